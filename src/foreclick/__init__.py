@@ -1,0 +1,1 @@
+"""Foreclick lets web agents look before they click."""

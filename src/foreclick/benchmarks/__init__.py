@@ -1,0 +1,1 @@
+"""Benchmarks: every figure stands beside its controls, with an interval."""

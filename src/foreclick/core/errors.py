@@ -1,0 +1,18 @@
+"""Failures that a user can act on. Each message names the cause and the fix."""
+
+
+class ForeclickError(Exception):
+    """The command line prints these as one line, with no traceback."""
+
+
+class ActionError(ForeclickError):
+    """Text that holds no valid action."""
+
+
+class Unscored(ForeclickError):
+    """A boundary failed, so there is no result. Never count this as a zero."""
+
+    def __init__(self, boundary: str, reason: str) -> None:
+        super().__init__(f"{boundary}: {reason}")
+        self.boundary = boundary
+        self.reason = reason

@@ -1,0 +1,175 @@
+"""Reading an action from text, in BrowserGym's, WebArena's or WebVoyager's spelling. Nothing is executed."""
+
+import ast
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from foreclick.core.actions import ANSWERS, INVALID, PARAMETERS, REQUIRED, Action, Value
+from foreclick.core.errors import ActionError
+from foreclick.core.replies import without_reasoning
+from foreclick.core.text import clip
+
+MAX_ACTION_CHARS = 100_000
+_MAX_CALLS_TRIED = 50
+_SCREEN_HEIGHT = 720
+
+_CALL = re.compile(rf"(?<![\w.])({'|'.join(PARAMETERS)})\(")
+_CALL_PIECE = re.compile(r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[()'"]""", re.S)
+_FENCE = re.compile(r"```(?:\w*\n)?(.*?)```", re.S)
+_ACTION_LABEL = re.compile(r"^action:[ \t]*", re.I | re.M)
+_NUMBERS = frozenset(
+    {"x", "y", "dx", "dy", "delta_x", "delta_y", "from_x", "from_y", "to_x", "to_y", "index", "wait_ms"}
+)
+_SWITCHES = frozenset({"enable_autocomplete_menu", "press_enter"})
+_LISTS = frozenset({"options", "file", "modifiers"})
+_DEFAULTS: dict[str, Value] = {"button": "left", "modifiers": (), "wait_ms": 1000} | dict.fromkeys(
+    _SWITCHES, False
+)
+
+
+def parse_action(text: str) -> Action:
+    """The action in `text`, which may sit in a code fence, in prose or after a model's reasoning."""
+    if len(text) > MAX_ACTION_CHARS:
+        raise ActionError(f"an action is limited to {MAX_ACTION_CHARS:,} characters; this has {len(text):,}")
+    problem = "it holds no known action. Write one such as click('12')"
+    for candidate in _places_to_look(text):
+        try:
+            if action := _spelled_action(candidate) or _first_call(candidate):
+                return action
+        except ActionError as error:
+            problem = str(error)
+    raise ActionError(f"cannot read {clip(text.strip(), 80)!r}: {problem}")
+
+
+def recorded_action(text: str) -> Action:
+    """As `parse_action`, but text that is no action is kept: an agent did send it, to no effect."""
+    try:
+        return parse_action(text)
+    except ActionError:
+        return Action(INVALID, (("text", text),))
+
+
+def make_action(name: str, /, *values: object, **named: object) -> Action:
+    return _bind(name, values, named)
+
+
+def _places_to_look(text: str) -> Iterator[str]:
+    text = text.strip()
+    if _CALL.match(text) or _spelled_action(text):
+        # An answer may itself quote a fence or a reasoning tag.
+        yield text
+    answer = without_reasoning(text)
+    if answer is None:
+        raise ActionError("the reply was cut off while reasoning. Raise the model's max_tokens")
+    yield from (fenced.strip() for fenced in reversed(_FENCE.findall(answer)))
+    yield _ACTION_LABEL.split(answer)[-1].strip()
+
+
+def _first_call(text: str) -> Action | None:
+    problem = None
+    for _, start in zip(range(_MAX_CALLS_TRIED), _CALL.finditer(text), strict=False):
+        try:
+            return _read_call(start[1], text[start.end() :])
+        except ActionError as error:
+            problem = problem or error
+            if text[start.end() : start.end() + 1] in ("'", '"'):
+                break  # What looks like a later call may lie inside this one's string.
+    if problem:
+        raise problem
+    return None
+
+
+def _read_call(name: str, rest: str) -> Action:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Python warns about escapes such as \d.
+            call = ast.parse(f"f({_argument_source(rest)})", mode="eval").body
+        assert isinstance(call, ast.Call)
+        values = [ast.literal_eval(argument) for argument in call.args]
+        named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError, AssertionError):
+        if name in ANSWERS and (loose := re.match(r"""(['"])(.*)\1\)""", rest, re.S)):
+            return make_action(name, loose[2])  # Models leave apostrophes in an answer unescaped.
+        raise ActionError(
+            f"the arguments of {name} must be literals, with quotes and brackets closed"
+        ) from None
+    return _bind(name, values, named)
+
+
+def _argument_source(rest: str) -> str:
+    """The text up to the bracket that closes the call, with raw line breaks in strings escaped."""
+    depth = 1
+    for piece in _CALL_PIECE.finditer(rest):
+        if piece[0] in ("'", '"'):
+            break
+        depth += {"(": 1, ")": -1}.get(piece[0], 0)
+        if depth == 0:
+            return _CALL_PIECE.sub(
+                lambda found: found[0].replace("\r", "\\r").replace("\n", "\\n"), rest[: piece.start()]
+            )
+    raise SyntaxError
+
+
+def _bind(name: str, values: Sequence[object], named: Mapping[str, object]) -> Action:
+    parameters = PARAMETERS[name]
+    given = dict(zip(parameters, values, strict=False)) | dict(named)
+    if len(given) != len(values) + len(named) or not set(REQUIRED[name]) <= given.keys() <= set(parameters):
+        raise ActionError(f"{name} takes ({', '.join(parameters)})")
+    checked = ((key, _checked(key, given[key])) for key in parameters if key in given)
+    return Action(name, tuple((key, value) for key, value in checked if value != _DEFAULTS.get(key)))
+
+
+def _checked(parameter: str, value: object) -> Value:
+    match value:
+        case bool():
+            if parameter in _SWITCHES:
+                return value
+        case int() | float() if abs(value) < 1e30 and parameter not in _SWITCHES:
+            return value if parameter in _NUMBERS else str(value)
+        case str() if parameter not in _NUMBERS | _SWITCHES:
+            return value
+        case [int() as element_id] if parameter.endswith("bid"):  # WebWorld writes click([32]).
+            return str(element_id)
+        case [*items] if parameter in _LISTS and all(isinstance(item, str) for item in items):
+            return tuple(items)
+    raise ActionError(f"the value given for {parameter} has the wrong type")
+
+
+def _scroll(direction: str, element_id: str | None = None) -> Action:
+    distance = _SCREEN_HEIGHT if direction.lower() == "down" else -_SCREEN_HEIGHT
+    return make_action("scroll", 0, distance, *([element_id] if element_id else []))
+
+
+def _typing(element_id: str, text: str, enter: str | None = None) -> Action:
+    return make_action("fill", element_id, text, press_enter=enter != "0")
+
+
+_SPELLINGS: tuple[tuple[str, Callable[..., Action]], ...] = (
+    # WebArena
+    (r"(click|hover) \[([\w-]+)\]", lambda name, element_id: make_action(name.lower(), element_id)),
+    (r"type \[([\w-]+)\] \[(.*?)\](?: \[([01])\])?", _typing),
+    (r"press \[(.+)\]", lambda keys: make_action("keyboard_press", keys)),
+    (r"scroll \[?(?:direction=)?(up|down)\]?", _scroll),
+    (r"goto \[(.+)\]", lambda url: make_action("goto", url)),
+    (r"tab_focus \[(\d{1,9})\]", lambda index: make_action("tab_focus", int(index))),
+    (r"(new_tab|go_back|go_forward|restart|stop)", lambda name: make_action(name.lower())),
+    (r"close_tab", lambda: make_action("tab_close")),
+    (r"stop \[(.*)\]", lambda answer: make_action("stop", answer)),
+    # WebVoyager
+    (r"type \[?(\d+)\]?; ?(.*)", lambda element_id, text: _typing(element_id, _unbracketed(text))),
+    (r"scroll \[?(?:window|(\d+))\]?; ?\[?(up|down)\]?", lambda element_id, way: _scroll(way, element_id)),
+    (r"wait", lambda: make_action("noop")),
+    (r"goback", lambda: make_action("go_back")),
+    (r"answer; ?(.*)", lambda answer: make_action("stop", _unbracketed(answer))),
+)
+
+
+def _unbracketed(text: str) -> str:
+    return text[1:-1] if re.fullmatch(r"\[[^\[\]]*\]", text) else text
+
+
+def _spelled_action(text: str) -> Action | None:
+    for pattern, build in _SPELLINGS:
+        if found := re.fullmatch(pattern, text, re.I | re.S | re.A):
+            return build(*found.groups())
+    return None

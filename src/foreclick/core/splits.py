@@ -1,0 +1,16 @@
+"""How a store is divided, as plain data. A trained model records the split that it saw."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+SplitBy = Literal["state", "page", "site", "all"]
+Part = Literal["train", "validation", "test"]
+
+
+@dataclass(frozen=True)
+class Split:
+    """`by` names what is held out whole; "all" holds out nothing. `site` picks the held-out site."""
+
+    by: SplitBy = "state"
+    seed: int = 0
+    site: str | None = None

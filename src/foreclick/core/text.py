@@ -1,0 +1,38 @@
+"""Words, digests and clipping, the same wherever text is compared or shortened."""
+
+import hashlib
+import re
+import unicodedata
+
+_WORD = re.compile(r"[^\W_]+")
+_TOKEN = re.compile(r"[^\W_]+|\S")
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def count_tokens(text: str) -> int:
+    """Words and punctuation marks: a measure of length that needs no tokenizer."""
+    return len(_TOKEN.findall(text))
+
+
+def digest(*parts: object) -> str:
+    """A key that is the same in every process, and as good as a seeded shuffle when sorted by."""
+    joined = "\0".join(map(str, parts))
+    return hashlib.sha256(joined.encode(errors="surrogatepass")).hexdigest()[:24]
+
+
+def legible(text: str) -> str:
+    """One line, without icon-font glyphs, control characters or halves of emoji."""
+    if not text.isprintable():
+        text = "".join(" " if unicodedata.category(char) in ("Cc", "Co", "Cs") else char for char in text)
+    return " ".join(text.split())
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters, ending on a whole word where there is one."""
+    if len(text) <= limit:
+        return text
+    head = text[: limit - 1]
+    return (head.rpartition(" ")[0] or head) + "…"

@@ -1,0 +1,191 @@
+"""Accessibility trees, in BrowserGym's or WebArena's line form.
+
+A `Node` holds only what is the same on every visit: no id, no focus, no host or port of the site itself.
+Two trees with equal nodes at equal depths are therefore one state. Any text parses.
+"""
+
+import ast
+import re
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from foreclick.core.text import digest, legible
+
+MAX_TREE_CHARS = 5_000_000
+ROOT = "RootWebArea"
+FIELD_ROLES = frozenset({"textbox", "searchbox", "combobox", "spinbutton", "slider"})
+
+_TRIMMED = "...trimmed due to context size limit"
+_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_LINE = re.compile(r"^([\t ]*+)(?:\[([\w-]++)\] )?(\S.*)", re.MULTILINE)
+_HEAD = re.compile(rf"([\w-]++)(?: ({_STRING}))?(?=[ ,]|$)")
+_PROPERTY = re.compile(rf",? (\w++)(?:=({_STRING}|[^,]*+)|: (.*?)(?= \w++: |$))?")
+_HOST = re.compile(r"https?://(\[[^\]]*\]|[^/:?#'\"\s]+)")
+_ANY_LINK_ORIGIN = re.compile(r"(url(?:=['\"]|: ))https?://[^/?#'\"\s]*/?")
+_URL_PROPERTY = re.compile(rf", url=(?:{_STRING})| url: \S+")
+_FLAGS = frozenset({"required", "atomic"})
+
+
+class Node(NamedTuple):
+    role: str
+    name: str = ""
+    value: str = ""
+    url: str = ""
+    properties: tuple[tuple[str, str], ...] = ()
+
+    def get(self, name: str) -> str | None:
+        return next((value for key, value in self.properties if key == name), None)
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        """The properties that an action can switch, as a person would say them."""
+        return tuple(_STATES[pair] for pair in self.properties if pair in _STATES)
+
+    def __str__(self) -> str:
+        value = f" value={self.value!r}" if self.value else ""
+        url = f", url={self.url!r}" if self.url else ""
+        rest = "".join(f", {key}={setting}" for key, setting in self.properties)
+        return f"{self.role} {self.name!r}{value}{url}{rest}"
+
+
+_STATES = {
+    ("expanded", "true"): "expanded",
+    ("expanded", "false"): "collapsed",
+    ("checked", "true"): "checked",
+    ("checked", "false"): "unchecked",
+    ("pressed", "true"): "pressed",
+    ("selected", "true"): "selected",
+    ("disabled", "true"): "disabled",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """One entry in each tuple for each line."""
+
+    nodes: tuple[Node, ...]
+    depths: tuple[int, ...]
+    ids: tuple[str, ...]
+
+    @cached_property
+    def root(self) -> Node:
+        return self.nodes[0] if self.nodes and self.nodes[0].role == ROOT else Node(ROOT)
+
+    @property
+    def title(self) -> str:
+        return self.root.name
+
+    @property
+    def address(self) -> str:
+        """Path and query; empty when the tree has no URL."""
+        return self.root.url.partition("#")[0]
+
+    @property
+    def page(self) -> str:
+        """What the states of one page share: its path or, without a URL, its title."""
+        return self.address.partition("?")[0] or self.title
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for two visits to one state."""
+        return digest(self.depths, "".join(map(_node_key, self.nodes)))
+
+    def find(self, element_id: str | None) -> int | None:
+        """The line that has this id."""
+        return self.ids.index(element_id) if element_id and element_id in self.ids else None
+
+    def ancestors(self, line: int) -> list[int]:
+        """The lines that hold this one, innermost first."""
+        found, depth = [], self.depths[line]
+        for earlier in range(line - 1, -1, -1):
+            if self.depths[earlier] < depth:
+                found.append(earlier)
+                depth = self.depths[earlier]
+        return found
+
+    def descendants(self, line: int) -> range:
+        end = line + 1
+        while end < len(self.depths) and self.depths[end] > self.depths[line]:
+            end += 1
+        return range(line + 1, end)
+
+
+def parse_tree(text: str, url: str = "") -> Tree:
+    """`url` is the page's address, for trees whose first line does not carry one."""
+    url = root_url(text) or url
+    rows = [
+        (node, len(indent), element_id)
+        for indent, element_id, body in _LINE.findall(_without_origin(_without_frame(text), url))
+        if (node := _parse_node(body)).role != "InlineTextBox"
+    ]
+    if not rows:
+        return Tree((), (), ())
+    nodes, depths, ids = zip(*rows, strict=True)
+    if nodes[0].role == ROOT and not nodes[0].url:
+        nodes = (nodes[0]._replace(url=_without_origin(url, url)), *nodes[1:])
+    return Tree(nodes, depths, ids)
+
+
+def root_url(text: str) -> str:
+    """The full URL on a tree's first line, if it has one."""
+    first = _LINE.match(_without_frame(text))
+    return node.url if first and (node := _parse_node(first[3])).role == ROOT else ""
+
+
+def without_urls(text: str, *, keep_root: bool = False) -> str:
+    head, newline, rest = text.partition("\n")
+    return (head if keep_root else _URL_PROPERTY.sub("", head)) + newline + _URL_PROPERTY.sub("", rest)
+
+
+def _without_frame(text: str) -> str:
+    """Drop WebArena's tab bar above the tree, and the line that a length limit cut in two."""
+    text = text.lstrip("\ufeff\r\n")
+    if text.startswith("Tab 0"):
+        text = text.partition("\n")[2].lstrip("\r\n")
+    if _TRIMMED in text[-len(_TRIMMED) - 10 :]:
+        text = text.rstrip().rpartition("\n")[0]
+    return text
+
+
+def _without_origin(text: str, url: str) -> str:
+    if host := _HOST.match(url):
+        return re.sub(rf"https?://{re.escape(host[1])}(?::\d+)?(?![\w.-])/?", "/", text)
+    return _ANY_LINK_ORIGIN.sub(r"\1/", text)
+
+
+@lru_cache(maxsize=1 << 16)
+def _parse_node(body: str) -> Node:
+    body = body.rstrip()
+    head = _HEAD.match(body)
+    if head is None or (head[2] is None and body[head.end() :].startswith(" ")):
+        return Node("StaticText", legible(body))
+    properties = {}
+    position = head.end()
+    while found := _PROPERTY.match(body, position):
+        key, quoted, plain = found.groups()
+        properties[key] = "True" if quoted is None and plain is None else _unquote(quoted or plain or "")
+        position = found.end()
+    value, url = properties.pop("value", ""), properties.pop("url", "")
+    lasting = [
+        (key, setting.lower() if setting in ("True", "False") else setting)
+        for key, setting in sorted(properties.items())
+        if key != "focused" and not (key in _FLAGS and setting == "False")
+    ]
+    return Node(head[1], legible(_unquote(head[2] or "")), legible(value), url, tuple(lasting))
+
+
+def _unquote(literal: str) -> str:
+    if len(literal) < 2 or literal[0] not in "'\"":
+        return literal
+    if "\\" not in literal:
+        return literal[1:-1]
+    try:
+        return str(ast.literal_eval(literal))
+    except (SyntaxError, ValueError):
+        return literal[1:-1]
+
+
+@lru_cache(maxsize=1 << 16)
+def _node_key(node: Node) -> str:
+    return f"{node}\n"

@@ -1,0 +1,71 @@
+"""Merging linear trajectories into branches and decision points."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from foreclick.core.errors import ForeclickError
+from foreclick.store import Edge, Store
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One action from one state. `edge` is a record of its most frequent outcome."""
+
+    edge: Edge
+    outcomes: frozenset[str]  # Every state that it was seen to reach.
+
+
+@dataclass(frozen=True)
+class DecisionPoint:
+    """A state from which different actions reached different states."""
+
+    branches: tuple[Branch, ...]
+
+    @property
+    def origin(self) -> Edge:
+        """Any edge out of it: they share state, page and site."""
+        return self.branches[0].edge
+
+    def alternatives(self, branch: Branch) -> list[Edge]:
+        """An edge to each outcome of the other actions that this action was never seen to have."""
+        by_outcome = {other.edge.outcome: other.edge for other in self.branches}
+        return [edge for outcome, edge in by_outcome.items() if outcome not in branch.outcomes]
+
+
+def branches(edges: Iterable[Edge]) -> list[Branch]:
+    """One for each distinct state and action, in an order that does not depend on the order of import."""
+    by_move: dict[tuple[str, str], list[Edge]] = defaultdict(list)
+    for edge in edges:
+        by_move[edge.state, edge.move].append(edge)
+    return [_merged(by_move[key]) for key in sorted(by_move)]
+
+
+def decision_points(edges: Iterable[Edge]) -> list[DecisionPoint]:
+    by_state: dict[str, list[Branch]] = defaultdict(list)
+    for branch in branches(edges):
+        by_state[branch.edge.state].append(branch)
+    points = (DecisionPoint(tuple(group)) for group in by_state.values())
+    return [point for point in points if any(map(point.alternatives, point.branches))]
+
+
+def require_decision_points(store: Store, edges: list[Edge]) -> list[DecisionPoint]:
+    """As `decision_points`, but a store with none gets an explanation."""
+    if points := decision_points(edges):
+        return points
+    merged = branches(edges)
+    if not edges:
+        why = "it holds no transition: an action on the page, followed by the next observation"
+    elif len({branch.edge.state for branch in merged}) == len(merged):
+        why = f"none of its {len(merged):,} states was left by two different actions"
+    else:
+        why = "wherever two actions were tried from one state, they led to the same state"
+    raise ForeclickError(
+        f"{store.folder} has no decision point, because {why}. Import more trajectories that start on the same "
+        "pages and go different ways. A clock or a random value in the tree also keeps visits from merging."
+    )
+
+
+def _merged(edges: list[Edge]) -> Branch:
+    counts = Counter(edge.outcome for edge in edges)
+    return Branch(max(edges, key=lambda edge: (counts[edge.outcome], edge.outcome)), frozenset(counts))

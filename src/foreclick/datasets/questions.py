@@ -1,0 +1,68 @@
+"""Matching questions: after this action, which of these states came true?"""
+
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+from foreclick.core.changes import Kind, outcome_kind
+from foreclick.core.types import Observation, Transition
+from foreclick.datasets.graph import Branch, DecisionPoint
+from foreclick.store import Edge, Store
+
+PAIRS_PER_STATE = 12
+MAX_OUTCOMES = 26  # A language-model judge names them A to Z.
+
+
+@dataclass(frozen=True)
+class Question:
+    """`candidates[answer]` is the transition's true outcome. With two candidates it is the paper's pair."""
+
+    site: str
+    state: str
+    kind: Kind
+    transition: Transition
+    candidates: tuple[Observation, ...]
+    answer: int
+
+
+def questions(
+    store: Store,
+    points: Iterable[DecisionPoint],
+    *,
+    seed: int = 0,
+    per_state: int = PAIRS_PER_STATE,
+    all_outcomes: bool = False,
+) -> Iterator[Question]:
+    """Pairs or, with `all_outcomes`, one question for each action against every other outcome.
+
+    A state's questions depend on that state and the seed alone.
+    """
+    for point in points:
+        chance = random.Random(f"{seed} {point.origin.state}")
+        for branch, rivals in islice(_contests(point, chance, per_state, all_outcomes), per_state):
+            transition = store.transition(branch.edge)
+            candidates = [store.observation(rival.after) for rival in rivals]
+            answer = chance.randrange(len(candidates) + 1)
+            candidates.insert(answer, transition.after)
+            origin = point.origin
+            yield Question(
+                origin.site, origin.state, outcome_kind(transition), transition, tuple(candidates), answer
+            )
+
+
+def _contests(
+    point: DecisionPoint, chance: random.Random, most: int, all_outcomes: bool
+) -> Iterator[tuple[Branch, list[Edge]]]:
+    """Every action gets a question before any gets its second, so a cap keeps the variety."""
+    shuffled = chance.sample(point.branches, len(point.branches))
+    contested = ((branch, rivals) for branch in shuffled if (rivals := point.alternatives(branch)))
+    rivalries = [
+        (branch, chance.sample(rivals, min(len(rivals), MAX_OUTCOMES - 1)))
+        for branch, rivals in islice(contested, most)
+    ]
+    if all_outcomes:
+        yield from rivalries
+        return
+    for turn in zip_longest(*([(branch, [rival]) for rival in rivals] for branch, rivals in rivalries)):
+        yield from filter(None, turn)

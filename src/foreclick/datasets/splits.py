@@ -1,0 +1,72 @@
+"""Dividing a store's edges by where they start, so that no held-out state lends training an action."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from operator import attrgetter
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.splits import Part, Split
+from foreclick.core.text import digest
+from foreclick.datasets.graph import decision_points
+from foreclick.store import Edge
+
+SHARES: dict[Part, float] = {"train": 0.7, "test": 0.2, "validation": 0.1}
+_SHARES_BESIDE_A_HELD_OUT_SITE: dict[Part, float] = {"train": 0.9, "validation": 0.1}
+
+
+def split_edges(edges: list[Edge], split: Split) -> dict[Part, list[Edge]]:
+    """With `by="all"` every part is everything: train on one store, and test on another."""
+    if split.site and split.by != "site":
+        raise ForeclickError("A held-out site needs the split by site. Add `--split site`.")
+    if split.by == "all":
+        return dict.fromkeys(SHARES, edges)
+    # A state that two sites share, such as an error page, must still fall on one side.
+    home = {edge.state: edge for edge in sorted(edges, reverse=True)}
+    deciding = {point.origin.state for point in decision_points(edges)}
+    by_site: dict[str, list[Edge]] = defaultdict(list)
+    for edge in home.values():
+        by_site[edge.site].append(edge)
+
+    held_out = _held_out_site(by_site, deciding, split) if split.by == "site" else None
+    shares = _SHARES_BESIDE_A_HELD_OUT_SITE if held_out else SHARES
+    group_of = attrgetter("state" if split.by == "state" else "page")
+    part_of: dict[str, Part] = {}
+    for site, states in by_site.items():
+        part_of |= _deal(states, group_of, deciding, {"test": 1} if site == held_out else shares, split.seed)
+
+    parts: dict[Part, list[Edge]] = {part: [] for part in SHARES}
+    for edge in edges:
+        parts[part_of[edge.state]].append(edge)
+    return parts
+
+
+def _deal(
+    states: list[Edge],
+    group_of: Callable[[Edge], str],
+    deciding: set[str],
+    shares: dict[Part, float],
+    seed: int,
+) -> dict[str, Part]:
+    """Deal one site's groups in seeded order, each to the part that is furthest below its share."""
+    points = Counter(group_of(edge) for edge in states if edge.state in deciding)
+    dealt: Counter[tuple[Part, bool]] = Counter()
+    part_of: dict[str, Part] = {}
+    for group in sorted(set(map(group_of, states)), key=lambda group: digest(seed, group)):
+        # Groups with decision points are balanced apart from the rest: they are what is measured.
+        measured, size = group in points, points.get(group, 1)
+        part_of[group] = min(shares, key=lambda part: (dealt[part, measured] + size / 2) / shares[part])
+        dealt[part_of[group], measured] += size
+    return {edge.state: part_of[group_of(edge)] for edge in states}
+
+
+def _held_out_site(by_site: dict[str, list[Edge]], deciding: set[str], split: Split) -> str:
+    sites = sorted(site for site, states in by_site.items() if any(edge.state in deciding for edge in states))
+    known = ", ".join(sites) or "none"
+    if len(sites) < 2:
+        raise ForeclickError(
+            f"A split by site needs decision points on two sites; this store has them on: {known}. "
+            "Use `--split state` or `--split page`."
+        )
+    if split.site and split.site not in sites:
+        raise ForeclickError(f"No site named {split.site!r} has decision points here. Choose from: {known}.")
+    return split.site or sites[split.seed % len(sites)]

@@ -1,0 +1,1 @@
+"""Language models: on an endpoint, in this process, or scripted."""

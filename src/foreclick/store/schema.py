@@ -1,0 +1,33 @@
+"""The store's format. A change to these tables raises `VERSION` and brings a migration."""
+
+VERSION = 1
+FILE_NAME = "store.sqlite"
+
+TABLES = (
+    """CREATE TABLE observations (
+        id INTEGER PRIMARY KEY,
+        digest TEXT NOT NULL UNIQUE,  -- of the tree and the URL, so each is kept once
+        state TEXT NOT NULL,          -- equal for observations that differ only in ids, focus, host or port
+        page TEXT NOT NULL,
+        url TEXT NOT NULL,
+        tree BLOB NOT NULL            -- UTF-8, zlib
+    )""",
+    """CREATE TABLE trajectories (
+        id INTEGER PRIMARY KEY,
+        name TEXT NOT NULL,
+        site TEXT NOT NULL,
+        goal TEXT NOT NULL,
+        reward REAL
+    )""",
+    """CREATE TABLE steps (
+        trajectory INTEGER NOT NULL REFERENCES trajectories,
+        number INTEGER NOT NULL,
+        observation INTEGER NOT NULL REFERENCES observations,
+        error TEXT NOT NULL,
+        action TEXT,
+        move TEXT,                    -- the action without its ids; NULL when it cannot reach the page
+        thought TEXT NOT NULL,
+        PRIMARY KEY (trajectory, number)
+    )""",
+    "CREATE INDEX trajectories_by_name ON trajectories (name, site, goal)",
+)

@@ -1,0 +1,255 @@
+"""Trajectories in, the graph out. Rows are only ever added, a batch at a time or not at all."""
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from foreclick.core.actions import Action
+from foreclick.core.errors import ForeclickError
+from foreclick.core.grammar import recorded_action
+from foreclick.core.text import digest
+from foreclick.core.types import Context, Observation, Step, Trajectory, Transition
+from foreclick.store.schema import FILE_NAME, TABLES, VERSION
+
+_WAIT_FOR_WRITERS_S = 120
+
+_EDGES = """
+    SELECT site, before.page, before.state, step.move, after.state,
+        step.trajectory, step.number, next.observation
+    FROM steps step
+    JOIN steps next ON next.trajectory = step.trajectory AND next.number = step.number + 1
+    JOIN observations before ON before.id = step.observation
+    JOIN observations after ON after.id = next.observation
+    JOIN trajectories ON trajectories.id = step.trajectory
+    WHERE step.move IS NOT NULL
+"""
+
+
+@dataclass(frozen=True)
+class Counts:
+    trajectories: int
+    steps: int
+
+
+class Edge(NamedTuple):
+    """A recorded transition, by its keys alone. `Store.transition` fetches the trees."""
+
+    site: str
+    page: str
+    state: str
+    move: str
+    outcome: str
+    trajectory: int
+    number: int
+    after: int
+
+
+class Store:
+    def __init__(self, folder: str | Path, *, create: bool = False) -> None:
+        self.folder = Path(folder)
+        self._tree = lru_cache(maxsize=512)(self._read_tree)
+        with self._explaining_failures():
+            self._db = _connect(self.folder, create)
+            if create:
+                self._create_tables()
+            self._check_version()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def add(self, trajectories: Iterable[Trajectory]) -> Counts:
+        """Store a batch, whole or not at all, and count what was new.
+
+        Steps join a stored trajectory of the same name, site and goal unless they contradict it. So adding
+        twice adds nothing, and a mended file fills the gaps that its damaged rows left.
+        """
+        new_trajectories = new_steps = 0
+        with self._writing():
+            for trajectory in trajectories:
+                rows = [self._step_row(step) for step in trajectory.steps]
+                key = _storable(trajectory.name, trajectory.site, trajectory.goal)
+                identifier = self._agreeing_trajectory(key, rows)
+                if identifier is None:
+                    identifier = self._insert("trajectories", None, *key, trajectory.reward)
+                    new_trajectories += 1
+                new_steps += self._db.executemany(
+                    "INSERT OR IGNORE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    [(identifier, *row) for row in rows],
+                ).rowcount
+        return Counts(new_trajectories, new_steps)
+
+    def counts(self) -> Counts:
+        [row] = self._query("SELECT (SELECT count(*) FROM trajectories), (SELECT count(*) FROM steps)")
+        return Counts(*row)
+
+    def trajectories(self) -> Iterator[Trajectory]:
+        for identifier, name, site, goal, reward in self._query("SELECT * FROM trajectories"):
+            yield Trajectory(name, site, goal, self._steps(identifier), reward)
+
+    def edges(self) -> list[Edge]:
+        """Every transition whose action reached the page: not answers, and not invalid actions."""
+        return [Edge(*row) for row in self._query(_EDGES)]
+
+    def transition(self, edge: Edge) -> Transition:
+        [(goal,)] = self._query("SELECT goal FROM trajectories WHERE id = ?", edge.trajectory)
+        *earlier, (observation, error, action), (_, next_error, _) = self._query(
+            "SELECT observation, error, action FROM steps "
+            "WHERE trajectory = ? AND number <= ? ORDER BY number",
+            edge.trajectory,
+            edge.number + 1,
+        )
+        history = tuple(_action(text) for _, _, text in earlier if text is not None)
+        context = Context(goal, history, self.observation(observation, error))
+        return Transition(context, _action(action), self.observation(edge.after, next_error))
+
+    def observation(self, identifier: int, error: str = "") -> Observation:
+        seen = self._tree(identifier)
+        return Observation(seen.tree, seen.url, error) if error else seen
+
+    def _steps(self, trajectory: int) -> tuple[Step, ...]:
+        rows = self._query("SELECT * FROM steps WHERE trajectory = ? ORDER BY number", trajectory)
+        return tuple(
+            Step(number, self.observation(seen, error), None if action is None else _action(action), thought)
+            for _, number, seen, error, action, _, thought in rows
+        )
+
+    def _read_tree(self, identifier: int) -> Observation:
+        [(url, packed)] = self._query("SELECT url, tree FROM observations WHERE id = ?", identifier)
+        with self._explaining_failures():
+            return Observation(zlib.decompress(packed).decode(), url)
+
+    def _step_row(self, step: Step) -> tuple[Any, ...]:
+        identifier = self._add_observation(step.observation)
+        error, thought = _storable(step.observation.error, step.thought)
+        if step.action is None:
+            return step.number, identifier, error, None, None, thought
+        [action] = _storable(str(step.action))
+        return step.number, identifier, error, action, _move(step.observation, step.action), thought
+
+    def _add_observation(self, observation: Observation) -> int:
+        tree, url = _storable(observation.tree, observation.url)
+        address = digest(tree, url)
+        for (identifier,) in self._query("SELECT id FROM observations WHERE digest = ?", address):
+            return int(identifier)
+        parsed = observation.parsed if tree == observation.tree else Observation(tree, url).parsed
+        [page] = _storable(parsed.page)
+        return self._insert(
+            "observations", None, address, parsed.key, page, url, zlib.compress(tree.encode(), 3)
+        )
+
+    def _agreeing_trajectory(self, key: tuple[str, ...], rows: list[tuple[Any, ...]]) -> int | None:
+        for (identifier,) in self._query(
+            "SELECT id FROM trajectories WHERE (name, site, goal) = (?, ?, ?)", *key
+        ):
+            stored = self._query(
+                "SELECT number, observation, action FROM steps WHERE trajectory = ?", identifier
+            )
+            known = {number: (seen, action) for number, seen, action in stored}
+            if all(
+                known.get(number, (seen, action)) == (seen, action) for number, seen, _, action, *_ in rows
+            ):
+                return int(identifier)
+        return None
+
+    def _insert(self, table: str, *values: object) -> int:
+        cursor = self._db.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(values))})", values)
+        return cursor.lastrowid or 0
+
+    def _query(self, sql: str, *parameters: object) -> list[Any]:
+        with self._explaining_failures():
+            return self._db.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._explaining_failures(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    @contextmanager
+    def _explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            advice = "Check the disk's free space and the folder's permissions, then run the command again"
+            raise ForeclickError(f"{self.folder / FILE_NAME}: {error}. {advice}.") from error
+        except (sqlite3.DatabaseError, zlib.error) as error:
+            advice = "Restore it from a copy, or import into a new folder"
+            raise ForeclickError(f"{self.folder / FILE_NAME} is damaged ({error}). {advice}.") from error
+
+    def _create_tables(self) -> None:
+        with self._writing():
+            if not self._query("SELECT 1 FROM sqlite_master"):
+                for statement in (*TABLES, f"PRAGMA user_version = {VERSION}"):
+                    self._db.execute(statement)
+
+    def _check_version(self) -> None:
+        [(version,)] = self._query("PRAGMA user_version")
+        if version > VERSION:
+            raise ForeclickError(
+                f"{self.folder} is a store of format {version}, and this Foreclick reads up to {VERSION}. "
+                "Upgrade Foreclick."
+            )
+        if version < 1:
+            raise _no_store(self.folder)
+
+
+def _connect(folder: Path, create: bool) -> sqlite3.Connection:
+    file = folder / FILE_NAME
+    if create and folder.is_file():
+        raise ForeclickError(f"{folder} is a file, and a store is a folder. Choose another path.")
+    if create:
+        folder.mkdir(parents=True, exist_ok=True)
+    elif not file.is_file():
+        raise _no_store(folder)
+    # A write-ahead log needs a writable folder even to be read.
+    options = "" if os.access(folder, os.W_OK) else "?immutable=1"
+    db = sqlite3.connect(
+        file.resolve().as_uri() + options, _WAIT_FOR_WRITERS_S, isolation_level=None, uri=True
+    )
+    if create:
+        _use_write_ahead_log(db)
+    return db
+
+
+def _use_write_ahead_log(db: sqlite3.Connection) -> None:
+    try:
+        db.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.OperationalError as error:
+        # SQLite does not wait here. Busy means that another new writer is making the same, lasting, switch.
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+
+
+def _no_store(folder: Path) -> ForeclickError:
+    return ForeclickError(f"{folder} is not a store. Check the path, or make one with `foreclick import`.")
+
+
+def _storable(*texts: str) -> tuple[str, ...]:
+    """Half an emoji is valid in a browser and in JSON, but not in UTF-8."""
+    return tuple(text.encode(errors="replace").decode() for text in texts)
+
+
+def _move(observation: Observation, action: Action) -> str | None:
+    """Within one state a line's position names an element exactly, whatever id a visit gave it."""
+    if not action.reaches_page:
+        return None
+    arguments = [
+        observation.parsed.find(str(value)) if key.endswith("bid") else value
+        for key, value in action.arguments
+    ]
+    return f"{action.name}{arguments!r}"
+
+
+_action = lru_cache(maxsize=4096)(recorded_action)
