@@ -1,0 +1,44 @@
+"""A role's prompt: a Jinja template that the user's file can replace. Values are never read as templates."""
+
+from pathlib import Path
+
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from foreclick.core.errors import ForeclickError
+
+_SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+
+
+class Prompt:
+    """A line that holds only a `{% … %}` block leaves nothing behind, and the result is stripped."""
+
+    def __init__(self, default: str, file: Path | None = None) -> None:
+        self._name = "the built-in prompt" if file is None else f"the prompt {file}"
+        self._template = self._compile(default if file is None else self._read(file))
+
+    def render(self, **values: object) -> str:
+        try:
+            return self._template.render(values).strip()
+        except Exception as error:  # An expression in the user's file can raise anything.
+            raise ForeclickError(
+                f"cannot fill {self._name}: {error}. It can use: {', '.join(sorted(values))}"
+            ) from None
+
+    def _read(self, file: Path) -> str:
+        try:
+            return file.read_text(encoding="utf-8-sig")
+        except OSError as error:
+            raise ForeclickError(f"cannot read {self._name}: {error.strerror}. Check its path") from None
+        except UnicodeDecodeError:
+            raise ForeclickError(f"cannot read {self._name}. Save it as UTF-8 text") from None
+
+    def _compile(self, text: str) -> Template:
+        if not text.strip():
+            raise ForeclickError(f"{self._name} is empty. Write a Jinja template in it")
+        try:
+            return _SANDBOX.from_string(text)
+        except TemplateSyntaxError as error:
+            raise ForeclickError(
+                f"{self._name}, line {error.lineno}, is not valid Jinja: {error.message}"
+            ) from None
