@@ -1,0 +1,75 @@
+"""The part of a tree that fits a prompt: whole lines around the element acted on, with every cut marked."""
+
+from collections.abc import Iterable, Iterator
+
+from foreclick.core.actions import Action
+from foreclick.core.text import clip
+from foreclick.core.tree import Tree
+from foreclick.core.types import Observation
+
+CUT = "…"
+MIN_CHARS = 40
+
+_CUT_CHARS = len(CUT) + 1
+_MOST_CUTS = 2  # One before the lines around the target, and one after.
+
+
+def around_target(observation: Observation, action: Action, max_chars: int) -> str:
+    """At most `max_chars` characters. An action without a target gets the top of the page."""
+    tree = observation.parsed
+    return _excerpt(tree, tree.find(action.target) or 0, max_chars)
+
+
+def from_top(observation: Observation, max_chars: int) -> str:
+    return _excerpt(observation.parsed, 0, max_chars)
+
+
+def _excerpt(tree: Tree, centre: int, max_chars: int) -> str:
+    if max_chars < MIN_CHARS:
+        raise ValueError(f"An excerpt needs at least {MIN_CHARS} characters, not {max_chars}.")
+    lines = [_spelled(tree, line) for line in range(len(tree.nodes))]
+    if len(whole := "\n".join(lines)) <= max_chars:
+        return whole
+    room = max_chars - _MOST_CUTS * _CUT_CHARS
+    kept = _essentials(lines, centre, room)
+    room -= _size(kept.values())
+    kept |= {line: lines[line] for line in _neighbours(lines, centre, room)}
+    return "\n".join(_with_cuts(kept, len(lines)))
+
+
+def _spelled(tree: Tree, line: int) -> str:
+    label = f"[{tree.ids[line]}] " if tree.ids[line] else ""
+    return "\t" * tree.depths[line] + label + str(tree.nodes[line])
+
+
+def _size(lines: Iterable[str]) -> int:
+    return sum(len(line) + 1 for line in lines)
+
+
+def _essentials(lines: list[str], centre: int, room: int) -> dict[int, str]:
+    """The root and the target. They are shortened only when they do not fit by themselves."""
+    kept = {line: lines[line] for line in (0, centre)}
+    if _size(kept.values()) <= room:
+        return kept
+    shorter, longer = sorted((0, centre), key=lambda line: len(lines[line].lstrip()))
+    first = {shorter: clip(lines[shorter].lstrip(), room // 2 - 1)} if centre else {}
+    return first | {longer: clip(lines[longer].lstrip(), room - _size(first.values()) - 1)}
+
+
+def _neighbours(lines: list[str], centre: int, room: int) -> Iterator[int]:
+    """Outwards from the centre, a line from each side in turn. A side ends at a line that does not fit."""
+    sides = [iter(range(centre + 1, len(lines))), iter(range(centre - 1, 0, -1))]
+    while sides:
+        side = sides.pop(0)
+        line = next(side, None)
+        if line is not None and len(lines[line]) < room:
+            room -= len(lines[line]) + 1
+            sides.append(side)
+            yield line
+
+
+def _with_cuts(kept: dict[int, str], total: int) -> Iterator[str]:
+    for line in sorted(kept):
+        yield kept[line]
+        if line + 1 < total and line + 1 not in kept:
+            yield CUT

@@ -1,0 +1,182 @@
+"""A language model in this process. Calls that wait at the same time are answered in batches."""
+
+import asyncio
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import PeftConfig, PeftModel
+from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
+
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.replies import without_reasoning
+from foreclick.core.types import Message, Reply
+
+_BOUNDARY = "local model"
+_BATCH_REQUESTS = 32
+_BATCH_TOKENS = 32_768
+
+
+@dataclass(frozen=True, eq=False)
+class _Request:
+    tokens: list[int]
+    reply: Future[Reply] = field(default_factory=Future)
+
+
+class LocalModel:
+    """`name_or_folder` is a Hugging Face model id, or a folder with a whole model or a LoRA adapter."""
+
+    def __init__(
+        self,
+        name_or_folder: str | Path,
+        *,
+        max_tokens: int = 512,
+        temperature: float = 0.0,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._weights = load_weights(name_or_folder, fastest_dtype()).to(_device()).eval()
+        self._tokenizer = load_tokenizer(name_or_folder)
+        self._max_tokens = max_tokens
+        self._template_kwargs = dict(chat_template_kwargs or {})
+        self._ends = _end_tokens(self._weights, self._tokenizer)
+        # Replaced whole: a model's own defaults, such as a repetition penalty, were not there in training.
+        self._weights.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
+            max_new_tokens=max_tokens,
+            eos_token_id=self._ends,
+            pad_token_id=self._tokenizer.pad_token_id,
+            **({"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {}),
+        )
+        # Threads and not asyncio's tools, which would tie the model to one event loop.
+        self._waiting: list[_Request] = []
+        self._lock = threading.Lock()
+        self._worker = ThreadPoolExecutor(1)
+
+    async def complete(self, messages: Sequence[Message]) -> Reply:
+        request = _Request(self._encode(messages))
+        with self._lock:
+            self._waiting.append(request)
+        try:
+            await asyncio.sleep(0)  # Calls that were started together join the queue first.
+            self._worker.submit(self._answer_batch)
+            return await asyncio.wrap_future(request.reply)
+        finally:
+            request.reply.cancel()
+
+    def _encode(self, messages: Sequence[Message]) -> list[int]:
+        if any(message.images for message in messages):
+            raise ForeclickError("A local model reads text only. Serve a vision model on an endpoint.")
+        tokens = prompt_tokens(self._tokenizer, as_chat(messages), self._template_kwargs)
+        limit = context_length(self._weights.config)
+        if len(tokens) + self._max_tokens > limit:
+            reason = f"{len(tokens):,} prompt and {self._max_tokens:,} new tokens exceed its {limit:,}"
+            raise Unscored(_BOUNDARY, f"{reason}. Show it less of the tree.")
+        return tokens
+
+    def _answer_batch(self) -> None:
+        batch = self._next_batch()
+        try:
+            for request, reply in zip(batch, self._generate(batch) if batch else [], strict=True):
+                request.reply.set_result(reply)
+        except Exception as error:  # Raised in each caller: in this thread it would leave them waiting.
+            for request in batch:
+                request.reply.set_exception(Unscored(_BOUNDARY, f"{type(error).__name__}: {error}"))
+
+    def _next_batch(self) -> list[_Request]:
+        """The oldest request, and those nearest to it in length, so that little is padding."""
+        with self._lock:
+            self._waiting = [request for request in self._waiting if not request.reply.cancelled()]
+            length = len(self._waiting[0].tokens) if self._waiting else 0
+            nearest = sorted(self._waiting, key=lambda request: abs(len(request.tokens) - length))
+            batch = nearest[:_BATCH_REQUESTS]
+            while len(batch) > 1 and len(batch) * (_width(batch) + self._max_tokens) > _BATCH_TOKENS:
+                batch.pop()
+            self._waiting = [request for request in self._waiting if request not in batch]
+        return [request for request in batch if request.reply.set_running_or_notify_cancel()]
+
+    def _generate(self, batch: list[_Request]) -> list[Reply]:
+        rows = [{"input_ids": request.tokens} for request in batch]
+        inputs = self._tokenizer.pad(rows, padding_side="left", return_tensors="pt")
+        with torch.inference_mode():
+            outputs = self._weights.generate(**inputs.to(self._weights.device))
+        written = outputs[:, _width(batch) :].tolist()
+        return [self._reply(request, tokens) for request, tokens in zip(batch, written, strict=True)]
+
+    def _reply(self, request: _Request, tokens: list[int]) -> Reply:
+        end = next((place for place, token in enumerate(tokens) if token in self._ends), None)
+        text = without_reasoning(self._tokenizer.decode(tokens[:end], skip_special_tokens=True)) or ""
+        return Reply(text, len(request.tokens), len(tokens) if end is None else end + 1, cut_off=end is None)
+
+
+def load_weights(name_or_folder: str | Path, dtype: torch.dtype) -> Any:
+    """A causal model. An adapter is merged into its base, which may itself be an adapter."""
+    source = str(name_or_folder)
+    try:
+        if not Path(source, "adapter_config.json").is_file():
+            return AutoModelForCausalLM.from_pretrained(source, dtype=dtype, use_safetensors=True)
+        base = load_weights(PeftConfig.from_pretrained(source).base_model_name_or_path or "", dtype)
+        return PeftModel.from_pretrained(base, source).merge_and_unload()
+    except (OSError, ValueError) as error:
+        raise _unloadable(source, error) from error
+
+
+def load_tokenizer(name_or_folder: str | Path) -> Any:
+    """A tokenizer that can pad and can write a chat, whether or not its model was tuned for one."""
+    try:
+        tokenizer: Any = AutoTokenizer.from_pretrained(str(name_or_folder))
+    except (OSError, ValueError) as error:
+        raise _unloadable(str(name_or_folder), error) from error
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    tokenizer.chat_template = tokenizer.chat_template or _PLAIN_CHAT
+    return tokenizer
+
+
+def as_chat(messages: Sequence[Message]) -> list[dict[str, str]]:
+    return [{"role": item.role, "content": item.text.encode(errors="replace").decode()} for item in messages]
+
+
+def prompt_tokens(tokenizer: Any, chat: list[dict[str, str]], options: Mapping[str, Any]) -> list[int]:
+    """Everything up to the first token of the reply."""
+    return list(tokenizer.apply_chat_template(chat, add_generation_prompt=True, **options)["input_ids"])
+
+
+def context_length(config: Any) -> int:
+    return int(getattr(config.get_text_config(), "max_position_embeddings", None) or 1 << 20)
+
+
+def fastest_dtype() -> torch.dtype:
+    """Where the hardware lacks bfloat16 it is emulated, and far slower than float32."""
+    if torch.cuda.is_available():
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+_PLAIN_CHAT = (
+    "{% for message in messages %}{{ message.role }}: {{ message.content }}\n\n{% endfor %}"
+    "{% if add_generation_prompt %}assistant:\n{% endif %}"
+)
+
+
+def _device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def _end_tokens(weights: Any, tokenizer: Any) -> list[int]:
+    own = weights.generation_config.eos_token_id
+    ends = {tokenizer.eos_token_id, *(own if isinstance(own, list) else [own])}
+    return sorted(ends - {None})
+
+
+def _width(batch: list[_Request]) -> int:
+    return max(len(request.tokens) for request in batch)
+
+
+def _unloadable(source: str, error: Exception) -> ForeclickError:
+    cause = str(error).partition("\n")[0]
+    return ForeclickError(
+        f"Could not load the model {source!r} ({cause}). "
+        "Give a Hugging Face model id or a folder, with safetensors weights."
+    )
