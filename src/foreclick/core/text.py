@@ -4,8 +4,9 @@ import hashlib
 import re
 import unicodedata
 
-_WORD = re.compile(r"[^\W_]+")
-_TOKEN = re.compile(r"[^\W_]+|\S")
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese: a character is a word.
+_WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
+_TOKEN = re.compile(rf"{_WORD.pattern}|\S")
 
 
 def words(text: str) -> list[str]:

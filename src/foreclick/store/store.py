@@ -15,6 +15,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
 from foreclick.core.text import digest
 from foreclick.core.types import Context, Observation, Step, Trajectory, Transition
+from foreclick.store.passwords import without_passwords
 from foreclick.store.schema import FILE_NAME, TABLES, VERSION
 
 _WAIT_FOR_WRITERS_S = 120
@@ -77,7 +78,7 @@ class Store:
         """
         new_trajectories = new_steps = 0
         with self._writing():
-            for trajectory in trajectories:
+            for trajectory in map(without_passwords, trajectories):
                 rows = [self._step_row(step) for step in trajectory.steps]
                 key = _storable(trajectory.name, trajectory.site, trajectory.goal)
                 identifier = self._agreeing_trajectory(key, rows)

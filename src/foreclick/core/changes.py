@@ -1,0 +1,104 @@
+"""What an action did: the kind of outcome, the lines that are new, and both in a few sentences."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Literal
+
+from foreclick.core.actions import NAVIGATIONS
+from foreclick.core.text import clip
+from foreclick.core.tree import ROOT, Node, Tree
+from foreclick.core.types import Transition
+
+Kind = Literal["link", "submit", "in-page", "no change"]
+KINDS: tuple[Kind, ...] = ("link", "submit", "in-page", "no change")
+Effect = Literal["opens", "changes", "stays"]
+
+LINK_ROLES = frozenset({"link", "menuitem", "tab"})
+_PHRASE_CHARS = 60
+_TITLE_CHARS = 90
+_DESCRIBED_CHARS = 160
+
+
+def effect_of(before: Tree, after: Tree) -> Effect:
+    if before.key == after.key:
+        return "stays"
+    return "changes" if (before.address, before.title) == (after.address, after.title) else "opens"
+
+
+def outcome_kind(transition: Transition) -> Kind:
+    """A new page is a "link" when the action named where to go, and a "submit" when it did not."""
+    effect = effect_of(transition.before.parsed, transition.after.parsed)
+    if effect != "opens":
+        return "no change" if effect == "stays" else "in-page"
+    target = transition.before.target_of(transition.action)
+    followed = target is not None and target.role in LINK_ROLES
+    return "link" if followed or transition.action.name in NAVIGATIONS else "submit"
+
+
+@lru_cache(maxsize=1 << 16)
+def phrase(node: Node) -> str:
+    """A line as a person would mention it; empty when there is nothing to mention."""
+    name, value = clip(node.name, _PHRASE_CHARS), clip(node.value, _PHRASE_CHARS)
+    if node.role == ROOT or not (value or node.states or any(map(str.isalnum, name))):
+        return ""
+    subject = f'"{name}"' if name else f"a {node.role}"
+    if value:
+        return f'{subject} set to "{value}"'
+    return " ".join((subject, *node.states))
+
+
+def is_landmark(node: Node) -> bool:
+    """Headings and filled fields say most about where one is."""
+    return bool(node.value) or node.role == "heading"
+
+
+def salient_phrases(nodes: Iterable[Node]) -> list[str]:
+    """Each phrase once: landmarks first, then the rest in page order."""
+    ranked = sorted(nodes, key=lambda node: not is_landmark(node))
+    return list(dict.fromkeys(filter(None, map(phrase, ranked))))
+
+
+def landmark_phrases(tree: Tree) -> list[str]:
+    return salient_phrases(filter(is_landmark, tree.nodes))
+
+
+def new_phrases(before: Tree, after: Tree) -> list[str]:
+    """What `after` shows and `before` did not or, failing that, what it shows more often."""
+    added = salient_phrases(Counter(after.nodes) - Counter(before.nodes))
+    known = set(map(phrase, before.nodes))
+    return [each for each in added if each not in known] or added
+
+
+def describe(effect: Effect, title: str, address: str, phrases: Sequence[str]) -> str:
+    """The wording that the true change, the default model and the warm start share."""
+    where = " at ".join(
+        filter(None, (title and f'"{clip(title, _TITLE_CHARS)}"', clip(address, _TITLE_CHARS)))
+    )
+    opening, lead = {
+        "opens": (f"Opens {where or 'another page'}.", "It shows"),
+        "changes": (f"Stays on {where or 'this page'}, which changes.", "It now shows"),
+        "stays": (f"Nothing changes on {where or 'this page'}.", "It still shows"),
+    }[effect]
+    return f"{opening} {lead} {', '.join(phrases)}." if phrases else opening
+
+
+def describe_change(transition: Transition) -> str:
+    """The true change, in one or two sentences."""
+    before, after = transition.before.parsed, transition.after.parsed
+    effect = effect_of(before, after)
+    phrases = landmark_phrases(after) if effect == "stays" else new_phrases(before, after)
+    return describe(effect, after.title, after.address, within(phrases, _DESCRIBED_CHARS))
+
+
+def within(phrases: Iterable[str], limit: int) -> list[str]:
+    """The first phrases that fit in `limit` characters, leaving out any that an earlier one contains."""
+    kept: list[str] = []
+    for each in phrases:
+        if any(each.strip('"') in earlier for earlier in kept):
+            continue
+        limit -= len(each) + 2
+        if limit < 0:
+            break
+        kept.append(each)
+    return kept

@@ -1,0 +1,31 @@
+"""Fields that every reader of trajectories and queries treats in the same way."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator
+
+from foreclick.core.tree import MAX_TREE_CHARS, root_url
+from foreclick.core.types import Step
+
+UNKNOWN_SITE = "unknown"
+
+
+def _checked_tree(tree: str) -> str:
+    if len(tree) > MAX_TREE_CHARS:
+        raise ValueError(f"a tree is limited to {MAX_TREE_CHARS:,} characters, and this has {len(tree):,}")
+    return tree
+
+
+TreeText = Annotated[str, AfterValidator(_checked_tree)]
+OptionalText = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+
+
+def first_host(steps: Iterable[Step]) -> str:
+    """The host and port of the first web page among the steps, without any user name or password."""
+    for step in steps:
+        url = root_url(step.observation.tree) or step.observation.url
+        if found := re.match(r"https?://(?:[^/@]*@)?([^/?#]+)", url):
+            return found[1].lower()
+    return ""

@@ -1,0 +1,170 @@
+"""Go-Browse, in its three published shapes. Each has one row a step."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from foreclick.core.grammar import recorded_action
+from foreclick.core.text import digest
+from foreclick.core.types import Observation, Step, Trajectory
+from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, TreeText, first_host
+from foreclick.datasets.rows import Damage, Row, validated
+
+_WEBARENA_PORTS = {
+    "3000": "map",
+    "7770": "shopping",
+    "7780": "shopping_admin",
+    "8023": "gitlab",
+    "8888": "wikipedia",
+    "9999": "reddit",
+}
+_TREE_SECTION = "Current page Accessibility Tree"
+_ERROR_SECTION = "Error message from last action"
+_SECTION = re.compile(
+    rf"^[ \t]*# (Goal|{_TREE_SECTION}|Action Space|History of past actions|{_ERROR_SECTION}|Next action)[ \r]*$",
+    re.MULTILINE,
+)
+
+_Index = Annotated[int, Field(ge=0, lt=1 << 53)]
+
+
+def _decoded(value: object) -> object:
+    """Some exports keep a nested record as JSON text."""
+    return json.loads(value) if isinstance(value, str | bytes) else value
+
+
+def _message_text(message: object) -> object:
+    match message:
+        case {"content": content} | {"text": content}:
+            return _message_text(content)
+        case [*parts]:
+            return "\n\n".join(text for text in map(_message_text, parts) if isinstance(text, str))
+    return message
+
+
+class _Chat(BaseModel):
+    prompt: Annotated[list[Annotated[str, BeforeValidator(_message_text)]], Field(min_length=1)]
+    completion: Annotated[str, BeforeValidator(_message_text)]
+
+
+class _StepData(BaseModel):
+    goal: str
+    axtree_txt: TreeText
+    action: str
+    thought: OptionalText = ""
+    last_action_error: OptionalText = ""
+
+
+def _from_chat(value: object) -> object:
+    """The second shape holds the same fields as a rendered prompt and its completion."""
+    value = _decoded(value)
+    if not isinstance(value, dict) or value.get("prompt") is None:
+        return value
+    chat = _Chat.model_validate(value)
+    pieces = _SECTION.split(chat.prompt[-1])[1:]
+    sections = {title: body.strip() for title, body in zip(pieces[::2], pieces[1::2], strict=True)}
+    if "Goal" not in sections or _TREE_SECTION not in sections:
+        raise ValueError(f"the prompt needs the sections `# Goal` and `# {_TREE_SECTION}`")
+    return _thought_and_action(chat.completion) | {
+        "goal": sections["Goal"],
+        "axtree_txt": sections[_TREE_SECTION],
+        "last_action_error": sections.get(_ERROR_SECTION),
+    }
+
+
+def _thought_and_action(completion: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(completion[completion.index("{") : completion.rindex("}") + 1], strict=False))
+    except ValueError:
+        return {"action": completion.rpartition('"action"')[2]}  # The agent wrote broken JSON.
+
+
+class _IndexedRow(BaseModel):
+    step_idx: _Index
+    step_number: _Index
+    step_data: Annotated[_StepData, BeforeValidator(_from_chat)]
+    traj_reward: float | None = None
+
+    def as_trajectory(self) -> Trajectory:
+        data = self.step_data
+        seen = Observation(data.axtree_txt, error=data.last_action_error)
+        step = Step(self.step_number, seen, recorded_action(data.action), data.thought)
+        return Trajectory(
+            f"go-browse/{self.step_idx - self.step_number}", "", data.goal, (step,), self.traj_reward
+        )
+
+
+class _RawObservation(BaseModel):
+    axtree_txt: TreeText
+    url: OptionalText = ""
+    last_action_error: OptionalText = ""
+
+
+class _RawStep(BaseModel):
+    step_number: _Index
+    obs: _RawObservation
+    action: OptionalText = ""
+    parsed_action: OptionalText = ""
+    thought: OptionalText = ""
+
+
+class _RawTrajectory(BaseModel):
+    goal: str
+    traj_num: int
+    traj_length: int | None = None
+    reward: float | None = None
+
+
+class _RawRow(BaseModel):
+    step_data: _RawStep
+    traj_data: _RawTrajectory
+    node_data: dict[str, object] = {}
+    graph_data: dict[str, object] = {}
+
+    def as_trajectory(self) -> Trajectory:
+        data, whole = self.step_data, self.traj_data
+        action = data.parsed_action or str(_thought_and_action(data.action).get("action") or "")
+        seen = Observation(data.obs.axtree_txt, data.obs.url, data.obs.last_action_error)
+        step = Step(data.step_number, seen, recorded_action(action) if action else None, data.thought)
+        name = digest(self.node_data.get("node_url"), whole.traj_num, whole.traj_length, whole.reward)
+        site = str(self.graph_data.get("domain") or "")
+        return Trajectory(f"go-browse-raw/{name}", site, whole.goal, (step,), whole.reward)
+
+
+def read_go_browse(rows: Iterable[Row | Damage]) -> Iterator[Trajectory | Damage]:
+    """Join neighbouring rows. The store joins the parts of a trajectory that lie further apart."""
+    run: list[Trajectory] = []
+    for part in validated(rows, _one_step):
+        if isinstance(part, Damage):
+            yield part
+            continue
+        if run and not _follows(run[-1], part):
+            yield _joined(run)
+            run = []
+        run.append(part)
+    if run:
+        yield _joined(run)
+
+
+def _one_step(row: Row) -> Trajectory:
+    match row.data:
+        case {"json": record} | ({"traj_data": _} as record):
+            return _RawRow.model_validate(_decoded(record)).as_trajectory()
+        case {"steps": _}:
+            raise ValueError("is a whole trajectory, not a Go-Browse step. Use `foreclick import jsonl`.")
+    return _IndexedRow.model_validate(row.data).as_trajectory()
+
+
+def _follows(last: Trajectory, part: Trajectory) -> bool:
+    return (last.name, last.goal) == (part.name, part.goal) and last.steps[0].number < part.steps[0].number
+
+
+def _joined(run: list[Trajectory]) -> Trajectory:
+    steps = tuple(part.steps[0] for part in run)
+    host = first_host(steps)
+    site = run[0].site or _WEBARENA_PORTS.get(host.rpartition(":")[2], host) or UNKNOWN_SITE
+    return replace(run[0], site=site, steps=steps)
