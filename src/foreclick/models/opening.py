@@ -1,0 +1,30 @@
+"""From settings to a model. `openai` and torch are slow to import, so each is imported only when needed."""
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.protocols import Model
+from foreclick.models.settings import ModelSettings
+
+
+def open_model(settings: ModelSettings) -> Model:
+    """The model needs no closing, and may be used in one `asyncio.run` after another."""
+    if settings.base_url is None:
+        return _local_model(settings)
+    from foreclick.models.endpoint import EndpointModel
+
+    return EndpointModel(settings)
+
+
+def _local_model(settings: ModelSettings) -> Model:
+    try:
+        from foreclick.models.local import LocalModel
+    except ModuleNotFoundError as error:
+        raise ForeclickError(
+            f"running {settings.model} in this process needs {error.name}. "
+            'Run pip install ".[train]", or give --base-url for a chat endpoint'
+        ) from None
+    return LocalModel(
+        settings.model,
+        max_tokens=settings.max_tokens,
+        temperature=settings.temperature,
+        chat_template_kwargs=settings.chat_template_kwargs,
+    )

@@ -1,0 +1,29 @@
+import subprocess
+import sys
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+
+from foreclick.core.errors import ForeclickError
+from foreclick.models import ModelSettings, open_model
+
+
+def test_importing_the_package_imports_no_back_end():
+    code = "import sys, foreclick.models; print(sorted({'openai', 'torch'} & sys.modules.keys()))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_without_a_url_the_model_is_local(monkeypatch):
+    local = Mock()
+    monkeypatch.setitem(sys.modules, "foreclick.models.local", SimpleNamespace(LocalModel=local))
+    kwargs = {"enable_thinking": False}
+    open_model(ModelSettings(model="small", max_tokens=9, extra_body={"chat_template_kwargs": kwargs}))
+    local.assert_called_once_with("small", max_tokens=9, temperature=0, chat_template_kwargs=kwargs)
+
+
+def test_a_missing_extra_gives_the_line_that_installs_it(monkeypatch):
+    monkeypatch.delitem(sys.modules, "foreclick.models.local", raising=False)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ForeclickError, match=r'pip install "\.\[train\]"'):
+        open_model(ModelSettings(model="small"))

@@ -1,0 +1,113 @@
+"""A scripted OpenAI-compatible server on a free loopback port.
+
+with ChatServer([failure(429), "Hello"]) as server:
+    model = open_model(server.settings())
+"""
+
+import json
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+from foreclick.models import ModelSettings
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    headers: Mapping[str, str]
+    body: Any
+
+    @property
+    def text(self) -> str:
+        return "\n".join(str(message["content"]) for message in self.body["messages"])
+
+
+@dataclass(frozen=True)
+class Response:
+    body: Any
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+HANG_UP = Response(None)
+
+
+def completion(
+    content: Any, *, finish_reason: str = "stop", tokens: tuple[int, int] | None = None, **message: str
+) -> Response:
+    """`tokens` is the prompt's and the completion's count; without it the reply has no usage."""
+    choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
+    usage = tokens and {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]}
+    return Response({"choices": [choice], "usage": usage})
+
+
+def failure(status: int, message: str = "Something failed") -> Response:
+    """It asks to be retried at once, so that tests do not wait."""
+    return Response({"error": {"message": message}}, status, {"Retry-After": "0.001"})
+
+
+class ChatServer(ThreadingHTTPServer):
+    """`script` is a function of the request, or the responses in order, of which the last repeats."""
+
+    request_queue_size = 128
+
+    def __init__(self, script: Iterable[str | Response] | Callable[[Request], str | Response]) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.requests: list[Request] = []
+        self._script = script if callable(script) else list(script)
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def settings(self, **changes: Any) -> ModelSettings:
+        """With no cache unless one is given, so that a test never touches the user's."""
+        return ModelSettings(**{"model": "scripted", "base_url": self.url, "cache": False, **changes})
+
+    def respond_to(self, request: Request) -> Response:
+        with self._lock:
+            turn = len(self.requests)
+            self.requests.append(request)
+        script = self._script
+        line = script(request) if callable(script) else script[min(turn, len(script) - 1)]
+        return completion(line) if isinstance(line, str) else line
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"  # Connections stay open, as with a real server.
+    disable_nagle_algorithm = True
+    server: ChatServer
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        response = self.server.respond_to(Request(self.path, headers, body))
+        if response is HANG_UP:
+            self.close_connection = True
+        else:
+            self._send(response)
+
+    def _send(self, response: Response) -> None:
+        content = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()
+        self.send_response(response.status)
+        headers = {
+            "Content-Type": "application/json",
+            "Content-Length": str(len(content)),
+            **response.headers,
+        }
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
