@@ -14,6 +14,7 @@ class Observation:
     tree: str
     url: str = ""
     error: str = ""
+    screenshot: bytes | None = None  # A PNG file
 
     @cached_property
     def parsed(self) -> Tree:
