@@ -1,0 +1,104 @@
+"""Against `transformers serve` with a tiny model, which shows that we speak a real server's dialect."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.request import urlopen
+
+import pytest
+
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.grammar import parse_action
+from foreclick.core.types import Context, Message, Observation
+from foreclick.judges.llm import LanguageModelJudge
+from foreclick.models import ModelSettings, open_model
+from foreclick.worlds.prompt import WorldPrompt
+from foreclick.worlds.prompted import PromptedWorldModel
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+CONTEXT_TOKENS = 512
+
+
+@pytest.fixture(scope="module")
+def base_url(tmp_path_factory):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    options = f"--host 127.0.0.1 --port {port} --device cpu --dtype float32 --max-model-len {CONTEXT_TOKENS}"
+    command = [Path(sys.executable).with_name("transformers"), "serve", MODEL, *options.split()]
+    environment = {**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
+    environment["OMP_NUM_THREADS"] = "1"  # On a busy machine, torch's threads mostly wait for each other.
+    log = tmp_path_factory.mktemp("serve") / "log"
+    with (
+        log.open("w") as output,
+        subprocess.Popen(command, env=environment, stdout=output, stderr=output) as server,
+    ):
+        try:
+            wait_until_ready(server, f"http://127.0.0.1:{port}/health", log)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.terminate()
+
+
+def wait_until_ready(server, health_url, log):
+    deadline = time.monotonic() + 600  # The first run downloads the model.
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError), urlopen(health_url, timeout=5):
+            return
+        time.sleep(0.2)
+    pytest.fail(f"transformers serve did not start:\n{log.read_text()}")
+
+
+def served(base_url, **changes):
+    settings = {"model": MODEL, "base_url": base_url, "max_tokens": 12, "cache": False, **changes}
+    return open_model(ModelSettings(**settings))
+
+
+def test_a_reply_has_its_text_its_counts_and_its_cut(base_url):
+    model = served(base_url, max_tokens=9, extra_body={"chat_template_kwargs": {"enable_thinking": False}})
+    reply = asyncio.run(model.complete([Message("user", "What is the capital of France? Describe it.")]))
+    assert "Paris" in reply.text
+    assert (reply.cut_off, reply.completion_tokens) == (True, 9)
+    assert 20 < reply.prompt_tokens == model.usage.prompt_tokens
+
+
+def test_the_prompted_model_fits_a_long_page_to_the_servers_context(base_url):
+    rows = "\n".join(f"\t[{row}] link 'Order {row}'" for row in range(3000))
+    context = Context("Open order 2000", (), Observation(f"RootWebArea 'Orders'\n{rows}"))
+    model = served(base_url)
+    with pytest.warns(UserWarning, match="less of the page"):
+        prediction = asyncio.run(
+            PromptedWorldModel(model, WorldPrompt()).predict(context, parse_action("click(2000)"))
+        )
+    assert prediction.text and "predicted_state>" not in prediction.text
+    assert model.usage.requests == 1
+    assert CONTEXT_TOKENS / 4 < model.usage.prompt_tokens < CONTEXT_TOKENS
+
+
+def test_the_judge_gives_a_verdict_or_asks_twice_and_a_second_run_is_free(base_url, tmp_path):
+    states = [Observation("RootWebArea 'Shopping cart'"), Observation("RootWebArea 'Sign in'")]
+    first, second = served(base_url, cache=tmp_path), served(base_url, cache=tmp_path)
+
+    def outcome(model):
+        try:
+            return asyncio.run(LanguageModelJudge(model).choose("The sign-in page opens.", states)).best
+        except Unscored as error:
+            return error.boundary, model.usage.requests + model.usage.cached
+
+    # A model this small may well be unreadable, but a fault between it and us is a failure.
+    assert outcome(first) == outcome(second) in [(0,), (1,), ("judge", 2)]
+    assert (second.usage.requests, second.usage.cached) == (0, first.usage.requests)
+
+
+@pytest.mark.parametrize(
+    ("change", "fix"),
+    [({"model": "another"}, "a model named another"), ({"extra_body": {"top_q": 1}}, "extra_body")],
+)
+def test_a_wrong_setting_stops_the_run_with_the_url_and_the_fix(base_url, change, fix):
+    with pytest.raises(ForeclickError, match=f"^{base_url} .*{fix}"):
+        asyncio.run(served(base_url, **change).complete([Message("user", "Hello")]))
