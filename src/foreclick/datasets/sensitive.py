@@ -1,0 +1,184 @@
+"""Finding, counting and masking e-mail addresses, phone numbers and tokens. No report holds a value.
+
+It takes two passes, because a number that one page labels as a phone stands bare on another: `KnownValues`
+learns from everything, and then `Scan` finds each value wherever it is.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TypeVar
+
+from foreclick.core.actions import Action, Value
+from foreclick.core.text import digest
+from foreclick.core.types import Observation, Step, Trajectory
+from foreclick.datasets.detectors import KINDS, Kind, Span, detect, looks_random, repeats
+from foreclick.datasets.phone_fields import is_phone_label, phone_fields
+
+_PLACES_A_KIND = 5
+_REMEMBERED_LINES = 1 << 16
+_REMEMBERED_TREES = 1 << 13
+_LONGEST_REMEMBERED = 1000
+_SHORTEST_WITH_HINT = 10
+
+# A tree's line without its indent and id: the part that recurs, and the only part that may be masked.
+_LINE_BODY = re.compile(r"^[\t ]*+(?:\[[\w-]++\] )?+(.+)", re.MULTILINE)
+_ELEMENT_ID = re.compile(r"[\w-]+")
+
+_PLAIN = "[{}-{}]"
+_QUOTED = f"'{_PLAIN}'"  # At the start of a tree's line, a bare placeholder would read as an id.
+
+_Replacement = tuple[Span, str]
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Place:
+    trajectory: int
+    step: int
+    column: str
+    hint: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`places` are where the first few distinct values first occur."""
+
+    kind: Kind
+    occurrences: int
+    distinct: int
+    places: list[Place]
+
+
+class KnownValues:
+    """The phone numbers and tokens that gave themselves away at least once."""
+
+    def __init__(self, trajectories: Iterable[Trajectory] = ()) -> None:
+        self.phones: set[str] = set()
+        self.tokens: set[str] = set()
+        self._seen_trees: set[str] = set()
+        self._learn_line = _remembering(self._learn_line_once)
+        for trajectory in trajectories:
+            self._learn(trajectory.goal)
+            for step in trajectory.steps:
+                self._learn_step(step)
+        del self._seen_trees, self._learn_line
+
+    def _learn_step(self, step: Step) -> None:
+        seen, typed = step.observation, step.action.text if step.action else ""
+        for text in (seen.url, seen.error, step.thought, typed):
+            self._learn(text)
+        self._learn_tree(seen)
+        if step.action and any(map(str.isdigit, typed)) and (field := seen.target_of(step.action)):
+            self._learn(f"{field.name}: {typed}")
+
+    def _learn_tree(self, seen: Observation) -> None:
+        if (address := digest(seen.tree)) in self._seen_trees:
+            return
+        self._seen_trees.add(address)
+        if sum(map(self._learn_line, _LINE_BODY.findall(seen.tree))):
+            for text in phone_fields(seen.parsed):
+                self._learn(f"phone: {text}")
+
+    def _learn_line_once(self, line: str) -> bool:
+        self._learn(line)
+        return is_phone_label(line)
+
+    def _learn(self, text: str) -> None:
+        for span in detect(text):
+            if span.kind == "phone":
+                self.phones.add(span.value)
+            # A password that is also a word would be masked in every sentence.
+            elif span.kind == "token" and (looks_random(span.value) or any(map(str.isdigit, span.value))):
+                self.tokens.add(span.value)
+
+
+class Scan:
+    """Counts what each row holds. With `mask`, a value becomes the same placeholder in every row."""
+
+    def __init__(self, known: KnownValues, *, mask: bool) -> None:
+        self._known, self._mask = known, mask
+        self._spans = _remembering(self._find)
+        self._trees: dict[str, list[_Replacement]] = {}
+        self._occurrences: Counter[Kind] = Counter()
+        self._numbers: dict[Kind, dict[str, int]] = {kind: {} for kind in KINDS}
+        self._places: dict[Kind, list[Place]] = {kind: [] for kind in KINDS}
+
+    def findings(self) -> list[Finding]:
+        return [
+            Finding(kind, self._occurrences[kind], len(self._numbers[kind]), list(self._places[kind]))
+            for kind in KINDS
+        ]
+
+    def text(self, text: str, place: Place) -> str:
+        return self._replaced(text, [(span, _PLAIN) for span in self._spans(text)], place)
+
+    def tree(self, tree: str, place: Place) -> str:
+        address = digest(tree)
+        if address not in self._trees:
+            if len(self._trees) >= _REMEMBERED_TREES:
+                self._trees.clear()
+            self._trees[address] = list(self._find_in_tree(tree))
+        return self._replaced(tree, self._trees[address], place)
+
+    def action(self, action: Action, place: Place) -> Action:
+        arguments = ((key, self._argument(key, value, place)) for key, value in action.arguments)
+        return Action(action.name, tuple(arguments))
+
+    def _find_in_tree(self, tree: str) -> Iterator[_Replacement]:
+        for line in _LINE_BODY.finditer(tree):
+            for start, end, kind, value in self._spans(line[1]):
+                offset = line.start(1)
+                yield Span(offset + start, offset + end, kind, value), _PLAIN if start else _QUOTED
+
+    def _replaced(self, text: str, replacements: Iterable[_Replacement], place: Place) -> str:
+        pieces, position = [], 0
+        for span, form in replacements:
+            pieces += [text[position : span.start], form.format(span.kind, self._record(span, place))]
+            position = span.end
+        return "".join(pieces) + text[position:] if self._mask else text
+
+    def _argument(self, key: str, value: Value, place: Place) -> Value:
+        if isinstance(value, tuple):
+            return tuple(self.text(item, place) for item in value)
+        if not isinstance(value, str) or (key.endswith("bid") and _ELEMENT_ID.fullmatch(value)):
+            return value
+        return self.text(value, place)
+
+    def _find(self, text: str) -> tuple[Span, ...]:
+        return tuple(_disjoint([*detect(text), *repeats(text, self._known.phones, self._known.tokens)]))
+
+    def _record(self, span: Span, place: Place) -> int:
+        """Count one occurrence and number its value: in order, since a hash would confirm a guess."""
+        self._occurrences[span.kind] += 1
+        numbers = self._numbers[span.kind]
+        if span.value not in numbers and len(numbers) < _PLACES_A_KIND:
+            self._places[span.kind].append(replace(place, hint=_hint(span)))
+        return numbers.setdefault(span.value, len(numbers) + 1)
+
+
+def _disjoint(spans: Iterable[Span]) -> Iterator[Span]:
+    """Left to right. Of two that start together, the one listed first."""
+    end = 0
+    for span in sorted(spans, key=lambda span: span.start):
+        if span.start >= end:
+            end = span.end
+            yield span
+
+
+def _hint(span: Span) -> str:
+    """Enough to recognise a value that one already knows."""
+    shown = 2 if len(span.value) >= _SHORTEST_WITH_HINT else 0
+    if span.kind == "email":
+        return f"{span.value[: shown // 2]}…@….{span.value.rpartition('.')[2]}"
+    if span.kind == "phone":
+        return f"…{span.value[len(span.value) - shown :]} ({len(span.value)} digits)"
+    return f"{span.value[:shown]}… ({len(span.value)} characters)"
+
+
+def _remembering(function: Callable[[str], Result]) -> Callable[[str], Result]:
+    """Pages of a site share most lines. Long texts are not kept, so that memory stays bounded."""
+    cached = lru_cache(maxsize=_REMEMBERED_LINES)(function)
+    return lambda text: cached(text) if len(text) <= _LONGEST_REMEMBERED else function(text)
