@@ -13,6 +13,7 @@ from foreclick.core.types import Transition
 Kind = Literal["link", "submit", "in-page", "no change"]
 KINDS: tuple[Kind, ...] = ("link", "submit", "in-page", "no change")
 Effect = Literal["opens", "changes", "stays"]
+EFFECTS: tuple[Effect, ...] = ("opens", "changes", "stays")
 
 LINK_ROLES = frozenset({"link", "menuitem", "tab"})
 _PHRASE_CHARS = 60

@@ -13,6 +13,7 @@ from foreclick.core.text import clip
 MAX_ACTION_CHARS = 100_000
 _MAX_CALLS_TRIED = 50
 _SCREEN_HEIGHT = 720
+_ANY_CASE = re.I | re.S | re.A
 
 _CALL = re.compile(rf"(?<![\w.])({'|'.join(PARAMETERS)})\(")
 _CALL_PIECE = re.compile(r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[()'"]""", re.S)
@@ -170,6 +171,6 @@ def _unbracketed(text: str) -> str:
 
 def _spelled_action(text: str) -> Action | None:
     for pattern, build in _SPELLINGS:
-        if found := re.fullmatch(pattern, text, re.I | re.S | re.A):
+        if found := re.fullmatch(pattern, text, _ANY_CASE):
             return build(*found.groups())
     return None

@@ -18,7 +18,8 @@ FIELD_ROLES = frozenset({"textbox", "searchbox", "combobox", "spinbutton", "slid
 
 _TRIMMED = "...trimmed due to context size limit"
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_LINE = re.compile(r"^([\t ]*+)(?:\[([\w-]++)\] )?(\S.*)", re.MULTILINE)
+# An InlineTextBox only repeats the text above it.
+_LINE = re.compile(r"^([\t ]*+)(?:\[([\w-]++)\] )?+(?!InlineTextBox )(\S.*)", re.MULTILINE)
 _HEAD = re.compile(rf"([\w-]++)(?: ({_STRING}))?(?=[ ,]|$)")
 _PROPERTY = re.compile(rf",? (\w++)(?:=({_STRING}|[^,]*+)|: (.*?)(?= \w++: |$))?")
 _HOST = re.compile(r"https?://(\[[^\]]*\]|[^/:?#'\"\s]+)")
@@ -34,12 +35,11 @@ class Node(NamedTuple):
     url: str = ""
     properties: tuple[tuple[str, str], ...] = ()
 
-    def get(self, name: str) -> str | None:
-        return next((value for key, value in self.properties if key == name), None)
-
     @property
     def states(self) -> tuple[str, ...]:
         """The properties that an action can switch, as a person would say them."""
+        if not self.properties:
+            return ()
         return tuple(_STATES[pair] for pair in self.properties if pair in _STATES)
 
     def __str__(self) -> str:
@@ -66,7 +66,7 @@ class Tree:
 
     nodes: tuple[Node, ...]
     depths: tuple[int, ...]
-    ids: tuple[str, ...]
+    ids: tuple[str | None, ...]
 
     @cached_property
     def root(self) -> Node:
@@ -111,17 +111,19 @@ class Tree:
         return range(line + 1, end)
 
 
+@lru_cache(maxsize=256)
 def parse_tree(text: str, url: str = "") -> Tree:
     """`url` is the page's address, for trees whose first line does not carry one."""
     url = root_url(text) or url
-    rows = [
-        (node, len(indent), element_id)
-        for indent, element_id, body in _LINE.findall(_without_origin(_without_frame(text), url))
-        if (node := _parse_node(body)).role != "InlineTextBox"
-    ]
-    if not rows:
+    # Each line leaves four strings: what came before it, its indent, its id and the rest.
+    pieces = _LINE.split(_without_origin(_without_frame(text), url))
+    nodes, depths, ids = (
+        tuple(map(_parse_node, pieces[3::4])),
+        tuple(map(len, pieces[1::4])),
+        tuple(pieces[2::4]),
+    )
+    if not nodes:
         return Tree((), (), ())
-    nodes, depths, ids = zip(*rows, strict=True)
     if nodes[0].role == ROOT and not nodes[0].url:
         nodes = (nodes[0]._replace(url=_without_origin(url, url)), *nodes[1:])
     return Tree(nodes, depths, ids)
@@ -166,7 +168,7 @@ def _parse_node(body: str) -> Node:
         key, quoted, plain = found.groups()
         properties[key] = "True" if quoted is None and plain is None else _unquote(quoted or plain or "")
         position = found.end()
-    value, url = properties.pop("value", ""), properties.pop("url", "")
+    value, url = properties.pop("value", ""), legible(properties.pop("url", ""))
     lasting = [
         (key, setting.lower() if setting in ("True", "False") else setting)
         for key, setting in sorted(properties.items())

@@ -71,7 +71,7 @@ class Trajectory:
 
 @dataclass(frozen=True)
 class Prediction:
-    """`confidence` is the model's estimate, where it has one, that a judge will match this correctly."""
+    """`confidence`, from a model that has one, is the share of these claims that it expects to come true."""
 
     text: str
     confidence: float | None = None

@@ -2,13 +2,17 @@
 
 import random
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
+from typing import Literal
 
 from foreclick.core.changes import Kind, outcome_kind
+from foreclick.core.tree import without_urls
 from foreclick.core.types import Observation, Transition
 from foreclick.datasets.graph import Branch, DecisionPoint
 from foreclick.store import Edge, Store
+
+HiddenUrls = Literal["links", "all"]
 
 PAIRS_PER_STATE = 12
 MAX_OUTCOMES = 26  # A language-model judge names them A to Z.
@@ -49,6 +53,23 @@ def questions(
             yield Question(
                 origin.site, origin.state, outcome_kind(transition), transition, tuple(candidates), answer
             )
+
+
+def hiding_urls(question: Question, which: HiddenUrls | None) -> Question:
+    """The same question on trees without their links' URLs or, with "all", the page's own as well."""
+    if which is None:
+        return question
+
+    def hide(seen: Observation) -> Observation:
+        keep_own = which == "links"
+        return replace(
+            seen, tree=without_urls(seen.tree, keep_root=keep_own), url=seen.url if keep_own else ""
+        )
+
+    transition, candidates = question.transition, tuple(map(hide, question.candidates))
+    context = replace(transition.context, observation=hide(transition.before))
+    transition = Transition(context, transition.action, candidates[question.answer])
+    return replace(question, transition=transition, candidates=candidates)
 
 
 def _contests(

@@ -1,0 +1,59 @@
+"""Training the default world model: remember every branch, then learn from the reward what to say."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from foreclick.core.changes import effect_of, new_phrases
+from foreclick.core.progress import progress
+from foreclick.core.splits import Split
+from foreclick.core.text import clip, digest
+from foreclick.datasets.graph import branches
+from foreclick.store import Edge, Store
+from foreclick.training.rehearsal import fit_forests
+from foreclick.worlds.card import VERSION
+from foreclick.worlds.memory import Memory
+from foreclick.worlds.memory.arrays import read_arrays, write_arrays
+from foreclick.worlds.memory.cues import TEXT_CHARS, cue_of
+from foreclick.worlds.memory.recall import Outcome, Recall, Recollection, Signature, signature
+
+_PHRASES_REMEMBERED = 12
+_BRANCHES_A_CHECKPOINT = 1000
+
+
+def train_memory(store: Store, edges: list[Edge], out: Path, split: Split) -> None:
+    remembered = sorted((branch.edge for branch in branches(edges)), key=_page_order)
+    checkpoints = out / "remembering.partial"
+    recall = _remember_all(store, remembered, checkpoints)
+    Memory(recall, *fit_forests(store, edges, recall, remembered, split.seed)).save(out, split)
+    shutil.rmtree(checkpoints)
+
+
+def _page_order(edge: Edge) -> tuple[str, str]:
+    """States of one page share their lines and their outcomes, so together they parse faster."""
+    return edge.site, edge.page
+
+
+def _remember_all(store: Store, edges: list[Edge], checkpoints: Path) -> Recall:
+    """Each batch is saved under a digest of its content, so a second run picks up where the first stopped."""
+    parts = []
+    for start in progress(range(0, len(edges), _BRANCHES_A_CHECKPOINT), "Remembering, thousands of actions"):
+        batch = edges[start : start + _BRANCHES_A_CHECKPOINT]
+        file = checkpoints / f"{digest(VERSION, *batch)}.npz"
+        if not file.exists():
+            recollections, signatures = zip(*(_remember(store, edge) for edge in batch), strict=True)
+            write_arrays(file, Recall(recollections, np.array(signatures)).as_arrays())
+        parts.append(Recall.from_arrays(read_arrays(file)))
+    recollections = tuple(each for part in parts for each in part.recollections)
+    return Recall(recollections, np.concatenate([part.signatures for part in parts]))
+
+
+def _remember(store: Store, edge: Edge) -> tuple[Recollection, Signature]:
+    transition = store.transition(edge)
+    before, after = transition.before.parsed, transition.after.parsed
+    effect = effect_of(before, after)
+    phrases = () if effect == "stays" else tuple(new_phrases(before, after)[:_PHRASES_REMEMBERED])
+    outcome = Outcome(effect, clip(after.title, TEXT_CHARS), after.address[:TEXT_CHARS], phrases)
+    cue = cue_of(transition.context, transition.action)
+    return Recollection(edge.state, cue, outcome), signature(cue, before)

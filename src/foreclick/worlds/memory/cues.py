@@ -1,0 +1,95 @@
+"""A cue: all that the memory notices about an action before it is taken. It holds no id, host or port."""
+
+import re
+from dataclasses import dataclass
+
+from foreclick.core.actions import Action
+from foreclick.core.text import clip, digest, legible
+from foreclick.core.tree import FIELD_ROLES, Node, Tree
+from foreclick.core.types import Context
+
+_NEARBY_LINES = 8
+_MOST_FIELDS = 8
+TEXT_CHARS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    verb: str
+    text: str  # What is typed, chosen or pressed.
+    role: str  # Empty without a target; "missing" when the page has no such id.
+    name: str
+    value: str
+    states: tuple[str, ...]
+    link: str
+    scope: str  # The roles and names around the element,
+    neighbours: str  # the text before and after it,
+    position: int  # and how many like it come first.
+    title: str
+    address: str
+    fields: tuple[tuple[str, str], ...]  # The name and value of filled fields, nearest first.
+    switches: str  # A digest of all that is expanded, checked or selected on the page.
+    last_verb: str
+
+    @property
+    def family(self) -> str:
+        """Only actions of one family are compared. Opening a URL is following a link."""
+        return "click link" if self.verb == "goto" else f"{self.verb} {self.role}"
+
+    @property
+    def path(self) -> str:
+        return self.address.partition("?")[0]
+
+
+def cue_of(context: Context, action: Action) -> Cue:
+    tree = context.observation.parsed
+    line = tree.find(action.target)
+    target = Node("missing" if action.target else "") if line is None else tree.nodes[line]
+    return Cue(
+        verb=action.name,
+        text=clip(legible(action.text), TEXT_CHARS) if action.name != "goto" else "",
+        role=target.role,
+        name=clip(target.name or (_inner_text(tree, line) if line is not None else ""), TEXT_CHARS),
+        value=clip(target.value, TEXT_CHARS),
+        states=target.states,
+        link=_link(tree, line, action)[:TEXT_CHARS],
+        scope="" if line is None else _scope(tree, line),
+        neighbours="" if line is None else _neighbours(tree, line),
+        position=0 if line is None else tree.nodes[:line].count(target),
+        title=clip(tree.title, TEXT_CHARS),
+        address=tree.address[:TEXT_CHARS],
+        fields=_filled_fields(tree, line or 0),
+        switches=digest(*((node.name, node.states) for node in tree.nodes if node.states)),
+        last_verb=context.history[-1].name if context.history else "",
+    )
+
+
+def _link(tree: Tree, line: int | None, action: Action) -> str:
+    if action.name == "goto":
+        return re.sub(r"^https?://[^/?#]*/?", "/", legible(action.text))
+    if line is None:
+        return ""
+    # A click on a picture or a word inside a link follows that link.
+    around = (tree.nodes[each] for each in (line, *tree.ancestors(line)[:2]))
+    return next((node.url for node in around if node.role == "link"), "")
+
+
+def _inner_text(tree: Tree, line: int) -> str:
+    return next(filter(None, (tree.nodes[each].name for each in tree.descendants(line)[:_NEARBY_LINES])), "")
+
+
+def _scope(tree: Tree, line: int) -> str:
+    return " ".join(tree.nodes[each].role for each in tree.ancestors(line)[:4])
+
+
+def _neighbours(tree: Tree, line: int) -> str:
+    end = tree.descendants(line).stop
+    before, after = tree.nodes[max(1, line - _NEARBY_LINES) : line], tree.nodes[end : end + _NEARBY_LINES]
+    names = (next((node.name for node in side if node.name), "") for side in (reversed(before), after))
+    return " | ".join(clip(name, 60) for name in names)
+
+
+def _filled_fields(tree: Tree, line: int) -> tuple[tuple[str, str], ...]:
+    filled = [at for at, node in enumerate(tree.nodes) if node.value and node.role in FIELD_ROLES]
+    nearest = (tree.nodes[at] for at in sorted(filled, key=lambda at: abs(at - line))[:_MOST_FIELDS])
+    return tuple((clip(node.name, 60), clip(node.value, TEXT_CHARS)) for node in nearest)

@@ -1,0 +1,136 @@
+"""Recall, weigh, and say what is worth saying."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from foreclick.core.actions import INVALID, Action
+from foreclick.core.changes import EFFECTS, Effect, describe, landmark_phrases, within
+from foreclick.core.splits import Split
+from foreclick.core.text import clip, digest
+from foreclick.core.types import Context, Prediction
+from foreclick.worlds.card import Card, read_card
+from foreclick.worlds.memory.arrays import read_arrays, write_arrays
+from foreclick.worlds.memory.cues import cue_of
+from foreclick.worlds.memory.evidence import Case, Evidence, Fact, Numbers
+from foreclick.worlds.memory.forest import Forest
+from foreclick.worlds.memory.recall import Recall, Recollection, signature
+
+# A fact is stated when it is expected to earn this much of the matching reward on its own.
+_WORTH_STATING = 0.3
+_PHRASES_CHARS = 180
+_SUBJECT = re.compile(r'"[^"]*"|a \w+')
+
+
+class _Rated(NamedTuple):
+    fact: Fact
+    worth: float
+    truth: float
+
+
+@dataclass(frozen=True)
+class Memory:
+    recall: Recall
+    effects: Forest
+    facts: Forest
+
+    async def predict(self, context: Context, action: Action) -> Prediction:
+        cue, tree = cue_of(context, action), context.observation.parsed
+        if not action.reaches_page or cue.role == "missing":
+            return Prediction(
+                f"{_why_nothing_happens(action)} {describe('stays', cue.title, cue.address, ())}", 1.0
+            )
+        evidence = Evidence(cue, tree, self.recall.neighbours(cue, signature(cue, tree)))
+        [chances] = _estimates(self.effects, [evidence.for_effect()])
+        effect = EFFECTS[int(chances.argmax())]
+        stated = [] if effect == "stays" else _worth_stating(self._rated(evidence), effect, evidence)
+        confidence = np.mean([chances.max(), *(each.truth for each in stated)])
+        return Prediction(
+            _worded(effect, [each.fact for each in stated], evidence), round(float(confidence), 3)
+        )
+
+    def similar(self, context: Context, action: Action, most: int = 3) -> list[str]:
+        """Remembered transitions as short lines for a language model's prompt. None is from this very state."""
+        cue, tree = cue_of(context, action), context.observation.parsed
+        recalled = (each.recollection for each in self.recall.neighbours(cue, signature(cue, tree)))
+        return list(dict.fromkeys(_as_line(each) for each in recalled if each.state != tree.key))[:most]
+
+    def save(self, folder: Path, split: Split) -> None:
+        """The card names its arrays, so an earlier model stays whole until the new card takes its place."""
+        arrays = self.recall.as_arrays() | self.effects.as_arrays("effects") | self.facts.as_arrays("facts")
+        name = digest(self.facts.thresholds.tobytes(), self.recall.signatures.shape)
+        write_arrays(folder / f"memory-{name}.npz", arrays)
+        states = sorted({each.state for each in self.recall.recollections})
+        Card(method="memory", split=split, settings={"arrays": name}, trained_states=states).save(folder)
+        for file in folder.glob(f"memory-{'?' * len(name)}.npz"):
+            if name not in file.name:
+                file.unlink()
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        arrays = read_arrays(folder / f"memory-{read_card(folder).settings.get('arrays')}.npz")
+        return cls(
+            Recall.from_arrays(arrays),
+            Forest.from_arrays(arrays, "effects"),
+            Forest.from_arrays(arrays, "facts"),
+        )
+
+    def _rated(self, evidence: Evidence) -> list[_Rated]:
+        """The most valuable first."""
+        if not evidence.facts:
+            return []
+        estimates = _estimates(self.facts, [evidence.for_fact(fact) for fact in evidence.facts])
+        rated = (
+            _Rated(fact, *estimate) for fact, estimate in zip(evidence.facts, estimates.tolist(), strict=True)
+        )
+        return sorted(rated, key=lambda each: -each.worth)
+
+
+def _estimates(forest: Forest, cases: Sequence[Case]) -> Numbers:
+    features, guesses = map(np.array, zip(*cases, strict=True))
+    corrected: Numbers = (guesses + forest.predict(features)).clip(0, 1)
+    return corrected
+
+
+def _worth_stating(rated: list[_Rated], effect: Effect, evidence: Evidence) -> list[_Rated]:
+    """One title, one address and one phrase for each subject: nothing is both checked and unchecked."""
+    best: dict[str, _Rated] = {}
+    for each in rated:
+        slot, text = each.fact
+        is_news = effect == "opens" or (slot == "phrase" and text not in evidence.shown)
+        if is_news and each.worth >= _WORTH_STATING:
+            subject = _SUBJECT.match(text) if slot == "phrase" else None
+            best.setdefault(subject[0] if subject else slot, each)
+    fitting = within((fact.text for fact, *_ in best.values() if fact.slot == "phrase"), _PHRASES_CHARS)
+    return [each for each in best.values() if each.fact.slot != "phrase" or each.fact.text in fitting]
+
+
+def _worded(effect: Effect, facts: list[Fact], evidence: Evidence) -> str:
+    cue = evidence.cue
+    if effect == "stays":
+        return describe(
+            effect, cue.title, cue.address, within(landmark_phrases(evidence.tree), _PHRASES_CHARS)
+        )
+    phrases = [text for slot, text in facts if slot == "phrase"]
+    if effect == "changes":
+        return describe(effect, cue.title, cue.address, phrases)
+    place = dict(facts)
+    return describe(effect, place.get("title", ""), place.get("address", ""), phrases)
+
+
+def _why_nothing_happens(action: Action) -> str:
+    if action.name == INVALID:
+        return "This is not a valid action."
+    return f"The page has no element {action.target}." if action.target else "This only answers the user."
+
+
+def _as_line(recalled: Recollection) -> str:
+    cue, outcome = recalled.cue, recalled.outcome
+    action = " ".join(filter(None, (cue.verb, cue.role, clip(cue.name or cue.link, 40), clip(cue.text, 40))))
+    return (
+        f"{action} -> {describe(outcome.effect, outcome.title, outcome.address, within(outcome.phrases, 80))}"
+    )

@@ -1,0 +1,143 @@
+"""Finding the remembered transitions whose cues are most like a new one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, Self
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from foreclick.core.changes import Effect
+from foreclick.core.text import words
+from foreclick.core.tree import Tree
+from foreclick.worlds.memory.arrays import Arrays
+from foreclick.worlds.memory.cues import Cue
+
+Signature = NDArray[np.uint32]
+
+_NEIGHBOURS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    effect: Effect
+    title: str
+    address: str
+    phrases: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Recollection:
+    state: str
+    cue: Cue
+    outcome: Outcome
+
+
+_RECOLLECTIONS = TypeAdapter(list[Recollection])
+
+
+class Neighbour(NamedTuple):
+    recollection: Recollection
+    likeness: float
+    agreement: list[float]  # With the new cue, from 0 to 1, for each trait.
+
+
+class _Trait(NamedTuple):
+    """Something that two cues can share. It is a set, compared by `width` MinHash values."""
+
+    weight: float
+    width: int
+    members: Callable[[Cue, Tree], Iterable[object]]
+
+
+def _shape(address: str) -> str:
+    """An address without what varies between pages of one kind: numbers, long slugs and query values."""
+    return re.sub(r"=[^&]*|\d+|(?<=/)[^/?]{25,}", "", address)
+
+
+# Signatures are stored, so a change to a trait's width or members is a change of the model's format.
+TRAITS = {
+    "name": _Trait(3.0, 1, lambda cue, _: [cue.name]),
+    "name words": _Trait(2.0, 8, lambda cue, _: words(cue.name)),
+    "link": _Trait(4.0, 1, lambda cue, _: [cue.link]),
+    "link parts": _Trait(2.0, 8, lambda cue, _: words(cue.link)),
+    "link shape": _Trait(1.0, 1, lambda cue, _: [_shape(cue.link)]),
+    "text": _Trait(1.0, 1, lambda cue, _: [cue.text]),
+    "states": _Trait(2.0, 1, lambda cue, _: [cue.states]),
+    "scope": _Trait(1.0, 1, lambda cue, _: [cue.scope]),
+    "neighbours": _Trait(1.5, 8, lambda cue, _: words(cue.neighbours)),
+    "position": _Trait(0.5, 1, lambda cue, _: [cue.position + 1]),
+    "title words": _Trait(1.0, 8, lambda cue, _: words(cue.title)),
+    "address": _Trait(0.5, 1, lambda cue, _: [cue.address]),
+    "address shape": _Trait(1.0, 1, lambda cue, _: [_shape(cue.path)]),
+    "fields": _Trait(1.0, 8, lambda cue, _: cue.fields or ["none"]),
+    "switches": _Trait(0.5, 1, lambda cue, _: [cue.switches]),
+    "last verb": _Trait(0.5, 1, lambda cue, _: [cue.last_verb or "none"]),
+    "page text": _Trait(3.0, 32, lambda _, tree: {node.name for node in tree.nodes}),
+}
+_WEIGHTS = np.array([trait.weight for trait in TRAITS.values()], np.float32)
+_WIDTHS = np.array([trait.width for trait in TRAITS.values()])
+_STARTS = np.cumsum(_WIDTHS) - _WIDTHS
+_COLUMN_WEIGHTS = np.repeat(_WEIGHTS / _WIDTHS, _WIDTHS).astype(np.float32)
+_ODD_MULTIPLIERS = np.array([crc32(bytes([n])) | 1 for n in range(_WIDTHS.max())], np.uint32)
+_ABSENT = 0
+
+
+def signature(cue: Cue, tree: Tree) -> Signature:
+    return np.concatenate([_min_hashes(trait.members(cue, tree), trait.width) for trait in TRAITS.values()])
+
+
+def _min_hashes(members: Iterable[object], width: int) -> Signature:
+    hashes = np.array([_hash(member) for member in members if member], np.uint32)
+    if not len(hashes):
+        return np.full(width, _ABSENT, np.uint32)
+    lowest: Signature = np.outer(hashes, _ODD_MULTIPLIERS[:width]).min(axis=0)
+    return lowest
+
+
+@lru_cache(maxsize=1 << 16)
+def _hash(member: object) -> int:
+    return crc32(ascii(member).encode())
+
+
+class Recall:
+    def __init__(self, recollections: Sequence[Recollection], signatures: Signature) -> None:
+        self.recollections, self.signatures = recollections, signatures
+        members: dict[str, list[int]] = defaultdict(list)
+        for position, each in enumerate(recollections):
+            members[each.cue.family].append(position)
+        self._families = {family: (np.array(at), signatures[at]) for family, at in members.items()}
+
+    def as_arrays(self) -> Arrays:
+        packed = np.frombuffer(_RECOLLECTIONS.dump_json(list(self.recollections)), np.uint8)
+        return {"recollections": packed, "signatures": self.signatures}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(_RECOLLECTIONS.validate_json(arrays["recollections"].tobytes()), arrays["signatures"])
+
+    def neighbours(
+        self, cue: Cue, sought: Signature, hidden: NDArray[np.bool_] | None = None
+    ) -> list[Neighbour]:
+        """The most alike first. `hidden` marks the recollections to do without."""
+        if cue.family not in self._families:
+            return []
+        positions, signatures = self._families[cue.family]
+        present = sought != _ABSENT
+        equal = (signatures == sought) & present
+        # Likeness is 0 for a cue that shares all that this one has, and falls with each thing that it lacks.
+        likeness = np.einsum("ij,j->i", equal, _COLUMN_WEIGHTS) - _COLUMN_WEIGHTS[present].sum()
+        if hidden is not None:
+            likeness[hidden[positions]] = -np.inf
+        best = np.argsort(-likeness, kind="stable")[:_NEIGHBOURS]
+        agreements = np.add.reduceat(equal[best], _STARTS, axis=1, dtype=np.float32) / _WIDTHS
+        return [
+            Neighbour(self.recollections[positions[at]], float(likeness[at]), agreement.tolist())
+            for at, agreement in zip(best, agreements, strict=True)
+            if likeness[at] > -np.inf
+        ]
