@@ -15,10 +15,15 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.replies import without_reasoning
 from foreclick.core.types import Message, Reply
+from foreclick.models.fitting import PromptTooLong
 
 _BOUNDARY = "local model"
 _BATCH_REQUESTS = 32
 _BATCH_TOKENS = 32_768
+_PLAIN_CHAT = (
+    "{% for message in messages %}{{ message.role }}: {{ message.content }}\n\n{% endfor %}"
+    "{% if add_generation_prompt %}assistant:\n{% endif %}"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +78,7 @@ class LocalModel:
         limit = context_length(self._weights.config)
         if len(tokens) + self._max_tokens > limit:
             reason = f"{len(tokens):,} prompt and {self._max_tokens:,} new tokens exceed its {limit:,}"
-            raise Unscored(_BOUNDARY, f"{reason}. Show it less of the tree.")
+            raise PromptTooLong(_BOUNDARY, f"{reason}. Show it less of the tree.")
         return tokens
 
     def _answer_batch(self) -> None:
@@ -111,13 +116,15 @@ class LocalModel:
         return Reply(text, len(request.tokens), len(tokens) if end is None else end + 1, cut_off=end is None)
 
 
-def load_weights(name_or_folder: str | Path, dtype: torch.dtype) -> Any:
+def load_weights(name_or_folder: str | Path, dtype: torch.dtype, attention: str | None = None) -> Any:
     """A causal model. An adapter is merged into its base, which may itself be an adapter."""
     source = str(name_or_folder)
     try:
         if not Path(source, "adapter_config.json").is_file():
-            return AutoModelForCausalLM.from_pretrained(source, dtype=dtype, use_safetensors=True)
-        base = load_weights(PeftConfig.from_pretrained(source).base_model_name_or_path or "", dtype)
+            return _whole_model(source, dtype, attention)
+        base = load_weights(
+            PeftConfig.from_pretrained(source).base_model_name_or_path or "", dtype, attention
+        )
         return PeftModel.from_pretrained(base, source).merge_and_unload()
     except (OSError, ValueError) as error:
         raise _unloadable(source, error) from error
@@ -154,10 +161,17 @@ def fastest_dtype() -> torch.dtype:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
-_PLAIN_CHAT = (
-    "{% for message in messages %}{{ message.role }}: {{ message.content }}\n\n{% endfor %}"
-    "{% if add_generation_prompt %}assistant:\n{% endif %}"
-)
+def _whole_model(source: str, dtype: torch.dtype, attention: str | None) -> Any:
+    weights: Any = AutoModelForCausalLM.from_pretrained(
+        source, dtype=dtype, use_safetensors=True, attn_implementation=attention
+    )
+    # Given a slice of the hidden states, torch on a CPU copies the whole output matrix once for each row.
+    weights.get_output_embeddings().register_forward_pre_hook(_contiguous)
+    return weights
+
+
+def _contiguous(_: object, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
+    return inputs[0].clone(memory_format=torch.contiguous_format)
 
 
 def _device() -> torch.device:

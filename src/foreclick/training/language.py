@@ -1,0 +1,198 @@
+"""Training a language model to be a world model. Making the same call again resumes it."""
+
+import logging
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Literal
+
+from accelerate import PartialState
+from transformers import PrinterCallback, Trainer, TrainingArguments
+from trl.trainer.grpo_config import GRPOConfig
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.files import write_text
+from foreclick.core.protocols import Judge
+from foreclick.core.splits import Split
+from foreclick.core.text import digest
+from foreclick.core.types import Transition
+from foreclick.datasets.graph import require_decision_points
+from foreclick.models.local import load_tokenizer
+from foreclick.store import Edge, Store
+from foreclick.training.arguments import grpo_arguments, on_cpu, supervised_arguments
+from foreclick.training.encoding import Encoder
+from foreclick.training.examples import training_questions, training_transitions
+from foreclick.training.folder import FULL_TREE, GRPO, WARM_START, RunFolder
+from foreclick.training.grpo import grpo_trainer
+from foreclick.training.memory import train_memory
+from foreclick.training.monitor import Monitor
+from foreclick.training.recipes import Recipe, Stage
+from foreclick.training.supervised import Example, supervised_examples, supervised_trainer
+from foreclick.training.targets import next_tree, short_description
+from foreclick.training.weights import check_lengths, save_weights, trainable_model
+from foreclick.worlds.card import FILE_NAME, Card
+from foreclick.worlds.tuned import MEMORY_FOLDER, PROMPT_FILE
+
+Method = Literal["grpo", "sft"]
+
+# They change where and how fast a run goes, and not what it learns, so it may resume with others.
+_FREE_SETTINGS = ("save_every", "activation_checkpointing", "attention", "grpo.vllm_url", "prompt_file")
+
+_log = logging.getLogger(__name__)
+
+
+def train_language_model(
+    store: Store, edges: list[Edge], out: Path, *, method: Method, recipe: Recipe, split: Split, judge: Judge
+) -> None:
+    """`edges` is the training part. "grpo" follows any warm start; "sft" is the full-tree baseline."""
+    if method == "grpo" or not edges:
+        require_decision_points(store, edges)
+    run = _Run(store, edges, RunFolder(out), method, recipe, split, PartialState(cpu=on_cpu()))
+    run.begin()
+    if _is_trained(out):
+        _log.warning("%s already holds this model, fully trained.", out)
+    elif method == "sft":
+        run.supervise(FULL_TREE, recipe.full_tree, partial(next_tree, max_tokens=recipe.max_new_tokens), out)
+    else:
+        run.reinforce(judge, run.warm_start())
+    run.on_main_process(run.folder.drop_checkpoints)
+
+
+@dataclass
+class _Run:
+    store: Store
+    edges: list[Edge]
+    folder: RunFolder
+    method: Method
+    recipe: Recipe
+    split: Split
+    processes: PartialState
+
+    def begin(self) -> None:
+        identity = self._identity()
+        self.folder.check(identity)
+        self.on_main_process(partial(self.folder.begin, identity))
+        self.on_main_process(self._remember)
+
+    def warm_start(self) -> Path | None:
+        if not self.recipe.warm_start.steps:
+            return None
+        out = self.folder.path / WARM_START
+        if not _is_trained(out):
+            target = partial(short_description, described_chars=self.recipe.described_chars)
+            self.supervise(WARM_START, self.recipe.warm_start, target, out)
+        return out
+
+    def supervise(self, name: str, stage: Stage, target: Callable[[Transition], str], out: Path) -> None:
+        arguments = self._supervised_arguments(name, stage)  # First: DeepSpeed shards a model as it loads.
+        model = self._model(None)
+        examples: list[Example] = []
+        if stage.steps:
+            transitions = training_transitions(self.store, self.edges, self.recipe)
+            examples = supervised_examples(transitions, target, self._encoder, stage.steps * stage.batch_size)
+        self._train(name, supervised_trainer(model, examples, arguments), out)
+
+    def reinforce(self, judge: Judge, warm_start: Path | None) -> None:
+        if self.recipe.grpo.steps:
+            trainer: Trainer = self._grpo_trainer(judge, warm_start)
+        else:  # There is only a model to save, and that needs no generation server.
+            arguments = self._supervised_arguments(GRPO, self.recipe.grpo)
+            trainer = supervised_trainer(self._model(warm_start), [], arguments)
+        self._train(GRPO, trainer, self.folder.path)
+
+    def on_main_process(self, write: Callable[[], object]) -> None:
+        self.processes.wait_for_everyone()
+        if self.processes.is_main_process:
+            write()
+        self.processes.wait_for_everyone()
+
+    def _supervised_arguments(self, name: str, stage: Stage) -> TrainingArguments:
+        checkpoints, processes = self.folder.checkpoints(name), self.processes.num_processes
+        return TrainingArguments(**supervised_arguments(self.recipe, stage, checkpoints, processes))
+
+    def _grpo_trainer(self, judge: Judge, warm_start: Path | None) -> Trainer:
+        recipe, checkpoints = self.recipe, self.folder.checkpoints(GRPO)
+        arguments = GRPOConfig(**grpo_arguments(recipe, checkpoints, self.processes.num_processes))
+        model = self._model(warm_start)
+        pairs = training_questions(self.store, self.edges, recipe)
+        most = recipe.grpo.steps * recipe.grpo.batch_size
+        asked = self._encoder.prompts(pairs, lambda pair: pair.transition, most)
+        return grpo_trainer(model, self._tokenizer, asked, judge, recipe, arguments)
+
+    def _model(self, earlier_stage: Path | None) -> Any:
+        model = trainable_model(self.recipe, earlier_stage)
+        check_lengths(self.recipe, model.config)
+        return model
+
+    def _train(self, name: str, trainer: Trainer, out: Path) -> None:
+        if trainer.args.max_steps:
+            self.on_main_process(partial(self.folder.rewind, name))
+            trainer.remove_callback(PrinterCallback)
+            trainer.add_callback(Monitor(self.folder, name))
+            _train_from(self.folder.last_checkpoint(name), trainer)
+        save_weights(trainer, self._tokenizer, out)
+        self.on_main_process(partial(self._finish, name, out))
+
+    def _remember(self) -> None:
+        memory = self.folder.path / MEMORY_FOLDER
+        if self.recipe.recalled and not _is_trained(memory):
+            train_memory(self.store, self.edges, memory, self.split)
+
+    def _finish(self, stage: str, out: Path) -> None:
+        """Each model's folder gets all that its prompt needs, and then its card."""
+        if self._prompt_text:
+            write_text(out / PROMPT_FILE, self._prompt_text)
+        if self.recipe.recalled and out != self.folder.path:
+            shutil.copytree(self.folder.path / MEMORY_FOLDER, out / MEMORY_FOLDER, dirs_exist_ok=True)
+        Card(
+            method="grpo" if stage == GRPO else "sft",
+            split=self.split,
+            settings={"stage": stage, **self.recipe.model_dump()},
+            trained_states=sorted({edge.state for edge in self.edges}),
+        ).save(out)
+
+    def _identity(self) -> dict[str, object]:
+        """All that must be the same for a run to go on where another stopped."""
+        ignored = _FREE_SETTINGS + (("full_tree.",) if self.method == "grpo" else ("warm_start.", "grpo."))
+        settings = {key: value for key, value in self.recipe.flat().items() if not key.startswith(ignored)}
+        inputs = {"data": digest(*sorted(self.edges)), "prompt": digest(self._prompt_text)}
+        return {"method": self.method, **settings, "split": str(self.split), **inputs}
+
+    @cached_property
+    def _prompt_text(self) -> str:
+        try:
+            return Path(file).read_text(encoding="utf-8-sig") if (file := self.recipe.prompt_file) else ""
+        except (OSError, ValueError) as error:
+            raise ForeclickError(f"Cannot read prompt_file ({error}). Give a UTF-8 Jinja template.") from None
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return load_tokenizer(self.recipe.model)
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        recipe, inference = self.recipe, self.recipe.inference
+        return Encoder(
+            self._tokenizer,
+            inference.prompt(Path(recipe.prompt_file)),
+            inference.chat_template_kwargs,
+            recipe.max_prompt_tokens,
+            recipe.max_new_tokens,
+            inference.recall(self.folder.path),
+        )
+
+
+def _train_from(checkpoint: Path | None, trainer: Trainer) -> None:
+    if checkpoint and trainer.is_world_process_zero():
+        _log.warning("Resuming from %s.", checkpoint)
+    try:
+        trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+    except KeyboardInterrupt:
+        _log.warning("Stopped. The same command resumes from the last checkpoint.")
+        raise
+
+
+def _is_trained(folder: Path) -> bool:
+    return (folder / FILE_NAME).is_file()

@@ -1,0 +1,96 @@
+"""Watching a stage: its progress, its curve, which checkpoints are whole, and signs that it cannot learn."""
+
+import logging
+import math
+import sys
+import time
+from collections import deque
+from statistics import fmean
+from typing import Any
+
+from accelerate import PartialState
+from tqdm import tqdm
+from transformers import TrainerCallback, TrainerState
+
+from foreclick.training.folder import RunFolder
+
+# TRL's names, and ours.
+_CURVE = {
+    "loss": "loss",
+    "learning_rate": "learning_rate",
+    "reward": "reward",
+    "match": "match",
+    "format": "format",
+    "unscored": "unscored",
+    "kl": "kl",
+    "frac_reward_zero_std": "equal_groups",
+    "completions/clipped_ratio": "cut_off",
+    "completions/mean_length": "tokens",
+}
+_WINDOW = 10
+_ALL_EQUAL = (
+    "In every group of the last %d steps all completions got the same reward, so GRPO has nothing to learn "
+    "from. Add a warm start (warm_start.steps), or raise grpo.temperature or grpo.generations."
+)
+_MOSTLY_CUT_OFF = (
+    "Most completions of the last %d steps were cut off before they ended. "
+    "Add a warm start (warm_start.steps), or raise max_new_tokens."
+)
+
+_log = logging.getLogger(__name__)
+
+
+class Monitor(TrainerCallback):
+    def __init__(self, folder: RunFolder, stage: str) -> None:
+        self._folder, self._stage = folder, stage
+        self._recent: deque[dict[str, float]] = deque(maxlen=_WINDOW)
+        self._warned: set[str] = set()
+
+    def on_train_begin(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
+        self._clock = time.monotonic()
+        self._bar = tqdm(
+            desc=self._stage,
+            initial=state.global_step,
+            total=state.max_steps,
+            unit="step",
+            mininterval=0.2 if sys.stderr.isatty() else 10.0,
+            disable=not state.is_world_process_zero,
+        )
+
+    def on_log(self, args: Any, state: TrainerState, control: Any, **event: Any) -> None:
+        logs = event["logs"]
+        if "loss" not in logs or not state.is_world_process_zero:
+            return
+        point = {ours: logs[name] for name, ours in _CURVE.items() if _is_number(logs.get(name))}
+        started, self._clock = self._clock, time.monotonic()
+        seconds = round(self._clock - started, 2)
+        self._folder.extend_curve(
+            {"stage": self._stage, "step": state.global_step, "seconds": seconds} | point
+        )
+        self._recent.append(point)
+        shown = "reward" if "reward" in point else "loss"
+        self._bar.set_postfix({shown: f"{self._mean(shown):.3f}"}, refresh=False)
+        self._bar.update()
+        if len(self._recent) == _WINDOW or state.global_step == state.max_steps:
+            self._warn_once(_ALL_EQUAL, self._mean("equal_groups") == 1)
+            self._warn_once(_MOSTLY_CUT_OFF, self._mean("cut_off") > 0.5)
+
+    def on_save(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
+        PartialState().wait_for_everyone()  # Each process writes its own part of a checkpoint.
+        if state.is_world_process_zero:
+            self._folder.mark_whole(self._stage, state.global_step)
+
+    def on_train_end(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
+        self._bar.close()
+
+    def _mean(self, name: str) -> float:
+        return fmean([point[name] for point in self._recent if name in point] or [0.0])
+
+    def _warn_once(self, warning: str, applies: bool) -> None:
+        if applies and warning not in self._warned:
+            self._warned.add(warning)
+            _log.warning(warning, len(self._recent))
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)

@@ -1,0 +1,65 @@
+"""A language model that `foreclick train world` tuned, shown the prompt that it was trained on."""
+
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.protocols import Model, WorldModel
+from foreclick.worlds.card import FILE_NAME, Card
+from foreclick.worlds.prompt import WorldPrompt
+from foreclick.worlds.prompted import PromptedWorldModel, Recall
+
+PROMPT_FILE = "prompt.jinja"
+MEMORY_FOLDER = "memory"
+
+
+class Inference(BaseModel):
+    """The settings on a card that using the model needs. Training builds its prompts from the same."""
+
+    max_new_tokens: int
+    max_tree_chars: int
+    max_history: int
+    thinking: bool
+    prompt_file: str
+    recalled: int
+
+    @property
+    def chat_template_kwargs(self) -> dict[str, bool]:
+        return {"enable_thinking": self.thinking}
+
+    def prompt(self, file: Path) -> WorldPrompt:
+        """`file` is where the user's template is now, if there is one."""
+        return WorldPrompt(self.max_tree_chars, file if self.prompt_file else None, self.max_history)
+
+    def recall(self, folder: Path) -> Recall | None:
+        if not self.recalled:
+            return None
+        from foreclick.worlds.memory import Memory  # Slow to import, and most models do without it.
+
+        return partial(Memory.load(folder / MEMORY_FOLDER).similar, most=self.recalled)
+
+
+def load_tuned(folder: Path, card: Card) -> WorldModel:
+    """It decodes greedily."""
+    try:
+        settings = Inference.model_validate(card.settings)
+    except ValidationError as error:
+        name = error.errors()[0]["loc"][0]
+        raise ForeclickError(
+            f"{folder / FILE_NAME} has no valid setting {name!r}. Copy the model again, or train it."
+        ) from None
+    prompt = settings.prompt(folder / PROMPT_FILE)
+    return PromptedWorldModel(_local_model(folder, settings), prompt, settings.recall(folder))
+
+
+def _local_model(folder: Path, settings: Inference) -> Model:
+    try:
+        from foreclick.models.local import LocalModel
+    except ModuleNotFoundError as error:
+        raise ForeclickError(
+            f"{folder} is a language model, which needs {error.name}. Run `pip install 'foreclick[train]'`."
+        ) from None
+    options = settings.chat_template_kwargs
+    return LocalModel(folder, max_tokens=settings.max_new_tokens, chat_template_kwargs=options)
