@@ -24,9 +24,7 @@ _NUMBERS = frozenset(
 )
 _SWITCHES = frozenset({"enable_autocomplete_menu", "press_enter"})
 _LISTS = frozenset({"options", "file", "modifiers"})
-_DEFAULTS: dict[str, Value] = {"button": "left", "modifiers": (), "wait_ms": 1000} | dict.fromkeys(
-    _SWITCHES, False
-)
+_DEFAULTS = {"button": "left", "modifiers": (), "wait_ms": 1000, **dict.fromkeys(_SWITCHES, False)}
 
 
 def parse_action(text: str) -> Action:
@@ -132,7 +130,7 @@ def _checked(parameter: str, value: object) -> Value:
         case [int() as element_id] if parameter.endswith("bid"):  # WebWorld writes click([32]).
             return str(element_id)
         case [*items] if parameter in _LISTS and all(isinstance(item, str) for item in items):
-            return tuple(items)
+            return tuple(map(str, items))
     raise ActionError(f"the value given for {parameter} has the wrong type")
 
 

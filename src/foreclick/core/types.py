@@ -59,7 +59,7 @@ class Step:
 class Trajectory:
     """A path through the graph. Where step numbers skip, a step was lost and no transition spans the gap.
 
-    `name` is what its source calls it, so that parts which arrive separately are joined.
+    `name` is what its source calls it, so that parts which arrive separately are joined. It may be empty.
     """
 
     name: str

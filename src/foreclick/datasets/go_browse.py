@@ -24,10 +24,8 @@ _WEBARENA_PORTS = {
 }
 _TREE_SECTION = "Current page Accessibility Tree"
 _ERROR_SECTION = "Error message from last action"
-_SECTION = re.compile(
-    rf"^[ \t]*# (Goal|{_TREE_SECTION}|Action Space|History of past actions|{_ERROR_SECTION}|Next action)[ \r]*$",
-    re.MULTILINE,
-)
+_TITLES = ("Goal", _TREE_SECTION, "Action Space", "History of past actions", _ERROR_SECTION, "Next action")
+_SECTION = re.compile(rf"^[ \t]*# ({'|'.join(_TITLES)})[ \r]*$", re.MULTILINE)
 
 _Index = Annotated[int, Field(ge=0, lt=1 << 53)]
 

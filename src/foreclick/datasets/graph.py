@@ -61,8 +61,8 @@ def require_decision_points(store: Store, edges: list[Edge]) -> list[DecisionPoi
     else:
         why = "wherever two actions were tried from one state, they led to the same state"
     raise ForeclickError(
-        f"{store.folder} has no decision point, because {why}. Import more trajectories that start on the same "
-        "pages and go different ways. A clock or a random value in the tree also keeps visits from merging."
+        f"{store.folder} has no decision point, because {why}. Import more trajectories that start on the "
+        "same pages and go different ways. A clock or a random value in the tree keeps visits from merging."
     )
 
 

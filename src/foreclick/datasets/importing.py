@@ -1,4 +1,4 @@
-"""From other people's files into a store. Run it again after a stop or a repair: only what is new is added."""
+"""From other people's files into a store. Run it again after a stop or a repair: it adds only the new."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator

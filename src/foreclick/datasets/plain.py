@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from pydantic import BaseModel, ConfigDict, Field
 
 from foreclick.core.grammar import recorded_action
-from foreclick.core.text import digest
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, TreeText, first_host
 from foreclick.datasets.rows import Damage, Row, validated
@@ -50,5 +49,6 @@ def _trajectory(row: Row) -> Trajectory:
             raise ValueError(
                 f"`steps.{step.number}.action` is missing. Only the last step may have no action."
             )
-    name = plain.id or digest(plain.reward, *(vars(step) for step in plain.steps))
-    return Trajectory(name, plain.site or first_host(steps) or UNKNOWN_SITE, plain.goal, steps, plain.reward)
+    return Trajectory(
+        plain.id, plain.site or first_host(steps) or UNKNOWN_SITE, plain.goal, steps, plain.reward
+    )

@@ -1,4 +1,4 @@
-"""The encoder judge compares meanings. No model is fitted on it, so it checks what the lexical one rewards."""
+"""The encoder judge compares meanings. No model is fitted on it, so it is a check on the lexical one."""
 
 from collections.abc import Sequence
 from functools import lru_cache

@@ -23,7 +23,8 @@ _HEADLINE_WEIGHT = 2.0
 # They carry a sentence, and say nothing about a page.
 _FILLER = frozenset(
     words(
-        "a an and are at be for in is it its now of on or page set shows still that the this to url which will with"
+        "a an and are at be for in is it its now of on or page "
+        "set shows still that the this to url which will with"
     )
 )
 

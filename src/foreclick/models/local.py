@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from peft import PeftConfig, PeftModel
+from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
 from foreclick.core.errors import ForeclickError, Unscored
@@ -126,7 +127,7 @@ def load_weights(name_or_folder: str | Path, dtype: torch.dtype, attention: str 
             PeftConfig.from_pretrained(source).base_model_name_or_path or "", dtype, attention
         )
         return PeftModel.from_pretrained(base, source).merge_and_unload()
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         raise _unloadable(source, error) from error
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -80,7 +81,9 @@ class Store:
         with self._writing():
             for trajectory in map(without_passwords, trajectories):
                 rows = [self._step_row(step) for step in trajectory.steps]
-                key = _storable(trajectory.name, trajectory.site, trajectory.goal)
+                key = _storable(
+                    trajectory.name or _content_name(trajectory), trajectory.site, trajectory.goal
+                )
                 identifier = self._agreeing_trajectory(key, rows)
                 if identifier is None:
                     identifier = self._insert("trajectories", None, *key, trajectory.reward)
@@ -240,6 +243,13 @@ def _no_store(folder: Path) -> ForeclickError:
 def _storable(*texts: str) -> tuple[str, ...]:
     """Half an emoji is valid in a browser and in JSON, but not in UTF-8."""
     return tuple(text.encode(errors="replace").decode() for text in texts)
+
+
+def _content_name(trajectory: Trajectory) -> str:
+    steps = (
+        (step.observation.tree, step.observation.url, step.action, step.thought) for step in trajectory.steps
+    )
+    return digest(trajectory.reward, *chain.from_iterable(steps))
 
 
 def _move(observation: Observation, action: Action) -> str | None:

@@ -30,7 +30,7 @@ def grpo_trainer(
     rows *= -(-recipe.grpo.batch_size // len(rows))  # TRL skips a batch that is not full.
     reward: Any = Reward(judge, [question for question, _ in asked], recipe.format_weight).matching
     if recipe.grpo.share_prefixes:
-        _require_plain_attention(model.config)
+        require_plain_attention(model.config)
     return (SharingTrainer if recipe.grpo.share_prefixes else QuietTrainer)(
         model, reward, arguments, train_dataset=Dataset.from_list(rows), processing_class=tokenizer
     )
@@ -84,7 +84,7 @@ def _padded(rows: tuple[torch.Tensor, ...], width: int) -> torch.Tensor:
     return torch.stack([pad(row, (0, width - len(row))) for row in rows])
 
 
-def _require_plain_attention(config: Any) -> None:
+def require_plain_attention(config: Any) -> None:
     text = config.get_text_config()
     layers = set(getattr(text, "layer_types", None) or ["full_attention"])
     if layers != {"full_attention"} or getattr(text, "sliding_window", None):

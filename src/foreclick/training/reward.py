@@ -55,7 +55,8 @@ class Reward:
         replies = [completion[-1].get("content") or "" for completion in completions]
         results = await asyncio.gather(*map(self._attempt, map(asked.__getitem__, question), replies))
         scores = [result for result in results if isinstance(result, Score)]
-        self._check_judge(scores, [result for result in results if isinstance(result, Unscored)])
+        failures = [result for result in results if isinstance(result, Unscored)]
+        self._check_judge(failures, asked=sum(bool(without_reasoning(reply)) for reply in replies))
         # Every process must log the same names, so a mean of nothing is logged too.
         log_metric("match", fmean([each.match for each in scores] or [float("nan")]))
         log_metric("format", fmean(read_prediction(reply) is not None for reply in replies))
@@ -68,8 +69,8 @@ class Reward:
         except Unscored as failure:
             return failure
 
-    def _check_judge(self, scores: list[Score], failures: list[Unscored]) -> None:
-        self._unscored_batches = 0 if scores else self._unscored_batches + 1
+    def _check_judge(self, failures: list[Unscored], asked: int) -> None:
+        self._unscored_batches = self._unscored_batches + 1 if failures and len(failures) >= asked else 0
         if self._unscored_batches >= _MOST_UNSCORED_BATCHES:
             why = f"{_MOST_UNSCORED_BATCHES} batches in a row got no verdict ({failures[0].reason})"
             raise Unscored(

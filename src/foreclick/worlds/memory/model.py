@@ -54,7 +54,7 @@ class Memory:
         )
 
     def similar(self, context: Context, action: Action, most: int = 3) -> list[str]:
-        """Remembered transitions as short lines for a language model's prompt. None is from this very state."""
+        """Remembered transitions of other states, as short lines for a language model's prompt."""
         cue, tree = cue_of(context, action), context.observation.parsed
         recalled = (each.recollection for each in self.recall.neighbours(cue, signature(cue, tree)))
         return list(dict.fromkeys(_as_line(each) for each in recalled if each.state != tree.key))[:most]

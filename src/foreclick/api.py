@@ -1,0 +1,37 @@
+"""The public surface. A program written against these names keeps working; any other module may change."""
+
+from foreclick.benchmarks.match import bench_match
+from foreclick.core.actions import Action
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.grammar import parse_action
+from foreclick.core.protocols import Judge, WorldModel
+from foreclick.core.splits import Split
+from foreclick.core.types import Context, Observation, Prediction, Verdict
+from foreclick.datasets.export import export_parquet
+from foreclick.datasets.importing import import_go_browse, import_jsonl
+from foreclick.demo import run_demo
+from foreclick.serve.predict import predict
+from foreclick.training.world import train_world
+from foreclick.worlds.opening import load_world_model
+
+__all__ = [
+    "Action",
+    "Context",
+    "ForeclickError",
+    "Judge",
+    "Observation",
+    "Prediction",
+    "Split",
+    "Unscored",
+    "Verdict",
+    "WorldModel",
+    "bench_match",
+    "export_parquet",
+    "import_go_browse",
+    "import_jsonl",
+    "load_world_model",
+    "parse_action",
+    "predict",
+    "run_demo",
+    "train_world",
+]

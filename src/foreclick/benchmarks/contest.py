@@ -1,0 +1,68 @@
+"""Putting questions to world models, and their predictions to judges. One failure never stops the rest."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from foreclick.benchmarks.misses import WorstMisses
+from foreclick.core.errors import Unscored
+from foreclick.core.protocols import Judge, WorldModel
+from foreclick.core.text import count_tokens
+from foreclick.core.types import Prediction
+from foreclick.datasets.questions import Question
+from foreclick.metrics.matching import CHANCE, ECHO, TRUE_CHANGE, Attempt, Trial
+from foreclick.worlds.controls import Chance, Echo, TrueChange
+
+Result = TypeVar("Result")
+
+
+class Contest:
+    """It keeps verdicts and a few misses, and no tree, so questions can come in batches of any number."""
+
+    def __init__(self, models: Mapping[str, WorldModel], judges: Mapping[str, Judge]) -> None:
+        self._models, self._judges = models, judges
+        self.trials: list[Trial] = []
+        self.misses = WorstMisses()
+        self.unscored: Counter[str] = Counter()
+
+    async def ask(self, questions: Sequence[Question]) -> None:
+        oracle = TrueChange(question.transition for question in questions)
+        models: dict[str, WorldModel] = {CHANCE: Chance(), ECHO: Echo(), **self._models, TRUE_CHANGE: oracle}
+        predictions = {name: await self._predict(model, questions) for name, model in models.items()}
+        said = [dict(zip(models, each, strict=True)) for each in zip(*predictions.values(), strict=True)]
+        trials = await asyncio.gather(*map(self._trial, questions, said))
+        self.trials += trials
+        for question, trial, predicted in zip(questions, trials, said, strict=True):
+            self.misses.consider(question, trial, predicted)
+
+    async def _predict(self, model: WorldModel, questions: Sequence[Question]) -> list[Prediction | None]:
+        """An action is predicted once, however many questions it is in."""
+        distinct = list(dict.fromkeys(question.transition for question in questions))
+        results = await self._each(model.predict(each.context, each.action) for each in distinct)
+        by_transition = dict(zip(distinct, results, strict=True))
+        return [by_transition[question.transition] for question in questions]
+
+    async def _trial(self, question: Question, predictions: Mapping[str, Prediction | None]) -> Trial:
+        attempts = await asyncio.gather(*(self._attempt(question, each) for each in predictions.values()))
+        by_model = dict(zip(predictions, attempts, strict=True))
+        return Trial(question.site, question.state, question.kind, question.answer, by_model)
+
+    async def _attempt(self, question: Question, prediction: Prediction | None) -> Attempt:
+        if prediction is None:
+            return Attempt(None, None, {})
+        verdicts = {}
+        for name, judge in self._judges.items():
+            if verdict := await self._unless_unscored(judge.choose(prediction.text, question.candidates)):
+                verdicts[name] = verdict
+        return Attempt(count_tokens(prediction.text), prediction.confidence, verdicts)
+
+    async def _each(self, calls: Iterable[Awaitable[Result]]) -> list[Result | None]:
+        return await asyncio.gather(*map(self._unless_unscored, calls))
+
+    async def _unless_unscored(self, call: Awaitable[Result]) -> Result | None:
+        try:
+            return await call
+        except Unscored as failure:
+            self.unscored[str(failure)] += 1
+            return None

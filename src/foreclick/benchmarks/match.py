@@ -1,0 +1,165 @@
+"""`bench match`: how often a judge, given only a prediction, picks the outcome that really followed."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+from foreclick.benchmarks.contest import Contest
+from foreclick.core.changes import KINDS
+from foreclick.core.errors import ForeclickError
+from foreclick.core.progress import progress
+from foreclick.core.protocols import Judge, WorldModel
+from foreclick.core.splits import Part, Split
+from foreclick.core.text import digest
+from foreclick.core.waiting import wait_for
+from foreclick.datasets.graph import DecisionPoint, decision_points, require_decision_points
+from foreclick.datasets.questions import HiddenUrls, hiding_urls, questions
+from foreclick.datasets.splits import split_edges
+from foreclick.judges.opening import open_judge
+from foreclick.metrics.matching import CONTROLS, Tally
+from foreclick.metrics.results import MatchResult
+from foreclick.models.roles import Roles
+from foreclick.reports.html import write_match_report
+from foreclick.store import Store
+from foreclick.worlds.card import Card
+from foreclick.worlds.opening import card_of, open_world_model
+
+log = logging.getLogger(__name__)
+
+_QUESTIONS_A_BATCH = 256
+_REASONS_KEPT = 5
+
+Name = str | Path
+
+
+def bench_match(
+    store: str | Path,
+    world_models: Name | Sequence[Name] | Mapping[str, Name | WorldModel] = (),
+    *,
+    judges: Sequence[str] | Mapping[str, str | Judge] = (),
+    split: Split | None = None,
+    part: Part = "test",
+    all_outcomes: bool = False,
+    hide_urls: HiddenUrls | None = None,
+    limit: int | None = None,
+    report: str | Path | None = None,
+    model: str | None = None,
+    base_url: str | None = None,
+) -> MatchResult:
+    """Score world models beside the controls, on states that none of them was trained on.
+
+    Give a mapping to label them, or to bring a `WorldModel` or `Judge` of your own. The split defaults to
+    the one that the first trained model records, and the judges to lexical and encoder.
+    """
+    entries = _labelled(world_models)
+    cards = {
+        label: card for label, each in entries.items() if isinstance(each, Name) and (card := card_of(each))
+    }
+    split = split or next((card.split for card in cards.values()), Split())
+    with Store(store) as source:
+        points = _held_out_points(source, split, part)
+    _refuse_overlap(cards, points, part)
+
+    roles = Roles(model, base_url)
+    models = {
+        label: open_world_model(each, roles) if isinstance(each, Name) else each
+        for label, each in entries.items()
+    }
+    panel = _panel(judges, roles)
+    roles.check_flags_are_used("Add `--world-model prompted` or `--judge llm`")
+    contest = Contest(models, panel)
+    wait_for(_ask_all(contest, store, points, split.seed, all_outcomes, hide_urls, limit))
+
+    tally, trials = Tally(contest.trials, list(panel)), contest.trials
+    result = MatchResult(
+        split=split,
+        part=part,
+        all_outcomes=all_outcomes,
+        hidden_urls=hide_urls,
+        questions=len(trials),
+        decision_points=len({trial.state for trial in trials}),
+        sites=dict(sorted(Counter(trial.site for trial in trials).items())),
+        kinds={kind: sum(trial.kind == kind for trial in trials) for kind in KINDS},
+        scores=tally.scores(),
+        leads=tally.leads(),
+        agreements=tally.agreements(),
+        misses=contest.misses.listed(),
+        unscored=dict(contest.unscored.most_common(_REASONS_KEPT)),
+        usage=roles.usage(),
+    )
+    if report:
+        write_match_report(result, Path(report))
+    return result
+
+
+def _labelled(given: Name | Sequence[Name] | Mapping[str, Name | WorldModel]) -> dict[str, Name | WorldModel]:
+    if isinstance(given, Mapping):
+        entries = dict(given)
+    else:
+        paths = list(dict.fromkeys(map(Path, [given] if isinstance(given, Name) else given)))
+        short = Counter([*CONTROLS, *(path.name for path in paths), ""])
+        entries = {path.name if short[path.name] == 1 else f"{path}/": path for path in paths}
+    if taken := [label for label in entries if label in CONTROLS]:
+        raise ForeclickError(
+            f"{taken[0]!r} is a control, and is always shown. Give your model another label."
+        )
+    return entries
+
+
+def _held_out_points(store: Store, split: Split, part: Part) -> list[DecisionPoint]:
+    """In seeded order, so that the first few are a fair sample."""
+    edges = store.edges()
+    total = len(require_decision_points(store, edges))
+    points = decision_points(split_edges(edges, split)[part])
+    if not points:
+        raise ForeclickError(
+            f"{store.folder} has too few decision points ({total}) to hold any out for the {part} part by "
+            f"{split.by}. Import more trajectories, or test on a second store with `--split all`."
+        )
+    return sorted(points, key=lambda point: digest(split.seed, "order", point.origin.state))
+
+
+def _refuse_overlap(cards: Mapping[str, Card], points: list[DecisionPoint], part: Part) -> None:
+    tested = {point.origin.state for point in points}
+    for label, card in cards.items():
+        if seen := tested.intersection(card.trained_states):
+            raise ForeclickError(
+                f"{label} was trained on {len(seen):,} of the {len(tested):,} {part} states, so its score "
+                f"would mean nothing. It used `--split {card.split.by} --seed {card.split.seed}`. "
+                "Train it on this store as it is now, with the split that you test on and not `all`; "
+                "or test on another store."
+            )
+
+
+def _panel(judges: Sequence[str] | Mapping[str, str | Judge], roles: Roles) -> dict[str, Judge]:
+    if judges:
+        named = judges if isinstance(judges, Mapping) else {name: name for name in judges}
+        return {
+            label: open_judge(each, roles) if isinstance(each, str) else each for label, each in named.items()
+        }
+    panel = {"lexical": open_judge("lexical", roles)}
+    try:
+        panel["encoder"] = open_judge("encoder", roles)
+    except ForeclickError as error:
+        log.warning("%s Going on with the lexical judge alone.", error)
+    return panel
+
+
+async def _ask_all(
+    contest: Contest,
+    folder: str | Path,
+    points: list[DecisionPoint],
+    seed: int,
+    all_outcomes: bool,
+    hide_urls: HiddenUrls | None,
+    limit: int | None,
+) -> None:
+    with Store(folder) as store:  # Opened here, because this may be another thread.
+        every = questions(
+            store, progress(points, "Judging decision points"), seed=seed, all_outcomes=all_outcomes
+        )
+        asked = (hiding_urls(question, hide_urls) for question in islice(every, limit))
+        while batch := list(islice(asked, _QUESTIONS_A_BATCH)):
+            await contest.ask(batch)

@@ -1,0 +1,45 @@
+"""The command line. A command parses, calls one function and prints; it imports that function only then."""
+
+import os
+import sys
+
+import typer
+
+from foreclick.cli import bench, data, demo, predict, train
+from foreclick.cli.output import report_on_stderr, say
+from foreclick.core.errors import ForeclickError
+
+app = typer.Typer(
+    help="Foreclick lets web agents look before they click.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(demo.demo)
+app.add_typer(data.importing, name="import")
+app.add_typer(train.app, name="train")
+app.add_typer(bench.app, name="bench")
+app.command()(predict.predict)
+app.command()(data.export)
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    report_on_stderr()
+    try:
+        app(prog_name="foreclick")
+    except ForeclickError as error:
+        _fail(str(error))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}. Check the path, its permissions and the disk's free space.")
+    except SystemExit as leaving:
+        if leaving.code == 130:
+            say("Stopped. What was written is kept, and the same command goes on from there.")
+        raise
+
+
+def _fail(message: str) -> None:
+    say(f"error: {message}")
+    sys.exit(1)

@@ -1,0 +1,73 @@
+"""`bench`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option, Typer
+
+from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, HeldOutSite, ModelName, StoreArgument
+from foreclick.cli.output import print_json, say
+from foreclick.core.splits import Split, SplitBy
+
+if TYPE_CHECKING:
+    from foreclick.metrics.results import MatchResult
+
+app = Typer(help="Measure a model beside its controls.", no_args_is_help=True)
+
+
+@app.command()
+def match(
+    store: StoreArgument = DEFAULT_STORE,
+    world_models: Annotated[
+        list[str] | None,
+        Option(
+            "--world-model", help="A trained model's folder, or prompted, webworld or webdreamer. Repeatable."
+        ),
+    ] = None,
+    judges: Annotated[
+        list[str] | None,
+        Option("--judge", help="lexical, encoder or llm. Repeatable. Default: the first two."),
+    ] = None,
+    split: Annotated[
+        SplitBy | None, Option(help="Default: the split that the model was trained with.")
+    ] = None,
+    site: HeldOutSite = None,
+    seed: Annotated[int | None, Option(min=0, help="The split's seed, with --split. Default: 0.")] = None,
+    part: Annotated[Literal["test", "validation"], Option(help="Tune on validation only.")] = "test",
+    all_outcomes: Annotated[
+        bool, Option("--all-outcomes", help="Choose among all outcomes, not two.")
+    ] = False,
+    hide_urls: Annotated[
+        Literal["links", "all"] | None, Option(help="Strip URLs from the test trees.")
+    ] = None,
+    limit: Annotated[int | None, Option(min=1, help="Ask a seeded sample of this many questions.")] = None,
+    report: Annotated[Path, Option(dir_okay=False, help="The HTML report.")] = Path("match-report.html"),
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """How often a judge, given only a prediction, picks the outcome that really followed."""
+    from foreclick.benchmarks.match import bench_match
+
+    chosen = Split(split or "state", seed or 0, site) if split or site or seed is not None else None
+    result = bench_match(
+        store,
+        world_models or (),
+        judges=judges or (),
+        split=chosen,
+        part=part,
+        all_outcomes=all_outcomes,
+        hide_urls=hide_urls,
+        limit=limit,
+        report=report,
+        model=model,
+        base_url=base_url,
+    )
+    show_match(result, report, as_json)
+
+
+def show_match(result: "MatchResult", report: Path, as_json: bool) -> None:
+    from foreclick.reports.terminal import print_match
+
+    (print_json if as_json else print_match)(result)
+    say(f"Charts and the worst misses are in {report}")

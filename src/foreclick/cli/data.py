@@ -1,0 +1,69 @@
+"""`import` and `export`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from foreclick.cli.options import DEFAULT_STORE, AsJson, StoreArgument
+from foreclick.cli.output import print_json
+
+if TYPE_CHECKING:
+    from foreclick.datasets.importing import ImportReport
+
+importing = Typer(help="Add trajectories to a store. Importing twice adds nothing.", no_args_is_help=True)
+
+Source = Annotated[str, Argument(metavar="SOURCE", help="A file, a folder or a Hugging Face data set id.")]
+StoreOption = Annotated[Path, Option("--store", help="The store's folder. It is made if need be.")]
+
+
+@importing.command("go-browse")
+def go_browse(source: Source, store: StoreOption = DEFAULT_STORE, as_json: AsJson = False) -> None:
+    """Go-Browse in any of its three shapes, as Parquet or JSON Lines."""
+    from foreclick.datasets.importing import import_go_browse
+
+    _print_import(import_go_browse(source, store), store, as_json)
+
+
+@importing.command()
+def jsonl(source: Source, store: StoreOption = DEFAULT_STORE, as_json: AsJson = False) -> None:
+    """Your own agent's: {"goal": ..., "steps": [{"axtree": ..., "action": ...}, ...]} on each line."""
+    from foreclick.datasets.importing import import_jsonl
+
+    _print_import(import_jsonl(source, store), store, as_json)
+
+
+def export(
+    store: StoreArgument = DEFAULT_STORE,
+    *,
+    out: Annotated[Path, Option(help="The folder to write, which `datasets.load_dataset` opens.")],
+    mask: Annotated[bool, Option("--mask", help="Replace what the scan finds with placeholders.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a store as Parquet, and scan it for private data."""
+    from foreclick.datasets.export import export_parquet
+
+    report = export_parquet(store, out, mask=mask)
+    if as_json:
+        print_json(report)
+        return
+    print(f"Wrote {report.trajectories:,} trajectories, {report.steps:,} steps to {report.file}.")
+    for finding in report.findings:
+        print(f"{finding.kind}: {finding.distinct:,} distinct, found {finding.occurrences:,} times")
+        for place in finding.places:
+            print(f"  {place.hint}  in trajectory {place.trajectory}, step {place.step}, {place.column}")
+    if any(finding.occurrences for finding in report.findings):
+        print(
+            "They are masked." if mask else "They are in the export as they were. Add --mask to replace them."
+        )
+
+
+def _print_import(report: "ImportReport", store: Path, as_json: bool) -> None:
+    if as_json:
+        print_json(report)
+        return
+    total = report.total
+    print(f"Added {report.trajectories:,} trajectories, {report.steps:,} steps.")
+    print(f"{store} holds {total.trajectories:,} trajectories, {total.steps:,} steps.")
+    if report.damaged:
+        print(f"Damaged and left out: {len(report.damaged):,}; --json lists all. Mend them and import again.")

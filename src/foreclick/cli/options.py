@@ -1,0 +1,16 @@
+"""Arguments and flags that several commands spell alike."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+DEFAULT_STORE = Path("foreclick-store")
+
+StoreArgument = Annotated[Path, Argument(metavar="[STORE]", help="A folder made by `foreclick import`.")]
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+ModelName = Annotated[str | None, Option("--model", help="The language model. Overrides foreclick.toml.")]
+BaseUrl = Annotated[
+    str | None, Option("--base-url", help="Its OpenAI-compatible endpoint. Without one it runs here.")
+]
+HeldOutSite = Annotated[str | None, Option("--site", help="The site to hold out, with `--split site`.")]

@@ -1,0 +1,33 @@
+"""Data goes to stdout, and everything else to stderr."""
+
+import json
+import logging
+import sys
+import warnings
+from dataclasses import asdict
+from typing import Any
+
+from tqdm import tqdm
+
+from foreclick.core.text import legible
+
+
+def say(message: str) -> None:
+    """One line, past any progress bar, with no control character that a page or a file brought along."""
+    tqdm.write(legible(message), file=sys.stderr)
+
+
+def print_json(record: Any) -> None:
+    print(json.dumps(asdict(record), indent=2, allow_nan=False))
+
+
+def report_on_stderr() -> None:
+    logger = logging.getLogger("foreclick")
+    logger.setLevel(logging.INFO)
+    logger.handlers, logger.propagate = [_OneLine()], False
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+
+
+class _OneLine(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())

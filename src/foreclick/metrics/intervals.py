@@ -1,0 +1,58 @@
+"""Estimates with 95% intervals. The questions of one decision point move, and are resampled, together."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import bootstrap
+
+Values = NDArray[np.float64]  # One for each question. NaN is unscored, or left out.
+Clusters = NDArray[np.intp]
+
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`count` is the questions behind it. One decision point gives no interval."""
+
+    value: float
+    low: float | None
+    high: float | None
+    count: int
+
+
+def mean(values: Values, clusters: Clusters) -> Estimate | None:
+    return ratio(values, np.ones_like(values), clusters)
+
+
+def ratio(above: Values, below: Values, clusters: Clusters) -> Estimate | None:
+    """The sum of `above` over the sum of `below`, or None where that is not above zero."""
+    scored = ~np.isnan(above + below)
+    if below[scored].sum() <= 0:
+        return None
+    members = np.unique(clusters[scored], return_inverse=True)[1]
+    above, below = (np.bincount(members, values[scored]).astype(float) for values in (above, below))
+    return Estimate(float(_quotient(above, below)), *_interval(above, below), int(scored.sum()))
+
+
+def _interval(above: Values, below: Values) -> tuple[float | None, float | None]:
+    if len(above) < 2:
+        return None, None
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # A resample may divide by 0.
+        ends = bootstrap(
+            (above, below),
+            _quotient,
+            n_resamples=_RESAMPLES,
+            batch=250,
+            paired=True,
+            method="percentile",
+            rng=0,
+        ).confidence_interval
+    return (float(ends.low), float(ends.high)) if np.isfinite(ends).all() else (None, None)
+
+
+def _quotient(above: Values, below: Values, axis: int = -1) -> Values:
+    quotient: Values = above.sum(axis) / below.sum(axis)
+    return quotient

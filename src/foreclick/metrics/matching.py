@@ -1,0 +1,144 @@
+"""From judged predictions to the matching table. What is unscored is counted, and left out of means."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foreclick.core.changes import KINDS, Kind
+from foreclick.core.types import Verdict
+from foreclick.metrics.intervals import Estimate, Values, mean, ratio
+
+CHANCE, ECHO, TRUE_CHANGE = "chance", "echo", "true change"
+CONTROLS = (CHANCE, ECHO, TRUE_CHANGE)
+NOT_LINKS = "not links"
+_CONFIDENCE_BANDS = {"under 0.7": (0.0, 0.7), "0.7 to 0.9": (0.7, 0.9), "0.9 and over": (0.9, np.inf)}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One model's prediction for one question. A judge that is missing from `verdicts` left it unscored."""
+
+    tokens: int | None
+    confidence: float | None
+    verdicts: Mapping[str, Verdict]
+
+
+@dataclass(frozen=True)
+class Trial:
+    site: str
+    state: str
+    kind: Kind
+    answer: int
+    attempts: Mapping[str, Attempt]
+
+
+@dataclass(frozen=True)
+class Score:
+    """One model under one judge, in fractions. `gap_closed` is 0 at echo and 1 at the true change."""
+
+    overall: Estimate | None
+    by_site: dict[str, Estimate | None]
+    by_kind: dict[str, Estimate | None]
+    by_confidence: dict[str, Estimate]
+    gap_closed: Estimate | None
+    tokens: float | None
+    cut: int
+    unscored: int
+
+
+@dataclass(frozen=True)
+class Lead:
+    """How far `model` is ahead of `over`, on the same questions."""
+
+    judge: str
+    model: str
+    over: str
+    overall: Estimate | None
+    not_links: Estimate | None
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How often two judges chose the same state for a model's prediction, where neither called a tie."""
+
+    judges: tuple[str, str]
+    model: str
+    share: Estimate | None
+
+
+class Tally:
+    def __init__(self, trials: Sequence[Trial], judges: Sequence[str]) -> None:
+        self._trials, self._judges, self._models = trials, judges, list(trials[0].attempts)
+        self._points = np.unique([trial.state for trial in trials], return_inverse=True)[1]
+        sites, kinds = np.array([trial.site for trial in trials]), np.array([trial.kind for trial in trials])
+        self._sites = {str(site): sites == site for site in np.unique(sites)}
+        self._kinds = {**{str(kind): kinds == kind for kind in KINDS}, NOT_LINKS: kinds != "link"}
+
+    def scores(self) -> dict[str, dict[str, Score]]:
+        """By judge, then by model."""
+        return {judge: {model: self._score(judge, model) for model in self._models} for judge in self._judges}
+
+    def leads(self) -> list[Lead]:
+        """Each model over echo, and over each model before it."""
+        contenders = [model for model in self._models if model not in (CHANCE, TRUE_CHANGE)]
+        return [
+            self._lead(judge, model, earlier)
+            for judge in self._judges
+            for place, model in enumerate(contenders)
+            for earlier in contenders[:place]
+        ]
+
+    def agreements(self) -> list[Agreement]:
+        return [
+            Agreement(judges, model, self._agreement(judges, model))
+            for judges in combinations(self._judges, 2)
+            for model in self._models
+            if model != CHANCE
+        ]
+
+    def _score(self, judge: str, model: str) -> Score:
+        attempts = [trial.attempts[model] for trial in self._trials]
+        credits, echo = self._credits(judge, model), self._credits(judge, ECHO)
+        confidences = np.array([attempt.confidence for attempt in attempts], float)
+        bands = {
+            name: (low <= confidences) & (confidences < high)
+            for name, (low, high) in _CONFIDENCE_BANDS.items()
+        }
+        lengths = [attempt.tokens for attempt in attempts if attempt.tokens is not None]
+        gap = self._credits(judge, TRUE_CHANGE) - echo
+        return Score(
+            overall=mean(credits, self._points),
+            by_site=self._within(credits, self._sites),
+            by_kind=self._within(credits, self._kinds),
+            by_confidence={band: found for band, found in self._within(credits, bands).items() if found},
+            gap_closed=None if model in CONTROLS else ratio(credits - echo, gap, self._points),
+            tokens=float(np.mean(lengths)) if lengths else None,
+            cut=sum(attempt.verdicts[judge].cut for attempt in attempts if judge in attempt.verdicts),
+            unscored=int(np.isnan(credits).sum()),
+        )
+
+    def _lead(self, judge: str, model: str, over: str) -> Lead:
+        ahead = self._credits(judge, model) - self._credits(judge, over)
+        return Lead(
+            judge, model, over, mean(ahead, self._points), self._within(ahead, self._kinds)[NOT_LINKS]
+        )
+
+    def _agreement(self, judges: tuple[str, str], model: str) -> Estimate | None:
+        first, second = (self._choices(judge, model) for judge in judges)
+        return mean(np.where(np.isnan(first + second), np.nan, first == second), self._points)
+
+    def _credits(self, judge: str, model: str) -> Values:
+        judged = ((trial.attempts[model].verdicts.get(judge), trial.answer) for trial in self._trials)
+        return np.array([verdict.credit(answer) if verdict else np.nan for verdict, answer in judged])
+
+    def _choices(self, judge: str, model: str) -> Values:
+        verdicts = (trial.attempts[model].verdicts.get(judge) for trial in self._trials)
+        return np.array(
+            [each.best[0] if each and len(each.best) == 1 else np.nan for each in verdicts], float
+        )
+
+    def _within(self, values: Values, groups: Mapping[str, NDArray[np.bool_]]) -> dict[str, Estimate | None]:
+        return {name: mean(values[members], self._points[members]) for name, members in groups.items()}

@@ -1,0 +1,139 @@
+"""A benchmark's result as rows of text, which the terminal and the HTML report both draw."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from foreclick.core.text import legible
+from foreclick.metrics.intervals import Estimate
+from foreclick.metrics.matching import CONTROLS, NOT_LINKS, TRUE_CHANGE, Score
+from foreclick.metrics.results import MatchResult
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    interval: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    cells: list[Cell]
+    is_control: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: list[str]
+    rows: list[Row]
+
+
+def summary(result: MatchResult) -> str:
+    asked = "actions, each against all of its state's outcomes," if result.all_outcomes else "pairs"
+    held = {
+        "state": "held-out states",
+        "page": "unseen pages",
+        "site": "an unseen site",
+        "all": "the whole store",
+    }
+    hidden = {"links": ", without link URLs", "all": ", without any URL"}.get(result.hidden_urls or "", "")
+    return (
+        f"{result.questions:,} {asked} from {result.decision_points:,} decision points: "
+        f"{held[result.split.by]} ({result.part} part, seed {result.split.seed}){hidden}."
+    )
+
+
+def overall_table(result: MatchResult, judge: str) -> Table:
+    rows = [
+        _row(model, [percent(score.overall), percent(score.gap_closed, digits=0), *_counts(score)])
+        for model, score in result.scores[judge].items()
+    ]
+    columns = ["accuracy", "gap closed", "tokens", "cut", "unscored"]
+    return Table(f"Matching accuracy, {judge} judge", columns, rows)
+
+
+def site_table(result: MatchResult, judge: str) -> Table:
+    by_model = {model: score.by_site for model, score in result.scores[judge].items()}
+    return _breakdown("By site", result.sites, by_model)
+
+
+def kind_table(result: MatchResult, judge: str) -> Table:
+    counts = {**result.kinds, NOT_LINKS: result.questions - result.kinds["link"]}
+    return _breakdown(
+        "By kind of outcome", counts, {model: score.by_kind for model, score in result.scores[judge].items()}
+    )
+
+
+def lead_table(result: MatchResult, judge: str) -> Table:
+    rows = [
+        Row(
+            f"{lead.model} over {lead.over}",
+            [percent(lead.overall, sign="+"), percent(lead.not_links, sign="+")],
+        )
+        for lead in result.leads
+        if lead.judge == judge
+    ]
+    return Table("Lead on the same questions, in points", ["overall", NOT_LINKS], rows)
+
+
+def confidence_table(result: MatchResult, judge: str) -> Table:
+    rows = [
+        Row(f"{model}, {band}", [percent(estimate), Cell(f"{estimate.count:,}")])
+        for model, score in result.scores[judge].items()
+        for band, estimate in score.by_confidence.items()
+    ]
+    return Table("By the model's own confidence", ["accuracy", "questions"], rows)
+
+
+def agreement_table(result: MatchResult) -> Table:
+    by_model: dict[str, list[Cell]] = {}
+    for agreement in result.agreements:
+        by_model.setdefault(agreement.model, []).append(percent(agreement.share))
+    columns = list(dict.fromkeys(" and ".join(agreement.judges) for agreement in result.agreements))
+    return Table("Agreement between judges, ties apart", columns, [_row(*each) for each in by_model.items()])
+
+
+def notes(result: MatchResult) -> list[str]:
+    unscored = [f"Unscored {count:,} times: {legible(reason)}" for reason, count in result.unscored.items()]
+    return unscored + [
+        f"The {role} model: {used.requests:,} requests, {used.cached:,} more from the cache, "
+        f"{used.prompt_tokens:,} tokens in, {used.completion_tokens:,} out, ${used.dollars:,.2f}."
+        for role, used in result.usage.items()
+    ]
+
+
+def percent(estimate: Estimate | None, digits: int = 1, sign: str = "") -> Cell:
+    if estimate is None:
+        return Cell("-")
+    value, low, high = (
+        "" if each is None else f"{100 * each:{sign}.{digits}f}"
+        for each in (estimate.value, estimate.low, estimate.high)
+    )
+    return Cell(value, f"{low} to {high}" if low else "")
+
+
+def label_of(model: str) -> str:
+    return f"{model} (oracle)" if model == TRUE_CHANGE else legible(model)
+
+
+def _row(model: str, cells: list[Cell]) -> Row:
+    return Row(label_of(model), cells, model in CONTROLS)
+
+
+def _counts(score: Score) -> list[Cell]:
+    return [
+        Cell("-" if score.tokens is None else f"{score.tokens:.0f}"),
+        Cell(f"{score.cut:,}"),
+        Cell(f"{score.unscored:,}"),
+    ]
+
+
+def _breakdown(
+    title: str, counts: Mapping[str, int], by_model: Mapping[str, Mapping[str, Estimate | None]]
+) -> Table:
+    rows = [
+        _row(model, [percent(estimates[group]) for group in counts]) for model, estimates in by_model.items()
+    ]
+    sizes = Row("questions", [Cell(f"{count:,}") for count in counts.values()], is_control=True)
+    return Table(title, list(map(legible, counts)), [*rows, sizes])

@@ -1,0 +1,1 @@
+"""World models for programs other than Foreclick."""

@@ -1,0 +1,66 @@
+"""`predict`: one answer for each query, in order. A bad query gets an error in its place."""
+
+import asyncio
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import IO, Annotated
+
+from pydantic import BaseModel, BeforeValidator
+
+from foreclick.core.errors import Unscored
+from foreclick.core.grammar import recorded_action
+from foreclick.core.protocols import WorldModel
+from foreclick.core.types import Context, Observation, Prediction
+from foreclick.core.waiting import wait_for
+from foreclick.datasets.fields import OptionalText, TreeText
+from foreclick.datasets.rows import Damage, json_lines, validated
+
+_QUERIES_AT_ONCE = 32
+
+
+def _as_list(history: object) -> object:
+    return history.splitlines() if isinstance(history, str) else history or []
+
+
+class _Query(BaseModel):
+    axtree: TreeText
+    action: str
+    goal: OptionalText = ""
+    history: Annotated[list[str], BeforeValidator(_as_list)] = []
+    url: OptionalText = ""
+
+    async def put_to(self, model: WorldModel) -> Prediction:
+        history = tuple(map(recorded_action, self.history))
+        context = Context(self.goal, history, Observation(self.axtree, self.url))
+        return await model.predict(context, recorded_action(self.action))
+
+
+def predict(
+    model: WorldModel, axtree: str, action: str, *, goal: str = "", history: Sequence[str] = (), url: str = ""
+) -> Prediction:
+    """What `action` will do on the page. In async code, await `model.predict(context, action)` instead."""
+    return wait_for(
+        _Query(axtree=axtree, action=action, goal=goal, history=list(history), url=url).put_to(model)
+    )
+
+
+def predict_lines(model: WorldModel, stream: IO[bytes]) -> Iterator[Prediction | str]:
+    """A prediction or an error for each line that is not blank."""
+    queries = validated(json_lines(stream, "standard input"), lambda row: _Query.model_validate(row.data))
+    # A program on a pipe may wait for each answer before it writes the next query.
+    at_once = _QUERIES_AT_ONCE if stream.seekable() else 1
+    while batch := list(islice(queries, at_once)):
+        yield from wait_for(_answers(model, batch))
+
+
+async def _answers(model: WorldModel, queries: Iterable[_Query | Damage]) -> list[Prediction | str]:
+    return await asyncio.gather(*(_answer(model, query) for query in queries))
+
+
+async def _answer(model: WorldModel, query: _Query | Damage) -> Prediction | str:
+    if isinstance(query, Damage):
+        return str(query)
+    try:
+        return await query.put_to(model)
+    except Unscored as failure:
+        return str(failure)

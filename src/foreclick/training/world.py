@@ -1,0 +1,92 @@
+"""`train world`: from a store to a folder that holds a world model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.splits import Split
+from foreclick.datasets.graph import require_decision_points
+from foreclick.datasets.splits import split_edges
+from foreclick.judges.opening import open_judge
+from foreclick.models.roles import Roles
+from foreclick.store import Edge, Store
+from foreclick.training.memory import train_memory
+from foreclick.training.recipes import Recipe, load_recipe
+from foreclick.worlds.card import FILE_NAME, Method, read_card
+
+
+@dataclass(frozen=True)
+class TrainingReport:
+    """`states` and `transitions` count the training part; the rest of the store is held out."""
+
+    out: str
+    method: Method
+    split: Split
+    states: int
+    transitions: int
+    held_out_transitions: int
+
+
+def train_world(
+    store: str | Path,
+    out: str | Path,
+    *,
+    method: Method = "memory",
+    split: Split | None = None,
+    recipe: str | Path | None = None,
+    overrides: Sequence[str] = (),
+    model: str | None = None,
+    base_url: str | None = None,
+) -> TrainingReport:
+    """Train on the split's training part. Calling it again resumes.
+
+    `recipe` and its `overrides` are for "grpo" and "sft". `model` and `base_url` name a recipe's LLM judge.
+    """
+    split, folder = split or Split(), Path(out)
+    _check_room(folder, method)
+    if method == "memory" and (recipe or overrides or model or base_url):
+        raise ForeclickError(
+            "The memory model takes no recipe or language model. Add `--method grpo` or `sft`."
+        )
+    with Store(store) as source:
+        edges = source.edges()
+        require_decision_points(source, edges)
+        training = split_edges(edges, split)["train"]
+        if method == "memory":
+            train_memory(source, training, folder, split)
+        else:
+            chosen = load_recipe(recipe or "two-cores", overrides)
+            _tune(source, training, folder, method, chosen, split, Roles(model, base_url))
+    states = len({edge.state for edge in training})
+    return TrainingReport(str(out), method, split, states, len(training), len(edges) - len(training))
+
+
+def _check_room(out: Path, method: Method) -> None:
+    if method not in get_args(Method):
+        raise ForeclickError(f"No method is named {method!r}. Choose from {', '.join(get_args(Method))}.")
+    if out.is_file():
+        raise ForeclickError(f"{out} is a file, and a model is a folder. Choose another `--out`.")
+    if (out / FILE_NAME).exists() and (held := read_card(out).method) != method:
+        raise ForeclickError(f"{out} already holds a {held} model. Choose another `--out`, or delete it.")
+
+
+def _tune(
+    store: Store,
+    edges: list[Edge],
+    out: Path,
+    method: Literal["grpo", "sft"],
+    recipe: Recipe,
+    split: Split,
+    roles: Roles,
+) -> None:
+    judge = open_judge(recipe.judge if method == "grpo" else "lexical", roles)
+    roles.check_flags_are_used(
+        "They name GRPO's judge, with `--set judge=llm`; `--set model=…` names what is tuned"
+    )
+    try:
+        from foreclick.training.language import train_language_model
+    except ModuleNotFoundError as error:
+        raise ForeclickError(f'`--method {method}` needs {error.name}. Run pip install ".[train]".') from None
+    train_language_model(store, edges, out, method=method, recipe=recipe, split=split, judge=judge)

@@ -1,0 +1,45 @@
+"""A world model by its folder, or by its name on the command line."""
+
+from pathlib import Path
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.protocols import WorldModel
+from foreclick.models.roles import Roles
+from foreclick.worlds.adapters import WebDreamer, WebWorld
+from foreclick.worlds.card import FILE_NAME, Card, read_card
+from foreclick.worlds.memory import Memory
+from foreclick.worlds.prompt import WorldPrompt
+from foreclick.worlds.prompted import PromptedWorldModel
+from foreclick.worlds.tuned import load_tuned
+
+_NAMES = ("prompted", "webworld", "webdreamer")
+
+
+def load_world_model(
+    name: str | Path, *, model: str | None = None, base_url: str | None = None
+) -> WorldModel:
+    """A folder from `train_world`; or "prompted", "webworld" or "webdreamer", on the language model given."""
+    roles = Roles(model, base_url)
+    world_model = open_world_model(name, roles)
+    roles.check_flags_are_used(f"Name one of {', '.join(_NAMES)} in place of the folder")
+    return world_model
+
+
+def open_world_model(name: str | Path, roles: Roles) -> WorldModel:
+    if card := card_of(name):
+        return Memory.load(Path(name)) if card.method == "memory" else load_tuned(Path(name), card)
+    model, prompt = roles.player("world")
+    if str(name) == "prompted":
+        return PromptedWorldModel(model, WorldPrompt(file=prompt))
+    return WebWorld(model) if str(name) == "webworld" else WebDreamer(model)
+
+
+def card_of(name: str | Path) -> Card | None:
+    """None for a model that Foreclick did not train."""
+    if str(name) in _NAMES and not Path(name, FILE_NAME).exists():
+        return None
+    if not Path(name).exists():
+        raise ForeclickError(
+            f"{name} does not exist. Give a trained model's folder, or one of {', '.join(_NAMES)}."
+        )
+    return read_card(Path(name))

@@ -1,0 +1,59 @@
+"""A random Llama small enough to train in a test, with a real tokenizer, and a recipe to match."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import torch
+from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
+
+from foreclick.core.splits import Split
+from foreclick.core.types import Verdict
+from foreclick.training.language import train_language_model
+from foreclick.training.recipes import TWO_CORES
+
+_SCRATCH = tempfile.TemporaryDirectory()
+
+
+@cache
+def tiny_model():
+    folder = Path(_SCRATCH.name, "tiny")
+    tokenizer = AutoTokenizer.from_pretrained(TWO_CORES.model)
+    config = LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=16,
+        intermediate_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        num_key_value_heads=1,
+        max_position_embeddings=1024,
+        initializer_range=0.3,  # Large enough that what it writes depends on what it reads.
+        tie_word_embeddings=True,
+        eos_token_id=tokenizer.eos_token_id,
+        pad_token_id=tokenizer.pad_token_id,
+    )
+    torch.manual_seed(0)
+    LlamaForCausalLM(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def tiny_recipe(*overrides):
+    stages = [f"{stage}.batch_size=2" for stage in ("warm_start", "grpo", "full_tree")]
+    steps = ["warm_start.steps=0", "grpo.steps=2", "full_tree.steps=2", "save_every=2"]
+    small = [f"model={tiny_model()}", "max_new_tokens=4", "grpo.generations=4", "lora_rank=2"]
+    return TWO_CORES.with_overrides([*stages, *steps, *small, *overrides])
+
+
+class FickleJudge:
+    """It goes by a prediction's length, so that even random text earns different rewards."""
+
+    async def choose(self, prediction, states):
+        return Verdict((len(prediction) % 2,))
+
+
+def train(store, out, *overrides, method="grpo", judge=None, edges=None):
+    edges = store.edges() if edges is None else edges
+    recipe, judge = tiny_recipe(*overrides), judge or FickleJudge()
+    train_language_model(store, edges, out, method=method, recipe=recipe, split=Split("all"), judge=judge)
+    return out
