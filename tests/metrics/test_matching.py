@@ -1,0 +1,74 @@
+"""Four questions, small enough to tally by hand. The first state is always the true one."""
+
+import pytest
+
+from foreclick import Verdict
+from foreclick.metrics.matching import Attempt, Tally, Trial
+
+VERDICTS = {"+": Verdict((0,)), "-": Verdict((1,)), "=": Verdict((0, 1)), "c": Verdict((0,), cut=True)}
+QUESTIONS = [("shop", "link"), ("shop", "link"), ("shop", "submit"), ("forum", "in-page")]
+CONFIDENCES = [0.9, 1.0, 0.7, 0.2]
+
+
+def tally(**marks_by_judge):
+    """The model's marks: + right, - wrong, = a tie, c right though cut, ? unscored."""
+
+    def trial(number, site, kind):
+        controls = {
+            name: Attempt(0, None, dict.fromkeys(marks_by_judge, VERDICTS[marks[number]]))
+            for name, marks in {"chance": "====", "echo": "++--", "true change": "++++"}.items()
+        }
+        marks = {judge: marks[number] for judge, marks in marks_by_judge.items()}
+        verdicts = {judge: VERDICTS[mark] for judge, mark in marks.items() if mark != "?"}
+        model = Attempt(10 * number, CONFIDENCES[number], verdicts)
+        return Trial(site, f"state {number}", kind, 0, controls | {"model": model})
+
+    return Tally([trial(number, *each) for number, each in enumerate(QUESTIONS)], list(marks_by_judge))
+
+
+def score(marks):
+    return tally(judge=marks).scores()["judge"]["model"]
+
+
+def values(estimates):
+    return {name: estimate and estimate.value for name, estimate in estimates.items()}
+
+
+def test_accuracy_is_micro_averaged_and_a_tie_earns_half():
+    found = score("+++=")
+    assert found.overall.value == 3.5 / 4
+    assert values(found.by_site) == {"forum": 0.5, "shop": 1}
+
+
+def test_every_kind_is_listed_and_those_that_are_not_links_are_pooled():
+    by_kind = values(score("+++-").by_kind)
+    assert by_kind == {"link": 1, "submit": 1, "in-page": 0, "no change": None, "not links": 0.5}
+
+
+@pytest.mark.parametrize(("marks", "closed"), [("++--", 0), ("+++-", 0.5), ("++++", 1), ("+---", -0.5)])
+def test_the_gap_runs_from_echo_to_the_true_change(marks, closed):
+    assert score(marks).gap_closed.value == closed
+
+
+def test_an_unscored_question_is_counted_and_is_no_zero():
+    found = score("+++?")
+    assert (found.overall.value, found.overall.count, found.unscored) == (1, 3, 1)
+    assert found.gap_closed.value == 1
+    assert score("????").overall is None
+
+
+def test_cuts_tokens_and_confidence_are_reported():
+    found = score("cc=-")
+    assert (found.cut, found.tokens) == (2, 15)
+    assert values(found.by_confidence) == {"under 0.7": 0, "0.7 to 0.9": 0.5, "0.9 and over": 1}
+
+
+def test_a_lead_is_taken_on_the_questions_that_both_have():
+    [lead] = tally(judge="?++-").leads()
+    assert (lead.model, lead.over, lead.overall.count) == ("model", "echo", 3)
+    assert (lead.overall.value, lead.not_links.value) == pytest.approx((1 / 3, 1 / 2))
+
+
+def test_judges_agree_when_they_choose_alike_even_wrongly_and_ties_are_left_out():
+    [share] = (each.share for each in tally(one="+-+=", other="+--+").agreements() if each.model == "model")
+    assert (share.value, share.count) == (2 / 3, 3)
