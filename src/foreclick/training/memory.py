@@ -1,11 +1,13 @@
 """Training the default world model: remember every branch, then learn from the reward what to say."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from foreclick.core.changes import effect_of, new_phrases
+from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.splits import Split
 from foreclick.core.text import clip, digest
@@ -40,13 +42,18 @@ def _remember_all(store: Store, edges: list[Edge], checkpoints: Path) -> Recall:
     parts = []
     for start in progress(range(0, len(edges), _BRANCHES_A_CHECKPOINT), "Remembering, thousands of actions"):
         batch = edges[start : start + _BRANCHES_A_CHECKPOINT]
-        file = checkpoints / f"{digest(VERSION, *batch)}.npz"
-        if not file.exists():
-            recollections, signatures = zip(*(_remember(store, edge) for edge in batch), strict=True)
-            write_arrays(file, Recall(recollections, np.array(signatures)).as_arrays())
-        parts.append(Recall.from_arrays(read_arrays(file)))
+        parts.append(_remember_batch(store, batch, checkpoints / f"{digest(VERSION, *batch)}.npz"))
     recollections = tuple(each for part in parts for each in part.recollections)
     return Recall(recollections, np.concatenate([part.signatures for part in parts]))
+
+
+def _remember_batch(store: Store, edges: list[Edge], checkpoint: Path) -> Recall:
+    with suppress(ForeclickError):  # It is not there yet, or a power cut damaged it.
+        return read_arrays(checkpoint, Recall.from_arrays)
+    recollections, signatures = zip(*(_remember(store, edge) for edge in edges), strict=True)
+    recall = Recall(recollections, np.array(signatures))
+    write_arrays(checkpoint, recall.as_arrays())
+    return recall
 
 
 def _remember(store: Store, edge: Edge) -> tuple[Recollection, Signature]:

@@ -68,7 +68,13 @@ def _check_room(out: Path, method: Method) -> None:
         raise ForeclickError(f"No method is named {method!r}. Choose from {', '.join(get_args(Method))}.")
     if out.is_file():
         raise ForeclickError(f"{out} is a file, and a model is a folder. Choose another `--out`.")
-    if (out / FILE_NAME).exists() and (held := read_card(out).method) != method:
+    try:
+        held = read_card(out).method if (out / FILE_NAME).exists() else method
+    except ForeclickError:
+        raise ForeclickError(
+            f"{out} holds a model that is damaged or of a newer format. Choose another `--out`, or delete it."
+        ) from None
+    if held != method:
         raise ForeclickError(f"{out} already holds a {held} model. Choose another `--out`, or delete it.")
 
 

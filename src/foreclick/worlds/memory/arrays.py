@@ -1,8 +1,9 @@
 """Named arrays in one file, with no pickle either way."""
 
 import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from zipfile import BadZipFile
 
 import numpy as np
@@ -12,6 +13,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.files import replacing
 
 Arrays = dict[str, NDArray[Any]]
+Built = TypeVar("Built")
 
 
 def write_arrays(file: Path, arrays: Arrays) -> None:
@@ -19,11 +21,12 @@ def write_arrays(file: Path, arrays: Arrays) -> None:
         np.savez_compressed(stream, allow_pickle=False, **arrays)
 
 
-def read_arrays(file: Path) -> Arrays:
+def read_arrays(file: Path, build: Callable[[Arrays], Built]) -> Built:
+    """An archive that `build` cannot use counts as damaged too."""
     try:
-        with np.load(file, allow_pickle=False) as archive:
-            return dict(archive)
-    except (OSError, EOFError, ValueError, BadZipFile, zlib.error) as error:
+        with file.open("rb") as stream:
+            return build(dict(np.load(stream, allow_pickle=False)))
+    except (OSError, EOFError, ValueError, KeyError, RuntimeError, BadZipFile, zlib.error) as error:
         raise ForeclickError(
             f"{file} is missing or damaged. Copy the model again, or train it anew."
         ) from error

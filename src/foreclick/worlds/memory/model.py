@@ -14,7 +14,7 @@ from foreclick.core.splits import Split
 from foreclick.core.text import clip, digest
 from foreclick.core.types import Context, Prediction
 from foreclick.worlds.card import Card, read_card
-from foreclick.worlds.memory.arrays import read_arrays, write_arrays
+from foreclick.worlds.memory.arrays import Arrays, read_arrays, write_arrays
 from foreclick.worlds.memory.cues import cue_of
 from foreclick.worlds.memory.evidence import Case, Evidence, Fact, Numbers
 from foreclick.worlds.memory.forest import Forest
@@ -72,7 +72,11 @@ class Memory:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        arrays = read_arrays(folder / f"memory-{read_card(folder).settings.get('arrays')}.npz")
+        name = read_card(folder).settings.get("arrays")
+        return read_arrays(folder / f"memory-{name}.npz", cls._from_arrays)
+
+    @classmethod
+    def _from_arrays(cls, arrays: Arrays) -> Self:
         return cls(
             Recall.from_arrays(arrays),
             Forest.from_arrays(arrays, "effects"),
