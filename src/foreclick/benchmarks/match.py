@@ -53,6 +53,10 @@ def bench_match(
     Give a mapping to label them, or to bring a `WorldModel` or `Judge` of your own. The split defaults to
     the one that the first trained model records, and the judges to lexical and encoder.
     """
+    if limit is not None and limit < 1:
+        raise ForeclickError(
+            f"The limit must be at least 1, not {limit}. Leave it out to ask every question."
+        )
     entries = _labelled(world_models)
     cards = {
         label: card for label, each in entries.items() if isinstance(each, Name) and (card := card_of(each))
@@ -98,7 +102,10 @@ def _labelled(given: Name | Sequence[Name] | Mapping[str, Name | WorldModel]) ->
     if isinstance(given, Mapping):
         entries = dict(given)
     else:
-        paths = list(dict.fromkeys(map(Path, [given] if isinstance(given, Name) else given)))
+        names = [given] if isinstance(given, Name | WorldModel) else list(given)
+        if not all(isinstance(name, Name) for name in names):
+            raise ForeclickError('A world model object needs a label. Give it as {"mine": model}.')
+        paths = list(dict.fromkeys(map(Path, names)))
         short = Counter([*CONTROLS, *(path.name for path in paths), ""])
         entries = {path.name if short[path.name] == 1 else f"{path}/": path for path in paths}
     if taken := [label for label in entries if label in CONTROLS]:

@@ -104,13 +104,14 @@ def notes(result: MatchResult) -> list[str]:
 
 
 def percent(estimate: Estimate | None, digits: int = 1, sign: str = "") -> Cell:
+    """An interval of no width is left out: it means that no answer differed, and not certainty."""
     if estimate is None:
         return Cell("-")
     value, low, high = (
         "" if each is None else f"{100 * each:{sign}.{digits}f}"
         for each in (estimate.value, estimate.low, estimate.high)
     )
-    return Cell(value, f"{low} to {high}" if low else "")
+    return Cell(value, f"{low} to {high}" if low != high else "")
 
 
 def label_of(model: str) -> str:

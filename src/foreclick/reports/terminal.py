@@ -1,21 +1,25 @@
 """Tables in a terminal. Every string is drawn as it is, never read as markup."""
 
+from collections.abc import Iterator
+
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from foreclick.metrics.matching import TRUE_CHANGE
 from foreclick.metrics.results import MatchResult
 from foreclick.reports import tables
 from foreclick.reports.tables import Cell, Table
 
-_GROUPS_SIDE_BY_SIDE = 6
+_LEAST_LABEL, _MOST_LABEL = len(TRUE_CHANGE), 16  # The room kept for labels, which wrap or fold.
+_GAP = 2
+
+_Column = list[Text]  # Its heading, then its cells.
 
 
 def print_match(result: MatchResult) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 200  # A file or a pipe has no edge to wrap at.
     console.print(f"{tables.summary(result)}\nPercent, with 95% intervals over decision points.")
     for judge in result.scores:
         _print(console, tables.overall_table(result, judge))
@@ -28,17 +32,39 @@ def print_match(result: MatchResult) -> None:
 
 
 def _print(console: Console, table: Table, stacked: bool = False) -> None:
-    """`stacked` puts each interval under its value, so that a wide table fits 80 columns."""
-    for start in range(0, len(table.columns) if table.rows else 0, _GROUPS_SIDE_BY_SIDE):
-        shown = slice(start, start + _GROUPS_SIDE_BY_SIDE)
+    """`stacked` puts each interval under its value. Columns that do not fit go into a further table."""
+    if not table.rows:
+        return
+    labels = [Text(row.label, "" if row.is_control else "bold") for row in table.rows]
+    columns = [
+        [Text(heading), *(_cell(row.cells[at], stacked) for row in table.rows)]
+        for at, heading in enumerate(table.columns)
+    ]
+    longest_word = max(console.measure(label).minimum for label in labels)
+    for shown in _side_by_side(
+        console, columns, console.width - min(max(longest_word, _LEAST_LABEL), _MOST_LABEL)
+    ):
         drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         drawn.add_column(overflow="fold")
-        for column in table.columns[shown]:
-            drawn.add_column(Text(column), justify="right", overflow="fold")
-        for row in table.rows:
-            label = Text(row.label, "" if row.is_control else "bold")
-            drawn.add_row(label, *(_cell(cell, stacked) for cell in row.cells[shown]))
+        for heading, *cells in shown:
+            intervals_follow = any(cell.plain.endswith(")") for cell in cells)
+            drawn.add_column(heading, justify="left" if intervals_follow else "right", no_wrap=True)
+        for row in zip(labels, *(column[1:] for column in shown), strict=True):
+            drawn.add_row(*row)
         console.print(Text(f"\n{table.title}", "italic" if stacked else "bold"), drawn)
+
+
+def _side_by_side(console: Console, columns: list[_Column], room: int) -> Iterator[list[_Column]]:
+    group: list[_Column] = []
+    used = 0
+    for column in columns:
+        width = _GAP + max(console.measure(text).maximum for text in column)
+        if group and used + width > room:
+            yield group
+            group, used = [], 0
+        group.append(column)
+        used += width
+    yield group
 
 
 def _cell(cell: Cell, stacked: bool) -> Text:
