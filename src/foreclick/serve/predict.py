@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO, Annotated
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
-from foreclick.core.errors import Unscored
+from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import recorded_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.types import Context, Observation, Prediction
@@ -19,7 +19,7 @@ _QUERIES_AT_ONCE = 32
 
 
 def _as_list(history: object) -> object:
-    return history.splitlines() if isinstance(history, str) else history or []
+    return list(filter(str.strip, history.splitlines())) if isinstance(history, str) else history or []
 
 
 class _Query(BaseModel):
@@ -39,18 +39,29 @@ def predict(
     model: WorldModel, axtree: str, action: str, *, goal: str = "", history: Sequence[str] = (), url: str = ""
 ) -> Prediction:
     """What `action` will do on the page. In async code, await `model.predict(context, action)` instead."""
-    return wait_for(
-        _Query(axtree=axtree, action=action, goal=goal, history=list(history), url=url).put_to(model)
-    )
+    try:
+        query = _read({"axtree": axtree, "action": action, "goal": goal, "history": history, "url": url})
+    except ValueError as error:
+        raise ForeclickError(str(error)) from None
+    return wait_for(query.put_to(model))
 
 
 def predict_lines(model: WorldModel, stream: IO[bytes]) -> Iterator[Prediction | str]:
     """A prediction or an error for each line that is not blank."""
-    queries = validated(json_lines(stream, "standard input"), lambda row: _Query.model_validate(row.data))
+    queries = validated(json_lines(stream, "standard input"), lambda row: _read(row.data))
     # A program on a pipe may wait for each answer before it writes the next query.
     at_once = _QUERIES_AT_ONCE if stream.seekable() else 1
     while batch := list(islice(queries, at_once)):
         yield from wait_for(_answers(model, batch))
+
+
+def _read(fields: object) -> _Query:
+    try:
+        return _Query.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = first["msg"].removeprefix("Value error, ")
+        raise ValueError(f"`{first['loc'][0]}`: {problem}. See docs/world-models.md for the form.") from None
 
 
 async def _answers(model: WorldModel, queries: Iterable[_Query | Damage]) -> list[Prediction | str]:
