@@ -118,6 +118,10 @@ def test_recipes_import_without_torch():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-def test_the_docs_explain_every_setting():
+def test_the_docs_give_every_setting_with_its_value_in_both_recipes():
     docs = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
-    assert [key for key in PAPER.flat() if f"{key.rpartition('.')[2]}`" not in docs] == []
+    rows = [[cell.strip(" `").lower() for cell in line.split("|")[1:4]] for line in docs.splitlines()]
+    wanted = [
+        [key, str(TWO_CORES.flat()[key]).lower(), str(value).lower()] for key, value in PAPER.flat().items()
+    ]
+    assert [row for row in wanted if row not in rows] == []
