@@ -55,14 +55,23 @@ def make_action(name: str, /, *values: object, **named: object) -> Action:
 
 def _places_to_look(text: str) -> Iterator[str]:
     text = text.strip()
-    if _CALL.match(text) or _spelled_action(text):
+    if _opens_with_its_call(text) or _spelled_action(text):
         # An answer may itself quote a fence or a reasoning tag.
         yield text
     answer = without_reasoning(text)
     if answer is None:
         raise ActionError("the reply was cut off while reasoning. Raise the model's max_tokens")
     yield from (fenced.strip() for fenced in reversed(_FENCE.findall(answer)))
-    yield _ACTION_LABEL.split(answer)[-1].strip()
+    yield _ACTION_LABEL.split(answer)[-1].strip().strip("`")
+
+
+def _opens_with_its_call(text: str) -> bool:
+    """False when the opening call was only a thought, and the real action follows."""
+    if not (start := _CALL.match(text)):
+        return False
+    rest = text[start.end() :]
+    end = _closing_bracket(rest)
+    return end is None or not ("</think>" in rest[end:] or _ACTION_LABEL.search(rest, end))
 
 
 def _first_call(text: str) -> Action | None:
@@ -86,7 +95,7 @@ def _read_call(name: str, rest: str) -> Action:
         assert isinstance(call, ast.Call)
         values = [ast.literal_eval(argument) for argument in call.args]
         named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError, AssertionError):
+    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError, AssertionError):
         if name in ANSWERS and (loose := re.match(r"""(['"])(.*)\1\)""", rest, re.S)):
             return make_action(name, loose[2])  # Models leave apostrophes in an answer unescaped.
         raise ActionError(
@@ -97,16 +106,21 @@ def _read_call(name: str, rest: str) -> Action:
 
 def _argument_source(rest: str) -> str:
     """The text up to the bracket that closes the call, with raw line breaks in strings escaped."""
+    end = _closing_bracket(rest)
+    if end is None:
+        raise SyntaxError
+    return _CALL_PIECE.sub(lambda found: found[0].replace("\r", "\\r").replace("\n", "\\n"), rest[:end])
+
+
+def _closing_bracket(rest: str) -> int | None:
     depth = 1
     for piece in _CALL_PIECE.finditer(rest):
         if piece[0] in ("'", '"'):
             break
         depth += {"(": 1, ")": -1}.get(piece[0], 0)
         if depth == 0:
-            return _CALL_PIECE.sub(
-                lambda found: found[0].replace("\r", "\\r").replace("\n", "\\n"), rest[: piece.start()]
-            )
-    raise SyntaxError
+            return piece.start()
+    return None
 
 
 def _bind(name: str, values: Sequence[object], named: Mapping[str, object]) -> Action:
@@ -128,7 +142,7 @@ def _checked(parameter: str, value: object) -> Value:
         case str() if parameter not in _NUMBERS | _SWITCHES:
             return value
         case [int() as element_id] if parameter.endswith("bid"):  # WebWorld writes click([32]).
-            return str(element_id)
+            return _checked(parameter, element_id)
         case [*items] if parameter in _LISTS and all(isinstance(item, str) for item in items):
             return tuple(map(str, items))
     raise ActionError(f"the value given for {parameter} has the wrong type")
@@ -145,15 +159,15 @@ def _typing(element_id: str, text: str, enter: str | None = None) -> Action:
 
 _SPELLINGS: tuple[tuple[str, Callable[..., Action]], ...] = (
     # WebArena
-    (r"(click|hover) \[([\w-]+)\]", lambda name, element_id: make_action(name.lower(), element_id)),
-    (r"type \[([\w-]+)\] \[(.*?)\](?: \[([01])\])?", _typing),
-    (r"press \[(.+)\]", lambda keys: make_action("keyboard_press", keys)),
-    (r"scroll \[?(?:direction=)?(up|down)\]?", _scroll),
-    (r"goto \[(.+)\]", lambda url: make_action("goto", url)),
-    (r"tab_focus \[(\d{1,9})\]", lambda index: make_action("tab_focus", int(index))),
+    (r"(click|hover) ?\[([\w-]+)\]", lambda name, element_id: make_action(name.lower(), element_id)),
+    (r"type ?\[([\w-]+)\] ?\[(.*?)\](?: ?\[(?:press_enter_after=)?([01])\])?", _typing),
+    (r"press ?\[(.+)\]", lambda keys: make_action("keyboard_press", keys)),
+    (r"scroll ?\[?(?:direction=)?(up|down)\]?", _scroll),
+    (r"goto ?\[(.+)\]", lambda url: make_action("goto", url)),
+    (r"tab_focus ?\[(\d{1,9})\]", lambda index: make_action("tab_focus", int(index))),
     (r"(new_tab|go_back|go_forward|restart|stop)", lambda name: make_action(name.lower())),
     (r"close_tab", lambda: make_action("tab_close")),
-    (r"stop \[(.*)\]", lambda answer: make_action("stop", answer)),
+    (r"stop ?\[(.*)\]", lambda answer: make_action("stop", answer)),
     # WebVoyager
     (r"type \[?(\d+)\]?; ?(.*)", lambda element_id, text: _typing(element_id, _unbracketed(text))),
     (r"scroll \[?(?:window|(\d+))\]?; ?\[?(up|down)\]?", lambda element_id, way: _scroll(way, element_id)),
