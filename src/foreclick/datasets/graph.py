@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from foreclick.core.errors import ForeclickError
 from foreclick.store import Edge, Store
@@ -29,8 +30,11 @@ class DecisionPoint:
 
     def alternatives(self, branch: Branch) -> list[Edge]:
         """An edge to each outcome of the other actions that this action was never seen to have."""
-        by_outcome = {other.edge.outcome: other.edge for other in self.branches}
-        return [edge for outcome, edge in by_outcome.items() if outcome not in branch.outcomes]
+        return [edge for outcome, edge in self._by_outcome.items() if outcome not in branch.outcomes]
+
+    @cached_property
+    def _by_outcome(self) -> dict[str, Edge]:
+        return {branch.edge.outcome: branch.edge for branch in self.branches}
 
 
 def branches(edges: Iterable[Edge]) -> list[Branch]:
