@@ -1,5 +1,6 @@
 """Fields that every reader of trajectories and queries treats in the same way."""
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Annotated
@@ -18,6 +19,15 @@ def _checked_tree(tree: str) -> str:
     return tree
 
 
+def _checked_reward(reward: float | None) -> float | None:
+    if reward is None or math.isnan(reward):  # NaN is how a data frame writes a missing number.
+        return None
+    if math.isinf(reward):
+        raise ValueError("a reward must be a finite number or null")
+    return reward
+
+
+Reward = Annotated[float | None, AfterValidator(_checked_reward)]
 TreeText = Annotated[str, AfterValidator(_checked_tree)]
 OptionalText = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
 

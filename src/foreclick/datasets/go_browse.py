@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Annotated, Any
@@ -11,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from foreclick.core.grammar import recorded_action
 from foreclick.core.text import digest
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, TreeText, first_host
+from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, first_host
 from foreclick.datasets.rows import Damage, Row, validated
 
 _WEBARENA_PORTS = {
@@ -27,7 +28,9 @@ _ERROR_SECTION = "Error message from last action"
 _TITLES = ("Goal", _TREE_SECTION, "Action Space", "History of past actions", _ERROR_SECTION, "Next action")
 _SECTION = re.compile(rf"^[ \t]*# ({'|'.join(_TITLES)})[ \r]*$", re.MULTILINE)
 
+_Identity = tuple[str, str]  # A trajectory's name and goal.
 _Index = Annotated[int, Field(ge=0, lt=1 << 53)]
+_OptionalRecord = Annotated[dict[str, object], BeforeValidator(lambda value: value or {})]
 
 
 def _decoded(value: object) -> object:
@@ -85,7 +88,7 @@ class _IndexedRow(BaseModel):
     step_idx: _Index
     step_number: _Index
     step_data: Annotated[_StepData, BeforeValidator(_from_chat)]
-    traj_reward: float | None = None
+    traj_reward: Reward = None
 
     def as_trajectory(self) -> Trajectory:
         data = self.step_data
@@ -114,14 +117,14 @@ class _RawTrajectory(BaseModel):
     goal: str
     traj_num: int
     traj_length: int | None = None
-    reward: float | None = None
+    reward: Reward = None
 
 
 class _RawRow(BaseModel):
     step_data: _RawStep
     traj_data: _RawTrajectory
-    node_data: dict[str, object] = {}
-    graph_data: dict[str, object] = {}
+    node_data: _OptionalRecord = {}
+    graph_data: _OptionalRecord = {}
 
     def as_trajectory(self) -> Trajectory:
         data, whole = self.step_data, self.traj_data
@@ -134,7 +137,29 @@ class _RawRow(BaseModel):
 
 
 def read_go_browse(rows: Iterable[Row | Damage]) -> Iterator[Trajectory | Damage]:
-    """Join neighbouring rows. The store joins the parts of a trajectory that lie further apart."""
+    """Join neighbouring rows. The store joins the parts of a trajectory that lie further apart.
+
+    It joins only parts of one site, and a later step may be on an error page or another host. So a part
+    waits until its trajectory's first step has told the site.
+    """
+    sites: dict[_Identity, str] = {}
+    waiting: dict[_Identity, list[Trajectory]] = defaultdict(list)
+    for part in _runs(rows):
+        if isinstance(part, Damage):
+            yield part
+            continue
+        identity = part.name, part.goal
+        waiting[identity].append(part)
+        if part.steps[0].number == 0 or part.site:
+            sites[identity] = _site([part])
+        if identity in sites:
+            yield from (replace(each, site=sites[identity]) for each in waiting.pop(identity))
+    for parts in waiting.values():
+        site = _site(parts)
+        yield from (replace(each, site=site) for each in parts)
+
+
+def _runs(rows: Iterable[Row | Damage]) -> Iterator[Trajectory | Damage]:
     run: list[Trajectory] = []
     for part in validated(rows, _one_step):
         if isinstance(part, Damage):
@@ -162,7 +187,9 @@ def _follows(last: Trajectory, part: Trajectory) -> bool:
 
 
 def _joined(run: list[Trajectory]) -> Trajectory:
-    steps = tuple(part.steps[0] for part in run)
-    host = first_host(steps)
-    site = run[0].site or _WEBARENA_PORTS.get(host.rpartition(":")[2], host) or UNKNOWN_SITE
-    return replace(run[0], site=site, steps=steps)
+    return replace(run[0], steps=tuple(part.steps[0] for part in run))
+
+
+def _site(parts: list[Trajectory]) -> str:
+    host = first_host(sorted((step for part in parts for step in part.steps), key=lambda step: step.number))
+    return parts[0].site or _WEBARENA_PORTS.get(host.rpartition(":")[2], host) or UNKNOWN_SITE

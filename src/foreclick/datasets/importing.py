@@ -1,13 +1,16 @@
 """From other people's files into a store. Run it again after a stop or a repair: it adds only the new."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
+from foreclick.core.actions import INVALID
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
+from foreclick.core.text import clip
 from foreclick.core.types import Trajectory
 from foreclick.datasets.go_browse import read_go_browse
 from foreclick.datasets.plain import read_plain
@@ -44,8 +47,8 @@ def import_jsonl(source: str | Path, store: str | Path) -> ImportReport:
 
 def _import(read: _Reader, source: str | Path, folder: str | Path) -> ImportReport:
     damaged: list[Damage] = []
-    found = chain.from_iterable(read(read_rows(file)) for file in source_files(source))
-    trajectories = progress(_intact(found, damaged), "Importing trajectories")
+    found = read(chain.from_iterable(map(read_rows, source_files(source))))
+    trajectories = progress(_noting_invalid_actions(_intact(found, damaged)), "Importing trajectories")
     batches = iter(lambda: list(islice(trajectories, _TRAJECTORIES_A_COMMIT)), [])
     first = next(batches, None)
     if first is None:
@@ -68,3 +71,22 @@ def _intact(found: Iterable[Trajectory | Damage], damaged: list[Damage]) -> Iter
         damaged.append(each)
         if len(damaged) <= _DAMAGE_LOGGED:
             log.warning("%s", each)
+
+
+def _noting_invalid_actions(trajectories: Iterable[Trajectory]) -> Iterator[Trajectory]:
+    """A few are an agent's own slips. Many mean a spelling that Foreclick does not know."""
+    count, first = 0, ""
+    for trajectory in trajectories:
+        for step in trajectory.steps:
+            if step.action and step.action.name == INVALID:
+                count += 1
+                # Only its first word: the rest may be a password.
+                first = first or "".join(re.findall(r"^\W*\w+", step.action.text))
+        yield trajectory
+    if count:
+        log.warning(
+            "Actions that could not be read: %s; the first starts with %r. Their steps are kept, but make "
+            "no transition. See docs/data.md for the spellings.",
+            f"{count:,}",
+            clip(first, 40),
+        )

@@ -1,18 +1,24 @@
 """Foreclick's own JSON Lines form, for anyone's agent: one trajectory a line."""
 
+import logging
 from collections.abc import Iterable, Iterator
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from foreclick.core.grammar import recorded_action
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, TreeText, first_host
+from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, first_host
 from foreclick.datasets.rows import Damage, Row, validated
 
+log = logging.getLogger(__name__)
+
 VERSION = 1
+_UNKNOWN_FIELDS_LOGGED = 10
 
 
 class _PlainStep(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
     axtree: TreeText
     action: OptionalText = ""
     url: OptionalText = ""
@@ -25,24 +31,40 @@ class _PlainStep(BaseModel):
 
 
 class _PlainTrajectory(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, extra="allow")
 
-    version: int = Field(VERSION, le=VERSION)
+    version: int | None = VERSION
     id: OptionalText = ""
     site: OptionalText = ""
     goal: OptionalText = ""
-    reward: float | None = None
+    reward: Reward = None
     steps: list[_PlainStep] = Field(min_length=1)
+
+    @field_validator("version")
+    @classmethod
+    def _readable(cls, version: int | None) -> int | None:
+        if version and version > VERSION:
+            raise ValueError(f"is {version}, and this Foreclick reads up to {VERSION}. Upgrade Foreclick")
+        return version
+
+    def unknown_fields(self) -> set[str]:
+        in_steps = {f"steps.{name}" for step in self.steps for name in step.model_extra or ()}
+        return in_steps.union(self.model_extra or ())
 
 
 def read_plain(rows: Iterable[Row | Damage]) -> Iterator[Trajectory | Damage]:
-    return validated(rows, _trajectory)
+    unknown: set[str] = set()
+    yield from validated(rows, lambda row: _trajectory(row, unknown))
+    if unknown:  # A misspelt `goal` or `url` would otherwise be lost without a word.
+        names = ", ".join(f"`{name}`" for name in sorted(unknown)[:_UNKNOWN_FIELDS_LOGGED])
+        log.warning("Unknown fields were not imported: %s. See docs/data.md for the form.", names)
 
 
-def _trajectory(row: Row) -> Trajectory:
+def _trajectory(row: Row, unknown: set[str]) -> Trajectory:
     if isinstance(row.data, dict) and row.data.keys() & {"step_data", "json"}:
         raise ValueError("looks like a Go-Browse step. Use `foreclick import go-browse`.")
     plain = _PlainTrajectory.model_validate(row.data)
+    unknown |= plain.unknown_fields()
     steps = tuple(step.as_step(number) for number, step in enumerate(plain.steps))
     for step in steps[:-1]:
         if step.action is None:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import logging
 import re
 import tarfile
 import zlib
@@ -14,8 +15,12 @@ from pydantic import ValidationError
 
 from foreclick.core.errors import ForeclickError
 
+log = logging.getLogger(__name__)
+
 MAX_ROW_BYTES = 64 << 20
-_SUFFIXES = (".parquet", ".jsonl", ".jsonl.gz", ".ndjson", ".json", ".tar")
+_ARCHIVES = (".tar", ".tar.gz", ".tgz")
+_SUFFIXES = (".parquet", ".jsonl", ".jsonl.gz", ".ndjson", ".json", ".json.gz", *_ARCHIVES)
+_AS_LINES = "Write one whole object on each line"
 _DATASET_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 Record = TypeVar("Record")
@@ -52,19 +57,26 @@ def source_files(source: str | Path) -> list[Path]:
     if not files:
         raise ForeclickError(f"{source} holds no data file. Foreclick reads {', '.join(_SUFFIXES)}.")
     # Beside real data, a .json file is a description of it.
-    return [file for file in files if file.suffix.lower() != ".json"] or files
+    data = [file for file in files if file.suffix.lower() != ".json"] or files
+    if skipped := sorted(set(files) - set(data)):
+        log.warning(
+            "Skipped the .json files beside other data, such as %s. If one holds rows, import it by name.",
+            skipped[0],
+        )
+    return data
 
 
 def read_rows(file: Path) -> Iterator[Row | Damage]:
+    name = file.name.lower()
     try:
-        match file.suffix.lower():
-            case ".parquet":
-                yield from _parquet_rows(file)
-            case ".tar":
-                yield from _archive_rows(file)
-            case suffix:
-                with gzip.open(file) if suffix == ".gz" else file.open("rb") as stream:
-                    yield from json_lines(stream, str(file))
+        if name.endswith(".parquet"):
+            yield from _parquet_rows(file)
+        elif name.endswith(_ARCHIVES):
+            yield from _archive_rows(file)
+        else:
+            read = _document_rows if name.endswith((".json", ".json.gz")) else json_lines
+            with gzip.open(file) if name.endswith(".gz") else file.open("rb") as stream:
+                yield from read(stream, str(file))
     except (OSError, EOFError, ValueError, zlib.error, tarfile.TarError) as error:
         yield Damage(
             str(file), "the file", f"cannot be read to its end ({error}). Copy or download it again."
@@ -74,9 +86,7 @@ def read_rows(file: Path) -> Iterator[Row | Damage]:
 def json_lines(stream: IO[bytes] | gzip.GzipFile, file: str) -> Iterator[Row | Damage]:
     for number, line in enumerate(iter(lambda: stream.readline(MAX_ROW_BYTES + 1), b""), start=1):
         if len(line) > MAX_ROW_BYTES:
-            yield Damage(
-                file, f"line {number}", f"is over the limit of {MAX_ROW_BYTES >> 20} MB. Shorten it."
-            )
+            yield _too_long(file, f"line {number}")
             while line and not line.endswith(b"\n"):
                 line = stream.readline(MAX_ROW_BYTES)
         elif line.removeprefix(b"\xef\xbb\xbf").strip():
@@ -89,12 +99,15 @@ def validated(rows: Iterable[Row | Damage], read: Callable[[Row], Record]) -> It
         if isinstance(row, Damage):
             yield row
         elif not isinstance(row.data, dict):
-            yield Damage(row.file, row.place, "is not a JSON object. Write one object on each line.")
+            found = "a JSON array, not an object" if isinstance(row.data, list) else "not a JSON object"
+            yield Damage(row.file, row.place, f"is {found}. {_AS_LINES}.")
         else:
             try:
                 yield read(row)
             except ValueError as error:
                 yield Damage(row.file, row.place, _problem(error))
+            except RecursionError:
+                yield Damage(row.file, row.place, "nests too deeply. See docs/data.md for the form.")
 
 
 def _problem(error: ValueError) -> str:
@@ -107,16 +120,47 @@ def _problem(error: ValueError) -> str:
     return f"{'; '.join(problems)}. See docs/data.md for the form."
 
 
+def _too_long(file: str, place: str) -> Damage:
+    return Damage(file, place, f"is over the limit of {MAX_ROW_BYTES >> 20} MB for a row. {_AS_LINES}.")
+
+
+def _document_rows(stream: IO[bytes] | gzip.GzipFile, file: str) -> Iterator[Row | Damage]:
+    """People give the name .json to one object, to an array of them, and to JSON Lines."""
+    match _json_row(stream.read(MAX_ROW_BYTES + 1), file, "line 1"):
+        case Row(data=list(items)):
+            yield from (Row(file, f"item {number}", item) for number, item in enumerate(items, start=1))
+        case Row() as row:
+            yield row
+        case Damage():
+            stream.seek(0)
+            yield from json_lines(stream, file)
+
+
 def _json_row(content: bytes, file: str, place: str) -> Row | Damage:
+    if len(content) > MAX_ROW_BYTES:
+        return _too_long(file, place)
     try:
         return Row(file, place, json.loads(content.decode("utf-8-sig")))
     except UnicodeDecodeError:
         return Damage(file, place, "is not UTF-8. Save the file as UTF-8.")
     except json.JSONDecodeError as error:
-        problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        problem = _syntax_problem(error)
     except (RecursionError, ValueError):
         problem = "it nests too deeply or holds too long a number"
-    return Damage(file, place, f"is not valid JSON ({problem}). Write one whole object on each line.")
+    return Damage(file, place, f"is not valid JSON ({problem}). {_AS_LINES}.")
+
+
+def _syntax_problem(error: json.JSONDecodeError) -> str:
+    line = error.doc.strip()
+    if line.startswith("["):
+        return "it starts an array, which `jq -c '.[]'` turns into lines"
+    if line == "{":
+        return "it starts an object of many lines, which `jq -c .` turns into one"
+    if line.startswith(("```", "//", "#")):
+        return "it is a comment or a code fence"
+    if "\r" in line and "\n" not in line:
+        return "its lines end in a carriage return without a line feed"
+    return f"{error.msg.removesuffix(' at')} at column {error.pos + 1}"
 
 
 def _parquet_rows(file: Path) -> Iterator[Row | Damage]:
@@ -141,8 +185,14 @@ def _archive_rows(file: Path) -> Iterator[Row | Damage]:
     """WebDataset shards, read in place: nothing is unpacked."""
     with tarfile.open(file) as archive:
         for member in archive:
-            if member.name.endswith(".json") and (content := archive.extractfile(member)):
-                yield _json_row(content.read(MAX_ROW_BYTES), str(file), member.name)
+            name = Path(member.name).name.lower()
+            # macOS packs a hidden "._" twin beside each file.
+            if not member.isfile() or name.startswith(".") or not (content := archive.extractfile(member)):
+                continue
+            if name.endswith(".json"):
+                yield _json_row(content.read(MAX_ROW_BYTES + 1), str(file), member.name)
+            elif name.endswith((".jsonl", ".ndjson")):
+                yield from json_lines(content, f"{file}/{member.name}")
 
 
 def _download(source: str) -> Path:
