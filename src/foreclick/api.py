@@ -1,10 +1,12 @@
 """The public surface. A program written against these names keeps working; any other module may change."""
 
 from foreclick.benchmarks.match import bench_match
+from foreclick.browser.browser import Browser, browse
+from foreclick.browser.page import Page
 from foreclick.core.actions import Action
-from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.errors import ForeclickError, ForkError, Unscored
 from foreclick.core.grammar import parse_action
-from foreclick.core.protocols import Judge, WorldModel
+from foreclick.core.protocols import Environment, Judge, Site, WorldModel
 from foreclick.core.splits import Split
 from foreclick.core.types import Context, Observation, Prediction, Verdict
 from foreclick.datasets.export import export_parquet
@@ -16,16 +18,22 @@ from foreclick.worlds.opening import load_world_model
 
 __all__ = [
     "Action",
+    "Browser",
     "Context",
+    "Environment",
     "ForeclickError",
+    "ForkError",
     "Judge",
     "Observation",
+    "Page",
     "Prediction",
+    "Site",
     "Split",
     "Unscored",
     "Verdict",
     "WorldModel",
     "bench_match",
+    "browse",
     "export_parquet",
     "import_go_browse",
     "import_jsonl",

@@ -32,6 +32,7 @@ _SIGNATURES = {
     "keyboard_down": "key",
     "keyboard_type": "text",
     "keyboard_insert_text": "text",
+    "zoom": "factor",
     "goto": "url",
     "go_back": "",
     "go_forward": "",

@@ -16,3 +16,11 @@ class Unscored(ForeclickError):
         super().__init__(f"{boundary}: {reason}")
         self.boundary = boundary
         self.reason = reason
+
+
+class ForkError(Unscored):
+    """A fork could not be shown to be in its parent's state. `trees` are the two, if they differ."""
+
+    def __init__(self, reason: str, trees: tuple[str, str] | None = None) -> None:
+        super().__init__("fork", reason)
+        self.trees = trees

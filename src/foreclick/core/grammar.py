@@ -19,9 +19,8 @@ _CALL = re.compile(rf"(?<![\w.])({'|'.join(PARAMETERS)})\(")
 _CALL_PIECE = re.compile(r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[()'"]""", re.S)
 _FENCE = re.compile(r"```(?:\w*\n)?(.*?)```", re.S)
 _ACTION_LABEL = re.compile(r"^action:[ \t]*", re.I | re.M)
-_NUMBERS = frozenset(
-    {"x", "y", "dx", "dy", "delta_x", "delta_y", "from_x", "from_y", "to_x", "to_y", "index", "wait_ms"}
-)
+_COORDINATES = ("x", "y", "dx", "dy", "delta_x", "delta_y", "from_x", "from_y", "to_x", "to_y")
+_NUMBERS = frozenset({*_COORDINATES, "index", "wait_ms", "factor"})
 _SWITCHES = frozenset({"enable_autocomplete_menu", "press_enter"})
 _LISTS = frozenset({"options", "file", "modifiers"})
 _DEFAULTS = {"button": "left", "modifiers": (), "wait_ms": 1000, **dict.fromkeys(_SWITCHES, False)}

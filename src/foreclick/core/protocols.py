@@ -1,7 +1,8 @@
 """The roles. Anything with these methods can play one. Each raises `Unscored` when it has no result."""
 
 from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol, Self, runtime_checkable
 
 from foreclick.core.actions import Action
 from foreclick.core.types import Context, Message, Observation, Prediction, Reply, Verdict
@@ -24,3 +25,26 @@ class Judge(Protocol):
     """It takes no `Context`, so it cannot see the action: the prediction must carry the difference."""
 
     async def choose(self, prediction: str, states: Sequence[Observation]) -> Verdict: ...
+
+
+class Environment(Protocol):
+    async def observe(self) -> Observation: ...
+
+    async def step(self, action: Action | str) -> Observation:
+        """An action that fails raises nothing. The observation has its error."""
+
+    def fork(self) -> AbstractAsyncContextManager[Self]:
+        """The same state, where nothing that happens reaches this one."""
+
+
+@runtime_checkable
+class Site(Protocol):
+    """A server with private copies of its state. Each request names one in the cookie `foreclick-copy`."""
+
+    async def fork(self, copy: str | None) -> str:
+        """Name a new copy of `copy` as it is now or, given None, of the state that episodes start from."""
+
+    async def fingerprint(self, copy: str) -> str:
+        """Equal for two copies that the same requests were made to."""
+
+    async def discard(self, copy: str) -> None: ...

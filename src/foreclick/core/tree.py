@@ -97,12 +97,20 @@ class Tree:
 
     def ancestors(self, line: int) -> list[int]:
         """The lines that hold this one, innermost first."""
-        found, depth = [], self.depths[line]
-        for earlier in range(line - 1, -1, -1):
-            if self.depths[earlier] < depth:
-                found.append(earlier)
-                depth = self.depths[earlier]
+        found = []
+        while (line := self._parents[line]) >= 0:
+            found.append(line)
         return found
+
+    @cached_property
+    def _parents(self) -> list[int]:
+        parents: list[int] = []
+        for line, depth in enumerate(self.depths):
+            parent = line - 1
+            while parent >= 0 and self.depths[parent] >= depth:
+                parent = parents[parent]
+            parents.append(parent)
+        return parents
 
     def descendants(self, line: int) -> range:
         end = line + 1

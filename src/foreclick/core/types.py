@@ -1,20 +1,50 @@
 """The nouns. Everything reads or writes one graph of `state -action-> state`."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from foreclick.core.actions import Action
+from foreclick.core.elements import ElementKey
 from foreclick.core.tree import Node, Tree, parse_tree
+
+
+class OpenTab(NamedTuple):
+    title: str
+    url: str
+    active: bool
+
+
+class Dialog(NamedTuple):
+    type: str
+    text: str
+
+
+class Box(NamedTuple):
+    """In the pixels of a screenshot, which are also those of the mouse actions."""
+
+    x: float
+    y: float
+    width: float
+    height: float
 
 
 @dataclass(frozen=True)
 class Observation:
-    """What an agent sees at one moment. `error` is the last action's."""
+    """What an agent sees. `error`, and all from `dialogs` to `settled`, are the last action's."""
 
     tree: str
     url: str = ""
     error: str = ""
-    screenshot: bytes | None = None  # A PNG file
+    screenshot: bytes | None = field(default=None, repr=False)  # A PNG file
+    tabs: tuple[OpenTab, ...] = ()
+    dialogs: tuple[Dialog, ...] = ()
+    downloads: tuple[str, ...] = ()
+    blocked: tuple[str, ...] = ()  # Writes that were not sent, each as "would submit …".
+    settled: str = ""  # Why the wait for the page ended.
+    html: str | None = field(default=None, repr=False)
+    boxes: Mapping[str, Box] | None = field(default=None, repr=False, hash=False)
 
     @cached_property
     def parsed(self) -> Tree:
@@ -53,6 +83,11 @@ class Step:
     observation: Observation
     action: Action | None
     thought: str = ""
+
+    @property
+    def key(self) -> ElementKey | None:
+        """What was acted on, in terms that hold on another visit."""
+        return ElementKey.of(self.observation.parsed, self.action.target if self.action else None)
 
 
 @dataclass(frozen=True)

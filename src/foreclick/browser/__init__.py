@@ -1,0 +1,1 @@
+"""Chromium as an environment: observe, step and fork."""

@@ -1,0 +1,78 @@
+"""The way in: a browser, and episodes in it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from foreclick.browser.chromium import find_chromium, running
+from foreclick.browser.engine import Engine
+from foreclick.browser.episode import Episode
+from foreclick.browser.options import Options, read_options
+from foreclick.browser.page import Page, first_visit
+from foreclick.browser.servers import CopyingServer, ResettingServer, Server
+from foreclick.core.errors import ForeclickError
+
+
+class Browser:
+    """One Chromium for any number of isolated episodes. It starts with the first, and again if it dies."""
+
+    def __init__(self, *, chromium: str | Path | None = None, headless: bool = True) -> None:
+        self._chromium, self._headless = chromium, headless
+        self._running = AsyncExitStack()
+        self._engine: Engine | None = None
+        self._starting = asyncio.Lock()
+        self._resetting: dict[str, ResettingServer] = {}
+        self._closed = False
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        self._closed = True
+        await self._running.aclose()
+
+    @asynccontextmanager
+    async def browse(self, url: str, **options: Any) -> AsyncIterator[Page]:
+        """An episode that starts at `url`. docs/browser.md lists the options."""
+        settings = read_options(url, options)
+        episode = Episode(self._live_engine, settings, self._server(settings))
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(episode.close)
+            async with episode.server.turn():
+                page = Page(await first_visit(episode, read_only=not settings.writes))
+            stack.push_async_callback(page.close)
+            yield page
+
+    def _server(self, options: Options) -> Server:
+        if options.reset:  # Episodes on one disposable site must take turns with each other too.
+            return self._resetting.setdefault(options.reset, ResettingServer(options.reset))
+        return CopyingServer(options.site) if options.site else Server()
+
+    async def _live_engine(self) -> Engine:
+        async with self._starting:
+            if self._closed:
+                raise ForeclickError("This browser is closed. Use it inside its `async with` block.")
+            if not self._engine or self._engine.session.ended:
+                await self._running.aclose()
+                program = await find_chromium(self._chromium)
+                engine = Engine(await self._running.enter_async_context(running(program, self._headless)))
+                await engine.start()
+                self._engine = engine
+            return self._engine
+
+
+@asynccontextmanager
+async def browse(
+    url: str, *, chromium: str | Path | None = None, headless: bool = True, **options: Any
+) -> AsyncIterator[Page]:
+    """One episode in a browser of its own. For many, share a `Browser`."""
+    async with (
+        Browser(chromium=chromium, headless=headless) as browser,
+        browser.browse(url, **options) as page,
+    ):
+        yield page

@@ -1,0 +1,138 @@
+"""Finding and running Chromium. It never outlives this process, and neither does its profile."""
+
+import asyncio
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from foreclick.browser.devtools import Connection, Refused
+from foreclick.core.errors import ForeclickError
+from foreclick.core.text import clip, legible
+
+SETTING = "FORECLICK_CHROMIUM"
+HOW_TO_GET_IT = (
+    "Install Chromium (`apt install chromium`, or `python -m playwright install chromium`), "
+    f"or put its path in {SETTING}."
+)
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_START_SECONDS, _STOP_SECONDS = 60, 5
+
+_FEATURES_OFF = (
+    # Each would make a navigation build a new frame or process, or keep an old page alive.
+    "BackForwardCache,RenderDocument,ProactivelySwapBrowsingInstance,Prerender2,PaintHolding",
+    # Parts of a window that nobody sees, each with a renderer of its own.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,SpareRendererForSitePerProcess",
+    # They call other hosts, or change what a page gets.
+    "Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,HttpsUpgrades",
+    "NetworkTimeServiceQuerying,DeferRendererTasksAfterInput",
+)
+_FLAGS = (
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--enable-automation",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--mute-audio",
+    "--allow-pre-commit-input",
+    "--disable-background-networking",
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--disable-breakpad",
+    "--disable-component-update",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-default-apps",
+    "--disable-dev-shm-usage",
+    "--disable-extensions",
+    "--disable-field-trial-config",
+    "--disable-hang-monitor",
+    "--disable-ipc-flooding-protection",
+    "--disable-popup-blocking",
+    "--disable-smooth-scrolling",
+    "--disable-sync",
+    f"--disable-features={','.join(_FEATURES_OFF)}",
+)
+_HEADLESS = (
+    "--headless",
+    "--disable-gpu",
+    "--hide-scrollbars",
+    # Without these, pages take a headless browser for a device that has no mouse.
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+)
+# Chromium exits when its pipe closes, even if we were killed. This shell then clears up after it.
+_KEEPER = '"$@" 3<&0 4<&0 </dev/null; trap "" TERM; kill 0; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }'
+
+
+async def find_chromium(named: str | Path | None = None) -> str:
+    """The one that is named, or in the setting, or on PATH, or Playwright's own."""
+    if named := named or os.environ.get(SETTING):
+        if found := shutil.which(os.path.expanduser(named)):  # noqa: ASYNC240, PTH111
+            return found
+        raise ForeclickError(f"{named} is not a program that can be run. {HOW_TO_GET_IT}")
+    if found := next(filter(None, map(shutil.which, _NAMES)), None) or await _playwrights_own():
+        return found
+    raise ForeclickError(f"No Chromium was found. {HOW_TO_GET_IT}")
+
+
+async def _playwrights_own() -> str | None:
+    from playwright.async_api import async_playwright
+
+    async with async_playwright() as playwright:
+        return shutil.which(playwright.chromium.executable_path)
+
+
+@asynccontextmanager
+async def running(program: str, headless: bool) -> AsyncIterator[Connection]:
+    if sys.platform == "win32":
+        raise ForeclickError("The browser needs Linux or macOS. On Windows, run Foreclick in WSL.")
+    ours, theirs = socket.socketpair()
+    with tempfile.TemporaryFile() as log:
+        with theirs:
+            keeper = _start(program, headless, theirs, log)
+        _, connection = await asyncio.get_running_loop().create_unix_connection(Connection, sock=ours)
+        try:
+            await _greet(connection, program, log)
+            yield connection
+        finally:
+            connection.close()
+            await asyncio.to_thread(_wait_for_exit, keeper)
+
+
+def _start(program: str, headless: bool, pipe: socket.socket, log: IO[bytes]) -> subprocess.Popen[bytes]:
+    profile = tempfile.mkdtemp(prefix="foreclick-profile-")
+    flags = [*_FLAGS, *(_HEADLESS if headless else ()), f"--user-data-dir={profile}"]
+    if os.geteuid() == 0 or os.environ.get("FORECLICK_NO_SANDBOX"):
+        flags.append("--no-sandbox")
+    command = ["/bin/sh", "-c", _KEEPER, profile, program, *flags]
+    # In a session of its own, so that Ctrl-C reaches us first and `kill 0` reaches nothing else.
+    return subprocess.Popen(command, stdin=pipe.fileno(), stdout=log, stderr=log, start_new_session=True)
+
+
+async def _greet(connection: Connection, program: str, log: IO[bytes]) -> None:
+    try:
+        await asyncio.wait_for(connection.browser.send("Browser.getVersion"), _START_SECONDS)
+    except (Refused, TimeoutError):
+        log.seek(0)
+        said = legible(log.read().decode(errors="replace"))
+        fix = "Set FORECLICK_NO_SANDBOX=1 if you trust the pages." if "sandbox" in said else HOW_TO_GET_IT
+        raise ForeclickError(f"{program} did not start ({clip(said, 400) or 'no output'}). {fix}") from None
+
+
+def _wait_for_exit(keeper: subprocess.Popen[bytes]) -> None:
+    try:
+        keeper.wait(_STOP_SECONDS)
+    except subprocess.TimeoutExpired:
+        with suppress(ProcessLookupError):
+            os.killpg(keeper.pid, signal.SIGKILL)
+        keeper.wait()
+        shutil.rmtree(str(keeper.args[3]), ignore_errors=True)  # type: ignore[index]

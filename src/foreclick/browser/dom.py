@@ -1,0 +1,106 @@
+"""What a document's DOM and layout add to its accessibility tree, from one DevTools snapshot."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+from foreclick.browser.devtools import Json
+from foreclick.core.types import Box
+
+STYLES = ["cursor", "visibility"]
+
+_ELEMENT = 1
+# Listeners on the first two serve the whole page, and a click on a label is its field's.
+_NEVER_CLICKABLE = frozenset({"HTML", "BODY", "LABEL"})
+_LOOKS = frozenset({"class", "style"})
+_NAMING_ATTRIBUTES = ("aria-label", "title", "alt", "id", "class")
+_SERIAL_NUMBER = re.compile(r"\d{3}")
+
+
+class Dom:
+    """Nodes are known by Chromium's numbers for them, which the accessibility tree shares."""
+
+    def __init__(self, document: Json, strings: list[str]) -> None:
+        self._document, self._strings = document, strings
+        self._nodes, self._layout = document["nodes"], document["layout"]
+        self._numbers: list[int] = self._nodes["backendNodeId"]
+        self.frame: str = strings[document["frameId"]]
+        self.scroll: tuple[float, float] = document["scrollOffsetX"], document["scrollOffsetY"]
+        self.index = dict(zip(self._numbers, range(len(self._numbers)), strict=True))
+        # A node can have several boxes, and the first is its own.
+        laid_out = self._layout["nodeIndex"]
+        self._box_of = dict(zip(reversed(laid_out), range(len(laid_out) - 1, -1, -1), strict=True))
+
+    def parent(self, node: int) -> int | None:
+        index = self._nodes["parentIndex"][self.index[node]] if node in self.index else -1
+        return None if index < 0 else self._numbers[index]
+
+    def tag(self, node: int) -> str:
+        return self._text(self._nodes["nodeName"][self.index[node]]).upper() if node in self.index else ""
+
+    def attributes(self, node: int) -> dict[str, str]:
+        texts = list(map(self._text, self._nodes["attributes"][self.index[node]]))
+        return dict(zip(texts[::2], texts[1::2], strict=True))
+
+    def hint(self, node: int) -> str:
+        """For an icon with no text, its class is often all that tells it from its neighbours."""
+        attributes = self.attributes(node)
+        names = (attributes.get(name, "") for name in _NAMING_ATTRIBUTES)
+        return next((name for name in names if name and not _SERIAL_NUMBER.search(name)), "")
+
+    def box(self, node: int) -> Box | None:
+        """In the frame's viewport."""
+        if (place := self._box_of.get(self.index.get(node, -1))) is None:
+            return None
+        x, y, width, height = self._layout["bounds"][place]
+        return Box(x - self.scroll[0], y - self.scroll[1], width, height)
+
+    @cached_property
+    def clickable(self) -> set[int]:
+        """Visible elements that listen for a click, can be dragged, or turn the cursor to a hand."""
+        styles, parents, kinds = self._layout["styles"], self._nodes["parentIndex"], self._nodes["nodeType"]
+        hand, visible, draggable = map(self._string_number, ("pointer", "visible", "draggable"))
+        hands = {index for index, place in self._box_of.items() if styles[place][:1] == [hand]}
+        found = {index for index in hands if parents[index] not in hands}
+        found.update(self._nodes.get("isClickable", {}).get("index", ()))
+        if draggable is not None:
+            found.update(
+                index for index, pairs in enumerate(self._nodes["attributes"]) if draggable in pairs[::2]
+            )
+        found.difference_update(self._nodes.get("pseudoType", {}).get("index", ()))
+        shown = (
+            index for index in found if index in self._box_of and styles[self._box_of[index]][1:] == [visible]
+        )
+        elements = (self._numbers[index] for index in shown if kinds[index] == _ELEMENT)
+        return {node for node in elements if self.tag(node) not in _NEVER_CLICKABLE}
+
+    @cached_property
+    def values(self) -> dict[int, str]:
+        """What each <input> holds."""
+        given: dict[str, Any] = self._nodes.get("inputValue", {"index": [], "value": []})
+        return {
+            self._numbers[index]: self._text(text)
+            for index, text in zip(given["index"], given["value"], strict=True)
+        }
+
+    @property
+    def passwords(self) -> set[int]:
+        return {node for node in self.values if self.attributes(node).get("type", "").lower() == "password"}
+
+    def looks(self) -> list[str]:
+        """The state that a tree leaves out: scrolling, and each rendered element's tag, class and style."""
+        lines = [f"scrolled to {round(self.scroll[0])}, {round(self.scroll[1])}"]
+        for index in sorted(self._box_of):
+            if self._nodes["nodeType"][index] == _ELEMENT:
+                node = self._numbers[index]
+                looks = (
+                    text for name, text in sorted(self.attributes(node).items()) if name in _LOOKS and text
+                )
+                lines.append(" ".join((self.tag(node), *looks)))
+        return lines
+
+    def _text(self, number: int) -> str:
+        return self._strings[number] if number >= 0 else ""
+
+    def _string_number(self, text: str) -> int | None:
+        return self._strings.index(text) if text in self._strings else None

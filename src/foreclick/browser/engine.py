@@ -1,0 +1,74 @@
+"""One running Chromium. It hands each event to the profile that it concerns."""
+
+import asyncio
+
+from foreclick.browser.devtools import Connection, Json
+from foreclick.browser.gate import PATTERNS, Guard, Request, decide, read_request
+from foreclick.browser.options import Options
+from foreclick.browser.profile import Profile
+from foreclick.browser.tab import Tab
+
+
+class _Unclaimed(Guard):
+    """For a service worker or a closed tab. Its write could be a read-only page's, if there was one."""
+
+    read_only = False
+
+    async def admits(self, request: Request) -> bool:
+        return not (request.writes and self.read_only)
+
+
+class Engine:
+    def __init__(self, connection: Connection) -> None:
+        self.session = connection.browser
+        self.profiles: dict[str, Profile] = {}
+        self.unclaimed = _Unclaimed()
+        self._decisions: set[asyncio.Task[None]] = set()
+        self.session.listener = self._hear
+
+    async def start(self) -> None:
+        await self.session.send("Fetch.enable", patterns=PATTERNS)
+        await self.session.send(
+            "Target.setAutoAttach",
+            autoAttach=True,
+            waitForDebuggerOnStart=True,
+            flatten=True,
+            filter=[{"type": "page"}],
+        )
+
+    async def new_profile(self, options: Options, prelude: str) -> Profile:
+        context = (await self.session.send("Target.createBrowserContext"))["browserContextId"]
+        profile = self.profiles[context] = Profile(self, context, options, prelude)
+        try:
+            profile.send("Browser.setDownloadBehavior", behavior="deny", eventsEnabled=True)
+            await profile.open_tab()
+        except BaseException:
+            await profile.close()
+            raise
+        return profile
+
+    def _hear(self, event: str, details: Json) -> None:
+        match event:
+            case "Fetch.requestPaused":
+                tab = self._tab_with(details["frameId"])
+                guard = tab.profile.guard if tab else self.unclaimed
+                decision = asyncio.create_task(
+                    decide(self.session, details, read_request(details, tab), guard)
+                )
+                self._decisions.add(decision)
+                decision.add_done_callback(self._decisions.discard)
+            case "Target.attachedToTarget":
+                session = self.session.connection.sessions[details["sessionId"]]
+                if profile := self.profiles.get(details["targetInfo"].get("browserContextId")):
+                    profile.adopt(session, details["targetInfo"])
+                else:
+                    session.send("Runtime.runIfWaitingForDebugger")
+            case "Browser.downloadWillBegin" if tab := self._tab_with(details["frameId"]):
+                tab.profile.note_download(details["frameId"], details["suggestedFilename"])
+            case "ended":
+                for profile in self.profiles.values():
+                    profile.fail("Chromium has exited")
+
+    def _tab_with(self, frame: str) -> Tab | None:
+        tabs = (tab for profile in self.profiles.values() for tab in profile.tabs)
+        return next((tab for tab in tabs if frame in tab.frames), None)

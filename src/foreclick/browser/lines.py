@@ -1,0 +1,207 @@
+"""Chromium's accessibility nodes as the lines of a tree: every control and all text, and nothing twice."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from foreclick.browser.devtools import Json
+from foreclick.browser.dom import Dom
+from foreclick.browser.frames import Frame
+from foreclick.core.passwords import bullets
+from foreclick.core.text import clip
+from foreclick.core.tree import ROOT
+
+TEXT = "StaticText"
+
+_SKIPPED = frozenset({"InlineTextBox", "LineBreak", "ListMarker"})
+_GENERIC = frozenset({"generic", "none"})
+# These only style or lay out what they hold. One gets a line if it has a name or a state, or is clickable.
+_WRAPPERS = _GENERIC | {
+    "LabelText", "Legend", "MenuListPopup", "Pre", "Section", "Abbr", "code", "emphasis", "rowgroup",
+    "strong", "subscript", "superscript", "time", "sectionheader", "sectionfooter",
+}  # fmt: skip
+_LAYOUT = frozenset({"LayoutTable", "LayoutTableRow", "LayoutTableCell"})
+_CONTROLS = frozenset({
+    "button", "checkbox", "combobox", "DisclosureTriangle", "link", "listbox", "menuitem", "menuitemcheckbox",
+    "menuitemradio", "option", "radio", "searchbox", "slider", "spinbutton", "switch", "tab", "textbox",
+    "treeitem", "Date", "DateTime", "InputTime", "ColorWell",
+})  # fmt: skip
+_ALWAYS_SAID = frozenset({"checked", "expanded", "pressed", "selected"})
+_SAID_IF_SET = frozenset({"busy", "disabled", "hasPopup", "invalid", "modal", "multiselectable", "readonly"})
+_FLAGS = frozenset({"focused", "required"})
+_HIDDEN = frozenset(
+    {"ariaHiddenElement", "ariaHiddenSubtree", "inertElement", "inertSubtree", "activeModalDialog"}
+)
+_NAME_CHARS, _URL_CHARS = 100, 2000
+
+
+class Line(NamedTuple):
+    """`node` is Chromium's number for the element or the text. `rest` is its value and properties."""
+
+    depth: int
+    role: str
+    name: str
+    rest: str
+    frame: Frame
+    node: int
+
+    @property
+    def has_id(self) -> bool:
+        return self.role not in (TEXT, ROOT) and self.node > 0
+
+    @property
+    def is_control(self) -> bool:
+        return self.role in _CONTROLS or self.rest.endswith((", clickable", ", editable"))
+
+    def __str__(self) -> str:
+        return f"{self.role} {self.name!r}{self.rest}"
+
+
+class _Place(NamedTuple):
+    depth: int
+    said: str  # The name and value of the line above, which text below need not repeat.
+    in_control: bool
+
+
+class Document:
+    """One frame's nodes. `frames` are the documents that it holds, by their <iframe>."""
+
+    def __init__(self, frame: Frame, nodes: list[Json], dom: Dom) -> None:
+        self.frame, self.dom = frame, dom
+        self.frames: dict[int, Document] = {}
+        self._root = nodes[0]
+        self._by_id = {node["nodeId"]: node for node in nodes}
+        self._known = {node.get("backendDOMNodeId", 0) for node in nodes}
+        self._restore_clickables()
+
+    def lines(self, depth: int = 0) -> Iterator[Line]:
+        # A page can nest deeper than Python can recurse.
+        stack = [(self._root, _Place(depth, "", False))]
+        while stack:
+            node, place = stack.pop()
+            role = node["role"]["value"] if "role" in node else "none"
+            if role in _SKIPPED:
+                continue
+            number = node.get("backendDOMNodeId", 0)
+            if role == TEXT:
+                text = node["name"]["value"].strip()
+                if text not in place.said and not node["ignored"]:
+                    yield Line(place.depth, TEXT, text, "", self.frame, number)
+                continue
+            if found := self._describe(node, role, number, place):
+                line, value = found
+                yield line
+                if inner := self.frames.get(number):
+                    yield from inner.lines(place.depth + 1)
+                if number in self.frame.passwords:
+                    continue
+                said = "" if role == ROOT else f"{line.name}\n{value}"
+                place = _Place(place.depth + 1, said, place.in_control or role in _CONTROLS)
+            stack += [(child, place) for child in reversed(self._children(node))]
+
+    def _describe(self, node: Json, role: str, number: int, place: _Place) -> tuple[Line, str] | None:
+        clickable = number in self.dom.clickable and role not in _CONTROLS and not place.in_control
+        if node["ignored"] and (not clickable or _is_hidden(node)):
+            return None
+        name = node["name"].get("value", "").strip() if "name" in node and role not in _LAYOUT else ""
+        value = str(node["value"].get("value", "")) if "value" in node else ""
+        if number in self.frame.passwords:
+            value = bullets(value)
+        properties = {each["name"]: each["value"].get("value") for each in node.get("properties", ())}
+        rest = (f" value={value!r}" if value else "") + _properties(properties, role, name)
+        if role == ROOT and self.frame.parent:
+            return (Line(place.depth, role, name, "", self.frame, number), "") if name else None
+        if properties.get("editable") and properties.get("focusable") and role not in _CONTROLS:
+            rest += ", editable"
+        elif clickable:
+            rest += ", clickable"
+            name = name or (
+                self._own_text(node, number) if role in _WRAPPERS | _LAYOUT or role == "image" else ""
+            )
+        if (role in _WRAPPERS or role in _LAYOUT) and not (name or rest):
+            return None
+        return Line(place.depth, "generic" if role == "none" else role, name, rest, self.frame, number), value
+
+    def _children(self, node: Json) -> list[Json]:
+        return [self._by_id[each] for each in node.get("childIds", ()) if each in self._by_id]
+
+    def _own_text(self, node: Json, number: int) -> str:
+        """What a clickable says, if it is no container of other things."""
+        texts: list[str] = []
+        stack = self._children(node)[::-1]
+        if not stack:
+            return clip(self.dom.hint(number), _NAME_CHARS)
+        while stack:
+            child = stack.pop()
+            role = child.get("role", {}).get("value", "none")
+            if (
+                role in _CONTROLS
+                or child.get("backendDOMNodeId") in self.dom.clickable
+                or len(texts) > _NAME_CHARS
+            ):
+                return ""
+            if role == TEXT:
+                texts.append(child["name"]["value"].strip())
+            else:
+                stack += self._children(child)[::-1]
+        return text if len(text := " ".join(filter(None, texts))) <= _NAME_CHARS else ""
+
+    def _restore_clickables(self) -> None:
+        """Chromium leaves out a <span> whose clicks are handled further up. Put each back."""
+        missing = self.dom.clickable - self._known
+        if not missing:
+            return
+        restored: dict[int, Json] = {}
+        for parent in list(self._by_id.values()):
+            kept = []
+            for child in self._children(parent):
+                holder = self.dom.parent(child.get("backendDOMNodeId", 0))
+                while holder and holder not in missing and holder not in self._known:
+                    holder = self.dom.parent(holder)
+                if holder is None or holder not in missing:
+                    kept.append(child["nodeId"])
+                    continue
+                if holder not in restored:
+                    restored[holder] = self._add_generic(holder)
+                    kept.append(restored[holder]["nodeId"])
+                restored[holder]["childIds"].append(child["nodeId"])
+            parent["childIds"] = kept
+        self._restore_icons(missing - restored.keys())
+
+    def _restore_icons(self, icons: set[int]) -> None:
+        by_parent = defaultdict(list)
+        for icon in sorted(icons, key=self.dom.index.__getitem__):
+            if (box := self.dom.box(icon)) and box.width and box.height:
+                by_parent[self.dom.parent(icon)].append(icon)
+        for node in list(self._by_id.values()):
+            if not _is_hidden(node):
+                for icon in by_parent.pop(node.get("backendDOMNodeId", 0), ()):
+                    node["childIds"].append(self._add_generic(icon)["nodeId"])
+
+    def _add_generic(self, number: int) -> Json:
+        node = {"nodeId": f"dom {number}", "ignored": False, "childIds": [], "backendDOMNodeId": number}
+        self._by_id[f"dom {number}"] = node
+        return node
+
+
+def _is_hidden(node: Json) -> bool:
+    return any(reason["name"] in _HIDDEN for reason in node.get("ignoredReasons", ()))
+
+
+def _properties(properties: dict[str, Any], role: str, name: str) -> str:
+    said = []
+    for key, value in properties.items():
+        if key in _ALWAYS_SAID or (key in _SAID_IF_SET and value and value != "false"):
+            said.append(f", {key}={value!r}")
+        elif key in _FLAGS and value and role != ROOT:
+            said.append(f", {key}")
+        elif (
+            key == "url"
+            and value
+            and not value.startswith(("data:", "blob:"))
+            and (role != "image" or not name)
+        ):
+            said.append(f", url={value[:_URL_CHARS]!r}")
+        elif key in ("valuemin", "valuemax") and role == "slider":
+            said.append(f", {key}={value!r}")
+    return "".join(said)

@@ -1,0 +1,59 @@
+"""A saved login, in the form of Playwright's storage state."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from foreclick.browser.devtools import Json
+from foreclick.core.errors import ForeclickError
+
+_SETTABLE = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "partitionKey")
+
+
+class Cookie(BaseModel):
+    name: str
+    value: str
+    domain: str
+    path: str = "/"
+    expires: float = -1
+    httpOnly: bool = False
+    secure: bool = False
+    sameSite: Literal["Strict", "Lax", "None"] = "Lax"
+
+
+class Item(BaseModel):
+    name: str
+    value: str
+
+
+class Origin(BaseModel):
+    origin: str
+    localStorage: list[Item] = []
+
+
+class Login(BaseModel):
+    cookies: list[Cookie]
+    origins: list[Origin] = []
+
+
+def read_login(file: Path | None) -> Login:
+    if not file:
+        return Login(cookies=[])
+    advice = "Make one with `foreclick login URL`"
+    try:
+        return Login.model_validate_json(file.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ForeclickError(f"{file} is not UTF-8 text, so it is no saved login. {advice}.") from None
+    except OSError as error:
+        raise ForeclickError(f"{file} cannot be read: {error.strerror}.") from None
+    except ValidationError as error:
+        problem = error.errors()[0]  # Its input is left out: that could be a session's key.
+        place = ".".join(map(str, problem["loc"])) or "the file"
+        raise ForeclickError(f"{file} is no saved login ({place}: {problem['msg']}). {advice}.") from None
+
+
+def settable(cookie: Json) -> Json:
+    """A cookie as Chromium reports it, in the form in which it takes one."""
+    expiry = {"expires": cookie["expires"]} if cookie["expires"] > 0 else {}
+    return {key: cookie[key] for key in _SETTABLE if key in cookie} | expiry

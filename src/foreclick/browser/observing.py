@@ -1,0 +1,74 @@
+"""A visit as an `Observation`, with passwords masked."""
+
+import asyncio
+from dataclasses import replace
+
+from foreclick.browser.activity import News
+from foreclick.browser.devtools import unless_refused
+from foreclick.browser.pictures import Geometry, marked, screenshot
+from foreclick.browser.visit import Visit
+from foreclick.core.types import Dialog, Observation, OpenTab
+
+
+async def observation(visit: Visit, lines: list[int] | None = None) -> Observation:
+    mask, news, tab = visit.episode.secrets.mask, visit.news, visit.profile.tab
+    root, newline, rest = visit.view.render(lines).partition("\n")
+    tree = "\n\t".join((root, *_notices(news))) + newline + rest
+    tabs = []
+    for each in visit.profile.tabs:
+        title = visit.view.lines[0].name
+        if each is not tab:
+            about = await unless_refused(each.session.send("Target.getTargetInfo"))
+            title = about.get("targetInfo", {}).get("title", "")
+        tabs.append(OpenTab(_whole(mask(title)), mask(each.url), each is tab))
+    return Observation(
+        tree=mask(tree),
+        url=mask(tab.url),
+        error=_whole(mask(" ".join((*dict.fromkeys(news.errors), *_refusal(news))))),
+        tabs=tuple(tabs),
+        dialogs=tuple(Dialog(kind, _whole(mask(text))) for kind, text in news.dialogs),
+        downloads=tuple(map(mask, news.downloads)),
+        blocked=tuple(map(mask, news.blocked)),
+        settled=news.settled,
+    )
+
+
+async def detailed_observation(
+    visit: Visit, *, picture: bool, marks: bool, html: bool, boxes: bool, viewport_only: bool
+) -> Observation:
+    tab, view = visit.profile.tab, visit.view
+    geometry = await Geometry.of(tab, view) if marks or boxes or viewport_only else None
+    shown = geometry.lines_in_sight() if geometry and viewport_only else None
+    seen = await observation(visit, shown)
+    if geometry and boxes:
+        seen = replace(seen, boxes=geometry.boxes(shown or list(range(len(view.lines)))))
+    if picture or marks:
+        png = await screenshot(tab)
+        if geometry and marks:
+            controls = [line for line in geometry.lines_in_sight() if view.lines[line].is_control]
+            png = await asyncio.to_thread(marked, png, geometry.boxes(controls))
+        seen = replace(seen, screenshot=png)
+    if html:
+        source = await tab.session.send(
+            "DOM.getOuterHTML", backendNodeId=view.lines[0].node, includeShadowDOM=True
+        )
+        seen = replace(seen, html=_whole(visit.episode.secrets.mask(source["outerHTML"])))
+    return seen
+
+
+def _notices(news: News) -> list[str]:
+    """What happened outside the page goes in the tree too, so that it is part of the recorded outcome."""
+    return [
+        *(f"alertdialog {f'{kind}: {text}'!r}" for kind, text in news.dialogs),
+        *(f"status {f'Downloaded {name}'!r}" for name in news.downloads),
+        *(f"status {notice!r}" for notice in news.blocked),
+    ]
+
+
+def _refusal(news: News) -> list[str]:
+    return [f"Writes are not allowed here. This {', and '.join(news.blocked)}."] if news.blocked else []
+
+
+def _whole(text: str) -> str:
+    """Half an emoji is valid in a page, but cannot be printed."""
+    return text.encode(errors="replace").decode()

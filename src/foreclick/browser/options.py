@@ -1,0 +1,83 @@
+"""How an episode browses, as plain data. docs/browser.md explains each option."""
+
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    DirectoryPath,
+    Field,
+    FilePath,
+    PositiveFloat,
+    ValidationError,
+    model_validator,
+)
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.protocols import Site
+from foreclick.core.urls import origin_of
+
+ANY_ORIGIN = "*"
+
+
+def _web_address(url: str) -> str:
+    if url != ANY_ORIGIN and not origin_of(url):
+        raise ValueError("it must start with http:// or https://, and hold no user name or password")
+    return url.strip()
+
+
+def _several(value: object) -> object:
+    return [value] if isinstance(value, str | re.Pattern) else value
+
+
+def _zoned(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+_Url = Annotated[str, AfterValidator(_web_address)]
+_Pixels = Annotated[int, Field(ge=50, le=10_000)]
+_Home = BeforeValidator(lambda path: Path(path).expanduser())
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False)
+
+    url: _Url
+    allow: Annotated[tuple[_Url, ...], BeforeValidator(_several)] = ()
+    login: Annotated[FilePath, _Home] | None = None
+    uploads: Annotated[DirectoryPath, _Home] | None = None
+    writes: bool = True
+    site: Site | None = None
+    reset: str | None = None
+    seed: int | None = None
+    clock: Annotated[datetime, AfterValidator(_zoned)] | None = None
+    ignore: Annotated[tuple[re.Pattern[str], ...], BeforeValidator(_several)] = ()
+    viewport: tuple[_Pixels, _Pixels] = (1280, 720)
+    accept_dialogs: bool = True
+    requests_per_second: PositiveFloat | None = None
+    settle_seconds: PositiveFloat = 5
+    step_seconds: PositiveFloat = 30
+
+    @model_validator(mode="after")
+    def _one_way_back(self) -> Self:
+        if self.site and self.reset:
+            raise ValueError("give `site` or `reset`, not both")
+        return self
+
+
+def read_options(url: str, given: dict[str, Any]) -> Options:
+    try:
+        return Options(url=url, **given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0]) if problem["loc"] else "options"
+        if problem["type"] == "extra_forbidden":
+            known = ", ".join(list(Options.model_fields)[1:])
+            raise ForeclickError(f"Browsing has no option {name!r}. It has: {known}.") from None
+        value = f" {given[name]}" if name in ("login", "uploads") else ""
+        raise ForeclickError(f"Bad {name}{value}: {problem['msg'].removeprefix('Value error, ')}.") from None

@@ -1,0 +1,157 @@
+"""The page that an agent holds."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from foreclick.browser.activity import News
+from foreclick.browser.episode import Episode
+from foreclick.browser.forking import Checkpoint, reach
+from foreclick.browser.frames import ScriptError
+from foreclick.browser.observing import detailed_observation, observation
+from foreclick.browser.visit import Visit
+from foreclick.core.actions import INVALID, Action
+from foreclick.core.errors import ActionError, ForeclickError
+from foreclick.core.grammar import make_action, parse_action
+from foreclick.core.types import Observation
+
+
+class Page:
+    """Calls on one page run one after another. A failed browser, site or fork raises `Unscored`."""
+
+    def __init__(self, visit: Visit, history: tuple[Action, ...] = ()) -> None:
+        self._visit, self._history = visit, list(history)
+        self._episode, self._server = visit.episode, visit.episode.server
+        self._lock = asyncio.Lock()
+        self._closed = False
+
+    @property
+    def history(self) -> tuple[Action, ...]:
+        """The actions so far, a parent's included, with passwords masked."""
+        return tuple(self._history)
+
+    async def observe(
+        self,
+        *,
+        screenshot: bool = False,
+        marks: bool = False,
+        html: bool = False,
+        boxes: bool = False,
+        viewport_only: bool = False,
+    ) -> Observation:
+        """The page as it is now. `marks` gives a screenshot with each control's id drawn on it."""
+        async with self._alone():
+            await self._visit.look()
+            async with self._visit.deadline():
+                return await detailed_observation(
+                    self._visit,
+                    picture=screenshot,
+                    marks=marks,
+                    html=html,
+                    boxes=boxes,
+                    viewport_only=viewport_only,
+                )
+
+    async def step(self, action: Action | str) -> Observation:
+        """Act, wait for the page to settle, and observe. An action that fails raises nothing: see `error`."""
+        async with self._alone():
+            try:
+                action = _checked(action)
+            except ActionError as error:
+                # Text that is no action is not quoted back: it may be a password with a slip in its quotes.
+                self._visit.news = News(
+                    errors=[f"The action was not understood: {str(error).rpartition(': ')[2]}."]
+                )
+            else:
+                self._history.append(self._episode.secrets.mask_action(action, self._visit.view))
+                await self._perform(action)
+            async with self._visit.deadline():
+                return await observation(self._visit)
+
+    @asynccontextmanager
+    async def fork(self) -> AsyncIterator["Page"]:
+        """A page in the same state, with the same ids. If that cannot be shown it raises `ForkError`."""
+        read_only = self._visit.watchman.read_only or not self._server.forks_may_write
+        async with self._alone():
+            goal, history = await Checkpoint.of(self._visit, with_shortcut=True), self.history
+        async with self._server.turn():
+            other = Page(await reach(self._episode, goal, read_only), history)
+        try:
+            yield other
+        finally:
+            await other.close()
+        if not self._closed:
+            async with self._alone(), self._server.turn():
+                await self._reclaim_server()
+
+    async def reset(self) -> Observation:
+        """Start the episode again, with nothing kept. This also revives a page that has failed."""
+        async with self._alone(), self._server.turn():
+            await self._visit.end()
+            self._visit, self._history = await first_visit(self._episode, self._visit.watchman.read_only), []
+            return await observation(self._visit)
+
+    async def evaluate(self, expression: str) -> Any:
+        """Read a value with JavaScript. A fork does not repeat anything that this changes."""
+        async with self._alone(), self._visit.deadline():
+            try:
+                return await self._visit.profile.tab.top.evaluate(expression)
+            except ScriptError as error:
+                raise ForeclickError(f"The script failed: {error}") from None
+
+    async def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            await self._visit.end()
+
+    @asynccontextmanager
+    async def _alone(self) -> AsyncIterator[None]:
+        async with self._lock:
+            if self._closed:
+                raise ForeclickError("This page is closed. Use it inside its `async with` block.")
+            yield
+
+    async def _perform(self, action: Action) -> None:
+        if not action.reaches_page:
+            self._visit.news = News()
+            return
+        async with self._server.turn():
+            await self._reclaim_server()
+            visit = self._visit
+            # A restored tab has the addresses of its earlier pages, but not what was typed on them.
+            if (
+                action.name == "go_back"
+                and visit.restored_history
+                and not (visit.watchman.wrote and visit.watchman.read_only)
+            ):
+                await self._replay()
+            await self._visit.perform(action)
+
+    async def _reclaim_server(self) -> None:
+        if not self._server.holds(self._visit.watchman.mark):
+            await self._replay()
+
+    async def _replay(self) -> None:
+        old = self._visit
+        self._visit = await reach(
+            self._episode, await Checkpoint.of(old, with_shortcut=False), old.watchman.read_only
+        )
+        await old.end()
+
+
+async def first_visit(episode: Episode, read_only: bool) -> Visit:
+    visit = await Visit.begin(episode, await episode.server.start(), read_only)
+    async with visit.ended_on_failure():
+        await visit.start()
+    return visit
+
+
+def _checked(action: Action | str) -> Action:
+    if isinstance(action, str):
+        return parse_action(action)
+    return (
+        parse_action(action.text)
+        if action.name == INVALID
+        else make_action(action.name, **dict(action.arguments))
+    )

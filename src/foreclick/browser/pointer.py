@@ -1,0 +1,81 @@
+"""The mouse. Its events go through the browser's own hit testing, as a person's do."""
+
+import asyncio
+from typing import NamedTuple
+
+from foreclick.browser.devtools import Json, Session
+from foreclick.browser.keyboard import Keyboard
+from foreclick.core.errors import ActionError
+
+_BUTTONS = {"left": 1, "right": 2, "middle": 4}
+# Drag libraries take the first move as the start, and look for a target on later ones.
+_DRAG_MOVES = 4
+
+
+class Point(NamedTuple):
+    """In the CSS pixels of the tab's viewport."""
+
+    x: float
+    y: float
+
+
+class Pointer:
+    def __init__(self, session: Session, keyboard: Keyboard) -> None:
+        self._session, self._keyboard = session, keyboard
+        self.at = Point(0, 0)
+        self.held: list[str] = []
+        self.dragged: Json | None = None  # Chromium hands us an HTML drag instead of asking the system.
+
+    async def move(self, to: Point) -> None:
+        """With a button down it travels, and otherwise it jumps."""
+        start, moves = self.at, _DRAG_MOVES if self.held else 1
+        for count in range(1, moves + 1):
+            self.at = Point(*(old + (new - old) * count / moves for old, new in zip(start, to, strict=True)))
+            if self.dragged:
+                await self._drag("dragEnter", "dragOver")
+            else:
+                await self._send("mouseMoved", self.held[-1] if self.held else "none")
+
+    async def down(self, button: str) -> None:
+        await self._down(button, 1)
+
+    async def up(self, button: str) -> None:
+        if self.dragged:
+            await self._drag("dragEnter", "dragOver", "drop")
+            self.dragged, self.held = None, []
+        else:
+            await self._up(button, 1)
+
+    async def click(self, at: Point, button: str = "left", times: int = 1) -> None:
+        # Sent together: a move on its own is held back until the next frame.
+        self.at = at
+        sent = [self._send("mouseMoved", "none")]
+        for count in range(1, times + 1):
+            sent += self._down(button, count), self._up(button, count)
+        await asyncio.gather(*sent)
+
+    async def wheel(self, across: float, down: float) -> None:
+        await self._send("mouseWheel", "none", deltaX=across, deltaY=down)
+
+    def _down(self, button: str, count: int) -> asyncio.Future[Json]:
+        if button not in _BUTTONS:
+            raise ActionError(f"There is no mouse button {button!r}. Use left, middle or right.")
+        self.held = [*(each for each in self.held if each != button), button]
+        return self._send("mousePressed", button, clickCount=count)
+
+    def _up(self, button: str, count: int) -> asyncio.Future[Json]:
+        self.held = [each for each in self.held if each != button]
+        return self._send("mouseReleased", button, clickCount=count)
+
+    def _send(self, kind: str, button: str, **more: float) -> asyncio.Future[Json]:
+        buttons = sum(_BUTTONS[each] for each in self.held)
+        return self._session.send(
+            "Input.dispatchMouseEvent", type=kind, button=button, buttons=buttons, **self._where(), **more
+        )
+
+    async def _drag(self, *kinds: str) -> None:
+        for kind in kinds:
+            await self._session.send("Input.dispatchDragEvent", type=kind, data=self.dragged, **self._where())
+
+    def _where(self) -> Json:
+        return {"x": self.at.x, "y": self.at.y, "modifiers": self._keyboard.modifiers}

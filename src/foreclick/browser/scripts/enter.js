@@ -1,0 +1,9 @@
+// On an empty page of the site's origin: set its storage, and make these addresses the tab's history.
+(storage, history) => {
+  for (const [area, entries] of [[localStorage, storage.local], [sessionStorage, storage.session]]) {
+    area.clear();
+    for (const [key, value] of entries ?? []) area.setItem(key, value);
+  }
+  window.name = storage.name ?? "";
+  history.forEach((url, index) => window.history[index ? "pushState" : "replaceState"](null, "", url));
+}

@@ -1,0 +1,196 @@
+// Runs before a page's own scripts, and knows what the page has yet to finish. DevTools reports requests and
+// navigations, but no timer, so the timer functions are wrapped. The DOM is only read.
+(settings, startClock) => {
+  const SHORT = 1500; // A longer timer or animation is not waited for.
+  const ANIMATION_PERIOD = 100; // A loop this fast draws something. A slower one polls.
+  const real = {
+    setTimeout: setTimeout.bind(window),
+    nextFrame: requestAnimationFrame.bind(window),
+    now: performance.now.bind(performance),
+  };
+  const clock = startClock?.();
+  const now = clock?.now ?? real.now;
+
+  const awaited = new Map(); // Each timer or body that is waited for, and a signature that its repeats share.
+  const runs = new Map(); // How often each signature has run in this step.
+  const endless = new Set(); // Signatures that once outlasted the cap. They are not waited for again.
+  const roots = new Set([document]);
+  let running = null, wake = () => {};
+  let loading = true, step = null, stepBegan = 0;
+  let lastActive = 0, mutations = 0, requests = 0;
+  let news = { downloads: 0, messages: [], database: false };
+
+  const wrap = (owner, name, wrapper) => {
+    owner[name] = new Proxy(owner[name], {
+      apply: (original, self, values) => wrapper((...given) => Reflect.apply(original, self, given), ...values),
+    });
+  };
+  const settled = (key) => awaited.delete(key) && wake();
+
+  // Mutations
+
+  const mutated = () => ([mutations, lastActive] = [mutations + 1, now()]);
+  const observer = new MutationObserver(mutated);
+  const watch = (root) => {
+    roots.add(root);
+    observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
+  };
+  watch(document);
+
+  // Timers
+
+  // A loop is followed for as long as it keeps doing something.
+  const isLively = (delay) => now() - lastActive < (delay ? SHORT : ANIMATION_PERIOD);
+  const isWorthWaiting = (signature, delay, repeats) => {
+    if (delay > SHORT || endless.has(signature) || running?.background) return false;
+    if (repeats && loading && delay > ANIMATION_PERIOD) return false;
+    return running?.signature !== signature || isLively(delay);
+  };
+  const schedule = (kind, repeats) => (start, callback, ...rest) => {
+    if (typeof callback !== "function") {
+      if (kind === "frame") return start(callback);
+      const source = String(callback);
+      callback = () => (0, eval)(source);
+    }
+    const delay = Number(rest[0]) || 0;
+    const signature = `${delay} ${Function.prototype.toString.call(callback).slice(0, 200)}`;
+    const id = start(function (...values) {
+      const background = !awaited.has(kind + id);
+      if (observer.takeRecords().length) mutated();
+      running = { signature, background };
+      try {
+        return Reflect.apply(callback, this, values);
+      } finally {
+        running = null;
+        if (observer.takeRecords().length && !background) mutated();
+        if (!background) runs.set(signature, (runs.get(signature) ?? 0) + 1);
+        if (!repeats || !isLively(delay)) settled(kind + id);
+      }
+    }, ...rest);
+    if (isWorthWaiting(signature, delay, repeats)) awaited.set(kind + id, signature);
+    return id;
+  };
+  const cancel = (kind) => (stop, id) => void (stop(id), settled(kind + id));
+  wrap(window, "setTimeout", schedule("timer", false));
+  wrap(window, "setInterval", schedule("timer", true));
+  wrap(window, "requestAnimationFrame", schedule("frame", false));
+  wrap(window, "clearTimeout", cancel("timer"));
+  wrap(window, "clearInterval", cancel("timer"));
+  wrap(window, "cancelAnimationFrame", cancel("frame"));
+
+  // Requests
+
+  const request = (send, ...values) => {
+    requests += 1;
+    if (!running?.background) lastActive = now();
+    return send(...values);
+  };
+  wrap(window, "fetch", request);
+  wrap(XMLHttpRequest.prototype, "send", request);
+
+  // DevTools never sees a fetch end unless its body is read, so the reading is what is waited for.
+  const reading = (read, ...values) => {
+    const key = {};
+    if (!endless.has("body")) awaited.set(key, "body");
+    return read(...values).finally(() => settled(key));
+  };
+  for (const name of ["json", "text", "blob", "arrayBuffer", "formData"]) wrap(Response.prototype, name, reading);
+  wrap(ReadableStreamDefaultReader.prototype, "read", reading);
+
+  // No interception reaches a WebSocket's messages.
+  if (settings.readOnly) {
+    const { send } = WebSocket.prototype;
+    WebSocket.prototype.send = function (data) {
+      if (this.readyState === WebSocket.OPEN) news.messages.push(this.url);
+      else send.call(this, data);
+    };
+  }
+  wrap(IDBFactory.prototype, "open", (open, ...values) => ((news.database = true), open(...values)));
+  window.navigation?.addEventListener("navigate", (event) => (news.downloads += event.downloadRequest !== null));
+
+  // Waiting
+
+  const nextTask = () =>
+    new Promise((resolve) => {
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = () => resolve(port1.close());
+      port2.postMessage(0);
+    });
+  // Scroll, resize, intersection and animation events come with a frame. A frame out of sight gets none.
+  const nextFrame = () =>
+    new Promise((resolve) => (real.nextFrame(resolve), real.setTimeout(resolve, window === top ? 250 : 30)));
+  const progress = (deadline) => new Promise((resolve) => real.setTimeout((wake = resolve), deadline - real.now()));
+
+  // Skipping to an animation's end fires the same events as waiting for it.
+  const finishAnimations = () => {
+    const short = [...roots].flatMap((root) => root.getAnimations()).filter((animation) => {
+      const { endTime } = animation.effect.getComputedTiming();
+      return animation.playState === "running" && endTime <= SHORT && animation.playbackRate !== 0;
+    });
+    short.forEach((animation) => animation.finish());
+    return short.length > 0;
+  };
+  const isReading = () => [...awaited.values()].includes("body");
+
+  // Returns what the page is busy with, after giving it a chance to get on. Empty when it is done.
+  const advance = async (deadline, passes) => {
+    if (clock && !isReading()) {
+      const due = clock.nextDue();
+      if (due <= stepBegan + passes || (awaited.size && due < Infinity)) {
+        clock.fireNext();
+        await nextTask();
+        return "timers";
+      }
+      clock.moveTo(stepBegan + passes);
+    }
+    if (awaited.size) {
+      const cause = isReading() ? "requests" : "timers";
+      await progress(deadline);
+      return cause;
+    }
+    const before = mutations;
+    const animated = !endless.has("animations") && finishAnimations();
+    await nextFrame();
+    await nextTask();
+    if (animated) return "animations";
+    if (awaited.size) return "timers";
+    return mutations > before && !endless.has("mutations") ? "mutations" : "";
+  };
+
+  const giveUp = (cause) => {
+    for (const [signature, count] of runs) if (count > 2) endless.add(signature);
+    endless.add(isReading() ? "body" : cause);
+    awaited.clear();
+  };
+
+  // `passes` is how far the controlled clock moves in this step at least.
+  const quiet = async (thisStep, budget, passes) => {
+    if (matchMedia("(scripting: none)").matches) return { waited: "", capped: false, ...news };
+    if (thisStep !== step) {
+      [step, stepBegan, lastActive] = [thisStep, now(), now()];
+      runs.clear();
+    }
+    const deadline = real.now() + budget, requestsBefore = requests;
+    let waited = "", capped = false;
+    for (let cause; (cause = await advance(deadline, passes)); ) {
+      if (!waited || cause !== "mutations") waited = cause;
+      capped = real.now() >= deadline || clock?.now() > stepBegan + passes + settings.cap;
+      if (capped) giveUp((waited = cause));
+      // The controlled clock stands still while a request is out.
+      if (capped || (clock && requests > requestsBefore)) break;
+    }
+    loading &&= document.readyState !== "complete";
+    for (const root of roots) if (!root.isConnected) roots.delete(root);
+    const report = { waited, capped, ...news };
+    news = { downloads: 0, messages: [], database: false };
+    return report;
+  };
+
+  // What a fork must put back before it loads this document again.
+  let storage = null;
+  try {
+    if (window === top) storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name };
+  } catch {} // A document without an origin has none.
+
+  Object.defineProperty(window, Symbol.for("foreclick"), { value: { quiet, watch, nextFrame, storage } });
+}

@@ -1,0 +1,73 @@
+"""Waiting until a page has done what an action started. Nothing here sleeps for a fixed time."""
+
+import asyncio
+from time import monotonic
+
+from foreclick.browser.devtools import Json, Refused
+from foreclick.browser.frames import Frame
+from foreclick.browser.profile import Profile
+from foreclick.browser.scripts import WATCHER, call
+
+QUIET, CAPPED = "quiet", "capped"
+# When several were waited for, the one that says most about the action is reported.
+_CAUSES = ("navigation", "requests", "timers", "animations", "mutations")
+
+
+async def settle(profile: Profile, step: int, passes_ms: float) -> list[Json]:
+    """Sets `news.settled`, and returns what each frame reported. `passes_ms` moves a controlled clock."""
+    deadline = monotonic() + profile.options.settle_seconds
+    waited: set[str] = set()
+    reports: list[Json] = []
+    while True:
+        tab, activity = profile.tab, profile.activity
+        if tab.stillborn:
+            await profile.close_tab(tab)
+            continue
+        if tab.navigating:  # There is nothing to observe yet, so only the step's own deadline applies.
+            waited.add("navigation")
+            left = deadline - monotonic()
+            await activity.change()
+            deadline = monotonic() + left
+            continue
+        cause = "navigation" if tab.loading or activity.expecting else "requests" if tab.traffic.busy else ""
+        if cause and monotonic() < deadline:
+            waited.add(cause)
+            await activity.change(deadline)
+            continue
+        before = activity.count
+        latest = await _ask_frames(profile, step, deadline, passes_ms)
+        reports += latest
+        waited.update(report["waited"] for report in latest)
+        if sum(report["downloads"] for report in latest) > len(profile.news.downloads):
+            activity.expect("download")
+        capped = cause or next((report["waited"] for report in latest if report["capped"]), "")
+        undisturbed = activity.count == before and not _clock_has_more(profile, latest)
+        if profile.tab.navigating or not (capped or undisturbed or monotonic() >= deadline):
+            continue
+        if capped or not undisturbed:
+            tab.traffic.give_up()
+            tab.loading.clear()
+            profile.news.settled = f"{CAPPED}: {capped or 'requests'}"
+        else:
+            main = next((each for each in _CAUSES if each in waited), "")
+            profile.news.settled = f"{QUIET} after {main}" if main else QUIET
+        return reports
+
+
+def _clock_has_more(profile: Profile, reports: list[Json]) -> bool:
+    """Under a controlled clock a frame returns early to let a request finish, so it is asked until idle."""
+    return profile.options.clock is not None and any(report["waited"] for report in reports)
+
+
+async def _ask_frames(profile: Profile, step: int, deadline: float, passes_ms: float) -> list[Json]:
+    question = call(f"{WATCHER}?.quiet", step, max(0.0, deadline - monotonic()) * 1000, passes_ms)
+    frames = [frame for frame in profile.tab.frames.values() if frame.context or not frame.parent]
+    return list(filter(None, await asyncio.gather(*(_ask(frame, question) for frame in frames))))
+
+
+async def _ask(frame: Frame, question: str) -> Json | None:
+    try:
+        report: Json | None = await frame.evaluate(question)
+    except Refused:  # It navigated or went away, and an event says so.
+        return None
+    return report

@@ -1,0 +1,215 @@
+"""One tab: its frames and what they are loading, kept current from Chromium's events."""
+
+import asyncio
+from functools import partial
+from typing import TYPE_CHECKING
+
+from foreclick.browser.activity import Traffic
+from foreclick.browser.devtools import Json, Session, unless_refused
+from foreclick.browser.frames import Frame
+from foreclick.browser.keyboard import Keyboard
+from foreclick.browser.pointer import Pointer
+from foreclick.browser.scripts import MUTE_SOCKETS
+from foreclick.core.text import clip
+from foreclick.core.types import Dialog
+
+if TYPE_CHECKING:
+    from foreclick.browser.profile import Profile
+
+BLANK = "about:blank"
+_FRAMES_AND_WORKERS = [{"type": "iframe"}, {"type": "worker"}]
+_DIALOGS_KEPT, _DIALOG_CHARS = 20, 2000
+
+
+class Tab:
+    def __init__(self, profile: "Profile", session: Session, target: str, opener: "Tab | None") -> None:
+        self.profile, self.session, self.id, self.opener = profile, session, target, opener
+        self.url, self.zoom = BLANK, 1.0
+        self.frames = {target: Frame(target, session, None)}
+        self.traffic = Traffic(profile.activity)
+        self.keyboard = Keyboard(session)
+        self.pointer = Pointer(session, self.keyboard)
+        self.loading: set[str] = set()
+        self.navigating = False  # Until the new document arrives, Chromium holds back what we ask of the old.
+        self.stillborn = False  # Opened for a download, or for an address that was refused.
+        self.file_chooser: Json | None = None
+        self._document_request = ""
+        self._preludes: dict[Session, asyncio.Future[Json]] = {}
+        self.set_zoom(1.0)
+        session.send("Emulation.setFocusEmulationEnabled", enabled=True)
+        session.send("Input.setInterceptDrags", enabled=True)
+        self._watch(session)
+
+    @property
+    def top(self) -> Frame:
+        return self.frames[self.id]
+
+    def set_zoom(self, factor: float) -> asyncio.Future[Json]:
+        """As a browser zooms: the same pixels show fewer of the page's."""
+        self.zoom = factor
+        width, height = (round(side / factor) for side in self.profile.options.viewport)
+        return self.session.send(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=factor,
+            mobile=False,
+        )
+
+    async def renew_prelude(self) -> None:
+        for session, added in list(self._preludes.items()):
+            if (old := await unless_refused(added)) and not session.ended:
+                session.send("Page.removeScriptToEvaluateOnNewDocument", identifier=old["identifier"])
+                self._add_prelude(session)
+        # A navigation that the browser starts could otherwise overtake the change.
+        await asyncio.gather(*map(unless_refused, self._preludes.values()))
+
+    def expect_navigation(self) -> None:
+        self.profile.activity.expect(self.id)
+
+    def began_request(self) -> None:
+        """The gate has seen this tab ask for a document."""
+        self.navigating = True
+        self.loading.add(self.id)
+        self.profile.activity.arrived(self.id)
+
+    def abandon_navigation(self) -> None:
+        self.navigating = False
+        self.loading.discard(self.id)
+        self.stillborn = self.url == BLANK and self.opener is not None
+        self.profile.activity.arrived(self.id)
+
+    def _watch(self, session: Session) -> None:
+        session.listener = partial(self._hear, session)
+        session.send("Page.enable")
+        session.send("Runtime.enable")
+        session.send("Network.enable", maxTotalBufferSize=1, maxResourceBufferSize=1, maxPostDataSize=1)
+        session.send("Network.setBypassServiceWorker", bypass=True)
+        session.send("Page.setInterceptFileChooserDialog", enabled=True)
+        session.send(
+            "Target.setAutoAttach",
+            autoAttach=True,
+            waitForDebuggerOnStart=True,
+            flatten=True,
+            filter=_FRAMES_AND_WORKERS,
+        )
+        self._add_prelude(session)
+        session.send("Runtime.runIfWaitingForDebugger")
+
+    def _add_prelude(self, session: Session) -> None:
+        self._preludes[session] = session.send(
+            "Page.addScriptToEvaluateOnNewDocument", source=self.profile.prelude
+        )
+
+    def _hear(self, session: Session, event: str, details: Json) -> None:
+        match event.partition("."):
+            case "Network", _, name:
+                self._hear_network(name, details)
+            case "Page", _, name:
+                self._hear_page(session, name, details)
+            case "Runtime", _, "executionContextCreated":
+                about = details["context"].get("auxData", {})
+                if about.get("isDefault") and (frame := self.frames.get(about["frameId"])):
+                    frame.session, frame.context = session, details["context"]["id"]
+            case "Input", _, "dragIntercepted":
+                self.pointer.dragged = details["data"]
+            case "Target", _, "attachedToTarget":
+                self._adopt(session.connection.sessions[details["sessionId"]], details["targetInfo"])
+            case "Inspector", _, "targetCrashed":
+                if session is self.session:
+                    self.profile.fail("the page crashed")
+                session.end("the page crashed")
+            case "ended", _, _:
+                self._preludes.pop(session, None)
+                if session is self.session:
+                    self.profile.forget(self)
+
+    def _adopt(self, session: Session, target: Json) -> None:
+        if target["type"] == "worker":
+            if self.profile.guard.read_only:
+                session.send("Runtime.evaluate", expression=MUTE_SOCKETS)
+            session.send("Runtime.runIfWaitingForDebugger")
+            return
+        if frame := self.frames.get(target["targetId"]):
+            self._replace(Frame(frame.id, session, frame.parent))
+        self._watch(session)
+
+    def _hear_network(self, name: str, details: Json) -> None:
+        match name:
+            case "requestWillBeSent" if details.get("type") == "Document" and details["frameId"] == self.id:
+                self._document_request = details["requestId"]
+            case "requestWillBeSent":
+                self.traffic.sent(details)
+            case "responseReceived":
+                self.profile.note_response(details)
+                if details["type"] == "Fetch":  # The page itself waits for a body that it reads.
+                    self.traffic.ended(details["requestId"])
+            case "loadingFailed" if details["requestId"] == self._document_request:
+                if not details.get("canceled"):
+                    self.profile.news.errors.append(f"The page did not load: {details['errorText']}.")
+            case "loadingFinished" | "loadingFailed":
+                self.traffic.ended(details["requestId"])
+            case "webSocketFrameSent":
+                self.profile.guard.note_write()
+
+    def _hear_page(self, session: Session, name: str, details: Json) -> None:
+        activity, frame = self.profile.activity, details.get("frameId", "")
+        match name:
+            case "frameAttached" if frame not in self.frames and details["parentFrameId"] in self.frames:
+                self.frames[frame] = Frame(frame, session, self.frames[details["parentFrameId"]])
+            case "frameDetached" if details["reason"] == "remove":
+                self._drop(frame)
+                self.loading.discard(frame)
+                activity.arrived(frame)
+            case "frameNavigated":
+                self._arrive(session, details["frame"])
+            case "navigatedWithinDocument":
+                self.url = details["url"] if frame == self.id else self.url
+                activity.arrived(frame)
+            case "frameRequestedNavigation" if details["url"].startswith(("http", "blob:")):
+                activity.expect(frame if details["disposition"] == "currentTab" else "pop-up")
+            case "frameStartedLoading":
+                self.loading.add(frame)
+                activity.arrived(frame)
+            case "frameStoppedLoading":
+                self.loading.discard(frame)
+                self.navigating &= frame != self.id
+                activity.note()
+            case "windowOpen":
+                self.profile.expect_tab(details["url"])
+            case "javascriptDialogOpening":
+                self._answer(session, details)
+            case "fileChooserOpened":
+                self.file_chooser = details
+                activity.arrived("file chooser")
+
+    def _arrive(self, session: Session, details: Json) -> None:
+        frame = Frame(details["id"], session, self.frames.get(details.get("parentId", "")))
+        if frame.id != self.id and not frame.parent:
+            return
+        self._replace(frame)
+        self.profile.note_origin(details["url"])
+        if frame.id == self.id:
+            self.url = details.get("unreachableUrl") or details["url"] + details.get("urlFragment", "")
+            self.navigating = self.stillborn = False
+            self.profile.guard.note_arrival(self)
+        if details["url"] != BLANK or frame.id != self.id:
+            self.profile.activity.arrived(frame.id)
+
+    def _replace(self, frame: Frame) -> None:
+        self._drop(frame.id)
+        self.frames[frame.id] = frame
+
+    def _drop(self, identifier: str) -> None:
+        for frame in list(self.frames.values()):
+            if any(holder.id == identifier for holder in frame.lineage):
+                del self.frames[frame.id]
+                self.traffic.forget(frame.id)
+                if frame.id != identifier:
+                    self.loading.discard(frame.id)
+
+    def _answer(self, session: Session, dialog: Json) -> None:
+        accept = self.profile.options.accept_dialogs or not self.profile.guard.in_use
+        session.send("Page.handleJavaScriptDialog", accept=accept, promptText=dialog.get("defaultPrompt", ""))
+        if len(dialogs := self.profile.news.dialogs) < _DIALOGS_KEPT:
+            dialogs.append(Dialog(dialog["type"], clip(dialog["message"], _DIALOG_CHARS)))
