@@ -16,7 +16,7 @@ awkward_text = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=5), max_si
 
 
 def values_for(parameter):
-    if parameter.endswith(("_x", "_y")) or parameter in ("x", "y", "dx", "dy", "index", "wait_ms"):
+    if parameter.endswith(("_x", "_y")) or parameter in ("x", "y", "dx", "dy", "index", "wait_ms", "factor"):
         return st.integers(-9999, 9999) | st.floats(-1e6, 1e6)
     if parameter in ("enable_autocomplete_menu", "press_enter"):
         return st.booleans()

@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 
 import pytest
 import torch
@@ -131,3 +132,17 @@ def test_a_folder_without_a_whole_model_says_what_to_give(tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"half a download")
     with pytest.raises(ForeclickError, match="Could not load the model"):
         LocalModel(tmp_path)
+
+
+def test_replies_are_reused_until_the_folder_changes(tmp_path, batches):
+    folder = shutil.copytree(tiny_model(), tmp_path / "model")
+
+    def reopened():
+        return LocalModel(folder, max_tokens=3, cache=tmp_path / "cache")
+
+    first = ask(reopened(), "Hello")
+    assert ask(reopened(), "Hello", "Name a tool")[:1] == first
+    assert batches == [1, 1]
+    (folder / "model.safetensors").touch()
+    ask(reopened(), "Hello")
+    assert batches == [1, 1, 1]

@@ -15,7 +15,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.replies import without_reasoning
+from foreclick.core.text import digest
 from foreclick.core.types import Message, Reply
+from foreclick.models.cache import ReplyCache
 from foreclick.models.fitting import PromptTooLong
 
 _BOUNDARY = "local model"
@@ -43,6 +45,7 @@ class LocalModel:
         max_tokens: int = 512,
         temperature: float = 0.0,
         chat_template_kwargs: Mapping[str, Any] | None = None,
+        cache: Path | None = None,
     ) -> None:
         self._weights = load_weights(name_or_folder, fastest_dtype()).to(_device()).eval()
         self._tokenizer = load_tokenizer(name_or_folder)
@@ -56,13 +59,24 @@ class LocalModel:
             pad_token_id=self._tokenizer.pad_token_id,
             **({"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {}),
         )
+        self._cache = ReplyCache(cache) if cache and not temperature else None
+        self._identity = digest(_edition(name_or_folder, self._weights), self._weights.dtype, max_tokens)
         # Threads and not asyncio's tools, which would tie the model to one event loop.
         self._waiting: list[_Request] = []
         self._lock = threading.Lock()
         self._worker = ThreadPoolExecutor(1)
 
     async def complete(self, messages: Sequence[Message]) -> Reply:
-        request = _Request(self._encode(messages))
+        tokens = self._encode(messages)
+        key = digest(self._identity, tokens)
+        if self._cache and (reply := self._cache.get(key)):
+            return reply
+        reply = await self._ask(_Request(tokens))
+        if self._cache:
+            self._cache.put(key, reply)
+        return reply
+
+    async def _ask(self, request: _Request) -> Reply:
         with self._lock:
             self._waiting.append(request)
         try:
@@ -183,6 +197,14 @@ def _end_tokens(weights: Any, tokenizer: Any) -> list[int]:
     own = weights.generation_config.eos_token_id
     ends = {tokenizer.eos_token_id, *(own if isinstance(own, list) else [own])}
     return sorted(ends - {None})
+
+
+def _edition(name_or_folder: str | Path, weights: Any) -> list[object]:
+    """It changes when a folder is trained anew, or a hub model gets a new revision."""
+    folder = Path(name_or_folder)
+    files = sorted(filter(Path.is_file, folder.resolve().iterdir())) if folder.is_dir() else []
+    stamps = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return [*(stamps or [name_or_folder]), getattr(weights.config, "_commit_hash", None)]
 
 
 def _width(batch: list[_Request]) -> int:

@@ -27,4 +27,5 @@ def _local_model(settings: ModelSettings) -> Model:
         max_tokens=settings.max_tokens,
         temperature=settings.temperature,
         chat_template_kwargs=settings.chat_template_kwargs,
+        cache=settings.cache or None,
     )

@@ -26,7 +26,7 @@ SETTINGS_FILE = Path("foreclick.toml")
 _OWN_FIELDS = frozenset({"model", "messages", "max_tokens", "temperature", "n", "stream"})
 
 
-def _user_cache() -> Path:
+def user_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "foreclick" / "replies"
 
 
@@ -47,7 +47,7 @@ class ModelSettings(BaseModel):
     concurrency: int = Field(default=8, gt=0)
     retries: int = Field(default=3, ge=0)
     timeout_seconds: float = Field(default=300.0, gt=0)
-    cache: Path | Literal[False] = Field(default_factory=_user_cache)
+    cache: Path | Literal[False] = Field(default_factory=user_cache)
     input_price: float = Field(default=0.0, ge=0)  # Dollars for a million tokens.
     output_price: float = Field(default=0.0, ge=0)
     cap_dollars: float | None = Field(default=None, ge=0)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Model, WorldModel
+from foreclick.models.settings import user_cache
 from foreclick.worlds.card import FILE_NAME, Card
 from foreclick.worlds.prompt import WorldPrompt
 from foreclick.worlds.prompted import PromptedWorldModel, Recall
@@ -59,7 +60,9 @@ def _local_model(folder: Path, settings: Inference) -> Model:
         from foreclick.models.local import LocalModel
     except ModuleNotFoundError as error:
         raise ForeclickError(
-            f"{folder} is a language model, which needs {error.name}. Run `pip install 'foreclick[train]'`."
+            f'{folder} is a language model, which needs {error.name}. Run pip install ".[train]".'
         ) from None
     options = settings.chat_template_kwargs
-    return LocalModel(folder, max_tokens=settings.max_new_tokens, chat_template_kwargs=options)
+    return LocalModel(
+        folder, max_tokens=settings.max_new_tokens, chat_template_kwargs=options, cache=user_cache()
+    )
