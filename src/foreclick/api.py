@@ -1,6 +1,7 @@
 """The public surface. A program written against these names keeps working; any other module may change."""
 
 from foreclick.benchmarks.match import bench_match
+from foreclick.benchmarks.miniwob import MiniWob
 from foreclick.browser.browser import Browser, browse
 from foreclick.browser.page import Page
 from foreclick.core.actions import Action
@@ -24,6 +25,7 @@ __all__ = [
     "ForeclickError",
     "ForkError",
     "Judge",
+    "MiniWob",
     "Observation",
     "Page",
     "Prediction",
