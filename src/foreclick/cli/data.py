@@ -33,6 +33,22 @@ def jsonl(source: Source, store: StoreOption = DEFAULT_STORE, as_json: AsJson = 
     _print_import(import_jsonl(source, store), store, as_json)
 
 
+@importing.command("agentlab", help="The same as `browsergym`.")
+@importing.command()
+def browsergym(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="An episode's folder, or one that holds many.")],
+    store: StoreOption = DEFAULT_STORE,
+    allow_pickles: Annotated[
+        bool, Option("--allow-pickles", help="Read the steps, which are pickles. Nothing in them is run.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Runs of BrowserGym or AgentLab: folders with step_<n>.pkl.gz."""
+    from foreclick.datasets.importing import import_browsergym
+
+    _print_import(import_browsergym(folder, store, allow_pickles=allow_pickles), store, as_json)
+
+
 def export(
     store: StoreArgument = DEFAULT_STORE,
     *,

@@ -12,7 +12,9 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.text import clip
 from foreclick.core.types import Trajectory
+from foreclick.datasets.browsergym import episode_folders, read_episodes
 from foreclick.datasets.go_browse import read_go_browse
+from foreclick.datasets.gym_steps import ONE_OF_SEVERAL
 from foreclick.datasets.plain import read_plain
 from foreclick.datasets.rows import Damage, Row, read_rows, source_files
 from foreclick.store import Counts, Store
@@ -37,18 +39,34 @@ class ImportReport:
 
 def import_go_browse(source: str | Path, store: str | Path) -> ImportReport:
     """Import Go-Browse from a file, a folder or a Hugging Face data set id."""
-    return _import(read_go_browse, source, store)
+    return _import_rows(read_go_browse, source, store)
 
 
 def import_jsonl(source: str | Path, store: str | Path) -> ImportReport:
     """Import trajectories in Foreclick's plain form, one a line."""
-    return _import(read_plain, source, store)
+    return _import_rows(read_plain, source, store)
 
 
-def _import(read: _Reader, source: str | Path, folder: str | Path) -> ImportReport:
+def import_browsergym(folder: str | Path, store: str | Path, *, allow_pickles: bool = False) -> ImportReport:
+    """Import an episode or a study of BrowserGym or AgentLab. Their pickles are read as data, never run."""
+    episodes = episode_folders(folder)
+    if not allow_pickles:
+        raise ForeclickError(
+            f"The steps in {folder} are pickles. Add --allow-pickles (in Python, allow_pickles=True) to read "
+            "them as plain data: nothing in them is imported or run."
+        )
+    return _import(read_episodes(episodes), folder, store, len(episodes))
+
+
+def _import_rows(read: _Reader, source: str | Path, folder: str | Path) -> ImportReport:
+    return _import(read(chain.from_iterable(map(read_rows, source_files(source)))), source, folder)
+
+
+def _import(
+    found: Iterable[Trajectory | Damage], source: str | Path, folder: str | Path, total: int | None = None
+) -> ImportReport:
     damaged: list[Damage] = []
-    found = read(chain.from_iterable(map(read_rows, source_files(source))))
-    trajectories = progress(_noting_invalid_actions(_intact(found, damaged)), "Importing trajectories")
+    trajectories = progress(_noting_invalid_actions(_intact(found, damaged)), "Importing trajectories", total)
     batches = iter(lambda: list(islice(trajectories, _TRAJECTORIES_A_COMMIT)), [])
     first = next(batches, None)
     if first is None:
@@ -75,14 +93,20 @@ def _intact(found: Iterable[Trajectory | Damage], damaged: list[Damage]) -> Iter
 
 def _noting_invalid_actions(trajectories: Iterable[Trajectory]) -> Iterator[Trajectory]:
     """A few are an agent's own slips. Many mean a spelling that Foreclick does not know."""
-    count, first = 0, ""
+    count, first, bundles = 0, "", 0
     for trajectory in trajectories:
         for step in trajectory.steps:
-            if step.action and step.action.name == INVALID:
+            if not step.action or step.action.name != INVALID:
+                continue
+            if step.action.text.startswith(ONE_OF_SEVERAL):
+                bundles += 1
+            else:
                 count += 1
                 # Only its first word: the rest may be a password.
                 first = first or "".join(re.findall(r"^\W*\w+", step.action.text))
         yield trajectory
+    if bundles:
+        log.warning("Steps with several actions: %s. They are kept, but make no transition.", f"{bundles:,}")
     if count:
         log.warning(
             "Actions that could not be read: %s; the first starts with %r. Their steps are kept, but make "

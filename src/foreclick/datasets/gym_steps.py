@@ -1,0 +1,136 @@
+"""One `step_<n>.pkl.gz` of BrowserGym or AgentLab: an observation, and the action taken from it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from foreclick.core.actions import INVALID, PARAMETERS, Action
+from foreclick.core.grammar import MAX_ACTION_CHARS, recorded_action
+from foreclick.core.tree import MAX_TREE_CHARS
+from foreclick.core.types import Observation, Step, Trajectory
+from foreclick.datasets.gym_tree import flatten_axtree
+from foreclick.datasets.pickles import StandIn, fields_of, scalar_of
+from foreclick.store.passwords import without_passwords
+
+# Without it, the text of several calls would be read back from the store as the first one alone.
+ONE_OF_SEVERAL = "several."
+_MAX_CALLS = 50
+_MAX_GOAL_PARTS = 100
+_GOAL_HAS_IMAGES = "WARNING: This goal cannot be converted to a text-only"
+_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_COMMENT_OR_CALL = re.compile(
+    rf"""#[^\n]*|(?<![\w.])((?:{"|".join(PARAMETERS)})\((?:{_STRING}|\([^()]*\)|[^()'"\\])*+\))""", re.S
+)
+
+
+@dataclass(frozen=True)
+class SavedStep:
+    """`observation` is None where the environment failed. `goal` is None where a file of its own has it."""
+
+    number: int
+    observation: Observation | None
+    action: str = ""
+    thought: str = ""
+    goal: str | None = None
+    reward: float | None = None
+    ends_episode: bool = False
+
+    @property
+    def characters(self) -> int:
+        seen = self.observation or Observation("")
+        return sum(map(len, (seen.tree, seen.url, seen.error, self.action, self.thought, self.goal or "")))
+
+
+def saved_step(number: int, data: object) -> SavedStep:
+    step = fields_of(data)
+    if "obs" not in step:
+        raise ValueError("is no BrowserGym step: it has no `obs`.")
+    if step["obs"] is None:
+        return SavedStep(number, None)
+    seen = fields_of(step["obs"])
+    reward, thought = scalar_of(step.get("reward")), scalar_of(fields_of(step.get("agent_info")).get("think"))
+    return SavedStep(
+        number,
+        Observation(_tree(seen), _text(seen, "url"), _text(seen, "last_action_error")),
+        _text(step, "action"),
+        thought if isinstance(thought, str) else "",  # Agents put what they like there.
+        _goal(seen),
+        float(reward) if isinstance(reward, int | float) and -1e300 < reward < 1e300 else None,
+        any(scalar_of(step.get(key)) is True for key in ("terminated", "truncated")),
+    )
+
+
+def goal_text(goal_object: object) -> str:
+    """The text of a goal's chat parts, without its images."""
+    if not isinstance(goal_object, list | tuple):
+        raise ValueError("holds no list of a goal's parts.")
+    texts = [_text(fields_of(part), "text") for part in goal_object[:_MAX_GOAL_PARTS]]
+    if sum(map(len, texts)) > MAX_TREE_CHARS:
+        raise ValueError(f"has a goal over the limit of {MAX_TREE_CHARS:,} characters.")
+    return "\n".join(filter(None, texts))
+
+
+def with_steps(trajectory: Trajectory, saved: Iterable[SavedStep]) -> Trajectory:
+    """BrowserGym runs every call in an action. The outcome of several is no one's, so they stay text."""
+    calls = tuple(
+        Step(step.number, step.observation, action, step.thought)
+        for step in saved
+        if step.observation
+        for action in _actions(step.action)
+    )
+    # The store cannot see a password inside such a text, so it is masked while the calls are apart.
+    masked = without_passwords(replace(trajectory, steps=calls))
+    steps = (_joined(list(group)) for _, group in groupby(masked.steps, lambda step: step.number))
+    return replace(masked, steps=tuple(steps))
+
+
+def _actions(text: str) -> Sequence[Action | None]:
+    calls = list(filter(None, _COMMENT_OR_CALL.findall(text))) if len(text) <= MAX_ACTION_CHARS else []
+    return [recorded_action(call) for call in calls[:_MAX_CALLS] or [text] if call.strip()] or [None]
+
+
+def _joined(calls: list[Step]) -> Step:
+    if len(calls) == 1:
+        return calls[0]
+    text = "; ".join(f"{ONE_OF_SEVERAL}{call.action}" for call in calls)
+    return replace(calls[0], action=Action(INVALID, (("text", text),)))
+
+
+def _tree(seen: dict[str, object]) -> str:
+    tree = _text(seen, "axtree_txt")
+    if not tree and seen.get("axtree_object") is None:
+        raise ValueError(
+            "has no tree. Keep `axtree_txt` or `axtree_object` in the agent's `obs_preprocessor`."
+        )
+    tree = tree or flatten_axtree(seen["axtree_object"])
+    if len(tree) > MAX_TREE_CHARS:
+        raise ValueError(f"has a tree over the limit of {MAX_TREE_CHARS:,} characters.")
+    return tree
+
+
+def _goal(seen: dict[str, object]) -> str | None:
+    if seen.get("goal_object"):
+        return goal_text(seen["goal_object"])
+    goal = _text(seen, "goal")
+    if goal and _GOAL_HAS_IMAGES not in goal:
+        return goal
+    if seen.get("goal_object", ()) is None:
+        return None
+    # An open-ended task takes its goal from the chat.
+    chat = seen.get("chat_messages")
+    messages = map(fields_of, chat if isinstance(chat, list | tuple) else ())
+    return next((_text(each, "message") for each in messages if each.get("role") == "user"), "")
+
+
+def _text(fields: dict[str, object], key: str) -> str:
+    match scalar_of(fields.get(key)):
+        case None:
+            return ""
+        case str(text) if len(text) > MAX_TREE_CHARS:
+            raise ValueError(f"has `{key}` over the limit of {MAX_TREE_CHARS:,} characters.")
+        case str(text):
+            return text
+        case other:
+            kind = other.name if isinstance(other, StandIn) else type(other).__name__
+            raise ValueError(f"has `{key}` of the type {kind}, where text belongs.")
