@@ -2,15 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from pathlib import Path
 from urllib.parse import urljoin
 
-from foreclick.browser.aiming import aim_at, run_on
+from foreclick.browser.aiming import aim_at, refuse_if_covered, run_on
 from foreclick.browser.frames import Element
 from foreclick.browser.keyboard import key_named
 from foreclick.browser.pointer import Point
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import WATCHER
+from foreclick.browser.uploading import allowed_files, chooser_at, set_files
 from foreclick.browser.view import View
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError
@@ -59,6 +59,8 @@ class Hands:
         await self._pointer.move((await aim_at(self._element(bid), bid)).point)
 
     async def focus(self, bid: str) -> None:
+        if ", focused" not in self._view.lines[self._line(bid)].rest:  # Its own suggestions may cover it.
+            await refuse_if_covered(self._element(bid), bid)
         await run_on(self._element(bid), bid, "focus")
 
     async def check(self, bid: str, wanted: bool = True) -> None:
@@ -84,6 +86,7 @@ class Hands:
                 await self._keyboard.type(value)
             else:
                 await self._keyboard.insert(value)
+                await self._keyboard.up(key_named(value[-1]))  # Older filters and counters listen for this.
         if press_enter:
             await self._keyboard.press("Enter")
 
@@ -110,11 +113,11 @@ class Hands:
             await self._pointer.up("left")
 
     async def upload_file(self, bid: str, file: str | Sequence[str]) -> None:
-        files, element = self._allowed_files(file), self._element(bid)
+        files, element = allowed_files(self._profile.options.uploads, file), self._element(bid)
         dom = self._view.doms[element.frame]
         if dom.tag(element.node) != "INPUT" or dom.attributes(element.node).get("type", "").lower() != "file":
-            element = await self._chooser_at(await self._aim(bid))
-        await self._set_files(element, files)
+            element = await chooser_at(self._tab, await self._aim(bid))
+        await set_files(element, files)
 
     async def scroll(self, delta_x: float, delta_y: float, bid: str = "") -> None:
         if bid:
@@ -152,8 +155,8 @@ class Hands:
         await self.mouse_up(to_x, to_y)
 
     async def mouse_upload_file(self, x: float, y: float, file: str | Sequence[str]) -> None:
-        files = self._allowed_files(file)
-        await self._set_files(await self._chooser_at(self._point(x, y)), files)
+        files = allowed_files(self._profile.options.uploads, file)
+        await set_files(await chooser_at(self._tab, self._point(x, y)), files)
 
     async def zoom(self, factor: float) -> None:
         if not _ZOOMS[0] <= factor <= _ZOOMS[1]:
@@ -231,7 +234,11 @@ class Hands:
         return line
 
     def _element(self, bid: str) -> Element:
-        return self._view.element(self._line(bid))
+        element = self._view.element(self._line(bid))
+        # In the document that has taken its place, the same number may be another node's.
+        if self._tab.frames.get(element.frame.id) is not element.frame:
+            raise ActionError(f"Element {bid} is no longer on the page.")
+        return element
 
     async def _aim(self, bid: str) -> Point:
         aim = await aim_at(self._element(bid), bid)
@@ -254,37 +261,3 @@ class Hands:
             raise ActionError(f"This tab has no {direction} page.")
         self._tab.expect_navigation()
         await self._tab.session.send("Page.navigateToHistoryEntry", entryId=history["entries"][index]["id"])
-
-    def _allowed_files(self, names: str | Sequence[str]) -> list[str]:
-        if not (folder := self._profile.options.uploads):
-            raise ActionError(
-                "Uploads are not allowed. The option `uploads` names a folder to take them from."
-            )
-        return [_file_in(folder, name) for name in ([names] if isinstance(names, str) else names)]
-
-    async def _chooser_at(self, point: Point) -> Element:
-        tab, activity = self._tab, self._profile.activity
-        tab.file_chooser = None
-        activity.expect("file chooser")
-        await self._pointer.click(point)
-        while not tab.file_chooser and activity.expecting:
-            await activity.change()
-        if not (chooser := tab.file_chooser) or "backendNodeId" not in chooser:
-            raise ActionError("The click did not open a file chooser.")
-        return Element(tab.frames[chooser["frameId"]], chooser["backendNodeId"])
-
-    async def _set_files(self, field: Element, files: list[str]) -> None:
-        if len(files) > 1 and not await field.call("function () { return this.multiple }"):
-            raise ActionError("That field takes one file.")
-        await field.frame.session.send("DOM.setFileInputFiles", files=files, backendNodeId=field.node)
-
-
-def _file_in(folder: Path, name: str) -> str:
-    """Links are followed first, so that none leads out of the folder."""
-    try:
-        file = (folder / name).resolve(strict=True)
-        if file.is_relative_to(folder.resolve()) and file.is_file():
-            return str(file)
-    except (OSError, ValueError, RuntimeError):
-        pass
-    raise ActionError(f"{clip(name, 80)!r} is not a file in the folder that uploads are allowed from.")

@@ -7,15 +7,17 @@ from dataclasses import dataclass, field
 from time import monotonic
 
 from foreclick.browser.devtools import Json
+from foreclick.browser.scripts import BACKGROUND
 from foreclick.core.types import Dialog
 
 # Chromium announces a navigation, pop-up or download before it starts, and is silent if it never does.
-_GRACE_SECONDS = 1.0
+_GRACE_SECONDS = 3.0
 # Streams and beacons end late or never. A document is waited for as a navigation.
 _UNAWAITED = frozenset(
     {"Media", "EventSource", "Ping", "CSPViolationReport", "Document", "Other", "Prefetch"}
 )
 _REPEATS_OF_A_POLL = 3
+NEWS_KEPT = 20
 
 
 @dataclass
@@ -25,6 +27,11 @@ class News:
     downloads: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
     settled: str = ""
+
+    def add(self, later: "News") -> None:
+        self.dialogs = [*self.dialogs, *later.dialogs][-NEWS_KEPT:]
+        self.downloads = [*self.downloads, *later.downloads][-NEWS_KEPT:]
+        self.blocked = list(dict.fromkeys((*self.blocked, *later.blocked)))[-NEWS_KEPT:]
 
 
 class Activity:
@@ -89,6 +96,9 @@ class Traffic:
     def sent(self, details: Json) -> None:
         # A worker's script has no loader, and its end is reported to the worker alone.
         if details.get("type") in _UNAWAITED or not details["loaderId"]:
+            return
+        callers = details["initiator"].get("stack", {}).get("callFrames", ())
+        if any(caller["functionName"] == BACKGROUND for caller in callers):
             return
         request = _Request(details.get("frameId", ""), details["request"]["url"][:500].partition("?")[0])
         self._open[details["requestId"]] = request

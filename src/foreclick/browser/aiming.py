@@ -14,11 +14,15 @@ class Aim(NamedTuple):
     under: str  # The decoration that lies on the element there, if one does.
 
 
+class Covered(ActionError):
+    """Something is in the way, such as a modal."""
+
+
 async def run_on(element: Element, label: str, name: str, *values: object) -> Json:
     """Run a script on the element. A problem that it reports is the action's error."""
     result: Json = await element.call(script(name), *values)
     if "problem" in result:
-        raise ActionError(f"Element {label} {result['problem']}.")
+        raise (Covered if "covered" in result else ActionError)(f"Element {label} {result['problem']}.")
     return result
 
 
@@ -35,7 +39,16 @@ async def aim_at(element: Element, label: str) -> Aim:
             point = point and await (await frame.holder()).call(script("through"), point)
         if point:
             return Aim(Point(point["x"], point["y"]), found.get("under", ""))
-    raise ActionError(f"Element {label} is in a frame that is covered. Close or move what covers it first.")
+    raise Covered(f"Element {label} is in a frame that is covered. Close or move what covers it first.")
+
+
+async def refuse_if_covered(element: Element, label: str) -> None:
+    """Keys can reach an element that is out of sight, but not one behind a modal."""
+    try:
+        await aim_at(element, label)
+    except ActionError as error:
+        if isinstance(error, Covered):
+            raise
 
 
 async def next_frames(element: Element, count: int) -> None:

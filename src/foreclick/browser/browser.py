@@ -34,7 +34,8 @@ class Browser:
 
     async def close(self) -> None:
         self._closed = True
-        await self._running.aclose()
+        async with self._starting:
+            await self._running.aclose()
 
     @asynccontextmanager
     async def browse(self, url: str, **options: Any) -> AsyncIterator[Page]:
@@ -61,6 +62,7 @@ class Browser:
                 await self._running.aclose()
                 program = await find_chromium(self._chromium)
                 engine = Engine(await self._running.enter_async_context(running(program, self._headless)))
+                self._running.push_async_callback(engine.close)
                 await engine.start()
                 self._engine = engine
             return self._engine

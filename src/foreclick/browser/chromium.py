@@ -34,6 +34,8 @@ _FEATURES_OFF = (
     # They call other hosts, or change what a page gets.
     "Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,HttpsUpgrades",
     "NetworkTimeServiceQuerying,DeferRendererTasksAfterInput",
+    # Their reports are POSTs that no interception reaches.
+    "Reporting,NetworkErrorLogging",
 )
 _FLAGS = (
     "--remote-debugging-pipe",

@@ -1,6 +1,8 @@
 """What a document's DOM and layout add to its accessibility tree, from one DevTools snapshot."""
 
 import re
+from collections import Counter
+from collections.abc import Container
 from functools import cached_property
 from typing import Any
 
@@ -87,12 +89,25 @@ class Dom:
     def passwords(self) -> set[int]:
         return {node for node in self.values if self.attributes(node).get("type", "").lower() == "password"}
 
-    def looks(self) -> list[str]:
+    @cached_property
+    def places(self) -> dict[int, str]:
+        """A path for each node that holds on another visit. Text has its element's."""
+        places: list[str] = []
+        earlier: Counter[tuple[int, str]] = Counter()
+        for index, parent in enumerate(self._nodes["parentIndex"]):
+            place = places[parent] if parent >= 0 else ""
+            if self._nodes["nodeType"][index] == _ELEMENT:
+                tag = self.tag(self._numbers[index])
+                place += f"{tag} {earlier[parent, tag]}/"
+                earlier[parent, tag] += 1
+            places.append(place)
+        return dict(zip(self._numbers, places, strict=True))
+
+    def looks(self, without: Container[int] = ()) -> list[str]:
         """The state that a tree leaves out: scrolling, and each rendered element's tag, class and style."""
         lines = [f"scrolled to {round(self.scroll[0])}, {round(self.scroll[1])}"]
         for index in sorted(self._box_of):
-            if self._nodes["nodeType"][index] == _ELEMENT:
-                node = self._numbers[index]
+            if self._nodes["nodeType"][index] == _ELEMENT and (node := self._numbers[index]) not in without:
                 looks = (
                     text for name, text in sorted(self.attributes(node).items()) if name in _LOOKS and text
                 )

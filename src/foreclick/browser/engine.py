@@ -1,40 +1,41 @@
 """One running Chromium. It hands each event to the profile that it concerns."""
 
 import asyncio
+from contextlib import suppress
 
 from foreclick.browser.devtools import Connection, Json
 from foreclick.browser.gate import PATTERNS, Guard, Request, decide, read_request
 from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.tab import Tab
+from foreclick.browser.workers import attach_to
+
+_CLOSE_SECONDS = 10
 
 
 class _Unclaimed(Guard):
-    """For a service worker or a closed tab. Its write could be a read-only page's, if there was one."""
-
-    read_only = False
+    """For a tab or frame that has closed. Its last write could be a read-only page's."""
 
     async def admits(self, request: Request) -> bool:
-        return not (request.writes and self.read_only)
+        return not request.writes
 
 
 class Engine:
     def __init__(self, connection: Connection) -> None:
         self.session = connection.browser
         self.profiles: dict[str, Profile] = {}
-        self.unclaimed = _Unclaimed()
         self._decisions: set[asyncio.Task[None]] = set()
         self.session.listener = self._hear
 
     async def start(self) -> None:
+        attach_to(self.session, "page", "service_worker", "shared_worker")
         await self.session.send("Fetch.enable", patterns=PATTERNS)
-        await self.session.send(
-            "Target.setAutoAttach",
-            autoAttach=True,
-            waitForDebuggerOnStart=True,
-            flatten=True,
-            filter=[{"type": "page"}],
-        )
+
+    async def close(self) -> None:
+        """Pages go first: once the pipe is closed, nothing stops what they send as they unload."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                await asyncio.gather(*[profile.close() for profile in self.profiles.values()])
 
     async def new_profile(self, options: Options, prelude: str) -> Profile:
         context = (await self.session.send("Target.createBrowserContext"))["browserContextId"]
@@ -51,7 +52,7 @@ class Engine:
         match event:
             case "Fetch.requestPaused":
                 tab = self._tab_with(details["frameId"])
-                guard = tab.profile.guard if tab else self.unclaimed
+                guard = tab.profile.guard if tab else self._guard_of_worker(details["frameId"])
                 decision = asyncio.create_task(
                     decide(self.session, details, read_request(details, tab), guard)
                 )
@@ -68,6 +69,9 @@ class Engine:
             case "ended":
                 for profile in self.profiles.values():
                     profile.fail("Chromium has exited")
+
+    def _guard_of_worker(self, target: str) -> Guard:
+        return next((each.guard for each in self.profiles.values() if target in each.workers), _Unclaimed())
 
     def _tab_with(self, frame: str) -> Tab | None:
         tabs = (tab for profile in self.profiles.values() for tab in profile.tabs)

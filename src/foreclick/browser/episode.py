@@ -17,7 +17,7 @@ from foreclick.browser.servers import Server
 from foreclick.core.urls import origin_of
 
 _SPARE_PROFILES = 5
-_CLEAR_SECONDS = 3
+_CLEAR_SECONDS = 10
 
 
 class Episode:
@@ -29,6 +29,7 @@ class Episode:
         self.ignore: list[re.Pattern[str]] = list(options.ignore)
         self.origins = _spellings(origin_of(options.url)) | set(map(origin_of, options.allow)) - {""}
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
+        self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
         self._engine = engine
         self._profiles: set[Profile] = set()
         self._spares: list[asyncio.Task[Profile | None]] = []
@@ -57,6 +58,7 @@ class Episode:
         await asyncio.gather(*map(self._close, list(self._profiles)))
         await asyncio.gather(*self._spares, return_exceptions=True)
         self._spares.clear()
+        await self.server.close()
 
     async def _cleared(self, profile: Profile) -> Profile | None:
         with suppress(Refused, TimeoutError):

@@ -5,42 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 
 from foreclick.browser.activity import News
 from foreclick.browser.episode import Episode
-from foreclick.browser.view import View
-from foreclick.browser.visit import Move, Visit
-from foreclick.browser.watchman import Landing
+from foreclick.browser.guarding import Landing
+from foreclick.browser.moves import Move
+from foreclick.browser.verifying import Fingerprint, Patience, verify
+from foreclick.browser.visit import Visit
 from foreclick.core.errors import ForkError
-from foreclick.core.text import clip
 from foreclick.core.urls import origin_of
-
-
-@dataclass(frozen=True)
-class Fingerprint:
-    """What two visits must share to be in one state."""
-
-    view: View
-    tabs: tuple[str, ...]
-    server: str
-
-    @classmethod
-    async def of(cls, visit: Visit) -> "Fingerprint":
-        profile = visit.profile
-        tabs = (f"{'current' if tab is profile.tab else 'other'} tab {tab.url}" for tab in profile.tabs)
-        return cls(visit.view, tuple(tabs), await visit.episode.server.fingerprint(visit.watchman.mark))
-
-    def lines(self) -> list[str]:
-        frames = dict.fromkeys(line.frame for line in self.view.lines)
-        return [
-            *(
-                f"{'  ' * line.depth}{body}"
-                for line, body in zip(self.view.lines, self.view.bodies, strict=True)
-            ),
-            *self.tabs,
-            *(look for frame in frames for look in self.view.doms[frame].looks()),
-        ]
 
 
 @dataclass(frozen=True)
@@ -69,7 +42,7 @@ class Checkpoint:
         async with visit.deadline():
             fingerprint = await Fingerprint.of(visit)
             shortcut = await _shortcut(visit) if with_shortcut else None
-        news, wrote = deepcopy(visit.news), visit.watchman.wrote
+        news, wrote = deepcopy(visit.news), visit.guard.wrote
         return cls(tuple(visit.trail), fingerprint, visit.view.ids, visit.next_id, news, wrote, shortcut)
 
 
@@ -82,7 +55,7 @@ async def reach(episode: Episode, goal: Checkpoint, read_only: bool) -> Visit:
         with suppress(*[ForkError] if can_replay else []):
             async with visit.ended_on_failure():
                 await visit.restore(landing, shortcut.earlier, goal.trail[: landing.moves])
-                return await _follow(visit, goal)
+                return await _follow(visit, goal, last_try=not can_replay)
     if not can_replay:
         raise ForkError(
             "the way here wrote to the site, and replaying it would write again. Fork before the write, "
@@ -91,14 +64,14 @@ async def reach(episode: Episode, goal: Checkpoint, read_only: bool) -> Visit:
     visit = await Visit.begin(episode, await server.start(), read_only)
     async with visit.ended_on_failure():
         await visit.start()
-        return await _follow(visit, goal)
+        return await _follow(visit, goal, last_try=True)
 
 
 async def _shortcut(visit: Visit) -> Shortcut | None:
-    episode, profile, landing = visit.episode, visit.profile, visit.watchman.landing
+    episode, profile, landing = visit.episode, visit.profile, visit.guard.landing
     if not (episode.restorable and landing and landing.history and landing.storage and landing.moves):
         return None
-    if not profile.can_be_cleared or profile.tab.zoom != 1:
+    if not profile.is_simple or landing.tab is not profile.tab or profile.tab.zoom != 1:
         return None
     if landing.written_since and not episode.server.forks_may_write:
         return None
@@ -114,30 +87,25 @@ async def _shortcut(visit: Visit) -> Shortcut | None:
     return Shortcut(replace(landing, mark=await episode.server.copy(landing.mark)), earlier)
 
 
-async def _follow(visit: Visit, goal: Checkpoint) -> Visit:
-    for move in goal.trail[len(visit.trail) :]:
-        await visit.repeat(move)
-    async with visit.deadline():
-        _verify(visit.episode, goal.fingerprint, await Fingerprint.of(visit))
-    visit.inherit(goal.ids, goal.next_id)
+async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
+    patience = Patience(visit, goal.fingerprint.view, last_try)
+    repeated = [await _repeat(visit, move, patience) for move in goal.trail[len(visit.trail) :]]
+    ids = await verify(visit, goal.fingerprint, goal.ids, patience)
+    if not all(repeated):
+        raise ForkError("an element that its parent acted on was not there when the way was replayed.")
+    visit.inherit(ids, goal.next_id)
     visit.news = deepcopy(goal.news)
     return visit
 
 
-def _verify(episode: Episode, parent: Fingerprint, fork: Fingerprint) -> None:
-    def steady(line: str) -> str:
-        for pattern in episode.ignore:
-            line = pattern.sub("", line)
-        return line
-
-    for theirs, ours in zip_longest(parent.lines(), fork.lines(), fillvalue="nothing"):
-        if theirs != ours and steady(theirs) != steady(ours):
-            mask = episode.secrets.mask
-            one, other = (clip(mask(line.strip()), 160) for line in (theirs, ours))
-            raise ForkError(
-                f"it has [{other}] where its parent has [{one}]. If the page draws on chance or the time, "
-                "set `seed` and `clock`. If the server does, name the text in `ignore`.",
-                (mask(parent.view.render()), mask(fork.view.render())),
-            )
-    if parent.server != fork.server:
-        raise ForkError("the pages agree, but the site's state differs from its parent's.")
+async def _repeat(visit: Visit, move: Move, patience: Patience) -> bool:
+    """Where the two views agree, so do their ids from then on."""
+    if visit.view.digest == move.digest:
+        visit.inherit(move.ids, move.next_id)
+        await visit.perform(move.action)
+        return True
+    while not (action := move.action_in(visit.view)):
+        if not await patience.wait():
+            return False
+    await visit.perform(action)
+    return True

@@ -1,5 +1,6 @@
 """Documents and their elements, in whichever process they live."""
 
+import asyncio
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -28,12 +29,14 @@ class Frame:
     def lineage(self) -> list["Frame"]:
         return [self, *(self.parent.lineage if self.parent else ())]
 
-    async def evaluate(self, expression: str) -> Any:
+    def send(self, expression: str) -> asyncio.Future[Json]:
         where = {} if self.context is None else {"contextId": self.context}
-        reply = self.session.send(
+        return self.session.send(
             "Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True, **where
         )
-        return _value(await reply)
+
+    async def evaluate(self, expression: str) -> Any:
+        return _value(await self.send(expression))
 
     async def holder(self) -> "Element":
         """The <iframe> that shows this document."""

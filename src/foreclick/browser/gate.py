@@ -46,6 +46,8 @@ class Guard:
 
     def note_write(self) -> None: ...
 
+    def note_blocked(self, method: str, url: str) -> None: ...
+
     def note_arrival(self, tab: "Tab") -> None: ...
 
 
@@ -76,7 +78,7 @@ def read_request(paused: Json, tab: "Tab | None") -> Request:
 
 async def decide(session: Session, paused: Json, request: Request, guard: Guard) -> None:
     identifier, path = paused["requestId"], urlsplit(request.url).path
-    if request.tab and path == STUB_PATH:
+    if request.tab and request.url == request.tab.profile.stub:
         headers = [{"name": name, "value": value} for name, value in _STUB_HEADERS.items()]
         session.send(
             "Fetch.fulfillRequest",

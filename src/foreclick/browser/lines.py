@@ -8,7 +8,7 @@ from foreclick.browser.devtools import Json
 from foreclick.browser.dom import Dom
 from foreclick.browser.frames import Frame
 from foreclick.core.passwords import bullets
-from foreclick.core.text import clip
+from foreclick.core.text import clip, legible
 from foreclick.core.tree import ROOT
 
 TEXT = "StaticText"
@@ -26,6 +26,9 @@ _CONTROLS = frozenset({
     "menuitemradio", "option", "radio", "searchbox", "slider", "spinbutton", "switch", "tab", "textbox",
     "treeitem", "Date", "DateTime", "InputTime", "ColorWell",
 })  # fmt: skip
+# `fill` sets these whole, so the parts that Chromium builds them from are left out.
+_WHOLE_FIELDS = frozenset({"Date", "DateTime", "InputTime"})
+_NAMELESS = _WRAPPERS | _LAYOUT | {"image", "SvgRoot", "Canvas"}
 _ALWAYS_SAID = frozenset({"checked", "expanded", "pressed", "selected"})
 _SAID_IF_SET = frozenset({"busy", "disabled", "hasPopup", "invalid", "modal", "multiselectable", "readonly"})
 _FLAGS = frozenset({"focused", "required"})
@@ -33,6 +36,7 @@ _HIDDEN = frozenset(
     {"ariaHiddenElement", "ariaHiddenSubtree", "inertElement", "inertSubtree", "activeModalDialog"}
 )
 _NAME_CHARS, _URL_CHARS = 100, 2000
+_ICON_PIXELS = 64
 
 
 class Line(NamedTuple):
@@ -85,7 +89,7 @@ class Document:
             number = node.get("backendDOMNodeId", 0)
             if role == TEXT:
                 text = node["name"]["value"].strip()
-                if text not in place.said and not node["ignored"]:
+                if text not in place.said and not node["ignored"] and legible(text):
                     yield Line(place.depth, TEXT, text, "", self.frame, number)
                 continue
             if found := self._describe(node, role, number, place):
@@ -93,7 +97,7 @@ class Document:
                 yield line
                 if inner := self.frames.get(number):
                     yield from inner.lines(place.depth + 1)
-                if number in self.frame.passwords:
+                if number in self.frame.passwords or role in _WHOLE_FIELDS:
                     continue
                 said = "" if role == ROOT else f"{line.name}\n{value}"
                 place = _Place(place.depth + 1, said, place.in_control or role in _CONTROLS)
@@ -101,7 +105,7 @@ class Document:
 
     def _describe(self, node: Json, role: str, number: int, place: _Place) -> tuple[Line, str] | None:
         clickable = number in self.dom.clickable and role not in _CONTROLS and not place.in_control
-        if node["ignored"] and (not clickable or _is_hidden(node)):
+        if node["ignored"] and not (clickable and self._is_shown(node, number)):
             return None
         name = node["name"].get("value", "").strip() if "name" in node and role not in _LAYOUT else ""
         value = str(node["value"].get("value", "")) if "value" in node else ""
@@ -115,12 +119,17 @@ class Document:
             rest += ", editable"
         elif clickable:
             rest += ", clickable"
-            name = name or (
-                self._own_text(node, number) if role in _WRAPPERS | _LAYOUT or role == "image" else ""
-            )
+            name = name or (self._own_text(node, number) if role in _NAMELESS else "")
         if (role in _WRAPPERS or role in _LAYOUT) and not (name or rest):
             return None
         return Line(place.depth, "generic" if role == "none" else role, name, rest, self.frame, number), value
+
+    def _is_shown(self, node: Json, number: int) -> bool:
+        """Pages hide an icon from screen readers even when it is the only thing to click."""
+        if (reasons := _hidden_by(node)) != {"ariaHiddenElement"}:
+            return not reasons
+        box = self.dom.box(number)
+        return box is not None and all(0 < side <= _ICON_PIXELS for side in box[2:])
 
     def _children(self, node: Json) -> list[Json]:
         return [self._by_id[each] for each in node.get("childIds", ()) if each in self._by_id]
@@ -129,8 +138,6 @@ class Document:
         """What a clickable says, if it is no container of other things."""
         texts: list[str] = []
         stack = self._children(node)[::-1]
-        if not stack:
-            return clip(self.dom.hint(number), _NAME_CHARS)
         while stack:
             child = stack.pop()
             role = child.get("role", {}).get("value", "none")
@@ -141,10 +148,11 @@ class Document:
             ):
                 return ""
             if role == TEXT:
-                texts.append(child["name"]["value"].strip())
+                texts.append(legible(child["name"]["value"]))
             else:
                 stack += self._children(child)[::-1]
-        return text if len(text := " ".join(filter(None, texts))) <= _NAME_CHARS else ""
+        text = " ".join(filter(None, texts)) or clip(self.dom.hint(number), _NAME_CHARS)
+        return text if len(text) <= _NAME_CHARS else ""
 
     def _restore_clickables(self) -> None:
         """Chromium leaves out a <span> whose clicks are handled further up. Put each back."""
@@ -172,11 +180,18 @@ class Document:
         by_parent = defaultdict(list)
         for icon in sorted(icons, key=self.dom.index.__getitem__):
             if (box := self.dom.box(icon)) and box.width and box.height:
-                by_parent[self.dom.parent(icon)].append(icon)
+                holder = self.dom.parent(icon)
+                while holder and holder not in self._known and self._is_plain_span(holder):
+                    holder = self.dom.parent(holder)
+                by_parent[holder].append(icon)
         for node in list(self._by_id.values()):
-            if not _is_hidden(node):
+            if not _hidden_by(node):
                 for icon in by_parent.pop(node.get("backendDOMNodeId", 0), ()):
                     node["childIds"].append(self._add_generic(icon)["nodeId"])
+
+    def _is_plain_span(self, number: int) -> bool:
+        hides = self.dom.attributes(number).keys() & {"aria-hidden", "inert"}
+        return self.dom.tag(number) == "SPAN" and not hides and number not in self.dom.clickable
 
     def _add_generic(self, number: int) -> Json:
         node = {"nodeId": f"dom {number}", "ignored": False, "childIds": [], "backendDOMNodeId": number}
@@ -184,8 +199,8 @@ class Document:
         return node
 
 
-def _is_hidden(node: Json) -> bool:
-    return any(reason["name"] in _HIDDEN for reason in node.get("ignoredReasons", ()))
+def _hidden_by(node: Json) -> frozenset[str]:
+    return _HIDDEN.intersection(reason["name"] for reason in node.get("ignoredReasons", ()))
 
 
 def _properties(properties: dict[str, Any], role: str, name: str) -> str:

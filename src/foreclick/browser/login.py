@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from foreclick.browser.devtools import Json
 from foreclick.core.errors import ForeclickError
@@ -12,10 +12,10 @@ _SETTABLE = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite"
 
 
 class Cookie(BaseModel):
-    name: str
-    value: str
-    domain: str
-    path: str = "/"
+    name: str = Field(pattern=r"^[^;=\x00-\x1f]*$")
+    value: str = Field(pattern=r"^[^;\x00-\x1f]*$")
+    domain: str = Field(pattern=r"^[^\s/]+$")
+    path: str = Field(default="/", pattern="^/")
     expires: float = -1
     httpOnly: bool = False
     secure: bool = False

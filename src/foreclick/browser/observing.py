@@ -11,11 +11,11 @@ from foreclick.core.types import Dialog, Observation, OpenTab
 
 
 async def observation(visit: Visit, lines: list[int] | None = None) -> Observation:
-    mask, news, tab = visit.episode.secrets.mask, visit.news, visit.profile.tab
+    mask, news, tab = visit.episode.secrets.mask, visit.news, await visit.profile.live_tab()
     root, newline, rest = visit.view.render(lines).partition("\n")
     tree = "\n\t".join((root, *_notices(news))) + newline + rest
     tabs = []
-    for each in visit.profile.tabs:
+    for each in list(visit.profile.tabs):
         title = visit.view.lines[0].name
         if each is not tab:
             about = await unless_refused(each.session.send("Target.getTargetInfo"))

@@ -26,9 +26,13 @@ ANY_ORIGIN = "*"
 
 
 def _web_address(url: str) -> str:
-    if url != ANY_ORIGIN and not origin_of(url):
+    if not origin_of(url) or url.startswith("blob:"):
         raise ValueError("it must start with http:// or https://, and hold no user name or password")
     return url.strip()
+
+
+def _origin(url: str) -> str:
+    return url if url == ANY_ORIGIN else _web_address(url)
 
 
 def _several(value: object) -> object:
@@ -39,16 +43,16 @@ def _zoned(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-_Url = Annotated[str, AfterValidator(_web_address)]
+_Origin = Annotated[str, AfterValidator(_origin)]
 _Pixels = Annotated[int, Field(ge=50, le=10_000)]
-_Home = BeforeValidator(lambda path: Path(path).expanduser())
+_Home = BeforeValidator(lambda path: Path(path).expanduser() if isinstance(path, str | Path) else path)
 
 
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, allow_inf_nan=False)
 
-    url: _Url
-    allow: Annotated[tuple[_Url, ...], BeforeValidator(_several)] = ()
+    url: Annotated[str, AfterValidator(_web_address)]
+    allow: Annotated[tuple[_Origin, ...], BeforeValidator(_several)] = ()
     login: Annotated[FilePath, _Home] | None = None
     uploads: Annotated[DirectoryPath, _Home] | None = None
     writes: bool = True
@@ -62,6 +66,11 @@ class Options(BaseModel):
     requests_per_second: PositiveFloat | None = None
     settle_seconds: PositiveFloat = 5
     step_seconds: PositiveFloat = 30
+
+    @property
+    def cap_seconds(self) -> float:
+        """A page that never settles must reach the cap before the step's deadline."""
+        return min(self.settle_seconds, self.step_seconds / 3)
 
     @model_validator(mode="after")
     def _one_way_back(self) -> Self:

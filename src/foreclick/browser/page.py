@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from foreclick.browser.activity import News
@@ -11,10 +11,12 @@ from foreclick.browser.forking import Checkpoint, reach
 from foreclick.browser.frames import ScriptError
 from foreclick.browser.observing import detailed_observation, observation
 from foreclick.browser.visit import Visit
-from foreclick.core.actions import INVALID, Action
+from foreclick.core.actions import INVALID, PARAMETERS, Action
 from foreclick.core.errors import ActionError, ForeclickError
 from foreclick.core.grammar import make_action, parse_action
 from foreclick.core.types import Observation
+
+_CLOSED = "This page is closed. Use it inside its `async with` block."
 
 
 class Page:
@@ -24,6 +26,7 @@ class Page:
         self._visit, self._history = visit, list(history)
         self._episode, self._server = visit.episode, visit.episode.server
         self._lock = asyncio.Lock()
+        self._step: asyncio.Task[Observation] | None = None
         self._closed = False
 
     @property
@@ -56,61 +59,80 @@ class Page:
     async def step(self, action: Action | str) -> Observation:
         """Act, wait for the page to settle, and observe. An action that fails raises nothing: see `error`."""
         async with self._alone():
-            try:
-                action = _checked(action)
-            except ActionError as error:
-                # Text that is no action is not quoted back: it may be a password with a slip in its quotes.
-                self._visit.news = News(
-                    errors=[f"The action was not understood: {str(error).rpartition(': ')[2]}."]
-                )
-            else:
-                self._history.append(self._episode.secrets.mask_action(action, self._visit.view))
-                await self._perform(action)
-            async with self._visit.deadline():
-                return await observation(self._visit)
+            # Half an action could not be replayed, so a step goes on to its end if its caller is cancelled.
+            step = self._step = asyncio.create_task(self._take(action))
+            step.add_done_callback(lambda _: step.cancelled() or step.exception())
+            await asyncio.wait([step])
+        if step.cancelled():
+            raise ForeclickError(_CLOSED)
+        return step.result()
 
     @asynccontextmanager
     async def fork(self) -> AsyncIterator["Page"]:
         """A page in the same state, with the same ids. If that cannot be shown it raises `ForkError`."""
-        read_only = self._visit.watchman.read_only or not self._server.forks_may_write
+        read_only = self._visit.guard.read_only or not self._server.forks_may_write
         async with self._alone():
             goal, history = await Checkpoint.of(self._visit, with_shortcut=True), self.history
-        async with self._server.turn():
-            other = Page(await reach(self._episode, goal, read_only), history)
         try:
-            yield other
-        finally:
-            await other.close()
-        if not self._closed:
-            async with self._alone(), self._server.turn():
-                await self._reclaim_server()
+            async with self._server.turn():
+                other = Page(await reach(self._episode, goal, read_only), history)
+            try:
+                yield other
+            finally:
+                await other.close()
+        except Exception:
+            with suppress(ForeclickError):
+                await self._after_fork()
+            raise
+        await self._after_fork()
 
     async def reset(self) -> Observation:
         """Start the episode again, with nothing kept. This also revives a page that has failed."""
-        async with self._alone(), self._server.turn():
+        async with self._alone(drop_step=True), self._server.turn():
             await self._visit.end()
-            self._visit, self._history = await first_visit(self._episode, self._visit.watchman.read_only), []
+            self._visit, self._history = await first_visit(self._episode, self._visit.guard.read_only), []
             return await observation(self._visit)
 
     async def evaluate(self, expression: str) -> Any:
         """Read a value with JavaScript. A fork does not repeat anything that this changes."""
         async with self._alone(), self._visit.deadline():
             try:
-                return await self._visit.profile.tab.top.evaluate(expression)
+                return await (await self._visit.profile.live_tab()).top.evaluate(expression)
             except ScriptError as error:
                 raise ForeclickError(f"The script failed: {error}") from None
 
     async def close(self) -> None:
         if not self._closed:
             self._closed = True
+            await self._end_step(drop=True)
             await self._visit.end()
 
     @asynccontextmanager
-    async def _alone(self) -> AsyncIterator[None]:
+    async def _alone(self, *, drop_step: bool = False) -> AsyncIterator[None]:
         async with self._lock:
+            await self._end_step(drop=drop_step)
             if self._closed:
-                raise ForeclickError("This page is closed. Use it inside its `async with` block.")
+                raise ForeclickError(_CLOSED)
             yield
+
+    async def _end_step(self, *, drop: bool) -> None:
+        if self._step and not self._step.done():
+            if drop:
+                self._step.cancel()
+            await asyncio.wait([self._step])
+
+    async def _take(self, action: Action | str) -> Observation:
+        try:
+            action = _checked(action)
+        except ActionError as error:
+            # Text that is no action is not quoted back: it may be a password with a slip in its quotes.
+            problem = str(error).rpartition(": ")[2]
+            self._visit.news = News(errors=[f"The action was not understood: {problem}."])
+        else:
+            self._history.append(self._episode.secrets.mask_action(action, self._visit.view))
+            await self._perform(action)
+        async with self._visit.deadline():
+            return await observation(self._visit)
 
     async def _perform(self, action: Action) -> None:
         if not action.reaches_page:
@@ -123,19 +145,25 @@ class Page:
             if (
                 action.name == "go_back"
                 and visit.restored_history
-                and not (visit.watchman.wrote and visit.watchman.read_only)
+                and not (visit.guard.wrote and visit.guard.read_only)
             ):
                 await self._replay()
             await self._visit.perform(action)
 
+    async def _after_fork(self) -> None:
+        """Whoever looks at a shared server next, such as a grader, must find this page's state there."""
+        if not self._closed and not self._server.holds(self._visit.guard.mark):
+            async with self._alone(), self._server.turn():
+                await self._reclaim_server()
+
     async def _reclaim_server(self) -> None:
-        if not self._server.holds(self._visit.watchman.mark):
+        if not self._server.holds(self._visit.guard.mark):
             await self._replay()
 
     async def _replay(self) -> None:
         old = self._visit
         self._visit = await reach(
-            self._episode, await Checkpoint.of(old, with_shortcut=False), old.watchman.read_only
+            self._episode, await Checkpoint.of(old, with_shortcut=False), old.guard.read_only
         )
         await old.end()
 
@@ -147,11 +175,11 @@ async def first_visit(episode: Episode, read_only: bool) -> Visit:
     return visit
 
 
-def _checked(action: Action | str) -> Action:
+def _checked(action: object) -> Action:
     if isinstance(action, str):
         return parse_action(action)
-    return (
-        parse_action(action.text)
-        if action.name == INVALID
-        else make_action(action.name, **dict(action.arguments))
-    )
+    if isinstance(action, Action) and action.name == INVALID:
+        return parse_action(action.text)
+    if isinstance(action, Action) and action.name in PARAMETERS:
+        return make_action(action.name, **dict(action.arguments))
+    raise ActionError("it is no known action. Write one such as click('12')")

@@ -3,7 +3,10 @@
 import base64
 import io
 from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
+from foreclick.browser.devtools import Refused
 from foreclick.browser.frames import Frame
 from foreclick.browser.tab import Tab
 from foreclick.browser.view import View
@@ -11,43 +14,50 @@ from foreclick.core.types import Box
 
 _MARK_COLOURS = ("#c1121f", "#1d4ed8", "#047857", "#7e22ce", "#b45309")
 # The element's box includes its border and padding, and the document starts inside them.
-_CONTENT_CORNER = """function () {
-  const style = getComputedStyle(this);
-  return [this.clientLeft + parseFloat(style.paddingLeft), this.clientTop + parseFloat(style.paddingTop)];
+_CONTENT = """function () {
+  const style = getComputedStyle(this), { clientLeft, clientTop, offsetWidth } = this;
+  return [clientLeft + parseFloat(style.paddingLeft), clientTop + parseFloat(style.paddingTop), offsetWidth];
 }"""
+
+
+class _Window(NamedTuple):
+    """Where a frame's document is drawn, and the part of the screen in which it can be seen."""
+
+    x: float
+    y: float
+    scale: float
+    in_sight: Box
+
+    def on_screen(self, box: Box) -> Box:
+        x, y, width, height = (each * self.scale for each in box)
+        return Box(self.x + x, self.y + y, width, height)
 
 
 class Geometry:
     """A box for each line that has one, in the pixels of a screenshot."""
 
-    def __init__(self, view: View, windows: dict[Frame, tuple[Box, Box]], zoom: float) -> None:
-        self._view, self._windows, self._zoom = view, windows, zoom
+    def __init__(self, view: View, windows: dict[Frame, _Window]) -> None:
+        self._view, self._windows = view, windows
 
     @classmethod
     async def of(cls, tab: Tab, view: View) -> "Geometry":
-        screen = Box(0, 0, *(side / tab.zoom for side in tab.profile.options.viewport))
-        windows = {tab.top: (screen, screen)}  # Each frame's place, and the part of it that is in sight.
+        windows = {view.lines[0].frame: _Window(0, 0, tab.zoom, Box(0, 0, *tab.profile.options.viewport))}
         for frame in dict.fromkeys(line.frame for line in view.lines):
-            if frame.parent and frame.parent in windows:
-                holder = await frame.holder()
-                if box := view.doms[frame.parent].box(holder.node):
-                    left, top = await holder.call(_CONTENT_CORNER)
-                    outer, in_sight = windows[frame.parent]
-                    place = Box(
-                        outer.x + box.x + left,
-                        outer.y + box.y + top,
-                        box.width - 2 * left,
-                        box.height - 2 * top,
-                    )
-                    windows[frame] = place, _overlap(place, in_sight)
-        return cls(view, windows, tab.zoom)
+            if frame.parent and (outer := windows.get(frame.parent)):
+                with suppress(Refused):  # It has gone since it was read.
+                    holder = await frame.holder()
+                    left, top, width = await holder.call(_CONTENT)
+                    if width and (own := view.doms[frame.parent].box(holder.node)):
+                        box = outer.on_screen(own)
+                        scale = box.width / width
+                        x, y = box.x + left * scale, box.y + top * scale
+                        windows[frame] = _Window(x, y, scale, _overlap(box, outer.in_sight))
+        return cls(view, windows)
 
     def boxes(self, lines: list[int]) -> dict[str, Box]:
         found = ((self._view.ids[line], self._box(line)) for line in lines)
         return {
-            str(number): Box(*(round(each * self._zoom, 1) for each in box))
-            for number, box in found
-            if number and box
+            str(number): Box(*(round(each, 1) for each in box)) for number, box in found if number and box
         }
 
     def lines_in_sight(self) -> list[int]:
@@ -58,7 +68,7 @@ class Geometry:
             del holders[line.depth :]
             box = self._box(position)
             seen = (
-                all(_overlap(box, self._windows[line.frame][1])[2:])
+                all(_overlap(box, self._windows[line.frame].in_sight)[2:])
                 if box
                 else bool(holders) and holders[-1][1]
             )
@@ -70,10 +80,7 @@ class Geometry:
     def _box(self, position: int) -> Box | None:
         line = self._view.lines[position]
         box = self._view.doms[line.frame].box(line.node)
-        if not box or line.frame not in self._windows:
-            return None
-        place = self._windows[line.frame][0]
-        return box._replace(x=box.x + place.x, y=box.y + place.y)
+        return self._windows[line.frame].on_screen(box) if box and line.frame in self._windows else None
 
 
 async def screenshot(tab: Tab) -> bytes:

@@ -10,6 +10,7 @@ from foreclick.core.errors import ActionError
 _BUTTONS = {"left": 1, "right": 2, "middle": 4}
 # Drag libraries take the first move as the start, and look for a target on later ones.
 _DRAG_MOVES = 4
+_FURTHEST_SCROLL = 1_000_000
 
 
 class Point(NamedTuple):
@@ -55,6 +56,7 @@ class Pointer:
         await asyncio.gather(*sent)
 
     async def wheel(self, across: float, down: float) -> None:
+        across, down = (max(-_FURTHEST_SCROLL, min(each, _FURTHEST_SCROLL)) for each in (across, down))
         await self._send("mouseWheel", "none", deltaX=across, deltaY=down)
 
     def _down(self, button: str, count: int) -> asyncio.Future[Json]:

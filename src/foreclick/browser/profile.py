@@ -9,6 +9,7 @@ from foreclick.browser.devtools import Json, Refused, Session, unless_refused
 from foreclick.browser.gate import STUB_PATH, Guard
 from foreclick.browser.options import Options
 from foreclick.browser.tab import BLANK, Tab
+from foreclick.browser.workers import adopt_worker
 from foreclick.core.urls import origin_of
 
 if TYPE_CHECKING:
@@ -26,7 +27,9 @@ class Profile:
         self.guard = Guard()
         self.activity, self.news = Activity(), News()
         self.origins: set[str] = set()
-        self.failure = ""
+        self.workers: set[str] = set()  # Service workers and shared ones, which belong to no tab.
+        self.stub = ""  # The one address that is answered with an empty page.
+        self.failure, self.boundary = "", "browser"
         self._active: Tab | None = None
         self._next_address = BLANK
         self._cached_data = False
@@ -37,6 +40,12 @@ class Profile:
         if self.failure or not self._active:
             raise Refused(self.failure or "the last tab has closed")
         return self._active
+
+    async def live_tab(self) -> Tab:
+        """If the last one has closed, an empty one takes its place."""
+        if not self.tabs and not self.failure:
+            await self.open_tab()
+        return self.tab
 
     def send(self, method: str, /, **parameters: object) -> asyncio.Future[Json]:
         return self.engine.session.send(method, browserContextId=self.context, **parameters)
@@ -64,16 +73,22 @@ class Profile:
         """Show an empty page of this origin, from which its storage can be set. The site is not asked."""
         tab = self.tab
         if tab.url != origin + STUB_PATH:
-            await tab.session.send("Page.navigate", url=origin + STUB_PATH)
-            while self.tab.url != origin + STUB_PATH or tab.loading:
+            self.stub = origin + STUB_PATH
+            await tab.session.send("Page.navigate", url=self.stub)
+            while self.tab.url != self.stub or tab.loading:
                 await self.activity.change()
+            self.stub = ""
 
     @property
-    def can_be_cleared(self) -> bool:
-        """Clearing covers one origin in one tab. Anything more gets a new profile."""
+    def is_simple(self) -> bool:
+        """Clearing and restoring cover one origin in one tab, with no key or button held."""
         if self.failure or len(self.tabs) != 1 or len(self.origins) != 1:
             return False
         return not (self.tab.opener or self.tab.pointer.held or self.tab.keyboard.held or self.tab.navigating)
+
+    @property
+    def can_be_cleared(self) -> bool:
+        return self.is_simple and not self.workers
 
     async def clear(self) -> None:
         self.guard = Guard()
@@ -91,12 +106,16 @@ class Profile:
     async def close(self) -> None:
         self.guard = Guard()
         self.fail("the episode has ended")
-        await unless_refused(self.send("Target.disposeBrowserContext"))
         self.engine.profiles.pop(self.context, None)
+        await unless_refused(self.send("Target.disposeBrowserContext"))
 
     # What the engine and the tabs report
 
     def adopt(self, session: Session, target: Json) -> None:
+        if target["type"] != "page":
+            self.workers.add(target["targetId"])
+            adopt_worker(self, session)
+            return
         announced, self._next_address = self._next_address, BLANK
         opened_by_page = "openerId" in target or announced != BLANK
         tab = Tab(self, session, target["targetId"], self._active if opened_by_page else None)
@@ -117,8 +136,9 @@ class Profile:
             self._active = tab.opener if tab.opener in self.tabs else next(reversed(self.tabs), None)
         self.activity.arrived(tab.id)
 
-    def fail(self, why: str) -> None:
-        self.failure = self.failure or why
+    def fail(self, why: str, boundary: str = "browser") -> None:
+        if not self.failure:
+            self.failure, self.boundary = why, boundary
         self.activity.note()
 
     def note_origin(self, url: str) -> None:
@@ -129,7 +149,9 @@ class Profile:
         """Styles and scripts may stay in the cache, but not a page or data that could belong to one visit."""
         if details["type"] in _DATA:
             headers = {name.lower(): value for name, value in details["response"]["headers"].items()}
-            self._cached_data |= bool(_KEPT_A_WHILE.search(headers.get("cache-control", "")))
+            control = headers.get("cache-control", "")
+            expires = "expires" in headers and "no-" not in control and "max-age" not in control
+            self._cached_data |= expires or bool(_KEPT_A_WHILE.search(control))
 
     def note_download(self, frame: str, name: str) -> None:
         self.news.downloads.append(name)

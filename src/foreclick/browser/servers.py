@@ -3,8 +3,10 @@
 import asyncio
 import os
 import signal
+from collections.abc import Awaitable, Coroutine
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from tempfile import TemporaryFile
+from typing import Any, TypeVar
 
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Site
@@ -13,6 +15,7 @@ from foreclick.core.text import clip, legible
 COPY_COOKIE = "foreclick-copy"
 UNWRITTEN = object()
 _RESET_SECONDS = 600
+_Result = TypeVar("_Result")
 
 
 class Server:
@@ -38,6 +41,10 @@ class Server:
     def holds(self, mark: object) -> bool:
         return True
 
+    def is_free_for(self, mark: object) -> bool:
+        """Whether a page may write between its steps, when it has no turn."""
+        return True
+
     def after_write(self, mark: object) -> object:
         return mark
 
@@ -49,27 +56,58 @@ class Server:
 
     async def discard(self, mark: object) -> None: ...
 
+    async def close(self) -> None:
+        """An episode has ended."""
+
 
 class CopyingServer(Server):
+    """It keeps count of one episode's copies, so that none outlives it, whatever was cancelled."""
+
     forks_may_write = True
 
     def __init__(self, site: Site) -> None:
         self._site = site
+        self._copies: set[str] = set()
+        self._calls: set[asyncio.Task[Any]] = set()
 
     async def start(self) -> object:
-        return await self._site.fork(None)
+        return await self._to_the_end(self._fork(None))
 
     async def copy(self, mark: object) -> object:
-        return await self._site.fork(str(mark))
+        return await self._to_the_end(self._fork(str(mark)))
 
     def cookies(self, mark: object) -> dict[str, str]:
         return {COPY_COOKIE: str(mark)}
 
     async def fingerprint(self, mark: object) -> str:
-        return await self._site.fingerprint(str(mark))
+        return await _blaming_the_site("fingerprint", self._site.fingerprint(str(mark)))
 
     async def discard(self, mark: object) -> None:
-        await self._site.discard(str(mark))
+        if (copy := str(mark)) in self._copies:
+            self._copies.remove(copy)
+            await self._to_the_end(_blaming_the_site("discard", self._site.discard(copy)))
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._calls, return_exceptions=True)
+        await asyncio.gather(*map(self.discard, list(self._copies)))
+
+    async def _fork(self, copy: str | None) -> str:
+        self._copies.add(name := await _blaming_the_site("fork", self._site.fork(copy)))
+        return name
+
+    async def _to_the_end(self, work: Coroutine[Any, Any, _Result]) -> _Result:
+        self._calls.add(call := asyncio.create_task(work))
+        call.add_done_callback(self._calls.discard)
+        return await asyncio.shield(call)
+
+
+async def _blaming_the_site(method: str, work: Awaitable[_Result]) -> _Result:
+    try:
+        return await work
+    except Unscored:
+        raise
+    except Exception as error:
+        raise Unscored("site", f"its `{method}` failed with {error!r}.") from error
 
 
 class ResettingServer(Server):
@@ -94,6 +132,9 @@ class ResettingServer(Server):
 
     def holds(self, mark: object) -> bool:
         return mark is self._state
+
+    def is_free_for(self, mark: object) -> bool:
+        return self.holds(mark) and not self._lock.locked()
 
     def after_write(self, mark: object) -> object:
         written = object()

@@ -7,6 +7,7 @@ from foreclick.browser.devtools import Json, Refused
 from foreclick.browser.frames import Frame
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import WATCHER, call
+from foreclick.browser.tab import Tab
 
 QUIET, CAPPED = "quiet", "capped"
 # When several were waited for, the one that says most about the action is reported.
@@ -15,11 +16,11 @@ _CAUSES = ("navigation", "requests", "timers", "animations", "mutations")
 
 async def settle(profile: Profile, step: int, passes_ms: float) -> list[Json]:
     """Sets `news.settled`, and returns what each frame reported. `passes_ms` moves a controlled clock."""
-    deadline = monotonic() + profile.options.settle_seconds
+    deadline = monotonic() + profile.options.cap_seconds
     waited: set[str] = set()
     reports: list[Json] = []
     while True:
-        tab, activity = profile.tab, profile.activity
+        tab, activity = await profile.live_tab(), profile.activity
         if tab.stillborn:
             await profile.close_tab(tab)
             continue
@@ -35,14 +36,16 @@ async def settle(profile: Profile, step: int, passes_ms: float) -> list[Json]:
             await activity.change(deadline)
             continue
         before = activity.count
-        latest = await _ask_frames(profile, step, deadline, passes_ms)
+        latest = await _ask_frames(tab, step, deadline, passes_ms)
         reports += latest
         waited.update(report["waited"] for report in latest)
         if sum(report["downloads"] for report in latest) > len(profile.news.downloads):
             activity.expect("download")
         capped = cause or next((report["waited"] for report in latest if report["capped"]), "")
         undisturbed = activity.count == before and not _clock_has_more(profile, latest)
-        if profile.tab.navigating or not (capped or undisturbed or monotonic() >= deadline):
+        if tab is not await profile.live_tab() or tab.navigating:
+            continue
+        if not (capped or undisturbed or monotonic() >= deadline):
             continue
         if capped or not undisturbed:
             tab.traffic.give_up()
@@ -51,7 +54,14 @@ async def settle(profile: Profile, step: int, passes_ms: float) -> list[Json]:
         else:
             main = next((each for each in _CAUSES if each in waited), "")
             profile.news.settled = f"{QUIET} after {main}" if main else QUIET
+        tell_frames(tab, "endStep", profile.news.settled.startswith(CAPPED))
         return reports
+
+
+def tell_frames(tab: Tab, message: str, *values: object) -> None:
+    """No answer is waited for."""
+    for frame in tab.scripted_frames:
+        frame.send(call(f"{WATCHER}?.{message}", *values))
 
 
 def _clock_has_more(profile: Profile, reports: list[Json]) -> bool:
@@ -59,13 +69,12 @@ def _clock_has_more(profile: Profile, reports: list[Json]) -> bool:
     return profile.options.clock is not None and any(report["waited"] for report in reports)
 
 
-async def _ask_frames(profile: Profile, step: int, deadline: float, passes_ms: float) -> list[Json]:
+async def _ask_frames(tab: Tab, step: int, deadline: float, passes_ms: float) -> list[Json]:
     question = call(f"{WATCHER}?.quiet", step, max(0.0, deadline - monotonic()) * 1000, passes_ms)
-    frames = [frame for frame in profile.tab.frames.values() if frame.context or not frame.parent]
-    return list(filter(None, await asyncio.gather(*(_ask(frame, question) for frame in frames))))
+    return list(filter(None, await asyncio.gather(*(ask(frame, question) for frame in tab.scripted_frames))))
 
 
-async def _ask(frame: Frame, question: str) -> Json | None:
+async def ask(frame: Frame, question: str) -> Json | None:
     try:
         report: Json | None = await frame.evaluate(question)
     except Refused:  # It navigated or went away, and an event says so.

@@ -4,12 +4,12 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
-from foreclick.browser.activity import Traffic
+from foreclick.browser.activity import NEWS_KEPT, Traffic
 from foreclick.browser.devtools import Json, Session, unless_refused
 from foreclick.browser.frames import Frame
 from foreclick.browser.keyboard import Keyboard
 from foreclick.browser.pointer import Pointer
-from foreclick.browser.scripts import MUTE_SOCKETS
+from foreclick.browser.workers import adopt_worker, attach_to, hear_socket, watch_network
 from foreclick.core.text import clip
 from foreclick.core.types import Dialog
 
@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from foreclick.browser.profile import Profile
 
 BLANK = "about:blank"
-_FRAMES_AND_WORKERS = [{"type": "iframe"}, {"type": "worker"}]
-_DIALOGS_KEPT, _DIALOG_CHARS = 20, 2000
+_DIALOG_CHARS = 2000
 
 
 class Tab:
@@ -32,6 +31,7 @@ class Tab:
         self.loading: set[str] = set()
         self.navigating = False  # Until the new document arrives, Chromium holds back what we ask of the old.
         self.stillborn = False  # Opened for a download, or for an address that was refused.
+        self.unreachable = False  # It shows Chromium's error page.
         self.file_chooser: Json | None = None
         self._document_request = ""
         self._preludes: dict[Session, asyncio.Future[Json]] = {}
@@ -43,6 +43,10 @@ class Tab:
     @property
     def top(self) -> Frame:
         return self.frames[self.id]
+
+    @property
+    def scripted_frames(self) -> list[Frame]:
+        return [frame for frame in self.frames.values() if frame.context or not frame.parent]
 
     def set_zoom(self, factor: float) -> asyncio.Future[Json]:
         """As a browser zooms: the same pixels show fewer of the page's."""
@@ -83,16 +87,10 @@ class Tab:
         session.listener = partial(self._hear, session)
         session.send("Page.enable")
         session.send("Runtime.enable")
-        session.send("Network.enable", maxTotalBufferSize=1, maxResourceBufferSize=1, maxPostDataSize=1)
+        watch_network(session)
         session.send("Network.setBypassServiceWorker", bypass=True)
         session.send("Page.setInterceptFileChooserDialog", enabled=True)
-        session.send(
-            "Target.setAutoAttach",
-            autoAttach=True,
-            waitForDebuggerOnStart=True,
-            flatten=True,
-            filter=_FRAMES_AND_WORKERS,
-        )
+        attach_to(session, "iframe", "worker")
         self._add_prelude(session)
         session.send("Runtime.runIfWaitingForDebugger")
 
@@ -103,6 +101,8 @@ class Tab:
 
     def _hear(self, session: Session, event: str, details: Json) -> None:
         match event.partition("."):
+            case ("Network", _, "webSocketFrameSent") | ("Runtime", _, "consoleAPICalled"):
+                hear_socket(self.profile, event, details)
             case "Network", _, name:
                 self._hear_network(name, details)
             case "Page", _, name:
@@ -126,9 +126,7 @@ class Tab:
 
     def _adopt(self, session: Session, target: Json) -> None:
         if target["type"] == "worker":
-            if self.profile.guard.read_only:
-                session.send("Runtime.evaluate", expression=MUTE_SOCKETS)
-            session.send("Runtime.runIfWaitingForDebugger")
+            adopt_worker(self.profile, session)
             return
         if frame := self.frames.get(target["targetId"]):
             self._replace(Frame(frame.id, session, frame.parent))
@@ -149,8 +147,6 @@ class Tab:
                     self.profile.news.errors.append(f"The page did not load: {details['errorText']}.")
             case "loadingFinished" | "loadingFailed":
                 self.traffic.ended(details["requestId"])
-            case "webSocketFrameSent":
-                self.profile.guard.note_write()
 
     def _hear_page(self, session: Session, name: str, details: Json) -> None:
         activity, frame = self.profile.activity, details.get("frameId", "")
@@ -167,7 +163,10 @@ class Tab:
                 self.url = details["url"] if frame == self.id else self.url
                 activity.arrived(frame)
             case "frameRequestedNavigation" if details["url"].startswith(("http", "blob:")):
-                activity.expect(frame if details["disposition"] == "currentTab" else "pop-up")
+                if details["disposition"] == "currentTab":
+                    activity.expect(frame)
+                else:
+                    self.profile.expect_tab(details["url"])
             case "frameStartedLoading":
                 self.loading.add(frame)
                 activity.arrived(frame)
@@ -192,6 +191,7 @@ class Tab:
         if frame.id == self.id:
             self.url = details.get("unreachableUrl") or details["url"] + details.get("urlFragment", "")
             self.navigating = self.stillborn = False
+            self.unreachable = "unreachableUrl" in details
             self.profile.guard.note_arrival(self)
         if details["url"] != BLANK or frame.id != self.id:
             self.profile.activity.arrived(frame.id)
@@ -211,5 +211,7 @@ class Tab:
     def _answer(self, session: Session, dialog: Json) -> None:
         accept = self.profile.options.accept_dialogs or not self.profile.guard.in_use
         session.send("Page.handleJavaScriptDialog", accept=accept, promptText=dialog.get("defaultPrompt", ""))
-        if len(dialogs := self.profile.news.dialogs) < _DIALOGS_KEPT:
+        if dialog["type"] == "beforeunload" and not accept:
+            self.abandon_navigation()
+        if len(dialogs := self.profile.news.dialogs) < NEWS_KEPT:
             dialogs.append(Dialog(dialog["type"], clip(dialog["message"], _DIALOG_CHARS)))

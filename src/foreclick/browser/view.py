@@ -56,7 +56,7 @@ class View:
             if not line.has_id:
                 self.ids.append(0)
                 continue
-            if inherited:
+            if inherited and inherited[position]:
                 known[line.node] = inherited[position]
             elif line.node not in known:
                 known[line.node], next_id = next_id, next_id + 1

@@ -7,7 +7,8 @@ from importlib.resources import files
 from foreclick.browser.options import Options
 
 WATCHER = 'window[Symbol.for("foreclick")]'
-MUTE_SOCKETS = "WebSocket.prototype.send = () => {}"
+MUTED = "foreclick: a message was not sent to"
+BACKGROUND = "foreclickBackground"  # In the call stack of whatever a timer that is not waited for does.
 
 
 @cache
@@ -21,9 +22,10 @@ def call(function: str, *values: object) -> str:
 
 def prelude(options: Options, step: int, read_only: bool) -> str:
     """What runs before the scripts of a document that loads during `step`."""
-    cap_ms = options.settle_seconds * 1000
+    cap_ms = options.cap_seconds * 1000
     chance = "" if options.seed is None else call(script("chance"), f"{options.seed} {step}")
     clock = "null"
     if options.clock:
         clock = "() => " + call(script("clock"), options.clock.timestamp() * 1000 + step * (cap_ms + 1000))
-    return f"{chance};{script('watch')}({json.dumps({'readOnly': read_only, 'cap': cap_ms})}, {clock})"
+    sockets = call(script("mute"), MUTED) if read_only else ""
+    return f"{chance};{sockets};{script('watch')}({cap_ms}, {clock}, {script('restless')})"

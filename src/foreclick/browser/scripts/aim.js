@@ -60,5 +60,5 @@ function (forceScroll) {
   const cover = centre && topmost(centre);
   if (!cover) return { problem: "is outside the part of the page that can be reached" };
   if (decorates(cover)) return { ...centre, scrolled, under: describe(cover) };
-  return { problem: `is covered by ${describe(cover)}. Close or move that first` };
+  return { covered: true, problem: `is covered by ${describe(cover)}. Close or move that first` };
 }

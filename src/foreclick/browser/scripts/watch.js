@@ -1,6 +1,6 @@
 // Runs before a page's own scripts, and knows what the page has yet to finish. DevTools reports requests and
 // navigations, but no timer, so the timer functions are wrapped. The DOM is only read.
-(settings, startClock) => {
+(cap, startClock, trackRestless) => {
   const SHORT = 1500; // A longer timer or animation is not waited for.
   const ANIMATION_PERIOD = 100; // A loop this fast draws something. A slower one polls.
   const real = {
@@ -12,13 +12,15 @@
   const now = clock?.now ?? real.now;
 
   const awaited = new Map(); // Each timer or body that is waited for, and a signature that its repeats share.
+  const due = new Map(); // When each timer fires next, whether it is waited for or not.
   const runs = new Map(); // How often each signature has run in this step.
   const endless = new Set(); // Signatures that once outlasted the cap. They are not waited for again.
   const roots = new Set([document]);
+  const restless = trackRestless();
   let running = null, wake = () => {};
-  let loading = true, step = null, stepBegan = 0;
-  let lastActive = 0, mutations = 0, requests = 0;
-  let news = { downloads: 0, messages: [], database: false };
+  let loading = true, resting = false, step = null, stepBegan = 0;
+  let lastActive = 0, dullRuns = 0, mutations = 0, requests = 0;
+  let news = { downloads: 0, database: false };
 
   const wrap = (owner, name, wrapper) => {
     owner[name] = new Proxy(owner[name], {
@@ -29,7 +31,11 @@
 
   // Mutations
 
-  const mutated = () => ([mutations, lastActive] = [mutations + 1, now()]);
+  const mutated = (records) => {
+    if (!records.length) return;
+    [mutations, lastActive, dullRuns] = [mutations + 1, now(), 0];
+    if (resting) restless.note(records, false);
+  };
   const observer = new MutationObserver(mutated);
   const watch = (root) => {
     roots.add(root);
@@ -39,13 +45,17 @@
 
   // Timers
 
-  // A loop is followed for as long as it keeps doing something.
-  const isLively = (delay) => now() - lastActive < (delay ? SHORT : ANIMATION_PERIOD);
+  // A loop is followed for as long as it keeps doing something. A slow machine has few frames in that time.
+  const isLively = (delay) => (delay ? now() - lastActive < SHORT : now() - lastActive < ANIMATION_PERIOD || dullRuns < 3);
   const isWorthWaiting = (signature, delay, repeats) => {
+    // What still repeats this long after loading is a clock or a poll, and no part of the loading.
+    if (loading && runs.has(signature) && now() - stepBegan > SHORT) endless.add(signature);
     if (delay > SHORT || endless.has(signature) || running?.background) return false;
     if (repeats && loading && delay > ANIMATION_PERIOD) return false;
     return running?.signature !== signature || isLively(delay);
   };
+  // DevTools shows this name in a request's call stack, and such a request is not waited for either.
+  const foreclickBackground = (work) => work();
   const schedule = (kind, repeats) => (start, callback, ...rest) => {
     if (typeof callback !== "function") {
       if (kind === "frame") return start(callback);
@@ -55,22 +65,30 @@
     const delay = Number(rest[0]) || 0;
     const signature = `${delay} ${Function.prototype.toString.call(callback).slice(0, 200)}`;
     const id = start(function (...values) {
-      const background = !awaited.has(kind + id);
-      if (observer.takeRecords().length) mutated();
+      const key = kind + id, background = !awaited.has(key), work = () => Reflect.apply(callback, this, values);
+      mutated(observer.takeRecords());
       running = { signature, background };
+      if (repeats) due.set(key, now() + delay);
+      else due.delete(key);
       try {
-        return Reflect.apply(callback, this, values);
+        return background && !clock ? foreclickBackground(work) : work();
       } finally {
         running = null;
-        if (observer.takeRecords().length && !background) mutated();
-        if (!background) runs.set(signature, (runs.get(signature) ?? 0) + 1);
-        if (!repeats || !isLively(delay)) settled(kind + id);
+        if (background) {
+          restless.note(observer.takeRecords(), due.has(key) || endless.has(signature));
+        } else {
+          dullRuns += 1;
+          mutated(observer.takeRecords());
+          runs.set(signature, (runs.get(signature) ?? 0) + 1);
+        }
+        if (!repeats || !isLively(delay)) settled(key);
       }
     }, ...rest);
+    due.set(kind + id, now() + delay);
     if (isWorthWaiting(signature, delay, repeats)) awaited.set(kind + id, signature);
     return id;
   };
-  const cancel = (kind) => (stop, id) => void (stop(id), settled(kind + id));
+  const cancel = (kind) => (stop, id) => void (stop(id), due.delete(kind + id), settled(kind + id));
   wrap(window, "setTimeout", schedule("timer", false));
   wrap(window, "setInterval", schedule("timer", true));
   wrap(window, "requestAnimationFrame", schedule("frame", false));
@@ -97,14 +115,6 @@
   for (const name of ["json", "text", "blob", "arrayBuffer", "formData"]) wrap(Response.prototype, name, reading);
   wrap(ReadableStreamDefaultReader.prototype, "read", reading);
 
-  // No interception reaches a WebSocket's messages.
-  if (settings.readOnly) {
-    const { send } = WebSocket.prototype;
-    WebSocket.prototype.send = function (data) {
-      if (this.readyState === WebSocket.OPEN) news.messages.push(this.url);
-      else send.call(this, data);
-    };
-  }
   wrap(IDBFactory.prototype, "open", (open, ...values) => ((news.database = true), open(...values)));
   window.navigation?.addEventListener("navigate", (event) => (news.downloads += event.downloadRequest !== null));
 
@@ -118,7 +128,7 @@
     });
   // Scroll, resize, intersection and animation events come with a frame. A frame out of sight gets none.
   const nextFrame = () =>
-    new Promise((resolve) => (real.nextFrame(resolve), real.setTimeout(resolve, window === top ? 250 : 30)));
+    new Promise((resolve) => (real.nextFrame(resolve), real.setTimeout(resolve, window === top ? 1000 : 30)));
   const progress = (deadline) => new Promise((resolve) => real.setTimeout((wake = resolve), deadline - real.now()));
 
   // Skipping to an animation's end fires the same events as waiting for it.
@@ -135,8 +145,8 @@
   // Returns what the page is busy with, after giving it a chance to get on. Empty when it is done.
   const advance = async (deadline, passes) => {
     if (clock && !isReading()) {
-      const due = clock.nextDue();
-      if (due <= stepBegan + passes || (awaited.size && due < Infinity)) {
+      const next = clock.nextDue();
+      if (next <= stepBegan + passes || (awaited.size && next < Infinity)) {
         clock.fireNext();
         await nextTask();
         return "timers";
@@ -158,7 +168,7 @@
   };
 
   const giveUp = (cause) => {
-    for (const [signature, count] of runs) if (count > 2) endless.add(signature);
+    for (const [signature, count] of runs) if (count > 1) endless.add(signature);
     endless.add(isReading() ? "body" : cause);
     awaited.clear();
   };
@@ -167,24 +177,38 @@
   const quiet = async (thisStep, budget, passes) => {
     if (matchMedia("(scripting: none)").matches) return { waited: "", capped: false, ...news };
     if (thisStep !== step) {
-      [step, stepBegan, lastActive] = [thisStep, now(), now()];
+      [step, stepBegan, lastActive, dullRuns] = [thisStep, now(), now(), 0];
       runs.clear();
     }
     const deadline = real.now() + budget, requestsBefore = requests;
     let waited = "", capped = false;
     for (let cause; (cause = await advance(deadline, passes)); ) {
       if (!waited || cause !== "mutations") waited = cause;
-      capped = real.now() >= deadline || clock?.now() > stepBegan + passes + settings.cap;
+      capped = real.now() >= deadline || clock?.now() > stepBegan + passes + cap;
       if (capped) giveUp((waited = cause));
       // The controlled clock stands still while a request is out.
       if (capped || (clock && requests > requestsBefore)) break;
     }
-    loading &&= document.readyState !== "complete";
     for (const root of roots) if (!root.isConnected) roots.delete(root);
     const report = { waited, capped, ...news };
-    news = { downloads: 0, messages: [], database: false };
+    news = { downloads: 0, database: false };
     return report;
   };
+
+  const beginStep = () => {
+    loading = resting = false;
+    restless.forgetTheRest();
+  };
+  const endStep = (capped) => {
+    if (capped) giveUp("requests");
+    [loading, resting] = [false, true];
+  };
+  // What the page does by itself. `next` is the milliseconds to its next timer.
+  const ownChanges = () => ({
+    stirred: restless.stirred,
+    places: restless.places(),
+    next: clock || !due.size ? null : Math.max(0, [...due.values()].reduce((a, b) => Math.min(a, b)) - now()),
+  });
 
   // What a fork must put back before it loads this document again.
   let storage = null;
@@ -192,5 +216,6 @@
     if (window === top) storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name };
   } catch {} // A document without an origin has none.
 
-  Object.defineProperty(window, Symbol.for("foreclick"), { value: { quiet, watch, nextFrame, storage } });
+  const watcher = { beginStep, quiet, endStep, ownChanges, watch, nextFrame, storage };
+  Object.defineProperty(window, Symbol.for("foreclick"), { value: watcher });
 }
