@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 from support.site import sample_store
 
+from foreclick.core.elements import ElementKey
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
 from foreclick.core.text import digest
@@ -67,6 +68,27 @@ def test_no_transition_spans_a_gap_or_follows_an_answer(tmp_path, out):
     steps = step(0), step(2, action="stop('done')"), step(3, action="nonsense"), step(4), step(5)
     rows = exported(store_of(tmp_path / "store", *steps), out)
     assert [row["next_state"] is not None for row in rows] == [False, False, False, True, False]
+
+
+@pytest.mark.parametrize("mask", [False, True])
+def test_an_action_has_its_elements_key_and_a_step_its_wait(tmp_path, out, mask):
+    tree = f"RootWebArea 'Team'\n\t[1] list 'Staff'\n\t\t[2] link {ANN!r}\n\t\t[3] link {ANN!r}"
+    seen = Observation(tree, settled="capped: timers")
+    actions = map(recorded_action, ["click('3')", "click('99')", "go_back()"])
+    steps = (Step(number, seen, action) for number, action in enumerate(actions))
+    first, *others = exported(store_of(tmp_path / "store", *steps), out, mask=mask)
+    name = "[email-1]" if mask else ANN
+    assert first["element"] == {
+        "role": "link",
+        "name": name,
+        "url": "",
+        "scope": ["list Staff"],
+        "position": 1,
+    }
+    key = ElementKey(**first["element"] | {"scope": ("list Staff",)})
+    assert key.find(Observation(first["axtree"]).parsed) == "3"
+    assert [row["element"] for row in others] == [None, None]
+    assert first["settled"] == "capped: timers"
 
 
 def test_load_dataset_opens_the_latest_export_among_other_files(store, out, tmp_path, monkeypatch):

@@ -34,6 +34,23 @@ def test_a_trajectory_comes_back_as_it_went_in(store):
         assert list(reopened.trajectories()) == trajectories
 
 
+def test_why_each_wait_ended_belongs_to_the_step_and_not_to_the_tree(store):
+    reasons = ["quiet after navigation", "capped: requests", ""]
+    steps = tuple(
+        Step(number, Observation(Screen().tree(), settled=reason), recorded_action("click('15')"))
+        for number, reason in enumerate(reasons)
+    )
+    store.add([Trajectory("walk", "shop", "", steps)])
+    assert [each.steps for each in store.trajectories()] == [steps]
+    transitions = map(store.transition, sorted(store.edges()))
+    assert [[each.before.settled, each.after.settled] for each in transitions] == [reasons[:2], reasons[1:]]
+
+
+def test_trajectories_are_picked_by_the_start_of_their_name(store):
+    store.add([path_through(name=name) for name in ("a%/2", "ab/1", "a%/1")])
+    assert [each.name for each in store.trajectories("a%/")] == ["a%/2", "a%/1"]
+
+
 @pytest.mark.parametrize("name", ["walk", ""])
 def test_adding_twice_adds_nothing_but_another_path_of_the_same_name_is_kept(store, name):
     store.add([path_through("click('11')", name=name)])

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from foreclick.core.elements import ElementKey
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import replacing
 from foreclick.core.progress import progress
@@ -40,14 +41,21 @@ class _Row(NamedTuple):
     url: str
     axtree: str
     action: str | None
+    element: dict[str, Any] | None
     thought: str
     error: str
+    settled: str
     state: str
     next_state: str | None = None
 
 
 _NOT_TEXT = {"trajectory": pa.int64(), "reward": pa.float64(), "step": pa.int64()}
-_SCHEMA = pa.schema([(column, _NOT_TEXT.get(column, pa.string())) for column in _Row._fields])
+_ELEMENT = pa.struct(
+    dict.fromkeys(("role", "name", "url"), pa.string())
+    | {"scope": pa.list_(pa.string()), "position": pa.int64()}
+)
+_TYPES = _NOT_TEXT | {"element": _ELEMENT}
+_SCHEMA = pa.schema([(column, _TYPES.get(column, pa.string())) for column in _Row._fields])
 
 
 @dataclass(frozen=True)
@@ -113,8 +121,10 @@ class _Rows:
             url=url,
             axtree=tree,
             action=None if step.action is None else str(scan.action(step.action, at("action"))),
+            element=_element(step, tree, url),
             thought=scan.text(step.thought, at("thought")),
             error=scan.text(seen.error, at("error")),
+            settled=seen.settled,
             state=self._state(tree, url),
         )
 
@@ -128,6 +138,13 @@ class _Rows:
         if address not in self._states:
             self._states[address] = parse_tree(tree, url).key
         return self._states[address]
+
+
+def _element(step: Step, tree: str, url: str) -> dict[str, Any] | None:
+    """From the tree as exported, so that it holds no masked value and finds its element there."""
+    target = step.action.target if step.action else None
+    key = ElementKey.of(parse_tree(tree, url), target) if target else None
+    return asdict(key) if key else None
 
 
 def _make_room(file: Path) -> None:

@@ -27,6 +27,7 @@ TABLES = (
         action TEXT,
         move TEXT,                    -- the action without its ids; NULL when it cannot reach the page
         thought TEXT NOT NULL,
+        settled TEXT NOT NULL,        -- why the wait for this observation ended; empty when unknown
         PRIMARY KEY (trajectory, number)
     )""",
     "CREATE INDEX trajectories_by_name ON trajectories (name, site, goal)",

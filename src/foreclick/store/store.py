@@ -89,7 +89,7 @@ class Store:
                     identifier = self._insert("trajectories", None, *key, trajectory.reward)
                     new_trajectories += 1
                 new_steps += self._db.executemany(
-                    "INSERT OR IGNORE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT OR IGNORE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                     [(identifier, *row) for row in rows],
                 ).rowcount
         return Counts(new_trajectories, new_steps)
@@ -98,8 +98,11 @@ class Store:
         [row] = self._query("SELECT (SELECT count(*) FROM trajectories), (SELECT count(*) FROM steps)")
         return Counts(*row)
 
-    def trajectories(self) -> Iterator[Trajectory]:
-        for identifier, name, site, goal, reward in self._query("SELECT * FROM trajectories"):
+    def trajectories(self, named: str = "") -> Iterator[Trajectory]:
+        """In the order in which they were added: all, or those whose name starts with `named`."""
+        for identifier, name, site, goal, reward in self._query(
+            "SELECT * FROM trajectories WHERE substr(name, 1, ?) = ? ORDER BY id", len(named), named
+        ):
             yield Trajectory(name, site, goal, self._steps(identifier), reward)
 
     def edges(self) -> list[Edge]:
@@ -108,25 +111,29 @@ class Store:
 
     def transition(self, edge: Edge) -> Transition:
         [(goal,)] = self._query("SELECT goal FROM trajectories WHERE id = ?", edge.trajectory)
-        *earlier, (observation, error, action), (_, next_error, _) = self._query(
-            "SELECT observation, error, action FROM steps "
+        *earlier, (action, *before), (_, *after) = self._query(
+            "SELECT action, observation, error, settled FROM steps "
             "WHERE trajectory = ? AND number <= ? ORDER BY number",
             edge.trajectory,
             edge.number + 1,
         )
-        history = tuple(_action(text) for _, _, text in earlier if text is not None)
-        context = Context(goal, history, self.observation(observation, error))
-        return Transition(context, _action(action), self.observation(edge.after, next_error))
+        history = tuple(_action(text) for text, *_ in earlier if text is not None)
+        context = Context(goal, history, self.observation(*before))
+        return Transition(context, _action(action), self.observation(*after))
 
-    def observation(self, identifier: int, error: str = "") -> Observation:
+    def observation(self, identifier: int, error: str = "", settled: str = "") -> Observation:
         seen = self._tree(identifier)
-        return Observation(seen.tree, seen.url, error) if error else seen
+        return Observation(seen.tree, seen.url, error, settled=settled) if error or settled else seen
 
     def _steps(self, trajectory: int) -> tuple[Step, ...]:
-        rows = self._query("SELECT * FROM steps WHERE trajectory = ? ORDER BY number", trajectory)
+        rows = self._query(
+            "SELECT number, action, thought, observation, error, settled FROM steps "
+            "WHERE trajectory = ? ORDER BY number",
+            trajectory,
+        )
         return tuple(
-            Step(number, self.observation(seen, error), None if action is None else _action(action), thought)
-            for _, number, seen, error, action, _, thought in rows
+            Step(number, self.observation(*seen), None if action is None else _action(action), thought)
+            for number, action, thought, *seen in rows
         )
 
     def _read_tree(self, identifier: int) -> Observation:
@@ -136,11 +143,11 @@ class Store:
 
     def _step_row(self, step: Step) -> tuple[Any, ...]:
         identifier = self._add_observation(step.observation)
-        error, thought = _storable(step.observation.error, step.thought)
+        error, thought, settled = _storable(step.observation.error, step.thought, step.observation.settled)
         if step.action is None:
-            return step.number, identifier, error, None, None, thought
+            return step.number, identifier, error, None, None, thought, settled
         [action] = _storable(str(step.action))
-        return step.number, identifier, error, action, _move(step.observation, step.action), thought
+        return step.number, identifier, error, action, _move(step.observation, step.action), thought, settled
 
     def _add_observation(self, observation: Observation) -> int:
         tree, url = _storable(observation.tree, observation.url)
@@ -237,7 +244,9 @@ def _use_write_ahead_log(db: sqlite3.Connection) -> None:
 
 
 def _no_store(folder: Path) -> ForeclickError:
-    return ForeclickError(f"{folder} is not a store. Check the path, or make one with `foreclick import`.")
+    return ForeclickError(
+        f"{folder} is not a store. Check the path, or make one with `foreclick import` or `explore`."
+    )
 
 
 def _storable(*texts: str) -> tuple[str, ...]:
