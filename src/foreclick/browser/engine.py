@@ -42,7 +42,8 @@ class Engine:
         profile = self.profiles[context] = Profile(self, context, options, prelude)
         try:
             profile.send("Browser.setDownloadBehavior", behavior="deny", eventsEnabled=True)
-            await profile.open_tab()
+            async with asyncio.timeout(options.step_seconds):
+                await profile.open_tab()
         except BaseException:
             await profile.close()
             raise

@@ -28,7 +28,7 @@ _CONTROLS = frozenset({
 })  # fmt: skip
 # `fill` sets these whole, so the parts that Chromium builds them from are left out.
 _WHOLE_FIELDS = frozenset({"Date", "DateTime", "InputTime"})
-_NAMELESS = _WRAPPERS | _LAYOUT | {"image", "SvgRoot", "Canvas"}
+_NAMELESS = _WRAPPERS | _LAYOUT | {"group", "image", "SvgRoot", "Canvas"}
 _ALWAYS_SAID = frozenset({"checked", "expanded", "pressed", "selected"})
 _SAID_IF_SET = frozenset({"busy", "disabled", "hasPopup", "invalid", "modal", "multiselectable", "readonly"})
 _FLAGS = frozenset({"focused", "required"})

@@ -54,6 +54,8 @@ class Profile:
         target = (await self.send("Target.createTarget", url=BLANK))["targetId"]
         while not self.failure and not any(tab.id == target for tab in self.tabs):
             await self.activity.change()
+        # A navigation would otherwise overtake the commands that have it reported.
+        await asyncio.gather(*(tab.ready for tab in self.tabs if tab.id == target))
 
     async def close_tab(self, tab: Tab) -> None:
         self.forget(tab)

@@ -38,7 +38,7 @@ class Tab:
         self.set_zoom(1.0)
         session.send("Emulation.setFocusEmulationEnabled", enabled=True)
         session.send("Input.setInterceptDrags", enabled=True)
-        self._watch(session)
+        self.ready = self._watch(session)
 
     @property
     def top(self) -> Frame:
@@ -83,20 +83,28 @@ class Tab:
         self.stillborn = self.url == BLANK and self.opener is not None
         self.profile.activity.arrived(self.id)
 
-    def _watch(self, session: Session) -> None:
+    def _watch(self, session: Session) -> asyncio.Future[Json]:
         session.listener = partial(self._hear, session)
         session.send("Page.enable")
+        session.send("Page.getFrameTree").add_done_callback(partial(self._catch_up, session))
         session.send("Runtime.enable")
         watch_network(session)
         session.send("Network.setBypassServiceWorker", bypass=True)
         session.send("Page.setInterceptFileChooserDialog", enabled=True)
         attach_to(session, "iframe", "worker")
-        self._add_prelude(session)
-        session.send("Runtime.runIfWaitingForDebugger")
+        self._add_prelude(session, at_once=True)
+        return session.send("Runtime.runIfWaitingForDebugger")
 
-    def _add_prelude(self, session: Session) -> None:
+    def _catch_up(self, session: Session, reply: asyncio.Future[Json]) -> None:
+        """A pop-up's first document can arrive before its process has begun to report to us."""
+        if session is self.session and self.url == BLANK and not reply.exception():
+            frame = reply.result()["frameTree"]["frame"]
+            if frame["url"].startswith(("http", "blob:", "chrome-error:")):
+                self._arrive(session, frame)
+
+    def _add_prelude(self, session: Session, at_once: bool = False) -> None:
         self._preludes[session] = session.send(
-            "Page.addScriptToEvaluateOnNewDocument", source=self.profile.prelude
+            "Page.addScriptToEvaluateOnNewDocument", source=self.profile.prelude, runImmediately=at_once
         )
 
     def _hear(self, session: Session, event: str, details: Json) -> None:

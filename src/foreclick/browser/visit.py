@@ -43,8 +43,8 @@ class Visit:
             with suppress(Exception):  # Cut short, it would leave a profile that nobody knows of.
                 await episode.give_back(await taking)
             await episode.server.discard(mark)
-            if isinstance(error, Refused):
-                raise Unscored("browser", f"no tab could be opened: {error}.") from None
+            if isinstance(error, Refused | TimeoutError):
+                raise Unscored("browser", f"no tab could be opened: {str(error) or 'no answer'}.") from None
             raise
         profile.guard = guard = VisitGuard(episode, profile, mark, read_only)
         return cls(episode, profile, guard)

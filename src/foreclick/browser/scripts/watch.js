@@ -176,6 +176,7 @@
   // `passes` is how far the controlled clock moves in this step at least.
   const quiet = async (thisStep, budget, passes) => {
     if (matchMedia("(scripting: none)").matches) return { waited: "", capped: false, ...news };
+    if (!roots.has(document)) watch(document); // A new frame's first page can keep the window of its empty one.
     if (thisStep !== step) {
       [step, stepBegan, lastActive, dullRuns] = [thisStep, now(), now(), 0];
       runs.clear();
