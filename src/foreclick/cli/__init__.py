@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from foreclick.cli import bench, data, demo, predict, train
+from foreclick.cli import bench, browsing, data, demo, doctor, predict, train
 from foreclick.cli.output import report_on_stderr, say
 from foreclick.core.errors import ForeclickError
 
@@ -18,10 +18,13 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.add_typer(data.importing, name="import")
+app.command()(browsing.explore)
+app.command()(browsing.login)
 app.add_typer(train.app, name="train")
 app.add_typer(bench.app, name="bench")
 app.command()(predict.predict)
 app.command()(data.export)
+app.command()(doctor.doctor)
 
 
 def main() -> None:

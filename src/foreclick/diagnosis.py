@@ -1,0 +1,107 @@
+"""`doctor`: what is present, what is missing, and how to get it. It downloads nothing."""
+
+import asyncio
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+
+from foreclick.browser.chromium import HOW_TO_GET_IT, find_chromium, running
+from foreclick.browser.devtools import Refused
+from foreclick.browser.signing_in import has_display
+from foreclick.core.errors import ForeclickError
+from foreclick.core.waiting import wait_for
+from foreclick.models.encoder import DEFAULT_ENCODER
+from foreclick.models.settings import SETTINGS_FILE, settings_for
+
+_EXTRAS = {
+    "train": (
+        "--method grpo and sft, local models",
+        ("torch", "transformers", "trl", "peft", "accelerate", "datasets"),
+    ),
+    "miniwob": ("the MiniWoB++ tasks", ("miniwob",)),
+}
+_ENCODER_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
+_PAGE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    needed_for: str
+    present: bool
+    detail: str
+    fix: str = ""
+    essential: bool = False
+
+
+@dataclass(frozen=True)
+class DoctorReport:
+    """`ready` is false only when something essential is missing."""
+
+    ready: bool
+    checks: list[Check]
+
+
+def doctor() -> DoctorReport:
+    checks = [wait_for(_chromium()), _display(), _encoder(), *map(_extra, _EXTRAS), _language_model()]
+    return DoctorReport(all(check.present for check in checks if check.essential), checks)
+
+
+async def _chromium() -> Check:
+    name, use = "Chromium", "explore, login and browsing"
+    try:
+        program = await find_chromium()
+        async with running(program, headless=True) as connection:
+            product = (await connection.browser.send("Browser.getVersion"))["product"]
+            # A browser can answer and still be unable to start a renderer.
+            tab = await connection.browser.send("Target.createTarget", url="about:blank")
+            attached = await connection.browser.send("Target.attachToTarget", flatten=True, **tab)
+            page = connection.sessions[attached["sessionId"]]
+            await asyncio.wait_for(page.send("Runtime.evaluate", expression="1"), _PAGE_SECONDS)
+    except ForeclickError as error:
+        problem, found, _ = str(error).partition(HOW_TO_GET_IT)
+        return Check(name, use, False, problem.strip(), found, essential=True)
+    except (Refused, TimeoutError):
+        return Check(name, use, False, f"{program} starts, but opens no page.", HOW_TO_GET_IT, essential=True)
+    return Check(name, use, True, f"{product} at {program} starts and opens a page.", essential=True)
+
+
+def _display() -> Check:
+    if has_display():
+        return Check("Display", "login", True, "A window can be shown.")
+    fix = "Run `foreclick login` on a computer with a screen, and copy its file here."
+    return Check("Display", "login", False, "Neither DISPLAY nor WAYLAND_DISPLAY is set.", fix)
+
+
+def _encoder() -> Check:
+    from huggingface_hub import try_to_load_from_cache
+
+    name, use = "Encoder model", "the encoder judge"
+    if all(isinstance(try_to_load_from_cache(DEFAULT_ENCODER, file), str) for file in _ENCODER_FILES):
+        return Check(name, use, True, f"{DEFAULT_ENCODER} is in the cache.")
+    fix = f"First use fetches its 23 MB, or run `hf download {DEFAULT_ENCODER} {' '.join(_ENCODER_FILES)}`."
+    return Check(name, use, False, f"{DEFAULT_ENCODER} is not in the cache.", fix)
+
+
+def _extra(extra: str) -> Check:
+    use, packages = _EXTRAS[extra]
+    versions = {package: _installed(package) for package in packages}
+    if missing := [package for package, found in versions.items() if not found]:
+        fix = f'Run pip install ".[{extra}]".'
+        return Check(f"Extra {extra}", use, False, f"Not installed: {', '.join(missing)}.", fix)
+    return Check(f"Extra {extra}", use, True, ", ".join(map(" ".join, versions.items())) + ".")
+
+
+def _installed(package: str) -> str:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return ""
+
+
+def _language_model() -> Check:
+    name, use = "Language model", "--judge llm"
+    try:
+        settings = settings_for("judge", model=None, base_url=None)
+    except ForeclickError as error:
+        return Check(name, use, False, "None is ready.", f"Cause: {error}.")
+    return Check(name, use, True, f"{SETTINGS_FILE} names {settings.model}. It was not called.")

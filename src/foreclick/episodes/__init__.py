@@ -1,0 +1,1 @@
+"""Driving the browser and recording what happens."""

@@ -1,0 +1,66 @@
+"""One exploration's part of a store. Nothing reaches the store except through its mask."""
+
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from foreclick.browser.login import read_login
+from foreclick.browser.options import Options
+from foreclick.core.text import digest
+from foreclick.core.types import Trajectory
+from foreclick.core.urls import origin_of
+from foreclick.episodes.atlas import Atlas, Path
+from foreclick.episodes.masking import Mask
+from foreclick.episodes.notes import Notes, read_notes
+from foreclick.episodes.sessions import secrets_of
+from foreclick.episodes.values import PASSWORD
+from foreclick.store import Store
+
+
+class Logbook:
+    """Runs continue each other when they share a start page, and whether they sign in and may write."""
+
+    def __init__(self, store: Store, options: Options, seed: int) -> None:
+        self.site = urlsplit(origin_of(options.url)).netloc
+        self._store, self._seed, self._signed_in = store, seed, options.login is not None
+        self._name = f"explore/{digest(options.url, self._signed_in, options.writes)[:12]}/"
+        self._file = store.folder / "explore" / f"{digest(self.site)[:12]}.json"
+        self._saved = read_notes(self._file)
+        self.signs_out = list(self._saved.signs_out)
+        self.mask = Mask(self._saved.varying, {PASSWORD, *secrets_of(read_login(options.login))})
+        self.paths = [trajectory.steps for trajectory in store.trajectories(self._name)]
+        self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
+
+    @property
+    def atlas(self) -> Atlas:
+        """A new rule can merge states, so it is drawn again after one."""
+        if self._rules_in_atlas != len(self.mask.rules):
+            self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
+        return self._atlas
+
+    def note_start(self, home: Path) -> None:
+        """The start page is a place to go before anything is recorded from it."""
+        self._remember(self.mask.steps(home))
+
+    def record(self, branches: Iterable[Path]) -> None:
+        paths = list(map(self.mask.steps, branches))
+        self.save_notes()  # First, so that no kill leaves masked trees without their rules.
+        self._store.add(Trajectory(self._name + _path_name(path), self.site, "", path) for path in paths)
+        for path in paths:
+            self._remember(path)
+
+    def save_notes(self) -> None:
+        notes = Notes(varying=list(self.mask.rules), signs_out=list(self.signs_out))
+        if notes != self._saved:
+            notes.save(self._file)
+            self._saved = notes
+
+    def _remember(self, path: Path) -> None:
+        self.atlas.add(path)
+        self.paths.append(path)
+
+    def _new_atlas(self) -> Atlas:
+        return Atlas(map(self.mask.steps, self.paths), self._seed, signed_in=self._signed_in)
+
+
+def _path_name(path: Path) -> str:
+    return digest(*(f"{step.observation.parsed.key} {step.action}" for step in path))[:12]

@@ -1,0 +1,138 @@
+"""What can be tried on a page: single actions, and filling in a whole form and submitting it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from foreclick.core.actions import Action
+from foreclick.core.grammar import make_action
+from foreclick.core.text import digest
+from foreclick.core.tree import Node, Tree
+from foreclick.episodes.backstage import Markup
+from foreclick.episodes.sessions import signs_out
+from foreclick.episodes.values import value_for
+from foreclick.episodes.variation import MASK
+
+Plan = tuple[Action, ...]
+
+_TYPED_INTO = frozenset(
+    {"textbox", "searchbox", "spinbutton", "slider", "Date", "DateTime", "InputTime", "ColorWell"}
+)
+_CLICKED = frozenset({
+    "link", "button", "checkbox", "radio", "switch", "tab", "menuitem", "menuitemcheckbox", "menuitemradio",
+    "treeitem", "option", "combobox", "DisclosureTriangle",
+})  # fmt: skip
+_FIELDS_A_FORM = 12
+
+
+def control_name(node: Node) -> str:
+    return f"{node.role} {node.name!r}" + (f" at {node.url.partition('?')[0]}" if node.url else "")
+
+
+@dataclass(frozen=True)
+class Moves:
+    """`avoided` holds the `control_name` of whatever was seen to end the session."""
+
+    tree: Tree
+    markup: Mapping[str, Markup]
+    allows: Callable[[str], bool]
+    avoided: Collection[str]
+    seed: int
+
+    def plans(self) -> list[Plan]:
+        actions = dict(self._actions())
+        forms = defaultdict(list)
+        for line in actions:
+            if form := self._markup(line).form:
+                forms[form].append(line)
+        whole = (self._form(lines, actions) for lines in forms.values())
+        lone = (self._typed_and_entered(line, actions) for line in actions if not self._markup(line).form)
+        return [*filter(None, (*whole, *lone)), *((action,) for action in actions.values())]
+
+    def _actions(self) -> Iterator[tuple[int, Action]]:
+        inside: range = range(0)  # The parts of a <select> or a date field are not acted on singly.
+        for line, element_id in enumerate(self.tree.ids):
+            if not element_id or line in inside:
+                continue
+            if self._markup(line).tag in ("SELECT", "INPUT"):
+                inside = self.tree.descendants(line)
+            if self._may_touch(line) and (action := self._action(line, element_id)):
+                yield line, action
+
+    def _may_touch(self, line: int) -> bool:
+        node, markup = self.tree.nodes[line], self._markup(line)
+        if "disabled" in node.states or markup.type == "file" or control_name(node) in self.avoided:
+            return False
+        # A click on a row or a menu entry lands on whatever is in its middle.
+        within = (self.tree.nodes[each] for each in self.tree.descendants(line) if markup.tag != "SELECT")
+        around = (self.tree.nodes[each] for each in self.tree.ancestors(line) if each)
+        related = (node, *within, *(each for each in around if each.role in ("link", "button", "menuitem")))
+        if signs_out(markup.submits_to) or any(signs_out(each.name, each.url) for each in related):
+            return False
+        return not node.url or node.url.startswith(("/", "javascript:")) or self.allows(node.url)
+
+    def _action(self, line: int, element_id: str) -> Action | None:
+        node, markup = self.tree.nodes[line], self._markup(line)
+        flags = dict(node.properties)
+        if markup.tag == "SELECT":
+            option = self._option(line)
+            return make_action("select_option", element_id, option) if option else None
+        is_field = markup.tag in ("INPUT", "TEXTAREA") and node.role in {*_TYPED_INTO, "combobox"}
+        if is_field or node.role == "textbox" or "editable" in flags:
+            value = value_for(node, markup, self.tree, self.seed)
+            unchangeable = "readonly" in flags or value == node.value
+            return None if unchangeable else make_action("fill", element_id, value)
+        return make_action("click", element_id) if node.role in _CLICKED or "clickable" in flags else None
+
+    def _option(self, line: int) -> str:
+        options = (self.tree.nodes[each] for each in self.tree.descendants(line))
+        others = [
+            node.name
+            for node in options
+            if node.role == "option"
+            and not {"selected", "disabled"} & set(node.states)
+            and MASK not in node.name
+            and any(map(str.isalnum, node.name))
+            and not signs_out(node.name)
+        ]
+        return min(others, key=lambda name: digest(self.seed, name), default="")
+
+    def _form(self, lines: list[int], actions: Mapping[int, Action]) -> Plan:
+        """Required fields come first when there are too many, and what is filled in already stays."""
+        groups = {
+            self._group(line): line for line in reversed(lines) if self._is_missing(line, actions[line])
+        }
+        by_need = sorted(groups.values(), key=lambda line: (not self._is_required(line), line))
+        filling = tuple(actions[line] for line in sorted(by_need[:_FIELDS_A_FORM]))
+        if not filling:
+            return ()
+        buttons = [line for line in lines if self._markup(line).type in ("submit", "image")]
+        if following := [line for line in buttons if line > min(by_need)] or buttons:
+            return (*filling, actions[following[0]])
+        typed = [action for action in filling if action.name == "fill"]
+        return (*filling, make_action("press", typed[-1].target, "Enter")) if typed else ()
+
+    def _typed_and_entered(self, line: int, actions: Mapping[int, Action]) -> Plan:
+        """A field outside any form is often a search that a script runs."""
+        action = actions[line]
+        if action.name != "fill" or self.tree.nodes[line].role not in ("textbox", "searchbox", "combobox"):
+            return ()
+        return action, make_action("press", action.target, "Enter")
+
+    def _is_missing(self, line: int, action: Action) -> bool:
+        node = self.tree.nodes[line]
+        if action.name == "fill":
+            return not node.value
+        return self._is_required(line) and (action.name == "select_option" or "unchecked" in node.states)
+
+    def _is_required(self, line: int) -> bool:
+        return "required" in self._markup(line).attributes or "required" in dict(
+            self.tree.nodes[line].properties
+        )
+
+    def _group(self, line: int) -> object:
+        markup = self._markup(line)
+        return markup.attributes.get("name", line) if markup.type == "radio" else line
+
+    def _markup(self, line: int) -> Markup:
+        return self.markup.get(self.tree.ids[line] or "", Markup())

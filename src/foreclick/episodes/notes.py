@@ -1,0 +1,39 @@
+"""What an exploration has learned that its trajectories cannot tell: what varies, and what signs it out."""
+
+import json
+import re
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.files import write_text
+from foreclick.episodes.rules import Rule
+
+VERSION = 1
+
+
+class Notes(BaseModel):
+    version: int = VERSION
+    varying: list[Rule] = []
+    signs_out: list[str] = []
+
+    def save(self, file: Path) -> None:
+        write_text(file, json.dumps(self.model_dump(), indent=1))
+
+
+def read_notes(file: Path) -> Notes:
+    if not file.exists():
+        return Notes()
+    try:
+        content = json.loads(file.read_bytes())
+        if (version := content["version"]) > VERSION:
+            raise ForeclickError(
+                f"{file} is of format {version}, and this Foreclick reads up to {VERSION}. Upgrade Foreclick."
+            )
+        notes = Notes.model_validate(content)
+        for rule in notes.varying:
+            re.compile(rule.shape)
+    except (ValueError, LookupError, TypeError, re.error):
+        raise ForeclickError(f"{file} is damaged. Delete it, and what it held is learned again.") from None
+    return notes
