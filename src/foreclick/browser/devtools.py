@@ -17,8 +17,8 @@ class Refused(Exception):
 class Session:
     """The line to one target: the browser, a tab, or a frame in a process of its own."""
 
-    def __init__(self, connection: "Connection", identifier: str) -> None:
-        self.connection, self.id = connection, identifier
+    def __init__(self, connection: "Connection", identifier: str, parent: str | None = None) -> None:
+        self.connection, self.id, self.parent = connection, identifier, parent
         self.listener: Listener = lambda event, details: None
         self.ended = ""
         self._replies: dict[int, asyncio.Future[Json]] = {}
@@ -87,13 +87,16 @@ class Connection(asyncio.Protocol):
     def _route(self, message: Json) -> None:
         match message:
             case {"method": "Target.attachedToTarget", "params": {"sessionId": identifier}}:
-                self.sessions[identifier] = Session(self, identifier)
+                self.sessions[identifier] = Session(self, identifier, message.get("sessionId"))
             case {"method": "Target.detachedFromTarget", "params": {"sessionId": identifier}}:
                 self.forget(identifier)
         if session := self.sessions.get(message.get("sessionId", "")):
             session.receive(message)
 
     def forget(self, identifier: str) -> None:
+        """With its frames and workers, whose end Chromium does not always announce."""
+        for child in [each for each in self.sessions.values() if each.parent == identifier]:
+            self.forget(child.id)
         if session := self.sessions.pop(identifier, None):
             session.end("the tab or frame has closed")
 

@@ -31,6 +31,7 @@ class Episode:
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
         self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
         self._engine = engine
+        self._closed = False
         self._profiles: set[Profile] = set()
         self._spares: list[asyncio.Task[Profile | None]] = []
 
@@ -49,12 +50,13 @@ class Episode:
 
     async def give_back(self, profile: Profile) -> None:
         profile.guard = Guard()
-        if profile.can_be_cleared and len(self._spares) < _SPARE_PROFILES:
+        if profile.can_be_cleared and len(self._spares) < _SPARE_PROFILES and not self._closed:
             self._spares.append(asyncio.create_task(self._cleared(profile)))
         else:
             await self._close(profile)
 
     async def close(self) -> None:
+        self._closed = True
         await asyncio.gather(*map(self._close, list(self._profiles)))
         await asyncio.gather(*self._spares, return_exceptions=True)
         self._spares.clear()

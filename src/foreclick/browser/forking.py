@@ -1,12 +1,12 @@
 """Bringing a second visit to the state of a first: restore or else replay, and always verify."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
 from foreclick.browser.activity import News
+from foreclick.browser.devtools import unless_refused
 from foreclick.browser.episode import Episode
 from foreclick.browser.guarding import Landing
 from foreclick.browser.moves import Move
@@ -69,20 +69,18 @@ async def reach(episode: Episode, goal: Checkpoint, read_only: bool) -> Visit:
 
 async def _shortcut(visit: Visit) -> Shortcut | None:
     episode, profile, landing = visit.episode, visit.profile, visit.guard.landing
-    if not (episode.restorable and landing and landing.history and landing.storage and landing.moves):
+    if not (episode.restorable and landing and landing.moves):
+        return None
+    # A page that was gone back to is not as it would be loaded: the browser refills its fields.
+    if (count := landing.storage.get("earlier")) is None:
         return None
     if not profile.is_simple or landing.tab is not profile.tab or profile.tab.zoom != 1:
         return None
     if landing.written_since and not episode.server.forks_may_write:
         return None
-    [history] = await asyncio.gather(landing.history, return_exceptions=True)
-    if isinstance(history, BaseException):
-        return None
-    *earlier, _ = (entry["url"] for entry in history["entries"])
-    # A page that was gone back to is not as it would be loaded: the browser refills its fields.
-    if history["currentIndex"] != len(earlier) or {origin_of(url) for url in earlier} - {
-        origin_of(landing.url)
-    }:
+    history = await unless_refused(profile.tab.session.send("Page.getNavigationHistory"))
+    earlier = [entry["url"] for entry in history.get("entries", ())[:count]]
+    if not history or {origin_of(url) for url in earlier} - {origin_of(landing.url)}:
         return None
     return Shortcut(replace(landing, mark=await episode.server.copy(landing.mark)), earlier)
 

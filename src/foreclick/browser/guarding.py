@@ -1,6 +1,5 @@
 """One visit's requests: which may pass, whether any wrote, and where its current document came from."""
 
-import asyncio
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -31,7 +30,6 @@ class Landing:
     moves: int  # How many moves had begun.
     wrote: bool  # Some earlier request did.
     written_since: bool = False
-    history: asyncio.Future[Json] | None = None
     storage: Json = field(default_factory=dict)
     pointer: Point = field(default=Point(0, 0))
 
@@ -94,11 +92,8 @@ class VisitGuard(Guard):
 
     def note_arrival(self, tab: Tab) -> None:
         self._acted &= tab.opener is not None  # Its opener is still there, and may yet write.
-        self.landing, self._approach = self._approach, None
-        if self.landing and self.landing.url == tab.url and not tab.unreachable:
-            self.landing.history = tab.session.send("Page.getNavigationHistory")
-        else:
-            self.landing = None
+        landing, self._approach = self._approach, None
+        self.landing = landing if landing and landing.url == tab.url and not tab.unreachable else None
 
     async def tidy(self) -> None:
         """Let the server drop the copies that no fork can start from any more."""

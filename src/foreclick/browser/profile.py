@@ -42,7 +42,9 @@ class Profile:
         return self._active
 
     async def live_tab(self) -> Tab:
-        """If the last one has closed, an empty one takes its place."""
+        """A tab that was opened in vain is closed, and if none is left an empty one is opened."""
+        for tab in [each for each in self.tabs if each.stillborn]:
+            await self.close_tab(tab)
         if not self.tabs and not self.failure:
             await self.open_tab()
         return self.tab

@@ -21,9 +21,6 @@ async def settle(profile: Profile, step: int, passes_ms: float) -> list[Json]:
     reports: list[Json] = []
     while True:
         tab, activity = await profile.live_tab(), profile.activity
-        if tab.stillborn:
-            await profile.close_tab(tab)
-            continue
         if tab.navigating:  # There is nothing to observe yet, so only the step's own deadline applies.
             waited.add("navigation")
             left = deadline - monotonic()

@@ -25,7 +25,13 @@ function (forceScroll) {
       return shares.flatMap((down) => shares.map((across) => ({ x: left + across * (right - left), y: top + down * (bottom - top) })));
     });
   const topmost = ({ x, y }) => this.getRootNode().elementFromPoint(x, y);
-  const reaches = (spot) => lineage(topmost(spot)).some((node) => faces.includes(node));
+  // What is slotted into it lies outside it in the DOM, and a hit on slotted text is given as the text's parent.
+  const slotted = [...this.querySelectorAll("slot")].flatMap((slot) => slot.assignedNodes({ flatten: true }));
+  const reaches = (spot) => {
+    const hit = topmost(spot);
+    if (slotted.some((node) => node instanceof Text && node.parentNode === hit)) return true;
+    return lineage(hit).some((node) => faces.includes(node) || slotted.includes(node));
+  };
 
   // A decoration belongs to the control: a close relative of about its size. Anything else is in the way.
   const decorates = (cover) => {

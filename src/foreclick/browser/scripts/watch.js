@@ -211,10 +211,11 @@
     next: clock || !due.size ? null : Math.max(0, [...due.values()].reduce((a, b) => Math.min(a, b)) - now()),
   });
 
-  // What a fork must put back before it loads this document again.
+  // What a fork must put back before it loads this document again. `earlier` counts the pages before it.
   let storage = null;
   try {
-    if (window === top) storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name };
+    const earlier = window.navigation?.canGoForward ? null : history.length - 1;
+    if (window === top) storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name, earlier };
   } catch {} // A document without an origin has none.
 
   const watcher = { beginStep, quiet, endStep, ownChanges, watch, nextFrame, storage };

@@ -1,0 +1,69 @@
+from contextlib import asynccontextmanager
+
+import pytest
+from browser.driving import hurry
+from support.web import Web
+
+from foreclick.browser.browser import Browser
+
+# A loaded machine must not reach a limit. Tests of the limits shorten them once their page is open.
+PATIENT = {"settle_seconds": 25, "step_seconds": 75}
+
+
+class PatientBrowser(Browser):
+    def browse(self, url, **options):
+        return super().browse(url, **PATIENT | options)
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+async def browser(anyio_backend):
+    async with PatientBrowser() as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def server():
+    with Web() as shared:
+        yield shared
+
+
+@pytest.fixture
+def web(server):
+    yield server
+    server.routes.clear()
+    server.requests.clear()
+
+
+@pytest.fixture
+def episode(browser, web):
+    """A new episode on a page with this body."""
+    return lambda body, **options: browser.browse(web.serve(body), **options)
+
+
+@pytest.fixture(scope="module")
+async def warm_page(browser, server):
+    async with browser.browse(f"{server.url}/start") as page:
+        yield page
+
+
+@pytest.fixture
+def show(warm_page, web, episode):
+    """As `episode`, but where no option is given it resets a warm page, which is several times cheaper."""
+
+    @asynccontextmanager
+    async def reused(body):
+        web.serve(body, "/start")
+        hurry(warm_page, **PATIENT)
+        warm_page._episode.restless.clear()
+        await warm_page.reset()
+        try:
+            yield warm_page
+        finally:
+            await warm_page._visit.end()  # Or its timers and polls would run on into the next test.
+
+    return lambda body, **options: episode(body, **options) if options else reused(body)
