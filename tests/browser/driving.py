@@ -9,8 +9,11 @@ PAGES = Path(__file__).parent / "pages"
 # `say(text)` adds a line to the page, and `said(page)` reads them all.
 SAY = """<script>
 said = [];
-say = (text) => { said.push(String(text)); document.body.append(Object.assign(document.createElement("p"), {textContent: text})) };
-</script>"""  # noqa: E501
+say = (text) => {
+  said.push(String(text));
+  document.body.append(Object.assign(document.createElement("p"), {textContent: text}));
+};
+</script>"""
 
 
 def sample(name):

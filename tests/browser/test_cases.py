@@ -21,7 +21,7 @@ async def test_a_case_passes_and_can_be_forked(show, case):
             seen = await page.step(f"{step['action']}({', '.join(map(repr, values))})")
             assert not seen.error
         trees = [seen.tree]
-        if case["kind"] != "huge_page":
+        if case["kind"] != "huge_page":  # It would take long and show nothing new.
             async with page.fork() as fork:
                 trees.append((await fork.observe()).tree)
     for tree in trees:

@@ -23,20 +23,26 @@ STORES = f"""{SAY}<input id=word aria-label=Word><button onclick=keep()>Keep</bu
     }};
   }});
   const STORES = {{
-    cookie: [(key) => (document.cookie = key + "=1"), () => document.cookie.split("; ").map((c) => c.slice(0, -2))],
+    cookie: [(key) => (document.cookie = key + "=1"),
+             () => document.cookie.split("; ").map((c) => c.slice(0, -2))],
     local: [(key) => (localStorage[key] = 1), () => Object.keys(localStorage)],
     session: [(key) => (sessionStorage[key] = 1), () => Object.keys(sessionStorage)],
     database: [(key) => shelf((store) => store.put(1, key)), () => shelf((store) => store.getAllKeys())],
   }};
   const [write, read] = STORES["%s"];
-  const keep = async () => {{ const key = word.value; await write(key); onpagehide = () => write(key); say("Kept") }};
+  const keep = async () => {{
+    const key = word.value;
+    await write(key);
+    onpagehide = () => write(key);
+    say("Kept");
+  }};
   const tell = async () => say("Holds " + (await read()).sort());
-</script>"""  # noqa: E501
+</script>"""
 TICKING = {
     "counter": "setInterval(() => (spot.textContent = Date.now()), 200)",
     "chain": "(function tick() { spot.textContent = Date.now(); setTimeout(tick, 200) })()",
     "poll": "setInterval(() => fetch('/').then(() => (spot.textContent = Date.now())), 200)",
-    "banner": "setInterval(() => (spot.innerHTML = `<a href=#>Ad ${Date.now()}</a>`.repeat(1 + n++ % 3)), 400)",
+    "banner": "setInterval(() => (spot.innerHTML = `<a href=#>${Date.now()}</a>`.repeat(1 + n++ % 3)), 400)",
 }
 
 

@@ -74,8 +74,9 @@ async def test_a_frame_under_an_overlay_is_not_clicked(show, web):
 async def test_shadow_and_slotted_controls_appear_once_and_work(show, mode, label):
     body = f"""<div id=host>{BUTTON}</div><div id=wrapped>{label}</div><script>
       host.attachShadow({{mode: "{mode}"}}).innerHTML = "<input aria-label=Inside><slot></slot>";
-      wrapped.attachShadow({{mode: "{mode}"}}).innerHTML = "<button onclick='this.after(`Rang`)'><slot></slot></button>";
-    </script>"""  # noqa: E501
+      wrapped.attachShadow({{mode: "{mode}"}}).innerHTML =
+        "<button onclick='this.after(`Rang`)'><slot></slot></button>";
+    </script>"""
     async with show(body) as page:
         await act(page, "fill", "Inside", "typed")
         seen = await click(page, "Press", "Slotted words")

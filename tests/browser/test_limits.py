@@ -17,8 +17,9 @@ async def test_no_way_leads_outside_the_allowed_origins(show, web):
     outside = f"{web.other_url}/outside"
     web.serve(redirect(outside), "/bounce")
     body = f"""<a href={outside}>Link</a> <a href={outside} target=_blank>Tab</a> <a href=/bounce>Redirect</a>
-      <button onclick="location = '{outside}'">Script</button><button onclick="window.open('/bounce')">Pop</button>
-      <form method=post action={outside}><button>Form</button></form>"""  # noqa: E501
+      <button onclick="location = '{outside}'">Script</button>
+      <button onclick="window.open('/bounce')">Pop</button>
+      <form method=post action={outside}><button>Form</button></form>"""
     async with show(body) as page:
         url = (await page.observe()).url
         tried = [
@@ -46,7 +47,8 @@ async def test_only_web_addresses_are_opened(browser, show, web, tmp_path):
     (file := tmp_path / "private.html").write_text("Private")
     refused = [
         file.as_uri(), f" FILE://{file}", "chrome://version", "javascript:document.write('Private')",
-        "java\tscript:1", "data:text/html,Private", f"view-source:{web.url}", "about:version", f"blob:{web.url}/1",
+        "java\tscript:1", "data:text/html,Private", f"view-source:{web.url}", "about:version",
+        f"blob:{web.url}/1",
     ]  # fmt: skip
     links = "".join(
         f"<a href='{to}' target={target}>Go</a> "

@@ -75,10 +75,13 @@ async def test_a_fork_reports_a_write_and_only_its_parent_sends_it(show, web, ki
 
 @pytest.mark.parametrize("leave", [None, "goto('/away')", "tab_close()", "new_tab()"])
 async def test_a_fork_sends_nothing_as_it_leaves(show, web, leave):
-    last_words = f"""for (const name of ["pagehide", "beforeunload", "visibilitychange"]) addEventListener(name, () => {{
-        navigator.sendBeacon("/write"); fetch("/write", {{method: "POST", keepalive: true}}); window.socket.send("x");
+    last_words = f"""window.socket = new WebSocket("ws://{web.url[7:]}/write");
+      for (const name of ["pagehide", "beforeunload", "visibilitychange"]) addEventListener(name, () => {{
+        navigator.sendBeacon("/write");
+        fetch("/write", {{method: "POST", keepalive: true}});
+        window.socket.send("x");
       }});
-      window.socket = new WebSocket("ws://{web.url[7:]}/write"); fetchLater("/write", {{method: "POST"}})"""  # noqa: E501
+      window.fetchLater?.("/write", {{method: "POST"}})"""
     web.serve(f"<button id=arm>Arm</button><script>arm.onclick = () => {{ {last_words} }}</script>", "/armed")
     for body in (
         "<iframe src=/armed></iframe>",
@@ -96,7 +99,8 @@ async def test_a_fork_sends_nothing_as_it_leaves(show, web, leave):
 
 async def test_a_blocked_form_keeps_its_page_and_a_get_form_goes_through(show, web):
     web.serve("Results", "/find")
-    body = "<form method=post action=/write?token=1><input aria-label=Note></form><form action=/find><button>Find"
+    body = """<form method=post action=/write?token=1><input aria-label=Note></form>
+      <form action=/find><button>Find</button></form>"""
     async with show(body, writes=False) as page:
         seen = await attempt(page, "fill", "Note", "kept", press_enter=True)
         assert seen.blocked == ("would submit POST /write",)

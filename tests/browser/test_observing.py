@@ -10,7 +10,8 @@ from foreclick.core.types import Box
 
 pytestmark = pytest.mark.anyio
 EVERYTHING = {"screenshot": True, "marks": True, "html": True, "boxes": True, "viewport_only": True}
-RED = "<button style='all:unset;position:absolute;left:30px;top:%dpx;width:50px;height:20px;background:red' aria-label=Red></button>"  # noqa: E501
+RED = """<button aria-label=Red
+  style='all:unset;position:absolute;left:30px;top:%dpx;width:50px;height:20px;background:red'></button>"""
 
 
 def picture(seen):
@@ -40,10 +41,12 @@ async def test_the_tree_is_in_browsergyms_line_form(show, web):
 
 
 async def test_elements_without_a_role_can_be_clicked(show):
-    body = f"""{SAY}<style>.hand {{ cursor: pointer }} i {{ display: inline-block; width: 16px; height: 16px }}
+    body = f"""{SAY}<style>.hand {{ cursor: pointer }}
+      i {{ display: inline-block; width: 16px; height: 16px }}
       .star::before {{ content: "\\e801" }}</style>
       <div onclick="say('attribute')">Attribute</div><div id=listener>Listener</div><span id=down>Down</span>
-      <p>Some <span class=hand data-say=delegated>Delegated</span> text</p><a data-say=anchor class=hand>Anchor</a>
+      <p>Some <span class=hand data-say=delegated>Delegated</span> text</p>
+      <a data-say=anchor class=hand>Anchor</a>
       <div><span><i class="hand trash" data-say=icon></i></span><i class="hand star" data-say=glyph></i></div>
       <svg width=20 height=20 id=drawing onclick="say('drawing')"><rect width=20 height=20 /></svg>
       <i title=Close aria-hidden=true onclick="say('unspoken')"></i>
@@ -51,10 +54,11 @@ async def test_elements_without_a_role_can_be_clicked(show):
       listener.addEventListener("click", () => say("listener"));
       down.addEventListener("mousedown", () => say("down"));
       document.addEventListener("click", (e) => e.target.dataset.say && say(e.target.dataset.say));
-    </script>"""  # noqa: E501
+    </script>"""
     names = {
         "Attribute": "attribute", "Listener": "listener", "Down": "down", "Delegated": "delegated",
-        "Anchor": "anchor", "hand trash": "icon", "hand star": "glyph", "drawing": "drawing", "Close": "unspoken",
+        "Anchor": "anchor", "hand trash": "icon", "hand star": "glyph", "drawing": "drawing",
+        "Close": "unspoken",
     }  # fmt: skip
     async with show(body) as page:
         seen = await click(page, *names)
@@ -68,9 +72,10 @@ async def test_observing_never_changes_the_page(show):
       <div style="height:3000px"></div><script>onload = () => {
         changes = 0;
         const everything = {subtree: true, childList: true, attributes: true, characterData: true};
-        for (const each of [document, frames[0].document]) new MutationObserver(() => changes++).observe(each, everything);
+        for (const each of [document, frames[0].document])
+          new MutationObserver(() => changes++).observe(each, everything);
         onresize = onscroll = onblur = () => changes++;
-      }</script>"""  # noqa: E501
+      }</script>"""
     async with show(body) as page:
         first = await page.observe()
         await page.observe(**EVERYTHING)

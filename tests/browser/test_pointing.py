@@ -32,7 +32,8 @@ async def test_buttons_modifiers_and_double_clicks(show):
 
 async def test_a_control_under_its_decoration_gets_a_real_click(show):
     body = f"""{SAY}<div style="position:relative;width:99px" onpointerdown="say(event.isTrusted)">
-      <input role=combobox aria-label=Size style="width:90px"><span style="position:absolute;inset:0">M</span></div>"""  # noqa: E501
+      <input role=combobox aria-label=Size style="width:90px">
+      <span style="position:absolute;inset:0">M</span></div>"""
     async with show(body) as page:
         await click(page, "Size")
         assert await said(page) == ["true"]
@@ -58,6 +59,14 @@ async def test_an_element_under_a_sticky_header_is_scrolled_clear(show):
         await do(page, "scroll(0, 2950)")
         await click(page, "Deep")
         assert await said(page) == ["1"]
+
+
+async def test_a_click_never_lands_on_what_has_taken_the_elements_place(show):
+    body = f"""{SAY}<button id=advert onclick="say('advert')" style="display:none;width:300px">Ad</button>
+      <button onpointerover="advert.style.display = 'block'" onclick="say('wanted')">Wanted</button>"""
+    async with show(body) as page:
+        await click(page, "Wanted")
+        assert await said(page) == ["wanted"]
 
 
 async def test_checking_is_idempotent_and_reaches_a_styled_box(show):
@@ -125,7 +134,7 @@ async def test_coordinates_are_a_screenshots_pixels_at_any_zoom(show):
 
 
 async def test_scrolling_moves_the_page_or_what_is_pointed_at(show):
-    pane = f"<div id=pane role=region aria-label=Pane style='margin:50px;height:200px;overflow:auto'>{TALL}</div>"
+    pane = f"<main id=pane aria-label=Pane style='margin:50px;height:200px;overflow:auto'>{TALL}</main>"
     async with show(pane + TALL) as page:
         await do(page, "scroll_at(100, 100, 0, 150)")
         await do(page, f"Scroll [{id_of(await page.observe(), 'Pane')}]; down")
@@ -135,6 +144,7 @@ async def test_scrolling_moves_the_page_or_what_is_pointed_at(show):
 
 
 async def test_scrolling_loads_more(show):
-    watch = "new IntersectionObserver(([e]) => e.isIntersecting && fetch('/more?delay=200').then(() => say('More')))"
+    load = "fetch('/more?delay=200').then(() => say('More'))"
+    watch = f"new IntersectionObserver(([entry]) => entry.isIntersecting && {load})"
     async with show(f"{SAY}{TALL}<hr id=end><script>{watch}.observe(end)</script>") as page:
         assert "More" in (await do(page, "scroll(0, 5000)")).tree

@@ -6,26 +6,30 @@ import pytest
 from browser.driving import SAY, act, click, do, hurry, said
 
 pytestmark = pytest.mark.anyio
-DONE = "() => say('Done')"
 FADE = "<p id=box style='transition:opacity .6s'>Box</p>"
 NOON = datetime(2030, 1, 31, 12)
 
 
 def button(script):
-    return f"{SAY}{FADE}<button id=go>Go</button><script>go.onclick = async () => {{ {script} }}</script>"
+    handler = f"done = () => say('Done'); go.onclick = async () => {{ {script} }}"
+    return f"{SAY}{FADE}<button id=go>Go</button><script>{handler}</script>"
 
 
 EFFECTS = {
-    "timer": (f"setTimeout({DONE}, 900)", "timers"),
-    "fetch": (f"fetch('/slow?delay=800').then((reply) => reply.text()).then({DONE})", "requests"),
-    "xhr": (f"x = new XMLHttpRequest(); x.open('GET', '/?delay=500'); x.onload = {DONE}; x.send()", "requests"),
-    "chain": (f"setTimeout(() => fetch('/?delay=300').then(() => setTimeout({DONE}, 300)), 300)", "requests"),
-    "script": (f"s = document.createElement('script'); s.src = '/?delay=400'; s.onload = s.onerror = {DONE}; go.after(s)", "requests"),  # noqa: E501
-    "transition": (f"box.ontransitionend = {DONE}; box.style.opacity = 0", "animations"),
-    "frames": (f"n = 0; (function f() {{ box.style.top = ++n + 'px'; n < 20 ? requestAnimationFrame(f) : ({DONE})() }})()", "timers"),  # noqa: E501
-    "countdown": ("n = 4; t = setInterval(() => --n ? box.append(n) : (clearInterval(t), say('Done')), 150)", "timers"),
-    "job": ("for (let i = 0; i < 4; i++) { await fetch('/job'); await new Promise((r) => setTimeout(r, 150)) } say('Done')", "requests"),  # noqa: E501
-}  # fmt: skip
+    "timers": [
+        "setTimeout(done, 900)",
+        "n = 0; (function f() { box.style.top = ++n + 'px'; n < 20 ? requestAnimationFrame(f) : done() })()",
+        "n = 4; t = setInterval(() => --n ? box.append(n) : (clearInterval(t), done()), 150)",
+    ],
+    "requests": [
+        "fetch('/slow?delay=800').then((reply) => reply.text()).then(done)",
+        "x = new XMLHttpRequest(); x.open('GET', '/?delay=500'); x.onload = done; x.send()",
+        "setTimeout(() => fetch('/?delay=300').then(() => setTimeout(done, 300)), 300)",
+        "go.after(Object.assign(document.createElement('script'), {src: '/?delay=400', onload: done}))",
+        "for (n of '1234') await fetch('/job').then(() => new Promise((go) => setTimeout(go, 150))); done()",
+    ],
+    "animations": ["box.ontransitionend = done; box.style.opacity = 0"],
+}
 ENDLESS = {
     "interval": "setInterval(() => fetch('/poll').then(() => box.textContent = Date.now()), 150)",
     "chain": "(function poll() { fetch('/poll').then(() => setTimeout(poll, 100)) })()",
@@ -36,13 +40,14 @@ ENDLESS = {
 
 
 @pytest.mark.parametrize("clock", [None, NOON], ids=["real", "controlled"])
-async def test_late_effects_are_waited_for(show, clock):
-    async with show(lambda request: button(EFFECTS[request.query.get("e", "timer")][0]), clock=clock) as page:
-        for name, (_, cause) in EFFECTS.items():
-            await do(page, f"goto('?e={name}')")
-            seen = await click(page, "Go")
-            assert "Done" in seen.tree, name
-            assert seen.settled == f"quiet after {cause}" or (clock and "quiet" in seen.settled), name
+async def test_late_effects_are_waited_for(show, web, clock):
+    async with show("Start", clock=clock) as page:
+        for cause, scripts in EFFECTS.items():
+            for script in scripts:
+                await do(page, f"goto('{web.serve(button(script))}')")
+                seen = await click(page, "Go")
+                assert "Done" in seen.tree, script
+                assert seen.settled.startswith("quiet" if clock else f"quiet after {cause}"), script
 
 
 async def test_a_debounced_search(show):
@@ -60,7 +65,7 @@ async def test_a_slow_link_is_no_time_out_even_past_the_cap(show, web):
 
 
 async def test_a_page_that_fills_itself_or_moves_on_after_loading(show, web):
-    web.serve(f"{SAY}<body><script>fetch('/?delay=300').then(() => setTimeout({DONE}, 200))</script>", "/app")
+    web.serve(button("") + "<script>fetch('/?delay=300').then(() => setTimeout(done, 200))</script>", "/app")
     async with show("<meta http-equiv=refresh content='0;url=/app'>") as page:
         seen = await page.observe()
     assert "Done" in seen.tree
@@ -69,13 +74,13 @@ async def test_a_page_that_fills_itself_or_moves_on_after_loading(show, web):
 
 async def test_long_timers_spinners_and_streams_are_not_waited_for(show):
     spin = "box.animate({opacity: [0, 1]}, {duration: 300, iterations: Infinity})"
-    async with show(button(f"setTimeout({DONE}, 60000); {spin}; new EventSource('/?delay=600000')")) as page:
+    async with show(button(f"setTimeout(done, 60000); {spin}; new EventSource('/?delay=600000')")) as page:
         assert (await click(page, "Go")).settled.startswith("quiet")
 
 
 @pytest.mark.parametrize("kind", ENDLESS)
 async def test_what_never_ends_is_capped_and_then_left_alone(show, kind):
-    later = f'<button onclick="setTimeout({DONE}, 100)">Later</button>'
+    later = '<button onclick="setTimeout(done, 100)">Later</button>'
     async with show(button(ENDLESS[kind]) + later) as page:
         hurry(page, settle_seconds=3)
         assert (await click(page, "Go")).settled.startswith("capped: ")

@@ -39,7 +39,8 @@ async def test_a_dialog_between_steps_is_in_the_next_observation(show):
 
 async def test_a_dialog_in_a_frame_or_a_new_pop_up_never_blocks(show, web):
     web.serve("<script>alert('Framed')</script>", "/frame")
-    body = f"""<iframe src={web.other_url}/frame></iframe><button onclick="window.open().alert('New')">Open</button>"""  # noqa: E501
+    body = f"""<iframe src={web.other_url}/frame></iframe>
+      <button onclick="window.open().alert('New')">Open</button>"""
     async with show(body) as page:
         assert (await page.observe()).dialogs == (("alert", "Framed"),)
         assert (await click(page, "Open")).dialogs == (("alert", "New"),)

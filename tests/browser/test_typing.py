@@ -10,16 +10,19 @@ LIST = """<select id=list aria-label=Guests onchange="say(value)" %s>
   <option value=2>1<option value=3>2<option value=many>A  crowd<option disabled>Full</select>"""
 NAMES = "onchange='say([...files].map((file) => file.name + file.size))'"
 UPLOADS = f"""{SAY}<input type=file aria-label=One {NAMES} style="position:fixed;left:0;top:0">
-  <input type=file id=hidden multiple hidden {NAMES}><br><br><button onclick="document.all.hidden.click()">Attach</button>
-  <button>Other</button>"""  # noqa: E501
+  <input type=file id=hidden multiple hidden {NAMES}><br><br>
+  <button onclick="document.all.hidden.click()">Attach</button>
+  <button>Other</button>"""
 SIGN_IN = """<form action=/in><input type=password name=key id=key aria-label=Key>
   <button type=button onclick="key.type = 'text'">Show</button></form>"""
 
 
 async def test_fill_replaces_in_every_kind_of_field(show):
     body = """<input aria-label=Text value=old><textarea aria-label=Area>old</textarea>
-      <div contenteditable aria-label=Rich><b>old</b><p>older</p></div><input type=number aria-label=Count value=1>
-      <input type=date aria-label=Day><input type=range aria-label=Level><input readonly aria-label=Fixed>"""  # noqa: E501
+      <div contenteditable aria-label=Rich><b>old</b><p>older</p></div>
+      <input type=number aria-label=Count value=1>
+      <input type=date aria-label=Day><input type=range aria-label=Level>
+      <input readonly aria-label=Fixed>"""
     values = {
         "Text": "né 🍵",
         "Area": "a\nb",
@@ -41,7 +44,8 @@ async def test_fill_replaces_in_every_kind_of_field(show):
 
 
 async def test_fill_fires_the_events_that_pages_listen_for(show):
-    body = f"{SAY}<input aria-label=Town value=old oninput='say(`input`)' onchange='say(`change`)' onkeyup='keys++'>"
+    body = f"""{SAY}<input aria-label=Town value=old onkeyup="keys++"
+      oninput="say('input')" onchange="say('change')">"""
     async with show(f"{body}<button>Next</button><script>keys = 0</script>") as page:
         await act(page, "fill", "Town", "new")
         await act(page, "focus", "Next")

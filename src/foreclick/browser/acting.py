@@ -18,6 +18,7 @@ from foreclick.core.text import clip
 from foreclick.core.urls import origin_of
 
 _ZOOMS = 0.25, 5.0
+_DRAG_START_PIXELS = 6
 _ONE_OF_A_SELECT = "function () { return this.matches('select option') }"
 _IS_CHECKED = "function () { return this.checked ?? [this.ariaChecked, this.ariaPressed].includes('true') }"
 
@@ -108,6 +109,8 @@ class Hands:
         await self._pointer.move(await self._aim(from_bid))
         await self._pointer.down("left")
         try:
+            # The drag has to begin while its source is in sight, and aiming at the target may scroll.
+            await self._pointer.move(Point(*(each + _DRAG_START_PIXELS for each in self._pointer.at)))
             await self._pointer.move(await self._aim(to_bid))
         finally:
             await self._pointer.up("left")

@@ -16,7 +16,7 @@ class Cookie(BaseModel):
     value: str = Field(pattern=r"^[^;\x00-\x1f]*$")
     domain: str = Field(pattern=r"^[^\s/]+$")
     path: str = Field(default="/", pattern="^/")
-    expires: float = -1
+    expires: float = Field(default=-1, allow_inf_nan=False)
     httpOnly: bool = False
     secure: bool = False
     sameSite: Literal["Strict", "Lax", "None"] = "Lax"
@@ -50,7 +50,8 @@ def read_login(file: Path | None) -> Login:
     except ValidationError as error:
         problem = error.errors()[0]  # Its input is left out: that could be a session's key.
         place = ".".join(map(str, problem["loc"])) or "the file"
-        raise ForeclickError(f"{file} is no saved login ({place}: {problem['msg']}). {advice}.") from None
+        why = "no cookie can have this" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
+        raise ForeclickError(f"{file} is no saved login ({place}: {why}). {advice}.") from None
 
 
 def settable(cookie: Json) -> Json:

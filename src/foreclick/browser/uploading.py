@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from foreclick.browser.devtools import Json
 from foreclick.browser.frames import Element
 from foreclick.browser.pointer import Point
 from foreclick.browser.tab import Tab
@@ -24,7 +25,7 @@ async def chooser_at(tab: Tab, point: Point) -> Element:
     await tab.pointer.click(point)
     while not tab.file_chooser and activity.expecting:
         await activity.change()
-    chooser = tab.file_chooser or {}
+    chooser: Json = tab.file_chooser or {}
     if "backendNodeId" not in chooser or chooser["frameId"] not in tab.frames:
         raise ActionError("The click did not open a file chooser.")
     return Element(tab.frames[chooser["frameId"]], chooser["backendNodeId"])

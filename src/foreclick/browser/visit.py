@@ -21,6 +21,8 @@ from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.urls import origin_of
 
+_PRESSES = 3
+
 
 class Visit:
     view: View
@@ -113,17 +115,12 @@ class Visit:
         self.guard.begin_move()
         async with self.deadline():
             unseen = self.profile.news
-            await self._begin_step(News(dialogs=unseen.dialogs, downloads=unseen.downloads))
-            hands = Hands(self.profile, before)
-            try:
-                await hands.perform(action)
-            except ActionError as error:
-                self.profile.news.errors.append(str(error))
-            except Refused as refusal:
-                self._excuse(action, refusal)
-            await self._end_step(hands.waited_ms)
-        if hands.doubt and not self.news.errors and _is_unmoved(before, self.view, self.news):
-            self.news.errors.append(hands.doubt)
+            for _ in range(_PRESSES):
+                await self._begin_step(News(dialogs=unseen.dialogs, downloads=unseen.downloads))
+                if await self._act(action, before):
+                    return
+                unseen = self.news
+        self.news.errors.append(f"Element {action.target} keeps moving away from the pointer.")
 
     def inherit(self, ids: Sequence[int], next_id: int) -> None:
         """Take a twin view's ids, one a line. Our own are withdrawn, or one could be given twice."""
@@ -141,6 +138,20 @@ class Visit:
             await self._read(self.view)
         self.news.add(self.profile.news)
         self.profile.news = News()
+
+    async def _act(self, action: Action, before: View) -> bool:
+        """False if the element moved away before it was pressed, so that nothing was done."""
+        hands = Hands(self.profile, before)
+        try:
+            await hands.perform(action)
+        except ActionError as error:
+            self.profile.news.errors.append(str(error))
+        except Refused as refusal:
+            self._excuse(action, refusal)
+        reports = await self._end_step(hands.waited_ms)
+        if hands.doubt and not self.news.errors and _is_unmoved(before, self.view, self.news):
+            self.news.errors.append(hands.doubt)
+        return not any(report.get("missed") for report in reports)
 
     async def _prepare(self, origin: str, storage: Json, history: list[str]) -> None:
         await self.profile.stand_on(origin)
@@ -179,9 +190,9 @@ class Visit:
             tab.session.send("Runtime.discardConsoleEntries")
         await self.profile.set_prelude(prelude(self.episode.options, len(self.trail), self.guard.read_only))
 
-    async def _end_step(self, passes_ms: float) -> None:
-        for report in await settle(self.profile, len(self.trail), passes_ms):
-            self.episode.restorable &= not report["database"]
+    async def _end_step(self, passes_ms: float) -> list[Json]:
+        reports = await settle(self.profile, len(self.trail), passes_ms)
+        self.episode.restorable &= not any(report["database"] for report in reports)
         landing, tab = self.guard.landing, self.profile.tab
         if landing and landing.tab is tab and not landing.storage:
             landing.storage, landing.pointer = await ask(tab.top, f"{WATCHER}?.storage") or {}, tab.pointer.at
@@ -189,6 +200,7 @@ class Visit:
         self.news, self.profile.news = self.profile.news, News()
         self.guard.in_step = False
         await self.guard.tidy()
+        return reports
 
     async def _read(self, known: View | None) -> None:
         while True:

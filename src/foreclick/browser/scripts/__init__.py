@@ -28,5 +28,5 @@ def prelude(options: Options, step: int, read_only: bool) -> str:
     if options.clock:
         clock = "() => " + call(script("clock"), options.clock.timestamp() * 1000 + step * (cap_ms + 1000))
     sockets = call(script("mute"), MUTED) if read_only else ""
-    watch = f"{script('watch')}({cap_ms}, {clock}, {script('restless')})"
+    watch = f"{script('watch')}({cap_ms}, {clock}, {script('restless')}, {script('misses')})"
     return f"if (!{WATCHER}) {{ {chance}; {sockets}; {watch} }}"

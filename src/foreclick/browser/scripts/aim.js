@@ -2,7 +2,8 @@
 function (forceScroll) {
   if (!this.isConnected) return { problem: "is no longer on the page" };
   if (this.matches(":disabled")) return { problem: "is disabled" };
-  window[Symbol.for("foreclick")]?.watch(this.getRootNode());
+  const watcher = window[Symbol.for("foreclick")];
+  watcher?.watch(this.getRootNode());
 
   const parentOf = (node) => node.assignedSlot ?? node.parentNode ?? node.host;
   const lineage = (node) => (node ? [node, ...lineage(parentOf(node))] : []);
@@ -51,8 +52,13 @@ function (forceScroll) {
       if (clear) return clear;
     }
   };
+  const aimed = (spot, scrolled) => {
+    const place = () => JSON.stringify(this.getBoundingClientRect()), then = place();
+    if (watcher) watcher.press.wouldMiss = (pressed) => this.isConnected && place() !== then && !reaches(pressed);
+    return { ...spot, scrolled };
+  };
   const visible = !forceScroll && search();
-  if (visible) return { ...visible, scrolled: false };
+  if (visible) return aimed(visible, false);
 
   const shown = faces.findLast((face) => boxesOf(face).length);
   if (!shown) return { problem: "is not visible" };
@@ -60,7 +66,7 @@ function (forceScroll) {
   shown.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
   const scrolled = Boolean(forceScroll) || JSON.stringify(boxesOf(shown)[0]) !== before;
   const clear = search();
-  if (clear) return { ...clear, scrolled };
+  if (clear) return aimed(clear, scrolled);
 
   const [centre] = spots(this);
   const cover = centre && topmost(centre);

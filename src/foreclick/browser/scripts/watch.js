@@ -1,6 +1,6 @@
 // Runs before a page's own scripts, and knows what the page has yet to finish. DevTools reports requests and
 // navigations, but no timer, so the timer functions are wrapped. The DOM is only read.
-(cap, startClock, trackRestless) => {
+(cap, startClock, trackRestless, catchMisses) => {
   const SHORT = 1500; // A longer timer or animation is not waited for.
   const ANIMATION_PERIOD = 100; // A loop this fast draws something. A slower one polls.
   const real = {
@@ -16,7 +16,7 @@
   const runs = new Map(); // How often each signature has run in this step.
   const endless = new Set(); // Signatures that once outlasted the cap. They are not waited for again.
   const roots = new Set([document]);
-  const restless = trackRestless();
+  const restless = trackRestless(), press = catchMisses();
   let running = null, wake = () => {};
   let loading = true, resting = false, step = null, stepBegan = 0;
   let lastActive = 0, dullRuns = 0, mutations = 0, requests = 0;
@@ -191,7 +191,7 @@
       if (capped || (clock && requests > requestsBefore)) break;
     }
     for (const root of roots) if (!root.isConnected) roots.delete(root);
-    const report = { waited, capped, ...news };
+    const report = { waited, capped, missed: press.missed, ...news };
     news = { downloads: 0, database: false };
     return report;
   };
@@ -202,7 +202,7 @@
   };
   const endStep = (capped) => {
     if (capped) giveUp("requests");
-    [loading, resting] = [false, true];
+    [loading, resting, press.wouldMiss, press.missed] = [false, true, null, false];
   };
   // What the page does by itself. `next` is the milliseconds to its next timer.
   const ownChanges = () => ({
@@ -218,6 +218,6 @@
     if (window === top) storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name, earlier };
   } catch {} // A document without an origin has none.
 
-  const watcher = { beginStep, quiet, endStep, ownChanges, watch, nextFrame, storage };
+  const watcher = { beginStep, quiet, endStep, ownChanges, watch, nextFrame, press, storage };
   Object.defineProperty(window, Symbol.for("foreclick"), { value: watcher });
 }
