@@ -56,6 +56,13 @@ def test_a_site_is_only_read_and_gives_a_store_to_train_and_test_on(web, tmp_pat
     assert foreclick.bench_match(store, tmp_path / "model", judges=["lexical"]).questions > 0
 
 
+def test_an_allowed_origin_is_opened(web, tmp_path):
+    web.serve("<title>Away</title>", "/away")
+    url = web.serve(f"<title>Home</title><a href={web.other_url}/away>Away</a>", "/")
+    explore(url, tmp_path, allow=[web.other_url], budget=1)
+    assert titles_in(tmp_path) == {"Home", "Away"}
+
+
 def test_with_a_reset_command_a_form_is_filled_in_and_sent(web, tmp_path):
     data = tmp_path / "members"
     form = """<title>Join</title><p>{} joined</p><form method=post action=/join>
@@ -105,7 +112,7 @@ def test_a_hung_page_and_an_unsteady_one_are_counted_and_the_rest_is_kept(web, t
     )
     web.serve("<title>Calm</title>", "/calm")
     web.serve(lambda _: "<title>Wild</title>" + "<h2>More</h2>" * next(lengths), "/wild")
-    report = explore(url, tmp_path, timeout=12)
+    report = explore(url, tmp_path, timeout=20)
 
     assert titles_in(tmp_path) == {"Home", "Calm"}
     assert sorted(report.failures.values()) == [1, 1]

@@ -123,7 +123,9 @@ class Moves:
         node = self.tree.nodes[line]
         if action.name == "fill":
             return not node.value
-        return self._is_required(line) and (action.name == "select_option" or "unchecked" in node.states)
+        if action.name == "select_option":  # "-- Choose --" is no choice.
+            return self._is_required(line) or not node.value[:1].isalnum()
+        return self._is_required(line) and "unchecked" in node.states
 
     def _is_required(self, line: int) -> bool:
         return "required" in self._markup(line).attributes or "required" in dict(
