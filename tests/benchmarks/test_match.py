@@ -9,6 +9,7 @@ from support.site import sample_store
 
 from foreclick import ForeclickError, Prediction, Split, Unscored, Verdict, bench_match, train_world
 from foreclick.judges import opening
+from foreclick.worlds.card import read_card
 
 LEXICAL = {"judges": ["lexical"]}
 
@@ -69,6 +70,29 @@ def test_dumping_the_whole_page_gains_nothing_over_echo_with_either_judge(store)
         scores = result.scores[judge]
         assert scores["dump"].overall.value < scores["echo"].overall.value
         assert (scores["dump"].cut, scores["echo"].cut) == (200, 0)
+
+
+def test_stuffing_after_the_element_does_not_reach_the_trained_model(store, memory):
+    def element_and_page(context, action):
+        words = " ".join(node.name for node in context.observation.parsed.nodes)
+        return f"{context.observation.target_of(action)} {words * 20}"
+
+    result = bench_match(store, {"stuffed": Says(element_and_page), "memory": memory})
+    for scores in result.scores.values():
+        assert scores["stuffed"].overall.value < scores["memory"].overall.value
+        assert scores["stuffed"].cut == result.questions
+
+
+def test_training_adds_to_the_rules(store, memory):
+    scores = bench_match(store, ["rules", memory], **LEXICAL).scores["lexical"]
+    assert 0.5 < scores["rules"].overall.value < scores["memory"].overall.value
+
+
+def test_new_states_of_a_trained_page_are_not_an_unseen_page(store, memory, tmp_path):
+    card = read_card(memory)
+    card.model_copy(update={"trained_states": []}).save(copy := shutil.copytree(memory, tmp_path / "copy"))
+    with pytest.raises(ForeclickError, match="copy was trained on a page that this split calls unseen"):
+        bench_match(store, copy, split=Split("page"), **LEXICAL)
 
 
 def test_a_judge_that_always_picks_the_first_state_scores_chance(store):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 from foreclick.benchmarks.contest import Contest
 from foreclick.core.changes import KINDS
@@ -16,13 +17,13 @@ from foreclick.core.text import digest
 from foreclick.core.waiting import wait_for
 from foreclick.datasets.graph import DecisionPoint, decision_points, require_decision_points
 from foreclick.datasets.questions import HiddenUrls, hiding_urls, questions
-from foreclick.datasets.splits import split_edges
+from foreclick.datasets.splits import places, split_edges
 from foreclick.judges.opening import open_judge
 from foreclick.metrics.matching import CONTROLS, Tally
 from foreclick.metrics.results import MatchResult
 from foreclick.models.roles import Roles
 from foreclick.reports.html import write_match_report
-from foreclick.store import Store
+from foreclick.store import Edge, Store
 from foreclick.worlds.card import Card
 from foreclick.worlds.opening import card_of, open_world_model
 
@@ -63,8 +64,9 @@ def bench_match(
     }
     split = split or next((card.split for card in cards.values()), Split())
     with Store(store) as source:
-        points = _held_out_points(source, split, part)
+        held_out, points = _held_out(source, split, part)
     _refuse_overlap(cards, points, part)
+    _refuse_known_places(cards, held_out, split, part)
 
     roles = Roles(model, base_url)
     models = {
@@ -115,17 +117,18 @@ def _labelled(given: Name | Sequence[Name] | Mapping[str, Name | WorldModel]) ->
     return entries
 
 
-def _held_out_points(store: Store, split: Split, part: Part) -> list[DecisionPoint]:
-    """In seeded order, so that the first few are a fair sample."""
+def _held_out(store: Store, split: Split, part: Part) -> tuple[list[Edge], list[DecisionPoint]]:
+    """The points are in seeded order, so that the first few are a fair sample."""
     edges = store.edges()
     total = len(require_decision_points(store, edges))
-    points = decision_points(split_edges(edges, split)[part])
+    held_out = split_edges(edges, split)[part]
+    points = decision_points(held_out)
     if not points:
         raise ForeclickError(
             f"{store.folder} has too few decision points ({total}) to hold any out for the {part} part by "
             f"{split.by}. Import more trajectories, or test on a second store with `--split all`."
         )
-    return sorted(points, key=lambda point: digest(split.seed, "order", point.origin.state))
+    return held_out, sorted(points, key=lambda point: digest(split.seed, "order", point.origin.state))
 
 
 def _refuse_overlap(cards: Mapping[str, Card], points: list[DecisionPoint], part: Part) -> None:
@@ -137,6 +140,20 @@ def _refuse_overlap(cards: Mapping[str, Card], points: list[DecisionPoint], part
                 f"would mean nothing. It used `--split {card.split.by} --seed {card.split.seed}`. "
                 "Train it on this store as it is now, with the split that you test on and not `all`; "
                 "or test on another store."
+            )
+
+
+def _refuse_known_places(cards: Mapping[str, Card], held_out: list[Edge], split: Split, part: Part) -> None:
+    """New states are not enough for a result that is called an unseen page or site."""
+    if split.by not in ("page", "site"):
+        return
+    kind: Literal["page", "site"] = "site" if (split.by, part) == ("site", "test") else "page"
+    tested = places(held_out, kind)
+    for label, card in cards.items():
+        if tested.intersection(card.trained_places):
+            raise ForeclickError(
+                f"{label} was trained on a {kind} that this split calls unseen. "
+                f"Train it on this store with `--split {split.by}`, or test with `--split state`."
             )
 
 
@@ -164,9 +181,9 @@ async def _ask_all(
     limit: int | None,
 ) -> None:
     with Store(folder) as store:  # Opened here, because this may be another thread.
-        every = questions(
-            store, progress(points, "Judging decision points"), seed=seed, all_outcomes=all_outcomes
-        )
-        asked = (hiding_urls(question, hide_urls) for question in islice(every, limit))
+        counted = points if limit else progress(points, "Judging decision points")
+        every = islice(questions(store, counted, seed=seed, all_outcomes=all_outcomes), limit)
+        chosen = progress(every, "Judging questions", limit) if limit else every
+        asked = (hiding_urls(question, hide_urls) for question in chosen)
         while batch := list(islice(asked, _QUESTIONS_A_BATCH)):
             await contest.ask(batch)

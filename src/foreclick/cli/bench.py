@@ -21,7 +21,8 @@ def match(
     world_models: Annotated[
         list[str] | None,
         Option(
-            "--world-model", help="A trained model's folder, or prompted, webworld or webdreamer. Repeatable."
+            "--world-model",
+            help="A trained model's folder, or rules, prompted, webworld or webdreamer. Repeatable.",
         ),
     ] = None,
     judges: Annotated[

@@ -52,4 +52,4 @@ def world(
         return
     print(f"Trained {out} ({method}) on {report.transitions:,} transitions from {report.states:,} states.")
     if report.held_out_transitions:
-        print(f"{report.held_out_transitions:,} more are held out by {split}, for `foreclick bench match`.")
+        print(f"{report.held_out_transitions:,} transitions are held out by {split}, for `bench match`.")

@@ -14,8 +14,7 @@ from pydantic import BaseModel, Field
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import clip, legible
 from foreclick.core.types import Step, Trajectory
-from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, first_host
-from foreclick.datasets.go_browse import _WEBARENA_PORTS
+from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, first_host, site_name
 from foreclick.datasets.gym_steps import SavedStep, goal_text, saved_step, with_steps
 from foreclick.datasets.pickles import read_pickle
 from foreclick.datasets.rows import MAX_ROW_BYTES, Damage, Row, validated
@@ -195,7 +194,7 @@ def _site(name: str, steps: Sequence[Step]) -> str:
     found = _BENCHMARK_IN_NAME.search(name)
     benchmark, host = found[1] if found else "", first_host(steps)
     if benchmark == "webarena":
-        return _WEBARENA_PORTS.get(host.rpartition(":")[2], host) or benchmark
+        return site_name(host) or benchmark
     if _MINIWOB_URL.search(steps[0].observation.url):
         return "miniwob"
     return benchmark or host or UNKNOWN_SITE

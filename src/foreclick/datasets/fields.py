@@ -11,6 +11,18 @@ from foreclick.core.tree import MAX_TREE_CHARS, root_url
 from foreclick.core.types import Step
 
 UNKNOWN_SITE = "unknown"
+_WEBARENA_PORTS = {
+    "3000": "map",
+    "7770": "shopping",
+    "7780": "shopping_admin",
+    "8023": "gitlab",
+    "8888": "wikipedia",
+    "9999": "reddit",
+}
+
+
+def site_name(host: str) -> str:
+    return _WEBARENA_PORTS.get(host.rpartition(":")[2], host)
 
 
 def _checked_tree(tree: str) -> str:

@@ -12,17 +12,9 @@ from pydantic import BaseModel, BeforeValidator, Field
 from foreclick.core.grammar import recorded_action
 from foreclick.core.text import digest
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, first_host
+from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, first_host, site_name
 from foreclick.datasets.rows import Damage, Row, validated
 
-_WEBARENA_PORTS = {
-    "3000": "map",
-    "7770": "shopping",
-    "7780": "shopping_admin",
-    "8023": "gitlab",
-    "8888": "wikipedia",
-    "9999": "reddit",
-}
 _TREE_SECTION = "Current page Accessibility Tree"
 _ERROR_SECTION = "Error message from last action"
 _TITLES = ("Goal", _TREE_SECTION, "Action Space", "History of past actions", _ERROR_SECTION, "Next action")
@@ -192,4 +184,4 @@ def _joined(run: list[Trajectory]) -> Trajectory:
 
 def _site(parts: list[Trajectory]) -> str:
     host = first_host(sorted((step for part in parts for step in part.steps), key=lambda step: step.number))
-    return parts[0].site or _WEBARENA_PORTS.get(host.rpartition(":")[2], host) or UNKNOWN_SITE
+    return parts[0].site or site_name(host) or UNKNOWN_SITE

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from operator import attrgetter
+from typing import Literal
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.splits import Part, Split
@@ -20,11 +21,9 @@ def split_edges(edges: list[Edge], split: Split) -> dict[Part, list[Edge]]:
         raise ForeclickError("A held-out site needs the split by site. Add `--split site`.")
     if split.by == "all":
         return dict.fromkeys(SHARES, edges)
-    # A state that two sites share, such as an error page, must still fall on one side.
-    home = {edge.state: edge for edge in sorted(edges, reverse=True)}
     deciding = {point.origin.state for point in decision_points(edges)}
     by_site: dict[str, list[Edge]] = defaultdict(list)
-    for edge in home.values():
+    for edge in _homes(edges):
         by_site[edge.site].append(edge)
 
     held_out = _held_out_site(by_site, deciding, split) if split.by == "site" else None
@@ -38,6 +37,16 @@ def split_edges(edges: list[Edge], split: Split) -> dict[Part, list[Edge]]:
     for edge in edges:
         parts[part_of[edge.state]].append(edge)
     return parts
+
+
+def places(edges: list[Edge], *kinds: Literal["page", "site"]) -> set[str]:
+    """Keys of the pages or sites that these edges start from."""
+    return {digest(kind, edge.site, getattr(edge, kind)) for edge in _homes(edges) for kind in kinds}
+
+
+def _homes(edges: list[Edge]) -> list[Edge]:
+    """One edge a state: an error page that two sites share must still fall on one side."""
+    return list({edge.state: edge for edge in sorted(edges, reverse=True)}.values())
 
 
 def _deal(

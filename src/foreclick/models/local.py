@@ -203,7 +203,7 @@ def _edition(name_or_folder: str | Path, weights: Any) -> list[object]:
     """It changes when a folder is trained anew, or a hub model gets a new revision."""
     folder = Path(name_or_folder)
     files = sorted(filter(Path.is_file, folder.resolve().iterdir())) if folder.is_dir() else []
-    stamps = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    stamps: list[object] = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return [*(stamps or [name_or_folder]), getattr(weights.config, "_commit_hash", None)]
 
 

@@ -1,19 +1,24 @@
 """`predict`: one answer for each query, in order. A bad query gets an error in its place."""
 
 import asyncio
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO, Annotated
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
+from foreclick.core.actions import INVALID
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import recorded_action
 from foreclick.core.protocols import WorldModel
+from foreclick.core.text import clip
 from foreclick.core.types import Context, Observation, Prediction
 from foreclick.core.waiting import wait_for
 from foreclick.datasets.fields import OptionalText, TreeText
 from foreclick.datasets.rows import Damage, json_lines, validated
+
+log = logging.getLogger(__name__)
 
 _QUERIES_AT_ONCE = 32
 
@@ -32,7 +37,13 @@ class _Query(BaseModel):
     async def put_to(self, model: WorldModel) -> Prediction:
         history = tuple(map(recorded_action, self.history))
         context = Context(self.goal, history, Observation(self.axtree, self.url))
-        return await model.predict(context, recorded_action(self.action))
+        action = recorded_action(self.action)
+        # Either is truly predicted to change nothing, but it may be a slip in the caller's formatting.
+        if action.name == INVALID:
+            log.warning("A query's action cannot be read. Write one such as click('12').")
+        elif action.target and context.observation.target_of(action) is None:
+            log.warning("A query's tree has no line with the id [%s].", clip(action.target, 20))
+        return await model.predict(context, action)
 
 
 def predict(

@@ -19,6 +19,7 @@ from foreclick.core.splits import Split
 from foreclick.core.text import digest
 from foreclick.core.types import Transition
 from foreclick.datasets.graph import require_decision_points
+from foreclick.datasets.splits import places
 from foreclick.models.local import load_tokenizer
 from foreclick.store import Edge, Store
 from foreclick.training.arguments import grpo_arguments, on_cpu, supervised_arguments
@@ -151,6 +152,7 @@ class _Run:
             split=self.split,
             settings={"stage": stage, **self.recipe.model_dump()},
             trained_states=sorted({edge.state for edge in self.edges}),
+            trained_places=sorted(places(self.edges, "page", "site")),
         ).save(out)
 
     def _identity(self) -> dict[str, object]:

@@ -12,6 +12,7 @@ from foreclick.core.progress import progress
 from foreclick.core.splits import Split
 from foreclick.core.text import clip, digest
 from foreclick.datasets.graph import branches
+from foreclick.datasets.splits import places
 from foreclick.store import Edge, Store
 from foreclick.training.rehearsal import fit_forests
 from foreclick.worlds.card import VERSION
@@ -28,7 +29,8 @@ def train_memory(store: Store, edges: list[Edge], out: Path, split: Split) -> No
     remembered = sorted((branch.edge for branch in branches(edges)), key=_page_order)
     checkpoints = out / "remembering.partial"
     recall = _remember_all(store, remembered, checkpoints)
-    Memory(recall, *fit_forests(store, edges, recall, remembered, split.seed)).save(out, split)
+    memory = Memory(recall, *fit_forests(store, edges, recall, remembered, split.seed))
+    memory.save(out, split, places(edges, "page", "site"))
     shutil.rmtree(checkpoints)
 
 

@@ -26,6 +26,7 @@ class Card(_Versioned):
     split: Split
     settings: dict[str, JsonValue] = {}
     trained_states: list[str]
+    trained_places: list[str] = []  # Keys of pages and sites.
 
     def save(self, folder: Path) -> None:
         write_text(folder / FILE_NAME, self.model_dump_json(indent=1))

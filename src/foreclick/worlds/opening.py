@@ -10,24 +10,28 @@ from foreclick.worlds.card import FILE_NAME, Card, read_card
 from foreclick.worlds.memory import Memory
 from foreclick.worlds.prompt import WorldPrompt
 from foreclick.worlds.prompted import PromptedWorldModel
+from foreclick.worlds.rules import Rules
 from foreclick.worlds.tuned import load_tuned
 
-_NAMES = ("prompted", "webworld", "webdreamer")
+_ON_A_LANGUAGE_MODEL = ("prompted", "webworld", "webdreamer")
+_NAMES = ("rules", *_ON_A_LANGUAGE_MODEL)
 
 
 def load_world_model(
     name: str | Path, *, model: str | None = None, base_url: str | None = None
 ) -> WorldModel:
-    """A folder from `train_world`; or "prompted", "webworld" or "webdreamer", on the language model given."""
+    """A folder from `train_world`, "rules", or "prompted", "webworld" or "webdreamer" on the model given."""
     roles = Roles(model, base_url)
     world_model = open_world_model(name, roles)
-    roles.check_flags_are_used(f"Name one of {', '.join(_NAMES)} in place of the folder")
+    roles.check_flags_are_used(f"Name one of {', '.join(_ON_A_LANGUAGE_MODEL)} in place of the folder")
     return world_model
 
 
 def open_world_model(name: str | Path, roles: Roles) -> WorldModel:
     if card := card_of(name):
         return Memory.load(Path(name)) if card.method == "memory" else load_tuned(Path(name), card)
+    if str(name) == "rules":
+        return Rules()
     model, prompt = roles.player("world")
     if str(name) == "prompted":
         return PromptedWorldModel(model, WorldPrompt(file=prompt))

@@ -20,6 +20,7 @@ from foreclick.worlds.memory.recall import TRAITS, Neighbour, Outcome
 Slot = Literal["title", "address", "phrase"]
 Numbers = NDArray[np.float32]
 
+_TRUST_IN_RULES = 0.7  # Only a first guess, which the forests correct.
 _MOST_RECALLED_FACTS = 24
 _TEMPERATURES = np.array([[0.5], [2.0]])  # A cold vote heeds the nearest neighbour, a warm one the crowd.
 _UNLIKE = -30.0
@@ -69,7 +70,7 @@ class Evidence:
         """The guess is the chance of each of `EFFECTS`."""
         obvious = [self._obvious.effect == effect for effect in EFFECTS]
         features = [*self._effect_votes.ravel(), *obvious, *self._closeness(0), *self._about_action]
-        guess = self._effect_votes[0] if self._neighbours else 0.1 + 0.7 * np.array(obvious)
+        guess = self._effect_votes[0] if self._neighbours else 0.1 + _TRUST_IN_RULES * np.array(obvious)
         return Case(np.array(features, np.float32), np.array(guess, np.float32))
 
     def for_fact(self, fact: Fact) -> Case:
@@ -91,7 +92,9 @@ class Evidence:
             *self._effect_votes[0],
             *self._about_action,
         ]
-        return Case(np.array(features, np.float32), np.full(2, max(votes[0], 0.7 * implied), np.float32))
+        return Case(
+            np.array(features, np.float32), np.full(2, max(votes[0], _TRUST_IN_RULES * implied), np.float32)
+        )
 
     def _vote(self, backers: list[int]) -> list[float]:
         return [sum(shares[at] for at in backers) for shares in self._shares]

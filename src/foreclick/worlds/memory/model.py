@@ -22,7 +22,7 @@ from foreclick.worlds.memory.recall import Recall, Recollection, signature
 
 # A fact is stated when it is expected to earn this much of the matching reward on its own.
 _WORTH_STATING = 0.3
-_PHRASES_CHARS = 180
+PHRASES_CHARS = 180
 _SUBJECT = re.compile(r'"[^"]*"|a \w+')
 
 
@@ -59,13 +59,19 @@ class Memory:
         recalled = (each.recollection for each in self.recall.neighbours(cue, signature(cue, tree)))
         return list(dict.fromkeys(_as_line(each) for each in recalled if each.state != tree.key))[:most]
 
-    def save(self, folder: Path, split: Split) -> None:
+    def save(self, folder: Path, split: Split, places: set[str]) -> None:
         """The card names its arrays, so an earlier model stays whole until the new card takes its place."""
         arrays = self.recall.as_arrays() | self.effects.as_arrays("effects") | self.facts.as_arrays("facts")
         name = digest(self.facts.thresholds.tobytes(), self.recall.signatures.shape)
         write_arrays(folder / f"memory-{name}.npz", arrays)
         states = sorted({each.state for each in self.recall.recollections})
-        Card(method="memory", split=split, settings={"arrays": name}, trained_states=states).save(folder)
+        Card(
+            method="memory",
+            split=split,
+            settings={"arrays": name},
+            trained_states=states,
+            trained_places=sorted(places),
+        ).save(folder)
         for file in folder.glob(f"memory-{'?' * len(name)}.npz"):
             if name not in file.name:
                 file.unlink()
@@ -109,7 +115,7 @@ def _worth_stating(rated: list[_Rated], effect: Effect, evidence: Evidence) -> l
         if is_news and each.worth >= _WORTH_STATING:
             subject = _SUBJECT.match(text) if slot == "phrase" else None
             best.setdefault(subject[0] if subject else slot, each)
-    fitting = within((fact.text for fact, *_ in best.values() if fact.slot == "phrase"), _PHRASES_CHARS)
+    fitting = within((fact.text for fact, *_ in best.values() if fact.slot == "phrase"), PHRASES_CHARS)
     return [each for each in best.values() if each.fact.slot != "phrase" or each.fact.text in fitting]
 
 
@@ -117,7 +123,7 @@ def _worded(effect: Effect, facts: list[Fact], evidence: Evidence) -> str:
     cue = evidence.cue
     if effect == "stays":
         return describe(
-            effect, cue.title, cue.address, within(landmark_phrases(evidence.tree), _PHRASES_CHARS)
+            effect, cue.title, cue.address, within(landmark_phrases(evidence.tree), PHRASES_CHARS)
         )
     phrases = [text for slot, text in facts if slot == "phrase"]
     if effect == "changes":
