@@ -118,6 +118,8 @@ class Profile:
     def adopt(self, session: Session, target: Json) -> None:
         if target["type"] != "page":
             self.workers.add(target["targetId"])
+            for tab in self.tabs:
+                tab.bypass_service_workers()
             adopt_worker(self, session)
             return
         announced, self._next_address = self._next_address, BLANK

@@ -68,6 +68,11 @@ class Tab:
         # A navigation that the browser starts could otherwise overtake the change.
         await asyncio.gather(*map(unless_refused, self._preludes.values()))
 
+    def bypass_service_workers(self) -> None:
+        """Not before one exists: this also turns off the renderer's cache, which triples a page load."""
+        for session in self._preludes:
+            session.send("Network.setBypassServiceWorker", bypass=True)
+
     def expect_navigation(self) -> None:
         self.profile.activity.expect(self.id)
 
@@ -89,7 +94,8 @@ class Tab:
         session.send("Page.getFrameTree").add_done_callback(partial(self._catch_up, session))
         session.send("Runtime.enable")
         watch_network(session)
-        session.send("Network.setBypassServiceWorker", bypass=True)
+        if self.profile.workers:
+            session.send("Network.setBypassServiceWorker", bypass=True)
         session.send("Page.setInterceptFileChooserDialog", enabled=True)
         attach_to(session, "iframe", "worker")
         self._add_prelude(session, at_once=True)
