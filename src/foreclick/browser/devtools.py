@@ -1,6 +1,7 @@
 """The DevTools protocol on Chromium's own pipe. No port is open, and no other process sits in between."""
 
 import asyncio
+import gc
 import json
 from collections.abc import Callable
 from itertools import count
@@ -76,7 +77,7 @@ class Connection(asyncio.Protocol):
         *ends, rest = data.split(b"\0")
         for end in ends:
             whole, self._unfinished = b"".join((*self._unfinished, end)), []
-            self._route(json.loads(whole.decode(errors="replace")))
+            self._route(_parse(whole))
         self._unfinished.append(rest)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -107,6 +108,17 @@ async def unless_refused(reply: asyncio.Future[Json]) -> Json:
         return await reply
     except Refused:
         return {}
+
+
+def _parse(message: bytes) -> Any:
+    """A tree is many small objects and no garbage. Collecting as they are made would double the time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return json.loads(message.decode(errors="replace"))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _excuse(reply: asyncio.Future[Json]) -> None:

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Any
 
 from foreclick.browser.devtools import Json
+from foreclick.browser.imprint import ELEMENT, Imprint
 from foreclick.core.types import Box
 
-STYLES = ["cursor", "visibility"]
+STYLES = ["cursor", "visibility", "display"]
 
-_ELEMENT = 1
 # Listeners on the first two serve the whole page, and a click on a label is its field's.
 _NEVER_CLICKABLE = frozenset({"HTML", "BODY", "LABEL"})
 _LOOKS = frozenset({"class", "style"})
@@ -24,6 +24,7 @@ class Dom:
 
     def __init__(self, document: Json, strings: list[str]) -> None:
         self._document, self._strings = document, strings
+        self.states: Json | None = None  # What states.js found.
         self._nodes, self._layout = document["nodes"], document["layout"]
         self._numbers: list[int] = self._nodes["backendNodeId"]
         self.frame: str = strings[document["frameId"]]
@@ -36,6 +37,12 @@ class Dom:
     def parent(self, node: int) -> int | None:
         index = self._nodes["parentIndex"][self.index[node]] if node in self.index else -1
         return None if index < 0 else self._numbers[index]
+
+    def lineage(self, node: int) -> list[int]:
+        found = [node]
+        while (parent := self.parent(found[-1])) is not None:
+            found.append(parent)
+        return found
 
     def tag(self, node: int) -> str:
         return self._text(self._nodes["nodeName"][self.index[node]]).upper() if node in self.index else ""
@@ -71,9 +78,9 @@ class Dom:
             )
         found.difference_update(self._nodes.get("pseudoType", {}).get("index", ()))
         shown = (
-            index for index in found if index in self._box_of and styles[self._box_of[index]][1:] == [visible]
+            index for index in found if index in self._box_of and visible in styles[self._box_of[index]][1:2]
         )
-        elements = (self._numbers[index] for index in shown if kinds[index] == _ELEMENT)
+        elements = (self._numbers[index] for index in shown if kinds[index] == ELEMENT)
         return {node for node in elements if self.tag(node) not in _NEVER_CLICKABLE}
 
     @cached_property
@@ -96,7 +103,7 @@ class Dom:
         earlier: Counter[tuple[int, str]] = Counter()
         for index, parent in enumerate(self._nodes["parentIndex"]):
             place = places[parent] if parent >= 0 else ""
-            if self._nodes["nodeType"][index] == _ELEMENT:
+            if self._nodes["nodeType"][index] == ELEMENT:
                 tag = self.tag(self._numbers[index])
                 place += f"{tag} {earlier[parent, tag]}/"
                 earlier[parent, tag] += 1
@@ -107,12 +114,16 @@ class Dom:
         """The state that a tree leaves out: scrolling, and each rendered element's tag, class and style."""
         lines = [f"scrolled to {round(self.scroll[0])}, {round(self.scroll[1])}"]
         for index in sorted(self._box_of):
-            if self._nodes["nodeType"][index] == _ELEMENT and (node := self._numbers[index]) not in without:
+            if self._nodes["nodeType"][index] == ELEMENT and (node := self._numbers[index]) not in without:
                 looks = (
                     text for name, text in sorted(self.attributes(node).items()) if name in _LOOKS and text
                 )
                 lines.append(" ".join((self.tag(node), *looks)))
         return lines
+
+    @cached_property
+    def imprint(self) -> Imprint | None:
+        return Imprint.of(self._document, self._strings, self.states)
 
     def _text(self, number: int) -> str:
         return self._strings[number] if number >= 0 else ""

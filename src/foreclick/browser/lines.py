@@ -13,7 +13,7 @@ from foreclick.core.tree import ROOT
 
 TEXT = "StaticText"
 
-_SKIPPED = frozenset({"InlineTextBox", "LineBreak", "ListMarker"})
+_SKIPPED = frozenset({"LineBreak", "ListMarker"})
 _GENERIC = frozenset({"generic", "none"})
 # These only style or lay out what they hold. One gets a line if it has a name or a state, or is clickable.
 _WRAPPERS = _GENERIC | {
@@ -70,17 +70,16 @@ class _Place(NamedTuple):
 class Document:
     """One frame's nodes. `frames` are the documents that it holds, by their <iframe>."""
 
-    def __init__(self, frame: Frame, nodes: list[Json], dom: Dom) -> None:
+    def __init__(self, frame: Frame, nodes: dict[str, Json], dom: Dom) -> None:
         self.frame, self.dom = frame, dom
         self.frames: dict[int, Document] = {}
-        self._root = nodes[0]
-        self._by_id = {node["nodeId"]: node for node in nodes}
-        self._known = {node.get("backendDOMNodeId", 0) for node in nodes}
+        self._by_id = dict(nodes)  # The nodes serve the next reading too, so none is changed in place.
+        self._known = {node.get("backendDOMNodeId", 0) for node in nodes.values()}
         self._restore_clickables()
 
     def lines(self, depth: int = 0) -> Iterator[Line]:
         # A page can nest deeper than Python can recurse.
-        stack = [(self._root, _Place(depth, "", False))]
+        stack = [(next(iter(self._by_id.values())), _Place(depth, "", False))]
         while stack:
             node, place = stack.pop()
             role = node["role"]["value"] if "role" in node else "none"
@@ -173,7 +172,7 @@ class Document:
                     restored[holder] = self._add_generic(holder)
                     kept.append(restored[holder]["nodeId"])
                 restored[holder]["childIds"].append(child["nodeId"])
-            parent["childIds"] = kept
+            self._by_id[parent["nodeId"]] = parent | {"childIds": kept}
         self._restore_icons(missing - restored.keys())
 
     def _restore_icons(self, icons: set[int]) -> None:
@@ -185,9 +184,9 @@ class Document:
                     holder = self.dom.parent(holder)
                 by_parent[holder].append(icon)
         for node in list(self._by_id.values()):
-            if not _hidden_by(node):
-                for icon in by_parent.pop(node.get("backendDOMNodeId", 0), ()):
-                    node["childIds"].append(self._add_generic(icon)["nodeId"])
+            if not _hidden_by(node) and (held := by_parent.pop(node.get("backendDOMNodeId", 0), None)):
+                added = [self._add_generic(icon)["nodeId"] for icon in held]
+                self._by_id[node["nodeId"]] = node | {"childIds": node["childIds"] + added}
 
     def _is_plain_span(self, number: int) -> bool:
         hides = self.dom.attributes(number).keys() & {"aria-hidden", "inert"}

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from foreclick.browser.devtools import Json, Refused, Session, unless_refused
+from foreclick.browser.amending import Nodes, Reading, amended, by_id
+from foreclick.browser.devtools import Json, Refused, unless_refused
 from foreclick.browser.dom import STYLES, Dom
 from foreclick.browser.frames import Element, Frame
 from foreclick.browser.lines import Document, Line
+from foreclick.browser.scripts import call, script
 from foreclick.browser.tab import Tab
 from foreclick.core.text import digest
 
@@ -20,9 +22,13 @@ class View:
     """`ids` has one entry for each line, which is 0 where the line has no id."""
 
     lines: list[Line]
-    doms: dict[Frame, Dom]
+    readings: dict[Frame, Reading]
     snapshots: list[Json]
     ids: list[int] = field(default_factory=list)
+
+    @cached_property
+    def doms(self) -> dict[Frame, Dom]:
+        return {frame: reading.dom for frame, reading in self.readings.items()}
 
     @cached_property
     def bodies(self) -> list[str]:
@@ -68,39 +74,66 @@ class View:
         return next_id
 
 
-async def read_view(tab: Tab, unless_same_as: View | None = None) -> View:
-    """The tree costs several times what the DOM does, so a view whose DOM has not changed is given back."""
+async def read_view(tab: Tab, known: View | None, *, acted: bool) -> View:
+    """`known` is the last view. It is given back if nothing was done and the DOM is as it was."""
     while True:
         frames = list(tab.frames.values())
-        sessions = list(dict.fromkeys(frame.session for frame in frames))
-        if unless_same_as and frames and set(frames) == unless_same_as.doms.keys():
-            if await _snapshots(sessions) == unless_same_as.snapshots:
-                return unless_same_as
-            unless_same_as = None
-        # The DOM comes second, so that Chromium works on it while we parse the tree.
-        asked = [frame.session.send("Accessibility.getFullAXTree", frameId=frame.id) for frame in frames]
-        snapshots = await _snapshots(sessions)
-        trees = await asyncio.gather(*map(unless_refused, asked))
-        if view := await _assemble(tab, dict(zip(frames, trees, strict=True)), snapshots):
+        if known and set(frames) != known.readings.keys():
+            known = None
+        sessions = dict.fromkeys(frame.session for frame in frames)
+        asked = [session.send("DOMSnapshot.captureSnapshot", computedStyles=STYLES) for session in sessions]
+        probes = [frame.send(call(script("states"))) for frame in frames]
+        trees = None if known else _ask_for_trees(frames)
+        snapshots = await asyncio.gather(*map(unless_refused, asked))
+        doms = _doms(frames, snapshots, await asyncio.gather(*map(unless_refused, probes)))
+        if known and not acted and _is_unchanged(known, snapshots, doms):
+            return known
+        nodes = await _amended(known, doms) if known else None
+        if nodes is None:
+            replies = await asyncio.gather(*map(unless_refused, trees or _ask_for_trees(frames)))
+            nodes = {frame: by_id(each.get("nodes", ())) for frame, each in zip(frames, replies, strict=True)}
+        readings = {frame: Reading(dom, nodes[frame]) for frame, dom in doms.items() if nodes[frame]}
+        if view := await _assemble(tab, readings, snapshots):
             return view
         if tab.session.ended:
             raise Refused(tab.session.ended)
 
 
-async def _snapshots(sessions: list[Session]) -> list[Json]:
-    asked = [session.send("DOMSnapshot.captureSnapshot", computedStyles=STYLES) for session in sessions]
-    return await asyncio.gather(*map(unless_refused, asked))
+def _ask_for_trees(frames: list[Frame]) -> list[asyncio.Future[Json]]:
+    return [frame.session.send("Accessibility.getFullAXTree", frameId=frame.id) for frame in frames]
 
 
-async def _assemble(tab: Tab, trees: dict[Frame, Json], snapshots: list[Json]) -> View | None:
+def _doms(frames: list[Frame], snapshots: list[Json], probes: list[Json]) -> dict[Frame, Dom]:
+    every = (Dom(document, each["strings"]) for each in snapshots for document in each.get("documents", ()))
+    by_frame, doms = {dom.frame: dom for dom in every}, {}
+    for frame, probe in zip(frames, probes, strict=True):
+        if frame.id in by_frame:
+            doms[frame] = by_frame[frame.id]
+            # Without a context of its own, a frame's script has run in its parent.
+            if frame.context or not frame.parent:
+                doms[frame].states = probe.get("result", {}).get("value")
+    return doms
+
+
+def _is_unchanged(known: View, snapshots: list[Json], doms: dict[Frame, Dom]) -> bool:
+    return snapshots == known.snapshots and all(
+        dom.states == known.doms[frame].states for frame, dom in doms.items()
+    )
+
+
+async def _amended(known: View, doms: dict[Frame, Dom]) -> dict[Frame, Nodes] | None:
+    """All frames or none, because a change in one can hide another."""
+    trees = {}
+    for frame, dom in doms.items():
+        if (nodes := await amended(frame, known.readings[frame], dom)) is None:
+            return None
+        trees[frame] = nodes
+    return trees
+
+
+async def _assemble(tab: Tab, readings: dict[Frame, Reading], snapshots: list[Json]) -> View | None:
     """A frame that vanished while it was read is skipped. If that is the top one there is no view."""
-    doms = (Dom(document, each["strings"]) for each in snapshots for document in each.get("documents", ()))
-    by_frame = {dom.frame: dom for dom in doms}
-    documents = {
-        frame: Document(frame, tree["nodes"], by_frame[frame.id])
-        for frame, tree in trees.items()
-        if tree.get("nodes") and frame.id in by_frame
-    }
+    documents = {frame: Document(frame, each.nodes, each.dom) for frame, each in readings.items()}
     inner = [frame for frame in documents if frame.parent in documents]
     holders = await asyncio.gather(*(frame.holder() for frame in inner), return_exceptions=True)
     for frame, holder in zip(inner, holders, strict=True):
@@ -110,6 +143,4 @@ async def _assemble(tab: Tab, trees: dict[Frame, Json], snapshots: list[Json]) -
         return None
     for frame, document in documents.items():
         frame.passwords |= document.dom.passwords
-    return View(
-        list(documents[tab.top].lines()), {frame: each.dom for frame, each in documents.items()}, snapshots
-    )
+    return View(list(documents[tab.top].lines()), readings, snapshots)

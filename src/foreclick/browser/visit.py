@@ -135,7 +135,7 @@ class Visit:
     async def look(self) -> None:
         """Catch up with what the page has done by itself."""
         async with self.deadline():
-            await self._read(self.view)
+            await self._read(acted=False)
         self.news.add(self.profile.news)
         self.profile.news = News()
 
@@ -196,17 +196,18 @@ class Visit:
         landing, tab = self.guard.landing, self.profile.tab
         if landing and landing.tab is tab and not landing.storage:
             landing.storage, landing.pointer = await ask(tab.top, f"{WATCHER}?.storage") or {}, tab.pointer.at
-        await self._read(None)
+        await self._read(acted=True)
         self.news, self.profile.news = self.profile.news, News()
         self.guard.in_step = False
         await self.guard.tidy()
         return reports
 
-    async def _read(self, known: View | None) -> None:
+    async def _read(self, *, acted: bool) -> None:
+        known: View | None = getattr(self, "view", None)
         while True:
             tab = await self.profile.live_tab()
             try:
-                view = await read_view(tab, known)
+                view = await read_view(tab, known, acted=acted)
                 break
             except Refused:
                 if await self.profile.live_tab() is tab:  # Otherwise a pop-up has closed itself.
