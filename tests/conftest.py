@@ -1,12 +1,30 @@
 import pytest
+from support.patience import PatientBrowser
+
+from foreclick.sites.seeds import cache_folder
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_reply_cache(tmp_path_factory):
-    """A reply that an earlier run cached would hide a fault. Downloaded models stay where they are."""
+    """A reply that an earlier run cached would hide a fault. Downloaded models and built sites are kept."""
     from huggingface_hub.constants import HF_HOME
 
+    built = cache_folder()
+    built.mkdir(parents=True, exist_ok=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_HOME", HF_HOME)
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        cache_folder().parent.mkdir()
+        cache_folder().symlink_to(built)
         yield
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+async def browser(anyio_backend):
+    async with PatientBrowser() as shared:
+        yield shared

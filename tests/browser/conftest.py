@@ -2,28 +2,8 @@ from contextlib import asynccontextmanager
 
 import pytest
 from browser.driving import hurry
+from support.patience import PATIENT
 from support.web import Web
-
-from foreclick.browser.browser import Browser
-
-# A loaded machine must not reach a limit. Tests of the limits shorten them once their page is open.
-PATIENT = {"settle_seconds": 25, "step_seconds": 75}
-
-
-class PatientBrowser(Browser):
-    def browse(self, url, **options):
-        return super().browse(url, **PATIENT | options)
-
-
-@pytest.fixture(scope="session")
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture(scope="session")
-async def browser(anyio_backend):
-    async with PatientBrowser() as shared:
-        yield shared
 
 
 @pytest.fixture(scope="session")

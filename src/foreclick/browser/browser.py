@@ -13,6 +13,8 @@ from foreclick.browser.options import Options, read_options
 from foreclick.browser.page import Page, first_visit
 from foreclick.browser.servers import CopyingServer, ResettingServer, Server
 from foreclick.core.errors import ForeclickError
+from foreclick.sites.arena import Arena
+from foreclick.sites.catalogue import site_in
 
 
 class Browser:
@@ -25,6 +27,7 @@ class Browser:
         self._starting = asyncio.Lock()
         self._resetting: dict[str, ResettingServer] = {}
         self._closed = False
+        self.arena = Arena()
 
     async def __aenter__(self) -> Self:
         return self
@@ -36,10 +39,14 @@ class Browser:
         self._closed = True
         async with self._starting:
             await self._running.aclose()
+            await asyncio.to_thread(self.arena.close)
 
     @asynccontextmanager
     async def browse(self, url: str, **options: Any) -> AsyncIterator[Page]:
-        """An episode that starts at `url`. docs/browser.md lists the options."""
+        """An episode that starts at a URL, or on an arena site. docs/browser.md lists the options."""
+        if isinstance(url, str) and site_in(url):
+            options = await asyncio.to_thread(self.arena.options, [url]) | options
+            url = options.pop("url")
         settings = read_options(url, options)
         episode = Episode(self._live_engine, settings, self._server(settings))
         async with AsyncExitStack() as stack:

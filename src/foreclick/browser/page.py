@@ -34,6 +34,11 @@ class Page:
         """The actions so far, a parent's included, with passwords masked."""
         return tuple(self._history)
 
+    @property
+    def site_copy(self) -> str:
+        """The name of this page's copy of a `Site`. Empty where there is none."""
+        return mark if isinstance(mark := self._visit.guard.mark, str) else ""
+
     async def observe(
         self,
         *,

@@ -9,10 +9,9 @@ from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
 from foreclick.core.errors import Unscored
-from foreclick.core.protocols import Site
+from foreclick.core.protocols import COPY_COOKIE, Site
 from foreclick.core.text import clip, legible
 
-COPY_COOKIE = "foreclick-copy"
 UNWRITTEN = object()
 _RESET_SECONDS = 600
 _Result = TypeVar("_Result")

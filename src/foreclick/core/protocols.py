@@ -7,6 +7,8 @@ from typing import Protocol, Self, runtime_checkable
 from foreclick.core.actions import Action
 from foreclick.core.types import Context, Message, Observation, Prediction, Reply, Verdict
 
+COPY_COOKIE = "foreclick-copy"
+
 
 @runtime_checkable
 class Model(Protocol):
@@ -25,6 +27,12 @@ class Judge(Protocol):
     """It takes no `Context`, so it cannot see the action: the prediction must carry the difference."""
 
     async def choose(self, prediction: str, states: Sequence[Observation]) -> Verdict: ...
+
+
+@runtime_checkable
+class Policy(Protocol):
+    async def act(self, context: Context) -> Action | str:
+        """The next action. `stop`, `send_msg_to_user` and `report_infeasible` end the episode."""
 
 
 class Environment(Protocol):

@@ -1,0 +1,3 @@
+from foreclick.arena.templates import Template
+
+TEMPLATES: tuple[Template, ...] = ()

@@ -1,0 +1,91 @@
+"""What must hold when a task ends, as data. docs/tasks.md explains each kind."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Cell = str | int | float | None
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Exact(Record):
+    """The answer is this one value, however it is written. `also` has other names for it."""
+
+    kind: Literal["exact"] = "exact"
+    value: str
+    also: tuple[str, ...] = ()
+
+
+class MustInclude(Record):
+    """The answer names all of `values`, and none of `wrong`."""
+
+    kind: Literal["must_include"] = "must_include"
+    values: tuple[str, ...] = Field(min_length=1)
+    wrong: tuple[str, ...] = ()
+
+
+class Fuzzy(Record):
+    """A language model finds that the answer says what `value` does."""
+
+    kind: Literal["fuzzy"] = "fuzzy"
+    value: str
+
+
+class Impossible(Record):
+    kind: Literal["impossible"] = "impossible"
+
+
+class Url(Record):
+    """The last page has one of these paths, and at least its query."""
+
+    kind: Literal["url"] = "url"
+    any_of: tuple[str, ...] = Field(min_length=1)
+
+
+class PageContent(Record):
+    """The last page's tree has all of `shows` and none of `hides`."""
+
+    kind: Literal["page"] = "page"
+    shows: tuple[str, ...] = ()
+    hides: tuple[str, ...] = ()
+
+
+class Contains(Record):
+    contains: str
+
+
+class Rows(Record):
+    """Changed rows of a table. `where` is about the row afterwards or, if it was deleted, before.
+
+    With `columns`, an update may change no others.
+    """
+
+    table: str
+    change: Literal["insert", "update", "delete"] | None = None
+    where: Mapping[str, Cell | Contains] = {}
+    columns: tuple[str, ...] | None = None
+
+
+class Database(Record):
+    """Exactly `count` changes fit."""
+
+    kind: Literal["database"] = "database"
+    rows: Rows
+    count: int = Field(1, ge=0)
+
+
+class NoSideEffects(Record):
+    """Every change fits one of the task's `Database` checks, or one of `allow`."""
+
+    kind: Literal["no_side_effects"] = "no_side_effects"
+    allow: tuple[Rows, ...] = ()
+
+
+Check = Annotated[
+    Exact | MustInclude | Fuzzy | Impossible | Url | PageContent | Database | NoSideEffects,
+    Field(discriminator="kind"),
+]

@@ -1,0 +1,77 @@
+"""One episode: a policy acts on a task until it answers, or runs out of steps."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from foreclick.browser.browser import Browser
+from foreclick.browser.page import Page
+from foreclick.core.actions import ANSWERS, Action
+from foreclick.core.grammar import make_action, recorded_action
+from foreclick.core.protocols import Policy
+from foreclick.core.tasks import IMPOSSIBLE, Evidence, Task
+from foreclick.core.types import Context, Observation, Step, Trajectory
+from foreclick.sites.arena import ArenaSite
+from foreclick.sites.catalogue import site_in
+
+
+class Attempt:
+    def __init__(
+        self, task: Task, page: Page, seen: Observation, browser: Browser, site: ArenaSite | None
+    ) -> None:
+        self.task, self.page, self._browser, self._site = task, page, browser, site
+        self._steps = [Step(0, seen, None)]
+        self.answer: str | None = None
+
+    @classmethod
+    @asynccontextmanager
+    async def begin(cls, browser: Browser, task: Task, seed: int = 0) -> AsyncIterator["Attempt"]:
+        options = {"url": task.start[0], "allow": task.start[1:], "seed": seed}
+        if any(map(site_in, task.start)):
+            options = await asyncio.to_thread(browser.arena.options, task.start)
+        first, *others = options.pop("url"), *options.pop("allow")
+        async with browser.browse(first, **options, allow=[*others, *task.allow], login=task.login) as page:
+            for address in others:
+                await page.step("new_tab()")
+                await page.step(make_action("goto", url=address))
+            seen = await (page.step("tab_focus(0)") if others else page.observe())
+            yield cls(task, page, seen, browser, options.get("site"))
+
+    @property
+    def context(self) -> Context:
+        history = tuple(step.action for step in self._steps if step.action)
+        return Context(self.task.goal, history, self._steps[-1].observation)
+
+    @property
+    def is_over(self) -> bool:
+        return self.answer is not None or len(self._steps) > self.task.max_steps
+
+    async def play(self, policy: Policy) -> None:
+        while not self.is_over:
+            await self.step(await policy.act(self.context))
+
+    async def step(self, choice: Action | str) -> Observation:
+        action = recorded_action(choice) if isinstance(choice, str) else choice
+        last, known = self._steps[-1], len(self.page.history)
+        if action.name in ANSWERS:
+            self.answer = IMPOSSIBLE if action.name == "report_infeasible" else action.text
+            self._steps[-1] = replace(last, action=action)
+            return last.observation
+        seen = await self.page.step(action)
+        # The page's own record has passwords masked.
+        self._steps[-1] = replace(last, action=next(iter(self.page.history[known:]), action))
+        self._steps.append(Step(len(self._steps), seen, None))
+        return seen
+
+    def trajectory(self, name: str = "") -> Trajectory:
+        start = self.task.start[0]
+        return Trajectory(name, site_in(start) or urlsplit(start).netloc, self.task.goal, tuple(self._steps))
+
+    async def evidence(self) -> Evidence:
+        seen = self._steps[-1].observation
+        changes = await self._site.changes(self.page.site_copy) if self._site else ()
+        return Evidence(
+            answer=self.answer, url=self._browser.arena.place(seen.url), tree=seen.tree, changes=changes
+        )

@@ -1,0 +1,87 @@
+"""The sites, started on demand and stopped with their owner."""
+
+import asyncio
+import secrets
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+from foreclick.core.tasks import Change
+from foreclick.core.text import digest
+from foreclick.sites.catalogue import EPOCH, SITES, listing_of, site_in
+from foreclick.sites.process import AppProcess
+
+
+class Arena:
+    """A site that has died is started again for the next episode. Any thread may call."""
+
+    def __init__(self) -> None:
+        self._processes: dict[str, AppProcess] = {}
+        self._starting: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._processes:
+            self._processes.popitem()[1].close()
+
+    def url(self, place: str, *, port: int = 0) -> str:
+        """Where "shop" or "shop/basket/" is served. The first call for a site starts it, on `port`."""
+        site, slash, path = place.partition("/")
+        return self._process(site, port).origins[site] + (slash + path or SITES[site].home)
+
+    def place(self, url: str) -> str:
+        """The reverse of `url`, which holds on any port. Any other address is returned as it is."""
+        for process in list(self._processes.values()):
+            for site, origin in process.origins.items():
+                if url.startswith(f"{origin}/"):
+                    return site + url.removeprefix(origin)
+        return url
+
+    def site(self, *places: str) -> "ArenaSite":
+        """The servers behind these places as one `Site`, so that they fork together."""
+        processes = (self._process(place.partition("/")[0]) for place in places)
+        return ArenaSite(list(dict.fromkeys(processes)))
+
+    def options(self, places: Sequence[str]) -> dict[str, Any]:
+        """For `browse`: a repeatable episode that starts at the first place, and may visit the others."""
+        ours = [place for place in places if site_in(place)]
+        first, *others = (self.url(place) if place in ours else place for place in places)
+        return {"url": first, "allow": others, "site": self.site(*ours), "seed": 0, "clock": EPOCH}
+
+    def _process(self, site: str, port: int = 0) -> AppProcess:
+        app = listing_of(site).app
+        with self._starting[app]:
+            if app in self._processes and not self._processes[app].is_alive:
+                self._processes.pop(app).close()
+            if app not in self._processes:
+                self._processes[app] = AppProcess(site, port)
+            return self._processes[app]
+
+
+class ArenaSite:
+    def __init__(self, processes: Iterable[AppProcess]) -> None:
+        self._processes = processes
+
+    async def fork(self, copy: str | None) -> str:
+        name = secrets.token_hex(8)
+        await self._ask("fork", name, copy)
+        return name
+
+    async def fingerprint(self, copy: str) -> str:
+        return digest(*await self._ask("changes", copy))
+
+    async def discard(self, copy: str) -> None:
+        await self._ask("discard", copy)
+
+    async def changes(self, copy: str) -> tuple[Change, ...]:
+        """The counted rows that differ from the seed's."""
+        return tuple(Change(**change) for each in await self._ask("changes", copy) for change in each)
+
+    async def _ask(self, *command: str | None) -> list[Any]:
+        return [await asyncio.to_thread(process.ask, *command) for process in self._processes]

@@ -1,0 +1,43 @@
+"""The arena's sites, and what they share."""
+
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from foreclick.core.errors import ForeclickError
+
+# Every copy's clock starts here, in the server and in the browser.
+EPOCH = datetime(2025, 6, 2, 9, tzinfo=UTC)
+
+
+class Listing(NamedTuple):
+    """Sites of one `app` share a database. `needs` are the distributions that it runs on."""
+
+    app: str
+    home: str
+    needs: tuple[str, ...] = ()
+
+
+_OSCAR, _TRAC = ("django", "django-oscar"), ("trac",)
+SITES = {
+    "shop": Listing("shop", "/catalogue/", _OSCAR),
+    "shop-admin": Listing("shop", "/dashboard/", _OSCAR),
+    "forum": Listing("forum", "/", ("django", "django-spirit")),
+    "cms": Listing("cms", "/admin/", ("django", "wagtail")),
+    "dev": Listing("tracker", "/roadmap", _TRAC),
+    "wiki": Listing("tracker", "/wiki", _TRAC),
+    "map": Listing("atlas", "/"),
+}
+
+
+def listing_of(site: str) -> Listing:
+    if site not in SITES:
+        hint = "".join(f" Did you mean {name}?" for name in get_close_matches(site, SITES, 1))
+        raise ForeclickError(f"The arena has no site {site!r}.{hint} It has: {', '.join(SITES)}.")
+    return SITES[site]
+
+
+def site_in(place: str) -> str | None:
+    """A place is a site's name and perhaps a path, as in "shop/basket/". A URL names no site."""
+    name = place.partition("/")[0]
+    return name if name in SITES else None

@@ -1,0 +1,102 @@
+"""An app's states. A state is an immutable value, so a fork is one more name for it."""
+
+import random
+import re
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from http.cookies import SimpleCookie
+from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+import time_machine
+
+from foreclick.core.protocols import COPY_COOKIE
+from foreclick.core.tasks import Change
+from foreclick.sites.application import Application, opened
+from foreclick.sites.catalogue import EPOCH
+from foreclick.sites.ledger import changes_between
+
+SHARED = ""  # The copy of visitors who name none.
+
+_NAMED_COPY = re.compile(rf"(?:^|;\s*){COPY_COOKIE}=([^;]*)")
+_HEADERS = {
+    "Cache-Control": "private, no-cache",  # With `no-store`, going back would lose what was typed.
+    "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:",
+    "X-DNS-Prefetch-Control": "off",
+}
+_DROPPED_HEADERS = {"date", "etag", "expires", "last-modified", *map(str.lower, _HEADERS)}
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """The clock moves by a second with each request that changes something counted, and with no other."""
+
+    database: bytes
+    seconds: int = 0
+    changes: tuple[Change, ...] = ()
+
+
+class Copies:
+    """A WSGI app that answers each request from the copy that its cookie names."""
+
+    def __init__(self, application: Application, seed: bytes) -> None:
+        self._application, self._seed_rows = application, opened(seed)
+        self._seed = State(seed)
+        self.states = {SHARED: self._seed}
+        self._loaded: State | None = None
+        self._connection: sqlite3.Connection
+
+    def fork(self, name: str, parent: str | None) -> None:
+        self.states[name] = self._seed if parent is None else self.states[parent]
+
+    def __call__(self, request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
+        name = found[1] if (found := _NAMED_COPY.search(request.get("HTTP_COOKIE", ""))) else SHARED
+        if (state := self.states.get(name)) is None:
+            respond("410 Gone", [("Content-Type", "text/plain")])
+            return [b"This copy of the site has been discarded."]
+        loaded, self._loaded = self._loaded, None  # A request that fails may leave half of a change.
+        if state is not loaded:
+            self._connection = self._application.use(state.database)
+        writes = self._connection.total_changes
+        body = self._answer(request, respond, state.seconds)
+        self._loaded = state if self._connection.total_changes == writes else self._saved(state)
+        if name in self.states:
+            self.states[name] = self._loaded
+        return body
+
+    def _answer(self, request: WSGIEnvironment, respond: StartResponse, seconds: int) -> list[bytes]:
+        def begin(status: str, headers: list[tuple[str, str]], failure: Any = None) -> Any:
+            kept = [
+                (key, _for_the_session(value) if key.lower() == "set-cookie" else value)
+                for key, value in headers
+                if key.lower() not in _DROPPED_HEADERS
+            ]
+            respond(status, [*kept, *_HEADERS.items()], failure)
+            return body.append  # Held back, so that no browser sees a write before it is saved.
+
+        body: list[bytes] = []
+        random.seed(seconds)
+        with time_machine.travel(EPOCH + timedelta(seconds=seconds), tick=False):
+            parts = self._application.wsgi(request, begin)
+            try:
+                body += parts
+            finally:
+                getattr(parts, "close", lambda: None)()
+        return body
+
+    def _saved(self, state: State) -> State:
+        changes = changes_between(self._seed_rows, self._connection)
+        seconds = state.seconds + (changes != state.changes)
+        return replace(state, database=self._connection.serialize(), seconds=seconds, changes=changes)
+
+
+def _for_the_session(header: str) -> str:
+    """By a browser's clock, any date from the app's has passed. A cookie with no value is a deletion."""
+    [cookie] = SimpleCookie(header).values()
+    if cookie.value and cookie["max-age"] != "0":
+        cookie["expires"] = cookie["max-age"] = ""
+    else:
+        cookie["max-age"] = "0"
+    return cookie.OutputString()

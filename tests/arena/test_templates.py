@@ -1,0 +1,35 @@
+"""Every template, on the real sites."""
+
+import pytest
+
+from foreclick.arena.reference import Reference
+from foreclick.arena.suite import TEMPLATES
+from foreclick.arena.templates import CASES_OF_A_TEMPLATE
+from foreclick.episodes.attempt import Attempt
+from foreclick.graders.grading import Graders
+from foreclick.models.roles import Roles
+
+pytestmark = pytest.mark.anyio
+each_template = pytest.mark.parametrize("template", TEMPLATES.values(), ids=TEMPLATES)
+
+
+@each_template
+def test_its_tasks_differ_and_tell_the_solution_only_what_the_goal_says(template):
+    tasks = template.tasks()
+    assert len({repr(task.values) for task in tasks}) == CASES_OF_A_TEMPLATE
+    assert all(str(value) in task.goal for task in tasks for value in task.values.values())
+    assert tasks == template.tasks()
+
+
+@each_template
+async def test_the_reference_solves_a_task_and_is_replaced_midway(browser, template):
+    task, graders = template.tasks()[0], Graders(Roles())
+    async with Attempt.begin(browser, task) as attempt:
+        untouched = await graders.grade(task, await attempt.evidence(), attempt.trajectory())
+        first = Reference(template, task, browser.arena)
+        while not attempt.is_over and len(attempt.context.history) < 3:
+            await attempt.step(await first.act(attempt.context))
+        await attempt.play(Reference(template, task, browser.arena))
+        grade = await graders.grade(task, await attempt.evidence(), attempt.trajectory())
+    assert not untouched.passed
+    assert grade.failures == ()

@@ -1,0 +1,7 @@
+import pytest
+from support.conforming import Visitor
+
+
+@pytest.fixture
+def visitor(browser):
+    return Visitor(browser)
