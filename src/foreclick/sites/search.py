@@ -1,12 +1,18 @@
 """A Haystack back end that keeps its index in the app's own database, so that the index forks with it.
 
 FTS5 finds and ranks words. Filters, facets and sorting run in Python, which is quick for a site this small.
+Haystack reads the settings on import, so import this only after Django has been given them:
+
+    HAYSTACK_CONNECTIONS = {"default": {"ENGINE": "foreclick.sites.search.Engine"}}
+    HAYSTACK_SIGNAL_PROCESSOR = "foreclick.sites.search.Reindexer"
+    # Paths from a row to the indexed objects that it alters.
+    ARENA_SEARCH_PARTS = {"partner.StockRecord": ["product", "product.parent"]}
 """
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from functools import reduce
 from typing import Any
 
@@ -28,15 +34,6 @@ _TERM = re.compile(r'(?<!\S)(-?)(?:"([^"]*)"|(\S+))')
 _RANGE = re.compile(r"\[([\d.]+|\*) TO ([\d.]+|\*)\]")
 
 
-def search_settings(parts: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    """`parts` leads from a row to the indexed objects it alters: {"partner.StockRecord": ["product"]}."""
-    return {
-        "HAYSTACK_CONNECTIONS": {"default": {"ENGINE": f"{__name__}.Engine"}},
-        "HAYSTACK_SIGNAL_PROCESSOR": f"{__name__}.Reindexer",
-        "ARENA_SEARCH_PARTS": parts,
-    }
-
-
 def index_everything() -> None:
     """Call it once, when the content is complete."""
     _sql(_TABLE)
@@ -45,7 +42,7 @@ def index_everything() -> None:
     _sql("INSERT INTO arena_search (arena_search) VALUES ('optimize')")
 
 
-class Reindexer(BaseSignalProcessor):  # type: ignore[misc]
+class Reindexer(BaseSignalProcessor):
     """It waits for the end of the request, because apps save an object before its prices or comments."""
 
     def setup(self) -> None:
@@ -55,7 +52,7 @@ class Reindexer(BaseSignalProcessor):  # type: ignore[misc]
         request_finished.connect(self._refresh)
 
     def _note(self, instance: Any, **_: Any) -> None:
-        paths = settings.ARENA_SEARCH_PARTS.get(instance._meta.label, ())
+        paths = getattr(settings, "ARENA_SEARCH_PARTS", {}).get(instance._meta.label, ())
         owners = (reduce(lambda row, name: getattr(row, name, None), p.split("."), instance) for p in paths)
         for each in filter(None, (instance, *owners)):
             self._stale[type(each), each.pk] = None
@@ -68,7 +65,7 @@ class Reindexer(BaseSignalProcessor):  # type: ignore[misc]
                 _add(index, index.index_queryset().filter(pk=pk))
 
 
-class Query(BaseSearchQuery):  # type: ignore[misc]
+class Query(BaseSearchQuery):
     def run(self, *_: Any, **__: Any) -> None:
         conditions = list(_conditions(self.query_filter))
         words = " ".join(str(value) for field, value in conditions if field == "content")
@@ -100,7 +97,7 @@ class Query(BaseSearchQuery):  # type: ignore[misc]
         }
 
 
-class Engine(BaseEngine):  # type: ignore[misc]
+class Engine(BaseEngine):
     backend, query = BaseSearchBackend, Query
 
 
