@@ -85,7 +85,13 @@ class NoSideEffects(Record):
     allow: tuple[Rows, ...] = ()
 
 
+class Reward(Record):
+    """The page rewarded the agent, as MiniWoB++'s do: the reading `reward` is above zero."""
+
+    kind: Literal["reward"] = "reward"
+
+
 Check = Annotated[
-    Exact | MustInclude | Fuzzy | Impossible | Url | PageContent | Database | NoSideEffects,
+    Exact | MustInclude | Fuzzy | Impossible | Url | PageContent | Database | NoSideEffects | Reward,
     Field(discriminator="kind"),
 ]

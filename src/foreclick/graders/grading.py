@@ -1,7 +1,6 @@
 """One grade from all of a task's checks."""
 
 from typing import Literal
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 from foreclick.core.checks import (
     Check,
@@ -12,14 +11,17 @@ from foreclick.core.checks import (
     MustInclude,
     NoSideEffects,
     PageContent,
+    Reward,
     Url,
 )
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Environment
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
-from foreclick.core.text import legible
 from foreclick.core.types import Trajectory
+from foreclick.graders.answers import exact_failure, gives_up, must_include_failure, quoted
+from foreclick.graders.pages import page_failure, url_failure
 from foreclick.graders.state import database_failure, side_effect
+from foreclick.graders.verdicts import means_the_same
 from foreclick.models.roles import Roles
 
 Mode = Literal["strict", "webarena"]
@@ -34,35 +36,50 @@ class Graders:
         return {}
 
     async def grade(self, task: Task, evidence: Evidence, trajectory: Trajectory) -> Grade:
-        return Grade(failures=tuple(filter(None, (_failure(task, each, evidence) for each in task.checks))))
+        """Raises `Unscored` when a check has no result."""
+        if gives_up(evidence.answer) and not any(isinstance(check, Impossible) for check in task.checks):
+            return Grade(failures=("The agent gave up on a task that can be done.",))
+        failures = [await self._failure(task, check, evidence) for check in task.checks]
+        return Grade(failures=tuple(filter(None, failures)))
+
+    async def _failure(self, task: Task, check: Check, evidence: Evidence) -> str:
+        match check:
+            case Exact():
+                return exact_failure(check, evidence.answer, task.goal)
+            case MustInclude():
+                return must_include_failure(check, evidence.answer, task.goal)
+            case Fuzzy():
+                return await self._fuzzy_failure(check, evidence.answer, task.goal)
+            case Impossible():
+                return (
+                    ""
+                    if gives_up(evidence.answer)
+                    else f"The task is impossible, so the answer is {IMPOSSIBLE}."
+                )
+            case Url():
+                return url_failure(check, evidence.url)
+            case PageContent():
+                return page_failure(check, evidence.tree)
+            case Database():
+                return database_failure(check, evidence.changes)
+            case NoSideEffects():
+                required = [each.rows for each in task.checks if isinstance(each, Database)]
+                return side_effect([*required, *check.allow], evidence.changes)
+            case Reward():
+                return _reward_failure(evidence.readings.get("reward"))
+
+    async def _fuzzy_failure(self, check: Fuzzy, answer: str | None, goal: str) -> str:
+        if not answer or not answer.strip():
+            return "No answer was given."
+        if await means_the_same(self._roles.player("grader"), goal, check.value, answer):
+            return ""
+        return f"The grader found that {quoted(answer)} does not say {quoted(check.value)}."
 
 
-def _failure(task: Task, check: Check, evidence: Evidence) -> str:
-    answer = legible(evidence.answer or "").casefold()
-    match check:
-        case Exact():
-            passed = answer in (each.casefold() for each in (check.value, *check.also))
-        case MustInclude():
-            passed = all(each.casefold() in answer for each in check.values)
-            passed &= not any(each.casefold() in answer for each in check.wrong)
-        case Fuzzy():
-            raise Unscored("grader", "no model.")
-        case Impossible():
-            passed = evidence.answer == IMPOSSIBLE
-        case Url():
-            passed = any(_is_at(evidence.url, each) for each in check.any_of)
-        case PageContent():
-            passed = all(each in evidence.tree for each in check.shows)
-            passed &= not any(each in evidence.tree for each in check.hides)
-        case Database():
-            return database_failure(check, evidence.changes)
-        case NoSideEffects():
-            required = [each.rows for each in task.checks if isinstance(each, Database)]
-            return side_effect([*required, *check.allow], evidence.changes)
-    return "" if passed else f"{check!r} failed on answer {evidence.answer!r} at {evidence.url}."
-
-
-def _is_at(url: str, wanted: str) -> bool:
-    here, there = urlsplit(url), urlsplit(wanted)
-    same_path = unquote(here.path).rstrip("/") == unquote(there.path).rstrip("/")
-    return same_path and set(parse_qsl(there.query)) <= set(parse_qsl(here.query))
+def _reward_failure(reward: str | None) -> str:
+    if reward is None:
+        return "The page gave no reward."
+    try:
+        return "" if float(reward) > 0 else f"The page gave a reward of {reward}."
+    except ValueError:
+        raise Unscored("grader", f"the page's reward is {quoted(reward)}, which is no number") from None

@@ -13,7 +13,7 @@ from foreclick.core.replies import tagged
 from foreclick.core.text import clip, legible
 from foreclick.core.types import Message, Observation, Reply, Verdict
 from foreclick.models.fitting import complete_fitted
-from foreclick.models.prompts import Prompt
+from foreclick.models.prompts import Prompt, inert
 
 DEFAULT_PROMPT = """\
 Someone forecast how a web page would look after one action. Below are that forecast and \
@@ -35,7 +35,6 @@ Reply with its letter between <answer> and </answer>, and nothing else.
 """
 _REMINDER = "I could not read that. Reply with one letter, {choices}, between <answer> and </answer>."
 
-_TAG_START = re.compile(r"<(?=\s*/|[A-Za-z|])")
 _LETTER = re.compile(r"\W*(?:(?:state|page) )?([A-Z])\W*", re.I | re.A)
 
 
@@ -86,15 +85,10 @@ class LanguageModelJudge:
     def _question(self, prediction: str, states: Sequence[Observation], max_chars: int) -> Message:
         trees = around_differences([state.parsed for state in states], max_chars // len(states))
         shown = [
-            ShownState(letter, _inert(tree)) for letter, tree in zip(ascii_uppercase, trees, strict=False)
+            ShownState(letter, inert(tree)) for letter, tree in zip(ascii_uppercase, trees, strict=False)
         ]
-        text = self._prompt.render(prediction=_inert(prediction), states=shown, choices=_choices(len(states)))
+        text = self._prompt.render(prediction=inert(prediction), states=shown, choices=_choices(len(states)))
         return Message("user", text)
-
-
-def _inert(text: str) -> str:
-    """No tag survives: ours, those of a replaced prompt, or a chat template's control tokens."""
-    return _TAG_START.sub("&lt;", text)
 
 
 def _choices(count: int) -> str:

@@ -1,5 +1,6 @@
 """A role's prompt: a Jinja template that the user's file can replace. Values are never read as templates."""
 
+import re
 from pathlib import Path
 
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError
@@ -8,6 +9,12 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from foreclick.core.errors import ForeclickError
 
 _SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+_TAG_START = re.compile(r"<(?=\s*/|[A-Za-z|])")
+
+
+def inert(text: str) -> str:
+    """No tag survives: ours, those of a replaced prompt, or a chat template's control tokens."""
+    return _TAG_START.sub("&lt;", text)
 
 
 class Prompt:

@@ -1,0 +1,149 @@
+"""Text as a row of terms, so that two spellings of one word, number, date or time are equal."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from foreclick.core.text import words
+
+_MONTHS = words("january february march april may june july august september october november december")
+_COUNTS = words(
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen twenty"
+)
+_NUMBER_WORDS = {word: count for count, word in enumerate(_COUNTS)} | {"none": 0, "once": 1, "twice": 2}
+_UNITS = {
+    "$": r"\$|usd|dollars?",
+    "€": r"€|eur|euros?",
+    "£": r"£|gbp",
+    "%": r"%|percent",
+    "km": r"km|kilomet(?:er|re)s?",
+    "m": r"m|met(?:er|re)s?",
+    "cm": r"cm",
+    "mi": r"mi|miles?",
+    "kg": r"kg|kilograms?",
+    "g": r"g|grams?",
+    "h": r"h|hrs?|hours?",
+    "min": r"mins?|minutes?",
+}
+
+_MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)\b\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
+_YEAR = r"(?:,? (?P<year>\d{4})\b)?"
+_DATES = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        r"(?P<year>\d{4})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)\b",
+        r"(?P<month>\d\d?)/(?P<day>\d\d?)/(?P<year>\d{4}|\d\d)\b",
+        r"(?P<day>\d\d?)[./-](?P<month>\d\d?)[./-](?P<year>\d{4})\b",
+        rf"{_MONTH} {_DAY}{_YEAR}",
+        rf"{_DAY}\.? (?:of )?{_MONTH}{_YEAR}",
+    )
+]
+_TIME = re.compile(r"(\d\d?)(?::(\d\d)(?::00)?|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b)?(?![\d:])", re.I)
+_NUMBER = re.compile(
+    r"(?P<sign>(?<![^\s(])-)?(?:(?P<currency>[$€£]|usd|eur|gbp) ?)?"
+    r"(?P<digits>\d{1,3}(?:,\d{3})++(?:\.\d++)?+|\d++(?:\.\d++)?+)"
+    rf"(?: ?(?P<unit>{'|'.join(_UNITS.values())})(?!(?<=[$€£])\d))?(?!\w|\.\d)",
+    re.I,
+)
+_WORD = re.compile(r"\d+(?:\.\d+){2,}|[^\W_]+")
+_START = re.compile(r"[^\W_]|[-$€£]")
+_PAUSE = re.compile(r"[,;:.!?()\[\]|/\n•\u2013\u2014]| - ")
+_REWRITES = [
+    (re.compile(pattern, re.I), replacement)
+    for pattern, replacement in (
+        (r"[\u2018\u2019]", "'"),
+        (r"\u2212", "-"),
+        (r"[^\S\n]+", " "),
+        (r"n't\b", " not"),
+        (r"'s\b", ""),
+        (r"&", " and "),
+        (r"(?<=\d),(?=\d\d ?(?:€|eur))", "."),
+        (r"(€ ?\d+),(?=\d\d\b)", r"\1."),
+    )
+]
+
+
+@dataclass(frozen=True)
+class Term:
+    """A date such as 03/04/2025 has two `meanings`. A term `opens` a clause, or an item of a list."""
+
+    text: str
+    meanings: frozenset[str]
+    is_number: bool = False
+    unit: str = ""
+    opens: bool = False
+
+    @property
+    def word(self) -> str:
+        return self.text.casefold()
+
+    def says(self, wanted: "Term") -> bool:
+        """A unit may be left out, but not changed."""
+        same_unit = self.unit == wanted.unit or not (self.unit and wanted.unit)
+        return same_unit and (self.word == wanted.word or wanted.meanings <= self.meanings)
+
+
+def terms(text: str) -> list[Term]:
+    text = unicodedata.normalize("NFKC", text)
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    found: list[Term] = []
+    position = end = 0
+    while start := _START.search(text, position):
+        at = start.start()
+        term = _date(text, at) or _time(text, at) or _number(text, at) or _word(text, at)
+        if term:
+            found.append(replace(term, opens=not found or bool(_PAUSE.search(text[end:at]))))
+            end = at + len(term.text)
+        position = max(end, at + 1)
+    return found
+
+
+def places(said: Sequence[Term], wanted: Sequence[Term]) -> list[range]:
+    """Where the whole of `wanted` is said."""
+    spans = (range(start, start + len(wanted)) for start in range(len(said) - len(wanted) + 1))
+    return [span for span in spans if span and all(map(Term.says, said[span.start : span.stop], wanted))]
+
+
+def _date(text: str, at: int) -> Term | None:
+    readings = [found for pattern in _DATES if (found := pattern.match(text, at))]
+    meanings = set()
+    for found in readings:
+        name, day, year = found["month"].lower(), int(found["day"]), found["year"]
+        month = int(name) if name.isdigit() else [each[:3] for each in _MONTHS].index(name[:3]) + 1
+        if 1 <= month <= 12 and 1 <= day <= 31:
+            meanings |= {f"{month}/{day}", f"{month}/{day}/{year[-2:]}"} if year else {f"{month}/{day}"}
+    return Term(readings[0][0], frozenset(meanings), is_number=True) if meanings else None
+
+
+def _time(text: str, at: int) -> Term | None:
+    if not (found := _TIME.match(text, at)):
+        return None
+    hour = int(found[1]) % 12 + 12 * (found[3].lower() == "p") if found[3] else int(found[1])
+    return Term(found[0], frozenset({f"{hour}:{found[2] or '00'}"}), is_number=True)
+
+
+def _number(text: str, at: int) -> Term | None:
+    if not (found := _NUMBER.match(text, at)):
+        return None
+    amount = Decimal((found["sign"] or "") + found["digits"].replace(",", ""))
+    spelled = found["currency"] or found["unit"] or ""
+    unit = next((name for name, pattern in _UNITS.items() if re.fullmatch(pattern, spelled, re.I)), "")
+    plain = f"{amount:f}"
+    return Term(found[0], frozenset({plain.rstrip("0").rstrip(".") if "." in plain else plain}), True, unit)
+
+
+def _word(text: str, at: int) -> Term | None:
+    if not (found := _WORD.match(text, at)):
+        return None
+    word = found[0].casefold()
+    if word in _NUMBER_WORDS:
+        return Term(found[0], frozenset({str(_NUMBER_WORDS[word])}), is_number=True)
+    unaccented = "".join(
+        char for char in unicodedata.normalize("NFD", word) if not unicodedata.combining(char)
+    )
+    return Term(found[0], frozenset({unaccented}), is_number=word[0].isdigit())
