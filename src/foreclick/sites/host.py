@@ -14,6 +14,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 import time_machine
 import waitress
+from waitress.adjustments import Adjustments
 from whitenoise import WhiteNoise
 
 from foreclick.sites.application import SITE_KEY, app_module
@@ -49,6 +50,7 @@ def serve(app: str, folder: Path, listeners: dict[str, socket.socket], replies: 
         return files(request, respond)  # type: ignore[no-any-return]
 
     logging.getLogger("waitress.queue").disabled = True
+    Adjustments.listen = []  # Or it looks up its default address, though it is given sockets.
     server = waitress.create_server(
         front,
         sockets=list(listeners.values()),
