@@ -1,0 +1,1 @@
+"""The company's magazine, on Wagtail. This package is also its Django app."""

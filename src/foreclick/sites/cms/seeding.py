@@ -1,0 +1,157 @@
+"""Fills the magazine from the tables in `content`."""
+
+import csv
+from datetime import date, timedelta
+from io import BytesIO
+from itertools import cycle, product
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from django.contrib.auth.models import Group, User
+from django.core.files.images import ImageFile
+from django.core.management import call_command
+from django.utils.text import slugify
+from wagtail.contrib.redirects.models import Redirect
+from wagtail.images.models import Image
+from wagtail.models import Page, Site
+from wagtail.signal_handlers import disable_reference_index_auto_update
+from wagtail.users.models import UserProfile
+
+from foreclick.sites import cast
+from foreclick.sites.catalogue import EPOCH
+from foreclick.sites.cms import models, pictures
+from foreclick.sites.cms.newsroom import PARAGRAPH_BREAK, Newsroom
+from foreclick.sites.cms.schema import lay_foundations
+
+_RENDITIONS = ("max-165x165", "max-800x600", "original", "fill-480x270", "fill-960x360")
+_GROUPS = ["Moderators"] * 5 + ["Editors"] * 4 + ["Writers"] * 7
+_ROLES = {"Moderators": "Section editor", "Editors": "Staff writer", "Writers": "Contributor"}
+_FIRST_EVENT = date(2025, 6, 14)
+
+
+def seed() -> None:
+    with disable_reference_index_auto_update():
+        lay_foundations()
+        magazine = _Magazine()
+        magazine.write_articles()
+        magazine.write_trail_guides()
+        magazine.announce_events()
+        magazine.redirect_the_old_blog()
+    call_command("update_index", verbosity=0)
+    call_command("rebuild_references_index", verbosity=0)
+
+
+class _Magazine:
+    def __init__(self) -> None:
+        self._chance = Random(0)
+        chief = _user(cast.USER, "Moderators", is_superuser=True)
+        self._writers = [_writer(*each) for each in zip(cast.STAFF, _GROUPS, strict=True)]
+        self._images = cycle([_image(scene, light, chief) for scene, light in _each_picture(self._chance)])
+        self._newsroom = Newsroom(
+            list(User.objects.filter(groups__name="Moderators").order_by("id")), self._chance
+        )
+        self._sections = self._open_sections()
+
+    def write_articles(self) -> None:
+        rows = _table("articles")
+        self._chance.shuffle(rows)
+        rows.sort(key=lambda row: row["status"] == "draft")  # So that everyone has been published.
+        for row, writer in zip(rows, cycle(self._writers)):
+            article = self._story(models.Article, row, **writer)
+            article.tags.set(row["tags"].split(","))
+            self._newsroom.run_story(self._sections[row["section"]], article, publish=row["status"] == "live")
+
+    def write_trail_guides(self) -> None:
+        for row in _table("trails"):
+            facts = {"length": float(row["length"]), "ascent": int(row["ascent"])}
+            labels = {"region": row["region"], "difficulty": row["difficulty"]}
+            guide = self._story(
+                models.TrailGuide, row, **facts, **labels, **self._chance.choice(self._writers)
+            )
+            self._newsroom.run_story(self._sections["Trails"], guide, publish=row["status"] == "live")
+
+    def announce_events(self) -> None:
+        venues = [models.Venue.objects.create(**row) for row in _table("venues")]
+        for row in _table("events"):
+            for city in row["cities"].split(","):
+                event = self._story(
+                    models.Event,
+                    row | {"title": f"{row['title']} in {city}"},
+                    owner=self._chance.choice(self._writers)["owner"],
+                    date=_FIRST_EVENT + timedelta(days=self._chance.randrange(120)),
+                    venue=self._chance.choice([venue for venue in venues if venue.city == city]),
+                    places=self._chance.randrange(8, 42, 2),
+                    price=int(row["price"]),
+                )
+                self._newsroom.run_story(self._sections["Events"], event, publish=True, at_most_days_ago=90)
+
+    def redirect_the_old_blog(self) -> None:
+        for article in models.Article.objects.live().order_by("first_published_at")[:12]:
+            Redirect.add_redirect(f"/blog/{article.slug}", article)
+
+    def _open_sections(self) -> dict[str, Any]:
+        home, *sections = (
+            getattr(models, row["type"])(title=row["title"], summary=row["summary"])
+            for row in _table("sections")
+        )
+        self._newsroom.open_section(Page.get_first_root_node(), home)
+        Site.objects.create(hostname="localhost", site_name=home.title, root_page=home, is_default_site=True)
+        for section in sections:
+            section.show_in_menus = True
+            self._newsroom.open_section(home, section)
+        return {section.title: section for section in sections}
+
+    def _story(self, model: Any, row: dict[str, str], **fields: object) -> Any:
+        return model(
+            title=row["title"],
+            slug=slugify(row["title"]),
+            summary=row["summary"],
+            body=row["body"].replace(" ¶ ", PARAGRAPH_BREAK),
+            image=next(self._images),
+            **fields,
+        )
+
+
+def _table(name: str) -> list[dict[str, str]]:
+    lines = (Path(__file__).parent / "content" / f"{name}.psv").read_text(encoding="utf-8").splitlines()
+    return list(csv.DictReader(lines, delimiter="|"))
+
+
+def _user(person: cast.Person, group: str, *, is_superuser: bool = False) -> User:
+    user = User.objects.create(
+        username=person.username,
+        first_name=person.first,
+        last_name=person.last,
+        email=person.email,
+        is_superuser=is_superuser,
+        date_joined=EPOCH - timedelta(days=700),
+    )
+    user.groups.add(Group.objects.get(name=group))
+    UserProfile.objects.create(user=user)  # Or a look at the account page would make one.
+    return user
+
+
+def _writer(person: cast.Person, group: str) -> dict[str, Any]:
+    return {
+        "owner": _user(person, group),
+        "author": models.Author.objects.create(name=person.name, role=_ROLES[group]),
+    }
+
+
+def _each_picture(chance: Random) -> list[tuple[str, str]]:
+    pairs = list(product(pictures.SCENES, pictures.LIGHTS))
+    return chance.sample(pairs, len(pairs))
+
+
+def _image(scene: str, light: str, uploader: User) -> Image:
+    title = f"{scene} at {light}"
+    file = ImageFile(BytesIO(pictures.landscape(scene, light)), f"{slugify(title)}.jpg")
+    image = Image.objects.create(title=title, file=file, uploaded_by_user=uploader)
+    image.tags.add(scene.lower(), light)
+    Image.objects.filter(pk=image.pk).update(created_at=EPOCH - timedelta(days=620 - image.pk))
+    image.get_file_size()  # Wagtail saves these two when it is first asked.
+    image.get_file_hash()
+    for rendition in _RENDITIONS:
+        image.get_rendition(rendition)
+    return image

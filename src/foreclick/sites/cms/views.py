@@ -1,0 +1,34 @@
+"""The parts of the public site that are not a page's own."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.shortcuts import render
+from wagtail.models import Page
+
+_STORIES_ON_A_PAGE = 12
+
+
+def menu(request: Any) -> dict[str, Any]:
+    return {"sections": Page.objects.live().in_menu()}
+
+
+def paginated(request: Any, pages: Any) -> Any:
+    return Paginator(pages, _STORIES_ON_A_PAGE).get_page(request.GET.get("page"))
+
+
+def search(request: Any) -> Any:
+    words = request.GET.get("q", "")
+    found = Page.objects.live().filter(depth__gt=1).specific().search(words, operator="and")
+    return _listing(request, f"Search results for “{words}”", found)
+
+
+def tagged(request: Any, tag: str) -> Any:
+    found = Page.objects.live().filter(article__tagged_items__tag__slug=tag).order_by("title")
+    return _listing(request, f"Tagged “{tag}”", found.specific())
+
+
+def _listing(request: Any, title: str, pages: Any) -> Any:
+    return render(
+        request, "magazine/listing.html", {"page": {"title": title}, "stories": paginated(request, pages)}
+    )
