@@ -1,0 +1,1 @@
+"""The customers' community, on Spirit."""
