@@ -1,0 +1,1 @@
+"""A map of central Helsinki, with search, directions and saved places."""
