@@ -51,7 +51,8 @@ def _without_rewrites(rows: list[list[Row | None]]) -> list[list[Row | None]]:
 
 
 def _row(db: sqlite3.Connection, table: str, columns: list[str], number: int) -> Row | None:
-    names = ", ".join(f"[{column}]" for column in columns)
+    # As expressions, or Django's connection would convert dates and booleans, and the seed's would not.
+    names = ", ".join(f"+[{column}] AS cell" for column in columns)
     found = db.execute(f"SELECT {names} FROM [{table}] WHERE rowid = ?", (number,)).fetchone()
     if found is None:
         return None
