@@ -1,5 +1,6 @@
 """A real Django admin with 120 users, on loopback. It prints its port, and signs every visitor in."""
 
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -72,9 +73,7 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with tempfile.TemporaryDirectory() as folder:
         configure(Path(folder, "admin.sqlite"))
-        try:
-            serve()
-        except KeyboardInterrupt:
-            sys.exit()
+        serve()

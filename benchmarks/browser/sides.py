@@ -77,7 +77,9 @@ async def browsergym(python: str, chromium: str, url: str, mode: str):
         # Where its Playwright looks for a browser. Both sides run the same Chromium.
         wrapper = Path(browsers, "chromium-1117/chrome-linux/chrome")
         wrapper.parent.mkdir(parents=True)
-        wrapper.write_text(f'#!/bin/sh\nexec {shlex.quote(chromium)} "$@"\n')  # noqa: ASYNC240
+        # Its screenshots drop the viewport's size, and a page then gets the window's.
+        command = f'exec {shlex.quote(chromium)} "$@" --window-size=1280,860'
+        wrapper.write_text(f"#!/bin/sh\n{command}\n")  # noqa: ASYNC240
         wrapper.chmod(0o755)  # noqa: ASYNC240
         worker = await asyncio.create_subprocess_exec(
             *(python, Path(__file__).with_name("gym_worker.py"), url, mode),

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import signal
 import subprocess
 import sys
 from collections import Counter, defaultdict
@@ -90,7 +89,7 @@ def serving(name: str, docs: Path):
             try:
                 yield f"http://127.0.0.1:{int(app.stdout.readline())}/admin/auth/user/"
             finally:
-                app.send_signal(signal.SIGINT)
+                app.terminate()
     else:
         with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=docs)) as server:
             Thread(target=server.serve_forever, daemon=True).start()
