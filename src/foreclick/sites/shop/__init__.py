@@ -1,0 +1,1 @@
+"""An outdoor shop on django-oscar: the storefront `shop`, and its dashboard `shop-admin`."""
