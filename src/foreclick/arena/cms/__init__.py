@@ -1,3 +1,5 @@
-from foreclick.arena.templates import Template
+"""Tasks in the magazine's Wagtail admin."""
 
-TEMPLATES: tuple[Template, ...] = ()
+from foreclick.arena.cms import editing, looking_up, settings, writing
+
+TEMPLATES = (*looking_up.TEMPLATES, *editing.TEMPLATES, *writing.TEMPLATES, *settings.TEMPLATES)

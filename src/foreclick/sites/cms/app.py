@@ -67,6 +67,7 @@ _SETTINGS = {
         django_apps.SIGN_IN,
         "django.contrib.messages.middleware.MessageMiddleware",
         "wagtail.contrib.redirects.middleware.RedirectMiddleware",
+        f"{__package__}.views.without_quotes",
     ],
     "TEMPLATES": [
         {

@@ -1,5 +1,6 @@
-"""The parts of the public site that are not a page's own."""
+"""The menu, search and tag lists, which are no page's own."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -26,6 +27,18 @@ def search(request: Any) -> Any:
 def tagged(request: Any, tag: str) -> Any:
     found = Page.objects.live().filter(article__tagged_items__tag__slug=tag).order_by("title")
     return _listing(request, f"Tagged “{tag}”", found.specific())
+
+
+def without_quotes(respond: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A middleware. Wagtail hands a search's quotation marks to SQLite unescaped, which fails on them."""
+
+    def middleware(request: Any) -> Any:
+        if '"' in (words := request.GET.get("q", "")):
+            request.GET = request.GET.copy()
+            request.GET["q"] = words.replace('"', "")
+        return respond(request)
+
+    return middleware
 
 
 def _listing(request: Any, title: str, pages: Any) -> Any:
