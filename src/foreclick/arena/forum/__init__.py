@@ -1,3 +1,5 @@
-from foreclick.arena.templates import Template
+"""Tasks on the customers' community."""
 
-TEMPLATES: tuple[Template, ...] = ()
+from foreclick.arena.forum import account, reacting, reading, writing
+
+TEMPLATES = (*reading.TEMPLATES, *writing.TEMPLATES, *reacting.TEMPLATES, *account.TEMPLATES)

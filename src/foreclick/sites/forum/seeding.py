@@ -35,6 +35,7 @@ def seed() -> None:
     Category.objects.create(title=PRIVATE, is_private=True)
     for place, (title, color, description) in enumerate(community["categories"]):
         Category.objects.create(title=title, color=color, description=description, sort=place)
+    Category.objects.filter(title="Announcements").update(is_closed=True)
     for thread in all_threads(chance):
         _add_thread(thread, chance)
     index_everything()

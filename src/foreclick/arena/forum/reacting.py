@@ -1,0 +1,125 @@
+"""Votes, likes and subscriptions."""
+
+from collections.abc import Iterator
+
+from foreclick.arena.forum.steps import open_topic, opening
+from foreclick.arena.forum.topics import SITE, SUBSCRIPTIONS, USER_ID, in_groups, polls, topics
+from foreclick.arena.screen import Screen, stop
+from foreclick.arena.templates import Case, Content, Template
+from foreclick.core.checks import Database, NoSideEffects, Rows
+
+_VOTES, _LIKES = "spirit_comment_poll_commentpollvote", "spirit_comment_like_commentlike"
+_ORDINALS = ("first", "second", "third")
+
+
+def _inserted(table: str, **where: int) -> Rows:
+    return Rows(table=table, change="insert", where=where)
+
+
+def _vote_cases(content: Content) -> Iterator[Case]:
+    withdrawn = NoSideEffects(allow=(_inserted(_VOTES, is_removed=1),))
+    for topic, choices in polls(content):
+        choice = content.chance.choice(choices)
+        if choice["close_at"] is None:
+            voted = Database(rows=_inserted(_VOTES, choice_id=choice["id"], is_removed=0))
+            yield Case({"title": topic["title"], "choice": choice["description"]}, [voted, withdrawn])
+
+
+def _vote(screen: Screen, title: str, choice: str) -> str:
+    """The results do not say how one voted. The form does, when it has just been opened."""
+    if action := open_topic(screen, title):
+        return action
+    if link := screen.find("link", "Show vote choices"):
+        screen.notes["is_fresh"] = True
+        return stop() if screen.notes.get("has_voted") else link.click()
+    is_fresh = screen.notes.pop("is_fresh", False)
+    if action := screen.get("radio", choice).set(True):
+        return action
+    screen.notes["has_voted"] = True
+    return stop() if is_fresh else screen.get("button", "Vote").click()
+
+
+def _like_cases(content: Content) -> Iterator[Case]:
+    liked = f"SELECT comment_id FROM {_LIKES} WHERE user_id = {USER_ID}"
+    candidates = topics(content, f"user_id != {USER_ID} AND NOT is_recent AND opening_id NOT IN ({liked})")
+    for pair in in_groups(candidates, 2):
+        checks = [Database(rows=_inserted(_LIKES, comment_id=topic["opening_id"])) for topic in pair]
+        yield Case({key: topic["title"] for key, topic in zip(_ORDINALS, pair, strict=False)}, checks)
+
+
+def _like(screen: Screen, **titles: str) -> str:
+    for title in titles.values():
+        if title not in screen.notes:
+            if action := open_topic(screen, title):
+                return action
+            if not opening(screen).is_liked:
+                return opening(screen).heart.click()
+            screen.notes[title] = "liked"
+    return stop()
+
+
+def _follow_cases(content: Content) -> Iterator[Case]:
+    undone = NoSideEffects(allow=(_inserted(SUBSCRIPTIONS, is_active=0),))
+    for three in in_groups(topics(content, "NOT is_followed AND NOT is_closed"), 3):
+        checks = [Database(rows=_inserted(SUBSCRIPTIONS, topic_id=each["id"], is_active=1)) for each in three]
+        yield Case(
+            {key: each["title"] for key, each in zip(_ORDINALS, three, strict=True)}, [*checks, undone]
+        )
+
+
+def _follow(screen: Screen, **titles: str) -> str:
+    for title in titles.values():
+        if title not in screen.notes:
+            if action := open_topic(screen, title):
+                return action
+            if button := screen.find("button", "Notify Me"):
+                return button.click()
+            screen.notes[title] = "followed"
+    return stop()
+
+
+TEMPLATES = (
+    Template(
+        name="forum.vote",
+        start=SITE,
+        kind="change",
+        skill="edit",
+        difficulty="easy",
+        goals=(
+            'Vote for "{choice}" in the forum poll "{title}"',
+            'Answer the poll "{title}" with "{choice}".',
+        ),
+        needs=('the poll "{title}"',),
+        cases=_vote_cases,
+        solve=_vote,
+        held_out=True,
+    ),
+    Template(
+        name="forum.like-two",
+        start=SITE,
+        kind="change",
+        skill="edit",
+        difficulty="medium",
+        goals=(
+            'Like the opening posts of the topics "{first}" and "{second}".',
+            'Give a like to the first post in "{first}", and to the first post in "{second}".',
+        ),
+        needs=('the first post in "{first}"', 'the first post in "{second}"'),
+        cases=_like_cases,
+        solve=_like,
+    ),
+    Template(
+        name="forum.follow-three",
+        start=SITE,
+        kind="change",
+        skill="edit",
+        difficulty="medium",
+        goals=(
+            'Turn on notifications for the topics "{first}", "{second}" and "{third}".',
+            'Without posting, have the forum notify me of replies to "{first}", "{second}" and "{third}".',
+        ),
+        needs=('the topic "{first}"', 'the topic "{second}"', 'the topic "{third}"'),
+        cases=_follow_cases,
+        solve=_follow,
+    ),
+)
