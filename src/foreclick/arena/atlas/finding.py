@@ -1,0 +1,135 @@
+"""Finding places, and reading their pages."""
+
+from collections.abc import Iterator
+from itertools import cycle
+
+from foreclick.arena.atlas.facts import DISTINCTIVE, clearly_nearest, landmarks
+from foreclick.arena.atlas.steps import detail, open_nearest, open_place, shown_place
+from foreclick.arena.screen import Screen, impossible, stop
+from foreclick.arena.templates import Case, Content, Template
+from foreclick.core.checks import Exact, Impossible, Url
+
+_BUSINESSES = (
+    f"{DISTINCTIVE} WHERE (kind IN ('Restaurant', 'Cafe', 'Pub') OR kind LIKE '% shop') AND address != ''"
+)
+_PHONE_GOALS = (
+    "What phone number does the map give for {place}?",
+    "I need to call {place}. Look up its phone number on the map.",
+)
+
+
+def _listed_phones(content: Content) -> Iterator[Case]:
+    for place in content.shuffled("map", f"{_BUSINESSES} AND phone LIKE '+358 %' AND phone NOT LIKE '%;%'"):
+        digits = "".join(filter(str.isdigit, place["phone"]))
+        yield Case({"place": place["name"]}, [Exact(value=place["phone"], also=(f"+{digits}",))])
+
+
+def _unlisted_phones(content: Content) -> Iterator[Case]:
+    for place in content.shuffled("map", f"{_BUSINESSES} AND phone = ''"):
+        yield Case({"place": place["name"]}, [Impossible()])
+
+
+def _read_phone(screen: Screen, place: str) -> str:
+    if action := open_place(screen, place):
+        return action
+    if not screen.find("rowheader", "Phone"):
+        return impossible(f"The map has no phone number for {place}.")
+    return stop(detail(screen, "Phone"))
+
+
+def _closing_time(hours: str) -> tuple[bool, str]:
+    """Sorts a time after midnight last."""
+    opens, closes = hours.split("-")
+    return closes <= opens, closes
+
+
+def _late_closers(content: Content) -> Iterator[Case]:
+    sql = (
+        "SELECT name, opening.hours FROM places JOIN distinctive USING (id) JOIN opening ON place = id "
+        "WHERE kind = ? AND day = ? AND opening.hours GLOB '*-*' AND opening.hours NOT GLOB '*-00:00' "
+        "AND opening.hours NOT GLOB '00:*' AND name NOT LIKE '%,%'"
+    )
+    days = cycle(("Saturday", "Tuesday", "Friday", "Sunday", "Thursday"))
+    for kind, day in zip(("Restaurant", "Cafe", "Restaurant", "Pub") * 10, days, strict=False):
+        places = content.shuffled("map", sql, kind, day)[:4]
+        *_, runner_up, last = sorted(places, key=lambda place: _closing_time(place["hours"]))
+        if _closing_time(runner_up["hours"]) < _closing_time(last["hours"]):
+            names = dict(
+                zip(("first", "second", "third", "fourth"), (each["name"] for each in places), strict=True)
+            )
+            yield Case({"day": day, **names}, [Exact(value=last["name"])])
+
+
+def _find_latest(screen: Screen, day: str, **places: str) -> str:
+    closing = screen.notes.setdefault("closing", {})
+    if (shown := shown_place(screen)) in places.values():
+        closing[shown] = _closing_time(detail(screen, day))
+    unread = [place for place in places.values() if place not in closing]
+    return (unread and open_place(screen, unread[0])) or stop(max(closing, key=closing.get))
+
+
+def _nearest_of_a_kind(content: Content) -> Iterator[Case]:
+    kinds = cycle(("Pharmacy", "Supermarket", "Cafe", "Bookshop", "Pub", "Hairdresser", "Bank"))
+    for origin, kind in zip(landmarks(content), kinds, strict=False):
+        candidates = content.rows("map", "SELECT * FROM places WHERE kind = ?", kind)
+        if nearest := clearly_nearest(content, origin, candidates):
+            values = {"kind": kind.lower(), "origin": origin["name"]}
+            yield Case(values, [Url(any_of=(f"map/place/{nearest['id']}",))])
+
+
+def _open_nearest(screen: Screen, kind: str, origin: str) -> str:
+    return open_nearest(screen, origin, kind=kind.capitalize()) or stop()
+
+
+TEMPLATES = (
+    Template(
+        name="map.phone-of",
+        start=("map",),
+        kind="answer",
+        skill="search",
+        difficulty="easy",
+        goals=_PHONE_GOALS,
+        needs=("the phone number on the page of {place}",),
+        cases=_listed_phones,
+        solve=_read_phone,
+    ),
+    Template(
+        name="map.unlisted-phone",
+        start=("map",),
+        kind="impossible",
+        skill="inspect",
+        difficulty="easy",
+        goals=_PHONE_GOALS,
+        needs=("whether the page of {place} has a phone number",),
+        cases=_unlisted_phones,
+        solve=_read_phone,
+    ),
+    Template(
+        name="map.closes-latest",
+        start=("map",),
+        kind="answer",
+        skill="compare",
+        difficulty="hard",
+        goals=(
+            'Which closes latest on {day}: "{first}", "{second}", "{third}" or "{fourth}"?',
+            'On {day}, which stays open latest: "{first}", "{second}", "{third}" or "{fourth}"?',
+        ),
+        needs=("the hours on {day} of each of the four places",),
+        cases=_late_closers,
+        solve=_find_latest,
+    ),
+    Template(
+        name="map.open-nearest",
+        start=("map",),
+        kind="navigate",
+        skill="filter",
+        difficulty="medium",
+        goals=(
+            "Open the page of the {kind} that is nearest to {origin} in a straight line.",
+            "I am at {origin}. Show me the page of the closest {kind}, as the crow flies.",
+        ),
+        needs=("the distance of each {kind} from {origin}",),
+        cases=_nearest_of_a_kind,
+        solve=_open_nearest,
+    ),
+)
