@@ -12,8 +12,9 @@ Haystack reads the settings on import, so import this only after Django has been
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from functools import lru_cache, reduce
 from typing import Any
 
 import haystack
@@ -26,6 +27,7 @@ from haystack.models import SearchResult
 from haystack.signals import BaseSignalProcessor
 
 Document = dict[str, Any]
+Test = Callable[[Document], bool]
 
 _TABLE = """CREATE VIRTUAL TABLE IF NOT EXISTS arena_search
 USING fts5(id UNINDEXED, fields UNINDEXED, title, text, tokenize = 'porter unicode61')"""
@@ -69,7 +71,9 @@ class Query(BaseSearchQuery):
     def run(self, *_: Any, **__: Any) -> None:
         conditions = list(_conditions(self.query_filter))
         words = " ".join(str(value) for field, value in conditions if field == "content")
-        found = [each for each in _matching(words) if self._admits(each, conditions)]
+        found = _matching(words)
+        for test in self._tests(conditions):
+            found = list(filter(test, found))
         for field in reversed(self.order_by):
             _sort(found, field)
         self._hit_count = len(found)
@@ -80,20 +84,18 @@ class Query(BaseSearchQuery):
     def build_query_fragment(self, field: str, filter_type: str, value: Any) -> str:
         return f"{field}__{filter_type}={value}"
 
-    def _admits(self, document: Document, conditions: list[tuple[str, Any]]) -> bool:
-        kinds = {model._meta.label_lower for model in self.models}
-        return (
-            (not kinds or document["django_ct"] in kinds)
-            and all(_has(document, field, value) for field, value in conditions if field != "content")
-            and all(_is_within(document, narrowing) for narrowing in self.narrow_queries)
-        )
+    def _tests(self, conditions: list[tuple[str, Any]]) -> Iterable[Test]:
+        if self.models:
+            yield _having("django_ct__in", [model._meta.label_lower for model in self.models])
+        yield from (_having(field, value) for field, value in conditions if field != "content")
+        yield from map(_within, self.narrow_queries)
 
     def _facets(self, found: list[Document]) -> dict[str, Any]:
         fields = [field.removesuffix("_exact") for field in self.facets]
         ranges = [f"{field.removesuffix('_exact')}:{query}" for field, query in self.query_facets]
         return {
             "fields": {field: _tally(found, field) for field in fields},
-            "queries": {each: sum(_is_within(document, each) for document in found) for each in ranges},
+            "queries": {each: sum(map(_within(each), found)) for each in ranges},
         }
 
 
@@ -105,14 +107,23 @@ def _add(index: Any, objects: Iterable[Any]) -> None:
     for each in objects:
         fields = index.full_prepare(each)
         text = fields.pop(index.get_content_field())
-        row = (fields["id"], json.dumps(fields, default=str), fields.get("title"), text)
+        row = (fields["id"], json.dumps(fields, default=_plain), fields.get("title"), text)
         _sql("INSERT INTO arena_search VALUES (?, ?, ?, ?)", *row)
+
+
+def _plain(value: Any) -> float | str:
+    return float(value) if isinstance(value, Decimal) else str(value)
+
+
+@lru_cache(maxsize=4096)
+def _parsed(fields: str) -> Document:
+    return dict(json.loads(fields))
 
 
 def _matching(words: str) -> list[Document]:
     """All the words and "phrases" must occur, and none that follows a minus. The best match comes first."""
     if not words:
-        everything = (json.loads(fields) for (fields,) in _sql("SELECT fields FROM arena_search"))
+        everything = (_parsed(fields) for (fields,) in _sql("SELECT fields FROM arena_search"))
         return sorted(everything, key=lambda document: int(document["django_id"]))
     terms = [(sign, re.findall(r"[^\W_]+", phrase or word)) for sign, phrase, word in _TERM.findall(words)]
     wanted = " ".join(f'"{" ".join(term)}"' for sign, term in terms if term and not sign)
@@ -120,7 +131,7 @@ def _matching(words: str) -> list[Document]:
     if not wanted:
         return []
     search = f"SELECT fields FROM arena_search WHERE arena_search MATCH ? ORDER BY {_RANK}, id"
-    return [json.loads(fields) for (fields,) in _sql(search, f"({wanted}){unwanted}")]
+    return [_parsed(fields) for (fields,) in _sql(search, f"({wanted}){unwanted}")]
 
 
 def _conditions(node: SearchNode) -> Iterable[tuple[str, Any]]:
@@ -135,10 +146,10 @@ def _values(document: Document, field: str) -> list[Any]:
     return [] if value is None else value if isinstance(value, list) else [value]
 
 
-def _has(document: Document, condition: str, wanted: Any) -> bool:
+def _having(condition: str, wanted: Any) -> Test:
     field, _, lookup = condition.partition("__")
     allowed = set(map(_spelled, wanted if lookup == "in" else [wanted]))
-    return any(_spelled(value) in allowed for value in _values(document, field))
+    return lambda document: not allowed.isdisjoint(map(_spelled, _values(document, field)))
 
 
 def _spelled(value: Any) -> str:
@@ -147,14 +158,20 @@ def _spelled(value: Any) -> str:
     return {"true": "1", "false": "0"}.get(text, text)
 
 
-def _is_within(document: Document, narrowing: str) -> bool:
+def _within(narrowing: str) -> Test:
     """A narrowing is in Solr's words: `kind:("Tents" OR "Stoves")` or `price:[20 TO *]`."""
     field, _, choices = narrowing.partition(":")
-    numbers = [value for value in _values(document, field) if isinstance(value, int | float)]
-    return _has(document, f"{field}__in", re.findall(r'"([^"]*)"', choices)) or any(
-        (low == "*" or float(low) <= number) and (high == "*" or number <= float(high))
+    bounds = [
+        (float(low.replace("*", "-inf")), float(high.replace("*", "inf")))
         for low, high in _RANGE.findall(choices)
-        for number in numbers
+    ]
+    if not bounds:
+        return _having(f"{field}__in", re.findall(r'"([^"]*)"', choices))
+    return lambda document: any(
+        low <= value <= high
+        for value in _values(document, field)
+        if isinstance(value, int | float)
+        for low, high in bounds
     )
 
 
