@@ -47,7 +47,7 @@ def _late_closers(content: Content) -> Iterator[Case]:
     sql = (
         "SELECT name, opening.hours FROM places JOIN distinctive USING (id) JOIN opening ON place = id "
         "WHERE kind = ? AND day = ? AND opening.hours GLOB '*-*' AND opening.hours NOT GLOB '*-00:00' "
-        "AND opening.hours NOT GLOB '00:*' AND name NOT LIKE '%,%'"
+        "AND opening.hours NOT GLOB '00:*' AND substr(opening.hours, 7) NOT BETWEEN '06' AND '12'"
     )
     days = cycle(("Saturday", "Tuesday", "Friday", "Sunday", "Thursday"))
     for kind, day in zip(("Restaurant", "Cafe", "Restaurant", "Pub") * 10, days, strict=False):
