@@ -62,6 +62,7 @@ class Options(BaseModel):
     clock: Annotated[datetime, AfterValidator(_zoned)] | None = None
     ignore: Annotated[tuple[re.Pattern[str], ...], BeforeValidator(_several)] = ()
     viewport: tuple[_Pixels, _Pixels] = (1280, 720)
+    har: bool = False
     accept_dialogs: bool = True
     requests_per_second: PositiveFloat | None = None
     settle_seconds: PositiveFloat = 5

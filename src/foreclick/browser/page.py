@@ -106,6 +106,13 @@ class Page:
             except ScriptError as error:
                 raise ForeclickError(f"The script failed: {error}") from None
 
+    async def har(self) -> dict[str, Any]:
+        """The requests for pages and data so far, as an HTTP Archive with no cookie, key or password."""
+        async with self._alone(), self._visit.deadline():
+            if not (recorder := self._visit.profile.recorder):
+                raise ForeclickError("No requests were recorded. Browse with the option `har=True`.")
+            return await recorder.archive(self._episode.secrets.mask)
+
     async def close(self) -> None:
         if not self._closed:
             self._closed = True

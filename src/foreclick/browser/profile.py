@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from foreclick.browser.activity import Activity, News
 from foreclick.browser.devtools import Json, Refused, Session, unless_refused
 from foreclick.browser.gate import STUB_PATH, Guard
+from foreclick.browser.har import Recorder
 from foreclick.browser.options import Options
 from foreclick.browser.tab import BLANK, Tab
 from foreclick.browser.workers import adopt_worker
@@ -26,6 +27,7 @@ class Profile:
         self.tabs: list[Tab] = []
         self.guard = Guard()
         self.activity, self.news = Activity(), News()
+        self.recorder = Recorder() if options.har else None
         self.origins: set[str] = set()
         self.workers: set[str] = set()  # Service workers and shared ones, which belong to no tab.
         self.stub = ""  # The one address that is answered with an empty page.
@@ -106,6 +108,7 @@ class Profile:
             *([tab.session.send("Network.clearBrowserCache")] if self._cached_data else []),
         )
         self._cached_data = False
+        self.recorder = self.recorder and Recorder()
 
     async def close(self) -> None:
         self.guard = Guard()

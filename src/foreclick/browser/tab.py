@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from foreclick.browser.activity import NEWS_KEPT, Traffic
 from foreclick.browser.devtools import Json, Session, unless_refused
 from foreclick.browser.frames import Frame
+from foreclick.browser.har import BODY_BYTES
 from foreclick.browser.keyboard import Keyboard
 from foreclick.browser.pointer import Pointer
 from foreclick.browser.workers import adopt_worker, attach_to, hear_socket, watch_network
@@ -93,7 +94,7 @@ class Tab:
         session.send("Page.enable")
         session.send("Page.getFrameTree").add_done_callback(partial(self._catch_up, session))
         session.send("Runtime.enable")
-        watch_network(session)
+        watch_network(session, BODY_BYTES if self.profile.recorder else 1)
         if self.profile.workers:
             session.send("Network.setBypassServiceWorker", bypass=True)
         session.send("Page.setInterceptFileChooserDialog", enabled=True)
@@ -119,6 +120,8 @@ class Tab:
                 hear_socket(self.profile, event, details)
             case "Network", _, name:
                 self._hear_network(name, details)
+                if self.profile.recorder:
+                    self.profile.recorder.hear(session, name, details)
             case "Page", _, name:
                 self._hear_page(session, name, details)
             case "Runtime", _, "executionContextCreated":

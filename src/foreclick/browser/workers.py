@@ -29,8 +29,9 @@ def attach_to(session: Session, *kinds: str) -> None:
     )
 
 
-def watch_network(session: Session) -> None:
-    session.send("Network.enable", maxTotalBufferSize=1, maxResourceBufferSize=1, maxPostDataSize=1)
+def watch_network(session: Session, body_bytes: int = 1) -> None:
+    limits = ("maxTotalBufferSize", "maxResourceBufferSize", "maxPostDataSize")
+    session.send("Network.enable", **dict.fromkeys(limits, body_bytes))
 
 
 def hear_socket(profile: "Profile", event: str, details: Json) -> None:

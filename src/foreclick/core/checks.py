@@ -91,7 +91,50 @@ class Reward(Record):
     kind: Literal["reward"] = "reward"
 
 
-Check = Annotated[
-    Exact | MustInclude | Fuzzy | Impossible | Url | PageContent | Database | NoSideEffects | Reward,
-    Field(discriminator="kind"),
-]
+class WholeTrajectory(Record):
+    """A language model finds that the actions, the last pages and the answer fulfil the goal."""
+
+    kind: Literal["trajectory"] = "trajectory"
+
+
+class WebArenaContents(Record):
+    """What a text must say, under WebArena's names. docs/webarena.md has their meaning in each mode."""
+
+    exact_match: str | None = None
+    must_include: tuple[str, ...] = ()
+    fuzzy_match: tuple[str, ...] = ()
+
+
+class StringMatch(WebArenaContents):
+    kind: Literal["string_match"] = "string_match"
+    impossible_because: str | None = None
+
+
+class UrlMatch(Record):
+    kind: Literal["url_match"] = "url_match"
+    any_of: tuple[str, ...] = Field(min_length=1)
+
+
+class ProgramHtml(WebArenaContents):
+    """`url` is "last", an address or a `func:`. `locator` is empty, JavaScript or a `func:`."""
+
+    kind: Literal["program_html"] = "program_html"
+    url: str = "last"
+    locator: str = ""
+    prep_actions: tuple[str, ...] = ()
+
+
+class Verified(Record):
+    """The package webarena-verified passes the answer and the requests. `sites` has their addresses."""
+
+    kind: Literal["verified"] = "verified"
+    task_id: int
+    revision: int
+    sites: Mapping[str, str]
+    needs_cookies: bool = False
+
+
+AnswerCheck = Exact | MustInclude | Fuzzy | Impossible
+StateCheck = Url | PageContent | Database | NoSideEffects | Reward
+WebArenaCheck = StringMatch | UrlMatch | ProgramHtml | Verified
+Check = Annotated[AnswerCheck | StateCheck | WholeTrajectory | WebArenaCheck, Field(discriminator="kind")]

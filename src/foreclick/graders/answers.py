@@ -79,6 +79,8 @@ class _Reading:
     partial: bool
 
     def problem(self, wanted: Sequence[Sequence[str]], wrong: Sequence[str]) -> str:
+        for span in places(self.said, self.goal)[:1]:
+            del self.said[span.start : span.stop]
         right = [name for names in wanted for name in names]
         values = [value for name in right if (value := terms(name))]
         if any(self._is_choice(value) for value in values):  # "A is cheaper than B" chooses A.
@@ -109,7 +111,11 @@ class _Reading:
     def _places(self, value: list[Term]) -> list[range]:
         spans = [span for span in places(self.said, value) if not self._echoes(span)]
         if not spans and [term.meanings for term in value] == [{"0"}]:
-            return places(self.said, terms("no"))
+            # As in "no reviews".
+            nouns = {
+                position for position, term in enumerate(self.said) if not (term.opens or term.is_number)
+            }
+            return [span for span in places(self.said, terms("no")) if span.stop in nouns]
         return spans
 
     def _echoes(self, span: range) -> bool:
@@ -129,6 +135,8 @@ class _Reading:
             at_value = position + 1 in taken and not self.said[position + 1].opens
             following = "".join(each.word for each in self.said[position + 1 : position + 2])
             is_echo = (term.word, following) in asked
+            if term.word == "between" and len(values) > 1:
+                continue
             if at_value or not (is_echo or (self.partial and term.word in _DOUBTS - {"or", "either"})):
                 return term
         return None
@@ -143,8 +151,7 @@ class _Reading:
         names = [position for position in own if position not in numbers]
         only_numbers = all(term.is_number for value in values for term in value)
         if self.partial and not only_numbers:
-            spare = max(count, 2)
-            return [self.said[n] for n in numbers[spare:] + names[spare * _SPARE_WORDS :]]
+            return [self.said[n] for n in numbers[count + 1 :] + names[count * _SPARE_WORDS :]]
         if not any(len(value) == 1 and value[0].is_number for value in values):
             # A name may come with a figure, as in "Ada (3 posts)". "Tent 2" is another name than "Tent".
             joined = [n for n in numbers if n - 1 in taken and not self.said[n].opens]

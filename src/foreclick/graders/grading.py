@@ -1,79 +1,119 @@
 """One grade from all of a task's checks."""
 
+import json
 from typing import Literal
 
-from foreclick.core.checks import (
-    Check,
-    Database,
-    Exact,
-    Fuzzy,
-    Impossible,
-    MustInclude,
-    NoSideEffects,
-    PageContent,
-    Reward,
-    Url,
-)
-from foreclick.core.errors import Unscored
-from foreclick.core.protocols import Environment
+from foreclick.core import checks
+from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
 from foreclick.core.types import Trajectory
 from foreclick.graders.answers import exact_failure, gives_up, must_include_failure, quoted
 from foreclick.graders.pages import page_failure, url_failure
 from foreclick.graders.state import database_failure, side_effect
-from foreclick.graders.verdicts import means_the_same
+from foreclick.graders.verdicts import fulfils_goal, means_the_same
+from foreclick.graders.webarena.evaluators import Strict, Upstream
+from foreclick.graders.webarena.reading import LivePage, reading, reading_name
+from foreclick.graders.webarena.settings import missing_address
+from foreclick.graders.webarena.verified import HAR, verified_failure
 from foreclick.models.roles import Roles
 
 Mode = Literal["strict", "webarena"]
 
+_EVALUATORS = {"strict": Strict, "webarena": Upstream}
+_NO_ANSWER = "No answer was given."
+
 
 class Graders:
+    """`mode` matters only to WebArena's three evaluators."""
+
     def __init__(self, roles: Roles, mode: Mode = "strict") -> None:
+        if mode not in _EVALUATORS:
+            raise ForeclickError(f"There is no mode {mode!r}. Choose {' or '.join(_EVALUATORS)}.")
         self._roles, self._mode = roles, mode
 
-    async def read(self, task: Task, page: Environment) -> dict[str, str]:
-        """What the checks need from the live site, once the agent has stopped."""
-        return {}
+    async def read(self, task: Task, page: LivePage) -> dict[str, str]:
+        """What the checks need from the live site, once the agent has stopped. It serves either mode."""
+        readings = {}
+        for check in task.checks:
+            if isinstance(check, checks.Verified):
+                readings[HAR] = json.dumps(await page.har())
+            elif isinstance(check, checks.ProgramHtml) and reading_name(check) not in readings:
+                readings[reading_name(check)] = await reading(check, page)
+        return readings
 
     async def grade(self, task: Task, evidence: Evidence, trajectory: Trajectory) -> Grade:
         """Raises `Unscored` when a check has no result."""
-        if gives_up(evidence.answer) and not any(isinstance(check, Impossible) for check in task.checks):
+        if gives_up(evidence.answer) and not any(map(self._lets_give_up, task.checks)):
             return Grade(failures=("The agent gave up on a task that can be done.",))
-        failures = [await self._failure(task, check, evidence) for check in task.checks]
+        failures = [await self._failure(check, task, evidence, trajectory) for check in task.checks]
         return Grade(failures=tuple(filter(None, failures)))
 
-    async def _failure(self, task: Task, check: Check, evidence: Evidence) -> str:
+    def _lets_give_up(self, check: checks.Check) -> bool:
+        if isinstance(check, checks.StringMatch) and check.impossible_because is not None:
+            return True
+        is_upstream = self._mode == "webarena" and isinstance(check, checks.WebArenaCheck)
+        return is_upstream or isinstance(check, checks.Impossible | checks.Verified)
+
+    async def _failure(
+        self, check: checks.Check, task: Task, evidence: Evidence, trajectory: Trajectory
+    ) -> str:
+        if isinstance(check, checks.AnswerCheck):
+            return await self._answer_failure(check, evidence.answer or "", task.goal)
+        if isinstance(check, checks.StateCheck):
+            return _state_failure(check, task, evidence)
+        if isinstance(check, checks.WebArenaCheck):
+            return await self._webarena_failure(check, task, evidence)
+        if evidence.answer is None:
+            return _NO_ANSWER
+        passed = await fulfils_goal(self._roles.player("grader"), task.goal, trajectory, evidence.answer)
+        return "" if passed else "The grader found that the goal was not fulfilled."
+
+    async def _answer_failure(self, check: checks.AnswerCheck, answer: str, goal: str) -> str:
+        if not answer.strip():
+            return _NO_ANSWER
         match check:
-            case Exact():
-                return exact_failure(check, evidence.answer, task.goal)
-            case MustInclude():
-                return must_include_failure(check, evidence.answer, task.goal)
-            case Fuzzy():
-                return await self._fuzzy_failure(check, evidence.answer, task.goal)
-            case Impossible():
+            case checks.Exact():
+                return exact_failure(check, answer, goal)
+            case checks.MustInclude():
+                return must_include_failure(check, answer, goal)
+            case checks.Impossible():
+                return "" if gives_up(answer) else f"The task is impossible, so the answer is {IMPOSSIBLE}."
+            case checks.Fuzzy():
+                passed = await means_the_same(self._roles.player("grader"), goal, check.value, answer)
                 return (
                     ""
-                    if gives_up(evidence.answer)
-                    else f"The task is impossible, so the answer is {IMPOSSIBLE}."
+                    if passed
+                    else f"The grader found that {quoted(answer)} does not say {quoted(check.value)}."
                 )
-            case Url():
-                return url_failure(check, evidence.url)
-            case PageContent():
-                return page_failure(check, evidence.tree)
-            case Database():
-                return database_failure(check, evidence.changes)
-            case NoSideEffects():
-                required = [each.rows for each in task.checks if isinstance(each, Database)]
-                return side_effect([*required, *check.allow], evidence.changes)
-            case Reward():
-                return _reward_failure(evidence.readings.get("reward"))
 
-    async def _fuzzy_failure(self, check: Fuzzy, answer: str | None, goal: str) -> str:
-        if not answer or not answer.strip():
-            return "No answer was given."
-        if await means_the_same(self._roles.player("grader"), goal, check.value, answer):
-            return ""
-        return f"The grader found that {quoted(answer)} does not say {quoted(check.value)}."
+    async def _webarena_failure(self, check: checks.WebArenaCheck, task: Task, evidence: Evidence) -> str:
+        if problem := missing_address(check.model_dump_json()):
+            raise ForeclickError(problem)
+        evaluators = _EVALUATORS[self._mode](task, evidence, self._roles)
+        match check:
+            case checks.StringMatch():
+                return await evaluators.string_failure(check)
+            case checks.UrlMatch():
+                return evaluators.url_failure(check)
+            case checks.ProgramHtml():
+                return await evaluators.page_failure(check)
+            case checks.Verified():
+                return verified_failure(check, evidence)
+
+
+def _state_failure(check: checks.StateCheck, task: Task, evidence: Evidence) -> str:
+    match check:
+        case checks.Url():
+            return url_failure(check, evidence.url)
+        case checks.PageContent():
+            return page_failure(check, evidence.tree)
+        case checks.Database():
+            return database_failure(check, evidence.changes)
+        case checks.NoSideEffects():
+            required = [each.rows for each in task.checks if isinstance(each, checks.Database)]
+            return side_effect([*required, *check.allow], evidence.changes)
+        case checks.Reward():
+            return _reward_failure(evidence.readings.get("reward"))
 
 
 def _reward_failure(reward: str | None) -> str:

@@ -49,7 +49,7 @@ _NUMBER = re.compile(
     rf"(?: ?(?P<unit>{'|'.join(_UNITS.values())})(?!(?<=[$€£])\d))?(?!\w|\.\d)",
     re.I,
 )
-_WORD = re.compile(r"\d+(?:\.\d+){2,}|[^\W_]+")
+_WORD = re.compile(r"(?:\d+\.(?=\d))*[^\W_]+")
 _START = re.compile(r"[^\W_]|[-$€£]")
 _PAUSE = re.compile(r"[,;:.!?()\[\]|/\n•\u2013\u2014]| - ")
 _REWRITES = [

@@ -119,7 +119,7 @@ def settings_for(
 
 
 def _role_table(path: Path, role: Role) -> Mapping[str, object]:
-    models = _read_toml(path).get("models", {})
+    models = read_toml(path).get("models", {})
     if isinstance(models, dict) and all(isinstance(table, dict) for table in models.values()):
         return dict(models.get(role, {}))
     raise ForeclickError(
@@ -127,7 +127,7 @@ def _role_table(path: Path, role: Role) -> Mapping[str, object]:
     )
 
 
-def _read_toml(path: Path) -> Mapping[str, object]:
+def read_toml(path: Path) -> Mapping[str, object]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

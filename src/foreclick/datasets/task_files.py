@@ -1,0 +1,157 @@
+"""Tasks from a file: our own form, or a benchmark's, recognised by the shape of its rows."""
+
+import json
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from foreclick.core.checks import WholeTrajectory
+from foreclick.core.errors import ForeclickError
+from foreclick.core.tasks import Task
+from foreclick.core.urls import origin_of
+from foreclick.datasets.rows import Damage, Row, read_rows
+from foreclick.datasets.webarena import check_evaluators, missing_setup, verified_task, webarena_task
+from foreclick.graders.webarena.settings import read_settings
+from foreclick.sites.catalogue import SITES, site_in
+
+log = logging.getLogger(__name__)
+
+_VERIFIED_FILE = "webarena-verified.json"
+_WEBVOYAGER_STEPS = 15
+_FORM = "See docs/tasks.md for the form"
+
+
+class _WebVoyagerRow(BaseModel):
+    id: str
+    ques: str
+    web: str
+
+
+class _Subset(BaseModel):
+    task_ids: list[int]
+
+
+def read_tasks(path: str | Path) -> list[Task]:
+    """Every task, whether or not its site is set up. `runnable` keeps those whose site is."""
+    file, settings = Path(path).expanduser(), cache(read_settings)
+    tasks: dict[str, Task] = {}
+    for row in _task_rows(file):
+        try:
+            match row.data:
+                case {"intent": _, "start_urls": _}:
+                    task = verified_task(row.data, settings())
+                case {"intent": _, "eval": _}:
+                    task = webarena_task(row.data, settings())
+                case {"ques": _}:
+                    task = _webvoyager_task(_WebVoyagerRow.model_validate(row.data))
+                case dict(fields):
+                    task = _own_task(fields, file.parent)
+                case _:
+                    raise ValueError(f"is not a JSON object. {_FORM}.")
+            _check_places(task)
+            check_evaluators(task)
+        except ValueError as error:
+            raise ForeclickError(f"{row.file}, {row.place}: {_problem(error)}") from None
+        if tasks.setdefault(task.id, task) is not task:
+            raise ForeclickError(
+                f"{row.file}, {row.place}: the id {task.id!r} is taken. Give each task its own."
+            )
+    if not tasks:
+        raise ForeclickError(f"{file} holds no task. {_FORM}.")
+    return list(tasks.values())
+
+
+def runnable(tasks: Sequence[Task]) -> list[Task]:
+    """Those that lack no address or login. A warning names each fix, or an error if none is left."""
+    problems = [missing_setup(task) for task in tasks]
+    if tasks and all(problems):
+        raise ForeclickError(f"No task can run. {Counter(problems).most_common(1)[0][0]}")
+    for problem, count in Counter(filter(None, problems)).most_common():
+        log.warning("%s of %s tasks are left out. %s", count, len(tasks), problem)
+    return [task for task, problem in zip(tasks, problems, strict=True) if not problem]
+
+
+def _task_rows(file: Path) -> Iterator[Row]:
+    if not file.is_file():
+        raise ForeclickError(f"{file} is not a file. Give a task file, as docs/tasks.md describes.")
+    for row in read_rows(file):
+        if isinstance(row, Damage):
+            raise ForeclickError(_syntax_error(file) or str(row))
+        if isinstance(row.data, dict) and "task_ids" in row.data:
+            yield from _subset_rows(row, file.with_name(_VERIFIED_FILE))
+        else:
+            yield row
+
+
+def _syntax_error(file: Path) -> str:
+    """A list that was written by hand is one document, so its fault is seldom on its first line."""
+    try:
+        text = file.read_text(encoding="utf-8-sig") if file.suffix.lower() == ".json" else ""
+        if text.lstrip().startswith("["):
+            json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        return (
+            f"{file}, {place}: is not valid JSON ({error.msg}). Check the commas, quotes and brackets there."
+        )
+    except (OSError, ValueError, RecursionError):
+        pass
+    return ""
+
+
+def _subset_rows(subset: Row, full: Path) -> list[Row]:
+    try:
+        wanted = _Subset.model_validate(subset.data).task_ids
+    except ValidationError as error:
+        raise ForeclickError(f"{subset.file}, {subset.place}: {_problem(error)}") from None
+    if not full.is_file() or full == Path(subset.file):
+        raise ForeclickError(f"{subset.file} lists only ids. Put WebArena-Verified's {full.name} beside it.")
+    rows = {str(row.data.get("task_id")): row for row in _task_rows(full) if isinstance(row.data, dict)}
+    if unknown := [number for number in wanted if str(number) not in rows]:
+        raise ForeclickError(
+            f"{subset.file} lists task {unknown[0]}, which {full} lacks. Use one release's files."
+        )
+    return [rows[str(number)] for number in wanted]
+
+
+def _own_task(fields: dict[str, Any], folder: Path) -> Task:
+    fields = {name: value for name, value in fields.items() if value is not None}
+    for name in ("start", "allow"):
+        if isinstance(fields.get(name), str):
+            fields[name] = [fields[name]]
+    if type(fields.get("id")) is int:
+        fields["id"] = str(fields["id"])
+    if isinstance(fields.get("login"), str):
+        fields["login"] = str(folder / Path(fields["login"]).expanduser())
+    return Task.model_validate(fields)
+
+
+def _webvoyager_task(row: _WebVoyagerRow) -> Task:
+    checks = (WholeTrajectory(),)
+    return Task(
+        id=row.id, goal=row.ques, start=(row.web,), checks=checks, max_steps=_WEBVOYAGER_STEPS, allow=("*",)
+    )
+
+
+def _check_places(task: Task) -> None:
+    for start in task.start:
+        if not (origin_of(start) or site_in(start) or start.startswith("__")):
+            raise ValueError(
+                "a `start` must begin with http:// or https:// and hold no password, "
+                f"or with one of the arena's sites: {', '.join(SITES)}."
+            )
+
+
+def _problem(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    problems = error.errors()
+    # A list whose only item is wrong is also reported as too short.
+    causes = [each for each in problems if each["type"] != "too_short"] or problems
+    said = (f"`{'.'.join(map(str, each['loc']))}`: {each['msg']}" for each in causes[:3])
+    return f"{'; '.join(said)}. {_FORM}."
