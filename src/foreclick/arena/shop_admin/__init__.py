@@ -1,3 +1,5 @@
-from foreclick.arena.templates import Template
+"""Tasks on the shop's dashboard."""
 
-TEMPLATES: tuple[Template, ...] = ()
+from foreclick.arena.shop_admin import customers, orders, products, vouchers
+
+TEMPLATES = (*orders.TEMPLATES, *customers.TEMPLATES, *products.TEMPLATES, *vouchers.TEMPLATES)

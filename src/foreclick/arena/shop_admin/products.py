@@ -1,0 +1,186 @@
+"""Stock, prices and new products."""
+
+import sqlite3
+from collections.abc import Iterator
+
+from foreclick.arena.screen import Element, Screen, stop
+from foreclick.arena.shop_admin.steps import SITE, choose, first_record, open_product, open_stock, search
+from foreclick.arena.templates import Case, Content, Template
+from foreclick.core.checks import Database, Exact, Rows
+
+_STOCK = "partner_stockrecord"
+_STOCKED = f"""
+SELECT stock.id, title, price, num_in_stock, num_allocated
+FROM catalogue_product product JOIN {_STOCK} stock ON product_id = product.id WHERE num_in_stock > 0"""
+# A department is a product type too. The shelf's last product shows what its things are called and cost.
+_SHELVES = """
+SELECT shelf.id, shelf.name, type.name AS type, type.id AS type_id, max(product.id), title, price
+FROM catalogue_category shelf
+JOIN catalogue_productcategory shelved ON category_id = shelf.id
+JOIN catalogue_product product ON product.id = shelved.product_id
+JOIN catalogue_productclass type ON type.id = product_class_id
+JOIN partner_stockrecord stock ON stock.product_id = product.id
+GROUP BY shelf.id"""
+
+
+def _stocked(content: Content) -> list[sqlite3.Row]:
+    """With nothing set aside for orders, "in stock" has one meaning."""
+    return [product for product in content.shuffled("shop", _STOCKED) if not product["num_allocated"]]
+
+
+def _record(screen: Screen) -> dict[str, Element]:
+    return first_record(screen, "Stock and pricing")
+
+
+def _set_number(cell: Element, number: object) -> str | None:
+    box = cell.get("spinbutton")
+    return None if cell.name and float(cell.name) == float(str(number)) else box.fill(number)
+
+
+def _stock_total_cases(content: Content) -> Iterator[Case]:
+    products = _stocked(content)
+    for first, second in zip(products[::2], products[1::2], strict=False):
+        total = first["num_in_stock"] + second["num_in_stock"]
+        yield Case({"first": first["title"], "second": second["title"]}, [Exact(value=str(total))])
+
+
+def _stock_total(screen: Screen, **titles: str) -> str:
+    units = screen.notes.setdefault("units", {})
+    for title in titles.values():
+        if title not in units:
+            if action := open_product(screen, title) or open_stock(screen):
+                return action
+            units[title] = int(_record(screen)["Num in stock"].name)
+    return stop(sum(units.values()))
+
+
+def _restock_cases(content: Content) -> Iterator[Case]:
+    for product in _stocked(content):
+        price = (
+            f"{int(product['price']) + content.chance.randint(2, 9)}.{content.chance.choice((25, 75, 99))}"
+        )
+        units = product["num_in_stock"] + content.chance.randint(10, 60)
+        where = {"id": product["id"], "price": float(price), "num_in_stock": units}
+        saved = Database(rows=Rows(table=_STOCK, where=where, columns=("price", "num_in_stock")))
+        yield Case({"title": product["title"], "price": price, "units": units}, [saved])
+
+
+def _restock(screen: Screen, title: str, price: str, units: int) -> str:
+    if screen.notes.get("is_edited") and screen.shows(f"Updated product '{title}'"):
+        return stop()
+    if action := open_product(screen, title) or open_stock(screen):
+        return action
+    record = _record(screen)
+    if action := _set_number(record["Num in stock"], units) or _set_number(record["Price"], price):
+        screen.notes["is_edited"] = True
+        return action
+    return screen.get("button", "Save").click() if screen.notes.get("is_edited") else stop()
+
+
+def _new_product_cases(content: Content) -> Iterator[Case]:
+    [[new_id]] = content.rows("shop", "SELECT max(id) + 1 FROM catalogue_product")
+    partners = content.shuffled("shop", "SELECT id, name FROM partner_partner")
+    for shelf in content.shuffled("shop", _SHELVES):
+        brand, _, thing = shelf["title"].split(maxsplit=2)
+        title, partner = f"{brand} Solstice {thing}", content.chance.choice(partners)
+        sku, price = f"NEW-{content.chance.randint(1000, 9999)}", f"{int(shelf['price'])}.99"
+        units = content.chance.randint(10, 90)
+        stock = {
+            "partner_id": partner["id"],
+            "partner_sku": sku,
+            "price": float(price),
+            "num_in_stock": units,
+        }
+        rows = {
+            "catalogue_product": {"title": title, "product_class_id": shelf["type_id"], "is_public": 1},
+            "catalogue_productcategory": {"product_id": new_id, "category_id": shelf["id"]},
+            _STOCK: {"product_id": new_id, **stock},
+        }
+        values = {
+            "title": title,
+            "kind": shelf["type"],
+            "category": shelf["name"],
+            "partner": partner["name"],
+        }
+        yield Case(
+            values | {"sku": sku, "price": price, "units": units},
+            [Database(rows=Rows(table=table, change="insert", where=where)) for table, where in rows.items()],
+        )
+
+
+def _new_product(screen: Screen, title: str, kind: str, category: str, **stock: str) -> str:
+    if screen.find("link", title):
+        return stop()
+    if not (screen.notes.get("is_missing") and "/products/create/" in screen.path):
+        return _begin_product(screen, title, kind)
+    if field := screen.find("textbox", "Title"):
+        return field.set(title) or screen.get("link", "Categories").click()
+    if table := screen.find("table", "Category"):
+        return choose(table.get("combobox"), f"{kind} > {category}") or str(open_stock(screen))
+    return _fill_stock(_record(screen), **stock) or screen.get("button", "Save").click()
+
+
+def _begin_product(screen: Screen, title: str, kind: str) -> str:
+    """A search first, so that it is not added twice."""
+    if action := search(screen, "Products", "Product title:", title):
+        return action
+    screen.notes["is_missing"] = True
+    button = screen.get("button", "New Product")
+    return choose(button.holder("form").get("combobox"), kind) or button.click()
+
+
+def _fill_stock(record: dict[str, Element], partner: str, sku: str, price: str, units: str) -> str | None:
+    return (
+        choose(record["Partner"].get("combobox"), partner)
+        or record["SKU"].get("textbox").set(sku)
+        or _set_number(record["Num in stock"], units)
+        or _set_number(record["Price"], price)
+    )
+
+
+TEMPLATES = (
+    Template(
+        name="shop-admin.stock-total",
+        start=SITE,
+        kind="answer",
+        skill="count",
+        difficulty="medium",
+        goals=(
+            "How many units do we have in stock of the {first} and the {second} together?",
+            "Add up the stock of two products: {first} and {second}.",
+        ),
+        needs=("the stock of the {first}", "the stock of the {second}"),
+        cases=_stock_total_cases,
+        solve=_stock_total,
+    ),
+    Template(
+        name="shop-admin.restock",
+        start=SITE,
+        kind="change",
+        skill="edit",
+        difficulty="medium",
+        goals=(
+            "Set the stock of the {title} to {units} units, and its price to €{price}.",
+            "After a delivery we have {units} of the {title} in all. Record that, and price it at €{price}.",
+        ),
+        needs=("the stock record of the {title}",),
+        cases=_restock_cases,
+        solve=_restock,
+    ),
+    Template(
+        name="shop-admin.new-product",
+        start=SITE,
+        kind="change",
+        skill="create",
+        difficulty="hard",
+        goals=(
+            'Add a product of type {kind} called "{title}", in the category {category}. '
+            "{partner} holds {units} of it under the SKU {sku}, and its price is €{price}.",
+            'Put "{title}" on sale at €{price}: type {kind}, category {category}, '
+            "partner {partner}, SKU {sku}, {units} in stock.",
+        ),
+        needs=("the form for a new product of type {kind}",),
+        cases=_new_product_cases,
+        solve=_new_product,
+    ),
+)
