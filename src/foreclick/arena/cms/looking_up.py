@@ -18,7 +18,7 @@ def _lengths(content: Content) -> Iterator[Case]:
 
 
 def _read_length(screen: Screen, title: str) -> str:
-    return steps.open_editor(screen, title) or stop(f"{_number(screen, 'Length (km)'):g} km")
+    return steps.open_editor(screen, title) or stop(f"{_field(screen, 'textbox', 'Length (km)')} km")
 
 
 def _climbs(content: Content) -> Iterator[Case]:
@@ -35,15 +35,15 @@ def _compare_climbs(screen: Screen, **titles: str) -> str:
     ascents = screen.notes
     for title in titles.values():
         if steps.is_editing(screen, title):
-            ascents[title] = _number(screen, "Ascent (m)")
+            ascents[title] = int(_field(screen, "spinbutton", "Ascent (m)"))
     for title in titles.values():
         if title not in ascents and (action := steps.open_editor(screen, title)):
             return action
     return stop(max(ascents, key=ascents.__getitem__))
 
 
-def _number(screen: Screen, label: str) -> float:
-    return float(screen.get("spinbutton", steps.labelled(label)).node.value)
+def _field(screen: Screen, role: str, label: str) -> str:
+    return screen.get(role, steps.labelled(label)).node.value
 
 
 def _first_publishers(content: Content) -> Iterator[Case]:

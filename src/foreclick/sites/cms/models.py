@@ -130,7 +130,11 @@ class TrailGuide(Story):
     ascent = models.PositiveIntegerField("ascent (m)", null=True)
 
     content_panels = Story.panels_with(
-        FieldPanel("author", widget=forms.Select), "region", "difficulty", "length", "ascent"
+        FieldPanel("author", widget=forms.Select),
+        "region",
+        "difficulty",
+        FieldPanel("length", widget=forms.TextInput),  # In a tree, a number field's 11.6 reads 11.60000038.
+        "ascent",
     )
     search_fields = (*Story.search_fields, index.FilterField("region"), index.FilterField("difficulty"))
     parent_page_types = ("TrailIndex",)
