@@ -104,7 +104,7 @@ def _mirror_preferences(database: sqlite3.Connection) -> None:
             BEGIN UPDATE preference SET value = NULL WHERE name = old.name; END;
     """)
     database.executemany(
-        "INSERT INTO preference VALUES (?1, (SELECT value FROM session_attribute WHERE name = ?1 AND sid = ?2))",
+        "INSERT INTO preference SELECT ?1, max(value) FROM session_attribute WHERE name = ?1 AND sid = ?2",
         [(name, USER.username) for name in _PREFERENCES.split()],
     )
     database.commit()

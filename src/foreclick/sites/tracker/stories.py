@@ -87,10 +87,11 @@ def _story(chance: Random, component: str, kind: str, summary: str, details: str
 
 
 def _circumstances(chance: Random, kind: str) -> str:
+    """With the line ends that a browser sends, or saving the form would count as editing the text."""
     customer, device = chance.choice(CUSTOMERS).name, chance.choice(PROJECT["devices"])
     return {
-        "defect": f"\n\nReported to support by {customer}, who has a {device}.",
-        "enhancement": f"\n\nSuggested by {customer} of the beta group.",
+        "defect": f"\r\n\r\nReported to support by {customer}, who has a {device}.",
+        "enhancement": f"\r\n\r\nSuggested by {customer} of the beta group.",
     }.get(kind, "")
 
 

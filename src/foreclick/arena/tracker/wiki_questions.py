@@ -1,0 +1,170 @@
+"""Finding things out in the wiki and its history."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+
+from foreclick.arena.screen import Screen, stop
+from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.tracker import steps
+from foreclick.arena.tracker.records import pages, person
+from foreclick.core.checks import Exact, PageContent, Url
+
+_ASKED_COLUMNS = {
+    "asset tag",
+    "daily allowance",
+    "deposit",
+    "hotel limit",
+    "lead time",
+    "longest loan",
+    "minimum order",
+    "parcel cost",
+    "transit time",
+}
+
+
+def _table_in(source: str) -> list[list[str]]:
+    rows = (line.strip("|").split("||") for line in source.splitlines() if line.startswith("||"))
+    return [[cell.strip("= ") for cell in row] for row in rows]
+
+
+def _facts(content: Content) -> list[Case]:
+    cases = [
+        Case({"item": row[0], "column": heading.lower()}, [Exact(value=cell, also=(cell.split()[0],))])
+        for table in (_table_in(page["text"]) for page in pages(content).values())
+        for row in table[1:]
+        for heading, cell in zip(table[0], row, strict=True)
+        if heading.lower() in _ASKED_COLUMNS
+    ]
+    return content.chance.sample(cases, len(cases))
+
+
+def _look_up(screen: Screen, item: str, column: str) -> str:
+    headings = [heading.name.lower() for heading in screen.all("columnheader")]
+    if column in headings and steps.shows_latest_version(screen):
+        return stop(screen.get("cell", item).holder("row").all("cell")[headings.index(column)].name)
+    if screen.query.get("q") != f"{item} {column}":
+        return steps.search(screen, f"{item} {column}")
+    return screen.get("link", re.compile(r"^\w+: = ")).click()
+
+
+def _colleagues(content: Content) -> Iterator[Case]:
+    joined = {
+        found[1]: found[2]
+        for page in pages(content).values()
+        if (found := re.search(r"^= (.+?) =.*Joined =\|\| (\S+)", page["text"], re.DOTALL))
+    }
+    for _ in joined:
+        four = content.chance.sample([*joined], 4)
+        yield Case(dict(zip("abcd", four, strict=True)), [Exact(value=min(four, key=joined.__getitem__))])
+
+
+def _find_earliest(screen: Screen, **people: str) -> str:
+    joined = screen.notes.setdefault("joined", {})
+
+    def read(name: str) -> str | None:
+        if screen.find("heading", name) and steps.shows_latest_version(screen):
+            joined[name] = steps.beside(screen, "Joined")
+            return None
+        return steps.open_page(screen, "StaffDirectory") or screen.get("link", name).click()
+
+    return steps.each_in_turn(screen, people.values(), read) or stop(min(joined, key=joined.get))
+
+
+def _edits(content: Content) -> list[sqlite3.Row]:
+    """Those of the handbook that their comment tells apart from all others."""
+    sql = """SELECT name, version, author, comment FROM wiki GROUP BY comment
+        HAVING count(*) = 1 AND name NOT IN ('MeetingNotes', 'WikiStart')"""
+    return content.shuffled("wiki", sql)
+
+
+def _authors(content: Content) -> Iterator[Case]:
+    latest = pages(content)
+    for edit in _edits(content):
+        if edit["version"] < latest[edit["name"]]["version"]:
+            yield Case({"page": edit["name"], "comment": edit["comment"]}, [person(content, edit["author"])])
+
+
+def _tell_author(screen: Screen, page: str, comment: str) -> str:
+    if action := steps.open_history(screen, page):
+        return action
+    *_, author, _ = screen.get("cell", comment).holder("row").all("cell")
+    return stop(author.name)
+
+
+def _earlier_versions(content: Content) -> Iterator[Case]:
+    for edit in _edits(content):
+        page, version = edit["name"], edit["version"] - 1
+        address = Url(any_of=(f"wiki/wiki/{page}?version={version}",))
+        not_a_diff = PageContent(shows=(f"Version {version} (modified by",))
+        yield Case({"page": page, "comment": edit["comment"]}, [address, not_a_diff])
+
+
+def _open_earlier_version(screen: Screen, page: str, comment: str) -> str:
+    if screen.path == f"/wiki/{page}" and screen.query == {"version": screen.notes.get("version")}:
+        return stop()
+    if action := steps.open_history(screen, page):
+        return action
+    earlier = screen.get("cell", comment).next("link", re.compile(r"^\d+$"))
+    screen.notes["version"] = earlier.name
+    return earlier.click()
+
+
+TEMPLATES = (
+    Template(
+        name="wiki.look-up-fact",
+        start=("wiki",),
+        kind="answer",
+        skill="search",
+        difficulty="easy",
+        goals=(
+            'According to the staff wiki, what is the {column} for "{item}"?',
+            'Look up the {column} that the wiki gives for "{item}".',
+        ),
+        needs=("the page with the {column} for {item}",),
+        cases=_facts,
+        solve=_look_up,
+    ),
+    Template(
+        name="wiki.longest-serving",
+        start=("wiki",),
+        kind="answer",
+        skill="compare",
+        difficulty="hard",
+        goals=(
+            "Who joined the company first: {a}, {b}, {c} or {d}?",
+            "Which of {a}, {b}, {c} and {d} has worked here the longest?",
+        ),
+        needs=tuple(f"the day when {{{place}}} joined" for place in "abcd"),
+        cases=_colleagues,
+        solve=_find_earliest,
+    ),
+    Template(
+        name="wiki.author-of-edit",
+        start=("wiki",),
+        kind="answer",
+        skill="inspect",
+        difficulty="easy",
+        goals=(
+            'Who made the edit "{comment}" to the wiki page {page}?',
+            'Somebody changed {page} with the comment "{comment}". Who was it?',
+        ),
+        needs=("the history of {page}",),
+        cases=_authors,
+        solve=_tell_author,
+    ),
+    Template(
+        name="wiki.open-earlier-version",
+        start=("wiki",),
+        kind="navigate",
+        skill="navigate",
+        difficulty="medium",
+        goals=(
+            'Show me the wiki page {page} as it was just before the edit "{comment}".',
+            'Open the version of {page} that the edit "{comment}" replaced.',
+        ),
+        needs=("the history of {page}", 'the version before "{comment}"'),
+        cases=_earlier_versions,
+        solve=_open_earlier_version,
+    ),
+)
