@@ -5,7 +5,7 @@ from itertools import cycle
 
 from foreclick.arena.forum.steps import choose_in_menu
 from foreclick.arena.forum.topics import SITE, USER_ID
-from foreclick.arena.screen import Screen, stop
+from foreclick.arena.screen import Name, Screen, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Database, Rows
 
@@ -38,8 +38,13 @@ def _set_preferences(screen: Screen, town: str, zone: str, when: str, about: str
         link = screen.find("link", "Preferences")
         return link.click() if link else choose_in_menu(screen, "Profile")
     emails = {f"Email {each}:": each == about for each in _ABOUT}
-    form = {"Location:": town, "Time zone:": zone, "Email notifications:": when.capitalize(), **emails}
-    if action := screen.fill_in({**form}):
+    form: dict[Name, object] = {
+        "Location:": town,
+        "Time zone:": zone,
+        "Email notifications:": when.capitalize(),
+        **emails,
+    }
+    if action := screen.fill_in(form):
         screen.notes["is_edited"] = True
         return action
     if screen.notes.pop("is_edited", False) or not screen.shows("Your profile has been updated"):

@@ -5,9 +5,9 @@ from itertools import cycle
 
 from foreclick.arena.forum.steps import choose_in_menu, comments, is_closed, is_topic, open_topic, opening
 from foreclick.arena.forum.topics import COMMENTS, SITE, TOPICS, USER_ID, following, next_topic_id, topics
-from foreclick.arena.screen import Screen, impossible, stop
+from foreclick.arena.screen import Name, Screen, impossible, stop
 from foreclick.arena.templates import Case, Content, Template
-from foreclick.core.checks import Database, Impossible, NoSideEffects, Rows
+from foreclick.core.checks import Check, Database, Impossible, NoSideEffects, Rows
 
 _REPLIES = (
     "Thanks, this was useful to me too.",
@@ -53,7 +53,7 @@ def _category_id(content: Content, title: str) -> int:
 def _reply_cases(content: Content) -> Iterator[Case]:
     open_topics = topics(content, "NOT is_closed AND category NOT IN ('Meetups', 'Campfire')")
     for topic, text in zip(open_topics, cycle(_REPLIES)):
-        checks = [_posted(topic["id"], text), NoSideEffects(allow=(following(topic["id"]),))]
+        checks: list[Check] = [_posted(topic["id"], text), NoSideEffects(allow=(following(topic["id"]),))]
         yield Case({"title": topic["title"], "text": text}, checks)
 
 
@@ -79,7 +79,7 @@ def _new_topic_cases(content: Content) -> Iterator[Case]:
     for (category, subject), text in zip(subjects, cycle(_ASKING)):
         title = f"{subject}: worth it?"
         begun = _begun(title, _category_id(content, category))
-        checks = [begun, _posted(topic_id, text), NoSideEffects(allow=(following(topic_id),))]
+        checks: list[Check] = [begun, _posted(topic_id, text), NoSideEffects(allow=(following(topic_id),))]
         yield Case({"category": category, "title": title, "text": text}, checks)
 
 
@@ -120,8 +120,12 @@ def _message_organiser(screen: Screen, meetup: str, subject: str, text: str) -> 
         return screen.get("link", "Create private topic").click()
     if screen.path != "/topic/private/publish/":
         return choose_in_menu(screen, "Private topics")
-    form = {"Title:": subject, "Invite users:": screen.notes["organiser"], "Comment:": text}
-    return screen.fill_in({**form}) or _publish(screen)
+    form: dict[Name, object] = {
+        "Title:": subject,
+        "Invite users:": screen.notes["organiser"],
+        "Comment:": text,
+    }
+    return screen.fill_in(form) or _publish(screen)
 
 
 def _publish(screen: Screen) -> str:

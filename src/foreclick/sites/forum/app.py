@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from foreclick.sites import cast, django_apps
 from foreclick.sites.application import Application, Seed
@@ -17,7 +18,7 @@ _CONTEXT = (
     "django.contrib.messages.context_processors.messages",
     "djconfig.context_processors.config",
 )
-_SETTINGS = {
+_SETTINGS: dict[str, Any] = {
     "INSTALLED_APPS": [
         *(f"django.contrib.{app}" for app in _DJANGO),
         *(f"spirit.{app}" for app in _SPIRIT.split()),

@@ -126,7 +126,7 @@ def _add_poll(comment: Any, choices: list[dict[str, Any]], chance: Random) -> No
 
 
 def _add_likes(comments: list[Any], chance: Random) -> None:
-    likes = []
+    likes: list[Any] = []
     for comment in comments:
         fans = [each for each in _OTHERS if each != comment.user_id]
         fans = chance.sample(fans, min(int(chance.expovariate(80 / len(comment.comment))), 12))
