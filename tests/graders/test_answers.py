@@ -28,7 +28,7 @@ NUMBERS = " ".join(map(str, range(501)))
         ),
         (COUNT, "6", [], [f"Yes {NUMBERS}", "6 million", "6k", "N/A", "N/A 6", "", None, "maybe 6"]),
         (COUNT, "5", ["5", "It has 5 reviews with 5 stars"], [COUNT, "It has 2 reviews with 5 stars"]),
-        (COUNT, "0", ["$0.00", "None", "zero", "It has no reviews with 5 stars."], ["0.5", "10"]),
+        (COUNT, "0", ["$0.00", "None", "zero", "It has no reviews with 5 stars."], ["0.5", "10", "Yes No"]),
         ("How many are not closed?", "6", ["6 are not closed"], ["not 6"]),
         ("What is the order's number?", "170", ["#170", "000000170"], ["1700", "170a", "1.170"]),
         (
@@ -61,6 +61,8 @@ NUMBERS = " ".join(map(str, range(501)))
             ["The Fjell Tent is cheaper than the Tundra Stove."],
             [CHEAPER, "Fjell Tent, Tundra Stove", "The Tundra Stove is cheaper than the Fjell Tent."],
         ),
+        ("Which, Less than Air or Fjell?", "Less than Air", ["It is less than air."], ["Fjell"]),
+        ("What is its rating?", "★★★", ["★★★"], ["★★★★"]),
         (STATUS, "closed", ["Ticket 12 is closed."], ["open closed", "It is not closed"]),
         ("Which is older, ticket 12 or 15?", "12", ["Ticket 12 is older"], ["12, 15"]),
         ("Is it in stock?", "No", ["No, it is not in stock."], ["Yes", "yes no", "Yes, no"]),

@@ -61,6 +61,8 @@ def answer_failure(
     """Each of `wanted` is the names of one value. With `partial`, they are only pieces of a right answer."""
     if not answer or not answer.strip():
         return "No answer was given."
+    if all(legible(answer) in map(legible, names) for names in wanted):  # It may be all symbols.
+        return ""
     if len(answer) > MAX_ANSWER_CHARS:
         return f"The answer has over {MAX_ANSWER_CHARS:,} characters."
     text = _LIST_MARK.sub("", answer) if len(_LIST_MARK.findall(answer)) > 1 else answer
@@ -83,10 +85,8 @@ class _Reading:
             del self.said[span.start : span.stop]
         right = [name for names in wanted for name in names]
         values = [value for name in right if (value := terms(name))]
-        if any(self._is_choice(value) for value in values):  # "A is cheaper than B" chooses A.
-            del self.said[
-                next((n for n, term in enumerate(self.said) if term.word == "than"), len(self.said)) :
-            ]
+        if any(self._is_choice(value) for value in values):
+            self._drop_comparison(values)
         stated = self._stated([*right, *wrong])
         if missing := [names[0] for names in wanted if not any(map(stated.get, names))]:
             return f"does not give {quoted(missing[0])}"
@@ -97,6 +97,12 @@ class _Reading:
             return f"hedges with {quoted(hedge.text)}"
         rivals = self._rivals(taken, values, len(wanted))
         return f"also offers {quoted(rivals[0].text)}" if rivals else ""
+
+    def _drop_comparison(self, values: list[list[Term]]) -> None:
+        """To say that A is cheaper than B is to choose A."""
+        named = {position for value in values for span in places(self.said, value) for position in span}
+        cuts = (position for position, term in enumerate(self.said) if term.word == "than")
+        del self.said[next((cut for cut in cuts if cut not in named), len(self.said)) :]
 
     def _stated(self, names: Sequence[str]) -> dict[str, set[int]]:
         """The positions of each name. The longest come first, so that none is found inside another."""
