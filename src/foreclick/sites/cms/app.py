@@ -1,6 +1,7 @@
 """Wagtail's settings, and the tables that make a state."""
 
 from pathlib import Path
+from typing import Any
 
 from foreclick.sites import cast, django_apps
 from foreclick.sites.application import Application, Seed
@@ -39,7 +40,7 @@ _COUNTED = {
     "magazine_author": "id name role",
     "magazine_venue": "id name address city",
 }
-_SETTINGS = {
+_SETTINGS: dict[str, Any] = {
     "ARENA_USERS": {"cms": cast.USER.username},
     "INSTALLED_APPS": [
         __package__,

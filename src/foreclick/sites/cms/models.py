@@ -102,8 +102,8 @@ class Story(MagazinePage):
         abstract = True
 
     @staticmethod
-    def panels_with(*details: object) -> list[object]:
-        return [*MagazinePage.content_panels, *details, "body", "image"]
+    def panels_with(*details: object) -> tuple[Any, ...]:
+        return (*MagazinePage.content_panels, *details, "body", "image")
 
 
 class Article(Story):
