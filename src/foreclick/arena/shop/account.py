@@ -5,7 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from itertools import cycle
 
-from foreclick.arena.screen import Screen, stop
+from foreclick.arena.screen import Name, Screen, stop
 from foreclick.arena.shop import records, steps
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Database, Exact, Rows
@@ -77,7 +77,7 @@ def _add_address(screen: Screen, **address: str) -> str:
 
 def _reviews(content: Content) -> Iterator[Case]:
     for product, (score, title, body) in zip(records.products(content), cycle(_OPINIONS)):
-        review = {"score": score, "title": title, "body": body}
+        review: dict[str, str | int] = {"score": score, "title": title, "body": body}
         saved = Rows(
             table="reviews_productreview", change="insert", where=review | {"product_id": product["id"]}
         )
@@ -86,7 +86,7 @@ def _reviews(content: Content) -> Iterator[Case]:
 
 def _write_review(screen: Screen, product: str, score: int, title: str, body: str) -> str:
     if steps.part_of(screen, product) == "reviews/add/":
-        form = {"Title *": title, "Score *": score, "Body *": body}
+        form: dict[Name, object] = {"Title *": title, "Score *": score, "Body *": body}
         return screen.fill_in(form) or screen.get("button", "Save review").click()
     if action := steps.open_product(screen, product):
         return action
