@@ -37,7 +37,7 @@ def _set_preferences(screen: Screen, town: str, zone: str, when: str, about: str
     if screen.path != "/user/":
         link = screen.find("link", "Preferences")
         return link.click() if link else choose_in_menu(screen, "Profile")
-    emails = {f"Email {each}:": each == about for each in _ABOUT}
+    emails: dict[Name, object] = {f"Email {each}:": each == about for each in _ABOUT}
     form: dict[Name, object] = {
         "Location:": town,
         "Time zone:": zone,

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterator
-from itertools import cycle
 
 from foreclick.arena.screen import Screen, impossible, stop
 from foreclick.arena.shop_admin.steps import SITE, choose, first_record, open_order, records
@@ -67,10 +66,10 @@ def _status_cases(content: Content) -> Iterator[Case]:
 
 
 def _too_late_cases(content: Content) -> Iterator[Case]:
-    for order, status in zip(
-        _orders(content, "Shipped", "Delivered"), cycle(("Cancelled", "Cancelled", "Processing"))
-    ):
-        yield Case({"number": order["number"], "status": status}, [Impossible()])
+    for pair in zip(_orders(content, "Shipped"), _orders(content, "Delivered"), strict=False):
+        for order in pair:
+            status = content.chance.choice(_NEXT["Pending"])
+            yield Case({"number": order["number"], "status": status}, [Impossible()])
 
 
 def _move(screen: Screen, number: str, status: str) -> str | None:
