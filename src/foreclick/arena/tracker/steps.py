@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
-from foreclick.arena.screen import Element, Lost, Screen
+from foreclick.arena.screen import Element, Lost, Name, Screen
 
 Item = TypeVar("Item")
 
 DESCRIPTION = re.compile("^Description:")
-_OPEN_STATUSES = {"accepted": True, "assigned": True, "closed": False, "new": True, "reopened": True}
+_OPEN_STATUSES: Mapping[Name, bool] = {
+    status: status != "closed" for status in ("accepted", "assigned", "closed", "new", "reopened")
+}
 
 
 def search(screen: Screen, words: str) -> str:
@@ -77,7 +79,7 @@ def query_open_tickets(screen: Screen, filters: Mapping[str, str]) -> str | None
         mode, choice = rows[label].all("combobox")
         if action := mode.set("is") or choice.set(value):
             return action
-    if action := rows["Status"].fill_in({**_OPEN_STATUSES}):
+    if action := rows["Status"].fill_in(_OPEN_STATUSES):
         return action
     if screen.notes.get("queried") == filters:
         return None
