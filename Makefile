@@ -11,15 +11,18 @@ test: .venv/dev.installed
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
-demo: .venv/base.installed
-	$(if $(DATA),,$(error Name the trajectories: make demo DATA=path/to/go-browse))
-	$(BIN)/foreclick demo "$(DATA)"
+demo: .venv/$(if $(DATA),base,arena).installed
+	$(BIN)/foreclick demo $(if $(DATA),"$(DATA)")
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/base.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/arena.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[arena]"
 	touch $@
 
 .venv/dev.installed: pyproject.toml | $(BIN)/pip

@@ -1,24 +1,77 @@
-"""The main job in one call: import, train, measure."""
+"""The main job in one call: gather transitions, train, measure."""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
 
 from foreclick.benchmarks.match import bench_match
+from foreclick.core.changes import describe_change
+from foreclick.core.splits import Split
+from foreclick.core.text import digest
+from foreclick.core.waiting import together, wait_for
+from foreclick.datasets.graph import decision_points
 from foreclick.datasets.importing import import_go_browse
+from foreclick.datasets.questions import Question, questions
+from foreclick.datasets.splits import split_edges
+from foreclick.episodes.exploring import explore_site
 from foreclick.metrics.results import MatchResult
+from foreclick.store import Store
 from foreclick.training.world import train_world
+from foreclick.worlds.opening import load_world_model
 
 log = logging.getLogger(__name__)
 
 REPORT = "report.html"
+SITES = ("shop", "forum")
 
 
-def run_demo(data: str | Path, out: str | Path) -> MatchResult:
-    """`data` is Go-Browse in any shape. `out` gets a store, a model and a report."""
+@dataclass(frozen=True)
+class Example:
+    site: str
+    action: str
+    predicted: str
+    real: str
+
+
+@dataclass(frozen=True)
+class DemoResult(MatchResult):
+    """`examples` has one held-out action for each kind of outcome, drawn before anything is predicted."""
+
+    examples: list[Example]
+
+
+def run_demo(
+    data: str | Path | None = None, out: str | Path = "foreclick-demo", *, budget: int = 200
+) -> DemoResult:
+    """`out` gets a store, a model and a report.
+
+    It explores `budget` actions on each of two arena sites, unless `data` names Go-Browse trajectories.
+    """
     store, model = Path(out, "store"), Path(out, "memory")
-    log.info("1/3 Importing %s into %s", data, store)
-    total = import_go_browse(data, store).total
-    log.info("2/3 Training %s from a store of %s steps", model, f"{total.steps:,}")
+    if data:
+        log.info("1/3 Importing %s into %s", data, store)
+        import_go_browse(data, store)
+    else:
+        log.info("1/3 Exploring %s with forks, into %s", " and ".join(SITES), store)
+        wait_for(together(explore_site(site, store, budget) for site in SITES))
+    log.info("2/3 Training %s", model)
     train_world(store, model)
     log.info("3/3 Measuring it on states that it has not seen")
-    return bench_match(store, model, report=Path(out, REPORT))
+    result = bench_match(store, model, report=Path(out, REPORT))
+    return DemoResult(**vars(result), examples=wait_for(_examples(store, model)))
+
+
+async def _examples(folder: Path, trained: Path) -> list[Example]:
+    model, drawn = load_world_model(trained), dict[str, Question]()
+    with Store(folder) as store:
+        points = decision_points(split_edges(store.edges(), Split())["test"])
+        for question in questions(store, sorted(points, key=lambda each: digest(each.origin.state))[:50]):
+            drawn.setdefault(question.kind, question)
+    examples = []
+    for question in drawn.values():
+        step = question.transition
+        target = step.before.target_of(step.action)
+        action = f"{step.action.name} {target.role} {target.name!r}" if target else str(step.action)
+        prediction = await model.predict(step.context, step.action)
+        examples.append(Example(question.site, action, prediction.text, describe_change(step)))
+    return examples

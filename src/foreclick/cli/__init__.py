@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from foreclick.cli import bench, browsing, data, demo, doctor, predict, train
+from foreclick.cli import bench, browsing, data, demo, doctor, predict, running, train
 from foreclick.cli.output import report_on_stderr, say
 from foreclick.core.errors import ForeclickError
 
@@ -23,6 +23,9 @@ app.command()(browsing.login)
 app.add_typer(train.app, name="train")
 app.add_typer(bench.app, name="bench")
 app.command()(predict.predict)
+app.command()(running.run)
+app.command()(running.score)
+app.command()(running.serve)
 app.command()(data.export)
 app.command()(doctor.doctor)
 

@@ -18,7 +18,7 @@ _REASONS_SHOWN = 5
 
 
 def explore(
-    url: Url,
+    url: Annotated[str, Argument(metavar="SITE_OR_URL", help="An arena site, or the page to start on.")],
     store: Annotated[Path, Option(help="The store's folder. It is made if need be.")] = DEFAULT_STORE,
     budget: Annotated[int, Option(min=1, help="Actions to record, with those of earlier runs.")] = 500,
     rate: Annotated[float, Option(help="Requests a second, for pages and data.")] = 5,

@@ -5,16 +5,32 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from foreclick.cli.bench import show_match
 from foreclick.cli.options import AsJson
+from foreclick.cli.output import print_json, say
+from foreclick.core.text import clip, legible
+
+_LINE_CHARS = 200
 
 
 def demo(
-    data: Annotated[str, Argument(metavar="DATA", help="Go-Browse: a file, a folder or a Hugging Face id.")],
+    data: Annotated[
+        str | None, Argument(metavar="[DATA]", help="Go-Browse trajectories, to use in place of the arena.")
+    ] = None,
     out: Annotated[Path, Option(help="Gets the store, the model and the report.")] = Path("foreclick-demo"),
+    budget: Annotated[int, Option(min=1, help="Actions to explore on each site.")] = 200,
     as_json: AsJson = False,
 ) -> None:
-    """Import, train the default world model, and measure it."""
+    """Explore the arena with forks, train the default world model, and measure it."""
     from foreclick.demo import REPORT, run_demo
+    from foreclick.reports.terminal import print_match
 
-    show_match(run_demo(data, out), out / REPORT, as_json)
+    result = run_demo(data, out, budget=budget)
+    if as_json:
+        print_json(result)
+    else:
+        print_match(result, brief=True)
+        for example in result.examples:
+            print(f"\n{legible(example.site)}: {clip(legible(example.action), _LINE_CHARS)}")
+            print(f"  predicted  {clip(legible(example.predicted), _LINE_CHARS)}")
+            print(f"  real       {clip(legible(example.real), _LINE_CHARS)}")
+    say(f"Charts and the worst misses are in {out / REPORT}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Literal
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
@@ -55,3 +56,8 @@ class Grade(Record):
     @property
     def passed(self) -> bool:
         return not self.failures
+
+
+def site_of(start: str) -> str:
+    """An address's host, or a place's site."""
+    return urlsplit(start).netloc or start.partition("/")[0]

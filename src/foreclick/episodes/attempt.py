@@ -1,18 +1,22 @@
 """One episode: a policy acts on a task until it answers, or runs out of steps."""
 
 import asyncio
+import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from urllib.parse import urlsplit
+from typing import Any
 
 from foreclick.browser.browser import Browser
 from foreclick.browser.page import Page
 from foreclick.core.actions import ANSWERS, Action
+from foreclick.core.checks import Verified
+from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import make_action, recorded_action
 from foreclick.core.protocols import Policy
-from foreclick.core.tasks import IMPOSSIBLE, Evidence, Task
+from foreclick.core.tasks import IMPOSSIBLE, Evidence, Task, site_of
 from foreclick.core.types import Context, Observation, Step, Trajectory
+from foreclick.graders.grading import Graders
 from foreclick.sites.arena import ArenaSite
 from foreclick.sites.catalogue import site_in
 
@@ -28,9 +32,10 @@ class Attempt:
     @classmethod
     @asynccontextmanager
     async def begin(cls, browser: Browser, task: Task, seed: int = 0) -> AsyncIterator["Attempt"]:
-        options = {"url": task.start[0], "allow": task.start[1:], "seed": seed}
+        options: dict[str, Any] = {"url": task.start[0], "allow": task.start[1:], "seed": seed}
         if any(map(site_in, task.start)):
             options = await asyncio.to_thread(browser.arena.options, task.start)
+        options["har"] = any(isinstance(check, Verified) for check in task.checks)
         first, *others = options.pop("url"), *options.pop("allow")
         async with browser.browse(first, **options, allow=[*others, *task.allow], login=task.login) as page:
             for address in others:
@@ -45,12 +50,16 @@ class Attempt:
         return Context(self.task.goal, history, self._steps[-1].observation)
 
     @property
+    def is_out_of_steps(self) -> bool:
+        return len(self._steps) > self.task.max_steps
+
+    @property
     def is_over(self) -> bool:
-        return self.answer is not None or len(self._steps) > self.task.max_steps
+        return self.answer is not None or self.is_out_of_steps
 
     async def play(self, policy: Policy) -> None:
         while not self.is_over:
-            await self.step(await policy.act(self.context))
+            await self.step(await _choice(policy, self.context))
 
     async def step(self, choice: Action | str) -> Observation:
         action = recorded_action(choice) if isinstance(choice, str) else choice
@@ -66,8 +75,13 @@ class Attempt:
         return seen
 
     def trajectory(self, name: str = "") -> Trajectory:
-        start = self.task.start[0]
-        return Trajectory(name, site_in(start) or urlsplit(start).netloc, self.task.goal, tuple(self._steps))
+        return Trajectory(name, site_of(self.task.start[0]), self.task.goal, tuple(self._steps))
+
+    async def evidence_for(self, graders: Graders) -> Evidence:
+        """With what the checks need from live pages. The agent's page may be left elsewhere."""
+        evidence = await self.evidence()
+        readings = {**evidence.readings, **await graders.read(self.task, self.page)}
+        return evidence.model_copy(update={"readings": readings})
 
     async def evidence(self) -> Evidence:
         seen = self._steps[-1].observation
@@ -75,3 +89,17 @@ class Attempt:
         return Evidence(
             answer=self.answer, url=self._browser.arena.place(seen.url), tree=seen.tree, changes=changes
         )
+
+
+async def _choice(policy: Policy, context: Context) -> Action | str:
+    """A fault in one episode's policy must not end the others."""
+    try:
+        choice = await policy.act(context)
+    except ForeclickError:
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise Unscored("policy", f"{error!r} at {place.filename}, line {place.lineno}.") from error
+    if not isinstance(choice, Action | str):
+        raise Unscored("policy", f"`act` returned a {type(choice).__name__}. Return an action, or its text.")
+    return choice

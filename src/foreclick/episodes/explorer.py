@@ -54,6 +54,14 @@ class Explorer:
         if not plans:
             return
         first = await self._try(walker, path, path, plans)
+        kept = (
+            list(first.values()) if self._book.repeats_itself else await self._confirmed(walker, path, first)
+        )
+        self._book.record(kept)
+        self._attempted.update((self._state(path), signature(self._tree(path), plan)) for plan in plans)
+
+    async def _confirmed(self, walker: Walker, path: Path, first: dict[Plan, Path]) -> list[Path]:
+        """The branches that have nothing new, or that a second run agrees with."""
         doubtful = [
             plan for plan, branch in first.items() if not self._steady.issuperset(self._lines(branch))
         ]
@@ -76,8 +84,7 @@ class Explorer:
                 self._steady.update(self._lines(branch))
             else:
                 self._count(Unscored("site", _UNSTEADY), path)
-        self._book.record(kept)
-        self._attempted.update((self._state(path), signature(self._tree(path), plan)) for plan in plans)
+        return kept
 
     def _plans(self, walker: Walker, path: Path) -> list[Plan]:
         tree = self._tree(path)

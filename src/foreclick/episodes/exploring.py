@@ -1,5 +1,6 @@
 """`explore`: from a URL to decision points in a store."""
 
+import asyncio
 import logging
 import math
 import sys
@@ -21,6 +22,8 @@ from foreclick.episodes.explorer import Explorer
 from foreclick.episodes.logbook import Logbook
 from foreclick.episodes.sessions import asks_for_password, looks_signed_out, lost_session
 from foreclick.episodes.walker import SignedOut, Walker
+from foreclick.sites.arena import Arena
+from foreclick.sites.catalogue import SITES, site_in
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
@@ -59,11 +62,13 @@ def explore(
     """Walk a site and record what its actions do. Calling it again resumes.
 
     `budget` counts actions, `rate` is in requests a second, and `timeout` is a step's, in seconds. The site
-    is only read, unless `reset` is a shell command that puts its data back.
+    is only read, unless `reset` is a shell command that puts its data back. `url` may also name an arena
+    site, which is written to, at any rate.
     """
-    if not origin_of(url):
+    if not (origin_of(url) or site_in(url)):
         raise ForeclickError(
-            "The URL must start with http:// or https://, and hold no user name or password. "
+            "The URL must start with http:// or https://, and hold no user name or password, "
+            f"or be one of the arena's sites: {', '.join(SITES)}. "
             "To sign in, use `foreclick login`."
         )
     for name, number in {"budget": budget, "rate": rate, "timeout": timeout}.items():
@@ -71,22 +76,44 @@ def explore(
             raise ForeclickError(f"The {name} must be a number above 0, not {number}.")
     if reset is not None and not reset.strip():
         raise ForeclickError("The reset command is empty. Give one that restores the site, or leave it out.")
+    if site_in(url):
+        if login or allow or reset:
+            raise ForeclickError(
+                "An arena site signs in and resets by itself. Drop --login, --allow and --reset."
+            )
+        return wait_for(explore_site(url, Path(store), budget, seed, timeout))
     given = {"login": login, "allow": allow, "reset": reset, "writes": reset is not None}
     options = read_options(url, given | {"requests_per_second": rate, "step_seconds": timeout})
     read_login(options.login)  # A bad file is reported before a store is made.
     return wait_for(_explore(options, Path(store), budget, seed))
 
 
-async def _explore(options: Options, folder: Path, budget: int, seed: int) -> ExploreReport:
+async def explore_site(
+    place: str, folder: Path, budget: int, seed: int = 0, step_seconds: float = 30
+) -> ExploreReport:
+    with Arena() as arena:
+        given = await asyncio.to_thread(arena.options, [place])
+        given["step_seconds"] = step_seconds
+        return await _explore(read_options(given.pop("url"), given), folder, budget, seed, place)
+
+
+async def _explore(
+    options: Options, folder: Path, budget: int, seed: int, place: str | None = None
+) -> ExploreReport:
     with Store(folder, create=True) as store:
-        book = Logbook(store, options, seed)
+        book = Logbook(store, options, seed, place)
         explorer, earlier = Explorer(book, options, budget, seed), book.atlas.actions
         if earlier:
             log.info("Going on from %s recorded actions.", f"{earlier:,}")
         if earlier < budget:
             pause = 0.2 if sys.stderr.isatty() else 10.0
             with tqdm(
-                desc="Exploring", total=budget, initial=earlier, unit="", leave=False, mininterval=pause
+                desc=f"Exploring {book.site}",
+                total=budget,
+                initial=earlier,
+                unit="",
+                leave=False,
+                mininterval=pause,
             ) as bar:
 
                 def show_progress() -> None:

@@ -1,15 +1,15 @@
 """One exploration's part of a store. Nothing reaches the store except through its mask."""
 
 from collections.abc import Iterable
-from urllib.parse import urlsplit
 
 from foreclick.browser.login import read_login
 from foreclick.browser.options import Options
+from foreclick.core.tasks import site_of
 from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.core.urls import origin_of
 from foreclick.episodes.atlas import Atlas, Path
-from foreclick.episodes.masking import Mask
+from foreclick.episodes.masking import Mask, NoMask
 from foreclick.episodes.notes import Notes, read_notes
 from foreclick.episodes.sessions import secrets_of
 from foreclick.episodes.values import PASSWORD
@@ -19,14 +19,18 @@ from foreclick.store import Store
 class Logbook:
     """Runs continue each other when they share a start page, and whether they sign in and may write."""
 
-    def __init__(self, store: Store, options: Options, seed: int) -> None:
-        self.site = urlsplit(origin_of(options.url)).netloc
+    def __init__(self, store: Store, options: Options, seed: int, place: str | None = None) -> None:
+        """An arena site is known by its `place`, because its port differs between runs."""
+        self.site = site_of(place or origin_of(options.url))
         self._store, self._seed, self._signed_in = store, seed, options.login is not None
-        self._name = f"explore/{digest(options.url, self._signed_in, options.writes)[:12]}/"
+        self._name = f"explore/{digest(place or options.url, self._signed_in, options.writes)[:12]}/"
         self._file = store.folder / "explore" / f"{digest(self.site)[:12]}.json"
         self._saved = read_notes(self._file)
         self.signs_out = list(self._saved.signs_out)
-        self.mask = Mask(self._saved.varying, {PASSWORD, *secrets_of(read_login(options.login))})
+        self.repeats_itself = place is not None
+        self.mask = (NoMask if place else Mask)(
+            self._saved.varying, {PASSWORD, *secrets_of(read_login(options.login))}
+        )
         self.paths = [trajectory.steps for trajectory in store.trajectories(self._name)]
         self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
 

@@ -107,6 +107,12 @@ class Mask:
         return text
 
 
+class NoMask(Mask):
+    """For a site that repeats itself exactly."""
+
+    def learn(self, one: str, other: str, *, words: bool = True) -> None: ...
+
+
 def _lines(tree: str) -> Iterator[Line]:
     return (read_line(body) for *_, body in _ROW.findall(tree))
 

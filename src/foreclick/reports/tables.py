@@ -7,6 +7,7 @@ from foreclick.core.text import legible
 from foreclick.metrics.intervals import Estimate
 from foreclick.metrics.matching import CONTROLS, NOT_LINKS, TRUE_CHANGE, Score
 from foreclick.metrics.results import MatchResult
+from foreclick.metrics.success import RunReport
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,19 @@ def agreement_table(result: MatchResult) -> Table:
         by_model.setdefault(agreement.model, []).append(percent(agreement.share))
     columns = list(dict.fromkeys(" and ".join(agreement.judges) for agreement in result.agreements))
     return Table("Agreement between judges, ties apart", columns, [_row(*each) for each in by_model.items()])
+
+
+def success_tables(report: RunReport) -> list[Table]:
+    """A grouping that tells nothing apart is left out."""
+    return [
+        Table(
+            f"Success by {name}",
+            ["percent", "episodes"],
+            [Row(legible(group), [percent(each), Cell(f"{each.count:,}")]) for group, each in groups.items()],
+        )
+        for name, groups in report.by.items()
+        if name == "policy" or len(groups) > 1
+    ]
 
 
 def notes(result: MatchResult) -> list[str]:

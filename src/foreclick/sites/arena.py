@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -29,6 +30,13 @@ class Arena:
     def close(self) -> None:
         while self._processes:
             self._processes.popitem()[1].close()
+
+    def wait(self) -> None:
+        """For as long as the sites run. One that stops raises `Unscored`."""
+        while self._processes:
+            time.sleep(1)
+            for process in list(self._processes.values()):
+                process.ask("answer")
 
     def url(self, place: str, *, port: int = 0) -> str:
         """Where "shop" or "shop/basket/" is served. The first call for a site starts it, on `port`."""

@@ -13,8 +13,8 @@ from typing import Any, TextIO
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import time_machine
-import waitress
 from waitress.adjustments import Adjustments
+from waitress.server import create_server
 from whitenoise import WhiteNoise
 
 from foreclick.sites.application import SITE_KEY, app_module
@@ -51,7 +51,7 @@ def serve(app: str, folder: Path, listeners: dict[str, socket.socket], replies: 
 
     logging.getLogger("waitress.queue").disabled = True
     Adjustments.listen = []  # Or it looks up its default address, though it is given sockets.
-    server = waitress.create_server(
+    server = create_server(
         front,
         sockets=list(listeners.values()),
         threads=1,

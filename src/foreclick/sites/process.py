@@ -38,7 +38,7 @@ class AppProcess:
             self._process = start_host(
                 "serve", self._app, folder, json.dumps(numbers), errors=errors, sockets=[*numbers.values()]
             )
-        self.ask("start")
+        self.ask("answer")
 
     @property
     def is_alive(self) -> bool:

@@ -30,5 +30,12 @@ TABLES = (
         settled TEXT NOT NULL,        -- why the wait for this observation ended; empty when unknown
         PRIMARY KEY (trajectory, number)
     )""",
+    """CREATE TABLE attempts (
+        trajectory INTEGER PRIMARY KEY REFERENCES trajectories,
+        policy TEXT NOT NULL,
+        seed INTEGER NOT NULL,
+        task TEXT NOT NULL,           -- JSON
+        evidence BLOB NOT NULL        -- JSON, zlib: all that is needed to grade it again
+    )""",
     "CREATE INDEX trajectories_by_name ON trajectories (name, site, goal)",
 )

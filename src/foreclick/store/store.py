@@ -1,5 +1,6 @@
 """Trajectories in, the graph out. Rows are only ever added, a batch at a time or not at all."""
 
+import json
 import os
 import sqlite3
 import zlib
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple, Self
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
+from foreclick.core.tasks import Evidence, Task
 from foreclick.core.text import digest
 from foreclick.core.types import Context, Observation, Step, Trajectory, Transition
 from foreclick.store.passwords import without_passwords
@@ -52,6 +54,13 @@ class Edge(NamedTuple):
     after: int
 
 
+class StoredAttempt(NamedTuple):
+    trajectory: int
+    policy: str
+    seed: int
+    task: Task
+
+
 class Store:
     def __init__(self, folder: str | Path, *, create: bool = False) -> None:
         self.folder = Path(folder)
@@ -77,22 +86,31 @@ class Store:
         Steps join a stored trajectory of the same name, site and goal unless they contradict it. So adding
         twice adds nothing, and a mended file fills the gaps that its damaged rows left.
         """
-        new_trajectories = new_steps = 0
         with self._writing():
-            for trajectory in map(without_passwords, trajectories):
-                rows = [self._step_row(step) for step in trajectory.steps]
-                key = _storable(
-                    trajectory.name or _content_name(trajectory), trajectory.site, trajectory.goal
-                )
-                identifier = self._agreeing_trajectory(key, rows)
-                if identifier is None:
-                    identifier = self._insert("trajectories", None, *key, trajectory.reward)
-                    new_trajectories += 1
-                new_steps += self._db.executemany(
-                    "INSERT OR IGNORE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    [(identifier, *row) for row in rows],
-                ).rowcount
-        return Counts(new_trajectories, new_steps)
+            added = [self._add(trajectory)[1] for trajectory in trajectories]
+        return Counts(sum(each.trajectories for each in added), sum(each.steps for each in added))
+
+    def add_attempt(
+        self, trajectory: Trajectory, policy: str, seed: int, task: Task, evidence: Evidence
+    ) -> None:
+        packed = zlib.compress(json.dumps(evidence.model_dump(mode="json")).encode())
+        with self._writing():
+            self._db.execute(
+                "INSERT OR IGNORE INTO attempts VALUES (?, ?, ?, ?, ?)",
+                (self._add(trajectory)[0], policy, seed, task.model_dump_json(), packed),
+            )
+
+    def attempts(self) -> list[StoredAttempt]:
+        rows = self._query("SELECT trajectory, policy, seed, task FROM attempts")
+        return [
+            StoredAttempt(number, policy, seed, Task.model_validate_json(task))
+            for number, policy, seed, task in rows
+        ]
+
+    def evidence(self, attempt: StoredAttempt) -> Evidence:
+        [(packed,)] = self._query("SELECT evidence FROM attempts WHERE trajectory = ?", attempt.trajectory)
+        with self._explaining_failures():
+            return Evidence(**json.loads(zlib.decompress(packed)))
 
     def counts(self) -> Counts:
         [row] = self._query("SELECT (SELECT count(*) FROM trajectories), (SELECT count(*) FROM steps)")
@@ -100,10 +118,14 @@ class Store:
 
     def trajectories(self, named: str = "") -> Iterator[Trajectory]:
         """In the order in which they were added: all, or those whose name starts with `named`."""
-        for identifier, name, site, goal, reward in self._query(
-            "SELECT * FROM trajectories WHERE substr(name, 1, ?) = ? ORDER BY id", len(named), named
-        ):
-            yield Trajectory(name, site, goal, self._steps(identifier), reward)
+        found = self._query(
+            "SELECT id FROM trajectories WHERE substr(name, 1, ?) = ? ORDER BY id", len(named), named
+        )
+        return (self.trajectory(identifier) for (identifier,) in found)
+
+    def trajectory(self, identifier: int) -> Trajectory:
+        [(_, name, site, goal, reward)] = self._query("SELECT * FROM trajectories WHERE id = ?", identifier)
+        return Trajectory(name, site, goal, self._steps(identifier), reward)
 
     def edges(self) -> list[Edge]:
         """Every transition whose action reached the page: not answers, and not invalid actions."""
@@ -124,6 +146,18 @@ class Store:
     def observation(self, identifier: int, error: str = "", settled: str = "") -> Observation:
         seen = self._tree(identifier)
         return Observation(seen.tree, seen.url, error, settled=settled) if error or settled else seen
+
+    def _add(self, trajectory: Trajectory) -> tuple[int, Counts]:
+        trajectory = without_passwords(trajectory)
+        rows = [self._step_row(step) for step in trajectory.steps]
+        key = _storable(trajectory.name or _content_name(trajectory), trajectory.site, trajectory.goal)
+        known = self._agreeing_trajectory(key, rows)
+        identifier = known or self._insert("trajectories", None, *key, trajectory.reward)
+        steps = self._db.executemany(
+            "INSERT OR IGNORE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [(identifier, *row) for row in rows],
+        ).rowcount
+        return identifier, Counts(int(known is None), steps)
 
     def _steps(self, trajectory: int) -> tuple[Step, ...]:
         rows = self._query(

@@ -1,0 +1,1 @@
+"""Policies. They meet the browser only through `Context` and `Action`."""

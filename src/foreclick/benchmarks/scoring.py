@@ -1,0 +1,67 @@
+"""`score`: grade a store's episodes again, with no browser and no site."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from foreclick.benchmarks.suites import open_suite
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.progress import progress
+from foreclick.core.tasks import Evidence, Grade, Task
+from foreclick.core.types import Trajectory
+from foreclick.core.waiting import wait_for
+from foreclick.graders.grading import Graders, Mode
+from foreclick.metrics.success import Outcome, RunReport, summary
+from foreclick.models.roles import Roles
+from foreclick.store import Store, StoredAttempt
+
+_AT_ONCE = 16
+
+
+def score(
+    store: str | Path,
+    *,
+    tasks: str | Path | Sequence[Task] | None = None,
+    policy: str | None = None,
+    mode: Mode = "strict",
+    model: str | None = None,
+    base_url: str | None = None,
+) -> RunReport:
+    """With `tasks`, only their episodes are graded, and by their checks as they are now."""
+    with Store(store) as source:
+        attempts = source.attempts()
+        policies = ", ".join(sorted({each.policy for each in attempts}))
+        attempts = [each for each in attempts if policy in (None, each.policy)]
+        if tasks is not None:
+            with open_suite(tasks) as suite:
+                known = {entry.id for entry in suite.entries}
+                attempts = [
+                    each._replace(task=suite.task(each.task.id)) for each in attempts if each.task.id in known
+                ]
+        if not attempts:
+            fix = (
+                f"Check --tasks and --policy. It has: {policies}"
+                if policies
+                else "Record some with `foreclick run`"
+            )
+            raise ForeclickError(f"{store} has no episode to score. {fix}.")
+        return summary(wait_for(regraded(source, attempts, Graders(Roles(model, base_url), mode))))
+
+
+async def regraded(store: Store, attempts: Sequence[StoredAttempt], graders: Graders) -> list[Outcome]:
+    async def outcome(each: StoredAttempt) -> Outcome:
+        grade = await grade_of(graders, each.task, store.evidence(each), store.trajectory(each.trajectory))
+        return Outcome(each.task, each.policy, grade)
+
+    outcomes, waiting = [], progress(attempts, "Grading")
+    while batch := list(islice(waiting, _AT_ONCE)):
+        outcomes += await asyncio.gather(*map(outcome, batch))
+    return outcomes
+
+
+async def grade_of(graders: Graders, task: Task, evidence: Evidence, trajectory: Trajectory) -> Grade | str:
+    try:
+        return await graders.grade(task, evidence, trajectory)
+    except Unscored as failure:
+        return str(failure)

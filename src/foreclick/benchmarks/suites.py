@@ -1,0 +1,115 @@
+"""The tasks that `run` can be given, and how an episode of each begins."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from foreclick.arena.suite import arena_task, splits, template_of
+from foreclick.benchmarks.miniwob import MiniWob
+from foreclick.browser.browser import Browser
+from foreclick.core.actions import Action
+from foreclick.core.checks import Reward
+from foreclick.core.errors import ForeclickError
+from foreclick.core.tasks import Evidence, Task
+from foreclick.core.text import digest
+from foreclick.core.types import Observation
+from foreclick.datasets.task_files import read_tasks, runnable
+from foreclick.episodes.attempt import Attempt
+
+_MINIWOB_STEPS = 10
+
+
+class Entry(NamedTuple):
+    """Enough to choose a task by. Making an arena task may build its site."""
+
+    id: str
+    template: str
+    split: str
+
+
+@dataclass(frozen=True)
+class Suite:
+    entries: Sequence[Entry]
+    task: Callable[[str], Task]
+    begin: Callable[[Browser, Task, int], AbstractAsyncContextManager[Attempt]] = Attempt.begin
+    ready: Callable[[list[Entry]], list[Entry]] = list  # Drops the tasks that lack an address or a login.
+
+    def choose(self, split: str | None, only: Sequence[str], limit: int | None, seed: int) -> list[Task]:
+        """In a seeded order in which templates take turns, so that any limit gives a spread."""
+        known = sorted({entry.split for entry in self.entries} - {""})
+        if split is not None and split not in known:
+            raise ForeclickError(
+                f"These tasks have no split {split!r}. They have: {', '.join(known) or 'none'}."
+            )
+        entries = [each for each in self.entries if split in (None, each.split)]
+        if only and not (entries := [e for e in entries if any(fnmatchcase(e.id, each) for each in only)]):
+            raise ForeclickError(
+                f"No task's id fits {', '.join(only)}. An id looks like {self.entries[0].id}."
+            )
+        earlier: Counter[str] = Counter()
+        turn = {}
+        for entry in sorted(self.ready(entries), key=lambda entry: digest(seed, entry.id)):
+            earlier[entry.template or entry.id] += 1
+            turn[entry.id] = earlier[entry.template or entry.id]
+        return [self.task(identifier) for identifier in sorted(turn, key=turn.__getitem__)[:limit]]
+
+
+@contextmanager
+def open_suite(tasks: str | Path | Sequence[Task]) -> Iterator[Suite]:
+    if tasks == "arena":
+        entries = [Entry(each, template_of(each), split) for each, split in splits().items()]
+        yield Suite(entries, arena_task)
+    elif tasks == "miniwob":
+        with MiniWob() as miniwob:
+            yield _miniwob(miniwob)
+    else:
+        yield _listed(read_tasks(Path(tasks)) if isinstance(tasks, str | Path) else tasks)
+
+
+def _listed(tasks: Sequence[Task]) -> Suite:
+    by_id = {task.id: task for task in tasks}
+    if not tasks or len(by_id) < len(tasks):
+        raise ForeclickError("Give at least one task, and each an id of its own.")
+
+    def entries(chosen: Sequence[Task]) -> list[Entry]:
+        return [Entry(task.id, task.template, task.split) for task in chosen]
+
+    def ready(chosen: list[Entry]) -> list[Entry]:
+        return entries(runnable([by_id[entry.id] for entry in chosen]))
+
+    return Suite(entries(tasks), by_id.__getitem__, ready=ready)
+
+
+def _miniwob(suite: MiniWob) -> Suite:
+    class Rewarded(Attempt):
+        """The page states the goal, and ends the episode."""
+
+        reward: float | None = None
+
+        @property
+        def is_over(self) -> bool:
+            return self.reward is not None or super().is_over
+
+        async def step(self, choice: Action | str) -> Observation:
+            seen = await super().step(choice)
+            self.reward = await suite.reward(self.page)
+            return seen
+
+        async def evidence(self) -> Evidence:
+            readings = {} if self.reward is None else {"reward": str(self.reward)}
+            return Evidence(answer=self.answer, readings=readings)
+
+    @asynccontextmanager
+    async def begin(browser: Browser, task: Task, seed: int) -> AsyncIterator[Attempt]:
+        async with suite.browse(browser, task.id, seed) as page:
+            stated = task.model_copy(update={"goal": await suite.goal(page)})
+            yield Rewarded(stated, page, await page.observe(), browser, None)
+
+    def task(name: str) -> Task:
+        return Task(id=name, goal=name, start=("miniwob",), checks=(Reward(),), max_steps=_MINIWOB_STEPS)
+
+    return Suite([Entry(name, "", "") for name in suite.tasks], task, begin)

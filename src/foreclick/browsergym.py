@@ -1,0 +1,62 @@
+"""Importing this registers each arena task with BrowserGym, as "browsergym/foreclick.<task id>"."""
+
+import atexit
+from typing import Any
+
+from browsergym.core.registration import register_task
+from browsergym.core.task import AbstractBrowserTask
+
+from foreclick.arena.suite import arena_task, splits
+from foreclick.core.protocols import COPY_COOKIE
+from foreclick.core.tasks import IMPOSSIBLE, Evidence, site_of
+from foreclick.core.types import Trajectory
+from foreclick.core.waiting import wait_for
+from foreclick.graders.grading import Graders
+from foreclick.models.roles import Roles
+from foreclick.sites.arena import Arena
+
+_arena = Arena()  # BrowserGym makes a task object for each episode, and gives them nothing to share.
+atexit.register(_arena.close)
+
+
+class ArenaTask(AbstractBrowserTask):  # type: ignore[misc]
+    """The episode has a private copy of its sites. It is graded when the agent first writes to the chat."""
+
+    def __init__(self, seed: int, task_id: str) -> None:
+        super().__init__(seed)
+        self.slow_mo = 0
+        self.task = arena_task(task_id)
+        self._site, self._copy = _arena.site(*self.task.start), ""
+
+    def setup(self, page: Any) -> tuple[str, dict[str, Any]]:
+        self._copy = wait_for(self._site.fork(None))
+        first, *others = map(_arena.url, self.task.start)
+        page.context.add_cookies(
+            [{"name": COPY_COOKIE, "value": self._copy, "domain": "127.0.0.1", "path": "/"}]
+        )
+        for address in others:
+            page.context.new_page().goto(address)
+        page.goto(first)
+        page.bring_to_front()
+        return self.task.goal, {}
+
+    def validate(self, page: Any, chat: list[dict[str, Any]]) -> tuple[float, bool, str, dict[str, Any]]:
+        if not chat or chat[-1]["role"] not in ("assistant", "infeasible"):
+            return 0.0, False, "", {}
+        evidence = Evidence(
+            answer=IMPOSSIBLE if chat[-1]["role"] == "infeasible" else chat[-1]["message"],
+            url=_arena.place(page.url),
+            tree=page.inner_text("body"),
+            changes=wait_for(self._site.changes(self._copy)),
+        )
+        unrecorded = Trajectory("", site_of(self.task.start[0]), self.task.goal, ())
+        grade = wait_for(Graders(Roles()).grade(self.task, evidence, unrecorded))
+        return float(grade.passed), True, "", {"failures": grade.failures}
+
+    def teardown(self) -> None:
+        if self._copy:
+            wait_for(self._site.discard(self._copy))
+
+
+for _identifier in splits():
+    register_task(f"foreclick.{_identifier}", ArenaTask, task_kwargs={"task_id": _identifier})

@@ -1,0 +1,97 @@
+"""`run`, `score` and `serve`."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, ModelName, StoreArgument
+from foreclick.cli.output import print_json, say
+
+if TYPE_CHECKING:
+    from foreclick.metrics.success import RunReport
+
+Mode = Annotated[
+    Literal["strict", "webarena"], Option(help="For WebArena's tasks: its own verdicts, or mended ones.")
+]
+
+
+def run(
+    tasks: Annotated[str, Argument(metavar="TASKS", help="arena, miniwob or a task file.")],
+    policy: Annotated[str, Option(help="reference, idle, random or module:object.")],
+    store: Annotated[Path, Option(help="The store's folder. It is made if need be.")] = DEFAULT_STORE,
+    name: Annotated[
+        str | None, Option(help="What the store calls the policy. A new name runs afresh.")
+    ] = None,
+    split: Annotated[
+        str | None, Option(help="On the arena: train, validation, unseen-instances or unseen-templates.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="Ids to run, such as 'shop.*'. Repeatable.")
+    ] = None,
+    limit: Annotated[int | None, Option(min=1, help="A seeded sample, spread over the templates.")] = None,
+    seed: Annotated[int, Option(min=0, help="For the sample, `random`, and MiniWoB++'s problems.")] = 0,
+    concurrency: Annotated[int, Option(min=1, help="Episodes at once.")] = 4,
+    mode: Mode = "strict",
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a policy on tasks, and grade each episode. The same command resumes."""
+    from foreclick.benchmarks.running import run
+
+    report = run(
+        tasks,
+        store,
+        policy=policy,
+        name=name,
+        split=split,
+        only=only or (),
+        limit=limit,
+        seed=seed,
+        concurrency=concurrency,
+        mode=mode,
+        model=model,
+        base_url=base_url,
+    )
+    _show(report, as_json)
+
+
+def score(
+    store: StoreArgument = DEFAULT_STORE,
+    tasks: Annotated[str | None, Option(help="Grade by these tasks' checks, not the stored ones.")] = None,
+    policy: Annotated[str | None, Option(help="Only this policy's episodes.")] = None,
+    mode: Mode = "strict",
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Grade a store's episodes again, with no browser and no site."""
+    from foreclick.benchmarks.scoring import score
+
+    _show(score(store, tasks=tasks, policy=policy, mode=mode, model=model, base_url=base_url), as_json)
+
+
+def serve(
+    site: Annotated[str, Argument(metavar="SITE", help="shop, shop-admin, forum, cms, dev, wiki or map.")],
+    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. Default: a free one.")] = 0,
+) -> None:
+    """Open an arena site for a person or another agent, until Ctrl-C. It starts from its seed each time."""
+    from foreclick.sites.arena import Arena
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Arena() as arena, suppress(KeyboardInterrupt):
+        print(arena.url(site, port=port), flush=True)
+        say("You are signed in, and all visitors share one copy. Ctrl-C stops it and drops their changes.")
+        arena.wait()
+
+
+def _show(report: "RunReport", as_json: bool) -> None:
+    from foreclick.reports.terminal import print_run
+
+    (print_json if as_json else print_run)(report)
+    if report.success is None:
+        say(f"error: No episode could be scored. {next(iter(report.unscored_reasons))}")
+        raise Exit(1)

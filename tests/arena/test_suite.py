@@ -1,0 +1,77 @@
+from collections import Counter
+
+import gymnasium
+import pytest
+
+import foreclick
+from foreclick.arena.suite import TEMPLATES, arena_task, splits, template_of
+from foreclick.core.checks import Impossible
+from foreclick.core.tasks import Evidence
+from foreclick.core.types import Trajectory
+from foreclick.graders.grading import Graders
+from foreclick.models.roles import Roles
+from foreclick.sites.catalogue import SITES
+
+MANY_VALUES = " ".join(["Yes", *map(str, range(501))])
+
+
+def test_the_splits_have_their_sizes_and_share_no_held_out_template():
+    sizes = Counter(splits().values())
+    assert len(TEMPLATES) >= 80 and sizes.total() >= 1200
+    assert sizes["unseen-instances"] == sizes["unseen-templates"] == 200
+    unseen = {template_of(each) for each, split in splits().items() if split == "unseen-templates"}
+    assert unseen.isdisjoint(
+        template_of(each) for each, split in splits().items() if split != "unseen-templates"
+    )
+
+
+def test_every_site_and_kind_of_task_is_there():
+    assert {each.start[0].partition("/")[0] for each in TEMPLATES.values()} == SITES.keys()
+    assert {each.kind for each in TEMPLATES.values()} == {
+        "answer",
+        "change",
+        "navigate",
+        "cross-site",
+        "impossible",
+    }
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("answer", ["", "N/A", MANY_VALUES], ids=["nothing", "N/A", "many values"])
+async def test_a_fixed_answer_passes_no_task_that_can_be_done(answer):
+    graders, passed, impossible = Graders(Roles()), set(), set()
+    for task in map(arena_task, splits()):
+        evidence = Evidence(answer=answer, url=task.start[0])
+        if (await graders.grade(task, evidence, Trajectory("", "", task.goal, ()))).passed:
+            passed.add(task.id)
+        if Impossible() in task.checks:
+            impossible.add(task.id)
+    assert passed == (impossible if answer == "N/A" else set())
+
+
+def test_the_reference_passes_and_idle_fails_in_one_store(tmp_path):
+    assert foreclick.run("arena", tmp_path, policy="reference", only="map.*", limit=2).success == 1
+    assert foreclick.run("arena", tmp_path, policy="idle", only="map.*", limit=2).success == 0
+    assert {name: each.value for name, each in foreclick.score(tmp_path).by["policy"].items()} == {
+        "reference": 1,
+        "idle": 0,
+    }
+
+
+def test_gymnasium_rewards_the_end_of_an_episode():
+    name = next(name for name, each in TEMPLATES.items() if each.kind == "impossible" and "map" in name)
+    with gymnasium.make("foreclick.gym:foreclick/Arena-v0", only=f"{name}.*") as environment:
+        seen, about = environment.reset(seed=1)
+        assert seen["goal"] == arena_task(about["task"]).goal and "textbox" in seen["tree"].replace(
+            "search", "text"
+        )
+        assert environment.step("click('no such id')")[1:4] == (0, False, False)
+        assert environment.step("report_infeasible('It is not there.')")[1:4] == (1, True, False)
+        assert environment.reset(seed=1)[1] == about
+        assert environment.step("stop('7')")[1:4] == (0, True, False)
+
+
+def test_the_demo_explores_the_arena_and_resumes_on_other_ports(tmp_path):
+    first = foreclick.run_demo(out=tmp_path, budget=22)
+    assert first.sites.keys() == {"shop", "forum"} and first.examples
+    assert foreclick.explore("shop", tmp_path / "store", budget=25).new_actions in (1, 2, 3)

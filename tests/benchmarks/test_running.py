@@ -1,0 +1,123 @@
+"""`run` and `score`, on a site that is no part of the arena."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from support.web import Web
+
+import foreclick
+from foreclick.store import Store
+
+
+class Reader:
+    """Follows the link, and answers with the heading there."""
+
+    async def act(self, context):
+        tree = context.observation.parsed
+        if context.history:
+            return f"stop({tree.nodes[1].name!r})"
+        return f"click('{tree.ids[1]}')"
+
+
+class Moody(Reader):
+    async def act(self, context):
+        if "tea" in context.goal:
+            raise KeyError("tea")
+        return await super().act(context)
+
+
+@pytest.fixture
+def web():
+    with Web() as server:
+        for drink, price in (("tea", "3.50"), ("milk", "1.20")):
+            server.serve(f"<a href=/{drink}/price>Price</a>", f"/{drink}")
+            server.serve(f"<h1>{price}</h1>", f"/{drink}/price")
+        yield server
+
+
+def task_file(web, folder, tea="3.50"):
+    rows = (
+        {
+            "id": drink,
+            "goal": f"What does {drink} cost?",
+            "start": [f"{web.url}/{drink}"],
+            "checks": [{"kind": "exact", "value": price}],
+        }
+        for drink, price in (("tea", tea), ("milk", "9.99"))
+    )
+    (file := folder / "tasks.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return file
+
+
+def test_a_run_resumes_and_is_graded_again_without_its_site(web, tmp_path):
+    file, store = task_file(web, tmp_path), tmp_path / "S"
+    assert foreclick.run(file, store, policy=Reader, only="tea").success == 1
+    report = foreclick.run(file, store, policy=Reader)
+    assert (report.tasks, report.success, report.unscored) == (2, 0.5, 0)
+    assert [failure.task for failure in report.failures] == ["milk"]
+    assert len(web.asked("/tea")) == 1
+
+    web.requests.clear()
+    assert foreclick.score(store) == report
+    assert foreclick.score(store, tasks=task_file(web, tmp_path, tea="4.00")).success == 0
+    assert not web.requests
+    with Store(store) as stored:
+        assert [(each.reward, len(each.steps)) for each in stored.trajectories()] == [(1, 2), (0, 2)]
+
+
+def test_a_failed_policy_or_site_is_no_zero_and_is_tried_again(web, tmp_path):
+    file, store = task_file(web, tmp_path), tmp_path / "S"
+    report = foreclick.run(file, store, policy=Moody(), name="mine")
+    assert (report.tasks, report.success, report.unscored) == (2, 0, 1)
+    assert "KeyError('tea')" in next(iter(report.unscored_reasons))
+    assert foreclick.run(file, store, policy=Reader(), name="mine").success == 0.5
+
+
+def test_an_episode_ends_at_its_limit(web, tmp_path):
+    class Busy:
+        async def act(self, context):
+            return "not an action"
+
+    checks = [{"kind": "exact", "value": "3.50"}]
+    task = foreclick.Task(id="a", goal="Price?", start=[f"{web.url}/tea"], checks=checks, max_steps=2)
+    assert foreclick.run([task], tmp_path, policy=Busy).success == 0
+    with Store(tmp_path) as stored:
+        [trajectory] = stored.trajectories()
+    assert [bool(step.observation.error) for step in trajectory.steps] == [False, True, True]
+
+
+def test_miniwob_is_graded_by_its_own_reward(tmp_path):
+    class Clicker:
+        async def act(self, context):
+            tree = context.observation.parsed
+            return f"click('{tree.ids[[node.role for node in tree.nodes].index('button')]}')"
+
+    assert foreclick.run("miniwob", tmp_path, policy=Clicker, only="click-test").success == 1
+    assert foreclick.run("miniwob", tmp_path, policy="idle", only="click-test").success == 0
+    assert foreclick.run("miniwob", tmp_path, policy="random", limit=2).unscored == 0
+    assert foreclick.score(tmp_path).by["policy"]["idle"].count == 1
+
+
+def test_the_command_takes_a_policy_from_the_working_folder(web, tmp_path):
+    (tmp_path / "mine.py").write_text("class Agent:\n async def act(self, context): return 'stop(\"3.50\")'")
+    command = ["run", task_file(web, tmp_path), "--policy", "mine:Agent", "--json"]
+    done = subprocess.run([sys.executable, "-Pm", "foreclick", *command], cwd=tmp_path, capture_output=True)
+    assert json.loads(done.stdout).items() >= {"tasks": 2, "success": 0.5, "unscored": 0}.items()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"policy": "best"}, "Use reference, idle, random or module:object"),
+        ({"policy": "json:loads"}, "is no policy"),
+        ({"policy": "nowhere:Agent"}, "cannot be imported"),
+        ({"policy": "idle", "split": "test"}, "unseen-instances"),
+        ({"policy": "idle", "only": "shoe.*"}, "No task's id fits"),
+    ],
+)
+def test_a_bad_request_names_the_fix_and_makes_no_store(tmp_path, options, message):
+    with pytest.raises(foreclick.ForeclickError, match=message):
+        foreclick.run("arena", tmp_path / "S", **options)
+    assert not (tmp_path / "S").exists()
