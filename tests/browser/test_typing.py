@@ -17,6 +17,13 @@ SIGN_IN = """<form action=/in><input type=password name=key id=key aria-label=Ke
   <button type=button onclick="key.type = 'text'">Show</button></form>"""
 
 
+async def test_a_number_is_shown_as_it_was_typed(show):
+    body = "<input type=number value=11.6><input type=number value=358401234567><progress value=0.3>"
+    async with show(body) as page:
+        nodes = (await page.observe()).parsed.nodes
+    assert [node.value for node in nodes if node.value] == ["11.6", "358401234567", "0.3"]
+
+
 async def test_fill_replaces_in_every_kind_of_field(show):
     body = """<input aria-label=Text value=old><textarea aria-label=Area>old</textarea>
       <div contenteditable aria-label=Rich><b>old</b><p>older</p></div>

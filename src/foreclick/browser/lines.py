@@ -107,10 +107,10 @@ class Document:
         if node["ignored"] and not (clickable and self._is_shown(node, number)):
             return None
         name = node["name"].get("value", "").strip() if "name" in node and role not in _LAYOUT else ""
-        value = str(node["value"].get("value", "")) if "value" in node else ""
+        properties = {each["name"]: each["value"].get("value") for each in node.get("properties", ())}
+        value = _value(node, properties) if "value" in node else ""
         if number in self.frame.passwords:
             value = bullets(value)
-        properties = {each["name"]: each["value"].get("value") for each in node.get("properties", ())}
         rest = (f" value={value!r}" if value else "") + _properties(properties, role, name)
         if role == ROOT and self.frame.parent:
             return (Line(place.depth, role, name, "", self.frame, number), "") if name else None
@@ -200,6 +200,12 @@ class Document:
 
 def _hidden_by(node: Json) -> frozenset[str]:
     return _HIDDEN.intersection(reason["name"] for reason in node.get("ignoredReasons", ()))
+
+
+def _value(node: Json, properties: Json) -> str:
+    """Chromium holds a number in 32 bits, which are good for seven digits. Its text is exact."""
+    value = properties.get("valuetext") or node["value"].get("value", "")
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
 
 
 def _properties(properties: dict[str, Any], role: str, name: str) -> str:

@@ -7,7 +7,9 @@ from typer import Argument, Option
 
 DEFAULT_STORE = Path("foreclick-store")
 
-StoreArgument = Annotated[Path, Argument(metavar="[STORE]", help="A folder made by `foreclick import`.")]
+StoreArgument = Annotated[
+    Path, Argument(metavar="[STORE]", help="A folder made by `import`, `explore` or `run`.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 ModelName = Annotated[str | None, Option("--model", help="The language model. Overrides foreclick.toml.")]
 BaseUrl = Annotated[
