@@ -2,17 +2,22 @@
 
 import argparse
 import asyncio
-from statistics import median
+from collections.abc import Iterator
+from random import Random
+from statistics import harmonic_mean, median
+from tempfile import TemporaryDirectory
 from time import perf_counter
 from urllib.request import Request, urlopen
 
 import psutil
 
 import foreclick
+from foreclick.core.types import Step, Trajectory
 from foreclick.sites.catalogue import SITES
 from foreclick.sites.seeds import DATABASE, seed_folder
+from foreclick.store import Store
 
-COPIES, BRANCHES, AT_ONCE = 100, 90, 3
+COPIES, STATES, BRANCHES_A_STATE, AT_ONCE = 100, 6, 20, 4
 
 
 def fetch(url: str, copy: str) -> None:
@@ -48,27 +53,37 @@ async def server_forks(arena: foreclick.Arena, name: str) -> None:
     print(f"{grown / 2**20:.2f} MB a visited copy, {whole / 2**20:.1f} MB once written to", flush=True)
 
 
-async def branches(browser: foreclick.Browser, name: str) -> None:
-    """From one link deep, each branch forks, verifies, follows another link and observes."""
+def links(seen: foreclick.Observation) -> list[str]:
+    """One for each other page of the site."""
+    lines = zip(seen.parsed.ids, seen.parsed.nodes, strict=True)
+    found = {node.url: each for each, node in lines if node.role == "link" and node.url[:1] == "/"}
+    return [each for url, each in found.items() if "#" not in url and not seen.url.endswith(url)]
 
-    def links(seen: foreclick.Observation) -> list[str]:
-        lines = zip(seen.parsed.ids, seen.parsed.nodes, strict=True)
-        return list(
-            {node.url: each for each, node in lines if node.role == "link" and node.url[:1] == "/"}.values()
-        )
 
-    async def work(page: foreclick.Page, waiting) -> None:
+async def branches(browser: foreclick.Browser, name: str, store: Store) -> None:
+    """Each forks, verifies, follows a link that no other has, observes and is stored. All time is counted."""
+
+    async def work(page: foreclick.Page, seen: foreclick.Observation, waiting: Iterator[str]) -> None:
         for link in waiting:
             async with page.fork() as fork:
-                await fork.step(f"click('{link}')")
+                after = await fork.step(f"click('{link}')")
+            store.add([Trajectory("", name, "", (Step(0, seen, fork.history[-1]), Step(1, after, None)))])
+
+    async def one_state(page: foreclick.Page, chance: Random) -> int:
+        seen = await page.step(f"click('{chance.choice(links(await page.reset()))}')")
+        chosen = chance.sample(links(seen), min(BRANCHES_A_STATE, len(links(seen))))
+        waiting = iter(chosen)
+        await asyncio.gather(*(work(page, seen, waiting) for _ in range(AT_ONCE)))
+        return len(chosen)
 
     async with browser.browse(name) as page:
-        start = links(await page.observe())
-        choices = links(await page.step(f"click('{start[len(start) // 2]}')"))
-        for count in (2 * AT_ONCE, BRANCHES):  # The first round opens the tabs.
-            began, waiting = perf_counter(), (choices[each % len(choices)] for each in range(count))
-            await asyncio.gather(*(work(page, waiting) for _ in range(AT_ONCE)))
-        print(f"{name:11}{BRANCHES / (perf_counter() - began):.1f} verified branches a second", flush=True)
+        chance, rates = Random(0), []
+        for _ in range(1 + STATES):  # The first opens the tabs.
+            began = perf_counter()
+            rates.append(await one_state(page, chance) / (perf_counter() - began))
+    rates = rates[1:]
+    spread = f"{min(rates):.1f} to {max(rates):.1f} by state"
+    print(f"{name:11}{harmonic_mean(rates):.1f} verified branches a second ({spread})", flush=True)
 
 
 async def main(sites: list[str]) -> None:
@@ -76,7 +91,8 @@ async def main(sites: list[str]) -> None:
         for name in sites:
             await server_forks(browser.arena, name)
         for name in sorted({"shop", "forum"}.intersection(sites)):
-            await branches(browser, name)
+            with TemporaryDirectory() as folder, Store(folder, create=True) as store:
+                await branches(browser, name, store)
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def test_a_failing_reset_command_is_explained(web, tmp_path):
 
 @pytest.mark.parametrize("command", ["explore", "login"])
 def test_a_url_without_a_scheme_is_explained(tmp_path, command):
-    assert "must start with http://" in run(tmp_path, f"{command} shop", 1)[1]
+    assert "must start with http://" in run(tmp_path, f"{command} example.com", 1)[1]
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from foreclick.browser.episode import Episode
 from foreclick.browser.options import Options, read_options
 from foreclick.browser.page import Page, first_visit
 from foreclick.browser.servers import CopyingServer, ResettingServer, Server
+from foreclick.browser.shelf import Shelf
 from foreclick.core.errors import ForeclickError
 from foreclick.sites.arena import Arena
 from foreclick.sites.catalogue import site_in
@@ -26,6 +27,7 @@ class Browser:
         self._engine: Engine | None = None
         self._starting = asyncio.Lock()
         self._resetting: dict[str, ResettingServer] = {}
+        self._shelf = Shelf()
         self._closed = False
         self.arena = Arena()
 
@@ -48,7 +50,7 @@ class Browser:
             options = await asyncio.to_thread(self.arena.options, [url]) | options
             url = options.pop("url")
         settings = read_options(url, options)
-        episode = Episode(self._live_engine, settings, self._server(settings))
+        episode = Episode(self._live_engine, self._shelf, settings, self._server(settings))
         async with AsyncExitStack() as stack:
             stack.push_async_callback(episode.close)
             async with episode.server.turn():
@@ -67,7 +69,7 @@ class Browser:
                 raise ForeclickError("This browser is closed. Use it inside its `async with` block.")
             if not self._engine or self._engine.session.ended:
                 await self._running.aclose()
-                program = await find_chromium(self._chromium)
+                program = await find_chromium(self._chromium, headless=self._headless)
                 engine = Engine(await self._running.enter_async_context(running(program, self._headless)))
                 self._running.push_async_callback(engine.close)
                 await engine.start()

@@ -24,6 +24,8 @@ HOW_TO_GET_IT = (
 )
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+# The same engine with no window around it, which saves about a quarter of the work of a page load.
+_SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
 _START_SECONDS, _STOP_SECONDS = 60, 5
 
 _FEATURES_OFF = (
@@ -75,13 +77,14 @@ _HEADLESS = (
 _KEEPER = '"$@" 3<&0 4<&0 </dev/null; trap "" TERM; kill 0; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }'
 
 
-async def find_chromium(named: str | Path | None = None) -> str:
+async def find_chromium(named: str | Path | None = None, *, headless: bool = True) -> str:
     """The one that is named, or in the setting, or on PATH, or Playwright's own."""
     if named := named or os.environ.get(SETTING):
         if found := shutil.which(os.path.expanduser(named)):  # noqa: ASYNC240, PTH111
             return found
         raise ForeclickError(f"{named} is not a program that can be run. {HOW_TO_GET_IT}")
-    if found := next(filter(None, map(shutil.which, _NAMES)), None) or await _playwrights_own():
+    names = (*_SHELLS, *_NAMES) if headless else _NAMES
+    if found := next(filter(None, map(shutil.which, names)), None) or await _playwrights_own():
         return found
     raise ForeclickError(f"No Chromium was found. {HOW_TO_GET_IT}")
 

@@ -14,6 +14,7 @@ from foreclick.browser.options import ANY_ORIGIN, Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.secrets import Secrets
 from foreclick.browser.servers import Server
+from foreclick.browser.shelf import Shelf
 from foreclick.core.urls import origin_of
 
 _SPARE_PROFILES = 5
@@ -21,7 +22,9 @@ _CLEAR_SECONDS = 10
 
 
 class Episode:
-    def __init__(self, engine: Callable[[], Awaitable[Engine]], options: Options, server: Server) -> None:
+    def __init__(
+        self, engine: Callable[[], Awaitable[Engine]], shelf: Shelf, options: Options, server: Server
+    ) -> None:
         self.options, self.server = options, server
         self.login = read_login(options.login)
         self.secrets = Secrets()
@@ -30,7 +33,7 @@ class Episode:
         self.origins = _spellings(origin_of(options.url)) | set(map(origin_of, options.allow)) - {""}
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
         self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
-        self._engine = engine
+        self._engine, self._shelf = engine, shelf
         self._closed = False
         self._profiles: set[Profile] = set()
         self._spares: list[asyncio.Task[Profile | None]] = []
@@ -44,8 +47,10 @@ class Episode:
             if (profile := await self._spares.pop(0)) and not profile.failure:
                 await profile.set_prelude(prelude)
                 return profile
-        profile = await (await self._engine()).new_profile(self.options, prelude)
+        if not (profile := self._shelf.take(self.options)) or profile.failure:
+            profile = await (await self._engine()).new_profile(self.options, prelude)
         self._profiles.add(profile)
+        await profile.set_prelude(prelude)
         return profile
 
     async def give_back(self, profile: Profile) -> None:
@@ -57,6 +62,10 @@ class Episode:
 
     async def close(self) -> None:
         self._closed = True
+        if self._shelf.accepts(self.options):
+            for profile in filter(None, await asyncio.gather(*self._spares)):
+                self._profiles.discard(profile)
+                await self._shelf.keep(profile)
         await asyncio.gather(*map(self._close, list(self._profiles)))
         await asyncio.gather(*self._spares, return_exceptions=True)
         self._spares.clear()

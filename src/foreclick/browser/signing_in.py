@@ -58,7 +58,7 @@ def has_display() -> bool:
 
 async def signed_in_state(url: str, done: Callable[[], Awaitable[None]], *, headless: bool = False) -> Login:
     """An ordinary window with nothing intercepted, since signing in may lead through any other site."""
-    async with running(await find_chromium(), headless) as connection:
+    async with running(await find_chromium(headless=headless), headless) as connection:
         browser = connection.browser
         try:
             await browser.send("Target.createTarget", url=url)

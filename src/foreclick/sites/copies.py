@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from http.cookies import SimpleCookie
 from typing import Any
-from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import time_machine
 
@@ -27,6 +27,11 @@ _HEADERS = {
     "X-DNS-Prefetch-Control": "off",
 }
 _DROPPED_HEADERS = {"date", "etag", "expires", "last-modified", *map(str.lower, _HEADERS)}
+_WHAT_IS_ASKED = (
+    *("SERVER_PORT", "PATH_INFO", "QUERY_STRING", "HTTP_HOST", "HTTP_REFERER"),
+    *("HTTP_ACCEPT", "HTTP_ACCEPT_LANGUAGE", "HTTP_X_REQUESTED_WITH"),
+)
+_REPLIES_KEPT = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,58 +43,86 @@ class State:
     changes: tuple[Change, ...] = ()
 
 
+@dataclass(frozen=True)
+class _Reply:
+    status: str
+    headers: list[tuple[str, str]]
+    body: list[bytes]
+    after: State
+
+
 class Copies:
     """A WSGI app that answers each request from the copy that its cookie names."""
 
     def __init__(self, application: Application, seed: bytes) -> None:
-        self._application, self._seed_rows = application, opened(seed)
-        self._seed = State(seed)
-        self.states = {SHARED: self._seed}
+        self._application, self._seed, self._seed_rows = application, seed, opened(seed)
+        self.states = {SHARED: State(seed)}
+        self._recent: dict[tuple[object, ...], _Reply] = {}
         self._loaded: State | None = None
         self._connection: sqlite3.Connection
 
     def fork(self, name: str, parent: str | None) -> None:
-        self.states[name] = self._seed if parent is None else self.states[parent]
+        self.states[name] = State(self._seed) if parent is None else self.states[parent]
 
     def __call__(self, request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
         name = found[1] if (found := _NAMED_COPY.search(request.get("HTTP_COOKIE", ""))) else SHARED
         if (state := self.states.get(name)) is None:
             respond("410 Gone", [("Content-Type", "text/plain")])
             return [b"This copy of the site has been discarded."]
+        reply = (self._recalled if request["REQUEST_METHOD"] == "GET" else self._answer)(state, request)
+        if name in self.states:
+            self.states[name] = reply.after
+        respond(reply.status, reply.headers)
+        return reply.body
+
+    def _recalled(self, state: State, request: WSGIEnvironment) -> _Reply:
+        """Each fork asks for its parent's page, in the state that the parent asked in."""
+        cookies = sorted(_NAMED_COPY.sub("", request.get("HTTP_COOKIE", "")).replace(";", " ").split())
+        key = (state, *map(request.get, _WHAT_IS_ASKED), *cookies)
+        self._recent[key] = reply = self._recent.pop(key, None) or self._answer(state, request)
+        if len(self._recent) > _REPLIES_KEPT:
+            del self._recent[next(iter(self._recent))]
+        return reply
+
+    def _answer(self, state: State, request: WSGIEnvironment) -> _Reply:
         loaded, self._loaded = self._loaded, None  # A request that fails may leave half of a change.
         if state is not loaded:
             self._connection = self._application.use(state.database)
         writes = self._connection.total_changes
-        body = self._answer(request, respond, state.seconds)
+        random.seed(state.seconds)
+        with time_machine.travel(EPOCH + timedelta(seconds=state.seconds), tick=False):
+            status, headers, body = _whole_reply(self._application.wsgi, request)
         self._loaded = state if self._connection.total_changes == writes else self._saved(state)
-        if name in self.states:
-            self.states[name] = self._loaded
-        return body
-
-    def _answer(self, request: WSGIEnvironment, respond: StartResponse, seconds: int) -> list[bytes]:
-        def begin(status: str, headers: list[tuple[str, str]], failure: Any = None) -> Any:
-            kept = [
-                (key, _for_the_session(value) if key.lower() == "set-cookie" else value)
-                for key, value in headers
-                if key.lower() not in _DROPPED_HEADERS
-            ]
-            respond(status, [*kept, *_HEADERS.items()], failure)
-            return body.append  # Held back, so that no browser sees a write before it is saved.
-
-        body: list[bytes] = []
-        random.seed(seconds)
-        with time_machine.travel(EPOCH + timedelta(seconds=seconds), tick=False):
-            parts = self._application.wsgi(request, begin)
-            try:
-                body += parts
-            finally:
-                getattr(parts, "close", lambda: None)()
-        return body
+        kept = [
+            (key, _for_the_session(value) if key.lower() == "set-cookie" else value)
+            for key, value in headers
+            if key.lower() not in _DROPPED_HEADERS
+        ]
+        return _Reply(status, [*kept, *_HEADERS.items()], body, self._loaded)
 
     def _saved(self, state: State) -> State:
         changes = changes_between(self._seed_rows, self._connection)
         seconds = state.seconds + (changes != state.changes)
         return replace(state, database=self._connection.serialize(), seconds=seconds, changes=changes)
+
+
+def _whole_reply(
+    app: WSGIApplication, request: WSGIEnvironment
+) -> tuple[str, list[tuple[str, str]], list[bytes]]:
+    """It is held back, so that no browser sees a write before it is saved."""
+    heads: list[tuple[str, list[tuple[str, str]]]] = []
+    body: list[bytes] = []
+
+    def begin(status: str, headers: list[tuple[str, str]], failure: Any = None) -> Any:
+        heads.append((status, headers))
+        return body.append
+
+    parts = app(request, begin)
+    try:
+        body += parts
+    finally:
+        getattr(parts, "close", lambda: None)()
+    return *heads[-1], body
 
 
 def _for_the_session(header: str) -> str:
