@@ -75,6 +75,33 @@ def test_a_failed_policy_or_site_is_no_zero_and_is_tried_again(web, tmp_path):
     assert foreclick.run(file, store, policy=Reader(), name="mine").success == 0.5
 
 
+def test_an_edited_task_runs_again_and_counts_once(web, tmp_path, caplog):
+    def task(kind, goal="Price?"):
+        return foreclick.Task(id="a", goal=goal, start=[f"{web.url}/tea"], checks=[{"kind": kind}])
+
+    assert foreclick.run([task("no_side_effects")], tmp_path, policy="idle").success == 1
+    report = foreclick.run([task("impossible")], tmp_path, policy="idle")
+    assert (report.tasks, report.success) == (1, 0)
+    assert foreclick.score(tmp_path) == report
+    assert foreclick.score(tmp_path, tasks=[task("impossible", "Weight?")]).tasks == 1
+    assert "The goal has changed" in caplog.text
+
+
+def test_a_policy_that_cannot_be_made_or_is_not_async(web, tmp_path):
+    class Keyless(Reader):
+        def __init__(self):
+            raise KeyError("API_KEY")
+
+    class Plain:
+        def act(self, context):
+            return "stop()"
+
+    file, store = task_file(web, tmp_path), tmp_path / "S"
+    assert "API_KEY" in next(iter(foreclick.run(file, store, policy=Keyless).unscored_reasons))
+    with pytest.raises(foreclick.ForeclickError, match="async def act"):
+        foreclick.run(file, store, policy=Plain, limit=1)
+
+
 def test_an_episode_ends_at_its_limit(web, tmp_path):
     class Busy:
         async def act(self, context):
@@ -112,6 +139,7 @@ def test_the_command_takes_a_policy_from_the_working_folder(web, tmp_path):
     [
         ({"policy": "best"}, "Use reference, idle, random or module:object"),
         ({"policy": "json:loads"}, "is no policy"),
+        ({"policy": "mine.py:Agent"}, "Name its module"),
         ({"policy": "nowhere:Agent"}, "cannot be imported"),
         ({"policy": "idle", "split": "test"}, "unseen-instances"),
         ({"policy": "idle", "only": "shoe.*"}, "No task's id fits"),

@@ -11,6 +11,7 @@ from foreclick.arena.suite import TEMPLATES
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Policy
 from foreclick.core.tasks import Task
+from foreclick.episodes.attempt import blaming_the_policy
 from foreclick.sites.arena import Arena
 
 Casting = Callable[[Task, Arena], Policy]
@@ -24,12 +25,17 @@ def open_policy(policy: str | Policy, seed: int) -> Casting:
     found = (built_in.get(policy) or _imported(policy)) if isinstance(policy, str) else policy
     if not isinstance(found, Policy):
         raise ForeclickError(f"{policy} is no policy. Give it a method `async def act(self, context)`.")
-    return lambda task, arena: found() if isinstance(found, type) else found
+    return lambda task, arena: _made(found) if isinstance(found, type) else found
 
 
 def name_of(policy: str | Policy) -> str:
     kind = policy if isinstance(policy, type) else type(policy)
     return policy if isinstance(policy, str) else f"{kind.__module__}:{kind.__qualname__}"
+
+
+def _made(kind: Callable[[], Policy]) -> Policy:
+    with blaming_the_policy():
+        return kind()
 
 
 def _reference(task: Task, arena: Arena) -> Policy:
@@ -43,6 +49,8 @@ def _reference(task: Task, arena: Arena) -> Policy:
 def _imported(name: str) -> object:
     if ":" not in name:
         raise ForeclickError(f"There is no policy {name!r}. Use reference, idle, random or module:object.")
+    if name.partition(":")[0].endswith(".py"):
+        raise ForeclickError(f"{name} names a file. Name its module, as in mine:Agent for mine.py.")
     sys.path.append(str(Path.cwd()))
     try:
         return resolve_name(name)

@@ -70,7 +70,8 @@ class _Runner:
         if done:
             log.info("%s of %s episodes are in the store already.", f"{len(done):,}", f"{len(tasks):,}")
         outcomes = await regraded(self.store, done, self.graders)
-        waiting = progress([task for task in tasks if _identity(task) not in stored], "Running")
+        left = (task for task in tasks if _identity(task) not in stored)
+        waiting = progress(sorted(left, key=lambda task: task.start), "Running")  # So that tabs stay warm.
         async with Browser() as browser:
             await together(self._work(browser, waiting, outcomes) for _ in range(concurrency))
         return outcomes
@@ -102,4 +103,5 @@ class _Runner:
 
 
 def _identity(task: Task) -> str:
-    return digest(task.model_dump_json(exclude_defaults=True))
+    """A check's kind is its default, so the dump leaves it out."""
+    return digest(task.model_dump_json(exclude_defaults=True), *(check.kind for check in task.checks))

@@ -1,11 +1,12 @@
 """`score`: grade a store's episodes again, with no browser and no site."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from foreclick.benchmarks.suites import open_suite
+from foreclick.benchmarks.suites import Suite, open_suite
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Evidence, Grade, Task
@@ -15,6 +16,8 @@ from foreclick.graders.grading import Graders, Mode
 from foreclick.metrics.success import Outcome, RunReport, summary
 from foreclick.models.roles import Roles
 from foreclick.store import Store, StoredAttempt
+
+log = logging.getLogger(__name__)
 
 _AT_ONCE = 16
 
@@ -32,13 +35,10 @@ def score(
     with Store(store) as source:
         attempts = source.attempts()
         policies = ", ".join(sorted({each.policy for each in attempts}))
-        attempts = [each for each in attempts if policy in (None, each.policy)]
+        attempts = _newest([each for each in attempts if policy in (None, each.policy)])
         if tasks is not None:
             with open_suite(tasks) as suite:
-                known = {entry.id for entry in suite.entries}
-                attempts = [
-                    each._replace(task=suite.task(each.task.id)) for each in attempts if each.task.id in known
-                ]
+                attempts = _with_present_tasks(attempts, suite)
         if not attempts:
             fix = (
                 f"Check --tasks and --policy. It has: {policies}"
@@ -47,6 +47,25 @@ def score(
             )
             raise ForeclickError(f"{store} has no episode to score. {fix}.")
         return summary(wait_for(regraded(source, attempts, Graders(Roles(model, base_url), mode))))
+
+
+def _newest(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
+    """A task whose checks were edited has been run again, and must not count twice."""
+    ordered = sorted(attempts, key=lambda each: each.trajectory)
+    return list({(e.policy, e.seed, e.task.id, e.task.goal, e.task.start): e for e in ordered}.values())
+
+
+def _with_present_tasks(attempts: Sequence[StoredAttempt], suite: Suite) -> list[StoredAttempt]:
+    known = {entry.id for entry in suite.entries}
+    goals = {each.trajectory: each.task.goal for each in attempts}
+    found = _newest([e._replace(task=suite.task(e.task.id)) for e in attempts if e.task.id in known])
+    if reworded := [each.task.id for each in found if each.task.goal != goals[each.trajectory]]:
+        log.warning(
+            "The goal has changed since %s of these episodes ran, as for %s. Run them again if it matters.",
+            len(reworded),
+            reworded[0],
+        )
+    return found
 
 
 async def regraded(store: Store, attempts: Sequence[StoredAttempt], graders: Graders) -> list[Outcome]:

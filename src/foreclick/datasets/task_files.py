@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from foreclick.core.checks import WholeTrajectory
+from foreclick.core.checks import Database, NoSideEffects, PageContent, Url, WholeTrajectory
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task
 from foreclick.core.urls import origin_of
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _VERIFIED_FILE = "webarena-verified.json"
 _WEBVOYAGER_STEPS = 15
+_IN_JSON = {"tuple_type": "Write a list, in square brackets", "string_type": "Write text, in double quotes"}
 _FORM = "See docs/tasks.md for the form"
 
 
@@ -54,6 +55,7 @@ def read_tasks(path: str | Path) -> list[Task]:
                 case _:
                     raise ValueError(f"is not a JSON object. {_FORM}.")
             _check_places(task)
+            _check_own_checks(task)
             check_evaluators(task)
         except ValueError as error:
             raise ForeclickError(f"{row.file}, {row.place}: {_problem(error)}") from None
@@ -147,11 +149,28 @@ def _check_places(task: Task) -> None:
             )
 
 
+def _check_own_checks(task: Task) -> None:
+    """Each of these would give one verdict, whatever the agent did."""
+    for check in task.checks:
+        if isinstance(check, Database | NoSideEffects) and not any(map(site_in, task.start)):
+            raise ValueError(f"a `{check.kind}` check needs a `start` on the arena, such as shop/basket/.")
+        if isinstance(check, PageContent) and not (check.shows or check.hides):
+            raise ValueError("a `page` check needs `shows` or `hides`.")
+        if isinstance(check, Url) and not all(origin_of(each) or site_in(each) for each in check.any_of):
+            raise ValueError(
+                "each of `any_of` must be a whole address or arena place, "
+                "such as http://localhost:8000/basket/ or shop/basket/."
+            )
+
+
 def _problem(error: ValueError) -> str:
     if not isinstance(error, ValidationError):
         return str(error)
     problems = error.errors()
     # A list whose only item is wrong is also reported as too short.
     causes = [each for each in problems if each["type"] != "too_short"] or problems
-    said = (f"`{'.'.join(map(str, each['loc']))}`: {each['msg']}" for each in causes[:3])
+    said = (
+        f"`{'.'.join(map(str, each['loc']))}`: {_IN_JSON.get(each['type'], each['msg'])}"
+        for each in causes[:3]
+    )
     return f"{'; '.join(said)}. {_FORM}."

@@ -2,9 +2,10 @@
 
 import asyncio
 import traceback
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
+from inspect import isawaitable
 from typing import Any
 
 from foreclick.browser.browser import Browser
@@ -91,15 +92,23 @@ class Attempt:
         )
 
 
-async def _choice(policy: Policy, context: Context) -> Action | str:
+@contextmanager
+def blaming_the_policy() -> Iterator[None]:
     """A fault in one episode's policy must not end the others."""
     try:
-        choice = await policy.act(context)
+        yield
     except ForeclickError:
         raise
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         raise Unscored("policy", f"{error!r} at {place.filename}, line {place.lineno}.") from error
+
+
+async def _choice(policy: Policy, context: Context) -> Action | str:
+    with blaming_the_policy():
+        if not isawaitable(acting := policy.act(context)):
+            raise ForeclickError("The policy's `act` is a plain function. Write `async def act`.")
+        choice = await acting
     if not isinstance(choice, Action | str):
         raise Unscored("policy", f"`act` returned a {type(choice).__name__}. Return an action, or its text.")
     return choice

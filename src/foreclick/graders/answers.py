@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import pairwise
 
 from foreclick.core.checks import Exact, MustInclude
 from foreclick.core.tasks import IMPOSSIBLE
 from foreclick.core.text import clip, legible, words
-from foreclick.graders.terms import Term, places, terms
+from foreclick.graders.terms import CALENDAR, Term, places, terms
 
 MAX_ANSWER_CHARS = 5_000
 _SPARE_WORDS = 8  # Of its own, that a sentence may have for each value.
@@ -25,12 +26,14 @@ _EVERYDAY = frozenset(
         did do does done each exactly final find following for found from gave gets given goes got had has
         have he her here his i in including is it item items its just left listed lists located made me my
         name named now number of on one ones only overall owner page per placed posted price priced reads
-        received result results s said says see she show shown shows site so status stock that the their
-        them there these they this those time times titled to total user value was we were what when where
-        which who whose with would written wrote you your"""
+        received result results s said says see she show shown shows since site so status stock that the their
+        them there these they this those time times titled to total until user value was we were
+        what when where which who whose with would written wrote you your"""
     )
 )
 _LIST_MARK = re.compile(r"^\s*\d+[.)] (?=\S)", re.MULTILINE)
+_FIGURE = r"[$€£]?\d++(?:,\d{3})*+(?:\.\d++)?+(?: ?(?:€|km\b|m\b|days?\b))?"
+_SUM = re.compile(rf"(?<![\w.,]){_FIGURE}(?: ?\+ ?{_FIGURE})+")
 _GIVES_UP = re.compile(rf"\b{IMPOSSIBLE}\b", re.I)
 
 
@@ -68,10 +71,17 @@ def answer_failure(
     text = _LIST_MARK.sub("", answer) if len(_LIST_MARK.findall(answer)) > 1 else answer
     if _GIVES_UP.search(text) and not any(_GIVES_UP.search(name) for names in wanted for name in names):
         return f"The answer {quoted(answer)} gives up on a task that can be done."
+    text = _SUM.sub(lambda found: "" if _adds_up(found[0], wanted) else found[0], text)
     # 101,102 is one number, or a list of two.
     readings = [text, text.replace(",", ", ")] if len(wanted) > 1 else [text]
     problems = [_Reading(terms(each), terms(goal), partial).problem(wanted, wrong) for each in readings]
     return f"The answer {quoted(answer)} {problems[0]}." if all(problems) else ""
+
+
+def _adds_up(working: str, wanted: Sequence[Sequence[str]]) -> bool:
+    """The 40 and 51 of "40 + 51 = 91" are no other answers."""
+    total = sum(Decimal(re.sub(r"[^\d.]", "", figure)) for figure in working.split("+"))
+    return any(places(terms(str(total)), terms(name)) for names in wanted for name in names)
 
 
 @dataclass
@@ -128,7 +138,8 @@ class _Reading:
         """The 5 of "reviews with 5 stars" is no answer to a goal that has those words."""
         around = self.said[max(span.start - 1, 0) : span.stop + 1]
         return [term.is_number for term in around] == [False, True, False] and (
-            not any(term.opens or term.word in ("or", "and") for term in around[1:])
+            len(span) == 1
+            and not any(term.opens or term.word in ("or", "and") for term in around[1:])
             and bool(places(self.goal, around))
         )
 
@@ -143,6 +154,8 @@ class _Reading:
             is_echo = (term.word, following) in asked
             if term.word == "between" and len(values) > 1:
                 continue
+            if term.word == "least" and self.said[position - 1].word != "at":
+                continue
             if at_value or not (is_echo or (self.partial and term.word in _DOUBTS - {"or", "either"})):
                 return term
         return None
@@ -150,6 +163,8 @@ class _Reading:
     def _rivals(self, taken: set[int], values: list[list[Term]], count: int) -> list[Term]:
         choices = [other for value in values for other in self._other_choices(value)]
         rest = [position for position in range(len(self.said)) if position not in taken]
+        if not any(term.word in CALENDAR or term.is_number for value in values for term in value):
+            rest = [position for position in rest if not self._says_when(position)]
         if offered := [self.said[n] for n in rest if any(map(self.said[n].says, choices))]:
             return offered
         own = [position for position in rest if not self._is_familiar(self.said[position])]
@@ -164,6 +179,11 @@ class _Reading:
             numbers = joined + numbers[count:]
         loose = [] if only_numbers else [n for n in names if not self._is_inside_phrase(n, taken | set(own))]
         return [self.said[n] for n in numbers + loose + names[count * _SPARE_WORDS :]]
+
+    def _says_when(self, position: int) -> bool:
+        """As in "closes latest on Saturday". A "May" that stands alone could be a name."""
+        before = "".join(term.word for term in self.said[position - 1 : position])
+        return self.said[position].word in CALENDAR and before in ("on", "in", "since", "until")
 
     def _is_choice(self, value: list[Term]) -> bool:
         return bool(places(self.goal, value)) and any(term.word in ("or", "which") for term in self.goal)

@@ -9,6 +9,7 @@ from decimal import Decimal
 from foreclick.core.text import words
 
 _MONTHS = words("january february march april may june july august september october november december")
+CALENDAR = frozenset(_MONTHS + words("monday tuesday wednesday thursday friday saturday sunday"))
 _COUNTS = words(
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen twenty"
