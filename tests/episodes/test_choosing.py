@@ -43,6 +43,15 @@ def test_a_new_kind_of_page_comes_before_another_of_a_known_kind(seed):
     assert Atlas(paths, seed, signed_in=False).next_place(set()).state == help_page.parsed.key
 
 
+@pytest.mark.parametrize(("address", "is_explored"), [("/help", True), ("/", False), ("/#", False)])
+def test_a_blocked_write_ends_a_path_unless_it_came_with_a_new_page(address, is_explored):
+    home, notice = seen("/", *OTHERS), "would submit POST /visits"
+    tree = seen(address, *OTHERS).tree.replace("\n", f"\n\tstatus {notice!r}\n", 1)
+    after = Observation(tree, error=f"Writes are not allowed here. This {notice}.")
+    atlas = Atlas([path(home, 0, after)], 0, signed_in=False)
+    assert bool(atlas.next_place({home.parsed.key})) == is_explored
+
+
 @pytest.mark.parametrize(
     "text",
     ["Log out", "SIGN OFF", "Abmelden", "Se déconnecter", "Cerrar sesión", "Sair", "Esci",

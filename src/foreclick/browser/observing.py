@@ -9,6 +9,8 @@ from foreclick.browser.pictures import Geometry, marked, screenshot
 from foreclick.browser.visit import Visit
 from foreclick.core.types import Dialog, Observation, OpenTab
 
+NO_WRITES = "Writes are not allowed here."
+
 
 async def observation(visit: Visit, lines: list[int] | None = None) -> Observation:
     mask, news, tab = visit.episode.secrets.mask, visit.news, await visit.profile.live_tab()
@@ -66,7 +68,7 @@ def _notices(news: News) -> list[str]:
 
 
 def _refusal(news: News) -> list[str]:
-    return [f"Writes are not allowed here. This {', and '.join(news.blocked)}."] if news.blocked else []
+    return [f"{NO_WRITES} This {', and '.join(news.blocked)}."] if news.blocked else []
 
 
 def _whole(text: str) -> str:

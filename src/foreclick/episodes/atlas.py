@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from foreclick.browser.observing import NO_WRITES
 from foreclick.core.text import digest
 from foreclick.core.tree import Tree
 from foreclick.core.types import Observation, Step
@@ -104,15 +105,18 @@ class Atlas:
         tree, known = seen.parsed, self.places.get(seen.parsed.key)
         if known and len(known.path) <= number + 1:
             return known
-        if not known and number and self._is_dead_end(seen, path[0].observation.parsed):
+        if not known and number and self._is_dead_end(seen, path[:number]):
             self._dead_ends.add(tree.key)
         way = (*path[:number], Step(number, seen, None))
         place = self.places[tree.key] = Place(tree.key, known.kind if known else PageKind.of(tree), way)
         return place
 
-    def _is_dead_end(self, seen: Observation, start: Tree) -> bool:
+    def _is_dead_end(self, seen: Observation, way: Path) -> bool:
         """A notice of a dialog, a download or a blocked write has no id, and only adorns another state."""
-        tree = seen.parsed
+        tree, start, before = seen.parsed, way[0].observation.parsed, way[-1].observation.parsed
         has_notice = len(tree.ids) > 1 and tree.nodes[1].role in ("alertdialog", "status") and not tree.ids[1]
         signed_out = self._signed_in and looks_signed_out(tree) and not looks_signed_out(start)
-        return bool(seen.error) or has_notice or signed_out
+        # A page that counts its visits by POST has a notice every time it is opened.
+        arrived = tree.root.url.rstrip("#") != before.root.url.rstrip("#")
+        failed = bool(seen.error) and not seen.error.startswith(NO_WRITES)
+        return failed or (has_notice and not arrived) or signed_out
