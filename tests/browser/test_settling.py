@@ -50,6 +50,14 @@ async def test_late_effects_are_waited_for(show, web, clock):
                 assert seen.settled.startswith("quiet" if clock else f"quiet after {cause}"), script
 
 
+async def test_rendering_in_slices_as_react_does_is_waited_for(show):
+    slices = """const {port1, port2} = new MessageChannel(), end = Date.now() + 300;
+      port1.onmessage = () => (Date.now() < end ? port2.postMessage(null) : done());
+      port2.postMessage(null)"""
+    async with show(button(slices)) as page:
+        assert "Done" in (await click(page, "Go")).tree
+
+
 async def test_a_debounced_search(show):
     search = "clearTimeout(window.t); t = setTimeout(() => fetch('/?delay=200').then(() => say(value)), 300)"
     async with show(f'{SAY}<input aria-label=Find oninput="{search}">') as page:

@@ -19,7 +19,7 @@
   const restless = trackRestless(), press = catchMisses();
   let running = null, wake = () => {};
   let loading = true, resting = false, step = null, stepBegan = 0;
-  let lastActive = 0, dullRuns = 0, mutations = 0, requests = 0;
+  let lastActive = 0, dullRuns = 0, mutations = 0, requests = 0, slices = 0;
   let news = { downloads: 0, database: false };
 
   const wrap = (owner, name, wrapper) => {
@@ -96,6 +96,10 @@
   wrap(window, "clearInterval", cancel("timer"));
   wrap(window, "cancelAnimationFrame", cancel("frame"));
 
+  // React and others render in slices, joined by messages to themselves, and change the DOM only after the last.
+  const { postMessage } = MessagePort.prototype;
+  wrap(MessagePort.prototype, "postMessage", (post, ...values) => ((slices += values[0] == null), post(...values)));
+
   // Requests
 
   const request = (send, ...values) => {
@@ -124,7 +128,7 @@
     new Promise((resolve) => {
       const { port1, port2 } = new MessageChannel();
       port1.onmessage = () => resolve(port1.close());
-      port2.postMessage(0);
+      postMessage.call(port2, 0);
     });
   // Scroll, resize, intersection and animation events come with a frame. A frame out of sight gets none.
   const nextFrame = () =>
@@ -158,13 +162,13 @@
       await progress(deadline);
       return cause;
     }
-    const before = mutations;
+    const before = mutations + slices;
     const animated = !endless.has("animations") && finishAnimations();
     await nextFrame();
     await nextTask();
     if (animated) return "animations";
     if (awaited.size) return "timers";
-    return mutations > before && !endless.has("mutations") ? "mutations" : "";
+    return mutations + slices > before && !endless.has("mutations") ? "mutations" : "";
   };
 
   const giveUp = (cause) => {
