@@ -1,15 +1,21 @@
 # Each target sets up .venv first, and again whenever pyproject.toml changes.
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet
 
-.PHONY: test demo
+.PHONY: test lint pytest demo
 
 test: .venv/dev.installed
+	$(MAKE) --no-print-directory --jobs=2 lint pytest
+
+lint: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+
+pytest: .venv/dev.installed
+	$(BIN)/pytest --quiet --numprocesses=2 --dist=worksteal
 
 demo: .venv/$(if $(DATA),base,arena).installed
 	$(BIN)/foreclick demo $(if $(DATA),"$(DATA)")
@@ -18,14 +24,16 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/base.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/arena.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[arena]"
+	$(INSTALL) --editable ".[arena]"
 	touch $@
 
+# Compiling every module would be most of this install. The tests compile the few that they import.
+unexport PYTHONDONTWRITEBYTECODE
 .venv/dev.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet torch==2.13.0
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(INSTALL) --no-compile torch==2.13.0
+	$(INSTALL) --no-compile --editable ".[dev]"
 	touch $@

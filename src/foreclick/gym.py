@@ -59,6 +59,8 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
     ) -> tuple[_Seen, dict[str, Any]]:
         super().reset(seed=seed)
         task = self._tasks[self.np_random.integers(len(self._tasks))]
+        if options and "task" in options:
+            [task] = self._suite.choose(None, [options["task"]], 1, 0)
         self._attempt = None
         self._wait(self._episode.aclose())
         beginning = self._suite.begin(self._browser, task, int(self.np_random.integers(2**31)))

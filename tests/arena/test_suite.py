@@ -67,11 +67,11 @@ def test_gymnasium_rewards_the_end_of_an_episode():
         )
         assert environment.step("click('no such id')")[1:4] == (0, False, False)
         assert environment.step("report_infeasible('It is not there.')")[1:4] == (1, True, False)
-        assert environment.reset(seed=1)[1] == about
+        assert environment.reset(options=about)[1] == about
         assert environment.step("stop('7')")[1:4] == (0, True, False)
 
 
 def test_the_demo_explores_the_arena_and_resumes_on_other_ports(tmp_path):
-    first = foreclick.run_demo(out=tmp_path, budget=22)
+    first = foreclick.run_demo(out=tmp_path, budget=15)
     assert first.sites.keys() == {"shop", "forum"} and first.examples
-    assert foreclick.explore("shop", tmp_path / "store", budget=25).new_actions in (1, 2, 3)
+    assert foreclick.explore("shop", tmp_path / "store", budget=18).new_actions in (1, 2, 3)

@@ -8,6 +8,7 @@ from foreclick.arena.templates import CASES_OF_A_TEMPLATE
 from foreclick.episodes.attempt import Attempt
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
+from foreclick.sites.counted import check_names
 
 pytestmark = pytest.mark.anyio
 each_template = pytest.mark.parametrize("template", TEMPLATES.values(), ids=TEMPLATES)
@@ -19,6 +20,7 @@ def test_its_tasks_differ_and_tell_the_solution_only_what_the_goal_says(template
     assert len({repr(task.values) for task in tasks}) == CASES_OF_A_TEMPLATE
     assert all(str(value) in task.goal for task in tasks for value in task.values.values())
     assert tasks == template.tasks()
+    check_names(tasks[0])
 
 
 @each_template

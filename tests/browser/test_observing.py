@@ -165,3 +165,10 @@ async def test_half_an_emoji_can_be_printed(show):
         seen = await page.observe(html=True)
     for text in (seen.tree, seen.html, seen.tabs[0].title, seen.dialogs[0].text):
         assert b"Tea " in text.encode()
+
+
+async def test_text_is_kept_under_a_label_that_happens_to_contain_it(show):
+    body = """<div role=group aria-label="Quantity, 1 to 10"><span>1</span></div><h2>Tea <b>pots</b></h2>"""
+    async with show(body) as page:
+        names = [node.name for node in (await page.observe()).parsed.nodes[1:]]
+    assert names == ["Quantity, 1 to 10", "1", "Tea pots"]

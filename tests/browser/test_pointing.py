@@ -148,3 +148,11 @@ async def test_scrolling_loads_more(show):
     watch = f"new IntersectionObserver(([entry]) => entry.isIntersecting && {load})"
     async with show(f"{SAY}{TALL}<hr id=end><script>{watch}.observe(end)</script>") as page:
         assert "More" in (await do(page, "scroll(0, 5000)")).tree
+
+
+async def test_a_page_may_have_globals_named_like_the_browsers(show):
+    body = (
+        "<script>var Text = 1, Range = 2, Element = 3</script><button onclick='this.append(`ne`)'>Go</button>"
+    )
+    async with show(body) as page:
+        assert "Gone" in (await click(page, "Go")).tree

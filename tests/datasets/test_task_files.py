@@ -175,3 +175,17 @@ def test_a_webvoyager_task_is_graded_on_its_trajectory():
 )
 def test_the_real_files(name, count):
     assert len(read_tasks(SHARED / name)) == count
+
+
+@pytest.mark.parametrize(
+    ("rows", "advice"),
+    [
+        ({"table": "save"}, "These are: .*saved"),
+        ({"table": "saved", "where": {"notes": "x"}}, "It has: .*note"),
+    ],
+)
+def test_a_misspelt_table_or_column_lists_the_real_ones(tmp_path, rows, advice):
+    task = {"id": "a", "goal": "Save it.", "start": "map", "checks": [{"kind": "database", "rows": rows}]}
+    (tmp_path / "tasks.jsonl").write_text(json.dumps(task))
+    with pytest.raises(ForeclickError, match=advice):
+        read_tasks(tmp_path / "tasks.jsonl")

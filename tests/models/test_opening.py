@@ -19,7 +19,9 @@ def test_without_a_url_the_model_is_local(monkeypatch):
     monkeypatch.setitem(sys.modules, "foreclick.models.local", SimpleNamespace(LocalModel=local))
     kwargs = {"enable_thinking": False}
     open_model(ModelSettings(model="small", max_tokens=9, extra_body={"chat_template_kwargs": kwargs}))
-    local.assert_called_once_with("small", max_tokens=9, temperature=0, chat_template_kwargs=kwargs, cache=ANY)
+    local.assert_called_once_with(
+        "small", max_tokens=9, temperature=0, chat_template_kwargs=kwargs, cache=ANY
+    )
 
 
 def test_a_missing_extra_gives_the_line_that_installs_it(monkeypatch):

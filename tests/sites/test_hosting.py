@@ -53,6 +53,8 @@ async def test_a_site_answers_only_loopback_names_and_live_copies():
         assert status(url) == status(url, Cookie=f"foreclick-copy={copy}") == 200
         await site.discard(copy)
         assert status(url, Cookie=f"foreclick-copy={copy}") == 410
+        with pytest.raises(foreclick.Unscored, match="has no copy"):
+            await site.fork(copy)
         assert status(url, Host="rebound.example:80") == 421
         assert arena.place(f"{url}?q=1") == "map/?q=1"
 

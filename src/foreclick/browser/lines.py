@@ -1,7 +1,7 @@
 """Chromium's accessibility nodes as the lines of a tree: every control and all text, and nothing twice."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from foreclick.browser.devtools import Json
@@ -63,7 +63,7 @@ class Line(NamedTuple):
 
 class _Place(NamedTuple):
     depth: int
-    said: str  # The name and value of the line above, which text below need not repeat.
+    said: Container[str]  # The name and value of the line above, which text below need not repeat.
     in_control: bool
 
 
@@ -98,7 +98,7 @@ class Document:
                     yield from inner.lines(place.depth + 1)
                 if number in self.frame.passwords or role in _WHOLE_FIELDS:
                     continue
-                said = "" if role == ROOT else f"{line.name}\n{value}"
+                said = "" if role == ROOT else _said(node, line, value)
                 place = _Place(place.depth + 1, said, place.in_control or role in _CONTROLS)
             stack += [(child, place) for child in reversed(self._children(node))]
 
@@ -200,6 +200,13 @@ class Document:
 
 def _hidden_by(node: Json) -> frozenset[str]:
     return _HIDDEN.intersection(reason["name"] for reason in node.get("ignoredReasons", ()))
+
+
+def _said(node: Json, line: Line, value: str) -> Container[str]:
+    """A group labelled "1 to 10" has not said that it holds "1". A name made of its contents has."""
+    sources = (each for each in node.get("name", {}).get("sources", ()) if "value" in each)
+    is_summary = line.is_control or next(sources, {}).get("type") == "contents"
+    return f"{line.name}\n{value}" if is_summary else (line.name, value)
 
 
 def _value(node: Json, properties: Json) -> str:

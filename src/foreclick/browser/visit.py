@@ -8,6 +8,7 @@ from foreclick.browser.acting import Hands
 from foreclick.browser.activity import News
 from foreclick.browser.devtools import Json, Refused
 from foreclick.browser.episode import Episode
+from foreclick.browser.frames import ScriptError
 from foreclick.browser.gate import STUB_PATH
 from foreclick.browser.guarding import OUTSIDE, Landing, VisitGuard
 from foreclick.browser.login import settable
@@ -219,12 +220,10 @@ class Visit:
     def _excuse(self, action: Action, refusal: Refused) -> None:
         """A tab that closes on a click never answers it. An element that has gone is the agent's to know."""
         if "closed" not in str(refusal):
-            gone = (
-                f"Element {action.target} is no longer on the page."
-                if action.target
-                else f"It failed: {refusal}."
+            is_gone = action.target and not isinstance(refusal, ScriptError)
+            self.profile.news.errors.append(
+                f"Element {action.target} is no longer on the page." if is_gone else f"It failed: {refusal}."
             )
-            self.profile.news.errors.append(gone)
 
 
 def _is_unmoved(before: View, after: View, news: News) -> bool:

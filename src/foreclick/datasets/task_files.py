@@ -18,6 +18,7 @@ from foreclick.datasets.rows import Damage, Row, read_rows
 from foreclick.datasets.webarena import check_evaluators, missing_setup, verified_task, webarena_task
 from foreclick.graders.webarena.settings import read_settings
 from foreclick.sites.catalogue import SITES, site_in
+from foreclick.sites.counted import check_names
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ def read_tasks(path: str | Path) -> list[Task]:
                     raise ValueError(f"is not a JSON object. {_FORM}.")
             _check_places(task)
             _check_own_checks(task)
+            check_names(task)
             check_evaluators(task)
         except ValueError as error:
             raise ForeclickError(f"{row.file}, {row.place}: {_problem(error)}") from None

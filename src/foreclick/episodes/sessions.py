@@ -26,6 +26,7 @@ _SIGN_IN = re.compile(
 _CONTROLS = frozenset({"link", "button", "menuitem"})
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _TOKEN = re.compile(r"(?=[\w.+/-]*\d)[\w.+/-]{16,}")
+_WORD = re.compile(r"[A-Za-z][a-z]{0,11}")
 _SHORTEST_SECRET = 8
 
 
@@ -63,10 +64,10 @@ def secrets_of(login: Login) -> set[str]:
     values |= {cookie.value for cookie in login.cookies}
     values |= {item.value for origin in login.origins for item in origin.localStorage}
     values |= {token for value in values for token in _TOKEN.findall(value)}
-    long = {value for value in values if len(value) >= _SHORTEST_SECRET and not _is_address(value)}
+    long = {value for value in values if len(value) >= _SHORTEST_SECRET and not _is_plain(value)}
     return long | {quote(value, safe="", errors="replace") for value in long}
 
 
-def _is_address(value: str) -> bool:
-    """A remembered address is no secret, and masking it would hide the site's own links."""
-    return value.startswith(("/", "http://", "https://"))
+def _is_plain(value: str) -> bool:
+    """A remembered address or word, such as "expanded", is no secret, and masking it would hide the site."""
+    return value.startswith(("/", "http://", "https://")) or bool(_WORD.fullmatch(value))

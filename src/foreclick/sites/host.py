@@ -62,7 +62,11 @@ def serve(app: str, folder: Path, listeners: dict[str, socket.socket], replies: 
     )
     threading.Thread(target=server.run, daemon=True).start()
     for line in sys.stdin:
-        print(json.dumps(_obey(copies, *json.loads(line))), file=replies, flush=True)
+        try:
+            reply = {"result": _obey(copies, *json.loads(line))}
+        except KeyError as copy:
+            reply = {"problem": f"it has no copy {copy}."}
+        print(json.dumps(reply), file=replies, flush=True)
 
 
 def _obey(copies: Copies, command: str, name: str = "", parent: str | None = None) -> Any:

@@ -48,7 +48,9 @@ class AppProcess:
         assert self._process.stdin and self._process.stdout
         with self._lock, suppress(OSError, ValueError):
             print(json.dumps(command), file=self._process.stdin, flush=True)
-            return json.loads(self._process.stdout.readline())
+            if "problem" in (reply := json.loads(self._process.stdout.readline())):
+                raise Unscored("site", f"{self._app} refused, because {reply['problem']}")
+            return reply["result"]
         self._failed = True
         raise Unscored("site", f"{self._app} has stopped: {last_words(self.log)}.")
 

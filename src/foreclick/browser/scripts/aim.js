@@ -12,7 +12,7 @@ function (forceScroll) {
   const faces = [this, ...(this.labels ?? [])];
 
   const boxesOf = (element) => {
-    const contents = new Range();
+    const contents = document.createRange(); // Pages may have their own Range, Text and Element.
     contents.selectNodeContents(element);
     const sized = (source) => [...source.getClientRects()].filter((box) => box.width > 0 && box.height > 0);
     return sized(element).length ? sized(element) : sized(contents);
@@ -30,7 +30,7 @@ function (forceScroll) {
   const slotted = [...this.querySelectorAll("slot")].flatMap((slot) => slot.assignedNodes({ flatten: true }));
   const reaches = (spot) => {
     const hit = topmost(spot);
-    if (slotted.some((node) => node instanceof Text && node.parentNode === hit)) return true;
+    if (slotted.some((node) => node.nodeType === node.TEXT_NODE && node.parentNode === hit)) return true;
     return lineage(hit).some((node) => faces.includes(node) || slotted.includes(node));
   };
 
@@ -39,7 +39,7 @@ function (forceScroll) {
     const [own, other] = [this, cover].map((element) => element.getBoundingClientRect());
     const near = lineage(this).slice(1, 3).some((holder) => lineage(cover).slice(0, 4).includes(holder));
     const floats = lineage(cover).some(
-      (node) => node instanceof Element && !node.contains(this) &&
+      (node) => node.nodeType === node.ELEMENT_NODE && !node.contains(this) &&
         (node.matches("dialog, [role$=dialog], [aria-modal=true]") || getComputedStyle(node).position === "fixed"),
     );
     const fits = other.height <= 2 * own.height + 40 && other.width <= 2 * own.width + 200;

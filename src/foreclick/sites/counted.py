@@ -1,0 +1,36 @@
+"""The tables and columns that a check can name on each site."""
+
+import json
+import sqlite3
+from contextlib import closing
+from functools import cache
+
+from foreclick.core.checks import Database, NoSideEffects, Rows
+from foreclick.core.tasks import Task
+from foreclick.sites.catalogue import site_in
+from foreclick.sites.seeds import DATABASE, seed_folder
+
+
+def check_names(task: Task) -> None:
+    """A misspelt name fits no row, so its check would pass or fail whatever an agent did."""
+    named: list[Rows] = [check.rows for check in task.checks if isinstance(check, Database)]
+    named += [rows for check in task.checks if isinstance(check, NoSideEffects) for rows in check.allow]
+    for rows in named:
+        known = {
+            name: each for site in filter(None, map(site_in, task.start)) for name, each in _counted(site)
+        }
+        if rows.table not in known:
+            raise ValueError(
+                f"no table {rows.table!r} is counted on its sites. These are: {', '.join(known)}."
+            )
+        for column in sorted({*rows.where, *(rows.columns or ())} - {*known[rows.table]}):
+            raise ValueError(
+                f"{rows.table} has no counted {column!r}. It has: {', '.join(known[rows.table])}."
+            )
+
+
+@cache
+def _counted(site: str) -> list[tuple[str, list[str]]]:
+    address = f"{(seed_folder(site) / DATABASE).as_uri()}?immutable=1"
+    with closing(sqlite3.connect(address, uri=True)) as db:
+        return [(table, json.loads(columns)) for table, columns in db.execute("SELECT * FROM arena_counted")]
