@@ -89,3 +89,15 @@ def test_a_served_site_stops_with_its_owner(ending):
 def test_an_unknown_site_names_the_known_ones():
     with pytest.raises(foreclick.ForeclickError, match="Did you mean forum"):
         foreclick.Arena().url("forums")
+
+
+@pytest.mark.anyio
+async def test_an_episode_finds_nothing_of_the_last_in_a_reused_tab(browser):
+    traces = "[document.cookie, localStorage.length, sessionStorage.length, window.name, history.length]"
+    async with browser.browse("map") as page:
+        tab, fresh = page._visit.profile.tab, await page.evaluate(traces)
+        await page.step(f"goto({browser.arena.url('map/lists')!r})")
+        await page.evaluate("document.cookie = localStorage.a = sessionStorage.a = window.name = 'a=b'")
+    async with browser.browse("map") as page:
+        assert page._visit.profile.tab is tab
+        assert await page.evaluate(traces) == fresh

@@ -13,6 +13,9 @@ from foreclick.core.text import digest
 from foreclick.sites.catalogue import EPOCH, SITES, listing_of, site_in
 from foreclick.sites.process import AppProcess
 
+# A busy machine can take longer than the usual cap to load a page.
+_REPEATABLE = {"seed": 0, "clock": EPOCH, "settle_seconds": 10}
+
 
 class Arena:
     """A site that has died is started again for the next episode. Any thread may call."""
@@ -60,7 +63,7 @@ class Arena:
         """For `browse`: a repeatable episode that starts at the first place, and may visit the others."""
         ours = [place for place in places if site_in(place)]
         first, *others = (self.url(place) if place in ours else place for place in places)
-        return {"url": first, "allow": others, "site": self.site(*ours), "seed": 0, "clock": EPOCH}
+        return {"url": first, "allow": others, "site": self.site(*ours), **_REPEATABLE}
 
     def _process(self, site: str, port: int = 0) -> AppProcess:
         app = listing_of(site).app
