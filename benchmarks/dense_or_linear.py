@@ -151,7 +151,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--runs", type=Path, help="A store of `foreclick run arena`, whose episodes are reused."
     )
-    parser.add_argument("--budget", type=int, default=300, help="Actions to explore on each site.")
-    parser.add_argument("--states", type=int, default=50, help="Test states on each site.")
+    parser.add_argument("--budget", type=int, default=200, help="Actions to explore on each site.")
+    parser.add_argument("--states", type=int, default=40, help="Test states on each site.")
     given = parser.parse_args()
     main(given.folder, given.runs or given.folder / "runs", given.budget, given.states)

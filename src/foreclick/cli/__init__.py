@@ -1,5 +1,6 @@
 """The command line. A command parses, calls one function and prints; it imports that function only then."""
 
+import gc
 import os
 import sys
 
@@ -32,6 +33,7 @@ app.command()(doctor.doctor)
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    gc.set_threshold(50_000)  # Parsed trees are many small objects that last, and few are garbage.
     report_on_stderr()
     try:
         app(prog_name="foreclick")
