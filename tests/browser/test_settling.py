@@ -134,3 +134,11 @@ async def test_a_controlled_clock_moves_only_with_steps(show):
             "Rang",
             "2030-01-31T12:00:11",
         ]
+
+
+async def test_a_timer_from_a_click_is_waited_for_though_a_poll_shares_its_code(show):
+    body = """<button onclick="later(() => this.append('ne'))">Go</button><script>
+      const later = (work) => setTimeout(() => work(), 600), poll = () => later(poll);
+      poll()</script>"""
+    async with show(body, clock="2030-01-01") as page:
+        assert "Gone" in (await click(page, "Go")).tree

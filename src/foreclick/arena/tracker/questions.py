@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from foreclick.arena.screen import Screen, impossible, stop
+from foreclick.arena.screen import Lost, Screen, impossible, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.arena.tracker import steps
 from foreclick.arena.tracker.records import TEXTS, open_tickets, person
 from foreclick.core.checks import Exact, Impossible, MustInclude, Url
 
-_ESTIMATE = re.compile(r"^I estimate (\d+) days")
+_ESTIMATE = re.compile(r"I estimate (\d+) days")
 _WHO_OWNS = (
     'Who owns the ticket "{summary}"?',
     'Find the ticket "{summary}" and tell me who its owner is.',
@@ -82,7 +82,10 @@ def _add_estimates(screen: Screen, **summaries: str) -> str:
 
     def read(summary: str) -> str | None:
         if not (action := steps.open_ticket(screen, summary)):
-            days[summary] = int(_ESTIMATE.findall(screen.get("StaticText", _ESTIMATE).name)[0])
+            # Trac highlights the words that were searched for, which splits a comment's text.
+            if not (found := _ESTIMATE.search(screen.text)):
+                raise Lost("no estimate")
+            days[summary] = int(found[1])
         return action
 
     return steps.each_in_turn(screen, summaries.values(), read) or stop(sum(days.values()))

@@ -7,6 +7,7 @@
     setTimeout: setTimeout.bind(window),
     nextFrame: requestAnimationFrame.bind(window),
     now: performance.now.bind(performance),
+    UIEvent,
   };
   const clock = startClock?.();
   const now = clock?.now ?? real.now;
@@ -47,7 +48,10 @@
 
   // A loop is followed for as long as it keeps doing something. A slow machine has few frames in that time.
   const isLively = (delay) => (delay ? now() - lastActive < SHORT : now() - lastActive < ANIMATION_PERIOD || dullRuns < 3);
+  const isInput = (event) => event instanceof real.UIEvent || ["input", "change", "submit"].includes(event?.type);
   const isWorthWaiting = (signature, delay, repeats) => {
+    // What input starts is the action's doing, even if a poll uses the same helper to set its timers.
+    if (!loading && !running && !repeats && isInput(window.event)) return delay <= SHORT;
     // What still repeats this long after loading is a clock or a poll, and no part of the loading.
     if (loading && runs.has(signature) && now() - stepBegan > SHORT) endless.add(signature);
     if (delay > SHORT || endless.has(signature) || running?.background) return false;
