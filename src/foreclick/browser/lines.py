@@ -204,8 +204,8 @@ def _hidden_by(node: Json) -> frozenset[str]:
 
 def _said(node: Json, line: Line, value: str) -> Container[str]:
     """A group labelled "1 to 10" has not said that it holds "1". A name made of its contents has."""
-    sources = (each for each in node.get("name", {}).get("sources", ()) if "value" in each)
-    is_summary = line.is_control or next(sources, {}).get("type") == "contents"
+    sources = (each["type"] for each in node.get("name", {}).get("sources", ()) if "value" in each)
+    is_summary = line.is_control or next(sources, "") == "contents"
     return f"{line.name}\n{value}" if is_summary else (line.name, value)
 
 

@@ -37,7 +37,7 @@ class Attempt:
         if any(map(site_in, task.start)):
             options = await asyncio.to_thread(browser.arena.options, task.start)
         options["har"] = any(isinstance(check, Verified) for check in task.checks)
-        first, *others = options.pop("url"), *options.pop("allow")
+        first, others = options.pop("url"), options.pop("allow")
         async with browser.browse(first, **options, allow=[*others, *task.allow], login=task.login) as page:
             for address in others:
                 await page.step("new_tab()")
