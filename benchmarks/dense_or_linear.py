@@ -102,7 +102,12 @@ async def gather_test(folder: Path, site: str, known: set[str], states: int) -> 
                 while not attempt.is_over and len(found) < states:
                     action, state = await policy.act(attempt.context), attempt.context.observation.parsed.key
                     if state not in known and state not in found and next(turn) % 2 == 0:
-                        found[state] = await branched(attempt, action)
+                        try:
+                            found[state] = await branched(attempt, action)
+                        except foreclick.ForkError as error:
+                            print(
+                                f"Left out: {task.id} after {len(attempt.context.history)} actions. {error}"
+                            )
                     await attempt.step(action)
             if len(found) == states:
                 break
