@@ -10,9 +10,11 @@ from urllib.request import Request, urlopen
 
 import psutil
 import pytest
+from support.web import Web
 
 import foreclick
 from foreclick.sites.application import Seed, opened
+from foreclick.sites.catalogue import SITES
 from foreclick.sites.ledger import changes_between, with_ledger
 
 
@@ -101,3 +103,15 @@ async def test_an_episode_finds_nothing_of_the_last_in_a_reused_tab(browser):
     async with browser.browse("map") as page:
         assert page._visit.profile.tab is tab
         assert await page.evaluate(traces) == fresh
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("site", SITES)
+async def test_a_page_asks_nothing_of_another_origin_and_cannot(browser, site):
+    asked = "performance.getEntriesByType('resource').map((each) => new URL(each.name).origin)"
+    with Web() as web:
+        async with browser.browse(site) as page:
+            assert set(await page.evaluate(asked)) <= {await page.evaluate("location.origin")}
+            attempt = f"fetch({web.url!r}, {{mode: 'no-cors'}}).then(() => 'sent', () => 'refused')"
+            assert await page.evaluate(attempt) == "refused"
+        assert not web.requests
