@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from random import Random
@@ -10,7 +9,7 @@ from typing import Literal
 
 from foreclick.core.checks import Check, NoSideEffects
 from foreclick.core.tasks import Task
-from foreclick.sites.seeds import DATABASE, seed_folder
+from foreclick.sites.seeds import seed_rows
 
 Kind = Literal["answer", "change", "navigate", "cross-site", "impossible"]
 CASES_OF_A_TEMPLATE = 15
@@ -23,10 +22,7 @@ class Content:
         self.chance = Random(template)
 
     def rows(self, site: str, sql: str, *parameters: object) -> list[sqlite3.Row]:
-        address = f"{(seed_folder(site) / DATABASE).as_uri()}?immutable=1"
-        with closing(sqlite3.connect(address, uri=True)) as db:
-            db.row_factory = sqlite3.Row
-            return db.execute(sql, parameters).fetchall()
+        return seed_rows(site, sql, *parameters)
 
     def shuffled(self, site: str, sql: str, *parameters: object) -> list[sqlite3.Row]:
         """In an order that does not depend on SQLite's."""

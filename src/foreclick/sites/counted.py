@@ -1,14 +1,12 @@
 """The tables and columns that a check can name on each site."""
 
 import json
-import sqlite3
-from contextlib import closing
 from functools import cache
 
 from foreclick.core.checks import Database, NoSideEffects, Rows
 from foreclick.core.tasks import Task
 from foreclick.sites.catalogue import site_in
-from foreclick.sites.seeds import DATABASE, seed_folder
+from foreclick.sites.seeds import seed_rows
 
 
 def check_names(task: Task) -> None:
@@ -31,6 +29,4 @@ def check_names(task: Task) -> None:
 
 @cache
 def _counted(site: str) -> list[tuple[str, list[str]]]:
-    address = f"{(seed_folder(site) / DATABASE).as_uri()}?immutable=1"
-    with closing(sqlite3.connect(address, uri=True)) as db:
-        return [(table, json.loads(columns)) for table, columns in db.execute("SELECT * FROM arena_counted")]
+    return [(table, json.loads(columns)) for table, columns in seed_rows(site, "SELECT * FROM arena_counted")]

@@ -4,9 +4,11 @@ import fcntl
 import logging
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -40,6 +42,13 @@ def seed_folder(site: str) -> Path:
             log.info("Building the content of %s. This happens once.", site)
             _build(app, root / f"{app}.partial").rename(folder)
     return folder
+
+
+def seed_rows(site: str, sql: str, *parameters: object) -> list[sqlite3.Row]:
+    address = f"{(seed_folder(site) / DATABASE).as_uri()}?immutable=1"
+    with closing(sqlite3.connect(address, uri=True)) as db:
+        db.row_factory = sqlite3.Row
+        return db.execute(sql, parameters).fetchall()
 
 
 def start_host(*arguments: object, errors: IO[bytes], sockets: Sequence[int] = ()) -> "subprocess.Popen[str]":
