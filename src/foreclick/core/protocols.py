@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Protocol, Self, runtime_checkable
 
 from foreclick.core.actions import Action
-from foreclick.core.types import Context, Message, Observation, Prediction, Reply, Verdict
+from foreclick.core.types import Candidate, Context, Message, Observation, Prediction, Ranking, Reply, Verdict
 
 COPY_COOKIE = "foreclick-copy"
 
@@ -27,6 +27,18 @@ class Judge(Protocol):
     """It takes no `Context`, so it cannot see the action: the prediction must carry the difference."""
 
     async def choose(self, prediction: str, states: Sequence[Observation]) -> Verdict: ...
+
+
+@runtime_checkable
+class Proposer(Protocol):
+    async def propose(self, context: Context, count: int) -> Sequence[Candidate]:
+        """At least one candidate and at most `count`, the likeliest first."""
+
+
+@runtime_checkable
+class Ranker(Protocol):
+    async def rank(self, context: Context, candidates: Sequence[Candidate]) -> Ranking:
+        """Either every candidate has a prediction or none has. Their order must not sway the scores."""
 
 
 @runtime_checkable

@@ -57,11 +57,12 @@ class Observation:
 
 @dataclass(frozen=True)
 class Context:
-    """All that is known when an action is chosen."""
+    """All that is known when an action is chosen. `past` has the steps behind `history`, where known."""
 
     goal: str
     history: tuple[Action, ...]
     observation: Observation
+    past: tuple["Step", ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Step:
     observation: Observation
     action: Action | None
     thought: str = ""
+    decision: "Decision | None" = None
 
     @property
     def key(self) -> ElementKey | None:
@@ -103,6 +105,12 @@ class Trajectory:
     steps: tuple[Step, ...]
     reward: float | None = None
 
+    def context(self, position: int) -> Context:
+        """What was known at `steps[position]`."""
+        past = tuple(step for step in self.steps[:position] if step.action)
+        history = tuple(step.action for step in past if step.action)
+        return Context(self.goal, history, self.steps[position].observation, past)
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -110,6 +118,57 @@ class Prediction:
 
     text: str
     confidence: float | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An action that might be taken. `prior` is its probability, from a proposer that has one."""
+
+    action: Action
+    thought: str = ""
+    prediction: Prediction | None = None
+    prior: float | None = None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A score for each candidate, in their order. Higher is better. `verdicts` are a model's own words."""
+
+    scores: tuple[float, ...]
+    verdicts: tuple[str, ...] = ()
+
+    @property
+    def best(self) -> int:
+        """The first of those that tie."""
+        return self.scores.index(max(self.scores))
+
+
+class Cost(NamedTuple):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    dollars: float = 0.0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Decision:
+    """How an action was chosen. `costs` is by role: policy, world and ranker.
+
+    `returns`, where each candidate was tried in a fork and the task played out, is how well that went: 0 for
+    a failure, more for a shorter success, None if unscored. `outcomes` describes what each really changed.
+    """
+
+    candidates: tuple[Candidate, ...]
+    chosen: int = 0
+    ranking: Ranking | None = None
+    costs: Mapping[str, Cost] = field(default_factory=dict, hash=False)
+    note: str = ""  # What the agent noticed, such as a loop.
+    returns: tuple[float | None, ...] = ()
+    outcomes: tuple[str, ...] = ()
+
+    @property
+    def taken(self) -> Candidate:
+        return self.candidates[self.chosen]
 
 
 @dataclass(frozen=True)
@@ -139,3 +198,4 @@ class Reply:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cut_off: bool = False  # It reached the limit on new tokens.
+    dollars: float = field(default=0.0, compare=False)  # Nothing, if it came from the cache.
