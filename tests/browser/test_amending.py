@@ -97,3 +97,16 @@ async def test_many_amendments_do_not_drift(show):
             field = chance.choice(["Inner", "Area", "Must", "Inside"])
             await act(page, "fill", field, chance.choice(["", "tea", "two words"]))
             await assert_exact(page)
+
+
+async def test_a_list_shows_each_option_once(show, whole_fetches):
+    # Replies overlap, and Chromium's numbers for the nodes decide which one counts. So one list is too few.
+    options = "<option>Tea<option>Milk<optgroup label=Cold><option>Juice</optgroup>"
+    lists = "".join(f"<select aria-label=List{number}>{options}</select>" for number in range(6))
+    async with show(lists) as page:
+        for number in range(6):
+            whole_fetches.clear()
+            seen = await act(page, "select_option", f"List{number}", ["Milk", "Juice"][number % 2])
+            assert seen.tree.count("option '") == 6 * 3
+            assert not whole_fetches
+            await assert_exact(page)

@@ -43,14 +43,18 @@ async def amended(frame: Frame, old: Reading, dom: Dom) -> Nodes | None:
         replies = [frame.session.send("Accessibility.getPartialAXTree", backendNodeId=each) for each in stale]
         parts = [part.get("nodes") for part in await asyncio.gather(*map(unless_refused, replies))]
         fresh = by_id(node for part in parts for node in part or ())
-        if not all(parts) or len(asked) > 3 * _MOST_CHANGES or _has_new_roles(old.nodes, fresh):
+        if not all(map(_is_faithful, parts)) or len(asked) > 3 * _MOST_CHANGES:
+            return None
+        if _has_new_roles(old.nodes, fresh):
             return None
         nodes |= fresh
         # A reply goes one level down. A field's text lies deeper, in nodes that the DOM does not show.
+        # An ignored node is no level: its children came with it, and a reply about it is not faithful.
         unseen = [
             node
             for key, node in fresh.items()
             if _role(node) != _TEXT
+            and not node["ignored"]
             and node.get("childIds")
             and (key not in old.nodes or node.get("backendDOMNodeId") not in dom.index)
         ]
@@ -73,6 +77,11 @@ def _labels(node: Json) -> list[int]:
     for source in node.get("name", {}).get("sources", ()):
         values += [source[key] for key in ("attributeValue", "nativeSourceValue") if key in source]
     return [related["backendDOMNodeId"] for value in values for related in value.get("relatedNodes", ())]
+
+
+def _is_faithful(part: list[Json] | None) -> bool:
+    """A reply starts with the node asked for. Chromium adds an ignored one to its parent's children again."""
+    return bool(part and not part[0]["ignored"])
 
 
 def _has_new_roles(old: Nodes, fresh: Nodes) -> bool:
