@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foreclick.core.excerpts import CUT, MIN_CHARS, around_target, from_top
+from foreclick.core.excerpts import CUT, MIN_CHARS, around_target, around_targets, from_top
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Observation
 
@@ -72,3 +72,12 @@ def test_any_tree_stays_within_its_budget_and_keeps_the_target(names, place, bud
     text = around_target(Observation("\n".join(lines)), parse_action(f"click('{target}')"), budget)
     assert len(text) <= budget
     assert f"[{target}]" in text
+
+
+@given(st.lists(st.integers(0, 320), min_size=1, max_size=5), st.integers(MIN_CHARS, 3000))
+def test_several_targets_are_all_kept_within_the_budget_in_any_order(targets, max_chars):
+    actions = [parse_action(f"click('{target}')") for target in targets]
+    text = around_targets(page(300), actions, max_chars)
+    assert len(text) <= max_chars
+    assert text == around_targets(page(300), reversed(actions), max_chars)
+    assert max_chars < 300 or all(f"[{target}] link" in text for target in targets if target < 300)

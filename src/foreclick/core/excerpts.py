@@ -20,6 +20,24 @@ def around_target(observation: Observation, action: Action, max_chars: int) -> s
     return _excerpt(tree, tree.find(action.target) or 0, max_chars)
 
 
+def around_targets(observation: Observation, actions: Iterable[Action], max_chars: int) -> str:
+    """The lines around each action's target, whatever the actions' order. With too little room, the top."""
+    tree = observation.parsed
+    centres = sorted({tree.find(action.target) or 0 for action in actions})
+    if len(centres) == 1:
+        return _excerpt(tree, centres[0], max_chars)
+    lines = [_spelled(tree, line) for line in range(len(tree.nodes))]
+    essential = {0, *centres}
+    room = max_chars - len(essential) * _CUT_CHARS
+    if _size(lines) - 1 <= max_chars or room // len(essential) < MIN_CHARS:
+        return _excerpt(tree, 0, max_chars)
+    kept = {line: lines[line] for line in essential}
+    if _size(kept.values()) > room:
+        kept = {line: clip(lines[line].lstrip(), room // len(essential) - 1) for line in essential}
+    kept |= {line: lines[line] for line in _neighbours(lines, centres, room - _size(kept.values()))}
+    return "\n".join(_with_cuts(kept, len(lines)))
+
+
 def from_top(observation: Observation, max_chars: int) -> str:
     return _excerpt(observation.parsed, 0, max_chars)
 
@@ -33,7 +51,7 @@ def _excerpt(tree: Tree, centre: int, max_chars: int) -> str:
     room = max_chars - _MOST_CUTS * _CUT_CHARS
     kept = _essentials(lines, centre, room)
     room -= _size(kept.values())
-    kept |= {line: lines[line] for line in _neighbours(lines, centre, room)}
+    kept |= {line: lines[line] for line in _neighbours(lines, [centre], room)}
     return "\n".join(_with_cuts(kept, len(lines)))
 
 
@@ -56,15 +74,17 @@ def _essentials(lines: list[str], centre: int, room: int) -> dict[int, str]:
     return first | {longer: clip(lines[longer].lstrip(), room - _size(first.values()) - 1)}
 
 
-def _neighbours(lines: list[str], centre: int, room: int) -> Iterator[int]:
-    """Outwards from the centre, a line from each side in turn. A side ends at a line that does not fit."""
-    sides = [iter(range(centre + 1, len(lines))), iter(range(centre - 1, 0, -1))]
+def _neighbours(lines: list[str], centres: list[int], room: int) -> Iterator[int]:
+    """Outwards from each centre, a line from each side in turn. A side ends at a line that does not fit."""
+    sides = [iter(side) for at in centres for side in (range(at + 1, len(lines)), range(at - 1, 0, -1))]
+    taken = set(centres)
     while sides:
         side = sides.pop(0)
         line = next(side, None)
-        if line is not None and len(lines[line]) < room:
+        if line is not None and line not in taken and len(lines[line]) < room:
             room -= len(lines[line]) + 1
             sides.append(side)
+            taken.add(line)
             yield line
 
 
