@@ -6,7 +6,7 @@ import logging
 import re
 import tarfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeVar
@@ -66,11 +66,12 @@ def source_files(source: str | Path) -> list[Path]:
     return data
 
 
-def read_rows(file: Path) -> Iterator[Row | Damage]:
+def read_rows(file: Path, columns: Container[str] | None = None) -> Iterator[Row | Damage]:
+    """`columns`, if given, are all that is wanted of a Parquet file."""
     name = file.name.lower()
     try:
         if name.endswith(".parquet"):
-            yield from _parquet_rows(file)
+            yield from _parquet_rows(file, columns)
         elif name.endswith(_ARCHIVES):
             yield from _archive_rows(file)
         else:
@@ -163,11 +164,12 @@ def _syntax_problem(error: json.JSONDecodeError) -> str:
     return f"{error.msg.removesuffix(' at')} at column {error.pos + 1}"
 
 
-def _parquet_rows(file: Path) -> Iterator[Row | Damage]:
+def _parquet_rows(file: Path, wanted: Container[str] | None) -> Iterator[Row | Damage]:
     from pyarrow import ArrowException, parquet
 
     with parquet.ParquetFile(file) as table:
-        columns = [name for name in table.schema_arrow.names if name != "png"]
+        names = [name for name in table.schema_arrow.names if name != "png"]
+        columns = [name for name in names if wanted is None or name in wanted] or names
         end = 0
         for group in range(table.num_row_groups):
             done, end = end, end + table.metadata.row_group(group).num_rows
