@@ -77,7 +77,7 @@ def test_overrides_are_typed_and_leave_the_rest():
         ("format_weight", "has no value"),
         ("format_wieght=1", "Did you mean format_weight"),
         ("steps=1", "warm_start.steps or grpo.steps or full_tree.steps"),
-        ("zzz=1", "It has: model, judge"),
+        ("zzz=1", "It has: model, lora_rank"),
         ("format_weight=much", "format_weight=much is not valid"),
         ("format_weight=nan", "finite"),
         ("grpo.generations=1", "greater than or equal to 2"),

@@ -46,7 +46,7 @@ class Encoder:
                 dropped += 1
             if len(kept) == most:
                 break
-        self._report(len(kept), dropped)
+        report_dropped(len(kept), dropped, self.max_prompt_tokens)
         return kept
 
     def reply(self, prediction: str) -> list[int]:
@@ -75,9 +75,10 @@ class Encoder:
         # A page may spell out a control token, and must not end the reply by it.
         return list(self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
 
-    def _report(self, kept: int, dropped: int) -> None:
-        why = f"over max_prompt_tokens={self.max_prompt_tokens} even with the least of the tree"
-        if not kept:
-            raise ForeclickError(f"Every prompt is {why}. Raise it with `--set max_prompt_tokens=N`.")
-        if dropped:
-            _log.warning("Dropped %d of %d examples: their prompts are %s.", dropped, kept + dropped, why)
+
+def report_dropped(kept: int, dropped: int, max_prompt_tokens: int) -> None:
+    why = f"over max_prompt_tokens={max_prompt_tokens} even with the least of the tree"
+    if not kept:
+        raise ForeclickError(f"Every prompt is {why}. Raise it with `--set max_prompt_tokens=N`.")
+    if dropped:
+        _log.warning("Dropped %d of %d examples: their prompts are %s.", dropped, kept + dropped, why)

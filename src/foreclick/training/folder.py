@@ -23,6 +23,7 @@ _ONLY_FOR_GRPO = ("grpo.", "judge", "format_weight")
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+    card: str = CARD_FILE  # The file that is written last.
 
     def check(self, run: Mapping[str, object]) -> None:
         """Refuse a folder that holds anything but this same run. A setting not yet used may change."""
@@ -80,11 +81,11 @@ class RunFolder:
 
     def _has_been_used(self, setting: str) -> bool:
         if setting.startswith(_ONLY_FOR_GRPO):
-            return (self.path / CARD_FILE).is_file() or self.last_checkpoint(GRPO) is not None
+            return (self.path / self.card).is_file() or self.last_checkpoint(GRPO) is not None
         return self._has_progress()
 
     def _has_progress(self) -> bool:
-        signs = (CARD_FILE, f"*/{CARD_FILE}", f"{_CHECKPOINTS}/*/*/{_WHOLE}")
+        signs = (self.card, f"*/{self.card}", f"{_CHECKPOINTS}/*/*/{_WHOLE}")
         return any(any(self.path.glob(sign)) for sign in signs)
 
 

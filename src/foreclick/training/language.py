@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from accelerate import PartialState
-from transformers import PrinterCallback, Trainer, TrainingArguments
+from transformers import Trainer, TrainingArguments
 from trl.trainer.grpo_config import GRPOConfig
 
-from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
 from foreclick.core.protocols import Judge
 from foreclick.core.splits import Split
@@ -28,8 +27,8 @@ from foreclick.training.examples import training_questions, training_transitions
 from foreclick.training.folder import FULL_TREE, GRPO, WARM_START, RunFolder
 from foreclick.training.grpo import grpo_trainer
 from foreclick.training.memory import train_memory
-from foreclick.training.monitor import Monitor
-from foreclick.training.recipes import Recipe, Stage
+from foreclick.training.recipes import FREE_SETTINGS, Recipe, Stage
+from foreclick.training.stages import on_main_process, run_stage
 from foreclick.training.supervised import Example, supervised_examples, supervised_trainer
 from foreclick.training.targets import next_tree, short_description
 from foreclick.training.weights import check_lengths, save_weights, trainable_model
@@ -38,8 +37,7 @@ from foreclick.worlds.tuned import MEMORY_FOLDER, PROMPT_FILE
 
 Method = Literal["grpo", "sft"]
 
-# They change where and how fast a run goes, and not what it learns, so it may resume with others.
-_FREE_SETTINGS = ("save_every", "activation_checkpointing", "attention", "grpo.vllm_url", "prompt_file")
+_FREE_SETTINGS = (*FREE_SETTINGS, "grpo.vllm_url")
 
 _log = logging.getLogger(__name__)
 
@@ -104,10 +102,7 @@ class _Run:
         self._train(GRPO, trainer, self.folder.path)
 
     def on_main_process(self, write: Callable[[], object]) -> None:
-        self.processes.wait_for_everyone()
-        if self.processes.is_main_process:
-            write()
-        self.processes.wait_for_everyone()
+        on_main_process(self.processes, write)
 
     def _supervised_arguments(self, name: str, stage: Stage) -> TrainingArguments:
         checkpoints, processes = self.folder.checkpoints(name), self.processes.num_processes
@@ -128,11 +123,7 @@ class _Run:
         return model
 
     def _train(self, name: str, trainer: Trainer, out: Path) -> None:
-        if trainer.args.max_steps:
-            self.on_main_process(partial(self.folder.rewind, name))
-            trainer.remove_callback(PrinterCallback)
-            trainer.add_callback(Monitor(self.folder, name))
-            _train_from(self.folder.last_checkpoint(name), trainer)
+        run_stage(trainer, self.folder, name, self.processes)
         save_weights(trainer, self._tokenizer, out)
         self.on_main_process(partial(self._finish, name, out))
 
@@ -164,10 +155,7 @@ class _Run:
 
     @cached_property
     def _prompt_text(self) -> str:
-        try:
-            return Path(file).read_text(encoding="utf-8-sig") if (file := self.recipe.prompt_file) else ""
-        except (OSError, ValueError) as error:
-            raise ForeclickError(f"Cannot read prompt_file ({error}). Give a UTF-8 Jinja template.") from None
+        return self.recipe.prompt_text()
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -184,16 +172,6 @@ class _Run:
             recipe.max_new_tokens,
             inference.recall(self.folder.path),
         )
-
-
-def _train_from(checkpoint: Path | None, trainer: Trainer) -> None:
-    if checkpoint and trainer.is_world_process_zero():
-        _log.warning("Resuming from %s.", checkpoint)
-    try:
-        trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
-    except KeyboardInterrupt:
-        _log.warning("Stopped. The same command resumes from the last checkpoint.")
-        raise
 
 
 def _is_trained(folder: Path) -> bool:

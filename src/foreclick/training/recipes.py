@@ -1,16 +1,19 @@
-"""How to train a language world model, as plain data: built in, or from a TOML file. No torch here."""
+"""How to train a language model, as plain data: built in, or from a TOML file. No torch here."""
 
 import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.excerpts import MIN_CHARS
 from foreclick.worlds.tuned import Inference
+
+# They change where and how fast a run goes, and not what it learns, so it may resume with others.
+FREE_SETTINGS = ("save_every", "activation_checkpointing", "attention", "prompt_file")
 
 
 class _Settings(BaseModel):
@@ -39,43 +42,36 @@ class Grpo(Stage):
         return self
 
 
-class Recipe(_Settings):
-    """docs/training.md explains each setting."""
+class Tuning(_Settings):
+    """What every recipe for a language model has, whatever its role."""
 
     model: str = Field(min_length=1)
-    judge: Literal["lexical", "llm"]
-    format_weight: float = Field(ge=0)
     lora_rank: int = Field(ge=0)
     max_new_tokens: int = Field(ge=1)
     max_prompt_tokens: int = Field(ge=1)
     max_tree_chars: int = Field(ge=MIN_CHARS)
     max_history: int = Field(ge=0)
-    described_chars: int = Field(ge=0)
-    balance_kinds: bool
     attention: str
     activation_checkpointing: bool
     save_every: int = Field(ge=1)
     prompt_file: str = ""
-    recalled: int = Field(default=0, ge=0)
-    thinking: bool = False
     seed: int = Field(default=0, ge=0, lt=2**32)
-    warm_start: Stage
-    grpo: Grpo
-    full_tree: Stage
 
-    def with_overrides(self, assignments: Iterable[str]) -> "Recipe":
+    def with_overrides(self, assignments: Iterable[str]) -> Self:
         """Each is `key=value`, such as `format_weight=0.2` or `grpo.steps=100`."""
         return self._with(dict(map(_assignment, assignments)), "--set")
 
-    @property
-    def inference(self) -> Inference:
-        return Inference.model_validate(self.model_dump())
+    def prompt_text(self) -> str:
+        try:
+            return Path(self.prompt_file).read_text(encoding="utf-8-sig") if self.prompt_file else ""
+        except (OSError, ValueError) as error:
+            raise ForeclickError(f"Cannot read prompt_file ({error}). Give a UTF-8 Jinja template.") from None
 
     def flat(self) -> dict[str, Any]:
         """Every setting under the name that `with_overrides` knows it by."""
         return _flattened(self.model_dump())
 
-    def _with(self, changes: Mapping[str, object], source: str) -> "Recipe":
+    def _with(self, changes: Mapping[str, object], source: str) -> Self:
         known, settings = self.flat(), self.model_dump()
         for key, value in changes.items():
             if key not in known:
@@ -83,12 +79,33 @@ class Recipe(_Settings):
             stage, _, name = key.rpartition(".")
             (settings[stage] if stage else settings)[name] = value
         try:
-            return Recipe.model_validate(settings)
+            return self.model_validate(settings)
         except ValidationError as error:
             problem = error.errors()[0]
             key = ".".join(map(str, problem["loc"]))
             given = f"{key}={changes[key]}" if key in changes else key
             raise ForeclickError(f"{source}: {given} is not valid. {problem['msg']}.") from None
+
+
+class Recipe(Tuning):
+    """For a world model. docs/training.md explains each setting."""
+
+    judge: Literal["lexical", "llm"]
+    format_weight: float = Field(ge=0)
+    described_chars: int = Field(ge=0)
+    balance_kinds: bool
+    recalled: int = Field(default=0, ge=0)
+    thinking: bool = False
+    warm_start: Stage
+    grpo: Grpo
+    full_tree: Stage
+
+    @property
+    def inference(self) -> Inference:
+        return Inference.model_validate(self.model_dump())
+
+
+AnyRecipe = TypeVar("AnyRecipe", bound=Tuning)
 
 
 # "Ours" marks what the paper does not give.
@@ -154,20 +171,26 @@ RECIPES = {"paper": PAPER, "two-cores": TWO_CORES}
 
 
 def load_recipe(name_or_file: str | Path, overrides: Iterable[str] = ()) -> Recipe:
+    return choose_recipe(RECIPES, name_or_file, overrides)
+
+
+def choose_recipe(
+    built_in: Mapping[str, AnyRecipe], name_or_file: str | Path, overrides: Iterable[str]
+) -> AnyRecipe:
     """A built-in recipe, or a TOML file of changes to one. The file's `base` names which."""
-    recipe = RECIPES.get(str(name_or_file)) or _from_file(Path(name_or_file))
+    recipe = built_in.get(str(name_or_file)) or _from_file(built_in, Path(name_or_file))
     return recipe.with_overrides(overrides)
 
 
-def _from_file(file: Path) -> Recipe:
-    names = " or ".join(RECIPES)
+def _from_file(built_in: Mapping[str, AnyRecipe], file: Path) -> AnyRecipe:
+    names = " or ".join(built_in)
     if not file.is_file():
         raise ForeclickError(f"No recipe is named {str(file)!r}. Give {names}, or the path of a TOML file.")
     try:
         changes = _flattened(tomllib.loads(file.read_text(encoding="utf-8-sig")))
     except (OSError, ValueError) as error:
         raise ForeclickError(f"{file} cannot be read as TOML ({error}). Mend the file.") from None
-    base = RECIPES.get(str(changes.pop("base", "two-cores")))
+    base = built_in.get(str(changes.pop("base", "two-cores")))
     if base is None:
         raise ForeclickError(f"{file}: `base` must be {names}.")
     if isinstance(prompt := changes.get("prompt_file"), str) and prompt:
@@ -178,7 +201,7 @@ def _from_file(file: Path) -> Recipe:
 def _assignment(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals:
-        raise ForeclickError(f"--set {text} has no value. Write key=value, such as format_weight=0.2.")
+        raise ForeclickError(f"--set {text} has no value. Write key=value, such as lora_rank=8.")
     return key.strip(), value.strip()
 
 

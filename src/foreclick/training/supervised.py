@@ -11,7 +11,7 @@ from transformers import Trainer, TrainingArguments
 from foreclick.core.types import Transition
 from foreclick.training.encoding import Encoder
 
-_IGNORED = -100
+IGNORED = -100
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,10 @@ def supervised_trainer(model: Any, examples: list[Example], arguments: TrainingA
 def _batch(examples: list[Example]) -> dict[str, Any]:
     """Padding comes last, where no real token can attend to it, so it needs no mask."""
     tokens = [torch.tensor(example.prompt + example.reply) for example in examples]
-    labels = [torch.tensor([_IGNORED] * len(example.prompt) + example.reply) for example in examples]
+    labels = [torch.tensor([IGNORED] * len(example.prompt) + example.reply) for example in examples]
     # Logits are dear, and those inside the prompts would be thrown away.
     first = min(len(example.prompt) for example in examples) - 1
-    wanted = pad_sequence(labels, batch_first=True, padding_value=_IGNORED)[:, first:].contiguous()
+    wanted = pad_sequence(labels, batch_first=True, padding_value=IGNORED)[:, first:].contiguous()
     return {
         "input_ids": pad_sequence(tokens, batch_first=True),
         "labels": wanted,

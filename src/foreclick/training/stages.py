@@ -1,0 +1,36 @@
+"""Running one stage of any language model's training, from its last whole checkpoint."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+
+from accelerate import PartialState
+from transformers import PrinterCallback, Trainer
+
+from foreclick.training.folder import RunFolder
+from foreclick.training.monitor import Monitor
+
+_log = logging.getLogger(__name__)
+
+
+def on_main_process(processes: PartialState, write: Callable[[], object]) -> None:
+    processes.wait_for_everyone()
+    if processes.is_main_process:
+        write()
+    processes.wait_for_everyone()
+
+
+def run_stage(trainer: Trainer, folder: RunFolder, stage: str, processes: PartialState) -> None:
+    if not trainer.args.max_steps:
+        return
+    on_main_process(processes, partial(folder.rewind, stage))
+    trainer.remove_callback(PrinterCallback)
+    trainer.add_callback(Monitor(folder, stage))
+    checkpoint = folder.last_checkpoint(stage)
+    if checkpoint and trainer.is_world_process_zero():
+        _log.warning("Resuming from %s.", checkpoint)
+    try:
+        trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+    except KeyboardInterrupt:
+        _log.warning("Stopped. The same command resumes from the last checkpoint.")
+        raise
