@@ -16,7 +16,7 @@ def test_importing_the_package_imports_no_back_end():
 
 def test_without_a_url_the_model_is_local(monkeypatch):
     local = Mock()
-    monkeypatch.setitem(sys.modules, "foreclick.models.local", SimpleNamespace(LocalModel=local))
+    monkeypatch.setitem(sys.modules, "foreclick.models.vision", SimpleNamespace(local_class=lambda _: local))
     kwargs = {"enable_thinking": False}
     open_model(ModelSettings(model="small", max_tokens=9, extra_body={"chat_template_kwargs": kwargs}))
     local.assert_called_once_with(
@@ -25,7 +25,8 @@ def test_without_a_url_the_model_is_local(monkeypatch):
 
 
 def test_a_missing_extra_gives_the_line_that_installs_it(monkeypatch):
-    monkeypatch.delitem(sys.modules, "foreclick.models.local", raising=False)
+    for module in ("local", "vision"):
+        monkeypatch.delitem(sys.modules, f"foreclick.models.{module}", raising=False)
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(ForeclickError, match=r'pip install "\.\[train\]"'):
         open_model(ModelSettings(model="small"))

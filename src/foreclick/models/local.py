@@ -1,6 +1,7 @@
 """A language model in this process. Calls that wait at the same time are answered in batches."""
 
 import asyncio
+import hashlib
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,7 +21,7 @@ from foreclick.core.types import Message, Reply
 from foreclick.models.cache import ReplyCache
 from foreclick.models.fitting import PromptTooLong
 
-_BOUNDARY = "local model"
+BOUNDARY = "local model"
 _BATCH_REQUESTS = 32
 _BATCH_TOKENS = 32_768
 _PLAIN_CHAT = (
@@ -30,8 +31,15 @@ _PLAIN_CHAT = (
 
 
 @dataclass(frozen=True, eq=False)
-class _Request:
+class Prompt:
+    """`tokens` include those that stand for images. With images, `tensors` is all that the model is given."""
+
     tokens: list[int]
+    tensors: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Request(Prompt):
     reply: Future[Reply] = field(default_factory=Future)
 
 
@@ -47,8 +55,8 @@ class LocalModel:
         chat_template_kwargs: Mapping[str, Any] | None = None,
         cache: Path | None = None,
     ) -> None:
-        self._weights = load_weights(name_or_folder, fastest_dtype()).to(_device()).eval()
-        self._tokenizer = load_tokenizer(name_or_folder)
+        weights, self._tokenizer = self._load(name_or_folder)
+        self._weights = weights.to(_device()).eval()
         self._max_tokens = max_tokens
         self._template_kwargs = dict(chat_template_kwargs or {})
         self._ends = _end_tokens(self._weights, self._tokenizer)
@@ -67,11 +75,13 @@ class LocalModel:
         self._worker = ThreadPoolExecutor(1)
 
     async def complete(self, messages: Sequence[Message]) -> Reply:
-        tokens = self._encode(messages)
-        key = digest(self._identity, tokens)
+        prompt = self._encode(messages)
+        self._check_length(prompt.tokens)
+        images = [hashlib.sha256(png).hexdigest() for message in messages for png in message.images]
+        key = digest(self._identity, prompt.tokens, *images)
         if self._cache and (reply := self._cache.get(key)):
             return reply
-        reply = await self._ask(_Request(tokens))
+        reply = await self._ask(_Request(prompt.tokens, prompt.tensors))
         if self._cache:
             self._cache.put(key, reply)
         return reply
@@ -86,15 +96,22 @@ class LocalModel:
         finally:
             request.reply.cancel()
 
-    def _encode(self, messages: Sequence[Message]) -> list[int]:
+    def _load(self, name_or_folder: str | Path) -> tuple[Any, Any]:
+        return load_weights(name_or_folder, fastest_dtype()), load_tokenizer(name_or_folder)
+
+    def _encode(self, messages: Sequence[Message]) -> Prompt:
         if any(message.images for message in messages):
-            raise ForeclickError("A local model reads text only. Serve a vision model on an endpoint.")
-        tokens = prompt_tokens(self._tokenizer, as_chat(messages), self._template_kwargs)
+            raise ForeclickError(
+                "This model reads text only, and was given an image. Name a vision model with --model, "
+                "such as HuggingFaceTB/SmolVLM-256M-Instruct, or send no screenshots."
+            )
+        return Prompt(prompt_tokens(self._tokenizer, as_chat(messages), self._template_kwargs))
+
+    def _check_length(self, tokens: list[int]) -> None:
         limit = context_length(self._weights.config)
         if len(tokens) + self._max_tokens > limit:
             reason = f"{len(tokens):,} prompt and {self._max_tokens:,} new tokens exceed its {limit:,}"
-            raise PromptTooLong(_BOUNDARY, f"{reason}. Show it less of the tree.")
-        return tokens
+            raise PromptTooLong(BOUNDARY, f"{reason}. Show it less of the tree.")
 
     def _answer_batch(self) -> None:
         batch = self._next_batch()
@@ -103,7 +120,7 @@ class LocalModel:
                 request.reply.set_result(reply)
         except Exception as error:  # Raised in each caller: in this thread it would leave them waiting.
             for request in batch:
-                request.reply.set_exception(Unscored(_BOUNDARY, f"{type(error).__name__}: {error}"))
+                request.reply.set_exception(Unscored(BOUNDARY, f"{type(error).__name__}: {error}"))
 
     def _next_batch(self) -> list[_Request]:
         """The oldest request, and those nearest to it in length, so that little is padding."""
@@ -111,15 +128,21 @@ class LocalModel:
             self._waiting = [request for request in self._waiting if not request.reply.cancelled()]
             length = len(self._waiting[0].tokens) if self._waiting else 0
             nearest = sorted(self._waiting, key=lambda request: abs(len(request.tokens) - length))
-            batch = nearest[:_BATCH_REQUESTS]
+            if nearest and nearest[0].tensors is not None:
+                batch = nearest[:1]  # Alone: each family of models pads and stacks images in its own way.
+            else:
+                batch = [request for request in nearest if request.tensors is None][:_BATCH_REQUESTS]
             while len(batch) > 1 and len(batch) * (_width(batch) + self._max_tokens) > _BATCH_TOKENS:
                 batch.pop()
             self._waiting = [request for request in self._waiting if request not in batch]
         return [request for request in batch if request.reply.set_running_or_notify_cancel()]
 
     def _generate(self, batch: list[_Request]) -> list[Reply]:
-        rows = [{"input_ids": request.tokens} for request in batch]
-        inputs = self._tokenizer.pad(rows, padding_side="left", return_tensors="pt")
+        if batch[0].tensors is not None:
+            inputs = batch[0].tensors.to(self._weights.dtype)  # It casts the pixels and not the integers.
+        else:
+            rows = [{"input_ids": request.tokens} for request in batch]
+            inputs = self._tokenizer.pad(rows, padding_side="left", return_tensors="pt")
         with torch.inference_mode():
             outputs = self._weights.generate(**inputs.to(self._weights.device))
         written = outputs[:, _width(batch) :].tolist()
@@ -131,18 +154,24 @@ class LocalModel:
         return Reply(text, len(request.tokens), len(tokens) if end is None else end + 1, cut_off=end is None)
 
 
-def load_weights(name_or_folder: str | Path, dtype: torch.dtype, attention: str | None = None) -> Any:
-    """A causal model. An adapter is merged into its base, which may itself be an adapter."""
+def load_weights(
+    name_or_folder: str | Path,
+    dtype: torch.dtype,
+    attention: str | None = None,
+    *,
+    kind: Any = AutoModelForCausalLM,
+) -> Any:
+    """`kind` is an auto class. An adapter is merged into its base, which may itself be an adapter."""
     source = str(name_or_folder)
     try:
         if not Path(source, "adapter_config.json").is_file():
-            return _whole_model(source, dtype, attention)
+            return _whole_model(source, dtype, attention, kind)
         base = load_weights(
-            PeftConfig.from_pretrained(source).base_model_name_or_path or "", dtype, attention
+            PeftConfig.from_pretrained(source).base_model_name_or_path or "", dtype, attention, kind=kind
         )
         return PeftModel.from_pretrained(base, source).merge_and_unload()
     except (OSError, ValueError, SafetensorError) as error:
-        raise _unloadable(source, error) from error
+        raise unloadable(source, error) from error
 
 
 def load_tokenizer(name_or_folder: str | Path) -> Any:
@@ -150,7 +179,7 @@ def load_tokenizer(name_or_folder: str | Path) -> Any:
     try:
         tokenizer: Any = AutoTokenizer.from_pretrained(str(name_or_folder))
     except (OSError, ValueError) as error:
-        raise _unloadable(str(name_or_folder), error) from error
+        raise unloadable(str(name_or_folder), error) from error
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     tokenizer.chat_template = tokenizer.chat_template or _PLAIN_CHAT
     return tokenizer
@@ -176,8 +205,8 @@ def fastest_dtype() -> torch.dtype:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
-def _whole_model(source: str, dtype: torch.dtype, attention: str | None) -> Any:
-    weights: Any = AutoModelForCausalLM.from_pretrained(
+def _whole_model(source: str, dtype: torch.dtype, attention: str | None, kind: Any) -> Any:
+    weights: Any = kind.from_pretrained(
         source, dtype=dtype, use_safetensors=True, attn_implementation=attention
     )
     # Given a slice of the hidden states, torch on a CPU copies the whole output matrix once for each row.
@@ -211,7 +240,7 @@ def _width(batch: list[_Request]) -> int:
     return max(len(request.tokens) for request in batch)
 
 
-def _unloadable(source: str, error: Exception) -> ForeclickError:
+def unloadable(source: str, error: Exception) -> ForeclickError:
     cause = str(error).partition("\n")[0]
     return ForeclickError(
         f"Could not load the model {source!r} ({cause}). "

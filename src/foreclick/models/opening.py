@@ -16,13 +16,13 @@ def open_model(settings: ModelSettings) -> Model:
 
 def _local_model(settings: ModelSettings) -> Model:
     try:
-        from foreclick.models.local import LocalModel
+        from foreclick.models.vision import local_class
     except ModuleNotFoundError as error:
         raise ForeclickError(
             f"running {settings.model} in this process needs {error.name}. "
             'Run pip install ".[train]", or give --base-url for a chat endpoint'
         ) from None
-    return LocalModel(
+    return local_class(settings.model)(
         settings.model,
         max_tokens=settings.max_tokens,
         temperature=settings.temperature,
