@@ -1,4 +1,4 @@
-"""The two things that exploring needs from a page beyond its public methods."""
+"""What exploring and previews need from a page beyond its public methods."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from foreclick.browser.dom import Dom
 from foreclick.browser.page import Page
+from foreclick.browser.view import View
+from foreclick.core.actions import Action
 
 # A fork is also compared by each element's tag, class and style, on lines such as "DIV card wide".
 STYLE_LINE = re.compile(r"^[A-Z][A-Z\d-]*( .*)?$", re.DOTALL)
@@ -18,6 +20,7 @@ class Markup(NamedTuple):
     attributes: Mapping[str, str] = {}
     form: str = ""
     submits_to: str = ""
+    method: str = ""  # In capitals. Empty for a form that names no method or address, as a script's does.
 
     @property
     def type(self) -> str:
@@ -29,9 +32,27 @@ def ignore_in_forks(page: Page, patterns: Iterable[re.Pattern[str]]) -> None:
     ignored.extend(pattern for pattern in patterns if pattern not in ignored)
 
 
+def without_password(page: Page, action: Action) -> Action:
+    """As `page.history` would have it."""
+    return page._episode.secrets.mask_action(action, page._visit.view)
+
+
+def forks_may_write(page: Page) -> bool:
+    return page._episode.server.forks_may_write and not page._visit.guard.read_only
+
+
+async def server_state(page: Page) -> object:
+    """Where forks may write, it differs after a step that did."""
+    mark = page._visit.guard.mark
+    return mark, await page._episode.server.fingerprint(mark)
+
+
 def markup_of(page: Page) -> dict[str, Markup]:
     """By id, for each control of the latest observation."""
-    view = page._visit.view
+    return markup_in(page._visit.view)
+
+
+def markup_in(view: View) -> dict[str, Markup]:
     return {
         str(number): _markup(view.doms[line.frame], line.node)
         for line, number in zip(view.lines, view.ids, strict=True)
@@ -45,5 +66,8 @@ def _markup(dom: Dom, node: int) -> Markup:
         form = dom.parent(form)
     if form is None:
         return Markup(dom.tag(node), attributes)
-    address = attributes.get("formaction") or dom.attributes(form).get("action", "")
-    return Markup(dom.tag(node), attributes, f"{dom.frame} {form}", address)
+    of_form = dom.attributes(form)
+    address = attributes.get("formaction") or of_form.get("action", "")
+    is_scripted = address.startswith(("#", "javascript:")) or not address
+    method = attributes.get("formmethod") or of_form.get("method") or ("" if is_scripted else "GET")
+    return Markup(dom.tag(node), attributes, f"{dom.frame} {form}", address, method.upper())
