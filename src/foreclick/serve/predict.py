@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO, Annotated
 
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from foreclick.core.actions import INVALID
 from foreclick.core.errors import ForeclickError, Unscored
@@ -27,17 +27,24 @@ def _as_list(history: object) -> object:
     return list(filter(str.strip, history.splitlines())) if isinstance(history, str) else history or []
 
 
-class _Query(BaseModel):
-    axtree: TreeText
+class Situation(BaseModel):
+    """All of a query but its action."""
+
+    axtree: TreeText = Field(description="The accessibility tree, in BrowserGym's or WebArena's line form.")
+    goal: OptionalText = Field("", description="What the agent was asked to do.")
+    history: Annotated[list[str], BeforeValidator(_as_list)] = Field([], description="Earlier actions.")
+    url: OptionalText = Field("", description="The page's address, for a tree that does not give it.")
+
+    def context(self) -> Context:
+        history = tuple(map(recorded_action, self.history))
+        return Context(self.goal, history, Observation(self.axtree, self.url))
+
+
+class _Query(Situation):
     action: str
-    goal: OptionalText = ""
-    history: Annotated[list[str], BeforeValidator(_as_list)] = []
-    url: OptionalText = ""
 
     async def put_to(self, model: WorldModel) -> Prediction:
-        history = tuple(map(recorded_action, self.history))
-        context = Context(self.goal, history, Observation(self.axtree, self.url))
-        action = recorded_action(self.action)
+        context, action = self.context(), recorded_action(self.action)
         # Either is truly predicted to change nothing, but it may be a slip in the caller's formatting.
         if action.name == INVALID:
             log.warning("A query's action cannot be read. Write one such as click('12').")

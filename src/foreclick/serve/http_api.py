@@ -1,0 +1,156 @@
+"""`api`: previews and rankings over HTTP, in batches."""
+
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Request, Response, Security
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.protocols import Ranker, WorldModel
+from foreclick.models.roles import Roles
+from foreclick.reports.openapi import openapi_page
+from foreclick.serve import http_forms as forms
+from foreclick.serve.http_answers import Answers, loop_of_its_own, problem_in
+from foreclick.serve.http_guard import (
+    BODY_SECONDS,
+    MAX_REQUESTS,
+    TOKEN_VARIABLE,
+    AsciiJson,
+    Guard,
+    refusal,
+    token_for,
+)
+from foreclick.worlds.opening import open_world_model
+from foreclick.worlds.rules import Rules
+
+_ABOUT = "Say what a web agent's action will do before it is taken, and which of several actions is best."
+_REFUSALS = {
+    401: f"The server has a token, in {TOKEN_VARIABLE}, and the request lacks it.",
+    403: "A browser posted from another origin.",
+    408: f"The body took over {BODY_SECONDS} seconds.",
+    413: f"The body is over {forms.MAX_BODY_BYTES:,} bytes.",
+    415: "The content type is not application/json.",
+    421: "The server has no token, and the Host header is not loopback's.",
+    422: f"The body is not a batch of at most {forms.MAX_QUERIES} queries.",
+    503: f"{MAX_REQUESTS} requests are in progress.",
+}
+_NO_RANKER = "This server has no ranker. Start it with --ranker."
+_STOP_SECONDS = 5
+
+
+def serve_api(
+    world_model: str | None,
+    ranker: str | None,
+    roles: Roles,
+    host: str,
+    port: int,
+    announce: Callable[[str], None],
+) -> None:
+    """Until a signal stops it. `announce` is given the address, once requests can be sent there."""
+    token = token_for(host)
+    predicting = open_world_model(world_model, roles) if world_model else None
+    ranking = _ranker(ranker, roles) if ranker else None
+    roles.check_flags_are_used("Give --world-model prompted or --ranker llm")
+    with _listening(host, port) as listener, api_server(predicting, ranking, token) as server:
+        announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        server.run([listener])
+
+
+@contextmanager
+def api_server(world_model: WorldModel | None, ranker: Ranker | None, token: str) -> Iterator[uvicorn.Server]:
+    """Without a world model, `rules` predicts and the ranker is shown no prediction."""
+    with loop_of_its_own() as loop:
+        app = _application(Answers(loop, world_model or Rules(), ranker, world_model is not None), token)
+        yield uvicorn.Server(
+            uvicorn.Config(
+                Guard(app, token),
+                log_level="warning",  # No access log: a careless client may put its token in the address.
+                lifespan="off",
+                ws="none",
+                server_header=False,
+                timeout_keep_alive=75,  # Longer than a client's, or it could reuse a closing connection.
+                timeout_graceful_shutdown=_STOP_SECONDS,
+            )
+        )
+
+
+def _ranker(name: str, roles: Roles) -> Ranker:
+    from foreclick.rankers.opening import open_ranker  # Slow to import, and most servers do without it.
+
+    return open_ranker(name, roles)
+
+
+def _application(answers: Answers, token: str) -> FastAPI:
+    # FastAPI's own pages load their scripts from a CDN.
+    app = FastAPI(
+        title="Foreclick API", description=_ABOUT, version=version("foreclick"), docs_url=None, redoc_url=None
+    )
+    app.add_exception_handler(RequestValidationError, _malformed)
+    app.add_exception_handler(HTTPException, _misdirected)
+    failures: dict[int | str, dict[str, Any]] = {
+        status: {"model": forms.Failure, "description": why} for status, why in _REFUSALS.items()
+    }
+    unranked = failures | {501: {"model": forms.Failure, "description": _NO_RANKER}}
+    bearer = [Security(HTTPBearer(auto_error=False))] if token else []  # For the document. `Guard` checks it.
+
+    @app.post("/v1/predict", response_model=forms.PredictResults, responses=failures, dependencies=bearer)
+    async def predict(batch: forms.PredictBatch) -> Response:
+        """What each action will do, and whether it looks like it writes or cannot be undone."""
+        return AsciiJson(forms.PredictResults(results=await answers.predict(batch.queries)).model_dump())
+
+    @app.post("/v1/rank", response_model=forms.RankResults, responses=unranked, dependencies=bearer)
+    async def rank(batch: forms.RankBatch) -> Response:
+        """Which of each query's actions serves its goal best, with a preview of each."""
+        if answers.ranker is None:
+            return refusal(501, _NO_RANKER)
+        return AsciiJson(forms.RankResults(results=await answers.rank(batch.queries)).model_dump())
+
+    @app.get("/v1/health")
+    async def health() -> forms.Health:
+        """It answers while the models work, and needs no token."""
+        return forms.Health(version=app.version, ranks=answers.ranker is not None)
+
+    page = cache(lambda: openapi_page(app.openapi()))
+
+    @app.get("/", include_in_schema=False)
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        return HTMLResponse(page())
+
+    return app
+
+
+def _malformed(request: Request, error: Exception) -> Response:
+    assert isinstance(error, RequestValidationError)
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return refusal(422, f"The body is not JSON: {first['ctx']['error']}. /docs has the form.")
+    return refusal(422, problem_in(first, "The body"))
+
+
+def _misdirected(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return refusal(error.status_code, f"{error.detail}. /docs lists the routes.", dict(error.headers or {}))
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=4 * MAX_REQUESTS)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise ForeclickError(
+            f"Cannot listen on {host}, port {port}: {cause}. Change --port or --host."
+        ) from None
+    # Connections inherit it. Without it each small reply would wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
