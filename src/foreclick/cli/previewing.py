@@ -1,0 +1,79 @@
+"""`api` and `mcp`."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from foreclick.cli.options import BaseUrl, ModelName
+from foreclick.cli.output import say
+from foreclick.core.errors import ForeclickError
+
+WorldModelName = Annotated[
+    str | None,
+    Option("--world-model", metavar="MODEL", help="A trained model's folder, or prompted. Default: rules."),
+]
+
+
+def api(
+    world_model: WorldModelName = None,
+    ranker: Annotated[str | None, Option(help="A trained ranker's folder, llm or llm-pairwise.")] = None,
+    host: Annotated[str, Option(help="Any but loopback needs FORECLICK_API_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8377,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+) -> None:
+    """Predict and rank actions over HTTP, until Ctrl-C. /docs describes the routes."""
+    from foreclick.models.roles import Roles
+
+    with _needing("serve", "api"):
+        from foreclick.serve.http_api import serve_api
+
+    def announce(url: str) -> None:
+        print(url, flush=True)
+        say(f"{url}/docs describes the routes. Ctrl-C stops it.")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        serve_api(world_model, ranker, Roles(model, base_url), host, port, announce)
+
+
+def mcp(
+    start: Annotated[
+        str | None,
+        Argument(metavar="[SITE_OR_URL]", help="An arena site or task, or the page to start on and keep to."),
+    ] = None,
+    world_model: WorldModelName = None,
+    login: Annotated[Path | None, Option(metavar="FILE", help="Saved by `foreclick login`.")] = None,
+    allow: Annotated[
+        list[str] | None, Option(metavar="ORIGIN", help="Another origin that may be opened. Repeatable.")
+    ] = None,
+    read_only: Annotated[bool, Option("--read-only", help="Send only GET, HEAD and OPTIONS.")] = False,
+    max_chars: Annotated[int, Option(min=1000, help="Of a tree in one reply.")] = 12_000,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+) -> None:
+    """Give an MCP client a browser with previews, over stdio: open, observe, preview and act."""
+    import asyncio
+
+    with _needing("mcp", "mcp"):
+        from foreclick.serve.mcp_server import serve_mcp
+    from foreclick.serve.seat import Terms
+    from foreclick.worlds.opening import load_world_model
+
+    predicting = load_world_model(world_model or "rules", model=model, base_url=base_url)
+    # The SDK's read of standard input cannot be cancelled. Chromium and the sites end with this process.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    asyncio.run(serve_mcp(predicting, Terms(start, allow or (), login, read_only, max_chars)))
+
+
+@contextmanager
+def _needing(extra: str, command: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        package = (error.name or extra).partition(".")[0]
+        raise ForeclickError(f'`{command}` needs {package}. Run pip install ".[{extra}]".') from None
