@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, HeldOutSite, ModelName, StoreArgument
 from foreclick.cli.output import print_json
@@ -53,3 +53,62 @@ def world(
     print(f"Trained {out} ({method}) on {report.transitions:,} transitions from {report.states:,} states.")
     if report.held_out_transitions:
         print(f"{report.held_out_transitions:,} transitions are held out by {split}, for `bench match`.")
+
+
+@app.command()
+def ranker(
+    store: Annotated[
+        str, Argument(metavar="[STORE]", help="A store, a file of preferences or a Hugging Face data set id.")
+    ] = str(DEFAULT_STORE),
+    *,
+    out: Annotated[Path, Option(help="The ranker's folder.")],
+    world_model: Annotated[
+        str | None, Option(help="Learn to read this model's predicted states: a folder or a name.")
+    ] = None,
+    method: Annotated[
+        Literal["small", "sft"], Option(help="small trains on a CPU; sft is the paper's language model.")
+    ] = "small",
+    objective: Annotated[
+        Literal["listwise", "pairwise"] | None, Option(help="For small. Default: the better on validation.")
+    ] = None,
+    split: Annotated[Literal["goal", "all"], Option(help="`all` keeps no goals for `bench rank`.")] = "goal",
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the split and the rejected actions.")] = 0,
+    recipe: Annotated[str | None, Option(help="For sft: two-cores (default), paper or a TOML file.")] = None,
+    overrides: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the recipe.")
+    ] = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a ranker, which picks among candidate actions."""
+    from foreclick.training.ranker import train_ranker
+
+    report = train_ranker(
+        store,
+        out,
+        world_model=world_model,
+        method=method,
+        objective=objective,
+        split=split,
+        seed=seed,
+        recipe=recipe,
+        overrides=overrides or (),
+        model=model,
+        base_url=base_url,
+    )
+    if as_json:
+        print_json(report)
+        return
+    print(f"Trained {out} ({method}) on {report.preferences:,} preferences.")
+    if unverified := report.preferences - report.verified:
+        print(f"{unverified:,} of them are unverified: nothing shows that their rejected actions would fail.")
+    for head, tuning in report.tuning.items():
+        found = (
+            "not tuned" if tuning.validation is None else f"{tuning.validation:.1%} best-of-N on validation"
+        )
+        print(
+            f"{head.replace('_', ' ').capitalize()}: {tuning.objective}, penalty {tuning.penalty:g}, {found}."
+        )
+    if report.test_preferences:
+        print(f"{report.test_preferences:,} preferences are held out by goal, for `bench rank`.")

@@ -1,11 +1,13 @@
 """Training the default world model: remember every branch, then learn from the reward what to say."""
 
 import shutil
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from foreclick.core.arrays import read_arrays, write_arrays
 from foreclick.core.changes import effect_of, new_phrases
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
@@ -17,7 +19,6 @@ from foreclick.store import Edge, Store
 from foreclick.training.rehearsal import fit_forests
 from foreclick.worlds.card import VERSION
 from foreclick.worlds.memory import Memory
-from foreclick.worlds.memory.arrays import read_arrays, write_arrays
 from foreclick.worlds.memory.cues import TEXT_CHARS, cue_of
 from foreclick.worlds.memory.recall import Outcome, Recall, Recollection, Signature, signature
 
@@ -32,6 +33,16 @@ def train_memory(store: Store, edges: list[Edge], out: Path, split: Split) -> No
     memory = Memory(recall, *fit_forests(store, edges, recall, remembered, split.seed))
     memory.save(out, split, places(edges, "page", "site"))
     shutil.rmtree(checkpoints)
+
+
+def fit_memories(store: Store, parts: Sequence[list[Edge]], seed: int, most_points: int) -> Iterator[Memory]:
+    """One model for each list of edges, which knows no other edge. What they share is noticed only once."""
+    remembered = [[branch.edge for branch in branches(edges)] for edges in parts]
+    distinct = sorted({edge for edges in remembered for edge in edges}, key=_page_order)
+    noticed = {edge: _remember(store, edge) for edge in progress(distinct, "Remembering actions")}
+    for edges, kept in zip(parts, remembered, strict=True):
+        recall = Recall([noticed[edge][0] for edge in kept], np.array([noticed[edge][1] for edge in kept]))
+        yield Memory(recall, *fit_forests(store, edges, recall, kept, seed, most_points))
 
 
 def _page_order(edge: Edge) -> tuple[str, str]:

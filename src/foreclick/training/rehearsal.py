@@ -33,12 +33,17 @@ _Lesson = tuple[Case, list[float]]
 
 
 def fit_forests(
-    store: Store, edges: list[Edge], recall: Recall, remembered: list[Edge], seed: int
+    store: Store,
+    edges: list[Edge],
+    recall: Recall,
+    remembered: list[Edge],
+    seed: int,
+    most_points: int = _MOST_POINTS,
 ) -> tuple[Forest, Forest]:
     """`remembered` has the edge behind each of the recall's recollections."""
     chance = random.Random(seed)
     points = decision_points(edges)
-    points = sorted(chance.sample(points, min(len(points), _MOST_POINTS)), key=lambda point: point.origin)
+    points = sorted(chance.sample(points, min(len(points), most_points)), key=lambda point: point.origin)
     keys = {scope: np.array([hash(getattr(edge, scope)) for edge in remembered]) for scope in _FORGETTING}
     effect_lessons: list[_Lesson] = []
     fact_lessons: list[_Lesson] = []

@@ -1,0 +1,56 @@
+"""Two heads in one folder: one for bare actions, and one for actions with predicted states."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from pydantic import JsonValue
+
+from foreclick.core.arrays import Arrays, new_edition, read_arrays
+from foreclick.core.errors import ForeclickError
+from foreclick.core.types import Candidate, Context, Ranking
+from foreclick.rankers.card import RankerCard, read_ranker_card
+from foreclick.rankers.small.features import features_of
+from foreclick.rankers.small.head import Head
+
+
+@dataclass(frozen=True)
+class SmallRanker:
+    """`with_states` is None if it was trained with no world model. It then refuses predictions."""
+
+    without_states: Head
+    with_states: Head | None = None
+
+    async def rank(self, context: Context, candidates: Sequence[Candidate]) -> Ranking:
+        if not all(each.prediction for each in candidates):
+            head, candidates = self.without_states, [replace(each, prediction=None) for each in candidates]
+        elif self.with_states or not candidates:
+            head = self.with_states or self.without_states
+        else:
+            raise ForeclickError(
+                "This ranker never learned to read predicted states. Train it with `--world-model`, "
+                "or use it without one."
+            )
+        return Ranking(tuple(map(head.score, features_of(context, candidates))))
+
+    def save(self, folder: Path, settings: dict[str, JsonValue], trained_goals: list[str]) -> None:
+        heads = {label: head for label, head in vars(self).items() if head}
+        arrays = {
+            f"{label}_{part}": each for label, head in heads.items() for part, each in vars(head).items()
+        }
+        with new_edition(folder, "ranker", arrays) as name:
+            card = RankerCard(
+                method="small", settings={**settings, "arrays": name}, trained_goals=trained_goals
+            )
+            card.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        name = read_ranker_card(folder).settings.get("arrays")
+        return read_arrays(folder / f"ranker-{name}.npz", cls._from_arrays)
+
+    @classmethod
+    def _from_arrays(cls, arrays: Arrays) -> Self:
+        labels = ["without_states", *["with_states"] * ("with_states_keys" in arrays)]
+        return cls(*(Head(arrays[f"{label}_keys"], arrays[f"{label}_weights"]) for label in labels))

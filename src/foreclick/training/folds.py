@@ -1,0 +1,59 @@
+"""Predictions for preferences, from `memory` models that never saw the preference's goal.
+
+A memory recalls its own trajectories perfectly. A ranker that learned from those predictions would trust
+them more than they deserve on a new goal.
+"""
+
+import logging
+from collections.abc import Sequence
+
+from foreclick.core.errors import Unscored
+from foreclick.core.text import digest
+from foreclick.datasets.goals import GoalSplit, goal_key
+from foreclick.datasets.preference import Preference
+from foreclick.store import Store
+from foreclick.training.foresight import with_predictions
+from foreclick.training.memory import fit_memories
+
+log = logging.getLogger(__name__)
+
+_FOLDS = 4
+_HELD_OUT = _FOLDS  # The number of the model that knows every training goal.
+_POINTS_REHEARSED = 250  # For each model: together they cost what one full fit does.
+
+
+def with_predictions_out_of_fold(
+    store: Store, preferences: Sequence[Preference], split: GoalSplit
+) -> list[Preference | Unscored]:
+    """The same preferences in the same order. They need not come from the store.
+
+    Each model is fitted anew, recollections and forests, on the store's training goals without one fold of
+    them. Validation and test preferences get a model of all the training goals.
+    """
+    goals = {each.context.goal for each in preferences}
+    fold_of = {
+        goal_key(goal): int(digest(split.seed, "fold", goal_key(goal)), 16) % _FOLDS
+        if split.part_of(goal) == "train"
+        else _HELD_OUT
+        for goal in goals
+    }
+    edges = store.edges()
+    firsts = {edge.trajectory: edge for edge in reversed(edges)}
+    stored = {identifier: store.transition(edge).context.goal for identifier, edge in firsts.items()}
+    # A goal with no preference is in no fold, so every model learns from it.
+    trainable = {
+        identifier: fold_of.get(goal_key(goal))
+        for identifier, goal in stored.items()
+        if split.part_of(goal) == "train"
+    }
+    folds = sorted(set(fold_of.values()))
+    parts = [[edge for edge in edges if trainable.get(edge.trajectory, fold) != fold] for fold in folds]
+
+    predicted: dict[int, Preference | Unscored] = {}
+    log.info("Refitting the memory model %s times, so that it predicts only goals new to it.", len(folds))
+    for fold, memory in zip(folds, fit_memories(store, parts, split.seed, _POINTS_REHEARSED), strict=True):
+        rows = {
+            at: each for at, each in enumerate(preferences) if fold_of[goal_key(each.context.goal)] == fold
+        }
+        predicted |= zip(rows, with_predictions(memory, list(rows.values())), strict=True)
+    return [predicted[at] for at in range(len(preferences))]

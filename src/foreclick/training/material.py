@@ -1,0 +1,61 @@
+"""What a ranker is trained or tested on: a store's preferences or a published set, divided by goal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.splits import Part
+from foreclick.datasets.goals import GoalSplit, reserved_goals
+from foreclick.datasets.preference import Preference
+from foreclick.datasets.preferring import derive_preferences
+from foreclick.datasets.webprm import read_preferences
+from foreclick.store import Store
+from foreclick.store.schema import FILE_NAME
+from foreclick.training.folds import with_predictions_out_of_fold
+from foreclick.worlds.card import Card
+
+
+@dataclass(frozen=True)
+class Material:
+    """`store` is None for a published set."""
+
+    preferences: Sequence[Preference]
+    split: GoalSplit
+    store: Path | None
+
+    def part(self, part: Part) -> list[Preference]:
+        return [each for each in self.preferences if self.split.part_of(each.context.goal) == part]
+
+    def refits(self, card: Card | None) -> bool:
+        """A memory that knows none of these states has no answer to recall, and is used as it is."""
+        return bool(self.store and card and card.method == "memory" and states_seen(card, self.preferences))
+
+    def out_of_fold(self, preferences: Sequence[Preference]) -> list[Preference | Unscored]:
+        assert self.store
+        with Store(self.store) as store:
+            return with_predictions_out_of_fold(store, preferences, self.split)
+
+
+def read_material(source: str | Path, seed: int, keeps_test: bool = True) -> Material:
+    if not Path(source, FILE_NAME).is_file():
+        if not Path(source).exists() and str(source).count("/") != 1:
+            raise ForeclickError(
+                f"{source} does not exist. Give a store, a file of preferences or a Hugging Face data set id."
+            )
+        return Material(list(read_preferences(source)), GoalSplit(seed, keeps_test=keeps_test), None)
+    with Store(source) as store:
+        split = GoalSplit(seed, reserved_goals(store), keeps_test)
+        if preferences := derive_preferences(store, seed):
+            return Material(preferences, split, Path(source))
+    raise ForeclickError(
+        f"{source} yields no preference. One needs a successful trajectory with a goal, and another action "
+        "from one of its states that led elsewhere and did not also succeed for that goal. "
+        "Import or run more trajectories that have goals and rewards."
+    )
+
+
+def states_seen(card: Card, preferences: Sequence[Preference]) -> int:
+    return len(
+        {each.context.observation.parsed.key for each in preferences}.intersection(card.trained_states)
+    )

@@ -1,0 +1,159 @@
+"""`train ranker`: from a store, or a published set of preferences, to a folder that holds a ranker."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal, get_args
+
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.protocols import WorldModel
+from foreclick.datasets.preference import Preference
+from foreclick.models.roles import Roles
+from foreclick.rankers.card import FILE_NAME, Method, read_ranker_card
+from foreclick.rankers.small.fitting import Objective, Tuning
+from foreclick.training.foresight import with_predictions
+from foreclick.training.material import Material, read_material, states_seen
+from foreclick.training.small_ranker import fit_small_ranker
+from foreclick.worlds.card import Card
+from foreclick.worlds.opening import card_of, open_world_model
+
+log = logging.getLogger(__name__)
+
+# It takes the training and the validation preferences, and writes the folder.
+_Trainer = Callable[[list[Preference], list[Preference]], dict[str, Tuning]]
+
+
+@dataclass(frozen=True)
+class RankerReport:
+    """`preferences` counts those trained on, and `verified` those of them whose rejected actions were tried.
+
+    `tuning` has the small ranker's setting for each head.
+    """
+
+    out: str
+    method: Method
+    preferences: int
+    verified: int
+    validation_preferences: int
+    test_preferences: int
+    tuning: dict[str, Tuning]
+
+
+def train_ranker(
+    store: str | Path,
+    out: str | Path,
+    *,
+    world_model: str | Path | WorldModel | None = None,
+    method: Method = "small",
+    objective: Objective | None = None,
+    split: Literal["goal", "all"] = "goal",
+    seed: int = 0,
+    recipe: str | Path | None = None,
+    overrides: Sequence[str] = (),
+    model: str | None = None,
+    base_url: str | None = None,
+) -> RankerReport:
+    """`store` may also be a file of preferences or a Hugging Face data set id.
+
+    With `split="all"`, no goal is kept for a test. `objective` is for "small", and `recipe` and its
+    `overrides` for "sft". `model` and `base_url` name a world model's language model.
+    """
+    _check_room(Path(out), method)
+    trainer = _trainer(Path(out), method, objective, recipe, overrides)
+    roles, card = Roles(model, base_url), None
+    if isinstance(world_model, str | Path):
+        card, world_model = card_of(world_model), open_world_model(world_model, roles)
+    roles.check_flags_are_used(
+        "They name the model of `--world-model prompted`; `--set model=…` is what is tuned"
+    )
+
+    material = read_material(store, seed, keeps_test=split != "all")
+    if not (rows := material.part("train")):
+        raise ForeclickError(
+            f"All {len(material.preferences):,} preferences of {store} are of held-out goals. "
+            "Add trajectories of training tasks, or try `--split all` or another `--seed`."
+        )
+    rows += material.part("validation") if method == "small" else []
+    if world_model is not None:
+        rows = _predicted(material, rows, world_model, card)
+    kept = Material(rows, material.split, material.store)
+    train, validation = kept.part("train"), kept.part("validation")
+    tuning = trainer(train, validation)
+    verified, tested = sum(each.verified for each in train), len(material.part("test"))
+    return RankerReport(str(out), method, len(train), verified, len(validation), tested, tuning)
+
+
+def _predicted(
+    material: Material, rows: list[Preference], world_model: WorldModel, card: Card | None
+) -> list[Preference]:
+    if material.refits(card):
+        results = material.out_of_fold(rows)
+    else:
+        if card and (seen := states_seen(card, rows)):
+            log.warning(
+                "The world model was trained on %s of these states, so the ranker may come to trust it too "
+                "much. Train the two on different data.",
+                f"{seen:,}",
+            )
+        results = with_predictions(world_model, rows)
+    kept = [each for each in results if isinstance(each, Preference)]
+    if failures := [each for each in results if isinstance(each, Unscored)]:
+        problem = f"The world model failed on {len(failures):,} of {len(rows):,} preferences ({failures[0]})"
+        if not any(material.split.part_of(each.context.goal) == "train" for each in kept):
+            raise ForeclickError(f"{problem}. Mend that, and run the command again.")
+        log.warning("%s. They are left out.", problem)
+    return kept
+
+
+def _check_room(out: Path, method: Method) -> None:
+    if method not in get_args(Method):
+        raise ForeclickError(f"No method is named {method!r}. Choose from {', '.join(get_args(Method))}.")
+    if out.is_file():
+        raise ForeclickError(f"{out} is a file, and a ranker is a folder. Choose another `--out`.")
+    if (out / FILE_NAME).exists() and (held := read_ranker_card(out).method) != method:
+        raise ForeclickError(f"{out} already holds a {held} ranker. Choose another `--out`, or delete it.")
+
+
+def _trainer(
+    out: Path,
+    method: Method,
+    objective: Objective | None,
+    recipe: str | Path | None,
+    overrides: Sequence[str],
+) -> _Trainer:
+    """Whatever is wrong with the settings is said now, and not after minutes of predicting."""
+    if method == "small":
+        if recipe or overrides:
+            raise ForeclickError("The small ranker takes no recipe. Add `--method sft`.")
+        if objective not in (None, *get_args(Objective)):
+            raise ForeclickError(f"No objective is named {objective!r}. Choose listwise or pairwise.")
+        return partial(_train_small, out, objective)
+    if objective:
+        raise ForeclickError(
+            "`--objective` is the small ranker's. For sft, use `--set listwise=true` or false."
+        )
+    try:
+        from foreclick.training.ranker_recipes import RANKER_RECIPES
+        from foreclick.training.ranker_sft import train_sft_ranker
+        from foreclick.training.recipes import choose_recipe
+    except ModuleNotFoundError as error:
+        raise ForeclickError(f'`--method sft` needs {error.name}. Run pip install ".[train]".') from None
+    choose_recipe(RANKER_RECIPES, recipe or "two-cores", overrides)
+
+    def tune(train: list[Preference], _: list[Preference]) -> dict[str, Tuning]:
+        train_sft_ranker(train, out, recipe=recipe, overrides=overrides)
+        return {}
+
+    return tune
+
+
+def _train_small(
+    out: Path, objective: Objective | None, train: list[Preference], validation: list[Preference]
+) -> dict[str, Tuning]:
+    if not validation:
+        log.warning("No goal fell to validation, so the ranker is not tuned. Add more goals.")
+    fitted = fit_small_ranker(train, validation, objective)
+    fitted.save(out)
+    return fitted.tuning
