@@ -75,6 +75,12 @@ def test_a_failed_policy_or_site_is_no_zero_and_is_tried_again(web, tmp_path):
     assert foreclick.run(file, store, policy=Reader(), name="mine").success == 0.5
 
 
+@pytest.mark.anyio
+async def test_it_runs_inside_an_event_loop(web, tmp_path):
+    assert foreclick.run(task_file(web, tmp_path), tmp_path / "S", policy=Reader, only="tea").success == 1
+    assert foreclick.score(tmp_path / "S").success == 1
+
+
 def test_an_edited_task_runs_again_and_counts_once(web, tmp_path, caplog):
     def task(kind, goal="Price?"):
         return foreclick.Task(id="a", goal=goal, start=[f"{web.url}/tea"], checks=[{"kind": kind}])
@@ -137,7 +143,7 @@ def test_the_command_takes_a_policy_from_the_working_folder(web, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"policy": "best"}, "Use reference, idle, random or module:object"),
+        ({"policy": "best"}, "reference, idle, random or module:object"),
         ({"policy": "json:loads"}, "is no policy"),
         ({"policy": "mine.py:Agent"}, "Name its module"),
         ({"policy": "nowhere:Agent"}, "cannot be imported"),

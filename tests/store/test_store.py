@@ -7,7 +7,7 @@ from support.site import Screen
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
-from foreclick.core.types import Observation, Step, Trajectory
+from foreclick.core.types import Candidate, Cost, Decision, Observation, Prediction, Ranking, Step, Trajectory
 from foreclick.store import Counts, Store
 from foreclick.store.schema import FILE_NAME, VERSION
 
@@ -146,3 +146,23 @@ def test_a_short_password_is_masked_where_it_was_typed_and_spares_the_page(store
 def test_other_fields_are_not_masked(store):
     store.add([signing_in("hunter2-xyz", label="Nickname")])
     assert "•" not in repr(list(store.trajectories()))
+
+
+def test_a_store_of_format_1_is_read_as_it_is_and_upgraded_by_a_writer(store):
+    old = path_through("click('15')")
+    store.add([old])
+    with closing(sqlite3.connect(store.folder / FILE_NAME, isolation_level=None)) as db:
+        db.executescript("DROP TABLE decisions; PRAGMA user_version = 1")
+        with Store(store.folder) as reader:
+            assert list(reader.trajectories()) == [old]
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+
+    candidates = (Candidate(old.steps[0].action, "Hm", Prediction("Opens \ud83d", 0.5), 0.9),)
+    decision = Decision(
+        candidates, 0, Ranking((1.0,), ("A",)), {"policy": Cost(7, 3)}, "", (None,), ("Opens",)
+    )
+    new = replace(old, name="new", steps=(replace(old.steps[0], decision=decision),))
+    with Store(store.folder, create=True) as writer:
+        writer.add([new])
+    with Store(store.folder) as reader:
+        assert list(reader.trajectories()) == [old, new]

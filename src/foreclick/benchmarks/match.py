@@ -180,7 +180,7 @@ async def _ask_all(
     hide_urls: HiddenUrls | None,
     limit: int | None,
 ) -> None:
-    with Store(folder) as store:  # Opened here, because this may be another thread.
+    with Store(folder) as store:
         counted = points if limit else progress(points, "Judging decision points")
         every = islice(questions(store, counted, seed=seed, all_outcomes=all_outcomes), limit)
         chosen = progress(every, "Judging questions", limit) if limit else every

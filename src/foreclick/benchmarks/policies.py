@@ -1,36 +1,75 @@
-"""From what `--policy` says to a policy for each episode."""
+"""From what `--policy` and its companions say to a policy for each episode."""
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 
+from foreclick.agents.agent import Agent
 from foreclick.agents.baselines import AtRandom, Idle
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
+from foreclick.benchmarks.setups import LLM, Setup
 from foreclick.core.errors import ForeclickError
-from foreclick.core.protocols import Policy
+from foreclick.core.protocols import Policy, Proposer
 from foreclick.core.tasks import Task
 from foreclick.episodes.attempt import blaming_the_policy
+from foreclick.models.roles import Roles
 from foreclick.sites.arena import Arena
 
-Casting = Callable[[Task, Arena], Policy]
+AnyPolicy = str | Path | Setup | Policy
 
 
-def open_policy(policy: str | Policy, seed: int) -> Casting:
+@dataclass(frozen=True)
+class Contender:
+    """`name` is what the store calls it. `uses_llm` says that it has taken `--model` for itself."""
+
+    name: str
+    cast: Callable[[Task, Arena], Policy]
+    uses_llm: bool = False
+
+
+def open_policy(
+    policy: AnyPolicy, seed: int, model: str | None = None, base_url: str | None = None
+) -> Contender:
     """A class is called once for each episode. An object serves them all, concurrently."""
-    if policy == "reference":
-        return _reference
-    built_in = {"idle": Idle(), "random": AtRandom(seed)}
-    found = (built_in.get(policy) or _imported(policy)) if isinstance(policy, str) else policy
-    if not isinstance(found, Policy):
-        raise ForeclickError(f"{policy} is no policy. Give it a method `async def act(self, context)`.")
-    return lambda task, arena: _made(found) if isinstance(found, type) else found
+    if not isinstance(policy, str | Path | Setup):
+        return _as_it_is(_name_of(policy), policy)
+    setup = policy if isinstance(policy, Setup) else Setup(policy)
+    name, roles = str(setup.policy), Roles(setup.model or model, setup.base_url or base_url)
+    is_bare = setup == Setup(setup.policy, model=setup.model, base_url=setup.base_url)
+    if name == "reference" and is_bare:
+        return Contender(name, _reference)
+    built_in = {"reference": Reference, "idle": Idle(), "random": AtRandom(seed)}
+    found = built_in.get(name) or (None if name == LLM or Path(name).is_dir() else _imported(name))
+    if isinstance(found, Policy) and is_bare:
+        return _as_it_is(name, found)
+    if found is not None and not isinstance(found, Proposer):
+        method = "act(self, context)" if is_bare else "propose(self, context, count)"
+        raise ForeclickError(
+            f"{name} is no policy{'' if is_bare else ' that proposes several actions'}. "
+            f"Use llm, a trained policy's folder, or a class of yours with `async def {method}`."
+        )
+    agent = setup.agent(roles, found() if isinstance(found, type) else found)
+    return Contender(setup.name(roles), lambda task, arena: agent, roles.are_in_use)
 
 
-def name_of(policy: str | Policy) -> str:
+def _as_it_is(name: str, policy: object) -> Contender:
+    if not isinstance(policy, Policy):
+        raise ForeclickError(f"{name} is no policy. Give it a method `async def act(self, context)`.")
+    return Contender(name, lambda task, arena: _made(policy) if isinstance(policy, type) else policy)
+
+
+def _name_of(policy: object) -> str:
+    if isinstance(policy, Agent):
+        parts = (policy.proposer, policy.ranker, policy.world_model)
+        settings = [f"best of {policy.best_of}", *[f"lookahead {policy.lookahead}"] * bool(policy.lookahead)]
+        return ", ".join(
+            (*(_name_of(each) for each in parts if each), *settings, *["vision"] * policy.vision)
+        )
     kind = policy if isinstance(policy, type) else type(policy)
-    return policy if isinstance(policy, str) else f"{kind.__module__}:{kind.__qualname__}"
+    return f"{kind.__module__}:{kind.__qualname__}"
 
 
 def _made(kind: Callable[[], Policy]) -> Policy:
@@ -48,7 +87,10 @@ def _reference(task: Task, arena: Arena) -> Policy:
 
 def _imported(name: str) -> object:
     if ":" not in name:
-        raise ForeclickError(f"There is no policy {name!r}. Use reference, idle, random or module:object.")
+        raise ForeclickError(
+            f"There is no policy {name!r}. Use llm, a trained policy's folder, reference, idle, random or "
+            "module:object."
+        )
     if name.partition(":")[0].endswith(".py"):
         raise ForeclickError(f"{name} names a file. Name its module, as in mine:Agent for mine.py.")
     sys.path.append(str(Path.cwd()))

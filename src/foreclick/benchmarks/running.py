@@ -3,21 +3,23 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from foreclick.benchmarks.policies import Casting, name_of, open_policy
+from foreclick.benchmarks.policies import AnyPolicy, Contender, open_policy
 from foreclick.benchmarks.scoring import grade_of, regraded
 from foreclick.benchmarks.suites import Suite, open_suite
 from foreclick.browser.browser import Browser
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
-from foreclick.core.protocols import Policy
 from foreclick.core.tasks import Grade, Task
 from foreclick.core.text import digest
 from foreclick.core.waiting import together, wait_for
+from foreclick.episodes.branching import Labeller
 from foreclick.graders.grading import Graders, Mode
-from foreclick.metrics.success import Outcome, RunReport, summary
+from foreclick.metrics.success import Outcome, RunReport, effort_of, summary
 from foreclick.models.roles import Roles
+from foreclick.models.settings import is_in_the_file
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
@@ -27,7 +29,7 @@ def run(
     tasks: str | Path | Sequence[Task],
     store: str | Path,
     *,
-    policy: str | Policy,
+    policy: AnyPolicy,
     name: str | None = None,
     split: str | None = None,
     only: Sequence[str] = (),
@@ -35,71 +37,91 @@ def run(
     seed: int = 0,
     concurrency: int = 4,
     mode: Mode = "strict",
+    label_with: AnyPolicy | None = None,
     model: str | None = None,
     base_url: str | None = None,
 ) -> RunReport:
     """`tasks` is "arena", "miniwob", a file or a list. `only` has patterns for ids, such as "shop.*".
 
     An episode that the store has for this task, seed and `name` (by default the policy's) is not run again.
+    `label_with` is a policy that plays the task out after each candidate, in a fork, for `train_ranker`.
     """
-    if concurrency < 1 or (limit is not None and limit < 1):
-        raise ForeclickError("The limit and the concurrency must be at least 1.")
-    casting, graders = open_policy(policy, seed), Graders(Roles(model, base_url), mode)
+    check_sizes(limit, concurrency)
+    contender = open_policy(policy, seed, model, base_url)
+    finisher = open_policy(label_with, seed, model, base_url) if label_with else None
+    labelled = f" --label-with {finisher.name}" if finisher else ""
+    contender = replace(contender, name=name or contender.name + labelled)
+    graders = graders_beside([contender], mode, model, base_url)
     with open_suite(tasks) as suite:
-        chosen = suite.choose(split, [only] if isinstance(only, str) else only, limit, seed)
+        chosen = suite.choose(split, only, limit, seed)
         with Store(store, create=True) as target:
-            runner = _Runner(suite, target, casting, name or name_of(policy), seed, graders)
+            runner = Runner(suite, target, contender, seed, graders, finisher)
             return summary(wait_for(runner.run(chosen, concurrency)))
 
 
+def check_sizes(limit: int | None, concurrency: int) -> None:
+    if concurrency < 1 or (limit is not None and limit < 1):
+        raise ForeclickError("The limit and the concurrency must be at least 1.")
+
+
+def graders_beside(
+    contenders: Sequence[Contender], mode: Mode, model: str | None, base_url: str | None
+) -> Graders:
+    """Flags that name the agent's model must not replace a grader that the settings file names."""
+    is_taken = any(each.uses_llm for each in contenders) and is_in_the_file("grader")
+    return Graders(Roles() if is_taken else Roles(model, base_url), mode)
+
+
 @dataclass
-class _Runner:
+class Runner:
     suite: Suite
     store: Store
-    casting: Casting
-    policy: str
+    contender: Contender
     seed: int
     graders: Graders
+    finisher: Contender | None = None
 
     async def run(self, tasks: list[Task], concurrency: int) -> list[Outcome]:
-        ours = (
-            each for each in self.store.attempts() if (each.policy, each.seed) == (self.policy, self.seed)
-        )
-        stored = {_identity(each.task): each for each in ours}
+        key = self.contender.name, self.seed
+        stored = {_identity(e.task): e for e in self.store.attempts() if (e.policy, e.seed) == key}
         done = [stored[_identity(task)] for task in tasks if _identity(task) in stored]
         if done:
             log.info("%s of %s episodes are in the store already.", f"{len(done):,}", f"{len(tasks):,}")
         outcomes = await regraded(self.store, done, self.graders)
-        left = (task for task in tasks if _identity(task) not in stored)
-        waiting = progress(sorted(left, key=lambda task: task.start), "Running")  # So that tabs stay warm.
-        async with Browser() as browser:
-            await together(self._work(browser, waiting, outcomes) for _ in range(concurrency))
+        left = [task for task in tasks if _identity(task) not in stored]
+        if left:
+            waiting = progress(
+                sorted(left, key=lambda task: task.start), "Running"
+            )  # So that tabs stay warm.
+            async with Browser() as browser:
+                await together(self._work(browser, waiting, outcomes) for _ in range(concurrency))
         return outcomes
 
     async def _work(self, browser: Browser, waiting: Iterator[Task], outcomes: list[Outcome]) -> None:
         for task in waiting:
             try:
-                grade = await self._episode(browser, task)
+                outcome = await self._episode(browser, task)
             except Unscored as failure:
-                grade = str(failure)
-            if isinstance(grade, str):
-                log.warning("%s is unscored. %s", task.id, grade)
-            outcomes.append(Outcome(task, self.policy, grade))
+                outcome = Outcome(task, self.contender.name, str(failure))
+            if isinstance(outcome.grade, str):
+                log.warning("%s is unscored. %s", task.id, outcome.grade)
+            outcomes.append(outcome)
 
-    async def _episode(self, browser: Browser, task: Task) -> Grade | str:
+    async def _episode(self, browser: Browser, task: Task) -> Outcome:
         """If only the grading fails, the episode is kept, and the next run or `score` grades it."""
-        policy = self.casting(task, browser.arena)
+        name, policy = self.contender.name, self.contender.cast(task, browser.arena)
         async with self.suite.begin(browser, task, self.seed) as attempt:
-            await attempt.play(policy)
+            finisher = self.finisher and partial(self.finisher.cast, task, browser.arena)
+            await attempt.play(policy, Labeller(attempt, finisher, self.graders) if finisher else None)
             evidence = await attempt.evidence_for(self.graders)
-        trajectory = attempt.trajectory(f"run/{self.policy}/{self.seed}/{task.id}/{_identity(task)[:8]}")
+        trajectory = attempt.trajectory(f"run/{name}/{self.seed}/{task.id}/{_identity(task)[:8]}")
         grade: Grade | str = ""
         try:
             grade = await grade_of(self.graders, task, evidence, trajectory)
         finally:
             reward = float(grade.passed) if isinstance(grade, Grade) else None
-            self.store.add_attempt(replace(trajectory, reward=reward), self.policy, self.seed, task, evidence)
-        return grade
+            self.store.add_attempt(replace(trajectory, reward=reward), name, self.seed, task, evidence)
+        return Outcome(task, name, grade, effort_of(trajectory))
 
 
 def _identity(task: Task) -> str:

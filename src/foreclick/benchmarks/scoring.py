@@ -13,7 +13,7 @@ from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Trajectory
 from foreclick.core.waiting import wait_for
 from foreclick.graders.grading import Graders, Mode
-from foreclick.metrics.success import Outcome, RunReport, summary
+from foreclick.metrics.success import Outcome, RunReport, effort_of, summary
 from foreclick.models.roles import Roles
 from foreclick.store import Store, StoredAttempt
 
@@ -33,20 +33,23 @@ def score(
 ) -> RunReport:
     """With `tasks`, only their episodes are graded, and by their checks as they are now."""
     with Store(store) as source:
-        attempts = source.attempts()
-        policies = ", ".join(sorted({each.policy for each in attempts}))
-        attempts = _newest([each for each in attempts if policy in (None, each.policy)])
+        attempts = stored_episodes(source, policy)
         if tasks is not None:
             with open_suite(tasks) as suite:
                 attempts = _with_present_tasks(attempts, suite)
         if not attempts:
-            fix = (
-                f"Check --tasks and --policy. It has: {policies}"
-                if policies
-                else "Record some with `foreclick run`"
-            )
-            raise ForeclickError(f"{store} has no episode to score. {fix}.")
+            raise ForeclickError(f"{store} has no episode of these tasks. Check --tasks and --policy.")
         return summary(wait_for(regraded(source, attempts, Graders(Roles(model, base_url), mode))))
+
+
+def stored_episodes(store: Store, policy: str | None) -> list[StoredAttempt]:
+    """`policy` may leave out the digest at the end of an agent's name."""
+    attempts = store.attempts()
+    if found := _newest([e for e in attempts if policy in (None, e.policy, e.policy.partition(" #")[0])]):
+        return found
+    names = "; ".join(sorted({each.policy for each in attempts}))
+    fix = f"Check --policy. It has: {names}" if names else "Record some with `foreclick run`"
+    raise ForeclickError(f"{store.folder} has no episode{f' of {policy}' if policy else ''}. {fix}.")
 
 
 def _newest(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
@@ -70,8 +73,9 @@ def _with_present_tasks(attempts: Sequence[StoredAttempt], suite: Suite) -> list
 
 async def regraded(store: Store, attempts: Sequence[StoredAttempt], graders: Graders) -> list[Outcome]:
     async def outcome(each: StoredAttempt) -> Outcome:
-        grade = await grade_of(graders, each.task, store.evidence(each), store.trajectory(each.trajectory))
-        return Outcome(each.task, each.policy, grade)
+        trajectory = store.trajectory(each.trajectory)
+        grade = await grade_of(graders, each.task, store.evidence(each), trajectory)
+        return Outcome(each.task, each.policy, grade, effort_of(trajectory))
 
     outcomes, waiting = [], progress(attempts, "Grading")
     while batch := list(islice(waiting, _AT_ONCE)):

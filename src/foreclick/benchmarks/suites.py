@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from foreclick.core.types import Observation
 from foreclick.datasets.task_files import read_tasks, runnable
 from foreclick.episodes.attempt import Attempt
 
+_MINIWOB = ("miniwob",)
 _MINIWOB_STEPS = 10
 
 
@@ -40,6 +41,7 @@ class Suite:
 
     def choose(self, split: str | None, only: Sequence[str], limit: int | None, seed: int) -> list[Task]:
         """In a seeded order in which templates take turns, so that any limit gives a spread."""
+        only = [only] if isinstance(only, str) else only
         known = sorted({entry.split for entry in self.entries} - {""})
         if split is not None and split not in known:
             raise ForeclickError(
@@ -68,6 +70,20 @@ def open_suite(tasks: str | Path | Sequence[Task]) -> Iterator[Suite]:
             yield _miniwob(miniwob)
     else:
         yield _listed(read_tasks(Path(tasks)) if isinstance(tasks, str | Path) else tasks)
+
+
+@contextmanager
+def suite_of(tasks: Sequence[Task]) -> Iterator[Suite]:
+    """One that can begin these stored tasks, whichever suites they came from."""
+    if not any(task.start == _MINIWOB for task in tasks):
+        yield Suite((), arena_task)
+        return
+    with open_suite("miniwob") as miniwob:
+
+        def begin(browser: Browser, task: Task, seed: int) -> AbstractAsyncContextManager[Attempt]:
+            return (miniwob.begin if task.start == _MINIWOB else Attempt.begin)(browser, task, seed)
+
+        yield replace(miniwob, begin=begin)
 
 
 def _listed(tasks: Sequence[Task]) -> Suite:
@@ -110,6 +126,6 @@ def _miniwob(suite: MiniWob) -> Suite:
             yield Rewarded(stated, page, await page.observe(), browser, None)
 
     def task(name: str) -> Task:
-        return Task(id=name, goal=name, start=("miniwob",), checks=(Reward(),), max_steps=_MINIWOB_STEPS)
+        return Task(id=name, goal=name, start=_MINIWOB, checks=(Reward(),), max_steps=_MINIWOB_STEPS)
 
     return Suite([Entry(name, "", "") for name in suite.tasks], task, begin)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from foreclick.cli import bench, browsing, data, demo, doctor, predict, running, train
+from foreclick.cli import agents, bench, browsing, data, demo, doctor, predict, previewing, running, train
 from foreclick.cli.output import report_on_stderr, say
 from foreclick.core.errors import ForeclickError
 
@@ -21,12 +21,17 @@ app.command()(demo.demo)
 app.add_typer(data.importing, name="import")
 app.command()(browsing.explore)
 app.command()(browsing.login)
+train.app.command()(agents.policy)
 app.add_typer(train.app, name="train")
 app.add_typer(bench.app, name="bench")
 app.command()(predict.predict)
 app.command()(running.run)
+app.command()(agents.compare)
 app.command()(running.score)
+app.command()(agents.replay)
 app.command()(running.serve)
+app.command()(previewing.api)
+app.command()(previewing.mcp)
 app.command()(data.export)
 app.command()(doctor.doctor)
 

@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 
 from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, ModelName, StoreArgument
 from foreclick.cli.output import print_json, say
+from foreclick.core.errors import ForeclickError
 
 if TYPE_CHECKING:
     from foreclick.metrics.success import RunReport
@@ -16,24 +17,47 @@ if TYPE_CHECKING:
 Mode = Annotated[
     Literal["strict", "webarena"], Option(help="For WebArena's tasks: its own verdicts, or mended ones.")
 ]
+Tasks = Annotated[str, Argument(metavar="TASKS", help="arena, miniwob or a task file.")]
+NewStore = Annotated[Path, Option(help="The store's folder. It is made if need be.")]
+TaskSplit = Annotated[
+    str | None, Option(help="On the arena: train, validation, unseen-instances or unseen-templates.")
+]
+Only = Annotated[list[str] | None, Option(metavar="PATTERN", help="Task ids, such as 'shop.*'. Repeatable.")]
+Limit = Annotated[int | None, Option(min=1, help="A seeded sample, spread over the templates.")]
+Seed = Annotated[int, Option(min=0, help="For the sample, `random`, and MiniWoB++'s problems.")]
+Concurrency = Annotated[int, Option(min=1, help="Episodes at once.")]
 
 
 def run(
-    tasks: Annotated[str, Argument(metavar="TASKS", help="arena, miniwob or a task file.")],
-    policy: Annotated[str, Option(help="reference, idle, random or module:object.")],
-    store: Annotated[Path, Option(help="The store's folder. It is made if need be.")] = DEFAULT_STORE,
+    tasks: Tasks,
+    policy: Annotated[
+        str, Option(help="llm, a trained policy's folder, reference, idle, random or module:object.")
+    ] = "llm",
+    best_of: Annotated[int, Option(min=1, help="Propose this many actions, and rank them.")] = 1,
+    ranker: Annotated[
+        str | None, Option(help="A trained ranker's folder, llm or llm-pairwise. For the policy llm: llm.")
+    ] = None,
+    world_model: Annotated[
+        str | None, Option(help="Predict each action for the ranker: a trained model's folder, or a name.")
+    ] = None,
+    lookahead: Annotated[
+        int, Option(min=0, metavar="DEPTH", help="Try each action in a fork, in place of a world model.")
+    ] = 0,
+    vision: Annotated[bool, Option("--vision", help="Show the language model a screenshot too.")] = False,
+    max_chars: Annotated[int, Option(help="Of page and past, in the policy's prompt.")] = 48_000,
+    label_with: Annotated[
+        str | None,
+        Option(metavar="POLICY", help="Play the task out after each action, for `train ranker`. Slow."),
+    ] = None,
+    store: NewStore = DEFAULT_STORE,
     name: Annotated[
         str | None, Option(help="What the store calls the policy. A new name runs afresh.")
     ] = None,
-    split: Annotated[
-        str | None, Option(help="On the arena: train, validation, unseen-instances or unseen-templates.")
-    ] = None,
-    only: Annotated[
-        list[str] | None, Option(metavar="PATTERN", help="Ids to run, such as 'shop.*'. Repeatable.")
-    ] = None,
-    limit: Annotated[int | None, Option(min=1, help="A seeded sample, spread over the templates.")] = None,
-    seed: Annotated[int, Option(min=0, help="For the sample, `random`, and MiniWoB++'s problems.")] = 0,
-    concurrency: Annotated[int, Option(min=1, help="Episodes at once.")] = 4,
+    split: TaskSplit = None,
+    only: Only = None,
+    limit: Limit = None,
+    seed: Seed = 0,
+    concurrency: Concurrency = 4,
     mode: Mode = "strict",
     model: ModelName = None,
     base_url: BaseUrl = None,
@@ -41,11 +65,15 @@ def run(
 ) -> None:
     """Run a policy on tasks, and grade each episode. The same command resumes."""
     from foreclick.benchmarks.running import run
+    from foreclick.benchmarks.setups import Setup
 
+    if label_with and best_of == 1:
+        raise ForeclickError("With one candidate there is nothing to label. Add `--best-of 5`.")
     report = run(
         tasks,
         store,
-        policy=policy,
+        policy=Setup(policy, best_of, ranker, world_model, lookahead, vision, max_chars),
+        label_with=label_with,
         name=name,
         split=split,
         only=only or (),

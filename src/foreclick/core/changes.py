@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Literal
 
-from foreclick.core.actions import NAVIGATIONS
+from foreclick.core.actions import INVALID, NAVIGATIONS, Action
 from foreclick.core.text import clip
 from foreclick.core.tree import ROOT, Node, Tree
 from foreclick.core.types import Transition
@@ -90,6 +90,25 @@ def describe_change(transition: Transition) -> str:
     effect = effect_of(before, after)
     phrases = landmark_phrases(after) if effect == "stays" else new_phrases(before, after)
     return describe(effect, after.title, after.address, within(phrases, _DESCRIBED_CHARS))
+
+
+def describe_outcome(transition: Transition) -> str:
+    """As `describe_change`, for any action that was just taken: also one that failed, or only answers."""
+    action, after = transition.action, transition.after
+    if not action.reaches_page:
+        return describe_no_effect(action, transition.before.parsed)
+    # A blocked write is in the tree already, and is no fault of the action.
+    failure = f" The action fails: {after.error}" if after.error and not after.blocked else ""
+    return describe_change(transition) + failure
+
+
+def describe_no_effect(action: Action, tree: Tree) -> str:
+    """For an action that cannot reach an element of this page."""
+    if action.name == INVALID:
+        why = "This is not a valid action."
+    else:
+        why = f"The page has no element {action.target}." if action.target else "This only answers the user."
+    return f"{why} {describe('stays', tree.title, tree.address, ())}"
 
 
 def within(phrases: Iterable[str], limit: int) -> list[str]:

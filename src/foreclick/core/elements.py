@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from foreclick.core.actions import Action
 from foreclick.core.tree import Node, Tree
 
 _SCOPE_DEPTH = 3
@@ -29,6 +30,32 @@ class ElementKey:
         """The id that the element has in this visit."""
         twins = _twins(tree, Node(self.role, self.name, url=self.url), self.scope)
         return tree.ids[twins[self.position]] if self.position < len(twins) else None
+
+
+def move_key(tree: Tree, action: Action) -> str | None:
+    """Within one state a line's position names an element exactly, whatever id a visit gave it."""
+    if not action.reaches_page:
+        return None
+    arguments = [tree.find(str(value)) if key.endswith("bid") else value for key, value in action.arguments]
+    return f"{action.name}{arguments!r}"
+
+
+def for_another_visit(action: Action, old: Tree, new: Tree) -> Action | None:
+    """The action with the ids that its elements have in `new`. None if one of them is not there."""
+    arguments = dict(action.arguments)
+    for name, value in action.arguments:
+        if name.endswith("bid"):
+            key = ElementKey.of(old, str(value))
+            if not key or not (twin := key.find(new)):
+                return None
+            arguments[name] = twin
+    return Action(action.name, tuple(arguments.items()))
+
+
+def in_words(tree: Tree, action: Action) -> str:
+    """An id means nothing once its page is gone, so this names the element too."""
+    line = tree.find(action.target)
+    return str(action) if line is None else f"{action} on {tree.nodes[line].role} {tree.nodes[line].name!r}"
 
 
 def _scope(tree: Tree, line: int) -> tuple[str, ...]:

@@ -1,10 +1,11 @@
 """The part of a tree that fits a prompt: whole lines around the element acted on, with every cut marked."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from foreclick.core.actions import Action
-from foreclick.core.text import clip
-from foreclick.core.tree import Tree
+from foreclick.core.text import clip, words
+from foreclick.core.tree import FIELD_ROLES, Tree
 from foreclick.core.types import Observation
 
 CUT = "…"
@@ -12,6 +13,8 @@ MIN_CHARS = 40
 
 _CUT_CHARS = len(CUT) + 1
 _MOST_CUTS = 2  # One before the lines around the target, and one after.
+_NEAR = 8
+_ROLE_WORTH = {**dict.fromkeys((*FIELD_ROLES, "alert"), 0.06), "heading": 0.04, "button": 0.02, "link": 0.01}
 
 
 def around_target(observation: Observation, action: Action, max_chars: int) -> str:
@@ -35,6 +38,30 @@ def around_targets(observation: Observation, actions: Iterable[Action], max_char
     if _size(kept.values()) > room:
         kept = {line: clip(lines[line].lstrip(), room // len(essential) - 1) for line in essential}
     kept |= {line: lines[line] for line in _neighbours(lines, centres, room - _size(kept.values()))}
+    return "\n".join(_with_cuts(kept, len(lines)))
+
+
+def for_goal(observation: Observation, goal: str, max_chars: int) -> str:
+    """The lines that share rare words with the goal, and their neighbours. Then fields and controls."""
+    tree = observation.parsed
+    lines = [_spelled(tree, line) for line in range(len(tree.nodes))]
+    if _size(lines) <= max_chars or max_chars < MIN_CHARS:
+        return _excerpt(tree, 0, max(max_chars, MIN_CHARS))
+    wanted = set(words(goal))
+    shared = [wanted.intersection(words(f"{node.name} {node.value}")) for node in tree.nodes]
+    counts = Counter(word for each in shared for word in each)
+    own = [sum(1 / counts[word] for word in each) for each in shared]
+
+    def worth(line: int) -> float:
+        node, near = tree.nodes[line], range(max(line - _NEAR, 0), min(line + _NEAR + 1, len(lines)))
+        beside = max(own[each] / (1 + abs(each - line)) for each in near)
+        return beside + _ROLE_WORTH.get(node.role, 0) if node.name or node.role in FIELD_ROLES else beside / 4
+
+    kept = {0: clip(lines[0], max_chars // 4)}
+    room = max_chars - _size(kept.values()) - _CUT_CHARS
+    for line in sorted(range(1, len(lines)), key=lambda line: -worth(line)):
+        if (size := len(text := clip(lines[line], max_chars // 4)) + 1 + _CUT_CHARS) <= room:
+            kept[line], room = text, room - size
     return "\n".join(_with_cuts(kept, len(lines)))
 
 

@@ -5,7 +5,17 @@ from contextlib import AbstractAsyncContextManager
 from typing import Protocol, Self, runtime_checkable
 
 from foreclick.core.actions import Action
-from foreclick.core.types import Candidate, Context, Message, Observation, Prediction, Ranking, Reply, Verdict
+from foreclick.core.types import (
+    Candidate,
+    Context,
+    Decision,
+    Message,
+    Observation,
+    Prediction,
+    Ranking,
+    Reply,
+    Verdict,
+)
 
 COPY_COOKIE = "foreclick-copy"
 
@@ -45,6 +55,16 @@ class Ranker(Protocol):
 class Policy(Protocol):
     async def act(self, context: Context) -> Action | str:
         """The next action. `stop`, `send_msg_to_user` and `report_infeasible` end the episode."""
+
+
+@runtime_checkable
+class Deliberator(Policy, Protocol):
+    """A policy whose reasons are stored. It may fork the environment, and must not step it."""
+
+    @property
+    def vision(self) -> bool: ...
+
+    async def decide(self, context: Context, environment: "Environment | None" = None) -> Decision: ...
 
 
 class Environment(Protocol):

@@ -2,11 +2,12 @@
 
 import asyncio
 import traceback
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from copy import copy
 from dataclasses import replace
 from inspect import isawaitable
-from typing import Any
+from typing import Any, Self
 
 from foreclick.browser.browser import Browser
 from foreclick.browser.page import Page
@@ -14,12 +15,15 @@ from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.checks import Verified
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import make_action, recorded_action
-from foreclick.core.protocols import Policy
+from foreclick.core.protocols import Deliberator, Policy
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Task, site_of
-from foreclick.core.types import Context, Observation, Step, Trajectory
+from foreclick.core.types import Context, Decision, Observation, Step, Trajectory
 from foreclick.graders.grading import Graders
 from foreclick.sites.arena import ArenaSite
 from foreclick.sites.catalogue import site_in
+from foreclick.store.passwords import without_passwords
+
+Label = Callable[[Decision], Awaitable[Decision]]
 
 
 class Attempt:
@@ -28,6 +32,7 @@ class Attempt:
     ) -> None:
         self.task, self.page, self._browser, self._site = task, page, browser, site
         self._steps = [Step(0, seen, None)]
+        self._passwords: list[str] = []
         self.answer: str | None = None
 
     @classmethod
@@ -47,8 +52,7 @@ class Attempt:
 
     @property
     def context(self) -> Context:
-        history = tuple(step.action for step in self._steps if step.action)
-        return Context(self.task.goal, history, self._steps[-1].observation)
+        return Trajectory("", "", self.task.goal, tuple(self._steps)).context(len(self._steps) - 1)
 
     @property
     def is_out_of_steps(self) -> bool:
@@ -58,9 +62,25 @@ class Attempt:
     def is_over(self) -> bool:
         return self.answer is not None or self.is_out_of_steps
 
-    async def play(self, policy: Policy) -> None:
+    @asynccontextmanager
+    async def fork(self) -> AsyncIterator[Self]:
+        async with self.page.fork() as page:
+            branch = copy(self)
+            branch.page, branch._steps = page, list(self._steps)
+            yield branch
+
+    async def play(self, policy: Policy, label: Label | None = None) -> None:
+        """`label` adds to each decision before it is acted on."""
         while not self.is_over:
-            await self.step(await _choice(policy, self.context))
+            if not isinstance(policy, Deliberator):
+                await self.step(await _choice(policy, self.context))
+                continue
+            context = await self._with_screenshot() if policy.vision else self.context
+            with blaming_the_policy():
+                decision = await policy.decide(context, self.page)
+            decision = await label(decision) if label else decision
+            self._steps[-1] = replace(self._steps[-1], thought=decision.taken.thought, decision=decision)
+            await self.step(decision.taken.action)
 
     async def step(self, choice: Action | str) -> Observation:
         action = recorded_action(choice) if isinstance(choice, str) else choice
@@ -71,12 +91,15 @@ class Attempt:
             return last.observation
         seen = await self.page.step(action)
         # The page's own record has passwords masked.
-        self._steps[-1] = replace(last, action=next(iter(self.page.history[known:]), action))
+        recorded = next(iter(self.page.history[known:]), action)
+        self._passwords += [action.text] * (recorded.text != action.text)
+        self._steps[-1] = replace(last, action=recorded)
         self._steps.append(Step(len(self._steps), seen, None))
         return seen
 
     def trajectory(self, name: str = "") -> Trajectory:
-        return Trajectory(name, site_of(self.task.start[0]), self.task.goal, tuple(self._steps))
+        whole = Trajectory(name, site_of(self.task.start[0]), self.task.goal, tuple(self._steps))
+        return without_passwords(whole, self._passwords)
 
     async def evidence_for(self, graders: Graders) -> Evidence:
         """With what the checks need from live pages. The agent's page may be left elsewhere."""
@@ -90,6 +113,10 @@ class Attempt:
         return Evidence(
             answer=self.answer, url=self._browser.arena.place(seen.url), tree=seen.tree, changes=changes
         )
+
+    async def _with_screenshot(self) -> Context:
+        context, pictured = self.context, await self.page.observe(marks=True)
+        return replace(context, observation=replace(context.observation, screenshot=pictured.screenshot))
 
 
 @contextmanager

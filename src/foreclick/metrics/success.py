@@ -2,13 +2,27 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from math import fsum
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from foreclick.core.tasks import Grade, Task, site_of
-from foreclick.metrics.intervals import Estimate, mean
+from foreclick.core.types import Cost, Trajectory
+from foreclick.metrics.intervals import Clusters, Estimate, Values, mean
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Tokens, dollars and `seconds` of deciding are known only for an `Agent`."""
+
+    steps: float
+    prompt_tokens: float
+    completion_tokens: float
+    dollars: float
+    seconds: float
 
 
 class Outcome(NamedTuple):
@@ -17,6 +31,7 @@ class Outcome(NamedTuple):
     task: Task
     policy: str
     grade: Grade | str
+    effort: Effort | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +51,7 @@ class RunReport:
     by: dict[str, dict[str, Estimate]]
     failures: list[Failure]
     unscored_reasons: dict[str, int]
+    effort: Effort | None = None  # The mean over episodes.
 
 
 _GROUPINGS: dict[str, Callable[[Outcome], str | None]] = {
@@ -48,11 +64,7 @@ _GROUPINGS: dict[str, Callable[[Outcome], str | None]] = {
 
 
 def summary(outcomes: Sequence[Outcome]) -> RunReport:
-    """The tasks of one template move, and are resampled, together."""
-    values = np.array(
-        [np.nan if isinstance(each.grade, str) else each.grade.passed for each in outcomes], float
-    )
-    clusters = np.unique([each.task.template or each.task.id for each in outcomes], return_inverse=True)[1]
+    values, clusters = passes(outcomes), clusters_of([each.task for each in outcomes])
     by = {}
     for name, group_of in _GROUPINGS.items():
         groups = np.array([group_of(each) or "" for each in outcomes])
@@ -63,9 +75,33 @@ def summary(outcomes: Sequence[Outcome]) -> RunReport:
     reasons = Counter(each.grade for each in outcomes if isinstance(each.grade, str))
     failures = [
         Failure(task.id, policy, " ".join(grade.failures))
-        for task, policy, grade in sorted(outcomes, key=lambda each: (each.policy, each.task.id))
+        for task, policy, grade, _ in sorted(outcomes, key=lambda each: (each.policy, each.task.id))
         if isinstance(grade, Grade) and not grade.passed
     ]
     scored = len(outcomes) - reasons.total()
     success = 1 - len(failures) / scored if scored else None
-    return RunReport(len(outcomes), success, reasons.total(), by, failures, dict(reasons.most_common()))
+    why = dict(reasons.most_common())
+    return RunReport(len(outcomes), success, reasons.total(), by, failures, why, mean_effort(outcomes))
+
+
+def passes(outcomes: Sequence[Outcome]) -> Values:
+    return np.array(
+        [np.nan if isinstance(each.grade, str) else each.grade.passed for each in outcomes], float
+    )
+
+
+def clusters_of(tasks: Sequence[Task]) -> Clusters:
+    """The tasks of one template move, and are resampled, together."""
+    return np.unique([task.template or task.id for task in tasks], return_inverse=True)[1]
+
+
+def effort_of(trajectory: Trajectory) -> Effort:
+    costs = [cost for step in trajectory.steps if step.decision for cost in step.decision.costs.values()]
+    return Effort(
+        sum(bool(step.action) for step in trajectory.steps), *map(fsum, zip(Cost(), *costs, strict=True))
+    )
+
+
+def mean_effort(outcomes: Sequence[Outcome]) -> Effort | None:
+    efforts = [astuple(each.effort) for each in outcomes if each.effort]
+    return Effort(*map(fmean, zip(*efforts, strict=True))) if efforts else None

@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 from foreclick.core.text import count_tokens, digest
 from foreclick.core.types import Message, Reply
@@ -46,13 +47,13 @@ class EndpointModel:
         sent = sum(_estimated_tokens(message.text) for message in messages)
         read = completion.prompt_tokens or sent
         written = completion.completion_tokens or count_tokens(f"{completion.reasoning} {completion.content}")
-        self.usage.charge(read, written, self._settings)
+        dollars = self.usage.charge(read, written, self._settings)
         reply = Reply(completion.answer(), read, written, completion.cut_off)
         if sent >= _FEWEST_TOKENS_TO_COMPARE and read < sent / 2:
             self._warn_of_truncation()  # Not cached: once the server is mended, it should be asked again.
         elif self._cache:
             self._cache.put(key, reply)
-        return reply
+        return replace(reply, dollars=dollars)
 
     def _warn_of_truncation(self) -> None:
         warnings.warn(

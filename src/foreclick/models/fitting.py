@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Model
 from foreclick.core.types import Message, Reply
+from foreclick.models.metering import metered
 
 _SMALLEST_BUDGET = 200
 
@@ -19,7 +20,7 @@ async def complete_fitted(model: Model, build: Callable[[int], Sequence[Message]
     messages = build(max_chars)
     while True:
         try:
-            return await model.complete(messages)
+            return metered(await model.complete(messages))
         except PromptTooLong:
             refused = messages
             while messages == refused:  # Trees that are already under the new budget would be refused again.

@@ -118,6 +118,10 @@ def settings_for(
         raise ForeclickError(_first_problem(error, f"{path}, [models.{role}]", flags)) from None
 
 
+def is_in_the_file(role: Role) -> bool:
+    return SETTINGS_FILE.exists() and bool(_role_table(SETTINGS_FILE, role))
+
+
 def _role_table(path: Path, role: Role) -> Mapping[str, object]:
     models = read_toml(path).get("models", {})
     if isinstance(models, dict) and all(isinstance(table, dict) for table in models.values()):

@@ -25,13 +25,13 @@ class Usage:
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
 
-    def charge(self, prompt_tokens: int, completion_tokens: int, settings: ModelSettings) -> None:
+    def charge(self, prompt_tokens: int, completion_tokens: int, settings: ModelSettings) -> float:
         self.requests += 1
         self.prompt_tokens += prompt_tokens
         self.completion_tokens += completion_tokens
-        self.dollars += (
-            prompt_tokens * settings.input_price + completion_tokens * settings.output_price
-        ) / 1e6
+        dollars = (prompt_tokens * settings.input_price + completion_tokens * settings.output_price) / 1e6
+        self.dollars += dollars
+        return dollars
 
     def check_caps(self, settings: ModelSettings) -> None:
         caps = (("dollars", self.dollars, settings.cap_dollars), ("tokens", self.tokens, settings.cap_tokens))

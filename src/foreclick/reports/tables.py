@@ -1,13 +1,15 @@
 """A benchmark's result as rows of text, which the terminal and the HTML report both draw."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from foreclick.core.text import legible
 from foreclick.metrics.intervals import Estimate
 from foreclick.metrics.matching import CONTROLS, NOT_LINKS, TRUE_CHANGE, Score
 from foreclick.metrics.results import MatchResult
-from foreclick.metrics.success import RunReport
+from foreclick.metrics.success import Effort, RunReport
+
+EFFORT_COLUMNS = ["steps", "tokens in", "tokens out", "dollars", "seconds deciding"]
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,13 @@ def success_tables(report: RunReport) -> list[Table]:
         )
         for name, groups in report.by.items()
         if name == "policy" or len(groups) > 1
+    ]
+
+
+def effort_cells(effort: Effort) -> list[Cell]:
+    return [
+        Cell(format(*each))
+        for each in zip(astuple(effort), (".1f", ",.0f", ",.0f", ".4f", ".1f"), strict=True)
     ]
 
 

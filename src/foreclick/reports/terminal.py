@@ -12,7 +12,7 @@ from foreclick.metrics.matching import TRUE_CHANGE
 from foreclick.metrics.results import MatchResult
 from foreclick.metrics.success import RunReport
 from foreclick.reports import tables
-from foreclick.reports.tables import Cell, Table
+from foreclick.reports.tables import Cell, Row, Table
 
 _LEAST_LABEL, _MOST_LABEL = len(TRUE_CHANGE), 16  # The room kept for labels, which wrap or fold.
 _GAP = 2
@@ -21,30 +21,37 @@ _REASONS_SHOWN, _REASON_CHARS = 5, 200
 _Column = list[Text]  # Its heading, then its cells.
 
 
+def plain_console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False)
+
+
 def print_match(result: MatchResult, brief: bool = False) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     console.print(f"{tables.summary(result)}\nPercent, with 95% intervals over decision points.")
     for judge in result.scores:
-        _print(console, tables.overall_table(result, judge))
+        print_table(console, tables.overall_table(result, judge))
         if not brief:
-            _print(console, tables.site_table(result, judge), stacked=True)
-            _print(console, tables.kind_table(result, judge), stacked=True)
-            _print(console, tables.lead_table(result, judge))
+            print_table(console, tables.site_table(result, judge), stacked=True)
+            print_table(console, tables.kind_table(result, judge), stacked=True)
+            print_table(console, tables.lead_table(result, judge))
     if not brief:
-        _print(console, tables.agreement_table(result))
+        print_table(console, tables.agreement_table(result))
     for note in tables.notes(result):
         console.print(note)
 
 
 def print_run(report: RunReport) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
     failed = len(report.failures)
     console.print(
         f"Episodes: {report.tasks:,}. Passed: {report.tasks - report.unscored - failed:,}. "
         f"Failed: {failed:,}. Unscored: {report.unscored:,}.\nIntervals are 95%, over templates."
     )
     for table in tables.success_tables(report):
-        _print(console, table)
+        print_table(console, table)
+    if report.effort and report.effort.seconds:
+        row = Row("mean", tables.effort_cells(report.effort))
+        print_table(console, Table("Cost of an episode", tables.EFFORT_COLUMNS, [row]))
     failures = [f"{each.task} failed. {each.reason}" for each in report.failures]
     unscored = [f"Unscored {count:,} times. {reason}" for reason, count in report.unscored_reasons.items()]
     for reasons in filter(None, (failures, unscored)):
@@ -52,7 +59,7 @@ def print_run(report: RunReport) -> None:
         console.print("", *shown, *["--json lists the rest."] * (len(reasons) > len(shown)), sep="\n")
 
 
-def _print(console: Console, table: Table, stacked: bool = False) -> None:
+def print_table(console: Console, table: Table, stacked: bool = False) -> None:
     """`stacked` puts each interval under its value. Columns that do not fit go into a further table."""
     if not table.rows:
         return

@@ -1,7 +1,15 @@
 """The store's format. A change to these tables raises `VERSION` and brings a migration."""
 
-VERSION = 1
+VERSION = 2
 FILE_NAME = "store.sqlite"
+
+# Format 1 lacks only this table.
+DECISIONS = """decisions (
+    trajectory INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    record BLOB NOT NULL,             -- JSON, zlib: the candidates, predictions, verdicts and costs of a step
+    PRIMARY KEY (trajectory, number)
+)"""
 
 TABLES = (
     """CREATE TABLE observations (
@@ -37,5 +45,6 @@ TABLES = (
         task TEXT NOT NULL,           -- JSON
         evidence BLOB NOT NULL        -- JSON, zlib: all that is needed to grade it again
     )""",
+    f"CREATE TABLE {DECISIONS}",
     "CREATE INDEX trajectories_by_name ON trajectories (name, site, goal)",
 )

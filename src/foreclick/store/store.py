@@ -12,14 +12,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from foreclick.core.actions import Action
+from foreclick.core.elements import move_key
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
 from foreclick.core.tasks import Evidence, Task
 from foreclick.core.text import digest
-from foreclick.core.types import Context, Observation, Step, Trajectory, Transition
+from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Transition
+from foreclick.store.decisions import packed, unpacked
 from foreclick.store.passwords import without_passwords
-from foreclick.store.schema import FILE_NAME, TABLES, VERSION
+from foreclick.store.schema import DECISIONS, FILE_NAME, TABLES, VERSION
 
 _WAIT_FOR_WRITERS_S = 120
 
@@ -93,11 +94,11 @@ class Store:
     def add_attempt(
         self, trajectory: Trajectory, policy: str, seed: int, task: Task, evidence: Evidence
     ) -> None:
-        packed = zlib.compress(json.dumps(evidence.model_dump(mode="json")).encode())
+        blob = zlib.compress(json.dumps(evidence.model_dump(mode="json")).encode())
         with self._writing():
             self._db.execute(
                 "INSERT OR IGNORE INTO attempts VALUES (?, ?, ?, ?, ?)",
-                (self._add(trajectory)[0], policy, seed, task.model_dump_json(), packed),
+                (self._add(trajectory)[0], policy, seed, task.model_dump_json(), blob),
             )
 
     def attempts(self) -> list[StoredAttempt]:
@@ -108,9 +109,9 @@ class Store:
         ]
 
     def evidence(self, attempt: StoredAttempt) -> Evidence:
-        [(packed,)] = self._query("SELECT evidence FROM attempts WHERE trajectory = ?", attempt.trajectory)
+        [(blob,)] = self._query("SELECT evidence FROM attempts WHERE trajectory = ?", attempt.trajectory)
         with self._explaining_failures():
-            return Evidence(**json.loads(zlib.decompress(packed)))
+            return Evidence(**json.loads(zlib.decompress(blob)))
 
     def counts(self) -> Counts:
         [row] = self._query("SELECT (SELECT count(*) FROM trajectories), (SELECT count(*) FROM steps)")
@@ -126,6 +127,19 @@ class Store:
     def trajectory(self, identifier: int) -> Trajectory:
         [(_, name, site, goal, reward)] = self._query("SELECT * FROM trajectories WHERE id = ?", identifier)
         return Trajectory(name, site, goal, self._steps(identifier), reward)
+
+    def successes(self) -> list[tuple[int, str, int]]:
+        """The id, goal and length of each trajectory with a reward."""
+        return self._query(
+            "SELECT id, goal, count(*) FROM trajectories JOIN steps ON trajectory = id "
+            "WHERE reward > 0 GROUP BY id"
+        )
+
+    def decisions(self, trajectory: int) -> dict[int, Decision]:
+        """By step number."""
+        rows = self._query("SELECT number, record FROM decisions WHERE trajectory = ?", trajectory)
+        with self._explaining_failures():
+            return {number: unpacked(record) for number, record in rows}
 
     def edges(self) -> list[Edge]:
         """Every transition whose action reached the page: not answers, and not invalid actions."""
@@ -157,6 +171,10 @@ class Store:
             "INSERT OR IGNORE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [(identifier, *row) for row in rows],
         ).rowcount
+        self._db.executemany(
+            "INSERT OR IGNORE INTO decisions VALUES (?, ?, ?)",
+            [(identifier, step.number, packed(step.decision)) for step in trajectory.steps if step.decision],
+        )
         return identifier, Counts(int(known is None), steps)
 
     def _steps(self, trajectory: int) -> tuple[Step, ...]:
@@ -165,15 +183,16 @@ class Store:
             "WHERE trajectory = ? ORDER BY number",
             trajectory,
         )
+        decisions = self.decisions(trajectory)
         return tuple(
-            Step(number, self.observation(*seen), None if action is None else _action(action), thought)
-            for number, action, thought, *seen in rows
+            Step(at, self.observation(*seen), None if text is None else _action(text), why, decisions.get(at))
+            for at, text, why, *seen in rows
         )
 
     def _read_tree(self, identifier: int) -> Observation:
-        [(url, packed)] = self._query("SELECT url, tree FROM observations WHERE id = ?", identifier)
+        [(url, blob)] = self._query("SELECT url, tree FROM observations WHERE id = ?", identifier)
         with self._explaining_failures():
-            return Observation(zlib.decompress(packed).decode(), url)
+            return Observation(zlib.decompress(blob).decode(), url)
 
     def _step_row(self, step: Step) -> tuple[Any, ...]:
         identifier = self._add_observation(step.observation)
@@ -181,7 +200,8 @@ class Store:
         if step.action is None:
             return step.number, identifier, error, None, None, thought, settled
         [action] = _storable(str(step.action))
-        return step.number, identifier, error, action, _move(step.observation, step.action), thought, settled
+        move = move_key(step.observation.parsed, step.action)
+        return step.number, identifier, error, action, move, thought, settled
 
     def _add_observation(self, observation: Observation) -> int:
         tree, url = _storable(observation.tree, observation.url)
@@ -238,6 +258,9 @@ class Store:
             if not self._query("SELECT 1 FROM sqlite_master"):
                 for statement in (*TABLES, f"PRAGMA user_version = {VERSION}"):
                     self._db.execute(statement)
+            elif self._query("PRAGMA user_version") == [(1,)]:
+                self._db.execute(f"CREATE TABLE {DECISIONS}")
+                self._db.execute(f"PRAGMA user_version = {VERSION}")
 
     def _check_version(self) -> None:
         [(version,)] = self._query("PRAGMA user_version")
@@ -248,6 +271,8 @@ class Store:
             )
         if version < 1:
             raise _no_store(self.folder)
+        if version == 1:  # Only a writer upgrades the file.
+            self._db.execute(f"CREATE TEMP TABLE {DECISIONS}")
 
 
 def _connect(folder: Path, create: bool) -> sqlite3.Connection:
@@ -260,8 +285,10 @@ def _connect(folder: Path, create: bool) -> sqlite3.Connection:
         raise _no_store(folder)
     # A write-ahead log needs a writable folder even to be read.
     options = "" if os.access(folder, os.W_OK) else "?immutable=1"
+    # In a notebook `wait_for` goes on in another thread, while this one waits.
+    address = file.resolve().as_uri() + options
     db = sqlite3.connect(
-        file.resolve().as_uri() + options, _WAIT_FOR_WRITERS_S, isolation_level=None, uri=True
+        address, _WAIT_FOR_WRITERS_S, isolation_level=None, uri=True, check_same_thread=False
     )
     if create:
         _use_write_ahead_log(db)
@@ -293,17 +320,6 @@ def _content_name(trajectory: Trajectory) -> str:
         (step.observation.tree, step.observation.url, step.action, step.thought) for step in trajectory.steps
     )
     return digest(trajectory.reward, *chain.from_iterable(steps))
-
-
-def _move(observation: Observation, action: Action) -> str | None:
-    """Within one state a line's position names an element exactly, whatever id a visit gave it."""
-    if not action.reaches_page:
-        return None
-    arguments = [
-        observation.parsed.find(str(value)) if key.endswith("bid") else value
-        for key, value in action.arguments
-    ]
-    return f"{action.name}{arguments!r}"
 
 
 _action = lru_cache(maxsize=4096)(recorded_action)

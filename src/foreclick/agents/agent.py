@@ -1,0 +1,94 @@
+"""The agent: propose, predict, rank, act. With one candidate it is ReAct."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from foreclick.agents.lookahead import tried_for_real
+from foreclick.agents.loops import distinct, futile_moves, is_stuck
+from foreclick.core.actions import Action
+from foreclick.core.elements import move_key
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.protocols import Environment, Proposer, Ranker, WorldModel
+from foreclick.core.types import Candidate, Context, Decision
+from foreclick.core.waiting import together
+from foreclick.models.metering import Costs, metering
+
+MOST_CANDIDATES = 26
+
+
+@dataclass(frozen=True)
+class Agent:
+    """It keeps nothing between calls, so one serves many episodes at once.
+
+    `lookahead` tries each candidate in a fork, that many steps deep, in place of a `world_model`. With
+    `vision`, its observations have a screenshot with each control's id drawn on it.
+    """
+
+    proposer: Proposer
+    best_of: int = 1
+    ranker: Ranker | None = None
+    world_model: WorldModel | None = None
+    lookahead: int = 0
+    vision: bool = False
+
+    def __post_init__(self) -> None:
+        check_settings(self.best_of, bool(self.ranker), bool(self.world_model), self.lookahead)
+
+    async def act(self, context: Context) -> Action:
+        return (await self.decide(context)).taken.action
+
+    async def decide(self, context: Context, environment: Environment | None = None) -> Decision:
+        if is_stuck(context):
+            return Decision((Candidate(Action("stop")),), note="It was going in circles, and gave up.")
+        costs: Costs = {}
+        with metering(costs, "policy"):
+            candidates, note = await self._candidates(context)
+        if len(candidates) == 1 or self.ranker is None:
+            return Decision(candidates, costs=costs, note=note)
+        if self.world_model or self.lookahead:
+            with metering(costs, "world"):
+                candidates = tuple(
+                    await together(self._foreseen(context, c, environment) for c in candidates)
+                )
+        with metering(costs, "ranker"):
+            ranking = await self.ranker.rank(context, candidates)
+        if len(ranking.scores) != len(candidates):
+            raise Unscored(
+                "ranker", f"it gave {len(ranking.scores)} scores for {len(candidates)} candidates."
+            )
+        return Decision(candidates, ranking.best, ranking, costs, note)
+
+    async def _candidates(self, context: Context) -> tuple[tuple[Candidate, ...], str]:
+        futile, tree = futile_moves(context), context.observation.parsed
+        proposed: Sequence[Candidate] = await self.proposer.propose(context, self.best_of + len(futile))
+        if not proposed:
+            raise Unscored("policy", "`propose` returned no candidate. Return at least one.")
+        offered = distinct(proposed, tree)
+        fresh = [each for each in offered if move_key(tree, each.action) not in futile]
+        note = "It proposed what had already led nowhere from here." if fresh != offered else ""
+        return tuple((fresh or offered)[: self.best_of]), note
+
+    async def _foreseen(
+        self, context: Context, candidate: Candidate, environment: Environment | None
+    ) -> Candidate:
+        if self.world_model:
+            return replace(candidate, prediction=await self.world_model.predict(context, candidate.action))
+        if environment is None:
+            raise ForeclickError(
+                "Looking ahead needs the page. Call `decide(context, page)` in place of `act`."
+            )
+        real = await tried_for_real(environment, context, candidate.action, self.proposer, self.lookahead)
+        return replace(candidate, prediction=real)
+
+
+def check_settings(best_of: int, has_ranker: bool, has_world_model: bool, lookahead: int) -> None:
+    if not 1 <= best_of <= MOST_CANDIDATES or lookahead < 0:
+        raise ForeclickError(f"--best-of must be from 1 to {MOST_CANDIDATES}, and --lookahead at least 0.")
+    if best_of == 1 and (has_ranker or has_world_model or lookahead):
+        raise ForeclickError("With one candidate there is nothing to predict or rank. Add `--best-of 5`.")
+    if best_of > 1 and not has_ranker:
+        raise ForeclickError(
+            "Several candidates need a ranker. Add `--ranker llm`, or a folder from `foreclick train ranker`."
+        )
+    if has_world_model and lookahead:
+        raise ForeclickError("Looking ahead takes the world model's place. Give one of the two.")

@@ -1,0 +1,53 @@
+"""Noticing what is a waste of a step: a candidate's twin, a move that led nowhere, going in circles."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise
+
+from foreclick.core.actions import Action
+from foreclick.core.elements import move_key
+from foreclick.core.tree import Tree
+from foreclick.core.types import Candidate, Context, Step
+
+_STEPS_WITHOUT_NEWS = 10
+_WORTH_REPEATING = frozenset({"noop", "scroll", "scroll_at"})  # They need not change the tree.
+
+
+def distinct(candidates: Iterable[Candidate], tree: Tree) -> list[Candidate]:
+    """The first of each, with the priors of its twins. Two links to one address are twins."""
+    kept: dict[object, Candidate] = {}
+    for candidate in candidates:
+        key = _destination(candidate.action, tree) or candidate.action
+        if (first := kept.setdefault(key, candidate)) is not candidate and first.prior is not None:
+            kept[key] = replace(first, prior=first.prior + (candidate.prior or 0))
+    return list(kept.values())
+
+
+def futile_moves(context: Context) -> dict[str, Step]:
+    """By `move_key`, what was done in this very state and changed nothing, or led back to it twice."""
+    here, tries, futile = context.observation.parsed.key, Counter[str](), {}
+    for step, following in pairwise((*context.past, Step(0, context.observation, None))):
+        tree, action = step.observation.parsed, step.action
+        if action is None or action.name in _WORTH_REPEATING or tree.key != here:
+            continue
+        if move := move_key(tree, action):
+            tries[move] += 1
+            after = following.observation
+            if tries[move] > 1 or (after.parsed.key == here and not (after.dialogs or after.downloads)):
+                futile[move] = step
+    return futile
+
+
+def is_stuck(context: Context) -> bool:
+    states = [seen.parsed.key for seen in (*(step.observation for step in context.past), context.observation)]
+    return set(states[-_STEPS_WITHOUT_NEWS:]) <= set(states[:-_STEPS_WITHOUT_NEWS])
+
+
+def _destination(action: Action, tree: Tree) -> str:
+    if action.name != "click" or len(action.arguments) > 1 or (line := tree.find(action.target)) is None:
+        return ""
+    node = tree.nodes[line]
+    # A link to this page, to an anchor or to a script does whatever its own handler does.
+    leaves = node.url.startswith(("/", "http")) and "#" not in node.url and node.url != tree.address
+    return node.url if node.role == "link" and leaves else ""

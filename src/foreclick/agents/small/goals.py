@@ -1,0 +1,116 @@
+"""Telling a goal's values from its wording, by what similar goals had in common."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import groupby
+
+from foreclick.core.text import words
+
+Wording = tuple[str, ...]  # The tokens that every goal of one kind has, in order.
+
+_TOKEN = re.compile(r'"[^"]+"|“[^”]+”|[^\s(]*[^\s.,:;?!()]|\S')
+_ALIKE = 0.72
+_MOST_TOKENS = 200
+
+
+@dataclass(frozen=True)
+class Value:
+    """`place` is the same for this value in every goal of one wording. `before` and `after` are its words."""
+
+    text: str
+    place: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Goal:
+    """`kind` is the position of its wording among the known ones, or None for a new one."""
+
+    text: str
+    kind: int | None
+    words: tuple[str, ...]
+    values: tuple[Value, ...]
+
+
+def wordings_of(goals: Iterable[str]) -> list[Wording]:
+    groups: list[tuple[Wording, list[Wording]]] = []
+    for tokens in map(_tokens, sorted(set(goals))):
+        plain = _plain(tokens)
+        at = _most_alike(plain, [first for first, _ in groups])
+        if at is None:
+            groups.append((plain, [tokens]))
+        else:
+            groups[at][1].append(tokens)
+    return [_shared(first, members) for first, members in groups]
+
+
+def read_goal(text: str, wordings: Sequence[Wording]) -> Goal:
+    found = list(_TOKEN.finditer(text))[:_MOST_TOKENS]
+    tokens = tuple(each[0] for each in found)
+    kind = _most_alike(_plain(tokens), wordings)
+    places = _aligned(_plain(tokens) if kind is None else wordings[kind], tokens)
+    values = []
+    for first, last, place in _gaps(tokens, places):
+        said = text[found[first].start() : found[last].end()]
+        before, after = tokens[max(first - 1, 0) : first], tokens[last + 1 : last + 2]
+        said = said[1:-1] if _is_quoted(said) else said
+        values.append(Value(said, place, "".join(before).lower(), "".join(after)))
+    fixed = dict.fromkeys(words(" ".join(tokens[at] for at in places)))
+    return Goal(text, kind, tuple(fixed), tuple(values))
+
+
+def _gaps(tokens: Wording, places: dict[int, int]) -> Iterator[tuple[int, int, str]]:
+    """The first and last token of each value, and its place. A quotation is always a value by itself."""
+    place, seen = -1, 0
+    runs = groupby(range(len(tokens)), lambda at: (at in places, at if _is_quoted(tokens[at]) else None))
+    for _, run in runs:
+        span = list(run)
+        if span[0] in places:
+            place, seen = places[span[-1]], 0
+        elif any(char.isalnum() for at in span for char in tokens[at]):
+            yield span[0], span[-1], f"{place}.{seen}"
+            seen += 1
+
+
+def _is_quoted(text: str) -> bool:
+    return len(text) > 2 and text[0] in '"“' and text[-1] in '"”'
+
+
+def _tokens(text: str) -> Wording:
+    return tuple(_TOKEN.findall(text)[:_MOST_TOKENS])
+
+
+def _plain(tokens: Wording) -> Wording:
+    """Without what is a value on its face: quotations, numbers, and capitals inside a sentence."""
+
+    def kept() -> Iterator[str]:
+        for before, token in zip((".", *tokens), tokens, strict=False):
+            is_name = token[0].isupper() and before not in ".?!" and token != "I"
+            if not (is_name or _is_quoted(token) or any(map(str.isdigit, token))):
+                yield token
+
+    return tuple(kept())
+
+
+def _most_alike(plain: Wording, wordings: Sequence[Wording]) -> int | None:
+    matcher, best, found = SequenceMatcher(b=plain, autojunk=False), _ALIKE, None
+    for at, wording in enumerate(wordings):
+        matcher.set_seq1(wording)
+        if matcher.quick_ratio() > best and (ratio := matcher.ratio()) > best:
+            best, found = ratio, at
+    return found
+
+
+def _shared(wording: Wording, members: list[Wording]) -> Wording:
+    for tokens in members:
+        wording = tuple(tokens[at] for at in _aligned(wording, tokens))
+    return wording
+
+
+def _aligned(wording: Wording, tokens: Wording) -> dict[int, int]:
+    """For each token that belongs to the wording, its place there."""
+    blocks = SequenceMatcher(a=wording, b=tokens, autojunk=False).get_matching_blocks()
+    return {at + step: place + step for place, at, size in blocks for step in range(size)}

@@ -1,0 +1,54 @@
+"""`compare`: several agents on the same tasks."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from foreclick.benchmarks.policies import AnyPolicy, open_policy
+from foreclick.benchmarks.running import Runner, check_sizes, graders_beside
+from foreclick.benchmarks.setups import Setup
+from foreclick.benchmarks.suites import open_suite
+from foreclick.core.errors import ForeclickError
+from foreclick.core.tasks import Task
+from foreclick.core.waiting import wait_for
+from foreclick.graders.grading import Mode
+from foreclick.metrics.comparison import Comparison, comparison
+from foreclick.store import Store
+
+log = logging.getLogger(__name__)
+
+
+def compare(
+    tasks: str | Path | Sequence[Task],
+    store: str | Path,
+    agents: Mapping[str, AnyPolicy],
+    *,
+    split: str | None = None,
+    only: Sequence[str] = (),
+    limit: int | None = None,
+    seed: int = 0,
+    concurrency: int = 4,
+    mode: Mode = "strict",
+    model: str | None = None,
+    base_url: str | None = None,
+) -> Comparison:
+    """`agents` are by label, and the rest is as for `run`, whose stored episodes count here too."""
+    check_sizes(limit, concurrency)
+    if len(agents) < 2:
+        raise ForeclickError("A comparison needs at least two agents. Give `--agent` once for each.")
+    contenders = {}
+    for label, agent in agents.items():
+        contender = open_policy(agent, seed, model, base_url)
+        # Two objects of one class can differ in ways that no name shows.
+        is_data = isinstance(agent, str | Path | Setup)
+        contenders[label] = contender if is_data else replace(contender, name=label)
+    graders, outcomes = graders_beside(list(contenders.values()), mode, model, base_url), {}
+    with open_suite(tasks) as suite:
+        chosen = suite.choose(split, only, limit, seed)
+        with Store(store, create=True) as target:
+            for label, contender in contenders.items():
+                log.info("Agent %s of %s: %s", len(outcomes) + 1, len(contenders), label)
+                runner = Runner(suite, target, contender, seed, graders)
+                outcomes[label] = wait_for(runner.run(chosen, concurrency))
+    return comparison(chosen, outcomes)

@@ -1,0 +1,95 @@
+"""`replay`: take a stored episode's actions again, with no model, and see whether the same things happen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from foreclick.benchmarks.scoring import stored_episodes
+from foreclick.benchmarks.suites import Suite, suite_of
+from foreclick.browser.browser import Browser
+from foreclick.core.elements import for_another_visit
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.passwords import bullets
+from foreclick.core.progress import progress
+from foreclick.core.tasks import Evidence
+from foreclick.core.types import Trajectory
+from foreclick.core.waiting import wait_for
+from foreclick.episodes.attempt import Attempt
+from foreclick.store import Store, StoredAttempt
+
+
+@dataclass(frozen=True)
+class Replay:
+    """`differs_at` is the first step whose page was not the stored one. `problem` is why it could not go on.
+
+    `same_end` says that the answer, the place and the changes to the site are the stored ones.
+    """
+
+    task: str
+    policy: str
+    steps: int
+    same_end: bool
+    differs_at: int | None = None
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class ReplayReport:
+    episodes: list[Replay]
+
+
+def replay(
+    store: str | Path, *, policy: str | None = None, only: Sequence[str] = (), limit: int | None = None
+) -> ReplayReport:
+    """On a live site this sends the episode's writes again. Nothing is stored."""
+    patterns = [only] if isinstance(only, str) else only
+    with Store(store) as source:
+        attempts = stored_episodes(source, policy)
+    chosen = [e for e in attempts if not patterns or any(fnmatchcase(e.task.id, each) for each in patterns)]
+    if not chosen:
+        raise ForeclickError(f"No stored task's id fits {', '.join(patterns)}. One is {attempts[0].task.id}.")
+    return ReplayReport(wait_for(_replay_all(store, chosen[:limit])))
+
+
+async def _replay_all(folder: str | Path, attempts: list[StoredAttempt]) -> list[Replay]:
+    with Store(folder) as store, suite_of([each.task for each in attempts]) as suite:
+        async with Browser() as browser:
+            return [
+                await _replay(browser, suite, each, store.trajectory(each.trajectory), store.evidence(each))
+                for each in progress(attempts, "Replaying")
+            ]
+
+
+async def _replay(
+    browser: Browser, suite: Suite, stored: StoredAttempt, trajectory: Trajectory, end: Evidence
+) -> Replay:
+    differing: list[int] = []
+    same_end, problem = False, ""
+    try:
+        async with suite.begin(browser, stored.task, stored.seed) as attempt:
+            await _follow(attempt, trajectory, differing)
+            now = await attempt.evidence()
+        same_end = (now.answer, now.url, now.changes) == (end.answer, end.url, end.changes)
+        same_end &= now.readings.items() <= end.readings.items()
+    except Unscored as failure:
+        problem = str(failure)
+    steps = sum(bool(step.action) for step in trajectory.steps)
+    return Replay(stored.task.id, stored.policy, steps, same_end, min(differing, default=None), problem)
+
+
+async def _follow(attempt: Attempt, trajectory: Trajectory, differing: list[int]) -> None:
+    for step in trajectory.steps:
+        then, now = step.observation.parsed, attempt.context.observation.parsed
+        if then.key != now.key:
+            differing.append(step.number)
+        if step.action is None:
+            return
+        if step.action.text and step.action.text == bullets(step.action.text):
+            raise Unscored("replay", f"step {step.number} typed a password, which is never stored.")
+        # An action on an element that never was there is sent as it is, and fails again.
+        was_there = step.action.target is None or then.find(step.action.target) is not None
+        action = for_another_visit(step.action, then, now) if was_there else step.action
+        if action is None:
+            raise Unscored("replay", f"the element of step {step.number} is no longer on the page.")
+        await attempt.step(action)

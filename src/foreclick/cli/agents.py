@@ -1,0 +1,134 @@
+"""`compare`, `replay` and `train policy`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option, Typer
+from typer.main import get_command
+
+from foreclick.cli import running
+from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, ModelName, StoreArgument
+from foreclick.cli.output import print_json, say
+from foreclick.cli.running import Concurrency, Limit, Mode, NewStore, Only, Seed, Tasks, TaskSplit
+from foreclick.core.errors import ForeclickError
+from foreclick.core.text import legible
+
+if TYPE_CHECKING:
+    from foreclick.benchmarks.setups import Setup
+
+
+def compare(
+    tasks: Tasks,
+    agents: Annotated[
+        list[str],
+        Option(
+            "--agent",
+            metavar="LABEL=FLAGS",
+            help="An agent, in the flags of `run`: 'five=--policy P --best-of 5 --ranker R'. Repeatable.",
+        ),
+    ],
+    store: NewStore = DEFAULT_STORE,
+    split: TaskSplit = None,
+    only: Only = None,
+    limit: Limit = None,
+    seed: Seed = 0,
+    concurrency: Concurrency = 4,
+    mode: Mode = "strict",
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run several agents on the same tasks: paired differences, and cost. The same command resumes."""
+    from foreclick.benchmarks.comparing import compare
+    from foreclick.reports.comparison import print_comparison
+
+    setups = dict(map(_labelled_setup, agents))
+    if len(setups) < len(agents):
+        raise ForeclickError("Two agents have one label. Give each its own, as in 'five=--best-of 5'.")
+    result = compare(
+        tasks,
+        store,
+        setups,
+        split=split,
+        only=only or (),
+        limit=limit,
+        seed=seed,
+        concurrency=concurrency,
+        mode=mode,
+        model=model,
+        base_url=base_url,
+    )
+    (print_json if as_json else print_comparison)(result)
+    if failed := [label for label, each in result.agents.items() if each.success is None]:
+        say(f"error: No episode of {', '.join(failed)} could be scored.")
+        raise Exit(1)
+
+
+def replay(
+    store: StoreArgument = DEFAULT_STORE,
+    policy: Annotated[str | None, Option(help="Only this policy's episodes.")] = None,
+    only: Only = None,
+    limit: Annotated[int | None, Option(min=1, help="The first so many.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take stored episodes' actions again, with no model. On a live site their writes are sent again."""
+    from foreclick.benchmarks.replaying import replay
+
+    report = replay(store, policy=policy, only=only or (), limit=limit)
+    if as_json:
+        print_json(report)
+    for each in () if as_json else report.episodes:
+        end = each.problem or ("the same end" if each.same_end else "another end")
+        way = "" if each.differs_at is None else f" (the page first differed at step {each.differs_at})"
+        print(legible(f"{each.task} by {each.policy}, {each.steps} steps: {end}{way}"))
+    if not all(each.same_end for each in report.episodes):
+        raise Exit(1)
+
+
+def policy(
+    store: StoreArgument = DEFAULT_STORE,
+    *,
+    out: Annotated[Path, Option(help="The policy's folder. It does not need the store afterwards.")],
+    per_template: Annotated[
+        int | None, Option(min=1, help="Learn from at most this many tasks of each template.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="For the sample, and the order of training.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train a small policy that needs no language model, by imitating the store's successes."""
+    from foreclick.training.policy import train_policy
+
+    report = train_policy(store, out, per_template=per_template, seed=seed)
+    if as_json:
+        print_json(report)
+        return
+    print(f"Trained {out} on {report.steps:,} steps of {report.demonstrations:,} demonstrations.")
+    if report.out_of_reach:
+        print(f"It has no way to write the actions of {report.out_of_reach:,} of those steps.")
+
+
+def _labelled_setup(given: str) -> tuple[str, "Setup"]:
+    """The flags are read by `run`'s own parser. A first word that is no flag is the policy."""
+    from foreclick.benchmarks.setups import Setup
+
+    label, equals, flags = given.partition("=")
+    if not equals or label.lstrip().startswith("-") or " -" in label:
+        label = flags = given
+    parser = Typer(add_completion=False)
+    parser.command(add_help_option=False)(running.run)
+    command = get_command(parser)
+    try:
+        words = shlex.split(flags)
+        words[:0] = ["--policy"] * bool(words and not words[0].startswith("-"))
+        parsed = command.make_context("run", ["arena", *words])
+    except Exception as error:  # Typer keeps its errors' classes private.
+        problem = error.format_message() if hasattr(error, "format_message") else error
+        raise ForeclickError(f"--agent {given!r}: {problem}") from None
+    plain = command.make_context("run", ["arena"]).params
+    changed = {name: value for name, value in parsed.params.items() if value != plain[name]}
+    if shared := sorted(changed.keys() - Setup.__dataclass_fields__.keys()):
+        raise ForeclickError(
+            f"--agent {given!r}: --{shared[0].replace('_', '-')} is not an agent's own flag."
+        )
+    return label.strip(), Setup(**changed)

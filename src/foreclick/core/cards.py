@@ -1,0 +1,46 @@
+"""The card in a trained model's folder. It is written last, so a folder with a card holds a whole model."""
+
+from pathlib import Path
+from typing import ClassVar, Self
+
+from pydantic import BaseModel, ValidationError
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.files import write_text
+
+
+class _Versioned(BaseModel):
+    version: int = 1
+
+
+class Card(_Versioned):
+    """`ROLE` is as in `foreclick train ROLE`. A change of format raises the default of `version`."""
+
+    FILE_NAME: ClassVar[str]
+    ROLE: ClassVar[str]
+    NOUN: ClassVar[str]
+
+    def save(self, folder: Path) -> None:
+        write_text(folder / self.FILE_NAME, self.model_dump_json(indent=1))
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        file, newest = folder / cls.FILE_NAME, cls.model_fields["version"].default
+        if not file.is_file():
+            raise ForeclickError(
+                f"{folder} holds no finished {cls.NOUN} ({cls.FILE_NAME} is missing). "
+                f"Check the path, or run `foreclick train {cls.ROLE}` to its end."
+            )
+        try:
+            text = file.read_bytes()
+            if (version := _Versioned.model_validate_json(text).version) > newest:
+                raise ForeclickError(
+                    f"{folder} is a {cls.NOUN} of format {version}, and this Foreclick reads up to {newest}. "
+                    "Upgrade Foreclick."
+                )
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"]
+            raise ForeclickError(
+                f"{file} is damaged ({problem}). Copy the {cls.NOUN} again, or train it."
+            ) from None

@@ -1,0 +1,86 @@
+"""Fitting the small policy to demonstrations."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from foreclick.agents.small import SmallPolicy
+from foreclick.agents.small.chooser import Chooser, Lesson
+from foreclick.agents.small.goals import wordings_of
+from foreclick.agents.small.moves import is_move
+from foreclick.agents.small.policy import Reader, recipe_key
+from foreclick.agents.small.texts import recipe_of
+from foreclick.core.actions import ANSWERS, Action
+from foreclick.core.text import words
+from foreclick.core.types import Trajectory
+
+_GOALS_FOR_A_RECIPE = 2
+_WRITING = ("fill", "stop", "send_msg_to_user")
+_AMOUNT = re.compile(r"[#€$£]?(\d+(?:\.\d+)?)(?: ?[a-z%]{1,3})?")
+
+
+@dataclass
+class Lessons:
+    """`out_of_reach` counts the actions that the policy has no way to write."""
+
+    moves: list[Lesson] = field(default_factory=list)
+    texts: list[Lesson] = field(default_factory=list)
+    out_of_reach: int = 0
+
+
+def reader_for(demonstrations: Sequence[Trajectory]) -> Reader:
+    """A text becomes a recipe once several goals of one wording led to it."""
+    reader = Reader(wordings_of(each.goal for each in demonstrations), {})
+    goals: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for each in demonstrations:
+        goal = reader.goal(each.goal)
+        for action in (step.action for step in each.steps if step.action and step.action.text):
+            if action.name in _WRITING and goal.kind is not None and (recipe := recipe_of(action.text, goal)):
+                goals[recipe_key(goal, action.name != "fill"), recipe].add(each.goal)
+    for (key, recipe), users in sorted(goals.items()):
+        if len(users) >= _GOALS_FOR_A_RECIPE:
+            reader.recipes.setdefault(key, []).append(recipe)
+    return reader
+
+
+def lessons_in(demonstration: Trajectory, reader: Reader) -> Lessons:
+    lessons = Lessons()
+    for position, step in enumerate(demonstration.steps):
+        if step.action is None:
+            continue
+        scene = reader.scene(demonstration.context(position))
+        moves, choice = reader.moves(scene)
+        right = [at for at, move in enumerate(moves) if is_move(move, step.action, scene)]
+        if right:
+            lessons.moves.append(Lesson(choice, right))
+            if not (move := moves[right[0]]).takes_text:
+                continue
+            texts, choice = reader.texts(scene, move) or ((), choice)
+            if right := [
+                at for at, text in enumerate(texts) if agrees(move.action(scene, text), step.action)
+            ]:
+                lessons.texts.append(Lesson(choice, right))
+        lessons.out_of_reach += not right
+    return lessons
+
+
+def fit_policy(reader: Reader, lessons: Sequence[Lessons], seed: int) -> SmallPolicy:
+    moves = Chooser.fit([lesson for each in lessons for lesson in each.moves], seed)
+    return SmallPolicy(
+        reader, moves, Chooser.fit([lesson for each in lessons for lesson in each.texts], seed)
+    )
+
+
+def agrees(action: Action, shown: Action) -> bool:
+    """Whether an action does what a demonstration did. An answer may differ in order, case and unit."""
+    if "report_infeasible" in (action.name, shown.name):
+        return action.name == shown.name
+    if action.name in ANSWERS and shown.name in ANSWERS:
+        return _gist(action.text) == _gist(shown.text)
+    return action == shown
+
+
+def _gist(answer: str) -> float | list[str]:
+    amount = _AMOUNT.fullmatch(answer)
+    return float(amount[1]) if amount else sorted(words(answer))
