@@ -4,7 +4,8 @@ import socket
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
@@ -148,6 +149,12 @@ def test_an_oversized_body_is_refused_though_it_never_ends(api, chunked):
     with socket.create_connection(("127.0.0.1", api.base_url.port), PATIENCE) as line:
         line.sendall((head + rest).encode())
         assert line.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_a_client_that_reads_only_after_sending_still_gets_its_refusal(api):
+    with closing(HTTPConnection("127.0.0.1", api.base_url.port, timeout=PATIENCE)) as line:
+        line.request("POST", "/v1/predict", b" " * (MAX_BODY_BYTES + 1), {"Connection": "close"})
+        assert line.getresponse().status == 413
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ MAX_REQUESTS = 128
 BODY_SECONDS = 30
 
 _SHORTEST_TOKEN = 16
+_LINGER_SECONDS = 2
 _TOO_LARGE = f"The body is over {MAX_BODY_BYTES:,} bytes. Send fewer queries at once, or shorter trees."
 
 
@@ -57,7 +58,7 @@ class Guard:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
         elif refused := self._objection(scope["method"], Headers(scope=scope)):
-            await refused(scope, receive, send)
+            await _refuse(refused, receive, send)
         elif scope["method"] != "POST":
             await self._app(scope, receive, send)
         else:
@@ -96,7 +97,7 @@ class Guard:
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
         body = await _body(receive)
         if isinstance(body, Response):
-            await body(scope, receive, send)
+            await _refuse(body, receive, send)
             return
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
@@ -118,6 +119,17 @@ async def _body(receive: Receive) -> bytes | Response:
                 if not message.get("more_body"):
                     return bytes(body)
     return refusal(408, f"The body did not arrive within {BODY_SECONDS} seconds. Send it again.")
+
+
+async def _refuse(reply: Response, receive: Receive, send: Send) -> None:
+    """It goes out at once. Closing on a client that is still sending would lose the reply."""
+    await send({"type": "http.response.start", "status": reply.status_code, "headers": reply.raw_headers})
+    await send({"type": "http.response.body", "body": reply.body, "more_body": True})
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LINGER_SECONDS):
+            while (await receive()).get("more_body"):
+                pass
+    await send({"type": "http.response.body"})
 
 
 def _name_in(host_header: str) -> str:
