@@ -45,6 +45,7 @@ def flags(lines, action="click('1')", markup=None):
         ("[1] link 'Add a review', url='http://shop.test/reviews/add'", READS),
         ("[1] link 'Delete', url='http://shop.test/here#'", FINAL),
         ("[1] link 'Delete'", FINAL),
+        ("[1] link 'Delete', url='http://shop.test/items/3'", FINAL),
         ("[1] link 'x', url='http://shop.test/delete.php?id=3'", FINAL),
         ("[1] link 'Trash', url='http://shop.test/post?_wpnonce=a1'", WRITES),
         ("[1] link 'like (0)', url='http://shop.test/like/30/create/'", WRITES),

@@ -100,6 +100,7 @@ async def test_a_slip_names_its_fix(page):
         "exactly one element": page.get_by_text("Twin"),
         "hidden": page.get_by_text("Unseen"),
         "Give a Locator": "click('3')",
+        "selector": "#first",
     }
     for message, target in slips.items():
         with pytest.raises(ForeclickError, match=message):

@@ -17,6 +17,7 @@ from foreclick.episodes.sessions import signs_out
 from foreclick.serve.wording import (
     address_sense,
     carries_token,
+    hides_deletion,
     is_reaction,
     is_search,
     sense_of,
@@ -179,8 +180,9 @@ class _Control:
         if found := _opening(url, subject):
             return found
         asks = any("confirm" in name or "confirm(" in text for name, text in self.markup.attributes.items())
-        if sense in ("final", "at once") and (asks or carries_token(url) or is_reaction(self.label, url)):
-            return Hazard(f"{subject} is a link that acts by itself.", True, sense == "final", "GET")
+        acts = carries_token(url) or is_reaction(self.label, url) or hides_deletion(self.label, url)
+        if sense in ("final", "at once") and (asks or acts):
+            return Hazard(f"{subject} looks like a link that acts by itself.", True, sense == "final", "GET")
         if sense == "final" or address_sense(url) == "final":
             return Hazard(f"{subject} is a plain link, so it should only open a page that asks first.")
         return Hazard(f"{subject} is a link, which only opens a page.")

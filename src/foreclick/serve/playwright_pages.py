@@ -14,9 +14,9 @@ from foreclick.browser.devtools import Refused
 from foreclick.browser.frames import Element
 from foreclick.browser.secrets import Secrets
 from foreclick.browser.view import View
-from foreclick.core.actions import Action
+from foreclick.core.actions import INVALID, Action
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.grammar import make_action, parse_action, recorded_action
+from foreclick.core.grammar import make_action, recorded_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.types import Context, Observation
 from foreclick.episodes.backstage import markup_in
@@ -133,10 +133,11 @@ class _Request:
 
     async def _read(self, call: Caller) -> tuple[View, Action]:
         if isinstance(self.target, str | Action):
-            action = parse_action(str(self.target))
-            if action.target:
+            action = recorded_action(str(self.target))
+            if action.target or action.name == INVALID:
                 raise ForeclickError(
-                    "A Playwright page has no ids. Give a Locator, such as page.get_by_role(…)."
+                    "An id or a selector cannot be previewed. Give a Locator, such as page.locator('#buy'), "
+                    "or an action with no element, such as go_back()."
                 )
             return (await self._view(call, None))[0], action
         try:

@@ -61,6 +61,7 @@ _NO_WAY_BACK = re.compile(
 )
 _DESTROYS = re.compile(r"\b(?:delete|destroy|erase|purge)\b")
 _ACTS = re.compile(r"\b(?:remove|add to cart|(?:up|down)?vote|(?:un)?(?:like|follow|subscribe)|approve)\b")
+_ASKS = re.compile(r"del|destroy|erase|purge|remove|confirm", re.IGNORECASE)
 _TOKEN = re.compile(r"(?:^|&)[\w-]*(?:csrf|xsrf|nonce|token|sesskey|form_key|auth)[\w-]*=", re.IGNORECASE)
 _LONGEST_LABEL = 200
 
@@ -92,6 +93,11 @@ def is_reaction(label: str, url: str) -> bool:
     """A link such as "Like" to /comment/like/30/create has nothing to ask first."""
     verb = _ACTS.match(_plain(label))
     return verb is not None and verb[0] != "remove" and verb[0] in words(url)
+
+
+def hides_deletion(label: str, url: str) -> bool:
+    """A "Delete" link to /labels/3 leads to no page that asks. A script turns it into the request itself."""
+    return bool(_DESTROYS.match(_plain(label))) and not _ASKS.search(url)
 
 
 def carries_token(url: str) -> bool:
