@@ -14,9 +14,10 @@ import pytest
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import parse_action
-from foreclick.core.types import Context, Message, Observation
+from foreclick.core.types import Candidate, Context, Message, Observation
 from foreclick.judges.llm import LanguageModelJudge
 from foreclick.models import ModelSettings, open_model
+from foreclick.rankers.llm import LanguageModelRanker
 from foreclick.worlds.prompt import WorldPrompt
 from foreclick.worlds.prompted import PromptedWorldModel
 
@@ -93,6 +94,18 @@ def test_the_judge_gives_a_verdict_or_asks_twice_and_a_second_run_is_free(base_u
     # A model this small may well be unreadable, but a fault between it and us is a failure.
     assert outcome(first) == outcome(second) in [(0,), (1,), ("judge", 2)]
     assert (second.usage.requests, second.usage.cached) == (0, first.usage.requests)
+
+
+@pytest.mark.filterwarnings("ignore:asked twice")
+def test_the_ranker_asks_in_both_orders_and_again_only_when_it_cannot_read(base_url):
+    page = Observation("RootWebArea 'Shop'\n\t[1] link 'Help'\n\t[2] link 'Cart'")
+    candidates = [Candidate(parse_action(f"click({element})")) for element in (1, 2)]
+    model = served(base_url, max_tokens=8)
+    ranking = asyncio.run(LanguageModelRanker(model).rank(Context("See my cart", (), page), candidates))
+    unreadable = sum(", unreadable: " in verdict for verdict in ranking.verdicts)
+    assert sorted(verdict[:7] for verdict in ranking.verdicts) == ["A=0 B=1", "A=1 B=0"]
+    assert sum(ranking.scores) == (2 - unreadable) / 2
+    assert 2 + unreadable <= model.usage.requests <= 4
 
 
 @pytest.mark.parametrize(

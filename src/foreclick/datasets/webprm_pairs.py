@@ -43,7 +43,7 @@ class PairRow(BaseModel):
         seen = Observation(_unexplained(tree), "" if " " in url and "://" not in url else url)
         context = context_of(goal, _earlier(_unexplained(trajectory)), seen)
         chosen, rejected = _response(responses, self.expected), _response(responses, 3 - self.expected)
-        state = self.source_name, self.state_idx
+        state = self.source_name.strip(), self.state_idx
         return Pair(row.file, row.place, state, self.pair_idx, context, chosen, rejected)
 
 
