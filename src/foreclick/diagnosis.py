@@ -17,6 +17,8 @@ _EXTRAS = {
         "--method grpo and sft, local models",
         ("torch", "transformers", "trl", "peft", "accelerate", "datasets"),
     ),
+    "serve": ("api", ("fastapi", "uvicorn")),
+    "mcp": ("mcp", ("mcp",)),
     "miniwob": ("the MiniWoB++ tasks", ("miniwob",)),
 }
 _ENCODER_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")

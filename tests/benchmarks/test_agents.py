@@ -67,7 +67,7 @@ def test_looking_deeper_finds_what_is_further_off(tasks):
         )
     dead, hall = (each.prediction.text for each in first_decision("S").candidates)
     assert dead.endswith("Then stop('Closed').")
-    assert re.search(r"at /hall\..* Then click.* on link 'Onward'\. Opens .*3\.50", hall)
+    assert re.search(r"Opens /hall\..* Then click.* on link 'Onward'\. Opens .*3\.50", hall)
 
 
 def test_branches_are_labelled_by_how_they_end(tasks):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from foreclick.benchmarks.contest import Contest
+from foreclick.benchmarks.labels import Name, labelled
 from foreclick.core.changes import KINDS
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
@@ -31,8 +32,6 @@ log = logging.getLogger(__name__)
 
 _QUESTIONS_A_BATCH = 256
 _REASONS_KEPT = 5
-
-Name = str | Path
 
 
 def bench_match(
@@ -58,7 +57,7 @@ def bench_match(
         raise ForeclickError(
             f"The limit must be at least 1, not {limit}. Leave it out to ask every question."
         )
-    entries = _labelled(world_models)
+    entries = labelled(world_models, CONTROLS)
     cards = {
         label: card for label, each in entries.items() if isinstance(each, Name) and (card := card_of(each))
     }
@@ -98,23 +97,6 @@ def bench_match(
     if report:
         write_match_report(result, Path(report))
     return result
-
-
-def _labelled(given: Name | Sequence[Name] | Mapping[str, Name | WorldModel]) -> dict[str, Name | WorldModel]:
-    if isinstance(given, Mapping):
-        entries = dict(given)
-    else:
-        names = [given] if isinstance(given, Name | WorldModel) else list(given)
-        if not all(isinstance(name, Name) for name in names):
-            raise ForeclickError('A world model object needs a label. Give it as {"mine": model}.')
-        paths = list(dict.fromkeys(map(Path, names)))
-        short = Counter([*CONTROLS, *(path.name for path in paths), ""])
-        entries = {path.name if short[path.name] == 1 else f"{path}/": path for path in paths}
-    if taken := [label for label in entries if label in CONTROLS]:
-        raise ForeclickError(
-            f"{taken[0]!r} is a control, and is always shown. Give your model another label."
-        )
-    return entries
 
 
 def _held_out(store: Store, split: Split, part: Part) -> tuple[list[Edge], list[DecisionPoint]]:

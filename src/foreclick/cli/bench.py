@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, HeldOutSite, ModelName, StoreArgument
 from foreclick.cli.output import print_json, say
@@ -65,6 +65,49 @@ def match(
         base_url=base_url,
     )
     show_match(result, report, as_json)
+
+
+@app.command()
+def rank(
+    store: Annotated[
+        str, Argument(metavar="[STORE]", help="A store, a file of preferences or a Hugging Face data set id.")
+    ] = str(DEFAULT_STORE),
+    world_models: Annotated[
+        list[str] | None,
+        Option(
+            "--world-model",
+            help="A trained model's folder, or rules, prompted, webworld or webdreamer. Repeatable.",
+        ),
+    ] = None,
+    ranker: Annotated[
+        str | None,
+        Option(help="A ranker's folder, llm or llm-pairwise. Default: fit the small one for each row."),
+    ] = None,
+    part: Annotated[
+        Literal["test", "validation", "all"] | None,
+        Option(help="Default: test or, with --ranker on a published set, all."),
+    ] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the split and the rejected actions.")] = 0,
+    limit: Annotated[int | None, Option(min=1, help="Test a seeded sample of this many preferences.")] = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """How often a ranker puts the chosen action first, with and without predicted states."""
+    from foreclick.benchmarks.rank import bench_rank
+    from foreclick.reports.ranking import print_rank
+
+    result = bench_rank(
+        store,
+        world_models or (),
+        ranker=ranker,
+        part=part,
+        seed=seed,
+        limit=limit,
+        model=model,
+        base_url=base_url,
+    )
+    (print_json if as_json else print_rank)(result)
 
 
 def show_match(result: "MatchResult", report: Path, as_json: bool) -> None:

@@ -65,6 +65,9 @@ def ranker(
     world_model: Annotated[
         str | None, Option(help="Learn to read this model's predicted states: a folder or a name.")
     ] = None,
+    policy: Annotated[
+        Path | None, Option(help="Learn to choose among the proposals of this folder from `train policy`.")
+    ] = None,
     method: Annotated[
         Literal["small", "sft"], Option(help="small trains on a CPU; sft is the paper's language model.")
     ] = "small",
@@ -88,6 +91,7 @@ def ranker(
         store,
         out,
         world_model=world_model,
+        policy=policy,
         method=method,
         objective=objective,
         split=split,

@@ -104,7 +104,7 @@ class _Fork:
 
     def preferences(self, seed: int) -> Iterator[Preference]:
         for goal, taken in self._successes.items():
-            good = {edge.outcome for edge in taken}
+            good = {outcome for edge in taken for outcome in (edge.outcome, *self._reached_later(edge))}
             pool = self._branches if goal in self._reserved else self._open_branches
             others = [branch for branch in pool if good.isdisjoint(branch.outcomes)]
             # A goal that was tried many times counts once for each action.
@@ -112,6 +112,11 @@ class _Fork:
                 chance = random.Random(f"{seed} {goal} {edge.state} {edge.move}")
                 if preference := self._preference(edge, self._shuffled(others, chance)):
                     yield preference
+
+    def _reached_later(self, edge: Edge) -> set[str]:
+        """An action that leads straight to one of these is a shortcut, and no mistake."""
+        steps = self._trajectories[edge.trajectory].steps
+        return {step.observation.parsed.key for step in steps if step.number > edge.number} - {edge.state}
 
     def _shuffled(self, others: list[Branch], chance: random.Random) -> list[Branch]:
         """A weighted draw without replacement."""

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 from foreclick.core.text import legible
 from foreclick.metrics.intervals import Estimate
 from foreclick.metrics.matching import CONTROLS, NOT_LINKS, TRUE_CHANGE, Score
+from foreclick.metrics.ranking import RankResult
 from foreclick.metrics.results import MatchResult
 from foreclick.metrics.success import Effort, RunReport
 
@@ -117,7 +118,7 @@ def effort_cells(effort: Effort) -> list[Cell]:
     ]
 
 
-def notes(result: MatchResult) -> list[str]:
+def notes(result: MatchResult | RankResult) -> list[str]:
     unscored = [f"Unscored {count:,} times: {legible(reason)}" for reason, count in result.unscored.items()]
     return unscored + [
         f"The {role} model: {used.requests:,} requests, {used.cached:,} more from the cache, "

@@ -7,13 +7,17 @@ them more than they deserve on a new goal.
 import logging
 from collections.abc import Sequence
 
+from foreclick.core.actions import Action
 from foreclick.core.errors import Unscored
 from foreclick.core.text import digest
+from foreclick.core.types import Context, Prediction
 from foreclick.datasets.goals import GoalSplit, goal_key
 from foreclick.datasets.preference import Preference
 from foreclick.store import Store
 from foreclick.training.foresight import with_predictions
 from foreclick.training.memory import fit_memories
+from foreclick.worlds.memory import Memory
+from foreclick.worlds.memory.cues import Cue, cue_of
 
 log = logging.getLogger(__name__)
 
@@ -55,5 +59,19 @@ def with_predictions_out_of_fold(
         rows = {
             at: each for at, each in enumerate(preferences) if fold_of[goal_key(each.context.goal)] == fold
         }
-        predicted |= zip(rows, with_predictions(memory, list(rows.values())), strict=True)
+        predicted |= zip(rows, with_predictions(_Sparing(memory), list(rows.values())), strict=True)
     return [predicted[at] for at in range(len(preferences))]
+
+
+class _Sparing:
+    """A memory never reads the goal, so the goals that meet at a state can share its predictions."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._said: dict[tuple[str, Action, Cue], Prediction] = {}
+
+    async def predict(self, context: Context, action: Action) -> Prediction:
+        key = context.observation.parsed.key, action, cue_of(context, action)
+        if key not in self._said:
+            self._said[key] = await self._memory.predict(context, action)
+        return self._said[key]

@@ -8,11 +8,12 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.splits import Part
 from foreclick.datasets.goals import GoalSplit, reserved_goals
 from foreclick.datasets.preference import Preference
-from foreclick.datasets.preferring import derive_preferences
+from foreclick.datasets.preferring import derive_preferences, verified_preferences
 from foreclick.datasets.webprm import read_preferences
 from foreclick.store import Store
 from foreclick.store.schema import FILE_NAME
 from foreclick.training.folds import with_predictions_out_of_fold
+from foreclick.training.proposals import proposal_preferences
 from foreclick.worlds.card import Card
 
 
@@ -53,6 +54,19 @@ def read_material(source: str | Path, seed: int, keeps_test: bool = True) -> Mat
         "from one of its states that led elsewhere and did not also succeed for that goal. "
         "Import or run more trajectories that have goals and rewards."
     )
+
+
+def proposed_material(source: str | Path, policy: Path, seed: int, keeps_test: bool) -> Material:
+    """A small policy's own proposals, and the store's verified preferences."""
+    with Store(source) as store:
+        verified = [each for trajectory in store.trajectories() for each in verified_preferences(trajectory)]
+        preferences = [*verified, *proposal_preferences(store, policy)]
+        split = GoalSplit(seed, reserved_goals(store), keeps_test)
+    if not preferences:
+        raise ForeclickError(
+            f"{policy} proposes none of the actions that succeeded in {source}. Train it on that store."
+        )
+    return Material(preferences, split, Path(source))
 
 
 def states_seen(card: Card, preferences: Sequence[Preference]) -> int:

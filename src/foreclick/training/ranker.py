@@ -14,7 +14,7 @@ from foreclick.models.roles import Roles
 from foreclick.rankers.card import FILE_NAME, Method, read_ranker_card
 from foreclick.rankers.small.fitting import Objective, Tuning
 from foreclick.training.foresight import with_predictions
-from foreclick.training.material import Material, read_material, states_seen
+from foreclick.training.material import Material, proposed_material, read_material, states_seen
 from foreclick.training.small_ranker import fit_small_ranker
 from foreclick.worlds.card import Card
 from foreclick.worlds.opening import card_of, open_world_model
@@ -46,6 +46,7 @@ def train_ranker(
     out: str | Path,
     *,
     world_model: str | Path | WorldModel | None = None,
+    policy: str | Path | None = None,
     method: Method = "small",
     objective: Objective | None = None,
     split: Literal["goal", "all"] = "goal",
@@ -59,6 +60,7 @@ def train_ranker(
 
     With `split="all"`, no goal is kept for a test. `objective` is for "small", and `recipe` and its
     `overrides` for "sft". `model` and `base_url` name a world model's language model.
+    With a trained `policy`'s folder, it learns to choose among that policy's proposals.
     """
     _check_room(Path(out), method)
     trainer = _trainer(Path(out), method, objective, recipe, overrides)
@@ -69,7 +71,10 @@ def train_ranker(
         "They name the model of `--world-model prompted`; `--set model=…` is what is tuned"
     )
 
-    material = read_material(store, seed, keeps_test=split != "all")
+    if policy:
+        material = proposed_material(store, Path(policy), seed, keeps_test=split != "all")
+    else:
+        material = read_material(store, seed, keeps_test=split != "all")
     if not (rows := material.part("train")):
         raise ForeclickError(
             f"All {len(material.preferences):,} preferences of {store} are of held-out goals. "

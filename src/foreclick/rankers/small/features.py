@@ -19,19 +19,10 @@ from foreclick.rankers.small.reading import Deed, Situation, Stems, deed_of, ste
 
 Keys = NDArray[np.uint32]
 
-K = {
-    "word": 0.5,
-    "cross": 1.0,
-    "dense": 1.0,
-    "pg": 1.0,
-    "pl": 1.0,
-    "lead": 1.0,
-    "rest": 1.0,
-    "ident": 1.0,
-    "last": 1.0,
-    "bag": 0.5,
-}
+# How loud each kind of feature is beside a plain measure. The penalty holds the quiet ones back more.
+_QUIET, _MIDDLING, _FIRM, _LOUD, _LOUDEST = 0.5, 0.8, 1.5, 2.5, 3.5
 _LEAST_PRIOR = 1e-6
+_MOST_CHARS = 2000
 _MOST_WORDS = 40  # On either side of a cross.
 _MIXER = np.uint32(0x9E3779B1)
 _NO_CHANGE = re.compile(
@@ -88,30 +79,30 @@ def _about_action(notes: "_Notes", situation: Situation, deed: Deed) -> None:
         "text is shown": bool(deed.text) and all(word in situation.shown for word in deed.text),
         "goal is here": len(goal & situation.here) * 3 >= len(goal),
     }
-    notes.cross("kind", kinds, [sign for sign, holds in signs.items() if holds], K["ident"] * 2)
+    notes.cross("kind", kinds, [sign for sign, holds in signs.items() if holds], _FIRM)
     for label, text in (("name", deed.name), ("link", deed.link), ("near", deed.neighbours)):
         _fit_to_goal(notes, situation, label, text)
     _fit_to_goal(notes, situation, f"{deed.verb} text", deed.text)
     _fit_to_goal(notes, situation, "value", stems(deed.node.value))
     _fit_to_goal(notes, situation, "action", deed.said)
-    notes.cross("action", ["any"], deed.said, K["bag"])
-    notes.cross("scope", [deed.verb], deed.scope, K["bag"])
-    notes.cross("identity", ["any", situation.page, last.identity], [deed.identity], K["ident"])
+    notes.cross("action", ["any"], deed.said, _QUIET)
+    notes.cross("scope", [deed.verb], deed.scope, _QUIET)
+    notes.cross("identity", ["any", situation.page, last.identity], [deed.identity], _MIDDLING)
     identities = (deed.kind, deed.identity, f"{deed.identity} {deed.neighbours}")
-    notes.cross("goal, identity", goal, identities, K["cross"])
-    notes.cross("goal, action", goal, deed.said or deed.neighbours, K["cross"])
-    notes.cross("last, action", (last.kind, *last.said), (deed.kind, *deed.said), K["last"])
+    notes.cross("goal, identity", goal, identities, _LOUD)
+    notes.cross("goal, action", goal, deed.said or deed.neighbours, _LOUD)
+    notes.cross("last, action", (last.kind, *last.said), (deed.kind, *deed.said), _MIDDLING)
 
 
 def _about_state(notes: "_Notes", situation: Situation, deed: Deed, prediction: str) -> None:
     """The first sentence tends to say where the action leads, and the rest what is there."""
-    prediction = prediction[:2000]
+    prediction = prediction[:_MOST_CHARS]
     end = found.end() if (found := _SENTENCE.match(prediction)) else len(prediction)
     lead, rest, last = stems(prediction[:end]), stems(prediction[end:]), situation.last
     idle = bool(_NO_CHANGE.search(prediction[:end]))
     effects = ["nothing changes" if idle else "something changes", f"starts {lead[:1]}"]
     effects += ["failure"] * bool(_FAILURE.search(prediction))
-    notes.cross("effect", effects, ("any", deed.verb, deed.kind, f"after {last.verb}"), K["ident"] * 2)
+    notes.cross("effect", effects, ("any", deed.verb, deed.kind, f"after {last.verb}"), _FIRM)
     if idle:  # What the page still shows is no news.
         return
     moved = tuple(word for word in lead if word not in situation.here)
@@ -130,10 +121,10 @@ def _about_state(notes: "_Notes", situation: Situation, deed: Deed, prediction: 
         notes.number(
             "goal words left", log1p(len(situation.goal.intersection(situation.place) - {*lead, *rest}))
         )
-    notes.cross("state", ["any"], (*moved, *rest), K["bag"])
-    notes.cross("goal, lead", situation.goal, moved, K["lead"])
-    notes.cross("goal, rest", situation.goal, rest, K["rest"])
-    notes.cross("last, state", (last.kind, *last.said), (*moved, *rest), K["pl"])
+    notes.cross("state", ["any"], (*moved, *rest), _QUIET)
+    notes.cross("goal, lead", situation.goal, moved, _LOUD)
+    notes.cross("goal, rest", situation.goal, rest, _LOUDEST)
+    notes.cross("last, state", (last.kind, *last.said), (*moved, *rest), _MIDDLING)
 
 
 def _fit_to_goal(notes: "_Notes", situation: Situation, label: str, text: Stems) -> None:
@@ -156,9 +147,9 @@ def _fit_to_goal(notes: "_Notes", situation: Situation, label: str, text: Stems)
         "new values": log1p(sum(not situation.here.issuperset(value.split()) for value in values)),
     }
     for name, value in measures.items():
-        notes.number(f"{label} {name}", value * K["dense"])
+        notes.number(f"{label} {name}", value)
     for word in shared:
-        notes.number(f"{label}: {word}", K["word"])
+        notes.number(f"{label}: {word}", _QUIET)
 
 
 class _Notes:
@@ -173,7 +164,7 @@ class _Notes:
     def cross(self, label: str, left: Iterable[str], right: Iterable[str], length: float) -> None:
         """One feature for each pair. Together they have this `length`, so a wordy text is no louder."""
         keys = np.add.outer((_hashes(left) ^ np.uint32(_hash(label))) * _MIXER, _hashes(right)).ravel()
-        if len(keys) and length:
+        if len(keys):
             self._crosses.append((keys, length / sqrt(len(keys))))
 
     def arrays(self) -> tuple[Keys, NDArray[np.float32]]:

@@ -20,8 +20,8 @@ Example = Sequence[Features]  # The chosen candidate's, then those of at least o
 Numbers = NDArray[np.float64]
 _Loss = Callable[[Numbers, NDArray[np.intp]], tuple[float, Numbers]]
 
-_PENALTIES = (3.0, 1.0, 0.3)  # Strongest first: each fit starts from the one before.
-_UNTUNED_PENALTY = 1.0
+_PENALTIES = (10.0, 3.0, 1.0, 0.3)  # Strongest first: each fit starts from the one before.
+_UNTUNED_PENALTY = 3.0
 _MOST_ITERATIONS = 60
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from foreclick.worlds.memory.arrays import Arrays
+from foreclick.core.arrays import Arrays
 
 _TREES = 40
 _MOST_ROWS_A_TREE = 20_000

@@ -8,13 +8,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from foreclick.core.actions import INVALID, Action
-from foreclick.core.changes import EFFECTS, Effect, describe, landmark_phrases, within
+from foreclick.core.actions import Action
+from foreclick.core.arrays import Arrays, read_arrays, write_arrays
+from foreclick.core.changes import EFFECTS, Effect, describe, describe_no_effect, landmark_phrases, within
 from foreclick.core.splits import Split
 from foreclick.core.text import clip, digest
 from foreclick.core.types import Context, Prediction
 from foreclick.worlds.card import Card, read_card
-from foreclick.worlds.memory.arrays import Arrays, read_arrays, write_arrays
 from foreclick.worlds.memory.cues import cue_of
 from foreclick.worlds.memory.evidence import Case, Evidence, Fact, Numbers
 from foreclick.worlds.memory.forest import Forest
@@ -41,9 +41,7 @@ class Memory:
     async def predict(self, context: Context, action: Action) -> Prediction:
         cue, tree = cue_of(context, action), context.observation.parsed
         if not action.reaches_page or cue.role == "missing":
-            return Prediction(
-                f"{_why_nothing_happens(action)} {describe('stays', cue.title, cue.address, ())}", 1.0
-            )
+            return Prediction(describe_no_effect(action, tree), 1.0)
         evidence = Evidence(cue, tree, self.recall.neighbours(cue, signature(cue, tree)))
         [chances] = _estimates(self.effects, [evidence.for_effect()])
         effect = EFFECTS[int(chances.argmax())]
@@ -130,12 +128,6 @@ def _worded(effect: Effect, facts: list[Fact], evidence: Evidence) -> str:
         return describe(effect, cue.title, cue.address, phrases)
     place = dict(facts)
     return describe(effect, place.get("title", ""), place.get("address", ""), phrases)
-
-
-def _why_nothing_happens(action: Action) -> str:
-    if action.name == INVALID:
-        return "This is not a valid action."
-    return f"The page has no element {action.target}." if action.target else "This only answers the user."
 
 
 def _as_line(recalled: Recollection) -> str:

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
+from foreclick.core.arrays import Arrays
 from foreclick.core.changes import Effect
 from foreclick.core.text import words
 from foreclick.core.tree import Tree
-from foreclick.worlds.memory.arrays import Arrays
 from foreclick.worlds.memory.cues import Cue
 
 Signature = NDArray[np.uint32]

@@ -1,0 +1,60 @@
+"""Putting preferences to a ranker, in shuffled order. A tie counts against the chosen action."""
+
+import asyncio
+import random
+from collections.abc import Sequence
+from itertools import islice
+
+from foreclick.core.errors import Unscored
+from foreclick.core.progress import progress
+from foreclick.core.protocols import Ranker
+from foreclick.core.types import Candidate, Context
+from foreclick.core.waiting import together
+from foreclick.datasets.preference import Preference
+from foreclick.metrics.ranking import Result
+from foreclick.rankers.llm import LanguageModelRanker
+from foreclick.rankers.small import SmallRanker
+
+_AT_ONCE = 32
+
+
+async def quiz(ranker: Ranker, preferences: Sequence[Preference | Unscored]) -> list[Result | Unscored]:
+    """In the same order. One failure never stops the rest."""
+    results: list[Result | Unscored] = []
+    waiting = progress(preferences, "Ranking")
+    while batch := list(islice(waiting, _AT_ONCE)):
+        results += await asyncio.gather(*(_unless_unscored(ranker, each) for each in batch))
+    return results
+
+
+async def _unless_unscored(ranker: Ranker, preference: Preference | Unscored) -> Result | Unscored:
+    try:
+        return preference if isinstance(preference, Unscored) else await _result(ranker, preference)
+    except Unscored as failure:
+        return failure
+
+
+async def _result(ranker: Ranker, preference: Preference) -> Result:
+    context = preference.context
+    if isinstance(ranker, SmallRanker):  # It scores each candidate alone, so one list settles every pair.
+        chosen, *others = await _scores(ranker, context, preference.candidates)
+        return Result(sum(chosen > other for other in others), chosen > max(others))
+
+    pairs = await together(
+        _scores(ranker, context, (preference.chosen, each)) for each in preference.rejected
+    )
+    is_language_model = isinstance(ranker, LanguageModelRanker)
+    # A language model's score is its share of the verdicts. Short of all, one was wrong or unreadable.
+    won = [ours > theirs and (ours == 1 or not is_language_model) for ours, theirs in pairs]
+    if len(won) == 1 or (isinstance(ranker, LanguageModelRanker) and ranker.pairwise):
+        return Result(sum(won), all(won))
+    chosen, *others = await _scores(ranker, context, preference.candidates)
+    return Result(sum(won), chosen > max(others))
+
+
+async def _scores(ranker: Ranker, context: Context, candidates: Sequence[Candidate]) -> list[float]:
+    """In the order given, which the ranker never sees."""
+    chance = random.Random(f"{context.goal} {[str(each.action) for each in candidates]}")
+    order = chance.sample(range(len(candidates)), len(candidates))
+    ranking = await ranker.rank(context, [candidates[at] for at in order])
+    return [score for _, score in sorted(zip(order, ranking.scores, strict=True))]

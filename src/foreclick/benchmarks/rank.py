@@ -1,0 +1,196 @@
+"""`bench rank`: how often a ranker puts the chosen action first, with and without predicted states."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from foreclick.benchmarks.labels import Name, labelled
+from foreclick.benchmarks.quizzing import quiz
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.protocols import Ranker, WorldModel
+from foreclick.core.text import digest
+from foreclick.core.waiting import wait_for
+from foreclick.datasets.goals import goal_key
+from foreclick.datasets.preference import Preference
+from foreclick.metrics.matching import ECHO, TRUE_CHANGE
+from foreclick.metrics.ranking import CONTROLS, NO_STATE, Item, RankResult, RankTally, Result
+from foreclick.models.roles import Roles
+from foreclick.rankers.opening import open_ranker, ranker_card_of
+from foreclick.rankers.small import SmallRanker
+from foreclick.rankers.small.fitting import Tuning
+from foreclick.training.foresight import with_predictions, with_true_changes, without_predictions
+from foreclick.training.material import Material, read_material, states_seen
+from foreclick.training.small_ranker import tuned_head
+from foreclick.worlds.card import Card
+from foreclick.worlds.controls import Echo
+from foreclick.worlds.opening import card_of, open_world_model
+
+log = logging.getLogger(__name__)
+
+_REASONS_KEPT = 5
+_MORE_GOALS = "Add more goals, try another `--seed`, or test a trained ranker with `--ranker R --part all`."
+
+RankPart = Literal["test", "validation", "all"]
+_Row = Sequence[Preference | Unscored]
+
+
+def bench_rank(
+    store: str | Path,
+    world_models: Name | Sequence[Name] | Mapping[str, Name | WorldModel] = (),
+    *,
+    ranker: Name | Ranker | None = None,
+    part: RankPart | None = None,
+    seed: int = 0,
+    limit: int | None = None,
+    model: str | None = None,
+    base_url: str | None = None,
+) -> RankResult:
+    """Score a ranker on held-out goals, with each world model's predictions and beside the controls.
+
+    Without `ranker`, the small one is fitted and tuned anew for each row. `store` may also be a file of
+    preferences or a Hugging Face data set id, all of which a given ranker is tested on unless `part` is set.
+    """
+    _check_options(ranker, part, limit)
+    entries, roles = labelled(world_models, CONTROLS), Roles(model, base_url)
+    cards = {label: card_of(each) for label, each in entries.items() if isinstance(each, Name)}
+    models = {
+        label: open_world_model(each, roles) if isinstance(each, Name) else each
+        for label, each in entries.items()
+    }
+    given = open_ranker(ranker, roles) if isinstance(ranker, Name) else ranker
+    roles.check_flags_are_used("Add `--ranker llm` or `--world-model prompted`")
+    reads_states = not isinstance(given, SmallRanker) or given.with_states is not None
+    if models and not reads_states:
+        raise ForeclickError(
+            f"{ranker} never learned to read predicted states. Train it with `--world-model`."
+        )
+
+    material = read_material(store, seed)
+    part = part or ("all" if given and not material.store else "test")
+    asked, left_out = _new_to(ranker, _held_out(material, store, part))
+    tested = sorted(asked, key=lambda each: digest(seed, each.context.goal, each.chosen.action))[:limit]
+    refitted = [label for label in models if material.refits(cards.get(label))]
+    _refuse_overlap({label: card for label, card in cards.items() if label not in refitted}, tested)
+    lessons = [] if given else _lessons(material, store)
+
+    results: dict[str, list[Result | Unscored]] = {}
+    tuning: dict[str, Tuning] = {}
+    for label, row in _rows(material, [*lessons, *tested], models, refitted, reads_states):
+        log.info("Scoring the row: %s", label)
+        taught, questions = row[: len(lessons)], row[len(lessons) :]
+        if given:
+            results[label] = wait_for(quiz(given, questions))
+        elif fit := _fitted(material, taught):
+            results[label], tuning[label] = wait_for(quiz(fit[0], questions)), fit[1]
+        else:
+            results[label] = [next(each for each in taught if isinstance(each, Unscored))] * len(tested)
+
+    items = [Item(each.source, goal_key(each.context.goal), len(each.rejected)) for each in tested]
+    scored = {
+        label: [each if isinstance(each, Result) else None for each in row] for label, row in results.items()
+    }
+    failures = Counter(str(each) for row in results.values() for each in row if isinstance(each, Unscored))
+    tally = RankTally(items, scored, averages_sources=not material.store)
+    scores = tally.scores()
+    return RankResult(
+        with_states=next((scores[label].fractions() for label in models), None),
+        without_states=scores[NO_STATE].fractions(),
+        ranker=_name_of(ranker),
+        part=part,
+        seed=seed,
+        preferences=len(tested),
+        verified=sum(each.verified for each in tested),
+        goals=len({item.goal for item in items}),
+        sources=dict(sorted(Counter(item.source for item in items).items())),
+        averages_sources=not material.store,
+        scores=scores,
+        leads=tally.leads(),
+        tuning=tuning,
+        refitted=refitted,
+        left_out=left_out,
+        unscored=dict(failures.most_common(_REASONS_KEPT)),
+        usage=roles.usage(),
+    )
+
+
+def _check_options(ranker: Name | Ranker | None, part: RankPart | None, limit: int | None) -> None:
+    if limit is not None and limit < 1:
+        raise ForeclickError(f"The limit must be at least 1, not {limit}. Leave it out to ask about all.")
+    if part == "all" and ranker is None:
+        raise ForeclickError("`--part all` leaves nothing to fit the small ranker on. Add `--ranker`.")
+
+
+def _name_of(ranker: Name | Ranker | None) -> str | None:
+    if ranker is None:
+        return None
+    return str(ranker) if isinstance(ranker, Name) else type(ranker).__name__
+
+
+def _held_out(material: Material, source: Name, part: RankPart) -> list[Preference]:
+    if held_out := list(material.preferences) if part == "all" else material.part(part):
+        return held_out
+    raise ForeclickError(f"{_size(material, source)}, and none falls in the {part} part. {_MORE_GOALS}")
+
+
+def _lessons(material: Material, source: Name) -> list[Preference]:
+    train, validation = material.part("train"), material.part("validation")
+    if not train:
+        raise ForeclickError(f"{_size(material, source)}, and none is left to fit a ranker on. {_MORE_GOALS}")
+    if not validation:
+        log.warning("No goal fell to validation, so no row's ranker is tuned. Add more goals.")
+    return [*train, *validation]
+
+
+def _size(material: Material, source: Name) -> str:
+    goals = {goal_key(each.context.goal) for each in material.preferences}
+    return f"{source} has too few goals with preferences ({len(goals):,})"
+
+
+def _new_to(ranker: Name | Ranker | None, preferences: list[Preference]) -> tuple[list[Preference], int]:
+    """Those whose goal the ranker was not trained on, and how many others there were."""
+    card = ranker_card_of(ranker) if isinstance(ranker, Name) else None
+    known = set(card.trained_goals if card else ())
+    if new := [each for each in preferences if goal_key(each.context.goal) not in known]:
+        return new, len(preferences) - len(new)
+    raise ForeclickError(
+        f"{ranker} was trained or tuned on every goal that it would be tested on. Train it without "
+        "`--split all` and test with the same `--seed`, or test on another store."
+    )
+
+
+def _refuse_overlap(cards: Mapping[str, Card | None], tested: Sequence[Preference]) -> None:
+    for label, card in cards.items():
+        if card and (seen := states_seen(card, tested)):
+            raise ForeclickError(
+                f"{label} was trained on {seen:,} of the states that it would be tested on, and only a memory "
+                "model can be refitted, from a store. Train it on other data, or test on other data."
+            )
+
+
+def _rows(
+    material: Material,
+    preferences: list[Preference],
+    models: Mapping[str, WorldModel],
+    refitted: list[str],
+    reads_states: bool,
+) -> Iterator[tuple[str, _Row]]:
+    yield NO_STATE, [without_predictions(each) for each in preferences]
+    if not reads_states:
+        return
+    yield ECHO, with_predictions(Echo(), preferences)
+    out_of_fold = material.out_of_fold(preferences) if refitted else []
+    for label, model in models.items():
+        yield label, out_of_fold if label in refitted else with_predictions(model, preferences)
+    if any(each.true_changes for each in preferences):
+        yield TRUE_CHANGE, [with_true_changes(each) for each in preferences]
+
+
+def _fitted(material: Material, lessons: _Row) -> tuple[SmallRanker, Tuning] | None:
+    """None if the row's world model failed on every training preference."""
+    usable = Material([each for each in lessons if isinstance(each, Preference)], material.split, None)
+    if not (train := usable.part("train")):
+        return None
+    head, tuning = tuned_head(train, usable.part("validation"))
+    return SmallRanker(head, head), tuning

@@ -1,0 +1,135 @@
+"""Pairwise and best-of-N accuracy. The preferences of one goal move, and are resampled, together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from foreclick.metrics.intervals import Estimate, Values, ratio
+from foreclick.metrics.matching import CHANCE, ECHO, TRUE_CHANGE
+from foreclick.models import Usage
+from foreclick.rankers.small.fitting import Tuning
+
+NO_STATE = "no state"
+CONTROLS = (CHANCE, NO_STATE, ECHO, TRUE_CHANGE)
+
+
+class Item(NamedTuple):
+    """One preference. `pairs` counts its rejected actions."""
+
+    source: str
+    goal: str
+    pairs: int
+
+
+class Result(NamedTuple):
+    """How many of its pairs the chosen action won, and whether it came first. Chance wins fractions."""
+
+    pairs_won: float
+    came_first: float
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    pairwise: Estimate | None
+    best_of_n: Estimate | None
+
+
+@dataclass(frozen=True)
+class Fractions:
+    pairwise: float | None
+    best_of_n: float | None
+
+
+@dataclass(frozen=True)
+class RankScore:
+    overall: Accuracy
+    by_source: dict[str, Accuracy]
+    unscored: int
+
+    def fractions(self) -> Fractions:
+        return Fractions(*(each.value if each else None for each in vars(self.overall).values()))
+
+
+@dataclass(frozen=True)
+class RankLead:
+    """A paired difference, on the preferences that both rows scored."""
+
+    model: str
+    over: str
+    by: Accuracy
+
+
+@dataclass(frozen=True)
+class RankResult:
+    """What `bench rank` found. Its JSON is this record, field for field.
+
+    `with_states` is the first world model's row. `ranker` is None where the small one was fitted for each row,
+    with the settings in `tuning`. If `averages_sources`, each source weighs the same in an overall figure.
+    `refitted` names the memory models that were. `left_out` counts preferences whose goal the ranker knew.
+    """
+
+    with_states: Fractions | None
+    without_states: Fractions
+    ranker: str | None
+    part: str
+    seed: int
+    preferences: int
+    verified: int
+    goals: int
+    sources: dict[str, int]
+    averages_sources: bool
+    scores: dict[str, RankScore]
+    leads: list[RankLead]
+    tuning: dict[str, Tuning]
+    refitted: list[str]
+    left_out: int
+    unscored: dict[str, int]
+    usage: dict[str, Usage]
+
+
+class RankTally:
+    """`results` has a list for each row, in the order of `items`. None is unscored."""
+
+    def __init__(
+        self, items: Sequence[Item], results: Mapping[str, Sequence[Result | None]], averages_sources: bool
+    ) -> None:
+        self._sources = np.array([item.source for item in items])
+        self._goals = np.unique([item.goal for item in items], return_inverse=True)[1]
+        self._pairs = np.array([item.pairs for item in items], float)
+        self._averages_sources = averages_sources
+        chance = [Result(item.pairs / 2, 1 / (item.pairs + 1)) for item in items]
+        self._rows = {
+            label: np.array([(np.nan, np.nan) if each is None else each for each in row], float)
+            for label, row in {CHANCE: chance, **results}.items()
+        }
+
+    def scores(self) -> dict[str, RankScore]:
+        return {label: self._score(row) for label, row in self._rows.items()}
+
+    def leads(self) -> list[RankLead]:
+        models = [label for label in self._rows if label not in (CHANCE, NO_STATE, ECHO)]
+        return [
+            RankLead(model, over, self._accuracy(self._rows[model] - self._rows[over]))
+            for model in models
+            for over in (NO_STATE, ECHO)
+            if over in self._rows
+        ]
+
+    def _score(self, row: Values) -> RankScore:
+        by_source = {
+            str(source): self._accuracy(np.where((self._sources == source)[:, None], row, np.nan))
+            for source in np.unique(self._sources)
+        }
+        return RankScore(self._accuracy(row), by_source, int(np.isnan(row[:, 0]).sum()))
+
+    def _accuracy(self, row: Values) -> Accuracy:
+        return Accuracy(self._share(row[:, 0], self._pairs), self._share(row[:, 1], np.ones(len(row))))
+
+    def _share(self, won: Values, asked: Values) -> Estimate | None:
+        weights = np.ones(len(won))
+        for source in np.unique(self._sources) if self._averages_sources else ():
+            members = self._sources == source
+            weights[members] = 1 / (asked[members & ~np.isnan(won)].sum() or 1)
+        return ratio(won * weights, asked * weights, self._goals)

@@ -1,0 +1,76 @@
+"""`bench rank` in a terminal."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from foreclick.core.text import legible
+from foreclick.metrics.ranking import CONTROLS, Accuracy, RankResult
+from foreclick.reports.tables import Cell, Row, Table, label_of, notes, percent
+from foreclick.reports.terminal import plain_console, print_table
+
+_MEASURES = ["pairwise", "best-of-N"]
+
+
+def print_rank(result: RankResult) -> None:
+    console = plain_console()
+    console.print(_summary(result))
+    print_table(console, _overall(result))
+    if len(result.sources) > 1:
+        print_table(console, _by_source(result, "pairwise", "Pairwise by source"), stacked=True)
+        print_table(console, _by_source(result, "best_of_n", "Best-of-N by source"), stacked=True)
+    print_table(console, _leads(result))
+    console.print("", *_caveats(result), *notes(result), sep="\n")
+
+
+def _summary(result: RankResult) -> str:
+    part = "all goals" if result.part == "all" else f"{result.part} part, seed {result.seed}"
+    ranker = legible(result.ranker) if result.ranker else "the small one, fitted and tuned alike for each row"
+    averaged = ", averaged over sources" if result.averages_sources and len(result.sources) > 1 else ""
+    return (
+        f"{result.preferences:,} preferences from {result.goals:,} goals ({part}).\nRanker: {ranker}.\n"
+        f"Percent{averaged}, with 95% intervals over goals."
+    )
+
+
+def _overall(result: RankResult) -> Table:
+    rows = [
+        Row(label_of(label), [*_cells(score.overall), Cell(f"{score.unscored:,}")], label in CONTROLS)
+        for label, score in result.scores.items()
+    ]
+    return Table("Ranking accuracy", [*_MEASURES, "unscored"], rows)
+
+
+def _by_source(result: RankResult, measure: Literal["pairwise", "best_of_n"], title: str) -> Table:
+    rows = [
+        Row(
+            label_of(label),
+            [percent(getattr(score.by_source[source], measure)) for source in result.sources],
+            label in CONTROLS,
+        )
+        for label, score in result.scores.items()
+    ]
+    sizes = Row("preferences", [Cell(f"{count:,}") for count in result.sources.values()], is_control=True)
+    return Table(title, list(map(legible, result.sources)), [*rows, sizes])
+
+
+def _leads(result: RankResult) -> Table:
+    rows = [
+        Row(f"{label_of(lead.model)} over {lead.over}", _cells(lead.by, "+"), lead.model in CONTROLS)
+        for lead in result.leads
+    ]
+    return Table("Paired differences, in points", _MEASURES, rows)
+
+
+def _cells(accuracy: Accuracy, sign: str = "") -> list[Cell]:
+    return [percent(accuracy.pairwise, sign=sign), percent(accuracy.best_of_n, sign=sign)]
+
+
+def _caveats(result: RankResult) -> Iterator[str]:
+    if unverified := result.preferences - result.verified:
+        yield f"{unverified:,} preferences are unverified: nothing here shows that their rejected actions fail."
+    for label in result.refitted:
+        yield f"{legible(label)} was refitted on this store, and predicted only goals that it had not seen."
+    if result.left_out:
+        yield f"{result.left_out:,} preferences are left out, because the ranker was trained on their goals."
+    if result.tuning and result.part == "validation":
+        yield "Each row was tuned on these same goals, so its figures are a little high."
