@@ -4,6 +4,7 @@ from foreclick.agents.agent import Agent
 from foreclick.benchmarks.comparing import compare
 from foreclick.benchmarks.match import bench_match
 from foreclick.benchmarks.miniwob import MiniWob
+from foreclick.benchmarks.rank import bench_rank
 from foreclick.benchmarks.replaying import replay
 from foreclick.benchmarks.running import run
 from foreclick.benchmarks.scoring import score
@@ -24,11 +25,13 @@ from foreclick.demo import run_demo
 from foreclick.diagnosis import doctor
 from foreclick.episodes.conformance import check_site
 from foreclick.episodes.exploring import explore
+from foreclick.rankers.opening import load_ranker
 from foreclick.serve.playwright_pages import preview, preview_sync
 from foreclick.serve.predict import predict
 from foreclick.serve.previews import Preview
 from foreclick.sites.arena import Arena
 from foreclick.training.policy import train_policy
+from foreclick.training.ranker import train_ranker
 from foreclick.training.world import train_world
 from foreclick.worlds.opening import load_world_model
 from foreclick.worlds.oracle import Oracle
@@ -63,6 +66,7 @@ __all__ = [
     "Verdict",
     "WorldModel",
     "bench_match",
+    "bench_rank",
     "browse",
     "check_site",
     "compare",
@@ -73,6 +77,7 @@ __all__ = [
     "import_go_browse",
     "import_jsonl",
     "load_agent",
+    "load_ranker",
     "load_world_model",
     "login",
     "parse_action",
@@ -84,5 +89,6 @@ __all__ = [
     "run_demo",
     "score",
     "train_policy",
+    "train_ranker",
     "train_world",
 ]

@@ -9,7 +9,7 @@ from support.site import sample_store
 
 from foreclick import ForeclickError, Prediction, Split, Unscored, Verdict, bench_match, train_world
 from foreclick.judges import opening
-from foreclick.worlds.card import read_card
+from foreclick.worlds.card import WorldCard
 
 LEXICAL = {"judges": ["lexical"]}
 
@@ -89,7 +89,7 @@ def test_training_adds_to_the_rules(store, memory):
 
 
 def test_new_states_of_a_trained_page_are_not_an_unseen_page(store, memory, tmp_path):
-    card = read_card(memory)
+    card = WorldCard.read(memory)
     card.model_copy(update={"trained_states": []}).save(copy := shutil.copytree(memory, tmp_path / "copy"))
     with pytest.raises(ForeclickError, match="copy was trained on a page that this split calls unseen"):
         bench_match(store, copy, split=Split("page"), **LEXICAL)

@@ -24,7 +24,7 @@ from foreclick.training.examples import training_transitions
 from foreclick.training.folder import RunFolder
 from foreclick.training.grpo import SharingTrainer, require_plain_attention
 from foreclick.training.prefixes import sample
-from foreclick.worlds.card import read_card
+from foreclick.worlds.card import WorldCard
 from foreclick.worlds.tuned import load_tuned
 
 ADAPTER = "adapter_model.safetensors"
@@ -53,13 +53,13 @@ def same_weights(one, other):
 
 
 def predict(folder, transition):
-    world = load_tuned(folder, read_card(folder))
+    world = load_tuned(folder, WorldCard.read(folder))
     return asyncio.run(world.predict(transition.context, transition.action)).text
 
 
 def test_the_warm_start_and_the_final_model_both_load_wherever_they_are_copied(trained, store, tmp_path):
     for folder, method in [(trained / "warm-start", "sft"), (trained, "grpo")]:
-        card = read_card(folder)
+        card = WorldCard.read(folder)
         assert (card.method, card.settings["max_new_tokens"]) == (method, 4)
         assert set(card.trained_states) == {edge.state for edge in store.edges()}
         assert predict(shutil.copytree(folder, tmp_path / method), store.transition(store.edges()[0]))
@@ -215,7 +215,7 @@ def test_a_row_with_a_30000_token_tree_trains(tmp_path):
 def test_a_start_that_fails_says_why_and_does_not_block_the_folder(store, tmp_path, setting, message):
     with pytest.raises(ForeclickError, match=message):
         train(store, tmp_path, setting)
-    assert read_card(train(store, tmp_path, "grpo.steps=0")).method == "grpo"
+    assert WorldCard.read(train(store, tmp_path, "grpo.steps=0")).method == "grpo"
 
 
 def test_a_store_without_decision_points_says_so(store, tmp_path):
@@ -225,4 +225,4 @@ def test_a_store_without_decision_points_says_so(store, tmp_path):
 
 def test_a_card_without_its_settings_is_refused(trained):
     with pytest.raises(ForeclickError, match="no valid setting 'max_new_tokens'"):
-        load_tuned(trained, read_card(trained).model_copy(update={"settings": {}}))
+        load_tuned(trained, WorldCard.read(trained).model_copy(update={"settings": {}}))

@@ -14,7 +14,7 @@ from foreclick.core.types import Candidate, Context, Observation, Prediction, Re
 from foreclick.datasets.goals import goal_key
 from foreclick.datasets.preference import Preference
 from foreclick.models.local import LocalModel, as_chat, load_tokenizer, prompt_tokens
-from foreclick.rankers.card import read_ranker_card
+from foreclick.rankers.card import RankerCard
 from foreclick.rankers.tuned import load_tuned_ranker
 from foreclick.training import ranker_sft
 from foreclick.training.folder import RunFolder
@@ -66,7 +66,7 @@ def examples(preferences, tokenizer, *overrides):
 def test_the_loss_falls_and_the_folder_has_a_card_and_no_pickle(trained):
     losses = [point["loss"] for point in RunFolder(trained).curve()]
     assert len(losses) == 4 and losses[-1] < losses[0] - 1
-    card = read_ranker_card(trained)
+    card = RankerCard.read(trained)
     assert (card.method, card.settings["with_states"], card.settings["without_states"]) == (
         "sft",
         True,

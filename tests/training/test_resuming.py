@@ -13,7 +13,7 @@ from support.tiny_model import tiny_model, train
 
 from foreclick.core.errors import ForeclickError
 from foreclick.training.folder import RunFolder
-from foreclick.worlds.card import read_card
+from foreclick.worlds.card import WorldCard
 
 FOUR_STEPS = ("warm_start.steps=4", "grpo.steps=4", "grpo.beta=0.04", "grpo.learning_rate=0.01")
 TRAIN = """
@@ -94,7 +94,7 @@ def test_ctrl_c_in_either_stage_redoes_only_unsaved_steps(store, tmp_path, steps
             train(store, tmp_path, *FOUR_STEPS)
     assert "The same command resumes" in caplog.text
     with pytest.raises(ForeclickError, match="no finished world model"):
-        read_card(tmp_path)
+        WorldCard.read(tmp_path)
     train(store, tmp_path, *FOUR_STEPS)
     assert steps == [("grpo", 3), ("grpo", 4)]
     assert_same_outcome(tmp_path, uninterrupted)
@@ -164,4 +164,4 @@ def test_two_processes_train_one_model_and_write_each_step_once(store, tmp_path)
         for process in processes:
             process.kill()
     assert outcome(tmp_path)[0] == [("warm-start", 1), ("warm-start", 2), ("grpo", 1), ("grpo", 2)]
-    assert read_card(tmp_path).method == "grpo"
+    assert WorldCard.read(tmp_path).method == "grpo"

@@ -25,7 +25,7 @@ from foreclick.metrics.results import MatchResult
 from foreclick.models.roles import Roles
 from foreclick.reports.html import write_match_report
 from foreclick.store import Edge, Store
-from foreclick.worlds.card import Card
+from foreclick.worlds.card import WorldCard
 from foreclick.worlds.opening import card_of, open_world_model
 
 log = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ def _held_out(store: Store, split: Split, part: Part) -> tuple[list[Edge], list[
     return held_out, sorted(points, key=lambda point: digest(split.seed, "order", point.origin.state))
 
 
-def _refuse_overlap(cards: Mapping[str, Card], points: list[DecisionPoint], part: Part) -> None:
+def _refuse_overlap(cards: Mapping[str, WorldCard], points: list[DecisionPoint], part: Part) -> None:
     tested = {point.origin.state for point in points}
     for label, card in cards.items():
         if seen := tested.intersection(card.trained_states):
@@ -125,7 +125,9 @@ def _refuse_overlap(cards: Mapping[str, Card], points: list[DecisionPoint], part
             )
 
 
-def _refuse_known_places(cards: Mapping[str, Card], held_out: list[Edge], split: Split, part: Part) -> None:
+def _refuse_known_places(
+    cards: Mapping[str, WorldCard], held_out: list[Edge], split: Split, part: Part
+) -> None:
     """New states are not enough for a result that is called an unseen page or site."""
     if split.by not in ("page", "site"):
         return

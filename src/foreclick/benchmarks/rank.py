@@ -23,7 +23,7 @@ from foreclick.rankers.small.fitting import Tuning
 from foreclick.training.foresight import with_predictions, with_true_changes, without_predictions
 from foreclick.training.material import Material, read_material, states_seen
 from foreclick.training.small_ranker import tuned_head
-from foreclick.worlds.card import Card
+from foreclick.worlds.card import WorldCard
 from foreclick.worlds.controls import Echo
 from foreclick.worlds.opening import card_of, open_world_model
 
@@ -160,12 +160,12 @@ def _new_to(ranker: Name | Ranker | None, preferences: list[Preference]) -> tupl
     )
 
 
-def _refuse_overlap(cards: Mapping[str, Card | None], tested: Sequence[Preference]) -> None:
+def _refuse_overlap(cards: Mapping[str, WorldCard | None], tested: Sequence[Preference]) -> None:
     for label, card in cards.items():
         if card and (seen := states_seen(card, tested)):
             raise ForeclickError(
-                f"{label} was trained on {seen:,} of the states that it would be tested on, and only a memory "
-                "model can be refitted, from a store. Train it on other data, or test on other data."
+                f"{label} was trained on {seen:,} of the states that it would be tested on, and only a "
+                "memory model can be refitted, from a store. Train it on other data, or test on other data."
             )
 
 

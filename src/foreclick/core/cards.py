@@ -24,8 +24,12 @@ class Card(_Versioned):
         write_text(folder / self.FILE_NAME, self.model_dump_json(indent=1))
 
     @classmethod
+    def newest_version(cls) -> int:
+        return int(cls.model_fields["version"].default)
+
+    @classmethod
     def read(cls, folder: Path) -> Self:
-        file, newest = folder / cls.FILE_NAME, cls.model_fields["version"].default
+        file, newest = folder / cls.FILE_NAME, cls.newest_version()
         if not file.is_file():
             raise ForeclickError(
                 f"{folder} holds no finished {cls.NOUN} ({cls.FILE_NAME} is missing). "

@@ -1,5 +1,6 @@
 """Naming an element by what it is, because its id differs between visits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -42,11 +43,14 @@ def move_key(tree: Tree, action: Action) -> str | None:
 
 def for_another_visit(action: Action, old: Tree, new: Tree) -> Action | None:
     """The action with the ids that its elements have in `new`. None if one of them is not there."""
+    return with_other_ids(action, lambda each: key.find(new) if (key := ElementKey.of(old, each)) else None)
+
+
+def with_other_ids(action: Action, twin_of: Callable[[str], str | None]) -> Action | None:
     arguments = dict(action.arguments)
     for name, value in action.arguments:
         if name.endswith("bid"):
-            key = ElementKey.of(old, str(value))
-            if not key or not (twin := key.find(new)):
+            if not (twin := twin_of(str(value))):
                 return None
             arguments[name] = twin
     return Action(action.name, tuple(arguments.items()))

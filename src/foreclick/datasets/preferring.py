@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from foreclick.core.actions import Action
 from foreclick.core.changes import describe_change
+from foreclick.core.elements import with_other_ids
 from foreclick.core.progress import progress
 from foreclick.core.tree import Tree
 from foreclick.core.types import Candidate, Observation, Trajectory, Transition
@@ -154,11 +155,7 @@ class _Fork:
 
 def _with_ids_of(here: Tree, transition: Transition) -> Action | None:
     """The action as this visit to its state would spell it, or None if its element is not on the page."""
-    arguments = dict(transition.action.arguments)
-    for name, value in transition.action.arguments:
-        if name.endswith("bid"):
-            line = transition.before.parsed.find(str(value))
-            if line is None or not (twin := here.ids[line]):
-                return None
-            arguments[name] = twin
-    return Action(transition.action.name, tuple(arguments.items()))
+    there = transition.before.parsed
+    return with_other_ids(
+        transition.action, lambda old: None if (line := there.find(old)) is None else here.ids[line]
+    )

@@ -65,8 +65,8 @@ class RankLead:
 class RankResult:
     """What `bench rank` found. Its JSON is this record, field for field.
 
-    `with_states` is the first world model's row. `ranker` is None where the small one was fitted for each row,
-    with the settings in `tuning`. If `averages_sources`, each source weighs the same in an overall figure.
+    `with_states` is the first world model's row. `ranker` is None where the small one was fitted for each
+    row, with the settings in `tuning`. If `averages_sources`, each source weighs the same overall.
     `refitted` names the memory models that were. `left_out` counts preferences whose goal the ranker knew.
     """
 

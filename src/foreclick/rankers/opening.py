@@ -5,7 +5,7 @@ from pathlib import Path
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Ranker
 from foreclick.models.roles import Roles
-from foreclick.rankers.card import FILE_NAME, RankerCard, read_ranker_card
+from foreclick.rankers.card import RankerCard
 from foreclick.rankers.llm import LanguageModelRanker
 from foreclick.rankers.small import SmallRanker
 from foreclick.rankers.tuned import load_tuned_ranker
@@ -30,10 +30,10 @@ def open_ranker(name: str | Path, roles: Roles) -> Ranker:
 
 def ranker_card_of(name: str | Path) -> RankerCard | None:
     """None for a ranker that Foreclick did not train."""
-    if str(name) in _NAMES and not Path(name, FILE_NAME).exists():
+    if str(name) in _NAMES and not Path(name, RankerCard.FILE_NAME).exists():
         return None
     if not Path(name).exists():
         raise ForeclickError(
             f"{name} does not exist. Give a trained ranker's folder, or {' or '.join(_NAMES)}."
         )
-    return read_ranker_card(Path(name))
+    return RankerCard.read(Path(name))

@@ -11,7 +11,7 @@ from foreclick.core.excerpts import MIN_CHARS
 from foreclick.core.protocols import Model, Ranker
 from foreclick.core.types import Candidate, Context, Ranking
 from foreclick.models.settings import user_cache
-from foreclick.rankers.card import FILE_NAME, read_ranker_card
+from foreclick.rankers.card import RankerCard
 from foreclick.rankers.llm import LanguageModelRanker
 from foreclick.rankers.prompt import RankPrompt
 
@@ -67,7 +67,7 @@ class _TunedRanker(LanguageModelRanker):
 def load_tuned_ranker(folder: str | Path) -> Ranker:
     """It decodes greedily, and reads no screenshot."""
     folder = Path(folder)
-    card = read_ranker_card(folder)
+    card = RankerCard.read(folder)
     if card.method != "sft":
         raise ForeclickError(f"{folder} holds a {card.method} ranker. Train one with `--method sft`.")
     try:
@@ -75,7 +75,8 @@ def load_tuned_ranker(folder: str | Path) -> Ranker:
     except ValidationError as error:
         name = error.errors()[0]["loc"][0]
         raise ForeclickError(
-            f"{folder / FILE_NAME} has no valid setting {name!r}. Copy the ranker again, or train it."
+            f"{folder / RankerCard.FILE_NAME} has no valid setting {name!r}. "
+            "Copy the ranker again, or train it."
         ) from None
     return _TunedRanker(_local_model(folder, settings), folder, settings)
 

@@ -67,7 +67,7 @@ def _cells(accuracy: Accuracy, sign: str = "") -> list[Cell]:
 
 def _caveats(result: RankResult) -> Iterator[str]:
     if unverified := result.preferences - result.verified:
-        yield f"{unverified:,} preferences are unverified: nothing here shows that their rejected actions fail."
+        yield f"{unverified:,} preferences are unverified: nothing shows that their rejected actions fail."
     for label in result.refitted:
         yield f"{legible(label)} was refitted on this store, and predicted only goals that it had not seen."
     if result.left_out:

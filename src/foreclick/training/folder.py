@@ -9,7 +9,7 @@ from typing import Any
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
-from foreclick.worlds.card import FILE_NAME as CARD_FILE
+from foreclick.worlds.card import WorldCard
 
 RUN_FILE = "training.json"
 CURVE_FILE = "curve.jsonl"
@@ -23,7 +23,7 @@ _ONLY_FOR_GRPO = ("grpo.", "judge", "format_weight")
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
-    card: str = CARD_FILE  # The file that is written last.
+    card: str = WorldCard.FILE_NAME  # The file that is written last.
 
     def check(self, run: Mapping[str, object]) -> None:
         """Refuse a folder that holds anything but this same run. A setting not yet used may change."""

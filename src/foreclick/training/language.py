@@ -32,7 +32,7 @@ from foreclick.training.stages import on_main_process, run_stage
 from foreclick.training.supervised import Example, supervised_examples, supervised_trainer
 from foreclick.training.targets import next_tree, short_description
 from foreclick.training.weights import check_lengths, save_weights, trainable_model
-from foreclick.worlds.card import FILE_NAME, Card
+from foreclick.worlds.card import WorldCard
 from foreclick.worlds.tuned import MEMORY_FOLDER, PROMPT_FILE
 
 Method = Literal["grpo", "sft"]
@@ -138,7 +138,7 @@ class _Run:
             write_text(out / PROMPT_FILE, self._prompt_text)
         if self.recipe.recalled and out != self.folder.path:
             shutil.copytree(self.folder.path / MEMORY_FOLDER, out / MEMORY_FOLDER, dirs_exist_ok=True)
-        Card(
+        WorldCard(
             method="grpo" if stage == GRPO else "sft",
             split=self.split,
             settings={"stage": stage, **self.recipe.model_dump()},
@@ -175,4 +175,4 @@ class _Run:
 
 
 def _is_trained(folder: Path) -> bool:
-    return (folder / FILE_NAME).is_file()
+    return (folder / WorldCard.FILE_NAME).is_file()

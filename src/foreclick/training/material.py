@@ -14,7 +14,7 @@ from foreclick.store import Store
 from foreclick.store.schema import FILE_NAME
 from foreclick.training.folds import with_predictions_out_of_fold
 from foreclick.training.proposals import proposal_preferences
-from foreclick.worlds.card import Card
+from foreclick.worlds.card import WorldCard
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Material:
     def part(self, part: Part) -> list[Preference]:
         return [each for each in self.preferences if self.split.part_of(each.context.goal) == part]
 
-    def refits(self, card: Card | None) -> bool:
+    def refits(self, card: WorldCard | None) -> bool:
         """A memory that knows none of these states has no answer to recall, and is used as it is."""
         return bool(self.store and card and card.method == "memory" and states_seen(card, self.preferences))
 
@@ -69,7 +69,7 @@ def proposed_material(source: str | Path, policy: Path, seed: int, keeps_test: b
     return Material(preferences, split, Path(source))
 
 
-def states_seen(card: Card, preferences: Sequence[Preference]) -> int:
+def states_seen(card: WorldCard, preferences: Sequence[Preference]) -> int:
     return len(
         {each.context.observation.parsed.key for each in preferences}.intersection(card.trained_states)
     )

@@ -17,7 +17,7 @@ from foreclick.datasets.graph import branches
 from foreclick.datasets.splits import places
 from foreclick.store import Edge, Store
 from foreclick.training.rehearsal import fit_forests
-from foreclick.worlds.card import VERSION
+from foreclick.worlds.card import WorldCard
 from foreclick.worlds.memory import Memory
 from foreclick.worlds.memory.cues import TEXT_CHARS, cue_of
 from foreclick.worlds.memory.recall import Outcome, Recall, Recollection, Signature, signature
@@ -55,7 +55,9 @@ def _remember_all(store: Store, edges: list[Edge], checkpoints: Path) -> Recall:
     parts = []
     for start in progress(range(0, len(edges), _BRANCHES_A_CHECKPOINT), "Remembering, thousands of actions"):
         batch = edges[start : start + _BRANCHES_A_CHECKPOINT]
-        parts.append(_remember_batch(store, batch, checkpoints / f"{digest(VERSION, *batch)}.npz"))
+        parts.append(
+            _remember_batch(store, batch, checkpoints / f"{digest(WorldCard.newest_version(), *batch)}.npz")
+        )
     recollections = tuple(each for part in parts for each in part.recollections)
     return Recall(recollections, np.concatenate([part.signatures for part in parts]))
 

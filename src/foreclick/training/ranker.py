@@ -11,12 +11,12 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.protocols import WorldModel
 from foreclick.datasets.preference import Preference
 from foreclick.models.roles import Roles
-from foreclick.rankers.card import FILE_NAME, Method, read_ranker_card
+from foreclick.rankers.card import Method, RankerCard
 from foreclick.rankers.small.fitting import Objective, Tuning
 from foreclick.training.foresight import with_predictions
 from foreclick.training.material import Material, proposed_material, read_material, states_seen
 from foreclick.training.small_ranker import fit_small_ranker
-from foreclick.worlds.card import Card
+from foreclick.worlds.card import WorldCard
 from foreclick.worlds.opening import card_of, open_world_model
 
 log = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ def train_ranker(
 
 
 def _predicted(
-    material: Material, rows: list[Preference], world_model: WorldModel, card: Card | None
+    material: Material, rows: list[Preference], world_model: WorldModel, card: WorldCard | None
 ) -> list[Preference]:
     if material.refits(card):
         results = material.out_of_fold(rows)
@@ -117,7 +117,7 @@ def _check_room(out: Path, method: Method) -> None:
         raise ForeclickError(f"No method is named {method!r}. Choose from {', '.join(get_args(Method))}.")
     if out.is_file():
         raise ForeclickError(f"{out} is a file, and a ranker is a folder. Choose another `--out`.")
-    if (out / FILE_NAME).exists() and (held := read_ranker_card(out).method) != method:
+    if (out / RankerCard.FILE_NAME).exists() and (held := RankerCard.read(out).method) != method:
         raise ForeclickError(f"{out} already holds a {held} ranker. Choose another `--out`, or delete it.")
 
 

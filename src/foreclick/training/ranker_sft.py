@@ -17,7 +17,7 @@ from foreclick.core.text import digest
 from foreclick.datasets.goals import goal_key
 from foreclick.datasets.preference import Preference
 from foreclick.models.local import load_tokenizer
-from foreclick.rankers.card import FILE_NAME, RankerCard, read_ranker_card
+from foreclick.rankers.card import RankerCard
 from foreclick.rankers.tuned import PROMPT_FILE
 from foreclick.training.arguments import on_cpu, supervised_arguments
 from foreclick.training.folder import RunFolder
@@ -45,16 +45,16 @@ def train_sft_ranker(
     given = list(preferences)
     if not given:
         raise ForeclickError("There is no preference to train on. Give a source that has some.")
-    folder, processes = RunFolder(Path(out), FILE_NAME), PartialState(cpu=on_cpu())
+    folder, processes = RunFolder(Path(out), RankerCard.FILE_NAME), PartialState(cpu=on_cpu())
     identity = _identity(given, settings)
     folder.check(identity)
     on_main_process(processes, partial(folder.begin, identity))
-    if (folder.path / FILE_NAME).is_file():
+    if (folder.path / RankerCard.FILE_NAME).is_file():
         _log.warning("%s already holds this ranker, fully trained.", out)
     else:
         _train(given, settings, folder, processes)
     on_main_process(processes, folder.drop_checkpoints)
-    return read_ranker_card(folder.path)
+    return RankerCard.read(folder.path)
 
 
 def _train(

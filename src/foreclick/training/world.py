@@ -14,7 +14,7 @@ from foreclick.models.roles import Roles
 from foreclick.store import Edge, Store
 from foreclick.training.memory import train_memory
 from foreclick.training.recipes import Recipe, load_recipe
-from foreclick.worlds.card import FILE_NAME, Method, read_card
+from foreclick.worlds.card import Method, WorldCard
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _check_room(out: Path, method: Method) -> None:
     if out.is_file():
         raise ForeclickError(f"{out} is a file, and a model is a folder. Choose another `--out`.")
     try:
-        held = read_card(out).method if (out / FILE_NAME).exists() else method
+        held = WorldCard.read(out).method if (out / WorldCard.FILE_NAME).exists() else method
     except ForeclickError:
         raise ForeclickError(
             f"{out} holds a model that is damaged or of a newer format. Choose another `--out`, or delete it."

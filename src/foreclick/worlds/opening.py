@@ -6,7 +6,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import WorldModel
 from foreclick.models.roles import Roles
 from foreclick.worlds.adapters import WebDreamer, WebWorld
-from foreclick.worlds.card import FILE_NAME, Card, read_card
+from foreclick.worlds.card import WorldCard
 from foreclick.worlds.memory import Memory
 from foreclick.worlds.prompt import WorldPrompt
 from foreclick.worlds.prompted import PromptedWorldModel
@@ -38,12 +38,12 @@ def open_world_model(name: str | Path, roles: Roles) -> WorldModel:
     return WebWorld(model) if str(name) == "webworld" else WebDreamer(model)
 
 
-def card_of(name: str | Path) -> Card | None:
+def card_of(name: str | Path) -> WorldCard | None:
     """None for a model that Foreclick did not train."""
-    if str(name) in _NAMES and not Path(name, FILE_NAME).exists():
+    if str(name) in _NAMES and not Path(name, WorldCard.FILE_NAME).exists():
         return None
     if not Path(name).exists():
         raise ForeclickError(
             f"{name} does not exist. Give a trained model's folder, or one of {', '.join(_NAMES)}."
         )
-    return read_card(Path(name))
+    return WorldCard.read(Path(name))

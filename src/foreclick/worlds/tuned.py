@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Model, WorldModel
 from foreclick.models.settings import user_cache
-from foreclick.worlds.card import FILE_NAME, Card
+from foreclick.worlds.card import WorldCard
 from foreclick.worlds.prompt import WorldPrompt
 from foreclick.worlds.prompted import PromptedWorldModel, Recall
 
@@ -42,14 +42,15 @@ class Inference(BaseModel):
         return partial(Memory.load(folder / MEMORY_FOLDER).similar, most=self.recalled)
 
 
-def load_tuned(folder: Path, card: Card) -> WorldModel:
+def load_tuned(folder: Path, card: WorldCard) -> WorldModel:
     """It decodes greedily."""
     try:
         settings = Inference.model_validate(card.settings)
     except ValidationError as error:
         name = error.errors()[0]["loc"][0]
         raise ForeclickError(
-            f"{folder / FILE_NAME} has no valid setting {name!r}. Copy the model again, or train it."
+            f"{folder / WorldCard.FILE_NAME} has no valid setting {name!r}. "
+            "Copy the model again, or train it."
         ) from None
     prompt = settings.prompt(folder / PROMPT_FILE)
     return PromptedWorldModel(_local_model(folder, settings), prompt, settings.recall(folder))

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from foreclick.core.arrays import Arrays, new_edition, read_arrays
 from foreclick.core.errors import ForeclickError
 from foreclick.core.types import Candidate, Context, Ranking
-from foreclick.rankers.card import RankerCard, read_ranker_card
+from foreclick.rankers.card import RankerCard
 from foreclick.rankers.small.features import features_of
 from foreclick.rankers.small.head import Head
 
@@ -47,7 +47,7 @@ class SmallRanker:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        name = read_ranker_card(folder).settings.get("arrays")
+        name = RankerCard.read(folder).settings.get("arrays")
         return read_arrays(folder / f"ranker-{name}.npz", cls._from_arrays)
 
     @classmethod

@@ -9,12 +9,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from foreclick.core.actions import Action
-from foreclick.core.arrays import Arrays, read_arrays, write_arrays
+from foreclick.core.arrays import Arrays, new_edition, read_arrays
 from foreclick.core.changes import EFFECTS, Effect, describe, describe_no_effect, landmark_phrases, within
 from foreclick.core.splits import Split
-from foreclick.core.text import clip, digest
+from foreclick.core.text import clip
 from foreclick.core.types import Context, Prediction
-from foreclick.worlds.card import Card, read_card
+from foreclick.worlds.card import WorldCard
 from foreclick.worlds.memory.cues import cue_of
 from foreclick.worlds.memory.evidence import Case, Evidence, Fact, Numbers
 from foreclick.worlds.memory.forest import Forest
@@ -58,25 +58,19 @@ class Memory:
         return list(dict.fromkeys(_as_line(each) for each in recalled if each.state != tree.key))[:most]
 
     def save(self, folder: Path, split: Split, places: set[str]) -> None:
-        """The card names its arrays, so an earlier model stays whole until the new card takes its place."""
         arrays = self.recall.as_arrays() | self.effects.as_arrays("effects") | self.facts.as_arrays("facts")
-        name = digest(self.facts.thresholds.tobytes(), self.recall.signatures.shape)
-        write_arrays(folder / f"memory-{name}.npz", arrays)
-        states = sorted({each.state for each in self.recall.recollections})
-        Card(
-            method="memory",
-            split=split,
-            settings={"arrays": name},
-            trained_states=states,
-            trained_places=sorted(places),
-        ).save(folder)
-        for file in folder.glob(f"memory-{'?' * len(name)}.npz"):
-            if name not in file.name:
-                file.unlink()
+        with new_edition(folder, "memory", arrays) as name:
+            WorldCard(
+                method="memory",
+                split=split,
+                settings={"arrays": name},
+                trained_states=sorted({each.state for each in self.recall.recollections}),
+                trained_places=sorted(places),
+            ).save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        name = read_card(folder).settings.get("arrays")
+        name = WorldCard.read(folder).settings.get("arrays")
         return read_arrays(folder / f"memory-{name}.npz", cls._from_arrays)
 
     @classmethod
