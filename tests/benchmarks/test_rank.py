@@ -12,6 +12,9 @@ from foreclick.core.waiting import wait_for
 from foreclick.datasets.preferring import derive_preferences
 from foreclick.metrics.ranking import Item, RankTally, Result
 from foreclick.store import Store
+from foreclick.training.foresight import with_predictions
+from foreclick.training.material import read_material
+from foreclick.worlds.opening import card_of
 
 
 @pytest.fixture(scope="module")
@@ -48,24 +51,26 @@ def test_predicted_states_tell_shelves_apart_where_actions_do_not(errands):
     assert result["scores"]["chance"]["overall"]["best_of_n"]["value"] == pytest.approx(0.2)
 
 
-def test_a_memory_that_knew_the_test_goals_cannot_pass_their_answers_on(tmp_path):
+def test_a_refitted_memory_knows_no_preferences_own_trajectory(tmp_path):
     """Each errand's shelf holds a word of its own, so only that errand's trajectory could tell it."""
 
     def private(number):
-        trip = errand(f"Fetch x{number}q", number % 5)
+        trip = errand(f"Fetch x{number}q", number % 5, aisle=number // 5)
         first, last = trip.steps
-        lobby = replace(first.observation, tree=first.observation.tree.replace("Hall", f"Hall {number // 5}"))
-        lobby = replace(lobby, tree=lobby.tree.replace("shop.test/", f"shop.test/{number // 5}/"))
         found = replace(last.observation, tree=f"RootWebArea 'x{number}q', url='http://shop.test/x{number}'")
-        return replace(trip, steps=(replace(first, observation=lobby), replace(last, observation=found)))
+        return replace(trip, steps=(first, replace(last, observation=found)))
+
+    def knows(preference):
+        return preference.context.goal.split()[1] in preference.chosen.prediction.text
 
     with Store(tmp_path / "S", create=True) as store:
-        store.add(map(private, range(150)))
+        store.add(map(private, range(30)))
     foreclick.train_world(tmp_path / "S", tmp_path / "M", split=foreclick.Split(by="all"))
-    unchecked = {"M": foreclick.load_world_model(tmp_path / "M")}
-    assert foreclick.bench_rank(tmp_path / "S", unchecked).with_states.best_of_n > 0.9
-    refitted = foreclick.bench_rank(tmp_path / "S", tmp_path / "M")
-    assert refitted.with_states.best_of_n <= refitted.without_states.best_of_n + 0.1
+    material = read_material(tmp_path / "S", seed=0)
+    assert material.part("train") and material.part("test") and material.refits(card_of(tmp_path / "M"))
+    as_trained = with_predictions(foreclick.load_world_model(tmp_path / "M"), material.preferences)
+    assert all(knows(each) for each in as_trained)
+    assert not any(knows(each) for each in material.out_of_fold(material.preferences))
 
 
 def test_neither_a_liking_for_a_place_nor_a_tie_earns_anything(errands):

@@ -1,6 +1,7 @@
 """Against `transformers serve` with a tiny model, which shows that we speak a real server's dialect."""
 
 import asyncio
+import json
 import os
 import socket
 import subprocess
@@ -11,13 +12,16 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
+from support.web import Web
 
+import foreclick
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Candidate, Context, Message, Observation
 from foreclick.judges.llm import LanguageModelJudge
 from foreclick.models import ModelSettings, open_model
 from foreclick.rankers.llm import LanguageModelRanker
+from foreclick.store import Store
 from foreclick.worlds.prompt import WorldPrompt
 from foreclick.worlds.prompted import PromptedWorldModel
 
@@ -106,6 +110,30 @@ def test_the_ranker_asks_in_both_orders_and_again_only_when_it_cannot_read(base_
     assert sorted(verdict[:7] for verdict in ranking.verdicts) == ["A=0 B=1", "A=1 B=0"]
     assert sum(ranking.scores) == (2 - unreadable) / 2
     assert 2 + unreadable <= model.usage.requests <= 4
+
+
+def test_the_agent_ends_its_episodes_in_all_three_settings(base_url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = f'[models.policy]\nmodel = "{MODEL}"\nbase_url = "{base_url}"\nmax_tokens = 12\ncache = false'
+    (tmp_path / "foreclick.toml").write_text(settings)
+    agents = {
+        "react": foreclick.Setup(),
+        "two": foreclick.Setup(best_of=2),
+        "world": foreclick.Setup(best_of=2, world_model="rules"),
+    }
+    with Web() as web:
+        web.serve("<h1>3.50</h1>", "/")
+        task = {"id": "tea", "goal": "Price?", "start": [f"{web.url}/"], "max_steps": 1}
+        (tmp_path / "tasks.jsonl").write_text(
+            json.dumps({**task, "checks": [{"kind": "exact", "value": "3.50"}]})
+        )
+        result = foreclick.compare("tasks.jsonl", "S", agents)
+    # A model this small fails the task. What it says must still be a step, and not a fault.
+    assert [each.unscored for each in result.agents.values()] == [0, 0, 0]
+    with Store("S") as store:
+        costs = [each.steps[0].decision.costs["policy"] for each in store.trajectories()]
+    assert len(costs) == 3
+    assert all(cost.prompt_tokens > 100 and cost.completion_tokens for cost in costs)
 
 
 @pytest.mark.parametrize(

@@ -12,36 +12,38 @@ STOCK = [
 SHELVES = 5
 
 
-def goods_on(shelf):
-    return STOCK[shelf::SHELVES]
+def goods_on(shelf, aisle=0):
+    return STOCK[(shelf + aisle) % SHELVES :: SHELVES]
 
 
-def hall(first_id=10):
+def hall(first_id=10, aisle=0):
     links = "".join(
-        f"\n\t[{first_id + n}] link 'Shelf {n}', url='http://shop.test/{n}'" for n in range(SHELVES)
+        f"\n\t[{first_id + n}] link 'Shelf {n}', url='http://shop.test/{aisle}/{n}'" for n in range(SHELVES)
     )
-    return Observation(f"RootWebArea 'Hall', url='http://shop.test/'{links}")
+    return Observation(f"RootWebArea 'Hall', url='http://shop.test/{aisle}/'{links}")
 
 
-def shelf_page(shelf):
-    goods = "".join(f"\n\t[{90 + at}] heading {name!r}" for at, name in enumerate(goods_on(shelf)))
-    return Observation(f"RootWebArea 'Shelf {shelf}', url='http://shop.test/{shelf}'{goods}")
+def shelf_page(shelf, aisle):
+    goods = "".join(f"\n\t[{90 + at}] heading {name!r}" for at, name in enumerate(goods_on(shelf, aisle)))
+    return Observation(f"RootWebArea 'Shelf {shelf}', url='http://shop.test/{aisle}/{shelf}'{goods}")
 
 
-def errand(goal, shelf, first_id=10, reward=1.0):
+def errand(goal, shelf, first_id=10, reward=1.0, aisle=0):
+    click = parse_action(f"click('{first_id + shelf}')")
     steps = (
-        Step(0, hall(first_id), parse_action(f"click('{first_id + shelf}')"), f"Shelf {shelf} will do."),
-        Step(1, shelf_page(shelf), parse_action("stop('done')")),
+        Step(0, hall(first_id, aisle), click, f"Shelf {shelf} will do."),
+        Step(1, shelf_page(shelf, aisle), parse_action("stop('done')")),
     )
     return Trajectory("", "shop", goal, steps, reward)
 
 
 def errand_store(folder, count=120):
+    """Each aisle keeps the goods on other shelves, so a ranker cannot learn their places by heart."""
     chance, errands = random.Random(0), []
     for number in range(count):
-        shelf = number % SHELVES
-        goal = f"Fetch {chance.choice(goods_on(shelf))} for order x{number}"
-        errands.append(errand(goal, shelf, chance.choice([10, 50])))
+        aisle, shelf = divmod(number % SHELVES**2, SHELVES)
+        goal = f"Fetch {chance.choice(goods_on(shelf, aisle))} for order x{number}"
+        errands.append(errand(goal, shelf, chance.choice([10, 50]), aisle=aisle))
     with Store(folder, create=True) as store:
         store.add(errands)
     return folder
