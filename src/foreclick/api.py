@@ -33,6 +33,8 @@ from foreclick.sites.arena import Arena
 from foreclick.training.policy import train_policy
 from foreclick.training.ranker import train_ranker
 from foreclick.training.world import train_world
+from foreclick.viewer.export import export_view
+from foreclick.viewer.server import view
 from foreclick.worlds.opening import load_world_model
 from foreclick.worlds.oracle import Oracle
 
@@ -73,6 +75,7 @@ __all__ = [
     "doctor",
     "explore",
     "export_parquet",
+    "export_view",
     "import_browsergym",
     "import_go_browse",
     "import_jsonl",
@@ -91,4 +94,5 @@ __all__ = [
     "train_policy",
     "train_ranker",
     "train_world",
+    "view",
 ]

@@ -21,7 +21,7 @@ from foreclick.worlds.opening import load_world_model
 
 log = logging.getLogger(__name__)
 
-REPORT = "report.html"
+STORE, MODEL, REPORT = "store", "memory", "report.html"
 SITES = ("shop", "forum")
 
 
@@ -47,7 +47,7 @@ def run_demo(
 
     It explores `budget` actions on each of two arena sites, unless `data` names Go-Browse trajectories.
     """
-    store, model = Path(out, "store"), Path(out, "memory")
+    store, model = Path(out, STORE), Path(out, MODEL)
     if data:
         log.info("1/3 Importing %s into %s", data, store)
         import_go_browse(data, store)

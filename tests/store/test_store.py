@@ -9,7 +9,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
 from foreclick.core.types import Candidate, Cost, Decision, Observation, Prediction, Ranking, Step, Trajectory
 from foreclick.store import Counts, Store
-from foreclick.store.schema import FILE_NAME, VERSION
+from foreclick.store.schema import FILE_NAME, LATER_TABLES, VERSION
 
 
 def path_through(*actions, name="walk"):
@@ -152,7 +152,7 @@ def test_a_store_of_format_1_is_read_as_it_is_and_upgraded_by_a_writer(store):
     old = path_through("click('15')")
     store.add([old])
     with closing(sqlite3.connect(store.folder / FILE_NAME, isolation_level=None)) as db:
-        db.executescript("DROP TABLE decisions; PRAGMA user_version = 1")
+        db.executescript("".join(f"DROP TABLE {name};" for name in LATER_TABLES) + "PRAGMA user_version = 1")
         with Store(store.folder) as reader:
             assert list(reader.trajectories()) == [old]
         assert db.execute("PRAGMA user_version").fetchone() == (1,)

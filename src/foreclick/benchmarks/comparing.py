@@ -14,6 +14,7 @@ from foreclick.core.tasks import Task
 from foreclick.core.waiting import wait_for
 from foreclick.graders.grading import Mode
 from foreclick.metrics.comparison import Comparison, comparison
+from foreclick.metrics.success import Outcome
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ def compare(
     seed: int = 0,
     concurrency: int = 4,
     mode: Mode = "strict",
+    screenshots: bool = False,
     model: str | None = None,
     base_url: str | None = None,
 ) -> Comparison:
@@ -43,12 +45,13 @@ def compare(
         # Two objects of one class can differ in ways that no name shows.
         is_data = isinstance(agent, str | Path | Setup)
         contenders[label] = contender if is_data else replace(contender, name=label)
-    graders, outcomes = graders_beside(list(contenders.values()), mode, model, base_url), {}
+    graders = graders_beside(list(contenders.values()), mode, model, base_url)
+    outcomes: dict[str, list[Outcome]] = {}
     with open_suite(tasks) as suite:
         chosen = suite.choose(split, only, limit, seed)
         with Store(store, create=True) as target:
             for label, contender in contenders.items():
                 log.info("Agent %s of %s: %s", len(outcomes) + 1, len(contenders), label)
-                runner = Runner(suite, target, contender, seed, graders)
+                runner = Runner(suite, target, contender, seed, graders, screenshots=screenshots)
                 outcomes[label] = wait_for(runner.run(chosen, concurrency))
     return comparison(chosen, outcomes)

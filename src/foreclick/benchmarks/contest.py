@@ -2,27 +2,30 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from foreclick.benchmarks.misses import WorstMisses
+from foreclick.core.elements import move_key
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Judge, WorldModel
-from foreclick.core.text import count_tokens
+from foreclick.core.text import count_tokens, legible
 from foreclick.core.types import Prediction
 from foreclick.datasets.questions import Question
-from foreclick.metrics.matching import CHANCE, ECHO, TRUE_CHANGE, Attempt, Trial
+from foreclick.metrics.matching import CHANCE, CONTROLS, ECHO, TRUE_CHANGE, Attempt, Trial
+from foreclick.reports.keeping import Guess
 from foreclick.worlds.controls import Chance, Echo, TrueChange
 
 Result = TypeVar("Result")
 
 
 class Contest:
-    """It keeps verdicts and a few misses, and no tree, so questions can come in batches of any number."""
+    """It keeps no tree, so questions can come in any number of batches."""
 
     def __init__(self, models: Mapping[str, WorldModel], judges: Mapping[str, Judge]) -> None:
         self._models, self._judges = models, judges
         self.trials: list[Trial] = []
+        self.guesses: list[Guess] = []
         self.misses = WorstMisses()
         self.unscored: Counter[str] = Counter()
 
@@ -35,6 +38,7 @@ class Contest:
         self.trials += trials
         for question, trial, predicted in zip(questions, trials, said, strict=True):
             self.misses.consider(question, trial, predicted)
+            self.guesses += _guesses(question, trial, predicted)
 
     async def _predict(self, model: WorldModel, questions: Sequence[Question]) -> list[Prediction | None]:
         """An action is predicted once, however many questions it is in."""
@@ -66,3 +70,18 @@ class Contest:
         except Unscored as failure:
             self.unscored[str(failure)] += 1
             return None
+
+
+def _guesses(
+    question: Question, trial: Trial, predictions: Mapping[str, Prediction | None]
+) -> Iterator[Guess]:
+    move = move_key(question.transition.before.parsed, question.transition.action) or ""
+    states = [each.parsed.key for each in question.candidates]
+    for model, said in predictions.items():
+        if said and model not in CONTROLS:
+            verdicts = trial.attempts[model].verdicts
+            choices = {judge: [states[at] for at in verdict.best] for judge, verdict in verdicts.items()}
+            truth = states[question.answer]
+            yield Guess(
+                question.state, move, truth, legible(model), legible(said.text), said.confidence, choices
+            )

@@ -24,6 +24,7 @@ from foreclick.metrics.matching import CONTROLS, Tally
 from foreclick.metrics.results import MatchResult
 from foreclick.models.roles import Roles
 from foreclick.reports.html import write_match_report
+from foreclick.reports.keeping import keep_match
 from foreclick.store import Edge, Store
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.opening import card_of, open_world_model
@@ -94,6 +95,7 @@ def bench_match(
         unscored=dict(contest.unscored.most_common(_REASONS_KEPT)),
         usage=roles.usage(),
     )
+    keep_match(Path(store), result, () if hide_urls else contest.guesses)  # Hiding changes the states' keys.
     if report:
         write_match_report(result, Path(report))
     return result

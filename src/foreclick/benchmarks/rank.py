@@ -20,6 +20,7 @@ from foreclick.models.roles import Roles
 from foreclick.rankers.opening import open_ranker, ranker_card_of
 from foreclick.rankers.small import SmallRanker
 from foreclick.rankers.small.fitting import Tuning
+from foreclick.reports.keeping import keep_rank
 from foreclick.training.foresight import with_predictions, with_true_changes, without_predictions
 from foreclick.training.material import Material, read_material, states_seen
 from foreclick.training.small_ranker import tuned_head
@@ -94,7 +95,7 @@ def bench_rank(
     failures = Counter(str(each) for row in results.values() for each in row if isinstance(each, Unscored))
     tally = RankTally(items, scored, averages_sources=not material.store)
     scores = tally.scores()
-    return RankResult(
+    result = RankResult(
         with_states=next((scores[label].fractions() for label in models), None),
         without_states=scores[NO_STATE].fractions(),
         ranker=_name_of(ranker),
@@ -113,6 +114,9 @@ def bench_rank(
         unscored=dict(failures.most_common(_REASONS_KEPT)),
         usage=roles.usage(),
     )
+    if material.store:
+        keep_rank(material.store, result)
+    return result
 
 
 def _check_options(ranker: Name | Ranker | None, part: RankPart | None, limit: int | None) -> None:

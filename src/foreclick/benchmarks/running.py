@@ -38,6 +38,7 @@ def run(
     concurrency: int = 4,
     mode: Mode = "strict",
     label_with: AnyPolicy | None = None,
+    screenshots: bool = False,
     model: str | None = None,
     base_url: str | None = None,
 ) -> RunReport:
@@ -45,6 +46,7 @@ def run(
 
     An episode that the store has for this task, seed and `name` (by default the policy's) is not run again.
     `label_with` is a policy that plays the task out after each candidate, in a fork, for `train_ranker`.
+    `screenshots` stores one for each step, for the viewer.
     """
     check_sizes(limit, concurrency)
     contender = open_policy(policy, seed, model, base_url)
@@ -55,7 +57,7 @@ def run(
     with open_suite(tasks) as suite:
         chosen = suite.choose(split, only, limit, seed)
         with Store(store, create=True) as target:
-            runner = Runner(suite, target, contender, seed, graders, finisher)
+            runner = Runner(suite, target, contender, seed, graders, finisher, screenshots)
             return summary(wait_for(runner.run(chosen, concurrency)))
 
 
@@ -80,6 +82,7 @@ class Runner:
     seed: int
     graders: Graders
     finisher: Contender | None = None
+    screenshots: bool = False
 
     async def run(self, tasks: list[Task], concurrency: int) -> list[Outcome]:
         key = self.contender.name, self.seed
@@ -112,15 +115,19 @@ class Runner:
         name, policy = self.contender.name, self.contender.cast(task, browser.arena)
         async with self.suite.begin(browser, task, self.seed) as attempt:
             finisher = self.finisher and partial(self.finisher.cast, task, browser.arena)
-            await attempt.play(policy, Labeller(attempt, finisher, self.graders) if finisher else None)
+            label = Labeller(attempt, finisher, self.graders) if finisher else None
+            await attempt.play(policy, label, self.screenshots)
             evidence = await attempt.evidence_for(self.graders)
-        trajectory = attempt.trajectory(f"run/{name}/{self.seed}/{task.id}/{_identity(task)[:8]}")
-        grade: Grade | str = ""
+        trajectory = attempt.trajectory(
+            f"run/{name}/{self.seed}/{task.id}/{_identity(task)[:8]}", screenshots=True
+        )
+        grade: Grade | str = "The grading was cut short."
         try:
-            grade = await grade_of(self.graders, task, evidence, trajectory)
+            # Without screenshots, as `score` will grade it.
+            grade = await grade_of(self.graders, task, evidence, attempt.trajectory())
         finally:
             reward = float(grade.passed) if isinstance(grade, Grade) else None
-            self.store.add_attempt(replace(trajectory, reward=reward), name, self.seed, task, evidence)
+            self.store.add_attempt(replace(trajectory, reward=reward), name, self.seed, task, evidence, grade)
         return Outcome(task, name, grade, effort_of(trajectory))
 
 

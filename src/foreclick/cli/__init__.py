@@ -6,7 +6,19 @@ import sys
 
 import typer
 
-from foreclick.cli import agents, bench, browsing, data, demo, doctor, predict, previewing, running, train
+from foreclick.cli import (
+    agents,
+    bench,
+    browsing,
+    data,
+    demo,
+    doctor,
+    predict,
+    previewing,
+    running,
+    train,
+    viewing,
+)
 from foreclick.cli.output import report_on_stderr, say
 from foreclick.core.errors import ForeclickError
 
@@ -29,6 +41,7 @@ app.command()(running.run)
 app.command()(agents.compare)
 app.command()(running.score)
 app.command()(agents.replay)
+app.command()(viewing.view)
 app.command()(running.serve)
 app.command()(previewing.api)
 app.command()(previewing.mcp)

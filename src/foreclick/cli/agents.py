@@ -10,7 +10,17 @@ from typer.main import get_command
 from foreclick.cli import running
 from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, ModelName, StoreArgument
 from foreclick.cli.output import print_json, say
-from foreclick.cli.running import Concurrency, Limit, Mode, NewStore, Only, Seed, Tasks, TaskSplit
+from foreclick.cli.running import (
+    Concurrency,
+    Limit,
+    Mode,
+    NewStore,
+    Only,
+    Screenshots,
+    Seed,
+    Tasks,
+    TaskSplit,
+)
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import legible
 
@@ -34,6 +44,7 @@ def compare(
     limit: Limit = None,
     seed: Seed = 0,
     concurrency: Concurrency = 4,
+    screenshots: Screenshots = False,
     mode: Mode = "strict",
     model: ModelName = None,
     base_url: BaseUrl = None,
@@ -55,6 +66,7 @@ def compare(
         limit=limit,
         seed=seed,
         concurrency=concurrency,
+        screenshots=screenshots,
         mode=mode,
         model=model,
         base_url=base_url,

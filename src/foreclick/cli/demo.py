@@ -1,5 +1,8 @@
 """`demo`."""
 
+import shlex
+import shutil
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +24,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Explore the arena with forks, train the default world model, and measure it."""
-    from foreclick.demo import REPORT, run_demo
+    from foreclick.demo import MODEL, REPORT, STORE, run_demo
     from foreclick.reports.terminal import print_match
 
     result = run_demo(data, out, budget=budget)
@@ -34,3 +37,6 @@ def demo(
             print(f"  predicted  {clip(legible(example.predicted), _LINE_CHARS)}")
             print(f"  real       {clip(legible(example.real), _LINE_CHARS)}")
     say(f"Charts and the worst misses are in {out / REPORT}")
+    program = "foreclick" if shutil.which("foreclick") else str(Path(sys.executable).with_name("foreclick"))
+    command = shlex.join([program, "view", str(out / STORE), "--world-model", str(out / MODEL)])
+    say(f"See every prediction in the viewer: {command}")

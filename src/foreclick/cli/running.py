@@ -26,6 +26,7 @@ Only = Annotated[list[str] | None, Option(metavar="PATTERN", help="Task ids, suc
 Limit = Annotated[int | None, Option(min=1, help="A seeded sample, spread over the templates.")]
 Seed = Annotated[int, Option(min=0, help="For the sample, `random`, and MiniWoB++'s problems.")]
 Concurrency = Annotated[int, Option(min=1, help="Episodes at once.")]
+Screenshots = Annotated[bool, Option("--screenshots", help="Store one for each step, for `foreclick view`.")]
 
 
 def run(
@@ -58,6 +59,7 @@ def run(
     limit: Limit = None,
     seed: Seed = 0,
     concurrency: Concurrency = 4,
+    screenshots: Screenshots = False,
     mode: Mode = "strict",
     model: ModelName = None,
     base_url: BaseUrl = None,
@@ -80,6 +82,7 @@ def run(
         limit=limit,
         seed=seed,
         concurrency=concurrency,
+        screenshots=screenshots,
         mode=mode,
         model=model,
         base_url=base_url,

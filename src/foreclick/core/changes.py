@@ -28,13 +28,16 @@ def effect_of(before: Tree, after: Tree) -> Effect:
 
 
 def outcome_kind(transition: Transition) -> Kind:
-    """A new page is a "link" when the action named where to go, and a "submit" when it did not."""
     effect = effect_of(transition.before.parsed, transition.after.parsed)
+    return kind_of(effect, transition.action, transition.before.target_of(transition.action))
+
+
+def kind_of(effect: Effect, action: Action, target: Node | None) -> Kind:
+    """A new page is a "link" when the action named where to go, and a "submit" when it did not."""
     if effect != "opens":
         return "no change" if effect == "stays" else "in-page"
-    target = transition.before.target_of(transition.action)
     followed = target is not None and target.role in LINK_ROLES
-    return "link" if followed or transition.action.name in NAVIGATIONS else "submit"
+    return "link" if followed or action.name in NAVIGATIONS else "submit"
 
 
 @lru_cache(maxsize=1 << 16)

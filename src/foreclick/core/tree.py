@@ -137,6 +137,24 @@ def parse_tree(text: str, url: str = "") -> Tree:
     return Tree(nodes, depths, ids)
 
 
+def heading_of(text: str, url: str) -> Tree:
+    """Only the first line, which has the title and the address. The rest is not parsed."""
+    return parse_tree(_without_frame(text).partition("\n")[0], url)
+
+
+def node_with(text: str, element_id: str | None) -> Node | None:
+    """One line, without parsing the rest. Its URL is as it was written."""
+    at = text.find(mark := f"[{element_id}] ") if element_id else -1
+    while at >= 0 and text[text.rfind("\n", 0, at) + 1 : at].strip():  # It is inside a name.
+        at = text.find(mark, text.find("\n", at))
+    return None if at < 0 else _parse_node(text[at + len(mark) :].partition("\n")[0])
+
+
+def source_lines(text: str) -> list[str]:
+    """As they were written, with one for each of the parsed tree's."""
+    return [found[0].rstrip() for found in _LINE.finditer(_without_frame(text))]
+
+
 def root_url(text: str) -> str:
     """The full URL on a tree's first line, if it has one."""
     first = _LINE.match(_without_frame(text))

@@ -87,6 +87,12 @@ class Step:
     decision: "Decision | None" = None
 
     @property
+    def actions(self) -> tuple[Action, ...]:
+        """The one that was taken, and every candidate's."""
+        proposed = (each.action for each in self.decision.candidates) if self.decision else ()
+        return tuple(filter(None, (self.action, *proposed)))
+
+    @property
     def key(self) -> ElementKey | None:
         """What was acted on, in terms that hold on another visit."""
         return ElementKey.of(self.observation.parsed, self.action.target if self.action else None)

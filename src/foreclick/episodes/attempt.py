@@ -33,6 +33,8 @@ class Attempt:
         self.task, self.page, self._browser, self._site = task, page, browser, site
         self._steps = [Step(0, seen, None)]
         self._passwords: list[str] = []
+        # Apart from the steps, so that only a policy with vision is shown one.
+        self._pictures: dict[int, Observation] = {}
         self.answer: str | None = None
 
     @classmethod
@@ -66,16 +68,22 @@ class Attempt:
     async def fork(self) -> AsyncIterator[Self]:
         async with self.page.fork() as page:
             branch = copy(self)
-            branch.page, branch._steps = page, list(self._steps)
+            branch.page, branch._steps, branch._pictures = page, list(self._steps), {}
             yield branch
 
-    async def play(self, policy: Policy, label: Label | None = None) -> None:
+    async def play(self, policy: Policy, label: Label | None = None, screenshots: bool = False) -> None:
         """`label` adds to each decision before it is acted on."""
+        sees = isinstance(policy, Deliberator) and policy.vision
         while not self.is_over:
+            context = self.context
+            if sees or screenshots:
+                picture = await self.page.observe(screenshot=True, marks=sees, boxes=True)
+                self._pictures[len(self._steps) - 1] = picture
+            if sees:
+                context = replace(context, observation=_illustrated(context.observation, picture))
             if not isinstance(policy, Deliberator):
-                await self.step(await _choice(policy, self.context))
+                await self.step(await _choice(policy, context))
                 continue
-            context = await self._with_screenshot() if policy.vision else self.context
             with blaming_the_policy():
                 decision = await policy.decide(context, self.page)
             decision = await label(decision) if label else decision
@@ -97,8 +105,11 @@ class Attempt:
         self._steps.append(Step(len(self._steps), seen, None))
         return seen
 
-    def trajectory(self, name: str = "") -> Trajectory:
-        whole = Trajectory(name, site_of(self.task.start[0]), self.task.goal, tuple(self._steps))
+    def trajectory(self, name: str = "", screenshots: bool = False) -> Trajectory:
+        steps = list(self._steps)
+        for at, picture in self._pictures.items() if screenshots else ():
+            steps[at] = replace(steps[at], observation=_illustrated(steps[at].observation, picture))
+        whole = Trajectory(name, site_of(self.task.start[0]), self.task.goal, tuple(steps))
         return without_passwords(whole, self._passwords)
 
     async def evidence_for(self, graders: Graders) -> Evidence:
@@ -114,9 +125,9 @@ class Attempt:
             answer=self.answer, url=self._browser.arena.place(seen.url), tree=seen.tree, changes=changes
         )
 
-    async def _with_screenshot(self) -> Context:
-        context, pictured = self.context, await self.page.observe(marks=True)
-        return replace(context, observation=replace(context.observation, screenshot=pictured.screenshot))
+
+def _illustrated(seen: Observation, picture: Observation) -> Observation:
+    return replace(seen, screenshot=picture.screenshot, boxes=picture.boxes)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """What `run` and `score` found. Their JSON is `RunReport`, field for field."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass
 from math import fsum
 from statistics import fmean
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foreclick.core.tasks import Grade, Task, site_of
-from foreclick.core.types import Cost, Trajectory
+from foreclick.core.types import Cost, Decision, Trajectory
 from foreclick.metrics.intervals import Clusters, Estimate, Values, mean
 
 
@@ -96,10 +96,13 @@ def clusters_of(tasks: Sequence[Task]) -> Clusters:
 
 
 def effort_of(trajectory: Trajectory) -> Effort:
-    costs = [cost for step in trajectory.steps if step.decision for cost in step.decision.costs.values()]
-    return Effort(
-        sum(bool(step.action) for step in trajectory.steps), *map(fsum, zip(Cost(), *costs, strict=True))
-    )
+    steps = trajectory.steps
+    return effort_from(sum(bool(step.action) for step in steps), (e.decision for e in steps if e.decision))
+
+
+def effort_from(steps: int, decisions: Iterable[Decision]) -> Effort:
+    costs = [cost for decision in decisions for cost in decision.costs.values()]
+    return Effort(steps, *map(fsum, zip(Cost(), *costs, strict=True)))
 
 
 def mean_effort(outcomes: Sequence[Outcome]) -> Effort | None:

@@ -1,4 +1,4 @@
-"""A comparison of agents, in a terminal."""
+"""A comparison of agents as tables, and in a terminal."""
 
 from foreclick.core.text import legible
 from foreclick.metrics.comparison import Comparison
@@ -9,9 +9,16 @@ from foreclick.reports.terminal import plain_console, print_table
 def print_comparison(result: Comparison) -> None:
     console = plain_console()
     console.print(f"Tasks: {result.tasks:,}. Percent, with 95% intervals over templates.")
+    for table in comparison_tables(result):
+        print_table(console, table)
+    for label, each in result.agents.items():
+        for reason, count in each.unscored_reasons.items():
+            console.print(legible(f"{label} was unscored {count:,} times. {reason}"))
+
+
+def comparison_tables(result: Comparison) -> list[Table]:
     agents = {legible(label): each for label, each in result.agents.items()}
     success = [Row(label, [percent(e.success), Cell(f"{e.unscored:,}")]) for label, e in agents.items()]
-    print_table(console, Table("Success", ["percent", "unscored"], success))
     leads = [
         Row(
             legible(f"{each.agent} over {each.over}"),
@@ -19,9 +26,9 @@ def print_comparison(result: Comparison) -> None:
         )
         for each in result.differences
     ]
-    print_table(console, Table("Lead on the same tasks", ["points", "won", "lost"], leads))
     efforts = [Row(label, effort_cells(each.effort)) for label, each in agents.items() if each.effort]
-    print_table(console, Table("Cost of an episode", EFFORT_COLUMNS, efforts))
-    for label, each in agents.items():
-        for reason, count in each.unscored_reasons.items():
-            console.print(f"{label} was unscored {count:,} times. {legible(reason)}")
+    return [
+        Table("Success", ["percent", "unscored"], success),
+        Table("Lead on the same tasks", ["points", "won", "lost"], leads),
+        Table("Cost of an episode", EFFORT_COLUMNS, efforts),
+    ]

@@ -9,15 +9,15 @@ from foreclick.metrics.matching import CONTROLS
 from foreclick.metrics.results import MatchResult
 from foreclick.reports import tables
 
-_TEMPLATES = Environment(
+TEMPLATES = Environment(
     loader=PackageLoader("foreclick.reports"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(tables=tables, controls=CONTROLS)
+TEMPLATES.globals.update(tables=tables, controls=CONTROLS)
 
 
 def write_match_report(result: MatchResult, file: Path) -> None:
-    write_text(file, _TEMPLATES.get_template("match.html").render(result=result))
+    write_text(file, TEMPLATES.get_template("match.html").render(result=result))

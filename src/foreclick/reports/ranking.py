@@ -1,4 +1,4 @@
-"""`bench rank` in a terminal."""
+"""`bench rank` as tables, and in a terminal."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -13,16 +13,15 @@ _MEASURES = ["pairwise", "best-of-N"]
 
 def print_rank(result: RankResult) -> None:
     console = plain_console()
-    console.print(_summary(result))
-    print_table(console, _overall(result))
-    if len(result.sources) > 1:
-        print_table(console, _by_source(result, "pairwise", "Pairwise by source"), stacked=True)
-        print_table(console, _by_source(result, "best_of_n", "Best-of-N by source"), stacked=True)
-    print_table(console, _leads(result))
-    console.print("", *_caveats(result), *notes(result), sep="\n")
+    console.print(summary(result))
+    print_table(console, overall(result))
+    for table in by_source(result):
+        print_table(console, table, stacked=True)
+    print_table(console, leads(result))
+    console.print("", *caveats(result), *notes(result), sep="\n")
 
 
-def _summary(result: RankResult) -> str:
+def summary(result: RankResult) -> str:
     part = "all goals" if result.part == "all" else f"{result.part} part, seed {result.seed}"
     ranker = legible(result.ranker) if result.ranker else "the small one, fitted and tuned alike for each row"
     averaged = ", averaged over sources" if result.averages_sources and len(result.sources) > 1 else ""
@@ -32,12 +31,18 @@ def _summary(result: RankResult) -> str:
     )
 
 
-def _overall(result: RankResult) -> Table:
+def overall(result: RankResult) -> Table:
     rows = [
         Row(label_of(label), [*_cells(score.overall), Cell(f"{score.unscored:,}")], label in CONTROLS)
         for label, score in result.scores.items()
     ]
     return Table("Ranking accuracy", [*_MEASURES, "unscored"], rows)
+
+
+def by_source(result: RankResult) -> Iterator[Table]:
+    if len(result.sources) > 1:
+        yield _by_source(result, "pairwise", "Pairwise by source")
+        yield _by_source(result, "best_of_n", "Best-of-N by source")
 
 
 def _by_source(result: RankResult, measure: Literal["pairwise", "best_of_n"], title: str) -> Table:
@@ -53,7 +58,7 @@ def _by_source(result: RankResult, measure: Literal["pairwise", "best_of_n"], ti
     return Table(title, list(map(legible, result.sources)), [*rows, sizes])
 
 
-def _leads(result: RankResult) -> Table:
+def leads(result: RankResult) -> Table:
     rows = [
         Row(f"{label_of(lead.model)} over {lead.over}", _cells(lead.by, "+"), lead.model in CONTROLS)
         for lead in result.leads
@@ -65,7 +70,7 @@ def _cells(accuracy: Accuracy, sign: str = "") -> list[Cell]:
     return [percent(accuracy.pairwise, sign=sign), percent(accuracy.best_of_n, sign=sign)]
 
 
-def _caveats(result: RankResult) -> Iterator[str]:
+def caveats(result: RankResult) -> Iterator[str]:
     if unverified := result.preferences - result.verified:
         yield f"{unverified:,} preferences are unverified: nothing shows that their rejected actions fail."
     for label in result.refitted:

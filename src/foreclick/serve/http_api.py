@@ -1,6 +1,5 @@
 """`api`: previews and rankings over HTTP, in batches."""
 
-import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -14,7 +13,6 @@ from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
-from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.models.roles import Roles
 from foreclick.reports.openapi import openapi_page
@@ -29,6 +27,7 @@ from foreclick.serve.http_guard import (
     refusal,
     token_for,
 )
+from foreclick.serve.listening import listening
 from foreclick.worlds.opening import open_world_model
 from foreclick.worlds.rules import Rules
 
@@ -60,7 +59,10 @@ def serve_api(
     predicting = open_world_model(world_model, roles) if world_model else None
     ranking = _ranker(ranker, roles) if ranker else None
     roles.check_flags_are_used("Give --world-model prompted or --ranker llm")
-    with _listening(host, port) as listener, api_server(predicting, ranking, token) as server:
+    with (
+        listening(host, port, "Change --port or --host.") as listener,
+        api_server(predicting, ranking, token) as server,
+    ):
         announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
         server.run([listener])
 
@@ -140,17 +142,3 @@ def _malformed(request: Request, error: Exception) -> Response:
 def _misdirected(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     return refusal(error.status_code, f"{error.detail}. /docs lists the routes.", dict(error.headers or {}))
-
-
-def _listening(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=4 * MAX_REQUESTS)
-    except OSError as error:
-        cause = (error.strerror or str(error)).partition(" (while")[0]
-        raise ForeclickError(
-            f"Cannot listen on {host}, port {port}: {cause}. Change --port or --host."
-        ) from None
-    # Connections inherit it. Without it each small reply would wait 40 ms for an acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

@@ -5,9 +5,7 @@ import json
 import os
 import secrets
 from contextlib import suppress
-from ipaddress import ip_address
 from typing import Any
-from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
@@ -15,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foreclick.core.errors import ForeclickError
 from foreclick.serve.http_forms import MAX_BODY_BYTES
+from foreclick.serve.listening import is_loopback, names_loopback
 
 TOKEN_VARIABLE = "FORECLICK_API_TOKEN"
 MAX_REQUESTS = 128
@@ -40,7 +39,7 @@ def token_for(host: str) -> str:
     """From the environment. It may be empty only on loopback."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     fix = f"Set {TOKEN_VARIABLE} to a secret, such as the output of `openssl rand -hex 24`."
-    if not token and not _is_loopback(host):
+    if not token and not is_loopback(host):
         raise ForeclickError(
             f"Other machines can reach {host or 'an empty host'}, so a token is needed. {fix}"
         )
@@ -70,8 +69,8 @@ class Guard:
 
     def _objection(self, method: str, headers: Headers) -> Response | None:
         host = headers.get("host", "")
-        # A page can point a name of its own at this machine. It cannot know a token, so then any will do.
-        if not self._token and not _is_loopback(_name_in(host)):
+        # A page elsewhere cannot know a token, so with one any name will do.
+        if not self._token and not names_loopback(host):
             return refusal(421, f"The Host header is not loopback's. Use 127.0.0.1, or set {TOKEN_VARIABLE}.")
         if method in ("GET", "HEAD"):  # Only the documents and the health check, which hold no secret.
             return None
@@ -130,17 +129,3 @@ async def _refuse(reply: Response, receive: Receive, send: Send) -> None:
             while (await receive()).get("more_body"):
                 pass
     await send({"type": "http.response.body"})
-
-
-def _name_in(host_header: str) -> str:
-    try:
-        return urlsplit(f"//{host_header}").hostname or ""
-    except ValueError:
-        return ""
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False

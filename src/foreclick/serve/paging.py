@@ -15,7 +15,7 @@ def part_of(tree: str, max_chars: int, start: int = 1, find: str = "") -> str:
     wanted = [at for at in _matching(lines, find) if at >= start - 1]
     if not wanted:
         return f"No line has {clip(find, 40)!r}. Try a shorter word, or no `find`."
-    room, shown, last = max_chars - _FOOTER_CHARS, [], wanted[0] - 1
+    room, shown, last = max_chars - _FOOTER_CHARS, list[str](), wanted[0] - 1
     for at in wanted:
         line = "…\n" * (at > last + 1) + lines[at]
         if len(line) >= room and shown:

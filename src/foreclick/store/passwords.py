@@ -19,8 +19,7 @@ def without_passwords(trajectory: Trajectory, known: Iterable[str] = ()) -> Traj
 
 
 def _passwords_in(step: Step) -> list[str]:
-    actions = [step.action, *(each.action for each in (step.decision.candidates if step.decision else ()))]
-    return [action.text for action in actions if action and _types_password(step.observation, action)]
+    return [action.text for action in step.actions if _types_password(step.observation, action)]
 
 
 def _types_password(seen: Observation, action: Action) -> bool:
@@ -36,7 +35,7 @@ def _masked_step(step: Step, passwords: list[str]) -> Step:
     tree, url, error = (masked(text, passwords) for text in (seen.tree, seen.url, seen.error))
     return Step(
         step.number,
-        replace(seen, tree=tree, url=url, error=error),
+        replace(seen, tree=tree, url=url, error=error, screenshot=None),  # A picture cannot be masked.
         step.action and _masked_action(step.action, seen, passwords),
         masked(step.thought, [*passwords, *_passwords_in(step)]),
         step.decision and _masked_decision(step.decision, seen, [*passwords, *_passwords_in(step)]),

@@ -3,14 +3,6 @@
 VERSION = 2
 FILE_NAME = "store.sqlite"
 
-# Format 1 lacks only this table.
-DECISIONS = """decisions (
-    trajectory INTEGER NOT NULL,
-    number INTEGER NOT NULL,
-    record BLOB NOT NULL,             -- JSON, zlib: the candidates, predictions, verdicts and costs of a step
-    PRIMARY KEY (trajectory, number)
-)"""
-
 TABLES = (
     """CREATE TABLE observations (
         id INTEGER PRIMARY KEY,
@@ -45,6 +37,30 @@ TABLES = (
         task TEXT NOT NULL,           -- JSON
         evidence BLOB NOT NULL        -- JSON, zlib: all that is needed to grade it again
     )""",
-    f"CREATE TABLE {DECISIONS}",
     "CREATE INDEX trajectories_by_name ON trajectories (name, site, goal)",
 )
+
+# Format 1 lacks only these.
+LATER_TABLES = {
+    "decisions": """(
+        trajectory INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        record BLOB NOT NULL,         -- JSON, zlib: a step's candidates, predictions, verdicts and costs
+        PRIMARY KEY (trajectory, number)
+    )""",
+    "grades": """(
+        trajectory INTEGER PRIMARY KEY,
+        grade TEXT NOT NULL           -- JSON: the failed checks or, as a string, why there is no grade
+    )""",
+    "images": """(
+        digest TEXT PRIMARY KEY,      -- so each is kept once
+        png BLOB NOT NULL
+    )""",
+    "screenshots": """(
+        trajectory INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        image TEXT NOT NULL,
+        boxes TEXT NOT NULL,          -- JSON: by id, where the elements of the step's candidates are
+        PRIMARY KEY (trajectory, number)
+    )""",
+}

@@ -1,6 +1,7 @@
 """A run's output folder: what was begun in it, its checkpoints and its curve. A kill is always safe."""
 
 import json
+import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
+from foreclick.reports.keeping import keep_curve
 from foreclick.worlds.card import WorldCard
 
 RUN_FILE = "training.json"
@@ -24,6 +26,7 @@ _ONLY_FOR_GRPO = ("grpo.", "judge", "format_weight")
 class RunFolder:
     path: Path
     card: str = WorldCard.FILE_NAME  # The file that is written last.
+    store: Path | None = None  # It gets a copy of the curve, for the viewer.
 
     def check(self, run: Mapping[str, object]) -> None:
         """Refuse a folder that holds anything but this same run. A setting not yet used may change."""
@@ -78,6 +81,8 @@ class RunFolder:
     def extend_curve(self, point: Mapping[str, object]) -> None:
         with (self.path / CURVE_FILE).open("a", encoding="utf-8") as file:
             file.write(f"{json.dumps(point)}\n")
+        if self.store and os.access(self.store, os.W_OK):
+            keep_curve(self.store, self.path, self.curve())
 
     def _has_been_used(self, setting: str) -> bool:
         if setting.startswith(_ONLY_FOR_GRPO):

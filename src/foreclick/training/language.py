@@ -48,7 +48,9 @@ def train_language_model(
     """`edges` is the training part. "grpo" follows any warm start; "sft" is the full-tree baseline."""
     if method == "grpo" or not edges:
         require_decision_points(store, edges)
-    run = _Run(store, edges, RunFolder(out), method, recipe, split, PartialState(cpu=on_cpu()))
+    run = _Run(
+        store, edges, RunFolder(out, store=store.folder), method, recipe, split, PartialState(cpu=on_cpu())
+    )
     run.begin()
     if _is_trained(out):
         _log.warning("%s already holds this model, fully trained.", out)

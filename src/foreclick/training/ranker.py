@@ -21,8 +21,7 @@ from foreclick.worlds.opening import card_of, open_world_model
 
 log = logging.getLogger(__name__)
 
-# It takes the training and the validation preferences, and writes the folder.
-_Trainer = Callable[[list[Preference], list[Preference]], dict[str, Tuning]]
+_Trainer = Callable[[Material], dict[str, Tuning]]  # It writes the folder.
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ def train_ranker(
         rows = _predicted(material, rows, world_model, card)
     kept = Material(rows, material.split, material.store)
     train, validation = kept.part("train"), kept.part("validation")
-    tuning = trainer(train, validation)
+    tuning = trainer(kept)
     verified, tested = sum(each.verified for each in train), len(material.part("test"))
     return RankerReport(str(out), method, len(train), verified, len(validation), tested, tuning)
 
@@ -147,18 +146,18 @@ def _trainer(
         raise ForeclickError(f'`--method sft` needs {error.name}. Run pip install ".[train]".') from None
     choose_recipe(RANKER_RECIPES, recipe or "two-cores", overrides)
 
-    def tune(train: list[Preference], _: list[Preference]) -> dict[str, Tuning]:
-        train_sft_ranker(train, out, recipe=recipe, overrides=overrides)
+    def tune(material: Material) -> dict[str, Tuning]:
+        train_sft_ranker(
+            material.part("train"), out, recipe=recipe, overrides=overrides, store=material.store
+        )
         return {}
 
     return tune
 
 
-def _train_small(
-    out: Path, objective: Objective | None, train: list[Preference], validation: list[Preference]
-) -> dict[str, Tuning]:
-    if not validation:
+def _train_small(out: Path, objective: Objective | None, material: Material) -> dict[str, Tuning]:
+    if not (validation := material.part("validation")):
         log.warning("No goal fell to validation, so the ranker is not tuned. Add more goals.")
-    fitted = fit_small_ranker(train, validation, objective)
+    fitted = fit_small_ranker(material.part("train"), validation, objective)
     fitted.save(out)
     return fitted.tuning

@@ -39,13 +39,14 @@ def train_sft_ranker(
     *,
     recipe: str | Path | None = None,
     overrides: Sequence[str] = (),
+    store: Path | None = None,
 ) -> RankerCard:
     """The ranker sees whatever predictions the candidates carry, and its card says whether they had any."""
     settings = choose_recipe(RANKER_RECIPES, recipe or "two-cores", overrides)
     given = list(preferences)
     if not given:
         raise ForeclickError("There is no preference to train on. Give a source that has some.")
-    folder, processes = RunFolder(Path(out), RankerCard.FILE_NAME), PartialState(cpu=on_cpu())
+    folder, processes = RunFolder(Path(out), RankerCard.FILE_NAME, store), PartialState(cpu=on_cpu())
     identity = _identity(given, settings)
     folder.check(identity)
     on_main_process(processes, partial(folder.begin, identity))

@@ -75,11 +75,11 @@ def _hashes(texts: Sequence[str]) -> Hashes:
 
 
 def _slots(traits: Hashes, situation: Hashes) -> Hashes:
-    slots: Hashes = ((traits * _MIXER)[:, None] ^ situation) * _MIXER >> (32 - _BITS)
-    return slots
+    slots = ((traits * _MIXER)[:, None] ^ situation) * _MIXER >> (32 - _BITS)
+    return slots.astype(np.uint32, copy=False)
 
 
-def _softmax(scores: NDArray[np.floating]) -> NDArray[np.float64]:
+def _softmax(scores: NDArray[np.number]) -> NDArray[np.float64]:
     odds = np.exp(scores - scores.max(), dtype=np.float64)
     chances: NDArray[np.float64] = odds / odds.sum()
     return chances

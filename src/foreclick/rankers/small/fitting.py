@@ -89,8 +89,8 @@ class _Table:
         if not len(start):
             return start
         options = {"maxiter": _MOST_ITERATIONS, "maxcor": 5, "ftol": 1e-4}
-        best: Numbers = minimize(cost, start / scale, jac=True, method="L-BFGS-B", options=options).x
-        return best * scale
+        best: Numbers = minimize(cost, start / scale, jac=True, method="L-BFGS-B", options=options).x * scale
+        return best
 
     def best_of_n(self, weights: Numbers) -> float:
         scores = self._matrix @ weights + self._offsets

@@ -1,0 +1,42 @@
+"""Screenshots are read one at a time, and never with their trajectory: they would outweigh all else in it."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from foreclick.core.types import Box, Step
+from foreclick.store.database import Database
+
+
+class Screenshot(NamedTuple):
+    """`image` is its key. `boxes` has, by id, the elements that the step's candidates would act on."""
+
+    image: str
+    boxes: Mapping[str, Box]
+
+
+class Screenshots:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def add(self, trajectory: int, steps: Iterable[Step]) -> None:
+        for step in steps:
+            if png := step.observation.screenshot:
+                image, known = hashlib.sha256(png).hexdigest()[:24], step.observation.boxes or {}
+                targets = {each.target for each in step.actions}
+                boxes = {element: box for element, box in known.items() if element in targets}
+                self._db.add_new("images", [(image, png)])
+                self._db.add_new("screenshots", [(trajectory, step.number, image, json.dumps(boxes))])
+
+    def of(self, trajectory: int, number: int) -> Screenshot | None:
+        for image, boxes in self._db.query(
+            "SELECT image, boxes FROM screenshots WHERE (trajectory, number) = (?, ?)", trajectory, number
+        ):
+            return Screenshot(image, {element: Box(*box) for element, box in json.loads(boxes).items()})
+        return None
+
+    def png(self, image: str) -> bytes | None:
+        return next(
+            (png for (png,) in self._db.query("SELECT png FROM images WHERE digest = ?", image)), None
+        )

@@ -1,0 +1,1 @@
+"""The viewer: a store as web pages, served live or written to a folder."""

@@ -1,0 +1,105 @@
+"""A view as HTML. The server and the export both come through here."""
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import ChoiceLoader, PackageLoader
+
+from foreclick.benchmarks.labels import Name, labelled
+from foreclick.core.protocols import WorldModel
+from foreclick.core.text import clip, legible
+from foreclick.metrics.ranking import CONTROLS
+from foreclick.models.roles import Roles
+from foreclick.reports import comparison, ranking
+from foreclick.reports.html import TEMPLATES
+from foreclick.store import Store
+from foreclick.viewer.catalogue import Catalogue
+from foreclick.viewer.curves import lines_of
+from foreclick.viewer.links import HOME, Links
+from foreclick.viewer.views import episodes, graph, overview, points, runs, search
+from foreclick.viewer.visit import Seer, Shown, Visit
+from foreclick.viewer.wording import counted
+from foreclick.worlds.opening import card_of, open_world_model
+
+WorldModels = Name | Sequence[Name] | Mapping[str, Name | WorldModel]
+
+STATIC = Path(__file__).with_name("static")
+VIEWS: dict[str, Callable[[Visit], Awaitable[Shown]]] = {
+    HOME: overview.overview,
+    "result": overview.result,
+    "run": runs.run,
+    "compare": runs.compare,
+    "episodes": episodes.episodes,
+    "episode": episodes.episode,
+    "points": points.points,
+    "point": points.point,
+    "states": graph.states,
+    "state": graph.state,
+    "search": search.search,
+}
+
+_TEMPLATES = TEMPLATES.overlay(
+    loader=ChoiceLoader([PackageLoader("foreclick.viewer"), PackageLoader("foreclick.reports")])
+)
+_HELPERS = {
+    "rank_controls": CONTROLS,
+    "ranking": ranking,
+    "comparison": comparison,
+    "lines_of": lines_of,
+    "counted": counted,
+    "clip": clip,
+    "zip": zip,
+}
+
+
+@dataclass(frozen=True)
+class Viewer:
+    folder: Path
+    catalogue: Catalogue
+    seers: Mapping[str, Seer]
+
+    @contextmanager
+    def visit(self, asked: Mapping[str, str]) -> Iterator[Visit]:
+        """The store is opened anew, since a writer may have upgraded it."""
+        with Store(self.folder) as store:
+            yield Visit(store, self.catalogue, self.seers, asked)
+
+    def page(self, view: str, asked: Mapping[str, str], shown: Shown, links: Links) -> bytes:
+        def has_point(state: str) -> bool:
+            return bool(self.catalogue.row("SELECT 1 FROM points WHERE state = ?", state))
+
+        frame = {
+            "view": view,
+            "asked": asked,
+            "links": links,
+            "version": self.catalogue.version,
+            "limit": None,
+        }
+        name = legible(self.folder.resolve().name)
+        html = _TEMPLATES.get_template(f"{view}.html").render(
+            {**_HELPERS, **frame, "store": name, "has_point": has_point, **shown}
+        )
+        return html.encode(errors="replace")
+
+
+@contextmanager
+def open_viewer(store: str | Path, world_models: WorldModels, roles: Roles) -> Iterator[Viewer]:
+    with closing(Catalogue()) as catalogue:
+        with Store(store) as source:
+            seers = {
+                label: _seer(each, roles) for label, each in labelled(world_models or "rules", ()).items()
+            }
+            roles.check_flags_are_used("Add `--world-model prompted`")
+            catalogue.refresh(source)
+        for name in ("viewer.html", "widgets.html", "panes.html", *(f"{view}.html" for view in VIEWS)):
+            _TEMPLATES.get_template(name)  # Compiled now, so that no first view waits for it.
+        yield Viewer(Path(store), catalogue, seers)
+
+
+def _seer(model: Name | WorldModel, roles: Roles) -> Seer:
+    if not isinstance(model, Name):
+        return Seer(model)
+    card = card_of(model)
+    return Seer(open_world_model(model, roles), frozenset(card.trained_states if card else ()))

@@ -1,0 +1,129 @@
+"""One page of an arena site to play on. Reading it changes nothing: only `do` does."""
+
+import asyncio
+from base64 import b64encode
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+
+from foreclick.browser.browser import Browser
+from foreclick.browser.page import Page
+from foreclick.core.actions import Action
+from foreclick.core.errors import ForeclickError
+from foreclick.core.grammar import make_action
+from foreclick.core.types import Context, Observation
+from foreclick.sites.catalogue import SITES
+from foreclick.viewer.diffs import Diff
+from foreclick.viewer.drawing import CONTROLS, shape_of
+from foreclick.viewer.panes import TARGET, Pane, shot_of
+from foreclick.viewer.visit import Shown, Visit
+from foreclick.viewer.wording import action_in_short
+
+_WITHOUT_ELEMENT = {
+    "back": make_action("go_back"),
+    "down": make_action("scroll", 0, 500),
+    "up": make_action("scroll", 0, -500),
+}
+_MOST_CHARS = 2000
+
+
+@dataclass
+class _Game:
+    site: str
+    page: Page
+    seen: Observation
+    taken: list[str]
+    tried: tuple[Action, Observation] | None = None
+
+
+class Playground:
+    def __init__(self) -> None:
+        self._browser, self._held, self._lock = Browser(), AsyncExitStack(), asyncio.Lock()
+        self._game: _Game | None = None
+        self._turn = 0  # It rises whenever the page may have changed, so a stale tab cannot act on new ids.
+
+    async def close(self) -> None:
+        await self._held.aclose()
+        await self._browser.close()
+
+    async def show(self, visit: Visit) -> Shown:
+        if not (game := self._game):
+            return {"sites": SITES, "game": None}
+        seen, is_current = game.seen, visit.text("turn") == str(self._turn)
+        line = seen.parsed.find(visit.text("element")) if is_current else None
+        action = _action(seen, visit.asked) if is_current else None
+        tried = game.tried[1] if game.tried and game.tried[0] == action else None
+        inside = seen.parsed.descendants(line) if line is not None else ()
+        return {
+            "sites": SITES,
+            "game": game,
+            "turn": self._turn,
+            "pane": _pane(seen, {} if line is None else {line: TARGET}, bool(visit.text("whole"))),
+            "target": None if line is None else seen.parsed.nodes[line],
+            "shape": "" if line is None else shape_of(seen.parsed.nodes[line]),
+            "choices": [node.name for each in inside if (node := seen.parsed.nodes[each]).role == "option"],
+            "action": action,
+            "words": action and action_in_short(action, seen.target_of(action)),
+            "forecasts": await visit.forecasts(Context("", game.page.history, seen), action)
+            if action
+            else [],
+            "after": tried,
+            "tried": tried and _pane(tried, {}),
+            "diff": tried and Diff(seen.parsed, tried.parsed),
+        }
+
+    async def do(self, asked: Mapping[str, str]) -> dict[str, str]:
+        """Open a site, try an action in a fork, or take it. Returns what to show next."""
+        async with self._lock:
+            if "site" in asked:
+                await self._open(asked["site"])
+                return {}
+            game = self._game
+            action = _action(game.seen, asked) if game and asked.get("turn") == str(self._turn) else None
+            if not (game and action):
+                raise ForeclickError("The page has changed since this action was picked. Pick it again.")
+            if asked.get("in") == "fork":
+                async with game.page.fork() as fork:
+                    game.tried = action, await _step(fork, action)
+                return {name: value for name, value in asked.items() if name != "in"}
+            self._turn += 1
+            words = action_in_short(action, game.seen.target_of(action))
+            self._game = _Game(game.site, game.page, await _step(game.page, action), [*game.taken, words])
+            return {}
+
+    async def _open(self, site: str) -> None:
+        if site not in SITES:
+            raise ForeclickError(f"The playground opens only the arena's sites: {', '.join(SITES)}.")
+        self._game, self._turn = None, self._turn + 1
+        await self._held.aclose()
+        page = await self._held.enter_async_context(self._browser.browse(site))
+        self._game = _Game(site, page, await page.observe(screenshot=True, boxes=True), [])
+
+
+def _action(seen: Observation, asked: Mapping[str, str]) -> Action | None:
+    """A field that has no text yet has no action yet."""
+    verb, element, text = asked.get("do", ""), asked.get("element", ""), asked.get("text", "")[:_MOST_CHARS]
+    if (line := seen.parsed.find(element)) is None:
+        return _WITHOUT_ELEMENT.get(verb)
+    match verb or ("" if shape_of(seen.parsed.nodes[line]) in ("field", "choice") else "click"):
+        case "click" | "hover" as name:
+            return make_action(name, element)
+        case "fill" | "enter":
+            return make_action("fill", element, text, press_enter=verb == "enter")
+        case "select":
+            return make_action("select_option", element, text)
+    return None
+
+
+async def _step(page: Page, action: Action) -> Observation:
+    error = (await page.step(action)).error
+    return replace(await page.observe(screenshot=True, boxes=True), error=error)
+
+
+def _pane(seen: Observation, marks: Mapping[int, str], whole: bool = False) -> Pane:
+    png, tree = seen.screenshot or b"", seen.parsed
+    controls = {
+        element for element, node in zip(tree.ids, tree.nodes, strict=True) if shape_of(node) in CONTROLS
+    }
+    boxes = {element: box for element, box in (seen.boxes or {}).items() if element in controls}
+    return Pane(seen, marks, shot_of(f"data:image/png;base64,{b64encode(png).decode()}", png, boxes), whole)

@@ -1,0 +1,132 @@
+"""`view`: the pages on loopback. No path from a request is ever opened as a file."""
+
+import logging
+import webbrowser
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from mimetypes import guess_type
+from pathlib import Path
+from socket import socket
+from threading import Thread
+
+import uvicorn
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.waiting import wait_for
+from foreclick.models.roles import Roles
+from foreclick.serve.listening import listening, names_loopback
+from foreclick.viewer.links import HOME, LiveLinks
+from foreclick.viewer.pages import STATIC, VIEWS, Viewer, WorldModels, open_viewer
+from foreclick.viewer.playground import Playground
+from foreclick.viewer.visit import NotFound, Visit
+
+log = logging.getLogger(__name__)
+
+PORT = 8378
+_HOST = "127.0.0.1"
+_CATCH_UP_SECONDS = 0.2
+_STOP_SECONDS = 3
+_HEADERS = {
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+def view(
+    store: str | Path,
+    world_models: WorldModels = (),
+    *,
+    port: int = PORT,
+    open_browser: bool = True,
+    model: str | None = None,
+    base_url: str | None = None,
+) -> None:
+    """Serve the viewer until Ctrl-C, and print its address. Without a world model, `rules` predicts."""
+
+    def announce(url: str) -> None:
+        print(url, flush=True)
+        log.info("The viewer is running. Ctrl-C stops it.")
+        if open_browser:  # A browser in the terminal would not return.
+            Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+    with (
+        listening(_HOST, port, "Change --port, or give 0 for a free one.") as listener,
+        open_viewer(store, world_models, Roles(model, base_url)) as viewer,
+        suppress(KeyboardInterrupt),
+    ):
+        wait_for(_serve(viewer, listener, announce))
+
+
+async def _serve(viewer: Viewer, listener: socket, announce: Callable[[str], None]) -> None:
+    playground = Playground()
+    config = uvicorn.Config(
+        _Application(viewer, playground),
+        log_level="warning",
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=_STOP_SECONDS,
+    )
+    try:
+        announce(f"http://{_HOST}:{listener.getsockname()[1]}/")
+        await uvicorn.Server(config).serve([listener])
+    finally:
+        await playground.close()
+
+
+class _Application:
+    def __init__(self, viewer: Viewer, playground: Playground) -> None:
+        self._viewer, self._playground, self._links = viewer, playground, LiveLinks()
+        self._views = {**VIEWS, "playground": playground.show}
+        self._static = {f"static/{file.name}": file for file in STATIC.iterdir()}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        name, asked = scope["path"][1:] or HOME, dict(request.query_params)
+        try:
+            response = _objection(request, name) or await self._answer(request.method, name, asked)
+        except ForeclickError as error:
+            shown = {"problem": str(error), "back": "playground" if name == "playground" else HOME}
+            page = self._viewer.page("problem", {}, shown, self._links)
+            response = HTMLResponse(page, 404 if isinstance(error, NotFound) else 503)
+        response.headers.update(_HEADERS)
+        await response(scope, receive, send)
+
+    async def _answer(self, method: str, name: str, asked: Mapping[str, str]) -> Response:
+        if method == "POST":
+            return RedirectResponse(self._links.to("playground", **await self._playground.do(asked)), 303)
+        if file := self._static.get(name):
+            return Response(file.read_bytes(), media_type=guess_type(file)[0])
+        with self._viewer.visit(asked) as visit:
+            if name == "image":
+                return _image(visit)
+            visit.catalogue.refresh(visit.store, _CATCH_UP_SECONDS)
+            if name == "version":
+                return PlainTextResponse(visit.catalogue.version)
+            if name not in self._views:
+                raise NotFound("The viewer has no such page.")
+            return HTMLResponse(self._viewer.page(name, asked, await self._views[name](visit), self._links))
+
+
+def _objection(request: Request, name: str) -> Response | None:
+    host = request.headers.get("host", "")
+    if not names_loopback(host):
+        return PlainTextResponse(f"The Host header is not loopback's. Open the viewer at {_HOST}.", 421)
+    if request.method in ("GET", "HEAD"):
+        return None
+    if (request.method, name) != ("POST", "playground"):
+        return PlainTextResponse("The viewer only reads the store.", 405, {"Allow": "GET, HEAD"})
+    if request.headers.get("origin") != f"http://{host}":
+        return PlainTextResponse("Only the viewer's own pages may drive the playground.", 403)
+    return None
+
+
+def _image(visit: Visit) -> Response:
+    if png := visit.store.screenshots.png(visit.text("id")):
+        return Response(png, media_type="image/png")
+    raise NotFound("This store has no such screenshot.")

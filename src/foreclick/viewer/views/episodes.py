@@ -1,0 +1,107 @@
+"""Episodes, and one step of one: what the agent saw, expected and got."""
+
+from typing import NamedTuple
+
+from foreclick.core.types import Candidate, Context, Step
+from foreclick.metrics.success import effort_from
+from foreclick.viewer.diffs import Diff
+from foreclick.viewer.panes import TARGET, stored_pane
+from foreclick.viewer.visit import Forecast, Shown, Visit
+from foreclick.viewer.wording import action_in_short
+
+_RAIL = 40  # Steps on either side of the one that is open.
+
+
+class Option(NamedTuple):
+    rank: int
+    words: str
+    candidate: Candidate
+    is_taken: bool
+    score: float | None
+    returned: float | None
+    outcome: str
+
+
+async def episodes(visit: Visit) -> Shown:
+    source = "episodes WHERE shown AND ?1 IN ('', site) AND ?2 IN ('', verdict)"
+    filters = {name: visit.text(name) for name in ("site", "verdict")}
+    return {
+        "sites": visit.sites(),
+        "filters": filters,
+        **visit.listing("*", source, "id DESC", *filters.values()),
+    }
+
+
+async def episode(visit: Visit) -> Shown:
+    store, catalogue, key = visit.store, visit.catalogue, visit.number("id")
+    about = visit.one("episode", "SELECT * FROM episodes WHERE id = ?", key)
+    first, last = catalogue.row("SELECT min(number), max(number) FROM steps WHERE episode = ?", key)
+    number = visit.number("step", first)
+    steps = "SELECT steps.*, title FROM steps JOIN states ON key = state WHERE steps.episode = ?1"
+    here = visit.one("step", f"{steps} AND steps.number = ?2", key, number)
+    before, after = (
+        catalogue.rows(f"{steps} AND steps.number {side} ?2 ORDER BY 2 {order} LIMIT {_RAIL}", key, number)
+        for side, order in (("<", "DESC"), (">", "ASC"))
+    )
+    step, *following = store.steps(key, number, number + 1)
+    options, attempt = _options(step), store.attempt(key)
+    return {
+        "episode": about,
+        "attempt": attempt,
+        "evidence": attempt and store.evidence(attempt),
+        "grade": store.grade(key),
+        "effort": effort_from(about["steps"], store.decisions(key).values()),
+        "rail": [*reversed(before), here, *after],
+        "keys": {"first": first, "last": last},
+        "earlier": before[0] if before else None,
+        "later": after[0] if after else None,
+        "here": here,
+        "step": step,
+        "pane": stored_pane(visit, key, number, step.observation, _marks(step, options)),
+        "options": options,
+        "forecasts": await _forecasts(visit, key, about["goal"], step),
+        "after": following[0].observation if following else None,
+        "diff": Diff(step.observation.parsed, following[0].observation.parsed) if following else None,
+    }
+
+
+def _options(step: Step) -> list[Option]:
+    """The best first. Without a ranker the proposer's order stands."""
+    if not (decision := step.decision):
+        return []
+    count = len(decision.candidates)
+    scores = decision.ranking.scores if decision.ranking else (None,) * count
+    returns, outcomes = decision.returns or (None,) * count, decision.outcomes or ("",) * count
+    options = []
+    for rank, at in enumerate(sorted(range(count), key=lambda each: -(scores[each] or 0)), 1):
+        candidate = decision.candidates[at]
+        words = action_in_short(candidate.action, step.observation.target_of(candidate.action))
+        options.append(
+            Option(rank, words, candidate, at == decision.chosen, scores[at], returns[at], outcomes[at])
+        )
+    return options
+
+
+def _marks(step: Step, options: list[Option]) -> dict[int, str]:
+    ranked = sorted(options, key=lambda each: not each.is_taken) if len(options) > 1 else []
+    labels = [(each.candidate.action, str(each.rank)) for each in ranked]
+    marks: dict[int, str] = {}
+    for action, label in labels or [(action, TARGET) for action in step.actions]:
+        if (line := step.observation.parsed.find(action.target)) is not None:
+            marks.setdefault(line, label)
+    return marks
+
+
+async def _forecasts(visit: Visit, key: int, goal: str, step: Step) -> list[Forecast]:
+    """The agent's own or, where it made none, those of the viewer's models."""
+    if step.decision and (own := step.decision.taken.prediction):
+        return [Forecast("the agent", own.text, own.confidence)]
+    if not (step.action and step.action.reaches_page):
+        return []
+    history = tuple(
+        each.action for each in visit.store.outline(key) if each.action and each.number < step.number
+    )
+    made = await visit.forecasts(Context(goal, history, step.observation), step.action)
+    return [
+        each._replace(note=", ".join(filter(None, ("not shown to the agent", each.note)))) for each in made
+    ]

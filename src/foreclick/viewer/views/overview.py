@@ -1,0 +1,41 @@
+"""What the store holds, and what was measured on it."""
+
+from foreclick.core.errors import ForeclickError
+from foreclick.reports import keeping
+from foreclick.viewer.views.runs import runs_by_split
+from foreclick.viewer.visit import NotFound, Shown, Visit
+
+
+async def overview(visit: Visit) -> Shown:
+    results, problems = {}, []
+    for listed in keeping.listed(visit.store.folder):
+        try:
+            results[listed.name] = keeping.read_kept(visit.store.folder, listed)
+        except ForeclickError as error:
+            problems.append(str(error))
+    catalogue = visit.catalogue
+    return {
+        "counts": {table: catalogue.count(table) for table in ("episodes", "steps", "states", "points")},
+        "sites": catalogue.rows(
+            """SELECT site, episodes, passed, graded, ifnull(states, 0) states, ifnull(points, 0) points
+            FROM (
+                SELECT site, count(*) episodes, sum(verdict = 'passed') passed,
+                    sum(verdict IN ('passed', 'failed')) graded
+                FROM episodes GROUP BY site
+            ) LEFT JOIN (
+                SELECT site, count(*) states, count(state) points
+                FROM states LEFT JOIN points ON state = key GROUP BY site
+            ) USING (site) ORDER BY episodes DESC LIMIT 24"""
+        ),
+        "splits": runs_by_split(catalogue),
+        "results": results,
+        "problems": problems,
+    }
+
+
+async def result(visit: Visit) -> Shown:
+    """The name is only compared with those that the store has, and never opened as a path."""
+    for listed in keeping.listed(visit.store.folder):
+        if listed.name == visit.text("id"):
+            return {"kept": keeping.read_kept(visit.store.folder, listed)}
+    raise NotFound("This store has no such result. The link may be from another store.")

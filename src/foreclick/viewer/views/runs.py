@@ -1,0 +1,103 @@
+"""A run is one policy's episodes with one seed, on one split."""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foreclick.core.tasks import Grade, Task
+from foreclick.metrics.comparison import comparison
+from foreclick.metrics.intervals import Estimate, mean
+from foreclick.metrics.success import Effort, Outcome, summary
+from foreclick.viewer.catalogue import Catalogue
+from foreclick.viewer.visit import Shown, Visit
+
+_CONTROLS = {"reference": "reference (oracle)", "idle": "idle", "random": "random"}
+_EPISODES = "attempts JOIN episodes ON id = episode"
+_MOST_FLIPS = 200
+
+
+class Run(NamedTuple):
+    id: str
+    label: str
+    split: str
+    is_control: bool
+    episodes: int
+
+
+def runs_by_split(catalogue: Catalogue) -> dict[str, list[tuple[Run, Estimate | None]]]:
+    splits: dict[str, list[tuple[Run, Estimate | None]]] = {}
+    for each in _runs(catalogue):
+        splits.setdefault(each.split, []).append((each, _success(catalogue, each.id)))
+    return splits
+
+
+async def run(visit: Visit) -> Shown:
+    found = _run(visit, "id")
+    return {
+        "run": found,
+        "report": summary([_outcome(row) for row in _attempts(visit, found).values()]),
+        "others": [each for each in _runs(visit.catalogue) if each.split == found.split and each != found],
+        **visit.listing(
+            "episodes.*",
+            f"{_EPISODES} WHERE attempts.run = ? AND shown",
+            "verdict = 'passed', task",
+            found.id,
+        ),
+    }
+
+
+async def compare(visit: Visit) -> Shown:
+    runs = _run(visit, "a"), _run(visit, "b")
+    first, second = (_attempts(visit, each) for each in runs)
+    if not (shared := sorted(first.keys() & second.keys())):
+        return {"runs": runs, "result": None}
+    outcomes = {
+        label: [_outcome(rows[task]) for task in shared] for label, rows in (("A", first), ("B", second))
+    }
+    result = comparison([each.task for each in outcomes["A"]], outcomes)
+    [difference] = result.differences
+    flips = {
+        "Only B passed": [(first[task], second[task]) for task in difference.won],
+        "Only A passed": [(first[task], second[task]) for task in difference.lost],
+    }
+    return {"runs": runs, "result": result, "flips": flips, "most": _MOST_FLIPS}
+
+
+def _runs(catalogue: Catalogue) -> list[Run]:
+    rows = catalogue.rows(
+        "SELECT run, policy, seed, split, count(*) FROM attempts GROUP BY run ORDER BY min(episode)"
+    )
+    return [
+        Run(
+            key,
+            _CONTROLS.get(policy, policy) + f", seed {seed}" * bool(seed),
+            split,
+            policy in _CONTROLS,
+            size,
+        )
+        for key, policy, seed, split, size in rows
+    ]
+
+
+def _run(visit: Visit, parameter: str) -> Run:
+    [key] = visit.one("run", "SELECT run FROM attempts WHERE run = ?", visit.text(parameter))
+    return next(each for each in _runs(visit.catalogue) if each.id == key)
+
+
+def _success(catalogue: Catalogue, key: str) -> Estimate | None:
+    rows = catalogue.rows(f"SELECT verdict, template FROM {_EPISODES} WHERE attempts.run = ?", key)
+    passes = np.array([{"passed": 1, "failed": 0}.get(verdict, np.nan) for verdict, _ in rows], float)
+    return mean(passes, np.unique([template for _, template in rows], return_inverse=True)[1])
+
+
+def _attempts(visit: Visit, of: Run) -> dict[str, Any]:
+    rows = visit.catalogue.rows(f"SELECT * FROM {_EPISODES} WHERE attempts.run = ?", of.id)
+    return {row["task"]: row for row in rows}
+
+
+def _outcome(row: Any) -> Outcome:
+    grades = {"passed": Grade(), "failed": Grade(failures=(row["reason"],))}
+    grade = grades.get(row["verdict"], row["reason"] or "The store has no grade.")
+    task = Task.model_validate_json(row["record"]).model_copy(update={"id": row["task"]})
+    return Outcome(task, row["policy"], grade, Effort(*json.loads(row["effort"])))
