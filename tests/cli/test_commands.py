@@ -98,8 +98,9 @@ def test_with_json_stdout_is_json_and_nothing_else(foreclick):
 
 
 def test_the_demo_does_the_whole_job(foreclick, folder):
-    result = json.loads(foreclick("demo data --out demo --json").stdout)
-    scores = result["scores"]["lexical"]
+    done = foreclick("demo data --out demo --json")
+    assert done.stderr.endswith("foreclick view demo/store --world-model demo/memory\n")
+    scores = json.loads(done.stdout)["scores"]["lexical"]
     assert scores["memory"]["overall"]["value"] > scores["echo"]["overall"]["value"]
     assert {file.name for file in (folder / "demo").iterdir()} == {"store", "memory", "report.html"}
 

@@ -47,7 +47,7 @@ class Catalogue:
         self._db.row_factory = sqlite3.Row
         self._mark = 0
         self._results: list[keeping.Listed] = []
-        self.version = ""
+        self.version, self.unread = "", 0
         for name, columns in _TABLES.items():
             self._db.execute(f"CREATE TABLE {name} ({columns})")
         for number, index in enumerate(_INDEXES):
@@ -81,12 +81,14 @@ class Catalogue:
                 self._put("waiting_episodes", episode)
             for episode in self._waiting("episodes", seconds):
                 self._add_episode(store, episode)
-            for state in self._waiting("states", seconds):
-                self._add_branches(state)
+            if not self.count("waiting_episodes"):  # Else a much visited state is read again and again.
+                for state in self._waiting("states", seconds):
+                    self._add_branches(state)
             if (results := keeping.listed(store.folder)) != self._results:
                 self._add_guesses(store, results)
         self._mark, self._results = mark, results
-        self.version = digest(mark, results, self.count("waiting_episodes"), self.count("waiting_states"))
+        self.unread = self.count("waiting_episodes") + self.count("waiting_states")
+        self.version = digest(mark, results, self.count("waiting_episodes"), self.unread)
 
     def _waiting(self, things: str, seconds: float) -> Iterator[Any]:
         table, deadline = f"waiting_{things}", time.monotonic() + seconds

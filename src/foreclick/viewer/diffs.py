@@ -24,7 +24,9 @@ class Diff:
 
     @cached_property
     def added(self) -> list[Node]:
-        return _only_in(self.after, self.before)
+        """A new page's links often differ only by address, so there its new words come first."""
+        known = {node.name for node in self.before.nodes} if self.effect == "opens" else set()
+        return sorted(_only_in(self.after, self.before), key=lambda node: node.name in known)
 
     @cached_property
     def removed(self) -> list[Node]:

@@ -52,6 +52,7 @@ class Piece(NamedTuple):
 @dataclass
 class _Open:
     depth: int
+    is_icon: bool  # A control that has only a picture to show.
     unsaid: str  # The part of its name that none of its children has shown yet.
 
 
@@ -66,7 +67,8 @@ def drawn(tree: Tree, lines: range, marks: Mapping[int, str]) -> Iterator[Piece]
         node, depth, shape = tree.nodes[line], tree.depths[line], shape_of(tree.nodes[line])
         while holders and holders[-1].depth >= depth:
             yield from _closed(holders.pop())
-        if (line in folded or node.role in _HIDDEN) and line not in marks:
+        is_ornament = shape == "picture" and not node.name and not (holders and holders[-1].is_icon)
+        if (line in folded or node.role in _HIDDEN or is_ornament) and line not in marks:
             continue
         if node.role in FIELD_ROLES:  # Its options, or its value once more.
             folded = tree.descendants(line)
@@ -74,7 +76,8 @@ def drawn(tree: Tree, lines: range, marks: Mapping[int, str]) -> Iterator[Piece]
         classes = [shape, *node.states, *["blank"] * (node.role in FIELD_ROLES and not node.value)]
         element = (shape in CONTROLS and tree.ids[line]) or ""
         yield Piece("open", " ".join(classes), marks.get(line, ""), element)
-        holders.append(_Open(depth, "" if shape in _SILENT or node.role == ROOT else node.value or node.name))
+        words = "" if shape in _SILENT or node.role == ROOT else node.value or node.name
+        holders.append(_Open(depth, shape in CONTROLS and not words, words))
     for holder in reversed(holders):
         yield from _closed(holder)
 

@@ -54,6 +54,7 @@ def export_view(
     if out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir())):
         raise ForeclickError(f"{out} is not empty, and is not an earlier export. Choose a new folder.")
     with open_viewer(store, world_models, Roles(model, base_url)) as viewer:
+        viewer.catch_up()
         catalogue = viewer.catalogue
         _keep_only(catalogue, limit or -1)
         episodes, points = catalogue.count("episodes WHERE shown"), catalogue.count("points WHERE shown")

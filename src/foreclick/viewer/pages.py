@@ -1,8 +1,10 @@
 """A view as HTML. The server and the export both come through here."""
 
+import shlex
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 from jinja2 import ChoiceLoader, PackageLoader
@@ -40,6 +42,7 @@ VIEWS: dict[str, Callable[[Visit], Awaitable[Shown]]] = {
     "search": search.search,
 }
 
+_FIRST_SECONDS = 0.5  # A large store is read on while its first pages are shown.
 _TEMPLATES = TEMPLATES.overlay(
     loader=ChoiceLoader([PackageLoader("foreclick.viewer"), PackageLoader("foreclick.reports")])
 )
@@ -66,6 +69,10 @@ class Viewer:
         with Store(self.folder) as store:
             yield Visit(store, self.catalogue, self.seers, asked)
 
+    def catch_up(self, seconds: float = inf) -> None:
+        with Store(self.folder) as store:
+            self.catalogue.refresh(store, seconds)
+
     def page(self, view: str, asked: Mapping[str, str], shown: Shown, links: Links) -> bytes:
         def has_point(state: str) -> bool:
             return bool(self.catalogue.row("SELECT 1 FROM points WHERE state = ?", state))
@@ -75,6 +82,8 @@ class Viewer:
             "asked": asked,
             "links": links,
             "version": self.catalogue.version,
+            "is_reading": bool(self.catalogue.unread),
+            "store_argument": shlex.quote(legible(str(self.folder))) if links.is_live else "STORE",
             "limit": None,
         }
         name = legible(self.folder.resolve().name)
@@ -88,11 +97,9 @@ class Viewer:
 def open_viewer(store: str | Path, world_models: WorldModels, roles: Roles) -> Iterator[Viewer]:
     with closing(Catalogue()) as catalogue:
         with Store(store) as source:
-            seers = {
-                label: _seer(each, roles) for label, each in labelled(world_models or "rules", ()).items()
-            }
-            roles.check_flags_are_used("Add `--world-model prompted`")
-            catalogue.refresh(source)
+            catalogue.refresh(source, _FIRST_SECONDS)
+        seers = {label: _seer(each, roles) for label, each in labelled(world_models or "rules", ()).items()}
+        roles.check_flags_are_used("Add `--world-model prompted`")
         for name in ("viewer.html", "widgets.html", "panes.html", *(f"{view}.html" for view in VIEWS)):
             _TEMPLATES.get_template(name)  # Compiled now, so that no first view waits for it.
         yield Viewer(Path(store), catalogue, seers)

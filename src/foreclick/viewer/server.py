@@ -1,5 +1,6 @@
 """`view`: the pages on loopback. No path from a request is ever opened as a file."""
 
+import asyncio
 import logging
 import webbrowser
 from collections.abc import Callable, Mapping
@@ -27,7 +28,8 @@ log = logging.getLogger(__name__)
 
 PORT = 8378
 _HOST = "127.0.0.1"
-_CATCH_UP_SECONDS = 0.2
+_CATCH_UP_SECONDS = 0.05
+_PAUSE_SECONDS = 0.002  # Between two of those, for waiting requests.
 _STOP_SECONDS = 3
 _HEADERS = {
     "X-Frame-Options": "DENY",
@@ -64,8 +66,10 @@ def view(
 
 async def _serve(viewer: Viewer, listener: socket, announce: Callable[[str], None]) -> None:
     playground = Playground()
+    application = _Application(viewer, playground)
+    application.catch_up()
     config = uvicorn.Config(
-        _Application(viewer, playground),
+        application,
         log_level="warning",
         lifespan="off",
         ws="none",
@@ -84,6 +88,7 @@ class _Application:
         self._viewer, self._playground, self._links = viewer, playground, LiveLinks()
         self._views = {**VIEWS, "playground": playground.show}
         self._static = {f"static/{file.name}": file for file in STATIC.iterdir()}
+        self._reading: asyncio.Task[None] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -102,15 +107,35 @@ class _Application:
             return RedirectResponse(self._links.to("playground", **await self._playground.do(asked)), 303)
         if file := self._static.get(name):
             return Response(file.read_bytes(), media_type=guess_type(file)[0])
+        if name not in (*self._views, "image", "version"):
+            raise NotFound("The viewer has no such page.")
+        reading = self.catch_up()
+        if name == "version":
+            return PlainTextResponse(self._viewer.catalogue.version)
+        try:
+            return await self._show(name, asked)
+        except NotFound:  # It may be in the part of the store that is still unread.
+            await asyncio.shield(reading)
+            return await self._show(name, asked)
+
+    async def _show(self, name: str, asked: Mapping[str, str]) -> Response:
         with self._viewer.visit(asked) as visit:
             if name == "image":
                 return _image(visit)
-            visit.catalogue.refresh(visit.store, _CATCH_UP_SECONDS)
-            if name == "version":
-                return PlainTextResponse(visit.catalogue.version)
-            if name not in self._views:
-                raise NotFound("The viewer has no such page.")
             return HTMLResponse(self._viewer.page(name, asked, await self._views[name](visit), self._links))
+
+    def catch_up(self) -> asyncio.Task[None]:
+        """A little that is new is read at once, and the rest between requests."""
+        if self._reading is None or self._reading.done():
+            self._viewer.catch_up(_CATCH_UP_SECONDS)
+            self._reading = asyncio.create_task(self._read_on())
+        return self._reading
+
+    async def _read_on(self) -> None:
+        with suppress(ForeclickError):  # The next request meets it too, and shows it.
+            while self._viewer.catalogue.unread:
+                await asyncio.sleep(_PAUSE_SECONDS)
+                self._viewer.catch_up(_CATCH_UP_SECONDS)
 
 
 def _objection(request: Request, name: str) -> Response | None:

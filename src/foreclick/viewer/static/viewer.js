@@ -1,6 +1,7 @@
 // Pages are made on the server. This adds keys, tabs, the theme and updates, and never writes text as markup.
 const POLL_MS = 2000;
-const UPDATED = ["overview", "result", "run", "compare", "episodes", "points", "states", "search"];
+// These have a page that the reader scrolls through, and are made anew only if they were incomplete.
+const STILL = ["episode", "point", "state"];
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 function applyTheme() {
@@ -28,7 +29,8 @@ function showTab(pane, name, mark = pane.dataset.main) {
   }
 }
 
-function openTabs() {
+function arrange() {
+  centre(document.querySelector("[aria-current=step]"), document.querySelector(".rail .steps"));
   for (const pane of all(".pane")) {
     const names = all("[data-tab]", pane).map((tab) => tab.dataset.tab).filter((name) => name !== pane.dataset.avoid);
     showTab(pane, names.includes(localStorage.tab) ? localStorage.tab : names[0]);
@@ -71,11 +73,15 @@ function onClick({ target }) {
 async function update(header) {
   const version = await (await fetch("/version")).text();
   if (version === header.dataset.version || String(getSelection())) return;
+  if (STILL.includes(header.dataset.view) && document.getElementById("reading").hidden) return;
   const fresh = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+  if (STILL.includes(header.dataset.view) && !fresh.getElementById("reading").hidden) return;
   const wereOpen = all("details").map((each) => each.open);
   all("details", fresh).forEach((each, at) => (each.open = wereOpen[at] ?? each.open));
   document.querySelector("main").replaceWith(fresh.querySelector("main"));
+  document.getElementById("reading").replaceWith(fresh.getElementById("reading"));
   header.dataset.version = version;
+  arrange();
 }
 
 async function keepUpdating(header) {
@@ -91,7 +97,6 @@ addEventListener("click", onClick);
 addEventListener("submit", ({ target, submitter }) => target.method === "post" && (submitter.ariaBusy = "true"));
 addEventListener("DOMContentLoaded", () => {
   const header = document.querySelector("header");
-  openTabs();
-  centre(document.querySelector("[aria-current=step]"), document.querySelector(".rail .steps"));
-  if (header.dataset.version && UPDATED.includes(header.dataset.view)) keepUpdating(header);
+  arrange();
+  if (header.dataset.version) keepUpdating(header);
 });

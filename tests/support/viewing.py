@@ -1,0 +1,57 @@
+"""A viewer as a user starts it, and a store in which every text is markup."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from foreclick import parse_action
+from foreclick.core.types import (
+    Candidate,
+    Cost,
+    Decision,
+    Observation,
+    Prediction,
+    Ranking,
+    Step,
+    Trajectory,
+)
+
+MARKUP = '</title></script></pre>"><img src=x onerror=alert(1)><b class=injected>{{7*7}}'
+
+
+@contextmanager
+def serving(store, *flags):
+    command = [sys.executable, "-m", "foreclick", "view", store, "--port", "0", "--no-open", *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().strip()
+            assert url, process.stderr.read()
+            yield url
+        finally:
+            process.terminate()
+            _, errors = process.communicate(timeout=60)
+    assert "Traceback" not in errors, errors
+    assert process.returncode == 0
+
+
+def marked_up(element):
+    """Two of these, for the elements 1 and 2, make a decision point."""
+
+    def page(title):
+        lines = [
+            f"RootWebArea {f'{title} {MARKUP}'!r}, url={f'http://odd.test/{title}{MARKUP}'!r}",
+            f"\t[1] link {MARKUP!r}, url='javascript:alert(1)'",
+            f"\t[2] textbox {MARKUP!r} value={MARKUP!r}",
+            f"\t[3] heading {f'{title} {MARKUP}'!r}",
+        ]
+        return Observation("\n".join(lines), error=MARKUP * (title != "start"))
+
+    actions = [parse_action("click('1')"), parse_action(f"fill('2', {MARKUP!r})")]
+    candidates = tuple(Candidate(each, MARKUP, Prediction(MARKUP)) for each in actions)
+    ranking = Ranking((element == 1, element == 2), (MARKUP,))
+    decision = Decision(candidates, element - 1, ranking, {"policy": Cost(1234, 56, 0.5, 2.0)}, MARKUP)
+    steps = (
+        Step(0, page("start"), actions[element - 1], MARKUP, decision),
+        Step(1, page(f"end{element}"), None),
+    )
+    return Trajectory(f"{element} {MARKUP}", MARKUP, f"Oddity {MARKUP}", steps, 0.0)
