@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 
 # `shown` is false for what an export leaves out. `haystack` is what search reads.
 _TABLES = {
-    "episodes": "id INTEGER PRIMARY KEY, site, goal, name, steps, verdict, reason, run, haystack, shown",
+    "episodes": "id INTEGER PRIMARY KEY, site, goal, name, steps, verdict, reason, run, agent, haystack, "
+    "shown",
     "attempts": "episode INTEGER PRIMARY KEY, run, policy, seed, split, task, template, record, effort, "
     "UNIQUE (run, task)",
     "states": "key PRIMARY KEY, site, title, address, episode, number, visits, actions, haystack, shown",
@@ -109,18 +110,16 @@ class Catalogue:
             for step, following in zip_longest(outline, outline[1:])
         ]
         verdict, reason = _verdict(heading, store.grade(episode))
-        name, run, actions = heading.name, None, sum(bool(step.action) for step in outline)
+        name, run, policy, actions = heading.name, None, "", sum(bool(step.action) for step in outline)
         if attempt := store.attempt(episode):
             task, policy = attempt.task, legible(attempt.policy)
             name, run = legible(task.id), digest(policy, attempt.seed, task.split)[:10]
             effort = json.dumps(astuple(effort_from(actions, store.decisions(episode).values())))
             facts = policy, attempt.seed, task.split, name, task.template or name, task.model_dump_json()
             self._put("attempts", episode, run, *facts, effort)  # A task that ran again counts once.
-            said.append(policy)
-        haystack = " ".join((heading.goal, name, heading.site, reason, *said)).casefold()
-        self._put(
-            "episodes", episode, heading.site, heading.goal, name, actions, verdict, reason, run, haystack, 1
-        )
+        haystack = " ".join((heading.goal, name, heading.site, reason, policy, *said)).casefold()
+        about = heading.site, heading.goal, name, actions, verdict, reason, run, policy
+        self._put("episodes", episode, *about, haystack, 1)
 
     def _add_step(self, store: Store, episode: int, site: str, step: StepKeys, after: StepKeys | None) -> str:
         head = _head(store, step)
