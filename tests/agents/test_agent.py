@@ -170,3 +170,16 @@ async def test_each_decision_counts_its_own_tokens():
     for decision in await asyncio.gather(agent.decide(after()), agent.decide(after())):
         for role in ("policy", "ranker"):
             assert decision.costs[role][:2] == alone.costs[role][:2] > (0, 0)
+
+
+async def test_a_command_is_no_twin_of_the_link_beside_it():
+    links = "\t[1] link 'Show', url='http://a.test/1'\n\t[2] link 'Destroy', url='http://a.test/1'"
+    seen = Observation(f"RootWebArea 'Posts', url='http://a.test/'\n{links}")
+    decision = await Agent(Listing("click(1)", "click(2)"), 2, LikesMilk()).decide(after(seeing=seen))
+    assert len(decision.candidates) == 2
+
+
+async def test_a_step_says_when_its_ranker_could_not_be_read():
+    agent = Agent(Listing("click(1)", "click(3)"), 2, LanguageModelRanker(ScriptedModel(lambda _: "no idea")))
+    with pytest.warns(UserWarning, match="went to nobody"):
+        assert "proposer's order decided" in (await agent.decide(after())).note

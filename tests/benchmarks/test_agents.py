@@ -170,3 +170,11 @@ def test_a_bad_agent_is_refused_before_any_runs(tmp_path, monkeypatch, agent, me
     result = CliRunner().invoke(app, ["compare", "arena", "--agent", "a=idle", "--agent", agent])
     assert isinstance(result.exception, foreclick.ForeclickError) and message in str(result.exception)
     assert not any(tmp_path.iterdir())
+
+
+def test_a_loaded_agent_is_stored_under_the_name_of_its_flags(tasks):
+    with ChatServer(lambda _: completion("Action: stop('3.50')")) as server:
+        for model in ("one", "two"):
+            foreclick.run(tasks, "S", policy=foreclick.load_agent(Setup(model=model, base_url=server.url)))
+    with Store("S") as stored:
+        assert sorted(each.policy.split()[0] for each in stored.attempts()) == ["llm:one", "llm:two"]

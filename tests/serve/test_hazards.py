@@ -105,3 +105,7 @@ def test_the_parts_of_a_tree_fit_their_budget_and_add_up_to_it():
     assert seen == lines
     assert part_of(tree, 1000, find="ROW 250").split("\n") == lines[248:253]
     assert len(part_of("x" * 5000, 1000)) <= 1000
+
+
+def test_a_script_in_an_address_may_write():
+    assert flags("", "goto(' JavaScript:wipe()')") == WRITES

@@ -81,6 +81,8 @@ def test_a_bad_query_gets_an_error_and_the_rest_of_its_batch_an_answer(api):
         "at most 1000000 characters": {"axtree": "x" * (MAX_TREE_CHARS + 1)},
         "not understood": {"action": "fill('2', 'hunter22"},
         "no line with the id [9]": {"action": "click('9')"},
+        "no line with the id []": {"action": "click('')"},
+        "more than one action": {"action": "hover('2'); click('2')"},
         "model: no reply": {"goal": "fail"},
         "failed with KeyError": {"goal": "crash"},
     }

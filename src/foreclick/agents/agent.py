@@ -1,7 +1,7 @@
 """The agent: propose, predict, rank, act. With one candidate it is ReAct."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from foreclick.agents.lookahead import tried_for_real
 from foreclick.agents.loops import distinct, futile_moves, is_stuck
@@ -30,6 +30,8 @@ class Agent:
     world_model: WorldModel | None = None
     lookahead: int = 0
     vision: bool = False
+    # From `load_agent`. It is no argument, so that a copy with other parts does not inherit it.
+    name: str = field(default="", init=False, compare=False)
 
     def __post_init__(self) -> None:
         check_settings(self.best_of, bool(self.ranker), bool(self.world_model), self.lookahead)
@@ -56,6 +58,8 @@ class Agent:
             raise Unscored(
                 "ranker", f"it gave {len(ranking.scores)} scores for {len(candidates)} candidates."
             )
+        if ranking.verdicts and not any(ranking.scores):
+            note = f"{note} No verdict could be read, so the proposer's order decided.".strip()
         return Decision(candidates, ranking.best, ranking, costs, note)
 
     async def _candidates(self, context: Context) -> tuple[tuple[Candidate, ...], str]:

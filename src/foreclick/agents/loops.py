@@ -1,5 +1,6 @@
 """Noticing what is a waste of a step: a candidate's twin, a move that led nowhere, going in circles."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,6 +13,8 @@ from foreclick.core.types import Candidate, Context, Step
 
 _STEPS_WITHOUT_NEWS = 10
 _WORTH_REPEATING = frozenset({"noop", "scroll", "scroll_at"})  # They need not change the tree.
+# Rails gives "Show" and "Destroy" one address, and only the DOM tells their methods apart.
+_COMMAND = re.compile(r"\b(archive|cancel|delete|destroy|discard|remove|revoke)\b", re.IGNORECASE)
 
 
 def distinct(candidates: Iterable[Candidate], tree: Tree) -> list[Candidate]:
@@ -50,4 +53,4 @@ def _destination(action: Action, tree: Tree) -> str:
     node = tree.nodes[line]
     # A link to this page, to an anchor or to a script does whatever its own handler does.
     leaves = node.url.startswith(("/", "http")) and "#" not in node.url and node.url != tree.address
-    return node.url if node.role == "link" and leaves else ""
+    return node.url if node.role == "link" and leaves and not _COMMAND.search(node.name) else ""

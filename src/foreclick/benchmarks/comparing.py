@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from foreclick.agents.agent import Agent
 from foreclick.benchmarks.policies import AnyPolicy, open_policy
 from foreclick.benchmarks.running import Runner, check_sizes, graders_beside
 from foreclick.benchmarks.setups import Setup
@@ -43,7 +44,7 @@ def compare(
     for label, agent in agents.items():
         contender = open_policy(agent, seed, model, base_url)
         # Two objects of one class can differ in ways that no name shows.
-        is_data = isinstance(agent, str | Path | Setup)
+        is_data = isinstance(agent, str | Path | Setup) or (isinstance(agent, Agent) and agent.name)
         contenders[label] = contender if is_data else replace(contender, name=label)
     graders = graders_beside(list(contenders.values()), mode, model, base_url)
     outcomes: dict[str, list[Outcome]] = {}

@@ -62,6 +62,8 @@ def _as_it_is(name: str, policy: object) -> Contender:
 
 
 def _name_of(policy: object) -> str:
+    if isinstance(policy, Agent) and policy.name:
+        return policy.name
     if isinstance(policy, Agent):
         parts = (policy.proposer, policy.ranker, policy.world_model)
         settings = [f"best of {policy.best_of}", *[f"lookahead {policy.lookahead}"] * bool(policy.lookahead)]

@@ -10,7 +10,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Proposer
 from foreclick.core.text import digest
 from foreclick.models.roles import Roles
-from foreclick.rankers.opening import open_ranker
+from foreclick.rankers.opening import check_it_reads_states, open_ranker
 from foreclick.worlds.opening import open_world_model
 
 LLM = "llm"
@@ -40,14 +40,11 @@ class Setup:
         proposer = proposer or self._proposer(roles)
         if self.policy == LLM:
             roles.lend("policy", to="ranker")
-        return Agent(
-            proposer,
-            self.best_of,
-            open_ranker(ranker, roles) if ranker else None,
-            open_world_model(self.world_model, roles) if self.world_model else None,
-            self.lookahead,
-            self.vision,
-        )
+        opened = open_ranker(ranker, roles) if ranker else None
+        if self.world_model or self.lookahead:
+            check_it_reads_states(opened)
+        world_model = open_world_model(self.world_model, roles) if self.world_model else None
+        return Agent(proposer, self.best_of, opened, world_model, self.lookahead, self.vision)
 
     def name(self, roles: Roles) -> str:
         """Its flags, and a digest of what they point to, so that a retrained agent does not resume."""
@@ -74,4 +71,5 @@ def load_agent(setup: Setup) -> Agent:
     roles = Roles(setup.model, setup.base_url)
     agent = setup.agent(roles)
     roles.check_flags_are_used("Use the policy llm, or leave them out")
+    object.__setattr__(agent, "name", setup.name(roles))
     return agent

@@ -143,4 +143,4 @@ def _labelled_setup(given: str) -> tuple[str, "Setup"]:
         raise ForeclickError(
             f"--agent {given!r}: --{shared[0].replace('_', '-')} is not an agent's own flag."
         )
-    return label.strip(), Setup(**changed)
+    return label.strip() or flags, Setup(**changed)

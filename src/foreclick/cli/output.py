@@ -5,6 +5,7 @@ import logging
 import sys
 import warnings
 from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 from tqdm import tqdm
@@ -25,7 +26,8 @@ def report_on_stderr() -> None:
     logger = logging.getLogger("foreclick")
     logger.setLevel(logging.INFO)
     logger.handlers, logger.propagate = [_OneLine()], False
-    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    say_once = cache(say)  # Python forgets what it has shown whenever any code changes a filter.
+    warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
 
 
 class _OneLine(logging.Handler):

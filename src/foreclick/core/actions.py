@@ -67,7 +67,7 @@ class Action:
     @property
     def target(self) -> str | None:
         """The id of the element that is acted on."""
-        element_id = self.get("bid") or self.get("from_bid")
+        element_id = self.get("from_bid") if self.get("bid") is None else self.get("bid")
         return None if element_id is None else str(element_id)
 
     @property

@@ -73,6 +73,14 @@ def _opens_with_its_call(text: str) -> bool:
     return end is None or not ("</think>" in rest[end:] or _ACTION_LABEL.search(rest, end))
 
 
+def has_several_calls(text: str) -> bool:
+    """`parse_action` reads only the first, and another's executor may run them all."""
+    if not (start := _CALL.search(text)):
+        return False
+    end = _closing_bracket(text[start.end() :])
+    return end is not None and bool(_CALL.search(text, start.end() + end))
+
+
 def _first_call(text: str) -> Action | None:
     problem = None
     for _, start in zip(range(_MAX_CALLS_TRIED), _CALL.finditer(text), strict=False):

@@ -24,6 +24,8 @@ _DAMAGE_LOGGED = 20
 
 def _listed(value: object) -> object:
     """A list, which some exports keep as JSON text, as its only item, or as a record of lists."""
+    if isinstance(value, str) and not value.lstrip().startswith(("[", "{", "null")):
+        raise ValueError("should be a list, or its JSON")
     match json.loads(value) if isinstance(value, str) else value:
         case None:
             return []
@@ -51,6 +53,8 @@ class _StepRow(BaseModel):
     source_name: OptionalText = Field("", validation_alias=AliasChoices("source_name", "website_name"))
 
     def preferences(self) -> list[Preference]:
+        if not self.intent.strip() or not all(each.action.strip() for each in self.chosen):
+            raise ValueError("has an empty `intent`, or a `chosen` with no action. Fill it in.")
         # The lists run to the end of the task, so past `step_id` they would give the answer away.
         actions = self.action_history[: self.step_id]
         thoughts = self.thought_history[: len(actions)]
@@ -104,5 +108,5 @@ def _read(row: Row) -> Pair | list[Preference]:
             return _StepRow.model_validate(row.data).preferences()
     raise ValueError(
         "has neither `prompt` and `expected` (WebPRMBench) nor `chosen` and `rejected` (WebRewardBench, "
-        "the WebPRM Collection). See docs/data.md for the form."
+        "the WebPRM Collection). See docs/llm-rankers.md."
     )

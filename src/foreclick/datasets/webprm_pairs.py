@@ -62,7 +62,7 @@ class States:
     def add(self, pair: Pair) -> list[Damage]:
         state = self._states.setdefault(pair.state, _State(pair))
         first = state.first
-        if (pair.context.goal, pair.chosen) != (first.context.goal, first.chosen):
+        if (pair.context.goal, pair.chosen.action) != (first.context.goal, first.chosen.action):
             problem = f"has another intent or preferred response than its state has in {first.place}"
         elif state.rejected.setdefault(pair.number, pair.rejected) != pair.rejected:
             problem = f"repeats `pair_idx` {pair.number} of its state with another response"
@@ -92,7 +92,7 @@ def _sections(prompt: str) -> list[str]:
     for title in _TITLES:
         header = re.search(rf"^#### {title} ####[ \t]*$", rest, re.MULTILINE)
         if header is None:
-            raise ValueError(f"`prompt` lacks the line `#### {title} ####`. See docs/data.md for the form.")
+            raise ValueError(f"`prompt` lacks the line `#### {title} ####`. See docs/llm-rankers.md.")
         bodies.append(rest[: header.start()])
         rest = rest[header.end() :]
     return [*bodies[1:], rest]
@@ -116,6 +116,6 @@ def _response(responses: str, number: int) -> Candidate:
     *thought, action = _ACTION_LABEL.split(body.strip())
     if not ended or not thought:
         raise ValueError(
-            f"`prompt` has no `ACTION:` line between `{begin}` and `{end}`. See docs/data.md for the form."
+            f"`prompt` has no `ACTION:` line between `{begin}` and `{end}`. See docs/llm-rankers.md."
         )
     return Response(action=action, thought="ACTION:".join(thought).removeprefix("THOUGHT:")).candidate()

@@ -28,6 +28,12 @@ def open_ranker(name: str | Path, roles: Roles) -> Ranker:
     return LanguageModelRanker(model, prompt, pairwise=str(name) == "llm-pairwise")
 
 
+def check_it_reads_states(ranker: Ranker | None) -> None:
+    """Before any work is done, and not at the first prediction."""
+    if isinstance(ranker, SmallRanker):
+        ranker.head_for_states()
+
+
 def ranker_card_of(name: str | Path) -> RankerCard | None:
     """None for a ranker that Foreclick did not train."""
     if str(name) in _NAMES and not Path(name, RankerCard.FILE_NAME).exists():

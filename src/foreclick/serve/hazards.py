@@ -47,6 +47,8 @@ class Hazard(NamedTuple):
 
 
 def hazard_of(seen: Observation, action: Action, markup: Mapping[str, Markup] | None = None) -> Hazard:
+    if action.name == "goto" and "".join(action.text.lower().split()).startswith("javascript:"):
+        return Hazard("What a script does cannot be read from its address.", writes=True)
     if action.name == "goto":
         return _opening(action.text, "This address") or Hazard("It only opens an address.")
     if action.name in _BLIND:

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from foreclick.core.errors import ForeclickError
+from foreclick.core.actions import Action
+from foreclick.core.errors import ActionError, ForeclickError
 from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.core.types import Candidate, Prediction
 from foreclick.core.waiting import together
@@ -48,7 +49,11 @@ class Answers:
         assert self.ranker
         query = _read(RankQuery, fields)
         context = query.context()
-        actions = [action_on(context.observation, each) for each in query.actions]
+        actions: list[Action] = []
+        try:
+            actions.extend(action_on(context.observation, each) for each in query.actions)
+        except ActionError as error:
+            raise ActionError(f"`actions.{len(actions)}`: {error}") from None
         previews = await together(predicted(self.world_model, context, each) for each in actions)
         states = (Prediction(each.prediction, each.confidence) for each in previews)
         candidates = [

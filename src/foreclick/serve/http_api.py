@@ -57,7 +57,7 @@ def serve_api(
     """Until a signal stops it. `announce` is given the address, once requests can be sent there."""
     token = token_for(host)
     predicting = open_world_model(world_model, roles) if world_model else None
-    ranking = _ranker(ranker, roles) if ranker else None
+    ranking = _ranker(ranker, roles, bool(world_model)) if ranker else None
     roles.check_flags_are_used("Give --world-model prompted or --ranker llm")
     with (
         listening(host, port, "Change --port or --host.") as listener,
@@ -85,10 +85,13 @@ def api_server(world_model: WorldModel | None, ranker: Ranker | None, token: str
         )
 
 
-def _ranker(name: str, roles: Roles) -> Ranker:
-    from foreclick.rankers.opening import open_ranker  # Slow to import, and most servers do without it.
+def _ranker(name: str, roles: Roles, gets_states: bool) -> Ranker:
+    from foreclick.rankers import opening  # Slow to import, and most servers do without it.
 
-    return open_ranker(name, roles)
+    ranker = opening.open_ranker(name, roles)
+    if gets_states:
+        opening.check_it_reads_states(ranker)
+    return ranker
 
 
 def _application(answers: Answers, token: str) -> FastAPI:

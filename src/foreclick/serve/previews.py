@@ -7,7 +7,7 @@ from foreclick.browser.page import Page
 from foreclick.core.actions import Action
 from foreclick.core.changes import describe_outcome
 from foreclick.core.errors import ActionError
-from foreclick.core.grammar import parse_action
+from foreclick.core.grammar import has_several_calls, parse_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip
 from foreclick.core.types import Context, Observation, Transition
@@ -34,7 +34,9 @@ def action_on(seen: Observation, text: str) -> Action:
     except ActionError as error:
         # The text is not quoted back: it may be a password with a slip in its quotes.
         raise ActionError(f"The action was not understood: {str(error).rpartition(': ')[2]}.") from None
-    if action.target and seen.target_of(action) is None:
+    if has_several_calls(text):
+        raise ActionError("The text holds more than one action. Preview each by itself.")
+    if action.target is not None and seen.target_of(action) is None:
         raise ActionError(
             f"The tree has no line with the id [{clip(action.target, 20)}]. Use one that it has."
         )

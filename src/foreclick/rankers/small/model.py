@@ -25,14 +25,17 @@ class SmallRanker:
     async def rank(self, context: Context, candidates: Sequence[Candidate]) -> Ranking:
         if not all(each.prediction for each in candidates):
             head, candidates = self.without_states, [replace(each, prediction=None) for each in candidates]
-        elif self.with_states or not candidates:
-            head = self.with_states or self.without_states
         else:
+            head = self.head_for_states() if candidates else self.without_states
+        return Ranking(tuple(map(head.score, features_of(context, candidates))))
+
+    def head_for_states(self) -> Head:
+        if self.with_states is None:
             raise ForeclickError(
                 "This ranker never learned to read predicted states. Train it with `--world-model`, "
                 "or use it without one."
             )
-        return Ranking(tuple(map(head.score, features_of(context, candidates))))
+        return self.with_states
 
     def save(self, folder: Path, settings: dict[str, JsonValue], trained_goals: list[str]) -> None:
         heads = {label: head for label, head in vars(self).items() if head}
