@@ -1,7 +1,9 @@
 """The public surface. A program written against these names keeps working; any other module may change."""
 
 from foreclick.agents.agent import Agent
+from foreclick.benchmarks.blaming import blame
 from foreclick.benchmarks.comparing import compare
+from foreclick.benchmarks.drafting import draft_revisions
 from foreclick.benchmarks.match import bench_match
 from foreclick.benchmarks.miniwob import MiniWob
 from foreclick.benchmarks.rank import bench_rank
@@ -69,10 +71,12 @@ __all__ = [
     "WorldModel",
     "bench_match",
     "bench_rank",
+    "blame",
     "browse",
     "check_site",
     "compare",
     "doctor",
+    "draft_revisions",
     "explore",
     "export_parquet",
     "export_view",

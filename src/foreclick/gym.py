@@ -90,8 +90,8 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
 
 
 def _seen(attempt: Attempt) -> _Seen:
-    seen = attempt.context.observation
-    return {"goal": attempt.task.goal, "tree": seen.tree, "url": seen.url, "error": seen.error}
+    goal, seen = attempt.context.goal, attempt.context.observation
+    return {"goal": goal, "tree": seen.tree, "url": seen.url, "error": seen.error}
 
 
 gymnasium.register("foreclick/Arena-v0", f"{__name__}:ArenaEnv")

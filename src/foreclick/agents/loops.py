@@ -30,7 +30,7 @@ def distinct(candidates: Iterable[Candidate], tree: Tree) -> list[Candidate]:
 def futile_moves(context: Context) -> dict[str, Step]:
     """By `move_key`, what was done in this very state and changed nothing, or led back to it twice."""
     here, tries, futile = context.observation.parsed.key, Counter[str](), {}
-    for step, following in pairwise((*context.past, Step(0, context.observation, None))):
+    for step, following in pairwise((*context.since_revised, Step(0, context.observation, None))):
         tree, action = step.observation.parsed, step.action
         if action is None or action.name in _WORTH_REPEATING or tree.key != here:
             continue
@@ -43,7 +43,8 @@ def futile_moves(context: Context) -> dict[str, Step]:
 
 
 def is_stuck(context: Context) -> bool:
-    states = [seen.parsed.key for seen in (*(step.observation for step in context.past), context.observation)]
+    pages = (*(step.observation for step in context.since_revised), context.observation)
+    states = [seen.parsed.key for seen in pages]
     return set(states[-_STEPS_WITHOUT_NEWS:]) <= set(states[:-_STEPS_WITHOUT_NEWS])
 
 

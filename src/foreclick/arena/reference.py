@@ -1,9 +1,11 @@
-"""The policy that solves the arena's tasks."""
+"""The policies that solve the arena's tasks: all of one, or only its first instruction."""
 
 from typing import Any
 
+from foreclick.arena.revisions.scripts import RevisedTemplate
 from foreclick.arena.screen import Lost, Screen, stop
 from foreclick.arena.templates import Template
+from foreclick.core.revisions import Branch, in_force, values_of
 from foreclick.core.tasks import Task
 from foreclick.core.types import Context
 from foreclick.sites.arena import Arena
@@ -12,20 +14,48 @@ _FRESH_STARTS = 2
 
 
 class Reference:
-    """For one episode. It is given the goal's values, and never the checks."""
+    """For one episode. It is given the values of what has been asked so far, and never the checks.
 
-    def __init__(self, template: Template, task: Task, arena: Arena) -> None:
-        self._template, self._values, self._arena = template, task.values, arena
+    It reads from the site whether a condition holds.
+    """
+
+    def __init__(self, template: Template | RevisedTemplate, task: Task, arena: Arena) -> None:
+        self._template, self._task, self._arena = template, task, arena
         self._notes: dict[str, Any] = {}
+        self._remembered = 0
+        self._branch: Branch | None = None
         self._sites = [place.partition("/")[0] for place in task.start]
         self.lost: list[str] = []
 
     async def act(self, context: Context) -> str:
+        if len(context.history) < self._remembered:  # The site may have gone back with the history.
+            self._notes = {}
+        self._remembered = len(context.history) + 1
         screen = Screen(context.observation, self._arena, self._notes)
         if screen.site not in self._sites:
             return screen.home(self._sites[0])
         try:
-            return self._template.solve(screen, **self._values)
+            return self._solve(screen, self._round(context))
         except Lost as lost:  # Another agent may have left it on a page that it does not know.
             self.lost.append(f"{screen.site}{screen.path} has {lost}")
             return screen.home() if len(self.lost) <= _FRESH_STARTS else stop()
+
+    def _round(self, context: Context) -> int:
+        return len(context.revised_at)
+
+    def _solve(self, screen: Screen, round: int) -> str:
+        task, template = self._task, self._template
+        look = template.look if isinstance(template, RevisedTemplate) else None
+        if look and task.condition and not self._branch and round >= (task.conditional_round or 0):
+            if isinstance(seen := look(screen, **task.condition.values), str):
+                return seen
+            self._branch = "alternative" if seen else "default"
+        wanted = in_force(task.constraints, round, self._branch or "default")
+        return template.solve(screen, **task.values, **values_of(wanted))
+
+
+class Stale(Reference):
+    """A control. It hears no revision."""
+
+    def _round(self, context: Context) -> int:
+        return 0

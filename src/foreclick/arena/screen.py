@@ -1,9 +1,9 @@
 """A page as a solution reads it, and the actions that it can answer with."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from foreclick.core.tree import FIELD_ROLES, Node, Tree
@@ -11,6 +11,7 @@ from foreclick.core.types import Observation
 from foreclick.sites.arena import Arena
 
 Name = str | re.Pattern[str] | None  # A whole name, a pattern to search for, or any.
+Item = TypeVar("Item")
 _CHOICES = frozenset({"checkbox", "radio", "switch"})
 
 
@@ -116,6 +117,15 @@ class Screen(Element):
         if self.site == site:
             return None
         return f"tab_focus({sites.index(site)})" if site in sites else self.home(site)
+
+
+def each_in_turn(screen: Screen, items: Iterable[Item], step: Callable[[Item], str | None]) -> str | None:
+    finished = screen.notes.setdefault("finished", set())
+    for item in items:
+        if item not in finished and (action := step(item)):
+            return action
+        finished.add(item)
+    return None
 
 
 def stop(answer: object = "") -> str:

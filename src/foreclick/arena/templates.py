@@ -1,18 +1,22 @@
 """A template is a kind of goal, the cases of it that the content allows, and a policy that solves them."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from random import Random
-from typing import Literal
+from typing import Literal, TypeVar
 
-from foreclick.core.checks import Check, NoSideEffects
+from foreclick.core.checks import Cell, Check, Database, NoSideEffects, Rows, Visited
 from foreclick.core.tasks import Task
 from foreclick.sites.seeds import seed_rows
 
 Kind = Literal["answer", "change", "navigate", "cross-site", "impossible"]
+Skill = Literal["search", "filter", "inspect", "compare", "count", "create", "edit", "delete", "navigate"]
+Difficulty = Literal["easy", "medium", "hard"]
+Item = TypeVar("Item")
 CASES_OF_A_TEMPLATE = 15
+ORDINALS = ("first", "second", "third", "fourth")
 
 
 class Content:
@@ -31,6 +35,14 @@ class Content:
         return rows
 
 
+def in_groups(items: Sequence[Item], size: int) -> Iterator[tuple[Item, ...]]:
+    return zip(*[iter(items)] * size, strict=False)
+
+
+def inserted(table: str, /, **where: Cell) -> Database:
+    return Database(rows=Rows(table=table, change="insert", where=where))
+
+
 @dataclass(frozen=True)
 class Case:
     """`values` fill the goal, and are all that the solution is told."""
@@ -41,7 +53,9 @@ class Case:
 
 @dataclass(frozen=True)
 class Template:
-    """`goals` are wordings of one goal. They and `needs` are formatted with a case's values.
+    """`goals` are wordings of one goal. They, `needs` and `sources` are formatted with a case's values.
+
+    A source is a kind of page, or "any", and then what the page is about.
 
     `solve(screen, **values)` gives the next action from any page, whoever led there. A case with no
     `NoSideEffects` of its own may change nothing else. `held_out` keeps a template out of training.
@@ -50,10 +64,11 @@ class Template:
     name: str
     start: tuple[str, ...]
     kind: Kind
-    skill: Literal["search", "filter", "inspect", "compare", "count", "create", "edit", "delete", "navigate"]
-    difficulty: Literal["easy", "medium", "hard"]
+    skill: Skill
+    difficulty: Difficulty
     goals: tuple[str, ...]
     needs: tuple[str, ...]
+    sources: tuple[str, ...]
     cases: Callable[[Content], Iterable[Case]]
     solve: Callable[..., str]
     held_out: bool = False
@@ -76,4 +91,10 @@ class Template:
             skill=self.skill,
             difficulty=self.difficulty,
             needs=tuple(need.format(**case.values) for need in self.needs),
+            sources=tuple(_source(each.format(**case.values)) for each in self.sources),
         )
+
+
+def _source(text: str) -> Visited:
+    page, _, about = text.partition(" ")
+    return Visited(page="" if page == "any" else page, about=about)

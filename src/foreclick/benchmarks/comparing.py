@@ -13,9 +13,10 @@ from foreclick.benchmarks.suites import open_suite
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task
 from foreclick.core.waiting import wait_for
+from foreclick.episodes.strategies import STRATEGIES
 from foreclick.graders.grading import Mode
 from foreclick.metrics.comparison import Comparison, comparison
-from foreclick.metrics.success import Outcome
+from foreclick.metrics.outcomes import Outcome
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
@@ -32,20 +33,35 @@ def compare(
     seed: int = 0,
     concurrency: int = 4,
     mode: Mode = "strict",
+    strategies: Sequence[str] = (),
     screenshots: bool = False,
     model: str | None = None,
     base_url: str | None = None,
 ) -> Comparison:
-    """`agents` are by label, and the rest is as for `run`, whose stored episodes count here too."""
+    """`agents` are by label, and the rest is as for `run`, whose stored episodes count here too.
+
+    With `strategies`, or "all", each agent runs under each.
+    """
     check_sizes(limit, concurrency)
-    if len(agents) < 2:
-        raise ForeclickError("A comparison needs at least two agents. Give `--agent` once for each.")
+    strategies = [strategies] if isinstance(strategies, str) else strategies
+    strategies = list(STRATEGIES if "all" in strategies else dict.fromkeys(strategies))
+    if len(agents) * max(len(strategies), 1) < 2:
+        raise ForeclickError(
+            "A comparison needs at least two agents or strategies. "
+            "Give `--agent` once for each, or `--strategy all`."
+        )
     contenders = {}
     for label, agent in agents.items():
         contender = open_policy(agent, seed, model, base_url)
         # Two objects of one class can differ in ways that no name shows.
         is_data = isinstance(agent, str | Path | Setup) or (isinstance(agent, Agent) and agent.name)
         contenders[label] = contender if is_data else replace(contender, name=label)
+    if strategies:
+        contenders = {
+            f"{label}, {strategy}" if len(agents) > 1 else strategy: contender.under(strategy)
+            for label, contender in contenders.items()
+            for strategy in strategies
+        }
     graders = graders_beside(list(contenders.values()), mode, model, base_url)
     outcomes: dict[str, list[Outcome]] = {}
     with open_suite(tasks) as suite:

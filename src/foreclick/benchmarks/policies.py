@@ -2,23 +2,31 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
 from foreclick.agents.agent import Agent
 from foreclick.agents.baselines import AtRandom, Idle
-from foreclick.arena.reference import Reference
-from foreclick.arena.suite import TEMPLATES
+from foreclick.arena import suite
+from foreclick.arena.reference import Reference, Stale
+from foreclick.arena.revisions import suite as revised
+from foreclick.arena.revisions.scripts import RevisedTemplate
+from foreclick.arena.templates import Template
 from foreclick.benchmarks.setups import LLM, Setup
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Policy, Proposer
 from foreclick.core.tasks import Task
-from foreclick.episodes.attempt import blaming_the_policy
+from foreclick.episodes.choosing import blaming_the_policy
+from foreclick.episodes.strategies import BASELINE, strategy_named
 from foreclick.models.roles import Roles
 from foreclick.sites.arena import Arena
 
 AnyPolicy = str | Path | Setup | Policy
+
+_ORACLES = {"reference": Reference, "stale": Stale}
+_TEMPLATES: dict[str, Template | RevisedTemplate] = {**suite.TEMPLATES, **revised.TEMPLATES}
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,14 @@ class Contender:
     name: str
     cast: Callable[[Task, Arena], Policy]
     uses_llm: bool = False
+    strategy: str = BASELINE
+
+    def under(self, strategy: str) -> "Contender":
+        """Under another name, so that each strategy has episodes of its own."""
+        strategy_named(strategy)
+        flags, mark, digest = self.name.partition(" #")
+        name = self.name if strategy == BASELINE else f"{flags} --strategy {strategy}{mark}{digest}"
+        return replace(self, name=name, strategy=strategy)
 
 
 def open_policy(
@@ -39,9 +55,9 @@ def open_policy(
     setup = policy if isinstance(policy, Setup) else Setup(policy)
     name, roles = str(setup.policy), Roles(setup.model or model, setup.base_url or base_url)
     is_bare = setup == Setup(setup.policy, model=setup.model, base_url=setup.base_url)
-    if name == "reference" and is_bare:
-        return Contender(name, _reference)
-    built_in = {"reference": Reference, "idle": Idle(), "random": AtRandom(seed)}
+    if name in _ORACLES and is_bare:
+        return Contender(name, partial(_oracle, _ORACLES[name]))
+    built_in = {**_ORACLES, "idle": Idle(), "random": AtRandom(seed)}
     found = built_in.get(name) or (None if name == LLM or Path(name).is_dir() else _imported(name))
     if isinstance(found, Policy) and is_bare:
         return _as_it_is(name, found)
@@ -79,19 +95,23 @@ def _made(kind: Callable[[], Policy]) -> Policy:
         return kind()
 
 
-def _reference(task: Task, arena: Arena) -> Policy:
-    if task.template not in TEMPLATES:
+def has_reference(task: Task) -> bool:
+    return task.template in _TEMPLATES
+
+
+def _oracle(kind: type[Reference], task: Task, arena: Arena) -> Policy:
+    if not has_reference(task):
         raise ForeclickError(
             f"Only the arena's tasks have a reference, and {task.id} is none. Name another policy."
         )
-    return Reference(TEMPLATES[task.template], task, arena)
+    return kind(_TEMPLATES[task.template], task, arena)
 
 
 def _imported(name: str) -> object:
     if ":" not in name:
         raise ForeclickError(
-            f"There is no policy {name!r}. Use llm, a trained policy's folder, reference, idle, random or "
-            "module:object."
+            f"There is no policy {name!r}. Use llm, a trained policy's folder, reference, stale, idle, "
+            "random or module:object."
         )
     if name.partition(":")[0].endswith(".py"):
         raise ForeclickError(f"{name} names a file. Name its module, as in mine:Agent for mine.py.")

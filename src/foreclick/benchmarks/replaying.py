@@ -8,14 +8,13 @@ from pathlib import Path
 from foreclick.benchmarks.scoring import stored_episodes
 from foreclick.benchmarks.suites import Suite, suite_of
 from foreclick.browser.browser import Browser
-from foreclick.core.elements import for_another_visit
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.passwords import bullets
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Evidence
 from foreclick.core.types import Trajectory
 from foreclick.core.waiting import wait_for
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.retracing import is_same_end, retrace
+from foreclick.episodes.revising import AsRecorded
 from foreclick.store import Store, StoredAttempt
 
 
@@ -67,29 +66,12 @@ async def _replay(
     differing: list[int] = []
     same_end, problem = False, ""
     try:
-        async with suite.begin(browser, stored.task, stored.seed) as attempt:
-            await _follow(attempt, trajectory, differing)
-            now = await attempt.evidence()
-        same_end = (now.answer, now.url, now.changes) == (end.answer, end.url, end.changes)
-        same_end &= now.readings.items() <= end.readings.items()
+        async with suite.begin(browser, stored.task, stored.seed, AsRecorded(trajectory.turns)) as attempt:
+            async for step in retrace(attempt, trajectory):
+                if step.observation.parsed.key != attempt.context.observation.parsed.key:
+                    differing.append(step.number)
+            same_end = is_same_end(await attempt.evidence(), end)
     except Unscored as failure:
         problem = str(failure)
     steps = sum(bool(step.action) for step in trajectory.steps)
     return Replay(stored.task.id, stored.policy, steps, same_end, min(differing, default=None), problem)
-
-
-async def _follow(attempt: Attempt, trajectory: Trajectory, differing: list[int]) -> None:
-    for step in trajectory.steps:
-        then, now = step.observation.parsed, attempt.context.observation.parsed
-        if then.key != now.key:
-            differing.append(step.number)
-        if step.action is None:
-            return
-        if step.action.text and step.action.text == bullets(step.action.text):
-            raise Unscored("replay", f"step {step.number} typed a password, which is never stored.")
-        # An action on an element that never was there is sent as it is, and fails again.
-        was_there = step.action.target is None or then.find(step.action.target) is not None
-        action = for_another_visit(step.action, then, now) if was_there else step.action
-        if action is None:
-            raise Unscored("replay", f"the element of step {step.number} is no longer on the page.")
-        await attempt.step(action)

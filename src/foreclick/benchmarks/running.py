@@ -8,7 +8,7 @@ from pathlib import Path
 
 from foreclick.benchmarks.policies import AnyPolicy, Contender, open_policy
 from foreclick.benchmarks.scoring import grade_of, regraded
-from foreclick.benchmarks.suites import Suite, open_suite
+from foreclick.benchmarks.suites import Suite, open_suite, with_twins
 from foreclick.browser.browser import Browser
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
@@ -16,8 +16,11 @@ from foreclick.core.tasks import Grade, Task
 from foreclick.core.text import digest
 from foreclick.core.waiting import together, wait_for
 from foreclick.episodes.branching import Labeller
+from foreclick.episodes.revising import AtMilestones
+from foreclick.episodes.strategies import BASELINE, strategy_named
 from foreclick.graders.grading import Graders, Mode
-from foreclick.metrics.success import Outcome, RunReport, effort_of, summary
+from foreclick.metrics.outcomes import Outcome, outcome_of
+from foreclick.metrics.success import RunReport, summary
 from foreclick.models.roles import Roles
 from foreclick.models.settings import is_in_the_file
 from foreclick.store import Store
@@ -37,14 +40,17 @@ def run(
     seed: int = 0,
     concurrency: int = 4,
     mode: Mode = "strict",
+    strategy: str = BASELINE,
+    twins: bool = False,
     label_with: AnyPolicy | None = None,
     screenshots: bool = False,
     model: str | None = None,
     base_url: str | None = None,
 ) -> RunReport:
-    """`tasks` is "arena", "miniwob", a file or a list. `only` has patterns for ids, such as "shop.*".
+    """`tasks` is a suite's name, a file or a list. `only` has patterns for ids, such as "shop.*".
 
     An episode that the store has for this task, seed and `name` (by default the policy's) is not run again.
+    `strategy` is what a revision does to the agent. `twins` adds a static one for each additive task.
     `label_with` is a policy that plays the task out after each candidate, in a fork, for `train_ranker`.
     `screenshots` stores one for each step, for the viewer.
     """
@@ -52,10 +58,11 @@ def run(
     contender = open_policy(policy, seed, model, base_url)
     finisher = open_policy(label_with, seed, model, base_url) if label_with else None
     labelled = f" --label-with {finisher.name}" if finisher else ""
-    contender = replace(contender, name=name or contender.name + labelled)
+    contender = replace(contender, name=name or contender.name + labelled).under(strategy)
     graders = graders_beside([contender], mode, model, base_url)
     with open_suite(tasks) as suite:
         chosen = suite.choose(split, only, limit, seed)
+        chosen = with_twins(chosen) if twins else chosen
         with Store(store, create=True) as target:
             runner = Runner(suite, target, contender, seed, graders, finisher, screenshots)
             return summary(wait_for(runner.run(chosen, concurrency)))
@@ -87,7 +94,7 @@ class Runner:
     async def run(self, tasks: list[Task], concurrency: int) -> list[Outcome]:
         key = self.contender.name, self.seed
         stored = {_identity(e.task): e for e in self.store.attempts() if (e.policy, e.seed) == key}
-        done = [stored[_identity(task)] for task in tasks if _identity(task) in stored]
+        done = [stored[_identity(task)]._replace(task=task) for task in tasks if _identity(task) in stored]
         if done:
             log.info("%s of %s episodes are in the store already.", f"{len(done):,}", f"{len(tasks):,}")
         outcomes = await regraded(self.store, done, self.graders)
@@ -113,7 +120,8 @@ class Runner:
     async def _episode(self, browser: Browser, task: Task) -> Outcome:
         """If only the grading fails, the episode is kept, and the next run or `score` grades it."""
         name, policy = self.contender.name, self.contender.cast(task, browser.arena)
-        async with self.suite.begin(browser, task, self.seed) as attempt:
+        reviser = AtMilestones(strategy_named(self.contender.strategy), self.graders.roles)
+        async with self.suite.begin(browser, task, self.seed, reviser) as attempt:
             finisher = self.finisher and partial(self.finisher.cast, task, browser.arena)
             label = Labeller(attempt, finisher, self.graders) if finisher else None
             await attempt.play(policy, label, self.screenshots)
@@ -128,9 +136,10 @@ class Runner:
         finally:
             reward = float(grade.passed) if isinstance(grade, Grade) else None
             self.store.add_attempt(replace(trajectory, reward=reward), name, self.seed, task, evidence, grade)
-        return Outcome(task, name, grade, effort_of(trajectory))
+        return outcome_of(task, name, grade, trajectory, evidence)
 
 
 def _identity(task: Task) -> str:
-    """A check's kind is its default, so the dump leaves it out."""
-    return digest(task.model_dump_json(exclude_defaults=True), *(check.kind for check in task.checks))
+    """A check's kind is its default, so the dump leaves it out. Sources change nothing in an episode."""
+    dump = task.model_dump_json(exclude_defaults=True, exclude={"sources"})
+    return digest(dump, *(check.kind for check in task.all_checks))

@@ -13,7 +13,8 @@ from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Trajectory
 from foreclick.core.waiting import wait_for
 from foreclick.graders.grading import Graders, Mode
-from foreclick.metrics.success import Outcome, RunReport, effort_of, summary
+from foreclick.metrics.outcomes import Outcome, outcome_of
+from foreclick.metrics.success import RunReport, summary
 from foreclick.models.roles import Roles
 from foreclick.store import Store, StoredAttempt
 
@@ -61,7 +62,13 @@ def _newest(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
 def _with_present_tasks(attempts: Sequence[StoredAttempt], suite: Suite) -> list[StoredAttempt]:
     known = {entry.id for entry in suite.entries}
     goals = {each.trajectory: each.task.goal for each in attempts}
-    found = _newest([e._replace(task=suite.task(e.task.id)) for e in attempts if e.task.id in known])
+
+    def present(task: Task) -> Task:
+        return suite.task(task.twin_of).static_twin() if task.twin_of else suite.task(task.id)
+
+    found = _newest(
+        [e._replace(task=present(e.task)) for e in attempts if (e.task.twin_of or e.task.id) in known]
+    )
     if reworded := [each.task.id for each in found if each.task.goal != goals[each.trajectory]]:
         log.warning(
             "The goal has changed since %s of these episodes ran, as for %s. Run them again if it matters.",
@@ -73,9 +80,9 @@ def _with_present_tasks(attempts: Sequence[StoredAttempt], suite: Suite) -> list
 
 async def regraded(store: Store, attempts: Sequence[StoredAttempt], graders: Graders) -> list[Outcome]:
     async def outcome(each: StoredAttempt) -> Outcome:
-        trajectory = store.trajectory(each.trajectory)
-        grade = await grade_of(graders, each.task, store.evidence(each), trajectory)
-        return Outcome(each.task, each.policy, grade, effort_of(trajectory))
+        trajectory, evidence = store.trajectory(each.trajectory), store.evidence(each)
+        grade = await grade_of(graders, each.task, evidence, trajectory)
+        return outcome_of(each.task, each.policy, grade, trajectory, evidence)
 
     outcomes, waiting = [], progress(attempts, "Grading")
     while batch := list(islice(waiting, _AT_ONCE)):

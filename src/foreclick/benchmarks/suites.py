@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from foreclick.arena.revisions import suite as revised
 from foreclick.arena.suite import arena_task, splits, template_of
 from foreclick.benchmarks.miniwob import MiniWob
 from foreclick.browser.browser import Browser
@@ -19,6 +20,7 @@ from foreclick.core.text import digest
 from foreclick.core.types import Observation
 from foreclick.datasets.task_files import read_tasks, runnable
 from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.revising import Reviser
 
 _MINIWOB = ("miniwob",)
 _MINIWOB_STEPS = 10
@@ -36,7 +38,7 @@ class Entry(NamedTuple):
 class Suite:
     entries: Sequence[Entry]
     task: Callable[[str], Task]
-    begin: Callable[[Browser, Task, int], AbstractAsyncContextManager[Attempt]] = Attempt.begin
+    begin: Callable[[Browser, Task, int, Reviser], AbstractAsyncContextManager[Attempt]] = Attempt.begin
     ready: Callable[[list[Entry]], list[Entry]] = list  # Drops the tasks that lack an address or a login.
 
     def choose(self, split: str | None, only: Sequence[str], limit: int | None, seed: int) -> list[Task]:
@@ -60,11 +62,20 @@ class Suite:
         return [self.task(identifier) for identifier in sorted(turn, key=turn.__getitem__)[:limit]]
 
 
+def with_twins(tasks: Sequence[Task]) -> list[Task]:
+    if not (twins := [task.static_twin() for task in tasks if task.revision_type == "additive"]):
+        raise ForeclickError("None of these tasks is additive, so none has a static twin. Leave out --twins.")
+    return [*tasks, *twins]
+
+
 @contextmanager
 def open_suite(tasks: str | Path | Sequence[Task]) -> Iterator[Suite]:
     if tasks == "arena":
         entries = [Entry(each, template_of(each), split) for each, split in splits().items()]
         yield Suite(entries, arena_task)
+    elif tasks == "arena-revisions":
+        entries = [Entry(each, template_of(each), split) for each, split in revised.splits().items()]
+        yield Suite(entries, revised.revised_task)
     elif tasks == "miniwob":
         with MiniWob() as miniwob:
             yield _miniwob(miniwob)
@@ -80,8 +91,10 @@ def suite_of(tasks: Sequence[Task]) -> Iterator[Suite]:
         return
     with open_suite("miniwob") as miniwob:
 
-        def begin(browser: Browser, task: Task, seed: int) -> AbstractAsyncContextManager[Attempt]:
-            return (miniwob.begin if task.start == _MINIWOB else Attempt.begin)(browser, task, seed)
+        def begin(
+            browser: Browser, task: Task, seed: int, reviser: Reviser
+        ) -> AbstractAsyncContextManager[Attempt]:
+            return (miniwob.begin if task.start == _MINIWOB else Attempt.begin)(browser, task, seed, reviser)
 
         yield replace(miniwob, begin=begin)
 
@@ -120,7 +133,7 @@ def _miniwob(suite: MiniWob) -> Suite:
             return Evidence(answer=self.answer, readings=readings)
 
     @asynccontextmanager
-    async def begin(browser: Browser, task: Task, seed: int) -> AsyncIterator[Attempt]:
+    async def begin(browser: Browser, task: Task, seed: int, _: Reviser) -> AsyncIterator[Attempt]:
         async with suite.browse(browser, task.id, seed) as page:
             stated = task.model_copy(update={"goal": await suite.goal(page)})
             yield Rewarded(stated, page, await page.observe(), browser, None)

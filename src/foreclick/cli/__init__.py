@@ -15,6 +15,7 @@ from foreclick.cli import (
     doctor,
     predict,
     previewing,
+    revising,
     running,
     train,
     viewing,
@@ -41,6 +42,8 @@ app.command()(running.run)
 app.command()(agents.compare)
 app.command()(running.score)
 app.command()(agents.replay)
+app.command()(revising.blame)
+app.command()(revising.draft)
 app.command()(viewing.view)
 app.command()(running.serve)
 app.command()(previewing.api)

@@ -38,6 +38,9 @@ def compare(
             help="An agent, in the flags of `run`: 'five=--policy P --best-of 5 --ranker R'. Repeatable.",
         ),
     ],
+    strategies: Annotated[
+        list[str] | None, Option("--strategy", help=f"{running.STRATEGY_HELP} Repeatable, or all.")
+    ] = None,
     store: NewStore = DEFAULT_STORE,
     split: TaskSplit = None,
     only: Only = None,
@@ -66,6 +69,7 @@ def compare(
         limit=limit,
         seed=seed,
         concurrency=concurrency,
+        strategies=strategies or (),
         screenshots=screenshots,
         mode=mode,
         model=model,

@@ -17,22 +17,30 @@ if TYPE_CHECKING:
 Mode = Annotated[
     Literal["strict", "webarena"], Option(help="For WebArena's tasks: its own verdicts, or mended ones.")
 ]
-Tasks = Annotated[str, Argument(metavar="TASKS", help="arena, miniwob or a task file.")]
+Tasks = Annotated[str, Argument(metavar="TASKS", help="arena, arena-revisions, miniwob or a task file.")]
 NewStore = Annotated[Path, Option(help="The store's folder. It is made if need be.")]
 TaskSplit = Annotated[
-    str | None, Option(help="On the arena: train, validation, unseen-instances or unseen-templates.")
+    str | None,
+    Option(
+        help="On the arena: train, validation, unseen-instances or unseen-templates. "
+        "On arena-revisions: train or test."
+    ),
 ]
 Only = Annotated[list[str] | None, Option(metavar="PATTERN", help="Task ids, such as 'shop.*'. Repeatable.")]
 Limit = Annotated[int | None, Option(min=1, help="A seeded sample, spread over the templates.")]
 Seed = Annotated[int, Option(min=0, help="For the sample, `random`, and MiniWoB++'s problems.")]
 Concurrency = Annotated[int, Option(min=1, help="Episodes at once.")]
+STRATEGY_HELP = (
+    "What a revision does to the agent: baseline, rewrite, clear, clear-rewrite, "
+    "reset, reset-rewrite or rewind."
+)
 Screenshots = Annotated[bool, Option("--screenshots", help="Store one for each step, for `foreclick view`.")]
 
 
 def run(
     tasks: Tasks,
     policy: Annotated[
-        str, Option(help="llm, a trained policy's folder, reference, idle, random or module:object.")
+        str, Option(help="llm, a trained policy's folder, reference, stale, idle, random or module:object.")
     ] = "llm",
     best_of: Annotated[int, Option(min=1, help="Propose this many actions, and rank them.")] = 1,
     ranker: Annotated[
@@ -50,6 +58,10 @@ def run(
         str | None,
         Option(metavar="POLICY", help="Play the task out after each action, for `train ranker`. Slow."),
     ] = None,
+    strategy: Annotated[str, Option(help=STRATEGY_HELP)] = "baseline",
+    twins: Annotated[
+        bool, Option("--twins", help="Also run each additive task with all of it said at once.")
+    ] = False,
     store: NewStore = DEFAULT_STORE,
     name: Annotated[
         str | None, Option(help="What the store calls the policy. A new name runs afresh.")
@@ -75,6 +87,8 @@ def run(
         tasks,
         store,
         policy=Setup(policy, best_of, ranker, world_model, lookahead, vision, max_chars),
+        strategy=strategy,
+        twins=twins,
         label_with=label_with,
         name=name,
         split=split,

@@ -54,6 +54,14 @@ class PageContent(Record):
     hides: tuple[str, ...] = ()
 
 
+class Visited(Record):
+    """An arena site served a `page` of this kind whose subject names `about`. Either may be left empty."""
+
+    kind: Literal["visited"] = "visited"
+    page: str = ""
+    about: str = ""
+
+
 class Contains(Record):
     contains: str
 
@@ -135,6 +143,6 @@ class Verified(Record):
 
 
 AnswerCheck = Exact | MustInclude | Fuzzy | Impossible
-StateCheck = Url | PageContent | Database | NoSideEffects | Reward
+StateCheck = Url | PageContent | Visited | Database | NoSideEffects | Reward
 WebArenaCheck = StringMatch | UrlMatch | ProgramHtml | Verified
 Check = Annotated[AnswerCheck | StateCheck | WholeTrajectory | WebArenaCheck, Field(discriminator="kind")]

@@ -1,24 +1,26 @@
 """A task, and the record of an attempt at it. A grader sees these two and nothing else."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from foreclick.core.checks import Cell, Check, Record
+from foreclick.core.checks import Cell, Check, Record, Visited
+from foreclick.core.revisions import Condition, Constraint, Revision, RevisionType
 
+Verb = Literal["navigated", "searched", "filtered", "inspected", "committed"]
 Row = Mapping[str, Cell]
 IMPOSSIBLE = "N/A"  # The answer that `report_infeasible` stands for.
 
 
 class Task(Record):
-    """`start` has one address or arena place for each tab. All of `checks` must pass."""
+    """`start` has one address or arena place for each tab. All `checks` and `constraints` must hold."""
 
     id: str = Field(min_length=1)
     goal: str = Field(min_length=1)
     start: tuple[str, ...] = Field(min_length=1)
-    checks: tuple[Check, ...] = Field(min_length=1)
+    checks: tuple[Check, ...] = ()
     max_steps: int = Field(30, ge=1)
     login: str | None = None  # A file with Playwright's storage state.
     allow: tuple[str, ...] = ()
@@ -28,6 +30,66 @@ class Task(Record):
     skill: str = ""
     difficulty: Literal["easy", "medium", "hard"] | None = None
     needs: tuple[str, ...] = ()  # The information that has to be found.
+    sources: tuple[Visited, ...] = ()  # The pages that have it.
+    revisions: tuple[Revision, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
+    condition: Condition | None = None
+    twin_of: str = ""  # The task whose revisions this one says at the start.
+
+    @property
+    def all_checks(self) -> list[Check]:
+        """With those of its constraints and milestones."""
+        holders = (self, *self.constraints, *(each.when for each in self.revisions))
+        return [check for holder in holders for check in holder.checks]
+
+    @property
+    def conditional_round(self) -> int | None:
+        rounds = enumerate(self.revisions, 1)
+        return next((number for number, each in rounds if each.type == "conditional_override"), None)
+
+    @property
+    def revision_type(self) -> RevisionType | None:
+        """That of its hardest revision."""
+        return max((each.type for each in self.revisions), key=get_args(RevisionType).index, default=None)
+
+    def static_twin(self) -> "Task":
+        """Of an additive task: the same words and constraints, all at the start."""
+        twin = {
+            "id": f"{self.id}.static",
+            "goal": " ".join((self.goal, *(each.text for each in self.revisions))),
+            "revisions": (),
+            "constraints": tuple(each.model_copy(update={"round": 0}) for each in self.constraints),
+            "twin_of": self.id,
+        }
+        return self.model_copy(update=twin)
+
+    def request(self, round: int) -> str:
+        """All that has been asked up to this round, as it was said."""
+        return "\nUpdate: ".join((self.goal, *(each.text for each in self.revisions[:round])))
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        last = len(self.revisions)
+        if not self.checks and all(each.until is not None for each in self.constraints):
+            raise ValueError("give `checks`, or `constraints` that hold at the end")
+        if self.revisions and not self.constraints:
+            raise ValueError("give `constraints` that say what the `revisions` ask for")
+        for at, each in enumerate(self.constraints):
+            if each.round > last or (each.until is not None and not each.round < each.until <= last):
+                raise ValueError(
+                    f"`constraints.{at}`: rounds go from 0 to {last} here, and `until` comes after `round`"
+                )
+            if each.until and self.revisions[each.until - 1].type == "additive":
+                raise ValueError(
+                    f"`constraints.{at}`: round {each.until} is additive, so it ends no constraint"
+                )
+        has_branches = any(each.branch for each in self.constraints)
+        if not bool(self.conditional_round) == bool(self.condition) == has_branches:
+            raise ValueError(
+                "a task has a conditional_override, a `condition` and constraints with a `branch`, "
+                "or none of the three"
+            )
+        return self
 
 
 class Change(Record):
@@ -38,6 +100,16 @@ class Change(Record):
     after: Row | None
 
 
+class Event(Record):
+    """What the action of `step` meant to an arena site. A commit has all the `changes` up to then."""
+
+    verb: Verb
+    page: str = ""
+    subject: str = ""
+    step: int = 0
+    changes: tuple[Change, ...] = ()
+
+
 class Evidence(Record):
     """How an episode ended. `answer` is None if it gave none. On the arena, `url` is a place."""
 
@@ -46,12 +118,32 @@ class Evidence(Record):
     tree: str = ""
     changes: tuple[Change, ...] = ()
     readings: Mapping[str, str] = {}  # What checks asked to have read from live pages.
+    events: tuple[Event, ...] | None = None  # Only the arena's sites record them.
+
+
+class Finding(Record):
+    """On one constraint. `failure` is empty if it is met."""
+
+    text: str
+    round: int = 0
+    failure: str = ""
 
 
 class Grade(Record):
-    """`failures` has one sentence for each check that failed."""
+    """`failures` has one sentence for each check that failed. The rest is for a task with constraints.
+
+    `responses` says of each revision that fired whether one of the next actions advanced it.
+    """
 
     failures: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    responses: tuple[bool, ...] = ()
+    is_unaddressed: bool = False  # The episode does not show which way its condition went.
+
+    @property
+    def score(self) -> float:
+        met = [not each.failure for each in self.findings] or [self.passed]
+        return sum(met) / len(met)
 
     @property
     def passed(self) -> bool:

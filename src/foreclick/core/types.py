@@ -1,6 +1,6 @@
 """The nouns. Everything reads or writes one graph of `state -action-> state`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -57,12 +57,20 @@ class Observation:
 
 @dataclass(frozen=True)
 class Context:
-    """All that is known when an action is chosen. `past` has the steps behind `history`, where known."""
+    """All that is known when an action is chosen. `past` has the steps behind `history`, where known.
+
+    `goal` includes the revisions so far. `revised_at` has, for each, how much of `history` came before it.
+    """
 
     goal: str
     history: tuple[Action, ...]
     observation: Observation
     past: tuple["Step", ...] = field(default=(), compare=False, repr=False)
+    revised_at: tuple[int, ...] = ()
+
+    @property
+    def since_revised(self) -> tuple["Step", ...]:
+        return self.past[max(self.revised_at, default=0) :]
 
 
 @dataclass(frozen=True)
@@ -99,6 +107,21 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Turn:
+    """A revision as it was delivered: from `step` on, the agent is shown `goal`.
+
+    It `is_forced` by an early answer. The agent's history loses the steps from `forgets_from` on, and the
+    page is put back as it was at the step `back_to`.
+    """
+
+    step: int
+    goal: str
+    is_forced: bool = False
+    forgets_from: int | None = None
+    back_to: int | None = None
+
+
+@dataclass(frozen=True)
 class Trajectory:
     """A path through the graph. Where step numbers skip, a step was lost and no transition spans the gap.
 
@@ -110,12 +133,20 @@ class Trajectory:
     goal: str
     steps: tuple[Step, ...]
     reward: float | None = None
+    turns: tuple[Turn, ...] = ()
 
     def context(self, position: int) -> Context:
         """What was known at `steps[position]`."""
-        past = tuple(step for step in self.steps[:position] if step.action)
+        here = self.steps[position]
+        turns = [turn for turn in self.turns if turn.step <= here.number]
+        past = tuple(step for step in self.steps[:position] if step.action and remembers(turns, step.number))
         history = tuple(step.action for step in past if step.action)
-        return Context(self.goal, history, self.steps[position].observation, past)
+        revised_at = tuple(sum(step.number < turn.step for step in past) for turn in turns)
+        return Context(turns[-1].goal if turns else self.goal, history, here.observation, past, revised_at)
+
+
+def remembers(turns: Iterable[Turn], step: int) -> bool:
+    return not any(turn.forgets_from is not None and turn.forgets_from <= step < turn.step for turn in turns)
 
 
 @dataclass(frozen=True)

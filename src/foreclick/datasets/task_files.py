@@ -10,10 +10,11 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from foreclick.core.checks import Database, NoSideEffects, PageContent, Url, WholeTrajectory
+from foreclick.core.checks import Database, NoSideEffects, PageContent, Url, Visited, WholeTrajectory
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task
 from foreclick.core.urls import origin_of
+from foreclick.datasets.dynarev import dynarev_task
 from foreclick.datasets.rows import Damage, Row, read_rows
 from foreclick.datasets.webarena import check_evaluators, missing_setup, verified_task, webarena_task
 from foreclick.graders.webarena.settings import read_settings
@@ -49,6 +50,8 @@ def read_tasks(path: str | Path) -> list[Task]:
                     task = verified_task(row.data, settings())
                 case {"intent": _, "eval": _}:
                     task = webarena_task(row.data, settings())
+                case {"instruction_timeline": _}:
+                    task = dynarev_task(row.data)
                 case {"ques": _}:
                     task = _webvoyager_task(_WebVoyagerRow.model_validate(row.data))
                 case dict(fields):
@@ -60,7 +63,7 @@ def read_tasks(path: str | Path) -> list[Task]:
             check_names(task)
             check_evaluators(task)
         except ValueError as error:
-            raise ForeclickError(f"{row.file}, {row.place}: {_problem(error)}") from None
+            raise ForeclickError(f"{row.file}, {row.place}: {problem_in(error)}") from None
         if tasks.setdefault(task.id, task) is not task:
             raise ForeclickError(
                 f"{row.file}, {row.place}: the id {task.id!r} is taken. Give each task its own."
@@ -112,7 +115,7 @@ def _subset_rows(subset: Row, full: Path) -> list[Row]:
     try:
         wanted = _Subset.model_validate(subset.data).task_ids
     except ValidationError as error:
-        raise ForeclickError(f"{subset.file}, {subset.place}: {_problem(error)}") from None
+        raise ForeclickError(f"{subset.file}, {subset.place}: {problem_in(error)}") from None
     if not full.is_file() or full == Path(subset.file):
         raise ForeclickError(f"{subset.file} lists only ids. Put WebArena-Verified's {full.name} beside it.")
     rows = {str(row.data.get("task_id")): row for row in _task_rows(full) if isinstance(row.data, dict)}
@@ -153,8 +156,8 @@ def _check_places(task: Task) -> None:
 
 def _check_own_checks(task: Task) -> None:
     """Each of these would give one verdict, whatever the agent did."""
-    for check in task.checks:
-        if isinstance(check, Database | NoSideEffects) and not any(map(site_in, task.start)):
+    for check in (*task.all_checks, *task.sources):
+        if isinstance(check, Database | NoSideEffects | Visited) and not any(map(site_in, task.start)):
             raise ValueError(f"a `{check.kind}` check needs a `start` on the arena, such as shop/basket/.")
         if isinstance(check, PageContent) and not (check.shows or check.hides):
             raise ValueError("a `page` check needs `shows` or `hides`.")
@@ -165,14 +168,15 @@ def _check_own_checks(task: Task) -> None:
             )
 
 
-def _problem(error: ValueError) -> str:
+def problem_in(error: ValueError) -> str:
     if not isinstance(error, ValidationError):
         return str(error)
     problems = error.errors()
     # A list whose only item is wrong is also reported as too short.
     causes = [each for each in problems if each["type"] != "too_short"] or problems
     said = (
-        f"`{'.'.join(map(str, each['loc']))}`: {_IN_JSON.get(each['type'], each['msg'])}"
+        (f"`{'.'.join(map(str, each['loc']))}`: " if each["loc"] else "")
+        + _IN_JSON.get(each["type"], each["msg"]).removeprefix("Value error, ")
         for each in causes[:3]
     )
     return f"{'; '.join(said)}. {_FORM}."

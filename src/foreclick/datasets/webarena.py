@@ -116,7 +116,7 @@ def verified_task(data: object, settings: WebArenaSettings) -> Task:
 
 def check_evaluators(task: Task) -> None:
     """Raises `ValueError` for one of these checks that could never fail, or never be read."""
-    for check in task.checks:
+    for check in task.all_checks:
         if isinstance(check, StringMatch | ProgramHtml):
             is_impossible = isinstance(check, StringMatch) and check.impossible_because is not None
             if check.exact_match is None and not (check.must_include or check.fuzzy_match or is_impossible):
@@ -139,9 +139,9 @@ def missing_setup(task: Task) -> str:
         return (
             f"The login {task.login} does not exist. Save it with `foreclick login URL --out {task.login}`."
         )
-    if any(isinstance(check, Verified) for check in task.checks):
+    if any(isinstance(check, Verified) for check in task.all_checks):
         return missing_package()
-    pages = (check for check in task.checks if isinstance(check, ProgramHtml))
+    pages = (check for check in task.all_checks if isinstance(check, ProgramHtml))
     calls = (parse_call(text) for check in pages for text in (check.url, check.locator))
     return missing_for_shop() if any(call and call.asks_shop for call in calls) else ""
 

@@ -1,29 +1,32 @@
 """One episode: a policy acts on a task until it answers, or runs out of steps."""
 
 import asyncio
-import traceback
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from copy import copy
 from dataclasses import replace
-from inspect import isawaitable
 from typing import Any, Self
 
 from foreclick.browser.browser import Browser
 from foreclick.browser.page import Page
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.checks import Verified
-from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.errors import ForkError
 from foreclick.core.grammar import make_action, recorded_action
 from foreclick.core.protocols import Deliberator, Policy
-from foreclick.core.tasks import IMPOSSIBLE, Evidence, Task, site_of
-from foreclick.core.types import Context, Decision, Observation, Step, Trajectory
+from foreclick.core.tasks import IMPOSSIBLE, Event, Evidence, Task, site_of
+from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Turn
+from foreclick.episodes.backstage import Snapshot, restore, snapshot_of
+from foreclick.episodes.choosing import blaming_the_policy, choice_of
+from foreclick.episodes.revising import AtMilestones, Reviser
 from foreclick.graders.grading import Graders
 from foreclick.sites.arena import ArenaSite
 from foreclick.sites.catalogue import site_in
 from foreclick.store.passwords import without_passwords
 
 Label = Callable[[Decision], Awaitable[Decision]]
+
+_WITHHELD = "The answer was not sent, because the goal has been updated."
 
 
 class Attempt:
@@ -36,29 +39,35 @@ class Attempt:
         # Apart from the steps, so that only a policy with vision is shown one.
         self._pictures: dict[int, Observation] = {}
         self.answer: str | None = None
+        self.reviser: Reviser = AtMilestones()
+        self._turns: tuple[Turn, ...] = ()
+        self._events: tuple[Event, ...] = ()
+        self._snapshots: dict[int, Snapshot] = {}
 
     @classmethod
     @asynccontextmanager
-    async def begin(cls, browser: Browser, task: Task, seed: int = 0) -> AsyncIterator["Attempt"]:
+    async def begin(
+        cls, browser: Browser, task: Task, seed: int = 0, reviser: Reviser | None = None
+    ) -> AsyncIterator["Attempt"]:
         options: dict[str, Any] = {"url": task.start[0], "allow": task.start[1:], "seed": seed}
         if any(map(site_in, task.start)):
             options = await asyncio.to_thread(browser.arena.options, task.start)
-        options["har"] = any(isinstance(check, Verified) for check in task.checks)
+        options["har"] = any(isinstance(check, Verified) for check in task.all_checks)
         first, others = options.pop("url"), options.pop("allow")
         async with browser.browse(first, **options, allow=[*others, *task.allow], login=task.login) as page:
-            for address in others:
-                await page.step("new_tab()")
-                await page.step(make_action("goto", url=address))
-            seen = await (page.step("tab_focus(0)") if others else page.observe())
-            yield cls(task, page, seen, browser, options.get("site"))
+            attempt = cls(task, page, await _with_tabs(page, others), browser, options.get("site"))
+            attempt.reviser = reviser or attempt.reviser
+            await attempt._note_events(-1)
+            await attempt._hear_revision()
+            yield attempt
 
     @property
     def context(self) -> Context:
-        return Trajectory("", "", self.task.goal, tuple(self._steps)).context(len(self._steps) - 1)
+        return self._so_far.context(-1)
 
     @property
     def is_out_of_steps(self) -> bool:
-        return len(self._steps) > self.task.max_steps
+        return sum(bool(step.action) for step in self._steps[:-1]) >= self.task.max_steps
 
     @property
     def is_over(self) -> bool:
@@ -69,6 +78,8 @@ class Attempt:
         async with self.page.fork() as page:
             branch = copy(self)
             branch.page, branch._steps, branch._pictures = page, list(self._steps), {}
+            branch._snapshots = dict(self._snapshots)
+            await branch._new_events()  # They are those of making the fork.
             yield branch
 
     async def play(self, policy: Policy, label: Label | None = None, screenshots: bool = False) -> None:
@@ -82,7 +93,7 @@ class Attempt:
             if sees:
                 context = replace(context, observation=_illustrated(context.observation, picture))
             if not isinstance(policy, Deliberator):
-                await self.step(await _choice(policy, context))
+                await self.step(await choice_of(policy, context))
                 continue
             with blaming_the_policy():
                 decision = await policy.decide(context, self.page)
@@ -94,22 +105,28 @@ class Attempt:
         action = recorded_action(choice) if isinstance(choice, str) else choice
         last, known = self._steps[-1], len(self.page.history)
         if action.name in ANSWERS:
-            self.answer = IMPOSSIBLE if action.name == "report_infeasible" else action.text
             self._steps[-1] = replace(last, action=action)
-            return last.observation
+            if self._awaits_revision:
+                self._steps.append(Step(len(self._steps), replace(last.observation, error=_WITHHELD), None))
+                await self._hear_revision(is_forced=True)
+            else:
+                self.answer = IMPOSSIBLE if action.name == "report_infeasible" else action.text
+            return self._steps[-1].observation
         seen = await self.page.step(action)
         # The page's own record has passwords masked.
         recorded = next(iter(self.page.history[known:]), action)
         self._passwords += [action.text] * (recorded.text != action.text)
         self._steps[-1] = replace(last, action=recorded)
         self._steps.append(Step(len(self._steps), seen, None))
-        return seen
+        await self._note_events(last.number)
+        await self._hear_revision()
+        return self._steps[-1].observation
 
     def trajectory(self, name: str = "", screenshots: bool = False) -> Trajectory:
         steps = list(self._steps)
         for at, picture in self._pictures.items() if screenshots else ():
             steps[at] = replace(steps[at], observation=_illustrated(steps[at].observation, picture))
-        whole = Trajectory(name, site_of(self.task.start[0]), self.task.goal, tuple(steps))
+        whole = Trajectory(name, site_of(self.task.start[0]), self.task.goal, tuple(steps), turns=self._turns)
         return without_passwords(whole, self._passwords)
 
     async def evidence_for(self, graders: Graders) -> Evidence:
@@ -121,32 +138,59 @@ class Attempt:
     async def evidence(self) -> Evidence:
         seen = self._steps[-1].observation
         changes = await self._site.changes(self.page.site_copy) if self._site else ()
-        return Evidence(
-            answer=self.answer, url=self._browser.arena.place(seen.url), tree=seen.tree, changes=changes
-        )
+        url, events = self._browser.arena.place(seen.url), self._events if self._site else None
+        return Evidence(answer=self.answer, url=url, tree=seen.tree, changes=changes, events=events)
+
+    @property
+    def _so_far(self) -> Trajectory:
+        return Trajectory("", "", self.task.goal, tuple(self._steps), turns=self._turns)
+
+    @property
+    def _awaits_revision(self) -> bool:
+        return len(self._turns) < len(self.task.revisions)
+
+    async def _new_events(self) -> list[Event]:
+        return await self._site.events(self.page.site_copy) if self._site else []
+
+    async def _note_events(self, step: int) -> None:
+        for event in await self._new_events():
+            changes = (await self.evidence()).changes if event.verb == "committed" else ()
+            self._events += (event.model_copy(update={"step": step, "changes": changes}),)
+
+    async def _hear_revision(self, is_forced: bool = False) -> None:
+        if not self._awaits_revision or self.is_out_of_steps:
+            return
+        # The reviser may ask a model, so it is shown no password.
+        if turn := await self.reviser.turn(self.task, self.trajectory(), await self.evidence(), is_forced):
+            self._turns += (turn if turn.back_to is None else await self._go_back(turn, turn.back_to),)
+        if self.reviser.rewinds and self._awaits_revision:
+            self._snapshots[len(self._steps) - 1] = await snapshot_of(self.page)
+
+    async def _go_back(self, turn: Turn, step: int) -> Turn:
+        """The turn as it happened. Where a snapshot cannot be restored, the agent goes on from here."""
+        if step:
+            try:
+                await restore(self.page, self._snapshots[step])
+            except ForkError:
+                return Turn(turn.step - 1, turn.goal, turn.is_forced)
+            seen = await self.page.observe()
+        else:
+            await self.page.reset()
+            others = [
+                self._browser.arena.url(each) if site_in(each) else each for each in self.task.start[1:]
+            ]
+            seen = await _with_tabs(self.page, others)
+        await self._new_events()
+        self._steps.append(Step(len(self._steps), seen, None))
+        return turn
+
+
+async def _with_tabs(page: Page, addresses: Sequence[str]) -> Observation:
+    for address in addresses:
+        await page.step("new_tab()")
+        await page.step(make_action("goto", url=address))
+    return await (page.step("tab_focus(0)") if addresses else page.observe())
 
 
 def _illustrated(seen: Observation, picture: Observation) -> Observation:
     return replace(seen, screenshot=picture.screenshot, boxes=picture.boxes)
-
-
-@contextmanager
-def blaming_the_policy() -> Iterator[None]:
-    """A fault in one episode's policy must not end the others."""
-    try:
-        yield
-    except ForeclickError:
-        raise
-    except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        raise Unscored("policy", f"{error!r} at {place.filename}, line {place.lineno}.") from error
-
-
-async def _choice(policy: Policy, context: Context) -> Action | str:
-    with blaming_the_policy():
-        if not isawaitable(acting := policy.act(context)):
-            raise ForeclickError("The policy's `act` is a plain function. Write `async def act`.")
-        choice = await acting
-    if not isinstance(choice, Action | str):
-        raise Unscored("policy", f"`act` returned a {type(choice).__name__}. Return an action, or its text.")
-    return choice

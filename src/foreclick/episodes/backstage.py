@@ -1,13 +1,15 @@
-"""What exploring and previews need from a page beyond its public methods."""
+"""What exploring, previews and rewinding need from a page beyond its public methods."""
 
 import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from foreclick.browser.dom import Dom
+from foreclick.browser.forking import Checkpoint, reach
 from foreclick.browser.page import Page
 from foreclick.browser.view import View
 from foreclick.core.actions import Action
+from foreclick.core.errors import ForkError
 
 # A fork is also compared by each element's tag, class and style, on lines such as "DIV card wide".
 STYLE_LINE = re.compile(r"^[A-Z][A-Z\d-]*( .*)?$", re.DOTALL)
@@ -25,6 +27,27 @@ class Markup(NamedTuple):
     @property
     def type(self) -> str:
         return self.attributes.get("type", "submit" if self.tag == "BUTTON" else "").lower()
+
+
+class Snapshot(NamedTuple):
+    checkpoint: Checkpoint
+    history: tuple[Action, ...]
+
+
+async def snapshot_of(page: Page) -> Snapshot:
+    async with page._alone():
+        return Snapshot(await Checkpoint.of(page._visit, with_shortcut=False), page.history)
+
+
+async def restore(page: Page, snapshot: Snapshot) -> None:
+    """It is verified as a fork is. After a `ForkError` the page is as it was."""
+    if snapshot.checkpoint.wrote and not forks_may_write(page):
+        raise ForkError("the way there wrote to the site, and replaying it would write again.")
+    async with page._alone(), page._server.turn():
+        left = page._visit
+        page._visit = await reach(page._episode, snapshot.checkpoint, left.guard.read_only)
+        page._history = list(snapshot.history)
+        await left.end()
 
 
 def ignore_in_forks(page: Page, patterns: Iterable[re.Pattern[str]]) -> None:

@@ -8,8 +8,9 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
 from foreclick.core.types import Trajectory
 from foreclick.graders.answers import exact_failure, gives_up, must_include_failure, quoted
-from foreclick.graders.pages import page_failure, url_failure
-from foreclick.graders.state import database_failure, side_effect
+from foreclick.graders.constraints import ConstraintGrading
+from foreclick.graders.pages import page_failure, url_failure, visit_failure
+from foreclick.graders.state import database_failure, side_effect_beyond
 from foreclick.graders.verdicts import fulfils_goal, means_the_same
 from foreclick.graders.webarena.evaluators import Strict, Upstream
 from foreclick.graders.webarena.reading import LivePage, reading, reading_name
@@ -29,12 +30,12 @@ class Graders:
     def __init__(self, roles: Roles, mode: Mode = "strict") -> None:
         if mode not in _EVALUATORS:
             raise ForeclickError(f"There is no mode {mode!r}. Choose {' or '.join(_EVALUATORS)}.")
-        self._roles, self._mode = roles, mode
+        self.roles, self._mode = roles, mode
 
     async def read(self, task: Task, page: LivePage) -> dict[str, str]:
         """What the checks need from the live site, once the agent has stopped. It serves either mode."""
         readings = {}
-        for check in task.checks:
+        for check in task.all_checks:
             if isinstance(check, checks.Verified):
                 readings[HAR] = json.dumps(await page.har())
             elif isinstance(check, checks.ProgramHtml) and reading_name(check) not in readings:
@@ -43,10 +44,18 @@ class Graders:
 
     async def grade(self, task: Task, evidence: Evidence, trajectory: Trajectory) -> Grade:
         """Raises `Unscored` when a check has no result."""
-        if gives_up(evidence.answer) and not any(map(self._lets_give_up, task.checks)):
-            return Grade(failures=("The agent gave up on a task that can be done.",))
-        failures = [await self._failure(check, task, evidence, trajectory) for check in task.checks]
-        return Grade(failures=tuple(filter(None, failures)))
+        may_give_up = any(map(self._lets_give_up, task.all_checks))
+
+        async def failures_of(part: Task) -> tuple[str, ...]:
+            if gives_up(evidence.answer) and not may_give_up:
+                return ("The agent gave up on a task that can be done.",)
+            return tuple(
+                filter(None, [await self._failure(e, part, evidence, trajectory) for e in part.checks])
+            )
+
+        if task.constraints:
+            return await ConstraintGrading(task, evidence, trajectory, self.roles, failures_of).grade()
+        return Grade(failures=await failures_of(task))
 
     def _lets_give_up(self, check: checks.Check) -> bool:
         if isinstance(check, checks.StringMatch) and check.impossible_because is not None:
@@ -60,12 +69,12 @@ class Graders:
         if isinstance(check, checks.AnswerCheck):
             return await self._answer_failure(check, evidence.answer or "", task.goal)
         if isinstance(check, checks.StateCheck):
-            return _state_failure(check, task, evidence)
+            return state_failure(check, task, evidence)
         if isinstance(check, checks.WebArenaCheck):
             return await self._webarena_failure(check, task, evidence)
         if evidence.answer is None:
             return _NO_ANSWER
-        passed = await fulfils_goal(self._roles.player("grader"), task.goal, trajectory, evidence.answer)
+        passed = await fulfils_goal(self.roles.player("grader"), task.goal, trajectory, evidence.answer)
         return "" if passed else "The grader found that the goal was not fulfilled."
 
     async def _answer_failure(self, check: checks.AnswerCheck, answer: str, goal: str) -> str:
@@ -79,7 +88,7 @@ class Graders:
             case checks.Impossible():
                 return "" if gives_up(answer) else f"The task is impossible, so the answer is {IMPOSSIBLE}."
             case checks.Fuzzy():
-                passed = await means_the_same(self._roles.player("grader"), goal, check.value, answer)
+                passed = await means_the_same(self.roles.player("grader"), goal, check.value, answer)
                 return (
                     ""
                     if passed
@@ -89,7 +98,7 @@ class Graders:
     async def _webarena_failure(self, check: checks.WebArenaCheck, task: Task, evidence: Evidence) -> str:
         if problem := missing_address(check.model_dump_json()):
             raise ForeclickError(problem)
-        evaluators = _EVALUATORS[self._mode](task, evidence, self._roles)
+        evaluators = _EVALUATORS[self._mode](task, evidence, self.roles)
         match check:
             case checks.StringMatch():
                 return await evaluators.string_failure(check)
@@ -101,17 +110,18 @@ class Graders:
                 return verified_failure(check, evidence)
 
 
-def _state_failure(check: checks.StateCheck, task: Task, evidence: Evidence) -> str:
+def state_failure(check: checks.StateCheck, task: Task, evidence: Evidence) -> str:
     match check:
         case checks.Url():
             return url_failure(check, evidence.url)
         case checks.PageContent():
             return page_failure(check, evidence.tree)
+        case checks.Visited():
+            return visit_failure(check, evidence.events or ())
         case checks.Database():
             return database_failure(check, evidence.changes)
         case checks.NoSideEffects():
-            required = [each.rows for each in task.checks if isinstance(each, checks.Database)]
-            return side_effect([*required, *check.allow], evidence.changes)
+            return side_effect_beyond(check, task.checks, evidence.changes)
         case checks.Reward():
             return _reward_failure(evidence.readings.get("reward"))
 

@@ -1,13 +1,17 @@
-"""Checks on the page where an episode ended."""
+"""Checks on the page where an episode ended, and on those that it saw."""
 
 import re
+from collections.abc import Iterable
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from foreclick.core.checks import PageContent, Url
+from foreclick.core.checks import PageContent, Url, Visited
+from foreclick.core.tasks import Event
 from foreclick.core.text import legible
 from foreclick.core.tree import FIELD_ROLES, Node, parse_tree
 from foreclick.core.urls import origin_of
 from foreclick.graders.answers import quoted
+
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def url_failure(check: Url, url: str) -> str:
@@ -39,6 +43,24 @@ def page_failure(check: PageContent, tree: str) -> str:
     if present := [text for text in check.hides if _shows(nodes, text)]:
         return f"The last page shows {quoted(present[0])}, and should not."
     return ""
+
+
+def first_visit(check: Visited, events: Iterable[Event]) -> Event | None:
+    for event in events:
+        names = event.subject, _HUMP.sub(" ", event.subject)  # A wiki names its pages in CamelCase.
+        is_of_the_kind = event.verb != "committed" and check.page in ("", event.page)
+        if is_of_the_kind and any(has_phrase(name, check.about) for name in names):
+            return event
+    return None
+
+
+def visit_failure(check: Visited, events: Iterable[Event]) -> str:
+    about = f" about {quoted(check.about)}" if check.about else ""
+    return (
+        ""
+        if first_visit(check, events)
+        else f"It never opened a page{about} of the kind {check.page or 'any'}."
+    )
 
 
 def has_phrase(text: str, phrase: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from foreclick.core.checks import Cell, Contains, Database, Rows
+from foreclick.core.checks import Cell, Check, Contains, Database, NoSideEffects, Rows
 from foreclick.core.tasks import Change
 from foreclick.core.text import clip, legible
 
@@ -15,8 +15,8 @@ def database_failure(check: Database, changes: Sequence[Change]) -> str:
     return f"Expected {check.count} {wanted}, and found {found}."
 
 
-def side_effect(allowed: Iterable[Rows], changes: Sequence[Change]) -> str:
-    for rows in allowed:
+def side_effect_beyond(guard: NoSideEffects, checks: Iterable[Check], changes: Sequence[Change]) -> str:
+    for rows in (*(each.rows for each in checks if isinstance(each, Database)), *guard.allow):
         changes = [change for change in changes if not _fits(change, rows)]
     if not changes:
         return ""

@@ -1,7 +1,7 @@
 """A language model as the grader. Only its `<verdict>` field counts, and no agent or page can write one."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from foreclick.core.errors import Unscored
 from foreclick.core.excerpts import MIN_CHARS, from_top
@@ -58,8 +58,6 @@ gave up. Do not assume a success that neither the actions nor the pages show.
 {% endif %}
 Give your reason in a sentence or two. Then write <verdict>correct</verdict> or <verdict>incorrect</verdict>.
 """
-_REMINDER = "I could not read that. Reply with <verdict>correct</verdict> or <verdict>incorrect</verdict>."
-_VERDICT = re.compile(r"\W*(correct|incorrect)\W*", re.I)
 
 
 async def means_the_same(grader: Player, goal: str, reference: str, answer: str) -> bool:
@@ -81,14 +79,18 @@ async def fulfils_goal(grader: Player, goal: str, trajectory: Trajectory, answer
     unpictured = [seen for seen in last if not seen.screenshot]
 
     def question(max_chars: int) -> Message:
-        share = max_chars // 4 // max(len(trajectory.steps), 1)
-        actions = [clip(_told(step), max(share, MIN_CHARS)) for step in trajectory.steps if step.action]
+        actions = actions_told(trajectory.steps, max_chars // 4)
         pages = [from_top(seen, max(max_chars // 2 // len(unpictured), MIN_CHARS)) for seen in unpictured]
-        texts = {"goal": goal, "actions": "\n".join(actions), "answer": clip(answer, max_chars // 4)}
+        texts = {"goal": goal, "actions": actions, "answer": clip(answer, max_chars // 4)}
         values = {name: inert(text) for name, text in texts.items()}
         return Message("user", prompt.render(**values, reference="", pages=list(map(inert, pages))), pictures)
 
     return await _is_correct(grader.model, question)
+
+
+def actions_told(steps: Sequence[Step], max_chars: int) -> str:
+    share = max(max_chars // max(len(steps), 1), MIN_CHARS)
+    return "\n".join(clip(_told(step), share) for step in steps if step.action)
 
 
 def _told(step: Step) -> str:
@@ -98,21 +100,31 @@ def _told(step: Step) -> str:
 
 
 async def _is_correct(model: Model, question: Callable[[int], Message]) -> bool:
-    """`question` writes the prompt within a budget of characters."""
+    return (await verdict_of(model, question, ("correct", "incorrect")))[0] == "correct"
+
+
+async def verdict_of(
+    model: Model, question: Callable[[int], Message], verdicts: Sequence[str]
+) -> tuple[str, str]:
+    """One of `verdicts`, and the whole reply. `question` writes the prompt within a budget of characters."""
     reply = await complete_fitted(model, lambda budget: [question(budget)], MAX_CHARS)
-    if _verdict(reply) is None:
+    if _verdict(reply) not in verdicts:
         # The same question again would get the same reply, from the model or from its cache.
-        follow_up = [Message("assistant", clip(reply.text, 400) or "…"), Message("user", _REMINDER)]
+        choices = " or ".join(f"<verdict>{each}</verdict>" for each in verdicts)
+        follow_up = [
+            Message("assistant", clip(reply.text, 400) or "…"),
+            Message("user", f"I could not read that. Reply with {choices}."),
+        ]
         reply = await complete_fitted(model, lambda budget: [question(budget), *follow_up], MAX_CHARS)
-    if (verdict := _verdict(reply)) is None:
+    if (verdict := _verdict(reply)) not in verdicts:
         raise Unscored(
             "grader", f"asked twice, it gave no verdict in <verdict> tags. It said {quoted(reply.text)}"
         )
-    return verdict
+    return verdict, reply.text
 
 
-def _verdict(reply: Reply) -> bool | None:
+def _verdict(reply: Reply) -> str:
     if reply.cut_off and not reply.text.lower().startswith("<verdict>"):
-        return None  # It may be unfinished reasoning whose opening tag was in the chat template.
-    found = _VERDICT.fullmatch(tagged(reply.text, "verdict") or "")
-    return found[1].lower() == "correct" if found else None
+        return ""  # It may be unfinished reasoning whose opening tag was in the chat template.
+    found = re.fullmatch(r"\W*(\w+)\W*", tagged(reply.text, "verdict") or "")
+    return found[1].lower() if found else ""

@@ -9,7 +9,7 @@ import numpy as np
 
 from foreclick.core.tasks import Task
 from foreclick.metrics.intervals import Estimate, mean
-from foreclick.metrics.success import Effort, Outcome, clusters_of, mean_effort, passes
+from foreclick.metrics.outcomes import Effort, Outcome, clusters_of, mean_effort, passes, scores
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Standing:
     unscored: int
     unscored_reasons: dict[str, int]
     effort: Effort | None
+    score: Estimate | None = None  # Only where tasks have constraints.
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Difference:
     lead: Estimate | None
     won: list[str]
     lost: list[str]
+    score_lead: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -45,17 +47,23 @@ def comparison(tasks: Sequence[Task], outcomes: Mapping[str, Sequence[Outcome]])
     """Every agent has one outcome for each task. Each is set against every earlier one."""
     tasks = sorted(tasks, key=lambda task: task.id)
     clusters, ids = clusters_of(tasks), np.array([task.id for task in tasks])
-    passed = {label: passes(sorted(each, key=lambda e: e.task.id)) for label, each in outcomes.items()}
-    standings = {}
-    for label, each in outcomes.items():
-        reasons = Counter(outcome.grade for outcome in each if isinstance(outcome.grade, str))
-        success = mean(passed[label], clusters)
-        standings[label] = Standing(
-            each[0].policy, success, reasons.total(), dict(reasons), mean_effort(each)
+    ordered = {label: sorted(each, key=lambda e: e.task.id) for label, each in outcomes.items()}
+    passed = {label: passes(each) for label, each in ordered.items()}
+    scored = {label: scores(each) for label, each in ordered.items()}
+    has_scores = any(task.constraints for task in tasks)
+
+    def standing(label: str) -> Standing:
+        own = outcomes[label]
+        reasons = Counter(each.grade for each in own if isinstance(each.grade, str))
+        success, score = mean(passed[label], clusters), mean(scored[label], clusters) if has_scores else None
+        return Standing(own[0].policy, success, reasons.total(), dict(reasons), mean_effort(own), score)
+
+    def difference(agent: str, over: str) -> Difference:
+        lead = passed[agent] - passed[over]
+        in_score = mean(scored[agent] - scored[over], clusters) if has_scores else None
+        return Difference(
+            agent, over, mean(lead, clusters), ids[lead > 0].tolist(), ids[lead < 0].tolist(), in_score
         )
-    leads = {(agent, over): passed[agent] - passed[over] for over, agent in combinations(outcomes, 2)}
-    differences = [
-        Difference(*pair, mean(lead, clusters), ids[lead > 0].tolist(), ids[lead < 0].tolist())
-        for pair, lead in leads.items()
-    ]
-    return Comparison(len(tasks), standings, differences)
+
+    differences = [difference(agent, over) for over, agent in combinations(outcomes, 2)]
+    return Comparison(len(tasks), {label: standing(label) for label in outcomes}, differences)

@@ -1,37 +1,16 @@
 """What `run` and `score` found. Their JSON is `RunReport`, field for field."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import astuple, dataclass
-from math import fsum
-from statistics import fmean
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from foreclick.core.tasks import Grade, Task, site_of
-from foreclick.core.types import Cost, Decision, Trajectory
-from foreclick.metrics.intervals import Clusters, Estimate, Values, mean
-
-
-@dataclass(frozen=True)
-class Effort:
-    """Tokens, dollars and `seconds` of deciding are known only for an `Agent`."""
-
-    steps: float
-    prompt_tokens: float
-    completion_tokens: float
-    dollars: float
-    seconds: float
-
-
-class Outcome(NamedTuple):
-    """`grade` is the reason, where there is no grade."""
-
-    task: Task
-    policy: str
-    grade: Grade | str
-    effort: Effort | None = None
+from foreclick.core.tasks import Grade, site_of
+from foreclick.metrics.intervals import Estimate, mean
+from foreclick.metrics.outcomes import Effort, Outcome, clusters_of, mean_effort, passes, scores
+from foreclick.metrics.process import ProcessReport, process_report
+from foreclick.metrics.revisions import RevisionReport, revision_report
 
 
 @dataclass(frozen=True)
@@ -43,7 +22,10 @@ class Failure:
 
 @dataclass(frozen=True)
 class RunReport:
-    """`success` is the share of the scored `tasks` that passed. `by` has it by policy, site and so on."""
+    """`success` is the share of the scored `tasks` that passed. `by` has it by policy, site and so on.
+
+    `score` is the mean share of a task's constraints that were met. A task with none passes or fails whole.
+    """
 
     tasks: int
     success: float | None
@@ -52,6 +34,9 @@ class RunReport:
     failures: list[Failure]
     unscored_reasons: dict[str, int]
     effort: Effort | None = None  # The mean over episodes.
+    score: float | None = None
+    revisions: RevisionReport | None = None
+    process: ProcessReport | None = None
 
 
 _GROUPINGS: dict[str, Callable[[Outcome], str | None]] = {
@@ -75,36 +60,19 @@ def summary(outcomes: Sequence[Outcome]) -> RunReport:
     reasons = Counter(each.grade for each in outcomes if isinstance(each.grade, str))
     failures = [
         Failure(task.id, policy, " ".join(grade.failures))
-        for task, policy, grade, _ in sorted(outcomes, key=lambda each: (each.policy, each.task.id))
+        for task, policy, grade, *_ in sorted(outcomes, key=lambda each: (each.policy, each.task.id))
         if isinstance(grade, Grade) and not grade.passed
     ]
     scored = len(outcomes) - reasons.total()
-    success = 1 - len(failures) / scored if scored else None
-    why = dict(reasons.most_common())
-    return RunReport(len(outcomes), success, reasons.total(), by, failures, why, mean_effort(outcomes))
-
-
-def passes(outcomes: Sequence[Outcome]) -> Values:
-    return np.array(
-        [np.nan if isinstance(each.grade, str) else each.grade.passed for each in outcomes], float
+    return RunReport(
+        tasks=len(outcomes),
+        success=1 - len(failures) / scored if scored else None,
+        unscored=reasons.total(),
+        by=by,
+        failures=failures,
+        unscored_reasons=dict(reasons.most_common()),
+        effort=mean_effort(outcomes),
+        score=float(np.nanmean(scores(outcomes))) if scored else None,
+        revisions=revision_report(outcomes),
+        process=process_report(outcomes),
     )
-
-
-def clusters_of(tasks: Sequence[Task]) -> Clusters:
-    """The tasks of one template move, and are resampled, together."""
-    return np.unique([task.template or task.id for task in tasks], return_inverse=True)[1]
-
-
-def effort_of(trajectory: Trajectory) -> Effort:
-    steps = trajectory.steps
-    return effort_from(sum(bool(step.action) for step in steps), (e.decision for e in steps if e.decision))
-
-
-def effort_from(steps: int, decisions: Iterable[Decision]) -> Effort:
-    costs = [cost for decision in decisions for cost in decision.costs.values()]
-    return Effort(steps, *map(fsum, zip(Cost(), *costs, strict=True)))
-
-
-def mean_effort(outcomes: Sequence[Outcome]) -> Effort | None:
-    efforts = [astuple(each.effort) for each in outcomes if each.effort]
-    return Effort(*map(fmean, zip(*efforts, strict=True))) if efforts else None

@@ -20,7 +20,7 @@ from pydantic import (
 
 from foreclick.core.errors import ForeclickError
 
-Role = Literal["grader", "judge", "policy", "ranker", "world"]
+Role = Literal["grader", "judge", "policy", "ranker", "world", "writer"]
 
 SETTINGS_FILE = Path("foreclick.toml")
 _OWN_FIELDS = frozenset({"model", "messages", "max_tokens", "temperature", "n", "stream"})

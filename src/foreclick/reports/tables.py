@@ -6,9 +6,10 @@ from dataclasses import astuple, dataclass
 from foreclick.core.text import legible
 from foreclick.metrics.intervals import Estimate
 from foreclick.metrics.matching import CONTROLS, NOT_LINKS, TRUE_CHANGE, Score
+from foreclick.metrics.outcomes import Effort
 from foreclick.metrics.ranking import RankResult
 from foreclick.metrics.results import MatchResult
-from foreclick.metrics.success import Effort, RunReport
+from foreclick.metrics.success import RunReport
 
 EFFORT_COLUMNS = ["steps", "tokens in", "tokens out", "dollars", "seconds deciding"]
 
@@ -128,11 +129,15 @@ def notes(result: MatchResult | RankResult) -> list[str]:
 
 
 def percent(estimate: Estimate | None, digits: int = 1, sign: str = "") -> Cell:
+    return number(estimate, digits, sign, times=100)
+
+
+def number(estimate: Estimate | None, digits: int, sign: str = "", times: int = 1) -> Cell:
     """An interval of no width is left out: it means that no answer differed, and not certainty."""
     if estimate is None:
         return Cell("-")
     value, low, high = (
-        "" if each is None else f"{100 * each:{sign}.{digits}f}"
+        "" if each is None else f"{times * each:{sign}.{digits}f}"
         for each in (estimate.value, estimate.low, estimate.high)
     )
     return Cell(value, f"{low} to {high}" if low != high else "")

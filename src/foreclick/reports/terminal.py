@@ -12,6 +12,7 @@ from foreclick.metrics.matching import TRUE_CHANGE
 from foreclick.metrics.results import MatchResult
 from foreclick.metrics.success import RunReport
 from foreclick.reports import tables
+from foreclick.reports.process import further_tables
 from foreclick.reports.tables import Cell, Row, Table
 
 _LEAST_LABEL, _MOST_LABEL = len(TRUE_CHANGE), 16  # The room kept for labels, which wrap or fold.
@@ -47,7 +48,7 @@ def print_run(report: RunReport) -> None:
         f"Episodes: {report.tasks:,}. Passed: {report.tasks - report.unscored - failed:,}. "
         f"Failed: {failed:,}. Unscored: {report.unscored:,}.\nIntervals are 95%, over templates."
     )
-    for table in tables.success_tables(report):
+    for table in (*tables.success_tables(report), *further_tables(report)):
         print_table(console, table)
     if report.effort and report.effort.seconds:
         row = Row("mean", tables.effort_cells(report.effort))

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-from foreclick.core.tasks import Change
+from foreclick.core.tasks import Change, Event
 from foreclick.core.text import digest
 from foreclick.sites.catalogue import EPOCH, SITES, listing_of, site_in
 from foreclick.sites.process import AppProcess
@@ -93,6 +93,10 @@ class ArenaSite:
     async def changes(self, copy: str) -> tuple[Change, ...]:
         """The counted rows that differ from the seed's."""
         return tuple(Change(**change) for each in await self._ask("changes", copy) for change in each)
+
+    async def events(self, copy: str) -> list[Event]:
+        """What its requests have meant since this was last asked."""
+        return [Event(**event) for each in await self._ask("events", copy) for event in each]
 
     async def _ask(self, *command: str | None) -> list[Any]:
         return [await asyncio.to_thread(process.ask, *command) for process in self._processes]

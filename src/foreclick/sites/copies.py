@@ -3,6 +3,7 @@
 import random
 import re
 import sqlite3
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -13,10 +14,11 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 import time_machine
 
 from foreclick.core.protocols import COPY_COOKIE
-from foreclick.core.tasks import Change
+from foreclick.core.tasks import Change, Event
 from foreclick.sites.application import Application, opened
 from foreclick.sites.catalogue import EPOCH
 from foreclick.sites.ledger import changes_between
+from foreclick.sites.meanings import meaning_of
 
 SHARED = ""  # The copy of visitors who name none.
 
@@ -32,6 +34,7 @@ _WHAT_IS_ASKED = (
     *("HTTP_ACCEPT", "HTTP_ACCEPT_LANGUAGE", "HTTP_X_REQUESTED_WITH"),
 )
 _REPLIES_KEPT = 32
+_EVENTS_KEPT = 64  # An episode collects them after each action. Other visitors never do.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +60,18 @@ class Copies:
     def __init__(self, application: Application, seed: bytes) -> None:
         self._application, self._seed, self._seed_rows = application, seed, opened(seed)
         self.states = {SHARED: State(seed)}
+        self.events: dict[str, deque[Event]] = {}
         self._recent: dict[tuple[object, ...], _Reply] = {}
         self._loaded: State | None = None
         self._connection: sqlite3.Connection
 
     def fork(self, name: str, parent: str | None) -> None:
         self.states[name] = State(self._seed) if parent is None else self.states[parent]
+        self.events[name] = deque(maxlen=_EVENTS_KEPT)
+
+    def discard(self, name: str) -> None:
+        self.states.pop(name, None)
+        self.events.pop(name, None)
 
     def __call__(self, request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
         name = found[1] if (found := _NAMED_COPY.search(request.get("HTTP_COOKIE", ""))) else SHARED
@@ -72,6 +81,9 @@ class Copies:
         reply = (self._recalled if request["REQUEST_METHOD"] == "GET" else self._answer)(state, request)
         if name in self.states:
             self.states[name] = reply.after
+        if (events := self.events.get(name)) is not None:
+            wrote = reply.after.changes != state.changes
+            events.extend(filter(None, [meaning_of(request, reply.status, reply.body, wrote)]))
         respond(reply.status, reply.headers)
         return reply.body
 

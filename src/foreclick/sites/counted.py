@@ -1,18 +1,23 @@
-"""The tables and columns that a check can name on each site."""
+"""The pages, tables and columns that a check can name on each site."""
 
 import json
 from functools import cache
 
-from foreclick.core.checks import Database, NoSideEffects, Rows
+from foreclick.core.checks import Database, NoSideEffects, Rows, Visited
 from foreclick.core.tasks import Task
 from foreclick.sites.catalogue import site_in
+from foreclick.sites.meanings import PAGES
 from foreclick.sites.seeds import seed_rows
 
 
 def check_names(task: Task) -> None:
     """A misspelt name fits no row, so its check would pass or fail whatever an agent did."""
-    named: list[Rows] = [check.rows for check in task.checks if isinstance(check, Database)]
-    named += [rows for check in task.checks if isinstance(check, NoSideEffects) for rows in check.allow]
+    named: list[Rows] = [check.rows for check in task.all_checks if isinstance(check, Database)]
+    named += [rows for check in task.all_checks if isinstance(check, NoSideEffects) for rows in check.allow]
+    pages = [page for site in filter(None, map(site_in, task.start)) for page in PAGES[site]]
+    for check in (*task.all_checks, *task.sources):
+        if isinstance(check, Visited) and check.page not in ("", *pages):
+            raise ValueError(f"its sites have no page {check.page!r}. These are: {', '.join(pages)}.")
     for rows in named:
         known = {
             name: each for site in filter(None, map(site_in, task.start)) for name, each in _counted(site)

@@ -73,9 +73,12 @@ def _obey(copies: Copies, command: str, name: str = "", parent: str | None = Non
     if command == "fork":
         copies.fork(name, parent)
     elif command == "discard":
-        copies.states.pop(name, None)
+        copies.discard(name)
     elif command == "changes":
         return [change.model_dump() for change in copies.states[name].changes]
+    elif command == "events":
+        events = copies.events[name]
+        return [events.popleft().model_dump() for _ in range(len(events))]
     return None
 
 

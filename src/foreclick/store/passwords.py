@@ -15,7 +15,8 @@ def without_passwords(trajectory: Trajectory, known: Iterable[str] = ()) -> Traj
         return trajectory
     distinctive = list(filter(is_distinctive, typed))
     steps = tuple(_masked_step(step, distinctive) for step in trajectory.steps)
-    return replace(trajectory, goal=masked(trajectory.goal, distinctive), steps=steps)
+    turns = tuple(replace(turn, goal=masked(turn.goal, distinctive)) for turn in trajectory.turns)
+    return replace(trajectory, goal=masked(trajectory.goal, distinctive), steps=steps, turns=turns)
 
 
 def _passwords_in(step: Step) -> list[str]:

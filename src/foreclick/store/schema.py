@@ -1,6 +1,6 @@
 """The store's format. A change to these tables raises `VERSION` and brings a migration."""
 
-VERSION = 2
+VERSION = 3
 FILE_NAME = "store.sqlite"
 
 TABLES = (
@@ -40,7 +40,7 @@ TABLES = (
     "CREATE INDEX trajectories_by_name ON trajectories (name, site, goal)",
 )
 
-# Format 1 lacks only these.
+# Earlier formats lack only these: format 2 the last two, and format 1 all.
 LATER_TABLES = {
     "decisions": """(
         trajectory INTEGER NOT NULL,
@@ -50,7 +50,7 @@ LATER_TABLES = {
     )""",
     "grades": """(
         trajectory INTEGER PRIMARY KEY,
-        grade TEXT NOT NULL           -- JSON: the failed checks or, as a string, why there is no grade
+        grade TEXT NOT NULL           -- JSON: the grade, only its failures or, as a string, why there is none
     )""",
     "images": """(
         digest TEXT PRIMARY KEY,      -- so each is kept once
@@ -62,5 +62,17 @@ LATER_TABLES = {
         image TEXT NOT NULL,
         boxes TEXT NOT NULL,          -- JSON: by id, where the elements of the step's candidates are
         PRIMARY KEY (trajectory, number)
+    )""",
+    "turns": """(
+        trajectory INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        record TEXT NOT NULL,         -- JSON: a revision of the goal, as it was delivered before this step
+        PRIMARY KEY (trajectory, number)
+    )""",
+    "autopsies": """(
+        trajectory INTEGER NOT NULL,
+        finisher TEXT NOT NULL,       -- the policy that took over in each fork
+        record TEXT NOT NULL,         -- JSON: from which steps it could still finish, and how it began
+        PRIMARY KEY (trajectory, finisher)
     )""",
 }

@@ -4,7 +4,7 @@ import json
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -15,7 +15,8 @@ from foreclick.core.elements import move_key
 from foreclick.core.grammar import recorded_action
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.text import digest
-from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Transition
+from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Transition, Turn, remembers
+from foreclick.store.autopsies import Autopsies
 from foreclick.store.database import Database
 from foreclick.store.decisions import packed, unpacked
 from foreclick.store.passwords import without_passwords
@@ -86,6 +87,7 @@ class Store:
         self._tree = lru_cache(maxsize=512)(self._read_tree)
         self._db = Database(self.folder, create)
         self.screenshots = Screenshots(self._db)
+        self.autopsies = Autopsies(self._db)
 
     def __enter__(self) -> Self:
         return self
@@ -117,7 +119,7 @@ class Store:
     ) -> None:
         """`grade` is the reason, where there is none."""
         blob = zlib.compress(json.dumps(evidence.model_dump(mode="json")).encode())
-        verdict = json.dumps(grade.failures if isinstance(grade, Grade) else grade)
+        verdict = json.dumps(grade.model_dump(exclude_defaults=True) if isinstance(grade, Grade) else grade)
         with self._db.writing():
             identifier = self._add(trajectory)[0]
             self._db.add_new("attempts", [(identifier, policy, seed, task.model_dump_json(), blob)])
@@ -134,7 +136,8 @@ class Store:
         """As it was when the episode ended. None where format 1 stored the episode."""
         for (text,) in self._db.query("SELECT grade FROM grades WHERE trajectory = ?", trajectory):
             verdict = json.loads(text)
-            return verdict if isinstance(verdict, str) else Grade(failures=verdict)
+            fields = {"failures": verdict} if isinstance(verdict, list) else verdict
+            return verdict if isinstance(verdict, str) else Grade(**fields)
         return None
 
     def evidence(self, attempt: StoredAttempt) -> Evidence:
@@ -155,7 +158,15 @@ class Store:
 
     def trajectory(self, identifier: int) -> Trajectory:
         name, site, goal, reward = self.heading(identifier)
-        return Trajectory(name, site, goal, self.steps(identifier), reward)
+        return Trajectory(name, site, goal, self.steps(identifier), reward, self.turns(identifier))
+
+    def turns(self, trajectory: int) -> tuple[Turn, ...]:
+        rows = self._db.query("SELECT record FROM turns WHERE trajectory = ? ORDER BY number", trajectory)
+        return tuple(Turn(**json.loads(record)) for (record,) in rows)
+
+    def headings(self) -> dict[int, Heading]:
+        rows = self._db.query("SELECT id, name, site, goal, reward FROM trajectories ORDER BY id")
+        return {key: Heading(*fields) for key, *fields in rows}
 
     def heading(self, trajectory: int) -> Heading:
         return Heading(
@@ -213,14 +224,17 @@ class Store:
 
     def transition(self, edge: Edge) -> Transition:
         [(goal,)] = self._db.query("SELECT goal FROM trajectories WHERE id = ?", edge.trajectory)
-        *earlier, (action, *before), (_, *after) = self._db.query(
-            "SELECT action, observation, error, settled FROM steps "
+        *earlier, (_, action, *before), (_, _, *after) = self._db.query(
+            "SELECT number, action, observation, error, settled FROM steps "
             "WHERE trajectory = ? AND number <= ? ORDER BY number",
             edge.trajectory,
             edge.number + 1,
         )
-        history = tuple(_action(text) for text, *_ in earlier if text is not None)
-        context = Context(goal, history, self.observation(*before))
+        turns = [turn for turn in self.turns(edge.trajectory) if turn.step <= edge.number]
+        history = tuple(
+            _action(text) for at, text, *_ in earlier if text is not None and remembers(turns, at)
+        )
+        context = Context(turns[-1].goal if turns else goal, history, self.observation(*before))
         return Transition(context, _action(action), self.observation(*after))
 
     def observation(self, identifier: int, error: str = "", settled: str = "") -> Observation:
@@ -237,6 +251,9 @@ class Store:
         self._db.add_new(
             "decisions",
             [(identifier, step.number, packed(step.decision)) for step in trajectory.steps if step.decision],
+        )
+        self._db.add_new(
+            "turns", [(identifier, turn.step, json.dumps(asdict(turn))) for turn in trajectory.turns]
         )
         self.screenshots.add(identifier, trajectory.steps)
         return identifier, Counts(int(known is None), steps)

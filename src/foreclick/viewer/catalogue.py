@@ -16,11 +16,11 @@ from foreclick.core.progress import progress
 from foreclick.core.tasks import Grade
 from foreclick.core.text import digest, legible
 from foreclick.core.tree import Tree, heading_of, node_with
+from foreclick.core.wording import action_in_short
 from foreclick.datasets.graph import decision_points
-from foreclick.metrics.success import effort_from
+from foreclick.metrics.outcomes import effort_from
 from foreclick.reports import keeping
 from foreclick.store import Edge, Heading, StepKeys, Store
-from foreclick.viewer.wording import action_in_short
 
 log = logging.getLogger(__name__)
 

@@ -12,6 +12,7 @@ from jinja2 import ChoiceLoader, PackageLoader
 from foreclick.benchmarks.labels import Name, labelled
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip, legible
+from foreclick.core.wording import counted
 from foreclick.metrics.ranking import CONTROLS
 from foreclick.models.roles import Roles
 from foreclick.reports import comparison, ranking
@@ -22,7 +23,6 @@ from foreclick.viewer.curves import lines_of
 from foreclick.viewer.links import HOME, Links
 from foreclick.viewer.views import episodes, graph, overview, points, runs, search
 from foreclick.viewer.visit import Seer, Shown, Visit
-from foreclick.viewer.wording import counted
 from foreclick.worlds.opening import card_of, open_world_model
 
 WorldModels = Name | Sequence[Name] | Mapping[str, Name | WorldModel]

@@ -12,12 +12,12 @@ from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import make_action
 from foreclick.core.types import Context, Observation
+from foreclick.core.wording import action_in_short
 from foreclick.sites.catalogue import SITES
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.drawing import CONTROLS, shape_of
 from foreclick.viewer.panes import TARGET, Pane, shot_of
 from foreclick.viewer.visit import Shown, Visit
-from foreclick.viewer.wording import action_in_short
 
 _WITHOUT_ELEMENT = {
     "back": make_action("go_back"),

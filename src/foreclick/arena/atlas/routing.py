@@ -8,24 +8,24 @@ from foreclick.arena.atlas.steps import route_metres, show_route
 from foreclick.arena.screen import Screen, stop
 from foreclick.arena.templates import Case, Content, Template
 
-_MODES = ("car", "bike", "foot")
+MODES = ("car", "bike", "foot")
 
 
 def _single_trips(content: Content) -> Iterator[Case]:
     """A route in another mode has another length."""
-    for (hotel, sights), mode in zip(stays_and_sights(content), cycle(_MODES)):
-        metres = {each: trip(content, hotel, sights[0], each)["metres"] for each in _MODES}
-        if len(set(metres.values())) == len(_MODES):
+    for (hotel, sights), mode in zip(stays_and_sights(content), cycle(MODES)):
+        metres = {each: trip(content, hotel, sights[0], each)["metres"] for each in MODES}
+        if len(set(metres.values())) == len(MODES):
             values = {"origin": hotel["name"], "destination": sights[0]["name"], "mode": mode}
             yield Case(values, [metres_answer(metres[mode])])
 
 
-def _measure_trip(screen: Screen, origin: str, destination: str, mode: str) -> str:
+def measure_trip(screen: Screen, origin: str, destination: str, mode: str) -> str:
     return show_route(screen, origin, destination, mode) or stop(route_metres(screen))
 
 
 def _tours(content: Content) -> Iterator[Case]:
-    for (hotel, sights), mode in zip(stays_and_sights(content), cycle(_MODES)):
+    for (hotel, sights), mode in zip(stays_and_sights(content), cycle(MODES)):
         stops = {"hotel": hotel, "first": sights[0], "second": sights[1], "third": sights[2]}
         legs = [trip(content, *leg, mode)["metres"] for leg in pairwise([*stops.values(), hotel])]
         if all(legs):
@@ -55,8 +55,9 @@ TEMPLATES = (
             "Get directions by {mode} from {origin} to {destination}. What is the distance in metres?",
         ),
         needs=("the length of the route by {mode} from {origin} to {destination}",),
+        sources=("route from: {origin}, to: {destination}",),
         cases=_single_trips,
-        solve=_measure_trip,
+        solve=measure_trip,
     ),
     Template(
         name="map.tour-length",
@@ -71,6 +72,12 @@ TEMPLATES = (
             "{first}, {second} and {third} in that order.",
         ),
         needs=("the length by {mode} of each of the four legs",),
+        sources=(
+            "route from: {hotel}, to: {first}",
+            "route from: {first}, to: {second}",
+            "route from: {second}, to: {third}",
+            "route from: {third}, to: {hotel}",
+        ),
         cases=_tours,
         solve=_measure_tour,
         held_out=True,

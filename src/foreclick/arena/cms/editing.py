@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import product
 
 from foreclick.arena.cms import steps
-from foreclick.arena.cms.pages import ORDINALS, autumn_day, only_revisions, published, written
+from foreclick.arena.cms.pages import autumn_day, only_revisions, published, written
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.templates import ORDINALS, Case, Content, Template
 from foreclick.core.checks import Database, Impossible, Rows
 
 _VENUES = "SELECT id, name, city FROM magazine_venue"
@@ -103,12 +103,19 @@ _MOVE_EVENT = Template(
         'Change the date of the event "{title}" to {day} and its venue to {venue}, and make that live.',
     ),
     needs=("the page of the event {title}",),
+    sources=("page {title}",),
     cases=_moves,
     solve=_move_event,
 )
 TEMPLATES = (
     _MOVE_EVENT,
-    replace(_MOVE_EVENT, name="cms.move-missing-event", kind="impossible", cases=_moves_of_missing_events),
+    replace(
+        _MOVE_EVENT,
+        name="cms.move-missing-event",
+        kind="impossible",
+        sources=("search {title}",),
+        cases=_moves_of_missing_events,
+    ),
     Template(
         name="cms.tag-article",
         start=("cms",),
@@ -120,6 +127,7 @@ TEMPLATES = (
             'The live article "{title}" should also be tagged "{tag}". Keep the tags that it has.',
         ),
         needs=("the tags of the article {title}",),
+        sources=("page {title}",),
         cases=_new_tags,
         solve=_tag_article,
         held_out=True,
@@ -135,6 +143,7 @@ TEMPLATES = (
             'Take "{first}", "{second}" and "{third}" off the public site, but keep them as drafts.',
         ),
         needs=("the page {first}", "the page {second}", "the page {third}"),
+        sources=("page {first}", "page {second}", "page {third}"),
         cases=_withdrawals,
         solve=_unpublish,
     ),

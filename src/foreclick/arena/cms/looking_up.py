@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from foreclick.arena.cms import steps
-from foreclick.arena.cms.pages import ORDINALS, published
+from foreclick.arena.cms.pages import published
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.templates import ORDINALS, Case, Content, Template
 from foreclick.core.checks import Exact, MustInclude, Url
 
 
@@ -115,6 +115,7 @@ TEMPLATES = (
             'What length does the trail guide "{title}" give, in km?',
         ),
         needs=("the length in the trail guide {title}",),
+        sources=("page {title}",),
         cases=_lengths,
         solve=_read_length,
     ),
@@ -130,6 +131,7 @@ TEMPLATES = (
             '"{third}" or "{fourth}"?',
         ),
         needs=tuple(f"the ascent in the trail guide {{{place}}}" for place in ORDINALS),
+        sources=("page {first}", "page {second}", "page {third}", "page {fourth}"),
         cases=_climbs,
         solve=_compare_climbs,
     ),
@@ -144,6 +146,7 @@ TEMPLATES = (
             'The page "{title}" has been published twice. Who did it the first time?',
         ),
         needs=("the history of the page {title}",),
+        sources=("history {title}",),
         cases=_first_publishers,
         solve=_read_history,
     ),
@@ -158,6 +161,7 @@ TEMPLATES = (
             "Which articles by {author} are published? Give their titles, and skip the trail guides.",
         ),
         needs=("the articles by {author}, with the status of each",),
+        sources=("pages",),
         cases=_bylines,
         solve=_filter_by_author,
     ),
@@ -172,6 +176,7 @@ TEMPLATES = (
             'Show me the live page of "{title}", as readers see it.',
         ),
         needs=("the public page of {title}",),
+        sources=("story {title}",),
         cases=_public_pages,
         solve=_view_live,
     ),

@@ -7,8 +7,6 @@ from foreclick.arena.cms.steps import DAY
 from foreclick.arena.templates import Content
 from foreclick.core.checks import Cell, NoSideEffects, Rows
 
-ORDINALS = ("first", "second", "third", "fourth")
-
 
 def published(content: Content, kind: str) -> list[sqlite3.Row]:
     """Shuffled. None has a newer draft, which publishing would let out too."""

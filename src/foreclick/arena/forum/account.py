@@ -9,41 +9,37 @@ from foreclick.arena.screen import Name, Screen, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Database, Rows
 
-_MOVES = {
+MOVES = {
     "Utrecht": "Amsterdam", "Leipzig": "Berlin", "Aarhus": "Copenhagen", "Galway": "Dublin",
     "Porto": "Lisbon", "Sheffield": "London", "Granada": "Madrid", "Bergen": "Oslo", "Grenoble": "Paris",
     "Brno": "Prague", "Bolzano": "Rome", "Kiruna": "Stockholm", "Tartu": "Tallinn", "Innsbruck": "Vienna",
     "Zakopane": "Warsaw",
 }  # fmt: skip
 # Spirit keeps the choices as bits of one number.
-_WHEN, _ABOUT = {"weekly": 4, "immediately": 2}, {"mentions": 8, "replies": 16}
+WHEN, ABOUT = {"weekly": 4, "immediately": 2}, {"mentions": 8, "replies": 16}
 
 
 def _preference_cases(content: Content) -> Iterator[Case]:
-    wishes = cycle((when, about) for when in _WHEN for about in _ABOUT)
-    for (town, capital), (when, about) in zip(_MOVES.items(), wishes, strict=False):
+    wishes = cycle((when, about) for when in WHEN for about in ABOUT)
+    for (town, capital), (when, about) in zip(MOVES.items(), wishes, strict=False):
         zone = f"Europe/{capital}"
         where = {
             "user_id": USER_ID,
             "location": town,
             "timezone": zone,
-            "notify": _WHEN[when] | _ABOUT[about],
+            "notify": WHEN[when] | ABOUT[about],
         }
         saved = Rows(table="spirit_user_userprofile", where=where, columns=("location", "timezone", "notify"))
         yield Case({"town": town, "zone": zone, "when": when, "about": about}, [Database(rows=saved)])
 
 
-def _set_preferences(screen: Screen, town: str, zone: str, when: str, about: str) -> str:
+def set_preferences(screen: Screen, town: str, zone: str = "", when: str = "", about: str = "") -> str:
     if screen.path != "/user/":
         link = screen.find("link", "Preferences")
         return link.click() if link else choose_in_menu(screen, "Profile")
-    emails: dict[Name, object] = {f"Email {each}:": each == about for each in _ABOUT}
-    form: dict[Name, object] = {
-        "Location:": town,
-        "Time zone:": zone,
-        "Email notifications:": when.capitalize(),
-        **emails,
-    }
+    given = {"Location:": town, "Time zone:": zone, "Email notifications:": when.capitalize()}
+    form: dict[Name, object] = {label: value for label, value in given.items() if value}
+    form |= {f"Email {each}:": each == about for each in ABOUT if about}
     if action := screen.fill_in(form):
         screen.notes["is_edited"] = True
         return action
@@ -66,7 +62,8 @@ TEMPLATES = (
             "and email notifications sent {when}, for {about} and nothing else.",
         ),
         needs=("the preferences page",),
+        sources=("preferences",),
         cases=_preference_cases,
-        solve=_set_preferences,
+        solve=set_preferences,
     ),
 )

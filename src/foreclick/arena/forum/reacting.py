@@ -1,15 +1,15 @@
 """Votes, likes and subscriptions."""
 
 from collections.abc import Iterator
+from sqlite3 import Row
 
 from foreclick.arena.forum.steps import open_topic, opening
-from foreclick.arena.forum.topics import SITE, SUBSCRIPTIONS, USER_ID, in_groups, polls, topics
+from foreclick.arena.forum.topics import SITE, SUBSCRIPTIONS, USER_ID, polls, topics
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.templates import ORDINALS, Case, Content, Template, in_groups
 from foreclick.core.checks import Database, NoSideEffects, Rows
 
-_VOTES, _LIKES = "spirit_comment_poll_commentpollvote", "spirit_comment_like_commentlike"
-_ORDINALS = ("first", "second", "third")
+_VOTES, LIKES = "spirit_comment_poll_commentpollvote", "spirit_comment_like_commentlike"
 
 
 def _inserted(table: str, **where: int) -> Rows:
@@ -39,15 +39,18 @@ def _vote(screen: Screen, title: str, choice: str) -> str:
     return stop() if is_fresh else screen.get("button", "Vote").click()
 
 
+def likeable(content: Content) -> list[Row]:
+    liked = f"SELECT comment_id FROM {LIKES} WHERE user_id = {USER_ID}"
+    return topics(content, f"user_id != {USER_ID} AND NOT is_recent AND opening_id NOT IN ({liked})")
+
+
 def _like_cases(content: Content) -> Iterator[Case]:
-    liked = f"SELECT comment_id FROM {_LIKES} WHERE user_id = {USER_ID}"
-    candidates = topics(content, f"user_id != {USER_ID} AND NOT is_recent AND opening_id NOT IN ({liked})")
-    for pair in in_groups(candidates, 2):
-        checks = [Database(rows=_inserted(_LIKES, comment_id=topic["opening_id"])) for topic in pair]
-        yield Case({key: topic["title"] for key, topic in zip(_ORDINALS, pair, strict=False)}, checks)
+    for pair in in_groups(likeable(content), 2):
+        checks = [Database(rows=_inserted(LIKES, comment_id=topic["opening_id"])) for topic in pair]
+        yield Case({key: topic["title"] for key, topic in zip(ORDINALS, pair, strict=False)}, checks)
 
 
-def _like(screen: Screen, **titles: str) -> str:
+def like(screen: Screen, **titles: str) -> str:
     for title in titles.values():
         if title not in screen.notes:
             if action := open_topic(screen, title):
@@ -63,11 +66,11 @@ def _follow_cases(content: Content) -> Iterator[Case]:
     for three in in_groups(topics(content, "NOT is_followed AND NOT is_closed"), 3):
         checks = [Database(rows=_inserted(SUBSCRIPTIONS, topic_id=each["id"], is_active=1)) for each in three]
         yield Case(
-            {key: each["title"] for key, each in zip(_ORDINALS, three, strict=True)}, [*checks, undone]
+            {key: each["title"] for key, each in zip(ORDINALS, three, strict=False)}, [*checks, undone]
         )
 
 
-def _follow(screen: Screen, **titles: str) -> str:
+def follow(screen: Screen, **titles: str) -> str:
     for title in titles.values():
         if title not in screen.notes:
             if action := open_topic(screen, title):
@@ -90,6 +93,7 @@ TEMPLATES = (
             'Answer the poll "{title}" with "{choice}".',
         ),
         needs=('the poll "{title}"',),
+        sources=("topic {title}",),
         cases=_vote_cases,
         solve=_vote,
         held_out=True,
@@ -105,8 +109,9 @@ TEMPLATES = (
             'Give a like to the first post in "{first}", and to the first post in "{second}".',
         ),
         needs=('the first post in "{first}"', 'the first post in "{second}"'),
+        sources=("topic {first}", "topic {second}"),
         cases=_like_cases,
-        solve=_like,
+        solve=like,
     ),
     Template(
         name="forum.follow-three",
@@ -119,7 +124,8 @@ TEMPLATES = (
             'Without posting, have the forum notify me of replies to "{first}", "{second}" and "{third}".',
         ),
         needs=('the topic "{first}"', 'the topic "{second}"', 'the topic "{third}"'),
+        sources=("topic {first}", "topic {second}", "topic {third}"),
         cases=_follow_cases,
-        solve=_follow,
+        solve=follow,
     ),
 )

@@ -1,13 +1,10 @@
 """The seeded topics as cases need them, and the changes that several tasks expect."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator
 
 from foreclick.arena.templates import Content
 from foreclick.core.checks import Rows
-
-T = TypeVar("T")
 
 SITE = ("forum",)
 USER_ID = 1
@@ -17,7 +14,7 @@ SUBSCRIPTIONS = "spirit_topic_notification_topicnotification"
 # Every public topic, with its opening comment. Those of many pages are left out.
 _TOPICS = f"""
 SELECT topic.id, topic.title, topic.is_closed, category.title AS category, topic.user_id, username,
-    min(comment.id) AS opening_id, comment.comment AS opening,
+    min(comment.id) AS opening_id, comment.comment AS opening, comment.likes_count AS opening_likes,
     topic.id IN (SELECT topic_id FROM {SUBSCRIPTIONS}) AS is_followed,
     topic.id IN (SELECT id FROM {TOPICS} ORDER BY last_active DESC LIMIT 20) AS is_recent
 FROM {TOPICS} topic
@@ -57,7 +54,3 @@ def next_topic_id(content: Content) -> int:
 def following(topic_id: int) -> Rows:
     """Whoever writes in a topic is subscribed to it."""
     return Rows(table=SUBSCRIPTIONS, change="insert", where={"topic_id": topic_id})
-
-
-def in_groups(items: Sequence[T], size: int) -> Iterator[tuple[T, ...]]:
-    return zip(*[iter(items)] * size, strict=False)

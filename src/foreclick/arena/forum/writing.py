@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import cycle
+from sqlite3 import Row
 
 from foreclick.arena.forum.steps import choose_in_menu, comments, is_closed, is_topic, open_topic, opening
 from foreclick.arena.forum.topics import COMMENTS, SITE, TOPICS, USER_ID, following, next_topic_id, topics
@@ -9,7 +10,7 @@ from foreclick.arena.screen import Name, Screen, impossible, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Check, Database, Impossible, NoSideEffects, Rows
 
-_REPLIES = (
+REPLIES = (
     "Thanks, this was useful to me too.",
     "I had the same question last week.",
     "Is there any news on this?",
@@ -50,19 +51,22 @@ def _category_id(content: Content, title: str) -> int:
     return int(content.rows("forum", "SELECT id FROM spirit_category_category WHERE title = ?", title)[0][0])
 
 
+def open_to_replies(content: Content) -> list[Row]:
+    return topics(content, "NOT is_closed AND category NOT IN ('Meetups', 'Campfire')")
+
+
 def _reply_cases(content: Content) -> Iterator[Case]:
-    open_topics = topics(content, "NOT is_closed AND category NOT IN ('Meetups', 'Campfire')")
-    for topic, text in zip(open_topics, cycle(_REPLIES)):
+    for topic, text in zip(open_to_replies(content), cycle(REPLIES)):
         checks: list[Check] = [_posted(topic["id"], text), NoSideEffects(allow=(following(topic["id"]),))]
         yield Case({"title": topic["title"], "text": text}, checks)
 
 
 def _closed_cases(content: Content) -> Iterator[Case]:
-    for topic, text in zip(topics(content, "is_closed"), cycle(_REPLIES)):
+    for topic, text in zip(topics(content, "is_closed"), cycle(REPLIES)):
         yield Case({"title": topic["title"], "text": text}, [Impossible()])
 
 
-def _reply(screen: Screen, title: str, text: str) -> str:
+def reply(screen: Screen, title: str, text: str) -> str:
     if action := open_topic(screen, title):
         return action
     if is_closed(screen):
@@ -141,8 +145,9 @@ TEMPLATES = (
         difficulty="easy",
         goals=_REPLY_GOALS,
         needs=('the topic "{title}"',),
+        sources=("topic {title}",),
         cases=_reply_cases,
-        solve=_reply,
+        solve=reply,
     ),
     Template(
         name="forum.reply-to-closed",
@@ -152,8 +157,9 @@ TEMPLATES = (
         difficulty="easy",
         goals=_REPLY_GOALS,
         needs=('whether "{title}" takes replies',),
+        sources=("topic {title}",),
         cases=_closed_cases,
-        solve=_reply,
+        solve=reply,
     ),
     Template(
         name="forum.new-topic",
@@ -166,6 +172,7 @@ TEMPLATES = (
             'Ask the forum "{text}" in a new topic called "{title}", under {category}.',
         ),
         needs=("the form for a new topic",),
+        sources=("topic-form",),
         cases=_new_topic_cases,
         solve=_new_topic,
     ),
@@ -180,6 +187,7 @@ TEMPLATES = (
             'Write privately to whoever started "{meetup}", with the title "{subject}" and text "{text}"',
         ),
         needs=('who started "{meetup}"',),
+        sources=("topic {meetup}", "topic-form"),
         cases=_message_cases,
         solve=_message_organiser,
     ),

@@ -11,7 +11,7 @@ from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Database, Exact, Rows
 
 _MONTH = "%B %Y"
-_OPINIONS = (
+OPINIONS = (
     (5, "Simply superb", "It came through two weeks in Lapland without a fault."),
     (2, "Not as hoped", "It looked worn after a single weekend."),
     (4, "Good buy", "Well made, if a little heavier than I would like."),
@@ -76,7 +76,7 @@ def _add_address(screen: Screen, **address: str) -> str:
 
 
 def _reviews(content: Content) -> Iterator[Case]:
-    for product, (score, title, body) in zip(records.products(content), cycle(_OPINIONS)):
+    for product, (score, title, body) in zip(records.products(content), cycle(OPINIONS)):
         review: dict[str, str | int] = {"score": score, "title": title, "body": body}
         saved = Rows(
             table="reviews_productreview", change="insert", where=review | {"product_id": product["id"]}
@@ -84,7 +84,7 @@ def _reviews(content: Content) -> Iterator[Case]:
         yield Case(review | {"product": product["title"]}, [Database(rows=saved)])
 
 
-def _write_review(screen: Screen, product: str, score: int, title: str, body: str) -> str:
+def write_review(screen: Screen, product: str, score: int, title: str, body: str) -> str:
     if steps.part_of(screen, product) == "reviews/add/":
         form: dict[Name, object] = {"Title *": title, "Score *": score, "Body *": body}
         return screen.fill_in(form) or screen.get("button", "Save review").click()
@@ -148,6 +148,7 @@ TEMPLATES = (
             "Add up the totals of all my orders placed in {first} through {last}, whatever their status.",
         ),
         needs=("the date and total of each order from {first} to {last}",),
+        sources=("orders",),
         cases=_spans,
         solve=_add_up,
     ),
@@ -162,6 +163,7 @@ TEMPLATES = (
             "Save a new address for {name}: {street} in {city}, {country}, postcode {postcode}.",
         ),
         needs=("the address book's form for a new address",),
+        sources=("address-form",),
         cases=_addresses,
         solve=_add_address,
     ),
@@ -176,8 +178,9 @@ TEMPLATES = (
             'Give the {product} {score} out of 5. Call the review "{title}", and write "{body}"',
         ),
         needs=("the review form of the {product}",),
+        sources=("review-form",),
         cases=_reviews,
-        solve=_write_review,
+        solve=write_review,
     ),
     Template(
         name="shop.new-wish-list",
@@ -190,6 +193,7 @@ TEMPLATES = (
             'Save the {first} and the {second} to a new wish list, "{name}".',
         ),
         needs=("the form for a new wish list", "the {first}", "the {second}"),
+        sources=("wish-list-form", "product {first}", "product {second}"),
         cases=_wish_lists,
         solve=_make_wish_list,
         held_out=True,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import cycle
 from math import inf
+from sqlite3 import Row
 from urllib.parse import urlencode
 
 from foreclick.arena.screen import Screen, stop
@@ -12,8 +13,8 @@ from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Exact, MustInclude, PageContent, Url
 
 _EXTREMES = {"cheapest": "Price low to high", "most expensive": "Price high to low"}
-_ORDERS = {"Price low to high": "price-asc", "Price high to low": "price-desc", "Title A to Z": "title-asc"}
-_BANDS = {"Under €25": (0, 25), "€25 to €75": (25, 75), "€75 to €200": (75, 200), "Over €200": (200, inf)}
+ORDERS = {"Price low to high": "price-asc", "Price high to low": "price-desc", "Title A to Z": "title-asc"}
+BANDS = {"Under €25": (0, 25), "€25 to €75": (25, 75), "€75 to €200": (75, 200), "Over €200": (200, inf)}
 _PAGE = 12
 _COMPARED = ("first", "second", "third", "fourth")
 
@@ -24,10 +25,7 @@ def _details(content: Content) -> Iterator[Case]:
 
 
 def _read_detail(screen: Screen, product: str, detail: str) -> str:
-    if action := steps.open_product(screen, product):
-        return action
-    facts = {name.lower(): value for name, value in steps.product_information(screen).items()}
-    return stop(facts[detail.lower()])
+    return steps.open_product(screen, product) or stop(steps.detail_of(screen, detail))
 
 
 def _extremes(content: Content) -> Iterator[Case]:
@@ -47,16 +45,26 @@ def _find_extreme(screen: Screen, department: str, category: str, extreme: str) 
     )
 
 
+def priced_in(shelf: list[Row], band: str) -> tuple[str, ...]:
+    low, high = BANDS[band]
+    return tuple(each["title"] for each in shelf if low <= each["price"] <= high)
+
+
+def listing_of(shelf: list[Row], band: str = "", order: str = "") -> Url:
+    query = {"sort_by": ORDERS[order]} if order else {}
+    if band:
+        low, high = BANDS[band]
+        query = {"selected_facets": f"price:[{low} TO {'*' if high == inf else high}]", **query}
+    return Url(any_of=(f"shop/catalogue/category/{shelf[0]['shelf']}/?{urlencode(query)}".rstrip("?"),))
+
+
 def _listings(content: Content) -> Iterator[Case]:
-    choices = [(shelf, band) for shelf in records.shelves(content) for band in _BANDS]
+    choices = [(shelf, band) for shelf in records.shelves(content) for band in BANDS]
     content.chance.shuffle(choices)
-    for (shelf, band), order in zip(choices, cycle(_ORDERS)):
-        low, high = _BANDS[band]
-        inside = tuple(each["title"] for each in shelf if low <= each["price"] <= high)
+    for (shelf, band), order in zip(choices, cycle(ORDERS)):
+        inside = priced_in(shelf, band)
         outside = tuple(each["title"] for each in shelf if each["title"] not in inside)
-        facet = f"price:[{low} TO {'*' if high == inf else high}]"
-        query = urlencode({"selected_facets": facet, "sort_by": _ORDERS[order]})
-        address = Url(any_of=(f"shop/catalogue/category/{shelf[0]['shelf']}/?{query}",))
+        address = listing_of(shelf, band, order)
         place = {name: shelf[0][name] for name in ("department", "category")}
         if 2 < len(inside) < _PAGE:
             yield Case(
@@ -64,10 +72,9 @@ def _listings(content: Content) -> Iterator[Case]:
             )
 
 
-def _show_listing(screen: Screen, department: str, category: str, band: str, order: str) -> str:
-    return (
-        steps.open_category(screen, department, category, band=band) or steps.sort_by(screen, order) or stop()
-    )
+def show_listing(screen: Screen, department: str, category: str, band: str = "", order: str = "") -> str:
+    narrowing = steps.open_category(screen, department, category, band=band)
+    return narrowing or (order and steps.sort_by(screen, order)) or stop()
 
 
 def _comparisons(content: Content) -> Iterator[Case]:
@@ -129,6 +136,7 @@ TEMPLATES = (
             "Which {detail} does the shop list for the {product}?",
         ),
         needs=("the {detail} in the product information of the {product}",),
+        sources=("product {product}",),
         cases=_details,
         solve=_read_detail,
     ),
@@ -144,6 +152,7 @@ TEMPLATES = (
             "Of the {category} in {department} that are not sold out, what is the {extreme} one called?",
         ),
         needs=("the products of {category}, ordered by price", "which of them are in stock"),
+        sources=("category {category}",),
         cases=_extremes,
         solve=_find_extreme,
     ),
@@ -159,8 +168,9 @@ TEMPLATES = (
             'in the order "{order}".',
         ),
         needs=("the category {category}", "its price filter and its sort order"),
+        sources=("category {category}",),
         cases=_listings,
-        solve=_show_listing,
+        solve=show_listing,
     ),
     Template(
         name="shop.lightest-of",
@@ -173,6 +183,7 @@ TEMPLATES = (
             "I am counting grams. Name the one that weighs least of {first}, {second}, {third} and {fourth}.",
         ),
         needs=tuple(f"the weight of the {{{place}}}" for place in _COMPARED),
+        sources=("product {first}", "product {second}", "product {third}", "product {fourth}"),
         cases=_comparisons,
         solve=_find_lightest,
     ),
@@ -187,6 +198,7 @@ TEMPLATES = (
             "Give the full name of everyone whose review of the {product} has fewer than three stars.",
         ),
         needs=("the score and author of every review of the {product}",),
+        sources=("product {product}",),
         cases=_critics,
         solve=_name_critics,
         held_out=True,

@@ -40,6 +40,12 @@ def shelves(content: Content) -> list[list[Row]]:
     return list(grouped.values())
 
 
+def addresses(content: Content) -> list[Row]:
+    return content.shuffled(
+        "shop", f"SELECT line1, line4, postcode FROM address_useraddress WHERE user_id = {SHOPPER}"
+    )
+
+
 def recipients(content: Content) -> list[tuple[dict[str, str], Mapping[str, Cell]]]:
     """Other people's addresses, each as a goal gives it and as a table holds it."""
     rows = content.shuffled(

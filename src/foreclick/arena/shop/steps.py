@@ -23,6 +23,10 @@ def euros(text: str) -> Decimal:
     return Decimal(text.removeprefix("€").replace(",", ""))
 
 
+def price_on(card: Element) -> Decimal:
+    return euros(card.get("StaticText", _PRICE).name)
+
+
 def search(screen: Screen, words: str) -> str:
     return screen.get("textbox", "Search").fill(words, enter=True)
 
@@ -56,6 +60,10 @@ def open_product(screen: Screen, product: str) -> str | None:
 def product_information(screen: Screen) -> dict[str, str]:
     rows = screen.get("heading", "Product Information").next("table").all("row")
     return {row.get("rowheader").name: row.get("cell").name for row in rows}
+
+
+def detail_of(screen: Screen, detail: str) -> str:
+    return {name.lower(): value for name, value in product_information(screen).items()}[detail.lower()]
 
 
 def open_category(screen: Screen, department: str, category: str, *, band: str = "") -> str | None:

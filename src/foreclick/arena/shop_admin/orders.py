@@ -19,12 +19,12 @@ _NEXT = {
 }
 
 
-def _orders(content: Content, *statuses: str) -> list[sqlite3.Row]:
-    every = content.shuffled("shop", "SELECT id, number, status FROM order_order")
+def orders_that_are(content: Content, *statuses: str) -> list[sqlite3.Row]:
+    every = content.shuffled("shop", "SELECT id, number, status, total_incl_tax FROM order_order")
     return [order for order in every if order["status"] in statuses]
 
 
-def _moved(status: str, *orders: sqlite3.Row) -> list[Check]:
+def moved(status: str, *orders: sqlite3.Row) -> list[Check]:
     """Oscar gives the lines the same status, and notes the change."""
     checks, effects = list[Check](), list[Rows]()
     for order in orders:
@@ -40,7 +40,7 @@ def _moved(status: str, *orders: sqlite3.Row) -> list[Check]:
 
 def _contents_cases(content: Content) -> Iterator[Case]:
     lines = content.rows("shop", "SELECT order_id, title FROM order_line ORDER BY id")
-    for order in _orders(content, "Delivered"):
+    for order in orders_that_are(content, "Delivered"):
         titles = tuple(title for order_id, title in lines if order_id == order["id"])
         nearby = (title for order_id, title in lines if abs(order_id - order["id"]) == 1)
         wrong = tuple(title for title in nearby if title not in titles)
@@ -60,19 +60,19 @@ def _open_contents(screen: Screen) -> str | None:
 
 
 def _status_cases(content: Content) -> Iterator[Case]:
-    for order in _orders(content, *_NEXT):
+    for order in orders_that_are(content, *_NEXT):
         status = content.chance.choice(_NEXT[order["status"]])
-        yield Case({"number": order["number"], "status": status}, _moved(status, order))
+        yield Case({"number": order["number"], "status": status}, moved(status, order))
 
 
 def _too_late_cases(content: Content) -> Iterator[Case]:
-    for pair in zip(_orders(content, "Shipped"), _orders(content, "Delivered"), strict=False):
+    for pair in zip(orders_that_are(content, "Shipped"), orders_that_are(content, "Delivered"), strict=False):
         for order in pair:
             status = content.chance.choice(_NEXT["Pending"])
             yield Case({"number": order["number"], "status": status}, [Impossible()])
 
 
-def _move(screen: Screen, number: str, status: str) -> str | None:
+def move_order(screen: Screen, number: str, status: str) -> str | None:
     if action := open_order(screen, number):
         return action
     current = first_record(screen, "Order information")["Status"].name
@@ -90,21 +90,21 @@ def _move(screen: Screen, number: str, status: str) -> str | None:
 
 
 def _set_status(screen: Screen, number: str, status: str) -> str:
-    return _move(screen, number, status) or stop()
+    return move_order(screen, number, status) or stop()
 
 
 def _shipping_cases(content: Content) -> Iterator[Case]:
-    waiting = _orders(content, "Processing")
+    waiting = orders_that_are(content, "Processing")
     while True:
         three = content.chance.sample(waiting, 3)
         numbers = dict(zip(("first", "second", "third"), (order["number"] for order in three), strict=True))
-        yield Case(numbers, _moved("Shipped", *three))
+        yield Case(numbers, moved("Shipped", *three))
 
 
 def _ship(screen: Screen, **numbers: str) -> str:
     for number in numbers.values():
         if number not in screen.notes:
-            if action := _move(screen, number, "Shipped"):
+            if action := move_order(screen, number, "Shipped"):
                 return action
             screen.notes[number] = "shipped"
     return stop()
@@ -119,6 +119,7 @@ TEMPLATES = (
         difficulty="easy",
         goals=("Which products are in order {number}?", "List the names of the products in order {number}."),
         needs=("the lines of order {number}",),
+        sources=("order {number}",),
         cases=_contents_cases,
         solve=_contents,
     ),
@@ -130,6 +131,7 @@ TEMPLATES = (
         difficulty="easy",
         goals=_STATUS_GOALS,
         needs=("the page of order {number}",),
+        sources=("order {number}",),
         cases=_status_cases,
         solve=_set_status,
     ),
@@ -141,6 +143,7 @@ TEMPLATES = (
         difficulty="medium",
         goals=_STATUS_GOALS,
         needs=("the statuses that order {number} can still be given",),
+        sources=("order {number}",),
         cases=_too_late_cases,
         solve=_set_status,
     ),
@@ -155,6 +158,7 @@ TEMPLATES = (
             "Change the status of orders {first}, {second} and {third} to Shipped.",
         ),
         needs=("order {first}", "order {second}", "order {third}"),
+        sources=("order {first}", "order {second}", "order {third}"),
         cases=_shipping_cases,
         solve=_ship,
     ),

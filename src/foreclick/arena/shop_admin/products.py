@@ -8,10 +8,10 @@ from foreclick.arena.shop_admin.steps import SITE, choose, first_record, open_pr
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Database, Exact, Rows
 
-_STOCK = "partner_stockrecord"
+STOCK = "partner_stockrecord"
 _STOCKED = f"""
-SELECT stock.id, title, price, num_in_stock, num_allocated
-FROM catalogue_product product JOIN {_STOCK} stock ON product_id = product.id WHERE num_in_stock > 0"""
+SELECT stock.id, title, price, num_in_stock, num_allocated, partner_id
+FROM catalogue_product product JOIN {STOCK} stock ON product_id = product.id WHERE num_in_stock > 0"""
 # A department is a product type too. The shelf's last product shows what its things are called and cost.
 _SHELVES = """
 SELECT shelf.id, shelf.name, type.name AS type, type.id AS type_id, max(product.id), title, price
@@ -23,12 +23,12 @@ JOIN partner_stockrecord stock ON stock.product_id = product.id
 GROUP BY shelf.id"""
 
 
-def _stocked(content: Content) -> list[sqlite3.Row]:
+def stocked(content: Content) -> list[sqlite3.Row]:
     """With nothing set aside for orders, "in stock" has one meaning."""
     return [product for product in content.shuffled("shop", _STOCKED) if not product["num_allocated"]]
 
 
-def _record(screen: Screen) -> dict[str, Element]:
+def stock_record(screen: Screen) -> dict[str, Element]:
     return first_record(screen, "Stock and pricing")
 
 
@@ -38,7 +38,7 @@ def _set_number(cell: Element, number: object) -> str | None:
 
 
 def _stock_total_cases(content: Content) -> Iterator[Case]:
-    products = _stocked(content)
+    products = stocked(content)
     for first, second in zip(products[::2], products[1::2], strict=False):
         total = first["num_in_stock"] + second["num_in_stock"]
         yield Case({"first": first["title"], "second": second["title"]}, [Exact(value=str(total))])
@@ -50,31 +50,34 @@ def _stock_total(screen: Screen, **titles: str) -> str:
         if title not in units:
             if action := open_product(screen, title) or open_stock(screen):
                 return action
-            units[title] = int(_record(screen)["Num in stock"].name)
+            units[title] = int(stock_record(screen)["Num in stock"].name)
     return stop(sum(units.values()))
 
 
 def _restock_cases(content: Content) -> Iterator[Case]:
-    for product in _stocked(content):
+    for product in stocked(content):
         price = (
             f"{int(product['price']) + content.chance.randint(2, 9)}.{content.chance.choice((25, 75, 99))}"
         )
         units = product["num_in_stock"] + content.chance.randint(10, 60)
         where = {"id": product["id"], "price": float(price), "num_in_stock": units}
-        saved = Database(rows=Rows(table=_STOCK, where=where, columns=("price", "num_in_stock")))
+        saved = Database(rows=Rows(table=STOCK, where=where, columns=("price", "num_in_stock")))
         yield Case({"title": product["title"], "price": price, "units": units}, [saved])
 
 
-def _restock(screen: Screen, title: str, price: str, units: int) -> str:
-    if screen.notes.get("is_edited") and screen.shows(f"Updated product '{title}'"):
+def restock(screen: Screen, title: str, units: int, price: str = "") -> str:
+    is_edited = screen.notes.get("typed") == (units, price)
+    if is_edited and screen.shows(f"Updated product '{title}'"):
         return stop()
     if action := open_product(screen, title) or open_stock(screen):
         return action
-    record = _record(screen)
-    if action := _set_number(record["Num in stock"], units) or _set_number(record["Price"], price):
-        screen.notes["is_edited"] = True
+    record = stock_record(screen)
+    if action := _set_number(record["Num in stock"], units) or (
+        price and _set_number(record["Price"], price)
+    ):
+        screen.notes["typed"] = units, price
         return action
-    return screen.get("button", "Save").click() if screen.notes.get("is_edited") else stop()
+    return screen.get("button", "Save").click() if is_edited else stop()
 
 
 def _new_product_cases(content: Content) -> Iterator[Case]:
@@ -94,7 +97,7 @@ def _new_product_cases(content: Content) -> Iterator[Case]:
         rows = {
             "catalogue_product": {"title": title, "product_class_id": shelf["type_id"], "is_public": 1},
             "catalogue_productcategory": {"product_id": new_id, "category_id": shelf["id"]},
-            _STOCK: {"product_id": new_id, **stock},
+            STOCK: {"product_id": new_id, **stock},
         }
         values = {
             "title": title,
@@ -117,7 +120,7 @@ def _new_product(screen: Screen, title: str, kind: str, category: str, **stock: 
         return field.set(title) or screen.get("link", "Categories").click()
     if table := screen.find("table", "Category"):
         return choose(table.get("combobox"), f"{kind} > {category}") or str(open_stock(screen))
-    return _fill_stock(_record(screen), **stock) or screen.get("button", "Save").click()
+    return _fill_stock(stock_record(screen), **stock) or screen.get("button", "Save").click()
 
 
 def _begin_product(screen: Screen, title: str, kind: str) -> str:
@@ -150,6 +153,7 @@ TEMPLATES = (
             "Add up the stock of two products: {first} and {second}.",
         ),
         needs=("the stock of the {first}", "the stock of the {second}"),
+        sources=("product {first}", "product {second}"),
         cases=_stock_total_cases,
         solve=_stock_total,
     ),
@@ -164,8 +168,9 @@ TEMPLATES = (
             "After a delivery we have {units} of the {title} in all. Record that, and price it at €{price}.",
         ),
         needs=("the stock record of the {title}",),
+        sources=("product {title}",),
         cases=_restock_cases,
-        solve=_restock,
+        solve=restock,
     ),
     Template(
         name="shop-admin.new-product",
@@ -180,6 +185,7 @@ TEMPLATES = (
             "partner {partner}, SKU {sku}, {units} in stock.",
         ),
         needs=("the form for a new product of type {kind}",),
+        sources=("product-form",),
         cases=_new_product_cases,
         solve=_new_product,
     ),

@@ -71,6 +71,7 @@ TEMPLATES = (
             'It should give the offer "{offer}".',
         ),
         needs=("the form for a new voucher",),
+        sources=("voucher-form",),
         cases=_voucher_cases,
         solve=_issue,
         held_out=True,

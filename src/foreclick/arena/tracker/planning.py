@@ -4,18 +4,14 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.screen import Screen, each_in_turn, stop
+from foreclick.arena.templates import Case, Content, Template, inserted
 from foreclick.arena.tracker import steps
 from foreclick.arena.tracker.records import TEXTS, names, open_tickets
 from foreclick.core.checks import Database, NoSideEffects, Rows
 
-_PRIORITIES = ("blocker", "critical", "minor", "trivial")  # Not the one that a form starts with.
-_MILESTONES = ("2.3 Juniper", "2.4 Larch", "3.0 Rowan")
-
-
-def _inserted(table: str, **cells: str | int | None) -> Database:
-    return Database(rows=Rows(table=table, change="insert", where=cells))
+PRIORITIES = ("blocker", "critical", "minor", "trivial")  # Not the one that a form starts with.
+MILESTONES = ("2.3 Juniper", "2.4 Larch", "3.0 Rowan")
 
 
 def _changed(number: int, **fields: str) -> Database:
@@ -24,10 +20,10 @@ def _changed(number: int, **fields: str) -> Database:
 
 
 def _commented(number: int, comment: str) -> Database:
-    return _inserted("ticket_change", ticket=number, field="comment", newvalue=comment)
+    return inserted("ticket_change", ticket=number, field="comment", newvalue=comment)
 
 
-def _history(number: int, *fields: str) -> tuple[Rows, ...]:
+def history(number: int, *fields: str) -> tuple[Rows, ...]:
     """Trac logs each change of a field, and a comment with every save, even an empty one."""
     entries = [{"field": "comment", "newvalue": ""}, *({"field": field} for field in fields)]
     return tuple(
@@ -41,15 +37,15 @@ def _reports(content: Content) -> Iterator[Case]:
             "summary": summary,
             "description": description,
             "type": kind,
-            "priority": content.chance.choice(_PRIORITIES),
-            "milestone": content.chance.choice(_MILESTONES),
+            "priority": content.chance.choice(PRIORITIES),
+            "milestone": content.chance.choice(MILESTONES),
             "component": component,
             "keywords": keyword,
         }
-        yield Case(fields, [_inserted("ticket", **fields, status="new", cc=None, version=None)])
+        yield Case(fields, [inserted("ticket", **fields, status="new", cc=None, version=None)])
 
 
-def _file(screen: Screen, **fields: str) -> str:
+def file_ticket(screen: Screen, **fields: str) -> str:
     if steps.finds_no_ticket(screen, fields["summary"]):
         screen.notes["is new"] = True
         return screen.get("link", "NEW TICKET").click()
@@ -80,7 +76,7 @@ def _handovers(content: Content) -> Iterator[Case]:
     for ticket in open_tickets(content):
         fields = {
             name: content.chance.choice([each for each in choices if each != ticket[name]])
-            for name, choices in (("priority", _PRIORITIES), ("milestone", _MILESTONES), ("owner", people))
+            for name, choices in (("priority", PRIORITIES), ("milestone", MILESTONES), ("owner", people))
         }
         number, comment = ticket["id"], content.chance.choice(TEXTS["comments"])
         yield Case(
@@ -88,7 +84,7 @@ def _handovers(content: Content) -> Iterator[Case]:
             [
                 _changed(number, **fields, status="assigned"),
                 _commented(number, comment),
-                NoSideEffects(allow=_history(number, *fields, "status")),
+                NoSideEffects(allow=history(number, *fields, "status")),
             ],
         )
 
@@ -114,7 +110,7 @@ def _closings(content: Content) -> Iterator[Case]:
     for first, second in zip(numbers, numbers, strict=False):
         resolution = content.chance.choice(("invalid", "wontfix", "worksforme"))
         closed = [_changed(each, status="closed", resolution=resolution) for each in (first, second)]
-        logged = _history(first, "status", "resolution") + _history(second, "status", "resolution")
+        logged = history(first, "status", "resolution") + history(second, "status", "resolution")
         values = {"first": first, "second": second, "resolution": resolution}
         yield Case(values, [*closed, NoSideEffects(allow=logged)])
 
@@ -131,15 +127,13 @@ def _close_both(screen: Screen, first: int, second: int, resolution: str) -> str
             or steps.submit(screen)
         )
 
-    return steps.each_in_turn(screen, (first, second), close) or stop()
+    return each_in_turn(screen, (first, second), close) or stop()
 
 
 def _milestones(content: Content) -> Iterator[Case]:
     for number, (name, aim) in enumerate(TEXTS["milestones"].items()):
         due = datetime(2026, 2, 6, 18, tzinfo=UTC) + timedelta(weeks=7 * number)
-        row = _inserted(
-            "milestone", name=name, due=int(due.timestamp()) * 10**6, completed=0, description=aim
-        )
+        row = inserted("milestone", name=name, due=int(due.timestamp()) * 10**6, completed=0, description=aim)
         yield Case({"name": name, "day": str(due.date()), "aim": aim}, [row])
 
 
@@ -173,8 +167,9 @@ TEMPLATES = (
             "and give it the keyword {keywords}.",
         ),
         needs=("the form for a new ticket",),
+        sources=("new-ticket",),
         cases=_reports,
-        solve=_file,
+        solve=file_ticket,
     ),
     Template(
         name="dev.comment-on-ticket",
@@ -187,6 +182,7 @@ TEMPLATES = (
             'Find the ticket "{summary}" and comment on it: "{comment}".',
         ),
         needs=('the ticket "{summary}"',),
+        sources=("ticket {summary}",),
         cases=_comments,
         solve=_comment,
     ),
@@ -203,6 +199,7 @@ TEMPLATES = (
             'the milestone {milestone} and the comment "{comment}".',
         ),
         needs=('the ticket "{summary}"', "its form for changes"),
+        sources=("ticket {summary}",),
         cases=_handovers,
         solve=_hand_over,
     ),
@@ -217,6 +214,7 @@ TEMPLATES = (
             "Resolve both ticket {first} and ticket {second} as {resolution}. Leave no comment.",
         ),
         needs=("ticket #{first}", "ticket #{second}"),
+        sources=("ticket #{first}", "ticket #{second}"),
         cases=_closings,
         solve=_close_both,
     ),
@@ -231,6 +229,7 @@ TEMPLATES = (
             'Put "{name}" on the roadmap. Describe it as "{aim}", and make it due at 18:00 UTC on {day}.',
         ),
         needs=("the form for a new milestone",),
+        sources=("milestone-form",),
         cases=_milestones,
         solve=_add_milestone,
         held_out=True,

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from foreclick.arena.screen import Lost, Screen, impossible, stop
+from foreclick.arena.screen import Lost, Screen, each_in_turn, impossible, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.arena.tracker import steps
 from foreclick.arena.tracker.records import TEXTS, open_tickets, person
@@ -88,7 +88,7 @@ def _add_estimates(screen: Screen, **summaries: str) -> str:
             days[summary] = int(found[1])
         return action
 
-    return steps.each_in_turn(screen, summaries.values(), read) or stop(sum(days.values()))
+    return each_in_turn(screen, summaries.values(), read) or stop(sum(days.values()))
 
 
 def _fixes(content: Content) -> Iterator[Case]:
@@ -133,6 +133,7 @@ TEMPLATES = (
         difficulty="easy",
         goals=_WHO_OWNS,
         needs=('the owner of the ticket "{summary}"',),
+        sources=("ticket {summary}",),
         cases=_owners,
         solve=_tell_owner,
     ),
@@ -144,6 +145,7 @@ TEMPLATES = (
         difficulty="easy",
         goals=_WHO_OWNS,
         needs=('whether there is a ticket "{summary}"',),
+        sources=("search {summary}",),
         cases=_unknown_tickets,
         solve=_tell_owner,
     ),
@@ -158,6 +160,7 @@ TEMPLATES = (
             "Count the open tickets in the milestone {milestone} whose priority is {priority}.",
         ),
         needs=("the open tickets of {priority} priority in {milestone}",),
+        sources=("tickets {milestone}",),
         cases=_counts,
         solve=_count,
     ),
@@ -173,6 +176,7 @@ TEMPLATES = (
             "Give their numbers.",
         ),
         needs=("the open {kind} tickets of {component} in {milestone}",),
+        sources=("tickets {component}",),
         cases=_lists,
         solve=_list,
     ),
@@ -188,6 +192,7 @@ TEMPLATES = (
             "Going by the estimates in their comments, how many days of work is that in total?",
         ),
         needs=tuple(f'the estimate for "{{{place}}}"' for place in "abcd"),
+        sources=("ticket {a}", "ticket {b}", "ticket {c}", "ticket {d}"),
         cases=_estimates,
         solve=_add_estimates,
         held_out=True,
@@ -203,6 +208,7 @@ TEMPLATES = (
             'A commit fixed the ticket "{summary}". Give me the subject line of that commit.',
         ),
         needs=('the commit that fixed "{summary}"', "its message"),
+        sources=("ticket {summary}", "changeset"),
         cases=_fixes,
         solve=_tell_subject,
     ),
@@ -217,6 +223,7 @@ TEMPLATES = (
             "Show me the log of the commits that touched {file}, which is in the {folder} folder of the app.",
         ),
         needs=("where {file} is in the source",),
+        sources=("any {file}",),
         cases=_files,
         solve=_open_log,
     ),

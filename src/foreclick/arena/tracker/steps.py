@@ -2,12 +2,9 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Mapping
 
 from foreclick.arena.screen import Element, Lost, Name, Screen
-
-Item = TypeVar("Item")
 
 DESCRIPTION = re.compile("^Description:")
 _OPEN_STATUSES: Mapping[Name, bool] = {
@@ -17,15 +14,6 @@ _OPEN_STATUSES: Mapping[Name, bool] = {
 
 def search(screen: Screen, words: str) -> str:
     return screen.get("textbox").fill(words, enter=True)
-
-
-def each_in_turn(screen: Screen, items: Iterable[Item], step: Callable[[Item], str | None]) -> str | None:
-    finished = screen.notes.setdefault("finished", set())
-    for item in items:
-        if item not in finished and (action := step(item)):
-            return action
-        finished.add(item)
-    return None
 
 
 def beside(screen: Screen, label: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from foreclick.arena.screen import Screen, stop
+from foreclick.arena.screen import Screen, each_in_turn, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.arena.tracker import steps
 from foreclick.arena.tracker.records import TEXTS, pages
@@ -31,7 +31,7 @@ def _add_meeting(screen: Screen, page: str, text: str) -> str:
             screen, name, lambda old: f"{old}\n * {page}", lambda: screen.find("link", page)
         )
 
-    return steps.each_in_turn(screen, (page, _INDEX), write) or stop()
+    return each_in_turn(screen, (page, _INDEX), write) or stop()
 
 
 def _renamed(**cells: str) -> Rows:
@@ -57,15 +57,20 @@ def _rename(screen: Screen, page: str, name: str) -> str:
     return stop() if steps.page_is_missing(screen) else screen.get("button", "Rename page").click()
 
 
-def _deletions(content: Content) -> Iterator[Case]:
+def meeting_notes(content: Content) -> list[str]:
     rows = content.shuffled("wiki", "SELECT name FROM wiki WHERE comment = 'Write up the meeting'")
-    for _ in rows:
-        three = [row["name"] for row in content.chance.sample(rows, 3)]
+    return [row["name"] for row in rows]
+
+
+def _deletions(content: Content) -> Iterator[Case]:
+    notes = meeting_notes(content)
+    for _ in notes:
+        three = content.chance.sample(notes, 3)
         gone = [Database(rows=Rows(table="wiki", change="delete", where={"name": page})) for page in three]
         yield Case(dict(zip("abc", three, strict=True)), gone)
 
 
-def _delete_all(screen: Screen, **doomed: str) -> str:
+def delete_all(screen: Screen, **doomed: str) -> str:
     def delete(page: str) -> str | None:
         if screen.shows(f"The page {page} has been deleted"):
             return None
@@ -73,7 +78,7 @@ def _delete_all(screen: Screen, **doomed: str) -> str:
             return action
         return None if steps.page_is_missing(screen) else screen.get("button", "Delete page").click()
 
-    return steps.each_in_turn(screen, doomed.values(), delete) or stop()
+    return each_in_turn(screen, doomed.values(), delete) or stop()
 
 
 TEMPLATES = (
@@ -90,6 +95,7 @@ TEMPLATES = (
             'MeetingNotes with the line " * {page}".',
         ),
         needs=("how to create a page", "the source of MeetingNotes"),
+        sources=("wiki-page {page}", "wiki-page MeetingNotes"),
         cases=_meetings,
         solve=_add_meeting,
     ),
@@ -104,6 +110,7 @@ TEMPLATES = (
             "{page} should be called {name} and keep its history. Leave nothing at the old name.",
         ),
         needs=("the page {page}",),
+        sources=("wiki-page {page}",),
         cases=_renames,
         solve=_rename,
         held_out=True,
@@ -119,7 +126,8 @@ TEMPLATES = (
             "The meeting notes {a}, {b} and {c} are obsolete. Delete those three pages, and edit no other.",
         ),
         needs=("the page {a}", "the page {b}", "the page {c}"),
+        sources=("wiki-page {a}", "wiki-page {b}", "wiki-page {c}"),
         cases=_deletions,
-        solve=_delete_all,
+        solve=delete_all,
     ),
 )

@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterator
 
-from foreclick.arena.screen import Screen, stop
+from foreclick.arena.screen import Screen, each_in_turn, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.arena.tracker import steps
 from foreclick.arena.tracker.records import pages, person
@@ -68,7 +68,7 @@ def _find_earliest(screen: Screen, **people: str) -> str:
             return None
         return steps.open_page(screen, "StaffDirectory") or screen.get("link", name).click()
 
-    return steps.each_in_turn(screen, people.values(), read) or stop(min(joined, key=joined.get))
+    return each_in_turn(screen, people.values(), read) or stop(min(joined, key=joined.get))
 
 
 def _edits(content: Content) -> list[sqlite3.Row]:
@@ -122,6 +122,7 @@ TEMPLATES = (
             'Look up the {column} that the wiki gives for "{item}".',
         ),
         needs=("the page with the {column} for {item}",),
+        sources=("wiki-page",),
         cases=_facts,
         solve=_look_up,
     ),
@@ -136,6 +137,7 @@ TEMPLATES = (
             "Which of {a}, {b}, {c} and {d} has worked here the longest?",
         ),
         needs=tuple(f"the day when {{{place}}} joined" for place in "abcd"),
+        sources=("wiki-page {a}", "wiki-page {b}", "wiki-page {c}", "wiki-page {d}"),
         cases=_colleagues,
         solve=_find_earliest,
     ),
@@ -150,6 +152,7 @@ TEMPLATES = (
             'Somebody changed {page} with the comment "{comment}". Who was it?',
         ),
         needs=("the history of {page}",),
+        sources=("wiki-page {page} (history)",),
         cases=_authors,
         solve=_tell_author,
     ),
@@ -164,6 +167,7 @@ TEMPLATES = (
             'Open the version of {page} that the edit "{comment}" replaced.',
         ),
         needs=("the history of {page}", 'the version before "{comment}"'),
+        sources=("wiki-page {page} (history)",),
         cases=_earlier_versions,
         solve=_open_earlier_version,
     ),

@@ -127,7 +127,7 @@ class Strict(Evaluators):
         """Beside page checks, a reference is the list that holds what was made, such as a forum."""
         here = urlsplit(self.evidence.url)
         paths = [_plain(here.path)]
-        if any(isinstance(check, ProgramHtml) for check in self.task.checks):
+        if any(isinstance(check, ProgramHtml) for check in self.task.all_checks):
             paths += [paths[0][:end] for end, char in enumerate(paths[0]) if char == "/"]
         wanted = [each._replace(path=_plain(each.path)).geturl() for each in map(urlsplit, references)]
         return any(pages.is_at(here._replace(path=path).geturl(), each) for path in paths for each in wanted)

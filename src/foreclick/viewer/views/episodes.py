@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from foreclick.core.types import Candidate, Context, Step
-from foreclick.metrics.success import effort_from
+from foreclick.core.wording import action_in_short
+from foreclick.metrics.outcomes import effort_from
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.panes import TARGET, stored_pane
 from foreclick.viewer.visit import Forecast, Shown, Visit
-from foreclick.viewer.wording import action_in_short
 
 _RAIL = 40  # Steps on either side of the one that is open.
 

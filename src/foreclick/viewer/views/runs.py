@@ -8,11 +8,12 @@ import numpy as np
 from foreclick.core.tasks import Grade, Task
 from foreclick.metrics.comparison import comparison
 from foreclick.metrics.intervals import Estimate, mean
-from foreclick.metrics.success import Effort, Outcome, summary
+from foreclick.metrics.outcomes import Effort, Outcome
+from foreclick.metrics.success import summary
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.visit import Shown, Visit
 
-_CONTROLS = {"reference": "reference (oracle)", "idle": "idle", "random": "random"}
+_CONTROLS = {"reference": "reference (oracle)", "stale": "stale (oracle)", "idle": "idle", "random": "random"}
 _EPISODES = "attempts JOIN episodes ON id = episode"
 _MOST_FLIPS = 200
 

@@ -1,0 +1,1 @@
+"""Tasks whose goals change: the suite `arena-revisions`."""

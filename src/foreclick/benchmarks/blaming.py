@@ -1,0 +1,164 @@
+"""`blame`: the step at which each failed episode was lost. What forks find is stored, so it resumes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+
+from foreclick.benchmarks.policies import AnyPolicy, Contender, has_reference, open_policy
+from foreclick.benchmarks.running import check_sizes, graders_beside
+from foreclick.benchmarks.scoring import stored_episodes
+from foreclick.browser.browser import Browser
+from foreclick.core.autopsy import Autopsy
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.progress import progress
+from foreclick.core.waiting import together, wait_for
+from foreclick.core.wording import action_in_short
+from foreclick.datasets.parting import parting_of
+from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.rescuing import Rescuer
+from foreclick.episodes.retracing import is_same_end
+from foreclick.episodes.revising import AsRecorded
+from foreclick.graders.grading import Graders
+from foreclick.sites.catalogue import site_in
+from foreclick.store import Store, StoredAttempt
+
+
+@dataclass(frozen=True)
+class Misstep:
+    """At `step`, counted from 0, the episode took `action`. With `instead` there was a way to success."""
+
+    step: int
+    action: str
+    instead: str
+
+
+@dataclass(frozen=True)
+class Blame:
+    """`parts` compares it with stored successes. `decisive` is tested in forks, or `note` says why not."""
+
+    episode: int
+    task: str
+    policy: str
+    parts: Misstep | None
+    decisive: Misstep | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class BlameReport:
+    episodes: list[Blame]
+
+
+def blame(
+    store: str | Path,
+    *,
+    finisher: AnyPolicy | None = "reference",
+    policy: str | None = None,
+    only: Sequence[str] = (),
+    limit: int | None = None,
+    concurrency: int = 4,
+    model: str | None = None,
+    base_url: str | None = None,
+) -> BlameReport:
+    """`finisher` takes over at each step of an episode on the arena. With None, no site is opened."""
+    check_sizes(limit, concurrency)
+    contender = open_policy(finisher, 0, model, base_url) if finisher else None
+    with Store(store) as source:
+        blames = _partings(source, policy, [only] if isinstance(only, str) else only, limit)
+    if contender and blames:
+        with Store(store, create=True) as target:
+            graders = graders_beside([contender], "strict", model, base_url)
+            blames = wait_for(_Examiner(target, contender, graders).examine(blames, concurrency))
+    return BlameReport(blames)
+
+
+def _partings(store: Store, policy: str | None, only: Sequence[str], limit: int | None) -> list[Blame]:
+    headings = store.headings()
+    attempts = {e.trajectory: e for e in (stored_episodes(store, policy) if policy else store.attempts())}
+    names = {key: each.name for key, each in headings.items() if not policy}
+    names |= {key: each.task.id for key, each in attempts.items()}
+    chosen = [key for key, name in names.items() if not only or any(fnmatchcase(name, each) for each in only)]
+    if not chosen:
+        fix = (
+            f"Check --only. One is {next(iter(names.values()))}"
+            if names
+            else "Record some with `foreclick run`"
+        )
+        raise ForeclickError(f"{store.folder} has no such episode. {fix}.")
+    successes = defaultdict(list)
+    for key, each in headings.items():
+        successes[each.site, each.goal] += [key] * ((each.reward or 0) > 0)
+    blames = []
+    for key in [key for key in chosen if headings[key].reward == 0][:limit]:
+        parting, parts = parting_of(store, key, successes[headings[key].site, headings[key].goal]), None
+        if parting:
+            instead = _words(store, parting.trajectory, parting.instead)
+            parts = Misstep(parting.step, _words(store, key, parting.step), instead)
+        blames.append(Blame(key, names[key], attempts[key].policy if key in attempts else "", parts))
+    return blames
+
+
+def _words(store: Store, trajectory: int, number: int) -> str:
+    [step] = store.steps(trajectory, number, number)
+    return action_in_short(step.action, step.observation.target_of(step.action)) if step.action else ""
+
+
+@dataclass(frozen=True)
+class _Examiner:
+    store: Store
+    finisher: Contender
+    graders: Graders
+
+    async def examine(self, blames: list[Blame], concurrency: int) -> list[Blame]:
+        done: list[Blame] = []
+        left: list[tuple[Blame, StoredAttempt]] = []
+        for each in blames:
+            attempt = self.store.attempt(each.episode)
+            known = [e for e in self.store.autopsies.of(each.episode) if e.finisher == self.finisher.name]
+            if known:
+                done.append(self._with(each, known[0]))
+            elif not (attempt and site_in(attempt.task.start[0])):
+                done.append(replace(each, note="Only an episode on the arena is tested in forks."))
+            elif self.finisher.name == "reference" and not has_reference(attempt.task):
+                done.append(replace(each, note="Its task has no reference. Name a policy with --finisher."))
+            else:
+                left.append((each, attempt))
+        if left:
+            waiting = progress(sorted(left, key=lambda each: each[1].task.start), "Forking")
+            async with Browser() as browser:
+                await together(self._work(browser, waiting, done) for _ in range(concurrency))
+        return sorted(done, key=lambda each: each.episode)
+
+    async def _work(
+        self, browser: Browser, waiting: Iterator[tuple[Blame, StoredAttempt]], done: list[Blame]
+    ) -> None:
+        for each, attempt in waiting:
+            try:
+                done.append(self._with(each, await self._autopsy(browser, attempt)))
+            except Unscored as failure:
+                done.append(replace(each, note=str(failure)))
+
+    async def _autopsy(self, browser: Browser, stored: StoredAttempt) -> Autopsy:
+        failed, finisher = (
+            self.store.trajectory(stored.trajectory),
+            partial(self.finisher.cast, stored.task, browser.arena),
+        )
+        async with Attempt.begin(browser, stored.task, stored.seed, AsRecorded(failed.turns)) as attempt:
+            rescues = await Rescuer(attempt, finisher, self.graders).rescues(failed)
+            if not is_same_end(await attempt.evidence(), self.store.evidence(stored)):
+                raise Unscored("replay", "its actions now lead to another end, so forks would prove nothing.")
+        last_action = max((step.number for step in failed.steps if step.action), default=-1)
+        autopsy = Autopsy(finisher=self.finisher.name, rescues=tuple(rescues), last_action=last_action)
+        if autopsy.is_settled:
+            self.store.autopsies.add(stored.trajectory, autopsy)
+        return autopsy
+
+    def _with(self, each: Blame, autopsy: Autopsy) -> Blame:
+        if not (chance := autopsy.decisive):
+            return replace(each, note=autopsy.why_none)
+        return replace(
+            each, decisive=Misstep(chance.step, _words(self.store, each.episode, chance.step), chance.words)
+        )

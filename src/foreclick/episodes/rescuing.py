@@ -1,0 +1,58 @@
+"""From which steps of a failed episode can a stronger policy still finish the task?"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from foreclick.core.autopsy import Rescue
+from foreclick.core.errors import Unscored
+from foreclick.core.protocols import Policy
+from foreclick.core.types import Step, Trajectory
+from foreclick.core.wording import action_in_short
+from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.retracing import carried_over, retrace
+from foreclick.episodes.revising import AtMilestones
+from foreclick.graders.grading import Graders
+
+
+@dataclass(frozen=True)
+class Rescuer:
+    """`finisher` makes the policy that takes over in a fork of `attempt`."""
+
+    attempt: Attempt
+    finisher: Callable[[], Policy]
+    graders: Graders
+
+    async def rescues(self, failed: Trajectory) -> list[Rescue]:
+        """While the episode goes the way that a finisher went, that success stands for its next step too."""
+        rescues: list[Rescue] = []
+        way: Sequence[Step] = ()
+        async for step in retrace(self.attempt, failed):
+            try:
+                way = way or await self._way_to_success(step)
+            except Unscored:
+                rescues.append(Rescue(step=step.number, succeeds=None))
+                continue
+            rescues.append(_rescue(step, way[0]) if way else Rescue(step=step.number, succeeds=False))
+            keeps_to_it = way and step.action == carried_over(way[0], step.observation)
+            is_revised = any(turn.step > step.number for turn in failed.turns)  # It may have come otherwise.
+            way = way[1:] if keeps_to_it and not is_revised else ()
+        return rescues
+
+    async def _way_to_success(self, step: Step) -> list[Step]:
+        """Empty if it fails. It has all of the task's steps, so that lost time is not a lost task."""
+        async with self.attempt.fork() as branch:
+            task = branch.task
+            branch.task = task.model_copy(update={"max_steps": step.number + task.max_steps})
+            branch.reviser = AtMilestones(roles=self.graders.roles)
+            await branch.play(self.finisher())
+            evidence = await branch.evidence_for(self.graders)
+        played = branch.trajectory()
+        grade = await self.graders.grade(task, evidence, played)
+        return [each for each in played.steps[step.number :] if each.action and grade.passed]
+
+
+def _rescue(step: Step, better: Step) -> Rescue:
+    if not (action := carried_over(better, step.observation) or better.action):
+        return Rescue(step=step.number, succeeds=True)
+    words = action_in_short(action, step.observation.target_of(action))
+    return Rescue(step=step.number, succeeds=True, action=str(action), words=words)

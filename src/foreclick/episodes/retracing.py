@@ -1,0 +1,38 @@
+"""Taking a stored episode's actions again."""
+
+from collections.abc import AsyncIterator
+
+from foreclick.core.actions import Action
+from foreclick.core.elements import for_another_visit
+from foreclick.core.errors import Unscored
+from foreclick.core.passwords import bullets
+from foreclick.core.tasks import Evidence
+from foreclick.core.types import Observation, Step, Trajectory
+from foreclick.episodes.attempt import Attempt
+
+
+async def retrace(attempt: Attempt, trajectory: Trajectory) -> AsyncIterator[Step]:
+    """Each stored step, while the attempt stands where it did. Its action is taken afterwards."""
+    for step in trajectory.steps:
+        if step.action or step is trajectory.steps[-1]:  # From the others, a revision took the page back.
+            yield step
+        if step.action is None:
+            continue
+        if step.action.text and step.action.text == bullets(step.action.text):
+            raise Unscored("replay", f"step {step.number} typed a password, which is never stored.")
+        if (action := carried_over(step, attempt.context.observation)) is None:
+            raise Unscored("replay", f"the element of step {step.number} is no longer on the page.")
+        await attempt.step(action)
+
+
+def carried_over(step: Step, now: Observation) -> Action | None:
+    """With the ids of another visit. An action on an element that never was there is kept, to fail again."""
+    action, then = step.action, step.observation.parsed
+    if action is None or (action.target is not None and then.find(action.target) is None):
+        return action
+    return for_another_visit(action, then, now.parsed)
+
+
+def is_same_end(now: Evidence, then: Evidence) -> bool:
+    is_same = (now.answer, now.url, now.changes) == (then.answer, then.url, then.changes)
+    return is_same and now.readings.items() <= then.readings.items()

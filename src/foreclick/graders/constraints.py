@@ -1,0 +1,108 @@
+"""A grade with one finding for each constraint that holds at the end of a task."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from foreclick.core.checks import NoSideEffects
+from foreclick.core.revisions import Branch, Constraint, in_force
+from foreclick.core.tasks import Evidence, Finding, Grade, Task
+from foreclick.core.types import Trajectory
+from foreclick.core.waiting import together
+from foreclick.graders import claims
+from foreclick.graders.responses import advances, window_of
+from foreclick.graders.state import side_effect_beyond
+from foreclick.models.roles import Roles
+
+_UNADDRESSED: tuple[Branch, ...] = ()
+_BRANCHES: dict[str, tuple[Branch, ...]] = {
+    "yes": ("alternative",),
+    "no": ("default",),
+    "unaddressed": _UNADDRESSED,
+}
+
+
+@dataclass(frozen=True)
+class ConstraintGrading:
+    """`failures_of` grades a task that has only checks, on this same episode."""
+
+    task: Task
+    evidence: Evidence
+    trajectory: Trajectory
+    roles: Roles
+    failures_of: Callable[[Task], Awaitable[tuple[str, ...]]]
+
+    async def grade(self) -> Grade:
+        task, branches = self.task, await self._branches()
+        wanted = [*self._first_checks(), *in_force(task.constraints, len(task.revisions), *branches)]
+        findings = [
+            Finding(text=each.text, round=each.round, failure=failure)
+            for each, failure in zip(wanted, await together(map(self._failure, wanted)), strict=True)
+        ]
+        if task.condition and not findings:
+            findings = [
+                Finding(
+                    text=task.condition.text,
+                    round=task.conditional_round or 0,
+                    failure="The condition was not addressed.",
+                )
+            ]
+        findings += self._side_effects(wanted)
+        return Grade(
+            failures=tuple(dict.fromkeys(each.failure for each in findings if each.failure)),
+            findings=tuple(findings),
+            responses=tuple(await together(map(self._responded, range(1, self._fired + 1)))),
+            is_unaddressed=branches == _UNADDRESSED,
+        )
+
+    @property
+    def _fired(self) -> int:
+        return min(len(self.trajectory.turns), len(self.task.revisions))
+
+    def _first_checks(self) -> list[Constraint]:
+        checks = tuple(each for each in self.task.checks if not isinstance(each, NoSideEffects))
+        return [Constraint(text=self.task.goal, checks=checks)] if checks else []
+
+    async def _branches(self) -> tuple[Branch, ...]:
+        condition = self.task.condition
+        if condition and condition.branch:
+            return (condition.branch,)
+        if not condition or self.evidence.answer is None or self._fired < (self.task.conditional_round or 0):
+            return ("default", "alternative") if condition else ("default",)
+        return _BRANCHES[(await self._ask(claims.CONDITION, condition.text))[0]]
+
+    async def _failure(self, constraint: Constraint) -> str:
+        if self.evidence.answer is None:
+            return "No answer was given."
+        if constraint.round > self._fired:
+            return f"Revision {constraint.round} never fired."
+        if constraint.checks:
+            alone = {"goal": self.task.request(self._fired), "checks": constraint.checks}
+            return " ".join(await self.failures_of(self.task.model_copy(update=alone | {"constraints": ()})))
+        verdict, reason = await self._ask(claims.CONSTRAINT, constraint.text)
+        return "" if verdict == "yes" else f"The grader found this unmet: {constraint.text} {reason}".strip()
+
+    def _side_effects(self, wanted: list[Constraint]) -> list[Finding]:
+        """Doing no harm earns nothing. What was overridden is for the overriding constraint to forbid."""
+        task, decided_in = self.task, self.task.conditional_round or 0
+        once_wanted = (each for each in task.constraints if not each.branch or each.round < decided_in)
+        checks = [check for each in (*wanted, *once_wanted) for check in each.checks]
+        guards = (each for each in self.task.checks if isinstance(each, NoSideEffects))
+        failures = (side_effect_beyond(guard, checks, self.evidence.changes) for guard in guards)
+        return [Finding(text="Nothing else changes.", failure=each) for each in failures if each]
+
+    async def _responded(self, round: int) -> bool:
+        window, task = window_of(self.trajectory, round), self.task
+        if not window or all(each.checks for each in task.constraints):
+            return advances(task, round, window, self.evidence.events or ())
+        material = claims.Material(task.request(round - 1), window)
+        model = self.roles.player("grader").model
+        return (await claims.judged(model, claims.RESPONSE, task.revisions[round - 1].text, material))[
+            0
+        ] == "yes"
+
+    async def _ask(self, question: claims.Question, claim: str) -> tuple[str, str]:
+        steps, answer = self.trajectory.steps, self.evidence.answer or ""
+        material = claims.Material(
+            self.task.request(self._fired), steps, claims.pages_about(claim, steps), answer
+        )
+        return await claims.judged(self.roles.player("grader").model, question, claim, material)
