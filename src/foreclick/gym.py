@@ -12,6 +12,7 @@ from foreclick.benchmarks.suites import open_suite
 from foreclick.browser.browser import Browser
 from foreclick.core.errors import ForeclickError
 from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.revising import AtMilestones
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 
@@ -63,7 +64,8 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
             [task] = self._suite.choose(None, [options["task"]], 1, 0)
         self._attempt = None
         self._wait(self._episode.aclose())
-        beginning = self._suite.begin(self._browser, task, int(self.np_random.integers(2**31)))
+        reviser = AtMilestones(roles=self._graders.roles)
+        beginning = self._suite.begin(self._browser, task, int(self.np_random.integers(2**31)), reviser)
         self._attempt = self._wait(self._episode.enter_async_context(beginning))
         return _seen(self._attempt), {"task": task.id}
 

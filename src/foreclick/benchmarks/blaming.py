@@ -88,7 +88,7 @@ def _partings(store: Store, policy: str | None, only: Sequence[str], limit: int 
             else "Record some with `foreclick run`"
         )
         raise ForeclickError(f"{store.folder} has no such episode. {fix}.")
-    successes = defaultdict(list)
+    successes: dict[tuple[str, str], list[int]] = defaultdict(list)
     for key, each in headings.items():
         successes[each.site, each.goal] += [key] * ((each.reward or 0) > 0)
     blames = []

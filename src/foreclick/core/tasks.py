@@ -39,8 +39,8 @@ class Task(Record):
     @property
     def all_checks(self) -> list[Check]:
         """With those of its constraints and milestones."""
-        holders = (self, *self.constraints, *(each.when for each in self.revisions))
-        return [check for holder in holders for check in holder.checks]
+        later = [each.checks for each in self.constraints] + [each.when.checks for each in self.revisions]
+        return [check for checks in (self.checks, *later) for check in checks]
 
     @property
     def conditional_round(self) -> int | None:

@@ -135,6 +135,9 @@ class Trajectory:
     reward: float | None = None
     turns: tuple[Turn, ...] = ()
 
+    def goal_at(self, step: int) -> str:
+        return next((turn.goal for turn in reversed(self.turns) if turn.step <= step), self.goal)
+
     def context(self, position: int) -> Context:
         """What was known at `steps[position]`."""
         here = self.steps[position]
@@ -142,7 +145,7 @@ class Trajectory:
         past = tuple(step for step in self.steps[:position] if step.action and remembers(turns, step.number))
         history = tuple(step.action for step in past if step.action)
         revised_at = tuple(sum(step.number < turn.step for step in past) for turn in turns)
-        return Context(turns[-1].goal if turns else self.goal, history, here.observation, past, revised_at)
+        return Context(self.goal_at(here.number), history, here.observation, past, revised_at)
 
 
 def remembers(turns: Iterable[Turn], step: int) -> bool:

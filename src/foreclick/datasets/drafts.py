@@ -25,8 +25,8 @@ People often change their request while a web agent works on it. Here is a whole
 Tell it again as a first instruction and one to four updates. {how}
 
 Each update has `when`: a sentence about the page that the agent has open, which becomes true before the \
-work is done. List the `constraints` that hold at the end, one fact each, with the `round` that asked for it: \
-0 is the first instruction, 1 the first update. Write one JSON object between <draft> and </draft>, like this:
+work is done. List the `constraints` that hold at the end, one fact each, with the `round` that asked for \
+it: 0 is the first instruction, 1 the first update. Write one JSON object between <draft> and </draft>:
 
 <draft>
 {{"goal": "Find a tent.", "revisions": [{{"type": "{type}", "text": "...", "when": "Tents are listed."}}], \
@@ -34,13 +34,14 @@ work is done. List the `constraints` that hold at the end, one fact each, with t
 </draft>"""
 _HOW: dict[RevisionType, str] = {
     "additive": "The first instruction leaves some requirements out, and each update adds one of them back.",
-    "override": "The first instruction gets a detail wrong, and an update corrects it to what the request says.",
+    "override": "The first instruction gets a detail wrong, and an update corrects it to the request's.",
     "conditional_override": "One update names a condition that can be looked up on the site, and what to do "
     "instead if it holds. What is wanted otherwise is what the request says.",
 }
 _PLAIN = {"more": '{"text": "...", "round": 1}', "condition": ""}
 _BRANCHED = {
-    "more": '{"text": "...", "round": 1, "branch": "default"}, {"text": "...", "round": 1, "branch": "alternative"}',
+    "more": '{"text": "...", "round": 1, "branch": "default"}, '
+    '{"text": "...", "round": 1, "branch": "alternative"}',
     "condition": ', "condition": "No tent costs under 100."',
 }
 
@@ -57,8 +58,12 @@ async def drafted(writer: Model, task: Task, kind: RevisionType) -> Task:
     example = _BRANCHED if kind == "conditional_override" else _PLAIN
     texts = {"site": inert(task.start[0]), "goal": inert(task.goal), "how": _HOW[kind], "type": kind}
     messages = [Message("user", _PROMPT.format(**texts, **example))]
+
+    def so_far(_: int) -> list[Message]:
+        return messages
+
     for _ in range(2):
-        reply = await complete_fitted(writer, lambda _: messages, MAX_CHARS)
+        reply = await complete_fitted(writer, so_far, MAX_CHARS)
         try:
             return _revised(task, _Draft.model_validate_json(tagged(reply.text, "draft") or reply.text), kind)
         except ValueError as error:

@@ -30,8 +30,8 @@ def advances(task: Task, round: int, window: Sequence[Step], events: Sequence[Ev
     """An action names what is new in the revision, or commits something that it asks for."""
     asked = [each for each in task.constraints if each.round == round]
     known = set(values_of(each for each in task.constraints if each.round < round).values())
-    tested = [task.condition] if task.condition and task.conditional_round == round else []
-    new = {value for each in (*asked, *tested) for value in each.values.values()} - known
+    tested = task.condition.values if task.condition and task.conditional_round == round else {}
+    new = {*values_of(asked).values(), *tested.values()} - known
     before, revision = task.request(round - 1), task.revisions[round - 1].text
     return any(
         names_any(step, new)

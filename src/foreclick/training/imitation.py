@@ -31,13 +31,14 @@ class Lessons:
 
 def reader_for(demonstrations: Sequence[Trajectory]) -> Reader:
     """A text becomes a recipe once several goals of one wording led to it."""
-    reader = Reader(wordings_of(each.goal for each in demonstrations), {})
+    taken = [(each.goal_at(step.number), step.action) for each in demonstrations for step in each.steps]
+    reader = Reader(wordings_of(said for said, _ in taken), {})
     goals: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for each in demonstrations:
-        goal = reader.goal(each.goal)
-        for action in (step.action for step in each.steps if step.action and step.action.text):
-            if action.name in _WRITING and goal.kind is not None and (recipe := recipe_of(action.text, goal)):
-                goals[recipe_key(goal, action.name != "fill"), recipe].add(each.goal)
+    for said, action in taken:
+        if action and action.text and action.name in _WRITING:
+            goal = reader.goal(said)
+            if goal.kind is not None and (recipe := recipe_of(action.text, goal)):
+                goals[recipe_key(goal, action.name != "fill"), recipe].add(said)
     for (key, recipe), users in sorted(goals.items()):
         if len(users) >= _GOALS_FOR_A_RECIPE:
             reader.recipes.setdefault(key, []).append(recipe)

@@ -48,9 +48,12 @@ def demonstrations(store: Store, per_template: int | None, seed: int) -> list[Tr
     if per_template is not None and per_template < 1:
         raise ForeclickError(f"--per-template must be at least 1, not {per_template}.")
     templates = {goal_key(each.task.goal): each.task.template for each in store.attempts()}
-    reserved, shortest = reserved_goals(store), dict[str, tuple[int, int]]()
+    reserved, shortest = reserved_goals(store), dict[tuple[str, ...], tuple[int, int]]()
     for identifier, goal, steps in store.successes():
-        if goal.strip() and (key := goal_key(goal)) not in reserved:
+        if goal.strip() and goal_key(goal) not in reserved:
+            # Each way of delivering its revisions is another lesson.
+            ways = (f"{e.goal} {e.forgets_from is None} {e.back_to is None}" for e in store.turns(identifier))
+            key = goal_key(goal), *ways
             shortest[key] = min(shortest.get(key, (steps, identifier)), (steps, identifier))
     if not shortest:
         raise ForeclickError(
@@ -58,8 +61,8 @@ def demonstrations(store: Store, per_template: int | None, seed: int) -> list[Tr
             "`foreclick run arena --split train --policy reference`, or import trajectories with a reward."
         )
     found, taken, room = [], Counter[str](), _MOST_STEPS
-    for key in sorted(shortest, key=lambda key: digest(seed, key)):
-        (steps, identifier), template = shortest[key], templates.get(key) or key
+    for key in sorted(shortest, key=lambda key: digest(seed, *key)):
+        (steps, identifier), template = shortest[key], templates.get(key[0]) or key[0]
         taken[template] += 1
         if taken[template] <= (per_template or len(shortest)) and (room := room - steps) >= 0:
             found.append(store.trajectory(identifier))

@@ -10,7 +10,7 @@ from foreclick.core.text import words
 
 Wording = tuple[str, ...]  # The tokens that every goal of one kind has, in order.
 
-_TOKEN = re.compile(r'"[^"]+"|“[^”]+”|[^\s(]*[^\s.,:;?!()]|\S')
+_TOKEN = re.compile(r'"[^"]+"|“[^”]+”|[^\s(]*[^\s.,:;?!()]|\S|\n')
 _ALIKE = 0.72
 _MOST_TOKENS = 200
 
@@ -88,7 +88,7 @@ def _plain(tokens: Wording) -> Wording:
 
     def kept() -> Iterator[str]:
         for before, token in zip((".", *tokens), tokens, strict=False):
-            is_name = token[0].isupper() and before not in ".?!" and token != "I"
+            is_name = token[0].isupper() and before not in ".?!\n" and token != "I"
             if not (is_name or _is_quoted(token) or any(map(str.isdigit, token))):
                 yield token
 
@@ -96,12 +96,25 @@ def _plain(tokens: Wording) -> Wording:
 
 
 def _most_alike(plain: Wording, wordings: Sequence[Wording]) -> int | None:
-    matcher, best, found = SequenceMatcher(b=plain, autojunk=False), _ALIKE, None
-    for at, wording in enumerate(wordings):
-        matcher.set_seq1(wording)
-        if matcher.quick_ratio() > best and (ratio := matcher.ratio()) > best:
+    """By the line that is least alike, since an update on a line of its own makes it another goal."""
+    matchers, best, found = [SequenceMatcher(b=line, autojunk=False) for line in _lines(plain)], _ALIKE, None
+    for at, lines in enumerate(map(_lines, wordings)):
+        if len(lines) != len(matchers):
+            continue
+        for matcher, line in zip(matchers, lines, strict=True):
+            matcher.set_seq1(line)
+        if (
+            all(each.quick_ratio() > best for each in matchers)
+            and (ratio := min(each.ratio() for each in matchers)) > best
+        ):
             best, found = ratio, at
     return found
+
+
+def _lines(wording: Wording) -> list[Wording]:
+    return [
+        tuple(line) for is_break, line in groupby(wording, lambda token: token == "\n") if not is_break
+    ] or [()]
 
 
 def _shared(wording: Wording, members: list[Wording]) -> Wording:

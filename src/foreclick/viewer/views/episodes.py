@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from foreclick.core.tasks import Grade
 from foreclick.core.types import Candidate, Context, Step
 from foreclick.core.wording import action_in_short
 from foreclick.metrics.outcomes import effort_from
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.panes import TARGET, stored_pane
+from foreclick.viewer.rounds import requirements_of, updates_of
 from foreclick.viewer.visit import Forecast, Shown, Visit
 
 _RAIL = 40  # Steps on either side of the one that is open.
@@ -45,11 +47,18 @@ async def episode(visit: Visit) -> Shown:
     )
     step, *following = store.steps(key, number, number + 1)
     options, attempt = _options(step), store.attempt(key)
+    grade, turns = store.grade(key), store.turns(key)
+    scored = grade if isinstance(grade, Grade) else None
+    goal = next((turn.goal for turn in reversed(turns) if turn.step <= number), about["goal"])
     return {
         "episode": about,
         "attempt": attempt,
         "evidence": attempt and store.evidence(attempt),
-        "grade": store.grade(key),
+        "grade": grade,
+        "goal": goal,
+        "updates": updates_of(attempt.task, turns, scored) if attempt else [],
+        "requirements": requirements_of(attempt.task, scored) if attempt else [],
+        "autopsy": next(reversed(store.autopsies.of(key)), None),
         "effort": effort_from(about["steps"], store.decisions(key).values()),
         "rail": [*reversed(before), here, *after],
         "keys": {"first": first, "last": last},
@@ -59,7 +68,7 @@ async def episode(visit: Visit) -> Shown:
         "step": step,
         "pane": stored_pane(visit, key, number, step.observation, _marks(step, options)),
         "options": options,
-        "forecasts": await _forecasts(visit, key, about["goal"], step),
+        "forecasts": await _forecasts(visit, key, goal, step),
         "after": following[0].observation if following else None,
         "diff": Diff(step.observation.parsed, following[0].observation.parsed) if following else None,
     }

@@ -10,6 +10,7 @@ from foreclick.metrics.comparison import comparison
 from foreclick.metrics.intervals import Estimate, mean
 from foreclick.metrics.outcomes import Effort, Outcome
 from foreclick.metrics.success import summary
+from foreclick.reports.process import further_tables
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.visit import Shown, Visit
 
@@ -35,9 +36,11 @@ def runs_by_split(catalogue: Catalogue) -> dict[str, list[tuple[Run, Estimate | 
 
 async def run(visit: Visit) -> Shown:
     found = _run(visit, "id")
+    report = summary([_outcome(visit, row) for row in _attempts(visit, found).values()])
     return {
         "run": found,
-        "report": summary([_outcome(row) for row in _attempts(visit, found).values()]),
+        "report": report,
+        "further": further_tables(report),
         "others": [each for each in _runs(visit.catalogue) if each.split == found.split and each != found],
         **visit.listing(
             "episodes.*",
@@ -54,7 +57,8 @@ async def compare(visit: Visit) -> Shown:
     if not (shared := sorted(first.keys() & second.keys())):
         return {"runs": runs, "result": None}
     outcomes = {
-        label: [_outcome(rows[task]) for task in shared] for label, rows in (("A", first), ("B", second))
+        label: [_outcome(visit, rows[task]) for task in shared]
+        for label, rows in (("A", first), ("B", second))
     }
     result = comparison([each.task for each in outcomes["A"]], outcomes)
     [difference] = result.differences
@@ -97,8 +101,11 @@ def _attempts(visit: Visit, of: Run) -> dict[str, Any]:
     return {row["task"]: row for row in rows}
 
 
-def _outcome(row: Any) -> Outcome:
+def _outcome(visit: Visit, row: Any) -> Outcome:
     grades = {"passed": Grade(), "failed": Grade(failures=(row["reason"],))}
     grade = grades.get(row["verdict"], row["reason"] or "The store has no grade.")
     task = Task.model_validate_json(row["record"]).model_copy(update={"id": row["task"]})
-    return Outcome(task, row["policy"], grade, Effort(*json.loads(row["effort"])))
+    effort, key = Effort(*json.loads(row["effort"])), row["episode"]
+    if task.constraints:  # The catalogue has only the verdict.
+        return Outcome(task, row["policy"], visit.store.grade(key) or grade, effort, visit.store.turns(key))
+    return Outcome(task, row["policy"], grade, effort)
