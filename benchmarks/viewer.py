@@ -59,6 +59,10 @@ def in_short(times: list[float]) -> str:
     return f"{len(times):3} pages, median {median(times):4.0f} ms, most {max(times):4.0f} ms"
 
 
+def held(server: psutil.Process) -> str:
+    return f"{server.memory_info().rss / 2**20:.0f} MB"
+
+
 async def measure(page: Page, store: Path, model: Path, each: int) -> None:
     began = time.perf_counter()
     with viewing(store, model) as (home, server):
@@ -68,10 +72,10 @@ async def measure(page: Page, store: Path, model: Path, each: int) -> None:
         print(f"  While the store is read: {in_short(list(chain(*early.values())))}")
         await page.goto(home)
         await page.locator("#reading").wait_for(state="hidden", timeout=0)
-        print(f"  The whole store is read after {time.perf_counter() - began:.0f} s")
+        print(f"  The whole store is read after {time.perf_counter() - began:.0f} s, in {held(server)}")
         for view, times in sorted((await wander(page, home, each)).items()):
             print(f"  {view:12}{in_short(times)}")
-        print(f"  The server holds {server.memory_info().rss / 2**20:.0f} MB", flush=True)
+        print(f"  After these pages the server holds {held(server)}", flush=True)
 
 
 def multiplied(data: Path, times: int, work: Path) -> Path:

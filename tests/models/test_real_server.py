@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
+from support.revised import dynarev_file, shop_with_tents
 from support.web import Web
 
 import foreclick

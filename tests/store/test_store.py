@@ -7,7 +7,17 @@ from support.site import Screen
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
-from foreclick.core.types import Candidate, Cost, Decision, Observation, Prediction, Ranking, Step, Trajectory
+from foreclick.core.types import (
+    Candidate,
+    Cost,
+    Decision,
+    Observation,
+    Prediction,
+    Ranking,
+    Step,
+    Trajectory,
+    Turn,
+)
 from foreclick.store import Counts, Store
 from foreclick.store.schema import FILE_NAME, LATER_TABLES, VERSION
 
@@ -148,20 +158,25 @@ def test_other_fields_are_not_masked(store):
     assert "•" not in repr(list(store.trajectories()))
 
 
-def test_a_store_of_format_1_is_read_as_it_is_and_upgraded_by_a_writer(store):
+@pytest.mark.parametrize(("version", "lacks"), [(1, LATER_TABLES), (2, ("turns", "autopsies"))])
+def test_a_store_of_an_earlier_format_is_read_as_it_is_and_upgraded_by_a_writer(store, version, lacks):
     old = path_through("click('15')")
     store.add([old])
     with closing(sqlite3.connect(store.folder / FILE_NAME, isolation_level=None)) as db:
-        db.executescript("".join(f"DROP TABLE {name};" for name in LATER_TABLES) + "PRAGMA user_version = 1")
+        db.executescript(
+            "".join(f"DROP TABLE {name};" for name in lacks) + f"PRAGMA user_version = {version}"
+        )
         with Store(store.folder) as reader:
             assert list(reader.trajectories()) == [old]
-        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+        assert db.execute("PRAGMA user_version").fetchone() == (version,)
 
     candidates = (Candidate(old.steps[0].action, "Hm", Prediction("Opens \ud83d", 0.5), 0.9),)
     decision = Decision(
         candidates, 0, Ranking((1.0,), ("A",)), {"policy": Cost(7, 3)}, "", (None,), ("Opens",)
     )
-    new = replace(old, name="new", steps=(replace(old.steps[0], decision=decision),))
+    new = replace(
+        old, name="new", steps=(replace(old.steps[0], decision=decision),), turns=(Turn(0, "Now this"),)
+    )
     with Store(store.folder, create=True) as writer:
         writer.add([new])
     with Store(store.folder) as reader:

@@ -75,5 +75,5 @@ def draft(
     else:
         print(f"Drafts in {out}: {report.drafted:,}. A model wrote them, so read them before you use them.")
     if report.failed:
-        say(f"error: {len(report.failed):,} tasks have no draft. The same command tries them again.")
+        say(f"error: {len(report.failed):,} tasks have no draft. With another --model, it tries only those.")
         raise Exit(1)

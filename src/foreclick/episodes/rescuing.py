@@ -13,6 +13,8 @@ from foreclick.episodes.retracing import carried_over, retrace
 from foreclick.episodes.revising import AtMilestones
 from foreclick.graders.grading import Graders
 
+_LEAST_STEPS = 30
+
 
 @dataclass(frozen=True)
 class Rescuer:
@@ -39,10 +41,12 @@ class Rescuer:
         return rescues
 
     async def _way_to_success(self, step: Step) -> list[Step]:
-        """Empty if it fails. It has all of the task's steps, so that lost time is not a lost task."""
+        """Empty if it fails. It has steps of its own, so that lost time is not a lost task."""
         async with self.attempt.fork() as branch:
             task = branch.task
-            branch.task = task.model_copy(update={"max_steps": step.number + task.max_steps})
+            branch.task = task.model_copy(
+                update={"max_steps": step.number + max(task.max_steps, _LEAST_STEPS)}
+            )
             branch.reviser = AtMilestones(roles=self.graders.roles)
             await branch.play(self.finisher())
             evidence = await branch.evidence_for(self.graders)

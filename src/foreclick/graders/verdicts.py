@@ -110,13 +110,12 @@ async def verdict_of(
     reply = await complete_fitted(model, lambda budget: [question(budget)], MAX_CHARS)
     if _verdict(reply) not in verdicts:
         # The same question again would get the same reply, from the model or from its cache.
-        choices = " or ".join(f"<verdict>{each}</verdict>" for each in verdicts)
         follow_up = [
             Message("assistant", clip(reply.text, 400) or "…"),
-            Message("user", f"I could not read that. Reply with {choices}."),
+            Message("user", f"I could not read that. Reply with one word: {' or '.join(verdicts)}."),
         ]
         reply = await complete_fitted(model, lambda budget: [question(budget), *follow_up], MAX_CHARS)
-    if (verdict := _verdict(reply)) not in verdicts:
+    if (verdict := _verdict(reply) or reply.text.strip().removesuffix(".").lower()) not in verdicts:
         raise Unscored(
             "grader", f"asked twice, it gave no verdict in <verdict> tags. It said {quoted(reply.text)}"
         )
