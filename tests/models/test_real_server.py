@@ -137,6 +137,17 @@ def test_the_agent_ends_its_episodes_in_all_three_settings(base_url, tmp_path, m
     assert all(cost.prompt_tokens > 100 and cost.completion_tokens for cost in costs)
 
 
+@pytest.mark.filterwarnings("ignore:.*less of the page")
+def test_a_task_in_dynarevs_format_is_scored_or_says_why_not(base_url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = f'[models.grader]\nmodel = "{MODEL}"\nbase_url = "{base_url}"\nmax_tokens = 8\ncache = false'
+    (tmp_path / "foreclick.toml").write_text(settings)
+    with Web() as web:
+        report = foreclick.run(dynarev_file(shop_with_tents(web), tmp_path), "S", policy="idle")
+    # A model this small may well be unreadable, but a fault between it and us is a failure.
+    assert report.revisions or "no verdict" in next(iter(report.unscored_reasons))
+
+
 @pytest.mark.parametrize(
     ("change", "fix"),
     [({"model": "another"}, "a model named another"), ({"extra_body": {"top_q": 1}}, "extra_body")],

@@ -96,6 +96,7 @@ class Store:
         self.close()
 
     def close(self) -> None:
+        self._tree.cache_clear()  # It is in a cycle with the store, which may wait long to be collected.
         self._db.close()
 
     def add(self, trajectories: Iterable[Trajectory]) -> Counts:

@@ -104,6 +104,8 @@ def create(screen: Screen, kind: str, title: str, edit: Step, *, status: str = "
 def _complete(screen: Screen, edit: Step, status: str) -> str:
     if action := edit(screen):
         return action
+    if "is covered by" in screen.seen.error:  # A calendar stays open until another field has the focus.
+        return screen.get("textbox", labelled("Title")).click()
     footer = screen.get("navigation", "Actions (footer)")
     submit = footer.find("button", "Publish" if status == "live" else "Save draft")
     screen.notes["submitted"] = submit is not None
