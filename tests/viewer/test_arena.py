@@ -1,5 +1,7 @@
 """The views that need a real site: runs, screenshots and the playground."""
 
+import asyncio
+
 import pytest
 from playwright.async_api import expect
 from support.viewing import serving
@@ -55,3 +57,17 @@ async def test_the_playground_predicts_tries_in_a_fork_and_goes_on(page, viewer)
     await expect(address).to_contain_text("q=kettle")
     again = await page.request.post(viewer + stale[1:], headers={"Origin": viewer.rstrip("/")})
     assert "The page has changed" in await again.text()
+
+
+async def test_revisions_constraints_and_the_decisive_step_are_shown(page, tmp_path):
+    await asyncio.to_thread(
+        foreclick.run, "arena-revisions", tmp_path, policy="stale", only="forum.reply-moved.0"
+    )
+    [found] = (await asyncio.to_thread(foreclick.blame, tmp_path)).episodes
+    with serving(tmp_path) as url:
+        await page.goto(f"{url}episode?id={found.episode}")
+        await expect(page.locator(".updates")).to_contain_text("Do not post it there")
+        await expect(page.locator(".requirement .pill")).to_have_text(["met", "overridden", "unmet"])
+        await page.get_by_role("link", name=f"Lost at step {found.decisive.step + 1}.").click()
+        await expect(page.get_by_text("This lost the task.")).to_be_visible()
+        await page.goto("about:blank")

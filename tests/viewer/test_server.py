@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 from html import unescape
 from http.client import HTTPConnection
 from pathlib import Path
@@ -117,3 +119,18 @@ def test_an_export_does_not_write_into_someone_elses_folder(measured, tmp_path):
     with pytest.raises(ForeclickError, match="is not empty"):
         export_view(measured / "S", tmp_path)
     assert (tmp_path / "index.html").read_text() == "Mine"
+
+
+def test_odd_parameters_and_quotation_marks_change_nothing(viewer):
+    for query in ("q=fetch&self=1&view=x", "q=%22Fetch%22"):
+        status, said = ask(viewer, f"/search?{query}")
+        assert (status, "for order x49" in said) == (200, True)
+
+
+def test_a_damaged_episode_is_left_out_and_counted(tmp_path):
+    sample_store(tmp_path, 5).close()
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db, db:
+        db.execute("UPDATE observations SET tree = x'00' WHERE id = (SELECT max(id) FROM observations)")
+    with serving(tmp_path) as url:
+        status, said = ask(url, "/")
+    assert (status, "The store is damaged" in said) == (200, True)

@@ -125,6 +125,10 @@ def _use_write_ahead_log(db: sqlite3.Connection) -> None:
 
 
 def _no_store(folder: Path) -> ForeclickError:
+    if folder.name == FILE_NAME:
+        return ForeclickError(
+            f"{folder} is not a store, but a file in one. Give its folder, {folder.parent}."
+        )
     return ForeclickError(
-        f"{folder} is not a store. Check the path, or make one with `foreclick import` or `explore`."
+        f"{folder} is not a store. Check the path, or make one with `foreclick import`, `explore` or `run`."
     )

@@ -48,7 +48,7 @@ class Catalogue:
         self._db.row_factory = sqlite3.Row
         self._mark = 0
         self._results: list[keeping.Listed] = []
-        self.version, self.unread = "", 0
+        self.version, self.unread, self.damaged = "", 0, 0
         for name, columns in _TABLES.items():
             self._db.execute(f"CREATE TABLE {name} ({columns})")
         for number, index in enumerate(_INDEXES):
@@ -77,11 +77,16 @@ class Catalogue:
             if (mark := store.mark()) < self._mark:  # Another store has taken its place.
                 for name in _TABLES:
                     self._db.execute(f"DELETE FROM {name}")
-                self._mark, self._results = 0, []
+                self._mark, self._results, self.damaged = 0, [], 0
             for episode in store.grown_since(self._mark):
                 self._put("waiting_episodes", episode)
             for episode in self._waiting("episodes", seconds):
-                self._add_episode(store, episode)
+                try:
+                    self._add_episode(store, episode)
+                except ForeclickError as error:  # The rest can still be looked at.
+                    if not self.damaged:
+                        log.warning("%s", error)
+                    self.damaged += 1
             if not self.count("waiting_episodes"):  # Else a much visited state is read again and again.
                 for state in self._waiting("states", seconds):
                     self._add_branches(state)
@@ -117,7 +122,7 @@ class Catalogue:
             effort = json.dumps(astuple(effort_from(actions, store.decisions(episode).values())))
             facts = policy, attempt.seed, task.split, name, task.template or name, task.model_dump_json()
             self._put("attempts", episode, run, *facts, effort)  # A task that ran again counts once.
-        haystack = " ".join((heading.goal, name, heading.site, reason, policy, *said)).casefold()
+        haystack = " ".join((heading.goal, name, heading.site, reason, policy, *said)).lower()
         about = heading.site, heading.goal, name, actions, verdict, reason, run, policy
         self._put("episodes", episode, *about, haystack, 1)
 
@@ -133,7 +138,7 @@ class Catalogue:
             edge = step.move, after.state, after.observation, kind
         self._put("steps", episode, step.number, step.state, words, step.has_error, *edge)
         place = site, head.title, head.address
-        haystack = " ".join(place).casefold()
+        haystack = " ".join(place).lower()
         self._put("states", step.state, *place, episode, step.number, 0, 0, haystack, 1, clash="IGNORE")
         self._put("waiting_states", step.state, clash="IGNORE")
         return words

@@ -54,6 +54,7 @@ def export_view(
     if out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir())):
         raise ForeclickError(f"{out} is not empty, and is not an earlier export. Choose a new folder.")
     with open_viewer(store, world_models, Roles(model, base_url)) as viewer:
+        out.mkdir(parents=True, exist_ok=True)  # A bad path is found before the store is read.
         viewer.catch_up()
         catalogue = viewer.catalogue
         _keep_only(catalogue, limit or -1)
@@ -67,10 +68,13 @@ def export_view(
 
 
 def _keep_only(catalogue: Catalogue, limit: int) -> None:
-    """The newest episodes of each run or site in turn; decision points by site, those with misses first."""
+    """Each run or site in turn. First come tasks that flipped between runs, and points with misses."""
     catalogue.rows(
-        """UPDATE episodes SET shown = id IN (SELECT id FROM episodes
-            ORDER BY row_number() OVER (PARTITION BY ifnull(run, site) ORDER BY id DESC), id DESC LIMIT ?)""",
+        """WITH flipped AS (SELECT name FROM episodes WHERE run NOTNULL GROUP BY name
+            HAVING sum(verdict = 'passed') AND sum(verdict = 'failed'))
+        UPDATE episodes SET shown = id IN (SELECT id FROM episodes ORDER BY row_number() OVER (
+                PARTITION BY ifnull(run, site) ORDER BY iif(name IN flipped, name, NULL) NULLS LAST, id DESC
+            ), id DESC LIMIT ?)""",
         limit,
     )
     catalogue.rows(

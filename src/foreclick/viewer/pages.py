@@ -83,6 +83,7 @@ class Viewer:
             "links": links,
             "version": self.catalogue.version,
             "is_reading": bool(self.catalogue.unread),
+            "damaged": self.catalogue.damaged,
             "store_argument": shlex.quote(legible(str(self.folder))) if links.is_live else "STORE",
             "limit": None,
         }

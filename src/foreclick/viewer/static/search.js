@@ -8,7 +8,7 @@ function element(tag, className, ...children) {
 }
 
 const query = new URLSearchParams(location.search).get("q") ?? "";
-const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+const words = query.toLowerCase().split(/[\s"“”]+/).filter(Boolean);
 const found = searchIndex.filter((entry) => words.every((word) => entry.at(-1).includes(word)));
 const rows = found.slice(0, MOST_FOUND).map(([view, href, label, note]) => {
   const text = element("span", "grow", element("span", "line", label), element("small", "line", note));

@@ -42,7 +42,8 @@ class Arm:
 
 
 async def points(visit: Visit) -> Shown:
-    filters = {name: visit.text(name) for name in ("site", "kind", "missed")}
+    filters = {name: visit.text(name) for name in ("site", "kind")}
+    filters["missed"] = "1" * (visit.text("missed") == "1")
     source = """points JOIN states ON key = points.state WHERE points.shown AND ?1 IN ('', site)
         AND EXISTS (SELECT 1 FROM branches b WHERE b.state = points.state AND ?2 IN ('', kind) AND (
             ?3 = '' OR EXISTS (SELECT 1 FROM guesses g WHERE (g.state, g.move) = (b.state, b.move) AND missed)

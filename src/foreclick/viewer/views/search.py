@@ -3,10 +3,11 @@
 from foreclick.viewer.visit import Shown, Visit
 
 _MOST_WORDS = 16
+_QUOTES = str.maketrans(dict.fromkeys('"“”', " "))
 
 
 async def search(visit: Visit) -> Shown:
-    words = visit.text("q").casefold().split()[:_MOST_WORDS]
+    words = visit.text("q").lower().translate(_QUOTES).split()[:_MOST_WORDS]
     has_all = " AND ".join(["instr(haystack, ?)"] * len(words)) or "0"
     return {
         "query": visit.text("q"),
