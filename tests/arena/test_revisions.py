@@ -9,6 +9,7 @@ from foreclick.arena.revisions.suite import TEMPLATES
 from foreclick.benchmarks.suites import with_twins
 from foreclick.episodes.attempt import Attempt
 from foreclick.episodes.revising import AtMilestones
+from foreclick.episodes.rewriting import is_spelled_out
 from foreclick.episodes.strategies import STRATEGIES
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
@@ -34,7 +35,7 @@ def test_the_suite_has_every_type_length_and_branch_and_needs_no_model():
     assert len(set(Counter(task.revision_type for task in tasks).values())) == 1
     assert {len(task.revisions) + 1 for task in tasks} == {2, 3, 4, 5}
     for task in tasks:
-        assert all(each.checks for each in task.constraints)
+        assert is_spelled_out(task)
         assert not any(each.when.says for each in task.revisions)
     for template in TEMPLATES.values():
         check_names(template.tasks()[0])

@@ -10,6 +10,7 @@ from support.web import Web
 
 import foreclick
 from foreclick.datasets.task_files import read_tasks
+from foreclick.episodes.rewriting import is_spelled_out
 from foreclick.store import Store
 
 
@@ -168,3 +169,33 @@ def test_a_model_drafts_revisions_that_keep_the_tasks_own_checks(web, tmp_path):
 def test_a_task_that_cannot_work_is_refused_with_its_row(web, tmp_path, change, message):
     with pytest.raises(foreclick.ForeclickError, match=f"tasks.jsonl.* 2.*{message}"):
         read_tasks(saved(tmp_path, changed(web, id="good"), changed(web, **change)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"default_constraint_ids": [2]', '"default_constraint_id": "2"', None),
+        ('"inject_revision_id": "r1"', '"inject_revision_id": "R1"', None),
+        ('"default_constraint_ids": [2]', '"default_constraint_ids": [7]', "names '7'"),
+        ('"inject_revision_id": "r1"', '"inject_revision_id": "r2"', "no milestone has"),
+        ('"revision_id": "r1"', '"revision_id": "i0"', "used twice"),
+        ('"conditional_override"', '"override"', "`branch_policy`"),
+    ],
+)
+def test_dynarevs_ids_are_read_in_any_spelling_and_must_lead_somewhere(web, tmp_path, old, new, message):
+    clean = read_tasks(file := dynarev_file(web, tmp_path))
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+    if not message:
+        assert read_tasks(file) == clean
+        return
+    with pytest.raises(foreclick.ForeclickError, match=message):
+        read_tasks(file)
+
+
+def test_a_goal_that_its_constraints_do_not_spell_out_is_not_rewritten_from_them(web):
+    task = changed(web)
+    for each in task["constraints"]:
+        each["values"] = {"colour": each["text"]}
+    assert is_spelled_out(foreclick.Task(**task))
+    assert not is_spelled_out(foreclick.Task(**task, checks=shows("Tent")))

@@ -43,13 +43,21 @@ def blame(
     for each in report.episodes:
         lines = [f"{each.task} by {each.policy}" if each.policy else each.task]
         if lost := each.decisive:
-            lines += [f"Lost at step {lost.step + 1}: {lost.action}", f"Would have saved it: {lost.instead}"]
+            lines += [
+                f"Lost at step {lost.step + 1}: {lost.action}",
+                f"A way to success began with: {lost.instead}",
+            ]
         if parts := each.parts:
             lines += [
                 f"Parts from a success at step {parts.step + 1}: {parts.action}",
                 f"That one: {parts.instead}",
             ]
-        lines += [each.note] if each.note else ["No stored success shares its way."] * (len(lines) == 1)
+        lines += (
+            [each.note]
+            if each.note
+            else ["It was compared with nothing: the store has no success that shares its way."]
+            * (len(lines) == 1)
+        )
         print(*map(legible, lines), sep="\n  ")
     if not report.episodes:
         print("None of these episodes failed.")

@@ -55,6 +55,11 @@ class Condition(Record):
     holds: bool | None = None
     values: Mapping[str, str | int] = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _sentence(cls, given: object) -> object:
+        return {"text": given} if isinstance(given, str) else given
+
     @property
     def branch(self) -> Branch | None:
         return None if self.holds is None else "alternative" if self.holds else "default"

@@ -83,6 +83,8 @@ class Task(Record):
                 raise ValueError(
                     f"`constraints.{at}`: round {each.until} is additive, so it ends no constraint"
                 )
+        if sum(each.type == "conditional_override" for each in self.revisions) > 1:
+            raise ValueError("a task has one condition, so give it at most one conditional_override")
         has_branches = any(each.branch for each in self.constraints)
         if not bool(self.conditional_round) == bool(self.condition) == has_branches:
             raise ValueError(

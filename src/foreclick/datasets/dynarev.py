@@ -1,11 +1,14 @@
 """DynaRev's tasks. A model judges their milestones and constraints, on the live web."""
 
-from pydantic import BaseModel, Field, field_validator
+from typing import Annotated
+
+from pydantic import AfterValidator, AliasChoices, BaseModel, Field, field_validator
 
 from foreclick.core.revisions import Branch, Condition, Constraint, Milestone, Revision, RevisionType
 from foreclick.core.tasks import Task
 
 _FIRST_ROUND = "i0"
+_Id = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(str.lower)]
 
 
 class _Runtime(BaseModel):
@@ -18,7 +21,7 @@ class _Instruction(BaseModel):
 
 
 class _Revision(_Instruction):
-    revision_id: str
+    revision_id: _Id
     type: RevisionType
 
 
@@ -28,31 +31,39 @@ class _Timeline(BaseModel):
 
 
 class _Milestone(BaseModel):
-    inject_revision_id: str
+    inject_revision_id: _Id
     semantic_concept: str = Field(min_length=1)
 
 
 class _BranchPolicy(BaseModel):
     condition_text: str = Field(min_length=1)
-    default_constraint_ids: list[int | str] = []
-    alternative_constraint_ids: list[int | str] = []
+    default: list[_Id] | _Id = Field(
+        [], validation_alias=AliasChoices("default_constraint_ids", "default_constraint_id")
+    )
+    alternative: list[_Id] | _Id = Field(
+        [], validation_alias=AliasChoices("alternative_constraint_ids", "alternative_constraint_id")
+    )
 
-    def branch_of(self, constraint: int | str) -> Branch | None:
-        if (is_default := constraint in self.default_constraint_ids) == (
-            constraint in self.alternative_constraint_ids
-        ):
-            return None
-        return "default" if is_default else "alternative"
+    @property
+    def branches(self) -> dict[str, Branch | None]:
+        """By a constraint's id. One that both branches want has none."""
+        default, alternative = (
+            {e} if isinstance(e, str) else set(e) for e in (self.default, self.alternative)
+        )
+        return {
+            each: "alternative" if each not in default else None if each in alternative else "default"
+            for each in sorted(default | alternative)
+        }
 
 
 class _Constraint(BaseModel):
-    id: int | str
+    id: _Id
     description: str = Field(min_length=1)
-    source_revision: str
+    source_revision: _Id
 
 
 class _Row(BaseModel):
-    instance_id: str
+    instance_id: str = Field(coerce_numbers_to_str=True)
     runtime: _Runtime
     instruction_timeline: _Timeline
     milestones: list[_Milestone] = []
@@ -64,21 +75,39 @@ class _Row(BaseModel):
     def _absent(cls, given: object) -> object:
         return given or None
 
+    @property
+    def rounds(self) -> dict[str, int]:
+        ids = [_FIRST_ROUND, *(each.revision_id for each in self.instruction_timeline.revisions)]
+        return {each: round for round, each in enumerate(ids)}
+
+    @property
+    def branches(self) -> dict[str, Branch | None]:
+        return self.branch_policy.branches if self.branch_policy else {}
+
+    def check_references(self) -> None:
+        revisions, rounds = self.instruction_timeline.revisions, self.rounds
+        if len(rounds) <= len(revisions):
+            raise ValueError("a `revision_id` is used twice. Give each revision its own.")
+        if unplaced := {e.revision_id for e in revisions} - {e.inject_revision_id for e in self.milestones}:
+            raise ValueError(f"no milestone has the `inject_revision_id` {min(unplaced)!r}. Add one.")
+        if unknown := [each.id for each in self.constraints if each.source_revision not in rounds]:
+            raise ValueError(
+                f"the `source_revision` of constraint {unknown[0]} must be one of {', '.join(rounds)}."
+            )
+        if strangers := self.branches.keys() - {each.id for each in self.constraints}:
+            raise ValueError(f"`branch_policy` names {min(strangers)!r}, which is no constraint's `id`.")
+        if any(each.type == "conditional_override" for each in revisions) != any(self.branches.values()):
+            raise ValueError(
+                "a conditional_override needs a `branch_policy` with ids, and any other task has [] there."
+            )
+
 
 def dynarev_task(fields: object) -> Task:
     """Its id ends in its type, since each of DynaRev's three files uses the same ids."""
     row = _Row.model_validate(fields)
-    timeline, policy = row.instruction_timeline, row.branch_policy
-    rounds = {_FIRST_ROUND: 0} | {
-        each.revision_id.lower(): at for at, each in enumerate(timeline.revisions, 1)
-    }
+    row.check_references()
+    timeline, policy, rounds, branches = row.instruction_timeline, row.branch_policy, row.rounds, row.branches
     milestones = {each.inject_revision_id: each.semantic_concept for each in row.milestones}
-    if unplaced := [each.revision_id for each in timeline.revisions if each.revision_id not in milestones]:
-        raise ValueError(f"no milestone has the `inject_revision_id` {unplaced[0]!r}. Add one.")
-    if unknown := [each for each in row.constraints if each.source_revision.lower() not in rounds]:
-        raise ValueError(
-            f"the `source_revision` of constraint {unknown[0].id} must be one of {', '.join(rounds)}."
-        )
     task = Task(
         id=row.instance_id,
         goal=timeline.i0.content,
@@ -93,8 +122,8 @@ def dynarev_task(fields: object) -> Task:
         constraints=tuple(
             Constraint(
                 text=each.description,
-                round=rounds[each.source_revision.lower()],
-                branch=policy and policy.branch_of(each.id),
+                round=rounds[each.source_revision],
+                branch=branches.get(each.id),
             )
             for each in row.constraints
         ),

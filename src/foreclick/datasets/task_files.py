@@ -25,7 +25,11 @@ log = logging.getLogger(__name__)
 
 _VERIFIED_FILE = "webarena-verified.json"
 _WEBVOYAGER_STEPS = 15
-_IN_JSON = {"tuple_type": "Write a list, in square brackets", "string_type": "Write text, in double quotes"}
+_IN_JSON = {
+    "tuple_type": "Write a list, in square brackets",
+    "string_type": "Write text, in double quotes",
+    "model_type": "Write an object, in braces",
+}
 _FORM = "See docs/tasks.md for the form"
 
 
@@ -135,7 +139,11 @@ def _own_task(fields: dict[str, Any], folder: Path) -> Task:
         fields["id"] = str(fields["id"])
     if isinstance(fields.get("login"), str):
         fields["login"] = str(folder / Path(fields["login"]).expanduser())
-    return Task.model_validate(fields)
+    task = Task.model_validate(fields)
+    named = {round for each in task.constraints for round in (each.round, each.until)}
+    if idle := [round for round in range(1, len(task.revisions) + 1) if round not in named]:
+        log.warning("In %r, nothing grades revision %s. Give a constraint that `round`.", task.id, idle[0])
+    return task
 
 
 def _webvoyager_task(row: _WebVoyagerRow) -> Task:

@@ -75,8 +75,7 @@ class AtMilestones:
 
     def _writer(self, task: Task) -> Model | None:
         """None where the constraints say everything, and the settings file names no writer."""
-        is_exact = site_in(task.start[0]) and all(each.checks for each in task.constraints)
-        if is_exact and not is_in_the_file("writer"):
+        if site_in(task.start[0]) and rewriting.is_spelled_out(task) and not is_in_the_file("writer"):
             return None
         self.roles.lend("grader", to="writer")
         return self.roles.player("writer").model

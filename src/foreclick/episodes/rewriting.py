@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from foreclick.core.checks import NoSideEffects
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Model
 from foreclick.core.replies import tagged
@@ -37,6 +38,12 @@ A web agent took these numbered actions. Then the last update of its request arr
 
 Which is the first action that works towards something that the last update takes back? Write its number as \
 <action>3</action>, or <action>none</action> if all of them still fit."""
+
+
+def is_spelled_out(task: Task) -> bool:
+    """With checks of its own beside constraints of round 0, a part of its goal is in no constraint."""
+    has_own_checks = any(not isinstance(each, NoSideEffects) for each in task.checks)
+    return all(e.checks and e.values and (e.round or not has_own_checks) for e in task.constraints)
 
 
 def restated(task: Task, round: int) -> str:

@@ -34,6 +34,9 @@ class ConstraintGrading:
     async def grade(self) -> Grade:
         task, branches = self.task, await self._branches()
         wanted = [*self._first_checks(), *in_force(task.constraints, len(task.revisions), *branches)]
+        if branches == _UNADDRESSED:  # No exact check is escaped by ignoring the condition.
+            by_default = in_force(task.constraints, len(task.revisions), "default")
+            wanted += [each for each in by_default if each.branch and each.checks]
         findings = [
             Finding(text=each.text, round=each.round, failure=failure)
             for each, failure in zip(wanted, await together(map(self._failure, wanted)), strict=True)

@@ -18,7 +18,7 @@ def _revision_tables(report: RevisionReport) -> list[Table]:
 
     figures = {
         "Score": share(report.score),
-        **{f"  {kind.replace('_', ' ')}": share(each) for kind, each in report.score_by_type.items()},
+        **{f"Score, {kind.replace('_', ' ')}": share(each) for kind, each in report.score_by_type.items()},
         "Success, percent": percent(report.success),
         "First failed revision (MFFR)": number(report.mffr, 2),
         "Timely response (WRA), percent": percent(report.wra),
@@ -39,7 +39,7 @@ def _revision_tables(report: RevisionReport) -> list[Table]:
         }
     by_round = (report.css_by_round, report.wra_by_round, report.timing_by_round)
     rounds = [
-        Row(at, [percent(each.get(at)) for each in by_round])
+        Row(f"update {at}" if int(at) else "first instruction", [percent(each.get(at)) for each in by_round])
         for at in sorted(set().union(*by_round), key=int)
     ]
     reaching = Row("percent", [Cell(f"{100 * each:.0f}") for each in report.share_reaching.values()])
@@ -47,7 +47,7 @@ def _revision_tables(report: RevisionReport) -> list[Table]:
         Table(
             "Tasks with revisions", [f"of {report.tasks:,}"], [Row(k, [cell]) for k, cell in figures.items()]
         ),
-        Table("By round, in percent", ["met (CSS)", "timely (WRA)", "of the episode before it"], rounds),
+        Table("By round, in percent", ["met (CSS)", "timely (WRA)", "came this far in"], rounds),
         Table("Tasks with at least this score", list(report.share_reaching), [reaching]),
     ]
 

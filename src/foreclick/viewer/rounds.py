@@ -39,7 +39,7 @@ def updates_of(task: Task, turns: tuple[Turn, ...], grade: Grade | None) -> list
             "page put back": turn and turn.back_to is not None,
         }
         updates.append(
-            Update(round, revision.text, turn and turn.step, [each for each in facts if facts[each]])
+            Update(round, revision.text, turn.step if turn else None, [each for each in facts if facts[each]])
         )
     return updates
 
