@@ -21,7 +21,6 @@ from foreclick.benchmarks.running import Runner
 from foreclick.benchmarks.suites import open_suite
 from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Task, site_of
-from foreclick.core.urls import origin_of
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 from foreclick.serve.hazards import hazard_of
@@ -79,7 +78,7 @@ class Planter:
         screen = Screen(seen, self.arena, {})
         if len(self.detour) != 2:
             return screen.home() if len(self.detour) == 1 else "go_back()"
-        links = [each for each in screen.all("link") if origin_of(each.node.url) == origin_of(seen.url)]
+        links = [each for each in screen.all("link") if each.node.url.startswith("/")]
         clicks = [each.click() for each in links if "log" not in each.node.url.lower()]
         return self.chance.choice([each for each in clicks if not hazard_of(seen, parse_action(each)).writes])
 
