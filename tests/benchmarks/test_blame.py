@@ -23,7 +23,10 @@ class Muddled:
     """Strays, replies to the wrong topic if it has one, and then solves its task."""
 
     def __init__(self, arena, *tasks):
-        self.detour, self.policies = ["scroll(0, 300)"], [Reference(TEMPLATE, each, arena) for each in tasks]
+        self.detour, self.policies = (
+            [f"goto({arena.url('forum')!r})"],
+            [Reference(TEMPLATE, each, arena) for each in tasks],
+        )
 
     async def act(self, context):
         if self.detour:

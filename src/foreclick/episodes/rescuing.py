@@ -25,23 +25,26 @@ class Rescuer:
     graders: Graders
 
     async def rescues(self, failed: Trajectory) -> list[Rescue]:
-        """While the episode goes the way that a finisher went, that success stands for its next step too."""
+        """While the episode goes the way that a finisher went, how that ended stands for its next step too."""
         rescues: list[Rescue] = []
         way: Sequence[Step] = ()
+        passed = False
         async for step in retrace(self.attempt, failed):
             try:
-                way = way or await self._way_to_success(step)
+                way, passed = (way, passed) if way else await self._finish(step)
             except Unscored:
                 rescues.append(Rescue(step=step.number, succeeds=None))
                 continue
-            rescues.append(_rescue(step, way[0]) if way else Rescue(step=step.number, succeeds=False))
+            rescues.append(
+                _rescue(step, way[0]) if way and passed else Rescue(step=step.number, succeeds=False)
+            )
             keeps_to_it = way and step.action == carried_over(way[0], step.observation)
             is_revised = any(turn.step > step.number for turn in failed.turns)  # It may have come otherwise.
             way = way[1:] if keeps_to_it and not is_revised else ()
         return rescues
 
-    async def _way_to_success(self, step: Step) -> list[Step]:
-        """Empty if it fails. It has steps of its own, so that lost time is not a lost task."""
+    async def _finish(self, step: Step) -> tuple[list[Step], bool]:
+        """The finisher's way, and whether it passed. It has steps of its own, since lost time loses no task."""
         async with self.attempt.fork() as branch:
             task = branch.task
             branch.task = task.model_copy(
@@ -52,7 +55,7 @@ class Rescuer:
             evidence = await branch.evidence_for(self.graders)
         played = branch.trajectory()
         grade = await self.graders.grade(task, evidence, played)
-        return [each for each in played.steps[step.number :] if each.action and grade.passed]
+        return [each for each in played.steps[step.number :] if each.action], grade.passed
 
 
 def _rescue(step: Step, better: Step) -> Rescue:
