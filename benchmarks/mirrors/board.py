@@ -10,8 +10,8 @@ from django.conf import settings
 from django.core.management import call_command
 
 CONTRIB = ("auth", "contenttypes", "sessions", "messages", "staticfiles")
-FORUM = """forum forum_conversation forum_conversation.forum_attachments forum_conversation.forum_polls forum_feeds
-forum_moderation forum_search forum_tracking forum_member forum_permission"""
+FORUM = """forum forum_conversation forum_conversation.forum_attachments forum_conversation.forum_polls
+forum_feeds forum_moderation forum_search forum_tracking forum_member forum_permission"""
 settings.configure(
     DEBUG=True,
     SECRET_KEY="made-up",

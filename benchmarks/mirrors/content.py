@@ -3,10 +3,11 @@
 from itertools import product
 from random import Random
 
-TRAITS = "amber brisk coastal dusty early frozen golden hidden inland jagged".split()
-THINGS = "bridge cabin ferry garden harbour lantern meadow orchard quarry tunnel".split()
-WORDS = """anchor basket candle compass drizzle engine feather gravel hammer island jacket kettle ladder marble needle
-otter pebble quiver ribbon saddle thistle umbrella valley walnut yarrow needs keeps crosses follows carries""".split()  # noqa: SIM905
+_WORDS = """amber brisk coastal dusty early frozen golden hidden inland jagged
+bridge cabin ferry garden harbour lantern meadow orchard quarry tunnel
+anchor basket candle compass drizzle engine feather gravel hammer island jacket kettle ladder marble needle
+otter pebble quiver ribbon saddle thistle umbrella valley walnut yarrow needs keeps crosses follows carries"""
+TRAITS, THINGS, WORDS = map(str.split, _WORDS.split("\n", 2))
 PEOPLE = ["ada", "bruno", "chidi", "dagny"]
 
 

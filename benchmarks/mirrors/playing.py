@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import Browser, Error
 from steps import Workflow
 
-_STEP_MS = 8000
+_STEP_MS = 6000
 
 
 class Ending(NamedTuple):
@@ -39,6 +39,5 @@ def play(
                 break
         with suppress(Error):
             page.wait_for_load_state("networkidle")
-        return Ending(
-            failure, page.evaluate("document.body.innerText"), page.screenshot(animations="disabled")
-        )
+        text = page.evaluate("document.body?.innerText ?? ''")
+        return Ending(failure, text, page.screenshot(animations="disabled"))

@@ -27,7 +27,8 @@ db = roundup.instance.open(".").open("admin")
 users = [db.user.create(username=name, roles="User", address=f"{name}@example.com") for name in sys.argv[1:]]
 for at, (title, text) in enumerate(json.load(sys.stdin)):
     note = db.msg.create(content=text, author=users[at % 4], date=roundup.date.Date("."))
-    facts = dict(priority=str(1 + at % 5), status=str(1 + at % 7), assignedto=users[at % 4] if at % 3 else None)
+    owner = users[at % 4] if at % 3 else None
+    facts = dict(priority=str(1 + at % 5), status=str(1 + at % 7), assignedto=owner)
     db.issue.create(title=title, messages=[note], **facts)
 db.commit()
 """
@@ -52,12 +53,11 @@ def _mkdocs(programs: Path, folder: Path) -> None:
         section = ("Places", "Routes", "Stories")[number % 3]
         file = f"{section}/{title}.md".lower().replace(" ", "-")
         (folder / "docs" / file).parent.mkdir(parents=True, exist_ok=True)
-        table = f"| Fact | Value |\n|---|---|\n| Height | {100 + 7 * number} m |\n| Keeper | {PEOPLE[number % 4]} |"
+        table = f"Fact | Value\n---|---\nHeight | {100 + 7 * number} m\nKeeper | {PEOPLE[number % 4]}"
         (folder / "docs" / file).write_text(f"# {title}\n\n{prose(title, 4)}\n\n## Facts\n\n{table}\n")
         sections.setdefault(section, []).append({title: file})
-    (folder / "docs/index.md").write_text(
-        "# Field guide\n\nStart at the [first place](places/%s)." % _first(sections)
-    )
+    [first] = sections["Places"][0].values()
+    (folder / "docs/index.md").write_text(f"# Field guide\n\nStart at the [first place]({first}).")
     settings = {
         "site_name": "Field guide",
         "theme": {"name": "mkdocs", "highlightjs": False, "user_color_mode_toggle": True},
@@ -65,10 +65,6 @@ def _mkdocs(programs: Path, folder: Path) -> None:
     }
     (folder / "mkdocs.yml").write_text(json.dumps(settings))
     _run(programs / "mkdocs", "build", cwd=folder)
-
-
-def _first(sections: dict) -> str:
-    return Path(next(iter(sections["Places"][0].values()))).name
 
 
 def _todomvc(_: Path, folder: Path) -> None:

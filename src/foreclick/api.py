@@ -27,6 +27,9 @@ from foreclick.demo import run_demo
 from foreclick.diagnosis import doctor
 from foreclick.episodes.conformance import check_site
 from foreclick.episodes.exploring import explore
+from foreclick.mirror.drift import mirror_drift
+from foreclick.mirror.mirroring import mirror_site, verify_mirror
+from foreclick.mirror.pages import blind_comparison
 from foreclick.rankers.opening import load_ranker
 from foreclick.serve.playwright_pages import preview, preview_sync
 from foreclick.serve.predict import predict
@@ -72,6 +75,7 @@ __all__ = [
     "bench_match",
     "bench_rank",
     "blame",
+    "blind_comparison",
     "browse",
     "check_site",
     "compare",
@@ -87,6 +91,8 @@ __all__ = [
     "load_ranker",
     "load_world_model",
     "login",
+    "mirror_drift",
+    "mirror_site",
     "parse_action",
     "predict",
     "preview",
@@ -98,5 +104,6 @@ __all__ = [
     "train_policy",
     "train_ranker",
     "train_world",
+    "verify_mirror",
     "view",
 ]

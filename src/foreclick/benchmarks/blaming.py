@@ -22,7 +22,7 @@ from foreclick.episodes.rescuing import Rescuer
 from foreclick.episodes.retracing import is_same_end
 from foreclick.episodes.revising import AsRecorded
 from foreclick.graders.grading import Graders
-from foreclick.sites.catalogue import site_in
+from foreclick.sites.catalogue import is_local
 from foreclick.store import Store, StoredAttempt
 
 
@@ -120,7 +120,7 @@ class _Examiner:
             known = [e for e in self.store.autopsies.of(each.episode) if e.finisher == self.finisher.name]
             if known:
                 done.append(self._with(each, known[0]))
-            elif not (attempt and site_in(attempt.task.start[0])):
+            elif not (attempt and is_local(attempt.task.start[0])):
                 done.append(replace(each, note="Only an episode on the arena is tested in forks."))
             elif self.finisher.name == "reference" and not has_reference(attempt.task):
                 done.append(replace(each, note="Its task has no reference. Name a policy with --finisher."))

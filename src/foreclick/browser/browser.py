@@ -15,7 +15,7 @@ from foreclick.browser.servers import CopyingServer, ResettingServer, Server
 from foreclick.browser.shelf import Shelf
 from foreclick.core.errors import ForeclickError
 from foreclick.sites.arena import Arena
-from foreclick.sites.catalogue import site_in
+from foreclick.sites.catalogue import is_local
 
 
 class Browser:
@@ -44,9 +44,9 @@ class Browser:
             await asyncio.to_thread(self.arena.close)
 
     @asynccontextmanager
-    async def browse(self, url: str, **options: Any) -> AsyncIterator[Page]:
-        """An episode that starts at a URL, or on an arena site. docs/browser.md lists the options."""
-        if isinstance(url, str) and site_in(url):
+    async def browse(self, url: str | Path, **options: Any) -> AsyncIterator[Page]:
+        """An episode that starts at a URL, an arena site or a mirror. docs/browser.md has the options."""
+        if is_local(url := str(url)):
             options = await asyncio.to_thread(self.arena.options, [url]) | options
             url = options.pop("url")
         settings = read_options(url, options)
@@ -79,7 +79,7 @@ class Browser:
 
 @asynccontextmanager
 async def browse(
-    url: str, *, chromium: str | Path | None = None, headless: bool = True, **options: Any
+    url: str | Path, *, chromium: str | Path | None = None, headless: bool = True, **options: Any
 ) -> AsyncIterator[Page]:
     """One episode in a browser of its own. For many, share a `Browser`."""
     async with (

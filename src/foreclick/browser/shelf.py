@@ -4,6 +4,7 @@ from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.core.urls import origin_of
 from foreclick.sites.arena import ArenaSite
+from foreclick.sites.mirrors.server import MirrorServer
 
 _ROOM = 8
 
@@ -21,7 +22,7 @@ class Shelf:
         return None
 
     def accepts(self, options: Options) -> bool:
-        return isinstance(options.site, ArenaSite)
+        return isinstance(options.site, ArenaSite | MirrorServer)
 
     async def keep(self, profile: Profile) -> None:
         self._profiles.append(profile)

@@ -13,6 +13,7 @@ from foreclick.cli import (
     data,
     demo,
     doctor,
+    mirroring,
     predict,
     previewing,
     revising,
@@ -44,6 +45,10 @@ app.command()(running.score)
 app.command()(agents.replay)
 app.command()(revising.blame)
 app.command()(revising.draft)
+app.command()(mirroring.mirror)
+app.command()(mirroring.verify)
+app.command()(mirroring.drift)
+app.command()(mirroring.blind)
 app.command()(viewing.view)
 app.command()(running.serve)
 app.command()(previewing.api)

@@ -120,17 +120,26 @@ def score(
 
 
 def serve(
-    site: Annotated[str, Argument(metavar="SITE", help="shop, shop-admin, forum, cms, dev, wiki or map.")],
+    site: Annotated[
+        str,
+        Argument(metavar="SITE", help="shop, shop-admin, forum, cms, dev, wiki, map or a mirror's folder."),
+    ],
     port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. Default: a free one.")] = 0,
 ) -> None:
-    """Open an arena site for a person or another agent, until Ctrl-C. It starts from its seed each time."""
+    """Open an arena site or a mirror for a person or another agent, until Ctrl-C. It starts afresh."""
     from foreclick.sites.arena import Arena
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Arena() as arena, suppress(KeyboardInterrupt):
         print(arena.url(site, port=port), flush=True)
-        say("You are signed in, and all visitors share one copy. Ctrl-C stops it and drops their changes.")
-        arena.wait()
+        say("All visitors share one copy. Ctrl-C stops it and drops their changes.")
+        try:
+            arena.wait()
+        finally:
+            if misses := arena.misses():
+                say(f"Requests that were not captured: {misses.total():,}.")
+                for request, count in misses.most_common(10):
+                    say(f"{count:6,} {request}")
 
 
 def _show(report: "RunReport", as_json: bool) -> None:

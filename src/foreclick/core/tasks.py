@@ -1,6 +1,7 @@
 """A task, and the record of an attempt at it. A grader sees these two and nothing else."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Literal, Self, get_args
 from urllib.parse import urlsplit
 
@@ -153,5 +154,7 @@ class Grade(Record):
 
 
 def site_of(start: str) -> str:
-    """An address's host, or a place's site."""
+    """An address's host, a place's site, or the name of a mirror's folder."""
+    if Path(start).is_absolute():
+        return Path(start).name
     return urlsplit(start).netloc or start.partition("/")[0]

@@ -18,8 +18,9 @@ from foreclick.datasets.dynarev import dynarev_task
 from foreclick.datasets.rows import Damage, Row, read_rows
 from foreclick.datasets.webarena import check_evaluators, missing_setup, verified_task, webarena_task
 from foreclick.graders.webarena.settings import read_settings
-from foreclick.sites.catalogue import SITES, site_in
+from foreclick.sites.catalogue import SITES, is_local, site_in
 from foreclick.sites.counted import check_names
+from foreclick.sites.mirrors.folder import PLACE, is_mirror
 
 log = logging.getLogger(__name__)
 
@@ -135,6 +136,12 @@ def _own_task(fields: dict[str, Any], folder: Path) -> Task:
     for name in ("start", "allow"):
         if isinstance(fields.get(name), str):
             fields[name] = [fields[name]]
+    if isinstance(starts := fields.get("start"), list):  # A mirror's folder is named from the file's.
+        folders = (
+            (each, folder / each if isinstance(each, str) and each and not site_in(each) else "")
+            for each in starts
+        )
+        fields["start"] = [str(Path(path).resolve()) if is_mirror(path) else each for each, path in folders]
     if type(fields.get("id")) is int:
         fields["id"] = str(fields["id"])
     if isinstance(fields.get("login"), str):
@@ -155,21 +162,23 @@ def _webvoyager_task(row: _WebVoyagerRow) -> Task:
 
 def _check_places(task: Task) -> None:
     for start in task.start:
-        if not (origin_of(start) or site_in(start) or start.startswith("__")):
+        if not (origin_of(start) or is_local(start) or start.startswith("__")):
             raise ValueError(
                 "a `start` must begin with http:// or https:// and hold no password, "
-                f"or with one of the arena's sites: {', '.join(SITES)}."
+                f"be a mirror's folder, or begin with one of the arena's sites: {', '.join(SITES)}."
             )
 
 
 def _check_own_checks(task: Task) -> None:
     """Each of these would give one verdict, whatever the agent did."""
     for check in (*task.all_checks, *task.sources):
-        if isinstance(check, Database | NoSideEffects | Visited) and not any(map(site_in, task.start)):
+        if isinstance(check, Database | NoSideEffects | Visited) and not any(map(is_local, task.start)):
             raise ValueError(f"a `{check.kind}` check needs a `start` on the arena, such as shop/basket/.")
         if isinstance(check, PageContent) and not (check.shows or check.hides):
             raise ValueError("a `page` check needs `shows` or `hides`.")
-        if isinstance(check, Url) and not all(origin_of(each) or site_in(each) for each in check.any_of):
+        if isinstance(check, Url) and not all(
+            origin_of(each) or site_in(each) or each.startswith(f"{PLACE}/") for each in check.any_of
+        ):
             raise ValueError(
                 "each of `any_of` must be a whole address or arena place, "
                 "such as http://localhost:8000/basket/ or shop/basket/."

@@ -21,7 +21,8 @@ from foreclick.episodes.choosing import blaming_the_policy, choice_of
 from foreclick.episodes.revising import AtMilestones, Reviser
 from foreclick.graders.grading import Graders
 from foreclick.sites.arena import ArenaSite
-from foreclick.sites.catalogue import site_in
+from foreclick.sites.catalogue import is_local, site_in
+from foreclick.sites.mirrors.server import MirrorServer
 from foreclick.store.passwords import without_passwords
 
 Label = Callable[[Decision], Awaitable[Decision]]
@@ -31,7 +32,12 @@ _WITHHELD = "The answer was not sent, because the goal has been updated."
 
 class Attempt:
     def __init__(
-        self, task: Task, page: Page, seen: Observation, browser: Browser, site: ArenaSite | None
+        self,
+        task: Task,
+        page: Page,
+        seen: Observation,
+        browser: Browser,
+        site: ArenaSite | MirrorServer | None,
     ) -> None:
         self.task, self.page, self._browser, self._site = task, page, browser, site
         self._steps = [Step(0, seen, None)]
@@ -50,7 +56,7 @@ class Attempt:
         cls, browser: Browser, task: Task, seed: int = 0, reviser: Reviser | None = None
     ) -> AsyncIterator["Attempt"]:
         options: dict[str, Any] = {"url": task.start[0], "allow": task.start[1:], "seed": seed}
-        if any(map(site_in, task.start)):
+        if any(map(is_local, task.start)):
             options = await asyncio.to_thread(browser.arena.options, task.start)
         options["har"] = any(isinstance(check, Verified) for check in task.all_checks)
         first, others = options.pop("url"), options.pop("allow")

@@ -10,7 +10,7 @@ from foreclick.browser.browser import Browser
 from foreclick.browser.page import Page
 from foreclick.core.errors import ForeclickError, ForkError
 from foreclick.core.protocols import Site
-from foreclick.sites.catalogue import site_in
+from foreclick.sites.catalogue import is_local
 
 Write = Callable[[Page, str], Awaitable[object]]
 Read = Callable[[Page, str], Awaitable[str]]
@@ -28,7 +28,7 @@ async def check_site(
     `write(page, text)` saves a text of two words. `read(page, word)` returns the tree of a page, such as a
     search for the word, that would show every text that has the word.
     """
-    if site_in(url):
+    if is_local(url):
         options = await asyncio.to_thread(browser.arena.options, [url]) | options
         url = options.pop("url")
     if not isinstance(site := options.get("site"), Site):

@@ -23,7 +23,7 @@ from foreclick.episodes.logbook import Logbook
 from foreclick.episodes.sessions import asks_for_password, looks_signed_out, lost_session
 from foreclick.episodes.walker import SignedOut, Walker
 from foreclick.sites.arena import Arena
-from foreclick.sites.catalogue import SITES, site_in
+from foreclick.sites.catalogue import SITES, is_local, site_in
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
@@ -65,10 +65,10 @@ def explore(
     is only read, unless `reset` is a shell command that puts its data back. `url` may also name an arena
     site, which is written to, at any rate.
     """
-    if not (origin_of(url) or site_in(url)):
+    if not (origin_of(url) or is_local(url)):
         raise ForeclickError(
             "The URL must start with http:// or https://, and hold no user name or password, "
-            f"or be one of the arena's sites: {', '.join(SITES)}. "
+            f"or be a mirror's folder or one of the arena's sites: {', '.join(SITES)}. "
             "To sign in, use `foreclick login`."
         )
     for name, number in {"budget": budget, "rate": rate, "timeout": timeout}.items():
@@ -76,11 +76,12 @@ def explore(
             raise ForeclickError(f"The {name} must be a number above 0, not {number}.")
     if reset is not None and not reset.strip():
         raise ForeclickError("The reset command is empty. Give one that restores the site, or leave it out.")
-    if site_in(url):
+    if is_local(url):
         if login or allow or reset:
             raise ForeclickError(
-                "An arena site signs in and resets by itself. Drop --login, --allow and --reset."
+                "A local site signs in and resets by itself. Drop --login, --allow and --reset."
             )
+        url = url if site_in(url) else str(Path(url).expanduser().resolve())
         return wait_for(explore_site(url, Path(store), budget, seed, timeout))
     given = {"login": login, "allow": allow, "reset": reset, "writes": reset is not None}
     options = read_options(url, given | {"requests_per_second": rate, "step_seconds": timeout})

@@ -25,7 +25,7 @@ class Rescuer:
     graders: Graders
 
     async def rescues(self, failed: Trajectory) -> list[Rescue]:
-        """While the episode goes the way that a finisher went, how that ended stands for its next step too."""
+        """While the episode goes a finisher's way, how that ended stands for its next step too."""
         rescues: list[Rescue] = []
         way: Sequence[Step] = ()
         passed = False
@@ -44,7 +44,7 @@ class Rescuer:
         return rescues
 
     async def _finish(self, step: Step) -> tuple[list[Step], bool]:
-        """The finisher's way, and whether it passed. It has steps of its own, since lost time loses no task."""
+        """The finisher's way, and whether it passed. It has steps of its own: lost time loses no task."""
         async with self.attempt.fork() as branch:
             task = branch.task
             branch.task = task.model_copy(

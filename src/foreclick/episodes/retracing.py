@@ -11,7 +11,7 @@ from foreclick.core.tasks import Evidence
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.core.urls import origin_of
 from foreclick.episodes.attempt import Attempt
-from foreclick.sites.catalogue import site_in
+from foreclick.sites.catalogue import is_local
 
 
 async def retrace(attempt: Attempt, trajectory: Trajectory) -> AsyncIterator[Step]:
@@ -31,7 +31,7 @@ async def retrace(attempt: Attempt, trajectory: Trajectory) -> AsyncIterator[Ste
 
 def _moved_origins(attempt: Attempt, trajectory: Trajectory) -> dict[str, str]:
     """A local site has another port each time. Sites are paired in the order in which they were met."""
-    if not site_in(attempt.task.start[0]):
+    if not is_local(attempt.task.start[0]):
         return {}
     then = dict.fromkeys(filter(None, (origin_of(step.observation.url) for step in trajectory.steps)))
     now = dict.fromkeys(origin_of(tab.url) for tab in attempt.context.observation.tabs)

@@ -24,7 +24,7 @@ from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 from foreclick.serve.paging import part_of
 from foreclick.serve.previews import Preview, action_on, on_page
-from foreclick.sites.catalogue import SITES, site_in
+from foreclick.sites.catalogue import SITES, is_local
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Terms:
 
     def check(self, place: str) -> None:
         """Raises unless it is an arena site or task, or an address that may be opened."""
-        if site_in(place) or place in splits():
+        if is_local(place) or place in splits():
             return
         if not origin_of(place):
             hint = "".join(
@@ -134,7 +134,7 @@ class Seat:
             self._page = self._attempt.page
         else:
             allow = [*terms.allow, *filter(origin_of, [terms.start or ""])]
-            options = {} if site_in(place) else {"allow": allow, "login": terms.login}
+            options = {} if is_local(place) else {"allow": allow, "login": terms.login}
             self._page = await enter(self._browser.browse(place, writes=not terms.read_only, **options))
         return self._page
 

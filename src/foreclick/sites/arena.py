@@ -1,16 +1,19 @@
-"""The sites, started on demand and stopped with their owner."""
+"""The arena's sites and mirrors, started on demand and stopped with their owner."""
 
 import asyncio
 import secrets
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from foreclick.core.tasks import Change, Event
 from foreclick.core.text import digest
 from foreclick.sites.catalogue import EPOCH, SITES, listing_of, site_in
+from foreclick.sites.mirrors.folder import PLACE, is_mirror
+from foreclick.sites.mirrors.server import MirrorServer
 from foreclick.sites.process import AppProcess
 
 # A busy machine can take longer than the usual cap to load a page.
@@ -22,6 +25,7 @@ class Arena:
 
     def __init__(self) -> None:
         self._processes: dict[str, AppProcess] = {}
+        self._mirrors: dict[Path, MirrorServer] = {}
         self._starting: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def __enter__(self) -> Self:
@@ -33,16 +37,20 @@ class Arena:
     def close(self) -> None:
         while self._processes:
             self._processes.popitem()[1].close()
+        while self._mirrors:
+            self._mirrors.popitem()[1].close()
 
     def wait(self) -> None:
         """For as long as the sites run. One that stops raises `Unscored`."""
-        while self._processes:
+        while self._processes or self._mirrors:
             time.sleep(1)
             for process in list(self._processes.values()):
                 process.ask("answer")
 
     def url(self, place: str, *, port: int = 0) -> str:
         """Where "shop" or "shop/basket/" is served. The first call for a site starts it, on `port`."""
+        if not site_in(place) and is_mirror(place):
+            return (server := self._mirror(place, port)).origin + server.manifest.home
         site, slash, path = place.partition("/")
         return self._process(site, port).origins[site] + (slash + path or SITES[site].home)
 
@@ -52,6 +60,9 @@ class Arena:
             for site, origin in process.origins.items():
                 if url.startswith(f"{origin}/"):
                     return site + url.removeprefix(origin)
+        for server in list(self._mirrors.values()):
+            if url.startswith(f"{server.origin}/"):
+                return PLACE + url.removeprefix(server.origin)
         return url
 
     def site(self, *places: str) -> "ArenaSite":
@@ -61,9 +72,28 @@ class Arena:
 
     def options(self, places: Sequence[str]) -> dict[str, Any]:
         """For `browse`: a repeatable episode that starts at the first place, and may visit the others."""
+        if not site_in(places[0]) and is_mirror(places[0]):
+            server, url = self._mirror(places[0]), self.url(places[0])
+            return {
+                **_REPEATABLE,
+                "url": url,
+                "allow": places[1:],
+                "site": server,
+                "clock": server.manifest.captured_at,
+            }
         ours = [place for place in places if site_in(place)]
         first, *others = (self.url(place) if place in ours else place for place in places)
         return {"url": first, "allow": others, "site": self.site(*ours), **_REPEATABLE}
+
+    def _mirror(self, folder: str | Path, port: int = 0) -> MirrorServer:
+        with self._starting[PLACE]:
+            if (key := Path(folder).expanduser().resolve()) not in self._mirrors:
+                self._mirrors[key] = MirrorServer(key, port)
+            return self._mirrors[key]
+
+    def misses(self) -> Counter[str]:
+        """What the mirrors have answered with "not captured"."""
+        return sum((each.misses for each in self._mirrors.values()), Counter[str]())
 
     def _process(self, site: str, port: int = 0) -> AppProcess:
         app = listing_of(site).app

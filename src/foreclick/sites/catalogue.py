@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from foreclick.core.errors import ForeclickError
+from foreclick.sites.mirrors.folder import is_mirror
 
 # Every copy's clock starts here, in the server and in the browser.
 EPOCH = datetime(2025, 6, 2, 9, tzinfo=UTC)
@@ -33,7 +34,9 @@ SITES = {
 def listing_of(site: str) -> Listing:
     if site not in SITES:
         hint = "".join(f" Did you mean {name}?" for name in get_close_matches(site, SITES, 1))
-        raise ForeclickError(f"The arena has no site {site!r}.{hint} It has: {', '.join(SITES)}.")
+        raise ForeclickError(
+            f"The arena has no site {site!r}.{hint} It has: {', '.join(SITES)}. Or give a mirror's folder."
+        )
     return SITES[site]
 
 
@@ -41,3 +44,8 @@ def site_in(place: str) -> str | None:
     """A place is a site's name and perhaps a path, as in "shop/basket/". A URL names no site."""
     name = place.partition("/")[0]
     return name if name in SITES else None
+
+
+def is_local(place: str) -> bool:
+    """An arena place or a mirror's folder: a site that is started here, and forks."""
+    return bool(site_in(place)) or is_mirror(place)

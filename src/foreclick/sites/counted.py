@@ -2,11 +2,14 @@
 
 import json
 from functools import cache
+from pathlib import Path
 
 from foreclick.core.checks import Database, NoSideEffects, Rows, Visited
 from foreclick.core.tasks import Task
 from foreclick.sites.catalogue import site_in
 from foreclick.sites.meanings import PAGES
+from foreclick.sites.mirrors.folder import RULES, is_mirror, read_json
+from foreclick.sites.mirrors.rules import Rules
 from foreclick.sites.seeds import seed_rows
 
 
@@ -22,6 +25,8 @@ def check_names(task: Task) -> None:
         known = {
             name: each for site in filter(None, map(site_in, task.start)) for name, each in _counted(site)
         }
+        for folder in filter(is_mirror, task.start):
+            known |= {each.name: each.columns for each in read_json(Path(folder) / RULES, Rules).writes}
         if rows.table not in known:
             raise ValueError(
                 f"no table {rows.table!r} is counted on its sites. These are: {', '.join(known)}."

@@ -1,0 +1,1 @@
+"""Gathering evidence from a source."""

@@ -1,0 +1,173 @@
+"""The forms that pages offer, by kind, and the values to try in them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from random import Random
+
+from foreclick.episodes.sessions import signs_out
+from foreclick.mirror.evidence import Field, Form
+from foreclick.mirror.markers import marker
+from foreclick.sites.mirrors.addresses import (
+    REMOVED,
+    SECRET_NAME,
+    address_of,
+    fits,
+    pairs_of,
+    path_of,
+    shape_of,
+)
+from foreclick.sites.mirrors.controls import BUTTONS, controls_of, type_of, value_of, values_in
+from foreclick.sites.mirrors.documents import Element, text_of
+from foreclick.sites.mirrors.requests import Request
+
+DESTRUCTIVE = re.compile(
+    r"delete|remove|destroy|retire|erase|trash|purge|lösch|supprim|elimin|borrar", re.IGNORECASE
+)
+WRITTEN = frozenset({"text", "search", "textarea", "email", "url", "tel", "number", "date"})
+_ASIDE = re.compile(r"preview|cancel|back|reset|another|draft", re.IGNORECASE)
+_TOLD = ("required", "maxlength", "min", "max", "readonly", "multiple")
+
+
+def forms_in(root: Element, page: str) -> Iterator[Form]:
+    for form in root.iter("form"):
+        if not (action := address_of(form.get("action") or page, page)):
+            continue
+        controls = controls_of(form)
+        buttons = [each for each in controls if type_of(each) in ("submit", "image")]
+        fields = {
+            e.get("name"): _field(e, controls)
+            for e in controls
+            if e.get("name") and type_of(e) not in BUTTONS
+        }
+        plain = [e for e in buttons if not (_ASIDE.search(_label(e)) or DESTRUCTIVE.search(_label(e)))]
+        pressed = next(iter(plain or buttons), None)
+        named: dict[str, str | None] = {each.get("name"): None for each in buttons if each.get("name")}
+        if pressed is not None and pressed.get("name"):
+            named[pressed.get("name")] = pressed.get("value", "")
+        yield Form(
+            page=page,
+            method="POST" if form.get("method", "").lower() == "post" else "GET",
+            action=action,
+            encoding="multipart" if "multipart" in form.get("enctype", "") else "form",
+            label="" if pressed is None else _label(pressed),
+            fields=tuple(fields.values()),
+            sends=values_in(form) | {name: value for name, value in named.items() if value is not None},
+            buttons=named,
+        )
+
+
+def scripted_form(request: Request, page: str, actions: Collection[str]) -> Form:
+    """A field is text if one of `actions` typed its value."""
+    sends = request.data if request.encoding == "json" else request.fields
+    typed = {
+        name
+        for name, value in sends.items()
+        if value and isinstance(value, str) and any(repr(value) in e for e in actions)
+    }
+    headers = {
+        name: value
+        for name, value in request.headers.items()
+        if name.startswith(("x-", "hx-")) or name == "accept"
+    }
+    return Form(
+        page=page,
+        method=request.method,
+        action=request.address,
+        encoding=request.encoding,
+        fields=tuple(Field(name=name, type="text" if name in typed else "hidden") for name in sends),
+        sends={name: "" if name in typed else value for name, value in sends.items()},
+        headers={name: REMOVED if SECRET_NAME.search(name) else value for name, value in headers.items()},
+    )
+
+
+def is_destructive(form: Form) -> bool:
+    has_text = any(each.type in WRITTEN for each in form.fields)
+    hidden = [each.name for each in form.fields if each.type == "hidden" and not has_text]
+    orders = (
+        f"{name} {form.sends.get(name)}" for name in hidden if form.sends.get(name) not in (REMOVED, "", None)
+    )
+    return any(map(DESTRUCTIVE.search, (form.method, form.label, path_of(form.action), *orders)))
+
+
+def is_edit(form: Form) -> bool:
+    return any(
+        form.sends.get(each.name) for each in form.fields if each.type in ("text", "textarea", "email")
+    )
+
+
+def why_left_alone(form: Form) -> str:
+    if any(each.type == "password" for each in form.fields):
+        return "it has a password field"
+    return "it would sign out" if signs_out(form.label, form.action) else ""
+
+
+def by_kind(forms: Iterable[Form]) -> dict[tuple[str, str], list[Form]]:
+    """By a name for the kind, and the pattern of its path."""
+    alike: dict[tuple[str, int], list[Form]] = defaultdict(list)
+    for form in forms:
+        names = {re.sub(r"\d+", "#", each.name) for each in form.fields if not SECRET_NAME.search(each.name)}
+        asked = " ".join(sorted(names | dict(pairs_of(form.action)).keys()))
+        alike[f"{form.method} {form.label} {asked}{' edit' * is_edit(form)}", form.action.count("/")].append(
+            form
+        )
+    kinds: dict[tuple[str, str], list[Form]] = defaultdict(list)
+    for (name, _), group in alike.items():
+        shapes = {shape_of(each.action) for each in group}
+        patterns = sorted(shapes | _merged(shapes), key=lambda each: (len(each.replace("*", "")), each))
+        for form in group:
+            path = next(each for each in patterns if fits(path_of(form.action), each))
+            kinds[f"{name} {path}", path].append(form)
+    return kinds
+
+
+def _merged(shapes: Collection[str]) -> set[str]:
+    """Three paths that differ in one part name records by a word."""
+    columns = [set(each) for each in zip(*(shape.split("/") for shape in shapes), strict=False)]
+    if len(shapes) < 3 or sum(len(each) > 1 for each in columns) != 1:
+        return set()
+    return {"/".join("*" if len(each) > 1 else min(each) for each in columns)}
+
+
+def candidates(field: Field, now: str, turn: int, chance: Random) -> list[str]:
+    """Values to try, the most telling first. `turn` makes two submissions differ."""
+    if "readonly" in field.attributes or "multiple" in field.attributes:
+        return []
+    if field.options and field.type in ("select", "radio"):
+        others = [
+            value
+            for value, label in field.options.items()
+            if value not in ("", "-1", now) and label[:1].isalnum()
+        ]
+        start = len(others) * (turn % 2 + 1) // 3
+        return (others[start:] + others[:start])[:3]
+    if field.type == "checkbox":
+        return list(field.options)[:1] if "required" in field.attributes else []
+    if field.type not in WRITTEN:
+        return []
+    one, two, digits = marker(chance), marker(chance), str(chance.randrange(10_000, 99_999))
+    longest, least = (
+        int(e) if re.fullmatch(r"[0-9]{1,6}", e) else 0
+        for e in (field.attributes.get(k, "") for k in ("maxlength", "min"))
+    )
+    values = {
+        "email": [f"{one}@example.com"],
+        "url": [f"https://example.com/{one}"],
+        "tel": [f"+1 202 555 01{digits[:2]}"],
+        "number": [str(least + 2 + turn % 2), str(least + 1)],
+        "date": [f"2031-03-1{3 + turn % 2}"],
+    }.get(field.type, [f"{one.capitalize()} {two}", one, digits])
+    return [each for each in values if len(each) <= (longest or 99)]
+
+
+def _label(button: Element) -> str:
+    return text_of(button) or str(button.get("value", ""))
+
+
+def _field(control: Element, controls: list[Element]) -> Field:
+    options: Mapping[str, str] = {value_of(each): text_of(each) for each in control.iter("option")}
+    if (kind := type_of(control)) in ("radio", "checkbox"):
+        values = (each.get("value", "on") for each in controls if each.get("name") == control.get("name"))
+        options = {each: each for each in values}
+    attributes = {name: control.get(name) for name in _TOLD if control.get(name) is not None}
+    return Field(name=control.get("name"), type=kind, options=options, attributes=attributes)

@@ -1,0 +1,140 @@
+"""Pages in a real browser: what they load and show, and what their controls do in place."""
+
+from collections import Counter, deque
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from datetime import datetime
+
+from foreclick.browser.browser import Browser
+from foreclick.browser.page import Page
+from foreclick.core.elements import ElementKey
+from foreclick.core.errors import Unscored
+from foreclick.core.progress import progress
+from foreclick.core.text import digest
+from foreclick.core.types import Observation
+from foreclick.episodes.backstage import markup_of
+from foreclick.episodes.curiosity import ActionKind
+from foreclick.episodes.moves import Moves, Plan
+from foreclick.mirror.capture.crawling import Crawler
+from foreclick.mirror.capture.forms import scripted_form
+from foreclick.mirror.capture.reader import Reader
+from foreclick.mirror.evidence import Attempted, Gap, Move, Sight
+from foreclick.mirror.sights import look, reach, viewing
+from foreclick.sites.mirrors.addresses import address_of, shape_of
+from foreclick.sites.mirrors.documents import Reply
+from foreclick.sites.mirrors.listening import Listener
+from foreclick.sites.mirrors.requests import Request
+
+_PAGES, _PAGES_OF_A_KIND, _ACTIONS, _ACTIONS_AT_A_STATE, _DEPTH = 16, 3, 24, 4, 3
+_PASSED_ON = ("accept", "x-requested-with", "hx-request")
+
+_Place = tuple[str, tuple[Move, ...]]
+
+
+class Looker:
+    """The browser talks to a tap on loopback, which asks the reader. So a page can do no more than that."""
+
+    def __init__(self, reader: Reader, crawler: Crawler, moment: datetime) -> None:
+        self._reader, self._evidence, self._crawler, self._moment = reader, reader.evidence, crawler, moment
+        self._tried: set[str] = set()
+        self._typed: set[str] = set()
+        self._address = ""
+
+    async def run(self) -> None:
+        with closing(Listener(self._respond)) as tap:
+            async with (
+                Browser() as browser,
+                viewing(browser, tap.origin + self._reader.source.home, self._moment) as page,
+            ):
+                waiting = deque[_Place]((address, ()) for address in self._samples())
+                budget, states = len(waiting) + _ACTIONS, set[str]()
+                for _ in progress(range(budget), "Looking at pages"):
+                    if waiting:
+                        waiting += await self._visit(page, tap.origin, waiting.popleft(), states)
+
+    def _samples(self) -> list[str]:
+        turns, kinds = {}, Counter[str]()
+        for address, reply in self._evidence.replies("page"):
+            if reply.is_page:
+                kinds[shape_of(address)] += 1
+                turns[address] = kinds[shape_of(address)]
+        chosen = sorted((each for each in turns if turns[each] <= _PAGES_OF_A_KIND), key=turns.__getitem__)
+        return chosen[:_PAGES]
+
+    async def _visit(self, page: Page, origin: str, place: _Place, states: set[str]) -> list[_Place]:
+        self._address, moves = place
+        key = digest(*place)[:12]
+        self._typed = {each.action for each in moves}
+        try:
+            seen = await reach(page, origin, self._address, moves)
+            if not seen or seen.error or seen.parsed.key in states:
+                return []
+            screenshot, text = await look(page)
+        except Unscored as failure:
+            self._evidence.note(Gap(key=f"{self._address} in the browser", reason=failure.reason))
+            with suppress(Unscored):
+                await page.reset()
+            return []
+        states.add(seen.parsed.key)
+        facts = {
+            "state": seen.parsed.key,
+            "tree": seen.tree.replace(origin, ""),
+            "text": text.replace(origin, ""),
+        }
+        self._evidence.note(
+            Sight(
+                key=key,
+                address=self._address,
+                moves=moves,
+                screenshot=self._evidence.put(screenshot),
+                **facts,
+            )
+        )
+        for node in seen.parsed.nodes:
+            if node.role == "link" and node.url.startswith("/"):
+                self._crawler.offer(address_of(node.url), node.name, 2)
+        is_in_place = not moves or address_of(seen.parsed.address) == self._address
+        plans = self._plans(page, seen) if is_in_place and len(moves) < 2 * _DEPTH else []
+        return [(self._address, (*moves, *_moves(seen, plan))) for plan in plans]
+
+    def _plans(self, page: Page, seen: Observation) -> list[Plan]:
+        """Links and ordinary forms need no browser, and each kind of action is tried once."""
+        tree, markup, fresh = seen.parsed, markup_of(page), []
+        for plan in Moves(tree, markup, lambda _: False, (), 0).plans():
+            line, own = tree.find(plan[-1].target), markup.get(plan[-1].target or "")
+            url = tree.nodes[line].url if line is not None else ""
+            is_plain = (url and url.partition("#")[0] != tree.address) or (
+                own and own.method and (len(plan) > 1 or own.type == "submit" or plan[0].name == "fill")
+            )
+            if (
+                not is_plain
+                and (purpose := f"{len(plan)} {ActionKind.of(tree, plan[-1]).purpose}") not in self._tried
+            ):
+                self._tried.add(purpose)
+                fresh.append(plan)
+                if len(fresh) == _ACTIONS_AT_A_STATE:
+                    break
+        return fresh
+
+    def _respond(self, request: Request) -> tuple[Reply, Mapping[str, str]]:
+        is_page = request.headers.get("sec-fetch-mode") == "navigate"
+        if not request.reads:
+            if not is_page and request.address:
+                form = scripted_form(request, self._address, self._typed)
+                self._evidence.note(Attempted(key=f"{request.method} {shape_of(request.address)}", form=form))
+            return Reply(403, "text/plain", b"Nothing is written while the site is read."), {}
+        headers = {
+            name: request.headers[name] for name in _PASSED_ON if name in request.headers and not is_page
+        }
+        is_allowed = request.address and (not is_page or self._reader.source.is_in_scope(request.address))
+        reply = (
+            self._reader.reply(request.address, "resource", {k.title(): v for k, v in headers.items()})
+            if is_allowed
+            else None
+        )
+        return reply or Reply(404), {}
+
+
+def _moves(seen: Observation, plan: Plan) -> list[Move]:
+    keys = ((action, ElementKey.of(seen.parsed, action.target)) for action in plan)
+    return [Move(action=str(action), element=key) for action, key in keys if key]

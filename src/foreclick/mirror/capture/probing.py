@@ -1,0 +1,300 @@
+"""Submitting each kind of form twice with markers, and reading the site before and after.
+
+Forms that create come first. Those that edit or delete then work on what was created, where they can.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from foreclick.core.progress import progress
+from foreclick.core.text import digest
+from foreclick.episodes.sessions import signs_out
+from foreclick.mirror.capture.forms import by_kind, forms_in, is_destructive, is_edit, why_left_alone
+from foreclick.mirror.capture.reader import Reader
+from foreclick.mirror.capture.submitting import submit
+from foreclick.mirror.evidence import Attempted, Done, Form, Gap, Inquiry, Kept, Probe
+from foreclick.mirror.markers import markers_in
+from foreclick.mirror.source import Blocked
+from foreclick.sites.mirrors.addresses import address_of, path_of, shape_of, with_values
+from foreclick.sites.mirrors.documents import Reply, links_in, text_of, texts_of, tree_of
+
+MOST_KINDS = 24
+_NEAR, _FAR, _CREATED = 16, 24, 12
+
+_NO_VICTIM = "it deletes, and nothing was created that it could be tried on"
+
+_Kind = tuple[str, str]
+
+
+def gap_of(form: Form, path: str, reason: str) -> Gap:
+    return Gap(key=f"{form.method} {path} {form.label}".strip(), reason=reason, is_blocking=True)
+
+
+class Prober:
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._evidence = reader, reader.evidence
+        self._forms = [each.form for each in self._evidence.notes(Attempted)]
+        self._links: dict[str, list[str]] = {}
+        for address, reply in self._evidence.replies("page"):
+            if reply.is_page:
+                root = tree_of(reply)
+                self._links[address] = list(
+                    dict.fromkeys(to for to, e in links_in(root, address) if e.tag == "a")
+                )
+                self._forms += [each for each in forms_in(root, address) if each.method == "POST"]
+        data = self._evidence.replies("resource", "page")
+        self._data = [
+            a
+            for a, each in data
+            if each.status == 200 and each.is_document and not each.is_page and len(each.body) < 200_000
+        ]
+        self._known = {*self._links, *self._data, *(to for each in self._links.values() for to in each)}
+        self._probes = self._evidence.notes(Probe)
+        self._own = {
+            form.model_dump_json(): probe for probe in self._probes for form in self._forms_of(probe)
+        }
+        self._current: dict[str, Reply] = {}  # Read since the last write that could have changed them.
+
+    def run(self) -> None:
+        for kind, forms in progress(self._kinds(), "Trying forms"):
+            reason = why_left_alone(forms[0]) or "writes are not allowed" * (
+                not self._reader.source.terms.allow_writes
+            )
+            try:
+                if reason:
+                    raise Blocked(reason)
+                self._try(kind, forms)
+                self._evidence.forget(Gap, gap_of(forms[0], kind[1], "").key)
+            except Blocked as refusal:
+                self._evidence.note(gap_of(forms[0], kind[1], str(refusal)))
+            if not reason:
+                self._evidence.note(Done(key=kind[0]))
+
+    def _kinds(self) -> Iterator[tuple[_Kind, list[Form]]]:
+        """Each turn looks again, since what was created may offer new forms."""
+        passed: set[_Kind] = set()
+        while True:
+            kinds = by_kind([*self._forms, *map(Form.model_validate_json, self._own)])
+            left = [kind for kind in kinds if kind not in passed and not self._evidence.has(Done, kind[0])]
+            if not left:
+                return
+            passed.add(
+                kind := min(
+                    left,
+                    key=lambda each: (
+                        is_destructive(kinds[each][0]),
+                        is_edit(kinds[each][0]),
+                        each[1].count("*"),
+                    ),
+                )
+            )
+            if len({each.kind for each in self._probes}) < MOST_KINDS:
+                yield kind, kinds[kind]
+            else:
+                self._evidence.note(
+                    gap_of(kinds[kind][0], kind[1], f"only {MOST_KINDS} kinds of form are tried")
+                )
+
+    def _subjects(self, forms: list[Form]) -> list[Form]:
+        """One form for each record, in the order in which to try them."""
+        own = [each for each in forms if each.model_dump_json() in self._own]
+        seeded = sorted(
+            (e for e in forms if e.model_dump_json() not in self._own), key=self._suitability, reverse=True
+        )
+        if is_destructive(forms[0]) and not own:
+            raise Blocked(_NO_VICTIM)
+        subjects: dict[object, Form] = {}
+        for form in own or seeded if is_destructive(forms[0]) or is_edit(forms[0]) else seeded or own:
+            subjects.setdefault((form.action, *map(str, form.sends.values())), form)
+        return list(subjects.values())
+
+    def _suitability(self, form: Form) -> tuple[bool, bool, bool, int, str]:
+        """A record's own pages say most about it, and a large id is less likely to turn up by chance."""
+        numbers = re.findall(r"\d+", form.action)
+        is_at_home = set(numbers) <= set(re.findall(r"\d+", form.page)) and "?" not in form.page
+        is_captured = all(form.page[: each.end()] in self._links for each in re.finditer(r"\d/", form.page))
+        is_large = all(len(each) > 1 for each in numbers[-1:])
+        return is_at_home, is_captured, is_large, -form.page.count("/"), digest(form.action, form.page)
+
+    def _try(self, kind: _Kind, forms: list[Form]) -> None:
+        subjects = self._subjects(forms)
+        for turn in range(sum(each.kind == kind[0] for each in self._probes), 2):
+            form = subjects[turn % len(subjects)]
+            if is_destructive(form):
+                form = self._victim(subjects[0], turn)
+            try:
+                self._probe(kind, form, turn)
+            except Blocked:
+                if not turn:
+                    raise
+
+    def _victim(self, like: Form, turn: int) -> Form:
+        """The form of a record that was made for it, and that nothing else has touched."""
+        creator = self._own[like.model_dump_json()]
+        for form in self._forms_of(self._probe((creator.kind, creator.path), creator.form, turn)):
+            if is_destructive(form) and (form.label, form.action.count("/")) == (
+                like.label,
+                like.action.count("/"),
+            ):
+                return form
+        raise Blocked(_NO_VICTIM)
+
+    def _probe(self, kind: _Kind, form: Form, turn: int) -> Probe:
+        subject, earlier = self._subject_of(form), [each for each in self._probes if each.kind == kind[0]]
+        quiet = {a for each in earlier[:1] for a in each.before if each.before[a] == each.after.get(a)}
+        near = self._near(form, subject)
+        watched = dict.fromkeys([*near, *(each for each in self._far(earlier) if each not in quiet)])
+        before = {a: reply for a in watched if (reply := self._current.get(a) or self._reader.fresh(a))}
+        self._current = {a: reply for a, reply in self._current.items() if a in quiet and a not in watched}
+        self._reader.has_written = True
+        is_own = form.model_dump_json() in self._own
+        form, typed, reply, refusals = submit(self._reader, form, turn, next(iter(earlier), None), is_own)
+        location = address_of(reply.location) if reply.location else ""
+        landing = self._reader.fresh(location) if self._reader.source.is_in_scope(location) else None
+        lands_on = self._page_behind(location, landing)
+        if lands_on not in before and (seed := self._evidence.reply(lands_on)):
+            before[lands_on] = seed
+        after = {a: got for a in before if (got := self._reader.fresh(a))}
+        self._current |= after
+        created = self._created(lands_on, before, after)
+        probe = Probe(
+            key=f"probe-{len(self._probes) + 1}",
+            kind=kind[0],
+            path=kind[1],
+            form=form,
+            typed=typed,
+            refusals=refusals,
+            reply=self._evidence.keep(reply),
+            landing=landing and self._evidence.keep(landing),
+            lands_on=lands_on,
+            before=self._kept(before.items()),
+            after=self._kept(after.items()),
+            created=self._kept(created.items()),
+            searched=self._kept(self._searches(typed)),
+            subject=subject,
+        )
+        self._evidence.note(probe)
+        self._probes.append(probe)
+        self._own |= {each.model_dump_json(): probe for each in self._forms_of(probe)}
+        return probe
+
+    def _subject_of(self, form: Form) -> str:
+        """The page of the record that an id in the form names, as a product's is for "/basket/add/12/"."""
+        said = [
+            *path_of(form.action).split("/"),
+            *(str(form.sends.get(e.name)) for e in form.fields if e.type == "hidden"),
+        ]
+        for number in (each for each in said if each.isdecimal() and each != "1"):
+            nearby = (form.page, *self._links.get(form.page, ()))
+            named = [
+                a for a in nearby if a in self._links and a != form.action and re.search(rf"\D{number}/?$", a)
+            ]
+            if named:
+                return named[0]
+        return ""
+
+    def _near(self, form: Form, subject: str) -> list[str]:
+        creator = self._own.get(form.model_dump_json())
+        around = (
+            [*creator.created, *(a for a in creator.after if creator.after[a] != creator.before[a])]
+            if creator
+            else []
+        )
+        holders = [a for a in self._links if form.page.startswith(a) or form.page in self._links[a][:400]]
+        linked = [a for a in self._links.get(form.page, ()) if a in self._links]
+        first = (self._reader.source.home, form.page, subject, *([creator.lands_on] if creator else ()))
+        return list(
+            filter(
+                None,
+                (*first, *_spread(around, _NEAR), *_spread(holders, _NEAR // 2), *_spread(linked, _NEAR)),
+            )
+        )
+
+    def _far(self, earlier: list[Probe]) -> list[str]:
+        lists = [each.key for each in self._evidence.notes(Inquiry) if each.base]
+        changed = [
+            a
+            for each in earlier[:1]
+            for a in each.after
+            if each.before[a] != each.after[a] and a in self._known
+        ]
+        return [*lists, *changed[:_FAR], *_spread(self._links, _FAR, 1), *_spread(self._data, _NEAR)]
+
+    def _page_behind(self, location: str, landing: Reply | None) -> str:
+        """A message often rides in the query."""
+        if not landing or location in self._known or "?" not in location:
+            return location * bool(landing)
+        plain = self._reader.fresh(path_of(location))
+        one, other = (
+            set(texts_of(tree_of(each))) if each and each.is_page else set() for each in (landing, plain)
+        )
+        return path_of(location) if len(one & other) > 0.7 * len(one | other) else location
+
+    def _created(self, lands_on: str, before: dict[str, Reply], after: dict[str, Reply]) -> dict[str, Reply]:
+        self._known |= {to for a, reply in before.items() for to, _ in _links_of(a, reply)}
+        waiting = [(lands_on, "")] * (lands_on not in before)
+        waiting += [link for a, reply in after.items() if reply != before[a] for link in _links_of(a, reply)]
+        created: dict[str, Reply] = {}
+        kinds: Counter[str] = Counter()
+        for address, label in waiting:
+            is_new = (
+                address not in created
+                and address not in before
+                and (address == lands_on or address not in self._known)
+            )
+            kind = shape_of(address) + "?" * ("?" in address)
+            if (
+                not is_new
+                or len(created) == _CREATED
+                or kinds[kind] > 1
+                or signs_out(label)
+                or not self._reader.source.is_in_scope(address)
+            ):
+                continue
+            if reply := self._reader.fresh(address):
+                kinds[kind] += 1
+                created[address] = reply
+                self._reader.gather(address, reply)
+                waiting += _links_of(address, reply)
+        self._known |= created.keys()
+        return created
+
+    def _searches(self, typed: dict[str, str]) -> Iterator[tuple[str, Reply]]:
+        words = [min(markers_in(each)) for each in typed.values() if markers_in(each)]
+        for inquiry in self._evidence.notes(Inquiry) if words else ():
+            if inquiry.search and (
+                reply := self._reader.fresh(with_values(inquiry.asking, {inquiry.search: words[0]}))
+            ):
+                yield inquiry.key, reply
+
+    def _forms_of(self, probe: Probe) -> list[Form]:
+        pages = ((address, self._evidence.whole(kept)) for address, kept in probe.created.items())
+        forms = (
+            form for address, reply in pages if reply.is_page for form in forms_in(tree_of(reply), address)
+        )
+        return [
+            each
+            for each in forms
+            if each.method == "POST" and (each.action in probe.created or each.action not in self._actions)
+        ]
+
+    @property
+    def _actions(self) -> set[str]:
+        return {each.action for each in self._forms}
+
+    def _kept(self, replies: Iterable[tuple[str, Reply]]) -> dict[str, Kept]:
+        return {address: self._evidence.keep(reply) for address, reply in replies}
+
+
+def _links_of(address: str, reply: Reply) -> list[tuple[str, str]]:
+    links = links_in(tree_of(reply), address) if reply.is_page else ()
+    return [(to, text_of(element)) for to, element in links if element.tag == "a"]
+
+
+def _spread(addresses: Iterable[str], count: int, of_a_kind: int = 3) -> list[str]:
+    """Kinds of page take turns."""
+    kinds: dict[str, list[str]] = defaultdict(list)
+    for address in dict.fromkeys(addresses):
+        kinds[shape_of(address) + "?" * ("?" in address)].append(address)
+    return [each[turn] for turn in range(of_a_kind) for each in kinds.values() if turn < len(each)][:count]

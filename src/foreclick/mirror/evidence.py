@@ -1,0 +1,254 @@
+"""What was seen at the source. It is only added to, so a capture can stop anywhere and go on."""
+
+import hashlib
+import sqlite3
+import threading
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar, get_args
+
+from foreclick.core.checks import Record
+from foreclick.core.elements import ElementKey
+from foreclick.core.errors import ForeclickError
+from foreclick.sites.mirrors.documents import Reply
+from foreclick.sites.mirrors.requests import Encoding
+from foreclick.sites.mirrors.rules import Write
+
+FILE = "evidence.sqlite"
+Use = Literal["page", "resource", "query", "held-out"]  # The builder never sees what is held out.
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS blobs (digest TEXT PRIMARY KEY, content BLOB);
+CREATE TABLE IF NOT EXISTS replies (address TEXT PRIMARY KEY, use TEXT, reply TEXT);
+CREATE TABLE IF NOT EXISTS notes (kind TEXT, key TEXT, note TEXT, PRIMARY KEY (kind, key));
+"""
+
+
+class Kept(Record):
+    """A reply, with the digest of its body."""
+
+    status: int
+    type: str
+    digest: str
+    location: str = ""
+
+
+class Note(Record):
+    key: str
+
+
+class Done(Note):
+    """A stage that need not be run again."""
+
+
+class Gap(Note):
+    """Something that was left out. If the source `is_blocking`, it counts against the mirror."""
+
+    reason: str
+    is_blocking: bool = False
+
+
+class Ignored(Note):
+    shape: str
+    name: str
+    changes_nothing: bool
+
+
+class Move(Record):
+    action: str
+    element: ElementKey
+
+
+class Sight(Note):
+    """A state in the browser: `moves` lead to it from `address`. Several may share a URL."""
+
+    address: str
+    moves: tuple[Move, ...] = ()
+    state: str
+    tree: str
+    text: str
+    screenshot: str
+
+
+class Field(Record):
+    name: str
+    type: str = "hidden"
+    options: Mapping[str, str] = {}
+    attributes: Mapping[str, str] = {}
+
+
+class Form(Record):
+    """A way to write that `page` offers. `sends` is what it would send untouched."""
+
+    page: str
+    method: str
+    action: str
+    encoding: Encoding = "form"
+    label: str = ""
+    fields: tuple[Field, ...] = ()
+    sends: Mapping[str, Any] = {}
+    buttons: Mapping[str, str | None] = {}  # The one that is pressed has a value.
+    headers: Mapping[str, str] = {}
+
+
+class Attempted(Note):
+    """A write that a page's script tried to send."""
+
+    form: Form
+
+
+class Probe(Note):
+    """One accepted submission, and the pages before and after it. `path` is that of all such forms."""
+
+    kind: str
+    path: str
+    form: Form
+    typed: Mapping[str, str]
+    refusals: int = 0
+    reply: Kept
+    landing: Kept | None = None
+    lands_on: str = ""
+    before: Mapping[str, Kept] = {}
+    after: Mapping[str, Kept] = {}
+    created: Mapping[str, Kept] = {}
+    searched: Mapping[str, Kept] = {}  # By inquiry, a search for a marker.
+    subject: str = ""
+
+
+class Layout(Record):
+    container: str
+    tag: str
+    parts: frozenset[str]
+
+
+class Walk(Record):
+    pages: tuple[str, ...]
+    is_whole: bool
+
+
+class Inquiry(Note):
+    """What a list did under other queries. `key` is its plainest address."""
+
+    layout: Layout
+    paging: str = ""
+    search: str = ""
+    asking: str = ""  # The address that its search form sends, without the words.
+    offered_on: str = ""
+    neutral: tuple[str, ...] = ()
+    base: Walk | None = None
+    searches: tuple[Walk, ...] = ()
+    variations: tuple[Walk, ...] = ()
+    held_out: tuple[str, ...] = ()
+
+
+class Forwarded(Note):
+    """A query that the source sent on. `shows` are the keys whose values can be told in `location`."""
+
+    location: str
+    shows: tuple[str, ...]
+
+
+class Spent(Note):
+    """What one run cost."""
+
+    requests: int
+    writes: int
+    seconds: float
+    tokens: int
+    dollars: float
+
+
+class Proposal(Note):
+    """A language model's rule, which takes the place of the one that was derived."""
+
+    rule: Write
+
+
+AnyNote = TypeVar("AnyNote", bound=Note)
+
+
+class Evidence:
+    def __init__(self, folder: Path, *, writable: bool = False) -> None:
+        self._file, self._lock = folder / FILE, threading.Lock()
+        if not (writable or self._file.exists()):
+            raise ForeclickError(f"{self._file} is missing. Run the same `foreclick mirror` command again.")
+        address = f"{self._file.resolve().as_uri()}?mode={'rwc' if writable else 'ro'}"
+        self._db = sqlite3.connect(address, uri=True, check_same_thread=False, isolation_level=None)
+        for statement in ("PRAGMA synchronous = OFF;" + _SCHEMA).split(";") * writable:
+            self._rows(statement)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    def keep(self, reply: Reply) -> Kept:
+        return Kept(
+            status=reply.status, type=reply.type, digest=self.put(reply.body), location=reply.location
+        )
+
+    def whole(self, kept: Kept) -> Reply:
+        return Reply(kept.status, kept.type, self.blob(kept.digest), kept.location)
+
+    def put(self, content: bytes) -> str:
+        digest = hashlib.sha256(content).hexdigest()[:32]
+        self._rows("INSERT OR IGNORE INTO blobs VALUES (?, ?)", digest, zlib.compress(content, 1))
+        return digest
+
+    def blob(self, digest: str) -> bytes:
+        try:
+            return zlib.decompress(self._rows("SELECT content FROM blobs WHERE digest = ?", digest)[0][0])
+        except (IndexError, zlib.error):
+            raise self._damaged(f"it lacks {digest}") from None
+
+    def record(self, address: str, reply: Reply, use: Use) -> None:
+        self._rows("REPLACE INTO replies VALUES (?, ?, ?)", address, use, self.keep(reply).model_dump_json())
+
+    def reuse(self, address: str, use: Use) -> None:
+        self._rows("UPDATE replies SET use = ? WHERE address = ?", use, address)
+
+    def reply(self, address: str) -> Reply | None:
+        rows = self._rows("SELECT reply FROM replies WHERE address = ?", address)
+        return self.whole(Kept.model_validate_json(rows[0][0])) if rows else None
+
+    def addresses(self, *uses: Use) -> list[str]:
+        rows = self._rows("SELECT address, use FROM replies ORDER BY rowid")
+        return [address for address, use in rows if use in uses]
+
+    def replies(self, *uses: Use) -> Iterator[tuple[str, Reply]]:
+        return ((each, reply) for each in self.addresses(*uses) if (reply := self.reply(each)))
+
+    def note(self, note: Note) -> None:
+        self._rows(
+            "REPLACE INTO notes VALUES (?, ?, ?)", type(note).__name__, note.key, note.model_dump_json()
+        )
+
+    def forget(self, kind: type[Note], key: str) -> None:
+        self._rows("DELETE FROM notes WHERE (kind, key) = (?, ?)", kind.__name__, key)
+
+    def notes(self, kind: type[AnyNote]) -> list[AnyNote]:
+        rows = self._rows("SELECT note FROM notes WHERE kind = ? ORDER BY rowid", kind.__name__)
+        return [kind.model_validate_json(note) for [note] in rows]
+
+    def has(self, kind: type[Note], key: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM notes WHERE (kind, key) = (?, ?)", kind.__name__, key))
+
+    def size(self) -> tuple[int, ...]:
+        """It grows with all that a build reads."""
+        return (
+            len(self.addresses(*get_args(Use))),
+            *(len(self.notes(each)) for each in (Sight, Inquiry, Probe)),
+        )
+
+    def _rows(self, sql: str, *parameters: object) -> list[Any]:
+        try:
+            with self._lock:
+                return self._db.execute(sql, parameters).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._damaged(str(error)) from None
+
+    def _damaged(self, why: str) -> ForeclickError:
+        return ForeclickError(
+            f"{self._file} cannot be used ({why}). Restore it, or mirror into a new folder."
+        )

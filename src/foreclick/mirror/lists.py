@@ -1,0 +1,111 @@
+"""Finding the list on a page, its records and its next page. And naming a place in a page."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+
+from foreclick.mirror.evidence import Layout
+from foreclick.sites.mirrors.addresses import pairs_of, path_of
+from foreclick.sites.mirrors.documents import Element, children, found, links_in, shown, text_of, texts_of
+
+PAGING_KEY = re.compile(r"(?:page|^p|pg|start\w*|offset|next|after|cursor|skip|from)$", re.IGNORECASE)
+_NEXT = re.compile(r"\W*(?:next(?: page)?|older|more|weiter|suivante?|siguiente)\W*|[»›>→]+", re.IGNORECASE)  # noqa: RUF001
+_AROUND = "ancestor-or-self::*[self::nav or self::header or self::footer or self::head or self::thead]"
+_PLAIN_NAME = re.compile(r"[A-Za-z][\w-]*")
+
+
+def parts_of(item: Element) -> frozenset[str]:
+    if item.tag == "tr":
+        return frozenset({f"{len(item.findall('td'))} cells"})
+    return frozenset(
+        f"{each.tag}.{''.join(each.get('class', '').split()[:1])}" for each in shown(item) if each is not item
+    )
+
+
+def is_alike(parts: frozenset[str], other: frozenset[str]) -> bool:
+    return 2 * len(parts & other) >= len(parts | other)
+
+
+def layout_in(root: Element, elsewhere: Collection[str]) -> tuple[int, Layout] | None:
+    """The most text in siblings that are alike, and how much. Texts that are `elsewhere` too do not count."""
+    best = None
+    for holder in shown(root):
+        groups: dict[str, list[Element]] = defaultdict(list)
+        for child in children(holder):
+            groups[child.tag].append(child)
+        for tag, group in groups.items():
+            if (
+                len(group) < 2
+                or tag in ("td", "th", "a", "span", "option", "label")
+                or found(holder, _AROUND)
+            ):
+                continue
+            parts = list(map(parts_of, group))
+            usual = max(parts[:40], key=parts.count)
+            alike = (each for each, own in zip(group, parts, strict=True) if is_alike(own, usual))
+            sizes = [sum(len(text) for text in texts_of(each) if text not in elsewhere) for each in alike]
+            score = sum(min(size, 100) for size in sizes)
+            if sum(map(bool, sizes)) > 1 and (not best or score > best[0]):
+                best = score, Layout(container=xpath_of(holder), tag=tag, parts=usual)
+    return best
+
+
+def rows_in(root: Element, layout: Layout) -> dict[int, Element]:
+    """By their places among the container's children."""
+    siblings = [each for holder in found(root, layout.container)[:1] for each in children(holder)]
+    return {
+        at: each
+        for at, each in enumerate(siblings)
+        if each.tag == layout.tag and is_alike(parts_of(each), layout.parts) and text_of(each)
+    }
+
+
+def identity_of(row: Element, address: str) -> str:
+    """Its text may have the words of a search marked in it, and its links may repeat the query."""
+    here = path_of(address)
+    links = {link for link, _ in links_in(row, address) if path_of(link) != here}
+    return " ".join(sorted(links)) or text_of(row)
+
+
+def next_page(root: Element, address: str, number: int) -> str:
+    """`number` is this page's, counted from 1."""
+    links = [
+        (to, a)
+        for to, a in links_in(root, address)
+        if a.tag == "a" and path_of(to) == path_of(address) and to != address
+    ]
+    named = (to for to, a in links if "next" in a.get("rel", "") or _NEXT.fullmatch(text_of(a)))
+    numbered = (to for to, a in links if text_of(a) == str(number + 1) and paging_key(address, to))
+    return next(named, "") or next(numbered, "")
+
+
+def paging_key(address: str, following: str) -> str:
+    changed = [key for key, value in pairs_of(following) if (key, value) not in pairs_of(address)]
+    return next(filter(PAGING_KEY.search, changed), changed[0] if len(changed) == 1 else "")
+
+
+def xpath_of(element: Element) -> str:
+    """From the nearest holder that is the only one with its id or class, since other pages have that too."""
+    for holder in (element, *element.iterancestors()):
+        test = _test(holder, with_id=True)
+        is_named = test != holder.tag or holder.tag in ("body", "title", "main", "html")
+        if is_named and len(found(element, f"//{test}")) == 1:
+            return f"//{test}{steps_down(holder, element)}"
+    return str(element.getroottree().getpath(element))
+
+
+def steps_down(holder: Element, element: Element) -> str:
+    steps = ""
+    while element is not holder and (parent := element.getparent()) is not None:
+        twins = found(parent, test := _test(element, with_id=False))
+        steps, element = f"/{test}[{twins.index(element) + 1}]{steps}", parent
+    return steps
+
+
+def _test(element: Element, with_id: bool) -> str:
+    """An id with a digit names one record."""
+    tag = element.tag if _PLAIN_NAME.fullmatch(element.tag) else "*"
+    if with_id and re.fullmatch(r"[A-Za-z_-]+", name := element.get("id", "")):
+        return f"{tag}[@id='{name}']"
+    kind = element.get("class", "")
+    return f"{tag}[@class='{kind}']" if kind.strip() and "'" not in kind and element.tag != "body" else tag

@@ -1,0 +1,36 @@
+"""Made-up words that no site has, so that wherever one appears, a form has put it there."""
+
+import re
+from random import Random
+
+from foreclick.sites.mirrors.documents import Element, Reply, reply_of, tree_of
+
+MARKER = re.compile(r"zq(?:[bdfgkmnprtvx][aiou]){3}", re.IGNORECASE)
+_ITEMS = "ancestor-or-self::*[self::li or self::tr or self::option or self::article or self::json-object][1]"
+
+
+def marker(chance: Random) -> str:
+    return "zq" + "".join(chance.choice("bdfgkmnprtvx") + chance.choice("aiou") for _ in range(3))
+
+
+def markers_in(text: str) -> set[str]:
+    return {each.lower() for each in MARKER.findall(text)}
+
+
+def drop_marked(root: Element, but: set[str]) -> None:
+    """Removes what other submissions have left: the item that holds a marker, or else the word."""
+    for element in list(root.iter()):
+        if not isinstance(element.tag, str):
+            continue
+        if markers_in(" ".join((element.text or "", element.get("href", "")))) - but:
+            for item in element.xpath(_ITEMS):
+                if item.getparent() is not None and not markers_in(item.text_content()) & but:
+                    item.drop_tree()
+
+
+def unmarked(reply: Reply) -> Reply:
+    """As it was before any form was tried, as far as that can be told."""
+    if not (reply.is_document and MARKER.search(reply.body.decode(errors="replace"))):
+        return reply
+    drop_marked(root := tree_of(reply), set())
+    return reply_of(root, reply)

@@ -1,0 +1,222 @@
+"""Candidate tasks, each with exact checks and a way to solve it."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
+from itertools import chain, zip_longest
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from foreclick.core.checks import Check, Database, Exact, NoSideEffects, PageContent, Rows, Url
+from foreclick.core.grammar import make_action, parse_action
+from foreclick.core.tasks import Task
+from foreclick.mirror.capture.forms import is_destructive
+from foreclick.mirror.capture.inquiring import words_in
+from foreclick.mirror.evidence import Evidence, Inquiry, Move, Probe, Sight
+from foreclick.mirror.markers import MARKER
+from foreclick.sites.mirrors.addresses import address_of, path_of, shape_of, with_values
+from foreclick.sites.mirrors.documents import Element, found, links_in, text_of, tree_of
+from foreclick.sites.mirrors.folder import PLACE
+from foreclick.sites.mirrors.rules import Rules
+from foreclick.sites.mirrors.site import path_values
+
+_TRAITS = ("quiet", "spare", "second", "winter", "borrowed", "narrow", "yellow", "weekly")
+_THINGS = ("ladder", "window", "parcel", "ticket", "corner", "recipe", "bicycle", "meeting")
+_DEPTH, _OF_A_KIND = 4, 24
+
+
+class Way(NamedTuple):
+    """Follow `route`. Then take `moves`, or set `fields` and submit, or read the cell after `label`."""
+
+    route: tuple[str, ...] = ()
+    fields: Mapping[str, str] = {}
+    submits_to: str = ""
+    button: str = ""
+    label: str = ""
+    moves: tuple[Move, ...] = ()
+
+
+class Draft(NamedTuple):
+    kind: str
+    goal: str
+    checks: tuple[Check, ...]
+    way: Way
+
+
+class Generator:
+    def __init__(self, folder: Path, home: str, evidence: Evidence, rules: Rules) -> None:
+        self._folder, self._evidence, self._rules, self._chance = folder, evidence, rules, Random(0)
+        self._routes: dict[str, tuple[str, ...]] = {}
+        self._titles: dict[str, str] = {}
+        self._facts: dict[str, list[tuple[str, str]]] = {}
+        self._walk(home)
+
+    def tasks(self) -> Iterator[tuple[Task, Way]]:
+        """The kinds take turns, so that any number of them is a mix."""
+        kinds = (self._writes(), self._lookups(), self._searches(), self._visits(), self._in_place())
+        numbers: Counter[str] = Counter()
+        for draft in filter(None, chain.from_iterable(zip_longest(*kinds))):
+            skill, start = draft.kind.partition(".")[0], (str(self._folder.resolve()),)
+            checks = (*draft.checks, NoSideEffects())
+            name = f"{draft.kind}.{numbers[draft.kind]}"
+            yield (
+                Task(id=name, goal=draft.goal, start=start, checks=checks, template=draft.kind, skill=skill),
+                draft.way,
+            )
+            numbers[draft.kind] += 1
+
+    def _walk(self, home: str) -> None:
+        waiting, seen, pages = (
+            deque([(home, tuple[str, ...]())]),
+            {home},
+            set(self._evidence.addresses("page")),
+        )
+        while waiting:
+            address, route = waiting.popleft()
+            if not (reply := self._evidence.reply(address)):
+                continue
+            if (
+                reply.location
+                and (to := address_of(reply.location))
+                and to not in self._routes
+                and len(route) < _DEPTH
+            ):
+                waiting += [(to, route)] * (to not in seen)
+                seen.add(to)
+            elif reply.is_page:
+                root = tree_of(reply)
+                self._routes[address], self._titles[address], self._facts[address] = (
+                    route,
+                    _title(root),
+                    _facts(root),
+                )
+                links = [
+                    to
+                    for to, link in links_in(root, address)
+                    if link.tag == "a" and to in pages and to not in seen
+                ]
+                waiting += ((to, (*route, to)) for to in dict.fromkeys(links) if len(route) < _DEPTH)
+                seen.update(links)
+
+    def _named(self) -> list[str]:
+        """Pages that their title singles out, a few of each kind."""
+        plain = [each for each in self._routes if "?" not in each]
+        uses, kinds = Counter(self._titles[each] for each in plain), Counter[str]()
+        named = [each for each in plain if self._titles[each] and uses[self._titles[each]] == 1]
+        self._chance.shuffle(named)
+        turns = {each: kinds.update([shape_of(each)]) or kinds[shape_of(each)] for each in named}
+        return sorted((each for each in named if turns[each] <= _OF_A_KIND), key=turns.__getitem__)
+
+    def _visits(self) -> Iterator[Draft]:
+        for address in self._named():
+            if route := self._routes[address]:
+                yield Draft(
+                    "visit",
+                    f'Open the page "{self._titles[address]}".',
+                    (Url(any_of=(PLACE + address,)),),
+                    Way(route),
+                )
+
+    def _lookups(self) -> Iterator[Draft]:
+        for address in (each for each in self._named() if self._facts[each]):
+            label, value = self._chance.choice(self._facts[address])
+            goal = f'What does the page "{self._titles[address]}" give for "{label}"? Answer with that alone.'
+            yield Draft("lookup", goal, (Exact(value=value),), Way(self._routes[address], label=label))
+
+    def _searches(self) -> Iterator[Draft]:
+        words, listings = (
+            sorted(set(words_in(list(self._titles.values())))),
+            {e.name: e for e in self._rules.listings},
+        )
+        for inquiry in self._evidence.notes(Inquiry):
+            page, listing = inquiry.offered_on, listings.get(inquiry.key)
+            if listing and inquiry.search in listing.filters and page in self._routes:
+                for word in self._chance.sample(words, min(len(words), 4)):
+                    wanted = Url(any_of=(PLACE + with_values(path_of(inquiry.key), {inquiry.search: word}),))
+                    way = Way(self._routes[page], {inquiry.search: word}, path_of(inquiry.asking))
+                    yield Draft("search", f'{self._on(page)}Search for "{word}".', (wanted,), way)
+
+    def _writes(self) -> Iterator[Draft]:
+        probes = {each.key: each for each in self._evidence.notes(Probe)}
+        uses = [
+            (rule, probes[key])
+            for turn in range(2)
+            for rule in self._rules.writes
+            for key in rule.evidence[turn : turn + 1]
+            if key in probes
+        ]
+        for rule, probe in uses:
+            form = probe.form
+            if form.page not in self._routes or not form.label or is_destructive(form):
+                continue
+            fields = {name: self._reworded(value) for name, value in probe.typed.items()}
+            labels = {each.name: each.options.get(fields.get(each.name, ""), "") for each in form.fields}
+            said = ", ".join(
+                f'{_spelled(name)} "{labels.get(name) or value}"' for name, value in fields.items()
+            )
+            where = fields | {k: v for k, v in path_values(form.action).items() if k in rule.columns}
+            goal = f'{self._on(form.page)}Use "{form.label}"{f" with {said}" if said else ""}.'
+            way = Way(
+                self._routes[form.page],
+                {k: labels.get(k) or v for k, v in fields.items()},
+                path_of(form.action),
+                form.label,
+            )
+            yield Draft(f"write.{rule.name}", goal, (Database(rows=Rows(table=rule.name, where=where)),), way)
+
+    def _in_place(self) -> Iterator[Draft]:
+        """What a script shows of a text that was typed and entered."""
+        for sight in self._evidence.notes(Sight):
+            actions = [parse_action(each.action) for each in sight.moves]
+            if (
+                [each.name for each in actions] == ["fill", "press"]
+                and actions[0].text in sight.text
+                and sight.address in self._routes
+            ):
+                for _ in range(4):
+                    text, (typing, entering) = self._reworded("Zqbababa zqbababa"), sight.moves
+                    moves = (
+                        typing.model_copy(update={"action": str(make_action("fill", "0", text))}),
+                        entering,
+                    )
+                    goal = f'{self._on(sight.address)}Enter "{text}" in the field "{typing.element.name}".'
+                    yield Draft(
+                        "enter",
+                        goal,
+                        (PageContent(shows=(text,)),),
+                        Way(self._routes[sight.address], moves=moves),
+                    )
+
+    def _on(self, page: str) -> str:
+        return f'Go to the page "{self._titles[page]}" ({path_of(page)}). ' if self._routes[page] else ""
+
+    def _reworded(self, value: str) -> str:
+        words = iter((self._chance.choice(_TRAITS), self._chance.choice(_THINGS)))
+        plain = MARKER.sub(lambda _: next(words, "more"), value)
+        return plain.capitalize() if value[:1].isupper() else plain
+
+
+def _title(root: Element) -> str:
+    headings = found(root, "//h1")
+    title = "".join(map(text_of, found(root, "//title")[:1]))
+    heading = text_of(headings[-1]) if headings else ""
+    return (heading if heading and heading in title else re.split(r" [|·–—-] ", title)[0])[:100]  # noqa: RUF001
+
+
+def _facts(root: Element) -> list[tuple[str, str]]:
+    rows = (
+        list(map(text_of, found(row, "th|td")))
+        for row in found(root, "//tr[td][not(.//input|.//select|.//tr)]")
+    )
+    pairs = [
+        (cells[0], cells[1])
+        for cells in rows
+        if len(cells) == 2 and all(0 < len(each) < 40 for each in cells)
+    ]
+    uses = Counter(label for label, _ in pairs)
+    return [(label, value) for label, value in pairs if uses[label] == 1 and any(map(str.isalpha, label))]
+
+
+def _spelled(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", name))

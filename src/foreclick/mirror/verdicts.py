@@ -1,0 +1,46 @@
+"""What the verifier found. It is all that passes from it to the rest."""
+
+from statistics import fmean
+from typing import Literal
+
+from foreclick.core.checks import Record
+
+FILE, SCREENSHOTS = "verification/verdicts.json", "verification"
+Kind = Literal["page", "resource", "state", "search", "workflow", "promise", "blocked"]
+
+
+class Fidelity(Record):
+    pixel: float
+    ssim: float
+    text_f1: float
+
+
+class Check(Record):
+    """A failure's `remedy` is repair where the evidence has the answer, and recapture where it is thin."""
+
+    kind: Kind
+    name: str
+    verdict: Literal["passed", "failed", "source-blocked"] = "passed"
+    reason: str = ""
+    remedy: Literal["", "repair", "recapture"] = ""
+    evidence: str = ""
+    missing: tuple[str, ...] = ()
+    fidelity: Fidelity | None = None
+
+
+class Verdicts(Record):
+    """`candidate` is the hash of the site that was checked."""
+
+    candidate: str
+    checks: tuple[Check, ...]
+
+    @property
+    def failed(self) -> list[Check]:
+        return [each for each in self.checks if each.verdict == "failed"]
+
+    @property
+    def fidelity(self) -> Fidelity | None:
+        measured = [each.fidelity.model_dump() for each in self.checks if each.fidelity]
+        return (
+            Fidelity(**{name: fmean(e[name] for e in measured) for name in measured[0]}) if measured else None
+        )

@@ -1,0 +1,49 @@
+"""A client of one copy of the candidate, over HTTP as any other is."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import httpx
+
+from foreclick.core.protocols import COPY_COOKIE
+from foreclick.sites.mirrors.addresses import ORIGIN, address_of
+from foreclick.sites.mirrors.documents import Reply
+from foreclick.sites.mirrors.listening import is_text, moved
+from foreclick.sites.mirrors.requests import Encoding, body_for
+from foreclick.sites.mirrors.server import STANDING_HEADER
+
+
+class Got(NamedTuple):
+    reply: Reply
+    is_captured: bool
+
+
+class Visitor(NamedTuple):
+    client: httpx.Client
+    origin: str
+    copy: str
+
+    def get(self, address: str) -> Got:
+        return self._ask("GET", address, {})
+
+    def follow(self, address: str) -> Got:
+        got = self.get(address)
+        for _ in range(5):
+            if got.reply.location and (to := address_of(got.reply.location)):
+                got = self.get(to)
+        return got
+
+    def send(
+        self, method: str, address: str, fields: Mapping[str, Any], encoding: Encoding, page: str
+    ) -> Got:
+        return self._ask(method, address, {"Referer": self.origin + page}, **body_for(fields, encoding))
+
+    def _ask(self, method: str, address: str, headers: Mapping[str, str], **body: Any) -> Got:
+        headers = {**headers, "Cookie": f"{COPY_COOKIE}={self.copy}"}
+        response = self.client.request(method, self.origin + address, headers=headers, **body)
+        location = response.headers.get("Location", "").replace(self.origin, ORIGIN)
+        reply = Reply(
+            response.status_code, response.headers.get("Content-Type", ""), response.content, location
+        )
+        reply = reply._replace(body=moved(reply.body, self.origin, ORIGIN)) if is_text(reply) else reply
+        return Got(reply, response.headers.get(STANDING_HEADER) != "not-captured")

@@ -1,0 +1,75 @@
+"""Freeze, verify, mend, and verify again."""
+
+import logging
+import subprocess
+import sys
+from pathlib import Path
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.files import write_text
+from foreclick.core.protocols import Model
+from foreclick.mirror import contract, verdicts
+from foreclick.mirror.build.building import build
+from foreclick.mirror.build.proposing import propose
+from foreclick.mirror.capture.reader import Reader
+from foreclick.mirror.evidence import Evidence, Proposal
+from foreclick.mirror.source import Terms
+from foreclick.mirror.verdicts import Verdicts
+from foreclick.sites.mirrors.folder import RECORDED, RULES, read_json
+
+log = logging.getLogger(__name__)
+
+
+class Broken(ForeclickError):
+    """The candidate could not even be opened."""
+
+
+def verified(folder: Path, terms: Terms | None = None) -> Verdicts:
+    command = [sys.executable, "-P", "-m", "foreclick.mirror.verifier", str(folder.resolve())]
+    done = subprocess.run(
+        command,
+        input=terms.model_dump_json() if terms else "",
+        stdout=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        raise Broken(done.stdout.strip() or f"The verifier stopped with status {done.returncode}.")
+    return read_json(folder / verdicts.FILE, Verdicts)
+
+
+def rebuild(folder: Path, evidence: Evidence) -> bool:
+    """Whether the site is another than it was."""
+    files = [folder / RULES, folder / RECORDED]
+    before = [each.read_bytes() if each.exists() else b"" for each in files]
+    build(folder, evidence)
+    write_text(folder / contract.FILE, contract.contract_of(evidence).model_dump_json(indent=1))
+    return before != [each.read_bytes() for each in files]
+
+
+def mended(folder: Path, reader: Reader, rounds: int, writer: Model | None) -> list[Verdicts]:
+    """Each round's verdicts. It stops when all pass, when nothing changes, or after `rounds`."""
+    evidence, history, asked = reader.evidence, list[Verdicts](), set[str]()
+    while True:
+        try:
+            history.append(found := verified(folder, reader.source.terms))
+        except Broken:
+            if history or not rebuild(folder, evidence):
+                raise
+            continue
+        is_last, failing = len(history) >= rounds, {each.evidence for each in found.failed}
+        refuted = [each for each in evidence.notes(Proposal) if failing & set(each.rule.evidence)]
+        for proposal in refuted:
+            evidence.forget(Proposal, proposal.key)
+        if not found.failed or (is_last and not refuted):
+            return history
+        missing = {address for check in found.failed for address in check.missing} if not is_last else set()
+        log.info("Checks that failed: %s. Addresses to capture again: %s.", len(found.failed), len(missing))
+        for address in sorted(missing):
+            if reply := reader.reply(address, "resource"):
+                reader.gather(address, reply)
+        has_changed = rebuild(folder, evidence)
+        if writer and not (has_changed or is_last):
+            has_changed = propose(writer, folder, evidence, found.failed, asked) and rebuild(folder, evidence)
+        if not has_changed:
+            return history

@@ -1,0 +1,1 @@
+"""Serving a mirror's folder. A mirror is data, and nothing here can reach its source."""

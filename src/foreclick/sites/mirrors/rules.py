@@ -1,0 +1,139 @@
+"""What a mirror knows of its server beyond the recording. docs/mirror-rules.md describes the format."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import Field
+
+from foreclick.core.checks import Record
+from foreclick.sites.mirrors.addresses import shape_of, without
+
+Match = Literal["equals", "words", "prefixes", "contains", "above", "below", "between"]
+
+
+class Rule(Record):
+    """It is `observed` if it reproduces all of the `evidence` that it cites, and `inferred` otherwise."""
+
+    name: str = Field(min_length=1)
+    basis: Literal["observed", "inferred"] = "inferred"
+    evidence: tuple[str, ...] = Field(min_length=1)
+
+
+class Effect(Record):
+    """A change to each `page` that fits, at the XPath `at`. With `near`, that starts from a link there."""
+
+    kind: Literal["insert", "replace", "remove", "text", "swap", "add", "fill"]
+    page: str
+    at: str
+    near: str = ""
+    value: str = ""
+    index: int = 0  # Of a child or a run of text. For an insert, -1 is the end.
+    had: str = ""  # It applies only where the element has this text.
+
+
+class Template(Record):
+    address: str = ""
+    type: str
+    markup: str
+    fills: tuple[str, ...] = ()  # Fields whose choice its forms show.
+
+
+class Counter(Record):
+    start: str
+    step: int = 1
+
+
+class Write(Rule):
+    """Each of `variants` is what one submission was seen to do. A page gets the one that fits it best."""
+
+    method: str
+    path: str
+    fields: tuple[str, ...] = ()
+    fixed: Mapping[str, str | None] = {}  # None for a field that must be absent.
+    typed: tuple[str, ...] = ()
+    labels: Mapping[str, Mapping[str, str]] = {}
+    counters: Mapping[str, Counter] = {}
+    subject: str = ""
+    reads: Mapping[str, str] = {}
+    status: int = Field(303, ge=200, lt=400)
+    location: str = ""
+    lands_on: str = ""
+    reply: Template | None = None
+    notice: tuple[Effect, ...] = ()
+    variants: tuple[tuple[Effect, ...], ...] = ()
+    creates: tuple[Template, ...] = ()
+    deletes: tuple[str, ...] = ()
+    listed: Mapping[str, str] = {}  # By listing, the record that a search finds afterwards.
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the row that a check sees."""
+        return [*self.fields, *(f"path.{at}" for at, part in enumerate(self.path.split("/")) if "*" in part)]
+
+
+class Forward(Rule):
+    """A GET with all of `keys` is sent on to `location`, with whatever else it has but `drops`."""
+
+    path: str
+    keys: tuple[str, ...] = Field(min_length=1)
+    drops: tuple[str, ...] = ()
+    location: str
+
+
+class Filter(Record):
+    """`field` is an XPath within a record. With `deep`, the text of the record's own page counts too."""
+
+    field: str = "."
+    match: Match
+    deep: bool = False
+
+
+class Order(Record):
+    field: str
+    descending: bool = False
+    numeric: bool = False
+
+
+class Paging(Record):
+    """The value for page n, counted from 0, is `first` + n * `step`. A step of 0 is for opaque tokens."""
+
+    key: str
+    size: int = Field(ge=1)
+    first: int = 0
+    step: int = Field(0, ge=0)
+
+
+class Frame(Record):
+    """A recorded page whose surroundings are reused. `rows` are the places of its records."""
+
+    address: str
+    total: int
+    offset: int = 0
+    rows: tuple[int, ...] = ()
+    next: str = ""
+    turns: Mapping[str, int] = {}  # By address, how many pages each of its other links turns.
+
+
+class Listing(Rule):
+    """Search, filters, orders and paging over the records of the view at `address`."""
+
+    address: str
+    container: str
+    tag: str
+    neutral: tuple[str, ...] = ()
+    filters: Mapping[str, Filter] = {}
+    orders: Mapping[str, Order] = {}
+    paging: Paging | None = None
+    needs_filter: bool = False
+    frames: tuple[Frame, ...] = Field(min_length=1)
+    counts: Mapping[str, tuple[str, ...]] = {}  # By a text with # for its numbers, what each one counts.
+
+
+class Rules(Record):
+    ignored: Mapping[str, tuple[str, ...]] = {}  # By the shape of a path, keys that change nothing.
+    writes: tuple[Write, ...] = ()
+    forwards: tuple[Forward, ...] = ()
+    listings: tuple[Listing, ...] = ()
+
+    def plain(self, address: str) -> str:
+        return without(address, *self.ignored.get(shape_of(address), ()))

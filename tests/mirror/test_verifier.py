@@ -1,0 +1,114 @@
+"""Defects that are planted in a good mirror, and how they are mended."""
+
+import asyncio
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from support.chat_server import ChatServer
+from support.notebook import Notebook
+
+import foreclick
+from foreclick.mirror.verifier.__main__ import verify
+
+
+def in_sql(statement, file="site/recorded.sqlite"):
+    def plant(folder):
+        with closing(sqlite3.connect(folder / file)) as db, db:
+            assert db.execute(statement).rowcount
+
+    return plant
+
+
+def in_rules(change):
+    def plant(folder):
+        rules = json.loads((file := folder / "site/rules.json").read_text())
+        change(rules, {each["name"]: each for each in rules["writes"]})
+        file.write_text(json.dumps(rules))
+
+    return plant
+
+
+def rewritten(address, old, new):
+    return in_sql(f"UPDATE replies SET body = replace(body, '{old}', '{new}') WHERE address = '{address}'")
+
+
+DEFECTS = {
+    "a page is missing": (in_sql("DELETE FROM replies WHERE address = '/notes/15'"), "page", "/notes/15"),
+    "a text is wrong": (rewritten("/notes/16", "metres", "miles"), "page", "/notes/16"),
+    "a link leads elsewhere": (rewritten("/notes/17", "17/edit", "18/edit"), "page", "/notes/17"),
+    "a style is wrong": (rewritten("/app.css?v=7", "teal", "red"), "state", "/new"),
+    "a script is broken": (rewritten("/app.js", "fold.onclick", "fold.x"), "state", "click Help"),
+    "a list lacks a new record": (
+        in_rules(lambda _, w: w["new-save"].update(variants=[], listed={})),
+        "workflow",
+        "/new",
+    ),
+    "an edit does nothing": (
+        in_rules(lambda _, w: w["notes-edit-save"].update(variants=[])),
+        "workflow",
+        "edit",
+    ),
+    "a deleted page stays": (
+        in_rules(lambda _, w: w["notes-delete-delete"].update(deletes=[])),
+        "workflow",
+        "delete",
+    ),
+    "a form leads elsewhere": (
+        in_rules(lambda _, w: w["notes-edit-save"].update(location="/")),
+        "workflow",
+        "edit",
+    ),
+    "a search finds too little": (in_sql("DELETE FROM records WHERE rowid > 1"), "search", "q="),
+    "a page is made up": (
+        in_rules(lambda rules, _: rules["ignored"].update({"/": ["page"]})),
+        "promise",
+        "past the end",
+    ),
+}
+
+
+@pytest.mark.parametrize("defect", DEFECTS)
+def test_a_planted_defect_is_caught(copy, defect):
+    plant, kind, name = DEFECTS[defect]
+    plant(copy)
+    if kind != "state":  # The browser's part takes longest.
+        contract = json.loads((copy / "contract.json").read_text())
+        (copy / "contract.json").write_text(json.dumps(contract | {"states": []}))
+    failed = asyncio.run(verify(copy, None)).failed
+    assert any(each.kind == kind and name in each.name for each in failed), failed
+
+
+def again(folder, **options):
+    with Notebook() as app:
+        options |= {"login": app.login(folder.parent), "rate": 500, "new_tasks": 0}
+        return foreclick.mirror_site(app.url, folder, authorized=True, allow_writes=True, **options), app
+
+
+def test_repair_uses_the_evidence_and_recapture_asks_for_what_it_lacks(copy):
+    for defect in ("a text is wrong", "an edit does nothing"):
+        DEFECTS[defect][0](copy)
+    for file in ("site/recorded.sqlite", "evidence.sqlite"):
+        in_sql("DELETE FROM replies WHERE address = '/cart'", file)(copy)
+    assert {each.remedy for each in asyncio.run(verify(copy, None)).failed} == {"repair", "recapture"}
+    report, app = again(copy)
+    assert (report.rounds[0] > 0, report.rounds[-1]) == (True, 0)
+    assert (len(app.asked("/cart")), app.asked("/notes/16"), app.writes) == (1, [], [])
+
+
+@pytest.mark.parametrize("is_right", [True, False])
+def test_a_models_rule_is_kept_only_if_it_passes(copy, monkeypatch, is_right):
+    from foreclick.mirror.build import writes
+
+    rules = json.loads((copy / "site/rules.json").read_text())
+    [right] = [each["variants"][0] for each in rules["writes"] if each["name"] == "notes-edit-save"]
+    derived = writes.agreed
+    monkeypatch.setattr(
+        writes, "agreed", lambda v, near: () if any(e.kind == "fill" for e in v[0]) else derived(v, near)
+    )
+    (copy / "contract.json").unlink()
+    with ChatServer([f"<effects>{json.dumps(right if is_right else [])}</effects>"]) as model:
+        report, _ = again(copy, model="m", base_url=model.url)
+    assert "<failure>" in model.requests[0].text
+    assert (report.findings.failed == 0, "inferred" in report.rules) == (is_right, is_right)
