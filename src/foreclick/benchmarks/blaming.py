@@ -121,7 +121,7 @@ class _Examiner:
             if known:
                 done.append(self._with(each, known[0]))
             elif not (attempt and is_local(attempt.task.start[0])):
-                done.append(replace(each, note="Only an episode on the arena is tested in forks."))
+                done.append(replace(each, note="Only the arena and mirrors are tested in forks."))
             elif self.finisher.name == "reference" and not has_reference(attempt.task):
                 done.append(replace(each, note="Its task has no reference. Name a policy with --finisher."))
             else:
