@@ -99,13 +99,13 @@ def test_repair_uses_the_evidence_and_recapture_asks_for_what_it_lacks(copy):
 
 @pytest.mark.parametrize("is_right", [True, False])
 def test_a_models_rule_is_kept_only_if_it_passes(copy, monkeypatch, is_right):
-    from foreclick.mirror.build import writes
+    from foreclick.mirror.builder import writes
 
     rules = json.loads((copy / "site/rules.json").read_text())
     [right] = [each["variants"][0] for each in rules["writes"] if each["name"] == "notes-edit-save"]
     derived = writes.agreed
     monkeypatch.setattr(
-        writes, "agreed", lambda v, near: () if any(e.kind == "fill" for e in v[0]) else derived(v, near)
+        writes, "agreed", lambda v, slots: () if any(e.kind == "fill" for e in v[0]) else derived(v, slots)
     )
     (copy / "contract.json").unlink()
     with ChatServer([f"<effects>{json.dumps(right if is_right else [])}</effects>"]) as model:

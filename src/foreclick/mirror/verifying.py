@@ -9,8 +9,8 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
 from foreclick.core.protocols import Model
 from foreclick.mirror import contract, verdicts
-from foreclick.mirror.build.building import build
-from foreclick.mirror.build.proposing import propose
+from foreclick.mirror.builder.building import build
+from foreclick.mirror.builder.proposing import propose
 from foreclick.mirror.capture.reader import Reader
 from foreclick.mirror.evidence import Evidence, Proposal
 from foreclick.mirror.source import Terms

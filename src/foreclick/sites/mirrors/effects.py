@@ -39,13 +39,17 @@ class Patching:
     def apply(self, variants: Sequence[Sequence[Effect]]) -> None:
         """All targets are found first, since each was named in the page as it stood before."""
         aimed = [self._aimed(effects) for effects in reversed(variants)]
-        for effect, targets in max(aimed, key=_fitness, default=[]):
-            for target in targets:
-                self._change(effect, target)
+        best = max(aimed, key=_fitness, default=[])
+        # A link and a page's own rule may both lead to one target.
+        changes = {(e.kind, target, e.index, e.value): (e, target) for e, each in best for target in each}
+        for effect, target in changes.values():
+            self._change(effect, target)
 
     def _aimed(self, effects: Sequence[Effect]) -> _Aimed:
         wanted = (e for e in effects if reaches(e, self._address, self._values) and not self._is_blank(e))
-        return [(effect, self._targets(effect)) for effect in wanted]
+        return [
+            (effect, targets) for effect in wanted if (targets := self._targets(effect)) or not effect.near
+        ]
 
     def _is_blank(self, effect: Effect) -> bool:
         """An optional field that was left empty adds nothing."""
@@ -60,9 +64,12 @@ class Patching:
         if near := rendered(effect.near, self._values):
             near = near if near.startswith("id:") else address_of(near)
             starts = [link for address, link in self._links if address == near]
-            targets = list(dict.fromkeys(e for start in starts for e in found(start, effect.at)))[:1]
+            targets = list(dict.fromkeys(e for start in starts for e in found(start, effect.at)))
         else:
             targets = found(self._root, effect.at)[:1]
+        if effect.kind == "insert" and not names_in(effect.value):  # It is there from an earlier write.
+            text = text_of(element_from(effect.value))
+            targets = [each for each in targets if text not in map(text_of, children(each))]
         return [each for each in targets if rendered(effect.had, self._values) in text_of(each)]
 
     def _change(self, effect: Effect, target: Element) -> None:
@@ -89,10 +96,11 @@ class Patching:
                     chunk.write(_added(chunk.text, effect.value, values))
 
 
-def _fitness(aimed: _Aimed) -> tuple[float, int]:
+def _fitness(aimed: _Aimed) -> tuple[float, int, int]:
     """One that also removes a placeholder, such as "No items", is for just this case."""
     hits = [effect for effect, targets in aimed if targets]
-    return len(hits) / max(len(aimed), 1), sum(each.kind == "remove" and bool(each.had) for each in hits)
+    placeholders = sum(each.kind == "remove" and bool(each.had) for each in hits)
+    return len(hits) / max(len(aimed), 1), placeholders, len(hits)
 
 
 def _insert(holder: Element, new: Element, index: int) -> None:

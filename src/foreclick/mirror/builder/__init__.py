@@ -1,0 +1,1 @@
+"""Deriving a site from the evidence alone."""

@@ -1,0 +1,71 @@
+"""A mirror's `site`, from the evidence alone. The same evidence gives the same bytes."""
+
+import re
+import sqlite3
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+from foreclick.core.files import replacing, write_text
+from foreclick.mirror.builder.fitting import Items
+from foreclick.mirror.builder.listings import listings_in
+from foreclick.mirror.builder.writes import writes_in
+from foreclick.mirror.evidence import Evidence, Forwarded, Ignored, Proposal
+from foreclick.sites.mirrors.addresses import pairs_of, path_of
+from foreclick.sites.mirrors.documents import markup_of
+from foreclick.sites.mirrors.folder import RECORDED, RULES
+from foreclick.sites.mirrors.recorded import SCHEMA
+from foreclick.sites.mirrors.rules import Forward, Rules
+from foreclick.sites.mirrors.templates import slot
+
+
+def build(folder: Path, evidence: Evidence) -> None:
+    ignored: dict[str, list[str]] = defaultdict(list)
+    for each in evidence.notes(Ignored):
+        if each.changes_nothing:
+            ignored[each.shape].append(each.name)
+    bare = Rules(ignored={shape: tuple(names) for shape, names in ignored.items()})
+    proposed = {each.rule.name: each.rule for each in evidence.notes(Proposal)}
+    listings = list(listings_in(evidence))
+    rules = Rules(
+        ignored=bare.ignored,
+        writes=tuple(proposed.get(each.name, each) for each in writes_in(evidence, bare)),
+        forwards=tuple(filter(None, map(_forward, evidence.notes(Forwarded)))),
+        listings=tuple(listing for listing, _ in listings),
+    )
+    with replacing(folder / RECORDED) as scratch:
+        _record(scratch, evidence, rules, {listing.name: items for listing, items in listings})
+    write_text(folder / RULES, rules.model_dump_json(indent=1, exclude_defaults=True))
+
+
+def _record(file: Path, evidence: Evidence, rules: Rules, records: dict[str, Items]) -> None:
+    replies = evidence.replies("page", "resource", "query")
+    rows = (
+        (name, markup_of(e.element), e.heading, e.more) for name in records for e in records[name].values()
+    )
+    with closing(sqlite3.connect(file)) as db, db:
+        db.executescript(SCHEMA)
+        db.executemany(
+            "INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?)",
+            ((address, rules.plain(address), *reply) for address, reply in replies),
+        )
+        db.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", rows)
+
+
+def _forward(note: Forwarded) -> Forward | None:
+    """Keys that are passed on as they came need no place in the rule."""
+    asked, sent = dict(pairs_of(note.key)), dict(pairs_of(note.location))
+    names = {asked[key]: key for key in note.shows if key in asked and sent.get(key) != asked[key]}
+    if not names:
+        return None
+    values = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+    made = (f"{key}={value}" for key, value in sent.items() if asked.get(key) != value)
+    query = values.sub(lambda found: slot(names[found[0]]), "&".join(made))
+    return Forward(
+        name=f"{path_of(note.key)} {' '.join(names.values())}",
+        evidence=(note.key,),
+        path=path_of(note.key),
+        keys=tuple(names.values()),
+        drops=tuple(key for key in asked if key not in sent and key not in names.values()),
+        location=f"{path_of(note.location)}?{query}",
+    )

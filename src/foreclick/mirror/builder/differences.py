@@ -1,0 +1,98 @@
+"""How one page differs from what it was."""
+
+from collections.abc import Hashable, Iterator, Sequence, Set
+from difflib import SequenceMatcher
+from typing import Literal, NamedTuple
+
+from foreclick.sites.mirrors.controls import values_in
+from foreclick.sites.mirrors.documents import Element, children, own_chunks, shown, texts_of
+
+_FIELDS = frozenset({"input", "select", "textarea"})
+_MOST_PAIRS = 2500
+_LINKS_OF_A_RECORD = 12
+
+
+class Difference(NamedTuple):
+    """`old` is in the earlier page. For an insert it is the holder, and `index` a place among its children."""
+
+    kind: Literal["insert", "remove", "replace", "text", "fill"]
+    old: Element
+    new: Element
+    index: int = 0
+
+
+def differences(old: Element, new: Element) -> Iterator[Difference]:
+    if old.tag in _FIELDS:
+        return
+    if old.tag == "form" and values_in(old) != values_in(new):
+        yield Difference("fill", old, new)
+    was, now = own_texts(old), own_texts(new)
+    if len(was) != len(now):
+        yield Difference("replace", old, new)
+        return
+    yield from (Difference("text", old, new, at) for at in range(len(was)) if was[at] != now[at])
+    yield from _among_children(old, new)
+
+
+def own_texts(element: Element) -> list[str]:
+    return [" ".join(each.text.split()) for each in own_chunks(element)]
+
+
+def _among_children(old: Element, new: Element) -> Iterator[Difference]:
+    olds, news = children(old), children(new)
+    matcher = SequenceMatcher(None, list(map(_gist, olds)), list(map(_gist, news)), autojunk=False)
+    blocks = [
+        (i, olds[i:j], news[k:m]) for verdict, i, j, k, m in matcher.get_opcodes() if verdict != "equal"
+    ]
+    gone = [each for _, block, _ in blocks for each in block]
+    twins = _moved(gone, [each for _, _, block in blocks for each in block])
+    for place, were, are in blocks:
+        twins |= _changed([e for e in were if e not in twins.values()], [e for e in are if e not in twins])
+        for each in are:
+            if each not in twins:
+                yield Difference("insert", old, each, place)
+                continue
+            place = olds.index(twins[each]) + 1 if twins[each] in were else place
+            yield from differences(twins[each], each)
+    yield from (Difference("remove", each, new) for each in gone if each not in twins.values())
+
+
+def _gist(element: Element) -> tuple[str, ...]:
+    return element.tag, *texts_of(element), *_links(element), *values_in(element).values()
+
+
+def _links(element: Element) -> list[str]:
+    return element.xpath(".//@href | .//@action | self::json-object/*[@class='id']/text()")  # type: ignore[no-any-return]
+
+
+def _moved(olds: Sequence[Element], news: Sequence[Element]) -> dict[Element, Element]:
+    """A record that an edit has sent elsewhere in its list is still that record."""
+    by_links = {(each.tag, *_links(each)): each for each in olds if _links(each)}
+    return {each: by_links.pop(key) for each in news if (key := (each.tag, *_links(each))) in by_links}
+
+
+def _changed(olds: Sequence[Element], news: Sequence[Element]) -> dict[Element, Element]:
+    """For each of `news` that is one of `olds` with a change, that one. The most alike choose first."""
+    is_small = len(olds) * len(news) <= _MOST_PAIRS
+    pairs = [(old, new) for old in olds for new in news] if is_small else zip(olds, news, strict=False)
+    twins: dict[Element, Element] = {}
+    for likeness, old, new in sorted(((_likeness(*e), *e) for e in pairs), key=lambda each: -each[0]):
+        if likeness and new not in twins and old not in twins.values():
+            twins[new] = old
+    return twins
+
+
+def _likeness(old: Element, new: Element) -> float:
+    """0 for two things, as are a list's rows that lead to different records."""
+    was, now = ({link.partition("?")[0] for link in _links(side)} for side in (old, new))
+    is_in_a_list = len(old.getparent().findall(old.tag)) > 1 and len(was | now) < _LINKS_OF_A_RECORD
+    if old.tag != new.tag or (is_in_a_list and now - was and len(was & now) < len(was ^ now)):
+        return 0
+    parts = ({(each.tag, each.get("class")) for each in shown(side)} for side in (old, new))
+    return (
+        _shared(set(_gist(old)), set(_gist(new))) + _shared(*parts) + (old.get("class") == new.get("class"))
+    )
+
+
+def _shared(one: Set[Hashable], other: Set[Hashable]) -> float:
+    return len(one & other) / max(len(one | other), 1)

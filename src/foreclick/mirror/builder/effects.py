@@ -1,0 +1,233 @@
+"""From the differences that a submission made to effects that hold for other values and other records."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from foreclick.mirror.builder.differences import Difference, differences, own_texts
+from foreclick.mirror.builder.slots import Slots
+from foreclick.mirror.builder.submissions import Submission
+from foreclick.mirror.capture.forms import is_destructive
+from foreclick.mirror.lists import is_alike, parts_of, steps_down, xpath_of
+from foreclick.mirror.markers import markers_in
+from foreclick.sites.mirrors.addresses import path_of, shape_of
+from foreclick.sites.mirrors.controls import values_in
+from foreclick.sites.mirrors.documents import Element, children, links_in, texts_of
+from foreclick.sites.mirrors.effects import NUMBER, number_in
+from foreclick.sites.mirrors.rules import Effect, Rules
+from foreclick.sites.mirrors.templates import SLOT, names_in, slot
+
+EVERYWHERE = "**"
+_TIME = re.compile(r"\d:\d\d|\d{4}-\d\d|\bago\b")
+_CLIMB, _LINKS_OF_A_RECORD = 8, 8
+
+
+class Derivation:
+    """With `is_literal`, what names other records is kept too, as the rule is for this one request."""
+
+    def __init__(self, submission: Submission, slots: Slots, rules: Rules, is_literal: bool = False) -> None:
+        self._submission, self._slots, self._rules, self._is_literal = submission, slots, rules, is_literal
+        self._form, self._typed = submission.form, submission.probe.typed
+
+    def effects(self) -> list[Effect]:
+        by_page = {
+            address: [effect for each in _in_order(found) for effect in self._effects(each, address)]
+            for address, found in self._submission.changes.items()
+        }
+        pages = [each for each in by_page if "html" in self._submission.probe.after[each].type]
+        uses = Counter(_anywhere(each) for effects in by_page.values() for each in dict.fromkeys(effects))
+        common = {each for each, count in uses.items() if count > max(2, len(pages) / 2)}
+        every = (_anywhere(e) if _anywhere(e) in common else e for each in by_page.values() for e in each)
+        return list(dict.fromkeys(every))
+
+    def notice(self) -> list[Effect]:
+        """What the next page showed once, and not when it was read again."""
+        submission, probe = self._submission, self._submission.probe
+        again = probe.after.get(probe.lands_on) or probe.created.get(probe.lands_on)
+        if not (probe.landing and again and all(map(submission.is_readable, (probe.landing, again)))):
+            return []
+        lasting, earlier = set(texts_of(submission.tree(again))), probe.before.get(probe.lands_on, again)
+        found = differences(submission.tree(earlier), submission.tree(probe.landing))
+        once = [e for e in found if e.kind in ("insert", "replace") and set(texts_of(e.new)) - lasting]
+        return [
+            Effect(
+                kind=each.kind,
+                page=EVERYWHERE,
+                at=xpath_of(each.old),
+                value=value,
+                index=each.index,
+            )
+            for each in _in_order(once)
+            if names_in(value := self._slots.markup(each.new))
+            or not self.other_records(each.new, probe.lands_on)
+        ]
+
+    def other_records(self, element: Element, address: str) -> set[str]:
+        links = (to for to, _ in links_in(element, address) if path_of(to) != path_of(address))
+        return {to for to in links if shape_of(to) != path_of(to) and not names_in(self._slots.address(to))}
+
+    def _effects(self, difference: Difference, address: str) -> Iterator[Effect]:
+        page = self._slots.address(self._rules.plain(address))
+        near = {} if names_in(page) else self._near(difference.old, address)
+        for what in self._changes(difference, address, bool(near)):
+            if near and what["kind"] != "fill":
+                is_guarded = what["kind"] == "swap" or (
+                    what["kind"] == "remove" and is_destructive(self._form)
+                )
+                yield Effect(page=EVERYWHERE if is_guarded else page, **near, **what)
+            else:
+                any_query = "?*" * (bool(names_in(page)) and "?" not in page and what["kind"] != "insert")
+                yield Effect(page=page + any_query, at=xpath_of(difference.old), **what)
+
+    def _near(self, element: Element, address: str) -> dict[str, str]:
+        """The way to it from a link to the record that was written to, if it lies in that record's row."""
+        for holder in (element, *element.iterancestors())[:_CLIMB]:
+            links = {to: link for to, link in reversed(list(links_in(holder, address)))}
+            own = [to for to in links if names_in(self._slots.address(to))]
+            if len(links) > _LINKS_OF_A_RECORD or holder.tag == "body" or self._is_a_list(holder, address):
+                break
+            if own:
+                link = links[to := min(own, key=len)]
+                ups = sum(each.tag == holder.tag for each in _up_to(link, holder))
+                at = f"ancestor-or-self::{holder.tag}[{ups}]{steps_down(holder, element)}"
+                return {"near": self._slots.address(to), "at": at}
+        return {}
+
+    def _is_a_list(self, holder: Element, address: str) -> bool:
+        """It has links of one kind to this record and to others."""
+        others = set(map(shape_of, self.other_records(holder, address)))
+        own = (to for to, _ in links_in(holder, address) if names_in(self._slots.address(to)))
+        return holder.tag in ("tbody", "table", "ul", "ol") or bool(others & set(map(shape_of, own)))
+
+    def _changes(self, difference: Difference, address: str, is_near: bool) -> Iterator[dict[str, Any]]:
+        kind, old, new, index = difference
+        if kind == "text":
+            yield from self._text(own_texts(old)[index], own_texts(new)[index], index)
+        elif kind == "fill":
+            yield from self._fill(new)
+        elif kind == "remove":
+            yield from self._removal(old, address, is_near)
+        else:
+            value = self._slots.markup(new)
+            is_own = self._slots.is_certain(value) or "page.subject" in names_in(value)
+            if is_own or (texts_of(new) and (self._is_literal or not self.other_records(new, address))):
+                had = "" if kind == "insert" or is_own else self._literal(old)
+                yield {"kind": kind, "value": value, "index": _place(difference), "had": had}
+
+    def _text(self, was: str, now: str, index: int) -> Iterator[dict[str, Any]]:
+        swaps = [name for name, (old, new) in self._edits().items() if old in was and new in now]
+        value = self._slots.text(now)
+        if swaps:
+            yield from ({"kind": "swap", "had": slot(f"old.{name}"), "value": slot(name)} for name in swaps)
+        elif NUMBER.sub("#", was) != NUMBER.sub("#", now):
+            had = "" if self._slots.is_certain(value) else self._slots.text(was)
+            yield {"kind": "text", "value": value, "index": index, "had": had}
+        elif not _TIME.search(now):
+            numbers = zip(NUMBER.findall(was), NUMBER.findall(now), strict=True)
+            amounts = (self._amount((number_in(new) or 0) - (number_in(old) or 0)) for old, new in numbers)
+            yield {"kind": "add", "value": ",".join(amounts), "index": index}
+
+    def _edits(self) -> dict[str, tuple[str, str]]:
+        """By its slot, what a field showed before and after. The longest come first, as they may hold others."""
+        edits = {}
+        for field in (each for each in self._form.fields if each.name in self._typed):
+            old, new = str(self._form.sends.get(field.name, "")), self._typed[field.name]
+            if field.options:
+                edits[f"label.{field.name}"] = field.options.get(old, ""), field.options.get(new, "")
+            elif len(new) > 4:
+                edits[field.name] = " ".join(old.split()), new
+        return dict(sorted((each for each in edits.items() if all(each[1])), key=lambda e: -len(e[1][0])))
+
+    def _amount(self, change: float) -> str:
+        """A total may have grown by a price that was read, a quantity that was typed, or both."""
+        prices = {e.slot: number_in(e.text) for e in self._slots.known if e.slot.startswith("${{read.")}
+        counts = {
+            slot(name): int(value) for name, value in self._typed.items() if re.fullmatch("[2-9]", value)
+        }
+        products = {
+            f"{a}*{b}": (price or 0) * count for a, price in prices.items() for b, count in counts.items()
+        }
+        for amount, size in {**counts, **prices, **products}.items():
+            if size and abs(change) > 1 and abs(abs(change) - size) < 1e-6:
+                return "-" * (change < 0) + amount
+        return f"{change:.10g}"
+
+    def _fill(self, form: Element) -> Iterator[dict[str, Any]]:
+        held, sent = values_in(form), {**self._form.sends, **self._typed}
+        names = [
+            e.name
+            for e in self._form.fields
+            if e.type != "hidden" and held.get(e.name) == sent.get(e.name, 0)
+        ]
+        if any(name in self._typed and self._typed[name] != self._form.sends.get(name) for name in names):
+            yield {"kind": "fill", "value": " ".join(map(slot, names))}
+
+    def _removal(self, element: Element, address: str, is_near: bool) -> Iterator[dict[str, Any]]:
+        """A row that another pushed off the page is not removed, nor is the heading that left with it."""
+        holds_own = any(names_in(self._slots.address(to)) for to, _ in links_in(element, address))
+        if is_near and holds_own and is_destructive(self._form):
+            yield {"kind": "remove"}
+        elif (had := self._literal(element)) and not self.other_records(element, address):
+            rows = [each for each in children(element.getparent()) if each.tag == element.tag]
+            if len(rows) < 3 or element.tag not in ("tr", "li") or is_destructive(self._form):
+                yield {"kind": "remove", "had": had}
+
+    def _literal(self, element: Element) -> str:
+        """A text by which to know it in another record's page."""
+        return next(
+            (e for e in texts_of(element) if len(e) > 1 and not markers_in(e) and not NUMBER.search(e)), ""
+        )
+
+
+def agreed(variants: Sequence[Sequence[Effect]], slots: Sequence[Slots]) -> tuple[tuple[Effect, ...], ...]:
+    """Pages change for other reasons too. What stays has a marker, came about twice, or goes with one that does."""
+    uses = Counter(purpose for effects in variants for purpose in set(map(_purpose, effects)))
+    kept = []
+    for effects, own in zip(variants, slots, strict=True):
+        certain = [each for each in effects if own.is_certain(each.value)]
+        general = [each for each in effects if not _is_for_one_record(each.page)]
+        sure = certain + [
+            e for e in general if uses[_purpose(e)] >= min(2, len(variants)) or names_in(e.value)
+        ]
+        pages = {each.page.removesuffix("?*") for each in sure}
+        beside = [each for each in general if each.page.removesuffix("?*") in pages]
+        kept.append(tuple(each for each in effects if each in sure or each in beside))
+    return tuple(dict.fromkeys(filter(None, kept)))
+
+
+def _purpose(effect: Effect) -> tuple[str, ...]:
+    words = re.findall(r"[^\W\d]+", re.sub(r"<[^>]*>", " ", f"{effect.value} {effect.had}"))
+    return effect.kind, effect.page, effect.value if effect.kind == "add" else " ".join(words)
+
+
+def _is_for_one_record(page: str) -> bool:
+    return any(map(str.isdecimal, path_of(SLOT.sub("", page))))
+
+
+def _anywhere(effect: Effect) -> Effect:
+    return effect.model_copy(update={"page": EVERYWHERE})
+
+
+def _up_to(element: Element, holder: Element) -> list[Element]:
+    line = [element, *element.iterancestors()]
+    return line[: line.index(holder) + 1]
+
+
+def _place(difference: Difference) -> int:
+    """What follows the last of its like is counted from the end, so that the next one follows it."""
+    kind, holder, new, index = difference
+    if kind != "insert":
+        return 0
+    siblings = children(holder)
+    is_like = [each.tag == new.tag and is_alike(parts_of(each), parts_of(new)) for each in siblings]
+    is_last = index == len(siblings) or (any(is_like[:index]) and not any(is_like[index:]))
+    return index - len(siblings) - 1 if is_last and index else index
+
+
+def _in_order(found: Sequence[Difference]) -> list[Difference]:
+    """So that no change moves the place of one that is yet to be made."""
+    inserts = [each for each in found if each.kind == "insert"]
+    from_the_start = [each for each in reversed(inserts) if _place(each) >= 0]
+    others = [each for each in found if each.kind != "insert"]
+    return [*(each for each in inserts if _place(each) < 0), *from_the_start, *others]

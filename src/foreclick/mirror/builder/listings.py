@@ -1,0 +1,165 @@
+"""A rule for each list that was asked other questions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from foreclick.mirror.builder.fitting import COMPARISONS, SEARCHES, Items, Sample, best_filter, best_order
+from foreclick.mirror.builder.records import Records
+from foreclick.mirror.evidence import Evidence, Inquiry, Walk
+from foreclick.mirror.lists import next_page
+from foreclick.sites.mirrors.addresses import pairs_of
+from foreclick.sites.mirrors.documents import found, links_in
+from foreclick.sites.mirrors.effects import NUMBER, number_in
+from foreclick.sites.mirrors.listings import Query, emptied, split_at, worded
+from foreclick.sites.mirrors.rules import Filter, Frame, Listing, Order, Paging
+
+_EXPLAINS, _LEAST_FOR_A_SEARCH = 0.95, 0.6
+_VOTES_FOR_A_COUNT = 0.75
+
+
+def listings_in(evidence: Evidence) -> Iterator[tuple[Listing, Items]]:
+    """Those with a search come first, as the first that explains an address answers it."""
+    lists = [Records(each, evidence) for each in sorted(evidence.notes(Inquiry), key=lambda e: not e.search)]
+    for records in lists:
+        if (items := records.items(lists)) and (listing := _Lister(records, items).listing()):
+            yield listing, items
+
+
+class _Lister:
+    def __init__(self, records: Records, items: Items) -> None:
+        self._records, self._inquiry, self._items = records, records.inquiry, items
+        self._neutral = list(self._inquiry.neutral)
+        self._filters: dict[str, Filter] = {}
+        self._orders: dict[str, Order] = {}
+        self._walks = [e for e in (self._inquiry.base, *self._inquiry.searches) if e and e.pages]
+
+    def listing(self) -> Listing | None:
+        inquiry, score = self._inquiry, self._fit_search()
+        self._fit_variations()
+        walks = [*self._walks, *(each for each in inquiry.variations if each.pages)]
+        draft = Listing(
+            name=inquiry.key,
+            basis="observed" if score >= _EXPLAINS else "inferred",
+            evidence=tuple(dict.fromkeys(each.pages[0] for each in walks)),
+            address=inquiry.key,
+            container=inquiry.layout.container,
+            tag=inquiry.layout.tag,
+            neutral=tuple(self._neutral),
+            filters=self._filters,
+            orders=self._orders,
+            paging=self._paging(),
+            needs_filter=not inquiry.base,
+            frames=(Frame(address=inquiry.key, total=0),),
+        )
+        if not (frames := {e.address: e for walk in walks for e in self._frames(draft, walk)}):
+            return None
+        draft = draft.model_copy(update={"frames": tuple(frames.values())})
+        turning = tuple(each.model_copy(update={"turns": self._turns(draft, each)}) for each in draft.frames)
+        return draft.model_copy(update={"frames": turning, "counts": self._counts(draft)})
+
+    def _sample(self, walk: Walk, key: str) -> Sample:
+        return Sample(
+            dict(pairs_of(walk.pages[0])).get(key, ""), self._records.shown(walk.pages), walk.is_whole
+        )
+
+    def _fit_search(self) -> float:
+        samples = [self._sample(each, self._inquiry.search) for each in self._inquiry.searches]
+        if not any(each.shown and each.value for each in samples):
+            return float(not samples)
+        score, best = best_filter(self._items, samples, SEARCHES)
+        if score >= _LEAST_FOR_A_SEARCH:
+            self._filters[self._inquiry.search] = best
+        return score
+
+    def _fit_variations(self) -> None:
+        """Each is the list, or its longest search, with one more key."""
+        model = self._inquiry.base or max(self._walks, key=lambda each: len(each.pages))
+        usual, plain = self._records.shown(model.pages[:1]), pairs_of(model.pages[0])
+        among = {key: self._items[key] for key in self._records.shown(model.pages) if key in self._items}
+        samples: dict[str, list[Sample]] = defaultdict(list)
+        for walk in (each for each in self._inquiry.variations if each.pages):
+            added = [
+                e for e in pairs_of(walk.pages[0]) if e not in plain and "=".join(e) not in self._neutral
+            ]
+            if len(added) != 1 or not (sample := self._sample(walk, added[0][0])).shown:
+                continue
+            if sample.shown == usual and walk.is_whole == (len(model.pages) == 1):
+                self._neutral.append("=".join(added[0]))
+            elif len(sample.shown) == len(usual) and (order := best_order(among, sample.shown)):
+                self._orders["=".join(added[0])] = order
+            else:
+                samples[added[0][0]].append(sample)
+        for key in (
+            samples.keys() - {name.partition("=")[0] for name in self._orders} - {self._inquiry.search}
+        ):
+            score, best = best_filter(among, samples[key], COMPARISONS)
+            if score >= _EXPLAINS:
+                self._filters[key] = best
+        self._filters = dict(sorted(self._filters.items()))
+
+    def _paging(self) -> Paging | None:
+        key, longest = self._inquiry.paging, max(self._walks, key=lambda each: len(each.pages))
+        if not key or len(longest.pages) < 2 or not (size := len(self._records.rows(longest.pages[0]))):
+            return None
+        by_second_value = {str(size): (0, size), str(size + 1): (1, size), "1": (0, 1), "2": (1, 1)}
+        first, step = by_second_value.get(dict(pairs_of(longest.pages[1])).get(key, ""), (0, 0))
+        return Paging(key=key, size=size, first=first, step=step)
+
+    def _frames(self, listing: Listing, walk: Walk) -> Iterator[Frame]:
+        if not (query := Query.of(listing, walk.pages[0], 0)):
+            return
+        seen = len(self._records.shown(walk.pages))
+        total, offset = seen if walk.is_whole else max(len(query.selected(self._items.values())), seen + 1), 0
+        for at, page in enumerate(walk.pages):
+            is_needed = at < 2 or at == len(walk.pages) - 1 or not (listing.paging and listing.paging.step)
+            if is_needed and Query.of(listing, page, offset):
+                following = next_page(self._records.tree(page), page, at + 1)
+                yield Frame(
+                    address=page, total=total, offset=offset, rows=self._records.span(page), next=following
+                )
+            offset += len(self._records.rows(page))
+
+    def _turns(self, listing: Listing, frame: Frame) -> dict[str, int]:
+        own, paging = Query.of(listing, frame.address, frame.offset), listing.paging
+        if not (own and paging):
+            return {}
+        turns = {frame.next: 1} if frame.next else {}
+        for to, link in links_in(self._records.tree(frame.address), frame.address):
+            other = link.tag == "a" and paging.key in dict(pairs_of(to)) and Query.of(listing, to)
+            if other and (other.filters, other.orders) == (own.filters, own.orders):
+                turns.setdefault(to, (other.offset - own.offset) // paging.size)
+        return turns
+
+    def _counts(self, listing: Listing) -> dict[str, tuple[str, ...]]:
+        """A number is a count if it equals that count in nearly all frames that have its text."""
+        uses, votes = Counter[str](), defaultdict[str, Counter[tuple[int, str]]](Counter)
+        sizes: dict[str, int] = {}
+        for frame in listing.frames:
+            for context, numbers, counts in self._numbers(listing, frame):
+                uses[context] += 1
+                sizes[context] = max(sizes.get(context, 0), len(numbers))
+                votes[context].update(
+                    (at, name) for at, e in enumerate(numbers) for name in counts if counts[name] == e
+                )
+        named = {
+            context: tuple(_winner(votes[context], at, uses[context]) for at in range(size))
+            for context, size in sizes.items()
+        }
+        return {context: names for context, names in named.items() if any(names)}
+
+    def _numbers(
+        self, listing: Listing, frame: Frame
+    ) -> Iterator[tuple[str, Sequence[float | None], dict[str, int]]]:
+        if not (query := Query.of(listing, frame.address, frame.offset)):
+            return
+        root, echoes = self._records.tree(frame.address), list(query.filters.values())
+        for holder in found(root, listing.container)[:1] if frame.rows else ():
+            emptied(holder, frame)
+        for chunk, context in worded(root, frame.address, echoes):
+            if numbers := NUMBER.findall(" ".join(split_at(chunk.text, echoes)[::2])):
+                yield context, list(map(number_in, numbers)), query.counts(frame.total)
+
+
+def _winner(votes: Counter[tuple[int, str]], at: int, uses: int) -> str:
+    counts = {name: votes[at, name] for name in ("total", "last", "first", "pages", "page")}
+    return best if counts[best := max(counts, key=counts.__getitem__)] >= _VOTES_FOR_A_COUNT * uses else ""

@@ -1,0 +1,53 @@
+"""A probe, with the pages that it changed read and compared."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from foreclick.mirror.builder.differences import Difference, differences
+from foreclick.mirror.evidence import Evidence, Kept, Probe
+from foreclick.sites.mirrors.documents import Element, tree_of
+
+
+class Submission:
+    def __init__(self, probe: Probe, evidence: Evidence) -> None:
+        self.probe, self.form, self._evidence = probe, probe.form, evidence
+        self._trees: dict[str, Element] = {}
+
+    def tree(self, kept: Kept) -> Element:
+        if kept.digest not in self._trees:
+            self._trees[kept.digest] = tree_of(self._evidence.whole(kept))
+        return self._trees[kept.digest]
+
+    def is_readable(self, kept: Kept | None) -> bool:
+        return bool(kept and kept.status == 200 and self._evidence.whole(kept).is_document)
+
+    @cached_property
+    def changes(self) -> dict[str, list[Difference]]:
+        """By the address of each page that was watched."""
+        pairs = ((address, self.probe.before[address], now) for address, now in self.probe.after.items())
+        return {
+            address: list(differences(self.tree(was), self.tree(now))) if was != now else []
+            for address, was, now in pairs
+            if self.is_readable(was) and self.is_readable(now)
+        }
+
+    @cached_property
+    def created(self) -> dict[str, Kept]:
+        return {address: kept for address, kept in self.probe.created.items() if self.is_readable(kept)}
+
+    @property
+    def gone(self) -> list[str]:
+        before, after = self.probe.before, self.probe.after
+        return [each for each in after if before[each].status == 200 and after[each].status in (404, 410)]
+
+    @property
+    def subject(self) -> Element | None:
+        kept = self.probe.before.get(self.probe.subject)
+        return self.tree(kept) if kept and self.is_readable(kept) else None
+
+    def news(self) -> Iterator[Element]:
+        """All that it brought into being."""
+        for found in self.changes.values():
+            yield from (each.new for each in found if each.kind in ("insert", "replace", "text"))
+        replies = (*self.created.values(), self.probe.reply)
+        yield from (self.tree(each) for each in replies if self.is_readable(each))
