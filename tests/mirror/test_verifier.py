@@ -105,7 +105,7 @@ def test_a_models_rule_is_kept_only_if_it_passes(copy, monkeypatch, is_right):
     [right] = [each["variants"][0] for each in rules["writes"] if each["name"] == "notes-edit-save"]
     derived = writes.agreed
     monkeypatch.setattr(
-        writes, "agreed", lambda v, slots: () if any(e.kind == "fill" for e in v[0]) else derived(v, slots)
+        writes, "agreed", lambda v, kind: () if any(e.kind == "fill" for e in v[0]) else derived(v, kind)
     )
     (copy / "contract.json").unlink()
     with ChatServer([f"<effects>{json.dumps(right if is_right else [])}</effects>"]) as model:

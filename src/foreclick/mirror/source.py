@@ -126,7 +126,7 @@ class Source:
             response, content = self._exchange(method, url, {k: v for k, v in headers.items() if v}, **body)
             if is_own:
                 self._note_cookies(response, self._keeps_cookies or method != "GET")
-                self._keeps_cookies = response.is_redirect
+                self._keeps_cookies &= response.is_redirect
             return self._cleaned(response, content)
 
     def _exchange(
@@ -173,7 +173,7 @@ class Source:
         return self._robots[origin]
 
     def _note_cookies(self, response: httpx.Response, keeps_all: bool) -> None:
-        """A plain read starts no new cookie, or "recently viewed" would differ on every page."""
+        """After the first page a read starts no cookie, or "recently viewed" would differ on every page."""
         for header in response.headers.get_list("Set-Cookie"):
             name, _, value = (each.strip() for each in header.partition(";")[0].partition("="))
             if SECRET_NAME.search(name) or re.fullmatch(r"(?=.*\d)[\w.+/=%:-]{16,}", value):

@@ -8,17 +8,18 @@ from foreclick.sites.mirrors.controls import values_in
 from foreclick.sites.mirrors.documents import Element, children, own_chunks, shown, texts_of
 
 _FIELDS = frozenset({"input", "select", "textarea"})
+_ROWS = frozenset({"tr", "li"})
 _MOST_PAIRS = 2500
 _LINKS_OF_A_RECORD = 12
 
 
 class Difference(NamedTuple):
-    """`old` is in the earlier page. For an insert it is the holder, and `index` a place among its children."""
+    """`old` is in the earlier page. For an insert it is the holder, and `place` is among its children."""
 
     kind: Literal["insert", "remove", "replace", "text", "fill"]
     old: Element
     new: Element
-    index: int = 0
+    place: int = 0
 
 
 def differences(old: Element, new: Element) -> Iterator[Difference]:
@@ -85,13 +86,16 @@ def _changed(olds: Sequence[Element], news: Sequence[Element]) -> dict[Element, 
 def _likeness(old: Element, new: Element) -> float:
     """0 for two things, as are a list's rows that lead to different records."""
     was, now = ({link.partition("?")[0] for link in _links(side)} for side in (old, new))
-    is_in_a_list = len(old.getparent().findall(old.tag)) > 1 and len(was | now) < _LINKS_OF_A_RECORD
-    if old.tag != new.tag or (is_in_a_list and now - was and len(was & now) < len(was ^ now)):
+    classes = [set(side.get("class", "").split()) for side in (old, new)]
+    rows = [
+        e for e in old.getparent().findall(old.tag) if old.tag in _ROWS or e.get("class") == old.get("class")
+    ]
+    leads_elsewhere = now - was and len(was & now) < len(was ^ now) and len(was | now) < _LINKS_OF_A_RECORD
+    is_unlike = len(old) != len(new) if old.tag == "tr" else all(classes) and not classes[0] & classes[1]
+    if old.tag != new.tag or is_unlike or (len(rows) > 1 and leads_elsewhere):
         return 0
     parts = ({(each.tag, each.get("class")) for each in shown(side)} for side in (old, new))
-    return (
-        _shared(set(_gist(old)), set(_gist(new))) + _shared(*parts) + (old.get("class") == new.get("class"))
-    )
+    return _shared(set(_gist(old)), set(_gist(new))) + _shared(*parts) + (classes[0] == classes[1])
 
 
 def _shared(one: Set[Hashable], other: Set[Hashable]) -> float:

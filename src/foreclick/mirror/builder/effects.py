@@ -8,6 +8,7 @@ from typing import Any
 from foreclick.mirror.builder.differences import Difference, differences, own_texts
 from foreclick.mirror.builder.slots import Slots
 from foreclick.mirror.builder.submissions import Submission
+from foreclick.mirror.builder.values import Kind
 from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.lists import is_alike, parts_of, steps_down, xpath_of
 from foreclick.mirror.markers import markers_in
@@ -30,7 +31,8 @@ class Derivation:
         self._submission, self._slots, self._rules, self._is_literal = submission, slots, rules, is_literal
         self._form, self._typed = submission.form, submission.probe.typed
 
-    def effects(self) -> list[Effect]:
+    def effects(self, notice: Sequence[Effect]) -> list[Effect]:
+        """Reading one page may leave a message for the next, which then stands where the `notice` does."""
         by_page = {
             address: [effect for each in _in_order(found) for effect in self._effects(each, address)]
             for address, found in self._submission.changes.items()
@@ -39,7 +41,8 @@ class Derivation:
         uses = Counter(_anywhere(each) for effects in by_page.values() for each in dict.fromkeys(effects))
         common = {each for each, count in uses.items() if count > max(2, len(pages) / 2)}
         every = (_anywhere(e) if _anywhere(e) in common else e for each in by_page.values() for e in each)
-        return list(dict.fromkeys(every))
+        boards = {each.at for each in notice}
+        return [e for e in dict.fromkeys(every) if e.at not in boards or names_in(e.value)]
 
     def notice(self) -> list[Effect]:
         """What the next page showed once, and not when it was read again."""
@@ -56,7 +59,7 @@ class Derivation:
                 page=EVERYWHERE,
                 at=xpath_of(each.old),
                 value=value,
-                index=each.index,
+                index=each.place,
             )
             for each in _in_order(once)
             if names_in(value := self._slots.markup(each.new))
@@ -78,12 +81,15 @@ class Derivation:
                 yield Effect(page=EVERYWHERE if is_guarded else page, **near, **what)
             else:
                 any_query = "?*" * (bool(names_in(page)) and "?" not in page and what["kind"] != "insert")
-                yield Effect(page=page + any_query, at=xpath_of(difference.old), **what)
+                at = xpath_of(difference.old)
+                if what["kind"] == "swap" and not names_in(page):  # Its text finds it, wherever it has moved.
+                    at = re.sub(r"\[\d+\]", "", at) if "label." not in what["had"] else at
+                yield Effect(page=page + any_query, at=at, **what)
 
     def _near(self, element: Element, address: str) -> dict[str, str]:
         """The way to it from a link to the record that was written to, if it lies in that record's row."""
         for holder in (element, *element.iterancestors())[:_CLIMB]:
-            links = {to: link for to, link in reversed(list(links_in(holder, address)))}
+            links = dict(reversed(list(links_in(holder, address))))
             own = [to for to in links if names_in(self._slots.address(to))]
             if len(links) > _LINKS_OF_A_RECORD or holder.tag == "body" or self._is_a_list(holder, address):
                 break
@@ -129,7 +135,7 @@ class Derivation:
             yield {"kind": "add", "value": ",".join(amounts), "index": index}
 
     def _edits(self) -> dict[str, tuple[str, str]]:
-        """By its slot, what a field showed before and after. The longest come first, as they may hold others."""
+        """By its slot, what a field showed before and after. The longest first, as it may hold others."""
         edits = {}
         for field in (each for each in self._form.fields if each.name in self._typed):
             old, new = str(self._form.sends.get(field.name, "")), self._typed[field.name]
@@ -180,17 +186,17 @@ class Derivation:
         )
 
 
-def agreed(variants: Sequence[Sequence[Effect]], slots: Sequence[Slots]) -> tuple[tuple[Effect, ...], ...]:
-    """Pages change for other reasons too. What stays has a marker, came about twice, or goes with one that does."""
+def agreed(variants: Sequence[Sequence[Effect]], kind: Kind) -> tuple[tuple[Effect, ...], ...]:
+    """Pages change by chance too. What stays has a marker, came about twice, or goes with one that does."""
     uses = Counter(purpose for effects in variants for purpose in set(map(_purpose, effects)))
     kept = []
-    for effects, own in zip(variants, slots, strict=True):
+    for effects, (submission, own) in zip(variants, kind.slots.items(), strict=True):
         certain = [each for each in effects if own.is_certain(each.value)]
         general = [each for each in effects if not _is_for_one_record(each.page)]
         sure = certain + [
             e for e in general if uses[_purpose(e)] >= min(2, len(variants)) or names_in(e.value)
         ]
-        pages = {each.page.removesuffix("?*") for each in sure}
+        pages = {each.page.removesuffix("?*") for each in sure} | {own.address(submission.probe.lands_on)}
         beside = [each for each in general if each.page.removesuffix("?*") in pages]
         kept.append(tuple(each for each in effects if each in sure or each in beside))
     return tuple(dict.fromkeys(filter(None, kept)))

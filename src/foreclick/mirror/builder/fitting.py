@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import product
+from operator import is_
 from statistics import fmean
 from typing import NamedTuple
 
@@ -51,10 +52,10 @@ def best_order(items: Items, shown: Sequence[str]) -> Order | None:
             order = Order(field=field, numeric=numeric, descending=descending)
             expected = ordered(list(items.values()), order)
             keys = [sort_key(each, order) for each in expected]
-            if keys[0] != keys[-1] and keys[: len(seen)] == [sort_key(each, order) for each in seen]:
-                fitting.append(
-                    (sum(a is b for a, b in zip(seen, expected, strict=False)), len(set(keys)), order)
-                )
+            same, kinds = sum(map(is_, seen, expected)), len(set(keys[: len(seen)]))
+            is_sorted = keys[0] != keys[-1] and keys[: len(seen)] == [sort_key(each, order) for each in seen]
+            if is_sorted and (kinds > 2 or 2 * same > len(seen)):
+                fitting.append((same, kinds, order))
     return max(fitting, key=lambda each: each[:2])[2] if fitting else None
 
 

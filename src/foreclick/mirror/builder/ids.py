@@ -32,12 +32,13 @@ class Ids:
     def of(self, submission: Submission, peers: Sequence[Submission]) -> dict[str, str]:
         """Submissions must come in the order in which they were made."""
         own = set(_prefixes(submission.form.action)) | set(_prefixes(submission.form.page))
-        shared = {part for peer in peers for each in _addresses(peer) for part in path_of(each).split("/")}
+        theirs = {prefix for peer in peers for each in _addresses(peer) for prefix in _prefixes(each)}
         ids: dict[str, str] = {}
         for address in _addresses(submission):
             fresh = [e for e in _prefixes(address) if e not in self._prefixes and e not in own]
             for prefix in fresh:
-                if id := self._id(prefix, shared, is_first=prefix == fresh[0], has_peers=bool(peers)):
+                id = self._id(prefix, theirs - self._prefixes, is_first=prefix == fresh[0])
+                if id and (prefix == fresh[0] or id not in submission.form.action.split("/")):
                     ids.setdefault(self._name(prefix), id)
         others = {each for peer in peers for each in _told(peer)}
         ids |= {
@@ -47,15 +48,17 @@ class Ids:
             self.counters.setdefault(name, Counter(start=self._start(name, id, submission.probe.refusals)))
         return ids
 
-    def _id(self, prefix: str, shared: Collection[str], is_first: bool, has_peers: bool) -> str:
-        part = prefix.rpartition("/")[2]
+    def _id(self, prefix: str, theirs: Collection[str], is_first: bool) -> str:
+        """`theirs` are other submissions' new prefixes. A word is an id if they have another there."""
+        above, _, part = prefix.rpartition("/")
+        shared, stem = {each.rpartition("/")[2] for each in theirs}, part.rstrip("0123456789")
         if part in self._words or (part in shared and not (is_first and part.isdecimal())):
             return ""
-        stem = part.rstrip("0123456789")
         is_counted = not stem.isalnum() or stem in self._words or any(e.startswith(stem) for e in shared)
         if MARKER.search(part) or (is_counted and _number(part) and not _RANDOM.search(part)):
             return _number(MARKER.sub("", part))
-        if _KEY.fullmatch(part) and (has_peers or stem != part):
+        has_rivals = any(each.rpartition("/")[0] == above for each in theirs)
+        if _KEY.fullmatch(part) and (has_rivals or _number(part)):
             self.keys.add(part)
             return part
         return ""

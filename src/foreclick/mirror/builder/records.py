@@ -50,7 +50,10 @@ class Records:
             lists = (
                 dict(e._seen()) for e in others if e.inquiry.base and e.inquiry.layout == self.inquiry.layout
             )
-            own |= max((e for e in lists if 2 * len(e.keys() & own.keys()) > len(own)), key=len, default={})
+            drawn_on: dict[str, Item] = max(
+                (e for e in lists if 2 * len(e.keys() & own.keys()) > len(own)), key=len, default={}
+            )
+            own = drawn_on | own
         more = self._own_pages(own) if self.inquiry.search else {}
         return {key: item._replace(more=more.get(key, "")) for key, item in own.items()}
 

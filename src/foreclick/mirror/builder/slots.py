@@ -50,7 +50,10 @@ class Slots:
 
     def __init__(self, known: Iterable[Known], fixed: Collection[Spot], unvaried: Collection[Known]) -> None:
         self.known = sorted((each for each in known if each.text), key=lambda each: -len(each.text))
-        self._fixed, self._unvaried = fixed, [each for each in self.known if each in unvaried]
+        self._fixed = fixed
+        # A later submission's pages may show this one's record too.
+        lasting = (each for each in self.known if each in unvaried or each.is_certain)
+        self._unvaried = [each._replace(is_certain=False) for each in lasting]
         self._markers = markers_in(" ".join(each.text for each in self.known))
 
     def text(self, text: str) -> str:

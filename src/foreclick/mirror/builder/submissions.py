@@ -48,6 +48,6 @@ class Submission:
     def news(self) -> Iterator[Element]:
         """All that it brought into being."""
         for found in self.changes.values():
-            yield from (each.new for each in found if each.kind in ("insert", "replace", "text"))
+            yield from (each.new for each in found if each.kind in ("insert", "replace"))
         replies = (*self.created.values(), self.probe.reply)
         yield from (self.tree(each) for each in replies if self.is_readable(each))

@@ -83,7 +83,7 @@ class Kind:
             is_copied = all(
                 len(text) > 3 and text in said for text, (_, said) in zip(texts, pages, strict=True)
             )
-            if is_copied and len(set(texts)) > 1:
+            if is_copied and (len(set(texts)) > 1 or xpath.endswith(("h1", "h1[1]"))):
                 found.setdefault(texts, xpath)
         return {f"read.{at + 1}": xpath for at, xpath in enumerate(list(found.values())[:_MOST_READS])}
 

@@ -94,6 +94,7 @@ class _Writer:
         fields = {field.name: field for each in self._all for field in each.form.fields}
         typed = {name for each in self._all for name in each.probe.typed}
         location, lands_on = self._destination()
+        notice = max((tuple(each.notice()) for each in self._derivations), key=len)
         rule = Write(
             name=name,
             basis="observed" if len(self._all) > 1 else "inferred",
@@ -107,8 +108,8 @@ class _Writer:
             location=location,
             lands_on=lands_on,
             reply=None if reply.location else self._template(self._first, reply),
-            notice=tuple(max((each.notice() for each in self._derivations), key=len)),
-            variants=agreed([each.effects() for each in self._derivations], list(kind.slots.values())),
+            notice=notice,
+            variants=agreed([each.effects(notice) for each in self._derivations], kind),
             creates=self._creates(),
             deletes=self._deletes(),
             listed=self._listed(),

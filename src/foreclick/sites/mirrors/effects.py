@@ -66,7 +66,7 @@ class Patching:
             starts = [link for address, link in self._links if address == near]
             targets = list(dict.fromkeys(e for start in starts for e in found(start, effect.at)))
         else:
-            targets = found(self._root, effect.at)[:1]
+            targets = found(self._root, effect.at)[: None if effect.had else 1]
         if effect.kind == "insert" and not names_in(effect.value):  # It is there from an earlier write.
             text = text_of(element_from(effect.value))
             targets = [each for each in targets if text not in map(text_of, children(each))]
