@@ -109,10 +109,9 @@ def passes(rows: list[dict], side: str) -> str:
 
 
 def show(name: str, rows: list[dict]) -> None:
-    print(
-        f"{name}: "
-        + ", ".join(f"{key} {fmean(e[key] for e in rows):.3f}" for key in ("pixel", "ssim", "text_f1"))
-    )
+    for label, states in ((name, rows), ("  where it passed", [each for each in rows if not each["mirror"]])):
+        means = (f"{key} {fmean(each[key] for each in states):.3f}" for key in ("pixel", "ssim", "text_f1"))
+        print(f"{label}: {', '.join(means)}")
     new = [each for each in rows if each["is_new"]]
     for side in ("mirror", "har"):
         print(f"  {side:7}{passes(rows, side)}, with new values {passes(new, side)}")

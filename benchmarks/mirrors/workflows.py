@@ -7,7 +7,15 @@ from steps import button, choose, click, counts, enter, fill, first, known, lack
 
 
 def _look_up(words):
-    return link("Search"), lambda page: page.locator("#mkdocs-search-query").press_sequentially(words)
+    def type_in(page):
+        """MkDocs ignores keys until its index is ready, at the source too."""
+        box = page.locator("#mkdocs-search-query")
+        box.press_sequentially(words)
+        for _ in range(20):
+            if not page.locator(f"{_FOUND} > *").count():
+                box.press("End", delay=200)
+
+    return link("Search"), type_in
 
 
 def _run_sql(page):
