@@ -87,7 +87,7 @@ def paging_key(address: str, following: str) -> str:
 def xpath_of(element: Element) -> str:
     """From the nearest holder that is the only one with its id or class, since other pages have that too."""
     for holder in (element, *element.iterancestors()):
-        test = _test(holder, with_id=True)
+        test = test_for(holder, with_id=True)
         is_named = test != holder.tag or holder.tag in ("body", "title", "main", "html")
         if is_named and len(found(element, f"//{test}")) == 1:
             return f"//{test}{steps_down(holder, element)}"
@@ -97,12 +97,12 @@ def xpath_of(element: Element) -> str:
 def steps_down(holder: Element, element: Element) -> str:
     steps = ""
     while element is not holder and (parent := element.getparent()) is not None:
-        twins = found(parent, test := _test(element, with_id=False))
+        twins = found(parent, test := test_for(element))
         steps, element = f"/{test}[{twins.index(element) + 1}]{steps}", parent
     return steps
 
 
-def _test(element: Element, with_id: bool) -> str:
+def test_for(element: Element, with_id: bool = False) -> str:
     """An id with a digit names one record."""
     tag = element.tag if _PLAIN_NAME.fullmatch(element.tag) else "*"
     if with_id and re.fullmatch(r"[A-Za-z_-]+", name := element.get("id", "")):

@@ -1,7 +1,9 @@
 """How one page differs from what it was."""
 
+import re
 from collections.abc import Hashable, Iterator, Sequence, Set
 from difflib import SequenceMatcher
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from foreclick.sites.mirrors.controls import values_in
@@ -28,7 +30,7 @@ def differences(old: Element, new: Element) -> Iterator[Difference]:
     if old.tag == "form" and values_in(old) != values_in(new):
         yield Difference("fill", old, new)
     was, now = own_texts(old), own_texts(new)
-    if len(was) != len(now):
+    if len(was) != len(now) or (old.tag == "a" and _ids(old) != _ids(new)):
         yield Difference("replace", old, new)
         return
     yield from (Difference("text", old, new, at) for at in range(len(was)) if was[at] != now[at])
@@ -41,6 +43,12 @@ def own_texts(element: Element) -> list[str]:
 
 def _among_children(old: Element, new: Element) -> Iterator[Difference]:
     olds, news = children(old), children(new)
+    looks = [[(each.tag, each.get("class")) for each in side] for side in (olds, news)]
+    if (
+        looks[0] == looks[1] and 2 * len(set(looks[0])) > len(olds) > 2
+    ):  # A layout, whose parts stay in place.
+        yield from chain.from_iterable(map(differences, olds, news))
+        return
     matcher = SequenceMatcher(None, list(map(_gist, olds)), list(map(_gist, news)), autojunk=False)
     blocks = [
         (i, olds[i:j], news[k:m]) for verdict, i, j, k, m in matcher.get_opcodes() if verdict != "equal"
@@ -66,6 +74,10 @@ def _links(element: Element) -> list[str]:
     return element.xpath(".//@href | .//@action | self::json-object/*[@class='id']/text()")  # type: ignore[no-any-return]
 
 
+def _ids(link: Element) -> list[str]:
+    return re.findall(r"\d+", link.get("href", "").partition("?")[0])
+
+
 def _moved(olds: Sequence[Element], news: Sequence[Element]) -> dict[Element, Element]:
     """A record that an edit has sent elsewhere in its list is still that record."""
     by_links = {(each.tag, *_links(each)): each for each in olds if _links(each)}
@@ -87,12 +99,15 @@ def _likeness(old: Element, new: Element) -> float:
     """0 for two things, as are a list's rows that lead to different records."""
     was, now = ({link.partition("?")[0] for link in _links(side)} for side in (old, new))
     classes = [set(side.get("class", "").split()) for side in (old, new)]
-    rows = [
-        e for e in old.getparent().findall(old.tag) if old.tag in _ROWS or e.get("class") == old.get("class")
-    ]
+    twins = old.getparent().findall(old.tag) if old.tag != "a" else ()
+    rows = [each for each in twins if old.tag in _ROWS or each.get("class") == old.get("class")]
     leads_elsewhere = now - was and len(was & now) < len(was ^ now) and len(was | now) < _LINKS_OF_A_RECORD
     is_unlike = len(old) != len(new) if old.tag == "tr" else all(classes) and not classes[0] & classes[1]
-    if old.tag != new.tag or is_unlike or (len(rows) > 1 and leads_elsewhere):
+    if (
+        old.tag != new.tag
+        or is_unlike
+        or (len(rows) > 1 and leads_elsewhere and _links(old)[:1] != _links(new)[:1])
+    ):
         return 0
     parts = ({(each.tag, each.get("class")) for each in shown(side)} for side in (old, new))
     return _shared(set(_gist(old)), set(_gist(new))) + _shared(*parts) + (classes[0] == classes[1])

@@ -10,11 +10,11 @@ from foreclick.mirror.builder.slots import Slots
 from foreclick.mirror.builder.submissions import Submission
 from foreclick.mirror.builder.values import Kind
 from foreclick.mirror.capture.forms import is_destructive
-from foreclick.mirror.lists import is_alike, parts_of, steps_down, xpath_of
+from foreclick.mirror.lists import is_alike, parts_of, steps_down, test_for, xpath_of
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirrors.addresses import path_of, shape_of
 from foreclick.sites.mirrors.controls import values_in
-from foreclick.sites.mirrors.documents import Element, children, links_in, texts_of
+from foreclick.sites.mirrors.documents import Element, children, found, links_in, texts_of
 from foreclick.sites.mirrors.effects import NUMBER, number_in
 from foreclick.sites.mirrors.rules import Effect, Rules
 from foreclick.sites.mirrors.templates import SLOT, names_in, slot
@@ -34,8 +34,8 @@ class Derivation:
     def effects(self, notice: Sequence[Effect]) -> list[Effect]:
         """Reading one page may leave a message for the next, which then stands where the `notice` does."""
         by_page = {
-            address: [effect for each in _in_order(found) for effect in self._effects(each, address)]
-            for address, found in self._submission.changes.items()
+            address: [effect for each in _in_order(seen) for effect in self._effects(each, address)]
+            for address, seen in self._submission.changes.items()
         }
         pages = [each for each in by_page if "html" in self._submission.probe.after[each].type]
         uses = Counter(_anywhere(each) for effects in by_page.values() for each in dict.fromkeys(effects))
@@ -51,8 +51,8 @@ class Derivation:
         if not (probe.landing and again and all(map(submission.is_readable, (probe.landing, again)))):
             return []
         lasting, earlier = set(texts_of(submission.tree(again))), probe.before.get(probe.lands_on, again)
-        found = differences(submission.tree(earlier), submission.tree(probe.landing))
-        once = [e for e in found if e.kind in ("insert", "replace") and set(texts_of(e.new)) - lasting]
+        seen = differences(submission.tree(earlier), submission.tree(probe.landing))
+        once = [e for e in seen if e.kind in ("insert", "replace") and set(texts_of(e.new)) - lasting]
         return [
             Effect(
                 kind=each.kind,
@@ -68,11 +68,31 @@ class Derivation:
 
     def other_records(self, element: Element, address: str) -> set[str]:
         links = (to for to, _ in links_in(element, address) if path_of(to) != path_of(address))
-        return {to for to in links if shape_of(to) != path_of(to) and not names_in(self._slots.address(to))}
+        return {to for to in links if _is_for_one_record(self._slots.address(to))}
+
+    def _own_links(self, element: Element, address: str) -> dict[str, Element]:
+        """Those to the record that was written to. If pages went with it, those to them."""
+        links, gone = (
+            dict(reversed(list(links_in(element, address)))),
+            set(map(path_of, self._submission.gone)),
+        )
+        templates = {
+            to: self._slots.address(to)
+            for to in links
+            if not gone or any(_is_under(to, each) for each in gone)
+        }
+        return {
+            to: links[to]
+            for to, each in templates.items()
+            if names_in(each) and (gone or not _is_for_one_record(each))
+        }
 
     def _effects(self, difference: Difference, address: str) -> Iterator[Effect]:
         page = self._slots.address(self._rules.plain(address))
-        near = {} if names_in(page) else self._near(difference.old, address)
+        near = self._near(difference.old, address)
+        near = (
+            {} if names_in(near.get("near", "")) <= names_in(page) else near
+        )  # It is the record's own page.
         for what in self._changes(difference, address, bool(near)):
             if near and what["kind"] != "fill":
                 is_guarded = what["kind"] == "swap" or (
@@ -89,21 +109,21 @@ class Derivation:
     def _near(self, element: Element, address: str) -> dict[str, str]:
         """The way to it from a link to the record that was written to, if it lies in that record's row."""
         for holder in (element, *element.iterancestors())[:_CLIMB]:
-            links = dict(reversed(list(links_in(holder, address))))
-            own = [to for to in links if names_in(self._slots.address(to))]
+            links, own = dict(links_in(holder, address)), self._own_links(holder, address)
             if len(links) > _LINKS_OF_A_RECORD or holder.tag == "body" or self._is_a_list(holder, address):
                 break
             if own:
-                link = links[to := min(own, key=len)]
-                ups = sum(each.tag == holder.tag for each in _up_to(link, holder))
-                at = f"ancestor-or-self::{holder.tag}[{ups}]{steps_down(holder, element)}"
+                link = own[to := min(own, key=len)]
+                kind = holder.tag if holder.tag in ("tr", "li") else test_for(holder)
+                ups = found(link, f"ancestor-or-self::{kind}")[::-1].index(holder) + 1
+                at = f"ancestor-or-self::{kind}[{ups}]{steps_down(holder, element)}"
                 return {"near": self._slots.address(to), "at": at}
         return {}
 
     def _is_a_list(self, holder: Element, address: str) -> bool:
         """It has links of one kind to this record and to others."""
-        others = set(map(shape_of, self.other_records(holder, address)))
-        own = (to for to, _ in links_in(holder, address) if names_in(self._slots.address(to)))
+        own = self._own_links(holder, address)
+        others = set(map(shape_of, self.other_records(holder, address) - own.keys()))
         return holder.tag in ("tbody", "table", "ul", "ol") or bool(others & set(map(shape_of, own)))
 
     def _changes(self, difference: Difference, address: str, is_near: bool) -> Iterator[dict[str, Any]]:
@@ -171,8 +191,7 @@ class Derivation:
 
     def _removal(self, element: Element, address: str, is_near: bool) -> Iterator[dict[str, Any]]:
         """A row that another pushed off the page is not removed, nor is the heading that left with it."""
-        holds_own = any(names_in(self._slots.address(to)) for to, _ in links_in(element, address))
-        if is_near and holds_own and is_destructive(self._form):
+        if is_near and self._own_links(element, address) and is_destructive(self._form):
             yield {"kind": "remove"}
         elif (had := self._literal(element)) and not self.other_records(element, address):
             rows = [each for each in children(element.getparent()) if each.tag == element.tag]
@@ -211,13 +230,12 @@ def _is_for_one_record(page: str) -> bool:
     return any(map(str.isdecimal, path_of(SLOT.sub("", page))))
 
 
+def _is_under(address: str, path: str) -> bool:
+    return f"{path_of(address)}/".startswith(f"{path.rstrip('/')}/")
+
+
 def _anywhere(effect: Effect) -> Effect:
     return effect.model_copy(update={"page": EVERYWHERE})
-
-
-def _up_to(element: Element, holder: Element) -> list[Element]:
-    line = [element, *element.iterancestors()]
-    return line[: line.index(holder) + 1]
 
 
 def _place(difference: Difference) -> int:
@@ -231,9 +249,9 @@ def _place(difference: Difference) -> int:
     return index - len(siblings) - 1 if is_last and index else index
 
 
-def _in_order(found: Sequence[Difference]) -> list[Difference]:
+def _in_order(seen: Sequence[Difference]) -> list[Difference]:
     """So that no change moves the place of one that is yet to be made."""
-    inserts = [each for each in found if each.kind == "insert"]
+    inserts = [each for each in seen if each.kind == "insert"]
     from_the_start = [each for each in reversed(inserts) if _place(each) >= 0]
-    others = [each for each in found if each.kind != "insert"]
+    others = [each for each in seen if each.kind != "insert"]
     return [*(each for each in inserts if _place(each) < 0), *from_the_start, *others]

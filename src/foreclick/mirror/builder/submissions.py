@@ -40,10 +40,12 @@ class Submission:
         before, after = self.probe.before, self.probe.after
         return [each for each in after if before[each].status == 200 and after[each].status in (404, 410)]
 
-    @property
-    def subject(self) -> Element | None:
-        kept = self.probe.before.get(self.probe.subject)
-        return self.tree(kept) if kept and self.is_readable(kept) else None
+    @cached_property
+    def subject(self) -> str:
+        """The page of the record that the form is about: the one that it names, or that it lies under."""
+        pages = [each for each in self.changes if "html" in self.probe.before[each].type]
+        above = (each for each in pages if each != self.form.action and self.form.action.startswith(each))
+        return self.probe.subject if self.probe.subject in pages else max(above, key=len, default="")
 
     def news(self) -> Iterator[Element]:
         """All that it brought into being."""

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from foreclick.mirror.builder.slots import Known, Slots, spots_in, typed_as
 from foreclick.mirror.builder.submissions import Submission
 from foreclick.mirror.lists import xpath_of
-from foreclick.sites.mirrors.addresses import SECRET_NAME, path_of
+from foreclick.sites.mirrors.addresses import SECRET_NAME, path_of, shape_of
 from foreclick.sites.mirrors.documents import Element, children, shown, text_of
 from foreclick.sites.mirrors.site import read
-from foreclick.sites.mirrors.templates import slot
+from foreclick.sites.mirrors.templates import names_in, slot
 
 _MOST_READS = 8
 
@@ -48,9 +48,11 @@ class Kind:
             word = name.removeprefix("new.") if id.isdecimal() else ""
             yield Known(slot(name), id, word, is_certain=True)
         yield from self._named(submission)
-        if self.subject and (root := submission.subject) is not None:
-            yield Known(slot("page.subject"), submission.probe.subject)
+        if self.subject:
+            root = submission.tree(submission.probe.before[submission.subject])
             yield from (Known(slot(name), read(root, xpath)) for name, xpath in self.reads.items())
+            if not form.action.startswith(submission.subject):
+                yield Known(slot("page.subject"), submission.subject)
 
     def _named(self, submission: Submission) -> Iterator[Known]:
         """The ids by which the request names a record."""
@@ -65,25 +67,27 @@ class Kind:
                 yield Known(slot(name), str(submission.form.sends[name]), name)
 
     def _subject_pattern(self, submission: Submission) -> str:
-        """Empty where the request's own path spells that page's."""
-        address = submission.probe.subject
-        if submission.subject is None or submission.form.action.startswith(address):
-            return ""
+        address = submission.subject
+        if submission.form.action.startswith(address):
+            parts = self.path.split("/")[: address.rstrip("/").count("/") + 1]
+            pattern = "/".join(slot(f"path.{at}") if "*" in each else each for at, each in enumerate(parts))
+            return (pattern + "/" * address.endswith("/")) * bool(names_in(pattern))
         for known in self._named(submission):
             if known.word and (end := re.search(rf"([^/]*?)([_-]?)(?<!\d){known.text}(/?)$", address)):
-                return f"{address[: end.start()]}{'*' * bool(end[1])}{end[2]}{known.slot}{end[3]}"
+                return f"{shape_of(address[: end.start()])}{'*' * bool(end[1])}{end[2]}{known.slot}{end[3]}"
         return ""
 
     def _reads(self) -> dict[str, str]:
         """Places on the subject's page whose text differs between records, and was copied each time."""
-        pages = [(e.subject, _all_said(e.news())) for e in self.submissions if e.subject is not None]
+        pages = [(e.tree(e.probe.before[e.subject]), _all_said(e.news())) for e in self.submissions]
         found: dict[tuple[str, ...], str] = {}
         for xpath in _places(pages[0][0], pages[0][1]):
             texts = tuple(read(root, xpath) for root, _ in pages)
             is_copied = all(
                 len(text) > 3 and text in said for text, (_, said) in zip(texts, pages, strict=True)
             )
-            if is_copied and (len(set(texts)) > 1 or xpath.endswith(("h1", "h1[1]"))):
+            is_its_name = xpath.endswith(("h1", "h1[1]")) and len({e.subject for e in self.submissions}) == 1
+            if is_copied and (len(set(texts)) > 1 or is_its_name):
                 found.setdefault(texts, xpath)
         return {f"read.{at + 1}": xpath for at, xpath in enumerate(list(found.values())[:_MOST_READS])}
 
@@ -93,8 +97,7 @@ def _is_bookkeeping(name: str) -> bool:
 
 
 def _all_said(elements: Iterator[Element]) -> str:
-    parts = (each for each in elements if each.getparent() is not None)
-    return "\n".join(text for each in parts for text in (text_of(each), *each.xpath(".//img/@src")))
+    return "\n".join(text for each in elements for text in (text_of(each), *each.xpath(".//img/@src")))
 
 
 def _places(root: Element, said: str) -> Sequence[str]:

@@ -66,7 +66,7 @@ def _name(path: str, form: Form) -> str:
 
 
 def _hangs_on_the_unseen(kind: Kind, rules: Rules) -> bool:
-    """As "order again" does: each record's button brought up other records, and nothing said which."""
+    """As "order again" does: each button brought up other records or pages, and nothing said which."""
 
     def brings_up_others(submission: Submission) -> bool:
         derivation, page = Derivation(submission, kind.slots[submission], rules), submission.probe.lands_on
@@ -76,11 +76,10 @@ def _hangs_on_the_unseen(kind: Kind, rules: Rules) -> bool:
 
     first, actions = kind.submissions[0], {each.form.action for each in kind.submissions}
     is_a_button = not (first.probe.typed or is_destructive(first.form))
-    return (
-        is_a_button
-        and len(actions) == len(kind.submissions) > 1
-        and all(map(brings_up_others, kind.submissions))
-    )
+    leaving = (each for each in kind.submissions if each.probe.lands_on != each.form.page)
+    nexts = {path_of(kind.slots[each].address(each.probe.lands_on)) for each in leaving}
+    is_unexplained = len(nexts) > 1 or all(map(brings_up_others, kind.submissions))
+    return is_a_button and len(actions) == len(kind.submissions) > 1 and is_unexplained
 
 
 class _Writer:

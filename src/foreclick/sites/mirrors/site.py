@@ -168,7 +168,7 @@ class MirrorSite:
             values[name] = _counted(counter, sum(name in each.rule.counters for each in state.writes))
         if rule.subject:
             pattern = as_pattern(rule.subject, values)
-            values["page.subject"] = next((each for each in self._addresses if fits(each, pattern)), "")
+            values["page.subject"] = next((each for each in self._addresses if fits(each, pattern)), pattern)
             if (root := self._tree(state, values["page.subject"])) is None:
                 return None
             values |= {name: read(root, xpath) for name, xpath in rule.reads.items()}
