@@ -70,6 +70,14 @@ def test_new_values_are_created_found_edited_and_deleted(client):
     )
 
 
+def test_a_write_moves_records_between_pages_and_a_record_goes_only_once(client):
+    client.post("/new", data={"title": "Spare kettle", "text": "It leaks."})
+    assert [len(titles(client.get(f"/?page={each}"))) for each in (1, 2, 3)] == [5, 5, 3]
+    assert "Found: 13" in client.get("/?page=2").text
+    statuses = [client.post(f"/notes/{each}/delete").status_code for each in (22, 22, 99)]
+    assert (statuses, "Found: 12" in client.get("/").text) == ([200, 404, 404], True)
+
+
 def test_a_typed_value_stays_text(client):
     client.post("/new", data={"title": MARKUP, "text": "Plain."})
     for address in ("/", "/notes/23", "/notes/23/edit", "/?q=injected", f"/?q={MARKUP}", f"/{MARKUP}"):

@@ -80,6 +80,26 @@ def test_a_planted_defect_is_caught(copy, defect):
     assert any(each.kind == kind and name in each.name for each in failed), failed
 
 
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"at": "//p["}, "no XPath"),
+        ({"value": "${{titel}}"}, "titel"),
+        ({"value": "${{title|up}}"}, "filter"),
+    ],
+)
+def test_a_slip_in_an_edited_rule_is_named(copy, change, message):
+    in_rules(lambda _, writes: writes["new-save"]["variants"][0][0].update(change))(copy)
+    with foreclick.Arena() as arena, pytest.raises(foreclick.ForeclickError, match=f"writes.0.*{message}"):
+        arena.url(str(copy))
+
+
+def test_a_damaged_site_is_made_again_without_its_source(copy):
+    good = (file := copy / "site/rules.json").read_bytes()
+    file.write_bytes(good[:99])
+    assert (foreclick.verify_mirror(copy, rebuild=True).failed, file.read_bytes()) == (0, good)
+
+
 def again(folder, **options):
     with Notebook() as app:
         options |= {"login": app.login(folder.parent), "rate": 500, "new_tasks": 0}

@@ -73,11 +73,17 @@ def mirror(
     print(f"The report is {out / 'report.html'}. Open the mirror with `foreclick serve {out}`.")
 
 
-def verify(folder: Folder, as_json: AsJson = False) -> None:
+def verify(
+    folder: Folder,
+    rebuild: Annotated[
+        bool, Option("--rebuild", help="First make it from its evidence again. Edits are lost.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Check a mirror against its evidence, without the source. The status is 1 if a check fails."""
     from foreclick.mirror.mirroring import verify_mirror
 
-    (print_json if as_json else _print_findings)(findings := verify_mirror(folder))
+    (print_json if as_json else _print_findings)(findings := verify_mirror(folder, rebuild=rebuild))
     raise Exit(bool(findings.failed))
 
 

@@ -17,7 +17,7 @@ from foreclick.core.text import words
 from foreclick.core.urls import origin_of
 from foreclick.core.waiting import wait_for
 from foreclick.datasets.task_files import read_tasks
-from foreclick.mirror import contract
+from foreclick.mirror import contract, verifying
 from foreclick.mirror.capture.capturing import capture, check_start
 from foreclick.mirror.capture.reader import Reader
 from foreclick.mirror.evidence import FILE, Done, Evidence, Spent
@@ -26,7 +26,7 @@ from foreclick.mirror.source import Source, Terms, check_terms
 from foreclick.mirror.summary import Findings, MirrorReport, findings_of, report_of
 from foreclick.mirror.tasks.accepting import TaskCounts, accept_tasks
 from foreclick.mirror.tasks.generating import Generator
-from foreclick.mirror.verifying import mended, rebuild, verified
+from foreclick.mirror.verifying import mended, verified
 from foreclick.models.roles import Roles
 from foreclick.models.settings import is_in_the_file
 from foreclick.models.usage import Usage, usage_of
@@ -82,9 +82,12 @@ def mirror_site(
     return report
 
 
-def verify_mirror(folder: str | Path) -> Findings:
-    """Against its evidence alone. The site is not changed, and the source is not asked."""
+def verify_mirror(folder: str | Path, *, rebuild: bool = False) -> Findings:
+    """Against its evidence alone. With `rebuild`, the site is first made from that again."""
     read_manifest(folder := Path(folder).expanduser())
+    if rebuild:
+        with Evidence(folder) as evidence:
+            verifying.rebuild(folder, evidence)
     return findings_of(verified(folder))
 
 
@@ -137,7 +140,7 @@ def _needs(file: str | Path, source: Source) -> tuple[set[str], list[str]]:
 def _build_if_outdated(folder: Path, evidence: Evidence) -> None:
     """Otherwise the site is verified as it stands, so that rules edited by hand last while they pass."""
     if not (evidence.has(Done, edition := f"built {evidence.size()}") and (folder / contract.FILE).exists()):
-        rebuild(folder, evidence)
+        verifying.rebuild(folder, evidence)
         evidence.note(Done(key=edition))
 
 

@@ -13,7 +13,6 @@ from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.lists import is_alike, parts_of, steps_down, test_for, xpath_of
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirrors.addresses import path_of, shape_of
-from foreclick.sites.mirrors.controls import values_in
 from foreclick.sites.mirrors.documents import Element, children, found, links_in, texts_of
 from foreclick.sites.mirrors.effects import NUMBER, number_in
 from foreclick.sites.mirrors.rules import Effect, Rules
@@ -72,15 +71,11 @@ class Derivation:
 
     def _own_links(self, element: Element, address: str) -> dict[str, Element]:
         """Those to the record that was written to. If pages went with it, those to them."""
-        links, gone = (
-            dict(reversed(list(links_in(element, address)))),
-            set(map(path_of, self._submission.gone)),
+        links, gone = dict(reversed(list(links_in(element, address)))), self._submission.gone
+        wanted = (
+            e for e in links if not gone or e.startswith("id:") or any(_is_under(e, path_of(g)) for g in gone)
         )
-        templates = {
-            to: self._slots.address(to)
-            for to in links
-            if not gone or any(_is_under(to, each) for each in gone)
-        }
+        templates = {to: self._slots.address(to) for to in wanted}
         return {
             to: links[to]
             for to, each in templates.items()
@@ -90,9 +85,8 @@ class Derivation:
     def _effects(self, difference: Difference, address: str) -> Iterator[Effect]:
         page = self._slots.address(self._rules.plain(address))
         near = self._near(difference.old, address)
-        near = (
-            {} if names_in(near.get("near", "")) <= names_in(page) else near
-        )  # It is the record's own page.
+        if names_in(near.get("near", "")) <= names_in(page):  # It is the record's own page.
+            near = {}
         for what in self._changes(difference, address, bool(near)):
             if near and what["kind"] != "fill":
                 is_guarded = what["kind"] == "swap" or (
@@ -100,11 +94,11 @@ class Derivation:
                 )
                 yield Effect(page=EVERYWHERE if is_guarded else page, **near, **what)
             else:
-                any_query = "?*" * (bool(names_in(page)) and "?" not in page and what["kind"] != "insert")
+                is_for_any_query = names_in(page) and "?" not in page and what["kind"] != "insert"
                 at = xpath_of(difference.old)
                 if what["kind"] == "swap" and not names_in(page):  # Its text finds it, wherever it has moved.
                     at = re.sub(r"\[\d+\]", "", at) if "label." not in what["had"] else at
-                yield Effect(page=page + any_query, at=at, **what)
+                yield Effect(page=f"{page}?*" if is_for_any_query else page, at=at, **what)
 
     def _near(self, element: Element, address: str) -> dict[str, str]:
         """The way to it from a link to the record that was written to, if it lies in that record's row."""
@@ -161,7 +155,7 @@ class Derivation:
             old, new = str(self._form.sends.get(field.name, "")), self._typed[field.name]
             if field.options:
                 edits[f"label.{field.name}"] = field.options.get(old, ""), field.options.get(new, "")
-            elif len(new) > 4:
+            elif len(new) > 1:
                 edits[field.name] = " ".join(old.split()), new
         return dict(sorted((each for each in edits.items() if all(each[1])), key=lambda e: -len(e[1][0])))
 
@@ -169,7 +163,7 @@ class Derivation:
         """A total may have grown by a price that was read, a quantity that was typed, or both."""
         prices = {e.slot: number_in(e.text) for e in self._slots.known if e.slot.startswith("${{read.")}
         counts = {
-            slot(name): int(value) for name, value in self._typed.items() if re.fullmatch("[2-9]", value)
+            slot(name): int(value) for name, value in self._typed.items() if re.fullmatch("[0-9]{1,4}", value)
         }
         products = {
             f"{a}*{b}": (price or 0) * count for a, price in prices.items() for b, count in counts.items()
@@ -180,12 +174,7 @@ class Derivation:
         return f"{change:.10g}"
 
     def _fill(self, form: Element) -> Iterator[dict[str, Any]]:
-        held, sent = values_in(form), {**self._form.sends, **self._typed}
-        names = [
-            e.name
-            for e in self._form.fields
-            if e.type != "hidden" and held.get(e.name) == sent.get(e.name, 0)
-        ]
+        names = self._submission.held_in(form)
         if any(name in self._typed and self._typed[name] != self._form.sends.get(name) for name in names):
             yield {"kind": "fill", "value": " ".join(map(slot, names))}
 
@@ -195,8 +184,8 @@ class Derivation:
             yield {"kind": "remove"}
         elif (had := self._literal(element)) and not self.other_records(element, address):
             rows = [each for each in children(element.getparent()) if each.tag == element.tag]
-            if len(rows) < 3 or element.tag not in ("tr", "li") or is_destructive(self._form):
-                yield {"kind": "remove", "had": had}
+            if len(rows) < 3 or element.tag not in ("tr", "li", "json-object"):
+                yield {"kind": "remove", "had": self._slots.text(had)}
 
     def _literal(self, element: Element) -> str:
         """A text by which to know it in another record's page."""

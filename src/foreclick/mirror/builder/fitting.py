@@ -42,6 +42,20 @@ def best_filter(items: Items, samples: Sequence[Sample], kinds: Sequence[Match])
     return score, best
 
 
+def by_label(items: Items, samples: Sequence[Sample]) -> Filter | None:
+    """A choice that is sent as a code, and shown in each record as a word."""
+    if not all(key in items for each in samples for key in each.shown):
+        return None
+    for field in _fields(items):
+        labels = {each.value: items[each.shown[0]].field(field) for each in samples}
+        chosen = [{key for key in items if items[key].field(field) == labels[e.value]} for e in samples]
+        if all(
+            _agreement(*each) == 1 and len(each[1]) < len(items) for each in zip(samples, chosen, strict=True)
+        ):
+            return Filter(field=field, match="equals", labels=labels)
+    return None
+
+
 def best_order(items: Items, shown: Sequence[str]) -> Order | None:
     """Records that tie may be in any order."""
     if len(shown) < 3 or not all(each in items for each in shown):

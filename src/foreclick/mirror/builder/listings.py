@@ -3,11 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from foreclick.mirror.builder.fitting import COMPARISONS, SEARCHES, Items, Sample, best_filter, best_order
+from foreclick.mirror.builder.fitting import (
+    COMPARISONS,
+    SEARCHES,
+    Items,
+    Sample,
+    best_filter,
+    best_order,
+    by_label,
+)
 from foreclick.mirror.builder.records import Records
 from foreclick.mirror.evidence import Evidence, Inquiry, Walk
 from foreclick.mirror.lists import next_page
-from foreclick.sites.mirrors.addresses import pairs_of
+from foreclick.sites.mirrors.addresses import pairs_of, without
 from foreclick.sites.mirrors.documents import found, links_in
 from foreclick.sites.mirrors.effects import NUMBER, number_in
 from foreclick.sites.mirrors.listings import Query, emptied, split_at, worded
@@ -47,6 +55,7 @@ class _Lister:
             neutral=tuple(self._neutral),
             filters=self._filters,
             orders=self._orders,
+            usual_order=best_order(self._items, list(self._items)) if inquiry.base else None,
             paging=self._paging(),
             needs_filter=not inquiry.base,
             frames=(Frame(address=inquiry.key, total=0),),
@@ -78,9 +87,8 @@ class _Lister:
         among = {key: self._items[key] for key in self._records.shown(model.pages) if key in self._items}
         samples: dict[str, list[Sample]] = defaultdict(list)
         for walk in (each for each in self._inquiry.variations if each.pages):
-            added = [
-                e for e in pairs_of(walk.pages[0]) if e not in plain and "=".join(e) not in self._neutral
-            ]
+            pairs = pairs_of(without(walk.pages[0], self._inquiry.paging))
+            added = [each for each in pairs if each not in plain and "=".join(each) not in self._neutral]
             if len(added) != 1 or not (sample := self._sample(walk, added[0][0])).shown:
                 continue
             if sample.shown == usual and walk.is_whole == (len(model.pages) == 1):
@@ -93,8 +101,8 @@ class _Lister:
             samples.keys() - {name.partition("=")[0] for name in self._orders} - {self._inquiry.search}
         ):
             score, best = best_filter(among, samples[key], COMPARISONS)
-            if score >= _EXPLAINS:
-                self._filters[key] = best
+            if fitted := best if score >= _EXPLAINS else by_label(among, samples[key]):
+                self._filters[key] = fitted
         self._filters = dict(sorted(self._filters.items()))
 
     def _paging(self) -> Paging | None:
@@ -152,7 +160,7 @@ class _Lister:
     ) -> Iterator[tuple[str, Sequence[float | None], dict[str, int]]]:
         if not (query := Query.of(listing, frame.address, frame.offset)):
             return
-        root, echoes = self._records.tree(frame.address), list(query.filters.values())
+        root, echoes = self._records.tree(frame.address), list(query.typed.values())
         for holder in found(root, listing.container)[:1] if frame.rows else ():
             emptied(holder, frame)
         for chunk, context in worded(root, frame.address, echoes):

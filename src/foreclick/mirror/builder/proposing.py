@@ -57,14 +57,13 @@ def propose(
         if not check or rule.name in asked:
             continue
         asked.add(rule.name)
-        if effects := _ask(writer, rule, check, Submission(probes[check.evidence], evidence)):
-            proposed = rule.model_copy(update={"variants": (effects,), "basis": "inferred"})
+        if proposed := _ask(writer, rule, check, Submission(probes[check.evidence], evidence)):
             evidence.note(Proposal(key=rule.name, rule=proposed))
             has_proposed = True
     return has_proposed
 
 
-def _ask(writer: Model, rule: Write, check: Check, submission: Submission) -> tuple[Effect, ...]:
+def _ask(writer: Model, rule: Write, check: Check, submission: Submission) -> Write | None:
     changes = "\n".join(
         f"On {page}, {each.kind} at {xpath_of(each.old)}: {clip(markup_of(each.new), _CHARS_OF_A_CHANGE)}"
         for page, found in submission.changes.items()
@@ -83,7 +82,8 @@ def _ask(writer: Model, rule: Write, check: Check, submission: Submission) -> tu
 
     reply = wait_for(complete_fitted(writer, question, _MAX_CHARS))
     try:
-        return _EFFECTS.validate_json(tagged(reply.text, "effects") or "")
+        effects = _EFFECTS.validate_json(tagged(reply.text, "effects") or "")
+        return Write(**{**dict(rule), "variants": (effects,), "basis": "inferred"}) if effects else None
     except ValidationError:
         log.warning("The model's effects for %s could not be read, so the rule stays.", rule.name)
-        return ()
+        return None

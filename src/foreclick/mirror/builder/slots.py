@@ -9,7 +9,7 @@ from urllib.parse import quote_plus
 
 from lxml import html
 
-from foreclick.mirror.markers import drop_marked, markers_in
+from foreclick.mirror.markers import MARKER, drop_marked, markers_in
 from foreclick.sites.mirrors.addresses import ORIGIN
 from foreclick.sites.mirrors.documents import Chunk, Element, markup_of, own_chunks
 from foreclick.sites.mirrors.templates import FILTERS, SLOT, slot
@@ -37,6 +37,8 @@ def typed_as(name: str, value: str) -> Iterator[Known]:
         spellings = {FILTERS[each](value): each for each in ("upper", "url", "slug", "lower")}
         spellings |= {quote_plus(value): "url", value: ""}
         yield from (Known(slot(name, filter), text, is_certain=True) for text, filter in spellings.items())
+    elif value.isdecimal():
+        yield Known(slot(name), value, name, is_certain=len(value) > 1)
     elif len(value) > 4:
         yield Known(slot(name), value, is_certain=True)
 
@@ -57,7 +59,7 @@ class Slots:
         self._markers = markers_in(" ".join(each.text for each in self.known))
 
     def text(self, text: str) -> str:
-        return _slotted(text, self.known, is_address=False)
+        return _slotted(text.replace("${{", "${ {"), self.known, is_address=False)
 
     def address(self, address: str) -> str:
         return _slotted(address.removeprefix(ORIGIN), self.known, is_address=True)
@@ -84,7 +86,8 @@ class Slots:
         is_page = element.getparent() is None
         markup = html.tostring(copy, encoding="unicode") if is_page else markup_of(copy)
         doctype = element.getroottree().docinfo.doctype if is_page else ""
-        return _STAND_IN.sub(lambda found: slots[int(found[1])], doctype + markup.replace("${{", "$&#123;{"))
+        markup = MARKER.sub("", doctype + markup).replace("${{", "$&#123;{")
+        return _STAND_IN.sub(lambda found: slots[int(found[1])], markup)
 
 
 def _places(holder: Element) -> Iterator[tuple[Spot, str, Callable[[str], None]]]:
@@ -113,10 +116,10 @@ def _slotted(text: str, known: Collection[Known], is_address: bool) -> str:
 
 def _with_slot(text: str, known: Known, wants_word: bool, is_address: bool) -> str:
     def replaced(found: re.Match[str]) -> str:
-        if found[1] or not known.word:
-            return (
-                found[1] or _fit_for_address(known, found.start()) if is_address else found[1] or known.slot
-            )
+        if found[1]:  # A slot that is there already.
+            return found[1]
+        if not known.word:
+            return _fit_for_address(known, found.start()) if is_address else known.slot
         is_named = re.search(rf"{re.escape(known.word)}(?:%20|[\W_]){{0,2}}$", text[: found.start()], re.I)
         is_telling = len(known.text) > 1 or (known.is_certain and (is_address or text.strip() == known.text))
         return known.slot if (is_named if wants_word else is_telling) else found[0]

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from foreclick.mirror.builder.differences import Difference, differences
 from foreclick.mirror.evidence import Evidence, Kept, Probe
+from foreclick.sites.mirrors.controls import controls_of, values_in
 from foreclick.sites.mirrors.documents import Element, tree_of
 
 
@@ -43,13 +44,22 @@ class Submission:
     @cached_property
     def subject(self) -> str:
         """The page of the record that the form is about: the one that it names, or that it lies under."""
-        pages = [each for each in self.changes if "html" in self.probe.before[each].type]
+        pages = [
+            each for each, kept in self.probe.before.items() if kept.status == 200 and "html" in kept.type
+        ]
         above = (each for each in pages if each != self.form.action and self.form.action.startswith(each))
         return self.probe.subject if self.probe.subject in pages else max(above, key=len, default="")
+
+    def held_in(self, form: Element) -> list[str]:
+        """The fields that it shows as they were sent. A box that was not ticked counts too."""
+        held, sent = values_in(form), {**self.form.sends, **self.probe.typed}
+        present = {each.get("name") for each in controls_of(form)}
+        names = (each.name for each in self.form.fields if each.type != "hidden" and each.name in present)
+        return [name for name in names if held.get(name) == sent.get(name)]
 
     def news(self) -> Iterator[Element]:
         """All that it brought into being."""
         for found in self.changes.values():
             yield from (each.new for each in found if each.kind in ("insert", "replace"))
-        replies = (*self.created.values(), self.probe.reply)
+        replies = [*self.created.values(), self.probe.reply]
         yield from (self.tree(each) for each in replies if self.is_readable(each))

@@ -58,7 +58,8 @@ class Kind:
         """The ids by which the request names a record."""
         parts = path_of(submission.form.action).split("/")
         for at in (at for at, part in enumerate(self.path.split("/")) if "*" in part):
-            yield Known(slot(f"path.{at}"), parts[at], (parts[at - 1] or "/") * parts[at].isdecimal())
+            word = (parts[at - 1] or "/") if parts[at].isdecimal() else ""
+            yield Known(slot(f"path.{at}"), parts[at], word)
             if numbered := re.fullmatch(r"([A-Za-z]+)(\d+)", parts[at]):
                 yield Known(slot(f"path.{at}", "number"), numbered[2], numbered[1])
         for name in (each.name for each in submission.form.fields if each.type == "hidden"):
@@ -71,15 +72,17 @@ class Kind:
         if submission.form.action.startswith(address):
             parts = self.path.split("/")[: address.rstrip("/").count("/") + 1]
             pattern = "/".join(slot(f"path.{at}") if "*" in each else each for at, each in enumerate(parts))
-            return (pattern + "/" * address.endswith("/")) * bool(names_in(pattern))
+            ending = "/" if address.endswith("/") else ""
+            return pattern + ending if names_in(pattern) else ""
         for known in self._named(submission):
             if known.word and (end := re.search(rf"([^/]*?)([_-]?)(?<!\d){known.text}(/?)$", address)):
-                return f"{shape_of(address[: end.start()])}{'*' * bool(end[1])}{end[2]}{known.slot}{end[3]}"
+                slug = "*" if end[1] else ""
+                return f"{shape_of(address[: end.start()])}{slug}{end[2]}{known.slot}{end[3]}"
         return ""
 
     def _reads(self) -> dict[str, str]:
         """Places on the subject's page whose text differs between records, and was copied each time."""
-        pages = [(e.tree(e.probe.before[e.subject]), _all_said(e.news())) for e in self.submissions]
+        pages = [(each.tree(each.probe.before[each.subject]), _all_said(each)) for each in self.submissions]
         found: dict[tuple[str, ...], str] = {}
         for xpath in _places(pages[0][0], pages[0][1]):
             texts = tuple(read(root, xpath) for root, _ in pages)
@@ -96,7 +99,10 @@ def _is_bookkeeping(name: str) -> bool:
     return bool(SECRET_NAME.search(name) or re.search(r"\d|total|count|forms", name, re.IGNORECASE))
 
 
-def _all_said(elements: Iterator[Element]) -> str:
+def _all_said(submission: Submission) -> str:
+    """A message may name what has been deleted."""
+    landing = submission.probe.landing
+    elements = [*submission.news(), *([submission.tree(landing)] if landing and submission.gone else ())]
     return "\n".join(text for each in elements for text in (text_of(each), *each.xpath(".//img/@src")))
 
 

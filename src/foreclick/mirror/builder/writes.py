@@ -13,7 +13,6 @@ from foreclick.mirror.evidence import Evidence, Form, Inquiry, Kept, Probe
 from foreclick.mirror.lists import rows_in
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirrors.addresses import SECRET_NAME, address_of, path_of
-from foreclick.sites.mirrors.controls import values_in
 from foreclick.sites.mirrors.documents import links_in, text_of, tree_of
 from foreclick.sites.mirrors.rules import Rules, Template, Write
 from foreclick.sites.mirrors.templates import FILTERS, names_in, slot
@@ -44,7 +43,7 @@ def writes_in(evidence: Evidence, rules: Rules) -> Iterator[Write]:
             kinds = [Kind(path_of(each.form.action), {each: given[each]}) for each in group]
         for kind in kinds:
             names[name := _name(path, kind.submissions[0].form)] += 1
-            name += f"-{names[name]}" * (names[name] > 1)
+            name = f"{name}-{names[name]}" if names[name] > 1 else name
             yield _Writer(kind, rules, inquiries, is_literal).rule(name, ids, rivals)
 
 
@@ -92,6 +91,7 @@ class _Writer:
         kind, form, reply = self._kind, self._first.form, self._first.probe.reply
         fields = {field.name: field for each in self._all for field in each.form.fields}
         typed = {name for each in self._all for name in each.probe.typed}
+        shown = {name for name, each in fields.items() if each.type != "hidden"}
         location, lands_on = self._destination()
         notice = max((tuple(each.notice()) for each in self._derivations), key=len)
         rule = Write(
@@ -100,7 +100,9 @@ class _Writer:
             evidence=tuple(each.probe.key for each in self._all),
             method=form.method,
             path=kind.path,
-            fields=tuple(each for each in {**fields, **form.sends} if not SECRET_NAME.search(each)),
+            fields=tuple(
+                each for each in {**fields, **form.sends} if each in shown or not SECRET_NAME.search(each)
+            ),
             fixed={**form.buttons, **self._orders(rivals)},
             typed=tuple(name for name, each in fields.items() if name in typed and each.type in WRITTEN),
             status=reply.status,
@@ -148,12 +150,12 @@ class _Writer:
 
     def _template(self, submission: Submission, kept: Kept, address: str = "") -> Template:
         root, typed = submission.tree(kept), submission.probe.typed
-        held = {name: value for form in root.iter("form") for name, value in values_in(form).items()}
+        held = (submission.held_in(form) for form in root.iter("form"))
         return Template(
             address=address,
             type=kept.type,
             markup=self._kind.slots[submission].markup(root),
-            fills=tuple(name for name, value in typed.items() if held.get(name) == value),
+            fills=tuple(dict.fromkeys(name for names in held if typed.keys() & names for name in names)),
         )
 
     def _creates(self) -> tuple[Template, ...]:
@@ -172,12 +174,18 @@ class _Writer:
         return tuple(dict.fromkeys(f"{each}?*" for each in patterns if names_in(each)))
 
     def _listed(self) -> dict[str, str]:
-        submission, listed = self._first, {}
-        own = markers_in(" ".join(submission.probe.typed.values()))
+        """A new record's row, from a search for it or from any page of the list."""
+        submission, probe, listed = self._first, self._first.probe, {}
+        own, slots = markers_in(" ".join(probe.typed.values())), self._kind.slots[submission]
         for inquiry in self._inquiries:
-            if (kept := submission.probe.searched.get(inquiry.key)) and submission.is_readable(kept):
+            watched = (probe.after.get(each) for each in (inquiry.base.pages if inquiry.base else ()))
+            for kept in filter(None, (*watched, probe.searched.get(inquiry.key))):
                 for row in rows_in(submission.tree(kept), inquiry.layout).values():
-                    markup = self._kind.slots[submission].markup(row)
-                    if own & markers_in(text_of(row)) and any(e.startswith("new.") for e in names_in(markup)):
-                        listed[inquiry.key] = markup
+                    links = {path_of(to) for to, _ in links_in(row, inquiry.key)}
+                    is_new = (
+                        links & set(map(path_of, probe.created))
+                        and path_of(self._first.form.action) not in links
+                    )
+                    if is_new and own & markers_in(text_of(row)):
+                        listed[inquiry.key] = slots.markup(row)
         return listed

@@ -146,18 +146,21 @@ def candidates(field: Field, now: str, turn: int, chance: Random) -> list[str]:
     if field.type not in WRITTEN:
         return []
     one, two, digits = marker(chance), marker(chance), str(chance.randrange(10_000, 99_999))
-    longest, least = (
-        int(e) if re.fullmatch(r"[0-9]{1,6}", e) else 0
-        for e in (field.attributes.get(k, "") for k in ("maxlength", "min"))
-    )
+    longest, least, most = (_limit(field, name) for name in ("maxlength", "min", "max"))
+    numbers = (least + 137 + 104 * (turn % 2), least + 37 + 16 * (turn % 2))
+    telling = next((e for e in numbers if e <= (most or e) and str(e) != now), least + 2)
     values = {
         "email": [f"{one}@example.com"],
         "url": [f"https://example.com/{one}"],
         "tel": [f"+1 202 555 01{digits[:2]}"],
-        "number": [str(least + 2 + turn % 2), str(least + 1)],
+        "number": [str(telling), str(least + 2 + turn % 2), str(least + 1)],
         "date": [f"2031-03-1{3 + turn % 2}"],
     }.get(field.type, [f"{one.capitalize()} {two}", one, digits])
     return [each for each in values if len(each) <= (longest or 99)]
+
+
+def _limit(field: Field, name: str) -> int:
+    return int(text) if re.fullmatch(r"[0-9]{1,6}", text := field.attributes.get(name, "")) else 0
 
 
 def _label(button: Element) -> str:

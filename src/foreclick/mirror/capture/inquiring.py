@@ -235,11 +235,12 @@ class Inquirer:
             if at:
                 yield self._walk(current, 1)
             for each in _offers(page[1], page[0]):
-                added = [pair for pair in pairs_of(each) if pair not in pairs_of(address)]
+                added = [e for e in pairs_of(each) if e not in pairs_of(address) and e[0] != self.paging]
                 if (
                     each not in seen
                     and len(added) == 1
-                    and added[0][0] not in (box, self.paging)
+                    and added[0][0] != box
+                    and not _is_a_later_page(each, self.paging)
                     and keys[added[0][0]] < 8
                 ):
                     keys[added[0][0]] += 1
@@ -290,9 +291,13 @@ class Inquirer:
             self.reader.evidence.note(Forwarded(key=address, location=to, shows=(*choices, *boxes)))
 
 
+def _is_a_later_page(address: str, paging: str) -> bool:
+    return dict(pairs_of(address)).get(paging, "1") not in ("0", "1")
+
+
 def _offers(root: Element, address: str) -> Iterator[str]:
     yield from (to for to, a in links_in(root, address) if a.tag == "a" and path_of(to) == path_of(address))
     for form in forms_in(root, address):
-        if form.method == "GET" and path_of(form.action) == path_of(address) and not _search_box(form):
+        if form.method == "GET" and path_of(form.action) == path_of(address):
             for each in form.fields:
                 yield from (with_values(address, {each.name: value}) for value in list(each.options)[:8])

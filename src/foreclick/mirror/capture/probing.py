@@ -212,7 +212,8 @@ class Prober:
         )
 
     def _far(self, earlier: list[Probe]) -> list[str]:
-        lists = [each.key for each in self._evidence.notes(Inquiry) if each.base]
+        # A marker sorts last, so a list's last page is watched too.
+        lists = [a for e in self._evidence.notes(Inquiry) if e.base for a in (e.key, e.base.pages[-1])]
         changed = [
             a
             for each in earlier[:1]

@@ -16,8 +16,9 @@ from foreclick.sites.mirrors.documents import links_in, tree_of
 
 def workflow_checks(workflows: Sequence[Workflow], visitor: Visitor) -> Iterator[Check]:
     chance, operator = Random(), _Operator(visitor)
+    # They sort last, as the source's did.
     words: dict[str, str] = defaultdict(
-        lambda: "".join(chance.choice("chjlswy") + chance.choice("eo") for _ in range(4))
+        lambda: "zy" + "".join(chance.choice("chjlswy") + chance.choice("eo") for _ in range(3))
     )
 
     def fresh(found: re.Match[str]) -> str:
@@ -97,6 +98,8 @@ def _unmet(outcome: Outcome, got: Got) -> str:
     if got.reply.status != outcome.status:
         return f"{where} answers {got.reply.status}, not {outcome.status}."
     said = " ".join(said_in(got.reply)).lower()
+    if MARKER.search(said):
+        return f"{where} shows a word that was typed at the source."
     if lacking := [each for each in outcome.shows if each.lower() not in said]:
         return f"{where} does not show {lacking[0]!r}."
     left = [each for each in outcome.hides if each.lower() in said]

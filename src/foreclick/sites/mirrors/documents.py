@@ -14,6 +14,7 @@ Element: TypeAlias = html.HtmlElement
 
 HTML = "text/html; charset=utf-8"
 _UNSHOWN = frozenset({"script", "style", "template", "noscript"})
+_ID_KEYS = frozenset({"id", "pk", "slug", "uuid", "key"})
 _CONTROLS = frozenset({"select", "textarea"})
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -112,10 +113,10 @@ def text_of(element: Element) -> str:
 
 
 def links_in(element: Element, base: str) -> Iterator[tuple[str, Element]]:
-    """Where its links and forms lead. A JSON object's `id` serves as one."""
+    """Where its links and forms lead. A JSON object's `id` or `slug` serves as one."""
     for each in element.iter("a", "form", "json-object"):
         if each.tag == "json-object":
-            yield from ((f"id:{key.text}", each) for key in each if key.get("class") == "id")
+            yield from ((f"id:{key.text}", each) for key in each if key.get("class") in _ID_KEYS)
         elif (link := each.get("href") or each.get("action") or "#")[0] != "#" and (
             to := address_of(link, base)
         ):

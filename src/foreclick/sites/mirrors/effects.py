@@ -15,6 +15,7 @@ from foreclick.sites.mirrors.documents import (
     links_in,
     own_chunks,
     text_of,
+    writable,
 )
 from foreclick.sites.mirrors.rules import Effect, Write
 from foreclick.sites.mirrors.templates import Values, as_markup, as_pattern, names_in, rendered
@@ -66,7 +67,7 @@ class Patching:
             starts = [link for address, link in self._links if address == near]
             targets = list(dict.fromkeys(e for start in starts for e in found(start, effect.at)))
         else:
-            targets = found(self._root, effect.at)[: None if effect.had else 1]
+            targets = found(self._root, effect.at)[: None if rendered(effect.had, self._values) else 1]
         if effect.kind == "insert" and not names_in(effect.value):  # It is there from an earlier write.
             text = text_of(element_from(effect.value))
             targets = [each for each in targets if text not in map(text_of, children(each))]
@@ -88,6 +89,8 @@ class Patching:
             case "swap" if old := rendered(effect.had, values):
                 for chunk in chunks:
                     chunk.write(chunk.text.replace(old, rendered(effect.value, values)))
+            case "swap" if not chunks and not len(target) and "label." not in effect.had:  # It was blank.
+                target.text = writable(rendered(effect.value, values))
             case "text":
                 for chunk in chunks[effect.index :][:1]:
                     chunk.write(rendered(effect.value, values))

@@ -49,6 +49,8 @@ def read_manifest(folder: Path) -> Manifest:
 
 def read_json(file: Path, kind: type[Content]) -> Content:
     again = "run the same `foreclick mirror` command again"
+    if file.name != MANIFEST and file.exists():
+        again = "make it again with `foreclick verify --rebuild`"
     try:
         return kind.model_validate_json(file.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:

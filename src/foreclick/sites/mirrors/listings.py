@@ -50,14 +50,25 @@ class Query:
         is_repeated = len(filters) < sum(key in filters for key, _ in pairs)
         if path_of(address) != path_of(listing.address) or asked != wanted or is_repeated:
             return None
+        if any(
+            (known := listing.filters[key].labels) and value not in known for key, value in filters.items()
+        ):
+            return None
         offset = _offset(listing, address) if offset is None else offset
         if offset is None or (listing.needs_filter and not filters):
             return None
         return cls(listing, address, filters, tuple(map("=".join, orders)), offset)
 
+    @property
+    def typed(self) -> dict[str, str]:
+        """The filters whose values a page may repeat."""
+        return {key: value for key, value in self.filters.items() if not self.listing.filters[key].labels}
+
     def selected(self, items: Iterable[Item]) -> list[Item]:
         filters = [(self.listing.filters[key], value) for key, value in self.filters.items()]
         kept = [item for item in items if all(passes(item, *each) for each in filters)]
+        if self.listing.usual_order and not self.orders:
+            kept = ordered(kept, self.listing.usual_order)
         for name in reversed(self.orders):
             kept = ordered(kept, self.listing.orders[name])
         return kept
@@ -68,7 +79,7 @@ class Query:
             "total": total,
             "last": min(self.offset + size, total),
             "first": self.offset + 1,
-            "pages": ceil(total / size),
+            "pages": max(ceil(total / size), 1),
             "page": self.offset // size + 1,
         }
 
@@ -115,7 +126,7 @@ class Query:
 
     def _reword(self, root: Element, frame: Frame, counts: Mapping[str, int]) -> None:
         old = dict(pairs_of(frame.address))
-        echoes = {old[key]: value for key, value in self.filters.items() if key in old}
+        echoes = {old[key]: value for key, value in self.typed.items() if key in old}
         for chunk, context in worded(root, frame.address, echoes):
             numbers = [counts.get(name) for name in self.listing.counts.get(context, ())]
             chunk.write(_reworded(chunk.text, echoes, numbers))
@@ -124,7 +135,7 @@ class Query:
                 control.set("value", writable(echoes[control.get("value")]))
         chosen = dict(name.partition("=")[::2] for name in self.orders)
         for form in root.iter("form"):
-            fill_in(form, chosen)
+            fill_in(form, chosen | ({} if form.get("method", "").lower() == "post" else dict(self.filters)))
 
     def _relink(self, root: Element, frame: Frame, counts: Mapping[str, int]) -> None:
         """A link to this listing changes in the query asked what it changed in the frame's."""

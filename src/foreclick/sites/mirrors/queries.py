@@ -23,7 +23,11 @@ class Item(NamedTuple):
 
 
 def passes(item: Item, filter: Filter, value: str) -> bool:
-    return matches(item.field(filter.field) + f" {item.more}" * filter.deep, filter.match, value)
+    return matches(
+        item.field(filter.field) + f" {item.more}" * filter.deep,
+        filter.match,
+        filter.labels.get(value, value),
+    )
 
 
 def matches(text: str, match: Match, value: str) -> bool:

@@ -30,7 +30,7 @@ class Recorded:
     def __init__(self, file: Path) -> None:
         self._file, self._lock = file, threading.Lock()
         if not file.is_file():
-            raise ForeclickError(f"{file} is missing. Run the same `foreclick mirror` command again.")
+            raise ForeclickError(f"{file} is missing. To make it again, use `foreclick verify --rebuild`.")
         self._db = sqlite3.connect(
             f"{file.resolve().as_uri()}?immutable=1", uri=True, check_same_thread=False
         )
@@ -57,5 +57,5 @@ class Recorded:
             with self._lock:
                 return self._db.execute(sql, parameters).fetchall()
         except sqlite3.DatabaseError as error:
-            fix = "Run the same `foreclick mirror` command again, which builds it from the evidence"
+            fix = "To make it again from the evidence, use `foreclick verify --rebuild`"
             raise ForeclickError(f"{self._file} is damaged ({error}). {fix}.") from None

@@ -1,13 +1,25 @@
 """What a mirror knows of its server beyond the recording. docs/mirror-rules.md describes the format."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from lxml.etree import XPath, XPathError
+from pydantic import AfterValidator, Field, model_validator
 
 from foreclick.core.checks import Record
 from foreclick.sites.mirrors.addresses import shape_of, without
+from foreclick.sites.mirrors.templates import FILTERS, SLOT
 
+
+def _xpath(text: str) -> str:
+    try:
+        XPath(text)
+    except XPathError:
+        raise ValueError(f"{text!r} is no XPath") from None
+    return text
+
+
+Place = Annotated[str, AfterValidator(_xpath)]
 Match = Literal["equals", "words", "prefixes", "contains", "above", "below", "between"]
 
 
@@ -24,7 +36,7 @@ class Effect(Record):
 
     kind: Literal["insert", "replace", "remove", "text", "swap", "add", "fill"]
     page: str
-    at: str
+    at: Place
     near: str = ""
     value: str = ""
     index: int = 0  # Of a child or a run of text. For an insert, -1 is the end.
@@ -54,7 +66,7 @@ class Write(Rule):
     labels: Mapping[str, Mapping[str, str]] = {}
     counters: Mapping[str, Counter] = {}
     subject: str = ""
-    reads: Mapping[str, str] = {}
+    reads: Mapping[str, Place] = {}
     status: int = Field(303, ge=200, lt=400)
     location: str = ""
     lands_on: str = ""
@@ -64,6 +76,17 @@ class Write(Rule):
     creates: tuple[Template, ...] = ()
     deletes: tuple[str, ...] = ()
     listed: Mapping[str, str] = {}  # By listing, the record that a search finds afterwards.
+
+    @model_validator(mode="after")
+    def _slots_are_known(self) -> Self:
+        for name, filter in SLOT.findall(self.model_dump_json()):
+            if name not in self.fields and not name.startswith(
+                ("old.", "label.", "path.", "new.", "read.", "page.")
+            ):
+                raise ValueError(f"the slot {name!r} is none of its fields")
+            if filter and filter not in FILTERS:
+                raise ValueError(f"no filter is named {filter!r}")
+        return self
 
     @property
     def columns(self) -> list[str]:
@@ -83,13 +106,14 @@ class Forward(Rule):
 class Filter(Record):
     """`field` is an XPath within a record. With `deep`, the text of the record's own page counts too."""
 
-    field: str = "."
+    field: Place = "."
     match: Match
     deep: bool = False
+    labels: Mapping[str, str] = {}  # If it has any, what records show for each value that it knows.
 
 
 class Order(Record):
-    field: str
+    field: Place
     descending: bool = False
     numeric: bool = False
 
@@ -118,11 +142,12 @@ class Listing(Rule):
     """Search, filters, orders and paging over the records of the view at `address`."""
 
     address: str
-    container: str
+    container: Place
     tag: str
     neutral: tuple[str, ...] = ()
     filters: Mapping[str, Filter] = {}
     orders: Mapping[str, Order] = {}
+    usual_order: Order | None = None
     paging: Paging | None = None
     needs_filter: bool = False
     frames: tuple[Frame, ...] = Field(min_length=1)

@@ -92,13 +92,24 @@ class MirrorSite:
                         _patched(_filled(template, written.values), plain, writes[at + 1 :]), "derived", state
                     )
         query = next(filter(None, (Query.of(each, plain) for each in self.rules.listings)), None)
-        is_outdated = query and query.filters and any(query.listing.name in e.rule.listed for e in writes)
-        if not is_outdated and (reply := self.recorded.reply(address, plain)):
+        if query and self._has_changed(query.listing, writes) and (listed := self._listed(query, writes)):
+            return Answer(listed, "derived", state)
+        if reply := self.recorded.reply(address, plain):
             patched = _patched(reply, plain, writes)
             return Answer(patched, "recorded" if patched is reply else "derived", state)
         forwarded = filter(None, (_forwarded(each, address) for each in self.rules.forwards))
         reply = (query and self._listed(query, writes)) or next(forwarded, None)
         return Answer(reply, "derived", state) if reply else None
+
+    def _has_changed(self, listing: Listing, writes: Sequence[Written]) -> bool:
+        """A record has come, gone or been edited, so a recorded page may have other ones now."""
+
+        def said(among: Sequence[Written]) -> list[str]:
+            return [text_of(each.element) for each in self._items(listing, among)]
+
+        rules = [each.rule for each in writes]
+        may_have = any(e.typed or e.deletes or listing.name in e.listed for e in rules)
+        return may_have and said(writes) != said(())
 
     def _listed(self, query: Query, writes: Sequence[Written]) -> Reply | None:
         items = query.selected(self._items(query.listing, writes))
@@ -172,19 +183,28 @@ class MirrorSite:
             if (root := self._tree(state, values["page.subject"])) is None:
                 return None
             values |= {name: read(root, xpath) for name, xpath in rule.reads.items()}
-        page = request.referrer or request.address
-        if (root := self._tree(state, page)) is not None:
-            forms = (
-                e
-                for e in root.iter("form")
-                if path_of(address_of(e.get("action", ""), page)) == path_of(request.address)
-            )
-            old = max(map(values_in, forms), key=lambda each: len(each.keys() & fields.keys()), default={})
-            values |= {f"old.{name}": value for name, value in old.items()}
-            values |= {
-                f"old.label.{name}": labels.get(old.get(name, ""), "") for name, labels in rule.labels.items()
-            }
-        return values
+        forms = self._forms(state, request, values.get("page.subject", ""))
+        if (
+            not forms and "*" in rule.path and rule.location
+        ):  # No page offers it, so there may be no such record.
+            return None
+        old = max(forms, key=lambda each: len(each.keys() & fields.keys()), default={})
+        values |= {f"old.{name}": value for name, value in old.items()}
+        return values | {
+            f"old.label.{name}": each.get(old.get(name, ""), "") for name, each in rule.labels.items()
+        }
+
+    def _forms(self, state: State, request: Request, subject: str) -> list[dict[str, str]]:
+        """What the forms that send to this address hold, on the first likely page that has any."""
+        path = path_of(request.address)
+        above = path.rstrip("/").rpartition("/")[0]
+        for page in (request.referrer, request.address, above, f"{above}/", subject):
+            forms = root.iter("form") if (root := self._tree(state, page)) is not None else ()
+            if held := [
+                values_in(e) for e in forms if path_of(address_of(e.get("action", ""), page)) == path
+            ]:
+                return held
+        return []
 
     def _tree(self, state: State, address: str) -> Element | None:
         answer = self._read(state._replace(has_notice=False), address) if address else None
