@@ -21,12 +21,14 @@ from foreclick.core.protocols import Environment, Judge, Policy, Proposer, Ranke
 from foreclick.core.splits import Split
 from foreclick.core.tasks import Task
 from foreclick.core.types import Candidate, Context, Decision, Observation, Prediction, Ranking, Verdict
+from foreclick.datasets.conversations import export_conversations
 from foreclick.datasets.export import export_parquet
 from foreclick.datasets.importing import import_browsergym, import_go_browse, import_jsonl
 from foreclick.demo import run_demo
 from foreclick.diagnosis import doctor
 from foreclick.episodes.conformance import check_site
 from foreclick.episodes.exploring import explore
+from foreclick.improvement.improving import improve
 from foreclick.mirror.drift import mirror_drift
 from foreclick.mirror.mirroring import mirror_site, verify_mirror
 from foreclick.mirror.pages import blind_comparison
@@ -82,11 +84,13 @@ __all__ = [
     "doctor",
     "draft_revisions",
     "explore",
+    "export_conversations",
     "export_parquet",
     "export_view",
     "import_browsergym",
     "import_go_browse",
     "import_jsonl",
+    "improve",
     "load_agent",
     "load_ranker",
     "load_world_model",

@@ -36,6 +36,11 @@ class Agent:
     def __post_init__(self) -> None:
         check_settings(self.best_of, bool(self.ranker), bool(self.world_model), self.lookahead)
 
+    @property
+    def screenshots(self) -> int:
+        """How many of the latest pages its proposer wants to see, unmarked."""
+        return int(getattr(self.proposer, "screenshots", 0))
+
     async def act(self, context: Context) -> Action:
         return (await self.decide(context)).taken.action
 

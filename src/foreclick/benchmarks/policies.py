@@ -14,7 +14,7 @@ from foreclick.arena.reference import Reference, Stale
 from foreclick.arena.revisions import suite as revised
 from foreclick.arena.revisions.scripts import RevisedTemplate
 from foreclick.arena.templates import Template
-from foreclick.benchmarks.setups import LLM, Setup
+from foreclick.benchmarks.setups import LLM, MULTIMODAL, Setup
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Policy, Proposer
 from foreclick.core.tasks import Task
@@ -58,7 +58,9 @@ def open_policy(
     if name in _ORACLES and is_bare:
         return Contender(name, partial(_oracle, _ORACLES[name]))
     built_in = {**_ORACLES, "idle": Idle(), "random": AtRandom(seed)}
-    found = built_in.get(name) or (None if name == LLM or Path(name).is_dir() else _imported(name))
+    found = built_in.get(name) or (
+        None if name in (LLM, MULTIMODAL) or Path(name).is_dir() else _imported(name)
+    )
     if isinstance(found, Policy) and is_bare:
         return _as_it_is(name, found)
     if found is not None and not isinstance(found, Proposer):

@@ -131,8 +131,8 @@ class Runner:
         )
         grade: Grade | str = "The grading was cut short."
         try:
-            # Without screenshots, as `score` will grade it.
-            grade = await grade_of(self.graders, task, evidence, attempt.trajectory())
+            shown = attempt.trajectory(screenshots=self.graders.sees_screenshots)
+            grade = await grade_of(self.graders, task, evidence, shown)
         finally:
             reward = float(grade.passed) if isinstance(grade, Grade) else None
             self.store.add_attempt(replace(trajectory, reward=reward), name, self.seed, task, evidence, grade)

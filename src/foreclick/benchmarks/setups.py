@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foreclick.agents.agent import Agent, check_settings
+from foreclick.agents.conversation import Conversing, View
 from foreclick.agents.prompted import DEFAULT_CHARS, LEAST_CHARS, LanguageModelProposer
 from foreclick.agents.small.folder import load_policy
+from foreclick.agents.tuned import is_tuned_policy, load_tuned_policy
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Proposer
 from foreclick.core.text import digest
@@ -13,12 +15,12 @@ from foreclick.models.roles import Roles
 from foreclick.rankers.opening import check_it_reads_states, open_ranker
 from foreclick.worlds.opening import open_world_model
 
-LLM = "llm"
+LLM, MULTIMODAL = "llm", "multimodal"
 
 
 @dataclass(frozen=True)
 class Setup:
-    """`policy` is "llm", a trained policy's folder, or "module:object". "llm" is also its own ranker."""
+    """`policy` is "llm", "multimodal", a trained policy's folder or "module:object". "llm" also ranks."""
 
     policy: str | Path = LLM
     best_of: int = 1
@@ -58,13 +60,17 @@ class Setup:
         given = [f"--{flag} {value}" for flag, value in flags.items() if value] + ["--vision"] * self.vision
         folders = (Path(each) for each in (self.policy, self.ranker, self.world_model) if each)
         cards = (file.read_bytes() for folder in folders for file in sorted(folder.glob("*.json")))
-        head = f"{LLM}:{roles.settings('policy').model}" if self.policy == LLM else str(self.policy)
+        is_prompted = self.policy in (LLM, MULTIMODAL)
+        head = f"{self.policy}:{roles.settings('policy').model}" if is_prompted else str(self.policy)
         return " ".join((head, *given, f"#{digest(*cards, roles.edition())[:6]}"))
 
     def _proposer(self, roles: Roles) -> Proposer:
         if self.policy == LLM:
             return LanguageModelProposer(*roles.player("policy"), self.max_chars)
-        return load_policy(Path(self.policy))
+        if self.policy == MULTIMODAL:
+            return Conversing(roles.player("policy").model, View(max_tree_chars=self.max_chars))
+        folder = Path(self.policy)
+        return load_tuned_policy(folder) if is_tuned_policy(folder) else load_policy(folder)
 
 
 def load_agent(setup: Setup) -> Agent:

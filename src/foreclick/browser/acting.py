@@ -199,7 +199,7 @@ class Hands:
         await self._tab.session.send("Page.navigate", url=address)
 
     async def restart(self) -> None:
-        await self.goto(self._profile.options.url)
+        await self.goto(self._profile.options.search_page or self._profile.options.url)
 
     async def go_back(self) -> None:
         await self._travel(-1, "earlier")

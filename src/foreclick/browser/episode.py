@@ -30,7 +30,8 @@ class Episode:
         self.secrets = Secrets()
         self.rate_limit = RateLimit(options.requests_per_second)
         self.ignore: list[re.Pattern[str]] = list(options.ignore)
-        self.origins = _spellings(origin_of(options.url)) | set(map(origin_of, options.allow)) - {""}
+        others = (*options.allow, options.search_page or "")
+        self.origins = _spellings(origin_of(options.url)) | set(map(origin_of, others)) - {""}
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
         self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
         self._engine, self._shelf = engine, shelf

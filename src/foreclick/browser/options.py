@@ -67,6 +67,7 @@ class Options(BaseModel):
     requests_per_second: PositiveFloat | None = None
     settle_seconds: PositiveFloat = 5
     step_seconds: PositiveFloat = 30
+    search_page: Annotated[str, AfterValidator(_web_address)] | None = None
 
     @property
     def cap_seconds(self) -> float:

@@ -13,6 +13,7 @@ from foreclick.cli import (
     data,
     demo,
     doctor,
+    improving,
     mirroring,
     predict,
     previewing,
@@ -49,6 +50,7 @@ app.command()(mirroring.mirror)
 app.command()(mirroring.verify)
 app.command()(mirroring.drift)
 app.command()(mirroring.blind)
+app.command()(improving.improve)
 app.command()(viewing.view)
 app.command()(running.serve)
 app.command()(previewing.api)

@@ -1,12 +1,13 @@
 """`import` and `export`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
 from foreclick.cli.options import DEFAULT_STORE, AsJson, StoreArgument
 from foreclick.cli.output import print_json
+from foreclick.core.errors import ForeclickError
 
 if TYPE_CHECKING:
     from foreclick.datasets.importing import ImportReport
@@ -54,11 +55,31 @@ def export(
     *,
     out: Annotated[Path, Option(help="The folder to write, which `datasets.load_dataset` opens.")],
     mask: Annotated[bool, Option("--mask", help="Replace what the scan finds with placeholders.")] = False,
+    format: Annotated[
+        Literal["parquet", "chat", "openwebvoyager"], Option(help="The last two are for training an agent.")
+    ] = "parquet",
+    successes: Annotated[
+        bool, Option("--successes", help="For those two: only episodes that passed.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a store as Parquet, and scan it for private data."""
+    """Write a store as Parquet, and scan it for private data. Or write its episodes as conversations."""
+    from foreclick.datasets.conversations import export_conversations
     from foreclick.datasets.export import export_parquet
 
+    if successes if format == "parquet" else mask:
+        raise ForeclickError(
+            "--mask is for parquet alone, and --successes for the other formats. Leave it out."
+        )
+    if format != "parquet":
+        made = export_conversations(store, out, format=format, successes=successes)
+        if as_json:
+            print_json(made)
+        else:
+            print(
+                f"Wrote {made.trajectories:,} episodes, {made.rows:,} rows, {made.images:,} images to {out}."
+            )
+        return
     report = export_parquet(store, out, mask=mask)
     if as_json:
         print_json(report)

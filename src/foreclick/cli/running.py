@@ -40,7 +40,8 @@ Screenshots = Annotated[bool, Option("--screenshots", help="Store one for each s
 def run(
     tasks: Tasks,
     policy: Annotated[
-        str, Option(help="llm, a trained policy's folder, reference, stale, idle, random or module:object.")
+        str,
+        Option(help="llm, multimodal, a trained folder, reference, stale, idle, random or module:object."),
     ] = "llm",
     best_of: Annotated[int, Option(min=1, help="Propose this many actions, and rank them.")] = 1,
     ranker: Annotated[

@@ -36,6 +36,7 @@ class Task(Record):
     constraints: tuple[Constraint, ...] = ()
     condition: Condition | None = None
     twin_of: str = ""  # The task whose revisions this one says at the start.
+    search_page: str | None = None  # Where `restart()` goes, in place of the start.
 
     @property
     def all_checks(self) -> list[Check]:

@@ -7,6 +7,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
+from foreclick.agents.agent import Agent
 from foreclick.browser.browser import Browser
 from foreclick.browser.page import Page
 from foreclick.core.actions import ANSWERS, Action
@@ -59,6 +60,7 @@ class Attempt:
         if any(map(is_local, task.start)):
             options = await asyncio.to_thread(browser.arena.options, task.start)
         options["har"] = any(isinstance(check, Verified) for check in task.all_checks)
+        options["search_page"] = task.search_page
         first, others = options.pop("url"), options.pop("allow")
         async with browser.browse(first, **options, allow=[*others, *task.allow], login=task.login) as page:
             attempt = cls(task, page, await _with_tabs(page, others), browser, options.get("site"))
@@ -91,12 +93,15 @@ class Attempt:
     async def play(self, policy: Policy, label: Label | None = None, screenshots: bool = False) -> None:
         """`label` adds to each decision before it is acted on."""
         sees = isinstance(policy, Deliberator) and policy.vision
+        recalled = policy.screenshots if isinstance(policy, Agent) else 0
         while not self.is_over:
             context = self.context
-            if sees or screenshots:
+            if sees or screenshots or recalled:
                 picture = await self.page.observe(screenshot=True, marks=sees, boxes=True)
                 self._pictures[len(self._steps) - 1] = picture
-            if sees:
+            if recalled:
+                context = self._with_pictures(self._so_far, recalled).context(-1)
+            elif sees:
                 context = replace(context, observation=_illustrated(context.observation, picture))
             if not isinstance(policy, Deliberator):
                 await self.step(await choice_of(policy, context))
@@ -129,11 +134,15 @@ class Attempt:
         return self._steps[-1].observation
 
     def trajectory(self, name: str = "", screenshots: bool = False) -> Trajectory:
-        steps = list(self._steps)
-        for at, picture in self._pictures.items() if screenshots else ():
-            steps[at] = replace(steps[at], observation=_illustrated(steps[at].observation, picture))
-        whole = Trajectory(name, site_of(self.task.start[0]), self.task.goal, tuple(steps), turns=self._turns)
-        return without_passwords(whole, self._passwords)
+        whole = replace(self._so_far, name=name, site=site_of(self.task.start[0]))
+        return without_passwords(self._with_pictures(whole, len(whole.steps) * screenshots), self._passwords)
+
+    def _with_pictures(self, trajectory: Trajectory, last: int) -> Trajectory:
+        steps = list(trajectory.steps)
+        for at, picture in self._pictures.items():
+            if len(steps) - at <= last:
+                steps[at] = replace(steps[at], observation=_illustrated(steps[at].observation, picture))
+        return replace(trajectory, steps=tuple(steps))
 
     async def evidence_for(self, graders: Graders) -> Evidence:
         """With what the checks need from live pages. The agent's page may be left elsewhere."""

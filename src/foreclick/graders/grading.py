@@ -27,6 +27,8 @@ _NO_ANSWER = "No answer was given."
 class Graders:
     """`mode` matters only to WebArena's three evaluators."""
 
+    sees_screenshots = False  # `score` has none, and must give the same grade.
+
     def __init__(self, roles: Roles, mode: Mode = "strict") -> None:
         if mode not in _EVALUATORS:
             raise ForeclickError(f"There is no mode {mode!r}. Choose {' or '.join(_EVALUATORS)}.")

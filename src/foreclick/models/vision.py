@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,37 +32,38 @@ class LocalVisionModel(LocalModel):
     """`name_or_folder` is a Hugging Face image-text-to-text model, or a folder with a whole one."""
 
     def _load(self, name_or_folder: str | Path) -> tuple[Any, Any]:
-        self._processor = _load_processor(str(name_or_folder))
+        self._processor = load_processor(str(name_or_folder))
         tokenizer = self._processor.tokenizer
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
         return load_weights(name_or_folder, fastest_dtype(), kind=AutoModelForImageTextToText), tokenizer
 
     def _encode(self, messages: Sequence[Message]) -> Prompt:
-        # Lists of parts even without an image: given a string, some templates silently drop the text.
-        chat = [
-            {**turn, "content": [*map(_image_part, message.images), self._text_part(turn["content"])]}
-            for message, turn in zip(messages, as_chat(messages), strict=True)
-        ]
-        try:
-            inputs = self._processor.apply_chat_template(
-                chat,
-                add_generation_prompt=True,
-                tokenize=True,
-                return_dict=True,
-                return_tensors="pt",
-                **self._template_kwargs,
-            )
-        except ValueError as error:  # Such as an image of a shape that this model does not take.
-            raise Unscored(BOUNDARY, f"its processor refused the prompt: {error}") from error
+        inputs = vision_inputs(self._processor, messages, self._template_kwargs)
         tokens = inputs["input_ids"][0].tolist()
         return Prompt(tokens, inputs if any(message.images for message in messages) else None)
 
-    def _text_part(self, text: str) -> dict[str, str]:
-        """A page may itself say `<image>`, which would be taken for the place of one more picture."""
-        for name in ("image_token", "boi_token", "video_token"):
-            if mark := str(getattr(self._processor, name, None) or ""):
-                text = text.replace(mark, f"{mark[0]} {mark[1:]}")
-        return {"type": "text", "text": text}
+
+def vision_inputs(processor: Any, messages: Sequence[Message], options: Mapping[str, Any]) -> Any:
+    """All that the model is given, up to the first token of its reply."""
+    # Lists of parts even without an image: given a string, some templates silently drop the text.
+    chat = [
+        {**turn, "content": [*map(_image_part, message.images), _text_part(processor, turn["content"])]}
+        for message, turn in zip(messages, as_chat(messages), strict=True)
+    ]
+    try:
+        return processor.apply_chat_template(
+            chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt", **options
+        )
+    except ValueError as error:  # Such as an image of a shape that this model does not take.
+        raise Unscored(BOUNDARY, f"its processor refused the prompt: {error}") from error
+
+
+def _text_part(processor: Any, text: str) -> dict[str, str]:
+    """A page may itself say `<image>`, which would be taken for the place of one more picture."""
+    for name in ("image_token", "boi_token", "video_token"):
+        if mark := str(getattr(processor, name, None) or ""):
+            text = text.replace(mark, f"{mark[0]} {mark[1:]}")
+    return {"type": "text", "text": text}
 
 
 def local_class(source: str) -> type[LocalModel]:
@@ -77,14 +78,14 @@ def local_class(source: str) -> type[LocalModel]:
         return LocalModel
     if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING:  # Its text half can run without the processor.
         try:
-            _load_processor(source)
+            load_processor(source)
         except ForeclickError as error:
             warnings.warn(f"{error} Until then it reads text only.", stacklevel=1)
             return LocalModel
     return LocalVisionModel
 
 
-def _load_processor(source: str) -> Any:
+def load_processor(source: str) -> Any:
     try:
         processor: Any = AutoProcessor.from_pretrained(source)  # type: ignore[no-untyped-call]
     except (ImportError, OSError, ValueError) as error:

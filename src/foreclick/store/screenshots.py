@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from foreclick.core.types import Box, Step
@@ -35,6 +36,13 @@ class Screenshots:
         ):
             return Screenshot(image, {element: Box(*box) for element, box in json.loads(boxes).items()})
         return None
+
+    def put_into(self, trajectory: int, step: Step) -> Step:
+        if not (shot := self.of(trajectory, step.number)):
+            return step
+        return replace(
+            step, observation=replace(step.observation, screenshot=self.png(shot.image), boxes=shot.boxes)
+        )
 
     def png(self, image: str) -> bytes | None:
         return next(

@@ -4,7 +4,7 @@ import json
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -160,6 +160,13 @@ class Store:
     def trajectory(self, identifier: int) -> Trajectory:
         name, site, goal, reward = self.heading(identifier)
         return Trajectory(name, site, goal, self.steps(identifier), reward, self.turns(identifier))
+
+    def illustrated(self, identifier: int) -> Trajectory:
+        """With its screenshots."""
+        whole = self.trajectory(identifier)
+        return replace(
+            whole, steps=tuple(self.screenshots.put_into(identifier, each) for each in whole.steps)
+        )
 
     def turns(self, trajectory: int) -> tuple[Turn, ...]:
         rows = self._db.query("SELECT record FROM turns WHERE trajectory = ? ORDER BY number", trajectory)

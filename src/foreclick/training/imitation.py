@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from foreclick.agents.small import SmallPolicy
 from foreclick.agents.small.chooser import Chooser, Lesson
-from foreclick.agents.small.goals import wordings_of
+from foreclick.agents.small.goals import Wording, read_goal, wordings_of
 from foreclick.agents.small.moves import is_move
 from foreclick.agents.small.policy import Reader, recipe_key
 from foreclick.agents.small.texts import recipe_of
@@ -29,10 +29,13 @@ class Lessons:
     out_of_reach: int = 0
 
 
-def reader_for(demonstrations: Sequence[Trajectory]) -> Reader:
-    """A text becomes a recipe once several goals of one wording led to it."""
+def reader_for(
+    demonstrations: Sequence[Trajectory], known: Sequence[Wording] = (), unsolved: Iterable[str] = ()
+) -> Reader:
+    """A text becomes a recipe once several goals of one wording led to it. `known` ones stay in place."""
     taken = [(each.goal_at(step.number), step.action) for each in demonstrations for step in each.steps]
-    reader = Reader(wordings_of(said for said, _ in taken), {})
+    every = {*unsolved, *(said for said, _ in taken)}
+    reader = Reader([*known, *wordings_of(each for each in every if read_goal(each, known).kind is None)], {})
     goals: dict[tuple[str, str], set[str]] = defaultdict(set)
     for said, action in taken:
         if action and action.text and action.name in _WRITING:
@@ -66,11 +69,16 @@ def lessons_in(demonstration: Trajectory, reader: Reader) -> Lessons:
     return lessons
 
 
-def fit_policy(reader: Reader, lessons: Sequence[Lessons], seed: int) -> SmallPolicy:
-    moves = Chooser.fit([lesson for each in lessons for lesson in each.moves], seed)
-    return SmallPolicy(
-        reader, moves, Chooser.fit([lesson for each in lessons for lesson in each.texts], seed)
+def fit_policy(
+    reader: Reader, lessons: Sequence[Lessons], seed: int, start: SmallPolicy | None = None
+) -> SmallPolicy:
+    moves = Chooser.fit(
+        [lesson for each in lessons for lesson in each.moves], seed, start.moves if start else None
     )
+    texts = Chooser.fit(
+        [lesson for each in lessons for lesson in each.texts], seed, start.texts if start else None
+    )
+    return SmallPolicy(reader, moves, texts)
 
 
 def agrees(action: Action, shown: Action) -> bool:

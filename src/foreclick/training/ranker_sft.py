@@ -9,7 +9,6 @@ from typing import Any
 from accelerate import PartialState
 from datasets import Dataset
 from trl.trainer.sft_config import SFTConfig
-from trl.trainer.sft_trainer import SFTTrainer
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
@@ -24,7 +23,7 @@ from foreclick.training.folder import RunFolder
 from foreclick.training.ranker_examples import Examples, ranker_examples
 from foreclick.training.ranker_recipes import RANKER_RECIPES, RankerRecipe
 from foreclick.training.recipes import FREE_SETTINGS, choose_recipe
-from foreclick.training.stages import on_main_process, run_stage
+from foreclick.training.stages import QuietTrainer, on_main_process, run_stage
 from foreclick.training.supervised import IGNORED
 from foreclick.training.weights import check_lengths, save_weights, trainable_model
 
@@ -72,17 +71,12 @@ def _train(
     examples = ranker_examples(preferences, recipe, tokenizer)
     model = trainable_model(recipe, None)
     check_lengths(recipe, model.config)
-    trainer = _QuietTrainer(model, arguments, train_dataset=_dataset(examples), processing_class=tokenizer)
+    trainer = QuietTrainer(model, arguments, train_dataset=_dataset(examples), processing_class=tokenizer)
     run_stage(trainer, folder, STAGE, processes)
     save_weights(trainer, tokenizer, folder.path)
     if template:
         on_main_process(processes, partial(write_text, folder.path / PROMPT_FILE, template))
     on_main_process(processes, partial(_card(preferences, recipe, examples).save, folder.path))
-
-
-class _QuietTrainer(SFTTrainer):
-    def _send_telemetry(self) -> None:
-        """TRL would report each run to Hugging Face."""
 
 
 def _dataset(examples: Examples) -> Any:

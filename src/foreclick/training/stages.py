@@ -6,11 +6,17 @@ from functools import partial
 
 from accelerate import PartialState
 from transformers import PrinterCallback, Trainer
+from trl.trainer.sft_trainer import SFTTrainer
 
 from foreclick.training.folder import RunFolder
 from foreclick.training.monitor import Monitor
 
 _log = logging.getLogger(__name__)
+
+
+class QuietTrainer(SFTTrainer):
+    def _send_telemetry(self) -> None:
+        """TRL would report each run to Hugging Face."""
 
 
 def on_main_process(processes: PartialState, write: Callable[[], object]) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from foreclick.reports.keeping import Curve
 
 _MOST_POINTS = 120
-_MAIN = ("reward", "loss")  # A stage is known by the first of these that it has.
+_MAIN = ("reward", "loss", "success")  # A stage is known by the first of these that it has.
 
 
 class Line(NamedTuple):

@@ -49,9 +49,10 @@ class Chooser:
         return _softmax(np.bincount(choice.owners, worth[spread]))
 
     @classmethod
-    def fit(cls, lessons: Sequence[Lesson], seed: int) -> Self:
+    def fit(cls, lessons: Sequence[Lesson], seed: int, start: Self | None = None) -> Self:
         """Each step sees part of the situation, so that no weight relies on a fact that may be missing."""
-        chance, weights = np.random.default_rng(seed), np.zeros(1 << _BITS, np.float32)
+        chance = np.random.default_rng(seed)
+        weights = start.weights.copy() if start else np.zeros(1 << _BITS, np.float32)
         folded = [np.unique(each.choice.traits, return_inverse=True) for each in lessons]
         for epoch in range(_EPOCHS):
             rate = _RATE * (1 - epoch / _EPOCHS)

@@ -1,0 +1,96 @@
+"""An episode as a conversation: every thought and action, the newest tree, and the last few screenshots.
+
+Acting, training and export all come through `turns_for`, so a model meets what it was trained on.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from foreclick.agents.prompted import ROLE, candidates_in
+from foreclick.core.actions import INVALID, Action
+from foreclick.core.checks import Record
+from foreclick.core.excerpts import for_goal
+from foreclick.core.protocols import Model
+from foreclick.core.text import clip, legible
+from foreclick.core.types import Candidate, Context, Message, Observation, Step
+from foreclick.models.fitting import complete_fitted
+from foreclick.models.prompts import inert
+
+_INSTRUCTIONS = f"""{ROLE}
+restart() to begin again from the search page, when you are lost.
+
+Reply with a line that starts with Thought: and then one that starts with Action:"""
+_FAILED = "That failed: {error} Work out why, and choose differently."
+_LINE_CHARS = 400
+
+Spelling = Callable[[Action], str]
+
+
+class View(Record):
+    """How much of an episode a model is shown. Beyond `max_history` steps, the oldest are left out."""
+
+    screenshots: int = 3
+    max_tree_chars: int = 24_000
+    max_history: int = 30
+
+
+def turns_for(context: Context, view: View, spell: Spelling = str) -> list[Message]:
+    """Up to the page from which the next action is taken. The task is in the first turn alone."""
+    past = context.past[max(len(context.past) - view.max_history, 0) :]
+    pages, turns = [*(step.observation for step in past), context.observation], []
+    for at, seen in enumerate(pages):
+        is_newest, is_pictured = at == len(past), len(pages) - at <= view.screenshots
+        tree = inert(for_goal(seen, context.goal, view.max_tree_chars)) if is_newest else ""
+        lines = (
+            f"Task: {inert(context.goal)}" * (at == 0),
+            *_notices(seen),
+            f"Page: {_line(seen.parsed.title)}",
+            tree,
+        )
+        text = "\n".join(filter(None, lines)).encode(errors="replace").decode()
+        turns.append(Message("user", text, (seen.screenshot,) if seen.screenshot and is_pictured else ()))
+        if not is_newest:
+            turns.append(Message("assistant", reply_at(past[at], spell)))
+    return turns
+
+
+def reply_at(step: Step, spell: Spelling = str) -> str:
+    """A teacher that gave no thought gets one that names the element, since ids mean nothing later."""
+    action = step.action or Action("noop")
+    target = step.observation.target_of(action)
+    plain = f"I use the {target.role} {target.name!r}." if target else f"I {action.name.replace('_', ' ')}."
+    return f"Thought: {inert(legible(step.thought)) or _line(plain)}\nAction: {inert(spell(action))}"
+
+
+@dataclass(frozen=True)
+class Conversing:
+    """A model that was trained on such conversations needs no instructions."""
+
+    model: Model
+    view: View
+    is_trained: bool = False
+
+    @property
+    def screenshots(self) -> int:
+        return self.view.screenshots
+
+    async def propose(self, context: Context, count: int) -> list[Candidate]:
+        """One candidate. A reply with no action spends the step, and the next turn says why."""
+
+        def messages(chars: int) -> list[Message]:
+            turns = turns_for(context, self.view.model_copy(update={"max_tree_chars": chars}))
+            return turns if self.is_trained else [Message("system", _INSTRUCTIONS), *turns]
+
+        reply = await complete_fitted(self.model, messages, self.view.max_tree_chars)
+        unreadable = Candidate(Action(INVALID, (("text", _line(reply.text) or "…"),)))
+        first = next(candidates_in(reply), unreadable)
+        return [replace(first, thought=clip(first.thought, 4 * _LINE_CHARS))]
+
+
+def _notices(seen: Observation) -> list[str]:
+    dialogs = [f"The page showed a {each.type}: {_line(each.text)}" for each in seen.dialogs]
+    return [_FAILED.format(error=_line(seen.error)) * bool(seen.error), *dialogs]
+
+
+def _line(text: str) -> str:
+    return inert(clip(legible(text), _LINE_CHARS))

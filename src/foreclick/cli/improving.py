@@ -1,0 +1,63 @@
+"""`improve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from foreclick.cli.options import AsJson, BaseUrl, ModelName
+from foreclick.cli.output import print_json
+from foreclick.cli.running import Concurrency, Only
+
+
+def improve(
+    tasks: Annotated[str, Argument(metavar="TASKS", help="arena, a mirror's folder or a task file.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for agents, episodes and figures.")],
+    cycles: Annotated[int, Option(min=0, help="Rounds of exploring and training, after imitation.")] = 3,
+    teacher: Annotated[
+        str | None,
+        Option(help="A policy, or a store. By default the reference, a mirror's own runs, or multimodal."),
+    ] = None,
+    only: Only = None,
+    imitate: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="Imitate only on these task ids. Repeatable.")
+    ] = None,
+    explore: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="Explore only these task ids. Repeatable.")
+    ] = None,
+    limit: Annotated[int | None, Option(min=1, help="At most this many tasks at each stage.")] = None,
+    recipe: Annotated[
+        str, Option(help="small, two-cores, two-cores-vision, openwebvoyager, webanything or a TOML file.")
+    ] = "small",
+    overrides: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the recipe. Repeatable.")
+    ] = None,
+    control: Annotated[bool, Option("--control", help="Also train as much without feedback.")] = False,
+    search_page: Annotated[str | None, Option(metavar="URL", help="Where `restart()` goes.")] = None,
+    concurrency: Concurrency = 4,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Imitate a teacher, then explore, judge and train in cycles. The same command resumes."""
+    from foreclick.improvement.improving import improve
+    from foreclick.reports.cycles import print_cycles
+
+    report = improve(
+        tasks,
+        out,
+        cycles=cycles,
+        teacher=teacher,
+        only=only or (),
+        imitate=imitate or (),
+        explore=explore or (),
+        limit=limit,
+        recipe=recipe,
+        overrides=overrides or (),
+        control=control,
+        search_page=search_page,
+        concurrency=concurrency,
+        model=model,
+        base_url=base_url,
+    )
+    (print_json if as_json else print_cycles)(report)

@@ -1,0 +1,1 @@
+"""An agent that gets better by exploring: imitate once, then find tasks, explore, judge and train."""

@@ -1,0 +1,91 @@
+"""Which tasks are for learning, and which are kept apart to measure it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from foreclick.agents.small.goals import Wording, read_goal, wordings_of
+from foreclick.benchmarks.suites import Suite
+from foreclick.core.errors import ForeclickError
+from foreclick.core.tasks import Task, site_of
+from foreclick.core.text import digest, words
+from foreclick.datasets.goals import goal_key
+
+TRAIN, VALIDATION, TEST = "train", "validation", "test"
+_NEAR_DUPLICATE = 0.85
+_PARTS_IN_TURN = (TRAIN, TEST, TRAIN, VALIDATION, TRAIN)
+
+
+def site(task: Task) -> str:
+    return site_of(task.start[0])
+
+
+def fitting(tasks: Iterable[Task], patterns: Sequence[str], flag: str) -> list[Task]:
+    found = [task for task in tasks if not patterns or any(fnmatchcase(task.id, each) for each in patterns)]
+    if not found:
+        raise ForeclickError(f"No training task's id fits {flag} {' '.join(patterns)}. Check the pattern.")
+    return found
+
+
+def is_near(goal: str, others: Iterable[str]) -> bool:
+    """By the longest runs of words that they share."""
+    matcher = SequenceMatcher(b=words(goal), autojunk=False)
+    for other in others:
+        matcher.set_seq1(words(other))
+        if matcher.quick_ratio() >= _NEAR_DUPLICATE and matcher.ratio() >= _NEAR_DUPLICATE:
+            return True
+    return False
+
+
+@dataclass(frozen=True)
+class Curriculum:
+    """`tests` are by split. The first is the one that each cycle is measured on."""
+
+    train: list[Task]
+    validation: list[Task]
+    tests: dict[str, list[Task]]
+
+    @classmethod
+    def of(cls, suite: Suite, only: Sequence[str], seed: int) -> "Curriculum":
+        parts: dict[str, list[Task]] = {}
+        for task in _with_splits(suite.choose(None, only, None, seed)):
+            parts.setdefault(task.split or TRAIN, []).append(task)
+        train, validation = parts.pop(TRAIN, []), parts.pop(VALIDATION, [])
+        if not (train and parts):
+            raise ForeclickError(
+                "Improving needs tasks to learn from and tasks to test on. Give at least two, or give some "
+                '"split": "train" and others "split": "test".'
+            )
+        held_out = {task.goal for tasks in (validation, *parts.values()) for task in tasks}
+        keys, known = set(map(goal_key, held_out)), {task.template for task in train}
+        order = sorted(parts, key=lambda name: (not any(e.template in known for e in parts[name]), name))
+        return cls(
+            [e for e in train if goal_key(e.goal) not in keys], validation, {e: parts[e] for e in order}
+        )
+
+    @property
+    def held_out(self) -> list[Task]:
+        return [task for tasks in (self.validation, *self.tests.values()) for task in tasks]
+
+    def gives_away(self, goal: str) -> bool:
+        """It is nearly the goal of an evaluation task, or has the wording of a template that is held out."""
+        quoted = set(re.findall(r'"[^"]+"', goal))
+        alike = (e.goal for e in self.held_out if not quoted or quoted & set(re.findall(r'"[^"]+"', e.goal)))
+        return is_near(goal, alike) or read_goal(goal, self._held_out_wordings).kind is not None
+
+    @cached_property
+    def _held_out_wordings(self) -> list[Wording]:
+        known = {"", *(task.template for task in self.train)}
+        return wordings_of(task.goal for task in self.held_out if task.template not in known)
+
+
+def _with_splits(tasks: list[Task]) -> list[Task]:
+    """Tasks that have none are dealt out, three in five for training, each template by itself."""
+    if any(task.split for task in tasks):
+        return tasks
+    dealt = sorted(tasks, key=lambda task: (task.template, digest(task.id)))
+    parts = {task.id: _PARTS_IN_TURN[at % len(_PARTS_IN_TURN)] for at, task in enumerate(dealt)}
+    return [task.model_copy(update={"split": parts[task.id]}) for task in tasks]

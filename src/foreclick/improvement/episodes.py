@@ -1,0 +1,55 @@
+"""Running episodes into a store, and reading them back. What the store has is never run or graded again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from foreclick.benchmarks.policies import Contender
+from foreclick.benchmarks.running import Runner
+from foreclick.benchmarks.suites import Suite
+from foreclick.core.tasks import Grade, Task
+from foreclick.core.waiting import wait_for
+from foreclick.graders.grading import Graders
+from foreclick.metrics.cycles import Try
+from foreclick.metrics.outcomes import Outcome, outcome_of
+from foreclick.store import Store, StoredAttempt
+
+
+@dataclass(frozen=True)
+class Episodes:
+    suite: Suite
+    store: Store
+    graders: Graders
+    concurrency: int
+    screenshots: bool = False
+
+    def run(self, contender: Contender, tasks: Sequence[Task], seed: int = 0) -> list[Try]:
+        """One for each task, in their order."""
+        stored = self._stored(contender.name, seed)
+        left = [
+            e
+            for e in tasks
+            if e.id not in stored or not isinstance(self.store.grade(stored[e.id].trajectory), Grade)
+        ]
+        runner = Runner(self.suite, self.store, contender, seed, self.graders, screenshots=self.screenshots)
+        fresh = {each.task.id: each for each in wait_for(runner.run(left, self.concurrency))} if left else {}
+        stored = self._stored(contender.name, seed)
+        return [
+            self.read(stored[e.id], fresh.get(e.id)) if e.id in stored else Try(0, fresh[e.id]) for e in tasks
+        ]
+
+    def read(self, attempt: StoredAttempt, fresh: Outcome | None = None) -> Try:
+        trajectory, grade = self.store.trajectory(attempt.trajectory), self.store.grade(attempt.trajectory)
+        outcome = fresh or outcome_of(
+            attempt.task,
+            attempt.policy,
+            grade or "It has no grade.",
+            trajectory,
+            self.store.evidence(attempt),
+        )
+        has_restarted = any(step.action and step.action.name == "restart" for step in trajectory.steps)
+        return Try(attempt.trajectory, outcome, has_restarted)
+
+    def _stored(self, name: str, seed: int) -> dict[str, StoredAttempt]:
+        return {
+            each.task.id: each for each in self.store.attempts() if (each.policy, each.seed) == (name, seed)
+        }

@@ -1,0 +1,49 @@
+"""Trying each task until it is accepted, within a budget of steps, and more often on sites that are hard."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from foreclick.core.tasks import Task
+from foreclick.improvement.curriculum import site
+from foreclick.improvement.episodes import Episodes
+from foreclick.improvement.learners import Player
+from foreclick.metrics.cycles import Try
+from foreclick.training.policy_recipes import PolicyRecipe
+
+_SEEDS_OF_A_CYCLE = 1000
+
+
+@dataclass
+class Exploration:
+    """Every choice follows from earlier episodes alone, so a second run meets the same ones in the store."""
+
+    episodes: Episodes
+    player: Player
+    recipe: PolicyRecipe
+    cycle: int
+    budget: int
+    tries: list[Try] = field(default_factory=list)
+
+    def run(self, tasks: Sequence[Task], spare: Sequence[Task]) -> list[Try]:
+        """Difficulty-guided sampling gives `spare` tasks to the sites on which few were accepted."""
+        self._try(tasks)
+        accepted = {each.task.id for each in self.tries if each.has_passed}
+        by_site = defaultdict(list)
+        for task in tasks:
+            by_site[site(task)].append(task.id in accepted)
+        self._try([each for each in spare if fmean(by_site[site(each)] or [0]) < self.recipe.hard_below])
+        return self.tries
+
+    def _try(self, tasks: Sequence[Task]) -> None:
+        longest = self.recipe.max_steps
+        left = [task.model_copy(update={"max_steps": min(task.max_steps, longest)}) for task in tasks]
+        for number in range(self.recipe.tries):
+            seed, waiting = self.cycle * _SEEDS_OF_A_CYCLE + number, list(left)
+            contender = self.player.contender(f"cycle {self.cycle}", seed)
+            while waiting and (room := (self.budget - sum(each.steps for each in self.tries)) // longest) > 0:
+                self.tries += self.episodes.run(contender, waiting[:room], seed)
+                waiting = waiting[room:]
+            accepted = {each.task.id for each in self.tries if each.has_passed}
+            left = [task for task in left if task.id not in accepted]

@@ -1,0 +1,86 @@
+"""A cycle's tasks for each site: given ones that are still unsolved, written ones and walked ones."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from foreclick.core.checks import Record
+from foreclick.core.tasks import Task
+from foreclick.core.text import digest
+from foreclick.core.waiting import wait_for
+from foreclick.episodes.exploring import explore
+from foreclick.improvement.curriculum import Curriculum, site
+from foreclick.improvement.walking import WALKER, Walker
+from foreclick.improvement.writing import written_tasks
+from foreclick.models.roles import Roles
+from foreclick.sites.catalogue import is_local
+from foreclick.store import Store
+from foreclick.training.policy_recipes import PolicyRecipe
+
+_ACTIONS_FOR_A_TASK = 5
+
+
+class Found(Record):
+    """`spare` is for sites that turn out to be hard. `walked` are episodes, which took `steps` to find."""
+
+    tasks: tuple[Task, ...] = ()
+    spare: tuple[Task, ...] = ()
+    walked: tuple[int, ...] = ()
+    steps: int = 0
+
+
+@dataclass(frozen=True)
+class Finder:
+    store: Store
+    curriculum: Curriculum
+    given: Sequence[Task]
+    recipe: PolicyRecipe
+    roles: Roles
+    limit: int | None
+
+    def find(self, cycle: int, solved: Collection[str], earlier: Sequence[Task]) -> Found:
+        """`solved` are ids, and `earlier` the tasks of earlier cycles. Sites take turns."""
+        tasks: list[tuple[int, Task]] = []
+        spare: list[tuple[int, Task]] = []
+        steps, size = 0, self.recipe.tasks_per_site
+        for name in sorted(set(map(site, self.given))):
+            own = [task for task in self.given if site(task) == name]
+            unsolved = _in_turn([task for task in own if task.id not in solved], cycle)
+            written = self._written([*own, *(each for each in earlier if site(each) == name)], cycle)
+            tasks += enumerate([*written[0::2], *unsolved[:size]])
+            spare += enumerate([*written[1::2], *unsolved[size : 2 * size]])
+            steps += self._walk(own[0], cycle)
+        first, second = ([task for _, task in sorted(each, key=lambda e: e[0])] for each in (tasks, spare))
+        walked = (each.trajectory for each in self.store.attempts() if each.policy == f"{WALKER} {cycle}")
+        room = None if self.limit is None else max(self.limit - len(first), 0)
+        return Found(
+            tasks=tuple(first[: self.limit]), spare=tuple(second[:room]), walked=tuple(walked), steps=steps
+        )
+
+    def _written(self, seeds: Sequence[Task], cycle: int) -> list[Task]:
+        if not (count := min(2 * self.recipe.written_tasks, 2 * (self.limit or self.recipe.written_tasks))):
+            return []
+        chance = Random(f"{self.recipe.seed} {cycle}")
+        return wait_for(
+            written_tasks(self.roles.player("writer").model, seeds, count, self.curriculum, chance)
+        )
+
+    def _walk(self, like: Task, cycle: int) -> int:
+        if not (count := min(self.recipe.walked_tasks, self.limit or self.recipe.walked_tasks)):
+            return 0
+        start, actions = like.start[0], count * _ACTIONS_FOR_A_TASK
+        login = None if is_local(start) else like.login
+        explore(start, self.store.folder, budget=cycle * actions, seed=self.recipe.seed, login=login)
+        walker = Walker(self.store, like, self.curriculum, f"{WALKER} {cycle}")
+        wait_for(walker.walk(count, bool(self.recipe.screenshots)))
+        return actions + walker.steps
+
+
+def _in_turn(tasks: Sequence[Task], cycle: int) -> list[Task]:
+    """Templates take turns, in another order at each cycle."""
+    earlier, turns = Counter[str](), {}
+    for task in sorted(tasks, key=lambda each: digest(cycle, each.id)):
+        earlier[task.template] += 1
+        turns[task.id] = earlier[task.template], digest(cycle, task.id)
+    return sorted(tasks, key=lambda each: turns[each.id])

@@ -1,0 +1,166 @@
+"""`improve`: from tasks to a folder with a better agent, and the figures that say so."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from foreclick.benchmarks.policies import AnyPolicy, open_policy
+from foreclick.benchmarks.running import check_sizes
+from foreclick.benchmarks.suites import open_suite
+from foreclick.core.errors import ForeclickError
+from foreclick.core.splits import Split
+from foreclick.core.tasks import Task
+from foreclick.core.text import digest
+from foreclick.core.urls import origin_of
+from foreclick.graders.grading import Graders
+from foreclick.improvement.curriculum import Curriculum, fitting
+from foreclick.improvement.episodes import Episodes
+from foreclick.improvement.feedback import Feedback
+from foreclick.improvement.finding import Finder
+from foreclick.improvement.folder import EVALUATION, EXPERIENCE, Folder, claimed
+from foreclick.improvement.loop import Loop
+from foreclick.improvement.teaching import copied, default_teacher, demonstrated, is_store
+from foreclick.metrics.cycles import Cycle, ImproveReport, Try
+from foreclick.mirror.tasks.accepting import FILE
+from foreclick.models.roles import Roles
+from foreclick.models.settings import Role, is_in_the_file
+from foreclick.rankers.card import RankerCard
+from foreclick.reports.keeping import keep_curve
+from foreclick.sites.mirrors.folder import is_mirror
+from foreclick.store import Store
+from foreclick.training.policy_recipes import POLICY_RECIPES, SMALL
+from foreclick.training.ranker import train_ranker
+from foreclick.training.recipes import FREE_SETTINGS, choose_recipe
+from foreclick.training.world import train_world
+from foreclick.worlds.card import WorldCard
+
+log = logging.getLogger(__name__)
+
+
+def improve(
+    tasks: str | Path | Sequence[Task],
+    out: str | Path,
+    *,
+    cycles: int = 3,
+    teacher: AnyPolicy | None = None,
+    only: Sequence[str] = (),
+    imitate: Sequence[str] = (),
+    explore: Sequence[str] = (),
+    limit: int | None = None,
+    recipe: str | Path = SMALL,
+    overrides: Sequence[str] = (),
+    control: bool = False,
+    search_page: str | None = None,
+    concurrency: int = 4,
+    model: str | None = None,
+    base_url: str | None = None,
+) -> ImproveReport:
+    """Calling it again resumes, also with more `cycles`. `tasks` may be a mirror's folder too.
+
+    `teacher` is a policy, or a store whose successes are imitated. `only`, `imitate` and `explore` are
+    patterns for ids. `limit` bounds the tasks of each stage. `model` plays teacher, writer and judge.
+    """
+    check_sizes(limit, concurrency)
+    if cycles < 0 or (search_page and not origin_of(search_page)):
+        raise ForeclickError(
+            "The cycles must be at least 0, and a search page an http:// or https:// address."
+        )
+    chosen, path = choose_recipe(POLICY_RECIPES, recipe, overrides), Path(out).expanduser()
+    roles, has_judge = Roles(model, base_url), bool(model or is_in_the_file("grader"))
+    needs: dict[Role, object] = {
+        "writer": chosen.written_tasks,
+        "grader": chosen.written_tasks or chosen.feedback == "judge",
+    }
+    for role in (each for each in needs if needs[each] and cycles):
+        roles.settings(role)  # A model that is missing is named now, and not after imitation.
+    with open_suite(
+        Path(tasks).expanduser() / FILE if isinstance(tasks, str | Path) and is_mirror(tasks) else tasks
+    ) as suite:
+        if search_page:
+            suite = replace(suite, task=partial(_with_search_page, suite.task, search_page))
+        curriculum = Curriculum.of(suite, only, chosen.seed)
+        imitated = fitting(curriculum.train, _listed(imitate), "--imitate")[:limit]
+        explored = fitting(curriculum.train, _listed(explore), "--explore")
+        teacher = teacher or default_teacher(imitated)
+        teaching = None if is_store(teacher) else open_policy(teacher, chosen.seed, model, base_url)
+        settings = {
+            "tasks": digest(*(task.goal for task in (*imitated, *explored, *curriculum.held_out)))[:12],
+            "teacher": teaching.name if teaching else "a store",
+            "limit": limit,
+            "search_page": search_page,
+            **{key: value for key, value in chosen.flat().items() if key not in FREE_SETTINGS},
+        }
+        with (
+            claimed(path, settings) as folder,
+            Store(path / EXPERIENCE, create=True) as store,
+            Store(path / EVALUATION, create=True) as apart,
+        ):
+            experience = Episodes(suite, store, Graders(roles), concurrency, bool(chosen.screenshots))
+
+            def teach() -> list[Try]:
+                return (
+                    demonstrated(experience, teaching, imitated)
+                    if teaching
+                    else copied(experience, Path(str(teacher)), imitated)
+                )
+
+            def feedback_in(cycle: int) -> Feedback:
+                return Feedback(
+                    roles, folder.cycle(cycle) / "verdicts", has_judge, chosen.feedback == "judge"
+                )
+
+            finder = Finder(store, curriculum, explored, chosen, roles, limit)
+            evaluation = Episodes(suite, apart, Graders(roles), concurrency)
+            loop = Loop(folder, chosen, curriculum, experience, evaluation, finder, feedback_in, limit)
+            loop.imitate(teach)
+            for number in range(1, cycles + 1):
+                loop.improve(number)
+                keep_curve(store.folder, path, list(map(_point, loop.cycles)))
+            return _finished(loop, control)
+
+
+def _finished(loop: Loop, with_control: bool) -> ImproveReport:
+    control = loop.control() if with_control else None
+    loop.test_further()
+    path, notes = loop.folder.path, list[str]()
+    if not loop.curriculum.validation:
+        notes.append('No task has the split "validation", so every new agent was kept.')
+    world_model, ranker = _refitted(loop.folder, len(loop.cycles) - 1, notes)
+    cycles = [replace(each, agent=str(path / each.agent)) for each in loop.cycles]
+    steps = sum(each.steps for each in loop.found) + sum(each.sampled.steps for each in cycles[1:])
+    return ImproveReport(str(path), cycles[-1].agent, cycles, steps, control, world_model, ranker, notes)
+
+
+def _refitted(folder: Folder, cycle: int, notes: list[str]) -> tuple[str | None, str | None]:
+    """On all experience, failures included. Exploration uses neither, so once is enough."""
+    store, world, ranker = (
+        folder.path / EXPERIENCE,
+        folder.cycle(cycle) / "world",
+        folder.cycle(cycle) / "ranker",
+    )
+    has_world, has_ranker = (world / WorldCard.FILE_NAME).exists, (ranker / RankerCard.FILE_NAME).exists
+    try:
+        if not has_world():
+            log.info("Refitting the world model and the ranker")
+            train_world(store, world, split=Split("all"))
+        if not has_ranker():
+            train_ranker(store, ranker, world_model=world, split="all")
+    except ForeclickError as error:
+        notes.append(f"The {'ranker' if has_world() else 'world model'} was not refitted. {error}")
+    return str(world) if has_world() else None, str(ranker) if has_ranker() else None
+
+
+def _point(cycle: Cycle) -> dict[str, object]:
+    shown = next(iter(cycle.test.values()))
+    figures = {"success": cycle.success, "validation": cycle.validation, "finish_rate": shown.finish_rate}
+    return {"stage": "cycles", "step": cycle.number, **figures}
+
+
+def _with_search_page(task_named: Callable[[str], Task], address: str, identifier: str) -> Task:
+    return task_named(identifier).model_copy(update={"search_page": address})
+
+
+def _listed(patterns: Sequence[str]) -> Sequence[str]:
+    return [patterns] if isinstance(patterns, str) else patterns

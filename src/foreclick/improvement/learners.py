@@ -1,0 +1,71 @@
+"""The two kinds of agent that are trained: the small policy, and a language model."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from foreclick.agents.agent import Agent
+from foreclick.agents.sampling import Sampling
+from foreclick.agents.small.folder import PolicyCard, load_policy, save_policy
+from foreclick.agents.tuned import is_tuned_policy, load_tuned_policy
+from foreclick.benchmarks.policies import Contender
+from foreclick.core.errors import ForeclickError
+from foreclick.core.progress import progress
+from foreclick.core.protocols import Proposer
+from foreclick.core.types import Trajectory
+from foreclick.store import Store
+from foreclick.training.imitation import fit_policy, lessons_in, reader_for
+from foreclick.training.policy_recipes import SMALL, PolicyRecipe
+
+
+def train(
+    store: Store,
+    episodes: Sequence[int],
+    out: Path,
+    recipe: PolicyRecipe,
+    start: Path | None,
+    goals: Sequence[str],
+) -> None:
+    """From the agent in `start`, if any. Explored `goals` show the small policy what varies in one."""
+    if is_tuned_policy(out) or (out / PolicyCard.FILE_NAME).is_file():
+        return
+    shown = {each: store.trajectory(each) for each in episodes}
+    if recipe.model == SMALL:
+        _train_small(shown, out, recipe.seed, start, goals)
+        return
+    try:
+        from foreclick.training.policy_sft import tune_policy
+    except ModuleNotFoundError as error:
+        raise ForeclickError(
+            f'Training {recipe.model} needs {error.name}. Run pip install ".[train]".'
+        ) from None
+    tune_policy(store, shown, out, recipe, start)
+
+
+def _train_small(
+    shown: Mapping[int, Trajectory], out: Path, seed: int, start: Path | None, goals: Sequence[str]
+) -> None:
+    earlier = load_policy(start) if start else None
+    reader = reader_for(list(shown.values()), earlier.reader.wordings if earlier else (), goals)
+    lessons = [lessons_in(each, reader) for each in progress(shown.values(), "Reading episodes")]
+    save_policy(fit_policy(reader, lessons, seed, earlier), out, seed, None)
+
+
+class Player:
+    """An agent in its folder. It is loaded when an episode needs it, which in a resumed run none may."""
+
+    def __init__(self, folder: Path, temperature: float = 0) -> None:
+        self._folder, self._temperature = folder, temperature
+        self._proposer = cache(self._load)
+
+    def contender(self, name: str, seed: int = 0) -> Contender:
+        return Contender(name, lambda task, arena: self._agent(seed))
+
+    def _load(self) -> Proposer:
+        if is_tuned_policy(self._folder):
+            return load_tuned_policy(self._folder, self._temperature)
+        return load_policy(self._folder)
+
+    def _agent(self, seed: int) -> Agent:
+        samples = self._temperature and not is_tuned_policy(self._folder)
+        return Agent(Sampling(self._proposer(), self._temperature, seed) if samples else self._proposer())

@@ -1,0 +1,182 @@
+"""The loop. Each later agent is trained from the first, on its lessons and all that was accepted since."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from random import Random
+
+from foreclick.core.checks import Record
+from foreclick.core.errors import ForeclickError
+from foreclick.core.tasks import Task
+from foreclick.improvement.curriculum import Curriculum, site
+from foreclick.improvement.episodes import Episodes
+from foreclick.improvement.exploring import Exploration
+from foreclick.improvement.feedback import Feedback
+from foreclick.improvement.finding import Finder, Found
+from foreclick.improvement.folder import Folder
+from foreclick.improvement.learners import Player, train
+from foreclick.metrics.cycles import Cycle, JudgeQuality, Sampled, Showing, Try, sampled, showing
+from foreclick.training.policy_recipes import PolicyRecipe
+
+log = logging.getLogger(__name__)
+
+
+class Gathered(Record):
+    """Episodes by their ids in the store. Those in `lessons` are trained on."""
+
+    lessons: tuple[int, ...]
+    finished: tuple[int, ...] = ()
+    sampled: Sampled
+    judge: JudgeQuality | None = None
+
+
+@dataclass
+class Loop:
+    folder: Folder
+    recipe: PolicyRecipe
+    curriculum: Curriculum
+    experience: Episodes
+    evaluation: Episodes
+    finder: Finder
+    feedback_in: Callable[[int], Feedback]
+    limit: int | None
+    kept: int = 0
+    cycles: list[Cycle] = field(default_factory=list)
+    found: list[Found] = field(default_factory=list)
+    gathered: list[Gathered] = field(default_factory=list)
+
+    def imitate(self, teach: Callable[[], list[Try]]) -> None:
+        def gather() -> Gathered:
+            tries = teach()
+            if not (finished := tuple(each.episode for each in tries if each.outcome.has_answered)):
+                raise ForeclickError("The teacher finished none of its tasks. Name another with --teacher.")
+            return Gathered(lessons=finished, sampled=sampled(tries))
+
+        log.info("Imitation")
+        self._learn(0, gather)
+
+    def improve(self, number: int) -> None:
+        log.info("Cycle %s", number)
+        solved = {task.id for task in self._tasks_of(self._lessons())}
+        found = self.folder.once(
+            self.folder.cycle(number) / "tasks.json",
+            Found,
+            lambda: self.finder.find(number, solved, self._tried()),
+        )
+        self.found.append(found)
+        self._learn(number, lambda: self._explore(number, found))
+
+    def _explore(self, number: int, found: Found) -> Gathered:
+        feedback, player = (
+            self.feedback_in(number),
+            Player(self.folder.agent(self.kept), self.recipe.temperature),
+        )
+        episodes, budget = (
+            replace(self.experience, graders=feedback),
+            self.recipe.steps_per_cycle - found.steps,
+        )
+        tries = Exploration(episodes, player, self.recipe, number, budget).run(found.tasks, found.spare)
+        finished = [each for each in tries if each.outcome.has_answered]
+        return Gathered(
+            lessons=(*found.walked, *(each.episode for each in finished if each.has_passed)),
+            finished=tuple(each.episode for each in finished),
+            sampled=sampled(tries),
+            judge=feedback.quality(),
+        )
+
+    def _learn(self, number: int, gather: Callable[[], Gathered]) -> None:
+        place = self.folder.cycle(number)
+        self.gathered.append(self.folder.once(place / "episodes.json", Gathered, gather))
+        self.cycles.append(
+            cycle := self.folder.once(place / "report.json", Cycle, lambda: self._measured(number))
+        )
+        self.kept = number if cycle.is_kept else self.kept
+
+    def _measured(self, number: int) -> Cycle:
+        start, lessons = self.folder.agent(0) if number else None, self._lessons()
+        train(self.experience.store, lessons, self.folder.agent(number), self.recipe, start, self._goals())
+        validation = _success(self._showing(f"cycle-{number}", self.curriculum.validation))
+        is_kept = not number or (validation or 0) >= (self.cycles[self.kept].validation or 0)
+        agent = f"cycle-{number if is_kept else self.kept}"
+        split, tasks = next(iter(self.curriculum.tests.items()))
+        shown = self._showing(agent, tasks)
+        return Cycle(
+            number=number,
+            agent=f"{agent}/agent",
+            is_kept=is_kept,
+            success=_success(shown),
+            validation=validation,
+            trained_on=len(lessons),
+            sampled=self.gathered[-1].sampled,
+            test={split: shown},
+            sites={
+                group: self._showing(agent, own, True) for group, own in self._by_acquaintance(tasks).items()
+            },
+            judge=self.gathered[-1].judge,
+        )
+
+    def test_further(self) -> None:
+        """The other splits are for the first agent and the last alone."""
+        for at in {0, len(self.cycles) - 1}:
+            agent = self.cycles[at].agent.partition("/")[0]
+            for split, tasks in list(self.curriculum.tests.items())[1:]:
+                self.cycles[at].test[split] = self._showing(agent, tasks)
+
+    def control(self) -> Showing:
+        """Its episodes were explored by agents that had feedback, which can only help it."""
+        explored = self.gathered[1 : self.kept + 1]
+        finished, count = (
+            [e for each in explored for e in each.finished],
+            sum(len(each.lessons) for each in explored),
+        )
+        drawn = Random(self.recipe.seed).sample(finished, min(count, len(finished)))
+        name = f"control-{self.kept}"
+        out, goals = self.folder.path / name / "agent", self._goals()
+        train(
+            self.experience.store,
+            [*self.gathered[0].lessons, *drawn],
+            out,
+            self.recipe,
+            self.folder.agent(0),
+            goals,
+        )
+        return self._showing(name, next(iter(self.curriculum.tests.values())))
+
+    def _showing(self, agent: str, tasks: Sequence[Task], is_limited: bool = False) -> Showing:
+        tasks = tasks if is_limited else tasks[: self.limit]
+        first, own = (
+            self.evaluation.run(Player(self.folder.path / each / "agent").contender(each), tasks)
+            for each in ("cycle-0", agent)
+        )
+        return showing(
+            own, {each.task.id: each for each in first} if agent != "cycle-0" or self.cycles else {}
+        )
+
+    def _by_acquaintance(self, tasks: Sequence[Task]) -> dict[str, list[Task]]:
+        imitated, explored = (
+            set(map(site, self._tasks_of(self.gathered[0].lessons))),
+            set(map(site, self.finder.given)),
+        )
+        groups: dict[str, list[Task]] = {}
+        for task in tasks[: self.limit]:
+            group = (
+                "seen" if site(task) in imitated else "only explored" if site(task) in explored else "unseen"
+            )
+            groups.setdefault(group, []).append(task)
+        return dict(sorted(groups.items()))
+
+    def _lessons(self) -> list[int]:
+        return [episode for each in self.gathered for episode in each.lessons]
+
+    def _tried(self) -> list[Task]:
+        return [task for each in self.found for task in (*each.tasks, *each.spare)]
+
+    def _goals(self) -> list[str]:
+        return [task.goal for task in self._tried()]
+
+    def _tasks_of(self, episodes: Sequence[int]) -> list[Task]:
+        return [attempt.task for each in episodes if (attempt := self.experience.store.attempt(each))]
+
+
+def _success(shown: Showing) -> float | None:
+    return shown.success.value if shown.success else None

@@ -1,0 +1,58 @@
+"""What is imitated: a teacher's finished episodes, right or wrong."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from foreclick.benchmarks.policies import AnyPolicy, Contender, has_reference
+from foreclick.benchmarks.setups import MULTIMODAL
+from foreclick.core.errors import ForeclickError
+from foreclick.core.progress import progress
+from foreclick.core.tasks import Task
+from foreclick.datasets.goals import goal_key
+from foreclick.improvement.episodes import Episodes
+from foreclick.metrics.cycles import Try
+from foreclick.mirror.tasks.accepting import STORE
+from foreclick.sites.mirrors.folder import is_mirror
+from foreclick.store import Store, StoredAttempt
+from foreclick.store.schema import FILE_NAME
+
+TEACHER = "teacher"
+
+
+def default_teacher(tasks: Sequence[Task]) -> AnyPolicy:
+    """The arena's reference, the runs that accepted a mirror's tasks, or else a language model."""
+    if all(map(has_reference, tasks)):
+        return "reference"
+    start = tasks[0].start[0]
+    return Path(start) / STORE if is_mirror(start) and is_store(Path(start) / STORE) else MULTIMODAL
+
+
+def is_store(teacher: AnyPolicy) -> bool:
+    return isinstance(teacher, str | Path) and Path(teacher, FILE_NAME).is_file()
+
+
+def demonstrated(episodes: Episodes, teacher: Contender, tasks: Sequence[Task]) -> list[Try]:
+    """A task that was left unfinished is sampled once more."""
+    teacher = replace(teacher, name=TEACHER)
+    first = episodes.run(teacher, tasks)
+    return [*first, *episodes.run(teacher, [e.task for e in first if not e.outcome.has_answered], seed=1)]
+
+
+def copied(episodes: Episodes, folder: Path, tasks: Sequence[Task]) -> list[Try]:
+    """From another store, the shortest success for each of these tasks' goals."""
+    wanted = {goal_key(task.goal): task for task in tasks}
+    with Store(folder) as source:
+        found: dict[str, tuple[Task, StoredAttempt]] = {}
+        for identifier, goal, _ in sorted(source.successes(), key=lambda each: (-each[2], each[0])):
+            if (attempt := source.attempt(identifier)) and (task := wanted.get(goal_key(goal))):
+                found |= {task.id: (task, attempt)} if attempt.task.revisions == task.revisions else {}
+        if not found:
+            raise ForeclickError(
+                f"{folder} has no success on any of these training tasks. Name another --teacher."
+            )
+        for task, attempt in progress(found.values(), "Copying demonstrations"):
+            trajectory = replace(source.illustrated(attempt.trajectory), name=f"{TEACHER}/{task.id}")
+            grade = source.grade(attempt.trajectory) or "It has no grade."
+            episodes.store.add_attempt(trajectory, TEACHER, 0, task, source.evidence(attempt), grade)
+    return [episodes.read(each) for each in episodes.store.attempts() if each.policy == TEACHER]

@@ -1,0 +1,153 @@
+"""What `improve` found. Its JSON is `ImproveReport`, field for field."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
+
+from foreclick.core.tasks import Grade, Task
+from foreclick.metrics.intervals import Estimate
+from foreclick.metrics.outcomes import Effort, Outcome, mean_effort, mean_of
+
+
+class Try(NamedTuple):
+    """A stored episode. `outcome` has no effort, and `episode` is 0, if it could not be run."""
+
+    episode: int
+    outcome: Outcome
+    has_restarted: bool = False
+
+    @property
+    def task(self) -> Task:
+        return self.outcome.task
+
+    @property
+    def is_scored(self) -> bool:
+        return isinstance(self.outcome.grade, Grade)
+
+    @property
+    def has_passed(self) -> bool:
+        return isinstance(self.outcome.grade, Grade) and self.outcome.grade.passed
+
+    @property
+    def steps(self) -> int:
+        return int(self.outcome.effort.steps) if self.outcome.effort else 0
+
+
+@dataclass(frozen=True)
+class Showing:
+    """Of one agent on some tasks. `lead` is over the imitation-only agent, on the same tasks."""
+
+    tasks: int
+    success: Estimate | None
+    lead: Estimate | None
+    finish_rate: float | None
+    restarts: float | None
+    restarts_among_successes: float | None
+    steps_to_succeed: float | None
+    effort: Effort | None
+    unscored: int
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """`success_within[k - 1]` is S@k, the share of tasks that were accepted within k tries."""
+
+    tasks: int
+    episodes: int
+    steps: int
+    accepted: int
+    finished_at_first: float | None  # F@1
+    success_within: list[float]
+    restarts: float | None
+    effort: Effort | None
+
+
+@dataclass(frozen=True)
+class JudgeQuality:
+    """Against exact checks, on the episodes that have both verdicts."""
+
+    episodes: int
+    precision: float | None
+    recall: float | None
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """`success` and `test` are those of `agent`, which is the earlier one unless the new one `is_kept`.
+
+    `test` is by split, and `sites` divides the first split. `validation` is the new agent's success.
+    """
+
+    number: int
+    agent: str
+    is_kept: bool
+    success: float | None
+    validation: float | None
+    trained_on: int
+    sampled: Sampled
+    test: dict[str, Showing]
+    sites: dict[str, Showing]
+    judge: JudgeQuality | None = None
+
+
+@dataclass(frozen=True)
+class ImproveReport:
+    """`control` had as many explored episodes as the last agent, drawn without regard to feedback."""
+
+    out: str
+    agent: str
+    cycles: list[Cycle]
+    exploration_steps: int
+    control: Showing | None = None
+    world_model: str | None = None
+    ranker: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def showing(tries: Sequence[Try], first: Mapping[str, Try]) -> Showing:
+    scored = [each for each in tries if each.is_scored]
+    passed = [each for each in scored if each.has_passed]
+    paired = [(each, first[each.task.id]) for each in scored if each.task.id in first]
+    return Showing(
+        tasks=len(tries),
+        success=mean_of((each.task, each.has_passed) for each in scored),
+        lead=mean_of((now.task, now.has_passed - then.has_passed) for now, then in paired if then.is_scored),
+        finish_rate=_share([each.outcome.has_answered for each in scored]),
+        restarts=_share([each.has_restarted for each in scored]),
+        restarts_among_successes=_share([each.has_restarted for each in passed]),
+        steps_to_succeed=_share([each.steps for each in passed]),
+        effort=mean_effort([each.outcome for each in tries]),
+        unscored=len(tries) - len(scored),
+    )
+
+
+def sampled(tries: Sequence[Try]) -> Sampled:
+    """`tries` are in the order in which they were made."""
+    by_task: dict[str, list[Try]] = {}
+    for each in tries:
+        by_task.setdefault(each.task.id, []).append(each)
+    rounds = range(1, max(map(len, by_task.values()), default=0) + 1)
+    return Sampled(
+        tasks=len(by_task),
+        episodes=len(tries),
+        steps=sum(each.steps for each in tries),
+        accepted=sum(each.has_passed for each in tries),
+        finished_at_first=_share([own[0].outcome.has_answered for own in by_task.values()]),
+        success_within=[
+            fmean(any(e.has_passed for e in own[:k]) for own in by_task.values()) for k in rounds
+        ],
+        restarts=_share([each.has_restarted for each in tries]),
+        effort=mean_effort([each.outcome for each in tries]),
+    )
+
+
+def judge_quality(verdicts: Sequence[tuple[bool, bool]]) -> JudgeQuality | None:
+    """Each is the judge's verdict, and the checks'."""
+    precision = _share([truth for said, truth in verdicts if said])
+    recall = _share([said for said, truth in verdicts if truth])
+    return JudgeQuality(len(verdicts), precision, recall) if verdicts else None
+
+
+def _share(values: Sequence[float]) -> float | None:
+    return fmean(values) if values else None
