@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Any
 
 from foreclick.agents.small.goals import Wording, read_goal, wordings_of
 from foreclick.benchmarks.suites import Suite
+from foreclick.core.checks import Database
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task, site_of
 from foreclick.core.text import digest, words
@@ -21,6 +23,11 @@ _PARTS_IN_TURN = (TRAIN, TEST, TRAIN, VALIDATION, TRAIN)
 
 def site(task: Task) -> str:
     return site_of(task.start[0])
+
+
+def placed_like(task: Task) -> dict[str, Any]:
+    """What another task needs to begin where this one does."""
+    return task.model_dump(include={"start", "login", "allow", "search_page"})
 
 
 def fitting(tasks: Iterable[Task], patterns: Sequence[str], flag: str) -> list[Task]:
@@ -76,10 +83,20 @@ class Curriculum:
         alike = (e.goal for e in self.held_out if not quoted or quoted & set(re.findall(r'"[^"]+"', e.goal)))
         return is_near(goal, alike) or read_goal(goal, self._held_out_wordings).kind is not None
 
+    def reserves(self, task: Task) -> bool:
+        """It writes to a table that only held-out templates do, so it is one of them in other words."""
+        known = {"", *(each.template for each in self.train)}
+        held_out = _tables(each for each in self.held_out if each.template not in known)
+        return bool(_tables([task]) & held_out - _tables(self.train))
+
     @cached_property
     def _held_out_wordings(self) -> list[Wording]:
         known = {"", *(task.template for task in self.train)}
         return wordings_of(task.goal for task in self.held_out if task.template not in known)
+
+
+def _tables(tasks: Iterable[Task]) -> set[str]:
+    return {check.rows.table for task in tasks for check in task.all_checks if isinstance(check, Database)}
 
 
 def _with_splits(tasks: list[Task]) -> list[Task]:

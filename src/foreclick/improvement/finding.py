@@ -11,14 +11,14 @@ from foreclick.core.text import digest
 from foreclick.core.waiting import wait_for
 from foreclick.episodes.exploring import explore
 from foreclick.improvement.curriculum import Curriculum, site
-from foreclick.improvement.walking import WALKER, Walker
+from foreclick.improvement.episodes import Episodes
+from foreclick.improvement.walking import Walker
 from foreclick.improvement.writing import written_tasks
 from foreclick.models.roles import Roles
 from foreclick.sites.catalogue import is_local
-from foreclick.store import Store
 from foreclick.training.policy_recipes import PolicyRecipe
 
-_ACTIONS_FOR_A_TASK = 5
+_ACTIONS_FOR_A_TASK, _STEPS_FOR_A_TASK = 2, 10
 
 
 class Found(Record):
@@ -32,7 +32,7 @@ class Found(Record):
 
 @dataclass(frozen=True)
 class Finder:
-    store: Store
+    episodes: Episodes
     curriculum: Curriculum
     given: Sequence[Task]
     recipe: PolicyRecipe
@@ -52,7 +52,8 @@ class Finder:
             spare += enumerate([*written[1::2], *unsolved[size : 2 * size]])
             steps += self._walk(own[0], cycle)
         first, second = ([task for _, task in sorted(each, key=lambda e: e[0])] for each in (tasks, spare))
-        walked = (each.trajectory for each in self.store.attempts() if each.policy == f"{WALKER} {cycle}")
+        runs = [self.episodes.read(e) for e in self.episodes.store.attempts() if e.policy == _walker(cycle)]
+        walked, steps = (each.episode for each in runs if each.has_passed), steps + sum(e.steps for e in runs)
         room = None if self.limit is None else max(self.limit - len(first), 0)
         return Found(
             tasks=tuple(first[: self.limit]), spare=tuple(second[:room]), walked=tuple(walked), steps=steps
@@ -67,14 +68,19 @@ class Finder:
         )
 
     def _walk(self, like: Task, cycle: int) -> int:
+        """The explorer's own steps."""
         if not (count := min(self.recipe.walked_tasks, self.limit or self.recipe.walked_tasks)):
             return 0
         start, actions = like.start[0], count * _ACTIONS_FOR_A_TASK
         login = None if is_local(start) else like.login
-        explore(start, self.store.folder, budget=cycle * actions, seed=self.recipe.seed, login=login)
-        walker = Walker(self.store, like, self.curriculum, f"{WALKER} {cycle}")
-        wait_for(walker.walk(count, bool(self.recipe.screenshots)))
-        return actions + walker.steps
+        explore(start, self.episodes.store.folder, budget=cycle * actions, seed=self.recipe.seed, login=login)
+        walker = Walker(self.episodes, like, self.curriculum, _walker(cycle))
+        wait_for(walker.walk(count, count * _STEPS_FOR_A_TASK))
+        return actions
+
+
+def _walker(cycle: int) -> str:
+    return f"explorer {cycle}"
 
 
 def _in_turn(tasks: Sequence[Task], cycle: int) -> list[Task]:

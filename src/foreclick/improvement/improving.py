@@ -111,7 +111,7 @@ def improve(
                     roles, folder.cycle(cycle) / "verdicts", has_judge, chosen.feedback == "judge"
                 )
 
-            finder = Finder(store, curriculum, explored, chosen, roles, limit)
+            finder = Finder(experience, curriculum, explored, chosen, roles, limit)
             evaluation = Episodes(suite, apart, Graders(roles), concurrency)
             loop = Loop(folder, chosen, curriculum, experience, evaluation, finder, feedback_in, limit)
             loop.imitate(teach)

@@ -172,7 +172,7 @@ class Loop:
         return [task for each in self.found for task in (*each.tasks, *each.spare)]
 
     def _goals(self) -> list[str]:
-        return [task.goal for task in self._tried()]
+        return [task.goal for task in (*self.finder.given, *self._tried())] if self.found else []
 
     def _tasks_of(self, episodes: Sequence[int]) -> list[Task]:
         return [attempt.task for each in episodes if (attempt := self.experience.store.attempt(each))]

@@ -1,167 +1,125 @@
-"""New tasks with no model: each says what an explorer's path did, and is kept if that path passes it."""
+"""New tasks with no model: an errand is run, and its end becomes checks that doing nothing must fail."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import takewhile
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from random import Random
 
 from foreclick.browser.browser import Browser
-from foreclick.core.actions import Action
-from foreclick.core.checks import Cell, Check, Contains, Database, NoSideEffects, Rows, Url
-from foreclick.core.elements import for_another_visit
+from foreclick.core.checks import Cell, Check, Contains, Database, Exact, NoSideEffects, Rows, Url
 from foreclick.core.errors import Unscored
-from foreclick.core.grammar import make_action
 from foreclick.core.progress import progress
-from foreclick.core.tasks import Evidence, Grade, Task
+from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
 from foreclick.core.text import digest
-from foreclick.core.types import Context, Step
+from foreclick.core.waiting import together
 from foreclick.episodes.attempt import Attempt
-from foreclick.graders.grading import Graders
-from foreclick.improvement.curriculum import TRAIN, Curriculum, site
-from foreclick.models.roles import Roles
+from foreclick.improvement.curriculum import TRAIN, Curriculum, placed_like, site
+from foreclick.improvement.episodes import Episodes
+from foreclick.improvement.errands import Errand, Survey
 from foreclick.sites.catalogue import is_local
-from foreclick.store import Store
 
-WALKER = "explorer"
-_LONGEST = 8
-_SETTING = ("fill", "select_option")
-
-Path = Sequence[Step]
+_FAILURES = 2
 
 
+@dataclass
 class Walker:
-    """`like` is a task of the site, which says how to begin there."""
+    """`like` is a task of the site. Runs are stored under `name`, failed ones too, and are not made again."""
 
-    def __init__(self, store: Store, like: Task, curriculum: Curriculum, name: str) -> None:
-        self._store, self._like, self._curriculum, self._name = store, like, curriculum, name
-        self._graders = Graders(Roles())
-        self.steps = 0
+    episodes: Episodes
+    like: Task
+    curriculum: Curriculum
+    name: str
+    _runs: int = 0  # Those that are under way.
+    _steps: int = 0
+    _accepted: int = 0
+    _luck: Counter[tuple[str, int]] = field(default_factory=Counter)
 
-    async def walk(self, count: int, screenshots: bool) -> None:
-        """Stores up to `count` accepted paths under its name, with those that an earlier call stored."""
-        attempts = [each for each in self._store.attempts() if site(each.task) == site(self._like)]
-        taken, left = {e.task.goal for e in attempts}, count - sum(e.policy == self._name for e in attempts)
-        paths = [(goal, path) for goal, path in self._described() if goal not in taken][: 2 * max(left, 0)]
+    async def walk(self, count: int, steps: int) -> None:
+        """Until `count` are accepted, or `steps` are used."""
+        store, here = self.episodes.store, site(self.like)
+        attempts = [each for each in store.attempts() if site(each.task) == here]
+        own, tried = (
+            [self.episodes.read(e) for e in attempts if e.policy == self.name],
+            {e.task.goal for e in attempts},
+        )
+        self._accepted, self._steps = sum(e.has_passed for e in own), steps - sum(e.steps for e in own)
+        survey = Survey(each.steps for each in store.trajectories("explore/") if each.site == here)
+        fresh = (ways for ways in survey.errands(Random(self.name)) if ways[0].goal not in tried)
+        waiting = progress((e for e in fresh if not self.curriculum.gives_away(e[0].goal)), f"Walking {here}")
         async with Browser() as browser:
-            for goal, path in progress(paths, f"Walking {site(self._like)}"):
-                try:
-                    left -= left > 0 and await self._accept(browser, goal, path, screenshots)
-                except Unscored:
+            await together(self._work(browser, waiting, count) for _ in range(self.episodes.concurrency))
+
+    async def _work(self, browser: Browser, waiting: Iterator[list[Errand]], count: int) -> None:
+        for ways in waiting:
+            for at, errand in enumerate(ways):
+                length = len(errand.route) + len(errand.deeds) + 3
+                if self._accepted + self._runs >= count or self._steps < length:
+                    return
+                if self._luck[way := (errand.kind, at)] <= -_FAILURES:
                     continue
+                self._runs, self._steps = self._runs + 1, self._steps - length
+                is_accepted = await self._run(browser, errand, at)
+                self._runs, self._accepted = self._runs - 1, self._accepted + is_accepted
+                self._luck[way] += 2 if is_accepted else -1
+                if is_accepted:
+                    break
 
-    def _described(self) -> list[tuple[str, Path]]:
-        """The shortest path for each goal. Kinds of ending take turns, and forms come first."""
-        paths = (e.steps for e in self._store.trajectories("explore/") if e.site == site(self._like))
-        shortest: dict[str, Path] = {}
-        path: Path
-        for path in sorted((each for each in paths if _is_sound(each)), key=len):
-            if (goal := _goal_of(path)) and not self._curriculum.gives_away(goal):
-                shortest.setdefault(goal, path)
-        kinds, turns = Counter[str](), {}
-        for goal, path in shortest.items():
-            kinds[
-                kind := "".join(
-                    filter(
-                        str.isalpha, path[-2].observation.parsed.page.rpartition("?")[0] or _name(path[-2])
-                    )
-                )
-            ] += 1
-            turns[goal] = kinds[kind], not any(_settings(path))
-        return sorted(shortest.items(), key=lambda each: turns[each[0]])
-
-    async def _accept(self, browser: Browser, goal: str, path: Path, screenshots: bool) -> bool:
-        place = self._like.model_dump(include={"start", "login", "allow", "search_page"})
-        identifier, kind = f"{site(self._like)}.walked.{digest(goal)[:8]}", goal.split()[0].lower()
-        task = Task(id=identifier, goal=goal, checks=(NoSideEffects(),), split=TRAIN, skill=kind, **place)
-        async with Attempt.begin(browser, task) as attempt:
-            untouched = await attempt.evidence()
-            await attempt.play(_Retracing(path), screenshots=screenshots)
-            evidence = await attempt.evidence()
-        trajectory = attempt.trajectory(f"{self._name}/{identifier}", screenshots=True)
-        self.steps += len(trajectory.steps)
-        if len(trajectory.steps) < len(path) or any(step.observation.error for step in trajectory.steps):
+    async def _run(self, browser: Browser, errand: Errand, way: int) -> bool:
+        name = f"{site(self.like)}.walked-{digest(errand.kind)[:6]}"
+        identifier, guard = f"{name}.{digest(errand.goal, way)[:8]}", (NoSideEffects(),)
+        task = Task(
+            id=identifier,
+            goal=errand.goal,
+            checks=guard,
+            template=name,
+            split=TRAIN,
+            **placed_like(self.like),
+        )
+        try:
+            async with Attempt.begin(browser, task) as attempt:
+                untouched = await attempt.evidence()
+                await attempt.play(errand, screenshots=self.episodes.screenshots)
+                end = await attempt.evidence()
+        except Unscored:
             return False
-        task = task.model_copy(update={"checks": _checks(task, path, evidence)})
-        idle, walked = [await self._graders.grade(task, each, trajectory) for each in (untouched, evidence)]
-        if is_accepted := walked.passed and not idle.passed:
-            self._store.add_attempt(replace(trajectory, reward=1.0), self._name, 0, task, evidence, Grade())
-        return is_accepted
-
-
-class _Retracing:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    async def act(self, context: Context) -> Action:
-        step = self._path[len(context.history)]
-        action = step.action and for_another_visit(
-            step.action, step.observation.parsed, context.observation.parsed
+        trajectory = attempt.trajectory(f"{self.name}/{identifier}", screenshots=True)
+        task = task.model_copy(update={"checks": (*_checks(errand, end), *guard * is_local(task.start[0]))})
+        idle, grade = [await self.episodes.graders.grade(task, each, trajectory) for each in (untouched, end)]
+        is_a_query = (
+            errand.typed
+            and "?" in end.url
+            and trajectory.steps[-1].observation.url != trajectory.steps[-2].observation.url
         )
-        return action or make_action("stop")
-
-
-def _is_sound(path: Path) -> bool:
-    is_whole = [step.number for step in path] == list(range(len(path))) and path[-1].action is None
-    has_failed = any(step.observation.error or step.observation.blocked for step in path)
-    return is_whole and 1 < len(path) <= _LONGEST and not has_failed
-
-
-def _name(step: Step) -> str:
-    target = step.action and step.observation.target_of(step.action)
-    return target.name.strip() if target else ""
-
-
-def _heading(step: Step) -> str:
-    tree = step.observation.parsed
-    headings = (
-        node.name for node in tree.nodes if node.role == "heading" and node.name and node.name in tree.title
-    )
-    return max(headings, key=len, default=tree.title)
-
-
-def _on_the_last_form(path: Path) -> list[Step]:
-    page = path[-2].observation.parsed.page
-    return list(takewhile(lambda step: step.observation.parsed.page == page, reversed(path[:-1])))[::-1]
-
-
-def _settings(path: Path) -> Iterator[tuple[str, str]]:
-    for step in _on_the_last_form(path):
-        if step.action and step.action.name in _SETTING and step.action.text:
-            yield _name(step) or "the field", step.action.text
-
-
-def _goal_of(path: Path) -> str:
-    """Empty for a path that ends amid something."""
-    last, end = path[-2], path[-1]
-    target = last.action and last.observation.target_of(last.action)
-    if not (last.action and target) or end.observation.parsed.key == last.observation.parsed.key:
-        return ""
-    if target.role == "link":
-        has_moved = end.observation.parsed.page != last.observation.parsed.page
-        return f'Open the page "{_heading(end)}".' * (
-            has_moved and not any(e.action and e.action.name == "fill" for e in path)
+        is_idle = errand.deeds and not (end.changes or is_a_query)
+        if (
+            idle.passed
+            or is_idle
+            or end.answer == IMPOSSIBLE
+            or any(e.observation.error for e in trajectory.steps)
+        ):
+            grade = Grade(failures=("The errand could not be run, or did nothing.",))
+        if self.curriculum.reserves(task):
+            grade = Grade(failures=("It does what a held-out template does.",))
+        self.episodes.store.add_attempt(
+            replace(trajectory, reward=float(grade.passed)), self.name, 0, task, end, grade
         )
-    if not (target.role == "button" or last.action.name == "press" or last.action.get("press_enter")):
-        return ""
-    deeds = [f'set {name} to "{value}"' for name, value in dict(_settings(path)).items()]
-    deeds.append(f'use "{target.name}"' if target.role == "button" and target.name else "submit")
-    return f'On the page "{_heading(last)}", {" and ".join(deeds)}.'
+        return grade.passed
 
 
-def _checks(task: Task, path: Path, end: Evidence) -> tuple[Check, ...]:
-    """The rows that it changed and, where it changed none, the page that it reached."""
-    guard = (NoSideEffects(),) if is_local(task.start[0]) else ()
-    if not end.changes:
-        return Url(any_of=(end.url,)), *guard
-    typed, checks = [value for _, value in _settings(path)], Counter[str]()
+def _checks(errand: Errand, end: Evidence) -> list[Check]:
+    """Its answer, or else the rows that it changed, or else the page that it reached."""
+    if errand.fact and end.answer:
+        return [Exact(value=end.answer)]
+    rows = Counter[str]()
     for change in end.changes:
-        row = change.after or change.before or {}
+        cells = (change.after or change.before or {}).items()
         where: dict[str, Cell | Contains] = {
             name: cell
-            for name, cell in row.items()
-            if cell in typed or name.startswith("path.") or name.endswith("_id")
+            for name, cell in cells
+            if cell in errand.typed or name.startswith("path.") or name.endswith("_id")
         }
-        checks[Rows(table=change.table, where=where).model_dump_json()] += 1
-    return *(
-        Database(rows=Rows.model_validate_json(rows), count=count) for rows, count in checks.items()
-    ), *guard
+        rows[Rows(table=change.table, where=where).model_dump_json()] += 1
+    changed: list[Check] = [
+        Database(rows=Rows.model_validate_json(e), count=count) for e, count in rows.items()
+    ]
+    return changed or [Url(any_of=(end.url,))]

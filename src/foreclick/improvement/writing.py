@@ -9,7 +9,7 @@ from foreclick.core.protocols import Model
 from foreclick.core.tasks import Task
 from foreclick.core.text import clip, digest, words
 from foreclick.core.types import Message
-from foreclick.improvement.curriculum import TRAIN, Curriculum, is_near, site
+from foreclick.improvement.curriculum import TRAIN, Curriculum, is_near, placed_like, site
 from foreclick.models.fitting import complete_fitted
 from foreclick.models.prompts import inert
 
@@ -35,7 +35,7 @@ async def written_tasks(
         for goal in await _ask(writer, shown, count - len(goals)) if len(goals) < count else ():
             is_new = not is_near(goal, (*goals, *(each.goal for each in seeds)))
             goals += [goal] * (is_new and len(words(goal)) in _WORDS and not curriculum.gives_away(goal))
-    place = seeds[0].model_dump(include={"start", "login", "allow", "search_page"})
+    place = placed_like(seeds[0])
     return [
         Task(
             id=f"{site(seeds[0])}.written.{digest(goal)[:8]}",

@@ -99,7 +99,9 @@ TWO_CORES = _but(
 TWO_CORES_VISION = _but(
     TWO_CORES, model="HuggingFaceTB/SmolVLM-256M-Instruct", screenshots=3, attention="sdpa"
 )
-SMALL_POLICY = _but(TWO_CORES, model=SMALL, tasks_per_site=60, tries=5, max_steps=15, steps_per_cycle=6600)
+SMALL_POLICY = _but(
+    TWO_CORES, model=SMALL, tasks_per_site=40, walked_tasks=80, tries=5, max_steps=15, steps_per_cycle=6600
+)
 
 POLICY_RECIPES = {
     SMALL: SMALL_POLICY,

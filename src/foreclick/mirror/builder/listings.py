@@ -63,8 +63,10 @@ class _Lister:
         if not (frames := {e.address: e for walk in walks for e in self._frames(draft, walk)}):
             return None
         draft = draft.model_copy(update={"frames": tuple(frames.values())})
+        counts = self._counts(draft)
+        draft = draft.model_copy(update={"frames": (*draft.frames, *self._other_spellings(draft))})
         turning = tuple(each.model_copy(update={"turns": self._turns(draft, each)}) for each in draft.frames)
-        return draft.model_copy(update={"frames": turning, "counts": self._counts(draft)})
+        return draft.model_copy(update={"frames": turning, "counts": counts})
 
     def _sample(self, walk: Walk, key: str) -> Sample:
         return Sample(
@@ -126,6 +128,20 @@ class _Lister:
                     address=page, total=total, offset=offset, rows=self._records.span(page), next=following
                 )
             offset += len(self._records.rows(page))
+
+    def _other_spellings(self, listing: Listing) -> Iterator[Frame]:
+        """A link may add keys that leave the records alone and change the rest, such as a heading."""
+        known = {each.address for each in listing.frames}
+        for address in (each for each in self._records.linked if each not in known):
+            if (
+                (query := Query.of(listing, address))
+                and not query.filters
+                and (rows := self._records.span(address))
+            ):
+                following = next_page(self._records.tree(address), address, query.counts(1)["page"])
+                yield Frame(
+                    address=address, total=len(self._items), offset=query.offset, rows=rows, next=following
+                )
 
     def _turns(self, listing: Listing, frame: Frame) -> dict[str, int]:
         own, paging = Query.of(listing, frame.address, frame.offset), listing.paging

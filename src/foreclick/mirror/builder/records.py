@@ -6,6 +6,7 @@ from functools import cached_property
 
 from foreclick.mirror.evidence import Evidence, Inquiry, Walk
 from foreclick.mirror.lists import identity_of, parts_of, rows_in
+from foreclick.sites.mirrors.addresses import path_of
 from foreclick.sites.mirrors.documents import (
     Element,
     Reply,
@@ -28,6 +29,13 @@ class Records:
 
     def tree(self, address: str) -> Element:
         return tree_of(self._evidence.reply(address) or Reply(404))
+
+    @property
+    def linked(self) -> list[str]:
+        """The pages at its path that were reached by links."""
+        return [
+            each for each in self._evidence.addresses("page") if path_of(each) == path_of(self.inquiry.key)
+        ]
 
     def rows(self, address: str) -> dict[int, Element]:
         if address not in self._rows:
