@@ -151,3 +151,8 @@ def test_its_tasks_move_with_it_and_idle_fails_them(made, copy, tmp_path):
 def test_it_is_explored(made, tmp_path):
     report = foreclick.explore(str(made.folder), tmp_path / "S", budget=8)
     assert (report.site, report.failures, report.decision_points > 0) == ("notes", {}, True)
+
+
+def test_an_agent_is_taught_by_its_accepted_runs(made, tmp_path):
+    report = foreclick.improve(made.folder, tmp_path / "out", cycles=0, limit=2)
+    assert (report.cycles[0].trained_on, report.cycles[0].test["test"].unscored) == (2, 0)

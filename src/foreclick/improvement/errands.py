@@ -149,7 +149,8 @@ class Survey:
             )
         if re.search(r"[@\d]", action.text):
             return step
-        name = chance.choice(list(max(self._names.values(), key=len))).replace('"', "")
+        pool = max(self._names.values(), key=lambda names: sum(" " in each for each in names))
+        name = chance.choice(list(pool)).replace('"', "")
         return replace(
             step, action=make_action("fill", action.target, name, press_enter=bool(action.get("press_enter")))
         )

@@ -104,7 +104,10 @@ class _Encoder:
         if not (rank := recipe.lora_rank):
             return weights.requires_grad_()
         adapter = LoraConfig(
-            r=rank, lora_alpha=2 * rank, target_modules="all-linear", exclude_modules=_SEEING_PARTS
+            r=rank,
+            lora_alpha=2 * rank,
+            target_modules="all-linear",
+            exclude_modules=_SEEING_PARTS if self._sees else None,
         )
         return get_peft_model(weights, adapter)
 
