@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from foreclick.core.errors import ForeclickError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -21,3 +23,19 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="replace")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """For one command at a time. The lock goes with its process, however that ends."""
+    import fcntl  # Windows has none, and the rest of this module works there.
+
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ForeclickError(f"Another command is writing to {folder}. Wait for it to end.") from None
+        yield
+    finally:
+        os.close(handle)

@@ -1,8 +1,6 @@
 """An improvement's folder. A stage's result is written whole or not at all, and is then never made again."""
 
-import fcntl
 import json
-import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +10,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import write_text
+from foreclick.core.files import locked, write_text
 
 FORMAT = 1
 SETTINGS, EXPERIENCE, EVALUATION = "improve.json", "store", "evaluation"
@@ -58,12 +56,5 @@ def claimed(path: Path, settings: Mapping[str, object]) -> Iterator[Folder]:
             f"{path} was begun with other settings ({'; '.join(changed[:3])}). "
             "Repeat the first command to resume it, or choose a new folder."
         )
-    handle = os.open(path, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ForeclickError(f"Another command is writing to {path}. Wait for it to end.") from None
+    with locked(path):
         yield folder
-    finally:
-        os.close(handle)

@@ -1,7 +1,5 @@
 """`mirror`: from a URL to a verified site with tasks."""
 
-import fcntl
-import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -11,7 +9,7 @@ from urllib.parse import urlsplit
 
 from foreclick.core.checks import Url
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import write_text
+from foreclick.core.files import locked, write_text
 from foreclick.core.protocols import Model
 from foreclick.core.text import words
 from foreclick.core.urls import origin_of
@@ -101,15 +99,8 @@ def _claimed(folder: Path, source: Source) -> Iterator[None]:
     elif folder.is_file() or (folder.exists() and any(each.name != FILE for each in folder.iterdir())):
         raise ForeclickError(f"{folder} is not empty, and is not a mirror. Choose a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ForeclickError(f"Another command is writing to {folder}. Wait for it to end.") from None
+    with locked(folder):
         yield
-    finally:
-        os.close(handle)
 
 
 def _manifest(folder: Path, source: Source) -> Manifest:
