@@ -90,7 +90,7 @@ def test_a_planted_defect_is_caught(copy, defect):
 )
 def test_a_slip_in_an_edited_rule_is_named(copy, change, message):
     in_rules(lambda _, writes: writes["new-save"]["variants"][0][0].update(change))(copy)
-    with foreclick.Arena() as arena, pytest.raises(foreclick.ForeclickError, match=f"writes.0.*{message}"):
+    with foreclick.Arena() as arena, pytest.raises(foreclick.ForeclickError, match=f"at `writes.*{message}"):
         arena.url(str(copy))
 
 

@@ -120,12 +120,13 @@ class MirrorSite:
             or not (reply := self.recorded.reply(frame.address, ""))
         ):
             return None
-        query.present(root := tree_of(reply), frame, items)
-        for each in writes:
+        root = tree_of(reply)
+        for each in writes:  # First, since a count that one adds to is then worked out anew.
             everywhere = [
-                [e for e in effects if e.page == "**" and e.kind != "swap"] for effects in each.rule.variants
+                [e for e in effects if e.page == "**" and not e.near] for effects in each.rule.variants
             ]
             Patching(root, query.address, *each).apply(everywhere)
+        query.present(root, frame, items)
         return reply_of(root, reply)
 
     def _items(self, listing: Listing, writes: Sequence[Written]) -> list[Item]:
