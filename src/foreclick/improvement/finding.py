@@ -44,13 +44,14 @@ class Finder:
         tasks: list[tuple[int, Task]] = []
         spare: list[tuple[int, Task]] = []
         steps, size = 0, self.recipe.tasks_per_site
-        for name in sorted(set(map(site, self.given))):
+        sites = sorted(set(map(site, self.given)))
+        for at, name in enumerate(sites):
             own = [task for task in self.given if site(task) == name]
             unsolved = _in_turn([task for task in own if task.id not in solved], cycle)
             written = self._written([*own, *(each for each in earlier if site(each) == name)], cycle)
             tasks += enumerate([*written[0::2], *unsolved[:size]])
             spare += enumerate([*written[1::2], *unsolved[size : 2 * size]])
-            steps += self._walk(own[0], cycle)
+            steps += self._walk(own[0], cycle, self._walks(at, len(sites)))
         first, second = ([task for _, task in sorted(each, key=lambda e: e[0])] for each in (tasks, spare))
         runs = [self.episodes.read(e) for e in self.episodes.store.attempts() if e.policy == _walker(cycle)]
         walked, steps = (each.episode for each in runs if each.has_passed), steps + sum(e.steps for e in runs)
@@ -67,9 +68,14 @@ class Finder:
             written_tasks(self.roles.player("writer").model, seeds, count, self.curriculum, chance)
         )
 
-    def _walk(self, like: Task, cycle: int) -> int:
+    def _walks(self, at: int, sites: int) -> int:
+        """Sites share the limit, and half of the cycle's steps."""
+        affordable = self.recipe.steps_per_cycle // 2 // (_ACTIONS_FOR_A_TASK + _STEPS_FOR_A_TASK)
+        return min(self.recipe.walked_tasks, len(range(at, min(affordable, self.limit or affordable), sites)))
+
+    def _walk(self, like: Task, cycle: int, count: int) -> int:
         """The explorer's own steps."""
-        if not (count := min(self.recipe.walked_tasks, self.limit or self.recipe.walked_tasks)):
+        if not count:
             return 0
         start, actions = like.start[0], count * _ACTIONS_FOR_A_TASK
         login = None if is_local(start) else like.login
