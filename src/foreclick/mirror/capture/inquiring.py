@@ -100,9 +100,12 @@ class Inquirer:
             return
         walk = self._walk(base, _PAGES)
         if not (self.rows or box) or (self.rows and not walk.is_whole):
-            self.reader.evidence.note(
-                Gap(key=f"queries of {base}", reason=f"it has more than {_PAGES} pages")
+            reason = (
+                f"its pages could not all be read, or are more than {_PAGES}"
+                if self.rows
+                else "it shows no record"
             )
+            self.reader.evidence.note(Gap(key=f"queries of {base}", reason=reason))
             return
         has_base = bool(self.rows)
         searches, held_out = self._search(asking, box, has_base) if box else ([], [])
