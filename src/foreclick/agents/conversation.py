@@ -6,7 +6,7 @@ Acting, training and export all come through `turns_for`, so a model meets what 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from foreclick.agents.prompted import ROLE, candidates_in
+from foreclick.agents.prompted import ROLE, candidates_in, one_line
 from foreclick.core.actions import INVALID, Action
 from foreclick.core.checks import Record
 from foreclick.core.excerpts import for_goal
@@ -21,7 +21,7 @@ restart() to begin again from the search page, when you are lost.
 
 Reply with a line that starts with Thought: and then one that starts with Action:"""
 _FAILED = "That failed: {error} Work out why, and choose differently."
-_LINE_CHARS = 400
+_THOUGHT_CHARS = 1600
 
 Spelling = Callable[[Action], str]
 
@@ -44,7 +44,7 @@ def turns_for(context: Context, view: View, spell: Spelling = str) -> list[Messa
         lines = (
             f"Task: {inert(context.goal)}" * (at == 0),
             *_notices(seen),
-            f"Page: {_line(seen.parsed.title)}",
+            f"Page: {one_line(seen.parsed.title)}",
             tree,
         )
         text = "\n".join(filter(None, lines)).encode(errors="replace").decode()
@@ -59,7 +59,7 @@ def reply_at(step: Step, spell: Spelling = str) -> str:
     action = step.action or Action("noop")
     target = step.observation.target_of(action)
     plain = f"I use the {target.role} {target.name!r}." if target else f"I {action.name.replace('_', ' ')}."
-    return f"Thought: {inert(legible(step.thought)) or _line(plain)}\nAction: {inert(spell(action))}"
+    return f"Thought: {inert(legible(step.thought)) or one_line(plain)}\nAction: {inert(spell(action))}"
 
 
 @dataclass(frozen=True)
@@ -82,15 +82,11 @@ class Conversing:
             return turns if self.is_trained else [Message("system", _INSTRUCTIONS), *turns]
 
         reply = await complete_fitted(self.model, messages, self.view.max_tree_chars)
-        unreadable = Candidate(Action(INVALID, (("text", _line(reply.text) or "…"),)))
+        unreadable = Candidate(Action(INVALID, (("text", one_line(reply.text) or "…"),)))
         first = next(candidates_in(reply), unreadable)
-        return [replace(first, thought=clip(first.thought, 4 * _LINE_CHARS))]
+        return [replace(first, thought=clip(first.thought, _THOUGHT_CHARS))]
 
 
 def _notices(seen: Observation) -> list[str]:
-    dialogs = [f"The page showed a {each.type}: {_line(each.text)}" for each in seen.dialogs]
-    return [_FAILED.format(error=_line(seen.error)) * bool(seen.error), *dialogs]
-
-
-def _line(text: str) -> str:
-    return inert(clip(legible(text), _LINE_CHARS))
+    dialogs = [f"The page showed a {each.type}: {one_line(each.text)}" for each in seen.dialogs]
+    return [_FAILED.format(error=one_line(seen.error)) * bool(seen.error), *dialogs]

@@ -84,17 +84,17 @@ class LanguageModelProposer:
             said = Message("assistant", clip(reply.text, self._max_chars // 4) or "…")
             reply = await self._ask(context, count, (said, Message("user", ask)))
             found = distinct((*found, *candidates_in(reply)), context.observation.parsed)
-        return found[:count] or [Candidate(Action(INVALID, (("text", _line(reply.text) or "…"),)))]
+        return found[:count] or [Candidate(Action(INVALID, (("text", one_line(reply.text) or "…"),)))]
 
     def messages(self, context: Context, count: int, max_chars: int) -> list[Message]:
         seen = context.observation
         history = _history(context, int(max_chars * _HISTORY_SHARE))
-        tabs = [f"{at}: {_line(tab.title)}{' (shown)' * tab.active}" for at, tab in enumerate(seen.tabs)]
+        tabs = [f"{at}: {one_line(tab.title)}{' (shown)' * tab.active}" for at, tab in enumerate(seen.tabs)]
         text = self._prompt.render(
             goal=inert(context.goal),
             history=history,
             tabs=tabs if len(tabs) > 1 else [],
-            url=_line(seen.url),
+            url=one_line(seen.url),
             tree=inert(for_goal(seen, context.goal, max_chars - sum(map(len, history)))),
             notices=list(_notices(context)),
             count=count,
@@ -110,7 +110,7 @@ class LanguageModelProposer:
 
 def _history(context: Context, room: int) -> list[str]:
     """The newest steps that fit. Their thoughts are all that the model remembers of earlier pages."""
-    lines = [_told(step) for step in context.past] or [_line(action) for action in context.history]
+    lines = [_told(step) for step in context.past] or [one_line(action) for action in context.history]
     kept: list[str] = []
     for line in reversed(lines):
         if (room := room - len(line) - 1) < 0:
@@ -122,18 +122,18 @@ def _history(context: Context, room: int) -> list[str]:
 def _told(step: Step) -> str:
     if step.action is None or step.action.name == INVALID:
         return "(a reply with no action)"
-    done = _line(in_words(step.observation.parsed, step.action))
-    return f"{done}: {_line(step.thought)}" if step.thought else done
+    done = one_line(in_words(step.observation.parsed, step.action))
+    return f"{done}: {one_line(step.thought)}" if step.thought else done
 
 
 def _notices(context: Context) -> Iterator[str]:
     seen = context.observation
     if seen.error:
-        yield f"Your last action failed: {_line(seen.error)}"
+        yield f"Your last action failed: {one_line(seen.error)}"
     for dialog in seen.dialogs:
-        yield f"The page showed a {dialog.type}, which was accepted: {_line(dialog.text)}"
+        yield f"The page showed a {dialog.type}, which was accepted: {one_line(dialog.text)}"
     for name in seen.downloads:
-        yield f"A file was downloaded: {_line(name)}"
+        yield f"A file was downloaded: {one_line(name)}"
     for step in futile_moves(context).values():
         yield f"This has led nowhere from here, so do something else: {_told(step)}"
 
@@ -157,5 +157,5 @@ def _problem(reply: Reply) -> str:
     return "its action is not on the line that starts with Action"
 
 
-def _line(item: object) -> str:
+def one_line(item: object) -> str:
     return inert(clip(legible(str(item)), _LINE_CHARS))

@@ -75,7 +75,8 @@ def export_conversations(
                 names = [_saved(png, folder) for turn in turns for png in turn.images]
                 row = {"id": f"{identifier}-{position}", "images": names, **row_of(turns)}
                 file.write(f"{json.dumps(row)}\n")
-                rows, images = rows + 1, images | set(names)
+                rows += 1
+                images.update(names)
         if not rows:
             raise ForeclickError(
                 f"{store} has no {'successful' if successes else 'finished'} episode of a training task. "

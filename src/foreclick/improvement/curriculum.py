@@ -85,14 +85,16 @@ class Curriculum:
 
     def reserves(self, task: Task) -> bool:
         """It writes to a table that only held-out templates do, so it is one of them in other words."""
-        known = {"", *(each.template for each in self.train)}
-        held_out = _tables(each for each in self.held_out if each.template not in known)
-        return bool(_tables([task]) & held_out - _tables(self.train))
+        return bool(_tables([task]) & _tables(self._of_held_out_templates) - _tables(self.train))
+
+    @cached_property
+    def _of_held_out_templates(self) -> list[Task]:
+        known = {"", *(task.template for task in self.train)}
+        return [task for task in self.held_out if task.template not in known]
 
     @cached_property
     def _held_out_wordings(self) -> list[Wording]:
-        known = {"", *(task.template for task in self.train)}
-        return wordings_of(task.goal for task in self.held_out if task.template not in known)
+        return wordings_of(task.goal for task in self._of_held_out_templates)
 
 
 def _tables(tasks: Iterable[Task]) -> set[str]:

@@ -91,10 +91,9 @@ class Survey:
                 node.role in FIELD_ROLES and _SEARCHING.search(node.name)
             )
             if is_a_search and (identifier := tree.ids[line]):
-                self._fields.setdefault(
-                    (node.name, _kind_of(tree.address) if route else ""),
-                    (_shortened(route), (tree, identifier)),
-                )
+                key = node.name, _kind_of(tree.address) if route else ""
+                if key not in self._fields:
+                    self._fields[key] = _shortened(route), (tree, identifier)
 
     def _errands_in(self, path: Path) -> Iterator[tuple[str, Errand]]:
         """Each with the kind of the record that it is about, if any."""

@@ -109,9 +109,7 @@ class Loop:
             trained_on=len(lessons),
             sampled=self.gathered[-1].sampled,
             test={split: shown},
-            sites={
-                group: self._showing(agent, own, True) for group, own in self._by_acquaintance(tasks).items()
-            },
+            sites={group: self._showing(agent, own) for group, own in self._by_acquaintance(tasks).items()},
             judge=self.gathered[-1].judge,
         )
 
@@ -142,8 +140,8 @@ class Loop:
         )
         return self._showing(name, next(iter(self.curriculum.tests.values())))
 
-    def _showing(self, agent: str, tasks: Sequence[Task], is_limited: bool = False) -> Showing:
-        tasks = tasks if is_limited else tasks[: self.limit]
+    def _showing(self, agent: str, tasks: Sequence[Task]) -> Showing:
+        tasks = tasks[: self.limit]
         first, own = (
             self.evaluation.run(Player(self.folder.path / each / "agent").contender(each), tasks)
             for each in ("cycle-0", agent)
