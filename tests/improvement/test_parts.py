@@ -7,6 +7,7 @@ import pytest
 import foreclick
 from foreclick.agents.conversation import View, turns_for
 from foreclick.agents.sampling import Sampling
+from foreclick.agents.small.hunches import Hunches
 from foreclick.benchmarks.suites import open_suite
 from foreclick.core.checks import Database, Exact, Rows
 from foreclick.core.tasks import Grade, Task
@@ -77,7 +78,7 @@ def test_tries_end_with_a_success_or_the_budget_and_hard_sites_get_more_tasks(bu
     )
     player, recipe = SimpleNamespace(contender=lambda *_: None), POLICY_RECIPES["small"]
     first, spare = ([task(f"{each}.{name}", site=each) for each in ("shop", "map")] for name in "ab")
-    tries = Exploration(episodes, player, recipe, 1, budget).run(first, spare)
+    tries = Exploration(episodes, player, Hunches([]), recipe, 1, budget).run(first, spare)
     assert sum(each.steps for each in tries) <= budget
     assert Counter(each.task.id for each in tries) == {
         "shop.a": 1,

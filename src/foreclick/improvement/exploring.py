@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from foreclick.agents.agent import Agent
+from foreclick.agents.sampling import Sampling
+from foreclick.agents.small.hunches import Hunches
+from foreclick.benchmarks.policies import Contender
 from foreclick.core.tasks import Task
 from foreclick.improvement.curriculum import site
 from foreclick.improvement.episodes import Episodes
@@ -21,6 +25,7 @@ class Exploration:
 
     episodes: Episodes
     player: Player
+    hunches: Hunches
     recipe: PolicyRecipe
     cycle: int
     budget: int
@@ -41,9 +46,15 @@ class Exploration:
         left = [task.model_copy(update={"max_steps": min(task.max_steps, longest)}) for task in tasks]
         for number in range(self.recipe.tries):
             seed, waiting = self.cycle * _SEEDS_OF_A_CYCLE + number, list(left)
-            contender = self.player.contender(f"cycle {self.cycle}", seed)
+            contender = self._contender(number, seed)
             while waiting and (room := (self.budget - sum(each.steps for each in self.tries)) // longest) > 0:
                 self.tries += self.episodes.run(contender, waiting[:room], seed)
                 waiting = waiting[room:]
             accepted = {each.task.id for each in self.tries if each.has_passed}
             left = [task for task in left if task.id not in accepted]
+
+    def _contender(self, number: int, seed: int) -> Contender:
+        if number < max(self.recipe.tries - self.recipe.hunch_tries, 1):
+            return self.player.contender(f"cycle {self.cycle}", seed)
+        agent = Agent(Sampling(self.hunches, self.recipe.temperature, seed))
+        return Contender(f"cycle {self.cycle}, by hunches", lambda task, arena: agent)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 
+from foreclick.agents.small.goals import wordings_of
+from foreclick.agents.small.hunches import Hunches
 from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task
@@ -75,7 +77,10 @@ class Loop:
             replace(self.experience, graders=feedback),
             self.recipe.steps_per_cycle - found.steps,
         )
-        tries = Exploration(episodes, player, self.recipe, number, budget).run(found.tasks, found.spare)
+        hunches = Hunches(wordings_of(self._goals()))
+        tries = Exploration(episodes, player, hunches, self.recipe, number, budget).run(
+            found.tasks, found.spare
+        )
         finished = [each for each in tries if each.outcome.has_answered]
         return Gathered(
             lessons=(*found.walked, *(each.episode for each in finished if each.has_passed)),

@@ -15,7 +15,8 @@ from foreclick.core.waiting import together
 from foreclick.episodes.attempt import Attempt
 from foreclick.improvement.curriculum import TRAIN, Curriculum, placed_like, site
 from foreclick.improvement.episodes import Episodes
-from foreclick.improvement.errands import Errand, Survey
+from foreclick.improvement.errands import Errand
+from foreclick.improvement.survey import Survey
 from foreclick.sites.catalogue import is_local
 
 _FAILURES = 2
@@ -52,7 +53,7 @@ class Walker:
     async def _work(self, browser: Browser, waiting: Iterator[list[Errand]], count: int) -> None:
         for ways in waiting:
             for at, errand in enumerate(ways):
-                length = len(errand.route) + len(errand.deeds) + 3
+                length = errand.length
                 if self._accepted + self._runs >= count or self._steps < length:
                     return
                 if self._luck[way := (errand.kind, at)] <= -_FAILURES:

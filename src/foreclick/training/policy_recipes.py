@@ -18,6 +18,7 @@ class PolicyRecipe(Tuning):
     sft: Stage  # With no steps, one pass over the data.
     temperature: float = Field(gt=0)
     tries: int = Field(ge=1)
+    hunch_tries: int = Field(ge=0)
     tasks_per_site: int = Field(ge=0)
     written_tasks: int = Field(ge=0)
     walked_tasks: int = Field(ge=0)
@@ -40,6 +41,7 @@ OPENWEBVOYAGER = PolicyRecipe(
     tries=5,
     written_tasks=10,
     feedback="judge",
+    hunch_tries=0,
     tasks_per_site=0,
     walked_tasks=0,
     hard_below=0.4,  # Ours, as are all that follow.
@@ -100,7 +102,14 @@ TWO_CORES_VISION = _but(
     TWO_CORES, model="HuggingFaceTB/SmolVLM-256M-Instruct", screenshots=3, attention="sdpa"
 )
 SMALL_POLICY = _but(
-    TWO_CORES, model=SMALL, tasks_per_site=40, walked_tasks=80, tries=5, max_steps=15, steps_per_cycle=6600
+    TWO_CORES,
+    model=SMALL,
+    tasks_per_site=150,
+    walked_tasks=80,
+    tries=5,
+    hunch_tries=4,
+    max_steps=15,
+    steps_per_cycle=5000,
 )
 
 POLICY_RECIPES = {

@@ -11,6 +11,7 @@ from foreclick.core.text import words
 Wording = tuple[str, ...]  # The tokens that every goal of one kind has, in order.
 
 _TOKEN = re.compile(r'"[^"]+"|“[^”]+”|[^\s(]*[^\s.,:;?!()]|\S|\n')
+_DICTATED = re.compile(r'\b((?:with|saying|following|text|message|comment): )([A-Z][^"“”\n]*)$', re.MULTILINE)
 _ALIKE = 0.72
 _MOST_TOKENS = 200
 
@@ -48,13 +49,14 @@ def wordings_of(goals: Iterable[str]) -> list[Wording]:
 
 
 def read_goal(text: str, wordings: Sequence[Wording]) -> Goal:
-    found = list(_TOKEN.finditer(text))[:_MOST_TOKENS]
+    quoted = _quoted(text)
+    found = list(_TOKEN.finditer(quoted))[:_MOST_TOKENS]
     tokens = tuple(each[0] for each in found)
     kind = _most_alike(_plain(tokens), wordings)
     places = _aligned(_plain(tokens) if kind is None else wordings[kind], tokens)
     values = []
     for first, last, place in _gaps(tokens, places):
-        said = text[found[first].start() : found[last].end()]
+        said = quoted[found[first].start() : found[last].end()]
         before, after = tokens[max(first - 1, 0) : first], tokens[last + 1 : last + 2]
         said = said[1:-1] if _is_quoted(said) else said
         values.append(Value(said, place, "".join(before).lower(), "".join(after)))
@@ -79,8 +81,13 @@ def _is_quoted(text: str) -> bool:
     return len(text) > 2 and text[0] in '"“' and text[-1] in '"”'
 
 
+def _quoted(text: str) -> str:
+    """What is dictated after a colon is a quotation too."""
+    return _DICTATED.sub(r'\1"\2"', text)
+
+
 def _tokens(text: str) -> Wording:
-    return tuple(_TOKEN.findall(text)[:_MOST_TOKENS])
+    return tuple(_TOKEN.findall(_quoted(text))[:_MOST_TOKENS])
 
 
 def _plain(tokens: Wording) -> Wording:

@@ -103,7 +103,7 @@ def _pieces(scene: Scene) -> Iterator[Option]:
         part = f"{node.role} {url_outline(node.url).rpartition('*')[0]}"
         shared = [f"said {scene.overlap(label)}", *surroundings(scene, line, f"{part} {label}")]
         shared += [f"{part} {each}" for each in extremes(scene, line)]
-        for piece, form in _cuts(text):
+        for piece, form in cuts(text):
             where = [
                 f"{form} {part}",
                 f"{form} label {label}",
@@ -115,7 +115,7 @@ def _pieces(scene: Scene) -> Iterator[Option]:
             yield piece, [*where, *shared, f"repeats {scene.overlap(piece)}"]
 
 
-def _cuts(text: str) -> Iterator[tuple[str, str]]:
+def cuts(text: str) -> Iterator[tuple[str, str]]:
     if len(text) <= _LONGEST_PIECE:
         yield text, "line"
     if (clause := re.split(r"[,(;]|\. ", text)[0].strip()) != text and 0 < len(clause) <= _LONGEST_PIECE:
