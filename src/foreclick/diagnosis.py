@@ -8,11 +8,16 @@ from foreclick.browser.chromium import HOW_TO_GET_IT, find_chromium, running
 from foreclick.browser.devtools import Refused
 from foreclick.browser.signing_in import has_display
 from foreclick.core.errors import ForeclickError
+from foreclick.core.extras import how_to_install
 from foreclick.core.waiting import wait_for
 from foreclick.models.encoder import DEFAULT_ENCODER
 from foreclick.models.settings import SETTINGS_FILE, settings_for
 
 _EXTRAS = {
+    "arena": (
+        "demo, and the arena's sites",
+        ("django", "django-oscar", "django-spirit", "wagtail", "trac", "waitress"),
+    ),
     "train": (
         "--method grpo and sft, local models",
         ("torch", "transformers", "trl", "peft", "accelerate", "datasets"),
@@ -20,6 +25,9 @@ _EXTRAS = {
     "serve": ("api", ("fastapi", "uvicorn")),
     "mcp": ("mcp", ("mcp",)),
     "miniwob": ("the MiniWoB++ tasks", ("miniwob",)),
+    "gym": ("the Gymnasium environment", ("gymnasium",)),
+    "ray": ("work on a cluster", ("ray",)),
+    "verified": ("WebArena-Verified's grader", ("webarena-verified",)),
 }
 _ENCODER_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 _PAGE_SECONDS = 60
@@ -88,7 +96,7 @@ def _extra(extra: str) -> Check:
     use, packages = _EXTRAS[extra]
     versions = {package: _installed(package) for package in packages}
     if missing := [package for package, found in versions.items() if not found]:
-        fix = f'Run pip install ".[{extra}]".'
+        fix = how_to_install(extra)
         return Check(f"Extra {extra}", use, False, f"Not installed: {', '.join(missing)}.", fix)
     return Check(f"Extra {extra}", use, True, ", ".join(map(" ".join, versions.items())) + ".")
 

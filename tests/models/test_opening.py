@@ -28,5 +28,5 @@ def test_a_missing_extra_gives_the_line_that_installs_it(monkeypatch):
     for module in ("local", "vision"):
         monkeypatch.delitem(sys.modules, f"foreclick.models.{module}", raising=False)
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ForeclickError, match=r'pip install "\.\[train\]"'):
+    with pytest.raises(ForeclickError, match=r"Install the train extra: .*pip install"):
         open_model(ModelSettings(model="small"))

@@ -238,5 +238,5 @@ def test_a_missing_extra_gives_the_pip_line(monkeypatch, command, package, extra
         monkeypatch.delitem(sys.modules, name, raising=False)
     monkeypatch.setitem(sys.modules, package, None)
     monkeypatch.setitem(sys.modules, "mcp.server.mcpserver", None)
-    with pytest.raises(ForeclickError, match=rf'needs {package}\. Run pip install "\.\[{extra}\]"'):
+    with pytest.raises(ForeclickError, match=rf"needs {package}\. Install the {extra} extra: .*pip install"):
         getattr(previewing, command)()

@@ -14,6 +14,7 @@ from typing import Any, Self
 from foreclick.browser.browser import Browser
 from foreclick.browser.page import Page
 from foreclick.core.errors import ForeclickError
+from foreclick.core.extras import how_to_install
 
 _TODAY = datetime(2024, 1, 15, 12, tzinfo=UTC)
 _VIEWPORT = 500, 420
@@ -26,7 +27,7 @@ class MiniWob:
 
     def __init__(self) -> None:
         if not (package := find_spec("miniwob")) or not package.origin:
-            raise ForeclickError('MiniWoB++ is not installed. Run pip install ".[miniwob]".')
+            raise ForeclickError(f"MiniWoB++ is not installed. {how_to_install('miniwob')}")
         self._folder = Path(package.origin).with_name("html")
         pages = {page.stem: page for page in self._folder.glob("miniwob/*.html")}
         pages |= {f"flight.{page.parent.name}": page for page in self._folder.glob("flight/*/wrapper.html")}

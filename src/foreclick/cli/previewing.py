@@ -1,8 +1,7 @@
 """`api` and `mcp`."""
 
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ from typer import Argument, Option
 
 from foreclick.cli.options import BaseUrl, ModelName
 from foreclick.cli.output import say
-from foreclick.core.errors import ForeclickError
+from foreclick.core.extras import needing
 
 WorldModelName = Annotated[
     str | None,
@@ -29,7 +28,7 @@ def api(
     """Predict and rank actions over HTTP, until Ctrl-C. /docs describes the routes."""
     from foreclick.models.roles import Roles
 
-    with _needing("serve", "api"):
+    with needing("serve", "`api`"):
         from foreclick.serve.http_api import serve_api
 
     def announce(url: str) -> None:
@@ -59,7 +58,7 @@ def mcp(
     """Give an MCP client a browser with previews, over stdio: open, observe, preview and act."""
     import asyncio
 
-    with _needing("mcp", "mcp"):
+    with needing("mcp", "`mcp`"):
         from foreclick.serve.mcp_server import serve_mcp
     from foreclick.serve.seat import Terms
     from foreclick.worlds.opening import load_world_model
@@ -68,12 +67,3 @@ def mcp(
     # The SDK's read of standard input cannot be cancelled. Chromium and the sites end with this process.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(serve_mcp(predicting, Terms(start, allow or (), login, read_only, max_chars)))
-
-
-@contextmanager
-def _needing(extra: str, command: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        package = (error.name or extra).partition(".")[0]
-        raise ForeclickError(f'`{command}` needs {package}. Run pip install ".[{extra}]".') from None

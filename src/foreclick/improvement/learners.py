@@ -9,7 +9,7 @@ from foreclick.agents.sampling import Sampling
 from foreclick.agents.small.folder import PolicyCard, load_policy, save_policy
 from foreclick.agents.tuned import is_tuned_policy, load_tuned_policy
 from foreclick.benchmarks.policies import Contender
-from foreclick.core.errors import ForeclickError
+from foreclick.core.extras import needing
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Proposer
 from foreclick.core.types import Trajectory
@@ -33,12 +33,8 @@ def train(
     if recipe.model == SMALL:
         _train_small(shown, out, recipe.seed, start, goals)
         return
-    try:
+    with needing("train", f"Training {recipe.model}"):
         from foreclick.training.policy_sft import tune_policy
-    except ModuleNotFoundError as error:
-        raise ForeclickError(
-            f'Training {recipe.model} needs {error.name}. Run pip install ".[train]".'
-        ) from None
     tune_policy(store, shown, out, recipe, start)
 
 

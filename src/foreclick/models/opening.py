@@ -1,6 +1,6 @@
 """From settings to a model. `openai` and torch are slow to import, so each is imported only when needed."""
 
-from foreclick.core.errors import ForeclickError
+from foreclick.core.extras import needing
 from foreclick.core.protocols import Model
 from foreclick.models.settings import ModelSettings
 
@@ -15,13 +15,8 @@ def open_model(settings: ModelSettings) -> Model:
 
 
 def _local_model(settings: ModelSettings) -> Model:
-    try:
+    with needing("train", f"With no --base-url, {settings.model} runs in this process, which"):
         from foreclick.models.vision import local_class
-    except ModuleNotFoundError as error:
-        raise ForeclickError(
-            f"running {settings.model} in this process needs {error.name}. "
-            'Run pip install ".[train]", or give --base-url for a chat endpoint'
-        ) from None
     return local_class(settings.model)(
         settings.model,
         max_tokens=settings.max_tokens,

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.excerpts import MIN_CHARS
+from foreclick.core.extras import needing
 from foreclick.core.protocols import Model, Ranker
 from foreclick.core.types import Candidate, Context, Ranking
 from foreclick.models.settings import user_cache
@@ -82,12 +83,8 @@ def load_tuned_ranker(folder: str | Path) -> Ranker:
 
 
 def _local_model(folder: Path, settings: Inference) -> Model:
-    try:
+    with needing("train", f"{folder} is a language model, which"):
         from foreclick.models.local import LocalModel
-    except ModuleNotFoundError as error:
-        raise ForeclickError(
-            f'{folder} is a language model, which needs {error.name}. Run pip install ".[train]".'
-        ) from None
     return LocalModel(
         folder,
         max_tokens=settings.max_new_tokens,

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from foreclick.core.errors import ForeclickError
+from foreclick.core.extras import how_to_install
 from foreclick.core.text import clip, digest, legible
 from foreclick.sites.catalogue import listing_of
 
@@ -86,7 +87,7 @@ def _version(site: str) -> str:
     try:
         versions = [version(name) for name in (*_HOSTING, *listing.needs)][len(_HOSTING) :]
     except PackageNotFoundError as error:
-        raise ForeclickError(f'The site {site} needs {error.name}. Run pip install ".[arena]".') from None
+        raise ForeclickError(f"The site {site} needs {error.name}. {how_to_install('arena')}") from None
     sources = [*sorted((here / listing.app).rglob("*")), *(here / name for name in _SHARED_SOURCES)]
     contents = (each.read_bytes() for each in sources if each.is_file() and each.suffix != ".pyc")
     return digest(*versions, *contents)[:12]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.extras import needing
 from foreclick.core.protocols import WorldModel
 from foreclick.datasets.preference import Preference
 from foreclick.models.roles import Roles
@@ -138,12 +139,10 @@ def _trainer(
         raise ForeclickError(
             "`--objective` is the small ranker's. For sft, use `--set listwise=true` or false."
         )
-    try:
+    with needing("train", "`--method sft`"):
         from foreclick.training.ranker_recipes import RANKER_RECIPES
         from foreclick.training.ranker_sft import train_sft_ranker
         from foreclick.training.recipes import choose_recipe
-    except ModuleNotFoundError as error:
-        raise ForeclickError(f'`--method sft` needs {error.name}. Run pip install ".[train]".') from None
     choose_recipe(RANKER_RECIPES, recipe or "two-cores", overrides)
 
     def tune(material: Material) -> dict[str, Tuning]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from foreclick.core.errors import ForeclickError
+from foreclick.core.extras import needing
 from foreclick.core.splits import Split
 from foreclick.datasets.graph import require_decision_points
 from foreclick.datasets.splits import split_edges
@@ -91,8 +92,6 @@ def _tune(
     roles.check_flags_are_used(
         "They name GRPO's judge, with `--set judge=llm`; `--set model=…` names what is tuned"
     )
-    try:
+    with needing("train", f"`--method {method}`"):
         from foreclick.training.language import train_language_model
-    except ModuleNotFoundError as error:
-        raise ForeclickError(f'`--method {method}` needs {error.name}. Run pip install ".[train]".') from None
     train_language_model(store, edges, out, method=method, recipe=recipe, split=split, judge=judge)

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from foreclick.core.errors import ForeclickError
+from foreclick.core.extras import needing
 from foreclick.core.protocols import Model, WorldModel
 from foreclick.models.settings import user_cache
 from foreclick.worlds.card import WorldCard
@@ -57,12 +58,8 @@ def load_tuned(folder: Path, card: WorldCard) -> WorldModel:
 
 
 def _local_model(folder: Path, settings: Inference) -> Model:
-    try:
+    with needing("train", f"{folder} is a language model, which"):
         from foreclick.models.local import LocalModel
-    except ModuleNotFoundError as error:
-        raise ForeclickError(
-            f'{folder} is a language model, which needs {error.name}. Run pip install ".[train]".'
-        ) from None
     options = settings.chat_template_kwargs
     return LocalModel(
         folder, max_tokens=settings.max_new_tokens, chat_template_kwargs=options, cache=user_cache()

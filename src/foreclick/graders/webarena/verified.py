@@ -8,6 +8,7 @@ from typing import Any
 
 from foreclick.core.checks import Verified
 from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.extras import how_to_install
 from foreclick.core.tasks import Evidence
 from foreclick.core.text import clip, legible
 
@@ -17,7 +18,7 @@ HAR = "har"  # The name of its reading.
 def missing_package() -> str:
     if find_spec("webarena_verified"):
         return ""
-    return 'WebArena-Verified is graded by its own package. Install it with `pip install ".[verified]"`.'
+    return f"WebArena-Verified is graded by its own package. {how_to_install('verified')}"
 
 
 def verified_failure(check: Verified, evidence: Evidence) -> str:
