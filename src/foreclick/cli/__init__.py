@@ -28,7 +28,6 @@ from foreclick.core.errors import ForeclickError
 app = typer.Typer(
     help="Foreclick lets web agents look before they click.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
