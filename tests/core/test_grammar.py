@@ -95,6 +95,7 @@ def test_typed_text_and_answers_are_kept_exactly(written, text):
         "In summary, the next action I will perform is ```click [4]```",
         "Thought: click(3) failed.\nAction: Click [4]",
         "Action: `click [4]`",
+        "Next:\r\n```text\r\nclick [4]\r\n```",
         "I will click('4') now.",
     ],
 )

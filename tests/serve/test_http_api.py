@@ -12,10 +12,11 @@ import httpx
 import pytest
 
 from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.tree import MAX_TREE_CHARS
 from foreclick.core.types import Prediction, Ranking
 from foreclick.models.roles import Roles
 from foreclick.serve.http_api import api_server, serve_api
-from foreclick.serve.http_forms import MAX_BODY_BYTES, MAX_QUERIES, MAX_TREE_CHARS
+from foreclick.serve.http_forms import MAX_BODY_BYTES, MAX_QUERIES
 from foreclick.serve.http_guard import TOKEN_VARIABLE
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "ask_over_http.py"
@@ -78,7 +79,7 @@ def batch(*changes):
 def test_a_bad_query_gets_an_error_and_the_rest_of_its_batch_an_answer(api):
     bad = {
         "`axtree`": {"axtree": None},
-        "at most 1000000 characters": {"axtree": "x" * (MAX_TREE_CHARS + 1)},
+        "limited to 5,000,000 characters": {"axtree": "x" * (MAX_TREE_CHARS + 1)},
         "not understood": {"action": "fill('2', 'hunter22"},
         "no line with the id [9]": {"action": "click('9')"},
         "no line with the id []": {"action": "click('')"},
@@ -167,6 +168,8 @@ def test_a_client_that_reads_only_after_sending_still_gets_its_refusal(api):
         ({"json": batch({}), "headers": {"Origin": "null"}}, 403, "another origin"),
         ({"content": json.dumps(batch({}))}, 415, "Content-Type"),
         ({"content": "{", "headers": {"Content-Type": "application/json"}}, 422, "not JSON"),
+        ({"content": "[" * 99_999, "headers": {"Content-Type": "application/json"}}, 400, "nests too deeply"),
+        ({"content": b'"\xe9"', "headers": {"Content-Type": "application/json"}}, 400, "not UTF-8"),
         ({"json": [1]}, 422, "a JSON object"),
         ({"json": batch(*[{}] * (MAX_QUERIES + 1))}, 422, f"at most {MAX_QUERIES}"),
     ],

@@ -210,7 +210,7 @@ def test_a_row_with_a_30000_token_tree_trains(tmp_path):
 
 @pytest.mark.parametrize(
     ("setting", "message"),
-    [("max_new_tokens=2048", "reads 1,024 tokens"), ("prompt_file=missing.jinja", "Cannot read prompt_file")],
+    [("max_new_tokens=2048", "reads 1,024 tokens"), ("prompt_file=missing.jinja", "cannot read prompt_file")],
 )
 def test_a_start_that_fails_says_why_and_does_not_block_the_folder(store, tmp_path, setting, message):
     with pytest.raises(ForeclickError, match=message):

@@ -100,7 +100,7 @@ def test_a_file_changes_a_built_in_recipe_and_overrides_change_the_file(tmp_path
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("seed = ", "as TOML"), ('base = "mine"', "paper or two-cores"), ("[grpo]\nstep = 1", "grpo.steps")],
+    [("seed = ", "valid TOML"), ('base = "mine"', "paper or two-cores"), ("[grpo]\nstep = 1", "grpo.steps")],
 )
 def test_a_bad_file_is_named_with_its_problem(tmp_path, text, message):
     (file := tmp_path / "mine.toml").write_text(text)

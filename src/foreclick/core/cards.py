@@ -36,7 +36,7 @@ class Card(_Versioned):
                 f"Check the path, or run `foreclick train {cls.ROLE}` to its end."
             )
         try:
-            text = file.read_bytes()
+            text = file.read_text(encoding="utf-8-sig", errors="replace")
             if (version := _Versioned.model_validate_json(text).version) > newest:
                 raise ForeclickError(
                     f"{folder} is a {cls.NOUN} of format {version}, and this Foreclick reads up to {newest}. "

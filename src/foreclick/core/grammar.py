@@ -17,7 +17,7 @@ _ANY_CASE = re.I | re.S | re.A
 
 _CALL = re.compile(rf"(?<![\w.])({'|'.join(PARAMETERS)})\(")
 _CALL_PIECE = re.compile(r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[()'"]""", re.S)
-_FENCE = re.compile(r"```(?:\w*\n)?(.*?)```", re.S)
+_FENCE = re.compile(r"```(?:\w*+\r?\n)?(.*?)```", re.S)
 _ACTION_LABEL = re.compile(r"^action:[ \t]*", re.I | re.M)
 _COORDINATES = ("x", "y", "dx", "dy", "delta_x", "delta_y", "from_x", "from_y", "to_x", "to_y")
 _NUMBERS = frozenset({*_COORDINATES, "index", "wait_ms", "factor"})

@@ -6,6 +6,7 @@ Two trees with equal nodes at equal depths are therefore one state. Any text par
 
 import ast
 import re
+import warnings
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from typing import NamedTuple
 from foreclick.core.text import digest, legible
 
 MAX_TREE_CHARS = 5_000_000
+MAX_TREE_DEPTH = 2_500  # Chromium nests HTML 512 deep at most, and a level may be written as four spaces.
 ROOT = "RootWebArea"
 FIELD_ROLES = frozenset({"textbox", "searchbox", "combobox", "spinbutton", "slider"})
 
@@ -20,6 +22,8 @@ _TRIMMED = "...trimmed due to context size limit"
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # An InlineTextBox only repeats the text above it.
 _LINE = re.compile(r"^([\t ]*+)(?:\[([\w-]++)\] )?+(?!InlineTextBox )(\S.*)", re.MULTILINE)
+_TOO_DEEP = re.compile(rf"\n[\t ]{{{MAX_TREE_DEPTH + 1}}}[\t ]*+\S")
+_BLANK_START = re.compile(r"\ufeff*+(?:[\t \r]*+\n)*+")
 _HEAD = re.compile(rf"([\w-]++)(?: ({_STRING}))?(?=[ ,]|$)")
 _PROPERTY = re.compile(rf",? (\w++)(?:=({_STRING}|[^,]*+)|: (.*?)(?= \w++: |$))?")
 _HOST = re.compile(r"https?://(\[[^\]]*\]|[^/:?#'\"\s]+)")
@@ -119,6 +123,22 @@ class Tree:
         return range(line + 1, end)
 
 
+def checked_tree(text: str) -> str:
+    """For a tree that comes from outside. It raises `ValueError` past a limit."""
+    if len(text) > MAX_TREE_CHARS:
+        raise ValueError(
+            f"a tree is limited to {MAX_TREE_CHARS:,} characters, and this has {len(text):,}. "
+            "Keep only its first lines"
+        )
+    if deep := _TOO_DEEP.search(text):
+        line = text.count("\n", 0, deep.end()) + 1
+        raise ValueError(
+            f"a tree's depth is limited to {MAX_TREE_DEPTH:,} tabs or spaces, and its line {line} has more. "
+            "Indent each level by one tab"
+        )
+    return text
+
+
 @lru_cache(maxsize=256)
 def parse_tree(text: str, url: str = "") -> Tree:
     """`url` is the page's address, for trees whose first line does not carry one."""
@@ -139,7 +159,8 @@ def parse_tree(text: str, url: str = "") -> Tree:
 
 def heading_of(text: str, url: str) -> Tree:
     """Only the first line, which has the title and the address. The rest is not parsed."""
-    return parse_tree(_without_frame(text).partition("\n")[0], url)
+    first = _LINE.search(_without_frame(text))
+    return parse_tree(first[0] if first else "", url)
 
 
 def node_with(text: str, element_id: str | None) -> Node | None:
@@ -157,7 +178,7 @@ def source_lines(text: str) -> list[str]:
 
 def root_url(text: str) -> str:
     """The full URL on a tree's first line, if it has one."""
-    first = _LINE.match(_without_frame(text))
+    first = _LINE.search(_without_frame(text))
     return node.url if first and (node := _parse_node(first[3])).role == ROOT else ""
 
 
@@ -168,9 +189,9 @@ def without_urls(text: str, *, keep_root: bool = False) -> str:
 
 def _without_frame(text: str) -> str:
     """Drop WebArena's tab bar above the tree, and the line that a length limit cut in two."""
-    text = text.lstrip("\ufeff\r\n")
+    text = _BLANK_START.sub("", text, count=1)
     if text.startswith("Tab 0"):
-        text = text.partition("\n")[2].lstrip("\r\n")
+        text = _BLANK_START.sub("", text.partition("\n")[2], count=1)
     if _TRIMMED in text[-len(_TRIMMED) - 10 :]:
         text = text.rstrip().rpartition("\n")[0]
     return text
@@ -209,7 +230,8 @@ def _unquote(literal: str) -> str:
     if "\\" not in literal:
         return literal[1:-1]
     try:
-        return str(ast.literal_eval(literal))
+        with warnings.catch_warnings(action="ignore"):  # Python warns about escapes such as \d.
+            return str(ast.literal_eval(literal))
     except (SyntaxError, ValueError):
         return literal[1:-1]
 

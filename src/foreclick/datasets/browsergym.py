@@ -1,6 +1,5 @@
 """Runs of BrowserGym and AgentLab: a folder an episode, at any depth of a study."""
 
-import json
 import logging
 import os
 import re
@@ -17,7 +16,7 @@ from foreclick.core.types import Step, Trajectory
 from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, first_host, site_name
 from foreclick.datasets.gym_steps import SavedStep, goal_text, saved_step, with_steps
 from foreclick.datasets.pickles import read_pickle
-from foreclick.datasets.rows import MAX_ROW_BYTES, Damage, Row, validated
+from foreclick.datasets.rows import MAX_ROW_BYTES, Damage, Row, json_document, validated
 
 log = logging.getLogger(__name__)
 
@@ -166,12 +165,11 @@ def _read_step(number: int, file: Path) -> SavedStep:
 
 
 def _read_json(file: Path) -> dict[str, object]:
-    try:
-        with file.open("rb") as stream:
-            data = json.loads(stream.read(MAX_ROW_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"is not valid JSON ({error}). Copy it again.") from error
-    if not isinstance(data, dict):
+    with file.open("rb") as stream:
+        read = json_document(stream.read(MAX_ROW_BYTES + 1), str(file))
+    if isinstance(read, Damage):
+        raise ValueError(read.problem)
+    if not isinstance(data := read.data, dict):
         raise ValueError("is not a JSON object. Copy it again.")
     return data
 

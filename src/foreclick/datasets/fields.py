@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
-from foreclick.core.tree import MAX_TREE_CHARS, root_url
+from foreclick.core.tree import checked_tree, root_url
 from foreclick.core.types import Step
 
 UNKNOWN_SITE = "unknown"
@@ -25,12 +25,6 @@ def site_name(host: str) -> str:
     return _WEBARENA_PORTS.get(host.rpartition(":")[2], host)
 
 
-def _checked_tree(tree: str) -> str:
-    if len(tree) > MAX_TREE_CHARS:
-        raise ValueError(f"a tree is limited to {MAX_TREE_CHARS:,} characters, and this has {len(tree):,}")
-    return tree
-
-
 def _checked_reward(reward: float | None) -> float | None:
     if reward is None or math.isnan(reward):  # NaN is how a data frame writes a missing number.
         return None
@@ -40,7 +34,7 @@ def _checked_reward(reward: float | None) -> float | None:
 
 
 Reward = Annotated[float | None, AfterValidator(_checked_reward)]
-TreeText = Annotated[str, AfterValidator(_checked_tree)]
+TreeText = Annotated[str, AfterValidator(checked_tree)]
 OptionalText = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
 
 

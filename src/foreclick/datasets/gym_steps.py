@@ -7,7 +7,7 @@ from itertools import groupby
 
 from foreclick.core.actions import INVALID, PARAMETERS, Action
 from foreclick.core.grammar import MAX_ACTION_CHARS, recorded_action
-from foreclick.core.tree import MAX_TREE_CHARS
+from foreclick.core.tree import MAX_TREE_CHARS, checked_tree
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.datasets.gym_tree import flatten_axtree
 from foreclick.datasets.pickles import StandIn, fields_of, scalar_of
@@ -104,9 +104,10 @@ def _tree(seen: dict[str, object]) -> str:
             "has no tree. Keep `axtree_txt` or `axtree_object` in the agent's `obs_preprocessor`."
         )
     tree = tree or flatten_axtree(seen["axtree_object"])
-    if len(tree) > MAX_TREE_CHARS:
-        raise ValueError(f"has a tree over the limit of {MAX_TREE_CHARS:,} characters.")
-    return tree
+    try:
+        return checked_tree(tree)
+    except ValueError as error:
+        raise ValueError(f"has a tree over the limit: {error}.") from None
 
 
 def _goal(seen: dict[str, object]) -> str | None:

@@ -14,6 +14,7 @@ from typing import IO, TypeVar
 from pydantic import ValidationError
 
 from foreclick.core.errors import ForeclickError
+from foreclick.core.saved import TOO_DEEP, nests_too_deeply
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,8 @@ MAX_ROW_BYTES = 64 << 20
 _ARCHIVES = (".tar", ".tar.gz", ".tgz")
 _SUFFIXES = (".parquet", ".jsonl", ".jsonl.gz", ".ndjson", ".json", ".json.gz", *_ARCHIVES)
 _AS_LINES = "Write one whole object on each line"
+# No line of JSON Lines starts so.
+_ONE_DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:\[|\{[ \t\r]*+\n)")
 _DATASET_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 Record = TypeVar("Record")
@@ -108,7 +111,7 @@ def validated(rows: Iterable[Row | Damage], read: Callable[[Row], Record]) -> It
             except ValueError as error:
                 yield Damage(row.file, row.place, _problem(error))
             except RecursionError:
-                yield Damage(row.file, row.place, "nests too deeply. See docs/data.md for the form.")
+                yield Damage(row.file, row.place, f"{TOO_DEEP}. See docs/data.md for the form.")
 
 
 def _problem(error: ValueError) -> str:
@@ -127,28 +130,50 @@ def _too_long(file: str, place: str) -> Damage:
 
 def _document_rows(stream: IO[bytes] | gzip.GzipFile, file: str) -> Iterator[Row | Damage]:
     """People give the name .json to one object, to an array of them, and to JSON Lines."""
-    match _json_row(stream.read(MAX_ROW_BYTES + 1), file, "line 1"):
+    content = stream.read(MAX_ROW_BYTES + 1)
+    match json_document(content, file):
         case Row(data=list(items)):
             yield from (Row(file, f"item {number}", item) for number, item in enumerate(items, start=1))
-        case Row() as row:
-            yield row
-        case Damage():
+        case Row(data=data):
+            yield Row(file, "line 1", data)
+        case damage if _ONE_DOCUMENT.match(content):
+            yield damage
+        case _:
             stream.seek(0)
             yield from json_lines(stream, file)
 
 
+def json_document(content: bytes, file: str) -> Row | Damage:
+    """One value, which may have many lines. Its fault is seldom on the first."""
+    try:
+        return _decoded(content, file, "the file")
+    except json.JSONDecodeError as error:
+        problem = f"is not valid JSON ({error.msg}). Check the commas, quotes and brackets there."
+        return Damage(file, f"line {error.lineno}, column {error.colno}", problem)
+
+
 def _json_row(content: bytes, file: str, place: str) -> Row | Damage:
+    try:
+        return _decoded(content, file, place)
+    except json.JSONDecodeError as error:
+        return Damage(file, place, f"is not valid JSON ({_syntax_problem(error)}). {_AS_LINES}.")
+
+
+def _decoded(content: bytes, file: str, place: str) -> Row | Damage:
     if len(content) > MAX_ROW_BYTES:
         return _too_long(file, place)
     try:
-        return Row(file, place, json.loads(content.decode("utf-8-sig")))
+        if not nests_too_deeply(data := json.loads(content.decode("utf-8-sig"))):
+            return Row(file, place, data)
     except UnicodeDecodeError:
         return Damage(file, place, "is not UTF-8. Save the file as UTF-8.")
-    except json.JSONDecodeError as error:
-        problem = _syntax_problem(error)
-    except (RecursionError, ValueError):
-        problem = "it nests too deeply or holds too long a number"
-    return Damage(file, place, f"is not valid JSON ({problem}). {_AS_LINES}.")
+    except json.JSONDecodeError:
+        raise
+    except ValueError:
+        return Damage(file, place, "holds too long a number. Put quotes around it.")
+    except RecursionError:
+        pass
+    return Damage(file, place, f"{TOO_DEEP}. Check its brackets.")
 
 
 def _syntax_problem(error: json.JSONDecodeError) -> str:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from foreclick.core.checks import Database, NoSideEffects, PageContent, Url, Visited, WholeTrajectory
 from foreclick.core.errors import ForeclickError
+from foreclick.core.saved import written_path
 from foreclick.core.tasks import Task
 from foreclick.core.urls import origin_of
 from foreclick.datasets.dynarev import dynarev_task
@@ -50,6 +51,7 @@ def read_tasks(path: str | Path) -> list[Task]:
     tasks: dict[str, Task] = {}
     for row in _task_rows(file):
         try:
+            _check_characters(row.data)
             match row.data:
                 case {"intent": _, "start_urls": _}:
                     task = verified_task(row.data, settings())
@@ -93,27 +95,11 @@ def _task_rows(file: Path) -> Iterator[Row]:
         raise ForeclickError(f"{file} is not a file. Give a task file, as docs/tasks.md describes.")
     for row in read_rows(file):
         if isinstance(row, Damage):
-            raise ForeclickError(_syntax_error(file) or str(row))
+            raise ForeclickError(str(row))
         if isinstance(row.data, dict) and "task_ids" in row.data:
             yield from _subset_rows(row, file.with_name(_VERIFIED_FILE))
         else:
             yield row
-
-
-def _syntax_error(file: Path) -> str:
-    """A list that was written by hand is one document, so its fault is seldom on its first line."""
-    try:
-        text = file.read_text(encoding="utf-8-sig") if file.suffix.lower() == ".json" else ""
-        if text.lstrip().startswith("["):
-            json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        return (
-            f"{file}, {place}: is not valid JSON ({error.msg}). Check the commas, quotes and brackets there."
-        )
-    except (OSError, ValueError, RecursionError):
-        pass
-    return ""
 
 
 def _subset_rows(subset: Row, full: Path) -> list[Row]:
@@ -145,7 +131,7 @@ def _own_task(fields: dict[str, Any], folder: Path) -> Task:
     if type(fields.get("id")) is int:
         fields["id"] = str(fields["id"])
     if isinstance(fields.get("login"), str):
-        fields["login"] = str(folder / Path(fields["login"]).expanduser())
+        fields["login"] = str(written_path(fields["login"], folder))
     task = Task.model_validate(fields)
     named = {round for each in task.constraints for round in (each.round, each.until)}
     if idle := [round for round in range(1, len(task.revisions) + 1) if round not in named]:
@@ -158,6 +144,15 @@ def _webvoyager_task(row: _WebVoyagerRow) -> Task:
     return Task(
         id=row.id, goal=row.ques, start=(row.web,), checks=checks, max_steps=_WEBVOYAGER_STEPS, allow=("*",)
     )
+
+
+def _check_characters(data: object) -> None:
+    """JSON can spell half an emoji, and the store cannot keep one."""
+    try:
+        json.dumps(data, ensure_ascii=False, default=str).encode()
+    except UnicodeEncodeError as error:
+        half = error.object[error.start]
+        raise ValueError(f"holds {half!a}, which is half of a character. Remove it.") from None
 
 
 def _check_places(task: Task) -> None:

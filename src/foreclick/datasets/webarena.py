@@ -1,5 +1,6 @@
 """Rows of WebArena, of its Lite subset and of WebArena-Verified, as tasks at the user's addresses."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -57,7 +58,7 @@ class _Evaluation(BaseModel):
 class _Row(BaseModel):
     task_id: int
     sites: list[str] = Field(min_length=1)
-    intent: str
+    intent: str = Field(min_length=1)
     intent_template_id: int | None = None
 
     def task(
@@ -135,7 +136,7 @@ def missing_setup(task: Task) -> str:
     """What the user has to provide before this task can run, if anything."""
     if problem := missing_address(task.model_dump_json()):
         return problem
-    if task.login and not Path(task.login).is_file():
+    if task.login and not os.path.isfile(task.login):  # noqa: PTH113 (Path fails on too long a name)
         return (
             f"The login {task.login} does not exist. Save it with `foreclick login URL --out {task.login}`."
         )

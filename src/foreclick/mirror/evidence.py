@@ -16,6 +16,7 @@ from foreclick.sites.mirrors.requests import Encoding
 from foreclick.sites.mirrors.rules import Write
 
 FILE = "evidence.sqlite"
+MAX_EVIDENCE_BYTES = 4 << 30
 Use = Literal["page", "resource", "query", "held-out"]  # The builder never sees what is held out.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS blobs (digest TEXT PRIMARY KEY, content BLOB);
@@ -192,6 +193,11 @@ class Evidence:
         return Reply(kept.status, kept.type, self.blob(kept.digest), kept.location)
 
     def put(self, content: bytes) -> str:
+        if self._file.stat().st_size > MAX_EVIDENCE_BYTES:
+            raise ForeclickError(
+                f"{self._file} has reached a mirror's limit of {MAX_EVIDENCE_BYTES >> 30} GB. Mirror into "
+                "a new folder, with a narrower --scope, a smaller --max-pages or fewer origins in --allow."
+            )
         digest = hashlib.sha256(content).hexdigest()[:32]
         self._rows("INSERT OR IGNORE INTO blobs VALUES (?, ?)", digest, zlib.compress(content, 1))
         return digest

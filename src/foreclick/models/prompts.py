@@ -7,6 +7,7 @@ from jinja2 import StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from foreclick.core.errors import ForeclickError
+from foreclick.core.saved import read_saved
 
 _SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _TAG_START = re.compile(r"<(?=\s*/|[A-Za-z|])")
@@ -22,7 +23,7 @@ class Prompt:
 
     def __init__(self, default: str, file: Path | None = None) -> None:
         self._name = "the built-in prompt" if file is None else f"the prompt {file}"
-        self._template = self._compile(default if file is None else self._read(file))
+        self._template = self._compile(default if file is None else read_saved(file, self._name))
 
     def render(self, **values: object) -> str:
         try:
@@ -31,14 +32,6 @@ class Prompt:
             raise ForeclickError(
                 f"cannot fill {self._name}: {error}. It can use: {', '.join(sorted(values))}"
             ) from None
-
-    def _read(self, file: Path) -> str:
-        try:
-            return file.read_text(encoding="utf-8-sig")
-        except OSError as error:
-            raise ForeclickError(f"cannot read {self._name}: {error.strerror}. Check its path") from None
-        except UnicodeDecodeError:
-            raise ForeclickError(f"cannot read {self._name}. Save it as UTF-8 text") from None
 
     def _compile(self, text: str) -> Template:
         if not text.strip():
@@ -49,3 +42,5 @@ class Prompt:
             raise ForeclickError(
                 f"{self._name}, line {error.lineno}, is not valid Jinja: {error.message}"
             ) from None
+        except (RecursionError, SyntaxError):  # Jinja compiles to Python, which has limits of its own.
+            raise ForeclickError(f"{self._name} nests too deeply. Use fewer blocks in blocks") from None

@@ -1,7 +1,6 @@
 """Which language model plays a role, as plain data. No setting holds a key, so settings are safe to print."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, Self
@@ -19,6 +18,7 @@ from pydantic import (
 )
 
 from foreclick.core.errors import ForeclickError
+from foreclick.core.saved import read_toml, written_path
 
 Role = Literal["grader", "judge", "policy", "ranker", "world", "writer"]
 
@@ -89,7 +89,7 @@ class ModelSettings(BaseModel):
     @field_validator("prompt", "cache")
     @classmethod
     def _beside_the_file(cls, path: object, info: ValidationInfo) -> object:
-        return (info.context or Path()) / path.expanduser() if isinstance(path, Path) else path
+        return written_path(path, info.context or Path()) if isinstance(path, Path) else path
 
     @model_validator(mode="after")
     def _caps_can_hold(self) -> Self:
@@ -129,17 +129,6 @@ def _role_table(path: Path, role: Role) -> Mapping[str, object]:
     raise ForeclickError(
         f"{path}, [models]: put each role's settings under a heading such as [models.{role}]"
     )
-
-
-def read_toml(path: Path) -> Mapping[str, object]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise ForeclickError(f"cannot read the settings {path}: {error.strerror}. Check its path") from None
-    except UnicodeDecodeError:
-        raise ForeclickError(f"cannot read the settings {path}. Save it as UTF-8 text") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ForeclickError(f"{path} is not valid TOML: {error}. Text needs quotes around it") from None
 
 
 def _first_problem(error: ValidationError, table: str, flags: Mapping[str, str]) -> str:

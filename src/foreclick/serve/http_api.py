@@ -14,6 +14,7 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from foreclick.core.protocols import Ranker, WorldModel
+from foreclick.core.saved import TOO_DEEP
 from foreclick.models.roles import Roles
 from foreclick.reports.openapi import openapi_page
 from foreclick.serve import http_forms as forms
@@ -144,4 +145,8 @@ def _malformed(request: Request, error: Exception) -> Response:
 
 def _misdirected(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
+    if isinstance(error.__cause__, RecursionError):
+        return refusal(400, f"The body {TOO_DEEP}. /docs has the form.")
+    if isinstance(error.__cause__, UnicodeDecodeError):
+        return refusal(400, "The body is not UTF-8. Send it as UTF-8.")
     return refusal(error.status_code, f"{error.detail}. /docs lists the routes.", dict(error.headers or {}))

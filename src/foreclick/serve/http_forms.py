@@ -9,7 +9,6 @@ from foreclick.serve.predict import Situation
 MAX_BODY_BYTES = 8 * 1024 * 1024
 MAX_QUERIES = 64
 MAX_ACTIONS = 32
-MAX_TREE_CHARS = 1_000_000
 
 _TREE = "RootWebArea 'Basket'\n\t[11] link 'Help', url='/help'\n\t[12] button 'Place order'"
 # Each query is checked when its turn comes, so that a bad one does not fail its batch.
@@ -17,15 +16,11 @@ _UNCHECKED = WrapValidator(lambda query, _: query)
 _Error = Annotated[str | None, Field(description="Why this query has no result. The others are unaffected.")]
 
 
-class _Situation(Situation):
-    axtree: str = Field(max_length=MAX_TREE_CHARS, description=Situation.model_fields["axtree"].description)
-
-
-class PredictQuery(_Situation):
+class PredictQuery(Situation):
     action: str = Field(description="One action, such as click('12').")
 
 
-class RankQuery(_Situation):
+class RankQuery(Situation):
     actions: list[str] = Field(min_length=1, max_length=MAX_ACTIONS, description="The candidates.")
 
 

@@ -21,12 +21,8 @@ def check_names(task: Task) -> None:
     for check in (*task.all_checks, *task.sources):
         if isinstance(check, Visited) and check.page not in ("", *pages):
             raise ValueError(f"its sites have no page {check.page!r}. These are: {', '.join(pages)}.")
+    known = _tables(task) if named else {}
     for rows in named:
-        known = {
-            name: each for site in filter(None, map(site_in, task.start)) for name, each in _counted(site)
-        }
-        for folder in filter(is_mirror, task.start):
-            known |= {each.name: each.columns for each in read_json(Path(folder) / RULES, Rules).writes}
         if rows.table not in known:
             raise ValueError(
                 f"no table {rows.table!r} is counted on its sites. These are: {', '.join(known)}."
@@ -35,6 +31,13 @@ def check_names(task: Task) -> None:
             raise ValueError(
                 f"{rows.table} has no counted {column!r}. It has: {', '.join(known[rows.table])}."
             )
+
+
+def _tables(task: Task) -> dict[str, list[str]]:
+    known = {name: each for site in filter(None, map(site_in, task.start)) for name, each in _counted(site)}
+    for folder in filter(is_mirror, task.start):
+        known |= {each.name: each.columns for each in read_json(Path(folder) / RULES, Rules).writes}
+    return known
 
 
 @cache

@@ -1,6 +1,5 @@
 """How to train a language model, as plain data: built in, or from a TOML file. No torch here."""
 
-import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.excerpts import MIN_CHARS
+from foreclick.core.saved import read_saved, read_toml, written_path
 from foreclick.worlds.tuned import Inference
 
 # They change where and how fast a run goes, and not what it learns, so it may resume with others.
@@ -62,10 +62,11 @@ class Tuning(_Settings):
         return self._with(dict(map(_assignment, assignments)), "--set")
 
     def prompt_text(self) -> str:
-        try:
-            return Path(self.prompt_file).read_text(encoding="utf-8-sig") if self.prompt_file else ""
-        except (OSError, ValueError) as error:
-            raise ForeclickError(f"Cannot read prompt_file ({error}). Give a UTF-8 Jinja template.") from None
+        if not (file := self.prompt_file):
+            return ""
+        if not (text := read_saved(Path(file), f"prompt_file {file}")).strip():
+            raise ForeclickError(f"prompt_file {file} is empty. Write a Jinja template in it.")
+        return text
 
     def flat(self) -> dict[str, Any]:
         """Every setting under the name that `with_overrides` knows it by."""
@@ -186,15 +187,12 @@ def _from_file(built_in: Mapping[str, AnyRecipe], file: Path) -> AnyRecipe:
     names = " or ".join(built_in)
     if not file.is_file():
         raise ForeclickError(f"No recipe is named {str(file)!r}. Give {names}, or the path of a TOML file.")
-    try:
-        changes = _flattened(tomllib.loads(file.read_text(encoding="utf-8-sig")))
-    except (OSError, ValueError) as error:
-        raise ForeclickError(f"{file} cannot be read as TOML ({error}). Mend the file.") from None
+    changes = _flattened(read_toml(file))
     base = built_in.get(str(changes.pop("base", "two-cores")))
     if base is None:
         raise ForeclickError(f"{file}: `base` must be {names}.")
     if isinstance(prompt := changes.get("prompt_file"), str) and prompt:
-        changes["prompt_file"] = str(file.parent / prompt)
+        changes["prompt_file"] = str(written_path(prompt, file.parent))
     return base._with(changes, str(file))
 
 

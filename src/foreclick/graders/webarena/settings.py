@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foreclick.core.errors import ForeclickError
+from foreclick.core.saved import read_toml, written_path
 from foreclick.core.urls import origin_of
-from foreclick.models.settings import SETTINGS_FILE, read_toml
+from foreclick.models.settings import SETTINGS_FILE
 
 SITES = ("shopping", "shopping_admin", "reddit", "gitlab", "wikipedia", "map", "homepage")
 PASSWORD_VARIABLE = "WEBARENA_ADMIN_PASSWORD"
@@ -66,7 +67,7 @@ def read_settings() -> WebArenaSettings:
         if not isinstance(value, str):
             raise ForeclickError(f"{_TABLE} {key}: write it as text in quotes.")
     addresses = {site: address for site in SITES if (address := _address(site, table))}
-    logins = Path(table.get("logins", ".auth")).expanduser()
+    logins = written_path(table.get("logins", ".auth"), SETTINGS_FILE.parent)
     return WebArenaSettings(addresses, logins, table.get("admin_user", "admin"))
 
 
