@@ -22,7 +22,7 @@ _WITH_RECORDS = (
     "in {records}, {deed}{values}",
     "go to {records} and {deed}{values}",
 )
-_VALUES = ('the {label} "{text}"', '{label} "{text}"', '"{text}" as the {label}')
+_VALUES = ('the {label} "{text}"', '{label} "{text}"', '"{text}" as the {label}', '"{text}" in the {label}')
 
 
 @dataclass(frozen=True)

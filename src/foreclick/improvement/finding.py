@@ -12,7 +12,7 @@ from foreclick.core.waiting import wait_for
 from foreclick.episodes.exploring import explore
 from foreclick.improvement.curriculum import Curriculum, site
 from foreclick.improvement.episodes import Episodes
-from foreclick.improvement.walking import Walker
+from foreclick.improvement.walking import WALKER, Walker
 from foreclick.improvement.writing import written_tasks
 from foreclick.models.roles import Roles
 from foreclick.sites.catalogue import is_local
@@ -86,7 +86,7 @@ class Finder:
 
 
 def _walker(cycle: int) -> str:
-    return f"explorer {cycle}"
+    return f"{WALKER} {cycle}"
 
 
 def _in_turn(tasks: Sequence[Task], cycle: int) -> list[Task]:

@@ -125,7 +125,7 @@ def _finished(loop: Loop, with_control: bool) -> ImproveReport:
     control = loop.control() if with_control else None
     loop.test_further()
     path, notes = loop.folder.path, list[str]()
-    if not loop.curriculum.validation:
+    if loop.cycles[-1].validation is None:
         notes.append('No task has the split "validation", so every new agent was kept.')
     world_model, ranker = _refitted(loop.folder, len(loop.cycles) - 1, notes)
     cycles = [replace(each, agent=str(path / each.agent)) for each in loop.cycles]

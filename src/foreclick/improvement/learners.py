@@ -13,6 +13,7 @@ from foreclick.core.extras import needing
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Proposer
 from foreclick.core.types import Trajectory
+from foreclick.improvement.walking import WALKER
 from foreclick.store import Store
 from foreclick.training.imitation import fit_policy, lessons_in, reader_for
 from foreclick.training.policy_recipes import SMALL, PolicyRecipe
@@ -42,7 +43,9 @@ def _train_small(
     shown: Mapping[int, Trajectory], out: Path, seed: int, start: Path | None, goals: Sequence[str]
 ) -> None:
     earlier = load_policy(start) if start else None
-    reader = reader_for(list(shown.values()), earlier.reader.wordings if earlier else (), goals)
+    # A walked goal's wording is ours and no user's. Left unknown, it teaches what holds for any wording.
+    worded = [each for each in shown.values() if not each.name.startswith(WALKER)]
+    reader = reader_for(worded, earlier.reader.wordings if earlier else (), goals)
     lessons = [lessons_in(each, reader) for each in progress(shown.values(), "Reading episodes")]
     save_policy(fit_policy(reader, lessons, seed, earlier), out, seed, None)
 

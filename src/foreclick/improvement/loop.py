@@ -22,6 +22,8 @@ from foreclick.training.policy_recipes import PolicyRecipe
 
 log = logging.getLogger(__name__)
 
+_ENOUGH_TO_VALIDATE, _ONE_WALK_IN = 50, 6
+
 
 class Gathered(Record):
     """Episodes by their ids in the store. Those in `lessons` are trained on."""
@@ -83,7 +85,10 @@ class Loop:
         )
         finished = [each for each in tries if each.outcome.has_answered]
         return Gathered(
-            lessons=(*found.walked, *(each.episode for each in finished if each.has_passed)),
+            lessons=(
+                *(e for e in found.walked if e not in self._withheld()),
+                *(each.episode for each in finished if each.has_passed),
+            ),
             finished=tuple(each.episode for each in finished),
             sampled=sampled(tries),
             judge=feedback.quality(),
@@ -100,8 +105,9 @@ class Loop:
     def _measured(self, number: int) -> Cycle:
         start, lessons = self.folder.agent(0) if number else None, self._lessons()
         train(self.experience.store, lessons, self.folder.agent(number), self.recipe, start, self._goals())
-        validation = _success(self._showing(f"cycle-{number}", self.curriculum.validation))
-        is_kept = not number or (validation or 0) >= (self.cycles[self.kept].validation or 0)
+        proving = [*self._tasks_of(self._withheld()), *self.curriculum.validation]
+        validation, before = (_success(self._showing(f"cycle-{e}", proving)) for e in (number, self.kept))
+        is_kept = (validation or 0) >= (before or 0)
         agent = f"cycle-{number if is_kept else self.kept}"
         split, tasks = next(iter(self.curriculum.tests.items()))
         shown = self._showing(agent, tasks)
@@ -167,6 +173,11 @@ class Loop:
             )
             groups.setdefault(group, []).append(task)
         return dict(sorted(groups.items()))
+
+    def _withheld(self) -> list[int]:
+        """Some walked tasks go to validation, if it is too small to show what they teach."""
+        walked = [episode for each in self.found for episode in each.walked[1::_ONE_WALK_IN]]
+        return walked[: max(_ENOUGH_TO_VALIDATE - len(self.curriculum.validation), 0)]
 
     def _lessons(self) -> list[int]:
         return [episode for each in self.gathered for episode in each.lessons]

@@ -8,7 +8,7 @@ from itertools import chain, pairwise, zip_longest
 from random import Random
 
 from foreclick.agents.small.pages import outline, url_outline
-from foreclick.agents.small.progress import is_a_search
+from foreclick.agents.small.progress import SEARCHING, is_a_search
 from foreclick.core.elements import for_another_visit
 from foreclick.core.grammar import make_action
 from foreclick.core.tree import Tree
@@ -49,11 +49,18 @@ class Survey:
     def errands(self, chance: Random) -> Iterator[list[Errand]]:
         """Each with the ways to try it. Kinds take turns, and the shortest forms come first."""
         kinds: dict[str, tuple[str, Errand]] = {}
+        opened: dict[str, set[str]] = defaultdict(set)
         for route, seen in self._visits:
             for place, errand in self._errands_at(route, seen):
                 kinds.setdefault(errand.kind, (place, errand))
+                opened[place].update(errand.records)
+        # A link may lead to a page that a mirror lacks, so records that were opened are the safer choice.
+        usable = {
+            place: sorted(names) if len(names) >= _FEWEST_RECORDS else self._records[place]
+            for place, names in opened.items()
+        }
         ordered = sorted(kinds.values(), key=lambda each: (not each[1].typed, len(each[1].deeds)))
-        instances = (self._instances(place, errand, chance) for place, errand in ordered)
+        instances = (self._instances(errand, usable[place], chance) for place, errand in ordered)
         return filter(None, chain.from_iterable(zip_longest(*instances)))
 
     def _errands_at(self, route: Path, seen: Observation) -> Iterator[tuple[str, Errand]]:
@@ -66,9 +73,9 @@ class Survey:
         place = _kind_of(pages[start].address) if name else ""
         noun = " ".join(re.findall(r"[^\W\d]+", place)[-1:])
         here = Errand(route[:start], (name,) if name else (), route[start:], noun=noun)
-        is_a_record = len(self._records.get(_kind_of(seen.parsed.address), ())) >= _FEWEST_RECORDS
+        is_elsewhere = "*" in (kind := _kind_of(seen.parsed.address)) and kind != place
         stays = any(one.page == other.page for one, other in pairwise(pages[start:][-2:]))
-        if here.deeds and (is_a_record or stays or here.typed or (name and len(here.deeds) > 1)):
+        if here.deeds and (is_elsewhere or stays or here.typed or (name and len(here.deeds) > 1)):
             return
         for form in self._forms(seen):
             if name or len(form) > 1:
@@ -91,16 +98,14 @@ class Survey:
 
     def _forms(self, seen: Observation) -> Iterator[list[Step]]:
         """Each button, after the empty fields and the choices that lead up to it."""
-        tree, fields, is_a_query = seen.parsed, list[Step](), False
+        tree, fields = seen.parsed, list[Step]()
         for line, (identifier, node) in enumerate(zip(tree.ids, tree.nodes, strict=True)):
-            if not identifier:
+            if not identifier or is_a_search(node):
                 continue
-            if is_a_search(node):
-                is_a_query = True
-            elif node.role == "button":
-                if node.name and not is_a_query and len(fields) <= _LARGEST_FORM:
+            if node.role == "button":
+                if node.name and not SEARCHING.search(node.name) and len(fields) <= _LARGEST_FORM:
                     yield [*fields, Step(0, seen, make_action("click", identifier))]
-                fields, is_a_query = [], False
+                fields = []
             elif node.role == "combobox" and (options := _options(tree, line)):
                 fields.append(Step(0, seen, make_action("select_option", identifier, options[-1])))
             elif node.role in ("textbox", "spinbutton") and not node.value:
@@ -115,7 +120,7 @@ class Survey:
             if identifier and node.role == "link" and not re.search("[?#]", node.url):
                 alike[outline(node.name)].setdefault(node.url, identifier)
         for name, links in alike.items():
-            if name and len(links) > 2:
+            if 0 < len(name.split()) < 3 and len(links) > 2:
                 yield Step(0, seen, make_action("click", next(iter(links.values()))))
 
     def _searches(self) -> list[Path]:
@@ -129,12 +134,12 @@ class Survey:
                     ]
         return list(found.values())[:_SEARCHES_TRIED]
 
-    def _instances(self, place: str, errand: Errand, chance: Random) -> Iterator[list[Errand]]:
+    def _instances(self, errand: Errand, names: list[str], chance: Random) -> Iterator[list[Errand]]:
         searched = [replace(errand, route=each, searches=True) for each in self._searches() if errand.records]
         yield [*searched, errand]
         for number in range(_INSTANCES if searched or errand.typed else 0):
             count = 1 + number % _MOST_AT_ONCE if errand.deeds and not errand.typed else 1
-            records = tuple(chance.sample(self._records[place], count)) if searched else errand.records
+            records = tuple(chance.sample(names, count)) if searched else errand.records
             deeds = [self._varied(step, chance) for step in errand.deeds]
             yield [replace(each, records=records, deeds=deeds) for each in searched or [errand]]
 

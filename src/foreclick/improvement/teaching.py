@@ -8,7 +8,7 @@ from foreclick.benchmarks.policies import AnyPolicy, Contender, has_reference
 from foreclick.benchmarks.setups import MULTIMODAL
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
-from foreclick.core.tasks import Task
+from foreclick.core.tasks import Grade, Task
 from foreclick.datasets.goals import goal_key
 from foreclick.improvement.episodes import Episodes
 from foreclick.metrics.cycles import Try
@@ -53,6 +53,6 @@ def copied(episodes: Episodes, folder: Path, tasks: Sequence[Task]) -> list[Try]
             )
         for task, attempt in progress(found.values(), "Copying demonstrations"):
             trajectory = replace(source.illustrated(attempt.trajectory), name=f"{TEACHER}/{task.id}")
-            grade = source.grade(attempt.trajectory) or "It has no grade."
+            grade = source.grade(attempt.trajectory) or Grade()  # Its reward says that it passed.
             episodes.store.add_attempt(trajectory, TEACHER, 0, task, source.evidence(attempt), grade)
     return [episodes.read(each) for each in episodes.store.attempts() if each.policy == TEACHER]

@@ -19,7 +19,8 @@ from foreclick.improvement.errands import Errand
 from foreclick.improvement.survey import Survey
 from foreclick.sites.catalogue import is_local
 
-_FAILURES = 2
+WALKER = "explorer"  # What the store calls it, before the number of a cycle.
+_FAILURES = 3
 
 
 @dataclass
