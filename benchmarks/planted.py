@@ -16,6 +16,7 @@ import foreclick
 from foreclick.arena.reference import Reference
 from foreclick.arena.screen import Screen
 from foreclick.arena.suite import TEMPLATES
+from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.policies import Contender
 from foreclick.benchmarks.running import Runner
 from foreclick.benchmarks.suites import open_suite
@@ -99,7 +100,7 @@ def plant(folder: Path, name: str, tasks: list[Task], lengths: dict[str, int]) -
         return Planter(task, arena, lengths[task.id], name == "mistake", note)
 
     with open_suite(tasks) as suite, Store(folder, create=True) as store:
-        asyncio.run(Runner(suite, store, Contender(name, cast), 0, Graders(Roles())).run(tasks, 4))
+        asyncio.run(Runner(Cast(suite, Contender(name, cast), 0, Graders(Roles())), store).run(tasks, 4))
     return notes
 
 

@@ -9,6 +9,7 @@ import pytest
 from support.saved import WEBARENA
 
 from foreclick.browser.login import read_login
+from foreclick.cluster import luggage
 from foreclick.core import grammar, saved, tree
 from foreclick.core.errors import ForeclickError
 from foreclick.datasets import browsergym, pickles, rows
@@ -24,6 +25,7 @@ from foreclick.training.recipes import load_recipe
 from foreclick.worlds.rules import Rules
 
 LIMITS = {
+    "What goes to each worker of a cluster": luggage.MAX_LUGGAGE_BYTES,
     "A tree": tree.MAX_TREE_CHARS,
     "A tree's depth": tree.MAX_TREE_DEPTH,
     "An action": grammar.MAX_ACTION_CHARS,

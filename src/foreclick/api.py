@@ -37,6 +37,8 @@ from foreclick.serve.playwright_pages import preview, preview_sync
 from foreclick.serve.predict import predict
 from foreclick.serve.previews import Preview
 from foreclick.sites.arena import Arena
+from foreclick.store.merging import merge
+from foreclick.store.verifying import verify_store
 from foreclick.training.policy import train_policy
 from foreclick.training.ranker import train_ranker
 from foreclick.training.world import train_world
@@ -95,6 +97,7 @@ __all__ = [
     "load_ranker",
     "load_world_model",
     "login",
+    "merge",
     "mirror_drift",
     "mirror_site",
     "parse_action",
@@ -109,5 +112,6 @@ __all__ = [
     "train_ranker",
     "train_world",
     "verify_mirror",
+    "verify_store",
     "view",
 ]

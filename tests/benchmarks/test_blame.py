@@ -8,6 +8,7 @@ from support.errands import errand
 import foreclick
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
+from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.policies import Contender
 from foreclick.benchmarks.running import Runner
 from foreclick.benchmarks.suites import open_suite
@@ -43,7 +44,7 @@ def store(tmp_path_factory):
     for name, own, tasks in (("muddled", task, (other, task)), ("slow", short, (task,))):
         policy = Contender(name, lambda _, arena, tasks=tasks: Muddled(arena, *tasks))
         with open_suite([own]) as suite, Store(folder, create=True) as opened:
-            asyncio.run(Runner(suite, opened, policy, 0, Graders(Roles())).run([own], 1))
+            asyncio.run(Runner(Cast(suite, policy, 0, Graders(Roles())), opened).run([own], 1))
     return folder
 
 

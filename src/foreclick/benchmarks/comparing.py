@@ -6,10 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from foreclick.agents.agent import Agent
+from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.policies import AnyPolicy, open_policy
 from foreclick.benchmarks.running import Runner, check_sizes, graders_beside
 from foreclick.benchmarks.setups import Setup
 from foreclick.benchmarks.suites import open_suite
+from foreclick.benchmarks.touring import Tour
+from foreclick.cluster.spreading import shard_of
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task
 from foreclick.core.waiting import wait_for
@@ -35,6 +38,8 @@ def compare(
     mode: Mode = "strict",
     strategies: Sequence[str] = (),
     screenshots: bool = False,
+    cluster: str | None = None,
+    shard: str | None = None,
     model: str | None = None,
     base_url: str | None = None,
 ) -> Comparison:
@@ -50,12 +55,13 @@ def compare(
             "A comparison needs at least two agents or strategies. "
             "Give `--agent` once for each, or `--strategy all`."
         )
-    contenders = {}
+    contenders, tours = {}, {}
     for label, agent in agents.items():
         contender = open_policy(agent, seed, model, base_url)
         # Two objects of one class can differ in ways that no name shows.
         is_data = isinstance(agent, str | Path | Setup) or (isinstance(agent, Agent) and agent.name)
         contenders[label] = contender if is_data else replace(contender, name=label)
+        tours[contenders[label].cast] = Tour(cluster, agent, None, model, base_url) if cluster else None
     if strategies:
         contenders = {
             f"{label}, {strategy}" if len(agents) > 1 else strategy: contender.under(strategy)
@@ -65,10 +71,11 @@ def compare(
     graders = graders_beside(list(contenders.values()), mode, model, base_url)
     outcomes: dict[str, list[Outcome]] = {}
     with open_suite(tasks) as suite:
-        chosen = suite.choose(split, only, limit, seed)
+        chosen = shard_of(suite.choose(split, only, limit, seed), shard, "tasks")
         with Store(store, create=True) as target:
             for label, contender in contenders.items():
                 log.info("Agent %s of %s: %s", len(outcomes) + 1, len(contenders), label)
-                runner = Runner(suite, target, contender, seed, graders, screenshots=screenshots)
+                cast = Cast(suite, contender, seed, graders, screenshots=screenshots)
+                runner = Runner(cast, target, tours[contender.cast])
                 outcomes[label] = wait_for(runner.run(chosen, concurrency))
     return comparison(chosen, outcomes)

@@ -9,6 +9,7 @@ from typing import Literal
 
 from foreclick.benchmarks.contest import Contest
 from foreclick.benchmarks.labels import Name, labelled
+from foreclick.benchmarks.touring import predicting_on
 from foreclick.core.changes import KINDS
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
@@ -46,6 +47,7 @@ def bench_match(
     hide_urls: HiddenUrls | None = None,
     limit: int | None = None,
     report: str | Path | None = None,
+    cluster: str | None = None,
     model: str | None = None,
     base_url: str | None = None,
 ) -> MatchResult:
@@ -53,6 +55,7 @@ def bench_match(
 
     Give a mapping to label them, or to bring a `WorldModel` or `Judge` of your own. The split defaults to
     the one that the first trained model records, and the judges to lexical and encoder.
+    With `cluster`, trained models predict on its workers.
     """
     if limit is not None and limit < 1:
         raise ForeclickError(
@@ -75,8 +78,9 @@ def bench_match(
     }
     panel = _panel(judges, roles)
     roles.check_flags_are_used("Add `--world-model prompted` or `--judge llm`")
-    contest = Contest(models, panel)
-    wait_for(_ask_all(contest, store, points, split.seed, all_outcomes, hide_urls, limit))
+    with predicting_on(cluster, {label: str(entries[label]) for label in cards}) as far:
+        contest = Contest(models | far, panel)
+        wait_for(_ask_all(contest, store, points, split.seed, all_outcomes, hide_urls, limit))
 
     tally, trials = Tally(contest.trials, list(panel)), contest.trials
     result = MatchResult(

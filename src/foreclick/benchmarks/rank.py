@@ -8,6 +8,7 @@ from typing import Literal
 
 from foreclick.benchmarks.labels import Name, labelled
 from foreclick.benchmarks.quizzing import quiz
+from foreclick.benchmarks.touring import predicting_on
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.core.text import digest
@@ -45,6 +46,7 @@ def bench_rank(
     part: RankPart | None = None,
     seed: int = 0,
     limit: int | None = None,
+    cluster: str | None = None,
     model: str | None = None,
     base_url: str | None = None,
 ) -> RankResult:
@@ -52,6 +54,7 @@ def bench_rank(
 
     Without `ranker`, the small one is fitted and tuned anew for each row. `store` may also be a file of
     preferences or a Hugging Face data set id, all of which a given ranker is tested on unless `part` is set.
+    With `cluster`, trained world models that need no refitting predict on its workers.
     """
     _check_options(ranker, part, limit)
     entries, roles = labelled(world_models, CONTROLS), Roles(model, base_url)
@@ -78,7 +81,10 @@ def bench_rank(
 
     results: dict[str, list[Result | Unscored]] = {}
     tuning: dict[str, Tuning] = {}
-    for label, row in _rows(material, [*lessons, *tested], models, refitted, reads_states):
+    folders = {label: str(entries[label]) for label, card in cards.items() if card}
+    with predicting_on(cluster, folders) as far:
+        rows = list(_rows(material, [*lessons, *tested], models | far, refitted, reads_states))
+    for label, row in rows:
         log.info("Scoring the row: %s", label)
         taught, questions = row[: len(lessons)], row[len(lessons) :]
         if given:

@@ -1,23 +1,26 @@
 """`run`: a policy on many tasks at once. Each episode is stored as it ends, so a run can resume."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
+from foreclick.benchmarks.playing import Cast, Played
 from foreclick.benchmarks.policies import AnyPolicy, Contender, open_policy
-from foreclick.benchmarks.scoring import grade_of, regraded
-from foreclick.benchmarks.suites import Suite, open_suite, with_twins
+from foreclick.benchmarks.scoring import regraded
+from foreclick.benchmarks.suites import open_suite, with_twins
+from foreclick.benchmarks.touring import Play, Tour
 from foreclick.browser.browser import Browser
+from foreclick.cluster.spreading import shard_of
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Grade, Task
 from foreclick.core.text import digest
 from foreclick.core.waiting import together, wait_for
-from foreclick.episodes.branching import Labeller
-from foreclick.episodes.revising import AtMilestones
-from foreclick.episodes.strategies import BASELINE, strategy_named
+from foreclick.episodes.strategies import BASELINE
 from foreclick.graders.grading import Graders, Mode
 from foreclick.metrics.outcomes import Outcome, outcome_of
 from foreclick.metrics.success import RunReport, summary
@@ -26,6 +29,8 @@ from foreclick.models.settings import is_in_the_file
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
+
+_PASSING = ("browser", "site", "model", "worker")  # Boundaries whose failures may not happen again.
 
 
 def run(
@@ -44,6 +49,8 @@ def run(
     twins: bool = False,
     label_with: AnyPolicy | None = None,
     screenshots: bool = False,
+    cluster: str | None = None,
+    shard: str | None = None,
     model: str | None = None,
     base_url: str | None = None,
 ) -> RunReport:
@@ -53,6 +60,7 @@ def run(
     `strategy` is what a revision does to the agent. `twins` adds a static one for each additive task.
     `label_with` is a policy that plays the task out after each candidate, in a fork, for `train_ranker`.
     `screenshots` stores one for each step, for the viewer.
+    `cluster` is "local" or a Ray cluster's address. `shard`, such as "0/8", runs that part of the tasks.
     """
     check_sizes(limit, concurrency)
     contender = open_policy(policy, seed, model, base_url)
@@ -63,8 +71,10 @@ def run(
     with open_suite(tasks) as suite:
         chosen = suite.choose(split, only, limit, seed)
         chosen = with_twins(chosen) if twins else chosen
+        chosen = shard_of(chosen, shard, "tasks")
         with Store(store, create=True) as target:
-            runner = Runner(suite, target, contender, seed, graders, finisher, screenshots)
+            tour = Tour(cluster, policy, label_with, model, base_url) if cluster else None
+            runner = Runner(Cast(suite, contender, seed, graders, finisher, screenshots), target, tour)
             return summary(wait_for(runner.run(chosen, concurrency)))
 
 
@@ -81,62 +91,68 @@ def graders_beside(
     return Graders(Roles() if is_taken else Roles(model, base_url), mode)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Runner:
-    suite: Suite
+    """With a `tour`, episodes are played on a cluster. Only this process writes the store."""
+
+    cast: Cast
     store: Store
-    contender: Contender
-    seed: int
-    graders: Graders
-    finisher: Contender | None = None
-    screenshots: bool = False
+    tour: Tour | None = None
 
     async def run(self, tasks: list[Task], concurrency: int) -> list[Outcome]:
-        key = self.contender.name, self.seed
+        """In the order of the tasks."""
+        key = self.cast.contender.name, self.cast.seed
         stored = {_identity(e.task): e for e in self.store.attempts() if (e.policy, e.seed) == key}
         done = [stored[_identity(task)]._replace(task=task) for task in tasks if _identity(task) in stored]
         if done:
             log.info("%s of %s episodes are in the store already.", f"{len(done):,}", f"{len(tasks):,}")
-        outcomes = await regraded(self.store, done, self.graders)
-        left = [task for task in tasks if _identity(task) not in stored]
-        if left:
-            waiting = progress(
-                sorted(left, key=lambda task: task.start), "Running"
-            )  # So that tabs stay warm.
-            async with Browser() as browser:
-                await together(self._work(browser, waiting, outcomes) for _ in range(concurrency))
-        return outcomes
+        outcomes = {each.task.id: each for each in await regraded(self.store, done, self.cast.graders)}
+        # By their starts, so that tabs stay warm.
+        if left := sorted((task for task in tasks if task.id not in outcomes), key=lambda task: task.start):
+            async with self._stage(left, concurrency) as (play, lanes):
+                await self._play_all(play, lanes, left, outcomes)
+        return [outcomes[task.id] for task in tasks]
 
-    async def _work(self, browser: Browser, waiting: Iterator[Task], outcomes: list[Outcome]) -> None:
+    @asynccontextmanager
+    async def _stage(self, tasks: list[Task], concurrency: int) -> AsyncIterator[tuple[Play, int]]:
+        if self.tour:
+            with self.tour.stage(self.cast, tasks, concurrency) as stage:
+                yield stage
+        else:
+            async with Browser() as browser:
+                yield partial(self.cast.play, browser), concurrency
+
+    async def _play_all(self, play: Play, lanes: int, left: list[Task], outcomes: dict[str, Outcome]) -> None:
+        """What a passing fault cost is played again at the end, and again for as long as that helps."""
+        for round in count():
+            lost: list[Task] = []
+            waiting = progress(left, "Running again" if round else "Running")
+            await together(self._work(play, waiting, outcomes, lost) for _ in range(min(lanes, len(left))))
+            if not lost or (round and len(lost) == len(left)):
+                return
+            left = lost
+
+    async def _work(
+        self, play: Play, waiting: Iterator[Task], outcomes: dict[str, Outcome], lost: list[Task]
+    ) -> None:
         for task in waiting:
             try:
-                outcome = await self._episode(browser, task)
+                await play(task, partial(self._keep, task, outcomes))
             except Unscored as failure:
-                outcome = Outcome(task, self.contender.name, str(failure))
-            if isinstance(outcome.grade, str):
-                log.warning("%s is unscored. %s", task.id, outcome.grade)
-            outcomes.append(outcome)
+                outcomes[task.id] = Outcome(task, self.cast.contender.name, str(failure))
+                lost += [task] * (failure.boundary in _PASSING)
+            if isinstance(reason := outcomes[task.id].grade, str):
+                log.warning("%s is unscored. %s", task.id, reason)
 
-    async def _episode(self, browser: Browser, task: Task) -> Outcome:
-        """If only the grading fails, the episode is kept, and the next run or `score` grades it."""
-        name, policy = self.contender.name, self.contender.cast(task, browser.arena)
-        reviser = AtMilestones(strategy_named(self.contender.strategy), self.graders.roles)
-        async with self.suite.begin(browser, task, self.seed, reviser) as attempt:
-            finisher = self.finisher and partial(self.finisher.cast, task, browser.arena)
-            label = Labeller(attempt, finisher, self.graders) if finisher else None
-            await attempt.play(policy, label, self.screenshots)
-            evidence = await attempt.evidence_for(self.graders)
-        trajectory = attempt.trajectory(
-            f"run/{name}/{self.seed}/{task.id}/{_identity(task)[:8]}", screenshots=True
+    def _keep(self, task: Task, outcomes: dict[str, Outcome], played: Played) -> None:
+        (trajectory, evidence, grade), name, seed = played, self.cast.contender.name, self.cast.seed
+        trajectory = replace(
+            trajectory,
+            name=f"run/{name}/{seed}/{task.id}/{_identity(task)[:8]}",
+            reward=float(grade.passed) if isinstance(grade, Grade) else None,
         )
-        grade: Grade | str = "The grading was cut short."
-        try:
-            shown = attempt.trajectory(screenshots=self.graders.sees_screenshots)
-            grade = await grade_of(self.graders, task, evidence, shown)
-        finally:
-            reward = float(grade.passed) if isinstance(grade, Grade) else None
-            self.store.add_attempt(replace(trajectory, reward=reward), name, self.seed, task, evidence, grade)
-        return outcome_of(task, name, grade, trajectory, evidence)
+        self.store.add_attempt(trajectory, name, seed, task, evidence, grade)
+        outcomes[task.id] = outcome_of(task, name, grade, trajectory, evidence)
 
 
 def _identity(task: Task) -> str:

@@ -19,6 +19,7 @@ from foreclick.cli import (
     previewing,
     revising,
     running,
+    stores,
     train,
     viewing,
 )
@@ -46,7 +47,6 @@ app.command()(agents.replay)
 app.command()(revising.blame)
 app.command()(revising.draft)
 app.command()(mirroring.mirror)
-app.command()(mirroring.verify)
 app.command()(mirroring.drift)
 app.command()(mirroring.blind)
 app.command()(improving.improve)
@@ -54,6 +54,8 @@ app.command()(viewing.view)
 app.command()(running.serve)
 app.command()(previewing.api)
 app.command()(previewing.mcp)
+app.command()(stores.merge)
+app.command()(stores.verify)
 app.command()(data.export)
 app.command()(doctor.doctor)
 

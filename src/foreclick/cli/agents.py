@@ -8,13 +8,21 @@ from typer import Exit, Option, Typer
 from typer.main import get_command
 
 from foreclick.cli import running
-from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, ModelName, StoreArgument
+from foreclick.cli.options import (
+    DEFAULT_STORE,
+    AsJson,
+    BaseUrl,
+    Cluster,
+    ModelName,
+    NewStore,
+    Shard,
+    StoreArgument,
+)
 from foreclick.cli.output import print_json, say
 from foreclick.cli.running import (
     Concurrency,
     Limit,
     Mode,
-    NewStore,
     Only,
     Screenshots,
     Seed,
@@ -48,6 +56,8 @@ def compare(
     seed: Seed = 0,
     concurrency: Concurrency = 4,
     screenshots: Screenshots = False,
+    cluster: Cluster = None,
+    shard: Shard = None,
     mode: Mode = "strict",
     model: ModelName = None,
     base_url: BaseUrl = None,
@@ -71,6 +81,8 @@ def compare(
         concurrency=concurrency,
         strategies=strategies or (),
         screenshots=screenshots,
+        cluster=cluster,
+        shard=shard,
         mode=mode,
         model=model,
         base_url=base_url,

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, HeldOutSite, ModelName, StoreArgument
+from foreclick.cli.options import (
+    DEFAULT_STORE,
+    AsJson,
+    BaseUrl,
+    Cluster,
+    HeldOutSite,
+    ModelName,
+    StoreArgument,
+)
 from foreclick.cli.output import print_json, say
 from foreclick.core.splits import Split, SplitBy
 
@@ -43,6 +51,7 @@ def match(
     ] = None,
     limit: Annotated[int | None, Option(min=1, help="Ask a seeded sample of this many questions.")] = None,
     report: Annotated[Path, Option(dir_okay=False, help="The HTML report.")] = Path("match-report.html"),
+    cluster: Cluster = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
     as_json: AsJson = False,
@@ -61,6 +70,7 @@ def match(
         hide_urls=hide_urls,
         limit=limit,
         report=report,
+        cluster=cluster,
         model=model,
         base_url=base_url,
     )
@@ -89,6 +99,7 @@ def rank(
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the split and the rejected actions.")] = 0,
     limit: Annotated[int | None, Option(min=1, help="Test a seeded sample of this many preferences.")] = None,
+    cluster: Cluster = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
     as_json: AsJson = False,
@@ -104,6 +115,7 @@ def rank(
         part=part,
         seed=seed,
         limit=limit,
+        cluster=cluster,
         model=model,
         base_url=base_url,
     )

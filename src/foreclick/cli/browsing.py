@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from foreclick.cli.options import DEFAULT_STORE, AsJson
+from foreclick.cli.options import DEFAULT_STORE, AsJson, Cluster, NewStore, Shard
 from foreclick.cli.output import print_json, say
 from foreclick.core.text import legible
 
@@ -19,7 +19,7 @@ _REASONS_SHOWN = 5
 
 def explore(
     url: Annotated[str, Argument(metavar="SITE_OR_URL", help="An arena site, or the page to start on.")],
-    store: Annotated[Path, Option(help="The store's folder. It is made if need be.")] = DEFAULT_STORE,
+    store: NewStore = DEFAULT_STORE,
     budget: Annotated[int, Option(min=1, help="Actions to record, with those of earlier runs.")] = 500,
     rate: Annotated[float, Option(help="Requests a second, for pages and data.")] = 5,
     login: Annotated[Path | None, Option(metavar="FILE", help="Saved by `foreclick login`.")] = None,
@@ -32,6 +32,9 @@ def explore(
     ] = None,
     seed: Annotated[int, Option(min=0, help="Breaks ties between actions, and picks values.")] = 0,
     timeout: Annotated[float, Option(help="Seconds after which a step is given up.")] = 30,
+    walks: Annotated[int, Option(min=1, help="Split the budget into separate walks of a local site.")] = 1,
+    cluster: Cluster = None,
+    shard: Shard = None,
     as_json: AsJson = False,
 ) -> None:
     """Walk a site, and record what many actions do from each state. The same command resumes."""
@@ -47,6 +50,9 @@ def explore(
         reset=reset,
         seed=seed,
         timeout=timeout,
+        walks=walks,
+        cluster=cluster,
+        shard=shard,
     )
     (print_json if as_json else _print_exploration)(report)
     if not report.actions:
@@ -73,6 +79,8 @@ def login(
 
 def _print_exploration(report: "ExploreReport") -> None:
     print(f"{report.store} holds {report.actions:,} actions on {report.site}, {report.new_actions:,} new.")
+    if report.walks > 1:
+        print(f"These are sums over {report.walks:,} walks, which overlap.")
     print(
         f"States: {report.states:,}. Kinds of page: {report.page_kinds:,}. "
         f"Decision points: {report.decision_points:,}. Patterns of varying text, masked: {report.masks:,}."

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from foreclick.cli.browsing import Url
 from foreclick.cli.options import AsJson, BaseUrl, ModelName
@@ -67,24 +67,10 @@ def mirror(
         return
     rules = ", ".join(f"{count} {basis}" for basis, count in report.rules.items()) or "none"
     print(f"Pages: {report.pages:,}. States in a browser: {report.states}. Rules: {rules}.")
-    _print_findings(report.findings)
+    print_findings(report.findings)
     _print_some("Gaps", [f"{name}: {reason}." for name, reason in report.gaps.items()])
     print(f"Tasks: {report.tasks.accepted} accepted of {report.tasks.generated} generated.")
     print(f"The report is {out / 'report.html'}. Open the mirror with `foreclick serve {out}`.")
-
-
-def verify(
-    folder: Folder,
-    rebuild: Annotated[
-        bool, Option("--rebuild", help="First make it from its evidence again. Edits are lost.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Check a mirror against its evidence, without the source. The status is 1 if a check fails."""
-    from foreclick.mirror.mirroring import verify_mirror
-
-    (print_json if as_json else _print_findings)(findings := verify_mirror(folder, rebuild=rebuild))
-    raise Exit(bool(findings.failed))
 
 
 def drift(
@@ -120,7 +106,7 @@ def blind(
     print(f"States to compare in {out}: {blind_comparison(one, other, out)}.")
 
 
-def _print_findings(found: "Findings") -> None:
+def print_findings(found: "Findings") -> None:
     print(
         f"Checks: {found.passed:,} passed, {found.failed:,} failed, "
         f"{found.source_blocked:,} blocked by the source."

@@ -2,12 +2,20 @@
 
 import signal
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, ModelName, StoreArgument
+from foreclick.cli.options import (
+    DEFAULT_STORE,
+    AsJson,
+    BaseUrl,
+    Cluster,
+    ModelName,
+    NewStore,
+    Shard,
+    StoreArgument,
+)
 from foreclick.cli.output import print_json, say
 from foreclick.core.errors import ForeclickError
 
@@ -18,7 +26,6 @@ Mode = Annotated[
     Literal["strict", "webarena"], Option(help="For WebArena's tasks: its own verdicts, or mended ones.")
 ]
 Tasks = Annotated[str, Argument(metavar="TASKS", help="arena, arena-revisions, miniwob or a task file.")]
-NewStore = Annotated[Path, Option(help="The store's folder. It is made if need be.")]
 TaskSplit = Annotated[
     str | None,
     Option(
@@ -29,7 +36,7 @@ TaskSplit = Annotated[
 Only = Annotated[list[str] | None, Option(metavar="PATTERN", help="Task ids, such as 'shop.*'. Repeatable.")]
 Limit = Annotated[int | None, Option(min=1, help="A seeded sample, spread over the templates.")]
 Seed = Annotated[int, Option(min=0, help="For the sample, `random`, and MiniWoB++'s problems.")]
-Concurrency = Annotated[int, Option(min=1, help="Episodes at once.")]
+Concurrency = Annotated[int, Option(min=1, help="Episodes at once, or on a cluster for each worker.")]
 STRATEGY_HELP = (
     "What a revision does to the agent: baseline, rewrite, clear, clear-rewrite, "
     "reset, reset-rewrite or rewind."
@@ -73,6 +80,8 @@ def run(
     seed: Seed = 0,
     concurrency: Concurrency = 4,
     screenshots: Screenshots = False,
+    cluster: Cluster = None,
+    shard: Shard = None,
     mode: Mode = "strict",
     model: ModelName = None,
     base_url: BaseUrl = None,
@@ -98,6 +107,8 @@ def run(
         seed=seed,
         concurrency=concurrency,
         screenshots=screenshots,
+        cluster=cluster,
+        shard=shard,
         mode=mode,
         model=model,
         base_url=base_url,

@@ -17,6 +17,10 @@ class Unscored(ForeclickError):
         self.boundary = boundary
         self.reason = reason
 
+    def __reduce__(self) -> tuple[type["Unscored"], tuple[str, str]]:
+        """So that it can come back from a worker."""
+        return Unscored, (self.boundary, self.reason)
+
 
 class ForkError(Unscored):
     """A fork could not be shown to be in its parent's state. `trees` are the two, if they differ."""

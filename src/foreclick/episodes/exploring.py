@@ -4,16 +4,19 @@ import asyncio
 import logging
 import math
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from tqdm import tqdm
 
 from foreclick.browser.browser import Browser
 from foreclick.browser.login import read_login
 from foreclick.browser.options import Options, read_options
+from foreclick.cluster.spreading import shard_of
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.types import Observation
 from foreclick.core.urls import origin_of
@@ -22,6 +25,7 @@ from foreclick.episodes.explorer import Explorer
 from foreclick.episodes.logbook import Logbook
 from foreclick.episodes.sessions import asks_for_password, looks_signed_out, lost_session
 from foreclick.episodes.walker import SignedOut, Walker
+from foreclick.episodes.walks import take_walks, walks_of
 from foreclick.sites.arena import Arena
 from foreclick.sites.catalogue import SITES, is_local, site_in
 from foreclick.store import Store
@@ -31,7 +35,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ExploreReport:
-    """`new_actions` and `failures` are this run's. The rest includes the runs that it continued."""
+    """`new_actions` and `failures` are this run's. The rest includes the runs that it continued.
+
+    Each count is a sum over the `walks`.
+    """
 
     store: str
     site: str
@@ -45,6 +52,7 @@ class ExploreReport:
     masks: int
     signs_out: list[str]
     failures: dict[str, int]
+    walks: int = 1
 
 
 def explore(
@@ -58,12 +66,18 @@ def explore(
     reset: str | None = None,
     seed: int = 0,
     timeout: float = 30,
+    walks: int = 1,
+    cluster: str | None = None,
+    shard: str | None = None,
 ) -> ExploreReport:
     """Walk a site and record what its actions do. Calling it again resumes.
 
     `budget` counts actions, `rate` is in requests a second, and `timeout` is a step's, in seconds. The site
     is only read, unless `reset` is a shell command that puts its data back. `url` may also name an arena
     site, which is written to, at any rate.
+
+    On a local site, `walks` share the budget, each with its own seed. They are what a `cluster` or a `shard`
+    divides.
     """
     if not (origin_of(url) or is_local(url)):
         raise ForeclickError(
@@ -71,7 +85,7 @@ def explore(
             f"or be a mirror's folder or one of the arena's sites: {', '.join(SITES)}. "
             "To sign in, use `foreclick login`."
         )
-    for name, number in {"budget": budget, "rate": rate, "timeout": timeout}.items():
+    for name, number in {"budget": budget, "walks": walks, "rate": rate, "timeout": timeout}.items():
         if not 0 < number < math.inf:
             raise ForeclickError(f"The {name} must be a number above 0, not {number}.")
     if reset is not None and not reset.strip():
@@ -82,27 +96,47 @@ def explore(
                 "A local site signs in and resets by itself. Drop --login, --allow and --reset."
             )
         url = url if site_in(url) else str(Path(url).expanduser().resolve())
-        return wait_for(explore_site(url, Path(store), budget, seed, timeout))
+        own = shard_of(walks_of(budget, walks, seed), shard, "walks")
+        reports = take_walks(partial(explore_site, step_seconds=timeout), url, Path(store), own, cluster)
+        return replace(_summed(reports), store=str(store))
+    if walks > 1 or cluster or shard:
+        raise ForeclickError(
+            "A live site has one rate limit, so it gets one walk. For --walks, --cluster or --shard, "
+            "make a copy with `foreclick mirror`."
+        )
     given = {"login": login, "allow": allow, "reset": reset, "writes": reset is not None}
     options = read_options(url, given | {"requests_per_second": rate, "step_seconds": timeout})
     read_login(options.login)  # A bad file is reported before a store is made.
     return wait_for(_explore(options, Path(store), budget, seed))
 
 
+def _summed(reports: Sequence[ExploreReport]) -> ExploreReport:
+    counts = ("actions", "new_actions", "blocked", "states", "page_kinds", "decision_points", "masks")
+    sums: dict[str, Any] = {name: sum(getattr(each, name) for each in reports) for name in counts}
+    return replace(
+        reports[0],
+        **sums,
+        stopped="budget" if any(each.stopped == "budget" for each in reports) else "exhausted",
+        signs_out=sorted({control for each in reports for control in each.signs_out}),
+        failures=dict(sum((Counter(each.failures) for each in reports), Counter[str]()).most_common()),
+        walks=len(reports),
+    )
+
+
 async def explore_site(
-    place: str, folder: Path, budget: int, seed: int = 0, step_seconds: float = 30
+    place: str, folder: Path, budget: int, seed: int = 0, walk: int = 0, step_seconds: float = 30
 ) -> ExploreReport:
     with Arena() as arena:
         given = await asyncio.to_thread(arena.options, [place])
         given["step_seconds"] = step_seconds
-        return await _explore(read_options(given.pop("url"), given), folder, budget, seed, place)
+        return await _explore(read_options(given.pop("url"), given), folder, budget, seed, place, walk)
 
 
 async def _explore(
-    options: Options, folder: Path, budget: int, seed: int, place: str | None = None
+    options: Options, folder: Path, budget: int, seed: int, place: str | None = None, walk: int = 0
 ) -> ExploreReport:
     with Store(folder, create=True) as store:
-        book = Logbook(store, options, seed, place)
+        book = Logbook(store, options, seed, place, walk)
         explorer, earlier = Explorer(book, options, budget, seed), book.atlas.actions
         if earlier:
             log.info("Going on from %s recorded actions.", f"{earlier:,}")

@@ -16,14 +16,21 @@ from foreclick.episodes.values import PASSWORD
 from foreclick.store import Store
 
 
+def name_of_walk(start: str, number: int = 0, signed_in: bool = False, writes: bool = True) -> str:
+    """What the names of its paths begin with."""
+    return f"explore/{digest(start, signed_in, writes)[:12]}{f'-{number}' if number else ''}/"
+
+
 class Logbook:
     """Runs continue each other when they share a start page, and whether they sign in and may write."""
 
-    def __init__(self, store: Store, options: Options, seed: int, place: str | None = None) -> None:
+    def __init__(
+        self, store: Store, options: Options, seed: int, place: str | None = None, walk: int = 0
+    ) -> None:
         """An arena site is known by its `place`, because its port differs between runs."""
         self.site = site_of(place or origin_of(options.url))
         self._store, self._seed, self._signed_in = store, seed, options.login is not None
-        self._name = f"explore/{digest(place or options.url, self._signed_in, options.writes)[:12]}/"
+        self._name = name_of_walk(place or options.url, walk, self._signed_in, options.writes)
         self._file = store.folder / "explore" / f"{digest(self.site)[:12]}.json"
         self._saved = read_notes(self._file)
         self.signs_out = list(self._saved.signs_out)

@@ -32,7 +32,7 @@ class Graders:
     def __init__(self, roles: Roles, mode: Mode = "strict") -> None:
         if mode not in _EVALUATORS:
             raise ForeclickError(f"There is no mode {mode!r}. Choose {' or '.join(_EVALUATORS)}.")
-        self.roles, self._mode = roles, mode
+        self.roles, self.mode = roles, mode
 
     async def read(self, task: Task, page: LivePage) -> dict[str, str]:
         """What the checks need from the live site, once the agent has stopped. It serves either mode."""
@@ -62,7 +62,7 @@ class Graders:
     def _lets_give_up(self, check: checks.Check) -> bool:
         if isinstance(check, checks.StringMatch) and check.impossible_because is not None:
             return True
-        is_upstream = self._mode == "webarena" and isinstance(check, checks.WebArenaCheck)
+        is_upstream = self.mode == "webarena" and isinstance(check, checks.WebArenaCheck)
         return is_upstream or isinstance(check, checks.Impossible | checks.Verified)
 
     async def _failure(
@@ -100,7 +100,7 @@ class Graders:
     async def _webarena_failure(self, check: checks.WebArenaCheck, task: Task, evidence: Evidence) -> str:
         if problem := missing_address(check.model_dump_json()):
             raise ForeclickError(problem)
-        evaluators = _EVALUATORS[self._mode](task, evidence, self.roles)
+        evaluators = _EVALUATORS[self.mode](task, evidence, self.roles)
         match check:
             case checks.StringMatch():
                 return await evaluators.string_failure(check)

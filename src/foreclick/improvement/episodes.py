@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.policies import Contender
 from foreclick.benchmarks.running import Runner
 from foreclick.benchmarks.suites import Suite
@@ -30,7 +31,9 @@ class Episodes:
             for e in tasks
             if e.id not in stored or not isinstance(self.store.grade(stored[e.id].trajectory), Grade)
         ]
-        runner = Runner(self.suite, self.store, contender, seed, self.graders, screenshots=self.screenshots)
+        runner = Runner(
+            Cast(self.suite, contender, seed, self.graders, screenshots=self.screenshots), self.store
+        )
         fresh = {each.task.id: each for each in wait_for(runner.run(left, self.concurrency))} if left else {}
         stored = self._stored(contender.name, seed)
         return [

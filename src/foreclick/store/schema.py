@@ -76,3 +76,6 @@ LATER_TABLES = {
         PRIMARY KEY (trajectory, finisher)
     )""",
 }
+
+# The tables whose first column is a trajectory's id.
+OF_A_TRAJECTORY = ("steps", "attempts", "decisions", "grades", "screenshots", "turns", "autopsies")

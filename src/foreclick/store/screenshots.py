@@ -17,6 +17,10 @@ class Screenshot(NamedTuple):
     boxes: Mapping[str, Box]
 
 
+def key_of(png: bytes) -> str:
+    return hashlib.sha256(png).hexdigest()[:24]
+
+
 class Screenshots:
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -24,7 +28,7 @@ class Screenshots:
     def add(self, trajectory: int, steps: Iterable[Step]) -> None:
         for step in steps:
             if png := step.observation.screenshot:
-                image, known = hashlib.sha256(png).hexdigest()[:24], step.observation.boxes or {}
+                image, known = key_of(png), step.observation.boxes or {}
                 targets = {each.target for each in step.actions}
                 boxes = {element: box for element, box in known.items() if element in targets}
                 self._db.add_new("images", [(image, png)])

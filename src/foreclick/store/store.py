@@ -21,6 +21,7 @@ from foreclick.store.database import Database
 from foreclick.store.decisions import packed, unpacked
 from foreclick.store.passwords import without_passwords
 from foreclick.store.screenshots import Screenshots
+from foreclick.store.twins import agreeing_trajectory, has_attempt
 
 _ATTEMPTS = "SELECT trajectory, policy, seed, task FROM attempts"
 _EDGES = """
@@ -118,10 +119,12 @@ class Store:
         evidence: Evidence,
         grade: Grade | str,
     ) -> None:
-        """`grade` is the reason, where there is none."""
+        """`grade` is the reason, where there is none. Of two episodes with one name, the first stays."""
         blob = zlib.compress(json.dumps(evidence.model_dump(mode="json")).encode())
         verdict = json.dumps(grade.model_dump(exclude_defaults=True) if isinstance(grade, Grade) else grade)
         with self._db.writing():
+            if has_attempt(self._db, *_storable(trajectory.name)):
+                return
             identifier = self._add(trajectory)[0]
             self._db.add_new("attempts", [(identifier, policy, seed, task.model_dump_json(), blob)])
             self._db.add_new("grades", [(identifier, verdict)])
@@ -228,7 +231,13 @@ class Store:
 
     def edges(self) -> list[Edge]:
         """Every transition whose action reached the page: not answers, and not invalid actions."""
-        return [Edge(*row) for row in self._db.query(_EDGES)]
+        rows = self._db.query(_EDGES)
+        texts: dict[str, str] = {}
+        # Equal keys share one string, and each edge takes its row's place, to spare memory.
+        for at, row in enumerate(rows):
+            keys = row[:5]
+            rows[at] = Edge._make((*map(texts.setdefault, keys, keys), *row[5:]))
+        return rows
 
     def transition(self, edge: Edge) -> Transition:
         [(goal,)] = self._db.query("SELECT goal FROM trajectories WHERE id = ?", edge.trajectory)
@@ -253,7 +262,7 @@ class Store:
         trajectory = without_passwords(trajectory)
         rows = [self._step_row(step) for step in trajectory.steps]
         key = _storable(trajectory.name or _content_name(trajectory), trajectory.site, trajectory.goal)
-        known = self._agreeing_trajectory(key, rows)
+        known = agreeing_trajectory(self._db, key, rows)
         identifier = known or self._db.insert("trajectories", None, *key, trajectory.reward)
         steps = self._db.add_new("steps", [(identifier, *row) for row in rows])
         self._db.add_new(
@@ -290,20 +299,6 @@ class Store:
         return self._db.insert(
             "observations", None, address, parsed.key, page, url, zlib.compress(tree.encode(), 3)
         )
-
-    def _agreeing_trajectory(self, key: tuple[str, ...], rows: list[tuple[Any, ...]]) -> int | None:
-        for (identifier,) in self._db.query(
-            "SELECT id FROM trajectories WHERE (name, site, goal) = (?, ?, ?)", *key
-        ):
-            stored = self._db.query(
-                "SELECT number, observation, action FROM steps WHERE trajectory = ?", identifier
-            )
-            known = {number: (seen, action) for number, seen, action in stored}
-            if all(
-                known.get(number, (seen, action)) == (seen, action) for number, seen, _, action, *_ in rows
-            ):
-                return int(identifier)
-        return None
 
 
 def _attempt(trajectory: int, policy: str, seed: int, task: str) -> StoredAttempt:

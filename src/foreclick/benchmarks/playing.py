@@ -1,0 +1,56 @@
+"""One episode, from its task to all that is stored of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from foreclick.benchmarks.policies import Contender
+from foreclick.benchmarks.scoring import grade_of
+from foreclick.benchmarks.suites import Suite
+from foreclick.browser.browser import Browser
+from foreclick.core.tasks import Evidence, Grade, Task
+from foreclick.core.types import Trajectory
+from foreclick.episodes.branching import Labeller
+from foreclick.episodes.revising import AtMilestones
+from foreclick.episodes.strategies import strategy_named
+from foreclick.graders.grading import Graders
+
+
+class Played(NamedTuple):
+    """`grade` is the reason, where there is none."""
+
+    trajectory: Trajectory
+    evidence: Evidence
+    grade: Grade | str
+
+
+Keep = Callable[[Played], None]
+
+
+@dataclass(frozen=True)
+class Cast:
+    """Who plays, and who grades. `finisher` plays the task out after each candidate."""
+
+    suite: Suite
+    contender: Contender
+    seed: int
+    graders: Graders
+    finisher: Contender | None = None
+    screenshots: bool = False
+
+    async def play(self, browser: Browser, task: Task, keep: Keep) -> None:
+        """If only the grading fails, the episode is kept, and the next run or `score` grades it."""
+        policy = self.contender.cast(task, browser.arena)
+        reviser = AtMilestones(strategy_named(self.contender.strategy), self.graders.roles)
+        async with self.suite.begin(browser, task, self.seed, reviser) as attempt:
+            finisher = self.finisher and partial(self.finisher.cast, task, browser.arena)
+            label = Labeller(attempt, finisher, self.graders) if finisher else None
+            await attempt.play(policy, label, self.screenshots)
+            evidence = await attempt.evidence_for(self.graders)
+        grade: Grade | str = "The grading was cut short."
+        try:
+            shown = attempt.trajectory(screenshots=self.graders.sees_screenshots)
+            grade = await grade_of(self.graders, task, evidence, shown)
+        finally:
+            keep(Played(attempt.trajectory(screenshots=True), evidence, grade))

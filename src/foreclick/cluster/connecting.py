@@ -1,0 +1,77 @@
+"""Joining a Ray cluster, or starting one that stays on this machine."""
+
+import logging
+import os
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from types import ModuleType
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.extras import needing
+
+LOCAL = "local"
+_LOOPBACK = ("127.0.0.1", "localhost")
+_ANSWER_SECONDS = 10
+_OBJECT_STORE_BYTES = 2**29  # Ray's default is a third of the memory. What does not fit goes to disk.
+
+
+@contextmanager
+def connected(cluster: str) -> Iterator[None]:
+    """`cluster` is "local", "auto" or a head's address. A program that has joined one already stays in it."""
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield
+        return
+    host = "" if cluster in (LOCAL, "auto") else _answering_host(cluster)
+    own = {"include_dashboard": False, "object_store_memory": _OBJECT_STORE_BYTES} if cluster == LOCAL else {}
+    with ExitStack() as stack:
+        ray = stack.enter_context(on_loopback()) if cluster == LOCAL or host in _LOOPBACK else _ray()
+        stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints its news where --json has its data.
+        try:
+            ray.init(cluster, log_to_driver=False, logging_level=logging.ERROR, **own)
+        except (ConnectionError, RuntimeError, ValueError) as error:
+            raise ForeclickError(
+                f"Ray could not use the cluster {cluster}: {error} Check it with `ray status`."
+            ) from None
+        stack.callback(ray.shutdown)
+        yield
+
+
+@contextmanager
+def on_loopback() -> Iterator[ModuleType]:
+    """Ray, such that the nodes which it starts listen on loopback and call nobody."""
+    with patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0"):
+        ray = _ray()
+        # Its API server asks three clouds' metadata addresses where it is, even with usage statistics off.
+        with (
+            patch("ray._private.node.Node.start_api_server"),
+            patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        ):
+            yield ray
+
+
+def _ray() -> ModuleType:
+    with needing("ray", "--cluster"):
+        import ray
+    return ray
+
+
+def _answering_host(address: str) -> str:
+    """Ray itself would try for many minutes."""
+    try:
+        parts = urlsplit(address if "//" in address else f"//{address}")
+        if not (parts.hostname and parts.port):
+            raise ValueError
+        socket.create_connection((parts.hostname, parts.port), _ANSWER_SECONDS).close()
+    except ValueError:
+        raise ForeclickError(
+            f"--cluster takes local, auto or a head's address such as 10.0.0.1:6379, not {address!r}."
+        ) from None
+    except OSError as error:
+        raise ForeclickError(
+            f"No cluster answers at {address} ({error.strerror or error}). Start one with `ray start --head`."
+        ) from None
+    return parts.hostname

@@ -1,0 +1,115 @@
+"""The near end: each item goes to the freest worker, and to another if that one is lost."""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import ray
+from ray import cloudpickle
+from ray.exceptions import RayError, RayTaskError
+
+from foreclick.cluster.luggage import Luggage
+from foreclick.cluster.worker import Job, Worker
+from foreclick.core.errors import ForeclickError, Unscored
+
+log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CORES_OF_A_WORKER = 2  # Its own Python, and its browser and sites.
+_TRIES = 4
+_PATIENCE_SECONDS, _CLOSING_SECONDS = 600, 10
+
+
+@dataclass(eq=False)
+class _Seat:
+    """`opening` is None once its worker is ready."""
+
+    worker: Any
+    opening: Any
+    load: int = 0
+
+
+class Pool(Generic[Item, Result]):
+    """It holds nothing of an event loop's, so any number of them may call it in turn."""
+
+    def __init__(self, job: Job[Item, Result], luggage: Luggage, concurrency: int) -> None:
+        try:
+            self._parcel = ray.put(luggage), ray.put(cloudpickle.dumps(job))  # type: ignore[no-untyped-call]
+        except TypeError as error:
+            raise ForeclickError(
+                f"This cannot be sent to a worker: {str(error).splitlines()[0]}. "
+                "Name it, by a folder or as module:object, and each worker makes its own."
+            ) from None
+        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        cores = [int(node["Resources"].get("CPU", 0)) for node in nodes if node["Alive"]]
+        self._cores = min((_CORES_OF_A_WORKER, *filter(None, cores)))
+        self._concurrency = concurrency
+        self._seats = [self._hire() for _ in range(max(sum(each // self._cores for each in cores), 1))]
+        log.info("Workers: %s. Nodes: %s.", len(self._seats), len(cores))
+
+    @property
+    def capacity(self) -> int:
+        return len(self._seats) * self._concurrency
+
+    async def do(self, item: Item) -> Result:
+        for _ in range(_TRIES):
+            seat = await self._freest()
+            seat.load += 1
+            try:
+                result: Result | ForeclickError = await seat.worker.do.remote(item)
+            except RayTaskError:
+                raise
+            except RayError:
+                self._replace(seat)
+                continue
+            finally:
+                seat.load -= 1
+            if isinstance(result, ForeclickError):
+                raise result
+            return result
+        raise Unscored("worker", f"{_TRIES} workers in turn were lost with it. Check the nodes' memory.")
+
+    def close(self) -> None:
+        closings = [seat.worker.close.remote() for seat in self._seats if not seat.opening]
+        ray.wait(closings, num_returns=len(closings), timeout=_CLOSING_SECONDS)
+        for seat in self._seats:
+            ray.kill(seat.worker)
+
+    async def _freest(self) -> _Seat:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not (ready := self._ready()):
+            if time.monotonic() > deadline:
+                raise ForeclickError(
+                    f"No worker has started for {_PATIENCE_SECONDS // 60} minutes. Check `ray status`, and "
+                    "that every node has this Foreclick. The same command goes on from here."
+                )
+            await asyncio.sleep(0.1)
+        return min(ready, key=lambda seat: seat.load)
+
+    def _ready(self) -> list[_Seat]:
+        for seat in [each for each in self._seats if each.opening and each.opening.done()]:
+            try:
+                if problem := seat.opening.result():
+                    raise problem
+                seat.opening = None
+            except RayTaskError as error:
+                raise ForeclickError(f"A worker could not start: {error.cause!r}. Check its node.") from None
+            except RayError:
+                self._replace(seat)
+        return [seat for seat in self._seats if not seat.opening]
+
+    def _hire(self) -> _Seat:
+        """It starts when a node has room, which after the loss of one may be never."""
+        kind: Any = ray.remote(num_cpus=self._cores, scheduling_strategy="SPREAD")(Worker)
+        worker = kind.remote(self._concurrency)
+        return _Seat(worker, worker.open.remote(*self._parcel).future())
+
+    def _replace(self, seat: _Seat) -> None:
+        if seat in self._seats:
+            log.warning("A worker was lost. Its work goes to the others.")
+            ray.kill(seat.worker)
+            self._seats[self._seats.index(seat)] = self._hire()
