@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from foreclick.core.changes import Effect
 from foreclick.core.errors import ForeclickError
+from foreclick.core.progress import progress
+from foreclick.core.tree import Tree
 from foreclick.store import Edge, Store
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Branch:
     """One action from one state. `edge` is a record of its most frequent outcome."""
 
@@ -42,7 +45,7 @@ def branches(edges: Iterable[Edge]) -> list[Branch]:
     by_move: dict[tuple[str, str], list[Edge]] = defaultdict(list)
     for edge in edges:
         by_move[edge.state, edge.move].append(edge)
-    return [_merged(by_move[key]) for key in sorted(by_move)]
+    return [_merged(by_move.pop(key)) for key in progress(sorted(by_move), "Merging actions")]
 
 
 def decision_points(edges: Iterable[Edge]) -> list[DecisionPoint]:
@@ -70,6 +73,15 @@ def require_decision_points(store: Store, edges: list[Edge]) -> list[DecisionPoi
     )
 
 
+def effect_along(edge: Edge, before: Tree, after: Tree) -> Effect:
+    """As `effect_of`, from the keys that the store holds. Of each tree it needs only the first line."""
+    if edge.state == edge.outcome:
+        return "stays"
+    return "changes" if (before.address, before.title) == (after.address, after.title) else "opens"
+
+
 def _merged(edges: list[Edge]) -> Branch:
+    if len(edges) == 1:  # Most are, and counting costs several times as much.
+        return Branch(edges[0], frozenset([edges[0].outcome]))
     counts = Counter(edge.outcome for edge in edges)
     return Branch(max(edges, key=lambda edge: (counts[edge.outcome], edge.outcome)), frozenset(counts))

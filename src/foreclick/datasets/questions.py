@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from typing import Literal
 
-from foreclick.core.changes import Kind, outcome_kind
-from foreclick.core.tree import without_urls
+from foreclick.core.changes import Kind, kind_of
+from foreclick.core.tree import heading_of, without_urls
 from foreclick.core.types import Observation, Transition
-from foreclick.datasets.graph import Branch, DecisionPoint
+from foreclick.datasets.graph import Branch, DecisionPoint, effect_along
 from foreclick.store import Edge, Store
 
 HiddenUrls = Literal["links", "all"]
@@ -49,10 +49,8 @@ def questions(
             candidates = [store.observation(rival.after) for rival in rivals]
             answer = chance.randrange(len(candidates) + 1)
             candidates.insert(answer, transition.after)
-            origin = point.origin
-            yield Question(
-                origin.site, origin.state, outcome_kind(transition), transition, tuple(candidates), answer
-            )
+            origin, kind = point.origin, _kind(branch.edge, transition)
+            yield Question(origin.site, origin.state, kind, transition, tuple(candidates), answer)
 
 
 def hiding_urls(question: Question, which: HiddenUrls | None) -> Question:
@@ -70,6 +68,14 @@ def hiding_urls(question: Question, which: HiddenUrls | None) -> Question:
     context = replace(transition.context, observation=hide(transition.before))
     transition = Transition(context, transition.action, candidates[question.answer])
     return replace(question, transition=transition, candidates=candidates)
+
+
+def _kind(edge: Edge, transition: Transition) -> Kind:
+    """As `outcome_kind`, without parsing the outcome, which would be most of a pair's cost."""
+    before, action, after = transition.before, transition.action, transition.after
+    heading = heading_of(after.tree, after.url)
+    effect = effect_along(edge, before.parsed, heading if heading.nodes else after.parsed)
+    return kind_of(effect, action, before.target_of(action))
 
 
 def _contests(

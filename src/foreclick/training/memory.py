@@ -8,19 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from foreclick.core.arrays import read_arrays, write_arrays
-from foreclick.core.changes import effect_of, new_phrases
+from foreclick.core.changes import new_phrases
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.splits import Split
 from foreclick.core.text import clip, digest
-from foreclick.datasets.graph import branches
+from foreclick.datasets.graph import branches, effect_along
 from foreclick.datasets.splits import places
 from foreclick.store import Edge, Store
 from foreclick.training.rehearsal import fit_forests
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.memory import Memory
 from foreclick.worlds.memory.cues import TEXT_CHARS, cue_of
-from foreclick.worlds.memory.recall import Outcome, Recall, Recollection, Signature, signature
+from foreclick.worlds.memory.recall import SIGNATURE_WIDTH, Recall, Signature, signature
+from foreclick.worlds.memory.recollections import Outcome, Recollection, Recollections
 
 _PHRASES_REMEMBERED = 12
 _BRANCHES_A_CHECKPOINT = 1000
@@ -41,7 +42,8 @@ def fit_memories(store: Store, parts: Sequence[list[Edge]], seed: int, most_poin
     distinct = sorted({edge for edges in remembered for edge in edges}, key=_page_order)
     noticed = {edge: _remember(store, edge) for edge in progress(distinct, "Remembering actions")}
     for edges, kept in zip(parts, remembered, strict=True):
-        recall = Recall([noticed[edge][0] for edge in kept], np.array([noticed[edge][1] for edge in kept]))
+        recollections = Recollections.of(noticed[edge][0] for edge in kept)
+        recall = Recall(recollections, np.array([noticed[edge][1] for edge in kept]))
         yield Memory(recall, *fit_forests(store, edges, recall, kept, seed, most_points))
 
 
@@ -52,21 +54,25 @@ def _page_order(edge: Edge) -> tuple[str, str]:
 
 def _remember_all(store: Store, edges: list[Edge], checkpoints: Path) -> Recall:
     """Each batch is saved under a digest of its content, so a second run picks up where the first stopped."""
-    parts = []
-    for start in progress(range(0, len(edges), _BRANCHES_A_CHECKPOINT), "Remembering, thousands of actions"):
+    signatures = np.empty((len(edges), SIGNATURE_WIDTH), np.uint32)
+
+    def remember_from(start: int) -> Recollections:
         batch = edges[start : start + _BRANCHES_A_CHECKPOINT]
-        parts.append(
-            _remember_batch(store, batch, checkpoints / f"{digest(WorldCard.newest_version(), *batch)}.npz")
+        part = _remember_batch(
+            store, batch, checkpoints / f"{digest(WorldCard.newest_version(), *batch)}.npz"
         )
-    recollections = tuple(each for part in parts for each in part.recollections)
-    return Recall(recollections, np.concatenate([part.signatures for part in parts]))
+        signatures[start : start + len(batch)] = part.signatures
+        return part.recollections
+
+    starts = progress(range(0, len(edges), _BRANCHES_A_CHECKPOINT), "Remembering, thousands of actions")
+    return Recall(Recollections.joined(map(remember_from, starts)), signatures)
 
 
 def _remember_batch(store: Store, edges: list[Edge], checkpoint: Path) -> Recall:
     with suppress(ForeclickError):  # It is not there yet, or a power cut damaged it.
         return read_arrays(checkpoint, Recall.from_arrays)
     recollections, signatures = zip(*(_remember(store, edge) for edge in edges), strict=True)
-    recall = Recall(recollections, np.array(signatures))
+    recall = Recall(Recollections.of(recollections), np.array(signatures))
     write_arrays(checkpoint, recall.as_arrays())
     return recall
 
@@ -74,7 +80,7 @@ def _remember_batch(store: Store, edges: list[Edge], checkpoint: Path) -> Recall
 def _remember(store: Store, edge: Edge) -> tuple[Recollection, Signature]:
     transition = store.transition(edge)
     before, after = transition.before.parsed, transition.after.parsed
-    effect = effect_of(before, after)
+    effect = effect_along(edge, before, after)
     phrases = () if effect == "stays" else tuple(new_phrases(before, after)[:_PHRASES_REMEMBERED])
     outcome = Outcome(effect, clip(after.title, TEXT_CHARS), after.address[:TEXT_CHARS], phrases)
     cue = cue_of(transition.context, transition.action)

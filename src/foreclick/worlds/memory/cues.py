@@ -59,7 +59,9 @@ def cue_of(context: Context, action: Action) -> Cue:
         title=clip(tree.title, TEXT_CHARS),
         address=tree.address[:TEXT_CHARS],
         fields=_filled_fields(tree, line or 0),
-        switches=digest(*((node.name, node.states) for node in tree.nodes if node.states)),
+        switches=digest(
+            *((node.name, node.states) for node in tree.nodes if node.properties and node.states)
+        ),
         last_verb=context.history[-1].name if context.history else "",
     )
 

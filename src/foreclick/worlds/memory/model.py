@@ -18,7 +18,8 @@ from foreclick.worlds.card import WorldCard
 from foreclick.worlds.memory.cues import cue_of
 from foreclick.worlds.memory.evidence import Case, Evidence, Fact, Numbers
 from foreclick.worlds.memory.forest import Forest
-from foreclick.worlds.memory.recall import Recall, Recollection, signature
+from foreclick.worlds.memory.recall import Recall, signature
+from foreclick.worlds.memory.recollections import Recollection
 
 # A fact is stated when it is expected to earn this much of the matching reward on its own.
 _WORTH_STATING = 0.3

@@ -2,43 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
 from foreclick.core.arrays import Arrays
-from foreclick.core.changes import Effect
 from foreclick.core.text import words
 from foreclick.core.tree import Tree
 from foreclick.worlds.memory.cues import Cue
+from foreclick.worlds.memory.recollections import Recollection, Recollections
 
 Signature = NDArray[np.uint32]
 
 _NEIGHBOURS = 12
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    effect: Effect
-    title: str
-    address: str
-    phrases: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Recollection:
-    state: str
-    cue: Cue
-    outcome: Outcome
-
-
-_RECOLLECTIONS = TypeAdapter(list[Recollection])
 
 
 class Neighbour(NamedTuple):
@@ -83,20 +63,23 @@ TRAITS = {
 _WEIGHTS = np.array([trait.weight for trait in TRAITS.values()], np.float32)
 _WIDTHS = np.array([trait.width for trait in TRAITS.values()])
 _STARTS = np.cumsum(_WIDTHS) - _WIDTHS
-_COLUMN_WEIGHTS = np.repeat(_WEIGHTS / _WIDTHS, _WIDTHS).astype(np.float32)
+# Each weight over its width is a whole number of these points, and small integers add up fastest.
+_POINTS_A_WEIGHT = 32
+_COLUMN_POINTS = np.repeat(_WEIGHTS * _POINTS_A_WEIGHT / _WIDTHS, _WIDTHS).astype(np.uint8)
+SIGNATURE_WIDTH = len(_COLUMN_POINTS)
 _ODD_MULTIPLIERS = np.array([crc32(bytes([n])) | 1 for n in range(_WIDTHS.max())], np.uint32)
+_IN_SIGNATURE = np.arange(_WIDTHS.max()) < _WIDTHS[:, None]
 _ABSENT = 0
 
 
 def signature(cue: Cue, tree: Tree) -> Signature:
-    return np.concatenate([_min_hashes(trait.members(cue, tree), trait.width) for trait in TRAITS.values()])
-
-
-def _min_hashes(members: Iterable[object], width: int) -> Signature:
-    hashes = np.array([_hash(member) for member in members if member], np.uint32)
-    if not len(hashes):
-        return np.full(width, _ABSENT, np.uint32)
-    lowest: Signature = np.outer(hashes, _ODD_MULTIPLIERS[:width]).min(axis=0)
+    hashes: list[int] = []
+    starts = []
+    for trait in TRAITS.values():
+        starts.append(len(hashes))
+        hashes += list(map(_hash, filter(None, trait.members(cue, tree)))) or [_ABSENT]
+    shuffled = np.array(hashes, np.uint32) * _ODD_MULTIPLIERS[:, None]
+    lowest: Signature = np.minimum.reduceat(shuffled, starts, axis=1).T[_IN_SIGNATURE]
     return lowest
 
 
@@ -106,20 +89,21 @@ def _hash(member: object) -> int:
 
 
 class Recall:
-    def __init__(self, recollections: Sequence[Recollection], signatures: Signature) -> None:
+    def __init__(self, recollections: Recollections, signatures: Signature) -> None:
         self.recollections, self.signatures = recollections, signatures
         members: dict[str, list[int]] = defaultdict(list)
         for position, each in enumerate(recollections):
             members[each.cue.family].append(position)
-        self._families = {family: (np.array(at), signatures[at]) for family, at in members.items()}
+        self._families = {
+            family: (np.array(at), np.ascontiguousarray(signatures[at].T)) for family, at in members.items()
+        }
 
     def as_arrays(self) -> Arrays:
-        packed = np.frombuffer(_RECOLLECTIONS.dump_json(list(self.recollections)), np.uint8)
-        return {"recollections": packed, "signatures": self.signatures}
+        return {"recollections": self.recollections.packed, "signatures": self.signatures}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(_RECOLLECTIONS.validate_json(arrays["recollections"].tobytes()), arrays["signatures"])
+        return cls(Recollections(arrays["recollections"]), arrays["signatures"])
 
     def neighbours(
         self, cue: Cue, sought: Signature, hidden: NDArray[np.bool_] | None = None
@@ -127,17 +111,19 @@ class Recall:
         """The most alike first. `hidden` marks the recollections to do without."""
         if cue.family not in self._families:
             return []
-        positions, signatures = self._families[cue.family]
+        positions, columns = self._families[cue.family]
         present = sought != _ABSENT
-        equal = (signatures == sought) & present
+        lacking = np.zeros(len(positions), np.int16)
+        for column in np.flatnonzero(present):
+            lacking += (columns[column] != sought[column]).view(np.uint8) * _COLUMN_POINTS[column]
+        known = np.arange(len(positions)) if hidden is None else np.flatnonzero(~hidden[positions])
+        best = known[np.argsort(lacking[known], kind="stable")[:_NEIGHBOURS]]  # For 16 bits, a linear sort.
+        equal = (sought == columns[:, best].T) & present
+        agreements = np.add.reduceat(equal, _STARTS, axis=1, dtype=np.float32) / _WIDTHS
         # Likeness is 0 for a cue that shares all that this one has, and falls with each thing that it lacks.
-        likeness = np.einsum("ij,j->i", equal, _COLUMN_WEIGHTS) - _COLUMN_WEIGHTS[present].sum()
-        if hidden is not None:
-            likeness[hidden[positions]] = -np.inf
-        best = np.argsort(-likeness, kind="stable")[:_NEIGHBOURS]
-        agreements = np.add.reduceat(equal[best], _STARTS, axis=1, dtype=np.float32) / _WIDTHS
         return [
-            Neighbour(self.recollections[positions[at]], float(likeness[at]), agreement.tolist())
+            Neighbour(
+                self.recollections[positions[at]], -int(lacking[at]) / _POINTS_A_WEIGHT, agreement.tolist()
+            )
             for at, agreement in zip(best, agreements, strict=True)
-            if likeness[at] > -np.inf
         ]
