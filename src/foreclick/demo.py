@@ -6,10 +6,11 @@ from pathlib import Path
 
 from foreclick.benchmarks.match import bench_match
 from foreclick.core.changes import describe_change
+from foreclick.core.errors import ForeclickError
 from foreclick.core.splits import Split
 from foreclick.core.text import digest
 from foreclick.core.waiting import together, wait_for
-from foreclick.datasets.graph import decision_points
+from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.importing import import_go_browse
 from foreclick.datasets.questions import Question, questions
 from foreclick.datasets.splits import split_edges
@@ -54,6 +55,12 @@ def run_demo(
     else:
         log.info("1/3 Exploring %s with forks, into %s", " and ".join(SITES), store)
         wait_for(together(explore_site(site, store, budget) for site in SITES))
+        with Store(store) as explored:
+            if not _held_out(explored):
+                raise ForeclickError(
+                    f"A budget of {budget} found too few decision points to test on. "
+                    "Run it again with a larger `--budget`, and it goes on from here."
+                )
     log.info("2/3 Training %s", model)
     train_world(store, model)
     log.info("3/3 Measuring it on states that it has not seen")
@@ -61,11 +68,15 @@ def run_demo(
     return DemoResult(**vars(result), examples=wait_for(_examples(store, model)))
 
 
+def _held_out(store: Store) -> list[DecisionPoint]:
+    points = decision_points(split_edges(store.edges(), Split())["test"])
+    return sorted(points, key=lambda each: digest(each.origin.state))
+
+
 async def _examples(folder: Path, trained: Path) -> list[Example]:
     model, drawn = load_world_model(trained), dict[str, Question]()
     with Store(folder) as store:
-        points = decision_points(split_edges(store.edges(), Split())["test"])
-        for question in questions(store, sorted(points, key=lambda each: digest(each.origin.state))[:50]):
+        for question in questions(store, _held_out(store)[:50]):
             drawn.setdefault(question.kind, question)
     examples = []
     for question in drawn.values():
