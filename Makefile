@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet
 
-.PHONY: test lint pytest demo
+.PHONY: test lint pytest test-docs demo
 
 test: .venv/dev.installed
 	$(MAKE) --no-print-directory --jobs=2 lint pytest
@@ -16,6 +16,9 @@ lint: .venv/dev.installed
 
 pytest: .venv/dev.installed
 	$(BIN)/pytest --quiet --numprocesses=2 --dist=worksteal
+
+test-docs: .venv/arena.installed
+	$(BIN)/python scripts/run_tutorials.py
 
 demo: .venv/$(if $(DATA),base,arena).installed
 	$(BIN)/foreclick demo $(if $(DATA),"$(DATA)")
@@ -36,4 +39,4 @@ unexport PYTHONDONTWRITEBYTECODE
 .venv/dev.installed: pyproject.toml | $(BIN)/pip
 	$(INSTALL) --no-compile torch==2.13.0
 	$(INSTALL) --no-compile --editable ".[dev]"
-	touch $@
+	touch $@ .venv/arena.installed .venv/base.installed
