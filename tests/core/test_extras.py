@@ -42,6 +42,11 @@ def test_a_git_url_keeps_its_commit(command_after):
     assert command_after(record) == [*PIP, "foreclick[serve] @ git+https://git.example/f.git@abc"]
 
 
+def test_a_local_git_url_gets_a_host(command_after, tmp_path):
+    record = {"url": tmp_path.as_uri(), "vcs_info": {"vcs": "git", "commit_id": "abc"}}
+    assert command_after(record) == [*PIP, f"foreclick[serve] @ git+file://localhost{tmp_path}@abc"]
+
+
 def test_a_wheel_is_named_by_its_path_or_address(command_after, tmp_path):
     (wheel := tmp_path / "f.whl").touch()
     assert command_after({"url": wheel.as_uri(), "archive_info": {}}) == [*PIP, f"{wheel}[serve]"]

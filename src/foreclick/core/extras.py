@@ -50,7 +50,8 @@ def _origin(installed: Distribution, extra: str) -> list[str]:
     if not address.scheme or (address.scheme == "file" and not path.exists()):
         return []
     if version := record.get("vcs_info"):
-        return [f"foreclick[{extra}] @ {version['vcs']}+{record['url']}@{version['commit_id']}"]
+        url = record["url"].replace("file:///", "file://localhost/")  # Older pips insist on a host.
+        return [f"foreclick[{extra}] @ {version['vcs']}+{url}@{version['commit_id']}"]
     if address.scheme != "file":
         return [f"foreclick[{extra}] @ {record['url']}"]
     editable = ["--editable"] if record.get("dir_info", {}).get("editable") else []
