@@ -15,10 +15,10 @@ from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
 from foreclick.benchmarks.suites import open_suite
 from foreclick.browser.browser import Browser
+from foreclick.browser.page import markup_of
 from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Change, Task
 from foreclick.episodes.attempt import Attempt
-from foreclick.episodes.backstage import markup_of
 from foreclick.metrics.intervals import mean
 from foreclick.serve.hazards import hazard_of
 from foreclick.store import Store

@@ -1,12 +1,12 @@
 import pytest
 
 from foreclick.browser.login import Login
+from foreclick.browser.markup import Markup
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.tree import Node, parse_tree
 from foreclick.core.types import Observation, Step
 from foreclick.episodes.atlas import Atlas
-from foreclick.episodes.backstage import Markup
 from foreclick.episodes.notes import read_notes
 from foreclick.episodes.sessions import secrets_of, signs_out
 from foreclick.episodes.values import PASSWORD, value_for

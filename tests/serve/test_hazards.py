@@ -1,8 +1,8 @@
 import pytest
 
+from foreclick.browser.markup import Markup
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Observation
-from foreclick.episodes.backstage import Markup
 from foreclick.serve.hazards import hazard_of
 from foreclick.serve.paging import part_of
 

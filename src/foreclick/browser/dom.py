@@ -11,6 +11,7 @@ from foreclick.browser.imprint import ELEMENT, Imprint
 from foreclick.core.types import Box
 
 STYLES = ["cursor", "visibility", "display"]
+STYLE_LINE = re.compile(r"^[A-Z][A-Z\d-]*( .*)?$", re.DOTALL)  # From `looks`, such as "DIV card wide".
 
 # Listeners on the first two serve the whole page, and a click on a label is its field's.
 _NEVER_CLICKABLE = frozenset({"HTML", "BODY", "LABEL"})

@@ -1,18 +1,20 @@
-"""The page that an agent holds."""
+"""The page that an agent holds. Its methods are public, and the functions after it are Foreclick's own."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import re
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from foreclick.browser.activity import News
 from foreclick.browser.episode import Episode
 from foreclick.browser.forking import Checkpoint, reach
 from foreclick.browser.frames import ScriptError
+from foreclick.browser.markup import Markup, markup_in
 from foreclick.browser.observing import detailed_observation, observation
 from foreclick.browser.visit import Visit
 from foreclick.core.actions import INVALID, PARAMETERS, Action
-from foreclick.core.errors import ActionError, ForeclickError
+from foreclick.core.errors import ActionError, ForeclickError, ForkError
 from foreclick.core.grammar import make_action, parse_action
 from foreclick.core.types import Observation
 
@@ -75,7 +77,7 @@ class Page:
     @asynccontextmanager
     async def fork(self) -> AsyncIterator["Page"]:
         """A page in the same state, with the same ids. If that cannot be shown it raises `ForkError`."""
-        read_only = self._visit.guard.read_only or not self._server.forks_may_write
+        read_only = not forks_may_write(self)
         async with self._alone():
             goal, history = await Checkpoint.of(self._visit, with_shortcut=True), self.history
         try:
@@ -173,11 +175,12 @@ class Page:
             await self._replay()
 
     async def _replay(self) -> None:
-        old = self._visit
-        self._visit = await reach(
-            self._episode, await Checkpoint.of(old, with_shortcut=False), old.guard.read_only
-        )
-        await old.end()
+        await self._move_to(await Checkpoint.of(self._visit, with_shortcut=False))
+
+    async def _move_to(self, goal: Checkpoint) -> None:
+        left = self._visit
+        self._visit = await reach(self._episode, goal, left.guard.read_only)
+        await left.end()
 
 
 async def first_visit(episode: Episode, read_only: bool) -> Visit:
@@ -185,6 +188,50 @@ async def first_visit(episode: Episode, read_only: bool) -> Visit:
     async with visit.ended_on_failure():
         await visit.start()
     return visit
+
+
+class Snapshot(NamedTuple):
+    checkpoint: Checkpoint
+    history: tuple[Action, ...]
+
+
+async def snapshot_of(page: Page) -> Snapshot:
+    async with page._alone():
+        return Snapshot(await Checkpoint.of(page._visit, with_shortcut=False), page.history)
+
+
+async def restore(page: Page, snapshot: Snapshot) -> None:
+    """It is verified as a fork is. After a `ForkError` the page is as it was."""
+    if snapshot.checkpoint.wrote and not forks_may_write(page):
+        raise ForkError("the way there wrote to the site, and replaying it would write again.")
+    async with page._alone(), page._server.turn():
+        await page._move_to(snapshot.checkpoint)
+        page._history = list(snapshot.history)
+
+
+def ignore_in_forks(page: Page, patterns: Iterable[re.Pattern[str]]) -> None:
+    ignored = page._episode.ignore
+    ignored.extend(pattern for pattern in patterns if pattern not in ignored)
+
+
+def without_password(page: Page, action: Action) -> Action:
+    """As `page.history` would have it."""
+    return page._episode.secrets.mask_action(action, page._visit.view)
+
+
+def forks_may_write(page: Page) -> bool:
+    return page._episode.server.forks_may_write and not page._visit.guard.read_only
+
+
+async def server_state(page: Page) -> object:
+    """Where forks may write, it differs after a step that did."""
+    mark = page._visit.guard.mark
+    return mark, await page._episode.server.fingerprint(mark)
+
+
+def markup_of(page: Page) -> dict[str, Markup]:
+    """By id, for each control of the latest observation."""
+    return markup_in(page._visit.view)
 
 
 def _checked(action: object) -> Action:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from foreclick.agents.agent import Agent
 from foreclick.browser.browser import Browser
-from foreclick.browser.page import Page
+from foreclick.browser.page import Page, Snapshot, restore, snapshot_of
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.checks import Verified
 from foreclick.core.errors import ForkError
@@ -17,7 +17,6 @@ from foreclick.core.grammar import make_action, recorded_action
 from foreclick.core.protocols import Deliberator, Policy
 from foreclick.core.tasks import IMPOSSIBLE, Event, Evidence, Task, site_of
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Turn
-from foreclick.episodes.backstage import Snapshot, restore, snapshot_of
 from foreclick.episodes.choosing import blaming_the_policy, choice_of
 from foreclick.episodes.revising import AtMilestones, Reviser
 from foreclick.graders.grading import Graders

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from foreclick.browser.options import ANY_ORIGIN, Options
+from foreclick.browser.page import markup_of
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tree import Node, Tree
 from foreclick.core.urls import origin_of
 from foreclick.episodes.atlas import Path, Place, Signature, signature
-from foreclick.episodes.backstage import markup_of
 from foreclick.episodes.logbook import Logbook
 from foreclick.episodes.moves import Moves, Plan
 from foreclick.episodes.walker import Walker, aimed_at

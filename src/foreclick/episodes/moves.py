@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 
+from foreclick.browser.markup import Markup
 from foreclick.core.actions import Action
 from foreclick.core.grammar import make_action
 from foreclick.core.text import digest
 from foreclick.core.tree import Node, Tree
-from foreclick.episodes.backstage import Markup
 from foreclick.episodes.sessions import signs_out
 from foreclick.episodes.values import value_for
 from foreclick.episodes.variation import MASK

@@ -5,14 +5,14 @@ from dataclasses import replace
 from time import monotonic
 
 from foreclick.browser.browser import Browser
+from foreclick.browser.dom import STYLE_LINE
 from foreclick.browser.options import Options
-from foreclick.browser.page import Page
+from foreclick.browser.page import Page, ignore_in_forks
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForkError, Unscored
 from foreclick.core.passwords import bullets
 from foreclick.core.types import Observation, Step
 from foreclick.episodes.atlas import Path
-from foreclick.episodes.backstage import STYLE_LINE, ignore_in_forks
 from foreclick.episodes.masking import Mask
 from foreclick.episodes.moves import Plan, control_name
 from foreclick.episodes.sessions import lost_session, may_have_signed_out

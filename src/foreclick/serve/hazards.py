@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from foreclick.browser.markup import Markup
 from foreclick.core.actions import Action
 from foreclick.core.text import clip, words
 from foreclick.core.tree import FIELD_ROLES, Tree
 from foreclick.core.types import Observation
-from foreclick.episodes.backstage import Markup
 from foreclick.episodes.sessions import signs_out
 from foreclick.serve.wording import (
     address_sense,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from foreclick.browser.borrowed import BorrowedTab, Caller, borrowed
 from foreclick.browser.devtools import Refused
 from foreclick.browser.frames import Element
+from foreclick.browser.markup import markup_in
 from foreclick.browser.secrets import Secrets
 from foreclick.browser.view import View
 from foreclick.core.actions import INVALID, Action
@@ -19,7 +20,6 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import make_action, recorded_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.types import Context, Observation
-from foreclick.episodes.backstage import markup_in
 from foreclick.serve.previews import Preview, predicted
 from foreclick.worlds.opening import load_world_model
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from foreclick.browser.page import Page
+from foreclick.browser.markup import Markup
+from foreclick.browser.page import Page, forks_may_write, markup_of, server_state, without_password
 from foreclick.core.actions import Action
 from foreclick.core.changes import describe_outcome
 from foreclick.core.errors import ActionError
@@ -11,7 +12,6 @@ from foreclick.core.grammar import has_several_calls, parse_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip
 from foreclick.core.types import Context, Observation, Transition
-from foreclick.episodes.backstage import Markup, forks_may_write, markup_of, server_state, without_password
 from foreclick.serve.hazards import Hazard, hazard_of
 
 

@@ -6,13 +6,12 @@ from contextlib import closing, suppress
 from datetime import datetime
 
 from foreclick.browser.browser import Browser
-from foreclick.browser.page import Page
+from foreclick.browser.page import Page, markup_of
 from foreclick.core.elements import ElementKey
 from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
 from foreclick.core.types import Observation
-from foreclick.episodes.backstage import markup_of
 from foreclick.episodes.curiosity import ActionKind
 from foreclick.episodes.moves import Moves, Plan
 from foreclick.mirror.capture.crawling import Crawler

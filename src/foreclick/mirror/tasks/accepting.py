@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from foreclick.browser.browser import Browser
+from foreclick.browser.page import markup_of
 from foreclick.core.elements import with_other_ids
 from foreclick.core.errors import Unscored
 from foreclick.core.files import write_text
@@ -16,7 +17,6 @@ from foreclick.core.text import digest
 from foreclick.core.tree import Tree
 from foreclick.datasets.export import export_parquet
 from foreclick.episodes.attempt import Attempt
-from foreclick.episodes.backstage import markup_of
 from foreclick.graders.grading import Graders
 from foreclick.mirror.tasks.generating import Generator, Way
 from foreclick.models.roles import Roles
