@@ -45,7 +45,7 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
         )
         self._open, self._episode = AsyncExitStack(), AsyncExitStack()
         self._suite = self._open.enter_context(open_suite(tasks))
-        self._tasks = self._suite.choose(split, [only] if isinstance(only, str) else only, None, 0)
+        self._tasks = self._suite.choose(split, only, None, 0)
         self._browser, self._graders = Browser(), Graders(Roles())
         self._open.push_async_exit(self._browser)
         self._open.push_async_exit(self._episode)

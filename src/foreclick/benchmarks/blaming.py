@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from foreclick.browser.browser import Browser
 from foreclick.core.autopsy import Autopsy
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
+from foreclick.core.selecting import is_picked
 from foreclick.core.waiting import together, wait_for
 from foreclick.core.wording import action_in_short
 from foreclick.datasets.parting import parting_of
@@ -67,7 +67,7 @@ def blame(
     check_sizes(limit, concurrency)
     contender = open_policy(finisher, 0, model, base_url) if finisher else None
     with Store(store) as source:
-        blames = _partings(source, policy, [only] if isinstance(only, str) else only, limit)
+        blames = _partings(source, policy, only, limit)
     if contender and blames:
         with Store(store, create=True) as target:
             graders = graders_beside([contender], "strict", model, base_url)
@@ -80,7 +80,7 @@ def _partings(store: Store, policy: str | None, only: Sequence[str], limit: int 
     attempts = {e.trajectory: e for e in (stored_episodes(store, policy) if policy else store.attempts())}
     names = {key: each.name for key, each in headings.items() if not policy}
     names |= {key: each.task.id for key, each in attempts.items()}
-    chosen = [key for key, name in names.items() if not only or any(fnmatchcase(name, each) for each in only)]
+    chosen = [key for key, name in names.items() if is_picked(name, only)]
     if not chosen:
         fix = (
             f"Check --only. One is {next(iter(names.values()))}"

@@ -14,6 +14,7 @@ from foreclick.benchmarks.suites import open_suite
 from foreclick.benchmarks.touring import Tour
 from foreclick.cluster.spreading import shard_of
 from foreclick.core.errors import ForeclickError
+from foreclick.core.selecting import several
 from foreclick.core.tasks import Task
 from foreclick.core.waiting import wait_for
 from foreclick.episodes.strategies import STRATEGIES
@@ -48,7 +49,7 @@ def compare(
     With `strategies`, or "all", each agent runs under each.
     """
     check_sizes(limit, concurrency)
-    strategies = [strategies] if isinstance(strategies, str) else strategies
+    strategies = several(strategies)
     strategies = list(STRATEGIES if "all" in strategies else dict.fromkeys(strategies))
     if len(agents) * max(len(strategies), 1) < 2:
         raise ForeclickError(

@@ -14,6 +14,7 @@ from foreclick.core.changes import KINDS
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Judge, WorldModel
+from foreclick.core.selecting import several
 from foreclick.core.splits import Part, Split
 from foreclick.core.text import digest
 from foreclick.core.waiting import wait_for
@@ -149,7 +150,7 @@ def _refuse_known_places(
 
 def _panel(judges: Sequence[str] | Mapping[str, str | Judge], roles: Roles) -> dict[str, Judge]:
     if judges:
-        named = judges if isinstance(judges, Mapping) else {name: name for name in judges}
+        named = judges if isinstance(judges, Mapping) else {name: name for name in several(judges)}
         return {
             label: open_judge(each, roles) if isinstance(each, str) else each for label, each in named.items()
         }

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from foreclick.benchmarks.scoring import stored_episodes
@@ -10,6 +9,7 @@ from foreclick.benchmarks.suites import Suite, suite_of
 from foreclick.browser.browser import Browser
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
+from foreclick.core.selecting import is_picked, several
 from foreclick.core.tasks import Evidence
 from foreclick.core.types import Trajectory
 from foreclick.core.waiting import wait_for
@@ -42,12 +42,13 @@ def replay(
     store: str | Path, *, policy: str | None = None, only: Sequence[str] = (), limit: int | None = None
 ) -> ReplayReport:
     """On a live site this sends the episode's writes again. Nothing is stored."""
-    patterns = [only] if isinstance(only, str) else only
     with Store(store) as source:
         attempts = stored_episodes(source, policy)
-    chosen = [e for e in attempts if not patterns or any(fnmatchcase(e.task.id, each) for each in patterns)]
+    chosen = [e for e in attempts if is_picked(e.task.id, only)]
     if not chosen:
-        raise ForeclickError(f"No stored task's id fits {', '.join(patterns)}. One is {attempts[0].task.id}.")
+        raise ForeclickError(
+            f"No stored task's id fits {', '.join(several(only))}. One is {attempts[0].task.id}."
+        )
     return ReplayReport(wait_for(_replay_all(store, chosen[:limit])))
 
 

@@ -1,10 +1,8 @@
 """The tasks that `run` can be given, and how an episode of each begins."""
 
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +13,7 @@ from foreclick.browser.browser import Browser
 from foreclick.core.actions import Action
 from foreclick.core.checks import Reward
 from foreclick.core.errors import ForeclickError
+from foreclick.core.selecting import in_turns, is_picked, several
 from foreclick.core.tasks import Evidence, Task
 from foreclick.core.text import digest
 from foreclick.core.types import Observation
@@ -41,25 +40,22 @@ class Suite:
     begin: Callable[[Browser, Task, int, Reviser], AbstractAsyncContextManager[Attempt]] = Attempt.begin
     ready: Callable[[list[Entry]], list[Entry]] = list  # Drops the tasks that lack an address or a login.
 
-    def choose(self, split: str | None, only: Sequence[str], limit: int | None, seed: int) -> list[Task]:
+    def choose(
+        self, split: str | None, only: str | Sequence[str], limit: int | None, seed: int
+    ) -> list[Task]:
         """In a seeded order in which templates take turns, so that any limit gives a spread."""
-        only = [only] if isinstance(only, str) else only
         known = sorted({entry.split for entry in self.entries} - {""})
         if split is not None and split not in known:
             raise ForeclickError(
                 f"These tasks have no split {split!r}. They have: {', '.join(known) or 'none'}."
             )
-        entries = [each for each in self.entries if split in (None, each.split)]
-        if only and not (entries := [e for e in entries if any(fnmatchcase(e.id, each) for each in only)]):
+        entries = [e for e in self.entries if split in (None, e.split) and is_picked(e.id, only)]
+        if not entries:
             raise ForeclickError(
-                f"No task's id fits {', '.join(only)}. An id looks like {self.entries[0].id}."
+                f"No task's id fits {', '.join(several(only))}. An id looks like {self.entries[0].id}."
             )
-        earlier: Counter[str] = Counter()
-        turn = {}
-        for entry in sorted(self.ready(entries), key=lambda entry: digest(seed, entry.id)):
-            earlier[entry.template or entry.id] += 1
-            turn[entry.id] = earlier[entry.template or entry.id]
-        return [self.task(identifier) for identifier in sorted(turn, key=turn.__getitem__)[:limit]]
+        shuffled = sorted(self.ready(entries), key=lambda entry: digest(seed, entry.id))
+        return [self.task(each.id) for each in in_turns(shuffled, lambda e: e.template or e.id)[:limit]]
 
 
 def with_twins(tasks: Sequence[Task]) -> list[Task]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +11,7 @@ from foreclick.agents.small.goals import Wording, read_goal, wordings_of
 from foreclick.benchmarks.suites import Suite
 from foreclick.core.checks import Database
 from foreclick.core.errors import ForeclickError
+from foreclick.core.selecting import is_picked
 from foreclick.core.tasks import Task, site_of
 from foreclick.core.text import digest, words
 from foreclick.datasets.goals import goal_key
@@ -31,7 +31,7 @@ def placed_like(task: Task) -> dict[str, Any]:
 
 
 def fitting(tasks: Iterable[Task], patterns: Sequence[str], flag: str) -> list[Task]:
-    found = [task for task in tasks if not patterns or any(fnmatchcase(task.id, each) for each in patterns)]
+    found = [task for task in tasks if is_picked(task.id, patterns)]
     if not found:
         raise ForeclickError(f"No training task's id fits {flag} {' '.join(patterns)}. Check the pattern.")
     return found

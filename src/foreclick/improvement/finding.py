@@ -1,11 +1,11 @@
 """A cycle's tasks for each site: given ones that are still unsolved, written ones and walked ones."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from random import Random
 
 from foreclick.core.checks import Record
+from foreclick.core.selecting import in_turns
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
 from foreclick.core.waiting import wait_for
@@ -47,7 +47,8 @@ class Finder:
         sites = sorted(set(map(site, self.given)))
         for at, name in enumerate(sites):
             own = [task for task in self.given if site(task) == name]
-            unsolved = _in_turn([task for task in own if task.id not in solved], cycle)
+            shuffled = sorted(own, key=lambda task: digest(cycle, task.id))  # Another order at each cycle.
+            unsolved = in_turns((e for e in shuffled if e.id not in solved), lambda task: task.template)
             written = self._written([*own, *(each for each in earlier if site(each) == name)], cycle)
             tasks += enumerate([*written[0::2], *unsolved[:size]])
             spare += enumerate([*written[1::2], *unsolved[size : 2 * size]])
@@ -87,12 +88,3 @@ class Finder:
 
 def _walker(cycle: int) -> str:
     return f"{WALKER} {cycle}"
-
-
-def _in_turn(tasks: Sequence[Task], cycle: int) -> list[Task]:
-    """Templates take turns, in another order at each cycle."""
-    earlier, turns = Counter[str](), {}
-    for task in sorted(tasks, key=lambda each: digest(cycle, each.id)):
-        earlier[task.template] += 1
-        turns[task.id] = earlier[task.template], digest(cycle, task.id)
-    return sorted(tasks, key=lambda each: turns[each.id])

@@ -10,6 +10,7 @@ from foreclick.benchmarks.policies import AnyPolicy, open_policy
 from foreclick.benchmarks.running import check_sizes
 from foreclick.benchmarks.suites import open_suite
 from foreclick.core.errors import ForeclickError
+from foreclick.core.selecting import several
 from foreclick.core.splits import Split
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
@@ -81,8 +82,8 @@ def improve(
         if search_page:
             suite = replace(suite, task=partial(_with_search_page, suite.task, search_page))
         curriculum = Curriculum.of(suite, only, chosen.seed)
-        imitated = fitting(curriculum.train, _listed(imitate), "--imitate")[:limit]
-        explored = fitting(curriculum.train, _listed(explore), "--explore")
+        imitated = fitting(curriculum.train, several(imitate), "--imitate")[:limit]
+        explored = fitting(curriculum.train, several(explore), "--explore")
         teacher = teacher or default_teacher(imitated)
         teaching = None if is_store(teacher) else open_policy(teacher, chosen.seed, model, base_url)
         settings = {
@@ -160,7 +161,3 @@ def _point(cycle: Cycle) -> dict[str, object]:
 
 def _with_search_page(task_named: Callable[[str], Task], address: str, identifier: str) -> Task:
     return task_named(identifier).model_copy(update={"search_page": address})
-
-
-def _listed(patterns: Sequence[str]) -> Sequence[str]:
-    return [patterns] if isinstance(patterns, str) else patterns

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
+from foreclick.core.selecting import several
 from foreclick.mirror.evidence import Evidence
 from foreclick.mirror.markers import unmarked
 from foreclick.mirror.source import Blocked, Source, Terms, check_terms
@@ -41,7 +42,7 @@ def mirror_drift(
     terms = Terms(
         url=url or manifest.source + manifest.home,
         login=login and Path(login).expanduser(),
-        allow=tuple(allow),
+        allow=tuple(several(allow)),
         rate=rate,
     )
     check_terms(terms, authorized)

@@ -11,6 +11,7 @@ from foreclick.core.checks import Url
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import locked, write_text
 from foreclick.core.protocols import Model
+from foreclick.core.selecting import several
 from foreclick.core.text import words
 from foreclick.core.urls import origin_of
 from foreclick.core.waiting import wait_for
@@ -51,8 +52,7 @@ def mirror_site(
     base_url: str | None = None,
 ) -> MirrorReport:
     """Calling it again resumes. With `tasks`, a task file, only what those need is captured."""
-    origins = (allow,) if isinstance(allow, str) else tuple(allow)
-    signed_in = Path(login).expanduser() if login else None
+    origins, signed_in = tuple(several(allow)), Path(login).expanduser() if login else None
     terms = Terms(url=url, scope=scope, allow=origins, login=signed_in, rate=rate, allow_writes=allow_writes)
     check_terms(terms, authorized)
     if min(max_pages, rounds) < 1 or new_tasks < 0:

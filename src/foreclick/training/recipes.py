@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from foreclick.core.errors import ForeclickError
 from foreclick.core.excerpts import MIN_CHARS
 from foreclick.core.saved import read_saved, read_toml, written_path
+from foreclick.core.selecting import several
 from foreclick.worlds.tuned import Inference
 
 # They change where and how fast a run goes, and not what it learns, so it may resume with others.
@@ -59,7 +60,7 @@ class Tuning(_Settings):
 
     def with_overrides(self, assignments: Iterable[str]) -> Self:
         """Each is `key=value`, such as `format_weight=0.2` or `grpo.steps=100`."""
-        return self._with(dict(map(_assignment, assignments)), "--set")
+        return self._with(dict(map(_assignment, several(assignments))), "--set")
 
     def prompt_text(self) -> str:
         if not (file := self.prompt_file):

@@ -1,6 +1,6 @@
 """Pages in a real browser: what they load and show, and what their controls do in place."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from datetime import datetime
@@ -10,6 +10,7 @@ from foreclick.browser.page import Page, markup_of
 from foreclick.core.elements import ElementKey
 from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
+from foreclick.core.selecting import in_turns
 from foreclick.core.text import digest
 from foreclick.core.types import Observation
 from foreclick.episodes.curiosity import ActionKind
@@ -52,13 +53,8 @@ class Looker:
                         waiting += await self._visit(page, tap.origin, waiting.popleft(), states)
 
     def _samples(self) -> list[str]:
-        turns, kinds = {}, Counter[str]()
-        for address, reply in self._evidence.replies("page"):
-            if reply.is_page:
-                kinds[shape_of(address)] += 1
-                turns[address] = kinds[shape_of(address)]
-        chosen = sorted((each for each in turns if turns[each] <= _PAGES_OF_A_KIND), key=turns.__getitem__)
-        return chosen[:_PAGES]
+        pages = (address for address, reply in self._evidence.replies("page") if reply.is_page)
+        return in_turns(pages, shape_of, _PAGES_OF_A_KIND)[:_PAGES]
 
     async def _visit(self, page: Page, origin: str, place: _Place, states: set[str]) -> list[_Place]:
         self._address, moves = place

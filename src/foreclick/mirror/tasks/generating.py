@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from foreclick.core.checks import Check, Database, Exact, NoSideEffects, PageContent, Rows, Url
 from foreclick.core.grammar import make_action, parse_action
+from foreclick.core.selecting import in_turns
 from foreclick.core.tasks import Task
 from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.capture.inquiring import words_in
@@ -102,11 +103,10 @@ class Generator:
     def _named(self) -> list[str]:
         """Pages that their title singles out, a few of each kind."""
         plain = [each for each in self._routes if "?" not in each]
-        uses, kinds = Counter(self._titles[each] for each in plain), Counter[str]()
+        uses = Counter(self._titles[each] for each in plain)
         named = [each for each in plain if self._titles[each] and uses[self._titles[each]] == 1]
         self._chance.shuffle(named)
-        turns = {each: kinds.update([shape_of(each)]) or kinds[shape_of(each)] for each in named}
-        return sorted((each for each in named if turns[each] <= _OF_A_KIND), key=turns.__getitem__)
+        return in_turns(named, shape_of, _OF_A_KIND)
 
     def _visits(self) -> Iterator[Draft]:
         for address in self._named():
