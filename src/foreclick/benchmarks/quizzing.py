@@ -1,15 +1,13 @@
 """Putting preferences to a ranker, in shuffled order. A tie counts against the chosen action."""
 
-import asyncio
 import random
 from collections.abc import Sequence
-from itertools import islice
 
 from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Ranker
 from foreclick.core.types import Candidate, Context
-from foreclick.core.waiting import together
+from foreclick.core.waiting import in_batches, or_unscored, together
 from foreclick.datasets.preference import Preference
 from foreclick.metrics.ranking import Result
 from foreclick.rankers.llm import LanguageModelRanker
@@ -20,18 +18,11 @@ _AT_ONCE = 32
 
 async def quiz(ranker: Ranker, preferences: Sequence[Preference | Unscored]) -> list[Result | Unscored]:
     """In the same order. One failure never stops the rest."""
-    results: list[Result | Unscored] = []
-    waiting = progress(preferences, "Ranking")
-    while batch := list(islice(waiting, _AT_ONCE)):
-        results += await asyncio.gather(*(_unless_unscored(ranker, each) for each in batch))
-    return results
 
+    async def result(each: Preference | Unscored) -> Result | Unscored:
+        return each if isinstance(each, Unscored) else await or_unscored(_result(ranker, each))
 
-async def _unless_unscored(ranker: Ranker, preference: Preference | Unscored) -> Result | Unscored:
-    try:
-        return preference if isinstance(preference, Unscored) else await _result(ranker, preference)
-    except Unscored as failure:
-        return failure
+    return await in_batches(result, progress(preferences, "Ranking"), _AT_ONCE)
 
 
 async def _result(ranker: Ranker, preference: Preference) -> Result:

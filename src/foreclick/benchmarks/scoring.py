@@ -1,9 +1,7 @@
 """`score`: grade a store's episodes again, with no browser and no site."""
 
-import asyncio
 import logging
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 
 from foreclick.benchmarks.suites import Suite, open_suite
@@ -11,7 +9,7 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Trajectory
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import in_batches, wait_for
 from foreclick.graders.grading import Graders, Mode
 from foreclick.metrics.outcomes import Outcome, outcome_of
 from foreclick.metrics.success import RunReport, summary
@@ -84,10 +82,7 @@ async def regraded(store: Store, attempts: Sequence[StoredAttempt], graders: Gra
         grade = await grade_of(graders, each.task, evidence, trajectory)
         return outcome_of(each.task, each.policy, grade, trajectory, evidence)
 
-    outcomes, waiting = [], progress(attempts, "Grading")
-    while batch := list(islice(waiting, _AT_ONCE)):
-        outcomes += await asyncio.gather(*map(outcome, batch))
-    return outcomes
+    return await in_batches(outcome, progress(attempts, "Grading"), _AT_ONCE)
 
 
 async def grade_of(graders: Graders, task: Task, evidence: Evidence, trajectory: Trajectory) -> Grade | str:

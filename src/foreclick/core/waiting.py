@@ -1,10 +1,14 @@
-"""Calling async code from a plain function."""
+"""Waiting for async work: from a plain function, or for several pieces at once."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any, TypeVar
 
+from foreclick.core.errors import Unscored
+
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -28,3 +32,21 @@ async def together(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
     return [task.result() for task in tasks]
+
+
+async def in_batches(
+    work: Callable[[Item], Awaitable[Result]], items: Iterable[Item], size: int
+) -> list[Result]:
+    """In the order of the items, of which `size` are taken at a time."""
+    results, waiting = list[Result](), iter(items)
+    while batch := list(islice(waiting, size)):
+        results += await asyncio.gather(*map(work, batch))
+    return results
+
+
+async def or_unscored(work: Awaitable[Result]) -> Result | Unscored:
+    """The failure takes the result's place, so that it stops no other work."""
+    try:
+        return await work
+    except Unscored as failure:
+        return failure

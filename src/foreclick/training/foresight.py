@@ -1,15 +1,13 @@
 """Giving a preference's candidates their predicted states, their true ones, or none."""
 
-import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
 from foreclick.core.protocols import WorldModel
 from foreclick.core.types import Prediction
-from foreclick.core.waiting import together, wait_for
+from foreclick.core.waiting import in_batches, or_unscored, together, wait_for
 from foreclick.datasets.preference import Preference
 
 _AT_ONCE = 32
@@ -17,7 +15,13 @@ _AT_ONCE = 32
 
 def with_predictions(model: WorldModel, preferences: Sequence[Preference]) -> list[Preference | Unscored]:
     """In the same order. Where the model failed, the failure takes the preference's place."""
-    return wait_for(_predict_all(model, preferences))
+
+    async def predicted(preference: Preference) -> Preference:
+        calls = (model.predict(preference.context, each.action) for each in preference.candidates)
+        return _carrying(preference, await together(calls))
+
+    waiting = progress(preferences, "Predicting states")
+    return wait_for(in_batches(lambda each: or_unscored(predicted(each)), waiting, _AT_ONCE))
 
 
 def with_true_changes(preference: Preference) -> Preference | Unscored:
@@ -28,22 +32,6 @@ def with_true_changes(preference: Preference) -> Preference | Unscored:
 
 def without_predictions(preference: Preference) -> Preference:
     return _carrying(preference, [None] * len(preference.candidates))
-
-
-async def _predict_all(model: WorldModel, preferences: Sequence[Preference]) -> list[Preference | Unscored]:
-    predicted: list[Preference | Unscored] = []
-    waiting = progress(preferences, "Predicting states")
-    while batch := list(islice(waiting, _AT_ONCE)):
-        predicted += await asyncio.gather(*(_predict(model, each) for each in batch))
-    return predicted
-
-
-async def _predict(model: WorldModel, preference: Preference) -> Preference | Unscored:
-    calls = (model.predict(preference.context, each.action) for each in preference.candidates)
-    try:
-        return _carrying(preference, await together(calls))
-    except Unscored as failure:
-        return failure
 
 
 def _carrying(preference: Preference, predictions: Iterable[Prediction | None]) -> Preference:

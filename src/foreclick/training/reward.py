@@ -10,6 +10,7 @@ from typing import Any
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Judge
 from foreclick.core.replies import without_reasoning
+from foreclick.core.waiting import or_unscored
 from foreclick.datasets.questions import Question
 from foreclick.training.examples import unparsed
 from foreclick.worlds.prompt import read_prediction
@@ -53,7 +54,8 @@ class Reward:
         """`question` holds positions in the list of questions. None stands for unscored."""
         asked = {number: _with_fresh_candidates(self._questions[number]) for number in set(question)}
         replies = [completion[-1].get("content") or "" for completion in completions]
-        results = await asyncio.gather(*map(self._attempt, map(asked.__getitem__, question), replies))
+        scoring = (score(self._judge, asked[at], reply) for at, reply in zip(question, replies, strict=True))
+        results = await asyncio.gather(*map(or_unscored, scoring))
         scores = [result for result in results if isinstance(result, Score)]
         failures = [result for result in results if isinstance(result, Unscored)]
         self._check_judge(failures, asked=sum(bool(without_reasoning(reply)) for reply in replies))
@@ -62,12 +64,6 @@ class Reward:
         log_metric("format", fmean(read_prediction(reply) is not None for reply in replies))
         log_metric("unscored", 1 - len(scores) / len(results))
         return [each.total(self._format_weight) if isinstance(each, Score) else None for each in results]
-
-    async def _attempt(self, question: Question, reply: str) -> Score | Unscored:
-        try:
-            return await score(self._judge, question, reply)
-        except Unscored as failure:
-            return failure
 
     def _check_judge(self, failures: list[Unscored], asked: int) -> None:
         self._unscored_batches = self._unscored_batches + 1 if failures and len(failures) >= asked else 0
