@@ -11,7 +11,7 @@ from foreclick.core.actions import INVALID, Action
 from foreclick.core.checks import Record
 from foreclick.core.excerpts import for_goal
 from foreclick.core.protocols import Model
-from foreclick.core.text import clip, legible
+from foreclick.core.text import clip, encodable, legible
 from foreclick.core.types import Candidate, Context, Message, Observation, Step
 from foreclick.models.fitting import complete_fitted
 from foreclick.models.prompts import inert
@@ -47,7 +47,7 @@ def turns_for(context: Context, view: View, spell: Spelling = str) -> list[Messa
             f"Page: {one_line(seen.parsed.title)}",
             tree,
         )
-        text = "\n".join(filter(None, lines)).encode(errors="replace").decode()
+        text = encodable("\n".join(filter(None, lines)))
         turns.append(Message("user", text, (seen.screenshot,) if seen.screenshot and is_pictured else ()))
         if not is_newest:
             turns.append(Message("assistant", reply_at(past[at], spell)))

@@ -11,7 +11,7 @@ from foreclick.core.errors import ActionError
 from foreclick.core.excerpts import for_goal
 from foreclick.core.grammar import parse_action, recorded_action
 from foreclick.core.protocols import Model
-from foreclick.core.text import clip, legible
+from foreclick.core.text import clip, encodable, legible
 from foreclick.core.types import Candidate, Context, Message, Reply, Step
 from foreclick.models.fitting import complete_fitted
 from foreclick.models.prompts import Prompt, inert
@@ -100,7 +100,7 @@ class LanguageModelProposer:
             count=count,
         )
         images = (seen.screenshot,) if seen.screenshot else ()
-        return [Message("system", ROLE), Message("user", text.encode(errors="replace").decode(), images)]
+        return [Message("system", ROLE), Message("user", encodable(text), images)]
 
     async def _ask(self, context: Context, count: int, follow_up: Sequence[Message] = ()) -> Reply:
         return await complete_fitted(

@@ -7,6 +7,7 @@ from foreclick.browser.activity import News
 from foreclick.browser.devtools import unless_refused
 from foreclick.browser.pictures import Geometry, marked, screenshot
 from foreclick.browser.visit import Visit
+from foreclick.core.text import encodable
 from foreclick.core.types import Dialog, Observation, OpenTab
 
 NO_WRITES = "Writes are not allowed here."
@@ -22,13 +23,13 @@ async def observation(visit: Visit, lines: list[int] | None = None) -> Observati
         if each is not tab:
             about = await unless_refused(each.session.send("Target.getTargetInfo"))
             title = about.get("targetInfo", {}).get("title", "")
-        tabs.append(OpenTab(_whole(mask(title)), mask(each.url), each is tab))
+        tabs.append(OpenTab(encodable(mask(title)), mask(each.url), each is tab))
     return Observation(
         tree=mask(tree),
         url=mask(tab.url),
-        error=_whole(mask(" ".join((*dict.fromkeys(news.errors), *_refusal(news))))),
+        error=encodable(mask(" ".join((*dict.fromkeys(news.errors), *_refusal(news))))),
         tabs=tuple(tabs),
-        dialogs=tuple(Dialog(kind, _whole(mask(text))) for kind, text in news.dialogs),
+        dialogs=tuple(Dialog(kind, encodable(mask(text))) for kind, text in news.dialogs),
         downloads=tuple(map(mask, news.downloads)),
         blocked=tuple(map(mask, news.blocked)),
         settled=news.settled,
@@ -54,7 +55,7 @@ async def detailed_observation(
         source = await tab.session.send(
             "DOM.getOuterHTML", backendNodeId=view.lines[0].node, includeShadowDOM=True
         )
-        seen = replace(seen, html=_whole(visit.episode.secrets.mask(source["outerHTML"])))
+        seen = replace(seen, html=encodable(visit.episode.secrets.mask(source["outerHTML"])))
     return seen
 
 
@@ -69,8 +70,3 @@ def _notices(news: News) -> list[str]:
 
 def _refusal(news: News) -> list[str]:
     return [f"{NO_WRITES} This {', and '.join(news.blocked)}."] if news.blocked else []
-
-
-def _whole(text: str) -> str:
-    """Half an emoji is valid in a page, but cannot be printed."""
-    return text.encode(errors="replace").decode()

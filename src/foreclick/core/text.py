@@ -31,6 +31,11 @@ def legible(text: str) -> str:
     return " ".join(text.split())
 
 
+def encodable(text: str) -> str:
+    """Half an emoji is valid in a page and in JSON, but not in UTF-8."""
+    return text.encode(errors="replace").decode()
+
+
 def clip(text: str, limit: int) -> str:
     """At most `limit` characters, ending on a whole word where there is one."""
     if len(text) <= limit:

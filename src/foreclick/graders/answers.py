@@ -12,6 +12,7 @@ from foreclick.core.text import clip, legible, words
 from foreclick.graders.terms import CALENDAR, Term, places, terms
 
 MAX_ANSWER_CHARS = 5_000
+NO_ANSWER = "No answer was given."
 _SPARE_WORDS = 8  # Of its own, that a sentence may have for each value.
 
 _NEGATIONS = frozenset(words("no not never cannot neither nor unable unknown except"))
@@ -63,7 +64,7 @@ def answer_failure(
 ) -> str:
     """Each of `wanted` is the names of one value. With `partial`, they are only pieces of a right answer."""
     if not answer or not answer.strip():
-        return "No answer was given."
+        return NO_ANSWER
     if all(legible(answer) in map(legible, names) for names in wanted):  # It may be all symbols.
         return ""
     if len(answer) > MAX_ANSWER_CHARS:

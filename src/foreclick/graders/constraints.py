@@ -9,6 +9,7 @@ from foreclick.core.tasks import Evidence, Finding, Grade, Task
 from foreclick.core.types import Trajectory
 from foreclick.core.waiting import together
 from foreclick.graders import claims
+from foreclick.graders.answers import NO_ANSWER
 from foreclick.graders.responses import advances, window_of
 from foreclick.graders.state import side_effect_beyond
 from foreclick.models.roles import Roles
@@ -75,7 +76,7 @@ class ConstraintGrading:
 
     async def _failure(self, constraint: Constraint) -> str:
         if self.evidence.answer is None:
-            return "No answer was given."
+            return NO_ANSWER
         if constraint.round > self._fired:
             return f"Revision {constraint.round} never fired."
         if constraint.checks:

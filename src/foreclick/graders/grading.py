@@ -7,7 +7,7 @@ from foreclick.core import checks
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
 from foreclick.core.types import Trajectory
-from foreclick.graders.answers import exact_failure, gives_up, must_include_failure, quoted
+from foreclick.graders.answers import NO_ANSWER, exact_failure, gives_up, must_include_failure, quoted
 from foreclick.graders.constraints import ConstraintGrading
 from foreclick.graders.pages import page_failure, url_failure, visit_failure
 from foreclick.graders.state import database_failure, side_effect_beyond
@@ -21,7 +21,6 @@ from foreclick.models.roles import Roles
 Mode = Literal["strict", "webarena"]
 
 _EVALUATORS = {"strict": Strict, "webarena": Upstream}
-_NO_ANSWER = "No answer was given."
 
 
 class Graders:
@@ -75,13 +74,13 @@ class Graders:
         if isinstance(check, checks.WebArenaCheck):
             return await self._webarena_failure(check, task, evidence)
         if evidence.answer is None:
-            return _NO_ANSWER
+            return NO_ANSWER
         passed = await fulfils_goal(self.roles.player("grader"), task.goal, trajectory, evidence.answer)
         return "" if passed else "The grader found that the goal was not fulfilled."
 
     async def _answer_failure(self, check: checks.AnswerCheck, answer: str, goal: str) -> str:
         if not answer.strip():
-            return _NO_ANSWER
+            return NO_ANSWER
         match check:
             case checks.Exact():
                 return exact_failure(check, answer, goal)

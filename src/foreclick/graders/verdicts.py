@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 
+from foreclick.core.elements import in_words
 from foreclick.core.errors import Unscored
 from foreclick.core.excerpts import MIN_CHARS, from_top
 from foreclick.core.protocols import Model
-from foreclick.core.replies import tagged
+from foreclick.core.replies import answered, asking_again
 from foreclick.core.text import clip
 from foreclick.core.types import Message, Reply, Step, Trajectory
 from foreclick.graders.answers import quoted
@@ -90,13 +91,12 @@ async def fulfils_goal(grader: Player, goal: str, trajectory: Trajectory, answer
 
 def actions_told(steps: Sequence[Step], max_chars: int) -> str:
     share = max(max_chars // max(len(steps), 1), MIN_CHARS)
-    return "\n".join(clip(_told(step), share) for step in steps if step.action)
-
-
-def _told(step: Step) -> str:
-    target = step.action and step.observation.target_of(step.action)
-    element = f" on {target.role} {target.name!r}" if target else ""
-    return f"{step.number + 1}. {step.action}{element} at {step.observation.url}"
+    lines = (
+        f"{step.number + 1}. {in_words(step.observation.parsed, step.action)} at {step.observation.url}"
+        for step in steps
+        if step.action
+    )
+    return "\n".join(clip(line, share) for line in lines)
 
 
 async def _is_correct(model: Model, question: Callable[[int], Message]) -> bool:
@@ -109,11 +109,7 @@ async def verdict_of(
     """One of `verdicts`, and the whole reply. `question` writes the prompt within a budget of characters."""
     reply = await complete_fitted(model, lambda budget: [question(budget)], MAX_CHARS)
     if _verdict(reply) not in verdicts:
-        # The same question again would get the same reply, from the model or from its cache.
-        follow_up = [
-            Message("assistant", clip(reply.text, 400) or "…"),
-            Message("user", f"I could not read that. Reply with one word: {' or '.join(verdicts)}."),
-        ]
+        follow_up = asking_again(reply, f"Reply with one word: {' or '.join(verdicts)}.")
         reply = await complete_fitted(model, lambda budget: [question(budget), *follow_up], MAX_CHARS)
     if (verdict := _verdict(reply) or reply.text.strip().removesuffix(".").lower()) not in verdicts:
         raise Unscored(
@@ -123,7 +119,5 @@ async def verdict_of(
 
 
 def _verdict(reply: Reply) -> str:
-    if reply.cut_off and not reply.text.lower().startswith("<verdict>"):
-        return ""  # It may be unfinished reasoning whose opening tag was in the chat template.
-    found = re.fullmatch(r"\W*(\w+)\W*", tagged(reply.text, "verdict") or "")
+    found = re.fullmatch(r"\W*(\w+)\W*", answered(reply, "verdict"))
     return found[1].lower() if found else ""

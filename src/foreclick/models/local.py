@@ -16,7 +16,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.replies import without_reasoning
-from foreclick.core.text import digest
+from foreclick.core.text import digest, encodable
 from foreclick.core.types import Message, Reply
 from foreclick.models.cache import ReplyCache
 from foreclick.models.fitting import PromptTooLong
@@ -186,7 +186,7 @@ def load_tokenizer(name_or_folder: str | Path) -> Any:
 
 
 def as_chat(messages: Sequence[Message]) -> list[dict[str, str]]:
-    return [{"role": item.role, "content": item.text.encode(errors="replace").decode()} for item in messages]
+    return [{"role": item.role, "content": encodable(item.text)} for item in messages]
 
 
 def prompt_tokens(tokenizer: Any, chat: list[dict[str, str]], options: Mapping[str, Any]) -> list[int]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from foreclick.core.errors import Unscored
 from foreclick.core.replies import without_reasoning
+from foreclick.core.text import encodable
 from foreclick.core.types import Message
 from foreclick.models.settings import ModelSettings
 
@@ -25,7 +26,7 @@ def request_body(messages: Sequence[Message], settings: ModelSettings) -> dict[s
 
 
 def _content(message: Message) -> JsonValue:
-    text = _encodable(message.text)
+    text = encodable(message.text)
     if not message.images:
         return text
     return [*map(_image_part, message.images), {"type": "text", "text": text}]
@@ -36,11 +37,6 @@ def _image_part(png: bytes) -> JsonValue:
         "type": "image_url",
         "image_url": {"url": f"data:image/png;base64,{base64.b64encode(png).decode()}"},
     }
-
-
-def _encodable(text: str) -> str:
-    """Pages and cut-off replies can hold half an emoji."""
-    return text.encode(errors="replace").decode()
 
 
 class _Part(BaseModel):
@@ -84,7 +80,7 @@ class Completion(BaseModel):
     @property
     def content(self) -> str:
         content = self.choices[0].message.content or ""
-        return _encodable(content if isinstance(content, str) else "".join(part.text for part in content))
+        return encodable(content if isinstance(content, str) else "".join(part.text for part in content))
 
     @property
     def reasoning(self) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from foreclick.core.actions import Action
 from foreclick.core.excerpts import around_targets
 from foreclick.core.letters import LETTERS, choices
-from foreclick.core.text import clip, digest, legible
+from foreclick.core.text import clip, digest, encodable, legible
 from foreclick.core.types import Candidate, Context, Message, Observation, Step
 from foreclick.models.prompts import Prompt, inert
 
@@ -80,7 +80,7 @@ class RankPrompt:
             choices=choices(len(candidates)),
         )
         images = (seen.screenshot,) if self.screenshot and seen.screenshot else ()
-        return [Message("system", _ROLE), Message("user", text.encode(errors="replace").decode(), images)]
+        return [Message("system", _ROLE), Message("user", encodable(text), images)]
 
     def key(self, candidate: Candidate) -> str:
         """Equal for candidates that a model could not tell apart, and as good as a shuffle when sorted by."""

@@ -11,7 +11,7 @@ from foreclick.core.checks import ProgramHtml, StringMatch, UrlMatch
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Task
 from foreclick.graders import pages
-from foreclick.graders.answers import answer_failure, gives_up, quoted
+from foreclick.graders.answers import NO_ANSWER, answer_failure, gives_up, quoted
 from foreclick.graders.terms import places, terms
 from foreclick.graders.verdicts import means_the_same
 from foreclick.graders.webarena import upstream
@@ -111,7 +111,7 @@ class Strict(Evaluators):
     async def string_failure(self, check: StringMatch) -> str:
         answer, goal = (self.evidence.answer or "").strip(), self.task.goal
         if not answer:
-            return "No answer was given."
+            return NO_ANSWER
         if (reason := check.impossible_because) is not None:
             passed = gives_up(answer) or await self._means([f"The task cannot be done. {reason}"], answer)
             return "" if passed else _IMPOSSIBLE

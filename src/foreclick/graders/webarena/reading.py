@@ -11,7 +11,7 @@ from foreclick.core.actions import Action
 from foreclick.core.checks import ProgramHtml
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import make_action
-from foreclick.core.text import digest
+from foreclick.core.text import digest, encodable
 from foreclick.core.types import Observation
 from foreclick.core.urls import origin_of
 from foreclick.graders.pages import has_phrase
@@ -72,7 +72,7 @@ async def _located(check: ProgramHtml, page: LivePage, last_url: str) -> str:
             if not await _value(page, f"{action}\n;true"):
                 break
         found = await _value(page, check.locator)
-    return html.unescape(found).encode(errors="replace").decode()
+    return encodable(html.unescape(found))
 
 
 async def _value(page: LivePage, script: str) -> str:
