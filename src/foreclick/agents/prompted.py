@@ -153,7 +153,7 @@ def _problem(reply: Reply) -> str:
     try:
         parse_action(reply.text)
     except ActionError as error:
-        return "it was cut off, so be brief" if reply.cut_off else str(error).rpartition(": ")[2]
+        return "it was cut off, so be brief" if reply.cut_off else error.problem
     return "its action is not on the line that starts with Action"
 
 

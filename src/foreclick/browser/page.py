@@ -139,9 +139,7 @@ class Page:
         try:
             action = _checked(action)
         except ActionError as error:
-            # Text that is no action is not quoted back: it may be a password with a slip in its quotes.
-            problem = str(error).rpartition(": ")[2]
-            self._visit.news = News(errors=[f"The action was not understood: {problem}."])
+            self._visit.news = News(errors=[f"The action was not understood: {error.problem}."])
         else:
             self._history.append(self._episode.secrets.mask_action(action, self._visit.view))
             await self._perform(action)

@@ -6,7 +6,14 @@ class ForeclickError(Exception):
 
 
 class ActionError(ForeclickError):
-    """Text that holds no valid action."""
+    """An action that cannot be read or taken.
+
+    `problem` leaves out the `quoted` text, which may be a password with a slip in its quotes.
+    """
+
+    def __init__(self, problem: str, quoted: str = "") -> None:
+        super().__init__(f"cannot read {quoted}: {problem}" if quoted else problem)
+        self.problem = problem
 
 
 class Unscored(ForeclickError):

@@ -36,8 +36,8 @@ def parse_action(text: str) -> Action:
             if action := _spelled_action(candidate) or _first_call(candidate):
                 return action
         except ActionError as error:
-            problem = str(error)
-    raise ActionError(f"cannot read {clip(text.strip(), 80)!r}: {problem}")
+            problem = error.problem
+    raise ActionError(problem, quoted=repr(clip(text.strip(), 80)))
 
 
 def recorded_action(text: str) -> Action:

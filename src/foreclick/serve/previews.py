@@ -32,8 +32,7 @@ def action_on(seen: Observation, text: str) -> Action:
     try:
         action = parse_action(text)
     except ActionError as error:
-        # The text is not quoted back: it may be a password with a slip in its quotes.
-        raise ActionError(f"The action was not understood: {str(error).rpartition(': ')[2]}.") from None
+        raise ActionError(f"The action was not understood: {error.problem}.") from None
     if has_several_calls(text):
         raise ActionError("The text holds more than one action. Preview each by itself.")
     if action.target is not None and seen.target_of(action) is None:
