@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import locked, write_text
+from foreclick.training.folder import refuse_other_settings
 
 FORMAT = 1
 SETTINGS, EXPERIENCE, EVALUATION = "improve.json", "store", "evaluation"
@@ -49,12 +50,6 @@ def claimed(path: Path, settings: Mapping[str, object]) -> Iterator[Folder]:
         raise ForeclickError(
             f"{path} has format {begun.get('format')}, and this release reads {FORMAT}. Upgrade Foreclick."
         )
-    if changed := [
-        f"{key} was {begun.get(key)}, now {value}" for key, value in now.items() if begun.get(key) != value
-    ]:
-        raise ForeclickError(
-            f"{path} was begun with other settings ({'; '.join(changed[:3])}). "
-            "Repeat the first command to resume it, or choose a new folder."
-        )
+    refuse_other_settings(path, begun, now)
     with locked(path):
         yield folder

@@ -33,7 +33,7 @@ from foreclick.sites.mirrors.folder import is_mirror
 from foreclick.store import Store
 from foreclick.training.policy_recipes import POLICY_RECIPES, SMALL
 from foreclick.training.ranker import train_ranker
-from foreclick.training.recipes import FREE_SETTINGS, choose_recipe
+from foreclick.training.recipes import choose_recipe
 from foreclick.training.world import train_world
 from foreclick.worlds.card import WorldCard
 
@@ -91,7 +91,7 @@ def improve(
             "teacher": teaching.name if teaching else "a store",
             "limit": limit,
             "search_page": search_page,
-            **{key: value for key, value in chosen.flat().items() if key not in FREE_SETTINGS},
+            **chosen.binding(),
         }
         with (
             claimed(path, settings) as folder,

@@ -35,15 +35,7 @@ class RunFolder:
                 raise ForeclickError(f"{self.path} already holds something else. Train into a new folder.")
             return
         begun = _record((self.path / RUN_FILE).read_text(encoding="utf-8", errors="replace"))
-        binding = {key: now for key, now in run.items() if self._has_been_used(key)}
-        changed = [
-            f"{key} was {begun.get(key)}, now {now}" for key, now in binding.items() if begun.get(key) != now
-        ]
-        if changed:
-            raise ForeclickError(
-                f"{self.path} was begun with other settings or data ({'; '.join(changed[:3])}). "
-                "Repeat the first command to resume it, or train into a new folder."
-            )
+        refuse_other_settings(self.path, begun, {key: run[key] for key in run if self._has_been_used(key)})
 
     def begin(self, run: Mapping[str, object]) -> None:
         write_text(self.path / RUN_FILE, json.dumps(run, indent=1))
@@ -92,6 +84,16 @@ class RunFolder:
     def _has_progress(self) -> bool:
         signs = (self.card, f"*/{self.card}", f"{_CHECKPOINTS}/*/*/{_WHOLE}")
         return any(any(self.path.glob(sign)) for sign in signs)
+
+
+def refuse_other_settings(folder: Path, begun: Mapping[str, object], now: Mapping[str, object]) -> None:
+    if changed := [
+        f"{key} was {begun.get(key)}, now {now[key]}" for key in now if begun.get(key) != now[key]
+    ]:
+        raise ForeclickError(
+            f"{folder} was begun with other settings or data ({'; '.join(changed[:3])}). "
+            "Repeat the first command to resume it, or choose a new folder."
+        )
 
 
 def _step_of(checkpoint: Path) -> int:

@@ -27,7 +27,7 @@ from foreclick.training.examples import training_questions, training_transitions
 from foreclick.training.folder import FULL_TREE, GRPO, WARM_START, RunFolder
 from foreclick.training.grpo import grpo_trainer
 from foreclick.training.memory import train_memory
-from foreclick.training.recipes import FREE_SETTINGS, Recipe, Stage
+from foreclick.training.recipes import Recipe, Stage
 from foreclick.training.stages import on_main_process, run_stage
 from foreclick.training.supervised import Example, supervised_examples, supervised_trainer
 from foreclick.training.targets import next_tree, short_description
@@ -37,7 +37,6 @@ from foreclick.worlds.tuned import MEMORY_FOLDER, PROMPT_FILE
 
 Method = Literal["grpo", "sft"]
 
-_FREE_SETTINGS = (*FREE_SETTINGS, "grpo.vllm_url")
 
 _log = logging.getLogger(__name__)
 
@@ -150,8 +149,8 @@ class _Run:
 
     def _identity(self) -> dict[str, object]:
         """All that must be the same for a run to go on where another stopped."""
-        ignored = _FREE_SETTINGS + (("full_tree.",) if self.method == "grpo" else ("warm_start.", "grpo."))
-        settings = {key: value for key, value in self.recipe.flat().items() if not key.startswith(ignored)}
+        unused = ("full_tree.",) if self.method == "grpo" else ("warm_start.", "grpo.")
+        settings = {key: value for key, value in self.recipe.binding().items() if not key.startswith(unused)}
         inputs = {"data": digest(*sorted(self.edges)), "prompt": digest(self._prompt_text)}
         return {"method": self.method, **settings, "split": str(self.split), **inputs}
 

@@ -25,7 +25,6 @@ from foreclick.store import Store
 from foreclick.training.arguments import on_cpu, supervised_arguments
 from foreclick.training.folder import RunFolder
 from foreclick.training.policy_recipes import PolicyRecipe
-from foreclick.training.recipes import FREE_SETTINGS
 from foreclick.training.stages import QuietTrainer, on_main_process, run_stage
 from foreclick.training.supervised import IGNORED
 from foreclick.training.weights import check_lengths, save_weights
@@ -39,8 +38,7 @@ def tune_policy(
 ) -> None:
     """`episodes` are by their ids in the store, which has their screenshots. `out` gets a whole model."""
     rows = [(identifier, at) for identifier, each in episodes.items() for at in teaching_positions(each)]
-    settings = {key: value for key, value in recipe.flat().items() if key not in FREE_SETTINGS}
-    identity = {"method": "sft policy", **settings, "data": digest(*rows)}
+    identity = {"method": "sft policy", **recipe.binding(), "data": digest(*rows)}
     folder, processes = RunFolder(out, TunedPolicyCard.FILE_NAME, store.folder), PartialState(cpu=on_cpu())
     folder.check(identity)
     on_main_process(processes, partial(folder.begin, identity))

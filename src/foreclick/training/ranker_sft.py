@@ -22,7 +22,7 @@ from foreclick.training.arguments import on_cpu, supervised_arguments
 from foreclick.training.folder import RunFolder
 from foreclick.training.ranker_examples import Examples, ranker_examples
 from foreclick.training.ranker_recipes import RANKER_RECIPES, RankerRecipe
-from foreclick.training.recipes import FREE_SETTINGS, choose_recipe
+from foreclick.training.recipes import choose_recipe
 from foreclick.training.stages import QuietTrainer, on_main_process, run_stage
 from foreclick.training.supervised import IGNORED
 from foreclick.training.weights import check_lengths, save_weights, trainable_model
@@ -112,9 +112,8 @@ def _card(preferences: list[Preference], recipe: RankerRecipe, examples: Example
 
 def _identity(preferences: list[Preference], recipe: RankerRecipe) -> dict[str, object]:
     """All that must be the same for a run to go on where another stopped."""
-    settings = {key: value for key, value in recipe.flat().items() if key not in FREE_SETTINGS}
     data = digest(*map(_fingerprint, preferences))
-    return {"method": "sft ranker", **settings, "data": data, "prompt": digest(recipe.prompt_text())}
+    return {"method": "sft ranker", **recipe.binding(), "data": data, "prompt": digest(recipe.prompt_text())}
 
 
 def _fingerprint(preference: Preference) -> str:

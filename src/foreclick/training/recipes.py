@@ -14,7 +14,7 @@ from foreclick.core.selecting import several
 from foreclick.worlds.tuned import Inference
 
 # They change where and how fast a run goes, and not what it learns, so it may resume with others.
-FREE_SETTINGS = ("save_every", "activation_checkpointing", "attention", "prompt_file")
+_FREE_SETTINGS = ("save_every", "activation_checkpointing", "attention", "prompt_file", "grpo.vllm_url")
 
 
 class _Settings(BaseModel):
@@ -72,6 +72,10 @@ class Tuning(_Settings):
     def flat(self) -> dict[str, Any]:
         """Every setting under the name that `with_overrides` knows it by."""
         return _flattened(self.model_dump())
+
+    def binding(self) -> dict[str, Any]:
+        """The settings that must stay the same for a run to resume."""
+        return {key: value for key, value in self.flat().items() if key not in _FREE_SETTINGS}
 
     def _with(self, changes: Mapping[str, object], source: str) -> Self:
         known, settings = self.flat(), self.model_dump()
