@@ -3,7 +3,7 @@
 import pytest
 
 from foreclick import Verdict
-from foreclick.metrics.matching import Attempt, Tally, Trial
+from foreclick.metrics.matching import Judged, Tally, Trial
 
 VERDICTS = {"+": Verdict((0,)), "-": Verdict((1,)), "=": Verdict((0, 1)), "c": Verdict((0,), cut=True)}
 QUESTIONS = [("shop", "link"), ("shop", "link"), ("shop", "submit"), ("forum", "in-page")]
@@ -15,12 +15,12 @@ def tally(**marks_by_judge):
 
     def trial(number, site, kind):
         controls = {
-            name: Attempt(0, None, dict.fromkeys(marks_by_judge, VERDICTS[marks[number]]))
+            name: Judged(0, None, dict.fromkeys(marks_by_judge, VERDICTS[marks[number]]))
             for name, marks in {"chance": "====", "echo": "++--", "true change": "++++"}.items()
         }
         marks = {judge: marks[number] for judge, marks in marks_by_judge.items()}
         verdicts = {judge: VERDICTS[mark] for judge, mark in marks.items() if mark != "?"}
-        model = Attempt(10 * number, CONFIDENCES[number], verdicts)
+        model = Judged(10 * number, CONFIDENCES[number], verdicts)
         return Trial(site, f"state {number}", kind, 0, controls | {"model": model})
 
     return Tally([trial(number, *each) for number, each in enumerate(QUESTIONS)], list(marks_by_judge))

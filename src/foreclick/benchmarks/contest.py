@@ -12,7 +12,7 @@ from foreclick.core.protocols import Judge, WorldModel
 from foreclick.core.text import count_tokens, legible
 from foreclick.core.types import Prediction
 from foreclick.datasets.questions import Question
-from foreclick.metrics.matching import CHANCE, CONTROLS, ECHO, TRUE_CHANGE, Attempt, Trial
+from foreclick.metrics.matching import CHANCE, CONTROLS, ECHO, TRUE_CHANGE, Judged, Trial
 from foreclick.reports.keeping import Guess
 from foreclick.worlds.controls import Chance, Echo, TrueChange
 
@@ -48,18 +48,18 @@ class Contest:
         return [by_transition[question.transition] for question in questions]
 
     async def _trial(self, question: Question, predictions: Mapping[str, Prediction | None]) -> Trial:
-        attempts = await asyncio.gather(*(self._attempt(question, each) for each in predictions.values()))
-        by_model = dict(zip(predictions, attempts, strict=True))
+        judged = await asyncio.gather(*(self._judge(question, each) for each in predictions.values()))
+        by_model = dict(zip(predictions, judged, strict=True))
         return Trial(question.site, question.state, question.kind, question.answer, by_model)
 
-    async def _attempt(self, question: Question, prediction: Prediction | None) -> Attempt:
+    async def _judge(self, question: Question, prediction: Prediction | None) -> Judged:
         if prediction is None:
-            return Attempt(None, None, {})
+            return Judged(None, None, {})
         verdicts = {}
         for name, judge in self._judges.items():
             if verdict := await self._unless_unscored(judge.choose(prediction.text, question.candidates)):
                 verdicts[name] = verdict
-        return Attempt(count_tokens(prediction.text), prediction.confidence, verdicts)
+        return Judged(count_tokens(prediction.text), prediction.confidence, verdicts)
 
     async def _each(self, calls: Iterable[Awaitable[Result]]) -> list[Result | None]:
         return await asyncio.gather(*map(self._unless_unscored, calls))
@@ -79,7 +79,7 @@ def _guesses(
     states = [each.parsed.key for each in question.candidates]
     for model, said in predictions.items():
         if said and model not in CONTROLS:
-            verdicts = trial.attempts[model].verdicts
+            verdicts = trial.judged[model].verdicts
             choices = {judge: [states[at] for at in verdict.best] for judge, verdict in verdicts.items()}
             truth = states[question.answer]
             yield Guess(

@@ -42,10 +42,10 @@ class WorstMisses:
 
 
 def _wrong_choices(trial: Trial, model: str) -> list[int]:
-    oracle = trial.attempts[TRUE_CHANGE].verdicts
+    oracle = trial.judged[TRUE_CHANGE].verdicts
     return [
         verdict.best[0]
-        for judge, verdict in trial.attempts[model].verdicts.items()
+        for judge, verdict in trial.judged[model].verdicts.items()
         if trial.answer not in verdict.best and judge in oracle and oracle[judge].best == (trial.answer,)
     ]
 

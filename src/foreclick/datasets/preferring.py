@@ -41,7 +41,7 @@ def derive_preferences(store: Store, seed: int = 0) -> list[Preference]:
     preferences = [each for trajectory in trajectories.values() for each in verified_preferences(trajectory)]
     for leaving in progress(by_state.values(), "Comparing actions, by state"):
         if len({edge.outcome for edge in leaving}) > 1:
-            preferences += _Fork(leaving, trajectories, goals, reserved).preferences(seed)
+            preferences += _Departures(leaving, trajectories, goals, reserved).preferences(seed)
     return preferences
 
 
@@ -81,7 +81,7 @@ class _Move(NamedTuple):
     was_played_out: bool
 
 
-class _Fork:
+class _Departures:
     """The edges that leave one state."""
 
     def __init__(

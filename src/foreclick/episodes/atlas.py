@@ -12,7 +12,7 @@ from foreclick.episodes.curiosity import ActionKind, Familiarity, PageKind
 from foreclick.episodes.moves import Plan
 from foreclick.episodes.sessions import looks_signed_out
 
-Path = tuple[Step, ...]  # From the start page. The last step has no action.
+Way = tuple[Step, ...]  # A path from the start page. The last step has no action.
 Signature = tuple[tuple[str, int | None], ...]
 
 ACTIONS_A_VISIT = 5
@@ -26,7 +26,7 @@ class Place:
 
     state: str
     kind: PageKind
-    path: Path
+    path: Way
 
 
 def signature(tree: Tree, plan: Plan) -> Signature:
@@ -35,7 +35,7 @@ def signature(tree: Tree, plan: Plan) -> Signature:
 
 
 class Atlas:
-    def __init__(self, paths: Iterable[Path], seed: int, *, signed_in: bool) -> None:
+    def __init__(self, paths: Iterable[Way], seed: int, *, signed_in: bool) -> None:
         self.places: dict[str, Place] = {}
         self.actions = self.blocked = 0
         self._seed, self._signed_in = seed, signed_in
@@ -50,7 +50,7 @@ class Atlas:
     def decision_points(self) -> int:
         return sum(len(set(outcomes.values())) > 1 for outcomes in self._outcomes.values())
 
-    def add(self, path: Path) -> None:
+    def add(self, path: Way) -> None:
         """`path` is masked."""
         actions = tuple(step.action for step in path if step.action)
         for number, step in enumerate(path):
@@ -100,7 +100,7 @@ class Atlas:
             most_actions -= len(best)
         return chosen
 
-    def _place(self, path: Path, number: int) -> Place:
+    def _place(self, path: Way, number: int) -> Place:
         seen = path[number].observation
         tree, known = seen.parsed, self.places.get(seen.parsed.key)
         if known and len(known.path) <= number + 1:
@@ -111,7 +111,7 @@ class Atlas:
         place = self.places[tree.key] = Place(tree.key, known.kind if known else PageKind.of(tree), way)
         return place
 
-    def _is_dead_end(self, seen: Observation, way: Path) -> bool:
+    def _is_dead_end(self, seen: Observation, way: Way) -> bool:
         """A notice of a dialog, a download or a blocked write has no id, and only adorns another state."""
         tree, start, before = seen.parsed, way[0].observation.parsed, way[-1].observation.parsed
         has_notice = len(tree.ids) > 1 and tree.nodes[1].role in ("alertdialog", "status") and not tree.ids[1]

@@ -9,7 +9,7 @@ from foreclick.browser.page import markup_of
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tree import Node, Tree
 from foreclick.core.urls import origin_of
-from foreclick.episodes.atlas import Path, Place, Signature, signature
+from foreclick.episodes.atlas import Place, Signature, Way, signature
 from foreclick.episodes.logbook import Logbook
 from foreclick.episodes.moves import Moves, Plan
 from foreclick.episodes.walker import Walker, aimed_at
@@ -60,7 +60,7 @@ class Explorer:
         self._book.record(kept)
         self._attempted.update((self._state(path), signature(self._tree(path), plan)) for plan in plans)
 
-    async def _confirmed(self, walker: Walker, path: Path, first: dict[Plan, Path]) -> list[Path]:
+    async def _confirmed(self, walker: Walker, path: Way, first: dict[Plan, Way]) -> list[Way]:
         """The branches that have nothing new, or that a second run agrees with."""
         doubtful = [
             plan for plan, branch in first.items() if not self._steady.issuperset(self._lines(branch))
@@ -86,13 +86,13 @@ class Explorer:
                 self._count(Unscored("site", _UNSTEADY), path)
         return kept
 
-    def _plans(self, walker: Walker, path: Path) -> list[Plan]:
+    def _plans(self, walker: Walker, path: Way) -> list[Plan]:
         tree = self._tree(path)
         moves = Moves(tree, markup_of(walker.page), self._allows, self._book.signs_out, self._seed)
         untried = (plan for plan in moves.plans() if (tree.key, signature(tree, plan)) not in self._attempted)
         return self._book.atlas.choose(tree, untried, self._budget - self.spent)
 
-    async def _try(self, walker: Walker, planned: Path, here: Path, plans: list[Plan]) -> dict[Plan, Path]:
+    async def _try(self, walker: Walker, planned: Way, here: Way, plans: list[Plan]) -> dict[Plan, Way]:
         """The plans have the ids of `planned`, and the page is at `here`, which is the same state."""
         branches = {}
         for plan in plans:
@@ -106,14 +106,14 @@ class Explorer:
                     here = await self._return(walker, planned, await self._home(walker))
         return branches
 
-    async def _return(self, walker: Walker, path: Path, home: Path) -> Path:
+    async def _return(self, walker: Walker, path: Way, home: Way) -> Way:
         again = await walker.follow(path, home)
         self._mask.learn(path[-1].observation.tree, again[-1].observation.tree)
         if len(again) != len(path) or self._state(again) != self._state(path):
             raise Unscored("site", _MOVED)
         return again
 
-    async def _home(self, walker: Walker) -> Path:
+    async def _home(self, walker: Walker) -> Way:
         for _ in range(_STARTS_IN_A_ROW):
             try:
                 return await walker.go_home()
@@ -125,7 +125,7 @@ class Explorer:
             "recorded is kept. When the site is back, the same command goes on from there."
         )
 
-    def _count(self, failure: Unscored, path: Path) -> None:
+    def _count(self, failure: Unscored, path: Way) -> None:
         # The browser's advice on forks names options that exploring sets by itself.
         reason = self._mask.text(str(failure).partition(" If the page draws")[0])
         if not self.failures[reason]:
@@ -136,14 +136,14 @@ class Explorer:
         allowed = self._options.allow
         return bool(origin := origin_of(url)) and (ANY_ORIGIN in allowed or origin in map(origin_of, allowed))
 
-    def _tree(self, path: Path) -> Tree:
+    def _tree(self, path: Way) -> Tree:
         return self._mask.observation(path[-1].observation).parsed
 
-    def _state(self, path: Path) -> str:
+    def _state(self, path: Way) -> str:
         return self._mask.state(path[-1].observation)
 
-    def _states(self, path: Path) -> list[str]:
+    def _states(self, path: Way) -> list[str]:
         return [self._mask.state(step.observation) for step in path]
 
-    def _lines(self, path: Path) -> Iterable[Node]:
+    def _lines(self, path: Way) -> Iterable[Node]:
         return (node for step in self._mask.steps(path) for node in step.observation.parsed.nodes)

@@ -8,7 +8,7 @@ from foreclick.core.tasks import site_of
 from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.core.urls import origin_of
-from foreclick.episodes.atlas import Atlas, Path
+from foreclick.episodes.atlas import Atlas, Way
 from foreclick.episodes.masking import Mask, NoMask
 from foreclick.episodes.notes import Notes, read_notes
 from foreclick.episodes.sessions import secrets_of
@@ -48,11 +48,11 @@ class Logbook:
             self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
         return self._atlas
 
-    def note_start(self, home: Path) -> None:
+    def note_start(self, home: Way) -> None:
         """The start page is a place to go before anything is recorded from it."""
         self._remember(self.mask.steps(home))
 
-    def record(self, branches: Iterable[Path]) -> None:
+    def record(self, branches: Iterable[Way]) -> None:
         paths = list(map(self.mask.steps, branches))
         self.save_notes()  # First, so that no kill leaves masked trees without their rules.
         self._store.add(Trajectory(self._name + _path_name(path), self.site, "", path) for path in paths)
@@ -65,7 +65,7 @@ class Logbook:
             notes.save(self._file)
             self._saved = notes
 
-    def _remember(self, path: Path) -> None:
+    def _remember(self, path: Way) -> None:
         self.atlas.add(path)
         self.paths.append(path)
 
@@ -73,5 +73,5 @@ class Logbook:
         return Atlas(map(self.mask.steps, self.paths), self._seed, signed_in=self._signed_in)
 
 
-def _path_name(path: Path) -> str:
+def _path_name(path: Way) -> str:
     return digest(*(f"{step.observation.parsed.key} {step.action}" for step in path))[:12]

@@ -12,7 +12,7 @@ from foreclick.core.actions import Action
 from foreclick.core.errors import ForkError, Unscored
 from foreclick.core.passwords import bullets
 from foreclick.core.types import Observation, Step
-from foreclick.episodes.atlas import Path
+from foreclick.episodes.atlas import Way
 from foreclick.episodes.masking import Mask
 from foreclick.episodes.moves import Plan, control_name
 from foreclick.episodes.sessions import lost_session, may_have_signed_out
@@ -38,7 +38,7 @@ class Walker:
         self._last_control = ""
         self._last_seen = monotonic()
 
-    async def go_home(self) -> Path:
+    async def go_home(self) -> Way:
         """Open the start page in a session of its own."""
         seen = await self.page.reset()
         self._require_session(seen)
@@ -49,7 +49,7 @@ class Walker:
         """A clock that shows seconds must have moved before a second run can reveal it."""
         await asyncio.sleep(self._last_seen + _TICK_SECONDS - monotonic())
 
-    async def follow(self, recorded: Path, home: Path) -> Path:
+    async def follow(self, recorded: Way, home: Way) -> Way:
         """Take a recorded path from `home`. If the site has changed, it may end in another state."""
         path = home
         for step in recorded:
@@ -66,7 +66,7 @@ class Walker:
             path = await self._step(self.page, path, aimed_at(step.action, element_id))
         return path
 
-    async def branch(self, path: Path, plan: Plan) -> Path:
+    async def branch(self, path: Way, plan: Plan) -> Way:
         """`path` led to where the page is. The plan runs in a fork, which is retried while that teaches."""
         attempts = 1
         while True:
@@ -86,7 +86,7 @@ class Walker:
                     ignore_in_forks(self.page, [STYLE_LINE])  # The trees agree, and only they are recorded.
             attempts += 1
 
-    async def _forked(self, path: Path, plan: Plan) -> Path:
+    async def _forked(self, path: Way, plan: Plan) -> Way:
         before = path[-1].observation
         async with self.page.fork() as fork:
             # The browser overlooks more than the rules mask, and the page may have moved by itself.
@@ -101,7 +101,7 @@ class Walker:
         await self._check_session(before, path[-1].observation)
         return path
 
-    async def _step(self, page: Page, path: Path, action: Action) -> Path:
+    async def _step(self, page: Page, path: Way, action: Action) -> Way:
         seen = await page.step(action)
         self._mask.learn_clocks(seen.tree)
         return (*path[:-1], replace(path[-1], action=page.history[-1]), Step(len(path), seen, None))

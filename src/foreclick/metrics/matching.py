@@ -18,7 +18,7 @@ _CONFIDENCE_BANDS = {"under 0.7": (0.0, 0.7), "0.7 to 0.9": (0.7, 0.9), "0.9 and
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Judged:
     """One model's prediction for one question. A judge that is missing from `verdicts` left it unscored."""
 
     tokens: int | None
@@ -32,7 +32,7 @@ class Trial:
     state: str
     kind: Kind
     answer: int
-    attempts: Mapping[str, Attempt]
+    judged: Mapping[str, Judged]
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Agreement:
 
 class Tally:
     def __init__(self, trials: Sequence[Trial], judges: Sequence[str]) -> None:
-        self._trials, self._judges, self._models = trials, judges, list(trials[0].attempts)
+        self._trials, self._judges, self._models = trials, judges, list(trials[0].judged)
         self._points = np.unique([trial.state for trial in trials], return_inverse=True)[1]
         sites, kinds = np.array([trial.site for trial in trials]), np.array([trial.kind for trial in trials])
         self._sites = {str(site): sites == site for site in np.unique(sites)}
@@ -100,14 +100,14 @@ class Tally:
         ]
 
     def _score(self, judge: str, model: str) -> Score:
-        attempts = [trial.attempts[model] for trial in self._trials]
+        judged = [trial.judged[model] for trial in self._trials]
         credits, echo = self._credits(judge, model), self._credits(judge, ECHO)
-        confidences = np.array([attempt.confidence for attempt in attempts], float)
+        confidences = np.array([each.confidence for each in judged], float)
         bands = {
             name: (low <= confidences) & (confidences < high)
             for name, (low, high) in _CONFIDENCE_BANDS.items()
         }
-        lengths = [attempt.tokens for attempt in attempts if attempt.tokens is not None]
+        lengths = [each.tokens for each in judged if each.tokens is not None]
         gap = self._credits(judge, TRUE_CHANGE) - echo
         return Score(
             overall=mean(credits, self._points),
@@ -116,7 +116,7 @@ class Tally:
             by_confidence={band: found for band, found in self._within(credits, bands).items() if found},
             gap_closed=None if model in CONTROLS else ratio(credits - echo, gap, self._points),
             tokens=float(np.mean(lengths)) if lengths else None,
-            cut=sum(attempt.verdicts[judge].cut for attempt in attempts if judge in attempt.verdicts),
+            cut=sum(each.verdicts[judge].cut for each in judged if judge in each.verdicts),
             unscored=int(np.isnan(credits).sum()),
         )
 
@@ -131,11 +131,11 @@ class Tally:
         return mean(np.where(np.isnan(first + second), np.nan, first == second), self._points)
 
     def _credits(self, judge: str, model: str) -> Values:
-        judged = ((trial.attempts[model].verdicts.get(judge), trial.answer) for trial in self._trials)
-        return np.array([verdict.credit(answer) if verdict else np.nan for verdict, answer in judged])
+        verdicts = ((trial.judged[model].verdicts.get(judge), trial.answer) for trial in self._trials)
+        return np.array([verdict.credit(answer) if verdict else np.nan for verdict, answer in verdicts])
 
     def _choices(self, judge: str, model: str) -> Values:
-        verdicts = (trial.attempts[model].verdicts.get(judge) for trial in self._trials)
+        verdicts = (trial.judged[model].verdicts.get(judge) for trial in self._trials)
         return np.array(
             [each.best[0] if each and len(each.best) == 1 else np.nan for each in verdicts], float
         )

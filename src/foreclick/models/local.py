@@ -31,7 +31,7 @@ _PLAIN_CHAT = (
 
 
 @dataclass(frozen=True, eq=False)
-class Prompt:
+class Tokenized:
     """`tokens` include those that stand for images. With images, `tensors` is all that the model is given."""
 
     tokens: list[int]
@@ -39,7 +39,7 @@ class Prompt:
 
 
 @dataclass(frozen=True, eq=False)
-class _Request(Prompt):
+class _Request(Tokenized):
     reply: Future[Reply] = field(default_factory=Future)
 
 
@@ -99,13 +99,13 @@ class LocalModel:
     def _load(self, name_or_folder: str | Path) -> tuple[Any, Any]:
         return load_weights(name_or_folder, fastest_dtype()), load_tokenizer(name_or_folder)
 
-    def _encode(self, messages: Sequence[Message]) -> Prompt:
+    def _encode(self, messages: Sequence[Message]) -> Tokenized:
         if any(message.images for message in messages):
             raise ForeclickError(
                 "This model reads text only, and was given an image. Name a vision model with --model, "
                 "such as HuggingFaceTB/SmolVLM-256M-Instruct, or send no screenshots."
             )
-        return Prompt(prompt_tokens(self._tokenizer, as_chat(messages), self._template_kwargs))
+        return Tokenized(prompt_tokens(self._tokenizer, as_chat(messages), self._template_kwargs))
 
     def _check_length(self, tokens: list[int]) -> None:
         limit = context_length(self._weights.config)

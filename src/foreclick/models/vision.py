@@ -20,7 +20,7 @@ from foreclick.core.types import Message
 from foreclick.models.local import (
     BOUNDARY,
     LocalModel,
-    Prompt,
+    Tokenized,
     as_chat,
     fastest_dtype,
     load_weights,
@@ -37,10 +37,10 @@ class LocalVisionModel(LocalModel):
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
         return load_weights(name_or_folder, fastest_dtype(), kind=AutoModelForImageTextToText), tokenizer
 
-    def _encode(self, messages: Sequence[Message]) -> Prompt:
+    def _encode(self, messages: Sequence[Message]) -> Tokenized:
         inputs = vision_inputs(self._processor, messages, self._template_kwargs)
         tokens = inputs["input_ids"][0].tolist()
-        return Prompt(tokens, inputs if any(message.images for message in messages) else None)
+        return Tokenized(tokens, inputs if any(message.images for message in messages) else None)
 
 
 def vision_inputs(processor: Any, messages: Sequence[Message], options: Mapping[str, Any]) -> Any:

@@ -7,7 +7,7 @@ import torch
 
 from foreclick.core.errors import ForeclickError
 from foreclick.models.local import fastest_dtype
-from foreclick.training.recipes import Recipe, Stage, Tuning
+from foreclick.training.recipes import BaseRecipe, Recipe, Stage
 
 _WARM_UP_SHARE = 0.03
 
@@ -16,7 +16,9 @@ def on_cpu() -> bool:
     return not torch.accelerator.is_available()
 
 
-def supervised_arguments(recipe: Tuning, stage: Stage, checkpoints: Path, processes: int) -> dict[str, Any]:
+def supervised_arguments(
+    recipe: BaseRecipe, stage: Stage, checkpoints: Path, processes: int
+) -> dict[str, Any]:
     return _common(recipe, stage, checkpoints) | _batching(stage.batch_size, stage.micro_batch, processes)
 
 
@@ -38,7 +40,7 @@ def grpo_arguments(recipe: Recipe, checkpoints: Path, processes: int) -> dict[st
     }
 
 
-def _common(recipe: Tuning, stage: Stage, checkpoints: Path) -> dict[str, Any]:
+def _common(recipe: BaseRecipe, stage: Stage, checkpoints: Path) -> dict[str, Any]:
     return {
         "output_dir": str(checkpoints),
         "max_steps": stage.steps,

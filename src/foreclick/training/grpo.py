@@ -31,17 +31,17 @@ def grpo_trainer(
     reward: Any = Reward(judge, [question for question, _ in asked], recipe.format_weight).matching
     if recipe.grpo.share_prefixes:
         require_plain_attention(model.config)
-    return (SharingTrainer if recipe.grpo.share_prefixes else QuietTrainer)(
+    return (SharingTrainer if recipe.grpo.share_prefixes else QuietGrpoTrainer)(
         model, reward, arguments, train_dataset=Dataset.from_list(rows), processing_class=tokenizer
     )
 
 
-class QuietTrainer(GRPOTrainer):
+class QuietGrpoTrainer(GRPOTrainer):
     def _send_telemetry(self) -> None:
         """TRL would report each run to Hugging Face."""
 
 
-class SharingTrainer(QuietTrainer):
+class SharingTrainer(QuietGrpoTrainer):
     """TRL's samples and gradients, without the arithmetic that is repeated or comes to nothing."""
 
     max_completion_length: int

@@ -5,12 +5,12 @@ from typing import Literal
 from pydantic import Field
 
 from foreclick.agents.conversation import View
-from foreclick.training.recipes import Stage, Tuning
+from foreclick.training.recipes import BaseRecipe, Stage
 
 SMALL = "small"  # The `model` that is no language model.
 
 
-class PolicyRecipe(Tuning):
+class PolicyRecipe(BaseRecipe):
     """docs/improve.md explains each setting."""
 
     screenshots: int = Field(ge=0)

@@ -25,7 +25,7 @@ from foreclick.store import Store
 from foreclick.training.arguments import on_cpu, supervised_arguments
 from foreclick.training.folder import RunFolder
 from foreclick.training.policy_recipes import PolicyRecipe
-from foreclick.training.stages import QuietTrainer, on_main_process, run_stage
+from foreclick.training.stages import QuietSftTrainer, on_main_process, run_stage
 from foreclick.training.supervised import IGNORED
 from foreclick.training.weights import check_lengths, save_weights
 
@@ -59,7 +59,7 @@ def tune_policy(
     encoder = _Encoder(str(start or recipe.model), recipe, store, episodes)
     dataset: Any = Dataset.from_list([{"episode": identifier, "position": at} for identifier, at in rows])
     model = encoder.model()
-    trainer = QuietTrainer(
+    trainer = QuietSftTrainer(
         model,
         arguments,
         data_collator=encoder.batch,

@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from foreclick.rankers.tuned import Inference
-from foreclick.training.recipes import Stage, Tuning
+from foreclick.training.recipes import BaseRecipe, Stage
 
 
-class RankerRecipe(Tuning):
+class RankerRecipe(BaseRecipe):
     """docs/llm-rankers.md explains each setting."""
 
     max_new_tokens: int = Field(ge=16)  # Room for the answer's tags.

@@ -23,7 +23,7 @@ from foreclick.training.folder import RunFolder
 from foreclick.training.ranker_examples import Examples, ranker_examples
 from foreclick.training.ranker_recipes import RANKER_RECIPES, RankerRecipe
 from foreclick.training.recipes import choose_recipe
-from foreclick.training.stages import QuietTrainer, on_main_process, run_stage
+from foreclick.training.stages import QuietSftTrainer, on_main_process, run_stage
 from foreclick.training.supervised import IGNORED
 from foreclick.training.weights import check_lengths, save_weights, trainable_model
 
@@ -71,7 +71,7 @@ def _train(
     examples = ranker_examples(preferences, recipe, tokenizer)
     model = trainable_model(recipe, None)
     check_lengths(recipe, model.config)
-    trainer = QuietTrainer(model, arguments, train_dataset=_dataset(examples), processing_class=tokenizer)
+    trainer = QuietSftTrainer(model, arguments, train_dataset=_dataset(examples), processing_class=tokenizer)
     run_stage(trainer, folder, STAGE, processes)
     save_weights(trainer, tokenizer, folder.path)
     if template:

@@ -43,7 +43,7 @@ class Grpo(Stage):
         return self
 
 
-class Tuning(_Settings):
+class BaseRecipe(_Settings):
     """What every recipe for a language model has, whatever its role."""
 
     model: str = Field(min_length=1)
@@ -93,7 +93,7 @@ class Tuning(_Settings):
             raise ForeclickError(f"{source}: {given} is not valid. {problem['msg']}.") from None
 
 
-class Recipe(Tuning):
+class Recipe(BaseRecipe):
     """For a world model. docs/training.md explains each setting."""
 
     judge: Literal["lexical", "llm"]
@@ -111,7 +111,7 @@ class Recipe(Tuning):
         return Inference.model_validate(self.model_dump())
 
 
-AnyRecipe = TypeVar("AnyRecipe", bound=Tuning)
+AnyRecipe = TypeVar("AnyRecipe", bound=BaseRecipe)
 
 
 # "Ours" marks what the paper does not give.

@@ -14,7 +14,7 @@ from foreclick.training.monitor import Monitor
 _log = logging.getLogger(__name__)
 
 
-class QuietTrainer(SFTTrainer):
+class QuietSftTrainer(SFTTrainer):
     def _send_telemetry(self) -> None:
         """TRL would report each run to Hugging Face."""
 

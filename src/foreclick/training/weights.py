@@ -10,12 +10,12 @@ from transformers import Trainer, set_seed
 
 from foreclick.core.errors import ForeclickError
 from foreclick.models.local import context_length, fastest_dtype, load_weights
-from foreclick.training.recipes import Tuning
+from foreclick.training.recipes import BaseRecipe
 
 _LEFT_BY_TRAINERS = ("training_args.bin", "README.md")
 
 
-def trainable_model(recipe: Tuning, earlier_stage: Path | None) -> Any:
+def trainable_model(recipe: BaseRecipe, earlier_stage: Path | None) -> Any:
     """An earlier stage's adapter is trained further, so the result needs nothing but the base model."""
     set_seed(recipe.seed)
     base = str(Path(recipe.model).resolve()) if Path(recipe.model).is_dir() else recipe.model
@@ -32,7 +32,7 @@ def trainable_model(recipe: Tuning, earlier_stage: Path | None) -> Any:
     )
 
 
-def check_lengths(recipe: Tuning, config: Any) -> None:
+def check_lengths(recipe: BaseRecipe, config: Any) -> None:
     if recipe.max_prompt_tokens + recipe.max_new_tokens > (limit := context_length(config)):
         raise ForeclickError(
             f"{recipe.model} reads {limit:,} tokens, fewer than max_prompt_tokens={recipe.max_prompt_tokens} "
