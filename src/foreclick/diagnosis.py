@@ -10,7 +10,7 @@ from foreclick.browser.signing_in import has_display
 from foreclick.core.errors import ForeclickError
 from foreclick.core.extras import how_to_install
 from foreclick.core.waiting import wait_for
-from foreclick.models.encoder import DEFAULT_ENCODER
+from foreclick.models.encoder import DEFAULT_ENCODER, ENCODER_FILES
 from foreclick.models.settings import SETTINGS_FILE, settings_for
 
 _EXTRAS = {
@@ -29,7 +29,6 @@ _EXTRAS = {
     "ray": ("work on a cluster", ("ray",)),
     "verified": ("WebArena-Verified's grader", ("webarena-verified",)),
 }
-_ENCODER_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 _PAGE_SECONDS = 60
 
 
@@ -86,9 +85,9 @@ def _encoder() -> Check:
     from huggingface_hub import try_to_load_from_cache
 
     name, use = "Encoder model", "the encoder judge"
-    if all(isinstance(try_to_load_from_cache(DEFAULT_ENCODER, file), str) for file in _ENCODER_FILES):
+    if all(isinstance(try_to_load_from_cache(DEFAULT_ENCODER, file), str) for file in ENCODER_FILES):
         return Check(name, use, True, f"{DEFAULT_ENCODER} is in the cache.")
-    fix = f"First use fetches its 23 MB, or run `hf download {DEFAULT_ENCODER} {' '.join(_ENCODER_FILES)}`."
+    fix = f"First use fetches its 23 MB, or run `hf download {DEFAULT_ENCODER} {' '.join(ENCODER_FILES)}`."
     return Check(name, use, False, f"{DEFAULT_ENCODER} is not in the cache.", fix)
 
 
@@ -111,7 +110,7 @@ def _installed(package: str) -> str:
 def _language_model() -> Check:
     name, use = "Language model", "--judge llm"
     try:
-        settings = settings_for("judge", model=None, base_url=None)
+        settings = settings_for("judge")
     except ForeclickError as error:
         return Check(name, use, False, "None is ready.", f"Cause: {error}.")
     return Check(name, use, True, f"{SETTINGS_FILE} names {settings.model}. It was not called.")

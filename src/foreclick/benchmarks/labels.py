@@ -1,4 +1,4 @@
-"""The label of each world model's row. The controls keep theirs."""
+"""The world models that a command is given, each under its row's label. The controls keep theirs."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,13 +6,15 @@ from pathlib import Path
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import WorldModel
+from foreclick.models.roles import Roles
+from foreclick.worlds.card import WorldCard
+from foreclick.worlds.opening import card_of, open_world_model
 
 Name = str | Path
+WorldModels = Name | Sequence[Name] | Mapping[str, Name | WorldModel]
 
 
-def labelled(
-    given: Name | Sequence[Name] | Mapping[str, Name | WorldModel], controls: Sequence[str]
-) -> dict[str, Name | WorldModel]:
+def labelled(given: WorldModels, controls: Sequence[str]) -> dict[str, Name | WorldModel]:
     if isinstance(given, Mapping):
         entries = dict(given)
     else:
@@ -27,3 +29,14 @@ def labelled(
             f"{taken[0]!r} is a control, and is always shown. Give your model another label."
         )
     return entries
+
+
+def cards_of(entries: Mapping[str, Name | WorldModel]) -> dict[str, WorldCard]:
+    """Of those that Foreclick trained."""
+    return {
+        label: card for label, each in entries.items() if isinstance(each, Name) and (card := card_of(each))
+    }
+
+
+def opened(entries: Mapping[str, Name | WorldModel], roles: Roles) -> dict[str, WorldModel]:
+    return {label: open_world_model(e, roles) if isinstance(e, Name) else e for label, e in entries.items()}

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Literal
 
 from foreclick.benchmarks.contest import Contest
-from foreclick.benchmarks.labels import Name, labelled
+from foreclick.benchmarks.labels import WorldModels, cards_of, labelled, opened
 from foreclick.benchmarks.touring import predicting_on
 from foreclick.core.changes import KINDS
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
-from foreclick.core.protocols import Judge, WorldModel
+from foreclick.core.protocols import Judge
 from foreclick.core.selecting import several
 from foreclick.core.splits import Part, Split
 from foreclick.core.text import digest
@@ -29,7 +29,6 @@ from foreclick.reports.html import write_match_report
 from foreclick.reports.keeping import keep_match
 from foreclick.store import Edge, Store
 from foreclick.worlds.card import WorldCard
-from foreclick.worlds.opening import card_of, open_world_model
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +38,7 @@ _REASONS_KEPT = 5
 
 def bench_match(
     store: str | Path,
-    world_models: Name | Sequence[Name] | Mapping[str, Name | WorldModel] = (),
+    world_models: WorldModels = (),
     *,
     judges: Sequence[str] | Mapping[str, str | Judge] = (),
     split: Split | None = None,
@@ -63,9 +62,7 @@ def bench_match(
             f"The limit must be at least 1, not {limit}. Leave it out to ask every question."
         )
     entries = labelled(world_models, CONTROLS)
-    cards = {
-        label: card for label, each in entries.items() if isinstance(each, Name) and (card := card_of(each))
-    }
+    cards = cards_of(entries)
     split = split or next((card.split for card in cards.values()), Split())
     with Store(store) as source:
         held_out, points = _held_out(source, split, part)
@@ -73,10 +70,7 @@ def bench_match(
     _refuse_known_places(cards, held_out, split, part)
 
     roles = Roles(model, base_url)
-    models = {
-        label: open_world_model(each, roles) if isinstance(each, Name) else each
-        for label, each in entries.items()
-    }
+    models = opened(entries, roles)
     panel = _panel(judges, roles)
     roles.check_flags_are_used("Add `--world-model prompted` or `--judge llm`")
     with predicting_on(cluster, {label: str(entries[label]) for label in cards}) as far:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from foreclick.benchmarks.labels import Name, labelled
+from foreclick.benchmarks.labels import Name, WorldModels, cards_of, labelled, opened
 from foreclick.benchmarks.quizzing import quiz
 from foreclick.benchmarks.touring import predicting_on
 from foreclick.core.errors import ForeclickError, Unscored
@@ -27,7 +27,6 @@ from foreclick.training.material import Material, read_material, states_seen
 from foreclick.training.small_ranker import tuned_head
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.controls import Echo
-from foreclick.worlds.opening import card_of, open_world_model
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +39,7 @@ _Row = Sequence[Preference | Unscored]
 
 def bench_rank(
     store: str | Path,
-    world_models: Name | Sequence[Name] | Mapping[str, Name | WorldModel] = (),
+    world_models: WorldModels = (),
     *,
     ranker: Name | Ranker | None = None,
     part: RankPart | None = None,
@@ -58,11 +57,8 @@ def bench_rank(
     """
     _check_options(ranker, part, limit)
     entries, roles = labelled(world_models, CONTROLS), Roles(model, base_url)
-    cards = {label: card_of(each) for label, each in entries.items() if isinstance(each, Name)}
-    models = {
-        label: open_world_model(each, roles) if isinstance(each, Name) else each
-        for label, each in entries.items()
-    }
+    cards = cards_of(entries)
+    models = opened(entries, roles)
     given = open_ranker(ranker, roles) if isinstance(ranker, Name) else ranker
     roles.check_flags_are_used("Add `--ranker llm` or `--world-model prompted`")
     reads_states = not isinstance(given, SmallRanker) or given.with_states is not None
@@ -81,7 +77,7 @@ def bench_rank(
 
     results: dict[str, list[Result | Unscored]] = {}
     tuning: dict[str, Tuning] = {}
-    folders = {label: str(entries[label]) for label, card in cards.items() if card}
+    folders = {label: str(entries[label]) for label in cards}
     with predicting_on(cluster, folders) as far:
         rows = list(_rows(material, [*lessons, *tested], models | far, refitted, reads_states))
     for label, row in rows:
@@ -170,9 +166,9 @@ def _new_to(ranker: Name | Ranker | None, preferences: list[Preference]) -> tupl
     )
 
 
-def _refuse_overlap(cards: Mapping[str, WorldCard | None], tested: Sequence[Preference]) -> None:
+def _refuse_overlap(cards: Mapping[str, WorldCard], tested: Sequence[Preference]) -> None:
     for label, card in cards.items():
-        if card and (seen := states_seen(card, tested)):
+        if seen := states_seen(card, tested):
             raise ForeclickError(
                 f"{label} was trained on {seen:,} of the states that it would be tested on, and only a "
                 "memory model can be refitted, from a store. Train it on other data, or test on other data."

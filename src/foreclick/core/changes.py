@@ -22,8 +22,11 @@ _DESCRIBED_CHARS = 160
 
 
 def effect_of(before: Tree, after: Tree) -> Effect:
-    if before.key == after.key:
-        return "stays"
+    return "stays" if before.key == after.key else effect_of_leaving(before, after)
+
+
+def effect_of_leaving(before: Tree, after: Tree) -> Effect:
+    """For two trees that are known to be of different states. Of each it needs only the first line."""
     return "changes" if (before.address, before.title) == (after.address, after.title) else "opens"
 
 

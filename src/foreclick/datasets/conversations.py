@@ -1,6 +1,5 @@
 """Finished episodes as conversations, one row for each step, with their screenshots beside them."""
 
-import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ from foreclick.core.tasks import IMPOSSIBLE
 from foreclick.core.types import Message, Trajectory
 from foreclick.datasets.goals import goal_key, reserved_goals
 from foreclick.store import Store
+from foreclick.store.screenshots import key_of
 
 Format = Literal["chat", "openwebvoyager"]
 
@@ -96,7 +96,7 @@ def _finished(store: Store, successes: bool) -> Iterator[tuple[int, Trajectory]]
 
 
 def _saved(png: bytes, folder: Path) -> str:
-    name = f"{IMAGES}/{hashlib.sha256(png).hexdigest()[:24]}.png"
+    name = f"{IMAGES}/{key_of(png)}.png"
     if not (folder / name).exists():
         with replacing(folder / name) as scratch:
             scratch.write_bytes(png)

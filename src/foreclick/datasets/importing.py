@@ -16,13 +16,12 @@ from foreclick.datasets.browsergym import episode_folders, read_episodes
 from foreclick.datasets.go_browse import read_go_browse
 from foreclick.datasets.gym_steps import ONE_OF_SEVERAL
 from foreclick.datasets.plain import read_plain
-from foreclick.datasets.rows import Damage, Row, read_rows, source_files
+from foreclick.datasets.rows import Damage, Row, intact, read_rows, source_files, why_nothing
 from foreclick.store import Counts, Store
 
 log = logging.getLogger(__name__)
 
 _TRAJECTORIES_A_COMMIT = 32
-_DAMAGE_LOGGED = 20
 
 _Reader = Callable[[Iterable[Row | Damage]], Iterator[Trajectory | Damage]]
 
@@ -66,12 +65,11 @@ def _import(
     found: Iterable[Trajectory | Damage], source: str | Path, folder: str | Path, total: int | None = None
 ) -> ImportReport:
     damaged: list[Damage] = []
-    trajectories = progress(_noting_invalid_actions(_intact(found, damaged)), "Importing trajectories", total)
+    trajectories = progress(_noting_invalid_actions(intact(found, damaged)), "Importing trajectories", total)
     batches = iter(lambda: list(islice(trajectories, _TRAJECTORIES_A_COMMIT)), [])
     first = next(batches, None)
     if first is None:
-        cause = f"The first problem: {damaged[0]}" if damaged else "It is empty."
-        raise ForeclickError(f"Nothing in {source} could be imported. {cause}")
+        raise ForeclickError(f"Nothing in {source} could be imported. {why_nothing(damaged)}")
     with Store(folder, create=True) as store:
         added = [store.add(batch) for batch in chain([first], batches)]
         new_trajectories, new_steps = (
@@ -79,16 +77,6 @@ def _import(
             sum(each.steps for each in added),
         )
         return ImportReport(new_trajectories, new_steps, store.counts(), damaged)
-
-
-def _intact(found: Iterable[Trajectory | Damage], damaged: list[Damage]) -> Iterator[Trajectory]:
-    for each in found:
-        if isinstance(each, Trajectory):
-            yield each
-            continue
-        damaged.append(each)
-        if len(damaged) <= _DAMAGE_LOGGED:
-            log.warning("%s", each)
 
 
 def _noting_invalid_actions(trajectories: Iterable[Trajectory]) -> Iterator[Trajectory]:

@@ -19,6 +19,7 @@ from foreclick.core.saved import TOO_DEEP, nests_too_deeply
 log = logging.getLogger(__name__)
 
 MAX_ROW_BYTES = 64 << 20
+DAMAGE_LOGGED = 20
 _ARCHIVES = (".tar", ".tar.gz", ".tgz")
 _SUFFIXES = (".parquet", ".jsonl", ".jsonl.gz", ".ndjson", ".json", ".json.gz", *_ARCHIVES)
 _AS_LINES = "Write one whole object on each line"
@@ -112,6 +113,21 @@ def validated(rows: Iterable[Row | Damage], read: Callable[[Row], Record]) -> It
                 yield Damage(row.file, row.place, _problem(error))
             except RecursionError:
                 yield Damage(row.file, row.place, f"{TOO_DEEP}. See docs/data.md for the form.")
+
+
+def intact(found: Iterable[Record | Damage], damaged: list[Damage]) -> Iterator[Record]:
+    """Damage goes into `damaged`, and the first of it into the log."""
+    for each in found:
+        if not isinstance(each, Damage):
+            yield each
+            continue
+        damaged.append(each)
+        if len(damaged) <= DAMAGE_LOGGED:
+            log.warning("%s", each)
+
+
+def why_nothing(damaged: list[Damage]) -> str:
+    return f"The first problem: {damaged[0]}" if damaged else "It is empty."
 
 
 def _problem(error: ValueError) -> str:

@@ -13,13 +13,20 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.types import Observation
 from foreclick.datasets.fields import OptionalText, TreeText
 from foreclick.datasets.preference import Preference
-from foreclick.datasets.rows import Damage, Row, read_rows, source_files, validated
+from foreclick.datasets.rows import (
+    DAMAGE_LOGGED,
+    Damage,
+    Row,
+    intact,
+    read_rows,
+    source_files,
+    validated,
+    why_nothing,
+)
 from foreclick.datasets.webprm_fields import Response, context_of, pooled
 from foreclick.datasets.webprm_pairs import Pair, PairRow, States
 
 log = logging.getLogger(__name__)
-
-_DAMAGE_LOGGED = 20
 
 
 def _listed(value: object) -> object:
@@ -74,19 +81,13 @@ def read_preferences(source: str | Path) -> Iterator[Preference]:
     rows = chain.from_iterable(read_rows(file, _COLUMNS) for file in source_files(source))
     damaged: list[Damage] = []
     empty = True
-    for each in _found(rows):
-        if isinstance(each, Preference):
-            empty = False
-            yield each
-            continue
-        damaged.append(each)
-        if len(damaged) <= _DAMAGE_LOGGED:
-            log.warning("%s", each)
+    for each in intact(_found(rows), damaged):
+        empty = False
+        yield each
     if empty:
-        cause = f"The first problem: {damaged[0]}" if damaged else "It is empty."
-        raise ForeclickError(f"No preference could be read from {source}. {cause}")
-    if len(damaged) > _DAMAGE_LOGGED:
-        log.warning("%s problems in all. Only the first %d are shown.", f"{len(damaged):,}", _DAMAGE_LOGGED)
+        raise ForeclickError(f"No preference could be read from {source}. {why_nothing(damaged)}")
+    if len(damaged) > DAMAGE_LOGGED:
+        log.warning("%s problems in all. Only the first %d are shown.", f"{len(damaged):,}", DAMAGE_LOGGED)
 
 
 def _found(rows: Iterable[Row | Damage]) -> Iterator[Preference | Damage]:

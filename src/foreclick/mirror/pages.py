@@ -5,8 +5,6 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from jinja2 import ChoiceLoader, PackageLoader
-
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
 from foreclick.mirror import verdicts
@@ -14,14 +12,12 @@ from foreclick.mirror.evidence import Evidence, Sight
 from foreclick.mirror.sights import described
 from foreclick.mirror.summary import MirrorReport
 from foreclick.mirror.verdicts import Verdicts
-from foreclick.reports.html import TEMPLATES
+from foreclick.reports.html import templates_of
 from foreclick.sites.mirrors.folder import read_manifest
 from foreclick.sites.mirrors.rules import Rules
 
 REPORT = "report.html"
-_TEMPLATES = TEMPLATES.overlay(
-    loader=ChoiceLoader([PackageLoader("foreclick.mirror"), PackageLoader("foreclick.reports")])
-)
+_TEMPLATES = templates_of("foreclick.mirror")
 
 
 class Shot(NamedTuple):

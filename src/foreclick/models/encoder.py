@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from foreclick.core.errors import ForeclickError
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+_TOKENIZER, _WEIGHTS = "tokenizer.json", "onnx/model_quantized.onnx"
+ENCODER_FILES = _TOKENIZER, _WEIGHTS
 _MAX_TOKENS = 128  # The length that it was trained on.
 
 
@@ -18,12 +20,12 @@ class Encoder:
         from tokenizers import Tokenizer
 
         onnxruntime.disable_telemetry_events()
-        self._tokenizer = Tokenizer.from_file(_fetch(name, "tokenizer.json"))
+        self._tokenizer = Tokenizer.from_file(_fetch(name, _TOKENIZER))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(_fetch(name, "onnx/model_quantized.onnx"), options)
+        self._session = onnxruntime.InferenceSession(_fetch(name, _WEIGHTS), options)
 
     def embed(self, text: str) -> NDArray[np.float32]:
         """A unit vector. Texts go one at a time: in a batch, 8-bit scaling lets one text move another."""

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from math import inf
 from typing import Any
 
-from foreclick.core.changes import Effect, kind_of
+from foreclick.core.changes import effect_of_leaving, kind_of
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Grade
@@ -134,7 +134,8 @@ class Catalogue:
         words = action_in_short(step.action, target) if step.action else ""
         edge: tuple[object, ...] = (None,) * 4
         if step.action and step.move and after and after.number == step.number + 1:
-            kind = kind_of(_effect(step, head, after, _head(store, after)), step.action, target)
+            effect = "stays" if step.state == after.state else effect_of_leaving(head, _head(store, after))
+            kind = kind_of(effect, step.action, target)
             edge = step.move, after.state, after.observation, kind
         self._put("steps", episode, step.number, step.state, words, step.has_error, *edge)
         place = site, head.title, head.address
@@ -179,12 +180,6 @@ class Catalogue:
 def _head(store: Store, step: StepKeys) -> Tree:
     seen = store.observation(step.observation)
     return heading_of(seen.tree, seen.url)
-
-
-def _effect(step: StepKeys, before: Tree, following: StepKeys, after: Tree) -> Effect:
-    if step.state == following.state:
-        return "stays"
-    return "changes" if (before.address, before.title) == (after.address, after.title) else "opens"
 
 
 def _verdict(heading: Heading, grade: Grade | str | None) -> tuple[str, str]:

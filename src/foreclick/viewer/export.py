@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from foreclick.benchmarks.labels import WorldModels
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import replacing, write_text
 from foreclick.core.progress import progress
@@ -15,7 +16,7 @@ from foreclick.core.waiting import wait_for
 from foreclick.models.roles import Roles
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.links import HOME, Address, address
-from foreclick.viewer.pages import STATIC, VIEWS, Viewer, WorldModels, open_viewer
+from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 
 LIMIT = 200
 _MARKER = ".foreclick-view"

@@ -1,31 +1,25 @@
 """A view as HTML. The server and the export both come through here."""
 
 import shlex
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 
-from jinja2 import ChoiceLoader, PackageLoader
-
-from foreclick.benchmarks.labels import Name, labelled
-from foreclick.core.protocols import WorldModel
+from foreclick.benchmarks.labels import WorldModels, cards_of, labelled, opened
 from foreclick.core.text import clip, legible
 from foreclick.core.wording import counted
 from foreclick.metrics.ranking import CONTROLS
 from foreclick.models.roles import Roles
 from foreclick.reports import comparison, ranking
-from foreclick.reports.html import TEMPLATES
+from foreclick.reports.html import templates_of
 from foreclick.store import Store
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.curves import lines_of
 from foreclick.viewer.links import HOME, Links
 from foreclick.viewer.views import episodes, graph, overview, points, runs, search
 from foreclick.viewer.visit import Seer, Shown, Visit
-from foreclick.worlds.opening import card_of, open_world_model
-
-WorldModels = Name | Sequence[Name] | Mapping[str, Name | WorldModel]
 
 STATIC = Path(__file__).with_name("static")
 VIEWS: dict[str, Callable[[Visit], Awaitable[Shown]]] = {
@@ -43,9 +37,7 @@ VIEWS: dict[str, Callable[[Visit], Awaitable[Shown]]] = {
 }
 
 _FIRST_SECONDS = 0.5  # A large store is read on while its first pages are shown.
-_TEMPLATES = TEMPLATES.overlay(
-    loader=ChoiceLoader([PackageLoader("foreclick.viewer"), PackageLoader("foreclick.reports")])
-)
+_TEMPLATES = templates_of("foreclick.viewer")
 _HELPERS = {
     "rank_controls": CONTROLS,
     "ranking": ranking,
@@ -99,15 +91,10 @@ def open_viewer(store: str | Path, world_models: WorldModels, roles: Roles) -> I
     with closing(Catalogue()) as catalogue:
         with Store(store) as source:
             catalogue.refresh(source, _FIRST_SECONDS)
-        seers = {label: _seer(each, roles) for label, each in labelled(world_models or "rules", ()).items()}
+        entries = labelled(world_models or "rules", ())
+        known = {label: frozenset(card.trained_states) for label, card in cards_of(entries).items()}
+        seers = {e: Seer(model, known.get(e, frozenset())) for e, model in opened(entries, roles).items()}
         roles.check_flags_are_used("Add `--world-model prompted`")
         for name in ("viewer.html", "widgets.html", "panes.html", *(f"{view}.html" for view in VIEWS)):
             _TEMPLATES.get_template(name)  # Compiled now, so that no first view waits for it.
         yield Viewer(Path(store), catalogue, seers)
-
-
-def _seer(model: Name | WorldModel, roles: Roles) -> Seer:
-    if not isinstance(model, Name):
-        return Seer(model)
-    card = card_of(model)
-    return Seer(open_world_model(model, roles), frozenset(card.trained_states if card else ()))

@@ -15,12 +15,13 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from foreclick.benchmarks.labels import WorldModels
 from foreclick.core.errors import ForeclickError
 from foreclick.core.waiting import wait_for
 from foreclick.models.roles import Roles
 from foreclick.serve.listening import listening, names_loopback
 from foreclick.viewer.links import HOME, LiveLinks
-from foreclick.viewer.pages import STATIC, VIEWS, Viewer, WorldModels, open_viewer
+from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 from foreclick.viewer.playground import Playground
 from foreclick.viewer.visit import NotFound, Visit
 

@@ -28,7 +28,7 @@ class Seer(NamedTuple):
     """A world model, and the keys of the states that it was trained on."""
 
     model: WorldModel
-    trained_states: frozenset[str] = frozenset()
+    trained_states: frozenset[str]
 
 
 class Forecast(NamedTuple):
