@@ -8,9 +8,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, get_args
 
+from foreclick.core.actions import Action
 from foreclick.core.checks import Record
-from foreclick.core.elements import ElementKey
+from foreclick.core.elements import ElementKey, with_other_ids
 from foreclick.core.errors import ForeclickError
+from foreclick.core.grammar import parse_action
+from foreclick.core.tree import Tree
 from foreclick.sites.mirrors.documents import Reply
 from foreclick.sites.mirrors.requests import Encoding
 from foreclick.sites.mirrors.rules import Write
@@ -58,6 +61,10 @@ class Ignored(Note):
 class Move(Record):
     action: str
     element: ElementKey
+
+    def action_in(self, tree: Tree) -> Action | None:
+        """With the id that its element has there. None if it is not there."""
+        return with_other_ids(parse_action(self.action), lambda _: self.element.find(tree))
 
 
 class Sight(Note):

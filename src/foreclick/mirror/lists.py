@@ -6,7 +6,16 @@ from collections.abc import Collection
 
 from foreclick.mirror.evidence import Layout
 from foreclick.sites.mirrors.addresses import pairs_of, path_of
-from foreclick.sites.mirrors.documents import Element, children, found, links_in, shown, text_of, texts_of
+from foreclick.sites.mirrors.documents import (
+    Element,
+    anchors_in,
+    children,
+    found,
+    links_in,
+    shown,
+    text_of,
+    texts_of,
+)
 
 PAGING_KEY = re.compile(r"(?:page|^p|pg|start\w*|offset|next|after|cursor|skip|from)$", re.IGNORECASE)
 _NEXT = re.compile(r"\W*(?:next(?: page)?|older|more|weiter|suivante?|siguiente)\W*|[»›>→]+", re.IGNORECASE)  # noqa: RUF001
@@ -70,9 +79,7 @@ def identity_of(row: Element, address: str) -> str:
 def next_page(root: Element, address: str, number: int) -> str:
     """`number` is this page's, counted from 1."""
     links = [
-        (to, a)
-        for to, a in links_in(root, address)
-        if a.tag == "a" and path_of(to) == path_of(address) and to != address
+        (to, a) for to, a in anchors_in(root, address) if path_of(to) == path_of(address) and to != address
     ]
     named = (to for to, a in links if "next" in a.get("rel", "") or _NEXT.fullmatch(text_of(a)))
     numbered = (to for to, a in links if text_of(a) == str(number + 1) and paging_key(address, to))

@@ -142,7 +142,7 @@ def _counting(evidence: Evidence, source: Source, writer: Model | None) -> Itera
         yield
     finally:
         usage = (usage_of(writer) if writer else None) or Usage()
-        costs = {"tokens": usage.prompt_tokens + usage.completion_tokens, "dollars": usage.dollars}
+        costs = {"tokens": usage.tokens, "dollars": usage.dollars}
         key, seconds = str(len(evidence.notes(Spent))), time.monotonic() - began
         evidence.note(
             Spent(key=key, requests=source.requests, writes=source.writes, seconds=seconds, **costs)

@@ -7,7 +7,6 @@ from typing import Any
 
 from foreclick.browser.browser import Browser
 from foreclick.browser.page import Page
-from foreclick.core.elements import with_other_ids
 from foreclick.core.grammar import make_action, parse_action
 from foreclick.core.types import Observation
 from foreclick.mirror.evidence import Move, Sight
@@ -27,8 +26,7 @@ async def reach(page: Page, origin: str, address: str, moves: Sequence[Move]) ->
     await page.evaluate(_FORGET)
     seen = await page.step(make_action("goto", url=origin + address))
     for move in moves:
-        element = move.element.find(seen.parsed)
-        if not (action := with_other_ids(parse_action(move.action), lambda _: element)):  # noqa: B023
+        if not (action := move.action_in(seen.parsed)):
             return None
         seen = await page.step(action)
     return seen

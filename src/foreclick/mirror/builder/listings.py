@@ -16,7 +16,7 @@ from foreclick.mirror.builder.records import Records
 from foreclick.mirror.evidence import Evidence, Inquiry, Walk
 from foreclick.mirror.lists import next_page
 from foreclick.sites.mirrors.addresses import pairs_of, without
-from foreclick.sites.mirrors.documents import found, links_in
+from foreclick.sites.mirrors.documents import anchors_in, found
 from foreclick.sites.mirrors.effects import NUMBER, number_in
 from foreclick.sites.mirrors.listings import Query, emptied, split_at, worded
 from foreclick.sites.mirrors.rules import Filter, Frame, Listing, Order, Paging
@@ -148,8 +148,8 @@ class _Lister:
         if not (own and paging):
             return {}
         turns = {frame.next: 1} if frame.next else {}
-        for to, link in links_in(self._records.tree(frame.address), frame.address):
-            other = link.tag == "a" and paging.key in dict(pairs_of(to)) and Query.of(listing, to)
+        for to, _ in anchors_in(self._records.tree(frame.address), frame.address):
+            other = paging.key in dict(pairs_of(to)) and Query.of(listing, to)
             if other and (other.filters, other.orders) == (own.filters, own.orders):
                 turns.setdefault(to, (other.offset - own.offset) // paging.size)
         return turns

@@ -10,8 +10,8 @@ from foreclick.sites.mirrors.addresses import path_of
 from foreclick.sites.mirrors.documents import (
     Element,
     Reply,
+    anchors_in,
     children,
-    links_in,
     markup_of,
     own_chunks,
     shown,
@@ -92,7 +92,7 @@ class Records:
         """The text of each record's page, less what most of them have in that place."""
         texts = {}
         for key, item in items.items():
-            links = (to for to, link in links_in(item.element, self.inquiry.key) if link.tag == "a")
+            links = (to for to, _ in anchors_in(item.element, self.inquiry.key))
             if (reply := self._evidence.reply(next(links, ""))) and reply.is_page:
                 texts[key] = dict.fromkeys(_placed_texts(tree_of(reply)))
         uses = Counter(each for own in texts.values() for each in own)

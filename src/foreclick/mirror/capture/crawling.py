@@ -14,13 +14,12 @@ from foreclick.mirror.lists import PAGING_KEY
 from foreclick.sites.mirrors.addresses import (
     FLAG,
     REMOVED,
-    address_of,
     pairs_of,
     shape_of,
     with_values,
     without,
 )
-from foreclick.sites.mirrors.documents import Reply, links_in, text_of, texts_of, tree_of
+from foreclick.sites.mirrors.documents import Reply, anchors_in, text_of, texts_of, tree_of
 
 _QUERY_COST = 6  # A list's other orders and filters are many, and rules can stand in for them.
 _SIZE_KEY = re.compile(r"size|limit|count|per", re.IGNORECASE)
@@ -68,14 +67,13 @@ class Crawler:
             if not (reply := self._reader.reply(address, "page")):
                 continue
             depth = self._depths[address]
-            if to := address_of(reply.location) if reply.location else "":
+            if to := reply.leads_to:
                 self.offer(to, depth=depth if self._wanted is None else 0)
             if reply.is_page:
                 self._reader.evidence.reuse(address, "page")
                 self._reader.gather(address, reply)
-                for link, element in links_in(tree_of(reply), address):
-                    if element.tag == "a":
-                        self.offer(link, text_of(element), depth + 1)
+                for link, element in anchors_in(tree_of(reply), address):
+                    self.offer(link, text_of(element), depth + 1)
 
     def _chosen(self) -> Iterator[str]:
         def cost(kind: str) -> int:

@@ -14,7 +14,6 @@ from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, Inquiry, Layou
 from foreclick.mirror.lists import PAGING_KEY, identity_of, layout_in, next_page, paging_key, rows_in
 from foreclick.mirror.markers import marker
 from foreclick.sites.mirrors.addresses import (
-    address_of,
     joined,
     pairs_of,
     path_of,
@@ -22,7 +21,7 @@ from foreclick.sites.mirrors.addresses import (
     with_values,
     without,
 )
-from foreclick.sites.mirrors.documents import Element, found, links_in, text_of, texts_of, tree_of
+from foreclick.sites.mirrors.documents import Element, anchors_in, found, text_of, texts_of, tree_of
 
 _LISTS, _LISTS_OF_A_KIND, _VARIATIONS = 10, 2, 24
 _PAGES, _PAGES_OF_A_SEARCH = 60, 6
@@ -290,7 +289,7 @@ class Inquirer:
 
     def _try_forward(self, address: str, boxes: list[str], choices: list[str]) -> None:
         address = with_values(address, {each: marker(Random(each)) for each in boxes})
-        if (reply := self.reader.fresh(address)) and reply.location and (to := address_of(reply.location)):
+        if (reply := self.reader.fresh(address)) and (to := reply.leads_to):
             self.reader.evidence.note(Forwarded(key=address, location=to, shows=(*choices, *boxes)))
 
 
@@ -299,7 +298,7 @@ def _is_a_later_page(address: str, paging: str) -> bool:
 
 
 def _offers(root: Element, address: str) -> Iterator[str]:
-    yield from (to for to, a in links_in(root, address) if a.tag == "a" and path_of(to) == path_of(address))
+    yield from (to for to, _ in anchors_in(root, address) if path_of(to) == path_of(address))
     for form in forms_in(root, address):
         if form.method == "GET" and path_of(form.action) == path_of(address):
             for each in form.fields:

@@ -16,8 +16,8 @@ from foreclick.mirror.capture.submitting import submit
 from foreclick.mirror.evidence import Attempted, Done, Form, Gap, Inquiry, Kept, Probe
 from foreclick.mirror.markers import markers_in
 from foreclick.mirror.source import Blocked
-from foreclick.sites.mirrors.addresses import address_of, path_of, shape_of, with_values
-from foreclick.sites.mirrors.documents import Reply, links_in, text_of, texts_of, tree_of
+from foreclick.sites.mirrors.addresses import path_of, shape_of, with_values
+from foreclick.sites.mirrors.documents import Reply, anchors_in, text_of, texts_of, tree_of
 
 MOST_KINDS = 24
 _NEAR, _FAR, _CREATED = 16, 24, 12
@@ -39,9 +39,7 @@ class Prober:
         for address, reply in self._evidence.replies("page"):
             if reply.is_page:
                 root = tree_of(reply)
-                self._links[address] = list(
-                    dict.fromkeys(to for to, e in links_in(root, address) if e.tag == "a")
-                )
+                self._links[address] = list(dict.fromkeys(to for to, _ in anchors_in(root, address)))
                 self._forms += [each for each in forms_in(root, address) if each.method == "POST"]
         data = self._evidence.replies("resource", "page")
         self._data = [
@@ -150,7 +148,7 @@ class Prober:
         self._reader.has_written = True
         is_own = form.model_dump_json() in self._own
         form, typed, reply, refusals = submit(self._reader, form, turn, next(iter(earlier), None), is_own)
-        location = address_of(reply.location) if reply.location else ""
+        location = reply.leads_to
         landing = self._reader.fresh(location) if self._reader.source.is_in_scope(location) else None
         lands_on = self._page_behind(location, landing)
         if lands_on not in before and (seed := self._evidence.reply(lands_on)):
@@ -289,8 +287,8 @@ class Prober:
 
 
 def _links_of(address: str, reply: Reply) -> list[tuple[str, str]]:
-    links = links_in(tree_of(reply), address) if reply.is_page else ()
-    return [(to, text_of(element)) for to, element in links if element.tag == "a"]
+    links = anchors_in(tree_of(reply), address) if reply.is_page else ()
+    return [(to, text_of(element)) for to, element in links]
 
 
 def _spread(addresses: Iterable[str], count: int, of_a_kind: int = 3) -> list[str]:

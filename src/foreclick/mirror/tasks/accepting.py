@@ -7,10 +7,9 @@ from pathlib import Path
 
 from foreclick.browser.browser import Browser
 from foreclick.browser.page import markup_of
-from foreclick.core.elements import with_other_ids
 from foreclick.core.errors import Unscored
 from foreclick.core.files import write_text
-from foreclick.core.grammar import make_action, parse_action
+from foreclick.core.grammar import make_action
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
@@ -91,8 +90,7 @@ class _Solver:
             if not await self._open(address):
                 return ""
         for move in way.moves:
-            element = move.element.find(self._tree)
-            if action := with_other_ids(parse_action(move.action), lambda _: element):  # noqa: B023
+            if action := move.action_in(self._tree):
                 await self.attempt.step(action)
         if way.submits_to:
             await self._submit(way)

@@ -16,8 +16,8 @@ from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.capture.inquiring import words_in
 from foreclick.mirror.evidence import Evidence, Inquiry, Move, Probe, Sight
 from foreclick.mirror.markers import MARKER
-from foreclick.sites.mirrors.addresses import address_of, path_of, shape_of, with_values
-from foreclick.sites.mirrors.documents import Element, found, links_in, text_of, tree_of
+from foreclick.sites.mirrors.addresses import path_of, shape_of, with_values
+from foreclick.sites.mirrors.documents import Element, anchors_in, found, text_of, tree_of
 from foreclick.sites.mirrors.folder import PLACE
 from foreclick.sites.mirrors.rules import Rules
 from foreclick.sites.mirrors.site import path_values
@@ -77,12 +77,7 @@ class Generator:
             address, route = waiting.popleft()
             if not (reply := self._evidence.reply(address)):
                 continue
-            if (
-                reply.location
-                and (to := address_of(reply.location))
-                and to not in self._routes
-                and len(route) < _DEPTH
-            ):
+            if (to := reply.leads_to) and to not in self._routes and len(route) < _DEPTH:
                 waiting += [(to, route)] * (to not in seen)
                 seen.add(to)
             elif reply.is_page:
@@ -92,11 +87,7 @@ class Generator:
                     _title(root),
                     _facts(root),
                 )
-                links = [
-                    to
-                    for to, link in links_in(root, address)
-                    if link.tag == "a" and to in pages and to not in seen
-                ]
+                links = [to for to, _ in anchors_in(root, address) if to in pages and to not in seen]
                 waiting += ((to, (*route, to)) for to in dict.fromkeys(links) if len(route) < _DEPTH)
                 seen.update(links)
 

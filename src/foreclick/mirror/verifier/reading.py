@@ -12,7 +12,7 @@ from foreclick.mirror.verdicts import Check, Kind
 from foreclick.mirror.verifier.fidelity import text_f1
 from foreclick.mirror.verifier.visitor import Visitor
 from foreclick.sites.mirrors.addresses import address_of, pairs_of, path_of, with_values
-from foreclick.sites.mirrors.documents import Reply, links_in, texts_of, tree_of
+from foreclick.sites.mirrors.documents import Reply, anchors_in, links_in, texts_of, tree_of
 
 _LEAST_LINKS, _LEAST_TEXT = 0.8, 0.85
 _FAR_PAGE = "99991"
@@ -73,10 +73,8 @@ def search_checks(
 
 
 def _titles(reply: Reply, address: str) -> list[str]:
-    links = links_in(tree_of(reply), address)
-    return [
-        " ".join(texts_of(link)) for to, link in links if link.tag == "a" and re.search(r"\d", path_of(to))
-    ]
+    links = anchors_in(tree_of(reply), address)
+    return [" ".join(texts_of(link)) for to, link in links if re.search(r"\d", path_of(to))]
 
 
 def _compared(check: Check, search: Search, address: str, wanted: Reply, visitor: Visitor) -> Check:

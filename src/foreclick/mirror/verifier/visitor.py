@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import httpx
 
 from foreclick.core.protocols import COPY_COOKIE
-from foreclick.sites.mirrors.addresses import ORIGIN, address_of
+from foreclick.sites.mirrors.addresses import ORIGIN
 from foreclick.sites.mirrors.documents import Reply
 from foreclick.sites.mirrors.listening import is_text, moved
 from foreclick.sites.mirrors.requests import Encoding, body_for
@@ -29,7 +29,7 @@ class Visitor(NamedTuple):
     def follow(self, address: str) -> Got:
         got = self.get(address)
         for _ in range(5):
-            if got.reply.location and (to := address_of(got.reply.location)):
+            if to := got.reply.leads_to:
                 got = self.get(to)
         return got
 

@@ -10,7 +10,7 @@ from foreclick.mirror.markers import MARKER
 from foreclick.mirror.verdicts import Check
 from foreclick.mirror.verifier.reading import failed
 from foreclick.mirror.verifier.visitor import Got, Visitor
-from foreclick.sites.mirrors.addresses import address_of, path_of
+from foreclick.sites.mirrors.addresses import path_of
 from foreclick.sites.mirrors.documents import links_in, tree_of
 
 
@@ -48,7 +48,7 @@ class _Operator:
             got := visitor.send(workflow.method, action, workflow.fields, workflow.encoding, page)
         ).is_captured:
             return "The submission is not captured."
-        location = address_of(got.reply.location) if got.reply.location else ""
+        location = got.reply.leads_to
         if _without_ids(path_of(location)) != _without_ids(path_of(workflow.location)):
             return f"It leads to {location or 'no page'}, and the source to {workflow.location or 'no page'}."
         landing, appeared, problems = (

@@ -26,6 +26,11 @@ class Reply(NamedTuple):
     location: str = ""
 
     @property
+    def leads_to(self) -> str:
+        """The address that it redirects to. Empty if there is none, or if that leaves the site."""
+        return address_of(self.location) if self.location else ""
+
+    @property
     def is_page(self) -> bool:
         return self.status == 200 and "html" in self.type
 
@@ -121,6 +126,11 @@ def links_in(element: Element, base: str) -> Iterator[tuple[str, Element]]:
             to := address_of(link, base)
         ):
             yield to, each
+
+
+def anchors_in(element: Element, base: str) -> Iterator[tuple[str, Element]]:
+    """Only the links that a person can follow."""
+    return ((to, each) for to, each in links_in(element, base) if each.tag == "a")
 
 
 def found(start: Element, xpath: str) -> list[Element]:

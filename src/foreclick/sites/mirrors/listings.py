@@ -11,10 +11,10 @@ from foreclick.sites.mirrors.controls import fill_in
 from foreclick.sites.mirrors.documents import (
     Chunk,
     Element,
+    anchors_in,
     children,
     element_from,
     found,
-    links_in,
     own_chunks,
     shown,
     text_of,
@@ -194,12 +194,7 @@ def worded(root: Element, address: str, echoes: Collection[str]) -> Iterator[tup
     def context_of(text: str) -> str:
         return " ".join(NUMBER.sub("#", _ECHO.join(split_at(text, echoes)[::2])).split())[:_CONTEXT_CHARS]
 
-    away = {
-        e
-        for to, a in links_in(root, address)
-        if a.tag == "a" and path_of(to) != path_of(address)
-        for e in a.iter()
-    }
+    away = {e for to, a in anchors_in(root, address) if path_of(to) != path_of(address) for e in a.iter()}
     for element in (each for each in shown(root) if each not in away):
         for chunk in own_chunks(element):
             if (context := context_of(chunk.text)) == "#" and (holder := element.getparent()) is not None:
