@@ -44,21 +44,17 @@ def test_a_flag_replaces_only_its_own_setting():
     assert (settings.model, settings.base_url) == ("other", "http://localhost:8000/v1")
 
 
-def test_paths_are_relative_to_the_file(tmp_path):
+def test_paths_are_relative_to_the_file(tmp_path, monkeypatch):
     file = tmp_path / "study" / "mine.toml"
     file.parent.mkdir()
     file.write_text(FILE)
-    assert settings_for("judge", file=file).prompt == file.parent / "judge.jinja"
+    monkeypatch.setattr("foreclick.models.settings.SETTINGS_FILE", file)
+    assert settings_for("judge").prompt == file.parent / "judge.jinja"
 
 
 def test_a_missing_model_names_both_ways_to_give_one():
     with pytest.raises(ForeclickError, match=r"--model NAME.*\[models\.world\] in foreclick\.toml"):
         settings_for("world")
-
-
-def test_a_file_that_is_named_must_exist():
-    with pytest.raises(ForeclickError, match=r"cannot read the settings gone\.toml"):
-        settings_for("judge", model="big", file=Path("gone.toml"))
 
 
 def test_a_faulty_flag_is_named_as_a_flag():

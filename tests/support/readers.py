@@ -3,6 +3,7 @@
 import json
 from contextlib import chdir
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from support.saved import TASKS
 
@@ -75,7 +76,8 @@ def predicted(file):
 
 
 def model_settings(file):
-    settings = settings_for("judge", file=file)
+    with patch("foreclick.models.settings.SETTINGS_FILE", file):
+        settings = settings_for("judge")
     return settings.model_dump(exclude={"prompt"}), settings.prompt.relative_to(file.parent)
 
 

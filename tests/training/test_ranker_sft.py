@@ -15,7 +15,7 @@ from foreclick.datasets.goals import goal_key
 from foreclick.datasets.preference import Preference
 from foreclick.models.local import LocalModel, as_chat, load_tokenizer, prompt_tokens
 from foreclick.rankers.card import RankerCard
-from foreclick.rankers.tuned import load_tuned_ranker
+from foreclick.rankers.opening import load_ranker
 from foreclick.training import ranker_sft
 from foreclick.training.folder import RunFolder
 from foreclick.training.ranker_examples import ranker_examples
@@ -113,7 +113,7 @@ def test_the_tuned_ranker_is_asked_what_it_was_trained_on(trained, tokenizer, mo
         return Reply("<answer>A</answer>")
 
     monkeypatch.setattr(LocalModel, "complete", listening)
-    ranker = load_tuned_ranker(trained)
+    ranker = load_ranker(trained)
     pair = replace(preference(page=replace(PAGE, screenshot=b"PNG")), rejected=preference().rejected[:1])
     asyncio.run(ranker.rank(pair.context, pair.candidates))
     learnt = examples([pair], tokenizer, f"prompt_file={trained / 'prompt.jinja'}").kept
@@ -135,7 +135,7 @@ def test_a_stopped_run_redoes_only_unsaved_steps(train, trained, tmp_path, monke
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path)
     with pytest.raises(ForeclickError, match="no finished ranker"):
-        load_tuned_ranker(tmp_path)
+        load_ranker(tmp_path)
     train(tmp_path)
     train(tmp_path)
     assert steps == [1, 2, 3, 3, 4]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from foreclick.benchmarks.misses import WorstMisses
@@ -43,7 +43,8 @@ class Contest:
     async def _predict(self, model: WorldModel, questions: Sequence[Question]) -> list[Prediction | None]:
         """An action is predicted once, however many questions it is in."""
         distinct = list(dict.fromkeys(question.transition for question in questions))
-        results = await self._each(model.predict(each.context, each.action) for each in distinct)
+        calls = (model.predict(each.context, each.action) for each in distinct)
+        results = await asyncio.gather(*map(self._unless_unscored, calls))
         by_transition = dict(zip(distinct, results, strict=True))
         return [by_transition[question.transition] for question in questions]
 
@@ -60,9 +61,6 @@ class Contest:
             if verdict := await self._unless_unscored(judge.choose(prediction.text, question.candidates)):
                 verdicts[name] = verdict
         return Judged(count_tokens(prediction.text), prediction.confidence, verdicts)
-
-    async def _each(self, calls: Iterable[Awaitable[Result]]) -> list[Result | None]:
-        return await asyncio.gather(*map(self._unless_unscored, calls))
 
     async def _unless_unscored(self, call: Awaitable[Result]) -> Result | None:
         try:

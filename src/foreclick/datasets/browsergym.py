@@ -104,7 +104,8 @@ class _Episode:
         data = self._attempt(_SUMMARY, "the summary", _read_json)
         if data is None:
             return None
-        [summary] = validated([Row(str(self.folder / _SUMMARY), "the summary", data)], _valid_summary)
+        row = Row(str(self.folder / _SUMMARY), "the summary", data)
+        [summary] = validated([row], lambda _: _Summary.model_validate(data))
         if isinstance(summary, Damage):
             self.damaged.append(summary)
             return None
@@ -172,10 +173,6 @@ def _read_json(file: Path) -> dict[str, object]:
     if not isinstance(data := read.data, dict):
         raise ValueError("is not a JSON object. Copy it again.")
     return data
-
-
-def _valid_summary(row: Row) -> _Summary:
-    return _Summary.model_validate(row.data)
 
 
 def _reward(summary: _Summary | None, saved: Sequence[SavedStep]) -> float | None:

@@ -41,9 +41,9 @@ class Outcome(NamedTuple):
 
 
 def outcome_of(task: Task, policy: str, grade: Grade | str, trajectory: Trajectory, end: Evidence) -> Outcome:
-    return Outcome(
-        task, policy, grade, effort_of(trajectory), trajectory.turns, end.events, end.answer is not None
-    )
+    steps = trajectory.steps
+    effort = effort_from(sum(bool(e.action) for e in steps), (e.decision for e in steps if e.decision))
+    return Outcome(task, policy, grade, effort, trajectory.turns, end.events, end.answer is not None)
 
 
 def mean_of(figures: Iterable[tuple[Task, float]]) -> Estimate | None:
@@ -72,11 +72,6 @@ def passes(outcomes: Sequence[Outcome]) -> Values:
 def clusters_of(tasks: Sequence[Task]) -> Clusters:
     """The tasks of one template move, and are resampled, together."""
     return np.unique([task.template or task.id for task in tasks], return_inverse=True)[1]
-
-
-def effort_of(trajectory: Trajectory) -> Effort:
-    steps = trajectory.steps
-    return effort_from(sum(bool(step.action) for step in steps), (e.decision for e in steps if e.decision))
 
 
 def effort_from(steps: int, decisions: Iterable[Decision]) -> Effort:

@@ -100,12 +100,9 @@ class ModelSettings(BaseModel):
         return self
 
 
-def settings_for(
-    role: Role, *, model: str | None = None, base_url: str | None = None, file: Path | None = None
-) -> ModelSettings:
-    """The flags over the role's table in `file`, by default `foreclick.toml` in the working folder."""
-    path = file or SETTINGS_FILE
-    table = _role_table(path, role) if file or path.exists() else {}
+def settings_for(role: Role, *, model: str | None = None, base_url: str | None = None) -> ModelSettings:
+    """The flags over the role's table in the settings file."""
+    path, table = SETTINGS_FILE, _role_table(role)
     flags = {name: flag for name, flag in (("model", model), ("base_url", base_url)) if flag is not None}
     if "model" not in {**table, **flags}:
         raise ForeclickError(
@@ -119,15 +116,15 @@ def settings_for(
 
 
 def is_in_the_file(role: Role) -> bool:
-    return SETTINGS_FILE.exists() and bool(_role_table(SETTINGS_FILE, role))
+    return bool(_role_table(role))
 
 
-def _role_table(path: Path, role: Role) -> Mapping[str, object]:
-    models = read_toml(path).get("models", {})
+def _role_table(role: Role) -> Mapping[str, object]:
+    models = read_toml(SETTINGS_FILE).get("models", {}) if SETTINGS_FILE.exists() else {}
     if isinstance(models, dict) and all(isinstance(table, dict) for table in models.values()):
         return dict(models.get(role, {}))
     raise ForeclickError(
-        f"{path}, [models]: put each role's settings under a heading such as [models.{role}]"
+        f"{SETTINGS_FILE}, [models]: put each role's settings under a heading such as [models.{role}]"
     )
 
 

@@ -23,7 +23,7 @@ def load_ranker(name: str | Path, *, model: str | None = None, base_url: str | N
 
 def open_ranker(name: str | Path, roles: Roles) -> Ranker:
     if card := ranker_card_of(name):
-        return SmallRanker.load(Path(name)) if card.method == "small" else load_tuned_ranker(name)
+        return SmallRanker.load(Path(name)) if card.method == "small" else load_tuned_ranker(Path(name), card)
     model, prompt = roles.player("ranker")
     return LanguageModelRanker(model, prompt, pairwise=str(name) == "llm-pairwise")
 

@@ -65,12 +65,8 @@ class _TunedRanker(LanguageModelRanker):
         return await super().rank(context, candidates)
 
 
-def load_tuned_ranker(folder: str | Path) -> Ranker:
+def load_tuned_ranker(folder: Path, card: RankerCard) -> Ranker:
     """It decodes greedily, and reads no screenshot."""
-    folder = Path(folder)
-    card = RankerCard.read(folder)
-    if card.method != "sft":
-        raise ForeclickError(f"{folder} holds a {card.method} ranker. Train one with `--method sft`.")
     try:
         settings = _Trained.model_validate(card.settings)
     except ValidationError as error:
