@@ -19,16 +19,16 @@ ROOT = "RootWebArea"
 FIELD_ROLES = frozenset({"textbox", "searchbox", "combobox", "spinbutton", "slider"})
 
 _TRIMMED = "...trimmed due to context size limit"
-_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # An InlineTextBox only repeats the text above it.
 _LINE = re.compile(r"^([\t ]*+)(?:\[([\w-]++)\] )?+(?!InlineTextBox )(\S.*)", re.MULTILINE)
 _TOO_DEEP = re.compile(rf"\n[\t ]{{{MAX_TREE_DEPTH + 1}}}[\t ]*+\S")
 _BLANK_START = re.compile(r"\ufeff*+(?:[\t \r]*+\n)*+")
-_HEAD = re.compile(rf"([\w-]++)(?: ({_STRING}))?(?=[ ,]|$)")
-_PROPERTY = re.compile(rf",? (\w++)(?:=({_STRING}|[^,]*+)|: (.*?)(?= \w++: |$))?")
+_HEAD = re.compile(rf"([\w-]++)(?: ({QUOTED}))?(?=[ ,]|$)")
+_PROPERTY = re.compile(rf",? (\w++)(?:=({QUOTED}|[^,]*+)|: (.*?)(?= \w++: |$))?")
 _HOST = re.compile(r"https?://(\[[^\]]*\]|[^/:?#'\"\s]+)")
 _ANY_LINK_ORIGIN = re.compile(r"(url(?:=['\"]|: ))https?://[^/?#'\"\s]*/?")
-_URL_PROPERTY = re.compile(rf", url=(?:{_STRING})| url: \S+")
+_URL_PROPERTY = re.compile(rf", url=(?:{QUOTED})| url: \S+")
 _FLAGS = frozenset({"required", "atomic"})
 
 
@@ -213,7 +213,7 @@ def _parse_node(body: str) -> Node:
     position = head.end()
     while found := _PROPERTY.match(body, position):
         key, quoted, plain = found.groups()
-        properties[key] = "True" if quoted is None and plain is None else _unquote(quoted or plain or "")
+        properties[key] = "True" if quoted is None and plain is None else unquoted(quoted or plain or "")
         position = found.end()
     value, url = properties.pop("value", ""), legible(properties.pop("url", ""))
     lasting = [
@@ -221,10 +221,10 @@ def _parse_node(body: str) -> Node:
         for key, setting in sorted(properties.items())
         if key != "focused" and not (key in _FLAGS and setting == "False")
     ]
-    return Node(head[1], legible(_unquote(head[2] or "")), legible(value), url, tuple(lasting))
+    return Node(head[1], legible(unquoted(head[2] or "")), legible(value), url, tuple(lasting))
 
 
-def _unquote(literal: str) -> str:
+def unquoted(literal: str) -> str:
     if len(literal) < 2 or literal[0] not in "'\"":
         return literal
     if "\\" not in literal:

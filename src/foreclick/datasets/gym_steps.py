@@ -7,7 +7,7 @@ from itertools import groupby
 
 from foreclick.core.actions import INVALID, PARAMETERS, Action
 from foreclick.core.grammar import MAX_ACTION_CHARS, recorded_action
-from foreclick.core.tree import MAX_TREE_CHARS, checked_tree
+from foreclick.core.tree import MAX_TREE_CHARS, QUOTED, checked_tree
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.datasets.gym_tree import flatten_axtree
 from foreclick.datasets.pickles import StandIn, fields_of, scalar_of
@@ -18,9 +18,8 @@ ONE_OF_SEVERAL = "several."
 _MAX_CALLS = 50
 _MAX_GOAL_PARTS = 100
 _GOAL_HAS_IMAGES = "WARNING: This goal cannot be converted to a text-only"
-_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _COMMENT_OR_CALL = re.compile(
-    rf"""#[^\n]*|(?<![\w.])((?:{"|".join(PARAMETERS)})\((?:{_STRING}|\([^()]*\)|[^()'"\\])*+\))""", re.S
+    rf"""#[^\n]*|(?<![\w.])((?:{"|".join(PARAMETERS)})\((?:{QUOTED}|\([^()]*\)|[^()'"\\])*+\))""", re.S
 )
 
 

@@ -1,19 +1,19 @@
 """A rule says where in a tree's line some varying text stands."""
 
-import ast
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from foreclick.core.tree import QUOTED, unquoted
 from foreclick.episodes.variation import ANY_TEXT, MASK, has_words, skeleton
 
 NAME, VALUE, URL = "name", "value", "url"
 
 _FIELDS = {" ": NAME, " value=": VALUE, ", url=": URL}
 _BODY = re.compile(r"(\S*)(.*)", re.DOTALL)
-_FIELD = re.compile(r"""(^ | value=|, url=)('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")""")
+_FIELD = re.compile(rf"(^ | value=|, url=)({QUOTED})")
 
 
 class Line(NamedTuple):
@@ -26,7 +26,7 @@ class Line(NamedTuple):
     def __str__(self) -> str:
         def spelled(found: re.Match[str]) -> str:
             text = self.texts[_FIELDS[found[1]]]
-            return found[0] if text == _unquoted(found[2]) else f"{found[1]}{text!r}"
+            return found[0] if text == unquoted(found[2]) else f"{found[1]}{text!r}"
 
         return self.role + _FIELD.sub(spelled, self.rest)
 
@@ -34,7 +34,7 @@ class Line(NamedTuple):
 @lru_cache(maxsize=1 << 16)
 def read_line(body: str) -> Line:
     [(role, rest)] = _BODY.findall(body)[:1]
-    return Line(role, rest, {_FIELDS[lead]: _unquoted(quoted) for lead, quoted in _FIELD.findall(rest)})
+    return Line(role, rest, {_FIELDS[lead]: unquoted(quoted) for lead, quoted in _FIELD.findall(rest)})
 
 
 class Landmark(NamedTuple):
@@ -95,7 +95,3 @@ def _label(line: Line) -> str:
 @lru_cache(maxsize=1 << 16)
 def _labelled(role: str, name: str) -> str:
     return f"{role} {bare}" if has_words(bare := skeleton(name)) else ""
-
-
-def _unquoted(literal: str) -> str:
-    return str(ast.literal_eval(literal)) if "\\" in literal else literal[1:-1]

@@ -1,11 +1,10 @@
 """`bench rank` as tables, and in a terminal."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 from foreclick.core.text import legible
 from foreclick.metrics.ranking import CONTROLS, Accuracy, RankResult
-from foreclick.reports.tables import Cell, Row, Table, label_of, notes, percent
+from foreclick.reports.tables import Cell, Row, Table, breakdown, label_of, notes, percent
 from foreclick.reports.terminal import plain_console, print_table
 
 _MEASURES = ["pairwise", "best-of-N"]
@@ -40,22 +39,13 @@ def overall(result: RankResult) -> Table:
 
 
 def by_source(result: RankResult) -> Iterator[Table]:
-    if len(result.sources) > 1:
-        yield _by_source(result, "pairwise", "Pairwise by source")
-        yield _by_source(result, "best_of_n", "Best-of-N by source")
-
-
-def _by_source(result: RankResult, measure: Literal["pairwise", "best_of_n"], title: str) -> Table:
-    rows = [
-        Row(
-            label_of(label),
-            [percent(getattr(score.by_source[source], measure)) for source in result.sources],
-            label in CONTROLS,
-        )
-        for label, score in result.scores.items()
-    ]
-    sizes = Row("preferences", [Cell(f"{count:,}") for count in result.sources.values()], is_control=True)
-    return Table(title, list(map(legible, result.sources)), [*rows, sizes])
+    measures = {"pairwise": "Pairwise by source", "best_of_n": "Best-of-N by source"}
+    for measure, title in measures.items() if len(result.sources) > 1 else ():
+        by_model = {
+            label: {source: getattr(each, measure) for source, each in score.by_source.items()}
+            for label, score in result.scores.items()
+        }
+        yield breakdown(title, result.sources, by_model, "preferences", CONTROLS)
 
 
 def leads(result: RankResult) -> Table:

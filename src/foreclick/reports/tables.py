@@ -1,6 +1,6 @@
 """A benchmark's result as rows of text, which the terminal and the HTML report both draw."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 
 from foreclick.core.text import legible
@@ -60,12 +60,12 @@ def overall_table(result: MatchResult, judge: str) -> Table:
 
 def site_table(result: MatchResult, judge: str) -> Table:
     by_model = {model: score.by_site for model, score in result.scores[judge].items()}
-    return _breakdown("By site", result.sites, by_model)
+    return breakdown("By site", result.sites, by_model)
 
 
 def kind_table(result: MatchResult, judge: str) -> Table:
     counts = {**result.kinds, NOT_LINKS: result.questions - result.kinds["link"]}
-    return _breakdown(
+    return breakdown(
         "By kind of outcome", counts, {model: score.by_kind for model, score in result.scores[judge].items()}
     )
 
@@ -97,6 +97,21 @@ def agreement_table(result: MatchResult) -> Table:
         by_model.setdefault(agreement.model, []).append(percent(agreement.share))
     columns = list(dict.fromkeys(" and ".join(agreement.judges) for agreement in result.agreements))
     return Table("Agreement between judges, ties apart", columns, [_row(*each) for each in by_model.items()])
+
+
+def breakdown(
+    title: str,
+    counts: Mapping[str, int],
+    by_model: Mapping[str, Mapping[str, Estimate | None]],
+    counted: str = "questions",
+    controls: Sequence[str] = CONTROLS,
+) -> Table:
+    rows = [
+        Row(label_of(model), [percent(estimates[group]) for group in counts], model in controls)
+        for model, estimates in by_model.items()
+    ]
+    sizes = Row(counted, [Cell(f"{count:,}") for count in counts.values()], is_control=True)
+    return Table(title, list(map(legible, counts)), [*rows, sizes])
 
 
 def success_tables(report: RunReport) -> list[Table]:
@@ -157,13 +172,3 @@ def _counts(score: Score) -> list[Cell]:
         Cell(f"{score.cut:,}"),
         Cell(f"{score.unscored:,}"),
     ]
-
-
-def _breakdown(
-    title: str, counts: Mapping[str, int], by_model: Mapping[str, Mapping[str, Estimate | None]]
-) -> Table:
-    rows = [
-        _row(model, [percent(estimates[group]) for group in counts]) for model, estimates in by_model.items()
-    ]
-    sizes = Row("questions", [Cell(f"{count:,}") for count in counts.values()], is_control=True)
-    return Table(title, list(map(legible, counts)), [*rows, sizes])

@@ -28,7 +28,7 @@ from foreclick.serve.http_guard import (
     refusal,
     token_for,
 )
-from foreclick.serve.listening import listening
+from foreclick.serve.listening import listening, server_of
 from foreclick.worlds.opening import open_world_model
 from foreclick.worlds.rules import Rules
 
@@ -73,17 +73,8 @@ def api_server(world_model: WorldModel | None, ranker: Ranker | None, token: str
     """Without a world model, `rules` predicts and the ranker is shown no prediction."""
     with loop_of_its_own() as loop:
         app = _application(Answers(loop, world_model or Rules(), ranker, world_model is not None), token)
-        yield uvicorn.Server(
-            uvicorn.Config(
-                Guard(app, token),
-                log_level="warning",  # No access log: a careless client may put its token in the address.
-                lifespan="off",
-                ws="none",
-                server_header=False,
-                timeout_keep_alive=75,  # Longer than a client's, or it could reuse a closing connection.
-                timeout_graceful_shutdown=_STOP_SECONDS,
-            )
-        )
+        # Connections are kept longer than a client keeps them, or it could reuse a closing one.
+        yield server_of(Guard(app, token), timeout_keep_alive=75, timeout_graceful_shutdown=_STOP_SECONDS)
 
 
 def _ranker(name: str, roles: Roles, gets_states: bool) -> Ranker:

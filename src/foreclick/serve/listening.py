@@ -1,8 +1,11 @@
-"""What the HTTP API and the viewer share: a socket, and knowing loopback."""
+"""What the HTTP API and the viewer share: a socket, a server, and knowing loopback."""
 
 import socket
 from ipaddress import ip_address
+from typing import Any
 from urllib.parse import urlsplit
+
+import uvicorn
 
 from foreclick.core.errors import ForeclickError
 
@@ -19,6 +22,12 @@ def listening(host: str, port: int, fix: str) -> socket.socket:
     # Connections inherit it. Without it each small reply would wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def server_of(application: Any, **options: Any) -> uvicorn.Server:
+    """It keeps no access log: a careless client may put its token in the address."""
+    quiet: dict[str, Any] = {"log_level": "warning", "lifespan": "off", "ws": "none", "server_header": False}
+    return uvicorn.Server(uvicorn.Config(application, **quiet, **options))
 
 
 def is_loopback(host: str) -> bool:

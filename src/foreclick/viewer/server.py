@@ -10,7 +10,6 @@ from pathlib import Path
 from socket import socket
 from threading import Thread
 
-import uvicorn
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
@@ -19,7 +18,7 @@ from foreclick.benchmarks.labels import WorldModels
 from foreclick.core.errors import ForeclickError
 from foreclick.core.waiting import wait_for
 from foreclick.models.roles import Roles
-from foreclick.serve.listening import listening, names_loopback
+from foreclick.serve.listening import listening, names_loopback, server_of
 from foreclick.viewer.links import HOME, LiveLinks
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 from foreclick.viewer.playground import Playground
@@ -69,17 +68,9 @@ async def _serve(viewer: Viewer, listener: socket, announce: Callable[[str], Non
     playground = Playground()
     application = _Application(viewer, playground)
     application.catch_up()
-    config = uvicorn.Config(
-        application,
-        log_level="warning",
-        lifespan="off",
-        ws="none",
-        server_header=False,
-        timeout_graceful_shutdown=_STOP_SECONDS,
-    )
     try:
         announce(f"http://{_HOST}:{listener.getsockname()[1]}/")
-        await uvicorn.Server(config).serve([listener])
+        await server_of(application, timeout_graceful_shutdown=_STOP_SECONDS).serve([listener])
     finally:
         await playground.close()
 
