@@ -1,7 +1,6 @@
-"""`compare`, `replay` and `train policy`."""
+"""`compare` and `replay`."""
 
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option, Typer
@@ -10,25 +9,25 @@ from typer.main import get_command
 from foreclick.cli import running
 from foreclick.cli.options import (
     DEFAULT_STORE,
+    STRATEGY_HELP,
     AsJson,
     BaseUrl,
     Cluster,
-    ModelName,
-    NewStore,
-    Shard,
-    StoreArgument,
-)
-from foreclick.cli.output import print_json, say
-from foreclick.cli.running import (
     Concurrency,
     Limit,
     Mode,
+    ModelName,
+    NewStore,
     Only,
+    OnlyPolicy,
     Screenshots,
     Seed,
+    Shard,
+    StoreArgument,
     Tasks,
     TaskSplit,
 )
+from foreclick.cli.output import print_json, say
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import legible
 
@@ -47,7 +46,7 @@ def compare(
         ),
     ],
     strategies: Annotated[
-        list[str] | None, Option("--strategy", help=f"{running.STRATEGY_HELP} Repeatable, or all.")
+        list[str] | None, Option("--strategy", help=f"{STRATEGY_HELP} Repeatable, or all.")
     ] = None,
     store: NewStore = DEFAULT_STORE,
     split: TaskSplit = None,
@@ -95,7 +94,7 @@ def compare(
 
 def replay(
     store: StoreArgument = DEFAULT_STORE,
-    policy: Annotated[str | None, Option(help="Only this policy's episodes.")] = None,
+    policy: OnlyPolicy = None,
     only: Only = None,
     limit: Annotated[int | None, Option(min=1, help="The first so many.")] = None,
     as_json: AsJson = False,
@@ -112,28 +111,6 @@ def replay(
         print(legible(f"{each.task} by {each.policy}, {each.steps} steps: {end}{way}"))
     if not all(each.same_end for each in report.episodes):
         raise Exit(1)
-
-
-def policy(
-    store: StoreArgument = DEFAULT_STORE,
-    *,
-    out: Annotated[Path, Option(help="The policy's folder. It does not need the store afterwards.")],
-    per_template: Annotated[
-        int | None, Option(min=1, help="Learn from at most this many tasks of each template.")
-    ] = None,
-    seed: Annotated[int, Option(min=0, help="For the sample, and the order of training.")] = 0,
-    as_json: AsJson = False,
-) -> None:
-    """Train a small policy that needs no language model, by imitating the store's successes."""
-    from foreclick.training.policy import train_policy
-
-    report = train_policy(store, out, per_template=per_template, seed=seed)
-    if as_json:
-        print_json(report)
-        return
-    print(f"Trained {out} on {report.steps:,} steps of {report.demonstrations:,} demonstrations.")
-    if report.out_of_reach:
-        print(f"It has no way to write the actions of {report.out_of_reach:,} of those steps.")
 
 
 def _labelled_setup(given: str) -> tuple[str, "Setup"]:

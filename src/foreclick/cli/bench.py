@@ -1,9 +1,9 @@
 """`bench`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 from foreclick.cli.options import (
     DEFAULT_STORE,
@@ -12,27 +12,28 @@ from foreclick.cli.options import (
     Cluster,
     HeldOutSite,
     ModelName,
+    Preferences,
+    PreferenceSeed,
     StoreArgument,
 )
 from foreclick.cli.output import print_json, say
 from foreclick.core.splits import Split, SplitBy
 
-if TYPE_CHECKING:
-    from foreclick.metrics.results import MatchResult
-
 app = Typer(help="Measure a model beside its controls.", no_args_is_help=True)
+
+WorldModelNames = Annotated[
+    list[str] | None,
+    Option(
+        "--world-model",
+        help="A trained model's folder, or rules, prompted, webworld or webdreamer. Repeatable.",
+    ),
+]
 
 
 @app.command()
 def match(
     store: StoreArgument = DEFAULT_STORE,
-    world_models: Annotated[
-        list[str] | None,
-        Option(
-            "--world-model",
-            help="A trained model's folder, or rules, prompted, webworld or webdreamer. Repeatable.",
-        ),
-    ] = None,
+    world_models: WorldModelNames = None,
     judges: Annotated[
         list[str] | None,
         Option("--judge", help="lexical, encoder or llm. Repeatable. Default: the first two."),
@@ -58,6 +59,7 @@ def match(
 ) -> None:
     """How often a judge, given only a prediction, picks the outcome that really followed."""
     from foreclick.benchmarks.match import bench_match
+    from foreclick.reports.terminal import print_match
 
     chosen = Split(split or "state", seed or 0, site) if split or site or seed is not None else None
     result = bench_match(
@@ -74,21 +76,14 @@ def match(
         model=model,
         base_url=base_url,
     )
-    show_match(result, report, as_json)
+    (print_json if as_json else print_match)(result)
+    say(f"Charts and the worst misses are in {report}")
 
 
 @app.command()
 def rank(
-    store: Annotated[
-        str, Argument(metavar="[STORE]", help="A store, a file of preferences or a Hugging Face data set id.")
-    ] = str(DEFAULT_STORE),
-    world_models: Annotated[
-        list[str] | None,
-        Option(
-            "--world-model",
-            help="A trained model's folder, or rules, prompted, webworld or webdreamer. Repeatable.",
-        ),
-    ] = None,
+    store: Preferences = str(DEFAULT_STORE),
+    world_models: WorldModelNames = None,
     ranker: Annotated[
         str | None,
         Option(help="A ranker's folder, llm or llm-pairwise. Default: fit the small one for each row."),
@@ -97,7 +92,7 @@ def rank(
         Literal["test", "validation", "all"] | None,
         Option(help="Default: test or, with --ranker on a published set, all."),
     ] = None,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the split and the rejected actions.")] = 0,
+    seed: PreferenceSeed = 0,
     limit: Annotated[int | None, Option(min=1, help="Test a seeded sample of this many preferences.")] = None,
     cluster: Cluster = None,
     model: ModelName = None,
@@ -120,10 +115,3 @@ def rank(
         base_url=base_url,
     )
     (print_json if as_json else print_rank)(result)
-
-
-def show_match(result: "MatchResult", report: Path, as_json: bool) -> None:
-    from foreclick.reports.terminal import print_match
-
-    (print_json if as_json else print_match)(result)
-    say(f"Charts and the worst misses are in {report}")

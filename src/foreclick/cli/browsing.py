@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from foreclick.cli.options import DEFAULT_STORE, AsJson, Cluster, NewStore, Shard
+from foreclick.cli.options import DEFAULT_STORE, AsJson, Cluster, Login, NewStore, OtherOrigins, Shard, Url
 from foreclick.cli.output import print_json, say
 from foreclick.core.text import legible
 
 if TYPE_CHECKING:
     from foreclick.episodes.exploring import ExploreReport
 
-Url = Annotated[str, Argument(metavar="URL", help="The page to start on.")]
 
 _REASONS_SHOWN = 5
 
@@ -22,10 +21,8 @@ def explore(
     store: NewStore = DEFAULT_STORE,
     budget: Annotated[int, Option(min=1, help="Actions to record, with those of earlier runs.")] = 500,
     rate: Annotated[float, Option(help="Requests a second, for pages and data.")] = 5,
-    login: Annotated[Path | None, Option(metavar="FILE", help="Saved by `foreclick login`.")] = None,
-    allow: Annotated[
-        list[str] | None, Option(metavar="ORIGIN", help="Another origin that may be opened. Repeatable.")
-    ] = None,
+    login: Login = None,
+    allow: OtherOrigins = None,
     reset: Annotated[
         str | None,
         Option(metavar="COMMAND", help="Restores a disposable site's data. Only with it are writes sent."),

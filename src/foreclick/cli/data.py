@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from foreclick.cli.options import DEFAULT_STORE, AsJson, StoreArgument
+from foreclick.cli.options import DEFAULT_STORE, AsJson, NewStore, StoreArgument
 from foreclick.cli.output import print_json
 from foreclick.core.errors import ForeclickError
 
@@ -15,11 +15,10 @@ if TYPE_CHECKING:
 importing = Typer(help="Add trajectories to a store. Importing twice adds nothing.", no_args_is_help=True)
 
 Source = Annotated[str, Argument(metavar="SOURCE", help="A file, a folder or a Hugging Face data set id.")]
-StoreOption = Annotated[Path, Option("--store", help="The store's folder. It is made if need be.")]
 
 
 @importing.command("go-browse")
-def go_browse(source: Source, store: StoreOption = DEFAULT_STORE, as_json: AsJson = False) -> None:
+def go_browse(source: Source, store: NewStore = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """Go-Browse in any of its three shapes, as Parquet or JSON Lines."""
     from foreclick.datasets.importing import import_go_browse
 
@@ -27,7 +26,7 @@ def go_browse(source: Source, store: StoreOption = DEFAULT_STORE, as_json: AsJso
 
 
 @importing.command()
-def jsonl(source: Source, store: StoreOption = DEFAULT_STORE, as_json: AsJson = False) -> None:
+def jsonl(source: Source, store: NewStore = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """Your own agent's: {"goal": ..., "steps": [{"axtree": ..., "action": ...}, ...]} on each line."""
     from foreclick.datasets.importing import import_jsonl
 
@@ -38,7 +37,7 @@ def jsonl(source: Source, store: StoreOption = DEFAULT_STORE, as_json: AsJson = 
 @importing.command()
 def browsergym(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="An episode's folder, or one that holds many.")],
-    store: StoreOption = DEFAULT_STORE,
+    store: NewStore = DEFAULT_STORE,
     allow_pickles: Annotated[
         bool, Option("--allow-pickles", help="Read the steps, which are pickles. Nothing in them is run.")
     ] = False,

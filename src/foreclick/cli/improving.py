@@ -5,9 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from foreclick.cli.options import AsJson, BaseUrl, ModelName
+from foreclick.cli.options import AsJson, BaseUrl, Concurrency, ModelName, Only, Overrides
 from foreclick.cli.output import print_json
-from foreclick.cli.running import Concurrency, Only
 
 
 def improve(
@@ -29,9 +28,7 @@ def improve(
     recipe: Annotated[
         str, Option(help="small, two-cores, two-cores-vision, openwebvoyager, webanything or a TOML file.")
     ] = "small",
-    overrides: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the recipe. Repeatable.")
-    ] = None,
+    overrides: Overrides = None,
     control: Annotated[bool, Option("--control", help="Also train as much without feedback.")] = False,
     search_page: Annotated[str | None, Option(metavar="URL", help="Where `restart()` goes.")] = None,
     concurrency: Concurrency = 4,

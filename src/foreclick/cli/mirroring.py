@@ -1,12 +1,11 @@
-"""`mirror`, `verify`, `drift` and `blind`."""
+"""`mirror`, `drift` and `blind`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from foreclick.cli.browsing import Url
-from foreclick.cli.options import AsJson, BaseUrl, ModelName
+from foreclick.cli.options import AsJson, BaseUrl, Login, ModelName, Url
 from foreclick.cli.output import print_json
 from foreclick.core.text import clip, legible
 
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
 
 Folder = Annotated[Path, Argument(metavar="MIRROR", help="A mirror's folder.")]
 Authorized = Annotated[bool, Option("--authorized", help="The site is yours, or its owner has agreed.")]
-Login = Annotated[Path | None, Option(metavar="FILE", help="Saved by `foreclick login`.")]
 Allow = Annotated[
     list[str] | None, Option(metavar="ORIGIN", help="Keep its scripts, styles and images too. Repeatable.")
 ]

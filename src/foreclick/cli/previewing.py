@@ -2,12 +2,11 @@
 
 import signal
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from foreclick.cli.options import BaseUrl, ModelName
+from foreclick.cli.options import BaseUrl, Login, ModelName, OtherOrigins
 from foreclick.cli.output import say
 from foreclick.core.extras import needing
 
@@ -46,10 +45,8 @@ def mcp(
         Argument(metavar="[SITE_OR_URL]", help="An arena site or task, or the page to start on and keep to."),
     ] = None,
     world_model: WorldModelName = None,
-    login: Annotated[Path | None, Option(metavar="FILE", help="Saved by `foreclick login`.")] = None,
-    allow: Annotated[
-        list[str] | None, Option(metavar="ORIGIN", help="Another origin that may be opened. Repeatable.")
-    ] = None,
+    login: Login = None,
+    allow: OtherOrigins = None,
     read_only: Annotated[bool, Option("--read-only", help="Send only GET, HEAD and OPTIONS.")] = False,
     max_chars: Annotated[int, Option(min=1000, help="Of a tree in one reply.")] = 12_000,
     model: ModelName = None,

@@ -5,9 +5,17 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, ModelName, StoreArgument
+from foreclick.cli.options import (
+    DEFAULT_STORE,
+    AsJson,
+    BaseUrl,
+    Concurrency,
+    ModelName,
+    Only,
+    OnlyPolicy,
+    StoreArgument,
+)
 from foreclick.cli.output import print_json, say
-from foreclick.cli.running import Concurrency, Only
 from foreclick.core.text import legible
 
 
@@ -16,7 +24,7 @@ def blame(
     finisher: Annotated[
         str, Option(help="The stronger policy that takes over in each fork, or none for no forks.")
     ] = "reference",
-    policy: Annotated[str | None, Option(help="Only this policy's episodes.")] = None,
+    policy: OnlyPolicy = None,
     only: Only = None,
     limit: Annotated[int | None, Option(min=1, help="The first so many failures.")] = None,
     concurrency: Concurrency = 4,

@@ -2,46 +2,35 @@
 
 import signal
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from foreclick.cli.options import (
     DEFAULT_STORE,
+    STRATEGY_HELP,
     AsJson,
     BaseUrl,
     Cluster,
+    Concurrency,
+    Limit,
+    Mode,
     ModelName,
     NewStore,
+    Only,
+    OnlyPolicy,
+    Screenshots,
+    Seed,
     Shard,
     StoreArgument,
+    Tasks,
+    TaskSplit,
 )
 from foreclick.cli.output import print_json, say
 from foreclick.core.errors import ForeclickError
 
 if TYPE_CHECKING:
     from foreclick.metrics.success import RunReport
-
-Mode = Annotated[
-    Literal["strict", "webarena"], Option(help="For WebArena's tasks: its own verdicts, or mended ones.")
-]
-Tasks = Annotated[str, Argument(metavar="TASKS", help="arena, arena-revisions, miniwob or a task file.")]
-TaskSplit = Annotated[
-    str | None,
-    Option(
-        help="On the arena: train, validation, unseen-instances or unseen-templates. "
-        "On arena-revisions: train or test."
-    ),
-]
-Only = Annotated[list[str] | None, Option(metavar="PATTERN", help="Task ids, such as 'shop.*'. Repeatable.")]
-Limit = Annotated[int | None, Option(min=1, help="A seeded sample, spread over the templates.")]
-Seed = Annotated[int, Option(min=0, help="For the sample, `random`, and MiniWoB++'s problems.")]
-Concurrency = Annotated[int, Option(min=1, help="Episodes at once, or on a cluster for each worker.")]
-STRATEGY_HELP = (
-    "What a revision does to the agent: baseline, rewrite, clear, clear-rewrite, "
-    "reset, reset-rewrite or rewind."
-)
-Screenshots = Annotated[bool, Option("--screenshots", help="Store one for each step, for `foreclick view`.")]
 
 
 def run(
@@ -119,7 +108,7 @@ def run(
 def score(
     store: StoreArgument = DEFAULT_STORE,
     tasks: Annotated[str | None, Option(help="Grade by these tasks' checks, not the stored ones.")] = None,
-    policy: Annotated[str | None, Option(help="Only this policy's episodes.")] = None,
+    policy: OnlyPolicy = None,
     mode: Mode = "strict",
     model: ModelName = None,
     base_url: BaseUrl = None,

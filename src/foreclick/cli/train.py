@@ -3,9 +3,19 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
-from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, HeldOutSite, ModelName, StoreArgument
+from foreclick.cli.options import (
+    DEFAULT_STORE,
+    AsJson,
+    BaseUrl,
+    HeldOutSite,
+    ModelName,
+    Overrides,
+    Preferences,
+    PreferenceSeed,
+    StoreArgument,
+)
 from foreclick.cli.output import print_json
 from foreclick.core.splits import Split, SplitBy
 
@@ -27,9 +37,7 @@ def world(
     recipe: Annotated[
         str | None, Option(help="For grpo and sft: two-cores (default), paper or a TOML file.")
     ] = None,
-    overrides: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the recipe.")
-    ] = None,
+    overrides: Overrides = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
     as_json: AsJson = False,
@@ -57,9 +65,7 @@ def world(
 
 @app.command()
 def ranker(
-    store: Annotated[
-        str, Argument(metavar="[STORE]", help="A store, a file of preferences or a Hugging Face data set id.")
-    ] = str(DEFAULT_STORE),
+    store: Preferences = str(DEFAULT_STORE),
     *,
     out: Annotated[Path, Option(help="The ranker's folder.")],
     world_model: Annotated[
@@ -75,11 +81,9 @@ def ranker(
         Literal["listwise", "pairwise"] | None, Option(help="For small. Default: the better on validation.")
     ] = None,
     split: Annotated[Literal["goal", "all"], Option(help="`all` keeps no goals for `bench rank`.")] = "goal",
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the split and the rejected actions.")] = 0,
+    seed: PreferenceSeed = 0,
     recipe: Annotated[str | None, Option(help="For sft: two-cores (default), paper or a TOML file.")] = None,
-    overrides: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the recipe.")
-    ] = None,
+    overrides: Overrides = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
     as_json: AsJson = False,
@@ -116,3 +120,26 @@ def ranker(
         )
     if report.test_preferences:
         print(f"{report.test_preferences:,} preferences are held out by goal, for `bench rank`.")
+
+
+@app.command()
+def policy(
+    store: StoreArgument = DEFAULT_STORE,
+    *,
+    out: Annotated[Path, Option(help="The policy's folder. It does not need the store afterwards.")],
+    per_template: Annotated[
+        int | None, Option(min=1, help="Learn from at most this many tasks of each template.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="For the sample, and the order of training.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train a small policy that needs no language model, by imitating the store's successes."""
+    from foreclick.training.policy import train_policy
+
+    report = train_policy(store, out, per_template=per_template, seed=seed)
+    if as_json:
+        print_json(report)
+        return
+    print(f"Trained {out} on {report.steps:,} steps of {report.demonstrations:,} demonstrations.")
+    if report.out_of_reach:
+        print(f"It has no way to write the actions of {report.out_of_reach:,} of those steps.")
