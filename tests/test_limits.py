@@ -2,13 +2,14 @@
 
 import io
 import json
+import os
 import re
 from pathlib import Path
 
 import pytest
 from support.saved import WEBARENA
 
-from foreclick.browser.login import read_login
+from foreclick.browser.login import MAX_LOGIN_BYTES, read_login
 from foreclick.cluster import luggage
 from foreclick.core import grammar, saved, tree
 from foreclick.core.errors import ForeclickError
@@ -33,6 +34,7 @@ LIMITS = {
     "A row": rows.MAX_ROW_BYTES,
     "Nesting in JSON or TOML": saved.MAX_NESTING,
     "A settings, recipe or prompt file": saved.MAX_SETTINGS_BYTES,
+    "A saved login": MAX_LOGIN_BYTES,
     "A BrowserGym step, unpacked": pickles.MAX_PICKLE_BYTES,
     "A BrowserGym step's pickle": pickles.MAX_INSTRUCTIONS,
     "A BrowserGym episode": browsergym.MAX_EPISODE_CHARS,
@@ -91,6 +93,14 @@ def test_a_file_past_a_limit_is_refused_by_name(tmp_path, case):
     (file := tmp_path / name).write_text(text)
     with pytest.raises(ForeclickError, match=f"{re.escape(str(file))}.*{cause}"):
         read(file)
+
+
+def test_a_login_may_be_larger_than_settings_up_to_its_own_limit(tmp_path):
+    (file := tmp_path / "login.json").write_text('{"cookies": []}' + " " * saved.MAX_SETTINGS_BYTES)
+    assert read_login(file).cookies == []
+    os.truncate(file, MAX_LOGIN_BYTES + 1)
+    with pytest.raises(ForeclickError, match=f"{re.escape(str(file))}.*limit of 32 MB"):
+        read_login(file)
 
 
 def test_nesting_up_to_the_limit_is_read(tmp_path):

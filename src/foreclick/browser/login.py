@@ -7,7 +7,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from foreclick.browser.devtools import Json
 from foreclick.core.errors import ForeclickError
+from foreclick.core.saved import read_saved
 
+MAX_LOGIN_BYTES = 32 << 20  # More than settings: one origin alone may keep 5 MB in local storage.
 _SETTABLE = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "partitionKey")
 
 
@@ -40,18 +42,15 @@ class Login(BaseModel):
 def read_login(file: Path | None) -> Login:
     if not file:
         return Login(cookies=[])
-    advice = "Make one with `foreclick login URL`"
     try:
-        return Login.model_validate_json(file.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise ForeclickError(f"{file} is not UTF-8 text, so it is no saved login. {advice}.") from None
-    except OSError as error:
-        raise ForeclickError(f"{file} cannot be read: {error.strerror}.") from None
+        return Login.model_validate_json(read_saved(file, f"the login {file}", MAX_LOGIN_BYTES))
     except ValidationError as error:
         problem = error.errors()[0]  # Its input is left out: that could be a session's key.
         place = ".".join(map(str, problem["loc"])) or "the file"
         why = "no cookie can have this" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
-        raise ForeclickError(f"{file} is no saved login ({place}: {why}). {advice}.") from None
+        raise ForeclickError(
+            f"{file} is no saved login ({place}: {why}). Make one with `foreclick login URL`."
+        ) from None
 
 
 def settable(cookie: Json) -> Json:

@@ -31,12 +31,12 @@ def written_path(path: str | Path, beside: Path) -> Path:
     return beside / os.path.expanduser(path)  # noqa: PTH111
 
 
-def read_saved(file: Path, name: str) -> str:
-    """A settings or prompt file. `name` is what an error calls it."""
+def read_saved(file: Path, name: str, max_bytes: int = MAX_SETTINGS_BYTES) -> str:
+    """A settings, prompt or login file. `name` is what an error calls it."""
     try:
-        if file.stat().st_size > MAX_SETTINGS_BYTES:
+        if file.stat().st_size > max_bytes:
             raise ForeclickError(
-                f"{name} is over the limit of {MAX_SETTINGS_BYTES >> 20} MB. Check that it is the right file"
+                f"{name} is over the limit of {max_bytes >> 20} MB. Check that it is the right file"
             )
         return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
