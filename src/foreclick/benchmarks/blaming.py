@@ -92,7 +92,8 @@ def _partings(store: Store, policy: str | None, only: Sequence[str], limit: int 
     for key, each in headings.items():
         successes[each.site, each.goal] += [key] * ((each.reward or 0) > 0)
     blames = []
-    for key in [key for key in chosen if headings[key].reward == 0][:limit]:
+    failed = [key for key in chosen if (reward := headings[key].reward) is not None and reward <= 0]
+    for key in failed[:limit]:
         parting, parts = parting_of(store, key, successes[headings[key].site, headings[key].goal]), None
         if parting:
             instead = _words(store, parting.trajectory, parting.instead)

@@ -89,7 +89,9 @@ def _finished(store: Store, successes: bool) -> Iterator[tuple[int, Trajectory]]
     reserved = reserved_goals(store)
     for identifier, heading in progress(store.headings().items(), "Exporting"):
         is_wanted = (
-            heading.goal and goal_key(heading.goal) not in reserved and (heading.reward or not successes)
+            heading.goal
+            and goal_key(heading.goal) not in reserved
+            and ((heading.reward or 0) > 0 or not successes)
         )
         if is_wanted and is_finished(trajectory := store.trajectory(identifier)):
             yield identifier, trajectory
