@@ -1,5 +1,7 @@
 """Looking ahead for real: take the action in a fork, go on as the proposer would, and tell what happened."""
 
+from dataclasses import replace
+
 from foreclick.core.actions import Action
 from foreclick.core.changes import describe_outcome
 from foreclick.core.elements import in_words
@@ -17,7 +19,8 @@ async def tried_for_real(
         told = [describe_outcome(Transition(context, action, after))]
         for _ in range(depth - 1):
             step = Step(len(context.past), context.observation, action)
-            context = Context(context.goal, (*context.history, action), after, (*context.past, step))
+            history, past = (*context.history, action), (*context.past, step)
+            context = replace(context, history=history, observation=after, past=past)
             action = (await proposer.propose(context, 1))[0].action
             told.append(f"Then {in_words(after.parsed, action)}.")
             if not action.reaches_page:
