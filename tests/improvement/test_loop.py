@@ -8,6 +8,7 @@ import pytest
 from support.chat_server import ChatServer
 
 import foreclick
+from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.running import Runner
 from foreclick.improvement import finding, improving, learners, loop
 from foreclick.improvement.walking import Walker
@@ -49,18 +50,17 @@ def made(towns, tmp_path_factory):
         real = getattr(owner, name)
         patch.setattr(owner, name, lambda *given, **named: once(stage(*given)) or real(*given, **named))
 
-    episode, save = Runner._episode, learners.save_policy
+    play, save = Cast.play, learners.save_policy
 
-    async def counted(runner, browser, task):
-        outcome = await episode(runner, browser, task)
-        done[runner.contender.name, runner.seed, task.id] += 1
-        return outcome
+    async def counted(cast, browser, task, keep):
+        await play(cast, browser, task, keep)
+        done[cast.contender.name, cast.seed, task.id] += 1
 
     with ChatServer(lambda request: reply(towns, request)) as model, pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(out.parent))
-        patch.setattr(Runner, "_episode", counted)
+        patch.setattr(Cast, "play", counted)
         patch.setattr(learners, "save_policy", lambda *given: done.update([given[1]]) or save(*given))
-        before(Runner, "run", lambda runner, *_: (runner.contender.name, runner.seed))
+        before(Runner, "run", lambda runner, *_: (runner.cast.contender.name, runner.cast.seed))
         before(loop, "train", lambda _, __, folder, *rest: folder)
         before(Walker, "walk", lambda *_: "walking")
         before(finding.Finder, "find", lambda *_: "finding")
