@@ -11,7 +11,7 @@ import foreclick
 from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.running import Runner
 from foreclick.improvement import finding, improving, learners, loop
-from foreclick.improvement.walking import Walker
+from foreclick.improvement.walking import ErrandRunner
 from foreclick.reports.cycles import print_cycles
 from foreclick.reports.keeping import listed, read_kept
 from foreclick.store import Store
@@ -62,7 +62,7 @@ def made(towns, tmp_path_factory):
         patch.setattr(learners, "save_policy", lambda *given: done.update([given[1]]) or save(*given))
         before(Runner, "run", lambda runner, *_: (runner.cast.contender.name, runner.cast.seed))
         before(loop, "train", lambda _, __, folder, *rest: folder)
-        before(Walker, "walk", lambda *_: "walking")
+        before(ErrandRunner, "walk", lambda *_: "walking")
         before(finding.Finder, "find", lambda *_: "finding")
         before(improving, "train_world", lambda *_: "refitting")
         options = {"cycles": 1, "overrides": SETTINGS, "control": True, "model": "m", "base_url": model.url}

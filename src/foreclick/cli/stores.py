@@ -35,9 +35,9 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check every record of a store, or a mirror against its evidence. The status is 1 if a check fails."""
-    from foreclick.store.schema import FILE_NAME
+    from foreclick.store.schema import is_store
 
-    if (folder / FILE_NAME).exists() and not rebuild:
+    if is_store(folder) and not rebuild:
         raise Exit(_verify_store(folder, as_json))
     from foreclick.mirror.mirroring import verify_mirror
     from foreclick.sites.mirrors.folder import is_mirror

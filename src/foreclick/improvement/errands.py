@@ -14,8 +14,6 @@ from foreclick.core.grammar import make_action
 from foreclick.core.tree import Tree
 from foreclick.core.types import Context, Step
 
-Path = Sequence[Step]
-
 # Several, so that an agent has to heed a goal's words, and cannot go by their places.
 _WITH_RECORDS = (
     "{deed}{values} in {records}",
@@ -29,9 +27,9 @@ _VALUES = ('the {label} "{text}"', '{label} "{text}"', '"{text}" as the {label}'
 class Errand:
     """Follow `route`, and do `deeds`. If the route ends in a search, do so for each of the `records`."""
 
-    route: Path
+    route: Sequence[Step]
     records: tuple[str, ...] = ()
-    deeds: Path = ()
+    deeds: Sequence[Step] = ()
     fact: str = ""  # The label of what is answered.
     noun: str = ""  # What the site calls such a record.
     searches: bool = False

@@ -12,7 +12,7 @@ from foreclick.core.waiting import wait_for
 from foreclick.episodes.exploring import explore
 from foreclick.improvement.curriculum import Curriculum, site
 from foreclick.improvement.episodes import Episodes
-from foreclick.improvement.walking import WALKER, Walker
+from foreclick.improvement.walking import WALKER, ErrandRunner
 from foreclick.improvement.writing import written_tasks
 from foreclick.models.roles import Roles
 from foreclick.sites.catalogue import is_local
@@ -81,7 +81,7 @@ class Finder:
         start, actions = like.start[0], count * _ACTIONS_FOR_A_TASK
         login = None if is_local(start) else like.login
         explore(start, self.episodes.store.folder, budget=cycle * actions, seed=self.recipe.seed, login=login)
-        walker = Walker(self.episodes, like, self.curriculum, _walker(cycle))
+        walker = ErrandRunner(self.episodes, like, self.curriculum, _walker(cycle))
         wait_for(walker.walk(count, count * _STEPS_FOR_A_TASK))
         return actions
 

@@ -22,7 +22,7 @@ from foreclick.improvement.feedback import Feedback
 from foreclick.improvement.finding import Finder
 from foreclick.improvement.folder import EVALUATION, EXPERIENCE, Folder, claimed
 from foreclick.improvement.loop import Loop
-from foreclick.improvement.teaching import copied, default_teacher, demonstrated, is_store
+from foreclick.improvement.teaching import copied, default_teacher, demonstrated, is_recorded
 from foreclick.metrics.cycles import Cycle, ImproveReport, Try
 from foreclick.mirror.tasks.accepting import FILE
 from foreclick.models.roles import Roles
@@ -85,7 +85,7 @@ def improve(
         imitated = fitting(curriculum.train, several(imitate), "--imitate")[:limit]
         explored = fitting(curriculum.train, several(explore), "--explore")
         teacher = teacher or default_teacher(imitated)
-        teaching = None if is_store(teacher) else open_policy(teacher, chosen.seed, model, base_url)
+        teaching = None if is_recorded(teacher) else open_policy(teacher, chosen.seed, model, base_url)
         settings = {
             "tasks": digest(*(task.goal for task in (*imitated, *explored, *curriculum.held_out)))[:12],
             "teacher": teaching.name if teaching else "a store",

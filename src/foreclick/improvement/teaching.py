@@ -15,7 +15,7 @@ from foreclick.metrics.cycles import Try
 from foreclick.mirror.tasks.accepting import STORE
 from foreclick.sites.mirrors.folder import is_mirror
 from foreclick.store import Store, StoredAttempt
-from foreclick.store.schema import FILE_NAME
+from foreclick.store.schema import is_store
 
 TEACHER = "teacher"
 
@@ -28,8 +28,8 @@ def default_teacher(tasks: Sequence[Task]) -> AnyPolicy:
     return Path(start) / STORE if is_mirror(start) and is_store(Path(start) / STORE) else MULTIMODAL
 
 
-def is_store(teacher: AnyPolicy) -> bool:
-    return isinstance(teacher, str | Path) and Path(teacher, FILE_NAME).is_file()
+def is_recorded(teacher: AnyPolicy) -> bool:
+    return isinstance(teacher, str | Path) and is_store(teacher)
 
 
 def demonstrated(episodes: Episodes, teacher: Contender, tasks: Sequence[Task]) -> list[Try]:

@@ -20,11 +20,11 @@ from foreclick.improvement.survey import Survey
 from foreclick.sites.catalogue import is_local
 
 WALKER = "explorer"  # What the store calls it, before the number of a cycle.
-_FAILURES = 3
+_FAILURES = 5  # Of a kind of errand that has never worked, before it is dropped.
 
 
 @dataclass
-class Walker:
+class ErrandRunner:
     """`like` is a task of the site. Runs are stored under `name`, failed ones too, and are not made again."""
 
     episodes: Episodes
@@ -34,7 +34,8 @@ class Walker:
     _runs: int = 0  # Those that are under way.
     _steps: int = 0
     _accepted: int = 0
-    _luck: Counter[tuple[str, int]] = field(default_factory=Counter)
+    _failures: Counter[str] = field(default_factory=Counter)
+    _ways: dict[str, int] = field(default_factory=dict)  # By kind, the one that worked.
 
     async def walk(self, count: int, steps: int) -> None:
         """Until `count` are accepted, or `steps` are used."""
@@ -45,6 +46,9 @@ class Walker:
             {e.task.goal for e in attempts},
         )
         self._accepted, self._steps = sum(e.has_passed for e in own), steps - sum(e.steps for e in own)
+        rewards = [(e.task.template, store.heading(e.trajectory).reward) for e in attempts]
+        worked = {kind for kind, reward in rewards if reward}
+        self._failures.update(kind for kind, _ in rewards if kind not in worked)
         survey = Survey(each.steps for each in store.trajectories("explore/") if each.site == here)
         fresh = (ways for ways in survey.errands(Random(self.name)) if ways[0].goal not in tried)
         waiting = progress((e for e in fresh if not self.curriculum.gives_away(e[0].goal)), f"Walking {here}")
@@ -53,21 +57,24 @@ class Walker:
 
     async def _work(self, browser: Browser, waiting: Iterator[list[Errand]], count: int) -> None:
         for ways in waiting:
-            for at, errand in enumerate(ways):
-                length = errand.length
-                if self._accepted + self._runs >= count or self._steps < length:
+            kind = f"{site(self.like)}.walked-{digest(ways[0].kind)[:6]}"
+            for way, errand in enumerate(ways):
+                if self._accepted + self._runs >= count or self._steps < errand.length:
                     return
-                if self._luck[way := (errand.kind, at)] <= -_FAILURES:
+                if self._ways.get(kind, way) != way or (
+                    kind not in self._ways and self._failures[kind] >= _FAILURES
+                ):
                     continue
-                self._runs, self._steps = self._runs + 1, self._steps - length
-                is_accepted = await self._run(browser, errand, at)
+                self._runs, self._steps = self._runs + 1, self._steps - errand.length
+                is_accepted = await self._run(browser, errand, kind, way)
                 self._runs, self._accepted = self._runs - 1, self._accepted + is_accepted
-                self._luck[way] += 2 if is_accepted else -1
+                self._failures[kind] += not is_accepted
                 if is_accepted:
+                    # The way that does not search reaches only one record.
+                    self._ways |= {kind: way} if errand.searches or len(ways) == 1 else {}
                     break
 
-    async def _run(self, browser: Browser, errand: Errand, way: int) -> bool:
-        name = f"{site(self.like)}.walked-{digest(errand.kind)[:6]}"
+    async def _run(self, browser: Browser, errand: Errand, name: str, way: int) -> bool:
         identifier, guard = f"{name}.{digest(errand.goal, way)[:8]}", (NoSideEffects(),)
         task = Task(
             id=identifier,

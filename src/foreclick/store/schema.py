@@ -1,5 +1,7 @@
 """The store's format. A change to these tables raises `VERSION` and brings a migration."""
 
+from pathlib import Path
+
 VERSION = 3
 FILE_NAME = "store.sqlite"
 
@@ -79,3 +81,7 @@ LATER_TABLES = {
 
 # The tables whose first column is a trajectory's id.
 OF_A_TRAJECTORY = ("steps", "attempts", "decisions", "grades", "screenshots", "turns", "autopsies")
+
+
+def is_store(folder: str | Path) -> bool:
+    return Path(folder, FILE_NAME).is_file()

@@ -14,7 +14,7 @@ from foreclick.core.actions import Action
 from foreclick.core.elements import move_key
 from foreclick.core.grammar import recorded_action
 from foreclick.core.tasks import Evidence, Grade, Task
-from foreclick.core.text import digest
+from foreclick.core.text import digest, encodable
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Transition, Turn, remembers
 from foreclick.store.autopsies import Autopsies
 from foreclick.store.database import Database
@@ -306,8 +306,7 @@ def _attempt(trajectory: int, policy: str, seed: int, task: str) -> StoredAttemp
 
 
 def _storable(*texts: str) -> tuple[str, ...]:
-    """Half an emoji is valid in a browser and in JSON, but not in UTF-8."""
-    return tuple(text.encode(errors="replace").decode() for text in texts)
+    return tuple(map(encodable, texts))
 
 
 def _content_name(trajectory: Trajectory) -> str:

@@ -11,7 +11,7 @@ from foreclick.datasets.preference import Preference
 from foreclick.datasets.preferring import derive_preferences, verified_preferences
 from foreclick.datasets.webprm import read_preferences
 from foreclick.store import Store
-from foreclick.store.schema import FILE_NAME
+from foreclick.store.schema import is_store
 from foreclick.training.folds import with_predictions_out_of_fold
 from foreclick.training.proposals import proposal_preferences
 from foreclick.worlds.card import WorldCard
@@ -39,7 +39,7 @@ class Material:
 
 
 def read_material(source: str | Path, seed: int, keeps_test: bool = True) -> Material:
-    if not Path(source, FILE_NAME).is_file():
+    if not is_store(source):
         if not Path(source).exists() and str(source).count("/") != 1:
             raise ForeclickError(
                 f"{source} does not exist. Give a store, a file of preferences or a Hugging Face data set id."

@@ -1,8 +1,8 @@
 """How an agent explores and is trained, as plain data. No torch here."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from foreclick.agents.conversation import View
 from foreclick.training.recipes import BaseRecipe, Stage
@@ -26,6 +26,12 @@ class PolicyRecipe(BaseRecipe):
     max_steps: int = Field(ge=1)
     steps_per_cycle: int = Field(ge=1)
     feedback: Literal["checks", "judge"]
+
+    @model_validator(mode="after")
+    def _nothing_is_ignored(self) -> Self:
+        if self.prompt_file or self.sft.micro_batch != 1:
+            raise ValueError("a policy has no prompt_file, and its sft.micro_batch is 1")
+        return self
 
     @property
     def view(self) -> View:

@@ -46,12 +46,7 @@ def tune_policy(
         update={"steps": recipe.sft.steps or ceil(len(rows) / recipe.sft.batch_size)}
     )
     arguments = SFTConfig(
-        **supervised_arguments(
-            recipe,
-            stage.model_copy(update={"micro_batch": 1}),
-            folder.checkpoints(STAGE),
-            processes.num_processes,
-        ),
+        **supervised_arguments(recipe, stage, folder.checkpoints(STAGE), processes.num_processes),
         dataset_kwargs={"skip_prepare_dataset": True},
         max_length=None,
         loss_type="nll",
