@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.site import sample_store, write_lines
 
-from foreclick.datasets.graph import decision_points
+from foreclick.core.changes import outcome_kind
+from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.importing import import_jsonl
 from foreclick.datasets.questions import hiding_urls, questions
 from foreclick.store import Store
@@ -98,3 +99,29 @@ def test_urls_are_hidden_in_every_tree_of_a_question(store, which, urls_left):
     trees = (question.transition.before, *question.candidates)
     assert {seen.tree.count("url=") for seen in trees} == {urls_left}
     assert question.transition.after == question.candidates[question.answer]
+
+
+def test_the_kind_from_keys_and_first_lines_is_that_of_the_whole_trees(store, tmp_path):
+    start = "RootWebArea 'Start'"
+    odd = [
+        "",
+        "plain",
+        start,
+        f"{start}, focused",
+        f"  \n{start}\n\tlink 'New'",
+        f"Tab 0: Start\n{start}\n\tx",
+    ]
+    for question in [*asked(store), *asked(one_state(tmp_path, odd))]:
+        assert question.kind == outcome_kind(question.transition)
+
+
+def test_a_hub_lists_alternatives_only_for_the_actions_that_get_a_pair(tmp_path, monkeypatch):
+    hub, listed, alternatives = one_state(tmp_path, range(300)), [], DecisionPoint.alternatives
+    monkeypatch.setattr(DecisionPoint, "alternatives", lambda *both: listed.append(1) or alternatives(*both))
+    assert len(asked(hub)) == 12
+    assert len(listed) <= 13
+
+
+def test_edges_from_one_state_share_its_key(tmp_path):
+    first, second = one_state(tmp_path, range(2)).edges()
+    assert first.state is second.state
