@@ -16,6 +16,7 @@ from support.revised import dynarev_file, shop_with_tents
 from support.web import Web
 
 import foreclick
+from foreclick.core.checks import Exact
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.files import write_text
 from foreclick.core.grammar import parse_action
@@ -164,6 +165,22 @@ def test_a_writers_unreadable_effects_leave_a_mirrors_rule_alone(base_url, tmp_p
         evidence.note(Probe(key="probe-1", kind="save", path="/", form=form, typed={}, reply=reply))
         assert not propose(model, tmp_path, evidence, [failed], set())
     assert model.usage.completion_tokens
+
+
+@pytest.mark.filterwarnings("ignore:.*less of the page")
+def test_a_cycle_ends_with_a_real_writer_and_judge_whatever_they_say(base_url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    role = f'model = "{MODEL}"\nbase_url = "{base_url}"\nmax_tokens = 8\ncache = "replies"\n'
+    (tmp_path / "foreclick.toml").write_text(f"[models.writer]\n{role}[models.grader]\n{role}")
+    goals = ("What does tea cost?", "Name the dearest drink.", "Is there any coffee left?", "Say the price.")
+    with Web() as web:
+        web.serve("<h1>3.50</h1>", "/")
+        shared = {"start": (web.url,), "max_steps": 1, "checks": (Exact(value="3.50"),)}
+        tasks = [foreclick.Task(id=f"t{at}", goal=goal, **shared) for at, goal in enumerate(goals)]
+        changes = ["written_tasks=1", "walked_tasks=0", "tries=1"]
+        report = foreclick.improve(tasks, "out", cycles=1, teacher="idle", limit=1, overrides=changes)
+    assert [each.test["test"].unscored for each in report.cycles] == [0, 0]
+    assert any(each.is_file() for each in (tmp_path / "replies").rglob("*"))
 
 
 @pytest.mark.parametrize(
