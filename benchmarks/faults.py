@@ -4,7 +4,8 @@
 
 The agent is `llm`, behind a scripted endpoint that knows the reference's actions. So a stored episode that
 failed can only be a fault scored as the agent's. A record is acknowledged once another process has read it.
-For a full disk, every process of the run is forbidden to write to any file for two seconds.
+For a full disk, every process of the run is forbidden to write to any file for four seconds. Only that,
+and a kill of the command itself, may end a run early.
 """
 
 import argparse
@@ -78,9 +79,11 @@ class Run:
     def __init__(self, work: Path) -> None:
         self.work, self.seed, self.starts, self.tracebacks = work, 0, 0, 0
         self.process: subprocess.Popen[str] | None = None
-        self.on_ray = False
+        self.on_ray, self.may_fail, self.fell = False, False, 0
 
     def start(self, on_ray: bool) -> None:
+        self.fell += bool(self.process and self.process.wait() and not self.may_fail)
+        self.may_fail = False
         command = [sys.executable, "-m", "foreclick", "run", "tasks.jsonl", "--store", "store"]
         command += ["--seed", str(self.seed), *["--cluster", "local"] * on_ray]
         self.process = subprocess.Popen(
@@ -110,6 +113,12 @@ def descendants(word: str = "") -> list[psutil.Process]:
     return found
 
 
+def limit_files(size: int) -> None:
+    for process in descendants("foreclick|chrom|^ray::Worker"):
+        with suppress(psutil.Error):
+            process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+
+
 def inject(kind: str, run: Run, endpoint: Endpoint, chance: random.Random) -> bool:
     """Whether it met anything."""
     if kind in ("hang", "429"):
@@ -118,12 +127,11 @@ def inject(kind: str, run: Run, endpoint: Endpoint, chance: random.Random) -> bo
         endpoint.fault = ""
         return endpoint.spoiled > before
     if kind == "disk":
-        for size, pause in ((0, FAULT_SECONDS), (psutil.RLIM_INFINITY, 0)):
-            for process in descendants("foreclick|chrom|^ray::Worker"):
-                with suppress(psutil.Error):
-                    process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
-            time.sleep(pause)
-        return True
+        limit_files(0)
+        with suppress(subprocess.TimeoutExpired):
+            run.process.wait(2 * FAULT_SECONDS)
+        limit_files(psutil.RLIM_INFINITY)
+        return bool(run.process.poll())
     words = {
         "browser": "^(?!/bin/sh)(?!.*--type=).*--remote-debugging-pipe",
         "renderer": "--type=renderer",
@@ -195,6 +203,7 @@ def main() -> None:
         time.sleep(chance.random())
         acknowledged.update(records(store, acknowledged))
         kind = next((each for each in plan if run.on_ray or each != "worker"), "worker")
+        run.may_fail |= kind in ("main", "disk")
         if not run.is_over and inject(kind, run, endpoint, chance):
             plan.remove(kind)
             injected[kind] += 1
@@ -215,6 +224,7 @@ def main() -> None:
         "faults scored as the agent's": len(failed),
         "problems found by verify": len(report.problems),
         "processes left": len(left),
+        "runs ended by a fault that they should outlive": run.fell,
         "tracebacks": run.tracebacks,
     }
     print(f"Faults: {injected.total()}, {dict(injected)}.")

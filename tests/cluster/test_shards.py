@@ -44,6 +44,9 @@ def test_shards_merge_into_the_whole_run_and_no_episode_counts_twice(tasks, tmp_
     assert foreclick.verify_store(tmp_path / "all").problems == []
     with Store(tmp_path / "all") as store:
         assert store.illustrated(5).steps[0].observation.screenshot.startswith(b"\x89PNG")
+    with sqlite3.connect(tmp_path / "all/store.sqlite") as db:
+        db.execute("UPDATE steps SET move = 'click' WHERE trajectory = 2")
+    assert foreclick.verify_store(tmp_path / "all").problems == ["episode 2 has lost its last steps"]
 
 
 @pytest.mark.parametrize(("boundary", "unscored"), [("site", 0), ("policy", 2)])

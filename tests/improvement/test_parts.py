@@ -99,7 +99,7 @@ def test_held_out_templates_are_known_by_their_wording_and_their_tables():
     vote = (Database(rows=Rows(table="votes")),)
     tasks = [
         task("a.1", 'Open the topic "Tents".', template="a", split="train"),
-        task("a.2", 'Open the topic "Boots".', template="a", split="test"),
+        task("a.2", "Open the topic Boots.", template="a", split="test"),
         task("b.1", 'Cast my vote for "Tea" in the poll "Drinks".', template="b", split="new", checks=vote),
     ]
     with open_suite(tasks) as suite:

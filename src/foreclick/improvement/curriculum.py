@@ -79,8 +79,9 @@ class Curriculum:
 
     def gives_away(self, goal: str) -> bool:
         """It is nearly the goal of an evaluation task, or has the wording of a template that is held out."""
-        quoted = set(re.findall(r'"[^"]+"', goal))
-        alike = (e.goal for e in self.held_out if not quoted or quoted & set(re.findall(r'"[^"]+"', e.goal)))
+        # Goals of one wording are alike, and another quotation makes it another task.
+        quoted = re.findall(r'"([^"]+)"', goal)
+        alike = (e.goal for e in self.held_out if not quoted or any(each in e.goal for each in quoted))
         return is_near(goal, alike) or read_goal(goal, self._held_out_wordings).kind is not None
 
     def reserves(self, task: Task) -> bool:

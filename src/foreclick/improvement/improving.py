@@ -87,8 +87,9 @@ def improve(
         teacher = teacher or default_teacher(imitated)
         teaching = None if is_recorded(teacher) else open_policy(teacher, chosen.seed, model, base_url)
         settings = {
-            "tasks": digest(*(task.goal for task in (*imitated, *explored, *curriculum.held_out)))[:12],
-            "teacher": teaching.name if teaching else "a store",
+            "tasks": digest(*map(_essence, (*imitated, *explored, *curriculum.held_out)))[:12],
+            "teacher": teaching.name if teaching else f"the store {Path(str(teacher)).resolve().name}",
+            "judge": roles.settings("grader").model if has_judge else None,
             "limit": limit,
             "search_page": search_page,
             **chosen.binding(),
@@ -128,6 +129,8 @@ def _finished(loop: Loop, with_control: bool) -> ImproveReport:
     path, notes = loop.folder.path, list[str]()
     if loop.cycles[-1].validation is None:
         notes.append('No task has the split "validation", so every new agent was kept.')
+    if len(loop.cycles) > 1 and loop.cycles[-1].trained_on == loop.cycles[0].trained_on:
+        notes.append("No episode was accepted, so the cycles taught nothing new. Try more or easier tasks.")
     world_model, ranker = _refitted(loop.folder, len(loop.cycles) - 1, notes)
     cycles = [replace(each, agent=str(path / each.agent)) for each in loop.cycles]
     steps = sum(each.steps for each in loop.found) + sum(each.sampled.steps for each in cycles[1:])
@@ -151,6 +154,11 @@ def _refitted(folder: Folder, cycle: int, notes: list[str]) -> tuple[str | None,
     except ForeclickError as error:
         notes.append(f"The {'ranker' if has_world() else 'world model'} was not refitted. {error}")
     return str(world) if has_world() else None, str(ranker) if has_ranker() else None
+
+
+def _essence(task: Task) -> str:
+    """Without its start, so that a mirror's folder may move."""
+    return " ".join((task.goal, *(check.model_dump_json() for check in task.all_checks)))
 
 
 def _point(cycle: Cycle) -> dict[str, object]:

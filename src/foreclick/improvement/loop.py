@@ -105,12 +105,12 @@ class Loop:
     def _measured(self, number: int) -> Cycle:
         start, lessons = self.folder.agent(0) if number else None, self._lessons()
         train(self.experience.store, lessons, self.folder.agent(number), self.recipe, start, self._goals())
-        proving = [*self._tasks_of(self._withheld()), *self.curriculum.validation]
+        proving = [*self.curriculum.validation, *self._tasks_of(self._withheld())]
         validation, before = (_success(self._showing(f"cycle-{e}", proving)) for e in (number, self.kept))
         is_kept = (validation or 0) >= (before or 0)
         agent = f"cycle-{number if is_kept else self.kept}"
         split, tasks = next(iter(self.curriculum.tests.items()))
-        shown = self._showing(agent, tasks)
+        shown = self._showing(agent, tasks, bool(number))
         return Cycle(
             number=number,
             agent=f"{agent}/agent",
@@ -120,7 +120,10 @@ class Loop:
             trained_on=len(lessons),
             sampled=self.gathered[-1].sampled,
             test={split: shown},
-            sites={group: self._showing(agent, own) for group, own in self._by_acquaintance(tasks).items()},
+            sites={
+                group: self._showing(agent, own, bool(number))
+                for group, own in self._by_acquaintance(tasks).items()
+            },
             judge=self.gathered[-1].judge,
         )
 
@@ -129,21 +132,21 @@ class Loop:
         for at in {0, len(self.cycles) - 1}:
             agent = self.cycles[at].agent.partition("/")[0]
             for split, tasks in list(self.curriculum.tests.items())[1:]:
-                self.cycles[at].test[split] = self._showing(agent, tasks)
+                self.cycles[at].test[split] = self._showing(agent, tasks, bool(at))
 
     def control(self) -> Showing:
         """Its episodes were explored by agents that had feedback, which can only help it."""
         explored = self.gathered[1 : self.kept + 1]
-        finished, count = (
-            [e for each in explored for e in each.finished],
-            sum(len(each.lessons) for each in explored),
-        )
-        drawn = Random(self.recipe.seed).sample(finished, min(count, len(finished)))
+        finished = [episode for each in explored for episode in each.finished]
+        lessons = {episode for each in self.gathered[: self.kept + 1] for episode in each.lessons}
+        # It has the same teachers. Only what feedback chose is drawn at random instead.
+        taught = sorted(lessons.difference(finished))
+        drawn = Random(self.recipe.seed).sample(finished, len(lessons) - len(taught))
         name = f"control-{self.kept}"
         out, goals = self.folder.path / name / "agent", self._goals()
         train(
             self.experience.store,
-            [*self.gathered[0].lessons, *drawn],
+            [*taught, *drawn],
             out,
             self.recipe,
             self.folder.agent(0),
@@ -151,15 +154,19 @@ class Loop:
         )
         return self._showing(name, next(iter(self.curriculum.tests.values())))
 
-    def _showing(self, agent: str, tasks: Sequence[Task]) -> Showing:
+    def _showing(self, agent: str, tasks: Sequence[Task], is_paired: bool = True) -> Showing:
         tasks = tasks[: self.limit]
         first, own = (
             self.evaluation.run(Player(self.folder.path / each / "agent").contender(each), tasks)
             for each in ("cycle-0", agent)
         )
-        return showing(
-            own, {each.task.id: each for each in first} if agent != "cycle-0" or self.cycles else {}
-        )
+        if 4 * (lost := sum(isinstance(each.outcome.grade, str) for each in own)) > len(own):
+            reason = next(each.outcome.grade for each in own if isinstance(each.outcome.grade, str))
+            raise ForeclickError(
+                f"{lost} of {len(own)} evaluation episodes are unscored, so no agent can be judged. "
+                f"Mend this, and the same command goes on. {reason}"
+            )
+        return showing(own, {each.task.id: each for each in first} if is_paired else {})
 
     def _by_acquaintance(self, tasks: Sequence[Task]) -> dict[str, list[Task]]:
         imitated, explored = (

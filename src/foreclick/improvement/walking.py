@@ -50,7 +50,9 @@ class ErrandRunner:
         worked = {kind for kind, reward in rewards if reward}
         self._failures.update(kind for kind, _ in rewards if kind not in worked)
         survey = Survey(each.steps for each in store.trajectories("explore/") if each.site == here)
-        fresh = (ways for ways in survey.errands(Random(self.name)) if ways[0].goal not in tried)
+        may_write = is_local(self.like.start[0])  # Elsewhere a write stays, and no check could see it.
+        errands = (ways for ways in survey.errands(Random(self.name)) if may_write or not ways[0].deeds)
+        fresh = (ways for ways in errands if ways[0].goal not in tried)
         waiting = progress((e for e in fresh if not self.curriculum.gives_away(e[0].goal)), f"Walking {here}")
         async with Browser() as browser:
             await together(self._work(browser, waiting, count) for _ in range(self.episodes.concurrency))

@@ -34,6 +34,9 @@ _BROKEN_LINKS = {
     "WHERE image NOT IN (SELECT digest FROM images)",
     "episode {} has lost steps": "SELECT trajectory FROM attempts LEFT JOIN steps USING (trajectory) "
     "GROUP BY trajectory HAVING count(number) != coalesce(max(number), 0) + 1",
+    "episode {} has lost its last steps": "SELECT trajectory FROM "
+    "(SELECT trajectory, max(number), move FROM attempts JOIN steps USING (trajectory) GROUP BY trajectory) "
+    "WHERE move IS NOT NULL",
     "the episode {} is stored more than once": "SELECT name FROM trajectories JOIN attempts "
     "ON trajectory = id GROUP BY name HAVING count(*) > 1",
 }

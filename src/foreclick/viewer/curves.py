@@ -43,7 +43,10 @@ def _line(stage: str, measure: str, known: Sequence[tuple[float, float]], is_mai
     places = zip(_spread(steps), _spread(values), strict=True)
     points = " ".join(f"{x:.1f},{100 - y:.1f}" for x, y in places)
     ends = int(known[0][0]), int(known[-1][0])
-    return Line(stage, measure, points, min(values), max(values), known[-1][1], ends, is_main)
+    margin = 0 if max(values) > min(values) else abs(values[0]) or 1  # A flat line is drawn in the middle.
+    return Line(
+        stage, measure, points, min(values) - margin, max(values) + margin, known[-1][1], ends, is_main
+    )
 
 
 def _spread(values: list[float]) -> list[float]:
