@@ -4,7 +4,7 @@
 
 The agent is `llm`, behind a scripted endpoint that knows the reference's actions. So a stored episode that
 failed can only be a fault scored as the agent's. A record is acknowledged once another process has read it.
-For a full disk, every process of the run is forbidden to write to any file for four seconds. Only that,
+For a full disk, the command or all its processes may write to no file for four seconds. Only that,
 and a kill of the command itself, may end a run early.
 """
 
@@ -29,10 +29,11 @@ from foreclick.core.text import digest
 from foreclick.store import Store
 
 TASKS = ("map.*", "wiki.*", "dev.*")  # Their sites start soonest.
-KINDS = ("browser", "renderer", "site", "worker", "main", "disk", "hang", "429")
+KINDS = ("browser", "renderer", "site", "worker", "main", "store disk", "all disks", "hang", "429")
 SETTINGS = (
     '[models.policy]\nmodel = "scripted"\nbase_url = "{}"\ncache = false\ntimeout_seconds = 2\nretries = 1\n'
 )
+EVERY_WRITER = "foreclick|chrom|^ray::Worker"
 FAULT_SECONDS, STALL_SECONDS, SET_CHILD_SUBREAPER = 2, 240, 36
 
 
@@ -44,15 +45,16 @@ class Endpoint(ThreadingHTTPServer):
         self.scripts, self.fault, self.spoiled = scripts, "", 0
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def handle_error(self, *_: object) -> None:
-        """Its callers get killed."""
+    def handle_error(self, *given: object) -> None:
+        if not isinstance(sys.exception(), ConnectionError):  # Its callers get killed.
+            super().handle_error(*given)
 
 
 class Replying(BaseHTTPRequestHandler):
     server: Endpoint
 
     def do_POST(self) -> None:
-        prompt = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][-1]["content"]
+        prompt = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][1]["content"]
         if fault := self.server.fault:
             self.server.spoiled += 1
             time.sleep(10 * (fault == "hang"))
@@ -113,8 +115,8 @@ def descendants(word: str = "") -> list[psutil.Process]:
     return found
 
 
-def limit_files(size: int) -> None:
-    for process in descendants("foreclick|chrom|^ray::Worker"):
+def limit_files(size: int, whose: str) -> None:
+    for process in descendants(whose):
         with suppress(psutil.Error):
             process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
 
@@ -126,11 +128,11 @@ def inject(kind: str, run: Run, endpoint: Endpoint, chance: random.Random) -> bo
         time.sleep(FAULT_SECONDS * (3 if kind == "hang" else 1))
         endpoint.fault = ""
         return endpoint.spoiled > before
-    if kind == "disk":
-        limit_files(0)
+    if "disk" in kind:
+        limit_files(0, "-m foreclick run" if kind == "store disk" else EVERY_WRITER)
         with suppress(subprocess.TimeoutExpired):
             run.process.wait(2 * FAULT_SECONDS)
-        limit_files(psutil.RLIM_INFINITY)
+        limit_files(psutil.RLIM_INFINITY, EVERY_WRITER)
         return bool(run.process.poll())
     words = {
         "browser": "^(?!/bin/sh)(?!.*--type=).*--remote-debugging-pipe",
@@ -203,7 +205,7 @@ def main() -> None:
         time.sleep(chance.random())
         acknowledged.update(records(store, acknowledged))
         kind = next((each for each in plan if run.on_ray or each != "worker"), "worker")
-        run.may_fail |= kind in ("main", "disk")
+        run.may_fail |= kind == "main" or "disk" in kind
         if not run.is_over and inject(kind, run, endpoint, chance):
             plan.remove(kind)
             injected[kind] += 1

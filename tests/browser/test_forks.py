@@ -239,3 +239,12 @@ async def test_a_fork_waits_for_what_came_late_to_its_parent(show, late, same):
         await shows(page, "Late")
         [outcome] = await asyncio.gather(assert_same_fork(page), return_exceptions=True)
     assert outcome is None if same else isinstance(outcome, ForkError)
+
+
+async def test_the_pointer_of_an_earlier_episode_hovers_over_nothing(show):
+    body = """<style>a { display: none } div:hover a { display: block }</style>
+      <div style="margin: 50px; height: 400px"><button>Menu</button><a href=/>Hidden</a></div>"""
+    async with show(body) as page:
+        assert "Hidden" in (await act(page, "hover", "Menu")).tree
+        await page.reset()
+        assert "Hidden" not in (await page.step("noop(300)")).tree

@@ -22,6 +22,7 @@ HOW_TO_GET_IT = (
     "Install Chromium (`apt install chromium`, or `python -m playwright install chromium`), "
     f"or put its path in {SETTING}."
 )
+_MAY_BE_FULL = f"Check the free space in the temporary folder. If there is some: {HOW_TO_GET_IT}"
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 # The same engine with no window around it, which saves about a quarter of the work of a page load.
@@ -129,7 +130,7 @@ async def _greet(connection: Connection, program: str, log: IO[bytes]) -> None:
     except (Refused, TimeoutError):
         log.seek(0)
         said = legible(log.read().decode(errors="replace"))
-        fix = "Set FORECLICK_NO_SANDBOX=1 if you trust the pages." if "sandbox" in said else HOW_TO_GET_IT
+        fix = "Set FORECLICK_NO_SANDBOX=1 if you trust the pages." if "sandbox" in said else _MAY_BE_FULL
         raise ForeclickError(f"{program} did not start ({clip(said, 400) or 'no output'}). {fix}") from None
 
 

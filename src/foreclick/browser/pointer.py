@@ -37,6 +37,12 @@ class Pointer:
             else:
                 await self._send("mouseMoved", self.held[-1] if self.held else "none")
 
+    def withdraw(self) -> None:
+        """Chromium remembers where it was, and would hover over whatever a new page has there."""
+        if self.at != Point(0, 0):
+            self.at = Point(-1, -1)
+            self._send("mouseMoved", "none")
+
     async def down(self, button: str) -> None:
         await self._down(button, 1)
 

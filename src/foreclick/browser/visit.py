@@ -175,6 +175,8 @@ class Visit:
             await self.profile.send("Storage.setCookies", cookies=jar)
         await self._begin_step(News())
         tab = self.profile.tab
+        if pointer is None:
+            tab.pointer.withdraw()
         tab.pointer.at = pointer or Point(0, 0)
         if referrer is None:
             tab.expect_navigation()

@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
@@ -30,12 +31,15 @@ def connected(cluster: str) -> Iterator[None]:
     with ExitStack() as stack:
         ray = stack.enter_context(on_loopback()) if cluster == LOCAL or host in _LOOPBACK else _ray()
         stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints its news where --json has its data.
+        earlier = _descendants()
         try:
             ray.init(cluster, log_to_driver=False, logging_level=logging.ERROR, **own)
         except (ConnectionError, RuntimeError, ValueError) as error:
             raise ForeclickError(
                 f"Ray could not use the cluster {cluster}: {error} Check it with `ray status`."
             ) from None
+        if cluster == LOCAL:
+            stack.enter_context(_ending_with_us(_descendants() - earlier))
         stack.callback(ray.shutdown)
         yield
 
@@ -51,6 +55,23 @@ def on_loopback() -> Iterator[ModuleType]:
             patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         ):
             yield ray
+
+
+@contextmanager
+def _ending_with_us(processes: set[int]) -> Iterator[None]:
+    """If we are killed, Ray's agents wait for minutes to report it. A shell whose pipe then closes ends them."""
+    command = ["/bin/sh", "-c", 'read _; kill -9 "$@" 2>/dev/null', "keeper", *map(str, processes)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as keeper:
+        try:
+            yield
+        finally:
+            keeper.kill()
+
+
+def _descendants() -> set[int]:
+    import psutil
+
+    return {each.pid for each in psutil.Process().children(recursive=True)}
 
 
 def _ray() -> ModuleType:

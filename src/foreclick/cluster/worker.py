@@ -4,6 +4,8 @@ import asyncio
 import os
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from pathlib import Path
@@ -28,6 +30,7 @@ class Worker:
     def __init__(self, concurrency: int) -> None:
         self._turns = asyncio.Semaphore(concurrency)
         self._opened = AsyncExitStack()
+        threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
 
     async def open(self, luggage: Luggage, pickled_job: bytes) -> ForeclickError | None:
         from ray import cloudpickle
@@ -52,3 +55,10 @@ class Worker:
 
     async def close(self) -> None:
         await self._opened.aclose()
+
+
+def _end_with(node: int) -> None:
+    """Without its node a worker would linger, and its browser and sites with it."""
+    while os.getppid() == node:
+        time.sleep(1)
+    os._exit(1)
