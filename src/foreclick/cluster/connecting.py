@@ -59,7 +59,7 @@ def on_loopback() -> Iterator[ModuleType]:
 
 @contextmanager
 def _ending_with_us(processes: set[int]) -> Iterator[None]:
-    """If we are killed, Ray's agents wait for minutes to report it. A shell whose pipe then closes ends them."""
+    """Ray's agents would outlive a kill of ours by minutes. A shell whose pipe then closes ends them."""
     command = ["/bin/sh", "-c", 'read _; kill -9 "$@" 2>/dev/null', "keeper", *map(str, processes)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as keeper:
         try:
