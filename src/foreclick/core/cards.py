@@ -1,12 +1,14 @@
 """The card in a trained model's folder. It is written last, so a folder with a card holds a whole model."""
 
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
+
+Settings = TypeVar("Settings", bound=BaseModel)
 
 
 class _Versioned(BaseModel):
@@ -22,6 +24,17 @@ class Card(_Versioned):
 
     def save(self, folder: Path) -> None:
         write_text(folder / self.FILE_NAME, self.model_dump_json(indent=1))
+
+    @classmethod
+    def checked(cls, settings: object, kind: type[Settings], folder: Path) -> Settings:
+        """Which settings a card must have depends on how its model was trained."""
+        try:
+            return kind.model_validate(settings)
+        except ValidationError as error:
+            raise ForeclickError(
+                f"{folder / cls.FILE_NAME} has no valid setting {error.errors()[0]['loc'][0]!r}. "
+                f"Copy the {cls.NOUN} again, or train it."
+            ) from None
 
     @classmethod
     def newest_version(cls) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from foreclick.core.changes import Effect
+from foreclick.core.changes import Effect, effect_of_leaving
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.tree import Tree
@@ -75,9 +75,7 @@ def require_decision_points(store: Store, edges: list[Edge]) -> list[DecisionPoi
 
 def effect_along(edge: Edge, before: Tree, after: Tree) -> Effect:
     """As `effect_of`, from the keys that the store holds. Of each tree it needs only the first line."""
-    if edge.state == edge.outcome:
-        return "stays"
-    return "changes" if (before.address, before.title) == (after.address, after.title) else "opens"
+    return "stays" if edge.state == edge.outcome else effect_of_leaving(before, after)
 
 
 def _merged(edges: list[Edge]) -> Branch:

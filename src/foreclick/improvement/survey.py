@@ -129,10 +129,8 @@ class Survey:
         for route, seen in self._visits:
             for identifier, node in zip(seen.parsed.ids, seen.parsed.nodes, strict=True):
                 if identifier and is_a_search(node) and node.name not in found:
-                    found[node.name] = [
-                        *route,
-                        Step(0, seen, make_action("fill", identifier, "", press_enter=True)),
-                    ]
+                    search = make_action("fill", identifier, "", press_enter=True)
+                    found[node.name] = (*route, Step(0, seen, search))
         return list(found.values())[:_SEARCHES_TRIED]
 
     def _instances(self, errand: Errand, names: list[str], chance: Random) -> Iterator[list[Errand]]:
@@ -180,5 +178,5 @@ def _shortened(route: Way) -> Way:
         if action.target and (
             same := for_another_visit(action, route[-1].observation.parsed, step.observation.parsed)
         ):
-            return [*_shortened(route[:at]), replace(step, action=same)]
-    return [*_shortened(route[:-1]), route[-1]]
+            return (*_shortened(route[:at]), replace(step, action=same))
+    return (*_shortened(route[:-1]), route[-1])

@@ -4,9 +4,8 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from foreclick.core.errors import ForeclickError
 from foreclick.core.excerpts import MIN_CHARS
 from foreclick.core.extras import needing
 from foreclick.core.protocols import Model, Ranker
@@ -67,14 +66,7 @@ class _TunedRanker(LanguageModelRanker):
 
 def load_tuned_ranker(folder: Path, card: RankerCard) -> Ranker:
     """It decodes greedily, and reads no screenshot."""
-    try:
-        settings = _Trained.model_validate(card.settings)
-    except ValidationError as error:
-        name = error.errors()[0]["loc"][0]
-        raise ForeclickError(
-            f"{folder / RankerCard.FILE_NAME} has no valid setting {name!r}. "
-            "Copy the ranker again, or train it."
-        ) from None
+    settings = card.checked(card.settings, _Trained, folder)
     return _TunedRanker(_local_model(folder, settings), folder, settings)
 
 

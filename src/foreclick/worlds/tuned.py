@@ -3,9 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from foreclick.core.errors import ForeclickError
 from foreclick.core.extras import needing
 from foreclick.core.protocols import Model, WorldModel
 from foreclick.models.settings import user_cache
@@ -45,14 +44,7 @@ class Inference(BaseModel):
 
 def load_tuned(folder: Path, card: WorldCard) -> WorldModel:
     """It decodes greedily."""
-    try:
-        settings = Inference.model_validate(card.settings)
-    except ValidationError as error:
-        name = error.errors()[0]["loc"][0]
-        raise ForeclickError(
-            f"{folder / WorldCard.FILE_NAME} has no valid setting {name!r}. "
-            "Copy the model again, or train it."
-        ) from None
+    settings = card.checked(card.settings, Inference, folder)
     prompt = settings.prompt(folder / PROMPT_FILE)
     return PromptedWorldModel(_local_model(folder, settings), prompt, settings.recall(folder))
 
