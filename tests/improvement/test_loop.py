@@ -26,6 +26,7 @@ SETTINGS = [
     "walked_tasks=3",
     "tasks_per_site=2",
     "tries=2",
+    "temperature=0.05",  # So that the one unsolved task is passed by skill, and not by luck.
     "max_steps=3",
     "screenshots=3",
 ]

@@ -63,19 +63,22 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     gc.set_threshold(50_000)  # Parsed trees are many small objects that last, and few are garbage.
     report_on_stderr()
+    # Said only once the error is let go, since its frames keep their progress bars open.
+    if message := _run():
+        say(f"error: {message}")
+        sys.exit(1)
+
+
+def _run() -> str | None:
     try:
         app(prog_name="foreclick")
     except ForeclickError as error:
-        _fail(str(error))
+        return str(error)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        _fail(f"{place}{error.strerror or error}. Check the path, its permissions and the disk's free space.")
+        return f"{place}{error.strerror or error}. Check the path, its permissions and the disk's free space."
     except SystemExit as leaving:
         if leaving.code == 130:
             say("Stopped. What was written is kept, and the same command goes on from there.")
         raise
-
-
-def _fail(message: str) -> None:
-    say(f"error: {message}")
-    sys.exit(1)
+    return None
