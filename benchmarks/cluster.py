@@ -23,20 +23,20 @@ from foreclick.store import Store
 
 
 def start(store: Path, limit: int | None, *flags: str) -> subprocess.Popen[bytes]:
-    command = [
-        sys.executable,
-        "-m",
-        "foreclick",
-        "run",
-        "arena",
-        "--policy",
-        "reference",
-        "--store",
-        str(store),
-    ]
-    return subprocess.Popen(
-        [*command, *flags, *(["--limit", str(limit)] if limit else [])], stdout=subprocess.DEVNULL
-    )
+    command = [sys.executable, "-m", "foreclick", "run", "arena", "--policy", "reference", *flags]
+    command += ["--store", str(store), *(["--limit", str(limit)] if limit else [])]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+
+
+def watch(run: subprocess.Popen[bytes]) -> None:
+    """The command's own process writes the store, so its time bounds the size of a cluster."""
+    command, seconds, peak = psutil.Process(run.pid), 0.0, 0
+    while run.poll() is None:
+        with suppress(psutil.Error, subprocess.TimeoutExpired):
+            seconds = sum(command.cpu_times()[:2])
+            peak = max(peak, sum(e.memory_full_info().pss for e in [command, *command.children(True)]))
+            run.wait(5)
+    print(f"The command's own process took {seconds:.0f} s. All of them peaked at {peak / 1e9:.1f} GB.")
 
 
 def stored(store: Path) -> int:
@@ -90,7 +90,7 @@ def main() -> None:
         if way == "lose-a-node":
             lose_a_node(store, given.limit, len(wanted))
         else:
-            start(store, given.limit, *(["--cluster", "local"] if way == "local" else [])).wait()
+            watch(start(store, given.limit, *(["--cluster", "local"] if way == "local" else [])))
         seconds, ended = time.monotonic() - began, endings(store)
         first = first or ended
         with Store(store) as opened:
