@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from foreclick.benchmarks.policies import AnyPolicy, Contender, has_reference, open_policy
-from foreclick.benchmarks.running import check_sizes, graders_beside
+from foreclick.benchmarks.policies import AnyPolicy, Contender, graders_beside, has_reference, open_policy
+from foreclick.benchmarks.running import check_sizes
 from foreclick.benchmarks.scoring import stored_episodes
 from foreclick.browser.browser import Browser
 from foreclick.core.autopsy import Autopsy

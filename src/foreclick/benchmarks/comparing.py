@@ -7,8 +7,8 @@ from pathlib import Path
 
 from foreclick.agents.agent import Agent
 from foreclick.benchmarks.playing import Cast
-from foreclick.benchmarks.policies import AnyPolicy, open_policy
-from foreclick.benchmarks.running import Runner, check_sizes, graders_beside
+from foreclick.benchmarks.policies import AnyPolicy, graders_beside, open_policy
+from foreclick.benchmarks.running import Runner, check_sizes
 from foreclick.benchmarks.setups import Setup
 from foreclick.benchmarks.suites import open_suite
 from foreclick.benchmarks.touring import Tour

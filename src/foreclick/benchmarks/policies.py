@@ -1,7 +1,7 @@
 """From what `--policy` and its companions say to a policy for each episode."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,9 @@ from foreclick.core.protocols import Policy, Proposer
 from foreclick.core.tasks import Task
 from foreclick.episodes.choosing import blaming_the_policy
 from foreclick.episodes.strategies import BASELINE, strategy_named
+from foreclick.graders.grading import Graders, Mode
 from foreclick.models.roles import Roles
+from foreclick.models.settings import is_in_the_file
 from foreclick.sites.arena import Arena
 
 AnyPolicy = str | Path | Setup | Policy
@@ -71,6 +73,14 @@ def open_policy(
         )
     agent = setup.agent(roles, found() if isinstance(found, type) else found)
     return Contender(setup.name(roles), lambda task, arena: agent, roles.are_in_use)
+
+
+def graders_beside(
+    contenders: Sequence[Contender], mode: Mode, model: str | None, base_url: str | None
+) -> Graders:
+    """Flags that name the agent's model must not replace a grader that the settings file names."""
+    is_taken = any(each.uses_llm for each in contenders) and is_in_the_file("grader")
+    return Graders(Roles() if is_taken else Roles(model, base_url), mode)
 
 
 def _as_it_is(name: str, policy: object) -> Contender:

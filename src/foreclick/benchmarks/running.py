@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from foreclick.benchmarks.playing import Cast, Played
-from foreclick.benchmarks.policies import AnyPolicy, Contender, open_policy
+from foreclick.benchmarks.policies import AnyPolicy, graders_beside, open_policy
 from foreclick.benchmarks.scoring import regraded
 from foreclick.benchmarks.suites import open_suite, with_twins
 from foreclick.benchmarks.touring import Play, Tour
@@ -21,11 +21,9 @@ from foreclick.core.tasks import Grade, Task
 from foreclick.core.text import digest
 from foreclick.core.waiting import together, wait_for
 from foreclick.episodes.strategies import BASELINE
-from foreclick.graders.grading import Graders, Mode
+from foreclick.graders.grading import Mode
 from foreclick.metrics.outcomes import Outcome, outcome_of
 from foreclick.metrics.success import RunReport, summary
-from foreclick.models.roles import Roles
-from foreclick.models.settings import is_in_the_file
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
@@ -81,14 +79,6 @@ def run(
 def check_sizes(limit: int | None, concurrency: int) -> None:
     if concurrency < 1 or (limit is not None and limit < 1):
         raise ForeclickError("The limit and the concurrency must be at least 1.")
-
-
-def graders_beside(
-    contenders: Sequence[Contender], mode: Mode, model: str | None, base_url: str | None
-) -> Graders:
-    """Flags that name the agent's model must not replace a grader that the settings file names."""
-    is_taken = any(each.uses_llm for each in contenders) and is_in_the_file("grader")
-    return Graders(Roles() if is_taken else Roles(model, base_url), mode)
 
 
 @dataclass(frozen=True)
