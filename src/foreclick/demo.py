@@ -16,8 +16,9 @@ from foreclick.datasets.questions import Question, questions
 from foreclick.datasets.splits import split_edges
 from foreclick.episodes.exploring import explore_site
 from foreclick.metrics.results import MatchResult
+from foreclick.reports.html import match_report_output
 from foreclick.store import Store
-from foreclick.training.world import train_world
+from foreclick.training.world import check_world_folder, train_world
 from foreclick.worlds.opening import load_world_model
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,8 @@ def run_demo(
     It explores `budget` actions on each of two arena sites, unless `data` names Go-Browse trajectories.
     """
     store, model = Path(out, STORE), Path(out, MODEL)
+    match_report_output(Path(out, REPORT))
+    check_world_folder(model, "memory")
     if data:
         log.info("1/3 Importing %s into %s", data, store)
         import_go_browse(data, store)

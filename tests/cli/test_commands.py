@@ -102,7 +102,7 @@ def test_the_demo_does_the_whole_job(foreclick, folder):
     assert done.stderr.endswith("foreclick view demo/store --world-model demo/memory\n")
     scores = json.loads(done.stdout)["scores"]["lexical"]
     assert scores["memory"]["overall"]["value"] > scores["echo"]["overall"]["value"]
-    assert {file.name for file in (folder / "demo").iterdir()} == {"store", "memory", "report.html"}
+    assert {file.name for file in (folder / "demo").glob("[!.]*")} == {"store", "memory", "report.html"}
 
 
 @pytest.mark.parametrize(

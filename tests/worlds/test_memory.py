@@ -207,7 +207,7 @@ def test_ctrl_c_keeps_the_earlier_model_and_a_damaged_checkpoint_is_redone(
 
 def test_training_again_replaces_the_model(store, copy):
     train_world(store, copy, split=Split("page"))
-    assert len(list(copy.iterdir())) == 2
+    assert len(list(copy.glob("[!.]*"))) == 2
     assert json.loads((copy / "foreclick.json").read_text())["split"]["by"] == "page"
 
 

@@ -6,7 +6,9 @@ from typing import ClassVar, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import write_text
+from foreclick.core.outputs import Output
+
+COMMAND = "train"
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
@@ -23,7 +25,27 @@ class Card(_Versioned):
     NOUN: ClassVar[str]
 
     def save(self, folder: Path) -> None:
-        write_text(folder / self.FILE_NAME, self.model_dump_json(indent=1))
+        output = self._output(folder)
+        output.write(self.FILE_NAME, self.model_dump_json(indent=1))
+        output.finish()
+
+    @classmethod
+    def check_replaceable(cls, folder: Path) -> None:
+        """Raise if training into the folder would replace a file of the user's, or one that was edited."""
+        output = cls._output(folder)
+        output.check(cls.FILE_NAME, *output.names())
+
+    @classmethod
+    def _output(cls, folder: Path) -> Output:
+        def is_card(file: Path) -> bool:
+            """Whether it is still laid out as it was saved, which an editor seldom leaves."""
+            try:
+                card = cls.read(folder)
+            except ForeclickError:
+                return False
+            return card.model_dump_json(indent=1, exclude_unset=True).encode() == file.read_bytes()
+
+        return Output(folder, COMMAND, is_earlier=is_card)
 
     @classmethod
     def checked(cls, settings: object, kind: type[Settings], folder: Path) -> Settings:

@@ -12,7 +12,7 @@ from foreclick.mirror.evidence import Evidence, Sight
 from foreclick.mirror.sights import described
 from foreclick.mirror.summary import MirrorReport
 from foreclick.mirror.verdicts import Verdicts
-from foreclick.reports.html import templates_of
+from foreclick.reports.html import page_output, templates_of
 from foreclick.sites.mirrors.folder import read_manifest
 from foreclick.sites.mirrors.rules import Rules
 
@@ -39,6 +39,7 @@ def write_report(folder: Path, report: MirrorReport, found: Verdicts, rules: Rul
 
 def blind_comparison(one: str | Path, other: str | Path, out: str | Path) -> int:
     """Writes a page on which a person picks the closer of two mirrors. Returns the number of states on it."""
+    page = page_output(out, "blind", "Which is closer?")
     first, second = (
         {e.name: e for e in _shots(Path(folder).expanduser()).values()} for folder in (one, other)
     )
@@ -54,9 +55,8 @@ def blind_comparison(one: str | Path, other: str | Path, out: str | Path) -> int
         )
         for name in shared
     ]
-    write_text(
-        Path(out).expanduser(),
-        _TEMPLATES.get_template("blind.html").render(questions=questions, names=[str(one), str(other)]),
+    page.write(
+        _TEMPLATES.get_template("blind.html").render(questions=questions, names=[str(one), str(other)])
     )
     return len(shared)
 

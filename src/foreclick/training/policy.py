@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from foreclick.agents.small.folder import save_policy
+from foreclick.agents.small.folder import PolicyCard, save_policy
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
@@ -33,6 +33,7 @@ def train_policy(
     """Imitate the shortest success for each goal, except those of tasks that their suite holds out."""
     if Path(out).is_file():
         raise ForeclickError(f"{out} is a file, and a policy is a folder. Choose another `--out`.")
+    PolicyCard.check_replaceable(Path(out))
     with Store(store) as source:
         shown = demonstrations(source, per_template, seed)
     reader = reader_for(shown)

@@ -119,6 +119,8 @@ def _check_room(out: Path, method: Method) -> None:
         raise ForeclickError(f"{out} is a file, and a ranker is a folder. Choose another `--out`.")
     if (out / RankerCard.FILE_NAME).exists() and (held := RankerCard.read(out).method) != method:
         raise ForeclickError(f"{out} already holds a {held} ranker. Choose another `--out`, or delete it.")
+    if method == "small":  # A finished language model is never trained again.
+        RankerCard.check_replaceable(out)
 
 
 def _trainer(

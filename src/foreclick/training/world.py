@@ -46,7 +46,7 @@ def train_world(
     `recipe` and its `overrides` are for "grpo" and "sft". `model` and `base_url` name a recipe's LLM judge.
     """
     split, folder = split or Split(), Path(out)
-    _check_room(folder, method)
+    check_world_folder(folder, method)
     if method == "memory" and (recipe or overrides or model or base_url):
         raise ForeclickError(
             "The memory model takes no recipe or language model. Add `--method grpo` or `sft`."
@@ -64,7 +64,8 @@ def train_world(
     return TrainingReport(str(out), method, split, states, len(training), len(edges) - len(training))
 
 
-def _check_room(out: Path, method: Method) -> None:
+def check_world_folder(out: Path, method: Method) -> None:
+    """Raise unless a world model of this method may be trained into the folder."""
     if method not in get_args(Method):
         raise ForeclickError(f"No method is named {method!r}. Choose from {', '.join(get_args(Method))}.")
     if out.is_file():
@@ -77,6 +78,8 @@ def _check_room(out: Path, method: Method) -> None:
         ) from None
     if held != method:
         raise ForeclickError(f"{out} already holds a {held} model. Choose another `--out`, or delete it.")
+    if method == "memory":  # A finished language model is never trained again.
+        WorldCard.check_replaceable(out)
 
 
 def _tune(
