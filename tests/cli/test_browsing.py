@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 from support.web import Web, redirect
 
-from foreclick.browser.login import read_login
-from foreclick.browser.signing_in import signed_in_state
+from foreclick.browser.login import Cookie, Login, Origin, read_login
+from foreclick.browser.signing_in import signed_in_state, state_of
 from foreclick.store import Store
 
 FORECLICK = Path(sys.executable).with_name("foreclick")
@@ -104,7 +104,7 @@ def signing_in(web):
     """A site that signs its visitor in by way of another origin, and an event for when it has."""
     done = threading.Event()
     web.serve(redirect(f"{web.other_url}/provider"), "/")
-    web.serve(redirect(f"{web.url}/back"), "/provider")
+    web.serve(redirect(f"{web.url}/back", **{"Set-Cookie": "provider=everywhere"}), "/provider")
     web.serve(redirect("/in", **{"Set-Cookie": "id=s3cret; HttpOnly"}), "/back")
     web.serve("<script>localStorage.token = 't0ken'; fetch('/done')</script>", "/in")
     web.serve(lambda _: done.set() or "", "/done")
@@ -136,7 +136,7 @@ def display():
 
 
 def test_login_saves_a_private_file_when_enter_is_pressed(web, signing_in, display, tmp_path):
-    (file := tmp_path / "me.json").write_text("An old login that all could read")
+    (file := tmp_path / "me.json").write_text(Login(cookies=[]).model_dump_json(indent=2))
     keyboard, terminal = pty.openpty()
     with started(tmp_path, f"login {web.url} --out me.json", terminal, DISPLAY=display) as process:
         assert signing_in.wait(PATIENCE)
@@ -146,6 +146,34 @@ def test_login_saves_a_private_file_when_enter_is_pressed(web, signing_in, displ
     check_state(read_login(file), web)
     assert file.stat().st_mode & 0o777 == 0o600
     assert "s3cret" not in said
+    assert "Not saved: localhost." in said
+
+
+def test_login_refuses_a_file_of_the_users_before_it_opens_a_window(web, tmp_path):
+    (file := tmp_path / "package.json").write_text('{"name": "mine"}')
+    assert "package.json exists" in run(tmp_path, f"login {web.url} --out package.json", 1)[1]
+    assert (file.read_text(), web.requests) == ('{"name": "mine"}', [])
+
+
+@pytest.mark.parametrize(
+    ("urls", "cookies", "origins"),
+    [
+        (["https://app.shop.test/in"], "app.shop.test .shop.test", "https://app.shop.test"),
+        (["http://shop.test"], ".shop.test shop.test www.shop.test", "https://www.shop.test"),
+        (["https://myshop.test", "https://id.test"], ".id.test", "https://id.test"),
+        (["http://[::1]:81"], "[::1]", ""),
+    ],
+)
+def test_login_keeps_the_state_of_the_site_and_of_named_origins_alone(urls, cookies, origins):
+    domains = "app.shop.test .shop.test shop.test www.shop.test sso.shop.test .id.test [::1]"
+    places = "app.shop.test www.shop.test sso.shop.test app.shop.test:8443 id.test"
+    whole = Login(
+        cookies=[Cookie(name="a", value="b", domain=each) for each in domains.split()],
+        origins=[Origin(origin=f"https://{each}") for each in places.split()],
+    )
+    kept = state_of(whole, urls)
+    assert [each.domain for each in kept.cookies] == cookies.split()
+    assert [each.origin for each in kept.origins] == origins.split()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -22,7 +23,7 @@ def test_a_command_replaces_its_own_file_again_and_again(tmp_path):
         (lambda file: file.write_text("mine"), "is not an output of `foreclick bench`"),
         (lambda file: (OutputFile(file, "bench").write("a"), file.write_text("b")), "has been edited"),
         (lambda file: OutputFile(file, "blind").write("a"), "is an output of `foreclick blind`"),
-        (lambda file: file.mkdir(), "is a folder"),
+        (lambda file: os.mkfifo(file), "is not a plain file"),
         (lambda file: file.symlink_to(file.with_name("elsewhere")), "is a symbolic link"),
     ],
 )

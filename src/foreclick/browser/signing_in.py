@@ -3,15 +3,17 @@
 import asyncio
 import os
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from foreclick.browser.chromium import find_chromium, running
 from foreclick.browser.devtools import Json, Refused, Session, unless_refused
-from foreclick.browser.login import Cookie, Item, Login, Origin
+from foreclick.browser.login import Cookie, Item, Login, Origin, read_login
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import replacing
+from foreclick.core.outputs import OutputFile
+from foreclick.core.selecting import several
 from foreclick.core.urls import origin_of
 from foreclick.core.waiting import wait_for
 
@@ -22,42 +24,63 @@ _ELSEWHERE = "Run it on your own computer and copy the file here, or save a stor
 
 @dataclass(frozen=True)
 class LoginReport:
-    """`origins` are those whose local storage was saved."""
+    """`origins` are those whose local storage was saved. `left_out` has the hosts whose state was not."""
 
     file: str
     cookies: int
     origins: list[str]
+    left_out: list[str]
 
 
-def login(url: str, out: str | Path = "foreclick-login.json") -> LoginReport:
-    """Open `url` in a window, wait for Enter on the terminal, and save Playwright's storage state."""
-    file = Path(out).expanduser()
+def login(url: str, out: str | Path = "foreclick-login.json", *, allow: Sequence[str] = ()) -> LoginReport:
+    """Open `url` in a window, wait for Enter on the terminal, and save Playwright's storage state.
+
+    It saves the cookies and local storage of that site, and of the origins in `allow`.
+    """
     if not origin_of(url):
         raise ForeclickError(
             "The URL must start with http:// or https://, and hold no user name or password."
         )
-    _check_room(file)
+    if not all(origin_of(each) and "*" not in each for each in several(allow)):
+        raise ForeclickError("Give --allow one origin with no wildcard, such as https://api.example.com.")
+    output = OutputFile(out, "login", is_earlier=_is_saved_login)  # Before anyone troubles to sign in.
     if not has_display():
         raise ForeclickError(f"There is no display to show a browser on. {_ELSEWHERE}.")
     if not (sys.stdin and sys.stdin.isatty()):
         raise ForeclickError(
             f"Signing in needs a terminal, on which you say when you are done. {_ELSEWHERE}."
         )
-    state = wait_for(signed_in_state(url, _enter_is_pressed))
+    left_out = set[str]()
+    state = wait_for(signed_in_state(url, _enter_is_pressed, allow=several(allow), left_out=left_out))
     if not (state.cookies or state.origins):
-        raise ForeclickError("The site set no cookie and stored nothing. Sign in before you press Enter.")
-    with replacing(file) as scratch:
+        advice = f"If the session belongs to {' or '.join(sorted(left_out))}, name its origin with --allow. "
+        raise ForeclickError(
+            "The site set no cookie and stored nothing. "
+            f"{advice * bool(left_out)}Sign in before you press Enter."
+        )
+    with output.replacing() as scratch:
         scratch.touch(mode=0o600, exist_ok=False)  # Never readable by others, even for a moment.
         scratch.write_text(state.model_dump_json(indent=2), encoding="utf-8")
-    return LoginReport(str(file), len(state.cookies), [each.origin for each in state.origins])
+    origins = [each.origin for each in state.origins]
+    return LoginReport(str(output.path), len(state.cookies), origins, sorted(left_out))
 
 
 def has_display() -> bool:
     return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
-async def signed_in_state(url: str, done: Callable[[], Awaitable[None]], *, headless: bool = False) -> Login:
-    """An ordinary window with nothing intercepted, since signing in may lead through any other site."""
+async def signed_in_state(
+    url: str,
+    done: Callable[[], Awaitable[None]],
+    *,
+    allow: Sequence[str] = (),
+    left_out: set[str] | None = None,
+    headless: bool = False,
+) -> Login:
+    """Return the state of the site and of `allow`, and add the other hosts that have any to `left_out`.
+
+    It is an ordinary window with nothing intercepted, since signing in may lead through any other site.
+    """
     async with running(await find_chromium(headless=headless), headless) as connection:
         browser = connection.browser
         try:
@@ -68,11 +91,38 @@ async def signed_in_state(url: str, done: Callable[[], Awaitable[None]], *, head
             finally:
                 for wait in waits:
                     wait.cancel()
-            return await _state(browser)
+            whole = await _state(browser)
         except Refused:
             raise ForeclickError(
                 "The browser was closed, so nothing was saved. Leave it open until you have pressed Enter."
             ) from None
+    kept = state_of(whole, [url, *allow])
+    if left_out is not None:
+        left_out.update(each.domain.lstrip(".") for each in whole.cookies if each not in kept.cookies)
+        left_out.update(urlsplit(each.origin).netloc for each in whole.origins if each not in kept.origins)
+    return kept
+
+
+def state_of(whole: Login, urls: Sequence[str]) -> Login:
+    """Keep the cookies that a browser would send to those sites, and their local storage."""
+    origins = {twin for url in urls for twin in _spellings(origin_of(url))}
+    hosts = {urlsplit(origin).hostname or "" for origin in origins}
+
+    def is_sent(cookie: Cookie) -> bool:
+        domain = cookie.domain.strip("[]")
+        return any(f".{host}".endswith(domain) if domain[0] == "." else host == domain for host in hosts)
+
+    return Login(
+        cookies=list(filter(is_sent, whole.cookies)),
+        origins=[each for each in whole.origins if each.origin in origins],
+    )
+
+
+def _spellings(origin: str) -> set[str]:
+    """A site often redirects to itself under https, or with or without www."""
+    scheme, _, place = origin.partition("://")
+    bare = place.removeprefix("www.")
+    return {f"{each}://{host}" for each in (scheme, "https") for host in (bare, f"www.{bare}")}
 
 
 async def _state(browser: Session) -> Login:
@@ -114,10 +164,10 @@ async def _enter_is_pressed() -> None:
     sys.stdin.readline()
 
 
-def _check_room(file: Path) -> None:
-    """Before anyone takes the trouble to sign in."""
-    folder = next(parent for parent in file.absolute().parents if parent.exists())
-    if file.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise ForeclickError(
-            f"{file} cannot be written. Give `--out` a file in a folder that you may write to."
-        )
+def _is_saved_login(file: Path) -> bool:
+    """Whether it is laid out exactly as `login` writes one."""
+    try:
+        saved = read_login(file)
+    except ForeclickError:
+        return False
+    return saved.model_dump_json(indent=2).encode() == file.read_bytes()

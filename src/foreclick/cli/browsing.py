@@ -61,16 +61,23 @@ def explore(
 def login(
     url: Url,
     out: Annotated[Path, Option(metavar="FILE", help="Only you can read it.")] = Path("foreclick-login.json"),
+    allow: Annotated[
+        list[str] | None, Option(metavar="ORIGIN", help="Save its cookies and storage too. Repeatable.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Sign in by hand in a browser window, and save the session for `explore --login`."""
     from foreclick.browser.signing_in import login
 
-    report = login(url, out)
+    report = login(url, out, allow=allow or ())
     if as_json:
         print_json(report)
         return
     print(f"Saved {report.file}. Cookies: {report.cookies}. Sites with local storage: {len(report.origins)}.")
+    if report.left_out:
+        print(
+            legible(f"Not saved: {', '.join(report.left_out)}. If the site needs one, name it with --allow.")
+        )
     print("Anyone who has this file is signed in as you. Keep it out of version control.")
 
 

@@ -63,12 +63,13 @@ class Output:
     def check(self, *names: str) -> Self:
         """Raise unless each may be written. It changes nothing, so call it before the long work."""
         for name in names:
+            if (file := self.folder / name).is_dir() and not file.is_symlink():
+                raise ForeclickError(f"{file} cannot be written: it is a folder. Choose another path.")
             if objection := self.objection(name):
                 raise ForeclickError(
-                    f"{self.folder / name} {objection}, so it is not replaced. "
-                    "Move or delete it, or choose another path."
+                    f"{file} {objection}, so it is not replaced. Move or delete it, or choose another path."
                 )
-            _require_writable(self.folder / name)
+            _require_writable(file)
         return self
 
     def objection(self, name: str) -> str | None:
@@ -79,7 +80,7 @@ class Output:
         if not file.exists():
             return None
         if not file.is_file():
-            return "is a folder" if file.is_dir() else "is not a plain file"
+            return "is not a plain file"
         if not entries:
             is_free = not file.stat().st_size or (self._is_earlier and self._is_earlier(file))
             return None if is_free else f"exists, and is not an output of `foreclick {self.command}`"

@@ -6,13 +6,13 @@ from random import Random
 from typing import NamedTuple
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import write_text
+from foreclick.core.outputs import Output
 from foreclick.mirror import verdicts
 from foreclick.mirror.evidence import Evidence, Sight
 from foreclick.mirror.sights import described
 from foreclick.mirror.summary import MirrorReport
 from foreclick.mirror.verdicts import Verdicts
-from foreclick.reports.html import page_output, templates_of
+from foreclick.reports.html import is_page, page_output, templates_of
 from foreclick.sites.mirrors.folder import read_manifest
 from foreclick.sites.mirrors.rules import Rules
 
@@ -26,6 +26,11 @@ class Shot(NamedTuple):
     mirror: str
 
 
+def check_report(folder: Path) -> Output:
+    """Raise if the folder's report is the user's, or was edited. Call it before capturing."""
+    return Output(folder, "mirror", is_earlier=is_page).check(REPORT)
+
+
 def write_report(folder: Path, report: MirrorReport, found: Verdicts, rules: Rules) -> None:
     shown = {
         "report": report,
@@ -34,7 +39,9 @@ def write_report(folder: Path, report: MirrorReport, found: Verdicts, rules: Rul
         "source": read_manifest(folder).source,
     }
     every_rule = (*rules.writes, *rules.forwards, *rules.listings)
-    write_text(folder / REPORT, _TEMPLATES.get_template("mirror.html").render(shown, rules=every_rule))
+    output = check_report(folder)
+    output.write(REPORT, _TEMPLATES.get_template("mirror.html").render(shown, rules=every_rule))
+    output.finish()
 
 
 def blind_comparison(one: str | Path, other: str | Path, out: str | Path) -> int:
