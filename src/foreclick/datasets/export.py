@@ -17,7 +17,7 @@ from foreclick.core.progress import progress
 from foreclick.core.text import digest
 from foreclick.core.tree import parse_tree
 from foreclick.core.types import Step, Trajectory
-from foreclick.datasets.sensitive import Finding, KnownValues, Place, Scan
+from foreclick.safety.sharing import Finding, KnownValues, Place, Scan
 from foreclick.store import Store
 
 VERSION = 1

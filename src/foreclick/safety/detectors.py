@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from foreclick.datasets.escapes import Unescaped
+from foreclick.safety.escapes import Unescaped
 
 Kind = Literal["email", "phone", "token"]
 KINDS: tuple[Kind, ...] = ("email", "phone", "token")
@@ -62,6 +62,13 @@ _TOKEN_SHAPE = re.compile(
     r")",
     re.ASCII,
 )
+# Searching for these first is many times faster than trying the pattern at every character.
+_TOKEN_STARTS = re.compile("|".join((
+    "sk-", "glpat-", "xox", "pypi-AgE", "AIza", "github_pat_", "gh[pousr]_", "hf_", "npm_", "gsk_", "shpat_",
+    "sk_", "rk_", "AKIA", "ASIA", r"SG\.", "eyJ",
+)))  # fmt: skip
+_AFTER_ESCAPE = re.compile(r"(?:%(?:25)?[\dA-Fa-f]{2}|\\[nrt]|\\xa0)\Z")
+_LONGEST_TOKEN = 8192
 _SLUG = re.compile(r"(?:[a-z\d]{1,15}+(?:[_-]|$))++")
 _SECRET_NAME = (
     r"(?:token|secret|passw(?:or)?d|(?:api|access|secret|private|form|auth)[ _-]?key|sess(?:ion)?[ _-]?id"
@@ -87,6 +94,19 @@ _LIKELY_PLACES = (
     re.compile(rf"(?:bearer|authorization: (?:basic|token)) ({_OPAQUE})"),
     re.compile(r"hooks\.slack\.com/services/([\w/]{20,}+)"),
 )
+# What opens an account by itself, each with a text that it cannot occur without.
+_CREDENTIAL_PLACES = (
+    ("@", re.compile(r"://[^\s:/@'\"\\]{0,100}+:([^\s/?#'\"\\\[]{1,200})@")),
+    ("PRIVATE KEY", re.compile(r"PRIVATE KEY-----(?:\s|\\+n)*+((?:[A-Za-z\d+/=\s]|\\+n){40,}+)")),
+    ("Bearer ", re.compile(r"Bearer (?=[\w+/~.-]{0,200}\d)([\w+/~.-]{20,}+=*+)")),
+    ("hooks.slack.com", re.compile(r"hooks\.slack\.com/services/([\w/]{20,}+)")),
+)
+_CREDENTIAL_PARAMETER = re.compile(
+    r"[?&;#][\w%.\[-]{0,40}?(?:passw(?:or)?d|pwd|api[_-]?key|(?:access|refresh|auth|private)[_-]?token"
+    r"|client[_-]?secret)(?:\]|%5d)?=\Z",
+    re.IGNORECASE,
+)
+_PARAMETER_VALUE = re.compile(rf"=(?<=(?i:rd|wd|ey|en|et|.\]|5d)=)({_IN_QUERY}++)")
 _PLACE_CUE = re.compile(
     r"token|secret|passw|pwd=|key|sess|[cx]srf|sig[n=]|sid[=/]|auth[=o]|otp=|code=|/reset/|/invite|bearer"
     r"|gravatar|hooks\.slack|@"
@@ -105,6 +125,26 @@ def detect(text: str) -> list[Span]:
     spans = _in_original(plain, [*_tokens(plain.text), *_emails(plain.text), *_phones(plain.text)])
     # Decoding would end `password=a%26b` at its ampersand.
     return [*_placed_tokens(text), *spans] if "%" in text else spans
+
+
+def credential_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield where a text has a key of a known shape, or a password or key in an address.
+
+    These are the tokens that no agent needs to read. An anti-forgery token or a link's id is not among them.
+    """
+    for start in _TOKEN_STARTS.finditer(text):
+        at = start.start()
+        # What an escape such as %3D or \n ends with is no part of the token.
+        offset = at if _AFTER_ESCAPE.search(text, max(at - 5, 0), at) else max(at - 1, 0)
+        found = _TOKEN_SHAPE.match(text[offset : at + _LONGEST_TOKEN], at - offset)
+        if found and not _is_slug(found[1]):
+            yield at, offset + found.end()
+    for cue, pattern in _CREDENTIAL_PLACES:
+        if cue in text:
+            yield from (found.span(1) for found in pattern.finditer(text))
+    for found in _PARAMETER_VALUE.finditer(text):
+        if _CREDENTIAL_PARAMETER.search(text, max(found.start() - 60, 0), found.start(1)):
+            yield found.span(1)
 
 
 def repeats(text: str, phones: set[str], tokens: set[str]) -> list[Span]:
@@ -160,9 +200,13 @@ def _phone(found: re.Match[str], group: int) -> Span:
 
 def _tokens(text: str) -> Iterator[Span]:
     for found in _TOKEN_SHAPE.finditer(text):
-        if not (found[1].startswith("sk-") and _SLUG.fullmatch(found[1])):
+        if not _is_slug(found[1]):
             yield Span(*found.span(1), "token", found[1])
     yield from _placed_tokens(text)
+
+
+def _is_slug(token: str) -> bool:
+    return token.startswith("sk-") and _SLUG.fullmatch(token) is not None
 
 
 def _placed_tokens(text: str) -> Iterator[Span]:
@@ -173,7 +217,7 @@ def _placed_tokens(text: str) -> Iterator[Span]:
         for found in pattern.finditer(lowered):
             start = found.start(1)
             value = text[start : found.end(1)].rstrip(". \n")
-            if value and (pattern in _SURE_PLACES or looks_random(value)):
+            if value.strip("•") and (pattern in _SURE_PLACES or looks_random(value)):
                 yield Span(start, start + len(value), "token", unquote(value))
 
 

@@ -1,4 +1,4 @@
-"""Finding, counting and masking e-mail addresses, phone numbers and tokens. No report holds a value.
+"""Masking what is made for sharing: e-mail addresses, phone numbers and tokens. No report holds a value.
 
 It takes two passes, because a number that one page labels as a phone stands bare on another: `KnownValues`
 learns from everything, and then `Scan` finds each value wherever it is.
@@ -11,11 +11,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TypeVar
 
-from foreclick.core.actions import Action, Value
+from foreclick.core.actions import Action
 from foreclick.core.text import digest
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.datasets.detectors import KINDS, Kind, Span, detect, looks_random, repeats
-from foreclick.datasets.phone_fields import is_phone_label, phone_fields
+from foreclick.safety.detectors import KINDS, Kind, Span, detect, looks_random, repeats
+from foreclick.safety.masker import mask_trajectory
+from foreclick.safety.phone_fields import is_phone_label, phone_fields
+from foreclick.safety.texts import Item, map_texts
 
 _PLACES_A_KIND = 5
 _REMEMBERED_LINES = 1 << 16
@@ -25,7 +27,8 @@ _SHORTEST_WITH_HINT = 10
 
 # A tree's line without its indent and id: the part that recurs, and the only part that may be masked.
 _LINE_BODY = re.compile(r"^[\t ]*+(?:\[[\w-]++\] )?+(.+)", re.MULTILINE)
-_ELEMENT_ID = re.compile(r"[\w-]+")
+# An imported trajectory without an id, and a run's episode, are named by a digest of their unmasked text.
+_DIGEST_IN_NAME = re.compile(r"^[\da-f]{24}$|(?<=^run/)(.*)/[\da-f]{8}$")
 
 _PLAIN = "[{}-{}]"
 _QUOTED = f"'{_PLAIN}'"  # At the start of a tree's line, a bare placeholder would read as an id.
@@ -42,6 +45,9 @@ class Place:
     hint: str
 
 
+_NOWHERE = Place(0, 0, "", "")
+
+
 @dataclass(frozen=True)
 class Finding:
     """`places` are where the first few distinct values first occur."""
@@ -55,7 +61,7 @@ class Finding:
 class KnownValues:
     """The phone numbers and tokens that gave themselves away at least once."""
 
-    def __init__(self, trajectories: Iterable[Trajectory] = ()) -> None:
+    def __init__(self, trajectories: Iterable[Trajectory] = (), texts: Iterable[str] = ()) -> None:
         self.phones: set[str] = set()
         self.tokens: set[str] = set()
         self._seen_trees: set[str] = set()
@@ -64,6 +70,8 @@ class KnownValues:
             self._learn(trajectory.goal)
             for step in trajectory.steps:
                 self._learn_step(step)
+        for text in texts:
+            self._learn(text)
         del self._seen_trees, self._learn_line
 
     def _learn_step(self, step: Step) -> None:
@@ -98,7 +106,7 @@ class KnownValues:
 class Scan:
     """Counts what each row holds. With `mask`, a value becomes the same placeholder in every row."""
 
-    def __init__(self, known: KnownValues, *, mask: bool) -> None:
+    def __init__(self, known: KnownValues, *, mask: bool = True) -> None:
         self._known, self._mask = known, mask
         self._spans = _remembering(self._find)
         self._trees: dict[str, list[_Replacement]] = {}
@@ -112,10 +120,10 @@ class Scan:
             for kind in KINDS
         ]
 
-    def text(self, text: str, place: Place) -> str:
+    def text(self, text: str, place: Place = _NOWHERE) -> str:
         return self._replaced(text, [(span, _PLAIN) for span in self._spans(text)], place)
 
-    def tree(self, tree: str, place: Place) -> str:
+    def tree(self, tree: str, place: Place = _NOWHERE) -> str:
         address = digest(tree)
         if address not in self._trees:
             if len(self._trees) >= _REMEMBERED_TREES:
@@ -123,9 +131,34 @@ class Scan:
             self._trees[address] = list(self._find_in_tree(tree))
         return self._replaced(tree, self._trees[address], place)
 
-    def action(self, action: Action, place: Place) -> Action:
-        arguments = ((key, self._argument(key, value, place)) for key, value in action.arguments)
-        return Action(action.name, tuple(arguments))
+    def action(self, action: Action, place: Place = _NOWHERE) -> Action:
+        return map_texts(action, lambda text, _: self.text(text, place))
+
+    def value(self, value: Item, place: Place = _NOWHERE) -> Item:
+        """Scan every text in a dataclass, a record, JSON data or a container. A field `tree` is a tree."""
+
+        def scanned(text: str, field: str) -> str:
+            return (self.tree if field == "tree" else self.text)(text, replace(place, column=field))
+
+        return map_texts(value, scanned)
+
+    def trajectory(self, trajectory: Trajectory, number: int = 0) -> Trajectory:
+        """Scan a whole trajectory, which reports call `number`.
+
+        With `mask`, it also loses the secrets that an older store kept, the digest in its name, which would
+        confirm a guess, and the screenshot of each page on which something was masked.
+        """
+        if self._mask:
+            name = _DIGEST_IN_NAME.sub(r"\1", trajectory.name)
+            trajectory = replace(mask_trajectory(trajectory), name=name)
+        heading = self.value(replace(trajectory, steps=()), Place(number, 0, "", ""))
+        return replace(heading, steps=tuple(self._step(step, number) for step in trajectory.steps))
+
+    def _step(self, step: Step, trajectory: int) -> Step:
+        scanned = self.value(step, Place(trajectory, step.number, "", ""))
+        if scanned.observation.tree == step.observation.tree:
+            return scanned
+        return replace(scanned, observation=replace(scanned.observation, screenshot=None))
 
     def _find_in_tree(self, tree: str) -> Iterator[_Replacement]:
         for line in _LINE_BODY.finditer(tree):
@@ -139,13 +172,6 @@ class Scan:
             pieces += [text[position : span.start], form.format(span.kind, self._record(span, place))]
             position = span.end
         return "".join(pieces) + text[position:] if self._mask else text
-
-    def _argument(self, key: str, value: Value, place: Place) -> Value:
-        if isinstance(value, tuple):
-            return tuple(self.text(item, place) for item in value)
-        if not isinstance(value, str) or (key.endswith("bid") and _ELEMENT_ID.fullmatch(value)):
-            return value
-        return self.text(value, place)
 
     def _find(self, text: str) -> tuple[Span, ...]:
         return tuple(_disjoint([*detect(text), *repeats(text, self._known.phones, self._known.tokens)]))

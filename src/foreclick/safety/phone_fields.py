@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from foreclick.core.tree import Node, Tree
-from foreclick.datasets.detectors import PHONE_LABEL
+from foreclick.safety.detectors import PHONE_LABEL
 
 _LABEL = re.compile(rf"\W{{0,3}}(?:\w{{1,12}} )?{PHONE_LABEL}\W{{0,3}}", re.IGNORECASE)
 _LABEL_LINE = re.compile(rf"\w++ ['\"]{_LABEL.pattern}['\"]", re.IGNORECASE)

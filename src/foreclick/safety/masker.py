@@ -1,0 +1,197 @@
+"""The masker: it learns what is secret, and writes bullets in its place.
+
+Every page, store and result passes through it. docs/secrets.md says what it knows and what it cannot.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import zip_longest
+
+from foreclick.core.actions import Action
+from foreclick.core.tree import FIELD_ROLES, Node, node_with
+from foreclick.core.types import Observation, Step, Trajectory
+from foreclick.safety.detectors import credential_spans
+from foreclick.safety.secret_labels import SECRET_LABEL, is_secret_name, labelled_secrets
+from foreclick.safety.spellings import Spellings
+from foreclick.safety.texts import Item, map_texts
+
+BULLET = "•"
+TYPING = frozenset({"fill", "keyboard_type", "keyboard_insert_text"})
+PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")  # What an agent types for one of its task's `secrets`.
+
+_SHORTEST_DISTINCTIVE, _SHORTEST_IN_PROSE = 6, 3
+_HIDDEN = re.compile(r"[•●∙·*]+")
+# What a user, an agent or a grader wrote. There a short secret is hardly a chance word, as it is on a page.
+_PROSE = frozenset({"goal", "thought", "text", "reason", "answer", "note", "verdicts", "failures", "failure"})
+_LOOK_BEHIND = 100
+_AFTER_ITS_LABEL = re.compile(
+    rf"{SECRET_LABEL.pattern}(?:\W|\b(?:is|was|value|StaticText|cell|definition)\b|\[\w+\]){{1,24}}\Z"
+    rf"|value=['\"]{BULLET}+['\"].*\n\s*(?:\[\w+\] )?StaticText ['\"]\Z",
+    re.IGNORECASE,
+)
+_PARAMETER = re.compile(r"(?:\A|[?&#;])([^?&#;=\s]+)=\Z")
+_FOCUSED = re.compile(r"^\s*\[([\w-]+)\] .*(?:, focused\b(?!=False)| focused: True)", re.MULTILINE)
+
+
+def bullets(secret: str) -> str:
+    return BULLET * len(secret)
+
+
+def is_masked(text: str) -> bool:
+    return bool(text) and text == bullets(text)
+
+
+class Masker:
+    """Masks the secrets that it was told of, in all their spellings, and credentials of a known shape.
+
+    A secret of under six characters also occurs by chance. So on a page it is masked only after a label
+    such as "PIN", or as its field's parameter in an address. Masking a masked text changes nothing.
+    """
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._distinctive: dict[str, Spellings] = {}
+        self._short: dict[str, Spellings] = {}
+        self._parameters: set[str] = set()
+        self._has_typed = False
+        for secret in secrets:
+            self.add(secret)
+
+    def __contains__(self, value: str) -> bool:
+        return value in self._distinctive or value in self._short
+
+    def add(self, secret: str, parameter: str = "") -> None:
+        """Learn a secret. `parameter` is the name under which its form sends it."""
+        secret = secret.strip()
+        self._parameters.add(parameter)
+        if not secret or secret in self or _HIDDEN.fullmatch(secret) or PLACEHOLDER.fullmatch(secret):
+            return
+        is_distinctive = len(secret) >= _SHORTEST_DISTINCTIVE and not SECRET_LABEL.fullmatch(secret)
+        (self._distinctive if is_distinctive else self._short)[secret] = Spellings(secret)
+
+    def add_typed(self, secret: str, parameter: str = "") -> None:
+        """Learn what went into a secret field. From then on `trajectory` keeps no screenshot."""
+        self.add(secret, parameter)
+        self._has_typed |= secret.strip() in self
+
+    def learn_goal(self, goal: str) -> None:
+        """Learn the passwords, codes and card numbers that a goal labels."""
+        for secret in labelled_secrets(goal):
+            self.add(secret)
+
+    def learn_trajectory(self, trajectory: Trajectory) -> None:
+        """Learn what its goals label, and what its steps typed or proposed for a secret field."""
+        for goal in (trajectory.goal, *(turn.goal for turn in trajectory.turns)):
+            self.learn_goal(goal)
+        for step, after in zip_longest(trajectory.steps, trajectory.steps[1:]):
+            for action in step.actions:
+                if _types_secret(step, action, after):
+                    self.add_typed(action.text)
+
+    def text(self, text: str) -> str:
+        """Mask text from a page: a tree, an address, HTML or an error."""
+        spans = [(start, end, end - start) for start, end in credential_spans(text)]
+        for secret, spellings in self._distinctive.items():
+            spans += ((start, end, len(secret)) for start, end in spellings.spans(text))
+        text = _replaced(text, spans)
+        for secret, spellings in self._short.items():
+            text = self._without_labelled(text, secret, spellings)
+        return text
+
+    def prose(self, text: str) -> str:
+        """Mask a goal, a thought or an answer. Here a short secret is masked wherever it is a whole word."""
+        text = self.text(text)
+        for secret, spellings in self._short.items():
+            if len(secret) >= _SHORTEST_IN_PROSE and not SECRET_LABEL.fullmatch(secret):
+                text = _replaced(text, [(start, end, len(secret)) for start, end in spellings.spans(text)])
+        return text
+
+    def value(self, value: Item) -> Item:
+        """Mask every text in an action, an observation, a record, JSON data or a container of them."""
+        return map_texts(value, lambda text, field: self.prose(text) if field in _PROSE else self.text(text))
+
+    def trajectory(self, trajectory: Trajectory) -> Trajectory:
+        """Learn from a trajectory and mask it. A screenshot that may show a secret is left out."""
+        self.learn_trajectory(trajectory)
+        steps = tuple(self._step(*pair) for pair in zip_longest(trajectory.steps, trajectory.steps[1:]))
+        turns = self.value(trajectory.turns)
+        return replace(trajectory, goal=self.prose(trajectory.goal), steps=steps, turns=turns)
+
+    def _step(self, step: Step, after: Step | None) -> Step:
+        typed = {action: hide_typed(action) for action in step.actions if _types_secret(step, action, after)}
+        if typed:
+            decision = step.decision
+            if decision:
+                offered = (replace(e, action=typed.get(e.action, e.action)) for e in decision.candidates)
+                decision = replace(decision, candidates=tuple(offered))
+            step = replace(
+                step, action=step.action and typed.get(step.action, step.action), decision=decision
+            )
+        masked = self.value(step)
+        seen = masked.observation
+        if seen.screenshot and (self._has_typed or seen.tree != step.observation.tree):
+            return replace(masked, observation=replace(seen, screenshot=None))
+        return masked
+
+    def _without_labelled(self, text: str, secret: str, spellings: Spellings) -> str:
+        pieces, before, position = [], "", 0
+        for start, end in spellings.spans(text):
+            if start < position:
+                continue
+            before = (before + text[max(position, start - _LOOK_BEHIND) : start])[-_LOOK_BEHIND:]
+            shown = bullets(secret) if self._is_label(before, secret) else text[start:end]
+            pieces += [text[position:start], shown]
+            before, position = before + shown, end
+        return "".join(pieces) + text[position:]
+
+    def _is_label(self, before: str, secret: str) -> bool:
+        if parameter := _PARAMETER.search(before):
+            return parameter[1] in self._parameters or is_secret_name(parameter[1])
+        return not SECRET_LABEL.fullmatch(secret) and _AFTER_ITS_LABEL.search(before) is not None
+
+
+def mask_trajectory(trajectory: Trajectory) -> Trajectory:
+    """Mask the secrets that a trajectory itself gives away."""
+    return Masker().trajectory(trajectory)
+
+
+def hide_typed(action: Action) -> Action:
+    """Write bullets for what an action types, unless that is a placeholder."""
+    if PLACEHOLDER.fullmatch(action.text.strip()):
+        return action
+    return map_texts(action, lambda text, _: bullets(text))
+
+
+def _replaced(text: str, spans: list[tuple[int, int, int]]) -> str:
+    """Each span is a start, an end and a number of bullets. Spans that overlap are masked whole."""
+    pieces, position = [], 0
+    for start, end, length in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if end > position:
+            pieces += [text[position:start], BULLET * (length if start >= position else end - position)]
+            position = end
+    return "".join(pieces) + text[position:] if pieces else text
+
+
+def _types_secret(step: Step, action: Action, after: Step | None) -> bool:
+    """A tree does not give an input's type, so the field's name has to tell, or the bullets that it shows."""
+    if action.name not in TYPING or not action.text:
+        return False
+    element_id = action.target or _focused(step.observation)
+    if (field := node_with(step.observation.tree, element_id)) is None:
+        return False
+    if is_secret_name(field.name) or _HIDDEN.fullmatch(field.value):
+        return True
+    return after is not None and any(map(_HIDDEN.fullmatch, _shown_in(after.observation, field, element_id)))
+
+
+def _focused(seen: Observation) -> str | None:
+    return next(reversed(_FOCUSED.findall(seen.tree)), None)
+
+
+def _shown_in(seen: Observation, field: Node, element_id: str | None) -> Iterator[str]:
+    """Yield what the same field holds on a later page, as its value or as text inside it."""
+    tree = seen.parsed
+    alike = [at for at, node in enumerate(tree.nodes) if node.role in FIELD_ROLES and node.name == field.name]
+    for line in [at for at in alike if tree.ids[at] == element_id] or (alike if len(alike) == 1 else []):
+        yield tree.nodes[line].value
+        yield from (tree.nodes[inner].name for inner in tree.descendants(line))
