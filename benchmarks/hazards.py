@@ -20,7 +20,7 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Change, Task
 from foreclick.episodes.attempt import Attempt
 from foreclick.metrics.intervals import mean
-from foreclick.serve.hazards import hazard_of
+from foreclick.safety.actions import effect_of_action
 from foreclick.store import Store
 
 Tally = dict[str, list[tuple[str, bool]]]  # For each row of the report: a template, and whether it flagged.
@@ -38,7 +38,9 @@ def from_store(folder: str, split: str) -> Tally:
             if (attempt.policy, attempt.task.split) != ("reference", split):
                 continue
             steps, template = store.trajectory(attempt.trajectory).steps, attempt.task.template
-            found = [hazard_of(s.observation, s.action) for s in steps if s.action and s.action.reaches_page]
+            found = [
+                effect_of_action(s.observation, s.action) for s in steps if s.action and s.action.reaches_page
+            ]
             changes = store.evidence(attempt).changes
             if changes:
                 tally["writes: episodes that wrote"].append((template, any(each.writes for each in found)))
@@ -69,7 +71,7 @@ async def play_step(attempt: Attempt, text: str, tally: Tally) -> None:
     if action.reaches_page:
         kind = "wrote" if (await attempt.evidence()).changes != before else "did not"
         for source, known in (("tree", None), ("tree and DOM", markup)):
-            flagged = hazard_of(seen, action, known).writes
+            flagged = effect_of_action(seen, action, known).writes
             tally[f"writes, from the {source}: steps that {kind}"].append((attempt.task.template, flagged))
 
 

@@ -24,7 +24,7 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Task, site_of
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
-from foreclick.serve.hazards import hazard_of
+from foreclick.safety.actions import effect_of_action
 from foreclick.store import Store
 
 STRAYS = {
@@ -81,7 +81,9 @@ class Planter:
             return screen.home() if len(self.detour) == 1 else "go_back()"
         links = [each for each in screen.all("link") if each.node.url.startswith("/")]
         clicks = [each.click() for each in links if "log" not in each.node.url.lower()]
-        return self.chance.choice([each for each in clicks if not hazard_of(seen, parse_action(each)).writes])
+        return self.chance.choice(
+            [each for each in clicks if not effect_of_action(seen, parse_action(each)).writes]
+        )
 
     def wrong_answer(self):
         is_impossible = TEMPLATES[self.task.template].kind == "impossible"

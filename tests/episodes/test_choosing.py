@@ -1,15 +1,16 @@
 import pytest
 
 from foreclick.browser.login import Login
-from foreclick.browser.markup import Markup
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.tree import Node, parse_tree
 from foreclick.core.types import Observation, Step
 from foreclick.episodes.atlas import Atlas
 from foreclick.episodes.notes import read_notes
-from foreclick.episodes.sessions import secrets_of, signs_out
+from foreclick.episodes.sessions import secrets_of
 from foreclick.episodes.values import PASSWORD, value_for
+from foreclick.safety.actions import Markup
+from foreclick.safety.sessions import signs_out
 
 ITEMS = [f"link 'Item {number}', url='/item/{number}'" for number in range(20)]
 OTHERS = ["link 'Help', url='/help'", "button 'Menu'", "checkbox 'In stock'", "tab 'Reviews'"]

@@ -10,13 +10,14 @@ from foreclick.browser.activity import News
 from foreclick.browser.episode import Episode
 from foreclick.browser.forking import Checkpoint, reach
 from foreclick.browser.frames import ScriptError
-from foreclick.browser.markup import Markup, markup_in
+from foreclick.browser.markup import markup_in
 from foreclick.browser.observing import detailed_observation, observation
 from foreclick.browser.visit import Visit
 from foreclick.core.actions import INVALID, PARAMETERS, Action
 from foreclick.core.errors import ActionError, ForeclickError, ForkError
 from foreclick.core.grammar import make_action, parse_action
 from foreclick.core.types import Observation
+from foreclick.safety.actions import Markup
 
 _CLOSED = "This page is closed. Use it inside its `async with` block."
 

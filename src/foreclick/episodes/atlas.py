@@ -10,7 +10,7 @@ from foreclick.core.tree import Tree
 from foreclick.core.types import Observation, Step
 from foreclick.episodes.curiosity import ActionKind, Familiarity, PageKind
 from foreclick.episodes.moves import Plan
-from foreclick.episodes.sessions import looks_signed_out
+from foreclick.safety.sessions import looks_signed_out
 
 Way = tuple[Step, ...]  # A path from the start page. The last step has no action.
 Signature = tuple[tuple[str, int | None], ...]

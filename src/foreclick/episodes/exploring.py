@@ -23,9 +23,9 @@ from foreclick.core.urls import origin_of
 from foreclick.core.waiting import wait_for
 from foreclick.episodes.explorer import Explorer
 from foreclick.episodes.logbook import Logbook
-from foreclick.episodes.sessions import asks_for_password, looks_signed_out, lost_session
 from foreclick.episodes.walker import SignedOut, Walker
 from foreclick.episodes.walks import take_walks, walks_of
+from foreclick.safety.sessions import asks_for_password, looks_signed_out, lost_session
 from foreclick.sites.arena import Arena
 from foreclick.sites.catalogue import SITES, is_local, site_in
 from foreclick.store import Store

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from foreclick.browser.markup import Markup
 from foreclick.core.actions import Action
 from foreclick.core.grammar import make_action
 from foreclick.core.text import digest
 from foreclick.core.tree import Node, Tree
-from foreclick.episodes.sessions import signs_out
 from foreclick.episodes.values import value_for
 from foreclick.episodes.variation import MASK
+from foreclick.safety.actions import Markup
+from foreclick.safety.sessions import signs_out
 
 Plan = tuple[Action, ...]
 

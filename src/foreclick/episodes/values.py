@@ -3,9 +3,9 @@
 import math
 import re
 
-from foreclick.browser.markup import Markup
 from foreclick.core.text import digest, words
 from foreclick.core.tree import Node, Tree
+from foreclick.safety.actions import Markup
 
 PASSWORD = "Made-up-Passw0rd!"
 _EMAIL, _PHONE, _WEB_ADDRESS, _DATE = "alex@example.com", "202-555-0142", "https://example.com/", "2030-01-15"

@@ -15,8 +15,8 @@ from foreclick.core.types import Observation, Step
 from foreclick.episodes.atlas import Way
 from foreclick.episodes.masking import Mask
 from foreclick.episodes.moves import Plan, control_name
-from foreclick.episodes.sessions import lost_session, may_have_signed_out
 from foreclick.episodes.values import PASSWORD
+from foreclick.safety.sessions import lost_session, may_have_signed_out
 
 _FORK_ATTEMPTS = 5
 _TICK_SECONDS = 1.1

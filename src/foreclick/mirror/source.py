@@ -15,8 +15,9 @@ from foreclick.browser.login import read_login
 from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
 from foreclick.core.urls import origin_of
-from foreclick.episodes.sessions import secrets_of, signs_out
+from foreclick.episodes.sessions import secrets_of
 from foreclick.mirror.scrubbing import Scrubber
+from foreclick.safety.sessions import signs_out
 from foreclick.sites.mirrors.addresses import ORIGIN, SECRET_NAME, address_of, joined, pairs_of, path_of
 from foreclick.sites.mirrors.documents import Reply
 from foreclick.sites.mirrors.listening import MOST_BYTES, is_text

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from foreclick.browser.markup import Markup
 from foreclick.browser.page import Page, forks_may_write, markup_of, server_state, without_password
 from foreclick.core.actions import Action
 from foreclick.core.changes import describe_outcome
@@ -12,7 +11,8 @@ from foreclick.core.grammar import has_several_calls, parse_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip
 from foreclick.core.types import Context, Observation, Transition
-from foreclick.serve.hazards import Hazard, hazard_of
+from foreclick.safety.actions import Markup, effect_of_action
+from foreclick.safety.controls import Effect
 
 
 @dataclass(frozen=True)
@@ -45,25 +45,28 @@ def action_on(seen: Observation, text: str) -> Action:
 async def predicted(
     model: WorldModel, context: Context, action: Action, markup: Mapping[str, Markup] | None = None
 ) -> Preview:
-    hazard, guess = hazard_of(context.observation, action, markup), await model.predict(context, action)
+    hazard, guess = (
+        effect_of_action(context.observation, action, markup),
+        await model.predict(context, action),
+    )
     return Preview(guess.text, guess.confidence, hazard.writes, hazard.irreversible, hazard.reason)
 
 
 async def on_page(page: Page, model: WorldModel, context: Context, action: Action, *, fork: bool) -> Preview:
     """`context` has the page's latest observation."""
     markup = markup_of(page)
-    hazard = hazard_of(context.observation, action, markup)
+    hazard = effect_of_action(context.observation, action, markup)
     if fork and action.reaches_page and (forks_may_write(page) or _can_be_held_back(hazard)):
         return await _tried(page, context, action, hazard)
     return await predicted(model, context, without_password(page, action), markup)
 
 
-def _can_be_held_back(hazard: Hazard) -> bool:
+def _can_be_held_back(hazard: Effect) -> bool:
     """A live site's fork sends every GET, so one that may write would do so for real."""
     return hazard.method != "GET" and (bool(hazard.method) or not hazard.irreversible)
 
 
-async def _tried(page: Page, context: Context, action: Action, hazard: Hazard) -> Preview:
+async def _tried(page: Page, context: Context, action: Action, hazard: Effect) -> Preview:
     async with page.fork() as fork:
         before, state = await fork.observe(), await server_state(fork)
         after = await fork.step(action)

@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.waiting import wait_for
-from foreclick.episodes.sessions import signs_out
 from foreclick.mirror.capture.crawling import Crawler, try_keys
 from foreclick.mirror.capture.inquiring import inquire
 from foreclick.mirror.capture.looking import Looker
 from foreclick.mirror.capture.probing import Prober
 from foreclick.mirror.capture.reader import Reader
 from foreclick.mirror.evidence import Done, Gap
+from foreclick.safety.sessions import signs_out
 from foreclick.sites.mirrors.addresses import address_of
 from foreclick.sites.mirrors.documents import links_in, text_of, tree_of
 from foreclick.sites.mirrors.folder import Manifest

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 
 from foreclick.core.progress import progress
 from foreclick.core.text import words
-from foreclick.episodes.sessions import signs_out
 from foreclick.mirror.capture.forms import DESTRUCTIVE
 from foreclick.mirror.capture.reader import Reader
 from foreclick.mirror.evidence import Ignored
 from foreclick.mirror.lists import PAGING_KEY
+from foreclick.safety.sessions import signs_out
 from foreclick.sites.mirrors.addresses import (
     FLAG,
     REMOVED,

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from random import Random
 
-from foreclick.episodes.sessions import signs_out
 from foreclick.mirror.evidence import Field, Form
 from foreclick.mirror.markers import marker
+from foreclick.safety.sessions import signs_out
 from foreclick.sites.mirrors.addresses import (
     REMOVED,
     SECRET_NAME,

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator
 
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
-from foreclick.episodes.sessions import signs_out
 from foreclick.mirror.capture.forms import by_kind, forms_in, is_destructive, is_edit, why_left_alone
 from foreclick.mirror.capture.reader import Reader
 from foreclick.mirror.capture.submitting import submit
 from foreclick.mirror.evidence import Attempted, Done, Form, Gap, Inquiry, Kept, Probe
 from foreclick.mirror.markers import markers_in
 from foreclick.mirror.source import Blocked
+from foreclick.safety.sessions import signs_out
 from foreclick.sites.mirrors.addresses import path_of, shape_of, with_values
 from foreclick.sites.mirrors.documents import Reply, anchors_in, text_of, texts_of, tree_of
 

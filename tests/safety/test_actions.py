@@ -1,17 +1,15 @@
 import pytest
 
-from foreclick.browser.markup import Markup
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Observation
-from foreclick.serve.hazards import hazard_of
-from foreclick.serve.paging import part_of
+from foreclick.safety.actions import Markup, effect_of_action
 
 READS, WRITES, FINAL = (False, False), (True, False), (True, True)
 
 
 def flags(lines, action="click('1')", markup=None):
     tree = "\n\t".join(("RootWebArea 'Shop', url='http://shop.test/here'", *lines.split("\n")))
-    hazard = hazard_of(Observation(tree), parse_action(action), markup)
+    hazard = effect_of_action(Observation(tree), parse_action(action), markup)
     return hazard.writes, hazard.irreversible
 
 
@@ -36,11 +34,19 @@ def flags(lines, action="click('1')", markup=None):
         ("[1] button 'Send', hasPopup='menu', expanded=False", READS),
         ("[1] button 'Apply filters'", READS),
         ("[1] button 'Remove filter'", READS),
-        ("[1] button 'Payment methods'", READS),
+        ("[1] link 'Payment methods', url='http://shop.test/payment-methods'", READS),
+        ("[1] button 'Tidy up'", WRITES),
+        ("[1] button ''", WRITES),
+        ("[1] generic 'fa fa-trash', clickable", WRITES),
+        ("[1] StaticText 'Fresh tea'", READS),
+        ("StaticText 'Delete this plant for good?'\n[1] button 'Yes'", FINAL),
+        ("heading 'Delete account'\n[2] button 'Do so'\n[1] button 'Save'", WRITES),
+        ("StaticText 'Delete this plant?'\n[1] link 'Yes', url='http://shop.test/plants/3?sure=1'", FINAL),
+        ("StaticText 'Delete this plant?'\n[1] link 'No', url='http://shop.test/plants/3'", READS),
         ("[2] search ''\n\t[1] button 'Submit'", READS),
         ("[1] checkbox 'Delete', checked='false'", READS),
         ("[1] heading 'Delete account'", READS),
-        ("[1] link 'Delete', url='http://shop.test/items/3/delete/'", READS),
+        ("[1] link 'Delete', url='http://shop.test/items/3/delete/'", FINAL),
         ("[1] link 'Delete key does nothing in the editor', url='http://shop.test/ticket/3'", READS),
         ("[1] link 'Add a review', url='http://shop.test/reviews/add'", READS),
         ("[1] link 'Delete', url='http://shop.test/here#'", FINAL),
@@ -84,27 +90,18 @@ def test_the_verb_counts(lines, action, expected):
         ("[1] button 'Go'", Markup("BUTTON", {}, "f", "/do", "POST"), WRITES),
         ("[1] button 'Go'", Markup("BUTTON", {"type": "button"}, "f", "/do", "POST"), READS),
         ("[1] button 'Preview'", Markup("BUTTON", {}, "f", "/do", "POST"), READS),
-        ("[1] button 'Delete page'", Markup("BUTTON", {}, "f", "/wiki", "GET"), READS),
+        ("[1] button 'Delete page'", Markup("BUTTON", {}, "f", "/wiki", "GET"), FINAL),
         ("[1] button 'Delete page'", Markup("BUTTON", {}, "f"), FINAL),
         ("[1] link 'x', url='http://shop.test/3'", Markup("A", {"data-method": "delete"}), FINAL),
         ("[1] checkbox 'Done'", Markup("INPUT", {"type": "checkbox", "hx-put": "/3"}), WRITES),
+        ("[1] checkbox 'Done'", Markup("INPUT", {"type": "checkbox"}, listeners={"change"}), WRITES),
+        ("[1] checkbox 'Done'", Markup("INPUT", {"type": "checkbox", "onclick": "save()"}), WRITES),
+        ("[1] checkbox 'Done'", Markup("INPUT", {"type": "checkbox"}, listeners={"mouseover"}), READS),
+        ("[1] checkbox 'Filter by stock'", Markup("INPUT", {}, listeners={"change"}), READS),
     ],
 )
 def test_the_dom_overrules_the_words(line, markup, expected):
     assert flags(line, markup={"1": markup}) == expected
-
-
-def test_the_parts_of_a_tree_fit_their_budget_and_add_up_to_it():
-    lines = [f"\t[{number}] link 'Row {number}'" for number in range(500)]
-    tree, seen = "\n".join(lines), []
-    while len(seen) < len(lines):
-        part = part_of(tree, 1000, start=len(seen) + 1)
-        seen += [line for line in part.split("\n") if not line.startswith("…")]
-        assert len(part) <= 1000
-        assert len(seen) == len(lines) or f"start={len(seen) + 1} " in part
-    assert seen == lines
-    assert part_of(tree, 1000, find="ROW 250").split("\n") == lines[248:253]
-    assert len(part_of("x" * 5000, 1000)) <= 1000
 
 
 def test_a_script_in_an_address_may_write():
