@@ -7,6 +7,7 @@ from foreclick import Agent, Candidate, Context, ForeclickError, Observation, Pr
 from foreclick import parse_action as act
 from foreclick.agents.prompted import LanguageModelProposer
 from foreclick.core.types import Dialog, Step
+from foreclick.core.user_code import CodeFailure
 from foreclick.models import ScriptedModel
 from foreclick.models.fitting import PromptTooLong
 from foreclick.rankers.llm import LanguageModelRanker
@@ -98,8 +99,8 @@ async def test_settings_that_would_do_nothing_are_refused(settings, fix):
         Agent(Listing(), **settings)
 
 
-async def test_a_proposer_with_nothing_to_say_is_no_zero():
-    with pytest.raises(Unscored, match="no candidate"):
+async def test_a_proposer_with_nothing_to_say_has_failed():
+    with pytest.raises(CodeFailure, match="no candidate"):
         await Agent(Listing()).decide(after())
 
 
@@ -179,7 +180,20 @@ async def test_a_command_is_no_twin_of_the_link_beside_it():
     assert len(decision.candidates) == 2
 
 
-async def test_a_step_says_when_its_ranker_could_not_be_read():
+async def test_a_ranker_that_gives_no_verdict_leaves_no_decision():
     agent = Agent(Listing("click(1)", "click(3)"), 2, LanguageModelRanker(ScriptedModel(lambda _: "no idea")))
-    with pytest.warns(UserWarning, match="went to nobody"):
-        assert "proposer's order decided" in (await agent.decide(after())).note
+    with pytest.raises(Unscored, match=r"ranker: .*'no idea'"):
+        await agent.decide(after())
+
+
+@pytest.mark.parametrize(
+    "ranking", [None, (1, 0), Ranking(()), Ranking((float("nan"), 0)), Ranking((None, 1))]
+)
+async def test_a_ranking_without_a_score_for_each_is_no_verdict(ranking):
+    class Mine:
+        async def rank(self, context, candidates):
+            return ranking
+
+    with pytest.raises(Unscored) as failure:
+        await Agent(Listing("click(1)", "click(3)"), 2, Mine()).decide(after())
+    assert (type(failure.value), failure.value.boundary) == (Unscored, "ranker")

@@ -1,4 +1,5 @@
 import asyncio
+from os.path import commonprefix
 from string import ascii_uppercase
 
 import pytest
@@ -17,6 +18,15 @@ def choose(model, prediction="A form asks for a password.", states=STATES, **opt
     judge = LanguageModelJudge(model, **options)
     assert isinstance(judge, Judge)
     return asyncio.run(judge.choose(prediction, states))
+
+
+def test_all_predictions_for_one_question_share_its_states_as_a_beginning():
+    model = ScriptedModel(lambda messages: "<answer>A</answer>")
+    for prediction in ("Paid.", "The order is refused. " * 200):
+        choose(model, prediction, [long_page("Paid"), long_page("Refused")])
+    shared = commonprefix([call[0].text for call in model.calls])
+    assert shared.count("</state>") == 2
+    assert shared.endswith("<prediction>\n")
 
 
 def long_page(last):

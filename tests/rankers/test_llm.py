@@ -101,12 +101,22 @@ def test_questions_are_asked_at_once(pairwise):
 
 
 @pytest.mark.parametrize("said", ["B", "Option B is best", "<answer>A or B</answer>", "<answer>D</answer>"])
-def test_an_unreadable_verdict_is_asked_again_and_is_then_a_vote_for_nobody(said):
+def test_an_unreadable_verdict_is_asked_again_and_is_then_unscored(said):
     model = ScriptedModel(lambda messages: said)
-    with pytest.warns(UserWarning, match="went to nobody"):
-        ranking = rank(model)
-    assert (ranking.scores, len(model.calls)) == ((0, 0, 0), 6)
-    assert [verdict.partition(", ")[2] for verdict in ranking.verdicts] == [f"unreadable: {said}"] * 3
+    with pytest.raises(Unscored, match=f"ranker: .*{said}"):
+        rank(model)
+    assert len(model.calls) == 6
+
+
+def test_an_unreadable_verdict_is_passed_over_only_if_it_could_not_change_the_winner():
+    def reply(messages):
+        return "Hm" if "Help" in options(messages[1].text)["A"] else answer(messages[1].text, "Basket")
+
+    ranking = rank(ScriptedModel(reply))
+    assert ranking.scores == (0, 2 / 3, 0)
+    assert sum("unreadable: Hm" in verdict for verdict in ranking.verdicts) == 1
+    with pytest.raises(Unscored, match="'Hm'"):
+        rank(ScriptedModel(reply), [HELP, BASKET])
 
 
 def test_a_second_try_counts_and_a_verdict_says_what_its_letters_stood_for():

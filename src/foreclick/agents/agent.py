@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from math import isnan
 
 from foreclick.agents.lookahead import tried_for_real
 from foreclick.agents.loops import distinct, futile_moves, is_stuck
 from foreclick.core.actions import Action
 from foreclick.core.elements import move_key
 from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.notes import keep_notes
 from foreclick.core.protocols import Environment, Proposer, Ranker, WorldModel
-from foreclick.core.types import Candidate, Context, Decision
+from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranking
+from foreclick.core.user_code import CodeFailure, ask, check_type
 from foreclick.core.waiting import together
 from foreclick.models.metering import Costs, metering
 
@@ -58,36 +61,60 @@ class Agent:
                     await together(self._foreseen(context, c, environment) for c in candidates)
                 )
         with metering(costs, "ranker"):
-            ranking = await self.ranker.rank(context, candidates)
-        if len(ranking.scores) != len(candidates):
-            raise Unscored(
-                "ranker", f"it gave {len(ranking.scores)} scores for {len(candidates)} candidates."
-            )
-        if ranking.verdicts and not any(ranking.scores):
-            note = f"{note} No verdict could be read, so the proposer's order decided.".strip()
+            ranking = await ask("ranker", self.ranker.rank, context, candidates)
+        check_ranking(ranking, len(candidates))
         return Decision(candidates, ranking.best, ranking, costs, note)
 
     async def _candidates(self, context: Context) -> tuple[tuple[Candidate, ...], str]:
         futile, tree = futile_moves(context), context.observation.parsed
-        proposed: Sequence[Candidate] = await self.proposer.propose(context, self.best_of + len(futile))
-        if not proposed:
-            raise Unscored("policy", "`propose` returned no candidate. Return at least one.")
+        proposed = await _Asked(self.proposer).propose(context, self.best_of + len(futile))
         offered = distinct(proposed, tree)
         fresh = [each for each in offered if move_key(tree, each.action) not in futile]
         note = "It proposed what had already led nowhere from here." if fresh != offered else ""
-        return tuple((fresh or offered)[: self.best_of]), note
+        written = (text for each in proposed for text in (each.notes, each.thought))
+        return tuple(keep_notes((fresh or offered)[: self.best_of], written)), note
 
     async def _foreseen(
         self, context: Context, candidate: Candidate, environment: Environment | None
     ) -> Candidate:
         if self.world_model:
-            return replace(candidate, prediction=await self.world_model.predict(context, candidate.action))
+            prediction = await ask("world model", self.world_model.predict, context, candidate.action)
+            check_type("world model", "predict", prediction, Prediction, "a Prediction")
+            return replace(candidate, prediction=prediction)
         if environment is None:
             raise ForeclickError(
                 "Looking ahead needs the page. Call `decide(context, page)` in place of `act`."
             )
-        real = await tried_for_real(environment, context, candidate.action, self.proposer, self.lookahead)
+        proposer = _Asked(self.proposer)
+        real = await tried_for_real(environment, context, candidate.action, proposer, self.lookahead)
         return replace(candidate, prediction=real)
+
+
+@dataclass(frozen=True)
+class _Asked:
+    """A proposer, under the deadline and with its answer checked."""
+
+    proposer: Proposer
+
+    async def propose(self, context: Context, count: int) -> Sequence[Candidate]:
+        proposed = await ask("policy", self.proposer.propose, context, count)
+        if not proposed:
+            raise CodeFailure("policy", "`propose` returned no candidate. Return at least one.")
+        check_type("policy", "propose", proposed, Sequence, "a list of Candidates")
+        for each in proposed:
+            check_type("policy", "propose", each, Candidate, "a list of Candidates")
+            check_type("policy", "propose", each.action, Action, "actions from `parse_action`")
+        return proposed
+
+
+def check_ranking(ranking: Ranking, count: int) -> None:
+    """Without a score for each candidate there is no verdict."""
+    if not isinstance(ranking, Ranking):
+        raise Unscored("ranker", f"`rank` returned a {type(ranking).__name__}. Return a Ranking.")
+    if len(ranking.scores) != count:
+        raise Unscored("ranker", f"it gave {len(ranking.scores)} scores for {count} candidates.")
+    if any(score is None or isnan(score) for score in ranking.scores):
+        raise Unscored("ranker", "it gave a score that is not a number.")
 
 
 def check_settings(best_of: int, has_ranker: bool, has_world_model: bool, lookahead: int) -> None:

@@ -6,12 +6,13 @@ Acting, training and export all come through `turns_for`, so a model meets what 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from foreclick.agents.prompted import ROLE, candidates_in, one_line
-from foreclick.core.actions import INVALID, Action
+from foreclick.agents.prompted import ROLE, candidates_in, one_line, prose_in, unreadable
+from foreclick.core.actions import Action
 from foreclick.core.checks import Record
 from foreclick.core.excerpts import for_goal
+from foreclick.core.notes import shorten
 from foreclick.core.protocols import Model
-from foreclick.core.text import clip, encodable, legible
+from foreclick.core.text import encodable, legible
 from foreclick.core.types import Candidate, Context, Message, Observation, Step
 from foreclick.models.fitting import complete_fitted
 from foreclick.models.prompts import inert
@@ -21,7 +22,7 @@ restart() to begin again from the search page, when you are lost.
 
 Reply with a line that starts with Thought: and then one that starts with Action:"""
 _FAILED = "That failed: {error} Work out why, and choose differently."
-_THOUGHT_CHARS = 1600
+_THOUGHT_CHARS = 1600  # On average, over a full history.
 
 Spelling = Callable[[Action], str]
 
@@ -37,6 +38,7 @@ class View(Record):
 def turns_for(context: Context, view: View, spell: Spelling = str) -> list[Message]:
     """Up to the page from which the next action is taken. The task is in the first turn alone."""
     past = context.past[max(len(context.past) - view.max_history, 0) :]
+    past = _with_thoughts_fitted(past, view.max_history * _THOUGHT_CHARS)
     pages, turns = [*(step.observation for step in past), context.observation], []
     for at, seen in enumerate(pages):
         is_newest, is_pictured = at == len(past), len(pages) - at <= view.screenshots
@@ -82,9 +84,17 @@ class Conversing:
             return turns if self.is_trained else [Message("system", _INSTRUCTIONS), *turns]
 
         reply = await complete_fitted(self.model, messages, self.view.max_tree_chars)
-        unreadable = Candidate(Action(INVALID, (("text", one_line(reply.text) or "…"),)))
-        first = next(candidates_in(reply), unreadable)
-        return [replace(first, thought=clip(first.thought, _THOUGHT_CHARS))]
+        first = next(candidates_in(reply), unreadable(reply))
+        return [replace(first, thought="\n".join(dict.fromkeys(prose_in(reply))))]
+
+
+def _with_thoughts_fitted(past: tuple[Step, ...], room: int) -> tuple[Step, ...]:
+    """The oldest are cut first."""
+    fitted = []
+    for step in reversed(past):
+        fitted.append(replace(step, thought=shorten(step.thought, room)))
+        room -= len(step.thought)
+    return tuple(reversed(fitted))
 
 
 def _notices(seen: Observation) -> list[str]:

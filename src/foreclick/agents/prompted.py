@@ -10,8 +10,9 @@ from foreclick.core.elements import in_words
 from foreclick.core.errors import ActionError
 from foreclick.core.excerpts import for_goal
 from foreclick.core.grammar import parse_action, recorded_action
+from foreclick.core.notes import fit_past, keep_notes, notes_at
 from foreclick.core.protocols import Model
-from foreclick.core.text import clip, encodable, legible
+from foreclick.core.text import clip, encodable, legible, words
 from foreclick.core.types import Candidate, Context, Message, Reply, Step
 from foreclick.models.fitting import complete_fitted
 from foreclick.models.prompts import Prompt, inert
@@ -66,6 +67,7 @@ _AGAIN = "I could not use that: {problem}. Write a line that starts with Action:
 _ACTION_LINE = re.compile(r"^[\s\d.)*#>-]*action(?: \d+)?\**:\**", re.I | re.M)
 _THOUGHT_LINE = re.compile(r"^[\s\d.)*#>-]*thought(?: \d+)?\**:\**", re.I | re.M)
 _LINE_CHARS = 400
+_MOST_ACTION_LINES = 20
 _HISTORY_SHARE = 0.25
 
 
@@ -78,13 +80,14 @@ class LanguageModelProposer:
     async def propose(self, context: Context, count: int) -> list[Candidate]:
         """It asks once more for what is missing. A reply with no action becomes an invalid one."""
         reply = await self._ask(context, count)
-        found = distinct(candidates_in(reply), context.observation.parsed)
+        found, written = distinct(candidates_in(reply), context.observation.parsed), prose_in(reply)
         if len(found) < count:
             ask = _MORE.format(count=count - len(found)) if found else _AGAIN.format(problem=_problem(reply))
             said = Message("assistant", clip(reply.text, self._max_chars // 4) or "…")
             reply = await self._ask(context, count, (said, Message("user", ask)))
             found = distinct((*found, *candidates_in(reply)), context.observation.parsed)
-        return found[:count] or [Candidate(Action(INVALID, (("text", one_line(reply.text) or "…"),)))]
+            written += prose_in(reply)
+        return keep_notes(found[:count] or [unreadable(reply)], written)
 
     def messages(self, context: Context, count: int, max_chars: int) -> list[Message]:
         seen = context.observation
@@ -109,21 +112,15 @@ class LanguageModelProposer:
 
 
 def _history(context: Context, room: int) -> list[str]:
-    """The newest steps that fit. Their thoughts are all that the model remembers of earlier pages."""
-    lines = [_told(step) for step in context.past] or [one_line(action) for action in context.history]
-    kept: list[str] = []
-    for line in reversed(lines):
-        if (room := room - len(line) - 1) < 0:
-            return [f"({len(lines) - len(kept)} earlier steps)", *kept]
-        kept.insert(0, line)
-    return kept
+    """The notes are all that the model remembers of earlier pages."""
+    steps = [(_done(step), inert(notes_at(step))) for step in context.past]
+    return fit_past(steps or [(one_line(action), "") for action in context.history], room)
 
 
-def _told(step: Step) -> str:
+def _done(step: Step) -> str:
     if step.action is None or step.action.name == INVALID:
         return "(a reply with no action)"
-    done = one_line(in_words(step.observation.parsed, step.action))
-    return f"{done}: {one_line(step.thought)}" if step.thought else done
+    return one_line(in_words(step.observation.parsed, step.action))
 
 
 def _notices(context: Context) -> Iterator[str]:
@@ -135,7 +132,7 @@ def _notices(context: Context) -> Iterator[str]:
     for name in seen.downloads:
         yield f"A file was downloaded: {one_line(name)}"
     for step in futile_moves(context).values():
-        yield f"This has led nowhere from here, so do something else: {_told(step)}"
+        yield f"This has led nowhere from here, so do something else: {_done(step)}"
 
 
 def candidates_in(reply: Reply) -> Iterator[Candidate]:
@@ -147,6 +144,35 @@ def candidates_in(reply: Reply) -> Iterator[Candidate]:
         if (action := recorded_action(written)).name != INVALID:
             yield Candidate(action, thought.strip())
         thought = next_thought[-1] if next_thought else ""
+
+
+def prose_in(reply: Reply) -> list[str]:
+    """All that a reply says beside its actions: each thought, and the text before, between and after them."""
+    first, *parts = _ACTION_LINE.split(reply.text)
+    texts = _THOUGHT_LINE.split(first)
+    if not parts and len(texts) == 1 and _is_action(first.strip().partition("\n")[0]):
+        texts = [_after_action(first)]
+    for part in parts:
+        written, *thoughts = _THOUGHT_LINE.split(part)
+        texts += [_after_action(written), *thoughts]
+    return [text.strip() for text in texts if words(text)]
+
+
+def _after_action(written: str) -> str:
+    """An action may lie in a code fence, or run over several lines."""
+    lines = [line for line in written.splitlines() if not line.lstrip().startswith("```")]
+    action = recorded_action(written)
+    ends = range(1, min(len(lines), _MOST_ACTION_LINES) + 1)
+    end = next((end for end in ends if recorded_action("\n".join(lines[:end])) == action), None)
+    return "\n".join(lines[1 if action.name == INVALID else end or len(lines) :])
+
+
+def _is_action(text: str) -> bool:
+    return recorded_action(text).name != INVALID
+
+
+def unreadable(reply: Reply) -> Candidate:
+    return Candidate(Action(INVALID, (("text", one_line(reply.text) or "…"),)))
 
 
 def _problem(reply: Reply) -> str:

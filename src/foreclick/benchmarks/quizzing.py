@@ -3,10 +3,12 @@
 import random
 from collections.abc import Sequence
 
+from foreclick.agents.agent import check_ranking
 from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Ranker
 from foreclick.core.types import Candidate, Context
+from foreclick.core.user_code import ask_apart
 from foreclick.core.waiting import in_batches, or_unscored, together
 from foreclick.datasets.preference import Preference
 from foreclick.metrics.ranking import Result
@@ -47,5 +49,6 @@ async def _scores(ranker: Ranker, context: Context, candidates: Sequence[Candida
     """In the order given, which the ranker never sees."""
     chance = random.Random(f"{context.goal} {[str(each.action) for each in candidates]}")
     order = chance.sample(range(len(candidates)), len(candidates))
-    ranking = await ranker.rank(context, [candidates[at] for at in order])
+    ranking = await ask_apart("ranker", ranker.rank, context, [candidates[at] for at in order])
+    check_ranking(ranking, len(order))
     return [score for _, score in sorted(zip(order, ranking.scores, strict=True))]

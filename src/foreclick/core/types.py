@@ -162,12 +162,16 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Candidate:
-    """An action that might be taken. `prior` is its probability, from a proposer that has one."""
+    """An action that might be taken. `prior` is its probability, from a proposer that has one.
+
+    `notes` is what the proposer wrote at this step that is no candidate's thought.
+    """
 
     action: Action
     thought: str = ""
     prediction: Prediction | None = None
     prior: float | None = None
+    notes: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

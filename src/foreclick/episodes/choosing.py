@@ -1,32 +1,84 @@
-"""Asking a user's policy for an action. Whatever it raises or returns, only its own episode suffers."""
+"""Asking a policy for an action. Whatever it raises or returns, only its own episode suffers."""
 
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
-from inspect import isawaitable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import wraps
 
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.protocols import Policy
-from foreclick.core.types import Context
+from foreclick.core.protocols import Deliberator, Environment, Policy
+from foreclick.core.types import Context, Decision
+from foreclick.core.user_code import (
+    CodeFailure,
+    ask,
+    ask_here,
+    catch_crash,
+    check_type,
+    describe_crash,
+    in_episode,
+    is_built_in,
+)
+
+
+async def failure_in(playing: Awaitable[None], seconds: float | None = None) -> str:
+    """Play an episode, and say how the user's code crashed or was late in it. Empty if it did not."""
+    try:
+        with in_episode(seconds):
+            await playing
+    except CodeFailure as failure:
+        return failure.sentence
+    return ""
+
+
+async def choice_of(policy: Policy, context: Context) -> Action | str:
+    with in_episode(), blaming_the_policy():
+        choice = await ask("policy", policy.act, context)
+    check_type("policy", "act", choice, Action | str, "an action, or its text")
+    return choice
+
+
+async def decision_of(policy: Deliberator, context: Context, environment: Environment) -> Decision:
+    crashes = nullcontext() if is_built_in(policy.decide) else catch_crash("policy")
+    with in_episode(), blaming_the_policy(), crashes:
+        decision = await ask_here("policy", policy.decide, context, environment)
+    check_type("policy", "decide", decision, Decision, "a Decision")
+    return decision
+
+
+def make_policy(kind: Callable[[], Policy]) -> Policy:
+    """One episode's policy, from its class. A class that cannot be called has played nothing: no score."""
+    if not isinstance(kind, Deliberator):
+        return _MadeAtFirstStep(kind)
+    with blaming_the_policy():
+        return kind()
+
+
+class _MadeAtFirstStep:
+    """So the class is called under the deadline, and on the thread that will use what it opens."""
+
+    def __init__(self, kind: Callable[[], Policy]) -> None:
+        self._kind = kind
+        self._policy: Policy | None = None
+
+    async def act(self, context: Context) -> Action | str:
+        @wraps(self._kind, updated=())
+        async def make() -> Policy:
+            return self._kind()
+
+        if self._policy is None:
+            try:
+                self._policy = await ask("policy", make)
+            except CodeFailure as failure:
+                raise Unscored("policy", f"it could not be made: {failure.reason}") from failure
+        return await ask("policy", self._policy.act, context)
 
 
 @contextmanager
 def blaming_the_policy() -> Iterator[None]:
+    """What comes this far is a fault of a built-in part, and says nothing of the agent."""
     try:
         yield
     except ForeclickError:
         raise
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        raise Unscored("policy", f"{error!r} at {place.filename}, line {place.lineno}.") from error
-
-
-async def choice_of(policy: Policy, context: Context) -> Action | str:
-    with blaming_the_policy():
-        if not isawaitable(acting := policy.act(context)):
-            raise ForeclickError("The policy's `act` is a plain function. Write `async def act`.")
-        choice = await acting
-    if not isinstance(choice, Action | str):
-        raise Unscored("policy", f"`act` returned a {type(choice).__name__}. Return an action, or its text.")
-    return choice
+        raise Unscored("policy", describe_crash(error)) from error

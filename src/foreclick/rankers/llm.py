@@ -1,6 +1,5 @@
 """A language model as the ranker. Every candidate is shown equally often in every place."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from itertools import permutations
@@ -9,23 +8,20 @@ from pathlib import Path
 from foreclick.core.errors import Unscored
 from foreclick.core.letters import LETTERS, correction, read_choice
 from foreclick.core.protocols import Model
-from foreclick.core.text import clip
+from foreclick.core.text import clip, legible
 from foreclick.core.types import Candidate, Context, Message, Ranking, Reply
 from foreclick.core.waiting import together
 from foreclick.models.fitting import complete_fitted
 from foreclick.rankers.prompt import RankPrompt, rotations
 
 _MAX_VERDICT_CHARS = 2_000
-_UNREADABLE = (
-    "asked twice, the ranker's model put no option's letter in <answer> tags, so that vote went to nobody. "
-    "If this is common, raise its max_tokens or use a stronger model"
-)
 
 
 class LanguageModelRanker:
     """A score is the share of its questions that a candidate won.
 
-    Of n candidates it asks n questions about them all or, if `pairwise`, n(n - 1) about two.
+    Of n candidates it asks n questions about them all or, if `pairwise`, n(n - 1) about two. Where replies
+    that cannot be read could have changed the winner, there is no ranking.
     """
 
     def __init__(
@@ -44,6 +40,8 @@ class LanguageModelRanker:
         answers = await together(self._vote(context, [candidates[at] for at in shown]) for shown in places)
         asked = Counter(key for order in orders for key in order)
         won = Counter(order[at] for order, (_, at) in zip(orders, answers, strict=True) if at is not None)
+        unread = [(order, reply) for order, (reply, at) in zip(orders, answers, strict=True) if at is None]
+        _check_winner_is_known(won, unread)
         verdicts = (_verdict(shown, *answer) for shown, answer in zip(places, answers, strict=True))
         return Ranking(tuple(won[key] / asked[key] for key in keys), tuple(verdicts))
 
@@ -60,9 +58,7 @@ class LanguageModelRanker:
         reply = await self._ask(context, shown)
         if read_choice(reply, len(shown)) is None:
             reply = await self._ask(context, shown, correction(reply, len(shown)))
-        if (choice := read_choice(reply, len(shown))) is None:
-            warnings.warn(_UNREADABLE, stacklevel=1)
-        return reply, choice
+        return reply, read_choice(reply, len(shown))
 
     async def _ask(
         self, context: Context, shown: list[Candidate], follow_up: Sequence[Message] = ()
@@ -71,6 +67,18 @@ class LanguageModelRanker:
             return [*self._prompt.messages(context, shown, max_chars), *follow_up]
 
         return await complete_fitted(self._model, conversation, self._prompt.max_tree_chars)
+
+
+def _check_winner_is_known(won: Counter[str], unread: list[tuple[tuple[str, ...], Reply]]) -> None:
+    leader = max(won, key=won.__getitem__, default="")
+    at_best = won + Counter(key for order, _ in unread for key in order)
+    if unread and any(votes >= won[leader] for key, votes in at_best.items() if key != leader):
+        said = clip(legible(unread[0][1].text), 80)
+        raise Unscored(
+            "ranker",
+            f"asked twice, it put no option's letter in <answer> tags. It said {said!r}. "
+            "Use a model that keeps to that form",
+        )
 
 
 def _verdict(places: list[int], reply: Reply, choice: int | None) -> str:

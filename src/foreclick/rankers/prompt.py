@@ -9,6 +9,7 @@ from pathlib import Path
 from foreclick.core.actions import Action
 from foreclick.core.excerpts import around_targets
 from foreclick.core.letters import LETTERS, choices
+from foreclick.core.notes import fit_past, notes_at, shorten
 from foreclick.core.text import clip, digest, encodable, legible
 from foreclick.core.types import Candidate, Context, Message, Observation, Step
 from foreclick.models.prompts import Prompt, inert
@@ -41,6 +42,7 @@ Likely result: {{ option.prediction }}
 {% endfor %}
 Which does most for the goal now, {{ choices }}? Put only its letter in <answer></answer>."""
 _MAX_LINE_CHARS = 300
+_PAST_SHARE = 0.5  # Of the tree's budget, and beside it.
 _LEAST_CHARS = 60  # Of a prediction, however small the budget.
 
 
@@ -55,14 +57,18 @@ class ShownOption:
 
 @dataclass(frozen=True)
 class RankPrompt:
-    """`file` is a Jinja template over goal, history, error, tree, options and choices."""
+    """`file` is a Jinja template over goal, history, error, tree, options and choices.
+
+    `with_notes` puts what the policy noted into the history. It is off for a model that was trained without.
+    """
 
     file: Path | None = None
     max_tree_chars: int = 24_000
     max_prediction_chars: int = 4_000
     max_thought_chars: int = 1_000
-    max_history: int = 20
+    max_history: int = 200
     screenshot: bool = True
+    with_notes: bool = True
 
     def messages(
         self, context: Context, candidates: Sequence[Candidate], max_chars: int | None = None
@@ -73,7 +79,7 @@ class RankPrompt:
         lettered = zip(LETTERS, candidates, strict=False)
         text = self._prompt.render(
             goal=inert(legible(context.goal)),
-            history=self._history(context, share),
+            history=[*self._history(context, share), *self._noted_here(candidates, share)],
             error=_line(seen.error),
             tree=inert(around_targets(seen, [each.action for each in candidates], max_chars)),
             options=[self._option(letter, each, seen, share) for letter, each in lettered],
@@ -101,8 +107,17 @@ class RankPrompt:
     def _history(self, context: Context, share: float) -> list[str]:
         most = min(max(int(self.max_history * share), 1), self.max_history, len(context.history))
         newest_first = list(zip_longest(reversed(context.history), reversed(context.past)))[:most]
+        if self.with_notes and self.max_thought_chars:
+            steps = [(_earlier(action, step, 0), _noted(action, step)) for action, step in newest_first]
+            room = max(int(self.max_tree_chars * _PAST_SHARE), self.max_thought_chars + _MAX_LINE_CHARS)
+            return fit_past(steps[::-1], int(room * share))
         thought_chars = min(int(self.max_thought_chars * share), _MAX_LINE_CHARS)
         return [_earlier(action, step, thought_chars) for action, step in reversed(newest_first)]
+
+    def _noted_here(self, candidates: Sequence[Candidate], share: float) -> list[str]:
+        notes = inert(legible(" ".join(sorted({each.notes for each in candidates}))))
+        shown = shorten(notes, int(self.max_thought_chars * share) * self.with_notes)
+        return [f"Noted on this page: {shown}"] if shown else []
 
     @cached_property
     def _prompt(self) -> Prompt:
@@ -123,6 +138,10 @@ def _earlier(action: Action, step: Step | None, thought_chars: int) -> str:
         return f"{_line(action)} on {target.role} {_line(repr(target.name))}"
     thought = _line(step.thought, thought_chars)
     return f"{_line(action)}: {thought}" if thought else _line(action)
+
+
+def _noted(action: Action, step: Step | None) -> str:
+    return inert(notes_at(step)) if step and step.action == action else ""
 
 
 def _line(item: object, limit: int = _MAX_LINE_CHARS) -> str:

@@ -29,6 +29,7 @@ class Inference(BaseModel):
     max_thought_chars: int
     max_history: int
     prompt_file: str
+    with_notes: bool = True
 
     def prompt(self, file: Path) -> RankPrompt:
         """`file` is where the user's template is now, if there is one."""
@@ -39,12 +40,14 @@ class Inference(BaseModel):
             max_thought_chars=self.max_thought_chars,
             max_history=self.max_history,
             screenshot=False,
+            with_notes=self.with_notes,
         )
 
 
 class _Trained(Inference):
     with_states: bool
     without_states: bool
+    with_notes: bool = False  # Where its card does not say so, it was never shown any.
 
 
 class _TunedRanker(LanguageModelRanker):

@@ -33,4 +33,5 @@ def unpacked(blob: bytes) -> Decision:
 
 def _candidate(row: dict[str, Any]) -> Candidate:
     prediction = row["prediction"] and Prediction(**row["prediction"])
-    return Candidate(recorded_action(row["action"]), row["thought"], prediction, row["prior"])
+    action, notes = recorded_action(row["action"]), row.get("notes", "")
+    return Candidate(action, row["thought"], prediction, row["prior"], notes)
