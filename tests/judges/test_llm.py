@@ -1,5 +1,4 @@
 import asyncio
-from os.path import commonprefix
 from string import ascii_uppercase
 
 import pytest
@@ -24,9 +23,8 @@ def test_all_predictions_for_one_question_share_its_states_as_a_beginning():
     model = ScriptedModel(lambda messages: "<answer>A</answer>")
     for prediction in ("Paid.", "The order is refused. " * 200):
         choose(model, prediction, [long_page("Paid"), long_page("Refused")])
-    shared = commonprefix([call[0].text for call in model.calls])
+    [shared] = {call[0].text.partition("<prediction>")[0] for call in model.calls}
     assert shared.count("</state>") == 2
-    assert shared.endswith("<prediction>\n")
 
 
 def long_page(last):

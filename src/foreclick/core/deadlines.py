@@ -13,7 +13,6 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 from foreclick.core.errors import Unscored
 
@@ -67,8 +66,7 @@ class _UserLoop:
 
     def __init__(self) -> None:
         self.is_abandoned = False
-        self._owners = WeakKeyDictionary[asyncio.Task[Any], _Call | None]()
-        self._lock = threading.Lock()
+        self._owners: dict[asyncio.Task[Any], _Call | None] = {}
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(_DaemonThreads())
         self._loop.set_task_factory(self._make_task)
@@ -81,13 +79,11 @@ class _UserLoop:
     def is_held_by_another(self, call: _Call) -> bool:
         """Whether the thread is now in another call, which has a deadline of its own."""
         task = asyncio.current_task(self._loop)
-        with self._lock:
-            holder = self._owners.get(task) if task else None
+        holder = self._owners.get(task) if task else None
         return holder is not None and holder is not call and holder.is_awaited
 
     def tasks_of(self, call: _Call) -> list[asyncio.Task[Any]]:
-        with self._lock:
-            return [task for task, owner in self._owners.items() if owner is call]
+        return [task for task, owner in self._owners.copy().items() if owner is call]
 
     def cancel(self, call: _Call) -> None:
         call.result.cancel()
@@ -114,8 +110,8 @@ class _UserLoop:
 
     def _make_task(self, loop: Any, work: Any, call: _Call | None = None, **options: Any) -> Any:
         task = asyncio.Task(work, loop=loop, **options)
-        with self._lock:
-            self._owners[task] = call or _CALL.get(None)
+        self._owners[task] = call or _CALL.get(None)
+        task.add_done_callback(self._owners.pop)
         return task
 
     def _serve(self) -> None:
