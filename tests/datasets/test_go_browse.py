@@ -118,6 +118,18 @@ def test_rows_shuffled_over_shards_make_the_same_trajectories(tmp_path, shape):
     assert set(stored(tmp_path / "shuffled")) == set(stored(tmp_path / "ordered"))
 
 
+@pytest.mark.parametrize("suffix", WRITERS)
+@pytest.mark.parametrize("spell", [dict, json.dumps])
+def test_prefix_steps_are_no_part_of_a_success_and_make_no_transition(tmp_path, suffix, spell):
+    rows = list(map(as_raw, flat_rows(count=3)))
+    for at, row in enumerate(rows[:6]):
+        row["json"]["step_data"]["misc"] = spell({"is_prefix_step": at in (0, 1, 3), "other": 1})
+    import_go_browse(WRITERS[suffix](tmp_path / f"rows.{suffix}", rows), tmp_path)
+    assert [[step.number for step in each.steps] for each in stored(tmp_path)] == [[2], [1, 2], [0, 1, 2]]
+    with Store(tmp_path) as store:
+        assert sorted((edge.trajectory, edge.number) for edge in store.edges()) == [(2, 1), (3, 0), (3, 1)]
+
+
 def test_files_of_a_data_set_that_each_count_from_zero_stay_apart(tmp_path, monkeypatch):
     write_lines(tmp_path / "hub/a.jsonl", flat_rows("http://10.0.0.1:8023", count=1))
     write_parquet(tmp_path / "hub/b.parquet", flat_rows("https://Wiki.test", count=1))

@@ -124,24 +124,29 @@ async def test_what_was_overridden_does_not_count_and_mffr_ignores_the_first_ins
 
 @pytest.mark.parametrize(
     ("verdict", "counted", "score"),
-    [("yes", ["tent", "red"], 1 / 2), ("no", ["tent", "green"], 1), ("unaddressed", ["tent", "green"], 1)],
+    [
+        ("yes", ["tent", "red"], 1 / 2),
+        ("no", ["tent", "green"], 1),
+        ("unaddressed", ["tent", "green", "Green is sold out."], 2 / 3),
+    ],
 )
 async def test_only_the_branch_that_was_taken_counts(verdict, counted, score):
     with ChatServer([f"<verdict>{verdict}</verdict>"]) as server:
         outcome = await played(HEDGED, "green | a .", "tent green", Roles("judge", server.url))
     assert [each.text for each in outcome.grade.findings] == counted
-    assert outcome.grade.score == score
+    assert (outcome.grade.score, outcome.grade.passed) == (score, verdict == "no")
     assert revision_report([outcome]).unaddressed == (verdict == "unaddressed")
 
 
-async def test_an_unaddressed_condition_leaves_out_both_branches_that_a_model_judges():
+async def test_an_unaddressed_condition_fails_in_place_of_both_branches_that_a_model_judges():
     judged = [e.model_copy(update={"checks": ()}) if e.branch else e for e in HEDGED.constraints]
     with ChatServer(["<verdict>unaddressed</verdict>", "<verdict>no</verdict>"]) as server:
         task = HEDGED.model_copy(update={"constraints": judged})
         outcome = await played(task, "green | a .", "tent", Roles("judge", server.url))
     report = revision_report([outcome])
-    assert [each.text for each in outcome.grade.findings] == ["tent"]
-    assert (report.score.value, report.mffr.value, report.wra.value, report.unaddressed) == (1, 2, 0, 1)
+    assert [each.text for each in outcome.grade.findings] == ["tent", "Green is sold out."]
+    assert outcome.grade.failures == ("The condition was not addressed.",)
+    assert (report.score.value, report.mffr.value, report.wra.value, report.unaddressed) == (0.5, 1, 0, 1)
 
 
 async def test_a_task_is_paired_with_its_static_twin(four):

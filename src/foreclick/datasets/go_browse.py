@@ -1,6 +1,7 @@
 """Go-Browse, in its three published shapes. Each has one row a step."""
 
 import json
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,10 +16,14 @@ from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, first_host, site_name
 from foreclick.datasets.rows import Damage, Row, validated
 
+log = logging.getLogger(__name__)
+
 _TREE_SECTION = "Current page Accessibility Tree"
 _ERROR_SECTION = "Error message from last action"
 _TITLES = ("Goal", _TREE_SECTION, "Action Space", "History of past actions", _ERROR_SECTION, "Next action")
 _SECTION = re.compile(rf"^[ \t]*# ({'|'.join(_TITLES)})[ \r]*$", re.MULTILINE)
+
+_PREFIX = Trajectory("", "", "", ())
 
 _Identity = tuple[str, str]  # A trajectory's name and goal.
 _Index = Annotated[int, Field(ge=0, lt=1 << 53)]
@@ -97,12 +102,17 @@ class _RawObservation(BaseModel):
     last_action_error: OptionalText = ""
 
 
+class _Misc(BaseModel):
+    is_prefix_step: bool | None = None
+
+
 class _RawStep(BaseModel):
     step_number: _Index
     obs: _RawObservation
     action: OptionalText = ""
     parsed_action: OptionalText = ""
     thought: OptionalText = ""
+    misc: Annotated[_Misc | None, BeforeValidator(lambda value: _decoded(value or None))] = None
 
 
 class _RawTrajectory(BaseModel):
@@ -119,7 +129,10 @@ class _RawRow(BaseModel):
     graph_data: _OptionalRecord = {}
 
     def as_trajectory(self) -> Trajectory:
+        """A prefix step gives none. It is from another episode, with its own goal, and a reset follows."""
         data, whole = self.step_data, self.traj_data
+        if data.misc and data.misc.is_prefix_step:
+            return _PREFIX
         action = data.parsed_action or str(_thought_and_action(data.action).get("action") or "")
         seen = Observation(data.obs.axtree_txt, data.obs.url, data.obs.last_action_error)
         step = Step(data.step_number, seen, recorded_action(action) if action else None, data.thought)
@@ -153,7 +166,11 @@ def read_go_browse(rows: Iterable[Row | Damage]) -> Iterator[Trajectory | Damage
 
 def _runs(rows: Iterable[Row | Damage]) -> Iterator[Trajectory | Damage]:
     run: list[Trajectory] = []
+    prefixes = 0
     for part in validated(rows, _one_step):
+        if part is _PREFIX:
+            prefixes += 1
+            continue
         if isinstance(part, Damage):
             yield part
             continue
@@ -163,6 +180,8 @@ def _runs(rows: Iterable[Row | Damage]) -> Iterator[Trajectory | Damage]:
         run.append(part)
     if run:
         yield _joined(run)
+    if prefixes:
+        log.info("Prefix steps, which belong to other episodes and are left out: %s.", f"{prefixes:,}")
 
 
 def _one_step(row: Row) -> Trajectory:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from foreclick.core.checks import Exact, MustInclude
 from foreclick.core.tasks import IMPOSSIBLE
 from foreclick.core.text import clip, legible, words
-from foreclick.graders.terms import CALENDAR, Term, places, terms
+from foreclick.graders.terms import CALENDAR, Term, answer_terms, places, terms
 
 MAX_ANSWER_CHARS = 5_000
 NO_ANSWER = "No answer was given."
@@ -75,7 +75,9 @@ def answer_failure(
     text = _SUM.sub(lambda found: "" if _adds_up(found[0], wanted) else found[0], text)
     # 101,102 is one number, or a list of two.
     readings = [text, text.replace(",", ", ")] if len(wanted) > 1 else [text]
-    problems = [_Reading(terms(each), terms(goal), partial).problem(wanted, wrong) for each in readings]
+    problems = [
+        _Reading(answer_terms(each, goal), terms(goal), partial).problem(wanted, wrong) for each in readings
+    ]
     return f"The answer {quoted(answer)} {problems[0]}." if all(problems) else ""
 
 

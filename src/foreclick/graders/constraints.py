@@ -24,13 +24,17 @@ _BRANCHES: dict[str, tuple[Branch, ...]] = {
 
 @dataclass(frozen=True)
 class ConstraintGrading:
-    """`failures_of` grades a task that has only checks, on this same episode."""
+    """`failures_of` grades a task that has only checks, on this same episode.
+
+    An episode that never settled its condition fails, unless `excuses_unaddressed`, which is DynaRev's rule.
+    """
 
     task: Task
     evidence: Evidence
     trajectory: Trajectory
     roles: Roles
     failures_of: Callable[[Task], Awaitable[tuple[str, ...]]]
+    excuses_unaddressed: bool = False
 
     async def grade(self) -> Grade:
         task, branches = self.task, await self._branches()
@@ -42,8 +46,9 @@ class ConstraintGrading:
             Finding(text=each.text, round=each.round, failure=failure)
             for each, failure in zip(wanted, await together(map(self._failure, wanted)), strict=True)
         ]
-        if task.condition and not findings:
-            findings = [
+        is_ignored = branches == _UNADDRESSED and not self.excuses_unaddressed
+        if task.condition and (is_ignored or not findings):
+            findings += [
                 Finding(
                     text=task.condition.text,
                     round=task.conditional_round or 0,

@@ -43,11 +43,22 @@ _DATES = [
         rf"{_DAY}\.? (?:of )?{_MONTH}{_YEAR}",
     )
 ]
+_FIRST_YEAR_OF_LAST_CENTURY = 69  # Of those with two digits, as in POSIX.
 _TIME = re.compile(r"(\d\d?)(?::(\d\d)(?::00)?|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b)?(?![\d:])", re.I)
 _NUMBER = re.compile(
     r"(?P<sign>(?<![^\s(])-)?(?:(?P<currency>[$€£]|usd|eur|gbp) ?)?"
     r"(?P<digits>\d{1,3}(?:,\d{3})++(?:\.\d++)?+|\d++(?:\.\d++)?+)"
     rf"(?: ?(?P<unit>{'|'.join(_UNITS.values())})(?!(?<=[$€£])\d))?(?!\w|\.\d)",
+    re.I,
+)
+_ASKS_VERSION = re.compile(
+    r"\b(?:which|what)(?:'s the| is the| was the)?(?: \w+)? (?:version|release|build|milestone)s?\b", re.I
+)
+_ASKS_AMOUNT = re.compile(
+    r"[$€£%]|\b(?:how (?:much|many|far|long|heavy|high|tall|wide|big|large)|(?:cost|price|total|subtotal|sum"
+    r"|amount|average|mean|rating|rate|star|score|fee|charge|tax|discount|balance|revenue|refund|spend|weigh"
+    r"|weight|distance|length|width|height|latitude|longitude|coordinate|percent|percentage|ratio|value|worth"
+    r"|pay|paid|spent|quantity|temperature)(?:s|d|ed)?)\b",
     re.I,
 )
 _WORD = re.compile(r"(?:\d+\.(?=\d))*[^\W_]+")
@@ -70,13 +81,18 @@ _REWRITES = [
 
 @dataclass(frozen=True)
 class Term:
-    """A date such as 03/04/2025 has two `meanings`. A term `opens` a clause, or an item of a list."""
+    """A date's `meanings` are its day, and its day in its year. A term `opens` a clause, or an item.
+
+    A number that `keeps_zeros` may be a version, so its `fraction` is compared as text: 1.1 is not 1.10.
+    """
 
     text: str
     meanings: frozenset[str]
     is_number: bool = False
     unit: str = ""
     opens: bool = False
+    fraction: str = ""
+    keeps_zeros: bool = False
 
     @property
     def word(self) -> str:
@@ -84,6 +100,8 @@ class Term:
 
     def says(self, wanted: "Term") -> bool:
         """A unit may be left out, but not changed."""
+        if self.keeps_zeros and not (self.unit or wanted.unit) and self.fraction != wanted.fraction:
+            return False
         same_unit = self.unit == wanted.unit or not (self.unit and wanted.unit)
         return same_unit and (self.word == wanted.word or wanted.meanings <= self.meanings)
 
@@ -104,6 +122,14 @@ def terms(text: str) -> list[Term]:
     return found
 
 
+def answer_terms(answer: str, goal: str) -> list[Term]:
+    """Only a unit, or a goal that asks for an amount, makes 1.1 and 1.10 one number."""
+    said, asks_version = terms(answer), bool(_ASKS_VERSION.search(goal))
+    if not asks_version and _ASKS_AMOUNT.search(goal):
+        return said
+    return [replace(term, keeps_zeros=asks_version or bool(term.fraction.strip("0"))) for term in said]
+
+
 def places(said: Sequence[Term], wanted: Sequence[Term]) -> list[range]:
     """Where the whole of `wanted` is said."""
     spans = (range(start, start + len(wanted)) for start in range(len(said) - len(wanted) + 1))
@@ -111,14 +137,16 @@ def places(said: Sequence[Term], wanted: Sequence[Term]) -> list[range]:
 
 
 def _date(text: str, at: int) -> Term | None:
-    readings = [found for pattern in _DATES if (found := pattern.match(text, at))]
-    meanings = set()
-    for found in readings:
-        name, day, year = found["month"].lower(), int(found["day"]), found["year"]
+    """The first reading that is a date, so 03/05/2025 is in March and 13/05/2025 in May."""
+    for found in filter(None, (pattern.match(text, at) for pattern in _DATES)):
+        name, day, year = found["month"].lower(), int(found["day"]), found["year"] or ""
         month = int(name) if name.isdigit() else [each[:3] for each in _MONTHS].index(name[:3]) + 1
+        if len(year) == 2:
+            year = f"{20 if int(year) < _FIRST_YEAR_OF_LAST_CENTURY else 19}{year}"
         if 1 <= month <= 12 and 1 <= day <= 31:
-            meanings |= {f"{month}/{day}", f"{month}/{day}/{year[-2:]}"} if year else {f"{month}/{day}"}
-    return Term(readings[0][0], frozenset(meanings), is_number=True) if meanings else None
+            meanings = {f"{month}/{day}", f"{month}/{day}/{year}".rstrip("/")}
+            return Term(found[0], frozenset(meanings), is_number=True)
+    return None
 
 
 def _time(text: str, at: int) -> Term | None:
@@ -135,7 +163,8 @@ def _number(text: str, at: int) -> Term | None:
     spelled = found["currency"] or found["unit"] or ""
     unit = next((name for name, pattern in _UNITS.items() if re.fullmatch(pattern, spelled, re.I)), "")
     plain = f"{amount:f}"
-    return Term(found[0], frozenset({plain.rstrip("0").rstrip(".") if "." in plain else plain}), True, unit)
+    meaning = plain.rstrip("0").rstrip(".") if "." in plain else plain
+    return Term(found[0], frozenset({meaning}), True, unit, fraction=plain.partition(".")[2])
 
 
 def _word(text: str, at: int) -> Term | None:

@@ -28,6 +28,8 @@ _CURVE = {
     "completions/mean_length": "tokens",
 }
 _WINDOW = 10
+_STEPS_TO_TIME = 3
+_SECONDS_BETWEEN_ESTIMATES = 3600
 _ALL_EQUAL = (
     "In every group of the last %d steps all completions got the same reward, so GRPO has nothing to learn "
     "from. Add a warm start (warm_start.steps), or raise grpo.temperature or grpo.generations."
@@ -45,6 +47,8 @@ class Monitor(TrainerCallback):
         self._folder, self._stage = folder, stage
         self._recent: deque[dict[str, float]] = deque(maxlen=_WINDOW)
         self._warned: set[str] = set()
+        self._seconds: list[float] = []
+        self._estimated_at = -math.inf
 
     def on_train_begin(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
         self._clock = time.monotonic()
@@ -71,6 +75,8 @@ class Monitor(TrainerCallback):
         shown = "reward" if "reward" in point else "loss"
         self._bar.set_postfix({shown: f"{self._mean(shown):.3f}"}, refresh=False)
         self._bar.update()
+        self._seconds.append(self._clock - started)
+        self._tell_time_left(state.max_steps - state.global_step)
         if len(self._recent) == _WINDOW or state.global_step == state.max_steps:
             self._warn_once(_ALL_EQUAL, self._mean("equal_groups") == 1)
             self._warn_once(_MOSTLY_CUT_OFF, self._mean("cut_off") > 0.5)
@@ -83,6 +89,14 @@ class Monitor(TrainerCallback):
     def on_train_end(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
         self._bar.close()
 
+    def _tell_time_left(self, steps: int) -> None:
+        """After the first steps, and then hourly. The very first is left out: it also warms up."""
+        is_due = self._clock - self._estimated_at >= _SECONDS_BETWEEN_ESTIMATES
+        if steps and is_due and len(self._seconds) >= _STEPS_TO_TIME:
+            self._estimated_at, each = self._clock, fmean(self._seconds[1:])
+            left = _duration(steps * each)
+            _log.info("%s: about %s left (%s steps of %.1f seconds).", self._stage, left, f"{steps:,}", each)
+
     def _mean(self, name: str) -> float:
         return fmean([point[name] for point in self._recent if name in point] or [0.0])
 
@@ -90,6 +104,13 @@ class Monitor(TrainerCallback):
         if applies and warning not in self._warned:
             self._warned.add(warning)
             _log.warning(warning, len(self._recent))
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds:.0f} seconds"
 
 
 def _is_number(value: object) -> bool:
