@@ -15,11 +15,13 @@ from foreclick.episodes.branching import Labeller
 from foreclick.episodes.revising import AtMilestones
 from foreclick.episodes.strategies import strategy_named
 from foreclick.graders.grading import Graders
+from foreclick.safety.task_secrets import mask_task, needs_secrets_to_grade
 
 
 class Played(NamedTuple):
-    """`grade` is the reason, where there is none."""
+    """All of it is masked. `grade` is the reason, where there is none."""
 
+    task: Task
     trajectory: Trajectory
     evidence: Evidence
     grade: Grade | str
@@ -48,9 +50,12 @@ class Cast:
             label = Labeller(attempt, finisher, self.graders) if finisher else None
             await attempt.play(policy, label, self.screenshots)
             evidence = await attempt.evidence_for(self.graders)
+        stored, mask = attempt.trajectory(screenshots=True), attempt.masker.value
+        masked = mask_task(task, attempt.masker)
         grade: Grade | str = "The grading was cut short."
         try:
+            graded = task if needs_secrets_to_grade(masked, mask(evidence)) else masked
             shown = attempt.trajectory(screenshots=self.graders.sees_screenshots)
-            grade = await grade_of(self.graders, task, evidence, shown)
+            grade = await grade_of(self.graders, graded, evidence, shown)
         finally:
-            keep(Played(attempt.trajectory(screenshots=True), evidence, grade))
+            keep(Played(masked, stored, mask(evidence), mask(grade)))

@@ -24,7 +24,8 @@ from foreclick.episodes.strategies import BASELINE
 from foreclick.graders.grading import Mode
 from foreclick.metrics.outcomes import Outcome, outcome_of
 from foreclick.metrics.success import RunReport, summary
-from foreclick.store import Store
+from foreclick.safety.task_secrets import mask_task, secret_values
+from foreclick.store import Store, StoredAttempt
 
 log = logging.getLogger(__name__)
 
@@ -91,9 +92,7 @@ class Runner:
 
     async def run(self, tasks: list[Task], concurrency: int) -> list[Outcome]:
         """In the order of the tasks."""
-        key = self.cast.contender.name, self.cast.seed
-        stored = {_identity(e.task): e for e in self.store.attempts() if (e.policy, e.seed) == key}
-        done = [stored[_identity(task)]._replace(task=task) for task in tasks if _identity(task) in stored]
+        done = self._stored(tasks)
         if done:
             log.info("%s of %s episodes are in the store already.", f"{len(done):,}", f"{len(tasks):,}")
         outcomes = {each.task.id: each for each in await regraded(self.store, done, self.cast.graders)}
@@ -102,6 +101,22 @@ class Runner:
             async with self._stage(left, concurrency) as (play, lanes):
                 await self._play_all(play, lanes, left, outcomes)
         return [outcomes[task.id] for task in tasks]
+
+    def _stored(self, tasks: list[Task]) -> list[StoredAttempt]:
+        """Find the episodes that have run. A stored task is masked, so its name has to tell."""
+        key, headings = (self.cast.contender.name, self.cast.seed), self.store.headings()
+        own = [each for each in self.store.attempts() if (each.policy, each.seed) == key]
+        stored = {self._name(each.task): each for each in own if not each.task.secrets}
+        stored |= {headings[each.trajectory].name: each for each in own}
+        found = ((task, stored.get(self._name(task))) for task in tasks)
+        return [
+            each._replace(task=each.task.model_copy(update={"sources": task.sources}))
+            for task, each in found
+            if each
+        ]
+
+    def _name(self, task: Task) -> str:
+        return f"run/{self.cast.contender.name}/{self.cast.seed}/{task.id}/{_identity(task)[:8]}"
 
     @asynccontextmanager
     async def _stage(self, tasks: list[Task], concurrency: int) -> AsyncIterator[tuple[Play, int]]:
@@ -129,23 +144,25 @@ class Runner:
             try:
                 await play(task, partial(self._keep, task, outcomes))
             except Unscored as failure:
-                outcomes[task.id] = Outcome(task, self.cast.contender.name, str(failure))
+                outcomes[task.id] = Outcome(mask_task(task), self.cast.contender.name, str(failure))
                 lost += [task] * (failure.boundary in _PASSING)
             if isinstance(reason := outcomes[task.id].grade, str):
                 log.warning("%s is unscored. %s", task.id, reason)
 
     def _keep(self, task: Task, outcomes: dict[str, Outcome], played: Played) -> None:
-        (trajectory, evidence, grade), name, seed = played, self.cast.contender.name, self.cast.seed
+        (masked, trajectory, evidence, grade), name, seed = played, self.cast.contender.name, self.cast.seed
         trajectory = replace(
             trajectory,
-            name=f"run/{name}/{seed}/{task.id}/{_identity(task)[:8]}",
+            name=self._name(task),
             reward=float(grade.passed) if isinstance(grade, Grade) else None,
         )
-        self.store.add_attempt(trajectory, name, seed, task, evidence, grade)
-        outcomes[task.id] = outcome_of(task, name, grade, trajectory, evidence)
+        if self.tour:  # A worker has the task's files at other paths.
+            masked = masked.model_copy(update={"start": mask_task(task).start, "login": task.login})
+        self.store.add_attempt(trajectory, name, seed, masked, evidence, grade)
+        outcomes[task.id] = outcome_of(masked, name, grade, trajectory, evidence)
 
 
 def _identity(task: Task) -> str:
     """A check's kind is its default, so the dump leaves it out. Sources change nothing in an episode."""
     dump = task.model_dump_json(exclude_defaults=True, exclude={"sources"})
-    return digest(dump, *(check.kind for check in task.all_checks))
+    return digest(dump, *(check.kind for check in task.all_checks), *secret_values(task).values())

@@ -4,13 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Container
 from functools import cached_property
-from typing import Any
 
 from foreclick.browser.devtools import Json
 from foreclick.browser.imprint import ELEMENT, Imprint
 from foreclick.core.types import Box
 
-STYLES = ["cursor", "visibility", "display"]
 STYLE_LINE = re.compile(r"^[A-Z][A-Z\d-]*( .*)?$", re.DOTALL)  # From `looks`, such as "DIV card wide".
 
 # Listeners on the first two serve the whole page, and a click on a label is its field's.
@@ -86,16 +84,19 @@ class Dom:
 
     @cached_property
     def values(self) -> dict[int, str]:
-        """What each <input> holds."""
-        given: dict[str, Any] = self._nodes.get("inputValue", {"index": [], "value": []})
+        """What each <input> and <textarea> holds."""
+        kinds = (self._nodes[key] for key in ("inputValue", "textValue") if key in self._nodes)
         return {
             self._numbers[index]: self._text(text)
+            for given in kinds
             for index, text in zip(given["index"], given["value"], strict=True)
         }
 
-    @property
-    def passwords(self) -> set[int]:
-        return {node for node in self.values if self.attributes(node).get("type", "").lower() == "password"}
+    def hides_text(self, node: int) -> bool:
+        """Whether its style draws each character as a bullet."""
+        place = self._box_of.get(self.index[node])
+        styles = () if place is None else self._layout["styles"][place][3:]
+        return any(self._text(style) not in ("", "none") for style in styles)
 
     @cached_property
     def places(self) -> dict[int, str]:

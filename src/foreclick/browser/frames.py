@@ -23,7 +23,7 @@ class Frame:
     context: int | None = None
     owner: int | None = None  # The <iframe> in the parent.
     ids: dict[int, int] = field(default_factory=dict)  # From Chromium's number for a node to the agent's.
-    passwords: set[int] = field(default_factory=set)
+    secret_fields: set[int] = field(default_factory=set)  # One stays secret after "Show password".
 
     @property
     def lineage(self) -> list["Frame"]:

@@ -10,6 +10,7 @@ from urllib.parse import unquote_plus
 
 from foreclick.browser.devtools import Json, Session, unless_refused
 from foreclick.browser.gate import STUB_PATH
+from foreclick.safety.secret_labels import is_secret_name
 
 BODY_BYTES = 20 << 20
 _RECORDED = frozenset({"Document", "XHR", "Fetch"})
@@ -96,7 +97,7 @@ def _content(kind: str, text: str, mask: Mask) -> Json:
     if "x-www-form-urlencoded" in kind:
         kept = _query(text, mask)
     elif "multipart/form-data" in kind:
-        kept = mask(_PART.sub(lambda part: part[1] + _REMOVED if _SECRET.search(part[2]) else part[0], text))
+        kept = mask(_PART.sub(lambda part: part[1] + _REMOVED if _is_secret(part[2]) else part[0], text))
     else:
         try:
             data = json.loads(text)
@@ -107,16 +108,18 @@ def _content(kind: str, text: str, mask: Mask) -> Json:
 
 
 def _query(text: str, mask: Mask) -> str:
-    return mask(
-        _PAIR.sub(
-            lambda pair: f"{pair[1]}={_REMOVED}" if _SECRET.search(unquote_plus(pair[1])) else pair[0], text
-        )
+    return _PAIR.sub(
+        lambda pair: f"{pair[1]}={_REMOVED}" if _is_secret(unquote_plus(pair[1])) else pair[0], mask(text)
     )
+
+
+def _is_secret(name: str) -> bool:
+    return _SECRET.search(name) is not None or is_secret_name(name)
 
 
 def _json(data: object, mask: Mask) -> object:
     if isinstance(data, dict):
-        return {key: _REMOVED if _SECRET.search(key) else _json(value, mask) for key, value in data.items()}
+        return {key: _REMOVED if _is_secret(key) else _json(value, mask) for key, value in data.items()}
     if isinstance(data, list):
         return [_json(item, mask) for item in data]
     return _query(data, mask) if isinstance(data, str) else data

@@ -12,6 +12,7 @@ from foreclick.browser.devtools import Json
 Numbers = NDArray[np.int64]
 
 ELEMENT = 1
+STYLES = ["cursor", "visibility", "display", "-webkit-text-security"]
 # Beyond the styles and text that a snapshot has, these change no line but their own element's.
 _LOCAL_ATTRIBUTES = ("class", "style", "value", "checked", "data-")
 _FIELD_STATES = ("inputValue", "textValue", "currentSourceURL", "inputChecked", "optionSelected")
@@ -49,7 +50,7 @@ class Imprint:
         np.add.at(outline, holders[~is_local], attributes[~is_local])
 
         laid_out = np.array(layout["nodeIndex"], dtype=np.int64)
-        boxes, styles = _flat(layout["styles"], 3)
+        boxes, styles = _flat(layout["styles"], len(STYLES))
         own = is_element[laid_out[boxes]]
         np.add.at(outline, laid_out[boxes][own], _mixed(*texts[styles[own, 1:].T]))
         np.add.at(details, owners[laid_out], _mixed(numbers[laid_out], texts[layout["text"]]))

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from foreclick.browser.devtools import Json
 from foreclick.browser.dom import Dom
 from foreclick.browser.frames import Frame
-from foreclick.core.passwords import bullets
 from foreclick.core.text import clip, legible
 from foreclick.core.tree import ROOT
+from foreclick.safety.masker import bullets
+from foreclick.safety.secret_labels import is_secret_input
 
 TEXT = "StaticText"
 
@@ -77,6 +78,20 @@ class Document:
         self._known = {node.get("backendDOMNodeId", 0) for node in nodes.values()}
         self._restore_clickables()
 
+    def secret_fields(self) -> set[int]:
+        """Find the fields for a password, a card or a one-time code, and those that show bullets."""
+        dom = self.dom
+        labels = {
+            number: node["name"].get("value", "")
+            for node in (self._by_id.values() if dom.values else ())
+            if (number := node.get("backendDOMNodeId")) in dom.values and "name" in node
+        }
+        return {
+            node
+            for node in dom.values
+            if dom.hides_text(node) or is_secret_input(dom.attributes(node), labels.get(node, ""))
+        }
+
     def lines(self, depth: int = 0) -> Iterator[Line]:
         # A page can nest deeper than Python can recurse.
         stack = [(next(iter(self._by_id.values())), _Place(depth, "", False))]
@@ -96,7 +111,7 @@ class Document:
                 yield line
                 if inner := self.frames.get(number):
                     yield from inner.lines(place.depth + 1)
-                if number in self.frame.passwords or role in _WHOLE_FIELDS:
+                if number in self.frame.secret_fields or role in _WHOLE_FIELDS:
                     continue
                 said = "" if role == ROOT else _said(node, line, value)
                 place = _Place(place.depth + 1, said, place.in_control or role in _CONTROLS)
@@ -109,7 +124,7 @@ class Document:
         name = node["name"].get("value", "").strip() if "name" in node and role not in _LAYOUT else ""
         properties = {each["name"]: each["value"].get("value") for each in node.get("properties", ())}
         value = _value(node, properties) if "value" in node else ""
-        if number in self.frame.passwords:
+        if number in self.frame.secret_fields:
             value = bullets(value)
         rest = (f" value={value!r}" if value else "") + _properties(properties, role, name)
         if role == ROOT and self.frame.parent:

@@ -1,6 +1,8 @@
-"""A visit as an `Observation`, with passwords masked."""
+"""A visit as an `Observation`, with secrets masked."""
 
 import asyncio
+import io
+from collections.abc import Iterable
 from dataclasses import replace
 
 from foreclick.browser.activity import News
@@ -8,13 +10,15 @@ from foreclick.browser.devtools import unless_refused
 from foreclick.browser.pictures import Geometry, marked, screenshot
 from foreclick.browser.visit import Visit
 from foreclick.core.text import encodable
-from foreclick.core.types import Dialog, Observation, OpenTab
+from foreclick.core.types import Box, Dialog, Observation, OpenTab
 
 NO_WRITES = "Writes are not allowed here."
 
 
-async def observation(visit: Visit, lines: list[int] | None = None) -> Observation:
-    mask, news, tab = visit.episode.secrets.mask, visit.news, await visit.profile.live_tab()
+async def observation(visit: Visit, lines: list[int] | None = None, *, masked: bool = True) -> Observation:
+    """Only a check that names a secret needs one that is not `masked`."""
+    mask = visit.episode.secrets.text if masked else str
+    news, tab = visit.news, await visit.profile.live_tab()
     root, newline, rest = visit.view.render(lines).partition("\n")
     tree = "\n\t".join((root, *_notices(news))) + newline + rest
     tabs = []
@@ -40,13 +44,16 @@ async def detailed_observation(
     visit: Visit, *, picture: bool, marks: bool, html: bool, boxes: bool, viewport_only: bool
 ) -> Observation:
     tab, view = visit.profile.tab, visit.view
-    geometry = await Geometry.of(tab, view) if marks or boxes or viewport_only else None
+    secret = visit.episode.secrets.lines_with_secrets(view) if picture or marks else []
+    geometry = await Geometry.of(tab, view) if marks or boxes or viewport_only or secret else None
     shown = geometry.lines_in_sight() if geometry and viewport_only else None
     seen = await observation(visit, shown)
     if geometry and boxes:
         seen = replace(seen, boxes=geometry.boxes(shown or list(range(len(view.lines)))))
     if picture or marks:
         png = await screenshot(tab)
+        if geometry and secret:
+            png = await asyncio.to_thread(_covered, png, list(filter(None, map(geometry._box, secret))))
         if geometry and marks:
             controls = [line for line in geometry.lines_in_sight() if view.lines[line].is_control]
             png = await asyncio.to_thread(marked, png, geometry.boxes(controls))
@@ -55,8 +62,19 @@ async def detailed_observation(
         source = await tab.session.send(
             "DOM.getOuterHTML", backendNodeId=view.lines[0].node, includeShadowDOM=True
         )
-        seen = replace(seen, html=encodable(visit.episode.secrets.mask(source["outerHTML"])))
+        seen = replace(seen, html=encodable(visit.episode.secrets.mask_html(source["outerHTML"])))
     return seen
+
+
+def _covered(png: bytes, boxes: Iterable[Box]) -> bytes:
+    from PIL import Image, ImageDraw
+
+    image = Image.open(io.BytesIO(png)).convert("RGB")
+    draw = ImageDraw.Draw(image)
+    for box in boxes:
+        draw.rectangle((box.x - 1, box.y - 1, box.x + box.width + 1, box.y + box.height + 1), fill="black")
+    image.save(result := io.BytesIO(), "PNG", compress_level=1)
+    return result.getvalue()
 
 
 def _notices(news: News) -> list[str]:

@@ -7,8 +7,9 @@ from functools import cached_property
 
 from foreclick.browser.amending import Nodes, Reading, amended, by_id
 from foreclick.browser.devtools import Json, Refused, unless_refused
-from foreclick.browser.dom import STYLES, Dom
+from foreclick.browser.dom import Dom
 from foreclick.browser.frames import Element, Frame
+from foreclick.browser.imprint import STYLES
 from foreclick.browser.lines import Document, Line
 from foreclick.browser.scripts import call, script
 from foreclick.browser.tab import Tab
@@ -142,5 +143,5 @@ async def _assemble(tab: Tab, readings: dict[Frame, Reading], snapshots: list[Js
     if tab.top not in documents:
         return None
     for frame, document in documents.items():
-        frame.passwords |= document.dom.passwords
+        frame.secret_fields |= document.secret_fields()
     return View(list(documents[tab.top].lines()), readings, snapshots)

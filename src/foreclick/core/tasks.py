@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
@@ -15,6 +15,16 @@ Row = Mapping[str, Cell]
 IMPOSSIBLE = "N/A"  # The answer that `report_infeasible` stands for.
 
 
+class FromEnvironment(Record):
+    """A secret that is read from the environment variable `env` when an episode runs."""
+
+    env: str = Field(pattern=r"^[A-Za-z_]\w*$")
+
+
+SecretName = Annotated[str, Field(pattern=r"^\w+$")]
+Secret = Annotated[str, Field(min_length=1)] | FromEnvironment
+
+
 class Task(Record):
     """`start` has one address or arena place for each tab. All `checks` and `constraints` must hold."""
 
@@ -24,6 +34,7 @@ class Task(Record):
     checks: tuple[Check, ...] = ()
     max_steps: int = Field(30, ge=1)
     login: str | None = None  # A file with Playwright's storage state.
+    secrets: Mapping[SecretName, Secret] = Field({}, repr=False)  # The agent types {{name}} for each.
     allow: tuple[str, ...] = ()
     template: str = ""
     values: Mapping[str, str | int] = {}  # What was put into the template's goal.

@@ -11,7 +11,7 @@ from foreclick.core.tree import MAX_TREE_CHARS, QUOTED, checked_tree
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.datasets.gym_tree import flatten_axtree
 from foreclick.datasets.pickles import StandIn, fields_of, scalar_of
-from foreclick.store.passwords import without_passwords
+from foreclick.safety.masker import mask_trajectory
 
 # Without it, the text of several calls would be read back from the store as the first one alone.
 ONE_OF_SEVERAL = "several."
@@ -79,7 +79,7 @@ def with_steps(trajectory: Trajectory, saved: Iterable[SavedStep]) -> Trajectory
         for action in _actions(step.action)
     )
     # The store cannot see a password inside such a text, so it is masked while the calls are apart.
-    masked = without_passwords(replace(trajectory, steps=calls))
+    masked = mask_trajectory(replace(trajectory, steps=calls))
     steps = (_joined(list(group)) for _, group in groupby(masked.steps, lambda step: step.number))
     return replace(masked, steps=tuple(steps))
 

@@ -19,6 +19,7 @@ from foreclick.datasets.dynarev import dynarev_task
 from foreclick.datasets.rows import Damage, Row, read_rows
 from foreclick.datasets.webarena import check_evaluators, missing_setup, verified_task, webarena_task
 from foreclick.graders.webarena.settings import read_settings
+from foreclick.safety.task_secrets import missing_secret
 from foreclick.sites.catalogue import SITES, is_local, site_in
 from foreclick.sites.counted import check_names
 from foreclick.sites.mirrors.folder import PLACE, is_mirror
@@ -81,8 +82,8 @@ def read_tasks(path: str | Path) -> list[Task]:
 
 
 def runnable(tasks: Sequence[Task]) -> list[Task]:
-    """Those that lack no address or login. A warning names each fix, or an error if none is left."""
-    problems = [missing_setup(task) for task in tasks]
+    """Those that lack no address, login or secret. A warning names each fix, or an error if none is left."""
+    problems = [missing_setup(task) or missing_secret(task) for task in tasks]
     if tasks and all(problems):
         raise ForeclickError(f"No task can run. {Counter(problems).most_common(1)[0][0]}")
     for problem, count in Counter(filter(None, problems)).most_common():

@@ -9,10 +9,11 @@ from typing import Any, Self
 
 from foreclick.agents.agent import Agent
 from foreclick.browser.browser import Browser
-from foreclick.browser.page import Page, Snapshot, restore, snapshot_of
+from foreclick.browser.observing import observation
+from foreclick.browser.page import Page, Snapshot, restore, snapshot_of, without_password
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.checks import Verified
-from foreclick.core.errors import ForkError
+from foreclick.core.errors import ActionError, ForkError, Unscored
 from foreclick.core.grammar import make_action, recorded_action
 from foreclick.core.protocols import Deliberator, Policy
 from foreclick.core.tasks import IMPOSSIBLE, Event, Evidence, Task, site_of
@@ -20,10 +21,17 @@ from foreclick.core.types import Context, Decision, Observation, Step, Trajector
 from foreclick.episodes.choosing import blaming_the_policy, choice_of
 from foreclick.episodes.revising import AtMilestones, Reviser
 from foreclick.graders.grading import Graders
+from foreclick.safety.secret_labels import login_secrets
+from foreclick.safety.task_secrets import (
+    fill_placeholders,
+    learn_task,
+    mask_task,
+    needs_secrets_to_grade,
+    with_placeholders,
+)
 from foreclick.sites.arena import ArenaSite
 from foreclick.sites.catalogue import is_local, site_in
 from foreclick.sites.mirrors.server import MirrorServer
-from foreclick.store.passwords import without_passwords
 
 Label = Callable[[Decision], Awaitable[Decision]]
 
@@ -39,9 +47,11 @@ class Attempt:
         browser: Browser,
         site: ArenaSite | MirrorServer | None,
     ) -> None:
-        self.task, self.page, self._browser, self._site = task, page, browser, site
-        self._steps = [Step(0, seen, None)]
-        self._passwords: list[str] = []
+        self.task, self.page, self._browser, self._site = with_placeholders(task), page, browser, site
+        self.masker = learn_task(page._episode.secrets, task)
+        for secret in login_secrets(page._episode.login.model_dump()):
+            self.masker.add(secret)
+        self._steps = [Step(0, self.masker.value(seen), None)]
         # Apart from the steps, so that only a policy with vision is shown one.
         self._pictures: dict[int, Observation] = {}
         self.answer: str | None = None
@@ -65,8 +75,13 @@ class Attempt:
             attempt = cls(task, page, await _with_tabs(page, others), browser, options.get("site"))
             attempt.reviser = reviser or attempt.reviser
             await attempt._note_events(-1)
-            await attempt._hear_revision()
-            yield attempt
+            try:
+                await attempt._hear_revision()
+                yield attempt
+            except Unscored as failure:  # A policy's exception may quote what it was about to type.
+                if (reason := attempt.masker.prose(failure.reason)) == failure.reason:
+                    raise
+                raise Unscored(failure.boundary, reason) from None
 
     @property
     def context(self) -> Context:
@@ -108,12 +123,14 @@ class Attempt:
             with blaming_the_policy():
                 decision = await policy.decide(context, self.page)
             decision = await label(decision) if label else decision
-            self._steps[-1] = replace(self._steps[-1], thought=decision.taken.thought, decision=decision)
+            offered = (replace(e, action=without_password(self.page, e.action)) for e in decision.candidates)
+            masked = replace(decision, candidates=tuple(offered))
+            self._steps[-1] = replace(self._steps[-1], thought=decision.taken.thought, decision=masked)
             await self.step(decision.taken.action)
 
     async def step(self, choice: Action | str) -> Observation:
         action = recorded_action(choice) if isinstance(choice, str) else choice
-        last, known = self._steps[-1], len(self.page.history)
+        last = self._steps[-1]
         if action.name in ANSWERS:
             self._steps[-1] = replace(last, action=action)
             if self._awaits_revision:
@@ -122,19 +139,25 @@ class Attempt:
             else:
                 self.answer = IMPOSSIBLE if action.name == "report_infeasible" else action.text
             return self._steps[-1].observation
-        seen = await self.page.step(action)
-        # The page's own record has passwords masked.
-        recorded = next(iter(self.page.history[known:]), action)
-        self._passwords += [action.text] * (recorded.text != action.text)
+        recorded, seen = await self._take(action, last.observation)
         self._steps[-1] = replace(last, action=recorded)
         self._steps.append(Step(len(self._steps), seen, None))
         await self._note_events(last.number)
         await self._hear_revision()
         return self._steps[-1].observation
 
+    async def _take(self, action: Action, before: Observation) -> tuple[Action, Observation]:
+        """Act on the page. The action comes back as it is recorded: masked, or with its placeholders."""
+        try:
+            filled, known = fill_placeholders(action, self.task, before.url), len(self.page.history)
+        except ActionError as refusal:
+            return action, replace(await self.page.observe(), error=refusal.problem)
+        seen = await self.page.step(filled)
+        return action if filled != action else next(iter(self.page.history[known:]), action), seen
+
     def trajectory(self, name: str = "", screenshots: bool = False) -> Trajectory:
         whole = replace(self._so_far, name=name, site=site_of(self.task.start[0]))
-        return without_passwords(self._with_pictures(whole, len(whole.steps) * screenshots), self._passwords)
+        return self.masker.trajectory(self._with_pictures(whole, len(whole.steps) * screenshots))
 
     def _with_pictures(self, trajectory: Trajectory, last: int) -> Trajectory:
         steps = list(trajectory.steps)
@@ -144,13 +167,22 @@ class Attempt:
         return replace(trajectory, steps=tuple(steps))
 
     async def evidence_for(self, graders: Graders) -> Evidence:
-        """With what the checks need from live pages. The agent's page may be left elsewhere."""
+        """With what the checks need from live pages. The agent's page may be left elsewhere.
+
+        It is masked, unless a check needs a secret: bullets would pass for any value of their length.
+        """
         evidence = await self.evidence()
-        readings = {**evidence.readings, **await graders.read(self.task, self.page)}
+        if is_unmasked := needs_secrets_to_grade(mask_task(self.task, self.masker), evidence):
+            evidence = await self._evidence_on(await observation(self.page._visit, masked=False))
+        readings = await graders.read(self.task, self.page)
+        readings = {**evidence.readings, **(readings if is_unmasked else self.masker.value(readings))}
         return evidence.model_copy(update={"readings": readings})
 
     async def evidence(self) -> Evidence:
-        seen = self._steps[-1].observation
+        """Say how the episode stands, with secrets masked."""
+        return self.masker.value(await self._evidence_on(self._steps[-1].observation))
+
+    async def _evidence_on(self, seen: Observation) -> Evidence:
         changes = await self._site.changes(self.page.site_copy) if self._site else ()
         url, events = self._browser.arena.place(seen.url), self._events if self._site else None
         return Evidence(answer=self.answer, url=url, tree=seen.tree, changes=changes, events=events)
@@ -174,7 +206,7 @@ class Attempt:
     async def _hear_revision(self, is_forced: bool = False) -> None:
         if not self._awaits_revision or self.is_out_of_steps:
             return
-        # The reviser may ask a model, so it is shown no password.
+        # The reviser may ask a model, so it is shown no secret.
         if turn := await self.reviser.turn(self.task, self.trajectory(), await self.evidence(), is_forced):
             self._turns += (turn if turn.back_to is None else await self._go_back(turn, turn.back_to),)
         if self.reviser.rewinds and self._awaits_revision:

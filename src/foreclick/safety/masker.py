@@ -21,7 +21,7 @@ TYPING = frozenset({"fill", "keyboard_type", "keyboard_insert_text"})
 PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")  # What an agent types for one of its task's `secrets`.
 
 _SHORTEST_DISTINCTIVE, _SHORTEST_IN_PROSE = 6, 3
-_HIDDEN = re.compile(r"[•●∙·*]+")
+_HIDDEN = re.compile(r"[•●∙]+|\*{3,}")
 # What a user, an agent or a grader wrote. There a short secret is hardly a chance word, as it is on a page.
 _PROSE = frozenset({"goal", "thought", "text", "reason", "answer", "note", "verdicts", "failures", "failure"})
 _LOOK_BEHIND = 100
@@ -40,6 +40,11 @@ def bullets(secret: str) -> str:
 
 def is_masked(text: str) -> bool:
     return bool(text) and text == bullets(text)
+
+
+def has_mask(text: str) -> bool:
+    """Whether a text has a row of bullets. A single one is more often a list's."""
+    return BULLET * _SHORTEST_IN_PROSE in text
 
 
 class Masker:
@@ -90,9 +95,12 @@ class Masker:
 
     def text(self, text: str) -> str:
         """Mask text from a page: a tree, an address, HTML or an error."""
-        spans = [(start, end, end - start) for start, end in credential_spans(text)]
-        for secret, spellings in self._distinctive.items():
-            spans += ((start, end, len(secret)) for start, end in spellings.spans(text))
+        spans = [
+            (start, end, len(secret))
+            for secret, spellings in self._distinctive.items()
+            for start, end in spellings.spans(text)
+        ]
+        spans += ((start, end, end - start) for start, end in credential_spans(text))
         text = _replaced(text, spans)
         for secret, spellings in self._short.items():
             text = self._without_labelled(text, secret, spellings)

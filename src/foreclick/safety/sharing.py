@@ -108,7 +108,8 @@ class Scan:
 
     def __init__(self, known: KnownValues, *, mask: bool = True) -> None:
         self._known, self._mask = known, mask
-        self._spans = _remembering(self._find)
+        # The values in a text, from left to right and without overlaps.
+        self.spans = _remembering(self._find)
         self._trees: dict[str, list[_Replacement]] = {}
         self._occurrences: Counter[Kind] = Counter()
         self._numbers: dict[Kind, dict[str, int]] = {kind: {} for kind in KINDS}
@@ -121,7 +122,7 @@ class Scan:
         ]
 
     def text(self, text: str, place: Place = _NOWHERE) -> str:
-        return self._replaced(text, [(span, _PLAIN) for span in self._spans(text)], place)
+        return self._replaced(text, [(span, _PLAIN) for span in self.spans(text)], place)
 
     def tree(self, tree: str, place: Place = _NOWHERE) -> str:
         address = digest(tree)
@@ -162,7 +163,7 @@ class Scan:
 
     def _find_in_tree(self, tree: str) -> Iterator[_Replacement]:
         for line in _LINE_BODY.finditer(tree):
-            for start, end, kind, value in self._spans(line[1]):
+            for start, end, kind, value in self.spans(line[1]):
                 offset = line.start(1)
                 yield Span(offset + start, offset + end, kind, value), _PLAIN if start else _QUOTED
 

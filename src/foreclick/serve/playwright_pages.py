@@ -126,10 +126,13 @@ class _Request:
         view, action = await self._read(call)
         secrets = Secrets()
         secrets.learn(view)
+        secrets.learn_goal(self.goal)
         action = secrets.mask_action(action, view)
-        history = tuple(recorded_action(secrets.mask(each)) for each in self.history)
-        seen = Observation(secrets.mask(view.render()), secrets.mask(self.page.url))
-        return await predicted(model, Context(self.goal, history, seen), action, markup_in(view))
+        history = tuple(recorded_action(secrets.text(each)) for each in self.history)
+        seen = Observation(secrets.text(view.render()), secrets.text(self.page.url))
+        return await predicted(
+            model, Context(secrets.prose(self.goal), history, seen), action, markup_in(view)
+        )
 
     async def _read(self, call: Caller) -> tuple[View, Action]:
         if isinstance(self.target, str | Action):

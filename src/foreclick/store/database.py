@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from foreclick.core.errors import ForeclickError
+from foreclick.safety.permissions import make_private_file, make_private_folder
 from foreclick.store.schema import FILE_NAME, LATER_TABLES, TABLES, VERSION
 
 _WAIT_FOR_WRITERS_S = 120
@@ -100,7 +101,8 @@ def _connect(folder: Path, create: bool) -> sqlite3.Connection:
     if create and folder.is_file():
         raise ForeclickError(f"{folder} is a file, and a store is a folder. Choose another path.")
     if create:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(folder)
+        make_private_file(file)  # SQLite gives its log and its index the same mode.
     elif not file.is_file():
         raise _no_store(folder)
     # A write-ahead log needs a writable folder even to be read.

@@ -10,6 +10,7 @@ from pathlib import Path
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import replacing
 from foreclick.core.progress import progress
+from foreclick.safety.permissions import make_private_file
 from foreclick.store.database import Database
 from foreclick.store.schema import OF_A_TRAJECTORY
 from foreclick.store.twins import agreeing_trajectory, has_attempt
@@ -79,4 +80,5 @@ def _copy_notes(source: Path, target: Path) -> None:
     for file in source.glob("explore/*.json"):
         if not (copy := target / file.relative_to(source)).exists():
             with replacing(copy) as scratch:
+                make_private_file(scratch)
                 shutil.copyfile(file, scratch)

@@ -1,4 +1,4 @@
-"""Trajectories in, the graph out. Rows are only ever added, a batch at a time or not at all."""
+"""Trajectories in, the graph out. Rows are only ever added, masked, a whole batch at a time."""
 
 import json
 import sys
@@ -16,10 +16,11 @@ from foreclick.core.grammar import recorded_action
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.text import digest, encodable
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Transition, Turn, remembers
+from foreclick.safety.masker import Masker, mask_trajectory
+from foreclick.safety.task_secrets import learn_task, mask_task
 from foreclick.store.autopsies import Autopsies
 from foreclick.store.database import Database
 from foreclick.store.decisions import packed, unpacked
-from foreclick.store.passwords import without_passwords
 from foreclick.store.screenshots import Screenshots
 from foreclick.store.twins import agreeing_trajectory, has_attempt
 
@@ -107,7 +108,7 @@ class Store:
         twice adds nothing, and a mended file fills the gaps that its damaged rows left.
         """
         with self._db.writing():
-            added = [self._add(trajectory)[1] for trajectory in trajectories]
+            added = [self._add(mask_trajectory(trajectory))[1] for trajectory in trajectories]
         return Counts(sum(each.trajectories for each in added), sum(each.steps for each in added))
 
     def add_attempt(
@@ -120,6 +121,9 @@ class Store:
         grade: Grade | str,
     ) -> None:
         """`grade` is the reason, where there is none. Of two episodes with one name, the first stays."""
+        masker = learn_task(Masker(), task)
+        trajectory, task = masker.trajectory(trajectory), mask_task(task, masker)
+        evidence, grade = masker.value((evidence, grade))
         blob = zlib.compress(json.dumps(evidence.model_dump(mode="json")).encode())
         verdict = json.dumps(grade.model_dump(exclude_defaults=True) if isinstance(grade, Grade) else grade)
         with self._db.writing():
@@ -259,7 +263,6 @@ class Store:
         return Observation(seen.tree, seen.url, error, settled=settled) if error or settled else seen
 
     def _add(self, trajectory: Trajectory) -> tuple[int, Counts]:
-        trajectory = without_passwords(trajectory)
         rows = [self._step_row(step) for step in trajectory.steps]
         key = _storable(trajectory.name or _content_name(trajectory), trajectory.site, trajectory.goal)
         known = agreeing_trajectory(self._db, key, rows)
