@@ -21,13 +21,6 @@ class Reader:
         return f"click('{tree.ids[1]}')"
 
 
-class Moody(Reader):
-    async def act(self, context):
-        if "tea" in context.goal:
-            raise KeyError("tea")
-        return await super().act(context)
-
-
 @pytest.fixture
 def web():
     with Web() as server:
@@ -65,14 +58,6 @@ def test_a_run_resumes_and_is_graded_again_without_its_site(web, tmp_path):
     assert not web.requests
     with Store(store) as stored:
         assert [(each.reward, len(each.steps)) for each in stored.trajectories()] == [(1, 2), (0, 2)]
-
-
-def test_a_failed_policy_or_site_is_no_zero_and_is_tried_again(web, tmp_path):
-    file, store = task_file(web, tmp_path), tmp_path / "S"
-    report = foreclick.run(file, store, policy=Moody(), name="mine")
-    assert (report.tasks, report.success, report.unscored) == (2, 0, 1)
-    assert "KeyError('tea')" in next(iter(report.unscored_reasons))
-    assert foreclick.run(file, store, policy=Reader(), name="mine").success == 0.5
 
 
 @pytest.mark.anyio

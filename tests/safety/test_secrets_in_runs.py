@@ -120,9 +120,9 @@ def test_a_policy_s_exception_does_not_quote_the_password(web, caplog):
             raise ValueError(context.goal)
 
     tasks = task_file(web.serve(SIGN_IN), goal=f"Sign in with the password {PASSWORD}")
-    said = repr(foreclick.run(tasks, "S", policy=Failing())) + caplog.text
-    assert "Sign in with the password" in said
-    assert PASSWORD not in said + written("S")
+    said = repr(foreclick.run(tasks, "S", policy=Failing())) + caplog.text + written("S")
+    assert "ValueError('Sign in with the password" in said
+    assert PASSWORD not in said
 
 
 def test_a_secret_is_typed_only_on_a_site_that_its_task_names():

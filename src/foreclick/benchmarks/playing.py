@@ -12,6 +12,7 @@ from foreclick.browser.browser import Browser
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Trajectory
 from foreclick.episodes.branching import Labeller
+from foreclick.episodes.choosing import failure_in
 from foreclick.episodes.revising import AtMilestones
 from foreclick.episodes.strategies import strategy_named
 from foreclick.graders.grading import Graders
@@ -40,6 +41,7 @@ class Cast:
     graders: Graders
     finisher: Contender | None = None
     screenshots: bool = False
+    policy_timeout: float | None = None
 
     async def play(self, browser: Browser, task: Task, keep: Keep) -> None:
         """If only the grading fails, the episode is kept, and the next run or `score` grades it."""
@@ -48,8 +50,9 @@ class Cast:
         async with self.suite.begin(browser, task, self.seed, reviser) as attempt:
             finisher = self.finisher and partial(self.finisher.cast, task, browser.arena)
             label = Labeller(attempt, finisher, self.graders) if finisher else None
-            await attempt.play(policy, label, self.screenshots)
+            crash = await failure_in(attempt.play(policy, label, self.screenshots), self.policy_timeout)
             evidence = await attempt.evidence_for(self.graders)
+            evidence = evidence.model_copy(update={"crash": attempt.masker.prose(crash)})
         stored, mask = attempt.trajectory(screenshots=True), attempt.masker.value
         masked = mask_task(task, attempt.masker)
         grade: Grade | str = "The grading was cut short."

@@ -134,6 +134,7 @@ class Evidence(Record):
     changes: tuple[Change, ...] = ()
     readings: Mapping[str, str] = {}  # What checks asked to have read from live pages.
     events: tuple[Event, ...] | None = None  # Only the arena's sites record them.
+    crash: str = ""  # How the agent's own code crashed or was late. The episode then fails.
 
 
 class Finding(Record):

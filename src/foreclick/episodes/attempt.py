@@ -18,7 +18,7 @@ from foreclick.core.grammar import make_action, recorded_action
 from foreclick.core.protocols import Deliberator, Policy
 from foreclick.core.tasks import IMPOSSIBLE, Event, Evidence, Task, site_of
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Turn
-from foreclick.episodes.choosing import blaming_the_policy, choice_of
+from foreclick.episodes.choosing import choice_of, decision_of
 from foreclick.episodes.revising import AtMilestones, Reviser
 from foreclick.graders.grading import Graders
 from foreclick.safety.secret_labels import login_secrets
@@ -120,8 +120,7 @@ class Attempt:
             if not isinstance(policy, Deliberator):
                 await self.step(await choice_of(policy, context))
                 continue
-            with blaming_the_policy():
-                decision = await policy.decide(context, self.page)
+            decision = await decision_of(policy, context, self.page)
             decision = await label(decision) if label else decision
             offered = (replace(e, action=without_password(self.page, e.action)) for e in decision.candidates)
             masked = replace(decision, candidates=tuple(offered))

@@ -23,7 +23,21 @@ PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")  # What an agent types for one of its
 _SHORTEST_DISTINCTIVE, _SHORTEST_IN_PROSE = 6, 3
 _HIDDEN = re.compile(r"[•●∙]+|\*{3,}")
 # What a user, an agent or a grader wrote. There a short secret is hardly a chance word, as it is on a page.
-_PROSE = frozenset({"goal", "thought", "text", "reason", "answer", "note", "verdicts", "failures", "failure"})
+_PROSE = frozenset(
+    {
+        "goal",
+        "thought",
+        "text",
+        "reason",
+        "answer",
+        "note",
+        "notes",
+        "verdicts",
+        "failures",
+        "failure",
+        "crash",
+    }
+)
 _LOOK_BEHIND = 100
 _AFTER_ITS_LABEL = re.compile(
     rf"{SECRET_LABEL.pattern}(?:\W|\b(?:is|was|value|StaticText|cell|definition)\b|\[\w+\]){{1,24}}\Z"
