@@ -87,11 +87,12 @@ def lasting_grade(
     stored: Task, present: Task, evidence: Evidence, grade: Grade | str | None
 ) -> Grade | str | None:
     """Return the stored grade where the masked episode cannot be graded again, and otherwise None."""
-    if not needs_secrets_to_grade(stored, evidence):
+    masked = mask_task(present)
+    if not any(needs_secrets_to_grade(task, evidence) for task in (stored, masked)):
         return None
     if isinstance(grade, Grade) and is_masked_form(_graded_part(stored), _graded_part(present)):
         return grade
-    if not has_mask(evidence.model_dump_json()) and not has_mask(_graded_part(present)):
+    if not has_mask(evidence.model_dump_json()) and not has_mask(_graded_part(masked)):
         return None
     return "grader: its checks need a secret, which is never stored. Run it again under another --name."
 
