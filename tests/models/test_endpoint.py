@@ -1,50 +1,17 @@
-import asyncio
 import gc
-import logging
 import socket
 import threading
-import traceback
 
 import pytest
-from support.chat_server import HANG_UP, ChatServer, Response, completion, failure
+from support.asking import ask, ask_together, fault_from, reply_to
+from support.chat_server import HANG_UP, KEEP_ALIVE, ChatServer, Response, completion, failure
 
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.types import Message, Reply
-from foreclick.models import ModelSettings, SpendingCapReached, Usage, connection, open_model, usage_of
+from foreclick.core.types import Reply
+from foreclick.models import ModelSettings, open_model
 from foreclick.models.fitting import PromptTooLong
 
 pytestmark = pytest.mark.filterwarnings("error")
-
-KEY = "sk-made-up-for-this-test"
-
-
-@pytest.fixture(autouse=True)
-def _made_up_key_and_no_pauses(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr(connection, "FIRST_PAUSE_SECONDS", 0)
-
-
-def ask(model, text="Hello", images=()):
-    return asyncio.run(model.complete([Message("user", text, images)]))
-
-
-def ask_together(model, texts):
-    async def gathered():
-        calls = (model.complete([Message("user", text)]) for text in texts)
-        return await asyncio.gather(*calls, return_exceptions=True)
-
-    return asyncio.run(gathered())
-
-
-def reply_to(*script, **settings):
-    with ChatServer(script) as server:
-        return ask(open_model(server.settings(**settings)))
-
-
-def fault_from(*script, **settings):
-    with ChatServer(script) as server, pytest.raises(ForeclickError) as raised:
-        ask(open_model(server.settings(**settings)))
-    return raised.value, server
 
 
 # Requests
@@ -63,7 +30,7 @@ def test_a_request_holds_only_what_is_set():
         "temperature": 0,
         **extra,
     }
-    assert (request.path, request.headers["authorization"]) == ("/v1/chat/completions", f"Bearer {KEY}")
+    assert request.path == "/v1/chat/completions"
 
 
 def test_the_newer_name_for_max_tokens_replaces_the_older():
@@ -125,37 +92,6 @@ def test_reasoning_is_no_part_of_the_reply(response):
     assert reply_to(response).text == "click(4)"
 
 
-def test_a_cut_off_answer_is_kept_and_flagged():
-    reply = reply_to(completion("The menu op", finish_reason="length"))
-    assert (reply.text, reply.cut_off) == ("The menu op", True)
-
-
-@pytest.mark.parametrize(
-    ("response", "message"),
-    [
-        (completion("<think>click(3)", finish_reason="length"), "cut off while reasoning. Raise max_tokens"),
-        (completion(None, reasoning="click(3)", finish_reason="length"), "cut off while reasoning"),
-        (completion(None, reasoning="click(3)"), "reasoning parser"),
-        (completion("", reasoning_content="click(3)"), "reasoning parser"),
-        (completion(None, finish_reason="content_filter"), "content filter"),
-    ],
-)
-def test_a_reply_without_an_answer_is_unscored_and_paid_for(response, message):
-    with ChatServer([response]) as server:
-        model = open_model(server.settings())
-        with pytest.raises(Unscored, match=message):
-            ask(model)
-    assert len(server.requests) == model.usage.requests == 1
-
-
-def test_a_server_that_drops_part_of_the_prompt_gets_a_warning_and_no_place_in_the_cache(tmp_path):
-    with ChatServer([completion("Blind", tokens=(256, 1)), completion("Seen", tokens=(2000, 1))]) as server:
-        model = open_model(server.settings(cache=tmp_path))
-        with pytest.warns(UserWarning, match="far fewer prompt tokens"):
-            assert ask(model, "word " * 2000).text == "Blind"
-        assert ask(model, "word " * 2000).text == "Seen"
-
-
 # Faults
 
 PASSING_FAULTS = [
@@ -166,6 +102,8 @@ PASSING_FAULTS = [
     Response({"choices": []}),
     Response("<html>Gateway</html>"),
     completion("Half", finish_reason="error"),
+    completion("Half", finish_reason="abort"),
+    completion("Half", finish_reason="insufficient_system_resource"),
 ]
 
 
@@ -184,7 +122,7 @@ def test_retries_are_bounded_and_end_unscored(fault):
 @pytest.mark.parametrize(
     ("fault", "fix"),
     [
-        (failure(401), "OPENAI_API_KEY"),
+        (failure(401), "api_key_env"),
         (failure(402), "Add credit"),
         (failure(404), "ends in /v1"),
         (failure(400, "The model `scripted` does not exist."), "a model named scripted"),
@@ -210,7 +148,7 @@ def test_a_fault_that_every_request_would_meet_stops_the_run_without_a_retry(fau
     ],
 )
 def test_a_refusal_for_length_is_told_apart(fault):
-    error, server = fault_from(fault)
+    error, server = fault_from(fault, max_tokens=100)
     assert isinstance(error, PromptTooLong)
     assert len(server.requests) == 1
 
@@ -233,6 +171,12 @@ def test_a_silent_server_is_unscored():
         released.set()
 
 
+def test_a_server_that_only_keeps_the_connection_alive_meets_the_deadline():
+    error, server = fault_from(KEEP_ALIVE, retries=1, timeout_seconds=0.3)
+    assert isinstance(error, Unscored) and "timeout_seconds" in str(error)
+    assert len(server.requests) <= 2
+
+
 def test_an_unreachable_server_stops_the_run():
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -242,74 +186,11 @@ def test_an_unreachable_server_stops_the_run():
     assert not isinstance(raised.value, Unscored)
 
 
-# The key
-
-
-def test_the_key_reaches_no_error_log_or_cache(tmp_path, caplog):
-    caplog.set_level(logging.DEBUG)
-    with ChatServer(["Hi", failure(401, f"Incorrect key: {KEY}")]) as server:
-        model = open_model(server.settings(cache=tmp_path))
-        ask(model)
-        with pytest.raises(ForeclickError, match="Incorrect key") as raised:
-            ask(model, "Again")
-    [cached] = tmp_path.rglob("*.json")
-    assert KEY not in "".join([*traceback.format_exception(raised.value), caplog.text, cached.read_text()])
-
-
-def test_the_key_comes_from_the_named_variable(monkeypatch):
-    monkeypatch.setenv("JUDGE_KEY", "another\r\n")
-    with ChatServer(["Hi"]) as server:
-        ask(open_model(server.settings(api_key_env="JUDGE_KEY")))
-    assert server.requests[0].headers["authorization"] == "Bearer another"
-
-
-@pytest.mark.parametrize("key", ["", "two\nlines", "clé"])
-def test_an_unusable_key_is_reported_before_any_request(monkeypatch, key):
-    monkeypatch.setenv("JUDGE_KEY", key)
-    error, server = fault_from("Hi", api_key_env="JUDGE_KEY")
-    assert "JUDGE_KEY" in str(error) and not server.requests
-
-
-def test_a_local_server_needs_no_key(monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
-    assert reply_to("Hi").text == "Hi"
-
-
-# Usage and caps
-
-
-def test_usage_counts_tokens_and_dollars_and_a_cache_hit_is_free(tmp_path):
-    with ChatServer([completion("Hi", tokens=(1000, 100))]) as server:
-        model = open_model(server.settings(cache=tmp_path, input_price=2, output_price=10))
-        for text in ("One", "Two", "One"):
-            ask(model, text)
-    assert usage_of(model) == Usage(2, 1, 2000, 200, pytest.approx(0.006))
-
-
-@pytest.mark.parametrize("cap", [{"cap_tokens": 2000}, {"cap_dollars": 0.0015, "input_price": 1}])
-def test_a_cap_stops_waiting_requests_and_not_cached_replies(tmp_path, cap):
-    with ChatServer([completion("Hi", tokens=(1000, 100))]) as server:
-        model = open_model(server.settings(cache=tmp_path, concurrency=1, **cap))
-        results = ask_together(model, "abcde")
-        assert ask(model, "a").text == "Hi"
-    assert [type(result) for result in results] == [Reply] * 2 + [SpendingCapReached] * 3
-    assert not isinstance(results[-1], Unscored) and f"Raise {next(iter(cap))}" in str(results[-1])
-    assert len(server.requests) == 2
-
-
-def test_a_cap_holds_when_the_server_counts_nothing():
-    with ChatServer(["Hi"]) as server:
-        model = open_model(server.settings(cap_tokens=50))
-        ask(model, "word " * 100)
-        with pytest.raises(SpendingCapReached):
-            ask(model)
-
-
 # The cache
 
 
 def test_a_later_run_needs_no_server_for_what_is_cached(tmp_path):
-    with ChatServer([completion("Hi", tokens=(9, 2), finish_reason="length")]) as server:
+    with ChatServer([completion("Hi", tokens=(9, 2))]) as server:
         first = ask(open_model(server.settings(cache=tmp_path)))
     assert ask(open_model(server.settings(cache=tmp_path))) == first
 

@@ -10,7 +10,7 @@ from foreclick.models import ModelSettings, open_model
 
 
 def test_importing_the_package_imports_no_back_end():
-    code = "import sys, foreclick.models; print(sorted({'openai', 'torch'} & sys.modules.keys()))"
+    code = "import sys, foreclick.models; print(sorted({'httpx', 'torch'} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 

@@ -68,7 +68,12 @@ def test_a_faulty_flag_is_named_as_a_flag():
         ("max_token = 9", "[models.judge] max_token: no such setting. Choose from model,"),
         ("concurrency = 0", "[models.judge] concurrency: Input should be greater than 0"),
         ("cap_dollars = 5", "needs input_price"),
+        ("cap_dollars = 5\ninput_price = 1", "Write 0 for what is free"),
         ("cap_tokens = 5", "give base_url"),
+        ("cap_dollars = 5\ninput_price = 1\noutput_price = 0", "give base_url"),
+        ("extra_body.cap_tokens = 5", "move cap_tokens up"),
+        ("[models.grader]\ncap_dollars = 5", "[models.grader]: cap_dollars needs"),
+        ("[webarena]\ncap_tokens = 5", "[webarena] cap_tokens: move it"),
         ("cache = true", "or false for no cache"),
         ("extra_body.n = 4", "remove n"),
         ("extra_body.chat_template_kwargs = 1", "as a table"),
@@ -85,3 +90,25 @@ def test_a_fault_names_file_place_and_fix_and_repeats_no_secret(line, message):
         settings_for("judge")
     assert "foreclick.toml" in str(raised.value) and message in str(raised.value)
     assert "sk-secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("heading", "fix"),
+    [
+        *((f"[{each}]", "Write [models.world]") for each in ("models.wrold", "model.world", "world")),
+        ("[models.World]", "[models.World]: no such heading. Write [models.world]"),
+        ("[Models.grader]", "Write [models.grader]"),
+        ('["models.world"]', "Write [models.world]"),
+        ("", "cap_tokens is under no heading"),
+    ],
+)
+def test_a_cap_in_the_wrong_place_is_an_error_that_names_the_nearest(heading, fix):
+    Path("foreclick.toml").write_text(f"{heading}\ncap_tokens = 100\n")
+    with pytest.raises(ForeclickError) as raised:
+        settings_for("world", model="m", base_url="http://localhost:8000/v1")
+    assert fix in str(raised.value)
+
+
+def test_a_price_may_be_written_as_zero():
+    Path("foreclick.toml").write_text("[models.world]\ncap_dollars = 1\ninput_price = 2\noutput_price = 0")
+    assert settings_for("world", model="m", base_url="http://localhost:8000/v1").cap_dollars == 1

@@ -6,7 +6,9 @@ with ChatServer([failure(429), "Hello"]) as server:
 
 import json
 import threading
+import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
@@ -33,15 +35,21 @@ class Response:
 
 
 HANG_UP = Response(None)
+KEEP_ALIVE = Response(None)  # Headers, and then line breaks until the client leaves.
 
 
 def completion(
-    content: Any, *, finish_reason: str = "stop", tokens: tuple[int, int] | None = None, **message: str
+    content: Any,
+    *,
+    finish_reason: str | None = "stop",
+    tokens: tuple[int, int] | None = None,
+    model: str | None = None,
+    **message: Any,
 ) -> Response:
     """`tokens` is the prompt's and the completion's count; without it the reply has no usage."""
     choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
     usage = tokens and {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]}
-    return Response({"choices": [choice], "usage": usage})
+    return Response({"choices": [choice], "usage": usage, "model": model})
 
 
 def failure(status: int, message: str = "Something failed") -> Response:
@@ -50,7 +58,10 @@ def failure(status: int, message: str = "Something failed") -> Response:
 
 
 class ChatServer(ThreadingHTTPServer):
-    """`script` is a function of the request, or the responses in order, of which the last repeats."""
+    """`script` is a function of the request, or the responses in order, of which the last repeats.
+
+    `models` are the entries of its list of models, and `listings` the requests for that list.
+    """
 
     request_queue_size = 128
 
@@ -58,6 +69,8 @@ class ChatServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests: list[Request] = []
+        self.models: list[dict[str, Any]] | None = None
+        self.listings: list[Request] = []
         self._script = script if callable(script) else list(script)
         self._lock = threading.Lock()
 
@@ -87,14 +100,29 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
     server: ChatServer
 
+    def do_GET(self) -> None:
+        self.server.listings.append(self._request(None))
+        self._send(failure(404) if self.server.models is None else Response({"data": self.server.models}))
+
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        response = self.server.respond_to(Request(self.path, headers, body))
-        if response is HANG_UP:
-            self.close_connection = True
-        else:
-            self._send(response)
+        response = self.server.respond_to(self._request(body))
+        self.close_connection = response is HANG_UP or response is KEEP_ALIVE
+        with suppress(ConnectionError):  # The client may have stopped waiting.
+            if response is KEEP_ALIVE:
+                self._send_line_breaks()
+            elif response is not HANG_UP:
+                self._send(response)
+
+    def _request(self, body: Any) -> Request:
+        return Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+
+    def _send_line_breaks(self) -> None:
+        self.send_response(200)
+        self.end_headers()
+        for _ in range(3000):
+            self.wfile.write(b"\n")
+            time.sleep(0.01)
 
     def _send(self, response: Response) -> None:
         content = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()

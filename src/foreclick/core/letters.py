@@ -3,7 +3,7 @@
 import re
 from string import ascii_uppercase
 
-from foreclick.core.replies import answered, asking_again
+from foreclick.core.replies import asking_again, tagged
 from foreclick.core.types import Message, Reply
 
 LETTERS = ascii_uppercase
@@ -22,7 +22,7 @@ def write_choice(position: int) -> str:
 
 
 def read_choice(reply: Reply, count: int) -> int | None:
-    letter = _LETTER.fullmatch(answered(reply, "answer"))
+    letter = _LETTER.fullmatch(tagged(reply.text, "answer") or "")
     position = LETTERS.index(letter[1].upper()) if letter else count
     return position if position < count else None
 

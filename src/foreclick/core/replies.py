@@ -2,8 +2,23 @@
 
 import re
 
+from foreclick.core.errors import Unscored
 from foreclick.core.text import clip
 from foreclick.core.types import Message, Reply
+
+BOUNDARY = "model"
+CUT_OFF = (
+    "the reply was cut off while reasoning or answering. Raise max_tokens, "
+    "or set extra_body.chat_template_kwargs.enable_thinking = false"
+)
+EMPTY = "the reply was empty. Check the server's log, or raise max_tokens"
+
+
+def require_finished(reply: Reply) -> Reply:
+    """Return the reply, or raise `Unscored` if it is cut off or empty."""
+    if reply.cut_off or not reply.text.strip():
+        raise Unscored(BOUNDARY, CUT_OFF if reply.cut_off else EMPTY)
+    return reply
 
 
 def without_reasoning(reply: str) -> str | None:
@@ -21,14 +36,7 @@ def tagged(reply: str, tag: str) -> str | None:
     return found[-1].strip() if found else None
 
 
-def answered(reply: Reply, tag: str) -> str:
-    """As `tagged`, where a wrong reading would count as a verdict. Empty if there is none."""
-    if reply.cut_off and not reply.text.lower().startswith(f"<{tag}>"):
-        return ""  # It may be unfinished reasoning whose opening tag was in the chat template.
-    return tagged(reply.text, tag) or ""
-
-
 def asking_again(reply: Reply, reminder: str) -> list[Message]:
     """The same question would get the same reply, from the model or its cache."""
-    said = clip(reply.text, 400) or "…"  # Some servers refuse an empty turn.
+    said = clip(reply.text, 400)
     return [Message("assistant", said), Message("user", f"I could not read that. {reminder}")]

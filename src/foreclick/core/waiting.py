@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -20,7 +21,7 @@ def wait_for(work: Coroutine[Any, Any, Result]) -> Result:
         pass
     else:
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
+            return thread.submit(copy_context().run, lambda: asyncio.run(work)).result()
     return asyncio.run(work)
 
 

@@ -7,7 +7,7 @@ from foreclick.core.elements import in_words
 from foreclick.core.errors import Unscored
 from foreclick.core.excerpts import MIN_CHARS, from_top
 from foreclick.core.protocols import Model
-from foreclick.core.replies import answered, asking_again
+from foreclick.core.replies import asking_again, tagged
 from foreclick.core.text import clip
 from foreclick.core.types import Message, Reply, Step, Trajectory
 from foreclick.graders.answers import quoted
@@ -119,5 +119,5 @@ async def verdict_of(
 
 
 def _verdict(reply: Reply) -> str:
-    found = re.fullmatch(r"\W*(\w+)\W*", answered(reply, "verdict"))
+    found = re.fullmatch(r"\W*(\w+)\W*", tagged(reply.text, "verdict") or "")
     return found[1].lower() if found else ""

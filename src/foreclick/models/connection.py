@@ -1,44 +1,52 @@
-"""HTTP to a chat endpoint, with bounds on concurrency and retries. No socket outlives its event loop."""
+"""HTTP to a chat endpoint. Each exchange has one deadline, and no socket outlives its event loop."""
 
 import asyncio
-import os
+import ipaddress
+import json
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
-import openai
+import httpx
 from pydantic import JsonValue
 
-from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.models.faults import DEFAULT_KEY_VARIABLE, Faults
-from foreclick.models.fitting import PromptTooLong
+from foreclick.core.errors import ForeclickError
 from foreclick.models.settings import ModelSettings
-from foreclick.models.wire import Completion, read_completion
+from foreclick.safety.keys import credentials_for, may_key_follow
 
-FIRST_PAUSE_SECONDS = 0.5
-_LONGEST_PAUSE_SECONDS = 8.0
 _CONNECT_SECONDS = 10.0
+_MOST_REDIRECTS = 3
+_MOST_BYTES = 64 << 20
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    text: str
 
 
 @dataclass
 class _Pool:
     """A client and a semaphore each belong to one event loop, so they last only while it has callers."""
 
-    client: openai.AsyncOpenAI
+    client: httpx.AsyncClient
     slots: asyncio.Semaphore
     callers: int = 0
 
 
 class Connection:
     def __init__(self, settings: ModelSettings) -> None:
-        self._settings = settings
-        self._key = _key_from_environment(settings)
-        self._faults = Faults(settings, self._key)
+        if settings.base_url is None:
+            raise ValueError("an endpoint needs a base_url")
+        self.credentials = credentials_for(settings.base_url, settings.api_key_env)
+        self._url, self._concurrency = settings.base_url, settings.concurrency
         self._pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
-        """Wait for one of `concurrency` turns to call `post`."""
+        """Wait for one of `concurrency` turns to call `exchange`."""
         loop = asyncio.get_running_loop()
         pool = self._pools[loop] = self._pools.get(loop) or self._new_pool()
         pool.callers += 1
@@ -48,49 +56,58 @@ class Connection:
         finally:
             pool.callers -= 1
             if not pool.callers:
-                await self._pools.pop(loop).client.close()
+                await self._pools.pop(loop).client.aclose()
 
-    async def post(self, body: Mapping[str, JsonValue]) -> Completion:
-        """The SDK retries by status and obeys Retry-After. This loop is for an error sent as HTTP 200."""
-        retried = 0
-        while (completion := read_completion(text := await self._send(body))) is None:
-            fault = self._faults.refusal(200, text)
-            passing = isinstance(fault, Unscored) and not isinstance(fault, PromptTooLong)
-            if not passing or retried == self._settings.retries:
-                raise fault
-            await asyncio.sleep(min(FIRST_PAUSE_SECONDS * 2**retried, _LONGEST_PAUSE_SECONDS))
-            retried += 1
-        return completion
-
-    async def _send(self, body: Mapping[str, JsonValue]) -> str:
+    async def exchange(
+        self, path: str, body: Mapping[str, JsonValue] | None, seconds: float
+    ) -> Response | Exception:
+        """POST `body`, or GET without one. A failure is returned, since its frames hold the key."""
         client = self._pools[asyncio.get_running_loop()].client
+        method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
         try:
-            return await client.post("/chat/completions", body=body, cast_to=str)
-        except openai.APIStatusError as error:
-            fault = self._faults.refusal(error.status_code, error.response.text)
-        except openai.APIConnectionError as error:
-            fault = self._faults.no_answer(error.__cause__ or error)
-        raise fault  # Outside the handlers, so that it has no link to the SDK's error, which holds the key.
+            async with asyncio.timeout(seconds):  # The client's own time-out starts anew with each byte.
+                request = client.build_request(method, self._url + path, content=content)
+                for _ in range(_MOST_REDIRECTS + 1):
+                    async with aclosing(await client.send(request, stream=True)) as response:
+                        text = await _read(response)
+                    moved = response.next_request
+                    if not (moved and moved.method == method and may_key_follow(self._url, str(moved.url))):
+                        break
+                    request = moved
+        except (TimeoutError, httpx.HTTPError, httpx.InvalidURL) as error:
+            return error
+        return Response(response.status_code, response.headers, text)
 
     def _new_pool(self) -> _Pool:
-        client = openai.AsyncOpenAI(
-            base_url=self._settings.base_url,
-            api_key=self._key or "none",  # The SDK insists on one; a local server ignores it.
-            max_retries=self._settings.retries,
-            timeout=openai.Timeout(self._settings.timeout_seconds, connect=_CONNECT_SECONDS),
-        )
-        return _Pool(client, asyncio.Semaphore(self._settings.concurrency))
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=self._concurrency)
+        try:
+            client = httpx.AsyncClient(
+                headers={"Content-Type": "application/json", **self.credentials.headers},
+                timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+                limits=limits,
+                # A transport of our own keeps the environment's proxy from reading a local server's key.
+                transport=httpx.AsyncHTTPTransport(limits=limits) if _is_loopback(self._url) else None,
+            )
+        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+            raise ForeclickError(
+                f"cannot connect to {self._url} ({type(error).__name__}). "
+                "Check the environment's HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
+            ) from None
+        return _Pool(client, asyncio.Semaphore(self._concurrency))
 
 
-def _key_from_environment(settings: ModelSettings) -> str:
-    variable = settings.api_key_env or DEFAULT_KEY_VARIABLE
-    key = os.environ.get(variable, "").strip()
-    if settings.api_key_env and not key:
-        raise ForeclickError(
-            f"api_key_env names {variable}, which is empty. Set it to {settings.base_url}'s key"
-        )
-    if not (key.isascii() and key.isprintable()):
-        raise ForeclickError(
-            f"the key in {variable} has a line break or a letter that is not ASCII. Set it again"
-        )
-    return key
+async def _read(response: httpx.Response) -> str:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > _MOST_BYTES:
+            return f"a reply of over {_MOST_BYTES >> 20} MB"
+    return body.decode("utf-8-sig", errors="replace")
+
+
+def _is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

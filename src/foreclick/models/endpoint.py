@@ -1,68 +1,199 @@
-"""A model on an OpenAI-compatible endpoint. Whatever is paid for is counted, even an unusable reply."""
+"""A model on an OpenAI-compatible endpoint. Only a finished answer to the whole prompt is a result."""
 
+import asyncio
 import json
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
+from foreclick.core.errors import Unscored
+from foreclick.core.replies import BOUNDARY, without_reasoning
 from foreclick.core.text import count_tokens, digest
 from foreclick.core.types import Message, Reply
 from foreclick.models.cache import ReplyCache
 from foreclick.models.connection import Connection
-from foreclick.models.settings import ModelSettings
-from foreclick.models.usage import Usage
-from foreclick.models.wire import Completion, request_body
+from foreclick.models.faults import Fault, Faults, Remedy
+from foreclick.models.fitting import PromptTooLong
+from foreclick.models.resuming import cache_folder
+from foreclick.models.retries import ROOMS, Refusals, Retries
+from foreclick.models.served import ServedModel
+from foreclick.models.settings import ModelSettings, Role
+from foreclick.models.truncation import Truncation, estimated_tokens
+from foreclick.models.usage import Budget, Usage, shared_budgets
+from foreclick.models.wire import Completion, Counts, read_completion, request_body
 
-_FEWEST_TOKENS_TO_COMPARE = 200
+_POLL_SECONDS = 0.01
+_PROBE_TOKENS = 16
+_SHORTEST_REAL_KEY = 12  # A local server's key may be a word, such as "none", that a reply also has.
+_FIELD_CHANGES = {"max_tokens": "it is sent as max_completion_tokens", "temperature": "it is left out"}
+
+
+@dataclass
+class _Call:
+    """One prompt. `estimate` is of its tokens, and `spent` is the bill for all of its attempts."""
+
+    messages: Sequence[Message]
+    key: str
+    estimate: int = 0
+    spent: Usage = field(default_factory=Usage)
 
 
 class EndpointModel:
-    def __init__(self, settings: ModelSettings) -> None:
-        if settings.base_url is None:
-            raise ValueError("an endpoint needs a base_url")
+    """Whatever is paid for counts towards the cap of `role`, even a reply that cannot be used."""
+
+    def __init__(self, settings: ModelSettings, role: Role | None = None) -> None:
         self.usage = Usage()
-        self._settings = settings
+        self.served = ServedModel(settings)
+        self._settings, self._role = settings, role
         self._connection = Connection(settings)
-        # Whoever samples wants a new reply each time.
-        self._cache = ReplyCache(settings.cache) if settings.cache and settings.temperature == 0 else None
+        self._faults = Faults(settings, self._connection.credentials)
+        self._budget = Budget(self.usage)
+        self._refusals, self._truncation = Refusals(), Truncation()
+        self._refused_fields = set[str]()
+        self._first_room = settings.max_tokens
 
     async def complete(self, messages: Sequence[Message]) -> Reply:
-        body = request_body(messages, self._settings)
-        key = digest(self._settings.base_url, json.dumps(body, sort_keys=True))
-        if reply := self._cached(key):
+        body = request_body(messages, self._settings, self._settings.max_tokens)
+        call = _Call(messages, digest(json.dumps(body, sort_keys=True)))
+        folder = cache_folder(self._settings)
+        cache = ReplyCache(folder) if folder else None
+        if cache and not self.served.is_listed:
+            await asyncio.to_thread(self.served.entry)
+        if reply := self._cached(cache, call):
             return reply
         async with self._connection.slot():
-            if reply := self._cached(key):  # The same request may have been answered during the wait.
+            if reply := self._cached(cache, call):  # The same request may have been answered during the wait.
                 return reply
-            self.usage.check_caps(self._settings)
-            return self._received(await self._connection.post(body), messages, key)
+            reply = await self._ask(call)
+            if cache:
+                cache.put(digest(self.served.identity(), call.key), reply)
+        spent = call.spent
+        return Reply(reply.text, spent.prompt_tokens, spent.completion_tokens, dollars=spent.dollars)
 
-    def _cached(self, key: str) -> Reply | None:
-        reply = self._cache.get(key) if self._cache else None
-        self.usage.cached += reply is not None
+    def _cached(self, cache: ReplyCache | None, call: _Call) -> Reply | None:
+        reply = cache.get(digest(self.served.identity(), call.key)) if cache else None
+        if reply is None or reply.prompt_tokens in self._truncation.cut_counts:
+            return None
+        self.usage.cached += 1
+        self.served.has_answered = True
         return reply
 
-    def _received(self, completion: Completion, messages: Sequence[Message], key: str) -> Reply:
-        # Estimates stand in for counts that a server leaves out, so that a cap still holds.
-        sent = sum(_estimated_tokens(message.text) for message in messages)
-        read = completion.prompt_tokens or sent
-        written = completion.completion_tokens or count_tokens(f"{completion.reasoning} {completion.content}")
-        dollars = self.usage.charge(read, written, self._settings)
-        reply = Reply(completion.answer(), read, written, completion.cut_off)
-        if sent >= _FEWEST_TOKENS_TO_COMPARE and read < sent / 2:
-            self._warn_of_truncation()  # Not cached: once the server is mended, it should be asked again.
-        elif self._cache:
-            self._cache.put(key, reply)
-        return replace(reply, dollars=dollars)
+    async def _ask(self, call: _Call) -> Reply:
+        call.estimate = estimated_tokens(call.messages)
+        retries = Retries(self._settings, self._first_room, call.estimate)
+        while True:
+            await self._wait_for_turn()
+            follows_refusals = bool(self._refusals)
+            result = await self._send(call, retries.room)
+            if isinstance(result, Completion):
+                result = await self._read(call, result, retries.room)
+            if isinstance(result, Reply):
+                return result
+            self._learn_from(result, call, retries.room)
+            try:
+                await retries.prepare_next(result)
+            except Unscored as failure:
+                if result.refusal and follows_refusals:
+                    self._refusals.check(failure.reason)
+                raise
 
-    def _warn_of_truncation(self) -> None:
-        warnings.warn(
-            f"{self._settings.base_url} counts far fewer prompt tokens than were sent, so it probably "
-            "drops part of each long prompt. Give the server a longer context",
-            stacklevel=1,
-        )
+    async def _wait_for_turn(self) -> None:
+        """After a refusal, requests go one at a time until one is taken. So they do near a cap."""
+        while not all(each.has_room(self._settings) for each in self._budgets()) or (  # noqa: ASYNC110
+            self._refusals and self._budget.in_flight
+        ):
+            await asyncio.sleep(_POLL_SECONDS)  # An asyncio.Event would tie the model to one event loop.
+
+    def _budgets(self) -> list[Budget]:
+        return [self._budget, *shared_budgets(self._role)]
+
+    async def _send(self, call: _Call, room: int) -> Completion | Fault:
+        body = request_body(call.messages, self._settings, room, self._refused_fields)
+        budgets, most = self._budgets(), Usage()
+        most.charge(2 * call.estimate, room, self._settings)
+        for budget in budgets:
+            budget.in_flight.append(most)
+        try:
+            response = await self._connection.exchange(
+                "/chat/completions", body, self._settings.timeout_seconds
+            )
+        except asyncio.CancelledError:
+            self._charge(call, call.estimate, 0)
+            raise
+        finally:
+            for budget in budgets:
+                budget.in_flight.remove(most)
+        if isinstance(response, Exception):
+            fault = self._faults.of_exception(response)
+            if isinstance(fault.error, Unscored):  # It reached the server, which may bill for it.
+                self._charge(call, call.estimate, 0)
+            return fault
+        completion = read_completion(response.text) if response.status // 100 == 2 else Completion()
+        if completion.choice or completion.usage:
+            self._charge(call, *_billed_tokens(completion, call.estimate, room))
+        if not completion.choice:
+            return self._faults.of_response(response, body)
+        self._refusals.clear()
+        return completion
+
+    def _charge(self, call: _Call, prompt_tokens: int, completion_tokens: int) -> None:
+        for usage in (call.spent, *(budget.spent for budget in self._budgets())):
+            usage.charge(prompt_tokens, completion_tokens, self._settings)
+
+    async def _read(self, call: _Call, completion: Completion, room: int) -> Reply | Fault:
+        assert completion.choice
+        counted = _counted(completion)
+        if counted and await self._truncation.is_cut(call.messages, counted, partial(self._count, call)):
+            error = PromptTooLong(
+                BOUNDARY,
+                f"{self._settings.base_url} read only {counted:,} tokens of the prompt. "
+                "Give the server a longer context",
+            )
+            error.share = min(counted / (2 * call.estimate + 1), 0.75)
+            return Fault(error)
+        if fault := self._faults.of_choice(completion.choice):
+            return fault
+        self.served.note_reply(completion.model)
+        text, credentials = without_reasoning(completion.choice.content) or "", self._connection.credentials
+        text = credentials.hide_key(text) if len(credentials.key) >= _SHORTEST_REAL_KEY else text
+        return Reply(text, *_billed_tokens(completion, call.estimate, room))
+
+    async def _count(self, call: _Call, messages: Sequence[Message]) -> int | None:
+        """The server's count for another prompt, at the cost of `call`. None if it gave no reply."""
+        await self._wait_for_turn()
+        result = await self._send(replace(call, messages=messages), _PROBE_TOKENS)
+        return _counted(result) if isinstance(result, Completion) else None
+
+    def _learn_from(self, fault: Fault, call: _Call, room: int) -> None:
+        if fault.refusal:
+            self._refusals.add(fault.refusal, call.key)
+        if fault.field and fault.field not in self._refused_fields:
+            self._refused_fields.add(fault.field)
+            change = _FIELD_CHANGES[fault.field]
+            warnings.warn(f"{self._settings.model} refuses {fault.field}, so {change}", stacklevel=1)
+        if isinstance(fault.error, PromptTooLong) and fault.remedy is Remedy.LESS_ROOM:
+            fault.error.on_giving_up = partial(self._count_refusal, fault.error.reason, call.key)
+        elif (
+            fault.remedy is Remedy.LESS_ROOM
+            and room == self._first_room
+            and not self._settings.has_token_limit
+        ):
+            self._first_room = max((each for each in ROOMS if each < room), default=room)
+
+    def _count_refusal(self, reason: str, prompt: str) -> None:
+        self._refusals.add(reason, prompt)
+        self._refusals.check(reason)
 
 
-def _estimated_tokens(text: str) -> int:
-    """On the low side: a tokenizer merges runs of punctuation."""
-    return min(count_tokens(text), len(text) // 4 + 1)
+def _counted(completion: Completion) -> int:
+    return max((completion.usage and completion.usage.prompt_tokens) or 0, 0)
+
+
+def _billed_tokens(completion: Completion, estimate: int, room: int) -> tuple[int, int]:
+    """Estimates stand in for counts that a server leaves out, so that a cap still holds."""
+    read, choice = _counted(completion) or estimate, completion.choice
+    written = (completion.usage or Counts()).output_tokens(read)
+    if choice and not written:
+        written = room if choice.is_cut_off else count_tokens(f"{choice.reasoning} {choice.content}")
+    return read, written

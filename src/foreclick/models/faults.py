@@ -1,18 +1,32 @@
-"""What a failed request means. A fault that every request would meet stops the run; any other is unscored."""
+"""Why a request gave no result, and what may mend that."""
 
 import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from enum import Enum, auto
+from time import time
+
+import httpx
 
 from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.replies import BOUNDARY, CUT_OFF, EMPTY, without_reasoning
 from foreclick.core.text import clip, legible
+from foreclick.models.connection import Response
 from foreclick.models.fitting import PromptTooLong
-from foreclick.models.settings import ModelSettings
-
-DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
+from foreclick.models.settings import SETTINGS_FILE, ModelSettings
+from foreclick.models.wire import Choice
+from foreclick.safety.keys import Credentials
 
 # Servers agree on no code for these faults, so their words are matched.
 _TOO_LONG = re.compile(
-    r"context.(?:length|size|window)|max.model.len|maximum (?:model length|number of tokens)|too many tokens"
-    r"|(?:prompt|input) (?:is too long|has \d+ tokens)",
+    r"context.(?:length|size|window|limit)|max.model.len|maximum (?:model length|number of tokens)"
+    r"|too many tokens|(?:prompt|input) (?:is too long|has \d+ tokens)|tokens \+ .max_new_tokens",
+    re.I,
+)
+_LIMIT_TOO_HIGH = re.compile(
+    r"max_(?:completion_|new_|output_)?tokens.{0,80}"
+    r"(?:too (?:large|high|big)|exceed|at most|less than|greater than|maximum|range|[<>])",
     re.I,
 )
 _UNKNOWN_MODEL = re.compile(
@@ -21,42 +35,103 @@ _UNKNOWN_MODEL = re.compile(
 _UNKNOWN_FIELD = re.compile(
     r"(?:unsupported|unrecognized|unexpected|unknown|extra) (?:param|value|field|input|request arg)", re.I
 )
+_NOT_TAKEN = (
+    r"(?:un(?:supported|recognized|expected|known)|not (?:support|allow|permit|accept)|deprecated|only)"
+)
+_OPTIONAL_FIELDS = ("max_tokens", "temperature")
+
+
+class Remedy(Enum):
+    NONE = auto()
+    RETRY = auto()
+    ASK_ONCE_MORE = auto()  # The reply was paid for, and the next may well be the same.
+    MORE_ROOM = auto()
+    LESS_ROOM = auto()
+    CHANGE_FIELD = auto()
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`error` is raised if the remedy fails. `refusal` has the words of a server that would not answer."""
+
+    error: ForeclickError
+    remedy: Remedy = Remedy.NONE
+    refusal: str = ""
+    field: str = ""
+    retry_after: float | None = None
 
 
 class Faults:
-    """Every message names the URL, and none holds the key, even when the server repeats it."""
+    """Reads one endpoint's failures. No message holds the key, even when the server repeats it."""
 
-    def __init__(self, settings: ModelSettings, key: str) -> None:
+    def __init__(self, settings: ModelSettings, credentials: Credentials) -> None:
         self._settings = settings
-        self._key = key
+        self._credentials = credentials
 
-    def refusal(self, status: int, body: str) -> ForeclickError:
-        said = self._quoted(body)
+    def of_response(self, response: Response, fields: Collection[str]) -> Fault:
+        """Read a response that has no reply in it. `fields` are those that the request had."""
+        status, body = response.status, response.text
+        said = self._quoted(response.headers.get("location", body) if 300 <= status < 400 else body)
         reason = f"{self._settings.base_url} answered HTTP {status}: {said}"
+        refused = Unscored(BOUNDARY, reason)
+        if status in (200, 400, 422) and (field := _refused_field(body, fields)):
+            return Fault(refused, Remedy.CHANGE_FIELD, said, field)
         if fix := self._fix_for(status, body):
-            return ForeclickError(f"{reason}. {fix}")
+            return Fault(ForeclickError(f"{reason}. {fix}"))
         if status == 413 or (status != 429 and _TOO_LONG.search(body)):
-            return PromptTooLong("model", f"{reason}. Lower max_tokens, or give the server a longer context")
-        return Unscored("model", reason)
+            fix = "Lower max_tokens, or give the server a longer context"
+            return Fault(PromptTooLong(BOUNDARY, f"{reason}. {fix}"), Remedy.LESS_ROOM)
+        if status < 400 or status in (408, 409, 429) or status >= 500:
+            return Fault(refused, Remedy.RETRY, retry_after=_retry_after(response))
+        return Fault(refused, Remedy.LESS_ROOM if _LIMIT_TOO_HIGH.search(body) else Remedy.NONE, said)
 
-    def no_answer(self, cause: BaseException) -> ForeclickError:
-        url, kind = self._settings.base_url, type(cause).__name__
-        # By name, because the HTTP library behind `openai` differs between its versions.
-        if kind in ("ReadTimeout", "WriteTimeout", "PoolTimeout"):
-            return Unscored(
-                "model", f"{url} gave no reply in time. Raise timeout_seconds or lower concurrency"
-            )
-        if kind in ("ReadError", "WriteError", "RemoteProtocolError"):
-            return Unscored("model", f"{url} dropped the connection. Check the server's log")
-        said = self._quoted(str(cause) or kind)
-        return ForeclickError(f"cannot reach {url}: {said}. Start the server, or correct --base-url")
+    def of_exception(self, cause: Exception) -> Fault:
+        url = self._settings.base_url
+        if isinstance(cause, TimeoutError):
+            reason = f"{url} gave no reply in time. Raise timeout_seconds or lower concurrency"
+            return Fault(Unscored(BOUNDARY, reason), Remedy.RETRY)
+        if isinstance(cause, httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError):
+            reason = f"{url} dropped the connection. Check the server's log"
+            return Fault(Unscored(BOUNDARY, reason), Remedy.RETRY)
+        said = self._quoted(str(cause) or type(cause).__name__)
+        error = ForeclickError(f"cannot reach {url}: {said}. Start the server, or correct --base-url")
+        return Fault(error, Remedy.RETRY)
+
+    def of_choice(self, choice: Choice) -> Fault | None:
+        """None for an answer that the model finished. Reasoning is no answer: it holds rejected ideas."""
+        answer, remedy = without_reasoning(choice.content), Remedy.ASK_ONCE_MORE
+        if choice.is_cut_off or (answer is None and choice.is_finished):
+            reason, remedy = CUT_OFF, Remedy.MORE_ROOM
+        elif choice.refusal:
+            reason = f"the model refused: {self._quoted(choice.refusal)}"
+        elif choice.calls_a_tool:
+            reason = "the model called a tool, and gave no answer. Turn off the server's tool parser"
+        elif choice.ending == "content_filter":
+            reason = "the server's content filter withheld the reply"
+        elif not choice.is_finished:
+            ending, remedy = self._quoted(choice.ending), Remedy.RETRY
+            reason = f"{self._settings.base_url} ended the reply early ({ending}). Check the server's log"
+        elif answer:
+            return None
+        elif choice.reasoning.strip():
+            reason = "the reply is all in its reasoning field. Check the server's reasoning parser"
+        else:
+            reason = EMPTY
+        return Fault(Unscored(BOUNDARY, reason), remedy)
 
     def _fix_for(self, status: int, body: str) -> str | None:
-        variable = self._settings.api_key_env or DEFAULT_KEY_VARIABLE
+        variable = self._credentials.variable
+        if 300 <= status < 400:
+            return "Neither a prompt nor a key follows this redirect. If you trust it, correct --base-url"
+        if status in (401, 403) and not variable:
+            return (
+                "It was sent no key, since OPENAI_API_KEY goes only to OpenAI. "
+                f'In {SETTINGS_FILE}, write api_key_env = "VARIABLE" beside this base_url'
+            )
         if status in (401, 403):
             return f"Put a key that it accepts in the environment variable {variable}"
         if status == 402 or "insufficient_quota" in body:
-            return f"Add credit to the account whose key is in {variable}"
+            return f"Add credit to the account{f' whose key is in {variable}' if variable else ''}"
         if status in (404, 405) or (status < 500 and _UNKNOWN_MODEL.search(body)):
             return f"Check that it serves a model named {self._settings.model}, and that the URL ends in /v1"
         if status in (400, 422) and _UNKNOWN_FIELD.search(body):
@@ -64,6 +139,24 @@ class Faults:
         return None
 
     def _quoted(self, text: str) -> str:
-        return (
-            clip(legible(text.replace(self._key, "[key]") if self._key else text), 300) or "no reason given"
+        return clip(legible(self._credentials.hide_key(text)), 300) or "no reason given"
+
+
+def _refused_field(body: str, fields: Collection[str]) -> str:
+    for field in (each for each in _OPTIONAL_FIELDS if each in fields):
+        named = re.search(rf"{_NOT_TAKEN}.{{0,40}}\b{field}\b|\b{field}\b.{{0,40}}{_NOT_TAKEN}", body, re.I)
+        is_about_its_value = field == "max_tokens" and (
+            _TOO_LONG.search(body) or _LIMIT_TOO_HIGH.search(body)
         )
+        if named and not is_about_its_value:
+            return field
+    return ""
+
+
+def _retry_after(response: Response) -> float | None:
+    """In seconds. The header may also be a date."""
+    header = response.headers.get("retry-after", "")
+    try:
+        return float(header)
+    except ValueError:
+        return mktime_tz(date) - time() if (date := parsedate_tz(header)) else None

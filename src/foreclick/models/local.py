@@ -15,13 +15,15 @@ from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.replies import without_reasoning
+from foreclick.core.replies import BOUNDARY, require_finished, without_reasoning
 from foreclick.core.text import digest, encodable
 from foreclick.core.types import Message, Reply
 from foreclick.models.cache import ReplyCache
 from foreclick.models.fitting import PromptTooLong
+from foreclick.models.settings import DEFAULT_MAX_TOKENS
+from foreclick.models.weights import weight_files
 
-BOUNDARY = "local model"
+_DEFAULT_ROOMS = (1024, DEFAULT_MAX_TOKENS)
 _BATCH_REQUESTS = 32
 _BATCH_TOKENS = 32_768
 _PLAIN_CHAT = (
@@ -40,35 +42,42 @@ class Tokenized:
 
 @dataclass(frozen=True, eq=False)
 class _Request(Tokenized):
+    room: int = 0  # The limit on new tokens.
     reply: Future[Reply] = field(default_factory=Future)
 
 
 class LocalModel:
-    """`name_or_folder` is a Hugging Face model id, or a folder with a whole model or a LoRA adapter."""
+    """`name_or_folder` is a Hugging Face model id, or a folder with a whole model or a LoRA adapter.
+
+    A reply that is cut off at `max_tokens` is asked for again with `retry_tokens`, if that is given.
+    Without `max_tokens`, both are chosen to suit the model's context.
+    """
 
     def __init__(
         self,
         name_or_folder: str | Path,
         *,
-        max_tokens: int = 512,
+        max_tokens: int | None = None,
+        retry_tokens: int = 0,
         temperature: float = 0.0,
         chat_template_kwargs: Mapping[str, Any] | None = None,
         cache: Path | None = None,
     ) -> None:
         weights, self._tokenizer = self._load(name_or_folder)
         self._weights = weights.to(_device()).eval()
-        self._max_tokens = max_tokens
+        self._context = context_length(self._weights.config)
+        self._max_tokens = max_tokens or min(_DEFAULT_ROOMS[0], self._context // 4)
+        self._retry_tokens = retry_tokens if max_tokens else _DEFAULT_ROOMS[1]
         self._template_kwargs = dict(chat_template_kwargs or {})
         self._ends = _end_tokens(self._weights, self._tokenizer)
         # Replaced whole: a model's own defaults, such as a repetition penalty, were not there in training.
         self._weights.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
-            max_new_tokens=max_tokens,
             eos_token_id=self._ends,
             pad_token_id=self._tokenizer.pad_token_id,
             **({"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {}),
         )
         self._cache = ReplyCache(cache) if cache and not temperature else None
-        self._identity = digest(_edition(name_or_folder, self._weights), self._weights.dtype, max_tokens)
+        self._identity = digest(_edition(name_or_folder, self._weights), self._weights.dtype)
         # Threads and not asyncio's tools, which would tie the model to one event loop.
         self._waiting: list[_Request] = []
         self._lock = threading.Lock()
@@ -78,10 +87,14 @@ class LocalModel:
         prompt = self._encode(messages)
         self._check_length(prompt.tokens)
         images = [hashlib.sha256(png).hexdigest() for message in messages for png in message.images]
-        key = digest(self._identity, prompt.tokens, *images)
+        key = digest(self._identity, self._max_tokens, self._retry_tokens, prompt.tokens, *images)
         if self._cache and (reply := self._cache.get(key)):
             return reply
-        reply = await self._ask(_Request(prompt.tokens, prompt.tensors))
+        reply = await self._ask(_Request(prompt.tokens, prompt.tensors, self._max_tokens))
+        more_room = min(self._retry_tokens, self._context - len(prompt.tokens))
+        if reply.cut_off and more_room > self._max_tokens:
+            reply = await self._ask(_Request(prompt.tokens, prompt.tensors, more_room))
+        require_finished(reply)
         if self._cache:
             self._cache.put(key, reply)
         return reply
@@ -108,9 +121,10 @@ class LocalModel:
         return Tokenized(prompt_tokens(self._tokenizer, as_chat(messages), self._template_kwargs))
 
     def _check_length(self, tokens: list[int]) -> None:
-        limit = context_length(self._weights.config)
-        if len(tokens) + self._max_tokens > limit:
-            reason = f"{len(tokens):,} prompt and {self._max_tokens:,} new tokens exceed its {limit:,}"
+        if len(tokens) + self._max_tokens > self._context:
+            reason = (
+                f"{len(tokens):,} prompt and {self._max_tokens:,} new tokens exceed its {self._context:,}"
+            )
             raise PromptTooLong(BOUNDARY, f"{reason}. Show it less of the tree.")
 
     def _answer_batch(self) -> None:
@@ -123,16 +137,19 @@ class LocalModel:
                 request.reply.set_exception(Unscored(BOUNDARY, f"{type(error).__name__}: {error}"))
 
     def _next_batch(self) -> list[_Request]:
-        """The oldest request, and those nearest to it in length, so that little is padding."""
+        """The oldest request, and those with its room and nearest in length, so that little is padding."""
         with self._lock:
             self._waiting = [request for request in self._waiting if not request.reply.cancelled()]
-            length = len(self._waiting[0].tokens) if self._waiting else 0
-            nearest = sorted(self._waiting, key=lambda request: abs(len(request.tokens) - length))
-            if nearest and nearest[0].tensors is not None:
+            if not self._waiting:
+                return []
+            length, room = len(self._waiting[0].tokens), self._waiting[0].room
+            alike = (request for request in self._waiting if request.room == room)
+            nearest = sorted(alike, key=lambda request: abs(len(request.tokens) - length))
+            if nearest[0].tensors is not None:
                 batch = nearest[:1]  # Alone: each family of models pads and stacks images in its own way.
             else:
                 batch = [request for request in nearest if request.tensors is None][:_BATCH_REQUESTS]
-            while len(batch) > 1 and len(batch) * (_width(batch) + self._max_tokens) > _BATCH_TOKENS:
+            while len(batch) > 1 and len(batch) * (_width(batch) + room) > _BATCH_TOKENS:
                 batch.pop()
             self._waiting = [request for request in self._waiting if request not in batch]
         return [request for request in batch if request.reply.set_running_or_notify_cancel()]
@@ -144,14 +161,15 @@ class LocalModel:
             rows = [{"input_ids": request.tokens} for request in batch]
             inputs = self._tokenizer.pad(rows, padding_side="left", return_tensors="pt")
         with torch.inference_mode():
-            outputs = self._weights.generate(**inputs.to(self._weights.device))
+            outputs = self._weights.generate(**inputs.to(self._weights.device), max_new_tokens=batch[0].room)
         written = outputs[:, _width(batch) :].tolist()
         return [self._reply(request, tokens) for request, tokens in zip(batch, written, strict=True)]
 
     def _reply(self, request: _Request, tokens: list[int]) -> Reply:
         end = next((place for place, token in enumerate(tokens) if token in self._ends), None)
-        text = without_reasoning(self._tokenizer.decode(tokens[:end], skip_special_tokens=True)) or ""
-        return Reply(text, len(request.tokens), len(tokens) if end is None else end + 1, cut_off=end is None)
+        text = without_reasoning(self._tokenizer.decode(tokens[:end], skip_special_tokens=True))
+        written = len(tokens) if end is None else end + 1
+        return Reply(text or "", len(request.tokens), written, cut_off=end is None or text is None)
 
 
 def load_weights(
@@ -229,9 +247,8 @@ def _end_tokens(weights: Any, tokenizer: Any) -> list[int]:
 
 
 def _edition(name_or_folder: str | Path, weights: Any) -> list[object]:
-    """It changes when a folder is trained anew, or a hub model gets a new revision."""
-    folder = Path(name_or_folder)
-    files = sorted(filter(Path.is_file, folder.resolve().iterdir())) if folder.is_dir() else []
+    """It changes when a folder or an adapter's base is trained anew, or a hub model gets a new revision."""
+    files = weight_files(name_or_folder)
     stamps: list[object] = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return [*(stamps or [name_or_folder]), getattr(weights.config, "_commit_hash", None)]
 

@@ -1,17 +1,17 @@
-"""From settings to a model. `openai` and torch are slow to import, so each is imported only when needed."""
+"""From settings to a model. Each back end is slow to import, so it is imported only when needed."""
 
 from foreclick.core.extras import needing
 from foreclick.core.protocols import Model
-from foreclick.models.settings import ModelSettings
+from foreclick.models.settings import ModelSettings, Role
 
 
-def open_model(settings: ModelSettings) -> Model:
+def open_model(settings: ModelSettings, role: Role | None = None) -> Model:
     """The model needs no closing, and may be used in one `asyncio.run` after another."""
     if settings.base_url is None:
         return _local_model(settings)
     from foreclick.models.endpoint import EndpointModel
 
-    return EndpointModel(settings)
+    return EndpointModel(settings, role)
 
 
 def _local_model(settings: ModelSettings) -> Model:
@@ -19,7 +19,7 @@ def _local_model(settings: ModelSettings) -> Model:
         from foreclick.models.vision import local_class
     return local_class(settings.model)(
         settings.model,
-        max_tokens=settings.max_tokens,
+        max_tokens=settings.max_tokens if settings.has_token_limit else None,
         temperature=settings.temperature,
         chat_template_kwargs=settings.chat_template_kwargs,
         cache=settings.cache or None,

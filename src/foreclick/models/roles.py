@@ -33,7 +33,7 @@ class Roles:
             self._players[role] = Player(self.player(self._lenders[role]).model, None)
         elif role not in self._players:
             settings = self.settings(role)
-            self._players[role] = Player(open_model(settings), settings.prompt)
+            self._players[role] = Player(open_model(settings, role), settings.prompt)
         return self._players[role]
 
     def settings(self, role: Role) -> ModelSettings:

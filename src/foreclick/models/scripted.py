@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.replies import without_reasoning
+from foreclick.core.replies import BOUNDARY, CUT_OFF, without_reasoning
 from foreclick.core.text import count_tokens
 from foreclick.core.types import Message, Reply
 
@@ -30,5 +30,5 @@ class ScriptedModel:
 def _reply(text: str, messages: Sequence[Message]) -> Reply:
     answer = without_reasoning(text)
     if answer is None:
-        raise Unscored("model", "the reply was cut off while reasoning")
+        raise Unscored(BOUNDARY, CUT_OFF)
     return Reply(answer, sum(count_tokens(message.text) for message in messages), count_tokens(text))

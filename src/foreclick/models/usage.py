@@ -1,10 +1,13 @@
-"""What an endpoint has been asked and what that cost, since its model was opened."""
+"""What an endpoint has been asked, what that cost, and the cap on it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Model
-from foreclick.models.settings import ModelSettings
+from foreclick.models.settings import ModelSettings, Role
 
 
 class SpendingCapReached(ForeclickError):
@@ -25,25 +28,58 @@ class Usage:
     def tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
 
-    def charge(self, prompt_tokens: int, completion_tokens: int, settings: ModelSettings) -> float:
+    def charge(self, prompt_tokens: int, completion_tokens: int, settings: ModelSettings) -> None:
         self.requests += 1
         self.prompt_tokens += prompt_tokens
         self.completion_tokens += completion_tokens
-        dollars = (prompt_tokens * settings.input_price + completion_tokens * settings.output_price) / 1e6
-        self.dollars += dollars
-        return dollars
+        price = prompt_tokens * settings.input_price + completion_tokens * settings.output_price
+        self.dollars += price / 1e6
 
-    def check_caps(self, settings: ModelSettings) -> None:
-        caps = (("dollars", self.dollars, settings.cap_dollars), ("tokens", self.tokens, settings.cap_tokens))
-        for unit, spent, cap in caps:
-            if cap is not None and spent >= cap:
-                raise SpendingCapReached(
-                    f"{settings.model} has used {spent:,.10g} {unit}, and its cap is {cap:,.10g}. "
-                    f"Raise cap_{unit} and run again; cached replies cost nothing"
-                )
+
+@dataclass
+class Budget:
+    """What was spent against a cap, and the most that each request in flight may add."""
+
+    spent: Usage = field(default_factory=Usage)
+    in_flight: list[Usage] = field(default_factory=list)
+
+    def has_room(self, settings: ModelSettings) -> bool:
+        """False while requests in flight may yet reach a cap. Raises once one is reached."""
+        if reached := _cap_reached([self.spent], settings):
+            raise SpendingCapReached(reached)
+        return not _cap_reached([self.spent, *self.in_flight], settings)
+
+
+_COMMAND_BUDGETS: ContextVar[dict[Role, Budget]] = ContextVar("command_budgets")
+
+
+@contextmanager
+def shared_caps() -> Iterator[None]:
+    """Count each role once, however many agents play it. An inner block joins the outer one's count."""
+    token = _COMMAND_BUDGETS.set(_COMMAND_BUDGETS.get({}))
+    try:
+        yield
+    finally:
+        _COMMAND_BUDGETS.reset(token)
+
+
+def shared_budgets(role: Role | None) -> list[Budget]:
+    """The role's budget inside `shared_caps`, and none outside."""
+    budgets = _COMMAND_BUDGETS.get(None)
+    return [] if budgets is None or role is None else [budgets.setdefault(role, Budget())]
 
 
 def usage_of(model: Model) -> Usage | None:
     """None for a model that keeps no count, such as a local one."""
     usage = getattr(model, "usage", None)
     return usage if isinstance(usage, Usage) else None
+
+
+def _cap_reached(usages: list[Usage], settings: ModelSettings) -> str:
+    for unit, cap in (("dollars", settings.cap_dollars), ("tokens", settings.cap_tokens)):
+        if cap is not None and (spent := sum(getattr(each, unit) for each in usages)) >= cap:
+            return (
+                f"{settings.model} has used {spent:,.10g} {unit}, and its cap is {cap:,.10g}. "
+                f"Raise cap_{unit}, and the same command goes on from there"
+            )
+    return ""

@@ -16,9 +16,9 @@ from transformers import (
 )
 
 from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.replies import BOUNDARY
 from foreclick.core.types import Message
 from foreclick.models.local import (
-    BOUNDARY,
     LocalModel,
     Tokenized,
     as_chat,

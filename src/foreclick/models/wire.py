@@ -2,26 +2,32 @@
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, JsonValue
 
-from foreclick.core.errors import Unscored
-from foreclick.core.replies import without_reasoning
 from foreclick.core.text import encodable
 from foreclick.core.types import Message
 from foreclick.models.settings import ModelSettings
 
+# Servers' own spellings of `finish_reason`, in lower case. Some give none.
+_FINISHED = ("", "stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete", "completed")
+_CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_length")
 
-def request_body(messages: Sequence[Message], settings: ModelSettings) -> dict[str, JsonValue]:
+
+def request_body(
+    messages: Sequence[Message], settings: ModelSettings, max_tokens: int, refused: Collection[str] = ()
+) -> dict[str, JsonValue]:
+    """Write a request. A field that the model has `refused` is renamed or left out."""
     body: dict[str, JsonValue] = {
         "model": settings.model,
         "messages": [{"role": message.role, "content": _content(message)} for message in messages],
-        "temperature": settings.temperature,
         **settings.extra_body,
     }
+    if settings.temperature is not False and "temperature" not in refused:
+        body["temperature"] = settings.temperature
     if "max_completion_tokens" not in body:  # Models that want this newer name refuse the older one.
-        body["max_tokens"] = settings.max_tokens
+        body["max_completion_tokens" if "max_tokens" in refused else "max_tokens"] = max_tokens
     return body
 
 
@@ -41,75 +47,87 @@ def _image_part(png: bytes) -> JsonValue:
 
 class _Part(BaseModel):
     text: str = ""
+    refusal: str = ""
 
 
 class _Said(BaseModel):
     content: str | list[_Part] | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
+    refusal: str | None = None
+    tool_calls: object = None
+    function_call: object = None
 
 
-class _Choice(BaseModel):
-    message: _Said
+class Choice(BaseModel):
+    message: _Said = _Said()
     finish_reason: str | None = None
 
-
-class _Counts(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class Completion(BaseModel):
-    """A server's reply. Counts are zero where the server gives none."""
-
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Counts | None = None
+    @property
+    def ending(self) -> str:
+        return (self.finish_reason or "").lower()
 
     @property
-    def prompt_tokens(self) -> int:
-        return (self.usage and self.usage.prompt_tokens) or 0
+    def is_finished(self) -> bool:
+        return self.ending in _FINISHED
 
     @property
-    def completion_tokens(self) -> int:
-        return (self.usage and self.usage.completion_tokens) or 0
+    def is_cut_off(self) -> bool:
+        return self.ending in _CUT_OFF
 
     @property
-    def cut_off(self) -> bool:
-        return self.choices[0].finish_reason == "length"
+    def calls_a_tool(self) -> bool:
+        said = self.message
+        return bool(said.tool_calls or said.function_call) or self.ending in ("tool_calls", "function_call")
 
     @property
     def content(self) -> str:
-        content = self.choices[0].message.content or ""
+        content = self.message.content or ""
         return encodable(content if isinstance(content, str) else "".join(part.text for part in content))
 
     @property
     def reasoning(self) -> str:
-        return self.choices[0].message.reasoning or self.choices[0].message.reasoning_content or ""
+        return self.message.reasoning or self.message.reasoning_content or ""
 
-    def answer(self) -> str:
-        """What was said after any reasoning. Reasoning never stands in for it: it holds rejected ideas."""
-        answer = without_reasoning(self.content)
-        only_reasoning = not answer and bool(self.reasoning.strip())
-        if answer is None or (only_reasoning and self.cut_off):
-            raise Unscored(
-                "model",
-                "the reply was cut off while reasoning. Raise max_tokens, "
-                "or set extra_body.chat_template_kwargs.enable_thinking = false",
-            )
-        if only_reasoning:
-            raise Unscored(
-                "model", "the reply is all in its reasoning field. Check the server's reasoning parser"
-            )
-        if self.choices[0].finish_reason == "content_filter":
-            raise Unscored("model", "the server's content filter withheld the reply")
-        return answer
+    @property
+    def refusal(self) -> str:
+        parts = self.message.content if isinstance(self.message.content, list) else []
+        return self.message.refusal or "".join(part.refusal for part in parts)
 
 
-def read_completion(text: str) -> Completion | None:
-    """None for anything else that can come with HTTP 200, such as an error or a proxy's page."""
+class _OutputDetails(BaseModel):
+    reasoning_tokens: int | None = None
+
+
+class Counts(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+    completion_tokens_details: _OutputDetails | None = None
+
+    def output_tokens(self, prompt_tokens: int) -> int:
+        """All that was written. Some servers count thinking in `completion_tokens`, and some apart."""
+        written = self.completion_tokens or 0
+        thought = (self.completion_tokens_details and self.completion_tokens_details.reasoning_tokens) or 0
+        return max(written + thought * (thought > written), (self.total_tokens or 0) - prompt_tokens, 0)
+
+
+class Completion(BaseModel):
+    """The body of an HTTP 200. It may hold an error in place of a choice, and still be billed."""
+
+    choices: list[Choice] | None = None
+    usage: Counts | None = None
+    model: str | None = None
+    error: object = None
+
+    @property
+    def choice(self) -> Choice | None:
+        return self.choices[0] if self.choices and not self.error else None
+
+
+def read_completion(text: str) -> Completion:
+    """Read a reply. Anything else, such as a proxy's page, has no choice."""
     try:
-        body = json.loads(text)
-        completion = Completion.model_validate(body)
-    except ValueError:
-        return None
-    return None if body.get("error") or completion.choices[0].finish_reason == "error" else completion
+        return Completion.model_validate(json.loads(text))  # pydantic's own parser refuses half an emoji.
+    except (ValueError, RecursionError):
+        return Completion()

@@ -12,7 +12,7 @@ from foreclick.worlds.prompt import TAG, WorldPrompt, read_prediction
 
 Recall = Callable[[Context, Action], Sequence[str]]
 
-_STRAY_TAG = re.compile(rf"</?{TAG}\s*/?>|</\w*$", re.I)  # The limit on tokens can fall inside a tag.
+_STRAY_TAG = re.compile(rf"</?{TAG}\s*/?>", re.I)
 
 
 class PromptedWorldModel:
@@ -30,7 +30,7 @@ class PromptedWorldModel:
             return self._prompt_within(max_chars).messages(context, action, recalled)
 
         reply = await complete_fitted(self._model, messages, self._prompt.max_tree_chars)
-        # Untuned and cut-off models miss the tags. They are judged on what they say all the same.
+        # Untuned models miss the tags. They are judged on what they say all the same.
         return Prediction(read_prediction(reply.text) or _STRAY_TAG.sub("", reply.text).strip())
 
     def _prompt_within(self, max_chars: int) -> WorldPrompt:

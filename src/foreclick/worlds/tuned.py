@@ -52,7 +52,10 @@ def load_tuned(folder: Path, card: WorldCard) -> WorldModel:
 def _local_model(folder: Path, settings: Inference) -> Model:
     with needing("train", f"{folder} is a language model, which"):
         from foreclick.models.local import LocalModel
-    options = settings.chat_template_kwargs
     return LocalModel(
-        folder, max_tokens=settings.max_new_tokens, chat_template_kwargs=options, cache=user_cache()
+        folder,
+        max_tokens=settings.max_new_tokens,
+        retry_tokens=4 * settings.max_new_tokens,
+        chat_template_kwargs=settings.chat_template_kwargs,
+        cache=user_cache(),
     )

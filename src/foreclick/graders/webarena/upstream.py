@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlparse
 
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Model
+from foreclick.core.replies import require_finished
 from foreclick.core.types import Message
 from foreclick.graders.answers import quoted
 
@@ -83,9 +84,8 @@ async def gives_the_reason(model: Model, goal: str, reference: str, answer: str)
 
 
 async def _says(model: Model, question: str, word: str, unless: Sequence[str]) -> bool:
-    reply = await model.complete(
-        [Message("system", "You are a helpful assistant"), Message("user", question)]
-    )
+    messages = [Message("system", "You are a helpful assistant"), Message("user", question)]
+    reply = require_finished(await model.complete(messages))
     if any(each in reply.text.lower() for each in unless):
         return False
     if word not in reply.text.lower():
