@@ -2,7 +2,6 @@ import pytest
 
 from foreclick.core.checks import Fuzzy, Impossible, PageContent, Reward, Url
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.types import Reply
 from foreclick.models.scripted import ScriptedModel
 
 pytestmark = pytest.mark.anyio
@@ -61,10 +60,7 @@ async def test_only_the_graders_verdict_field_counts(failures):
     assert await failures(check, model=ScriptedModel("<verdict>Correct.</verdict>"), answer="Wet") == ()
 
 
-@pytest.mark.parametrize(
-    "reply",
-    ["Wrong.", "<verdict>not correct</verdict>", Reply("Hm, <verdict>correct</verdict>?", cut_off=True)],
-)
+@pytest.mark.parametrize("reply", ["Wrong.", "<verdict>not correct</verdict>"])
 async def test_a_grader_with_no_verdict_is_asked_twice_and_then_unscored(failures, reply):
     model = ScriptedModel([reply] * 3)
     with pytest.raises(Unscored, match="grader"):

@@ -170,10 +170,11 @@ def test_finished_episodes_are_exported_a_step_a_row(made, tmp_path, format):
 
 
 def test_a_language_model_learns_from_the_agents_turns_and_then_acts(towns, made, tmp_path, monkeypatch):
-    from support.tiny_model import tiny_model
+    from support.tiny_model import end_each_reply, tiny_model
 
     from foreclick.training import policy_sft
 
+    end_each_reply(monkeypatch)
     batches, batch = [], policy_sft._Encoder.batch
 
     def noted(encoder, rows):

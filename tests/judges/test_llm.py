@@ -6,7 +6,7 @@ from support.chat_server import ChatServer, failure
 
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Judge
-from foreclick.core.types import Observation, Reply, Verdict
+from foreclick.core.types import Observation, Verdict
 from foreclick.judges.llm import LanguageModelJudge
 from foreclick.models import ScriptedModel, open_model
 
@@ -40,7 +40,6 @@ def long_page(last):
         "<answer>State B.</answer>",
         "<think><answer>A</answer>?</think><answer>B</answer>",
         "<answer>A</answer>?</think><answer>B</answer>",
-        Reply("<answer>B</answer> because the pa", cut_off=True),
     ],
 )
 def test_the_answer_field_is_the_verdict(reply):
@@ -53,12 +52,10 @@ def test_the_answer_field_is_the_verdict(reply):
         "The answer is not correct.",
         "Wrong.",
         "A",
-        "",
         "<answer>A or B</answer>",
         "<answer>Both</answer>",
         "<answer>C</answer>",
         "<answer>A",
-        Reply("Maybe <answer>A</answer>, but then", cut_off=True),
     ],
 )
 def test_anything_else_gets_one_retry_and_is_then_unscored(reply):

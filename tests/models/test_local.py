@@ -4,8 +4,8 @@ import shutil
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
-from support.tiny_model import tiny_model
-from transformers import LlamaForCausalLM
+from support.tiny_model import end_each_reply, tiny_model
+from transformers import GenerationConfig, LlamaForCausalLM
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.protocols import Model
@@ -22,6 +22,13 @@ def ask(model, *texts):
         return await asyncio.gather(*(model.complete([Message("user", text)]) for text in texts))
 
     return asyncio.run(together())
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _replies_end():
+    with pytest.MonkeyPatch.context() as patch:
+        end_each_reply(patch)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -56,9 +63,9 @@ def test_batches_are_bounded(model, batches):
     assert batches == [32, 32, 6]
 
 
-def test_a_reply_counts_its_tokens_and_says_when_it_was_cut_off(model):
+def test_a_reply_counts_its_tokens(model):
     short, long = ask(model, "one", "one two three")
-    assert (short.completion_tokens, short.cut_off) == (5, True)
+    assert short.completion_tokens == 5
     assert long.prompt_tokens == short.prompt_tokens + 2
 
 
@@ -70,6 +77,37 @@ def test_a_reply_ends_at_the_end_token(model, monkeypatch):
     )
     [reply] = ask(model, "Hello")
     assert (reply.text, reply.completion_tokens, reply.cut_off) == ("Done", written.size(1) - 1, False)
+
+
+def test_a_cut_off_reply_gets_more_room_if_it_may_and_is_never_cached(monkeypatch, tmp_path, batches):
+    monkeypatch.setattr(local, "GenerationConfig", GenerationConfig)
+    for limits in ({"max_tokens": 2}, {"max_tokens": 2, "retry_tokens": 4}):
+        with pytest.raises(Unscored, match=r"^model: .*max_tokens"):
+            ask(LocalModel(tiny_model(), cache=tmp_path, **limits), "Hello")
+    assert batches == [1, 1, 1] and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("text", ["<think>Or click(3)", "<think>Hm</think>", ""])
+def test_a_reply_with_no_answer_is_unscored(model, monkeypatch, text):
+    tokenizer = load_tokenizer(tiny_model())
+    written = torch.tensor([[*tokenizer.encode(text), tokenizer.eos_token_id]])
+    monkeypatch.setattr(
+        LlamaForCausalLM, "generate", lambda _, input_ids, **__: torch.cat([input_ids, written], 1)
+    )
+    with pytest.raises(Unscored, match=r"^model: "):
+        ask(model, "Hello")
+
+
+def test_an_adapters_replies_are_reused_until_its_base_changes(tmp_path, batches):
+    base, adapter = shutil.copytree(tiny_model(), tmp_path / "base"), tmp_path / "adapter"
+    get_peft_model(load_weights(base, torch.float32), LoraConfig(r=2)).save_pretrained(adapter)
+    load_tokenizer(base).save_pretrained(adapter)
+    for _ in range(2):
+        ask(LocalModel(adapter, max_tokens=3, cache=tmp_path / "cache"), "Hello")
+    assert batches == [1]
+    (base / "model.safetensors").touch()
+    ask(LocalModel(adapter, max_tokens=3, cache=tmp_path / "cache"), "Hello")
+    assert batches == [1, 1]
 
 
 def test_a_temperature_samples():
@@ -91,7 +129,7 @@ def test_any_chat_template_or_none_works_and_gets_its_options(tmp_path, template
     tokenizer = load_tokenizer(tiny_model())
     tokenizer.chat_template = template
     tokenizer.save_pretrained(tmp_path)
-    model = LocalModel(tmp_path, max_tokens=1, chat_template_kwargs={"enable_thinking": True})
+    model = LocalModel(tmp_path, max_tokens=2, chat_template_kwargs={"enable_thinking": True})
     expected = "Hello think" if template else "user: Hello\n\nassistant:\n"
     assert ask(model, "Hello")[0].prompt_tokens == len(tokenizer.encode(expected))
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 import torch
 from PIL import Image
-from support.tiny_model import tiny_model
+from support.tiny_model import end_each_reply, tiny_model
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import (
     Gemma3Config,
@@ -49,6 +49,13 @@ def ask(model, *messages):
 
 def opened(folder, cache=False, **settings):
     return open_model(ModelSettings(model=str(folder), max_tokens=6, cache=cache, **settings))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _replies_end():
+    with pytest.MonkeyPatch.context() as patch:
+        end_each_reply(patch)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +111,7 @@ def test_the_reply_depends_on_the_picture_and_only_text_is_batched(model, batche
 def test_images_count_as_prompt_tokens(model):
     replies = ask(model, look(), look("red"), look("red", "blue"))
     assert [reply.prompt_tokens for reply in replies] == [2, 2 + IMAGE_TOKENS, 2 + 2 * IMAGE_TOKENS]
-    assert (replies[1].completion_tokens, replies[1].cut_off) == (6, True)
+    assert replies[1].completion_tokens == 6
     ask(model, look(text="w1 " * 55))
     with pytest.raises(PromptTooLong, match="exceed its 64"):
         ask(model, look("red", text="w1 " * 55))

@@ -5,10 +5,11 @@ from functools import cache
 from pathlib import Path
 
 import torch
-from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
+from transformers import AutoTokenizer, GenerationConfig, LlamaConfig, LlamaForCausalLM
 
 from foreclick.core.splits import Split
 from foreclick.core.types import Verdict
+from foreclick.models import local
 from foreclick.training.language import train_language_model
 from foreclick.training.recipes import TWO_CORES
 
@@ -57,3 +58,12 @@ def train(store, out, *overrides, method="grpo", judge=None, edges=None):
     recipe, judge = tiny_recipe(*overrides), judge or FickleJudge()
     train_language_model(store, edges, out, method=method, recipe=recipe, split=Split("all"), judge=judge)
     return out
+
+
+def end_each_reply(patch):
+    """A random model never ends a reply by itself, so its last token is made to."""
+
+    def config(**settings):
+        return GenerationConfig(**settings, forced_eos_token_id=settings["eos_token_id"])
+
+    patch.setattr(local, "GenerationConfig", config)

@@ -8,7 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from support.site import sample_store
-from support.tiny_model import FickleJudge, tiny_model, tiny_recipe, train
+from support.tiny_model import FickleJudge, end_each_reply, tiny_model, tiny_recipe, train
 from transformers import MistralConfig
 from trl import GRPOTrainer
 from trl.trainer import base_trainer
@@ -29,6 +29,13 @@ from foreclick.worlds.tuned import load_tuned
 
 ADAPTER = "adapter_model.safetensors"
 PLAIN_TRL = ("grpo.share_prefixes=false", "grpo.micro_batch=4", "max_tree_chars=40", "attention=sdpa")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _replies_end():
+    with pytest.MonkeyPatch.context() as patch:
+        end_each_reply(patch)
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 from foreclick.core.errors import Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.protocols import WorldModel
-from foreclick.core.types import Context, Observation, Reply
+from foreclick.core.types import Context, Observation
 from foreclick.models import ScriptedModel
 from foreclick.models.fitting import PromptTooLong
 from foreclick.worlds.prompt import WorldPrompt
@@ -29,8 +29,6 @@ def predict(model, prompt=None, recall=None):
         ("<think><predicted_state>No.</predicted_state></think>It opens.", "It opens."),
         ("A <div> opens.", "A <div> opens."),
         ("It opens.</predicted_state>", "It opens."),
-        (Reply("<predicted_state>It op", cut_off=True), "It op"),
-        (Reply("<predicted_state>It opens.</predic", cut_off=True), "It opens."),
         ("<predicted_state></predicted_state>", ""),
     ],
 )

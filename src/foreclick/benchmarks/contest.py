@@ -11,6 +11,7 @@ from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Judge, WorldModel
 from foreclick.core.text import count_tokens, legible
 from foreclick.core.types import Prediction
+from foreclick.core.user_code import ask_apart
 from foreclick.datasets.questions import Question
 from foreclick.metrics.matching import CHANCE, CONTROLS, ECHO, TRUE_CHANGE, Judged, Trial
 from foreclick.reports.keeping import Guess
@@ -43,7 +44,7 @@ class Contest:
     async def _predict(self, model: WorldModel, questions: Sequence[Question]) -> list[Prediction | None]:
         """An action is predicted once, however many questions it is in."""
         distinct = list(dict.fromkeys(question.transition for question in questions))
-        calls = (model.predict(each.context, each.action) for each in distinct)
+        calls = (ask_apart("world model", model.predict, each.context, each.action) for each in distinct)
         results = await asyncio.gather(*map(self._unless_unscored, calls))
         by_transition = dict(zip(distinct, results, strict=True))
         return [by_transition[question.transition] for question in questions]
@@ -58,7 +59,8 @@ class Contest:
             return Judged(None, None, {})
         verdicts = {}
         for name, judge in self._judges.items():
-            if verdict := await self._unless_unscored(judge.choose(prediction.text, question.candidates)):
+            choosing = ask_apart("judge", judge.choose, prediction.text, question.candidates)
+            if verdict := await self._unless_unscored(choosing):
                 verdicts[name] = verdict
         return Judged(count_tokens(prediction.text), prediction.confidence, verdicts)
 

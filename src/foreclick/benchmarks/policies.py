@@ -18,7 +18,7 @@ from foreclick.benchmarks.setups import LLM, MULTIMODAL, Setup
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Policy, Proposer
 from foreclick.core.tasks import Task
-from foreclick.episodes.choosing import blaming_the_policy
+from foreclick.episodes.choosing import make_policy
 from foreclick.episodes.strategies import BASELINE, strategy_named
 from foreclick.graders.grading import Graders, Mode
 from foreclick.models.roles import Roles
@@ -86,7 +86,7 @@ def graders_beside(
 def _as_it_is(name: str, policy: object) -> Contender:
     if not isinstance(policy, Policy):
         raise ForeclickError(f"{name} is no policy. Give it a method `async def act(self, context)`.")
-    return Contender(name, lambda task, arena: _made(policy) if isinstance(policy, type) else policy)
+    return Contender(name, lambda task, arena: make_policy(policy) if isinstance(policy, type) else policy)
 
 
 def _name_of(policy: object) -> str:
@@ -100,11 +100,6 @@ def _name_of(policy: object) -> str:
         )
     kind = policy if isinstance(policy, type) else type(policy)
     return f"{kind.__module__}:{kind.__qualname__}"
-
-
-def _made(kind: Callable[[], Policy]) -> Policy:
-    with blaming_the_policy():
-        return kind()
 
 
 def has_reference(task: Task) -> bool:

@@ -18,19 +18,19 @@ from foreclick.graders.webarena.settings import missing_address
 from foreclick.graders.webarena.verified import HAR, verified_failure
 from foreclick.models.roles import Roles
 
-Mode = Literal["strict", "webarena"]
+Mode = Literal["strict", "webarena", "dynarev"]
 
-_EVALUATORS = {"strict": Strict, "webarena": Upstream}
+_EVALUATORS = {"strict": Strict, "webarena": Upstream, "dynarev": Strict}
 
 
 class Graders:
-    """`mode` matters only to WebArena's three evaluators."""
+    """`mode` matters only to WebArena's three evaluators and to a condition that was never settled."""
 
     sees_screenshots = False  # `score` has none, and must give the same grade.
 
     def __init__(self, roles: Roles, mode: Mode = "strict") -> None:
         if mode not in _EVALUATORS:
-            raise ForeclickError(f"There is no mode {mode!r}. Choose {' or '.join(_EVALUATORS)}.")
+            raise ForeclickError(f"There is no mode {mode!r}. Choose {', '.join(_EVALUATORS)}.")
         self.roles, self.mode = roles, mode
 
     async def read(self, task: Task, page: LivePage) -> dict[str, str]:
@@ -55,7 +55,10 @@ class Graders:
             )
 
         if task.constraints:
-            return await ConstraintGrading(task, evidence, trajectory, self.roles, failures_of).grade()
+            is_dynarev = self.mode == "dynarev"
+            return await ConstraintGrading(
+                task, evidence, trajectory, self.roles, failures_of, is_dynarev
+            ).grade()
         return Grade(failures=await failures_of(task))
 
     def _lets_give_up(self, check: checks.Check) -> bool:

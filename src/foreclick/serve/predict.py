@@ -1,7 +1,6 @@
 """`predict`: one answer for each query, in order. A bad query gets an error in its place."""
 
 import asyncio
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO, Annotated
@@ -9,16 +8,15 @@ from typing import IO, Annotated
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from foreclick.core.actions import INVALID
-from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.errors import ActionError, ForeclickError, Unscored
 from foreclick.core.grammar import recorded_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip
 from foreclick.core.types import Context, Observation, Prediction
+from foreclick.core.user_code import ask_apart
 from foreclick.core.waiting import wait_for
 from foreclick.datasets.fields import OptionalText, TreeText
 from foreclick.datasets.rows import Damage, json_lines, validated
-
-log = logging.getLogger(__name__)
 
 _QUERIES_AT_ONCE = 32
 
@@ -45,12 +43,14 @@ class _Query(Situation):
 
     async def put_to(self, model: WorldModel) -> Prediction:
         context, action = self.context(), recorded_action(self.action)
-        # Either is truly predicted to change nothing, but it may be a slip in the caller's formatting.
         if action.name == INVALID:
-            log.warning("A query's action cannot be read. Write one such as click('12').")
-        elif action.target and context.observation.target_of(action) is None:
-            log.warning("A query's tree has no line with the id [%s].", clip(action.target, 20))
-        return await model.predict(context, action)
+            raise ActionError("The action cannot be read. Write one such as click('12').")
+        if action.target and context.observation.target_of(action) is None:
+            raise ActionError(
+                f"The tree has no line with the id [{clip(action.target, 20)}]. "
+                "Use one that it has, or send the whole tree."
+            )
+        return await ask_apart("world model", model.predict, context, action)
 
 
 def predict(
@@ -91,5 +91,5 @@ async def _answer(model: WorldModel, query: _Query | Damage) -> Prediction | str
         return str(query)
     try:
         return await query.put_to(model)
-    except Unscored as failure:
+    except (ActionError, Unscored) as failure:
         return str(failure)
