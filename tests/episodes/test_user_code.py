@@ -8,8 +8,6 @@ import sys
 import threading
 from contextlib import suppress
 
-import httpx
-import openai
 import pytest
 from support.chat_server import ChatServer
 
@@ -50,6 +48,14 @@ class Does:
     async def predict(self, context, action):
         await self._do("predict")
         return Prediction("A page")
+
+
+class APIConnectionError(Exception):
+    """As OpenAI's and Anthropic's clients name it."""
+
+
+class APITimeoutError(APIConnectionError):
+    pass
 
 
 def failure_of(policy, seconds=LONG):
@@ -189,7 +195,7 @@ async def test_an_action_that_it_cannot_parse_or_that_is_none_is_its_failure():
     ("error", "raised"),
     [
         (Unscored("model", "HTTP 503"), Unscored),
-        (openai.APIConnectionError(request=httpx.Request("POST", "http://127.0.0.1")), Unscored),
+        (APITimeoutError(), Unscored),
         (ForeclickError("The cap is reached"), ForeclickError),
     ],
 )

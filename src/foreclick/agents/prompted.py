@@ -179,7 +179,7 @@ def _problem(reply: Reply) -> str:
     try:
         parse_action(reply.text)
     except ActionError as error:
-        return "it was cut off, so be brief" if reply.cut_off else error.problem
+        return error.problem
     return "its action is not on the line that starts with Action"
 
 
