@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 from support.chat_server import ChatServer
@@ -172,6 +172,14 @@ async def test_episodes_share_one_loop_and_a_class_is_made_on_its_thread():
 
     choices = await asyncio.gather(*(choice_of(make_policy(Mine), CONTEXT) for _ in range(3)))
     assert choices == ["stop()"] * 3
+
+
+async def test_a_connection_of_another_thread_stops_the_command_and_is_no_failure():
+    async def reads():
+        db.execute("SELECT 1")
+
+    with closing(sqlite3.connect(":memory:")) as db, pytest.raises(ForeclickError, match="at its first call"):
+        await failure_of(Does(reads))
 
 
 @pytest.mark.parametrize("error", [ValueError("x"), SystemExit(2), asyncio.CancelledError(), TimeoutError()])

@@ -19,6 +19,7 @@ TIMEOUT_VARIABLE = "FORECLICK_POLICY_TIMEOUT"
 
 # What the clients of OpenAI and Anthropic, and those modelled on them, raise when an endpoint fails.
 _ENDPOINT_ERRORS = {"APIConnectionError", "AuthenticationError", "InternalServerError", "RateLimitError"}
+_WRONG_THREAD = ("can only be used in that same thread", "only works in main thread")  # SQLite, signals
 
 _EPISODE_TIMEOUT: ContextVar[float] = ContextVar("episode timeout")
 
@@ -123,6 +124,11 @@ def catch_crash(role: str) -> Iterator[None]:
             raise
         if any(kind.__name__ in _ENDPOINT_ERRORS for kind in type(error).__mro__):
             raise Unscored("model", f"the {role}'s own client raised {type(error).__name__}.") from error
+        if any(words in str(error) for words in _WRONG_THREAD):
+            raise ForeclickError(
+                f"The {role} runs on a thread of its own, and uses something that belongs to another. Open that "
+                f"at its first call. It raised {describe_crash(error)}"
+            ) from error
         raise CodeFailure(role, describe_crash(error)) from error
 
 
