@@ -126,8 +126,8 @@ def catch_crash(role: str) -> Iterator[None]:
             raise Unscored("model", f"the {role}'s own client raised {type(error).__name__}.") from error
         if any(words in str(error) for words in _WRONG_THREAD):
             raise ForeclickError(
-                f"The {role} runs on a thread of its own, and uses something that belongs to another. Open that "
-                f"at its first call. It raised {describe_crash(error)}"
+                f"The {role} runs on a thread of its own, and uses something that belongs to another. "
+                f"Open that at its first call. It raised {describe_crash(error)}"
             ) from error
         raise CodeFailure(role, describe_crash(error)) from error
 
