@@ -14,7 +14,9 @@ CASES = json.loads((PAGES / "cases.json").read_text(encoding="utf-8"))
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["page"])
 async def test_a_case_passes_and_can_be_forked(show, case):
-    async with show(sample(case["page"])) as page:
+    async with show(
+        sample(case["page"]), **({"accept_dialogs": True} if "dialog" in case["page"] else {})
+    ) as page:
         seen = await page.observe()
         for step in case["steps"]:
             values = id_of(seen, step["name"], step["role"]), *([step["value"]] if "value" in step else [])

@@ -14,7 +14,7 @@ WHO = "<body><script>document.write('Token ' + localStorage.token)</script>"
 
 
 async def test_no_way_leads_outside_the_allowed_origins(show, web):
-    outside = f"{web.other_url}/outside"
+    outside = f"{web.outside_url}/outside"
     web.serve(redirect(outside), "/bounce")
     body = f"""<a href={outside}>Link</a> <a href={outside} target=_blank>Tab</a> <a href=/bounce>Redirect</a>
       <button onclick="location = '{outside}'">Script</button>
@@ -26,21 +26,18 @@ async def test_no_way_leads_outside_the_allowed_origins(show, web):
             await attempt(page, "click", name)
             for name in ("Link", "Tab", "Redirect", "Script", "Pop", "Form")
         ]
-        tried += [await page.step(f"goto('{to}')") for to in (outside, f"{web.other_url}/.foreclick-blank")]
+        tried += [await page.step(f"goto('{to}')") for to in (outside, f"{web.outside_url}/.foreclick-blank")]
     for seen in tried:
-        assert f"{web.other_url} is outside the allowed origins" in seen.error
+        assert f"{web.outside_url} is outside the allowed origins" in seen.error
         assert [tab.url for tab in seen.tabs] == [url]
     assert web.asked("/outside") == []
 
 
-@pytest.mark.parametrize("anywhere", [True, False])
-async def test_another_origin_can_be_allowed(show, web, anywhere):
-    async with show(
-        f"<a href={web.other_url}/there>Go</a>", allow="*" if anywhere else [web.other_url]
-    ) as page:
+async def test_another_origin_can_be_allowed(show, web):
+    async with show(f"<a href={web.outside_url}/there>Go</a>", allow=[web.outside_url]) as page:
         seen = await click(page, "Go")
         async with page.fork() as fork:
-            assert (await fork.observe()).url == seen.url == f"{web.other_url}/there"
+            assert (await fork.observe()).url == seen.url == f"{web.outside_url}/there"
 
 
 async def test_only_web_addresses_are_opened(browser, show, web, tmp_path):
@@ -72,12 +69,12 @@ async def test_only_web_addresses_are_opened(browser, show, web, tmp_path):
 
 async def test_a_start_that_redirects_outside_names_the_fix(episode, web):
     with pytest.raises(Unscored, match="`allow`"):
-        async with episode(redirect(web.other_url)):
+        async with episode(redirect(web.outside_url)):
             pass
 
 
 async def test_a_start_page_that_tries_to_leave_still_opens(show, web):
-    async with show(f"Home<script>window.open('{web.other_url}')</script>") as page:
+    async with show(f"Home<script>window.open('{web.outside_url}')</script>") as page:
         assert "Home" in (await page.observe()).tree
 
 
@@ -92,16 +89,18 @@ async def test_a_saved_login_signs_in_the_page_and_its_forks(show, web, tmp_path
     }
     stored = [
         {"origin": origin, "localStorage": [{"name": "token", "value": token}]}
-        for origin, token in [(web.url + "/", "here"), (web.other_url, "there")]
+        for origin, token in [(web.url + "/", "here"), (web.outside_url, "there")]
     ]
     (file := tmp_path / "login.json").write_text(json.dumps({"cookies": [cookie], "origins": stored}))
     web.serve(WHO, "/who")
     async with (
-        show(lambda request: f"{WHO} for {request.cookies['user']}", login=file, allow=web.other_url) as page,
+        show(
+            lambda request: f"{WHO} for {request.cookies['user']}", login=file, allow=web.outside_url
+        ) as page,
         page.fork() as fork,
     ):
         assert "Token here for ann" in (await fork.observe()).tree
-        assert "Token there" in (await do(fork, f"goto('{web.other_url}/who')")).tree
+        assert "Token there" in (await do(fork, f"goto('{web.outside_url}/who')")).tree
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ WRITERS = {
     "synchronous xhr": on_click("x = new XMLHttpRequest(); x.open('POST', '/write', false); x.send()"),
     "beacon": on_click("navigator.sendBeacon('/write', 'x')"),
     "keepalive": on_click("fetch('/write', {method: 'POST', keepalive: true})"),
-    "pop-up": on_click("window.open('/posting')"),
+    "pop-up": on_click(f"window.open().document.write(`<script>{POST}</script>`)"),
     "empty pop-up": on_click(f"window.open().{POST}"),
     "socket": on_click(SOCKET),
     "worker": in_worker("Worker", "post"),
@@ -49,7 +49,6 @@ WRITERS = {
 def _writing_pages(web):
     web.serve(FORM % "", "/form")
     web.serve(on_click(POST), "/fetch")
-    web.serve(f"<script>{POST}</script>", "/posting")
     web.serve(javascript(POST), "/post.js")
     web.serve(javascript(SOCKET), "/socket.js")
     web.serve(javascript("new Worker('/socket.js')"), "/nested.js")

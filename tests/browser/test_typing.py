@@ -184,7 +184,9 @@ async def test_a_password_is_masked_everywhere_and_forks_still_have_it(show, web
     async with show(SIGN_IN) as page:
         seen = [await act(page, "fill", "Key", password), await click(page, "Show")]
         async with page.fork() as fork:
-            seen += await act(fork, "press", "Key", "Enter"), await fork.observe(html=True)
+            assert await fork.evaluate("document.forms[0].key.value") == password
+            seen += await act(page, "press", "Key", "Enter"), await page.observe(html=True)
+            seen.append(await fork.observe(html=True))
             shown = repr([(each, each.html) for each in seen]) + repr(fork.history)
     assert web.asked("/in")[0].query == {"key": password}
     assert password[:3] not in shown

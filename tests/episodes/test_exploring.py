@@ -39,7 +39,7 @@ def links(*paths):
 
 def test_a_site_is_only_read_and_gives_a_store_to_train_and_test_on(web, tmp_path):
     rooms = ["/hall", "/kitchen", "/cellar"]
-    away = f"<a href={web.other_url}/away>Away</a> <a href=mailto:a@example.com>Write</a>"
+    away = f"<a href={web.outside_url}/away>Away</a> <a href=mailto:a@example.com>Write</a>"
     url = web.serve(f"<title>Home</title>{links(*rooms)}{away}<a href=/bye>Abmelden</a>", "/")
     for room in rooms:
         form = "<form method=post action=/ring><button>Ring</button></form>"
@@ -58,8 +58,8 @@ def test_a_site_is_only_read_and_gives_a_store_to_train_and_test_on(web, tmp_pat
 
 def test_an_allowed_origin_is_opened(web, tmp_path):
     web.serve("<title>Away</title>", "/away")
-    url = web.serve(f"<title>Home</title><a href={web.other_url}/away>Away</a>", "/")
-    explore(url, tmp_path, allow=[web.other_url], budget=1)
+    url = web.serve(f"<title>Home</title><a href={web.outside_url}/away>Away</a>", "/")
+    explore(url, tmp_path, allow=[web.outside_url], budget=1)
     assert titles_in(tmp_path) == {"Home", "Away"}
 
 

@@ -44,26 +44,32 @@ def javascript(source):
 
 
 class Web:
-    """`url` and `other_url` are two sites with the same routes. `?delay=MS` holds back any reply."""
+    """`url`, `other_url` and `outside_url` are three sites with the same routes.
+
+    The last has a port of its own, so it is not allowed with the others. `?delay=MS` holds back any reply.
+    """
 
     def __init__(self):
         self.requests = []
         self.routes = {}
         self.closing = threading.Event()
         self._numbers = count(1)
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.web = self
+        self._server, self._outside = (_Server(("127.0.0.1", 0), _Handler) for _ in range(2))
+        self._server.web = self._outside.web = self
+        self.outside_url = f"http://localhost:{self._outside.server_port}"
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.other_url = f"http://localhost:{self._server.server_port}"
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        for server in (self._server, self._outside):
+            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 
     def __exit__(self, *_):
         self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        for server in (self._server, self._outside):
+            server.shutdown()
+            server.server_close()
 
     def serve(self, answer, path=None):
         """`answer` is a page's body, a `Reply`, or a function from a `Request` to either. Gives its URL."""

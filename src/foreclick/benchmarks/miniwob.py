@@ -54,7 +54,7 @@ class MiniWob:
         self, browser: Browser, task: str, seed: int = 0, **options: Any
     ) -> AbstractAsyncContextManager[Page]:
         """Chance is seeded and the clock is controlled, so even a task that moves can be forked."""
-        defaults = {"seed": seed, "clock": _TODAY, "viewport": _VIEWPORT}
+        defaults = {"seed": seed, "clock": _TODAY, "viewport": _VIEWPORT, "accept_dialogs": True}
         return browser.browse(self.url(task, seed), **defaults | options)
 
     async def goal(self, page: Page) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from foreclick.browser.aiming import aim_at, refuse_if_covered, run_on
 from foreclick.browser.frames import Element
@@ -194,6 +194,8 @@ class Hands:
             )
         except ValueError:
             address = ""
+        if "@" in urlsplit(address).netloc:
+            raise ActionError("An address with a user name or password is refused. Leave them out of it.")
         if not origin_of(address) or address.startswith("blob:"):
             raise ActionError(f"{clip(url, 80)!r} is refused: only http and https addresses are allowed.")
         await self._tab.session.send("Page.navigate", url=address)

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from foreclick.browser.chromium import find_chromium, running
+from foreclick.browser.chromium import find_chromium, running, sandbox_refusal
 from foreclick.browser.engine import Engine
 from foreclick.browser.episode import Episode
 from foreclick.browser.options import Options, read_options
@@ -50,6 +50,8 @@ class Browser:
             options = await asyncio.to_thread(self.arena.options, [url]) | options
             url = options.pop("url")
         settings = read_options(url, options)
+        if refusal := await sandbox_refusal(settings.url):
+            raise ForeclickError(refusal)
         episode = Episode(self._live_engine, self._shelf, settings, self._server(settings))
         async with AsyncExitStack() as stack:
             stack.push_async_callback(episode.close)

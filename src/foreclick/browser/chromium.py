@@ -16,8 +16,11 @@ from typing import IO
 from foreclick.browser.devtools import Connection, Refused
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import clip, legible
+from foreclick.core.urls import origin_of
+from foreclick.safety.origins import is_loopback
 
 SETTING = "FORECLICK_CHROMIUM"
+NO_SANDBOX = "FORECLICK_NO_SANDBOX"
 HOW_TO_GET_IT = (
     "Install Chromium (`apt install chromium`, or `python -m playwright install chromium`), "
     f"or put its path in {SETTING}."
@@ -90,6 +93,20 @@ async def find_chromium(named: str | Path | None = None, *, headless: bool = Tru
     raise ForeclickError(f"No Chromium was found. {HOW_TO_GET_IT}")
 
 
+async def sandbox_refusal(url: str) -> str:
+    """Why a page may not be opened, or nothing if it may. Chromium has no sandbox when it runs as root."""
+    if os.geteuid() != 0 or _has_agreed_to_no_sandbox() or await is_loopback(url):
+        return ""
+    return (
+        f"{origin_of(url)} was not opened: it is not on this machine, and as root Chromium has no sandbox. "
+        f"Run as another user, or set {NO_SANDBOX}=1 if you trust its pages."
+    )
+
+
+def _has_agreed_to_no_sandbox() -> bool:
+    return os.environ.get(NO_SANDBOX, "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
 async def _playwrights_own() -> str | None:
     from playwright.async_api import async_playwright
 
@@ -117,7 +134,7 @@ async def running(program: str, headless: bool) -> AsyncIterator[Connection]:
 def _start(program: str, headless: bool, pipe: socket.socket, log: IO[bytes]) -> subprocess.Popen[bytes]:
     profile = tempfile.mkdtemp(prefix="foreclick-profile-")
     flags = [*_FLAGS, *(_HEADLESS if headless else ()), f"--user-data-dir={profile}"]
-    if os.geteuid() == 0 or os.environ.get("FORECLICK_NO_SANDBOX"):
+    if os.geteuid() == 0 or _has_agreed_to_no_sandbox():
         flags.append("--no-sandbox")
     command = ["/bin/sh", "-c", _KEEPER, profile, program, *flags]
     # In a session of its own, so that Ctrl-C reaches us first and `kill 0` reaches nothing else.
@@ -130,7 +147,7 @@ async def _greet(connection: Connection, program: str, log: IO[bytes]) -> None:
     except (Refused, TimeoutError):
         log.seek(0)
         said = legible(log.read().decode(errors="replace"))
-        fix = "Set FORECLICK_NO_SANDBOX=1 if you trust the pages." if "sandbox" in said else _MAY_BE_FULL
+        fix = f"Set {NO_SANDBOX}=1 if you trust the pages." if "sandbox" in said else _MAY_BE_FULL
         raise ForeclickError(f"{program} did not start ({clip(said, 400) or 'no output'}). {fix}") from None
 
 

@@ -3,21 +3,22 @@
 import asyncio
 from contextlib import suppress
 
-from foreclick.browser.devtools import Connection, Json
-from foreclick.browser.gate import PATTERNS, Guard, Request, decide, read_request
+from foreclick.browser.devtools import Connection, Json, unless_refused
+from foreclick.browser.gate import EVERYTHING, PATTERNS, Guard, Reply, Request, Verdict, decide, read_request
 from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.tab import Tab
 from foreclick.browser.workers import attach_to
+from foreclick.browser.writes import acts_by_get
 
 _CLOSE_SECONDS = 10
 
 
 class _Unclaimed(Guard):
-    """For a tab or frame that has closed. Its last write could be a read-only page's."""
+    """For a frame that no visit knows. Its write could be a read-only page's."""
 
-    async def admits(self, request: Request) -> bool:
-        return not request.writes
+    async def judge(self, request: Request) -> Verdict | Reply:
+        return Verdict.HOLD if request.has_write_method or acts_by_get(request, None) else Verdict.SEND
 
 
 class Engine:
@@ -25,11 +26,23 @@ class Engine:
         self.session = connection.browser
         self.profiles: dict[str, Profile] = {}
         self._decisions: set[asyncio.Task[None]] = set()
+        self._asset_watchers: set[object] = set()
         self.session.listener = self._hear
 
     async def start(self) -> None:
         attach_to(self.session, "page", "service_worker", "shared_worker")
         await self.session.send("Fetch.enable", patterns=PATTERNS)
+
+    async def watch_assets(self, watcher: object) -> None:
+        """Stop pictures, styles and scripts too. That costs a round trip each, so only while it is needed."""
+        if watcher not in self._asset_watchers:
+            self._asset_watchers.add(watcher)
+            await unless_refused(self.session.send("Fetch.enable", patterns=EVERYTHING))
+
+    def unwatch_assets(self, watcher: object) -> None:
+        self._asset_watchers.discard(watcher)
+        if not self._asset_watchers:
+            self.session.send("Fetch.enable", patterns=PATTERNS)
 
     async def close(self) -> None:
         """Pages go first: once the pipe is closed, nothing stops what they send as they unload."""
@@ -53,7 +66,7 @@ class Engine:
         match event:
             case "Fetch.requestPaused":
                 tab = self._tab_with(details["frameId"])
-                guard = tab.profile.guard if tab else self._guard_of_worker(details["frameId"])
+                guard = tab.profile.guard if tab else self._guard_of(details["frameId"])
                 decision = asyncio.create_task(
                     decide(self.session, details, read_request(details, tab), guard)
                 )
@@ -71,8 +84,12 @@ class Engine:
                 for profile in self.profiles.values():
                     profile.fail("Chromium has exited")
 
-    def _guard_of_worker(self, target: str) -> Guard:
-        return next((each.guard for each in self.profiles.values() if target in each.workers), _Unclaimed())
+    def _guard_of(self, target: str) -> Guard:
+        """That of a worker, or of a tab or frame that has closed."""
+        owners = (
+            each for each in self.profiles.values() if target in each.workers or each.guard.knows(target)
+        )
+        return next((each.guard for each in owners), _Unclaimed())
 
     def _tab_with(self, frame: str) -> Tab | None:
         tabs = (tab for profile in self.profiles.values() for tab in profile.tabs)

@@ -4,18 +4,17 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from urllib.parse import urlsplit
 
 from foreclick.browser.devtools import Refused
 from foreclick.browser.engine import Engine
-from foreclick.browser.gate import Guard, RateLimit
+from foreclick.browser.gate import Guard, RateLimit, Reply
 from foreclick.browser.login import read_login
-from foreclick.browser.options import ANY_ORIGIN, Options
+from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.secrets import Secrets
 from foreclick.browser.servers import Server
 from foreclick.browser.shelf import Shelf
-from foreclick.core.urls import origin_of
+from foreclick.safety.origins import Scope
 
 _SPARE_PROFILES = 5
 _CLEAR_SECONDS = 10
@@ -30,20 +29,34 @@ class Episode:
         self.secrets = Secrets()
         self.rate_limit = RateLimit(options.requests_per_second)
         self.ignore: list[re.Pattern[str]] = list(options.ignore)
-        others = (*options.allow, options.search_page or "")
-        self.origins = _spellings(origin_of(options.url)) | set(map(origin_of, others)) - {""}
+        # A copying site's cookie is set for the named origins, so no other name may reach its server.
+        self.scope = Scope(options.url, (*options.allow, options.search_page or ""), exact=bool(options.site))
+        self.is_live = not server.forks_may_write
+        # The addresses that acted by GET, and the reply that a fork is given in place of sending one again.
+        self.acted: dict[str, Reply | None] = {}
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
         self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
         self._engine, self._shelf = engine, shelf
+        self._watching: Engine | None = None
         self._closed = False
         self._profiles: set[Profile] = set()
         self._spares: list[asyncio.Task[Profile | None]] = []
 
-    def allows(self, url: str) -> bool:
-        return ANY_ORIGIN in self.options.allow or origin_of(url) in self.origins
+    @property
+    def accepts_dialogs(self) -> bool | None:
+        """None where the agent decides on each question."""
+        chosen = self.options.accept_dialogs
+        return True if chosen is None and not self.is_live else chosen
 
-    async def take_profile(self, prelude: str) -> Profile:
+    async def may_write(self, url: str) -> bool:
+        """Forks of a site that can be put back write too, so only to the origins of that site."""
+        return await self.scope.may_write(url) if self.is_live else self.scope.names(url)
+
+    async def take_profile(self, prelude: str, read_only: bool) -> Profile:
         """A new one costs about three page loads, so one that was used before is preferred."""
+        if (read_only and not self.options.site) or not await self.scope.is_at_home():
+            self._watching = await self._engine()
+            await self._watching.watch_assets(self)
         while self._spares:
             if (profile := await self._spares.pop(0)) and not profile.failure:
                 await profile.set_prelude(prelude)
@@ -70,6 +83,8 @@ class Episode:
         await asyncio.gather(*map(self._close, list(self._profiles)))
         await asyncio.gather(*self._spares, return_exceptions=True)
         self._spares.clear()
+        if self._watching:
+            self._watching.unwatch_assets(self)
         await self.server.close()
 
     async def _cleared(self, profile: Profile) -> Profile | None:
@@ -82,12 +97,3 @@ class Episode:
     async def _close(self, profile: Profile) -> None:
         self._profiles.discard(profile)
         await profile.close()
-
-
-def _spellings(origin: str) -> set[str]:
-    """Sites redirect to https, and to or from "www."."""
-    parts = urlsplit(origin)
-    if parts.port or "." not in parts.netloc or not parts.netloc[-1].isalpha():
-        return {origin}
-    bare = parts.netloc.removeprefix("www.")
-    return {f"{scheme}://{www}{bare}" for scheme in (parts.scheme, "https") for www in ("", "www.")}

@@ -48,10 +48,11 @@ class Checkpoint:
 
 async def reach(episode: Episode, goal: Checkpoint, read_only: bool) -> Visit:
     server = episode.server
-    can_replay = not goal.wrote or not read_only
+    can_replay = not goal.wrote or not (read_only or episode.is_live)
     if (shortcut := goal.shortcut) and server.holds(shortcut.landing.mark):
         landing = shortcut.landing
         visit = await Visit.begin(episode, landing.mark, read_only, landing.moves)
+        visit.guard.is_following = True
         with suppress(*[ForkError] if can_replay else []):
             async with visit.ended_on_failure():
                 await visit.restore(landing, shortcut.earlier, goal.trail[: landing.moves])
@@ -62,6 +63,7 @@ async def reach(episode: Episode, goal: Checkpoint, read_only: bool) -> Visit:
             "or allow writes in forks on a disposable site with the option `reset`."
         )
     visit = await Visit.begin(episode, await server.start(), read_only)
+    visit.guard.is_following = True
     async with visit.ended_on_failure():
         await visit.start()
         return await _follow(visit, goal, last_try=True)
@@ -92,7 +94,7 @@ async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
     if not all(repeated):
         raise ForkError("an element that its parent acted on was not there when the way was replayed.")
     visit.inherit(ids, goal.next_id)
-    visit.news = deepcopy(goal.news)
+    visit.news, visit.guard.is_following = deepcopy(goal.news), False
     return visit
 
 

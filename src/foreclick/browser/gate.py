@@ -2,12 +2,14 @@
 
 import asyncio
 import base64
+from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import Enum, auto
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from foreclick.browser.devtools import Json, Session
+from foreclick.browser.devtools import Json, Refused, Session
 
 if TYPE_CHECKING:
     from foreclick.browser.tab import Tab
@@ -15,11 +17,14 @@ if TYPE_CHECKING:
 STUB_PATH = "/.foreclick-blank"
 _READS = frozenset({"GET", "HEAD", "OPTIONS"})
 _BEACONS = frozenset({"Ping", "CSPViolationReport"})
+_PAGES_AND_DATA = ("Document", "XHR", "Fetch", "Other", *_BEACONS)
 # Every other type, such as an image or a script, can only be a GET.
-PATTERNS = [{"resourceType": kind} for kind in ("Document", "XHR", "Fetch", "Other", *_BEACONS)]
+PATTERNS = [{"resourceType": kind} for kind in _PAGES_AND_DATA]
+EVERYTHING = [{"urlPattern": "*"}]
 
-_STUB_HEADERS = {"Content-Type": "text/html", "Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
-_STUB = base64.b64encode(b'<!doctype html><link rel="icon" href="data:,">').decode()
+_PAGE_HEADERS = {"Content-Type": "text/html", "Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
+_OF_THE_TRANSFER = frozenset({"content-encoding", "content-length", "transfer-encoding"})
+_LARGEST_RECORDED = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -27,26 +32,72 @@ class Request:
     method: str
     url: str
     referrer: str
-    is_beacon: bool
+    kind: str  # Chromium's type for it.
+    is_redirect: bool
     tab: "Tab | None"  # The tab that it would take to a new page.
 
     @property
-    def writes(self) -> bool:
+    def has_write_method(self) -> bool:
         return self.method.upper() not in _READS
+
+    @property
+    def is_beacon(self) -> bool:
+        return self.kind in _BEACONS
+
+    @property
+    def is_document(self) -> bool:
+        return self.kind == "Document"
+
+    @property
+    def is_asset(self) -> bool:
+        return self.kind not in _PAGES_AND_DATA
+
+
+class Reply(NamedTuple):
+    """An answer that is given in the site's place. `body` is in base64."""
+
+    status: int
+    headers: list[Json]
+    body: str
+
+    @classmethod
+    def page(cls, html: str = "") -> Self:
+        headers: list[Json] = [{"name": name, "value": value} for name, value in _PAGE_HEADERS.items()]
+        source = f'<!doctype html><link rel="icon" href="data:,">{html}'
+        return cls(200, headers, base64.b64encode(source.encode()).decode())
+
+
+class Verdict(Enum):
+    SEND = auto()
+    SEND_AND_RECORD = auto()
+    HOLD = auto()
 
 
 class Guard:
     """What a profile's requests are put to. This one, for a profile that nobody is using, lets none pass."""
 
-    in_use = False
     read_only = True
 
-    async def admits(self, request: Request) -> bool:
+    async def judge(self, request: Request) -> Verdict | Reply:
+        return Verdict.HOLD
+
+    def answer(self, kind: str, text: str) -> str | None:
+        """What to answer a dialog with, or None to dismiss it. `text` is what it asks."""
+        return ""
+
+    def knows(self, frame: str) -> bool:
+        """Whether a tab or frame that has closed was this guard's."""
         return False
 
-    def note_write(self) -> None: ...
+    def note_closed(self, frames: Iterable[str]) -> None: ...
 
-    def note_blocked(self, method: str, url: str) -> None: ...
+    def note_reply(self, request: Request, reply: Reply | None) -> None:
+        """The site has answered a request that was to be recorded, or has failed to."""
+
+    def note_message(self) -> None:
+        """A WebSocket has sent one."""
+
+    def note_held_message(self, url: str) -> None: ...
 
     def note_arrival(self, tab: "Tab") -> None: ...
 
@@ -71,30 +122,66 @@ def read_request(paused: Json, tab: "Tab | None") -> Request:
         sent["method"],
         sent["url"] + sent.get("urlFragment", ""),
         sent["headers"].get("Referer", ""),
-        kind in _BEACONS,
+        kind,
+        "redirectedRequestId" in paused,
         tab if navigates else None,
     )
 
 
 async def decide(session: Session, paused: Json, request: Request, guard: Guard) -> None:
-    identifier, path = paused["requestId"], urlsplit(request.url).path
-    if request.tab and request.url == request.tab.profile.stub:
-        headers = [{"name": name, "value": value} for name, value in _STUB_HEADERS.items()]
-        session.send(
-            "Fetch.fulfillRequest",
-            requestId=identifier,
-            responseCode=200,
-            responseHeaders=headers,
-            body=_STUB,
-        )
-        return
-    if request.tab:
-        request.tab.began_request()
-    is_icon = paused["resourceType"] == "Other" and path.endswith("/favicon.ico")
-    if not is_icon and await guard.admits(request):
+    identifier = paused["requestId"]
+    if "responseStatusCode" in paused or "responseErrorReason" in paused:
+        guard.note_reply(request, await _read_reply(session, paused) if request.tab else None)
         session.send("Fetch.continueRequest", requestId=identifier)
         return
-    # An aborted navigation leaves the page as it was. Any other reason would show an error page.
-    session.send("Fetch.failRequest", requestId=identifier, errorReason="Aborted")
+    match await _verdict(request, guard):
+        case Reply(status, headers, body):
+            session.send(
+                "Fetch.fulfillRequest",
+                requestId=identifier,
+                responseCode=status,
+                responseHeaders=headers,
+                body=body,
+            )
+        case Verdict.SEND:
+            session.send("Fetch.continueRequest", requestId=identifier)
+        case Verdict.SEND_AND_RECORD:
+            session.send("Fetch.continueRequest", requestId=identifier, interceptResponse=True)
+        case Verdict.HOLD:
+            # An aborted navigation leaves the page as it was. Any other reason would show an error page.
+            session.send("Fetch.failRequest", requestId=identifier, errorReason="Aborted")
+            if request.tab:
+                request.tab.abandon_navigation()
+
+
+async def _verdict(request: Request, guard: Guard) -> Verdict | Reply:
+    if request.tab and request.url == request.tab.profile.stub:
+        return Reply.page()
     if request.tab:
-        request.tab.abandon_navigation()
+        request.tab.began_request()
+    if request.kind == "Other" and urlsplit(request.url).path.endswith("/favicon.ico"):
+        return Verdict.HOLD
+    return await guard.judge(request)
+
+
+async def _read_reply(session: Session, paused: Json) -> Reply | None:
+    """A redirect or a page. A download is not kept."""
+    status, given = paused.get("responseStatusCode", 0), paused.get("responseHeaders", [])
+    named = {each["name"].lower(): each["value"] for each in given}
+    headers = [each for each in given if each["name"].lower() not in _OF_THE_TRANSFER]
+    if "location" in named or status == 204:
+        return Reply(status, headers, "")
+    is_text = named.get("content-type", "").startswith(("text/html", "text/plain", "application/json"))
+    length = named.get("content-length", "")
+    if (
+        not is_text
+        or "content-disposition" in named
+        or (length.isdigit() and int(length) > _LARGEST_RECORDED)
+    ):
+        return None
+    try:
+        found = await session.send("Fetch.getResponseBody", requestId=paused["requestId"])
+    except Refused:
+        return None
+    body = found["body"] if found["base64Encoded"] else base64.b64encode(found["body"].encode()).decode()
+    return Reply(status, headers, body)

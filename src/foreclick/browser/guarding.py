@@ -1,20 +1,23 @@
 """One visit's requests: which may pass, whether any wrote, and where its current document came from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from html import escape
 
 from foreclick.browser.activity import NEWS_KEPT
+from foreclick.browser.chromium import sandbox_refusal
 from foreclick.browser.devtools import Json, unless_refused
+from foreclick.browser.dialogs import QUESTIONS, Answers
 from foreclick.browser.episode import Episode
-from foreclick.browser.gate import Guard, Request
+from foreclick.browser.gate import Guard, Reply, Request, Verdict
 from foreclick.browser.pointer import Point
 from foreclick.browser.profile import Profile
 from foreclick.browser.tab import Tab
+from foreclick.browser.writes import HeldWrites, Press, acts_by_get, address_of, describe
 from foreclick.core.errors import Unscored
-from foreclick.core.text import clip
 from foreclick.core.urls import origin_of
+from foreclick.safety.addresses import is_telemetry
 
-_URL_CHARS = 200
 OUTSIDE = "is outside the allowed origins"
 
 
@@ -35,63 +38,71 @@ class Landing:
 
 
 class VisitGuard(Guard):
-    in_use = True
-
     def __init__(self, episode: Episode, profile: Profile, mark: object, read_only: bool) -> None:
         self._episode, self._profile = episode, profile
         self.mark, self.read_only = mark, read_only
+        self.answers, self.held = Answers(episode.accepts_dialogs), HeldWrites()
         self.wrote = self.has_blocked = self.in_step = False
-        self.moves = 0
+        self.is_loading = False  # An address that the user named, or that another visit has shown.
+        self.is_following = False  # It repeats another visit's moves, so no write in them is the user's.
+        self.is_leaving = False
+        self.moves = self.unanswered_beacons = 0
         self._acted = False  # In this document. Until then, what it sends is its own doing.
+        self._press: Press | None = None  # Until it has written, or its document has gone.
         self.landing: Landing | None = None
         self._approach: Landing | None = None
         self._marks = [mark]  # All that are ours to discard.
+        self._closed_frames: set[str] = set()
 
-    def begin_move(self) -> None:
+    def begin_move(self, press: Press) -> None:
         self.moves += 1
-        self._acted = True
+        self._acted, self._press = True, press
 
-    async def admits(self, request: Request) -> bool:
-        episode = self._episode
-        if request.tab and not episode.allows(request.url):
-            where = origin_of(request.url) or "That address"
-            self._profile.news.errors.append(f"{where} {OUTSIDE}, so it was not opened.")
-            return False
-        if request.writes and self.read_only:
-            if not request.is_beacon or episode.allows(request.url):
-                self.note_blocked(request.method, request.url)
-            return False
-        if request.writes and not (self.in_step or episode.server.is_free_for(self.mark)):
-            return False
-        if request.writes and not request.is_beacon:
-            self._acted |= request.tab is not None
-            self.note_write()
-        elif request.writes and episode.allows(request.url):
-            self.mark = episode.server.after_write(self.mark)
-        await episode.rate_limit.wait()
+    async def judge(self, request: Request) -> Verdict | Reply:
+        if refusal := await self._refusal(request):
+            return refusal
+        verdict = await self._judge_write(request) if self._writes(request) else Verdict.SEND
+        if verdict is Verdict.HOLD:
+            return verdict
+        if not request.is_asset:
+            await self._episode.rate_limit.wait()
         if request.tab and self._profile.guard is self:
-            self._approach = None if request.writes else await self._prepare_landing(request, request.tab)
-        return self._profile.guard is self and not self._profile.failure
+            can_land = not request.has_write_method
+            self._approach = await self._prepare_landing(request, request.tab) if can_land else None
+        return verdict if self._profile.guard is self and not self._profile.failure else Verdict.HOLD
 
-    def note_blocked(self, method: str, url: str) -> None:
-        """Without its query, which may hold a token, and is not what the request would have written."""
-        self.has_blocked = True
-        parts = urlsplit(url)
-        same_site = origin_of(url) == origin_of(self._episode.options.url)
-        place = parts.path if same_site else f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-        notice, blocked = f"would submit {method} {clip(place, _URL_CHARS)}", self._profile.news.blocked
-        if notice not in blocked and len(blocked) < NEWS_KEPT:
-            blocked.append(notice)
+    def answer(self, kind: str, text: str) -> str | None:
+        answer = self.answers.to(kind, text)
+        if answer is not None and kind in QUESTIONS and self._press:
+            self._press.question = text or kind
+        return answer
 
-    def note_write(self) -> None:
-        self.mark = self._episode.server.after_write(self.mark)
-        if self._acted:
-            self.wrote = True
-            for landing in filter(None, (self.landing, self._approach)):
-                landing.written_since = True
+    def knows(self, frame: str) -> bool:
+        return frame in self._closed_frames
+
+    def note_closed(self, frames: Iterable[str]) -> None:
+        self._closed_frames.update(frames)
+
+    def note_reply(self, request: Request, reply: Reply | None) -> None:
+        if request.tab:
+            self._episode.acted[address_of(request)] = reply
+            if reply is None:  # With its reply, the way here can be replayed without it.
+                self._note_write()
+        else:
+            self.unanswered_beacons -= 1
+            self._profile.activity.note()
+
+    def note_message(self) -> None:
+        if self._episode.is_live and self._press and self._press.effect.writes:
+            self._note_sent("a WebSocket message")
+        self._note_write()
+
+    def note_held_message(self, url: str) -> None:
+        self._note_held("a message to", url, is_asked=self._is_asked())
 
     def note_arrival(self, tab: Tab) -> None:
         self._acted &= tab.opener is not None  # Its opener is still there, and may yet write.
+        self._press = self._press if tab.url == "about:blank" else None
         landing, self._approach = self._approach, None
         self.landing = landing if landing and landing.url == tab.url and not tab.unreachable else None
 
@@ -105,6 +116,101 @@ class VisitGuard(Guard):
     async def close(self) -> None:
         while self._marks:
             await self._episode.server.discard(self._marks.pop())
+
+    async def _refusal(self, request: Request) -> Verdict | Reply | None:
+        """A frame that is not opened says so in its own place."""
+        scope, url = self._episode.scope, request.url
+        if not request.is_document:
+            return None if request.has_write_method or await scope.may_fetch(url) else Verdict.HOLD
+        if await (scope.may_open(url) if request.tab else scope.may_embed(url)):
+            why = await sandbox_refusal(url)
+        else:
+            why = f"{origin_of(url) or 'That address'} {OUTSIDE}, so it was not opened."
+        if why and not request.tab and not request.has_write_method:
+            return Reply.page(escape(why))
+        self._profile.news.errors += [why] if why else []
+        return Verdict.HOLD if why else None
+
+    def _writes(self, request: Request) -> bool:
+        if request.has_write_method:
+            return True
+        if self._episode.options.site and not self.read_only:  # Its own copy takes whatever is sent.
+            return False
+        if request.method == "OPTIONS":
+            return False
+        return address_of(request) in self._episode.acted or acts_by_get(request, self._press)
+
+    async def _judge_write(self, request: Request) -> Verdict | Reply:
+        episode, is_asked = self._episode, self._is_asked(request)
+        holds = self.read_only or (self.is_following and episode.is_live)
+        is_page = request.tab is not None and not request.has_write_method
+        if is_page and holds and (self.is_following or self.is_loading):
+            if reply := episode.acted.get(address_of(request)):
+                return reply
+            holds = self.is_following  # The first page is the one that the user asked for.
+        if not await episode.may_write(request.url):
+            if not request.is_beacon and not self._is_noise(request.url):
+                self._note_held(request.method, request.url, is_asked=is_asked)
+                self._profile.news.errors.append(f"{origin_of(request.url)} {OUTSIDE}, so it takes no write.")
+            return Verdict.HOLD
+        if holds:
+            self._note_held(request.method, request.url, is_asked=is_asked)
+            return Verdict.HOLD
+        if not (self.in_step or episode.server.is_free_for(self.mark)):
+            return Verdict.HOLD
+        return self._send_write(request, is_page)
+
+    def _send_write(self, request: Request, is_page: bool) -> Verdict:
+        episode = self._episode
+        is_noise = not request.is_document and self._is_noise(request.url)
+        if episode.is_live and not is_noise and not (is_page and self.is_loading):
+            self._note_sent(describe(request.method, request.url, episode.options.url))
+        if request.is_beacon:
+            self.mark = episode.server.after_write(self.mark)
+        elif not (is_page and episode.is_live):
+            self._acted |= request.tab is not None
+            self._note_write()
+        if not is_noise and not request.is_beacon:
+            self._press = None  # What follows its write, such as a list that is loaded again, only reads.
+        if not request.tab and (request.is_beacon or self.is_leaving) and episode.is_live:
+            self.unanswered_beacons += 1  # Closing the profile before its answer would cancel it.
+            return Verdict.SEND_AND_RECORD
+        if not episode.is_live or request.has_write_method:
+            return Verdict.SEND
+        episode.acted.setdefault(address_of(request), None)
+        return Verdict.SEND_AND_RECORD if is_page else Verdict.SEND
+
+    def _is_asked(self, request: Request | None = None) -> bool:
+        if request and request.is_document and self._acted:
+            return True
+        return self._press is not None and self._press.effect.writes
+
+    def _is_noise(self, url: str) -> bool:
+        """Whatever its address, what a control that names a change sends may be that change."""
+        return is_telemetry(url) and (self._press is None or self._press.effect.kind in ("reads", "doubt"))
+
+    def _note_sent(self, write: str) -> None:
+        try:
+            if on_write := self._episode.options.on_write:
+                on_write(self._episode.secrets.mask(write))
+        except Exception as error:  # A write that cannot be recorded is not sent.
+            self._profile.fail(f"{write} could not be recorded: {str(error).rstrip('.')}")
+
+    def _note_held(self, method: str, url: str, *, is_asked: bool) -> None:
+        self.has_blocked = True
+        write, blocked = describe(method, url, self._episode.options.url), self._profile.news.blocked
+        held = self.held.asked if is_asked else self.held.incidental
+        if write not in held and len(held) < NEWS_KEPT and not self._is_noise(url):
+            held.append(write)
+        if (notice := f"would submit {write}") not in blocked and len(blocked) < NEWS_KEPT:
+            blocked.append(notice)
+
+    def _note_write(self) -> None:
+        self.mark = self._episode.server.after_write(self.mark)
+        if self._acted:
+            self.wrote = True
+            for landing in filter(None, (self.landing, self._approach)):
+                landing.written_since = True
 
     async def _prepare_landing(self, request: Request, tab: Tab) -> Landing | None:
         cookies = (await unless_refused(self._profile.send("Storage.getCookies"))).get("cookies", [])

@@ -1,6 +1,7 @@
 """How an episode browses, as plain data. docs/browser.md explains each option."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -21,8 +22,7 @@ from pydantic import (
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Site
 from foreclick.core.urls import origin_of
-
-ANY_ORIGIN = "*"
+from foreclick.safety.origins import ANY_ORIGIN, checked_origin
 
 
 def _web_address(url: str) -> str:
@@ -32,7 +32,7 @@ def _web_address(url: str) -> str:
 
 
 def _origin(url: str) -> str:
-    return url if url == ANY_ORIGIN else _web_address(url)
+    return url if url == ANY_ORIGIN else _web_address(checked_origin(url))
 
 
 def _several(value: object) -> object:
@@ -63,7 +63,8 @@ class Options(BaseModel):
     ignore: Annotated[tuple[re.Pattern[str], ...], BeforeValidator(_several)] = ()
     viewport: tuple[_Pixels, _Pixels] = (1280, 720)
     har: bool = False
-    accept_dialogs: bool = True
+    accept_dialogs: bool | None = None
+    on_write: Callable[[str], object] | None = None
     requests_per_second: PositiveFloat | None = None
     settle_seconds: PositiveFloat = 5
     step_seconds: PositiveFloat = 30

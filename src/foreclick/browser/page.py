@@ -10,9 +10,10 @@ from foreclick.browser.activity import News
 from foreclick.browser.episode import Episode
 from foreclick.browser.forking import Checkpoint, reach
 from foreclick.browser.frames import ScriptError
-from foreclick.browser.markup import markup_in
+from foreclick.browser.markup import markup_in, markup_with_listeners
 from foreclick.browser.observing import detailed_observation, observation
 from foreclick.browser.visit import Visit
+from foreclick.browser.writes import HeldWrites
 from foreclick.core.actions import INVALID, PARAMETERS, Action
 from foreclick.core.errors import ActionError, ForeclickError, ForkError
 from foreclick.core.grammar import make_action, parse_action
@@ -119,8 +120,13 @@ class Page:
     async def close(self) -> None:
         if not self._closed:
             self._closed = True
+            is_idle = not self._step or self._step.done()
             await self._end_step(drop=True)
-            await self._visit.end()
+            try:
+                if is_idle:
+                    await self._visit.leave()
+            finally:
+                await self._visit.end()
 
     @asynccontextmanager
     async def _alone(self, *, drop_step: bool = False) -> AsyncIterator[None]:
@@ -231,6 +237,16 @@ async def server_state(page: Page) -> object:
 def markup_of(page: Page) -> dict[str, Markup]:
     """By id, for each control of the latest observation."""
     return markup_in(page._visit.view)
+
+
+async def markup_for(page: Page, element_id: str | None) -> dict[str, Markup]:
+    """As `markup_of`, and with the listeners of one element."""
+    async with page._alone(), page._visit.deadline():
+        return await markup_with_listeners(page._visit.view, element_id)
+
+
+def held_writes(page: Page) -> HeldWrites:
+    return page._visit.guard.held
 
 
 def _checked(action: object) -> Action:

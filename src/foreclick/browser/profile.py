@@ -141,6 +141,7 @@ class Profile:
     def forget(self, tab: Tab) -> None:
         if tab in self.tabs:
             self.tabs.remove(tab)
+            self.guard.note_closed(tab.frames)
         if tab is self._active:
             self._active = tab.opener if tab.opener in self.tabs else next(reversed(self.tabs), None)
         self.activity.arrived(tab.id)

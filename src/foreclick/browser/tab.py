@@ -221,14 +221,16 @@ class Tab:
         for frame in list(self.frames.values()):
             if any(holder.id == identifier for holder in frame.lineage):
                 del self.frames[frame.id]
+                self.profile.guard.note_closed([frame.id])
                 self.traffic.forget(frame.id)
                 if frame.id != identifier:
                     self.loading.discard(frame.id)
 
     def _answer(self, session: Session, dialog: Json) -> None:
-        accept = self.profile.options.accept_dialogs or not self.profile.guard.in_use
-        session.send("Page.handleJavaScriptDialog", accept=accept, promptText=dialog.get("defaultPrompt", ""))
-        if dialog["type"] == "beforeunload" and not accept:
+        answer = self.profile.guard.answer(dialog["type"], dialog["message"])
+        typed = answer or dialog.get("defaultPrompt", "")
+        session.send("Page.handleJavaScriptDialog", accept=answer is not None, promptText=typed)
+        if dialog["type"] == "beforeunload" and answer is None:
             self.abandon_navigation()
         if len(dialogs := self.profile.news.dialogs) < NEWS_KEPT:
             dialogs.append(Dialog(dialog["type"], clip(dialog["message"], _DIALOG_CHARS)))

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from foreclick.browser.acting import Hands
 from foreclick.browser.activity import News
 from foreclick.browser.devtools import Json, Refused
+from foreclick.browser.dialogs import HOW_TO_ACCEPT
 from foreclick.browser.episode import Episode
 from foreclick.browser.frames import ScriptError
 from foreclick.browser.gate import STUB_PATH
@@ -17,12 +18,15 @@ from foreclick.browser.pointer import Point
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import WATCHER, call, prelude, script
 from foreclick.browser.settle import ask, settle, tell_frames
+from foreclick.browser.tab import BLANK
 from foreclick.browser.view import View, read_view
+from foreclick.browser.writes import Press
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.urls import origin_of
 
 _PRESSES = 3
+_LEAVING_SECONDS = 2
 
 
 class Visit:
@@ -39,7 +43,9 @@ class Visit:
     @classmethod
     async def begin(cls, episode: Episode, mark: object, read_only: bool, step: int = 0) -> "Visit":
         """It owns `mark` from here on."""
-        taking = asyncio.create_task(episode.take_profile(prelude(episode.options, step, read_only)))
+        taking = asyncio.create_task(
+            episode.take_profile(prelude(episode.options, step, read_only), read_only)
+        )
         try:
             profile = await asyncio.shield(taking)
         except BaseException as error:
@@ -51,6 +57,20 @@ class Visit:
             raise
         profile.guard = guard = VisitGuard(episode, profile, mark, read_only)
         return cls(episode, profile, guard)
+
+    async def leave(self) -> None:
+        """Unload the pages while they may still write, so that one which saves as it closes can do so."""
+        profile, guard = self.profile, self.guard
+        if profile.guard is not guard or profile.failure or guard.read_only or not self.episode.is_live:
+            return
+        guard.is_leaving = True
+        with suppress(Refused, TimeoutError):
+            async with asyncio.timeout(_LEAVING_SECONDS):
+                for tab in list(profile.tabs):
+                    await tab.session.send("Page.navigate", url=BLANK)
+                    await tab.session.send("Runtime.evaluate", expression="0")
+                while guard.unanswered_beacons:
+                    await profile.activity.change()
 
     async def end(self) -> None:
         if self.profile.guard is self.guard:
@@ -91,8 +111,9 @@ class Visit:
             for each in login.origins
         }
         async with self.deadline():
-            for origin in filter(self.episode.allows, stored.keys() - {origin_of(url), ""}):
-                await self._prepare(origin, {"local": stored[origin]}, [])
+            for origin in stored.keys() - {origin_of(url), ""}:
+                if await self.episode.scope.may_open(origin):
+                    await self._prepare(origin, {"local": stored[origin]}, [])
             await self._prepare(origin_of(url), {"local": stored.get(origin_of(url))}, [])
             await self._load(url, [cookie.model_dump() for cookie in login.cookies], None)
         if any(tab.unreachable or tab.url.endswith(STUB_PATH) for tab in self.profile.tabs[:1]):
@@ -113,9 +134,15 @@ class Visit:
     async def perform(self, action: Action) -> None:
         before = self.view
         self.trail.append(Move.of(action, before, self.next_id))
-        self.guard.begin_move()
         async with self.deadline():
             unseen = self.profile.news
+            try:
+                action = self.guard.answers.begin(action)
+            except ActionError as error:
+                self.guard.moves += 1
+                self.news = News(errors=[str(error)])
+                return
+            self.guard.begin_move(Press(action, before, (await self.profile.live_tab()).zoom))
             for _ in range(_PRESSES):
                 await self._begin_step(News(dialogs=unseen.dialogs, downloads=unseen.downloads))
                 if await self._act(action, before):
@@ -150,6 +177,8 @@ class Visit:
         except Refused as refusal:
             self._excuse(action, refusal)
         reports = await self._end_step(hands.waited_ms)
+        if self.guard.answers.awaits_yes:
+            self.news.errors.append(HOW_TO_ACCEPT)
         if hands.doubt and not self.news.errors and _is_unmoved(before, self.view, self.news):
             self.news.errors.append(hands.doubt)
         return not any(report.get("missed") for report in reports)
@@ -169,12 +198,12 @@ class Visit:
         jar += [
             {"name": name, "value": value, "url": origin, "httpOnly": True}
             for name, value in ours.items()
-            for origin in self.episode.origins
+            for origin in self.episode.scope.origins
         ]
         if jar:
             await self.profile.send("Storage.setCookies", cookies=jar)
         await self._begin_step(News())
-        tab = self.profile.tab
+        tab, self.guard.is_loading = self.profile.tab, True
         if pointer is None:
             tab.pointer.withdraw()
         tab.pointer.at = pointer or Point(0, 0)
@@ -184,6 +213,7 @@ class Visit:
         else:
             await tab.session.send("Page.navigate", url=url, referrer=referrer, transitionType="link")
         await self._end_step(0)
+        self.guard.is_loading = False
 
     async def _begin_step(self, news: News) -> None:
         self.profile.news, self.guard.in_step = news, True

@@ -37,9 +37,9 @@ def watch_network(session: Session, body_bytes: int = 1) -> None:
 def hear_socket(profile: "Profile", event: str, details: Json) -> None:
     match event, details.get("args"):
         case "Network.webSocketFrameSent", _:
-            profile.guard.note_write()
+            profile.guard.note_message()
         case "Runtime.consoleAPICalled", [{"value": notice}, {"value": str(address)}] if notice == MUTED:
-            profile.guard.note_blocked("a message to", address)
+            profile.guard.note_held_message(address)
 
 
 def _hear(profile: "Profile", session: Session, event: str, details: Json) -> None:

@@ -41,6 +41,7 @@ _SIGNATURES = {
     "tab_focus": "index",
     "restart": "",
     "noop": "| wait_ms",
+    "accept_dialog": "| text",
     "send_msg_to_user": "text",
     "report_infeasible": "reason",
     "stop": "| text",

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from foreclick.browser.options import ANY_ORIGIN, Options
+from foreclick.browser.options import Options
 from foreclick.browser.page import markup_of
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tree import Node, Tree
@@ -13,6 +13,7 @@ from foreclick.episodes.atlas import Place, Signature, Way, signature
 from foreclick.episodes.logbook import Logbook
 from foreclick.episodes.moves import Moves, Plan
 from foreclick.episodes.walker import Walker, aimed_at
+from foreclick.safety.origins import Scope
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ class Explorer:
         self.failures: Counter[str] = Counter()
         self._book, self._mask = book, book.mask
         self._options, self._budget, self._seed = options, budget, seed
+        self._scope = Scope(options.url, options.allow, exact=bool(options.site))
         self._closed: set[str] = set()
         self._attempted: set[tuple[str, Signature]] = set()
         self._steady: set[Node] = set()  # Lines that two runs agreed on.
@@ -133,8 +135,7 @@ class Explorer:
         self.failures[reason] += 1
 
     def _allows(self, url: str) -> bool:
-        allowed = self._options.allow
-        return bool(origin := origin_of(url)) and (ANY_ORIGIN in allowed or origin in map(origin_of, allowed))
+        return self._scope.names(url) or (self._scope.is_open and bool(origin_of(url)))
 
     def _tree(self, path: Way) -> Tree:
         return self._mask.observation(path[-1].observation).parsed

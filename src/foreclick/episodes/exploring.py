@@ -105,6 +105,7 @@ def explore(
             "make a copy with `foreclick mirror`."
         )
     given = {"login": login, "allow": allow, "reset": reset, "writes": reset is not None}
+    given["accept_dialogs"] = True  # A yes shows the write that follows it, which is held back or undone.
     options = read_options(url, given | {"requests_per_second": rate, "step_seconds": timeout})
     read_login(options.login)  # A bad file is reported before a store is made.
     return wait_for(_explore(options, Path(store), budget, seed))

@@ -100,9 +100,11 @@ def effect_of_link(seen: Observation, url: str, markup: Mapping[str, Markup]) ->
 
 def target_of(seen: Observation, action: Action) -> str | None:
     """The id of the element that the action names, or else of the one that its keys go to."""
-    if action.target or not action.name.startswith("keyboard_"):
-        return action.target
-    return next(iter(_FOCUSED.findall(seen.tree)), None)
+    return focused_in(seen.tree) if action.name.startswith("keyboard_") else action.target
+
+
+def focused_in(tree: str) -> str | None:
+    return next(iter(_FOCUSED.findall(tree)), None)
 
 
 def _goto(seen: Observation, url: str, markup: Mapping[str, Markup]) -> Effect:

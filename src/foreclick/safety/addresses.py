@@ -32,6 +32,10 @@ _FILE = re.compile(
     re.IGNORECASE,
 )
 _OF_ARTICLES = re.compile(r"help|docs?|wiki|blog|news|faqs?|guides?|support|tags?|topics?|search|categor\w+")
+_TELEMETRY = re.compile(
+    r"(?<![a-z])(?:analytics|telemetry|beacon|collect|track(?:ing)?|metrics|stats|ping|heartbeat|keepalive|rum"
+    r"|pageviews?|vitals|matomo|piwik|sentry|csp)(?![a-z])"
+)
 _WORDS_OF_A_STEP = 3
 _LONGEST = 8000
 
@@ -50,7 +54,7 @@ class Address:
         except ValueError:
             return cls((), ())
         # An icon or a script is often named after the command that it serves.
-        steps = [] if _FILE.search(parts.path) else unquote(parts.path).split("/")
+        steps = [] if is_file(parts.path) else unquote(parts.path).split("/")
         pairs = [*parse_qsl(parts.query.replace(";", "&"), keep_blank_values=True), *fields]
         return cls(
             [_PROGRAM.sub("", step) for step in steps if step], [(key.lower(), value) for key, value in pairs]
@@ -124,6 +128,18 @@ class Address:
             return list(self.steps)
         later = [step for step in self.steps[first + 2 :] if " " not in plain(step)]
         return [*self.steps[:first], *later]
+
+
+def is_file(url: str) -> bool:
+    """Whether it names a script, a style, a picture or the like."""
+    return bool(_FILE.search(url.partition("#")[0].partition("?")[0]))
+
+
+def is_telemetry(url: str) -> bool:
+    """Whether it looks like a place where a page reports on itself, which no task needs."""
+    address = Address.of(url)
+    place = "/".join((url.partition("://")[2].partition("/")[0], *address.steps[-2:])).lower()
+    return bool(_TELEMETRY.search(place)) and address.sense == "unknown" and not address.names_record
 
 
 def _is_command_key(key: str) -> bool:
