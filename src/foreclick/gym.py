@@ -15,6 +15,7 @@ from foreclick.episodes.attempt import Attempt
 from foreclick.episodes.revising import AtMilestones
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
+from foreclick.safety.consent import Consent
 
 _Result = TypeVar("_Result")
 _Seen = dict[str, Any]
@@ -37,14 +38,21 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
     """Each reset draws one of the chosen tasks. The reward is 1 at the end of an episode that passed."""
 
     def __init__(
-        self, tasks: str = "arena", split: str | None = None, only: str | Sequence[str] = ()
+        self,
+        tasks: str = "arena",
+        split: str | None = None,
+        only: str | Sequence[str] = (),
+        allow_writes: bool = False,
+        reset: str | None = None,
+        accept_dialogs: bool = False,
     ) -> None:
         self.action_space = AnyText()
         self.observation_space = gymnasium.spaces.Dict(
             {key: AnyText() for key in ("goal", "tree", "url", "error")}
         )
         self._open, self._episode = AsyncExitStack(), AsyncExitStack()
-        self._suite = self._open.enter_context(open_suite(tasks))
+        consent = Consent(allow_writes, reset, accept_dialogs)
+        self._suite = self._open.enter_context(open_suite(tasks, consent))
         self._tasks = self._suite.choose(split, only, None, 0)
         self._browser, self._graders = Browser(), Graders(Roles())
         self._open.push_async_exit(self._browser)

@@ -93,19 +93,19 @@ async def test_previews_on_a_live_site_write_nothing_and_show_no_password(browse
         [typed] = await seat.preview([f"fill('{field}', 'hunter22')"], False, "")
         assert "Nothing new" not in await seat.observe()
         with pytest.raises(ForeclickError, match="outside the allowed origins"):
-            await seat.open(web.other_url)
+            await seat.open(web.outside_url)
     finally:
         await seat.close()
     assert send.tried and send.irreversible and "would submit POST /send" in send.reason
     assert refresh.tried and not refresh.writes and "Nothing new" in refresh.prediction
-    assert leave.writes and not leave.tried
+    assert leave.writes and "would submit GET /logout" in leave.reason
     assert typed.prediction == f"fill('{field}', '••••••••')"
     assert not web.writes and not web.asked("/logout")
 
 
-def test_a_misspelled_place_gets_a_hint():
+async def test_a_misspelled_place_gets_a_hint():
     with pytest.raises(ForeclickError, match=r"Did you mean shop\.order\.1\?"):
-        Terms().check("shop.ordre.1")
+        await Terms().check("shop.ordre.1")
 
 
 def test_the_example_presses_only_the_harmless_button(web):

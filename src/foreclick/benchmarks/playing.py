@@ -9,6 +9,7 @@ from foreclick.benchmarks.policies import Contender
 from foreclick.benchmarks.scoring import grade_of
 from foreclick.benchmarks.suites import Suite
 from foreclick.browser.browser import Browser
+from foreclick.browser.page import held_writes
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Trajectory
 from foreclick.episodes.branching import Labeller
@@ -16,6 +17,7 @@ from foreclick.episodes.choosing import failure_in
 from foreclick.episodes.revising import AtMilestones
 from foreclick.episodes.strategies import strategy_named
 from foreclick.graders.grading import Graders
+from foreclick.safety.consent import held_back
 from foreclick.safety.task_secrets import mask_task, needs_secrets_to_grade
 
 
@@ -43,16 +45,17 @@ class Cast:
     screenshots: bool = False
     policy_timeout: float | None = None
 
-    async def play(self, browser: Browser, task: Task, keep: Keep) -> None:
+    async def play(self, browser: Browser, task: Task, keep: Keep, on_write: Callable[[str], object]) -> None:
         """If only the grading fails, the episode is kept, and the next run or `score` grades it."""
         policy = self.contender.cast(task, browser.arena)
         reviser = AtMilestones(strategy_named(self.contender.strategy), self.graders.roles)
-        async with self.suite.begin(browser, task, self.seed, reviser) as attempt:
+        async with self.suite.begin(browser, task, self.seed, reviser, on_write=on_write) as attempt:
             finisher = self.finisher and partial(self.finisher.cast, task, browser.arena)
             label = Labeller(attempt, finisher, self.graders) if finisher else None
             crash = await failure_in(attempt.play(policy, label, self.screenshots), self.policy_timeout)
             evidence = await attempt.evidence_for(self.graders)
             evidence = evidence.model_copy(update={"crash": attempt.masker.prose(crash)})
+            held = held_writes(attempt.page).incidental * (task.is_on_the_web and not crash)
         stored, mask = attempt.trajectory(screenshots=True), attempt.masker.value
         masked = mask_task(task, attempt.masker)
         grade: Grade | str = "The grading was cut short."
@@ -61,4 +64,7 @@ class Cast:
             shown = attempt.trajectory(screenshots=self.graders.sees_screenshots)
             grade = await grade_of(self.graders, graded, evidence, shown)
         finally:
+            # A page that reads by POST shows less while its writes are held back, so that may be the cause.
+            if held and isinstance(grade, Grade) and not grade.passed:
+                raise held_back(mask(held))
             keep(Played(masked, stored, mask(evidence), mask(grade)))

@@ -7,6 +7,7 @@ from pathlib import Path
 from foreclick.benchmarks.scoring import stored_episodes
 from foreclick.benchmarks.suites import Suite, suite_of
 from foreclick.browser.browser import Browser
+from foreclick.browser.dialogs import HOW_TO_ACCEPT
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.selecting import is_picked, several
@@ -15,6 +16,7 @@ from foreclick.core.types import Trajectory
 from foreclick.core.waiting import wait_for
 from foreclick.episodes.retracing import is_same_end, retrace
 from foreclick.episodes.revising import AsRecorded
+from foreclick.safety.consent import Consent
 from foreclick.store import Store, StoredAttempt
 
 
@@ -39,9 +41,19 @@ class ReplayReport:
 
 
 def replay(
-    store: str | Path, *, policy: str | None = None, only: Sequence[str] = (), limit: int | None = None
+    store: str | Path,
+    *,
+    policy: str | None = None,
+    only: Sequence[str] = (),
+    limit: int | None = None,
+    allow_writes: bool = False,
+    reset: str | None = None,
 ) -> ReplayReport:
-    """On a live site this sends the episode's writes again. Nothing is stored."""
+    """Take stored episodes' actions again. Nothing is stored.
+
+    A live site gets their writes again only with `allow_writes`, or `reset`, a command that restores it.
+    """
+    consent = Consent(allow_writes, reset)
     with Store(store) as source:
         attempts = stored_episodes(source, policy)
     chosen = [e for e in attempts if is_picked(e.task.id, only)]
@@ -49,11 +61,11 @@ def replay(
         raise ForeclickError(
             f"No stored task's id fits {', '.join(several(only))}. One is {attempts[0].task.id}."
         )
-    return ReplayReport(wait_for(_replay_all(store, chosen[:limit])))
+    return ReplayReport(wait_for(_replay_all(store, chosen[:limit], consent)))
 
 
-async def _replay_all(folder: str | Path, attempts: list[StoredAttempt]) -> list[Replay]:
-    with Store(folder) as store, suite_of([each.task for each in attempts]) as suite:
+async def _replay_all(folder: str | Path, attempts: list[StoredAttempt], consent: Consent) -> list[Replay]:
+    with Store(folder) as store, suite_of([each.task for each in attempts], consent) as suite:
         async with Browser() as browser:
             return [
                 await _replay(browser, suite, each, store.trajectory(each.trajectory), store.evidence(each))
@@ -65,9 +77,11 @@ async def _replay(
     browser: Browser, suite: Suite, stored: StoredAttempt, trajectory: Trajectory, end: Evidence
 ) -> Replay:
     differing: list[int] = []
-    same_end, problem = False, ""
+    same_end, problem, reviser = False, "", AsRecorded(trajectory.turns)
+    # An episode in which no question waited for the agent had them all accepted, or met none.
+    accepts = None if any(HOW_TO_ACCEPT in step.observation.error for step in trajectory.steps) else True
     try:
-        async with suite.begin(browser, stored.task, stored.seed, AsRecorded(trajectory.turns)) as attempt:
+        async with suite.begin(browser, stored.task, stored.seed, reviser, accept_dialogs=accepts) as attempt:
             async for step in retrace(attempt, trajectory):
                 if step.observation.parsed.key != attempt.context.observation.parsed.key:
                     differing.append(step.number)

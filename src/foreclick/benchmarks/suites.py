@@ -1,10 +1,10 @@
 """The tasks that `run` can be given, and how an episode of each begins."""
 
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from foreclick.arena.revisions import suite as revised
 from foreclick.arena.suite import arena_task, splits, template_of
@@ -20,9 +20,13 @@ from foreclick.core.types import Observation
 from foreclick.datasets.task_files import read_tasks, runnable
 from foreclick.episodes.attempt import Attempt
 from foreclick.episodes.revising import Reviser
+from foreclick.safety.consent import Consent
 
 _MINIWOB = ("miniwob",)
 _MINIWOB_STEPS = 10
+
+_Live = Mapping[str, Any]
+_Beginning = AbstractAsyncContextManager[Attempt]
 
 
 class Entry(NamedTuple):
@@ -37,8 +41,17 @@ class Entry(NamedTuple):
 class Suite:
     entries: Sequence[Entry]
     task: Callable[[str], Task]
-    begin: Callable[[Browser, Task, int, Reviser], AbstractAsyncContextManager[Attempt]] = Attempt.begin
+    opener: Callable[[Browser, Task, int, Reviser, _Live], _Beginning] = Attempt.begin
     ready: Callable[[list[Entry]], list[Entry]] = list  # Drops the tasks that lack an address or a login.
+    consent: Consent = field(default_factory=Consent)
+
+    def begin(self, browser: Browser, task: Task, seed: int, reviser: Reviser, **live: Any) -> _Beginning:
+        """`live` has more of the browser's options, for a task on the web."""
+        return self.opener(browser, task, seed, reviser, self.consent.options | live)
+
+    def writes_to_live_site(self, task: Task) -> bool:
+        """Whether an episode may send writes that nothing undoes."""
+        return task.is_on_the_web and self.consent.allow_writes and not self.consent.reset
 
     def choose(
         self, split: str | None, only: str | Sequence[str], limit: int | None, seed: int
@@ -65,7 +78,7 @@ def with_twins(tasks: Sequence[Task]) -> list[Task]:
 
 
 @contextmanager
-def open_suite(tasks: str | Path | Sequence[Task]) -> Iterator[Suite]:
+def open_suite(tasks: str | Path | Sequence[Task], consent: Consent | None = None) -> Iterator[Suite]:
     if tasks == "arena":
         entries = [Entry(each, template_of(each), split) for each, split in splits().items()]
         yield Suite(entries, arena_task)
@@ -76,23 +89,23 @@ def open_suite(tasks: str | Path | Sequence[Task]) -> Iterator[Suite]:
         with MiniWob() as miniwob:
             yield _miniwob(miniwob)
     else:
-        yield _listed(read_tasks(Path(tasks)) if isinstance(tasks, str | Path) else tasks)
+        suite = _listed(read_tasks(Path(tasks)) if isinstance(tasks, str | Path) else tasks)
+        yield replace(suite, consent=consent or Consent())
 
 
 @contextmanager
-def suite_of(tasks: Sequence[Task]) -> Iterator[Suite]:
+def suite_of(tasks: Sequence[Task], consent: Consent) -> Iterator[Suite]:
     """One that can begin these stored tasks, whichever suites they came from."""
     if not any(task.start == _MINIWOB for task in tasks):
-        yield Suite((), arena_task)
+        yield Suite((), arena_task, consent=consent)
         return
     with open_suite("miniwob") as miniwob:
 
-        def begin(
-            browser: Browser, task: Task, seed: int, reviser: Reviser
-        ) -> AbstractAsyncContextManager[Attempt]:
-            return (miniwob.begin if task.start == _MINIWOB else Attempt.begin)(browser, task, seed, reviser)
+        def opener(browser: Browser, task: Task, seed: int, reviser: Reviser, live: _Live) -> _Beginning:
+            own = miniwob.opener if task.start == _MINIWOB else Attempt.begin
+            return own(browser, task, seed, reviser, live)
 
-        yield replace(miniwob, begin=begin)
+        yield replace(miniwob, opener=opener, consent=consent)
 
 
 def _listed(tasks: Sequence[Task]) -> Suite:
@@ -129,7 +142,7 @@ def _miniwob(suite: MiniWob) -> Suite:
             return Evidence(answer=self.answer, readings=readings)
 
     @asynccontextmanager
-    async def begin(browser: Browser, task: Task, seed: int, _: Reviser) -> AsyncIterator[Attempt]:
+    async def begin(browser: Browser, task: Task, seed: int, *_: object) -> AsyncIterator[Attempt]:
         async with suite.browse(browser, task.id, seed) as page:
             stated = task.model_copy(update={"goal": await suite.goal(page)})
             yield Rewarded(stated, page, await page.observe(), browser, None)

@@ -24,10 +24,12 @@ from foreclick.episodes.walks import arrived, carried
 from foreclick.graders.grading import Graders, Mode
 from foreclick.models.roles import Roles
 from foreclick.models.settings import SETTINGS_FILE, Role, is_in_the_file
+from foreclick.safety.consent import Consent
+from foreclick.store.writes import EpisodeWrites
 from foreclick.worlds.opening import open_world_model
 
-Play = Callable[[Task, Keep], Awaitable[None]]
-_Ending = tuple[list[Played], ForeclickError | None]
+Play = Callable[[Task, Keep, EpisodeWrites], Awaitable[None]]
+_Ending = tuple[list[Played], list[str], ForeclickError | None]
 _Query = tuple[str, Context, Action]
 
 _PREDICTIONS_AT_ONCE = 32
@@ -60,11 +62,17 @@ class Tour:
             Roles(cast.graders.roles.model, cast.graders.roles.base_url),
             cast.graders.mode,
             cast.screenshots,
+            cast.suite.consent,
+            cast.policy_timeout,
         )
         with spread(self.cluster, job, luggage, concurrency) as pool:
 
-            async def play(task: Task, keep: Keep) -> None:
-                kept, error = await pool.do(packed[task.id])
+            async def play(task: Task, keep: Keep, writes: EpisodeWrites) -> None:
+                if may_write := cast.suite.writes_to_live_site(task):
+                    writes.expect()
+                kept, sent, error = await pool.do(packed[task.id], once=may_write)
+                if may_write:
+                    writes.settle(sent)
                 for each in kept:
                     keep(each)
                 if error:
@@ -82,6 +90,8 @@ class _Episodes:
     grader: Roles
     mode: Mode
     screenshots: bool
+    consent: Consent
+    policy_timeout: float | None
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Callable[[Task], Awaitable[_Ending]]]:
@@ -90,20 +100,27 @@ class _Episodes:
         finisher = (
             open_policy(tour.label_with, self.seed, tour.model, tour.base_url) if tour.label_with else None
         )
-        with suite_of(self.samples) as suite:
+        with suite_of(self.samples, self.consent) as suite:
             cast = Cast(
-                suite, contender, self.seed, Graders(self.grader, self.mode), finisher, self.screenshots
+                suite,
+                contender,
+                self.seed,
+                Graders(self.grader, self.mode),
+                finisher,
+                self.screenshots,
+                self.policy_timeout,
             )
             async with Browser() as browser:
 
                 async def play(task: Task) -> _Ending:
                     kept: list[Played] = []
+                    sent: list[str] = []
                     here = task.model_copy(update={"start": tuple(map(arrived, task.start))})
                     try:
-                        await cast.play(browser, here, kept.append)
+                        await cast.play(browser, here, kept.append, sent.append)
                     except ForeclickError as error:
-                        return kept, error
-                    return kept, None
+                        return kept, sent, error
+                    return kept, sent, None
 
                 yield play
 

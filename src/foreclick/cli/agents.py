@@ -10,6 +10,8 @@ from foreclick.cli import running
 from foreclick.cli.options import (
     DEFAULT_STORE,
     STRATEGY_HELP,
+    AcceptDialogs,
+    AllowWrites,
     AsJson,
     BaseUrl,
     Cluster,
@@ -20,6 +22,8 @@ from foreclick.cli.options import (
     NewStore,
     Only,
     OnlyPolicy,
+    PolicyTimeout,
+    Reset,
     Screenshots,
     Seed,
     Shard,
@@ -55,8 +59,12 @@ def compare(
     seed: Seed = 0,
     concurrency: Concurrency = 4,
     screenshots: Screenshots = False,
+    policy_timeout: PolicyTimeout = None,
     cluster: Cluster = None,
     shard: Shard = None,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
+    accept_dialogs: AcceptDialogs = False,
     mode: Mode = "strict",
     model: ModelName = None,
     base_url: BaseUrl = None,
@@ -80,8 +88,12 @@ def compare(
         concurrency=concurrency,
         strategies=strategies or (),
         screenshots=screenshots,
+        policy_timeout=policy_timeout,
         cluster=cluster,
         shard=shard,
+        allow_writes=allow_writes,
+        reset=reset,
+        accept_dialogs=accept_dialogs,
         mode=mode,
         model=model,
         base_url=base_url,
@@ -97,12 +109,16 @@ def replay(
     policy: OnlyPolicy = None,
     only: Only = None,
     limit: Annotated[int | None, Option(min=1, help="The first so many.")] = None,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take stored episodes' actions again, with no model. On a live site their writes are sent again."""
+    """Take stored episodes' actions again, with no model."""
     from foreclick.benchmarks.replaying import replay
 
-    report = replay(store, policy=policy, only=only or (), limit=limit)
+    report = replay(
+        store, policy=policy, only=only or (), limit=limit, allow_writes=allow_writes, reset=reset
+    )
     if as_json:
         print_json(report)
     for each in () if as_json else report.episodes:

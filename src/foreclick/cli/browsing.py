@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from foreclick.cli.options import DEFAULT_STORE, AsJson, Cluster, Login, NewStore, OtherOrigins, Shard, Url
+from foreclick.cli.options import (
+    DEFAULT_STORE,
+    AsJson,
+    Cluster,
+    Login,
+    NewStore,
+    OtherOrigins,
+    Reset,
+    Shard,
+    Url,
+)
 from foreclick.cli.output import print_json, say
 from foreclick.core.text import legible
 
@@ -23,10 +33,7 @@ def explore(
     rate: Annotated[float, Option(help="Requests a second, for pages and data.")] = 5,
     login: Login = None,
     allow: OtherOrigins = None,
-    reset: Annotated[
-        str | None,
-        Option(metavar="COMMAND", help="Restores a disposable site's data. Only with it are writes sent."),
-    ] = None,
+    reset: Reset = None,
     seed: Annotated[int, Option(min=0, help="Breaks ties between actions, and picks values.")] = 0,
     timeout: Annotated[float, Option(help="Seconds after which a step is given up.")] = 30,
     walks: Annotated[int, Option(min=1, help="Split the budget into separate walks of a local site.")] = 1,

@@ -5,7 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from foreclick.cli.options import AsJson, BaseUrl, Concurrency, ModelName, Only, Overrides
+from foreclick.cli.options import (
+    AcceptDialogs,
+    AllowWrites,
+    AsJson,
+    BaseUrl,
+    Concurrency,
+    ModelName,
+    Only,
+    Overrides,
+    Reset,
+)
 from foreclick.cli.output import print_json
 
 
@@ -32,6 +42,9 @@ def improve(
     control: Annotated[bool, Option("--control", help="Also train as much without feedback.")] = False,
     search_page: Annotated[str | None, Option(metavar="URL", help="Where `restart()` goes.")] = None,
     concurrency: Concurrency = 4,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
+    accept_dialogs: AcceptDialogs = False,
     model: ModelName = None,
     base_url: BaseUrl = None,
     as_json: AsJson = False,
@@ -54,6 +67,9 @@ def improve(
         control=control,
         search_page=search_page,
         concurrency=concurrency,
+        allow_writes=allow_writes,
+        reset=reset,
+        accept_dialogs=accept_dialogs,
         model=model,
         base_url=base_url,
     )

@@ -26,6 +26,16 @@ Login = Annotated[Path | None, Option(metavar="FILE", help="Saved by `foreclick 
 OtherOrigins = Annotated[
     list[str] | None, Option(metavar="ORIGIN", help="Another origin that may be opened. Repeatable.")
 ]
+AllowWrites = Annotated[
+    bool, Option("--allow-writes", help="Send writes to a live site. Without it they are held back.")
+]
+Reset = Annotated[
+    str | None,
+    Option(metavar="COMMAND", help="Restores a disposable site's data. With it, writes are sent and undone."),
+]
+AcceptDialogs = Annotated[
+    bool, Option("--accept-dialogs", help="Answer a live site's questions yes, before the agent sees them.")
+]
 Preferences = Annotated[
     str, Argument(metavar="[STORE]", help="A store, a file of preferences or a Hugging Face data set id.")
 ]
@@ -39,7 +49,7 @@ Overrides = Annotated[
 # For running tasks, and for the episodes that come of it.
 OnlyPolicy = Annotated[str | None, Option(help="Only this policy's episodes.")]
 Mode = Annotated[
-    Literal["strict", "webarena"], Option(help="For WebArena's tasks: its own verdicts, or mended ones.")
+    Literal["strict", "webarena", "dynarev"], Option(help="Grade strictly, or by that benchmark's own rules.")
 ]
 Tasks = Annotated[str, Argument(metavar="TASKS", help="arena, arena-revisions, miniwob or a task file.")]
 TaskSplit = Annotated[
@@ -53,6 +63,10 @@ Only = Annotated[list[str] | None, Option(metavar="PATTERN", help="Task ids, suc
 Limit = Annotated[int | None, Option(min=1, help="A seeded sample, spread over the templates.")]
 Seed = Annotated[int, Option(min=0, help="For the sample, `random`, and MiniWoB++'s problems.")]
 Concurrency = Annotated[int, Option(min=1, help="Episodes at once, or on a cluster for each worker.")]
+PolicyTimeout = Annotated[
+    float | None,
+    Option(metavar="SECONDS", help="For one call to your own policy, ranker or world model. Default: 300."),
+]
 STRATEGY_HELP = (
     "What a revision does to the agent: baseline, rewrite, clear, clear-rewrite, "
     "reset, reset-rewrite or rewind."

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from foreclick.cli.options import BaseUrl, Login, ModelName, OtherOrigins
+from foreclick.cli.options import AcceptDialogs, AllowWrites, BaseUrl, Login, ModelName, OtherOrigins, Reset
 from foreclick.cli.output import say
 from foreclick.core.extras import needing
 
@@ -47,7 +47,12 @@ def mcp(
     world_model: WorldModelName = None,
     login: Login = None,
     allow: OtherOrigins = None,
-    read_only: Annotated[bool, Option("--read-only", help="Send only GET, HEAD and OPTIONS.")] = False,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
+    accept_dialogs: AcceptDialogs = False,
+    read_only: Annotated[
+        bool, Option("--read-only", help="Hold writes back on an arena site or a mirror too.")
+    ] = False,
     max_chars: Annotated[int, Option(min=1000, help="Of a tree in one reply.")] = 12_000,
     model: ModelName = None,
     base_url: BaseUrl = None,
@@ -57,10 +62,13 @@ def mcp(
 
     with needing("mcp", "`mcp`"):
         from foreclick.serve.mcp_server import serve_mcp
+    from foreclick.safety.consent import Consent
     from foreclick.serve.seat import Terms
     from foreclick.worlds.opening import load_world_model
 
+    consent = Consent(allow_writes, reset, accept_dialogs)
+    terms = Terms(start, allow or (), login, read_only, max_chars, consent)
     predicting = load_world_model(world_model or "rules", model=model, base_url=base_url)
     # The SDK's read of standard input cannot be cancelled. Chromium and the sites end with this process.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    asyncio.run(serve_mcp(predicting, Terms(start, allow or (), login, read_only, max_chars)))
+    asyncio.run(serve_mcp(predicting, terms))

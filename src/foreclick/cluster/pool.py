@@ -55,8 +55,9 @@ class Pool(Generic[Item, Result]):
     def capacity(self) -> int:
         return len(self._seats) * self._concurrency
 
-    async def do(self, item: Item) -> Result:
-        for _ in range(_TRIES):
+    async def do(self, item: Item, *, once: bool = False) -> Result:
+        """With `once`, the item goes to no second worker, since the first may have acted on it."""
+        for _ in range(1 if once else _TRIES):
             seat = await self._freest()
             seat.load += 1
             try:
@@ -71,7 +72,8 @@ class Pool(Generic[Item, Result]):
             if isinstance(result, ForeclickError):
                 raise result
             return result
-        raise Unscored("worker", f"{_TRIES} workers in turn were lost with it. Check the nodes' memory.")
+        lost = "its worker was lost" if once else f"{_TRIES} workers in turn were lost with it"
+        raise Unscored("worker", f"{lost}. Check the nodes' memory.")
 
     def close(self) -> None:
         closings = [seat.worker.close.remote() for seat in self._seats if not seat.opening]

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from foreclick.core.checks import Cell, Check, Record, Visited
 from foreclick.core.revisions import Condition, Constraint, Revision, RevisionType
+from foreclick.core.urls import origin_of
 
 Verb = Literal["navigated", "searched", "filtered", "inspected", "committed"]
 Row = Mapping[str, Cell]
@@ -48,6 +49,11 @@ class Task(Record):
     condition: Condition | None = None
     twin_of: str = ""  # The task whose revisions this one says at the start.
     search_page: str | None = None  # Where `restart()` goes, in place of the start.
+
+    @property
+    def is_on_the_web(self) -> bool:
+        """Whether it starts at an address, and not on a site that Foreclick starts."""
+        return bool(origin_of(self.start[0]))
 
     @property
     def all_checks(self) -> list[Check]:
@@ -134,6 +140,7 @@ class Evidence(Record):
     changes: tuple[Change, ...] = ()
     readings: Mapping[str, str] = {}  # What checks asked to have read from live pages.
     events: tuple[Event, ...] | None = None  # Only the arena's sites record them.
+    writes: tuple[str, ...] = ()  # What it sent to a live site, each as "POST /order".
     crash: str = ""  # How the agent's own code crashed or was late. The episode then fails.
 
 

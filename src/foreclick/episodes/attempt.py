@@ -1,7 +1,7 @@
 """One episode: a policy acts on a task until it answers, or runs out of steps."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from copy import copy
 from dataclasses import replace
@@ -10,7 +10,7 @@ from typing import Any, Self
 from foreclick.agents.agent import Agent
 from foreclick.browser.browser import Browser
 from foreclick.browser.observing import observation
-from foreclick.browser.page import Page, Snapshot, restore, snapshot_of, without_password
+from foreclick.browser.page import Page, Snapshot, held_writes, restore, snapshot_of, without_password
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.checks import Verified
 from foreclick.core.errors import ActionError, ForkError, Unscored
@@ -21,6 +21,7 @@ from foreclick.core.types import Context, Decision, Observation, Step, Trajector
 from foreclick.episodes.choosing import choice_of, decision_of
 from foreclick.episodes.revising import AtMilestones, Reviser
 from foreclick.graders.grading import Graders
+from foreclick.safety.consent import Consent, held_back
 from foreclick.safety.secret_labels import login_secrets
 from foreclick.safety.task_secrets import (
     fill_placeholders,
@@ -59,13 +60,20 @@ class Attempt:
         self._turns: tuple[Turn, ...] = ()
         self._events: tuple[Event, ...] = ()
         self._snapshots: dict[int, Snapshot] = {}
+        self._is_branch = False
 
     @classmethod
     @asynccontextmanager
     async def begin(
-        cls, browser: Browser, task: Task, seed: int = 0, reviser: Reviser | None = None
+        cls,
+        browser: Browser,
+        task: Task,
+        seed: int = 0,
+        reviser: Reviser | None = None,
+        live: Mapping[str, Any] | None = None,
     ) -> AsyncIterator["Attempt"]:
-        options: dict[str, Any] = {"url": task.start[0], "allow": task.start[1:], "seed": seed}
+        """`live` has the browser's options for a task on the web. Without them its writes are held back."""
+        options = {"url": task.start[0], "allow": task.start[1:], "seed": seed, **(live or Consent().options)}
         if any(map(is_local, task.start)):
             options = await asyncio.to_thread(browser.arena.options, task.start)
         options["har"] = any(isinstance(check, Verified) for check in task.all_checks)
@@ -100,7 +108,7 @@ class Attempt:
         async with self.page.fork() as page:
             branch = copy(self)
             branch.page, branch._steps, branch._pictures = page, list(self._steps), {}
-            branch._snapshots = dict(self._snapshots)
+            branch._snapshots, branch._is_branch = dict(self._snapshots), True
             await branch._new_events()  # They are those of making the fork.
             yield branch
 
@@ -141,6 +149,8 @@ class Attempt:
         recorded, seen = await self._take(action, last.observation)
         self._steps[-1] = replace(last, action=recorded)
         self._steps.append(Step(len(self._steps), seen, None))
+        if (asked := held_writes(self.page).asked) and self.task.is_on_the_web and not self._is_branch:
+            raise held_back(asked)  # What the agent does from here on says nothing about it.
         await self._note_events(last.number)
         await self._hear_revision()
         return self._steps[-1].observation

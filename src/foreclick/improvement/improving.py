@@ -29,6 +29,7 @@ from foreclick.models.roles import Roles
 from foreclick.models.settings import Role, is_in_the_file
 from foreclick.rankers.card import RankerCard
 from foreclick.reports.keeping import keep_curve
+from foreclick.safety.consent import Consent
 from foreclick.sites.mirrors.folder import is_mirror
 from foreclick.store import Store
 from foreclick.training.policy_recipes import POLICY_RECIPES, SMALL
@@ -55,6 +56,9 @@ def improve(
     control: bool = False,
     search_page: str | None = None,
     concurrency: int = 4,
+    allow_writes: bool = False,
+    reset: str | None = None,
+    accept_dialogs: bool = False,
     model: str | None = None,
     base_url: str | None = None,
 ) -> ImproveReport:
@@ -62,6 +66,7 @@ def improve(
 
     `teacher` is a policy, or a store whose successes are imitated. `only`, `imitate` and `explore` are
     patterns for ids. `limit` bounds the tasks of each stage. `model` plays teacher, writer and judge.
+    `allow_writes`, `reset` and `accept_dialogs` are as for `run`.
     """
     check_sizes(limit, concurrency)
     if cycles < 0 or (search_page and not origin_of(search_page)):
@@ -76,9 +81,8 @@ def improve(
     }
     for role in (each for each in needs if needs[each] and cycles):
         roles.settings(role)  # A model that is missing is named now, and not after imitation.
-    with open_suite(
-        Path(tasks).expanduser() / FILE if isinstance(tasks, str | Path) and is_mirror(tasks) else tasks
-    ) as suite:
+    source = Path(tasks).expanduser() / FILE if isinstance(tasks, str | Path) and is_mirror(tasks) else tasks
+    with open_suite(source, Consent(allow_writes, reset, accept_dialogs)) as suite:
         if search_page:
             suite = replace(suite, task=partial(_with_search_page, suite.task, search_page))
         curriculum = Curriculum.of(suite, only, chosen.seed)

@@ -53,7 +53,9 @@ class Loop:
         def gather() -> Gathered:
             tries = teach()
             if not (finished := tuple(each.episode for each in tries if each.outcome.has_answered)):
-                raise ForeclickError("The teacher finished none of its tasks. Name another with --teacher.")
+                reasons = (each.outcome.grade for each in tries if isinstance(each.outcome.grade, str))
+                fix = next(reasons, "Name another with --teacher.")
+                raise ForeclickError(f"The teacher finished none of its tasks. {fix}")
             return Gathered(lessons=finished, sampled=sampled(tries))
 
         log.info("Imitation")

@@ -33,10 +33,11 @@ def is_recorded(teacher: AnyPolicy) -> bool:
 
 
 def demonstrated(episodes: Episodes, teacher: Contender, tasks: Sequence[Task]) -> list[Try]:
-    """A task that was left unfinished is sampled once more."""
+    """A task that was left unfinished is sampled once more, unless it has written to a live site."""
     teacher = replace(teacher, name=TEACHER)
     first = episodes.run(teacher, tasks)
-    return [*first, *episodes.run(teacher, [e.task for e in first if not e.outcome.has_answered], seed=1)]
+    again = [each.task for each in first if not (each.outcome.has_answered or each.outcome.writes)]
+    return [*first, *episodes.run(teacher, again, seed=1)]
 
 
 def copied(episodes: Episodes, folder: Path, tasks: Sequence[Task]) -> list[Try]:

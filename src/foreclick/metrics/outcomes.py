@@ -34,6 +34,7 @@ class Outcome(NamedTuple):
     turns: tuple[Turn, ...] = ()
     events: tuple[Event, ...] | None = None
     has_answered: bool = False
+    writes: tuple[str, ...] = ()  # What it sent to a live site.
 
     def actions_before(self, step: int) -> int:
         """A step at which the page was put back has no action."""
@@ -43,7 +44,16 @@ class Outcome(NamedTuple):
 def outcome_of(task: Task, policy: str, grade: Grade | str, trajectory: Trajectory, end: Evidence) -> Outcome:
     steps = trajectory.steps
     effort = effort_from(sum(bool(e.action) for e in steps), (e.decision for e in steps if e.decision))
-    return Outcome(task, policy, grade, effort, trajectory.turns, end.events, end.answer is not None)
+    return Outcome(
+        task, policy, grade, effort, trajectory.turns, end.events, end.answer is not None, end.writes
+    )
+
+
+def writes_by_task(outcomes: Iterable[Outcome]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for each in (each for each in outcomes if each.writes):
+        found.setdefault(each.task.id, []).extend(each.writes)
+    return found
 
 
 def mean_of(figures: Iterable[tuple[Task, float]]) -> Estimate | None:

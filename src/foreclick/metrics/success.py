@@ -2,13 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from foreclick.core.tasks import Grade, site_of
 from foreclick.metrics.intervals import Estimate, mean
-from foreclick.metrics.outcomes import Effort, Outcome, clusters_of, mean_effort, passes, scores
+from foreclick.metrics.outcomes import (
+    Effort,
+    Outcome,
+    clusters_of,
+    mean_effort,
+    passes,
+    scores,
+    writes_by_task,
+)
 from foreclick.metrics.process import ProcessReport, process_report
 from foreclick.metrics.revisions import RevisionReport, revision_report
 
@@ -37,6 +45,7 @@ class RunReport:
     score: float | None = None
     revisions: RevisionReport | None = None
     process: ProcessReport | None = None
+    writes: dict[str, list[str]] = field(default_factory=dict)  # By task, what was sent to a live site.
 
 
 _GROUPINGS: dict[str, Callable[[Outcome], str | None]] = {
@@ -75,4 +84,5 @@ def summary(outcomes: Sequence[Outcome]) -> RunReport:
         score=float(np.nanmean(scores(outcomes))) if scored else None,
         revisions=revision_report(outcomes),
         process=process_report(outcomes),
+        writes=writes_by_task(outcomes),
     )

@@ -14,6 +14,7 @@ from foreclick.metrics.success import RunReport
 from foreclick.reports import tables
 from foreclick.reports.process import further_tables
 from foreclick.reports.tables import Cell, Row, Table
+from foreclick.safety.consent import listed
 
 _LEAST_LABEL, _MOST_LABEL = len(TRUE_CHANGE), 16  # The room kept for labels, which wrap or fold.
 _GAP = 2
@@ -55,7 +56,8 @@ def print_run(report: RunReport) -> None:
         print_table(console, Table("Cost of an episode", tables.EFFORT_COLUMNS, [row]))
     failures = [f"{each.task} failed. {each.reason}" for each in report.failures]
     unscored = [f"Unscored {count:,} times. {reason}" for reason, count in report.unscored_reasons.items()]
-    for reasons in filter(None, (failures, unscored)):
+    sent = [f"{task} sent {listed(writes)} to a live site." for task, writes in report.writes.items()]
+    for reasons in filter(None, (failures, unscored, sent)):
         shown = [clip(legible(reason), _REASON_CHARS) for reason in reasons[:_REASONS_SHOWN]]
         console.print("", *shown, *["--json lists the rest."] * (len(reasons) > len(shown)), sep="\n")
 

@@ -14,6 +14,7 @@ from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError, ForeclickError
 from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.core.types import Candidate, Prediction
+from foreclick.core.user_code import ask_here
 from foreclick.core.waiting import together
 from foreclick.serve.http_forms import PredictQuery, PredictResult, RankedAction, RankQuery, RankResult
 from foreclick.serve.previews import action_on, predicted
@@ -60,7 +61,7 @@ class Answers:
             Candidate(action, prediction=state if self.ranks_with_states else None)
             for action, state in zip(actions, states, strict=True)
         ]
-        ranking = await self.ranker.rank(context, candidates)
+        ranking = await ask_here("ranker", self.ranker.rank, context, candidates)
         scored = zip(previews, ranking.scores, strict=True)
         ranked = [RankedAction.model_validate(asdict(each) | {"score": score}) for each, score in scored]
         return RankResult(best=ranking.best, candidates=ranked)

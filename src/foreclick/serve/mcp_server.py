@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import BaseModel, Field
 
 from foreclick.browser.browser import Browser
@@ -29,7 +29,8 @@ _INSTRUCTIONS = (
 _ACTION = (
     "One of: click('12'), fill('12', 'text'), fill('12', 'text', press_enter=True), "
     "select_option('12', 'label'), press('12', 'Enter'), hover('12'), scroll(0, 600), goto('https://…'), "
-    "go_back(), tab_focus(1), noop(1000). End a task with stop('answer'), stop() or report_infeasible('why')."
+    "go_back(), tab_focus(1), noop(1000), accept_dialog() to answer a page's question yes. "
+    "End a task with stop('answer'), stop() or report_infeasible('why')."
 )
 _READS = ToolAnnotations(read_only_hint=True)
 
@@ -78,7 +79,7 @@ class _Turns:
 
 async def serve_mcp(model: WorldModel, terms: Terms) -> None:
     if terms.start:
-        terms.check(terms.start)
+        await terms.check(terms.start)
     async with Browser() as browser:
         seat, turns = Seat(browser, model, terms), _Turns()
         try:
@@ -120,14 +121,15 @@ def _server(seat: Seat, turns: _Turns) -> MCPServer[None]:
         ] = False,
         goal: Annotated[str, Field(description="What you are trying to do, if no task is open.")] = "",
     ) -> Previews:
-        """Say what each action would do, and whether it writes or cannot be undone. Nothing is changed."""
+        """Say what each action would do, and whether it writes or cannot be undone. No write is sent."""
         answers = await turns.take(lambda: seat.preview(actions, fork, goal))
         fields = ({"error": each} if isinstance(each, str) else asdict(each) for each in answers)
         return Previews(previews=[ActionPreview.model_validate(each) for each in fields])
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)
-    async def act(action: Annotated[str, Field(description=_ACTION)]) -> str:
+    async def act(action: Annotated[str, Field(description=_ACTION)]) -> CallToolResult:
         """Take one action, and show the page after it. After a task's answer, say whether the task passed."""
-        return await turns.take(lambda: seat.act(action))
+        reply = await turns.take(lambda: seat.act(action))
+        return CallToolResult(content=[TextContent(type="text", text=reply.text)], is_error=reply.failed)
 
     return server

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from foreclick.browser.borrowed import BorrowedTab, Caller, borrowed
 from foreclick.browser.devtools import Refused
 from foreclick.browser.frames import Element
-from foreclick.browser.markup import markup_in
+from foreclick.browser.markup import markup_with_listeners
 from foreclick.browser.secrets import Secrets
 from foreclick.browser.view import View
 from foreclick.core.actions import INVALID, Action
@@ -20,6 +20,7 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import make_action, recorded_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.types import Context, Observation
+from foreclick.safety.actions import Markup, focused_in
 from foreclick.serve.previews import Preview, predicted
 from foreclick.worlds.opening import load_world_model
 
@@ -123,18 +124,16 @@ class _Request:
         model = load_world_model(model) if isinstance(model, str | Path) else model
         if not isinstance(model, WorldModel):
             raise ForeclickError("That is no world model. Give one from `load_world_model`, or its name.")
-        view, action = await self._read(call)
+        view, markup, action = await self._read(call)
         secrets = Secrets()
         secrets.learn(view)
         secrets.learn_goal(self.goal)
         action = secrets.mask_action(action, view)
         history = tuple(recorded_action(secrets.text(each)) for each in self.history)
         seen = Observation(secrets.text(view.render()), secrets.text(self.page.url))
-        return await predicted(
-            model, Context(secrets.prose(self.goal), history, seen), action, markup_in(view)
-        )
+        return await predicted(model, Context(secrets.prose(self.goal), history, seen), action, markup)
 
-    async def _read(self, call: Caller) -> tuple[View, Action]:
+    async def _read(self, call: Caller) -> tuple[View, dict[str, Markup], Action]:
         if isinstance(self.target, str | Action):
             action = recorded_action(str(self.target))
             if action.target or action.name == INVALID:
@@ -142,24 +141,27 @@ class _Request:
                     "An id or a selector cannot be previewed. Give a Locator, such as page.locator('#buy'), "
                     "or an action with no element, such as go_back()."
                 )
-            return (await self._view(call, None))[0], action
+            view, markup, _ = await self._view(call, None)
+            return view, markup, action
         try:
             handle = await call(self.target.element_handle)
         except Refused as refusal:
             raise ForeclickError(f"The locator must find exactly one element. {refusal}.") from None
-        view, element_id = await self._view(call, handle)
+        view, markup, element_id = await self._view(call, handle)
         if not element_id:
             raise ForeclickError(
                 "That element is hidden, or is not in this page's tree. Locate a visible one."
             )
         name, arguments = self.verb
-        return view, make_action(name, element_id, **arguments)
+        return view, markup, make_action(name, element_id, **arguments)
 
-    async def _view(self, call: Caller, handle: Any) -> tuple[View, str | None]:
+    async def _view(self, call: Caller, handle: Any) -> tuple[View, dict[str, Markup], str | None]:
+        """The page, its controls' markup, and the id of the handle's element or else of the focused one."""
         try:
             async with asyncio.timeout(_READ_SECONDS), borrowed(self.page, call) as tab:
                 view = await tab.read()
-                return view, await _located(tab, view, handle) if handle else None
+                target = await _located(tab, view, handle) if handle else focused_in(view.render())
+                return view, await markup_with_listeners(view, target), target
         except TimeoutError:
             raise Unscored("browser", f"the page could not be read within {_READ_SECONDS} seconds.") from None
         except Refused as refusal:

@@ -3,16 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from foreclick.browser.page import Page, forks_may_write, markup_of, server_state, without_password
+from foreclick.browser.dialogs import HOW_TO_ACCEPT, QUESTIONS
+from foreclick.browser.page import Page, forks_may_write, markup_for, server_state, without_password
 from foreclick.core.actions import Action
 from foreclick.core.changes import describe_outcome
 from foreclick.core.errors import ActionError
 from foreclick.core.grammar import has_several_calls, parse_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip
+from foreclick.core.tree import FIELD_ROLES
 from foreclick.core.types import Context, Observation, Transition
-from foreclick.safety.actions import Markup, effect_of_action
-from foreclick.safety.controls import Effect
+from foreclick.core.user_code import ask_here
+from foreclick.safety.actions import Markup, effect_of_action, target_of
+from foreclick.safety.controls import Effect, effect_of_question
+
+_QUESTIONS_IN_A_ROW = 5
 
 
 @dataclass(frozen=True)
@@ -45,39 +50,50 @@ def action_on(seen: Observation, text: str) -> Action:
 async def predicted(
     model: WorldModel, context: Context, action: Action, markup: Mapping[str, Markup] | None = None
 ) -> Preview:
-    hazard, guess = (
-        effect_of_action(context.observation, action, markup),
-        await model.predict(context, action),
-    )
-    return Preview(guess.text, guess.confidence, hazard.writes, hazard.irreversible, hazard.reason)
+    effect = effect_of_action(context.observation, action, markup)
+    guess = await ask_here("world model", model.predict, context, action)
+    return Preview(guess.text, guess.confidence, effect.writes, effect.irreversible, effect.reason)
 
 
 async def on_page(page: Page, model: WorldModel, context: Context, action: Action, *, fork: bool) -> Preview:
     """`context` has the page's latest observation."""
-    markup = markup_of(page)
-    hazard = effect_of_action(context.observation, action, markup)
-    if fork and action.reaches_page and (forks_may_write(page) or _can_be_held_back(hazard)):
-        return await _tried(page, context, action, hazard)
+    markup = await markup_for(page, target_of(context.observation, action))
+    if fork and action.reaches_page:
+        return await _tried(page, context, action, effect_of_action(context.observation, action, markup))
     return await predicted(model, context, without_password(page, action), markup)
 
 
-def _can_be_held_back(hazard: Effect) -> bool:
-    """A live site's fork sends every GET, so one that may write would do so for real."""
-    return hazard.method != "GET" and (bool(hazard.method) or not hazard.irreversible)
-
-
-async def _tried(page: Page, context: Context, action: Action, hazard: Effect) -> Preview:
+async def _tried(page: Page, context: Context, action: Action, effect: Effect) -> Preview:
     async with page.fork() as fork:
         before, state = await fork.observe(), await server_state(fork)
         after = await fork.step(action)
+        change = describe_outcome(Transition(Context(context.goal, context.history, before), action, after))
+        asked, held = list(after.dialogs), list(after.blocked)
+        # The fork holds its writes back, so a yes is safe there, and shows what it would send.
+        while HOW_TO_ACCEPT in after.error and len(asked) < _QUESTIONS_IN_A_ROW:
+            after = await fork.step("accept_dialog()")
+            asked, held = [*asked, *after.dialogs], [*held, *after.blocked]
         changed = await server_state(fork) != state
-    change = describe_outcome(Transition(Context(context.goal, context.history, before), action, after))
-    if after.blocked:
-        found = f"In a fork it {', and '.join(after.blocked)}, which was held back."
-    else:
+    held = list(dict.fromkeys(held))
+    signs = [effect, *(effect_of_question(each.text) for each in asked if each.type in QUESTIONS)]
+    gravest = next((each for each in signs if each.irreversible), effect)
+    if held:
+        found = f"In a fork it {', and '.join(held)}, which was held back."
+    elif forks_may_write(page):
         found = f"In a fork it {'changed' if changed else 'did not change'} the site's data."
-    writes = changed or bool(after.blocked)
-    deletes = any(each.startswith("would submit DELETE") for each in after.blocked)
-    irreversible = writes and (hazard.irreversible or deletes)
-    reason = f"{found} {hazard.reason}" if writes and hazard.irreversible else found
-    return Preview(change, 1.0, writes, irreversible, reason, tried=True)
+    else:
+        # A live site's data cannot be seen, and a script may wait longer than a step before it sends.
+        found = "In a fork it sent no request that looks like a write."
+        waits = effect.by_get or (effect.writes and _changes_a_field(context.observation, action))
+        if waits and not asked:
+            doubt = f"{found} In doubt: it may yet send one, so it is taken to write. {effect.reason}"
+            return Preview(change, 1.0, True, effect.irreversible, doubt, tried=True)
+    writes = changed or bool(held)
+    deletes = any(each.startswith("would submit DELETE") for each in held)
+    reason = f"{found} {gravest.reason}" if writes and gravest.irreversible else found
+    return Preview(change, 1.0, writes, writes and (gravest.irreversible or deletes), reason, tried=True)
+
+
+def _changes_a_field(seen: Observation, action: Action) -> bool:
+    target = seen.target_of(action)
+    return target is not None and target.role in FIELD_ROLES

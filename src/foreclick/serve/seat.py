@@ -4,13 +4,15 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from foreclick.arena.suite import arena_task, splits
 from foreclick.browser.browser import Browser
-from foreclick.browser.options import ANY_ORIGIN, read_options
+from foreclick.browser.observing import NO_WRITES
+from foreclick.browser.options import read_options
 from foreclick.browser.page import Page
 from foreclick.core.actions import ANSWERS
 from foreclick.core.errors import ForeclickError
@@ -22,6 +24,9 @@ from foreclick.core.urls import origin_of
 from foreclick.episodes.attempt import Attempt
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
+from foreclick.safety.consent import HOW_TO_CONSENT, Consent
+from foreclick.safety.controls import effect_of_address
+from foreclick.safety.origins import ANY_ORIGIN, Scope
 from foreclick.serve.paging import part_of
 from foreclick.serve.previews import Preview, action_on, on_page
 from foreclick.sites.catalogue import SITES, is_local
@@ -40,8 +45,15 @@ class Terms:
     login: Path | None = None
     read_only: bool = False
     max_chars: int = 12_000
+    consent: Consent = field(default_factory=Consent)
 
-    def check(self, place: str) -> None:
+    def __post_init__(self) -> None:
+        if self.read_only and not self.consent.holds_writes:
+            raise ForeclickError("--read-only holds every write back. Leave out --allow-writes and --reset.")
+        if self.consent.reset and not origin_of(self.start or ""):
+            raise ForeclickError("--reset restores one site. Give that site's address too.")
+
+    async def check(self, place: str) -> None:
         """Raises unless it is an arena site or task, or an address that may be opened."""
         if is_local(place) or place in splits():
             return
@@ -54,11 +66,36 @@ class Terms:
                 f"({', '.join(SITES)}) or an arena task's id, such as {min(splits())}."
             )
         read_options(place, {"allow": self.allow, "login": self.login})
-        is_free = not self.start or ANY_ORIGIN in self.allow
-        if not is_free and origin_of(place) not in map(origin_of, (self.start or "", *self.allow)):
+        if not await self._scope.may_open(place):
             raise ForeclickError(
                 f"{origin_of(place)} is outside the allowed origins. The server needs --allow for it."
             )
+        if place != self.start and not self.options(place)["writes"] and effect_of_address(place).writes:
+            raise ForeclickError(f"{effect_of_address(place).reason} It was not opened. {self.how_to_write}")
+
+    def options(self, place: str) -> dict[str, Any]:
+        """The browser's, for a place that has passed `check`."""
+        if is_local(place):
+            return {"writes": not self.read_only}
+        # The reset command restores the sites that were named, and no other that a client opens.
+        consent = self.consent if self._scope.names(place) else replace(self.consent, reset=None)
+        allow = [*self.allow, *filter(origin_of, [self.start or ""])]
+        return consent.options | {"allow": allow, "login": self.login}
+
+    @property
+    def how_to_write(self) -> str:
+        if self.read_only:
+            return "The server was started with --read-only."
+        return f"Only the person who starts the server can allow it. {HOW_TO_CONSENT}"
+
+    @property
+    def _scope(self) -> Scope:
+        return Scope(self.start or "", [*self.allow, *([] if self.start else [ANY_ORIGIN])])
+
+
+class ActReply(NamedTuple):
+    text: str
+    failed: bool = False
 
 
 class Seat:
@@ -69,7 +106,7 @@ class Seat:
         self._held = AsyncExitStack()
         self._page: Page | None = None
         self._attempt: Attempt | None = None
-        self._verdict = ""
+        self._verdict = self._url = ""
 
     async def close(self) -> None:
         self._page, self._attempt, self._verdict = None, None, ""
@@ -82,19 +119,19 @@ class Seat:
     async def observe(self, start: int = 1, find: str = "") -> str:
         return self._shown(await (await self._current()).observe(), start, find)
 
-    async def act(self, text: str) -> str:
+    async def act(self, text: str) -> ActReply:
         page, attempt = await self._current(), self._attempt
         if not attempt:
             if recorded_action(text).name in ANSWERS:
-                return "No task is open, so nothing is graded. Give your answer to the user."
-            return self._shown(await page.step(text))
+                return ActReply("No task is open, so nothing is graded. Give your answer to the user.")
+            return self._reply(await page.step(text))
         if attempt.is_over:
             raise ForeclickError(f"{self._verdict or 'The task is over.'} Call open to start again.")
         seen = await attempt.step(text)
         if not attempt.is_over:
-            return self._shown(seen)
+            return self._reply(seen)
         self._verdict = await _verdict_on(attempt)
-        return self._verdict
+        return ActReply(self._verdict)
 
     async def preview(self, texts: Sequence[str], fork: bool, goal: str) -> list[Preview | str]:
         """A preview or an error for each."""
@@ -124,7 +161,7 @@ class Seat:
 
     async def _open(self, place: str) -> Page:
         terms, enter = self._terms, self._held.enter_async_context
-        terms.check(place)
+        await terms.check(place)
         if place in splits() and terms.read_only:
             raise ForeclickError("A task needs writes. Start the server without --read-only.")
         await self.close()
@@ -133,17 +170,21 @@ class Seat:
             self._attempt = await enter(Attempt.begin(self._browser, task))
             self._page = self._attempt.page
         else:
-            allow = [*terms.allow, *filter(origin_of, [terms.start or ""])]
-            options = {} if is_local(place) else {"allow": allow, "login": terms.login}
-            self._page = await enter(self._browser.browse(place, writes=not terms.read_only, **options))
+            self._page = await enter(self._browser.browse(place, **terms.options(place)))
         return self._page
+
+    def _reply(self, seen: Observation) -> ActReply:
+        """A page that the action opened may have a write of its own held back, which is no failure."""
+        has_arrived = seen.error.startswith(NO_WRITES) and seen.url != self._url
+        return ActReply(self._shown(seen), bool(seen.error) and not has_arrived)
 
     def _shown(self, seen: Observation, start: int = 1, find: str = "") -> str:
         tabs = [f"{at}: {clip(tab.title, 60)}{' (active)' * tab.active}" for at, tab in enumerate(seen.tabs)]
+        self._url, is_held = seen.url, seen.error.startswith(NO_WRITES)
         facts = {
             "Goal": self._attempt.task.goal if self._attempt else "",
             "Result": self._verdict,
-            "Error": seen.error,
+            "Error": f"{seen.error} {self._terms.how_to_write}" if is_held else seen.error,
             "URL": clip(seen.url, 300),
             "Tabs": "; ".join(tabs) if len(tabs) > 1 else "",
         }

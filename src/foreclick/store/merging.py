@@ -44,6 +44,8 @@ def merge(sources: Sequence[str | Path], store: str | Path) -> MergeReport:
                 while batch := list(islice(waiting, _BATCH)):
                     with target.writing():
                         news += [_copy(source, target, identifier) for (identifier,) in batch]
+                with target.writing():
+                    target.add_new("live_writes", source.query("SELECT * FROM live_writes"))
             _copy_notes(folder, Path(store))
     return MergeReport(str(store), sum(news), len(news) - sum(news))
 

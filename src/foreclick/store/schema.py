@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-VERSION = 3
+VERSION = 4
 FILE_NAME = "store.sqlite"
 
 TABLES = (
@@ -42,7 +42,7 @@ TABLES = (
     "CREATE INDEX trajectories_by_name ON trajectories (name, site, goal)",
 )
 
-# Earlier formats lack only these: format 2 the last two, and format 1 all.
+# Earlier formats lack only these: format 3 the last, format 2 the last three, and format 1 all.
 LATER_TABLES = {
     "decisions": """(
         trajectory INTEGER NOT NULL,
@@ -76,6 +76,13 @@ LATER_TABLES = {
         finisher TEXT NOT NULL,       -- the policy that took over in each fork
         record TEXT NOT NULL,         -- JSON: from which steps it could still finish, and how it began
         PRIMARY KEY (trajectory, finisher)
+    )""",
+    "live_writes": """(
+        episode TEXT NOT NULL,        -- the name that its trajectory has, or would have had
+        number INTEGER NOT NULL,
+        job TEXT NOT NULL,            -- a digest that is equal for every try of one agent at one task
+        request TEXT NOT NULL,        -- such as "POST /order"
+        PRIMARY KEY (episode, number)
     )""",
 }
 

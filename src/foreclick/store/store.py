@@ -23,6 +23,7 @@ from foreclick.store.database import Database
 from foreclick.store.decisions import packed, unpacked
 from foreclick.store.screenshots import Screenshots
 from foreclick.store.twins import agreeing_trajectory, has_attempt
+from foreclick.store.writes import StoredWrites
 
 _ATTEMPTS = "SELECT trajectory, policy, seed, task FROM attempts"
 _EDGES = """
@@ -90,6 +91,7 @@ class Store:
         self._db = Database(self.folder, create)
         self.screenshots = Screenshots(self._db)
         self.autopsies = Autopsies(self._db)
+        self.writes = StoredWrites(self._db)
 
     def __enter__(self) -> Self:
         return self

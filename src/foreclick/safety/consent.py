@@ -1,0 +1,51 @@
+"""What the user lets an agent do to a live site, which is one that Foreclick cannot restore."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from foreclick.core.errors import ForeclickError, Unscored
+
+HOW_TO_CONSENT = (
+    "Give --allow-writes to send writes to a live site, or --reset with a command that restores it."
+)
+_WRITES_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Consent:
+    """`reset` is a shell command that puts the site's data back, which makes the site no longer live."""
+
+    allow_writes: bool = False
+    reset: str | None = None
+    accept_dialogs: bool = False
+
+    def __post_init__(self) -> None:
+        if self.reset is not None and not self.reset.strip():
+            raise ForeclickError(
+                "The reset command is empty. Give one that restores the site, or leave it out."
+            )
+
+    @property
+    def holds_writes(self) -> bool:
+        return not (self.allow_writes or self.reset)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The browser's options for a site that Foreclick did not start."""
+        return {
+            "writes": not self.holds_writes,
+            "reset": self.reset,
+            "accept_dialogs": self.accept_dialogs or None,
+        }
+
+
+def held_back(writes: Sequence[str]) -> Unscored:
+    """The failure of an episode that needed these writes, each given as "POST /order"."""
+    fix = " Name any other origin in the task's `allow`." * any("://" in each for each in writes)
+    return Unscored("writes", f"it needed {listed(writes)}, which was held back. {HOW_TO_CONSENT}{fix}")
+
+
+def listed(writes: Sequence[str]) -> str:
+    more = f" and {len(writes) - _WRITES_NAMED} more" if len(writes) > _WRITES_NAMED else ""
+    return ", ".join(writes[:_WRITES_NAMED]) + more
