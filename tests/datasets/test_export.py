@@ -9,6 +9,7 @@ from support.site import sample_store
 from foreclick.core.elements import ElementKey
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
+from foreclick.core.outputs import RECORD
 from foreclick.core.text import digest
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.datasets import export
@@ -34,7 +35,9 @@ def exported(store, out, **options):
 
 
 def files_in(folder):
-    return sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return sorted(
+        path.relative_to(folder) for path in folder.rglob("*") if path.name != RECORD and path.is_file()
+    )
 
 
 @pytest.fixture
@@ -107,7 +110,7 @@ def test_load_dataset_opens_the_latest_export_among_other_files(store, out, tmp_
 
 
 def test_the_scan_runs_without_masking(store, out):
-    report = export_parquet(store, out)
+    report = export_parquet(store, out, mask=False)
     assert json.loads(json.dumps(asdict(report)))["findings"][0] == {
         "kind": "email",
         "occurrences": 3,
@@ -170,14 +173,14 @@ def test_someone_elses_file_is_not_replaced(store, out, write):
     (out / "data").mkdir(parents=True)
     write(out / DATA_FILE)
     theirs = (out / DATA_FILE).read_bytes()
-    with pytest.raises(ForeclickError, match="not a Foreclick export"):
+    with pytest.raises(ForeclickError, match="not an output of `foreclick export`"):
         export_parquet(store, out)
     assert (out / DATA_FILE).read_bytes() == theirs
 
 
 def test_a_file_in_place_of_the_folder_is_explained(store, out):
     out.write_text("mine")
-    with pytest.raises(ForeclickError, match="Check that it is a folder"):
+    with pytest.raises(ForeclickError, match="is not a folder"):
         export_parquet(store, out)
 
 

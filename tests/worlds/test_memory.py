@@ -65,7 +65,7 @@ def remembered(monkeypatch):
     edges, remember = [], training._remember
     monkeypatch.setattr(training, "_BRANCHES_A_CHECKPOINT", 50)
     monkeypatch.setattr(
-        training, "_remember", lambda store, edge: edges.append(edge) or remember(store, edge)
+        training, "_remember", lambda store, edge, finder: edges.append(edge) or remember(store, edge, finder)
     )
     return edges
 

@@ -11,9 +11,14 @@ from foreclick.core.errors import ForeclickError
 
 if TYPE_CHECKING:
     from foreclick.datasets.importing import ImportReport
+    from foreclick.safety.sharing import Finding
 
 importing = Typer(help="Add trajectories to a store. Importing twice adds nothing.", no_args_is_help=True)
 
+Mask = Annotated[
+    bool,
+    Option("--mask/--raw", help="Mask e-mail addresses, phone numbers and tokens, or write them as stored."),
+]
 Source = Annotated[str, Argument(metavar="SOURCE", help="A file, a folder or a Hugging Face data set id.")]
 
 
@@ -53,7 +58,7 @@ def export(
     store: StoreArgument = DEFAULT_STORE,
     *,
     out: Annotated[Path, Option(help="The folder to write, which `datasets.load_dataset` opens.")],
-    mask: Annotated[bool, Option("--mask", help="Replace what the scan finds with placeholders.")] = False,
+    mask: Mask = True,
     format: Annotated[
         Literal["parquet", "chat", "openwebvoyager"], Option(help="The last two are for training an agent.")
     ] = "parquet",
@@ -62,36 +67,41 @@ def export(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a store as Parquet, and scan it for private data. Or write its episodes as conversations."""
+    """Write a store as Parquet, or its episodes as conversations, with private data masked."""
     from foreclick.datasets.conversations import export_conversations
     from foreclick.datasets.export import export_parquet
 
-    if successes if format == "parquet" else mask:
-        raise ForeclickError(
-            "--mask is for parquet alone, and --successes for the other formats. Leave it out."
-        )
+    if successes and format == "parquet":
+        raise ForeclickError("--successes is for the formats chat and openwebvoyager. Leave it out.")
     if format != "parquet":
-        made = export_conversations(store, out, format=format, successes=successes)
+        made = export_conversations(store, out, format=format, successes=successes, mask=mask)
         if as_json:
             print_json(made)
-        else:
-            print(
-                f"Wrote {made.trajectories:,} episodes, {made.rows:,} rows, {made.images:,} images to {out}."
-            )
+            return
+        print(f"Wrote {made.trajectories:,} episodes, {made.rows:,} rows, {made.images:,} images to {out}.")
+        _print_findings(made.findings, mask)
+        print_withheld(made.withheld_images)
         return
     report = export_parquet(store, out, mask=mask)
     if as_json:
         print_json(report)
         return
     print(f"Wrote {report.trajectories:,} trajectories, {report.steps:,} steps to {report.file}.")
-    for finding in report.findings:
+    _print_findings(report.findings, mask)
+
+
+def print_withheld(screenshots: int) -> None:
+    if screenshots:
+        print(f"Screenshots left out, because they may show what is masked: {screenshots:,}.")
+
+
+def _print_findings(findings: "list[Finding]", mask: bool) -> None:
+    for finding in findings:
         print(f"{finding.kind}: {finding.distinct:,} distinct, found {finding.occurrences:,} times")
         for place in finding.places:
             print(f"  {place.hint}  in trajectory {place.trajectory}, step {place.step}, {place.column}")
-    if any(finding.occurrences for finding in report.findings):
-        print(
-            "They are masked." if mask else "They are in the export as they were. Add --mask to replace them."
-        )
+    if any(finding.occurrences for finding in findings):
+        print("They are masked." if mask else "They are in the export as they were, as --raw asks.")
 
 
 def _print_import(report: "ImportReport", store: Path, as_json: bool) -> None:

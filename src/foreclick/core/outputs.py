@@ -107,12 +107,6 @@ class Output:
         with self.replacing(name) as scratch:
             scratch.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
 
-    def adopt(self, names: Iterable[str]) -> None:
-        """Record those that `is_earlier` tells, so that they are known when what told them has changed."""
-        found = [name for name in names if name not in self._entries and (self.folder / name).exists()]
-        if entries := [self._entry(e, self.folder / e) for e in found if not self.objection(e)]:
-            self._append(entries)
-
     def remove(self, names: Iterable[str]) -> None:
         """Delete those that are this command's and unedited. The others stay."""
         for name in names:
@@ -129,7 +123,9 @@ class Output:
 
     def finish(self) -> None:
         """Forget the digests of what was replaced or removed, which may have been raw data."""
-        present = (entries for name, entries in self._entries.items() if (self.folder / name).exists())
+        present = (
+            entries for name, entries in sorted(self._entries.items()) if (self.folder / name).exists()
+        )
         write_text(self._record, _lines(entry for entries in present for entry in entries))
 
     def _entry(self, name: str, content: Path) -> _Entry:

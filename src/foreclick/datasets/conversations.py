@@ -1,7 +1,8 @@
 """Finished episodes as conversations, one row for each step, with their screenshots beside them."""
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,25 +11,37 @@ from typing import Any, Literal, get_args
 from foreclick.agents.conversation import Spelling, View, reply_at, turns_for
 from foreclick.core.actions import ANSWERS, INVALID, Action
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import replacing
+from foreclick.core.outputs import Output
 from foreclick.core.progress import progress
 from foreclick.core.tasks import IMPOSSIBLE
 from foreclick.core.types import Message, Trajectory
+from foreclick.datasets.export import finish_export, open_export
 from foreclick.datasets.goals import goal_key, reserved_goals
+from foreclick.datasets.masked_store import MaskedStore
+from foreclick.datasets.privacy import Privacy
+from foreclick.safety.sharing import Finding
 from foreclick.store import Store
 from foreclick.store.screenshots import key_of
 
 Format = Literal["chat", "openwebvoyager"]
 
 FILE, IMAGES = "train.jsonl", "images"
+_IMAGE_NAMES = f"{IMAGES}/{'[0-9a-f]' * 24}.png"
+_ROW_ID = re.compile(r"\d+-\d+")
+_ROW_KEYS = (["id", "images", "prompt", "completion"], ["id", "images", "conversations"])
 
 
 @dataclass(frozen=True)
 class ConversationReport:
+    """`withheld_images` counts the screenshots that were left out, since they may show what is masked."""
+
     file: str
     trajectories: int
     rows: int
     images: int
+    withheld_images: int
+    masked: bool
+    findings: list[Finding]
 
 
 def is_finished(trajectory: Trajectory) -> bool:
@@ -55,54 +68,87 @@ def lesson_at(
 
 
 def export_conversations(
-    store: str | Path, out: str | Path, *, format: Format = "chat", successes: bool = False
+    store: str | Path, out: str | Path, *, format: Format = "chat", successes: bool = False, mask: bool = True
 ) -> ConversationReport:
-    """Episodes that ended with an answer, right or wrong unless `successes`. Held-out tasks are left out."""
+    """Write the episodes that ended with an answer, right or wrong unless `successes`.
+
+    Held-out tasks are left out. Sensitive values are masked, unless `mask` is false.
+    """
     if format not in get_args(Format):
         raise ForeclickError(f"No format is named {format!r}. Choose from {', '.join(get_args(Format))}.")
     folder, rows, images = Path(out), 0, set[str]()
     spell, row_of = (str, _chat_row) if format == "chat" else (_in_webvoyagers_words, _voyager_row)
-    with (
-        Store(store) as source,
-        replacing(folder / FILE) as scratch,
-        scratch.open("w", encoding="utf-8") as file,
-    ):
-        episodes = 0
-        for identifier, trajectory in _finished(source, successes):
-            episodes += 1
-            for position in teaching_positions(trajectory):
-                turns = lesson_at(source, identifier, trajectory, position, View(), spell)
-                names = [_saved(png, folder) for turn in turns for png in turn.images]
-                row = {"id": f"{identifier}-{position}", "images": names, **row_of(turns)}
-                file.write(f"{json.dumps(row)}\n")
-                rows += 1
-                images.update(names)
-        if not rows:
-            raise ForeclickError(
-                f"{store} has no {'successful' if successes else 'finished'} episode of a training task. "
-                "Record some with `foreclick run --screenshots`."
-            )
-    return ConversationReport(str(folder / FILE), episodes, rows, len(images))
+    output = open_export(folder, mask, _is_earlier)
+    earlier = [file.relative_to(folder).as_posix() for file in folder.glob(_IMAGE_NAMES)]
+    output.check(FILE, *earlier)
+    with Store(store) as source:
+        chosen = _finished(source, successes)
+        privacy = Privacy.of(source, mask=mask)
+        output.remove_leftovers(FILE)
+        output.remove_leftovers(_IMAGE_NAMES)
+        with (
+            MaskedStore(store, privacy) if mask else Store(store) as pictures,
+            output.replacing(FILE) as scratch,
+            scratch.open("w", encoding="utf-8") as file,
+        ):
+            for identifier, number in progress(chosen.items(), "Exporting"):
+                stored = source.trajectory(identifier)
+                shown = privacy.scan.trajectory(
+                    privacy.without_secrets(stored, identifier) if mask else stored, number
+                )
+                for position in teaching_positions(shown):
+                    turns = lesson_at(pictures, identifier, shown, position, View(), spell)
+                    names = [_saved(png, output, images) for turn in turns for png in turn.images]
+                    row = {"id": f"{identifier}-{position}", "images": names, **row_of(turns)}
+                    file.write(f"{json.dumps(row)}\n")
+                    rows += 1
+    output.remove(name for name in earlier if name not in images)
+    finish_export(output)
+    counts = len(chosen), rows, len(images), len(privacy.withheld_screenshots)
+    return ConversationReport(str(folder / FILE), *counts, mask, privacy.scan.findings())
 
 
-def _finished(store: Store, successes: bool) -> Iterator[tuple[int, Trajectory]]:
-    reserved = reserved_goals(store)
-    for identifier, heading in progress(store.headings().items(), "Exporting"):
+def _finished(store: Store, successes: bool) -> dict[int, int]:
+    """The id of each episode to export, and its position in the store."""
+    reserved, chosen = reserved_goals(store), {}
+    for number, (identifier, heading) in enumerate(progress(store.headings().items(), "Choosing")):
         is_wanted = (
             heading.goal
             and goal_key(heading.goal) not in reserved
             and ((heading.reward or 0) > 0 or not successes)
         )
-        if is_wanted and is_finished(trajectory := store.trajectory(identifier)):
-            yield identifier, trajectory
+        if is_wanted and is_finished(each := store.trajectory(identifier)) and teaching_positions(each):
+            chosen[identifier] = number
+    if not chosen:
+        raise ForeclickError(
+            f"{store.folder} has no {'successful' if successes else 'finished'} episode of a training task. "
+            "Record some with `foreclick run --screenshots`."
+        )
+    return chosen
 
 
-def _saved(png: bytes, folder: Path) -> str:
-    name = f"{IMAGES}/{key_of(png)}.png"
-    if not (folder / name).exists():
-        with replacing(folder / name) as scratch:
-            scratch.write_bytes(png)
+def _saved(png: bytes, output: Output, saved: set[str]) -> str:
+    if (name := f"{IMAGES}/{key_of(png)}.png") not in saved:
+        output.write(name, png)
+        saved.add(name)
     return name
+
+
+def _is_earlier(file: Path) -> bool:
+    """An image is named by its digest, and a row has exactly our keys and layout."""
+    if file.suffix == ".png":
+        return file.stem == key_of(file.read_bytes())
+    with file.open("rb") as lines:
+        try:
+            return all(_is_our_row(line) for line in lines)
+        except (ValueError, TypeError, RecursionError):
+            return False
+
+
+def _is_our_row(line: bytes) -> bool:
+    row = json.loads(line)
+    is_alike = list(row) in _ROW_KEYS and _ROW_ID.fullmatch(row["id"])
+    return bool(is_alike) and f"{json.dumps(row)}\n".encode() == line
 
 
 def _chat_row(turns: Sequence[Message]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """From a store to one Parquet file, a row a step. The file appears whole or not at all."""
 
-import re
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -12,23 +12,26 @@ import pyarrow.parquet as pq
 
 from foreclick.core.elements import ElementKey
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import replacing
+from foreclick.core.outputs import Output, Recogniser
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
 from foreclick.core.tree import parse_tree
 from foreclick.core.types import Step, Trajectory
-from foreclick.safety.sharing import Finding, KnownValues, Place, Scan
+from foreclick.datasets.privacy import Privacy, raw_command, refusal_of_raw, shared_output
+from foreclick.safety.sharing import Finding, Place
 from foreclick.store import Store
+
+log = logging.getLogger(__name__)
 
 VERSION = 1
 # `datasets` prefers this name to any other, so it does not mistake a user's other files for data.
 DATA_FILE = Path("data/train-00000-of-00001.parquet")
 
+_COMMAND = "export"
 _VERSION_KEY = b"foreclick.export.version"
 _MASKED_KEY = b"foreclick.export.masked"
 _GROUP_CHARS = 16_000_000
 _GROUP_ROWS = 10_000
-_DIGEST = re.compile(r"[\da-f]{24}")
 
 
 class _Row(NamedTuple):
@@ -70,35 +73,62 @@ class ExportReport:
     findings: list[Finding]
 
 
-def export_parquet(store: str | Path, out: str | Path, *, mask: bool = False) -> ExportReport:
-    """Write a folder that `datasets.load_dataset` opens, and report the sensitive values in it."""
+def export_parquet(store: str | Path, out: str | Path, *, mask: bool = True) -> ExportReport:
+    """Write a folder that `datasets.load_dataset` opens, and report the sensitive values in the store.
+
+    They are masked, unless `mask` is false.
+    """
     file = Path(out) / DATA_FILE
     with Store(store) as source:
-        counts = source.counts()
-        if not counts.steps:
+        if not source.counts().steps:
             raise ForeclickError(f"{store} has no steps to export. Add some with `foreclick import`.")
         try:
-            _make_room(file)
-            known = KnownValues(progress(source.trajectories(), "Scanning", counts.trajectories))
-            rows = _Rows(known, mask)
-            steps = _write(
-                rows.of(progress(source.trajectories(), "Exporting", counts.trajectories)), file, mask
-            )
+            output = check_export(out, mask=mask)
+            output.remove_leftovers(DATA_FILE.as_posix())  # They may be raw, beside a masked export.
+            rows = _Rows(Privacy.of(source, mask=mask), mask)
+            numbered = ((each, source.trajectory(each)) for each in progress(source.headings(), "Exporting"))
+            with output.replacing(DATA_FILE.as_posix()) as scratch:
+                steps = _write(rows.of(numbered), scratch, mask)
+            finish_export(output)
         except OSError as error:
             advice = "Check that it is a folder, that you may write to it, and the disk's free space"
             raise ForeclickError(f"Cannot export to {out}: {error.strerror or error}. {advice}.") from error
     return ExportReport(str(file), rows.trajectories, steps, file.stat().st_size, mask, rows.scan.findings())
 
 
+def check_export(out: str | Path, *, mask: bool = True) -> Output:
+    """Raise unless a Parquet export may be written to the folder."""
+    return open_export(Path(out), mask, _is_export).check(DATA_FILE.as_posix())
+
+
+def open_export(folder: Path, mask: bool, is_earlier: Recogniser) -> Output:
+    """Open the folder of an export of any format. Raw data is refused in one that has a masked export."""
+    if not mask and _metadata(folder / DATA_FILE).get(_MASKED_KEY) == b"true":
+        raise refusal_of_raw(folder / DATA_FILE)
+    return shared_output(folder, _COMMAND, mask, is_earlier)
+
+
+def finish_export(output: Output) -> None:
+    output.finish()
+    is_raw = _metadata(output.folder / DATA_FILE).get(_MASKED_KEY) == b"false"
+    if output.command == _COMMAND and (
+        raw := output.names(raw_command(_COMMAND)) or [str(DATA_FILE)] * is_raw
+    ):
+        log.warning(
+            "%s, from another export, is not masked. Share the folder without it.", output.folder / raw[-1]
+        )
+
+
 class _Rows:
-    def __init__(self, known: KnownValues, mask: bool) -> None:
-        self.scan = Scan(known, mask=mask)
+    def __init__(self, privacy: Privacy, mask: bool) -> None:
+        self.scan = privacy.scan
         self.trajectories = 0
-        self._mask = mask
+        self._privacy, self._mask = privacy, mask
         self._states: dict[str, str] = {}
 
-    def of(self, trajectories: Iterable[Trajectory]) -> Iterator[_Row]:
-        for trajectory in trajectories:
+    def of(self, trajectories: Iterable[tuple[int, Trajectory]]) -> Iterator[_Row]:
+        for identifier, stored in trajectories:
+            trajectory = self._privacy.without_secrets(stored, identifier) if self._mask else stored
             rows = [self._row(trajectory, step) for step in trajectory.steps]
             states = {row.step: row.state for row in rows}
             for step, row in zip(trajectory.steps, rows, strict=True):
@@ -113,7 +143,7 @@ class _Rows:
         tree = scan.tree(seen.tree, at("axtree"))
         return _Row(
             trajectory=self.trajectories,
-            name=None if self._betrays(trajectory.name) else scan.text(trajectory.name, at("name")),
+            name=self._privacy.name(trajectory.name, self.trajectories) or None,
             site=scan.text(trajectory.site, at("site")),
             goal=goal,
             reward=trajectory.reward,
@@ -127,10 +157,6 @@ class _Rows:
             settled=seen.settled,
             state=self._state(tree, url),
         )
-
-    def _betrays(self, name: str) -> bool:
-        """A trajectory imported without an id is named by a digest of its unmasked steps."""
-        return self._mask and _DIGEST.fullmatch(name) is not None
 
     def _state(self, tree: str, url: str) -> str:
         """From the text as exported: the store's key digests the real values, and would confirm a guess."""
@@ -147,29 +173,22 @@ def _element(step: Step, tree: str, url: str) -> dict[str, Any] | None:
     return asdict(key) if key else None
 
 
-def _make_room(file: Path) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    if file.exists() and not _is_export(file):
-        raise ForeclickError(
-            f"{file} exists and is not a Foreclick export. Move it, or choose another folder."
-        )
-    # What a killed export left may be unmasked, and must not be shared along with a masked one.
-    for leftover in file.parent.glob(f".{file.name}.*.partial"):
-        leftover.unlink(missing_ok=True)
-
-
 def _is_export(file: Path) -> bool:
+    return _VERSION_KEY in _metadata(file)
+
+
+def _metadata(file: Path) -> dict[bytes, bytes]:
     try:
-        return _VERSION_KEY in (pq.read_metadata(file).metadata or {})
+        return pq.read_metadata(file).metadata or {}
     except (pa.ArrowException, OSError):
-        return False
+        return {}
 
 
 def _write(rows: Iterable[_Row], file: Path, masked: bool) -> int:
     schema = _SCHEMA.with_metadata({_VERSION_KEY: str(VERSION), _MASKED_KEY: str(masked).lower()})
     options = {"compression": "zstd", "compression_level": 3, "write_statistics": [*_NOT_TEXT, "site"]}
     written = 0
-    with replacing(file) as scratch, pq.ParquetWriter(scratch, schema, **options) as writer:
+    with pq.ParquetWriter(file, schema, **options) as writer:
         for group in _row_groups(rows):
             writer.write_table(pa.table(list(zip(*group, strict=True)), schema=schema))
             written += len(group)

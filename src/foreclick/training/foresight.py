@@ -7,6 +7,7 @@ from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
 from foreclick.core.protocols import WorldModel
 from foreclick.core.types import Prediction
+from foreclick.core.user_code import ask_apart
 from foreclick.core.waiting import in_batches, or_unscored, together, wait_for
 from foreclick.datasets.preference import Preference
 
@@ -17,7 +18,10 @@ def with_predictions(model: WorldModel, preferences: Sequence[Preference]) -> li
     """In the same order. Where the model failed, the failure takes the preference's place."""
 
     async def predicted(preference: Preference) -> Preference:
-        calls = (model.predict(preference.context, each.action) for each in preference.candidates)
+        calls = (
+            ask_apart("world model", model.predict, preference.context, each.action)
+            for each in preference.candidates
+        )
         return _carrying(preference, await together(calls))
 
     waiting = progress(preferences, "Predicting states")

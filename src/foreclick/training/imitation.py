@@ -14,6 +14,7 @@ from foreclick.agents.small.texts import recipe_of
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.text import words
 from foreclick.core.types import Trajectory
+from foreclick.datasets.privacy import Privacy
 
 _GOALS_FOR_A_RECIPE = 2
 _WRITING = ("fill", "stop", "send_msg_to_user")
@@ -32,15 +33,24 @@ class Lessons:
 def reader_for(
     demonstrations: Sequence[Trajectory], known: Sequence[Wording] = (), unsolved: Iterable[str] = ()
 ) -> Reader:
-    """A text becomes a recipe once several goals of one wording led to it. `known` ones stay in place."""
-    taken = [(each.goal_at(step.number), step.action) for each in demonstrations for step in each.steps]
-    every = {*unsolved, *(said for said, _ in taken)}
-    reader = Reader([*known, *wordings_of(each for each in every if read_goal(each, known).kind is None)], {})
+    """A text becomes a recipe once several goals of one wording led to it. `known` ones stay in place.
+
+    Both are saved as text, so no wording or recipe holds a secret or personal data.
+    """
+    untried = (Trajectory("", "", goal, ()) for goal in unsolved)
+    numbered = list(enumerate((*demonstrations, *untried)))
+    privacy = Privacy(numbered)
+    taken = [(at, each.goal_at(step.number), step.action) for at, each in numbered for step in each.steps]
+    every = {said: at for at, said, _ in taken} | {e.goal: at for at, e in numbered if not e.steps}
+    new = (said for said in every if read_goal(said, known).kind is None)
+    masked = (privacy.masked({"goal": said}, every[said])["goal"] for said in new)
+    reader = Reader([*known, *wordings_of(masked)], {})
     goals: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for said, action in taken:
+    for at, said, action in taken:
         if action and action.text and action.name in _WRITING:
             goal = reader.goal(said)
-            if goal.kind is not None and (recipe := recipe_of(action.text, goal)):
+            recipe = None if goal.kind is None else recipe_of(action.text, goal)
+            if recipe and privacy.masked(recipe, at) == recipe:
                 goals[recipe_key(goal, action.name != "fill"), recipe].add(said)
     for (key, recipe), users in sorted(goals.items()):
         if len(users) >= _GOALS_FOR_A_RECIPE:

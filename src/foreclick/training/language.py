@@ -18,6 +18,8 @@ from foreclick.core.splits import Split
 from foreclick.core.text import digest
 from foreclick.core.types import Transition
 from foreclick.datasets.graph import require_decision_points
+from foreclick.datasets.masked_store import MaskedStore
+from foreclick.datasets.privacy import Privacy
 from foreclick.datasets.splits import places
 from foreclick.models.local import load_tokenizer
 from foreclick.store import Edge, Store
@@ -47,22 +49,24 @@ def train_language_model(
     """`edges` is the training part. "grpo" follows any warm start; "sft" is the full-tree baseline."""
     if method == "grpo" or not edges:
         require_decision_points(store, edges)
-    run = _Run(
-        store, edges, RunFolder(out, store=store.folder), method, recipe, split, PartialState(cpu=on_cpu())
-    )
-    run.begin()
-    if _is_trained(out):
-        _log.warning("%s already holds this model, fully trained.", out)
-    elif method == "sft":
-        run.supervise(FULL_TREE, recipe.full_tree, partial(next_tree, max_tokens=recipe.max_new_tokens), out)
-    else:
-        run.reinforce(judge, run.warm_start())
-    run.on_main_process(run.folder.drop_checkpoints)
+    privacy, folder = Privacy.of(store), RunFolder(out, store=store.folder)
+    with MaskedStore(store.folder, privacy) as masked:
+        run = _Run(masked, privacy, edges, folder, method, recipe, split, PartialState(cpu=on_cpu()))
+        run.begin()
+        if _is_trained(out):
+            _log.warning("%s already holds this model, fully trained.", out)
+        elif method == "sft":
+            target = partial(next_tree, max_tokens=recipe.max_new_tokens)
+            run.supervise(FULL_TREE, recipe.full_tree, target, out)
+        else:
+            run.reinforce(judge, run.warm_start())
+        run.on_main_process(run.folder.drop_checkpoints)
 
 
 @dataclass
 class _Run:
     store: Store
+    privacy: Privacy
     edges: list[Edge]
     folder: RunFolder
     method: Method
@@ -131,7 +135,7 @@ class _Run:
     def _remember(self) -> None:
         memory = self.folder.path / MEMORY_FOLDER
         if self.recipe.recalled and not _is_trained(memory):
-            train_memory(self.store, self.edges, memory, self.split)
+            train_memory(self.store, self.edges, memory, self.split, self.privacy)
 
     def _finish(self, stage: str, out: Path) -> None:
         """Each model's folder gets all that its prompt needs, and then its card."""

@@ -14,12 +14,16 @@ from foreclick.core.progress import progress
 from foreclick.core.splits import Split
 from foreclick.core.text import clip, digest
 from foreclick.datasets.graph import branches, effect_along
+from foreclick.datasets.masked_store import MaskedStore
+from foreclick.datasets.privacy import Privacy
 from foreclick.datasets.splits import places
 from foreclick.store import Edge, Store
 from foreclick.training.rehearsal import fit_forests
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.memory import Memory
 from foreclick.worlds.memory.cues import TEXT_CHARS, cue_of
+from foreclick.worlds.memory.model import MASKING
+from foreclick.worlds.memory.placeholders import Finder, Placeholders
 from foreclick.worlds.memory.recall import SIGNATURE_WIDTH, Recall, Signature, signature
 from foreclick.worlds.memory.recollections import Outcome, Recollection, Recollections
 
@@ -27,17 +31,23 @@ _PHRASES_REMEMBERED = 12
 _BRANCHES_A_CHECKPOINT = 1000
 
 
-def train_memory(store: Store, edges: list[Edge], out: Path, split: Split) -> None:
+def train_memory(store: Store, edges: list[Edge], out: Path, split: Split, privacy: Privacy) -> None:
+    """The model holds none of the values that `privacy` knows."""
     remembered = sorted((branch.edge for branch in branches(edges)), key=_page_order)
-    checkpoints = out / "remembering.partial"
-    recall = _remember_all(store, remembered, checkpoints)
-    memory = Memory(recall, *fit_forests(store, edges, recall, remembered, split.seed))
+    checkpoints, finder = out / "remembering.partial", Finder(privacy.scan)
+    with MaskedStore(store.folder, privacy, keeps_personal=True) as source:
+        recall = _remember_all(source, remembered, checkpoints, finder)
+        forests = fit_forests(source, edges, recall, remembered, split.seed, finder=finder)
+    memory = Memory(recall, *forests, MASKING)
     memory.save(out, split, places(edges, "page", "site"))
     shutil.rmtree(checkpoints)
 
 
 def fit_memories(store: Store, parts: Sequence[list[Edge]], seed: int, most_points: int) -> Iterator[Memory]:
-    """One model for each list of edges, which knows no other edge. What they share is noticed only once."""
+    """One model for each list of edges, which knows no other edge. They are not masked, so never save one.
+
+    What they share is noticed only once.
+    """
     remembered = [[branch.edge for branch in branches(edges)] for edges in parts]
     distinct = sorted({edge for edges in remembered for edge in edges}, key=_page_order)
     noticed = {edge: _remember(store, edge) for edge in progress(distinct, "Remembering actions")}
@@ -52,15 +62,14 @@ def _page_order(edge: Edge) -> tuple[str, str]:
     return edge.site, edge.page
 
 
-def _remember_all(store: Store, edges: list[Edge], checkpoints: Path) -> Recall:
+def _remember_all(store: Store, edges: list[Edge], checkpoints: Path, finder: Finder) -> Recall:
     """Each batch is saved under a digest of its content, so a second run picks up where the first stopped."""
     signatures = np.empty((len(edges), SIGNATURE_WIDTH), np.uint32)
 
     def remember_from(start: int) -> Recollections:
         batch = edges[start : start + _BRANCHES_A_CHECKPOINT]
-        part = _remember_batch(
-            store, batch, checkpoints / f"{digest(WorldCard.newest_version(), *batch)}.npz"
-        )
+        name = digest(WorldCard.newest_version(), MASKING, *batch)
+        part = _remember_batch(store, batch, checkpoints / f"{name}.npz", finder)
         signatures[start : start + len(batch)] = part.signatures
         return part.recollections
 
@@ -68,20 +77,23 @@ def _remember_all(store: Store, edges: list[Edge], checkpoints: Path) -> Recall:
     return Recall(Recollections.joined(map(remember_from, starts)), signatures)
 
 
-def _remember_batch(store: Store, edges: list[Edge], checkpoint: Path) -> Recall:
+def _remember_batch(store: Store, edges: list[Edge], checkpoint: Path, finder: Finder) -> Recall:
     with suppress(ForeclickError):  # It is not there yet, or a power cut damaged it.
         return read_arrays(checkpoint, Recall.from_arrays)
-    recollections, signatures = zip(*(_remember(store, edge) for edge in edges), strict=True)
+    recollections, signatures = zip(*(_remember(store, edge, finder) for edge in edges), strict=True)
     recall = Recall(Recollections.of(recollections), np.array(signatures))
     write_arrays(checkpoint, recall.as_arrays())
     return recall
 
 
-def _remember(store: Store, edge: Edge) -> tuple[Recollection, Signature]:
+def _remember(store: Store, edge: Edge, finder: Finder | None = None) -> tuple[Recollection, Signature]:
     transition = store.transition(edge)
     before, after = transition.before.parsed, transition.after.parsed
-    effect = effect_along(edge, before, after)
+    action, effect = transition.action, effect_along(edge, before, after)
+    if finder:
+        page = Placeholders(finder, action, before)
+        action, before, after = page.action, page.tree, page.masked_tree(after)
     phrases = () if effect == "stays" else tuple(new_phrases(before, after)[:_PHRASES_REMEMBERED])
     outcome = Outcome(effect, clip(after.title, TEXT_CHARS), after.address[:TEXT_CHARS], phrases)
-    cue = cue_of(transition.context, transition.action)
+    cue = cue_of(transition.context, action, before)
     return Recollection(edge.state, cue, outcome), signature(cue, before)

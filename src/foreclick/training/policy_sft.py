@@ -19,6 +19,8 @@ from foreclick.core.excerpts import MIN_CHARS
 from foreclick.core.text import digest
 from foreclick.core.types import Message, Trajectory
 from foreclick.datasets.conversations import lesson_at, teaching_positions
+from foreclick.datasets.masked_store import MaskedStore
+from foreclick.datasets.privacy import Privacy
 from foreclick.models.local import as_chat, load_tokenizer, load_weights, prompt_tokens
 from foreclick.models.vision import LocalVisionModel, load_processor, local_class, vision_inputs
 from foreclick.store import Store
@@ -37,6 +39,15 @@ def tune_policy(
     store: Store, episodes: Mapping[int, Trajectory], out: Path, recipe: PolicyRecipe, start: Path | None
 ) -> None:
     """`episodes` are by their ids in the store, which has their screenshots. `out` gets a whole model."""
+    privacy = Privacy(episodes.items())
+    masked = {identifier: privacy.masked(each, identifier) for identifier, each in episodes.items()}
+    with MaskedStore(store.folder, privacy) as pictures:
+        _tune(pictures, masked, out, recipe, start)
+
+
+def _tune(
+    store: Store, episodes: Mapping[int, Trajectory], out: Path, recipe: PolicyRecipe, start: Path | None
+) -> None:
     rows = [(identifier, at) for identifier, each in episodes.items() for at in teaching_positions(each)]
     identity = {"method": "sft policy", **recipe.binding(), "data": digest(*rows)}
     folder, processes = RunFolder(out, TunedPolicyCard.FILE_NAME, store.folder), PartialState(cpu=on_cpu())

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
@@ -10,7 +10,9 @@ from typing import Literal, get_args
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.extras import needing
 from foreclick.core.protocols import WorldModel
+from foreclick.datasets.goals import goal_key
 from foreclick.datasets.preference import Preference
+from foreclick.datasets.privacy import masked_preferences
 from foreclick.models.roles import Roles
 from foreclick.rankers.card import Method, RankerCard
 from foreclick.rankers.small.fitting import Objective, Tuning
@@ -159,6 +161,10 @@ def _trainer(
 def _train_small(out: Path, objective: Objective | None, material: Material) -> dict[str, Tuning]:
     if not (validation := material.part("validation")):
         log.warning("No goal fell to validation, so the ranker is not tuned. Add more goals.")
-    fitted = fit_small_ranker(material.part("train"), validation, objective)
+    train = material.part("train")
+    masked = masked_preferences([*train, *validation])
+    fitted = fit_small_ranker(masked[: len(train)], masked[len(train) :], objective)
+    # `bench rank` knows a goal by its own words.
+    fitted = replace(fitted, goals=frozenset(goal_key(each.context.goal) for each in (*train, *validation)))
     fitted.save(out)
     return fitted.tuning

@@ -15,6 +15,7 @@ from foreclick.core.files import write_text
 from foreclick.core.text import digest
 from foreclick.datasets.goals import goal_key
 from foreclick.datasets.preference import Preference
+from foreclick.datasets.privacy import masked_preferences
 from foreclick.models.local import load_tokenizer
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.tuned import PROMPT_FILE
@@ -68,7 +69,7 @@ def _train(
         train_sampling_strategy="sequential",
     )
     tokenizer, template = load_tokenizer(recipe.model), recipe.prompt_text()
-    examples = ranker_examples(preferences, recipe, tokenizer)
+    examples = ranker_examples(masked_preferences(preferences), recipe, tokenizer)
     model = trainable_model(recipe, None)
     check_lengths(recipe, model.config)
     trainer = QuietSftTrainer(model, arguments, train_dataset=_dataset(examples), processing_class=tokenizer)
@@ -101,6 +102,7 @@ def _card(preferences: list[Preference], recipe: RankerRecipe, examples: Example
         method="sft",
         settings={
             **recipe.model_dump(),
+            "with_notes": True,
             "with_states": True in predicted,
             "without_states": False in predicted,
             "examples": len(examples.kept),

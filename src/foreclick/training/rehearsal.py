@@ -20,10 +20,10 @@ from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.questions import HiddenUrls, Question, hiding_urls, questions
 from foreclick.judges.lexical import LexicalJudge
 from foreclick.store import Edge, Store
-from foreclick.worlds.memory.cues import cue_of
 from foreclick.worlds.memory.evidence import Case, Evidence, Fact
 from foreclick.worlds.memory.forest import Forest
-from foreclick.worlds.memory.recall import Recall, signature
+from foreclick.worlds.memory.placeholders import Finder
+from foreclick.worlds.memory.recall import Recall
 
 _MOST_POINTS = 1500  # The forests stop improving before this, and their cost then stops growing.
 _FORGETTING = {"state": 0.6, "page": 0.25, "site": 0.15}
@@ -39,8 +39,9 @@ def fit_forests(
     remembered: list[Edge],
     seed: int,
     most_points: int = _MOST_POINTS,
+    finder: Finder | None = None,
 ) -> tuple[Forest, Forest]:
-    """`remembered` has the edge behind each of the recall's recollections."""
+    """`remembered` has the edge behind each of the recall's recollections, and `finder` masked them."""
     chance = random.Random(seed)
     points = decision_points(edges)
     points = sorted(chance.sample(points, min(len(points), most_points)), key=lambda point: point.origin)
@@ -51,8 +52,9 @@ def fit_forests(
         for transition, pairs in _pairs_by_transition(store, point, chance).items():
             [scope] = chance.choices(list(_FORGETTING), list(_FORGETTING.values()))
             forgotten = keys[scope] == hash(getattr(point.origin, scope))
-            cue, tree = cue_of(transition.context, transition.action), transition.before.parsed
-            evidence = Evidence(cue, tree, recall.neighbours(cue, signature(cue, tree), forgotten))
+            cue, neighbours = recall.recalled(transition.context, transition.action, finder, forgotten)
+            tree = transition.before.parsed
+            evidence = Evidence(cue, tree, neighbours)
             effect = effect_of(tree, transition.after.parsed)
             effect_lessons.append((evidence.for_effect(), [effect == each for each in EFFECTS]))
             fact_lessons += _fact_lessons(evidence, transition.after.parsed, pairs)

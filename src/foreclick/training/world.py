@@ -9,6 +9,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.extras import needing
 from foreclick.core.splits import Split
 from foreclick.datasets.graph import require_decision_points
+from foreclick.datasets.privacy import Privacy
 from foreclick.datasets.splits import split_edges
 from foreclick.judges.opening import open_judge
 from foreclick.models.roles import Roles
@@ -56,7 +57,7 @@ def train_world(
         require_decision_points(source, edges)
         training = split_edges(edges, split)["train"]
         if method == "memory":
-            train_memory(source, training, folder, split)
+            train_memory(source, training, folder, split, Privacy.of(source))
         else:
             chosen = load_recipe(recipe or "two-cores", overrides)
             _tune(source, training, folder, method, chosen, split, Roles(model, base_url))

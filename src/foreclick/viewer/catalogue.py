@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _TABLES = {
     "episodes": "id INTEGER PRIMARY KEY, site, goal, name, steps, verdict, reason, run, agent, haystack, "
     "shown",
-    "attempts": "episode INTEGER PRIMARY KEY, run, policy, seed, split, task, template, record, effort, "
+    "attempts": "episode INTEGER PRIMARY KEY, run, policy, seed, split, task, template, effort, "
     "UNIQUE (run, task)",
     "states": "key PRIMARY KEY, site, title, address, episode, number, visits, actions, haystack, shown",
     "steps": "episode, number, state, words, has_error, move, outcome, after, kind, "
@@ -120,7 +120,7 @@ class Catalogue:
             task, policy = attempt.task, legible(attempt.policy)
             name, run = legible(task.id), digest(policy, attempt.seed, task.split)[:10]
             effort = json.dumps(astuple(effort_from(actions, store.decisions(episode).values())))
-            facts = policy, attempt.seed, task.split, name, task.template or name, task.model_dump_json()
+            facts = policy, attempt.seed, task.split, name, task.template or name
             self._put("attempts", episode, run, *facts, effort)  # A task that ran again counts once.
         haystack = " ".join((heading.goal, name, heading.site, reason, policy, *said)).lower()
         about = heading.site, heading.goal, name, actions, verdict, reason, run, policy

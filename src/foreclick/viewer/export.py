@@ -1,7 +1,7 @@
 """`view --export`: the same pages as files. It follows its own links, so none of them can be dead."""
 
 import json
-import shutil
+import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,11 +9,15 @@ from pathlib import Path
 
 from foreclick.benchmarks.labels import WorldModels
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import replacing, write_text
+from foreclick.core.files import write_text
+from foreclick.core.outputs import Output
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
 from foreclick.core.waiting import wait_for
+from foreclick.datasets.privacy import shared_output
 from foreclick.models.roles import Roles
+from foreclick.reports.html import is_page
+from foreclick.store.screenshots import key_of
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.links import HOME, Address, address
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
@@ -21,6 +25,9 @@ from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 LIMIT = 200
 _MARKER = ".foreclick-view"
 _PAGES = "pages"
+_INDEX, _SEARCH_INDEX, _JOURNAL = "index.html", f"{_PAGES}/search-index.js", f"{_PAGES}/written.jsonl"
+_SEARCH_START = "const searchIndex = "
+_PAGE_NAME = re.compile(rf"(?:{'|'.join(VIEWS)})(?:-[\da-f]+)?\.html|image-[\da-f]+\.png|search-index\.js")
 _SHOWN = {
     "episode": "SELECT shown FROM episodes WHERE id = CAST(? AS INTEGER)",
     "point": "SELECT shown FROM points WHERE state = ?",
@@ -30,13 +37,19 @@ _SHOWN = {
 
 @dataclass(frozen=True)
 class ViewExport:
-    """`left_out` counts the episodes and decision points that were past the limit."""
+    """`left_out` counts the episodes and decision points that were past the limit.
+
+    `masked_values` counts the distinct ones of each kind, and `withheld_screenshots` those that may show one.
+    """
 
     index: str
     pages: int
     episodes: int
     decision_points: int
     left_out: int
+    masked: bool
+    masked_values: dict[str, int]
+    withheld_screenshots: int
 
 
 def export_view(
@@ -45,27 +58,53 @@ def export_view(
     world_models: WorldModels = (),
     *,
     limit: int | None = LIMIT,
+    mask: bool = True,
     model: str | None = None,
     base_url: str | None = None,
 ) -> ViewExport:
-    """Write a copy that opens from disk, with at most `limit` episodes and as many decision points."""
+    """Write a copy that opens from disk, with at most `limit` episodes and as many decision points.
+
+    Sensitive values are masked, unless `mask` is false.
+    """
     out = Path(out)
     if limit is not None and limit < 1:
         raise ForeclickError(f"The limit must be at least 1, not {limit}. Give None for everything.")
     if out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir())):
         raise ForeclickError(f"{out} is not empty, and is not an earlier export. Choose a new folder.")
-    with open_viewer(store, world_models, Roles(model, base_url)) as viewer:
-        out.mkdir(parents=True, exist_ok=True)  # A bad path is found before the store is read.
+    output = shared_output(out, "view --export", mask, _is_earlier)
+    earlier = _exported_names(out)
+    output.check(*earlier)
+    with open_viewer(store, world_models, Roles(model, base_url), mask=mask) as viewer:
         viewer.catch_up()
         catalogue = viewer.catalogue
         _keep_only(catalogue, limit or -1)
         episodes, points = catalogue.count("episodes WHERE shown"), catalogue.count("points WHERE shown")
         left_out = catalogue.count("episodes") + catalogue.count("points") - episodes - points
-        edition = digest(catalogue.version, viewer.folder.resolve(), limit, world_models, model, base_url)
-        _prepare(out, edition)
-        pages = wait_for(_Crawl(viewer, out, limit if left_out else None).run())
+        asked = viewer.folder.resolve(), limit, world_models, model, base_url, output.command
+        _prepare(output, digest(catalogue.version, *asked), earlier)
+        pages = wait_for(_Crawl(viewer, output, limit if left_out else None).run())
+        output.finish()
         write_text(out / _MARKER, "")
-    return ViewExport(str(out / "index.html"), pages, episodes, points, left_out)
+    privacy = viewer.privacy
+    values: dict[str, int] = {e.kind: e.distinct for e in privacy.scan.findings()} if privacy else {}
+    withheld = len(privacy.withheld_screenshots) if privacy else 0
+    return ViewExport(str(out / _INDEX), pages, episodes, points, left_out, mask, values, withheld)
+
+
+def _exported_names(out: Path) -> list[str]:
+    """The paths that an export may have written. A file of any other name is the user's, and stays."""
+    pages = (each.name for each in (out / _PAGES).glob("*") if _PAGE_NAME.fullmatch(each.name))
+    return [_INDEX, *(f"{_PAGES}/{name}" for name in (*pages, *(each.name for each in STATIC.iterdir())))]
+
+
+def _is_earlier(file: Path) -> bool:
+    if file.suffix == ".html":
+        return is_page(file)
+    content = file.read_bytes()
+    if file.suffix == ".png":
+        return file.stem == f"image-{digest(('id', key_of(content)))[:16]}"
+    static = STATIC / file.name
+    return content == static.read_bytes() if static.is_file() else content.startswith(_SEARCH_START.encode())
 
 
 def _keep_only(catalogue: Catalogue, limit: int) -> None:
@@ -91,13 +130,17 @@ def _keep_only(catalogue: Catalogue, limit: int) -> None:
     )
 
 
-def _prepare(out: Path, edition: str) -> None:
+def _prepare(output: Output, edition: str, earlier: list[str]) -> None:
     """The marker names the export that is under way, so that the same one goes on where it stopped."""
-    marker = out / _MARKER
-    if not (marker.exists() and marker.read_text() == edition) and (out / _PAGES).exists():
-        shutil.rmtree(out / _PAGES)
+    marker = output.folder / _MARKER
+    if not (marker.exists() and marker.read_text(errors="replace") == edition):
+        output.remove(earlier)
+        (output.folder / _JOURNAL).unlink(missing_ok=True)
     write_text(marker, edition)
-    shutil.copytree(STATIC, out / _PAGES, dirs_exist_ok=True)
+    for pattern in (_INDEX, f"{_PAGES}/*"):
+        output.remove_leftovers(pattern)
+    for file in STATIC.iterdir():
+        output.write(f"{_PAGES}/{file.name}", file.read_bytes())
 
 
 class _Crawl:
@@ -105,9 +148,10 @@ class _Crawl:
 
     is_live = False
 
-    def __init__(self, viewer: Viewer, out: Path, limit: int | None) -> None:
-        self._viewer, self._out, self._limit = viewer, out, limit
-        self._queue, self._known = deque([address(HOME)]), {_file(address(HOME))}
+    def __init__(self, viewer: Viewer, output: Output, limit: int | None) -> None:
+        self._viewer, self._output, self._limit = viewer, output, limit
+        self._files: dict[tuple[object, ...], str] = {}
+        self._queue, self._known = deque([address(HOME)]), {_INDEX}
         self._up = ""
         self._named: list[Address] = []
 
@@ -116,26 +160,26 @@ class _Crawl:
         if view in _SHOWN and not any(self._viewer.catalogue.row(_SHOWN[view], wanted.asked["id"]) or ()):
             return None
         self._named.append(wanted)
-        return self._up + _file(wanted)
+        return self._up + self._file(wanted)
 
     def static(self, name: str) -> str:
         return f"{self._up}{_PAGES}/{name}"
 
     async def run(self) -> int:
-        journal = self._out / _PAGES / "written.jsonl"
+        journal = self._output.folder / _JOURNAL
         # A last line without its end was cut by a kill, and its page is written again.
         lines = journal.read_text().split("\n")[:-1] if journal.exists() else []
         write_text(journal, "".join(f"{line}\n" for line in lines))
         written = dict(map(json.loads, lines))
         with journal.open("a") as notes:
             for wanted in progress(self._waiting(), "Writing pages"):
-                if (file := _file(wanted)) in written:
+                if (file := self._file(wanted)) in written:
                     self._named = [Address(*each) for each in written.pop(file)]
                 else:
                     await self._write(wanted)
                     print(json.dumps([file, self._new()]), file=notes, flush=True)
                 for each in self._new():
-                    self._known.add(_file(each))
+                    self._known.add(self._file(each))
                     self._queue.append(each)
         self._write_search_index()
         journal.unlink()
@@ -146,7 +190,9 @@ class _Crawl:
             yield self._queue.popleft()
 
     def _new(self) -> list[Address]:
-        return [each for file, each in {_file(e): e for e in self._named}.items() if file not in self._known]
+        return [
+            each for file, each in {self._file(e): e for e in self._named}.items() if file not in self._known
+        ]
 
     async def _write(self, wanted: Address) -> None:
         self._up, self._named = "" if wanted.view == HOME else "../", []
@@ -156,8 +202,7 @@ class _Crawl:
             else:
                 shown = {**await VIEWS[wanted.view](visit), "limit": self._limit}
                 content = self._viewer.page(*wanted, shown, self)
-        with replacing(self._out / _file(wanted)) as scratch:
-            scratch.write_bytes(content)
+        self._output.write(self._file(wanted), content)
 
     def _write_search_index(self) -> None:
         """A script, because a page that is opened from disk may not fetch."""
@@ -167,15 +212,15 @@ class _Crawl:
             UNION ALL SELECT 'state', key, title, address, haystack FROM states WHERE shown"""
         )
         entries = [
-            [view, f"../{_file(address(view, id=key))}", label, note, haystack]
+            [view, f"../{self._file(address(view, id=key))}", label, note, haystack]
             for view, key, label, note, haystack in rows
         ]
-        write_text(self._out / _PAGES / "search-index.js", f"const searchIndex = {json.dumps(entries)};")
+        self._output.write(_SEARCH_INDEX, f"{_SEARCH_START}{json.dumps(entries)};")
 
-
-def _file(wanted: Address) -> str:
-    """A name holds nothing from the store, which could be a path."""
-    if wanted.view == HOME:
-        return "index.html"
-    name = f"{wanted.view}-{digest(*wanted.asked.items())[:16]}" if wanted.asked else wanted.view
-    return f"{_PAGES}/{name}.{'png' if wanted.view == 'image' else 'html'}"
+    def _file(self, wanted: Address) -> str:
+        """Pages are numbered in order, since a digest of a state would confirm a guess at its text."""
+        if wanted.view == HOME:
+            return _INDEX
+        name = f"{wanted.view}-{len(self._files)}" if wanted.asked else wanted.view
+        file = f"{_PAGES}/{name}.{'png' if wanted.view == 'image' else 'html'}"
+        return self._files.setdefault((wanted.view, *wanted.asked.items()), file)

@@ -10,6 +10,8 @@ from pathlib import Path
 from foreclick.benchmarks.labels import WorldModels, cards_of, labelled, opened
 from foreclick.core.text import clip, legible
 from foreclick.core.wording import counted
+from foreclick.datasets.masked_store import MaskedStore
+from foreclick.datasets.privacy import Privacy
 from foreclick.metrics.ranking import CONTROLS
 from foreclick.models.roles import Roles
 from foreclick.reports import comparison, ranking
@@ -51,19 +53,25 @@ _HELPERS = {
 
 @dataclass(frozen=True)
 class Viewer:
+    """With `privacy`, all that it reads is masked."""
+
     folder: Path
     catalogue: Catalogue
     seers: Mapping[str, Seer]
+    privacy: Privacy | None = None
 
     @contextmanager
     def visit(self, asked: Mapping[str, str]) -> Iterator[Visit]:
         """The store is opened anew, since a writer may have upgraded it."""
-        with Store(self.folder) as store:
-            yield Visit(store, self.catalogue, self.seers, asked)
+        with self._store() as store:
+            yield Visit(store, self.catalogue, self.seers, asked, self.privacy)
 
     def catch_up(self, seconds: float = inf) -> None:
-        with Store(self.folder) as store:
+        with self._store() as store:
             self.catalogue.refresh(store, seconds)
+
+    def _store(self) -> Store:
+        return MaskedStore(self.folder, self.privacy) if self.privacy else Store(self.folder)
 
     def page(self, view: str, asked: Mapping[str, str], shown: Shown, links: Links) -> bytes:
         def has_point(state: str) -> bool:
@@ -87,14 +95,19 @@ class Viewer:
 
 
 @contextmanager
-def open_viewer(store: str | Path, world_models: WorldModels, roles: Roles) -> Iterator[Viewer]:
+def open_viewer(
+    store: str | Path, world_models: WorldModels, roles: Roles, *, mask: bool = False
+) -> Iterator[Viewer]:
     with closing(Catalogue()) as catalogue:
         with Store(store) as source:
-            catalogue.refresh(source, _FIRST_SECONDS)
+            if not mask:
+                catalogue.refresh(source, _FIRST_SECONDS)
         entries = labelled(world_models or "rules", ())
         known = {label: frozenset(card.trained_states) for label, card in cards_of(entries).items()}
         seers = {e: Seer(model, known.get(e, frozenset())) for e, model in opened(entries, roles).items()}
         roles.check_flags_are_used("Add `--world-model prompted`")
         for name in ("viewer.html", "widgets.html", "panes.html", *(f"{view}.html" for view in VIEWS)):
             _TEMPLATES.get_template(name)  # Compiled now, so that no first view waits for it.
-        yield Viewer(Path(store), catalogue, seers)
+        with Store(store) as source:
+            privacy = Privacy.of(source) if mask else None
+        yield Viewer(Path(store), catalogue, seers, privacy)

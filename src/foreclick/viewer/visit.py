@@ -11,6 +11,8 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip
 from foreclick.core.types import Context
+from foreclick.datasets.privacy import Privacy
+from foreclick.safety.texts import Item
 from foreclick.store import Store
 from foreclick.viewer.catalogue import Catalogue
 
@@ -54,6 +56,11 @@ class Visit:
     catalogue: Catalogue
     seers: Mapping[str, Seer]
     asked: Mapping[str, str]
+    privacy: Privacy | None = None
+
+    def shared(self, value: Item) -> Item:
+        """Mask, where the store is masked, what does not come through it: results and predictions."""
+        return self.privacy.masked_excerpts(value) if self.privacy else value
 
     def text(self, name: str) -> str:
         return self.asked.get(name, "")
@@ -84,13 +91,17 @@ class Visit:
         found = self.catalogue.rows("SELECT site FROM episodes GROUP BY site ORDER BY count(*) DESC LIMIT 24")
         return sorted(site for (site,) in found if site)
 
-    async def forecasts(self, context: Context, action: Action, but: Sequence[str] = ()) -> list[Forecast]:
+    async def forecasts(
+        self, context: Context, action: Action, but: Sequence[str] = (), state: str = ""
+    ) -> list[Forecast]:
+        """`state` is the store's key for the page, which a masked page does not give."""
+
         async def forecast(label: str, seer: Seer) -> Forecast:
             try:
                 said = await seer.model.predict(context, action)
             except ForeclickError as error:
-                return Forecast(label, str(error), failed=True)
-            recalls = context.observation.parsed.key in seer.trained_states
-            return Forecast(label, said.text, said.confidence, "trained on this state" * recalls)
+                return Forecast(label, self.shared(str(error)), failed=True)
+            recalls = (state or context.observation.parsed.key) in seer.trained_states
+            return Forecast(label, self.shared(said.text), said.confidence, "trained on this state" * recalls)
 
         return await asyncio.gather(*(forecast(*each) for each in self.seers.items() if each[0] not in but))

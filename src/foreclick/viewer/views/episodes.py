@@ -68,7 +68,7 @@ async def episode(visit: Visit) -> Shown:
         "step": step,
         "pane": stored_pane(visit, key, number, step.observation, _marks(step, options)),
         "options": options,
-        "forecasts": await _forecasts(visit, key, goal, step),
+        "forecasts": await _forecasts(visit, key, goal, step, here["state"]),
         "after": following[0].observation if following else None,
         "diff": Diff(step.observation.parsed, following[0].observation.parsed) if following else None,
     }
@@ -101,7 +101,7 @@ def _marks(step: Step, options: list[Option]) -> dict[int, str]:
     return marks
 
 
-async def _forecasts(visit: Visit, key: int, goal: str, step: Step) -> list[Forecast]:
+async def _forecasts(visit: Visit, key: int, goal: str, step: Step, state: str) -> list[Forecast]:
     """The agent's own or, where it made none, those of the viewer's models."""
     if step.decision and (own := step.decision.taken.prediction):
         return [Forecast("the agent", own.text, own.confidence)]
@@ -110,7 +110,7 @@ async def _forecasts(visit: Visit, key: int, goal: str, step: Step) -> list[Fore
     history = tuple(
         each.action for each in visit.store.outline(key) if each.action and each.number < step.number
     )
-    made = await visit.forecasts(Context(goal, history, step.observation), step.action)
+    made = await visit.forecasts(Context(goal, history, step.observation), step.action, state=state)
     return [
         each._replace(note=", ".join(filter(None, ("not shown to the agent", each.note)))) for each in made
     ]

@@ -1,5 +1,7 @@
 """What the store holds, and what was measured on it."""
 
+from dataclasses import replace
+
 from foreclick.core.errors import ForeclickError
 from foreclick.reports import keeping
 from foreclick.viewer.views.runs import runs_by_split
@@ -10,7 +12,7 @@ async def overview(visit: Visit) -> Shown:
     results, problems = {}, []
     for listed in keeping.listed(visit.store.folder):
         try:
-            results[listed.name] = keeping.read_kept(visit.store.folder, listed)
+            results[listed.name] = _kept(visit, listed)
         except ForeclickError as error:
             problems.append(str(error))
     catalogue = visit.catalogue
@@ -37,5 +39,14 @@ async def result(visit: Visit) -> Shown:
     """The name is only compared with those that the store has, and never opened as a path."""
     for listed in keeping.listed(visit.store.folder):
         if listed.name == visit.text("id"):
-            return {"kept": keeping.read_kept(visit.store.folder, listed)}
+            return {"kept": _kept(visit, listed)}
     raise NotFound("This store has no such result. The link may be from another store.")
+
+
+def _kept(visit: Visit, listed: keeping.Listed) -> keeping.Kept:
+    """Only a match's misses and failures quote pages."""
+    kept = keeping.read_kept(visit.store.folder, listed)
+    if match := kept.match:
+        unscored = {visit.shared(reason): count for reason, count in match.unscored.items()}
+        kept.match = replace(match, misses=visit.shared(match.misses), unscored=unscored)
+    return kept

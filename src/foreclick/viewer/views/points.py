@@ -105,7 +105,8 @@ async def _arm(
 ) -> Arm:
     edge = branch.edge
     forecasts = list(_measured(visit, branch))
-    for forecast in await visit.forecasts(taken.context, taken.action, but=[e.model for e, _ in forecasts]):
+    measured = [each.model for each, _ in forecasts]
+    for forecast in await visit.forecasts(taken.context, taken.action, measured, edge.state):
         forecasts.append((forecast, [] if forecast.failed else _judged(visit, forecast, branch, rivals)))
     step = visit.catalogue.row(
         "SELECT * FROM steps WHERE (episode, number) = (?, ?)", edge.trajectory, edge.number
@@ -127,7 +128,10 @@ def _measured(visit: Visit, branch: Branch) -> Iterator[tuple[Forecast, list[Jud
             wrong = [key for row in asked for key in json.loads(row["choices"]) if key != row["outcome"]]
             right = sum(not row["missed"] for row in asked)
             judgements.append(Judgement(judge, right, len(asked), _states(visit, wrong)))
-        yield Forecast(model, own[0]["text"], own[0]["confidence"], "from bench match"), judgements
+        yield (
+            Forecast(model, visit.shared(own[0]["text"]), own[0]["confidence"], "from bench match"),
+            judgements,
+        )
 
 
 def _judged(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foreclick.core.tasks import Grade, Task
+from foreclick.core.tasks import Grade
 from foreclick.metrics.comparison import comparison
 from foreclick.metrics.intervals import Estimate, mean
 from foreclick.metrics.outcomes import Effort, Outcome
@@ -104,8 +104,10 @@ def _attempts(visit: Visit, of: Run) -> dict[str, Any]:
 def _outcome(visit: Visit, row: Any) -> Outcome:
     grades = {"passed": Grade(), "failed": Grade(failures=(row["reason"],))}
     grade = grades.get(row["verdict"], row["reason"] or "The store has no grade.")
-    task = Task.model_validate_json(row["record"]).model_copy(update={"id": row["task"]})
     effort, key = Effort(*json.loads(row["effort"])), row["episode"]
+    attempt = visit.store.attempt(key)
+    assert attempt
+    task = attempt.task.model_copy(update={"id": row["task"]})
     if task.constraints:  # The catalogue has only the verdict.
         return Outcome(task, row["policy"], visit.store.grade(key) or grade, effort, visit.store.turns(key))
     return Outcome(task, row["policy"], grade, effort)

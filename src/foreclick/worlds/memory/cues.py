@@ -41,8 +41,9 @@ class Cue:
         return self.address.partition("?")[0]
 
 
-def cue_of(context: Context, action: Action) -> Cue:
-    tree = context.observation.parsed
+def cue_of(context: Context, action: Action, tree: Tree | None = None) -> Cue:
+    """`tree` takes the place of the context's own."""
+    tree = tree or context.observation.parsed
     line = tree.find(action.target)
     target = Node("missing" if action.target else "") if line is None else tree.nodes[line]
     return Cue(

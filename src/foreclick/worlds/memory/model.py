@@ -15,15 +15,17 @@ from foreclick.core.splits import Split
 from foreclick.core.text import clip
 from foreclick.core.types import Context, Prediction
 from foreclick.worlds.card import WorldCard
-from foreclick.worlds.memory.cues import cue_of
+from foreclick.worlds.memory.cues import Cue
 from foreclick.worlds.memory.evidence import Case, Evidence, Fact, Numbers
 from foreclick.worlds.memory.forest import Forest
-from foreclick.worlds.memory.recall import Recall, signature
+from foreclick.worlds.memory.placeholders import shape_finder
+from foreclick.worlds.memory.recall import Neighbour, Recall
 from foreclick.worlds.memory.recollections import Recollection
 
 # A fact is stated when it is expected to earn this much of the matching reward on its own.
 _WORTH_STATING = 0.3
 PHRASES_CHARS = 180
+MASKING = 1
 _SUBJECT = re.compile(r'"[^"]*"|a \w+')
 
 
@@ -35,15 +37,18 @@ class _Rated(NamedTuple):
 
 @dataclass(frozen=True)
 class Memory:
+    """`masking` is the version of the placeholders that it holds, or 0 if it holds the values themselves."""
+
     recall: Recall
     effects: Forest
     facts: Forest
+    masking: int = 0
 
     async def predict(self, context: Context, action: Action) -> Prediction:
-        cue, tree = cue_of(context, action), context.observation.parsed
+        (cue, neighbours), tree = self._recalled(context, action), context.observation.parsed
         if not action.reaches_page or cue.role == "missing":
             return Prediction(describe_no_effect(action, tree), 1.0)
-        evidence = Evidence(cue, tree, self.recall.neighbours(cue, signature(cue, tree)))
+        evidence = Evidence(cue, tree, neighbours)
         [chances] = _estimates(self.effects, [evidence.for_effect()])
         effect = EFFECTS[int(chances.argmax())]
         stated = [] if effect == "stays" else _worth_stating(self._rated(evidence), effect, evidence)
@@ -54,12 +59,13 @@ class Memory:
 
     def similar(self, context: Context, action: Action, most: int = 3) -> list[str]:
         """Remembered transitions of other states, as short lines for a language model's prompt."""
-        cue, tree = cue_of(context, action), context.observation.parsed
-        recalled = (each.recollection for each in self.recall.neighbours(cue, signature(cue, tree)))
+        recalled = (each.recollection for each in self._recalled(context, action)[1])
+        tree = context.observation.parsed
         return list(dict.fromkeys(_as_line(each) for each in recalled if each.state != tree.key))[:most]
 
     def save(self, folder: Path, split: Split, places: set[str]) -> None:
         arrays = self.recall.as_arrays() | self.effects.as_arrays("effects") | self.facts.as_arrays("facts")
+        arrays["masking"] = np.array(self.masking)
         with new_edition(folder, "memory", arrays) as name:
             WorldCard(
                 method="memory",
@@ -80,7 +86,11 @@ class Memory:
             Recall.from_arrays(arrays),
             Forest.from_arrays(arrays, "effects"),
             Forest.from_arrays(arrays, "facts"),
+            int(arrays.get("masking", 0)),
         )
+
+    def _recalled(self, context: Context, action: Action) -> tuple[Cue, list[Neighbour]]:
+        return self.recall.recalled(context, action, shape_finder() if self.masking else None)
 
     def _rated(self, evidence: Evidence) -> list[_Rated]:
         """The most valuable first."""

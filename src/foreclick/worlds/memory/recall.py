@@ -10,10 +10,13 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from foreclick.core.actions import Action
 from foreclick.core.arrays import Arrays
 from foreclick.core.text import words
 from foreclick.core.tree import Tree
-from foreclick.worlds.memory.cues import Cue
+from foreclick.core.types import Context
+from foreclick.worlds.memory.cues import Cue, cue_of
+from foreclick.worlds.memory.placeholders import Finder, Placeholders, has_placeholder
 from foreclick.worlds.memory.recollections import Recollection, Recollections
 
 Signature = NDArray[np.uint32]
@@ -88,6 +91,11 @@ def _hash(member: object) -> int:
     return crc32(ascii(member).encode())
 
 
+def _filled(page: Placeholders, recollection: Recollection) -> Recollection:
+    """Most hold no placeholder, and looking is quicker than filling."""
+    return page.filled(recollection) if has_placeholder(repr(recollection)) else recollection
+
+
 class Recall:
     def __init__(self, recollections: Recollections, signatures: Signature) -> None:
         self.recollections, self.signatures = recollections, signatures
@@ -104,6 +112,19 @@ class Recall:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         return cls(Recollections(arrays["recollections"]), arrays["signatures"])
+
+    def recalled(
+        self, context: Context, action: Action, finder: Finder | None, hidden: NDArray[np.bool_] | None = None
+    ) -> tuple[Cue, list[Neighbour]]:
+        """The action's cue and its neighbours. `finder` is for a memory that holds placeholders."""
+        cue, tree = cue_of(context, action), context.observation.parsed
+        if finder is None:
+            return cue, self.neighbours(cue, signature(cue, tree), hidden)
+        page = Placeholders(finder, action, tree)
+        is_same = page.tree is tree and page.action is action
+        masked = cue if is_same else cue_of(context, page.action, page.tree)
+        found = self.neighbours(masked, signature(masked, page.tree), hidden)
+        return cue, [each._replace(recollection=_filled(page, each.recollection)) for each in found]
 
     def neighbours(
         self, cue: Cue, sought: Signature, hidden: NDArray[np.bool_] | None = None

@@ -1,0 +1,166 @@
+"""Reading a store as it may be shared: with no secret and no personal data. The store is never changed."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.outputs import Output, Recogniser
+from foreclick.core.progress import progress
+from foreclick.core.text import digest
+from foreclick.core.types import Decision, Observation, Step, Trajectory
+from foreclick.datasets.preference import Preference
+from foreclick.safety.masker import Masker, bullets, has_mask
+from foreclick.safety.secret_labels import is_secret_name, labelled_secrets
+from foreclick.safety.sharing import KnownValues, Scan
+from foreclick.safety.texts import Item, map_texts
+from foreclick.store import Store
+
+log = logging.getLogger(__name__)
+
+_SHORTEST_EVERYWHERE = 8  # A shorter secret of one trajectory is more likely a chance word in another.
+_CUT_WORD = re.compile(r"[^\s\"']{1,200}…")
+
+
+class Privacy:
+    """What some trajectories give away, and the masking of anything that comes from them.
+
+    A store masks secrets as it takes them in, but one of an earlier release may still hold some. They become
+    bullets here, before the scan turns e-mail addresses, phone numbers and tokens into placeholders.
+    """
+
+    def __init__(self, trajectories: Iterable[tuple[int, Trajectory]], *, mask: bool = True) -> None:
+        self._own: dict[int, Masker] = {}
+        self._shown_in: dict[str, list[int]] = defaultdict(list)
+        self._long, self._all = Masker(), Masker()
+        self.scan = Scan(KnownValues(self._learning_secrets(trajectories)), mask=mask)
+        self.withheld_screenshots: set[tuple[int, int]] = set()
+
+    @classmethod
+    def of(cls, store: Store, *, mask: bool = True) -> Self:
+        """Read the whole store. Without `mask`, the scan only counts."""
+        return cls(_readable(store, progress(store.headings(), "Scanning")), mask=mask)
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._own)
+
+    def masked(self, value: Item, trajectory: int | None = None) -> Item:
+        """Mask every text in a value. `trajectory` is the one that it belongs to, if any."""
+        return self.scan.value(self.without_secrets(value, trajectory))
+
+    def without_secrets(self, value: Item, trajectory: int | None = None) -> Item:
+        if not self._own:
+            return value
+        owners = self._shown_in.get(digest(value.tree), []) if isinstance(value, Observation) else []
+        for own in (self._own[each] for each in (trajectory, *owners) if each in self._own):
+            value = _without(own, value)
+        return self._long.value(value)
+
+    def masked_excerpts(self, value: Item) -> Item:
+        """Mask what a measurement or a model made of the pages. A word cut short could not be recognised."""
+        return map_texts(value, lambda text, _: self.scan.text(self._all.prose(_CUT_WORD.sub("…", text))))
+
+    def name(self, name: str, number: int = 0) -> str:
+        """A trajectory's name, without any digest of its unmasked text."""
+        return self.scan.trajectory(Trajectory(name, "", "", ()), number).name
+
+    def may_share_screenshot(self, trajectory: int, step: Step) -> bool:
+        """Pixels cannot be masked, so a screenshot stays out if anything masked may be visible in it."""
+        seen = step.observation
+        visible = (
+            text for e in seen.parsed.nodes for text in (e.name, e.value, *dict(e.properties).values())
+        )
+        is_clean = not (
+            trajectory in self._own
+            or has_mask(seen.tree)
+            or self.without_secrets(seen).tree != seen.tree
+            or any(map(self.scan.spans, visible))
+        )
+        if not is_clean:
+            self.withheld_screenshots.add((trajectory, step.number))
+        return is_clean
+
+    def _learning_secrets(self, trajectories: Iterable[tuple[int, Trajectory]]) -> Iterator[Trajectory]:
+        for identifier, trajectory in trajectories:
+            (own := Masker()).learn_trajectory(trajectory)
+            goals = (trajectory.goal, *(turn.goal for turn in trajectory.turns))
+            typed = (action.text for step in trajectory.steps for action in step.actions)
+            said = (*typed, *(secret for goal in goals for secret in labelled_secrets(goal)))
+            if secrets := [each for each in map(str.strip, said) if each in own]:
+                self._own[identifier] = own
+                for tree in {digest(step.observation.tree) for step in trajectory.steps}:
+                    self._shown_in[tree].append(identifier)
+                for secret in secrets:
+                    self._all.add(secret)
+                    self._long.add(secret if len(secret) >= _SHORTEST_EVERYWHERE else "")
+            yield trajectory
+
+
+def masked_preferences(preferences: Sequence[Preference]) -> list[Preference]:
+    """The same preferences in the same order, for a ranker to learn from."""
+
+    def as_trajectory(each: Preference) -> Trajectory:
+        context = each.context
+        last = Step(len(context.past), context.observation, None, decision=Decision(each.candidates))
+        return Trajectory("", each.source, context.goal, (*context.past, last))
+
+    privacy = Privacy(enumerate(map(as_trajectory, progress(preferences, "Scanning"))))
+    if privacy.has_secrets:
+        preferences = [privacy.without_secrets(each, at) for at, each in enumerate(preferences)]
+    step, page = cache(privacy.scan.value), cache(privacy.scan.value)  # Many preferences share each.
+    masked = []
+    for each in preferences:
+        context = each.context
+        bare = privacy.scan.value(
+            replace(each, context=replace(context, observation=Observation(""), past=()))
+        )
+        pages = replace(
+            bare.context, observation=page(context.observation), past=tuple(map(step, context.past))
+        )
+        masked.append(replace(bare, context=pages))
+    return masked
+
+
+def without_secret_columns(value: Item) -> Item:
+    """Mask the cells of a site's rows whose column is named like a password or a key."""
+    return map_texts(value, lambda text, field: bullets(text) if is_secret_name(field) else text)
+
+
+def shared_output(folder: Path, command: str, mask: bool, is_earlier: Recogniser) -> Output:
+    """Open a folder that is made for sharing. Masked files replace raw ones, and never the other way."""
+    if mask:
+        return Output(folder, command, is_earlier=is_earlier, replaces=[raw_command(command)])
+    output = Output(folder, raw_command(command), is_earlier=is_earlier)
+    if masked := output.names(command):
+        raise refusal_of_raw(folder / masked[0])
+    return output
+
+
+def raw_command(command: str) -> str:
+    return f"{command} --raw"
+
+
+def refusal_of_raw(file: Path) -> ForeclickError:
+    return ForeclickError(
+        f"{file} is masked, and its folder may have been shared. Write the raw data to another folder, "
+        "or delete the masked export first."
+    )
+
+
+def _without(masker: Masker, value: Item) -> Item:
+    """A short secret is not searched for in an action, but one that was typed is the whole of its text."""
+    return masker.value(map_texts(value, lambda text, _: bullets(text) if text.strip() in masker else text))
+
+
+def _readable(store: Store, identifiers: Iterable[int]) -> Iterator[tuple[int, Trajectory]]:
+    for identifier in identifiers:
+        try:
+            yield identifier, store.trajectory(identifier)
+        except ForeclickError as error:  # Whoever needs the damaged part reports it.
+            log.debug("%s", error)
