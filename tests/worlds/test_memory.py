@@ -1,5 +1,6 @@
 """The memory model, really trained on the sample store."""
 
+import asyncio
 import json
 import re
 import shutil
@@ -13,7 +14,9 @@ import pytest
 from support.site import Screen, sample_store, write_lines
 
 from foreclick import ForeclickError, Split, bench_match, import_jsonl, load_world_model, predict, train_world
+from foreclick.core.grammar import recorded_action
 from foreclick.core.tree import without_urls
+from foreclick.core.types import Context, Observation
 from foreclick.training import memory as training
 
 HOME = Screen()
@@ -104,7 +107,7 @@ def test_it_carries_an_outcome_over_to_text_that_it_never_saw(model):
 
 
 def test_it_writes_one_to_three_short_sentences(model):
-    for prediction in [*predictions(model), predict(model, HOME.tree(), "click('999')")]:
+    for prediction in predictions(model):
         assert re.fullmatch(r"([A-Z][^.\n]+\. ?){1,3}", prediction.text)
         assert len(prediction.text) < 300
 
@@ -118,7 +121,8 @@ def test_it_says_when_nothing_will_change(model):
     [("click('999')", "no element 999"), ("dance()", "not a valid action"), ("stop('3')", "only answers")],
 )
 def test_an_action_that_cannot_reach_the_page_surely_changes_nothing(model, action, reason):
-    prediction = predict(model, HOME.tree(), action)
+    context = Context("", (), Observation(HOME.tree()))
+    prediction = asyncio.run(model.predict(context, recorded_action(action)))
     assert reason in prediction.text
     assert "Nothing changes" in prediction.text
     assert prediction.confidence == 1

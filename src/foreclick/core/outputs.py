@@ -9,6 +9,7 @@ import hashlib
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -147,7 +148,7 @@ class OutputFile:
     def __init__(self, path: str | Path, command: str, *, is_earlier: Recogniser | None = None) -> None:
         self.path = Path(path).expanduser()
         record = f".{self.path.name}.foreclick"
-        self._open = lambda: Output(self.path.parent, command, is_earlier=is_earlier, record=record)
+        self._open = partial(Output, self.path.parent, command, is_earlier=is_earlier, record=record)
         self._open().check(self.path.name)
 
     @contextmanager

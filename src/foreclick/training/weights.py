@@ -1,5 +1,6 @@
 """The model that a stage trains, and the folder that it leaves: safetensors and JSON, with no pickle."""
 
+import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from foreclick.core.errors import ForeclickError
 from foreclick.models.local import context_length, fastest_dtype, load_weights
 from foreclick.training.recipes import BaseRecipe
 
-_LEFT_BY_TRAINERS = ("training_args.bin", "README.md")
+# `ref` is TRL's frozen copy of an adapter.
+_LEFT_BY_TRAINERS = shutil.ignore_patterns("training_args.bin", "README.md", "ref")
 
 
 def trainable_model(recipe: BaseRecipe, earlier_stage: Path | None) -> Any:
@@ -41,10 +43,15 @@ def check_lengths(recipe: BaseRecipe, config: Any) -> None:
 
 
 def save_weights(trainer: Trainer, tokenizer: Any, folder: Path) -> None:
-    """Every process calls this, as each may hold a shard. The main one writes."""
-    trainer.save_model(str(folder))
+    """Every process calls this, as each may hold a shard. The main one writes.
+
+    The trainer saves apart, so that its README never takes the place of the user's.
+    """
+    scratch = folder / ".weights.partial"
+    trainer.save_model(str(scratch))
     if trainer.is_world_process_zero():
-        tokenizer.save_pretrained(folder)
-        shutil.rmtree(folder / "ref", ignore_errors=True)  # TRL's frozen copy of an adapter.
-        for name in _LEFT_BY_TRAINERS:
-            (folder / name).unlink(missing_ok=True)
+        tokenizer.save_pretrained(scratch)
+        shutil.copytree(
+            scratch, folder, ignore=_LEFT_BY_TRAINERS, copy_function=os.replace, dirs_exist_ok=True
+        )
+        shutil.rmtree(scratch)
