@@ -67,6 +67,8 @@ def test_an_address_that_gives_a_command_acts(address, kind):
         ("How to delete a file", "/how-to-delete-a-file?id=3"),
         ("Deleting your account", "/help/delete-account"),
         ("Delete key does nothing in the editor", "/ticket/3"),
+        ("Remove unused imports", "/tea/issues/12"),
+        ("ed37a2f2", "/tea/commit/ed37a2f2f0070d24e9e30f06672ceb27d740fb30"),
         ("Buying guide", "/buying-guide"),
         ("Best Buy", "/brands/best-buy"),
         ("Stain remover", "/products/12/stain-remover"),

@@ -36,6 +36,7 @@ _TELEMETRY = re.compile(
     r"(?<![a-z])(?:analytics|telemetry|beacon|collect|track(?:ing)?|metrics|stats|ping|heartbeat|keepalive|rum"
     r"|pageviews?|vitals|matomo|piwik|sentry|csp)(?![a-z])"
 )
+_DISCUSSION = re.compile(r"\b(?:issues|merge_requests|pull|commit|tickets?|topics?|threads?)/[\da-f]+$")
 _WORDS_OF_A_STEP = 3
 _LONGEST = 8000
 
@@ -84,6 +85,11 @@ class Address:
             value and (_RECORD_KEY.fullmatch(key) or (value.isdigit() and not _PAGING_KEY.fullmatch(key)))
             for key, value in self.pairs
         )
+
+    @property
+    def is_discussion(self) -> bool:
+        """Whether it is just that of an issue or a thread, whose title may begin with any verb."""
+        return not self.pairs and bool(_DISCUSSION.search("/".join(self.steps)))
 
     def has_verb(self, verb: str) -> bool:
         """Whether a step of the path, or a name in the query, is just this verb."""

@@ -38,6 +38,7 @@ _SENDING_SCRIPT = re.compile(
 )
 _TYPED = frozenset({"text", "email", "tel", "url", "password", "textarea", "file"})
 _GIVEN = frozenset({"hidden", "submit"})
+_WORDS_OF_A_TITLE = 3
 _NAME_CHARS, _TEXT_CHARS = 50, 80
 
 
@@ -119,6 +120,7 @@ def in_doubt(why: str, *, by_get: bool = False) -> Effect:
 def _followed(link: Control) -> Effect:
     address, subject = Address.of(link.address), _subject(link)
     names = [name for name in _names(link) if not is_title(name)]
+    names = [name for name in names if not address.is_discussion or len(name.split()) < _WORDS_OF_A_TITLE]
     if signs_out(*names):
         return Effect("signs out", f"{subject} signs out.", "GET", True)
     senses = {sense_of(name): name for name in reversed(names)}

@@ -36,7 +36,7 @@ _SENSES: dict[Sense, str] = {
     "commits": (
         rf"{_COURTESY}(?:cancel (?!(?:and|edit\w*|changes?|reply|search|filters?|selection|upload)\b)\w+"
         r"|(?:place|submit|complete|confirm|finish) (?:\w+ )?(?:order|purchase|payment|booking|bid)"
-        r"|pay|buy(?! (?:and|it again|again)\b)|purchase$|(?:purchase|order|book) now"
+        r"|pay(?! pal\b)|buy(?! (?:and|it again|again)\b)|purchase$|(?:purchase|order|book) now"
         r"|reset (?:\w+ )?(?:token|key)|regenerate|resend"
         r"|(?:jetzt )?(?:kaufen|bezahlen)|\w+pflichtig bestellen|(?:\w+ )?(?:stornieren|kündigen)"
         r"|payer|acheter|annuler (?:\w+ )?commande|pagar|comprar|cancelar (?:\w+ )?pedido|acquista"
@@ -72,7 +72,7 @@ _SENSES: dict[Sense, str] = {
         r"|ban|flag|toggle|drop|del|rm|retire|kill|suspend|restart|reboot|clear|reset|publish|accept|decline"
         r"|deny|close|reopen|resolve|complete|leave|duplicate|promote|demote"
     ),
-    "saves": r"save|commit|speichern|enregistrer|guardar|salvar?|opslaan|сохранить|保 存",
+    "saves": r"save|commit changes|speichern|enregistrer|guardar|salvar?|opslaan|сохранить|保 存",
     "begins": (
         r"submit|create|add|update|apply|change|post|reply|comment|upload|import|rename|move|assign|attach"
         r"|register|sign ?(?:up|in)|log ?in|join|report|rate|set|schedule|book|reserve|order"
@@ -86,7 +86,9 @@ _SEARCH = re.compile(
     r"\b(?:search\w*|find|filters?|sort\w*|query|keywords?|look ?up|suche\w*|recherche\w*|buscar)\b"
 )
 _TOPIC = re.compile(r"\b(?:polic(?:y|ies)|guides?|help|faqs?|terms|how|why|tips|tutorials?|instructions)\b")
-_OBJECT = re.compile(r"\w+ (?:this|that|these|my|all|selected)\b|remove .* from \w+")
+_OBJECT = re.compile(
+    r"\w+ (?:this|that|these|my|all|selected)\b|remove .* from (?:\w+ )?(?:cart|basket|bag|\w*list)$"
+)
 _QUOTED_OBJECT = re.compile(r"\s*\w+:? ?[\"“„«'‘]")  # noqa: RUF001
 _NO_WAY_BACK = re.compile(
     r"\b(?:(?:cannot|can t|can not|not) be (?:undone|reversed|recovered)|irreversible|permanently|for good"
