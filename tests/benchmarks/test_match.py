@@ -2,6 +2,7 @@ import asyncio
 import re
 import shutil
 from itertools import count
+from pathlib import Path
 
 import pytest
 from support.chat_server import ChatServer, completion, failure
@@ -211,3 +212,44 @@ def test_a_store_too_small_to_hold_anything_out_says_so(tmp_path):
     sample_store(tmp_path / "small", count=2).close()
     with pytest.raises(ForeclickError, match="too few decision points"):
         bench_match(tmp_path / "small", part="validation")
+
+
+def test_a_result_names_its_models_and_only_their_scores_replace_it(store, tmp_path):
+    copy, report = (
+        shutil.copytree(store, tmp_path / "S", ignore=shutil.ignore_patterns("results")),
+        Path("r.html"),
+    )
+    script = ["It opens."]
+
+    def measured(model):
+        flags = {"model": model, "base_url": server.url, "limit": 2, "report": report, **LEXICAL}
+        return bench_match(copy, "prompted", **flags)
+
+    def kept():
+        return {file: file.read_bytes() for file in (report, *copy.glob("results/*"))}
+
+    with ChatServer(lambda request: script[0]) as server:
+        assert [measured(each).models["world"].model for each in ("alpha", "beta", "beta")][:2] == [
+            "alpha",
+            "beta",
+        ]
+        earlier = kept()
+        assert len(list(copy.glob("results/*.json"))) == 2
+        script[0] = completion("", finish_reason="length")
+        failed = measured("beta")
+    assert (failed.unscored_rows(), failed.scores["lexical"]["prompted"].unscored) == (["prompted"], 2)
+    assert "max_tokens" in next(iter(failed.unscored)) and kept() == earlier
+
+
+def test_a_measurement_that_a_cap_stopped_resumes_and_a_finished_one_asks_afresh(store):
+    with ChatServer([completion("It opens.", tokens=(9000, 3))]) as server:
+
+        def measured(cap):
+            Path("foreclick.toml").write_text(f"[models.world]\ncap_tokens = {cap}\nconcurrency = 1")
+            return bench_match(store, "prompted", limit=4, model="m", base_url=server.url, **LEXICAL).usage[
+                "world"
+            ]
+
+        with pytest.raises(ForeclickError, match="cap_tokens"):
+            measured(10)
+        assert [measured(10**6).cached, measured(10**6).cached] == [1, 0]

@@ -5,10 +5,14 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.chat_server import ChatServer, completion
 
 from foreclick import ForeclickError, Prediction, Unscored, predict
 from foreclick.core.tree import MAX_TREE_CHARS
+from foreclick.models import open_model
 from foreclick.serve.predict import predict_lines
+from foreclick.worlds.prompt import WorldPrompt
+from foreclick.worlds.prompted import PromptedWorldModel
 
 
 class Parrot:
@@ -92,3 +96,13 @@ def test_a_query_on_a_pipe_is_answered_before_the_next_is_written():
 def test_the_function_refuses_a_bad_query_with_foreclicks_own_error():
     with pytest.raises(ForeclickError, match="a tree is limited"):
         predict(Parrot(), "x" * (MAX_TREE_CHARS + 1), "noop()")
+
+
+def test_what_was_paid_for_before_a_cap_stopped_the_command_is_given():
+    with ChatServer([completion("Paid", tokens=(60, 2010))]) as server:
+        model = PromptedWorldModel(open_model(server.settings(cap_tokens=1000)), WorldPrompt())
+        lines = predict_lines(model, io.BytesIO(line() * 10))
+        assert next(lines).text == "Paid"
+        with pytest.raises(ForeclickError, match="cap_tokens"):
+            next(lines)
+    assert len(server.requests) == 1

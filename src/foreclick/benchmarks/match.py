@@ -24,8 +24,9 @@ from foreclick.datasets.splits import places, split_edges
 from foreclick.judges.opening import open_judge
 from foreclick.metrics.matching import CONTROLS, Tally
 from foreclick.metrics.results import MatchResult
+from foreclick.models.resuming import cached_until_done
 from foreclick.models.roles import Roles
-from foreclick.reports.html import write_match_report
+from foreclick.reports.html import match_report_output, write_match_report
 from foreclick.reports.keeping import keep_match
 from foreclick.store import Edge, Store
 from foreclick.worlds.card import WorldCard
@@ -55,12 +56,15 @@ def bench_match(
 
     Give a mapping to label them, or to bring a `WorldModel` or `Judge` of your own. The split defaults to
     the one that the first trained model records, and the judges to lexical and encoder.
-    With `cluster`, trained models predict on its workers.
+    With `cluster`, trained models predict on its workers. A result in which nothing was scored is returned,
+    and is neither kept nor written to `report`.
     """
     if limit is not None and limit < 1:
         raise ForeclickError(
             f"The limit must be at least 1, not {limit}. Leave it out to ask every question."
         )
+    if report:
+        match_report_output(report)  # A path that is refused is refused before the measuring.
     entries = labelled(world_models, CONTROLS)
     cards = cards_of(entries)
     split = split or next((card.split for card in cards.values()), Split())
@@ -73,7 +77,11 @@ def bench_match(
     models = opened(entries, roles)
     panel = _panel(judges, roles)
     roles.check_flags_are_used("Add `--world-model prompted` or `--judge llm`")
-    with predicting_on(cluster, {label: str(entries[label]) for label in cards}) as far:
+    command = Path(store).resolve(), list(models), list(panel), split, part, all_outcomes, hide_urls, limit
+    with (
+        cached_until_done("bench match", *command),
+        predicting_on(cluster, {label: str(entries[label]) for label in cards}) as far,
+    ):
         contest = Contest(models | far, panel)
         wait_for(_ask_all(contest, store, points, split.seed, all_outcomes, hide_urls, limit))
 
@@ -93,7 +101,10 @@ def bench_match(
         misses=contest.misses.listed(),
         unscored=dict(contest.unscored.most_common(_REASONS_KEPT)),
         usage=roles.usage(),
+        models=roles.named_models(),
     )
+    if result.is_empty:
+        return result
     keep_match(Path(store), result, () if hide_urls else contest.guesses)  # Hiding changes the states' keys.
     if report:
         write_match_report(result, Path(report))

@@ -12,6 +12,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Proposer
 from foreclick.core.text import digest
 from foreclick.models.roles import Roles
+from foreclick.models.weights import base_digest
 from foreclick.rankers.opening import check_it_reads_states, open_ranker
 from foreclick.worlds.opening import open_world_model
 
@@ -48,8 +49,11 @@ class Setup:
         world_model = open_world_model(self.world_model, roles) if self.world_model else None
         return Agent(proposer, self.best_of, opened, world_model, self.lookahead, self.vision)
 
-    def name(self, roles: Roles) -> str:
-        """Its flags, and a digest of what they point to, so that a retrained agent does not resume."""
+    def name(self, roles: Roles, code: str = "") -> str:
+        """Its flags, and a digest of what they point to, so that a retrained agent does not resume.
+
+        `code` is a digest of the user's own proposer.
+        """
         flags = {
             "best-of": self.best_of > 1 and self.best_of,
             "ranker": self.ranker,
@@ -58,11 +62,12 @@ class Setup:
             "max-chars": self.max_chars != DEFAULT_CHARS and self.max_chars,
         }
         given = [f"--{flag} {value}" for flag, value in flags.items() if value] + ["--vision"] * self.vision
-        folders = (Path(each) for each in (self.policy, self.ranker, self.world_model) if each)
+        folders = [Path(each) for each in (self.policy, self.ranker, self.world_model) if each]
+        others = filter(None, (*map(base_digest, folders), code))
         cards = (file.read_bytes() for folder in folders for file in sorted(folder.glob("*.json")))
         is_prompted = self.policy in (LLM, MULTIMODAL)
         head = f"{self.policy}:{roles.settings('policy').model}" if is_prompted else str(self.policy)
-        return " ".join((head, *given, f"#{digest(*cards, roles.edition())[:6]}"))
+        return " ".join((head, *given, f"#{digest(*cards, roles.edition(), *others)[:6]}"))
 
     def _proposer(self, roles: Roles) -> Proposer:
         if self.policy == LLM:

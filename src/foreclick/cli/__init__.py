@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from contextlib import nullcontext
 
 import typer
 
@@ -25,6 +26,9 @@ from foreclick.cli import (
 )
 from foreclick.cli.output import report_on_stderr, say
 from foreclick.core.errors import ForeclickError
+
+_INTERRUPTED = 130
+_ENDLESS = ("api", "mcp", "predict", "serve", "view")  # To be stopped is how these may end.
 
 app = typer.Typer(
     help="Foreclick lets web agents look before they click.",
@@ -69,16 +73,33 @@ def main() -> None:
         sys.exit(1)
 
 
+def _run_command() -> None:
+    """Run it with one spending cap for each role, and with its replies cached until it finishes."""
+    if len(sys.argv) < 2 or "--help" in sys.argv:  # Help stays fast.
+        app(prog_name="foreclick")
+    from foreclick.models.resuming import cached_until_done
+    from foreclick.models.usage import shared_caps
+
+    with shared_caps(), nullcontext() if sys.argv[1] in _ENDLESS else cached_until_done(*sys.argv[1:]):
+        try:
+            app(prog_name="foreclick")
+        except SystemExit as leaving:
+            if leaving.code == _INTERRUPTED:
+                raise
+            status = leaving.code
+    sys.exit(status)
+
+
 def _run() -> str | None:
     try:
-        app(prog_name="foreclick")
+        _run_command()
     except ForeclickError as error:
         return str(error)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         return f"{place}{error.strerror or error}. Check the path, its permissions and the disk's free space."
     except SystemExit as leaving:
-        if leaving.code == 130:
+        if leaving.code == _INTERRUPTED:
             say("Stopped. What was written is kept, and the same command goes on from there.")
         raise
     return None

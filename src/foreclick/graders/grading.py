@@ -1,6 +1,7 @@
 """One grade from all of a task's checks."""
 
 import json
+from collections.abc import Iterable
 from typing import Literal
 
 from foreclick.core import checks
@@ -20,7 +21,7 @@ from foreclick.models.roles import Roles
 
 Mode = Literal["strict", "webarena", "dynarev"]
 
-_EVALUATORS = {"strict": Strict, "webarena": Upstream, "dynarev": Strict}
+_EVALUATORS: dict[str, type[Strict | Upstream]] = {"strict": Strict, "webarena": Upstream, "dynarev": Strict}
 
 
 class Graders:
@@ -32,6 +33,11 @@ class Graders:
         if mode not in _EVALUATORS:
             raise ForeclickError(f"There is no mode {mode!r}. Choose {', '.join(_EVALUATORS)}.")
         self.roles, self.mode = roles, mode
+
+    def model_for(self, tasks: Iterable[Task]) -> str | None:
+        """The name of the model that grades these tasks. None if they need none, or none is named."""
+        is_asked = any(map(_may_need_a_model, tasks)) and self.roles.is_named("grader")
+        return self.roles.settings("grader").model if is_asked else None
 
     async def read(self, task: Task, page: LivePage) -> dict[str, str]:
         """What the checks need from the live site, once the agent has stopped. It serves either mode."""
@@ -54,12 +60,13 @@ class Graders:
                 filter(None, [await self._failure(e, part, evidence, trajectory) for e in part.checks])
             )
 
-        if task.constraints:
-            is_dynarev = self.mode == "dynarev"
-            return await ConstraintGrading(
-                task, evidence, trajectory, self.roles, failures_of, is_dynarev
-            ).grade()
-        return Grade(failures=await failures_of(task))
+        if not task.constraints:
+            return Grade(failures=(evidence.crash,) if evidence.crash else await failures_of(task))
+        is_dynarev = self.mode == "dynarev"
+        grade = await ConstraintGrading(
+            task, evidence, trajectory, self.roles, failures_of, is_dynarev
+        ).grade()
+        return grade.model_copy(update={"failures": (evidence.crash,)}) if evidence.crash else grade
 
     def _lets_give_up(self, check: checks.Check) -> bool:
         if isinstance(check, checks.StringMatch) and check.impossible_because is not None:
@@ -112,6 +119,21 @@ class Graders:
                 return await evaluators.page_failure(check)
             case checks.Verified():
                 return verified_failure(check, evidence)
+
+
+def _may_need_a_model(task: Task) -> bool:
+    def is_judged(check: checks.Check) -> bool:
+        if isinstance(check, checks.StringMatch) and check.impossible_because is not None:
+            return True
+        is_fuzzy = isinstance(check, checks.WebArenaContents) and bool(check.fuzzy_match)
+        return is_fuzzy or isinstance(check, checks.Fuzzy | checks.WholeTrajectory)
+
+    return (
+        any(map(is_judged, task.all_checks))
+        or not all(each.checks for each in task.constraints)
+        or any(each.when.says for each in task.revisions)
+        or bool(task.condition and not task.condition.branch)
+    )
 
 
 def state_failure(check: checks.StateCheck, task: Task, evidence: Evidence) -> str:

@@ -38,12 +38,17 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
+    """`grader` names the language model that graded, if the tasks need one."""
+
     tasks: int
     agents: dict[str, Standing]
     differences: list[Difference]
+    grader: str | None = None
 
 
-def comparison(tasks: Sequence[Task], outcomes: Mapping[str, Sequence[Outcome]]) -> Comparison:
+def comparison(
+    tasks: Sequence[Task], outcomes: Mapping[str, Sequence[Outcome]], grader: str | None = None
+) -> Comparison:
     """Every agent has one outcome for each task. Each is set against every earlier one."""
     tasks = sorted(tasks, key=lambda task: task.id)
     clusters, ids = clusters_of(tasks), np.array([task.id for task in tasks])
@@ -66,4 +71,4 @@ def comparison(tasks: Sequence[Task], outcomes: Mapping[str, Sequence[Outcome]])
         )
 
     differences = [difference(agent, over) for over, agent in combinations(outcomes, 2)]
-    return Comparison(len(tasks), {label: standing(label) for label in outcomes}, differences)
+    return Comparison(len(tasks), {label: standing(label) for label in outcomes}, differences, grader)

@@ -1,7 +1,7 @@
 """Pairwise and best-of-N accuracy. The preferences of one goal move, and are resampled, together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from foreclick.metrics.intervals import Estimate, Values, ratio
 from foreclick.metrics.matching import CHANCE, ECHO, TRUE_CHANGE
 from foreclick.models import Usage
+from foreclick.models.roles import NamedModel
 from foreclick.rankers.small.fitting import Tuning
 
 NO_STATE = "no state"
@@ -87,6 +88,7 @@ class RankResult:
     left_out: int
     unscored: dict[str, int]
     usage: dict[str, Usage]
+    models: dict[str, NamedModel] = field(default_factory=dict)  # By role.
 
 
 class RankTally:

@@ -1,10 +1,11 @@
 """What `bench match` found. Its JSON is this record, field for field."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from foreclick.core.splits import Part, Split
-from foreclick.metrics.matching import Agreement, Lead, Score
+from foreclick.metrics.matching import CONTROLS, ECHO, TRUE_CHANGE, Agreement, Lead, Score
 from foreclick.models import Usage
+from foreclick.models.roles import NamedModel
 
 
 @dataclass(frozen=True)
@@ -41,3 +42,21 @@ class MatchResult:
     misses: list[Miss]
     unscored: dict[str, int]
     usage: dict[str, Usage]
+    models: dict[str, NamedModel] = field(default_factory=dict, kw_only=True)  # By role.
+
+    def scored_rows(self) -> dict[str, list[str]]:
+        """By judge, the models that have a score."""
+        return {judge: [e for e in scores if scores[e].overall] for judge, scores in self.scores.items()}
+
+    def unscored_rows(self) -> list[str]:
+        """The models that were asked for and that no judge scored."""
+        scored = {model for row in self.scored_rows().values() for model in row}
+        rows = dict.fromkeys(model for scores in self.scores.values() for model in scores)
+        asked = [each for each in rows if each not in CONTROLS] or [ECHO, TRUE_CHANGE]
+        return [each for each in asked if each not in scored]
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing that was asked for has a score."""
+        rows = {model for scores in self.scores.values() for model in scores}
+        return bool(self.unscored_rows()) and rows <= {*CONTROLS, *self.unscored_rows()}

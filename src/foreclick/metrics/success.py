@@ -33,6 +33,7 @@ class RunReport:
     """`success` is the share of the scored `tasks` that passed. `by` has it by policy, site and so on.
 
     `score` is the mean share of a task's constraints that were met. A task with none passes or fails whole.
+    `grader` names the language model that graded, if the tasks need one.
     """
 
     tasks: int
@@ -46,6 +47,7 @@ class RunReport:
     revisions: RevisionReport | None = None
     process: ProcessReport | None = None
     writes: dict[str, list[str]] = field(default_factory=dict)  # By task, what was sent to a live site.
+    grader: str | None = None
 
 
 _GROUPINGS: dict[str, Callable[[Outcome], str | None]] = {
@@ -57,7 +59,7 @@ _GROUPINGS: dict[str, Callable[[Outcome], str | None]] = {
 }
 
 
-def summary(outcomes: Sequence[Outcome]) -> RunReport:
+def summary(outcomes: Sequence[Outcome], grader: str | None = None) -> RunReport:
     values, clusters = passes(outcomes), clusters_of([each.task for each in outcomes])
     by = {}
     for name, group_of in _GROUPINGS.items():
@@ -85,4 +87,5 @@ def summary(outcomes: Sequence[Outcome]) -> RunReport:
         revisions=revision_report(outcomes),
         process=process_report(outcomes),
         writes=writes_by_task(outcomes),
+        grader=grader,
     )

@@ -44,7 +44,7 @@ class EndpointModel:
 
     def __init__(self, settings: ModelSettings, role: Role | None = None) -> None:
         self.usage = Usage()
-        self.served = ServedModel(settings)
+        self._served = ServedModel(settings)
         self._settings, self._role = settings, role
         self._connection = Connection(settings)
         self._faults = Faults(settings, self._connection.credentials)
@@ -53,13 +53,17 @@ class EndpointModel:
         self._refused_fields = set[str]()
         self._first_room = settings.max_tokens
 
+    def edition(self) -> str:
+        """A digest of the settings that shape its replies, and of what the server says that it serves."""
+        return digest(self._settings.shaping(), self._served.entry())
+
     async def complete(self, messages: Sequence[Message]) -> Reply:
         body = request_body(messages, self._settings, self._settings.max_tokens)
         call = _Call(messages, digest(json.dumps(body, sort_keys=True)))
         folder = cache_folder(self._settings)
         cache = ReplyCache(folder) if folder else None
-        if cache and not self.served.is_listed:
-            await asyncio.to_thread(self.served.entry)
+        if cache and not self._served.is_listed:
+            await asyncio.to_thread(self._served.entry)
         if reply := self._cached(cache, call):
             return reply
         async with self._connection.slot():
@@ -67,16 +71,16 @@ class EndpointModel:
                 return reply
             reply = await self._ask(call)
             if cache:
-                cache.put(digest(self.served.identity(), call.key), reply)
+                cache.put(digest(self._served.identity(), call.key), reply)
         spent = call.spent
         return Reply(reply.text, spent.prompt_tokens, spent.completion_tokens, dollars=spent.dollars)
 
     def _cached(self, cache: ReplyCache | None, call: _Call) -> Reply | None:
-        reply = cache.get(digest(self.served.identity(), call.key)) if cache else None
+        reply = cache.get(digest(self._served.identity(), call.key)) if cache else None
         if reply is None or reply.prompt_tokens in self._truncation.cut_counts:
             return None
         self.usage.cached += 1
-        self.served.has_answered = True
+        self._served.has_answered = True
         return reply
 
     async def _ask(self, call: _Call) -> Reply:
@@ -85,9 +89,8 @@ class EndpointModel:
         while True:
             await self._wait_for_turn()
             follows_refusals = bool(self._refusals)
-            result = await self._send(call, retries.room)
-            if isinstance(result, Completion):
-                result = await self._read(call, result, retries.room)
+            sent = await self._send(call, retries.room)
+            result = await self._read(call, sent, retries.room) if isinstance(sent, Completion) else sent
             if isinstance(result, Reply):
                 return result
             self._learn_from(result, call, retries.room)
@@ -154,7 +157,7 @@ class EndpointModel:
             return Fault(error)
         if fault := self._faults.of_choice(completion.choice):
             return fault
-        self.served.note_reply(completion.model)
+        self._served.note_reply(completion.model)
         text, credentials = without_reasoning(completion.choice.content) or "", self._connection.credentials
         text = credentials.hide_key(text) if len(credentials.key) >= _SHORTEST_REAL_KEY else text
         return Reply(text, *_billed_tokens(completion, call.estimate, room))

@@ -21,7 +21,7 @@ from foreclick.core.types import Message, Reply
 from foreclick.models.cache import ReplyCache
 from foreclick.models.fitting import PromptTooLong
 from foreclick.models.settings import DEFAULT_MAX_TOKENS
-from foreclick.models.weights import weight_files
+from foreclick.models.weights import weight_files, weights_digest
 
 _DEFAULT_ROOMS = (1024, DEFAULT_MAX_TOKENS)
 _BATCH_REQUESTS = 32
@@ -77,11 +77,18 @@ class LocalModel:
             **({"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {}),
         )
         self._cache = ReplyCache(cache) if cache and not temperature else None
-        self._identity = digest(_edition(name_or_folder, self._weights), self._weights.dtype)
+        self._source, self._temperature = name_or_folder, temperature
+        self._identity = digest(_stamps(name_or_folder, self._weights), self._weights.dtype)
         # Threads and not asyncio's tools, which would tie the model to one event loop.
         self._waiting: list[_Request] = []
         self._lock = threading.Lock()
         self._worker = ThreadPoolExecutor(1)
+
+    def edition(self) -> str:
+        """A digest of its weights, and of the settings that shape its replies."""
+        return digest(
+            weights_digest(self._source), self._max_tokens, self._temperature, self._template_kwargs
+        )
 
     async def complete(self, messages: Sequence[Message]) -> Reply:
         prompt = self._encode(messages)
@@ -246,7 +253,7 @@ def _end_tokens(weights: Any, tokenizer: Any) -> list[int]:
     return sorted(ends - {None})
 
 
-def _edition(name_or_folder: str | Path, weights: Any) -> list[object]:
+def _stamps(name_or_folder: str | Path, weights: Any) -> list[object]:
     """It changes when a folder or an adapter's base is trained anew, or a hub model gets a new revision."""
     files = weight_files(name_or_folder)
     stamps: list[object] = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]

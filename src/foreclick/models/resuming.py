@@ -9,29 +9,41 @@ from pathlib import Path
 from foreclick.core.text import digest
 from foreclick.models.settings import ModelSettings, user_cache
 
-_RUN_FOLDER: ContextVar[Path] = ContextVar("run_folder")
+_RUN: ContextVar[tuple[object, ...]] = ContextVar("run", default=())
 
 
 @contextmanager
-def cached_for(*run: object) -> Iterator[Path]:
-    """Cache replies for the run that these values identify, and yield their folder."""
-    token = _RUN_FOLDER.set(user_cache() / "runs" / digest(*run))
+def cached_for(*run: object) -> Iterator[None]:
+    """Cache replies for the run that these values identify. With none, nothing is cached by default."""
+    token = _RUN.set(run)
     try:
-        yield _RUN_FOLDER.get()
+        yield
     finally:
-        _RUN_FOLDER.reset(token)
+        _RUN.reset(token)
+
+
+def present_run() -> tuple[object, ...]:
+    """The values to give `cached_for` in another process."""
+    return _RUN.get()
 
 
 @contextmanager
 def cached_until_done(*command: object) -> Iterator[None]:
     """Cache replies until this command finishes, so that only a stopped one reuses them."""
-    with cached_for(Path.cwd(), *command) as folder:
+    run = Path.cwd(), *command
+    with cached_for(*run):
         yield
-    shutil.rmtree(folder, ignore_errors=True)
+    shutil.rmtree(_folder_of(run), ignore_errors=True)
 
 
 def cache_folder(settings: ModelSettings) -> Path | None:
     """The folder that the settings name, or else the present run's."""
     if not settings.cache or settings.temperature:  # Whoever samples wants a new reply each time.
         return None
-    return settings.cache if "cache" in settings.model_fields_set else _RUN_FOLDER.get(None)
+    if "cache" in settings.model_fields_set:
+        return settings.cache
+    return _folder_of(present_run()) if present_run() else None
+
+
+def _folder_of(run: tuple[object, ...]) -> Path:
+    return user_cache() / "runs" / digest(*run)

@@ -70,6 +70,10 @@ class ModelSettings(BaseModel):
         """Whether the user wrote a limit on new tokens. Only the default one is ever raised or lowered."""
         return "max_tokens" in self.model_fields_set or "max_completion_tokens" in self.extra_body
 
+    def shaping(self) -> str:
+        """The settings that shape a reply, as text."""
+        return self.model_dump_json(include={"model", "base_url", "max_tokens", "temperature", "extra_body"})
+
     @field_validator("temperature", mode="wrap")
     @classmethod
     def _keeps_false(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:

@@ -11,6 +11,8 @@ _MOST_LEADS = 6  # Beyond that, only those over the first agent are shown.
 def print_comparison(result: Comparison) -> None:
     console = plain_console()
     console.print(f"Tasks: {result.tasks:,}. Brackets hold 95% intervals over templates.")
+    if result.grader:
+        console.print(f"Grader: {legible(result.grader)}.")
     for table in comparison_tables(result):
         print_table(console, table)
     for label, each in result.agents.items():

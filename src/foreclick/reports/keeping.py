@@ -59,15 +59,17 @@ _GUESS = TypeAdapter(Guess)
 
 
 def keep_match(store: Path, result: MatchResult, guesses: Iterable[Guess]) -> None:
-    rows = {judge: list(scores) for judge, scores in result.scores.items()}
+    """Keep it, in place of a result that has the same questions, scored rows and language models."""
+    rows = result.scored_rows()
     asked = result.split, result.part, result.all_outcomes, result.hidden_urls, result.questions, rows
     lines = b"\n".join(map(_GUESS.dump_json, guesses)).decode()
-    _keep(store, f"match-{digest(*asked)[:12]}", Kept(match=result), lines)
+    _keep(store, f"match-{digest(*asked, *result.models.items())[:12]}", Kept(match=result), lines)
 
 
 def keep_rank(store: Path, result: RankResult) -> None:
-    asked = result.ranker, result.part, result.seed, result.preferences, list(result.scores)
-    _keep(store, f"rank-{digest(*asked)[:12]}", Kept(rank=result))
+    rows = [label for label, score in result.scores.items() if score.unscored < result.preferences]
+    asked = result.ranker, result.part, result.seed, result.preferences, rows
+    _keep(store, f"rank-{digest(*asked, *result.models.items())[:12]}", Kept(rank=result))
 
 
 def keep_curve(store: Path, model: Path, points: Sequence[dict[str, object]]) -> None:

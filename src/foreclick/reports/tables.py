@@ -136,11 +136,19 @@ def effort_cells(effort: Effort) -> list[Cell]:
 
 def notes(result: MatchResult | RankResult) -> list[str]:
     unscored = [f"Unscored {count:,} times: {legible(reason)}" for reason, count in result.unscored.items()]
-    return unscored + [
-        f"The {role} model: {used.requests:,} requests, {used.cached:,} more from the cache, "
-        f"{used.prompt_tokens:,} tokens in, {used.completion_tokens:,} out, ${used.dollars:,.2f}."
-        for role, used in result.usage.items()
+    models = [
+        legible(f"The {role} model is {each.model}{f' at {each.base_url}' if each.base_url else ''}.")
+        for role, each in result.models.items()
     ]
+    return (
+        unscored
+        + models
+        + [
+            f"The {role} model: {used.requests:,} requests, {used.cached:,} more from the cache, "
+            f"{used.prompt_tokens:,} tokens in, {used.completion_tokens:,} out, ${used.dollars:,.2f}."
+            for role, used in result.usage.items()
+        ]
+    )
 
 
 def percent(estimate: Estimate | None, digits: int = 1, sign: str = "") -> Cell:

@@ -49,6 +49,8 @@ def print_run(report: RunReport) -> None:
         f"Episodes: {report.tasks:,}. Passed: {report.tasks - report.unscored - failed:,}. "
         f"Failed: {failed:,}. Unscored: {report.unscored:,}.\nIntervals are 95%, over templates."
     )
+    if report.grader:
+        console.print(f"Grader: {legible(report.grader)}.")
     for table in (*tables.success_tables(report), *further_tables(report)):
         print_table(console, table)
     if report.effort and report.effort.seconds:

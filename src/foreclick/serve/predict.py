@@ -1,8 +1,7 @@
 """`predict`: one answer for each query, in order. A bad query gets an error in its place."""
 
-import asyncio
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import count, islice, takewhile
 from typing import IO, Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
@@ -14,7 +13,7 @@ from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip
 from foreclick.core.types import Context, Observation, Prediction
 from foreclick.core.user_code import ask_apart
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import together, wait_for
 from foreclick.datasets.fields import OptionalText, TreeText
 from foreclick.datasets.rows import Damage, json_lines, validated
 
@@ -70,7 +69,11 @@ def predict_lines(model: WorldModel, stream: IO[bytes]) -> Iterator[Prediction |
     # A program on a pipe may wait for each answer before it writes the next query.
     at_once = _QUERIES_AT_ONCE if stream.seekable() else 1
     while batch := list(islice(queries, at_once)):
-        yield from wait_for(_answers(model, batch))
+        answers: dict[int, Prediction | str] = {}
+        try:
+            wait_for(together(_answer_into(answers, at, model, query) for at, query in enumerate(batch)))
+        finally:  # What was paid for before a cap or a refusal stopped the command is given too.
+            yield from map(answers.__getitem__, takewhile(answers.__contains__, count()))
 
 
 def _read(fields: object) -> _Query:
@@ -82,8 +85,10 @@ def _read(fields: object) -> _Query:
         raise ValueError(f"`{first['loc'][0]}`: {problem}. See docs/world-models.md for the form.") from None
 
 
-async def _answers(model: WorldModel, queries: Iterable[_Query | Damage]) -> list[Prediction | str]:
-    return await asyncio.gather(*(_answer(model, query) for query in queries))
+async def _answer_into(
+    answers: dict[int, Prediction | str], at: int, model: WorldModel, query: _Query | Damage
+) -> None:
+    answers[at] = await _answer(model, query)
 
 
 async def _answer(model: WorldModel, query: _Query | Damage) -> Prediction | str:
