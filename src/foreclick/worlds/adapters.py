@@ -41,7 +41,7 @@ _DREAMER_PHRASES = {
 
 
 class WebWorld:
-    """A tree and an action in, the whole next tree out. Give its model room: thousands of `max_tokens`."""
+    """A tree and an action in, the whole next tree out."""
 
     def __init__(self, model: Model, max_tree_chars: int = 48_000) -> None:
         self._model = model
