@@ -22,12 +22,14 @@ from foreclick.episodes.strategies import STRATEGIES
 from foreclick.graders.grading import Mode
 from foreclick.metrics.comparison import Comparison, comparison
 from foreclick.metrics.outcomes import Outcome
+from foreclick.models.usage import shared_caps
 from foreclick.safety.consent import Consent
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
 
 
+@shared_caps()
 def compare(
     tasks: str | Path | Sequence[Task],
     store: str | Path,
@@ -88,4 +90,4 @@ def compare(
                 cast = Cast(suite, contender, seed, graders, screenshots=screenshots, policy_timeout=seconds)
                 runner = Runner(cast, target, tours[contender.cast])
                 outcomes[label] = wait_for(runner.run(chosen, concurrency))
-    return comparison(chosen, outcomes)
+    return comparison(chosen, outcomes, graders.model_for(chosen))

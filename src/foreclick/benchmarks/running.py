@@ -10,6 +10,7 @@ from pathlib import Path
 
 from foreclick.benchmarks.playing import Cast, Keep, Played
 from foreclick.benchmarks.policies import AnyPolicy, graders_beside, open_policy
+from foreclick.benchmarks.resuming import resuming
 from foreclick.benchmarks.scoring import regraded
 from foreclick.benchmarks.suites import Suite, open_suite, with_twins
 from foreclick.benchmarks.touring import Play, Tour
@@ -25,6 +26,7 @@ from foreclick.episodes.strategies import BASELINE, strategy_named
 from foreclick.graders.grading import Mode
 from foreclick.metrics.outcomes import Outcome, outcome_of
 from foreclick.metrics.success import RunReport, summary
+from foreclick.models.usage import shared_caps
 from foreclick.safety.consent import Consent, listed
 from foreclick.safety.task_secrets import mask_task, secret_values
 from foreclick.store import Store, StoredAttempt
@@ -35,6 +37,7 @@ log = logging.getLogger(__name__)
 _PASSING = ("browser", "site", "model", "worker")  # Boundaries whose failures may not happen again.
 
 
+@shared_caps()
 def run(
     tasks: str | Path | Sequence[Task],
     store: str | Path,
@@ -89,7 +92,7 @@ def run(
             runner = Runner(
                 Cast(suite, contender, seed, graders, finisher, screenshots, seconds), target, tour
             )
-            return summary(wait_for(runner.run(chosen, concurrency)))
+            return summary(wait_for(runner.run(chosen, concurrency)), graders.model_for(chosen))
 
 
 def check_sizes(limit: int | None, concurrency: int) -> None:
@@ -122,6 +125,10 @@ class Runner:
 
     async def run(self, tasks: list[Task], concurrency: int) -> list[Outcome]:
         """In the order of the tasks."""
+        with resuming(self.store, self.cast.contender, self.cast.seed) as contender:
+            return await replace(self, cast=replace(self.cast, contender=contender))._run(tasks, concurrency)
+
+    async def _run(self, tasks: list[Task], concurrency: int) -> list[Outcome]:
         done = self._stored(tasks)
         if done:
             log.info("%s of %s episodes are in the store already.", f"{len(done):,}", f"{len(tasks):,}")

@@ -13,6 +13,7 @@ from foreclick.core.waiting import in_batches, wait_for
 from foreclick.graders.grading import Graders, Mode
 from foreclick.metrics.outcomes import Outcome, outcome_of
 from foreclick.metrics.success import RunReport, summary
+from foreclick.models.resuming import cached_until_done
 from foreclick.models.roles import Roles
 from foreclick.store import Store, StoredAttempt
 
@@ -38,7 +39,10 @@ def score(
                 attempts = _with_present_tasks(attempts, suite)
         if not attempts:
             raise ForeclickError(f"{store} has no episode of these tasks. Check --tasks and --policy.")
-        return summary(wait_for(regraded(source, attempts, Graders(Roles(model, base_url), mode))))
+        graders = Graders(Roles(model, base_url), mode)
+        with cached_until_done("score", source.folder.resolve()):
+            outcomes = wait_for(regraded(source, attempts, graders))
+        return summary(outcomes, graders.model_for(each.task for each in attempts))
 
 
 def stored_episodes(store: Store, policy: str | None) -> list[StoredAttempt]:

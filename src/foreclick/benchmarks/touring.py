@@ -22,6 +22,7 @@ from foreclick.core.tasks import Task
 from foreclick.core.types import Context, Prediction
 from foreclick.episodes.walks import arrived, carried
 from foreclick.graders.grading import Graders, Mode
+from foreclick.models.resuming import cached_for, present_run
 from foreclick.models.roles import Roles
 from foreclick.models.settings import SETTINGS_FILE, Role, is_in_the_file
 from foreclick.safety.consent import Consent
@@ -59,11 +60,12 @@ class Tour:
             tuple({task.start: task for task in tasks}.values()),
             cast.seed,
             cast.contender.strategy,
-            Roles(cast.graders.roles.model, cast.graders.roles.base_url),
+            cast.graders.roles.unopened(),
             cast.graders.mode,
             cast.screenshots,
             cast.suite.consent,
             cast.policy_timeout,
+            present_run(),
         )
         with spread(self.cluster, job, luggage, concurrency) as pool:
 
@@ -92,6 +94,7 @@ class _Episodes:
     screenshots: bool
     consent: Consent
     policy_timeout: float | None
+    run: tuple[object, ...]  # Whose cached replies these are.
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Callable[[Task], Awaitable[_Ending]]]:
@@ -117,7 +120,8 @@ class _Episodes:
                     sent: list[str] = []
                     here = task.model_copy(update={"start": tuple(map(arrived, task.start))})
                     try:
-                        await cast.play(browser, here, kept.append, sent.append)
+                        with cached_for(*self.run):
+                            await cast.play(browser, here, kept.append, sent.append)
                     except ForeclickError as error:
                         return kept, sent, error
                     return kept, sent, None

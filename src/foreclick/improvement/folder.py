@@ -50,6 +50,11 @@ def claimed(path: Path, settings: Mapping[str, object]) -> Iterator[Folder]:
         raise ForeclickError(
             f"{path} has format {begun.get('format')}, and this release reads {FORMAT}. Upgrade Foreclick."
         )
+    if "teacher_identity" not in begun:  # Its teacher's name has no digest, or one that covered less.
+        now.pop("teacher_identity", None)
+        begun, now = (
+            each | {"teacher": str(each.get("teacher")).partition(" #")[0]} for each in (begun, now)
+        )
     refuse_other_settings(path, begun, now)
     with locked(path):
         yield folder

@@ -27,6 +27,7 @@ from foreclick.metrics.cycles import Cycle, ImproveReport, Try
 from foreclick.mirror.tasks.accepting import FILE
 from foreclick.models.roles import Roles
 from foreclick.models.settings import Role, is_in_the_file
+from foreclick.models.usage import shared_caps
 from foreclick.rankers.card import RankerCard
 from foreclick.reports.keeping import keep_curve
 from foreclick.safety.consent import Consent
@@ -41,6 +42,7 @@ from foreclick.worlds.card import WorldCard
 log = logging.getLogger(__name__)
 
 
+@shared_caps()
 def improve(
     tasks: str | Path | Sequence[Task],
     out: str | Path,
@@ -93,6 +95,7 @@ def improve(
         settings = {
             "tasks": digest(*map(_essence, (*imitated, *explored, *curriculum.held_out)))[:12],
             "teacher": teaching.name if teaching else f"the store {Path(str(teacher)).resolve().name}",
+            "teacher_identity": teaching and digest(teaching.identity)[:12],
             "judge": roles.settings("grader").model if has_judge else None,
             "limit": limit,
             "search_page": search_page,
