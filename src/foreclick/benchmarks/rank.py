@@ -115,6 +115,7 @@ def bench_rank(
         left_out=left_out,
         unscored=dict(failures.most_common(_REASONS_KEPT)),
         usage=roles.usage(),
+        models=roles.named_models(),
     )
     if material.store:
         keep_rank(material.store, result)
