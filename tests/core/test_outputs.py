@@ -30,7 +30,7 @@ def test_a_command_replaces_its_own_file_again_and_again(tmp_path):
 def test_any_other_file_is_refused_at_once_and_stays(tmp_path, prepare, why):
     prepare(file := tmp_path / "report.html")
     before = contents(tmp_path)
-    with pytest.raises(ForeclickError, match=rf"report\.html .*{why}.*Move or delete it"):
+    with pytest.raises(ForeclickError, match=rf"report\.html .*{why}.*Choose another path"):
         OutputFile(file, "bench")
     assert contents(tmp_path) == before
 

@@ -17,6 +17,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
 from foreclick.core.outputs import RECORD
 from foreclick.core.splits import Split
+from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Candidate, Context, Observation, Step, Trajectory
 from foreclick.datasets.preference import Preference
 from foreclick.datasets.privacy import masked_preferences
@@ -135,6 +136,52 @@ def test_raw_data_never_joins_a_masked_export(store, tmp_path, masked, raw):
     with pytest.raises(ForeclickError, match=r"is masked.*another folder"):
         EXPORTS[raw](store, tmp_path, mask=False)
     assert files_of(tmp_path) == before
+
+
+@pytest.mark.parametrize("kind", EXPORTS)
+def test_a_logins_value_that_an_older_store_kept_is_masked(tmp_path, kind):
+    value, login = "b7Qk2mXw9ZpL4nVc", tmp_path / "login.json"
+    login.write_text(json.dumps({"cookies": [{"name": "id", "value": value, "domain": "shop.test"}]}))
+    goal, seen = f"Write to {EMAIL}", page("Home", f"link 'Feed', url='/feed/{value}'")
+    checks = [{"kind": "exact", "value": EMAIL}]
+    task = Task(id="mail", goal=goal, start=["http://shop.test/"], login=str(login), checks=checks)
+    with Store(tmp_path / "S", create=True) as store:
+        ended = Evidence(answer=f"Sent to {EMAIL}"), Grade(failures=(f"It is not {EMAIL}.",))
+        store.add_attempt(walk(goal, (seen, "stop('Sent')")), "mine", 0, task, *ended)
+        assert value in store.trajectory(1).steps[0].observation.tree
+    EXPORTS[kind](tmp_path / "S", tmp_path / "out")
+    assert value not in text_of(tmp_path / "out")
+    assert leaks(tmp_path / "out") == []
+
+
+def test_a_report_replaces_only_an_earlier_report(store, tmp_path):
+    def measure(report):
+        foreclick.bench_match(store, "rules", judges=["lexical"], split=Split("all"), report=report)
+
+    measure(report := tmp_path / "report.html")
+    (tmp_path / ".report.html.foreclick").unlink()
+    measure(report)
+    report.write_text(report.read_text().replace("<h1>", "<h1>Our "))
+    for file in (report, store / "store.sqlite"):
+        before = file.read_bytes()
+        with pytest.raises(ForeclickError, match=f"{file.name} .*is not replaced"):
+            measure(file)
+        assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        lambda folder: foreclick.run_demo("no-such-data", folder),
+        lambda folder: foreclick.blind_comparison("no-mirror", "nor-this", folder / "report.html"),
+    ],
+    ids=["demo", "blind"],
+)
+def test_a_page_of_the_users_is_refused_before_any_work(tmp_path, command):
+    (tmp_path / "report.html").write_text("Mine")
+    with pytest.raises(ForeclickError, match=r"report\.html exists"):
+        command(tmp_path)
+    assert files_of(tmp_path) == {tmp_path / "report.html": b"Mine"}
 
 
 def test_a_masked_export_names_a_raw_one_beside_it(store, tmp_path, caplog):

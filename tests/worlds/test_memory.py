@@ -80,6 +80,11 @@ def ask(model, screen, name, host="http://shop.test:8000", first_id=10, shown=st
     return predict(model, shown(screen.tree(host, first_id)), action, history=history)
 
 
+def unchecked(model, tree, action):
+    """`predict` refuses an action that does not fit the tree, and a run does not."""
+    return asyncio.run(model.predict(Context("", (), Observation(tree)), recorded_action(action)))
+
+
 def predictions(model, **options):
     return [ask(model, screen, name, **options) for screen in (HOME, UNSEEN) for name in ELEMENTS]
 
@@ -121,8 +126,7 @@ def test_it_says_when_nothing_will_change(model):
     [("click('999')", "no element 999"), ("dance()", "not a valid action"), ("stop('3')", "only answers")],
 )
 def test_an_action_that_cannot_reach_the_page_surely_changes_nothing(model, action, reason):
-    context = Context("", (), Observation(HOME.tree()))
-    prediction = asyncio.run(model.predict(context, recorded_action(action)))
+    prediction = unchecked(model, HOME.tree(), action)
     assert reason in prediction.text
     assert "Nothing changes" in prediction.text
     assert prediction.confidence == 1
@@ -151,7 +155,7 @@ def test_it_works_on_trees_without_any_url(model):
     "action", ["click('14')", "fill('13', '\\\\1 (')", "scroll(0, 9)", "goto('')", "go_back()"]
 )
 def test_odd_pages_and_actions_get_an_answer(model, tree, action):
-    assert predict(model, tree, action).text.encode()
+    assert unchecked(model, tree, action).text.encode()
 
 
 def test_the_folder_needs_neither_its_store_nor_torch(tmp_path):
@@ -195,7 +199,7 @@ def test_after_a_kill_training_goes_on_from_its_checkpoints_to_the_same_model(
 def test_ctrl_c_keeps_the_earlier_model_and_a_damaged_checkpoint_is_redone(
     store, folder, copy, remembered, monkeypatch
 ):
-    def interrupted(*_):
+    def interrupted(*_, **__):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option, Typer
+from typer import Exit, Option, Typer
 
 from foreclick.cli.options import (
     DEFAULT_STORE,
@@ -77,7 +77,13 @@ def match(
         base_url=base_url,
     )
     (print_json if as_json else print_match)(result)
-    say(f"Charts and the worst misses are in {report}")
+    if not result.is_empty:
+        say(f"Charts and the worst misses are in {report}")
+    if unscored := result.unscored_rows():
+        say(
+            f"error: No question could be scored for {', '.join(unscored)}. {next(iter(result.unscored), '')}"
+        )
+        raise Exit(1)
 
 
 @app.command()
@@ -115,3 +121,6 @@ def rank(
         base_url=base_url,
     )
     (print_json if as_json else print_rank)(result)
+    if unscored := [row for row, score in result.scores.items() if score.unscored == result.preferences]:
+        say(f"error: Nothing could be scored for {', '.join(unscored)}. {next(iter(result.unscored), '')}")
+        raise Exit(1)

@@ -68,7 +68,7 @@ class Output:
                 raise ForeclickError(f"{file} cannot be written: it is a folder. Choose another path.")
             if objection := self.objection(name):
                 raise ForeclickError(
-                    f"{file} {objection}, so it is not replaced. Move or delete it, or choose another path."
+                    f"{file} {objection}, so it is not replaced. Choose another path, or move the file away."
                 )
             _require_writable(file)
         return self

@@ -3,12 +3,14 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Self
 
+from foreclick.browser.login import read_login
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output, Recogniser
 from foreclick.core.progress import progress
@@ -16,7 +18,7 @@ from foreclick.core.text import digest
 from foreclick.core.types import Decision, Observation, Step, Trajectory
 from foreclick.datasets.preference import Preference
 from foreclick.safety.masker import Masker, bullets, has_mask
-from foreclick.safety.secret_labels import is_secret_name, labelled_secrets
+from foreclick.safety.secret_labels import is_secret_name, labelled_secrets, login_secrets
 from foreclick.safety.sharing import KnownValues, Scan
 from foreclick.safety.texts import Item, map_texts
 from foreclick.store import Store
@@ -34,28 +36,33 @@ class Privacy:
     bullets here, before the scan turns e-mail addresses, phone numbers and tokens into placeholders.
     """
 
-    def __init__(self, trajectories: Iterable[tuple[int, Trajectory]], *, mask: bool = True) -> None:
+    def __init__(
+        self,
+        trajectories: Iterable[tuple[int, Trajectory]],
+        secrets: Collection[str] = (),
+        *,
+        mask: bool = True,
+    ) -> None:
         self._own: dict[int, Masker] = {}
         self._shown_in: dict[str, list[int]] = defaultdict(list)
-        self._long, self._all = Masker(), Masker()
+        self._long, self._all = Masker(secrets), Masker(secrets)
+        self.has_secrets = bool(secrets)
         self.scan = Scan(KnownValues(self._learning_secrets(trajectories)), mask=mask)
         self.withheld_screenshots: set[tuple[int, int]] = set()
 
     @classmethod
     def of(cls, store: Store, *, mask: bool = True) -> Self:
         """Read the whole store. Without `mask`, the scan only counts."""
-        return cls(_readable(store, progress(store.headings(), "Scanning")), mask=mask)
-
-    @property
-    def has_secrets(self) -> bool:
-        return bool(self._own)
+        return cls(
+            _readable(store, progress(store.headings(), "Scanning")), _secrets_of_logins(store), mask=mask
+        )
 
     def masked(self, value: Item, trajectory: int | None = None) -> Item:
         """Mask every text in a value. `trajectory` is the one that it belongs to, if any."""
         return self.scan.value(self.without_secrets(value, trajectory))
 
     def without_secrets(self, value: Item, trajectory: int | None = None) -> Item:
-        if not self._own:
+        if not self.has_secrets:
             return value
         owners = self._shown_in.get(digest(value.tree), []) if isinstance(value, Observation) else []
         for own in (self._own[each] for each in (trajectory, *owners) if each in self._own):
@@ -93,7 +100,7 @@ class Privacy:
             typed = (action.text for step in trajectory.steps for action in step.actions)
             said = (*typed, *(secret for goal in goals for secret in labelled_secrets(goal)))
             if secrets := [each for each in map(str.strip, said) if each in own]:
-                self._own[identifier] = own
+                self._own[identifier], self.has_secrets = own, True
                 for tree in {digest(step.observation.tree) for step in trajectory.steps}:
                     self._shown_in[tree].append(identifier)
                 for secret in secrets:
@@ -138,7 +145,7 @@ def shared_output(folder: Path, command: str, mask: bool, is_earlier: Recogniser
         return Output(folder, command, is_earlier=is_earlier, replaces=[raw_command(command)])
     output = Output(folder, raw_command(command), is_earlier=is_earlier)
     if masked := output.names(command):
-        raise refusal_of_raw(folder / masked[0])
+        raise refusal_of_raw(folder / min(masked, key=len))
     return output
 
 
@@ -156,6 +163,16 @@ def refusal_of_raw(file: Path) -> ForeclickError:
 def _without(masker: Masker, value: Item) -> Item:
     """A short secret is not searched for in an action, but one that was typed is the whole of its text."""
     return masker.value(map_texts(value, lambda text, _: bullets(text) if text.strip() in masker else text))
+
+
+def _secrets_of_logins(store: Store) -> set[str]:
+    """The values of the logins that its tasks name, where those files are still there."""
+    secrets = set()
+    for file in {each.task.login for each in store.attempts()}:
+        with suppress(ForeclickError):
+            if file and Path(file).is_file():
+                secrets |= login_secrets(read_login(Path(file)).model_dump())
+    return secrets
 
 
 def _readable(store: Store, identifiers: Iterable[int]) -> Iterator[tuple[int, Trajectory]]:

@@ -1,5 +1,6 @@
 """One HTML file that needs no script and no network. Text from pages and models is always escaped."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from foreclick.core.outputs import OutputFile
 from foreclick.metrics.matching import CONTROLS
 from foreclick.metrics.results import MatchResult
 from foreclick.reports import tables
+from foreclick.safety.sharing import KnownValues, Scan
 
 _HEAD_BYTES = 4096
 _TEMPLATES = Environment(
@@ -52,4 +54,6 @@ def match_report_output(file: str | Path) -> OutputFile:
 
 
 def write_match_report(result: MatchResult, file: str | Path) -> None:
-    match_report_output(file).write(_TEMPLATES.get_template("match.html").render(result=result))
+    """A report is passed around, so the pages that its misses quote are masked."""
+    shown = replace(result, misses=Scan(KnownValues()).value(result.misses))
+    match_report_output(file).write(_TEMPLATES.get_template("match.html").render(result=shown))

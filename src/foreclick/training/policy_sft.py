@@ -39,7 +39,7 @@ def tune_policy(
     store: Store, episodes: Mapping[int, Trajectory], out: Path, recipe: PolicyRecipe, start: Path | None
 ) -> None:
     """`episodes` are by their ids in the store, which has their screenshots. `out` gets a whole model."""
-    privacy = Privacy(episodes.items())
+    privacy = Privacy.of(store)
     masked = {identifier: privacy.masked(each, identifier) for identifier, each in episodes.items()}
     with MaskedStore(store.folder, privacy) as pictures:
         _tune(pictures, masked, out, recipe, start)
