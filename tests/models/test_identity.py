@@ -89,6 +89,18 @@ def test_replies_of_two_models_are_never_mixed():
         assert ask(open_model(settings), "One").text == "New"
 
 
+def test_a_stored_run_is_not_resumed_by_a_model_that_answers_under_another_name():
+    with ChatServer([completion("Old", model="a"), completion("New", model="b")]) as server:
+        with cached_for("first"):
+            ask(by_default(server), "One")
+            for _ in range(2):
+                with pytest.raises(ForeclickError, match="begin a new run"):
+                    ask(by_default(server), "Two")
+        with cached_for("second"):
+            assert ask(by_default(server), "One").text == "New"
+    assert not any(file.stat().st_mode & 0o077 for file in Path("cache").rglob("*") if file.is_file())
+
+
 def test_another_endpoint_is_another_edition(server):
     with ChatServer(["Hi"]) as other:
         assert edition("m", server.url) == edition("m", server.url) != edition("m", other.url)

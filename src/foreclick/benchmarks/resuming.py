@@ -12,9 +12,8 @@ from pydantic import BaseModel, ValidationError
 
 from foreclick.benchmarks.policies import Contender
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import write_text
 from foreclick.core.text import digest
-from foreclick.models.resuming import cached_for
+from foreclick.models.resuming import cached_for, write_private_text
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
@@ -46,7 +45,7 @@ def resuming(store: Store, contender: Contender, seed: int) -> Iterator[Contende
         run = _read(_file(store, contender.name))
     if not run or run.agent != agent:
         run = _Run(agent=agent, id=token_hex(12))
-        write_text(_file(store, contender.name), run.model_dump_json())
+        write_private_text(_file(store, contender.name), run.model_dump_json())
     with cached_for(run.id, seed):
         yield contender
 

@@ -157,7 +157,7 @@ class EndpointModel:
             return Fault(error)
         if fault := self._faults.of_choice(completion.choice):
             return fault
-        self._served.note_reply(completion.model)
+        self._served.note_reply(completion.model, shapes_episodes=self._role != "grader")
         text, credentials = without_reasoning(completion.choice.content) or "", self._connection.credentials
         text = credentials.hide_key(text) if len(credentials.key) >= _SHORTEST_REAL_KEY else text
         return Reply(text, *_billed_tokens(completion, call.estimate, room))

@@ -145,6 +145,7 @@ class Faults:
 def _refused_field(body: str, fields: Collection[str]) -> str:
     for field in (each for each in _OPTIONAL_FIELDS if each in fields):
         named = re.search(rf"{_NOT_TAKEN}.{{0,40}}\b{field}\b|\b{field}\b.{{0,40}}{_NOT_TAKEN}", body, re.I)
+        named = named or (re.search(rf'"param":\s*"{field}"', body) and re.search(_NOT_TAKEN, body, re.I))
         is_about_its_value = field == "max_tokens" and (
             _TOO_LONG.search(body) or _LIMIT_TOO_HIGH.search(body)
         )

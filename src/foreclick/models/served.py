@@ -8,10 +8,10 @@ from typing import Literal
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import write_text
 from foreclick.core.text import clip, digest, legible
 from foreclick.core.waiting import wait_for
 from foreclick.models.connection import Connection
+from foreclick.models.resuming import is_same_as_before, write_private_text
 from foreclick.models.settings import ModelSettings
 
 _LISTING_SECONDS = 10.0
@@ -54,18 +54,19 @@ class ServedModel:
     def identity(self) -> str:
         return digest(self._settings.base_url, self.entry(), self._seen.name)
 
-    def note_reply(self, name: str | None) -> None:
-        """Take note of who answered. Stops the command if its earlier answers came from another model."""
+    def note_reply(self, name: str | None, shapes_episodes: bool) -> None:
+        """Note who answered, and stop the command if the run's earlier answers came from another model."""
         earlier, now = self._seen.name, digest(name) if name else self._seen.name
         self._seen = _Seen(entry=self._seen.entry, name=now)
         if self._file and self._seen != self._saved:
             self._saved = self._seen
             with suppress(OSError):  # The reply cache warns of such a folder.
-                write_text(self._file, self._seen.model_dump_json())
-        if self.has_answered and earlier not in ("", now):
+                write_private_text(self._file, self._seen.model_dump_json())
+        has_changed = self.has_answered and earlier not in ("", now)
+        if has_changed or (name and shapes_episodes and not is_same_as_before(self._settings, name)):
             raise ForeclickError(
                 f"{self._settings.base_url} now answers as {clip(legible(name or ''), 100)}, so the results "
-                f"would mix two models. Serve one model as {self._settings.model}, and run the command again"
+                f"would mix two models. Serve one model as {self._settings.model}, or begin a new run"
             )
         self.has_answered = True
 
