@@ -86,6 +86,12 @@ def test_what_an_agent_needs_to_read_stays():
         ("user: ann, password: swordfish", {"swordfish"}),
         ("The password for ann is Tr0ub4dor!", {"Tr0ub4dor!", "Tr0ub4dor"}),
         ("Change my password to n3w-one, then sign out", {"n3w-one"}),
+        ("Sign in with the password swordfish please", {"swordfish"}),
+        ("The new password should be n3w-one", {"n3w-one"}),
+        ("Use the credentials ann / swordfish.", {"swordfish"}),
+        ("user: ann pw: hunter22", {"hunter22"}),
+        ("Sign in with the password supplied by Ann, and buy a day pass: adults only", set()),
+        ("Where the password is asked for, type {{password}}.", set()),
         ("Use hunter22 as the password", {"hunter22"}),
         ("Melde dich mit dem Passwort geheim42 an", {"geheim42"}),
         ("Connecte-toi avec le mot de passe : s3cret", {"s3cret"}),
@@ -124,10 +130,11 @@ def test_which_fields_are_secret(attributes, label, is_secret):
 def test_a_login_s_secrets_are_its_sessions_and_not_its_settings():
     values = {"sid": "opensesame", "x": "a%3A9f8e7d6c5b", "tz": "Europe/Berlin", "who": "ann@example.com"}
     storage = [{"name": "app", "value": '{"t": "0123456789abcdef01"}'}, {"name": "menu", "value": "expanded"}]
+    storage += [{"name": "seen", "value": '["blue-widget-2024-edition"]'}]
     cookies = [{"name": name, "value": value} for name, value in values.items()]
     masker = Masker(login_secrets({"cookies": cookies, "origins": [{"localStorage": storage}]}))
     assert set(masker.text("opensesame a:9f8e7d6c5b 0123456789abcdef01")) == {"•", " "}
-    assert masker.text(plain := "Europe/Berlin ann@example.com expanded") == plain
+    assert masker.text(plain := "Europe/Berlin ann@example.com expanded /blue-widget-2024-edition") == plain
 
 
 def typed_into(name, value, shown, goal="Go on"):
@@ -150,6 +157,11 @@ def test_a_recorded_field_shows_itself_secret_by_its_name_or_its_bullets(name, v
     assert value not in repr(masked)
     assert masked.steps[0].action == parse_action(f"fill('4', '{bullets(value)}')")
     assert mask_trajectory(masked) == masked
+
+
+def test_a_recorded_secret_field_that_was_filled_before_is_masked():
+    stored = typed_into("City", "Bonn", "\n\t[5] textbox 'Card number' value='4000056655665556'")
+    assert mask_trajectory(stored).steps[1].observation.tree.endswith(f"value='{'•' * 16}'")
 
 
 def test_an_ordinary_field_keeps_its_text():

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from foreclick.core.actions import Action
-from foreclick.core.tree import FIELD_ROLES, Node, node_with
+from foreclick.core.tree import FIELD_ROLES, QUOTED, Node, node_with, unquoted
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.safety.detectors import credential_spans
 from foreclick.safety.secret_labels import SECRET_LABEL, is_secret_name, labelled_secrets
@@ -45,6 +45,7 @@ _AFTER_ITS_LABEL = re.compile(
     re.IGNORECASE,
 )
 _PARAMETER = re.compile(r"(?:\A|[?&#;])([^?&#;=\s]+)=\Z")
+_FILLED_FIELD = re.compile(rf"textbox ({QUOTED}) value=({QUOTED})")
 _FOCUSED = re.compile(r"^\s*\[([\w-]+)\] .*(?:, focused\b(?!=False)| focused: True)", re.MULTILINE)
 
 
@@ -99,10 +100,13 @@ class Masker:
             self.add(secret)
 
     def learn_trajectory(self, trajectory: Trajectory) -> None:
-        """Learn what its goals label, and what its steps typed or proposed for a secret field."""
+        """Learn what its goals label, and what its secret fields held, were given or were offered."""
         for goal in (trajectory.goal, *(turn.goal for turn in trajectory.turns)):
             self.learn_goal(goal)
         for step, after in zip_longest(trajectory.steps, trajectory.steps[1:]):
+            for name, value in _FILLED_FIELD.findall(step.observation.tree):
+                if is_secret_name(unquoted(name)):
+                    self.add(unquoted(value))
             for action in step.actions:
                 if _types_secret(step, action, after):
                     self.add_typed(action.text)

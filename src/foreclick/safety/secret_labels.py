@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from foreclick.safety.detectors import looks_random
+
 _PASSWORD = (
     r"pass[ _-]?(?:word|phrase|code)|passwd|pwd|passwort|kennwort|mot de passe|contrase[ñn]a|senha"
     r"|palavra-passe|wachtwoord|has[łl]o|heslo|l[öo]senord|passord|adgangskode|salasana|jelszó|parol[aă]"
@@ -39,7 +41,7 @@ _TEXT_INPUTS = frozenset({"", "text", "tel", "number", "month"})
 _QUOTED = (
     r"""\"[^"\n]{1,200}"|'[^\n]{1,200}?'(?!\w)|`[^`\n]{1,200}`|[“„«「\u2018][^\n]{1,200}?[”“»」\u2019]"""
 )
-_LINK = r"is|to be|to|of|as|ist|lautet|est|es|é"
+_LINK = r"is|was|(?:to|should|must|will) be|being|[-\u2013]|to|of|as|ist|lautet|est|es|é"
 _OWNER = r" (?:for|of) (?:\S{1,60} ){0,2}?\S{1,60}(?= (?:is|to) )"
 _BARE = r"\d{3,6}(?:[ -]\d{3,6}){1,4}(?!\w)|[^\s\u3000-\u9fff\uff0c]{1,200}"
 _AFTER_LABEL = re.compile(
@@ -54,6 +56,13 @@ _BEFORE_LABEL = re.compile(
     rf" (?:as|in|into) (?:(?:the|my|your|a) )?(?:new )?{_LABEL}",
     re.IGNORECASE,
 )
+# "credentials ann / hunter22", "pw: hunter22"
+_IN_SHORT = re.compile(
+    r"\b(?:(?:credentials|and password):? (?:are )?[^\s:/]{1,60} ?[:/]|(?:pw|pass) ?[:=]) ?"
+    rf"(?:(?P<quoted>{_QUOTED})|(?P<bare>[^\s/]\S{{0,200}}))",
+    re.IGNORECASE,
+)
+_WITH = re.compile(r"\b(?:with|using|mit|avec|con) (?:\w{2,4} )?\Z", re.IGNORECASE)
 _HANDS_OVER = re.compile(r"(?:with|using|use|and|enter|type|mit|avec|con|,) (?:\w{2,4} )?(?:new )?\Z", re.I)
 _ENDS_CLAUSE = re.compile(r"[.,;!)]|\s*\Z|\s*\n| (?:and|then|to|on|at|in|into|for|und|et|y)\b")
 _NO_VALUE = re.compile(
@@ -61,6 +70,7 @@ _NO_VALUE = re.compile(
     r"|you|i|we|not|again|twice|below|above|here|there|too|given|provided|shown|saved|stored|sent|set|used"
     r"|fields?|box|input|form|page|link|button|manager|reset|change|recovery|policy|settings?|hint|rules?"
     r"|requirements?|strength|required|wrong|correct|incorrect|empty|blank|weak|strong|valid|invalid|expired"
+    r"|which|when|found|kept|written|only|first|now|please|but|so|before|after|by|option|method|prompt"
     r"|something|anything|sign|log|login|sign-in|log-in|continue|protect(?:ed|ion)|reset-\w+|e-?mail",
     re.IGNORECASE,
 )
@@ -106,6 +116,8 @@ def labelled_secrets(goal: str) -> Iterator[str]:
                 yield from _value_of(found, may_be_word=_is_handed_over(found))
         for found in _BEFORE_LABEL.finditer(goal):
             yield from _value_of(found, may_be_word=False)
+    for found in _IN_SHORT.finditer(goal):
+        yield from _value_of(found, may_be_word=found[0].lower().startswith("credentials"))
     if _ABOUT_PAYING.search(goal):
         for found in _CARD.finditer(goal):
             groups = re.split("[ -]", found[0])  # The last group may be the expiry's month, or the code.
@@ -131,6 +143,8 @@ def login_secrets(login: Mapping[str, Any]) -> set[str]:
             continue
         shortest = _SHORTEST_SESSION_VALUE if is_session else _SHORTEST_LOGIN_VALUE
         tokens = {token for each in whole for token in _TOKEN.findall(each) if not _SETTING.fullmatch(token)}
+        if not is_session:  # A basket's contents hold titles and slugs that the pages show too.
+            whole, tokens = {each for each in whole if " " not in each}, set(filter(looks_random, tokens))
         found |= {each for each in whole | tokens if shortest <= len(each) <= _LONGEST_LOGIN_VALUE}
     return found
 
@@ -152,7 +166,13 @@ def _is_handed_over(found: re.Match[str]) -> bool:
     if (found["link"] or "").strip("'\" ") in (":", "="):
         return True
     goal, word = found.string, found["bare"].rstrip(".,;!)")
-    is_introduced = found["link"] or _HANDS_OVER.search(goal[max(found.start() - 20, 0) : found.start()])
+    before = goal[max(found.start() - 20, 0) : found.start()]
+    is_participle = word.endswith(("ed", "ing"))  # "The password is needed for ..."
+    if found["link"] and is_participle:
+        return False
+    if _WITH.search(before) and not (found["link"] or is_participle):
+        return True
+    is_introduced = found["link"] or _HANDS_OVER.search(before)
     return bool(is_introduced and _ENDS_CLAUSE.match(goal, found.start("bare") + len(word)))
 
 
