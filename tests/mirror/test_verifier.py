@@ -107,8 +107,7 @@ def again(folder, **options):
 
 
 def test_repair_uses_the_evidence_and_recapture_asks_for_what_it_lacks(copy):
-    for defect in ("a text is wrong", "an edit does nothing"):
-        DEFECTS[defect][0](copy)
+    DEFECTS["a text is wrong"][0](copy)
     for file in ("site/recorded.sqlite", "evidence.sqlite"):
         in_sql("DELETE FROM replies WHERE address = '/cart'", file)(copy)
     assert {each.remedy for each in asyncio.run(verify(copy, None)).failed} == {"repair", "recapture"}
@@ -131,4 +130,6 @@ def test_a_models_rule_is_kept_only_if_it_passes(copy, monkeypatch, is_right):
     with ChatServer([f"<effects>{json.dumps(right if is_right else [])}</effects>"]) as model:
         report, _ = again(copy, model="m", base_url=model.url)
     assert "<failure>" in model.requests[0].text
-    assert (report.findings.failed == 0, "inferred" in report.rules) == (is_right, is_right)
+    kept = json.loads((copy / "site/rules.json").read_text())["writes"]
+    [basis] = [each.get("basis", "inferred") for each in kept if each["name"] == "notes-edit-save"]
+    assert (report.findings.failed == 0, basis == "inferred") == (is_right, is_right)

@@ -43,6 +43,7 @@ def form(name, address, method, *fields, text=()):
         ("/shop?add-to-cart=5", "writes"),
         ("/index.php?do=approve&c=4", "writes"),
         ("/index.php?do=rollback&v=17", "writes"),
+        ("/issue5?@action=retire", "writes"),
         (f"/index.php?do=frob&c=4&formtok={TOKEN}", "writes"),
         (f"/index.php?do=frob&c=4&hash={TOKEN}", "writes"),
         (f"/thing/form_key/{TOKEN}/", "writes"),
@@ -93,6 +94,7 @@ def test_an_address_that_gives_a_command_acts(address, kind):
         ("Pay later explained in full here", "/checkout?cancel_url=/cart"),
         ("How to log out", "/blog/how-to-log-out"),
         ("Picture", "/icons/delete.png"),
+        ("Picture", f"/me.png?token={TOKEN}"),
         ("Cancel", "/orders"),
     ],
 )
@@ -129,6 +131,17 @@ def test_cancel_that_leads_back_to_the_record_only_reads():
 def test_a_token_that_every_page_carries_is_the_sessions():
     assert link("Orders", f"/orders?token={TOKEN}").writes
     assert not link("Orders", f"/orders?token={TOKEN}", page=f"/home?token={TOKEN}").writes
+
+
+def test_a_lone_token_in_the_sites_menu_is_the_sessions():
+    assert not link("Orders", f"/orders?token={TOKEN}", in_menu=True).writes
+    for address in (f"/orders?csrf={TOKEN}", f"/orders?c=4&token={TOKEN}", f"/orders/4?token={TOKEN}"):
+        assert link("Orders", address, in_menu=True).writes
+
+
+def test_a_link_that_takes_a_filter_off_only_reads():
+    assert not link("Remove", "/list?size=3", page="/list?colour=red&size=3").writes
+    assert link("Remove", "/list?size=3", page="/list").writes
 
 
 def test_a_form_is_known_by_its_text_fields_and_address():

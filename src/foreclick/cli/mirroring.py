@@ -27,7 +27,7 @@ def mirror(
     out: Annotated[Path, Option(metavar="DIR", help="The mirror's folder.")],
     authorized: Authorized = False,
     allow_writes: Annotated[
-        bool, Option("--allow-writes", help="Submit its forms, which creates and edits real records.")
+        bool, Option("--allow-writes", help="Submit forms that create records, and edit those.")
     ] = False,
     login: Login = None,
     scope: Annotated[str, Option(metavar="PATH", help="Only pages whose paths begin so.")] = "/",
@@ -91,6 +91,7 @@ def drift(
     _print_some("Changed", [f"text F1 {f1:.3f}  {address}" for address, f1 in found.changed.items()])
     _print_some("Gone", [f"{address}: {reason}." for address, reason in found.gone.items()])
     _print_some("New links", found.new_links)
+    _print_some("Not tried", [f"{address}: {reason}" for address, reason in found.not_tried.items()])
 
 
 def blind(

@@ -9,8 +9,9 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.selecting import several
 from foreclick.mirror.evidence import Evidence
+from foreclick.mirror.links import learn_links
 from foreclick.mirror.markers import unmarked
-from foreclick.mirror.source import Blocked, Source, Terms, check_terms
+from foreclick.mirror.source import Blocked, Held, Source, Terms, check_terms
 from foreclick.mirror.verifier.fidelity import text_f1
 from foreclick.sites.mirrors.addresses import address_of
 from foreclick.sites.mirrors.documents import Reply, links_in, texts_of, tree_of
@@ -19,13 +20,17 @@ from foreclick.sites.mirrors.folder import read_manifest
 
 @dataclass(frozen=True)
 class Drift:
-    """`changed` has each page's text F1, the lowest first. `gone` answers otherwise now, or not at all."""
+    """`changed` has each page's text F1, the lowest first. `gone` answers otherwise now, or not at all.
+
+    `not_tried` has the recorded addresses that may act, which are not among the `pages`.
+    """
 
     pages: int
     unchanged: int
     changed: dict[str, float]
     gone: dict[str, str]
     new_links: list[str]
+    not_tried: dict[str, str]
 
 
 def mirror_drift(
@@ -46,12 +51,16 @@ def mirror_drift(
         rate=rate,
     )
     check_terms(terms, authorized)
-    changed, gone, links = {}, {}, (set[str](), set[str]())
+    changed, gone, held, links = {}, {}, {}, (set[str](), set[str]())
     with Evidence(folder) as evidence, closing(Source(terms)) as source:
+        learn_links(source.links, evidence)
         pages = evidence.addresses("page")
         for address, then in progress(evidence.replies("page"), "Reading pages", len(pages)):
             try:
                 now = unmarked(source.get(address))
+            except Held as refusal:
+                held[address] = refusal.effect.reason
+                continue
             except Blocked as refusal:
                 if refusal.is_passing and address == pages[0]:
                     raise ForeclickError(
@@ -66,9 +75,8 @@ def mirror_drift(
             for known, reply in zip(links, (then, now), strict=True):
                 known.update(to for to, _ in (links_in(tree_of(reply), address) if reply.is_page else ()))
     by_size = dict(sorted(changed.items(), key=lambda each: each[1]))
-    return Drift(
-        len(pages), len(pages) - len(changed) - len(gone), by_size, gone, sorted(links[1] - links[0])
-    )
+    read = len(pages) - len(held)
+    return Drift(read, read - len(changed) - len(gone), by_size, gone, sorted(links[1] - links[0]), held)
 
 
 def _text(reply: Reply) -> str:

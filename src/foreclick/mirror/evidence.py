@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, get_args
 
@@ -22,6 +22,8 @@ FILE = "evidence.sqlite"
 MAX_EVIDENCE_BYTES = 4 << 30
 Use = Literal["page", "resource", "query", "held-out"]  # The builder never sees what is held out.
 _SCHEMA = """
+PRAGMA synchronous = OFF;
+PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS blobs (digest TEXT PRIMARY KEY, content BLOB);
 CREATE TABLE IF NOT EXISTS replies (address TEXT PRIMARY KEY, use TEXT, reply TEXT);
 CREATE TABLE IF NOT EXISTS notes (kind TEXT, key TEXT, note TEXT, PRIMARY KEY (kind, key));
@@ -97,12 +99,23 @@ class Form(Record):
     sends: Mapping[str, Any] = {}
     buttons: Mapping[str, str | None] = {}  # The one that is pressed has a value.
     headers: Mapping[str, str] = {}
+    name: str = ""  # Of the control that sends it, where that shows no `label`.
+    text: tuple[str, ...] = ()
+    is_for_searching: bool = False
 
 
 class Attempted(Note):
     """A write that a page's script tried to send."""
 
     form: Form
+
+
+class Sent(Note):
+    """A write, by its digest. It is noted before it leaves, so that no later run sends it again."""
+
+
+class Unsettled(Note):
+    """A kind of form that was submitted, and whose outcome was never recorded."""
 
 
 class Probe(Note):
@@ -166,6 +179,10 @@ class Spent(Note):
     dollars: float
 
 
+class TaskRow(Note):
+    """A row that `mirror` wrote to the task file, by its digest. Any other row is the user's."""
+
+
 class Proposal(Note):
     """A language model's rule, which takes the place of the one that was derived."""
 
@@ -182,7 +199,7 @@ class Evidence:
             raise ForeclickError(f"{self._file} is missing. Run the same `foreclick mirror` command again.")
         address = f"{self._file.resolve().as_uri()}?mode={'rwc' if writable else 'ro'}"
         self._db = sqlite3.connect(address, uri=True, check_same_thread=False, isolation_level=None)
-        for statement in ("PRAGMA synchronous = OFF;" + _SCHEMA).split(";") * writable:
+        for statement in _SCHEMA.split(";") * writable:
             self._rows(statement)
 
     def __enter__(self) -> Self:
@@ -214,6 +231,15 @@ class Evidence:
             return zlib.decompress(self._rows("SELECT content FROM blobs WHERE digest = ?", digest)[0][0])
         except (IndexError, zlib.error):
             raise self._damaged(f"it lacks {digest}") from None
+
+    def scrub(self, clean: Callable[[bytes], bytes]) -> None:
+        """Clean all that is kept again. A body keeps the digest that it was first known by."""
+        for [digest] in self._rows("SELECT digest FROM blobs"):
+            if (cleaned := clean(content := self.blob(digest))) != content:
+                self._rows("UPDATE blobs SET content = ? WHERE digest = ?", zlib.compress(cleaned, 1), digest)
+        for row, note in self._rows("SELECT rowid, note FROM notes"):
+            if (text := clean(note.encode()).decode()) != note:
+                self._rows("UPDATE notes SET note = ? WHERE rowid = ?", text, row)
 
     def record(self, address: str, reply: Reply, use: Use) -> None:
         self._rows("REPLACE INTO replies VALUES (?, ?, ?)", address, use, self.keep(reply).model_dump_json())

@@ -15,15 +15,17 @@ from foreclick.core.selecting import several
 from foreclick.core.text import words
 from foreclick.core.urls import origin_of
 from foreclick.core.waiting import wait_for
+from foreclick.datasets.export import check_export
 from foreclick.datasets.task_files import read_tasks
 from foreclick.mirror import contract, verifying
+from foreclick.mirror.builder.building import prepare_for_edits
 from foreclick.mirror.capture.capturing import capture, check_start
 from foreclick.mirror.capture.reader import Reader
 from foreclick.mirror.evidence import FILE, Done, Evidence, Spent
-from foreclick.mirror.pages import write_report
+from foreclick.mirror.pages import check_report, write_report
 from foreclick.mirror.source import Source, Terms, check_terms
 from foreclick.mirror.summary import Findings, MirrorReport, findings_of, report_of
-from foreclick.mirror.tasks.accepting import TaskCounts, accept_tasks
+from foreclick.mirror.tasks.accepting import EXPORT, TaskCounts, accept_tasks
 from foreclick.mirror.tasks.generating import Generator
 from foreclick.mirror.verifying import mended, verified
 from foreclick.models.roles import Roles
@@ -64,6 +66,7 @@ def mirror_site(
         _claimed(folder, source),
         Evidence(folder, writable=True) as evidence,
     ):
+        _check_outputs(folder, evidence, has_tasks=bool(new_tasks))
         wanted, starts = _needs(tasks, source) if tasks else (None, [])
         with _counting(evidence, source, writer):
             check_start(reader := Reader(source, evidence))
@@ -74,18 +77,18 @@ def mirror_site(
             rules, counts = read_json(folder / RULES, Rules), TaskCounts()
             if new_tasks:
                 generator = Generator(folder, manifest.home, evidence, rules)
-                counts = wait_for(accept_tasks(folder, generator, new_tasks, history[-1].candidate))
+                counts = wait_for(accept_tasks(folder, evidence, generator, new_tasks, history[-1].candidate))
         report = report_of(folder, evidence, rules, history, counts)
     write_report(folder, report, history[-1], rules)
     return report
 
 
 def verify_mirror(folder: str | Path, *, rebuild: bool = False) -> Findings:
-    """Against its evidence alone. With `rebuild`, the site is first made from that again."""
+    """Against its evidence alone. With `rebuild`, the site is first made from that again, without edits."""
     read_manifest(folder := Path(folder).expanduser())
     if rebuild:
         with Evidence(folder) as evidence:
-            verifying.rebuild(folder, evidence)
+            verifying.rebuild(folder, evidence, keeps_edits=False)
     return findings_of(verified(folder))
 
 
@@ -103,10 +106,20 @@ def _claimed(folder: Path, source: Source) -> Iterator[None]:
         yield
 
 
+def _check_outputs(folder: Path, evidence: Evidence, *, has_tasks: bool) -> None:
+    """Refuse before any request, if a file that is to be replaced is the user's."""
+    check_report(folder)
+    verifying.contract_output(folder)
+    if has_tasks:
+        check_export(folder / EXPORT)
+    prepare_for_edits(folder, evidence)
+
+
 def _manifest(folder: Path, source: Source) -> Manifest:
     moment = read_manifest(folder).captured_at if is_mirror(folder) else datetime.now(UTC)
     manifest = Manifest(source=source.origin, home=source.home, captured_at=moment)
-    write_text(folder / MANIFEST, manifest.model_dump_json(indent=1))
+    if not is_mirror(folder) or manifest != read_manifest(folder):
+        write_text(folder / MANIFEST, manifest.model_dump_json(indent=1))
     return manifest
 
 
@@ -129,7 +142,6 @@ def _needs(file: str | Path, source: Source) -> tuple[set[str], list[str]]:
 
 
 def _build_if_outdated(folder: Path, evidence: Evidence) -> None:
-    """Otherwise the site is verified as it stands, so that rules edited by hand last while they pass."""
     if not (evidence.has(Done, edition := f"built {evidence.size()}") and (folder / contract.FILE).exists()):
         verifying.rebuild(folder, evidence)
         evidence.note(Done(key=edition))

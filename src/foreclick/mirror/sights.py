@@ -18,7 +18,7 @@ _FORGET = "localStorage.clear(), sessionStorage.clear()"
 def viewing(
     browser: Browser, url: str, moment: datetime, **options: Any
 ) -> AbstractAsyncContextManager[Page]:
-    return browser.browse(url, seed=0, clock=moment, settle_seconds=10, **options)
+    return browser.browse(url, seed=0, clock=moment, settle_seconds=10, accept_dialogs=False, **options)
 
 
 async def reach(page: Page, origin: str, address: str, moves: Sequence[Move]) -> Observation | None:

@@ -1,9 +1,11 @@
-"""The only way to the source. It keeps to the scope, robots.txt, the rate and the consent to write."""
+"""The only way to the source. It keeps to the scope, robots.txt and the rate, and no read of it acts."""
 
+import html
 import re
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -15,18 +17,30 @@ from foreclick.browser.login import read_login
 from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
 from foreclick.core.urls import origin_of
-from foreclick.episodes.sessions import secrets_of
+from foreclick.mirror.cookies import Jar
+from foreclick.mirror.links import Links
 from foreclick.mirror.scrubbing import Scrubber
-from foreclick.safety.sessions import signs_out
-from foreclick.sites.mirrors.addresses import ORIGIN, SECRET_NAME, address_of, joined, pairs_of, path_of
+from foreclick.safety.controls import Effect, effect_of_address
+from foreclick.safety.secret_labels import login_secrets
+from foreclick.sites.mirrors.addresses import (
+    ORIGIN,
+    REMOVED,
+    SECRET_NAME,
+    address_of,
+    joined,
+    pairs_of,
+    path_of,
+)
 from foreclick.sites.mirrors.documents import Reply
 from foreclick.sites.mirrors.listening import MOST_BYTES, is_text
 from foreclick.sites.mirrors.requests import Encoding, body_for
 
 AGENT = "Foreclick"
 ELSEWHERE = "/.elsewhere/"  # The files of an allowed origin are kept under this path.
+_ACCEPT = "text/html,*/*;q=0.8"
 _SECONDS, _TRIES, _LONGEST_PAUSE = 30, 3, 60
 _INTEGRITY = re.compile(rb"""\sintegrity=(["']).*?\1""")  # A file's hash does not survive its new addresses.
+_LINK = re.compile(r"""(?:\b(?:href|src|action)=["']|url\(["']?)([^"'()<>\s]+)""")
 
 
 class Terms(Record):
@@ -48,21 +62,29 @@ class Blocked(Exception):
         self.is_passing = is_passing
 
 
+class Held(Blocked):
+    """A GET that was not sent, because it would act."""
+
+    def __init__(self, effect: Effect) -> None:
+        super().__init__(f"not tried, as it may change the site. {effect.reason.removesuffix('.')}")
+        self.effect = effect
+
+
 class Source:
     def __init__(self, terms: Terms) -> None:
         self.terms, self.origin, login = terms, origin_of(terms.url), read_login(terms.login)
-        self.scrubber = Scrubber(secrets_of(login))
+        self.scrubber = Scrubber(login_secrets(login.model_dump()))
         self.requests = self.writes = 0
-        parts, host = urlsplit(self.scrubber.text(terms.url.strip())), f".{urlsplit(self.origin).hostname}"
+        parts = urlsplit(self.scrubber.text(terms.url.strip()))
         self.home = address_of(f"{ORIGIN}{parts.path or '/'}?{parts.query}")
-        self._jar = {e.name: e.value for e in login.cookies if host.endswith(f".{e.domain.lstrip('.')}")}
+        self.links, self._jar = Links(self.home), Jar(login)
+        self._unscrubbed: dict[str, str] = {}  # For an address that has lost a token, the URL that had it.
         self._others = {ELSEWHERE + re.sub(r"\W+", "-", each): each for each in map(origin_of, terms.allow)}
         self._client = httpx.Client(
             timeout=_SECONDS, headers={"User-Agent": f"Mozilla/5.0 (compatible; {AGENT})"}
         )
         self._robots: dict[str, Protego] = {}
         self._lock, self._gap, self._last = threading.RLock(), 1 / terms.rate, 0.0
-        self._keeps_cookies = True
 
     def close(self) -> None:
         self._client.close()
@@ -71,7 +93,14 @@ class Source:
         return address.startswith(self.terms.scope) and not address.startswith(ELSEWHERE)
 
     def get(self, address: str, headers: Mapping[str, str] | None = None) -> Reply:
-        return self._ask("GET", address, {"Accept": "text/html,*/*;q=0.8", **(headers or {})})
+        if effect := self.links.effect(address):
+            raise Held(effect)
+        return self._ask("GET", address, {"Accept": _ACCEPT, **(headers or {})}, _TRIES)
+
+    def act(self, address: str) -> Reply:
+        """Open a link that may act, as a write."""
+        self._count_write(address)
+        return self._ask("GET", address, {"Accept": _ACCEPT}, tries=1)
 
     def follow(self, address: str) -> Reply:
         reply = self.get(address)
@@ -89,23 +118,28 @@ class Source:
         headers: Mapping[str, str],
     ) -> Reply:
         """`headers` has the address of the form's page as its `Referer`."""
-        if not (self.terms.allow_writes and self.is_in_scope(address)):
-            raise Blocked("writes are not allowed there")
+        self._count_write(address)
         sent = {
             k: self.scrubber.restored(k, v).replace(ORIGIN, self.origin) if isinstance(v, str) else v
             for k, v in fields.items()
         }
         tokens = [
             value
-            for name, value in (self.scrubber.latest | self._jar).items()
+            for name, value in (self.scrubber.latest | self._jar.values).items()
             if re.search("[cx]srf", name, re.I)
         ]
         own = {k: tokens[-1] if tokens and SECRET_NAME.search(k) else v for k, v in headers.items()}
         own |= {"Origin": self.origin, "Referer": self._url(headers["Referer"])}
+        return self._ask(method, address, own, tries=1, **body_for(sent, encoding))
+
+    def _count_write(self, address: str) -> None:
+        if not (self.terms.allow_writes and self.is_in_scope(address)):
+            raise Blocked("writes are not allowed there")
         self.writes += 1
-        return self._ask(method, address, own, **body_for(sent, encoding))
 
     def _url(self, address: str) -> str:
+        if address in self._unscrubbed:
+            return self._unscrubbed[address]
         pairs = [(key, self.scrubber.restored(key, value)) for key, value in pairs_of(address)]
         address = joined(path_of(address), pairs)
         for prefix, origin in self._others.items():
@@ -115,26 +149,25 @@ class Source:
             raise Blocked("it is outside the allowed origins")
         return self.origin + address
 
-    def _ask(self, method: str, address: str, headers: dict[str, str], **body: Any) -> Reply:
+    def _ask(self, method: str, address: str, headers: dict[str, str], tries: int, **body: Any) -> Reply:
         with self._lock:
             url = self._url(address)
             if not self._rules_of(origin_of(url)).can_fetch(url, AGENT):
                 raise Blocked("robots.txt disallows it")
-            if signs_out(address):
-                raise Blocked("it would sign out")
             if is_own := origin_of(url) == self.origin:
-                headers["Cookie"] = "; ".join(map("=".join, self._jar.items()))
-            response, content = self._exchange(method, url, {k: v for k, v in headers.items() if v}, **body)
+                headers["Cookie"] = self._jar.header_for(url)
+            sent = {name: value for name, value in headers.items() if value}
+            response, content = self._exchange(method, url, sent, tries, **body)
             if is_own:
-                self._note_cookies(response, self._keeps_cookies or method != "GET")
-                self._keeps_cookies &= response.is_redirect
-            return self._cleaned(response, content)
+                self._keep_cookies(response)
+            reply = self._cleaned(response, content)
+            self.links.learn(address, reply)
+            return reply
 
     def _exchange(
-        self, method: str, url: str, headers: Mapping[str, str], **body: Any
+        self, method: str, url: str, headers: Mapping[str, str], tries: int = _TRIES, **body: Any
     ) -> tuple[httpx.Response, bytes]:
-        """A write is never sent twice."""
-        for attempt in range(_TRIES if method == "GET" else 1):
+        for attempt in range(tries):
             time.sleep(max(self._last + self._gap - time.monotonic(), 0))
             self._last, self.requests, content = time.monotonic(), self.requests + 1, bytearray()
             self._client.cookies.clear()
@@ -159,11 +192,8 @@ class Source:
         if origin not in self._robots:
             response, content = self._exchange("GET", f"{origin}/robots.txt", {})
             for _ in range(_TRIES):
-                if (
-                    origin_of(to := urljoin(str(response.url), response.headers.get("Location", "")))
-                    == origin
-                    and response.is_redirect
-                ):
+                to = urljoin(str(response.url), response.headers.get("Location", ""))
+                if response.is_redirect and origin_of(to) == origin and not effect_of_address(to).writes:
                     response, content = self._exchange("GET", to, {})
             if response.is_server_error:
                 raise Blocked(f"its robots.txt answered {response.status_code}", is_passing=True)
@@ -173,28 +203,36 @@ class Source:
             self._gap = max(self._gap, rules.crawl_delay(AGENT) or 0)
         return self._robots[origin]
 
-    def _note_cookies(self, response: httpx.Response, keeps_all: bool) -> None:
-        """After the first page a read starts no cookie, or "recently viewed" would differ on every page."""
+    def _keep_cookies(self, response: httpx.Response) -> None:
+        self._jar.keep(response)
         for header in response.headers.get_list("Set-Cookie"):
             name, _, value = (each.strip() for each in header.partition(";")[0].partition("="))
             if SECRET_NAME.search(name) or re.fullmatch(r"(?=.*\d)[\w.+/=%:-]{16,}", value):
                 self.scrubber.add(value.strip('"'))
-            if not value.strip('"') or re.search(r";\s*max-age=0", header, re.IGNORECASE):
-                self._jar.pop(name, None)
-            elif (keeps_all or name in self._jar or SECRET_NAME.search(name)) and (name + value).isascii():
-                self._jar[name] = value
 
     def _cleaned(self, response: httpx.Response, content: bytes) -> Reply:
         reply = Reply(response.status_code, response.headers.get("Content-Type", "application/octet-stream"))
-        if reply.is_document:
-            self.scrubber.learn(content.decode(errors="replace"))
+        text = content.decode(errors="replace") if is_text(reply) else ""
+        is_code = any(each in reply.type for each in ("javascript", "css"))
+        (self.scrubber.learn_script if is_code else self.scrubber.learn)(text)
         if "html" in reply.type:
             content = _INTEGRITY.sub(b"", content)
+        body = self.scrubber.clean(self._local(content) if text else content, is_document=reply.is_document)
         location = urljoin(str(response.url), to) if (to := response.headers.get("Location")) else ""
-        return reply._replace(
-            body=self.scrubber.clean(self._local(content) if is_text(reply) else content),
-            location=self._local(self.scrubber.text(location).encode()).decode(),
-        )
+        cleaned = self._local(self.scrubber.text(location).encode()).decode()
+        has_links = REMOVED.encode() in body and any(each in reply.type for each in ("html", "css"))
+        self._keep_tokens(str(response.url), [location, *(_LINK.findall(text) if has_links else ())])
+        return reply._replace(body=body, location=cleaned)
+
+    def _keep_tokens(self, base: str, links: list[str]) -> None:
+        """A signed address is answered only with its own signature."""
+        origins = (self.origin, *self._others.values())
+        for link in {each for each in links if "?" in each and not each.startswith("data:")}:
+            with suppress(ValueError):
+                url = urljoin(base, html.unescape(link) if "&amp;" in link else link).partition("#")[0]
+                cleaned = self.scrubber.clean(url.encode(errors="replace"))
+                if cleaned.decode() != url and origin_of(url) in origins:
+                    self._unscrubbed[address_of(self._local(cleaned).decode())] = url
 
     def _local(self, body: bytes) -> bytes:
         for prefix, origin in {"": self.origin, **self._others}.items():

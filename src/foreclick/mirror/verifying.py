@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import write_text
+from foreclick.core.outputs import Output
 from foreclick.core.protocols import Model
 from foreclick.mirror import contract, verdicts
 from foreclick.mirror.builder.building import build
@@ -38,12 +38,19 @@ def verified(folder: Path, terms: Terms | None = None) -> Verdicts:
     return read_json(folder / verdicts.FILE, Verdicts)
 
 
-def rebuild(folder: Path, evidence: Evidence) -> bool:
+def contract_output(folder: Path) -> Output:
+    """Raise if the contract has been edited."""
+    return Output(folder, "mirror", is_earlier=lambda _: True).check(contract.FILE)
+
+
+def rebuild(folder: Path, evidence: Evidence, *, keeps_edits: bool = True) -> bool:
     """Whether the site is another than it was."""
     files = [folder / RULES, folder / RECORDED]
     before = [each.read_bytes() if each.exists() else b"" for each in files]
-    build(folder, evidence)
-    write_text(folder / contract.FILE, contract.contract_of(evidence).model_dump_json(indent=1))
+    build(folder, evidence, keeps_edits=keeps_edits)
+    if not keeps_edits:
+        (folder / contract.FILE).unlink(missing_ok=True)
+    contract_output(folder).write(contract.FILE, contract.contract_of(evidence).model_dump_json(indent=1))
     return before != [each.read_bytes() for each in files]
 
 

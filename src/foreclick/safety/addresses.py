@@ -13,9 +13,11 @@ COMMANDS: tuple[Sense, ...] = ("destroys", "commits", "at once")
 # These are commands only where more points that way, such as a record to act on.
 LIKELY_COMMANDS: tuple[Sense, ...] = ("sends", "marks", "saves")
 
-_COMMAND_KEY = re.compile(r"_?(?:action|act|a|do|op|operation|cmd|command|task|method|func|function|mode)")
+_COMMAND_KEY = re.compile(
+    r"[_@:]?(?:action|act|a|do|op|operation|cmd|command|task|method|func|function|mode)"
+)
 _ROUTE_KEY = re.compile(r"route|r|controller|page|module")
-_SEARCH_KEY = re.compile(r"q|s|k|query|search\w*|\w*_search|keywords?|terms?|find|filter\w*|sort\w*")
+_SEARCH_KEY = re.compile(r"[_@]?(?:q|s|k|query|search\w*|\w*_search|keywords?|terms?|find|filter\w*|sort\w*)")
 _RECORD_KEY = re.compile(r"(?:\w*[_-])?(?:id|ids|uuid|pk)(?:\[\])?|[a-z]id")
 _PAGING_KEY = re.compile(r"p|page\w*|offset|start|limit|per_?page|size|year|month|day|v|t|ver|version|_")
 _NUMBER = re.compile(r"(?!(?:19|20)\d\d$)\d+|(?=.*\d)[\da-f-]{16,}")
@@ -47,6 +49,7 @@ class Address:
 
     steps: Sequence[str]
     pairs: Sequence[tuple[str, str]]
+    is_file: bool = False  # A script, a style, a picture or the like.
 
     @classmethod
     def of(cls, url: str, fields: Iterable[tuple[str, str]] = ()) -> Self:
@@ -58,7 +61,9 @@ class Address:
         steps = [] if is_file(parts.path) else unquote(parts.path).split("/")
         pairs = [*parse_qsl(parts.query.replace(";", "&"), keep_blank_values=True), *fields]
         return cls(
-            [_PROGRAM.sub("", step) for step in steps if step], [(key.lower(), value) for key, value in pairs]
+            [_PROGRAM.sub("", step) for step in steps if step],
+            [(key.lower(), value) for key, value in pairs],
+            is_file(parts.path),
         )
 
     @property
@@ -91,16 +96,27 @@ class Address:
         """Whether it is just that of an issue or a thread, whose title may begin with any verb."""
         return not self.pairs and bool(_DISCUSSION.search("/".join(self.steps)))
 
+    @property
+    def orders(self) -> list[str]:
+        """The values that say what is to be done, as "edit" does in "?action=edit"."""
+        return [value for key, value in self.pairs if _COMMAND_KEY.fullmatch(key)]
+
+    @property
+    def has_only_token(self) -> bool:
+        """Whether it names no record, and has nothing in its query but a token that may be a session's."""
+        keys = [key for key, _ in self.pairs]
+        is_plain = len(keys) == 1 and _TOKEN_KEY.fullmatch(keys[0]) and not _FORGERY_KEY.fullmatch(keys[0])
+        return bool(is_plain) and not self.names_record
+
     def has_verb(self, verb: str) -> bool:
         """Whether a step of the path, or a name in the query, is just this verb."""
         return any(plain(part) == verb for part in (*self.steps, *dict(self.pairs)))
 
     def carries_token(self, page: "Address") -> bool:
         """Only a request that acts needs a token against forgery. One that `page` has too is a session's."""
-        orders = [value for key, value in self.pairs if _COMMAND_KEY.fullmatch(key)]
-        if self.is_search and not orders:
+        is_ordered = any(sense_of(each) not in ("reads", "moves on") for each in self.orders)
+        if (self.is_search or self.is_file) and not is_ordered:
             return False
-        is_ordered = any(sense_of(each) not in ("reads", "moves on") for each in orders)
         kept = set(page.pairs)
         for key, value in (*self.pairs, *zip(map(str.lower, self.steps), self.steps[1:], strict=False)):
             is_random = bool(_RANDOM.fullmatch(value)) and (key, value) not in kept

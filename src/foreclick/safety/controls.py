@@ -84,6 +84,7 @@ class Control:
     attributes: Mapping[str, str] = field(default_factory=dict)
     in_search: bool = False  # It lies in a region for searching.
     page: str = ""  # The address of the page that has it.
+    in_menu: bool = False  # It lies in the site's navigation.
 
 
 def effect_of(control: Control) -> Effect:
@@ -124,7 +125,11 @@ def _followed(link: Control) -> Effect:
     if signs_out(*names):
         return Effect("signs out", f"{subject} signs out.", "GET", True)
     senses = {sense_of(name): name for name in reversed(names)}
-    found = _opened(address, f"The address of {subject}", Address.of(link.page))
+    page = Address.of(link.page)
+    is_sessions = link.in_menu and address.has_only_token and set(senses) <= {"unknown", "reads", "moves on"}
+    found = _opened(address, f"The address of {subject}", None if is_sessions else page)
+    if not found and address.steps == page.steps and set(address.pairs) < set(page.pairs) and _drops(names):
+        return Effect("reads", f"{subject} only takes a filter off.")
     if (sense := next((each for each in COMMANDS if each in senses), None)) and not (
         found and found.irreversible
     ):
@@ -255,6 +260,10 @@ def _kind_of_text(text: Sequence[str]) -> tuple[Kind | None, str]:
         if warns_of_no_way_back(sentence):
             return "commits" if "charged" in sentence else "destroys", sentence
     return None, ""
+
+
+def _drops(names: Sequence[str]) -> bool:
+    return bool(names) and all(verb_of(name) == "remove" for name in names)
 
 
 def _searches(button: Control) -> bool:

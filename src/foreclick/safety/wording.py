@@ -95,6 +95,19 @@ _NO_WAY_BACK = re.compile(
     r"|(?:sure|want|really|about) (?:\w+ ){0,4}(?:delete|erase|destroy)|confirm delet\w+|will be charged"
     r"|will be (?:deleted|erased|lost)|(?:will|to) (?:delete|erase|destroy) (?:all|every\w*))\b"
 )
+_ADDS = re.compile(
+    r"(?:\w+ and )?(?:add(?! to (?:trash|bin|spam|archive))|create|new|write|send|ask|compose|subscribe|buy"
+    r"|sign ?up|reserve|re ?order|check ?out|(?:submit|save|leave|start|open|file|place|post) (?:a )?"
+    r"(?:new|comment|reply|review|answer|message|order|topic|issue)"
+    r"|(?:\w+ )?(?:hinzufügen|erstellen)|neu|ajouter|créer|nouveau|añadir|agregar|crear|nuevo|adicionar)\b"
+)
+_ADDS_OR_NAMES = re.compile(r"(?:post|reply|comment|review|order|book|invite|register)\b")
+_ALTERS = re.compile(
+    r"\b(?:edit|update|change[sd]?|modify|rename|move|(?:re)?assign|replace|overwrite|put|patch|settings?"
+    r"|preferences|profile|my account|bearbeiten|ändern|modifier|editar)\b|^(?:set|account|me)$|^set\b"
+)
+_REMOVES = re.compile(r"\b(?:remove|discard|trash|retire|drop|del|rm|entfernen|retirer|quitar|rimuovi)\b")
+_VAGUE = re.compile(r"(?:(?:click|tap|press|go|use|follow|this|the) )*(?:here|link|this|now)?[\d ]*")
 _WORDS_OF_A_COMMAND = 4
 _LONGEST_LABEL = 200
 
@@ -124,6 +137,27 @@ def is_title(label: str) -> bool:
 
 def is_search(*labels: str) -> bool:
     return any(_SEARCH.search(plain(label)) for label in labels)
+
+
+def is_adding(label: str, *, is_verb: bool = True) -> bool:
+    """Whether it names a change that makes a new record. "Order" does so only where it `is_verb`."""
+    said = plain(label[:_LONGEST_LABEL])
+    return bool(_ADDS.match(said) or (is_verb and _ADDS_OR_NAMES.match(said)))
+
+
+def is_altering(label: str) -> bool:
+    """Whether it names a change to a record that exists."""
+    return bool(_ALTERS.search(plain(label[:_LONGEST_LABEL])))
+
+
+def is_removing(label: str) -> bool:
+    """Whether it takes a record away, for good or not."""
+    return sense_of(label) == "destroys" or bool(_REMOVES.search(plain(label[:_LONGEST_LABEL])))
+
+
+def is_vague(label: str) -> bool:
+    """Whether it says nothing of what it leads to, as "Click here" and an icon do."""
+    return sense_of(label) == "agrees" or bool(_VAGUE.fullmatch(plain(label[:_LONGEST_LABEL])))
 
 
 def warns_of_no_way_back(text: str) -> bool:

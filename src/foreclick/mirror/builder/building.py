@@ -7,19 +7,49 @@ from contextlib import closing
 from pathlib import Path
 
 from foreclick.core.files import replacing, write_text
+from foreclick.mirror.builder.edits import with_edits
 from foreclick.mirror.builder.fitting import Items
 from foreclick.mirror.builder.listings import listings_in
 from foreclick.mirror.builder.writes import writes_in
 from foreclick.mirror.evidence import Evidence, Forwarded, Ignored, Proposal
 from foreclick.sites.mirrors.addresses import pairs_of, path_of
 from foreclick.sites.mirrors.documents import markup_of
-from foreclick.sites.mirrors.folder import RECORDED, RULES
+from foreclick.sites.mirrors.folder import RECORDED, RULES, read_json
 from foreclick.sites.mirrors.recorded import SCHEMA
 from foreclick.sites.mirrors.rules import Forward, Rules
 from foreclick.sites.mirrors.templates import slot
 
+BUILT = "site/.built.json"  # The rules as they were last built, which tells the user's edits.
 
-def build(folder: Path, evidence: Evidence) -> None:
+
+def build(folder: Path, evidence: Evidence, *, keeps_edits: bool = True) -> None:
+    built, records = _derived(evidence)
+    edited = read_json(folder / RULES, Rules) if keeps_edits and (folder / RULES).exists() else None
+    rules = with_edits(built, _built_in(folder), edited) if edited else built
+    with replacing(folder / RECORDED) as scratch:
+        _record(scratch, evidence, rules, records)
+    if rules != edited:
+        _write(folder / RULES, rules)
+    _write(folder / BUILT, built)
+
+
+def prepare_for_edits(folder: Path, evidence: Evidence) -> None:
+    """Raise if the rules cannot be read. Call it before the evidence grows, which may hide what was built."""
+    if (folder / RULES).exists():
+        read_json(folder / RULES, Rules)
+        if not (folder / BUILT).exists():
+            _write(folder / BUILT, _derived(evidence)[0])
+
+
+def _built_in(folder: Path) -> Rules:
+    return read_json(folder / BUILT, Rules) if (folder / BUILT).exists() else Rules()
+
+
+def _write(file: Path, rules: Rules) -> None:
+    write_text(file, rules.model_dump_json(indent=1, exclude_defaults=True))
+
+
+def _derived(evidence: Evidence) -> tuple[Rules, dict[str, Items]]:
     ignored: dict[str, list[str]] = defaultdict(list)
     for each in evidence.notes(Ignored):
         if each.changes_nothing:
@@ -33,9 +63,7 @@ def build(folder: Path, evidence: Evidence) -> None:
         forwards=tuple(filter(None, map(_forward, evidence.notes(Forwarded)))),
         listings=tuple(listing for listing, _ in listings),
     )
-    with replacing(folder / RECORDED) as scratch:
-        _record(scratch, evidence, rules, {listing.name: items for listing, items in listings})
-    write_text(folder / RULES, rules.model_dump_json(indent=1, exclude_defaults=True))
+    return rules, {listing.name: items for listing, items in listings}
 
 
 def _record(file: Path, evidence: Evidence, rules: Rules, records: dict[str, Items]) -> None:

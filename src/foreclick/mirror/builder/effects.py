@@ -9,7 +9,7 @@ from foreclick.mirror.builder.differences import Difference, differences, own_te
 from foreclick.mirror.builder.slots import Slots
 from foreclick.mirror.builder.submissions import Submission
 from foreclick.mirror.builder.values import Kind
-from foreclick.mirror.capture.forms import is_destructive
+from foreclick.mirror.capture.changes import is_destructive
 from foreclick.mirror.lists import is_alike, parts_of, steps_down, test_for, xpath_of
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirrors.addresses import path_of, shape_of

@@ -8,7 +8,7 @@ from foreclick.mirror.builder.effects import Derivation, agreed
 from foreclick.mirror.builder.ids import Ids
 from foreclick.mirror.builder.submissions import Submission
 from foreclick.mirror.builder.values import Kind
-from foreclick.mirror.capture.forms import WRITTEN, is_destructive
+from foreclick.mirror.capture.changes import WRITTEN, is_destructive
 from foreclick.mirror.evidence import Evidence, Form, Inquiry, Kept, Probe
 from foreclick.mirror.lists import rows_in
 from foreclick.mirror.markers import markers_in

@@ -54,6 +54,7 @@ def capture(
     for address in (manifest.home, *starts):
         crawler.offer(address)
     crawler.run()
+    reader.scrub_again()
     if not evidence.has(Done, "looking"):
         wait_for(Looker(reader, crawler, manifest.captured_at).run())
         crawler.run()  # Scripts may have made links.
@@ -64,3 +65,4 @@ def capture(
     try_keys(reader)
     inquire(reader)
     Prober(reader).run()
+    reader.scrub_again()

@@ -6,11 +6,10 @@ from collections.abc import Collection, Iterator
 
 from foreclick.core.progress import progress
 from foreclick.core.text import words
-from foreclick.mirror.capture.forms import DESTRUCTIVE
 from foreclick.mirror.capture.reader import Reader
 from foreclick.mirror.evidence import Ignored
 from foreclick.mirror.lists import PAGING_KEY
-from foreclick.safety.sessions import signs_out
+from foreclick.safety.addresses import Address
 from foreclick.sites.mirrors.addresses import (
     FLAG,
     REMOVED,
@@ -41,15 +40,9 @@ class Crawler:
         return sum(map(len, self._waiting.values()))
 
     def offer(self, address: str, label: str = "", depth: int = 0) -> None:
-        source = self._reader.source
-        if address in self._known or not source.is_in_scope(address) or signs_out(label, address):
+        reader = self._reader
+        if address in self._known or not reader.source.is_in_scope(address) or reader.note_held(address):
             return
-        if (
-            not source.terms.allow_writes
-            and (DESTRUCTIVE.match(label) or DESTRUCTIVE.search(address.rstrip("/").rpartition("/")[2]))
-            and depth
-        ):
-            return  # Some sites delete on a plain GET.
         kind = f"{shape_of(address)}{'?' if '?' in address else ''}{'&'.join(dict(pairs_of(address)))}"
         if self._wanted is not None and depth:
             is_named = bool(own := {each for each in words(label) if len(each) > 2}) and own <= set(
@@ -109,8 +102,13 @@ def _is_idle(reader: Reader, name: str, address: str) -> bool:
     if not (own := reader.evidence.reply(address)) or own.status != 200:
         return False
     value = dict(pairs_of(address))[name]
+    if Address.of("", [(name, value)]).names_record and not Address.of(address).is_file:
+        return False  # Its reply may be a fixed "Done", and another id would be another's record.
     other = str(int(value) + 1) if re.fullmatch(r"[0-9]{1,18}", value) else f"{value}x"
-    replies = map(reader.fresh, (without(address, name), with_values(address, {name: other})))
+    variants = without(address, name), with_values(address, {name: other})
+    if any(map(reader.source.links.effect, (address, *variants))):
+        return False
+    replies = map(reader.fresh, variants)
     return all(each and _gist(each) == _gist(own) for each in replies)
 
 

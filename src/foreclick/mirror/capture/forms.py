@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from random import Random
 
+from foreclick.mirror.capture.changes import WRITTEN, effect_of_form, is_command, is_edit
 from foreclick.mirror.evidence import Field, Form
+from foreclick.mirror.links import name_of, text_before
 from foreclick.mirror.markers import marker
-from foreclick.safety.sessions import signs_out
+from foreclick.safety.wording import is_removing, is_search, plain
 from foreclick.sites.mirrors.addresses import (
     REMOVED,
     SECRET_NAME,
@@ -18,47 +20,63 @@ from foreclick.sites.mirrors.addresses import (
     shape_of,
 )
 from foreclick.sites.mirrors.controls import BUTTONS, controls_of, type_of, value_of, values_in
-from foreclick.sites.mirrors.documents import Element, text_of
+from foreclick.sites.mirrors.documents import Element, found, text_of
 from foreclick.sites.mirrors.requests import Request
 
-DESTRUCTIVE = re.compile(
-    r"delete|remove|destroy|retire|erase|trash|purge|lösch|supprim|elimin|borrar", re.IGNORECASE
-)
-WRITTEN = frozenset({"text", "search", "textarea", "email", "url", "tel", "number", "date"})
 _ASIDE = re.compile(r"preview|cancel|back|reset|another|draft", re.IGNORECASE)
 _TOLD = ("required", "maxlength", "min", "max", "readonly", "multiple")
+_NAMES = "@role | @id | @class | @aria-label | .//input/@placeholder | .//input/@aria-label"
+_SAID = (
+    ".//text()[normalize-space()][not(ancestor::*[self::a or self::button or self::select or self::textarea"
+    " or self::script or self::style or self::label[@for or .//input]])]"
+)
+_TEXTS, _TEXT_CHARS = 12, 200
 
 
 def forms_in(root: Element, page: str) -> Iterator[Form]:
-    for form in root.iter("form"):
-        if not (action := address_of(form.get("action") or page, page)):
-            continue
-        controls = controls_of(form)
-        buttons = [each for each in controls if type_of(each) in ("submit", "image")]
-        fields = {
-            e.get("name"): _field(e, controls)
-            for e in controls
-            if e.get("name") and type_of(e) not in BUTTONS
-        }
-        plain = [e for e in buttons if not (_ASIDE.search(_label(e)) or DESTRUCTIVE.search(_label(e)))]
-        pressed = next(iter(plain or buttons), None)
-        named: dict[str, str | None] = {each.get("name"): None for each in buttons if each.get("name")}
-        if pressed is not None and pressed.get("name"):
-            named[pressed.get("name")] = pressed.get("value", "")
-        yield Form(
-            page=page,
-            method="POST" if form.get("method", "").lower() == "post" else "GET",
-            action=action,
-            encoding="multipart" if "multipart" in form.get("enctype", "") else "form",
-            label="" if pressed is None else _label(pressed),
-            fields=tuple(fields.values()),
-            sends=values_in(form) | {name: value for name, value in named.items() if value is not None},
-            buttons=named,
-        )
+    return filter(None, (form_of(each, page) for each in root.iter("form")))
 
 
-def scripted_form(request: Request, page: str, actions: Collection[str]) -> Form:
-    """A field is text if one of `actions` typed its value."""
+def form_of(form: Element, page: str) -> Form | None:
+    """None if it leaves the site."""
+    if not (action := address_of(form.get("action") or page, page)):
+        return None
+    controls = controls_of(form)
+    buttons = [each for each in controls if type_of(each) in ("submit", "image")]
+    fields = {
+        e.get("name"): _field(e, controls) for e in controls if e.get("name") and type_of(e) not in BUTTONS
+    }
+    usual = [e for e in buttons if not (_ASIDE.search(_label(e)) or is_removing(name_of(e)))]
+    pressed = next(iter(usual or buttons), None)
+    named: dict[str, str | None] = {each.get("name"): None for each in buttons if each.get("name")}
+    if pressed is not None and pressed.get("name"):
+        named[pressed.get("name")] = pressed.get("value", "")
+    said = (" ".join(each.split())[:_TEXT_CHARS] for each in form.xpath(_SAID)[:_TEXTS])
+    is_in_search = found(form, "ancestor::*[@role='search' or self::search]")
+    return Form(
+        page=page,
+        method="POST" if form.get("method", "").lower() == "post" else "GET",
+        action=action,
+        encoding="multipart" if "multipart" in form.get("enctype", "") else "form",
+        label="" if pressed is None else _label(pressed),
+        fields=tuple(fields.values()),
+        sends=values_in(form) | {name: value for name, value in named.items() if value is not None},
+        buttons=named,
+        name="" if pressed is None else name_of(pressed),
+        text=(*text_before(form)[-1:], *said, *_questions(form, pressed)),
+        is_for_searching=bool(is_in_search) or is_search(*map(plain, form.xpath(_NAMES))),
+    )
+
+
+def _questions(*elements: Element | None) -> list[str]:
+    """What a script asks before it lets the form go."""
+    attributes = (pair for each in elements if each is not None for pair in each.attrib.items())
+    asking = (value for name, value in attributes if "confirm" in name or "confirm(" in value)
+    return [each.rpartition("confirm(")[2][:_TEXT_CHARS] for each in asking]
+
+
+def scripted_form(request: Request, page: str, actions: Collection[str], name: str) -> Form:
+    """A field is text if one of `actions` typed its value. `name` is that of the control that sent it."""
     sends = request.data if request.encoding == "json" else request.fields
     typed = {
         name
@@ -78,28 +96,14 @@ def scripted_form(request: Request, page: str, actions: Collection[str]) -> Form
         fields=tuple(Field(name=name, type="text" if name in typed else "hidden") for name in sends),
         sends={name: "" if name in typed else value for name, value in sends.items()},
         headers={name: REMOVED if SECRET_NAME.search(name) else value for name, value in headers.items()},
-    )
-
-
-def is_destructive(form: Form) -> bool:
-    has_text = any(each.type in WRITTEN for each in form.fields)
-    hidden = [each.name for each in form.fields if each.type == "hidden" and not has_text]
-    orders = (
-        f"{name} {form.sends.get(name)}" for name in hidden if form.sends.get(name) not in (REMOVED, "", None)
-    )
-    return any(map(DESTRUCTIVE.search, (form.method, form.label, path_of(form.action), *orders)))
-
-
-def is_edit(form: Form) -> bool:
-    return any(
-        form.sends.get(each.name) for each in form.fields if each.type in ("text", "textarea", "email")
+        name=name,
     )
 
 
 def why_left_alone(form: Form) -> str:
     if any(each.type == "password" for each in form.fields):
         return "it has a password field"
-    return "it would sign out" if signs_out(form.label, form.action) else ""
+    return "it would sign out" if effect_of_form(form).kind == "signs out" else ""
 
 
 def by_kind(forms: Iterable[Form]) -> dict[tuple[str, str], list[Form]]:
@@ -137,12 +141,16 @@ def candidates(field: Field, now: str, turn: int, chance: Random) -> list[str]:
         others = [
             value
             for value, label in field.options.items()
-            if value not in ("", "-1", now) and label[:1].isalnum()
+            if value not in ("", "-1", now)
+            and label[:1].isalnum()
+            and not is_command(field.name, value, label)
         ]
         start = len(others) * (turn % 2 + 1) // 3
         return (others[start:] + others[:start])[:3]
     if field.type == "checkbox":
-        return list(field.options)[:1] if "required" in field.attributes else []
+        return (
+            list(field.options)[:1] if "required" in field.attributes and not is_removing(field.name) else []
+        )
     if field.type not in WRITTEN:
         return []
     one, two, digits = marker(chance), marker(chance), str(chance.randrange(10_000, 99_999))

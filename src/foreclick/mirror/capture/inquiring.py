@@ -8,11 +8,13 @@ from itertools import islice
 from random import Random
 
 from foreclick.core.progress import progress
+from foreclick.mirror.capture.changes import effect_of_form, only_reads
 from foreclick.mirror.capture.forms import forms_in
 from foreclick.mirror.capture.reader import Reader
 from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, Inquiry, Layout, Walk
 from foreclick.mirror.lists import PAGING_KEY, identity_of, layout_in, next_page, paging_key, rows_in
 from foreclick.mirror.markers import marker
+from foreclick.mirror.source import Held
 from foreclick.sites.mirrors.addresses import (
     joined,
     pairs_of,
@@ -47,7 +49,10 @@ def inquire(reader: Reader) -> None:
             ):
                 lists.append(address)
             for form in forms_in(root, address):
-                if form.method == "GET" and (box := _search_box(form)):
+                if form.method == "GET" and (effect := effect_of_form(form)).writes:
+                    name = f"GET {shape_of(form.action)} {form.label}".strip()
+                    reader.evidence.note(Gap(key=name, reason=str(Held(effect))))
+                if (box := _search_box(form)) and only_reads(form):
                     searches.setdefault((path_of(form.action), box), form)
     common = {
         text for text, count in texts.items() if count > max(2, 0.3 * len(reader.evidence.addresses("page")))
@@ -300,6 +305,6 @@ def _is_a_later_page(address: str, paging: str) -> bool:
 def _offers(root: Element, address: str) -> Iterator[str]:
     yield from (to for to, _ in anchors_in(root, address) if path_of(to) == path_of(address))
     for form in forms_in(root, address):
-        if form.method == "GET" and path_of(form.action) == path_of(address):
+        if path_of(form.action) == path_of(address) and only_reads(form):
             for each in form.fields:
                 yield from (with_values(address, {each.name: value}) for value in list(each.options)[:8])

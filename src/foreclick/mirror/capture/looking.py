@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from datetime import datetime
 
 from foreclick.browser.browser import Browser
-from foreclick.browser.page import Page, markup_of
+from foreclick.browser.page import Page, markup_for, markup_of
 from foreclick.core.elements import ElementKey
 from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
@@ -18,8 +18,11 @@ from foreclick.episodes.moves import Moves, Plan
 from foreclick.mirror.capture.crawling import Crawler
 from foreclick.mirror.capture.forms import scripted_form
 from foreclick.mirror.capture.reader import Reader
-from foreclick.mirror.evidence import Attempted, Gap, Move, Sight
+from foreclick.mirror.evidence import Attempted, Form, Gap, Move, Sight
 from foreclick.mirror.sights import look, reach, viewing
+from foreclick.safety.actions import effect_of_action
+from foreclick.safety.addresses import Address
+from foreclick.safety.controls import Effect
 from foreclick.sites.mirrors.addresses import address_of, shape_of
 from foreclick.sites.mirrors.documents import Reply
 from foreclick.sites.mirrors.listening import Listener
@@ -27,6 +30,7 @@ from foreclick.sites.mirrors.requests import Request
 
 _PAGES, _PAGES_OF_A_KIND, _ACTIONS, _ACTIONS_AT_A_STATE, _DEPTH = 16, 3, 24, 4, 3
 _PASSED_ON = ("accept", "x-requested-with", "hx-request")
+_REFUSAL = b"Nothing is written while the site is read."
 
 _Place = tuple[str, tuple[Move, ...]]
 
@@ -38,7 +42,9 @@ class Looker:
         self._reader, self._evidence, self._crawler, self._moment = reader, reader.evidence, crawler, moment
         self._tried: set[str] = set()
         self._typed: set[str] = set()
-        self._address = ""
+        self._address = self._pressed = ""
+        self._acting: set[tuple[Move, ...]] = set()  # The moves after which no request reaches the source.
+        self._is_sealed = self._has_held = False
 
     async def run(self) -> None:
         with closing(Listener(self._respond)) as tap:
@@ -51,6 +57,10 @@ class Looker:
                 for _ in progress(range(budget), "Looking at pages"):
                     if waiting:
                         waiting += await self._visit(page, tap.origin, waiting.popleft(), states)
+                    if self._is_sealed:  # A script may send its request later, or as its page goes.
+                        with suppress(Unscored):
+                            await reach(page, tap.origin, self._address, ())
+                            self._is_sealed = False
 
     def _samples(self) -> list[str]:
         pages = (address for address, reply in self._evidence.replies("page") if reply.is_page)
@@ -60,6 +70,9 @@ class Looker:
         self._address, moves = place
         key = digest(*place)[:12]
         self._typed = {each.action for each in moves}
+        self._pressed = moves[-1].element.name if moves else ""
+        self._is_sealed |= moves in self._acting
+        self._has_held = False
         try:
             seen = await reach(page, origin, self._address, moves)
             if not seen or seen.error or seen.parsed.key in states:
@@ -70,11 +83,14 @@ class Looker:
             with suppress(Unscored):
                 await page.reset()
             return []
+        if self._has_held:  # The source would have shown something else.
+            return []
         states.add(seen.parsed.key)
+        scrubbed = self._reader.source.scrubber.text
         facts = {
             "state": seen.parsed.key,
-            "tree": seen.tree.replace(origin, ""),
-            "text": text.replace(origin, ""),
+            "tree": scrubbed(seen.tree.replace(origin, "")),
+            "text": scrubbed(text.replace(origin, "")),
         }
         self._evidence.note(
             Sight(
@@ -85,12 +101,22 @@ class Looker:
                 **facts,
             )
         )
+        self._reader.source.links.learn_tree(seen.parsed, markup_of(page))
         for node in seen.parsed.nodes:
             if node.role == "link" and node.url.startswith("/"):
                 self._crawler.offer(address_of(node.url), node.name, 2)
         is_in_place = not moves or address_of(seen.parsed.address) == self._address
         plans = self._plans(page, seen) if is_in_place and len(moves) < 2 * _DEPTH else []
-        return [(self._address, (*moves, *_moves(seen, plan))) for plan in plans]
+        places = [(self._address, (*moves, *_moves(seen, plan))) for plan in plans]
+        for plan, (_, later) in zip(plans, places, strict=True):
+            if moves in self._acting or await _may_write(page, seen, plan):
+                self._acting.add(later)
+        return places
+
+    def _may_press(self, effect: Effect) -> bool:
+        """What may write is pressed only to see its request, and then nothing reaches the source."""
+        may_commit = self._reader.source.terms.allow_writes
+        return effect.kind not in ("destroys", "signs out") and (effect.kind != "commits" or may_commit)
 
     def _plans(self, page: Page, seen: Observation) -> list[Plan]:
         """Links and ordinary forms need no browser, and each kind of action is tried once."""
@@ -103,6 +129,7 @@ class Looker:
             )
             if (
                 not is_plain
+                and all(map(self._may_press, _effects(page, seen, plan)))
                 and (purpose := f"{len(plan)} {ActionKind.of(tree, plan[-1]).purpose}") not in self._tried
             ):
                 self._tried.add(purpose)
@@ -115,9 +142,16 @@ class Looker:
         is_page = request.headers.get("sec-fetch-mode") == "navigate"
         if not request.reads:
             if not is_page and request.address:
-                form = scripted_form(request, self._address, self._typed)
+                form = scripted_form(request, self._address, self._typed, self._pressed)
+                clean = self._reader.source.scrubber.text
+                form = Form.model_validate_json(clean(form.model_dump_json()))
                 self._evidence.note(Attempted(key=f"{request.method} {shape_of(request.address)}", form=form))
-            return Reply(403, "text/plain", b"Nothing is written while the site is read."), {}
+            return Reply(403, "text/plain", _REFUSAL), {}
+        if self._is_sealed and request.address and not self._is_harmless(request.address):
+            self._has_held = True
+            reason = f'not tried, as "{self._pressed}" asks for it, and may change the site'
+            self._evidence.note(Gap(key=request.address, reason=reason))
+            return Reply(403, "text/plain", _REFUSAL), {}
         headers = {
             name: request.headers[name] for name in _PASSED_ON if name in request.headers and not is_page
         }
@@ -128,6 +162,24 @@ class Looker:
             else None
         )
         return reply or Reply(404), {}
+
+    def _is_harmless(self, address: str) -> bool:
+        """It is answered from the evidence, or it asks for a file or a search."""
+        parts = Address.of(address)
+        is_known = self._evidence.reply(address)
+        return bool(is_known) or ((parts.is_file or parts.is_search) and not parts.names_record)
+
+
+def _effects(page: Page, seen: Observation, plan: Plan) -> list[Effect]:
+    return [effect_of_action(seen, action, markup_of(page)) for action in plan]
+
+
+async def _may_write(page: Page, seen: Observation, plan: Plan) -> bool:
+    """A field may save itself, which only its listeners show."""
+    try:
+        return any([effect_of_action(seen, e, await markup_for(page, e.target)).writes for e in plan])
+    except Unscored:
+        return True
 
 
 def _moves(seen: Observation, plan: Plan) -> list[Move]:

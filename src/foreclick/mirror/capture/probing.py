@@ -1,28 +1,32 @@
 """Submitting each kind of form twice with markers, and reading the site before and after.
 
-Forms that create come first. Those that edit or delete then work on what was created, where they can.
+Forms that create come first. Those that edit or delete then work on what was created, and on nothing else.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
-from foreclick.mirror.capture.forms import by_kind, forms_in, is_destructive, is_edit, why_left_alone
+from foreclick.mirror.capture.changes import is_destructive, is_edit, only_adds
+from foreclick.mirror.capture.forms import by_kind, forms_in, why_left_alone
+from foreclick.mirror.capture.ownership import Creation, target_of
 from foreclick.mirror.capture.reader import Reader
-from foreclick.mirror.capture.submitting import submit
-from foreclick.mirror.evidence import Attempted, Done, Form, Gap, Inquiry, Kept, Probe
+from foreclick.mirror.capture.submitting import Accepted, submit, write_of
+from foreclick.mirror.evidence import Attempted, Done, Form, Gap, Inquiry, Kept, Probe, Sent, Unsettled
 from foreclick.mirror.markers import markers_in
 from foreclick.mirror.source import Blocked
-from foreclick.safety.sessions import signs_out
+from foreclick.safety.wording import is_removing
 from foreclick.sites.mirrors.addresses import path_of, shape_of, with_values
-from foreclick.sites.mirrors.documents import Reply, anchors_in, text_of, texts_of, tree_of
+from foreclick.sites.mirrors.documents import Reply, anchors_in, texts_of, tree_of
 
 MOST_KINDS = 24
 _NEAR, _FAR, _CREATED = 16, 24, 12
 
-_NO_VICTIM = "it deletes, and nothing was created that it could be tried on"
+_NOT_OWN = "not tried, as it may edit or delete, and nothing was created that it could be tried on"
+_UNSETTLED = "it was sent, and what came of it is not known, so it is not sent again"
 
 _Kind = tuple[str, str]
 
@@ -48,25 +52,25 @@ class Prober:
             if each.status == 200 and each.is_document and not each.is_page and len(each.body) < 200_000
         ]
         self._known = {*self._links, *self._data, *(to for each in self._links.values() for to in each)}
-        self._probes = self._evidence.notes(Probe)
-        self._own = {
-            form.model_dump_json(): probe for probe in self._probes for form in self._forms_of(probe)
-        }
+        self._offered = set(map(target_of, self._forms))
+        self._probes: list[Probe] = []
+        self._own: dict[str, Probe] = {}  # By each form of a record that was created, the probe that did so.
+        self._deleting: dict[str, Probe] = {}  # The same, by the kind of each link that deletes one.
+        self._asking: set[str] = set()  # The kinds of those links that were seen only to open a form.
+        for probe in self._evidence.notes(Probe):
+            self._evidence.note(Sent(key=digest(*write_of(probe.form, probe.typed))))
+            self._adopt(probe)
         self._current: dict[str, Reply] = {}  # Read since the last write that could have changed them.
 
     def run(self) -> None:
         for kind, forms in progress(self._kinds(), "Trying forms"):
-            reason = why_left_alone(forms[0]) or "writes are not allowed" * (
-                not self._reader.source.terms.allow_writes
-            )
+            writes = self._reader.source.writes
             try:
-                if reason:
-                    raise Blocked(reason)
                 self._try(kind, forms)
                 self._evidence.forget(Gap, gap_of(forms[0], kind[1], "").key)
             except Blocked as refusal:
                 self._evidence.note(gap_of(forms[0], kind[1], str(refusal)))
-            if not reason:
+            if self._reader.source.writes > writes:
                 self._evidence.note(Done(key=kind[0]))
 
     def _kinds(self) -> Iterator[tuple[_Kind, list[Form]]]:
@@ -75,18 +79,11 @@ class Prober:
         while True:
             kinds = by_kind([*self._forms, *map(Form.model_validate_json, self._own)])
             left = [kind for kind in kinds if kind not in passed and not self._evidence.has(Done, kind[0])]
+            if all(is_destructive(kinds[each][0]) for each in left) and self._try_deleting_link():
+                continue
             if not left:
                 return
-            passed.add(
-                kind := min(
-                    left,
-                    key=lambda each: (
-                        is_destructive(kinds[each][0]),
-                        is_edit(kinds[each][0]),
-                        each[1].count("*"),
-                    ),
-                )
-            )
+            passed.add(kind := min(left, key=lambda each: (*_rank(kinds[each][0]), each[1].count("*"))))
             if len({each.kind for each in self._probes}) < MOST_KINDS:
                 yield kind, kinds[kind]
             else:
@@ -94,18 +91,31 @@ class Prober:
                     gap_of(kinds[kind][0], kind[1], f"only {MOST_KINDS} kinds of form are tried")
                 )
 
+    def _try_deleting_link(self) -> bool:
+        """It may delete at once, so it is opened on a record that is made for it. False if none is left."""
+        left = [each for each in self._deleting if not self._evidence.has(Done, f"link {each}")]
+        if not (left and self._reader.source.terms.allow_writes):
+            return False
+        creator = self._deleting[left[0]]
+        self._evidence.note(Done(key=f"link {left[0]}"))
+        with suppress(Blocked):
+            self._probe((creator.kind, creator.path), creator.form, 0, opening={left[0]})
+        return True
+
     def _subjects(self, forms: list[Form]) -> list[Form]:
         """One form for each record, in the order in which to try them."""
-        own = [each for each in forms if each.model_dump_json() in self._own]
-        seeded = sorted(
-            (e for e in forms if e.model_dump_json() not in self._own), key=self._suitability, reverse=True
-        )
-        if is_destructive(forms[0]) and not own:
-            raise Blocked(_NO_VICTIM)
+        own = [each for each in forms if self._is_own(each)]
+        adding = [each for each in forms if not self._is_own(each) and only_adds(each)]
+        adding.sort(key=self._suitability, reverse=True)
         subjects: dict[object, Form] = {}
-        for form in own or seeded if is_destructive(forms[0]) or is_edit(forms[0]) else seeded or own:
+        for form in own or adding if is_edit(forms[0]) else adding or own:
             subjects.setdefault((form.action, *map(str, form.sends.values())), form)
+        if not subjects:
+            raise Blocked(_NOT_OWN)
         return list(subjects.values())
+
+    def _is_own(self, form: Form) -> bool:
+        return form.model_dump_json() in self._own
 
     def _suitability(self, form: Form) -> tuple[bool, bool, bool, int, str]:
         """A record's own pages say most about it, and a large id is less likely to turn up by chance."""
@@ -116,13 +126,15 @@ class Prober:
         return is_at_home, is_captured, is_large, -form.page.count("/"), digest(form.action, form.page)
 
     def _try(self, kind: _Kind, forms: list[Form]) -> None:
+        if reason := next(filter(None, map(why_left_alone, forms)), ""):
+            raise Blocked(reason)
+        if not self._reader.source.terms.allow_writes:
+            raise Blocked("writes are not allowed")
         subjects = self._subjects(forms)
         for turn in range(sum(each.kind == kind[0] for each in self._probes), 2):
             form = subjects[turn % len(subjects)]
-            if is_destructive(form):
-                form = self._victim(subjects[0], turn)
             try:
-                self._probe(kind, form, turn)
+                self._probe(kind, self._victim(form, turn) if is_destructive(form) else form, turn)
             except Blocked:
                 if not turn:
                     raise
@@ -130,24 +142,37 @@ class Prober:
     def _victim(self, like: Form, turn: int) -> Form:
         """The form of a record that was made for it, and that nothing else has touched."""
         creator = self._own[like.model_dump_json()]
-        for form in self._forms_of(self._probe((creator.kind, creator.path), creator.form, turn)):
-            if is_destructive(form) and (form.label, form.action.count("/")) == (
-                like.label,
-                like.action.count("/"),
-            ):
+        made = self._probe((creator.kind, creator.path), creator.form, turn, opening=self._asking)
+        for form in (Form.model_validate_json(each) for each, by in self._own.items() if by is made):
+            is_alike = (form.label, form.action.count("/")) == (like.label, like.action.count("/"))
+            if is_alike and is_destructive(form):
                 return form
-        raise Blocked(_NO_VICTIM)
+        raise Blocked(_NOT_OWN)
 
-    def _probe(self, kind: _Kind, form: Form, turn: int) -> Probe:
+    def _submit(self, kind: _Kind, form: Form, turn: int, earlier: list[Probe]) -> Accepted:
+        """Its kind is unsettled until its probe is noted, or the source has refused it."""
+        if self._evidence.has(Unsettled, kind[0]):
+            raise Blocked(_UNSETTLED)
+        self._evidence.note(Unsettled(key=kind[0]))
+        try:
+            return submit(self._reader, form, turn, next(iter(earlier), None), self._is_own(form))
+        except Blocked as refusal:
+            if refusal.is_passing:
+                raise Blocked(f"{refusal}. That counts as sent, so it is not sent again") from None
+            self._evidence.forget(Unsettled, kind[0])
+            raise
+
+    def _probe(self, kind: _Kind, form: Form, turn: int, opening: Collection[str] = ()) -> Probe:
+        """`opening` has the kinds of deleting link to open, for the record that this creates."""
         subject, earlier = self._subject_of(form), [each for each in self._probes if each.kind == kind[0]]
         quiet = {a for each in earlier[:1] for a in each.before if each.before[a] == each.after.get(a)}
         near = self._near(form, subject)
         watched = dict.fromkeys([*near, *(each for each in self._far(earlier) if each not in quiet)])
+        watched = {a: None for a in watched if not self._reader.source.links.effect(a)}
         before = {a: reply for a in watched if (reply := self._current.get(a) or self._reader.fresh(a))}
         self._current = {a: reply for a, reply in self._current.items() if a in quiet and a not in watched}
         self._reader.has_written = True
-        is_own = form.model_dump_json() in self._own
-        form, typed, reply, refusals = submit(self._reader, form, turn, next(iter(earlier), None), is_own)
+        form, typed, reply, refusals = self._submit(kind, form, turn, earlier)
         location = reply.leads_to
         landing = self._reader.fresh(location) if self._reader.source.is_in_scope(location) else None
         lands_on = self._page_behind(location, landing)
@@ -172,10 +197,57 @@ class Prober:
             searched=self._kept(self._searches(typed)),
             subject=subject,
         )
+        if opening:
+            probe = self._with_links_opened(probe, opening)
         self._evidence.note(probe)
-        self._probes.append(probe)
-        self._own |= {each.model_dump_json(): probe for each in self._forms_of(probe)}
+        self._evidence.forget(Unsettled, kind[0])
+        self._adopt(probe)
         return probe
+
+    def _with_links_opened(self, probe: Probe, kinds: Collection[str]) -> Probe:
+        """Add the pages on which the new record's deleting links ask first."""
+        created, self._current = dict(probe.created), {}
+        for link in self._deleting_links(self._creation(probe)):
+            with suppress(Blocked):
+                if _kind_of(link) in kinds:
+                    self._reader.note_sent("GET", link)
+                    reply = self._reader.source.act(link)
+                    if _asks_first(link, reply):
+                        created[link] = self._evidence.keep(reply)
+                        self._reader.gather(link, reply)
+        return probe.model_copy(update={"created": created})
+
+    def _creation(self, probe: Probe) -> Creation:
+        before = {address: self._evidence.whole(kept) for address, kept in probe.before.items()}
+        self._known |= {*before, *(to for a, reply in before.items() for to in _links_of(a, reply))}
+        pages = ((a, tree_of(reply)) for a, reply in before.items() if reply.is_page)
+        self._offered |= {target_of(form) for a, root in pages for form in forms_in(root, a)}
+        changed = {address: kept for address, kept in probe.after.items() if kept != probe.before[address]}
+        after = {
+            address: self._evidence.whole(kept) for address, kept in {**changed, **probe.created}.items()
+        }
+        # What was typed over a record's own text created nothing.
+        is_new = only_adds(probe.form) or not (is_edit(probe.form) or self._is_own(probe.form))
+        markers = markers_in(" ".join(probe.typed.values())) if is_new else set()
+        return Creation(probe.form, markers, self._known, after, probe.lands_on)
+
+    def _deleting_links(self, creation: Creation) -> list[str]:
+        effects = ((link, self._reader.source.links.effect(link)) for link in dict.fromkeys(creation.links()))
+        return [
+            link
+            for link, effect in effects
+            if effect and (effect.kind == "destroys" or is_removing(path_of(link)))
+        ]
+
+    def _adopt(self, probe: Probe) -> None:
+        """Take note of the forms and links of the record that it created."""
+        creation = self._creation(probe)
+        links = self._deleting_links(creation)
+        self._own |= {form.model_dump_json(): probe for form in creation.forms(self._offered, links)}
+        self._asking |= {_kind_of(link) for link in links if link in probe.created}
+        self._deleting = {_kind_of(link): probe for link in links} | self._deleting
+        self._known |= probe.created.keys()
+        self._probes.append(probe)
 
     def _subject_of(self, form: Form) -> str:
         """The page of the record that an id in the form names, as a product's is for "/basket/add/12/"."""
@@ -231,12 +303,12 @@ class Prober:
         return path_of(location) if len(one & other) > 0.7 * len(one | other) else location
 
     def _created(self, lands_on: str, before: dict[str, Reply], after: dict[str, Reply]) -> dict[str, Reply]:
-        self._known |= {to for a, reply in before.items() for to, _ in _links_of(a, reply)}
-        waiting = [(lands_on, "")] * (lands_on not in before)
+        self._known |= {to for a, reply in before.items() for to in _links_of(a, reply)}
+        waiting = [lands_on] * (lands_on not in before)
         waiting += [link for a, reply in after.items() if reply != before[a] for link in _links_of(a, reply)]
         created: dict[str, Reply] = {}
         kinds: Counter[str] = Counter()
-        for address, label in waiting:
+        for address in waiting:
             is_new = (
                 address not in created
                 and address not in before
@@ -247,7 +319,7 @@ class Prober:
                 not is_new
                 or len(created) == _CREATED
                 or kinds[kind] > 1
-                or signs_out(label)
+                or self._reader.source.links.effect(address)
                 or not self._reader.source.is_in_scope(address)
             ):
                 continue
@@ -256,7 +328,6 @@ class Prober:
                 created[address] = reply
                 self._reader.gather(address, reply)
                 waiting += _links_of(address, reply)
-        self._known |= created.keys()
         return created
 
     def _searches(self, typed: dict[str, str]) -> Iterator[tuple[str, Reply]]:
@@ -267,28 +338,26 @@ class Prober:
             ):
                 yield inquiry.key, reply
 
-    def _forms_of(self, probe: Probe) -> list[Form]:
-        pages = ((address, self._evidence.whole(kept)) for address, kept in probe.created.items())
-        forms = (
-            form for address, reply in pages if reply.is_page for form in forms_in(tree_of(reply), address)
-        )
-        return [
-            each
-            for each in forms
-            if each.method == "POST" and (each.action in probe.created or each.action not in self._actions)
-        ]
-
-    @property
-    def _actions(self) -> set[str]:
-        return {each.action for each in self._forms}
-
     def _kept(self, replies: Iterable[tuple[str, Reply]]) -> dict[str, Kept]:
         return {address: self._evidence.keep(reply) for address, reply in replies}
 
 
-def _links_of(address: str, reply: Reply) -> list[tuple[str, str]]:
-    links = anchors_in(tree_of(reply), address) if reply.is_page else ()
-    return [(to, text_of(element)) for to, element in links]
+def _rank(form: Form) -> tuple[bool, bool, bool]:
+    return is_destructive(form), not only_adds(form), is_edit(form)
+
+
+def _links_of(address: str, reply: Reply) -> list[str]:
+    return [to for to, _ in anchors_in(tree_of(reply), address)] if reply.is_page else []
+
+
+def _kind_of(link: str) -> str:
+    return re.sub(r"(?<==)\d+", "#", shape_of(link) + link.removeprefix(path_of(link)))
+
+
+def _asks_first(link: str, reply: Reply) -> bool:
+    """A page that has deleted at once may show the other records' forms, but none for its own address."""
+    forms = forms_in(tree_of(reply), link) if reply.is_page else ()
+    return any(each.method == "POST" and path_of(each.action) == path_of(link) for each in forms)
 
 
 def _spread(addresses: Iterable[str], count: int, of_a_kind: int = 3) -> list[str]:

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator, Mapping
 
 from foreclick.core.errors import ForeclickError
+from foreclick.core.text import digest
 from foreclick.core.urls import origin_of
-from foreclick.mirror.evidence import Evidence, Gap, Probe, Use
+from foreclick.mirror.evidence import Evidence, Gap, Probe, Sent, Use
+from foreclick.mirror.links import learn_links
 from foreclick.mirror.markers import unmarked
-from foreclick.mirror.source import Blocked, Source
+from foreclick.mirror.source import Blocked, Held, Source
 from foreclick.sites.mirrors.addresses import ORIGIN, address_of
 from foreclick.sites.mirrors.documents import Element, Reply, tree_of
 
@@ -27,6 +29,7 @@ class Reader:
         self.source, self.evidence = source, evidence
         self.has_written = bool(evidence.notes(Probe))
         self._failures = 0
+        learn_links(source.links, evidence)
 
     def reply(self, address: str, use: Use, headers: Mapping[str, str] | None = None) -> Reply | None:
         if known := self.evidence.reply(address):
@@ -57,12 +60,29 @@ class Reader:
                     f"{self.source.origin} cannot be read: {refusal}. "
                     "Check the address, and that the site is up. The same command goes on from here."
                 ) from None
-            self.evidence.note(
-                Gap(key=address, reason=str(refusal), is_blocking="sign out" not in str(refusal))
-            )
+            is_harmless = isinstance(refusal, Held) and refusal.effect.kind == "signs out"
+            self.evidence.note(Gap(key=address, reason=str(refusal), is_blocking=not is_harmless))
             return None
         self._failures = 0
         return reply
+
+    def note_held(self, address: str) -> bool:
+        """Whether opening it would act. If so, it is reported as not tried."""
+        effect = self.source.links.effect(address)
+        if effect and effect.kind != "signs out" and not self.evidence.has(Gap, address):
+            self.evidence.note(Gap(key=address, reason=str(Held(effect))))
+        return bool(effect)
+
+    def note_sent(self, *write: object) -> None:
+        """Note a write before it leaves. Raise `Blocked` if this run or an earlier one has sent it."""
+        if self.evidence.has(Sent, key := digest(*write)):
+            raise Blocked("it was sent once, and is not sent again")
+        self.evidence.note(Sent(key=key))
+
+    def scrub_again(self) -> None:
+        """A page may have shown a token before another one gave it away."""
+        if late := self.source.scrubber.take_scanned():
+            self.evidence.scrub(late.clean)
 
     def page(self, address: str, use: Use) -> tuple[str, Element] | None:
         """Where it leads after redirects, and the page there."""

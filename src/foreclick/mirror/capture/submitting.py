@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from random import Random
 from typing import NamedTuple
 
-from foreclick.mirror.capture.forms import WRITTEN, candidates, forms_in, is_edit
+from foreclick.mirror.capture.changes import WRITTEN, is_edit, names_record
+from foreclick.mirror.capture.forms import candidates, forms_in
+from foreclick.mirror.capture.ownership import target_of
 from foreclick.mirror.capture.reader import Reader
 from foreclick.mirror.evidence import Form, Probe
 from foreclick.mirror.markers import markers_in
@@ -26,14 +28,18 @@ def submit(reader: Reader, form: Form, turn: int, earlier: Probe | None, is_own:
     """It begins as the `earlier` one ended. Raises `Blocked` if nothing is accepted."""
     left: dict[str, list[str]] = {}
     for attempt in range(_ATTEMPTS):
-        root = tree_of(reader.fresh(form.page) or Reply(404))  # For a new token.
+        is_held = reader.source.links.effect(form.page)  # It was opened once, just now, as a write.
+        root = tree_of((not is_held and reader.fresh(form.page)) or Reply(404))  # For a new token.
         form = _as_it_stands(form, root)
         left = left if attempt else _first_values(form, turn, earlier, is_own)
         typed = {name: values[0] for name, values in left.items() if values}
         if not typed and is_edit(form):
             break
         headers = {**form.headers, "Referer": form.page}
+        reader.note_sent(*write_of(form, typed))
         reply = reader.source.send(form.method, form.action, {**form.sends, **typed}, form.encoding, headers)
+        if reply.status >= 500:  # It may have failed after it wrote.
+            raise Blocked(f"it answered {reply.status}", is_passing=True)
         if (objections := _objections(reply, root, typed)) is None:
             return Accepted(form, typed, reply, attempt)
         if not _give_way(form, left, objections):
@@ -41,13 +47,19 @@ def submit(reader: Reader, form: Form, turn: int, earlier: Probe | None, is_own:
     raise Blocked("the source accepted none of the values that could be tried")
 
 
+def write_of(form: Form, typed: Mapping[str, str]) -> tuple[object, ...]:
+    """What makes it the same write, whichever token or time its hidden fields have."""
+    return form.method, target_of(form), sorted(typed.items())
+
+
 def _first_values(form: Form, turn: int, earlier: Probe | None, is_own: bool) -> dict[str, list[str]]:
     left = {}
+    # A form that adds a comment may also have its record's title and status.
+    is_shared = not is_own and names_record(form) and any(e.type == "textarea" for e in form.fields)
     for field in form.fields:
         now = str(form.sends.get(field.name, ""))
         values = candidates(field, now, turn, Random())
-        # Neither someone's long text is overwritten, nor an address by which they may sign in.
-        if not is_own and ("\n" in now.strip() or "@" in now):
+        if now and not is_own and (is_shared or field.type in WRITTEN - {"number", "date"}):
             values = []
         if earlier and not field.options:
             accepted = earlier.typed.get(field.name)
@@ -64,8 +76,8 @@ def _as_it_stands(form: Form, root: Element) -> Form:
     def likeness(twin: Form) -> int:
         return sum(each in twin.sends.items() for each in form.sends.items())
 
-    wanted = form.method, form.action, form.label
-    twins = (each for each in forms_in(root, form.page) if (each.method, each.action, each.label) == wanted)
+    wanted = form.method, target_of(form)
+    twins = (each for each in forms_in(root, form.page) if (each.method, target_of(each)) == wanted)
     return form if form.headers else max(twins, key=likeness, default=form)
 
 
@@ -82,7 +94,8 @@ def _objections(reply: Reply, before: Element, typed: Mapping[str, str]) -> set[
     has_error = bool(
         root.xpath("//*[contains(@class, 'error') or contains(@class, 'invalid')][normalize-space()]")
     )
-    if reply.status < 300 and not (again and (is_kept or has_error) and news):
+    is_shown = markers_in(" ".join(news)) and not (has_error or markers_in(" ".join(_complaints(root))))
+    if reply.status < 300 and (is_shown or not (again and (is_kept or has_error) and news)):
         return None
     beside = {name for form in again for name in _with_news_beside(form, old)}
     quoted = {

@@ -1,6 +1,5 @@
 """Running each candidate in a browser, by a script that knows the way and never sees the checks."""
 
-import json
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 from foreclick.browser.browser import Browser
 from foreclick.browser.page import markup_of
 from foreclick.core.errors import Unscored
-from foreclick.core.files import write_text
 from foreclick.core.grammar import make_action
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Task
@@ -17,7 +15,9 @@ from foreclick.core.tree import Tree
 from foreclick.datasets.export import export_parquet
 from foreclick.episodes.attempt import Attempt
 from foreclick.graders.grading import Graders
+from foreclick.mirror.evidence import Evidence
 from foreclick.mirror.tasks.generating import Generator, Way
+from foreclick.mirror.tasks.task_file import adopt_rows, write_rows
 from foreclick.models.roles import Roles
 from foreclick.sites.mirrors.addresses import address_of, path_of
 from foreclick.store import Store
@@ -37,11 +37,14 @@ class TaskCounts:
     exported_rows: int = 0
 
 
-async def accept_tasks(folder: Path, generator: Generator, wanted: int, candidate: str) -> TaskCounts:
+async def accept_tasks(
+    folder: Path, evidence: Evidence, generator: Generator, wanted: int, candidate: str
+) -> TaskCounts:
     """A run that the store has for this task and `candidate` is not repeated."""
     accepted, generated, graders = list[Task](), 0, Graders(Roles())
     with Store(folder / STORE, create=True) as store:
         rewards = {each.name: each.reward for each in store.headings().values()}
+        adopt_rows(folder / FILE, evidence, (each.task for each in store.attempts()))
         async with Browser() as browser:
             for task, way in progress(islice(generator.tasks(), 2 * wanted), "Trying tasks", wanted):
                 if len(accepted) == wanted:
@@ -52,13 +55,9 @@ async def accept_tasks(folder: Path, generator: Generator, wanted: int, candidat
                 )
                 accepted += [task] * bool(reward)
         stored = len(store.headings())
-    rows = (json.dumps({**task.model_dump(mode="json", include=_FIELDS), "start": "."}) for task in accepted)
-    write_text(folder / FILE, "".join(f"{row}\n" for row in rows))
+    write_rows(folder / FILE, evidence, accepted)
     exported = export_parquet(folder / STORE, folder / EXPORT).steps if stored else 0
     return TaskCounts(generated, len(accepted), stored, exported)
-
-
-_FIELDS = {"id", "goal", "checks", "template", "skill"}
 
 
 async def _run(browser: Browser, task: Task, way: Way, graders: Graders, store: Store, name: str) -> float:

@@ -12,7 +12,7 @@ from foreclick.core.checks import Check, Database, Exact, NoSideEffects, PageCon
 from foreclick.core.grammar import make_action, parse_action
 from foreclick.core.selecting import in_turns
 from foreclick.core.tasks import Task
-from foreclick.mirror.capture.forms import is_destructive
+from foreclick.mirror.capture.changes import is_destructive
 from foreclick.mirror.capture.inquiring import words_in
 from foreclick.mirror.evidence import Evidence, Inquiry, Move, Probe, Sight
 from foreclick.mirror.markers import MARKER

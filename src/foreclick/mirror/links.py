@@ -1,0 +1,114 @@
+"""Which addresses act when they are opened, by the rule for controls and the links that lead to them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import lru_cache
+
+from foreclick.core.tree import Tree, parse_tree
+from foreclick.mirror.evidence import Evidence, Sight
+from foreclick.safety.actions import Markup
+from foreclick.safety.controls import Control, Effect, effect_of, effect_of_address
+from foreclick.safety.wording import is_vague, sense_of
+from foreclick.sites.mirrors.addresses import ORIGIN, REMOVED, address_of
+from foreclick.sites.mirrors.documents import Element, Reply, anchors_in, found, text_of, tree_of
+
+_REMOVED_VALUE = re.compile(rf"(?<=[=/]){REMOVED}\b")
+_ANY_TOKEN = "t0k3n0f4nyk1nd"
+_TEXTS_BEFORE = 3
+
+
+class Links:
+    """What the links that were seen say of each address. `home` is the one that the user named."""
+
+    def __init__(self, home: str) -> None:
+        self._home = home
+        self._acting: dict[str, dict[str, Effect]] = defaultdict(dict)  # By address, and then by name.
+        self._reading: dict[str, set[str]] = defaultdict(set)
+
+    def learn(self, address: str, reply: Reply) -> None:
+        """Judge each link of a page."""
+        if "html" not in reply.type:
+            return
+        for to, anchor in anchors_in(tree_of(reply), address):
+            link = _control_of(anchor, to, address)
+            if (effect := effect_of(link)).writes:
+                self._acting[to][link.name] = effect
+            else:
+                self._reading[to].add(link.name)
+
+    def learn_tree(self, tree: Tree, markup: Mapping[str, Markup]) -> None:
+        """Judge the links of a page in the browser, which scripts may have made."""
+        page = with_tokens(tree.address)
+        for element_id, node in zip(tree.ids, tree.nodes, strict=True):
+            if node.role == "link" and node.url.startswith("/") and (to := address_of(node.url)):
+                attributes = markup.get(element_id or "", Markup()).attributes
+                link = Control(True, node.name, with_tokens(to), attributes=attributes, page=page)
+                if not self._reading.get(to) and (effect := effect_of(link)).writes:
+                    self._acting[to].setdefault(node.name, effect)
+
+    def effect(self, address: str) -> Effect | None:
+        """What opening it would do, or None if it only reads.
+
+        "Buy now" may lead to the page that "Tent" does. So a link that names a page clears its address.
+        """
+        if address == self._home:
+            return None
+        acting, reading = self._acting.get(address, {}), self._reading.get(address, set())
+        if acting and all(name in acting or is_vague(name) for name in reading):
+            return next(iter(acting.values()))
+        return _by_address(address, self._home, not reading)
+
+
+def learn_links(links: Links, evidence: Evidence) -> None:
+    """Judge the links of all that was recorded, by whichever run."""
+    for address, reply in evidence.replies("page", "query"):
+        links.learn(address, reply)
+    for sight in evidence.notes(Sight):
+        links.learn_tree(parse_tree(sight.tree, ORIGIN + sight.address), {})
+
+
+@lru_cache(maxsize=1 << 14)
+def _by_address(address: str, home: str, with_token: bool) -> Effect | None:
+    effect = effect_of_address(with_tokens(address), with_tokens(home), with_token=with_token)
+    return effect if effect.writes else None
+
+
+def with_tokens(text: str) -> str:
+    """Put something that looks like a token where one was removed, since the rule knows one by its looks."""
+    return _ANY_TOKEN if text == REMOVED else _REMOVED_VALUE.sub(_ANY_TOKEN, text)
+
+
+def name_of(control: Element) -> str:
+    """What it shows, or else what it or a picture in it is called."""
+    if any(map(str.isalpha, shown := text_of(control) or control.get("value", ""))):
+        return shown
+    names = control.xpath(".//@aria-label | .//@alt | .//@title")
+    for other in control.get("aria-labelledby", "").split():
+        names += map(text_of, control.xpath("//*[@id = $name]", name=other))
+    return next((str(each) for each in names if each.strip()), shown)
+
+
+def attributes_of(control: Element) -> dict[str, str]:
+    """Its class has those of the icons in it too."""
+    return {**control.attrib, "class": " ".join(control.xpath(".//@class"))}
+
+
+def text_before(element: Element) -> list[str]:
+    """The heading and the questions that stand just before it."""
+    near = found(element, f"preceding::*[text()[normalize-space()]][position() <= {_TEXTS_BEFORE}]")
+    texts = ((each, text_of(each)) for each in near if not found(each, "ancestor-or-self::a | self::button"))
+    return [text for each, text in texts if text.endswith("?") or each.tag in ("h1", "h2", "h3", "h4")]
+
+
+def _control_of(anchor: Element, to: str, page: str) -> Control:
+    name = name_of(anchor)
+    return Control(
+        is_link=True,
+        name=name,
+        address=with_tokens(to),
+        text=text_before(anchor) if sense_of(name) == "agrees" else (),
+        attributes=attributes_of(anchor),
+        page=with_tokens(page),
+        in_menu=any(each.tag == "nav" for each in anchor.iterancestors()),
+    )
