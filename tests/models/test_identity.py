@@ -80,8 +80,8 @@ def test_what_the_server_lists_is_in_the_key_and_the_edition(server, before, aft
 def test_replies_of_two_models_are_never_mixed():
     with ChatServer([completion("Old", model="a"), completion("New", model="b")]) as server:
         settings = server.settings(cache=Path("replies"))
-        ask(open_model(settings), "One")
         resumed = open_model(settings)
+        ask(open_model(settings), "One")
         assert ask(resumed, "One").text == "Old"
         with pytest.raises(ForeclickError, match="now answers as b") as raised:
             ask(resumed, "Two")

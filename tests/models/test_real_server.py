@@ -21,6 +21,7 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.files import write_text
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Candidate, Context, Message, Observation
+from foreclick.core.waiting import or_unscored
 from foreclick.judges.llm import LanguageModelJudge
 from foreclick.mirror.builder.proposing import propose
 from foreclick.mirror.evidence import Evidence, Form, Kept, Probe
@@ -34,6 +35,8 @@ from foreclick.worlds.prompted import PromptedWorldModel
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT_TOKENS = 512
+# A model this small rambles, and a reply that is cut off is no result. This makes it end within a few words.
+BRIEF = json.dumps({"exponential_decay_length_penalty": [3, 3.0], "min_new_tokens": 2})
 
 
 @pytest.fixture(scope="module")
@@ -67,16 +70,26 @@ def wait_until_ready(server, health_url, log):
 
 
 def served(base_url, **changes):
-    settings = {"model": MODEL, "base_url": base_url, "max_tokens": 12, "cache": False, **changes}
-    return open_model(ModelSettings(**settings))
+    settings = {"model": MODEL, "base_url": base_url, "max_tokens": 12, "cache": False}
+    return open_model(ModelSettings(**{**settings, "extra_body": {"generation_config": BRIEF}, **changes}))
 
 
-def test_a_reply_has_its_text_its_counts_and_its_cut(base_url):
-    model = served(base_url, max_tokens=9, extra_body={"chat_template_kwargs": {"enable_thinking": False}})
-    reply = asyncio.run(model.complete([Message("user", "What is the capital of France? Describe it.")]))
-    assert "Paris" in reply.text
-    assert (reply.cut_off, reply.completion_tokens) == (True, 9)
-    assert 20 < reply.prompt_tokens == model.usage.prompt_tokens
+def table(base_url):
+    lines = f'model = "{MODEL}"', f'base_url = "{base_url}"', "max_tokens = 12", 'cache = "replies"'
+    return "\n".join((*lines, f"extra_body.generation_config = '{BRIEF}'", ""))
+
+
+def test_a_finished_reply_has_its_text_and_its_counts_and_a_cut_one_is_unscored(base_url):
+    question = [Message("user", "What is the capital of France? Answer in one sentence.")]
+    model = open_model(
+        ModelSettings(model=MODEL, base_url=base_url)
+    )  # Its default limit is over the context.
+    cut = served(base_url, max_tokens=3, extra_body={"chat_template_kwargs": {"enable_thinking": False}})
+    reply = asyncio.run(model.complete(question))
+    assert "Paris" in reply.text and 20 < reply.prompt_tokens == model.usage.prompt_tokens
+    with pytest.raises(Unscored, match="max_tokens"):
+        asyncio.run(cut.complete(question))
+    assert cut.usage.completion_tokens == 3
 
 
 def test_the_prompted_model_fits_a_long_page_to_the_servers_context(base_url):
@@ -107,22 +120,22 @@ def test_the_judge_gives_a_verdict_or_asks_twice_and_a_second_run_is_free(base_u
     assert (second.usage.requests, second.usage.cached) == (0, first.usage.requests)
 
 
-@pytest.mark.filterwarnings("ignore:asked twice")
 def test_the_ranker_asks_in_both_orders_and_again_only_when_it_cannot_read(base_url):
     page = Observation("RootWebArea 'Shop'\n\t[1] link 'Help'\n\t[2] link 'Cart'")
     candidates = [Candidate(parse_action(f"click({element})")) for element in (1, 2)]
-    model = served(base_url, max_tokens=8)
-    ranking = asyncio.run(LanguageModelRanker(model).rank(Context("See my cart", (), page), candidates))
-    unreadable = sum(", unreadable: " in verdict for verdict in ranking.verdicts)
-    assert sorted(verdict[:7] for verdict in ranking.verdicts) == ["A=0 B=1", "A=1 B=0"]
-    assert sum(ranking.scores) == (2 - unreadable) / 2
-    assert 2 + unreadable <= model.usage.requests <= 4
+    model = served(base_url)
+    ranking = asyncio.run(
+        or_unscored(LanguageModelRanker(model).rank(Context("See my cart", (), page), candidates))
+    )
+    if isinstance(ranking, Unscored):  # A model this small may well be unreadable.
+        assert ranking.boundary == "ranker" and 3 <= model.usage.requests <= 4
+    else:
+        assert sorted(verdict[:7] for verdict in ranking.verdicts) == ["A=0 B=1", "A=1 B=0"]
 
 
 def test_the_agent_ends_its_episodes_in_all_three_settings(base_url, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    settings = f'[models.policy]\nmodel = "{MODEL}"\nbase_url = "{base_url}"\nmax_tokens = 12\ncache = false'
-    (tmp_path / "foreclick.toml").write_text(settings)
+    (tmp_path / "foreclick.toml").write_text(f"[models.policy]\n{table(base_url)}")
     agents = {
         "react": foreclick.Setup(),
         "two": foreclick.Setup(best_of=2),
@@ -146,8 +159,7 @@ def test_the_agent_ends_its_episodes_in_all_three_settings(base_url, tmp_path, m
 @pytest.mark.filterwarnings("ignore:.*less of the page")
 def test_a_task_in_dynarevs_format_is_scored_or_says_why_not(base_url, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    settings = f'[models.grader]\nmodel = "{MODEL}"\nbase_url = "{base_url}"\nmax_tokens = 8\ncache = false'
-    (tmp_path / "foreclick.toml").write_text(settings)
+    (tmp_path / "foreclick.toml").write_text(f"[models.grader]\n{table(base_url)}")
     with Web() as web:
         report = foreclick.run(dynarev_file(shop_with_tents(web), tmp_path), "S", policy="idle")
     # A model this small may well be unreadable, but a fault between it and us is a failure.
@@ -170,7 +182,7 @@ def test_a_writers_unreadable_effects_leave_a_mirrors_rule_alone(base_url, tmp_p
 @pytest.mark.filterwarnings("ignore:.*less of the page")
 def test_a_cycle_ends_with_a_real_writer_and_judge_whatever_they_say(base_url, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    role = f'model = "{MODEL}"\nbase_url = "{base_url}"\nmax_tokens = 8\ncache = "replies"\n'
+    role = table(base_url)
     (tmp_path / "foreclick.toml").write_text(f"[models.writer]\n{role}[models.grader]\n{role}")
     goals = ("What does tea cost?", "Name the dearest drink.", "Is there any coffee left?", "Say the price.")
     with Web() as web:

@@ -45,6 +45,8 @@ class ServedModel:
         """A digest of the model's entry in the server's list, which is fetched once. Empty without one."""
         with self._lock:
             if not self.is_listed:
+                if not self.has_answered:  # Another model object may have written it since.
+                    self._saved = self._seen = self._load()
                 entry = wait_for(self._fetch_entry())
                 if entry not in (None, self._seen.entry):
                     self._seen = _Seen(entry=entry, name=self._seen.name if self.has_answered else "")
