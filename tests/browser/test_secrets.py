@@ -50,3 +50,13 @@ async def test_an_archive_has_no_card(episode, web):
         await click(page, "Go")
         request = (await page.har())["log"]["entries"][-1]["request"]
     assert json.loads(request["postData"]["text"]) == {"n": "•" * 19, "cvc": "removed", "size": "XL"}
+
+
+async def test_a_login_s_values_are_masked_and_its_settings_are_not(episode, tmp_path):
+    values = {"sid": "c00k1e/made+up", "menu": "expanded"}
+    cookies = [{"name": name, "value": value, "domain": "127.0.0.1"} for name, value in values.items()]
+    (login := tmp_path / "login.json").write_text(json.dumps({"cookies": cookies}))
+    async with episode("<a href=/feed?of=c00k1e%2Fmade%2Bup>expanded</a>", login=login) as page:
+        seen = await page.observe(html=True)
+    assert "link 'expanded'" in seen.tree
+    assert "c00k1e" not in seen.tree + seen.html

@@ -1,13 +1,11 @@
 import pytest
 
-from foreclick.browser.login import Login
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.tree import Node, parse_tree
 from foreclick.core.types import Observation, Step
 from foreclick.episodes.atlas import Atlas
 from foreclick.episodes.notes import read_notes
-from foreclick.episodes.sessions import secrets_of
 from foreclick.episodes.values import PASSWORD, value_for
 from foreclick.safety.actions import Markup
 from foreclick.safety.sessions import signs_out
@@ -85,18 +83,6 @@ def test_other_controls_are_not_taken_for_one(text):
 def test_values_fit_their_fields(role, label, attributes, value):
     tree = parse_tree("RootWebArea 'Shop'\n\tlink 'Anvils'")
     assert value_for(Node(role, label), Markup("INPUT", attributes), tree, 0) == value
-
-
-def test_a_logins_long_values_are_secret_even_inside_json():
-    cookies = [
-        {"name": "c", "value": value, "domain": "a.test"} for value in ("en", "s%3Aabcdefgh", "/orders/open")
-    ]
-    stored = [{"name": "auth", "value": '{"token": "abcd1234abcd1234abcd"}'}]
-    secrets = secrets_of(
-        Login(cookies=cookies, origins=[{"origin": "http://a.test", "localStorage": stored}])
-    )
-    assert {"s%3Aabcdefgh", "s:abcdefgh", "abcd1234abcd1234abcd"} <= secrets
-    assert not {"en", "/orders/open"} & secrets
 
 
 @pytest.mark.parametrize(

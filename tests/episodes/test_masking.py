@@ -93,10 +93,3 @@ def test_a_clock_without_seconds_is_known_from_one_reading():
     mask.learn_clocks(page(f"StaticText 'Time: {now:%H:%M}'", "StaticText 'Saved 5 minutes ago'", opening))
     later = page("StaticText 'Time: 3:07'", "StaticText 'Saved 12 minutes ago'", opening)
     assert mask.tree(later) == page("StaticText 'Time: ▒'", "StaticText 'Saved ▒ minutes ago'", opening)
-
-
-def test_no_rule_holds_a_secret():
-    mask = Mask(secrets=["secretvalue"])
-    mask.learn(page("StaticText 'secretvalue 1'"), page("StaticText 'secretvalue 2'"))
-    assert mask.rules
-    assert "secretvalue" not in repr(mask.rules)

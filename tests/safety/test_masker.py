@@ -6,8 +6,8 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from foreclick.core.grammar import parse_action
-from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.safety.masker import Masker, bullets, mask_trajectory
+from foreclick.core.types import Context, Observation, Step, Trajectory
+from foreclick.safety.masker import Masker, bullets, mask_query, mask_trajectory
 from foreclick.safety.secret_labels import is_secret_input, labelled_secrets, login_secrets
 from foreclick.safety.sharing import KnownValues, Scan
 
@@ -162,6 +162,13 @@ def test_a_recorded_field_shows_itself_secret_by_its_name_or_its_bullets(name, v
 def test_a_recorded_secret_field_that_was_filled_before_is_masked():
     stored = typed_into("City", "Bonn", "\n\t[5] textbox 'Card number' value='4000056655665556'")
     assert mask_trajectory(stored).steps[1].observation.tree.endswith(f"value='{'•' * 16}'")
+
+
+def test_a_world_model_is_asked_without_secrets():
+    page = Observation(f"RootWebArea 'In'\n\t[4] textbox 'PIN'\n\tStaticText '{KEY}'")
+    context, action = mask_query(Context("Enter 4821", (), page), parse_action("fill('4', '4821')"))
+    assert (context.goal, action.text) == ("Enter ••••", "••••")
+    assert context.observation.tree == page.tree.replace(KEY, bullets(KEY))
 
 
 def test_an_ordinary_field_keeps_its_text():

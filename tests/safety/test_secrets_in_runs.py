@@ -71,8 +71,9 @@ def test_no_secret_is_stored_cached_or_shown_on_a_page(web):
     tasks = task_file(web.serve(CHECKOUT), goal=goal, login="login.json")
     actions = [f"fill('2', '{CARD}')", f"fill('3', '{CVC}')", f"fill('4', '{CODE}')", "click('5')", "stop()"]
     with ChatServer(f"Thought: I have {CARD} and {CODE}.\nAction: {each}" for each in actions) as model:
-        settings = {"policy": "llm", "model": "mock", "base_url": model.url}
-        reports = [foreclick.run(tasks, "S", **settings) for _ in range(2)]
+        role = f'model = "mock"\nbase_url = "{model.url}"\ncache = "cache"'
+        Path("foreclick.toml").write_text(f"[models.policy]\n{role}")
+        reports = [foreclick.run(tasks, "S", policy="llm") for _ in range(2)]
     assert [each.success for each in reports] == [1, 1]
     assert len(model.requests) == len(actions)  # The second run resumed.
     assert web.asked("/paid")[0].query == {"a": CARD, "b": CVC, "c": CODE}
@@ -109,9 +110,12 @@ def test_a_check_that_names_a_secret_tells_it_from_another_of_its_length(web, ty
     checks = [{"kind": "page", "shows": [f"Got {PASSWORD}"]}]
     tasks = task_file(web.serve(SIGN_IN), checks=checks, secrets={"key": PASSWORD})
     policy = Script(f"fill('2', '{typed}', press_enter=True)", "stop()")
-    report = foreclick.run(tasks, "S", policy=policy)
-    assert report.success == passed
-    assert "made-up-" not in written("S") + repr(report)
+    reports = [foreclick.run(tasks, "S", policy=policy) for _ in range(2)]
+    reports += foreclick.score("S"), foreclick.score("S", tasks=tasks)
+    assert [each.success for each in reports] == [passed] * 4
+    assert "made-up-" not in written("S") + repr(reports)
+    task_file(read_tasks(tasks)[0].start, checks=[{"kind": "page", "hides": [typed]}])
+    assert foreclick.score("S", tasks=tasks).unscored == 1
 
 
 def test_a_policy_s_exception_does_not_quote_the_password(web, caplog):

@@ -15,6 +15,7 @@ from foreclick.metrics.outcomes import Outcome, outcome_of
 from foreclick.metrics.success import RunReport, summary
 from foreclick.models.resuming import cached_until_done
 from foreclick.models.roles import Roles
+from foreclick.safety.task_secrets import is_masked_form, lasting_grade, mask_task
 from foreclick.store import Store, StoredAttempt
 
 log = logging.getLogger(__name__)
@@ -66,7 +67,8 @@ def _with_present_tasks(attempts: Sequence[StoredAttempt], suite: Suite) -> list
     goals = {each.trajectory: each.task.goal for each in attempts}
 
     def present(task: Task) -> Task:
-        return suite.task(task.twin_of).static_twin() if task.twin_of else suite.task(task.id)
+        now = suite.task(task.twin_of).static_twin() if task.twin_of else suite.task(task.id)
+        return now.model_copy(update={"goal": task.goal}) if is_masked_form(task.goal, now.goal) else now
 
     found = _newest(
         [e._replace(task=present(e.task)) for e in attempts if (e.task.twin_of or e.task.id) in known]
@@ -83,8 +85,10 @@ def _with_present_tasks(attempts: Sequence[StoredAttempt], suite: Suite) -> list
 async def regraded(store: Store, attempts: Sequence[StoredAttempt], graders: Graders) -> list[Outcome]:
     async def outcome(each: StoredAttempt) -> Outcome:
         trajectory, evidence = store.trajectory(each.trajectory), store.evidence(each)
-        grade = await grade_of(graders, each.task, evidence, trajectory)
-        return outcome_of(each.task, each.policy, grade, trajectory, evidence)
+        stored, task = (store.attempt(each.trajectory) or each).task, mask_task(each.task)
+        kept = lasting_grade(stored, each.task, evidence, store.grade(each.trajectory))
+        grade = kept or await grade_of(graders, task, evidence, trajectory)
+        return outcome_of(task, each.policy, grade, trajectory, evidence)
 
     return await in_batches(outcome, progress(attempts, "Grading"), _AT_ONCE)
 

@@ -26,7 +26,7 @@ class Episode:
     ) -> None:
         self.options, self.server = options, server
         self.login = read_login(options.login)
-        self.secrets = Secrets()
+        self.secrets = Secrets(self.login)
         self.rate_limit = RateLimit(options.requests_per_second)
         self.ignore: list[re.Pattern[str]] = list(options.ignore)
         # A copying site's cookie is set for the named origins, so no other name may reach its server.

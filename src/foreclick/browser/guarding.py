@@ -192,7 +192,7 @@ class VisitGuard(Guard):
     def _note_sent(self, write: str) -> None:
         try:
             if on_write := self._episode.options.on_write:
-                on_write(self._episode.secrets.mask(write))
+                on_write(self._episode.secrets.text(write))
         except Exception as error:  # A write that cannot be recorded is not sent.
             self._profile.fail(f"{write} could not be recorded: {str(error).rstrip('.')}")
 

@@ -53,7 +53,7 @@ async def detailed_observation(
     if picture or marks:
         png = await screenshot(tab)
         if geometry and secret:
-            png = await asyncio.to_thread(_covered, png, list(filter(None, map(geometry._box, secret))))
+            png = await asyncio.to_thread(_covered, png, list(filter(None, map(geometry.box, secret))))
         if geometry and marks:
             controls = [line for line in geometry.lines_in_sight() if view.lines[line].is_control]
             png = await asyncio.to_thread(marked, png, geometry.boxes(controls))

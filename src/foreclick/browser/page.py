@@ -19,6 +19,7 @@ from foreclick.core.errors import ActionError, ForeclickError, ForkError
 from foreclick.core.grammar import make_action, parse_action
 from foreclick.core.types import Observation
 from foreclick.safety.actions import Markup
+from foreclick.safety.masker import Masker
 
 _CLOSED = "This page is closed. Use it inside its `async with` block."
 
@@ -35,7 +36,7 @@ class Page:
 
     @property
     def history(self) -> tuple[Action, ...]:
-        """The actions so far, a parent's included, with passwords masked."""
+        """The actions so far, a parent's included, with secrets masked."""
         return tuple(self._history)
 
     @property
@@ -115,7 +116,7 @@ class Page:
         async with self._alone(), self._visit.deadline():
             if not (recorder := self._visit.profile.recorder):
                 raise ForeclickError("No requests were recorded. Browse with the option `har=True`.")
-            return await recorder.archive(self._episode.secrets.mask)
+            return await recorder.archive(self._episode.secrets.text)
 
     async def close(self) -> None:
         if not self._closed:
@@ -219,9 +220,20 @@ def ignore_in_forks(page: Page, patterns: Iterable[re.Pattern[str]]) -> None:
     ignored.extend(pattern for pattern in patterns if pattern not in ignored)
 
 
-def without_password(page: Page, action: Action) -> Action:
+def mask_action(page: Page, action: Action) -> Action:
     """As `page.history` would have it."""
     return page._episode.secrets.mask_action(action, page._visit.view)
+
+
+def masker_of(page: Page) -> Masker:
+    """Return the masker that the page shares with its forks."""
+    return page._episode.secrets
+
+
+async def unmasked_observation(page: Page) -> Observation:
+    """Return the latest observation with its secrets, for a check that names one."""
+    async with page._alone(), page._visit.deadline():
+        return await observation(page._visit, masked=False)
 
 
 def forks_may_write(page: Page) -> bool:

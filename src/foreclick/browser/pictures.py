@@ -55,7 +55,7 @@ class Geometry:
         return cls(view, windows)
 
     def boxes(self, lines: list[int]) -> dict[str, Box]:
-        found = ((self._view.ids[line], self._box(line)) for line in lines)
+        found = ((self._view.ids[line], self.box(line)) for line in lines)
         return {
             str(number): Box(*(round(each, 1) for each in box)) for number, box in found if number and box
         }
@@ -66,7 +66,7 @@ class Geometry:
         holders: list[tuple[int, bool]] = []
         for position, line in enumerate(self._view.lines):
             del holders[line.depth :]
-            box = self._box(position)
+            box = self.box(position)
             seen = (
                 all(_overlap(box, self._windows[line.frame].in_sight)[2:])
                 if box
@@ -77,7 +77,7 @@ class Geometry:
                 kept.update(each for each, _ in holders)
         return sorted(kept)
 
-    def _box(self, position: int) -> Box | None:
+    def box(self, position: int) -> Box | None:
         line = self._view.lines[position]
         box = self._view.doms[line.frame].box(line.node)
         return self._windows[line.frame].on_screen(box) if box and line.frame in self._windows else None

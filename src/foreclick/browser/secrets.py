@@ -26,9 +26,6 @@ class Secrets(Masker):
             for node in frame.secret_fields & dom.values.keys():
                 self.add(dom.values[node], dom.attributes(node).get("name", ""))
 
-    def mask(self, text: str) -> str:
-        return self.text(text)
-
     def mask_action(self, action: Action, view: View) -> Action:
         """Mask an action that is taken from `view`, and learn what it types into a secret field."""
         if _goes_into_secret_field(action, view):

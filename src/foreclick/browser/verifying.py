@@ -164,7 +164,7 @@ async def _own_changes(view: View, episode: Episode) -> dict[Frame, Json]:
 
 
 def _mismatch(visit: Visit, parent: Fingerprint, difference: Iterable[str]) -> ForkError:
-    mask = visit.episode.secrets.mask
+    mask = visit.episode.secrets.text
     theirs, ours = (clip(mask(line.strip()), 160) for line in difference)
     advice = (
         "If the page draws on chance or the time, set `seed` and `clock`. "

@@ -9,8 +9,16 @@ from typing import Any, Self
 
 from foreclick.agents.agent import Agent
 from foreclick.browser.browser import Browser
-from foreclick.browser.observing import observation
-from foreclick.browser.page import Page, Snapshot, held_writes, restore, snapshot_of, without_password
+from foreclick.browser.page import (
+    Page,
+    Snapshot,
+    held_writes,
+    mask_action,
+    masker_of,
+    restore,
+    snapshot_of,
+    unmasked_observation,
+)
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.checks import Verified
 from foreclick.core.errors import ActionError, ForkError, Unscored
@@ -22,7 +30,6 @@ from foreclick.episodes.choosing import choice_of, decision_of
 from foreclick.episodes.revising import AtMilestones, Reviser
 from foreclick.graders.grading import Graders
 from foreclick.safety.consent import Consent, held_back
-from foreclick.safety.secret_labels import login_secrets
 from foreclick.safety.task_secrets import (
     fill_placeholders,
     learn_task,
@@ -49,9 +56,7 @@ class Attempt:
         site: ArenaSite | MirrorServer | None,
     ) -> None:
         self.task, self.page, self._browser, self._site = with_placeholders(task), page, browser, site
-        self.masker = learn_task(page._episode.secrets, task)
-        for secret in login_secrets(page._episode.login.model_dump()):
-            self.masker.add(secret)
+        self.masker = learn_task(masker_of(page), task)
         self._steps = [Step(0, self.masker.value(seen), None)]
         # Apart from the steps, so that only a policy with vision is shown one.
         self._pictures: dict[int, Observation] = {}
@@ -130,7 +135,7 @@ class Attempt:
                 continue
             decision = await decision_of(policy, context, self.page)
             decision = await label(decision) if label else decision
-            offered = (replace(e, action=without_password(self.page, e.action)) for e in decision.candidates)
+            offered = (replace(e, action=mask_action(self.page, e.action)) for e in decision.candidates)
             masked = replace(decision, candidates=tuple(offered))
             self._steps[-1] = replace(self._steps[-1], thought=decision.taken.thought, decision=masked)
             await self.step(decision.taken.action)
@@ -182,7 +187,7 @@ class Attempt:
         """
         evidence = await self.evidence()
         if is_unmasked := needs_secrets_to_grade(mask_task(self.task, self.masker), evidence):
-            evidence = await self._evidence_on(await observation(self.page._visit, masked=False))
+            evidence = await self._evidence_on(await unmasked_observation(self.page))
         readings = await graders.read(self.task, self.page)
         readings = {**evidence.readings, **(readings if is_unmasked else self.masker.value(readings))}
         return evidence.model_copy(update={"readings": readings})

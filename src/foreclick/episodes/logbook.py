@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from foreclick.browser.login import read_login
 from foreclick.browser.options import Options
 from foreclick.core.tasks import site_of
 from foreclick.core.text import digest
@@ -11,8 +10,6 @@ from foreclick.core.urls import origin_of
 from foreclick.episodes.atlas import Atlas, Way
 from foreclick.episodes.masking import Mask, NoMask
 from foreclick.episodes.notes import Notes, read_notes
-from foreclick.episodes.sessions import secrets_of
-from foreclick.episodes.values import PASSWORD
 from foreclick.store import Store
 
 
@@ -35,9 +32,7 @@ class Logbook:
         self._saved = read_notes(self._file)
         self.signs_out = list(self._saved.signs_out)
         self.repeats_itself = place is not None
-        self.mask = (NoMask if place else Mask)(
-            self._saved.varying, {PASSWORD, *secrets_of(read_login(options.login))}
-        )
+        self.mask = (NoMask if place else Mask)(self._saved.varying)
         self.paths = [trajectory.steps for trajectory in store.trajectories(self._name)]
         self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
 

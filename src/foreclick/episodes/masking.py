@@ -19,16 +19,14 @@ _FEW_LINES = 4
 
 
 class Mask:
-    """`rules` only grows. `secrets` are masked wherever they stand, and are in no rule."""
+    """`rules` only grows. The pages that it is given have their secrets masked already."""
 
-    def __init__(self, rules: Iterable[Rule] = (), secrets: Iterable[str] = ()) -> None:
+    def __init__(self, rules: Iterable[Rule] = ()) -> None:
         self.rules = list(rules)
-        self._secrets = sorted(set(secrets), key=len, reverse=True)
         self.tree = lru_cache(maxsize=256)(self._tree)
 
     def text(self, text: str) -> str:
-        """For text outside a tree, where only secrets and tokens in URLs can be told."""
-        text = self._without_secrets(text)
+        """For text outside a tree, where only tokens in URLs can be told."""
         for rule in self.rules:
             if not rule.role:
                 text = rule.in_text.sub(MASK, text)
@@ -85,7 +83,6 @@ class Mask:
         self.learn(tree, _AGE.sub(r"\g<0>0", _TIME_OF_DAY.sub(later, tree)), words=False)
 
     def _tree(self, tree: str) -> str:
-        tree = self._without_secrets(tree)
         if not self.rules:
             return tree
         rows, landmark = [], Landmark()
@@ -100,11 +97,6 @@ class Mask:
         for rule in sorted(self.rules[first_rule:], key=lambda rule: rule.field != NAME):
             line = rule.applied(line, landmark)
         return line
-
-    def _without_secrets(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, MASK)
-        return text
 
 
 class NoMask(Mask):

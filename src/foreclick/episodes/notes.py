@@ -7,8 +7,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import write_text
+from foreclick.core.files import replacing
 from foreclick.episodes.rules import Rule
+from foreclick.safety.permissions import make_private_file
 
 VERSION = 1
 
@@ -19,7 +20,9 @@ class Notes(BaseModel):
     signs_out: list[str] = []
 
     def save(self, file: Path) -> None:
-        write_text(file, json.dumps(self.model_dump(), indent=1))
+        with replacing(file) as scratch:
+            make_private_file(scratch)
+            scratch.write_text(json.dumps(self.model_dump(), indent=1))
 
 
 def read_notes(file: Path) -> Notes:

@@ -6,11 +6,11 @@ from foreclick.core.actions import Action
 from foreclick.core.elements import for_another_visit
 from foreclick.core.errors import Unscored
 from foreclick.core.grammar import make_action
-from foreclick.core.passwords import bullets
 from foreclick.core.tasks import Evidence
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.core.urls import origin_of
 from foreclick.episodes.attempt import Attempt
+from foreclick.safety.masker import is_masked
 from foreclick.sites.catalogue import is_local
 
 
@@ -22,8 +22,8 @@ async def retrace(attempt: Attempt, trajectory: Trajectory) -> AsyncIterator[Ste
             yield step
         if step.action is None:
             continue
-        if step.action.text and step.action.text == bullets(step.action.text):
-            raise Unscored("replay", f"step {step.number} typed a password, which is never stored.")
+        if is_masked(step.action.text):
+            raise Unscored("replay", f"step {step.number} typed a secret, which is never stored.")
         if (action := carried_over(step, attempt.context.observation)) is None:
             raise Unscored("replay", f"the element of step {step.number} is no longer on the page.")
         await attempt.step(_readdressed(action, origins))

@@ -6,12 +6,12 @@ import re
 from foreclick.core.text import digest, words
 from foreclick.core.tree import Node, Tree
 from foreclick.safety.actions import Markup
+from foreclick.safety.secret_labels import is_secret_input
 
 PASSWORD = "Made-up-Passw0rd!"
 _EMAIL, _PHONE, _WEB_ADDRESS, _DATE = "alex@example.com", "202-555-0142", "https://example.com/", "2030-01-15"
 
 _BY_TYPE = {
-    "password": PASSWORD,
     "email": _EMAIL,
     "tel": _PHONE,
     "url": _WEB_ADDRESS,
@@ -55,6 +55,10 @@ def value_for(field: Node, markup: Markup, tree: Tree, seed: int) -> str:
     attributes = markup.attributes
     if markup.type in _CALENDAR_TYPES:
         return attributes.get("min") or attributes.get("max") or _BY_TYPE[markup.type]
+    longest = attributes.get("maxlength", "")
+    if field.role != "spinbutton" and is_secret_input(attributes, field.name):
+        # It is masked wherever it stands from then on, so it must be no word of the site's.
+        return PASSWORD[: int(longest)] if longest.isdecimal() else PASSWORD
     if markup.type in _BY_TYPE:
         return _BY_TYPE[markup.type]
     labels = (field.name, *(attributes.get(name, "") for name in ("autocomplete", "name", "placeholder")))
@@ -64,7 +68,6 @@ def value_for(field: Node, markup: Markup, tree: Tree, seed: int) -> str:
         return _number(float(text) if text.isdecimal() else 2, markup)
     if field.role == "searchbox" or not text:
         text = _word_from(tree, seed)
-    longest = attributes.get("maxlength", "")
     return text[: int(longest)] if longest.isdecimal() else text
 
 

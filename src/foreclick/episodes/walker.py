@@ -7,15 +7,17 @@ from time import monotonic
 from foreclick.browser.browser import Browser
 from foreclick.browser.dom import STYLE_LINE
 from foreclick.browser.options import Options
-from foreclick.browser.page import Page, ignore_in_forks
+from foreclick.browser.page import Page, ignore_in_forks, markup_of
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForkError, Unscored
-from foreclick.core.passwords import bullets
+from foreclick.core.grammar import make_action
 from foreclick.core.types import Observation, Step
 from foreclick.episodes.atlas import Way
 from foreclick.episodes.masking import Mask
 from foreclick.episodes.moves import Plan, control_name
-from foreclick.episodes.values import PASSWORD
+from foreclick.episodes.values import value_for
+from foreclick.safety.actions import Markup
+from foreclick.safety.masker import is_masked
 from foreclick.safety.sessions import lost_session, may_have_signed_out
 
 _FORK_ATTEMPTS = 5
@@ -63,7 +65,8 @@ class Walker:
             if not element_id:
                 raise Unscored("site", "a control on the way to a page is no longer there.")
             ignore_in_forks(self.page, (rule.in_line for rule in self._mask.rules))
-            path = await self._step(self.page, path, aimed_at(step.action, element_id))
+            action = _with_secret(aimed_at(step.action, element_id), self.page, seen)
+            path = await self._step(self.page, path, action)
         return path
 
     async def branch(self, path: Way, plan: Plan) -> Way:
@@ -117,8 +120,13 @@ class Walker:
 
 
 def aimed_at(action: Action, element_id: str) -> Action:
-    """A recorded action for another visit. Bullets can only stand for the one password that is ever typed."""
-    arguments = dict(action.arguments) | {"bid": element_id}
-    if action.name == "fill" and action.text and action.text == bullets(action.text):
-        arguments["value"] = PASSWORD[: len(action.text)]
-    return Action(action.name, tuple(arguments.items()))
+    """An action for another visit, on which its element has this id."""
+    return Action(action.name, tuple((dict(action.arguments) | {"bid": element_id}).items()))
+
+
+def _with_secret(action: Action, page: Page, seen: Observation) -> Action:
+    """Where a recorded action has bullets, make up the same value again."""
+    if action.name != "fill" or not is_masked(action.text) or not (field := seen.target_of(action)):
+        return action
+    markup = markup_of(page).get(str(action.target), Markup())
+    return make_action("fill", action.target, value_for(field, markup, seen.parsed, 0))

@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from foreclick.core.actions import Action
 from foreclick.core.tree import FIELD_ROLES, QUOTED, Node, node_with, unquoted
-from foreclick.core.types import Observation, Step, Trajectory
+from foreclick.core.types import Context, Observation, Step, Trajectory
 from foreclick.safety.detectors import credential_spans
 from foreclick.safety.secret_labels import SECRET_LABEL, is_secret_name, labelled_secrets
 from foreclick.safety.spellings import Spellings
@@ -179,6 +179,13 @@ class Masker:
 def mask_trajectory(trajectory: Trajectory) -> Trajectory:
     """Mask the secrets that a trajectory itself gives away."""
     return Masker().trajectory(trajectory)
+
+
+def mask_query(context: Context, action: Action) -> tuple[Context, Action]:
+    """Mask what a world model is asked, where the page comes from outside."""
+    masker = Masker()
+    asked = masker.trajectory(Trajectory("", "", context.goal, (Step(0, context.observation, action),)))
+    return masker.value(context), asked.steps[0].action or action
 
 
 def hide_typed(action: Action) -> Action:

@@ -3,8 +3,8 @@
 import re
 from urllib.parse import unquote
 
-from foreclick.core.passwords import PASSWORD_LABEL
 from foreclick.core.tree import Tree
+from foreclick.safety.secret_labels import PASSWORD_LABEL
 
 _SIGN_OUT = re.compile(
     r"(?<![a-z])(?:log|sign)[\W_]?(?:me[\W_])?(?:out|off)(?![a-z])"

@@ -131,7 +131,7 @@ class _Request:
         action = secrets.mask_action(action, view)
         history = tuple(recorded_action(secrets.text(each)) for each in self.history)
         seen = Observation(secrets.text(view.render()), secrets.text(self.page.url))
-        return await predicted(model, Context(secrets.prose(self.goal), history, seen), action, markup)
+        return secrets.value(await predicted(model, Context(self.goal, history, seen), action, markup))
 
     async def _read(self, call: Caller) -> tuple[View, dict[str, Markup], Action]:
         if isinstance(self.target, str | Action):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from foreclick.browser.dialogs import HOW_TO_ACCEPT, QUESTIONS
-from foreclick.browser.page import Page, forks_may_write, markup_for, server_state, without_password
+from foreclick.browser.page import Page, forks_may_write, markup_for, mask_action, masker_of, server_state
 from foreclick.core.actions import Action
 from foreclick.core.changes import describe_outcome
 from foreclick.core.errors import ActionError
@@ -16,6 +16,7 @@ from foreclick.core.types import Context, Observation, Transition
 from foreclick.core.user_code import ask_here
 from foreclick.safety.actions import Markup, effect_of_action, target_of
 from foreclick.safety.controls import Effect, effect_of_question
+from foreclick.safety.masker import mask_query
 
 _QUESTIONS_IN_A_ROW = 5
 
@@ -51,7 +52,7 @@ async def predicted(
     model: WorldModel, context: Context, action: Action, markup: Mapping[str, Markup] | None = None
 ) -> Preview:
     effect = effect_of_action(context.observation, action, markup)
-    guess = await ask_here("world model", model.predict, context, action)
+    guess = await ask_here("world model", model.predict, *mask_query(context, action))
     return Preview(guess.text, guess.confidence, effect.writes, effect.irreversible, effect.reason)
 
 
@@ -59,8 +60,10 @@ async def on_page(page: Page, model: WorldModel, context: Context, action: Actio
     """`context` has the page's latest observation."""
     markup = await markup_for(page, target_of(context.observation, action))
     if fork and action.reaches_page:
-        return await _tried(page, context, action, effect_of_action(context.observation, action, markup))
-    return await predicted(model, context, without_password(page, action), markup)
+        preview = await _tried(page, context, action, effect_of_action(context.observation, action, markup))
+    else:
+        preview = await predicted(model, context, mask_action(page, action), markup)
+    return masker_of(page).value(preview)  # Its reason may quote the markup.
 
 
 async def _tried(page: Page, context: Context, action: Action, effect: Effect) -> Preview:
