@@ -39,7 +39,7 @@ HEDGED = task(
 )
 
 
-async def played(task, script, shown, roles=None):
+async def played(task, script, shown, roles=None, mode="strict"):
     """A word of `script` is typed, a bar is a revision, and a full stop is the answer."""
     page = Observation(f"RootWebArea 'Shop'\n\t[1] searchbox 'Find'\n\t[2] heading {shown!r}")
     steps, turns = [], []
@@ -52,7 +52,7 @@ async def played(task, script, shown, roles=None):
     trajectory = Trajectory("", "shop", task.goal, tuple(steps), turns=tuple(turns))
     end = Evidence(answer="Done." if script.endswith(".") else None, tree=page.tree)
     return outcome_of(
-        task, "mine", await Graders(roles or Roles()).grade(task, end, trajectory), trajectory, end
+        task, "mine", await Graders(roles or Roles(), mode).grade(task, end, trajectory), trajectory, end
     )
 
 
@@ -147,6 +147,12 @@ async def test_an_unaddressed_condition_fails_in_place_of_both_branches_that_a_m
     assert [each.text for each in outcome.grade.findings] == ["tent", "Green is sold out."]
     assert outcome.grade.failures == ("The condition was not addressed.",)
     assert (report.score.value, report.mffr.value, report.wra.value, report.unaddressed) == (0.5, 1, 0, 1)
+
+
+async def test_an_unaddressed_condition_can_pass_by_dynarevs_rule():
+    with ChatServer(["<verdict>unaddressed</verdict>"]) as server:
+        outcome = await played(HEDGED, "green | a .", "tent green", Roles("judge", server.url), "dynarev")
+    assert (outcome.grade.passed, outcome.grade.is_unaddressed) == (True, True)
 
 
 async def test_a_task_is_paired_with_its_static_twin(four):
