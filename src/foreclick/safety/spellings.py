@@ -13,6 +13,8 @@ _CONTROL_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 _PLAIN_RUN = re.compile(r"[A-Za-z\d]+", re.ASCII)
 _GAP = r"(?:[ +\xa0-]|%20|\\xa0|&nbsp;)?"
 _ENDS_IN_ESCAPE = re.compile(r"(?:%(?:25)*[\dA-Fa-f]{2}|\\(?:[nrt]|x[\da-f]{2}|u[\da-f]{4}))\Z")
+_BEFORE_ID_OR_ROLE = re.compile(r"(?:^|\t|  )(?:\[|\[[\w-]+\] )?\Z", re.MULTILINE)
+_LONGEST_ID = 20
 _DIGIT_BEFORE, _DIGIT_AFTER = re.compile(r"\d[.,]?\Z"), re.compile(r"[.,]?\d")
 _LETTER_OR_DIGIT = re.compile(r"[A-Za-z\d\u00c0-\u052f]")  # Not \w: Chinese prose has no spaces.
 
@@ -37,7 +39,7 @@ class Spellings:
         position = 0
         is_possible = self._cue in text  # Most texts end here, before a pattern is compiled.
         while is_possible and (found := self._pattern.search(text, position)):
-            if self._stands_alone and self._is_inside_another(text, *found.span()):
+            if self._stands_alone and self._is_by_chance(text, *found.span()):
                 position = found.start() + 1
             else:
                 position = found.end()
@@ -52,13 +54,23 @@ class Spellings:
             return re.compile(_GAP.join(self._value))
         return re.compile("".join(_run(char, len(list(run))) for char, run in groupby(self._value)))
 
-    def _is_inside_another(self, text: str, start: int, end: int) -> bool:
+    def _is_by_chance(self, text: str, start: int, end: int) -> bool:
+        """Whether it is part of a longer word or number, or is an id or a role in a tree."""
+        if _is_id_or_role(text, start, end):
+            return True
         before, after = text[max(start - 8, 0) : start], text[end : end + 2]
         before = "" if _ENDS_IN_ESCAPE.search(before) else before
         if self._value.isdigit() and (_DIGIT_BEFORE.search(before) or _DIGIT_AFTER.match(after)):
             return True
         edges = (before[-1:], self._value[0]), (after[:1], self._value[-1])
         return not self._is_card and any(all(map(_LETTER_OR_DIGIT.match, edge)) for edge in edges)
+
+
+def _is_id_or_role(text: str, start: int, end: int) -> bool:
+    before = _BEFORE_ID_OR_ROLE.search(text, max(start - _LONGEST_ID, 0), start)
+    if before is None or not text[start:end].isalnum():
+        return False
+    return text.startswith("] " if before[0].endswith("[") else (" '", ' "'), end)
 
 
 def _run(char: str, count: int) -> str:
