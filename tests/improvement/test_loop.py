@@ -53,8 +53,8 @@ def made(towns, tmp_path_factory):
 
     play, save = Cast.play, learners.save_policy
 
-    async def counted(cast, browser, task, keep):
-        await play(cast, browser, task, keep)
+    async def counted(cast, browser, task, *rest):
+        await play(cast, browser, task, *rest)
         done[cast.contender.name, cast.seed, task.id] += 1
 
     with ChatServer(lambda request: reply(towns, request)) as model, pytest.MonkeyPatch.context() as patch:

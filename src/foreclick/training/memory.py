@@ -23,7 +23,7 @@ from foreclick.worlds.card import WorldCard
 from foreclick.worlds.memory import Memory
 from foreclick.worlds.memory.cues import TEXT_CHARS, cue_of
 from foreclick.worlds.memory.model import MASKING
-from foreclick.worlds.memory.placeholders import Finder, Placeholders
+from foreclick.worlds.memory.placeholders import UNKNOWN_PHRASES, Finder, Placeholders
 from foreclick.worlds.memory.recall import SIGNATURE_WIDTH, Recall, Signature, signature
 from foreclick.worlds.memory.recollections import Outcome, Recollection, Recollections
 
@@ -93,7 +93,8 @@ def _remember(store: Store, edge: Edge, finder: Finder | None = None) -> tuple[R
     if finder:
         page = Placeholders(finder, action, before)
         action, before, after = page.action, page.tree, page.masked_tree(after)
-    phrases = () if effect == "stays" else tuple(new_phrases(before, after)[:_PHRASES_REMEMBERED])
+    news = () if effect == "stays" else new_phrases(before, after)
+    phrases = tuple(each for each in news if each not in UNKNOWN_PHRASES)[:_PHRASES_REMEMBERED]
     outcome = Outcome(effect, clip(after.title, TEXT_CHARS), after.address[:TEXT_CHARS], phrases)
     cue = cue_of(transition.context, action, before)
     return Recollection(edge.state, cue, outcome), signature(cue, before)

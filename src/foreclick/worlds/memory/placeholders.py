@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import compress
 from urllib.parse import quote_plus, unquote
 
 from foreclick.core.actions import Action
@@ -18,6 +19,7 @@ from foreclick.safety.sharing import KnownValues, Scan
 from foreclick.safety.texts import Item, map_texts
 
 _PLACEHOLDER = re.compile(rf"\[({'|'.join(KINDS)})-\d+\]")
+UNKNOWN_PHRASES = frozenset(f'"[{kind}]"' for kind in KINDS)  # They tell nothing of a page.
 _ADDRESSES = ("url", "link", "address")
 
 
@@ -40,7 +42,7 @@ class Finder:
 
     def _is_in(self, node: Node) -> bool:
         texts = node.role, node.name, node.value, node.url, *dict(node.properties).values()
-        return any(self.spans(text) for text in texts if text)
+        return bool(self.spans(" | ".join(texts)))
 
 
 @cache
@@ -63,10 +65,11 @@ class Placeholders:
 
     def masked_tree(self, tree: Tree) -> Tree:
         """On a later page, a value that the first did not show gets no number."""
-        if not any(map(self._finder.is_in, tree.nodes)):
-            return tree
-        nodes = (map_texts(e, self._masked) if self._finder.is_in(e) else e for e in tree.nodes)
-        return replace(tree, nodes=tuple(nodes))
+        nodes = list(tree.nodes)
+        lines = list(compress(range(len(nodes)), map(self._finder.is_in, nodes)))
+        for line in lines:
+            nodes[line] = map_texts(nodes[line], self._masked)
+        return replace(tree, nodes=tuple(nodes)) if lines else tree
 
     def filled(self, value: Item) -> Item:
         """Put this page's values into something that was remembered of another."""
