@@ -21,7 +21,9 @@ def ask(model, *texts):
     async def together():
         return await asyncio.gather(*(model.complete([Message("user", text)]) for text in texts))
 
-    return asyncio.run(together())
+    replies = asyncio.run(together())
+    model._worker.submit(int).result()  # A turn that is left over would take a part of the next batch.
+    return replies
 
 
 @pytest.fixture(scope="module", autouse=True)

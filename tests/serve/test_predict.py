@@ -106,3 +106,10 @@ def test_what_was_paid_for_before_a_cap_stopped_the_command_is_given():
         with pytest.raises(ForeclickError, match="cap_tokens"):
             next(lines)
     assert len(server.requests) == 1
+
+
+def test_a_world_model_is_shown_the_page_without_a_key_that_is_on_it():
+    model, key = Parrot(), "sk-" + "a1B2c3D4" * 6
+    answers(model, line(axtree=f"[1] link 'Help'\n[2] StaticText 'Your key is {key}'"))
+    [(context, _)] = model.asked
+    assert "Your key is" in context.observation.tree and key not in context.observation.tree

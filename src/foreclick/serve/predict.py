@@ -16,6 +16,7 @@ from foreclick.core.user_code import ask_apart
 from foreclick.core.waiting import together, wait_for
 from foreclick.datasets.fields import OptionalText, TreeText
 from foreclick.datasets.rows import Damage, json_lines, validated
+from foreclick.safety.masker import mask_query
 
 _QUERIES_AT_ONCE = 32
 
@@ -49,7 +50,7 @@ class _Query(Situation):
                 f"The tree has no line with the id [{clip(action.target, 20)}]. "
                 "Use one that it has, or send the whole tree."
             )
-        return await ask_apart("world model", model.predict, context, action)
+        return await ask_apart("world model", model.predict, *mask_query(context, action))
 
 
 def predict(
