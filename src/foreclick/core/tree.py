@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from foreclick.core.own_address import without_own_address
 from foreclick.core.text import digest, legible
 
 MAX_TREE_CHARS = 5_000_000
@@ -26,8 +27,6 @@ _TOO_DEEP = re.compile(rf"\n[\t ]{{{MAX_TREE_DEPTH + 1}}}[\t ]*+\S")
 _BLANK_START = re.compile(r"\ufeff*+(?:[\t \r]*+\n)*+")
 _HEAD = re.compile(rf"([\w-]++)(?: ({QUOTED}))?(?=[ ,]|$)")
 _PROPERTY = re.compile(rf",? (\w++)(?:=({QUOTED}|[^,]*+)|: (.*?)(?= \w++: |$))?")
-_HOST = re.compile(r"https?://(\[[^\]]*\]|[^/:?#'\"\s]+)")
-_ANY_LINK_ORIGIN = re.compile(r"(url(?:=['\"]|: ))https?://[^/?#'\"\s]*/?")
 _URL_PROPERTY = re.compile(rf", url=(?:{QUOTED})| url: \S+")
 _FLAGS = frozenset({"required", "atomic"})
 
@@ -144,7 +143,7 @@ def parse_tree(text: str, url: str = "") -> Tree:
     """`url` is the page's address, for trees whose first line does not carry one."""
     url = root_url(text) or url
     # Each line leaves four strings: what came before it, its indent, its id and the rest.
-    pieces = _LINE.split(_without_origin(_without_frame(text), url))
+    pieces = _LINE.split(without_own_address(_without_frame(text), url))
     nodes, depths, ids = (
         tuple(map(_parse_node, pieces[3::4])),
         tuple(map(len, pieces[1::4])),
@@ -153,7 +152,7 @@ def parse_tree(text: str, url: str = "") -> Tree:
     if not nodes:
         return Tree((), (), ())
     if nodes[0].role == ROOT and not nodes[0].url:
-        nodes = (nodes[0]._replace(url=_without_origin(url, url)), *nodes[1:])
+        nodes = (nodes[0]._replace(url=without_own_address(url, url)), *nodes[1:])
     return Tree(nodes, depths, ids)
 
 
@@ -195,12 +194,6 @@ def _without_frame(text: str) -> str:
     if _TRIMMED in text[-len(_TRIMMED) - 10 :]:
         text = text.rstrip().rpartition("\n")[0]
     return text
-
-
-def _without_origin(text: str, url: str) -> str:
-    if host := _HOST.match(url):
-        return re.sub(rf"https?://{re.escape(host[1])}(?::\d+)?(?![\w.-])/?", "/", text)
-    return _ANY_LINK_ORIGIN.sub(r"\1/", text)
 
 
 @lru_cache(maxsize=1 << 16)
