@@ -132,7 +132,7 @@ def test_a_button_that_may_act_sends_nothing_and_no_key_is_kept(site, tmp_path):
     }
     script = "".join(f"b{at}.onclick = function () {{ {e} }};" for at, e in enumerate(buttons.values()))
     page = "".join(f"<button id=b{at}>{name}</button>" for at, name in enumerate(buttons))
-    site.serve(f"{page}<p>Your key is {KEY}</p><script>{script}</script>", "/")
+    site.serve(f"{page}<img src=/delete/3><p>Your key is {KEY}</p><script>{script}</script>", "/")
     report = foreclick.mirror_site(site.url, tmp_path / "M", authorized=True, rate=9999, new_tasks=0)
     assert (asked(site), report.findings.failures) == ({"/api/details"}, [])
     assert (KEY.encode() in (kept := stored(tmp_path / "M")), b"Your key is removed" in kept) == (False, True)
@@ -283,15 +283,19 @@ def test_a_cookie_obeys_its_path_secure_and_expiry(site, tmp_path, host):
 
 def test_the_tokens_that_the_scan_knows_are_removed_from_every_kind_of_reply(site, tmp_path):
     labelled, in_script, in_field, signature = (f"x9f{each}Qm4Lp0Rt7Vb2" for each in "abcd")
+    in_data, in_file = (f"ghp_{each * 30}" for each in "ab")
     site.serve(f"{labelled} <a href=/account>Account</a><script src=/app.js></script>", "/")
     site.serve(
-        f"<p>{KEY}</p><p>API key: <code>{labelled}</code></p><a href=/data>Data</a>"
+        f"<p>{KEY}</p><p>API key: <code>{labelled}</code></p><a href=/data>Data</a><a href=/env>File</a>"
         f"<input aria-label='Access token' value={in_field}><img src='/me.png?sig={signature}'>",
         "/account",
     )
-    site.serve(Reply(json.dumps([f"{KEY}2"]), headers={"Content-Type": "application/json"}), "/data")
+    site.serve(Reply(json.dumps([in_data]), headers={"Content-Type": "application/json"}), "/data")
+    site.serve(Reply(f"KEY={in_file}", headers={"Content-Type": "application/octet-stream"}), "/env")
     site.serve(javascript(f"go({{secret: '{in_script}', token: user.a1B2c3D4}})"), "/app.js")
     captured(site, tmp_path)
     kept = stored(tmp_path).decode(errors="replace")
-    assert [each for each in (KEY, labelled, in_script, in_field, signature) if each in kept] == []
+    assert [
+        each for each in (KEY, labelled, in_script, in_field, signature, in_data, in_file) if each in kept
+    ] == []
     assert ("user.a1B2c3D4" in kept, site.asked("/me.png")[0].query) == (True, {"sig": signature})

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from urllib.parse import unquote_plus
 
 from foreclick.safety.detectors import credential_spans, detect, looks_random
@@ -15,6 +15,7 @@ _ATTRIBUTE = re.compile(r"""([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
 _IN_QUERY = re.compile(r"""[?&;]([\w@.%-]{1,60})=([^&#"'\s<>\\]+)""")
 _IN_SCRIPT = re.compile(r"""([\w-]{1,60})["']?\s*[:=]\s*["']((?=[^"'\s]*\d)[\w.+/=-]{16,})["']""")
 _CODE = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+")
+_LONGER_THAN_A_WORD = 20
 
 
 class Scrubber:
@@ -42,13 +43,13 @@ class Scrubber:
                 self.add(value)
         # A tag may stand between a token and the label that gives it away.
         shown = " ".join(html.unescape(_ANY_TAG.sub(_shown_for, text)).split())
-        self._add_scanned(value for each in (text, shown) for value in _tokens_in(each))
+        for each in (text, shown):
+            self._add_scanned(span.value for span in detect(each) if span.kind == "token")
 
     def learn_script(self, text: str) -> None:
-        """Learn the tokens of a script or a style. Outside quotes, what follows `token:` is code."""
-        quoted = (e.value for e in detect(text) if e.kind == "token" and text[e.start - 1] in "\"'`")
-        self._add_scanned(filter(looks_random, quoted))
-        self._add_scanned(filter(looks_random, (text[start:end] for start, end in credential_spans(text))))
+        """Learn the tokens of a script or another file. Outside quotes, what follows `token:` is code."""
+        self._add_scanned(e.value for e in detect(text) if e.kind == "token" and text[e.start - 1] in "\"'`")
+        self._add_scanned(text[start:end] for start, end in credential_spans(text))
 
     def take_scanned(self) -> "Scrubber | None":
         """A scrubber of the tokens that the scan has found since the last call, if there are any."""
@@ -74,20 +75,16 @@ class Scrubber:
 
     def _add_scanned(self, tokens: Iterable[str]) -> None:
         for token in tokens:
-            if len(token) >= SHORTEST_SECRET and token not in self._spellings:
+            if token not in self._spellings and _is_distinctive(token):
                 self._scanned.append(token)
                 self.add(token)
 
 
-def _tokens_in(text: str) -> Iterator[str]:
+def _is_distinctive(token: str) -> bool:
     """A plain word after `?token=` is not removed from every page, nor is a name in a script."""
-    values = (each.value for each in detect(text) if each.kind == "token")
-    yield from (e for e in values if (looks_random(e) or len(e) >= 20) and not _is_code(e))
-    yield from filter(looks_random, (text[start:end] for start, end in credential_spans(text)))
-
-
-def _is_code(value: str) -> bool:
-    return bool(_CODE.fullmatch(value)) and max(map(len, value.split("."))) < 20
+    is_code = _CODE.fullmatch(token) and max(map(len, token.split("."))) < _LONGER_THAN_A_WORD
+    is_unlike_a_word = looks_random(token) or len(token) >= _LONGER_THAN_A_WORD
+    return len(token) >= SHORTEST_SECRET and is_unlike_a_word and not is_code
 
 
 def _attributes_in(tag: str) -> dict[str, str]:

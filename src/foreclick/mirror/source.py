@@ -38,6 +38,7 @@ from foreclick.sites.mirrors.requests import Encoding, body_for
 AGENT = "Foreclick"
 ELSEWHERE = "/.elsewhere/"  # The files of an allowed origin are kept under this path.
 _ACCEPT = "text/html,*/*;q=0.8"
+_MEDIA = ("image/", "font/", "audio/", "video/")
 _SECONDS, _TRIES, _LONGEST_PAUSE = 30, 3, 60
 _INTEGRITY = re.compile(rb"""\sintegrity=(["']).*?\1""")  # A file's hash does not survive its new addresses.
 _LINK = re.compile(r"""(?:\b(?:href|src|action)=["']|url\(["']?)([^"'()<>\s]+)""")
@@ -212,22 +213,28 @@ class Source:
 
     def _cleaned(self, response: httpx.Response, content: bytes) -> Reply:
         reply = Reply(response.status_code, response.headers.get("Content-Type", "application/octet-stream"))
-        text = content.decode(errors="replace") if is_text(reply) else ""
-        is_code = any(each in reply.type for each in ("javascript", "css"))
-        (self.scrubber.learn_script if is_code else self.scrubber.learn)(text)
+        text = (
+            "" if reply.type.startswith(_MEDIA) and not is_text(reply) else content.decode(errors="replace")
+        )
+        is_prose = is_text(reply) and not any(each in reply.type for each in ("javascript", "css"))
+        (self.scrubber.learn if is_prose else self.scrubber.learn_script)(text)
         if "html" in reply.type:
             content = _INTEGRITY.sub(b"", content)
-        body = self.scrubber.clean(self._local(content) if text else content, is_document=reply.is_document)
+        body = self._local(content) if is_text(reply) else content
+        body = self.scrubber.clean(body, is_document=reply.is_document)
         location = urljoin(str(response.url), to) if (to := response.headers.get("Location")) else ""
         cleaned = self._local(self.scrubber.text(location).encode()).decode()
         has_links = REMOVED.encode() in body and any(each in reply.type for each in ("html", "css"))
-        self._keep_tokens(str(response.url), [location, *(_LINK.findall(text) if has_links else ())])
+        changed = (
+            each for each in _LINK.findall(text * has_links) if "?" in each and each.encode() not in body
+        )
+        self._keep_tokens(str(response.url), {location, *changed})
         return reply._replace(body=body, location=cleaned)
 
-    def _keep_tokens(self, base: str, links: list[str]) -> None:
+    def _keep_tokens(self, base: str, links: set[str]) -> None:
         """A signed address is answered only with its own signature."""
         origins = (self.origin, *self._others.values())
-        for link in {each for each in links if "?" in each and not each.startswith("data:")}:
+        for link in links:
             with suppress(ValueError):
                 url = urljoin(base, html.unescape(link) if "&amp;" in link else link).partition("#")[0]
                 cleaned = self.scrubber.clean(url.encode(errors="replace"))

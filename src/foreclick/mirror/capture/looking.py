@@ -45,6 +45,7 @@ class Looker:
         self._address = self._pressed = ""
         self._acting: set[tuple[Move, ...]] = set()  # The moves after which no request reaches the source.
         self._is_sealed = self._has_held = False
+        self._refused: set[str] = set()  # What a page goes without, whatever is pressed.
 
     async def run(self) -> None:
         with closing(Listener(self._respond)) as tap:
@@ -148,9 +149,7 @@ class Looker:
                 self._evidence.note(Attempted(key=f"{request.method} {shape_of(request.address)}", form=form))
             return Reply(403, "text/plain", _REFUSAL), {}
         if self._is_sealed and request.address and not self._is_harmless(request.address):
-            self._has_held = True
-            reason = f'not tried, as "{self._pressed}" asks for it, and may change the site'
-            self._evidence.note(Gap(key=request.address, reason=reason))
+            self._hold(request.address)
             return Reply(403, "text/plain", _REFUSAL), {}
         headers = {
             name: request.headers[name] for name in _PASSED_ON if name in request.headers and not is_page
@@ -161,7 +160,14 @@ class Looker:
             if is_allowed
             else None
         )
+        self._refused |= set() if reply else {request.address}
         return reply or Reply(404), {}
+
+    def _hold(self, address: str) -> None:
+        if address not in self._refused:
+            self._has_held = True
+            reason = f'not tried, as "{self._pressed}" asks for it, and may change the site'
+            self._evidence.note(Gap(key=address, reason=reason))
 
     def _is_harmless(self, address: str) -> bool:
         """It is answered from the evidence, or it asks for a file or a search."""

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from foreclick.core.errors import ForeclickError
 from foreclick.core.files import replacing
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
@@ -42,6 +43,8 @@ def _row_of(task: Task) -> str:
 
 def _lines_in(file: Path) -> list[str]:
     content = file.read_bytes() if file.exists() else b""
+    if b"\0" in content:
+        raise ForeclickError(f"{file} is not UTF-8 text, so no row can be added to it. Save it as UTF-8.")
     lines = (each.decode("utf-8-sig", "surrogateescape") for each in content.splitlines())
     return [each for each in lines if each.strip()]
 
