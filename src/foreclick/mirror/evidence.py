@@ -132,6 +132,7 @@ class Probe(Note):
     before: Mapping[str, Kept] = {}
     after: Mapping[str, Kept] = {}
     created: Mapping[str, Kept] = {}
+    deleting_links: tuple[str, ...] = ()  # Those of the record that it created, opened or not.
     searched: Mapping[str, Kept] = {}  # By inquiry, a search for a marker.
     subject: str = ""
 

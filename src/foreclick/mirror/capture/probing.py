@@ -55,7 +55,7 @@ class Prober:
         self._offered = set(map(target_of, self._forms))
         self._probes: list[Probe] = []
         self._own: dict[str, Probe] = {}  # By each form of a record that was created, the probe that did so.
-        self._deleting: dict[str, Probe] = {}  # The same, by the kind of each link that deletes one.
+        self._deleting: dict[_Kind, Probe] = {}  # The same, by its kind and that of a link that deletes.
         self._asking: set[str] = set()  # The kinds of those links that were seen only to open a form.
         for probe in self._evidence.notes(Probe):
             self._evidence.note(Sent(key=digest(*write_of(probe.form, probe.typed))))
@@ -96,10 +96,10 @@ class Prober:
         left = [each for each in self._deleting if not self._evidence.has(Done, f"link {each}")]
         if not (left and self._reader.source.terms.allow_writes):
             return False
-        creator = self._deleting[left[0]]
-        self._evidence.note(Done(key=f"link {left[0]}"))
+        creator = self._deleting[kind := left[0]]
+        self._evidence.note(Done(key=f"link {kind}"))
         with suppress(Blocked):
-            self._probe((creator.kind, creator.path), creator.form, 0, opening={left[0]})
+            self._probe((creator.kind, creator.path), creator.form, 0, opening={kind[1]})
         return True
 
     def _subjects(self, forms: list[Form]) -> list[Form]:
@@ -197,25 +197,25 @@ class Prober:
             searched=self._kept(self._searches(typed)),
             subject=subject,
         )
-        if opening:
-            probe = self._with_links_opened(probe, opening)
+        probe = self._with_deleting_links(probe, opening)
         self._evidence.note(probe)
         self._evidence.forget(Unsettled, kind[0])
         self._adopt(probe)
         return probe
 
-    def _with_links_opened(self, probe: Probe, kinds: Collection[str]) -> Probe:
-        """Add the pages on which the new record's deleting links ask first."""
-        created, self._current = dict(probe.created), {}
-        for link in self._deleting_links(self._creation(probe)):
+    def _with_deleting_links(self, probe: Probe, kinds: Collection[str]) -> Probe:
+        """Add the new record's deleting links. Open those of `kinds`, and add the pages that ask first."""
+        created, links = dict(probe.created), self._deleting_links(self._creation(probe))
+        for link in links:
             with suppress(Blocked):
                 if _kind_of(link) in kinds:
+                    self._current = {}
                     self._reader.note_sent("GET", link)
                     reply = self._reader.source.act(link)
                     if _asks_first(link, reply):
                         created[link] = self._evidence.keep(reply)
                         self._reader.gather(link, reply)
-        return probe.model_copy(update={"created": created})
+        return probe.model_copy(update={"created": created, "deleting_links": tuple(links)})
 
     def _creation(self, probe: Probe) -> Creation:
         before = {address: self._evidence.whole(kept) for address, kept in probe.before.items()}
@@ -241,11 +241,10 @@ class Prober:
 
     def _adopt(self, probe: Probe) -> None:
         """Take note of the forms and links of the record that it created."""
-        creation = self._creation(probe)
-        links = self._deleting_links(creation)
+        creation, links = self._creation(probe), probe.deleting_links
         self._own |= {form.model_dump_json(): probe for form in creation.forms(self._offered, links)}
         self._asking |= {_kind_of(link) for link in links if link in probe.created}
-        self._deleting = {_kind_of(link): probe for link in links} | self._deleting
+        self._deleting = {(probe.kind, _kind_of(link)): probe for link in links} | self._deleting
         self._known |= probe.created.keys()
         self._probes.append(probe)
 
