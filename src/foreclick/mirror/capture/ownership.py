@@ -11,7 +11,7 @@ from foreclick.safety.addresses import Address
 from foreclick.sites.mirrors.addresses import pairs_of, path_of, shape_of
 from foreclick.sites.mirrors.documents import Element, Reply, anchors_in, text_of, tree_of
 
-_ID = re.compile(r"[\da-f-]{16,}|\d+")
+_ID = re.compile(r"[\da-f-]{16,}|(?<![^\W_])[^\W\d_]*+\d[^\W_]*")
 _ITEMS = ("li", "tr", "article")
 _DIGITS_OF_A_TIME = 10
 

@@ -134,7 +134,7 @@ class Prober:
         for turn in range(sum(each.kind == kind[0] for each in self._probes), 2):
             form = subjects[turn % len(subjects)]
             try:
-                self._probe(kind, self._victim(form, turn) if is_destructive(form) else form, turn)
+                self._probe(kind, self._victim(subjects[0], turn) if is_destructive(form) else form, turn)
             except Blocked:
                 if not turn:
                     raise
@@ -244,7 +244,8 @@ class Prober:
         creation, links = self._creation(probe), probe.deleting_links
         self._own |= {form.model_dump_json(): probe for form in creation.forms(self._offered, links)}
         self._asking |= {_kind_of(link) for link in links if link in probe.created}
-        self._deleting = {(probe.kind, _kind_of(link)): probe for link in links} | self._deleting
+        for link in links:
+            self._deleting.setdefault((probe.kind, _kind_of(link)), probe)
         self._known |= probe.created.keys()
         self._probes.append(probe)
 
