@@ -19,7 +19,9 @@ _COMMAND_KEY = re.compile(
 _ROUTE_KEY = re.compile(r"route|r|controller|page|module")
 _SEARCH_KEY = re.compile(r"[_@]?(?:q|s|k|query|search\w*|\w*_search|keywords?|terms?|find|filter\w*|sort\w*)")
 _RECORD_KEY = re.compile(r"(?:\w*[_-])?(?:id|ids|uuid|pk)(?:\[\])?|[a-z]id")
-_PAGING_KEY = re.compile(r"p|page\w*|offset|start|limit|per_?page|size|year|month|day|v|t|ver|version|_")
+_PAGING_KEY = re.compile(
+    r"p|page\w*|offset|start|limit|per_?page|size|year|month|day|v|t|ver|version|_|.*_forms"
+)
 _NUMBER = re.compile(r"(?!(?:19|20)\d\d$)\d+|(?=.*\d)[\da-f-]{16,}")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _FORGERY_KEY = re.compile(
@@ -39,6 +41,9 @@ _TELEMETRY = re.compile(
     r"|pageviews?|vitals|matomo|piwik|sentry|csp)(?![a-z])"
 )
 _DISCUSSION = re.compile(r"\b(?:issues|merge_requests|pull|commit|tickets?|topics?|threads?)/[\da-f]+$")
+_COMMAND_ON_A_RECORD = re.compile(
+    r"(?:cart|basket|wish_?list|favou?rite)s?/(?:[^/]+/)?add\b|/(?:move[_-]to|default[_-]for[_-]\w+)(?:/|$)"
+)
 _WORDS_OF_A_STEP = 3
 _LONGEST = 8000
 
@@ -131,6 +136,8 @@ class Address:
         has_record = self.names_record
         for step in self._steps_to_read():
             yield _sense_of_step(step, has_record)
+        if has_record and _COMMAND_ON_A_RECORD.search("/".join(self.steps).lower()):
+            yield "at once"
         for key, value in self.pairs:
             if _COMMAND_KEY.fullmatch(key):
                 yield _sense_of_step(value, has_record=True, is_order=True)

@@ -52,6 +52,7 @@ _SENSES: dict[Sense, str] = {
         r"|ban|friend|link|assign|delete|approve)|opt out|(?:up|down)vote|approve|reject|enable|disable"
         r"|(?:de)?activate|restore|revert|roll ?back|move to (?:trash|bin|spam)|set as|notify me"
         r"|make (?:\w+ )?(?:default|active|inactive|admin|public|private)"
+        r"|move to (?:\w+ ){0,6}(?:(?:wish)?list|folder|cart|basket)"
         r"|(?:empty|clear) (?:\w+ )?(?:cart|basket|bag|cache)"
         r"|(?:\w+ )?(?:entfernen|abbestellen)|retirer|(?:se )?désabonner|quitar|darse de baja|rimuovi"
     ),
@@ -89,6 +90,7 @@ _TOPIC = re.compile(r"\b(?:polic(?:y|ies)|guides?|help|faqs?|terms|how|why|tips|
 _OBJECT = re.compile(
     r"\w+ (?:this|that|these|my|all|selected)\b|remove .* from (?:\w+ )?(?:cart|basket|bag|\w*list)$"
 )
+_DESTINATION = re.compile(r"(?:set|mark) as\b|(?:add|move) to .*(?:list|folder|cart|basket|favou?rites)$")
 _QUOTED_OBJECT = re.compile(r"\s*\w+:? ?[\"“„«'‘]")  # noqa: RUF001
 _NO_WAY_BACK = re.compile(
     r"\b(?:(?:cannot|can t|can not|not) be (?:undone|reversed|recovered)|irreversible|permanently|for good"
@@ -130,7 +132,7 @@ def verb_of(label: str) -> str:
 def is_title(label: str) -> bool:
     """Whether it names a page about a thing, as "Refund policy" or "Delete key does nothing here" does."""
     said = plain(label[:_LONGEST_LABEL])
-    if _OBJECT.match(said) or _QUOTED_OBJECT.match(label):
+    if _OBJECT.match(said) or _DESTINATION.match(said) or _QUOTED_OBJECT.match(label):
         return False
     return len(said.split()) > _WORDS_OF_A_COMMAND or bool(_TOPIC.search(said))
 

@@ -69,15 +69,19 @@ def only_adds(form: Form) -> bool:
     return is_a_list or any(is_adding(each, is_verb=False) for each in around) or not address.names_record
 
 
+def is_for_a_new_record(form: Form) -> bool:
+    """Whether its address is one for creating, so that what its fields hold are only defaults."""
+    address = _address(form)
+    steps = [e for e in address.steps if len(plain(e).split()) == 1 or plain(e).startswith("add ")]
+    return any(is_adding(each, is_verb=False) for each in (*steps, *address.orders))
+
+
 def _says_it_adds(form: Form, address: Address) -> bool:
     """A step is a verb in "/notes/5/comment", and a noun in "/comment/5" and "/comment?id=5"."""
-    steps = [
-        each for each in address.steps if len(plain(each).split()) == 1 or plain(each).startswith("add ")
-    ]
     follows_id = address.names_record and Address(address.steps[-2:-1], ()).names_record
     return (
         any(map(is_adding, (form.name or form.label, *address.orders)))
-        or any(is_adding(each, is_verb=False) for each in steps)
+        or is_for_a_new_record(form)
         or (follows_id and is_adding(address.steps[-1]))
     )
 

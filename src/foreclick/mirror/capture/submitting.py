@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from random import Random
 from typing import NamedTuple
 
-from foreclick.mirror.capture.changes import WRITTEN, is_edit, names_record
+from foreclick.mirror.capture.changes import WRITTEN, is_edit, is_for_a_new_record, names_record
 from foreclick.mirror.capture.forms import candidates, forms_in
 from foreclick.mirror.capture.ownership import target_of
 from foreclick.mirror.capture.reader import Reader
@@ -55,11 +55,13 @@ def write_of(form: Form, typed: Mapping[str, str]) -> tuple[object, ...]:
 def _first_values(form: Form, turn: int, earlier: Probe | None, is_own: bool) -> dict[str, list[str]]:
     left = {}
     # A form that adds a comment may also have its record's title and status.
-    is_shared = not is_own and names_record(form) and any(e.type == "textarea" for e in form.fields)
+    is_shared = names_record(form) and any(each.type == "textarea" for each in form.fields)
+    is_new = is_own or is_for_a_new_record(form)
     for field in form.fields:
         now = str(form.sends.get(field.name, ""))
         values = candidates(field, now, turn, Random())
-        if now and not is_own and (is_shared or field.type in WRITTEN - {"number", "date"}):
+        is_theirs = now and not is_new and (is_shared or field.type in WRITTEN - {"number", "date"})
+        if is_theirs or ("@" in now and not is_own):  # The user may sign in by that address.
             values = []
         if earlier and not field.options:
             accepted = earlier.typed.get(field.name)
