@@ -110,6 +110,8 @@ def _print_import(report: "ImportReport", store: Path, as_json: bool) -> None:
         return
     total = report.total
     print(f"Added {report.trajectories:,} trajectories, {report.steps:,} steps.")
+    if report.corrected:
+        print(f"Trajectories whose reward, thought or error was corrected: {report.corrected:,}.")
     print(f"{store} holds {total.trajectories:,} trajectories, {total.steps:,} steps.")
     if report.damaged:
         print(f"Damaged and left out: {len(report.damaged):,}; --json lists all. Mend them and import again.")

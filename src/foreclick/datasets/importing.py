@@ -28,12 +28,16 @@ _Reader = Callable[[Iterable[Row | Damage]], Iterator[Trajectory | Damage]]
 
 @dataclass(frozen=True)
 class ImportReport:
-    """`trajectories` and `steps` count what was new; `total` is what the store now holds."""
+    """`trajectories` and `steps` count what was new; `total` is what the store now holds.
+
+    `corrected` counts the stored trajectories that were given another reward, thought or error.
+    """
 
     trajectories: int
     steps: int
     total: Counts
     damaged: list[Damage]
+    corrected: int = 0
 
 
 def import_go_browse(source: str | Path, store: str | Path) -> ImportReport:
@@ -76,7 +80,7 @@ def _import(
             sum(each.trajectories for each in added),
             sum(each.steps for each in added),
         )
-        return ImportReport(new_trajectories, new_steps, store.counts(), damaged)
+        return ImportReport(new_trajectories, new_steps, store.counts(), damaged, len(store.corrected))
 
 
 def _noting_invalid_actions(trajectories: Iterable[Trajectory]) -> Iterator[Trajectory]:

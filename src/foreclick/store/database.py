@@ -105,15 +105,32 @@ def _connect(folder: Path, create: bool) -> sqlite3.Connection:
         make_private_file(file)  # SQLite gives its log and its index the same mode.
     elif not file.is_file():
         raise _no_store(folder)
-    # A write-ahead log needs a writable folder even to be read.
-    options = "" if os.access(folder, os.W_OK) else "?immutable=1"
-    # In a notebook `wait_for` goes on in another thread, while this one waits.
-    address = file.resolve().as_uri() + options
-    db = sqlite3.connect(
-        address, _WAIT_FOR_WRITERS_S, isolation_level=None, uri=True, check_same_thread=False
-    )
+    db = _open(file) if os.access(folder, os.W_OK) else _open_read_only(file)
     if create:
         _use_write_ahead_log(db)
+    return db
+
+
+def _open(file: Path, options: str = "") -> sqlite3.Connection:
+    address = file.resolve().as_uri() + options
+    # In a notebook `wait_for` goes on in another thread, while this one waits.
+    return sqlite3.connect(
+        address, _WAIT_FOR_WRITERS_S, isolation_level=None, uri=True, check_same_thread=False
+    )
+
+
+def _open_read_only(file: Path) -> sqlite3.Connection:
+    """Open a store in a folder where SQLite cannot make the index of its write-ahead log."""
+    log, index = (Path(f"{file.resolve()}-{suffix}") for suffix in ("wal", "shm"))
+    if not log.is_file() or not log.stat().st_size:
+        return _open(file, "?immutable=1")
+    if not os.access(log, os.R_OK):
+        raise ForeclickError(f"{log} holds the store's latest records, and cannot be read. Make it readable.")
+    if os.access(index, os.R_OK):
+        return _open(file, "?mode=ro")
+    # Without an index there is no writer. A sole reader keeps its index in memory, and needs no lock.
+    db = _open(file, "?mode=ro&vfs=unix-none")
+    db.execute("PRAGMA locking_mode = EXCLUSIVE")
     return db
 
 

@@ -1,5 +1,6 @@
 """`merge`: stores into one. Rows are copied as they are, so no tree is parsed, and twice adds nothing."""
 
+import logging
 import shutil
 from collections.abc import Sequence
 from contextlib import closing
@@ -13,7 +14,9 @@ from foreclick.core.progress import progress
 from foreclick.safety.permissions import make_private_file
 from foreclick.store.database import Database
 from foreclick.store.schema import OF_A_TRAJECTORY
-from foreclick.store.twins import agreeing_trajectory, has_attempt
+from foreclick.store.twins import has_attempt, join_trajectory
+
+log = logging.getLogger(__name__)
 
 _BATCH = 200
 
@@ -62,13 +65,14 @@ def _copy(source: Database, target: Database, identifier: int) -> bool:
     if rows["attempts"] and has_attempt(target, key[0]):
         return False
     rows["steps"] = [(at, _observation(source, target, seen), *rest) for at, seen, *rest in rows["steps"]]
-    known = agreeing_trajectory(target, key, rows["steps"])
-    own = known or target.insert("trajectories", None, *key, reward)
+    own, is_new, _, differs = join_trajectory(target, key, reward, rows["steps"], corrects=False)
+    if differs:
+        log.warning("Trajectory %r has another reward, thought or error in the target, which stays.", key[0])
     for table in OF_A_TRAJECTORY:
         target.add_new(table, [(own, *row) for row in rows[table]])
     for _, image, _ in rows["screenshots"]:
         target.add_new("images", source.query("SELECT * FROM images WHERE digest = ?", image))
-    return known is None
+    return is_new
 
 
 def _observation(source: Database, target: Database, identifier: int) -> int:

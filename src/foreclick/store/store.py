@@ -1,4 +1,4 @@
-"""Trajectories in, the graph out. Rows are only ever added, masked, a whole batch at a time."""
+"""Trajectories in, the graph out. Rows are added masked, a whole batch at a time."""
 
 import json
 import sys
@@ -22,7 +22,7 @@ from foreclick.store.autopsies import Autopsies
 from foreclick.store.database import Database
 from foreclick.store.decisions import packed, unpacked
 from foreclick.store.screenshots import Screenshots
-from foreclick.store.twins import agreeing_trajectory, has_attempt
+from foreclick.store.twins import has_attempt, join_trajectory
 from foreclick.store.writes import StoredWrites
 
 _ATTEMPTS = "SELECT trajectory, policy, seed, task FROM attempts"
@@ -87,6 +87,7 @@ class StoredAttempt(NamedTuple):
 class Store:
     def __init__(self, folder: str | Path, *, create: bool = False) -> None:
         self.folder = Path(folder)
+        self.corrected: set[int] = set()  # The trajectories whose reward, thought or error `add` has changed.
         self._tree = lru_cache(maxsize=512)(self._read_tree)
         self._db = Database(self.folder, create)
         self.screenshots = Screenshots(self._db)
@@ -107,7 +108,7 @@ class Store:
         """Store a batch, whole or not at all, and count what was new.
 
         Steps join a stored trajectory of the same name, site and goal unless they contradict it. So adding
-        twice adds nothing, and a mended file fills the gaps that its damaged rows left.
+        twice adds nothing, and a mended file fills the gaps that its damaged rows left and corrects rewards.
         """
         with self._db.writing():
             added = [self._add(mask_trajectory(trajectory))[1] for trajectory in trajectories]
@@ -267,9 +268,11 @@ class Store:
     def _add(self, trajectory: Trajectory) -> tuple[int, Counts]:
         rows = [self._step_row(step) for step in trajectory.steps]
         key = _storable(trajectory.name or _content_name(trajectory), trajectory.site, trajectory.goal)
-        known = agreeing_trajectory(self._db, key, rows)
-        identifier = known or self._db.insert("trajectories", None, *key, trajectory.reward)
-        steps = self._db.add_new("steps", [(identifier, *row) for row in rows])
+        identifier, is_new, steps, differs = join_trajectory(
+            self._db, key, trajectory.reward, rows, corrects=True
+        )
+        if differs:
+            self.corrected.add(identifier)
         self._db.add_new(
             "decisions",
             [(identifier, step.number, packed(step.decision)) for step in trajectory.steps if step.decision],
@@ -278,7 +281,7 @@ class Store:
             "turns", [(identifier, turn.step, json.dumps(asdict(turn))) for turn in trajectory.turns]
         )
         self.screenshots.add(identifier, trajectory.steps)
-        return identifier, Counts(int(known is None), steps)
+        return identifier, Counts(int(is_new), steps)
 
     def _read_tree(self, identifier: int) -> Observation:
         [(url, blob)] = self._db.query("SELECT url, tree FROM observations WHERE id = ?", identifier)
