@@ -185,6 +185,7 @@ def test_only_what_it_created_is_edited_and_deleted(site, tmp_path, asks):
     [
         "action=/notes/1><input name=title value=Mine><button>Save</button>",
         "action=/notes/1><input name=title><button>Save</button>",
+        "action=/notes/first-note><input name=title><button>Save</button>",
         "action=/notes/1/rename><input name=title><button>Submit</button>",
         "action=/settings><textarea name=bio></textarea><button>Save</button>",
         "action=/x><input type=hidden name=_method value=patch><input name=title><button>Go</button>",

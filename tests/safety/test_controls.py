@@ -166,6 +166,7 @@ def test_a_form_is_known_by_its_text_fields_and_address():
     ("name", "fields", "held"),
     [
         ("Send invitation", [("email", "text")], True),
+        ("Go", [("email", "text")], True),
         ("Proceed", [("email", "email")], True),
         ("Submit", [("comment", "textarea")], True),
         ("Save", [("colour", "select")], True),

@@ -36,6 +36,7 @@ _NAMING_ATTRIBUTES = ("aria-label", "title", "alt")
 _SENDING_SCRIPT = re.compile(
     r"['\"](?:post|put|delete|patch)['\"]|\.(?:post|submit)\(|sendBeacon|__doPostBack", re.IGNORECASE
 )
+_OF_A_MESSAGE = re.compile(r"\b(?:e?mail|phone|recipient|message|comment)\b")
 _TYPED = frozenset({"text", "email", "tel", "url", "password", "textarea", "file"})
 _GIVEN = frozenset({"hidden", "submit"})
 _WORDS_OF_A_TITLE = 3
@@ -189,7 +190,8 @@ def _submitted_by_get(button: Control, sense: Sense) -> Effect:
     if address.carries_token(Address.of(button.page)):
         return Effect("writes", f"{subject} submits a form with a token against forgery.", "GET", True)
     typed = {each.type for each in button.fields} & _TYPED
-    if not typed or (sense == "moves on" and typed == {"text"}):
+    is_to_someone = any(_OF_A_MESSAGE.search(plain(each.name)) for each in button.fields)
+    if not typed or (sense == "moves on" and typed == {"text"} and not is_to_someone):
         return Effect("reads", f"{subject} submits only choices by GET, as a filter does.")
     return in_doubt(f"{subject} submits a form by GET that does not look like a search", by_get=True)
 

@@ -47,7 +47,12 @@ def is_edit(form: Form) -> bool:
 
 
 def names_record(form: Form) -> bool:
-    return _address(form).names_record
+    """Whether it has a record's id, or its slug, as "/notes/first-note" has."""
+    address = _address(form)
+    is_slug = (
+        any(map(_COLLECTION.fullmatch, address.steps[-2:-1])) and sense_of(address.steps[-1]) == "unknown"
+    )
+    return address.names_record or is_slug
 
 
 def only_adds(form: Form) -> bool:
@@ -66,7 +71,7 @@ def only_adds(form: Form) -> bool:
     if says_so or is_edit(form) or any(map(is_altering, around)):
         return says_so
     is_a_list = any(map(_COLLECTION.fullmatch, address.steps[-1:]))
-    return is_a_list or any(is_adding(each, is_verb=False) for each in around) or not address.names_record
+    return is_a_list or any(is_adding(each, is_verb=False) for each in around) or not names_record(form)
 
 
 def is_for_a_new_record(form: Form) -> bool:
