@@ -141,3 +141,47 @@ def test_reasoning_is_removed_and_a_reply_that_ends_in_it_has_no_answer():
 def test_the_last_complete_tag_counts():
     assert tagged("<a>1</a> <a>use <A> 2\n</a> <a>3", "a") == "2"
     assert tagged("<a>1", "a") is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fill('3', 'tent')\nclick('4')",
+        "fill('3', 'tent'); click('4')",
+        "fill('3', 'tent') and then click('4')",
+        "[fill('3', 'tent'), click('4')]",
+        "```python\nfill('3', 'tent')  # first\nclick('4')\n```",
+        "Action: fill('3', 'tent')\nAction: click('4')",
+        "fill('3', 'tent'); clik('4')",
+        "fil('3', 'tent')\nclick('4')",
+        "click('4'); fill('3', 'tent",
+        "stop('42'); click('4')",
+        "type [3] [tent] [0]\nclick [4]",
+        "type [3] [tent]; click [4]",
+        "Type [3]; tent\nClick [4]",
+        "click('3')\nclick [4]",
+    ],
+)
+def test_several_actions_are_refused_and_recorded_whole(text):
+    with pytest.raises(ActionError, match="only one action is taken"):
+        parse_action(text)
+    assert (str(recorded_action(text)), recorded_action(text).reaches_page) == (text, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "action"),
+    [
+        ("# not click('6')\nclick('5')  # nor click('7')", "click('5')"),
+        ("fill('5', \"a'); click('6\")", "fill('5', \"a'); click('6\")"),
+        ("I check(ed) the item(s), so click('5')", "click('5')"),
+        ("ANSWER; To pay:\nClick [4]", r"stop('To pay:\nClick [4]')"),
+    ],
+)
+def test_a_comment_a_string_or_prose_is_no_second_action(text, action):
+    assert str(parse_action(text)) == action
+
+
+@quick
+@given(actions(), actions(), st.sampled_from(["\n", "; ", ";", "\r\n\r\n"]))
+def test_any_two_actions_are_never_read_as_one(first, second, between):
+    assert not recorded_action(f"{first}{between}{second}").reaches_page

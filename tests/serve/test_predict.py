@@ -55,7 +55,7 @@ def test_a_files_queries_run_together_and_are_answered_in_order():
         (b'{"axtree": ""}\n', "line 2: `action`: Field required. See docs/world-models.md"),
         (line(history=3), "line 2: `history`"),
         (line(axtree="[1] link 'Help'\n...trimmed", action="click('9')"), "no line with the id [9]"),
-        (line(action="nonsense"), "cannot be read"),
+        (line(action="nonsense"), "was not understood"),
         (line(goal="fail"), "world model: timed out"),
     ],
 )

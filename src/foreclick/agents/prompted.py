@@ -9,7 +9,7 @@ from foreclick.core.actions import INVALID, Action
 from foreclick.core.elements import in_words
 from foreclick.core.errors import ActionError
 from foreclick.core.excerpts import for_goal
-from foreclick.core.grammar import parse_action, recorded_action
+from foreclick.core.grammar import bundled_actions, parse_action, recorded_action
 from foreclick.core.notes import fit_past, keep_notes, notes_at
 from foreclick.core.protocols import Model
 from foreclick.core.text import clip, encodable, legible, words
@@ -141,7 +141,7 @@ def candidates_in(reply: Reply) -> Iterator[Candidate]:
     thought = _THOUGHT_LINE.split(first)[-1] if parts else ""
     for part in parts or [first]:
         written, *next_thought = _THOUGHT_LINE.split(part) if parts else [part]
-        if (action := recorded_action(written)).name != INVALID:
+        if (action := _action_in(written)).name != INVALID:
             yield Candidate(action, thought.strip())
         thought = next_thought[-1] if next_thought else ""
 
@@ -161,10 +161,16 @@ def prose_in(reply: Reply) -> list[str]:
 def _after_action(written: str) -> str:
     """An action may lie in a code fence, or run over several lines."""
     lines = [line for line in written.splitlines() if not line.lstrip().startswith("```")]
-    action = recorded_action(written)
+    action = _action_in(written)
     ends = range(1, min(len(lines), _MOST_ACTION_LINES) + 1)
     end = next((end for end in ends if recorded_action("\n".join(lines[:end])) == action), None)
     return "\n".join(lines[1 if action.name == INVALID else end or len(lines) :])
+
+
+def _action_in(written: str) -> Action:
+    """A sentence below the action may mention another."""
+    action, (first, _, rest) = recorded_action(written), written.strip().partition("\n")
+    return recorded_action(first) if bundled_actions(action) and re.match(r"\s*+\w+ \w+ \w", rest) else action
 
 
 def _is_action(text: str) -> bool:

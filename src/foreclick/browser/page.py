@@ -16,7 +16,7 @@ from foreclick.browser.visit import Visit
 from foreclick.browser.writes import HeldWrites
 from foreclick.core.actions import INVALID, PARAMETERS, Action
 from foreclick.core.errors import ActionError, ForeclickError, ForkError
-from foreclick.core.grammar import make_action, parse_action
+from foreclick.core.grammar import SeveralActions, make_action, parse_action
 from foreclick.core.types import Observation
 from foreclick.safety.actions import Markup
 from foreclick.safety.masker import Masker
@@ -147,6 +147,8 @@ class Page:
         try:
             action = _checked(action)
         except ActionError as error:
+            for part in error.actions if isinstance(error, SeveralActions) else ():
+                self._episode.secrets.mask_action(part, self._visit.view)  # It learns a password in the text.
             self._visit.news = News(errors=[f"The action was not understood: {error.problem}."])
         else:
             self._history.append(self._episode.secrets.mask_action(action, self._visit.view))

@@ -37,7 +37,9 @@ def move_key(tree: Tree, action: Action) -> str | None:
     """Within one state a line's position names an element exactly, whatever id a visit gave it."""
     if not action.reaches_page:
         return None
-    arguments = [tree.find(str(value)) if key.endswith("bid") else value for key, value in action.arguments]
+    arguments = [
+        _line_or_id(tree, str(value)) if key.endswith("bid") else value for key, value in action.arguments
+    ]
     return f"{action.name}{arguments!r}"
 
 
@@ -60,6 +62,11 @@ def in_words(tree: Tree, action: Action) -> str:
     """An id means nothing once its page is gone, so this names the element too."""
     line = tree.find(action.target)
     return str(action) if line is None else f"{action} on {tree.nodes[line].role} {tree.nodes[line].name!r}"
+
+
+def _line_or_id(tree: Tree, element_id: str) -> int | str:
+    """Two ids that the tree lacks may be two elements."""
+    return element_id if (line := tree.find(element_id)) is None else line
 
 
 def _scope(tree: Tree, line: int) -> tuple[str, ...]:

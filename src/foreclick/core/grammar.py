@@ -17,6 +17,12 @@ _ANY_CASE = re.I | re.S | re.A
 
 _CALL = re.compile(rf"(?<![\w.])({'|'.join(PARAMETERS)})\(")
 _CALL_PIECE = re.compile(r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[()'"]""", re.S)
+_COMMENT_OR_CALL = re.compile(
+    r"(?:^|(?<=[;)]))[\t ]*+#.*|(?P<start>(?:^|(?<=;))[\t ]*+)?(?<![\w.])(?P<name>[A-Za-z_][\w.]*+)\(", re.M
+)
+_BETWEEN_ACTIONS = re.compile(
+    r"\n|(?<=[\])]);? *+(?=(?:click|hover|type|press|scroll|goto|stop) ?[\[(])", re.I
+)
 _FENCE = re.compile(r"```(?:\w*+\r?\n)?(.*?)```", re.S)
 _ACTION_LABEL = re.compile(r"^action:[ \t]*", re.I | re.M)
 _COORDINATES = ("x", "y", "dx", "dy", "delta_x", "delta_y", "from_x", "from_y", "to_x", "to_y")
@@ -26,14 +32,32 @@ _LISTS = frozenset({"options", "file", "modifiers"})
 _DEFAULTS = {"button": "left", "modifiers": (), "wait_ms": 1000, **dict.fromkeys(_SWITCHES, False)}
 
 
+class SeveralActions(ActionError):
+    """A text gives more than one action. `actions` are those that can be read."""
+
+    def __init__(self, statements: list[Action | None]) -> None:
+        super().__init__(
+            f"only one action is taken at a time, and this text has {len(statements)}. Send each by itself"
+        )
+        self.actions = tuple(filter(None, statements))
+
+
 def parse_action(text: str) -> Action:
-    """The action in `text`, which may sit in a code fence, in prose or after a model's reasoning."""
+    """The one action in `text`, which may sit in a code fence, in prose or after a model's reasoning."""
+    if not isinstance(text, str):
+        raise ActionError(f"an action is text such as \"click('12')\", and not {type(text).__name__}")
     if len(text) > MAX_ACTION_CHARS:
         raise ActionError(f"an action is limited to {MAX_ACTION_CHARS:,} characters; this has {len(text):,}")
     problem = "it holds no known action. Write one such as click('12')"
     for candidate in _places_to_look(text):
+        if len(statements := _statements(candidate)) > 1:
+            raise SeveralActions(statements)
         try:
-            if action := _spelled_action(candidate) or _first_call(candidate):
+            if (
+                action := _spelled_action(candidate)
+                or next(filter(None, statements), None)
+                or _first_call(candidate)
+            ):
                 return action
         except ActionError as error:
             problem = error.problem
@@ -48,6 +72,16 @@ def recorded_action(text: str) -> Action:
         return Action(INVALID, (("text", text),))
 
 
+def bundled_actions(action: Action) -> tuple[Action, ...]:
+    """The actions in a recorded text that was not taken because it has several."""
+    if action.name == INVALID:
+        try:
+            parse_action(action.text)
+        except ActionError as error:
+            return error.actions if isinstance(error, SeveralActions) else ()
+    return ()
+
+
 def make_action(name: str, /, *values: object, **named: object) -> Action:
     return _bind(name, values, named)
 
@@ -60,8 +94,12 @@ def _places_to_look(text: str) -> Iterator[str]:
     answer = without_reasoning(text)
     if answer is None:
         raise ActionError("the reply was cut off while reasoning. Raise the model's max_tokens")
+    labelled = _ACTION_LABEL.split(answer)
+    lines = [part.strip().partition("\n")[0].strip("` \r") for part in labelled[1:]]
+    if len(actions := list(filter(None, map(_whole_action, lines)))) > 1:
+        raise SeveralActions([*actions])
     yield from (fenced.strip() for fenced in reversed(_FENCE.findall(answer)))
-    yield _ACTION_LABEL.split(answer)[-1].strip().strip("`")
+    yield labelled[-1].strip().strip("`")
 
 
 def _opens_with_its_call(text: str) -> bool:
@@ -74,11 +112,58 @@ def _opens_with_its_call(text: str) -> bool:
 
 
 def has_several_calls(text: str) -> bool:
-    """`parse_action` reads only the first, and another's executor may run them all."""
+    """Also in reasoning, which `parse_action` passes over and another's executor may run."""
     if not (start := _CALL.search(text)):
         return False
     end = _closing_bracket(text[start.end() :])
     return end is not None and bool(_CALL.search(text, start.end() + end))
+
+
+def _statements(text: str) -> list[Action | None]:
+    """One entry for each action that the text gives: None for a call that cannot be read."""
+    first, *rest = _BETWEEN_ACTIONS.split(text)
+    if rest and not first.lower().startswith("answer;") and (action := _whole_action(first.strip())):
+        later = [_whole_action(each.strip()) for each in rest]
+        if any(later) and (
+            _spelled_action(first.strip()) or any(_spelled_action(each.strip()) for each in rest)
+        ):
+            return [action, *filter(None, later)]
+    return [] if _spelled_action(text) else list(_calls(text))
+
+
+def _whole_action(text: str) -> Action | None:
+    """The action, if the text is one and nothing else."""
+    if not (start := _CALL.match(text)):
+        return _spelled_action(text)
+    rest = text[start.end() :]
+    return _readable_call(start[1], rest) if _closing_bracket(rest) == len(rest) - 1 else None
+
+
+def _calls(text: str) -> Iterator[Action | None]:
+    """Prose has brackets too, so what cannot be read counts only where a statement starts."""
+    position = unclosed = 0
+    while unclosed < _MAX_CALLS_TRIED and (found := _COMMENT_OR_CALL.search(text, position)):
+        position = found.end()
+        if not (name := found["name"]):
+            continue
+        end = _closing_bracket(text, position)
+        action = (
+            None if end is None or name not in PARAMETERS else _readable_call(name, text[position : end + 1])
+        )
+        if action or found["start"] is not None:
+            yield action
+        if end is not None:
+            position = end + 1
+        elif text[position : position + 1] in ("'", '"'):
+            return  # What looks like a later call may lie inside this one's string.
+        unclosed += end is None
+
+
+def _readable_call(name: str, rest: str) -> Action | None:
+    try:
+        return _read_call(name, rest)
+    except ActionError:
+        return None
 
 
 def _first_call(text: str) -> Action | None:
@@ -119,9 +204,9 @@ def _argument_source(rest: str) -> str:
     return _CALL_PIECE.sub(lambda found: found[0].replace("\r", "\\r").replace("\n", "\\n"), rest[:end])
 
 
-def _closing_bracket(rest: str) -> int | None:
+def _closing_bracket(text: str, start: int = 0) -> int | None:
     depth = 1
-    for piece in _CALL_PIECE.finditer(rest):
+    for piece in _CALL_PIECE.finditer(text, start):
         if piece[0] in ("'", '"'):
             break
         depth += {"(": 1, ")": -1}.get(piece[0], 0)

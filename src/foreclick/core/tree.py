@@ -71,9 +71,13 @@ class Tree:
     depths: tuple[int, ...]
     ids: tuple[str | None, ...]
 
+    @property
+    def has_root(self) -> bool:
+        return bool(self.nodes) and self.nodes[0].role == ROOT
+
     @cached_property
     def root(self) -> Node:
-        return self.nodes[0] if self.nodes and self.nodes[0].role == ROOT else Node(ROOT)
+        return self.nodes[0] if self.has_root else Node(ROOT)
 
     @property
     def title(self) -> str:
@@ -164,10 +168,15 @@ def heading_of(text: str, url: str) -> Tree:
 
 def node_with(text: str, element_id: str | None) -> Node | None:
     """One line, without parsing the rest. Its URL is as it was written."""
+    return None if (body := written_after(text, element_id)) is None else _parse_node(body)
+
+
+def written_after(text: str, element_id: str | None) -> str | None:
+    """The rest of the line that starts with this id."""
     at = text.find(mark := f"[{element_id}] ") if element_id else -1
     while at >= 0 and text[text.rfind("\n", 0, at) + 1 : at].strip():  # It is inside a name.
         at = text.find(mark, text.find("\n", at))
-    return None if at < 0 else _parse_node(text[at + len(mark) :].partition("\n")[0])
+    return None if at < 0 else text[at + len(mark) :].partition("\n")[0]
 
 
 def source_lines(text: str) -> list[str]:

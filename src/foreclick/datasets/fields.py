@@ -7,7 +7,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
-from foreclick.core.tree import checked_tree, root_url
+from foreclick.core.errors import ActionError
+from foreclick.core.tree import root_url
+from foreclick.core.tree_forms import check_elements, read_tree
 from foreclick.core.types import Step
 
 UNKNOWN_SITE = "unknown"
@@ -34,8 +36,21 @@ def _checked_reward(reward: float | None) -> float | None:
 
 
 Reward = Annotated[float | None, AfterValidator(_checked_reward)]
-TreeText = Annotated[str, AfterValidator(checked_tree)]
+TreeText = Annotated[str, AfterValidator(read_tree)]
 OptionalText = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+
+
+def checked_step(step: Step) -> Step:
+    """Raise `ValueError` if its action names an element of a tree that is not understood.
+
+    An id that a good tree lacks is the agent's own slip, and is kept.
+    """
+    if step.action and step.action.target is not None:
+        try:
+            check_elements(step.observation, step.action, may_be_missing=True)
+        except ActionError as error:
+            raise ValueError(f"step {step.number}: {error}") from None
+    return step
 
 
 def first_host(steps: Iterable[Step]) -> str:

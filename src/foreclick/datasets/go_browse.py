@@ -13,7 +13,15 @@ from pydantic import BaseModel, BeforeValidator, Field
 from foreclick.core.grammar import recorded_action
 from foreclick.core.text import digest
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, first_host, site_name
+from foreclick.datasets.fields import (
+    UNKNOWN_SITE,
+    OptionalText,
+    Reward,
+    TreeText,
+    checked_step,
+    first_host,
+    site_name,
+)
 from foreclick.datasets.rows import Damage, Row, validated
 
 log = logging.getLogger(__name__)
@@ -90,7 +98,7 @@ class _IndexedRow(BaseModel):
     def as_trajectory(self) -> Trajectory:
         data = self.step_data
         seen = Observation(data.axtree_txt, error=data.last_action_error)
-        step = Step(self.step_number, seen, recorded_action(data.action), data.thought)
+        step = checked_step(Step(self.step_number, seen, recorded_action(data.action), data.thought))
         return Trajectory(
             f"go-browse/{self.step_idx - self.step_number}", "", data.goal, (step,), self.traj_reward
         )
@@ -135,7 +143,9 @@ class _RawRow(BaseModel):
             return _PREFIX
         action = data.parsed_action or str(_thought_and_action(data.action).get("action") or "")
         seen = Observation(data.obs.axtree_txt, data.obs.url, data.obs.last_action_error)
-        step = Step(data.step_number, seen, recorded_action(action) if action else None, data.thought)
+        step = checked_step(
+            Step(data.step_number, seen, recorded_action(action) if action else None, data.thought)
+        )
         name = digest(self.node_data.get("node_url"), whole.traj_num, whole.traj_length, whole.reward)
         site = str(self.graph_data.get("domain") or "")
         return Trajectory(f"go-browse-raw/{name}", site, whole.goal, (step,), whole.reward)

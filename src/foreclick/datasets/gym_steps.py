@@ -7,13 +7,14 @@ from itertools import groupby
 
 from foreclick.core.actions import INVALID, PARAMETERS, Action
 from foreclick.core.grammar import MAX_ACTION_CHARS, recorded_action
-from foreclick.core.tree import MAX_TREE_CHARS, QUOTED, checked_tree
+from foreclick.core.tree import MAX_TREE_CHARS, QUOTED
+from foreclick.core.tree_forms import read_tree
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.datasets.gym_tree import flatten_axtree
 from foreclick.datasets.pickles import StandIn, fields_of, scalar_of
 from foreclick.safety.masker import mask_trajectory
 
-# Without it, the text of several calls would be read back from the store as the first one alone.
+# It marks each call of a step that has several.
 ONE_OF_SEVERAL = "several."
 _MAX_CALLS = 50
 _MAX_GOAL_PARTS = 100
@@ -104,9 +105,9 @@ def _tree(seen: dict[str, object]) -> str:
         )
     tree = tree or flatten_axtree(seen["axtree_object"])
     try:
-        return checked_tree(tree)
+        return read_tree(tree)
     except ValueError as error:
-        raise ValueError(f"has a tree over the limit: {error}.") from None
+        raise ValueError(f"has a tree that cannot be imported: {error}.") from None
 
 
 def _goal(seen: dict[str, object]) -> str | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from foreclick.core.actions import INVALID
 from foreclick.core.errors import ForeclickError
+from foreclick.core.grammar import bundled_actions
 from foreclick.core.progress import progress
 from foreclick.core.text import clip
 from foreclick.core.types import Trajectory
@@ -90,7 +91,7 @@ def _noting_invalid_actions(trajectories: Iterable[Trajectory]) -> Iterator[Traj
         for step in trajectory.steps:
             if not step.action or step.action.name != INVALID:
                 continue
-            if step.action.text.startswith(ONE_OF_SEVERAL):
+            if step.action.text.startswith(ONE_OF_SEVERAL) or bundled_actions(step.action):
                 bundles += 1
             else:
                 count += 1

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from foreclick.core.grammar import recorded_action
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, first_host
+from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, checked_step, first_host
 from foreclick.datasets.rows import Damage, Row, validated
 
 log = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ def _trajectory(row: Row, unknown: set[str]) -> Trajectory:
         raise ValueError("looks like a Go-Browse step. Use `foreclick import go-browse`.")
     plain = _PlainTrajectory.model_validate(row.data)
     unknown |= plain.unknown_fields()
-    steps = tuple(step.as_step(number) for number, step in enumerate(plain.steps))
+    steps = tuple(checked_step(step.as_step(number)) for number, step in enumerate(plain.steps))
     for step in steps[:-1]:
         if step.action is None:
             raise ValueError(

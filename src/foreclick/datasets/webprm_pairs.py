@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from foreclick.core.tree import MAX_TREE_CHARS, checked_tree
+from foreclick.core.tree import MAX_TREE_CHARS
+from foreclick.core.tree_forms import read_tree
 from foreclick.core.types import Candidate, Context, Observation
 from foreclick.datasets.preference import Preference
 from foreclick.datasets.rows import Damage, Row
@@ -40,7 +41,7 @@ class PairRow(BaseModel):
     def pair(self, row: Row) -> Pair:
         goal, tree, trajectory, _, address, responses = _sections(self.prompt.replace("\r\n", "\n"))
         url = address.strip().rpartition("\n")[2]  # It follows a line of explanation.
-        seen = Observation(checked_tree(_unexplained(tree)), "" if " " in url and "://" not in url else url)
+        seen = Observation(read_tree(_unexplained(tree)), "" if " " in url and "://" not in url else url)
         context = context_of(goal, _earlier(_unexplained(trajectory)), seen)
         chosen, rejected = _response(responses, self.expected), _response(responses, 3 - self.expected)
         state = self.source_name.strip(), self.state_idx

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from foreclick.core.actions import Action
+from foreclick.core.grammar import bundled_actions
 from foreclick.core.tree import FIELD_ROLES, QUOTED, Node, node_with, unquoted
 from foreclick.core.types import Context, Observation, Step, Trajectory
 from foreclick.safety.detectors import credential_spans
@@ -107,7 +108,7 @@ class Masker:
             for name, value in _FILLED_FIELD.findall(step.observation.tree):
                 if is_secret_name(unquoted(name)):
                     self.add(unquoted(value))
-            for action in step.actions:
+            for action in (part for each in step.actions for part in (each, *bundled_actions(each))):
                 if _types_secret(step, action, after):
                     self.add_typed(action.text)
 

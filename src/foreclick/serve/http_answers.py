@@ -13,11 +13,12 @@ from pydantic import BaseModel, ValidationError
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError, ForeclickError
 from foreclick.core.protocols import Ranker, WorldModel
+from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Candidate, Prediction
 from foreclick.core.user_code import ask_here
 from foreclick.core.waiting import together
 from foreclick.serve.http_forms import PredictQuery, PredictResult, RankedAction, RankQuery, RankResult
-from foreclick.serve.previews import action_on, predicted
+from foreclick.serve.previews import predicted
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,10 @@ from typing import IO, Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from foreclick.core.actions import INVALID
 from foreclick.core.errors import ActionError, ForeclickError, Unscored
 from foreclick.core.grammar import recorded_action
 from foreclick.core.protocols import WorldModel
-from foreclick.core.text import clip
+from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Context, Observation, Prediction
 from foreclick.core.user_code import ask_apart
 from foreclick.core.waiting import together, wait_for
@@ -28,7 +27,9 @@ def _as_list(history: object) -> object:
 class Situation(BaseModel):
     """All of a query but its action."""
 
-    axtree: TreeText = Field(description="The accessibility tree, in BrowserGym's or WebArena's line form.")
+    axtree: TreeText = Field(
+        description="The page, in BrowserGym's, WebArena's, Playwright's or browser-use's form."
+    )
     goal: OptionalText = Field("", description="What the agent was asked to do.")
     history: Annotated[list[str], BeforeValidator(_as_list)] = Field([], description="Earlier actions.")
     url: OptionalText = Field("", description="The page's address, for a tree that does not give it.")
@@ -42,14 +43,8 @@ class _Query(Situation):
     action: str
 
     async def put_to(self, model: WorldModel) -> Prediction:
-        context, action = self.context(), recorded_action(self.action)
-        if action.name == INVALID:
-            raise ActionError("The action cannot be read. Write one such as click('12').")
-        if action.target and context.observation.target_of(action) is None:
-            raise ActionError(
-                f"The tree has no line with the id [{clip(action.target, 20)}]. "
-                "Use one that it has, or send the whole tree."
-            )
+        context = self.context()
+        action = action_on(context.observation, self.action)
         return await ask_apart("world model", model.predict, *mask_query(context, action))
 
 

@@ -7,10 +7,7 @@ from foreclick.browser.dialogs import HOW_TO_ACCEPT, QUESTIONS
 from foreclick.browser.page import Page, forks_may_write, markup_for, mask_action, masker_of, server_state
 from foreclick.core.actions import Action
 from foreclick.core.changes import describe_outcome
-from foreclick.core.errors import ActionError
-from foreclick.core.grammar import has_several_calls, parse_action
 from foreclick.core.protocols import WorldModel
-from foreclick.core.text import clip
 from foreclick.core.tree import FIELD_ROLES
 from foreclick.core.types import Context, Observation, Transition
 from foreclick.core.user_code import ask_here
@@ -31,21 +28,6 @@ class Preview:
     irreversible: bool
     reason: str
     tried: bool = False
-
-
-def action_on(seen: Observation, text: str) -> Action:
-    """A slip is an error here. To say that it writes nothing would clear the action that was meant."""
-    try:
-        action = parse_action(text)
-    except ActionError as error:
-        raise ActionError(f"The action was not understood: {error.problem}.") from None
-    if has_several_calls(text):
-        raise ActionError("The text holds more than one action. Preview each by itself.")
-    if action.target is not None and seen.target_of(action) is None:
-        raise ActionError(
-            f"The tree has no line with the id [{clip(action.target, 20)}]. Use one that it has."
-        )
-    return action
 
 
 async def predicted(

@@ -19,6 +19,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip
+from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Context, Observation
 from foreclick.core.urls import origin_of
 from foreclick.episodes.attempt import Attempt
@@ -28,7 +29,7 @@ from foreclick.safety.consent import HOW_TO_CONSENT, Consent
 from foreclick.safety.controls import effect_of_address
 from foreclick.safety.origins import ANY_ORIGIN, Scope
 from foreclick.serve.paging import part_of
-from foreclick.serve.previews import Preview, action_on, on_page
+from foreclick.serve.previews import Preview, on_page
 from foreclick.sites.catalogue import SITES, is_local
 
 log = logging.getLogger(__name__)

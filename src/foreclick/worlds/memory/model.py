@@ -13,6 +13,7 @@ from foreclick.core.arrays import Arrays, new_edition, read_arrays
 from foreclick.core.changes import EFFECTS, Effect, describe, describe_no_effect, landmark_phrases, within
 from foreclick.core.splits import Split
 from foreclick.core.text import clip
+from foreclick.core.tree_forms import require_own_form
 from foreclick.core.types import Context, Prediction
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.memory.cues import Cue
@@ -45,6 +46,7 @@ class Memory:
     masking: int = 0
 
     async def predict(self, context: Context, action: Action) -> Prediction:
+        require_own_form(context.observation)
         (cue, neighbours), tree = self._recalled(context, action), context.observation.parsed
         if not action.reaches_page or cue.role == "missing":
             return Prediction(describe_no_effect(action, tree), 1.0)
