@@ -140,7 +140,7 @@ def test_one_count_for_prompts_of_two_lengths_is_a_cut():
 
 def test_a_whole_prompt_is_sent_once():
     with ChatServer(keeping(100_000)) as server:
-        assert predictions(server, 5, 170, 400) == ["Seen"] * 3
+        assert predictions(server, 10, 170, 400) == ["Seen"] * 3
     assert len(server.requests) == 3
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import warnings
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -52,6 +53,7 @@ class EndpointModel:
         self._refusals, self._truncation = Refusals(), Truncation()
         self._refused_fields = set[str]()
         self._first_room = settings.max_tokens
+        self._waiting = deque[object]()
 
     def edition(self) -> str:
         """A digest of the settings that shape its replies, and of what the server says that it serves."""
@@ -88,11 +90,14 @@ class EndpointModel:
         retries = Retries(self._settings, self._first_room, call.estimate)
         while True:
             await self._wait_for_turn()
-            follows_refusals = bool(self._refusals)
+            retries.keep_within(self._first_room)
+            follows_refusals, taken = bool(self._refusals), self._refusals.requests_taken
             sent = await self._send(call, retries.room)
             result = await self._read(call, sent, retries.room) if isinstance(sent, Completion) else sent
             if isinstance(result, Reply):
                 return result
+            if result.refusal and taken == self._refusals.requests_taken:  # None succeeded meanwhile.
+                self._refusals.add(result.refusal, call.key)
             self._learn_from(result, call, retries.room)
             try:
                 await retries.prepare_next(result)
@@ -102,11 +107,17 @@ class EndpointModel:
                 raise
 
     async def _wait_for_turn(self) -> None:
-        """After a refusal, requests go one at a time until one is taken. So they do near a cap."""
-        while not all(each.has_room(self._settings) for each in self._budgets()) or (  # noqa: ASYNC110
-            self._refusals and self._budget.in_flight
-        ):
-            await asyncio.sleep(_POLL_SECONDS)  # An asyncio.Event would tie the model to one event loop.
+        """Wait in order of arrival. After a refusal, and near a cap, requests go one at a time."""
+        self._waiting.append(place := object())
+        try:
+            while self._waiting[0] is not place or not self._may_send():  # noqa: ASYNC110
+                await asyncio.sleep(_POLL_SECONDS)  # An asyncio.Event would tie the model to one event loop.
+        finally:
+            self._waiting.remove(place)
+
+    def _may_send(self) -> bool:
+        has_room = all(each.has_room(self._settings) for each in self._budgets())
+        return has_room and not (self._refusals and self._budget.in_flight)
 
     def _budgets(self) -> list[Budget]:
         return [self._budget, *shared_budgets(self._role)]
@@ -169,8 +180,6 @@ class EndpointModel:
         return _counted(result) if isinstance(result, Completion) else None
 
     def _learn_from(self, fault: Fault, call: _Call, room: int) -> None:
-        if fault.refusal:
-            self._refusals.add(fault.refusal, call.key)
         if fault.field and fault.field not in self._refused_fields:
             self._refused_fields.add(fault.field)
             change = _FIELD_CHANGES[fault.field]

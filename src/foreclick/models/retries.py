@@ -56,6 +56,11 @@ class Retries:
                 return
         raise fault.error
 
+    def keep_within(self, room: int) -> None:
+        """Come down to what other prompts have shown the model to take, unless this one needs more."""
+        if room < self.room and not self._cut_off:
+            self._move_to(room)
+
     def _move_to(self, room: int | None) -> bool:
         if room not in self._untried:
             return False
@@ -76,7 +81,7 @@ class Refusals:
     def __init__(self) -> None:
         self._gists = Counter[str]()
         self._prompts = set[str]()
-        self._has_taken_any = False
+        self.requests_taken = 0
 
     def __bool__(self) -> bool:
         return bool(self._gists)
@@ -84,11 +89,11 @@ class Refusals:
     def clear(self) -> None:
         self._gists.clear()
         self._prompts.clear()
-        self._has_taken_any = True
+        self.requests_taken += 1
 
     def add(self, words: str, prompt: str) -> None:
         """Count a refusal. Once the endpoint is known to work, one bad prompt counts once."""
-        if not (self._has_taken_any and prompt in self._prompts):
+        if not (self.requests_taken and prompt in self._prompts):
             self._prompts.add(prompt)
             self._gists[re.sub(r"[\w-]*\d[\w-]*", "", words)[:_GIST_CHARS]] += 1  # Without ids and counts.
 
