@@ -20,7 +20,7 @@ from foreclick.benchmarks.suites import open_suite
 from foreclick.core.types import Step, Trajectory
 from foreclick.datasets.graph import branches, decision_points
 from foreclick.episodes.attempt import Attempt
-from foreclick.reports.terminal import print_match
+from foreclick.reports.matching import print_match
 from foreclick.store import Store
 
 SITES = ("shop", "forum", "dev")

@@ -11,7 +11,7 @@ from sources import running
 import foreclick
 from foreclick.core.errors import Unscored
 from foreclick.models.roles import Roles
-from foreclick.reports.terminal import print_match
+from foreclick.reports.matching import print_match
 from foreclick.worlds.opening import card_of, open_world_model
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foreclick.benchmarks.match import bench_match
+from foreclick.benchmarks.misses import action_in_words
 from foreclick.core.changes import describe_change
 from foreclick.core.errors import ForeclickError
 from foreclick.core.splits import Split
@@ -16,7 +17,7 @@ from foreclick.datasets.questions import Question, questions
 from foreclick.datasets.splits import split_edges
 from foreclick.episodes.exploring import explore_site
 from foreclick.metrics.results import MatchResult
-from foreclick.reports.html import match_report_output
+from foreclick.reports.html import match_report_output, write_match_report
 from foreclick.store import Store
 from foreclick.training.world import check_world_folder, train_world
 from foreclick.worlds.opening import load_world_model
@@ -67,7 +68,8 @@ def run_demo(
     log.info("2/3 Training %s", model)
     train_world(store, model)
     log.info("3/3 Measuring it on states that it has not seen")
-    result = bench_match(store, model, report=Path(out, REPORT))
+    result = bench_match(store, model)
+    write_match_report(result, Path(out, REPORT), just_trained=True)
     return DemoResult(**vars(result), examples=wait_for(_examples(store, model)))
 
 
@@ -84,8 +86,6 @@ async def _examples(folder: Path, trained: Path) -> list[Example]:
     examples = []
     for question in drawn.values():
         step = question.transition
-        target = step.before.target_of(step.action)
-        action = f"{step.action.name} {target.role} {target.name!r}" if target else str(step.action)
         prediction = await model.predict(step.context, step.action)
-        examples.append(Example(question.site, action, prediction.text, describe_change(step)))
+        examples.append(Example(question.site, action_in_words(step), prediction.text, describe_change(step)))
     return examples

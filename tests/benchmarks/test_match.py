@@ -114,7 +114,7 @@ def test_the_split_is_the_first_models_and_every_model_is_checked_against_it(sto
         bench_match(store, ["by-page", memory])
 
 
-def test_a_model_that_fails_half_the_time_is_unscored_there_and_not_wrong(store):
+def test_a_model_that_answers_half_the_questions_is_scored_on_all_of_them(store, tmp_path):
     turns = count()
 
     def every_other(context, action):
@@ -122,10 +122,12 @@ def test_a_model_that_fails_half_the_time_is_unscored_there_and_not_wrong(store)
             raise Unscored("world model", "timed out")
         return ""
 
-    result = bench_match(store, {"flaky": Says(every_other)}, **LEXICAL)
+    result = bench_match(store, {"flaky": Says(every_other)}, report=tmp_path / "report.html", **LEXICAL)
     flaky, echo = (result.scores["lexical"][name] for name in ("flaky", "echo"))
-    assert flaky.overall.value == 0.5
-    assert 0 < flaky.unscored == result.questions - flaky.overall.count
+    assert flaky.overall.count == echo.overall.count == result.questions > flaky.unanswered > 0
+    assert flaky.overall.value == pytest.approx(0.5 * (1 - flaky.unanswered / result.questions))
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert f"flaky <small>{flaky.unanswered} unanswered, counted as wrong</small>" in report
     assert echo.unscored == 0
     assert list(result.unscored) == ["world model: timed out"]
 

@@ -136,3 +136,17 @@ def test_a_published_sets_sources_weigh_the_same():
     pooled, averaged = (RankTally(items, results, each).scores()["no state"] for each in (False, True))
     assert (pooled.fractions().pairwise, pooled.fractions().best_of_n) == pytest.approx((10 / 14, 1 / 2))
     assert (averaged.fractions().pairwise, averaged.fractions().best_of_n) == pytest.approx((5 / 8, 1 / 3))
+
+
+@pytest.mark.parametrize("averages_sources", [False, True])
+def test_a_row_never_gains_by_leaving_preferences_unanswered(averages_sources):
+    items = [Item("easy", "goal 1", 2), Item("easy", "goal 2", 2), Item("hard", "goal 3", 2)]
+    results = {
+        "whole": [Result(2, 1), Result(2, 1), Result(1, 0)],
+        "part": [Result(2, 1), Result(2, 1), None],
+    }
+    scores = RankTally(items, results, averages_sources).scores()
+    assert {score.overall.best_of_n.count for score in scores.values()} == {3}
+    assert scores["part"].fractions().pairwise < scores["whole"].fractions().pairwise
+    assert scores["part"].fractions().best_of_n == scores["whole"].fractions().best_of_n
+    assert (scores["part"].unscored, scores["whole"].unscored) == (1, 0)

@@ -7,7 +7,10 @@ from support.site import sample_trajectories, write_lines
 
 from foreclick import Prediction, Split, bench_match, import_jsonl
 from foreclick.metrics.intervals import Estimate
-from foreclick.reports.terminal import print_match
+from foreclick.metrics.matching import Lead
+from foreclick.reports import explanations, tables
+from foreclick.reports.html import write_match_report
+from foreclick.reports.matching import print_match
 
 MARKUP = "<script>alert(1)</script><img src=x>[/bold]"
 SITES = [
@@ -106,3 +109,76 @@ def test_tables_fit_80_columns_with_every_figure_whole(store, memory, capsys, mo
     assert shown.count("100.0 (12.3 to 100.0)") == len(scores)
     assert shown.count("12.3-100.0") == len(scores) * len(SITES)
     assert "…" not in shown
+
+
+@pytest.fixture(scope="module")
+def trained(store, memory):
+    return bench_match(store, memory, judges={"lexical": "lexical", "encoder": "lexical"})
+
+
+def with_memory(result, **changes):
+    scores = {
+        judge: rows | {"memory": replace(rows["memory"], **changes)} for judge, rows in result.scores.items()
+    }
+    return replace(result, scores=scores)
+
+
+AHEAD, LEVEL, BEHIND = (Estimate(value, value - 0.05, value + 0.05, 100) for value in (0.1, 0.02, -0.1))
+CANNOT_TELL = "This run cannot tell whether memory beats echo"
+
+
+@pytest.mark.parametrize(
+    ("leads", "points", "unanswered", "expected"),
+    [
+        ((AHEAD, AHEAD), 20, 0, ["memory beat echo."]),
+        ((AHEAD, AHEAD), 20, 10, ["memory beat echo."]),
+        ((BEHIND, BEHIND), 20, 0, ["memory did worse than echo."]),
+        ((BEHIND, BEHIND), 20, 10, [f"{CANNOT_TELL}."]),
+        ((LEVEL, LEVEL), 20, 0, [f"{CANNOT_TELL}."]),
+        ((AHEAD, AHEAD), 4, 0, [f"{CANNOT_TELL}."]),
+        ((None, None), 20, 0, [f"{CANNOT_TELL}."]),
+        (
+            (LEVEL, AHEAD),
+            20,
+            0,
+            ["memory beat echo under the encoder judge.", f"{CANNOT_TELL} under the lexical judge."],
+        ),
+    ],
+)
+def test_the_first_lines_give_the_finding(trained, tmp_path, capsys, leads, points, unanswered, expected):
+    result = replace(
+        with_memory(trained, unanswered=unanswered, unscored=unanswered),
+        decision_points=points,
+        leads=[
+            Lead(judge, "memory", "echo", lead, None)
+            for judge, lead in zip(trained.scores, leads, strict=True)
+        ],
+    )
+    print_match(result, brief=True)
+    assert explanations.findings(result) == capsys.readouterr().out.splitlines()[: len(expected)] == expected
+    write_match_report(result, tmp_path / "report.html")
+    body = Page((tmp_path / "report.html").read_text(encoding="utf-8").partition("</h1>")[2]).text
+    assert body.strip().startswith(expected[0])
+
+
+def test_the_terminal_and_the_report_explain_their_terms_and_work_one_question(trained, tmp_path, capsys):
+    print_match(trained, just_trained=True)
+    write_match_report(trained, tmp_path / "report.html", just_trained=True)
+    report = Page((tmp_path / "report.html").read_text(encoding="utf-8").partition("</h1>")[2])
+    terms = [*explanations.columns(trained), *explanations.kinds(trained), *explanations.rows(trained, True)]
+    for shown in (" ".join(text.split()) for text in (capsys.readouterr().out, report.text)):
+        assert all(term.meaning in shown for term in terms)
+        assert "the world model that was just trained" in shown and not re.search(r"\bpairs?\b", shown)
+        assert shown.index("decision point") == shown.index("decision point is a")
+        assert shown.index("question") == shown.index("question is about")
+        assert trained.worked_question.action in shown and trained.worked_question.outcome[:40] in shown
+
+
+@pytest.mark.parametrize(
+    ("gap", "is_shown"),
+    [(Estimate(0.3, 0.1, 0.6, 99), True), (Estimate(0.3, -6, 0.88, 99), False), (None, False)],
+)
+def test_a_gap_closed_that_says_nothing_is_left_out_with_the_reason(trained, gap, is_shown):
+    result = with_memory(trained, gap_closed=gap)
+    assert ("gap closed" in tables.overall_table(result, "lexical").columns) is is_shown
+    assert ("too close" in explanations.missing_gap(result, "lexical")) is not is_shown

@@ -10,24 +10,25 @@ QUESTIONS = [("shop", "link"), ("shop", "link"), ("shop", "submit"), ("forum", "
 CONFIDENCES = [0.9, 1.0, 0.7, 0.2]
 
 
-def tally(**marks_by_judge):
-    """The model's marks: + right, - wrong, = a tie, c right though cut, ? unscored."""
+def tally(times=1, echo="++--", **marks_by_judge):
+    """The marks: + right, - wrong, = a tie, c right though cut, ? the judge failed, x no prediction."""
 
-    def trial(number, site, kind):
+    def trial(turn, number, site, kind):
         controls = {
             name: Judged(0, None, dict.fromkeys(marks_by_judge, VERDICTS[marks[number]]))
-            for name, marks in {"chance": "====", "echo": "++--", "true change": "++++"}.items()
+            for name, marks in {"chance": "====", "echo": echo, "true change": "++++"}.items()
         }
         marks = {judge: marks[number] for judge, marks in marks_by_judge.items()}
-        verdicts = {judge: VERDICTS[mark] for judge, mark in marks.items() if mark != "?"}
-        model = Judged(10 * number, CONFIDENCES[number], verdicts)
-        return Trial(site, f"state {number}", kind, 0, controls | {"model": model})
+        verdicts = {judge: VERDICTS[mark] for judge, mark in marks.items() if mark not in "?x"}
+        model = Judged(None if "x" in marks.values() else 10 * number, CONFIDENCES[number], verdicts)
+        return Trial(site, f"state {turn} {number}", kind, 0, controls | {"model": model})
 
-    return Tally([trial(number, *each) for number, each in enumerate(QUESTIONS)], list(marks_by_judge))
+    trials = [trial(turn, number, *each) for turn in range(times) for number, each in enumerate(QUESTIONS)]
+    return Tally(trials, list(marks_by_judge))
 
 
-def score(marks):
-    return tally(judge=marks).scores()["judge"]["model"]
+def score(marks, **options):
+    return tally(judge=marks, **options).scores()["judge"]["model"]
 
 
 def values(estimates):
@@ -47,14 +48,35 @@ def test_every_kind_is_listed_and_those_that_are_not_links_are_pooled():
 
 @pytest.mark.parametrize(("marks", "closed"), [("++--", 0), ("+++-", 0.5), ("++++", 1), ("+---", -0.5)])
 def test_the_gap_runs_from_echo_to_the_true_change(marks, closed):
-    assert score(marks).gap_closed.value == closed
+    assert score(marks, times=10).gap_closed.value == closed
 
 
-def test_an_unscored_question_is_counted_and_is_no_zero():
-    found = score("+++?")
-    assert (found.overall.value, found.overall.count, found.unscored) == (1, 3, 1)
-    assert found.gap_closed.value == 1
-    assert score("????").overall is None
+@pytest.mark.parametrize(("times", "echo"), [(1, "++--"), (1, "+++="), (10, "++++")])
+def test_there_is_no_gap_closed_where_echo_may_equal_the_true_change(times, echo):
+    assert score("+++-", times=times, echo=echo).gap_closed is None
+
+
+@pytest.mark.parametrize("answered", ["++++", "+++-", "+++=", "--+-"])
+def test_a_model_never_gains_by_leaving_a_question_unanswered(answered):
+    for skipped in range(4):
+        scores = tally(judge=f"{answered[:skipped]}x{answered[skipped + 1 :]}").scores()["judge"]
+        assert scores["model"].overall.value <= score(answered).overall.value
+        assert (scores["model"].unanswered, scores["model"].unscored, scores["echo"].unscored) == (1, 1, 0)
+        assert {each.overall.count for each in scores.values()} == {4}
+
+
+def test_a_question_on_which_the_judge_failed_is_left_out_of_all_its_rows_and_of_no_other_judges():
+    scores = tally(failing="+++?", other="++++").scores()
+    assert {(each.overall.count, each.left_out) for each in scores["failing"].values()} == {(3, 1)}
+    assert {(each.overall.count, each.left_out) for each in scores["other"].values()} == {(4, 0)}
+    assert (scores["failing"]["model"].overall.value, scores["failing"]["echo"].overall.value) == (1, 2 / 3)
+
+
+@pytest.mark.parametrize(("marks", "unanswered"), [("????", 0), ("xxxx", 4)])
+def test_a_model_with_no_verdict_has_no_score_and_takes_no_question_from_the_others(marks, unanswered):
+    scores = tally(judge=marks).scores()["judge"]
+    assert (scores["model"].overall, scores["model"].unanswered) == (None, unanswered)
+    assert scores["echo"].overall.count == 4
 
 
 def test_cuts_tokens_and_confidence_are_reported():

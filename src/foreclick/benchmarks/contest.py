@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from foreclick.benchmarks.misses import WorstMisses
+from foreclick.benchmarks.misses import WorstMisses, work_through
 from foreclick.core.elements import move_key
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Judge, WorldModel
@@ -14,6 +14,7 @@ from foreclick.core.types import Prediction
 from foreclick.core.user_code import ask_apart
 from foreclick.datasets.questions import Question
 from foreclick.metrics.matching import CHANCE, CONTROLS, ECHO, TRUE_CHANGE, Judged, Trial
+from foreclick.metrics.results import WorkedQuestion
 from foreclick.reports.keeping import Guess
 from foreclick.worlds.controls import Chance, Echo, TrueChange
 
@@ -28,6 +29,7 @@ class Contest:
         self.trials: list[Trial] = []
         self.guesses: list[Guess] = []
         self.misses = WorstMisses()
+        self.worked_question: WorkedQuestion | None = None
         self.unscored: Counter[str] = Counter()
 
     async def ask(self, questions: Sequence[Question]) -> None:
@@ -39,6 +41,7 @@ class Contest:
         self.trials += trials
         for question, trial, predicted in zip(questions, trials, said, strict=True):
             self.misses.consider(question, trial, predicted)
+            self.worked_question = self.worked_question or work_through(question, trial, predicted)
             self.guesses += _guesses(question, trial, predicted)
 
     async def _predict(self, model: WorldModel, questions: Sequence[Question]) -> list[Prediction | None]:

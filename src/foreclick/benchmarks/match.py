@@ -102,6 +102,8 @@ def bench_match(
         unscored=dict(contest.unscored.most_common(_REASONS_KEPT)),
         usage=roles.usage(),
         models=roles.named_models(),
+        trained=list(cards),
+        worked_question=contest.worked_question,
     )
     if result.is_empty:
         return result

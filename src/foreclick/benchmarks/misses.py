@@ -1,4 +1,4 @@
-"""The misses worth reading: those that the true change avoided, by most judges and most confidence."""
+"""The questions that a report quotes: one as an example, and each model's worst misses."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from foreclick.core.changes import describe_change
 from foreclick.core.text import clip, legible
-from foreclick.core.types import Prediction
+from foreclick.core.types import Prediction, Transition
 from foreclick.datasets.questions import Question
-from foreclick.metrics.matching import CONTROLS, TRUE_CHANGE, Trial
-from foreclick.metrics.results import Miss
+from foreclick.metrics.matching import CONTROLS, ECHO, TRUE_CHANGE, Trial
+from foreclick.metrics.results import Miss, WorkedQuestion
 
 _MISSES_A_MODEL = 12
 _SHOWN_CHARS = 700
@@ -17,7 +17,41 @@ _SHOWN_CHARS = 700
 _Badness = tuple[int, float]
 
 
+def work_through(
+    question: Question, trial: Trial, predictions: Mapping[str, Prediction | None]
+) -> WorkedQuestion | None:
+    """Put a question into words, unless it has no verdict or its outcomes read alike."""
+    model = next((each for each in predictions if each not in CONTROLS), ECHO)
+    prediction, transition = predictions[model], question.transition
+    other = replace(transition, after=question.candidates[question.answer - 1])
+    outcome, other_outcome = describe_change(transition), describe_change(other)
+    if not (prediction and (verdicts := trial.judged[model].verdicts)) or outcome == other_outcome:
+        return None
+    judge, verdict = next(iter(verdicts.items()))
+    return WorkedQuestion(
+        page=_page_of(transition),
+        action=action_in_words(transition),
+        model=legible(model),
+        prediction=_shown(prediction.text),
+        outcome=outcome,
+        other_outcome=other_outcome,
+        judge=legible(judge),
+        credit=verdict.credit(question.answer),
+    )
+
+
+def action_in_words(transition: Transition) -> str:
+    action, target = transition.action, transition.before.target_of(transition.action)
+    if not target:
+        return _shown(action)
+    return _shown(
+        f"{action.name} {target.role} {target.name!r}{f' with {action.text!r}' if action.text else ''}"
+    )
+
+
 class WorstMisses:
+    """Keeps the misses that the true change avoided: by most judges first, and then by most confidence."""
+
     def __init__(self) -> None:
         # By model, then by state: one page's misses tend to be one miss.
         self._kept: dict[str, dict[str, tuple[_Badness, Miss]]] = defaultdict(dict)
@@ -56,7 +90,7 @@ def _miss(model: str, question: Question, prediction: Prediction, chosen: int) -
         model=model,
         site=question.site,
         kind=question.kind,
-        page=_shown(transition.before.parsed.title or transition.before.parsed.address),
+        page=_page_of(transition),
         action=_shown(transition.action),
         element=_shown(transition.before.target_of(transition.action) or ""),
         prediction=_shown(prediction.text),
@@ -64,6 +98,10 @@ def _miss(model: str, question: Question, prediction: Prediction, chosen: int) -
         true_change=describe_change(transition),
         mistaken_for=describe_change(replace(transition, after=question.candidates[chosen])),
     )
+
+
+def _page_of(transition: Transition) -> str:
+    return _shown(transition.before.parsed.title or transition.before.parsed.address)
 
 
 def _shown(item: object) -> str:

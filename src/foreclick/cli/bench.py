@@ -59,7 +59,7 @@ def match(
 ) -> None:
     """How often a judge, given only a prediction, picks the outcome that really followed."""
     from foreclick.benchmarks.match import bench_match
-    from foreclick.reports.terminal import print_match
+    from foreclick.reports.matching import print_match
 
     chosen = Split(split or "state", seed or 0, site) if split or site or seed is not None else None
     result = bench_match(

@@ -25,13 +25,14 @@ def demo(
 ) -> None:
     """Explore the arena with forks, train the default world model, and measure it."""
     from foreclick.demo import MODEL, REPORT, STORE, run_demo
-    from foreclick.reports.terminal import print_match
+    from foreclick.reports.matching import print_match
 
     result = run_demo(data, out, budget=budget)
     if as_json:
         print_json(result)
     else:
-        print_match(result, brief=True)
+        print_match(result, brief=True, just_trained=True)
+        print("\nOne prediction for each kind of outcome, beside what really happened")
         for example in result.examples:
             print(f"\n{legible(example.site)}: {clip(legible(example.action), _LINE_CHARS)}")
             print(f"  predicted  {clip(legible(example.predicted), _LINE_CHARS)}")

@@ -1,4 +1,8 @@
-"""From judged predictions to the matching table. What is unscored is counted, and left out of means."""
+"""From judged predictions to the matching table, whose rows are all over the same questions.
+
+A question that a model does not answer counts as wrong, so that it cannot choose its questions. One on which
+a judge fails is left out of all of that judge's rows.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,16 +18,21 @@ from foreclick.metrics.intervals import Estimate, Values, mean, ratio
 CHANCE, ECHO, TRUE_CHANGE = "chance", "echo", "true change"
 CONTROLS = (CHANCE, ECHO, TRUE_CHANGE)
 NOT_LINKS = "not links"
+_LEAST_GAP = 0.03  # Dividing by a gap that may be smaller gives a figure that is mostly noise.
 _CONFIDENCE_BANDS = {"under 0.7": (0.0, 0.7), "0.7 to 0.9": (0.7, 0.9), "0.9 and over": (0.9, np.inf)}
 
 
 @dataclass(frozen=True)
 class Judged:
-    """One model's prediction for one question. A judge that is missing from `verdicts` left it unscored."""
+    """One model's prediction for one question. A judge that failed is missing from `verdicts`."""
 
     tokens: int | None
     confidence: float | None
     verdicts: Mapping[str, Verdict]
+
+    @property
+    def is_answered(self) -> bool:
+        return self.tokens is not None
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,11 @@ class Trial:
 
 @dataclass(frozen=True)
 class Score:
-    """One model under one judge, in fractions. `gap_closed` is 0 at echo and 1 at the true change."""
+    """One model under one judge, in fractions.
+
+    `gap_closed` is 0 at echo and 1 at the true change, and None if those are too close. `unscored` counts the
+    questions without a verdict: the `unanswered`, which count as wrong, and those that are `left_out`.
+    """
 
     overall: Estimate | None
     by_site: dict[str, Estimate | None]
@@ -47,6 +60,11 @@ class Score:
     tokens: float | None
     cut: int
     unscored: int
+    unanswered: int = 0
+
+    @property
+    def left_out(self) -> int:
+        return self.unscored - self.unanswered
 
 
 @dataclass(frozen=True)
@@ -76,6 +94,7 @@ class Tally:
         sites, kinds = np.array([trial.site for trial in trials]), np.array([trial.kind for trial in trials])
         self._sites = {str(site): sites == site for site in np.unique(sites)}
         self._kinds = {**{str(kind): kinds == kind for kind in KINDS}, NOT_LINKS: kinds != "link"}
+        self._credits = {judge: self._credits_under(judge) for judge in judges}
 
     def scores(self) -> dict[str, dict[str, Score]]:
         """By judge, then by model."""
@@ -101,27 +120,35 @@ class Tally:
 
     def _score(self, judge: str, model: str) -> Score:
         judged = [trial.judged[model] for trial in self._trials]
-        credits, echo = self._credits(judge, model), self._credits(judge, ECHO)
+        credits = self._credits[judge][model]
         confidences = np.array([each.confidence for each in judged], float)
         bands = {
             name: (low <= confidences) & (confidences < high)
             for name, (low, high) in _CONFIDENCE_BANDS.items()
         }
         lengths = [each.tokens for each in judged if each.tokens is not None]
-        gap = self._credits(judge, TRUE_CHANGE) - echo
+        left_out, unanswered = np.isnan(credits), np.array([not each.is_answered for each in judged])
         return Score(
             overall=mean(credits, self._points),
             by_site=self._within(credits, self._sites),
             by_kind=self._within(credits, self._kinds),
             by_confidence={band: found for band, found in self._within(credits, bands).items() if found},
-            gap_closed=None if model in CONTROLS else ratio(credits - echo, gap, self._points),
+            gap_closed=None if model in CONTROLS else self._gap_closed(judge, model),
             tokens=float(np.mean(lengths)) if lengths else None,
             cut=sum(each.verdicts[judge].cut for each in judged if judge in each.verdicts),
-            unscored=int(np.isnan(credits).sum()),
+            unscored=int((left_out | unanswered).sum()),
+            unanswered=int((unanswered if left_out.all() else unanswered & ~left_out).sum()),
         )
 
+    def _gap_closed(self, judge: str, model: str) -> Estimate | None:
+        credits = self._credits[judge]
+        gaps = credits[TRUE_CHANGE] - credits[ECHO]
+        if not (gap := mean(gaps, self._points)) or gap.low is None or gap.low < _LEAST_GAP:
+            return None
+        return ratio(credits[model] - credits[ECHO], gaps, self._points)
+
     def _lead(self, judge: str, model: str, over: str) -> Lead:
-        ahead = self._credits(judge, model) - self._credits(judge, over)
+        ahead = self._credits[judge][model] - self._credits[judge][over]
         return Lead(
             judge, model, over, mean(ahead, self._points), self._within(ahead, self._kinds)[NOT_LINKS]
         )
@@ -130,9 +157,15 @@ class Tally:
         first, second = (self._choices(judge, model) for judge in judges)
         return mean(np.where(np.isnan(first + second), np.nan, first == second), self._points)
 
-    def _credits(self, judge: str, model: str) -> Values:
-        verdicts = ((trial.judged[model].verdicts.get(judge), trial.answer) for trial in self._trials)
-        return np.array([verdict.credit(answer) if verdict else np.nan for verdict, answer in verdicts])
+    def _credits_under(self, judge: str) -> dict[str, Values]:
+        """By model. One with no verdict at all has no score, and takes no question from the others."""
+        scored = {
+            model: np.array([_credit(trial, model, judge) for trial in self._trials])
+            for model in self._models
+            if any(judge in trial.judged[model].verdicts for trial in self._trials)
+        }
+        failed = np.isnan(sum(scored.values(), np.zeros(len(self._trials))))
+        return {model: np.where(failed, np.nan, scored.get(model, np.nan)) for model in self._models}
 
     def _choices(self, judge: str, model: str) -> Values:
         verdicts = (trial.judged[model].verdicts.get(judge) for trial in self._trials)
@@ -142,3 +175,9 @@ class Tally:
 
     def _within(self, values: Values, groups: Mapping[str, NDArray[np.bool_]]) -> dict[str, Estimate | None]:
         return {name: mean(values[members], self._points[members]) for name, members in groups.items()}
+
+
+def _credit(trial: Trial, model: str, judge: str) -> float:
+    if not (judged := trial.judged[model]).is_answered:
+        return 0.0
+    return judged.verdicts[judge].credit(trial.answer) if judge in judged.verdicts else np.nan

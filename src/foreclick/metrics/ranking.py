@@ -45,6 +45,8 @@ class Fractions:
 
 @dataclass(frozen=True)
 class RankScore:
+    """`unscored` counts the preferences on which the world model or the ranker gave no answer."""
+
     overall: Accuracy
     by_source: dict[str, Accuracy]
     unscored: int
@@ -55,7 +57,7 @@ class RankScore:
 
 @dataclass(frozen=True)
 class RankLead:
-    """A paired difference, on the preferences that both rows scored."""
+    """A paired difference, on the same preferences."""
 
     model: str
     over: str
@@ -92,7 +94,11 @@ class RankResult:
 
 
 class RankTally:
-    """`results` has a list for each row, in the order of `items`. None is unscored."""
+    """`results` has a list for each row, in the order of `items`.
+
+    None is no answer. It counts as lost, so that all rows are over the same preferences, and no model can
+    choose its own. A row with no answer at all has no score.
+    """
 
     def __init__(
         self, items: Sequence[Item], results: Mapping[str, Sequence[Result | None]], averages_sources: bool
@@ -102,13 +108,17 @@ class RankTally:
         self._pairs = np.array([item.pairs for item in items], float)
         self._averages_sources = averages_sources
         chance = [Result(item.pairs / 2, 1 / (item.pairs + 1)) for item in items]
+        rows: dict[str, Sequence[Result | None]] = {CHANCE: chance, **results}
+        self._unanswered = {label: row.count(None) for label, row in rows.items()}
         self._rows = {
-            label: np.array([(np.nan, np.nan) if each is None else each for each in row], float)
-            for label, row in {CHANCE: chance, **results}.items()
+            label: np.array(
+                [each or (0, 0) for each in row] if any(row) else [(np.nan,) * 2] * len(row), float
+            )
+            for label, row in rows.items()
         }
 
     def scores(self) -> dict[str, RankScore]:
-        return {label: self._score(row) for label, row in self._rows.items()}
+        return {label: self._score(row, self._unanswered[label]) for label, row in self._rows.items()}
 
     def leads(self) -> list[RankLead]:
         models = [label for label in self._rows if label not in (CHANCE, NO_STATE, ECHO)]
@@ -119,12 +129,12 @@ class RankTally:
             if over in self._rows
         ]
 
-    def _score(self, row: Values) -> RankScore:
+    def _score(self, row: Values, unanswered: int) -> RankScore:
         by_source = {
             str(source): self._accuracy(np.where((self._sources == source)[:, None], row, np.nan))
             for source in np.unique(self._sources)
         }
-        return RankScore(self._accuracy(row), by_source, int(np.isnan(row[:, 0]).sum()))
+        return RankScore(self._accuracy(row), by_source, unanswered)
 
     def _accuracy(self, row: Values) -> Accuracy:
         return Accuracy(self._share(row[:, 0], self._pairs), self._share(row[:, 1], np.ones(len(row))))

@@ -25,8 +25,25 @@ class Miss:
 
 
 @dataclass(frozen=True)
+class WorkedQuestion:
+    """One question in words, with what one model predicted and the `credit` that one judge gave it."""
+
+    page: str
+    action: str
+    model: str
+    prediction: str
+    outcome: str
+    other_outcome: str
+    judge: str
+    credit: float
+
+
+@dataclass(frozen=True)
 class MatchResult:
-    """`scores` is by judge and then by model. `unscored` counts the reasons for a missing result."""
+    """`scores` is by judge and then by model. `unscored` counts the reasons for a missing result.
+
+    `trained` names the models that Foreclick trained.
+    """
 
     split: Split
     part: Part
@@ -43,6 +60,8 @@ class MatchResult:
     unscored: dict[str, int]
     usage: dict[str, Usage]
     models: dict[str, NamedModel] = field(default_factory=dict, kw_only=True)  # By role.
+    trained: list[str] = field(default_factory=list, kw_only=True)
+    worked_question: WorkedQuestion | None = field(default=None, kw_only=True)
 
     def scored_rows(self) -> dict[str, list[str]]:
         """By judge, the models that have a score."""

@@ -9,7 +9,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from foreclick.core.outputs import OutputFile
 from foreclick.metrics.matching import CONTROLS
 from foreclick.metrics.results import MatchResult
-from foreclick.reports import tables
+from foreclick.reports import explanations, tables
 from foreclick.safety.sharing import KnownValues, Scan
 
 _HEAD_BYTES = 4096
@@ -20,7 +20,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(tables=tables, controls=CONTROLS)
+_TEMPLATES.globals.update(tables=tables, explanations=explanations, controls=CONTROLS)
 
 
 def templates_of(package: str) -> Environment:
@@ -53,7 +53,11 @@ def match_report_output(file: str | Path) -> OutputFile:
     return page_output(file, "bench match", "Predicted-state matching")
 
 
-def write_match_report(result: MatchResult, file: str | Path) -> None:
-    """A report is passed around, so the pages that its misses quote are masked."""
-    shown = replace(result, misses=Scan(KnownValues()).value(result.misses))
-    match_report_output(file).write(_TEMPLATES.get_template("match.html").render(result=shown))
+def write_match_report(result: MatchResult, file: str | Path, just_trained: bool = False) -> None:
+    """A report is passed around, so the pages that it quotes are masked."""
+    scan = Scan(KnownValues())
+    shown = replace(
+        result, misses=scan.value(result.misses), worked_question=scan.value(result.worked_question)
+    )
+    page = _TEMPLATES.get_template("match.html").render(result=shown, just_trained=just_trained)
+    match_report_output(file).write(page)

@@ -35,7 +35,7 @@ def overall(result: RankResult) -> Table:
         Row(label_of(label), [*_cells(score.overall), Cell(f"{score.unscored:,}")], label in CONTROLS)
         for label, score in result.scores.items()
     ]
-    return Table("Ranking accuracy", [*_MEASURES, "unscored"], rows)
+    return Table("Ranking accuracy", [*_MEASURES, "unanswered"], rows)
 
 
 def by_source(result: RankResult) -> Iterator[Table]:
@@ -61,6 +61,9 @@ def _cells(accuracy: Accuracy, sign: str = "") -> list[Cell]:
 
 
 def caveats(result: RankResult) -> Iterator[str]:
+    for label, score in result.scores.items():
+        if score.unscored and (scored := score.overall.best_of_n) and scored.count == result.preferences:
+            yield f"{label_of(label)} has {score.unscored:,} unanswered preferences, which count as lost."
     if unverified := result.preferences - result.verified:
         yield f"{unverified:,} preferences are unverified: nothing shows that their rejected actions fail."
     for label in result.refitted:

@@ -12,6 +12,7 @@ from foreclick.metrics.results import MatchResult
 from foreclick.metrics.success import RunReport
 
 EFFORT_COLUMNS = ["steps", "tokens in", "tokens out", "dollars", "seconds deciding"]
+_WIDEST_GAP_INTERVAL = 2  # Twice the distance from echo to the true change.
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Table:
 
 
 def summary(result: MatchResult) -> str:
-    asked = "actions, each against all of its state's outcomes," if result.all_outcomes else "pairs"
+    asked = "questions, each with all of its state's outcomes," if result.all_outcomes else "questions"
     held = {
         "state": "held-out states",
         "page": "unseen pages",
@@ -50,12 +51,32 @@ def summary(result: MatchResult) -> str:
 
 
 def overall_table(result: MatchResult, judge: str) -> Table:
-    rows = [
-        _row(model, [percent(score.overall), percent(score.gap_closed, digits=0), *_counts(score)])
-        for model, score in result.scores[judge].items()
-    ]
-    columns = ["accuracy", "gap closed", "tokens", "cut", "unscored"]
-    return Table(f"Matching accuracy, {judge} judge", columns, rows)
+    scores = result.scores[judge].values()
+    columns = {"accuracy": [percent(score.overall) for score in scores]}
+    if any(map(gap_closed, scores)):
+        columns["gap closed"] = [percent(gap_closed(score), digits=0) for score in scores]
+    columns["tokens"] = [Cell("-" if score.tokens is None else f"{score.tokens:.0f}") for score in scores]
+    columns["cut"] = [Cell(f"{score.cut:,}") for score in scores]
+    missing = {"unanswered": [e.unanswered for e in scores], "left out": [e.left_out for e in scores]}
+    columns |= {name: [Cell(f"{n:,}") for n in counts] for name, counts in missing.items() if any(counts)}
+    rows = [_row(model, cells) for model, *cells in zip(result.scores[judge], *columns.values(), strict=True)]
+    return Table(f"Matching accuracy, {legible(judge)} judge", list(columns), rows)
+
+
+def gap_closed(score: Score) -> Estimate | None:
+    """The gap closed, unless its interval is so wide that it says nothing."""
+    gap = score.gap_closed
+    if not gap or gap.low is None or gap.high is None or gap.high - gap.low > _WIDEST_GAP_INTERVAL:
+        return None
+    return gap
+
+
+def missing_note(score: Score) -> str:
+    """Count the questions on which a row has no verdict. It is empty if there are none."""
+    counts = {"unanswered, counted as wrong": score.unanswered, "left out": score.left_out}
+    if not score.overall:
+        return "no score"
+    return "; ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 
 
 def site_table(result: MatchResult, judge: str) -> Table:
@@ -79,7 +100,7 @@ def lead_table(result: MatchResult, judge: str) -> Table:
         for lead in result.leads
         if lead.judge == judge
     ]
-    return Table("Lead on the same questions, in points", ["overall", NOT_LINKS], rows)
+    return Table("Lead: one row's accuracy minus another's, in points", ["overall", NOT_LINKS], rows)
 
 
 def confidence_table(result: MatchResult, judge: str) -> Table:
@@ -88,7 +109,7 @@ def confidence_table(result: MatchResult, judge: str) -> Table:
         for model, score in result.scores[judge].items()
         for band, estimate in score.by_confidence.items()
     ]
-    return Table("By the model's own confidence", ["accuracy", "questions"], rows)
+    return Table("By the model's own confidence, from 0 to 1", ["accuracy", "questions"], rows)
 
 
 def agreement_table(result: MatchResult) -> Table:
@@ -96,7 +117,11 @@ def agreement_table(result: MatchResult) -> Table:
     for agreement in result.agreements:
         by_model.setdefault(agreement.model, []).append(percent(agreement.share))
     columns = list(dict.fromkeys(" and ".join(agreement.judges) for agreement in result.agreements))
-    return Table("Agreement between judges, ties apart", columns, [_row(*each) for each in by_model.items()])
+    return Table(
+        "Questions on which two judges picked the same outcome, ties apart",
+        columns,
+        [_row(*each) for each in by_model.items()],
+    )
 
 
 def breakdown(
@@ -172,11 +197,3 @@ def label_of(model: str) -> str:
 
 def _row(model: str, cells: list[Cell]) -> Row:
     return Row(label_of(model), cells, model in CONTROLS)
-
-
-def _counts(score: Score) -> list[Cell]:
-    return [
-        Cell("-" if score.tokens is None else f"{score.tokens:.0f}"),
-        Cell(f"{score.cut:,}"),
-        Cell(f"{score.unscored:,}"),
-    ]

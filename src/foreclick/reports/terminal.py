@@ -9,7 +9,6 @@ from rich.text import Text
 
 from foreclick.core.text import clip, legible
 from foreclick.metrics.matching import TRUE_CHANGE
-from foreclick.metrics.results import MatchResult
 from foreclick.metrics.success import RunReport
 from foreclick.reports import tables
 from foreclick.reports.process import further_tables
@@ -25,21 +24,6 @@ _Column = list[Text]  # Its heading, then its cells.
 
 def plain_console() -> Console:
     return Console(markup=False, highlight=False, emoji=False)
-
-
-def print_match(result: MatchResult, brief: bool = False) -> None:
-    console = plain_console()
-    console.print(f"{tables.summary(result)}\nPercent, with 95% intervals over decision points.")
-    for judge in result.scores:
-        print_table(console, tables.overall_table(result, judge))
-        if not brief:
-            print_table(console, tables.site_table(result, judge), stacked=True)
-            print_table(console, tables.kind_table(result, judge), stacked=True)
-            print_table(console, tables.lead_table(result, judge))
-    if not brief:
-        print_table(console, tables.agreement_table(result))
-    for note in tables.notes(result):
-        console.print(note)
 
 
 def print_run(report: RunReport) -> None:
