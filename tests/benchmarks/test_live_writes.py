@@ -95,20 +95,17 @@ def test_a_reset_command_lets_each_episode_write_to_a_site_that_was_put_back(web
 
 
 @pytest.mark.parametrize(
-    ("sends", "shows", "success"),
-    [
-        ("/analytics", "About us", 1),
-        ("/analytics", "Prices", 0),
-        ("/query", "About us", 1),
-        ("/query", "Prices", None),
-    ],
+    ("sends", "is_scored"), [("/api/events", True), ("/seen", True), ("/graphql", False)]
 )
-def test_a_pages_own_write_costs_a_score_only_where_it_may_be_why_the_task_failed(
-    web, tmp_path, sends, shows, success
+def test_whether_a_pages_own_write_costs_its_score_does_not_depend_on_the_grade(
+    web, tmp_path, sends, is_scored
 ):
-    web.serve("About us", "/about")
-    web.serve(f"<a href=/about onmouseup=\"navigator.sendBeacon('{sends}')\">About</a>", "/")
-    assert foreclick.run(tasks(web, tmp_path, "/", shows), tmp_path / "S", policy=Buyer).success == success
+    web.serve(f"About us<script>fetch('{sends}', {{method: 'POST'}})</script>", "/")
+    found = [
+        foreclick.run(tasks(web, tmp_path, "/", shows), tmp_path / shows, policy=Buyer).success
+        for shows in ("About us", "Prices")
+    ]
+    assert found == ([1, 0] if is_scored else [None, None])
     assert web.writes == []
 
 

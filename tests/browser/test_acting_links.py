@@ -13,6 +13,7 @@ SCRIPTED = {
     "a button's fetch": "<button onclick=\"fetch('/act')\">Delete account</button>",
     "a button's picture": "<button onclick=\"new Image().src = '/act/' + 'delete/9'\">Go</button>",
     "a button's navigation": "<button onclick=\"location = '/act'\">Buy now</button>",
+    "a file's address": "<a href=/act/report.pdf>Delete</a>",
     "a new tab": "<a href=/act target=_blank>Unsubscribe</a>",
     "a frame": "<iframe name=f></iframe><a href=/act target=f>Delete</a>",
     "a form by GET": "<form action=/act><input name=email value=a><button>Send invitation</button></form>",
@@ -123,6 +124,14 @@ async def test_a_yes_is_only_for_the_question_that_was_shown(show, web):
     assert web.writes == ["POST /gone"]
 
 
+async def test_an_action_that_has_written_is_not_taken_again_for_a_yes(show, web):
+    script = "fetch('/order', {method: 'POST'}).then(() => confirm('Print a receipt?'))"
+    async with show(f'<button onclick="{script}">Place order</button>') as page:
+        assert "accept_dialog()" not in (await attempt(page, "click", "Place order")).error
+        assert "write again" in (await page.step("accept_dialog()")).error
+    assert web.writes == ["POST /order"]
+
+
 async def test_questions_are_accepted_where_the_user_says_so(episode, web):
     async with episode(TIDY, accept_dialogs=True) as page:
         await click(page, "Tidy up")
@@ -133,9 +142,10 @@ async def test_each_live_write_is_reported_before_it_leaves(episode, web):
     heard = []
     counted = "<script>navigator.sendBeacon('/analytics')</script>"
     body = f"{NOTES}{counted}<button onclick=\"fetch('/save', {{method: 'POST'}})\">Save</button>"
+    body += "<button onclick=\"fetch('/collect', {method: 'POST'})\">Hand over</button>"
     async with episode(body, on_write=lambda write: heard.append((write, len(web.asked("/save"))))) as page:
-        await click(page, "Save", "Buy now")
-    assert heard == [("POST /save", 0), ("GET /buy", 1)]
+        await click(page, "Save", "Hand over", "Buy now")
+    assert heard == [("POST /save", 0), ("POST /collect", 1), ("GET /buy", 1)]
 
 
 DRAFT = "<script>onpagehide = () => navigator.sendBeacon('/draft', 'words')</script>"

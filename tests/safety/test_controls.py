@@ -22,6 +22,8 @@ def form(name, address, method, *fields, text=()):
         ("/notes/1/delete/", "destroys"),
         ("/delete.php?id=2", "destroys"),
         ("/api/delete/9", "destroys"),
+        ("/files/delete/report.pdf", "destroys"),
+        ("/news/delete?slug=hello", "destroys"),
         ("/deleteNote.aspx?n=2", "destroys"),
         ("/deletenote.php?n=2", "destroys"),
         ("/note_delete/2", "destroys"),
@@ -73,6 +75,10 @@ def test_an_address_that_gives_a_command_acts(address, kind):
         ("Delete key does nothing in the editor", "/ticket/3"),
         ("Remove unused imports", "/tea/issues/12"),
         ("ed37a2f2", "/tea/commit/ed37a2f2f0070d24e9e30f06672ceb27d740fb30"),
+        ("Pay and benefits", "/careers/pay-and-benefits"),
+        ("Warmers", "/products/wipe-warmer"),
+        ("Watch", "/video/123"),
+        ("Sign in", f"/authorize?client_id=a&response_type=code&nonce={TOKEN}"),
         ("Buying guide", "/buying-guide"),
         ("Best Buy", "/brands/best-buy"),
         ("Stain remover", "/products/12/stain-remover"),
@@ -115,6 +121,10 @@ def test_an_ordinary_link_is_followed(name, address):
         ("Notiz löschen", {}, "destroys"),
         ("Cancel my order from last Tuesday", {}, "commits"),
         ("Buy now", {}, "commits"),
+        ("Unsubscribe from the weekly newsletter", {}, "writes"),
+        ("Permanently delete the whole project", {}, "destroys"),
+        ("Remove Blue Ceramic Coffee Mug", {}, "doubt"),
+        ("Delete policy", {}, "doubt"),
         ("Unsubscribe", {}, "writes"),
         ("Archive", {}, "writes"),
         ("Like (3)", {}, "writes"),
@@ -181,6 +191,22 @@ def test_a_form_is_known_by_its_text_fields_and_address():
 def test_a_form_that_is_sent_by_get_reads_only_if_it_searches_or_filters(name, fields, held):
     effect = form(name, "/go", "GET", *fields)
     assert (effect.writes, effect.by_get) == (held, held)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("Delete selection", "destroys"),
+        ("Export and delete", "destroys"),
+        ("Find and replace all", "writes"),
+        ("Refresh token", "writes"),
+        ("Cancel", "writes"),
+        ("Search", "reads"),
+        ("Preview", "reads"),
+    ],
+)
+def test_a_post_is_cleared_only_for_a_search_or_a_preview(name, kind):
+    assert form(name, "/records/3", "POST").kind == kind
 
 
 def test_doubt_writes_and_says_that_it_is_doubt():

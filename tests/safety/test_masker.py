@@ -83,6 +83,10 @@ def test_what_an_agent_needs_to_read_stays():
 @pytest.mark.parametrize(
     ("goal", "secrets"),
     [
+        ("Reset the password of jsmith2", set()),
+        ("Change my password from Old7xkPww to New7xkPww.", {"Old7xkPww", "New7xkPww"}),
+        ("Use the username and password ann7 and Zq7xkPww1", {"Zq7xkPww1"}),
+        ("The password for the admin account on staging is Zq7xkPww1", {"Zq7xkPww1"}),
         ("Sign in with the password made-up-heron.", {"made-up-heron"}),
         ("Sign in with the password swordfish and buy a hat", {"swordfish"}),
         ('Log in as "ann" with password "two words".', {"two words"}),
@@ -138,6 +142,13 @@ def test_a_login_s_secrets_are_its_sessions_and_not_its_settings():
     masker = Masker(login_secrets({"cookies": cookies, "origins": [{"localStorage": storage}]}))
     assert set(masker.text("opensesame a:9f8e7d6c5b 0123456789abcdef01")) == {"•", " "}
     assert masker.text(plain := "Europe/Berlin ann@example.com expanded /blue-widget-2024-edition") == plain
+
+
+def test_a_query_hides_what_its_history_typed_into_a_password_field():
+    seen = Observation("RootWebArea 'In'\n\t[1] textbox 'Name'\n\t[2] textbox 'Password' value='•••'")
+    history = tuple(map(parse_action, ("fill('1', 'ann')", "fill('2', 'Hist7xkPww1')")))
+    context, _ = mask_query(Context("", history, seen), parse_action("click('1')"))
+    assert [action.text for action in context.history] == ["ann", "•" * 11]
 
 
 def typed_into(name, value, shown, goal="Go on"):

@@ -9,7 +9,6 @@ from foreclick.benchmarks.policies import Contender
 from foreclick.benchmarks.scoring import grade_of
 from foreclick.benchmarks.suites import Suite
 from foreclick.browser.browser import Browser
-from foreclick.browser.page import held_writes
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Trajectory
 from foreclick.episodes.branching import Labeller
@@ -17,7 +16,6 @@ from foreclick.episodes.choosing import failure_in
 from foreclick.episodes.revising import AtMilestones
 from foreclick.episodes.strategies import strategy_named
 from foreclick.graders.grading import Graders
-from foreclick.safety.consent import held_back
 from foreclick.safety.task_secrets import mask_task, needs_secrets_to_grade
 
 
@@ -55,7 +53,6 @@ class Cast:
             crash = await failure_in(attempt.play(policy, label, self.screenshots), self.policy_timeout)
             evidence = await attempt.evidence_for(self.graders)
             evidence = evidence.model_copy(update={"crash": attempt.masker.prose(crash)})
-            held = held_writes(attempt.page).incidental * (task.is_on_the_web and not crash)
         stored, mask = attempt.trajectory(screenshots=True), attempt.masker.value
         masked = mask_task(task, attempt.masker)
         grade: Grade | str = "The grading was cut short."
@@ -64,7 +61,4 @@ class Cast:
             shown = attempt.trajectory(screenshots=self.graders.sees_screenshots)
             grade = await grade_of(self.graders, graded, evidence, shown)
         finally:
-            # A page that reads by POST shows less while its writes are held back, so that may be the cause.
-            if held and isinstance(grade, Grade) and not grade.passed:
-                raise held_back(mask(held))
             keep(Played(masked, stored, mask(evidence), mask(grade)))

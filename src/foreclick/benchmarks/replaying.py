@@ -7,7 +7,7 @@ from pathlib import Path
 from foreclick.benchmarks.scoring import stored_episodes
 from foreclick.benchmarks.suites import Suite, suite_of
 from foreclick.browser.browser import Browser
-from foreclick.browser.dialogs import HOW_TO_ACCEPT
+from foreclick.browser.dialogs import ANSWERED_NO
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.selecting import is_picked, several
@@ -79,7 +79,7 @@ async def _replay(
     differing: list[int] = []
     same_end, problem, reviser = False, "", AsRecorded(trajectory.turns)
     # An episode in which no question waited for the agent had them all accepted, or met none.
-    accepts = None if any(HOW_TO_ACCEPT in step.observation.error for step in trajectory.steps) else True
+    accepts = None if any(ANSWERED_NO in step.observation.error for step in trajectory.steps) else True
     try:
         async with suite.begin(browser, stored.task, stored.seed, reviser, accept_dialogs=accepts) as attempt:
             async for step in retrace(attempt, trajectory):

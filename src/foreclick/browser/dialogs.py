@@ -6,7 +6,9 @@ from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError
 
 QUESTIONS = ("confirm", "prompt")
-HOW_TO_ACCEPT = "The page asked a question, which was answered no. To answer yes, use accept_dialog()."
+ANSWERED_NO = "The page asked a question, which was answered no."
+HOW_TO_ACCEPT = f"{ANSWERED_NO} To answer yes, use accept_dialog()."
+_TOO_LATE = f"{ANSWERED_NO} A yes would send the action's write again, so only --accept-dialogs can give it."
 
 
 @dataclass
@@ -14,22 +16,28 @@ class Answers:
     """A page cannot wait with its question open, so a yes takes the action again that raised it."""
 
     accepts: bool | None  # None accepts all but questions.
+    has_written: bool = False  # The last action has, to a live site.
     _action: Action | None = None
     _agreed: dict[str, str] = field(default_factory=dict)
     _declined: str | None = None
 
     @property
-    def awaits_yes(self) -> bool:
-        return self.accepts is None and self._declined is not None
+    def advice(self) -> str:
+        """What to tell the agent about a question that was answered no for it."""
+        if self.accepts is not None or self._declined is None:
+            return ""
+        return _TOO_LATE if self.has_written else HOW_TO_ACCEPT
 
     def begin(self, action: Action) -> Action:
         """Return the action to perform in this step."""
         declined, self._declined = self._declined, None
         if action.name != "accept_dialog":
-            self._action, self._agreed = action, {}
+            self._action, self._agreed, self.has_written = action, {}, False
             return action
         if declined is None or self._action is None:
             raise ActionError("The last action raised no question that is still to be answered.")
+        if self.has_written:
+            raise ActionError(_TOO_LATE)
         self._agreed[declined] = action.text
         return self._action
 

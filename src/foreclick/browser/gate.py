@@ -41,6 +41,11 @@ class Request:
         return self.method.upper() not in _READS
 
     @property
+    def opens_page(self) -> bool:
+        """Whether it takes a tab to a page by GET."""
+        return self.tab is not None and not self.has_write_method
+
+    @property
     def is_beacon(self) -> bool:
         return self.kind in _BEACONS
 

@@ -13,10 +13,9 @@ from foreclick.browser.gate import Guard, Reply, Request, Verdict
 from foreclick.browser.pointer import Point
 from foreclick.browser.profile import Profile
 from foreclick.browser.tab import Tab
-from foreclick.browser.writes import HeldWrites, Press, acts_by_get, address_of, describe
+from foreclick.browser.writes import Press, Purpose, acts_by_get, address_of, describe, purpose_of
 from foreclick.core.errors import Unscored
 from foreclick.core.urls import origin_of
-from foreclick.safety.addresses import is_telemetry
 
 OUTSIDE = "is outside the allowed origins"
 
@@ -41,7 +40,8 @@ class VisitGuard(Guard):
     def __init__(self, episode: Episode, profile: Profile, mark: object, read_only: bool) -> None:
         self._episode, self._profile = episode, profile
         self.mark, self.read_only = mark, read_only
-        self.answers, self.held = Answers(episode.accepts_dialogs), HeldWrites()
+        self.answers = Answers(episode.accepts_dialogs)
+        self.needed: list[str] = []  # The writes that were held back, and that the episode needed.
         self.wrote = self.has_blocked = self.in_step = False
         self.is_loading = False  # An address that the user named, or that another visit has shown.
         self.is_following = False  # It repeats another visit's moves, so no write in them is the user's.
@@ -98,7 +98,7 @@ class VisitGuard(Guard):
         self._note_write()
 
     def note_held_message(self, url: str) -> None:
-        self._note_held("a message to", url, is_asked=self._is_asked())
+        self._note_held("a message to", url, is_needed=self._press is not None and self._press.effect.writes)
 
     def note_arrival(self, tab: Tab) -> None:
         self._acted &= tab.opener is not None  # Its opener is still there, and may yet write.
@@ -141,67 +141,56 @@ class VisitGuard(Guard):
         return address_of(request) in self._episode.acted or acts_by_get(request, self._press)
 
     async def _judge_write(self, request: Request) -> Verdict | Reply:
-        episode, is_asked = self._episode, self._is_asked(request)
+        episode = self._episode
         holds = self.read_only or (self.is_following and episode.is_live)
-        is_page = request.tab is not None and not request.has_write_method
-        if is_page and holds and (self.is_following or self.is_loading):
+        if request.opens_page and holds and (self.is_following or self.is_loading):
             if reply := episode.acted.get(address_of(request)):
                 return reply
             holds = self.is_following  # The first page is the one that the user asked for.
-        if not await episode.may_write(request.url):
-            if not request.is_beacon and not self._is_noise(request.url):
-                self._note_held(request.method, request.url, is_asked=is_asked)
-                self._profile.news.errors.append(f"{origin_of(request.url)} {OUTSIDE}, so it takes no write.")
+        purpose = purpose_of(request, self._press, episode.options.url)
+        is_outside = not await episode.may_write(request.url)
+        if is_outside and (request.is_beacon or purpose is Purpose.STATISTICS):
             return Verdict.HOLD
-        if holds:
-            self._note_held(request.method, request.url, is_asked=is_asked)
+        if is_outside:
+            self._profile.news.errors.append(f"{origin_of(request.url)} {OUTSIDE}, so it takes no write.")
+        if holds or is_outside:
+            self._note_held(request.method, request.url, is_needed=purpose is Purpose.NEEDED)
             return Verdict.HOLD
         if not (self.in_step or episode.server.is_free_for(self.mark)):
             return Verdict.HOLD
-        return self._send_write(request, is_page)
-
-    def _send_write(self, request: Request, is_page: bool) -> Verdict:
-        episode = self._episode
-        is_noise = not request.is_document and self._is_noise(request.url)
-        if episode.is_live and not is_noise and not (is_page and self.is_loading):
-            self._note_sent(describe(request.method, request.url, episode.options.url))
+        verdict = self._send_live(request, purpose) if episode.is_live else Verdict.SEND
         if request.is_beacon:
             self.mark = episode.server.after_write(self.mark)
-        elif not (is_page and episode.is_live):
+        elif not (request.opens_page and episode.is_live):  # That one counts only if its reply is not kept.
             self._acted |= request.tab is not None
             self._note_write()
-        if not is_noise and not request.is_beacon:
+        if purpose is Purpose.NEEDED and not request.is_beacon:
             self._press = None  # What follows its write, such as a list that is loaded again, only reads.
-        if not request.tab and (request.is_beacon or self.is_leaving) and episode.is_live:
+        return verdict
+
+    def _send_live(self, request: Request, purpose: Purpose) -> Verdict:
+        if purpose is not Purpose.STATISTICS and not (request.opens_page and self.is_loading):
+            self._note_sent(describe(request.method, request.url, self._episode.options.url))
+        if not request.has_write_method:
+            self._episode.acted.setdefault(address_of(request), None)
+        if not request.tab and (request.is_beacon or self.is_leaving):
             self.unanswered_beacons += 1  # Closing the profile before its answer would cancel it.
             return Verdict.SEND_AND_RECORD
-        if not episode.is_live or request.has_write_method:
-            return Verdict.SEND
-        episode.acted.setdefault(address_of(request), None)
-        return Verdict.SEND_AND_RECORD if is_page else Verdict.SEND
-
-    def _is_asked(self, request: Request | None = None) -> bool:
-        if request and request.is_document and self._acted:
-            return True
-        return self._press is not None and self._press.effect.writes
-
-    def _is_noise(self, url: str) -> bool:
-        """Whatever its address, what a control that names a change sends may be that change."""
-        return is_telemetry(url) and (self._press is None or self._press.effect.kind in ("reads", "doubt"))
+        return Verdict.SEND_AND_RECORD if request.opens_page else Verdict.SEND
 
     def _note_sent(self, write: str) -> None:
+        self.answers.has_written = True
         try:
             if on_write := self._episode.options.on_write:
                 on_write(self._episode.secrets.text(write))
         except Exception as error:  # A write that cannot be recorded is not sent.
             self._profile.fail(f"{write} could not be recorded: {str(error).rstrip('.')}")
 
-    def _note_held(self, method: str, url: str, *, is_asked: bool) -> None:
+    def _note_held(self, method: str, url: str, *, is_needed: bool) -> None:
         self.has_blocked = True
         write, blocked = describe(method, url, self._episode.options.url), self._profile.news.blocked
-        held = self.held.asked if is_asked else self.held.incidental
-        if write not in held and len(held) < NEWS_KEPT and not self._is_noise(url):
-            held.append(write)
+        if is_needed and write not in self.needed and len(self.needed) < NEWS_KEPT:
+            self.needed.append(write)
         if (notice := f"would submit {write}") not in blocked and len(blocked) < NEWS_KEPT:
             blocked.append(notice)
 

@@ -13,7 +13,6 @@ from foreclick.browser.frames import ScriptError
 from foreclick.browser.markup import markup_in, markup_with_listeners
 from foreclick.browser.observing import detailed_observation, observation
 from foreclick.browser.visit import Visit
-from foreclick.browser.writes import HeldWrites
 from foreclick.core.actions import INVALID, PARAMETERS, Action
 from foreclick.core.errors import ActionError, ForeclickError, ForkError
 from foreclick.core.grammar import SeveralActions, make_action, parse_action
@@ -259,8 +258,9 @@ async def markup_for(page: Page, element_id: str | None) -> dict[str, Markup]:
         return await markup_with_listeners(page._visit.view, element_id)
 
 
-def held_writes(page: Page) -> HeldWrites:
-    return page._visit.guard.held
+def held_writes(page: Page) -> list[str]:
+    """Those that the episode needed, each as "POST /order"."""
+    return page._visit.guard.needed
 
 
 def _checked(action: object) -> Action:

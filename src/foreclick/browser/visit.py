@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager, suppress
 from foreclick.browser.acting import Hands
 from foreclick.browser.activity import News
 from foreclick.browser.devtools import Json, Refused
-from foreclick.browser.dialogs import HOW_TO_ACCEPT
 from foreclick.browser.episode import Episode
 from foreclick.browser.frames import ScriptError
 from foreclick.browser.gate import STUB_PATH
@@ -177,8 +176,8 @@ class Visit:
         except Refused as refusal:
             self._excuse(action, refusal)
         reports = await self._end_step(hands.waited_ms)
-        if self.guard.answers.awaits_yes:
-            self.news.errors.append(HOW_TO_ACCEPT)
+        if advice := self.guard.answers.advice:
+            self.news.errors.append(advice)
         if hands.doubt and not self.news.errors and _is_unmoved(before, self.view, self.news):
             self.news.errors.append(hands.doubt)
         return not any(report.get("missed") for report in reports)

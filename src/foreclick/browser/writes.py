@@ -1,6 +1,7 @@
 """Which of a visit's requests are writes. A GET is one if its address, or the control that sent it, acts."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 from urllib.parse import urldefrag, urlsplit
 
@@ -13,19 +14,19 @@ from foreclick.core.text import clip
 from foreclick.core.types import Observation
 from foreclick.core.urls import origin_of
 from foreclick.safety.actions import Markup, effect_of_action, effect_of_link
-from foreclick.safety.addresses import is_file
+from foreclick.safety.addresses import is_file, is_query, is_telemetry
 from foreclick.safety.controls import Effect, effect_of_address, effect_of_question
 
 _URL_CHARS = 200
 _AT_A_POINT = ("mouse_click", "mouse_dblclick", "mouse_up")
 
 
-@dataclass
-class HeldWrites:
-    """What a visit has not sent. Statistics that a page reports on itself are in neither list."""
+class Purpose(Enum):
+    """Why a page sends a write. It is known before the episode's end, so it cannot depend on the grade."""
 
-    asked: list[str] = field(default_factory=list)  # An action was taken in order to send these.
-    incidental: list[str] = field(default_factory=list)  # The page sent these by itself, or in order to read.
+    NEEDED = auto()  # An action set it off, or the page reads its data with it.
+    OWN = auto()  # The page sends it by itself.
+    STATISTICS = auto()
 
 
 @dataclass
@@ -72,12 +73,24 @@ class Press:
 
 def acts_by_get(request: Request, press: Press | None) -> bool:
     """A redirect, or a part of a page, is not the control's own request, so only its address counts."""
-    if press is None or request.is_redirect or request.is_asset or is_file(request.url):
+    if is_file(request.url) and (request.is_asset or request.kind == "Other"):
+        return effect_of_address("?" + request.url.partition("?")[2], with_token=False).writes
+    if press is None or request.is_redirect or request.is_asset:
         return effect_of_address(request.url, with_token=False).writes
     if press.effect.by_get or (request.is_document and press.opens_command(request.url)):
         return True
     with_token = request.tab is not None or press.effect.writes
     return effect_of_address(request.url, request.referrer, with_token=with_token).writes
+
+
+def purpose_of(request: Request, press: Press | None, start: str) -> Purpose:
+    """Whatever its address, what a control that may write sends to its own site may be that write."""
+    may_write = press is not None and press.effect.writes
+    is_aside = request.is_beacon or origin_of(request.url) != origin_of(start)
+    if request.tab is None and is_telemetry(request.url, start) and (is_aside or not may_write):
+        return Purpose.STATISTICS
+    is_needed = not request.is_beacon and (press is not None or is_query(request.url))
+    return Purpose.NEEDED if request.tab or may_write or is_needed else Purpose.OWN
 
 
 def address_of(request: Request) -> str:

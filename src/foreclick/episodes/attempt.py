@@ -154,8 +154,7 @@ class Attempt:
         recorded, seen = await self._take(action, last.observation)
         self._steps[-1] = replace(last, action=recorded)
         self._steps.append(Step(len(self._steps), seen, None))
-        if (asked := held_writes(self.page).asked) and self.task.is_on_the_web and not self._is_branch:
-            raise held_back(asked)  # What the agent does from here on says nothing about it.
+        self._require_writes()
         await self._note_events(last.number)
         await self._hear_revision()
         return self._steps[-1].observation
@@ -185,6 +184,7 @@ class Attempt:
 
         It is masked, unless a check needs a secret: bullets would pass for any value of their length.
         """
+        self._require_writes()
         evidence = await self.evidence()
         if is_unmasked := needs_secrets_to_grade(mask_task(self.task, self.masker), evidence):
             evidence = await self._evidence_on(await unmasked_observation(self.page))
@@ -208,6 +208,11 @@ class Attempt:
     @property
     def _awaits_revision(self) -> bool:
         return len(self._turns) < len(self.task.revisions)
+
+    def _require_writes(self) -> None:
+        """What an agent does after a write that it needed was held back says nothing about it."""
+        if (needed := held_writes(self.page)) and self.task.is_on_the_web and not self._is_branch:
+            raise held_back(needed)
 
     async def _new_events(self) -> list[Event]:
         return await self._site.events(self.page.site_copy) if self._site else []

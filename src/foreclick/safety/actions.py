@@ -26,7 +26,7 @@ from foreclick.safety.controls import (
 )
 from foreclick.safety.wording import is_search, sense_of, warns_of_no_way_back
 
-_FOCUSED = re.compile(r"^[\t ]*\[([\w-]+)\] .*(?:, focused(?:,|$)| focused: True)", re.MULTILINE)
+_FOCUSED = re.compile(r"^\s*\[([\w-]+)\] .*(?:, focused\b(?!=False)| focused: True)", re.MULTILINE)
 _PRESSED = frozenset({"button", "link", "menuitem", "switch"})
 _CHOICES = frozenset({"checkbox", "radio", "option", "listbox", "menuitemcheckbox", "menuitemradio"})
 _VIEWS = frozenset({"tab", "treeitem", "DisclosureTriangle"})
@@ -104,7 +104,8 @@ def target_of(seen: Observation, action: Action) -> str | None:
 
 
 def focused_in(tree: str) -> str | None:
-    return next(iter(_FOCUSED.findall(tree)), None)
+    """The last one, since a frame that has the focus is marked too."""
+    return next(reversed(_FOCUSED.findall(tree)), None)
 
 
 def _goto(seen: Observation, url: str, markup: Mapping[str, Markup]) -> Effect:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from foreclick.core.urls import origin_of
 from foreclick.safety.sessions import signs_out
 from foreclick.safety.wording import Sense, is_title, plain, sense_of, verb_of
 
@@ -44,6 +45,11 @@ _DISCUSSION = re.compile(r"\b(?:issues|merge_requests|pull|commit|tickets?|topic
 _COMMAND_ON_A_RECORD = re.compile(
     r"(?:cart|basket|wish_?list|favou?rite)s?/(?:[^/]+/)?add\b|/(?:move[_-]to|default[_-]for[_-]\w+)(?:/|$)"
 )
+_PLAIN_COMMAND = re.compile(
+    r"\b(?:delete|destroy|remove|cancel|un\w+|buy|purge|clear|empty|add to|mark|opt out|account|order|all)\b"
+)
+_REPORT = re.compile(r"events?|logs?|hits?|clicks?|views?|visits?|impressions?|count(?:er)?")
+_QUERY = re.compile(r"graphql|gql|quer(?:y|ies)|search|rpc|lookup", re.IGNORECASE)
 _WORDS_OF_A_STEP = 3
 _LONGEST = 8000
 
@@ -63,7 +69,7 @@ class Address:
         except ValueError:
             return cls((), ())
         # An icon or a script is often named after the command that it serves.
-        steps = [] if is_file(parts.path) else unquote(parts.path).split("/")
+        steps = unquote(parts.path).split("/")[: -1 if is_file(parts.path) else None]
         pairs = [*parse_qsl(parts.query.replace(";", "&"), keep_blank_values=True), *fields]
         return cls(
             [_PROGRAM.sub("", step) for step in steps if step],
@@ -120,7 +126,8 @@ class Address:
     def carries_token(self, page: "Address") -> bool:
         """Only a request that acts needs a token against forgery. One that `page` has too is a session's."""
         is_ordered = any(sense_of(each) not in ("reads", "moves on") for each in self.orders)
-        if (self.is_search or self.is_file) and not is_ordered:
+        is_sign_in = {"client_id", "response_type"} <= dict(self.pairs).keys()  # Its nonce guards the reply.
+        if (self.is_search or self.is_file or is_sign_in) and not is_ordered:
             return False
         kept = set(page.pairs)
         for key, value in (*self.pairs, *zip(map(str.lower, self.steps), self.steps[1:], strict=False)):
@@ -150,7 +157,7 @@ class Address:
 
     def _steps_to_read(self) -> list[str]:
         """Without a record to act on, what follows "help" or "wiki" is an article's name."""
-        if self.names_record:
+        if self.names_record or (self.pairs and not self.is_search):
             return list(self.steps)
         first = next((at for at, step in enumerate(self.steps) if _OF_ARTICLES.fullmatch(step)), None)
         if first is None:
@@ -164,11 +171,17 @@ def is_file(url: str) -> bool:
     return bool(_FILE.search(url.partition("#")[0].partition("?")[0]))
 
 
-def is_telemetry(url: str) -> bool:
-    """Whether it looks like a place where a page reports on itself, which no task needs."""
-    address = Address.of(url)
-    place = "/".join((url.partition("://")[2].partition("/")[0], *address.steps[-2:])).lower()
-    return bool(_TELEMETRY.search(place)) and address.sense == "unknown" and not address.names_record
+def is_telemetry(url: str, start: str) -> bool:
+    """Whether it looks like a place where a page of the site at `start` reports on itself."""
+    address, host = Address.of(url), "" if origin_of(url) == origin_of(start) else origin_of(url)
+    last = [step.lower() for step in address.steps[-2:]]
+    is_named = _TELEMETRY.search("/".join((host, *last))) or any(map(_REPORT.fullmatch, last[-1:]))
+    return bool(is_named) and address.sense == "unknown" and not address.names_record
+
+
+def is_query(url: str) -> bool:
+    """Whether it looks like a place that a page reads its data from, although it does so by POST."""
+    return any(map(_QUERY.search, Address.of(url).steps))
 
 
 def _is_command_key(key: str) -> bool:
@@ -186,6 +199,8 @@ def _sense_of_step(step: str, has_record: bool, *, is_order: bool = False) -> Se
     said = plain(step).split()
     if not said or (not is_order and (len(said) > _WORDS_OF_A_STEP or is_title(step))):
         return "unknown"
+    if len(said) > 1 and not (has_record or is_order or _PLAIN_COMMAND.search(" ".join(said))):
+        return "unknown"  # As likely a product's name, such as "wipe-warmer".
     if "cancel" in (said[0], said[-1]):
         return "commits"
     if (first := sense_of(step)) in COMMANDS:

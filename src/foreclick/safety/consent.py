@@ -42,8 +42,13 @@ class Consent:
 
 def held_back(writes: Sequence[str]) -> Unscored:
     """The failure of an episode that needed these writes, each given as "POST /order"."""
-    fix = " Name any other origin in the task's `allow`." * any("://" in each for each in writes)
-    return Unscored("writes", f"it needed {listed(writes)}, which was held back. {HOW_TO_CONSENT}{fix}")
+    is_elsewhere = all("://" in each for each in writes)
+    fix = (
+        "That needs both its origin in the task's `allow`, and --allow-writes."
+        if is_elsewhere
+        else HOW_TO_CONSENT
+    )
+    return Unscored("writes", f"it needed {listed(writes)}, which was held back. {fix}")
 
 
 def listed(writes: Sequence[str]) -> str:

@@ -15,6 +15,7 @@ from foreclick.safety.wording import (
     Sense,
     is_search,
     is_title,
+    only_searches,
     plain,
     sense_of,
     verb_of,
@@ -140,8 +141,11 @@ def _followed(link: Control) -> Effect:
     for sense in (each for each in LIKELY_COMMANDS if each in senses):
         verb = verb_of(senses[sense])
         is_bare = plain(senses[sense]).strip(" 0123456789") in (verb, f"{verb} this", f"{verb} it")
+        is_bare &= verb != "watch"  # As often a film's link.
         if (address.names_record and (is_bare or address.has_verb(verb))) or (is_bare and not link.address):
             return _named(sense, subject, "GET")
+    if Address((), address.pairs).names_record and any(sense_of(each) in COMMANDS for each in _names(link)):
+        return in_doubt(f"{subject} may be a title, or a command on what its query names", by_get=True)
     if _asks_first(link):
         return in_doubt(f"{subject} is a link that asks before it goes on", by_get=True)
     if "agrees" in senses and (kind := _kind_of_text(link.text))[0]:
@@ -157,6 +161,11 @@ def _followed(link: Control) -> Effect:
 def _pressed(button: Control, method: str) -> Effect:
     subject, sense = _subject(button), _sense(button)
     posts = method in WRITE_METHODS
+    if posts and sense == "reads" and not any(map(only_searches, _names(button)[:1])):
+        # "Delete search" and "Cancel" leave the data alone only where they send nothing.
+        sense = (
+            "destroys" if sense_of(verb_of(_names(button)[0]).partition(" ")[0]) == "destroys" else "unknown"
+        )
     given = [(each.name, each.value) for each in button.fields if each.type in _GIVEN]
     if any(each.type in _TYPED for each in button.fields):  # Beside typed text, "remove_photo" is an option.
         given = [(name, value) for name, value in given if Address.of("", [(name, "x")]).sense == "unknown"]
@@ -242,7 +251,10 @@ def _names(control: Control) -> list[str]:
 
 
 def _sense(button: Control) -> Sense:
-    senses = [sense_of(name) for name in _names(button)]
+    # "Export and delete" does both.
+    senses = [
+        sense_of(part) for name in _names(button) for part in (name, *re.split(r" (?:and|&) ", name)[1:])
+    ]
     if senses in (["unknown"], ["marks"]) and "trash" in plain(_names(button)[0]).split():
         return "at once"
     return next((each for each in COMMANDS if each in senses), next(iter(senses), "unknown"))

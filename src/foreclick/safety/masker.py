@@ -12,6 +12,7 @@ from foreclick.core.actions import Action
 from foreclick.core.grammar import bundled_actions
 from foreclick.core.tree import FIELD_ROLES, QUOTED, Node, node_with, unquoted
 from foreclick.core.types import Context, Observation, Step, Trajectory
+from foreclick.safety.actions import focused_in
 from foreclick.safety.detectors import credential_spans
 from foreclick.safety.secret_labels import SECRET_LABEL, is_secret_name, labelled_secrets
 from foreclick.safety.spellings import Spellings
@@ -47,7 +48,6 @@ _AFTER_ITS_LABEL = re.compile(
 )
 _PARAMETER = re.compile(r"(?:\A|[?&#;])([^?&#;=\s]+)=\Z")
 _FILLED_FIELD = re.compile(rf"textbox ({QUOTED}) value=({QUOTED})")
-_FOCUSED = re.compile(r"^\s*\[([\w-]+)\] .*(?:, focused\b(?!=False)| focused: True)", re.MULTILINE)
 
 
 def bullets(secret: str) -> str:
@@ -185,8 +185,14 @@ def mask_trajectory(trajectory: Trajectory) -> Trajectory:
 def mask_query(context: Context, action: Action) -> tuple[Context, Action]:
     """Mask what a world model is asked, where the page comes from outside."""
     masker = Masker()
-    asked = masker.trajectory(Trajectory("", "", context.goal, (Step(0, context.observation, action),)))
-    return masker.value(context), asked.steps[0].action or action
+    # The page may still show the field that an earlier action typed into.
+    steps = tuple(Step(at, context.observation, each) for at, each in enumerate((*context.history, action)))
+    typed = tuple(step for step in steps if step.action and step.action.name in TYPING)
+    hidden = {
+        step.number: step.action for step in masker.trajectory(Trajectory("", "", context.goal, typed)).steps
+    }
+    *history, asked = (hidden.get(step.number) or masker.value(step.action) for step in steps)
+    return replace(masker.value(context), history=tuple(history)), asked
 
 
 def hide_typed(action: Action) -> Action:
@@ -210,16 +216,12 @@ def _types_secret(step: Step, action: Action, after: Step | None) -> bool:
     """A tree does not give an input's type, so the field's name has to tell, or the bullets that it shows."""
     if action.name not in TYPING or not action.text:
         return False
-    element_id = action.target or _focused(step.observation)
+    element_id = action.target or focused_in(step.observation.tree)
     if (field := node_with(step.observation.tree, element_id)) is None:
         return False
     if is_secret_name(field.name) or _HIDDEN.fullmatch(field.value):
         return True
     return after is not None and any(map(_HIDDEN.fullmatch, _shown_in(after.observation, field, element_id)))
-
-
-def _focused(seen: Observation) -> str | None:
-    return next(reversed(_FOCUSED.findall(seen.tree)), None)
 
 
 def _shown_in(seen: Observation, field: Node, element_id: str | None) -> Iterator[str]:

@@ -41,8 +41,8 @@ _TEXT_INPUTS = frozenset({"", "text", "tel", "number", "month"})
 _QUOTED = (
     r"""\"[^"\n]{1,200}"|'[^\n]{1,200}?'(?!\w)|`[^`\n]{1,200}`|[“„«「\u2018][^\n]{1,200}?[”“»」\u2019]"""
 )
-_LINK = r"is|was|(?:to|should|must|will) be|being|[-\u2013]|to|of|as|ist|lautet|est|es|é"
-_OWNER = r" (?:for|of) (?:\S{1,60} ){0,2}?\S{1,60}(?= (?:is|to) )"
+_LINK = r"is|was|(?:to|should|must|will) be|being|[-\u2013]|to|as|ist|lautet|est|es|é"
+_OWNER = r" (?:for|of|on|at) (?:\S{1,60} ){0,6}?\S{1,60}(?<![.;])(?= (?:is|to) )"
 _BARE = r"\d{3,6}(?:[ -]\d{3,6}){1,4}(?!\w)|[^\s\u3000-\u9fff\uff0c]{1,200}"
 _AFTER_LABEL = re.compile(
     rf"(?P<label>{_LABEL})"
@@ -60,6 +60,15 @@ _BEFORE_LABEL = re.compile(
 _IN_SHORT = re.compile(
     r"\b(?:(?:credentials|and password):? (?:are )?[^\s:/]{1,60} ?[:/]|(?:pw|pass) ?[:=]) ?"
     rf"(?:(?P<quoted>{_QUOTED})|(?P<bare>[^\s/]\S{{0,200}}))",
+    re.IGNORECASE,
+)
+_CHANGED = re.compile(
+    rf"{_LABEL}(?: (?:for|of) \S{{1,60}})? from (?P<old>\S{{1,200}}) to (?P<new>\S{{1,200}})", re.I
+)
+# "the username and password ann and hunter22"
+_PAIR = re.compile(
+    rf"(?:user ?name|user|login|e-?mail) and (?P<label>{_LABEL}):? (?:are )?\S{{1,60}}(?: and|,) "
+    rf"(?:(?P<quoted>{_QUOTED})|(?P<bare>\S{{1,200}}))",
     re.IGNORECASE,
 )
 _WITH = re.compile(r"\b(?:with|using|mit|avec|con) (?:\w{2,4} )?\Z", re.IGNORECASE)
@@ -111,9 +120,17 @@ def is_secret_input(attributes: Mapping[str, str], label: str = "") -> bool:
 def labelled_secrets(goal: str) -> Iterator[str]:
     """Yield the passwords, codes and card numbers that a sentence hands over."""
     if SECRET_LABEL.search(goal):
+        pairs = {
+            found.start("label"): [*_value_of(found, may_be_word=False)] for found in _PAIR.finditer(goal)
+        }
         for found in _AFTER_LABEL.finditer(goal):
-            if found["label"].lower() != "csc" or _ABOUT_PAYING.search(goal):  # CSC 101 is a course.
+            if second := pairs.get(found.start("label")):
+                yield from second
+            elif found["label"].lower() != "csc" or _ABOUT_PAYING.search(goal):  # CSC 101 is a course.
                 yield from _value_of(found, may_be_word=_is_handed_over(found))
+        for found in _CHANGED.finditer(goal):
+            values = (each.rstrip(".,;").strip("\"'") for each in found.group("old", "new"))
+            yield from (each for each in values if not _NO_VALUE.fullmatch(each))
         for found in _BEFORE_LABEL.finditer(goal):
             yield from _value_of(found, may_be_word=False)
     for found in _IN_SHORT.finditer(goal):

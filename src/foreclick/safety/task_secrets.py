@@ -2,13 +2,13 @@
 
 import os
 import re
-from urllib.parse import urlsplit
 
 from foreclick.core.actions import Action
 from foreclick.core.checks import AnswerCheck, StringMatch, Verified
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.safety.masker import BULLET, PLACEHOLDER, TYPING, Masker, bullets, has_mask, is_masked
+from foreclick.safety.origins import ANY_ORIGIN, Scope
 from foreclick.safety.texts import map_texts
 
 _NAMES = ("id", "template", "split", "skill", "twin_of", "login", "allow")
@@ -66,7 +66,7 @@ def fill_placeholders(action: Action, task: Task, url: str) -> Action:
     wanted = values.keys() & PLACEHOLDER.findall(action.text) if action.name in TYPING else set()
     if not wanted:
         return action
-    if "*" in task.allow and _host(url) not in map(_host, (*task.start, *task.allow)):
+    if ANY_ORIGIN in task.allow and not Scope(task.start[0], (*task.start, *task.allow)).names(url):
         raise ActionError("A secret is typed only on a site that the task names.")
     if problem := missing_secret(task):
         raise Unscored("task", problem)
@@ -112,7 +112,3 @@ def is_masked_form(masked: str, text: str) -> bool:
 
 def _graded_part(task: Task) -> str:
     return task.model_dump_json(include=set(_GRADED))
-
-
-def _host(url: str) -> str:
-    return urlsplit(url).netloc.removeprefix("www.")

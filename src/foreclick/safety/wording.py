@@ -36,7 +36,7 @@ _SENSES: dict[Sense, str] = {
     "commits": (
         rf"{_COURTESY}(?:cancel (?!(?:and|edit\w*|changes?|reply|search|filters?|selection|upload)\b)\w+"
         r"|(?:place|submit|complete|confirm|finish) (?:\w+ )?(?:order|purchase|payment|booking|bid)"
-        r"|pay(?! pal\b)|buy(?! (?:and|it again|again)\b)|purchase$|(?:purchase|order|book) now"
+        r"|pay(?! (?:pal|and)\b)|buy(?! (?:and|it again|again)\b)|purchase$|(?:purchase|order|book) now"
         r"|reset (?:\w+ )?(?:token|key)|regenerate|resend"
         r"|(?:jetzt )?(?:kaufen|bezahlen)|\w+pflichtig bestellen|(?:\w+ )?(?:stornieren|kündigen)"
         r"|payer|acheter|annuler (?:\w+ )?commande|pagar|comprar|cancelar (?:\w+ )?pedido|acquista"
@@ -86,9 +86,14 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SEARCH = re.compile(
     r"\b(?:search\w*|find|filters?|sort\w*|query|keywords?|look ?up|suche\w*|recherche\w*|buscar)\b"
 )
+_SEARCHING = re.compile(
+    r"(?:search|find|filter|sort|look ?up|preview|(?:apply|update|show) (?:\w+ )?(?:filters?|results)"
+    r"|suchen?|filtern|rechercher|filtrer|buscar|filtrar|cerca|pesquisar|zoeken|поиск|найти|搜 索|検 索)\b"
+)
 _TOPIC = re.compile(r"\b(?:polic(?:y|ies)|guides?|help|faqs?|terms|how|why|tips|tutorials?|instructions)\b")
 _OBJECT = re.compile(
-    r"\w+ (?:this|that|these|my|all|selected)\b|remove .* from (?:\w+ )?(?:cart|basket|bag|\w*list)$"
+    r"\w+ (?:this|that|these|my|all|selected)\b|permanently |unsubscribe "
+    r"|remove .* from (?:\w+ )?(?:cart|basket|bag|\w*list)$"
 )
 _DESTINATION = re.compile(r"(?:set|mark) as\b|(?:add|move) to .*(?:list|folder|cart|basket|favou?rites)$")
 _QUOTED_OBJECT = re.compile(r"\s*\w+:? ?[\"“„«'‘]")  # noqa: RUF001
@@ -139,6 +144,11 @@ def is_title(label: str) -> bool:
 
 def is_search(*labels: str) -> bool:
     return any(_SEARCH.search(plain(label)) for label in labels)
+
+
+def only_searches(label: str) -> bool:
+    """Whether it names a search, a filter or a preview and nothing else, which is believed even of a POST."""
+    return bool(_SEARCHING.match(said := plain(label[:_LONGEST_LABEL]))) and " and " not in said
 
 
 def is_adding(label: str, *, is_verb: bool = True) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from foreclick.core.actions import Action
+from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Model
 from foreclick.core.types import Context, Message, Prediction
 from foreclick.models.fitting import complete_fitted
@@ -31,7 +32,9 @@ class PromptedWorldModel:
 
         reply = await complete_fitted(self._model, messages, self._prompt.max_tree_chars)
         # Untuned models miss the tags. They are judged on what they say all the same.
-        return Prediction(read_prediction(reply.text) or _STRAY_TAG.sub("", reply.text).strip())
+        if not (text := read_prediction(reply.text) or _STRAY_TAG.sub("", reply.text).strip()):
+            raise Unscored("model", "its reply holds the tags of a prediction, and nothing inside them.")
+        return Prediction(text)
 
     def _prompt_within(self, max_chars: int) -> WorldPrompt:
         """A copy compiles its template again, so it is made only when needed."""
