@@ -7,10 +7,12 @@ from browsergym.core.registration import register_task
 from browsergym.core.task import AbstractBrowserTask
 
 from foreclick.arena.suite import arena_task, splits
+from foreclick.core.answer_form import IMPOSSIBLE, RESTATE
 from foreclick.core.protocols import COPY_COOKIE
-from foreclick.core.tasks import IMPOSSIBLE, Evidence, site_of
+from foreclick.core.tasks import Evidence, site_of
 from foreclick.core.types import Trajectory
 from foreclick.core.waiting import wait_for
+from foreclick.graders.bare import is_bare
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 from foreclick.sites.arena import Arena
@@ -20,13 +22,18 @@ atexit.register(_arena.close)
 
 
 class ArenaTask(AbstractBrowserTask):  # type: ignore[misc]
-    """The episode has a private copy of its sites. It is graded when the agent first writes to the chat."""
+    """The episode has a private copy of its sites. It is graded when the agent answers in the chat.
+
+    BrowserGym's observation has no field for the answer's form, so it is in `task_info` and in the chat.
+    """
 
     def __init__(self, seed: int, task_id: str) -> None:
         super().__init__(seed)
         self.slow_mo = 0
         self.task = arena_task(task_id)
         self._site, self._copy = _arena.site(*self.task.start), ""
+        self._first_answer: str | None = None
+        self._has_told_form = False
 
     def setup(self, page: Any) -> tuple[str, dict[str, Any]]:
         self._copy = wait_for(self._site.fork(None))
@@ -38,13 +45,20 @@ class ArenaTask(AbstractBrowserTask):  # type: ignore[misc]
             page.context.new_page().goto(address)
         page.goto(first)
         page.bring_to_front()
-        return self.task.goal, {}
+        self._first_answer, self._has_told_form = None, False
+        return self.task.goal, {"answer_form": self.task.answer_form}
 
     def validate(self, page: Any, chat: list[dict[str, Any]]) -> tuple[float, bool, str, dict[str, Any]]:
+        has_told_form, self._has_told_form = self._has_told_form, True
         if not chat or chat[-1]["role"] not in ("assistant", "infeasible"):
-            return 0.0, False, "", {}
+            return 0.0, False, "" if has_told_form else self.task.answer_form, {}
+        answer = IMPOSSIBLE if chat[-1]["role"] == "infeasible" else chat[-1]["message"]
+        if self._first_answer is None and not is_bare(answer, self.task.goal):
+            self._first_answer = answer
+            return 0.0, False, RESTATE, {}
         evidence = Evidence(
-            answer=IMPOSSIBLE if chat[-1]["role"] == "infeasible" else chat[-1]["message"],
+            answer=answer,
+            first_answer=self._first_answer,
             url=_arena.place(page.url),
             tree=page.inner_text("body"),
             changes=wait_for(self._site.changes(self._copy)),

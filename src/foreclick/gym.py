@@ -48,7 +48,7 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
     ) -> None:
         self.action_space = AnyText()
         self.observation_space = gymnasium.spaces.Dict(
-            {key: AnyText() for key in ("goal", "tree", "url", "error")}
+            {key: AnyText() for key in ("goal", "answer_form", "tree", "url", "error")}
         )
         self._open, self._episode = AsyncExitStack(), AsyncExitStack()
         consent = Consent(allow_writes, reset, accept_dialogs)
@@ -100,8 +100,15 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
 
 
 def _seen(attempt: Attempt) -> _Seen:
-    goal, seen = attempt.context.goal, attempt.context.observation
-    return {"goal": goal, "tree": seen.tree, "url": seen.url, "error": seen.error}
+    context = attempt.context
+    seen = context.observation
+    return {
+        "goal": context.goal,
+        "answer_form": context.answer_form,
+        "tree": seen.tree,
+        "url": seen.url,
+        "error": seen.error,
+    }
 
 
 gymnasium.register("foreclick/Arena-v0", f"{__name__}:ArenaEnv")

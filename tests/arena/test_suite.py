@@ -5,6 +5,7 @@ import pytest
 
 import foreclick
 from foreclick.arena.suite import TEMPLATES, arena_task, splits, template_of
+from foreclick.core.answer_form import ANSWER_FORM, RESTATE
 from foreclick.core.checks import Impossible
 from foreclick.core.tasks import Evidence
 from foreclick.core.types import Trajectory
@@ -68,6 +69,9 @@ def test_gymnasium_rewards_the_end_of_an_episode():
         assert environment.step("click('no such id')")[1:4] == (0, False, False)
         assert environment.step("report_infeasible('It is not there.')")[1:4] == (1, True, False)
         assert environment.reset(options=about)[1] == about
+        seen, *outcome, _ = environment.step("stop('It is not there.')")
+        assert (seen["answer_form"], seen["error"], outcome) == (ANSWER_FORM, RESTATE, [0, False, False])
+        assert seen in environment.observation_space
         assert environment.step("stop('7')")[1:4] == (0, True, False)
 
 

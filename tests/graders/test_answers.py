@@ -1,13 +1,19 @@
 import pytest
 
 from foreclick.core.checks import Exact, MustInclude
-from foreclick.graders.answers import exact_failure, must_include_failure
+from foreclick.core.tasks import Evidence
+from foreclick.graders.answers import value_failure
 
 COUNT = "How many reviews with 5 stars does the Fjell 2 Tent have?"
 WHO = "Who reported ticket #12?"
 CHEAPER = "Which is cheaper, the Fjell Tent or the Tundra Stove?"
 STATUS = "Is ticket 12 open or closed?"
 NUMBERS = " ".join(map(str, range(501)))
+
+
+def failure_of(check, answer, goal, **evidence):
+    """Without a `first_answer`, a sentence is that of an episode in which no restatement was asked for."""
+    return value_failure(check, Evidence(answer=answer, **evidence), goal)
 
 
 @pytest.mark.parametrize(
@@ -28,7 +34,8 @@ NUMBERS = " ".join(map(str, range(501)))
         ),
         (COUNT, "6", [], [f"Yes {NUMBERS}", "6 million", "6k", "N/A", "N/A 6", "", None, "maybe 6"]),
         (COUNT, "5", ["5", "It has 5 reviews with 5 stars"], [COUNT, "It has 2 reviews with 5 stars"]),
-        (COUNT, "0", ["$0.00", "None", "zero", "It has no reviews with 5 stars."], ["0.5", "10", "Yes No"]),
+        (COUNT, "0", ["None", "zero", "It has no reviews with 5 stars."], ["$0.00", "0.5", "10", "Yes No"]),
+        ("How much did I spend?", "0", ["$0.00"], ["0 km"]),
         ("How many are not closed?", "6", ["6 are not closed"], ["not 6"]),
         ("What is the order's number?", "170", ["#170", "000000170"], ["1700", "170a", "1.170"]),
         (
@@ -53,7 +60,7 @@ NUMBERS = " ".join(map(str, range(501)))
         ("What is the latest release?", "2.0", ["2.0"], ["2", "2.00"]),
         ("What does it run on?", "Python 3.10", ["python 3.10"], ["Python 3.1"]),
         ("What does the Pro version cost?", "3.50", ["3.5", "3.500"], ["3.05"]),
-        ("Read it out.", "1234.50", ["1,234.50", "$1234.5"], ["1234.5"]),
+        ("Read it out.", "1234.50", ["1,234.50"], ["1234.5", "$1234.50"]),
         ("Read it out.", "6", ["6.0"], ["6.1"]),
         ("When does it open?", "14:00", ["2 pm", "At 2:00 p.m."], ["2:00", "14:30"]),
         ("Which release?", "1.2.3", ["Release 1.2.3."], ["1.2", "1.2.30", "1.2.3.4"]),
@@ -88,14 +95,14 @@ NUMBERS = " ".join(map(str, range(501)))
 )
 def test_an_exact_value_passes_however_it_is_written_and_never_among_others(goal, value, right, wrong):
     check = Exact(value=value)
-    assert [exact_failure(check, answer, goal) for answer in right] == [""] * len(right)
-    assert [answer for answer in wrong if not exact_failure(check, answer, goal)] == []
+    assert [failure_of(check, answer, goal) for answer in right] == [""] * len(right)
+    assert [answer for answer in wrong if not failure_of(check, answer, goal)] == []
 
 
 def test_a_value_may_go_by_another_name_or_by_both():
     check = Exact(value="Ada Mäki", also=("amaki",))
-    assert not exact_failure(check, "amaki", WHO)
-    assert not exact_failure(check, "Ada Mäki (amaki)", WHO)
+    assert not failure_of(check, "amaki", WHO)
+    assert not failure_of(check, "Ada Mäki (amaki)", WHO)
 
 
 @pytest.mark.parametrize(
@@ -113,13 +120,112 @@ def test_a_value_may_go_by_another_name_or_by_both():
 )
 def test_a_list_has_every_value_and_no_other(answer, failure):
     check = MustInclude(values=("Fjell Tent Pro", "Stove"), wrong=("Fjell Tent", "Stove Lid"))
-    found = must_include_failure(check, answer, "What is in the order?")
+    found = failure_of(check, answer, "What is in the order?")
     assert found == (failure and f"The answer {answer!r} {failure}.")
 
 
 def test_a_list_of_numbers():
     check, goal = MustInclude(values=("101", "102")), "List the open tickets of milestone 2."
     for answer in ("101,102", "#102 and #101", "Milestone 2 has 101 (Zip is stuck) and 102 (Torn bag)"):
-        assert must_include_failure(check, answer, goal) == ""
+        assert failure_of(check, answer, goal) == ""
     for answer in ("101, 102, 103", "101", NUMBERS):
-        assert must_include_failure(check, answer, goal)
+        assert failure_of(check, answer, goal)
+
+
+METRES = "How many metres long is the route?"
+DAYS = 'How many days of work are the tickets "Add hours" and "Count weeks"?'
+STOCK = "How many units do we have in stock of the two products?"
+
+
+@pytest.mark.parametrize(
+    ("goal", "names", "right", "wrong"),
+    [
+        (
+            METRES,
+            ["1260", "1260 m", "1.26 km"],
+            ["1260", "1,260 metres", "1260m", "1 260 m", "1.26 km", "1,26 km", "~1260 m", "> 1260"],
+            ["1260 km", "1260 yards", "1260 ft", "1260 minutes", "€1260", "1.26", "1.26 m", ">1260", "1260+"],
+        ),
+        (
+            "What is the lowest price, in euros?",
+            ["40", "40 euros"],
+            ["40", "€40", "40,00 €", "EUR 40", "€40 EUR"],
+            [
+                "$40",
+                "¥40",
+                "₩40",
+                "40 ₽",
+                "40 kronor",
+                "kr 40",
+                "SEK 40",
+                "€40 USD",
+                "40%",
+                "40 cents",
+                "40°",
+            ],
+        ),
+        ("What is the daily allowance?", ["€53"], ["53", "53 euros"], ["53 days", "53 allowances", "53 CZK"]),
+        ("What is the lead time?", ["21 days", "21"], ["21", "21-day"], ["21 weeks", "21 nights"]),
+        ("What is the lead time?", ["3 days"], ["three days", "3"], ["three weeks"]),
+        ("How long is the stay?", ["12 nights"], ["12", "12 nights"], ["12 days", "12 stays", "$12"]),
+        ("How much power?", ["7 kWh"], ["7", "7kWh", "7 kwh"], ["7 MWh"]),
+        ("Which milestone?", ["2.4 Larch"], ["2.4 larch"], ["2.4"]),
+        (DAYS, ["33"], ["33", "33 days"], ["33 hours", "33 weeks", "33 tickets", "33 units"]),
+        ("Add up the days of work.", ["33"], ["33 days"], ["33 hours"]),
+        ("How many minutes is the 5 km walk?", ["40"], ["40 min"], ["40 km"]),
+        (STOCK, ["91"], ["91 units", "91 items", "91 pcs"], ["€91", "91 kg", "91 boxes", "91 days", "91%"]),
+        ("Add up the stock.", ["91"], ["91 units"], ["€91", "91 kronor"]),
+        ("What is the price of the one under $50?", ["40"], ["$40", "US$40", "$40 USD"], ["€40", "40 kg"]),
+        ("What is its rating?", ["4.5"], ["4.5 stars"], ["$4.5"]),
+        (
+            "What is the phone number?",
+            ["+358 9 121 3759"],
+            ["+358 9 1213759", "+358-9-121-3759", "+358 (9) 121 37 59", "+35891213759"],
+            ["+358 9 1213795", "+358 9 12137590", "+1 358 9 121 3759", "+358 9 121"],
+        ),
+        ("What is the UPC?", ["643004275665"], ["6 43004 27566 5"], ["6 43004 27566 5 1"]),
+        ("What is the tag?", ["NL-2187"], ["NL 2187", "nl - 2187"], ["2187", "NL-21870"]),
+        ("How many?", ["12"], ["12"], ["1 2", "1, 2"]),
+        ("When?", ["2025-03-14"], ["Friday, March 14, 2025", "14 March 2025, 10:42"], ["Friday"]),
+        ("Which language?", ["C++"], ["c++"], ["C", "C#"]),
+        (
+            "Name the lighter of Kelo Mug and Kelo Pot.",
+            ["Kelo Mug"],
+            ["the Kelo Mug"],
+            ["Kelo Mug, Kelo Pot"],
+        ),
+        ("How many tickets are in 2.4?", ["12"], ["12 tickets"], ["12, 2.4"]),
+    ],
+)
+@pytest.mark.parametrize("first_answer", [None, "It is hard to say."])
+def test_a_unit_is_never_changed_or_made_up_and_spacing_changes_nothing(
+    goal, names, right, wrong, first_answer
+):
+    check = Exact(value=names[0], also=names[1:])
+    failures = {each: failure_of(check, each, goal, first_answer=first_answer) for each in right + wrong}
+    assert [answer for answer, failure in failures.items() if not failure] == right
+
+
+def test_a_unit_that_only_the_page_has_is_not_made_up():
+    check, page = Exact(value="450"), "RootWebArea 'Mug'\n\tStaticText 'Weight: 450 g'"
+    assert not failure_of(check, "450 grams", "How heavy is it?", tree=page)
+    assert failure_of(check, "450 kg", "How heavy is it?", tree=page)
+    assert failure_of(check, "450 g", "How heavy is it?")
+    assert failure_of(check, "$450", "What does it cost?", tree="StaticText '€450'")
+
+
+@pytest.mark.parametrize(
+    ("goal", "value", "right", "wrong"),
+    [
+        (COUNT, "6", "The tent has 6 reviews.", "The tent has 6 questions."),
+        ("Who owns the ticket?", "Ada Mäki", "It is owned by Ada Mäki.", "It was reported by Ada Mäki."),
+        ("Who owns the ticket?", "Ada Mäki", "The owner is Ada Mäki.", "The author is Ada Mäki."),
+        ("What is my newest order?", "174", "The newest is 174.", "The oldest is 174."),
+        ("Which fleece is in stock?", "Drift", "Drift is in stock.", "Drift is out of stock."),
+        (CHEAPER, "Fjell Tent", "The Fjell Tent is cheaper.", "The Fjell Tent and the Tundra Stove."),
+    ],
+)
+def test_a_second_sentence_passes_only_if_it_adds_nothing_to_the_goals_words(goal, value, right, wrong):
+    check = Exact(value=value)
+    assert not failure_of(check, right, goal, first_answer=right)
+    assert failure_of(check, wrong, goal, first_answer=wrong)

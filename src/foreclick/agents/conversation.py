@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from foreclick.agents.prompted import ROLE, candidates_in, one_line, prose_in, unreadable
 from foreclick.core.actions import Action
+from foreclick.core.answer_form import RESTATE
 from foreclick.core.checks import Record
 from foreclick.core.excerpts import for_goal
 from foreclick.core.notes import shorten
@@ -45,6 +46,7 @@ def turns_for(context: Context, view: View, spell: Spelling = str) -> list[Messa
         tree = inert(for_goal(seen, context.goal, view.max_tree_chars)) if is_newest else ""
         lines = (
             f"Task: {inert(context.goal)}" * (at == 0),
+            context.answer_form * (at == 0),
             *_notices(seen),
             f"Page: {one_line(seen.parsed.title)}",
             tree,
@@ -99,4 +101,5 @@ def _with_thoughts_fitted(past: tuple[Step, ...], room: int) -> tuple[Step, ...]
 
 def _notices(seen: Observation) -> list[str]:
     dialogs = [f"The page showed a {each.type}: {one_line(each.text)}" for each in seen.dialogs]
-    return [_FAILED.format(error=one_line(seen.error)) * bool(seen.error), *dialogs]
+    error = RESTATE if seen.error == RESTATE else _FAILED.format(error=one_line(seen.error))
+    return [error * bool(seen.error), *dialogs]

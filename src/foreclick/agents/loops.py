@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 
-from foreclick.core.actions import Action
+from foreclick.core.actions import ANSWERS, Action
+from foreclick.core.answer_form import RESTATE
 from foreclick.core.elements import move_key
 from foreclick.core.tree import Tree
 from foreclick.core.types import Candidate, Context, Step
 
 _STEPS_WITHOUT_NEWS = 10
-_WORTH_REPEATING = frozenset({"noop", "scroll", "scroll_at"})  # They need not change the tree.
+_WORTH_REPEATING = ANSWERS | {"noop", "scroll", "scroll_at"}  # They need not change the tree.
 # Rails gives "Show" and "Destroy" one address, and only the DOM tells their methods apart.
 _COMMAND = re.compile(r"\b(archive|cancel|delete|destroy|discard|remove|revoke)\b", re.IGNORECASE)
 
@@ -43,6 +44,8 @@ def futile_moves(context: Context) -> dict[str, Step]:
 
 
 def is_stuck(context: Context) -> bool:
+    if context.observation.error == RESTATE:
+        return False
     pages = (*(step.observation for step in context.since_revised), context.observation)
     states = [seen.parsed.key for seen in pages]
     return set(states[-_STEPS_WITHOUT_NEWS:]) <= set(states[:-_STEPS_WITHOUT_NEWS])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from foreclick.agents.loops import distinct, futile_moves
 from foreclick.core.actions import INVALID, Action
+from foreclick.core.answer_form import RESTATE
 from foreclick.core.elements import in_words
 from foreclick.core.errors import ActionError
 from foreclick.core.excerpts import for_goal
@@ -34,7 +35,7 @@ scroll(0, 600)
 goto('url')
 go_back()
 tab_focus(1)
-stop('answer') when the goal is met. Answer with the value alone, or use stop() if nothing was asked.
+stop('answer') when the goal is met, or stop() if nothing was asked.
 report_infeasible('why') when the goal cannot be met."""
 _TEMPLATE = """\
 <goal>{{ goal }}</goal>
@@ -103,7 +104,10 @@ class LanguageModelProposer:
             count=count,
         )
         images = (seen.screenshot,) if seen.screenshot else ()
-        return [Message("system", ROLE), Message("user", encodable(text), images)]
+        return [
+            Message("system", f"{ROLE}\n\n{context.answer_form}".strip()),
+            Message("user", encodable(text), images),
+        ]
 
     async def _ask(self, context: Context, count: int, follow_up: Sequence[Message] = ()) -> Reply:
         return await complete_fitted(
@@ -125,7 +129,9 @@ def _done(step: Step) -> str:
 
 def _notices(context: Context) -> Iterator[str]:
     seen = context.observation
-    if seen.error:
+    if seen.error == RESTATE:
+        yield RESTATE
+    elif seen.error:
         yield f"Your last action failed: {one_line(seen.error)}"
     for dialog in seen.dialogs:
         yield f"The page showed a {dialog.type}, which was accepted: {one_line(dialog.text)}"

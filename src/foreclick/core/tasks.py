@@ -7,13 +7,13 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
-from foreclick.core.checks import Cell, Check, Record, Visited
+from foreclick.core.answer_form import ANSWER_FORM
+from foreclick.core.checks import Cell, Check, Record, Verified, Visited
 from foreclick.core.revisions import Condition, Constraint, Revision, RevisionType
 from foreclick.core.urls import origin_of
 
 Verb = Literal["navigated", "searched", "filtered", "inspected", "committed"]
 Row = Mapping[str, Cell]
-IMPOSSIBLE = "N/A"  # The answer that `report_infeasible` stands for.
 
 
 class FromEnvironment(Record):
@@ -54,6 +54,11 @@ class Task(Record):
     def is_on_the_web(self) -> bool:
         """Whether it starts at an address, and not on a site that Foreclick starts."""
         return bool(origin_of(self.start[0]))
+
+    @property
+    def answer_form(self) -> str:
+        """How to answer, and how to give up. Empty in WebArena-Verified, whose goals all state their own."""
+        return "" if any(isinstance(check, Verified) for check in self.checks) else ANSWER_FORM
 
     @property
     def all_checks(self) -> list[Check]:
@@ -135,6 +140,7 @@ class Evidence(Record):
     """How an episode ended. `answer` is None if it gave none. On the arena, `url` is a place."""
 
     answer: str | None = None
+    first_answer: str | None = None  # One that the agent was asked to restate.
     url: str = ""
     tree: str = ""
     changes: tuple[Change, ...] = ()

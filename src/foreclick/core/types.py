@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from foreclick.core.actions import Action
+from foreclick.core.answer_form import ANSWER_FORM
 from foreclick.core.elements import ElementKey
 from foreclick.core.tree import Node, Tree, parse_tree
 
@@ -60,6 +61,7 @@ class Context:
     """All that is known when an action is chosen. `past` has the steps behind `history`, where known.
 
     `goal` includes the revisions so far. `revised_at` has, for each, how much of `history` came before it.
+    `answer_form` says how to answer and how to give up. Show it to your model beside the goal.
     """
 
     goal: str
@@ -67,6 +69,7 @@ class Context:
     observation: Observation
     past: tuple["Step", ...] = field(default=(), compare=False, repr=False)
     revised_at: tuple[int, ...] = ()
+    answer_form: str = field(default=ANSWER_FORM, repr=False)
 
     @property
     def since_revised(self) -> tuple["Step", ...]:

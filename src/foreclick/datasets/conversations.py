@@ -10,10 +10,10 @@ from typing import Any, Literal, get_args
 
 from foreclick.agents.conversation import Spelling, View, reply_at, turns_for
 from foreclick.core.actions import ANSWERS, INVALID, Action
+from foreclick.core.answer_form import IMPOSSIBLE
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output
 from foreclick.core.progress import progress
-from foreclick.core.tasks import IMPOSSIBLE
 from foreclick.core.types import Message, Trajectory
 from foreclick.datasets.export import finish_export, open_export
 from foreclick.datasets.goals import goal_key, reserved_goals

@@ -20,14 +20,16 @@ from foreclick.browser.page import (
     unmasked_observation,
 )
 from foreclick.core.actions import ANSWERS, Action
+from foreclick.core.answer_form import IMPOSSIBLE, RESTATE
 from foreclick.core.checks import Verified
 from foreclick.core.errors import ActionError, ForkError, Unscored
-from foreclick.core.grammar import make_action, recorded_action
+from foreclick.core.grammar import bundled_actions, make_action, recorded_action
 from foreclick.core.protocols import Deliberator, Policy
-from foreclick.core.tasks import IMPOSSIBLE, Event, Evidence, Task, site_of
+from foreclick.core.tasks import Event, Evidence, Task, site_of
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Turn
 from foreclick.episodes.choosing import choice_of, decision_of
 from foreclick.episodes.revising import AtMilestones, Reviser
+from foreclick.graders.bare import is_bare
 from foreclick.graders.grading import Graders
 from foreclick.safety.consent import Consent, held_back
 from foreclick.safety.task_secrets import (
@@ -44,6 +46,7 @@ from foreclick.sites.mirrors.server import MirrorServer
 Label = Callable[[Decision], Awaitable[Decision]]
 
 _WITHHELD = "The answer was not sent, because the goal has been updated."
+_ONLY_ONE = "Only one action is taken at a step. The first was, and the rest were left out."
 
 
 class Attempt:
@@ -61,6 +64,7 @@ class Attempt:
         # Apart from the steps, so that only a policy with vision is shown one.
         self._pictures: dict[int, Observation] = {}
         self.answer: str | None = None
+        self._first_answer: str | None = None
         self.reviser: Reviser = AtMilestones()
         self._turns: tuple[Turn, ...] = ()
         self._events: tuple[Event, ...] = ()
@@ -98,11 +102,13 @@ class Attempt:
 
     @property
     def context(self) -> Context:
-        return self._so_far.context(-1)
+        return replace(self._so_far.context(-1), answer_form=self.task.answer_form)
 
     @property
     def is_out_of_steps(self) -> bool:
-        return sum(bool(step.action) for step in self._steps[:-1]) >= self.task.max_steps
+        """An answer that the agent was asked to restate uses up no step."""
+        taken = sum(bool(step.action) for step in self._steps[:-1])
+        return taken - (self._first_answer is not None) >= self.task.max_steps
 
     @property
     def is_over(self) -> bool:
@@ -127,7 +133,8 @@ class Attempt:
                 picture = await self.page.observe(screenshot=True, marks=sees, boxes=True)
                 self._pictures[len(self._steps) - 1] = picture
             if recalled:
-                context = self._with_pictures(self._so_far, recalled).context(-1)
+                pictured = self._with_pictures(self._so_far, recalled).context(-1)
+                context = replace(pictured, answer_form=context.answer_form)
             elif sees:
                 context = replace(context, observation=_illustrated(context.observation, picture))
             if not isinstance(policy, Deliberator):
@@ -142,22 +149,38 @@ class Attempt:
 
     async def step(self, choice: Action | str) -> Observation:
         action = recorded_action(choice) if isinstance(choice, str) else choice
+        if is_bundle := len(several := bundled_actions(action)) > 1:
+            action = several[0]
         last = self._steps[-1]
         if action.name in ANSWERS:
             self._steps[-1] = replace(last, action=action)
-            if self._awaits_revision:
-                self._steps.append(Step(len(self._steps), replace(last.observation, error=_WITHHELD), None))
-                await self._hear_revision(is_forced=True)
-            else:
-                self.answer = IMPOSSIBLE if action.name == "report_infeasible" else action.text
+            await self._answer(IMPOSSIBLE if action.name == "report_infeasible" else action.text)
             return self._steps[-1].observation
         recorded, seen = await self._take(action, last.observation)
+        if is_bundle:
+            seen = replace(seen, error=f"{seen.error} {_ONLY_ONE}".strip())
         self._steps[-1] = replace(last, action=recorded)
         self._steps.append(Step(len(self._steps), seen, None))
         self._require_writes()
         await self._note_events(last.number)
         await self._hear_revision()
         return self._steps[-1].observation
+
+    async def _answer(self, text: str) -> None:
+        """End the episode, unless a revision is still to come or the answer has to be restated."""
+        may_ask = self._first_answer is None and self.task.answer_form
+        if self._awaits_revision:
+            self._go_on(_WITHHELD)
+            await self._hear_revision(is_forced=True)
+        elif may_ask and not is_bare(text, self.task.request(len(self._turns))):
+            self._first_answer = text
+            self._go_on(RESTATE)
+        else:
+            self.answer = text
+
+    def _go_on(self, error: str) -> None:
+        seen = replace(self._steps[-1].observation, error=error, dialogs=(), downloads=(), blocked=())
+        self._steps.append(Step(len(self._steps), seen, None))
 
     async def _take(self, action: Action, before: Observation) -> tuple[Action, Observation]:
         """Act on the page. The action comes back as it is recorded: masked, or with its placeholders."""
@@ -199,7 +222,11 @@ class Attempt:
     async def _evidence_on(self, seen: Observation) -> Evidence:
         changes = await self._site.changes(self.page.site_copy) if self._site else ()
         url, events = self._browser.arena.place(seen.url), self._events if self._site else None
-        return Evidence(answer=self.answer, url=url, tree=seen.tree, changes=changes, events=events)
+        first = self._first_answer  # It stands if no other follows.
+        answer = first if self.answer is None else self.answer
+        return Evidence(
+            answer=answer, first_answer=first, url=url, tree=seen.tree, changes=changes, events=events
+        )
 
     @property
     def _so_far(self) -> Trajectory:

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from typing import Literal
 
 from foreclick.core import checks
+from foreclick.core.answer_form import IMPOSSIBLE
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
+from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Trajectory
-from foreclick.graders.answers import NO_ANSWER, exact_failure, gives_up, must_include_failure, quoted
+from foreclick.graders.answers import NO_ANSWER, gives_up, quoted, value_failure
 from foreclick.graders.constraints import ConstraintGrading
 from foreclick.graders.pages import page_failure, url_failure, visit_failure
 from foreclick.graders.state import database_failure, side_effect_beyond
@@ -52,13 +53,14 @@ class Graders:
     async def grade(self, task: Task, evidence: Evidence, trajectory: Trajectory) -> Grade:
         """Raises `Unscored` when a check has no result."""
         may_give_up = any(map(self._lets_give_up, task.all_checks))
+        lasting = [*task.checks, *(e for each in task.constraints if each.until is None for e in each.checks)]
+        is_shared = sum(isinstance(check, checks.Exact | checks.MustInclude) for check in lasting) > 1
 
         async def failures_of(part: Task) -> tuple[str, ...]:
             if gives_up(evidence.answer) and not may_give_up:
                 return ("The agent gave up on a task that can be done.",)
-            return tuple(
-                filter(None, [await self._failure(e, part, evidence, trajectory) for e in part.checks])
-            )
+            found = [await self._failure(e, part, evidence, trajectory, is_shared) for e in part.checks]
+            return tuple(filter(None, found))
 
         if not task.constraints:
             return Grade(failures=(evidence.crash,) if evidence.crash else await failures_of(task))
@@ -75,10 +77,10 @@ class Graders:
         return is_upstream or isinstance(check, checks.Impossible | checks.Verified)
 
     async def _failure(
-        self, check: checks.Check, task: Task, evidence: Evidence, trajectory: Trajectory
+        self, check: checks.Check, task: Task, evidence: Evidence, trajectory: Trajectory, is_shared: bool
     ) -> str:
         if isinstance(check, checks.AnswerCheck):
-            return await self._answer_failure(check, evidence.answer or "", task.goal)
+            return await self._answer_failure(check, evidence, task.goal, is_shared)
         if isinstance(check, checks.StateCheck):
             return state_failure(check, task, evidence)
         if isinstance(check, checks.WebArenaCheck):
@@ -88,14 +90,14 @@ class Graders:
         passed = await fulfils_goal(self.roles.player("grader"), task.goal, trajectory, evidence.answer)
         return "" if passed else "The grader found that the goal was not fulfilled."
 
-    async def _answer_failure(self, check: checks.AnswerCheck, answer: str, goal: str) -> str:
-        if not answer.strip():
+    async def _answer_failure(
+        self, check: checks.AnswerCheck, evidence: Evidence, goal: str, is_shared: bool
+    ) -> str:
+        if not (answer := evidence.answer or "").strip():
             return NO_ANSWER
         match check:
-            case checks.Exact():
-                return exact_failure(check, answer, goal)
-            case checks.MustInclude():
-                return must_include_failure(check, answer, goal)
+            case checks.Exact() | checks.MustInclude():
+                return value_failure(check, evidence, goal, is_shared)
             case checks.Impossible():
                 return "" if gives_up(answer) else f"The task is impossible, so the answer is {IMPOSSIBLE}."
             case checks.Fuzzy():

@@ -15,26 +15,45 @@ _COUNTS = words(
     "seventeen eighteen nineteen twenty"
 )
 _NUMBER_WORDS = {word: count for count, word in enumerate(_COUNTS)} | {"none": 0, "once": 1, "twice": 2}
-_UNITS = {
-    "$": r"\$|usd|dollars?",
+_SIGNS = "$€£¥¢\u20a0-\u20bf"
+CURRENCY_NAMES = {
+    "$": r"(?:us ?)?(?:\$|dollars?)|usd",
     "€": r"€|eur|euros?",
     "£": r"£|gbp",
-    "%": r"%|percent",
+    "¥": r"¥|jpy|yen",
+    "₹": r"₹|inr|rupees?",
+    **{code: code for code in words("aud cad chf cny dkk nok pln sek")},
+}
+_UNITS = CURRENCY_NAMES | {
+    "%": r"%|per ?cent",
     "km": r"km|kilomet(?:er|re)s?",
     "m": r"m|met(?:er|re)s?",
-    "cm": r"cm",
+    "cm": r"cm|centimet(?:er|re)s?",
     "mi": r"mi|miles?",
-    "kg": r"kg|kilograms?",
+    "kg": r"kg|kilo(?:gram)?s?",
     "g": r"g|grams?",
     "h": r"h|hrs?|hours?",
     "min": r"mins?|minutes?",
+    "sec": r"secs?|seconds?",
+    "day": r"days?",
+    "week": r"weeks?",
+    "month": r"months?",
+    "year": r"years?",
+    "mm": r"mm|millimet(?:er|re)s?",
+    "ft": r"ft|feet",
+    "lb": r"lbs?",
+    "l": r"lit(?:er|re)s?|l",
+    "ml": r"ml|millilit(?:er|re)s?",
+    "°c": r"° ?c",
+    "°f": r"° ?f",
 }
 
 _MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)\b\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?:,? (?P<year>\d{4})\b)?"
+_WEEKDAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? )?"
 _DATES = [
-    re.compile(pattern, re.I)
+    re.compile(_WEEKDAY + pattern, re.I)
     for pattern in (
         r"(?P<year>\d{4})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)\b",
         r"(?P<month>\d\d?)/(?P<day>\d\d?)/(?P<year>\d{4}|\d\d)\b",
@@ -45,10 +64,11 @@ _DATES = [
 ]
 _FIRST_YEAR_OF_LAST_CENTURY = 69  # Of those with two digits, as in POSIX.
 _TIME = re.compile(r"(\d\d?)(?::(\d\d)(?::00)?|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b)?(?![\d:])", re.I)
+_CODES = "usd|eur|gbp|jpy|inr|" + "|".join(filter(str.isalpha, CURRENCY_NAMES))
 _NUMBER = re.compile(
-    r"(?P<sign>(?<![^\s(])-)?(?:(?P<currency>[$€£]|usd|eur|gbp) ?)?"
+    rf"(?P<sign>(?<![^\s(*`])-)?(?:(?P<currency>[{_SIGNS}]|us\$|{_CODES}) ?)?"
     r"(?P<digits>\d{1,3}(?:,\d{3})++(?:\.\d++)?+|\d++(?:\.\d++)?+)"
-    rf"(?: ?(?P<unit>{'|'.join(_UNITS.values())})(?!(?<=[$€£])\d))?(?!\w|\.\d)",
+    rf"(?:[ -]?(?P<unit>{'|'.join(_UNITS.values())}|[{_SIGNS}°])(?!(?<=[{_SIGNS}])\d))?(?!\w|\.\d)",
     re.I,
 )
 _ASKS_VERSION = re.compile(
@@ -61,8 +81,9 @@ _ASKS_AMOUNT = re.compile(
     r"|pay|paid|spent|quantity|temperature)(?:s|d|ed)?)\b",
     re.I,
 )
-_WORD = re.compile(r"(?:\d+\.(?=\d))*[^\W_]+")
-_START = re.compile(r"[^\W_]|[-$€£]")
+_WORD = re.compile(r"(?:\d+\.(?=\d))*[^\W_]+(?:(?<=[A-Za-z])(?:\+\+|#)(?!\w))?")
+_START = re.compile(rf"[^\W_]|[-{_SIGNS}]")
+_QUOTED = re.compile(r'"[^"]*"|\u201c[^\u201c\u201d]*\u201d')
 _PAUSE = re.compile(r"[,;:.!?()\[\]|/\n•\u2013\u2014]| - ")
 _REWRITES = [
     (re.compile(pattern, re.I), replacement)
@@ -73,6 +94,7 @@ _REWRITES = [
         (r"n't\b", " not"),
         (r"'s\b", ""),
         (r"&", " and "),
+        (r"(?<![^\s(*])(?:[<≤≥] ?|>=? ?(?<!^> )(?<!\n> ))(?=[$€£]?\d)|(?<=\d)\+(?! ?\W?\d)", " than "),
         (r"(?<=\d),(?=\d\d ?(?:€|eur))", "."),
         (r"(€ ?\d+),(?=\d\d\b)", r"\1."),
     )
@@ -122,6 +144,20 @@ def terms(text: str) -> list[Term]:
     return found
 
 
+def unit_named(spelled: str) -> str:
+    """Return the one name of a known unit, or an empty text."""
+    return next((name for name, pattern in _UNITS.items() if re.fullmatch(pattern, spelled, re.I)), "")
+
+
+def stem(term: Term) -> str:
+    return re.sub(r"(?<=\w{3})(?:ing|e[dsr]|est|[es])$", "", term.word)
+
+
+def unquoted(goal: str) -> str:
+    """Return the goal's own words, without the titles that it quotes."""
+    return _QUOTED.sub(",", goal)
+
+
 def answer_terms(answer: str, goal: str) -> list[Term]:
     """Only a unit, or a goal that asks for an amount, makes 1.1 and 1.10 one number."""
     said, asks_version = terms(answer), bool(_ASKS_VERSION.search(goal))
@@ -160,8 +196,8 @@ def _number(text: str, at: int) -> Term | None:
     if not (found := _NUMBER.match(text, at)):
         return None
     amount = Decimal((found["sign"] or "") + found["digits"].replace(",", ""))
-    spelled = found["currency"] or found["unit"] or ""
-    unit = next((name for name, pattern in _UNITS.items() if re.fullmatch(pattern, spelled, re.I)), "")
+    # "$40 USD" has one unit. "€40 USD" has a unit that fits nothing.
+    unit = " ".join(dict.fromkeys(unit_named(e) or e for e in (found["currency"], found["unit"]) if e))
     plain = f"{amount:f}"
     meaning = plain.rstrip("0").rstrip(".") if "." in plain else plain
     return Term(found[0], frozenset({meaning}), True, unit, fraction=plain.partition(".")[2])

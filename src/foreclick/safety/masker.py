@@ -32,6 +32,7 @@ _PROSE = frozenset(
         "text",
         "reason",
         "answer",
+        "first_answer",
         "note",
         "notes",
         "verdicts",

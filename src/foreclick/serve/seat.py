@@ -184,6 +184,7 @@ class Seat:
         self._url, is_held = seen.url, seen.error.startswith(NO_WRITES)
         facts = {
             "Goal": self._attempt.task.goal if self._attempt else "",
+            "Answer form": self._attempt.task.answer_form if self._attempt else "",
             "Result": self._verdict,
             "Error": f"{seen.error} {self._terms.how_to_write}" if is_held else seen.error,
             "URL": clip(seen.url, 300),

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from foreclick.core.answer_form import IMPOSSIBLE
 from foreclick.core.checks import ProgramHtml, StringMatch, UrlMatch
 from foreclick.core.errors import Unscored
-from foreclick.core.tasks import IMPOSSIBLE, Evidence, Task
+from foreclick.core.tasks import Evidence, Task
 from foreclick.graders import pages
 from foreclick.graders.answers import NO_ANSWER, answer_failure, gives_up, quoted
 from foreclick.graders.terms import places, terms
@@ -79,7 +80,8 @@ class Upstream(Evaluators):
     mode = "webarena"
 
     async def string_failure(self, check: StringMatch) -> str:
-        answer = upstream.cleaned(self.evidence.answer or "")
+        # WebArena never asks for an answer to be restated.
+        answer = upstream.cleaned(self.evidence.first_answer or self.evidence.answer or "")
         if check.impossible_because is not None and not upstream.equals(IMPOSSIBLE, answer):
             model, reason = self.roles.player("grader").model, check.impossible_because
             return (
@@ -115,11 +117,13 @@ class Strict(Evaluators):
         if (reason := check.impossible_because) is not None:
             passed = gives_up(answer) or await self._means([f"The task cannot be done. {reason}"], answer)
             return "" if passed else _IMPOSSIBLE
-        if check.exact_match is not None and (failure := answer_failure([[check.exact_match]], answer, goal)):
+        if check.exact_match is not None and (
+            failure := answer_failure([[check.exact_match]], self.evidence, goal)
+        ):
             return failure
         if wanted := [phrase.split(OR) for phrase in check.must_include]:
             shortened = _without_more_decimals(answer, check.must_include)
-            if failure := answer_failure(wanted, shortened, goal, partial=True):
+            if failure := answer_failure(wanted, Evidence(answer=shortened), goal, room="pieces"):
                 return failure
         return await self._fuzzy_failure(check, answer)
 
