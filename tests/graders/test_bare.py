@@ -14,13 +14,14 @@ BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/answers.p
 
 def test_a_value_or_a_list_of_them_is_bare():
     values = [
-        *("", " ", "N/A", "**n/a**.", "Done.", "Yes", "No", "None", "12", "12.", "-3.5", "`#51`", "★★★"),
+        *("", " ", "N/A", "**n/a**.", "Done.", "Yes", "No", "12", "12.", "-3.5", "`#51`", "★★★"),
         *("€1,234.50", "33 days.", "53 kronor", "2 h 30 min", "+1 (555) 010-0199", "14:30", "Mar. 5, 2025"),
         *("Ada Mäki", "J. R. Smith", "ada@example.org", "https://example.org/a?b=c", "Flask 750 ml"),
         *("ada, bo and cy", "- ada\n- bo", "1. Tent\n2. Stove", '["ada", "bo"]', '"Tent" and "Stove"'),
         *("It Happened One Night", "Wait longer before pausing", "The map is blank", "Wool; 643004275665"),
     ]
     assert [each for each in values if not is_bare(each, GOAL)] == []
+    assert is_bare("None", "How many are open?")
 
 
 def test_anything_that_is_said_about_a_value_is_not():
@@ -36,6 +37,7 @@ def test_anything_that_is_said_about_a_value_is_not():
             "Yes, in stock",
         ),
         *("N/A. No phone", "N/A because of stock", "Not found", "No phone listed", "Impossible", "I can't"),
+        *("None", "Unknown", "Wok, 02:00", '"At dawn" wins', "Ada Mäki made that", "Tea, ahead of Coffee"),
         *("| Tent | 20 |", "12\n\nSee the second page", 'Revert "Wait longer"', "12, " * 2_000),
     ]
     assert [each for each in answers if is_bare(each, GOAL)] == []

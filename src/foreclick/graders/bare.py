@@ -14,18 +14,20 @@ _WRAPPING = " \t\r\n'\"\u2018\u2019\u201c\u201d[]"
 _MARKUP = re.compile(r"[*`]+|^[ \t]*(?:[-•>]|#+|\d+[.)]) ", re.MULTILINE)
 _PHONE = re.compile(r"\+?[\d ().-]+")
 _ASIDE = re.compile(
-    r"[(|→\u2014]|:\s|\s[-\u2013=]\s|\d ?\+ ?\D?\d|\w(?<!\band) [\"\u201c]\w|[!?]\s+\S"
+    r"[(|→\u2014<{\\]|\w[\"\u201d] (?!and\b)[a-z]|"
+    r":\s|\s[-\u2013=]\s|\d ?\+ ?\D?\d|\w(?<!\band) [\"\u201c]\w|[!?]\s+\S"
     r"|(?:\b[a-z]{3}|\w{4})\.\s+\D|\d\.\s+\d"
     rf"|^(?i:(?:yes|no)[,.;!]\s|(?:about|around) \W?\d)|(?i:\b{IMPOSSIBLE}\b)"
 )
 _SEPARATOR = re.compile(r"[;\n]")
-_LINKS = frozenset(words("a an the of in on to for with"))
+_EXCUSES = frozenset(words("impossible infeasible unavailable unknown nobody sorry"))
+_ASKS_COUNT = re.compile(r"\b(?:how many|how much|count|number of \w+s)\b", re.I)
 _SENTENCE_WORDS = frozenset(
     words(
         """am is are was were has have had does did can could will would should seems appears costs i it there
         they we he she not no cannot unable impossible infeasible unavailable sorry or either maybe perhaps
         possibly probably likely approximately roughly because but while whereas which who most least only
-        both plus total answer"""
+        both plus total answer this none wrote won"""
     )
 )
 
@@ -38,7 +40,7 @@ def is_bare(answer: str, goal: str) -> bool:
     text = marked.rstrip(".!").strip(_WRAPPING)
     if text.upper() in ("", IMPOSSIBLE) or _PHONE.fullmatch(text) or f'"{text}"' in goal:
         return True
-    if _ASIDE.search(text):
+    if _ASIDE.search(text) or (text.casefold() == "none" and not _ASKS_COUNT.search(goal)):
         return False
     asked = set(pairwise([*map(stem, terms(unquoted(goal))), ""]))
     lines = [_items(line) for line in _SEPARATOR.split(text)]
@@ -82,13 +84,14 @@ def _has_remark(items: list[list[Term]]) -> bool:
 
 def _has_name_and_quantity(items: list[list[Term]]) -> bool:
     """As "Fjell Tent, 420 g" has."""
-    return any(map(_is_quantity, items)) and not all(item[0].is_number for item in items)
+    has_quantity = any(_is_quantity(item) or (item[0].is_number and ":" in item[0].text) for item in items)
+    return has_quantity and not all(item[0].is_number for item in items)
 
 
 def _is_value(item: list[Term], asked: set[tuple[str, str]]) -> bool:
     """`asked` has the stem of each word of the goal, with that of the next."""
     if len(item) == 1:
-        return item[0].word not in ("impossible", "infeasible", "unavailable", "sorry")
+        return item[0].word not in _EXCUSES
     lower = [term for term in item[1:] if _is_lower(term)]
     # A title such as "It Happened One Night" has capitals throughout.
     spoken = [item[0], *lower] if lower or item[1].is_number or item[0].text.islower() else []
@@ -98,13 +101,9 @@ def _is_value(item: list[Term], asked: set[tuple[str, str]]) -> bool:
         return False
     if lower and any(term.is_number and not term.text[0].isalpha() for term in item):
         return _is_quantity(item)
-    repeats_goal = any(
-        (stem(first), stem(second)) in asked
-        and _is_lower(first)
-        and _is_lower(second)
-        and len(item) > 3
-        and not {first.word, second.word} & _LINKS
-        for first, second in pairwise(item)
+    repeats_goal = any(  # As in "Wok shuts last".
+        _is_lower(first) and second.word.endswith("st") and (stem(first), stem(second)) in asked
+        for first, second in pairwise(item[1:])
     )
     return not (repeats_goal or _has_verb(item, {first for first, _ in asked}))
 
@@ -113,7 +112,7 @@ def _has_verb(item: list[Term], asked: set[str]) -> bool:
     """As "Owned by Ada", "ada joined first" and "Ada Mäki owns that" have."""
     for at, (before, term) in enumerate(pairwise(item)):
         follows_name = at > 0 and not _is_lower(before) and not _is_lower(item[at - 1])
-        is_past = _is_lower(term) and term.word.endswith("ed")
+        is_past = _is_lower(term) and (term.word.endswith("ed") or term.word in ("made", "took", "gave"))
         is_present = _is_lower(term) and term.word.endswith("s") and term is not item[-1]
         follows_username = at == 0 and _is_lower(before)
         if (is_past and follows_username) or ((is_past or is_present) and follows_name):

@@ -24,19 +24,19 @@ _DOUBTS = frozenset(
 )
 _PLAIN = frozenset(
     words(
-        """a about according all also altogether an and answer answers approximately are as at based be been
-        both by called came can comes correct cost costs could count currently date day did do does done each
-        exactly final find following for found from gave gets given goes got had has have he her here his i id
-        in including is it item items its just listed lists me my name named now number of on one ones only
-        overall page per price priced reads result results s said says see she show shown shows site so status
-        that the their them there these they this those time times titled to total user value was we were
-        what when where which who whose with would you your"""
+        """a about according all also altogether an and answer answers approx approximately are as at based be
+        been both by called came can comes correct cost costs could count currently date day did do does done
+        each exactly final find following for found from gave gets given goes got had has have he her here his
+        i id in including is it item items its just listed lists me my name named now number of on one ones
+        only overall page per price priced reads result results said says see she show shown shows site so
+        status that the their them there these they this those time times titled to total user value was we
+        were what when where which who whose with would you your"""
     )
 )
 # These can make it the answer to another question: the author of a ticket is not its owner.
 _EVERYDAY = _PLAIN | frozenset(
     words(
-        """ago author belongs created days left located made owner placed posted received since stock until
+        """ago author belongs created days left located made owner placed posted received s since stock until
         written wrote"""
     )
 )
@@ -113,9 +113,12 @@ class Statement:
             return range(at, at + 2)
         if unit_named(word.text) or not self.units.allows(number, ""):
             return None
-        # A plural, or a strange last word, is a unit where the task has one.
-        is_strange = not self._is_familiar(word) and not self._word_after(at + 1)
-        is_unit = word.word not in _PLAIN and (word.word.endswith("s") or is_strange)
+        # Where the task has a unit, a plural stands for another, and so does a last word that is not plain.
+        is_last = not self._word_after(at + 1) and word.word != "and"
+        is_plural = word.word.endswith("s") and (
+            word.word not in _PLAIN or (is_last and self.room != "sentence")
+        )
+        is_unit = is_plural or (is_last and (word.word == "in" or not self._is_familiar(word)))
         has_unit = self.units.named(number) or (self.units.counted and self.room != "sentence")
         return None if is_unit and has_unit else range(at, at + 1)
 

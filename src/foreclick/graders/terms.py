@@ -15,6 +15,8 @@ _COUNTS = words(
     "seventeen eighteen nineteen twenty"
 )
 _NUMBER_WORDS = {word: count for count, word in enumerate(_COUNTS)} | {"none": 0, "once": 1, "twice": 2}
+_TENS = words("twenty thirty forty fifty sixty seventy eighty ninety")
+_TENS_AND_ONES = re.compile(rf"({'|'.join(_TENS)})(?:[ -]({'|'.join(_COUNTS[1:10])}))?\b", re.I | re.A)
 _SIGNS = "$€£¥¢\u20a0-\u20bf"
 CURRENCY_NAMES = {
     "$": r"(?:us ?)?(?:\$|dollars?)|usd",
@@ -35,7 +37,7 @@ _UNITS = CURRENCY_NAMES | {
     "h": r"h|hrs?|hours?",
     "min": r"mins?|minutes?",
     "sec": r"secs?|seconds?",
-    "day": r"days?",
+    "day": r"days?|(?-i:d)",
     "week": r"weeks?",
     "month": r"months?",
     "year": r"years?",
@@ -204,6 +206,9 @@ def _number(text: str, at: int) -> Term | None:
 
 
 def _word(text: str, at: int) -> Term | None:
+    if found := _TENS_AND_ONES.match(text, at):
+        count = 20 + 10 * _TENS.index(found[1].casefold()) + _NUMBER_WORDS.get((found[2] or "").casefold(), 0)
+        return Term(found[0], frozenset({str(count)}), is_number=True)
     if not (found := _WORD.match(text, at)):
         return None
     word = found[0].casefold()

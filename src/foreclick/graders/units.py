@@ -24,6 +24,7 @@ _ASKS_MONEY = re.compile(
     r"|spent|worth|pay|paid|salary|budget)(?:s|d|ed)?)\b",
     re.I,
 )
+_ASKS_NUMBER = re.compile(r"\b(?:number of|count the|total (?:count|stock|quantity)|how much stock)\b", re.I)
 _IMPLIED = {"star": re.compile(r"\brat(?:ing|ed)\b", re.I), "%": re.compile(r"%|\bpercent", re.I)}
 
 
@@ -89,8 +90,9 @@ class Units:
     @cached_property
     def _implied(self) -> set[str]:
         """A price has some currency, though the goal may not say which."""
-        implied = {unit for unit, pattern in _IMPLIED.items() if pattern.search(self.goal)}
-        if _ASKS_MONEY.search(self.goal):
+        goal = unquoted(self.goal)
+        implied = {unit for unit, pattern in _IMPLIED.items() if pattern.search(goal)}
+        if _ASKS_MONEY.search(goal) and not _ASKS_NUMBER.search(goal):
             implied |= {term.unit for term in terms(self.goal)} & CURRENCIES or {"$", "€", "£"}
         return implied
 
