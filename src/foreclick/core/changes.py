@@ -55,6 +55,13 @@ def phrase(node: Node) -> str:
     return " ".join((subject, *node.states))
 
 
+@lru_cache(maxsize=1 << 16)
+def visible_part(node: Node) -> Node:
+    """The line without its address and the properties that a reader cannot see."""
+    states = tuple(pair for pair in node.properties if Node("", properties=(pair,)).states)
+    return Node(node.role, node.name, node.value, properties=states)
+
+
 def is_landmark(node: Node) -> bool:
     """Headings and filled fields say most about where one is."""
     return bool(node.value) or node.role == "heading"

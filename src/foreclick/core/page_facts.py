@@ -1,0 +1,151 @@
+"""What a page shows, asked in the words of a prediction. None means that the page cannot tell."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from urllib.parse import unquote_plus
+
+from foreclick.core.text import legible, words
+from foreclick.core.tree import FIELD_ROLES, Node
+from foreclick.core.types import Observation
+
+# For each state that a prediction may name: the tree's states that confirm it, and those that refute it.
+# Where none refutes it, it is false whenever none confirms it.
+STATES: dict[str, tuple[set[str], set[str]]] = {
+    "checked": ({"checked"}, {"unchecked"}),
+    "unchecked": ({"unchecked"}, {"checked"}),
+    "ticked": ({"checked"}, {"unchecked"}),
+    "unticked": ({"unchecked"}, {"checked"}),
+    "expanded": ({"expanded"}, {"collapsed"}),
+    "collapsed": ({"collapsed"}, {"expanded"}),
+    "selected": ({"selected", "checked"}, set()),
+    "pressed": ({"pressed"}, set()),
+    "disabled": ({"disabled"}, set()),
+}
+_ELLIPSIS = re.compile(r" ?(?:…|\.\.\.) ?")
+_URL = re.compile(r"(?:https?://([^/:?#]+)(?::\d+)?)?([^#]*)")
+# What makes a match a part of a longer word or number, such as "T-shirt", "can't" or "1,400".
+_JOINED_BEFORE = re.compile(r"(?:[^\W_][-'’]?|\d[.,])\Z")
+_JOINED_AFTER = re.compile(r"[-'’]?[^\W_]|(?<=\d)[.,]\d")
+_BULLET = "•"
+
+
+class PageFacts:
+    def __init__(self, seen: Observation) -> None:
+        self.tree, self._url = seen.parsed, seen.url
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [_fold(text) for node in self.tree.nodes for text in (node.name, node.value) if text]
+
+    def count(self, quotation: str) -> int:
+        """The lines that have these whole words."""
+        parts = _parts(quotation)
+        return sum(_contains(text, parts) for text in self._texts)
+
+    def shows(self, quotation: str) -> bool | None:
+        if not words(quotation):
+            return True if _fold(quotation) in self._texts else None
+        if self.count(quotation):
+            return True
+        # Words that run over several lines may be one sentence, or may only be neighbours.
+        return None if _contains(" ".join(self._texts), _parts(quotation)) else False
+
+    def is_titled(self, quotation: str) -> bool | None:
+        """Whether the title or the first heading has these words."""
+        heading = next((node.name for node in self.tree.nodes if node.role == "heading"), "")
+        if any(_contains(_fold(each), _parts(quotation)) for each in (self.tree.title, heading)):
+            return True
+        return False if self.tree.title and words(quotation) else None
+
+    def is_at(self, address: str) -> bool | None:
+        """An address without a query fits the page with any query."""
+        if not self.tree.address:
+            return None
+        claimed, real = _URL.match(address), _URL.match(self._url)
+        assert claimed
+        if real and claimed[1] and real[1] and claimed[1].lower() != real[1].lower():
+            return False
+        start, *rest = _ELLIPSIS.split(unquote_plus(claimed[2]))
+        here = unquote_plus(self.tree.address)
+        if rest:
+            return here.startswith(start) and here.endswith(rest[-1])
+        return start.rstrip("/") in (here.rstrip("/"), here.partition("?")[0].rstrip("/"))
+
+    def find_named(self, name: str) -> list[int]:
+        """The lines of the elements with this name. Plain text, such as a field's label, is left out."""
+        nodes = enumerate(self.tree.nodes)
+        return [at for at, node in nodes if node.role != "StaticText" and is_same_text(name, node.name)]
+
+    def has_value(self, line: int, value: str) -> bool | None:
+        node = self.tree.nodes[line]
+        if not (node.value or node.role in FIELD_ROLES):
+            return None
+        # Some trees give a field's value only as the text inside it.
+        inside = (self.tree.nodes[at] for at in self.tree.descendants(line))
+        real = node.value or next((each.name for each in inside if each.role == "StaticText"), "")
+        return None if real and not real.strip(_BULLET) else is_same_text(value, real)
+
+    def has_state(self, line: int, state: str) -> bool | None:
+        node, (confirming, refuting) = self.tree.nodes[line], STATES[state]
+        if confirming.intersection(node.states) or (state == "selected" and self._is_chosen(node, line)):
+            return True
+        if not refuting or refuting.intersection(node.states):
+            return False
+        # Some trees say nothing of a box that is not checked.
+        is_box = node.role in ("checkbox", "radio", "switch") and "checked" not in dict(node.properties)
+        return "unchecked" in confirming if is_box and "checked" in confirming | refuting else None
+
+    def _is_chosen(self, option: Node, line: int) -> bool:
+        return any(self.tree.nodes[at].value == option.name != "" for at in self.tree.ancestors(line))
+
+
+def is_same_text(quotation: str, text: str) -> bool:
+    """Whether it quotes the whole text, apart from what an ellipsis leaves out."""
+    quotation, text = _fold(quotation), _fold(text)
+    first, *rest = parts = _ELLIPSIS.split(quotation)
+    if not rest:
+        return quotation.removesuffix(":") == text.removesuffix(":")
+    return text.startswith(first) and text.endswith(rest[-1]) and _contains(text, parts)
+
+
+def _fold(text: str) -> str:
+    return legible(text).casefold().replace("’", "'")
+
+
+def _parts(quotation: str) -> list[str]:
+    """What stands between its ellipses, without the comma or full stop that a sentence put inside it."""
+    *earlier, last = _ELLIPSIS.split(_fold(quotation))
+    return [*earlier, last.rstrip(".,") or last]
+
+
+def _contains(text: str, parts: Sequence[str]) -> bool:
+    """Whether the parts occur in order. An ellipsis may cut a word, but not a number that stands alone."""
+    end = 0
+    for at, part in enumerate(parts):
+        may_cut = not part.isdecimal()
+        cut_before, cut_after = may_cut and at > 0, may_cut and at < len(parts) - 1
+        start = text.find(part, end)
+        while start >= 0 and not _is_whole(text, start, start + len(part), cut_before, cut_after):
+            start = text.find(part, start + 1)
+        if start < 0:
+            return False
+        end = start + len(part)
+    return any(parts)
+
+
+def _is_whole(text: str, start: int, end: int, cut_before: bool, cut_after: bool) -> bool:
+    def is_spaced(char: str) -> bool:
+        """In scripts without spaces, any character may begin or end a word."""
+        return len(words(char * 2)) == 1
+
+    def is_joined(edge: str, found: re.Match[str] | None) -> bool:
+        return bool(found and is_spaced(edge) and any(map(is_spaced, found[0])))
+
+    before = _JOINED_BEFORE.search(text, max(0, start - 2), start)
+    if before and before[0][-1] in ".," and not text[start : start + 1].isdecimal():
+        before = None
+    return start == end or not (
+        (not cut_before and is_joined(text[start], before))
+        or (not cut_after and is_joined(text[end - 1], _JOINED_AFTER.match(text, end)))
+    )
