@@ -15,6 +15,7 @@ from foreclick.core.types import (
     Step,
     Trajectory,
 )
+from foreclick.store import Store
 
 MARKUP = '</title></script></pre>"><img src=x onerror=alert(1)><b class=injected>{{7*7}}'
 
@@ -55,3 +56,24 @@ def marked_up(element):
         Step(1, page(f"end{element}"), None),
     )
     return Trajectory(f"{element} {MARKUP}", MARKUP, f"Oddity {MARKUP}", steps, 0.0)
+
+
+def page_of(title, *lines):
+    body = "".join(f"\n\t[{at}] {line}" for at, line in enumerate(lines, 1))
+    return Observation(f"RootWebArea {title!r}, url='http://shop.test/{title.lower()}'{body}")
+
+
+HOME = page_of("Home", "link 'Cart'", "link 'Help'", "link 'Sandals'")
+
+
+def path(goal, *moves, name="", reward=None):
+    """`moves` are pages and actions in turn."""
+    pairs = zip(moves[::2], [*map(parse_action, moves[1::2]), None], strict=False)
+    steps = tuple(Step(at, seen, action) for at, (seen, action) in enumerate(pairs))
+    return Trajectory(name, "shop", goal, steps, reward)
+
+
+def stored(folder, *trajectories):
+    with Store(folder, create=True) as store:
+        store.add(trajectories)
+    return folder

@@ -108,7 +108,7 @@ async def test_filters_leave_the_points_with_such_a_miss(page, viewer):
     await expect(rows.first).to_be_visible()
     assert await rows.count() == await rows.filter(has_text="missed").count() < everything
     await enter(page, rows)
-    await expect(page.locator(".arm").first.locator(".judged.wrong")).to_be_visible()
+    await expect(page.locator(".arm").first.locator(".pill.failed")).to_be_visible()
 
 
 async def test_the_graph_is_walked_by_keyboard(page, viewer):

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import WorldModel
+from foreclick.core.text import digest
 from foreclick.models.roles import Roles
+from foreclick.models.weights import weights_digest
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.opening import card_of, open_world_model
 
@@ -40,3 +42,14 @@ def cards_of(entries: Mapping[str, Name | WorldModel]) -> dict[str, WorldCard]:
 
 def opened(entries: Mapping[str, Name | WorldModel], roles: Roles) -> dict[str, WorldModel]:
     return {label: open_world_model(e, roles) if isinstance(e, Name) else e for label, e in entries.items()}
+
+
+def fingerprint_models(entries: Mapping[str, Name | WorldModel], roles: Roles) -> dict[str, str]:
+    """By label, a key that is equal for equal models wherever they lie. An object's is empty."""
+    return {label: _fingerprint(e, roles) if isinstance(e, Name) else "" for label, e in entries.items()}
+
+
+def _fingerprint(name: Name, roles: Roles) -> str:
+    if card := card_of(name):  # A `memory` model's card names its arrays by their content.
+        return digest(card.model_dump_json(), card.method != "memory" and weights_digest(name))
+    return "rules" if str(name) == "rules" else digest(name, roles.edition_of("world"))

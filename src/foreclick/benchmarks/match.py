@@ -3,12 +3,13 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from foreclick.benchmarks.contest import Contest
-from foreclick.benchmarks.labels import WorldModels, cards_of, labelled, opened
+from foreclick.benchmarks.labels import WorldModels, cards_of, fingerprint_models, labelled, opened
 from foreclick.benchmarks.touring import predicting_on
 from foreclick.core.changes import KINDS
 from foreclick.core.errors import ForeclickError
@@ -74,7 +75,7 @@ def bench_match(
     _refuse_known_places(cards, held_out, split, part)
 
     roles = Roles(model, base_url)
-    models = opened(entries, roles)
+    models, fingerprints = opened(entries, roles), fingerprint_models(entries, roles)
     panel = _panel(judges, roles)
     roles.check_flags_are_used("Add `--world-model prompted` or `--judge llm`")
     command = Path(store).resolve(), list(models), list(panel), split, part, all_outcomes, hide_urls, limit
@@ -107,7 +108,8 @@ def bench_match(
     )
     if result.is_empty:
         return result
-    keep_match(Path(store), result, () if hide_urls else contest.guesses)  # Hiding changes the states' keys.
+    guesses = (replace(each, fingerprint=fingerprints.get(each.model, "")) for each in contest.guesses)
+    keep_match(Path(store), result, () if hide_urls else guesses)  # Hiding changes the states' keys.
     if report:
         write_match_report(result, Path(report))
     return result

@@ -42,7 +42,9 @@ _SENTENCE = re.compile(r"(?:e\.g\.|\.(?=\d)|[^.!?;\n])+")
 _LIST = re.compile(r"\0(?:(?:,? and |, ?| )\0)*+")
 _CLAUSE_END = re.compile(r",|\b(?:and|but|while|so|then)\b")
 _HEDGED = _words(r"if|unless|whether|either|or|may|might|could|perhaps|possibly|such as|like|e\.g|example")
-_NEGATED = _words(r"no|not|never|nothing|none|neither|nor|without|cannot|\w+n['’]t|fails?|stops?|ceases?")
+_NEGATED = _words(
+    r"no|not|never|nothing|none|neither|nor|without|cannot|\w+n['\u2019]t|fails?|stops?|ceases?"
+)
 _DOUBTFUL = _words(
     r"(?:disappear|vanish|remov|delet|hid|clos|dismiss|clear|replac|drop(?!-?down)|fad|los|leav|miss)\w*"
     r"|gone|away|absent|empty|instead|rather|except|from|was|were|had|before|previous\w*|former\w*|old"
@@ -58,7 +60,7 @@ _IS_SHOWN = re.compile(
     r"|(?:is|are|be|becomes?)(?: now| still)? (?:shown|displayed|visible|listed))\b"
 )
 _LACKS = re.compile(
-    r"(?:no longer|not|n['’]t) (?:shows?|displays?|lists?|contains?|has|have|says?)(?: the)?(?: \w+)? $"
+    r"(?:no longer|not|n['\u2019]t) (?:shows?|displays?|lists?|contains?|has|have|says?)(?: the)?(?: \w+)? $"
 )
 _IS_GONE = re.compile(
     r"(?: (?!not|never|no|cannot)\w+){0,2}? "

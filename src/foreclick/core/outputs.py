@@ -7,7 +7,7 @@ place, so after a kill at any moment the record knows whichever file is there.
 import glob
 import hashlib
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -107,6 +107,16 @@ class Output:
     def write(self, name: str, content: str | bytes) -> None:
         with self.replacing(name) as scratch:
             scratch.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+
+    def move_in(self, source: Path, names: Sequence[str]) -> None:
+        """Replace these files with those in `source`, in order. All slow work comes before the first move."""
+        self.check(*names)
+        unrecorded = (name for name in names if name not in self._entries and (self.folder / name).exists())
+        new = [self._entry(name, source / name) for name in names]
+        self._append([*(self._entry(name, self.folder / name) for name in unrecorded), *new])
+        for entry in new:
+            (source / entry.file).replace(self.folder / entry.file)
+            self._entries[entry.file] = [entry]
 
     def remove(self, names: Iterable[str]) -> None:
         """Delete those that are this command's and unedited. The others stay."""

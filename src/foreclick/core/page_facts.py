@@ -25,8 +25,8 @@ STATES: dict[str, tuple[set[str], set[str]]] = {
 _ELLIPSIS = re.compile(r" ?(?:…|\.\.\.) ?")
 _URL = re.compile(r"(?:https?://([^/:?#]+)(?::\d+)?)?([^#]*)")
 # What makes a match a part of a longer word or number, such as "T-shirt", "can't" or "1,400".
-_JOINED_BEFORE = re.compile(r"(?:[^\W_][-'’]?|\d[.,])\Z")
-_JOINED_AFTER = re.compile(r"[-'’]?[^\W_]|(?<=\d)[.,]\d")
+_JOINED_BEFORE = re.compile(r"(?:[^\W_][-'\u2019]?|\d[.,])\Z")
+_JOINED_AFTER = re.compile(r"[-'\u2019]?[^\W_]|(?<=\d)[.,]\d")
 _BULLET = "•"
 
 
@@ -110,7 +110,7 @@ def is_same_text(quotation: str, text: str) -> bool:
 
 
 def _fold(text: str) -> str:
-    return legible(text).casefold().replace("’", "'")
+    return legible(text).casefold().replace("\u2019", "'")
 
 
 def _parts(quotation: str) -> list[str]:

@@ -39,6 +39,7 @@ class Guess:
     text: str
     confidence: float | None
     choices: dict[str, list[str]]
+    fingerprint: str = ""  # Of the model's content. Empty where that is not known.
 
 
 class Kept(BaseModel):

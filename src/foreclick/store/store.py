@@ -217,6 +217,14 @@ class Store:
         """A number that rises whenever a step is added."""
         return int(self._db.query("SELECT max(rowid) FROM steps")[0][0] or 0)
 
+    def fingerprint(self, mark: int) -> str:
+        """A key of the first step and of the one that reached `mark`. It stays as the store grows."""
+        tables = (
+            "steps JOIN observations seen ON seen.id = observation JOIN trajectories t ON t.id = trajectory"
+        )
+        sql = f"SELECT steps.*, digest, t.* FROM {tables} WHERE steps.rowid IN (min(1, ?1), ?1)"
+        return digest(self._db.query(sql, mark))
+
     def grown_since(self, mark: int) -> list[int]:
         """The trajectories that have gained a step, in the order in which they began."""
         return sorted(

@@ -2,12 +2,15 @@
 
 import json
 import logging
+import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import astuple
 from itertools import zip_longest
 from math import inf
+from pathlib import Path
 from typing import Any
 
 from foreclick.core.changes import effect_of_leaving, kind_of
@@ -16,37 +19,47 @@ from foreclick.core.progress import progress
 from foreclick.core.tasks import Grade
 from foreclick.core.text import digest, legible
 from foreclick.core.tree import Tree, heading_of, node_with
-from foreclick.core.wording import action_in_short
+from foreclick.core.wording import action_on_page
 from foreclick.datasets.graph import decision_points
 from foreclick.metrics.outcomes import effort_from
 from foreclick.reports import keeping
 from foreclick.store import Edge, Heading, StepKeys, Store
+from foreclick.store.schema import FILE_NAME
+from foreclick.viewer import measurements
+from foreclick.viewer.queries import has_whole, join_haystack
 
 log = logging.getLogger(__name__)
 
 # `shown` is false for what an export leaves out. `haystack` is what search reads.
+# `visit` and `trial` are equal for the copies that an exploration stores of one path.
 _TABLES = {
     "episodes": "id INTEGER PRIMARY KEY, site, goal, name, steps, verdict, reason, run, agent, haystack, "
-    "shown",
+    "shown, reward",
     "attempts": "episode INTEGER PRIMARY KEY, run, policy, seed, split, task, template, effort, "
     "UNIQUE (run, task)",
     "states": "key PRIMARY KEY, site, title, address, episode, number, visits, actions, haystack, shown",
-    "steps": "episode, number, state, words, has_error, move, outcome, after, kind, "
+    "steps": "episode, number, state, words, has_error, move, outcome, after, kind, visit, trial, "
     "PRIMARY KEY (episode, number)",
     "points": "state PRIMARY KEY, outcomes, shown",
     "branches": "state, move, kind, PRIMARY KEY (state, move)",
-    "guesses": "state, move, model, result, text, confidence, judge, outcome, choices, missed",
     "waiting_episodes": "id INTEGER PRIMARY KEY",
     "waiting_states": "key PRIMARY KEY",
+    **measurements.TABLES,
 }
 _INDEXES = ("steps (state)", "steps (outcome)", "guesses (state, move, model)", "states (visits)")
 
 
 class Catalogue:
-    def __init__(self) -> None:
+    """`fingerprints` are those of the viewer's models, by label."""
+
+    def __init__(self, fingerprints: Mapping[str, str]) -> None:
         self._db = sqlite3.connect("", check_same_thread=False)  # No name: a file that is gone at exit.
         self._db.row_factory = sqlite3.Row
-        self._mark = 0
+        self._db.create_function("has_whole", 2, has_whole, deterministic=True)
+        self._fingerprints = fingerprints
+        self._mark, self._fingerprint = 0, ""
+        self._file: _StoreFile | None = None
+        self.generation = 0  # It rises when another store takes this one's place.
         self._results: list[keeping.Listed] = []
         self.version, self.unread, self.damaged = "", 0, 0
         for name, columns in _TABLES.items():
@@ -56,6 +69,8 @@ class Catalogue:
 
     def close(self) -> None:
         self._db.close()
+        if self._file:
+            self._file.close()
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         return self._db.execute(sql, parameters).fetchall()
@@ -74,10 +89,8 @@ class Catalogue:
     def refresh(self, store: Store, seconds: float = inf) -> None:
         """Take in what the store has gained. What is not done in time waits for the next call."""
         with self._db:
-            if (mark := store.mark()) < self._mark:  # Another store has taken its place.
-                for name in _TABLES:
-                    self._db.execute(f"DELETE FROM {name}")
-                self._mark, self._results, self.damaged = 0, [], 0
+            self._forget_if_replaced(store)
+            mark = store.mark()
             for episode in store.grown_since(self._mark):
                 self._put("waiting_episodes", episode)
             for episode in self._waiting("episodes", seconds):
@@ -91,10 +104,32 @@ class Catalogue:
                 for state in self._waiting("states", seconds):
                     self._add_branches(state)
             if (results := keeping.listed(store.folder)) != self._results:
-                self._add_guesses(store, results)
-        self._mark, self._results = mark, results
-        self.unread = self.count("waiting_episodes") + self.count("waiting_states")
-        self.version = digest(mark, results, self.count("waiting_episodes"), self.unread)
+                measurements.read_guesses(self._db, store.folder, results, self._fingerprints)
+            if not self.count("waiting_episodes") and self.count("waiting_findings"):
+                self._add_findings(store.folder, seconds)
+        self._mark, self._fingerprint, self._results = mark, store.fingerprint(mark), results
+        waiting = [self.count(f"waiting_{things}") for things in ("episodes", "states", "findings")]
+        self.unread = sum(waiting)
+        self.version = f"{self.generation}-{digest(mark, self._fingerprint, results, waiting)}"
+
+    def _forget_if_replaced(self, store: Store) -> None:
+        """A store is another if its file is, or if the file was overwritten with other steps."""
+        if self._file:
+            if self._file.is_in(store.folder) and store.fingerprint(self._mark) == self._fingerprint:
+                return
+            self._file.close()
+            self._file = None
+            for name in _TABLES:
+                self._db.execute(f"DELETE FROM {name}")
+            self._mark, self._results, self.damaged = 0, [], 0
+            self.generation += 1
+        self._file, self._fingerprint = _StoreFile(store.folder), store.fingerprint(0)
+
+    def _add_findings(self, folder: Path, seconds: float) -> None:
+        with Store(folder) as unmasked:  # The stored predictions are not masked either.
+            for state in self._waiting("findings", seconds):
+                with suppress(ForeclickError):  # A damaged episode has been counted already.
+                    measurements.add_findings(self._db, unmasked, state)
 
     def _waiting(self, things: str, seconds: float) -> Iterator[Any]:
         table, deadline = f"waiting_{things}", time.monotonic() + seconds
@@ -110,36 +145,46 @@ class Catalogue:
 
     def _add_episode(self, store: Store, episode: int) -> None:
         heading, outline = store.heading(episode), store.outline(episode)
+        paths = _name_paths(episode, heading, outline)
         said = [
-            self._add_step(store, episode, heading.site, step, following)
-            for step, following in zip_longest(outline, outline[1:])
+            self._add_step(store, episode, heading.site, step, following, paths[at : at + 2])
+            for at, (step, following) in enumerate(zip_longest(outline, outline[1:]))
         ]
         verdict, reason = _verdict(heading, store.grade(episode))
         name, run, policy, actions = heading.name, None, "", sum(bool(step.action) for step in outline)
+        name = "explored" if _is_explored(heading) else name
         if attempt := store.attempt(episode):
             task, policy = attempt.task, legible(attempt.policy)
             name, run = legible(task.id), digest(policy, attempt.seed, task.split)[:10]
             effort = json.dumps(astuple(effort_from(actions, store.decisions(episode).values())))
             facts = policy, attempt.seed, task.split, name, task.template or name
             self._put("attempts", episode, run, *facts, effort)  # A task that ran again counts once.
-        haystack = " ".join((heading.goal, name, heading.site, reason, policy, *said)).lower()
+        haystack = join_haystack(heading.goal, verdict, name, heading.site, reason, policy, *said)
         about = heading.site, heading.goal, name, actions, verdict, reason, run, policy
-        self._put("episodes", episode, *about, haystack, 1)
+        self._put("episodes", episode, *about, haystack, 1, heading.reward)
 
-    def _add_step(self, store: Store, episode: int, site: str, step: StepKeys, after: StepKeys | None) -> str:
-        head = _head(store, step)
-        target = node_with(
-            store.observation(step.observation).tree, step.action.target if step.action else None
-        )
-        words = action_in_short(step.action, target) if step.action else ""
+    def _add_step(
+        self,
+        store: Store,
+        episode: int,
+        site: str,
+        step: StepKeys,
+        after: StepKeys | None,
+        paths: Sequence[int],
+    ) -> str:
+        head, tree = _head(store, step), store.observation(step.observation).tree
+        target = node_with(tree, step.action.target if step.action else None)
+        words = action_on_page(step.action, tree) if step.action else ""
         edge: tuple[object, ...] = (None,) * 4
         if step.action and step.move and after and after.number == step.number + 1:
             effect = "stays" if step.state == after.state else effect_of_leaving(head, _head(store, after))
             kind = kind_of(effect, step.action, target)
             edge = step.move, after.state, after.observation, kind
-        self._put("steps", episode, step.number, step.state, words, step.has_error, *edge)
+        self._put(
+            "steps", episode, step.number, step.state, words, step.has_error, *edge, paths[0], paths[-1]
+        )
         place = site, head.title, head.address
-        haystack = " ".join(place).lower()
+        haystack = join_haystack(*place)
         self._put("states", step.state, *place, episode, step.number, 0, 0, haystack, 1, clash="IGNORE")
         self._put("waiting_states", step.state, clash="IGNORE")
         return words
@@ -147,8 +192,9 @@ class Catalogue:
     def _add_branches(self, state: str) -> None:
         edges = self.edges_from(state)
         self._db.execute(
-            "UPDATE states SET visits = ?, actions = ? WHERE key = ?",
-            (self.count("steps WHERE state = ?", state), len({edge.move for edge in edges}), state),
+            "UPDATE states SET visits = (SELECT count(DISTINCT visit) FROM steps WHERE state = ?1), "
+            "actions = ?2 WHERE key = ?1",
+            (state, len({edge.move for edge in edges})),
         )
         self._db.execute("DELETE FROM points WHERE state = ?", (state,))
         for point in decision_points(edges):
@@ -158,23 +204,36 @@ class Catalogue:
                 [(branch.edge.trajectory, branch.edge.number) for branch in point.branches],
             )
 
-    def _add_guesses(self, store: Store, results: list[keeping.Listed]) -> None:
-        self._db.execute("DELETE FROM guesses")
-        for age, result in enumerate(results):
-            try:
-                for guess in keeping.read_guesses(store.folder, result):
-                    self._add_guess(guess, age)
-            except ForeclickError as error:
-                log.warning("%s", error)
 
-    def _add_guess(self, guess: keeping.Guess, age: int) -> None:
-        """A model's newest measurement of an action hides its older ones."""
-        key = guess.state, guess.move, guess.model
-        if self.count("guesses WHERE (state, move, model) = (?, ?, ?) AND result < ?", *key, age):
-            return
-        for judge, choices in guess.choices.items():
-            verdict = judge, guess.outcome, json.dumps(choices), choices != [guess.outcome]
-            self._put("guesses", *key, age, guess.text, guess.confidence, *verdict)
+class _StoreFile:
+    """Which file a store is. A deleted file's number is given to the next, unless something holds it."""
+
+    def __init__(self, folder: Path) -> None:
+        # Unlike other ways to open a file, closing this one leaves SQLite's locks alone.
+        self._held = os.open(folder / FILE_NAME, os.O_PATH) if hasattr(os, "O_PATH") else None
+        self._status = (folder / FILE_NAME).stat()
+
+    def is_in(self, folder: Path) -> bool:
+        with suppress(OSError):
+            return os.path.samestat(self._status, (folder / FILE_NAME).stat())
+        return False
+
+    def close(self) -> None:
+        if self._held is not None:
+            os.close(self._held)
+
+
+def _is_explored(heading: Heading) -> bool:
+    return heading.name.startswith("explore/") and not heading.goal
+
+
+def _name_paths(episode: int, heading: Heading, outline: Sequence[StepKeys]) -> list[int]:
+    """For each step, a key of the way to it. An exploration stores that way again for every branch."""
+    way, keys = heading.name.rpartition("/")[0] if _is_explored(heading) else str(episode), []
+    for step in outline:
+        keys.append(int(way := digest(way, step.state)[:15], 16))
+        way += step.move or ""
+    return keys
 
 
 def _head(store: Store, step: StepKeys) -> Tree:
@@ -187,4 +246,6 @@ def _verdict(heading: Heading, grade: Grade | str | None) -> tuple[str, str]:
         return "unscored", legible(grade)
     if grade:
         return "passed" if grade.passed else "failed", legible(" ".join(grade.failures))
-    return "" if heading.reward is None else "passed" if heading.reward > 0 else "failed", ""
+    if heading.reward is None:
+        return "", ""
+    return "passed" if heading.reward >= 1 else "partial" if heading.reward > 0 else "failed", ""

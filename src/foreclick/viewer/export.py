@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,11 +22,16 @@ from foreclick.store.screenshots import key_of
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.links import HOME, Address, address
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
+from foreclick.viewer.queries import Field
+from foreclick.viewer.views.episodes import name_episode
+from foreclick.viewer.views.search import episode_fields, state_fields
 
 LIMIT = 200
 _MARKER = ".foreclick-view"
 _PAGES = "pages"
-_INDEX, _SEARCH_INDEX, _JOURNAL = "index.html", f"{_PAGES}/search-index.js", f"{_PAGES}/written.jsonl"
+_INDEX, _SEARCH_INDEX = "index.html", f"{_PAGES}/search-index.js"
+_DRAFT = f"{_MARKER}.partial"  # The new export grows in this folder, so the old one stays until it is whole.
+_JOURNAL, _EDITION = "written.jsonl", "edition"
 _SEARCH_START = "const searchIndex = "
 _PAGE_NAME = re.compile(rf"(?:{'|'.join(VIEWS)})(?:-[\da-f]+)?\.html|image-[\da-f]+\.png|search-index\.js")
 _SHOWN = {
@@ -74,17 +80,23 @@ def export_view(
     output = shared_output(out, "view --export", mask, _is_earlier)
     earlier = _exported_names(out)
     output.check(*earlier)
-    with open_viewer(store, world_models, Roles(model, base_url), mask=mask) as viewer:
+    with open_viewer(store, world_models, Roles(model, base_url), is_live=False, mask=mask) as viewer:
         viewer.catch_up()
         catalogue = viewer.catalogue
         _keep_only(catalogue, limit or -1)
         episodes, points = catalogue.count("episodes WHERE shown"), catalogue.count("points WHERE shown")
         left_out = catalogue.count("episodes") + catalogue.count("points") - episodes - points
-        asked = viewer.folder.resolve(), limit, world_models, model, base_url, output.command
-        _prepare(output, digest(catalogue.version, *asked), earlier)
-        pages = wait_for(_Crawl(viewer, output, limit if left_out else None).run())
-        output.finish()
-        write_text(out / _MARKER, "")
+        models = {label: each.fingerprint for label, each in viewer.forecaster.models.items()}
+        edition = digest(catalogue.version, viewer.folder.resolve(), limit, models, output.command)
+        try:
+            draft = _open_draft(out, edition)
+            pages = wait_for(_Crawl(viewer, draft, limit if left_out else None).run())
+            _publish(draft, output, earlier)
+        except OSError as error:
+            raise ForeclickError(
+                f"{out} cannot be written: {error}. Check the disk's free space and the folder's "
+                "permissions, then run the command again."
+            ) from error
     privacy = viewer.privacy
     values: dict[str, int] = {e.kind: e.distinct for e in privacy.scan.findings()} if privacy else {}
     withheld = len(privacy.withheld_screenshots) if privacy else 0
@@ -120,7 +132,7 @@ def _keep_only(catalogue: Catalogue, limit: int) -> None:
     catalogue.rows(
         """UPDATE points SET shown = state IN (SELECT state FROM points JOIN states ON key = state
             ORDER BY row_number() OVER (
-                PARTITION BY site ORDER BY state IN (SELECT state FROM guesses WHERE missed) DESC, state
+                PARTITION BY site ORDER BY state IN (SELECT state FROM findings WHERE missed) DESC, state
             ) LIMIT ?)""",
         limit,
     )
@@ -130,17 +142,35 @@ def _keep_only(catalogue: Catalogue, limit: int) -> None:
     )
 
 
-def _prepare(output: Output, edition: str, earlier: list[str]) -> None:
-    """The marker names the export that is under way, so that the same one goes on where it stopped."""
-    marker = output.folder / _MARKER
-    if not (marker.exists() and marker.read_text(errors="replace") == edition):
-        output.remove(earlier)
-        (output.folder / _JOURNAL).unlink(missing_ok=True)
-    write_text(marker, edition)
+def _open_draft(out: Path, edition: str) -> Path:
+    """The draft names its export, so that the same one goes on where it stopped."""
+    draft = out / _DRAFT
+    write_text(out / _MARKER, "")
+    if draft.is_symlink():
+        draft.unlink()
+    named = draft / _EDITION
+    if draft.exists() and not (named.exists() and named.read_text(errors="replace") == edition):
+        shutil.rmtree(draft)
+    write_text(named, edition)
+    (draft / _PAGES).mkdir(exist_ok=True)
+    for file in STATIC.iterdir():
+        shutil.copyfile(file, draft / _PAGES / file.name)
+    return draft
+
+
+def _publish(draft: Path, output: Output, earlier: list[str]) -> None:
+    """Move a whole draft into place, and then delete what only the earlier export had."""
+    names = [*(f"{_PAGES}/{file.name}" for file in (draft / _PAGES).iterdir()), _INDEX]
+    output.check(*names)
+    (draft / _EDITION).unlink()  # Once files have left it, it cannot be resumed.
+    (output.folder / _PAGES).mkdir(exist_ok=True)
+    output.move_in(draft, names)
+    output.remove(set(earlier) - set(names))
+    (output.folder / _PAGES / _JOURNAL).unlink(missing_ok=True)  # An earlier release kept it there.
     for pattern in (_INDEX, f"{_PAGES}/*"):
         output.remove_leftovers(pattern)
-    for file in STATIC.iterdir():
-        output.write(f"{_PAGES}/{file.name}", file.read_bytes())
+    output.finish()
+    shutil.rmtree(draft)
 
 
 class _Crawl:
@@ -148,8 +178,8 @@ class _Crawl:
 
     is_live = False
 
-    def __init__(self, viewer: Viewer, output: Output, limit: int | None) -> None:
-        self._viewer, self._output, self._limit = viewer, output, limit
+    def __init__(self, viewer: Viewer, draft: Path, limit: int | None) -> None:
+        self._viewer, self._draft, self._limit = viewer, draft, limit
         self._files: dict[tuple[object, ...], str] = {}
         self._queue, self._known = deque([address(HOME)]), {_INDEX}
         self._up = ""
@@ -166,7 +196,7 @@ class _Crawl:
         return f"{self._up}{_PAGES}/{name}"
 
     async def run(self) -> int:
-        journal = self._output.folder / _JOURNAL
+        journal = self._draft / _JOURNAL
         # A last line without its end was cut by a kill, and its page is written again.
         lines = journal.read_text().split("\n")[:-1] if journal.exists() else []
         write_text(journal, "".join(f"{line}\n" for line in lines))
@@ -182,7 +212,6 @@ class _Crawl:
                     self._known.add(self._file(each))
                     self._queue.append(each)
         self._write_search_index()
-        journal.unlink()
         return len(self._known)
 
     def _waiting(self) -> Iterator[Address]:
@@ -202,20 +231,31 @@ class _Crawl:
             else:
                 shown = {**await VIEWS[wanted.view](visit), "limit": self._limit}
                 content = self._viewer.page(*wanted, shown, self)
-        self._output.write(self._file(wanted), content)
+        (self._draft / self._file(wanted)).write_bytes(content)
 
     def _write_search_index(self) -> None:
         """A script, because a page that is opened from disk may not fetch."""
-        rows = self._viewer.catalogue.rows(
-            """SELECT 'episode' view, id, iif(goal = '', name, goal) label, site note, haystack
-            FROM episodes WHERE shown
-            UNION ALL SELECT 'state', key, title, address, haystack FROM states WHERE shown"""
-        )
-        entries = [
-            [view, f"../{self._file(address(view, id=key))}", label, note, haystack]
-            for view, key, label, note, haystack in rows
-        ]
-        self._output.write(_SEARCH_INDEX, f"{_SEARCH_START}{json.dumps(entries)};")
+        catalogue = self._viewer.catalogue
+
+        def link(view: str, **parameters: object) -> str | None:
+            file = self._files.get((view, *address(view, **parameters).asked.items()))
+            return file and f"../{file}"
+
+        def entry(view: str, key: object, label: str, note: str, fields: list[Field]) -> dict[str, object]:
+            texts = [[name, text, link(view, id=key, step=step)] for name, text, step in fields]
+            return {"href": link(view, id=key), "label": label, "note": note, "fields": texts}
+
+        index = {
+            "Episodes": [
+                entry("episode", e["id"], name_episode(catalogue, e), e["site"], episode_fields(catalogue, e))
+                for e in catalogue.rows("SELECT * FROM episodes WHERE shown ORDER BY id DESC")
+            ],
+            "States": [
+                entry("state", e["key"], e["title"] or e["address"], e["address"], state_fields(e))
+                for e in catalogue.rows("SELECT * FROM states WHERE shown ORDER BY visits DESC")
+            ],
+        }
+        write_text(self._draft / _SEARCH_INDEX, f"{_SEARCH_START}{json.dumps(index)};")
 
     def _file(self, wanted: Address) -> str:
         """Pages are numbered in order, since a digest of a state would confirm a guess at its text."""

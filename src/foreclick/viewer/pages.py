@@ -4,10 +4,11 @@ import shlex
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from pathlib import Path
 
-from foreclick.benchmarks.labels import WorldModels, cards_of, labelled, opened
+from foreclick.benchmarks.labels import WorldModels, cards_of, fingerprint_models, labelled, opened
 from foreclick.core.text import clip, legible
 from foreclick.core.wording import counted
 from foreclick.datasets.masked_store import MaskedStore
@@ -19,9 +20,11 @@ from foreclick.reports.html import templates_of
 from foreclick.store import Store
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.curves import lines_of
+from foreclick.viewer.forecasts import Forecaster, ViewedModel
 from foreclick.viewer.links import HOME, Links
+from foreclick.viewer.queries import mark_words
 from foreclick.viewer.views import episodes, graph, overview, points, runs, search
-from foreclick.viewer.visit import Seer, Shown, Visit
+from foreclick.viewer.visit import Shown, Visit
 
 STATIC = Path(__file__).with_name("static")
 VIEWS: dict[str, Callable[[Visit], Awaitable[Shown]]] = {
@@ -47,6 +50,7 @@ _HELPERS = {
     "lines_of": lines_of,
     "counted": counted,
     "clip": clip,
+    "mark_words": mark_words,
     "zip": zip,
 }
 
@@ -57,14 +61,14 @@ class Viewer:
 
     folder: Path
     catalogue: Catalogue
-    seers: Mapping[str, Seer]
+    forecaster: Forecaster
     privacy: Privacy | None = None
 
     @contextmanager
     def visit(self, asked: Mapping[str, str]) -> Iterator[Visit]:
         """The store is opened anew, since a writer may have upgraded it."""
         with self._store() as store:
-            yield Visit(store, self.catalogue, self.seers, asked, self.privacy)
+            yield Visit(store, self.catalogue, self.forecaster, asked, self.privacy)
 
     def catch_up(self, seconds: float = inf) -> None:
         with self._store() as store:
@@ -89,25 +93,35 @@ class Viewer:
         }
         name = legible(self.folder.resolve().name)
         html = _TEMPLATES.get_template(f"{view}.html").render(
-            {**_HELPERS, **frame, "store": name, "has_point": has_point, **shown}
+            {
+                **_HELPERS,
+                **frame,
+                "store": name,
+                "has_point": has_point,
+                "name_episode": partial(episodes.name_episode, self.catalogue),
+                **shown,
+            }
         )
         return html.encode(errors="replace")
 
 
 @contextmanager
 def open_viewer(
-    store: str | Path, world_models: WorldModels, roles: Roles, *, mask: bool = False
+    store: str | Path, world_models: WorldModels, roles: Roles, *, is_live: bool = True, mask: bool = False
 ) -> Iterator[Viewer]:
-    with closing(Catalogue()) as catalogue:
-        with Store(store) as source:
-            if not mask:
-                catalogue.refresh(source, _FIRST_SECONDS)
-        entries = labelled(world_models or "rules", ())
-        known = {label: frozenset(card.trained_states) for label, card in cards_of(entries).items()}
-        seers = {e: Seer(model, known.get(e, frozenset())) for e, model in opened(entries, roles).items()}
-        roles.check_flags_are_used("Add `--world-model prompted`")
+    Store(store).close()  # A wrong path is refused before a model is loaded.
+    entries = labelled(world_models or "rules", ())
+    loaded, fingerprints = opened(entries, roles), fingerprint_models(entries, roles)
+    known = {label: frozenset(card.trained_states) for label, card in cards_of(entries).items()}
+    models = {
+        e: ViewedModel(model, fingerprints[e], known.get(e, frozenset())) for e, model in loaded.items()
+    }
+    roles.check_flags_are_used("Add `--world-model prompted`")
+    with closing(Catalogue(fingerprints)) as catalogue:
         for name in ("viewer.html", "widgets.html", "panes.html", *(f"{view}.html" for view in VIEWS)):
             _TEMPLATES.get_template(name)  # Compiled now, so that no first view waits for it.
         with Store(store) as source:
             privacy = Privacy.of(source) if mask else None
-        yield Viewer(Path(store), catalogue, seers, privacy)
+            if not mask:
+                catalogue.refresh(source, _FIRST_SECONDS)
+        yield Viewer(Path(store), catalogue, Forecaster(models, is_live=is_live), privacy)

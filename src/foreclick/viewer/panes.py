@@ -1,6 +1,7 @@
 """A state in up to three ways, each with the same elements marked: screenshot, drawn page and tree."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 from typing import NamedTuple
@@ -79,6 +80,7 @@ def shot_of(image: str, png: bytes, boxes: Mapping[str, Box]) -> Shot:
 
 def stored_pane(visit: Visit, episode: int, number: int, seen: Observation, marks: Mapping[int, str]) -> Pane:
     stored = visit.store.screenshots.of(episode, number)
-    png = stored and visit.store.screenshots.png(stored.image)
-    shot = shot_of(stored.image, png, stored.boxes) if stored and png else None
+    png, shot = stored and visit.store.screenshots.png(stored.image), None
+    with suppress(OSError):  # With a damaged image, the page is drawn from its tree.
+        shot = shot_of(stored.image, png, stored.boxes) if stored and png else None
     return Pane(seen, marks, shot, bool(visit.text("whole")))

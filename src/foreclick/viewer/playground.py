@@ -12,7 +12,7 @@ from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import make_action
 from foreclick.core.types import Context, Observation
-from foreclick.core.wording import action_in_short
+from foreclick.core.wording import action_on_page
 from foreclick.sites.catalogue import SITES
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.drawing import CONTROLS, shape_of
@@ -63,13 +63,14 @@ class Playground:
             "shape": "" if line is None else shape_of(seen.parsed.nodes[line]),
             "choices": [node.name for each in inside if (node := seen.parsed.nodes[each]).role == "option"],
             "action": action,
-            "words": action and action_in_short(action, seen.target_of(action)),
+            "most_chars": _MOST_CHARS,
+            "words": action and action_on_page(action, seen.tree),
             "forecasts": await visit.forecasts(Context("", game.page.history, seen), action)
             if action
             else [],
             "after": tried,
             "tried": tried and _pane(tried, {}),
-            "diff": tried and Diff(seen.parsed, tried.parsed),
+            "diff": tried and Diff(seen, tried, action),
         }
 
     async def do(self, asked: Mapping[str, str]) -> dict[str, str]:
@@ -87,7 +88,7 @@ class Playground:
                     game.tried = action, await _step(fork, action)
                 return {name: value for name, value in asked.items() if name != "in"}
             self._turn += 1
-            words = action_in_short(action, game.seen.target_of(action))
+            words = action_on_page(action, game.seen.tree)
             self._game = _Game(game.site, game.page, await _step(game.page, action), [*game.taken, words])
             return {}
 

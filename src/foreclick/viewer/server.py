@@ -72,6 +72,7 @@ async def _serve(viewer: Viewer, listener: socket, announce: Callable[[str], Non
         announce(f"http://{_HOST}:{listener.getsockname()[1]}/")
         await server_of(application, timeout_graceful_shutdown=_STOP_SECONDS).serve([listener])
     finally:
+        await viewer.forecaster.close()
         await playground.close()
 
 

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError
-from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip
 from foreclick.core.types import Context
 from foreclick.datasets.privacy import Privacy
 from foreclick.safety.texts import Item
 from foreclick.store import Store
 from foreclick.viewer.catalogue import Catalogue
+from foreclick.viewer.forecasts import Forecast, Forecaster
 
 Shown = dict[str, Any]  # A template's variables.
 
-_ROWS = 50
+ROWS = 50
 _MOST_DIGITS = 15
 
 
@@ -26,35 +26,21 @@ class NotFound(ForeclickError):
     pass
 
 
-class Seer(NamedTuple):
-    """A world model, and the keys of the states that it was trained on."""
-
-    model: WorldModel
-    trained_states: frozenset[str]
-
-
-class Forecast(NamedTuple):
-    """Where the model `failed`, `text` says why."""
-
-    model: str
-    text: str
-    confidence: float | None = None
-    note: str = ""
-    failed: bool = False
-
-
 class Paging(NamedTuple):
+    """`name` is the link's parameter that holds the page's number."""
+
     number: int
     pages: int
     total: int
     start: int
+    name: str
 
 
 @dataclass(frozen=True)
 class Visit:
     store: Store
     catalogue: Catalogue
-    seers: Mapping[str, Seer]
+    forecaster: Forecaster
     asked: Mapping[str, str]
     privacy: Privacy | None = None
 
@@ -77,14 +63,16 @@ class Visit:
             return row
         raise NotFound(f"This store has no such {thing}. The link may be from another store.")
 
-    def paging(self, total: int, size: int) -> Paging:
+    def paging(self, total: int, size: int, name: str = "page") -> Paging:
         pages = max(1, ceil(total / size))
-        number = min(max(1, self.number("page", 1)), pages)
-        return Paging(number, pages, total, (number - 1) * size)
+        number = min(max(1, self.number(name, 1)), pages)
+        return Paging(number, pages, total, (number - 1) * size, name)
 
-    def listing(self, columns: str, source: str, order: str, *parameters: object) -> Shown:
-        paging = self.paging(self.catalogue.count(source, *parameters), _ROWS)
-        sql = f"SELECT {columns} FROM {source} ORDER BY {order} LIMIT {_ROWS} OFFSET {paging.start}"
+    def listing(
+        self, columns: str, source: str, order: str, *parameters: object, size: int = ROWS, name: str = "page"
+    ) -> Shown:
+        paging = self.paging(self.catalogue.count(source, *parameters), size, name)
+        sql = f"SELECT {columns} FROM {source} ORDER BY {order} LIMIT {size} OFFSET {paging.start}"
         return {"rows": self.catalogue.rows(sql, *parameters), "paging": paging}
 
     def sites(self) -> list[str]:
@@ -96,12 +84,11 @@ class Visit:
     ) -> list[Forecast]:
         """`state` is the store's key for the page, which a masked page does not give."""
 
-        async def forecast(label: str, seer: Seer) -> Forecast:
-            try:
-                said = await seer.model.predict(context, action)
-            except ForeclickError as error:
-                return Forecast(label, self.shared(str(error)), failed=True)
-            recalls = (state or context.observation.parsed.key) in seer.trained_states
-            return Forecast(label, self.shared(said.text), said.confidence, "trained on this state" * recalls)
+        async def forecast(label: str) -> Forecast:
+            # A page that is open asks again with `poll` until every prediction is there.
+            said = await self.forecaster.predict(label, context, action, retry="poll" not in self.asked)
+            recalls = (state or context.observation.parsed.key) in models[label].trained_states
+            return said._replace(text=self.shared(said.text), note="trained on this state" * recalls)
 
-        return await asyncio.gather(*(forecast(*each) for each in self.seers.items() if each[0] not in but))
+        models = self.forecaster.models
+        return await asyncio.gather(*(forecast(label) for label in models if label not in but))

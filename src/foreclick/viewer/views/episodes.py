@@ -1,15 +1,17 @@
 """Episodes, and one step of one: what the agent saw, expected and got."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from foreclick.core.tasks import Grade
 from foreclick.core.types import Candidate, Context, Step
-from foreclick.core.wording import action_in_short
+from foreclick.core.wording import action_on_page
 from foreclick.metrics.outcomes import effort_from
+from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.diffs import Diff
+from foreclick.viewer.forecasts import Forecast
 from foreclick.viewer.panes import TARGET, stored_pane
 from foreclick.viewer.rounds import requirements_of, updates_of
-from foreclick.viewer.visit import Forecast, Shown, Visit
+from foreclick.viewer.visit import ROWS, Shown, Visit
 
 _RAIL = 40  # Steps on either side of the one that is open.
 
@@ -24,12 +26,37 @@ class Option(NamedTuple):
     outcome: str
 
 
+def name_episode(catalogue: Catalogue, episode: Any) -> str:
+    """Its goal or, for one without a goal such as an explored branch, its last action and that page."""
+    if episode["goal"].strip():
+        return str(episode["goal"])
+    last = catalogue.row(
+        "SELECT words, title, address FROM steps JOIN states ON key = state WHERE steps.episode = ? "
+        "ORDER BY words = '', steps.number DESC",
+        episode["id"],
+    )
+    parts = (last["words"], last["title"] or last["address"]) if last else ()
+    return " on ".join(filter(None, parts)) or "No goal"
+
+
+def list_visitors(visit: Visit, state: str, size: int = ROWS) -> Shown:
+    """The episodes that reached a state, each with the step at which it first did."""
+    source = """episodes JOIN (SELECT episode, min(number) number FROM steps WHERE state = ? GROUP BY episode)
+        ON id = episode WHERE shown"""
+    return visit.listing("episodes.*, number", source, "id DESC", state, size=size)
+
+
 async def episodes(visit: Visit) -> Shown:
+    if key := visit.text("state"):
+        state = visit.one("state", "SELECT * FROM states WHERE key = ?", key)
+        return {"state": state, **list_visitors(visit, key)}
     source = "episodes WHERE shown AND ?1 IN ('', site) AND ?2 IN ('', verdict)"
     filters = {name: visit.text(name) for name in ("site", "verdict")}
     return {
+        "state": None,
         "sites": visit.sites(),
         "filters": filters,
+        "has_partial": bool(visit.catalogue.row("SELECT 1 FROM episodes WHERE verdict = 'partial'")),
         **visit.listing("*", source, "id DESC", *filters.values()),
     }
 
@@ -38,6 +65,8 @@ async def episode(visit: Visit) -> Shown:
     store, catalogue, key = visit.store, visit.catalogue, visit.number("id")
     about = visit.one("episode", "SELECT * FROM episodes WHERE id = ?", key)
     first, last = catalogue.row("SELECT min(number), max(number) FROM steps WHERE episode = ?", key)
+    if first is None:  # It ended before its first page.
+        return {"episode": about, "here": None}
     number = visit.number("step", first)
     steps = "SELECT steps.*, title FROM steps JOIN states ON key = state WHERE steps.episode = ?1"
     here = visit.one("step", f"{steps} AND steps.number = ?2", key, number)
@@ -70,7 +99,7 @@ async def episode(visit: Visit) -> Shown:
         "options": options,
         "forecasts": await _forecasts(visit, key, goal, step, here["state"]),
         "after": following[0].observation if following else None,
-        "diff": Diff(step.observation.parsed, following[0].observation.parsed) if following else None,
+        "diff": Diff(step.observation, following[0].observation, step.action) if following else None,
     }
 
 
@@ -84,7 +113,7 @@ def _options(step: Step) -> list[Option]:
     options = []
     for rank, at in enumerate(sorted(range(count), key=lambda each: -(scores[each] or 0)), 1):
         candidate = decision.candidates[at]
-        words = action_in_short(candidate.action, step.observation.target_of(candidate.action))
+        words = action_on_page(candidate.action, step.observation.tree)
         options.append(
             Option(rank, words, candidate, at == decision.chosen, scores[at], returns[at], outcomes[at])
         )

@@ -1,6 +1,9 @@
 """States, and the actions that lead to and from one."""
 
+from dataclasses import replace
+
 from foreclick.viewer.panes import stored_pane
+from foreclick.viewer.views.episodes import list_visitors
 from foreclick.viewer.visit import Shown, Visit
 
 _SIDE = 8  # Neighbours on each side of one page.
@@ -41,15 +44,11 @@ async def state(visit: Visit) -> Shown:
         "paging": paging,
         **sides,
         "pane": stored_pane(visit, about["episode"], about["number"], first.observation, marks),
-        "passing": catalogue.rows(
-            "SELECT episodes.*, min(number) number FROM steps JOIN episodes ON id = episode "
-            f"WHERE state = ? AND shown GROUP BY id ORDER BY id DESC LIMIT {_EPISODES}",
-            key,
-        ),
+        "visitors": list_visitors(replace(visit, asked={}), key, _EPISODES),
     }
 
 
 def _edges(neighbour: str, condition: str) -> str:
-    return f"""SELECT key, title, address, actions, words, kind, steps.episode, steps.number, count(*) times
-        FROM steps JOIN states ON key = {neighbour} WHERE {condition}
+    return f"""SELECT key, title, address, actions, words, kind, steps.episode, steps.number,
+        count(DISTINCT trial) times FROM steps JOIN states ON key = {neighbour} WHERE {condition}
         GROUP BY state, move, outcome ORDER BY times DESC, words, key"""

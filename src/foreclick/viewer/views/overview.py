@@ -22,7 +22,7 @@ async def overview(visit: Visit) -> Shown:
             """SELECT site, episodes, passed, graded, ifnull(states, 0) states, ifnull(points, 0) points
             FROM (
                 SELECT site, count(*) episodes, sum(verdict = 'passed') passed,
-                    sum(verdict IN ('passed', 'failed')) graded
+                    sum(verdict IN ('passed', 'partial', 'failed')) graded
                 FROM episodes GROUP BY site
             ) LEFT JOIN (
                 SELECT site, count(*) states, count(state) points
@@ -31,6 +31,7 @@ async def overview(visit: Visit) -> Shown:
         ),
         "splits": runs_by_split(catalogue),
         "results": results,
+        "superseded": _find_superseded(visit),
         "problems": problems,
     }
 
@@ -39,8 +40,13 @@ async def result(visit: Visit) -> Shown:
     """The name is only compared with those that the store has, and never opened as a path."""
     for listed in keeping.listed(visit.store.folder):
         if listed.name == visit.text("id"):
-            return {"kept": _kept(visit, listed)}
+            return {"kept": _kept(visit, listed), "superseded": _find_superseded(visit)}
     raise NotFound("This store has no such result. The link may be from another store.")
+
+
+def _find_superseded(visit: Visit) -> dict[str, str]:
+    """By result, the names under which it measured another model than the viewer's."""
+    return dict(visit.catalogue.rows("SELECT result, group_concat(model, ', ') FROM superseded GROUP BY 1"))
 
 
 def _kept(visit: Visit, listed: keeping.Listed) -> keeping.Kept:

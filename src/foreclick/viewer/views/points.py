@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,15 +12,16 @@ from foreclick.core.types import Observation, Transition
 from foreclick.datasets.graph import Branch, branches
 from foreclick.judges.lexical import LexicalJudge
 from foreclick.viewer.diffs import Diff
+from foreclick.viewer.forecasts import Forecast
 from foreclick.viewer.panes import stored_pane
-from foreclick.viewer.visit import Forecast, Shown, Visit
+from foreclick.viewer.visit import Shown, Visit
 
 _BRANCHES = 8  # On one page.
-_MISSED = "guesses WHERE guesses.state = points.state AND missed"
+_FINDINGS = {"1": "missed", "judge": "misjudged", "disputed": "disputed"}  # By the filter's value.
 
 
 class Judgement(NamedTuple):
-    """Of `asked` questions, `right` had the true outcome alone. `mistaken` has the others it chose."""
+    """Of `asked` questions, `right` had the true outcome alone. `mistaken` has steps to the others."""
 
     judge: str
     right: int
@@ -36,6 +36,7 @@ class Arm:
     step: Any
     times: int
     outcomes: int
+    finding: Any  # Whether a stored prediction was wrong, or a judge.
     error: str
     diff: Diff
     forecasts: list[tuple[Forecast, list[Judgement]]]
@@ -43,21 +44,24 @@ class Arm:
 
 async def points(visit: Visit) -> Shown:
     filters = {name: visit.text(name) for name in ("site", "kind")}
-    filters["missed"] = "1" * (visit.text("missed") == "1")
-    source = """points JOIN states ON key = points.state WHERE points.shown AND ?1 IN ('', site)
-        AND EXISTS (SELECT 1 FROM branches b WHERE b.state = points.state AND ?2 IN ('', kind) AND (
-            ?3 = '' OR EXISTS (SELECT 1 FROM guesses g WHERE (g.state, g.move) = (b.state, b.move) AND missed)
-        ))"""
-    columns = f"""key, site, title, address, actions, outcomes,
-        EXISTS (SELECT 1 FROM guesses WHERE guesses.state = points.state) measured,
-        (SELECT count(DISTINCT move) FROM {_MISSED}) misses"""
+    finding = _FINDINGS.get(visit.text("missed"))
+    filters["missed"] = visit.text("missed") if finding else ""
+    found = f"EXISTS (SELECT 1 FROM findings f WHERE (f.state, f.move) = (b.state, b.move) AND {finding})"
+    source = f"""points JOIN states ON key = points.state WHERE points.shown AND ?1 IN ('', site) AND EXISTS (
+        SELECT 1 FROM branches b WHERE b.state = points.state AND ?2 IN ('', kind)
+        AND {found if finding else 1}
+    )"""
+    counts = "(SELECT count(DISTINCT move) FROM findings WHERE findings.state = points.state AND {}) {}"
+    columns = "key, site, title, address, actions, outcomes, " + ", ".join(
+        [counts.format(1, "measured"), *(counts.format(each, each) for each in _FINDINGS.values())]
+    )
     return {
         "sites": visit.sites(),
         "kinds": KINDS,
         "filters": filters,
         "has_points": bool(visit.catalogue.row("SELECT 1 FROM points")),
         "is_measured": bool(visit.catalogue.row("SELECT 1 FROM guesses")),
-        **visit.listing(columns, source, "outcomes DESC, key", *filters.values()),
+        **visit.listing(columns, source, "outcomes DESC, key", filters["site"], filters["kind"]),
     }
 
 
@@ -67,9 +71,10 @@ async def point(visit: Visit) -> Shown:
         "decision point", "SELECT * FROM points JOIN states ON key = state WHERE state = ?", key
     )
     edges = catalogue.edges_from(key)
-    times = Counter(edge.move for edge in edges)
-    missed = dict(catalogue.rows("SELECT move, max(missed) FROM guesses WHERE state = ? GROUP BY move", key))
-    ordered = sorted(branches(edges), key=lambda b: (-missed.get(b.edge.move, -1), -times[b.edge.move]))
+    tried = "SELECT move, count(DISTINCT trial) FROM steps WHERE state = ? AND outcome NOTNULL GROUP BY move"
+    worst = "SELECT move, max(2 * missed + misjudged) FROM findings WHERE state = ? GROUP BY move"
+    times, errors = (dict(catalogue.rows(sql, key)) for sql in (tried, worst))
+    ordered = sorted(branches(edges), key=lambda b: (-errors.get(b.edge.move, -1), -times[b.edge.move]))
     paging = visit.paging(len(ordered), _BRANCHES)
     shown = dict(enumerate(ordered[paging.start : paging.start + _BRANCHES], paging.start + 1))
     taken = {number: visit.store.transition(branch.edge) for number, branch in shown.items()}
@@ -90,7 +95,7 @@ async def point(visit: Visit) -> Shown:
         "state": state,
         "paging": paging,
         "arms": arms,
-        "numbers": {each.edge.outcome: at for at, each in reversed(list(enumerate(ordered, 1)))},
+        "numbers": {each.edge.move: at for at, each in enumerate(ordered, 1)},
         "pane": stored_pane(visit, first.trajectory, first.number, taken[paging.start + 1].before, marks),
     }
 
@@ -107,12 +112,18 @@ async def _arm(
     forecasts = list(_measured(visit, branch))
     measured = [each.model for each, _ in forecasts]
     for forecast in await visit.forecasts(taken.context, taken.action, measured, edge.state):
-        forecasts.append((forecast, [] if forecast.failed else _judged(visit, forecast, branch, rivals)))
+        has_text = not (forecast.failed or forecast.is_pending)
+        forecasts.append((forecast, _judged(visit, forecast, branch, rivals) if has_text else []))
     step = visit.catalogue.row(
         "SELECT * FROM steps WHERE (episode, number) = (?, ?)", edge.trajectory, edge.number
     )
-    diff = Diff(taken.before.parsed, taken.after.parsed)
-    return Arm(number, step, times, len(branch.outcomes), taken.after.error, diff, forecasts)
+    diff = Diff(taken.before, taken.after, taken.action)
+    finding = visit.catalogue.row(
+        "SELECT max(missed) missed, max(misjudged) misjudged FROM findings WHERE (state, move) = (?, ?)",
+        edge.state,
+        edge.move,
+    )
+    return Arm(number, step, times, len(branch.outcomes), finding, taken.after.error, diff, forecasts)
 
 
 def _measured(visit: Visit, branch: Branch) -> Iterator[tuple[Forecast, list[Judgement]]]:
@@ -126,8 +137,8 @@ def _measured(visit: Visit, branch: Branch) -> Iterator[tuple[Forecast, list[Jud
         for judge, questions in groupby(own, lambda row: row["judge"]):
             asked = list(questions)
             wrong = [key for row in asked for key in json.loads(row["choices"]) if key != row["outcome"]]
-            right = sum(not row["missed"] for row in asked)
-            judgements.append(Judgement(judge, right, len(asked), _states(visit, wrong)))
+            right = sum(not row["mismatched"] for row in asked)
+            judgements.append(Judgement(judge, right, len(asked), _find_rivals(visit, branch, wrong)))
         yield (
             Forecast(model, visit.shared(own[0]["text"]), own[0]["confidence"], "from bench match"),
             judgements,
@@ -143,9 +154,11 @@ def _judged(
         return []
     chosen = [keys[at] for at in LexicalJudge().decide(forecast.text, [rivals[key] for key in keys]).best]
     wrong = [key for key in chosen if key != branch.edge.outcome]
-    return [Judgement("lexical", int(not wrong), 1, _states(visit, wrong), len(keys))]
+    return [Judgement("lexical", int(not wrong), 1, _find_rivals(visit, branch, wrong), len(keys))]
 
 
-def _states(visit: Visit, keys: list[str]) -> list[Any]:
-    found = (visit.catalogue.row("SELECT * FROM states WHERE key = ?", key) for key in dict.fromkeys(keys))
+def _find_rivals(visit: Visit, branch: Branch, outcomes: list[str]) -> list[Any]:
+    """For each outcome, a step that led to it from the same state."""
+    sql = "SELECT * FROM steps WHERE (state, outcome) = (?, ?) ORDER BY move"
+    found = (visit.catalogue.row(sql, branch.edge.state, key) for key in dict.fromkeys(outcomes))
     return list(filter(None, found))

@@ -1,16 +1,44 @@
-"""Search: episodes by goal, task, policy, verdict's reason and actions, and states by title and address."""
+"""Search: episodes by goal, verdict, task, agent, failure and actions, and states by title and address."""
 
+from typing import Any
+
+from foreclick.viewer.catalogue import Catalogue
+from foreclick.viewer.queries import Field, find_matches, parse_query
 from foreclick.viewer.visit import Shown, Visit
 
-_MOST_WORDS = 16
-_QUOTES = str.maketrans(dict.fromkeys('"“”', " "))
+_ROWS = 20
 
 
 async def search(visit: Visit) -> Shown:
-    words = visit.text("q").lower().translate(_QUOTES).split()[:_MOST_WORDS]
-    has_all = " AND ".join(["instr(haystack, ?)"] * len(words)) or "0"
+    terms = parse_query(visit.text("q"))
+    places = [f"?{at}" for at in range(1, len(terms) + 1)]
+    has_all = " AND ".join(f"instr(haystack, {each})" for each in places) or "0"
+    whole_first = "".join(f"has_whole(haystack, {each}) + " for each in places) + "0.0 DESC"
+    episodes, states = (
+        visit.listing(
+            "*", f"{table} WHERE {has_all}", f"{whole_first}, {order}", *terms, size=_ROWS, name=name
+        )
+        for table, order, name in (("episodes", "id DESC", "page"), ("states", "visits DESC", "states_page"))
+    )
     return {
         "query": visit.text("q"),
-        "episodes": visit.listing("*", f"episodes WHERE {has_all}", "id DESC", *words),
-        "states": visit.listing("*", f"states WHERE {has_all}", "visits DESC", *words),
+        "terms": terms,
+        "episodes": episodes,
+        "states": states,
+        "episode_matches": {
+            row["id"]: find_matches(episode_fields(visit.catalogue, row), terms) for row in episodes["rows"]
+        },
+        "state_matches": {row["key"]: find_matches(state_fields(row), terms) for row in states["rows"]},
     }
+
+
+def episode_fields(catalogue: Catalogue, episode: Any) -> list[Field]:
+    """The actions come first, so that a hit opens at the step that matched."""
+    steps = catalogue.rows("SELECT number, words FROM steps WHERE episode = ? ORDER BY 1", episode["id"])
+    fields = [Field(f"step {number - steps[0][0] + 1}", words, number) for number, words in steps]
+    fields += [Field(name, episode[name]) for name in ("goal", "verdict", "agent", "name", "site", "reason")]
+    return [field for field in fields if field.text]
+
+
+def state_fields(state: Any) -> list[Field]:
+    return [Field(name, state[name]) for name in ("title", "address", "site") if state[name]]
