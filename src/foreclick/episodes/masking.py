@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
+from foreclick.browser.settle import QUIET
 from foreclick.core.tree import ROOT, root_url
 from foreclick.core.types import Observation, Step
 from foreclick.episodes.rules import NAME, URL, Landmark, Line, Rule, read_line
@@ -103,6 +104,10 @@ class NoMask(Mask):
     """For a site that repeats itself exactly."""
 
     def learn(self, one: str, other: str, *, words: bool = True) -> None: ...
+
+    def observation(self, seen: Observation) -> Observation:
+        """What a quiet page was waited for depends on the machine's speed, so it is not kept."""
+        return super().observation(replace(seen, settled=QUIET) if seen.settled.startswith(QUIET) else seen)
 
 
 def _lines(tree: str) -> Iterator[Line]:
