@@ -25,6 +25,7 @@ def demo(
 ) -> None:
     """Explore the arena with forks, train the default world model, and measure it."""
     from foreclick.demo import MODEL, REPORT, STORE, run_demo
+    from foreclick.reports.explanations import is_unclear
     from foreclick.reports.matching import print_match
 
     result = run_demo(data, out, budget=budget)
@@ -37,6 +38,8 @@ def demo(
             print(f"\n{legible(example.site)}: {clip(legible(example.action), _LINE_CHARS)}")
             print(f"  predicted  {clip(legible(example.predicted), _LINE_CHARS)}")
             print(f"  real       {clip(legible(example.real), _LINE_CHARS)}")
+    if is_unclear(result) and not data:
+        say(f"A larger sample tells more. `--budget {2 * budget}` goes on from what is explored here.")
     say(f"Charts and the worst misses are in {out / REPORT}")
     program = "foreclick" if shutil.which("foreclick") else str(Path(sys.executable).with_name("foreclick"))
     command = shlex.join([program, "view", str(out / STORE), "--world-model", str(out / MODEL)])

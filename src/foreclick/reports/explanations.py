@@ -59,13 +59,23 @@ def evidence(result: MatchResult) -> Iterator[str]:
     for model in _models(result):
         leads = _leads_over_echo(result, model)
         shown = [
-            f"{cell.text} points{f' ({cell.interval})' if cell.interval else ''} "
+            f"{cell.text}{f' ({cell.interval})' if cell.interval else ''} "
             f"under the {legible(lead.judge)} judge"
             for lead in leads
             if lead.overall and (cell := percent(lead.overall, sign="+"))
         ]
-        said = [f"The lead of {legible(model)} over echo is {', and '.join(shown)}."] if shown else []
+        said = (
+            [f"In accuracy, the lead of {legible(model)} over echo is {', and '.join(shown)}."]
+            if shown
+            else []
+        )
         yield " ".join([*said, *dict.fromkeys(filter(None, (_doubt(result, lead) for lead in leads)))])
+
+
+def is_unclear(result: MatchResult) -> bool:
+    """Whether some judge cannot tell some model from echo."""
+    leads = (lead for model in _models(result) for lead in _leads_over_echo(result, model))
+    return any(_doubt(result, lead) for lead in leads)
 
 
 def rows(result: MatchResult, just_trained: bool = False) -> list[Term]:
@@ -74,7 +84,7 @@ def rows(result: MatchResult, just_trained: bool = False) -> list[Term]:
         *(Term(legible(model), _describe(result, model, just_trained)) for model in _models(result)),
         Term("echo", "a control that only repeats the action and its element. It is the row to beat."),
         Term("chance", "a control that says nothing, so that the judge must guess."),
-        Term("true change", "a control that describes what really happened. An oracle is told the answer."),
+        Term("true change", "a control that describes what happened. It is an oracle: it knows the answer."),
     ]
 
 
@@ -85,8 +95,8 @@ def method(result: MatchResult) -> str:
         "A decision point is a state of a page from which different actions led to different pages, "
         "their outcomes. A question is about one of those actions. A judge reads only the prediction for it, "
         f"and must tell its real outcome from {rivals}. Accuracy is the percent of questions on which the "
-        "judge is right. The range beside a figure is its 95% interval: how far it may move on other "
-        "decision points."
+        "judge is right. The range beside a figure, or the line across its bar, is its 95% interval: "
+        "where it would probably lie with many more decision points."
     )
 
 
@@ -152,9 +162,9 @@ def missing_gap(result: MatchResult, name: str) -> str:
     )
 
 
-def kinds(result: MatchResult, pooled: bool = True) -> list[Term]:
-    """Explain the kinds of outcome, and with `pooled` the column that joins some."""
-    return [Term(kind, _KINDS[kind]) for kind in (*result.kinds, *[NOT_LINKS] * pooled)]
+def kinds(result: MatchResult) -> list[Term]:
+    """Explain the kinds of outcome, and the column that joins some."""
+    return [Term(kind, _KINDS[kind]) for kind in (*result.kinds, NOT_LINKS)]
 
 
 def _models(result: MatchResult) -> list[str]:

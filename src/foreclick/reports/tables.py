@@ -100,7 +100,7 @@ def lead_table(result: MatchResult, judge: str) -> Table:
         for lead in result.leads
         if lead.judge == judge
     ]
-    return Table("Lead: one row's accuracy minus another's, in points", ["overall", NOT_LINKS], rows)
+    return Table("Lead: one row's accuracy minus another's", ["overall", NOT_LINKS], rows)
 
 
 def confidence_table(result: MatchResult, judge: str) -> Table:
@@ -109,7 +109,7 @@ def confidence_table(result: MatchResult, judge: str) -> Table:
         for model, score in result.scores[judge].items()
         for band, estimate in score.by_confidence.items()
     ]
-    return Table("By the model's own confidence, from 0 to 1", ["accuracy", "questions"], rows)
+    return Table("By the model's own confidence", ["accuracy", "questions"], rows)
 
 
 def agreement_table(result: MatchResult) -> Table:
@@ -118,7 +118,7 @@ def agreement_table(result: MatchResult) -> Table:
         by_model.setdefault(agreement.model, []).append(percent(agreement.share))
     columns = list(dict.fromkeys(" and ".join(agreement.judges) for agreement in result.agreements))
     return Table(
-        "Questions on which two judges picked the same outcome, ties apart",
+        "Percent of questions on which two judges chose alike, ties apart",
         columns,
         [_row(*each) for each in by_model.items()],
     )
