@@ -29,11 +29,15 @@ def predict(model, prompt=None, recall=None):
         ("<think><predicted_state>No.</predicted_state></think>It opens.", "It opens."),
         ("A <div> opens.", "A <div> opens."),
         ("It opens.</predicted_state>", "It opens."),
-        ("<predicted_state></predicted_state>", ""),
     ],
 )
 def test_a_reply_is_judged_on_what_it_says_with_or_without_tags(reply, prediction):
     assert predict(ScriptedModel([reply])) == prediction
+
+
+def test_empty_tags_are_no_prediction():
+    with pytest.raises(Unscored, match="nothing inside"):
+        predict(ScriptedModel(["<predicted_state> </predicted_state>"]))
 
 
 def test_the_model_sees_the_prompt_of_training_with_what_is_recalled():
