@@ -1,5 +1,7 @@
 """The public surface. A program written against these names keeps working; any other module may change."""
 
+import inspect
+
 from foreclick.agents.agent import Agent
 from foreclick.benchmarks.blaming import blame
 from foreclick.benchmarks.comparing import compare
@@ -15,6 +17,7 @@ from foreclick.browser.browser import Browser, browse
 from foreclick.browser.page import Page
 from foreclick.browser.signing_in import login
 from foreclick.core.actions import Action
+from foreclick.core.arguments import MAX_SEED, Bounds, checking_arguments
 from foreclick.core.errors import ForeclickError, ForkError, Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.protocols import Environment, Judge, Policy, Proposer, Ranker, Site, WorldModel
@@ -115,3 +118,15 @@ __all__ = [
     "verify_store",
     "view",
 ]
+
+# Where a command's bounds are not those that the parameter's name has elsewhere.
+_BOUNDS: dict[str, Bounds] = {
+    "bench_rank": {"seed": (0, MAX_SEED)},
+    "export_view": {"limit": (0, None)},
+    "train_ranker": {"seed": (0, MAX_SEED)},
+}
+
+for _name in __all__:
+    if inspect.isfunction(_function := globals()[_name]):
+        globals()[_name] = checking_arguments(_function, _BOUNDS.get(_name))
+        globals()[_name].__module__ = __name__  # So that pickle finds it.

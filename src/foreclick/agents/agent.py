@@ -7,6 +7,7 @@ from math import isnan
 from foreclick.agents.lookahead import tried_for_real
 from foreclick.agents.loops import distinct, futile_moves, is_stuck
 from foreclick.core.actions import Action
+from foreclick.core.arguments import check_fields
 from foreclick.core.elements import move_key
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.notes import keep_notes
@@ -37,6 +38,7 @@ class Agent:
     name: str = field(default="", init=False, compare=False)
 
     def __post_init__(self) -> None:
+        check_fields(self)
         check_settings(self.best_of, bool(self.ranker), bool(self.world_model), self.lookahead)
 
     @property

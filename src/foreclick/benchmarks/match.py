@@ -16,7 +16,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Judge
 from foreclick.core.selecting import several
-from foreclick.core.splits import Part, Split
+from foreclick.core.splits import Part, Split, SplitBy
 from foreclick.core.text import digest
 from foreclick.core.waiting import wait_for
 from foreclick.datasets.graph import DecisionPoint, decision_points, require_decision_points
@@ -43,7 +43,7 @@ def bench_match(
     world_models: WorldModels = (),
     *,
     judges: Sequence[str] | Mapping[str, str | Judge] = (),
-    split: Split | None = None,
+    split: Split | SplitBy | None = None,
     part: Part = "test",
     all_outcomes: bool = False,
     hide_urls: HiddenUrls | None = None,
@@ -68,6 +68,7 @@ def bench_match(
         match_report_output(report)  # A path that is refused is refused before the measuring.
     entries = labelled(world_models, CONTROLS)
     cards = cards_of(entries)
+    split = Split(split) if isinstance(split, str) else split
     split = split or next((card.split for card in cards.values()), Split())
     with Store(store) as source:
         held_out, points = _held_out(source, split, part)

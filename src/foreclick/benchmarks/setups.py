@@ -8,6 +8,7 @@ from foreclick.agents.conversation import Conversing, View
 from foreclick.agents.prompted import DEFAULT_CHARS, LEAST_CHARS, LanguageModelProposer
 from foreclick.agents.small.folder import load_policy
 from foreclick.agents.tuned import is_tuned_policy, load_tuned_policy
+from foreclick.core.arguments import check_fields
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Proposer
 from foreclick.core.text import digest
@@ -32,6 +33,9 @@ class Setup:
     max_chars: int = DEFAULT_CHARS
     model: str | None = None
     base_url: str | None = None
+
+    def __post_init__(self) -> None:
+        check_fields(self)
 
     def agent(self, roles: Roles, proposer: Proposer | None = None) -> Agent:
         ranker = self.ranker or (LLM if self.policy == LLM and self.best_of > 1 else None)

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import Literal
 
 from foreclick.core.actions import INVALID, NAVIGATIONS, Action
+from foreclick.core.caching import LINES, cached
 from foreclick.core.text import clip
 from foreclick.core.tree import ROOT, Node, Tree
 from foreclick.core.types import Transition
@@ -43,7 +43,7 @@ def kind_of(effect: Effect, action: Action, target: Node | None) -> Kind:
     return "link" if followed or action.name in NAVIGATIONS else "submit"
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def phrase(node: Node) -> str:
     """A line as a person would mention it; empty when there is nothing to mention."""
     name, value = clip(node.name, _PHRASE_CHARS), clip(node.value, _PHRASE_CHARS)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from foreclick.core.arguments import check_fields
+
 SplitBy = Literal["state", "page", "site", "all"]
 Part = Literal["train", "validation", "test"]
 
@@ -14,3 +16,6 @@ class Split:
     by: SplitBy = "state"
     seed: int = 0
     site: str | None = None
+
+    def __post_init__(self) -> None:
+        check_fields(self)

@@ -8,9 +8,11 @@ import ast
 import re
 import warnings
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
+from sys import getsizeof
 from typing import NamedTuple
 
+from foreclick.core.caching import LINES, PAGES, cached
 from foreclick.core.own_address import without_own_address
 from foreclick.core.text import digest, legible
 
@@ -19,6 +21,7 @@ MAX_TREE_DEPTH = 2_500  # Chromium nests HTML 512 deep at most, and a level may 
 ROOT = "RootWebArea"
 FIELD_ROLES = frozenset({"textbox", "searchbox", "combobox", "spinbutton", "slider"})
 
+_LINE_BYTES = 300
 _TRIMMED = "...trimmed due to context size limit"
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # An InlineTextBox only repeats the text above it.
@@ -65,11 +68,12 @@ _STATES = {
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """One entry in each tuple for each line."""
+    """One entry in each tuple for each line. `nbytes` is about the memory that it takes, for caches."""
 
     nodes: tuple[Node, ...]
     depths: tuple[int, ...]
     ids: tuple[str | None, ...]
+    nbytes: int = 0
 
     @property
     def has_root(self) -> bool:
@@ -142,7 +146,7 @@ def checked_tree(text: str) -> str:
     return text
 
 
-@lru_cache(maxsize=256)
+@cached(PAGES)
 def parse_tree(text: str, url: str = "") -> Tree:
     """`url` is the page's address, for trees whose first line does not carry one."""
     url = root_url(text) or url
@@ -157,7 +161,7 @@ def parse_tree(text: str, url: str = "") -> Tree:
         return Tree((), (), ())
     if nodes[0].role == ROOT and not nodes[0].url:
         nodes = (nodes[0]._replace(url=without_own_address(url, url)), *nodes[1:])
-    return Tree(nodes, depths, ids)
+    return Tree(nodes, depths, ids, getsizeof(text) + _LINE_BYTES * len(nodes))
 
 
 def heading_of(text: str, url: str) -> Tree:
@@ -205,7 +209,7 @@ def _without_frame(text: str) -> str:
     return text
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def _parse_node(body: str) -> Node:
     body = body.rstrip()
     head = _HEAD.match(body)
@@ -238,6 +242,6 @@ def unquoted(literal: str) -> str:
         return literal[1:-1]
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def _node_key(node: Node) -> str:
     return f"{node}\n"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 
 from foreclick.browser.settle import QUIET
+from foreclick.core.caching import PAGES, Cache
 from foreclick.core.tree import ROOT, root_url
 from foreclick.core.types import Observation, Step
 from foreclick.episodes.rules import NAME, URL, Landmark, Line, Rule, read_line
@@ -24,7 +24,8 @@ class Mask:
 
     def __init__(self, rules: Iterable[Rule] = ()) -> None:
         self.rules = list(rules)
-        self.tree = lru_cache(maxsize=256)(self._tree)
+        self._trees = Cache(self._tree, PAGES)
+        self.tree = self._trees.__getitem__
 
     def text(self, text: str) -> str:
         """For text outside a tree, where only tokens in URLs can be told."""
@@ -70,7 +71,7 @@ class Mask:
                         self.rules.append(rule)
             landmark = landmark.past(self._line(ours, landmark, known))
         if len(self.rules) > known:
-            self.tree.cache_clear()
+            self._trees.clear()
 
     def learn_clocks(self, tree: str) -> None:
         """Two runs fall within one minute, so a clock without seconds has to be known by its reading."""

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
+from foreclick.core.caching import LINES, cached
 from foreclick.core.tree import QUOTED, unquoted
 from foreclick.episodes.variation import ANY_TEXT, MASK, has_words, skeleton
 
@@ -31,7 +32,7 @@ class Line(NamedTuple):
         return self.role + _FIELD.sub(spelled, self.rest)
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def read_line(body: str) -> Line:
     [(role, rest)] = _BODY.findall(body)[:1]
     return Line(role, rest, {_FIELDS[lead]: unquoted(quoted) for lead, quoted in _FIELD.findall(rest)})
@@ -92,6 +93,6 @@ def _label(line: Line) -> str:
     return _labelled(line.role, line.texts.get(NAME, ""))
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def _labelled(role: str, name: str) -> str:
     return f"{role} {bare}" if has_words(bare := skeleton(name)) else ""

@@ -1,9 +1,9 @@
 """The encoder judge compares meanings. No model is fitted on it, so it is a check on the lexical one."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from urllib.parse import unquote
 
+from foreclick.core.caching import LINES, cached
 from foreclick.core.changes import is_landmark
 from foreclick.core.text import clip, legible
 from foreclick.core.tree import Node, Tree
@@ -17,7 +17,7 @@ _GIST_CHARS = 400
 
 class EncoderJudge:
     def __init__(self) -> None:
-        self._embed = lru_cache(maxsize=4096)(Encoder().embed)
+        self._embed = cached(LINES)(Encoder().embed)
 
     async def choose(self, prediction: str, states: Sequence[Observation]) -> Verdict:
         if not (text := legible(capped(prediction))):
@@ -41,7 +41,7 @@ def _gists(trees: Sequence[Tree]) -> list[str]:
     return gists
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def _line(node: Node) -> str:
     parts = (clip(node.name, _LINE_CHARS), clip(node.value, _LINE_CHARS), *node.states)
     return " ".join(filter(None, parts))

@@ -6,11 +6,11 @@ names no difference, BM25 prefers the shorter state: the one with less that went
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from foreclick.core.caching import LINES, PAGES, cached
 from foreclick.core.text import words
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Observation, Verdict
@@ -59,20 +59,20 @@ def _bm25(query: list[str], fields: list[_Field]) -> list[float]:
     return scores
 
 
-@lru_cache(maxsize=128)
+@cached(LINES)
 def _headline(root: Node) -> _Field:
     terms = {*_terms(root.name), *_terms(unquote(root.url))}
     return _Field(Counter(terms), len(terms))
 
 
-@lru_cache(maxsize=128)
+@cached(PAGES)
 def _body(tree: Tree) -> _Field:
     lines = [node for node in tree.nodes if node is not tree.root]
     counts = Counter(chain.from_iterable(map(_line_terms, lines)))
     return _Field(counts, counts.total() + len(lines))
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def _line_terms(node: Node) -> tuple[str, ...]:
     return tuple(_terms(" ".join((node.name, node.value, *node.states))))
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from foreclick.core.caching import LINES, cached
 from foreclick.safety.detectors import looks_random
 
 _PASSWORD = (
@@ -98,7 +98,7 @@ _WORDS_OR_DATE = re.compile(
 _SHORTEST_LOGIN_VALUE, _SHORTEST_SESSION_VALUE, _LONGEST_LOGIN_VALUE = 8, 6, 4096
 
 
-@lru_cache(maxsize=4096)
+@cached(LINES)
 def is_secret_name(name: str) -> bool:
     """Whether a field or parameter of this name holds a password, a card's number or code, or a key."""
     spaced = _HUMP.sub(" ", name)

@@ -6,12 +6,11 @@ learns from everything, and then `Scan` finds each value wherever it is.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import TypeVar
 
 from foreclick.core.actions import Action
+from foreclick.core.caching import LINES, cached
 from foreclick.core.text import digest
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.safety.detectors import KINDS, Kind, Span, detect, looks_random, repeats
@@ -20,9 +19,7 @@ from foreclick.safety.phone_fields import is_phone_label, phone_fields
 from foreclick.safety.texts import Item, map_texts
 
 _PLACES_A_KIND = 5
-_REMEMBERED_LINES = 1 << 16
 _REMEMBERED_TREES = 1 << 13
-_LONGEST_REMEMBERED = 1000
 _SHORTEST_WITH_HINT = 10
 
 # A tree's line without its indent and id: the part that recurs, and the only part that may be masked.
@@ -34,7 +31,6 @@ _PLAIN = "[{}-{}]"
 _QUOTED = f"'{_PLAIN}'"  # At the start of a tree's line, a bare placeholder would read as an id.
 
 _Replacement = tuple[Span, str]
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -65,7 +61,7 @@ class KnownValues:
         self.phones: set[str] = set()
         self.tokens: set[str] = set()
         self._seen_trees: set[str] = set()
-        self._learn_line = _remembering(self._learn_line_once)
+        self._learn_line = cached(LINES)(self._learn_line_once)
         for trajectory in trajectories:
             self._learn(trajectory.goal)
             for step in trajectory.steps:
@@ -109,7 +105,7 @@ class Scan:
     def __init__(self, known: KnownValues, *, mask: bool = True) -> None:
         self._known, self._mask = known, mask
         # The values in a text, from left to right and without overlaps.
-        self.spans = _remembering(self._find)
+        self.spans = cached(LINES)(self._find)
         self._trees: dict[str, list[_Replacement]] = {}
         self._occurrences: Counter[Kind] = Counter()
         self._numbers: dict[Kind, dict[str, int]] = {kind: {} for kind in KINDS}
@@ -203,9 +199,3 @@ def _hint(span: Span) -> str:
     if span.kind == "phone":
         return f"…{span.value[len(span.value) - shown :]} ({len(span.value)} digits)"
     return f"{span.value[:shown]}… ({len(span.value)} characters)"
-
-
-def _remembering(function: Callable[[str], Result]) -> Callable[[str], Result]:
-    """Pages of a site share most lines. Long texts are not kept, so that memory stays bounded."""
-    cached = lru_cache(maxsize=_REMEMBERED_LINES)(function)
-    return lambda text: cached(text) if len(text) <= _LONGEST_REMEMBERED else function(text)

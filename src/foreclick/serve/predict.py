@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import count, islice, takewhile
+from pathlib import Path
 from typing import IO, Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
@@ -16,6 +17,7 @@ from foreclick.core.waiting import together, wait_for
 from foreclick.datasets.fields import OptionalText, TreeText
 from foreclick.datasets.rows import Damage, json_lines, validated
 from foreclick.safety.masker import mask_query
+from foreclick.worlds.opening import load_world_model
 
 _QUERIES_AT_ONCE = 32
 
@@ -49,14 +51,20 @@ class _Query(Situation):
 
 
 def predict(
-    model: WorldModel, axtree: str, action: str, *, goal: str = "", history: Sequence[str] = (), url: str = ""
+    model: WorldModel | str | Path,
+    axtree: str,
+    action: str,
+    *,
+    goal: str = "",
+    history: Sequence[str] = (),
+    url: str = "",
 ) -> Prediction:
-    """What `action` will do on the page. In async code, await `model.predict(context, action)` instead."""
+    """Say what `action` will do on the page. A model's name or folder is loaded anew for each call."""
     try:
         query = _read({"axtree": axtree, "action": action, "goal": goal, "history": history, "url": url})
     except ValueError as error:
         raise ForeclickError(str(error)) from None
-    return wait_for(query.put_to(model))
+    return wait_for(query.put_to(load_world_model(model) if isinstance(model, str | Path) else model))
 
 
 def predict_lines(model: WorldModel, stream: IO[bytes]) -> Iterator[Prediction | str]:

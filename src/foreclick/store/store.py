@@ -5,12 +5,12 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from foreclick.core.actions import Action
+from foreclick.core.caching import LINES, PAGES, Cache, cached
 from foreclick.core.elements import move_key
 from foreclick.core.grammar import recorded_action
 from foreclick.core.tasks import Evidence, Grade, Task
@@ -88,7 +88,7 @@ class Store:
     def __init__(self, folder: str | Path, *, create: bool = False) -> None:
         self.folder = Path(folder)
         self.corrected: set[int] = set()  # The trajectories whose reward, thought or error `add` has changed.
-        self._tree = lru_cache(maxsize=512)(self._read_tree)
+        self._trees = Cache(self._read_tree, PAGES, growth=6)  # An observation keeps its parsed tree.
         self._db = Database(self.folder, create)
         self.screenshots = Screenshots(self._db)
         self.autopsies = Autopsies(self._db)
@@ -101,7 +101,7 @@ class Store:
         self.close()
 
     def close(self) -> None:
-        self._tree.cache_clear()  # It is in a cycle with the store, which may wait long to be collected.
+        self._trees.clear()  # It is in a cycle with the store, which may wait long to be collected.
         self._db.close()
 
     def add(self, trajectories: Iterable[Trajectory]) -> Counts:
@@ -270,7 +270,7 @@ class Store:
         return Transition(context, _action(action), self.observation(*after))
 
     def observation(self, identifier: int, error: str = "", settled: str = "") -> Observation:
-        seen = self._tree(identifier)
+        seen = self._trees[identifier]
         return Observation(seen.tree, seen.url, error, settled=settled) if error or settled else seen
 
     def _add(self, trajectory: Trajectory) -> tuple[int, Counts]:
@@ -332,4 +332,4 @@ def _content_name(trajectory: Trajectory) -> str:
     return digest(trajectory.reward, *chain.from_iterable(steps))
 
 
-_action = lru_cache(maxsize=4096)(recorded_action)
+_action = cached(LINES)(recorded_action)

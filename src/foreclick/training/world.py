@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
+from foreclick.core.arguments import MAX_SEED
 from foreclick.core.errors import ForeclickError
 from foreclick.core.extras import needing
-from foreclick.core.splits import Split
+from foreclick.core.splits import Split, SplitBy
 from foreclick.datasets.graph import require_decision_points
 from foreclick.datasets.privacy import Privacy
 from foreclick.datasets.splits import split_edges
@@ -36,7 +37,7 @@ def train_world(
     out: str | Path,
     *,
     method: Method = "memory",
-    split: Split | None = None,
+    split: Split | SplitBy | None = None,
     recipe: str | Path | None = None,
     overrides: Sequence[str] = (),
     model: str | None = None,
@@ -46,7 +47,9 @@ def train_world(
 
     `recipe` and its `overrides` are for "grpo" and "sft". `model` and `base_url` name a recipe's LLM judge.
     """
-    split, folder = split or Split(), Path(out)
+    split, folder = Split(split) if isinstance(split, str) else split or Split(), Path(out)
+    if split.seed > MAX_SEED:
+        raise ForeclickError(f"The split's seed must be from 0 to {MAX_SEED:,}, not {split.seed}.")
     check_world_folder(folder, method)
     if method == "memory" and (recipe or overrides or model or base_url):
         raise ForeclickError(

@@ -73,8 +73,7 @@ def export_view(
     Sensitive values are masked, unless `mask` is false.
     """
     out = Path(out)
-    if limit is not None and limit < 1:
-        raise ForeclickError(f"The limit must be at least 1, not {limit}. Give None for everything.")
+    limit = limit or None  # As on the command line, 0 is all.
     if out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir())):
         raise ForeclickError(f"{out} is not empty, and is not an earlier export. Choose a new folder.")
     output = shared_output(out, "view --export", mask, _is_earlier)

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property, lru_cache
+from functools import cached_property
 
+from foreclick.core.caching import LINES, PAGES, cached
 from foreclick.core.text import words
 from foreclick.core.tree import Tree
 
@@ -13,19 +14,19 @@ _CELLS = frozenset({"cell", "gridcell", "rowheader", "columnheader"})
 _LABEL_REACH = 6
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def spaced(text: str) -> str:
     """Its words with a space on each side of each, so that `in` finds whole words only."""
     return f" {' '.join(said)} " if (said := words(text)) else ""
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def outline(text: str) -> str:
     """What stays the same when only numbers differ."""
     return re.sub(r"\d+", "0", spaced(text))[:60]
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def url_outline(url: str) -> str:
     """Without ids, slugs and a query's values."""
     path, _, query = url.partition("#")[0].partition("?")
@@ -123,6 +124,6 @@ class Layout:
         return found
 
 
-@lru_cache(maxsize=256)
+@cached(PAGES)
 def layout_of(tree: Tree) -> Layout:
     return Layout(tree)

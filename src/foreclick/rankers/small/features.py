@@ -5,7 +5,6 @@ Weights are stored by the features' hashes, so a change here is a change of the 
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from itertools import pairwise
 from math import log, log1p, sqrt
 from typing import NamedTuple
@@ -182,6 +181,5 @@ def _hashes(texts: Iterable[str]) -> Keys:
     return np.fromiter(map(_hash, ordered[:_MOST_WORDS]), np.uint32)
 
 
-@lru_cache(maxsize=1 << 16)
 def _hash(text: str) -> int:
     return crc32(text.encode(errors="replace"))

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 from math import log
 from urllib.parse import unquote_plus
 
 from foreclick.core.actions import Action
+from foreclick.core.caching import LINES, PAGES, cached
 from foreclick.core.text import legible, words
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Context
@@ -28,7 +28,7 @@ _VALUE = re.compile(
 Stems = tuple[str, ...]
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def stems(text: str) -> Stems:
     return tuple(
         word if word.isdigit() else _ENDING.sub("", word)[:_STEM_CHARS]
@@ -124,7 +124,7 @@ def _joined(text: Stems) -> str:
     return f" {' '.join(text)} "
 
 
-@lru_cache(maxsize=64)
+@cached(PAGES)
 def _lines_with(tree: Tree) -> Counter[str]:
     return Counter(word for name in {node.name for node in tree.nodes} for word in set(stems(name)))
 

@@ -8,11 +8,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from itertools import compress
 from urllib.parse import quote_plus, unquote
 
 from foreclick.core.actions import Action
+from foreclick.core.caching import LINES, cached
 from foreclick.core.tree import Node, Tree
 from foreclick.safety.detectors import KINDS, Span
 from foreclick.safety.sharing import KnownValues, Scan
@@ -32,7 +33,7 @@ class Finder:
 
     def __init__(self, scan: Scan) -> None:
         self._scan = scan
-        self.is_in: Callable[[Node], bool] = lru_cache(maxsize=1 << 16)(self._is_in)
+        self.is_in: Callable[[Node], bool] = cached(LINES)(self._is_in)
 
     def spans(self, text: str) -> Iterable[Span]:
         if "[" not in text:

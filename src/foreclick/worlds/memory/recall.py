@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from typing import NamedTuple, Self
 from zlib import crc32
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from foreclick.core.actions import Action
 from foreclick.core.arrays import Arrays
+from foreclick.core.caching import LINES, cached
 from foreclick.core.text import words
 from foreclick.core.tree import Tree
 from foreclick.core.types import Context
@@ -86,7 +86,7 @@ def signature(cue: Cue, tree: Tree) -> Signature:
     return lowest
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def _hash(member: object) -> int:
     return crc32(ascii(member).encode())
 
