@@ -76,6 +76,12 @@ def batch(*changes):
     return {"queries": [{"axtree": TREE, "action": "click('2')"} | each for each in changes]}
 
 
+@pytest.mark.parametrize("tree", ["[2] <button>Pay</button>", '- button "Pay" [ref=2]'])
+def test_a_button_in_another_tools_form_is_judged_as_a_button(api, tree):
+    [result] = api.post("/v1/predict", json=batch({"axtree": tree})).json()["results"]
+    assert (result["writes"], result["irreversible"], result["error"]) == (True, True, None)
+
+
 def test_a_bad_query_gets_an_error_and_the_rest_of_its_batch_an_answer(api):
     bad = {
         "`axtree`": {"axtree": None},
@@ -84,6 +90,9 @@ def test_a_bad_query_gets_an_error_and_the_rest_of_its_batch_an_answer(api):
         "no line with the id [9]": {"action": "click('9')"},
         "no line with the id []": {"action": "click('')"},
         "more than one action": {"action": "hover('2'); click('2')"},
+        "is empty": {"axtree": "", "action": "go_back()"},
+        "is HTML": {"axtree": "<button>Pay</button>", "action": "keyboard_press('Tab')"},
+        "has no role and name": {"axtree": "[2] button Pay"},
         "model: no reply": {"goal": "fail"},
         "failed with KeyError": {"goal": "crash"},
     }

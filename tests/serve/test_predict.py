@@ -113,3 +113,26 @@ def test_a_world_model_is_shown_the_page_without_a_key_that_is_on_it():
     answers(model, line(axtree=f"[1] link 'Help'\n[2] StaticText 'Your key is {key}'"))
     [(context, _)] = model.asked
     assert "Your key is" in context.observation.tree and key not in context.observation.tree
+
+
+@pytest.mark.parametrize(
+    ("tree", "action"),
+    [
+        ("", "go_back()"),
+        ("<button id='1'>Pay</button>", "click('1')"),
+        ("[1] Pay now", "click('1')"),
+        ("[1] button 'Pay'", "clik('1')"),
+        ("[1] button 'Pay'", "click('99')"),
+        ("[3] textbox 'Note'\n[1] button 'Pay'", "fill('3', 'x')\nclick('1')"),
+    ],
+)
+def test_no_model_is_asked_about_what_is_not_understood(tree, action):
+    model = Parrot()
+    with pytest.raises(ForeclickError):
+        predict(model, tree, action)
+    assert (list(map(type, answers(model, line(axtree=tree, action=action)))), model.asked) == ([str], [])
+
+
+@pytest.mark.parametrize("tree", ['- link "Help" [ref=1]', "[1]<a>Help</a>"])
+def test_a_tree_in_another_tools_form_gets_the_same_prediction(tree):
+    assert predict("rules", tree, "click('1')") == predict("rules", "[1] link 'Help'", "click('1')")

@@ -98,6 +98,26 @@ def test_a_run_that_has_gone_on_is_one_trajectory_in_any_order_of_import_or_merg
     assert not verify_store(tmp_path / "imported").problems
 
 
+def test_a_new_visit_joins_a_state_that_has_an_earlier_releases_key(tmp_path):
+    def visit(number):
+        link = f"[{number}] link 'In', url='/in?to=https%3A%2F%2Fa.test'"
+        tree = f"RootWebArea 'A', url='https://a.test/'\n\t{link}"
+        return run({"axtree": tree, "action": f"click('{number}')"}, step("B"), id=number)
+
+    def states(folder):
+        with Store(folder) as store:
+            return {edge.state for edge in store.edges()}
+
+    earlier = "0c9bd05c8e5476207a9fab06"
+    put(old := tmp_path / "old", visit(1))
+    with closing(sqlite3.connect(old / "store.sqlite")) as db, db:
+        db.execute("UPDATE observations SET state = ? WHERE id = 1", [earlier])
+    put(old, visit(2))
+    put(new := tmp_path / "new", visit(1), visit(2))
+    assert states(old) == {earlier}
+    assert len(states(new) - {earlier}) == 1
+
+
 def test_runs_of_one_id_that_go_different_ways_stay_apart(tmp_path):
     other = run(step("A", "click('1')"), step("B", "go_back()"), step("A"))
     assert put(tmp_path / "store", SHORT, LONG, other).total.trajectories == 2

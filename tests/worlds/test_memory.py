@@ -150,12 +150,19 @@ def test_it_works_on_trees_without_any_url(model):
     assert without_any("Print").startswith("Nothing changes")
 
 
-@pytest.mark.parametrize("tree", ["", "<html>", replace(HOME, title="\ud83d\0", heading="(a+[").tree()])
+@pytest.mark.parametrize("tree", ["", replace(HOME, title="\ud83d\0", heading="(a+[").tree()])
 @pytest.mark.parametrize(
     "action", ["click('14')", "fill('13', '\\\\1 (')", "scroll(0, 9)", "goto('')", "go_back()"]
 )
 def test_odd_pages_and_actions_get_an_answer(model, tree, action):
     assert unchecked(model, tree, action).text.encode()
+
+
+@pytest.mark.parametrize("tree", ["<html>", '- button "Pay" [ref=14]'])
+def test_a_model_that_is_called_directly_has_no_result_on_a_tree_in_another_form(model, tree):
+    for each in (model, load_world_model("rules")):
+        with pytest.raises(ForeclickError, match="not in BrowserGym's or WebArena's form"):
+            unchecked(each, tree, "click('14')")
 
 
 def test_the_folder_needs_neither_its_store_nor_torch(tmp_path):

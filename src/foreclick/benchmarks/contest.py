@@ -79,7 +79,7 @@ def _guesses(
     question: Question, trial: Trial, predictions: Mapping[str, Prediction | None]
 ) -> Iterator[Guess]:
     move = move_key(question.transition.before.parsed, question.transition.action) or ""
-    states = [each.parsed.key for each in question.candidates]
+    states = question.outcomes
     for model, said in predictions.items():
         if said and model not in CONTROLS:
             verdicts = trial.judged[model].verdicts

@@ -8,7 +8,7 @@ from functools import wraps
 from numbers import Integral, Real
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Protocol, Union, get_args, get_origin
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import clip
@@ -36,7 +36,7 @@ _NOUNS = {
 
 
 def checking_arguments(function: Callable[..., Any], bounds: Bounds | None = None) -> Callable[..., Any]:
-    """Wrap a function, so that a value which it does not take is a `ForeclickError` that lists the right ones."""
+    """Wrap a function, so that a wrong value is a `ForeclickError` that lists the right ones."""
     signature, limits = inspect.signature(function), {**BOUNDS, **(bounds or {})}
 
     def call(*values: object, **named: object) -> Any:
@@ -113,11 +113,17 @@ def _in_words(hint: Any) -> str:
     if origin is Annotated:
         return _in_words(parts[0])
     if origin is Mapping:
-        return f"a mapping from labels to ({_in_words(parts[1])})"
+        return f"a mapping from labels to ({_in_words(parts[1])}), since an object needs a label"
     if origin is Sequence:
         return f"a list of ({_in_words(parts[0])})"
     name = (origin or hint).__name__
-    return _NOUNS.get(hint) or f"{'an' if name[0] in 'AEIOU' else 'a'} {name}"
+    noun = _NOUNS.get(hint) or f"{'an' if name[0] in 'AEIOU' else 'a'} {name}"
+    methods = (
+        [f"`{each}`" for each in vars(hint) if each[0] != "_"]
+        if Protocol in getattr(hint, "__bases__", ())
+        else []
+    )
+    return f"{noun} with the method {' and '.join(methods)}" if methods else noun
 
 
 def _shown(value: object) -> str:

@@ -12,9 +12,9 @@ _HOST_ENDS = r"(?![\w-]|\.\w)"
 
 
 class _Patterns(NamedTuple):
-    plain: re.Pattern[str]
-    host: re.Pattern[str]
-    any_spelling: re.Pattern[str]
+    plain: str
+    host: str
+    any_spelling: str
 
 
 def without_own_address(text: str, url: str) -> str:
@@ -26,10 +26,17 @@ def without_own_address(text: str, url: str) -> str:
     if not (own := _HOST_AND_PORT.match(url)):
         return _ANY_LINK_ORIGIN.sub(r"\1/", text)
     patterns = _patterns(own[1], own[2])
-    text = patterns.plain.sub("/", text)
-    if not patterns.host.search(text.lower()):  # The usual case, and many times quicker to find out.
+    text = re.sub(patterns.plain, "/", text)
+    if not re.search(patterns.host, text.lower()):  # The usual case, and many times quicker to find out.
         return text
-    return patterns.any_spelling.sub(lambda found: found["slash"] or "/", text)
+    return re.sub(patterns.any_spelling, lambda found: found["slash"] or "/", text, flags=re.IGNORECASE)
+
+
+def without_plain_address(text: str, url: str) -> str:
+    """Remove only the plain spelling. Stores of format 3 and earlier have keys that were made so."""
+    if not (own := _HOST_AND_PORT.match(url)):
+        return without_own_address(text, url)
+    return re.sub(rf"https?://{re.escape(own[1])}(?::\d+)?(?![\w.-])/?", "/", text)
 
 
 @lru_cache(maxsize=64)
@@ -39,9 +46,9 @@ def _patterns(host: str, port: str | None) -> _Patterns:
     starts = r"(?:(?<![\w.-])|(?<=%\w\w)|(?<=%25\w\w)|(?<=\\[nt]))"
     bare = f"|{starts}{name}{colon}{port}" if port else ""
     return _Patterns(
-        re.compile(rf"https?://{re.escape(host)}(?::\d++|(?![%&\\])){_HOST_ENDS}/?"),
-        re.compile(name),
-        re.compile(rf"(?:{with_slashes}{bare}){_HOST_ENDS}(?P<slash>{slash})?", re.IGNORECASE),
+        rf"https?://{re.escape(host)}(?::\d++|(?![%&\\])){_HOST_ENDS}/?",
+        name,
+        rf"(?:{with_slashes}{bare}){_HOST_ENDS}(?P<slash>{slash})?",
     )
 
 

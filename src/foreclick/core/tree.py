@@ -7,13 +7,14 @@ Two trees with equal nodes at equal depths are therefore one state. Any text par
 import ast
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from sys import getsizeof
 from typing import NamedTuple
 
 from foreclick.core.caching import LINES, PAGES, cached
-from foreclick.core.own_address import without_own_address
+from foreclick.core.own_address import without_own_address, without_plain_address
 from foreclick.core.text import digest, legible
 
 MAX_TREE_CHARS = 5_000_000
@@ -146,12 +147,24 @@ def checked_tree(text: str) -> str:
     return text
 
 
-@cached(PAGES)
 def parse_tree(text: str, url: str = "") -> Tree:
     """`url` is the page's address, for trees whose first line does not carry one."""
+    return _parse_tree(text, url, without_own_address)
+
+
+def earlier_key(text: str, url: str) -> str | None:
+    """The key that this state has in a store of format 3 or earlier, if that may be another."""
+    own, whole = root_url(text) or url, f"{text}\n{url}"
+    if without_plain_address(whole, own) == without_own_address(whole, own):
+        return None
+    return _parse_tree(text, url, without_plain_address).key
+
+
+@cached(PAGES)
+def _parse_tree(text: str, url: str, without_address: Callable[[str, str], str]) -> Tree:
     url = root_url(text) or url
     # Each line leaves four strings: what came before it, its indent, its id and the rest.
-    pieces = _LINE.split(without_own_address(_without_frame(text), url))
+    pieces = _LINE.split(without_address(_without_frame(text), url))
     nodes, depths, ids = (
         tuple(map(_parse_node, pieces[3::4])),
         tuple(map(len, pieces[1::4])),
@@ -160,7 +173,7 @@ def parse_tree(text: str, url: str = "") -> Tree:
     if not nodes:
         return Tree((), (), ())
     if nodes[0].role == ROOT and not nodes[0].url:
-        nodes = (nodes[0]._replace(url=without_own_address(url, url)), *nodes[1:])
+        nodes = (nodes[0]._replace(url=without_address(url, url)), *nodes[1:])
     return Tree(nodes, depths, ids, getsizeof(text) + _LINE_BYTES * len(nodes))
 
 

@@ -14,7 +14,7 @@ from foreclick.core.actions import Action
 from foreclick.core.changes import describe_change
 from foreclick.core.elements import with_other_ids
 from foreclick.core.progress import progress
-from foreclick.core.tree import Tree
+from foreclick.core.tree import Tree, earlier_key
 from foreclick.core.types import Candidate, Observation, Trajectory, Transition
 from foreclick.datasets.goals import goal_key, reserved_goals
 from foreclick.datasets.graph import Branch, branches
@@ -117,7 +117,9 @@ class _Departures:
     def _reached_later(self, edge: Edge) -> set[str]:
         """An action that leads straight to one of these is a shortcut, and no mistake."""
         steps = self._trajectories[edge.trajectory].steps
-        return {step.observation.parsed.key for step in steps if step.number > edge.number} - {edge.state}
+        later = [step.observation for step in steps if step.number > edge.number]
+        keys = (key for seen in later for key in (seen.parsed.key, earlier_key(seen.tree, seen.url)) if key)
+        return set(keys) - {edge.state}
 
     def _shuffled(self, others: list[Branch], chance: random.Random) -> list[Branch]:
         """A weighted draw without replacement."""

@@ -28,6 +28,7 @@ class Question:
     transition: Transition
     candidates: tuple[Observation, ...]
     answer: int
+    outcomes: tuple[str, ...] = ()  # The keys that the candidates' states have in the store.
 
 
 def questions(
@@ -46,11 +47,14 @@ def questions(
         chance = random.Random(f"{seed} {point.origin.state}")
         for branch, rivals in islice(_contests(point, chance, per_state, all_outcomes), per_state):
             transition = store.transition(branch.edge)
-            candidates = [store.observation(rival.after) for rival in rivals]
-            answer = chance.randrange(len(candidates) + 1)
-            candidates.insert(answer, transition.after)
+            answer = chance.randrange(len(rivals) + 1)
+            edges = [*rivals[:answer], branch.edge, *rivals[answer:]]
+            candidates = tuple(
+                transition.after if e is branch.edge else store.observation(e.after) for e in edges
+            )
+            outcomes = tuple(edge.outcome for edge in edges)
             origin, kind = point.origin, _kind(branch.edge, transition)
-            yield Question(origin.site, origin.state, kind, transition, tuple(candidates), answer)
+            yield Question(origin.site, origin.state, kind, transition, candidates, answer, outcomes)
 
 
 def hiding_urls(question: Question, which: HiddenUrls | None) -> Question:

@@ -59,7 +59,10 @@ def predict(
     history: Sequence[str] = (),
     url: str = "",
 ) -> Prediction:
-    """Say what `action` will do on the page. A model's name or folder is loaded anew for each call."""
+    """Say what `action` will do on the page. A model's name or folder is loaded anew for each call.
+
+    In async code, await `model.predict(context, action)` instead.
+    """
     try:
         query = _read({"axtree": axtree, "action": action, "goal": goal, "history": history, "url": url})
     except ValueError as error:

@@ -22,7 +22,7 @@ from foreclick.store.autopsies import Autopsies
 from foreclick.store.database import Database
 from foreclick.store.decisions import packed, unpacked
 from foreclick.store.screenshots import Screenshots
-from foreclick.store.twins import has_attempt, join_trajectory
+from foreclick.store.twins import StateKeys, has_attempt, join_trajectory
 from foreclick.store.writes import StoredWrites
 
 _ATTEMPTS = "SELECT trajectory, policy, seed, task FROM attempts"
@@ -90,6 +90,7 @@ class Store:
         self.corrected: set[int] = set()  # The trajectories whose reward, thought or error `add` has changed.
         self._trees = Cache(self._read_tree, PAGES, growth=6)  # An observation keeps its parsed tree.
         self._db = Database(self.folder, create)
+        self._states = StateKeys(self._db)
         self.screenshots = Screenshots(self._db)
         self.autopsies = Autopsies(self._db)
         self.writes = StoredWrites(self._db)
@@ -310,10 +311,10 @@ class Store:
         address = digest(tree, url)
         for (identifier,) in self._db.query("SELECT id FROM observations WHERE digest = ?", address):
             return int(identifier)
-        parsed = observation.parsed if tree == observation.tree else Observation(tree, url).parsed
-        [page] = _storable(parsed.page)
+        seen = observation if tree == observation.tree else Observation(tree, url)
+        [page] = _storable(seen.parsed.page)
         return self._db.insert(
-            "observations", None, address, parsed.key, page, url, zlib.compress(tree.encode(), 3)
+            "observations", None, address, self._states.of(seen), page, url, zlib.compress(tree.encode(), 3)
         )
 
 

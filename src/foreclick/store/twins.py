@@ -1,8 +1,11 @@
 """When something that is added is in the store already."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
+from foreclick.core.tree import earlier_key
+from foreclick.core.types import Observation
 from foreclick.store.database import Database
 
 # The longest first, so that a short one never grows into a copy of it.
@@ -31,6 +34,21 @@ class Joined(NamedTuple):
     is_new: bool
     new_steps: int
     differs: bool = False
+
+
+class StateKeys:
+    """Gives a new visit the key that its state has in this store, which an earlier release may have made."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def of(self, seen: Observation) -> str:
+        earlier = earlier_key(seen.tree, seen.url)
+        return earlier if earlier and earlier in self._stored else seen.parsed.key
+
+    @cached_property
+    def _stored(self) -> set[str]:
+        return {state for (state,) in self._db.query("SELECT DISTINCT state FROM observations")}
 
 
 def join_trajectory(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.splits import Part
+from foreclick.core.tree import earlier_key
 from foreclick.datasets.goals import GoalSplit, reserved_goals
 from foreclick.datasets.preference import Preference
 from foreclick.datasets.preferring import derive_preferences, verified_preferences
@@ -70,6 +71,6 @@ def proposed_material(source: str | Path, policy: Path, seed: int, keeps_test: b
 
 
 def states_seen(card: WorldCard, preferences: Sequence[Preference]) -> int:
-    return len(
-        {each.context.observation.parsed.key for each in preferences}.intersection(card.trained_states)
-    )
+    pages = {each.context.observation for each in preferences}
+    keys = {key for seen in pages for key in (seen.parsed.key, earlier_key(seen.tree, seen.url))}
+    return len(keys.intersection(card.trained_states))

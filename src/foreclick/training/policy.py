@@ -46,8 +46,6 @@ def train_policy(
 
 def demonstrations(store: Store, per_template: int | None, seed: int) -> list[Trajectory]:
     """In seeded order, up to the limits."""
-    if per_template is not None and per_template < 1:
-        raise ForeclickError(f"--per-template must be at least 1, not {per_template}.")
     templates = {goal_key(each.task.goal): each.task.template for each in store.attempts()}
     reserved, shortest = reserved_goals(store), dict[tuple[str, ...], tuple[int, int]]()
     for identifier, goal, steps in store.successes():

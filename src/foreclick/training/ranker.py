@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.extras import needing
@@ -115,8 +115,6 @@ def _predicted(
 
 
 def _check_room(out: Path, method: Method) -> None:
-    if method not in get_args(Method):
-        raise ForeclickError(f"No method is named {method!r}. Choose from {', '.join(get_args(Method))}.")
     if out.is_file():
         raise ForeclickError(f"{out} is a file, and a ranker is a folder. Choose another `--out`.")
     if (out / RankerCard.FILE_NAME).exists() and (held := RankerCard.read(out).method) != method:
@@ -136,8 +134,6 @@ def _trainer(
     if method == "small":
         if recipe or overrides:
             raise ForeclickError("The small ranker takes no recipe. Add `--method sft`.")
-        if objective not in (None, *get_args(Objective)):
-            raise ForeclickError(f"No objective is named {objective!r}. Choose listwise or pairwise.")
         return partial(_train_small, out, objective)
     if objective:
         raise ForeclickError(

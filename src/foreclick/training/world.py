@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from foreclick.core.arguments import MAX_SEED
 from foreclick.core.errors import ForeclickError
@@ -70,8 +70,6 @@ def train_world(
 
 def check_world_folder(out: Path, method: Method) -> None:
     """Raise unless a world model of this method may be trained into the folder."""
-    if method not in get_args(Method):
-        raise ForeclickError(f"No method is named {method!r}. Choose from {', '.join(get_args(Method))}.")
     if out.is_file():
         raise ForeclickError(f"{out} is a file, and a model is a folder. Choose another `--out`.")
     try:
