@@ -92,7 +92,7 @@ def test_a_bad_query_gets_an_error_and_the_rest_of_its_batch_an_answer(api):
         "more than one action": {"action": "hover('2'); click('2')"},
         "is empty": {"axtree": "", "action": "go_back()"},
         "is HTML": {"axtree": "<button>Pay</button>", "action": "keyboard_press('Tab')"},
-        "has no role and name": {"axtree": "[2] button Pay"},
+        "has no role and name": {"axtree": "[1] link 'Help'\n[2] button Pay"},
         "model: no reply": {"goal": "fail"},
         "failed with KeyError": {"goal": "crash"},
     }

@@ -18,9 +18,9 @@ Bounds = Mapping[str, tuple[int, int | None]]
 MAX_SEED = 2**32 - 1
 # The least and the most that a parameter of this name may be, unless its function says otherwise.
 BOUNDS: Bounds = {
-    **dict.fromkeys(("seed", "cycles", "new_tasks", "lookahead"), (0, None)),
+    **dict.fromkeys(("seed", "cycles", "new_tasks"), (0, None)),
     **dict.fromkeys(
-        ("limit", "concurrency", "budget", "walks", "max_pages", "rounds", "per_template", "best_of"),
+        ("limit", "concurrency", "budget", "walks", "max_pages", "rounds", "per_template"),
         (1, None),
     ),
     "port": (0, 65535),
