@@ -55,7 +55,7 @@ def phrase(node: Node) -> str:
     return " ".join((subject, *node.states))
 
 
-@lru_cache(maxsize=1 << 16)
+@cached(LINES)
 def visible_part(node: Node) -> Node:
     """The line without its address and the properties that a reader cannot see."""
     states = tuple(pair for pair in node.properties if Node("", properties=(pair,)).states)
