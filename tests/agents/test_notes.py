@@ -8,9 +8,9 @@ import pytest
 from foreclick import Agent, Candidate, Context, Observation
 from foreclick import parse_action as act
 from foreclick.agents.conversation import Conversing, View, turns_for
-from foreclick.agents.prompted import LanguageModelProposer
+from foreclick.agents.prompted import LanguageModelProposer, candidates_in
 from foreclick.core.notes import fit_past
-from foreclick.core.types import Decision, Step
+from foreclick.core.types import Decision, Reply, Step
 from foreclick.models import ScriptedModel
 from foreclick.rankers import tuned
 from foreclick.rankers.card import RankerCard
@@ -125,3 +125,11 @@ async def test_a_tuned_ranker_is_shown_notes_only_if_it_was_trained_with_them(tm
     await tuned.load_tuned_ranker(tmp_path, card).rank(thinking("It is K7."), candidates)
     noted = ": It is K7.\nNoted on this page: It is L8." if said else ""
     assert f"<done>\nclick('2') on link 'Milk'{noted}\n</done>" in model.calls[0][1].text
+
+
+def test_a_reply_may_mention_another_action_but_not_give_one():
+    def read(text):
+        return [str(each.action) for each in candidates_in(Reply(text))]
+
+    assert read("Action: click('1')\nThis is better than click('2').") == ["click('1')"]
+    assert read("Action: fill('1', 'x')\nclick('2')") == []

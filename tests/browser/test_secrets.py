@@ -60,3 +60,11 @@ async def test_a_login_s_values_are_masked_and_its_settings_are_not(episode, tmp
         seen = await page.observe(html=True)
     assert "link 'expanded'" in seen.tree
     assert "c00k1e" not in seen.tree + seen.html
+
+
+async def test_a_text_with_two_actions_takes_neither_and_its_password_is_learnt(episode):
+    async with episode("<input type=password aria-label=Word><p>hunter22</p><button>Go</button>") as page:
+        before = await page.observe()
+        seen = await page.step(f"fill('{before.parsed.ids[1]}', 'hunter22'); keyboard_press('Enter')")
+    assert "only one action is taken" in seen.error
+    assert seen.tree == before.tree.replace("hunter22", "•" * 8) != before.tree

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import zip_longest
 
-from foreclick.core.actions import Action
+from foreclick.core.actions import INVALID, Action
 from foreclick.core.grammar import bundled_actions
 from foreclick.core.tree import FIELD_ROLES, QUOTED, Node, node_with, unquoted
 from foreclick.core.types import Context, Observation, Step, Trajectory
@@ -188,7 +188,7 @@ def mask_query(context: Context, action: Action) -> tuple[Context, Action]:
     masker = Masker()
     # The page may still show the field that an earlier action typed into.
     steps = tuple(Step(at, context.observation, each) for at, each in enumerate((*context.history, action)))
-    typed = tuple(step for step in steps if step.action and step.action.name in TYPING)
+    typed = tuple(step for step in steps if step.action and step.action.name in (*TYPING, INVALID))
     hidden = {
         step.number: step.action for step in masker.trajectory(Trajectory("", "", context.goal, typed)).steps
     }
