@@ -18,7 +18,7 @@ from foreclick.arena.screen import Screen
 from foreclick.arena.suite import TEMPLATES
 from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.policies import Contender
-from foreclick.benchmarks.running import Runner
+from foreclick.benchmarks.runner import Runner
 from foreclick.benchmarks.suites import open_suite
 from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Task, site_of

@@ -10,7 +10,7 @@ from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
 from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.policies import Contender
-from foreclick.benchmarks.running import Runner
+from foreclick.benchmarks.runner import Runner
 from foreclick.benchmarks.suites import open_suite
 from foreclick.core.autopsy import Autopsy, Rescue
 from foreclick.graders.grading import Graders

@@ -46,7 +46,7 @@ def test_a_policy_that_crashes_or_hangs_fails_and_is_stored_with_its_steps(task,
     assert foreclick.score(tmp_path).failures == report.failures
     with Store(tmp_path) as store:
         stored = {each.goal: (each.reward, len(each.steps)) for each in store.trajectories()}
-    assert stored == {"solve": (1, 2), "raise": (0, 2), "hang": (0, 2), "none": (0, 2)}
+    assert stored == {"solve": (1, 2), "raise": (0, 2), "hang": (0, 2), "none": (0, 2), "outage": (None, 2)}
 
 
 @pytest.mark.parametrize(("verdict", "unscored"), [("The first is best.", 1), ("<answer>A</answer>", 0)])

@@ -92,8 +92,8 @@ def test_an_episode_waits_for_a_grader_that_is_named_and_the_report_names_it(tas
     with ChatServer(["<verdict>incorrect</verdict>"]) as grader:
         scored = foreclick.score("S", model="g", base_url=grader.url)
         Path("foreclick.toml").write_text(f'[models.grader]\nmodel = "h"\nbase_url = "{grader.url}"')
-        report = run(tasks, server)
-    assert [(each.success, each.grader) for each in (scored, report)] == [(0, "g"), (0, "h")]
+        reports = scored, run(tasks, server), foreclick.score("S")
+    assert [(each.success, each.grader) for each in reports] == [(0, "g"), (0, "g"), (0, "h")]
     assert len(server.requests) == 1
 
 

@@ -66,7 +66,7 @@ async def test_it_runs_inside_an_event_loop(web, tmp_path):
     assert foreclick.score(tmp_path / "S").success == 1
 
 
-def test_an_edited_task_runs_again_and_counts_once(web, tmp_path, caplog):
+def test_an_edited_task_runs_again_and_counts_once(web, tmp_path):
     def task(kind, goal="Price?"):
         return foreclick.Task(id="a", goal=goal, start=[f"{web.url}/tea"], checks=[{"kind": kind}])
 
@@ -74,8 +74,8 @@ def test_an_edited_task_runs_again_and_counts_once(web, tmp_path, caplog):
     report = foreclick.run([task("impossible")], tmp_path, policy="idle")
     assert (report.tasks, report.success) == (1, 0)
     assert foreclick.score(tmp_path) == report
-    assert foreclick.score(tmp_path, tasks=[task("impossible", "Weight?")]).tasks == 1
-    assert "The goal has changed" in caplog.text
+    other = foreclick.score(tmp_path, tasks=[task("impossible", "Weight?")])
+    assert (other.tasks, other.success, other.not_run) == (0, None, 1)
 
 
 def test_a_policy_that_cannot_be_made_or_is_not_async(web, tmp_path):
@@ -88,7 +88,7 @@ def test_a_policy_that_cannot_be_made_or_is_not_async(web, tmp_path):
             return "stop()"
 
     file, store = task_file(web, tmp_path), tmp_path / "S"
-    assert "API_KEY" in next(iter(foreclick.run(file, store, policy=Keyless).unscored_reasons))
+    assert "API_KEY" in foreclick.run(file, store, policy=Keyless, limit=1).failures[0].reason
     with pytest.raises(foreclick.ForeclickError, match="async def act"):
         foreclick.run(file, store, policy=Plain, limit=1)
 

@@ -9,7 +9,7 @@ from support.chat_server import ChatServer
 
 import foreclick
 from foreclick.benchmarks.playing import Cast
-from foreclick.benchmarks.running import Runner
+from foreclick.benchmarks.runner import Runner
 from foreclick.improvement import finding, improving, learners, loop
 from foreclick.improvement.walking import ErrandRunner
 from foreclick.reports.cycles import print_cycles

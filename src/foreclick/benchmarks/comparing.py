@@ -6,11 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from foreclick.agents.agent import Agent
+from foreclick.benchmarks.agent_state import keep_identity
 from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.policies import AnyPolicy, graders_beside, open_policy
-from foreclick.benchmarks.running import Runner, check_live_tasks, check_sizes
+from foreclick.benchmarks.resuming import with_state
+from foreclick.benchmarks.runner import Runner
+from foreclick.benchmarks.running import check_live_tasks, check_sizes
 from foreclick.benchmarks.setups import Setup
-from foreclick.benchmarks.suites import open_suite
+from foreclick.benchmarks.site_faults import is_graded_by_answer
+from foreclick.benchmarks.suites import Suite, open_suite
 from foreclick.benchmarks.touring import Tour
 from foreclick.cluster.spreading import shard_of
 from foreclick.core.errors import ForeclickError
@@ -52,7 +56,9 @@ def compare(
     model: str | None = None,
     base_url: str | None = None,
 ) -> Comparison:
-    """`agents` are by label, and the rest is as for `run`, whose stored episodes count here too.
+    """Run several agents on the same tasks, and set each against every earlier one.
+
+    `agents` are by label, and the rest is as for `run`, whose stored episodes count here too.
 
     With `strategies`, or "all", each agent runs under each.
     """
@@ -66,12 +72,10 @@ def compare(
         )
     contenders, tours, seconds = {}, {}, resolve_timeout(policy_timeout)
     for label, agent in agents.items():
-        contender = open_policy(agent, seed, model, base_url)
-        # Two objects of one class can differ in ways that no name shows.
-        is_data = isinstance(agent, str | Path | Setup) or (isinstance(agent, Agent) and agent.name)
-        contenders[label] = replace(
-            contender, name=(contender.name if is_data else label) + timeout_flag(seconds)
-        )
+        contender = with_state(open_policy(agent, seed, model, base_url), agent, is_named=False)
+        is_data = isinstance(agent, str | Path | Setup) or bool(isinstance(agent, Agent) and agent.name)
+        name = (contender.name if is_data else label) + timeout_flag(seconds)
+        contenders[label] = replace(contender, name=name, is_label=not is_data)
         tours[contenders[label].cast] = Tour(cluster, agent, None, model, base_url) if cluster else None
     if strategies:
         contenders = {
@@ -80,14 +84,28 @@ def compare(
             for strategy in strategies
         }
     graders = graders_beside(list(contenders.values()), mode, model, base_url)
-    outcomes: dict[str, list[Outcome]] = {}
+    outcomes: dict[str, list[Outcome]] = {label: [] for label in contenders}
     with open_suite(tasks, Consent(allow_writes, reset, accept_dialogs)) as suite:
         chosen = shard_of(suite.choose(split, only, limit, seed), shard, "tasks")
         check_live_tasks(suite, chosen, strategies, cluster)
-        with Store(store, create=True) as target:
-            for label, contender in contenders.items():
-                log.info("Agent %s of %s: %s", len(outcomes) + 1, len(contenders), label)
-                cast = Cast(suite, contender, seed, graders, screenshots=screenshots, policy_timeout=seconds)
-                runner = Runner(cast, target, tours[contender.cast])
-                outcomes[label] = wait_for(runner.run(chosen, concurrency))
-    return comparison(chosen, outcomes, graders.model_for(chosen))
+        with Store(store, create=True) as target, keep_identity(*agents.values()):
+            if any(map(suite.shares_live_site, chosen)):
+                suite.live.recall(target, [each.name for each in contenders.values()], may_write=False)
+            for part in _in_phases(suite, chosen):
+                for number, (label, contender) in enumerate(contenders.items(), 1):
+                    log.info("Agent %s of %s: %s", number, len(contenders), label)
+                    cast = Cast(
+                        suite, contender, seed, graders, screenshots=screenshots, policy_timeout=seconds
+                    )
+                    outcomes[label] += wait_for(
+                        Runner(cast, target, tours[contender.cast]).run(part, concurrency)
+                    )
+    return comparison(chosen, outcomes)
+
+
+def _in_phases(suite: Suite, tasks: list[Task]) -> list[list[Task]]:
+    """On a live site every agent answers the questions first, since the other tasks are likelier to write."""
+    if not any(map(suite.writes_to_live_site, tasks)):
+        return [tasks]
+    parts = ([task for task in tasks if is_graded_by_answer(task) == is_first] for is_first in (True, False))
+    return list(filter(None, parts))

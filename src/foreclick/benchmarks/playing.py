@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from foreclick.benchmarks.policies import Contender
 from foreclick.benchmarks.scoring import grade_of
+from foreclick.benchmarks.site_faults import check_end, check_start, doubt_about
 from foreclick.benchmarks.suites import Suite
 from foreclick.browser.browser import Browser
-from foreclick.core.tasks import Evidence, Grade, Task
-from foreclick.core.types import Trajectory
+from foreclick.core.errors import Unscored
+from foreclick.core.tasks import Evidence, Grade, Task, site_of
+from foreclick.core.types import Observation, Step, Trajectory
+from foreclick.episodes.attempt import Attempt
 from foreclick.episodes.branching import Labeller
 from foreclick.episodes.choosing import failure_in
 from foreclick.episodes.revising import AtMilestones
@@ -26,6 +29,7 @@ class Played(NamedTuple):
     trajectory: Trajectory
     evidence: Evidence
     grade: Grade | str
+    is_void: bool = False  # The site, the browser or a model failed, so it can get no grade.
 
 
 Keep = Callable[[Played], None]
@@ -44,21 +48,48 @@ class Cast:
     policy_timeout: float | None = None
 
     async def play(self, browser: Browser, task: Task, keep: Keep, on_write: Callable[[str], object]) -> None:
-        """If only the grading fails, the episode is kept, and the next run or `score` grades it."""
-        policy = self.contender.cast(task, browser.arena)
+        """Play one episode and hand it to `keep`. If it is void, raise `Unscored` after that.
+
+        If only the grading fails, the episode is kept, and the next run or `score` grades it.
+        """
         reviser = AtMilestones(strategy_named(self.contender.strategy), self.graders.roles)
         async with self.suite.begin(browser, task, self.seed, reviser, on_write=on_write) as attempt:
+            mask, masked = attempt.masker.value, partial(mask_task, task, attempt.masker)
+            try:
+                evidence = await self._act(browser, task, attempt)
+            except Unscored as failure:
+                stored, reason = attempt.trajectory(screenshots=True), attempt.masker.prose(str(failure))
+                keep(Played(masked(), stored, Evidence(), reason, is_void=True))
+                raise
+        grade: Grade | str = "The grading was cut short."
+        is_void = False
+        try:
+            graded = task if needs_secrets_to_grade(masked(), mask(evidence)) else masked()
+            shown = attempt.trajectory(screenshots=self.graders.sees_screenshots)
+            grade, is_void = await grade_of(self.graders, graded, evidence, shown)
+        finally:
+            keep(Played(masked(), attempt.trajectory(screenshots=True), mask(evidence), mask(grade), is_void))
+        if is_void:
+            boundary, _, reason = evidence.doubt.partition(": ")
+            raise Unscored(boundary, reason)
+
+    async def _act(self, browser: Browser, task: Task, attempt: Attempt) -> Evidence:
+        async def play() -> None:
             finisher = self.finisher and partial(self.finisher.cast, task, browser.arena)
             label = Labeller(attempt, finisher, self.graders) if finisher else None
-            crash = await failure_in(attempt.play(policy, label, self.screenshots), self.policy_timeout)
-            evidence = await attempt.evidence_for(self.graders)
-            evidence = evidence.model_copy(update={"crash": attempt.masker.prose(crash)})
-        stored, mask = attempt.trajectory(screenshots=True), attempt.masker.value
-        masked = mask_task(task, attempt.masker)
-        grade: Grade | str = "The grading was cut short."
-        try:
-            graded = task if needs_secrets_to_grade(masked, mask(evidence)) else masked
-            shown = attempt.trajectory(screenshots=self.graders.sees_screenshots)
-            grade = await grade_of(self.graders, graded, evidence, shown)
-        finally:
-            keep(Played(masked, stored, mask(evidence), mask(grade)))
+            await attempt.play(self.contender.cast(task, browser.arena), label, self.screenshots)
+
+        check_start(attempt)
+        crash = await failure_in(play(), self.policy_timeout)
+        check_end(attempt)
+        evidence = await attempt.evidence_for(self.graders)
+        notes = {"crash": crash, "doubt": doubt_about(attempt)}
+        return evidence.model_copy(update={name: attempt.masker.prose(text) for name, text in notes.items()})
+
+
+def unplayed(task: Task, reason: str) -> Played:
+    """Return a void episode for a task that showed no page."""
+    masked = mask_task(task)
+    step = Step(0, Observation("RootWebArea ''", masked.start[0] * task.is_on_the_web), None)
+    trajectory = Trajectory("", site_of(masked.start[0]), masked.goal, (step,))
+    return Played(masked, trajectory, Evidence(), reason, is_void=True)

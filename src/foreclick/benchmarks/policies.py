@@ -48,6 +48,7 @@ class Contender:
     takes_flags: bool = False
     flags: tuple[str | None, str | None] = (None, None)
     identity: str = ""
+    is_label: bool = False  # Its name is a comparison's label, which says nothing about who had it before.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "identity", self.identity or self.name)

@@ -10,6 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from foreclick.benchmarks.agent_state import state_of
+from foreclick.benchmarks.live_sites import base_name
 from foreclick.benchmarks.policies import Contender
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import digest
@@ -29,29 +31,52 @@ class _Run(BaseModel):
     id: str
 
 
+def with_state(contender: Contender, policy: object, *, is_named: bool) -> Contender:
+    """Add what an object holds to the contender's digest.
+
+    One that cannot be read whole is like no other object, unless the user vouches for it with a name.
+    """
+    state, unread = state_of(policy)
+    if unread and not is_named:
+        log.warning(
+            "%s holds something that cannot be compared, such as a connection, so only this very object "
+            "can resume its run. To resume it later, give `run` a `name`, or give it as module:object.",
+            base_name(contender.name),
+        )
+        state += unread
+    if not state:
+        return contender
+    name = f"{base_name(contender.name)} #{digest(contender.name, state)[:6]}"
+    return replace(contender, name=name, identity=name)
+
+
+def check_name_is_free(store: Store, contender: Contender) -> None:
+    """Refuse a name that stands for another policy. Another version of the same one is kept apart."""
+    holder = store.runs.holder_of(contender.name)
+    if holder and base_name(holder) != base_name(contender.identity):
+        raise ForeclickError(
+            f"In {store.folder}, the name {contender.name} stands for {base_name(holder)}, and this is "
+            f"{base_name(contender.identity)}. Give it another --name."
+        )
+
+
 @contextmanager
 def resuming(store: Store, contender: Contender, seed: int) -> Iterator[Contender]:
     """Cache replies for this run alone, and yield the contender under the name that its episodes have.
 
     A name that the user chose stays with the agent that first played under it.
     """
-    agent = digest(contender.identity)
-    run = _read(_file(store, contender.name))
-    if run and run.agent != agent and any(each.policy == contender.name for each in store.attempts()):
-        taken, contender = contender.name, replace(contender, name=f"{contender.name} #{agent[:6]}")
+    name = store.runs.claim(contender.name, contender.identity, adopts=not contender.is_label)
+    if name != contender.name:
         log.warning(
-            "The store's %s is another model or other code, so this one is %s.", taken, contender.name
+            "The store's %s is another version or another agent, so this one is %s.", contender.name, name
         )
-        run = _read(_file(store, contender.name))
-    if not run or run.agent != agent:
+    agent, file = digest(contender.identity), store.folder / FOLDER / f"{digest(name)}.json"
+    if not (run := _read(file)) or run.agent != agent:
         run = _Run(agent=agent, id=token_hex(12))
-        write_private_text(_file(store, contender.name), run.model_dump_json())
+        write_private_text(file, run.model_dump_json())
     with cached_for(run.id, seed):
-        yield contender
-
-
-def _file(store: Store, name: str) -> Path:
-    return store.folder / FOLDER / f"{digest(name)}.json"
+        yield replace(contender, name=name)
 
 
 def _read(file: Path) -> _Run | None:

@@ -1,10 +1,15 @@
 """`score`: grade a store's episodes again, with no browser and no site."""
 
 import logging
-from collections.abc import Sequence
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
+from foreclick.benchmarks.live_sites import base_name
 from foreclick.benchmarks.suites import Suite, open_suite
+from foreclick.core.checks import WebArenaCheck
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Evidence, Grade, Task
@@ -16,11 +21,16 @@ from foreclick.metrics.success import RunReport, summary
 from foreclick.models.resuming import cached_until_done
 from foreclick.models.roles import Roles
 from foreclick.safety.task_secrets import is_masked_form, lasting_grade, mask_task
-from foreclick.store import Store, StoredAttempt
+from foreclick.store import Store, StoredAttempt, StoredEpisode
+from foreclick.store.counting import task_version
+from foreclick.store.runs import Grading
+from foreclick.store.schema import FILE_NAME
 
 log = logging.getLogger(__name__)
 
 _AT_ONCE = 16
+
+_ToGrade = tuple[StoredEpisode, Task]  # An episode, and the task whose checks grade it.
 
 
 def score(
@@ -32,69 +42,176 @@ def score(
     model: str | None = None,
     base_url: str | None = None,
 ) -> RunReport:
-    """With `tasks`, only their episodes are graded, and by their checks as they are now."""
+    """Grade the episodes that count again, store each grade that has changed, and report on each agent.
+
+    With `tasks`, only their episodes are graded, by their checks as they are now. A grade by other checks
+    than the episode's own is not stored.
+    """
+    graders = Graders(Roles(model, base_url), mode)
+    not_run: dict[str, int] = {}
     with Store(store) as source:
-        attempts = stored_episodes(source, policy)
-        if tasks is not None:
+        episodes = _counted_of(source, policy)
+        if tasks is None:
+            chosen = [(each, _attempt(source, each).task) for each in episodes]
+        else:
             with open_suite(tasks) as suite:
-                attempts = _with_present_tasks(attempts, suite)
-        if not attempts:
-            raise ForeclickError(f"{store} has no episode of these tasks. Check --tasks and --policy.")
-        graders = Graders(Roles(model, base_url), mode)
+                chosen, not_run = _with_present_tasks(source, {each.policy for each in episodes}, suite)
         with cached_until_done("score", source.folder.resolve()):
-            outcomes = wait_for(regraded(source, attempts, graders))
-        return summary(outcomes, graders.model_for(each.task for each in attempts))
+            gradings = wait_for(grade_stored(source, chosen, graders))
+        outcomes, news = [], {}
+        for each, task in chosen:
+            old = Grading(each.grade or "", each.mode, each.grader, each.is_void)
+            new = gradings.get(each.trajectory, old)
+            is_own = _is_own_task(source, each, task)
+            if is_own and _is_lost(new, each, task):
+                log.warning("%s keeps its stored grade. %s", task.id, new.grade)
+                new = old
+            elif is_own and _replaces(new, old, task):
+                news[each.trajectory] = new
+            outcomes.append(stored_outcome(source, each._replace(grade=new.grade, grader=new.grader), task))
+    _save(Path(store), news)
+    return summary(outcomes, not_run)
 
 
 def stored_episodes(store: Store, policy: str | None) -> list[StoredAttempt]:
-    """`policy` may leave out the digest at the end of an agent's name."""
-    attempts = store.attempts()
-    if found := _newest([e for e in attempts if policy in (None, e.policy, e.policy.partition(" #")[0])]):
-        return found
-    names = "; ".join(sorted({each.policy for each in attempts}))
-    fix = f"Check --policy. It has: {names}" if names else "Record some with `foreclick run`"
-    raise ForeclickError(f"{store.folder} has no episode{f' of {policy}' if policy else ''}. {fix}.")
-
-
-def _newest(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
-    """A task whose checks were edited has been run again, and must not count twice."""
-    ordered = sorted(attempts, key=lambda each: each.trajectory)
-    return list({(e.policy, e.seed, e.task.id, e.task.goal, e.task.start): e for e in ordered}.values())
-
-
-def _with_present_tasks(attempts: Sequence[StoredAttempt], suite: Suite) -> list[StoredAttempt]:
-    known = {entry.id for entry in suite.entries}
-    goals = {each.trajectory: each.task.goal for each in attempts}
-
-    def present(task: Task) -> Task:
-        now = suite.task(task.twin_of).static_twin() if task.twin_of else suite.task(task.id)
-        return now.model_copy(update={"goal": task.goal}) if is_masked_form(task.goal, now.goal) else now
-
-    found = _newest(
-        [e._replace(task=present(e.task)) for e in attempts if (e.task.twin_of or e.task.id) in known]
-    )
-    if reworded := [each.task.id for each in found if each.task.goal != goals[each.trajectory]]:
-        log.warning(
-            "The goal has changed since %s of these episodes ran, as for %s. Run them again if it matters.",
-            len(reworded),
-            reworded[0],
-        )
+    """Return the episodes that count and were played to their end, of one agent or of all."""
+    found = [_attempt(store, each) for each in _counted_of(store, policy) if not each.is_void]
+    if not found:
+        raise ForeclickError(f"{store.folder} has only unscored episodes. Give their `run` command again.")
     return found
 
 
-async def regraded(store: Store, attempts: Sequence[StoredAttempt], graders: Graders) -> list[Outcome]:
-    async def outcome(each: StoredAttempt) -> Outcome:
-        trajectory, evidence = store.trajectory(each.trajectory), store.evidence(each)
-        stored, task = (store.attempt(each.trajectory) or each).task, mask_task(each.task)
-        kept = lasting_grade(stored, each.task, evidence, store.grade(each.trajectory))
-        grade = kept or await grade_of(graders, task, evidence, trajectory)
-        return outcome_of(task, each.policy, grade, trajectory, evidence)
+def stored_outcome(store: Store, episode: StoredEpisode, task: Task | None = None) -> Outcome:
+    """Read what figures need of an episode. `task` is the stored one as it is now."""
+    attempt, grade = _attempt(store, episode), episode.grade or "It has no grade."
+    trajectory, evidence = store.trajectory(episode.trajectory), store.evidence(attempt)
+    outcome = outcome_of(
+        mask_task(task) if task else attempt.task, episode.policy, grade, trajectory, evidence
+    )
+    return outcome._replace(grader=episode.grader)
 
-    return await in_batches(outcome, progress(attempts, "Grading"), _AT_ONCE)
+
+def needs_grading(episode: StoredEpisode, task: Task, graders: Graders) -> bool:
+    """Whether an episode can be graded, and has no grade yet in the graders' mode."""
+    is_of_other_mode = episode.mode != graders.mode and _depends_on_mode(task)
+    return not episode.is_void and (not isinstance(episode.grade, Grade) or is_of_other_mode)
 
 
-async def grade_of(graders: Graders, task: Task, evidence: Evidence, trajectory: Trajectory) -> Grade | str:
+async def grade_stored(store: Store, episodes: Sequence[_ToGrade], graders: Graders) -> dict[int, Grading]:
+    """Grade those that are not void, and return the results by trajectory. Nothing is stored."""
+
+    async def grade(pair: _ToGrade) -> tuple[int, Grading]:
+        episode, task = pair
+        attempt = _attempt(store, episode)
+        evidence, trajectory = store.evidence(attempt), store.trajectory(episode.trajectory)
+        if kept := lasting_grade(attempt.task, task, evidence, episode.grade):
+            return episode.trajectory, Grading(kept, episode.mode, episode.grader)
+        result, is_void = await grade_of(graders, mask_task(task), evidence, trajectory)
+        return episode.trajectory, Grading(result, graders.mode, graders.model_for([task]) or "", is_void)
+
+    waiting = [pair for pair in episodes if not pair[0].is_void]
+    return dict(await in_batches(grade, progress(waiting, "Grading"), _AT_ONCE)) if waiting else {}
+
+
+async def grade_of(
+    graders: Graders, task: Task, evidence: Evidence, trajectory: Trajectory
+) -> tuple[Grade | str, bool]:
+    """Return the grade or why there is none, and whether the episode is void: it failed, under a doubt."""
     try:
-        return await graders.grade(task, evidence, trajectory)
+        grade = await graders.grade(task, evidence, trajectory)
     except Unscored as failure:
-        return str(failure)
+        return str(failure), False
+    return (evidence.doubt, True) if evidence.doubt and not grade.passed else (grade, False)
+
+
+def _counted_of(store: Store, policy: str | None) -> list[StoredEpisode]:
+    """A name without its digest stands for the version of that agent which ran last."""
+    episodes = store.counted()
+    names = {each.policy for each in episodes}
+    if fitting := [name for name in names if policy in (name, base_name(name))]:
+        last = store.runs.last_run(fitting)
+        return [each for each in episodes if each.policy == last]
+    if episodes and policy is None:
+        return episodes
+    fix = (
+        f"Check --policy. It has: {'; '.join(sorted(names))}" if names else "Record some with `foreclick run`"
+    )
+    raise ForeclickError(f"{store.folder} has no episode{f' of {policy}' if policy else ''}. {fix}.")
+
+
+def _attempt(store: Store, episode: StoredEpisode) -> StoredAttempt:
+    attempt = store.attempt(episode.trajectory)
+    assert attempt
+    return attempt
+
+
+def _with_present_tasks(
+    store: Store, policies: set[str], suite: Suite
+) -> tuple[list[_ToGrade], dict[str, int]]:
+    """Find each agent's episode of each of the suite's tasks, and count the tasks that each has not run."""
+    known, present = set(suite.ids), cache(suite.task)
+    found: dict[tuple[str, int, str], list[_ToGrade]] = defaultdict(list)
+    run: dict[str, set[str]] = {}
+    for each in (each for each in store.episodes() if each.policy in policies):
+        stored = _attempt(store, each).task
+        if (stored.twin_of or stored.id) in known:
+            ids = run.setdefault(each.policy, set())
+            task = present(stored.twin_of).static_twin() if stored.twin_of else present(stored.id)
+            if _asks_the_same(stored, task):
+                found[each.policy, each.seed, each.task].append((each, task))
+                ids.add(task.id)
+    if not run:
+        raise ForeclickError(f"{store.folder} has no episode of these tasks. Check --tasks and --policy.")
+
+    def fit(pair: _ToGrade) -> tuple[bool, bool, int]:
+        return pair[0].version == task_version(pair[1]), bool(pair[0].suites), pair[0].trajectory
+
+    return [max(pairs, key=fit) for pairs in found.values()], {e: len(known - run[e]) for e in run}
+
+
+def _asks_the_same(stored: Task, present: Task) -> bool:
+    """A start such as __SHOPPING__ stands for an address that this machine has not been told."""
+    places = zip(stored.start, present.start, strict=False)
+    return (
+        is_masked_form(stored.request(len(stored.revisions)), present.request(len(present.revisions)))
+        and len(stored.start) == len(present.start)
+        and all(new.startswith("__") or is_masked_form(old, new) for old, new in places)
+    )
+
+
+def _is_own_task(store: Store, episode: StoredEpisode, task: Task) -> bool:
+    return task == _attempt(store, episode).task or task_version(task) == episode.version
+
+
+def _is_lost(new: Grading, episode: StoredEpisode, task: Task) -> bool:
+    """Whether the grader failed on an episode that has a grade in this mode."""
+    is_of_this_mode = episode.mode in ("", new.mode) or not _depends_on_mode(task)
+    return (
+        isinstance(episode.grade, Grade)
+        and isinstance(new.grade, str)
+        and not new.is_void
+        and is_of_this_mode
+    )
+
+
+def _replaces(new: Grading, old: Grading, task: Task) -> bool:
+    """Whether to store it. A grader's failure takes the place of no grade."""
+    if isinstance(old.grade, Grade) and isinstance(new.grade, str) and not new.is_void:
+        return False
+    return (new.grade, new.grader) != (old.grade, old.grader) or (
+        new.mode != old.mode and _depends_on_mode(task)
+    )
+
+
+def _depends_on_mode(task: Task) -> bool:
+    return bool(task.condition) or any(isinstance(check, WebArenaCheck) for check in task.all_checks)
+
+
+def _save(folder: Path, gradings: Mapping[int, Grading]) -> None:
+    if not gradings:
+        return
+    if not all(os.access(each, os.W_OK) for each in (folder, folder / FILE_NAME)):
+        log.warning("%s is read-only, so it keeps its earlier grades.", folder)
+        return
+    with Store(folder, create=True) as target:
+        target.runs.regrade(gradings)

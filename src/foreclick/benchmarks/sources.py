@@ -7,7 +7,7 @@ import sysconfig
 from collections.abc import Iterator
 from importlib.util import resolve_name
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 
 from foreclick.core.text import digest
 
@@ -40,6 +40,13 @@ def class_digest(kind: type) -> str:
     own = (each for each in kind.__mro__ if each.__module__.partition(".")[0] not in _not_the_users())
     parts = [source_digest(each.__module__) or _methods_digest(each) for each in own]
     return digest(*parts) if parts else ""
+
+
+def is_the_users(code: object) -> bool:
+    """Whether a module, class or function is neither ours, nor Python's, nor of an installed library."""
+    name = code.__name__ if isinstance(code, ModuleType) else str(getattr(code, "__module__", ""))
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return name.partition(".")[0] not in _not_the_users() and not (file and _is_installed(Path(file)))
 
 
 def _not_the_users() -> set[str]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from foreclick.arena.revisions import suite as revised
 from foreclick.arena.suite import arena_task, splits, template_of
+from foreclick.benchmarks.live_sites import LiveSites
 from foreclick.benchmarks.miniwob import MiniWob
 from foreclick.browser.browser import Browser
 from foreclick.core.actions import Action
@@ -15,7 +16,7 @@ from foreclick.core.checks import Reward
 from foreclick.core.errors import ForeclickError
 from foreclick.core.selecting import in_turns, is_picked, several
 from foreclick.core.tasks import Evidence, Task
-from foreclick.core.text import digest
+from foreclick.core.text import digest, encodable
 from foreclick.core.types import Observation
 from foreclick.datasets.task_files import read_tasks, runnable
 from foreclick.episodes.attempt import Attempt
@@ -44,6 +45,12 @@ class Suite:
     opener: Callable[[Browser, Task, int, Reviser, _Live], _Beginning] = Attempt.begin
     ready: Callable[[list[Entry]], list[Entry]] = list  # Drops the tasks that lack an address or a login.
     consent: Consent = field(default_factory=Consent)
+    source: str = ""  # A built-in suite's name or a file's path. A list has none.
+    live: LiveSites = field(default_factory=LiveSites)
+
+    @property
+    def ids(self) -> list[str]:
+        return [entry.id for entry in self.entries]
 
     def begin(self, browser: Browser, task: Task, seed: int, reviser: Reviser, **live: Any) -> _Beginning:
         """`live` has more of the browser's options, for a task on the web."""
@@ -51,7 +58,11 @@ class Suite:
 
     def writes_to_live_site(self, task: Task) -> bool:
         """Whether an episode may send writes that nothing undoes."""
-        return task.is_on_the_web and self.consent.allow_writes and not self.consent.reset
+        return self.consent.allow_writes and self.shares_live_site(task)
+
+    def shares_live_site(self, task: Task) -> bool:
+        """Whether an episode finds the site as earlier ones left it."""
+        return task.is_on_the_web and not self.consent.reset
 
     def choose(
         self, split: str | None, only: str | Sequence[str], limit: int | None, seed: int
@@ -81,16 +92,17 @@ def with_twins(tasks: Sequence[Task]) -> list[Task]:
 def open_suite(tasks: str | Path | Sequence[Task], consent: Consent | None = None) -> Iterator[Suite]:
     if tasks == "arena":
         entries = [Entry(each, template_of(each), split) for each, split in splits().items()]
-        yield Suite(entries, arena_task)
+        yield Suite(entries, arena_task, source="arena")
     elif tasks == "arena-revisions":
         entries = [Entry(each, template_of(each), split) for each, split in revised.splits().items()]
-        yield Suite(entries, revised.revised_task)
+        yield Suite(entries, revised.revised_task, source="arena-revisions")
     elif tasks == "miniwob":
         with MiniWob() as miniwob:
             yield _miniwob(miniwob)
     else:
         suite = _listed(read_tasks(Path(tasks)) if isinstance(tasks, str | Path) else tasks)
-        yield replace(suite, consent=consent or Consent())
+        source = encodable(str(Path(tasks).expanduser().resolve())) if isinstance(tasks, str | Path) else ""
+        yield replace(suite, consent=consent or Consent(), source=source)
 
 
 @contextmanager
@@ -150,4 +162,4 @@ def _miniwob(suite: MiniWob) -> Suite:
     def task(name: str) -> Task:
         return Task(id=name, goal=name, start=_MINIWOB, checks=(Reward(),), max_steps=_MINIWOB_STEPS)
 
-    return Suite([Entry(name, "", "") for name in suite.tasks], task, begin)
+    return Suite([Entry(name, "", "") for name in suite.tasks], task, begin, source="miniwob")

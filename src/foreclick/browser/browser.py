@@ -60,6 +60,10 @@ class Browser:
             stack.push_async_callback(page.close)
             yield page
 
+    def distrust_sites(self) -> None:
+        """Have each site with a reset command restored before its next episode. Call it between episodes."""
+        self._resetting.clear()
+
     def _server(self, options: Options) -> Server:
         if options.reset:  # Episodes on one disposable site must take turns with each other too.
             return self._resetting.setdefault(options.reset, ResettingServer(options.reset))

@@ -34,6 +34,7 @@ class Episode:
         self.is_live = not server.forks_may_write
         # The addresses that acted by GET, and the reply that a fork is given in place of sending one again.
         self.acted: dict[str, Reply | None] = {}
+        self.outage = ""  # The first sign that the site was down, in the page or in a fork.
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
         self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
         self._engine, self._shelf = engine, shelf

@@ -106,6 +106,9 @@ class Guard:
 
     def note_arrival(self, tab: "Tab") -> None: ...
 
+    def note_outage(self, url: str, sign: str, *, is_page: bool) -> None:
+        """A request has shown that its server is down. `sign` says how, as in "answered 502"."""
+
 
 class RateLimit:
     def __init__(self, per_second: float | None) -> None:

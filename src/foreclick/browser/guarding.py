@@ -10,6 +10,7 @@ from foreclick.browser.devtools import Json, unless_refused
 from foreclick.browser.dialogs import QUESTIONS, Answers
 from foreclick.browser.episode import Episode
 from foreclick.browser.gate import Guard, Reply, Request, Verdict
+from foreclick.browser.outages import describe_outage
 from foreclick.browser.pointer import Point
 from foreclick.browser.profile import Profile
 from foreclick.browser.tab import Tab
@@ -53,6 +54,10 @@ class VisitGuard(Guard):
         self._approach: Landing | None = None
         self._marks = [mark]  # All that are ours to discard.
         self._closed_frames: set[str] = set()
+
+    def note_outage(self, url: str, sign: str, *, is_page: bool) -> None:
+        if is_page or (self._episode.scope.names(url) and not is_telemetry(url)):
+            self._episode.outage = self._episode.outage or describe_outage(url, sign)
 
     def begin_move(self, press: Press) -> None:
         self.moves += 1

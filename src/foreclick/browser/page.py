@@ -263,6 +263,12 @@ def held_writes(page: Page) -> list[str]:
     return page._visit.guard.needed
 
 
+def outages_of(page: Page) -> tuple[str, str]:
+    """Return the first sign that the site was down, and the sign that the page shows now. Empty if none."""
+    tabs = page._visit.profile.tabs
+    return page._episode.outage, next((tab.outages.shown for tab in tabs if tab.outages.shown), "")
+
+
 def _checked(action: object) -> Action:
     if isinstance(action, str):
         return parse_action(action)

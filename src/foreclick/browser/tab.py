@@ -9,6 +9,7 @@ from foreclick.browser.devtools import Json, Session, unless_refused
 from foreclick.browser.frames import Frame
 from foreclick.browser.har import BODY_BYTES
 from foreclick.browser.keyboard import Keyboard
+from foreclick.browser.outages import Outages
 from foreclick.browser.pointer import Pointer
 from foreclick.browser.workers import adopt_worker, attach_to, hear_socket, watch_network
 from foreclick.core.text import clip
@@ -27,6 +28,7 @@ class Tab:
         self.url, self.zoom = BLANK, 1.0
         self.frames = {target: Frame(target, session, None)}
         self.traffic = Traffic(profile.activity)
+        self.outages = Outages(target)
         self.keyboard = Keyboard(session)
         self.pointer = Pointer(session, self.keyboard)
         self.loading: set[str] = set()
@@ -150,6 +152,7 @@ class Tab:
         self._watch(session)
 
     def _hear_network(self, name: str, details: Json) -> None:
+        self.outages.hear(name, details, self.profile.guard)
         match name:
             case "requestWillBeSent" if details.get("type") == "Document" and details["frameId"] == self.id:
                 self._document_request = details["requestId"]

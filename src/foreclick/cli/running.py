@@ -65,7 +65,7 @@ def run(
     ] = False,
     store: NewStore = DEFAULT_STORE,
     name: Annotated[
-        str | None, Option(help="What the store calls the policy. A new name runs afresh.")
+        str | None, Option(help="What the store calls this policy. A new name runs afresh.")
     ] = None,
     split: TaskSplit = None,
     only: Only = None,
@@ -126,7 +126,7 @@ def score(
     base_url: BaseUrl = None,
     as_json: AsJson = False,
 ) -> None:
-    """Grade a store's episodes again, with no browser and no site."""
+    """Grade a store's episodes again, with no browser and no site, and store the new grades."""
     from foreclick.benchmarks.scoring import score
 
     _show(score(store, tasks=tasks, policy=policy, mode=mode, model=model, base_url=base_url), as_json)
@@ -159,6 +159,7 @@ def _show(report: "RunReport", as_json: bool) -> None:
     from foreclick.reports.terminal import print_run
 
     (print_json if as_json else print_run)(report)
-    if report.success is None:
-        say(f"error: No episode could be scored. {next(iter(report.unscored_reasons))}")
+    if report.unscored == report.tasks:
+        changed = "The tasks have other goals or starts than their episodes had. Run them again."
+        say(f"error: No episode could be scored. {next(iter(report.unscored_reasons), changed)}")
         raise Exit(1)

@@ -147,6 +147,7 @@ class Evidence(Record):
     readings: Mapping[str, str] = {}  # What checks asked to have read from live pages.
     events: tuple[Event, ...] | None = None  # Only the arena's sites record them.
     writes: tuple[str, ...] = ()  # What it sent to a live site, each as "POST /order".
+    doubt: str = ""  # What may have made it fail, and is not its doing. If it fails, it is unscored.
     crash: str = ""  # How the agent's own code crashed or was late. The episode then fails.
 
 

@@ -110,10 +110,11 @@ def export_conversations(
 
 def _finished(store: Store, successes: bool) -> dict[int, int]:
     """The id of each episode to export, and its position in the store."""
-    reserved, chosen = reserved_goals(store), {}
+    reserved, void, chosen = reserved_goals(store), store.void_episodes(), {}
     for number, (identifier, heading) in enumerate(progress(store.headings().items(), "Choosing")):
         is_wanted = (
             heading.goal
+            and identifier not in void
             and goal_key(heading.goal) not in reserved
             and ((heading.reward or 0) > 0 or not successes)
         )

@@ -11,7 +11,7 @@ from foreclick.core.types import Decision, Observation, Step, Transition, Turn
 from foreclick.datasets.privacy import Privacy, without_secret_columns
 from foreclick.safety.task_secrets import mask_task
 from foreclick.safety.texts import Item
-from foreclick.store import Edge, Heading, StepKeys, Store
+from foreclick.store import Edge, Heading, StepKeys, Store, StoredEpisode
 from foreclick.store.autopsies import Autopsies
 from foreclick.store.database import Database
 from foreclick.store.screenshots import Screenshot, Screenshots
@@ -73,6 +73,9 @@ class MaskedStore(Store):
 
     def grade(self, trajectory: int) -> Grade | str | None:
         return self._mask(self._raw.grade(trajectory), trajectory)
+
+    def counted(self, policy: str | None = None) -> list[StoredEpisode]:
+        return [e._replace(grade=self._mask(e.grade, e.trajectory)) for e in self._raw.counted(policy)]
 
     def evidence(self, attempt: StoredAttempt) -> Evidence:
         return self._mask(without_secret_columns(self._raw.evidence(attempt)), attempt.trajectory)

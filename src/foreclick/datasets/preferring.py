@@ -31,7 +31,7 @@ def derive_preferences(store: Store, seed: int = 0) -> list[Preference]:
     """
     edges = store.edges()
     identifiers = {edge.trajectory for edge in edges} | {each.trajectory for each in store.attempts()}
-    trajectories = _read(store, sorted(identifiers))
+    trajectories = _read(store, sorted(identifiers - store.void_episodes()))
     by_state: dict[str, list[Edge]] = defaultdict(list)
     for edge in sorted(edges):
         by_state[edge.state].append(edge)

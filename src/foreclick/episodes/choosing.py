@@ -46,10 +46,10 @@ async def decision_of(policy: Deliberator, context: Context, environment: Enviro
 
 
 def make_policy(kind: Callable[[], Policy]) -> Policy:
-    """One episode's policy, from its class. A class that cannot be called has played nothing: no score."""
+    """Make one episode's policy from its class. If that crashes, the episode fails."""
     if not isinstance(kind, Deliberator):
         return _MadeAtFirstStep(kind)
-    with blaming_the_policy():
+    with catch_crash("policy"):
         return kind()
 
 
@@ -66,10 +66,7 @@ class _MadeAtFirstStep:
             return self._kind()
 
         if self._policy is None:
-            try:
-                self._policy = await ask("policy", make)
-            except CodeFailure as failure:
-                raise Unscored("policy", f"it could not be made: {failure.reason}") from failure
+            self._policy = await ask("policy", make)
         return await ask("policy", self._policy.act, context)
 
 

@@ -1,18 +1,18 @@
 """Running episodes into a store, and reading them back. What the store has is never run or graded again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.policies import Contender
-from foreclick.benchmarks.running import Runner
+from foreclick.benchmarks.runner import Runner
 from foreclick.benchmarks.suites import Suite
 from foreclick.core.tasks import Grade, Task
 from foreclick.core.waiting import wait_for
 from foreclick.graders.grading import Graders
 from foreclick.metrics.cycles import Try
 from foreclick.metrics.outcomes import Outcome, outcome_of
-from foreclick.store import Store, StoredAttempt
+from foreclick.store import Store, StoredAttempt, StoredEpisode
 
 
 @dataclass(frozen=True)
@@ -26,19 +26,19 @@ class Episodes:
     def run(self, contender: Contender, tasks: Sequence[Task], seed: int = 0) -> list[Try]:
         """One for each task, in their order."""
         stored = self._stored(contender.name, seed)
-        left = [
-            e
-            for e in tasks
-            if e.id not in stored or not isinstance(self.store.grade(stored[e.id].trajectory), Grade)
-        ]
-        runner = Runner(
-            Cast(self.suite, contender, seed, self.graders, screenshots=self.screenshots), self.store
-        )
+        left = [e for e in tasks if e.id not in stored or not isinstance(stored[e.id].grade, Grade)]
+        # A curriculum adds tasks of its own, so the suite's file does not show which were removed.
+        suite = replace(self.suite, source="")
+        runner = Runner(Cast(suite, contender, seed, self.graders, screenshots=self.screenshots), self.store)
         fresh = {each.task.id: each for each in wait_for(runner.run(left, self.concurrency))} if left else {}
         stored = self._stored(contender.name, seed)
-        return [
-            self.read(stored[e.id], fresh.get(e.id)) if e.id in stored else Try(0, fresh[e.id]) for e in tasks
-        ]
+        tries = []
+        for task in tasks:
+            if task.id in stored and (attempt := self.store.attempt(stored[task.id].trajectory)):
+                tries.append(self.read(attempt, fresh.get(task.id)))
+            else:
+                tries.append(Try(0, fresh[task.id]._replace(effort=None, has_answered=False)))
+        return tries
 
     def read(self, attempt: StoredAttempt, fresh: Outcome | None = None) -> Try:
         trajectory, grade = self.store.trajectory(attempt.trajectory), self.store.grade(attempt.trajectory)
@@ -52,7 +52,7 @@ class Episodes:
         has_restarted = any(step.action and step.action.name == "restart" for step in trajectory.steps)
         return Try(attempt.trajectory, outcome, has_restarted)
 
-    def _stored(self, name: str, seed: int) -> dict[str, StoredAttempt]:
+    def _stored(self, name: str, seed: int) -> dict[str, StoredEpisode]:
         return {
-            each.task.id: each for each in self.store.attempts() if (each.policy, each.seed) == (name, seed)
+            each.task: each for each in self.store.counted(name) if each.seed == seed and not each.is_void
         }

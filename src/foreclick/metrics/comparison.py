@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
 from foreclick.core.tasks import Task
 from foreclick.metrics.intervals import Estimate, mean
-from foreclick.metrics.outcomes import Effort, Outcome, clusters_of, mean_effort, passes, scores
+from foreclick.metrics.outcomes import Effort, Outcome, clusters_of, graders_of, mean_effort, passes, scores
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,7 @@ class Comparison:
     grader: str | None = None
 
 
-def comparison(
-    tasks: Sequence[Task], outcomes: Mapping[str, Sequence[Outcome]], grader: str | None = None
-) -> Comparison:
+def comparison(tasks: Sequence[Task], outcomes: Mapping[str, Sequence[Outcome]]) -> Comparison:
     """Every agent has one outcome for each task. Each is set against every earlier one."""
     tasks = sorted(tasks, key=lambda task: task.id)
     clusters, ids = clusters_of(tasks), np.array([task.id for task in tasks])
@@ -71,4 +69,5 @@ def comparison(
         )
 
     differences = [difference(agent, over) for over, agent in combinations(outcomes, 2)]
+    grader = graders_of(chain.from_iterable(outcomes.values()))
     return Comparison(len(tasks), {label: standing(label) for label in outcomes}, differences, grader)

@@ -35,6 +35,7 @@ class Outcome(NamedTuple):
     events: tuple[Event, ...] | None = None
     has_answered: bool = False
     writes: tuple[str, ...] = ()  # What it sent to a live site.
+    grader: str = ""  # The language model that graded it, if its task needs one.
 
     def actions_before(self, step: int) -> int:
         """A step at which the page was put back has no action."""
@@ -54,6 +55,10 @@ def writes_by_task(outcomes: Iterable[Outcome]) -> dict[str, list[str]]:
     for each in (each for each in outcomes if each.writes):
         found.setdefault(each.task.id, []).extend(each.writes)
     return found
+
+
+def graders_of(outcomes: Iterable[Outcome]) -> str | None:
+    return ", ".join(sorted({each.grader for each in outcomes} - {""})) or None
 
 
 def mean_of(figures: Iterable[tuple[Task, float]]) -> Estimate | None:

@@ -27,11 +27,20 @@ def plain_console() -> Console:
 
 
 def print_run(report: RunReport) -> None:
+    """Print one agent's report, or one after another where it has several."""
     console = plain_console()
-    failed = len(report.failures)
+    for number, (name, own) in enumerate(report.policies.items()):
+        console.print("\n" * bool(number) + f"Policy: {legible(name)}")
+        _print_one(console, own, f" for {name}")
+    if not report.policies:
+        _print_one(console, report)
+
+
+def _print_one(console: Console, report: RunReport, whose: str = "") -> None:
+    failed, not_run = len(report.failures), f" Not run: {report.not_run:,}." * bool(report.not_run)
     console.print(
         f"Episodes: {report.tasks:,}. Passed: {report.tasks - report.unscored - failed:,}. "
-        f"Failed: {failed:,}. Unscored: {report.unscored:,}.\nIntervals are 95%, over templates."
+        f"Failed: {failed:,}. Unscored: {report.unscored:,}.{not_run}\nIntervals are 95%, over templates."
     )
     if report.grader:
         console.print(f"Grader: {legible(report.grader)}.")
@@ -40,7 +49,7 @@ def print_run(report: RunReport) -> None:
     if report.effort and report.effort.seconds:
         row = Row("mean", tables.effort_cells(report.effort))
         print_table(console, Table("Cost of an episode", tables.EFFORT_COLUMNS, [row]))
-    failures = [f"{each.task} failed. {each.reason}" for each in report.failures]
+    failures = [f"{each.task} failed{whose}. {each.reason}" for each in report.failures]
     unscored = [f"Unscored {count:,} times. {reason}" for reason, count in report.unscored_reasons.items()]
     sent = [f"{task} sent {listed(writes)} to a live site." for task, writes in report.writes.items()]
     for reasons in filter(None, (failures, unscored, sent)):

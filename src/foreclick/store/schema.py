@@ -42,7 +42,7 @@ TABLES = (
     "CREATE INDEX trajectories_by_name ON trajectories (name, site, goal)",
 )
 
-# Earlier formats lack only these: format 3 the last, format 2 the last three, and format 1 all.
+# Earlier formats lack only these: format 3 the last four, format 2 the last six, and format 1 all.
 LATER_TABLES = {
     "decisions": """(
         trajectory INTEGER NOT NULL,
@@ -82,12 +82,48 @@ LATER_TABLES = {
         number INTEGER NOT NULL,
         job TEXT NOT NULL,            -- a digest that is equal for every try of one agent at one task
         request TEXT NOT NULL,        -- such as "POST /order"
+        has_crashed INTEGER NOT NULL, -- the agent's code did, later in the episode
+        policy TEXT NOT NULL,
+        sites TEXT NOT NULL,          -- the hosts of the episode's task, with spaces between them
         PRIMARY KEY (episode, number)
+    )""",
+    "episodes": """(
+        trajectory INTEGER PRIMARY KEY,
+        version TEXT,                 -- a digest of its task; NULL until a run has asked for that version
+        is_void INTEGER NOT NULL,     -- the site, the browser or a model failed, so it can get no grade
+        graded_at INTEGER NOT NULL,   -- microseconds since 1970
+        mode TEXT NOT NULL,
+        grader TEXT NOT NULL          -- the language model, if the task needs one
+    )""",
+    "agents": """(
+        name TEXT PRIMARY KEY,        -- the `policy` of its episodes
+        given TEXT NOT NULL,          -- the name that was asked for, which another agent may have had
+        identity TEXT NOT NULL        -- its policy and flags, and digests of its code, models and state
+    )""",
+    "suite_tasks": """(
+        policy TEXT NOT NULL,
+        seed INTEGER NOT NULL,
+        suite TEXT NOT NULL,
+        task TEXT NOT NULL,
+        version TEXT NOT NULL,        -- the one that the latest run asked for; empty if the task was removed
+        goal TEXT NOT NULL,           -- a digest, by which a moved file or an edited list is recognised
+        source TEXT NOT NULL,         -- a built-in suite's name, a file's path, or empty for a list
+        asked_at INTEGER NOT NULL,    -- microseconds since 1970
+        PRIMARY KEY (policy, seed, suite, task)
     )""",
 }
 
 # The tables whose first column is a trajectory's id.
-OF_A_TRAJECTORY = ("steps", "attempts", "decisions", "grades", "screenshots", "turns", "autopsies")
+OF_A_TRAJECTORY = (
+    "steps",
+    "attempts",
+    "decisions",
+    "grades",
+    "screenshots",
+    "turns",
+    "autopsies",
+    "episodes",
+)
 
 
 def is_store(folder: str | Path) -> bool:

@@ -41,6 +41,9 @@ class Screenshots:
             return Screenshot(image, {element: Box(*box) for element, box in json.loads(boxes).items()})
         return None
 
+    def has_any(self, trajectory: int) -> bool:
+        return bool(self._db.query("SELECT 1 FROM screenshots WHERE trajectory = ? LIMIT 1", trajectory))
+
     def put_into(self, trajectory: int, step: Step) -> Step:
         if not (shot := self.of(trajectory, step.number)):
             return step

@@ -19,14 +19,17 @@ from foreclick.core.types import Context, Decision, Observation, Step, Trajector
 from foreclick.safety.masker import Masker, mask_trajectory
 from foreclick.safety.task_secrets import learn_task, mask_task
 from foreclick.store.autopsies import Autopsies
+from foreclick.store.counting import StoredEpisode, counted_episodes, read_episodes, read_grade
 from foreclick.store.database import Database
 from foreclick.store.decisions import packed, unpacked
+from foreclick.store.runs import Grading, StoredRuns
 from foreclick.store.screenshots import Screenshots
-from foreclick.store.twins import StateKeys, has_attempt, join_trajectory
+from foreclick.store.twins import StateKeys, attempt_named, join_trajectory
 from foreclick.store.writes import StoredWrites
 
 _ATTEMPTS = "SELECT trajectory, policy, seed, task FROM attempts"
-_EDGES = """
+_VOID = "SELECT trajectory FROM episodes WHERE is_void"
+_EDGES = f"""
     SELECT site, before.page, before.state, step.move, after.state,
         step.trajectory, step.number, next.observation
     FROM steps step
@@ -34,7 +37,7 @@ _EDGES = """
     JOIN observations before ON before.id = step.observation
     JOIN observations after ON after.id = next.observation
     JOIN trajectories ON trajectories.id = step.trajectory
-    WHERE step.move IS NOT NULL
+    WHERE step.move IS NOT NULL AND step.trajectory NOT IN ({_VOID})
 """
 
 
@@ -94,6 +97,7 @@ class Store:
         self.screenshots = Screenshots(self._db)
         self.autopsies = Autopsies(self._db)
         self.writes = StoredWrites(self._db)
+        self.runs = StoredRuns(self._db)
 
     def __enter__(self) -> Self:
         return self
@@ -122,20 +126,40 @@ class Store:
         seed: int,
         task: Task,
         evidence: Evidence,
-        grade: Grade | str,
+        grade: Grading | Grade | str,
+        version: str | None = None,
     ) -> None:
-        """`grade` is the reason, where there is none. Of two episodes with one name, the first stays."""
+        """Store an episode. Of two with one name, the first stays.
+
+        `grade` is the reason, where there is none. `version` is the one that a run has asked for.
+        """
+        grading = grade if isinstance(grade, Grading) else Grading(grade)
         masker = learn_task(Masker(), task)
         trajectory, task = masker.trajectory(trajectory), mask_task(task, masker)
-        evidence, grade = masker.value((evidence, grade))
+        evidence, masked = masker.value((evidence, grading.grade))
         blob = zlib.compress(json.dumps(evidence.model_dump(mode="json")).encode())
-        verdict = json.dumps(grade.model_dump(exclude_defaults=True) if isinstance(grade, Grade) else grade)
         with self._db.writing():
-            if has_attempt(self._db, *_storable(trajectory.name)):
+            if not (identifier := attempt_named(self._db, *_storable(trajectory.name))):
+                identifier = self._add(trajectory)[0]
+                self._db.add_new("attempts", [(identifier, policy, seed, task.model_dump_json(), blob)])
+            elif not grading.is_void:  # The same failure again only becomes the newest try.
                 return
-            identifier = self._add(trajectory)[0]
-            self._db.add_new("attempts", [(identifier, policy, seed, task.model_dump_json(), blob)])
-            self._db.add_new("grades", [(identifier, verdict)])
+            self.runs.put_grade(identifier, grading._replace(grade=masked), version)
+
+    def has_attempt(self, name: str) -> bool:
+        return attempt_named(self._db, *_storable(name)) is not None
+
+    def counted(self, policy: str | None = None) -> list[StoredEpisode]:
+        """Return the episodes that count, each with its newest grade. Every figure starts here."""
+        return counted_episodes(self._db, policy)
+
+    def episodes(self, policy: str | None = None) -> list[StoredEpisode]:
+        """Return those that count, and those of earlier versions of their tasks."""
+        return read_episodes(self._db, policy)
+
+    def void_episodes(self) -> set[int]:
+        """Return the episodes in which the site, the browser or a model failed. They teach nothing."""
+        return {each for (each,) in self._db.query(_VOID)}
 
     def attempts(self) -> list[StoredAttempt]:
         return [_attempt(*row) for row in self._db.query(_ATTEMPTS)]
@@ -145,12 +169,9 @@ class Store:
         return _attempt(*rows[0]) if rows else None
 
     def grade(self, trajectory: int) -> Grade | str | None:
-        """As it was when the episode ended. None where format 1 stored the episode."""
-        for (text,) in self._db.query("SELECT grade FROM grades WHERE trajectory = ?", trajectory):
-            verdict = json.loads(text)
-            fields = {"failures": verdict} if isinstance(verdict, list) else verdict
-            return verdict if isinstance(verdict, str) else Grade(**fields)
-        return None
+        """Return the newest grade, or why there is none. None where format 1 stored the episode."""
+        rows = self._db.query("SELECT grade FROM grades WHERE trajectory = ?", trajectory)
+        return read_grade(rows[0][0]) if rows else None
 
     def evidence(self, attempt: StoredAttempt) -> Evidence:
         [(blob,)] = self._db.query("SELECT evidence FROM attempts WHERE trajectory = ?", attempt.trajectory)
@@ -223,7 +244,7 @@ class Store:
         tables = (
             "steps JOIN observations seen ON seen.id = observation JOIN trajectories t ON t.id = trajectory"
         )
-        sql = f"SELECT steps.*, digest, t.* FROM {tables} WHERE steps.rowid IN (min(1, ?1), ?1)"
+        sql = f"SELECT steps.*, digest, name, site, goal FROM {tables} WHERE steps.rowid IN (min(1, ?1), ?1)"
         return digest(self._db.query(sql, mark))
 
     def grown_since(self, mark: int) -> list[int]:
@@ -246,7 +267,7 @@ class Store:
             return {number: unpacked(record) for number, record in rows}
 
     def edges(self) -> list[Edge]:
-        """Every transition whose action reached the page: not answers, and not invalid actions."""
+        """Every transition whose action reached the page, except in void episodes."""
         rows = self._db.query(_EDGES)
         texts: dict[str, str] = {}
         # Equal keys share one string, and each edge takes its row's place, to spare memory.

@@ -82,9 +82,10 @@ def join_trajectory(
     return Joined(identifier, True, _add_steps(db, identifier, steps))
 
 
-def has_attempt(db: Database, name: str) -> bool:
-    """An episode's name says whose it is and of which task, whatever happened in it."""
-    return bool(db.query("SELECT 1 FROM trajectories JOIN attempts ON trajectory = id WHERE name = ?", name))
+def attempt_named(db: Database, name: str) -> int | None:
+    """Find an episode by its name, which says whose it is and of which task, whatever happened in it."""
+    found = db.query("SELECT id FROM trajectories JOIN attempts ON trajectory = id WHERE name = ?", name)
+    return int(found[0][0]) if found else None
 
 
 def _agree(old: StepRow, new: StepRow) -> bool:

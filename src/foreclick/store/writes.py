@@ -1,34 +1,40 @@
 """What episodes have sent to live sites. A write is recorded before it leaves, so none is ever sent twice."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
+from foreclick.core.errors import ForeclickError
 from foreclick.core.text import encodable
 from foreclick.store.database import Database
 
 _UNHEARD = "whatever a worker sent before it was lost"
 _UNFINISHED = """
-    SELECT job, request FROM live_writes
-    WHERE episode NOT IN (SELECT name FROM trajectories JOIN attempts ON trajectory = id) ORDER BY number
+    (has_crashed OR episode NOT IN (
+        SELECT name FROM trajectories JOIN episodes ON trajectory = id WHERE NOT is_void
+    ))
 """
 
 
-@dataclass(frozen=True)
+@dataclass
 class EpisodeWrites:
-    """`job` is the same for every try of one agent at one task, and `episode` is this try's name."""
+    """One try's writes. `job` is the same for every try of one agent at one task."""
 
     db: Database
     episode: str
     job: str
-
-    @property
-    def sent(self) -> list[str]:
-        query = "SELECT request FROM live_writes WHERE episode = ? ORDER BY number"
-        return [request for (request,) in self.db.query(query, encodable(self.episode))]
+    policy: str
+    sites: Collection[str]
+    sent: list[str] = field(default_factory=list)
 
     def add(self, request: str) -> None:
+        """Record a write. The first is refused if another command's try has written meanwhile."""
+        query = f"SELECT 1 FROM live_writes WHERE episode = ? OR (job = ? AND {_UNFINISHED})"
         with self.db.writing():
-            self._add(request)
+            if not self.sent and self.db.query(query, encodable(self.episode), self.job):
+                raise ForeclickError("Another command has sent this task's writes. Let that one finish.")
+            self._insert(len(self.sent), request)
+        self.sent.append(encodable(request))
 
     def expect(self) -> None:
         """Count the episode as having written, until `settle` says what a worker sent."""
@@ -37,25 +43,40 @@ class EpisodeWrites:
     def settle(self, requests: list[str]) -> None:
         with self.db.writing():
             self.db.query("DELETE FROM live_writes WHERE episode = ?", encodable(self.episode))
-            for request in requests:
-                self._add(request)
+            for number, request in enumerate(requests):
+                self._insert(number, request)
+        self.sent = list(map(encodable, requests))
 
-    def _add(self, request: str) -> None:
-        episode = encodable(self.episode)
-        [(number,)] = self.db.query("SELECT count(*) FROM live_writes WHERE episode = ?", episode)
-        self.db.insert("live_writes", episode, number, self.job, encodable(request))
+    def note_crash(self) -> None:
+        """Leave the job unfinished, so that the agent does not send its writes again once it is mended."""
+        if self.sent:
+            with self.db.writing():
+                self.db.query(
+                    "UPDATE live_writes SET has_crashed = 1 WHERE episode = ?", encodable(self.episode)
+                )
+
+    def _insert(self, number: int, request: str) -> None:
+        row = encodable(self.episode), number, self.job, encodable(request), False, self.policy
+        self.db.insert("live_writes", *row, " ".join(sorted(self.sites)))
 
 
 class StoredWrites:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def of(self, episode: str, job: str) -> EpisodeWrites:
-        return EpisodeWrites(self._db, episode, job)
+    def of(self, episode: str, job: str, policy: str, sites: Collection[str]) -> EpisodeWrites:
+        return EpisodeWrites(self._db, episode, job, policy, sites)
+
+    def sites_by_policy(self) -> list[tuple[str, list[str]]]:
+        """Return the hosts that each agent's episodes have written to."""
+        rows = self._db.query("SELECT DISTINCT policy, sites FROM live_writes")
+        return [(policy, sites.split()) for policy, sites in rows]
 
     def unfinished(self) -> dict[str, list[str]]:
-        """By job, the writes of the episodes that did not reach their end."""
+        """By job, the writes of the episodes that crashed, are void or did not reach their end."""
         found = defaultdict(list)
-        for job, request in self._db.query(_UNFINISHED):
+        for job, request in self._db.query(
+            f"SELECT job, request FROM live_writes WHERE {_UNFINISHED} ORDER BY number"
+        ):
             found[job].append(request)
         return dict(found)

@@ -30,13 +30,15 @@ from foreclick.viewer.queries import has_whole, join_haystack
 
 log = logging.getLogger(__name__)
 
+# `counted` has what `Store.counted` last gave, and `attempts` those of its episodes that have been read.
 # `shown` is false for what an export leaves out. `haystack` is what search reads.
 # `visit` and `trial` are equal for the copies that an exploration stores of one path.
 _TABLES = {
     "episodes": "id INTEGER PRIMARY KEY, site, goal, name, steps, verdict, reason, run, agent, haystack, "
     "shown, reward",
-    "attempts": "episode INTEGER PRIMARY KEY, run, policy, seed, split, task, template, effort, "
-    "UNIQUE (run, task)",
+    "counted": "episode, suite, suite_name, version, grade, PRIMARY KEY (episode, suite)",
+    "attempts": "episode, run, policy, seed, suite, split, task, version, template, effort, "
+    "PRIMARY KEY (episode, run)",
     "states": "key PRIMARY KEY, site, title, address, episode, number, visits, actions, haystack, shown",
     "steps": "episode, number, state, words, has_error, move, outcome, after, kind, visit, trial, "
     "PRIMARY KEY (episode, number)",
@@ -46,7 +48,14 @@ _TABLES = {
     "waiting_states": "key PRIMARY KEY",
     **measurements.TABLES,
 }
-_INDEXES = ("steps (state)", "steps (outcome)", "guesses (state, move, model)", "states (visits)")
+_REPLACED = "A later try, or an edit of the task, has replaced it."
+_INDEXES = (
+    "steps (state)",
+    "steps (outcome)",
+    "guesses (state, move, model)",
+    "states (visits)",
+    "attempts (run)",
+)
 
 
 class Catalogue:
@@ -60,6 +69,8 @@ class Catalogue:
         self._mark, self._fingerprint = 0, ""
         self._file: _StoreFile | None = None
         self.generation = 0  # It rises when another store takes this one's place.
+        self._runs_mark: object = None
+        self._void: set[int] = set()
         self._results: list[keeping.Listed] = []
         self.version, self.unread, self.damaged = "", 0, 0
         for name, columns in _TABLES.items():
@@ -91,7 +102,10 @@ class Catalogue:
         with self._db:
             self._forget_if_replaced(store)
             mark = store.mark()
-            for episode in store.grown_since(self._mark):
+            grown = store.grown_since(self._mark)
+            if (runs_mark := store.runs.mark()) != self._runs_mark:
+                grown += self._recount(store)
+            for episode in grown:
                 self._put("waiting_episodes", episode)
             for episode in self._waiting("episodes", seconds):
                 try:
@@ -108,9 +122,10 @@ class Catalogue:
             if not self.count("waiting_episodes") and self.count("waiting_findings"):
                 self._add_findings(store.folder, seconds)
         self._mark, self._fingerprint, self._results = mark, store.fingerprint(mark), results
+        self._runs_mark = runs_mark
         waiting = [self.count(f"waiting_{things}") for things in ("episodes", "states", "findings")]
         self.unread = sum(waiting)
-        self.version = f"{self.generation}-{digest(mark, self._fingerprint, results, waiting)}"
+        self.version = f"{self.generation}-{digest(mark, runs_mark, self._fingerprint, results, waiting)}"
 
     def _forget_if_replaced(self, store: Store) -> None:
         """A store is another if its file is, or if the file was overwritten with other steps."""
@@ -121,7 +136,7 @@ class Catalogue:
             self._file = None
             for name in _TABLES:
                 self._db.execute(f"DELETE FROM {name}")
-            self._mark, self._results, self.damaged = 0, [], 0
+            self._mark, self._runs_mark, self._results, self.damaged = 0, None, [], 0
             self.generation += 1
         self._file, self._fingerprint = _StoreFile(store.folder), store.fingerprint(0)
 
@@ -130,6 +145,22 @@ class Catalogue:
             for state in self._waiting("findings", seconds):
                 with suppress(ForeclickError):  # A damaged episode has been counted already.
                     measurements.add_findings(self._db, unmasked, state)
+
+    def _recount(self, store: Store) -> list[int]:
+        """Note which episodes count now, and return those for which that, or the grade, has changed."""
+        names = {suite: legible(name) for suite, name in store.runs.suite_names().items()}
+        self._void = store.void_episodes()
+        before = set(map(tuple, self.rows("SELECT * FROM counted")))
+        now = {
+            (each.trajectory, suite, names.get(suite, ""), each.version, digest(each.grade))
+            for each in store.counted()
+            for suite in each.suites
+        }
+        self._db.executemany(
+            "DELETE FROM counted WHERE (episode, suite) = (?, ?)", (e[:2] for e in before - now)
+        )
+        self._db.executemany("INSERT INTO counted VALUES (?, ?, ?, ?, ?)", now - before)
+        return [episode for episode, *_ in before ^ now]
 
     def _waiting(self, things: str, seconds: float) -> Iterator[Any]:
         table, deadline = f"waiting_{things}", time.monotonic() + seconds
@@ -155,10 +186,16 @@ class Catalogue:
         name = "explored" if _is_explored(heading) else name
         if attempt := store.attempt(episode):
             task, policy = attempt.task, legible(attempt.policy)
-            name, run = legible(task.id), digest(policy, attempt.seed, task.split)[:10]
+            name = legible(task.id)
             effort = json.dumps(astuple(effort_from(actions, store.decisions(episode).values())))
-            facts = policy, attempt.seed, task.split, name, task.template or name
-            self._put("attempts", episode, run, *facts, effort)  # A task that ran again counts once.
+            self._db.execute("DELETE FROM attempts WHERE episode = ?", (episode,))
+            counted = self.rows("SELECT * FROM counted WHERE episode = ? ORDER BY suite", episode)
+            for _, suite, suite_name, version, _ in counted:
+                run = digest(attempt.policy, attempt.seed, task.split, *[suite] * bool(suite))[:10]
+                facts = attempt.seed, suite_name, task.split, name, version, task.template or name
+                self._put("attempts", episode, run, policy, *facts, effort)
+            if not counted:
+                verdict, reason = "replaced", f"{_REPLACED} {reason}".strip()
         haystack = join_haystack(heading.goal, verdict, name, heading.site, reason, policy, *said)
         about = heading.site, heading.goal, name, actions, verdict, reason, run, policy
         self._put("episodes", episode, *about, haystack, 1, heading.reward)
@@ -176,7 +213,8 @@ class Catalogue:
         target = node_with(tree, step.action.target if step.action else None)
         words = action_on_page(step.action, tree) if step.action else ""
         edge: tuple[object, ...] = (None,) * 4
-        if step.action and step.move and after and after.number == step.number + 1:
+        is_followed = after and after.number == step.number + 1 and episode not in self._void
+        if step.action and step.move and after and is_followed:
             effect = "stays" if step.state == after.state else effect_of_leaving(head, _head(store, after))
             kind = kind_of(effect, step.action, target)
             edge = step.move, after.state, after.observation, kind

@@ -1,4 +1,4 @@
-"""A run is one policy's episodes with one seed, on one split."""
+"""A run is one policy's episodes with one seed, on one split of one suite. It has those that count."""
 
 import json
 from typing import Any, NamedTuple
@@ -25,12 +25,25 @@ class Run(NamedTuple):
     split: str
     is_control: bool
     episodes: int
+    unscored: int
+    suite: str
+
+    @property
+    def tasks(self) -> str:
+        """Name the suite and the split."""
+        return ", ".join(filter(None, (self.suite, self.split)))
+
+    @property
+    def counts(self) -> str:
+        if not self.unscored:
+            return f"{self.episodes:,}"
+        return f"{self.episodes - self.unscored:,} scored, {self.unscored:,} unscored"
 
 
 def runs_by_split(catalogue: Catalogue) -> dict[str, list[tuple[Run, Estimate | None]]]:
     splits: dict[str, list[tuple[Run, Estimate | None]]] = {}
     for each in _runs(catalogue):
-        splits.setdefault(each.split, []).append((each, _success(catalogue, each.id)))
+        splits.setdefault(each.tasks, []).append((each, _success(catalogue, each.id)))
     return splits
 
 
@@ -54,24 +67,27 @@ async def run(visit: Visit) -> Shown:
 async def compare(visit: Visit) -> Shown:
     runs = _run(visit, "a"), _run(visit, "b")
     first, second = (_attempts(visit, each) for each in runs)
-    if not (shared := sorted(first.keys() & second.keys())):
-        return {"runs": runs, "result": None}
+    shared = sorted(first.keys() & second.keys())
+    left_out = len(first) + len(second) - 2 * len(shared)
+    if not shared:
+        return {"runs": runs, "result": None, "left_out": left_out}
     outcomes = {
         label: [_outcome(visit, rows[task]) for task in shared]
         for label, rows in (("A", first), ("B", second))
     }
     result = comparison([each.task for each in outcomes["A"]], outcomes)
-    [difference] = result.differences
+    pairs = [(first[task], second[task]) for task in shared]
     flips = {
-        "Only B passed": [(first[task], second[task]) for task in difference.won],
-        "Only A passed": [(first[task], second[task]) for task in difference.lost],
+        "Only B passed": [(a, b) for a, b in pairs if (a["verdict"], b["verdict"]) == ("failed", "passed")],
+        "Only A passed": [(a, b) for a, b in pairs if (a["verdict"], b["verdict"]) == ("passed", "failed")],
     }
-    return {"runs": runs, "result": result, "flips": flips, "most": _MOST_FLIPS}
+    return {"runs": runs, "result": result, "left_out": left_out, "flips": flips, "most": _MOST_FLIPS}
 
 
 def _runs(catalogue: Catalogue) -> list[Run]:
     rows = catalogue.rows(
-        "SELECT run, policy, seed, split, count(*) FROM attempts GROUP BY run ORDER BY min(episode)"
+        "SELECT attempts.run, policy, seed, split, count(*), sum(verdict NOT IN ('passed', 'failed')), suite "
+        f"FROM {_EPISODES} GROUP BY attempts.run ORDER BY min(episode), suite"
     )
     return [
         Run(
@@ -79,9 +95,9 @@ def _runs(catalogue: Catalogue) -> list[Run]:
             _CONTROLS.get(policy, policy) + f", seed {seed}" * bool(seed),
             split,
             policy in _CONTROLS,
-            size,
+            *rest,
         )
-        for key, policy, seed, split, size in rows
+        for key, policy, seed, split, *rest in rows
     ]
 
 
@@ -96,9 +112,10 @@ def _success(catalogue: Catalogue, key: str) -> Estimate | None:
     return mean(passes, np.unique([template for _, template in rows], return_inverse=True)[1])
 
 
-def _attempts(visit: Visit, of: Run) -> dict[str, Any]:
+def _attempts(visit: Visit, of: Run) -> dict[tuple[str, str], Any]:
+    """By task and version, so that two runs are paired only on the same version of a task."""
     rows = visit.catalogue.rows(f"SELECT * FROM {_EPISODES} WHERE attempts.run = ?", of.id)
-    return {row["task"]: row for row in rows}
+    return {(row["task"], row["version"]): row for row in rows}
 
 
 def _outcome(visit: Visit, row: Any) -> Outcome:

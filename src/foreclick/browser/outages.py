@@ -1,0 +1,47 @@
+"""Signs that a site is down: a gateway's error, or a connection that is refused or dropped."""
+
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from foreclick.browser.devtools import Json
+from foreclick.core.text import clip
+from foreclick.core.urls import origin_of
+
+if TYPE_CHECKING:
+    from foreclick.browser.gate import Guard
+
+_GATEWAY_ERRORS = (502, 503, 504)
+_NO_CONNECTION = ("net::ERR_CONNECTION_", "net::ERR_EMPTY_RESPONSE", "net::ERR_INTERNET_DISCONNECTED")
+_NEEDED = frozenset({"Document", "XHR", "Fetch", "Script"})  # A page works without a picture or a style.
+_URL_CHARS = 200
+_MOST_OPEN = 1000
+
+
+class Outages:
+    """One tab's. `shown` is the sign that its document is an error page, if it is one."""
+
+    def __init__(self, top_frame: str) -> None:
+        self.shown = ""
+        self._top_frame = top_frame
+        self._open: dict[str, tuple[str, bool]] = {}  # By request: its address, and whether it is the page.
+
+    def hear(self, event: str, details: Json, guard: "Guard") -> None:
+        request = details.get("requestId", "")
+        if event == "requestWillBeSent" and details.get("type") in _NEEDED:
+            is_page = details["type"] == "Document" and details.get("frameId") == self._top_frame
+            if is_page or len(self._open) < _MOST_OPEN:
+                self._open[request] = details["request"]["url"].partition("?")[0][: 2 * _URL_CHARS], is_page
+        elif event in ("responseReceived", "loadingFailed") and request in self._open:
+            url, is_page = self._open.pop(request)
+            status, error = details.get("response", {}).get("status"), details.get("errorText", "")
+            sign = f"answered {status}" if status in _GATEWAY_ERRORS else ""
+            sign = f"could not be reached ({error})" if error.startswith(_NO_CONNECTION) else sign
+            if is_page and (sign or status):
+                self.shown = sign and describe_outage(url, sign)
+            if sign:
+                guard.note_outage(url, sign, is_page=is_page)
+
+
+def describe_outage(url: str, sign: str) -> str:
+    """Name the address without its query, which may hold a token."""
+    return f"{clip(origin_of(url) + urlsplit(url).path, _URL_CHARS)} {sign}"
