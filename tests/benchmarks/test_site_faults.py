@@ -22,7 +22,7 @@ class Presser:
         if first and not context.history:
             return f"click('{first[1]}')"
         trees = "".join(each.observation.tree for each in context.past) + context.observation.tree
-        answer = ["unknown", *re.findall(r"heading .(\d+)", trees)][-1]
+        answer = ["0", *re.findall(r"heading .(\d+)", trees)][-1]
         return f"stop({answer!r})"
 
 

@@ -147,9 +147,13 @@ class _Reader:
             case bytes() | bytearray():
                 return [hashlib.sha256(value).hexdigest()]
             case ModuleType():
-                return [value.__name__, source_digest(value.__name__) * is_the_users(value)]
+                return [value.__name__, source_digest(value.__name__) if is_the_users(value) else ""]
             case type():
-                return [value.__module__, value.__qualname__, class_digest(value) * is_the_users(value)]
+                return [
+                    value.__module__,
+                    value.__qualname__,
+                    class_digest(value) if is_the_users(value) else "",
+                ]
             case FunctionType() if is_the_users(value):
                 return [
                     source_digest(value.__module__),

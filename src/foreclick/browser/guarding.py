@@ -17,6 +17,7 @@ from foreclick.browser.tab import Tab
 from foreclick.browser.writes import Press, Purpose, acts_by_get, address_of, describe, purpose_of
 from foreclick.core.errors import Unscored
 from foreclick.core.urls import origin_of
+from foreclick.safety.addresses import is_telemetry
 
 OUTSIDE = "is outside the allowed origins"
 
@@ -56,8 +57,9 @@ class VisitGuard(Guard):
         self._closed_frames: set[str] = set()
 
     def note_outage(self, url: str, sign: str, *, is_page: bool) -> None:
-        if is_page or (self._episode.scope.names(url) and not is_telemetry(url)):
-            self._episode.outage = self._episode.outage or describe_outage(url, sign)
+        episode = self._episode
+        if is_page or (episode.scope.names(url) and not is_telemetry(url, episode.options.url)):
+            episode.outage = episode.outage or describe_outage(url, sign)
 
     def begin_move(self, press: Press) -> None:
         self.moves += 1
