@@ -96,6 +96,11 @@ def test_a_state_or_value_is_checked_on_the_element_that_was_acted_on(prediction
     assert truths(prediction, form, form, action) == [expected]
 
 
+def test_an_element_that_has_gone_has_no_value():
+    before = page("textbox 'Search'")
+    assert truths('It now shows "Search" set to "tent".', before, texts("Search", "tent")) == [False]
+
+
 @pytest.mark.parametrize(
     ("prediction", "expected"),
     [
@@ -120,6 +125,7 @@ def test_a_title_and_an_address_are_those_of_the_next_page(prediction, expected)
         page("checkbox 'Wrap', checked='true'", "textbox 'Qty' value='1'"),
         page("checkbox 'Wrap', checked='false'", f"textbox 'Qty' value={'long words. ' * 20!r}"),
         page("heading 'Not found, or gone'", "button '', expanded=True", title='For "tent" | Shop', path="/"),
+        texts('Reply to "A topic with a title that is too long to be quoted whole"', "Send"),
         texts("x" * 200, "It's no longer sold", title="Other", path="/" + "long" * 40),
     ],
 )

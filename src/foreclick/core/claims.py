@@ -20,9 +20,10 @@ def _words(alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{alternatives})\b", re.IGNORECASE)
 
 
-# A page's text may have quotation marks of its own.
+# A page's text may have quotation marks of its own, and may have been cut short between them.
 _QUOTED = (
-    r'(?<!\w)"(?:[^"\n]|(?<=[ (])"\w[^"\n]{0,200}+"){0,400}?"(?!\w)|“(?:[^“”\n]|“[^“”\n]{0,200}+”){0,400}+”'
+    r'(?<!\w)"(?:[^"\n]|(?<=[ (])"\w[^"\n]{0,200}+(?:(?<=…)|(?<!…)")){0,400}?"(?!\w)'
+    r'|“(?:[^“”\n]|“[^“”\n]{0,200}+”){0,400}+”'
     r"|(?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w)){1,400}+'(?!\w)"
 )
 _STATE = rf"(?:{'|'.join(STATES)})\b"
@@ -215,6 +216,8 @@ class _Checker:
             return None if has_risen else now[self._target]
         if decided := [truth for truth in now.values() if truth is not None]:
             return any(decided)
+        if not now and self._judge_elements(item, self._before):  # The element has gone.
+            return False
         named = (item[part][1:-1] for part in ("quoted", "value") if item[part])
         is_missing = any(self._after.shows(each) is False for each in named)
         return False if is_missing and not (now and item["set"]) else None
@@ -233,8 +236,11 @@ class _Checker:
     def _target(self) -> int | None:
         """The line that the action's element has afterwards, if the page stayed."""
         element = self._action.target if self._action and self._effect != "opens" else None
-        key = ElementKey.of(self._before.tree, element)
-        return self._after.tree.find(key.find(self._after.tree)) if key else None
+        if not (key := ElementKey.of(self._before.tree, element)):
+            return None
+        tree = self._after.tree  # An id lasts, unless the page was loaded again.
+        lines = (line for line in map(tree.find, (element, key.find(tree))) if line is not None)
+        return next((line for line in lines if tree.nodes[line][:2] == (key.role, key.name)), None)
 
 
 def _claim(item: re.Match[str], truth: bool | None) -> Claim:

@@ -7,6 +7,7 @@ from foreclick.core.text import clip, legible
 from foreclick.core.tree import QUOTED, Node, node_with
 
 _NAME_CHARS = 70
+_ROLE_AND_NAME = re.compile(rf"\[[\w-]+(\] [\w-]+ (?:{QUOTED}))")
 
 
 def action_in_short(action: Action, target: Node | None) -> str:
@@ -54,7 +55,7 @@ def _find_element(tree: str, element_id: str | None) -> str:
     """It searches the text, since parsing every step's tree would make a large store slow to open."""
     if not (node := node_with(tree, element_id)):
         return ""
-    line = re.search(rf"\[{re.escape(element_id or '')}(\] [\w-]+ (?:{QUOTED}))", tree)
+    line = _ROLE_AND_NAME.match(tree, tree.find(f"[{element_id}] "))
     if not line or (namesakes := tree.count(line[1])) == 1:
         return _say_element(node)
     return f"{_say_element(node)} ({tree.count(line[1], 0, line.end())} of {namesakes})"

@@ -23,7 +23,7 @@ from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.links import HOME, Address, address
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 from foreclick.viewer.queries import Field
-from foreclick.viewer.views.episodes import name_episode
+from foreclick.viewer.views.episodes import Label, name_episode
 from foreclick.viewer.views.search import episode_fields, state_fields
 
 LIMIT = 200
@@ -240,9 +240,9 @@ class _Crawl:
             file = self._files.get((view, *address(view, **parameters).asked.items()))
             return file and f"../{file}"
 
-        def entry(view: str, key: object, label: str, note: str, fields: list[Field]) -> dict[str, object]:
+        def entry(view: str, key: object, label: Label, note: str, fields: list[Field]) -> dict[str, object]:
             texts = [[name, text, link(view, id=key, step=step)] for name, text, step in fields]
-            return {"href": link(view, id=key), "label": label, "note": note, "fields": texts}
+            return {"href": link(view, id=key), "label": label.text, "note": note, "fields": texts}
 
         index = {
             "Episodes": [
@@ -250,7 +250,7 @@ class _Crawl:
                 for e in catalogue.rows("SELECT * FROM episodes WHERE shown ORDER BY id DESC")
             ],
             "States": [
-                entry("state", e["key"], e["title"] or e["address"], e["address"], state_fields(e))
+                entry("state", e["key"], Label(e["title"] or e["address"]), e["address"], state_fields(e))
                 for e in catalogue.rows("SELECT * FROM states WHERE shown ORDER BY visits DESC")
             ],
         }

@@ -75,8 +75,8 @@ def _label(guess: keeping.Guess, fingerprints: Mapping[str, str]) -> str | None:
 def _add_guess(db: sqlite3.Connection, guess: keeping.Guess, label: str, age: int, question: int) -> None:
     """A model's newest measurement of an action hides its older ones."""
     key = guess.state, guess.move, label
-    newer = "SELECT 1 FROM guesses WHERE (state, move, model) = (?, ?, ?) AND result < ?"
-    if db.execute(newer, (*key, age)).fetchone():
+    newer = "SELECT 1 FROM guesses WHERE (state, move) = (?, ?) AND model IN (?, ?) AND result < ?"
+    if db.execute(newer, (*key, guess.model, age)).fetchone():
         return
     for judge, choices in guess.choices.items():
         verdict = judge, guess.outcome, json.dumps(choices), choices != [guess.outcome]

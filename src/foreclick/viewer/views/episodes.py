@@ -1,7 +1,9 @@
 """Episodes, and one step of one: what the agent saw, expected and got."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Grade
 from foreclick.core.types import Candidate, Context, Step
 from foreclick.core.wording import action_on_page
@@ -26,17 +28,24 @@ class Option(NamedTuple):
     outcome: str
 
 
-def name_episode(catalogue: Catalogue, episode: Any) -> str:
+class Label(NamedTuple):
+    """What a list calls an episode, and the step that this describes, if it describes one."""
+
+    text: str
+    step: int | None = None
+
+
+def name_episode(catalogue: Catalogue, episode: Any) -> Label:
     """Its goal or, for one without a goal such as an explored branch, its last action and that page."""
     if episode["goal"].strip():
-        return str(episode["goal"])
+        return Label(episode["goal"])
     last = catalogue.row(
-        "SELECT words, title, address FROM steps JOIN states ON key = state WHERE steps.episode = ? "
-        "ORDER BY words = '', steps.number DESC",
+        "SELECT words, title, address, steps.number FROM steps JOIN states ON key = state "
+        "WHERE steps.episode = ? ORDER BY words = '', steps.number DESC",
         episode["id"],
     )
     parts = (last["words"], last["title"] or last["address"]) if last else ()
-    return " on ".join(filter(None, parts)) or "No goal"
+    return Label(" on ".join(filter(None, parts)) or "No goal", last and last["number"])
 
 
 def list_visitors(visit: Visit, state: str, size: int = ROWS) -> Shown:
@@ -76,13 +85,16 @@ async def episode(visit: Visit) -> Shown:
     )
     step, *following = store.steps(key, number, number + 1)
     options, attempt = _options(step), store.attempt(key)
+    evidence = None
+    with suppress(ForeclickError):  # The steps can be read without it.
+        evidence = attempt and store.evidence(attempt)
     grade, turns = store.grade(key), store.turns(key)
     scored = grade if isinstance(grade, Grade) else None
     goal = next((turn.goal for turn in reversed(turns) if turn.step <= number), about["goal"])
     return {
         "episode": about,
         "attempt": attempt,
-        "evidence": attempt and store.evidence(attempt),
+        "evidence": evidence,
         "grade": grade,
         "goal": goal,
         "updates": updates_of(attempt.task, turns, scored) if attempt else [],
