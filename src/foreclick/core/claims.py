@@ -23,7 +23,7 @@ def _words(alternatives: str) -> re.Pattern[str]:
 # A page's text may have quotation marks of its own, and may have been cut short between them.
 _QUOTED = (
     r'(?<!\w)"(?:[^"\n]|(?<=[ (])"\w[^"\n]{0,200}+(?:(?<=…)|(?<!…)")){0,400}?"(?!\w)'
-    r'|“(?:[^“”\n]|“[^“”\n]{0,200}+”){0,400}+”'
+    r"|“(?:[^“”\n]|“[^“”\n]{0,200}+”){0,400}+”"
     r"|(?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w)){1,400}+'(?!\w)"
 )
 _STATE = rf"(?:{'|'.join(STATES)})\b"

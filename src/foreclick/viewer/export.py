@@ -34,6 +34,14 @@ _DRAFT = f"{_MARKER}.partial"  # The new export grows in this folder, so the old
 _JOURNAL, _EDITION = "written.jsonl", "edition"
 _SEARCH_START = "const searchIndex = "
 _PAGE_NAME = re.compile(rf"(?:{'|'.join(VIEWS)})(?:-[\da-f]+)?\.html|image-[\da-f]+\.png|search-index\.js")
+# The digests of the static files in an export from before there were records of outputs.
+_UNRECORDED_STATIC = {
+    "icon.svg": "4081663781e56aa89d727486",
+    "panes.css": "4681af813c1d7d60deb24a64",
+    "search.js": "30c4e7ed93aecef5d1bb735c",
+    "viewer.css": "f44b68f2616f5a0a42ec7aea",
+    "viewer.js": "4f0528e0e5698727ff100de3",
+}
 _SHOWN = {
     "episode": "SELECT shown FROM episodes WHERE id = CAST(? AS INTEGER)",
     "point": "SELECT shown FROM points WHERE state = ?",
@@ -114,6 +122,8 @@ def _is_earlier(file: Path) -> bool:
     content = file.read_bytes()
     if file.suffix == ".png":
         return file.stem == f"image-{digest(('id', key_of(content)))[:16]}"
+    if _UNRECORDED_STATIC.get(file.name) == digest(content):
+        return True
     static = STATIC / file.name
     return content == static.read_bytes() if static.is_file() else content.startswith(_SEARCH_START.encode())
 
