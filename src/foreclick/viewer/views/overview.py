@@ -50,9 +50,10 @@ def _find_superseded(visit: Visit) -> dict[str, str]:
 
 
 def _kept(visit: Visit, listed: keeping.Listed) -> keeping.Kept:
-    """Only a match's misses and failures quote pages."""
+    """Only a match's misses, its example and its failures quote pages."""
     kept = keeping.read_kept(visit.store.folder, listed)
     if match := kept.match:
         unscored = {visit.shared(reason): count for reason, count in match.unscored.items()}
-        kept.match = replace(match, misses=visit.shared(match.misses), unscored=unscored)
+        misses, example = visit.shared((match.misses, match.worked_question))
+        kept.match = replace(match, misses=misses, worked_question=example, unscored=unscored)
     return kept
