@@ -187,12 +187,15 @@ def mask_query(context: Context, action: Action) -> tuple[Context, Action]:
     """Mask what a world model is asked, where the page comes from outside."""
     masker = Masker()
     # The page may still show the field that an earlier action typed into.
-    steps = tuple(Step(at, context.observation, each) for at, each in enumerate((*context.history, action)))
-    typed = tuple(step for step in steps if step.action and step.action.name in (*TYPING, INVALID))
-    hidden = {
-        step.number: step.action for step in masker.trajectory(Trajectory("", "", context.goal, typed)).steps
-    }
-    *history, asked = (hidden.get(step.number) or masker.value(step.action) for step in steps)
+    actions = (*context.history, action)
+    typed = tuple(
+        Step(at, context.observation, each)
+        for at, each in enumerate(actions)
+        if each.name in (*TYPING, INVALID)
+    )
+    steps = masker.trajectory(Trajectory("", "", context.goal, typed)).steps
+    hidden = {step.number: step.action for step in steps}
+    *history, asked = (hidden.get(at) or masker.value(each) for at, each in enumerate(actions))
     return replace(masker.value(context), history=tuple(history)), asked
 
 
