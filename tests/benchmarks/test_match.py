@@ -10,6 +10,7 @@ from support.site import sample_store
 
 from foreclick import ForeclickError, Prediction, Split, Unscored, Verdict, bench_match, train_world
 from foreclick.judges import opening
+from foreclick.judges.lexical import LexicalJudge
 from foreclick.worlds.card import WorldCard
 
 LEXICAL = {"judges": ["lexical"]}
@@ -255,3 +256,18 @@ def test_a_measurement_that_a_cap_stopped_resumes_and_a_finished_one_asks_afresh
         with pytest.raises(ForeclickError, match="cap_tokens"):
             measured(10)
         assert [measured(10**6).cached, measured(10**6).cached] == [1, 0]
+
+
+@pytest.mark.parametrize(("claim", "is_missed"), [("Zebras", True), ("Help", False)])
+def test_a_prediction_that_came_true_is_no_miss_whatever_the_judge_chose(store, claim, is_missed):
+    model = Says(lambda context, action: f'The page shows "{claim}".')
+
+    class Misled(PicksTheFirst):
+        async def choose(self, prediction, states):
+            return await (super() if prediction.startswith("The page") else LexicalJudge()).choose(
+                prediction, states
+            )
+
+    result = bench_match(store, {"mine": model}, judges={"misled": Misled()}, limit=20)
+    assert result.scores["misled"]["mine"].overall.value < 1
+    assert bool(result.misses) is is_missed

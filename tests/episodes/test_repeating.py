@@ -3,6 +3,7 @@
 from support.site import sample_trajectories, write_lines
 
 import foreclick
+from foreclick.sites.seeds import seed_rows
 from foreclick.store import Store
 
 
@@ -34,3 +35,10 @@ def test_the_tables_do_not_depend_on_how_the_records_of_two_sites_interleave(tmp
 
     by_site = sorted(walks, key=lambda walk: walk["site"], reverse=True)
     assert measured(tmp_path / "mixed", walks) == measured(tmp_path / "apart", by_site)
+
+
+def test_the_keys_in_the_shops_addresses_are_the_same_wherever_it_is_built():
+    assert [key for (key,) in seed_rows("shop", "SELECT key FROM wishlists_wishlist ORDER BY id")] == [
+        "83583e",
+        "5a13ec",
+    ]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from foreclick.core.changes import describe_change
+from foreclick.core.claims import check_claims
 from foreclick.core.text import clip, legible
 from foreclick.core.types import Prediction, Transition
 from foreclick.datasets.questions import Question
@@ -62,6 +63,8 @@ class WorstMisses:
         for model, prediction in predictions.items():
             if model in CONTROLS or prediction is None or not (choices := _wrong_choices(trial, model)):
                 continue
+            if _came_true(prediction, question.transition):  # Then the error is the judge's.
+                continue
             kept, badness = self._kept[model], (len(choices), prediction.confidence or 0.0)
             if question.state not in kept or kept[question.state][0] < badness:
                 kept[question.state] = badness, _miss(model, question, prediction, choices[0])
@@ -73,6 +76,11 @@ class WorstMisses:
             sorted(kept.values(), key=lambda each: each[0], reverse=True) for kept in self._kept.values()
         )
         return [miss for misses in ranked for _, miss in misses]
+
+
+def _came_true(prediction: Prediction, transition: Transition) -> bool:
+    claims = check_claims(prediction.text, transition.before, transition.after, transition.action)
+    return {claim.is_true for claim in claims} - {None} == {True}
 
 
 def _wrong_choices(trial: Trial, model: str) -> list[int]:

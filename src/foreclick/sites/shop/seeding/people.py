@@ -30,7 +30,9 @@ def add_wishes(chance: Random, wares: Sequence[Ware], addresses: Sequence[UserAd
     shopper = User.objects.get(username=cast.USER.username)
     for name, kinds in TRADE["wish_lists"].items():
         key = chance.randbytes(3).hex()
-        wishes = shopper.wishlists.create(name=name, key=key, date_created=days_ago(chance, 20, 200))
+        wishes = shopper.wishlists.create(name=name, date_created=days_ago(chance, 20, 200))
+        wishes.key = key  # Oscar gives each new list a random key, and pages show it.
+        wishes.save()
         for kind in kinds:
             wishes.add(chance.choice([ware.product for ware in wares if ware.kind.name == kind]))
     sold_out = [ware.product for ware in wares if not ware.stock.num_in_stock]
