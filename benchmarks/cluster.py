@@ -69,8 +69,8 @@ def lose_a_node(store: Path, limit: int | None, total: int) -> None:
 def endings(store: Path) -> dict[str, tuple[float | None, int]]:
     with Store(store) as opened:
         return {
-            e.task.id: (opened.heading(e.trajectory).reward, len(opened.outline(e.trajectory)))
-            for e in opened.attempts()
+            e.task: (opened.heading(e.trajectory).reward, len(opened.outline(e.trajectory)))
+            for e in opened.counted()
         }
 
 
@@ -94,7 +94,8 @@ def main() -> None:
         seconds, ended = time.monotonic() - began, endings(store)
         first = first or ended
         with Store(store) as opened:
-            times, transitions = Counter(each.task.id for each in opened.attempts()), len(opened.edges())
+            void, transitions = opened.void_episodes(), len(opened.edges())
+            times = Counter(each.task.id for each in opened.attempts() if each.trajectory not in void)
         once, passed = sum(times[e] == 1 for e in wanted), sum(e[0] == 1 for e in ended.values())
         alike, size = (
             sum(ended[e] == first.get(e) for e in ended),

@@ -217,7 +217,8 @@ def main() -> None:
 
     final, report, left = records(store), foreclick.verify_store(store), descendants()
     with Store(store) as opened:
-        times = Counter((each.seed, each.task.id) for each in opened.attempts())
+        void = opened.void_episodes()
+        times = Counter((e.seed, e.task.id) for e in opened.attempts() if e.trajectory not in void)
         failed = [each.name for each in opened.headings().values() if each.reward == 0]
     faults = {
         "acknowledged records lost or changed": sum(final.get(e) != acknowledged[e] for e in acknowledged),

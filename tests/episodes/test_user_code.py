@@ -16,6 +16,7 @@ from foreclick.core.types import Message, Prediction
 from foreclick.core.user_code import TIMEOUT_VARIABLE, CodeFailure, resolve_timeout
 from foreclick.episodes.choosing import choice_of, decision_of, failure_in, make_policy
 from foreclick.models import open_model
+from foreclick.models.roles import Roles
 
 pytestmark = pytest.mark.anyio
 
@@ -204,13 +205,21 @@ async def test_an_action_that_it_cannot_parse_or_that_is_none_is_its_failure():
     [
         (Unscored("model", "HTTP 503"), Unscored),
         (APITimeoutError(), Unscored),
-        (ForeclickError("The cap is reached"), ForeclickError),
     ],
 )
 async def test_a_failed_endpoint_is_not_the_policys_failure(error, raised):
     with pytest.raises(ForeclickError) as failure:
         await failure_of(Does(raising(error)))
     assert type(failure.value) is raised
+
+
+async def test_only_an_error_about_a_models_setup_stops_the_command():
+    async def opens_a_model():
+        Roles().player("judge")
+
+    assert "no such tree" in await failure_of(Does(raising(ForeclickError("There is no such tree."))))
+    with pytest.raises(ForeclickError, match="--model"):
+        await failure_of(Does(opens_a_model))
 
 
 async def test_a_policy_that_is_late_for_its_model_is_unscored(end):

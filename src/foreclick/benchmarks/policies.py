@@ -188,3 +188,7 @@ def _imported(name: str) -> object:
         return resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ForeclickError(f"The policy {name} cannot be imported: {error}.") from None
+    except SystemExit:
+        raise ForeclickError(
+            f"Importing the policy {name} ends the program. Put that code under `if __name__ == '__main__':`."
+        ) from None

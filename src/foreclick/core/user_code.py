@@ -10,7 +10,7 @@ from inspect import isawaitable
 from typing import Any, TypeVar
 
 from foreclick.core.deadlines import Overdue, call_within
-from foreclick.core.errors import ActionError, ForeclickError, Unscored
+from foreclick.core.errors import ForeclickError, Unscored
 
 Result = TypeVar("Result")
 
@@ -120,7 +120,7 @@ def catch_crash(role: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        if isinstance(error, ForeclickError) and not isinstance(error, ActionError):
+        if isinstance(error, Unscored) or _stops_the_command(error):
             raise
         if any(kind.__name__ in _ENDPOINT_ERRORS for kind in type(error).__mro__):
             raise Unscored("model", f"the {role}'s own client raised {type(error).__name__}.") from error
@@ -130,6 +130,14 @@ def catch_crash(role: str) -> Iterator[None]:
                 f"Open that at its first call. It raised {describe_crash(error)}"
             ) from error
         raise CodeFailure(role, describe_crash(error)) from error
+
+
+def _stops_the_command(error: BaseException) -> bool:
+    """Whether it is about the setup, as a spending cap or a missing extra is, and not about this episode."""
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    is_from_a_model = any(name.startswith("foreclick.models.") for name in modules)
+    is_about_setup = is_from_a_model or modules[-1] in (__name__, "foreclick.core.extras")
+    return isinstance(error, ForeclickError) and is_about_setup
 
 
 def describe_crash(error: BaseException) -> str:
