@@ -52,6 +52,8 @@ ARIA = """\
     - text: "12"
   - checkbox "Wrap" [ref=e9]
   - radio "Large" [checked=true, ref=f1e2]
+  - combobox "Size" [ref=e7]:
+    - option "Large" [selected]
   - text: no
   - generic [ref=e10] [cursor=pointer]: Remove
   - 'button "Pay: Ann''s \\"tent\\"" [disabled] [ref=e12]'
@@ -66,6 +68,8 @@ RootWebArea 'Cart', url='http://shop.test:81/cart'
 \t\t[e6] textbox 'Code' value='12'
 \t\t[e9] checkbox 'Wrap', checked='false'
 \t\t[f1e2] radio 'Large', checked='true'
+\t\t[e7] combobox 'Size' value='Large'
+\t\t\toption 'Large', selected='true'
 \t\tStaticText 'no'
 \t\t[e10] generic 'Remove', clickable
 \t\t[e12] button 'Pay: Ann\\'s "tent"', disabled='true'"""

@@ -49,6 +49,8 @@ def rewrite_aria_snapshot(text: str) -> str:
             holder.value = line.name
         elif not line.role.startswith("/"):
             lines.append(line)
+        if holder and holder.role == "combobox" and line.properties.get("selected") == "true":
+            holder.value = holder.value or line.name
     return render_lines(lines, page.get("Title", ""), page.get("URL", ""))
 
 

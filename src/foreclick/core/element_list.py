@@ -19,6 +19,7 @@ _NUMBERED_TAG = re.compile(rf"^[\t ]*+{_MARKS}{_NUMBER}[\t ]*+<[A-Za-z]", re.MUL
 _TAG = re.compile(rf"{_MARKS}(?:{_NUMBER}[\t ]*+)?<([A-Za-z][\w-]*+)(.*)")
 _NODE = re.compile(rf"\*?(?:\[([\w-]++)\] )?([A-Za-z][\w-]*+ (?:{QUOTED}))(.*)")
 _NODE_WITH_MARKS = re.compile(rf"^[\t ]*+(?:\*\[\d++\] \w|\[\d++\] \w++ (?:{QUOTED}) = )", re.MULTILINE)
+_SIGN = re.compile(r"<|\*\[| = ")  # Quick to look for, and most trees have none.
 _END = re.compile(r"(?:/>|</[\w-]++>)(?: <!--[^<>]*+>| \([^()]*+\))*+$")
 _ATTRIBUTES = re.compile(r"""(?:='[^']*+'|="[^"]*+"|[^>])*+""")
 _ATTRIBUTE = re.compile(r"""(?<!\S)([\w-]++)=('[^']*+'|"[^"]*+"|.*?(?= [\w-]++=|$))""")
@@ -46,7 +47,7 @@ _NAMES = ("placeholder", "title", "alt", "name", "id")
 
 
 def is_element_list(text: str) -> bool:
-    return bool(_NUMBERED_TAG.search(text) or _NODE_WITH_MARKS.search(text))
+    return bool(_SIGN.search(text) and (_NUMBERED_TAG.search(text) or _NODE_WITH_MARKS.search(text)))
 
 
 def rewrite_element_list(text: str, *, is_in_a_tree: bool) -> str:

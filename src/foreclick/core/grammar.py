@@ -48,6 +48,8 @@ def parse_action(text: str) -> Action:
         raise ActionError(f"an action is text such as \"click('12')\", and not {type(text).__name__}")
     if len(text) > MAX_ACTION_CHARS:
         raise ActionError(f"an action is limited to {MAX_ACTION_CHARS:,} characters; this has {len(text):,}")
+    if _CALL.match(text) and (action := _whole_action(text)):  # The usual case, and the quickest to read.
+        return action
     problem = "it holds no known action. Write one such as click('12')"
     for candidate in _places_to_look(text):
         if len(statements := _statements(candidate)) > 1:

@@ -8,7 +8,7 @@ from foreclick.core.element_list import is_element_list, rewrite_element_list
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.grammar import MAX_ACTION_CHARS, has_several_calls, parse_action
 from foreclick.core.text import clip
-from foreclick.core.tree import QUOTED, ROOT, checked_tree, heading_of, source_lines, written_after
+from foreclick.core.tree import QUOTED, ROOT, checked_tree, source_lines, written_after
 from foreclick.core.tree_lines import ARIA_ROLES
 from foreclick.core.types import Observation
 
@@ -20,6 +20,7 @@ _NODE = re.compile(
     rf"^\ufeff*+[\t ]*+(?:\[([\w-]++)\] )?([A-Za-z][\w-]*+)(?: ({QUOTED})(?=[ ,\r]|$)|(?=,|\r?$))",
     re.MULTILINE,
 )
+_ROOT_FIRST = re.compile(rf"\s*+(?:Tab 0.*+\s*+)?(?:\[[\w-]++\] )?{ROOT}\b")
 _MARKUP = {
     "HTML or XML": re.compile(r"[\ufeff\s]*+<[!?A-Za-z]"),
     "JSON": re.compile(r"""[\ufeff\s]*+(?:\[\s*+)?\{\s*+["']"""),
@@ -31,8 +32,8 @@ def read_tree(text: str) -> str:
 
     It raises `ValueError` past a limit, and for markup. Plain text stays: see `check_tree_is_understood`.
     """
-    has_root = heading_of(checked_tree(text), "").has_root
-    bare = text.lstrip("\ufeff")
+    bare = checked_tree(text).lstrip("\ufeff")
+    has_root = bool(_ROOT_FIRST.match(bare))
     if is_element_list(bare):
         return rewrite_element_list("\n".join(source_lines(bare)), is_in_a_tree=has_root)
     if not has_root and is_aria_snapshot(bare):
