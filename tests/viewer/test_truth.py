@@ -12,7 +12,7 @@ import foreclick
 from foreclick import ForeclickError
 from foreclick.core.errors import Unscored
 from foreclick.core.splits import Split
-from foreclick.core.tasks import Evidence, Task
+from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Prediction, Verdict
 from foreclick.models.roles import Roles
 from foreclick.reports import keeping
@@ -128,6 +128,13 @@ def test_partial_credit_is_shown_and_is_no_pass(tmp_path):
     assert "1 of 3" in text_of(tmp_path, "overview")
 
 
+def test_a_reward_that_arrives_later_is_shown(tmp_path):
+    stored(tmp_path, path("Late", HOME, name="a"), path("Other", HOME, name="b"))
+    with open_viewer(tmp_path, (), Roles()) as viewer:
+        stored(tmp_path, path("Late", HOME, name="a", reward=0.5))
+        assert "reward 0.5" in asyncio.run(render(viewer, "episodes"))
+
+
 @pytest.mark.parametrize("how", ["deleted", "overwritten"])
 def test_a_store_that_takes_anothers_place_is_shown_alone(tmp_path, how):
     store, new = forked(tmp_path / "S"), [path(f"New {at}", HOME, "click('3')", HOME) for at in range(3)]
@@ -236,3 +243,12 @@ def test_the_overviews_chart_explains_its_terms_and_counts_what_a_model_left_una
     said = text_of(tmp_path, "overview")
     assert "mine 1 unanswered" in said
     assert all(each in said for each in ("cannot tell", "echo a control", "A decision point is"))
+
+
+def test_a_replaced_episode_says_so_and_is_exported(tmp_path):
+    task = Task(id="ask", goal="Ask", start=["http://shop.test/"], checks=[{"kind": "exact", "value": "a"}])
+    with Store(tmp_path / "S", create=True) as store:
+        for at, grade in enumerate(("The site failed: HTTP 503", Grade())):
+            store.add_attempt(path("Ask", HOME, name=f"run/{at}"), "mine", 0, task, Evidence(), grade)
+    assert "has replaced it. The site failed" in text_of(tmp_path / "S", "episode", id=1)
+    assert foreclick.export_view(tmp_path / "S", tmp_path / "site").episodes == 2

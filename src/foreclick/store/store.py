@@ -240,12 +240,15 @@ class Store:
         return int(self._db.query("SELECT max(rowid) FROM steps")[0][0] or 0)
 
     def fingerprint(self, mark: int) -> str:
-        """A key of the first step and of the one that reached `mark`. It stays as the store grows."""
+        """A key of the first step, the one at `mark` and the rewards up to it. It stays as episodes are added."""
         tables = (
             "steps JOIN observations seen ON seen.id = observation JOIN trajectories t ON t.id = trajectory"
         )
         sql = f"SELECT steps.*, digest, name, site, goal FROM {tables} WHERE steps.rowid IN (min(1, ?1), ?1)"
-        return digest(self._db.query(sql, mark))
+        rewards = """SELECT total(id * (reward + 1)) FROM trajectories  -- An import may correct one.
+            WHERE id <= (SELECT trajectory FROM steps WHERE rowid = ?)
+            AND id NOT IN (SELECT trajectory FROM attempts)"""
+        return digest(self._db.query(sql, mark), self._db.query(rewards, mark))
 
     def grown_since(self, mark: int) -> list[int]:
         """The trajectories that have gained a step, in the order in which they began."""

@@ -61,11 +61,14 @@ async def episodes(visit: Visit) -> Shown:
         return {"state": state, **list_visitors(visit, key)}
     source = "episodes WHERE shown AND ?1 IN ('', site) AND ?2 IN ('', verdict)"
     filters = {name: visit.text(name) for name in ("site", "verdict")}
+    rare = visit.catalogue.rows(
+        "SELECT DISTINCT verdict FROM episodes WHERE verdict IN ('partial', 'replaced') ORDER BY 1"
+    )
     return {
         "state": None,
         "sites": visit.sites(),
         "filters": filters,
-        "has_partial": bool(visit.catalogue.row("SELECT 1 FROM episodes WHERE verdict = 'partial'")),
+        "verdicts": ["passed", "failed", "unscored", *(verdict for (verdict,) in rare)],
         **visit.listing("*", source, "id DESC", *filters.values()),
     }
 
