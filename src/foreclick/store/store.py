@@ -240,7 +240,7 @@ class Store:
         return int(self._db.query("SELECT max(rowid) FROM steps")[0][0] or 0)
 
     def fingerprint(self, mark: int) -> str:
-        """A key of the first step, the one at `mark` and the rewards up to it. It stays as episodes are added."""
+        """A key of the first step, the one at `mark` and the rewards up to it. New episodes leave it."""
         tables = (
             "steps JOIN observations seen ON seen.id = observation JOIN trajectories t ON t.id = trajectory"
         )
