@@ -160,13 +160,9 @@ def test_every_reader_gives_the_figure_that_the_events_imply(world, catalogue, s
 
         wanted = expected((*who, file))
         assert figure(report) == figure(foreclick.score("S", tasks=file, policy=label)) == wanted
-        compared = foreclick.compare(file, f"compared-{turn}", {"new": agents[label], "old": Says("2")})
-        fresh = foreclick.score(f"compared-{turn}").policies["new"]
-        standing = compared.agents["new"]
-        assert (standing.unscored, standing.success and standing.success.value) == (
-            fresh.unscored,
-            fresh.success,
-        )
+        copy = shutil.copytree("S", f"compared-{turn}")
+        standing = foreclick.compare(file, copy, {label: agents[label], "other": Says("0")}).agents[label]
+        assert (standing.unscored, standing.success and standing.success.value) == (wanted[1], report.success)
 
         whole = foreclick.score("S")  # It grades what waited for a grader, in every run.
         graded |= {
