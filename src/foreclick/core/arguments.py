@@ -101,6 +101,8 @@ def _fits(value: object, hint: Any) -> bool:
         return (isinstance(value, Integral) and value in (0, 1)) or type(value).__name__ == "bool"
     if hint in (int, float):
         return isinstance(value, Integral if hint is int else Real) and not isinstance(value, bool)
+    if methods := _methods_of(hint):  # From Python 3.12 on, `isinstance` misses the methods of a proxy.
+        return all(hasattr(value, each) for each in methods)
     # An annotation in quotes names a class that is not imported. Its function checks for itself.
     return hint is Any or not isinstance(origin or hint, type) or isinstance(value, origin or hint)
 
@@ -118,12 +120,14 @@ def _in_words(hint: Any) -> str:
         return f"a list of ({_in_words(parts[0])})"
     name = (origin or hint).__name__
     noun = _NOUNS.get(hint) or f"{'an' if name[0] in 'AEIOU' else 'a'} {name}"
-    methods = (
-        [f"`{each}`" for each in vars(hint) if each[0] != "_"]
-        if Protocol in getattr(hint, "__bases__", ())
-        else []
-    )
+    methods = [f"`{each}`" for each in _methods_of(hint)]
     return f"{noun} with the method {' and '.join(methods)}" if methods else noun
+
+
+def _methods_of(hint: Any) -> list[str]:
+    """Those that a protocol asks for."""
+    is_protocol = Protocol in getattr(hint, "__bases__", ())
+    return [name for name in vars(hint) if not name.startswith("_")] if is_protocol else []
 
 
 def _shown(value: object) -> str:
