@@ -102,6 +102,8 @@ def test_an_assembled_agent_is_named_by_its_language_models(server):
     class Part:
         async def propose(self, context, count): ...
 
+        async def rank(self, context, candidates): ...
+
     def named(model):
         world = load_world_model("prompted", model=model, base_url=server.url)
         return open_policy(Agent(Part(), 2, Part(), world), 0).name

@@ -20,6 +20,8 @@ class Holds:
     def __init__(self, value):
         self.value, self.itself, self.lock = value, self, threading.Lock()
 
+    async def propose(self, context, count): ...
+
 
 class Slotted:
     __slots__ = ("value",)
