@@ -130,7 +130,7 @@ def test_a_model_that_answers_half_the_questions_is_scored_on_all_of_them(store,
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert f"flaky <small>{flaky.unanswered} unanswered, counted as wrong</small>" in report
     assert echo.unscored == 0
-    assert list(result.unscored) == ["world model: timed out"]
+    assert result.unscored == {"world model: timed out": flaky.unanswered}
 
 
 def test_all_outcomes_asks_each_action_against_every_other_outcome(store):

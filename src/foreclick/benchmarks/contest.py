@@ -46,9 +46,9 @@ class Contest:
 
     async def _predict(self, model: WorldModel, questions: Sequence[Question]) -> list[Prediction | None]:
         """An action is predicted once, however many questions it is in."""
-        distinct = list(dict.fromkeys(question.transition for question in questions))
+        distinct = Counter(question.transition for question in questions)
         calls = (ask_apart("world model", model.predict, each.context, each.action) for each in distinct)
-        results = await asyncio.gather(*map(self._unless_unscored, calls))
+        results = await asyncio.gather(*map(self._unless_unscored, calls, distinct.values()))
         by_transition = dict(zip(distinct, results, strict=True))
         return [by_transition[question.transition] for question in questions]
 
@@ -67,11 +67,11 @@ class Contest:
                 verdicts[name] = verdict
         return Judged(count_tokens(prediction.text), prediction.confidence, verdicts)
 
-    async def _unless_unscored(self, call: Awaitable[Result]) -> Result | None:
+    async def _unless_unscored(self, call: Awaitable[Result], questions: int = 1) -> Result | None:
         try:
             return await call
         except Unscored as failure:
-            self.unscored[str(failure)] += 1
+            self.unscored[str(failure)] += questions
             return None
 
 

@@ -103,7 +103,7 @@ def method(result: MatchResult) -> str:
 def sample(result: MatchResult) -> str:
     """Explain the words of `tables.summary`."""
     if result.split.by == "all":
-        return "No model here was trained on these states."
+        return "The store is not divided into parts here, so the seed only draws the questions."
     use = "final figures" if result.part == "test" else "tuning"
     return (
         f"{_SPLITS[result.split.by]} The seed divides the data into parts, "
@@ -140,7 +140,10 @@ def columns(result: MatchResult) -> list[Term]:
         Term("cut", "questions on which the prediction was too long, so that the judge read only its start."),
     ]
     if any(map(gap_closed, scores)):
-        gap = "how far a model gets from echo (0) to the true change (100). It can fall outside the two."
+        gap = (
+            "how far a model gets from echo (0) to the true change (100). It can fall outside the two. "
+            "A model has a dash if its figure is too uncertain to give."
+        )
         terms.insert(0, Term("gap closed", gap))
     if any(score.unanswered for score in scores):
         terms.append(
