@@ -161,7 +161,7 @@ def test_a_reset_command_brings_the_session_back(club, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"budget": 0}, "budget must be a number above 0"),
+        ({"budget": 0}, "`budget` of explore must be at least 1"),
         ({"rate": float("nan")}, "rate must be a number above 0"),
         ({"reset": " "}, "reset command is empty"),
         ({"allow": ["nonsense"]}, "Bad allow"),
