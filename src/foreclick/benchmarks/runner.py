@@ -12,7 +12,7 @@ from foreclick.benchmarks.resuming import resuming
 from foreclick.benchmarks.scoring import grade_stored, needs_grading, stored_outcome
 from foreclick.benchmarks.site_faults import is_graded_by_answer
 from foreclick.benchmarks.touring import Play, Tour
-from foreclick.browser.browser import Browser
+from foreclick.browser.browser import Browser, reset_before_next_episode
 from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
 from foreclick.core.selecting import in_turns
@@ -134,7 +134,7 @@ class Runner:
 
             async def play(task: Task, keep: Keep, writes: EpisodeWrites) -> None:
                 if is_reset:  # The last episode may have written by a request that looked harmless.
-                    browser.distrust_sites()
+                    reset_before_next_episode(browser)
                 await self.cast.play(browser, task, keep, writes.add)
 
             yield play, 1 if is_reset else concurrency

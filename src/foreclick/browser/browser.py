@@ -60,10 +60,6 @@ class Browser:
             stack.push_async_callback(page.close)
             yield page
 
-    def distrust_sites(self) -> None:
-        """Have each site with a reset command restored before its next episode. Call it between episodes."""
-        self._resetting.clear()
-
     def _server(self, options: Options) -> Server:
         if options.reset:  # Episodes on one disposable site must take turns with each other too.
             return self._resetting.setdefault(options.reset, ResettingServer(options.reset))
@@ -81,6 +77,11 @@ class Browser:
                 await engine.start()
                 self._engine = engine
             return self._engine
+
+
+def reset_before_next_episode(browser: Browser) -> None:
+    """Have each site with a reset command restored, even if no write was seen. Call it between episodes."""
+    browser._resetting.clear()
 
 
 @asynccontextmanager
