@@ -105,6 +105,8 @@ async def test_the_error_says_that_only_one_of_two_actions_is_taken(begin):
     assert "Only one action is taken" in seen.error and "'Go!'" in seen.tree
     for text in (click, f"<think>noop(1) or noop(2)?</think>{click}", f"Not noop(1).\nAction: {click}"):
         assert (await attempt.step(text)).error == ""
+    assert "by itself" in (await attempt.step(f"stop('3'); {click}")).error
+    assert attempt.answer is None
 
 
 async def test_our_agents_are_told_the_form_and_restate_even_after_many_steps_on_one_page():

@@ -46,6 +46,7 @@ from foreclick.sites.mirrors.server import MirrorServer
 Label = Callable[[Decision], Awaitable[Decision]]
 
 _WITHHELD = "The answer was not sent, because the goal has been updated."
+_NOT_ALONE = "Only one action is taken at a step, and none of these was. Give an answer by itself."
 _ONLY_ONE = "Only one action is taken at a step. The first was, and the rest were left out."
 
 
@@ -149,9 +150,12 @@ class Attempt:
 
     async def step(self, choice: Action | str) -> Observation:
         action = recorded_action(choice) if isinstance(choice, str) else choice
-        if is_bundle := len(several := bundled_actions(action)) > 1:
-            action = several[0]
-        last = self._steps[-1]
+        last, several = self._steps[-1], bundled_actions(action)
+        if (is_bundle := len(several) > 1) and several[0].name in ANSWERS:
+            self._steps[-1] = replace(last, action=action)
+            self._go_on(_NOT_ALONE)  # Ending here would drop the rest without a word.
+            return self._steps[-1].observation
+        action = several[0] if is_bundle else action
         if action.name in ANSWERS:
             self._steps[-1] = replace(last, action=action)
             await self._answer(IMPOSSIBLE if action.name == "report_infeasible" else action.text)
