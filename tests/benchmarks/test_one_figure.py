@@ -3,6 +3,7 @@
 No browser is started: an episode is the policy's one answer, and all that follows it is the real code.
 """
 
+import asyncio
 import json
 import shutil
 import sqlite3
@@ -266,3 +267,49 @@ def test_a_store_of_format_3_keeps_its_figure_and_resumes(world, caplog):
     assert foreclick.run(mended, "S", policy=Says("42"), name="x", screenshots=True) == report
     assert foreclick.score("S") == report and len(world.played) == 3
     assert "2 episodes without screenshots" in caplog.text
+
+
+def test_an_edit_or_a_renaming_holds_for_every_seed_and_each_suite_has_its_figure(world):
+    foreclick.run(written("a.jsonl", task("1", "Mug?", "7")), "S", policy=Says("42"))
+    foreclick.run(written("a.jsonl", task("1", "Mug?", "42")), "S", policy=Says("42"), seed=1)
+    assert figure(foreclick.score("S")) == (1, 0, 0)
+    foreclick.run(written("a.jsonl", task("mug", "Mug?", "42")), "S", policy=Says("42"))
+    assert figure(foreclick.score("S")) == (1, 0, 0)
+    foreclick.run(written("b.jsonl", task("cup", "Cup?", "7")), "S", policy=Says("42"))
+    assert {name: e.value for name, e in foreclick.score("S").by["suite"].items()} == {
+        "a.jsonl": 1,
+        "b.jsonl": 0,
+    }
+
+
+def test_a_name_still_means_its_own_policy_after_a_merge(world):
+    class Other:
+        async def act(self, context):
+            return make_action("stop", text="7")
+
+    for store, policy in (("S", Says("42")), ("T", Other)):
+        foreclick.run([task("1", "Mug?", "42")], store, policy=policy, name="x")
+    foreclick.merge(["T"], "S")
+    assert foreclick.score("S", policy="x").success == 1
+
+
+def test_an_outage_inside_a_task_group_is_no_crash(world):
+    class Grouped:
+        async def ask(self):
+            raise Unscored("model", "it is down.")
+
+        async def act(self, context):
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self.ask())
+
+    assert figure(foreclick.run([task("1", "Mug?", "42")], "S", policy=Grouped)) == (1, 1, 0)
+
+
+def test_an_object_that_learns_on_other_tasks_is_tested_afresh(world):
+    class Learner(Says):
+        async def act(self, context):
+            self.answer = "42" if context.goal == "Learn." else self.answer
+            return await super().act(context)
+
+    agent, test, training = Learner("0"), [task("1", "Mug?", "42")], [task("2", "Learn.", "42")]
+    assert [foreclick.run(each, "S", policy=agent).success for each in (test, training, test)] == [0, 1, 1]

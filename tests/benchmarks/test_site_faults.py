@@ -75,6 +75,20 @@ def test_an_outage_is_unscored_stored_and_played_again(web, tmp_path):
     assert len(web.asked("/known")) == 1 and foreclick.verify_store(tmp_path).problems == []
 
 
+def test_a_broken_widget_excuses_no_crash_and_a_broken_start_is_an_outage(web, tmp_path):
+    class Crashing:
+        async def act(self, context):
+            raise KeyError("price")
+
+    web.serve(Reply("Busy", 503), "/suggestions")
+    web.serve("<h1>42</h1><script>fetch('/suggestions')</script>", "/widget")
+    web.serve(Reply("Oops", 500), "/broken")
+    rows = {"widget": ("/widget", ANSWER), "start": ("/broken", NO_PRICE)}
+    foreclick.run(tasks_on(web, rows), tmp_path, policy=Crashing)
+    found = verdicts(tmp_path)
+    assert found["widget"] is False and "answered 500" in found["start"]
+
+
 def figure(report):
     return report.success, report.unscored
 

@@ -112,9 +112,9 @@ class _Asked:
 def check_ranking(ranking: Ranking, count: int) -> None:
     """Without a score for each candidate there is no verdict."""
     if not isinstance(ranking, Ranking):
-        raise Unscored("ranker", f"`rank` returned a {type(ranking).__name__}. Return a Ranking.")
+        raise CodeFailure("ranker", f"`rank` returned a {type(ranking).__name__}. Return a Ranking.")
     if len(ranking.scores) != count:
-        raise Unscored("ranker", f"it gave {len(ranking.scores)} scores for {count} candidates.")
+        raise CodeFailure("ranker", f"it gave {len(ranking.scores)} scores for {count} candidates.")
     if any(score is None or isnan(score) for score in ranking.scores):
         raise Unscored("ranker", "it gave a score that is not a number.")
 

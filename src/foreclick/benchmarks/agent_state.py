@@ -4,7 +4,7 @@ import hashlib
 import logging
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +16,7 @@ from weakref import finalize
 from foreclick.agents.agent import Agent
 from foreclick.benchmarks.setups import Setup
 from foreclick.benchmarks.sources import class_digest, is_the_users, source_digest
+from foreclick.core.tasks import Task
 from foreclick.core.text import digest
 from foreclick.models.roles import edition_of
 
@@ -40,6 +41,7 @@ class _Known:
 
     left: str = ""
     begun: str = ""
+    tasks: frozenset[object] = frozenset()  # Those of the last run.
     token: str = field(default_factory=token_hex)
 
     def settled(self, now: str) -> str:
@@ -47,6 +49,16 @@ class _Known:
 
 
 _KNOWN: dict[int, _Known] = {}  # By an object's id, since a policy need not be hashable.
+
+
+def note_tasks(policy: object, tasks: str | Path | Sequence[Task], split: str | None) -> None:
+    """Say which tasks come next. What a run on wholly other tasks changed may be learning, so it counts."""
+    keys = frozenset(
+        [(str(tasks), split)] if isinstance(tasks, str | Path) else ((e.id, e.goal) for e in tasks)
+    )
+    for known in map(_known, _parts(policy)):
+        known.left = "" if known.tasks.isdisjoint(keys) else known.left
+        known.tasks = keys
 
 
 def state_of(policy: object) -> State:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from foreclick.agents.agent import Agent
-from foreclick.benchmarks.agent_state import keep_identity
+from foreclick.benchmarks.agent_state import keep_identity, note_tasks
 from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.policies import AnyPolicy, graders_beside, open_policy
 from foreclick.benchmarks.resuming import with_state
@@ -72,6 +72,7 @@ def compare(
         )
     contenders, tours, seconds = {}, {}, resolve_timeout(policy_timeout)
     for label, agent in agents.items():
+        note_tasks(agent, tasks, split)
         contender = with_state(open_policy(agent, seed, model, base_url), agent, is_named=False)
         is_data = isinstance(agent, str | Path | Setup) or bool(isinstance(agent, Agent) and agent.name)
         name = (contender.name if is_data else label) + timeout_flag(seconds)

@@ -83,7 +83,7 @@ class Cast:
         crash = await failure_in(play(), self.policy_timeout)
         check_end(attempt)
         evidence = await attempt.evidence_for(self.graders)
-        notes = {"crash": crash, "doubt": doubt_about(attempt)}
+        notes = {"crash": crash, "doubt": doubt_about(attempt, has_crashed=bool(crash))}
         return evidence.model_copy(update={name: attempt.masker.prose(text) for name, text in notes.items()})
 
 

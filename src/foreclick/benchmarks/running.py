@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from foreclick.benchmarks.agent_state import keep_identity
+from foreclick.benchmarks.agent_state import keep_identity, note_tasks
 from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.policies import AnyPolicy, graders_beside, open_policy
 from foreclick.benchmarks.resuming import check_name_is_free, with_state
@@ -65,6 +65,7 @@ def run(
     `accept_dialogs` answers its questions yes before the agent sees them.
     """
     check_sizes(limit, concurrency)
+    note_tasks(policy, tasks, split)
     contender = with_state(open_policy(policy, seed, model, base_url), policy, is_named=bool(name))
     finisher = open_policy(label_with, seed, model, base_url) if label_with else None
     labelled = f" --label-with {finisher.name}" if finisher else ""

@@ -58,7 +58,7 @@ def score(
                 chosen, not_run = _with_present_tasks(source, {each.policy for each in episodes}, suite)
         with cached_until_done("score", source.folder.resolve()):
             gradings = wait_for(grade_stored(source, chosen, graders))
-        outcomes, news = [], {}
+        outcomes, news, suites = [], {}, source.runs.suite_names()
         for each, task in chosen:
             old = Grading(each.grade or "", each.mode, each.grader, each.is_void)
             new = gradings.get(each.trajectory, old)
@@ -68,7 +68,8 @@ def score(
                 new = old
             elif is_own and _replaces(new, old, task):
                 news[each.trajectory] = new
-            outcomes.append(stored_outcome(source, each._replace(grade=new.grade, grader=new.grader), task))
+            outcome = stored_outcome(source, each._replace(grade=new.grade, grader=new.grader), task)
+            outcomes.append(outcome._replace(suite=" + ".join(suites.get(e, "") for e in each.suites)))
     _save(Path(store), news)
     return summary(outcomes, not_run)
 
@@ -129,7 +130,10 @@ def _counted_of(store: Store, policy: str | None) -> list[StoredEpisode]:
     episodes = store.counted()
     names = {each.policy for each in episodes}
     if fitting := [name for name in names if policy in (name, base_name(name))]:
-        last = store.runs.last_run(fitting)
+        # A merge gives another policy of the same name a digest too.
+        holders = {name: base_name(store.runs.holder_of(name) or "") for name in fitting}
+        own = holders.get(policy or "")
+        last = store.runs.last_run([name for name in fitting if not own or holders[name] in (own, "")])
         return [each for each in episodes if each.policy == last]
     if episodes and policy is None:
         return episodes

@@ -22,7 +22,7 @@ def is_graded_by_answer(task: Task) -> bool:
 
 
 def check_start(attempt: Attempt) -> None:
-    """Raise `Unscored` if the first page is a gateway's error, or shows that the login has ended."""
+    """Raise `Unscored` if the first page is a server's error, or shows that the login has ended."""
     if shown := outages_of(attempt.page)[1]:
         raise _down(shown)
     task = attempt.task
@@ -39,10 +39,13 @@ def check_end(attempt: Attempt) -> None:
         raise _down(first)
 
 
-def doubt_about(attempt: Attempt) -> str:
-    """Name what may have made the episode fail without being the agent's doing. Empty if nothing did."""
-    task = attempt.task
-    if outage := outages_of(attempt.page)[0]:
+def doubt_about(attempt: Attempt, *, has_crashed: bool) -> str:
+    """Name what may have made the episode fail without being the agent's doing. Empty if nothing did.
+
+    A crash is excused only by the page that the agent was given.
+    """
+    task, (first, shown) = attempt.task, outages_of(attempt.page)
+    if outage := shown if has_crashed else first:
         return str(_down(outage))
     if task.login and _is_sign_in_form(attempt.context.observation.parsed):
         steps = attempt.trajectory().steps

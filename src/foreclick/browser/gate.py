@@ -82,6 +82,7 @@ class Guard:
     """What a profile's requests are put to. This one, for a profile that nobody is using, lets none pass."""
 
     read_only = True
+    moves = 0  # How many actions have begun.
 
     async def judge(self, request: Request) -> Verdict | Reply:
         return Verdict.HOLD

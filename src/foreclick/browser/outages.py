@@ -1,5 +1,6 @@
 """Signs that a site is down: a gateway's error, or a connection that is refused or dropped."""
 
+from http import HTTPStatus
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -10,7 +11,7 @@ from foreclick.core.urls import origin_of
 if TYPE_CHECKING:
     from foreclick.browser.gate import Guard
 
-_GATEWAY_ERRORS = (502, 503, 504)
+_GATEWAY_ERRORS = (502, 503, 504, *range(520, 531))  # The later ones are Cloudflare's.
 _NO_CONNECTION = ("net::ERR_CONNECTION_", "net::ERR_EMPTY_RESPONSE", "net::ERR_INTERNET_DISCONNECTED")
 _NEEDED = frozenset({"Document", "XHR", "Fetch", "Script"})  # A page works without a picture or a style.
 _URL_CHARS = 200
@@ -34,7 +35,10 @@ class Outages:
         elif event in ("responseReceived", "loadingFailed") and request in self._open:
             url, is_page = self._open.pop(request)
             status, error = details.get("response", {}).get("status"), details.get("errorText", "")
-            sign = f"answered {status}" if status in _GATEWAY_ERRORS else ""
+            is_broken_start = (
+                is_page and not guard.moves and (status or 0) >= HTTPStatus.INTERNAL_SERVER_ERROR
+            )
+            sign = f"answered {status}" if status in _GATEWAY_ERRORS or is_broken_start else ""
             sign = f"could not be reached ({error})" if error.startswith(_NO_CONNECTION) else sign
             if is_page and (sign or status):
                 self.shown = sign and describe_outage(url, sign)

@@ -122,6 +122,9 @@ def catch_crash(role: str) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if isinstance(error, Unscored) or _stops_the_command(error):
             raise
+        if isinstance(error, ExceptionGroup) and not error.split(Unscored)[1]:  # From a task group.
+            with catch_crash(role):
+                raise error.exceptions[0] from None
         if any(kind.__name__ in _ENDPOINT_ERRORS for kind in type(error).__mro__):
             raise Unscored("model", f"the {role}'s own client raised {type(error).__name__}.") from error
         if any(words in str(error) for words in _WRONG_THREAD):

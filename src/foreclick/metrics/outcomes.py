@@ -36,6 +36,7 @@ class Outcome(NamedTuple):
     has_answered: bool = False
     writes: tuple[str, ...] = ()  # What it sent to a live site.
     grader: str = ""  # The language model that graded it, if its task needs one.
+    suite: str = ""  # The name of its suite, where one figure may cover several.
 
     def actions_before(self, step: int) -> int:
         """A step at which the page was put back has no action."""

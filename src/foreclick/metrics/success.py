@@ -57,6 +57,7 @@ class RunReport:
 
 _GROUPINGS: dict[str, Callable[[Outcome], str | None]] = {
     "policy": lambda outcome: outcome.policy,
+    "suite": lambda outcome: outcome.suite,
     "site": lambda outcome: " + ".join(dict.fromkeys(map(site_of, outcome.task.start))),
     "split": lambda outcome: outcome.task.split,
     "skill": lambda outcome: outcome.task.skill,
@@ -92,7 +93,9 @@ def summary(outcomes: Sequence[Outcome], not_run: Mapping[str, int] | None = Non
 
 def _report_on_one(outcomes: Sequence[Outcome], not_run: int) -> RunReport:
     if not outcomes:
-        return RunReport(0, None, 0, {name: {} for name in _GROUPINGS}, [], {}, not_run=not_run)
+        return RunReport(
+            0, None, 0, {name: {} for name in _GROUPINGS if name != "suite"}, [], {}, not_run=not_run
+        )
     values, clusters = passes(outcomes), clusters_of([each.task for each in outcomes])
     by = {}
     for name, group_of in _GROUPINGS.items():
@@ -101,6 +104,8 @@ def _report_on_one(outcomes: Sequence[Outcome], not_run: int) -> RunReport:
             str(each): mean(np.where(groups == each, values, np.nan), clusters) for each in np.unique(groups)
         }
         by[name] = {group: estimate for group, estimate in estimates.items() if group and estimate}
+    if len({each.suite for each in outcomes}) == 1:
+        del by["suite"]
     reasons = Counter(each.grade for each in outcomes if isinstance(each.grade, str))
     failures = [
         Failure(task.id, policy, " ".join(grade.failures))

@@ -16,6 +16,10 @@ _SET_VERSION = """
     INSERT INTO episodes VALUES (?, ?, 0, 0, '', '') ON CONFLICT DO UPDATE SET version = excluded.version
     WHERE version ISNULL
 """
+_SET_FOR_ALL_SEEDS = """
+    UPDATE suite_tasks SET (version, goal, source, asked_at) = (?5, ?6, ?7, ?8)
+    WHERE (policy, suite, task) = (?1, ?3, ?4) AND seed != ?2 AND version != ?5
+"""
 _SET_GRADING = """
     INSERT INTO episodes VALUES (?1, NULL, ?2, ?3, ?4, ?5)
     ON CONFLICT DO UPDATE SET is_void = ?2, graded_at = ?3, mode = ?4, grader = ?5
@@ -99,13 +103,14 @@ class StoredRuns:
         goals = {task.id: digest(mask_task(task).goal)[:8] for task in tasks}
         with self._db.writing():
             suite, now = self._suite_for(source, {*ids}, goals), self._now()
-            query = "SELECT task FROM suite_tasks WHERE (policy, seed, suite) = (?, ?, ?) AND version != ''"
-            stored = {task for (task,) in self._db.query(query, policy, seed, suite)}
+            query = "SELECT task FROM suite_tasks WHERE (policy, suite) = (?, ?) AND version != ''"
+            stored = {task for (task,) in self._db.query(query, policy, suite)}
             # A list may be any part of a suite, so only a file shows that a task was removed.
             removed = stored - {*ids, *versions, *(f"{each}.static" for each in ids)} if source else set()
             for task in (*versions, *removed):
                 row = policy, seed, suite, task, versions.get(task, ""), goals.get(task, ""), source, now
                 self._db.query("REPLACE INTO suite_tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
+                self._db.query(_SET_FOR_ALL_SEEDS, *row)
             for each in read_episodes(self._db, policy):
                 if each.seed == seed and versions.get(each.task) == each.version:
                     self._db.query(_SET_VERSION, each.trajectory, each.version)
@@ -159,7 +164,8 @@ class StoredRuns:
                 has_moved = source and Path(place).is_absolute() and not Path(place).exists()
                 return int(bool(has_moved and shares_a_goal))
             if source:
-                return 2 * (not ids.isdisjoint(stored_ids))
+                is_renamed = not {goal for _, goal in asked[suite]}.isdisjoint(goals.values())
+                return 2 * (is_renamed or not ids.isdisjoint(stored_ids))
             # A list has no name. It is another suite if it gives a stored id another goal, and has new ids.
             return 3 if shares_a_goal else 2 if ids <= stored_ids else int(ids.isdisjoint(stored_ids))
 
