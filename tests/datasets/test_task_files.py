@@ -6,6 +6,7 @@ from support import webarena as local
 
 from foreclick.core.checks import Exact, StringMatch, UrlMatch, WholeTrajectory
 from foreclick.core.errors import ForeclickError
+from foreclick.core.tasks import Task
 from foreclick.datasets.task_files import read_tasks, runnable
 from foreclick.graders.webarena.settings import PASSWORD_VARIABLE, SITES
 
@@ -41,6 +42,12 @@ def test_our_own_file_as_lines_or_as_a_list():
     first, second = tasks = read_tasks("tasks.jsonl")
     assert (first.start, first.checks, second.id) == (("shop",), (Exact(value="€9.99"),), "2")
     assert read_tasks(file_of([task.model_dump() for task in tasks], name="list.json")) == tasks
+
+
+def test_a_task_takes_in_python_what_it_takes_in_a_file():
+    checks = [{"kind": "exact", "value": "9.99"}]
+    task = Task(id=7, goal="Price?", start="http://localhost:8000/", allow="*", max_steps=None, checks=checks)
+    assert (task.id, task.start, task.allow, task.max_steps) == ("7", ("http://localhost:8000/",), ("*",), 30)
 
 
 def test_a_login_is_found_beside_its_file():

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
@@ -90,6 +90,20 @@ class Task(Record):
     def request(self, round: int) -> str:
         """All that has been asked up to this round, as it was said."""
         return "\nUpdate: ".join((self.goal, *(each.text for each in self.revisions[:round])))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_short_forms(cls, given: Any) -> Any:
+        """Take one text for a list of one, a number for an id, and None for a default."""
+        if not isinstance(given, Mapping):
+            return given
+        fields = {name: value for name, value in given.items() if value is not None}
+        for name in ("start", "allow"):
+            if isinstance(fields.get(name), str):
+                fields[name] = [fields[name]]
+        if type(fields.get("id")) is int:
+            fields["id"] = str(fields["id"])
+        return fields
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:

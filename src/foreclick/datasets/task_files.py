@@ -119,21 +119,12 @@ def _subset_rows(subset: Row, full: Path) -> list[Row]:
 
 
 def _own_task(fields: dict[str, Any], folder: Path) -> Task:
-    fields = {name: value for name, value in fields.items() if value is not None}
-    for name in ("start", "allow"):
-        if isinstance(fields.get(name), str):
-            fields[name] = [fields[name]]
-    if isinstance(starts := fields.get("start"), list):  # A mirror's folder is named from the file's.
-        folders = (
-            (each, folder / each if isinstance(each, str) and each and not site_in(each) else "")
-            for each in starts
-        )
-        fields["start"] = [str(Path(path).resolve()) if is_mirror(path) else each for each, path in folders]
-    if type(fields.get("id")) is int:
-        fields["id"] = str(fields["id"])
-    if isinstance(fields.get("login"), str):
-        fields["login"] = str(written_path(fields["login"], folder))
     task = Task.model_validate(fields)
+    # A mirror's folder and a login are named from the file's folder.
+    folders = ((each, folder / each if each and not site_in(each) else "") for each in task.start)
+    start = tuple(str(Path(path).resolve()) if is_mirror(path) else each for each, path in folders)
+    login = None if task.login is None else str(written_path(task.login, folder))
+    task = task.model_copy(update={"start": start, "login": login})
     named = {round for each in task.constraints for round in (each.round, each.until)}
     if idle := [round for round in range(1, len(task.revisions) + 1) if round not in named]:
         log.warning("In %r, nothing grades revision %s. Give a constraint that `round`.", task.id, idle[0])
