@@ -132,6 +132,14 @@ def test_a_list_of_numbers():
         assert failure_of(check, answer, goal)
 
 
+@pytest.mark.parametrize("answer", ["9-56", "9\u201356", "9 - 56", "#9-#56", "9 to 56"])
+def test_a_range_is_not_a_list_of_its_ends(answer):
+    check = MustInclude(values=("9", "56"))
+    assert failure_of(check, answer, "Which tickets are open?").endswith("gives a range, not a list.")
+    assert not failure_of(check, answer, "What is the range of sizes?")
+    assert not failure_of(check, "- 9\n- 56", "Which tickets are open?")
+
+
 METRES = "How many metres long is the route?"
 DAYS = 'How many days of work are the tickets "Add hours" and "Count weeks"?'
 STOCK = "How many units do we have in stock of the two products?"
@@ -189,7 +197,26 @@ STOCK = "How many units do we have in stock of the two products?"
         ("What is the tag?", ["NL-2187"], ["NL 2187", "nl - 2187"], ["2187", "NL-21870"]),
         ("How many?", ["12"], ["12"], ["1 2", "1, 2"]),
         ("When?", ["2025-03-14"], ["Friday, March 14, 2025", "14 March 2025, 10:42"], ["Friday"]),
-        ("Which language?", ["C++"], ["c++"], ["C", "C#"]),
+        ("Which language?", ["C++"], ["c++"], ["C", "C#", "C+"]),
+        ("What does it cost?", ["€9.99"], ["€ 9.99"], ["€-9.99", "EUR -9.99", '"-9.99"', "\u20139.99"]),
+        ("What is the balance?", ["-5.00"], ["$-5.00", "-$5", "minus 5", "[-5]"], ["$5.00", "5"]),
+        ("What is the blood type?", ["AB+"], ["ab+", "**AB+**", "AB +"], ["AB-", "AB", "AB\u2212"]),
+        ("What is the grade?", ["A"], ["A", "- A"], ["A-", "A+", "A\u2013", "A -"]),
+        ("What is the grade?", ["A-"], ["A-", "A\u2212"], ["A", "A+"]),
+        ("Which address?", ["a.b@x.com"], ["A.B@x.com", "<a.b@x.com>"], ["a.b.x.com", "a_b@x.com"]),
+        ("Which user?", ["ada_maki"], ["@ada_maki"], ["ada.maki", "ada-maki"]),
+        ("What was the score?", ["3-1"], ["3\u20131", "3 - 1"], ["3/1", "1-3"]),
+        ("What is its rating?", ["4.5"], ["4.5/5", "4.5 out of 5 stars"], ["4.5/10", "4.5/50", "4/5"]),
+        ("What is its rating?", ["5"], ["5/5"], ["4/5"]),
+        ("Which version?", ["2.4.1"], ["v2.4.1"], ["v2.4", "v2.4.10"]),
+        ("Which version?", ["v2.4.1"], ["2.4.1"], ["2.4"]),
+        ("How large is it?", ["16 MB"], ["16 megabytes", "16MB", "16"], ["16 GB", "16 kilobytes"]),
+        ("How much power?", ["60 W"], ["60 watts"], ["60 volts", "60 kW"]),
+        ("How long?", ["1 h 30 min"], ["1 hour and 30 minutes", "1h 30m"], ["1 hour", "1 h and 3 min"]),
+        ("How cold?", ["-5 °C"], ["-5 C", "-5C", "-5°", "-5 degrees Celsius"], ["-5 F", "5 C", "-5 °F"]),
+        ("Which seat?", ["12C"], ["12c"], ["12", "12F"]),
+        ("When does it close?", ["17:30"], ["17.30"], ["17.03"]),
+        ("Where is it?", ["12 Main Street"], ["12 Main St"], ["12 Main Rd"]),
         (
             "Name the lighter of Kelo Mug and Kelo Pot.",
             ["Kelo Mug"],

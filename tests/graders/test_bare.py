@@ -1,6 +1,8 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
 from foreclick.arena.suite import arena_task, splits
 from foreclick.core.checks import Exact, MustInclude
 from foreclick.core.tasks import Evidence
@@ -39,6 +41,7 @@ def test_anything_that_is_said_about_a_value_is_not():
         *("N/A. No phone", "N/A because of stock", "Not found", "No phone listed", "Impossible", "I can't"),
         *("None", "Unknown", "Wok, 02:00", '"At dawn" wins', "Ada Mäki made that", "Tea, ahead of Coffee"),
         *("| Tent | 20 |", "12\n\nSee the second page", 'Revert "Wait longer"', "12, " * 2_000),
+        *("9/10", "1.2k", "one thousand two hundred", "True", "9.99?"),
     ]
     assert [each for each in answers if is_bare(each, GOAL)] == []
 
@@ -60,11 +63,12 @@ def test_every_arena_tasks_answer_is_bare_and_passes():
     assert len({task.answer_form for task in tasks}) == 1
 
 
-def test_at_most_two_right_answers_in_a_hundred_fail_and_no_wrong_one_passes():
-    results = BENCHMARK["grade_file"](LABELLED)
+@pytest.mark.parametrize("name", ["answers.jsonl", "answers_held_out.jsonl"])
+def test_no_right_answer_fails_and_no_wrong_one_passes(name):
+    results = BENCHMARK["grade_file"](LABELLED.with_name(name))
     right = [each for each in results if each.is_right]
     assert (len(results), len(right)) == (140, 84)
-    assert len([each for each in right if each.failures]) <= 0.02 * len(right)
+    assert [each for each in right if each.failures] == []
     assert [each for each in results if not each.is_right and not each.failures] == []
 
 

@@ -25,6 +25,12 @@ _GIVES_UP = re.compile(rf"\b{IMPOSSIBLE}\b", re.I)
 _PHONE = re.compile(r"\+?(?:[ ()-]*\d){7,}")
 _THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:[^\S\n]\d{3})+\b")
 _DECIMAL_COMMA = re.compile(r"(?<![\d,.])(\d+),(?=\d\d?\b(?!,\d))")
+_DEGREES = re.compile(r"(?<=\d) ?(?:([CF])\b|(?:°|degrees?\b)(?! ?[CF]))", re.I)
+_SCALE = re.compile(r"° ?([CF])\b", re.I)
+_CLOCK = re.compile(r"\d:\d\d")
+_DOTTED_TIME = re.compile(r"(?<![\d.])(\d\d?)\.(?=\d\d\b(?!\.\d))")
+_OF_FIVE = re.compile(r"(?<=\d)(?: stars?)?(?: ?/ ?| out of )5(?:\.0)?(?: stars)?\b(?![./]\d)", re.I)
+_ASKS_RATING = re.compile(r"\b(?:rating|rated|stars)\b", re.I)
 
 
 def gives_up(answer: str | None) -> bool:
@@ -66,7 +72,7 @@ def answer_failure(
     units = Units(names, goal, evidence.tree)
     problems = [
         Statement(answer_terms(each, goal), terms(goal), room, units).problem(wanted, wrong)
-        for each in dict.fromkeys(_readings(text, names, is_list=len(wanted) > 1))
+        for each in dict.fromkeys([*_readings(text, names, len(wanted) > 1), _in_full(text, names, goal)])
     ]
     return f"The answer {quoted(answer)} {problems[0]}." if all(problems) else ""
 
@@ -84,6 +90,15 @@ def _readings(text: str, names: Sequence[str], is_list: bool) -> list[str]:
         respaced = _respaced(respaced, name)
     joined = _THOUSANDS.sub(lambda found: "".join(found[0].split()), text)
     return [text, respaced, text.replace(",", ", ") if is_list else _DECIMAL_COMMA.sub(r"\1.", joined)]
+
+
+def _in_full(text: str, names: Sequence[str], goal: str) -> str:
+    """Rewrite what only the task makes clear: 5 C as a temperature, 9.30 as a time, 4.5/5 as a rating."""
+    if scale := _SCALE.search(" ".join(names)):
+        text = _DEGREES.sub(lambda found: f" °{found[1] or scale[1]}", text)
+    if any(map(_CLOCK.search, names)):
+        text = _DOTTED_TIME.sub(r"\1:", text)
+    return _OF_FIVE.sub("", text) if _ASKS_RATING.search(goal) and "how many" not in goal.lower() else text
 
 
 def _respaced(text: str, name: str) -> str:

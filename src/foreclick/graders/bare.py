@@ -15,12 +15,16 @@ _MARKUP = re.compile(r"[*`]+|^[ \t]*(?:[-•>]|#+|\d+[.)]) ", re.MULTILINE)
 _PHONE = re.compile(r"\+?[\d ().-]+")
 _ASIDE = re.compile(
     r"[(|→\u2014<{\\]|\w[\"\u201d] (?!and\b)[a-z]|"
-    r":\s|\s[-\u2013=]\s|\d ?\+ ?\D?\d|\w(?<!\band) [\"\u201c]\w|[!?]\s+\S"
+    r":\s|\s[-\u2013=]\s|\d ?\+ ?\D?\d|\w(?<!\band) [\"\u201c]\w|[!?]\s+\S|^\S+\?$"
     r"|(?:\b[a-z]{3}|\w{4})\.\s+\D|\d\.\s+\d"
     rf"|^(?i:(?:yes|no)[,.;!]\s|(?:about|around) \W?\d)|(?i:\b{IMPOSSIBLE}\b)"
 )
+# A number in a form that the rules do not work out: 9/10, 1.2k, two hundred.
+_UNREAD_NUMBER = re.compile(
+    r"[\d.]+ ?/ ?\d+|\W?\d[\d.,]*(?:k|bn)|[\w.,-]+ (?:hundred|thousand|million|billion)\b.*"
+)
 _SEPARATOR = re.compile(r"[;\n]")
-_EXCUSES = frozenset(words("impossible infeasible unavailable unknown nobody sorry"))
+_EXCUSES = frozenset(words("impossible infeasible unavailable unknown nobody sorry true false"))
 _ASKS_COUNT = re.compile(r"\b(?:how many|how much|count|number of \w+s)\b", re.I)
 _SENTENCE_WORDS = frozenset(
     words(
@@ -40,6 +44,8 @@ def is_bare(answer: str, goal: str) -> bool:
     text = marked.rstrip(".!").strip(_WRAPPING)
     if text.upper() in ("", IMPOSSIBLE) or _PHONE.fullmatch(text) or f'"{text}"' in goal:
         return True
+    if _UNREAD_NUMBER.fullmatch(text):
+        return False
     if _ASIDE.search(text) or (text.casefold() == "none" and not _ASKS_COUNT.search(goal)):
         return False
     asked = set(pairwise([*map(stem, terms(unquoted(goal))), ""]))

@@ -70,11 +70,30 @@ class Statement:
             return f"does not give {quoted(missing[0])}"
         if named := [name for name in wrong if stated[name] and name not in right]:
             return f"names {quoted(named[0])}, which is wrong"
+        if self._has_range([{n for name in names for n in stated[name]} for names in wanted]):
+            return "gives a range, not a list"
         taken = {position for name in right for position in stated[name]}
         if hedge := self._hedge(taken, values):
             return f"hedges with {quoted(hedge.text)}"
         rivals = self._rivals(taken, values, len(wanted))
         return f"also offers {quoted(rivals[0].text)}" if rivals else ""
+
+    def _has_range(self, stated: list[set[int]]) -> bool:
+        """Whether two of the values are the ends of a range, as in "9-56", and the goal asks for none."""
+        if self.partial or any(stem(term) == "rang" for term in self.goal):
+            return False
+        numbers = {
+            position: which
+            for which, positions in enumerate(stated)
+            for position in positions
+            if self.said[position].is_number and not {"/", ":"} & set(min(self.said[position].meanings))
+        }
+        return any(
+            numbers[first] != numbers[last]
+            and ([term.word for term in self.said[first + 1 : last]] or [self.said[last].joint])
+            in (["-"], ["to"])
+            for first, last in pairwise(sorted(numbers))
+        )
 
     def _drop_comparison(self, values: list[list[Term]]) -> None:
         """To say that A is cheaper than B is to choose A."""

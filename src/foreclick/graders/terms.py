@@ -44,10 +44,22 @@ _UNITS = CURRENCY_NAMES | {
     "mm": r"mm|millimet(?:er|re)s?",
     "ft": r"ft|feet",
     "lb": r"lbs?",
+    "oz": r"oz|ounces?",
+    "mg": r"mg|milligrams?",
+    "ms": r"ms|milliseconds?",
+    "px": r"px|pixels?",
+    "kcal": r"kcal|kilocalories?",
+    "kwh": r"kwh|kilowatt[ -]hours?",
+    "kw": r"kw|kilowatts?",
+    "w": r"watts?|(?<![\d-])w",  # 12W may be a seat.
+    "v": r"volts?|(?<![\d-])v",
+    **{f"{size[0]}b": rf"{size[0]}b|{size}bytes?" for size in words("kilo mega giga tera")},
+    **{f"{size[0]}hz": rf"{size[0]}hz|{size}hertz" for size in words("kilo mega giga")},
+    "hz": r"hz|hertz",
     "l": r"lit(?:er|re)s?|l",
     "ml": r"ml|millilit(?:er|re)s?",
-    "°c": r"° ?c",
-    "°f": r"° ?f",
+    "°c": r"(?:° ?|degrees? )c|(?:° ?|degrees? )?celsius",
+    "°f": r"(?:° ?|degrees? )f|(?:° ?|degrees? )?fahrenheit",
 }
 
 _MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept)\b\.?"
@@ -68,7 +80,8 @@ _FIRST_YEAR_OF_LAST_CENTURY = 69  # Of those with two digits, as in POSIX.
 _TIME = re.compile(r"(\d\d?)(?::(\d\d)(?::00)?|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b)?(?![\d:])", re.I)
 _CODES = "usd|eur|gbp|jpy|inr|" + "|".join(filter(str.isalpha, CURRENCY_NAMES))
 _NUMBER = re.compile(
-    rf"(?P<sign>(?<![^\s(*`])-)?(?:(?P<currency>[{_SIGNS}]|us\$|{_CODES}) ?)?"
+    r"(?P<sign>(?<![^\s(\[*`_\"'\u201c=:,;~])-)?"
+    rf"(?:(?P<currency>[{_SIGNS}]|us\$|{_CODES}) ?(?P<late_sign>(?<![a-z])-)?)?"
     r"(?P<digits>\d{1,3}(?:,\d{3})++(?:\.\d++)?+|\d++(?:\.\d++)?+)"
     rf"(?:[ -]?(?P<unit>{'|'.join(_UNITS.values())}|[{_SIGNS}°])(?!(?<=[{_SIGNS}])\d))?(?!\w|\.\d)",
     re.I,
@@ -83,7 +96,11 @@ _ASKS_AMOUNT = re.compile(
     r"|pay|paid|spent|quantity|temperature)(?:s|d|ed)?)\b",
     re.I,
 )
-_WORD = re.compile(r"(?:\d+\.(?=\d))*[^\W_]+(?:(?<=[A-Za-z])(?:\+\+|#)(?!\w))?")
+_EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+")
+# The symbol of AB-, A+, C++ or C# is a part of the word.
+_WORD = re.compile(r"[A-Za-z]{1,3}-(?![\w#-])|(?:\d+\.(?=\d))*[^\W_]+(?:(?<=[A-Za-z])(?:\++|#)(?![\w+]))?")
+_JOINTS = frozenset("@._/\\+=^-")
+_SHORT_FORMS = {"st": "street", "rd": "road", "ave": "avenue", "blvd": "boulevard"}
 _START = re.compile(rf"[^\W_]|[-{_SIGNS}]")
 _QUOTED = re.compile(r'"[^"]*"|\u201c[^\u201c\u201d]*\u201d')
 _PAUSE = re.compile(r"[,;:.!?()\[\]|/\n•\u2013\u2014]| - ")
@@ -91,8 +108,13 @@ _REWRITES = [
     (re.compile(pattern, re.I), replacement)
     for pattern, replacement in (
         (r"[\u2018\u2019]", "'"),
-        (r"\u2212", "-"),
         (r"[^\S\n]+", " "),
+        (r"[\u2010\u2011\u2212]|(?<=[a-z])\u2013(?!\w)", "-"),
+        (r"(?:(?<!\w)\u2013|^(?:minus|negative) )(?=[$€£]?\d)", "-"),
+        (r"^([a-z]{1,3}) ([+-])$", r"\1\2"),
+        (r"\bv(?=\d+\.\d)", ""),
+        (r"(\d ?(?:years?|weeks?|days?|h|hrs?|hours?|mins?|minutes?)),? and (?=\d)", r"\1 "),
+        (r"(\d ?h) ?(\d\d?) ?m(?:in)?\b", r"\1 \2 min"),
         (r"n't\b", " not"),
         (r"'s\b", ""),
         (r"&", " and "),
@@ -108,6 +130,7 @@ class Term:
     """A date's `meanings` are its day, and its day in its year. A term `opens` a clause, or an item.
 
     A number that `keeps_zeros` may be a version, so its `fraction` is compared as text: 1.1 is not 1.10.
+    Its `joint` is the symbol that ties it to the term before, as in ada_maki and 9-56.
     """
 
     text: str
@@ -117,6 +140,7 @@ class Term:
     opens: bool = False
     fraction: str = ""
     keeps_zeros: bool = False
+    joint: str = ""
 
     @property
     def word(self) -> str:
@@ -138,9 +162,12 @@ def terms(text: str) -> list[Term]:
     position = end = 0
     while start := _START.search(text, position):
         at = start.start()
-        term = _date(text, at) or _time(text, at) or _number(text, at) or _word(text, at)
+        term = _email(text, at) or _date(text, at) or _time(text, at) or _number(text, at) or _word(text, at)
         if term:
-            found.append(replace(term, opens=not found or bool(_PAUSE.search(text[end:at]))))
+            gap = text[end:at]
+            joint = gap.strip(" #").replace("\u2013", "-") if term.is_number else gap
+            opens = not found or bool(_PAUSE.search(gap))
+            found.append(replace(term, opens=opens, joint=joint if joint in _JOINTS else ""))
             end = at + len(term.text)
         position = max(end, at + 1)
     return found
@@ -171,7 +198,18 @@ def answer_terms(answer: str, goal: str) -> list[Term]:
 def places(said: Sequence[Term], wanted: Sequence[Term]) -> list[range]:
     """Where the whole of `wanted` is said."""
     spans = (range(start, start + len(wanted)) for start in range(len(said) - len(wanted) + 1))
-    return [span for span in spans if span and all(map(Term.says, said[span.start : span.stop], wanted))]
+    return [span for span in spans if span and _is_same(said[span.start : span.stop], wanted)]
+
+
+def _is_same(said: Sequence[Term], wanted: Sequence[Term]) -> bool:
+    """A space may stand for a joint, but another symbol may not."""
+    joints = ((one.joint, other.joint) for one, other in zip(said[1:], wanted[1:], strict=True))
+    return all(map(Term.says, said, wanted)) and all(a == b for a, b in joints if a and b)
+
+
+def _email(text: str, at: int) -> Term | None:
+    found = _EMAIL.match(text, at) if text[at].isalnum() else None
+    return Term(found[0], frozenset({found[0].casefold()})) if found else None
 
 
 def _date(text: str, at: int) -> Term | None:
@@ -197,7 +235,7 @@ def _time(text: str, at: int) -> Term | None:
 def _number(text: str, at: int) -> Term | None:
     if not (found := _NUMBER.match(text, at)):
         return None
-    amount = Decimal((found["sign"] or "") + found["digits"].replace(",", ""))
+    amount = Decimal((found["sign"] or found["late_sign"] or "") + found["digits"].replace(",", ""))
     # "$40 USD" has one unit. "€40 USD" has a unit that fits nothing.
     unit = " ".join(dict.fromkeys(unit_named(e) or e for e in (found["currency"], found["unit"]) if e))
     plain = f"{amount:f}"
@@ -217,4 +255,4 @@ def _word(text: str, at: int) -> Term | None:
     unaccented = "".join(
         char for char in unicodedata.normalize("NFD", word) if not unicodedata.combining(char)
     )
-    return Term(found[0], frozenset({unaccented}), is_number=word[0].isdigit())
+    return Term(found[0], frozenset({_SHORT_FORMS.get(unaccented, unaccented)}), is_number=word[0].isdigit())
