@@ -7,7 +7,7 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from foreclick import Task
+from foreclick import Task, Unscored
 from foreclick.agents.agent import Agent
 from foreclick.agents.conversation import View, turns_for
 from foreclick.agents.prompted import LanguageModelProposer
@@ -156,3 +156,15 @@ def test_a_browsergym_agent_is_told_and_asked(monkeypatch):
         task.teardown()
         module._arena.close()
         del sys.modules[module.__name__]
+
+
+async def test_an_agent_that_fails_to_restate_loses_nothing_where_no_check_reads_the_answer(begin):
+    class Once:
+        async def act(self, context):
+            return [SENTENCE][len(context.past)]
+
+    unread = begin(Url(any_of=("/",)))
+    await unread.play(Once())
+    assert unread.answer == parse_action(SENTENCE).text
+    with pytest.raises(Unscored, match="IndexError"):
+        await begin().play(Once())

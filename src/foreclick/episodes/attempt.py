@@ -21,7 +21,7 @@ from foreclick.browser.page import (
 )
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.answer_form import IMPOSSIBLE, RESTATE
-from foreclick.core.checks import Verified
+from foreclick.core.checks import ProgramHtml, StateCheck, UrlMatch, Verified
 from foreclick.core.errors import ActionError, ForkError, Unscored
 from foreclick.core.grammar import bundled_actions, make_action, recorded_action
 from foreclick.core.protocols import Deliberator, Policy
@@ -126,6 +126,21 @@ class Attempt:
 
     async def play(self, policy: Policy, label: Label | None = None, screenshots: bool = False) -> None:
         """`label` adds to each decision before it is acted on."""
+        try:
+            await self._play(policy, label, screenshots)
+        except Unscored:
+            if not self._can_do_without_restating():
+                raise
+            await self.step(make_action("stop", text=self._first_answer))
+
+    def _can_do_without_restating(self) -> bool:
+        """Whether the agent has just been asked to restate an answer that no check reads."""
+        was_just_asked = self.answer is None and self._steps[-1].observation.error == RESTATE
+        checks = self.task.all_checks
+        is_unread = all(isinstance(each, StateCheck | UrlMatch | ProgramHtml) for each in checks)
+        return was_just_asked and is_unread and all(each.checks for each in self.task.constraints)
+
+    async def _play(self, policy: Policy, label: Label | None, screenshots: bool) -> None:
         sees = isinstance(policy, Deliberator) and policy.vision
         recalled = policy.screenshots if isinstance(policy, Agent) else 0
         while not self.is_over:
