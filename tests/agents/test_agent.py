@@ -187,13 +187,20 @@ async def test_a_ranker_that_gives_no_verdict_leaves_no_decision():
 
 
 @pytest.mark.parametrize(
-    "ranking", [None, (1, 0), Ranking(()), Ranking((float("nan"), 0)), Ranking((None, 1))]
+    ("ranking", "kind"),
+    [
+        (None, CodeFailure),
+        ((1, 0), CodeFailure),
+        (Ranking(()), CodeFailure),
+        (Ranking((float("nan"), 0)), Unscored),
+        (Ranking((None, 1)), Unscored),
+    ],
 )
-async def test_a_ranking_without_a_score_for_each_is_no_verdict(ranking):
+async def test_a_ranking_of_the_wrong_shape_is_a_crash_and_a_missing_score_is_no_verdict(ranking, kind):
     class Mine:
         async def rank(self, context, candidates):
             return ranking
 
     with pytest.raises(Unscored) as failure:
         await Agent(Listing("click(1)", "click(3)"), 2, Mine()).decide(after())
-    assert (type(failure.value), failure.value.boundary) == (Unscored, "ranker")
+    assert (type(failure.value), failure.value.boundary) == (kind, "ranker")
