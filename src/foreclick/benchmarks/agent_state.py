@@ -15,7 +15,7 @@ from weakref import finalize
 
 from foreclick.agents.agent import Agent
 from foreclick.benchmarks.setups import Setup
-from foreclick.benchmarks.sources import class_digest, is_the_users, source_digest
+from foreclick.benchmarks.sources import class_digest, is_the_users, name_in_digest, source_digest
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
 from foreclick.models.roles import edition_of
@@ -146,7 +146,7 @@ class _Reader:
             self.is_whole = False
             return ""
         self._seen[id(value)] = value, "a cycle"
-        result = digest(type(value).__qualname__, *self._contents(value))
+        result = digest(name_in_digest(type(value)), *self._contents(value))
         self._seen[id(value)] = value, result
         return result
 
@@ -161,18 +161,14 @@ class _Reader:
             case ModuleType():
                 return [value.__name__, source_digest(value.__name__) if is_the_users(value) else ""]
             case type():
-                return [
-                    value.__module__,
-                    value.__qualname__,
-                    class_digest(value) if is_the_users(value) else "",
-                ]
+                return [name_in_digest(value), class_digest(value) if is_the_users(value) else ""]
             case FunctionType() if is_the_users(value):
                 return [
                     source_digest(value.__module__),
                     *map(self._digest, (value.__code__, _held_by(value))),
                 ]
             case FunctionType():
-                return [value.__module__, value.__qualname__, self._digest(_held_by(value))]
+                return [name_in_digest(value), self._digest(_held_by(value))]
             case CodeType():
                 return list(map(self._digest, (value.co_code, value.co_names, value.co_consts)))
             case set() | frozenset():

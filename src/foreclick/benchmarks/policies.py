@@ -15,7 +15,7 @@ from foreclick.arena.revisions import suite as revised
 from foreclick.arena.revisions.scripts import RevisedTemplate
 from foreclick.arena.templates import Template
 from foreclick.benchmarks.setups import LLM, MULTIMODAL, Setup
-from foreclick.benchmarks.sources import class_digest, source_digest
+from foreclick.benchmarks.sources import class_digest, source_digest, stored_name
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Policy, Proposer
 from foreclick.core.tasks import Task
@@ -159,8 +159,7 @@ def _name_of(policy: object) -> str:
         return ", ".join(
             (*(_name_of(each) for each in parts if each), *settings, *["vision"] * policy.vision)
         )
-    kind = policy if isinstance(policy, type) else type(policy)
-    return f"{kind.__module__}:{kind.__qualname__}"
+    return stored_name(policy if isinstance(policy, type) else type(policy))
 
 
 def has_reference(task: Task) -> bool:

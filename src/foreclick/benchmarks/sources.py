@@ -7,12 +7,41 @@ import sysconfig
 from collections.abc import Iterator
 from importlib.util import resolve_name
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 
 from foreclick.core.text import digest
 
 _OURS = "foreclick"
+# Stores name these classes by the paths of the first release. Changing one would repeat its episodes.
+_STORED_NAMES = {
+    "Idle": "foreclick.agents.baselines:Idle",
+    "AtRandom": "foreclick.agents.baselines:AtRandom",
+    "SmallPolicy": "foreclick.agents.small.policy:SmallPolicy",
+    "LanguageModelProposer": "foreclick.agents.prompted:LanguageModelProposer",
+    "Conversing": "foreclick.agents.conversation:Conversing",
+    "SmallRanker": "foreclick.rankers.small.model:SmallRanker",
+    "LanguageModelRanker": "foreclick.rankers.llm:LanguageModelRanker",
+    "_TunedRanker": "foreclick.rankers.tuned:_TunedRanker",
+    "Memory": "foreclick.worlds.memory.model:Memory",
+    "Rules": "foreclick.worlds.rules:Rules",
+    "Oracle": "foreclick.worlds.oracle:Oracle",
+    "PromptedWorldModel": "foreclick.worlds.prompted:PromptedWorldModel",
+    "WebWorld": "foreclick.worlds.adapters:WebWorld",
+    "WebDreamer": "foreclick.worlds.adapters:WebDreamer",
+}
 _READ: dict[str, tuple[object, bytes]] = {}  # By module: its spec, which a reload replaces, and its source.
+
+
+def stored_name(code: type | FunctionType) -> str:
+    """Return the name that a store has for a class or function. Moving one of ours does not change it."""
+    if str(code.__module__).partition(".")[0] == _OURS:
+        return _STORED_NAMES.get(code.__qualname__, f"{_OURS}:{code.__qualname__}")
+    return f"{code.__module__}:{code.__qualname__}"
+
+
+def name_in_digest(code: type | FunctionType) -> str:
+    """Return the stored name, or "" for our inner classes, which are known by what they hold."""
+    return "" if (name := stored_name(code)).startswith(f"{_OURS}:") and isinstance(code, type) else name
 
 
 def source_digest(module: str) -> str:
