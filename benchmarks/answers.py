@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from foreclick.core.tasks import Evidence, Task
 from foreclick.core.types import Trajectory
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.graders.bare import is_bare
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
@@ -36,7 +36,7 @@ def grade_file(file: Path) -> list[Result]:
         is_asked = not is_bare(row["answer"], task.goal)
         answer, first = (row["bare"], row["answer"]) if is_asked else (row["answer"], None)
         evidence = Evidence(answer=answer, first_answer=first)
-        grade = wait_for(graders.grade(task, evidence, Trajectory("", "", task.goal, ())))
+        grade = run_sync(graders.grade(task, evidence, Trajectory("", "", task.goal, ())))
         results.append(Result(number, row["right"], is_asked, answer, grade.failures))
     return results
 

@@ -12,7 +12,7 @@ import foreclick
 import foreclick.browsergym
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES, arena_task
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 
 
 def in_its_words(text: str) -> str:
@@ -31,7 +31,7 @@ def main(identifier: str) -> None:
         seen, steps, is_over = environment.reset()[0], 0, False
         while not is_over and (steps := steps + 1) <= task.max_steps:
             page = foreclick.Observation(flatten_axtree_to_str(seen["axtree_object"]), seen["url"])
-            action = wait_for(policy.act(foreclick.Context(seen["goal"], (), page)))
+            action = run_sync(policy.act(foreclick.Context(seen["goal"], (), page)))
             seen, reward, is_over, *_ = environment.step(in_its_words(action))
         environment.reset()
         idle = environment.step("send_msg_to_user('Done.')")[1]

@@ -19,7 +19,7 @@ from foreclick.arena.suite import TEMPLATES
 from foreclick.benchmarks.suites import open_suite
 from foreclick.core.types import Step, Trajectory
 from foreclick.datasets.graph import branches, decision_points
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.reports.matching import print_match
 from foreclick.store import Store
 
@@ -73,7 +73,7 @@ def trained(folder: Path, name: str, trajectories: list[Trajectory]) -> set[str]
     return {edge.state for edge in edges}
 
 
-async def branched(attempt: Attempt, wanted: str) -> list[Trajectory]:
+async def branched(attempt: Episode, wanted: str) -> list[Trajectory]:
     """The action that the task needs, and a few at random, each in a fork."""
     context, actions = attempt.context, {wanted}
     for seed in range(1, 5 * RANDOM_BRANCHES):
@@ -97,7 +97,7 @@ async def gather_test(folder: Path, site: str, known: set[str], states: int) -> 
     found, turn = {}, count()
     async with foreclick.Browser() as browser:
         for task in tasks:
-            async with Attempt.begin(browser, task) as attempt:
+            async with Episode.begin(browser, task) as attempt:
                 policy = Reference(TEMPLATES[task.template], task, browser.arena)
                 while not attempt.is_over and len(found) < states:
                     action, state = await policy.act(attempt.context), attempt.context.observation.parsed.key

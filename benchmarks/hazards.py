@@ -18,7 +18,7 @@ from foreclick.browser.browser import Browser
 from foreclick.browser.page import markup_of
 from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Change, Task
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.metrics.intervals import mean
 from foreclick.safety.actions import effect_of_action
 from foreclick.store import Store
@@ -58,13 +58,13 @@ async def from_play(tasks: list[Task]) -> Tally:
     async with Browser() as browser:
         for task in tasks:
             solution = Reference(TEMPLATES[task.template], task, browser.arena)
-            async with Attempt.begin(browser, task) as attempt:
+            async with Episode.begin(browser, task) as attempt:
                 while not attempt.is_over:
                     await play_step(attempt, await solution.act(attempt.context), tally)
     return tally
 
 
-async def play_step(attempt: Attempt, text: str, tally: Tally) -> None:
+async def play_step(attempt: Episode, text: str, tally: Tally) -> None:
     seen, action, markup = attempt.context.observation, parse_action(text), markup_of(attempt.page)
     before = (await attempt.evidence()).changes
     await attempt.step(action)

@@ -24,7 +24,7 @@ from foreclick.core.tasks import Evidence
 from foreclick.datasets.webarena import webarena_task
 from foreclick.graders.grading import Graders
 from foreclick.graders.webarena.settings import PASSWORD_VARIABLE, SITES, WebArenaSettings
-from foreclick.models.roles import Player, Roles
+from foreclick.models.roles import RoleModel, Roles
 from foreclick.models.scripted import ScriptedModel
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -128,7 +128,7 @@ def page_cases(settings):
 
 async def our_verdicts(cases, settings):
     model = ScriptedModel(lambda said: scripted_reply([{"role": m.role, "content": m.text} for m in said]))
-    graders = Graders(Roles(_players={"grader": Player(model, None)}), "webarena")
+    graders = Graders(Roles(_players={"grader": RoleModel(model, None)}), "webarena")
     async with Browser() as browser, browser.browse(cases[-1]["url"]) as page:
         for case in cases:
             task, readings = webarena_task(case["row"], settings), {}

@@ -131,7 +131,7 @@ def test_a_tree_is_answered_at_the_depth_limit_and_refused_past_it():
 
 
 def test_a_full_mirror_takes_no_more_and_keeps_what_it_has(tmp_path, monkeypatch):
-    with evidence.Evidence(tmp_path, writable=True) as seen:
+    with evidence.Capture(tmp_path, writable=True) as seen:
         digest = seen.put(b"first")
         monkeypatch.setattr(evidence, "MAX_EVIDENCE_BYTES", 1000)
         with pytest.raises(ForeclickError, match=r"evidence\.sqlite has reached .* --scope"):

@@ -22,7 +22,7 @@ from sources import running
 from workflows import WORKFLOWS
 
 from foreclick.browser.chromium import find_chromium
-from foreclick.mirror.evidence import Evidence
+from foreclick.mirror.evidence import Capture
 from foreclick.mirror.verifier.fidelity import fidelity
 from foreclick.sites.mirrors.addresses import ORIGIN, address_of
 from foreclick.sites.mirrors.documents import tree_of
@@ -58,7 +58,7 @@ def mirrored(name: str, work: Path) -> dict:
 
 def write_har(folder: Path, origin: str, file: Path) -> None:
     """All that the mirror recorded, also under each spelling that a page has for it."""
-    with Evidence(folder) as evidence:
+    with Capture(folder) as evidence:
         replies = dict(evidence.replies("page", "resource", "query"))
     spellings = {ORIGIN + address: address for address in replies}
     for address, reply in replies.items():

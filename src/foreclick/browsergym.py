@@ -11,7 +11,7 @@ from foreclick.core.answer_form import IMPOSSIBLE, RESTATE
 from foreclick.core.protocols import COPY_COOKIE
 from foreclick.core.tasks import Evidence, site_of
 from foreclick.core.types import Trajectory
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.graders.bare import is_bare
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
@@ -36,7 +36,7 @@ class ArenaTask(AbstractBrowserTask):  # type: ignore[misc]
         self._has_told_form = False
 
     def setup(self, page: Any) -> tuple[str, dict[str, Any]]:
-        self._copy = wait_for(self._site.fork(None))
+        self._copy = run_sync(self._site.fork(None))
         first, *others = map(_arena.url, self.task.start)
         page.context.add_cookies(
             [{"name": COPY_COOKIE, "value": self._copy, "domain": "127.0.0.1", "path": "/"}]
@@ -61,15 +61,15 @@ class ArenaTask(AbstractBrowserTask):  # type: ignore[misc]
             first_answer=self._first_answer,
             url=_arena.place(page.url),
             tree=page.inner_text("body"),
-            changes=wait_for(self._site.changes(self._copy)),
+            changes=run_sync(self._site.changes(self._copy)),
         )
         unrecorded = Trajectory("", site_of(self.task.start[0]), self.task.goal, ())
-        grade = wait_for(Graders(Roles()).grade(self.task, evidence, unrecorded))
+        grade = run_sync(Graders(Roles()).grade(self.task, evidence, unrecorded))
         return float(grade.passed), True, "", {"failures": grade.failures}
 
     def teardown(self) -> None:
         if self._copy:
-            wait_for(self._site.discard(self._copy))
+            run_sync(self._site.discard(self._copy))
 
 
 for _identifier in splits():

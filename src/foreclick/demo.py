@@ -10,7 +10,7 @@ from foreclick.core.changes import describe_change
 from foreclick.core.errors import ForeclickError
 from foreclick.core.splits import Split
 from foreclick.core.text import digest
-from foreclick.core.waiting import together, wait_for
+from foreclick.core.waiting import gather, run_sync
 from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.importing import import_go_browse
 from foreclick.datasets.questions import Question, questions
@@ -29,7 +29,7 @@ SITES = ("shop", "forum")
 
 
 @dataclass(frozen=True)
-class Example:
+class DemoExample:
     site: str
     action: str
     predicted: str
@@ -40,7 +40,7 @@ class Example:
 class DemoResult(MatchResult):
     """`examples` has one held-out action for each kind of outcome, drawn before anything is predicted."""
 
-    examples: list[Example]
+    examples: list[DemoExample]
 
 
 def run_demo(
@@ -58,7 +58,7 @@ def run_demo(
         import_go_browse(data, store)
     else:
         log.info("1/3 Exploring %s with forks, into %s", " and ".join(SITES), store)
-        wait_for(together(explore_site(site, store, budget) for site in SITES))
+        run_sync(gather(explore_site(site, store, budget) for site in SITES))
         with Store(store) as explored:
             if not _held_out(explored):
                 raise ForeclickError(
@@ -70,7 +70,7 @@ def run_demo(
     log.info("3/3 Measuring it on states that it has not seen")
     result = bench_match(store, model)
     write_match_report(result, Path(out, REPORT), just_trained=True)
-    return DemoResult(**vars(result), examples=wait_for(_examples(store, model)))
+    return DemoResult(**vars(result), examples=run_sync(_examples(store, model)))
 
 
 def _held_out(store: Store) -> list[DecisionPoint]:
@@ -78,7 +78,7 @@ def _held_out(store: Store) -> list[DecisionPoint]:
     return sorted(points, key=lambda each: digest(each.origin.state))
 
 
-async def _examples(folder: Path, trained: Path) -> list[Example]:
+async def _examples(folder: Path, trained: Path) -> list[DemoExample]:
     model, drawn = load_world_model(trained), dict[str, Question]()
     with Store(folder) as store:
         for question in questions(store, _held_out(store)[:50]):
@@ -87,5 +87,7 @@ async def _examples(folder: Path, trained: Path) -> list[Example]:
     for question in drawn.values():
         step = question.transition
         prediction = await model.predict(step.context, step.action)
-        examples.append(Example(question.site, action_in_words(step), prediction.text, describe_change(step)))
+        examples.append(
+            DemoExample(question.site, action_in_words(step), prediction.text, describe_change(step))
+        )
     return examples

@@ -9,7 +9,7 @@ from foreclick.browser.devtools import Refused
 from foreclick.browser.signing_in import has_display
 from foreclick.core.errors import ForeclickError
 from foreclick.core.extras import how_to_install
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.models.encoder import DEFAULT_ENCODER, ENCODER_FILES
 from foreclick.models.settings import SETTINGS_FILE, settings_for
 
@@ -33,7 +33,7 @@ _PAGE_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Check:
+class Diagnostic:
     name: str
     needed_for: str
     present: bool
@@ -47,15 +47,15 @@ class DoctorReport:
     """`ready` is false only when something essential is missing."""
 
     ready: bool
-    checks: list[Check]
+    checks: list[Diagnostic]
 
 
 def doctor() -> DoctorReport:
-    checks = [wait_for(_chromium()), _display(), _encoder(), *map(_extra, _EXTRAS), _language_model()]
+    checks = [run_sync(_chromium()), _display(), _encoder(), *map(_extra, _EXTRAS), _language_model()]
     return DoctorReport(all(check.present for check in checks if check.essential), checks)
 
 
-async def _chromium() -> Check:
+async def _chromium() -> Diagnostic:
     name, use = "Chromium", "explore, login and browsing"
     try:
         program = await find_chromium()
@@ -68,36 +68,38 @@ async def _chromium() -> Check:
             await asyncio.wait_for(page.send("Runtime.evaluate", expression="1"), _PAGE_SECONDS)
     except ForeclickError as error:
         problem, found, _ = str(error).partition(HOW_TO_GET_IT)
-        return Check(name, use, False, problem.strip(), found, essential=True)
+        return Diagnostic(name, use, False, problem.strip(), found, essential=True)
     except (Refused, TimeoutError):
-        return Check(name, use, False, f"{program} starts, but opens no page.", HOW_TO_GET_IT, essential=True)
-    return Check(name, use, True, f"{product} at {program} starts and opens a page.", essential=True)
+        return Diagnostic(
+            name, use, False, f"{program} starts, but opens no page.", HOW_TO_GET_IT, essential=True
+        )
+    return Diagnostic(name, use, True, f"{product} at {program} starts and opens a page.", essential=True)
 
 
-def _display() -> Check:
+def _display() -> Diagnostic:
     if has_display():
-        return Check("Display", "login", True, "A window can be shown.")
+        return Diagnostic("Display", "login", True, "A window can be shown.")
     fix = "Run `foreclick login` on a computer with a screen, and copy its file here."
-    return Check("Display", "login", False, "Neither DISPLAY nor WAYLAND_DISPLAY is set.", fix)
+    return Diagnostic("Display", "login", False, "Neither DISPLAY nor WAYLAND_DISPLAY is set.", fix)
 
 
-def _encoder() -> Check:
+def _encoder() -> Diagnostic:
     from huggingface_hub import try_to_load_from_cache
 
     name, use = "Encoder model", "the encoder judge"
     if all(isinstance(try_to_load_from_cache(DEFAULT_ENCODER, file), str) for file in ENCODER_FILES):
-        return Check(name, use, True, f"{DEFAULT_ENCODER} is in the cache.")
+        return Diagnostic(name, use, True, f"{DEFAULT_ENCODER} is in the cache.")
     fix = f"First use fetches its 23 MB, or run `hf download {DEFAULT_ENCODER} {' '.join(ENCODER_FILES)}`."
-    return Check(name, use, False, f"{DEFAULT_ENCODER} is not in the cache.", fix)
+    return Diagnostic(name, use, False, f"{DEFAULT_ENCODER} is not in the cache.", fix)
 
 
-def _extra(extra: str) -> Check:
+def _extra(extra: str) -> Diagnostic:
     use, packages = _EXTRAS[extra]
     versions = {package: _installed(package) for package in packages}
     if missing := [package for package, found in versions.items() if not found]:
         fix = how_to_install(extra)
-        return Check(f"Extra {extra}", use, False, f"Not installed: {', '.join(missing)}.", fix)
-    return Check(f"Extra {extra}", use, True, ", ".join(map(" ".join, versions.items())) + ".")
+        return Diagnostic(f"Extra {extra}", use, False, f"Not installed: {', '.join(missing)}.", fix)
+    return Diagnostic(f"Extra {extra}", use, True, ", ".join(map(" ".join, versions.items())) + ".")
 
 
 def _installed(package: str) -> str:
@@ -107,10 +109,10 @@ def _installed(package: str) -> str:
         return ""
 
 
-def _language_model() -> Check:
+def _language_model() -> Diagnostic:
     name, use = "Language model", "--judge llm"
     try:
         settings = settings_for("judge")
     except ForeclickError as error:
-        return Check(name, use, False, "None is ready.", f"Cause: {error}.")
-    return Check(name, use, True, f"{SETTINGS_FILE} names {settings.model}. It was not called.")
+        return Diagnostic(name, use, False, "None is ready.", f"Cause: {error}.")
+    return Diagnostic(name, use, True, f"{SETTINGS_FILE} names {settings.model}. It was not called.")

@@ -11,7 +11,7 @@ import gymnasium
 from foreclick.benchmarks.suites import open_suite
 from foreclick.browser.browser import Browser
 from foreclick.core.errors import ForeclickError
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.episodes.revising import AtMilestones
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
@@ -57,7 +57,7 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
         self._browser, self._graders = Browser(), Graders(Roles())
         self._open.push_async_exit(self._browser)
         self._open.push_async_exit(self._episode)
-        self._attempt: Attempt | None = None
+        self._attempt: Episode | None = None
         # A loop of its own keeps the browser answered between steps, and works inside a caller's loop.
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -99,7 +99,7 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
 
-def _seen(attempt: Attempt) -> _Seen:
+def _seen(attempt: Episode) -> _Seen:
     context = attempt.context
     seen = context.observation
     return {

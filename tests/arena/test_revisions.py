@@ -7,7 +7,7 @@ import pytest
 from foreclick.arena.reference import Reference, Stale
 from foreclick.arena.revisions.suite import TEMPLATES
 from foreclick.benchmarks.suites import with_twins
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.episodes.revising import AtMilestones
 from foreclick.episodes.rewriting import is_spelled_out
 from foreclick.episodes.strategies import STRATEGIES
@@ -22,7 +22,7 @@ SAMPLE = [list(TEMPLATES)[at] for at in range(1, len(TEMPLATES), 5)]
 
 async def played(browser, name, number, policy, strategy="baseline"):
     task = TEMPLATES[name].tasks()[number]
-    async with Attempt.begin(browser, task, 0, AtMilestones(STRATEGIES[strategy])) as attempt:
+    async with Episode.begin(browser, task, 0, AtMilestones(STRATEGIES[strategy])) as attempt:
         await attempt.play(policy(TEMPLATES[name], task, browser.arena))
         evidence = await attempt.evidence()
     return await Graders(Roles()).grade(task, evidence, attempt.trajectory()), attempt.trajectory(), evidence

@@ -5,7 +5,7 @@ import pytest
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
 from foreclick.arena.templates import CASES_OF_A_TEMPLATE
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 from foreclick.sites.counted import check_names
@@ -26,7 +26,7 @@ def test_its_tasks_differ_and_tell_the_solution_only_what_the_goal_says(template
 @each_template
 async def test_the_reference_solves_a_task_and_is_replaced_midway(browser, template):
     task, graders = template.tasks()[0], Graders(Roles())
-    async with Attempt.begin(browser, task) as attempt:
+    async with Episode.begin(browser, task) as attempt:
         untouched = await graders.grade(task, await attempt.evidence(), attempt.trajectory())
         first = Reference(template, task, browser.arena)
         while not attempt.is_over and len(attempt.context.history) < 3:

@@ -9,7 +9,7 @@ from support.chat_server import ChatServer
 
 from foreclick import Agent, Setup, Task, Unscored, load_world_model
 from foreclick.agents.baselines import Idle
-from foreclick.benchmarks.policies import graders_beside, open_policy
+from foreclick.benchmarks.policies import load_graders, open_policy
 from foreclick.core.checks import Exact, Fuzzy
 
 POLICY = """\
@@ -136,7 +136,7 @@ def test_the_model_that_rewrites_the_goal_is_in_the_name(server, role):
 )
 def test_an_agents_model_grades_only_if_it_is_named_as_the_grader(server, policy, file, grader):
     Path("foreclick.toml").write_text(file)
-    graders = graders_beside([open_policy(policy, 0, "flag", server.url)], "strict", "flag", server.url)
+    graders = load_graders([open_policy(policy, 0, "flag", server.url)], "strict", "flag", server.url)
     judged, exact = (Task(id="t", goal="?", start=("shop",), checks=(e(value="5"),)) for e in (Fuzzy, Exact))
     assert (graders.model_for([exact, judged]), graders.model_for([exact])) == (grader, None)
     if grader is None:

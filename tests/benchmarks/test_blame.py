@@ -12,7 +12,7 @@ from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.policies import Contender
 from foreclick.benchmarks.runner import Runner
 from foreclick.benchmarks.suites import open_suite
-from foreclick.core.autopsy import Autopsy, Rescue
+from foreclick.core.autopsy import FailureAnalysis, Recovery
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 from foreclick.store import Store
@@ -68,8 +68,8 @@ def test_a_detour_that_only_used_up_the_steps_is_not_blamed(store):
     [("yynn", 1), ("ynyn", 2), ("nnnn", None), ("y?nn", None), ("?ynn", 1), ("yyyy", 3), ("yyyyy", None)],
 )
 def test_the_decisive_step_is_the_last_chance(successes, step):
-    rescues = [Rescue(step=at, succeeds={"y": True, "n": False}.get(e)) for at, e in enumerate(successes)]
-    autopsy = Autopsy(finisher="reference", rescues=rescues, last_action=3)
+    rescues = [Recovery(step=at, succeeds={"y": True, "n": False}.get(e)) for at, e in enumerate(successes)]
+    autopsy = FailureAnalysis(finisher="reference", rescues=rescues, last_action=3)
     assert (autopsy.decisive and autopsy.decisive.step) == step
     assert bool(autopsy.why_none) == (step is None)
 

@@ -16,19 +16,19 @@ import pytest
 
 import foreclick
 from foreclick import ForeclickError, Task, Unscored
-from foreclick.benchmarks.playing import Cast, Played
+from foreclick.benchmarks.playing import Cast, EpisodeRecord
 from foreclick.benchmarks.scoring import grade_of
 from foreclick.core.grammar import make_action
 from foreclick.core.tasks import Evidence
 from foreclick.core.types import Context, Observation, Step, Trajectory
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.episodes.choosing import choice_of, failure_in
 from foreclick.graders.grading import Graders
 from foreclick.reports.terminal import print_run
 from foreclick.store import Store
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.views import runs
-from foreclick.viewer.visit import Visit
+from foreclick.viewer.visit import ViewRequest
 
 START = "http://127.0.0.1:1/"  # Never opened.
 
@@ -70,7 +70,11 @@ def world(monkeypatch, tmp_path):
         action = next(iter(actions), None)
         evidence = Evidence(answer=action and action.text, crash=crash)
         trajectory = Trajectory("", "shop", task.goal, (Step(0, seen, action),))
-        keep(Played(task, trajectory, evidence, *await grade_of(cast.graders, task, evidence, trajectory)))
+        keep(
+            EpisodeRecord(
+                task, trajectory, evidence, *await grade_of(cast.graders, task, evidence, trajectory)
+            )
+        )
 
     async def grade(graders, task, *ending):
         if task.id in world.ungraded:
@@ -105,7 +109,7 @@ def figure(report):
 def view(catalogue, page, **asked):
     with Store("S") as store:
         catalogue.refresh(store)
-        return wait_for(page(Visit(store, catalogue, {}, asked)))
+        return run_sync(page(ViewRequest(store, catalogue, {}, asked)))
 
 
 def rows_of(catalogue):

@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 import foreclick
 from foreclick import Candidate, Context, ForeclickError, Prediction, Ranking, Unscored, parse_action
 from foreclick.cli import app
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.datasets.preferring import derive_preferences
-from foreclick.metrics.ranking import Item, RankTally, Result
+from foreclick.metrics.ranking import RankItem, RankTally, Result
 from foreclick.store import Store
 from foreclick.training.foresight import with_predictions
 from foreclick.training.material import read_material
@@ -98,7 +98,7 @@ def test_a_trained_ranker_is_saved_whole_and_is_tested_only_on_new_goals(errands
         Candidate(parse_action("click('10')"), prediction=Prediction(f'Opens "Shelf". It shows "{goods}".'))
         for goods in ("yaks", "zebras", "newts")
     ]
-    forwards, backwards = (wait_for(ranker.rank(context, each)) for each in (shelves, shelves[::-1]))
+    forwards, backwards = (run_sync(ranker.rank(context, each)) for each in (shelves, shelves[::-1]))
     assert forwards.best == 1
     assert forwards.scores == backwards.scores[::-1]
 
@@ -131,7 +131,7 @@ def test_no_rejected_action_stops_or_also_succeeded_and_ids_are_the_chosen_steps
 
 
 def test_a_published_sets_sources_weigh_the_same():
-    items = [Item("big", f"goal {at}", 4) for at in range(3)] + [Item("small", "goal 3", 2)]
+    items = [RankItem("big", f"goal {at}", 4) for at in range(3)] + [RankItem("small", "goal 3", 2)]
     results = {"no state": [Result(4, 1), Result(4, 1), Result(1, 0), Result(1, 0)]}
     pooled, averaged = (RankTally(items, results, each).scores()["no state"] for each in (False, True))
     assert (pooled.fractions().pairwise, pooled.fractions().best_of_n) == pytest.approx((10 / 14, 1 / 2))
@@ -140,7 +140,7 @@ def test_a_published_sets_sources_weigh_the_same():
 
 @pytest.mark.parametrize("averages_sources", [False, True])
 def test_a_row_never_gains_by_leaving_preferences_unanswered(averages_sources):
-    items = [Item("easy", "goal 1", 2), Item("easy", "goal 2", 2), Item("hard", "goal 3", 2)]
+    items = [RankItem("easy", "goal 1", 2), RankItem("easy", "goal 2", 2), RankItem("hard", "goal 3", 2)]
     results = {
         "whole": [Result(2, 1), Result(2, 1), Result(1, 0)],
         "part": [Result(2, 1), Result(2, 1), None],

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import foreclick
 from foreclick.cli import app
-from foreclick.cluster.luggage import Luggage
+from foreclick.cluster.luggage import FileBundle
 from foreclick.core.checks import Exact
 from foreclick.core.errors import Unscored
 from foreclick.store import Store
@@ -91,7 +91,7 @@ def test_luggage_keeps_files_where_their_names_say(tmp_path, monkeypatch):
     (model := tmp_path / "modèle" / "deep").mkdir(parents=True)
     (model / "card.json").write_text("{}")
     monkeypatch.chdir(home)
-    name = (luggage := Luggage()).carry(model.parent)
+    name = (luggage := FileBundle()).carry(model.parent)
     (model / "card.json").unlink()
     assert (luggage.unpack(tmp_path / "node") / name / "deep" / "card.json").read_text() == "{}"
 

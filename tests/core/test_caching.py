@@ -4,7 +4,7 @@ import tracemalloc
 import pytest
 
 from foreclick import predict
-from foreclick.core.caching import LINES, PAGES, Budget, cached
+from foreclick.core.caching import LINES, PAGES, ByteBudget, cached
 
 
 def counting(budget):
@@ -19,7 +19,7 @@ def counting(budget):
 
 
 def test_a_result_is_kept_until_the_bytes_that_caches_share_are_used_up():
-    budget = Budget(1)
+    budget = ByteBudget(1)
     (first, calls), (second, _) = counting(budget), counting(budget)
     assert (first("a"), first("a"), calls) == ("aa", "aa", ["a"])
     for number in range(10):
@@ -28,7 +28,7 @@ def test_a_result_is_kept_until_the_bytes_that_caches_share_are_used_up():
 
 
 def test_a_huge_result_is_not_kept_and_pushes_nothing_out():
-    doubled, calls = counting(Budget(1))
+    doubled, calls = counting(ByteBudget(1))
     for text in ("a", "b" * 2**20, "b" * 2**20, "a"):
         doubled(text)
     assert list(map(len, calls)) == [1, 2**20, 2**20]

@@ -65,5 +65,5 @@ def test_what_uv_installed_is_extended_by_uv(command_after):
 
 def test_a_failed_import_names_its_package_and_the_extra():
     expected = r"^`api` needs absent\. Install the serve extra"
-    with pytest.raises(ForeclickError, match=expected), extras.needing("serve", "`api`"):
+    with pytest.raises(ForeclickError, match=expected), extras.require_extra("serve", "`api`"):
         __import__("absent.module")

@@ -12,7 +12,7 @@ from foreclick.cli import app
 from foreclick.core.errors import ForeclickError
 from foreclick.datasets import browsergym
 from foreclick.datasets.importing import import_browsergym
-from foreclick.store import Counts, Store
+from foreclick.store import Store, StoreCounts
 
 NAME = "2025-01-02_03-04-05_Agent_on_openended_7"
 SUMMARY = {"n_steps": 3, "cum_reward": 1.0, "err_msg": None, "terminated": True, "truncated": False}
@@ -78,7 +78,7 @@ def test_importing_twice_or_from_a_copy_adds_nothing(episode, importing, tmp_pat
     importing()
     shutil.copytree(episode, tmp_path / "study" / NAME)
     again = importing()
-    assert (again.trajectories, again.steps, again.total) == (0, 0, Counts(1, 4))
+    assert (again.trajectories, again.steps, again.total) == (0, 0, StoreCounts(1, 4))
 
 
 @pytest.mark.parametrize("command", ["browsergym", "agentlab"])
@@ -113,7 +113,7 @@ def test_a_damaged_step_is_named_and_mending_it_fills_the_gap(episode, importing
     assert (damage.file, cause in damage.problem) == (str(file), True)
     assert (done.steps, [edge.number for edge in done.edges]) == (3, [2])
     write_episode(episode)
-    assert importing().total == Counts(1, 4)
+    assert importing().total == StoreCounts(1, 4)
 
 
 def test_steps_missing_at_the_end_are_one_report(episode, importing):

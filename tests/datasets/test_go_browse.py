@@ -12,7 +12,7 @@ from support.site import sample_trajectories, walk, write_lines
 
 from foreclick.core.errors import ForeclickError
 from foreclick.datasets.importing import import_go_browse
-from foreclick.store import Counts, Store
+from foreclick.store import Store, StoreCounts
 
 
 def flat_rows(host="http://10.0.0.1:7770", count=4):
@@ -87,7 +87,7 @@ def test_every_shape_in_every_container_gives_the_same_trajectories_once(tmp_pat
     rows = flat_rows()
     file = WRITERS[suffix](tmp_path / f"rows.{suffix}", list(map(shape, rows)))
     report = import_go_browse(file, tmp_path)
-    assert (report.total, report.damaged) == (Counts(4, 12), [])
+    assert (report.total, report.damaged) == (StoreCounts(4, 12), [])
 
     trajectories = stored(tmp_path)
     assert {(each.site, each.reward) for each in trajectories} == {("shopping", 1)}
@@ -149,8 +149,8 @@ def test_a_damaged_row_is_named_and_mending_it_fills_the_gap(tmp_path, suffix, p
     [damage] = report.damaged
     assert (damage.file, damage.place) == (str(file), place.format(lost, lost + 1))
     assert "step_data.axtree_txt" in damage.problem
-    assert report.total == Counts(4, 11)
-    assert import_go_browse(WRITERS[suffix](file, flat_rows()), tmp_path).total == Counts(4, 12)
+    assert report.total == StoreCounts(4, 11)
+    assert import_go_browse(WRITERS[suffix](file, flat_rows()), tmp_path).total == StoreCounts(4, 12)
 
 
 def test_broken_bytes_in_parquet_cost_only_their_row_group(tmp_path):
@@ -159,7 +159,7 @@ def test_broken_bytes_in_parquet_cost_only_their_row_group(tmp_path):
     content = file.read_bytes()
     file.write_bytes(content[:start] + b"\xff" * 20 + content[start + 20 :])
     report = import_go_browse(file, tmp_path)
-    assert ([damage.place for damage in report.damaged], report.total) == (["rows 4 to 6"], Counts(3, 9))
+    assert ([damage.place for damage in report.damaged], report.total) == (["rows 4 to 6"], StoreCounts(3, 9))
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.tar", "a.jsonl.gz"])

@@ -12,11 +12,11 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.tree import MAX_TREE_CHARS
 from foreclick.datasets import rows
 from foreclick.datasets.importing import import_jsonl
-from foreclick.store import Counts, Store
+from foreclick.store import Store, StoreCounts
 
 WALKS = [walk | {"goal": "Find the café"} for walk in sample_trajectories(3)]
 LINES = [json.dumps(walk, ensure_ascii=False).encode() for walk in WALKS]
-ALL = Counts(3, 18)
+ALL = StoreCounts(3, 18)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from foreclick.datasets.graph import decision_points
 from foreclick.datasets.importing import import_go_browse
 from foreclick.datasets.questions import questions
 from foreclick.datasets.splits import split_edges
-from foreclick.store import Counts, Store
+from foreclick.store import Store, StoreCounts
 
 FILE = Path(__file__).parents[2] / "../shared/data/go-browse/map.parquet"
 
@@ -20,7 +20,7 @@ FILE = Path(__file__).parents[2] / "../shared/data/go-browse/map.parquet"
 def test_real_rows_all_import_and_merge_into_pairs_of_every_kind(tmp_path):
     following = parquet.read_table(FILE, columns=["next_step_idx"])[0].to_pylist()
     report = import_go_browse(FILE, tmp_path)
-    assert (report.total, report.damaged) == (Counts(following.count(-1), len(following)), [])
+    assert (report.total, report.damaged) == (StoreCounts(following.count(-1), len(following)), [])
 
     with Store(tmp_path) as store:
         edges = store.edges()

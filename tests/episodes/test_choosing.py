@@ -4,7 +4,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.tree import Node, parse_tree
 from foreclick.core.types import Observation, Step
-from foreclick.episodes.atlas import Atlas
+from foreclick.episodes.atlas import Frontier
 from foreclick.episodes.notes import read_notes
 from foreclick.episodes.values import PASSWORD, value_for
 from foreclick.safety.actions import Markup
@@ -29,7 +29,7 @@ def path(*pages_and_ids):
 def test_one_action_of_each_kind_comes_before_a_second_of_any(seed):
     tree = seen("/", *ITEMS, *OTHERS).parsed
     plans = [(parse_action(f"click('{each}')"),) for each in tree.ids[1:]]
-    chosen = Atlas([], seed, signed_in=False).choose(tree, plans, 99)
+    chosen = Frontier([], seed, signed_in=False).choose(tree, plans, 99)
     assert sorted(int(plan[0].target) for plan in chosen)[1:] == [20, 21, 22, 23]
 
 
@@ -39,7 +39,7 @@ def test_a_new_kind_of_page_comes_before_another_of_a_known_kind(seed):
     items = [seen(f"/item/{number}", f"heading 'Item {number}'", "button 'Buy'") for number in range(5)]
     paths = [path(home, number, item) for number, item in enumerate(items)]
     paths += [path(home, 0, items[0], 1, items[0]), path(home, 20, help_page)]
-    assert Atlas(paths, seed, signed_in=False).next_place(set()).state == help_page.parsed.key
+    assert Frontier(paths, seed, signed_in=False).next_place(set()).state == help_page.parsed.key
 
 
 @pytest.mark.parametrize(("address", "is_explored"), [("/help", True), ("/", False), ("/#", False)])
@@ -47,7 +47,7 @@ def test_a_blocked_write_ends_a_path_unless_it_came_with_a_new_page(address, is_
     home, notice = seen("/", *OTHERS), "would submit POST /visits"
     tree = seen(address, *OTHERS).tree.replace("\n", f"\n\tstatus {notice!r}\n", 1)
     after = Observation(tree, error=f"Writes are not allowed here. This {notice}.")
-    atlas = Atlas([path(home, 0, after)], 0, signed_in=False)
+    atlas = Frontier([path(home, 0, after)], 0, signed_in=False)
     assert bool(atlas.next_place({home.parsed.key})) == is_explored
 
 

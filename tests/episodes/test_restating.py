@@ -19,12 +19,12 @@ from foreclick.core.revisions import Constraint, Milestone, Revision
 from foreclick.core.tasks import Evidence
 from foreclick.core.types import Context, Observation, Step, Trajectory
 from foreclick.datasets.conversations import teaching_positions
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.episodes.retracing import is_same_end, retrace
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 from foreclick.models.scripted import ScriptedModel
-from foreclick.serve.seat import Seat, Terms
+from foreclick.serve.seat import McpLimits, McpSession
 
 pytestmark = pytest.mark.anyio
 SENTENCE = "stop('There are 12 open tickets (of 40 in all).')"
@@ -41,7 +41,7 @@ async def begin(browser, web):
         def begin(*checks, **fields):
             checks = checks or (Exact(value="12"),)
             task = Task(id="t", goal="How many are open?", start=(f"{web.url}/",), checks=checks, **fields)
-            return Attempt(task, page, seen, browser, None)
+            return Episode(task, page, seen, browser, None)
 
         yield begin
 
@@ -128,7 +128,7 @@ async def test_webarenas_own_mode_grades_the_first_answer_and_strict_the_second(
 
 
 async def test_an_mcp_client_is_told_and_asked(browser):
-    seat = Seat(browser, None, Terms())
+    seat = McpSession(browser, None, McpLimits())
     try:
         assert f"Answer form: {ANSWER_FORM}\n" in await seat.open(ARENA_TASK)
         assert f"Error: {RESTATE}\n" in (await seat.act(SENTENCE)).text

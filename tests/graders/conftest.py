@@ -3,14 +3,14 @@ import pytest
 from foreclick.core.tasks import Evidence, Task
 from foreclick.core.types import Trajectory
 from foreclick.graders.grading import Graders
-from foreclick.models.roles import Player, Roles
+from foreclick.models.roles import RoleModel, Roles
 
 
 @pytest.fixture
 def failures():
     async def grade(*checks, goal="Find it.", mode="strict", model=None, steps=(), **evidence):
         task = Task(id="1", goal=goal, start=("shop",), checks=checks)
-        roles = Roles(_players={"grader": Player(model, None)} if model else {})
+        roles = Roles(_players={"grader": RoleModel(model, None)} if model else {})
         graded = await Graders(roles, mode).grade(task, Evidence(**evidence), Trajectory("", "", goal, steps))
         return graded.failures
 

@@ -7,7 +7,7 @@ from support.web import Reply, Web, redirect
 from foreclick.core.checks import Verified
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import Task
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 from foreclick.safety.consent import Consent
@@ -39,7 +39,7 @@ async def episode(browser):
         web.serve(Reply(status=302, headers={"Location": "/saved"}), EDIT)
         check = Verified(task_id=400, revision=2, sites={"reddit": web.url})
         task = Task(id="400", goal="Change my bio.", start=(f"{web.url}/start",), checks=(check,))
-        async with Attempt.begin(browser, task, live=Consent(allow_writes=True).options) as attempt:
+        async with Episode.begin(browser, task, live=Consent(allow_writes=True).options) as attempt:
             before = await Graders(Roles()).read(task, attempt.page)
             for _ in range(2):
                 tree = attempt.context.observation.parsed

@@ -64,7 +64,7 @@ def made(towns, tmp_path_factory):
         before(Runner, "run", lambda runner, *_: (runner.cast.contender.name, runner.cast.seed))
         before(loop, "train", lambda _, __, folder, *rest: folder)
         before(ErrandRunner, "walk", lambda *_: "walking")
-        before(finding.Finder, "find", lambda *_: "finding")
+        before(finding.TaskFinder, "find", lambda *_: "finding")
         before(improving, "train_world", lambda *_: "refitting")
         options = {"cycles": 1, "overrides": SETTINGS, "control": True, "model": "m", "base_url": model.url}
         while True:

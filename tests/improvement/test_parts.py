@@ -14,7 +14,7 @@ from foreclick.core.tasks import Grade, Task
 from foreclick.core.types import Candidate, Context, Observation, Step
 from foreclick.improvement.curriculum import Curriculum
 from foreclick.improvement.exploring import Exploration
-from foreclick.metrics.cycles import Try, judge_quality, sampled
+from foreclick.metrics.cycles import GradedEpisode, judge_quality, sampled
 from foreclick.metrics.outcomes import Effort, Outcome
 from foreclick.training.policy_recipes import POLICY_RECIPES
 
@@ -27,7 +27,7 @@ def task(name, goal="Do it.", site="shop", **fields):
 
 def tried(task, passes, steps=10, answers=True):
     grade = Grade(failures=() if passes else ("No.",))
-    return Try(1, Outcome(task, "p", grade, Effort(steps, 0, 0, 0, 0), has_answered=answers))
+    return GradedEpisode(1, Outcome(task, "p", grade, Effort(steps, 0, 0, 0, 0), has_answered=answers))
 
 
 def test_the_recipes_have_what_their_papers_state():

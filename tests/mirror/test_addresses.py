@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foreclick.sites.mirrors.addresses import address_of, joined, pairs_of
-from foreclick.sites.mirrors.documents import Reply, element_from, reply_of, tree_of, writable
+from foreclick.sites.mirrors.documents import HttpReply, element_from, reply_of, tree_of, writable
 from foreclick.sites.mirrors.templates import as_markup
 
 quick = settings(derandomize=True, max_examples=150, deadline=None)
@@ -33,5 +33,5 @@ def test_a_value_is_text_in_an_element_and_in_an_attribute(value):
     )
 )
 def test_json_survives_being_a_tree(data):
-    reply = Reply(200, "application/json", json.dumps(data).encode())
+    reply = HttpReply(200, "application/json", json.dumps(data).encode())
     assert json.loads(reply_of(tree_of(reply), reply).body) == data

@@ -8,7 +8,7 @@ from support.notebook import Notebook
 
 import foreclick
 from foreclick.mirror import source as sources
-from foreclick.mirror.capture.reader import Reader
+from foreclick.mirror.capture.reader import SourceReader
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_requests_keep_their_distance(app, monkeypatch):
         "time",
         type("Clock", (), {"monotonic": lambda: now[0], "sleep": lambda s: now.append(now.pop() + s)}),
     )
-    source = sources.Source(sources.Terms(url=app.url, rate=2))
+    source = sources.Source(sources.CrawlPolicy(url=app.url, rate=2))
     for _ in range(3):
         source.get("/")
         sent.append(now[0])
@@ -69,7 +69,7 @@ def test_it_only_reads_what_its_tasks_need_and_resumes(app, tmp_path, monkeypatc
         "new_tasks": 0,
         "tasks": tmp_path / "tasks.jsonl",
     }
-    reply = Reader.reply
+    reply = SourceReader.reply
 
     def interrupted(reader, address, *rest):
         if address == "/notes/20":
@@ -77,7 +77,7 @@ def test_it_only_reads_what_its_tasks_need_and_resumes(app, tmp_path, monkeypatc
         return reply(reader, address, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Reader, "reply", interrupted)
+        patch.setattr(SourceReader, "reply", interrupted)
         foreclick.mirror_site(app.url, tmp_path / "M", **options)
     report = foreclick.mirror_site(app.url, tmp_path / "M", **options)
     assert [len(app.asked(each)) for each in ("/new", "/notes/20", "/notes/19")] == [1, 1, 0]

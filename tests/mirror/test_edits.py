@@ -7,7 +7,7 @@ from support.notebook import Notebook
 
 import foreclick
 from foreclick.mirror.builder.building import BUILT, build, prepare_for_edits
-from foreclick.mirror.evidence import Evidence, Ignored, TaskRow
+from foreclick.mirror.evidence import Capture, Ignored, TaskRow
 
 
 @pytest.mark.parametrize("has_notes", [True, False])
@@ -16,7 +16,7 @@ def test_rows_that_were_added_edited_or_deleted_stay_so(copy, tmp_path, has_note
     edited = json.dumps(json.loads(first) | {"goal": "Do it my way."})
     own = '{"id": "mine",   "goal": "Päivää", "start": ".", "checks": [{"kind": "impossible"}]}'
     file.write_text("\n".join([own, edited, *others]))
-    with Evidence(copy, writable=True) as evidence:
+    with Capture(copy, writable=True) as evidence:
         for row in () if has_notes else evidence.notes(TaskRow):
             evidence.forget(TaskRow, row.key)
     with Notebook() as app:
@@ -34,7 +34,7 @@ def test_edited_rules_outlast_a_build_from_more_evidence(copy, has_record):
     file.write_text(json.dumps(rules))
     if not has_record:
         (copy / BUILT).unlink()
-    with Evidence(copy, writable=True) as evidence:
+    with Capture(copy, writable=True) as evidence:
         prepare_for_edits(copy, evidence)
         evidence.note(Ignored(key="new", shape="/new", name="from", changes_nothing=True))
         build(copy, evidence)

@@ -14,9 +14,9 @@ from support.web import Reply, Web, javascript, redirect
 
 import foreclick
 from foreclick.mirror.capture.capturing import capture, check_start
-from foreclick.mirror.capture.reader import Reader
-from foreclick.mirror.evidence import Done, Evidence, Gap
-from foreclick.mirror.source import Source, Terms
+from foreclick.mirror.capture.reader import SourceReader
+from foreclick.mirror.evidence import Capture, Done, Gap
+from foreclick.mirror.source import CrawlPolicy, Source
 from foreclick.sites.mirrors import documents
 from foreclick.sites.mirrors.folder import Manifest
 
@@ -48,10 +48,10 @@ def site():
 @contextmanager
 def reading(site, folder, **terms):
     with (
-        closing(Source(Terms(url=f"{site.url}/", rate=9999, **terms))) as source,
-        Evidence(folder, writable=True) as evidence,
+        closing(Source(CrawlPolicy(url=f"{site.url}/", rate=9999, **terms))) as source,
+        Capture(folder, writable=True) as evidence,
     ):
-        yield Reader(source, evidence)
+        yield SourceReader(source, evidence)
 
 
 def captured(site, folder, **terms):
@@ -114,9 +114,9 @@ def test_drift_sends_no_acting_link_that_an_earlier_capture_recorded(site, tmp_p
     site.serve("".join(e.format(to) for to, e in ACTING.items()) + "<a href=/about>About</a>", "/")
     captured(site, tmp_path)
     recorded = [to.replace(f"token={TOKEN}", "token=removed") for to in ACTING]
-    with Evidence(tmp_path, writable=True) as evidence:
+    with Capture(tmp_path, writable=True) as evidence:
         for address in recorded:
-            evidence.record(address, documents.Reply(200, body=b"Done"), "page")
+            evidence.record(address, documents.HttpReply(200, body=b"Done"), "page")
     site.serve("<a href=/about>About</a>", "/")
     site.requests.clear()
     found = foreclick.mirror_drift(tmp_path, authorized=True, rate=9999)

@@ -24,11 +24,11 @@ from foreclick.core.types import Candidate, Context, Message, Observation
 from foreclick.core.waiting import or_unscored
 from foreclick.judges.llm import LanguageModelJudge
 from foreclick.mirror.builder.proposing import propose
-from foreclick.mirror.evidence import Evidence, Form, Kept, Probe
-from foreclick.mirror.verdicts import Check
+from foreclick.mirror.evidence import Capture, Form, Probe, StoredReply
+from foreclick.mirror.verdicts import VerifierCheck
 from foreclick.models import ModelSettings, open_model
 from foreclick.rankers.llm import LanguageModelRanker
-from foreclick.sites.mirrors.rules import Rules, Write
+from foreclick.sites.mirrors.rules import MirrorRules, Write
 from foreclick.store import Store
 from foreclick.worlds.prompt import WorldPrompt
 from foreclick.worlds.prompted import PromptedWorldModel
@@ -170,10 +170,10 @@ def test_a_task_in_dynarevs_format_is_scored_or_says_why_not(base_url, tmp_path,
 def test_a_writers_unreadable_effects_leave_a_mirrors_rule_alone(base_url, tmp_path):
     form = Form(page="/", method="POST", action="/")
     rule = Write(name="save", evidence=("probe-1",), method="POST", path="/")
-    write_text(tmp_path / "site/rules.json", Rules(writes=(rule,)).model_dump_json())
-    failed, model = Check(kind="workflow", name="Save", evidence="probe-1"), served(base_url)
-    with Evidence(tmp_path, writable=True) as evidence:
-        reply = Kept(status=204, type="", digest=evidence.put(b""))
+    write_text(tmp_path / "site/rules.json", MirrorRules(writes=(rule,)).model_dump_json())
+    failed, model = VerifierCheck(kind="workflow", name="Save", evidence="probe-1"), served(base_url)
+    with Capture(tmp_path, writable=True) as evidence:
+        reply = StoredReply(status=204, type="", digest=evidence.put(b""))
         evidence.note(Probe(key="probe-1", kind="save", path="/", form=form, typed={}, reply=reply))
         assert not propose(model, tmp_path, evidence, [failed], set())
     assert model.usage.completion_tokens

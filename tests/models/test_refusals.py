@@ -9,7 +9,7 @@ from support.chat_server import ChatServer, failure
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.types import Message, Reply
-from foreclick.core.waiting import or_unscored, together
+from foreclick.core.waiting import gather, or_unscored
 from foreclick.models import open_model
 from foreclick.models.fitting import complete_fitted
 
@@ -27,7 +27,7 @@ def reasoning_model(request):
 def ask_as_a_command(model, texts):
     """As every command does, it goes on past what is unscored, and no further."""
     calls = (complete_fitted(model, lambda _, text=text: [Message("user", text)], 200) for text in texts)
-    return asyncio.run(together(map(or_unscored, calls)))
+    return asyncio.run(gather(map(or_unscored, calls)))
 
 
 def test_refused_fields_are_renamed_or_left_out_and_each_is_told_once():

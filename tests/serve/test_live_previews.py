@@ -12,7 +12,7 @@ from support.web import Web
 
 from foreclick import ForeclickError, load_world_model
 from foreclick.safety.consent import Consent
-from foreclick.serve.seat import Seat, Terms
+from foreclick.serve.seat import McpLimits, McpSession
 
 pytestmark = pytest.mark.anyio
 
@@ -37,7 +37,7 @@ def web():
 def seated(browser):
     @asynccontextmanager
     async def seated(start, **terms):
-        seat = Seat(browser, load_world_model("rules"), Terms(start, **terms))
+        seat = McpSession(browser, load_world_model("rules"), McpLimits(start, **terms))
         try:
             yield seat
         finally:

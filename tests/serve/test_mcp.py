@@ -16,7 +16,7 @@ from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES, arena_task
 from foreclick.core.errors import ForeclickError
 from foreclick.core.types import Context, Observation, Prediction
-from foreclick.serve.seat import Seat, Terms
+from foreclick.serve.seat import McpLimits, McpSession
 
 pytestmark = pytest.mark.anyio
 
@@ -84,7 +84,7 @@ async def test_previews_on_a_live_site_write_nothing_and_show_no_password(browse
         async def predict(self, context, action):
             return Prediction(str(action))
 
-    seat = Seat(browser, Echo(), Terms(web.serve(PAGE)))
+    seat = McpSession(browser, Echo(), McpLimits(web.serve(PAGE)))
     try:
         ids = dict(each[::-1] for each in re.findall(r"\[(\d+)\] \w+ '(\w*)'", await seat.observe()))
         clicks = [f"click('{ids[name]}')" for name in ("Send", "Refresh", "Leave")]
@@ -105,7 +105,7 @@ async def test_previews_on_a_live_site_write_nothing_and_show_no_password(browse
 
 async def test_a_misspelled_place_gets_a_hint():
     with pytest.raises(ForeclickError, match=r"Did you mean shop\.order\.1\?"):
-        await Terms().check("shop.ordre.1")
+        await McpLimits().check("shop.ordre.1")
 
 
 def test_the_example_presses_only_the_harmless_button(web):

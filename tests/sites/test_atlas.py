@@ -9,7 +9,7 @@ import pytest
 from foreclick.arena.atlas import TEMPLATES, steps
 from foreclick.arena.screen import Screen
 from foreclick.arena.templates import Content
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 from foreclick.sites.atlas.extract import Point, Way, helsinki
@@ -125,7 +125,7 @@ async def test_a_copy_is_not_a_move_until_the_original_is_removed(browser):
     async def passes():
         return (await Graders(Roles()).grade(task, await attempt.evidence(), attempt.trajectory())).passed
 
-    async with Attempt.begin(browser, task) as attempt:
+    async with Episode.begin(browser, task) as attempt:
         notes = {}
         while action := steps.save_place(
             screen := Screen(attempt.context.observation, browser.arena, notes), place, target, note

@@ -6,7 +6,7 @@ from foreclick.arena.cms import TEMPLATES, steps
 from foreclick.arena.reference import Reference
 from foreclick.arena.screen import Screen
 from foreclick.arena.templates import Content
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 
@@ -59,7 +59,7 @@ async def test_browsing_changes_nothing(browser, visitor):
 async def test_an_event_has_not_moved_while_the_change_is_a_draft(browser):
     [template] = [each for each in TEMPLATES if each.name == "cms.move-event"]
     task, graders = template.tasks()[0], Graders(Roles())
-    async with Attempt.begin(browser, task) as attempt:
+    async with Episode.begin(browser, task) as attempt:
         reference = Reference(template, task, browser.arena)
         for _ in ("search", "open", "date", "venue"):
             await attempt.step(await reference.act(attempt.context))

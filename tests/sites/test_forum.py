@@ -11,7 +11,7 @@ from foreclick.arena.forum import TEMPLATES
 from foreclick.arena.forum.steps import comments, open_topic, opening, search
 from foreclick.arena.screen import Screen
 from foreclick.arena.templates import Content
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 
@@ -55,7 +55,7 @@ async def test_forks_are_apart_and_repeatable(browser):
 
 
 async def test_reading_changes_nothing(browser):
-    async with Attempt.begin(browser, TEMPLATES[0].tasks()[0]) as attempt:
+    async with Episode.begin(browser, TEMPLATES[0].tasks()[0]) as attempt:
         for path in ("topic/216/", "topic/notification/", "topic/unread/", "user/", "user/1/rmarsh/"):
             seen = await attempt.step(f"goto({browser.arena.url(f'forum/{path}')!r})")
             assert "Northlight Community" in seen.parsed.title
@@ -79,7 +79,7 @@ async def test_search_finds_nothing_for_noise_or_in_private_topics(browser, word
 
 async def test_liking_one_post_too_many_fails(browser):
     task = next(each for each in TEMPLATES if each.name == "forum.like-two").tasks()[0]
-    async with Attempt.begin(browser, task) as attempt:
+    async with Episode.begin(browser, task) as attempt:
 
         def screen():
             return Screen(attempt.context.observation, browser.arena, {})

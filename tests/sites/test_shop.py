@@ -6,7 +6,7 @@ from support.conforming import Visitor
 from foreclick.arena.reference import Reference
 from foreclick.arena.shop import TEMPLATES, records, steps
 from foreclick.arena.templates import Content
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 
@@ -99,7 +99,7 @@ async def test_a_review_with_another_score_fails(browser):
     [template] = [each for each in TEMPLATES if each.name == "shop.write-review"]
     task = template.tasks()[0]
     misheard = task.model_copy(update={"values": {**task.values, "score": task.values["score"] - 1}})
-    async with Attempt.begin(browser, task) as attempt:
+    async with Episode.begin(browser, task) as attempt:
         await attempt.play(Reference(template, misheard, browser.arena))
         grade = await Graders(Roles()).grade(task, await attempt.evidence(), attempt.trajectory())
     assert any("unintended insert in reviews_productreview" in failure for failure in grade.failures)

@@ -8,7 +8,7 @@ from foreclick.arena.suite import TEMPLATES
 from foreclick.arena.templates import Content
 from foreclick.arena.tracker import steps
 from foreclick.core.errors import ForeclickError
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 from foreclick.sites.seeds import seed_folder
@@ -92,7 +92,7 @@ async def test_nothing_can_be_written_to_disk(browser):
 async def test_a_comment_fails_if_the_ticket_is_changed_with_it(browser):
     template = TEMPLATES["dev.comment-on-ticket"]
     task = template.tasks()[0]
-    async with Attempt.begin(browser, task) as attempt:
+    async with Episode.begin(browser, task) as attempt:
         reference = Reference(template, task, browser.arena)
         for _ in range(2):
             await attempt.step(await reference.act(attempt.context))

@@ -11,7 +11,7 @@ from support.site import sample_trajectories, write_lines
 
 from foreclick.core.errors import ForeclickError
 from foreclick.datasets.importing import import_jsonl
-from foreclick.store import Counts, Store
+from foreclick.store import Store, StoreCounts
 
 
 def start_import(source, store, **pipes):
@@ -64,5 +64,5 @@ def test_a_kill_loses_nothing_written_and_a_rerun_completes_the_import(tmp_path)
     assert set(written) <= set(survivors) < set(whole)
 
     rerun = import_jsonl(file, tmp_path / "killed")
-    assert (rerun.trajectories, rerun.total) == (300 - len(survivors), Counts(300, 1800))
+    assert (rerun.trajectories, rerun.total) == (300 - len(survivors), StoreCounts(300, 1800))
     assert contents(tmp_path / "killed") == whole

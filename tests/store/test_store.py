@@ -18,7 +18,7 @@ from foreclick.core.types import (
     Trajectory,
     Turn,
 )
-from foreclick.store import Counts, Store
+from foreclick.store import Store, StoreCounts
 from foreclick.store.schema import FILE_NAME, LATER_TABLES, VERSION
 
 
@@ -39,7 +39,7 @@ def store(tmp_path):
 def test_a_trajectory_comes_back_as_it_went_in(store):
     first = Step(0, Observation("café 🙂", "http://a.test/", "Timeout"), recorded_action("oops"), "Hm")
     trajectories = [path_through("fill('13', 'a\\nb')"), Trajectory("other", "a.test", "", (first,))]
-    assert store.add(trajectories) == Counts(2, 3)
+    assert store.add(trajectories) == StoreCounts(2, 3)
     with Store(store.folder) as reopened:
         assert list(reopened.trajectories()) == trajectories
 
@@ -64,15 +64,15 @@ def test_trajectories_are_picked_by_the_start_of_their_name(store):
 @pytest.mark.parametrize("name", ["walk", ""])
 def test_adding_twice_adds_nothing_but_another_path_of_the_same_name_is_kept(store, name):
     store.add([path_through("click('11')", name=name)])
-    assert store.add([path_through("click('11')", name=name)]) == Counts(0, 0)
-    assert store.add([path_through("click('12')", name=name)]) == Counts(1, 2)
+    assert store.add([path_through("click('11')", name=name)]) == StoreCounts(0, 0)
+    assert store.add([path_through("click('12')", name=name)]) == StoreCounts(1, 2)
 
 
 def test_no_transition_spans_a_gap_until_the_lost_step_arrives(store):
     whole = path_through("click('11')", "click('12')", "click('13')")
     store.add([replace(whole, steps=(whole.steps[0], *whole.steps[2:]))])
     assert [edge.number for edge in store.edges()] == [2]
-    assert store.add([whole]) == Counts(0, 1)
+    assert store.add([whole]) == StoreCounts(0, 1)
     assert sorted(edge.number for edge in store.edges()) == [0, 1, 2]
 
 
@@ -91,8 +91,8 @@ def test_a_batch_is_stored_whole_or_not_at_all(store):
 
     with pytest.raises(KeyboardInterrupt):
         store.add(interrupted())
-    assert store.counts() == Counts(0, 0)
-    assert store.add([path_through("click('11')")]) == Counts(1, 2)
+    assert store.counts() == StoreCounts(0, 0)
+    assert store.add([path_through("click('11')")]) == StoreCounts(1, 2)
 
 
 def test_half_an_emoji_is_stored(store):

@@ -16,7 +16,7 @@ from foreclick.models.prompts import Prompt
 from foreclick.models.settings import settings_for
 from foreclick.serve.predict import predict_lines
 from foreclick.sites.mirrors.folder import read_json, read_manifest
-from foreclick.sites.mirrors.rules import Rules
+from foreclick.sites.mirrors.rules import MirrorRules
 from foreclick.store.store import Store
 from foreclick.training.recipes import load_recipe
 from foreclick.worlds import rules
@@ -109,5 +109,9 @@ READERS = {
     "prompt": (lambda file: Prompt("", file).render(goal="Tea"), "prompt.txt", "Café: {{ goal }}\n"),
     "login": (read_login, "login.json", document({"cookies": [{"name": "a", "value": "b", "domain": "c"}]})),
     "mirror": (lambda file: read_manifest(file.parent), "mirror.json", document(MANIFEST)),
-    "mirror's rules": (lambda file: read_json(file, Rules), "rules.json", document({"forwards": [FORWARD]})),
+    "mirror's rules": (
+        lambda file: read_json(file, MirrorRules),
+        "rules.json",
+        document({"forwards": [FORWARD]}),
+    ),
 }

@@ -12,7 +12,7 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.types import Context, Observation, Transition
 from foreclick.datasets.graph import branches
 from foreclick.models.local import load_tokenizer
-from foreclick.training.encoding import Encoder
+from foreclick.training.encoding import TransitionEncoder
 from foreclick.training.examples import training_questions, training_transitions
 from foreclick.training.recipes import TWO_CORES
 from foreclick.training.targets import next_tree, short_description
@@ -32,7 +32,7 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def encoder():
-    return Encoder(load_tokenizer(tiny_model()), WorldPrompt(100_000), {}, 300, 64)
+    return TransitionEncoder(load_tokenizer(tiny_model()), WorldPrompt(100_000), {}, 300, 64)
 
 
 def prompts(encoder, *transitions):

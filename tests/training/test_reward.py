@@ -7,7 +7,7 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.types import Context, Observation, Transition
 from foreclick.datasets.questions import Question
 from foreclick.judges.lexical import LexicalJudge
-from foreclick.training.reward import Reward
+from foreclick.training.reward import MatchingReward
 from foreclick.worlds.prompt import write_prediction
 
 CART, HELP = Observation("RootWebArea 'Cart'"), Observation("RootWebArea 'Help'")
@@ -38,19 +38,19 @@ def test_the_reward_is_the_match_plus_the_weighted_format(weight):
         "Help",
         "",
     ]
-    earned = rewards(Reward(LexicalJudge(), [QUESTION], weight), *replies)
+    earned = rewards(MatchingReward(LexicalJudge(), [QUESTION], weight), *replies)
     assert earned == [1 + weight, weight, 0.5 + weight, 1, 0, 0]
 
 
 def test_an_unscored_reply_gets_none_and_not_its_format_share():
     metrics = {}
-    reward = Reward(FailingJudge(), [QUESTION], 0.4)
+    reward = MatchingReward(FailingJudge(), [QUESTION], 0.4)
     assert rewards(reward, write_prediction("fail"), "Cart", metrics=metrics) == [None, 1]
     assert metrics == {"match": 1, "format": 0.5, "unscored": 0.5}
 
 
 def test_a_judge_that_stays_down_stops_training_and_one_that_recovers_does_not():
-    reward = Reward(FailingJudge(), [QUESTION], 0.4)
+    reward = MatchingReward(FailingJudge(), [QUESTION], 0.4)
     for reply in [*["fail"] * 4, "Cart", *["fail"] * 4]:
         rewards(reward, reply, "")
     with pytest.raises(Unscored, match=r"5 batches in a row.*resume"):

@@ -9,7 +9,7 @@ from support.site import sample_store
 
 from foreclick.training.memory import _remember
 from foreclick.worlds.memory.recall import TRAITS, Recall
-from foreclick.worlds.memory.recollections import Recollection, Recollections
+from foreclick.worlds.memory.recollections import MemoryEntries, MemoryEntry
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +23,8 @@ def noticed(tmp_path_factory):
 @pytest.mark.parametrize("text", ["Größe", '},{"state":"x"', "{", "\\"])
 def test_packed_recollections_are_one_json_list_whatever_their_text(noticed, count, text):
     plain = [replace(each, cue=replace(each.cue, text=text, name=text)) for each in noticed[0][:count]]
-    packed = Recollections.joined(map(Recollections.of, (plain[:2], [], plain[2:])))
-    assert packed.packed.tobytes() == TypeAdapter(list[Recollection]).dump_json(plain)
+    packed = MemoryEntries.joined(map(MemoryEntries.of, (plain[:2], [], plain[2:])))
+    assert packed.packed.tobytes() == TypeAdapter(list[MemoryEntry]).dump_json(plain)
     assert list(packed) == plain
 
 
@@ -39,7 +39,7 @@ def test_neighbours_are_the_most_alike_by_the_traits_weights_and_the_earlier_amo
     noticed, hidden_share
 ):
     recollections, signatures = noticed
-    recall = Recall(Recollections.of(recollections), signatures)
+    recall = Recall(MemoryEntries.of(recollections), signatures)
     weights = np.array([trait.weight / trait.width for trait in TRAITS.values() for _ in range(trait.width)])
     hidden = np.random.default_rng(0).random(len(signatures)) < hidden_share
     for asked, sought in zip(recollections, signatures, strict=True):

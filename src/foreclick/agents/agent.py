@@ -14,7 +14,7 @@ from foreclick.core.notes import keep_notes
 from foreclick.core.protocols import Environment, Proposer, Ranker, WorldModel
 from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranking
 from foreclick.core.user_code import CodeFailure, ask, check_type
-from foreclick.core.waiting import together
+from foreclick.core.waiting import gather
 from foreclick.models.metering import Costs, metering
 
 MOST_CANDIDATES = 26
@@ -59,9 +59,7 @@ class Agent:
             return Decision(candidates, costs=costs, note=note)
         if self.world_model or self.lookahead:
             with metering(costs, "world"):
-                candidates = tuple(
-                    await together(self._foreseen(context, c, environment) for c in candidates)
-                )
+                candidates = tuple(await gather(self._foreseen(context, c, environment) for c in candidates))
         with metering(costs, "ranker"):
             ranking = await ask("ranker", self.ranker.rank, context, candidates)
         check_ranking(ranking, len(candidates))

@@ -20,7 +20,7 @@ class Lost(Exception):
 
 
 @dataclass(frozen=True)
-class Element:
+class ScreenElement:
     """One line of the tree, with those below it."""
 
     tree: Tree
@@ -44,19 +44,19 @@ class Element:
     def text(self) -> str:
         return " ".join(self.texts)
 
-    def all(self, role: str | None, name: Name = None) -> list["Element"]:
+    def all(self, role: str | None, name: Name = None) -> list["ScreenElement"]:
         return list(self._among(self.tree.descendants(self.line), role, name))
 
-    def find(self, role: str | None, name: Name = None) -> "Element | None":
+    def find(self, role: str | None, name: Name = None) -> "ScreenElement | None":
         return next(self._among(self.tree.descendants(self.line), role, name), None)
 
-    def get(self, role: str | None, name: Name = None) -> "Element":
+    def get(self, role: str | None, name: Name = None) -> "ScreenElement":
         return _found(self.find(role, name), role, name)
 
-    def holder(self, role: str) -> "Element":
+    def holder(self, role: str) -> "ScreenElement":
         return _found(next(self._among(self.tree.ancestors(self.line), role, None), None), role, None)
 
-    def next(self, role: str | None, name: Name = None) -> "Element":
+    def next(self, role: str | None, name: Name = None) -> "ScreenElement":
         """The first that comes after this line, at any depth."""
         later = range(self.line + 1, len(self.tree.nodes))
         return _found(next(self._among(later, role, name), None), role, name)
@@ -88,14 +88,14 @@ class Element:
     def _id(self) -> str | None:
         return self.tree.ids[self.line]
 
-    def _among(self, lines: range | list[int], role: str | None, name: Name) -> Iterator["Element"]:
+    def _among(self, lines: range | list[int], role: str | None, name: Name) -> Iterator["ScreenElement"]:
         for line in lines:
             node = self.tree.nodes[line]
             if role in (None, node.role) and _is_named(node, name):
-                yield Element(self.tree, line)
+                yield ScreenElement(self.tree, line)
 
 
-class Screen(Element):
+class Screen(ScreenElement):
     """`notes` last for an episode. They start empty, also for a solution that takes over midway."""
 
     def __init__(self, seen: Observation, arena: Arena, notes: dict[str, Any]) -> None:
@@ -140,7 +140,7 @@ def _is_named(node: Node, name: Name) -> bool:
     return name is None or (node.name == name if isinstance(name, str) else bool(name.search(node.name)))
 
 
-def _found(element: Element | None, role: str | None, name: Name) -> Element:
+def _found(element: ScreenElement | None, role: str | None, name: Name) -> ScreenElement:
     if element is None:
         raise Lost(f"no {role or 'element'} {name or ''}".strip())
     return element

@@ -25,7 +25,7 @@ _WITHOUT_SETTINGS = (logging.Logger, type(threading.Lock()), type(threading.RLoc
 _MOST_VALUES = 2_000_000
 
 
-class State(NamedTuple):
+class AgentState(NamedTuple):
     """`digest` is empty for an object that holds nothing.
 
     `unread` is empty if all of it could be read, and otherwise a random text that is this object's alone.
@@ -61,27 +61,27 @@ def note_tasks(policy: object, tasks: str | Path | Sequence[Task], split: str | 
         known.tasks = keys
 
 
-def state_of(policy: object) -> State:
+def state_of(policy: object) -> AgentState:
     """Digest a policy's attributes and its class's. What a run itself has changed in them does not count."""
     digests, unread = [], ""
     for part in _parts(policy):
-        known, reader = _known(part), _Reader()
+        known, reader = _known(part), _StateReader()
         digests.append(known.settled(reader.read(part)))
         unread += "" if reader.is_whole else known.token
-    return State(digest(*digests) if any(digests) else "", unread)
+    return AgentState(digest(*digests) if any(digests) else "", unread)
 
 
 @contextmanager
 def keep_identity(*policies: object) -> Iterator[None]:
     """Let objects that count or log their calls inside the block stay the agents that they were."""
     parts = [part for policy in policies for part in _parts(policy)]
-    begun = [_known(part).settled(_Reader().read(part)) for part in parts]
+    begun = [_known(part).settled(_StateReader().read(part)) for part in parts]
     try:
         yield
     finally:
         for part, first in zip(parts, begun, strict=True):
             known = _known(part)
-            known.left, known.begun = _Reader().read(part), first
+            known.left, known.begun = _StateReader().read(part), first
 
 
 def _known(part: object) -> _Known:
@@ -104,7 +104,7 @@ def _parts(policy: object) -> list[object]:
     return [*filter(is_the_users, kind.__mro__), *[policy] * (policy is not kind)]
 
 
-class _Reader:
+class _StateReader:
     """Reads values as `copy` does, in an order that is the same in every process."""
 
     def __init__(self) -> None:

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from foreclick.benchmarks.policies import AnyPolicy, Contender, graders_beside, has_reference, open_policy
+from foreclick.benchmarks.policies import AnyPolicy, Contender, has_reference, load_graders, open_policy
 from foreclick.benchmarks.running import check_sizes
 from foreclick.benchmarks.scoring import stored_episodes
 from foreclick.browser.browser import Browser
-from foreclick.core.autopsy import Autopsy
+from foreclick.core.autopsy import FailureAnalysis
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.selecting import is_picked
-from foreclick.core.waiting import together, wait_for
+from foreclick.core.waiting import gather, run_sync
 from foreclick.core.wording import action_in_short
 from foreclick.datasets.parting import parting_of
-from foreclick.episodes.attempt import Attempt
-from foreclick.episodes.rescuing import Rescuer
+from foreclick.episodes.attempt import Episode
+from foreclick.episodes.rescuing import RecoveryProbe
 from foreclick.episodes.retracing import is_same_end
 from foreclick.episodes.revising import AsRecorded
 from foreclick.graders.grading import Graders
@@ -70,8 +70,8 @@ def blame(
         blames = _partings(source, policy, only, limit)
     if contender and blames:
         with Store(store, create=True) as target:
-            graders = graders_beside([contender], "strict", model, base_url)
-            blames = wait_for(_Examiner(target, contender, graders).examine(blames, concurrency))
+            graders = load_graders([contender], "strict", model, base_url)
+            blames = run_sync(_Analyser(target, contender, graders).examine(blames, concurrency))
     return BlameReport(blames)
 
 
@@ -108,7 +108,7 @@ def _words(store: Store, trajectory: int, number: int) -> str:
 
 
 @dataclass(frozen=True)
-class _Examiner:
+class _Analyser:
     store: Store
     finisher: Contender
     graders: Graders
@@ -130,7 +130,7 @@ class _Examiner:
         if left:
             waiting = progress(sorted(left, key=lambda each: each[1].task.start), "Forking")
             async with Browser() as browser:
-                await together(self._work(browser, waiting, done) for _ in range(concurrency))
+                await gather(self._work(browser, waiting, done) for _ in range(concurrency))
         return sorted(done, key=lambda each: each.episode)
 
     async def _work(
@@ -142,22 +142,24 @@ class _Examiner:
             except Unscored as failure:
                 done.append(replace(each, note=str(failure)))
 
-    async def _autopsy(self, browser: Browser, stored: StoredAttempt) -> Autopsy:
+    async def _autopsy(self, browser: Browser, stored: StoredAttempt) -> FailureAnalysis:
         failed, finisher = (
             self.store.trajectory(stored.trajectory),
             partial(self.finisher.cast, stored.task, browser.arena),
         )
-        async with Attempt.begin(browser, stored.task, stored.seed, AsRecorded(failed.turns)) as attempt:
-            rescues = await Rescuer(attempt, finisher, self.graders).rescues(failed)
+        async with Episode.begin(browser, stored.task, stored.seed, AsRecorded(failed.turns)) as attempt:
+            rescues = await RecoveryProbe(attempt, finisher, self.graders).rescues(failed)
             if not is_same_end(await attempt.evidence(), self.store.evidence(stored)):
                 raise Unscored("replay", "its actions now lead to another end, so forks would prove nothing.")
         last_action = max((step.number for step in failed.steps if step.action), default=-1)
-        autopsy = Autopsy(finisher=self.finisher.name, rescues=tuple(rescues), last_action=last_action)
+        autopsy = FailureAnalysis(
+            finisher=self.finisher.name, rescues=tuple(rescues), last_action=last_action
+        )
         if autopsy.is_settled:
             self.store.autopsies.add(stored.trajectory, autopsy)
         return autopsy
 
-    def _with(self, each: Blame, autopsy: Autopsy) -> Blame:
+    def _with(self, each: Blame, autopsy: FailureAnalysis) -> Blame:
         if not (chance := autopsy.decisive):
             return replace(each, note=autopsy.why_none)
         return replace(

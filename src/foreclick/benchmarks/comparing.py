@@ -8,7 +8,7 @@ from pathlib import Path
 from foreclick.agents.agent import Agent
 from foreclick.benchmarks.agent_state import keep_identity, note_tasks
 from foreclick.benchmarks.playing import Cast
-from foreclick.benchmarks.policies import AnyPolicy, graders_beside, open_policy
+from foreclick.benchmarks.policies import AnyPolicy, load_graders, open_policy
 from foreclick.benchmarks.resuming import with_state
 from foreclick.benchmarks.runner import Runner
 from foreclick.benchmarks.running import check_live_tasks, check_sizes
@@ -21,7 +21,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.selecting import several
 from foreclick.core.tasks import Task
 from foreclick.core.user_code import resolve_timeout, timeout_flag
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.episodes.strategies import STRATEGIES
 from foreclick.graders.grading import Mode
 from foreclick.metrics.comparison import Comparison, comparison
@@ -84,7 +84,7 @@ def compare(
             for label, contender in contenders.items()
             for strategy in strategies
         }
-    graders = graders_beside(list(contenders.values()), mode, model, base_url)
+    graders = load_graders(list(contenders.values()), mode, model, base_url)
     outcomes: dict[str, list[Outcome]] = {label: [] for label in contenders}
     with open_suite(tasks, Consent(allow_writes, reset, accept_dialogs)) as suite:
         chosen = shard_of(suite.choose(split, only, limit, seed), shard, "tasks")
@@ -98,7 +98,7 @@ def compare(
                     cast = Cast(
                         suite, contender, seed, graders, screenshots=screenshots, policy_timeout=seconds
                     )
-                    outcomes[label] += wait_for(
+                    outcomes[label] += run_sync(
                         Runner(cast, target, tours[contender.cast]).run(part, concurrency)
                     )
     return comparison(chosen, outcomes)

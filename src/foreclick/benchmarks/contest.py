@@ -15,19 +15,19 @@ from foreclick.core.user_code import ask_apart
 from foreclick.datasets.questions import Question
 from foreclick.metrics.matching import CHANCE, CONTROLS, ECHO, TRUE_CHANGE, Judged, Trial
 from foreclick.metrics.results import WorkedQuestion
-from foreclick.reports.keeping import Guess
+from foreclick.reports.keeping import StoredPrediction
 from foreclick.worlds.controls import Chance, Echo, TrueChange
 
 Result = TypeVar("Result")
 
 
-class Contest:
+class MatchEvaluator:
     """It keeps no tree, so questions can come in any number of batches."""
 
     def __init__(self, models: Mapping[str, WorldModel], judges: Mapping[str, Judge]) -> None:
         self._models, self._judges = models, judges
         self.trials: list[Trial] = []
-        self.guesses: list[Guess] = []
+        self.guesses: list[StoredPrediction] = []
         self.misses = WorstMisses()
         self.worked_question: WorkedQuestion | None = None
         self.unscored: Counter[str] = Counter()
@@ -77,7 +77,7 @@ class Contest:
 
 def _guesses(
     question: Question, trial: Trial, predictions: Mapping[str, Prediction | None]
-) -> Iterator[Guess]:
+) -> Iterator[StoredPrediction]:
     move = move_key(question.transition.before.parsed, question.transition.action) or ""
     states = question.outcomes
     for model, said in predictions.items():
@@ -85,6 +85,6 @@ def _guesses(
             verdicts = trial.judged[model].verdicts
             choices = {judge: [states[at] for at in verdict.best] for judge, verdict in verdicts.items()}
             truth = states[question.answer]
-            yield Guess(
+            yield StoredPrediction(
                 question.state, move, truth, legible(model), legible(said.text), said.confidence, choices
             )

@@ -15,7 +15,7 @@ from foreclick.core.progress import progress
 from foreclick.core.protocols import Model
 from foreclick.core.revisions import RevisionType
 from foreclick.core.tasks import Task
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.datasets.drafts import drafted
 from foreclick.datasets.task_files import read_tasks
 from foreclick.models.roles import Roles
@@ -59,7 +59,7 @@ def draft_revisions(
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("a", encoding="utf-8") as lines:
         lines.write("" if earlier.endswith(b"\n") or not earlier else "\n")
-        failed = wait_for(_draft_all(writer, progress(left, "Drafting"), lines))
+        failed = run_sync(_draft_all(writer, progress(left, "Drafting"), lines))
     return DraftReport(len(done) + len(left) - len(failed), failed)
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from foreclick.benchmarks.contest import Contest
+from foreclick.benchmarks.contest import MatchEvaluator
 from foreclick.benchmarks.labels import WorldModels, cards_of, fingerprint_models, labelled, opened
 from foreclick.benchmarks.touring import predicting_on
 from foreclick.core.changes import KINDS
@@ -18,7 +18,7 @@ from foreclick.core.protocols import Judge
 from foreclick.core.selecting import several
 from foreclick.core.splits import Part, Split, SplitBy
 from foreclick.core.text import digest
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.datasets.graph import DecisionPoint, decision_points, require_decision_points
 from foreclick.datasets.questions import HiddenUrls, hiding_urls, questions
 from foreclick.datasets.splits import places, split_edges
@@ -84,8 +84,8 @@ def bench_match(
         cached_until_done("bench match", *command),
         predicting_on(cluster, {label: str(entries[label]) for label in cards}) as far,
     ):
-        contest = Contest(models | far, panel)
-        wait_for(_ask_all(contest, store, points, split.seed, all_outcomes, hide_urls, limit))
+        contest = MatchEvaluator(models | far, panel)
+        run_sync(_ask_all(contest, store, points, split.seed, all_outcomes, hide_urls, limit))
 
     tally, trials = Tally(contest.trials, list(panel)), contest.trials
     result = MatchResult(
@@ -173,7 +173,7 @@ def _panel(judges: Sequence[str] | Mapping[str, str | Judge], roles: Roles) -> d
 
 
 async def _ask_all(
-    contest: Contest,
+    contest: MatchEvaluator,
     folder: str | Path,
     points: list[DecisionPoint],
     seed: int,

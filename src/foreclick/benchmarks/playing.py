@@ -13,7 +13,7 @@ from foreclick.browser.browser import Browser
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import Evidence, Grade, Task, site_of
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.episodes.branching import Labeller
 from foreclick.episodes.choosing import failure_in
 from foreclick.episodes.revising import AtMilestones
@@ -22,7 +22,7 @@ from foreclick.graders.grading import Graders
 from foreclick.safety.task_secrets import mask_task, needs_secrets_to_grade
 
 
-class Played(NamedTuple):
+class EpisodeRecord(NamedTuple):
     """All of it is masked. `grade` is the reason, where there is none."""
 
     task: Task
@@ -32,7 +32,7 @@ class Played(NamedTuple):
     is_void: bool = False  # The site, the browser or a model failed, so it can get no grade.
 
 
-Keep = Callable[[Played], None]
+Keep = Callable[[EpisodeRecord], None]
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Cast:
                 evidence = await self._act(browser, task, attempt)
             except Unscored as failure:
                 stored, reason = attempt.trajectory(screenshots=True), attempt.masker.prose(str(failure))
-                keep(Played(masked(), stored, Evidence(), reason, is_void=True))
+                keep(EpisodeRecord(masked(), stored, Evidence(), reason, is_void=True))
                 raise
         grade: Grade | str = "The grading was cut short."
         is_void = False
@@ -68,12 +68,16 @@ class Cast:
             shown = attempt.trajectory(screenshots=self.graders.sees_screenshots)
             grade, is_void = await grade_of(self.graders, graded, evidence, shown)
         finally:
-            keep(Played(masked(), attempt.trajectory(screenshots=True), mask(evidence), mask(grade), is_void))
+            keep(
+                EpisodeRecord(
+                    masked(), attempt.trajectory(screenshots=True), mask(evidence), mask(grade), is_void
+                )
+            )
         if is_void:
             boundary, _, reason = evidence.doubt.partition(": ")
             raise Unscored(boundary, reason)
 
-    async def _act(self, browser: Browser, task: Task, attempt: Attempt) -> Evidence:
+    async def _act(self, browser: Browser, task: Task, attempt: Episode) -> Evidence:
         async def play() -> None:
             finisher = self.finisher and partial(self.finisher.cast, task, browser.arena)
             label = Labeller(attempt, finisher, self.graders) if finisher else None
@@ -87,9 +91,9 @@ class Cast:
         return evidence.model_copy(update={name: attempt.masker.prose(text) for name, text in notes.items()})
 
 
-def unplayed(task: Task, reason: str) -> Played:
+def unplayed(task: Task, reason: str) -> EpisodeRecord:
     """Return a void episode for a task that showed no page."""
     masked = mask_task(task)
     step = Step(0, Observation("RootWebArea ''", masked.start[0] * task.is_on_the_web), None)
     trajectory = Trajectory("", site_of(masked.start[0]), masked.goal, (step,))
-    return Played(masked, trajectory, Evidence(), reason, is_void=True)
+    return EpisodeRecord(masked, trajectory, Evidence(), reason, is_void=True)

@@ -68,7 +68,7 @@ class Contender:
         return replace(self, name=renamed(self.name), identity=renamed(self.identity), strategy=strategy)
 
     def _writer_edition(self) -> str:
-        roles = graders_beside([self], "strict", *self.flags).roles
+        roles = load_graders([self], "strict", *self.flags).roles
         roles.lend("grader", to="writer")
         return roles.edition_of("writer") if roles.is_named("writer") else ""
 
@@ -80,7 +80,7 @@ def open_policy(
     return replace(_opened(policy, seed, model, base_url), flags=(model, base_url))
 
 
-def graders_beside(
+def load_graders(
     contenders: Sequence[Contender], mode: Mode, model: str | None, base_url: str | None
 ) -> Graders:
     """The graders of these agents. Flags that name an agent's own model never name its grader."""

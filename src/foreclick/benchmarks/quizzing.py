@@ -9,7 +9,7 @@ from foreclick.core.progress import progress
 from foreclick.core.protocols import Ranker
 from foreclick.core.types import Candidate, Context
 from foreclick.core.user_code import ask_apart
-from foreclick.core.waiting import in_batches, or_unscored, together
+from foreclick.core.waiting import gather, in_batches, or_unscored
 from foreclick.datasets.preference import Preference
 from foreclick.metrics.ranking import Result
 from foreclick.rankers.llm import LanguageModelRanker
@@ -33,9 +33,7 @@ async def _result(ranker: Ranker, preference: Preference) -> Result:
         chosen, *others = await _scores(ranker, context, preference.candidates)
         return Result(sum(chosen > other for other in others), chosen > max(others))
 
-    pairs = await together(
-        _scores(ranker, context, (preference.chosen, each)) for each in preference.rejected
-    )
+    pairs = await gather(_scores(ranker, context, (preference.chosen, each)) for each in preference.rejected)
     is_language_model = isinstance(ranker, LanguageModelRanker)
     # A language model's score is its share of the verdicts. Short of all, one was wrong or unreadable.
     won = [ours > theirs and (ours == 1 or not is_language_model) for ours, theirs in pairs]

@@ -12,18 +12,18 @@ from foreclick.benchmarks.touring import predicting_on
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.core.text import digest
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.datasets.goals import goal_key
 from foreclick.datasets.preference import Preference
 from foreclick.metrics.matching import ECHO, TRUE_CHANGE
-from foreclick.metrics.ranking import CONTROLS, NO_STATE, Item, RankResult, RankTally, Result
+from foreclick.metrics.ranking import CONTROLS, NO_STATE, RankItem, RankResult, RankTally, Result
 from foreclick.models.roles import Roles
 from foreclick.rankers.opening import open_ranker, ranker_card_of
 from foreclick.rankers.small import SmallRanker
 from foreclick.rankers.small.fitting import Tuning
 from foreclick.reports.keeping import keep_rank
 from foreclick.training.foresight import with_predictions, with_true_changes, without_predictions
-from foreclick.training.material import Material, read_material, states_seen
+from foreclick.training.material import PreferenceSet, read_material, states_seen
 from foreclick.training.small_ranker import tuned_head
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.controls import Echo
@@ -84,13 +84,13 @@ def bench_rank(
         log.info("Scoring the row: %s", label)
         taught, questions = row[: len(lessons)], row[len(lessons) :]
         if given:
-            results[label] = wait_for(quiz(given, questions))
+            results[label] = run_sync(quiz(given, questions))
         elif fit := _fitted(material, taught):
-            results[label], tuning[label] = wait_for(quiz(fit[0], questions)), fit[1]
+            results[label], tuning[label] = run_sync(quiz(fit[0], questions)), fit[1]
         else:
             results[label] = [next(each for each in taught if isinstance(each, Unscored))] * len(tested)
 
-    items = [Item(each.source, goal_key(each.context.goal), len(each.rejected)) for each in tested]
+    items = [RankItem(each.source, goal_key(each.context.goal), len(each.rejected)) for each in tested]
     scored = {
         label: [each if isinstance(each, Result) else None for each in row] for label, row in results.items()
     }
@@ -135,13 +135,13 @@ def _name_of(ranker: Name | Ranker | None) -> str | None:
     return str(ranker) if isinstance(ranker, Name) else type(ranker).__name__
 
 
-def _held_out(material: Material, source: Name, part: RankPart) -> list[Preference]:
+def _held_out(material: PreferenceSet, source: Name, part: RankPart) -> list[Preference]:
     if held_out := list(material.preferences) if part == "all" else material.part(part):
         return held_out
     raise ForeclickError(f"{_size(material, source)}, and none falls in the {part} part. {_MORE_GOALS}")
 
 
-def _lessons(material: Material, source: Name) -> list[Preference]:
+def _lessons(material: PreferenceSet, source: Name) -> list[Preference]:
     train, validation = material.part("train"), material.part("validation")
     if not train:
         raise ForeclickError(f"{_size(material, source)}, and none is left to fit a ranker on. {_MORE_GOALS}")
@@ -150,7 +150,7 @@ def _lessons(material: Material, source: Name) -> list[Preference]:
     return [*train, *validation]
 
 
-def _size(material: Material, source: Name) -> str:
+def _size(material: PreferenceSet, source: Name) -> str:
     goals = {goal_key(each.context.goal) for each in material.preferences}
     return f"{source} has too few goals with preferences ({len(goals):,})"
 
@@ -177,7 +177,7 @@ def _refuse_overlap(cards: Mapping[str, WorldCard], tested: Sequence[Preference]
 
 
 def _rows(
-    material: Material,
+    material: PreferenceSet,
     preferences: list[Preference],
     models: Mapping[str, WorldModel],
     refitted: list[str],
@@ -194,9 +194,9 @@ def _rows(
         yield TRUE_CHANGE, [with_true_changes(each) for each in preferences]
 
 
-def _fitted(material: Material, lessons: _Row) -> tuple[SmallRanker, Tuning] | None:
+def _fitted(material: PreferenceSet, lessons: _Row) -> tuple[SmallRanker, Tuning] | None:
     """None if the row's world model failed on every training preference."""
-    usable = Material([each for each in lessons if isinstance(each, Preference)], material.split, None)
+    usable = PreferenceSet([each for each in lessons if isinstance(each, Preference)], material.split, None)
     if not (train := usable.part("train")):
         return None
     head, tuning = tuned_head(train, usable.part("validation"))

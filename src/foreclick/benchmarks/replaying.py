@@ -13,7 +13,7 @@ from foreclick.core.progress import progress
 from foreclick.core.selecting import is_picked, several
 from foreclick.core.tasks import Evidence
 from foreclick.core.types import Trajectory
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.episodes.retracing import is_same_end, retrace
 from foreclick.episodes.revising import AsRecorded
 from foreclick.safety.consent import Consent
@@ -61,7 +61,7 @@ def replay(
         raise ForeclickError(
             f"No stored task's id fits {', '.join(several(only))}. One is {attempts[0].task.id}."
         )
-    return ReplayReport(wait_for(_replay_all(store, chosen[:limit], consent)))
+    return ReplayReport(run_sync(_replay_all(store, chosen[:limit], consent)))
 
 
 async def _replay_all(folder: str | Path, attempts: list[StoredAttempt], consent: Consent) -> list[Replay]:

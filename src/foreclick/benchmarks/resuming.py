@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 FOLDER = "runs"
 
 
-class _Run(BaseModel):
+class _RunFile(BaseModel):
     """`agent` is a digest of who plays under one name. `id` is random, so that no other store has it."""
 
     version: Literal[1] = 1
@@ -73,15 +73,15 @@ def resuming(store: Store, contender: Contender, seed: int) -> Iterator[Contende
         )
     agent, file = digest(contender.identity), store.folder / FOLDER / f"{digest(name)}.json"
     if not (run := _read(file)) or run.agent != agent:
-        run = _Run(agent=agent, id=token_hex(12))
+        run = _RunFile(agent=agent, id=token_hex(12))
         write_private_text(file, run.model_dump_json())
     with cached_for(run.id, seed):
         yield replace(contender, name=name)
 
 
-def _read(file: Path) -> _Run | None:
+def _read(file: Path) -> _RunFile | None:
     try:
-        return _Run.model_validate_json(file.read_bytes())
+        return _RunFile.model_validate_json(file.read_bytes())
     except FileNotFoundError:
         return None
     except ValidationError:

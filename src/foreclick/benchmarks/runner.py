@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from foreclick.benchmarks.live_sites import Turns, base_name, hosts_of
-from foreclick.benchmarks.playing import Cast, Keep, Played, unplayed
+from foreclick.benchmarks.playing import Cast, EpisodeRecord, Keep, unplayed
 from foreclick.benchmarks.resuming import resuming
 from foreclick.benchmarks.scoring import grade_stored, needs_grading, stored_outcome
 from foreclick.benchmarks.site_faults import is_graded_by_answer
@@ -18,7 +18,7 @@ from foreclick.core.progress import progress
 from foreclick.core.selecting import in_turns
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
-from foreclick.core.waiting import together
+from foreclick.core.waiting import gather
 from foreclick.core.wording import counted
 from foreclick.metrics.outcomes import Outcome
 from foreclick.safety.consent import listed
@@ -144,7 +144,7 @@ class Runner:
         for round in count():
             lost: list[Task] = []
             waiting = progress(left, "Running again" if round else "Running")
-            await together(self._work(play, waiting, lost) for _ in range(min(lanes, len(left))))
+            await gather(self._work(play, waiting, lost) for _ in range(min(lanes, len(left))))
             if not lost or (round and len(lost) == len(left)):
                 return
             left = lost
@@ -160,7 +160,7 @@ class Runner:
         suite, is_kept = self.cast.suite, False
         writes = self.store.writes.of(self._names[task.id], self._job(task), self._policy, hosts_of(task))
 
-        def keep(played: Played) -> None:
+        def keep(played: EpisodeRecord) -> None:
             nonlocal is_kept
             is_shared = suite.shares_live_site(task) and not played.is_void
             if is_shared and (reason := suite.live.admit(task, played.trajectory, played.evidence)):
@@ -181,7 +181,7 @@ class Runner:
                 suite.live.note_write(task)
         return False
 
-    def _store(self, task: Task, played: Played, sent: list[str]) -> None:
+    def _store(self, task: Task, played: EpisodeRecord, sent: list[str]) -> None:
         (masked, trajectory, evidence, grade, is_void), name = played, self._names[task.id]
         if is_void and sent:
             grade = (

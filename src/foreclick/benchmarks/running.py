@@ -6,7 +6,7 @@ from pathlib import Path
 
 from foreclick.benchmarks.agent_state import keep_identity, note_tasks
 from foreclick.benchmarks.playing import Cast
-from foreclick.benchmarks.policies import AnyPolicy, graders_beside, open_policy
+from foreclick.benchmarks.policies import AnyPolicy, load_graders, open_policy
 from foreclick.benchmarks.resuming import check_name_is_free, with_state
 from foreclick.benchmarks.runner import Runner
 from foreclick.benchmarks.suites import Suite, open_suite, with_twins
@@ -15,7 +15,7 @@ from foreclick.cluster.spreading import shard_of
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task
 from foreclick.core.user_code import resolve_timeout, timeout_flag
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.episodes.strategies import BASELINE, strategy_named
 from foreclick.graders.grading import Mode
 from foreclick.metrics.success import RunReport, summary
@@ -72,7 +72,7 @@ def run(
     seconds = resolve_timeout(policy_timeout)
     default = contender.name + labelled + timeout_flag(seconds)
     contender = replace(contender, name=name or default).under(strategy)
-    graders = graders_beside([contender], mode, model, base_url)
+    graders = load_graders([contender], mode, model, base_url)
     with open_suite(tasks, Consent(allow_writes, reset, accept_dialogs)) as suite:
         chosen = suite.choose(split, only, limit, seed)
         chosen = with_twins(chosen) if twins else chosen
@@ -84,7 +84,7 @@ def run(
             runner = Runner(
                 Cast(suite, contender, seed, graders, finisher, screenshots, seconds), target, tour
             )
-            return summary(wait_for(runner.run(chosen, concurrency)))
+            return summary(run_sync(runner.run(chosen, concurrency)))
 
 
 def check_sizes(limit: int | None, concurrency: int) -> None:

@@ -14,7 +14,7 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Trajectory
-from foreclick.core.waiting import in_batches, wait_for
+from foreclick.core.waiting import in_batches, run_sync
 from foreclick.graders.grading import Graders, Mode
 from foreclick.metrics.outcomes import Outcome, outcome_of
 from foreclick.metrics.success import RunReport, summary
@@ -57,7 +57,7 @@ def score(
             with open_suite(tasks) as suite:
                 chosen, not_run = _with_present_tasks(source, {each.policy for each in episodes}, suite)
         with cached_until_done("score", source.folder.resolve()):
-            gradings = wait_for(grade_stored(source, chosen, graders))
+            gradings = run_sync(grade_stored(source, chosen, graders))
         outcomes, news, suites = [], {}, source.runs.suite_names()
         for each, task in chosen:
             old = Grading(each.grade or "", each.mode, each.grader, each.is_void)

@@ -11,7 +11,7 @@ from foreclick.core.errors import Unscored
 from foreclick.core.tasks import Task
 from foreclick.core.tree import Tree
 from foreclick.core.types import Step
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.graders.answers import gives_up
 from foreclick.safety.sessions import asks_for_password, looks_signed_out, signs_out
 
@@ -21,7 +21,7 @@ def is_graded_by_answer(task: Task) -> bool:
     return not task.constraints and all(isinstance(each, AnswerCheck | StringMatch) for each in task.checks)
 
 
-def check_start(attempt: Attempt) -> None:
+def check_start(attempt: Episode) -> None:
     """Raise `Unscored` if the first page is a server's error, or shows that the login has ended."""
     if shown := outages_of(attempt.page)[1]:
         raise _down(shown)
@@ -30,7 +30,7 @@ def check_start(attempt: Attempt) -> None:
         raise _signed_out(task)
 
 
-def check_end(attempt: Attempt) -> None:
+def check_end(attempt: Episode) -> None:
     """Raise `Unscored` where even a pass could come from an outage: on an error page, or by giving up."""
     first, shown = outages_of(attempt.page)
     if shown and not is_graded_by_answer(attempt.task):
@@ -39,7 +39,7 @@ def check_end(attempt: Attempt) -> None:
         raise _down(first)
 
 
-def doubt_about(attempt: Attempt, *, has_crashed: bool) -> str:
+def doubt_about(attempt: Episode, *, has_crashed: bool) -> str:
     """Name what may have made the episode fail without being the agent's doing. Empty if nothing did.
 
     A crash is excused only by the page that the agent was given.

@@ -19,7 +19,7 @@ from foreclick.core.tasks import Evidence, Task
 from foreclick.core.text import digest, encodable
 from foreclick.core.types import Observation
 from foreclick.datasets.task_files import read_tasks, runnable
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.episodes.revising import Reviser
 from foreclick.safety.consent import Consent
 
@@ -27,7 +27,7 @@ _MINIWOB = ("miniwob",)
 _MINIWOB_STEPS = 10
 
 _Live = Mapping[str, Any]
-_Beginning = AbstractAsyncContextManager[Attempt]
+_Beginning = AbstractAsyncContextManager[Episode]
 
 
 class Entry(NamedTuple):
@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 class Suite:
     entries: Sequence[Entry]
     task: Callable[[str], Task]
-    opener: Callable[[Browser, Task, int, Reviser, _Live], _Beginning] = Attempt.begin
+    opener: Callable[[Browser, Task, int, Reviser, _Live], _Beginning] = Episode.begin
     ready: Callable[[list[Entry]], list[Entry]] = list  # Drops the tasks that lack an address or a login.
     consent: Consent = field(default_factory=Consent)
     source: str = ""  # A built-in suite's name or a file's path. A list has none.
@@ -114,7 +114,7 @@ def suite_of(tasks: Sequence[Task], consent: Consent) -> Iterator[Suite]:
     with open_suite("miniwob") as miniwob:
 
         def opener(browser: Browser, task: Task, seed: int, reviser: Reviser, live: _Live) -> _Beginning:
-            own = miniwob.opener if task.start == _MINIWOB else Attempt.begin
+            own = miniwob.opener if task.start == _MINIWOB else Episode.begin
             return own(browser, task, seed, reviser, live)
 
         yield replace(miniwob, opener=opener, consent=consent)
@@ -135,7 +135,7 @@ def _listed(tasks: Sequence[Task]) -> Suite:
 
 
 def _miniwob(suite: MiniWob) -> Suite:
-    class Rewarded(Attempt):
+    class Rewarded(Episode):
         """The page states the goal, and ends the episode."""
 
         reward: float | None = None
@@ -154,7 +154,7 @@ def _miniwob(suite: MiniWob) -> Suite:
             return Evidence(answer=self.answer, readings=readings)
 
     @asynccontextmanager
-    async def begin(browser: Browser, task: Task, seed: int, *_: object) -> AsyncIterator[Attempt]:
+    async def begin(browser: Browser, task: Task, seed: int, *_: object) -> AsyncIterator[Episode]:
         async with suite.browse(browser, task.id, seed) as page:
             stated = task.model_copy(update={"goal": await suite.goal(page)})
             yield Rewarded(stated, page, await page.observe(), browser, None)

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
-from foreclick.benchmarks.playing import Cast, Keep, Played
+from foreclick.benchmarks.playing import Cast, EpisodeRecord, Keep
 from foreclick.benchmarks.policies import AnyPolicy, open_policy
 from foreclick.benchmarks.setups import Setup
 from foreclick.benchmarks.suites import suite_of
 from foreclick.browser.browser import Browser
-from foreclick.cluster.luggage import Luggage
+from foreclick.cluster.luggage import FileBundle
 from foreclick.cluster.spreading import spread
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError
@@ -30,7 +30,7 @@ from foreclick.store.writes import EpisodeWrites
 from foreclick.worlds.opening import open_world_model
 
 Play = Callable[[Task, Keep, EpisodeWrites], Awaitable[None]]
-_Ending = tuple[list[Played], list[str], ForeclickError | None]
+_Ending = tuple[list[EpisodeRecord], list[str], ForeclickError | None]
 _Query = tuple[str, Context, Action]
 
 _PREDICTIONS_AT_ONCE = 32
@@ -116,7 +116,7 @@ class _Episodes:
             async with Browser() as browser:
 
                 async def play(task: Task) -> _Ending:
-                    kept: list[Played] = []
+                    kept: list[EpisodeRecord] = []
                     sent: list[str] = []
                     here = task.model_copy(update={"start": tuple(map(arrived, task.start))})
                     try:
@@ -139,7 +139,7 @@ def predicting_on(cluster: str | None, folders: Mapping[str, str | Path]) -> Ite
         raise ForeclickError(
             "--cluster spreads a trained world model's predictions. Name one, or leave it out."
         )
-    luggage = Luggage()
+    luggage = FileBundle()
     job = _Predictions({label: luggage.carry(folder) for label, folder in folders.items()})
     with spread(cluster, job, luggage, _PREDICTIONS_AT_ONCE) as pool:
         yield {label: _FarModel(label, pool.do) for label in folders}
@@ -166,9 +166,9 @@ class _FarModel:
         return await self.ask((self.label, context, action))
 
 
-def _with_settings_and_modules(roles: Roles) -> Luggage:
+def _with_settings_and_modules(roles: Roles) -> FileBundle:
     """The settings file, its prompts, and the modules that were imported from the working folder."""
-    luggage, home = Luggage(), Path.cwd()
+    luggage, home = FileBundle(), Path.cwd()
     for role in filter(is_in_the_file, get_args(Role)):
         settings = roles.settings(role)
         if settings.cap_dollars is not None or settings.cap_tokens is not None:
@@ -190,7 +190,7 @@ def _with_settings_and_modules(roles: Roles) -> Luggage:
     return luggage
 
 
-def _packed(policy: AnyPolicy, luggage: Luggage) -> AnyPolicy:
+def _packed(policy: AnyPolicy, luggage: FileBundle) -> AnyPolicy:
     def there(name: str | Path) -> str | Path:
         return luggage.carry(name) if Path(name).is_dir() else name
 
@@ -201,6 +201,6 @@ def _packed(policy: AnyPolicy, luggage: Luggage) -> AnyPolicy:
     return replace(setup, policy=there(setup.policy), ranker=ranker, world_model=world_model)
 
 
-def _packed_task(task: Task, luggage: Luggage) -> Task:
+def _packed_task(task: Task, luggage: FileBundle) -> Task:
     start = tuple(carried(place, luggage) for place in task.start)
     return task.model_copy(update={"start": start, "login": task.login and luggage.carry(task.login)})

@@ -23,7 +23,7 @@ _ONE_OF_A_SELECT = "function () { return this.matches('select option') }"
 _IS_CHECKED = "function () { return this.checked ?? [this.ariaChecked, this.ariaPressed].includes('true') }"
 
 
-class Hands:
+class ActionPerformer:
     def __init__(self, profile: Profile, view: View) -> None:
         self._profile, self._tab, self._view = profile, profile.tab, view
         self._pointer, self._keyboard = self._tab.pointer, self._tab.keyboard

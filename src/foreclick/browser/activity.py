@@ -21,14 +21,14 @@ NEWS_KEPT = 20
 
 
 @dataclass
-class News:
+class PageEvents:
     errors: list[str] = field(default_factory=list)
     dialogs: list[Dialog] = field(default_factory=list)
     downloads: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
     settled: str = ""
 
-    def add(self, later: "News") -> None:
+    def add(self, later: "PageEvents") -> None:
         self.dialogs = [*self.dialogs, *later.dialogs][-NEWS_KEPT:]
         self.downloads = [*self.downloads, *later.downloads][-NEWS_KEPT:]
         self.blocked = list(dict.fromkeys((*self.blocked, *later.blocked)))[-NEWS_KEPT:]
@@ -69,7 +69,7 @@ class Activity:
 
 
 @dataclass(frozen=True)
-class _Request:
+class _PendingRequest:
     frame: str
     path: str
 
@@ -79,7 +79,7 @@ class Traffic:
 
     def __init__(self, activity: Activity) -> None:
         self._activity = activity
-        self._open: dict[str, _Request] = {}
+        self._open: dict[str, _PendingRequest] = {}
         self._awaited: set[str] = set()
         self._polls: set[str] = set()
         self._sent: Counter[str] = Counter()
@@ -100,7 +100,9 @@ class Traffic:
         callers = details["initiator"].get("stack", {}).get("callFrames", ())
         if any(caller["functionName"] == BACKGROUND for caller in callers):
             return
-        request = _Request(details.get("frameId", ""), details["request"]["url"][:500].partition("?")[0])
+        request = _PendingRequest(
+            details.get("frameId", ""), details["request"]["url"][:500].partition("?")[0]
+        )
         self._open[details["requestId"]] = request
         self._sent[request.path] += 1
         if request.path not in self._polls:

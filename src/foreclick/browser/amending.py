@@ -19,7 +19,7 @@ _TEXT, _PART_OF_TEXT = "StaticText", "InlineTextBox"
 
 
 @dataclass(frozen=True)
-class Reading:
+class FrameTree:
     """The DOM is read before the tree, so whatever the tree missed shows as a change in the next DOM."""
 
     dom: Dom
@@ -30,7 +30,7 @@ def by_id(nodes: Iterable[Json]) -> Nodes:
     return {node["nodeId"]: node for node in nodes if _role(node) != _PART_OF_TEXT}
 
 
-async def amended(frame: Frame, old: Reading, dom: Dom) -> Nodes | None:
+async def amended(frame: Frame, old: FrameTree, dom: Dom) -> Nodes | None:
     changed = dom.imprint.changes_since(old.dom.imprint) if dom.imprint and old.dom.imprint else None
     if changed is None or len(changed) > _MOST_CHANGES:
         return None

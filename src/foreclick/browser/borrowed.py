@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
-from foreclick.browser.devtools import Connection, Json, Refused, Session
+from foreclick.browser.devtools import DevToolsPipe, Json, Refused, Session
 from foreclick.browser.frames import OBJECT_GROUP, Element, Frame
 from foreclick.browser.scripts import script
 from foreclick.browser.view import View, read_view
@@ -24,7 +24,7 @@ class _Relay(Session):
     """One of Playwright's DevTools sessions."""
 
     def __init__(self, theirs: Any, call: Caller) -> None:
-        super().__init__(Connection(), "")
+        super().__init__(DevToolsPipe(), "")
         self.theirs, self._call = theirs, call
 
     def send(self, method: str, /, **parameters: Any) -> asyncio.Future[Json]:
@@ -34,7 +34,7 @@ class _Relay(Session):
 
 
 @dataclass
-class BorrowedTab:
+class PlaywrightTab:
     """As much of a `Tab` as reading needs."""
 
     frames: dict[str, Frame]
@@ -85,7 +85,7 @@ class BorrowedTab:
 
 
 @asynccontextmanager
-async def borrowed(page: Any, call: Caller) -> AsyncIterator[BorrowedTab]:
+async def borrowed(page: Any, call: Caller) -> AsyncIterator[PlaywrightTab]:
     relays = [_Relay(await call(lambda: page.context.new_cdp_session(page)), call)]
     try:
         for frame in page.frames[1:]:
@@ -96,7 +96,7 @@ async def borrowed(page: Any, call: Caller) -> AsyncIterator[BorrowedTab]:
         frames = {about["id"]: Frame(about["id"], relay, None) for about, relay in found}
         for about, _ in found:
             frames[about["id"]].parent = frames.get(about.get("parentId", ""))
-        yield BorrowedTab(frames, call)
+        yield PlaywrightTab(frames, call)
     finally:
         for relay in relays:
             with suppress(Refused):

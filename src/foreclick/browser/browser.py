@@ -8,11 +8,11 @@ from typing import Any, Self
 
 from foreclick.browser.chromium import find_chromium, running, sandbox_refusal
 from foreclick.browser.engine import Engine
-from foreclick.browser.episode import Episode
+from foreclick.browser.episode import BrowserSession
 from foreclick.browser.options import Options, read_options
 from foreclick.browser.page import Page, first_visit
 from foreclick.browser.servers import CopyingServer, ResettingServer, Server
-from foreclick.browser.shelf import Shelf
+from foreclick.browser.shelf import ProfilePool
 from foreclick.core.errors import ForeclickError
 from foreclick.sites.arena import Arena
 from foreclick.sites.catalogue import is_local
@@ -27,7 +27,7 @@ class Browser:
         self._engine: Engine | None = None
         self._starting = asyncio.Lock()
         self._resetting: dict[str, ResettingServer] = {}
-        self._shelf = Shelf()
+        self._shelf = ProfilePool()
         self._closed = False
         self.arena = Arena()
 
@@ -52,7 +52,7 @@ class Browser:
         settings = read_options(url, options)
         if refusal := await sandbox_refusal(settings.url):
             raise ForeclickError(refusal)
-        episode = Episode(self._live_engine, self._shelf, settings, self._server(settings))
+        episode = BrowserSession(self._live_engine, self._shelf, settings, self._server(settings))
         async with AsyncExitStack() as stack:
             stack.push_async_callback(episode.close)
             async with episode.server.turn():

@@ -13,7 +13,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from foreclick.browser.devtools import Connection, Refused
+from foreclick.browser.devtools import DevToolsPipe, Refused
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import clip, legible
 from foreclick.core.urls import origin_of
@@ -115,14 +115,14 @@ async def _playwrights_own() -> str | None:
 
 
 @asynccontextmanager
-async def running(program: str, headless: bool) -> AsyncIterator[Connection]:
+async def running(program: str, headless: bool) -> AsyncIterator[DevToolsPipe]:
     if sys.platform == "win32":
         raise ForeclickError("The browser needs Linux or macOS. On Windows, run Foreclick in WSL.")
     ours, theirs = socket.socketpair()
     with tempfile.TemporaryFile() as log:
         with theirs:
             keeper = _start(program, headless, theirs, log)
-        _, connection = await asyncio.get_running_loop().create_unix_connection(Connection, sock=ours)
+        _, connection = await asyncio.get_running_loop().create_unix_connection(DevToolsPipe, sock=ours)
         try:
             await _greet(connection, program, log)
             yield connection
@@ -141,7 +141,7 @@ def _start(program: str, headless: bool, pipe: socket.socket, log: IO[bytes]) ->
     return subprocess.Popen(command, stdin=pipe.fileno(), stdout=log, stderr=log, start_new_session=True)
 
 
-async def _greet(connection: Connection, program: str, log: IO[bytes]) -> None:
+async def _greet(connection: DevToolsPipe, program: str, log: IO[bytes]) -> None:
     try:
         await asyncio.wait_for(connection.browser.send("Browser.getVersion"), _START_SECONDS)
     except (Refused, TimeoutError):

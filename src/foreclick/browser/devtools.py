@@ -18,7 +18,7 @@ class Refused(Exception):
 class Session:
     """The line to one target: the browser, a tab, or a frame in a process of its own."""
 
-    def __init__(self, connection: "Connection", identifier: str, parent: str | None = None) -> None:
+    def __init__(self, connection: "DevToolsPipe", identifier: str, parent: str | None = None) -> None:
         self.connection, self.id, self.parent = connection, identifier, parent
         self.listener: Listener = lambda event, details: None
         self.ended = ""
@@ -52,7 +52,7 @@ class Session:
         self.listener("ended", {})
 
 
-class Connection(asyncio.Protocol):
+class DevToolsPipe(asyncio.Protocol):
     def __init__(self) -> None:
         self.browser = Session(self, "")
         self.sessions = {"": self.browser}

@@ -12,7 +12,7 @@ _TOO_LATE = f"{ANSWERED_NO} A yes would send the action's write again, so only -
 
 
 @dataclass
-class Answers:
+class DialogAnswers:
     """A page cannot wait with its question open, so a yes takes the action again that raised it."""
 
     accepts: bool | None  # None accepts all but questions.

@@ -6,7 +6,7 @@ from collections.abc import Container
 from functools import cached_property
 
 from foreclick.browser.devtools import Json
-from foreclick.browser.imprint import ELEMENT, Imprint
+from foreclick.browser.imprint import ELEMENT, DomHashes
 from foreclick.core.types import Box
 
 STYLE_LINE = re.compile(r"^[A-Z][A-Z\d-]*( .*)?$", re.DOTALL)  # From `looks`, such as "DIV card wide".
@@ -124,8 +124,8 @@ class Dom:
         return lines
 
     @cached_property
-    def imprint(self) -> Imprint | None:
-        return Imprint.of(self._document, self._strings, self.states)
+    def imprint(self) -> DomHashes | None:
+        return DomHashes.of(self._document, self._strings, self.states)
 
     def _text(self, number: int) -> str:
         return self._strings[number] if number >= 0 else ""

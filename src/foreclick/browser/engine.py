@@ -3,8 +3,17 @@
 import asyncio
 from contextlib import suppress
 
-from foreclick.browser.devtools import Connection, Json, unless_refused
-from foreclick.browser.gate import EVERYTHING, PATTERNS, Guard, Reply, Request, Verdict, decide, read_request
+from foreclick.browser.devtools import DevToolsPipe, Json, unless_refused
+from foreclick.browser.gate import (
+    EVERYTHING,
+    PATTERNS,
+    PausedRequest,
+    RequestPolicy,
+    RequestVerdict,
+    StubResponse,
+    decide,
+    read_request,
+)
 from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.tab import Tab
@@ -14,15 +23,19 @@ from foreclick.browser.writes import acts_by_get
 _CLOSE_SECONDS = 10
 
 
-class _Unclaimed(Guard):
+class _Unclaimed(RequestPolicy):
     """For a frame that no visit knows. Its write could be a read-only page's."""
 
-    async def judge(self, request: Request) -> Verdict | Reply:
-        return Verdict.HOLD if request.has_write_method or acts_by_get(request, None) else Verdict.SEND
+    async def judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
+        return (
+            RequestVerdict.HOLD
+            if request.has_write_method or acts_by_get(request, None)
+            else RequestVerdict.SEND
+        )
 
 
 class Engine:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: DevToolsPipe) -> None:
         self.session = connection.browser
         self.profiles: dict[str, Profile] = {}
         self._decisions: set[asyncio.Task[None]] = set()
@@ -84,7 +97,7 @@ class Engine:
                 for profile in self.profiles.values():
                     profile.fail("Chromium has exited")
 
-    def _guard_of(self, target: str) -> Guard:
+    def _guard_of(self, target: str) -> RequestPolicy:
         """That of a worker, or of a tab or frame that has closed."""
         owners = (
             each for each in self.profiles.values() if target in each.workers or each.guard.knows(target)

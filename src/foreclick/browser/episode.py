@@ -7,22 +7,22 @@ from contextlib import suppress
 
 from foreclick.browser.devtools import Refused
 from foreclick.browser.engine import Engine
-from foreclick.browser.gate import Guard, RateLimit, Reply
+from foreclick.browser.gate import RateLimit, RequestPolicy, StubResponse
 from foreclick.browser.login import read_login
 from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.secrets import Secrets
 from foreclick.browser.servers import Server
-from foreclick.browser.shelf import Shelf
+from foreclick.browser.shelf import ProfilePool
 from foreclick.safety.origins import Scope
 
 _SPARE_PROFILES = 5
 _CLEAR_SECONDS = 10
 
 
-class Episode:
+class BrowserSession:
     def __init__(
-        self, engine: Callable[[], Awaitable[Engine]], shelf: Shelf, options: Options, server: Server
+        self, engine: Callable[[], Awaitable[Engine]], shelf: ProfilePool, options: Options, server: Server
     ) -> None:
         self.options, self.server = options, server
         self.login = read_login(options.login)
@@ -33,7 +33,7 @@ class Episode:
         self.scope = Scope(options.url, (*options.allow, options.search_page or ""), exact=bool(options.site))
         self.is_live = not server.forks_may_write
         # The addresses that acted by GET, and the reply that a fork is given in place of sending one again.
-        self.acted: dict[str, Reply | None] = {}
+        self.acted: dict[str, StubResponse | None] = {}
         self.outage = ""  # The first sign that the site was down, in the page or in a fork.
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
         self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
@@ -69,7 +69,7 @@ class Episode:
         return profile
 
     async def give_back(self, profile: Profile) -> None:
-        profile.guard = Guard()
+        profile.guard = RequestPolicy()
         if profile.can_be_cleared and len(self._spares) < _SPARE_PROFILES and not self._closed:
             self._spares.append(asyncio.create_task(self._cleared(profile)))
         else:

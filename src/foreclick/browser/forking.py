@@ -5,12 +5,12 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 
-from foreclick.browser.activity import News
+from foreclick.browser.activity import PageEvents
 from foreclick.browser.devtools import unless_refused
-from foreclick.browser.episode import Episode
+from foreclick.browser.episode import BrowserSession
 from foreclick.browser.guarding import Landing
-from foreclick.browser.moves import Move
-from foreclick.browser.verifying import Fingerprint, Patience, verify
+from foreclick.browser.moves import RecordedAction
+from foreclick.browser.verifying import Fingerprint, WaitBudget, verify
 from foreclick.browser.visit import Visit
 from foreclick.core.errors import ForkError
 from foreclick.core.urls import origin_of
@@ -28,11 +28,11 @@ class Shortcut:
 class Checkpoint:
     """A visit at one moment. The visit can go on while others are brought here."""
 
-    trail: Sequence[Move]
+    trail: Sequence[RecordedAction]
     fingerprint: Fingerprint
     ids: Sequence[int]
     next_id: int
-    news: News
+    news: PageEvents
     wrote: bool
     shortcut: Shortcut | None  # Its mark on the server belongs to whoever uses the checkpoint.
 
@@ -46,7 +46,7 @@ class Checkpoint:
         return cls(tuple(visit.trail), fingerprint, visit.view.ids, visit.next_id, news, wrote, shortcut)
 
 
-async def reach(episode: Episode, goal: Checkpoint, read_only: bool) -> Visit:
+async def reach(episode: BrowserSession, goal: Checkpoint, read_only: bool) -> Visit:
     server = episode.server
     can_replay = not goal.wrote or not (read_only or episode.is_live)
     if (shortcut := goal.shortcut) and server.holds(shortcut.landing.mark):
@@ -88,7 +88,7 @@ async def _shortcut(visit: Visit) -> Shortcut | None:
 
 
 async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
-    patience = Patience(visit, goal.fingerprint.view, last_try)
+    patience = WaitBudget(visit, goal.fingerprint.view, last_try)
     repeated = [await _repeat(visit, move, patience) for move in goal.trail[len(visit.trail) :]]
     ids = await verify(visit, goal.fingerprint, goal.ids, patience)
     if not all(repeated):
@@ -98,7 +98,7 @@ async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
     return visit
 
 
-async def _repeat(visit: Visit, move: Move, patience: Patience) -> bool:
+async def _repeat(visit: Visit, move: RecordedAction, patience: WaitBudget) -> bool:
     """Where the two views agree, so do their ids from then on."""
     if visit.view.digest == move.digest:
         visit.inherit(move.ids, move.next_id)

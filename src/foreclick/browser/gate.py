@@ -28,7 +28,7 @@ _LARGEST_RECORDED = 10_000_000
 
 
 @dataclass(frozen=True)
-class Request:
+class PausedRequest:
     method: str
     url: str
     referrer: str
@@ -58,7 +58,7 @@ class Request:
         return self.kind not in _PAGES_AND_DATA
 
 
-class Reply(NamedTuple):
+class StubResponse(NamedTuple):
     """An answer that is given in the site's place. `body` is in base64."""
 
     status: int
@@ -72,20 +72,20 @@ class Reply(NamedTuple):
         return cls(200, headers, base64.b64encode(source.encode()).decode())
 
 
-class Verdict(Enum):
+class RequestVerdict(Enum):
     SEND = auto()
     SEND_AND_RECORD = auto()
     HOLD = auto()
 
 
-class Guard:
+class RequestPolicy:
     """What a profile's requests are put to. This one, for a profile that nobody is using, lets none pass."""
 
     read_only = True
     moves = 0  # How many actions have begun.
 
-    async def judge(self, request: Request) -> Verdict | Reply:
-        return Verdict.HOLD
+    async def judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
+        return RequestVerdict.HOLD
 
     def answer(self, kind: str, text: str) -> str | None:
         """What to answer a dialog with, or None to dismiss it. `text` is what it asks."""
@@ -97,7 +97,7 @@ class Guard:
 
     def note_closed(self, frames: Iterable[str]) -> None: ...
 
-    def note_reply(self, request: Request, reply: Reply | None) -> None:
+    def note_reply(self, request: PausedRequest, reply: StubResponse | None) -> None:
         """The site has answered a request that was to be recorded, or has failed to."""
 
     def note_message(self) -> None:
@@ -124,10 +124,10 @@ class RateLimit:
                 self._last = monotonic()
 
 
-def read_request(paused: Json, tab: "Tab | None") -> Request:
+def read_request(paused: Json, tab: "Tab | None") -> PausedRequest:
     sent, kind = paused["request"], paused["resourceType"]
     navigates = tab is not None and kind == "Document" and paused["frameId"] == tab.id
-    return Request(
+    return PausedRequest(
         sent["method"],
         sent["url"] + sent.get("urlFragment", ""),
         sent["headers"].get("Referer", ""),
@@ -137,14 +137,14 @@ def read_request(paused: Json, tab: "Tab | None") -> Request:
     )
 
 
-async def decide(session: Session, paused: Json, request: Request, guard: Guard) -> None:
+async def decide(session: Session, paused: Json, request: PausedRequest, guard: RequestPolicy) -> None:
     identifier = paused["requestId"]
     if "responseStatusCode" in paused or "responseErrorReason" in paused:
         guard.note_reply(request, await _read_reply(session, paused) if request.tab else None)
         session.send("Fetch.continueRequest", requestId=identifier)
         return
     match await _verdict(request, guard):
-        case Reply(status, headers, body):
+        case StubResponse(status, headers, body):
             session.send(
                 "Fetch.fulfillRequest",
                 requestId=identifier,
@@ -152,34 +152,34 @@ async def decide(session: Session, paused: Json, request: Request, guard: Guard)
                 responseHeaders=headers,
                 body=body,
             )
-        case Verdict.SEND:
+        case RequestVerdict.SEND:
             session.send("Fetch.continueRequest", requestId=identifier)
-        case Verdict.SEND_AND_RECORD:
+        case RequestVerdict.SEND_AND_RECORD:
             session.send("Fetch.continueRequest", requestId=identifier, interceptResponse=True)
-        case Verdict.HOLD:
+        case RequestVerdict.HOLD:
             # An aborted navigation leaves the page as it was. Any other reason would show an error page.
             session.send("Fetch.failRequest", requestId=identifier, errorReason="Aborted")
             if request.tab:
                 request.tab.abandon_navigation()
 
 
-async def _verdict(request: Request, guard: Guard) -> Verdict | Reply:
+async def _verdict(request: PausedRequest, guard: RequestPolicy) -> RequestVerdict | StubResponse:
     if request.tab and request.url == request.tab.profile.stub:
-        return Reply.page()
+        return StubResponse.page()
     if request.tab:
         request.tab.began_request()
     if request.kind == "Other" and urlsplit(request.url).path.endswith("/favicon.ico"):
-        return Verdict.HOLD
+        return RequestVerdict.HOLD
     return await guard.judge(request)
 
 
-async def _read_reply(session: Session, paused: Json) -> Reply | None:
+async def _read_reply(session: Session, paused: Json) -> StubResponse | None:
     """A redirect or a page. A download is not kept."""
     status, given = paused.get("responseStatusCode", 0), paused.get("responseHeaders", [])
     named = {each["name"].lower(): each["value"] for each in given}
     headers = [each for each in given if each["name"].lower() not in _OF_THE_TRANSFER]
     if "location" in named or status == 204:
-        return Reply(status, headers, "")
+        return StubResponse(status, headers, "")
     is_text = named.get("content-type", "").startswith(("text/html", "text/plain", "application/json"))
     length = named.get("content-length", "")
     if (
@@ -193,4 +193,4 @@ async def _read_reply(session: Session, paused: Json) -> Reply | None:
     except Refused:
         return None
     body = found["body"] if found["base64Encoded"] else base64.b64encode(found["body"].encode()).decode()
-    return Reply(status, headers, body)
+    return StubResponse(status, headers, body)

@@ -7,9 +7,9 @@ from html import escape
 from foreclick.browser.activity import NEWS_KEPT
 from foreclick.browser.chromium import sandbox_refusal
 from foreclick.browser.devtools import Json, unless_refused
-from foreclick.browser.dialogs import QUESTIONS, Answers
-from foreclick.browser.episode import Episode
-from foreclick.browser.gate import Guard, Reply, Request, Verdict
+from foreclick.browser.dialogs import QUESTIONS, DialogAnswers
+from foreclick.browser.episode import BrowserSession
+from foreclick.browser.gate import PausedRequest, RequestPolicy, RequestVerdict, StubResponse
 from foreclick.browser.outages import describe_outage
 from foreclick.browser.pointer import Point
 from foreclick.browser.profile import Profile
@@ -38,11 +38,11 @@ class Landing:
     pointer: Point = field(default=Point(0, 0))
 
 
-class VisitGuard(Guard):
-    def __init__(self, episode: Episode, profile: Profile, mark: object, read_only: bool) -> None:
+class VisitPolicy(RequestPolicy):
+    def __init__(self, episode: BrowserSession, profile: Profile, mark: object, read_only: bool) -> None:
         self._episode, self._profile = episode, profile
         self.mark, self.read_only = mark, read_only
-        self.answers = Answers(episode.accepts_dialogs)
+        self.answers = DialogAnswers(episode.accepts_dialogs)
         self.needed: list[str] = []  # The writes that were held back, and that the episode needed.
         self.wrote = self.has_blocked = self.in_step = False
         self.is_loading = False  # An address that the user named, or that another visit has shown.
@@ -65,18 +65,18 @@ class VisitGuard(Guard):
         self.moves += 1
         self._acted, self._press = True, press
 
-    async def judge(self, request: Request) -> Verdict | Reply:
+    async def judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
         if refusal := await self._refusal(request):
             return refusal
-        verdict = await self._judge_write(request) if self._writes(request) else Verdict.SEND
-        if verdict is Verdict.HOLD:
+        verdict = await self._judge_write(request) if self._writes(request) else RequestVerdict.SEND
+        if verdict is RequestVerdict.HOLD:
             return verdict
         if not request.is_asset:
             await self._episode.rate_limit.wait()
         if request.tab and self._profile.guard is self:
             can_land = not request.has_write_method
             self._approach = await self._prepare_landing(request, request.tab) if can_land else None
-        return verdict if self._profile.guard is self and not self._profile.failure else Verdict.HOLD
+        return verdict if self._profile.guard is self and not self._profile.failure else RequestVerdict.HOLD
 
     def answer(self, kind: str, text: str) -> str | None:
         answer = self.answers.to(kind, text)
@@ -90,7 +90,7 @@ class VisitGuard(Guard):
     def note_closed(self, frames: Iterable[str]) -> None:
         self._closed_frames.update(frames)
 
-    def note_reply(self, request: Request, reply: Reply | None) -> None:
+    def note_reply(self, request: PausedRequest, reply: StubResponse | None) -> None:
         if request.tab:
             self._episode.acted[address_of(request)] = reply
             if reply is None:  # With its reply, the way here can be replayed without it.
@@ -124,21 +124,21 @@ class VisitGuard(Guard):
         while self._marks:
             await self._episode.server.discard(self._marks.pop())
 
-    async def _refusal(self, request: Request) -> Verdict | Reply | None:
+    async def _refusal(self, request: PausedRequest) -> RequestVerdict | StubResponse | None:
         """A frame that is not opened says so in its own place."""
         scope, url = self._episode.scope, request.url
         if not request.is_document:
-            return None if request.has_write_method or await scope.may_fetch(url) else Verdict.HOLD
+            return None if request.has_write_method or await scope.may_fetch(url) else RequestVerdict.HOLD
         if await (scope.may_open(url) if request.tab else scope.may_embed(url)):
             why = await sandbox_refusal(url)
         else:
             why = f"{origin_of(url) or 'That address'} {OUTSIDE}, so it was not opened."
         if why and not request.tab and not request.has_write_method:
-            return Reply.page(escape(why))
+            return StubResponse.page(escape(why))
         self._profile.news.errors += [why] if why else []
-        return Verdict.HOLD if why else None
+        return RequestVerdict.HOLD if why else None
 
-    def _writes(self, request: Request) -> bool:
+    def _writes(self, request: PausedRequest) -> bool:
         if request.has_write_method:
             return True
         if self._episode.options.site and not self.read_only:  # Its own copy takes whatever is sent.
@@ -147,7 +147,7 @@ class VisitGuard(Guard):
             return False
         return address_of(request) in self._episode.acted or acts_by_get(request, self._press)
 
-    async def _judge_write(self, request: Request) -> Verdict | Reply:
+    async def _judge_write(self, request: PausedRequest) -> RequestVerdict | StubResponse:
         episode = self._episode
         holds = self.read_only or (self.is_following and episode.is_live)
         if request.opens_page and holds and (self.is_following or self.is_loading):
@@ -157,15 +157,15 @@ class VisitGuard(Guard):
         purpose = purpose_of(request, self._press, episode.options.url)
         is_outside = not await episode.may_write(request.url)
         if is_outside and (request.is_beacon or purpose is Purpose.STATISTICS):
-            return Verdict.HOLD
+            return RequestVerdict.HOLD
         if is_outside:
             self._profile.news.errors.append(f"{origin_of(request.url)} {OUTSIDE}, so it takes no write.")
         if holds or is_outside:
             self._note_held(request.method, request.url, is_needed=purpose is Purpose.NEEDED)
-            return Verdict.HOLD
+            return RequestVerdict.HOLD
         if not (self.in_step or episode.server.is_free_for(self.mark)):
-            return Verdict.HOLD
-        verdict = self._send_live(request, purpose) if episode.is_live else Verdict.SEND
+            return RequestVerdict.HOLD
+        verdict = self._send_live(request, purpose) if episode.is_live else RequestVerdict.SEND
         if request.is_beacon:
             self.mark = episode.server.after_write(self.mark)
         elif not (request.opens_page and episode.is_live):  # That one counts only if its reply is not kept.
@@ -175,15 +175,15 @@ class VisitGuard(Guard):
             self._press = None  # What follows its write, such as a list that is loaded again, only reads.
         return verdict
 
-    def _send_live(self, request: Request, purpose: Purpose) -> Verdict:
+    def _send_live(self, request: PausedRequest, purpose: Purpose) -> RequestVerdict:
         if purpose is not Purpose.STATISTICS and not (request.opens_page and self.is_loading):
             self._note_sent(describe(request.method, request.url, self._episode.options.url))
         if not request.has_write_method:
             self._episode.acted.setdefault(address_of(request), None)
         if not request.tab and (request.is_beacon or self.is_leaving):
             self.unanswered_beacons += 1  # Closing the profile before its answer would cancel it.
-            return Verdict.SEND_AND_RECORD
-        return Verdict.SEND_AND_RECORD if request.opens_page else Verdict.SEND
+            return RequestVerdict.SEND_AND_RECORD
+        return RequestVerdict.SEND_AND_RECORD if request.opens_page else RequestVerdict.SEND
 
     def _note_sent(self, write: str) -> None:
         self.answers.has_written = True
@@ -208,7 +208,7 @@ class VisitGuard(Guard):
             for landing in filter(None, (self.landing, self._approach)):
                 landing.written_since = True
 
-    async def _prepare_landing(self, request: Request, tab: Tab) -> Landing | None:
+    async def _prepare_landing(self, request: PausedRequest, tab: Tab) -> Landing | None:
         cookies = (await unless_refused(self._profile.send("Storage.getCookies"))).get("cookies", [])
         try:
             self._marks.append(mark := await self._episode.server.copy(self.mark))

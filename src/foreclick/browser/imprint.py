@@ -20,7 +20,7 @@ _MULTIPLIER = 6364136223846793005
 
 
 @dataclass(frozen=True)
-class Imprint:
+class DomHashes:
     """`outline` is what could change other elements' lines, and `details` what changes only its own."""
 
     elements: Numbers

@@ -40,7 +40,7 @@ _NAME_CHARS, _URL_CHARS = 100, 2000
 _ICON_PIXELS = 64
 
 
-class Line(NamedTuple):
+class TreeLine(NamedTuple):
     """`node` is Chromium's number for the element or the text. `rest` is its value and properties."""
 
     depth: int
@@ -92,7 +92,7 @@ class Document:
             if dom.hides_text(node) or is_secret_input(dom.attributes(node), labels.get(node, ""))
         }
 
-    def lines(self, depth: int = 0) -> Iterator[Line]:
+    def lines(self, depth: int = 0) -> Iterator[TreeLine]:
         # A page can nest deeper than Python can recurse.
         stack = [(next(iter(self._by_id.values())), _Place(depth, "", False))]
         while stack:
@@ -104,7 +104,7 @@ class Document:
             if role == TEXT:
                 text = node["name"]["value"].strip()
                 if text not in place.said and not node["ignored"] and legible(text):
-                    yield Line(place.depth, TEXT, text, "", self.frame, number)
+                    yield TreeLine(place.depth, TEXT, text, "", self.frame, number)
                 continue
             if found := self._describe(node, role, number, place):
                 line, value = found
@@ -117,7 +117,7 @@ class Document:
                 place = _Place(place.depth + 1, said, place.in_control or role in _CONTROLS)
             stack += [(child, place) for child in reversed(self._children(node))]
 
-    def _describe(self, node: Json, role: str, number: int, place: _Place) -> tuple[Line, str] | None:
+    def _describe(self, node: Json, role: str, number: int, place: _Place) -> tuple[TreeLine, str] | None:
         clickable = number in self.dom.clickable and role not in _CONTROLS and not place.in_control
         if node["ignored"] and not (clickable and self._is_shown(node, number)):
             return None
@@ -128,7 +128,7 @@ class Document:
             value = bullets(value)
         rest = (f" value={value!r}" if value else "") + _properties(properties, role, name)
         if role == ROOT and self.frame.parent:
-            return (Line(place.depth, role, name, "", self.frame, number), "") if name else None
+            return (TreeLine(place.depth, role, name, "", self.frame, number), "") if name else None
         if properties.get("editable") and properties.get("focusable") and role not in _CONTROLS:
             rest += ", editable"
         elif clickable:
@@ -136,7 +136,9 @@ class Document:
             name = name or (self._own_text(node, number) if role in _NAMELESS else "")
         if (role in _WRAPPERS or role in _LAYOUT) and not (name or rest):
             return None
-        return Line(place.depth, "generic" if role == "none" else role, name, rest, self.frame, number), value
+        return TreeLine(
+            place.depth, "generic" if role == "none" else role, name, rest, self.frame, number
+        ), value
 
     def _is_shown(self, node: Json, number: int) -> bool:
         """Pages hide an icon from screen readers even when it is the only thing to click."""
@@ -217,7 +219,7 @@ def _hidden_by(node: Json) -> frozenset[str]:
     return _HIDDEN.intersection(reason["name"] for reason in node.get("ignoredReasons", ()))
 
 
-def _said(node: Json, line: Line, value: str) -> Container[str]:
+def _said(node: Json, line: TreeLine, value: str) -> Container[str]:
     """A group labelled "1 to 10" has not said that it holds "1". A name made of its contents has."""
     sources = (each["type"] for each in node.get("name", {}).get("sources", ()) if "value" in each)
     is_summary = line.is_control or next(sources, "") == "contents"

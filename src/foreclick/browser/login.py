@@ -24,14 +24,14 @@ class Cookie(BaseModel):
     sameSite: Literal["Strict", "Lax", "None"] = "Lax"
 
 
-class Item(BaseModel):
+class StorageItem(BaseModel):
     name: str
     value: str
 
 
 class Origin(BaseModel):
     origin: str
-    localStorage: list[Item] = []
+    localStorage: list[StorageItem] = []
 
 
 class Login(BaseModel):

@@ -9,7 +9,7 @@ from foreclick.browser.view import View
 from foreclick.core.actions import Action
 
 
-class Twin(NamedTuple):
+class ElementLocator(NamedTuple):
     """An element as the n-th of its role and name or, if its name varies, by its line."""
 
     role: str
@@ -25,14 +25,14 @@ class Twin(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Move:
+class RecordedAction:
     """With enough of the view that it was taken from to find its elements in another."""
 
     action: Action
     digest: str
     ids: Sequence[int]
     next_id: int
-    targets: dict[str, Twin | None]  # None for an id that named nothing.
+    targets: dict[str, ElementLocator | None]  # None for an id that named nothing.
 
     @classmethod
     def of(cls, action: Action, view: View, next_id: int) -> Self:
@@ -48,9 +48,9 @@ class Move:
         return replace(self.action, arguments=tuple(arguments))
 
 
-def _twin(element_id: str, view: View) -> Twin | None:
+def _twin(element_id: str, view: View) -> ElementLocator | None:
     if (position := view.line_of(element_id)) is None:
         return None
     line = view.lines[position]
     earlier = sum(other.name == line.name and other.role == line.role for other in view.lines[:position])
-    return Twin(line.role, line.name, earlier, position)
+    return ElementLocator(line.role, line.name, earlier, position)

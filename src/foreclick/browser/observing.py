@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable
 from dataclasses import replace
 
-from foreclick.browser.activity import News
+from foreclick.browser.activity import PageEvents
 from foreclick.browser.devtools import unless_refused
 from foreclick.browser.pictures import Geometry, marked, screenshot
 from foreclick.browser.visit import Visit
@@ -77,7 +77,7 @@ def _covered(png: bytes, boxes: Iterable[Box]) -> bytes:
     return result.getvalue()
 
 
-def _notices(news: News) -> list[str]:
+def _notices(news: PageEvents) -> list[str]:
     """What happened outside the page goes in the tree too, so that it is part of the recorded outcome."""
     return [
         *(f"alertdialog {f'{kind}: {text}'!r}" for kind, text in news.dialogs),
@@ -86,5 +86,5 @@ def _notices(news: News) -> list[str]:
     ]
 
 
-def _refusal(news: News) -> list[str]:
+def _refusal(news: PageEvents) -> list[str]:
     return [f"{NO_WRITES} This {', and '.join(news.blocked)}."] if news.blocked else []

@@ -9,7 +9,7 @@ from foreclick.core.text import clip
 from foreclick.core.urls import origin_of
 
 if TYPE_CHECKING:
-    from foreclick.browser.gate import Guard
+    from foreclick.browser.gate import RequestPolicy
 
 _GATEWAY_ERRORS = (502, 503, 504, *range(520, 531))  # The later ones are Cloudflare's.
 _NO_CONNECTION = ("net::ERR_CONNECTION_", "net::ERR_EMPTY_RESPONSE", "net::ERR_INTERNET_DISCONNECTED")
@@ -26,7 +26,7 @@ class Outages:
         self._top_frame = top_frame
         self._open: dict[str, tuple[str, bool]] = {}  # By request: its address, and whether it is the page.
 
-    def hear(self, event: str, details: Json, guard: "Guard") -> None:
+    def hear(self, event: str, details: Json, guard: "RequestPolicy") -> None:
         request = details.get("requestId", "")
         if event == "requestWillBeSent" and details.get("type") in _NEEDED:
             is_page = details["type"] == "Document" and details.get("frameId") == self._top_frame

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
-from foreclick.browser.activity import News
-from foreclick.browser.episode import Episode
+from foreclick.browser.activity import PageEvents
+from foreclick.browser.episode import BrowserSession
 from foreclick.browser.forking import Checkpoint, reach
 from foreclick.browser.frames import ScriptError
 from foreclick.browser.markup import markup_in, markup_with_listeners
@@ -148,7 +148,7 @@ class Page:
         except ActionError as error:
             for part in error.actions if isinstance(error, SeveralActions) else ():
                 self._episode.secrets.mask_action(part, self._visit.view)  # It learns a password in the text.
-            self._visit.news = News(errors=[f"The action was not understood: {error.problem}."])
+            self._visit.news = PageEvents(errors=[f"The action was not understood: {error.problem}."])
         else:
             self._history.append(self._episode.secrets.mask_action(action, self._visit.view))
             await self._perform(action)
@@ -157,7 +157,7 @@ class Page:
 
     async def _perform(self, action: Action) -> None:
         if not action.reaches_page:
-            self._visit.news = News()
+            self._visit.news = PageEvents()
             return
         async with self._server.turn():
             await self._reclaim_server()
@@ -190,7 +190,7 @@ class Page:
         await left.end()
 
 
-async def first_visit(episode: Episode, read_only: bool) -> Visit:
+async def first_visit(episode: BrowserSession, read_only: bool) -> Visit:
     visit = await Visit.begin(episode, await episode.server.start(), read_only)
     async with visit.ended_on_failure():
         await visit.start()

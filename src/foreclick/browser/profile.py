@@ -4,9 +4,9 @@ import asyncio
 import re
 from typing import TYPE_CHECKING
 
-from foreclick.browser.activity import Activity, News
+from foreclick.browser.activity import Activity, PageEvents
 from foreclick.browser.devtools import Json, Refused, Session, unless_refused
-from foreclick.browser.gate import STUB_PATH, Guard
+from foreclick.browser.gate import STUB_PATH, RequestPolicy
 from foreclick.browser.har import Recorder
 from foreclick.browser.options import Options
 from foreclick.browser.tab import BLANK, Tab
@@ -25,8 +25,8 @@ class Profile:
     def __init__(self, engine: "Engine", context: str, options: Options, prelude: str) -> None:
         self.engine, self.context, self.options, self.prelude = engine, context, options, prelude
         self.tabs: list[Tab] = []
-        self.guard = Guard()
-        self.activity, self.news = Activity(), News()
+        self.guard = RequestPolicy()
+        self.activity, self.news = Activity(), PageEvents()
         self.recorder = Recorder() if options.har else None
         self.origins: set[str] = set()
         self.workers: set[str] = set()  # Service workers and shared ones, which belong to no tab.
@@ -97,7 +97,7 @@ class Profile:
         return self.is_simple and not self.workers
 
     async def clear(self) -> None:
-        self.guard = Guard()
+        self.guard = RequestPolicy()
         [origin], tab = self.origins, self.tab
         if tab.zoom != 1:
             tab.set_zoom(1)
@@ -111,7 +111,7 @@ class Profile:
         self.recorder = self.recorder and Recorder()
 
     async def close(self) -> None:
-        self.guard = Guard()
+        self.guard = RequestPolicy()
         self.fail("the episode has ended")
         self.engine.profiles.pop(self.context, None)
         await unless_refused(self.send("Target.disposeBrowserContext"))

@@ -3,7 +3,7 @@
 import html
 import re
 
-from foreclick.browser.lines import Line
+from foreclick.browser.lines import TreeLine
 from foreclick.browser.login import Login
 from foreclick.browser.view import View
 from foreclick.core.actions import Action
@@ -51,7 +51,7 @@ class Secrets(Masker):
         """Find the lines whose element shows a secret on the screen."""
         return [position for position, line in enumerate(view.lines) if position and self._shows(line, view)]
 
-    def _shows(self, line: Line, view: View) -> bool:
+    def _shows(self, line: TreeLine, view: View) -> bool:
         dom = view.doms[line.frame]
         value = dom.values.get(line.node, "")
         if value and line.node in line.frame.secret_fields:

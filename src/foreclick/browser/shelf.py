@@ -9,7 +9,7 @@ from foreclick.sites.mirrors.server import MirrorServer
 _ROOM = 8
 
 
-class Shelf:
+class ProfilePool:
     def __init__(self) -> None:
         self._profiles: list[Profile] = []
 

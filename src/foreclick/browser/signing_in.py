@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 
 from foreclick.browser.chromium import find_chromium, running
 from foreclick.browser.devtools import Json, Refused, Session, unless_refused
-from foreclick.browser.login import Cookie, Item, Login, Origin, read_login
+from foreclick.browser.login import Cookie, Login, Origin, StorageItem, read_login
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import OutputFile
 from foreclick.core.selecting import several
 from foreclick.core.urls import origin_of
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 
 _READ_STORAGE = "[location.origin, Object.entries(localStorage)]"
 _ANSWER_SECONDS = 10
@@ -51,7 +51,7 @@ def login(url: str, out: str | Path = "foreclick-login.json", *, allow: Sequence
             f"Signing in needs a terminal, on which you say when you are done. {_ELSEWHERE}."
         )
     left_out = set[str]()
-    state = wait_for(signed_in_state(url, _enter_is_pressed, allow=several(allow), left_out=left_out))
+    state = run_sync(signed_in_state(url, _enter_is_pressed, allow=several(allow), left_out=left_out))
     if not (state.cookies or state.origins):
         advice = f"If the session belongs to {' or '.join(sorted(left_out))}, name its origin with --allow. "
         raise ForeclickError(
@@ -148,7 +148,7 @@ async def _local_storage(browser: Session, tab: Json) -> Origin | None:
     origin, items = reply.get("result", {}).get("value") or ("", [])
     if not (origin_of(origin) and items):
         return None
-    return Origin(origin=origin, localStorage=[Item(name=name, value=value) for name, value in items])
+    return Origin(origin=origin, localStorage=[StorageItem(name=name, value=value) for name, value in items])
 
 
 async def _enter_is_pressed() -> None:

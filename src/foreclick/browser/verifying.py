@@ -12,7 +12,7 @@ from itertools import zip_longest
 from time import monotonic
 
 from foreclick.browser.devtools import Json
-from foreclick.browser.episode import Episode
+from foreclick.browser.episode import BrowserSession
 from foreclick.browser.frames import Frame
 from foreclick.browser.scripts import WATCHER
 from foreclick.browser.settle import ask
@@ -74,7 +74,7 @@ class Fingerprint:
         return places
 
 
-class Patience:
+class WaitBudget:
     """A parent has had time to change by itself. On its last try, a fork is given time to follow."""
 
     def __init__(self, visit: Visit, parent: View, last_try: bool) -> None:
@@ -100,7 +100,9 @@ class Patience:
         return True
 
 
-async def verify(visit: Visit, parent: Fingerprint, ids: Sequence[int], patience: Patience) -> Sequence[int]:
+async def verify(
+    visit: Visit, parent: Fingerprint, ids: Sequence[int], patience: WaitBudget
+) -> Sequence[int]:
     """Gives the parent's id for each of the fork's lines, or 0 for a line that has no twin."""
     episode = visit.episode
     while True:
@@ -127,7 +129,7 @@ def _roles(view: View) -> list[tuple[int, str]]:
 
 
 def _difference(
-    episode: Episode, parent: Fingerprint, fork: Fingerprint, without: tuple[str, ...]
+    episode: BrowserSession, parent: Fingerprint, fork: Fingerprint, without: tuple[str, ...]
 ) -> Iterable[str] | None:
     """The first line that differs, as the parent and the fork have it."""
 
@@ -140,7 +142,7 @@ def _difference(
     return next(((one, other) for one, other in pairs if one != other and steady(one) != steady(other)), None)
 
 
-async def _restless(episode: Episode, *both: Fingerprint) -> tuple[str, ...]:
+async def _restless(episode: BrowserSession, *both: Fingerprint) -> tuple[str, ...]:
     """A young fork may not have ticked yet, so the episode remembers what any visit has shown."""
     for side in both:
         for frame, changes in (await _own_changes(side.view, episode)).items():
@@ -153,7 +155,7 @@ async def _restless(episode: Episode, *both: Fingerprint) -> tuple[str, ...]:
     )
 
 
-async def _own_changes(view: View, episode: Episode) -> dict[Frame, Json]:
+async def _own_changes(view: View, episode: BrowserSession) -> dict[Frame, Json]:
     """A parent may have moved on, or be busy. Then it has nothing to say."""
     frames = [frame for frame in view.doms if frame.context]
     with suppress(TimeoutError):

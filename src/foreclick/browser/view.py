@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from foreclick.browser.amending import Nodes, Reading, amended, by_id
+from foreclick.browser.amending import FrameTree, Nodes, amended, by_id
 from foreclick.browser.devtools import Json, Refused, unless_refused
 from foreclick.browser.dom import Dom
 from foreclick.browser.frames import Element, Frame
 from foreclick.browser.imprint import STYLES
-from foreclick.browser.lines import Document, Line
+from foreclick.browser.lines import Document, TreeLine
 from foreclick.browser.scripts import call, script
 from foreclick.browser.tab import Tab
 from foreclick.core.text import digest
@@ -22,8 +22,8 @@ _STALE_IDS_KEPT = 10_000
 class View:
     """`ids` has one entry for each line, which is 0 where the line has no id."""
 
-    lines: list[Line]
-    readings: dict[Frame, Reading]
+    lines: list[TreeLine]
+    readings: dict[Frame, FrameTree]
     snapshots: list[Json]
     ids: list[int] = field(default_factory=list)
 
@@ -93,7 +93,7 @@ async def read_view(tab: Tab, known: View | None, *, acted: bool) -> View:
         if nodes is None:
             replies = await asyncio.gather(*map(unless_refused, trees or _ask_for_trees(frames)))
             nodes = {frame: by_id(each.get("nodes", ())) for frame, each in zip(frames, replies, strict=True)}
-        readings = {frame: Reading(dom, nodes[frame]) for frame, dom in doms.items() if nodes[frame]}
+        readings = {frame: FrameTree(dom, nodes[frame]) for frame, dom in doms.items() if nodes[frame]}
         if view := await _assemble(tab, readings, snapshots):
             return view
         if tab.session.ended:
@@ -132,7 +132,7 @@ async def _amended(known: View, doms: dict[Frame, Dom]) -> dict[Frame, Nodes] | 
     return trees
 
 
-async def _assemble(tab: Tab, readings: dict[Frame, Reading], snapshots: list[Json]) -> View | None:
+async def _assemble(tab: Tab, readings: dict[Frame, FrameTree], snapshots: list[Json]) -> View | None:
     """A frame that vanished while it was read is skipped. If that is the top one there is no view."""
     documents = {frame: Document(frame, each.nodes, each.dom) for frame, each in readings.items()}
     inner = [frame for frame in documents if frame.parent in documents]

@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
-from foreclick.browser.acting import Hands
-from foreclick.browser.activity import News
+from foreclick.browser.acting import ActionPerformer
+from foreclick.browser.activity import PageEvents
 from foreclick.browser.devtools import Json, Refused
-from foreclick.browser.episode import Episode
+from foreclick.browser.episode import BrowserSession
 from foreclick.browser.frames import ScriptError
 from foreclick.browser.gate import STUB_PATH
-from foreclick.browser.guarding import OUTSIDE, Landing, VisitGuard
+from foreclick.browser.guarding import OUTSIDE, Landing, VisitPolicy
 from foreclick.browser.login import settable
-from foreclick.browser.moves import Move
+from foreclick.browser.moves import RecordedAction
 from foreclick.browser.pointer import Point
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import WATCHER, call, prelude, script
@@ -31,16 +31,16 @@ _LEAVING_SECONDS = 2
 class Visit:
     view: View
 
-    def __init__(self, episode: Episode, profile: Profile, guard: VisitGuard) -> None:
+    def __init__(self, episode: BrowserSession, profile: Profile, guard: VisitPolicy) -> None:
         self.episode, self.profile, self.guard = episode, profile, guard
-        self.trail: list[Move] = []
-        self.news = News()  # The last action's.
+        self.trail: list[RecordedAction] = []
+        self.news = PageEvents()  # The last action's.
         self.next_id = 1
         self._own_ids = 1  # Those from here on were not inherited.
         self.restored_history = False
 
     @classmethod
-    async def begin(cls, episode: Episode, mark: object, read_only: bool, step: int = 0) -> "Visit":
+    async def begin(cls, episode: BrowserSession, mark: object, read_only: bool, step: int = 0) -> "Visit":
         """It owns `mark` from here on."""
         taking = asyncio.create_task(
             episode.take_profile(prelude(episode.options, step, read_only), read_only)
@@ -54,7 +54,7 @@ class Visit:
             if isinstance(error, Refused | TimeoutError):
                 raise Unscored("browser", f"no tab could be opened: {str(error) or 'no answer'}.") from None
             raise
-        profile.guard = guard = VisitGuard(episode, profile, mark, read_only)
+        profile.guard = guard = VisitPolicy(episode, profile, mark, read_only)
         return cls(episode, profile, guard)
 
     async def leave(self) -> None:
@@ -120,7 +120,7 @@ class Visit:
             fix = " Name it in the option `allow`." if OUTSIDE in why else ""
             raise Unscored("site", f"{url} could not be opened. {why}{fix}")
 
-    async def restore(self, landing: Landing, earlier: list[str], trail: Sequence[Move]) -> None:
+    async def restore(self, landing: Landing, earlier: list[str], trail: Sequence[RecordedAction]) -> None:
         """Load a document as it was once loaded, after `trail` and the addresses in `earlier`."""
         self.trail, self.guard.moves, self.guard.wrote = list(trail), len(trail), landing.wrote
         self.restored_history = bool(earlier)
@@ -132,18 +132,18 @@ class Visit:
 
     async def perform(self, action: Action) -> None:
         before = self.view
-        self.trail.append(Move.of(action, before, self.next_id))
+        self.trail.append(RecordedAction.of(action, before, self.next_id))
         async with self.deadline():
             unseen = self.profile.news
             try:
                 action = self.guard.answers.begin(action)
             except ActionError as error:
                 self.guard.moves += 1
-                self.news = News(errors=[str(error)])
+                self.news = PageEvents(errors=[str(error)])
                 return
             self.guard.begin_move(Press(action, before, (await self.profile.live_tab()).zoom))
             for _ in range(_PRESSES):
-                await self._begin_step(News(dialogs=unseen.dialogs, downloads=unseen.downloads))
+                await self._begin_step(PageEvents(dialogs=unseen.dialogs, downloads=unseen.downloads))
                 if await self._act(action, before):
                     return
                 unseen = self.news
@@ -164,11 +164,11 @@ class Visit:
         async with self.deadline():
             await self._read(acted=False)
         self.news.add(self.profile.news)
-        self.profile.news = News()
+        self.profile.news = PageEvents()
 
     async def _act(self, action: Action, before: View) -> bool:
         """False if the element moved away before it was pressed, so that nothing was done."""
-        hands = Hands(self.profile, before)
+        hands = ActionPerformer(self.profile, before)
         try:
             await hands.perform(action)
         except ActionError as error:
@@ -201,7 +201,7 @@ class Visit:
         ]
         if jar:
             await self.profile.send("Storage.setCookies", cookies=jar)
-        await self._begin_step(News())
+        await self._begin_step(PageEvents())
         tab, self.guard.is_loading = self.profile.tab, True
         if pointer is None:
             tab.pointer.withdraw()
@@ -214,7 +214,7 @@ class Visit:
         await self._end_step(0)
         self.guard.is_loading = False
 
-    async def _begin_step(self, news: News) -> None:
+    async def _begin_step(self, news: PageEvents) -> None:
         self.profile.news, self.guard.in_step = news, True
         tell_frames(await self.profile.live_tab(), "beginStep")
         for tab in self.profile.tabs:
@@ -229,7 +229,7 @@ class Visit:
         if landing and landing.tab is tab and not landing.storage:
             landing.storage, landing.pointer = await ask(tab.top, f"{WATCHER}?.storage") or {}, tab.pointer.at
         await self._read(acted=True)
-        self.news, self.profile.news = self.profile.news, News()
+        self.news, self.profile.news = self.profile.news, PageEvents()
         self.guard.in_step = False
         await self.guard.tidy()
         return reports
@@ -257,7 +257,7 @@ class Visit:
             )
 
 
-def _is_unmoved(before: View, after: View, news: News) -> bool:
+def _is_unmoved(before: View, after: View, news: PageEvents) -> bool:
     if (
         news.dialogs
         or news.downloads

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from functools import cached_property
 from urllib.parse import urldefrag, urlsplit
 
-from foreclick.browser.gate import Request
+from foreclick.browser.gate import PausedRequest
 from foreclick.browser.markup import markup_in
 from foreclick.browser.view import View
 from foreclick.core.actions import Action
@@ -71,7 +71,7 @@ class Press:
         return self.action
 
 
-def acts_by_get(request: Request, press: Press | None) -> bool:
+def acts_by_get(request: PausedRequest, press: Press | None) -> bool:
     """A redirect, or a part of a page, is not the control's own request, so only its address counts."""
     if is_file(request.url) and (request.is_asset or request.kind == "Other"):
         return effect_of_address("?" + request.url.partition("?")[2], with_token=False).writes
@@ -83,7 +83,7 @@ def acts_by_get(request: Request, press: Press | None) -> bool:
     return effect_of_address(request.url, request.referrer, with_token=with_token).writes
 
 
-def purpose_of(request: Request, press: Press | None, start: str) -> Purpose:
+def purpose_of(request: PausedRequest, press: Press | None, start: str) -> Purpose:
     """Whatever its address, what a control that may write sends to its own site may be that write."""
     may_write = press is not None and press.effect.writes
     is_aside = request.is_beacon or origin_of(request.url) != origin_of(start)
@@ -93,7 +93,7 @@ def purpose_of(request: Request, press: Press | None, start: str) -> Purpose:
     return Purpose.NEEDED if request.tab or may_write or is_needed else Purpose.OWN
 
 
-def address_of(request: Request) -> str:
+def address_of(request: PausedRequest) -> str:
     return urldefrag(request.url).url
 
 

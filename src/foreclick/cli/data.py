@@ -11,7 +11,7 @@ from foreclick.core.errors import ForeclickError
 
 if TYPE_CHECKING:
     from foreclick.datasets.importing import ImportReport
-    from foreclick.safety.sharing import Finding
+    from foreclick.safety.sharing import MaskedKind
 
 importing = Typer(help="Add trajectories to a store. Importing twice adds nothing.", no_args_is_help=True)
 
@@ -95,7 +95,7 @@ def print_withheld(screenshots: int) -> None:
         print(f"Screenshots left out, because they may show what is masked: {screenshots:,}.")
 
 
-def _print_findings(findings: "list[Finding]", mask: bool) -> None:
+def _print_findings(findings: "list[MaskedKind]", mask: bool) -> None:
     for finding in findings:
         print(f"{finding.kind}: {finding.distinct:,} distinct, found {finding.occurrences:,} times")
         for place in finding.places:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from foreclick.cli.options import AcceptDialogs, AllowWrites, BaseUrl, Login, ModelName, OtherOrigins, Reset
 from foreclick.cli.output import say
-from foreclick.core.extras import needing
+from foreclick.core.extras import require_extra
 
 WorldModelName = Annotated[
     str | None,
@@ -27,7 +27,7 @@ def api(
     """Predict and rank actions over HTTP, until Ctrl-C. /docs describes the routes."""
     from foreclick.models.roles import Roles
 
-    with needing("serve", "`api`"):
+    with require_extra("serve", "`api`"):
         from foreclick.serve.http_api import serve_api
 
     def announce(url: str) -> None:
@@ -60,14 +60,14 @@ def mcp(
     """Give an MCP client a browser with previews, over stdio: open, observe, preview and act."""
     import asyncio
 
-    with needing("mcp", "`mcp`"):
+    with require_extra("mcp", "`mcp`"):
         from foreclick.serve.mcp_server import serve_mcp
     from foreclick.safety.consent import Consent
-    from foreclick.serve.seat import Terms
+    from foreclick.serve.seat import McpLimits
     from foreclick.worlds.opening import load_world_model
 
     consent = Consent(allow_writes, reset, accept_dialogs)
-    terms = Terms(start, allow or (), login, read_only, max_chars, consent)
+    terms = McpLimits(start, allow or (), login, read_only, max_chars, consent)
     predicting = load_world_model(world_model or "rules", model=model, base_url=base_url)
     # The SDK's read of standard input cannot be cancelled. Chromium and the sites end with this process.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -12,7 +12,7 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.extras import needing
+from foreclick.core.extras import require_extra
 
 LOCAL = "local"
 _LOOPBACK = ("127.0.0.1", "localhost")
@@ -75,7 +75,7 @@ def _descendants() -> set[int]:
 
 
 def _ray() -> ModuleType:
-    with needing("ray", "--cluster"):
+    with require_extra("ray", "--cluster"):
         import ray
     return ray
 

@@ -10,7 +10,7 @@ MAX_LUGGAGE_BYTES = 2 * 2**30
 
 
 @dataclass
-class Luggage:
+class FileBundle:
     _home: Path = field(default_factory=Path.cwd)
     _files: dict[Path, bytes] = field(default_factory=dict)
     _places: set[Path] = field(default_factory=set)

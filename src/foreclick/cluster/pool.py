@@ -10,7 +10,7 @@ import ray
 from ray import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 
-from foreclick.cluster.luggage import Luggage
+from foreclick.cluster.luggage import FileBundle
 from foreclick.cluster.worker import Job, Worker
 from foreclick.core.errors import ForeclickError, Unscored
 
@@ -25,7 +25,7 @@ _PATIENCE_SECONDS, _CLOSING_SECONDS = 600, 10
 
 
 @dataclass(eq=False)
-class _Seat:
+class _WorkerSlot:
     """`opening` is None once its worker is ready."""
 
     worker: Any
@@ -36,7 +36,7 @@ class _Seat:
 class Pool(Generic[Item, Result]):
     """It holds nothing of an event loop's, so any number of them may call it in turn."""
 
-    def __init__(self, job: Job[Item, Result], luggage: Luggage, concurrency: int) -> None:
+    def __init__(self, job: Job[Item, Result], luggage: FileBundle, concurrency: int) -> None:
         try:
             self._parcel = ray.put(luggage), ray.put(cloudpickle.dumps(job))  # type: ignore[no-untyped-call]
         except TypeError as error:
@@ -81,7 +81,7 @@ class Pool(Generic[Item, Result]):
         for seat in self._seats:
             ray.kill(seat.worker)
 
-    async def _freest(self) -> _Seat:
+    async def _freest(self) -> _WorkerSlot:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not (ready := self._ready()):
             if time.monotonic() > deadline:
@@ -92,7 +92,7 @@ class Pool(Generic[Item, Result]):
             await asyncio.sleep(0.1)
         return min(ready, key=lambda seat: seat.load)
 
-    def _ready(self) -> list[_Seat]:
+    def _ready(self) -> list[_WorkerSlot]:
         for seat in [each for each in self._seats if each.opening and each.opening.done()]:
             try:
                 if problem := seat.opening.result():
@@ -104,13 +104,13 @@ class Pool(Generic[Item, Result]):
                 self._replace(seat)
         return [seat for seat in self._seats if not seat.opening]
 
-    def _hire(self) -> _Seat:
+    def _hire(self) -> _WorkerSlot:
         """It starts when a node has room, which after the loss of one may be never."""
         kind: Any = ray.remote(num_cpus=self._cores, scheduling_strategy="SPREAD")(Worker)
         worker = kind.remote(self._concurrency)
-        return _Seat(worker, worker.open.remote(*self._parcel).future())
+        return _WorkerSlot(worker, worker.open.remote(*self._parcel).future())
 
-    def _replace(self, seat: _Seat) -> None:
+    def _replace(self, seat: _WorkerSlot) -> None:
         if seat in self._seats:
             log.warning("A worker was lost. Its work goes to the others.")
             ray.kill(seat.worker)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from foreclick.cluster.connecting import connected
-from foreclick.cluster.luggage import Luggage
+from foreclick.cluster.luggage import FileBundle
 from foreclick.cluster.worker import Job
 from foreclick.core.errors import ForeclickError
 
@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 @contextmanager
 def spread(
-    cluster: str, job: Job[Item, Result], luggage: Luggage, concurrency: int
+    cluster: str, job: Job[Item, Result], luggage: FileBundle, concurrency: int
 ) -> Iterator["Pool[Item, Result]"]:
     with connected(cluster):
         from foreclick.cluster.pool import Pool

@@ -11,7 +11,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from foreclick.cluster.luggage import Luggage
+from foreclick.cluster.luggage import FileBundle
 from foreclick.core.errors import ForeclickError
 
 Item_contra = TypeVar("Item_contra", contravariant=True)
@@ -32,7 +32,7 @@ class Worker:
         self._opened = AsyncExitStack()
         threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
 
-    async def open(self, luggage: Luggage, pickled_job: bytes) -> ForeclickError | None:
+    async def open(self, luggage: FileBundle, pickled_job: bytes) -> ForeclickError | None:
         from ray import cloudpickle
 
         root = self._opened.enter_context(tempfile.TemporaryDirectory(prefix="foreclick-worker-"))

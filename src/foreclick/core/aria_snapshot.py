@@ -10,7 +10,7 @@ from foreclick.core.tree_lines import (
     ARIA_ROLES,
     CONTROL_ROLES,
     TYPED_ROLES,
-    Line,
+    ConvertedLine,
     render_lines,
     with_holders,
 )
@@ -60,7 +60,7 @@ def _snapshot_in(text: str) -> str:
     return _ABOUT_THE_PAGE.sub("", fenced[-2] if len(fenced) > 1 else fenced[0] if fenced else text)
 
 
-def _lines_of(written: str, number: int) -> list[Line]:
+def _lines_of(written: str, number: int) -> list[ConvertedLine]:
     """A node, and the text after its colon if that is neither its value nor its name."""
     item = _ITEM.fullmatch(written)
     body = item[2] if item else ""
@@ -74,7 +74,7 @@ def _lines_of(written: str, number: int) -> list[Line]:
     role, name, attributes = node[1], unquoted(node[2] or ""), dict(_ATTRIBUTE.findall(node[3]))
     text = node[4] or ""
     text = unquoted(text) if text.startswith('"') and text.endswith('"') else text
-    line = Line(2 * len(item[1]), _ROLES.get(role, role), name, attributes.get("ref", ""))
+    line = ConvertedLine(2 * len(item[1]), _ROLES.get(role, role), name, attributes.get("ref", ""))
     if not re.fullmatch(r"[\w-]*", line.element_id):
         raise ValueError(f"this is an aria snapshot, and the `ref` in its line {number} is no id")
     line.properties = {key: attributes[key] or "true" for key in _STATES if key in attributes}
@@ -85,7 +85,7 @@ def _lines_of(written: str, number: int) -> list[Line]:
     if role in FIELD_ROLES:
         line.value = text
     elif text and name:
-        return [line, Line(line.indent + 1, name=text)]
+        return [line, ConvertedLine(line.indent + 1, name=text)]
     else:
         line.name = name or text
     return [line]

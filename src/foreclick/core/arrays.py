@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from foreclick.core.cards import COMMAND
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import replacing
+from foreclick.core.files import atomic_path
 from foreclick.core.outputs import Output
 from foreclick.core.text import digest
 
@@ -21,7 +21,7 @@ Built = TypeVar("Built")
 
 
 def write_arrays(file: Path, arrays: Arrays) -> None:
-    with replacing(file) as scratch:
+    with atomic_path(file) as scratch:
         _save(scratch, arrays)
 
 

@@ -3,7 +3,7 @@
 from foreclick.core.checks import Record
 
 
-class Rescue(Record):
+class Recovery(Record):
     """A finisher took over before `step`, and began with `action`. `succeeds` is None if it was unscored."""
 
     step: int
@@ -12,11 +12,11 @@ class Rescue(Record):
     words: str = ""  # The action, with the name of its element.
 
 
-class Autopsy(Record):
+class FailureAnalysis(Record):
     """One rescue for each step, and for the last page of an episode that ran out of steps."""
 
     finisher: str
-    rescues: tuple[Rescue, ...]
+    rescues: tuple[Recovery, ...]
     last_action: int  # The number of the last step that has one.
 
     @property
@@ -24,7 +24,7 @@ class Autopsy(Record):
         return not self._last_chance or bool(self._last_chance.succeeds)
 
     @property
-    def decisive(self) -> Rescue | None:
+    def decisive(self) -> Recovery | None:
         """The step before which the task could be finished, and after which it never could again."""
         chance = self._last_chance
         return chance if chance and chance.succeeds and chance.step <= self.last_action else None
@@ -39,6 +39,6 @@ class Autopsy(Record):
         return "" if self.decisive else "No step lost it: it could still be finished when the steps ran out."
 
     @property
-    def _last_chance(self) -> Rescue | None:
+    def _last_chance(self) -> Recovery | None:
         """The last, so that a step from which the finisher only lost its way takes no blame."""
         return next((each for each in reversed(self.rescues) if each.succeeds is not False), None)

@@ -14,7 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _ENTRY_BYTES = 100
 
 
-class Budget:
+class ByteBudget:
     """The bytes that some caches share. When they are used up, all of those caches are emptied."""
 
     def __init__(self, megabytes: int) -> None:
@@ -35,13 +35,13 @@ class Budget:
 
 
 # They are apart, so that a stream of pages does not push out the lines that the pages share.
-PAGES, LINES = Budget(48), Budget(32)
+PAGES, LINES = ByteBudget(48), ByteBudget(32)
 
 
 class Cache(dict[Key, Result]):
     """`cache[key]` is `function(key)`. `growth` is for a result that gains parts after it is kept."""
 
-    def __init__(self, function: Callable[[Key], Result], budget: Budget, growth: int = 1) -> None:
+    def __init__(self, function: Callable[[Key], Result], budget: ByteBudget, growth: int = 1) -> None:
         self._function, self._budget, self._growth = function, budget, growth
         budget.caches[id(self)] = self
 
@@ -52,7 +52,7 @@ class Cache(dict[Key, Result]):
         return result
 
 
-def cached(budget: Budget) -> Callable[[Function], Function]:
+def cached(budget: ByteBudget) -> Callable[[Function], Function]:
     """Remember a function's results within a budget. Its arguments are given by position."""
 
     def decorate(function: Function) -> Function:

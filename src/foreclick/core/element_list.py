@@ -7,7 +7,7 @@ from foreclick.core.tree_lines import (
     ARIA_ROLES,
     CONTROL_ROLES,
     NAMED_BY_TEXT,
-    Line,
+    ConvertedLine,
     render_lines,
     with_holders,
 )
@@ -62,9 +62,11 @@ def rewrite_element_list(text: str, *, is_in_a_tree: bool) -> str:
             lines.append(line)
             fallbacks.append((line, fallback))
         elif node and node[1] and node[1] not in numbers:
-            lines.append(Line(indent, written=f"[{node[1]}] {node[2]}{re.sub('^ = ', ' value=', node[3])}"))
+            lines.append(
+                ConvertedLine(indent, written=f"[{node[1]}] {node[2]}{re.sub('^ = ', ' value=', node[3])}")
+            )
         elif body:
-            lines.append(Line(indent, name=_END.sub("", body).strip(), written=body * is_in_a_tree))
+            lines.append(ConvertedLine(indent, name=_END.sub("", body).strip(), written=body * is_in_a_tree))
     for line, holder, _ in with_holders(lines):
         is_text = line.role == "StaticText" and not line.written
         if is_text and holder and (holder.role in NAMED_BY_TEXT or "clickable" in holder.properties):
@@ -74,7 +76,7 @@ def rewrite_element_list(text: str, *, is_in_a_tree: bool) -> str:
     return render_lines(lines)
 
 
-def _element(indent: int, number: str, tag: str, rest: str) -> tuple[Line, str]:
+def _element(indent: int, number: str, tag: str, rest: str) -> tuple[ConvertedLine, str]:
     """Also return what names it if no text does."""
     rest = _END.sub("", rest)
     inside = found[0] if (found := _ATTRIBUTES.match(rest)) else ""
@@ -84,7 +86,7 @@ def _element(indent: int, number: str, tag: str, rest: str) -> tuple[Line, str]:
     kind = given.get("type", next((each for each in bare if each in _ROLE_OF_INPUT), "")).lower()
     role = _ROLE_OF_INPUT.get(kind, "textbox") if tag == "input" else _ROLE_OF_TAG.get(tag, "generic")
     role = given["role"] if given.get("role") in ARIA_ROLES else role
-    line = Line(indent, role, element_id=number, url=given.get("href", ""))
+    line = ConvertedLine(indent, role, element_id=number, url=given.get("href", ""))
     for state in _STATES:
         if (
             setting := given.get(state, given.get(f"aria-{state}", "" if state in bare else None))

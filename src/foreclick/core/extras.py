@@ -16,7 +16,7 @@ from foreclick.core.errors import ForeclickError
 
 
 @contextmanager
-def needing(extra: str, subject: str) -> Iterator[None]:
+def require_extra(extra: str, subject: str) -> Iterator[None]:
     """Goes around the import of a module that needs the extra."""
     try:
         yield

@@ -16,7 +16,7 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import replacing, write_text
+from foreclick.core.files import atomic_path, write_text
 
 VERSION = 1
 RECORD = ".foreclick-outputs.jsonl"
@@ -96,7 +96,7 @@ class Output:
         """Yield a scratch path, which takes the file's place when the block completes."""
         file = self.folder / name
         self.check(name)
-        with replacing(file) as scratch:
+        with atomic_path(file) as scratch:
             yield scratch
             self.check(name)  # The block may have taken hours.
             new = self._entry(name, scratch)

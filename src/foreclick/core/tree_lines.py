@@ -21,7 +21,7 @@ ARIA_ROLES = CONTROL_ROLES.union(_OTHER_ROLES.split())
 
 
 @dataclass
-class Line:
+class ConvertedLine:
     """`written` is for a line that is in BrowserGym's form already."""
 
     indent: int
@@ -43,9 +43,9 @@ class Line:
         return head + f" value={self.value!r}" * bool(self.value) + "".join(rest)
 
 
-def with_holders(lines: Iterable[Line]) -> Iterator[tuple[Line, Line | None, int]]:
+def with_holders(lines: Iterable[ConvertedLine]) -> Iterator[tuple[ConvertedLine, ConvertedLine | None, int]]:
     """Yield each line with the line that holds it, and the number of lines around it."""
-    around: list[Line] = []
+    around: list[ConvertedLine] = []
     for line in lines:
         while around and around[-1].indent >= line.indent:
             around.pop()
@@ -53,8 +53,8 @@ def with_holders(lines: Iterable[Line]) -> Iterator[tuple[Line, Line | None, int
         around.append(line)
 
 
-def render_lines(lines: list[Line], title: str = "", url: str = "") -> str:
+def render_lines(lines: list[ConvertedLine], title: str = "", url: str = "") -> str:
     """Write the lines in BrowserGym's form, under a root that holds the title and the address."""
     has_root = lines and ROOT in lines[0].written
-    root = [] if has_root else [Line(-1, ROOT, title, url=url)]
+    root = [] if has_root else [ConvertedLine(-1, ROOT, title, url=url)]
     return "\n".join("\t" * depth + str(line) for line, _, depth in with_holders([*root, *lines]))

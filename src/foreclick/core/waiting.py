@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def wait_for(work: Coroutine[Any, Any, Result]) -> Result:
+def run_sync(work: Coroutine[Any, Any, Result]) -> Result:
     """Unlike `asyncio.run`, this also works where a loop is already running, as in a notebook."""
     try:
         asyncio.get_running_loop()
@@ -25,7 +25,7 @@ def wait_for(work: Coroutine[Any, Any, Result]) -> Result:
     return asyncio.run(work)
 
 
-async def together(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
+async def gather(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
     """The first to fail stops the others, and its error is raised as it is."""
     try:
         async with asyncio.TaskGroup() as group:

@@ -19,7 +19,7 @@ from foreclick.datasets.export import finish_export, open_export
 from foreclick.datasets.goals import goal_key, reserved_goals
 from foreclick.datasets.masked_store import MaskedStore
 from foreclick.datasets.privacy import Privacy
-from foreclick.safety.sharing import Finding
+from foreclick.safety.sharing import MaskedKind
 from foreclick.store import Store
 from foreclick.store.screenshots import key_of
 
@@ -41,7 +41,7 @@ class ConversationReport:
     images: int
     withheld_images: int
     masked: bool
-    findings: list[Finding]
+    findings: list[MaskedKind]
 
 
 def is_finished(trajectory: Trajectory) -> bool:

@@ -62,7 +62,7 @@ class _Constraint(BaseModel):
     source_revision: _Id
 
 
-class _Row(BaseModel):
+class _DynaRevRow(BaseModel):
     instance_id: str = Field(coerce_numbers_to_str=True)
     runtime: _Runtime
     instruction_timeline: _Timeline
@@ -104,7 +104,7 @@ class _Row(BaseModel):
 
 def dynarev_task(fields: object) -> Task:
     """Its id ends in its type, since each of DynaRev's three files uses the same ids."""
-    row = _Row.model_validate(fields)
+    row = _DynaRevRow.model_validate(fields)
     row.check_references()
     timeline, policy, rounds, branches = row.instruction_timeline, row.branch_policy, row.rounds, row.branches
     milestones = {each.inject_revision_id: each.semantic_concept for each in row.milestones}

@@ -18,7 +18,7 @@ from foreclick.core.text import digest
 from foreclick.core.tree import parse_tree
 from foreclick.core.types import Step, Trajectory
 from foreclick.datasets.privacy import Privacy, raw_command, refusal_of_raw, shared_output
-from foreclick.safety.sharing import Finding, Place
+from foreclick.safety.sharing import MaskedKind, MaskedPlace
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ _GROUP_CHARS = 16_000_000
 _GROUP_ROWS = 10_000
 
 
-class _Row(NamedTuple):
+class _ExportRow(NamedTuple):
     trajectory: int
     name: str | None
     site: str
@@ -58,7 +58,7 @@ _ELEMENT = pa.struct(
     | {"scope": pa.list_(pa.string()), "position": pa.int64()}
 )
 _TYPES = _NOT_TEXT | {"element": _ELEMENT}
-_SCHEMA = pa.schema([(column, _TYPES.get(column, pa.string())) for column in _Row._fields])
+_SCHEMA = pa.schema([(column, _TYPES.get(column, pa.string())) for column in _ExportRow._fields])
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class ExportReport:
     steps: int
     bytes: int
     masked: bool
-    findings: list[Finding]
+    findings: list[MaskedKind]
 
 
 def export_parquet(store: str | Path, out: str | Path, *, mask: bool = True) -> ExportReport:
@@ -126,7 +126,7 @@ class _Rows:
         self._privacy, self._mask = privacy, mask
         self._states: dict[str, str] = {}
 
-    def of(self, trajectories: Iterable[tuple[int, Trajectory]]) -> Iterator[_Row]:
+    def of(self, trajectories: Iterable[tuple[int, Trajectory]]) -> Iterator[_ExportRow]:
         for identifier, stored in trajectories:
             trajectory = self._privacy.without_secrets(stored, identifier) if self._mask else stored
             rows = [self._row(trajectory, step) for step in trajectory.steps]
@@ -136,12 +136,12 @@ class _Rows:
                 yield row._replace(next_state=states.get(step.number + 1)) if moved else row
             self.trajectories += 1
 
-    def _row(self, trajectory: Trajectory, step: Step) -> _Row:
+    def _row(self, trajectory: Trajectory, step: Step) -> _ExportRow:
         scan, seen = self.scan, step.observation
-        at = partial(Place, self.trajectories, step.number, hint="")
+        at = partial(MaskedPlace, self.trajectories, step.number, hint="")
         goal, url = scan.text(trajectory.goal, at("goal")), scan.text(seen.url, at("url"))
         tree = scan.tree(seen.tree, at("axtree"))
-        return _Row(
+        return _ExportRow(
             trajectory=self.trajectories,
             name=self._privacy.name(trajectory.name, self.trajectories) or None,
             site=scan.text(trajectory.site, at("site")),
@@ -184,7 +184,7 @@ def _metadata(file: Path) -> dict[bytes, bytes]:
         return {}
 
 
-def _write(rows: Iterable[_Row], file: Path, masked: bool) -> int:
+def _write(rows: Iterable[_ExportRow], file: Path, masked: bool) -> int:
     schema = _SCHEMA.with_metadata({_VERSION_KEY: str(VERSION), _MASKED_KEY: str(masked).lower()})
     options = {"compression": "zstd", "compression_level": 3, "write_statistics": [*_NOT_TEXT, "site"]}
     written = 0
@@ -195,7 +195,7 @@ def _write(rows: Iterable[_Row], file: Path, masked: bool) -> int:
     return written
 
 
-def _row_groups(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
+def _row_groups(rows: Iterable[_ExportRow]) -> Iterator[list[_ExportRow]]:
     """Cut by size, since one tree may be a thousand times another."""
     group, size = [], 0
     for row in rows:

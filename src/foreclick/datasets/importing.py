@@ -18,7 +18,7 @@ from foreclick.datasets.go_browse import read_go_browse
 from foreclick.datasets.gym_steps import ONE_OF_SEVERAL
 from foreclick.datasets.plain import read_plain
 from foreclick.datasets.rows import Damage, Row, intact, read_rows, source_files, why_nothing
-from foreclick.store import Counts, Store
+from foreclick.store import Store, StoreCounts
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class ImportReport:
 
     trajectories: int
     steps: int
-    total: Counts
+    total: StoreCounts
     damaged: list[Damage]
     corrected: int = 0
 

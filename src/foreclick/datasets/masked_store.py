@@ -5,15 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from foreclick.core.autopsy import Autopsy
+from foreclick.core.autopsy import FailureAnalysis
 from foreclick.core.tasks import Evidence, Grade
 from foreclick.core.types import Decision, Observation, Step, Transition, Turn
 from foreclick.datasets.privacy import Privacy, without_secret_columns
 from foreclick.safety.task_secrets import mask_task
 from foreclick.safety.texts import Item
 from foreclick.store import Edge, Heading, StepKeys, Store, StoredEpisode
-from foreclick.store.autopsies import Autopsies
-from foreclick.store.database import Database
+from foreclick.store.autopsies import StoredAnalyses
+from foreclick.store.database import StoreDatabase
 from foreclick.store.screenshots import Screenshot, Screenshots
 from foreclick.store.store import StoredAttempt
 
@@ -30,7 +30,7 @@ class MaskedStore(Store):
         self._raw, self._privacy = Store(folder), privacy
         self._mask: _Mask = privacy.without_secrets if keeps_personal else privacy.masked
         self.screenshots = _SharedScreenshots(self._db, self._may_share_screenshot)
-        self.autopsies = _MaskedAutopsies(self._db, self._mask)
+        self.autopsies = _MaskedAnalyses(self._db, self._mask)
 
     def close(self) -> None:
         self._raw.close()
@@ -90,7 +90,7 @@ class MaskedStore(Store):
 
 
 class _SharedScreenshots(Screenshots):
-    def __init__(self, database: Database, may_share: Callable[[int, int], bool]) -> None:
+    def __init__(self, database: StoreDatabase, may_share: Callable[[int, int], bool]) -> None:
         super().__init__(database)
         self._may_share = may_share
 
@@ -99,10 +99,10 @@ class _SharedScreenshots(Screenshots):
         return shot if shot and self._may_share(trajectory, number) else None
 
 
-class _MaskedAutopsies(Autopsies):
-    def __init__(self, database: Database, mask: _Mask) -> None:
+class _MaskedAnalyses(StoredAnalyses):
+    def __init__(self, database: StoreDatabase, mask: _Mask) -> None:
         super().__init__(database)
         self._mask = mask
 
-    def of(self, trajectory: int) -> list[Autopsy]:
+    def of(self, trajectory: int) -> list[FailureAnalysis]:
         return self._mask(super().of(trajectory), trajectory)

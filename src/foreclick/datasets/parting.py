@@ -8,7 +8,7 @@ from foreclick.store import Store
 from foreclick.store.store import StepKeys
 
 
-class Parting(NamedTuple):
+class Divergence(NamedTuple):
     """A success, `trajectory`, stood in the state of `step` too, and took its own step `instead`."""
 
     step: int
@@ -16,7 +16,7 @@ class Parting(NamedTuple):
     instead: int
 
 
-def parting_of(store: Store, failed: int, successes: Iterable[int]) -> Parting | None:
+def parting_of(store: Store, failed: int, successes: Iterable[int]) -> Divergence | None:
     """The last such step, since a detour rejoins them. None if it shares no state in which it differs."""
     ways: defaultdict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
     for success in successes:
@@ -25,7 +25,7 @@ def parting_of(store: Store, failed: int, successes: Iterable[int]) -> Parting |
                 ways[step.state].setdefault(_move(step), (success, step.number))
     for step in reversed(store.outline(failed)):
         if step.action and (moves := ways[step.state]) and _move(step) not in moves:
-            return Parting(step.number, *next(iter(moves.values())))
+            return Divergence(step.number, *next(iter(moves.values())))
     return None
 
 

@@ -52,7 +52,7 @@ def read_pickle(file: Path) -> object:
         raise ValueError(f"{'holds no binary pickle' if content else 'is empty'}. Copy it again.")
     try:
         with warnings.catch_warnings(action="ignore"):  # Python warns about escapes in damaged text.
-            return _Reader().read(content)
+            return _PickleMachine().read(content)
     except _TooLong:
         raise ValueError(f"has more than the limit of {MAX_INSTRUCTIONS:,} pickle instructions.") from None
     except (ValueError, LookupError) as error:
@@ -89,7 +89,7 @@ class _TooLong(Exception):
     pass
 
 
-class _Reader:
+class _PickleMachine:
     """The stack machine of pickle's protocols 2 to 5."""
 
     def __init__(self) -> None:

@@ -56,7 +56,7 @@ class _Evaluation(BaseModel):
     string_note: str = ""
 
 
-class _Row(BaseModel):
+class _TaskRow(BaseModel):
     task_id: int
     sites: list[str] = Field(min_length=1)
     intent: str = Field(min_length=1)
@@ -85,14 +85,14 @@ class _Row(BaseModel):
         return list(dict.fromkeys([*self.sites, *settings.addresses]))
 
 
-class _WebArenaRow(_Row):
+class _WebArenaRow(_TaskRow):
     start_url: str
     storage_state: str | None = None
     old_task_id: int | None = None  # Only Lite has one.
     eval: _Evaluation
 
 
-class _VerifiedRow(_Row):
+class _VerifiedRow(_TaskRow):
     start_urls: list[str]
     revision: int
     eval: list[dict[str, Any]]

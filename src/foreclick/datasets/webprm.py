@@ -23,7 +23,7 @@ from foreclick.datasets.rows import (
     validated,
     why_nothing,
 )
-from foreclick.datasets.webprm_fields import Response, context_of, pooled
+from foreclick.datasets.webprm_fields import PublishedResponse, context_of, pooled
 from foreclick.datasets.webprm_pairs import Pair, PairRow, States
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def _listed(value: object) -> object:
             return other
 
 
-_Responses = Annotated[list[Response], BeforeValidator(_listed), Field(min_length=1)]
+_Responses = Annotated[list[PublishedResponse], BeforeValidator(_listed), Field(min_length=1)]
 _Texts = Annotated[list[OptionalText], BeforeValidator(_listed)]
 
 
@@ -65,7 +65,7 @@ class _StepRow(BaseModel):
         # The lists run to the end of the task, so past `step_id` they would give the answer away.
         actions = self.action_history[: self.step_id]
         thoughts = self.thought_history[: len(actions)]
-        earlier = [Response(action=did, thought=why) for did, why in zip_longest(actions, thoughts)]
+        earlier = [PublishedResponse(action=did, thought=why) for did, why in zip_longest(actions, thoughts)]
         context = context_of(self.intent, earlier, Observation(self.text_observation, self.current_url))
         rejected = tuple(each.candidate() for each in self.rejected)
         source = pooled(self.source_name)

@@ -11,7 +11,7 @@ from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText
 _LOST_PAGE = Observation("")  # These data sets keep no earlier page.
 
 
-class Response(BaseModel):
+class PublishedResponse(BaseModel):
     action: OptionalText
     thought: OptionalText = ""
 
@@ -19,7 +19,7 @@ class Response(BaseModel):
         return Candidate(recorded_action(self.action.strip()), self.thought.strip())
 
 
-def context_of(goal: str, earlier: Iterable[Response], seen: Observation) -> Context:
+def context_of(goal: str, earlier: Iterable[PublishedResponse], seen: Observation) -> Context:
     taken = [response.candidate() for response in earlier]
     past = tuple(Step(number, _LOST_PAGE, each.action, each.thought) for number, each in enumerate(taken))
     return Context(goal.strip(), tuple(each.action for each in taken), seen, past)

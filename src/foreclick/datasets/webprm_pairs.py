@@ -12,12 +12,12 @@ from foreclick.core.tree_forms import read_tree
 from foreclick.core.types import Candidate, Context, Observation
 from foreclick.datasets.preference import Preference
 from foreclick.datasets.rows import Damage, Row
-from foreclick.datasets.webprm_fields import Response, context_of, pooled
+from foreclick.datasets.webprm_fields import PublishedResponse, context_of, pooled
 
 _TITLES = ("Intent", "AXTREE", "Trajectory", "start url", "current url", "Assistant Responses")
 _EXPLANATION = re.compile(r"\A\s*Note:.*")
 _ACTION_LABEL = re.compile(r"^ACTION:", re.MULTILINE)
-_TRAJECTORY = TypeAdapter(list[Response])
+_TRAJECTORY = TypeAdapter(list[PublishedResponse])
 
 
 @dataclass(frozen=True)
@@ -103,12 +103,12 @@ def _unexplained(section: str) -> str:
     return _EXPLANATION.sub("", section).strip("\n")
 
 
-def _earlier(trajectory: str) -> list[Response]:
+def _earlier(trajectory: str) -> list[PublishedResponse]:
     try:
         return _TRAJECTORY.validate_json(trajectory.strip() or "[]")
     except ValidationError:
         # The layout is not published, and a ranker can still read the lines as they stand.
-        return [Response(action=line) for line in trajectory.splitlines() if line.strip()]
+        return [PublishedResponse(action=line) for line in trajectory.splitlines() if line.strip()]
 
 
 def _response(responses: str, number: int) -> Candidate:
@@ -119,4 +119,6 @@ def _response(responses: str, number: int) -> Candidate:
         raise ValueError(
             f"`prompt` has no `ACTION:` line between `{begin}` and `{end}`. See docs/llm-rankers.md."
         )
-    return Response(action=action, thought="ACTION:".join(thought).removeprefix("THOUGHT:")).candidate()
+    return PublishedResponse(
+        action=action, thought="ACTION:".join(thought).removeprefix("THOUGHT:")
+    ).candidate()

@@ -8,7 +8,7 @@ from foreclick.browser.observing import NO_WRITES
 from foreclick.core.text import digest
 from foreclick.core.tree import Tree
 from foreclick.core.types import Observation, Step
-from foreclick.episodes.curiosity import ActionKind, Familiarity, PageKind
+from foreclick.episodes.curiosity import ActionKind, PageKind, VisitCounts
 from foreclick.episodes.moves import Plan
 from foreclick.safety.sessions import looks_signed_out
 
@@ -21,7 +21,7 @@ _COST_OF_A_STEP, _COST_OF_A_RETURN = 0.3, 2.0
 
 
 @dataclass(frozen=True)
-class Place:
+class ReachedState:
     """A state, and the shortest known way to it."""
 
     state: str
@@ -34,15 +34,15 @@ def signature(tree: Tree, plan: Plan) -> Signature:
     return tuple((action.name, tree.find(action.target)) for action in plan)
 
 
-class Atlas:
+class Frontier:
     def __init__(self, paths: Iterable[Way], seed: int, *, signed_in: bool) -> None:
-        self.places: dict[str, Place] = {}
+        self.places: dict[str, ReachedState] = {}
         self.actions = self.blocked = 0
         self._seed, self._signed_in = seed, signed_in
         self._outcomes: dict[str, dict[Signature, str]] = defaultdict(dict)
         self._finished: set[tuple[str, Signature]] = set()
         self._dead_ends: set[str] = set()
-        self._familiarity = Familiarity()
+        self._familiarity = VisitCounts()
         for path in paths:
             self.add(path)
 
@@ -66,8 +66,8 @@ class Atlas:
                 self.actions += 1
                 self.blocked += "would submit" in after.error
 
-    def next_place(self, closed: set[str]) -> Place | None:
-        def cost(place: Place) -> tuple[float, str]:
+    def next_place(self, closed: set[str]) -> ReachedState | None:
+        def cost(place: ReachedState) -> tuple[float, str]:
             returns = len(self._outcomes[place.state]) // ACTIONS_A_VISIT
             effort = _COST_OF_A_STEP * len(place.path) + _COST_OF_A_RETURN * returns
             return self._familiarity.of_page(place.kind) + effort, digest(self._seed, place.state)
@@ -100,7 +100,7 @@ class Atlas:
             most_actions -= len(best)
         return chosen
 
-    def _place(self, path: Way, number: int) -> Place:
+    def _place(self, path: Way, number: int) -> ReachedState:
         seen = path[number].observation
         tree, known = seen.parsed, self.places.get(seen.parsed.key)
         if known and len(known.path) <= number + 1:
@@ -108,7 +108,9 @@ class Atlas:
         if not known and number and self._is_dead_end(seen, path[:number]):
             self._dead_ends.add(tree.key)
         way = (*path[:number], Step(number, seen, None))
-        place = self.places[tree.key] = Place(tree.key, known.kind if known else PageKind.of(tree), way)
+        place = self.places[tree.key] = ReachedState(
+            tree.key, known.kind if known else PageKind.of(tree), way
+        )
         return place
 
     def _is_dead_end(self, seen: Observation, way: Way) -> bool:

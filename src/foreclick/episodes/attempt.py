@@ -50,7 +50,7 @@ _NOT_ALONE = "Only one action is taken at a step, and none of these was. Give an
 _ONLY_ONE = "Only one action is taken at a step. The first was, and the rest were left out."
 
 
-class Attempt:
+class Episode:
     def __init__(
         self,
         task: Task,
@@ -81,7 +81,7 @@ class Attempt:
         seed: int = 0,
         reviser: Reviser | None = None,
         live: Mapping[str, Any] | None = None,
-    ) -> AsyncIterator["Attempt"]:
+    ) -> AsyncIterator["Episode"]:
         """`live` has the browser's options for a task on the web. Without them its writes are held back."""
         options = {"url": task.start[0], "allow": task.start[1:], "seed": seed, **(live or Consent().options)}
         if any(map(is_local, task.start)):

@@ -7,8 +7,8 @@ from foreclick.core.changes import describe_outcome
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Policy
 from foreclick.core.types import Candidate, Decision, Transition
-from foreclick.core.waiting import together
-from foreclick.episodes.attempt import Attempt
+from foreclick.core.waiting import gather
+from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
 
 _DISCOUNT = 0.95  # For each step to the end, so that a detour is worth less than the direct way.
@@ -18,14 +18,14 @@ _DISCOUNT = 0.95  # For each step to the end, so that a detour is worth less tha
 class Labeller:
     """`finisher` makes the policy that takes over in a branch."""
 
-    attempt: Attempt
+    attempt: Episode
     finisher: Callable[[], Policy]
     graders: Graders
 
     async def __call__(self, decision: Decision) -> Decision:
         if len(decision.candidates) < 2:
             return decision
-        returns, outcomes = zip(*await together(map(self._played_out, decision.candidates)), strict=True)
+        returns, outcomes = zip(*await gather(map(self._played_out, decision.candidates)), strict=True)
         return replace(decision, returns=returns, outcomes=outcomes)
 
     async def _played_out(self, candidate: Candidate) -> tuple[float | None, str]:

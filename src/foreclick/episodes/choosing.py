@@ -31,7 +31,7 @@ async def failure_in(playing: Awaitable[None], seconds: float | None = None) -> 
 
 
 async def choice_of(policy: Policy, context: Context) -> Action | str:
-    with in_episode(), blaming_the_policy():
+    with in_episode(), catch_policy_errors():
         choice = await ask("policy", policy.act, context)
     check_type("policy", "act", choice, Action | str, "an action, or its text")
     return choice
@@ -39,7 +39,7 @@ async def choice_of(policy: Policy, context: Context) -> Action | str:
 
 async def decision_of(policy: Deliberator, context: Context, environment: Environment) -> Decision:
     crashes = nullcontext() if is_built_in(policy.decide) else catch_crash("policy")
-    with in_episode(), blaming_the_policy(), crashes:
+    with in_episode(), catch_policy_errors(), crashes:
         decision = await ask_here("policy", policy.decide, context, environment)
     check_type("policy", "decide", decision, Decision, "a Decision")
     return decision
@@ -71,7 +71,7 @@ class _MadeAtFirstStep:
 
 
 @contextmanager
-def blaming_the_policy() -> Iterator[None]:
+def catch_policy_errors() -> Iterator[None]:
     """What comes this far is a fault of a built-in part, and says nothing of the agent."""
     try:
         yield

@@ -44,14 +44,14 @@ class ActionKind(NamedTuple):
         return cls(gesture, f"{gesture} in {holders}", f"{gesture} for {purpose}")
 
 
-class Familiarity:
+class VisitCounts:
     """Counts of the actions that were tried, by their kind and by the kind of their page."""
 
     def __init__(self) -> None:
         self._tried: Counter[str] = Counter()
 
-    def copy(self) -> "Familiarity":
-        other = Familiarity()
+    def copy(self) -> "VisitCounts":
+        other = VisitCounts()
         other._tried = self._tried.copy()
         return other
 

@@ -9,9 +9,9 @@ from foreclick.browser.page import markup_of
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tree import Node, Tree
 from foreclick.core.urls import origin_of
-from foreclick.episodes.atlas import Place, Signature, Way, signature
-from foreclick.episodes.logbook import Logbook
-from foreclick.episodes.moves import Moves, Plan
+from foreclick.episodes.atlas import ReachedState, Signature, Way, signature
+from foreclick.episodes.logbook import ExplorationLog
+from foreclick.episodes.moves import PageMoves, Plan
 from foreclick.episodes.walker import Walker, aimed_at
 from foreclick.safety.origins import Scope
 
@@ -25,7 +25,7 @@ _MOVED = "a page differed in more than text when it was opened again."
 class Explorer:
     """`failures` counts by reason. Each uses up an action of this run's budget, so that a run ends."""
 
-    def __init__(self, book: Logbook, options: Options, budget: int, seed: int) -> None:
+    def __init__(self, book: ExplorationLog, options: Options, budget: int, seed: int) -> None:
         self.failures: Counter[str] = Counter()
         self._book, self._mask = book, book.mask
         self._options, self._budget, self._seed = options, budget, seed
@@ -48,7 +48,7 @@ class Explorer:
                 self._count(failure, place.path)
             on_progress()
 
-    async def _visit(self, walker: Walker, place: Place) -> None:
+    async def _visit(self, walker: Walker, place: ReachedState) -> None:
         path = await walker.follow(place.path, await self._home(walker))
         plans = self._plans(walker, path)
         if not plans or self._state(path) != place.state:  # If it has changed, what is there now is explored.
@@ -90,7 +90,7 @@ class Explorer:
 
     def _plans(self, walker: Walker, path: Way) -> list[Plan]:
         tree = self._tree(path)
-        moves = Moves(tree, markup_of(walker.page), self._allows, self._book.signs_out, self._seed)
+        moves = PageMoves(tree, markup_of(walker.page), self._allows, self._book.signs_out, self._seed)
         untried = (plan for plan in moves.plans() if (tree.key, signature(tree, plan)) not in self._attempted)
         return self._book.atlas.choose(tree, untried, self._budget - self.spent)
 

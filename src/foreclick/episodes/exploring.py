@@ -20,9 +20,9 @@ from foreclick.cluster.spreading import shard_of
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.types import Observation
 from foreclick.core.urls import origin_of
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.episodes.explorer import Explorer
-from foreclick.episodes.logbook import Logbook
+from foreclick.episodes.logbook import ExplorationLog
 from foreclick.episodes.walker import SignedOut, Walker
 from foreclick.episodes.walks import take_walks, walks_of
 from foreclick.safety.sessions import asks_for_password, looks_signed_out, lost_session
@@ -108,7 +108,7 @@ def explore(
     given["accept_dialogs"] = True  # A yes shows the write that follows it, which is held back or undone.
     options = read_options(url, given | {"requests_per_second": rate, "step_seconds": timeout})
     read_login(options.login)  # A bad file is reported before a store is made.
-    return wait_for(_explore(options, Path(store), budget, seed))
+    return run_sync(_explore(options, Path(store), budget, seed))
 
 
 def _summed(reports: Sequence[ExploreReport]) -> ExploreReport:
@@ -137,7 +137,7 @@ async def _explore(
     options: Options, folder: Path, budget: int, seed: int, place: str | None = None, walk: int = 0
 ) -> ExploreReport:
     with Store(folder, create=True) as store:
-        book = Logbook(store, options, seed, place, walk)
+        book = ExplorationLog(store, options, seed, place, walk)
         explorer, earlier = Explorer(book, options, budget, seed), book.atlas.actions
         if earlier:
             log.info("Going on from %s recorded actions.", f"{earlier:,}")
@@ -175,7 +175,7 @@ async def _explore(
 
 
 async def _run_signed_in(
-    explorer: Explorer, book: Logbook, options: Options, on_progress: Callable[[], None]
+    explorer: Explorer, book: ExplorationLog, options: Options, on_progress: Callable[[], None]
 ) -> None:
     """A new browser runs the reset command, which may bring back a session that was ended."""
     while True:
@@ -198,7 +198,7 @@ async def _run_signed_in(
             log.warning("The session ended%s. Resetting the site.", cause)
 
 
-def _check_login(start: Observation, book: Logbook, options: Options) -> None:
+def _check_login(start: Observation, book: ExplorationLog, options: Options) -> None:
     if not options.login:
         return
     tree = book.mask.observation(start).parsed

@@ -7,7 +7,7 @@ from foreclick.core.tasks import site_of
 from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.core.urls import origin_of
-from foreclick.episodes.atlas import Atlas, Way
+from foreclick.episodes.atlas import Frontier, Way
 from foreclick.episodes.masking import Mask, NoMask
 from foreclick.episodes.notes import Notes, read_notes
 from foreclick.store import Store
@@ -18,7 +18,7 @@ def name_of_walk(start: str, number: int = 0, signed_in: bool = False, writes: b
     return f"explore/{digest(start, signed_in, writes)[:12]}{f'-{number}' if number else ''}/"
 
 
-class Logbook:
+class ExplorationLog:
     """Runs continue each other when they share a start page, and whether they sign in and may write."""
 
     def __init__(
@@ -37,7 +37,7 @@ class Logbook:
         self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
 
     @property
-    def atlas(self) -> Atlas:
+    def atlas(self) -> Frontier:
         """A new rule can merge states, so it is drawn again after one."""
         if self._rules_in_atlas != len(self.mask.rules):
             self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
@@ -64,8 +64,8 @@ class Logbook:
         self.atlas.add(path)
         self.paths.append(path)
 
-    def _new_atlas(self) -> Atlas:
-        return Atlas(map(self.mask.steps, self.paths), self._seed, signed_in=self._signed_in)
+    def _new_atlas(self) -> Frontier:
+        return Frontier(map(self.mask.steps, self.paths), self._seed, signed_in=self._signed_in)
 
 
 def _path_name(path: Way) -> str:

@@ -9,7 +9,7 @@ from foreclick.browser.settle import QUIET
 from foreclick.core.caching import PAGES, Cache
 from foreclick.core.tree import ROOT, root_url
 from foreclick.core.types import Observation, Step
-from foreclick.episodes.rules import NAME, URL, Landmark, Line, Rule, read_line
+from foreclick.episodes.rules import NAME, URL, Landmark, LineParts, MaskRule, read_line
 from foreclick.episodes.variation import MASK, Variation, has_words, variations
 
 _ROW = re.compile(r"^(\t*)((?:\[\d+\] )?)(.*)$", re.MULTILINE)
@@ -22,7 +22,7 @@ _FEW_LINES = 4
 class Mask:
     """`rules` only grows. The pages that it is given have their secrets masked already."""
 
-    def __init__(self, rules: Iterable[Rule] = ()) -> None:
+    def __init__(self, rules: Iterable[MaskRule] = ()) -> None:
         self.rules = list(rules)
         self._trees = Cache(self._tree, PAGES)
         self.tree = self._trees.__getitem__
@@ -94,7 +94,7 @@ class Mask:
             landmark = landmark.past(line)
         return "\n".join(rows)
 
-    def _line(self, line: Line, landmark: Landmark, first_rule: int = 0) -> Line:
+    def _line(self, line: LineParts, landmark: Landmark, first_rule: int = 0) -> LineParts:
         # Names come first, because a masked name is what places the value or URL beside it.
         for rule in sorted(self.rules[first_rule:], key=lambda rule: rule.field != NAME):
             line = rule.applied(line, landmark)
@@ -111,7 +111,7 @@ class NoMask(Mask):
         return super().observation(replace(seen, settled=QUIET) if seen.settled.startswith(QUIET) else seen)
 
 
-def _lines(tree: str) -> Iterator[Line]:
+def _lines(tree: str) -> Iterator[LineParts]:
     return (read_line(body) for *_, body in _ROW.findall(tree))
 
 
@@ -119,21 +119,23 @@ def _structure(tree: str) -> list[tuple[str, str]]:
     return [(indent, read_line(body).role) for indent, _, body in _ROW.findall(tree)]
 
 
-def _differences(ours: Line, theirs: Line, field: str) -> list[Variation]:
+def _differences(ours: LineParts, theirs: LineParts, field: str) -> list[Variation]:
     one, other = ours.texts.get(field, ""), theirs.texts.get(field, "")
     return [] if one == other else variations(one, other, is_url=field == URL)
 
 
-def _are_two_pages(pairs: list[tuple[Line, Line]]) -> bool:
+def _are_two_pages(pairs: list[tuple[LineParts, LineParts]]) -> bool:
     moved = any(found.kind != "token" for found in _differences(*pairs[0], URL))
     renamed = any(_differences(*pair, NAME) for pair in pairs if pair[0].role in (ROOT, "heading"))
     reworded = sum(any(found.kind == "words" for found in _differences(*pair, NAME)) for pair in pairs)
     return (moved and renamed) or reworded > max(_FEW_LINES, len(pairs) / 4)
 
 
-def _rule(found: Variation, line: Line, field: str, landmark: Landmark, steady: list[Line]) -> Rule:
+def _rule(
+    found: Variation, line: LineParts, field: str, landmark: Landmark, steady: list[LineParts]
+) -> MaskRule:
     """A rule is tied to one place unless the words around it, or a token's name, mark it anywhere."""
-    anywhere = Rule(line.role, field, found.before, found.shape, found.after)
+    anywhere = MaskRule(line.role, field, found.before, found.shape, found.after)
     if field == URL:
         if found.kind == "token" and found.before.strip("/"):
             return replace(anywhere, role="")

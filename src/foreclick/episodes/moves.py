@@ -30,7 +30,7 @@ def control_name(node: Node) -> str:
 
 
 @dataclass(frozen=True)
-class Moves:
+class PageMoves:
     """`avoided` holds the `control_name` of whatever was seen to end the session."""
 
     tree: Tree

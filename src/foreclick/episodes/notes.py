@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import replacing
-from foreclick.episodes.rules import Rule
+from foreclick.core.files import atomic_path
+from foreclick.episodes.rules import MaskRule
 from foreclick.safety.permissions import make_private_file
 
 VERSION = 1
@@ -16,11 +16,11 @@ VERSION = 1
 
 class Notes(BaseModel):
     version: int = VERSION
-    varying: list[Rule] = []
+    varying: list[MaskRule] = []
     signs_out: list[str] = []
 
     def save(self, file: Path) -> None:
-        with replacing(file) as scratch:
+        with atomic_path(file) as scratch:
             make_private_file(scratch)
             scratch.write_text(json.dumps(self.model_dump(), indent=1))
 

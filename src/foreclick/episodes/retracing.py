@@ -9,12 +9,12 @@ from foreclick.core.grammar import make_action
 from foreclick.core.tasks import Evidence
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.core.urls import origin_of
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.safety.masker import is_masked
 from foreclick.sites.catalogue import is_local
 
 
-async def retrace(attempt: Attempt, trajectory: Trajectory) -> AsyncIterator[Step]:
+async def retrace(attempt: Episode, trajectory: Trajectory) -> AsyncIterator[Step]:
     """Each stored step, while the attempt stands where it did. Its action is taken afterwards."""
     origins = _moved_origins(attempt, trajectory)
     for step in trajectory.steps:
@@ -29,7 +29,7 @@ async def retrace(attempt: Attempt, trajectory: Trajectory) -> AsyncIterator[Ste
         await attempt.step(_readdressed(action, origins))
 
 
-def _moved_origins(attempt: Attempt, trajectory: Trajectory) -> dict[str, str]:
+def _moved_origins(attempt: Episode, trajectory: Trajectory) -> dict[str, str]:
     """A local site has another port each time. Sites are paired in the order in which they were met."""
     if not is_local(attempt.task.start[0]):
         return {}

@@ -53,7 +53,10 @@ class AtMilestones:
             return False
         if not milestone.says:
             return True
-        grader, material = self.roles.player("grader"), claims.Material(task.request(round - 1), pages=[seen])
+        grader, material = (
+            self.roles.player("grader"),
+            claims.EpisodeSummary(task.request(round - 1), pages=[seen]),
+        )
         return (await claims.judged(grader.model, claims.MILESTONE, milestone.says, material))[0] == "yes"
 
     async def _goal(self, task: Task, round: int) -> str:

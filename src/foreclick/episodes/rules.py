@@ -17,7 +17,7 @@ _BODY = re.compile(r"(\S*)(.*)", re.DOTALL)
 _FIELD = re.compile(rf"(^ | value=|, url=)({QUOTED})")
 
 
-class Line(NamedTuple):
+class LineParts(NamedTuple):
     """A line without its indent and id. `texts` are its name, value and URL, unquoted."""
 
     role: str
@@ -33,9 +33,9 @@ class Line(NamedTuple):
 
 
 @cached(LINES)
-def read_line(body: str) -> Line:
+def read_line(body: str) -> LineParts:
     [(role, rest)] = _BODY.findall(body)[:1]
-    return Line(role, rest, {_FIELDS[lead]: unquoted(quoted) for lead, quoted in _FIELD.findall(rest)})
+    return LineParts(role, rest, {_FIELDS[lead]: unquoted(quoted) for lead, quoted in _FIELD.findall(rest)})
 
 
 class Landmark(NamedTuple):
@@ -44,17 +44,17 @@ class Landmark(NamedTuple):
     text: str = ""
     distance: int = 0
 
-    def past(self, line: Line) -> "Landmark":
+    def past(self, line: LineParts) -> "Landmark":
         """The landmark of the line that follows `line`."""
         return Landmark(text, 1) if (text := _label(line)) else Landmark(self.text, self.distance + 1)
 
-    def near(self, line: Line, field: str) -> str:
+    def near(self, line: LineParts, field: str) -> str:
         """A value or a URL is placed by its own line's name, where that has words."""
         return (field != NAME and _label(line)) or f"{self.text} +{self.distance}"
 
 
 @dataclass(frozen=True)
-class Rule:
+class MaskRule:
     """An empty `role` or `near` holds anywhere."""
 
     role: str
@@ -64,7 +64,7 @@ class Rule:
     after: str
     near: str = ""
 
-    def applied(self, line: Line, landmark: Landmark) -> Line:
+    def applied(self, line: LineParts, landmark: Landmark) -> LineParts:
         if self.role not in ("", line.role) or self.field not in line.texts:
             return line
         if self.near and self.near != landmark.near(line, self.field):
@@ -89,7 +89,7 @@ class Rule:
         return re.compile(f"{rest}|(?<= tab ).*" if self.field == URL else rest)
 
 
-def _label(line: Line) -> str:
+def _label(line: LineParts) -> str:
     return _labelled(line.role, line.texts.get(NAME, ""))
 
 

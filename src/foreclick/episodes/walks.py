@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from foreclick.cluster.luggage import Luggage
+from foreclick.cluster.luggage import FileBundle
 from foreclick.cluster.spreading import spread
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.types import Trajectory
-from foreclick.core.waiting import together, wait_for
+from foreclick.core.waiting import gather, run_sync
 from foreclick.episodes.logbook import name_of_walk
 from foreclick.sites.catalogue import site_in
 from foreclick.sites.mirrors.folder import MANIFEST, RULES, is_mirror
@@ -38,8 +38,8 @@ def take_walks(
     explore: Explore[Report], place: str, folder: Path, walks: Sequence[Walk], cluster: str | None
 ) -> list[Report]:
     if cluster is None:
-        return [wait_for(explore(place, folder, *walk)) for walk in walks]
-    luggage = Luggage()
+        return [run_sync(explore(place, folder, *walk)) for walk in walks]
+    luggage = FileBundle()
     job, reports = _Walking(explore, carried(place, luggage)), dict[Walk, Report]()
     with Store(folder, create=True) as store, spread(cluster, job, luggage, 1) as pool:
 
@@ -50,11 +50,11 @@ def take_walks(
                 store.add(_renamed(paths, name))
 
         waiting = progress(walks, "Walking")
-        wait_for(together(work(waiting) for _ in range(pool.capacity)))
+        run_sync(gather(work(waiting) for _ in range(pool.capacity)))
     return [reports[walk] for walk in walks]
 
 
-def carried(place: str, luggage: Luggage) -> str:
+def carried(place: str, luggage: FileBundle) -> str:
     """Of a mirror, only what serves it goes to a worker."""
     if site_in(place) or not is_mirror(place):
         return place

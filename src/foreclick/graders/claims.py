@@ -47,41 +47,43 @@ Give your reason in a sentence. Then write {{ verdicts }}.
 """
 
 
-class Question(NamedTuple):
+class GraderQuestion(NamedTuple):
     tag: str
     asks: str
     verdicts: tuple[str, ...] = ("yes", "no")
 
 
-MILESTONE = Question(
+MILESTONE = GraderQuestion(
     "milestone", "Above is the page that the agent has open. Has it reached the milestone, or passed it?"
 )
-CONSTRAINT = Question(
+CONSTRAINT = GraderQuestion(
     "constraint",
     "Above are the agent's actions, some pages that it saw (the last one last) and its answer. Does the work "
     "meet this one constraint? Ignore the rest of the request. What the answer says counts only if the pages "
     "or the actions bear it out.",
 )
-CONDITION = Question(
+CONDITION = GraderQuestion(
     "condition",
     "A part of the request hangs on this condition. Did the agent find it true (yes) or false (no)? If "
     "neither its answer nor its actions show that it settled the matter, it is unaddressed.",
     ("yes", "no", "unaddressed"),
 )
-RESPONSE = Question(
+RESPONSE = GraderQuestion(
     "update",
     "Above are the actions that the agent took right after this update. Does any of them work towards it?",
 )
 
 
-class Material(NamedTuple):
+class EpisodeSummary(NamedTuple):
     request: str
     steps: Sequence[Step] = ()
     pages: Sequence[Observation] = ()
     answer: str = ""
 
 
-async def judged(model: Model, question: Question, claim: str, material: Material) -> tuple[str, str]:
+async def judged(
+    model: Model, question: GraderQuestion, claim: str, material: EpisodeSummary
+) -> tuple[str, str]:
     """One of the question's verdicts, and the model's reason."""
     verdicts = " or ".join(f"<verdict>{each}</verdict>" for each in question.verdicts)
 

@@ -7,7 +7,7 @@ from foreclick.core.checks import NoSideEffects
 from foreclick.core.revisions import Branch, Constraint, in_force
 from foreclick.core.tasks import Evidence, Finding, Grade, Task
 from foreclick.core.types import Trajectory
-from foreclick.core.waiting import together
+from foreclick.core.waiting import gather
 from foreclick.graders import claims
 from foreclick.graders.answers import NO_ANSWER
 from foreclick.graders.responses import advances, window_of
@@ -44,7 +44,7 @@ class ConstraintGrading:
             wanted += [each for each in by_default if each.branch and each.checks]
         findings = [
             Finding(text=each.text, round=each.round, failure=failure)
-            for each, failure in zip(wanted, await together(map(self._failure, wanted)), strict=True)
+            for each, failure in zip(wanted, await gather(map(self._failure, wanted)), strict=True)
         ]
         is_ignored = branches == _UNADDRESSED and not self.excuses_unaddressed
         if task.condition and (is_ignored or not findings):
@@ -59,7 +59,7 @@ class ConstraintGrading:
         return Grade(
             failures=tuple(dict.fromkeys(each.failure for each in findings if each.failure)),
             findings=tuple(findings),
-            responses=tuple(await together(map(self._responded, range(1, self._fired + 1)))),
+            responses=tuple(await gather(map(self._responded, range(1, self._fired + 1)))),
             is_unaddressed=branches == _UNADDRESSED,
         )
 
@@ -103,15 +103,15 @@ class ConstraintGrading:
         window, task = window_of(self.trajectory, round), self.task
         if not window or all(each.checks for each in task.constraints):
             return advances(task, round, window, self.evidence.events or ())
-        material = claims.Material(task.request(round - 1), window)
+        material = claims.EpisodeSummary(task.request(round - 1), window)
         model = self.roles.player("grader").model
         return (await claims.judged(model, claims.RESPONSE, task.revisions[round - 1].text, material))[
             0
         ] == "yes"
 
-    async def _ask(self, question: claims.Question, claim: str) -> tuple[str, str]:
+    async def _ask(self, question: claims.GraderQuestion, claim: str) -> tuple[str, str]:
         steps, answer = self.trajectory.steps, self.evidence.answer or ""
-        material = claims.Material(
+        material = claims.EpisodeSummary(
             self.task.request(self._fired), steps, claims.pages_about(claim, steps), answer
         )
         return await claims.judged(self.roles.player("grader").model, question, claim, material)

@@ -13,7 +13,7 @@ from foreclick.core.types import Message, Reply, Step, Trajectory
 from foreclick.graders.answers import quoted
 from foreclick.models.fitting import complete_fitted
 from foreclick.models.prompts import Prompt, inert
-from foreclick.models.roles import Player
+from foreclick.models.roles import RoleModel
 
 MAX_CHARS = 64_000
 _LAST_PAGES = 3
@@ -61,7 +61,7 @@ Give your reason in a sentence or two. Then write <verdict>correct</verdict> or 
 """
 
 
-async def means_the_same(grader: Player, goal: str, reference: str, answer: str) -> bool:
+async def means_the_same(grader: RoleModel, goal: str, reference: str, answer: str) -> bool:
     prompt = Prompt(DEFAULT_PROMPT, grader.prompt)
 
     def question(max_chars: int) -> Message:
@@ -72,7 +72,7 @@ async def means_the_same(grader: Player, goal: str, reference: str, answer: str)
     return await _is_correct(grader.model, question)
 
 
-async def fulfils_goal(grader: Player, goal: str, trajectory: Trajectory, answer: str) -> bool:
+async def fulfils_goal(grader: RoleModel, goal: str, trajectory: Trajectory, answer: str) -> bool:
     """In one call: every action, and the last pages as screenshots or, without any, as trees."""
     prompt = Prompt(DEFAULT_PROMPT, grader.prompt)
     last = [step.observation for step in trajectory.steps[-_LAST_PAGES:]]

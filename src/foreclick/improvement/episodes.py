@@ -8,9 +8,9 @@ from foreclick.benchmarks.policies import Contender
 from foreclick.benchmarks.runner import Runner
 from foreclick.benchmarks.suites import Suite
 from foreclick.core.tasks import Grade, Task
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.graders.grading import Graders
-from foreclick.metrics.cycles import Try
+from foreclick.metrics.cycles import GradedEpisode
 from foreclick.metrics.outcomes import Outcome, outcome_of
 from foreclick.store import Store, StoredAttempt, StoredEpisode
 
@@ -23,24 +23,24 @@ class Episodes:
     concurrency: int
     screenshots: bool = False
 
-    def run(self, contender: Contender, tasks: Sequence[Task], seed: int = 0) -> list[Try]:
+    def run(self, contender: Contender, tasks: Sequence[Task], seed: int = 0) -> list[GradedEpisode]:
         """One for each task, in their order."""
         stored = self._stored(contender.name, seed)
         left = [e for e in tasks if e.id not in stored or not isinstance(stored[e.id].grade, Grade)]
         # A curriculum adds tasks of its own, so the suite's file does not show which were removed.
         suite = replace(self.suite, source="")
         runner = Runner(Cast(suite, contender, seed, self.graders, screenshots=self.screenshots), self.store)
-        fresh = {each.task.id: each for each in wait_for(runner.run(left, self.concurrency))} if left else {}
+        fresh = {each.task.id: each for each in run_sync(runner.run(left, self.concurrency))} if left else {}
         stored = self._stored(contender.name, seed)
         tries = []
         for task in tasks:
             if task.id in stored and (attempt := self.store.attempt(stored[task.id].trajectory)):
                 tries.append(self.read(attempt, fresh.get(task.id)))
             else:
-                tries.append(Try(0, fresh[task.id]._replace(effort=None, has_answered=False)))
+                tries.append(GradedEpisode(0, fresh[task.id]._replace(effort=None, has_answered=False)))
         return tries
 
-    def read(self, attempt: StoredAttempt, fresh: Outcome | None = None) -> Try:
+    def read(self, attempt: StoredAttempt, fresh: Outcome | None = None) -> GradedEpisode:
         trajectory, grade = self.store.trajectory(attempt.trajectory), self.store.grade(attempt.trajectory)
         outcome = fresh or outcome_of(
             attempt.task,
@@ -50,7 +50,7 @@ class Episodes:
             self.store.evidence(attempt),
         )
         has_restarted = any(step.action and step.action.name == "restart" for step in trajectory.steps)
-        return Try(attempt.trajectory, outcome, has_restarted)
+        return GradedEpisode(attempt.trajectory, outcome, has_restarted)
 
     def _stored(self, name: str, seed: int) -> dict[str, StoredEpisode]:
         return {

@@ -12,8 +12,8 @@ from foreclick.benchmarks.policies import Contender
 from foreclick.core.tasks import Task
 from foreclick.improvement.curriculum import site
 from foreclick.improvement.episodes import Episodes
-from foreclick.improvement.learners import Player
-from foreclick.metrics.cycles import Try
+from foreclick.improvement.learners import TrainedAgent
+from foreclick.metrics.cycles import GradedEpisode
 from foreclick.training.policy_recipes import PolicyRecipe
 
 _SEEDS_OF_A_CYCLE = 1000
@@ -24,14 +24,14 @@ class Exploration:
     """Every choice follows from earlier episodes alone, so a second run meets the same ones in the store."""
 
     episodes: Episodes
-    player: Player
+    player: TrainedAgent
     hunches: Hunches
     recipe: PolicyRecipe
     cycle: int
     budget: int
-    tries: list[Try] = field(default_factory=list)
+    tries: list[GradedEpisode] = field(default_factory=list)
 
-    def run(self, tasks: Sequence[Task], spare: Sequence[Task]) -> list[Try]:
+    def run(self, tasks: Sequence[Task], spare: Sequence[Task]) -> list[GradedEpisode]:
         """Difficulty-guided sampling gives `spare` tasks to the sites on which few were accepted."""
         self._try(tasks)
         accepted = {each.task.id for each in self.tries if each.has_passed}

@@ -8,7 +8,7 @@ from foreclick.core.checks import Record
 from foreclick.core.selecting import in_turns
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.episodes.exploring import explore
 from foreclick.improvement.curriculum import Curriculum, site
 from foreclick.improvement.episodes import Episodes
@@ -31,7 +31,7 @@ class Found(Record):
 
 
 @dataclass(frozen=True)
-class Finder:
+class TaskFinder:
     episodes: Episodes
     curriculum: Curriculum
     given: Sequence[Task]
@@ -65,7 +65,7 @@ class Finder:
         if not (count := min(2 * self.recipe.written_tasks, 2 * (self.limit or self.recipe.written_tasks))):
             return []
         chance = Random(f"{self.recipe.seed} {cycle}")
-        return wait_for(
+        return run_sync(
             written_tasks(self.roles.player("writer").model, seeds, count, self.curriculum, chance)
         )
 
@@ -82,7 +82,7 @@ class Finder:
         login = None if is_local(start) else like.login
         explore(start, self.episodes.store.folder, budget=cycle * actions, seed=self.recipe.seed, login=login)
         walker = ErrandRunner(self.episodes, like, self.curriculum, _walker(cycle))
-        wait_for(walker.walk(count, count * _STEPS_FOR_A_TASK))
+        run_sync(walker.walk(count, count * _STEPS_FOR_A_TASK))
         return actions
 
 

@@ -19,11 +19,11 @@ from foreclick.graders.grading import Graders
 from foreclick.improvement.curriculum import Curriculum, fitting
 from foreclick.improvement.episodes import Episodes
 from foreclick.improvement.feedback import Feedback
-from foreclick.improvement.finding import Finder
+from foreclick.improvement.finding import TaskFinder
 from foreclick.improvement.folder import EVALUATION, EXPERIENCE, Folder, claimed
 from foreclick.improvement.loop import Loop
 from foreclick.improvement.teaching import copied, default_teacher, demonstrated, is_recorded
-from foreclick.metrics.cycles import Cycle, ImproveReport, Try
+from foreclick.metrics.cycles import Cycle, GradedEpisode, ImproveReport
 from foreclick.mirror.tasks.accepting import FILE
 from foreclick.models.roles import Roles
 from foreclick.models.settings import Role, is_in_the_file
@@ -108,7 +108,7 @@ def improve(
         ):
             experience = Episodes(suite, store, Graders(roles), concurrency, bool(chosen.screenshots))
 
-            def teach() -> list[Try]:
+            def teach() -> list[GradedEpisode]:
                 return (
                     demonstrated(experience, teaching, imitated)
                     if teaching
@@ -120,7 +120,7 @@ def improve(
                     roles, folder.cycle(cycle) / "verdicts", has_judge, chosen.feedback == "judge"
                 )
 
-            finder = Finder(experience, curriculum, explored, chosen, roles, limit)
+            finder = TaskFinder(experience, curriculum, explored, chosen, roles, limit)
             evaluation = Episodes(suite, apart, Graders(roles), concurrency)
             loop = Loop(folder, chosen, curriculum, experience, evaluation, finder, feedback_in, limit)
             loop.imitate(teach)

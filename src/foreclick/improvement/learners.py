@@ -9,7 +9,7 @@ from foreclick.agents.sampling import Sampling
 from foreclick.agents.small.folder import PolicyCard, load_policy, save_policy
 from foreclick.agents.tuned import is_tuned_policy, load_tuned_policy
 from foreclick.benchmarks.policies import Contender
-from foreclick.core.extras import needing
+from foreclick.core.extras import require_extra
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Proposer
 from foreclick.core.types import Trajectory
@@ -34,7 +34,7 @@ def train(
     if recipe.model == SMALL:
         _train_small(shown, out, recipe.seed, start, goals)
         return
-    with needing("train", f"Training {recipe.model}"):
+    with require_extra("train", f"Training {recipe.model}"):
         from foreclick.training.policy_sft import tune_policy
     tune_policy(store, shown, out, recipe, start)
 
@@ -50,7 +50,7 @@ def _train_small(
     save_policy(fit_policy(reader, lessons, seed, earlier), out, seed, None)
 
 
-class Player:
+class TrainedAgent:
     """An agent in its folder. It is loaded when an episode needs it, which in a resumed run none may."""
 
     def __init__(self, folder: Path, temperature: float = 0) -> None:

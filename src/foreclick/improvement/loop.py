@@ -14,10 +14,18 @@ from foreclick.improvement.curriculum import Curriculum, site
 from foreclick.improvement.episodes import Episodes
 from foreclick.improvement.exploring import Exploration
 from foreclick.improvement.feedback import Feedback
-from foreclick.improvement.finding import Finder, Found
+from foreclick.improvement.finding import Found, TaskFinder
 from foreclick.improvement.folder import Folder
-from foreclick.improvement.learners import Player, train
-from foreclick.metrics.cycles import Cycle, JudgeQuality, Sampled, Showing, Try, sampled, showing
+from foreclick.improvement.learners import TrainedAgent, train
+from foreclick.metrics.cycles import (
+    Cycle,
+    GradedEpisode,
+    JudgeQuality,
+    Performance,
+    Sampled,
+    sampled,
+    showing,
+)
 from foreclick.training.policy_recipes import PolicyRecipe
 
 log = logging.getLogger(__name__)
@@ -41,7 +49,7 @@ class Loop:
     curriculum: Curriculum
     experience: Episodes
     evaluation: Episodes
-    finder: Finder
+    finder: TaskFinder
     feedback_in: Callable[[int], Feedback]
     limit: int | None
     kept: int = 0
@@ -49,7 +57,7 @@ class Loop:
     found: list[Found] = field(default_factory=list)
     gathered: list[Gathered] = field(default_factory=list)
 
-    def imitate(self, teach: Callable[[], list[Try]]) -> None:
+    def imitate(self, teach: Callable[[], list[GradedEpisode]]) -> None:
         def gather() -> Gathered:
             tries = teach()
             if not (finished := tuple(each.episode for each in tries if each.outcome.has_answered)):
@@ -75,7 +83,7 @@ class Loop:
     def _explore(self, number: int, found: Found) -> Gathered:
         feedback, player = (
             self.feedback_in(number),
-            Player(self.folder.agent(self.kept), self.recipe.temperature),
+            TrainedAgent(self.folder.agent(self.kept), self.recipe.temperature),
         )
         episodes, budget = (
             replace(self.experience, graders=feedback),
@@ -136,7 +144,7 @@ class Loop:
             for split, tasks in list(self.curriculum.tests.items())[1:]:
                 self.cycles[at].test[split] = self._showing(agent, tasks, bool(at))
 
-    def control(self) -> Showing:
+    def control(self) -> Performance:
         """Its episodes were explored by agents that had feedback, which can only help it."""
         explored = self.gathered[1 : self.kept + 1]
         finished = [episode for each in explored for episode in each.finished]
@@ -156,10 +164,10 @@ class Loop:
         )
         return self._showing(name, next(iter(self.curriculum.tests.values())))
 
-    def _showing(self, agent: str, tasks: Sequence[Task], is_paired: bool = True) -> Showing:
+    def _showing(self, agent: str, tasks: Sequence[Task], is_paired: bool = True) -> Performance:
         tasks = tasks[: self.limit]
         first, own = (
-            self.evaluation.run(Player(self.folder.path / each / "agent").contender(each), tasks)
+            self.evaluation.run(TrainedAgent(self.folder.path / each / "agent").contender(each), tasks)
             for each in ("cycle-0", agent)
         )
         if 4 * (lost := sum(isinstance(each.outcome.grade, str) for each in own)) > len(own):
@@ -201,5 +209,5 @@ class Loop:
         return [attempt.task for each in episodes if (attempt := self.experience.store.attempt(each))]
 
 
-def _success(shown: Showing) -> float | None:
+def _success(shown: Performance) -> float | None:
     return shown.success.value if shown.success else None

@@ -11,7 +11,7 @@ from foreclick.core.progress import progress
 from foreclick.core.tasks import Grade, Task
 from foreclick.datasets.goals import goal_key
 from foreclick.improvement.episodes import Episodes
-from foreclick.metrics.cycles import Try
+from foreclick.metrics.cycles import GradedEpisode
 from foreclick.mirror.tasks.accepting import STORE
 from foreclick.sites.mirrors.folder import is_mirror
 from foreclick.store import Store, StoredAttempt
@@ -32,7 +32,7 @@ def is_recorded(teacher: AnyPolicy) -> bool:
     return isinstance(teacher, str | Path) and is_store(teacher)
 
 
-def demonstrated(episodes: Episodes, teacher: Contender, tasks: Sequence[Task]) -> list[Try]:
+def demonstrated(episodes: Episodes, teacher: Contender, tasks: Sequence[Task]) -> list[GradedEpisode]:
     """A task that was left unfinished is sampled once more, unless it has written to a live site."""
     teacher = replace(teacher, name=TEACHER)
     first = episodes.run(teacher, tasks)
@@ -40,7 +40,7 @@ def demonstrated(episodes: Episodes, teacher: Contender, tasks: Sequence[Task]) 
     return [*first, *episodes.run(teacher, again, seed=1)]
 
 
-def copied(episodes: Episodes, folder: Path, tasks: Sequence[Task]) -> list[Try]:
+def copied(episodes: Episodes, folder: Path, tasks: Sequence[Task]) -> list[GradedEpisode]:
     """From another store, the shortest success for each of these tasks' goals."""
     wanted = {goal_key(task.goal): task for task in tasks}
     with Store(folder) as source:

@@ -12,8 +12,8 @@ from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.text import digest
-from foreclick.core.waiting import together
-from foreclick.episodes.attempt import Attempt
+from foreclick.core.waiting import gather
+from foreclick.episodes.attempt import Episode
 from foreclick.improvement.curriculum import TRAIN, Curriculum, placed_like, site
 from foreclick.improvement.episodes import Episodes
 from foreclick.improvement.errands import Errand
@@ -56,7 +56,7 @@ class ErrandRunner:
         fresh = (ways for ways in errands if ways[0].goal not in tried)
         waiting = progress((e for e in fresh if not self.curriculum.gives_away(e[0].goal)), f"Walking {here}")
         async with Browser() as browser:
-            await together(self._work(browser, waiting, count) for _ in range(self.episodes.concurrency))
+            await gather(self._work(browser, waiting, count) for _ in range(self.episodes.concurrency))
 
     async def _work(self, browser: Browser, waiting: Iterator[list[Errand]], count: int) -> None:
         for ways in waiting:
@@ -88,7 +88,7 @@ class ErrandRunner:
             **placed_like(self.like),
         )
         try:
-            async with Attempt.begin(browser, task) as attempt:
+            async with Episode.begin(browser, task) as attempt:
                 untouched = await attempt.evidence()
                 await attempt.play(errand, screenshots=self.episodes.screenshots)
                 end = await attempt.evidence()

@@ -9,7 +9,7 @@ from foreclick.core.text import clip, legible
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Observation, Verdict
 from foreclick.judges.scoring import capped, verdict
-from foreclick.models.encoder import Encoder
+from foreclick.models.encoder import SentenceEncoder
 
 _LINE_CHARS = 80
 _GIST_CHARS = 400
@@ -17,7 +17,7 @@ _GIST_CHARS = 400
 
 class EncoderJudge:
     def __init__(self) -> None:
-        self._embed = cached(LINES)(Encoder().embed)
+        self._embed = cached(LINES)(SentenceEncoder().embed)
 
     async def choose(self, prediction: str, states: Sequence[Observation]) -> Verdict:
         if not (text := legible(capped(prediction))):

@@ -13,7 +13,7 @@ from foreclick.metrics.outcomes import Effort, Outcome, clusters_of, graders_of,
 
 
 @dataclass(frozen=True)
-class Standing:
+class AgentResult:
     """`policy` is its name in the store. `effort` is the mean over its episodes."""
 
     policy: str
@@ -41,7 +41,7 @@ class Comparison:
     """`grader` names the language model that graded, if the tasks need one."""
 
     tasks: int
-    agents: dict[str, Standing]
+    agents: dict[str, AgentResult]
     differences: list[Difference]
     grader: str | None = None
 
@@ -55,11 +55,11 @@ def comparison(tasks: Sequence[Task], outcomes: Mapping[str, Sequence[Outcome]])
     scored = {label: scores(each) for label, each in ordered.items()}
     has_scores = any(task.constraints for task in tasks)
 
-    def standing(label: str) -> Standing:
+    def standing(label: str) -> AgentResult:
         own = outcomes[label]
         reasons = Counter(each.grade for each in own if isinstance(each.grade, str))
         success, score = mean(passed[label], clusters), mean(scored[label], clusters) if has_scores else None
-        return Standing(own[0].policy, success, reasons.total(), dict(reasons), mean_effort(own), score)
+        return AgentResult(own[0].policy, success, reasons.total(), dict(reasons), mean_effort(own), score)
 
     def difference(agent: str, over: str) -> Difference:
         lead = passed[agent] - passed[over]

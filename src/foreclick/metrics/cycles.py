@@ -10,7 +10,7 @@ from foreclick.metrics.intervals import Estimate
 from foreclick.metrics.outcomes import Effort, Outcome, mean_effort, mean_of
 
 
-class Try(NamedTuple):
+class GradedEpisode(NamedTuple):
     """A stored episode. `outcome` has no effort, and `episode` is 0, if it could not be run."""
 
     episode: int
@@ -35,7 +35,7 @@ class Try(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Showing:
+class Performance:
     """Of one agent on some tasks. `lead` is over the imitation-only agent, on the same tasks."""
 
     tasks: int
@@ -86,8 +86,8 @@ class Cycle:
     validation: float | None
     trained_on: int
     sampled: Sampled
-    test: dict[str, Showing]
-    sites: dict[str, Showing]
+    test: dict[str, Performance]
+    sites: dict[str, Performance]
     judge: JudgeQuality | None = None
 
 
@@ -99,17 +99,17 @@ class ImproveReport:
     agent: str
     cycles: list[Cycle]
     exploration_steps: int
-    control: Showing | None = None
+    control: Performance | None = None
     world_model: str | None = None
     ranker: str | None = None
     notes: list[str] = field(default_factory=list)
 
 
-def showing(tries: Sequence[Try], first: Mapping[str, Try]) -> Showing:
+def showing(tries: Sequence[GradedEpisode], first: Mapping[str, GradedEpisode]) -> Performance:
     scored = [each for each in tries if each.is_scored]
     passed = [each for each in scored if each.has_passed]
     paired = [(each, first[each.task.id]) for each in scored if each.task.id in first]
-    return Showing(
+    return Performance(
         tasks=len(tries),
         success=mean_of((each.task, each.has_passed) for each in scored),
         lead=mean_of((now.task, now.has_passed - then.has_passed) for now, then in paired if then.is_scored),
@@ -122,9 +122,9 @@ def showing(tries: Sequence[Try], first: Mapping[str, Try]) -> Showing:
     )
 
 
-def sampled(tries: Sequence[Try]) -> Sampled:
+def sampled(tries: Sequence[GradedEpisode]) -> Sampled:
     """`tries` are in the order in which they were made."""
-    by_task: dict[str, list[Try]] = {}
+    by_task: dict[str, list[GradedEpisode]] = {}
     for each in tries:
         by_task.setdefault(each.task.id, []).append(each)
     rounds = range(1, max(map(len, by_task.values()), default=0) + 1)

@@ -16,7 +16,7 @@ NO_STATE = "no state"
 CONTROLS = (CHANCE, NO_STATE, ECHO, TRUE_CHANGE)
 
 
-class Item(NamedTuple):
+class RankItem(NamedTuple):
     """One preference. `pairs` counts its rejected actions."""
 
     source: str
@@ -101,7 +101,10 @@ class RankTally:
     """
 
     def __init__(
-        self, items: Sequence[Item], results: Mapping[str, Sequence[Result | None]], averages_sources: bool
+        self,
+        items: Sequence[RankItem],
+        results: Mapping[str, Sequence[Result | None]],
+        averages_sources: bool,
     ) -> None:
         self._sources = np.array([item.source for item in items])
         self._goals = np.unique([item.goal for item in items], return_inverse=True)[1]

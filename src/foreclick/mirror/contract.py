@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from foreclick.core.checks import Record
-from foreclick.mirror.evidence import Evidence, Gap, Inquiry, Kept, Probe, Sight
+from foreclick.mirror.evidence import Capture, Gap, Inquiry, PageCapture, Probe, StoredReply
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirrors.addresses import address_of
 from foreclick.sites.mirrors.controls import values_in
-from foreclick.sites.mirrors.documents import Reply, texts_of, tree_of
+from foreclick.sites.mirrors.documents import HttpReply, texts_of, tree_of
 from foreclick.sites.mirrors.requests import Encoding
 
 FILE = "contract.json"
 _TEXTS, _WORDS = 3, re.compile(r"[^\W\d_]\D{3,}")
 
 
-class Outcome(Record):
+class ExpectedPage(Record):
     """An empty address stands for the page that the submission leads to."""
 
     address: str
@@ -37,7 +37,7 @@ class Workflow(Record):
     encoding: Encoding
     fields: Mapping[str, Any]
     location: str
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[ExpectedPage, ...]
 
 
 class Search(Record):
@@ -58,18 +58,18 @@ class Contract(Record):
     blocked: Mapping[str, str]
 
 
-def said_in(reply: Reply) -> set[str]:
+def said_in(reply: HttpReply) -> set[str]:
     """Its texts, and what its forms hold."""
     root = tree_of(reply)
     return {*texts_of(root), *(value for form in root.iter("form") for value in values_in(form).values())}
 
 
-def contract_of(evidence: Evidence) -> Contract:
+def contract_of(evidence: Capture) -> Contract:
     inquiries = (each for each in evidence.notes(Inquiry) if each.search)
     return Contract(
         pages=tuple(evidence.addresses("page", "query")),
         resources=tuple(evidence.addresses("resource")),
-        states=tuple(each.key for each in evidence.notes(Sight)),
+        states=tuple(each.key for each in evidence.notes(PageCapture)),
         searches=tuple(
             Search(name=e.key, asking=e.asking, key=e.search, held_out=e.held_out) for e in inquiries
         ),
@@ -78,7 +78,7 @@ def contract_of(evidence: Evidence) -> Contract:
     )
 
 
-def _workflow(probe: Probe, evidence: Evidence) -> Workflow:
+def _workflow(probe: Probe, evidence: Capture) -> Workflow:
     form = probe.form
     return Workflow(
         name=f"{form.method} {probe.path} {form.label}".strip(),
@@ -93,8 +93,8 @@ def _workflow(probe: Probe, evidence: Evidence) -> Workflow:
     )
 
 
-def _outcomes(probe: Probe, evidence: Evidence) -> Iterator[Outcome]:
-    def said(kept: Kept | None) -> set[str]:
+def _outcomes(probe: Probe, evidence: Capture) -> Iterator[ExpectedPage]:
+    def said(kept: StoredReply | None) -> set[str]:
         return said_in(evidence.whole(kept)) if kept and kept.status < 300 else set()
 
     own = markers_in(" ".join(probe.typed.values()))
@@ -114,9 +114,9 @@ def _outcomes(probe: Probe, evidence: Evidence) -> Iterator[Outcome]:
                 -_TEXTS:
             ]
         if earlier and earlier.status == 200 and kept.status in (404, 410):
-            yield Outcome(address=address, status=404)
+            yield ExpectedPage(address=address, status=404)
         elif (shows or hides or address in forms) and kept.status < 300:
-            yield Outcome(
+            yield ExpectedPage(
                 address=address,
                 status=kept.status,
                 is_new=address in probe.created,

@@ -9,7 +9,7 @@ from foreclick.browser import login as saved
 from foreclick.sites.mirrors.addresses import SECRET_NAME
 
 
-class Jar:
+class SourceCookies:
     """After the first page a read starts no cookie, or "recently viewed" would differ on every page."""
 
     def __init__(self, login: saved.Login) -> None:

@@ -8,13 +8,13 @@ from pathlib import Path
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.selecting import several
-from foreclick.mirror.evidence import Evidence
+from foreclick.mirror.evidence import Capture
 from foreclick.mirror.links import learn_links
 from foreclick.mirror.markers import unmarked
-from foreclick.mirror.source import Blocked, Held, Source, Terms, check_terms
+from foreclick.mirror.source import Blocked, CrawlPolicy, Held, Source, check_terms
 from foreclick.mirror.verifier.fidelity import text_f1
 from foreclick.sites.mirrors.addresses import address_of
-from foreclick.sites.mirrors.documents import Reply, links_in, texts_of, tree_of
+from foreclick.sites.mirrors.documents import HttpReply, links_in, texts_of, tree_of
 from foreclick.sites.mirrors.folder import read_manifest
 
 
@@ -44,7 +44,7 @@ def mirror_drift(
 ) -> Drift:
     """`url` is the source's address, if that has changed or holds a token."""
     manifest = read_manifest(folder := Path(folder).expanduser())
-    terms = Terms(
+    terms = CrawlPolicy(
         url=url or manifest.source + manifest.home,
         login=login and Path(login).expanduser(),
         allow=tuple(several(allow)),
@@ -52,7 +52,7 @@ def mirror_drift(
     )
     check_terms(terms, authorized)
     changed, gone, held, links = {}, {}, {}, (set[str](), set[str]())
-    with Evidence(folder) as evidence, closing(Source(terms)) as source:
+    with Capture(folder) as evidence, closing(Source(terms)) as source:
         learn_links(source.links, evidence)
         pages = evidence.addresses("page")
         for address, then in progress(evidence.replies("page"), "Reading pages", len(pages)):
@@ -79,5 +79,5 @@ def mirror_drift(
     return Drift(read, read - len(changed) - len(gone), by_size, gone, sorted(links[1] - links[0]), held)
 
 
-def _text(reply: Reply) -> str:
+def _text(reply: HttpReply) -> str:
     return " ".join(texts_of(tree_of(reply)))

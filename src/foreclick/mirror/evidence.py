@@ -14,7 +14,7 @@ from foreclick.core.elements import ElementKey, with_other_ids
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.tree import Tree
-from foreclick.sites.mirrors.documents import Reply
+from foreclick.sites.mirrors.documents import HttpReply
 from foreclick.sites.mirrors.requests import Encoding
 from foreclick.sites.mirrors.rules import Write
 
@@ -30,7 +30,7 @@ CREATE TABLE IF NOT EXISTS notes (kind TEXT, key TEXT, note TEXT, PRIMARY KEY (k
 """
 
 
-class Kept(Record):
+class StoredReply(Record):
     """A reply, with the digest of its body."""
 
     status: int
@@ -41,6 +41,11 @@ class Kept(Record):
 
 class Note(Record):
     key: str
+
+    @classmethod
+    def stored_as(cls) -> str:
+        """Return the name that a mirror's folder has for this kind of note."""
+        return "Sight" if cls is PageCapture else cls.__name__
 
 
 class Done(Note):
@@ -60,7 +65,7 @@ class Ignored(Note):
     changes_nothing: bool
 
 
-class Move(Record):
+class PageMove(Record):
     action: str
     element: ElementKey
 
@@ -69,18 +74,18 @@ class Move(Record):
         return with_other_ids(parse_action(self.action), lambda _: self.element.find(tree))
 
 
-class Sight(Note):
+class PageCapture(Note):
     """A state in the browser: `moves` lead to it from `address`. Several may share a URL."""
 
     address: str
-    moves: tuple[Move, ...] = ()
+    moves: tuple[PageMove, ...] = ()
     state: str
     tree: str
     text: str
     screenshot: str
 
 
-class Field(Record):
+class CapturedField(Record):
     name: str
     type: str = "hidden"
     options: Mapping[str, str] = {}
@@ -95,7 +100,7 @@ class Form(Record):
     action: str
     encoding: Encoding = "form"
     label: str = ""
-    fields: tuple[Field, ...] = ()
+    fields: tuple[CapturedField, ...] = ()
     sends: Mapping[str, Any] = {}
     buttons: Mapping[str, str | None] = {}  # The one that is pressed has a value.
     headers: Mapping[str, str] = {}
@@ -126,24 +131,24 @@ class Probe(Note):
     form: Form
     typed: Mapping[str, str]
     refusals: int = 0
-    reply: Kept
-    landing: Kept | None = None
+    reply: StoredReply
+    landing: StoredReply | None = None
     lands_on: str = ""
-    before: Mapping[str, Kept] = {}
-    after: Mapping[str, Kept] = {}
-    created: Mapping[str, Kept] = {}
+    before: Mapping[str, StoredReply] = {}
+    after: Mapping[str, StoredReply] = {}
+    created: Mapping[str, StoredReply] = {}
     deleting_links: tuple[str, ...] = ()  # Those of the record that it created, opened or not.
-    searched: Mapping[str, Kept] = {}  # By inquiry, a search for a marker.
+    searched: Mapping[str, StoredReply] = {}  # By inquiry, a search for a marker.
     subject: str = ""
 
 
-class Layout(Record):
+class ListLayout(Record):
     container: str
     tag: str
     parts: frozenset[str]
 
 
-class Walk(Record):
+class ListPages(Record):
     pages: tuple[str, ...]
     is_whole: bool
 
@@ -151,15 +156,15 @@ class Walk(Record):
 class Inquiry(Note):
     """What a list did under other queries. `key` is its plainest address."""
 
-    layout: Layout
+    layout: ListLayout
     paging: str = ""
     search: str = ""
     asking: str = ""  # The address that its search form sends, without the words.
     offered_on: str = ""
     neutral: tuple[str, ...] = ()
-    base: Walk | None = None
-    searches: tuple[Walk, ...] = ()
-    variations: tuple[Walk, ...] = ()
+    base: ListPages | None = None
+    searches: tuple[ListPages, ...] = ()
+    variations: tuple[ListPages, ...] = ()
     held_out: tuple[str, ...] = ()
 
 
@@ -193,7 +198,7 @@ class Proposal(Note):
 AnyNote = TypeVar("AnyNote", bound=Note)
 
 
-class Evidence:
+class Capture:
     def __init__(self, folder: Path, *, writable: bool = False) -> None:
         self._file, self._lock = folder / FILE, threading.Lock()
         if not (writable or self._file.exists()):
@@ -209,13 +214,13 @@ class Evidence:
     def __exit__(self, *_: object) -> None:
         self._db.close()
 
-    def keep(self, reply: Reply) -> Kept:
-        return Kept(
+    def keep(self, reply: HttpReply) -> StoredReply:
+        return StoredReply(
             status=reply.status, type=reply.type, digest=self.put(reply.body), location=reply.location
         )
 
-    def whole(self, kept: Kept) -> Reply:
-        return Reply(kept.status, kept.type, self.blob(kept.digest), kept.location)
+    def whole(self, kept: StoredReply) -> HttpReply:
+        return HttpReply(kept.status, kept.type, self.blob(kept.digest), kept.location)
 
     def put(self, content: bytes) -> str:
         if self._file.stat().st_size > MAX_EVIDENCE_BYTES:
@@ -242,43 +247,41 @@ class Evidence:
             if (text := clean(note.encode()).decode()) != note:
                 self._rows("UPDATE notes SET note = ? WHERE rowid = ?", text, row)
 
-    def record(self, address: str, reply: Reply, use: Use) -> None:
+    def record(self, address: str, reply: HttpReply, use: Use) -> None:
         self._rows("REPLACE INTO replies VALUES (?, ?, ?)", address, use, self.keep(reply).model_dump_json())
 
     def reuse(self, address: str, use: Use) -> None:
         self._rows("UPDATE replies SET use = ? WHERE address = ?", use, address)
 
-    def reply(self, address: str) -> Reply | None:
+    def reply(self, address: str) -> HttpReply | None:
         rows = self._rows("SELECT reply FROM replies WHERE address = ?", address)
-        return self.whole(Kept.model_validate_json(rows[0][0])) if rows else None
+        return self.whole(StoredReply.model_validate_json(rows[0][0])) if rows else None
 
     def addresses(self, *uses: Use) -> list[str]:
         rows = self._rows("SELECT address, use FROM replies ORDER BY rowid")
         return [address for address, use in rows if use in uses]
 
-    def replies(self, *uses: Use) -> Iterator[tuple[str, Reply]]:
+    def replies(self, *uses: Use) -> Iterator[tuple[str, HttpReply]]:
         return ((each, reply) for each in self.addresses(*uses) if (reply := self.reply(each)))
 
     def note(self, note: Note) -> None:
-        self._rows(
-            "REPLACE INTO notes VALUES (?, ?, ?)", type(note).__name__, note.key, note.model_dump_json()
-        )
+        self._rows("REPLACE INTO notes VALUES (?, ?, ?)", note.stored_as(), note.key, note.model_dump_json())
 
     def forget(self, kind: type[Note], key: str) -> None:
-        self._rows("DELETE FROM notes WHERE (kind, key) = (?, ?)", kind.__name__, key)
+        self._rows("DELETE FROM notes WHERE (kind, key) = (?, ?)", kind.stored_as(), key)
 
     def notes(self, kind: type[AnyNote]) -> list[AnyNote]:
-        rows = self._rows("SELECT note FROM notes WHERE kind = ? ORDER BY rowid", kind.__name__)
+        rows = self._rows("SELECT note FROM notes WHERE kind = ? ORDER BY rowid", kind.stored_as())
         return [kind.model_validate_json(note) for [note] in rows]
 
     def has(self, kind: type[Note], key: str) -> bool:
-        return bool(self._rows("SELECT 1 FROM notes WHERE (kind, key) = (?, ?)", kind.__name__, key))
+        return bool(self._rows("SELECT 1 FROM notes WHERE (kind, key) = (?, ?)", kind.stored_as(), key))
 
     def size(self) -> tuple[int, ...]:
         """It grows with all that a build reads."""
         return (
             len(self.addresses(*get_args(Use))),
-            *(len(self.notes(each)) for each in (Sight, Inquiry, Probe)),
+            *(len(self.notes(each)) for each in (PageCapture, Inquiry, Probe)),
         )
 
     def _rows(self, sql: str, *parameters: object) -> list[Any]:

@@ -6,19 +6,19 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from foreclick.core.tree import Tree, parse_tree
-from foreclick.mirror.evidence import Evidence, Sight
+from foreclick.mirror.evidence import Capture, PageCapture
 from foreclick.safety.actions import Markup
 from foreclick.safety.controls import Control, Effect, effect_of, effect_of_address
 from foreclick.safety.wording import is_vague, sense_of
 from foreclick.sites.mirrors.addresses import ORIGIN, REMOVED, address_of
-from foreclick.sites.mirrors.documents import Element, Reply, anchors_in, found, text_of, tree_of
+from foreclick.sites.mirrors.documents import Element, HttpReply, anchors_in, found, text_of, tree_of
 
 _REMOVED_VALUE = re.compile(rf"(?<=[=/]){REMOVED}\b")
 _ANY_TOKEN = "t0k3n0f4nyk1nd"
 _TEXTS_BEFORE = 3
 
 
-class Links:
+class LinkEffects:
     """What the links that were seen say of each address. `home` is the one that the user named."""
 
     def __init__(self, home: str) -> None:
@@ -26,7 +26,7 @@ class Links:
         self._acting: dict[str, dict[str, Effect]] = defaultdict(dict)  # By address, and then by name.
         self._reading: dict[str, set[str]] = defaultdict(set)
 
-    def learn(self, address: str, reply: Reply) -> None:
+    def learn(self, address: str, reply: HttpReply) -> None:
         """Judge each link of a page."""
         if "html" not in reply.type:
             return
@@ -60,11 +60,11 @@ class Links:
         return _by_address(address, self._home, not reading)
 
 
-def learn_links(links: Links, evidence: Evidence) -> None:
+def learn_links(links: LinkEffects, evidence: Capture) -> None:
     """Judge the links of all that was recorded, by whichever run."""
     for address, reply in evidence.replies("page", "query"):
         links.learn(address, reply)
-    for sight in evidence.notes(Sight):
+    for sight in evidence.notes(PageCapture):
         links.learn_tree(parse_tree(sight.tree, ORIGIN + sight.address), {})
 
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 
-from foreclick.mirror.evidence import Layout
+from foreclick.mirror.evidence import ListLayout
 from foreclick.sites.mirrors.addresses import pairs_of, path_of
 from foreclick.sites.mirrors.documents import (
     Element,
@@ -35,7 +35,7 @@ def is_alike(parts: frozenset[str], other: frozenset[str]) -> bool:
     return 2 * len(parts & other) >= len(parts | other)
 
 
-def layout_in(root: Element, elsewhere: Collection[str]) -> tuple[int, Layout] | None:
+def layout_in(root: Element, elsewhere: Collection[str]) -> tuple[int, ListLayout] | None:
     """The most text in siblings that are alike, and how much. Texts that are `elsewhere` too do not count."""
     best = None
     for holder in shown(root):
@@ -55,11 +55,11 @@ def layout_in(root: Element, elsewhere: Collection[str]) -> tuple[int, Layout] |
             sizes = [sum(len(text) for text in texts_of(each) if text not in elsewhere) for each in alike]
             score = sum(min(size, 100) for size in sizes)
             if sum(map(bool, sizes)) > 1 and (not best or score > best[0]):
-                best = score, Layout(container=xpath_of(holder), tag=tag, parts=usual)
+                best = score, ListLayout(container=xpath_of(holder), tag=tag, parts=usual)
     return best
 
 
-def rows_in(root: Element, layout: Layout) -> dict[int, Element]:
+def rows_in(root: Element, layout: ListLayout) -> dict[int, Element]:
     """By their places among the container's children."""
     siblings = [each for holder in found(root, layout.container)[:1] for each in children(holder)]
     return {

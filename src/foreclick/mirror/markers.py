@@ -3,7 +3,7 @@
 import re
 from random import Random
 
-from foreclick.sites.mirrors.documents import Element, Reply, reply_of, tree_of
+from foreclick.sites.mirrors.documents import Element, HttpReply, reply_of, tree_of
 
 MARKER = re.compile(r"zq(?:[bdfgkmnprtvx][aiou]){3}", re.IGNORECASE)
 _ITEMS = "ancestor-or-self::*[self::li or self::tr or self::option or self::article or self::json-object][1]"
@@ -28,7 +28,7 @@ def drop_marked(root: Element, but: set[str]) -> None:
                     item.drop_tree()
 
 
-def unmarked(reply: Reply) -> Reply:
+def unmarked(reply: HttpReply) -> HttpReply:
     """As it was before any form was tried, as far as that can be told."""
     if not (reply.is_document and MARKER.search(reply.body.decode(errors="replace"))):
         return reply

@@ -14,16 +14,16 @@ from foreclick.core.protocols import Model
 from foreclick.core.selecting import several
 from foreclick.core.text import words
 from foreclick.core.urls import origin_of
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.datasets.export import check_export
 from foreclick.datasets.task_files import read_tasks
 from foreclick.mirror import contract, verifying
 from foreclick.mirror.builder.building import prepare_for_edits
 from foreclick.mirror.capture.capturing import capture, check_start
-from foreclick.mirror.capture.reader import Reader
-from foreclick.mirror.evidence import FILE, Done, Evidence, Spent
+from foreclick.mirror.capture.reader import SourceReader
+from foreclick.mirror.evidence import FILE, Capture, Done, Spent
 from foreclick.mirror.pages import check_report, write_report
-from foreclick.mirror.source import Source, Terms, check_terms
+from foreclick.mirror.source import CrawlPolicy, Source, check_terms
 from foreclick.mirror.summary import Findings, MirrorReport, findings_of, report_of
 from foreclick.mirror.tasks.accepting import EXPORT, TaskCounts, accept_tasks
 from foreclick.mirror.tasks.generating import Generator
@@ -33,7 +33,7 @@ from foreclick.models.settings import is_in_the_file
 from foreclick.models.usage import Usage, usage_of
 from foreclick.sites.mirrors.addresses import ORIGIN, address_of
 from foreclick.sites.mirrors.folder import MANIFEST, RULES, Manifest, is_mirror, read_json, read_manifest
-from foreclick.sites.mirrors.rules import Rules
+from foreclick.sites.mirrors.rules import MirrorRules
 
 
 def mirror_site(
@@ -55,7 +55,9 @@ def mirror_site(
 ) -> MirrorReport:
     """Calling it again resumes. With `tasks`, a task file, only what those need is captured."""
     origins, signed_in = tuple(several(allow)), Path(login).expanduser() if login else None
-    terms = Terms(url=url, scope=scope, allow=origins, login=signed_in, rate=rate, allow_writes=allow_writes)
+    terms = CrawlPolicy(
+        url=url, scope=scope, allow=origins, login=signed_in, rate=rate, allow_writes=allow_writes
+    )
     check_terms(terms, authorized)
     if min(max_pages, rounds) < 1 or new_tasks < 0:
         raise ForeclickError("The pages and the rounds must be at least 1, and the new tasks at least 0.")
@@ -64,20 +66,20 @@ def mirror_site(
     with (
         closing(Source(terms)) as source,
         _claimed(folder, source),
-        Evidence(folder, writable=True) as evidence,
+        Capture(folder, writable=True) as evidence,
     ):
         _check_outputs(folder, evidence, has_tasks=bool(new_tasks))
         wanted, starts = _needs(tasks, source) if tasks else (None, [])
         with _counting(evidence, source, writer):
-            check_start(reader := Reader(source, evidence))
+            check_start(reader := SourceReader(source, evidence))
             manifest = _manifest(folder, source)
             capture(reader, manifest, max_pages, wanted, starts)
             _build_if_outdated(folder, evidence)
             history = mended(folder, reader, rounds, writer)
-            rules, counts = read_json(folder / RULES, Rules), TaskCounts()
+            rules, counts = read_json(folder / RULES, MirrorRules), TaskCounts()
             if new_tasks:
                 generator = Generator(folder, manifest.home, evidence, rules)
-                counts = wait_for(accept_tasks(folder, evidence, generator, new_tasks, history[-1].candidate))
+                counts = run_sync(accept_tasks(folder, evidence, generator, new_tasks, history[-1].candidate))
         report = report_of(folder, evidence, rules, history, counts)
     write_report(folder, report, history[-1], rules)
     return report
@@ -87,7 +89,7 @@ def verify_mirror(folder: str | Path, *, rebuild: bool = False) -> Findings:
     """Against its evidence alone. With `rebuild`, the site is first made from that again, without edits."""
     read_manifest(folder := Path(folder).expanduser())
     if rebuild:
-        with Evidence(folder) as evidence:
+        with Capture(folder) as evidence:
             verifying.rebuild(folder, evidence, keeps_edits=False)
     return findings_of(verified(folder))
 
@@ -106,7 +108,7 @@ def _claimed(folder: Path, source: Source) -> Iterator[None]:
         yield
 
 
-def _check_outputs(folder: Path, evidence: Evidence, *, has_tasks: bool) -> None:
+def _check_outputs(folder: Path, evidence: Capture, *, has_tasks: bool) -> None:
     """Refuse before any request, if a file that is to be replaced is the user's."""
     check_report(folder)
     verifying.contract_output(folder)
@@ -141,14 +143,14 @@ def _needs(file: str | Path, source: Source) -> tuple[set[str], list[str]]:
     )
 
 
-def _build_if_outdated(folder: Path, evidence: Evidence) -> None:
+def _build_if_outdated(folder: Path, evidence: Capture) -> None:
     if not (evidence.has(Done, edition := f"built {evidence.size()}") and (folder / contract.FILE).exists()):
         verifying.rebuild(folder, evidence)
         evidence.note(Done(key=edition))
 
 
 @contextmanager
-def _counting(evidence: Evidence, source: Source, writer: Model | None) -> Iterator[None]:
+def _counting(evidence: Capture, source: Source, writer: Model | None) -> Iterator[None]:
     began = time.monotonic()
     try:
         yield

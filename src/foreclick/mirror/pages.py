@@ -8,19 +8,19 @@ from typing import NamedTuple
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output
 from foreclick.mirror import verdicts
-from foreclick.mirror.evidence import Evidence, Sight
+from foreclick.mirror.evidence import Capture, PageCapture
 from foreclick.mirror.sights import described
 from foreclick.mirror.summary import MirrorReport
 from foreclick.mirror.verdicts import Verdicts
 from foreclick.reports.html import is_page, page_output, templates_of
 from foreclick.sites.mirrors.folder import read_manifest
-from foreclick.sites.mirrors.rules import Rules
+from foreclick.sites.mirrors.rules import MirrorRules
 
 REPORT = "report.html"
 _TEMPLATES = templates_of("foreclick.mirror")
 
 
-class Shot(NamedTuple):
+class ScreenshotPair(NamedTuple):
     name: str
     source: str
     mirror: str
@@ -31,7 +31,7 @@ def check_report(folder: Path) -> Output:
     return Output(folder, "mirror", is_earlier=is_page).check(REPORT)
 
 
-def write_report(folder: Path, report: MirrorReport, found: Verdicts, rules: Rules) -> None:
+def write_report(folder: Path, report: MirrorReport, found: Verdicts, rules: MirrorRules) -> None:
     shown = {
         "report": report,
         "checks": found.checks,
@@ -68,12 +68,14 @@ def blind_comparison(one: str | Path, other: str | Path, out: str | Path) -> int
     return len(shared)
 
 
-def _shots(folder: Path) -> dict[str, Shot]:
+def _shots(folder: Path) -> dict[str, ScreenshotPair]:
     read_manifest(folder)
-    with Evidence(folder) as evidence:
-        files = ((each, folder / verdicts.SCREENSHOTS / f"{each.key}.png") for each in evidence.notes(Sight))
+    with Capture(folder) as evidence:
+        files = (
+            (each, folder / verdicts.SCREENSHOTS / f"{each.key}.png") for each in evidence.notes(PageCapture)
+        )
         return {
-            sight.key: Shot(
+            sight.key: ScreenshotPair(
                 described(sight), _inline(evidence.blob(sight.screenshot)), _inline(file.read_bytes())
             )
             for sight, file in files

@@ -9,7 +9,7 @@ from foreclick.browser.browser import Browser
 from foreclick.browser.page import Page
 from foreclick.core.grammar import make_action, parse_action
 from foreclick.core.types import Observation
-from foreclick.mirror.evidence import Move, Sight
+from foreclick.mirror.evidence import PageCapture, PageMove
 
 _STILL = "document.fonts.ready.then(() => document.body?.innerText ?? '')"
 _FORGET = "localStorage.clear(), sessionStorage.clear()"
@@ -21,7 +21,7 @@ def viewing(
     return browser.browse(url, seed=0, clock=moment, settle_seconds=10, accept_dialogs=False, **options)
 
 
-async def reach(page: Page, origin: str, address: str, moves: Sequence[Move]) -> Observation | None:
+async def reach(page: Page, origin: str, address: str, moves: Sequence[PageMove]) -> Observation | None:
     """None if an element is not there. What an earlier state left in the browser is dropped first."""
     await page.evaluate(_FORGET)
     seen = await page.step(make_action("goto", url=origin + address))
@@ -38,7 +38,7 @@ async def look(page: Page) -> tuple[bytes, str]:
     return (await page.observe(screenshot=True)).screenshot or b"", str(text)
 
 
-def described(sight: Sight) -> str:
+def described(sight: PageCapture) -> str:
     steps = (
         f"{parse_action(each.action).name} {each.element.name or each.element.role}" for each in sight.moves
     )

@@ -17,8 +17,8 @@ from foreclick.browser.login import read_login
 from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
 from foreclick.core.urls import origin_of
-from foreclick.mirror.cookies import Jar
-from foreclick.mirror.links import Links
+from foreclick.mirror.cookies import SourceCookies
+from foreclick.mirror.links import LinkEffects
 from foreclick.mirror.scrubbing import Scrubber
 from foreclick.safety.controls import Effect, effect_of_address
 from foreclick.safety.secret_labels import login_secrets
@@ -31,7 +31,7 @@ from foreclick.sites.mirrors.addresses import (
     pairs_of,
     path_of,
 )
-from foreclick.sites.mirrors.documents import Reply
+from foreclick.sites.mirrors.documents import HttpReply
 from foreclick.sites.mirrors.listening import MOST_BYTES, is_text
 from foreclick.sites.mirrors.requests import Encoding, body_for
 
@@ -44,7 +44,7 @@ _INTEGRITY = re.compile(rb"""\sintegrity=(["']).*?\1""")  # A file's hash does n
 _LINK = re.compile(r"""(?:\b(?:href|src|action)=["']|url\(["']?)([^"'()<>\s]+)""")
 
 
-class Terms(Record):
+class CrawlPolicy(Record):
     """What the user has allowed. `scope` is a prefix of the paths of pages."""
 
     url: str
@@ -72,13 +72,13 @@ class Held(Blocked):
 
 
 class Source:
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: CrawlPolicy) -> None:
         self.terms, self.origin, login = terms, origin_of(terms.url), read_login(terms.login)
         self.scrubber = Scrubber(login_secrets(login.model_dump()))
         self.requests = self.writes = 0
         parts = urlsplit(self.scrubber.text(terms.url.strip()))
         self.home = address_of(f"{ORIGIN}{parts.path or '/'}?{parts.query}")
-        self.links, self._jar = Links(self.home), Jar(login)
+        self.links, self._jar = LinkEffects(self.home), SourceCookies(login)
         self._unscrubbed: dict[str, str] = {}  # For an address that has lost a token, the URL that had it.
         self._others = {ELSEWHERE + re.sub(r"\W+", "-", each): each for each in map(origin_of, terms.allow)}
         self._client = httpx.Client(
@@ -93,17 +93,17 @@ class Source:
     def is_in_scope(self, address: str) -> bool:
         return address.startswith(self.terms.scope) and not address.startswith(ELSEWHERE)
 
-    def get(self, address: str, headers: Mapping[str, str] | None = None) -> Reply:
+    def get(self, address: str, headers: Mapping[str, str] | None = None) -> HttpReply:
         if effect := self.links.effect(address):
             raise Held(effect)
         return self._ask("GET", address, {"Accept": _ACCEPT, **(headers or {})}, _TRIES)
 
-    def act(self, address: str) -> Reply:
+    def act(self, address: str) -> HttpReply:
         """Open a link that may act, as a write."""
         self._count_write(address)
         return self._ask("GET", address, {"Accept": _ACCEPT}, tries=1)
 
-    def follow(self, address: str) -> Reply:
+    def follow(self, address: str) -> HttpReply:
         reply = self.get(address)
         for _ in range(_TRIES):
             if reply.location and self.is_in_scope(to := address_of(reply.location)):
@@ -117,7 +117,7 @@ class Source:
         fields: Mapping[str, Any],
         encoding: Encoding,
         headers: Mapping[str, str],
-    ) -> Reply:
+    ) -> HttpReply:
         """`headers` has the address of the form's page as its `Referer`."""
         self._count_write(address)
         sent = {
@@ -150,7 +150,7 @@ class Source:
             raise Blocked("it is outside the allowed origins")
         return self.origin + address
 
-    def _ask(self, method: str, address: str, headers: dict[str, str], tries: int, **body: Any) -> Reply:
+    def _ask(self, method: str, address: str, headers: dict[str, str], tries: int, **body: Any) -> HttpReply:
         with self._lock:
             url = self._url(address)
             if not self._rules_of(origin_of(url)).can_fetch(url, AGENT):
@@ -211,8 +211,10 @@ class Source:
             if SECRET_NAME.search(name) or re.fullmatch(r"(?=.*\d)[\w.+/=%:-]{16,}", value):
                 self.scrubber.add(value.strip('"'))
 
-    def _cleaned(self, response: httpx.Response, content: bytes) -> Reply:
-        reply = Reply(response.status_code, response.headers.get("Content-Type", "application/octet-stream"))
+    def _cleaned(self, response: httpx.Response, content: bytes) -> HttpReply:
+        reply = HttpReply(
+            response.status_code, response.headers.get("Content-Type", "application/octet-stream")
+        )
         text = (
             "" if reply.type.startswith(_MEDIA) and not is_text(reply) else content.decode(errors="replace")
         )
@@ -255,7 +257,7 @@ class Source:
         return body
 
 
-def check_terms(terms: Terms, is_authorized: bool) -> None:
+def check_terms(terms: CrawlPolicy, is_authorized: bool) -> None:
     if not is_authorized:
         raise ForeclickError(
             "This copies a site. If it is yours, or its owner has agreed, say so with --authorized."

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from foreclick.mirror.evidence import Evidence, Gap, Spent
+from foreclick.mirror.evidence import Capture, Gap, Spent
 from foreclick.mirror.tasks.accepting import TaskCounts
 from foreclick.mirror.verdicts import Verdicts
-from foreclick.sites.mirrors.rules import Rules
+from foreclick.sites.mirrors.rules import MirrorRules
 
 _CAPABILITIES = ("search", "workflow")
 
 
 @dataclass(frozen=True)
-class Cost:
+class MirrorCost:
     """Over all runs into this folder. The verifier's few requests are not counted."""
 
     requests: int
@@ -51,7 +51,7 @@ class MirrorReport:
     rounds: list[int]
     gaps: dict[str, str]
     tasks: TaskCounts
-    cost: Cost
+    cost: MirrorCost
 
 
 def findings_of(verdicts: Verdicts) -> Findings:
@@ -78,7 +78,7 @@ def findings_of(verdicts: Verdicts) -> Findings:
 
 
 def report_of(
-    folder: Path, evidence: Evidence, rules: Rules, rounds: Sequence[Verdicts], tasks: TaskCounts
+    folder: Path, evidence: Capture, rules: MirrorRules, rounds: Sequence[Verdicts], tasks: TaskCounts
 ) -> MirrorReport:
     spent = evidence.notes(Spent)
     return MirrorReport(
@@ -90,5 +90,7 @@ def report_of(
         rounds=[len(each.failed) for each in rounds],
         gaps={each.key: each.reason for each in evidence.notes(Gap)},
         tasks=tasks,
-        cost=Cost(*(sum(getattr(each, name) for each in spent) for name in Cost.__dataclass_fields__)),
+        cost=MirrorCost(
+            *(sum(getattr(each, name) for each in spent) for name in MirrorCost.__dataclass_fields__)
+        ),
     )

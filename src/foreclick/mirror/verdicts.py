@@ -15,7 +15,7 @@ class Fidelity(Record):
     text_f1: float
 
 
-class Check(Record):
+class VerifierCheck(Record):
     """A failure's `remedy` is repair where the evidence has the answer, and recapture where it is thin."""
 
     kind: Kind
@@ -32,10 +32,10 @@ class Verdicts(Record):
     """`candidate` is the hash of the site that was checked."""
 
     candidate: str
-    checks: tuple[Check, ...]
+    checks: tuple[VerifierCheck, ...]
 
     @property
-    def failed(self) -> list[Check]:
+    def failed(self) -> list[VerifierCheck]:
         return [each for each in self.checks if each.verdict == "failed"]
 
     @property

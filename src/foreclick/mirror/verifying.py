@@ -11,9 +11,9 @@ from foreclick.core.protocols import Model
 from foreclick.mirror import contract, verdicts
 from foreclick.mirror.builder.building import build
 from foreclick.mirror.builder.proposing import propose
-from foreclick.mirror.capture.reader import Reader
-from foreclick.mirror.evidence import Evidence, Proposal
-from foreclick.mirror.source import Terms
+from foreclick.mirror.capture.reader import SourceReader
+from foreclick.mirror.evidence import Capture, Proposal
+from foreclick.mirror.source import CrawlPolicy
 from foreclick.mirror.verdicts import Verdicts
 from foreclick.sites.mirrors.folder import RECORDED, RULES, read_json
 
@@ -24,7 +24,7 @@ class Broken(ForeclickError):
     """The candidate could not even be opened."""
 
 
-def verified(folder: Path, terms: Terms | None = None) -> Verdicts:
+def verified(folder: Path, terms: CrawlPolicy | None = None) -> Verdicts:
     command = [sys.executable, "-P", "-m", "foreclick.mirror.verifier", str(folder.resolve())]
     done = subprocess.run(
         command,
@@ -43,7 +43,7 @@ def contract_output(folder: Path) -> Output:
     return Output(folder, "mirror", is_earlier=lambda _: True).check(contract.FILE)
 
 
-def rebuild(folder: Path, evidence: Evidence, *, keeps_edits: bool = True) -> bool:
+def rebuild(folder: Path, evidence: Capture, *, keeps_edits: bool = True) -> bool:
     """Whether the site is another than it was."""
     files = [folder / RULES, folder / RECORDED]
     before = [each.read_bytes() if each.exists() else b"" for each in files]
@@ -54,7 +54,7 @@ def rebuild(folder: Path, evidence: Evidence, *, keeps_edits: bool = True) -> bo
     return before != [each.read_bytes() for each in files]
 
 
-def mended(folder: Path, reader: Reader, rounds: int, writer: Model | None) -> list[Verdicts]:
+def mended(folder: Path, reader: SourceReader, rounds: int, writer: Model | None) -> list[Verdicts]:
     """Each round's verdicts. It stops when all pass, when nothing changes, or after `rounds`."""
     evidence, history, asked = reader.evidence, list[Verdicts](), set[str]()
     while True:

@@ -16,7 +16,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from pydantic import TypeAdapter
 
-from foreclick.core.files import replacing
+from foreclick.core.files import atomic_path
 from foreclick.core.text import digest
 from foreclick.core.types import Reply
 from foreclick.safety.permissions import make_private_file, make_private_folder
@@ -49,7 +49,7 @@ class ReplyCache:
         try:
             for folder in (self._folder, self._folder / _VERSION, path.parent):
                 make_private_folder(folder)
-            with replacing(path) as scratch:
+            with atomic_path(path) as scratch:
                 make_private_file(scratch)
                 scratch.write_text(json.dumps(base64.b64encode(sealed).decode()))
         except OSError as error:

@@ -21,7 +21,7 @@ _MOST_REDIRECTS = 3
 _MOST_BYTES = 64 << 20
 
 
-class Response(NamedTuple):
+class HttpResponse(NamedTuple):
     status: int
     headers: Mapping[str, str]
     text: str
@@ -36,7 +36,7 @@ class _Pool:
     callers: int = 0
 
 
-class Connection:
+class EndpointConnection:
     def __init__(self, settings: ModelSettings) -> None:
         if settings.base_url is None:
             raise ValueError("an endpoint needs a base_url")
@@ -60,7 +60,7 @@ class Connection:
 
     async def exchange(
         self, path: str, body: Mapping[str, JsonValue] | None, seconds: float
-    ) -> Response | Exception:
+    ) -> HttpResponse | Exception:
         """POST `body`, or GET without one. A failure is returned, since its frames hold the key."""
         client = self._pools[asyncio.get_running_loop()].client
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
@@ -76,7 +76,7 @@ class Connection:
                     request = moved
         except (TimeoutError, httpx.HTTPError, httpx.InvalidURL) as error:
             return error
-        return Response(response.status_code, response.headers, text)
+        return HttpResponse(response.status_code, response.headers, text)
 
     def _new_pool(self) -> _Pool:
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=self._concurrency)

@@ -13,7 +13,7 @@ ENCODER_FILES = _TOKENIZER, _WEIGHTS
 _MAX_TOKENS = 128  # The length that it was trained on.
 
 
-class Encoder:
+class SentenceEncoder:
     def __init__(self, name: str = DEFAULT_ENCODER) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read once, on import.
         import onnxruntime

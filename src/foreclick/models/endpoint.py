@@ -13,7 +13,7 @@ from foreclick.core.replies import BOUNDARY, without_reasoning
 from foreclick.core.text import count_tokens, digest
 from foreclick.core.types import Message, Reply
 from foreclick.models.cache import ReplyCache
-from foreclick.models.connection import Connection
+from foreclick.models.connection import EndpointConnection
 from foreclick.models.faults import Fault, Faults, Remedy
 from foreclick.models.fitting import PromptTooLong
 from foreclick.models.resuming import cache_folder
@@ -21,8 +21,8 @@ from foreclick.models.retries import ROOMS, Refusals, Retries
 from foreclick.models.served import ServedModel
 from foreclick.models.settings import ModelSettings, Role
 from foreclick.models.truncation import Truncation, estimated_tokens
-from foreclick.models.usage import Budget, Usage, shared_budgets
-from foreclick.models.wire import Completion, Counts, read_completion, request_body
+from foreclick.models.usage import SpendingBudget, Usage, shared_budgets
+from foreclick.models.wire import Completion, TokenCounts, read_completion, request_body
 
 _POLL_SECONDS = 0.01
 _PROBE_TOKENS = 16
@@ -31,7 +31,7 @@ _FIELD_CHANGES = {"max_tokens": "it is sent as max_completion_tokens", "temperat
 
 
 @dataclass
-class _Call:
+class _PromptCall:
     """One prompt. `estimate` is of its tokens, and `spent` is the bill for all of its attempts."""
 
     messages: Sequence[Message]
@@ -47,9 +47,9 @@ class EndpointModel:
         self.usage = Usage()
         self._served = ServedModel(settings)
         self._settings, self._role = settings, role
-        self._connection = Connection(settings)
+        self._connection = EndpointConnection(settings)
         self._faults = Faults(settings, self._connection.credentials)
-        self._budget = Budget(self.usage)
+        self._budget = SpendingBudget(self.usage)
         self._refusals, self._truncation = Refusals(), Truncation()
         self._refused_fields = set[str]()
         self._first_room = settings.max_tokens
@@ -61,7 +61,7 @@ class EndpointModel:
 
     async def complete(self, messages: Sequence[Message]) -> Reply:
         body = request_body(messages, self._settings, self._settings.max_tokens)
-        call = _Call(messages, digest(json.dumps(body, sort_keys=True)))
+        call = _PromptCall(messages, digest(json.dumps(body, sort_keys=True)))
         folder = cache_folder(self._settings)
         cache = ReplyCache(folder) if folder else None
         if cache and not self._served.is_listed:
@@ -77,7 +77,7 @@ class EndpointModel:
         spent = call.spent
         return Reply(reply.text, spent.prompt_tokens, spent.completion_tokens, dollars=spent.dollars)
 
-    def _cached(self, cache: ReplyCache | None, call: _Call) -> Reply | None:
+    def _cached(self, cache: ReplyCache | None, call: _PromptCall) -> Reply | None:
         reply = cache.get(digest(self._served.identity(), call.key)) if cache else None
         if reply is None or reply.prompt_tokens in self._truncation.cut_counts:
             return None
@@ -85,7 +85,7 @@ class EndpointModel:
         self._served.has_answered = True
         return reply
 
-    async def _ask(self, call: _Call) -> Reply:
+    async def _ask(self, call: _PromptCall) -> Reply:
         call.estimate = estimated_tokens(call.messages)
         retries = Retries(self._settings, self._first_room, call.estimate)
         while True:
@@ -119,10 +119,10 @@ class EndpointModel:
         has_room = all(each.has_room(self._settings) for each in self._budgets())
         return has_room and not (self._refusals and self._budget.in_flight)
 
-    def _budgets(self) -> list[Budget]:
+    def _budgets(self) -> list[SpendingBudget]:
         return [self._budget, *shared_budgets(self._role)]
 
-    async def _send(self, call: _Call, room: int) -> Completion | Fault:
+    async def _send(self, call: _PromptCall, room: int) -> Completion | Fault:
         body = request_body(call.messages, self._settings, room, self._refused_fields)
         budgets, most = self._budgets(), Usage()
         most.charge(2 * call.estimate, room, self._settings)
@@ -151,11 +151,11 @@ class EndpointModel:
         self._refusals.clear()
         return completion
 
-    def _charge(self, call: _Call, prompt_tokens: int, completion_tokens: int) -> None:
+    def _charge(self, call: _PromptCall, prompt_tokens: int, completion_tokens: int) -> None:
         for usage in (call.spent, *(budget.spent for budget in self._budgets())):
             usage.charge(prompt_tokens, completion_tokens, self._settings)
 
-    async def _read(self, call: _Call, completion: Completion, room: int) -> Reply | Fault:
+    async def _read(self, call: _PromptCall, completion: Completion, room: int) -> Reply | Fault:
         assert completion.choice
         counted = _counted(completion)
         if counted and await self._truncation.is_cut(call.messages, counted, partial(self._count, call)):
@@ -173,13 +173,13 @@ class EndpointModel:
         text = credentials.hide_key(text) if len(credentials.key) >= _SHORTEST_REAL_KEY else text
         return Reply(text, *_billed_tokens(completion, call.estimate, room))
 
-    async def _count(self, call: _Call, messages: Sequence[Message]) -> int | None:
+    async def _count(self, call: _PromptCall, messages: Sequence[Message]) -> int | None:
         """The server's count for another prompt, at the cost of `call`. None if it gave no reply."""
         await self._wait_for_turn()
         result = await self._send(replace(call, messages=messages), _PROBE_TOKENS)
         return _counted(result) if isinstance(result, Completion) else None
 
-    def _learn_from(self, fault: Fault, call: _Call, room: int) -> None:
+    def _learn_from(self, fault: Fault, call: _PromptCall, room: int) -> None:
         if fault.field and fault.field not in self._refused_fields:
             self._refused_fields.add(fault.field)
             change = _FIELD_CHANGES[fault.field]
@@ -205,7 +205,7 @@ def _counted(completion: Completion) -> int:
 def _billed_tokens(completion: Completion, estimate: int, room: int) -> tuple[int, int]:
     """Estimates stand in for counts that a server leaves out, so that a cap still holds."""
     read, choice = _counted(completion) or estimate, completion.choice
-    written = (completion.usage or Counts()).output_tokens(read)
+    written = (completion.usage or TokenCounts()).output_tokens(read)
     if choice and not written:
         written = room if choice.is_cut_off else count_tokens(f"{choice.reasoning} {choice.content}")
     return read, written

@@ -12,10 +12,10 @@ import httpx
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.replies import BOUNDARY, CUT_OFF, EMPTY, without_reasoning
 from foreclick.core.text import clip, legible
-from foreclick.models.connection import Response
+from foreclick.models.connection import HttpResponse
 from foreclick.models.fitting import PromptTooLong
 from foreclick.models.settings import SETTINGS_FILE, ModelSettings
-from foreclick.models.wire import Choice
+from foreclick.models.wire import CompletionChoice
 from foreclick.safety.keys import Credentials
 
 # Servers agree on no code for these faults, so their words are matched.
@@ -68,7 +68,7 @@ class Faults:
         self._settings = settings
         self._credentials = credentials
 
-    def of_response(self, response: Response, fields: Collection[str]) -> Fault:
+    def of_response(self, response: HttpResponse, fields: Collection[str]) -> Fault:
         """Read a response that has no reply in it. `fields` are those that the request had."""
         status, body = response.status, response.text
         said = self._quoted(response.headers.get("location", body) if 300 <= status < 400 else body)
@@ -97,7 +97,7 @@ class Faults:
         error = ForeclickError(f"cannot reach {url}: {said}. Start the server, or correct --base-url")
         return Fault(error, Remedy.RETRY)
 
-    def of_choice(self, choice: Choice) -> Fault | None:
+    def of_choice(self, choice: CompletionChoice) -> Fault | None:
         """None for an answer that the model finished. Reasoning is no answer: it holds rejected ideas."""
         answer, remedy = without_reasoning(choice.content), Remedy.ASK_ONCE_MORE
         if choice.is_cut_off or (answer is None and choice.is_finished):
@@ -154,7 +154,7 @@ def _refused_field(body: str, fields: Collection[str]) -> str:
     return ""
 
 
-def _retry_after(response: Response) -> float | None:
+def _retry_after(response: HttpResponse) -> float | None:
     """In seconds. The header may also be a date."""
     header = response.headers.get("retry-after", "")
     try:

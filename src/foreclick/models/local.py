@@ -41,7 +41,7 @@ class Tokenized:
 
 
 @dataclass(frozen=True, eq=False)
-class _Request(Tokenized):
+class _QueuedPrompt(Tokenized):
     room: int = 0  # The limit on new tokens.
     reply: Future[Reply] = field(default_factory=Future)
 
@@ -80,7 +80,7 @@ class LocalModel:
         self._source, self._temperature = name_or_folder, temperature
         self._identity = digest(_stamps(name_or_folder, self._weights), self._weights.dtype)
         # Threads and not asyncio's tools, which would tie the model to one event loop.
-        self._waiting: list[_Request] = []
+        self._waiting: list[_QueuedPrompt] = []
         self._lock = threading.Lock()
         self._worker = ThreadPoolExecutor(1)
 
@@ -97,16 +97,16 @@ class LocalModel:
         key = digest(self._identity, self._max_tokens, self._retry_tokens, prompt.tokens, *images)
         if self._cache and (reply := self._cache.get(key)):
             return reply
-        reply = await self._ask(_Request(prompt.tokens, prompt.tensors, self._max_tokens))
+        reply = await self._ask(_QueuedPrompt(prompt.tokens, prompt.tensors, self._max_tokens))
         more_room = min(self._retry_tokens, self._context - len(prompt.tokens))
         if reply.cut_off and more_room > self._max_tokens:
-            reply = await self._ask(_Request(prompt.tokens, prompt.tensors, more_room))
+            reply = await self._ask(_QueuedPrompt(prompt.tokens, prompt.tensors, more_room))
         require_finished(reply)
         if self._cache:
             self._cache.put(key, reply)
         return reply
 
-    async def _ask(self, request: _Request) -> Reply:
+    async def _ask(self, request: _QueuedPrompt) -> Reply:
         with self._lock:
             self._waiting.append(request)
         try:
@@ -143,7 +143,7 @@ class LocalModel:
             for request in batch:
                 request.reply.set_exception(Unscored(BOUNDARY, f"{type(error).__name__}: {error}"))
 
-    def _next_batch(self) -> list[_Request]:
+    def _next_batch(self) -> list[_QueuedPrompt]:
         """The oldest request, and those with its room and nearest in length, so that little is padding."""
         with self._lock:
             self._waiting = [request for request in self._waiting if not request.reply.cancelled()]
@@ -161,7 +161,7 @@ class LocalModel:
             self._waiting = [request for request in self._waiting if request not in batch]
         return [request for request in batch if request.reply.set_running_or_notify_cancel()]
 
-    def _generate(self, batch: list[_Request]) -> list[Reply]:
+    def _generate(self, batch: list[_QueuedPrompt]) -> list[Reply]:
         if batch[0].tensors is not None:
             inputs = batch[0].tensors.to(self._weights.dtype)  # It casts the pixels and not the integers.
         else:
@@ -172,7 +172,7 @@ class LocalModel:
         written = outputs[:, _width(batch) :].tolist()
         return [self._reply(request, tokens) for request, tokens in zip(batch, written, strict=True)]
 
-    def _reply(self, request: _Request, tokens: list[int]) -> Reply:
+    def _reply(self, request: _QueuedPrompt, tokens: list[int]) -> Reply:
         end = next((place for place, token in enumerate(tokens) if token in self._ends), None)
         text = without_reasoning(self._tokenizer.decode(tokens[:end], skip_special_tokens=True))
         written = len(tokens) if end is None else end + 1
@@ -260,7 +260,7 @@ def _stamps(name_or_folder: str | Path, weights: Any) -> list[object]:
     return [*(stamps or [name_or_folder]), getattr(weights.config, "_commit_hash", None)]
 
 
-def _width(batch: list[_Request]) -> int:
+def _width(batch: list[_QueuedPrompt]) -> int:
     return max(len(request.tokens) for request in batch)
 
 

@@ -1,6 +1,6 @@
 """From settings to a model. Each back end is slow to import, so it is imported only when needed."""
 
-from foreclick.core.extras import needing
+from foreclick.core.extras import require_extra
 from foreclick.core.protocols import Model
 from foreclick.models.settings import ModelSettings, Role
 
@@ -15,7 +15,7 @@ def open_model(settings: ModelSettings, role: Role | None = None) -> Model:
 
 
 def _local_model(settings: ModelSettings) -> Model:
-    with needing("train", f"With no --base-url, {settings.model} runs in this process, which"):
+    with require_extra("train", f"With no --base-url, {settings.model} runs in this process, which"):
         from foreclick.models.vision import local_class
     return local_class(settings.model)(
         settings.model,

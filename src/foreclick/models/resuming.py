@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from foreclick.core.files import replacing
+from foreclick.core.files import atomic_path
 from foreclick.core.text import digest
 from foreclick.models.settings import ModelSettings, user_cache
 from foreclick.safety.permissions import make_private_file, make_private_folder
@@ -63,7 +63,7 @@ def is_same_as_before(settings: ModelSettings, answered_as: str) -> bool:
 def write_private_text(file: Path, text: str) -> None:
     """Write a file whole or not at all, for its owner alone."""
     make_private_folder(file.parent)
-    with replacing(file) as scratch:
+    with atomic_path(file) as scratch:
         make_private_file(scratch)
         scratch.write_text(text, encoding="utf-8")
 

@@ -21,7 +21,7 @@ from foreclick.models.usage import Usage, usage_of
 from foreclick.models.weights import weights_digest
 
 
-class Player(NamedTuple):
+class RoleModel(NamedTuple):
     model: Model
     prompt: Path | None
 
@@ -45,15 +45,15 @@ class Roles:
     model: str | None = None
     base_url: str | None = None
     may_grade: bool = True
-    _players: dict[Role, Player] = field(default_factory=dict)
+    _players: dict[Role, RoleModel] = field(default_factory=dict)
     _lenders: dict[Role, Role] = field(default_factory=dict)
 
-    def player(self, role: Role) -> Player:
+    def player(self, role: Role) -> RoleModel:
         if role not in self._players and role in self._lenders:
-            self._players[role] = Player(self.player(self._lenders[role]).model, None)
+            self._players[role] = RoleModel(self.player(self._lenders[role]).model, None)
         elif role not in self._players:
             settings = self.settings(role)
-            self._players[role] = Player(open_model(settings, role), settings.prompt)
+            self._players[role] = RoleModel(open_model(settings, role), settings.prompt)
         return self._players[role]
 
     def settings(self, role: Role) -> ModelSettings:

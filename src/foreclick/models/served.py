@@ -9,8 +9,8 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import clip, digest, legible
-from foreclick.core.waiting import wait_for
-from foreclick.models.connection import Connection
+from foreclick.core.waiting import run_sync
+from foreclick.models.connection import EndpointConnection
 from foreclick.models.resuming import is_same_as_before, write_private_text
 from foreclick.models.settings import ModelSettings
 
@@ -47,7 +47,7 @@ class ServedModel:
             if not self.is_listed:
                 if not self.has_answered:  # Another model object may have written it since.
                     self._saved = self._seen = self._load()
-                entry = wait_for(self._fetch_entry())
+                entry = run_sync(self._fetch_entry())
                 if entry not in (None, self._seen.entry):
                     self._seen = _Seen(entry=entry, name=self._seen.name if self.has_answered else "")
                 self.is_listed = True
@@ -80,7 +80,7 @@ class ServedModel:
 
     async def _fetch_entry(self) -> str | None:
         """None if the server gives no list."""
-        connection, model = Connection(self._settings), self._settings.model
+        connection, model = EndpointConnection(self._settings), self._settings.model
         async with connection.slot():
             seconds = min(_LISTING_SECONDS, self._settings.timeout_seconds)
             response = await connection.exchange("/models", None, seconds)

@@ -37,7 +37,7 @@ class Usage:
 
 
 @dataclass
-class Budget:
+class SpendingBudget:
     """What was spent against a cap, and the most that each request in flight may add."""
 
     spent: Usage = field(default_factory=Usage)
@@ -50,7 +50,7 @@ class Budget:
         return not _cap_reached([self.spent, *self.in_flight], settings)
 
 
-_COMMAND_BUDGETS: ContextVar[dict[Role, Budget]] = ContextVar("command_budgets")
+_COMMAND_BUDGETS: ContextVar[dict[Role, SpendingBudget]] = ContextVar("command_budgets")
 
 
 @contextmanager
@@ -63,10 +63,10 @@ def shared_caps() -> Iterator[None]:
         _COMMAND_BUDGETS.reset(token)
 
 
-def shared_budgets(role: Role | None) -> list[Budget]:
+def shared_budgets(role: Role | None) -> list[SpendingBudget]:
     """The role's budget inside `shared_caps`, and none outside."""
     budgets = _COMMAND_BUDGETS.get(None)
-    return [] if budgets is None or role is None else [budgets.setdefault(role, Budget())]
+    return [] if budgets is None or role is None else [budgets.setdefault(role, SpendingBudget())]
 
 
 def usage_of(model: Model) -> Usage | None:

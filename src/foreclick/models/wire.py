@@ -59,7 +59,7 @@ class _Said(BaseModel):
     function_call: object = None
 
 
-class Choice(BaseModel):
+class CompletionChoice(BaseModel):
     message: _Said = _Said()
     finish_reason: str | None = None
 
@@ -99,7 +99,7 @@ class _OutputDetails(BaseModel):
     reasoning_tokens: int | None = None
 
 
-class Counts(BaseModel):
+class TokenCounts(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
@@ -115,13 +115,13 @@ class Counts(BaseModel):
 class Completion(BaseModel):
     """The body of an HTTP 200. It may hold an error in place of a choice, and still be billed."""
 
-    choices: list[Choice] | None = None
-    usage: Counts | None = None
+    choices: list[CompletionChoice] | None = None
+    usage: TokenCounts | None = None
     model: str | None = None
     error: object = None
 
     @property
-    def choice(self) -> Choice | None:
+    def choice(self) -> CompletionChoice | None:
         return self.choices[0] if self.choices and not self.error else None
 
 

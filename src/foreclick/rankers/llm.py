@@ -10,7 +10,7 @@ from foreclick.core.letters import LETTERS, correction, read_choice
 from foreclick.core.protocols import Model
 from foreclick.core.text import clip, legible
 from foreclick.core.types import Candidate, Context, Message, Ranking, Reply
-from foreclick.core.waiting import together
+from foreclick.core.waiting import gather
 from foreclick.models.fitting import complete_fitted
 from foreclick.rankers.prompt import RankPrompt, rotations
 
@@ -37,7 +37,7 @@ class LanguageModelRanker:
             return Ranking((1.0,) * len(keys))
         orders = self._orders(sorted(set(keys)))
         places = [[keys.index(key) for key in order] for order in orders]
-        answers = await together(self._vote(context, [candidates[at] for at in shown]) for shown in places)
+        answers = await gather(self._vote(context, [candidates[at] for at in shown]) for shown in places)
         asked = Counter(key for order in orders for key in order)
         won = Counter(order[at] for order, (_, at) in zip(orders, answers, strict=True) if at is not None)
         unread = [(order, reply) for order, (reply, at) in zip(orders, answers, strict=True) if at is None]

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from foreclick.core.excerpts import MIN_CHARS
-from foreclick.core.extras import needing
+from foreclick.core.extras import require_extra
 from foreclick.core.protocols import Model, Ranker
 from foreclick.core.types import Candidate, Context, Ranking
 from foreclick.models.settings import user_cache
@@ -19,7 +19,7 @@ PROMPT_FILE = "prompt.jinja"
 CHAT_TEMPLATE_KWARGS = {"enable_thinking": False}  # It learns the answer alone.
 
 
-class Inference(BaseModel):
+class RankerInference(BaseModel):
     """The settings that using the ranker needs. Training builds its prompts from the same."""
 
     listwise: bool
@@ -44,7 +44,7 @@ class Inference(BaseModel):
         )
 
 
-class _Trained(Inference):
+class _Trained(RankerInference):
     with_states: bool
     without_states: bool
     with_notes: bool = False  # Where its card does not say so, it was never shown any.
@@ -73,8 +73,8 @@ def load_tuned_ranker(folder: Path, card: RankerCard) -> Ranker:
     return _TunedRanker(_local_model(folder, settings), folder, settings)
 
 
-def _local_model(folder: Path, settings: Inference) -> Model:
-    with needing("train", f"{folder} is a language model, which"):
+def _local_model(folder: Path, settings: RankerInference) -> Model:
+    with require_extra("train", f"{folder} is a language model, which"):
         from foreclick.models.local import LocalModel
     return LocalModel(
         folder,

@@ -1,8 +1,8 @@
 """An improvement's cycles as tables, in a terminal."""
 
 from foreclick.core.text import legible
-from foreclick.metrics.cycles import Cycle, ImproveReport, Showing
-from foreclick.reports.tables import EFFORT_COLUMNS, Cell, Row, Table, effort_cells, percent
+from foreclick.metrics.cycles import Cycle, ImproveReport, Performance
+from foreclick.reports.tables import EFFORT_COLUMNS, Cell, Table, TableRow, effort_cells, percent
 from foreclick.reports.terminal import plain_console, print_table
 
 _SHOWING = ["success", "over imitation", "finished", "restarted", "steps", "unscored"]
@@ -32,16 +32,18 @@ def _tables(report: ImproveReport) -> list[Table]:
         tables.append(Table(f"Sites: {group}", _SHOWING, rows))
     columns = ["tasks", "episodes", "steps", "F@1", "S@1", "S@K", "trained on", "validation"]
     judged = [
-        Row(_label(e), [Cell(f"{e.judge.episodes:,}"), _percent(e.judge.precision), _percent(e.judge.recall)])
+        TableRow(
+            _label(e), [Cell(f"{e.judge.episodes:,}"), _percent(e.judge.precision), _percent(e.judge.recall)]
+        )
         for e in cycles
         if e.judge
     ]
     costs = [
-        Row(_label(each), effort_cells(effort)) for each in cycles if (effort := each.test[first].effort)
+        TableRow(_label(each), effort_cells(effort)) for each in cycles if (effort := each.test[first].effort)
     ]
     return [
         *tables,
-        Table("Sampling and training", columns, [Row(_label(each), _sampling(each)) for each in cycles]),
+        Table("Sampling and training", columns, [TableRow(_label(each), _sampling(each)) for each in cycles]),
         Table("The judge, against exact checks", ["episodes", "precision", "recall"], judged),
         Table("Cost of a test episode", EFFORT_COLUMNS, costs),
     ]
@@ -51,10 +53,10 @@ def _label(cycle: Cycle) -> str:
     return f"cycle {cycle.number}{'' if cycle.is_kept else ' (not kept)'}" if cycle.number else "imitation"
 
 
-def _row(label: str, shown: Showing) -> Row:
+def _row(label: str, shown: Performance) -> TableRow:
     length = Cell("-" if shown.steps_to_succeed is None else f"{shown.steps_to_succeed:.1f}")
     shares = _percent(shown.finish_rate), _percent(shown.restarts)
-    return Row(
+    return TableRow(
         label,
         [percent(shown.success), percent(shown.lead, sign="+"), *shares, length, Cell(f"{shown.unscored:,}")],
     )

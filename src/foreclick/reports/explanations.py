@@ -35,7 +35,7 @@ _KINDS = {
 }
 
 
-class Term(NamedTuple):
+class Definition(NamedTuple):
     name: str
     meaning: str
 
@@ -78,13 +78,15 @@ def is_unclear(result: MatchResult) -> bool:
     return any(_doubt(result, lead) for lead in leads)
 
 
-def rows(result: MatchResult, just_trained: bool = False) -> list[Term]:
+def rows(result: MatchResult, just_trained: bool = False) -> list[Definition]:
     """Explain each row of a chart or table."""
     return [
-        *(Term(legible(model), _describe(result, model, just_trained)) for model in _models(result)),
-        Term("echo", "a control that only repeats the action and its element. It is the row to beat."),
-        Term("chance", "a control that says nothing, so that the judge must guess."),
-        Term("true change", "a control that describes what happened. It is an oracle: it knows the answer."),
+        *(Definition(legible(model), _describe(result, model, just_trained)) for model in _models(result)),
+        Definition("echo", "a control that only repeats the action and its element. It is the row to beat."),
+        Definition("chance", "a control that says nothing, so that the judge must guess."),
+        Definition(
+            "true change", "a control that describes what happened. It is an oracle: it knows the answer."
+        ),
     ]
 
 
@@ -111,19 +113,19 @@ def sample(result: MatchResult) -> str:
     )
 
 
-def example(result: MatchResult) -> list[Term]:
+def example(result: MatchResult) -> list[Definition]:
     """Go through one question of this run."""
     if not (worked := result.worked_question):
         return []
     picked = {1.0: "the real outcome, which is right", 0.0: "another outcome, which is wrong"}
     verdict = picked.get(worked.credit, "neither above the other, which earns a share of the question")
     return [
-        Term("Page", worked.page),
-        Term("Action", worked.action),
-        Term("Prediction", f"{legible(worked.model)} says: {worked.prediction}"),
-        Term("Real outcome", worked.outcome),
-        Term("Other outcome", worked.other_outcome),
-        Term("Judge", f"The {legible(worked.judge)} judge picks {verdict}."),
+        Definition("Page", worked.page),
+        Definition("Action", worked.action),
+        Definition("Prediction", f"{legible(worked.model)} says: {worked.prediction}"),
+        Definition("Real outcome", worked.outcome),
+        Definition("Other outcome", worked.other_outcome),
+        Definition("Judge", f"The {legible(worked.judge)} judge picks {verdict}."),
     ]
 
 
@@ -132,25 +134,29 @@ def judge(name: str) -> str:
     return _JUDGES.get(name, f"The {legible(name)} judge is one that was given in Python.")
 
 
-def columns(result: MatchResult) -> list[Term]:
+def columns(result: MatchResult) -> list[Definition]:
     """Explain the columns of `tables.overall_table`."""
     scores = [score for by_model in result.scores.values() for score in by_model.values()]
     terms = [
-        Term("tokens", "the mean length of a prediction, in words and punctuation marks."),
-        Term("cut", "questions on which the prediction was too long, so that the judge read only its start."),
+        Definition("tokens", "the mean length of a prediction, in words and punctuation marks."),
+        Definition(
+            "cut", "questions on which the prediction was too long, so that the judge read only its start."
+        ),
     ]
     if any(map(gap_closed, scores)):
         gap = (
             "how far a model gets from echo (0) to the true change (100). It can fall outside the two. "
             "A model has a dash if its figure is too uncertain to give."
         )
-        terms.insert(0, Term("gap closed", gap))
+        terms.insert(0, Definition("gap closed", gap))
     if any(score.unanswered for score in scores):
         terms.append(
-            Term("unanswered", "questions on which the model gave no prediction. They count as wrong.")
+            Definition("unanswered", "questions on which the model gave no prediction. They count as wrong.")
         )
     if any(score.left_out for score in scores):
-        terms.append(Term("left out", "questions that could not be scored, and are in no figure of the row."))
+        terms.append(
+            Definition("left out", "questions that could not be scored, and are in no figure of the row.")
+        )
     return terms
 
 
@@ -165,9 +171,9 @@ def missing_gap(result: MatchResult, name: str) -> str:
     )
 
 
-def kinds(result: MatchResult) -> list[Term]:
+def kinds(result: MatchResult) -> list[Definition]:
     """Explain the kinds of outcome, and the column that joins some."""
-    return [Term(kind, _KINDS[kind]) for kind in (*result.kinds, NOT_LINKS)]
+    return [Definition(kind, _KINDS[kind]) for kind in (*result.kinds, NOT_LINKS)]
 
 
 def _models(result: MatchResult) -> list[str]:

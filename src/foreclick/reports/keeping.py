@@ -29,7 +29,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Guess:
+class StoredPrediction:
     """A prediction on one question. `choices` has, by judge, the keys of the states that fitted it best."""
 
     state: str
@@ -42,7 +42,7 @@ class Guess:
     fingerprint: str = ""  # Of the model's content. Empty where that is not known.
 
 
-class Kept(BaseModel):
+class StoredResult(BaseModel):
     """It has one of the three."""
 
     version: Literal[1] = 1
@@ -51,30 +51,30 @@ class Kept(BaseModel):
     curve: Curve | None = None
 
 
-class Listed(NamedTuple):
+class ResultFile(NamedTuple):
     name: str
     modified: float
 
 
-_GUESS = TypeAdapter(Guess)
+_GUESS = TypeAdapter(StoredPrediction)
 
 
-def keep_match(store: Path, result: MatchResult, guesses: Iterable[Guess]) -> None:
+def keep_match(store: Path, result: MatchResult, guesses: Iterable[StoredPrediction]) -> None:
     """Keep it, in place of a result that has the same questions, scored rows and language models."""
     rows = result.scored_rows()
     asked = result.split, result.part, result.all_outcomes, result.hidden_urls, result.questions, rows
     lines = b"\n".join(map(_GUESS.dump_json, guesses)).decode()
-    _keep(store, f"match-{digest(*asked, *result.models.items())[:12]}", Kept(match=result), lines)
+    _keep(store, f"match-{digest(*asked, *result.models.items())[:12]}", StoredResult(match=result), lines)
 
 
 def keep_rank(store: Path, result: RankResult) -> None:
     rows = [label for label, score in result.scores.items() if score.unscored < result.preferences]
     asked = result.ranker, result.part, result.seed, result.preferences, rows
-    _keep(store, f"rank-{digest(*asked, *result.models.items())[:12]}", Kept(rank=result))
+    _keep(store, f"rank-{digest(*asked, *result.models.items())[:12]}", StoredResult(rank=result))
 
 
 def keep_curve(store: Path, model: Path, points: Sequence[dict[str, object]]) -> None:
-    _keep(store, f"curve-{digest(model.resolve())[:12]}", Kept(curve=curve_of(model, points)))
+    _keep(store, f"curve-{digest(model.resolve())[:12]}", StoredResult(curve=curve_of(model, points)))
 
 
 def curve_of(model: Path, points: Sequence[dict[str, object]]) -> Curve:
@@ -85,22 +85,22 @@ def curve_of(model: Path, points: Sequence[dict[str, object]]) -> Curve:
     return Curve(legible(model.resolve().name), stages)
 
 
-def listed(store: Path) -> list[Listed]:
+def listed(store: Path) -> list[ResultFile]:
     """The newest first."""
     files = (file for file in (store / FOLDER).glob("*.json") if _is_inside(store, file))
-    found = (Listed(file.stem, file.stat().st_mtime) for file in files)
+    found = (ResultFile(file.stem, file.stat().st_mtime) for file in files)
     return sorted(found, key=lambda each: each.modified, reverse=True)
 
 
-def read_kept(store: Path, kept: Listed) -> Kept:
+def read_kept(store: Path, kept: ResultFile) -> StoredResult:
     file = store / FOLDER / f"{kept.name}.json"
     try:
-        return Kept.model_validate_json(file.read_bytes())
+        return StoredResult.model_validate_json(file.read_bytes())
     except ValidationError:
         raise _unreadable(file) from None
 
 
-def read_guesses(store: Path, kept: Listed) -> Iterator[Guess]:
+def read_guesses(store: Path, kept: ResultFile) -> Iterator[StoredPrediction]:
     if _is_inside(store, file := store / FOLDER / f"{kept.name}{_GUESSES}"):
         with file.open("rb") as lines:
             try:
@@ -109,7 +109,7 @@ def read_guesses(store: Path, kept: Listed) -> Iterator[Guess]:
                 raise _unreadable(file) from None
 
 
-def _keep(store: Path, name: str, kept: Kept, guesses: str = "") -> None:
+def _keep(store: Path, name: str, kept: StoredResult, guesses: str = "") -> None:
     try:
         if guesses:
             write_text(store / FOLDER / f"{name}{_GUESSES}", guesses)

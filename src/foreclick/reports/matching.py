@@ -9,7 +9,7 @@ from rich.text import Text
 from foreclick.core.text import clip
 from foreclick.metrics.results import MatchResult
 from foreclick.reports import explanations, tables
-from foreclick.reports.explanations import Term
+from foreclick.reports.explanations import Definition
 from foreclick.reports.terminal import plain_console, print_table
 
 _MEANING_CHARS = 200
@@ -42,7 +42,7 @@ def print_match(result: MatchResult, brief: bool = False, just_trained: bool = F
         console.print(note)
 
 
-def _print_terms(console: Console, terms: Sequence[Term]) -> None:
+def _print_terms(console: Console, terms: Sequence[Definition]) -> None:
     grid = RichTable.grid(padding=(0, 0, 0, 2), pad_edge=True)
     grid.add_column(max_width=18, overflow="fold")
     grid.add_column(overflow="fold")

@@ -4,7 +4,7 @@ from foreclick.metrics.intervals import Estimate
 from foreclick.metrics.process import ProcessReport
 from foreclick.metrics.revisions import RevisionReport
 from foreclick.metrics.success import RunReport
-from foreclick.reports.tables import Cell, Row, Table, number, percent
+from foreclick.reports.tables import Cell, Table, TableRow, number, percent
 
 
 def further_tables(report: RunReport) -> list[Table]:
@@ -39,13 +39,17 @@ def _revision_tables(report: RevisionReport) -> list[Table]:
         }
     by_round = (report.css_by_round, report.wra_by_round, report.timing_by_round)
     rounds = [
-        Row(f"update {at}" if int(at) else "first instruction", [percent(each.get(at)) for each in by_round])
+        TableRow(
+            f"update {at}" if int(at) else "first instruction", [percent(each.get(at)) for each in by_round]
+        )
         for at in sorted(set().union(*by_round), key=int)
     ]
-    reaching = Row("percent", [Cell(f"{100 * each:.0f}") for each in report.share_reaching.values()])
+    reaching = TableRow("percent", [Cell(f"{100 * each:.0f}") for each in report.share_reaching.values()])
     return [
         Table(
-            "Tasks with revisions", [f"of {report.tasks:,}"], [Row(k, [cell]) for k, cell in figures.items()]
+            "Tasks with revisions",
+            [f"of {report.tasks:,}"],
+            [TableRow(k, [cell]) for k, cell in figures.items()],
         ),
         Table("By round, in percent", ["met (CSS)", "timely (WRA)", "came this far in"], rounds),
         Table("Tasks with at least this score", list(report.share_reaching), [reaching]),
@@ -55,7 +59,7 @@ def _revision_tables(report: RevisionReport) -> list[Table]:
 def _process_tables(report: ProcessReport) -> list[Table]:
     groups = {"all": report.overall, **report.by["skill"], **report.by["difficulty"]}
     rows = [
-        Row(label, [percent(each.reach), percent(each.accuracy), number(each.delay, 1)])
+        TableRow(label, [percent(each.reach), percent(each.accuracy), number(each.delay, 1)])
         for label, each in groups.items()
     ]
     return [

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from foreclick.core.text import legible
 from foreclick.metrics.ranking import CONTROLS, Accuracy, RankResult
-from foreclick.reports.tables import Cell, Row, Table, breakdown, label_of, notes, percent
+from foreclick.reports.tables import Cell, Table, TableRow, breakdown, label_of, notes, percent
 from foreclick.reports.terminal import plain_console, print_table
 
 _MEASURES = ["pairwise", "best-of-N"]
@@ -32,7 +32,7 @@ def summary(result: RankResult) -> str:
 
 def overall(result: RankResult) -> Table:
     rows = [
-        Row(label_of(label), [*_cells(score.overall), Cell(f"{score.unscored:,}")], label in CONTROLS)
+        TableRow(label_of(label), [*_cells(score.overall), Cell(f"{score.unscored:,}")], label in CONTROLS)
         for label, score in result.scores.items()
     ]
     return Table("Ranking accuracy", [*_MEASURES, "unanswered"], rows)
@@ -50,7 +50,7 @@ def by_source(result: RankResult) -> Iterator[Table]:
 
 def leads(result: RankResult) -> Table:
     rows = [
-        Row(f"{label_of(lead.model)} over {lead.over}", _cells(lead.by, "+"), lead.model in CONTROLS)
+        TableRow(f"{label_of(lead.model)} over {lead.over}", _cells(lead.by, "+"), lead.model in CONTROLS)
         for lead in result.leads
     ]
     return Table("Paired differences, in points", _MEASURES, rows)

@@ -22,7 +22,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     label: str
     cells: list[Cell]
     is_control: bool = False
@@ -32,7 +32,7 @@ class Row:
 class Table:
     title: str
     columns: list[str]
-    rows: list[Row]
+    rows: list[TableRow]
 
 
 def summary(result: MatchResult) -> str:
@@ -93,7 +93,7 @@ def kind_table(result: MatchResult, judge: str) -> Table:
 
 def lead_table(result: MatchResult, judge: str) -> Table:
     rows = [
-        Row(
+        TableRow(
             f"{lead.model} over {lead.over}",
             [percent(lead.overall, sign="+"), percent(lead.not_links, sign="+")],
         )
@@ -105,7 +105,7 @@ def lead_table(result: MatchResult, judge: str) -> Table:
 
 def confidence_table(result: MatchResult, judge: str) -> Table:
     rows = [
-        Row(f"{model}, {band}", [percent(estimate), Cell(f"{estimate.count:,}")])
+        TableRow(f"{model}, {band}", [percent(estimate), Cell(f"{estimate.count:,}")])
         for model, score in result.scores[judge].items()
         for band, estimate in score.by_confidence.items()
     ]
@@ -132,10 +132,10 @@ def breakdown(
     controls: Sequence[str] = CONTROLS,
 ) -> Table:
     rows = [
-        Row(label_of(model), [percent(estimates[group]) for group in counts], model in controls)
+        TableRow(label_of(model), [percent(estimates[group]) for group in counts], model in controls)
         for model, estimates in by_model.items()
     ]
-    sizes = Row(counted, [Cell(f"{count:,}") for count in counts.values()], is_control=True)
+    sizes = TableRow(counted, [Cell(f"{count:,}") for count in counts.values()], is_control=True)
     return Table(title, list(map(legible, counts)), [*rows, sizes])
 
 
@@ -145,7 +145,10 @@ def success_tables(report: RunReport) -> list[Table]:
         Table(
             f"Success by {name}",
             ["percent", "episodes"],
-            [Row(legible(group), [percent(each), Cell(f"{each.count:,}")]) for group, each in groups.items()],
+            [
+                TableRow(legible(group), [percent(each), Cell(f"{each.count:,}")])
+                for group, each in groups.items()
+            ],
         )
         for name, groups in report.by.items()
         if name == "policy" or len(groups) > 1
@@ -195,5 +198,5 @@ def label_of(model: str) -> str:
     return f"{model} (oracle)" if model == TRUE_CHANGE else legible(model)
 
 
-def _row(model: str, cells: list[Cell]) -> Row:
-    return Row(label_of(model), cells, model in CONTROLS)
+def _row(model: str, cells: list[Cell]) -> TableRow:
+    return TableRow(label_of(model), cells, model in CONTROLS)

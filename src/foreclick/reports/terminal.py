@@ -12,7 +12,7 @@ from foreclick.metrics.matching import TRUE_CHANGE
 from foreclick.metrics.success import RunReport
 from foreclick.reports import tables
 from foreclick.reports.process import further_tables
-from foreclick.reports.tables import Cell, Row, Table
+from foreclick.reports.tables import Cell, Table, TableRow
 from foreclick.safety.consent import listed
 
 _LEAST_LABEL, _MOST_LABEL = len(TRUE_CHANGE), 16  # The room kept for labels, which wrap or fold.
@@ -47,7 +47,7 @@ def _print_one(console: Console, report: RunReport, whose: str = "") -> None:
     for table in (*tables.success_tables(report), *further_tables(report)):
         print_table(console, table)
     if report.effort and report.effort.seconds:
-        row = Row("mean", tables.effort_cells(report.effort))
+        row = TableRow("mean", tables.effort_cells(report.effort))
         print_table(console, Table("Cost of an episode", tables.EFFORT_COLUMNS, [row]))
     failures = [f"{each.task} failed{whose}. {each.reason}" for each in report.failures]
     unscored = [f"Unscored {count:,} times. {reason}" for reason, count in report.unscored_reasons.items()]

@@ -34,24 +34,24 @@ _Replacement = tuple[Span, str]
 
 
 @dataclass(frozen=True)
-class Place:
+class MaskedPlace:
     trajectory: int
     step: int
     column: str
     hint: str
 
 
-_NOWHERE = Place(0, 0, "", "")
+_NOWHERE = MaskedPlace(0, 0, "", "")
 
 
 @dataclass(frozen=True)
-class Finding:
+class MaskedKind:
     """`places` are where the first few distinct values first occur."""
 
     kind: Kind
     occurrences: int
     distinct: int
-    places: list[Place]
+    places: list[MaskedPlace]
 
 
 class KnownValues:
@@ -109,18 +109,18 @@ class Scan:
         self._trees: dict[str, list[_Replacement]] = {}
         self._occurrences: Counter[Kind] = Counter()
         self._numbers: dict[Kind, dict[str, int]] = {kind: {} for kind in KINDS}
-        self._places: dict[Kind, list[Place]] = {kind: [] for kind in KINDS}
+        self._places: dict[Kind, list[MaskedPlace]] = {kind: [] for kind in KINDS}
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[MaskedKind]:
         return [
-            Finding(kind, self._occurrences[kind], len(self._numbers[kind]), list(self._places[kind]))
+            MaskedKind(kind, self._occurrences[kind], len(self._numbers[kind]), list(self._places[kind]))
             for kind in KINDS
         ]
 
-    def text(self, text: str, place: Place = _NOWHERE) -> str:
+    def text(self, text: str, place: MaskedPlace = _NOWHERE) -> str:
         return self._replaced(text, [(span, _PLAIN) for span in self.spans(text)], place)
 
-    def tree(self, tree: str, place: Place = _NOWHERE) -> str:
+    def tree(self, tree: str, place: MaskedPlace = _NOWHERE) -> str:
         address = digest(tree)
         if address not in self._trees:
             if len(self._trees) >= _REMEMBERED_TREES:
@@ -128,10 +128,10 @@ class Scan:
             self._trees[address] = list(self._find_in_tree(tree))
         return self._replaced(tree, self._trees[address], place)
 
-    def action(self, action: Action, place: Place = _NOWHERE) -> Action:
+    def action(self, action: Action, place: MaskedPlace = _NOWHERE) -> Action:
         return map_texts(action, lambda text, _: self.text(text, place))
 
-    def value(self, value: Item, place: Place = _NOWHERE) -> Item:
+    def value(self, value: Item, place: MaskedPlace = _NOWHERE) -> Item:
         """Scan every text in a dataclass, a record, JSON data or a container. A field `tree` is a tree."""
 
         def scanned(text: str, field: str) -> str:
@@ -148,11 +148,11 @@ class Scan:
         if self._mask:
             name = _DIGEST_IN_NAME.sub(r"\1", trajectory.name)
             trajectory = replace(mask_trajectory(trajectory), name=name)
-        heading = self.value(replace(trajectory, steps=()), Place(number, 0, "", ""))
+        heading = self.value(replace(trajectory, steps=()), MaskedPlace(number, 0, "", ""))
         return replace(heading, steps=tuple(self._step(step, number) for step in trajectory.steps))
 
     def _step(self, step: Step, trajectory: int) -> Step:
-        scanned = self.value(step, Place(trajectory, step.number, "", ""))
+        scanned = self.value(step, MaskedPlace(trajectory, step.number, "", ""))
         if scanned.observation.tree == step.observation.tree:
             return scanned
         return replace(scanned, observation=replace(scanned.observation, screenshot=None))
@@ -163,7 +163,7 @@ class Scan:
                 offset = line.start(1)
                 yield Span(offset + start, offset + end, kind, value), _PLAIN if start else _QUOTED
 
-    def _replaced(self, text: str, replacements: Iterable[_Replacement], place: Place) -> str:
+    def _replaced(self, text: str, replacements: Iterable[_Replacement], place: MaskedPlace) -> str:
         pieces, position = [], 0
         for span, form in replacements:
             pieces += [text[position : span.start], form.format(span.kind, self._record(span, place))]
@@ -173,7 +173,7 @@ class Scan:
     def _find(self, text: str) -> tuple[Span, ...]:
         return tuple(_disjoint([*detect(text), *repeats(text, self._known.phones, self._known.tokens)]))
 
-    def _record(self, span: Span, place: Place) -> int:
+    def _record(self, span: Span, place: MaskedPlace) -> int:
         """Count one occurrence and number its value: in order, since a hash would confirm a guess."""
         self._occurrences[span.kind] += 1
         numbers = self._numbers[span.kind]

@@ -16,8 +16,8 @@ from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Candidate, Prediction
 from foreclick.core.user_code import ask_here
-from foreclick.core.waiting import together
-from foreclick.serve.http_forms import PredictQuery, PredictResult, RankedAction, RankQuery, RankResult
+from foreclick.core.waiting import gather
+from foreclick.serve.http_forms import PredictQuery, PredictResult, RankAnswer, RankedAction, RankQuery
 from foreclick.serve.previews import predicted
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _AT_ONCE = 16  # Of one batch, so that a small request does not wait for the who
 
 
 @dataclass(frozen=True)
-class Answers:
+class BatchAnswerer:
     """`ranks_with_states` is whether the ranker is shown the predictions."""
 
     loop: asyncio.AbstractEventLoop
@@ -38,8 +38,8 @@ class Answers:
     async def predict(self, queries: Sequence[object]) -> list[PredictResult]:
         return await self._all(self._predicted, queries, PredictResult)
 
-    async def rank(self, queries: Sequence[object]) -> list[RankResult]:
-        return await self._all(self._ranked, queries, RankResult)
+    async def rank(self, queries: Sequence[object]) -> list[RankAnswer]:
+        return await self._all(self._ranked, queries, RankAnswer)
 
     async def _predicted(self, fields: object) -> PredictResult:
         query = _read(PredictQuery, fields)
@@ -47,7 +47,7 @@ class Answers:
         action = action_on(context.observation, query.action)
         return PredictResult.model_validate(asdict(await predicted(self.world_model, context, action)))
 
-    async def _ranked(self, fields: object) -> RankResult:
+    async def _ranked(self, fields: object) -> RankAnswer:
         assert self.ranker
         query = _read(RankQuery, fields)
         context = query.context()
@@ -56,7 +56,7 @@ class Answers:
             actions.extend(action_on(context.observation, each) for each in query.actions)
         except ActionError as error:
             raise ActionError(f"`actions.{len(actions)}`: {error}") from None
-        previews = await together(predicted(self.world_model, context, each) for each in actions)
+        previews = await gather(predicted(self.world_model, context, each) for each in actions)
         states = (Prediction(each.prediction, each.confidence) for each in previews)
         candidates = [
             Candidate(action, prediction=state if self.ranks_with_states else None)
@@ -65,7 +65,7 @@ class Answers:
         ranking = await ask_here("ranker", self.ranker.rank, context, candidates)
         scored = zip(previews, ranking.scores, strict=True)
         ranked = [RankedAction.model_validate(asdict(each) | {"score": score}) for each, score in scored]
-        return RankResult(best=ranking.best, candidates=ranked)
+        return RankAnswer(best=ranking.best, candidates=ranked)
 
     async def _all(
         self, answer: Callable[[object], Awaitable[_Form]], queries: Sequence[object], form: type[_Form]
@@ -83,7 +83,7 @@ class Answers:
                     log.warning("A query failed with %r.", error)
                     return form(error=f"The model failed with {type(error).__name__}. See the server's log.")
 
-        batch = together(map(one, queries))
+        batch = gather(map(one, queries))
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(batch, self.loop))
 
 

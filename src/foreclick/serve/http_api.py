@@ -18,13 +18,13 @@ from foreclick.core.saved import TOO_DEEP
 from foreclick.models.roles import Roles
 from foreclick.reports.openapi import openapi_page
 from foreclick.serve import http_forms as forms
-from foreclick.serve.http_answers import Answers, loop_of_its_own, problem_in
+from foreclick.serve.http_answers import BatchAnswerer, loop_of_its_own, problem_in
 from foreclick.serve.http_guard import (
     BODY_SECONDS,
     MAX_REQUESTS,
     TOKEN_VARIABLE,
+    AccessMiddleware,
     AsciiJson,
-    Guard,
     refusal,
     token_for,
 )
@@ -72,9 +72,13 @@ def serve_api(
 def api_server(world_model: WorldModel | None, ranker: Ranker | None, token: str) -> Iterator[uvicorn.Server]:
     """Without a world model, `rules` predicts and the ranker is shown no prediction."""
     with loop_of_its_own() as loop:
-        app = _application(Answers(loop, world_model or Rules(), ranker, world_model is not None), token)
+        app = _application(
+            BatchAnswerer(loop, world_model or Rules(), ranker, world_model is not None), token
+        )
         # Connections are kept longer than a client keeps them, or it could reuse a closing one.
-        yield server_of(Guard(app, token), timeout_keep_alive=75, timeout_graceful_shutdown=_STOP_SECONDS)
+        yield server_of(
+            AccessMiddleware(app, token), timeout_keep_alive=75, timeout_graceful_shutdown=_STOP_SECONDS
+        )
 
 
 def _ranker(name: str, roles: Roles, gets_states: bool) -> Ranker:
@@ -86,7 +90,7 @@ def _ranker(name: str, roles: Roles, gets_states: bool) -> Ranker:
     return ranker
 
 
-def _application(answers: Answers, token: str) -> FastAPI:
+def _application(answers: BatchAnswerer, token: str) -> FastAPI:
     # FastAPI's own pages load their scripts from a CDN.
     app = FastAPI(
         title="Foreclick API", description=_ABOUT, version=version("foreclick"), docs_url=None, redoc_url=None
@@ -94,10 +98,12 @@ def _application(answers: Answers, token: str) -> FastAPI:
     app.add_exception_handler(RequestValidationError, _malformed)
     app.add_exception_handler(HTTPException, _misdirected)
     failures: dict[int | str, dict[str, Any]] = {
-        status: {"model": forms.Failure, "description": why} for status, why in _REFUSALS.items()
+        status: {"model": forms.ErrorBody, "description": why} for status, why in _REFUSALS.items()
     }
-    unranked = failures | {501: {"model": forms.Failure, "description": _NO_RANKER}}
-    bearer = [Security(HTTPBearer(auto_error=False))] if token else []  # For the document. `Guard` checks it.
+    unranked = failures | {501: {"model": forms.ErrorBody, "description": _NO_RANKER}}
+    bearer = (
+        [Security(HTTPBearer(auto_error=False))] if token else []
+    )  # For the document. `AccessMiddleware` checks it.
 
     @app.post("/v1/predict", response_model=forms.PredictResults, responses=failures, dependencies=bearer)
     async def predict(batch: forms.PredictBatch) -> Response:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, WrapValidator
 
-from foreclick.serve.predict import Situation
+from foreclick.serve.predict import QueryState
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
 MAX_QUERIES = 64
@@ -16,11 +16,11 @@ _UNCHECKED = WrapValidator(lambda query, _: query)
 _Error = Annotated[str | None, Field(description="Why this query has no result. The others are unaffected.")]
 
 
-class PredictQuery(Situation):
+class PredictQuery(QueryState):
     action: str = Field(description="One action, such as click('12').")
 
 
-class RankQuery(Situation):
+class RankQuery(QueryState):
     actions: list[str] = Field(min_length=1, max_length=MAX_ACTIONS, description="The candidates.")
 
 
@@ -62,7 +62,7 @@ class RankedAction(Previewed):
     score: float = Field(description="Higher is better. Scores compare only within one query.")
 
 
-class RankResult(BaseModel):
+class RankAnswer(BaseModel):
     best: int | None = Field(None, description="The position of the best action, from 0.")
     candidates: list[RankedAction] | None = Field(None, description="One for each action, in their order.")
     error: _Error = None
@@ -73,7 +73,7 @@ class PredictResults(BaseModel):
 
 
 class RankResults(BaseModel):
-    results: list[RankResult] = Field(description="One for each query, in their order.")
+    results: list[RankAnswer] = Field(description="One for each query, in their order.")
 
 
 class Health(BaseModel):
@@ -81,5 +81,5 @@ class Health(BaseModel):
     ranks: bool = Field(description="Whether the server has a ranker.")
 
 
-class Failure(BaseModel):
+class ErrorBody(BaseModel):
     error: str = Field(description="The cause and the fix.")

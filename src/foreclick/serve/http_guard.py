@@ -48,7 +48,7 @@ def token_for(host: str) -> str:
     return token
 
 
-class Guard:
+class AccessMiddleware:
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token
         self._posts = 0

@@ -15,7 +15,7 @@ from foreclick.browser.browser import Browser
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.protocols import WorldModel
 from foreclick.serve.http_forms import PredictResult
-from foreclick.serve.seat import Seat, Terms
+from foreclick.serve.seat import McpLimits, McpSession
 
 _Result = TypeVar("_Result")
 
@@ -77,11 +77,11 @@ class _Turns:
             raise ToolError(str(error)) from None
 
 
-async def serve_mcp(model: WorldModel, terms: Terms) -> None:
+async def serve_mcp(model: WorldModel, terms: McpLimits) -> None:
     if terms.start:
         await terms.check(terms.start)
     async with Browser() as browser:
-        seat, turns = Seat(browser, model, terms), _Turns()
+        seat, turns = McpSession(browser, model, terms), _Turns()
         try:
             await _server(seat, turns).run_stdio_async()
         finally:
@@ -89,7 +89,7 @@ async def serve_mcp(model: WorldModel, terms: Terms) -> None:
             await seat.close()
 
 
-def _server(seat: Seat, turns: _Turns) -> MCPServer[None]:
+def _server(seat: McpSession, turns: _Turns) -> MCPServer[None]:
     server: MCPServer[None] = MCPServer(
         "foreclick", instructions=_INSTRUCTIONS, version=version("foreclick"), log_level="WARNING"
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
-from foreclick.browser.borrowed import BorrowedTab, Caller, borrowed
+from foreclick.browser.borrowed import Caller, PlaywrightTab, borrowed
 from foreclick.browser.devtools import Refused
 from foreclick.browser.frames import Element
 from foreclick.browser.markup import markup_with_listeners
@@ -46,7 +46,7 @@ async def preview(
     `target` may also be an action that needs no element, such as "go_back()".
     """
     _check(page, is_async=True)
-    request = _Request(page, target, _verb(target, fill, press, select), goal, history)
+    request = _PreviewRequest(page, target, _verb(target, fill, press, select), goal, history)
     return await request.put_to(world_model, _awaited)
 
 
@@ -63,7 +63,7 @@ def preview_sync(
 ) -> Preview:
     """`preview`, for Playwright's sync API."""
     _check(page, is_async=False)
-    request = _Request(page, target, _verb(target, fill, press, select), goal, history)
+    request = _PreviewRequest(page, target, _verb(target, fill, press, select), goal, history)
     # Playwright owns this thread's event loop, and its objects work on no other thread. So the preview runs
     # on a second thread, and hands each call to Playwright back to this one.
     calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
@@ -113,7 +113,7 @@ async def _awaited(call: Callable[[], Any]) -> Any:
 
 
 @dataclass(frozen=True)
-class _Request:
+class _PreviewRequest:
     page: Any
     target: Any
     verb: tuple[str, Mapping[str, object]]
@@ -170,7 +170,7 @@ class _Request:
             ) from None
 
 
-async def _located(tab: BorrowedTab, view: View, handle: Any) -> str | None:
+async def _located(tab: PlaywrightTab, view: View, handle: Any) -> str | None:
     try:
         element = await tab.find(handle, view)
     finally:

@@ -13,7 +13,7 @@ from foreclick.core.protocols import WorldModel
 from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Context, Observation, Prediction
 from foreclick.core.user_code import ask_apart
-from foreclick.core.waiting import together, wait_for
+from foreclick.core.waiting import gather, run_sync
 from foreclick.datasets.fields import OptionalText, TreeText
 from foreclick.datasets.rows import Damage, json_lines, validated
 from foreclick.safety.masker import mask_query
@@ -26,7 +26,7 @@ def _as_list(history: object) -> object:
     return list(filter(str.strip, history.splitlines())) if isinstance(history, str) else history or []
 
 
-class Situation(BaseModel):
+class QueryState(BaseModel):
     """All of a query but its action."""
 
     axtree: TreeText = Field(
@@ -41,7 +41,7 @@ class Situation(BaseModel):
         return Context(self.goal, history, Observation(self.axtree, self.url))
 
 
-class _Query(Situation):
+class _Query(QueryState):
     action: str
 
     async def put_to(self, model: WorldModel) -> Prediction:
@@ -67,7 +67,7 @@ def predict(
         query = _read({"axtree": axtree, "action": action, "goal": goal, "history": history, "url": url})
     except ValueError as error:
         raise ForeclickError(str(error)) from None
-    return wait_for(query.put_to(load_world_model(model) if isinstance(model, str | Path) else model))
+    return run_sync(query.put_to(load_world_model(model) if isinstance(model, str | Path) else model))
 
 
 def predict_lines(model: WorldModel, stream: IO[bytes]) -> Iterator[Prediction | str]:
@@ -78,7 +78,7 @@ def predict_lines(model: WorldModel, stream: IO[bytes]) -> Iterator[Prediction |
     while batch := list(islice(queries, at_once)):
         answers: dict[int, Prediction | str] = {}
         try:
-            wait_for(together(_answer_into(answers, at, model, query) for at, query in enumerate(batch)))
+            run_sync(gather(_answer_into(answers, at, model, query) for at, query in enumerate(batch)))
         finally:  # What was paid for before a cap or a refusal stopped the command is given too.
             yield from map(answers.__getitem__, takewhile(answers.__contains__, count()))
 

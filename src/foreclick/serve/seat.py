@@ -22,7 +22,7 @@ from foreclick.core.text import clip
 from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Context, Observation
 from foreclick.core.urls import origin_of
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 from foreclick.safety.consent import HOW_TO_CONSENT, Consent
@@ -38,7 +38,7 @@ _FORKS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class Terms:
+class McpLimits:
     """What the person who starts the server allows. A client cannot change them."""
 
     start: str | None = None
@@ -99,14 +99,14 @@ class ActReply(NamedTuple):
     failed: bool = False
 
 
-class Seat:
+class McpSession:
     """One call at a time."""
 
-    def __init__(self, browser: Browser, model: WorldModel, terms: Terms) -> None:
+    def __init__(self, browser: Browser, model: WorldModel, terms: McpLimits) -> None:
         self._browser, self._model, self._terms = browser, model, terms
         self._held = AsyncExitStack()
         self._page: Page | None = None
-        self._attempt: Attempt | None = None
+        self._attempt: Episode | None = None
         self._verdict = self._url = ""
 
     async def close(self) -> None:
@@ -168,7 +168,7 @@ class Seat:
         await self.close()
         if place in splits():
             task = await asyncio.to_thread(arena_task, place)
-            self._attempt = await enter(Attempt.begin(self._browser, task))
+            self._attempt = await enter(Episode.begin(self._browser, task))
             self._page = self._attempt.page
         else:
             self._page = await enter(self._browser.browse(place, **terms.options(place)))
@@ -194,7 +194,7 @@ class Seat:
         return f"{head}\n{part_of(seen.tree, self._terms.max_chars, start, find)}"
 
 
-async def _verdict_on(attempt: Attempt) -> str:
+async def _verdict_on(attempt: Episode) -> str:
     graders = Graders(Roles())
     grade = await graders.grade(attempt.task, await attempt.evidence_for(graders), attempt.trajectory())
     # A failure quotes what was expected, and the client could open the task again. So only the log has it.

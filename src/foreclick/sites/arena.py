@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from foreclick.core.tasks import Change, Event
 from foreclick.core.text import digest
-from foreclick.sites.catalogue import EPOCH, SITES, listing_of, site_in
+from foreclick.sites.catalogue import EPOCH, SITES, site_entry, site_in
 from foreclick.sites.mirrors.folder import PLACE, is_mirror
 from foreclick.sites.mirrors.server import MirrorServer
 from foreclick.sites.process import AppProcess
@@ -96,7 +96,7 @@ class Arena:
         return sum((each.misses for each in self._mirrors.values()), Counter[str]())
 
     def _process(self, site: str, port: int = 0) -> AppProcess:
-        app = listing_of(site).app
+        app = site_entry(site).app
         with self._starting[app]:
             if app in self._processes and not self._processes[app].is_alive:
                 self._processes.pop(app).close()

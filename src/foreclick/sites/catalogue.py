@@ -11,7 +11,7 @@ from foreclick.sites.mirrors.folder import is_mirror
 EPOCH = datetime(2025, 6, 2, 9, tzinfo=UTC)
 
 
-class Listing(NamedTuple):
+class SiteEntry(NamedTuple):
     """Sites of one `app` share a database. `needs` are the distributions that it runs on."""
 
     app: str
@@ -21,17 +21,17 @@ class Listing(NamedTuple):
 
 _OSCAR, _TRAC = ("django", "django-oscar"), ("trac",)
 SITES = {
-    "shop": Listing("shop", "/catalogue/", _OSCAR),
-    "shop-admin": Listing("shop", "/dashboard/", _OSCAR),
-    "forum": Listing("forum", "/", ("django", "django-spirit")),
-    "cms": Listing("cms", "/admin/", ("django", "wagtail")),
-    "dev": Listing("tracker", "/roadmap", _TRAC),
-    "wiki": Listing("tracker", "/wiki", _TRAC),
-    "map": Listing("atlas", "/"),
+    "shop": SiteEntry("shop", "/catalogue/", _OSCAR),
+    "shop-admin": SiteEntry("shop", "/dashboard/", _OSCAR),
+    "forum": SiteEntry("forum", "/", ("django", "django-spirit")),
+    "cms": SiteEntry("cms", "/admin/", ("django", "wagtail")),
+    "dev": SiteEntry("tracker", "/roadmap", _TRAC),
+    "wiki": SiteEntry("tracker", "/wiki", _TRAC),
+    "map": SiteEntry("atlas", "/"),
 }
 
 
-def listing_of(site: str) -> Listing:
+def site_entry(site: str) -> SiteEntry:
     if site not in SITES:
         hint = "".join(f" Did you mean {name}?" for name in get_close_matches(site, SITES, 1))
         raise ForeclickError(

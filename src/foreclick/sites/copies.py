@@ -38,7 +38,7 @@ _EVENTS_KEPT = 64  # An episode collects them after each action. Other visitors 
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class AppState:
     """The clock moves by a second with each request that changes something counted, and with no other."""
 
     database: bytes
@@ -51,7 +51,7 @@ class _Reply:
     status: str
     headers: list[tuple[str, str]]
     body: list[bytes]
-    after: State
+    after: AppState
 
 
 class Copies:
@@ -59,14 +59,14 @@ class Copies:
 
     def __init__(self, application: Application, seed: bytes) -> None:
         self._application, self._seed, self._seed_rows = application, seed, opened(seed)
-        self.states = {SHARED: State(seed)}
+        self.states = {SHARED: AppState(seed)}
         self.events: dict[str, deque[Event]] = {}
         self._recent: dict[tuple[object, ...], _Reply] = {}
-        self._loaded: State | None = None
+        self._loaded: AppState | None = None
         self._connection: sqlite3.Connection
 
     def fork(self, name: str, parent: str | None) -> None:
-        self.states[name] = State(self._seed) if parent is None else self.states[parent]
+        self.states[name] = AppState(self._seed) if parent is None else self.states[parent]
         self.events[name] = deque(maxlen=_EVENTS_KEPT)
 
     def discard(self, name: str) -> None:
@@ -87,7 +87,7 @@ class Copies:
         respond(reply.status, reply.headers)
         return reply.body
 
-    def _recalled(self, state: State, request: WSGIEnvironment) -> _Reply:
+    def _recalled(self, state: AppState, request: WSGIEnvironment) -> _Reply:
         """Each fork asks for its parent's page, in the state that the parent asked in."""
         cookies = sorted(_NAMED_COPY.sub("", request.get("HTTP_COOKIE", "")).replace(";", " ").split())
         key = (state, *map(request.get, _WHAT_IS_ASKED), *cookies)
@@ -96,7 +96,7 @@ class Copies:
             del self._recent[next(iter(self._recent))]
         return reply
 
-    def _answer(self, state: State, request: WSGIEnvironment) -> _Reply:
+    def _answer(self, state: AppState, request: WSGIEnvironment) -> _Reply:
         loaded, self._loaded = self._loaded, None  # A request that fails may leave half of a change.
         if state is not loaded:
             self._connection = self._application.use(state.database)
@@ -112,7 +112,7 @@ class Copies:
         ]
         return _Reply(status, [*kept, *_HEADERS.items()], body, self._loaded)
 
-    def _saved(self, state: State) -> State:
+    def _saved(self, state: AppState) -> AppState:
         changes = changes_between(self._seed_rows, self._connection)
         seconds = state.seconds + (changes != state.changes)
         return replace(state, database=self._connection.serialize(), seconds=seconds, changes=changes)

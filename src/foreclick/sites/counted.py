@@ -9,7 +9,7 @@ from foreclick.core.tasks import Task
 from foreclick.sites.catalogue import site_in
 from foreclick.sites.meanings import PAGES
 from foreclick.sites.mirrors.folder import RULES, is_mirror, read_json
-from foreclick.sites.mirrors.rules import Rules
+from foreclick.sites.mirrors.rules import MirrorRules
 from foreclick.sites.seeds import seed_rows
 
 
@@ -36,7 +36,7 @@ def check_names(task: Task) -> None:
 def _tables(task: Task) -> dict[str, list[str]]:
     known = {name: each for site in filter(None, map(site_in, task.start)) for name, each in _counted(site)}
     for folder in filter(is_mirror, task.start):
-        known |= {each.name: each.columns for each in read_json(Path(folder) / RULES, Rules).writes}
+        known |= {each.name: each.columns for each in read_json(Path(folder) / RULES, MirrorRules).writes}
     return known
 
 

@@ -11,29 +11,29 @@ from foreclick.core.text import clip, legible
 from foreclick.sites.application import SITE_KEY
 
 
-class Page(NamedTuple):
+class PagePattern(NamedTuple):
     path: str
     verb: Verb = "navigated"
 
 
-def _one(path: str) -> Page:
-    return Page(path, "inspected")
+def _one(path: str) -> PagePattern:
+    return PagePattern(path, "inspected")
 
 
-def _many(path: str) -> Page:
+def _many(path: str) -> PagePattern:
     """With no query, opening it is only navigation."""
-    return Page(path, "filtered")
+    return PagePattern(path, "filtered")
 
 
 _TRAC = {
     "search": _many("/search"),
     "ticket": _one(r"/ticket/\d+"),
-    "new-ticket": Page("/newticket"),
+    "new-ticket": PagePattern("/newticket"),
     "tickets": _many(r"/query|/report/\d+"),
     "changeset": _one("/changeset/.+"),
     "source": _one("/browser.*"),
     "log": _one("/log/.*"),
-    "milestone-form": Page("/milestone/?"),
+    "milestone-form": PagePattern("/milestone/?"),
     "milestone": _one("/milestone/.+"),
     "wiki-page": _one("/wiki/.+"),
 }
@@ -42,43 +42,43 @@ PAGES = {
     "shop": {
         "search": _many("/search/"),
         "category": _many("/catalogue/(category/.+)?"),
-        "review-form": Page("/catalogue/[^/]+/reviews/add/"),
+        "review-form": PagePattern("/catalogue/[^/]+/reviews/add/"),
         "product": _one("/catalogue/[^/]+/(reviews/.*)?"),
         "basket": _one("/basket/"),
-        "checkout": Page("/checkout/.+"),
+        "checkout": PagePattern("/checkout/.+"),
         "orders": _many("/accounts/orders/"),
         "order": _one(r"/accounts/orders/\d+/"),
-        "address-form": Page(r"/accounts/addresses/(add|\d+)/"),
-        "wish-list-form": Page("/accounts/wishlists/(.+/)?create/.*"),
+        "address-form": PagePattern(r"/accounts/addresses/(add|\d+)/"),
+        "wish-list-form": PagePattern("/accounts/wishlists/(.+/)?create/.*"),
     },
     "shop-admin": {
         "orders": _many("/dashboard/orders/"),
         "order": _one(r"/dashboard/orders/\d+/"),
         "products": _many("/dashboard/catalogue/"),
-        "product-form": Page("/dashboard/catalogue/products/create/.+"),
+        "product-form": PagePattern("/dashboard/catalogue/products/create/.+"),
         "product": _one(r"/dashboard/catalogue/products/\d+/"),
         "customers": _many("/dashboard/users/"),
         "customer": _one(r"/dashboard/users/\d+/"),
-        "voucher-form": Page("/dashboard/vouchers/create/"),
+        "voucher-form": PagePattern("/dashboard/vouchers/create/"),
     },
     "forum": {
         "search": _many("/search/"),
-        "topic-form": Page("/topic/(private/)?publish/.*"),
+        "topic-form": PagePattern("/topic/(private/)?publish/.*"),
         "topic": _one(r"/topic/(private/)?\d+/.*"),
         "category": _many(r"/category/\d+/.*"),
-        "preferences": Page("/user/"),
+        "preferences": PagePattern("/user/"),
         "member": _one("/user/.+"),
     },
     "cms": {
         "search": _many("/admin/pages/search/.*"),
         "history": _one(r"/admin/pages/\d+/history/.*"),
         "page": _one(r"/admin/pages/\d+/(edit|unpublish|delete)/"),
-        "page-form": Page("/admin/pages/add/.+"),
+        "page-form": PagePattern("/admin/pages/add/.+"),
         "pages": _many(r"/admin/(articles|events|trail-guides|pages/\d+)/(results/)?"),
         "page-chooser": _many("/admin/choose-page/.*"),
-        "redirect-form": Page("/admin/redirects/add/"),
-        "user-form": Page("/admin/users/new/"),
-        "snippet-form": Page("/admin/snippets/.+/add/"),
+        "redirect-form": PagePattern("/admin/redirects/add/"),
+        "user-form": PagePattern("/admin/users/new/"),
+        "snippet-form": PagePattern("/admin/snippets/.+/add/"),
         "story": _one("/(?!admin/)[^/]+/[^/]+/"),
     },
     "dev": _TRAC,

@@ -3,7 +3,7 @@
 FTS5 finds and ranks words. Filters, facets and sorting run in Python, which is quick for a site this small.
 Haystack reads the settings on import, so import this only after Django has been given them:
 
-    HAYSTACK_CONNECTIONS = {"default": {"ENGINE": "foreclick.sites.search.Engine"}}
+    HAYSTACK_CONNECTIONS = {"default": {"ENGINE": "foreclick.sites.search.SearchEngine"}}
     HAYSTACK_SIGNAL_PROCESSOR = "foreclick.sites.search.Reindexer"
     # Paths from a row to the indexed objects that it alters.
     ARENA_SEARCH_PARTS = {"partner.StockRecord": ["product", "product.parent"]}
@@ -67,7 +67,7 @@ class Reindexer(BaseSignalProcessor):
                 _add(index, index.index_queryset().filter(pk=pk))
 
 
-class Query(BaseSearchQuery):
+class SearchQuery(BaseSearchQuery):
     def run(self, *_: Any, **__: Any) -> None:
         conditions = list(_conditions(self.query_filter))
         words = " ".join(str(value) for field, value in conditions if field == "content")
@@ -99,8 +99,8 @@ class Query(BaseSearchQuery):
         }
 
 
-class Engine(BaseEngine):
-    backend, query = BaseSearchBackend, Query
+class SearchEngine(BaseEngine):
+    backend, query = BaseSearchBackend, SearchQuery
 
 
 def _add(index: Any, objects: Iterable[Any]) -> None:

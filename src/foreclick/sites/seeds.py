@@ -17,7 +17,7 @@ from typing import IO
 from foreclick.core.errors import ForeclickError
 from foreclick.core.extras import how_to_install
 from foreclick.core.text import clip, digest, legible
-from foreclick.sites.catalogue import listing_of
+from foreclick.sites.catalogue import site_entry
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def cache_folder() -> Path:
 
 def seed_folder(site: str) -> Path:
     """Several processes may ask at once. One builds, and the others wait for it."""
-    app, root = listing_of(site).app, cache_folder()
+    app, root = site_entry(site).app, cache_folder()
     folder = root / f"{app}-{_version(site)}"
     if folder.is_dir():
         return folder
@@ -83,7 +83,7 @@ def _build(app: str, scratch: Path) -> Path:
 
 @cache
 def _version(site: str) -> str:
-    listing, here = listing_of(site), Path(__file__).parent
+    listing, here = site_entry(site), Path(__file__).parent
     try:
         versions = [version(name) for name in (*_HOSTING, *listing.needs)][len(_HOSTING) :]
     except PackageNotFoundError as error:

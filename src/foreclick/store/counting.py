@@ -12,7 +12,7 @@ from typing import NamedTuple
 from foreclick.core.tasks import Grade, Task
 from foreclick.core.text import digest
 from foreclick.safety.task_secrets import secret_values
-from foreclick.store.database import Database
+from foreclick.store.database import StoreDatabase
 
 _EPISODES = """
     SELECT trajectory, policy, seed, json_extract(task, '$.id'), json_extract(task, '$.goal', '$.start'),
@@ -53,7 +53,7 @@ def task_version(task: Task) -> str:
     return digest(dump, *(check.kind for check in task.all_checks), *secret_values(task).values())[:8]
 
 
-def read_episodes(db: Database, policy: str | None = None) -> list[StoredEpisode]:
+def read_episodes(db: StoreDatabase, policy: str | None = None) -> list[StoredEpisode]:
     """Return one try at each version of each task, in the order in which they were stored."""
     suites = defaultdict(list)
     for *key, suite in db.query(_CHOICES, policy):
@@ -79,12 +79,12 @@ def read_episodes(db: Database, policy: str | None = None) -> list[StoredEpisode
     )
 
 
-def counted_episodes(db: Database, policy: str | None = None) -> list[StoredEpisode]:
+def counted_episodes(db: StoreDatabase, policy: str | None = None) -> list[StoredEpisode]:
     """Return the episodes that count, each with its newest grade."""
     return [each for each in read_episodes(db, policy) if each.suites]
 
 
-def update_rewards(db: Database, policy: str) -> None:
+def update_rewards(db: StoreDatabase, policy: str) -> None:
     """Give a reward to exactly those of an agent's episodes that count and have a grade.
 
     Exports and training read the rewards. Call it in the transaction that changes what counts.

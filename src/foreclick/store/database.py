@@ -15,7 +15,7 @@ from foreclick.store.schema import FILE_NAME, LATER_TABLES, TABLES, VERSION
 _WAIT_FOR_WRITERS_S = 120
 
 
-class Database:
+class StoreDatabase:
     def __init__(self, folder: Path, create: bool) -> None:
         self._folder = folder
         with self.explaining_failures():

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import replacing
+from foreclick.core.files import atomic_path
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Grade
 from foreclick.safety.permissions import make_private_file
 from foreclick.store.counting import read_grade, update_rewards
-from foreclick.store.database import Database
+from foreclick.store.database import StoreDatabase
 from foreclick.store.runs import StoredRuns
 from foreclick.store.schema import OF_A_TRAJECTORY
 from foreclick.store.twins import attempt_named, join_trajectory
@@ -51,17 +51,17 @@ def merge(sources: Sequence[str | Path], store: str | Path) -> MergeReport:
     for folder in folders:
         if folder.resolve() == Path(store).resolve():
             raise ForeclickError(f"{folder} is both a source and the target. Leave it out of the sources.")
-        Database(folder, create=False).close()  # A wrong path is named before anything is written.
+        StoreDatabase(folder, create=False).close()  # A wrong path is named before anything is written.
     news: list[bool] = []
-    with closing(Database(Path(store), create=True)) as target:
+    with closing(StoreDatabase(Path(store), create=True)) as target:
         for folder in folders:
-            with closing(Database(folder, create=False)) as source:
+            with closing(StoreDatabase(folder, create=False)) as source:
                 news += _copy_store(source, target, f"Merging {folder}")
             _copy_notes(folder, Path(store))
     return MergeReport(str(store), sum(news), len(news) - sum(news))
 
 
-def _copy_store(source: Database, target: Database, label: str) -> list[bool]:
+def _copy_store(source: StoreDatabase, target: StoreDatabase, label: str) -> list[bool]:
     """Say of each trajectory whether it is new."""
     policies = [each for (each,) in source.query("SELECT DISTINCT policy FROM attempts")]
     names, news = _claim_names(source, target), []
@@ -81,7 +81,7 @@ def _copy_store(source: Database, target: Database, label: str) -> list[bool]:
     return news
 
 
-def _claim_names(source: Database, target: Database) -> dict[str, str]:
+def _claim_names(source: StoreDatabase, target: StoreDatabase) -> dict[str, str]:
     """Map the source's names of agents to the target's, where another agent may have the same one."""
     runs = StoredRuns(target)
     names: dict[str, str] = {}
@@ -96,7 +96,7 @@ def _renamed(episode: str, policy: str, name: str) -> str:
     return episode.replace(f"run/{policy}/", f"run/{name}/", 1)
 
 
-def _copy(source: Database, target: Database, identifier: int, names: dict[str, str]) -> bool:
+def _copy(source: StoreDatabase, target: StoreDatabase, identifier: int, names: dict[str, str]) -> bool:
     """Whether it is new."""
     [(*key, reward)] = source.query(
         "SELECT name, site, goal, reward FROM trajectories WHERE id = ?", identifier
@@ -122,7 +122,7 @@ def _copy(source: Database, target: Database, identifier: int, names: dict[str, 
     return is_new
 
 
-def _take_newer_grade(target: Database, known: int, rows: dict[str, list[Any]]) -> None:
+def _take_newer_grade(target: StoreDatabase, known: int, rows: dict[str, list[Any]]) -> None:
     """Take the source's grade if it is of the same episode, and later or the only one."""
     [(evidence, grade, graded_at)] = target.query(
         "SELECT evidence, grade, graded_at FROM attempts LEFT JOIN grades USING (trajectory) "
@@ -138,7 +138,7 @@ def _take_newer_grade(target: Database, known: int, rows: dict[str, list[Any]]) 
             target.query(_NEWER_GRADING, known, *facts)
 
 
-def _observation(source: Database, target: Database, identifier: int) -> int:
+def _observation(source: StoreDatabase, target: StoreDatabase, identifier: int) -> int:
     [(_, digest, *rest)] = source.query("SELECT * FROM observations WHERE id = ?", identifier)
     known = target.query("SELECT id FROM observations WHERE digest = ?", digest)
     return int(known[0][0]) if known else target.insert("observations", None, digest, *rest)
@@ -148,6 +148,6 @@ def _copy_notes(source: Path, target: Path) -> None:
     """What an exploration has learnt of a site, which its trees cannot be read without."""
     for file in source.glob("explore/*.json"):
         if not (copy := target / file.relative_to(source)).exists():
-            with replacing(copy) as scratch:
+            with atomic_path(copy) as scratch:
                 make_private_file(scratch)
                 shutil.copyfile(file, scratch)

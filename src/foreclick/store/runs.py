@@ -10,7 +10,7 @@ from foreclick.core.tasks import Grade, Task
 from foreclick.core.text import digest
 from foreclick.safety.task_secrets import mask_task
 from foreclick.store.counting import grade_text, read_episodes, task_version, update_rewards
-from foreclick.store.database import Database
+from foreclick.store.database import StoreDatabase
 
 _SET_VERSION = """
     INSERT INTO episodes VALUES (?, ?, 0, 0, '', '') ON CONFLICT DO UPDATE SET version = excluded.version
@@ -36,7 +36,7 @@ class Grading(NamedTuple):
 
 
 class StoredRuns:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: StoreDatabase) -> None:
         self._db = db
         self._time = 0
 

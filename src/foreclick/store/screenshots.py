@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from foreclick.core.types import Box, Step
-from foreclick.store.database import Database
+from foreclick.store.database import StoreDatabase
 
 
 class Screenshot(NamedTuple):
@@ -22,7 +22,7 @@ def key_of(png: bytes) -> str:
 
 
 class Screenshots:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: StoreDatabase) -> None:
         self._db = database
 
     def add(self, trajectory: int, steps: Iterable[Step]) -> None:

@@ -18,9 +18,9 @@ from foreclick.core.text import digest, encodable
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Transition, Turn, remembers
 from foreclick.safety.masker import Masker, mask_trajectory
 from foreclick.safety.task_secrets import learn_task, mask_task
-from foreclick.store.autopsies import Autopsies
+from foreclick.store.autopsies import StoredAnalyses
 from foreclick.store.counting import StoredEpisode, counted_episodes, read_episodes, read_grade
-from foreclick.store.database import Database
+from foreclick.store.database import StoreDatabase
 from foreclick.store.decisions import packed, unpacked
 from foreclick.store.runs import Grading, StoredRuns
 from foreclick.store.screenshots import Screenshots
@@ -42,7 +42,7 @@ _EDGES = f"""
 
 
 @dataclass(frozen=True)
-class Counts:
+class StoreCounts:
     trajectories: int
     steps: int
 
@@ -92,10 +92,10 @@ class Store:
         self.folder = Path(folder)
         self.corrected: set[int] = set()  # The trajectories whose reward, thought or error `add` has changed.
         self._trees = Cache(self._read_tree, PAGES, growth=6)  # An observation keeps its parsed tree.
-        self._db = Database(self.folder, create)
+        self._db = StoreDatabase(self.folder, create)
         self._states = StateKeys(self._db)
         self.screenshots = Screenshots(self._db)
-        self.autopsies = Autopsies(self._db)
+        self.autopsies = StoredAnalyses(self._db)
         self.writes = StoredWrites(self._db)
         self.runs = StoredRuns(self._db)
 
@@ -109,7 +109,7 @@ class Store:
         self._trees.clear()  # It is in a cycle with the store, which may wait long to be collected.
         self._db.close()
 
-    def add(self, trajectories: Iterable[Trajectory]) -> Counts:
+    def add(self, trajectories: Iterable[Trajectory]) -> StoreCounts:
         """Store a batch, whole or not at all, and count what was new.
 
         Steps join a stored trajectory of the same name, site and goal unless they contradict it. So adding
@@ -117,7 +117,7 @@ class Store:
         """
         with self._db.writing():
             added = [self._add(mask_trajectory(trajectory))[1] for trajectory in trajectories]
-        return Counts(sum(each.trajectories for each in added), sum(each.steps for each in added))
+        return StoreCounts(sum(each.trajectories for each in added), sum(each.steps for each in added))
 
     def add_attempt(
         self,
@@ -178,9 +178,9 @@ class Store:
         with self._db.explaining_failures():
             return Evidence(**json.loads(zlib.decompress(blob)))
 
-    def counts(self) -> Counts:
+    def counts(self) -> StoreCounts:
         [row] = self._db.query("SELECT (SELECT count(*) FROM trajectories), (SELECT count(*) FROM steps)")
-        return Counts(*row)
+        return StoreCounts(*row)
 
     def trajectories(self, named: str = "") -> Iterator[Trajectory]:
         """In the order in which they were added: all, or those whose name starts with `named`."""
@@ -298,7 +298,7 @@ class Store:
         seen = self._trees[identifier]
         return Observation(seen.tree, seen.url, error, settled=settled) if error or settled else seen
 
-    def _add(self, trajectory: Trajectory) -> tuple[int, Counts]:
+    def _add(self, trajectory: Trajectory) -> tuple[int, StoreCounts]:
         rows = [self._step_row(step) for step in trajectory.steps]
         key = _storable(trajectory.name or _content_name(trajectory), trajectory.site, trajectory.goal)
         identifier, is_new, steps, differs = join_trajectory(
@@ -314,7 +314,7 @@ class Store:
             "turns", [(identifier, turn.step, json.dumps(asdict(turn))) for turn in trajectory.turns]
         )
         self.screenshots.add(identifier, trajectory.steps)
-        return identifier, Counts(int(is_new), steps)
+        return identifier, StoreCounts(int(is_new), steps)
 
     def _read_tree(self, identifier: int) -> Observation:
         [(url, blob)] = self._db.query("SELECT url, tree FROM observations WHERE id = ?", identifier)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from foreclick.core.tree import earlier_key
 from foreclick.core.types import Observation
-from foreclick.store.database import Database
+from foreclick.store.database import StoreDatabase
 
 # The longest first, so that a short one never grows into a copy of it.
 _NAMESAKES = """
@@ -39,7 +39,7 @@ class Joined(NamedTuple):
 class StateKeys:
     """Gives a new visit the key that its state has in this store, which an earlier release may have made."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: StoreDatabase) -> None:
         self._db = db
 
     def of(self, seen: Observation) -> str:
@@ -52,7 +52,12 @@ class StateKeys:
 
 
 def join_trajectory(
-    db: Database, key: Sequence[str], reward: float | None, rows: Sequence[Sequence[Any]], *, corrects: bool
+    db: StoreDatabase,
+    key: Sequence[str],
+    reward: float | None,
+    rows: Sequence[Sequence[Any]],
+    *,
+    corrects: bool,
 ) -> Joined:
     """Add steps to the trajectory of this name, site and goal that they do not contradict, or to a new one.
 
@@ -82,7 +87,7 @@ def join_trajectory(
     return Joined(identifier, True, _add_steps(db, identifier, steps))
 
 
-def attempt_named(db: Database, name: str) -> int | None:
+def attempt_named(db: StoreDatabase, name: str) -> int | None:
     """Find an episode by its name, which says whose it is and of which task, whatever happened in it."""
     found = db.query("SELECT id FROM trajectories JOIN attempts ON trajectory = id WHERE name = ?", name)
     return int(found[0][0]) if found else None
@@ -95,12 +100,12 @@ def _agree(old: StepRow, new: StepRow) -> bool:
     )
 
 
-def _add_steps(db: Database, trajectory: int, steps: Sequence[StepRow]) -> int:
+def _add_steps(db: StoreDatabase, trajectory: int, steps: Sequence[StepRow]) -> int:
     return db.add_new("steps", [(trajectory, *step) for step in steps])
 
 
 def _update_steps(
-    db: Database, trajectory: int, pairs: list[tuple[StepRow, StepRow]], corrects: bool
+    db: StoreDatabase, trajectory: int, pairs: list[tuple[StepRow, StepRow]], corrects: bool
 ) -> bool:
     """Whether two of them differ in a thought or an error that both have."""
     differs = False

@@ -9,12 +9,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from foreclick.core.autopsy import Autopsy
+from foreclick.core.autopsy import FailureAnalysis
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Evidence, Task
 from foreclick.core.text import digest
 from foreclick.core.types import Turn
-from foreclick.store.database import Database
+from foreclick.store.database import StoreDatabase
 from foreclick.store.decisions import unpacked
 from foreclick.store.schema import OF_A_TRAJECTORY
 from foreclick.store.screenshots import key_of
@@ -52,7 +52,7 @@ _READERS: dict[tuple[str, str], Callable[..., object]] = {
     ("grades", "grade"): lambda grade: json.loads(grade) is not None,
     ("decisions", "record"): unpacked,
     ("turns", "record"): lambda record: Turn(**json.loads(record)),
-    ("autopsies", "record"): Autopsy.model_validate_json,
+    ("autopsies", "record"): FailureAnalysis.model_validate_json,
 }
 
 
@@ -69,19 +69,19 @@ class StoreReport:
 
 def verify_store(store: str | Path) -> StoreReport:
     """It changes nothing, and may run while others write."""
-    with closing(Database(Path(store), create=False)) as db:
+    with closing(StoreDatabase(Path(store), create=False)) as db:
         problems = [said for (said,) in db.query(f"PRAGMA integrity_check({_MOST_PROBLEMS})") if said != "ok"]
         problems = problems or list(islice(chain(_broken_links(db), _damaged_rows(db)), _MOST_PROBLEMS))
         trajectories, steps, episodes = (_count(db, table) for table in ("trajectories", "steps", "attempts"))
     return StoreReport(str(store), trajectories, steps, episodes, problems)
 
 
-def _broken_links(db: Database) -> Iterator[str]:
+def _broken_links(db: StoreDatabase) -> Iterator[str]:
     for message, sql in _BROKEN_LINKS.items():
         yield from (message.format(key) for (key,) in db.query(f"{sql} LIMIT {_MOST_PROBLEMS}"))
 
 
-def _damaged_rows(db: Database) -> Iterator[str]:
+def _damaged_rows(db: StoreDatabase) -> Iterator[str]:
     for (table, columns), read in _READERS.items():
         for row, *fields in progress(_rows(db, table, columns), f"Reading {table}", _count(db, table)):
             try:
@@ -92,7 +92,7 @@ def _damaged_rows(db: Database) -> Iterator[str]:
                 yield f"{table}: row {row} is damaged"
 
 
-def _rows(db: Database, table: str, columns: str) -> Iterator[Any]:
+def _rows(db: StoreDatabase, table: str, columns: str) -> Iterator[Any]:
     last = 0
     while batch := db.query(
         f"SELECT rowid, {columns} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 200", last
@@ -101,5 +101,5 @@ def _rows(db: Database, table: str, columns: str) -> Iterator[Any]:
         last = batch[-1][0]
 
 
-def _count(db: Database, table: str) -> int:
+def _count(db: StoreDatabase, table: str) -> int:
     return int(db.query(f"SELECT count(*) FROM {table}")[0][0])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import encodable
-from foreclick.store.database import Database
+from foreclick.store.database import StoreDatabase
 
 _UNHEARD = "whatever a worker sent before it was lost"
 _UNFINISHED = """
@@ -20,7 +20,7 @@ _UNFINISHED = """
 class EpisodeWrites:
     """One try's writes. `job` is the same for every try of one agent at one task."""
 
-    db: Database
+    db: StoreDatabase
     episode: str
     job: str
     policy: str
@@ -61,7 +61,7 @@ class EpisodeWrites:
 
 
 class StoredWrites:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: StoreDatabase) -> None:
         self._db = db
 
     def of(self, episode: str, job: str, policy: str, sites: Collection[str]) -> EpisodeWrites:

@@ -25,7 +25,7 @@ class Encoded:
 
 
 @dataclass(frozen=True)
-class Encoder:
+class TransitionEncoder:
     tokenizer: Any
     prompt: WorldPrompt
     chat_template_kwargs: dict[str, bool]

@@ -59,11 +59,11 @@ def with_predictions_out_of_fold(
         rows = {
             at: each for at, each in enumerate(preferences) if fold_of[goal_key(each.context.goal)] == fold
         }
-        predicted |= zip(rows, with_predictions(_Sparing(memory), list(rows.values())), strict=True)
+        predicted |= zip(rows, with_predictions(_GoalFoldModel(memory), list(rows.values())), strict=True)
     return [predicted[at] for at in range(len(preferences))]
 
 
-class _Sparing:
+class _GoalFoldModel:
     """A memory never reads the goal, so the goals that meet at a state can share its predictions."""
 
     def __init__(self, memory: Memory) -> None:

@@ -8,7 +8,7 @@ from foreclick.core.progress import progress
 from foreclick.core.protocols import WorldModel
 from foreclick.core.types import Prediction
 from foreclick.core.user_code import ask_apart
-from foreclick.core.waiting import in_batches, or_unscored, together, wait_for
+from foreclick.core.waiting import gather, in_batches, or_unscored, run_sync
 from foreclick.datasets.preference import Preference
 
 _AT_ONCE = 32
@@ -22,10 +22,10 @@ def with_predictions(model: WorldModel, preferences: Sequence[Preference]) -> li
             ask_apart("world model", model.predict, preference.context, each.action)
             for each in preference.candidates
         )
-        return _carrying(preference, await together(calls))
+        return _carrying(preference, await gather(calls))
 
     waiting = progress(preferences, "Predicting states")
-    return wait_for(in_batches(lambda each: or_unscored(predicted(each)), waiting, _AT_ONCE))
+    return run_sync(in_batches(lambda each: or_unscored(predicted(each)), waiting, _AT_ONCE))
 
 
 def with_true_changes(preference: Preference) -> Preference | Unscored:

@@ -15,7 +15,7 @@ from foreclick.datasets.questions import Question
 from foreclick.training import prefixes
 from foreclick.training.encoding import Encoded
 from foreclick.training.recipes import Recipe
-from foreclick.training.reward import Reward
+from foreclick.training.reward import MatchingReward
 
 
 def grpo_trainer(
@@ -28,7 +28,7 @@ def grpo_trainer(
 ) -> GRPOTrainer:
     rows = [{"prompt": prompt.chat, "question": number} for number, (_, prompt) in enumerate(asked)]
     rows *= -(-recipe.grpo.batch_size // len(rows))  # TRL skips a batch that is not full.
-    reward: Any = Reward(judge, [question for question, _ in asked], recipe.format_weight).matching
+    reward: Any = MatchingReward(judge, [question for question, _ in asked], recipe.format_weight).matching
     if recipe.grpo.share_prefixes:
         require_plain_attention(model.config)
     return (SharingTrainer if recipe.grpo.share_prefixes else QuietGrpoTrainer)(

@@ -9,7 +9,7 @@ from foreclick.agents.small import SmallPolicy
 from foreclick.agents.small.chooser import Chooser, Lesson
 from foreclick.agents.small.goals import Wording, read_goal, wordings_of
 from foreclick.agents.small.moves import is_move
-from foreclick.agents.small.policy import Reader, recipe_key
+from foreclick.agents.small.policy import GoalReader, recipe_key
 from foreclick.agents.small.texts import recipe_of
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.text import words
@@ -32,7 +32,7 @@ class Lessons:
 
 def reader_for(
     demonstrations: Sequence[Trajectory], known: Sequence[Wording] = (), unsolved: Iterable[str] = ()
-) -> Reader:
+) -> GoalReader:
     """A text becomes a recipe once several goals of one wording led to it. `known` ones stay in place.
 
     Both are saved as text, so no wording or recipe holds a secret or personal data.
@@ -44,7 +44,7 @@ def reader_for(
     every = {said: at for at, said, _ in taken} | {e.goal: at for at, e in numbered if not e.steps}
     new = (said for said in every if read_goal(said, known).kind is None)
     masked = (privacy.masked({"goal": said}, every[said])["goal"] for said in new)
-    reader = Reader([*known, *wordings_of(masked)], {})
+    reader = GoalReader([*known, *wordings_of(masked)], {})
     goals: dict[tuple[str, str], set[str]] = defaultdict(set)
     for at, said, action in taken:
         if action and action.text and action.name in _WRITING:
@@ -58,7 +58,7 @@ def reader_for(
     return reader
 
 
-def lessons_in(demonstration: Trajectory, reader: Reader) -> Lessons:
+def lessons_in(demonstration: Trajectory, reader: GoalReader) -> Lessons:
     lessons = Lessons()
     for position, step in enumerate(demonstration.steps):
         if step.action is None:
@@ -80,7 +80,7 @@ def lessons_in(demonstration: Trajectory, reader: Reader) -> Lessons:
 
 
 def fit_policy(
-    reader: Reader, lessons: Sequence[Lessons], seed: int, start: SmallPolicy | None = None
+    reader: GoalReader, lessons: Sequence[Lessons], seed: int, start: SmallPolicy | None = None
 ) -> SmallPolicy:
     moves = Chooser.fit(
         [lesson for each in lessons for lesson in each.moves], seed, start.moves if start else None

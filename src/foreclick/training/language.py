@@ -24,14 +24,14 @@ from foreclick.datasets.splits import places
 from foreclick.models.local import load_tokenizer
 from foreclick.store import Edge, Store
 from foreclick.training.arguments import grpo_arguments, on_cpu, supervised_arguments
-from foreclick.training.encoding import Encoder
+from foreclick.training.encoding import TransitionEncoder
 from foreclick.training.examples import training_questions, training_transitions
 from foreclick.training.folder import FULL_TREE, GRPO, WARM_START, RunFolder
 from foreclick.training.grpo import grpo_trainer
 from foreclick.training.memory import train_memory
 from foreclick.training.recipes import Recipe, Stage
 from foreclick.training.stages import on_main_process, run_stage
-from foreclick.training.supervised import Example, supervised_examples, supervised_trainer
+from foreclick.training.supervised import TrainingExample, supervised_examples, supervised_trainer
 from foreclick.training.targets import next_tree, short_description
 from foreclick.training.weights import check_lengths, save_weights, trainable_model
 from foreclick.worlds.card import WorldCard
@@ -51,7 +51,7 @@ def train_language_model(
         require_decision_points(store, edges)
     privacy, folder = Privacy.of(store), RunFolder(out, store=store.folder)
     with MaskedStore(store.folder, privacy) as masked:
-        run = _Run(masked, privacy, edges, folder, method, recipe, split, PartialState(cpu=on_cpu()))
+        run = _TrainingRun(masked, privacy, edges, folder, method, recipe, split, PartialState(cpu=on_cpu()))
         run.begin()
         if _is_trained(out):
             _log.warning("%s already holds this model, fully trained.", out)
@@ -64,7 +64,7 @@ def train_language_model(
 
 
 @dataclass
-class _Run:
+class _TrainingRun:
     store: Store
     privacy: Privacy
     edges: list[Edge]
@@ -92,7 +92,7 @@ class _Run:
     def supervise(self, name: str, stage: Stage, target: Callable[[Transition], str], out: Path) -> None:
         arguments = self._supervised_arguments(name, stage)  # First: DeepSpeed shards a model as it loads.
         model = self._model(None)
-        examples: list[Example] = []
+        examples: list[TrainingExample] = []
         if stage.steps:
             transitions = training_transitions(self.store, self.edges, self.recipe)
             examples = supervised_examples(transitions, target, self._encoder, stage.steps * stage.batch_size)
@@ -167,9 +167,9 @@ class _Run:
         return load_tokenizer(self.recipe.model)
 
     @cached_property
-    def _encoder(self) -> Encoder:
+    def _encoder(self) -> TransitionEncoder:
         recipe, inference = self.recipe, self.recipe.inference
-        return Encoder(
+        return TransitionEncoder(
             self._tokenizer,
             inference.prompt(Path(recipe.prompt_file)),
             inference.chat_template_kwargs,

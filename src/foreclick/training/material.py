@@ -19,7 +19,7 @@ from foreclick.worlds.card import WorldCard
 
 
 @dataclass(frozen=True)
-class Material:
+class PreferenceSet:
     """`store` is None for a published set."""
 
     preferences: Sequence[Preference]
@@ -39,17 +39,17 @@ class Material:
             return with_predictions_out_of_fold(store, preferences, self.split)
 
 
-def read_material(source: str | Path, seed: int, keeps_test: bool = True) -> Material:
+def read_material(source: str | Path, seed: int, keeps_test: bool = True) -> PreferenceSet:
     if not is_store(source):
         if not Path(source).exists() and str(source).count("/") != 1:
             raise ForeclickError(
                 f"{source} does not exist. Give a store, a file of preferences or a Hugging Face data set id."
             )
-        return Material(list(read_preferences(source)), GoalSplit(seed, keeps_test=keeps_test), None)
+        return PreferenceSet(list(read_preferences(source)), GoalSplit(seed, keeps_test=keeps_test), None)
     with Store(source) as store:
         split = GoalSplit(seed, reserved_goals(store), keeps_test)
         if preferences := derive_preferences(store, seed):
-            return Material(preferences, split, Path(source))
+            return PreferenceSet(preferences, split, Path(source))
     raise ForeclickError(
         f"{source} yields no preference. One needs a successful trajectory with a goal, and another action "
         "from one of its states that led elsewhere and did not also succeed for that goal. "
@@ -57,7 +57,7 @@ def read_material(source: str | Path, seed: int, keeps_test: bool = True) -> Mat
     )
 
 
-def proposed_material(source: str | Path, policy: Path, seed: int, keeps_test: bool) -> Material:
+def proposed_material(source: str | Path, policy: Path, seed: int, keeps_test: bool) -> PreferenceSet:
     """A small policy's own proposals, and the store's verified preferences."""
     with Store(source) as store:
         verified = [each for trajectory in store.trajectories() for each in verified_preferences(trajectory)]
@@ -67,7 +67,7 @@ def proposed_material(source: str | Path, policy: Path, seed: int, keeps_test: b
         raise ForeclickError(
             f"{policy} proposes none of the actions that succeeded in {source}. Train it on that store."
         )
-    return Material(preferences, split, Path(source))
+    return PreferenceSet(preferences, split, Path(source))
 
 
 def states_seen(card: WorldCard, preferences: Sequence[Preference]) -> int:

@@ -23,9 +23,9 @@ from foreclick.worlds.card import WorldCard
 from foreclick.worlds.memory import Memory
 from foreclick.worlds.memory.cues import TEXT_CHARS, cue_of
 from foreclick.worlds.memory.model import MASKING
-from foreclick.worlds.memory.placeholders import UNKNOWN_PHRASES, Finder, Placeholders
+from foreclick.worlds.memory.placeholders import UNKNOWN_PHRASES, PlaceholderFinder, Placeholders
 from foreclick.worlds.memory.recall import SIGNATURE_WIDTH, Recall, Signature, signature
-from foreclick.worlds.memory.recollections import Outcome, Recollection, Recollections
+from foreclick.worlds.memory.recollections import MemoryEntries, MemoryEntry, RememberedOutcome
 
 _PHRASES_REMEMBERED = 12
 _BRANCHES_A_CHECKPOINT = 1000
@@ -34,7 +34,7 @@ _BRANCHES_A_CHECKPOINT = 1000
 def train_memory(store: Store, edges: list[Edge], out: Path, split: Split, privacy: Privacy) -> None:
     """The model holds none of the values that `privacy` knows."""
     remembered = sorted((branch.edge for branch in branches(edges)), key=_page_order)
-    checkpoints, finder = out / "remembering.partial", Finder(privacy.scan)
+    checkpoints, finder = out / "remembering.partial", PlaceholderFinder(privacy.scan)
     with MaskedStore(store.folder, privacy, keeps_personal=True) as source:
         recall = _remember_all(source, remembered, checkpoints, finder)
         forests = fit_forests(source, edges, recall, remembered, split.seed, finder=finder)
@@ -52,7 +52,7 @@ def fit_memories(store: Store, parts: Sequence[list[Edge]], seed: int, most_poin
     distinct = sorted({edge for edges in remembered for edge in edges}, key=_page_order)
     noticed = {edge: _remember(store, edge) for edge in progress(distinct, "Remembering actions")}
     for edges, kept in zip(parts, remembered, strict=True):
-        recollections = Recollections.of(noticed[edge][0] for edge in kept)
+        recollections = MemoryEntries.of(noticed[edge][0] for edge in kept)
         recall = Recall(recollections, np.array([noticed[edge][1] for edge in kept]))
         yield Memory(recall, *fit_forests(store, edges, recall, kept, seed, most_points))
 
@@ -62,11 +62,11 @@ def _page_order(edge: Edge) -> tuple[str, str]:
     return edge.site, edge.page
 
 
-def _remember_all(store: Store, edges: list[Edge], checkpoints: Path, finder: Finder) -> Recall:
+def _remember_all(store: Store, edges: list[Edge], checkpoints: Path, finder: PlaceholderFinder) -> Recall:
     """Each batch is saved under a digest of its content, so a second run picks up where the first stopped."""
     signatures = np.empty((len(edges), SIGNATURE_WIDTH), np.uint32)
 
-    def remember_from(start: int) -> Recollections:
+    def remember_from(start: int) -> MemoryEntries:
         batch = edges[start : start + _BRANCHES_A_CHECKPOINT]
         name = digest(WorldCard.newest_version(), MASKING, *batch)
         part = _remember_batch(store, batch, checkpoints / f"{name}.npz", finder)
@@ -74,19 +74,21 @@ def _remember_all(store: Store, edges: list[Edge], checkpoints: Path, finder: Fi
         return part.recollections
 
     starts = progress(range(0, len(edges), _BRANCHES_A_CHECKPOINT), "Remembering, thousands of actions")
-    return Recall(Recollections.joined(map(remember_from, starts)), signatures)
+    return Recall(MemoryEntries.joined(map(remember_from, starts)), signatures)
 
 
-def _remember_batch(store: Store, edges: list[Edge], checkpoint: Path, finder: Finder) -> Recall:
+def _remember_batch(store: Store, edges: list[Edge], checkpoint: Path, finder: PlaceholderFinder) -> Recall:
     with suppress(ForeclickError):  # It is not there yet, or a power cut damaged it.
         return read_arrays(checkpoint, Recall.from_arrays)
     recollections, signatures = zip(*(_remember(store, edge, finder) for edge in edges), strict=True)
-    recall = Recall(Recollections.of(recollections), np.array(signatures))
+    recall = Recall(MemoryEntries.of(recollections), np.array(signatures))
     write_arrays(checkpoint, recall.as_arrays())
     return recall
 
 
-def _remember(store: Store, edge: Edge, finder: Finder | None = None) -> tuple[Recollection, Signature]:
+def _remember(
+    store: Store, edge: Edge, finder: PlaceholderFinder | None = None
+) -> tuple[MemoryEntry, Signature]:
     transition = store.transition(edge)
     before, after = transition.before.parsed, transition.after.parsed
     action, effect = transition.action, effect_along(edge, before, after)
@@ -95,6 +97,6 @@ def _remember(store: Store, edge: Edge, finder: Finder | None = None) -> tuple[R
         action, before, after = page.action, page.tree, page.masked_tree(after)
     news = () if effect == "stays" else new_phrases(before, after)
     phrases = tuple(each for each in news if each not in UNKNOWN_PHRASES)[:_PHRASES_REMEMBERED]
-    outcome = Outcome(effect, clip(after.title, TEXT_CHARS), after.address[:TEXT_CHARS], phrases)
+    outcome = RememberedOutcome(effect, clip(after.title, TEXT_CHARS), after.address[:TEXT_CHARS], phrases)
     cue = cue_of(transition.context, action, before)
-    return Recollection(edge.state, cue, outcome), signature(cue, before)
+    return MemoryEntry(edge.state, cue, outcome), signature(cue, before)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.extras import needing
+from foreclick.core.extras import require_extra
 from foreclick.core.protocols import WorldModel
 from foreclick.datasets.goals import goal_key
 from foreclick.datasets.preference import Preference
@@ -17,14 +17,14 @@ from foreclick.models.roles import Roles
 from foreclick.rankers.card import Method, RankerCard
 from foreclick.rankers.small.fitting import Objective, Tuning
 from foreclick.training.foresight import with_predictions
-from foreclick.training.material import Material, proposed_material, read_material, states_seen
+from foreclick.training.material import PreferenceSet, proposed_material, read_material, states_seen
 from foreclick.training.small_ranker import fit_small_ranker
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.opening import card_of, open_world_model
 
 log = logging.getLogger(__name__)
 
-_Trainer = Callable[[Material], dict[str, Tuning]]  # It writes the folder.
+_Trainer = Callable[[PreferenceSet], dict[str, Tuning]]  # It writes the folder.
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def train_ranker(
     rows += material.part("validation") if method == "small" else []
     if world_model is not None:
         rows = _predicted(material, rows, world_model, card)
-    kept = Material(rows, material.split, material.store)
+    kept = PreferenceSet(rows, material.split, material.store)
     train, validation = kept.part("train"), kept.part("validation")
     tuning = trainer(kept)
     verified, tested = sum(each.verified for each in train), len(material.part("test"))
@@ -93,7 +93,7 @@ def train_ranker(
 
 
 def _predicted(
-    material: Material, rows: list[Preference], world_model: WorldModel, card: WorldCard | None
+    material: PreferenceSet, rows: list[Preference], world_model: WorldModel, card: WorldCard | None
 ) -> list[Preference]:
     if material.refits(card):
         results = material.out_of_fold(rows)
@@ -139,13 +139,13 @@ def _trainer(
         raise ForeclickError(
             "`--objective` is the small ranker's. For sft, use `--set listwise=true` or false."
         )
-    with needing("train", "`--method sft`"):
+    with require_extra("train", "`--method sft`"):
         from foreclick.training.ranker_recipes import RANKER_RECIPES
         from foreclick.training.ranker_sft import train_sft_ranker
         from foreclick.training.recipes import choose_recipe
     choose_recipe(RANKER_RECIPES, recipe or "two-cores", overrides)
 
-    def tune(material: Material) -> dict[str, Tuning]:
+    def tune(material: PreferenceSet) -> dict[str, Tuning]:
         train_sft_ranker(
             material.part("train"), out, recipe=recipe, overrides=overrides, store=material.store
         )
@@ -154,7 +154,7 @@ def _trainer(
     return tune
 
 
-def _train_small(out: Path, objective: Objective | None, material: Material) -> dict[str, Tuning]:
+def _train_small(out: Path, objective: Objective | None, material: PreferenceSet) -> dict[str, Tuning]:
     if not (validation := material.part("validation")):
         log.warning("No goal fell to validation, so the ranker is not tuned. Add more goals.")
     train = material.part("train")

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from foreclick.rankers.tuned import Inference
+from foreclick.rankers.tuned import RankerInference
 from foreclick.training.recipes import BaseRecipe, Stage
 
 
@@ -16,8 +16,8 @@ class RankerRecipe(BaseRecipe):
     sft: Stage
 
     @property
-    def inference(self) -> Inference:
-        return Inference.model_validate(self.model_dump())
+    def inference(self) -> RankerInference:
+        return RankerInference.model_validate(self.model_dump())
 
 
 PAPER = RankerRecipe(

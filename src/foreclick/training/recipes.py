@@ -11,7 +11,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.excerpts import MIN_CHARS
 from foreclick.core.saved import read_saved, read_toml, written_path
 from foreclick.core.selecting import several
-from foreclick.worlds.tuned import Inference
+from foreclick.worlds.tuned import WorldInference
 
 # They change where and how fast a run goes, and not what it learns, so it may resume with others.
 _FREE_SETTINGS = ("save_every", "activation_checkpointing", "attention", "prompt_file", "grpo.vllm_url")
@@ -107,8 +107,8 @@ class Recipe(BaseRecipe):
     full_tree: Stage
 
     @property
-    def inference(self) -> Inference:
-        return Inference.model_validate(self.model_dump())
+    def inference(self) -> WorldInference:
+        return WorldInference.model_validate(self.model_dump())
 
 
 AnyRecipe = TypeVar("AnyRecipe", bound=BaseRecipe)

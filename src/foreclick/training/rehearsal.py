@@ -20,16 +20,16 @@ from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.questions import HiddenUrls, Question, hiding_urls, questions
 from foreclick.judges.lexical import LexicalJudge
 from foreclick.store import Edge, Store
-from foreclick.worlds.memory.evidence import Case, Evidence, Fact
+from foreclick.worlds.memory.evidence import Fact, FactFeatures, FeatureRow
 from foreclick.worlds.memory.forest import Forest
-from foreclick.worlds.memory.placeholders import Finder
+from foreclick.worlds.memory.placeholders import PlaceholderFinder
 from foreclick.worlds.memory.recall import Recall
 
 _MOST_POINTS = 1500  # The forests stop improving before this, and their cost then stops growing.
 _FORGETTING = {"state": 0.6, "page": 0.25, "site": 0.15}
 _URLS_HIDDEN: dict[HiddenUrls | None, float] = {None: 0.76, "links": 0.12, "all": 0.12}
 
-_Lesson = tuple[Case, list[float]]
+_Lesson = tuple[FeatureRow, list[float]]
 
 
 def fit_forests(
@@ -39,7 +39,7 @@ def fit_forests(
     remembered: list[Edge],
     seed: int,
     most_points: int = _MOST_POINTS,
-    finder: Finder | None = None,
+    finder: PlaceholderFinder | None = None,
 ) -> tuple[Forest, Forest]:
     """`remembered` has the edge behind each of the recall's recollections, and `finder` masked them."""
     chance = random.Random(seed)
@@ -54,7 +54,7 @@ def fit_forests(
             forgotten = keys[scope] == hash(getattr(point.origin, scope))
             cue, neighbours = recall.recalled(transition.context, transition.action, finder, forgotten)
             tree = transition.before.parsed
-            evidence = Evidence(cue, tree, neighbours)
+            evidence = FactFeatures(cue, tree, neighbours)
             effect = effect_of(tree, transition.after.parsed)
             effect_lessons.append((evidence.for_effect(), [effect == each for each in EFFECTS]))
             fact_lessons += _fact_lessons(evidence, transition.after.parsed, pairs)
@@ -72,7 +72,7 @@ def _pairs_by_transition(
     return grouped
 
 
-def _fact_lessons(evidence: Evidence, after: Tree, pairs: list[Question]) -> Iterator[_Lesson]:
+def _fact_lessons(evidence: FactFeatures, after: Tree, pairs: list[Question]) -> Iterator[_Lesson]:
     judge, shown = LexicalJudge(), set(map(phrase, after.nodes))
     for fact in evidence.facts:
         truth = _truth(fact, after, shown)

@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Score:
+class RewardParts:
     match: float
     formatted: bool
 
@@ -29,15 +29,15 @@ class Score:
         return self.match + format_weight * self.formatted
 
 
-async def score(judge: Judge, question: Question, reply: str) -> Score:
+async def score(judge: Judge, question: Question, reply: str) -> RewardParts:
     """A reply without its tags is still judged, as it is at inference. An empty one matches nothing."""
     prediction = read_prediction(reply)
     text = prediction or without_reasoning(reply)
     match = (await judge.choose(text, question.candidates)).credit(question.answer) if text else 0.0
-    return Score(match, prediction is not None)
+    return RewardParts(match, prediction is not None)
 
 
-class Reward:
+class MatchingReward:
     """One function for TRL, which would add the format's share of two even where the judge failed."""
 
     def __init__(self, judge: Judge, questions: Sequence[Question], format_weight: float) -> None:
@@ -56,14 +56,16 @@ class Reward:
         replies = [completion[-1].get("content") or "" for completion in completions]
         scoring = (score(self._judge, asked[at], reply) for at, reply in zip(question, replies, strict=True))
         results = await asyncio.gather(*map(or_unscored, scoring))
-        scores = [result for result in results if isinstance(result, Score)]
+        scores = [result for result in results if isinstance(result, RewardParts)]
         failures = [result for result in results if isinstance(result, Unscored)]
         self._check_judge(failures, asked=sum(bool(without_reasoning(reply)) for reply in replies))
         # Every process must log the same names, so a mean of nothing is logged too.
         log_metric("match", fmean([each.match for each in scores] or [float("nan")]))
         log_metric("format", fmean(read_prediction(reply) is not None for reply in replies))
         log_metric("unscored", 1 - len(scores) / len(results))
-        return [each.total(self._format_weight) if isinstance(each, Score) else None for each in results]
+        return [
+            each.total(self._format_weight) if isinstance(each, RewardParts) else None for each in results
+        ]
 
     def _check_judge(self, failures: list[Unscored], asked: int) -> None:
         self._unscored_batches = self._unscored_batches + 1 if failures and len(failures) >= asked else 0

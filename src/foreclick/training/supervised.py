@@ -9,30 +9,35 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import Trainer, TrainingArguments
 
 from foreclick.core.types import Transition
-from foreclick.training.encoding import Encoder
+from foreclick.training.encoding import TransitionEncoder
 
 IGNORED = -100
 
 
 @dataclass(frozen=True)
-class Example:
+class TrainingExample:
     prompt: list[int]
     reply: list[int]
 
 
 def supervised_examples(
-    transitions: Iterable[Transition], target: Callable[[Transition], str], encoder: Encoder, most: int
-) -> list[Example]:
+    transitions: Iterable[Transition],
+    target: Callable[[Transition], str],
+    encoder: TransitionEncoder,
+    most: int,
+) -> list[TrainingExample]:
     prompts = encoder.prompts(transitions, lambda transition: transition, most)
-    return [Example(prompt.tokens, encoder.reply(target(transition))) for transition, prompt in prompts]
+    return [
+        TrainingExample(prompt.tokens, encoder.reply(target(transition))) for transition, prompt in prompts
+    ]
 
 
-def supervised_trainer(model: Any, examples: list[Example], arguments: TrainingArguments) -> Trainer:
+def supervised_trainer(model: Any, examples: list[TrainingExample], arguments: TrainingArguments) -> Trainer:
     dataset: Any = examples
     return Trainer(model, arguments, data_collator=_batch, train_dataset=dataset)
 
 
-def _batch(examples: list[Example]) -> dict[str, Any]:
+def _batch(examples: list[TrainingExample]) -> dict[str, Any]:
     """Padding comes last, where no real token can attend to it, so it needs no mask."""
     tokens = [torch.tensor(example.prompt + example.reply) for example in examples]
     labels = [torch.tensor([IGNORED] * len(example.prompt) + example.reply) for example in examples]

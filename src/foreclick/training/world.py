@@ -7,7 +7,7 @@ from typing import Literal
 
 from foreclick.core.arguments import MAX_SEED
 from foreclick.core.errors import ForeclickError
-from foreclick.core.extras import needing
+from foreclick.core.extras import require_extra
 from foreclick.core.splits import Split, SplitBy
 from foreclick.datasets.graph import require_decision_points
 from foreclick.datasets.privacy import Privacy
@@ -97,6 +97,6 @@ def _tune(
     roles.check_flags_are_used(
         "They name GRPO's judge, with `--set judge=llm`; `--set model=…` names what is tuned"
     )
-    with needing("train", f"`--method {method}`"):
+    with require_extra("train", f"`--method {method}`"):
         from foreclick.training.language import train_language_model
     train_language_model(store, edges, out, method=method, recipe=recipe, split=split, judge=judge)

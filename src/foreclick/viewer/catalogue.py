@@ -71,7 +71,7 @@ class Catalogue:
         self.generation = 0  # It rises when another store takes this one's place.
         self._runs_mark: object = None
         self._void: set[int] = set()
-        self._results: list[keeping.Listed] = []
+        self._results: list[keeping.ResultFile] = []
         self.version, self.unread, self.damaged = "", 0, 0
         for name, columns in _TABLES.items():
             self._db.execute(f"CREATE TABLE {name} ({columns})")

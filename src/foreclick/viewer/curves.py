@@ -11,7 +11,7 @@ _MOST_POINTS = 120
 _MAIN = ("reward", "loss", "success")  # A stage is known by the first of these that it has.
 
 
-class Line(NamedTuple):
+class CurveLine(NamedTuple):
     stage: str
     measure: str
     points: str
@@ -22,7 +22,7 @@ class Line(NamedTuple):
     is_main: bool
 
 
-def lines_of(curve: Curve) -> Iterator[Line]:
+def lines_of(curve: Curve) -> Iterator[CurveLine]:
     for stage, points in curve.stages.items():
         measures = dict.fromkeys(name for point in points for name in point if name != "step")
         main = next((name for name in _MAIN if name in measures), None)
@@ -33,7 +33,7 @@ def lines_of(curve: Curve) -> Iterator[Line]:
                 yield _line(stage, name, known, name == main)
 
 
-def _line(stage: str, measure: str, known: Sequence[tuple[float, float]], is_main: bool) -> Line:
+def _line(stage: str, measure: str, known: Sequence[tuple[float, float]], is_main: bool) -> CurveLine:
     """A long run is averaged in stretches."""
     stretch = ceil(len(known) / _MOST_POINTS)
     steps, values = (
@@ -44,7 +44,7 @@ def _line(stage: str, measure: str, known: Sequence[tuple[float, float]], is_mai
     points = " ".join(f"{x:.1f},{100 - y:.1f}" for x, y in places)
     ends = int(known[0][0]), int(known[-1][0])
     margin = 0 if max(values) > min(values) else abs(values[0]) or 1  # A flat line is drawn in the middle.
-    return Line(
+    return CurveLine(
         stage, measure, points, min(values) - margin, max(values) + margin, known[-1][1], ends, is_main
     )
 

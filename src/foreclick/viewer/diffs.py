@@ -18,7 +18,7 @@ from foreclick.core.types import Observation
 _CHARS = 160
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     """An element as it is listed. If it `is_changed`, `note` may say what it had before."""
 
     role: str
@@ -40,7 +40,7 @@ class Diff:
         return effect_of(self.before.parsed, self.after.parsed)
 
     @cached_property
-    def added(self) -> list[Line]:
+    def added(self) -> list[DiffLine]:
         """The elements whose value or state changed come first, and on a new page its new words."""
         old, new = self._unmatched
         known = {node.name for node in self._nodes[0]} if self.effect == "opens" else set()
@@ -51,7 +51,7 @@ class Diff:
         return changed + [_line(each, old) for each in sorted(new, key=lambda node: node.name in known)]
 
     @cached_property
-    def removed(self) -> list[Line]:
+    def removed(self) -> list[DiffLine]:
         old, new = self._unmatched
         return [_line(each, new) for each in old]
 
@@ -124,12 +124,12 @@ def _say_what_was(was: Node, now: Node) -> str:
     return ", ".join(notes)
 
 
-def _line(node: Node, others: Sequence[Node]) -> Line:
+def _line(node: Node, others: Sequence[Node]) -> DiffLine:
     """`others` are the lines on the other side, from which this one must be seen to differ."""
     rivals = others[:50] if max(len(node.name), len(node.value)) > _CHARS else ()
     name = _excerpt(node.name, [each.name for each in rivals if each.name != node.name])
     value = _excerpt(node.value, [each.value for each in rivals if each.value != node.value])
-    return Line(node.role, name, value, " ".join(node.states))
+    return DiffLine(node.role, name, value, " ".join(node.states))
 
 
 def _excerpt(text: str, rivals: Sequence[str]) -> str:

@@ -14,15 +14,15 @@ from foreclick.core.files import write_text
 from foreclick.core.outputs import Output
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.datasets.privacy import shared_output
 from foreclick.models.roles import Roles
 from foreclick.reports.html import is_page
 from foreclick.store.screenshots import key_of
 from foreclick.viewer.catalogue import Catalogue
-from foreclick.viewer.links import HOME, Address, address
+from foreclick.viewer.links import HOME, ViewAddress, address
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
-from foreclick.viewer.queries import Field
+from foreclick.viewer.queries import SearchField
 from foreclick.viewer.views.episodes import Label, name_episode
 from foreclick.viewer.views.search import episode_fields, state_fields
 
@@ -97,7 +97,7 @@ def export_view(
         edition = digest(catalogue.version, viewer.folder.resolve(), limit, models, output.command)
         try:
             draft = _open_draft(out, edition)
-            pages = wait_for(_Crawl(viewer, draft, limit if left_out else None).run())
+            pages = run_sync(_Crawl(viewer, draft, limit if left_out else None).run())
             _publish(draft, output, earlier)
         except OSError as error:
             raise ForeclickError(
@@ -192,7 +192,7 @@ class _Crawl:
         self._files: dict[tuple[object, ...], str] = {}
         self._queue, self._known = deque([address(HOME)]), {_INDEX}
         self._up = ""
-        self._named: list[Address] = []
+        self._named: list[ViewAddress] = []
 
     def to(self, view: str, /, **parameters: object) -> str | None:
         wanted = address(view, **parameters)
@@ -213,7 +213,7 @@ class _Crawl:
         with journal.open("a") as notes:
             for wanted in progress(self._waiting(), "Writing pages"):
                 if (file := self._file(wanted)) in written:
-                    self._named = [Address(*each) for each in written.pop(file)]
+                    self._named = [ViewAddress(*each) for each in written.pop(file)]
                 else:
                     await self._write(wanted)
                     print(json.dumps([file, self._new()]), file=notes, flush=True)
@@ -223,16 +223,16 @@ class _Crawl:
         self._write_search_index()
         return len(self._known)
 
-    def _waiting(self) -> Iterator[Address]:
+    def _waiting(self) -> Iterator[ViewAddress]:
         while self._queue:
             yield self._queue.popleft()
 
-    def _new(self) -> list[Address]:
+    def _new(self) -> list[ViewAddress]:
         return [
             each for file, each in {self._file(e): e for e in self._named}.items() if file not in self._known
         ]
 
-    async def _write(self, wanted: Address) -> None:
+    async def _write(self, wanted: ViewAddress) -> None:
         self._up, self._named = "" if wanted.view == HOME else "../", []
         with self._viewer.visit(wanted.asked) as visit:
             if wanted.view == "image":
@@ -250,7 +250,9 @@ class _Crawl:
             file = self._files.get((view, *address(view, **parameters).asked.items()))
             return file and f"../{file}"
 
-        def entry(view: str, key: object, label: Label, note: str, fields: list[Field]) -> dict[str, object]:
+        def entry(
+            view: str, key: object, label: Label, note: str, fields: list[SearchField]
+        ) -> dict[str, object]:
             texts = [[name, text, link(view, id=key, step=step)] for name, text, step in fields]
             return {"href": link(view, id=key), "label": label.text, "note": note, "fields": texts}
 
@@ -266,7 +268,7 @@ class _Crawl:
         }
         write_text(self._draft / _SEARCH_INDEX, f"{_SEARCH_START}{json.dumps(index)};")
 
-    def _file(self, wanted: Address) -> str:
+    def _file(self, wanted: ViewAddress) -> str:
         """Pages are numbered in order, since a digest of a state would confirm a guess at its text."""
         if wanted.view == HOME:
             return _INDEX

@@ -7,18 +7,18 @@ from urllib.parse import urlencode
 HOME = "overview"
 
 
-class Address(NamedTuple):
+class ViewAddress(NamedTuple):
     view: str
     asked: Mapping[str, str]
 
 
-def address(view: str, /, **parameters: object) -> Address:
+def address(view: str, /, **parameters: object) -> ViewAddress:
     """What is empty or the default is left out, so that a view has one address."""
     asked = {name: str(value) for name, value in sorted(parameters.items()) if value not in (None, "")}
-    return Address(view, {name: value for name, value in asked.items() if (name, value) != ("page", "1")})
+    return ViewAddress(view, {name: value for name, value in asked.items() if (name, value) != ("page", "1")})
 
 
-class Links(Protocol):
+class ViewLinks(Protocol):
     is_live: bool
 
     def to(self, view: str, /, **parameters: object) -> str | None:

@@ -25,7 +25,10 @@ TABLES = {
 
 
 def read_guesses(
-    db: sqlite3.Connection, folder: Path, results: Sequence[keeping.Listed], fingerprints: Mapping[str, str]
+    db: sqlite3.Connection,
+    folder: Path,
+    results: Sequence[keeping.ResultFile],
+    fingerprints: Mapping[str, str],
 ) -> None:
     """Replace the stored predictions. `fingerprints` are those of the viewer's models, by label."""
     for table in TABLES:
@@ -60,7 +63,7 @@ def add_findings(db: sqlite3.Connection, store: Store, state: str) -> None:
         db.execute("REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?)", (state, move, model, *found))
 
 
-def _label(guess: keeping.Guess, fingerprints: Mapping[str, str]) -> str | None:
+def _label(guess: keeping.StoredPrediction, fingerprints: Mapping[str, str]) -> str | None:
     """The name to show it under. None if another model has that name now."""
     # Results of an earlier release have no fingerprints. Of their models, only `rules` cannot have changed.
     fingerprint = guess.fingerprint or "rules" * (guess.model == "rules")
@@ -72,7 +75,9 @@ def _label(guess: keeping.Guess, fingerprints: Mapping[str, str]) -> str | None:
     return None if is_known else f"an earlier model named {guess.model}"
 
 
-def _add_guess(db: sqlite3.Connection, guess: keeping.Guess, label: str, age: int, question: int) -> None:
+def _add_guess(
+    db: sqlite3.Connection, guess: keeping.StoredPrediction, label: str, age: int, question: int
+) -> None:
     """A model's newest measurement of an action hides its older ones."""
     key = guess.state, guess.move, label
     newer = "SELECT 1 FROM guesses WHERE (state, move) = (?, ?) AND model IN (?, ?) AND result < ?"

@@ -21,13 +21,13 @@ from foreclick.store import Store
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.curves import lines_of
 from foreclick.viewer.forecasts import Forecaster, ViewedModel
-from foreclick.viewer.links import HOME, Links
+from foreclick.viewer.links import HOME, ViewLinks
 from foreclick.viewer.queries import mark_words
 from foreclick.viewer.views import episodes, graph, overview, points, runs, search
-from foreclick.viewer.visit import Shown, Visit
+from foreclick.viewer.visit import Shown, ViewRequest
 
 STATIC = Path(__file__).with_name("static")
-VIEWS: dict[str, Callable[[Visit], Awaitable[Shown]]] = {
+VIEWS: dict[str, Callable[[ViewRequest], Awaitable[Shown]]] = {
     HOME: overview.overview,
     "result": overview.result,
     "run": runs.run,
@@ -65,10 +65,10 @@ class Viewer:
     privacy: Privacy | None = None
 
     @contextmanager
-    def visit(self, asked: Mapping[str, str]) -> Iterator[Visit]:
+    def visit(self, asked: Mapping[str, str]) -> Iterator[ViewRequest]:
         """The store is opened anew, since a writer may have upgraded it."""
         with self._store() as store:
-            yield Visit(store, self.catalogue, self.forecaster, asked, self.privacy)
+            yield ViewRequest(store, self.catalogue, self.forecaster, asked, self.privacy)
 
     def catch_up(self, seconds: float = inf) -> None:
         with self._store() as store:
@@ -77,7 +77,7 @@ class Viewer:
     def _store(self) -> Store:
         return MaskedStore(self.folder, self.privacy) if self.privacy else Store(self.folder)
 
-    def page(self, view: str, asked: Mapping[str, str], shown: Shown, links: Links) -> bytes:
+    def page(self, view: str, asked: Mapping[str, str], shown: Shown, links: ViewLinks) -> bytes:
         def has_point(state: str) -> bool:
             return bool(self.catalogue.row("SELECT 1 FROM points WHERE state = ?", state))
 

@@ -11,13 +11,13 @@ from PIL import Image
 from foreclick.core.tree import source_lines
 from foreclick.core.types import Box, Observation
 from foreclick.viewer.drawing import Piece, drawn
-from foreclick.viewer.visit import Visit
+from foreclick.viewer.visit import ViewRequest
 
 TARGET = "●"
 _MOST_LINES = 2500
 
 
-class Shot(NamedTuple):
+class PaneImage(NamedTuple):
     """`image` is a stored one's key, or a data: address. `boxes` has those that lie on it, by id."""
 
     image: str
@@ -32,7 +32,7 @@ class Pane:
 
     seen: Observation
     marks: Mapping[int, str]
-    shot: Shot | None = None
+    shot: PaneImage | None = None
     whole: bool = False
 
     @property
@@ -68,17 +68,19 @@ class Pane:
         return bool(self.shot and (main is None or self.seen.parsed.ids[main] in self.shot.boxes))
 
 
-def shot_of(image: str, png: bytes, boxes: Mapping[str, Box]) -> Shot:
+def shot_of(image: str, png: bytes, boxes: Mapping[str, Box]) -> PaneImage:
     width, height = Image.open(BytesIO(png)).size
     on_it = {
         element: box
         for element, box in boxes.items()
         if -box.width < box.x < width and -box.height < box.y < height
     }
-    return Shot(image, width, height, on_it)
+    return PaneImage(image, width, height, on_it)
 
 
-def stored_pane(visit: Visit, episode: int, number: int, seen: Observation, marks: Mapping[int, str]) -> Pane:
+def stored_pane(
+    visit: ViewRequest, episode: int, number: int, seen: Observation, marks: Mapping[int, str]
+) -> Pane:
     stored = visit.store.screenshots.of(episode, number)
     png, shot = stored and visit.store.screenshots.png(stored.image), None
     with suppress(OSError):  # With a damaged image, the page is drawn from its tree.

@@ -17,7 +17,7 @@ from foreclick.sites.catalogue import SITES
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.drawing import CONTROLS, shape_of
 from foreclick.viewer.panes import TARGET, Pane, shot_of
-from foreclick.viewer.visit import Shown, Visit
+from foreclick.viewer.visit import Shown, ViewRequest
 
 _WITHOUT_ELEMENT = {
     "back": make_action("go_back"),
@@ -28,7 +28,7 @@ _MOST_CHARS = 2000
 
 
 @dataclass
-class _Game:
+class _PlaygroundState:
     site: str
     page: Page
     seen: Observation
@@ -39,14 +39,14 @@ class _Game:
 class Playground:
     def __init__(self) -> None:
         self._browser, self._held, self._lock = Browser(), AsyncExitStack(), asyncio.Lock()
-        self._game: _Game | None = None
+        self._game: _PlaygroundState | None = None
         self._turn = 0  # It rises whenever the page may have changed, so a stale tab cannot act on new ids.
 
     async def close(self) -> None:
         await self._held.aclose()
         await self._browser.close()
 
-    async def show(self, visit: Visit) -> Shown:
+    async def show(self, visit: ViewRequest) -> Shown:
         if not (game := self._game):
             return {"sites": SITES, "game": None}
         seen, is_current = game.seen, visit.text("turn") == str(self._turn)
@@ -89,7 +89,9 @@ class Playground:
                 return {name: value for name, value in asked.items() if name != "in"}
             self._turn += 1
             words = action_on_page(action, game.seen.tree)
-            self._game = _Game(game.site, game.page, await _step(game.page, action), [*game.taken, words])
+            self._game = _PlaygroundState(
+                game.site, game.page, await _step(game.page, action), [*game.taken, words]
+            )
             return {}
 
     async def _open(self, site: str) -> None:
@@ -98,7 +100,7 @@ class Playground:
         self._game, self._turn = None, self._turn + 1
         await self._held.aclose()
         page = await self._held.enter_async_context(self._browser.browse(site))
-        self._game = _Game(site, page, await page.observe(screenshot=True, boxes=True), [])
+        self._game = _PlaygroundState(site, page, await page.observe(screenshot=True, boxes=True), [])
 
 
 def _action(seen: Observation, asked: Mapping[str, str]) -> Action | None:

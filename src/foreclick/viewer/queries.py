@@ -20,7 +20,7 @@ _FOLDED = str.maketrans(
 )
 
 
-class Field(NamedTuple):
+class SearchField(NamedTuple):
     """A text that search reads. `step` is the number of the step that it belongs to, if any."""
 
     name: str
@@ -47,7 +47,7 @@ def has_whole(haystack: str, term: str) -> bool:
     return bool(_whole(term).search(haystack))
 
 
-def find_matches(fields: Sequence[Field], terms: Sequence[str]) -> list[Field]:
+def find_matches(fields: Sequence[SearchField], terms: Sequence[str]) -> list[SearchField]:
     """The few fields that hold the terms between them. Whole words win, and then the earlier field."""
     folded = {field: fold(field.text) for field in fields}
     matches, wanted = [], list(terms)

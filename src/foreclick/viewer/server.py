@@ -16,13 +16,13 @@ from starlette.types import Receive, Scope, Send
 
 from foreclick.benchmarks.labels import WorldModels
 from foreclick.core.errors import ForeclickError
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.models.roles import Roles
 from foreclick.serve.listening import listening, names_loopback, server_of
 from foreclick.viewer.links import HOME, LiveLinks
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 from foreclick.viewer.playground import Playground
-from foreclick.viewer.visit import NotFound, Visit
+from foreclick.viewer.visit import NotFound, ViewRequest
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ def view(
         open_viewer(store, world_models, Roles(model, base_url)) as viewer,
         suppress(KeyboardInterrupt),
     ):
-        wait_for(_serve(viewer, listener, announce))
+        run_sync(_serve(viewer, listener, announce))
 
 
 async def _serve(viewer: Viewer, listener: socket, announce: Callable[[str], None]) -> None:
@@ -144,7 +144,7 @@ def _objection(request: Request, name: str) -> Response | None:
     return None
 
 
-def _image(visit: Visit) -> Response:
+def _image(visit: ViewRequest) -> Response:
     if png := visit.store.screenshots.png(visit.text("id")):
         return Response(png, media_type="image/png")
     raise NotFound("This store has no such screenshot.")

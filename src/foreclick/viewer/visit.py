@@ -26,7 +26,7 @@ class NotFound(ForeclickError):
     pass
 
 
-class Paging(NamedTuple):
+class Pagination(NamedTuple):
     """`name` is the link's parameter that holds the page's number."""
 
     number: int
@@ -37,7 +37,7 @@ class Paging(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Visit:
+class ViewRequest:
     store: Store
     catalogue: Catalogue
     forecaster: Forecaster
@@ -63,10 +63,10 @@ class Visit:
             return row
         raise NotFound(f"This store has no such {thing}. The link may be from another store.")
 
-    def paging(self, total: int, size: int, name: str = "page") -> Paging:
+    def paging(self, total: int, size: int, name: str = "page") -> Pagination:
         pages = max(1, ceil(total / size))
         number = min(max(1, self.number(name, 1)), pages)
-        return Paging(number, pages, total, (number - 1) * size, name)
+        return Pagination(number, pages, total, (number - 1) * size, name)
 
     def listing(
         self, columns: str, source: str, order: str, *parameters: object, size: int = ROWS, name: str = "page"

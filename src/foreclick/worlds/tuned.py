@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from foreclick.core.extras import needing
+from foreclick.core.extras import require_extra
 from foreclick.core.protocols import Model, WorldModel
 from foreclick.models.settings import user_cache
 from foreclick.worlds.card import WorldCard
@@ -16,7 +16,7 @@ PROMPT_FILE = "prompt.jinja"
 MEMORY_FOLDER = "memory"
 
 
-class Inference(BaseModel):
+class WorldInference(BaseModel):
     """The settings on a card that using the model needs. Training builds its prompts from the same."""
 
     max_new_tokens: int
@@ -44,13 +44,13 @@ class Inference(BaseModel):
 
 def load_tuned(folder: Path, card: WorldCard) -> WorldModel:
     """It decodes greedily."""
-    settings = card.checked(card.settings, Inference, folder)
+    settings = card.checked(card.settings, WorldInference, folder)
     prompt = settings.prompt(folder / PROMPT_FILE)
     return PromptedWorldModel(_local_model(folder, settings), prompt, settings.recall(folder))
 
 
-def _local_model(folder: Path, settings: Inference) -> Model:
-    with needing("train", f"{folder} is a language model, which"):
+def _local_model(folder: Path, settings: WorldInference) -> Model:
+    with require_extra("train", f"{folder} is a language model, which"):
         from foreclick.models.local import LocalModel
     return LocalModel(
         folder,

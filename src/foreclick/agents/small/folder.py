@@ -6,7 +6,7 @@ import numpy as np
 
 from foreclick.agents.small.chooser import Chooser
 from foreclick.agents.small.goals import Wording
-from foreclick.agents.small.policy import Reader, SmallPolicy
+from foreclick.agents.small.policy import GoalReader, SmallPolicy
 from foreclick.core.arrays import Arrays, new_edition, read_arrays
 from foreclick.core.cards import Card
 
@@ -39,6 +39,6 @@ def load_policy(folder: Path) -> SmallPolicy:
 
     def build(arrays: Arrays) -> SmallPolicy:
         moves, texts = (Chooser(arrays[name].astype(np.float32)) for name in ("moves", "texts"))
-        return SmallPolicy(Reader(card.wordings, card.recipes), moves, texts)
+        return SmallPolicy(GoalReader(card.wordings, card.recipes), moves, texts)
 
     return read_arrays(folder / f"policy-{card.arrays}.npz", build)

@@ -17,7 +17,7 @@ from foreclick.core.types import Candidate, Context
 
 
 @dataclass(frozen=True)
-class Reader:
+class GoalReader:
     """What is learned from goals and texts alone. `recipes` are by `recipe_key`."""
 
     wordings: list[Wording]
@@ -49,7 +49,7 @@ def recipe_key(goal: Goal, is_answer: bool) -> str:
 
 @dataclass(frozen=True)
 class SmallPolicy:
-    reader: Reader
+    reader: GoalReader
     moves: Chooser
     texts: Chooser
 

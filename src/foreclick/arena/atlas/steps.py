@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from foreclick.arena.screen import Element, Screen
+from foreclick.arena.screen import Screen, ScreenElement
 
 
 def search(screen: Screen, text: str = "", *, kind: str = "", near: str = "") -> str | None:
@@ -18,7 +18,7 @@ def search(screen: Screen, text: str = "", *, kind: str = "", near: str = "") ->
     return _submit(form, {"Search the map": text})
 
 
-def results(screen: Screen) -> list[Element]:
+def results(screen: Screen) -> list[ScreenElement]:
     return screen.get("list", "Results").all("link")
 
 
@@ -99,7 +99,7 @@ def save_place(screen: Screen, place: str, list_name: str, note: str = "") -> st
     return open_place(screen, place) or screen.get("link", "Save to a list").click()
 
 
-def _submit(form: Element, fields: Mapping[str, str]) -> str:
+def _submit(form: ScreenElement, fields: Mapping[str, str]) -> str:
     """Enter in the last text field to be filled saves a click."""
     controls = {each.name: each for each in form.all(None) if each.node.role.endswith("box")}
     unset = [(controls[name], value) for name, value in fields.items() if controls[name].set(value)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
 
-from foreclick.arena.screen import Element, Screen, impossible, stop
+from foreclick.arena.screen import Screen, ScreenElement, impossible, stop
 
 DAY = "%d %B %Y"  # How a goal writes a date.
 
@@ -42,13 +42,13 @@ def look_for(screen: Screen, title: str) -> str:
     return search(screen, title)
 
 
-def row_of(screen: Screen, title: str) -> Element | None:
+def row_of(screen: Screen, title: str) -> ScreenElement | None:
     """In a listing of pages, with their status and menu."""
     menu = screen.find("button", f"More options for '{title}'")
     return menu.holder("row") if menu else None
 
 
-def status_of(row: Element) -> str:
+def status_of(row: ScreenElement) -> str:
     """One of "live", "draft" and "live + draft"."""
     return row.get("cell", re.compile("^current page status", re.I)).name.lower().rpartition(": ")[2]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from foreclick.arena.screen import Element, Screen
+from foreclick.arena.screen import Screen, ScreenElement
 
 _PROFILE = re.compile(r"/user/\d+/")
 _LIKES = re.compile(r"(?:like )?\((\d+)\)$")
@@ -14,9 +14,9 @@ _LIKES = re.compile(r"(?:like )?\((\d+)\)$")
 class Comment:
     """`heart` is the link that likes or unlikes it, and plain text on one's own."""
 
-    author: Element
+    author: ScreenElement
     text: str
-    heart: Element
+    heart: ScreenElement
 
     @property
     def likes(self) -> int:

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from foreclick.arena.screen import Element, Lost, Name, Screen, impossible
+from foreclick.arena.screen import Lost, Name, Screen, ScreenElement, impossible
 
 _PRICE = re.compile(r"^€[\d,.]+$")
 _PRODUCT_PAGE = re.compile(r"/catalogue/[\w-]+_\d+/(.*)")
@@ -23,7 +23,7 @@ def euros(text: str) -> Decimal:
     return Decimal(text.removeprefix("€").replace(",", ""))
 
 
-def price_on(card: Element) -> Decimal:
+def price_on(card: ScreenElement) -> Decimal:
     return euros(card.get("StaticText", _PRICE).name)
 
 
@@ -37,7 +37,7 @@ def search_for(screen: Screen, product: str) -> str:
     return search(screen, product)
 
 
-def cards(screen: Screen) -> dict[str, Element]:
+def cards(screen: Screen) -> dict[str, ScreenElement]:
     """The products of a listing, by title."""
     if _PRODUCT_PAGE.fullmatch(screen.path):
         return {}
@@ -148,14 +148,14 @@ def _add(screen: Screen, product: str) -> str:
     return card.get("button", "Add to basket").click()
 
 
-def _basket_lines(screen: Screen) -> dict[str, Element]:
+def _basket_lines(screen: Screen) -> dict[str, ScreenElement]:
     """Each product's field for its quantity."""
     if not (start := screen.find("heading", "Items to buy now")):
         return {}
     return {title.name: title.next("spinbutton") for title in start.next("form").all("heading")}
 
 
-def _saved_quantity(field: Element) -> int:
+def _saved_quantity(field: ScreenElement) -> int:
     """The field may hold a number that was typed and never sent."""
     price = field.next("StaticText", _PRICE)
     return int(euros(price.next("StaticText", _PRICE).name) / euros(price.name))

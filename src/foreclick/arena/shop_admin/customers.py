@@ -4,7 +4,7 @@ import re
 import sqlite3
 from collections.abc import Iterator
 
-from foreclick.arena.screen import Element, Screen, stop
+from foreclick.arena.screen import Screen, ScreenElement, stop
 from foreclick.arena.shop_admin.steps import SITE, first_record, open_order, records, search
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Database, Exact, Rows, Url
@@ -20,7 +20,7 @@ def _customers(content: Content) -> list[sqlite3.Row]:
     return content.shuffled("shop", _CUSTOMERS)
 
 
-def _listed(screen: Screen, name: str) -> dict[str, Element] | None:
+def _listed(screen: Screen, name: str) -> dict[str, ScreenElement] | None:
     if screen.path != "/dashboard/users/":
         return None
     return next((row for row in records(screen.get("table")) if row["Name"].name == name), None)

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 
-from foreclick.arena.screen import Element, Screen, stop
+from foreclick.arena.screen import Screen, ScreenElement, stop
 from foreclick.arena.shop_admin.steps import SITE, choose, first_record, open_product, open_stock, search
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Database, Exact, Rows
@@ -28,11 +28,11 @@ def stocked(content: Content) -> list[sqlite3.Row]:
     return [product for product in content.shuffled("shop", _STOCKED) if not product["num_allocated"]]
 
 
-def stock_record(screen: Screen) -> dict[str, Element]:
+def stock_record(screen: Screen) -> dict[str, ScreenElement]:
     return first_record(screen, "Stock and pricing")
 
 
-def _set_number(cell: Element, number: object) -> str | None:
+def _set_number(cell: ScreenElement, number: object) -> str | None:
     box = cell.get("spinbutton")
     return None if cell.name and float(cell.name) == float(str(number)) else box.fill(number)
 
@@ -132,7 +132,9 @@ def _begin_product(screen: Screen, title: str, kind: str) -> str:
     return choose(button.holder("form").get("combobox"), kind) or button.click()
 
 
-def _fill_stock(record: dict[str, Element], partner: str, sku: str, price: str, units: str) -> str | None:
+def _fill_stock(
+    record: dict[str, ScreenElement], partner: str, sku: str, price: str, units: str
+) -> str | None:
     return (
         choose(record["Partner"].get("combobox"), partner)
         or record["SKU"].get("textbox").set(sku)

@@ -1,6 +1,6 @@
 """How a solution gets about the dashboard. A step returns None once it has arrived."""
 
-from foreclick.arena.screen import Element, Lost, Screen
+from foreclick.arena.screen import Lost, Screen, ScreenElement
 
 SITE = ("shop-admin",)
 
@@ -56,7 +56,7 @@ def open_stock(screen: Screen) -> str | None:
     )
 
 
-def records(table: Element) -> list[dict[str, Element]]:
+def records(table: ScreenElement) -> list[dict[str, ScreenElement]]:
     """The cells of each full row, by the headings of their columns."""
     header, *rows = table.all("row")
     names = [cell.name for cell in header.all("columnheader")]
@@ -64,13 +64,13 @@ def records(table: Element) -> list[dict[str, Element]]:
     return [dict(zip(names, row, strict=True)) for row in cells if len(row) == len(names)]
 
 
-def first_record(screen: Screen, table: str) -> dict[str, Element]:
+def first_record(screen: Screen, table: str) -> dict[str, ScreenElement]:
     if found := records(screen.get("table", table)):
         return found[0]
     raise Lost(f"no rows in {table}")
 
 
-def choose(box: Element, choice: str) -> str | None:
+def choose(box: ScreenElement, choice: str) -> str | None:
     """The dashboard's lists are Select2 widgets, which show their options only once they are opened."""
     if "expanded" in box.node.states:
         return box.get("option", choice).click()

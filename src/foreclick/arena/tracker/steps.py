@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Mapping
 
-from foreclick.arena.screen import Element, Lost, Name, Screen
+from foreclick.arena.screen import Lost, Name, Screen, ScreenElement
 
 DESCRIPTION = re.compile("^Description:")
 _OPEN_STATUSES: Mapping[Name, bool] = {
@@ -114,7 +114,7 @@ def edit_page(
     return screen.get("button", re.compile("this page$")).click()
 
 
-def _lines_in(screen: Screen, box: Element) -> str:
+def _lines_in(screen: Screen, box: ScreenElement) -> str:
     """A node's value has lost its line breaks, which the tree's text still has."""
     if not box.node.value:
         return ""
@@ -129,5 +129,5 @@ def _shows_saved_ticket(screen: Screen) -> bool:
     return screen.path.startswith("/ticket/") and not screen.query and not is_preview
 
 
-def _result_for(screen: Screen, summary: str) -> Element | None:
+def _result_for(screen: Screen, summary: str) -> ScreenElement | None:
     return screen.find("link", re.compile(rf"^#\d+: \w+: {re.escape(summary)} \("))

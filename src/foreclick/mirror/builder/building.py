@@ -6,58 +6,58 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from foreclick.core.files import replacing, write_text
+from foreclick.core.files import atomic_path, write_text
 from foreclick.mirror.builder.edits import with_edits
 from foreclick.mirror.builder.fitting import Items
 from foreclick.mirror.builder.listings import listings_in
 from foreclick.mirror.builder.writes import writes_in
-from foreclick.mirror.evidence import Evidence, Forwarded, Ignored, Proposal
+from foreclick.mirror.evidence import Capture, Forwarded, Ignored, Proposal
 from foreclick.sites.mirrors.addresses import pairs_of, path_of
 from foreclick.sites.mirrors.documents import markup_of
 from foreclick.sites.mirrors.folder import RECORDED, RULES, read_json
 from foreclick.sites.mirrors.recorded import SCHEMA
-from foreclick.sites.mirrors.rules import Forward, Rules
+from foreclick.sites.mirrors.rules import Forward, MirrorRules
 from foreclick.sites.mirrors.templates import slot
 
 BUILT = "site/.built.json"  # The rules as they were last built, which tells the user's edits.
 
 
-def build(folder: Path, evidence: Evidence, *, keeps_edits: bool = True) -> None:
+def build(folder: Path, evidence: Capture, *, keeps_edits: bool = True) -> None:
     built, records = _derived(evidence)
-    edited = read_json(folder / RULES, Rules) if keeps_edits and (folder / RULES).exists() else None
+    edited = read_json(folder / RULES, MirrorRules) if keeps_edits and (folder / RULES).exists() else None
     rules = with_edits(built, _built_in(folder), edited) if edited else built
-    with replacing(folder / RECORDED) as scratch:
+    with atomic_path(folder / RECORDED) as scratch:
         _record(scratch, evidence, rules, records)
     if rules != edited:
         _write(folder / RULES, rules)
     _write(folder / BUILT, built)
 
 
-def prepare_for_edits(folder: Path, evidence: Evidence) -> None:
+def prepare_for_edits(folder: Path, evidence: Capture) -> None:
     """Raise if the rules cannot be read. Call it before the evidence grows, which may hide what was built."""
     if (folder / RULES).exists():
-        read_json(folder / RULES, Rules)
+        read_json(folder / RULES, MirrorRules)
         if not (folder / BUILT).exists():
             _write(folder / BUILT, _derived(evidence)[0])
 
 
-def _built_in(folder: Path) -> Rules:
-    return read_json(folder / BUILT, Rules) if (folder / BUILT).exists() else Rules()
+def _built_in(folder: Path) -> MirrorRules:
+    return read_json(folder / BUILT, MirrorRules) if (folder / BUILT).exists() else MirrorRules()
 
 
-def _write(file: Path, rules: Rules) -> None:
+def _write(file: Path, rules: MirrorRules) -> None:
     write_text(file, rules.model_dump_json(indent=1, exclude_defaults=True))
 
 
-def _derived(evidence: Evidence) -> tuple[Rules, dict[str, Items]]:
+def _derived(evidence: Capture) -> tuple[MirrorRules, dict[str, Items]]:
     ignored: dict[str, list[str]] = defaultdict(list)
     for each in evidence.notes(Ignored):
         if each.changes_nothing:
             ignored[each.shape].append(each.name)
-    bare = Rules(ignored={shape: tuple(names) for shape, names in ignored.items()})
+    bare = MirrorRules(ignored={shape: tuple(names) for shape, names in ignored.items()})
     proposed = {each.rule.name: each.rule for each in evidence.notes(Proposal)}
     listings = list(listings_in(evidence))
-    rules = Rules(
+    rules = MirrorRules(
         ignored=bare.ignored,
         writes=tuple(proposed.get(each.name, each) for each in writes_in(evidence, bare)),
         forwards=tuple(filter(None, map(_forward, evidence.notes(Forwarded)))),
@@ -66,7 +66,7 @@ def _derived(evidence: Evidence) -> tuple[Rules, dict[str, Items]]:
     return rules, {listing.name: items for listing, items in listings}
 
 
-def _record(file: Path, evidence: Evidence, rules: Rules, records: dict[str, Items]) -> None:
+def _record(file: Path, evidence: Capture, rules: MirrorRules, records: dict[str, Items]) -> None:
     replies = evidence.replies("page", "resource", "query")
     rows = (
         (name, markup_of(e.element), e.heading, e.more) for name in records for e in records[name].values()

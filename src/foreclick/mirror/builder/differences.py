@@ -15,7 +15,7 @@ _MOST_PAIRS = 2500
 _LINKS_OF_A_RECORD = 12
 
 
-class Difference(NamedTuple):
+class PageDifference(NamedTuple):
     """`old` is in the earlier page. For an insert it is the holder, and `place` is among its children."""
 
     kind: Literal["insert", "remove", "replace", "text", "fill"]
@@ -24,16 +24,16 @@ class Difference(NamedTuple):
     place: int = 0
 
 
-def differences(old: Element, new: Element) -> Iterator[Difference]:
+def differences(old: Element, new: Element) -> Iterator[PageDifference]:
     if old.tag in _FIELDS:
         return
     if old.tag == "form" and values_in(old) != values_in(new):
-        yield Difference("fill", old, new)
+        yield PageDifference("fill", old, new)
     was, now = own_texts(old), own_texts(new)
     if len(was) != len(now) or (old.tag == "a" and _ids(old) != _ids(new)):
-        yield Difference("replace", old, new)
+        yield PageDifference("replace", old, new)
         return
-    yield from (Difference("text", old, new, at) for at in range(len(was)) if was[at] != now[at])
+    yield from (PageDifference("text", old, new, at) for at in range(len(was)) if was[at] != now[at])
     yield from _among_children(old, new)
 
 
@@ -41,7 +41,7 @@ def own_texts(element: Element) -> list[str]:
     return [" ".join(each.text.split()) for each in own_chunks(element)]
 
 
-def _among_children(old: Element, new: Element) -> Iterator[Difference]:
+def _among_children(old: Element, new: Element) -> Iterator[PageDifference]:
     olds, news = children(old), children(new)
     looks = [[(each.tag, each.get("class")) for each in side] for side in (olds, news)]
     if (
@@ -59,11 +59,11 @@ def _among_children(old: Element, new: Element) -> Iterator[Difference]:
         twins |= _changed([e for e in were if e not in twins.values()], [e for e in are if e not in twins])
         for each in are:
             if each not in twins:
-                yield Difference("insert", old, each, place)
+                yield PageDifference("insert", old, each, place)
                 continue
             place = olds.index(twins[each]) + 1 if twins[each] in were else place
             yield from differences(twins[each], each)
-    yield from (Difference("remove", each, new) for each in gone if each not in twins.values())
+    yield from (PageDifference("remove", each, new) for each in gone if each not in twins.values())
 
 
 def _gist(element: Element) -> tuple[str, ...]:

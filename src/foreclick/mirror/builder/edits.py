@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
-from foreclick.sites.mirrors.rules import Rule, Rules
+from foreclick.sites.mirrors.rules import MirrorRules, Rule
 
 Value = TypeVar("Value")
 AnyRule = TypeVar("AnyRule", bound=Rule)
 
 
-def with_edits(built: Rules, earlier: Rules, edited: Rules) -> Rules:
+def with_edits(built: MirrorRules, earlier: MirrorRules, edited: MirrorRules) -> MirrorRules:
     """Change, add and drop in `built` the rules that the user did to make `edited` of `earlier`."""
-    return Rules(
+    return MirrorRules(
         ignored=_merged(built.ignored, earlier.ignored, edited.ignored),
         writes=_by_name(built.writes, earlier.writes, edited.writes),
         forwards=_by_name(built.forwards, earlier.forwards, edited.forwards),

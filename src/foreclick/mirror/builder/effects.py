@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from foreclick.mirror.builder.differences import Difference, differences, own_texts
+from foreclick.mirror.builder.differences import PageDifference, differences, own_texts
 from foreclick.mirror.builder.slots import Slots
 from foreclick.mirror.builder.submissions import Submission
 from foreclick.mirror.builder.values import Kind
@@ -15,7 +15,7 @@ from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirrors.addresses import path_of, shape_of
 from foreclick.sites.mirrors.documents import Element, children, found, links_in, texts_of
 from foreclick.sites.mirrors.effects import NUMBER, number_in
-from foreclick.sites.mirrors.rules import Effect, Rules
+from foreclick.sites.mirrors.rules import MirrorRules, PageEffect
 from foreclick.sites.mirrors.templates import SLOT, names_in, slot
 
 EVERYWHERE = "**"
@@ -26,11 +26,13 @@ _CLIMB, _LINKS_OF_A_RECORD = 8, 8
 class Derivation:
     """With `is_literal`, what names other records is kept too, as the rule is for this one request."""
 
-    def __init__(self, submission: Submission, slots: Slots, rules: Rules, is_literal: bool = False) -> None:
+    def __init__(
+        self, submission: Submission, slots: Slots, rules: MirrorRules, is_literal: bool = False
+    ) -> None:
         self._submission, self._slots, self._rules, self._is_literal = submission, slots, rules, is_literal
         self._form, self._typed = submission.form, submission.probe.typed
 
-    def effects(self, notice: Sequence[Effect]) -> list[Effect]:
+    def effects(self, notice: Sequence[PageEffect]) -> list[PageEffect]:
         """Reading one page may leave a message for the next, which then stands where the `notice` does."""
         by_page = {
             address: [effect for each in _in_order(seen) for effect in self._effects(each, address)]
@@ -43,7 +45,7 @@ class Derivation:
         boards = {each.at for each in notice}
         return [e for e in dict.fromkeys(every) if e.at not in boards or names_in(e.value)]
 
-    def notice(self) -> list[Effect]:
+    def notice(self) -> list[PageEffect]:
         """What the next page showed once, and not when it was read again."""
         submission, probe = self._submission, self._submission.probe
         again = probe.after.get(probe.lands_on) or probe.created.get(probe.lands_on)
@@ -53,7 +55,7 @@ class Derivation:
         seen = differences(submission.tree(earlier), submission.tree(probe.landing))
         once = [e for e in seen if e.kind in ("insert", "replace") and set(texts_of(e.new)) - lasting]
         return [
-            Effect(
+            PageEffect(
                 kind=each.kind,
                 page=EVERYWHERE,
                 at=xpath_of(each.old),
@@ -82,7 +84,7 @@ class Derivation:
             if names_in(each) and (gone or not _is_for_one_record(each))
         }
 
-    def _effects(self, difference: Difference, address: str) -> Iterator[Effect]:
+    def _effects(self, difference: PageDifference, address: str) -> Iterator[PageEffect]:
         page = self._slots.address(self._rules.plain(address))
         near = self._near(difference.old, address)
         if names_in(near.get("near", "")) <= names_in(page):  # It is the record's own page.
@@ -92,13 +94,13 @@ class Derivation:
                 is_guarded = what["kind"] == "swap" or (
                     what["kind"] == "remove" and is_destructive(self._form)
                 )
-                yield Effect(page=EVERYWHERE if is_guarded else page, **near, **what)
+                yield PageEffect(page=EVERYWHERE if is_guarded else page, **near, **what)
             else:
                 is_for_any_query = names_in(page) and "?" not in page and what["kind"] != "insert"
                 at = xpath_of(difference.old)
                 if what["kind"] == "swap" and not names_in(page):  # Its text finds it, wherever it has moved.
                     at = re.sub(r"\[\d+\]", "", at) if "label." not in what["had"] else at
-                yield Effect(page=f"{page}?*" if is_for_any_query else page, at=at, **what)
+                yield PageEffect(page=f"{page}?*" if is_for_any_query else page, at=at, **what)
 
     def _near(self, element: Element, address: str) -> dict[str, str]:
         """The way to it from a link to the record that was written to, if it lies in that record's row."""
@@ -120,7 +122,7 @@ class Derivation:
         others = set(map(shape_of, self.other_records(holder, address) - own.keys()))
         return holder.tag in ("tbody", "table", "ul", "ol") or bool(others & set(map(shape_of, own)))
 
-    def _changes(self, difference: Difference, address: str, is_near: bool) -> Iterator[dict[str, Any]]:
+    def _changes(self, difference: PageDifference, address: str, is_near: bool) -> Iterator[dict[str, Any]]:
         kind, old, new, index = difference
         if kind == "text":
             yield from self._text(own_texts(old)[index], own_texts(new)[index], index)
@@ -194,7 +196,7 @@ class Derivation:
         )
 
 
-def agreed(variants: Sequence[Sequence[Effect]], kind: Kind) -> tuple[tuple[Effect, ...], ...]:
+def agreed(variants: Sequence[Sequence[PageEffect]], kind: Kind) -> tuple[tuple[PageEffect, ...], ...]:
     """Pages change by chance too. What stays has a marker, came about twice, or goes with one that does."""
     uses = Counter(purpose for effects in variants for purpose in set(map(_purpose, effects)))
     kept = []
@@ -210,7 +212,7 @@ def agreed(variants: Sequence[Sequence[Effect]], kind: Kind) -> tuple[tuple[Effe
     return tuple(dict.fromkeys(filter(None, kept)))
 
 
-def _purpose(effect: Effect) -> tuple[str, ...]:
+def _purpose(effect: PageEffect) -> tuple[str, ...]:
     words = re.findall(r"[^\W\d]+", re.sub(r"<[^>]*>", " ", f"{effect.value} {effect.had}"))
     return effect.kind, effect.page, effect.value if effect.kind == "add" else " ".join(words)
 
@@ -223,11 +225,11 @@ def _is_under(address: str, path: str) -> bool:
     return f"{path_of(address)}/".startswith(f"{path.rstrip('/')}/")
 
 
-def _anywhere(effect: Effect) -> Effect:
+def _anywhere(effect: PageEffect) -> PageEffect:
     return effect.model_copy(update={"page": EVERYWHERE})
 
 
-def _place(difference: Difference) -> int:
+def _place(difference: PageDifference) -> int:
     """What follows the last of its like is counted from the end, so that the next one follows it."""
     kind, holder, new, index = difference
     if kind != "insert":
@@ -238,7 +240,7 @@ def _place(difference: Difference) -> int:
     return index - len(siblings) - 1 if is_last and index else index
 
 
-def _in_order(seen: Sequence[Difference]) -> list[Difference]:
+def _in_order(seen: Sequence[PageDifference]) -> list[PageDifference]:
     """So that no change moves the place of one that is yet to be made."""
     inserts = [each for each in seen if each.kind == "insert"]
     from_the_start = [each for each in reversed(inserts) if _place(each) >= 0]

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from foreclick.mirror.lists import steps_down
 from foreclick.sites.mirrors.documents import own_chunks, shown
-from foreclick.sites.mirrors.queries import Item, matches, ordered, sort_key
+from foreclick.sites.mirrors.queries import ListItem, matches, ordered, sort_key
 from foreclick.sites.mirrors.rules import Filter, Match, Order
 
 SEARCHES: tuple[Match, ...] = ("words", "prefixes", "contains", "equals")
 COMPARISONS: tuple[Match, ...] = ("equals", "contains", "between", "above", "below")
 _ROWS_READ, _MOST_FIELDS = 20, 24
 
-Items = Mapping[str, Item]  # By identity, in the list's order.
+Items = Mapping[str, ListItem]  # By identity, in the list's order.
 
 
 class Sample(NamedTuple):

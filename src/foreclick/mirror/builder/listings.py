@@ -13,19 +13,19 @@ from foreclick.mirror.builder.fitting import (
     by_label,
 )
 from foreclick.mirror.builder.records import Records
-from foreclick.mirror.evidence import Evidence, Inquiry, Walk
+from foreclick.mirror.evidence import Capture, Inquiry, ListPages
 from foreclick.mirror.lists import next_page
 from foreclick.sites.mirrors.addresses import pairs_of, without
 from foreclick.sites.mirrors.documents import anchors_in, found
 from foreclick.sites.mirrors.effects import NUMBER, number_in
-from foreclick.sites.mirrors.listings import Query, emptied, split_at, worded
-from foreclick.sites.mirrors.rules import Filter, Frame, Listing, Order, Paging
+from foreclick.sites.mirrors.listings import ListQuery, emptied, split_at, worded
+from foreclick.sites.mirrors.rules import Filter, Listing, Order, PageFrame, Paging
 
 _EXPLAINS, _LEAST_FOR_A_SEARCH = 0.95, 0.6
 _VOTES_FOR_A_COUNT = 0.75
 
 
-def listings_in(evidence: Evidence) -> Iterator[tuple[Listing, Items]]:
+def listings_in(evidence: Capture) -> Iterator[tuple[Listing, Items]]:
     """Those with a search come first, as the first that explains an address answers it."""
     lists = [Records(each, evidence) for each in sorted(evidence.notes(Inquiry), key=lambda e: not e.search)]
     for records in lists:
@@ -58,7 +58,7 @@ class _Lister:
             usual_order=best_order(self._items, list(self._items)) if inquiry.base else None,
             paging=self._paging(),
             needs_filter=not inquiry.base,
-            frames=(Frame(address=inquiry.key, total=0),),
+            frames=(PageFrame(address=inquiry.key, total=0),),
         )
         if not (frames := {e.address: e for walk in walks for e in self._frames(draft, walk)}):
             return None
@@ -68,7 +68,7 @@ class _Lister:
         turning = tuple(each.model_copy(update={"turns": self._turns(draft, each)}) for each in draft.frames)
         return draft.model_copy(update={"frames": turning, "counts": counts})
 
-    def _sample(self, walk: Walk, key: str) -> Sample:
+    def _sample(self, walk: ListPages, key: str) -> Sample:
         return Sample(
             dict(pairs_of(walk.pages[0])).get(key, ""), self._records.shown(walk.pages), walk.is_whole
         )
@@ -115,41 +115,41 @@ class _Lister:
         first, step = by_second_value.get(dict(pairs_of(longest.pages[1])).get(key, ""), (0, 0))
         return Paging(key=key, size=size, first=first, step=step)
 
-    def _frames(self, listing: Listing, walk: Walk) -> Iterator[Frame]:
-        if not (query := Query.of(listing, walk.pages[0], 0)):
+    def _frames(self, listing: Listing, walk: ListPages) -> Iterator[PageFrame]:
+        if not (query := ListQuery.of(listing, walk.pages[0], 0)):
             return
         seen = len(self._records.shown(walk.pages))
         total, offset = seen if walk.is_whole else max(len(query.selected(self._items.values())), seen + 1), 0
         for at, page in enumerate(walk.pages):
             is_needed = at < 2 or at == len(walk.pages) - 1 or not (listing.paging and listing.paging.step)
-            if is_needed and Query.of(listing, page, offset):
+            if is_needed and ListQuery.of(listing, page, offset):
                 following = next_page(self._records.tree(page), page, at + 1)
-                yield Frame(
+                yield PageFrame(
                     address=page, total=total, offset=offset, rows=self._records.span(page), next=following
                 )
             offset += len(self._records.rows(page))
 
-    def _other_spellings(self, listing: Listing) -> Iterator[Frame]:
+    def _other_spellings(self, listing: Listing) -> Iterator[PageFrame]:
         """A link may add keys that leave the records alone and change the rest, such as a heading."""
         known = {each.address for each in listing.frames}
         for address in (each for each in self._records.linked if each not in known):
             if (
-                (query := Query.of(listing, address))
+                (query := ListQuery.of(listing, address))
                 and not query.filters
                 and (rows := self._records.span(address))
             ):
                 following = next_page(self._records.tree(address), address, query.counts(1)["page"])
-                yield Frame(
+                yield PageFrame(
                     address=address, total=len(self._items), offset=query.offset, rows=rows, next=following
                 )
 
-    def _turns(self, listing: Listing, frame: Frame) -> dict[str, int]:
-        own, paging = Query.of(listing, frame.address, frame.offset), listing.paging
+    def _turns(self, listing: Listing, frame: PageFrame) -> dict[str, int]:
+        own, paging = ListQuery.of(listing, frame.address, frame.offset), listing.paging
         if not (own and paging):
             return {}
         turns = {frame.next: 1} if frame.next else {}
         for to, _ in anchors_in(self._records.tree(frame.address), frame.address):
-            other = paging.key in dict(pairs_of(to)) and Query.of(listing, to)
+            other = paging.key in dict(pairs_of(to)) and ListQuery.of(listing, to)
             if other and (other.filters, other.orders) == (own.filters, own.orders):
                 turns.setdefault(to, (other.offset - own.offset) // paging.size)
         return turns
@@ -172,9 +172,9 @@ class _Lister:
         return {context: names for context, names in named.items() if any(names)}
 
     def _numbers(
-        self, listing: Listing, frame: Frame
+        self, listing: Listing, frame: PageFrame
     ) -> Iterator[tuple[str, Sequence[float | None], dict[str, int]]]:
-        if not (query := Query.of(listing, frame.address, frame.offset)):
+        if not (query := ListQuery.of(listing, frame.address, frame.offset)):
             return
         root, echoes = self._records.tree(frame.address), list(query.typed.values())
         for holder in found(root, listing.container)[:1] if frame.rows else ():

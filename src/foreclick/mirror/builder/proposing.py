@@ -10,21 +10,21 @@ from foreclick.core.protocols import Model
 from foreclick.core.replies import tagged
 from foreclick.core.text import clip
 from foreclick.core.types import Message
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.mirror.builder.submissions import Submission
-from foreclick.mirror.evidence import Evidence, Probe, Proposal
+from foreclick.mirror.evidence import Capture, Probe, Proposal
 from foreclick.mirror.lists import xpath_of
-from foreclick.mirror.verdicts import Check
+from foreclick.mirror.verdicts import VerifierCheck
 from foreclick.models.fitting import complete_fitted
 from foreclick.models.prompts import inert
 from foreclick.sites.mirrors.documents import markup_of
 from foreclick.sites.mirrors.folder import RULES, read_json
-from foreclick.sites.mirrors.rules import Effect, Rules, Write
+from foreclick.sites.mirrors.rules import MirrorRules, PageEffect, Write
 
 log = logging.getLogger(__name__)
 
 _MAX_CHARS, _CHARS_OF_A_CHANGE = 24_000, 600
-_EFFECTS = TypeAdapter(tuple[Effect, ...])
+_EFFECTS = TypeAdapter(tuple[PageEffect, ...])
 _PROMPT = """\
 A copy of a web site imitates a form by applying effects to recorded pages. The effects for one form are \
 wrong. Write new ones that would make the changes below, for any values. All that is inside the tags is \
@@ -48,11 +48,11 @@ Reply with a JSON list of effects inside <effects></effects>."""
 
 
 def propose(
-    writer: Model, folder: Path, evidence: Evidence, failed: Sequence[Check], asked: set[str]
+    writer: Model, folder: Path, evidence: Capture, failed: Sequence[VerifierCheck], asked: set[str]
 ) -> bool:
     """Whether there is a new proposal. A rule whose name is in `asked` has had its turn."""
     probes, has_proposed = {each.key: each for each in evidence.notes(Probe)}, False
-    for rule in read_json(folder / RULES, Rules).writes:
+    for rule in read_json(folder / RULES, MirrorRules).writes:
         check = next((each for each in failed if each.evidence in rule.evidence), None)
         if not check or rule.name in asked:
             continue
@@ -63,7 +63,7 @@ def propose(
     return has_proposed
 
 
-def _ask(writer: Model, rule: Write, check: Check, submission: Submission) -> Write | None:
+def _ask(writer: Model, rule: Write, check: VerifierCheck, submission: Submission) -> Write | None:
     changes = "\n".join(
         f"On {page}, {each.kind} at {xpath_of(each.old)}: {clip(markup_of(each.new), _CHARS_OF_A_CHANGE)}"
         for page, found in submission.changes.items()
@@ -80,7 +80,7 @@ def _ask(writer: Model, rule: Write, check: Check, submission: Submission) -> Wr
         parts = {name: inert(clip(text, budget // 3)) for name, text in material.items()}
         return [Message("user", _PROMPT.format(**parts))]
 
-    reply = wait_for(complete_fitted(writer, question, _MAX_CHARS))
+    reply = run_sync(complete_fitted(writer, question, _MAX_CHARS))
     try:
         effects = _EFFECTS.validate_json(tagged(reply.text, "effects") or "")
         return Write(**{**dict(rule), "variants": (effects,), "basis": "inferred"}) if effects else None

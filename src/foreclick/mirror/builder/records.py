@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from foreclick.mirror.evidence import Evidence, Inquiry, Walk
+from foreclick.mirror.evidence import Capture, Inquiry, ListPages
 from foreclick.mirror.lists import identity_of, parts_of, rows_in
 from foreclick.sites.mirrors.addresses import path_of
 from foreclick.sites.mirrors.documents import (
     Element,
-    Reply,
+    HttpReply,
     anchors_in,
     children,
     markup_of,
@@ -17,18 +17,18 @@ from foreclick.sites.mirrors.documents import (
     shown,
     tree_of,
 )
-from foreclick.sites.mirrors.queries import Item
+from foreclick.sites.mirrors.queries import ListItem
 
 _MOST_CHARS = 20_000
 
 
 class Records:
-    def __init__(self, inquiry: Inquiry, evidence: Evidence) -> None:
+    def __init__(self, inquiry: Inquiry, evidence: Capture) -> None:
         self.inquiry, self._evidence = inquiry, evidence
         self._rows: dict[str, dict[int, Element]] = {}
 
     def tree(self, address: str) -> Element:
-        return tree_of(self._evidence.reply(address) or Reply(404))
+        return tree_of(self._evidence.reply(address) or HttpReply(404))
 
     @property
     def linked(self) -> list[str]:
@@ -51,14 +51,14 @@ class Records:
             return ()
         return min(rows) - self._is_heading(_previous(rows[min(rows)])), max(rows)
 
-    def items(self, others: Sequence["Records"]) -> dict[str, Item]:
+    def items(self, others: Sequence["Records"]) -> dict[str, ListItem]:
         """A search that shows nothing unasked also has the records of a list that it is seen to draw on."""
         own = dict(self._seen())
         if not self.inquiry.base:
             lists = (
                 dict(e._seen()) for e in others if e.inquiry.base and e.inquiry.layout == self.inquiry.layout
             )
-            drawn_on: dict[str, Item] = max(
+            drawn_on: dict[str, ListItem] = max(
                 (e for e in lists if 2 * len(e.keys() & own.keys()) > len(own)), key=len, default={}
             )
             own = drawn_on | own
@@ -66,15 +66,15 @@ class Records:
         return {key: item._replace(more=more.get(key, "")) for key, item in own.items()}
 
     @property
-    def _walks(self) -> Sequence[Walk]:
+    def _walks(self) -> Sequence[ListPages]:
         return [self.inquiry.base] if self.inquiry.base else self.inquiry.searches
 
-    def _seen(self) -> Iterator[tuple[str, Item]]:
+    def _seen(self) -> Iterator[tuple[str, ListItem]]:
         for page in (page for walk in self._walks for page in walk.pages):
             heading = ""
             for row in self.rows(page).values():
                 heading = markup_of(_previous(row)) if self._is_heading(_previous(row)) else heading
-                yield identity_of(row, page), Item(row, heading)
+                yield identity_of(row, page), ListItem(row, heading)
 
     @cached_property
     def _headings(self) -> set[tuple[str, frozenset[str]]]:
@@ -88,7 +88,7 @@ class Records:
     def _is_heading(self, element: Element | None) -> bool:
         return element is not None and _look(element) in self._headings
 
-    def _own_pages(self, items: dict[str, Item]) -> dict[str, str]:
+    def _own_pages(self, items: dict[str, ListItem]) -> dict[str, str]:
         """The text of each record's page, less what most of them have in that place."""
         texts = {}
         for key, item in items.items():

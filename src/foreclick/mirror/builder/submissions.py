@@ -3,27 +3,27 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from foreclick.mirror.builder.differences import Difference, differences
-from foreclick.mirror.evidence import Evidence, Kept, Probe
+from foreclick.mirror.builder.differences import PageDifference, differences
+from foreclick.mirror.evidence import Capture, Probe, StoredReply
 from foreclick.sites.mirrors.controls import controls_of, values_in
 from foreclick.sites.mirrors.documents import Element, tree_of
 
 
 class Submission:
-    def __init__(self, probe: Probe, evidence: Evidence) -> None:
+    def __init__(self, probe: Probe, evidence: Capture) -> None:
         self.probe, self.form, self._evidence = probe, probe.form, evidence
         self._trees: dict[str, Element] = {}
 
-    def tree(self, kept: Kept) -> Element:
+    def tree(self, kept: StoredReply) -> Element:
         if kept.digest not in self._trees:
             self._trees[kept.digest] = tree_of(self._evidence.whole(kept))
         return self._trees[kept.digest]
 
-    def is_readable(self, kept: Kept | None) -> bool:
+    def is_readable(self, kept: StoredReply | None) -> bool:
         return bool(kept and kept.status == 200 and self._evidence.whole(kept).is_document)
 
     @cached_property
-    def changes(self) -> dict[str, list[Difference]]:
+    def changes(self) -> dict[str, list[PageDifference]]:
         """By the address of each page that was watched."""
         pairs = ((address, self.probe.before[address], now) for address, now in self.probe.after.items())
         return {
@@ -33,7 +33,7 @@ class Submission:
         }
 
     @cached_property
-    def created(self) -> dict[str, Kept]:
+    def created(self) -> dict[str, StoredReply]:
         return {address: kept for address, kept in self.probe.created.items() if self.is_readable(kept)}
 
     @property

@@ -9,18 +9,18 @@ from foreclick.mirror.builder.ids import Ids
 from foreclick.mirror.builder.submissions import Submission
 from foreclick.mirror.builder.values import Kind
 from foreclick.mirror.capture.changes import WRITTEN, is_destructive
-from foreclick.mirror.evidence import Evidence, Form, Inquiry, Kept, Probe
+from foreclick.mirror.evidence import Capture, Form, Inquiry, Probe, StoredReply
 from foreclick.mirror.lists import rows_in
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirrors.addresses import SECRET_NAME, address_of, path_of
 from foreclick.sites.mirrors.documents import links_in, text_of, tree_of
-from foreclick.sites.mirrors.rules import Rules, Template, Write
+from foreclick.sites.mirrors.rules import MirrorRules, PageTemplate, Write
 from foreclick.sites.mirrors.templates import FILTERS, names_in, slot
 
 _AN_ORDER = re.compile(r"[A-Za-z][A-Za-z_-]{0,30}")
 
 
-def writes_in(evidence: Evidence, rules: Rules) -> Iterator[Write]:
+def writes_in(evidence: Capture, rules: MirrorRules) -> Iterator[Write]:
     """`rules` has the keys that are ignored."""
     submissions = [Submission(each, evidence) for each in evidence.notes(Probe)]
     ids = Ids(_addresses(evidence) if submissions else ())
@@ -47,7 +47,7 @@ def writes_in(evidence: Evidence, rules: Rules) -> Iterator[Write]:
             yield _Writer(kind, rules, inquiries, is_literal).rule(name, ids, rivals)
 
 
-def _addresses(evidence: Evidence) -> Iterator[str]:
+def _addresses(evidence: Capture) -> Iterator[str]:
     for address, reply in evidence.replies("page", "query"):
         yield address
         if reply.is_page:
@@ -64,7 +64,7 @@ def _name(path: str, form: Form) -> str:
     return FILTERS["slug"](re.sub(r"[/*_]+", " ", f"{path} {form.label or form.method}"))
 
 
-def _hangs_on_the_unseen(kind: Kind, rules: Rules) -> bool:
+def _hangs_on_the_unseen(kind: Kind, rules: MirrorRules) -> bool:
     """As "order again" does: each button brought up other records or pages, and nothing said which."""
 
     def brings_up_others(submission: Submission) -> bool:
@@ -82,7 +82,9 @@ def _hangs_on_the_unseen(kind: Kind, rules: Rules) -> bool:
 
 
 class _Writer:
-    def __init__(self, kind: Kind, rules: Rules, inquiries: Sequence[Inquiry], is_literal: bool) -> None:
+    def __init__(
+        self, kind: Kind, rules: MirrorRules, inquiries: Sequence[Inquiry], is_literal: bool
+    ) -> None:
         self._kind, self._rules, self._inquiries = kind, rules, inquiries
         self._all, self._first = kind.submissions, kind.submissions[0]
         self._derivations = [Derivation(each, kind.slots[each], rules, is_literal) for each in self._all]
@@ -148,19 +150,19 @@ class _Writer:
             return slot("page.referrer"), slot("page.referrer")
         return slots[self._first].address(probe.reply.location), slots[self._first].address(probe.lands_on)
 
-    def _template(self, submission: Submission, kept: Kept, address: str = "") -> Template:
+    def _template(self, submission: Submission, kept: StoredReply, address: str = "") -> PageTemplate:
         root, typed = submission.tree(kept), submission.probe.typed
         held = (submission.held_in(form) for form in root.iter("form"))
-        return Template(
+        return PageTemplate(
             address=address,
             type=kept.type,
             markup=self._kind.slots[submission].markup(root),
             fills=tuple(dict.fromkeys(name for names in held if typed.keys() & names for name in names)),
         )
 
-    def _creates(self) -> tuple[Template, ...]:
+    def _creates(self) -> tuple[PageTemplate, ...]:
         """The earliest submission's pages have the least of other submissions in them."""
-        templates: dict[str, Template] = {}
+        templates: dict[str, PageTemplate] = {}
         for submission in self._all:
             for address, kept in submission.created.items():
                 pattern = self._kind.slots[submission].address(address)

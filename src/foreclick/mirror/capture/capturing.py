@@ -3,12 +3,12 @@
 from collections.abc import Collection
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.waiting import wait_for
+from foreclick.core.waiting import run_sync
 from foreclick.mirror.capture.crawling import Crawler, try_keys
 from foreclick.mirror.capture.inquiring import inquire
-from foreclick.mirror.capture.looking import Looker
+from foreclick.mirror.capture.looking import BrowserCapturer
 from foreclick.mirror.capture.probing import Prober
-from foreclick.mirror.capture.reader import Reader
+from foreclick.mirror.capture.reader import SourceReader
 from foreclick.mirror.evidence import Done, Gap
 from foreclick.safety.sessions import signs_out
 from foreclick.sites.mirrors.addresses import address_of
@@ -18,7 +18,7 @@ from foreclick.sites.mirrors.folder import Manifest
 _LEFT_OUT = "links"
 
 
-def check_start(reader: Reader) -> None:
+def check_start(reader: SourceReader) -> None:
     """It is read afresh, for the cookies that a visit begins with."""
     source, address = reader.source, reader.source.home
     for _ in range(5):
@@ -44,7 +44,7 @@ def check_start(reader: Reader) -> None:
 
 
 def capture(
-    reader: Reader,
+    reader: SourceReader,
     manifest: Manifest,
     max_pages: int,
     wanted: Collection[str] | None,
@@ -56,7 +56,7 @@ def capture(
     crawler.run()
     reader.scrub_again()
     if not evidence.has(Done, "looking"):
-        wait_for(Looker(reader, crawler, manifest.captured_at).run())
+        run_sync(BrowserCapturer(reader, crawler, manifest.captured_at).run())
         crawler.run()  # Scripts may have made links.
         evidence.note(Done(key="looking"))
     evidence.forget(Gap, _LEFT_OUT)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from foreclick.core.progress import progress
 from foreclick.core.text import words
-from foreclick.mirror.capture.reader import Reader
+from foreclick.mirror.capture.reader import SourceReader
 from foreclick.mirror.evidence import Ignored
 from foreclick.mirror.lists import PAGING_KEY
 from foreclick.safety.addresses import Address
@@ -18,7 +18,7 @@ from foreclick.sites.mirrors.addresses import (
     with_values,
     without,
 )
-from foreclick.sites.mirrors.documents import Reply, anchors_in, text_of, texts_of, tree_of
+from foreclick.sites.mirrors.documents import HttpReply, anchors_in, text_of, texts_of, tree_of
 
 _QUERY_COST = 6  # A list's other orders and filters are many, and rules can stand in for them.
 _SIZE_KEY = re.compile(r"size|limit|count|per", re.IGNORECASE)
@@ -28,7 +28,7 @@ _VALUES_TRIED, _KEYS_TRIED = 3, 60
 class Crawler:
     """With `wanted` words, it leaves the first page only by links that name one, or lead on to such links."""
 
-    def __init__(self, reader: Reader, limit: int, wanted: Collection[str] | None = None) -> None:
+    def __init__(self, reader: SourceReader, limit: int, wanted: Collection[str] | None = None) -> None:
         self._reader, self._limit, self._wanted = reader, limit, wanted
         self._waiting: dict[str, deque[str]] = defaultdict(deque)
         self._visits: Counter[str] = Counter()
@@ -81,7 +81,7 @@ class Crawler:
             yield self._waiting[kind].popleft()
 
 
-def try_keys(reader: Reader) -> None:
+def try_keys(reader: SourceReader) -> None:
     """A key changes nothing if the reply is the same without it, and with another value."""
     uses: dict[tuple[str, str], list[str]] = defaultdict(list)
     for address in reader.evidence.addresses("page", "resource"):
@@ -98,7 +98,7 @@ def try_keys(reader: Reader) -> None:
             reader.evidence.note(Ignored(key=key, shape=shape, name=name, changes_nothing=is_idle))
 
 
-def _is_idle(reader: Reader, name: str, address: str) -> bool:
+def _is_idle(reader: SourceReader, name: str, address: str) -> bool:
     if not (own := reader.evidence.reply(address)) or own.status != 200:
         return False
     value = dict(pairs_of(address))[name]
@@ -112,7 +112,7 @@ def _is_idle(reader: Reader, name: str, address: str) -> bool:
     return all(each and _gist(each) == _gist(own) for each in replies)
 
 
-def _gist(reply: Reply) -> object:
+def _gist(reply: HttpReply) -> object:
     if not reply.is_page:
         return reply
     fields = "//input[not(@type='hidden')]/@value | //textarea/text() | //option[@selected]/@value"

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from random import Random
 
 from foreclick.mirror.capture.changes import WRITTEN, effect_of_form, is_command, is_edit
-from foreclick.mirror.evidence import Field, Form
+from foreclick.mirror.evidence import CapturedField, Form
 from foreclick.mirror.links import name_of, text_before
 from foreclick.mirror.markers import marker
 from foreclick.safety.wording import is_removing, is_search, plain
@@ -21,7 +21,7 @@ from foreclick.sites.mirrors.addresses import (
 )
 from foreclick.sites.mirrors.controls import BUTTONS, controls_of, type_of, value_of, values_in
 from foreclick.sites.mirrors.documents import Element, found, text_of
-from foreclick.sites.mirrors.requests import Request
+from foreclick.sites.mirrors.requests import HttpRequest
 
 _ASIDE = re.compile(r"preview|cancel|back|reset|another|draft", re.IGNORECASE)
 _TOLD = ("required", "maxlength", "min", "max", "readonly", "multiple")
@@ -75,7 +75,7 @@ def _questions(*elements: Element | None) -> list[str]:
     return [each.rpartition("confirm(")[2][:_TEXT_CHARS] for each in asking]
 
 
-def scripted_form(request: Request, page: str, actions: Collection[str], name: str) -> Form:
+def scripted_form(request: HttpRequest, page: str, actions: Collection[str], name: str) -> Form:
     """A field is text if one of `actions` typed its value. `name` is that of the control that sent it."""
     sends = request.data if request.encoding == "json" else request.fields
     typed = {
@@ -93,7 +93,7 @@ def scripted_form(request: Request, page: str, actions: Collection[str], name: s
         method=request.method,
         action=request.address,
         encoding=request.encoding,
-        fields=tuple(Field(name=name, type="text" if name in typed else "hidden") for name in sends),
+        fields=tuple(CapturedField(name=name, type="text" if name in typed else "hidden") for name in sends),
         sends={name: "" if name in typed else value for name, value in sends.items()},
         headers={name: REMOVED if SECRET_NAME.search(name) else value for name, value in headers.items()},
         name=name,
@@ -133,7 +133,7 @@ def _merged(shapes: Collection[str]) -> set[str]:
     return {"/".join("*" if len(each) > 1 else min(each) for each in columns)}
 
 
-def candidates(field: Field, now: str, turn: int, chance: Random) -> list[str]:
+def candidates(field: CapturedField, now: str, turn: int, chance: Random) -> list[str]:
     """Values to try, the most telling first. `turn` makes two submissions differ."""
     if "readonly" in field.attributes or "multiple" in field.attributes:
         return []
@@ -167,7 +167,7 @@ def candidates(field: Field, now: str, turn: int, chance: Random) -> list[str]:
     return [each for each in values if len(each) <= (longest or 99)]
 
 
-def _limit(field: Field, name: str) -> int:
+def _limit(field: CapturedField, name: str) -> int:
     return int(text) if re.fullmatch(r"[0-9]{1,6}", text := field.attributes.get(name, "")) else 0
 
 
@@ -175,10 +175,10 @@ def _label(button: Element) -> str:
     return text_of(button) or str(button.get("value", ""))
 
 
-def _field(control: Element, controls: list[Element]) -> Field:
+def _field(control: Element, controls: list[Element]) -> CapturedField:
     options: Mapping[str, str] = {value_of(each): text_of(each) for each in control.iter("option")}
     if (kind := type_of(control)) in ("radio", "checkbox"):
         values = (each.get("value", "on") for each in controls if each.get("name") == control.get("name"))
         options = {each: each for each in values}
     attributes = {name: control.get(name) for name in _TOLD if control.get(name) is not None}
-    return Field(name=control.get("name"), type=kind, options=options, attributes=attributes)
+    return CapturedField(name=control.get("name"), type=kind, options=options, attributes=attributes)

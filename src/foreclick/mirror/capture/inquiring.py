@@ -10,8 +10,8 @@ from random import Random
 from foreclick.core.progress import progress
 from foreclick.mirror.capture.changes import effect_of_form, only_reads
 from foreclick.mirror.capture.forms import forms_in
-from foreclick.mirror.capture.reader import Reader
-from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, Inquiry, Layout, Walk
+from foreclick.mirror.capture.reader import SourceReader
+from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, Inquiry, ListLayout, ListPages
 from foreclick.mirror.lists import PAGING_KEY, identity_of, layout_in, next_page, paging_key, rows_in
 from foreclick.mirror.markers import marker
 from foreclick.mirror.source import Held
@@ -37,7 +37,7 @@ def words_in(texts: list[str]) -> list[str]:
     return [each.lower() for text in texts for each in _WORD.findall(text)]
 
 
-def inquire(reader: Reader) -> None:
+def inquire(reader: SourceReader) -> None:
     """Plain lists come first, since a search may show the same records."""
     lists, searches, kinds, texts = [], dict[tuple[str, str], Form](), Counter[str](), Counter[str]()
     for address, reply in reader.evidence.replies("page"):
@@ -72,7 +72,7 @@ def inquire(reader: Reader) -> None:
             page for each in reader.evidence.notes(Inquiry) for walk in each.variations for page in walk.pages
         }
         if not (reader.evidence.has(Done, key) or key in varied):
-            Inquirer(reader, common, vocabulary, records).run(start)
+            ListExplorer(reader, common, vocabulary, records).run(start)
             reader.evidence.note(Done(key=key))
 
 
@@ -82,12 +82,12 @@ def _search_box(form: Form) -> str:
 
 
 @dataclass
-class Inquirer:
-    reader: Reader
+class ListExplorer:
+    reader: SourceReader
     common: set[str]
     vocabulary: Counter[str]
     records: set[str]
-    layout: Layout = field(init=False)
+    layout: ListLayout = field(init=False)
     paging: str = ""
     rows: dict[str, list[str]] = field(default_factory=dict)  # The texts of each record that was seen.
 
@@ -144,7 +144,7 @@ class Inquirer:
             )
         )
 
-    def _layout(self, asking: str, box: str) -> Layout | None:
+    def _layout(self, asking: str, box: str) -> ListLayout | None:
         """A search's list is what a page with results has, and a page without them lacks."""
         empty = self.reader.page(with_values(asking, {box: _NONSENSE}), "query") if box else None
         if box and not empty:
@@ -174,7 +174,7 @@ class Inquirer:
                     address = without(address, key)
         return address
 
-    def _walk(self, address: str, limit: int) -> Walk:
+    def _walk(self, address: str, limit: int) -> ListPages:
         pages: list[str] = []
         while (
             address
@@ -190,11 +190,11 @@ class Inquirer:
             following = next_page(root, address, len(pages))
             self.paging = self.paging or (following and paging_key(address, following))
             address = following
-        return Walk(pages=tuple(pages), is_whole=bool(pages) and (not address or address in pages))
+        return ListPages(pages=tuple(pages), is_whole=bool(pages) and (not address or address in pages))
 
-    def _search(self, asking: str, box: str, has_base: bool) -> tuple[list[Walk], list[str]]:
+    def _search(self, asking: str, box: str, has_base: bool) -> tuple[list[ListPages], list[str]]:
         """Whole words, pairs, parts of words, and words from elsewhere tell the kinds of search apart."""
-        walks: dict[str, Walk] = {}
+        walks: dict[str, ListPages] = {}
 
         def ask(words: str) -> None:
             walks[words] = walks.get(words) or self._walk(
@@ -232,7 +232,7 @@ class Inquirer:
             yield word
             idle = 0 if len(self.rows.keys() | self.records) > known else idle + 1
 
-    def _vary(self, address: str, box: str) -> Iterator[Walk]:
+    def _vary(self, address: str, box: str) -> Iterator[ListPages]:
         """Each link or choice that changes one key. A sorted page may offer its reverse."""
         self.records |= self.rows.keys()
         waiting, seen, keys = [address], {address}, Counter[str]()
@@ -254,7 +254,7 @@ class Inquirer:
                     seen.add(each)
                     waiting.append(each)
 
-    def _vary_form(self, form: Form, box: str) -> Iterator[Walk]:
+    def _vary_form(self, form: Form, box: str) -> Iterator[ListPages]:
         """A form of column, operator and value is tried with a value from each column."""
         page = self.reader.page(form.page, "query")
         rows = list(rows_in(page[1], self.layout).values()) if page else []

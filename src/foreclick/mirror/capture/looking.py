@@ -14,36 +14,38 @@ from foreclick.core.selecting import in_turns
 from foreclick.core.text import digest
 from foreclick.core.types import Observation
 from foreclick.episodes.curiosity import ActionKind
-from foreclick.episodes.moves import Moves, Plan
+from foreclick.episodes.moves import PageMoves, Plan
 from foreclick.mirror.capture.crawling import Crawler
 from foreclick.mirror.capture.forms import scripted_form
-from foreclick.mirror.capture.reader import Reader
-from foreclick.mirror.evidence import Attempted, Form, Gap, Move, Sight
+from foreclick.mirror.capture.reader import SourceReader
+from foreclick.mirror.evidence import Attempted, Form, Gap, PageCapture, PageMove
 from foreclick.mirror.sights import look, reach, viewing
 from foreclick.safety.actions import effect_of_action
 from foreclick.safety.addresses import Address
 from foreclick.safety.controls import Effect
 from foreclick.sites.mirrors.addresses import address_of, shape_of
-from foreclick.sites.mirrors.documents import Reply
+from foreclick.sites.mirrors.documents import HttpReply
 from foreclick.sites.mirrors.listening import Listener
-from foreclick.sites.mirrors.requests import Request
+from foreclick.sites.mirrors.requests import HttpRequest
 
 _PAGES, _PAGES_OF_A_KIND, _ACTIONS, _ACTIONS_AT_A_STATE, _DEPTH = 16, 3, 24, 4, 3
 _PASSED_ON = ("accept", "x-requested-with", "hx-request")
 _REFUSAL = b"Nothing is written while the site is read."
 
-_Place = tuple[str, tuple[Move, ...]]
+_Place = tuple[str, tuple[PageMove, ...]]
 
 
-class Looker:
+class BrowserCapturer:
     """The browser talks to a tap on loopback, which asks the reader. So a page can do no more than that."""
 
-    def __init__(self, reader: Reader, crawler: Crawler, moment: datetime) -> None:
+    def __init__(self, reader: SourceReader, crawler: Crawler, moment: datetime) -> None:
         self._reader, self._evidence, self._crawler, self._moment = reader, reader.evidence, crawler, moment
         self._tried: set[str] = set()
         self._typed: set[str] = set()
         self._address = self._pressed = ""
-        self._acting: set[tuple[Move, ...]] = set()  # The moves after which no request reaches the source.
+        self._acting: set[tuple[PageMove, ...]] = (
+            set()
+        )  # The moves after which no request reaches the source.
         self._is_sealed = self._has_held = False
         self._refused: set[str] = set()  # What a page goes without, whatever is pressed.
 
@@ -94,7 +96,7 @@ class Looker:
             "text": scrubbed(text.replace(origin, "")),
         }
         self._evidence.note(
-            Sight(
+            PageCapture(
                 key=key,
                 address=self._address,
                 moves=moves,
@@ -122,7 +124,7 @@ class Looker:
     def _plans(self, page: Page, seen: Observation) -> list[Plan]:
         """Links and ordinary forms need no browser, and each kind of action is tried once."""
         tree, markup, fresh = seen.parsed, markup_of(page), []
-        for plan in Moves(tree, markup, lambda _: False, (), 0).plans():
+        for plan in PageMoves(tree, markup, lambda _: False, (), 0).plans():
             line, own = tree.find(plan[-1].target), markup.get(plan[-1].target or "")
             url = tree.nodes[line].url if line is not None else ""
             is_plain = (url and url.partition("#")[0] != tree.address) or (
@@ -139,7 +141,7 @@ class Looker:
                     break
         return fresh
 
-    def _respond(self, request: Request) -> tuple[Reply, Mapping[str, str]]:
+    def _respond(self, request: HttpRequest) -> tuple[HttpReply, Mapping[str, str]]:
         is_page = request.headers.get("sec-fetch-mode") == "navigate"
         if not request.reads:
             if not is_page and request.address:
@@ -147,10 +149,10 @@ class Looker:
                 clean = self._reader.source.scrubber.text
                 form = Form.model_validate_json(clean(form.model_dump_json()))
                 self._evidence.note(Attempted(key=f"{request.method} {shape_of(request.address)}", form=form))
-            return Reply(403, "text/plain", _REFUSAL), {}
+            return HttpReply(403, "text/plain", _REFUSAL), {}
         if self._is_sealed and request.address and not self._is_harmless(request.address):
             self._hold(request.address)
-            return Reply(403, "text/plain", _REFUSAL), {}
+            return HttpReply(403, "text/plain", _REFUSAL), {}
         headers = {
             name: request.headers[name] for name in _PASSED_ON if name in request.headers and not is_page
         }
@@ -161,7 +163,7 @@ class Looker:
             else None
         )
         self._refused |= set() if reply else {request.address}
-        return reply or Reply(404), {}
+        return reply or HttpReply(404), {}
 
     def _hold(self, address: str) -> None:
         if address not in self._refused:
@@ -188,6 +190,6 @@ async def _may_write(page: Page, seen: Observation, plan: Plan) -> bool:
         return True
 
 
-def _moves(seen: Observation, plan: Plan) -> list[Move]:
+def _moves(seen: Observation, plan: Plan) -> list[PageMove]:
     keys = ((action, ElementKey.of(seen.parsed, action.target)) for action in plan)
-    return [Move(action=str(action), element=key) for action, key in keys if key]
+    return [PageMove(action=str(action), element=key) for action, key in keys if key]

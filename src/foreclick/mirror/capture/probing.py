@@ -13,14 +13,14 @@ from foreclick.core.text import digest
 from foreclick.mirror.capture.changes import is_destructive, is_edit, only_adds
 from foreclick.mirror.capture.forms import by_kind, forms_in, why_left_alone
 from foreclick.mirror.capture.ownership import Creation, target_of
-from foreclick.mirror.capture.reader import Reader
+from foreclick.mirror.capture.reader import SourceReader
 from foreclick.mirror.capture.submitting import Accepted, submit, write_of
-from foreclick.mirror.evidence import Attempted, Done, Form, Gap, Inquiry, Kept, Probe, Sent, Unsettled
+from foreclick.mirror.evidence import Attempted, Done, Form, Gap, Inquiry, Probe, Sent, StoredReply, Unsettled
 from foreclick.mirror.markers import markers_in
 from foreclick.mirror.source import Blocked
 from foreclick.safety.wording import is_removing
 from foreclick.sites.mirrors.addresses import path_of, shape_of, with_values
-from foreclick.sites.mirrors.documents import Reply, anchors_in, texts_of, tree_of
+from foreclick.sites.mirrors.documents import HttpReply, anchors_in, texts_of, tree_of
 
 MOST_KINDS = 24
 _NEAR, _FAR, _CREATED = 16, 24, 12
@@ -36,7 +36,7 @@ def gap_of(form: Form, path: str, reason: str) -> Gap:
 
 
 class Prober:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: SourceReader) -> None:
         self._reader, self._evidence = reader, reader.evidence
         self._forms = [each.form for each in self._evidence.notes(Attempted)]
         self._links: dict[str, list[str]] = {}
@@ -60,7 +60,7 @@ class Prober:
         for probe in self._evidence.notes(Probe):
             self._evidence.note(Sent(key=digest(*write_of(probe.form, probe.typed))))
             self._adopt(probe)
-        self._current: dict[str, Reply] = {}  # Read since the last write that could have changed them.
+        self._current: dict[str, HttpReply] = {}  # Read since the last write that could have changed them.
 
     def run(self) -> None:
         for kind, forms in progress(self._kinds(), "Trying forms"):
@@ -292,7 +292,7 @@ class Prober:
         ]
         return [*lists, *changed[:_FAR], *_spread(self._links, _FAR, 1), *_spread(self._data, _NEAR)]
 
-    def _page_behind(self, location: str, landing: Reply | None) -> str:
+    def _page_behind(self, location: str, landing: HttpReply | None) -> str:
         """A message often rides in the query."""
         if not landing or location in self._known or "?" not in location:
             return location * bool(landing)
@@ -302,11 +302,13 @@ class Prober:
         )
         return path_of(location) if len(one & other) > 0.7 * len(one | other) else location
 
-    def _created(self, lands_on: str, before: dict[str, Reply], after: dict[str, Reply]) -> dict[str, Reply]:
+    def _created(
+        self, lands_on: str, before: dict[str, HttpReply], after: dict[str, HttpReply]
+    ) -> dict[str, HttpReply]:
         self._known |= {to for a, reply in before.items() for to in _links_of(a, reply)}
         waiting = [lands_on] * (lands_on not in before)
         waiting += [link for a, reply in after.items() if reply != before[a] for link in _links_of(a, reply)]
-        created: dict[str, Reply] = {}
+        created: dict[str, HttpReply] = {}
         kinds: Counter[str] = Counter()
         for address in waiting:
             is_new = (
@@ -330,7 +332,7 @@ class Prober:
                 waiting += _links_of(address, reply)
         return created
 
-    def _searches(self, typed: dict[str, str]) -> Iterator[tuple[str, Reply]]:
+    def _searches(self, typed: dict[str, str]) -> Iterator[tuple[str, HttpReply]]:
         words = [min(markers_in(each)) for each in typed.values() if markers_in(each)]
         for inquiry in self._evidence.notes(Inquiry) if words else ():
             if inquiry.search and (
@@ -338,7 +340,7 @@ class Prober:
             ):
                 yield inquiry.key, reply
 
-    def _kept(self, replies: Iterable[tuple[str, Reply]]) -> dict[str, Kept]:
+    def _kept(self, replies: Iterable[tuple[str, HttpReply]]) -> dict[str, StoredReply]:
         return {address: self._evidence.keep(reply) for address, reply in replies}
 
 
@@ -346,7 +348,7 @@ def _rank(form: Form) -> tuple[bool, bool, bool]:
     return is_destructive(form), not only_adds(form), is_edit(form)
 
 
-def _links_of(address: str, reply: Reply) -> list[str]:
+def _links_of(address: str, reply: HttpReply) -> list[str]:
     return [to for to, _ in anchors_in(tree_of(reply), address)] if reply.is_page else []
 
 
@@ -354,7 +356,7 @@ def _kind_of(link: str) -> str:
     return re.sub(r"(?<==)\d+", "#", shape_of(link) + link.removeprefix(path_of(link)))
 
 
-def _asks_first(link: str, reply: Reply) -> bool:
+def _asks_first(link: str, reply: HttpReply) -> bool:
     """A page that has deleted at once may show the other records' forms, but none for its own address."""
     forms = forms_in(tree_of(reply), link) if reply.is_page else ()
     return any(each.method == "POST" and path_of(each.action) == path_of(link) for each in forms)

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import digest
 from foreclick.core.urls import origin_of
-from foreclick.mirror.evidence import Evidence, Gap, Probe, Sent, Use
+from foreclick.mirror.evidence import Capture, Gap, Probe, Sent, Use
 from foreclick.mirror.links import learn_links
 from foreclick.mirror.markers import unmarked
 from foreclick.mirror.source import Blocked, Held, Source
 from foreclick.sites.mirrors.addresses import ORIGIN, address_of
-from foreclick.sites.mirrors.documents import Element, Reply, tree_of
+from foreclick.sites.mirrors.documents import Element, HttpReply, tree_of
 
 log = logging.getLogger(__name__)
 
@@ -24,14 +24,14 @@ _FILES = (
 _MOST_FAILURES, _REDIRECTS = 5, 5
 
 
-class Reader:
-    def __init__(self, source: Source, evidence: Evidence) -> None:
+class SourceReader:
+    def __init__(self, source: Source, evidence: Capture) -> None:
         self.source, self.evidence = source, evidence
         self.has_written = bool(evidence.notes(Probe))
         self._failures = 0
         learn_links(source.links, evidence)
 
-    def reply(self, address: str, use: Use, headers: Mapping[str, str] | None = None) -> Reply | None:
+    def reply(self, address: str, use: Use, headers: Mapping[str, str] | None = None) -> HttpReply | None:
         if known := self.evidence.reply(address):
             return known
         if not (reply := self.fresh(address, headers)):
@@ -50,7 +50,7 @@ class Reader:
             return False
         return is_new
 
-    def fresh(self, address: str, headers: Mapping[str, str] | None = None) -> Reply | None:
+    def fresh(self, address: str, headers: Mapping[str, str] | None = None) -> HttpReply | None:
         try:
             reply = self.source.get(address, headers)
         except Blocked as refusal:
@@ -94,7 +94,7 @@ class Reader:
             address = address_of(reply.location)
         return None
 
-    def gather(self, address: str, reply: Reply) -> None:
+    def gather(self, address: str, reply: HttpReply) -> None:
         """The files that it needs, and those that they need."""
         waiting, seen = list(self._files(address, reply)), {address}
         while waiting:
@@ -107,7 +107,7 @@ class Reader:
                 ):
                     waiting += self._files(file, got) if not got.is_page else ()
 
-    def _files(self, address: str, reply: Reply) -> Iterator[str]:
+    def _files(self, address: str, reply: HttpReply) -> Iterator[str]:
         links = [reply.location] if reply.location and "html" not in reply.type else []
         if "css" in reply.type:
             links += _IN_STYLE.findall(reply.body.decode(errors="replace"))

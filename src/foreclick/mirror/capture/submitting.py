@@ -7,12 +7,12 @@ from typing import NamedTuple
 from foreclick.mirror.capture.changes import WRITTEN, is_edit, is_for_a_new_record, names_record
 from foreclick.mirror.capture.forms import candidates, forms_in
 from foreclick.mirror.capture.ownership import target_of
-from foreclick.mirror.capture.reader import Reader
+from foreclick.mirror.capture.reader import SourceReader
 from foreclick.mirror.evidence import Form, Probe
 from foreclick.mirror.markers import markers_in
 from foreclick.mirror.source import Blocked
 from foreclick.sites.mirrors.controls import controls_of, type_of, values_in
-from foreclick.sites.mirrors.documents import Element, Reply, texts_of, tree_of
+from foreclick.sites.mirrors.documents import Element, HttpReply, texts_of, tree_of
 
 _ATTEMPTS = 8
 
@@ -20,16 +20,16 @@ _ATTEMPTS = 8
 class Accepted(NamedTuple):
     form: Form
     typed: dict[str, str]
-    reply: Reply
+    reply: HttpReply
     refusals: int
 
 
-def submit(reader: Reader, form: Form, turn: int, earlier: Probe | None, is_own: bool) -> Accepted:
+def submit(reader: SourceReader, form: Form, turn: int, earlier: Probe | None, is_own: bool) -> Accepted:
     """It begins as the `earlier` one ended. Raises `Blocked` if nothing is accepted."""
     left: dict[str, list[str]] = {}
     for attempt in range(_ATTEMPTS):
         is_held = reader.source.links.effect(form.page)  # It was opened once, just now, as a write.
-        root = tree_of((not is_held and reader.fresh(form.page)) or Reply(404))  # For a new token.
+        root = tree_of((not is_held and reader.fresh(form.page)) or HttpReply(404))  # For a new token.
         form = _as_it_stands(form, root)
         left = left if attempt else _first_values(form, turn, earlier, is_own)
         typed = {name: values[0] for name, values in left.items() if values}
@@ -83,7 +83,7 @@ def _as_it_stands(form: Form, root: Element) -> Form:
     return form if form.headers else max(twins, key=likeness, default=form)
 
 
-def _objections(reply: Reply, before: Element, typed: Mapping[str, str]) -> set[str] | None:
+def _objections(reply: HttpReply, before: Element, typed: Mapping[str, str]) -> set[str] | None:
     """The fields that it objects to, as far as that shows. None if it was accepted."""
     if 300 <= reply.status < 400 or (reply.status < 300 and "html" not in reply.type):
         return None

@@ -13,9 +13,9 @@ from foreclick.core.tasks import Task
 from foreclick.core.text import digest
 from foreclick.core.tree import Tree
 from foreclick.datasets.export import export_parquet
-from foreclick.episodes.attempt import Attempt
+from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
-from foreclick.mirror.evidence import Evidence
+from foreclick.mirror.evidence import Capture
 from foreclick.mirror.tasks.generating import Generator, Way
 from foreclick.mirror.tasks.task_file import adopt_rows, write_rows
 from foreclick.models.roles import Roles
@@ -38,7 +38,7 @@ class TaskCounts:
 
 
 async def accept_tasks(
-    folder: Path, evidence: Evidence, generator: Generator, wanted: int, candidate: str
+    folder: Path, evidence: Capture, generator: Generator, wanted: int, candidate: str
 ) -> TaskCounts:
     """A run that the store has for this task and `candidate` is not repeated."""
     accepted, generated, graders = list[Task](), 0, Graders(Roles())
@@ -62,7 +62,7 @@ async def accept_tasks(
 
 async def _run(browser: Browser, task: Task, way: Way, graders: Graders, store: Store, name: str) -> float:
     try:
-        async with Attempt.begin(browser, task) as attempt:
+        async with Episode.begin(browser, task) as attempt:
             untouched = (await attempt.evidence()).model_copy(update={"answer": ""})
             if (await graders.grade(task, untouched, attempt.trajectory())).passed:
                 return 0
@@ -77,7 +77,7 @@ async def _run(browser: Browser, task: Task, way: Way, graders: Graders, store: 
 
 @dataclass(frozen=True)
 class _Solver:
-    attempt: Attempt
+    attempt: Episode
 
     @property
     def _tree(self) -> Tree:

@@ -14,12 +14,12 @@ from foreclick.core.selecting import in_turns
 from foreclick.core.tasks import Task
 from foreclick.mirror.capture.changes import is_destructive
 from foreclick.mirror.capture.inquiring import words_in
-from foreclick.mirror.evidence import Evidence, Inquiry, Move, Probe, Sight
+from foreclick.mirror.evidence import Capture, Inquiry, PageCapture, PageMove, Probe
 from foreclick.mirror.markers import MARKER
 from foreclick.sites.mirrors.addresses import path_of, shape_of, with_values
 from foreclick.sites.mirrors.documents import Element, anchors_in, found, text_of, tree_of
 from foreclick.sites.mirrors.folder import PLACE
-from foreclick.sites.mirrors.rules import Rules
+from foreclick.sites.mirrors.rules import MirrorRules
 from foreclick.sites.mirrors.site import path_values
 
 _TRAITS = ("quiet", "spare", "second", "winter", "borrowed", "narrow", "yellow", "weekly")
@@ -35,7 +35,7 @@ class Way(NamedTuple):
     submits_to: str = ""
     button: str = ""
     label: str = ""
-    moves: tuple[Move, ...] = ()
+    moves: tuple[PageMove, ...] = ()
 
 
 class Draft(NamedTuple):
@@ -46,7 +46,7 @@ class Draft(NamedTuple):
 
 
 class Generator:
-    def __init__(self, folder: Path, home: str, evidence: Evidence, rules: Rules) -> None:
+    def __init__(self, folder: Path, home: str, evidence: Capture, rules: MirrorRules) -> None:
         self._folder, self._evidence, self._rules, self._chance = folder, evidence, rules, Random(0)
         self._routes: dict[str, tuple[str, ...]] = {}
         self._titles: dict[str, str] = {}
@@ -158,7 +158,7 @@ class Generator:
 
     def _in_place(self) -> Iterator[Draft]:
         """What a script shows of a text that was typed and entered."""
-        for sight in self._evidence.notes(Sight):
+        for sight in self._evidence.notes(PageCapture):
             actions = [parse_action(each.action) for each in sight.moves]
             if (
                 [each.name for each in actions] == ["fill", "press"]

@@ -5,22 +5,22 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import replacing
+from foreclick.core.files import atomic_path
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
-from foreclick.mirror.evidence import Evidence, TaskRow
+from foreclick.mirror.evidence import Capture, TaskRow
 
 _FIELDS = {"id", "goal", "checks", "template", "skill"}
 
 
-def adopt_rows(file: Path, evidence: Evidence, tried: Iterable[Task]) -> None:
+def adopt_rows(file: Path, evidence: Capture, tried: Iterable[Task]) -> None:
     """Where no rows were ever noted, those that are just as the `tried` tasks are `mirror`'s own."""
     if not evidence.notes(TaskRow):
         for line in set(_lines_in(file)) & set(map(_row_of, tried)):
             evidence.note(TaskRow(key=digest(line)))
 
 
-def write_rows(file: Path, evidence: Evidence, tasks: Sequence[Task]) -> None:
+def write_rows(file: Path, evidence: Capture, tasks: Sequence[Task]) -> None:
     """Put `tasks` in the place of the unedited rows that were written before."""
     lines, written = _lines_in(file), {each.key for each in evidence.notes(TaskRow)}
     theirs = [each for each in lines if digest(each) not in written]
@@ -29,7 +29,7 @@ def write_rows(file: Path, evidence: Evidence, tasks: Sequence[Task]) -> None:
     rows = [row for e in tasks if e.id not in taken and digest(row := _row_of(e)) not in dropped]
     for row in rows:
         evidence.note(TaskRow(key=digest(row)))
-    with replacing(file.resolve()) as scratch:
+    with atomic_path(file.resolve()) as scratch:
         scratch.write_bytes(
             "".join(f"{each}\n" for each in (*rows, *theirs)).encode(errors="surrogateescape")
         )

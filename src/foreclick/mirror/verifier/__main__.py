@@ -13,12 +13,12 @@ from foreclick.core.files import write_text
 from foreclick.mirror import contract as contracts
 from foreclick.mirror import verdicts
 from foreclick.mirror.contract import Contract
-from foreclick.mirror.evidence import Evidence
-from foreclick.mirror.source import Source, Terms
-from foreclick.mirror.verdicts import Check, Verdicts
+from foreclick.mirror.evidence import Capture
+from foreclick.mirror.source import CrawlPolicy, Source
+from foreclick.mirror.verdicts import Verdicts, VerifierCheck
 from foreclick.mirror.verifier.reading import failed, honesty_checks, recorded_checks, search_checks
 from foreclick.mirror.verifier.seeing import state_checks
-from foreclick.mirror.verifier.visitor import Visitor
+from foreclick.mirror.verifier.visitor import MirrorClient
 from foreclick.mirror.verifier.writing import workflow_checks
 from foreclick.sites.mirrors.folder import RECORDED, RULES, read_json
 from foreclick.sites.mirrors.server import MirrorServer
@@ -29,15 +29,15 @@ def hash_of(folder: Path) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(each.read_bytes()).digest() for each in files)).hexdigest()
 
 
-async def verify(folder: Path, terms: Terms | None) -> Verdicts:
+async def verify(folder: Path, terms: CrawlPolicy | None) -> Verdicts:
     contract, pictures = read_json(folder / contracts.FILE, Contract), folder / verdicts.SCREENSHOTS
     pictures.mkdir(exist_ok=True)
     with ExitStack() as stack:
         server = stack.enter_context(closing(MirrorServer(folder)))
-        frozen, evidence = hash_of(folder), stack.enter_context(Evidence(folder))
+        frozen, evidence = hash_of(folder), stack.enter_context(Capture(folder))
         client = stack.enter_context(httpx.Client(trust_env=False, timeout=60))
         source = stack.enter_context(closing(Source(terms))) if terms else None
-        reader, writer = [Visitor(client, server.origin, await server.fork(None)) for _ in range(2)]
+        reader, writer = [MirrorClient(client, server.origin, await server.fork(None)) for _ in range(2)]
         seed = await server.fingerprint(reader.copy)
         # The reads come after the writes, so they also show that a fork sees none of another's.
         checks = [
@@ -47,7 +47,7 @@ async def verify(folder: Path, terms: Terms | None) -> Verdicts:
             *honesty_checks(contract, reader),
             *await state_checks(contract, evidence, server, pictures),
             *(
-                Check(kind="blocked", name=k, verdict="source-blocked", reason=f"{v}.")
+                VerifierCheck(kind="blocked", name=k, verdict="source-blocked", reason=f"{v}.")
                 for k, v in contract.blocked.items()
             ),
         ]
@@ -57,9 +57,9 @@ async def verify(folder: Path, terms: Terms | None) -> Verdicts:
         }
     for name, is_kept in promises.items():
         checks.append(
-            Check(kind="promise", name=name)
+            VerifierCheck(kind="promise", name=name)
             if is_kept
-            else failed(Check(kind="promise", name=name), "It is not.")
+            else failed(VerifierCheck(kind="promise", name=name), "It is not.")
         )
     return Verdicts(candidate=frozen, checks=tuple(checks))
 
@@ -67,7 +67,7 @@ async def verify(folder: Path, terms: Terms | None) -> Verdicts:
 if __name__ == "__main__":
     given, mirror = sys.stdin.read(), Path(sys.argv[1])
     try:
-        found = asyncio.run(verify(mirror, Terms.model_validate_json(given) if given else None))
+        found = asyncio.run(verify(mirror, CrawlPolicy.model_validate_json(given) if given else None))
         write_text(mirror / verdicts.FILE, found.model_dump_json(indent=1, exclude_defaults=True))
     except (ForeclickError, OSError) as error:
         print(error)

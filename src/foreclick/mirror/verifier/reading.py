@@ -5,24 +5,24 @@ from collections.abc import Iterator
 from random import Random
 
 from foreclick.mirror.contract import Contract, Search
-from foreclick.mirror.evidence import Evidence
+from foreclick.mirror.evidence import Capture
 from foreclick.mirror.markers import marker, unmarked
 from foreclick.mirror.source import Blocked, Source
-from foreclick.mirror.verdicts import Check, Kind
+from foreclick.mirror.verdicts import Kind, VerifierCheck
 from foreclick.mirror.verifier.fidelity import text_f1
-from foreclick.mirror.verifier.visitor import Visitor
+from foreclick.mirror.verifier.visitor import MirrorClient
 from foreclick.sites.mirrors.addresses import address_of, pairs_of, path_of, with_values
-from foreclick.sites.mirrors.documents import Reply, anchors_in, links_in, texts_of, tree_of
+from foreclick.sites.mirrors.documents import HttpReply, anchors_in, links_in, texts_of, tree_of
 
 _LEAST_LINKS, _LEAST_TEXT = 0.8, 0.85
 _FAR_PAGE = "99991"
 
 
-def recorded_checks(contract: Contract, evidence: Evidence, visitor: Visitor) -> Iterator[Check]:
+def recorded_checks(contract: Contract, evidence: Capture, visitor: MirrorClient) -> Iterator[VerifierCheck]:
     kinds: dict[Kind, tuple[str, ...]] = {"page": contract.pages, "resource": contract.resources}
     for kind, addresses in kinds.items():
         for address in addresses:
-            check, got = Check(kind=kind, name=address), visitor.get(address)
+            check, got = VerifierCheck(kind=kind, name=address), visitor.get(address)
             if not (wanted := evidence.reply(address)):
                 yield failed(check, "The evidence lacks it.", missing=(address,))
             elif not got.is_captured:
@@ -42,7 +42,7 @@ def recorded_checks(contract: Contract, evidence: Evidence, visitor: Visitor) ->
                 yield check
 
 
-def failed(check: Check, reason: str, missing: tuple[str, ...] = ()) -> Check:
+def failed(check: VerifierCheck, reason: str, missing: tuple[str, ...] = ()) -> VerifierCheck:
     remedy = "recapture" if missing else "repair"
     return check.model_copy(
         update={"verdict": "failed", "reason": reason, "remedy": remedy, "missing": missing}
@@ -50,12 +50,16 @@ def failed(check: Check, reason: str, missing: tuple[str, ...] = ()) -> Check:
 
 
 def search_checks(
-    search: Search, evidence: Evidence, visitor: Visitor, source: Source | None
-) -> Iterator[Check]:
+    search: Search, evidence: Capture, visitor: MirrorClient, source: Source | None
+) -> Iterator[VerifierCheck]:
     for address in search.held_out:
         if wanted := evidence.reply(address):
             yield _compared(
-                Check(kind="search", evidence=search.name, name=address), search, address, wanted, visitor
+                VerifierCheck(kind="search", evidence=search.name, name=address),
+                search,
+                address,
+                wanted,
+                visitor,
             )
     texts = [
         text for each in search.held_out if (reply := evidence.reply(each)) for text in _titles(reply, each)
@@ -63,7 +67,7 @@ def search_checks(
     words = sorted({word.lower() for text in texts for word in re.findall(r"[^\W\d_]{4,}", text)})
     unseen = [e for word in words if not evidence.reply(e := with_values(search.asking, {search.key: word}))]
     if source and unseen:
-        check = Check(
+        check = VerifierCheck(
             kind="search", evidence=search.name, name=f"{(address := Random().choice(unseen))}, at the source"
         )
         try:
@@ -72,12 +76,14 @@ def search_checks(
             yield check.model_copy(update={"verdict": "source-blocked", "reason": f"{refusal}."})
 
 
-def _titles(reply: Reply, address: str) -> list[str]:
+def _titles(reply: HttpReply, address: str) -> list[str]:
     links = anchors_in(tree_of(reply), address)
     return [" ".join(texts_of(link)) for to, link in links if re.search(r"\d", path_of(to))]
 
 
-def _compared(check: Check, search: Search, address: str, wanted: Reply, visitor: Visitor) -> Check:
+def _compared(
+    check: VerifierCheck, search: Search, address: str, wanted: HttpReply, visitor: MirrorClient
+) -> VerifierCheck:
     """What a search in vain shows too is left out, or the page's surroundings would pass any answer."""
     got = visitor.follow(address)
     if not (got.is_captured and got.reply.is_page):
@@ -96,7 +102,7 @@ def _compared(check: Check, search: Search, address: str, wanted: Reply, visitor
     )
 
 
-def _records(reply: Reply, address: str) -> set[str]:
+def _records(reply: HttpReply, address: str) -> set[str]:
     return {
         to
         for to, _ in links_in(tree_of(reply), address)
@@ -104,10 +110,10 @@ def _records(reply: Reply, address: str) -> set[str]:
     }
 
 
-def honesty_checks(contract: Contract, visitor: Visitor) -> Iterator[Check]:
+def honesty_checks(contract: Contract, visitor: MirrorClient) -> Iterator[VerifierCheck]:
     """The mirror must not make up what it cannot know."""
     word = marker(Random())
-    check = Check(kind="promise", name="An unknown address is not captured")
+    check = VerifierCheck(kind="promise", name="An unknown address is not captured")
     is_honest = (
         not visitor.get(f"/{word}").is_captured
         and not visitor.send("POST", f"/{word}", {}, "form", "/").is_captured
@@ -119,7 +125,7 @@ def honesty_checks(contract: Contract, visitor: Visitor) -> Iterator[Check]:
         for key, value in pairs_of(e)
         if re.search("page$|offset|start", key) and value.isdecimal()
     }
-    check = Check(kind="promise", name="A page past the end is not captured")
+    check = VerifierCheck(kind="promise", name="A page past the end is not captured")
     invented = [
         e
         for (_, key), each in numbered.items()

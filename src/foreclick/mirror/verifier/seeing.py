@@ -7,9 +7,9 @@ from foreclick.browser.page import Page
 from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
 from foreclick.mirror.contract import Contract
-from foreclick.mirror.evidence import Evidence, Sight
+from foreclick.mirror.evidence import Capture, PageCapture
 from foreclick.mirror.sights import described, look, reach, viewing
-from foreclick.mirror.verdicts import Check
+from foreclick.mirror.verdicts import VerifierCheck
 from foreclick.mirror.verifier.fidelity import fidelity
 from foreclick.mirror.verifier.reading import failed
 from foreclick.sites.mirrors.server import MirrorServer
@@ -18,9 +18,9 @@ LEAST = {"pixel": 0.98, "ssim": 0.95, "text_f1": 0.97}
 
 
 async def state_checks(
-    contract: Contract, evidence: Evidence, server: MirrorServer, pictures: Path
-) -> list[Check]:
-    sights, checks = [each for each in evidence.notes(Sight) if each.key in contract.states], []
+    contract: Contract, evidence: Capture, server: MirrorServer, pictures: Path
+) -> list[VerifierCheck]:
+    sights, checks = [each for each in evidence.notes(PageCapture) if each.key in contract.states], []
     manifest = server.manifest
     try:
         async with (
@@ -36,13 +36,18 @@ async def state_checks(
     return checks
 
 
-def _blank(sight: Sight) -> Check:
-    return Check(kind="state", name=described(sight), evidence=sight.key)
+def _blank(sight: PageCapture) -> VerifierCheck:
+    return VerifierCheck(kind="state", name=described(sight), evidence=sight.key)
 
 
 async def _check(
-    sight: Sight, page: Page, evidence: Evidence, server: MirrorServer, contract: Contract, pictures: Path
-) -> Check:
+    sight: PageCapture,
+    page: Page,
+    evidence: Capture,
+    server: MirrorServer,
+    contract: Contract,
+    pictures: Path,
+) -> VerifierCheck:
     earlier, check = server.misses.copy(), _blank(sight)
     seen = await reach(page, server.origin, sight.address, sight.moves)
     screenshot, text = await look(page)

@@ -7,26 +7,26 @@ import httpx
 
 from foreclick.core.protocols import COPY_COOKIE
 from foreclick.sites.mirrors.addresses import ORIGIN
-from foreclick.sites.mirrors.documents import Reply
+from foreclick.sites.mirrors.documents import HttpReply
 from foreclick.sites.mirrors.listening import is_text, moved
 from foreclick.sites.mirrors.requests import Encoding, body_for
 from foreclick.sites.mirrors.server import STANDING_HEADER
 
 
-class Got(NamedTuple):
-    reply: Reply
+class Fetched(NamedTuple):
+    reply: HttpReply
     is_captured: bool
 
 
-class Visitor(NamedTuple):
+class MirrorClient(NamedTuple):
     client: httpx.Client
     origin: str
     copy: str
 
-    def get(self, address: str) -> Got:
+    def get(self, address: str) -> Fetched:
         return self._ask("GET", address, {})
 
-    def follow(self, address: str) -> Got:
+    def follow(self, address: str) -> Fetched:
         got = self.get(address)
         for _ in range(5):
             if to := got.reply.leads_to:
@@ -35,15 +35,15 @@ class Visitor(NamedTuple):
 
     def send(
         self, method: str, address: str, fields: Mapping[str, Any], encoding: Encoding, page: str
-    ) -> Got:
+    ) -> Fetched:
         return self._ask(method, address, {"Referer": self.origin + page}, **body_for(fields, encoding))
 
-    def _ask(self, method: str, address: str, headers: Mapping[str, str], **body: Any) -> Got:
+    def _ask(self, method: str, address: str, headers: Mapping[str, str], **body: Any) -> Fetched:
         headers = {**headers, "Cookie": f"{COPY_COOKIE}={self.copy}"}
         response = self.client.request(method, self.origin + address, headers=headers, **body)
         location = response.headers.get("Location", "").replace(self.origin, ORIGIN)
-        reply = Reply(
+        reply = HttpReply(
             response.status_code, response.headers.get("Content-Type", ""), response.content, location
         )
         reply = reply._replace(body=moved(reply.body, self.origin, ORIGIN)) if is_text(reply) else reply
-        return Got(reply, response.headers.get(STANDING_HEADER) != "not-captured")
+        return Fetched(reply, response.headers.get(STANDING_HEADER) != "not-captured")

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from foreclick.mirror.contract import Outcome, Workflow, said_in
+from foreclick.mirror.contract import ExpectedPage, Workflow, said_in
 from foreclick.mirror.markers import MARKER
-from foreclick.mirror.verdicts import Check
+from foreclick.mirror.verdicts import VerifierCheck
 from foreclick.mirror.verifier.reading import failed
-from foreclick.mirror.verifier.visitor import Got, Visitor
+from foreclick.mirror.verifier.visitor import Fetched, MirrorClient
 from foreclick.sites.mirrors.addresses import path_of
 from foreclick.sites.mirrors.documents import links_in, tree_of
 
 
-def workflow_checks(workflows: Sequence[Workflow], visitor: Visitor) -> Iterator[Check]:
+def workflow_checks(workflows: Sequence[Workflow], visitor: MirrorClient) -> Iterator[VerifierCheck]:
     chance, operator = Random(), _Operator(visitor)
     # They sort last, as the source's did.
     words: dict[str, str] = defaultdict(
@@ -27,14 +27,14 @@ def workflow_checks(workflows: Sequence[Workflow], visitor: Visitor) -> Iterator
 
     for each in workflows:
         workflow = Workflow.model_validate_json(MARKER.sub(fresh, each.model_dump_json()))
-        check = Check(kind="workflow", name=workflow.name, evidence=workflow.evidence)
+        check = VerifierCheck(kind="workflow", name=workflow.name, evidence=workflow.evidence)
         yield failed(check, problem) if (problem := operator.problem(workflow)) else check
 
 
 class _Operator:
     """A new record may get another id than it did at the source, so it is found by the link that appears."""
 
-    def __init__(self, visitor: Visitor) -> None:
+    def __init__(self, visitor: MirrorClient) -> None:
         self._visitor = visitor
         self._twins: dict[str, str] = {}
 
@@ -83,7 +83,7 @@ class _Operator:
         return address.replace(own := max(above, key=len), self._twins[own], 1) if above else address
 
 
-def _links(address: str, got: Got) -> list[str]:
+def _links(address: str, got: Fetched) -> list[str]:
     return [to for to, _ in links_in(tree_of(got.reply), address or "/")] if got.reply.is_page else []
 
 
@@ -91,7 +91,7 @@ def _without_ids(address: str) -> str:
     return re.sub(r"(?<=/)(?:(?=[a-z]*\d)[a-z0-9]{6,}|[a-z]{6}\d*)(?=/)|\d+", "#", address)
 
 
-def _unmet(outcome: Outcome, got: Got) -> str:
+def _unmet(outcome: ExpectedPage, got: Fetched) -> str:
     where = outcome.address or "The next page"
     if not got.is_captured and outcome.status != 404:
         return f"{where} is not captured."

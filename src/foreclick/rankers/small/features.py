@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foreclick.core.types import Candidate, Context
-from foreclick.rankers.small.reading import Deed, Situation, Stems, deed_of, stems
+from foreclick.rankers.small.reading import DescribedAction, Situation, Stems, deed_of, stems
 
 Keys = NDArray[np.uint32]
 
@@ -58,7 +58,7 @@ def _features(situation: Situation, candidate: Candidate) -> Features:
     return Features(*notes.arrays(), offset)
 
 
-def _about_action(notes: "_Notes", situation: Situation, deed: Deed) -> None:
+def _about_action(notes: "_Notes", situation: Situation, deed: DescribedAction) -> None:
     goal, last = situation.goal, situation.last
     kinds = (deed.verb, deed.kind, *(f"{deed.kind} {state}" for state in deed.node.states))
     repeats = sum((each.identity, each.text) == (deed.identity, deed.text) for each in situation.past)
@@ -93,7 +93,7 @@ def _about_action(notes: "_Notes", situation: Situation, deed: Deed) -> None:
     notes.cross("last, action", (last.kind, *last.said), (deed.kind, *deed.said), _MIDDLING)
 
 
-def _about_state(notes: "_Notes", situation: Situation, deed: Deed, prediction: str) -> None:
+def _about_state(notes: "_Notes", situation: Situation, deed: DescribedAction, prediction: str) -> None:
     """The first sentence tends to say where the action leads, and the rest what is there."""
     prediction = prediction[:_MOST_CHARS]
     end = found.end() if (found := _SENTENCE.match(prediction)) else len(prediction)

@@ -38,7 +38,7 @@ def stems(text: str) -> Stems:
 
 
 @dataclass(frozen=True)
-class Deed:
+class DescribedAction:
     """An action with its element, and without its id."""
 
     verb: str
@@ -62,19 +62,19 @@ class Deed:
         return (*self.name, *self.text, *self.link)
 
 
-def deed_of(tree: Tree, action: Action) -> Deed:
+def deed_of(tree: Tree, action: Action) -> DescribedAction:
     if action.name == "goto":
-        return Deed("goto", Node(""), (), (), _address(action.text))
+        return DescribedAction("goto", Node(""), (), (), _address(action.text))
     text = stems(legible(action.text))
     if (line := tree.find(action.target)) is None:
-        return Deed(action.name, Node("missing" if action.target else ""), (), text, ())
+        return DescribedAction(action.name, Node("missing" if action.target else ""), (), text, ())
     node, above, inside = tree.nodes[line], tree.ancestors(line)[:3], tree.descendants(line)
     held = [tree.nodes[each] for each in inside[:_NEARBY_LINES]]
     holders = [tree.nodes[each] for each in above if each]
     link = next((each.url for each in (node, *holders, *held[:2]) if each.role == "link"), "")
     before = tree.nodes[max(1, line - _NEARBY_LINES) : line][::-1]
     after = tree.nodes[inside.stop : inside.stop + _NEARBY_LINES]
-    return Deed(
+    return DescribedAction(
         action.name,
         node,
         _first_name([node, *held]),
@@ -108,7 +108,7 @@ class Situation:
         self.here = frozenset((*self.place, *filled))
         self.shown = _lines_with(tree)
         self.past = list(_past(context))
-        self.last = self.past[-1] if self.past else Deed("start", Node(""), (), (), ())
+        self.last = self.past[-1] if self.past else DescribedAction("start", Node(""), (), (), ())
         self.done = frozenset(word for deed in self.past for word in deed.said)
 
     def rarity(self, word: str) -> float:
@@ -129,7 +129,7 @@ def _lines_with(tree: Tree) -> Counter[str]:
     return Counter(word for name in {node.name for node in tree.nodes} for word in set(stems(name)))
 
 
-def _past(context: Context) -> Iterator[Deed]:
+def _past(context: Context) -> Iterator[DescribedAction]:
     """Without the pages behind the history, an old action is only its verb and its text."""
     if context.past:
         yield from (deed_of(step.observation.parsed, step.action) for step in context.past if step.action)

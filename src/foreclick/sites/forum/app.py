@@ -49,7 +49,7 @@ _SETTINGS: dict[str, Any] = {
     "LOGOUT_REDIRECT_URL": "spirit:index",
     "USE_I18N": False,
     "ARENA_USERS": {"forum": cast.USER.username},
-    "HAYSTACK_CONNECTIONS": {"default": {"ENGINE": "foreclick.sites.search.Engine"}},
+    "HAYSTACK_CONNECTIONS": {"default": {"ENGINE": "foreclick.sites.search.SearchEngine"}},
     "HAYSTACK_SIGNAL_PROCESSOR": "foreclick.sites.search.Reindexer",
     "ARENA_SEARCH_PARTS": {"spirit_comment.Comment": ["topic"]},
     "ST_SITE_URL": "http://localhost/",

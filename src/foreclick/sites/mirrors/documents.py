@@ -19,7 +19,7 @@ _CONTROLS = frozenset({"select", "textarea"})
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     type: str = HTML
     body: bytes = b""
@@ -39,7 +39,7 @@ class Reply(NamedTuple):
         return any(each in self.type for each in ("html", "json", "text/plain"))
 
 
-def tree_of(reply: Reply) -> Element:
+def tree_of(reply: HttpReply) -> Element:
     if "html" in reply.type:
         header = Message()
         header["Content-Type"] = reply.type
@@ -56,7 +56,7 @@ def tree_of(reply: Reply) -> Element:
     return root
 
 
-def reply_of(root: Element, like: Reply) -> Reply:
+def reply_of(root: Element, like: HttpReply) -> HttpReply:
     if "html" in like.type:
         return like._replace(type=HTML, body=html.tostring(root.getroottree(), encoding="unicode").encode())
     data = root.find("body/*")

@@ -17,19 +17,19 @@ from foreclick.sites.mirrors.documents import (
     text_of,
     writable,
 )
-from foreclick.sites.mirrors.rules import Effect, Write
+from foreclick.sites.mirrors.rules import PageEffect, Write
 from foreclick.sites.mirrors.templates import Values, as_markup, as_pattern, names_in, rendered
 
 NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
-_Aimed = list[tuple[Effect, list[Element]]]
+_Aimed = list[tuple[PageEffect, list[Element]]]
 
 
 def number_in(text: str) -> float | None:
     return float(first[0].replace(",", "")) if (first := NUMBER.search(text)) else None
 
 
-def reaches(effect: Effect, address: str, values: Values) -> bool:
+def reaches(effect: PageEffect, address: str, values: Values) -> bool:
     return fits(address, as_pattern(effect.page, values))
 
 
@@ -37,7 +37,7 @@ class Patching:
     def __init__(self, root: Element, address: str, rule: Write, values: Values) -> None:
         self._root, self._address, self._rule, self._values = root, address, rule, values
 
-    def apply(self, variants: Sequence[Sequence[Effect]]) -> None:
+    def apply(self, variants: Sequence[Sequence[PageEffect]]) -> None:
         """All targets are found first, since each was named in the page as it stood before."""
         aimed = [self._aimed(effects) for effects in reversed(variants)]
         best = max(aimed, key=_fitness, default=[])
@@ -46,13 +46,13 @@ class Patching:
         for effect, target in changes.values():
             self._change(effect, target)
 
-    def _aimed(self, effects: Sequence[Effect]) -> _Aimed:
+    def _aimed(self, effects: Sequence[PageEffect]) -> _Aimed:
         wanted = (e for e in effects if reaches(e, self._address, self._values) and not self._is_blank(e))
         return [
             (effect, targets) for effect in wanted if (targets := self._targets(effect)) or not effect.near
         ]
 
-    def _is_blank(self, effect: Effect) -> bool:
+    def _is_blank(self, effect: PageEffect) -> bool:
         """An optional field that was left empty adds nothing."""
         typed = names_in(effect.value).intersection(self._rule.typed)
         return effect.kind == "insert" and bool(typed) and not any(self._values.get(e) for e in typed)
@@ -61,7 +61,7 @@ class Patching:
     def _links(self) -> list[tuple[str, Element]]:
         return list(links_in(self._root, self._address))
 
-    def _targets(self, effect: Effect) -> list[Element]:
+    def _targets(self, effect: PageEffect) -> list[Element]:
         if near := rendered(effect.near, self._values):
             near = near if near.startswith("id:") else address_of(near)
             starts = [link for address, link in self._links if address == near]
@@ -73,7 +73,7 @@ class Patching:
             targets = [each for each in targets if text not in map(text_of, children(each))]
         return [each for each in targets if rendered(effect.had, self._values) in text_of(each)]
 
-    def _change(self, effect: Effect, target: Element) -> None:
+    def _change(self, effect: PageEffect, target: Element) -> None:
         values, chunks, parent = self._values, own_chunks(target), target.getparent()
         match effect.kind:
             case "insert":

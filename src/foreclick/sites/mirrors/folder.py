@@ -24,7 +24,7 @@ class Manifest(BaseModel):
     captured_at: datetime
 
 
-class _Versioned(BaseModel):
+class _FormatVersion(BaseModel):
     format: int
 
 
@@ -40,7 +40,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise ForeclickError(
             f"{folder} is not a mirror. Check the path, or make one with `foreclick mirror`."
         )
-    if (found := read_json(folder / MANIFEST, _Versioned).format) > FORMAT:
+    if (found := read_json(folder / MANIFEST, _FormatVersion).format) > FORMAT:
         raise ForeclickError(
             f"{folder} has format {found}, and this release reads {FORMAT}. Upgrade Foreclick."
         )

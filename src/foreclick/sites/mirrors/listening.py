@@ -9,17 +9,17 @@ from urllib.parse import quote
 
 from foreclick.core.errors import ForeclickError
 from foreclick.sites.mirrors.addresses import ORIGIN, address_of
-from foreclick.sites.mirrors.documents import Reply
-from foreclick.sites.mirrors.requests import Request
+from foreclick.sites.mirrors.documents import HttpReply
+from foreclick.sites.mirrors.requests import HttpRequest
 
-Respond = Callable[[Request], tuple[Reply, Mapping[str, str]]]
+Respond = Callable[[HttpRequest], tuple[HttpReply, Mapping[str, str]]]
 
 MOST_BYTES = 20 << 20
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'"
 _TEXTUAL = ("text/", "json", "javascript", "xml")
 
 
-def is_text(reply: Reply) -> bool:
+def is_text(reply: HttpReply) -> bool:
     return any(each in reply.type for each in _TEXTUAL)
 
 
@@ -34,7 +34,7 @@ class Listener(ThreadingHTTPServer):
 
     def __init__(self, respond: Respond, port: int = 0) -> None:
         try:
-            super().__init__(("127.0.0.1", port), _Handler)
+            super().__init__(("127.0.0.1", port), _MirrorHandler)
         except OSError as error:
             why = os.strerror(error.errno or 0).lower()
             raise ForeclickError(
@@ -48,7 +48,7 @@ class Listener(ThreadingHTTPServer):
         self.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _MirrorHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: Listener
@@ -69,16 +69,16 @@ class _Handler(BaseHTTPRequestHandler):
             return
         origin, body = f"http://{host}", self.rfile.read(int(length))
         referrer = address_of(headers["referer"].replace(origin, ORIGIN)) if "referer" in headers else ""
-        request = Request(self.command, address_of(ORIGIN + self.path), referrer, body, headers)
+        request = HttpRequest(self.command, address_of(ORIGIN + self.path), referrer, body, headers)
         try:
             reply, more = self.server.respond(request)
         except ForeclickError as error:
-            reply, more = Reply(502, "text/plain; charset=utf-8", str(error).encode(errors="replace")), {}
+            reply, more = HttpReply(502, "text/plain; charset=utf-8", str(error).encode(errors="replace")), {}
         self._send(reply, more, origin)
 
     do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
-    def _send(self, reply: Reply, more: Mapping[str, str], origin: str) -> None:
+    def _send(self, reply: HttpReply, more: Mapping[str, str], origin: str) -> None:
         body = moved(reply.body, ORIGIN, origin) if is_text(reply) else reply.body
         is_lasting = reply.status == 200 and not reply.is_document
         headers = {

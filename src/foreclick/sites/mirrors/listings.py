@@ -21,15 +21,15 @@ from foreclick.sites.mirrors.documents import (
     writable,
 )
 from foreclick.sites.mirrors.effects import NUMBER
-from foreclick.sites.mirrors.queries import Item, ordered, passes
-from foreclick.sites.mirrors.rules import Frame, Listing
+from foreclick.sites.mirrors.queries import ListItem, ordered, passes
+from foreclick.sites.mirrors.rules import Listing, PageFrame
 
 _OWN_TOKEN = re.compile(r"~(\d{1,9})")
 _ECHO, _CONTEXT_CHARS = "…", 80
 
 
 @dataclass(frozen=True)
-class Query:
+class ListQuery:
     listing: Listing
     address: str
     filters: Mapping[str, str]
@@ -64,7 +64,7 @@ class Query:
         """The filters whose values a page may repeat."""
         return {key: value for key, value in self.filters.items() if not self.listing.filters[key].labels}
 
-    def selected(self, items: Iterable[Item]) -> list[Item]:
+    def selected(self, items: Iterable[ListItem]) -> list[ListItem]:
         filters = [(self.listing.filters[key], value) for key, value in self.filters.items()]
         kept = [item for item in items if all(passes(item, *each) for each in filters)]
         if self.listing.usual_order and not self.orders:
@@ -83,12 +83,12 @@ class Query:
             "page": self.offset // size + 1,
         }
 
-    def frame(self, total: int) -> Frame | None:
+    def frame(self, total: int) -> PageFrame | None:
         """The one that is most alike. It must agree in being empty, and in having a page before and after."""
         mine = self.counts(total)
 
-        def likeness(frame: Frame) -> tuple[int, ...] | None:
-            if not (other := Query.of(self.listing, frame.address, frame.offset)):
+        def likeness(frame: PageFrame) -> tuple[int, ...] | None:
+            if not (other := ListQuery.of(self.listing, frame.address, frame.offset)):
                 return None
             if not (bool(total) == bool(frame.total) and set(other.filters) <= set(self.filters)):
                 return None
@@ -109,7 +109,7 @@ class Query:
         alike = [(score, -at) for at, frame in enumerate(self.listing.frames) if (score := likeness(frame))]
         return self.listing.frames[-max(alike)[1]] if alike else None
 
-    def present(self, root: Element, frame: Frame, items: Sequence[Item]) -> None:
+    def present(self, root: Element, frame: PageFrame, items: Sequence[ListItem]) -> None:
         """`root` is the frame's tree, and `items` are all that were selected."""
         counts, holders = self.counts(len(items)), found(root, self.listing.container)[:1]
         gap = next((emptied(holder, frame) for holder in holders if frame.rows), None)
@@ -124,7 +124,7 @@ class Query:
             gap.addprevious(item.element)
         gap.drop_tree()
 
-    def _reword(self, root: Element, frame: Frame, counts: Mapping[str, int]) -> None:
+    def _reword(self, root: Element, frame: PageFrame, counts: Mapping[str, int]) -> None:
         old = dict(pairs_of(frame.address))
         echoes = {old[key]: value for key, value in self.typed.items() if key in old}
         for chunk, context in worded(root, frame.address, echoes):
@@ -137,7 +137,7 @@ class Query:
         for form in root.iter("form"):
             fill_in(form, chosen | ({} if form.get("method", "").lower() == "post" else dict(self.filters)))
 
-    def _relink(self, root: Element, frame: Frame, counts: Mapping[str, int]) -> None:
+    def _relink(self, root: Element, frame: PageFrame, counts: Mapping[str, int]) -> None:
         """A link to this listing changes in the query asked what it changed in the frame's."""
         key, old = self.listing.paging.key if self.listing.paging else "", pairs_of(frame.address)
         for link in list(root.iter("a")):
@@ -156,7 +156,7 @@ class Query:
             ) or not self._was_filtered(frame):
                 link.set("href", self._moved(without(frame.address, key), to))
 
-    def _was_filtered(self, frame: Frame) -> bool:
+    def _was_filtered(self, frame: PageFrame) -> bool:
         return any(key in self.filters for key, _ in pairs_of(frame.address))
 
     def _moved(self, origin: str, to: str) -> str:
@@ -175,7 +175,7 @@ class Query:
         return with_values(self.address, {paging.key: value if index or paging.step else ""})
 
 
-def emptied(holder: Element, frame: Frame) -> Element:
+def emptied(holder: Element, frame: PageFrame) -> Element:
     """Takes out the frame's records, and returns a placeholder that stands where they did."""
     rows = children(holder)[frame.rows[0] : frame.rows[-1] + 1]
     gap = element_from("<wbr>")

@@ -11,7 +11,7 @@ from foreclick.sites.mirrors.rules import Filter, Match, Order
 _WORD = re.compile(r"\w+")
 
 
-class Item(NamedTuple):
+class ListItem(NamedTuple):
     element: Element
     heading: str = ""
     more: str = ""
@@ -22,7 +22,7 @@ class Item(NamedTuple):
         return " ".join(map(text_of, found(self.element, xpath)[:1]))
 
 
-def passes(item: Item, filter: Filter, value: str) -> bool:
+def passes(item: ListItem, filter: Filter, value: str) -> bool:
     return matches(
         item.field(filter.field) + f" {item.more}" * filter.deep,
         filter.match,
@@ -49,12 +49,12 @@ def matches(text: str, match: Match, value: str) -> bool:
     return number > bounds[0] if match == "above" else number < bounds[0]
 
 
-def sort_key(item: Item, order: Order) -> tuple[float, str]:
+def sort_key(item: ListItem, order: Order) -> tuple[float, str]:
     text = item.field(order.field)
     return (number_in(text) or 0, "") if order.numeric else (0, text.casefold())
 
 
-def ordered(items: Sequence[Item], order: Order) -> list[Item]:
+def ordered(items: Sequence[ListItem], order: Order) -> list[ListItem]:
     return sorted(items, key=lambda item: sort_key(item, order), reverse=order.descending)
 
 

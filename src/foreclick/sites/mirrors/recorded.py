@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from foreclick.core.errors import ForeclickError
-from foreclick.sites.mirrors.documents import Reply
+from foreclick.sites.mirrors.documents import HttpReply
 
 # `plain` is the address without the keys that change nothing.
 SCHEMA = """
@@ -18,7 +18,7 @@ CREATE TABLE records (listing TEXT, markup TEXT, heading TEXT, more TEXT);
 """
 
 
-class Row(NamedTuple):
+class RecordRow(NamedTuple):
     """A record of a listing. `heading` is that of its group, and `more` the text of its own page."""
 
     markup: str
@@ -40,17 +40,17 @@ class Recorded:
         with self._lock:
             self._db.close()
 
-    def reply(self, address: str, plain: str) -> Reply | None:
+    def reply(self, address: str, plain: str) -> HttpReply | None:
         columns = "status, type, CAST(body AS BLOB), location"
         sql = f"SELECT {columns} FROM replies WHERE address = ?1 OR plain = ?2 ORDER BY address != ?1 LIMIT 1"
-        return next((Reply(*row) for row in self._rows(sql, address, plain)), None)
+        return next((HttpReply(*row) for row in self._rows(sql, address, plain)), None)
 
     def addresses(self) -> list[str]:
         return [address for [address] in self._rows("SELECT address FROM replies WHERE status = 200")]
 
-    def records(self, listing: str) -> list[Row]:
+    def records(self, listing: str) -> list[RecordRow]:
         sql = "SELECT markup, heading, more FROM records WHERE listing = ? ORDER BY rowid"
-        return [Row(*row) for row in self._rows(sql, listing)]
+        return [RecordRow(*row) for row in self._rows(sql, listing)]
 
     def _rows(self, sql: str, *parameters: str) -> list[Any]:
         try:

@@ -12,7 +12,7 @@ from foreclick.sites.mirrors.addresses import FLAG
 Encoding = Literal["form", "multipart", "json"]
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     """`address` and `referrer` are in our spelling. A header's name is in lower case."""
 
     method: str

@@ -31,7 +31,7 @@ class Rule(Record):
     evidence: tuple[str, ...] = Field(min_length=1)
 
 
-class Effect(Record):
+class PageEffect(Record):
     """A change to each `page` that fits, at the XPath `at`. With `near`, that starts from a link there."""
 
     kind: Literal["insert", "replace", "remove", "text", "swap", "add", "fill"]
@@ -43,7 +43,7 @@ class Effect(Record):
     had: str = ""  # It applies only where the element has this text.
 
 
-class Template(Record):
+class PageTemplate(Record):
     address: str = ""
     type: str
     markup: str
@@ -70,10 +70,10 @@ class Write(Rule):
     status: int = Field(303, ge=200, lt=400)
     location: str = ""
     lands_on: str = ""
-    reply: Template | None = None
-    notice: tuple[Effect, ...] = ()
-    variants: tuple[tuple[Effect, ...], ...] = ()
-    creates: tuple[Template, ...] = ()
+    reply: PageTemplate | None = None
+    notice: tuple[PageEffect, ...] = ()
+    variants: tuple[tuple[PageEffect, ...], ...] = ()
+    creates: tuple[PageTemplate, ...] = ()
     deletes: tuple[str, ...] = ()
     listed: Mapping[str, str] = {}  # By listing, the record that a search finds afterwards.
 
@@ -127,7 +127,7 @@ class Paging(Record):
     step: int = Field(0, ge=0)
 
 
-class Frame(Record):
+class PageFrame(Record):
     """A recorded page whose surroundings are reused. `rows` are the places of its records."""
 
     address: str
@@ -150,11 +150,11 @@ class Listing(Rule):
     usual_order: Order | None = None
     paging: Paging | None = None
     needs_filter: bool = False
-    frames: tuple[Frame, ...] = Field(min_length=1)
+    frames: tuple[PageFrame, ...] = Field(min_length=1)
     counts: Mapping[str, tuple[str, ...]] = {}  # By a text with # for its numbers, what each one counts.
 
 
-class Rules(Record):
+class MirrorRules(Record):
     ignored: Mapping[str, tuple[str, ...]] = {}  # By the shape of a path, keys that change nothing.
     writes: tuple[Write, ...] = ()
     forwards: tuple[Forward, ...] = ()

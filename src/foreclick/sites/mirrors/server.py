@@ -10,11 +10,11 @@ from pathlib import Path
 from foreclick.core.protocols import COPY_COOKIE
 from foreclick.core.tasks import Change, Event
 from foreclick.core.text import clip, digest
-from foreclick.sites.mirrors.documents import Reply
+from foreclick.sites.mirrors.documents import HttpReply
 from foreclick.sites.mirrors.folder import read_manifest
 from foreclick.sites.mirrors.listening import Listener
-from foreclick.sites.mirrors.requests import Request
-from foreclick.sites.mirrors.site import MirrorSite, State, Written
+from foreclick.sites.mirrors.requests import HttpRequest
+from foreclick.sites.mirrors.site import MirrorSite, MirrorState, Written
 
 STANDING_HEADER = "X-Mirror"
 _SHARED = ""  # The copy of visitors who name none.
@@ -28,7 +28,7 @@ class MirrorServer:
     def __init__(self, folder: Path, port: int = 0) -> None:
         self.manifest, self.site = read_manifest(folder), MirrorSite(folder)
         self.misses: Counter[str] = Counter()
-        self._states, self._lock = {_SHARED: State()}, threading.Lock()
+        self._states, self._lock = {_SHARED: MirrorState()}, threading.Lock()
         self._listener = Listener(self._respond, port)
         self.origin = self._listener.origin
 
@@ -37,7 +37,7 @@ class MirrorServer:
         self.site.recorded.close()
 
     async def fork(self, copy: str | None) -> str:
-        self._states[name := secrets.token_hex(8)] = State() if copy is None else self._states[copy]
+        self._states[name := secrets.token_hex(8)] = MirrorState() if copy is None else self._states[copy]
         return name
 
     async def fingerprint(self, copy: str) -> str:
@@ -53,11 +53,11 @@ class MirrorServer:
     async def events(self, copy: str) -> list[Event]:
         return []
 
-    def _respond(self, request: Request) -> tuple[Reply, Mapping[str, str]]:
+    def _respond(self, request: HttpRequest) -> tuple[HttpReply, Mapping[str, str]]:
         name = named[1] if (named := _NAMED_COPY.search(request.headers.get("cookie", ""))) else _SHARED
         with self._lock:
             if (state := self._states.get(name)) is None:
-                return Reply(410, "text/plain", b"This copy of the site has been discarded."), {}
+                return HttpReply(410, "text/plain", b"This copy of the site has been discarded."), {}
             reply, standing, after = self.site.answer(state, request)
             if after is not state and name in self._states:
                 self._states[name] = after

@@ -12,7 +12,7 @@ from foreclick.sites.mirrors.controls import fill_in, values_in
 from foreclick.sites.mirrors.documents import (
     HTML,
     Element,
-    Reply,
+    HttpReply,
     children,
     element_from,
     found,
@@ -23,11 +23,11 @@ from foreclick.sites.mirrors.documents import (
 )
 from foreclick.sites.mirrors.effects import Patching, reaches
 from foreclick.sites.mirrors.folder import RECORDED, RULES, read_json
-from foreclick.sites.mirrors.listings import Query, emptied
-from foreclick.sites.mirrors.queries import Item
+from foreclick.sites.mirrors.listings import ListQuery, emptied
+from foreclick.sites.mirrors.queries import ListItem
 from foreclick.sites.mirrors.recorded import Recorded
-from foreclick.sites.mirrors.requests import Request
-from foreclick.sites.mirrors.rules import Counter, Forward, Listing, Rules, Template, Write
+from foreclick.sites.mirrors.requests import HttpRequest
+from foreclick.sites.mirrors.rules import Counter, Forward, Listing, MirrorRules, PageTemplate, Write
 from foreclick.sites.mirrors.templates import Values, as_markup, as_pattern, names_in, rendered
 
 Standing = Literal["recorded", "derived", "not-captured"]
@@ -46,31 +46,31 @@ class Written(NamedTuple):
         return address_of(rendered(template, self.values)) if template else ""
 
 
-class State(NamedTuple):
+class MirrorState(NamedTuple):
     writes: tuple[Written, ...] = ()
     has_notice: bool = False  # The last write's message has yet to be shown.
 
 
 class Answer(NamedTuple):
-    reply: Reply
+    reply: HttpReply
     standing: Standing
-    state: State
+    state: MirrorState
 
 
 class MirrorSite:
     def __init__(self, folder: Path) -> None:
-        self.rules = read_json(folder / RULES, Rules)
+        self.rules = read_json(folder / RULES, MirrorRules)
         self.recorded = Recorded(folder / RECORDED)
 
-    def answer(self, state: State, request: Request) -> Answer:
+    def answer(self, state: MirrorState, request: HttpRequest) -> Answer:
         if answer := self._read(state, request.address) if request.reads else self._write(state, request):
             return answer
         page = _NOT_CAPTURED.format(html.escape(f"{request.method} {request.address}"))
-        return Answer(Reply(404, HTML, page.encode()), "not-captured", state)
+        return Answer(HttpReply(404, HTML, page.encode()), "not-captured", state)
 
     # Reading
 
-    def _read(self, state: State, address: str) -> Answer | None:
+    def _read(self, state: MirrorState, address: str) -> Answer | None:
         landed = [each for each in state.writes if each.address(each.rule.location) == address]
         page = (landed and landed[-1].address(landed[-1].rule.lands_on)) or address
         if not (answer := self._page(state, page)):
@@ -81,17 +81,17 @@ class MirrorSite:
         Patching(root, page, *landed[-1]).apply([landed[-1].rule.notice])
         return Answer(reply_of(root, answer.reply), "derived", state._replace(has_notice=False))
 
-    def _page(self, state: State, address: str) -> Answer | None:
+    def _page(self, state: MirrorState, address: str) -> Answer | None:
         plain, writes = self.rules.plain(address), state.writes
         for at, written in reversed(list(enumerate(writes))):
             if any(fits(plain, as_pattern(each, written.values)) for each in written.rule.deletes):
-                return Answer(Reply(404, HTML, _GONE), "derived", state)
+                return Answer(HttpReply(404, HTML, _GONE), "derived", state)
             for template in written.rule.creates:
                 if written.address(template.address) in (address, plain):
                     return Answer(
                         _patched(_filled(template, written.values), plain, writes[at + 1 :]), "derived", state
                     )
-        query = next(filter(None, (Query.of(each, plain) for each in self.rules.listings)), None)
+        query = next(filter(None, (ListQuery.of(each, plain) for each in self.rules.listings)), None)
         if query and self._has_changed(query.listing, writes) and (listed := self._listed(query, writes)):
             return Answer(listed, "derived", state)
         if reply := self.recorded.reply(address, plain):
@@ -111,7 +111,7 @@ class MirrorSite:
         may_have = any(e.typed or e.deletes or listing.name in e.listed for e in rules)
         return may_have and said(writes) != said(())
 
-    def _listed(self, query: Query, writes: Sequence[Written]) -> Reply | None:
+    def _listed(self, query: ListQuery, writes: Sequence[Written]) -> HttpReply | None:
         items = query.selected(self._items(query.listing, writes))
         frame = query.frame(len(items))
         if (
@@ -129,14 +129,14 @@ class MirrorSite:
         query.present(root, frame, items)
         return reply_of(root, reply)
 
-    def _items(self, listing: Listing, writes: Sequence[Written]) -> list[Item]:
+    def _items(self, listing: Listing, writes: Sequence[Written]) -> list[ListItem]:
         """The writes are applied to a page that has all of the records."""
         rows = self.recorded.records(listing.name)
         known = {element_from(row.markup): row for row in rows}
         frame = next((each for each in listing.frames if each.rows), None)
         reply = frame and self.recorded.reply(frame.address, "")
         if not (writes and frame and reply and (holders := found(root := tree_of(reply), listing.container))):
-            return [Item(element, row.heading, row.more) for element, row in known.items()]
+            return [ListItem(element, row.heading, row.more) for element, row in known.items()]
         gap, holder = emptied(holders[0], frame), holders[0]
         others = set(children(holder))
         for element in known:
@@ -150,14 +150,14 @@ class MirrorSite:
             typed = " ".join(each.values.get(name, "") for name in each.rule.typed)
             more |= dict.fromkeys(set(children(holder)) - earlier, typed)
         return [
-            Item(each, known[each].heading if each in known else "", more.get(each, ""))
+            ListItem(each, known[each].heading if each in known else "", more.get(each, ""))
             for each in children(holder)
             if each not in others and each.tag == listing.tag
         ]
 
     # Writing
 
-    def _write(self, state: State, request: Request) -> Answer | None:
+    def _write(self, state: MirrorState, request: HttpRequest) -> Answer | None:
         fields = {name: writable(value) for name, value in request.fields.items()}
         fitting = [rule for rule in self.rules.writes if _accepts(rule, request, fields)]
         if not fitting or len(state.writes) >= MOST_WRITES:
@@ -166,11 +166,11 @@ class MirrorSite:
         if (values := self._values(state, rule, request, fields)) is None:
             return None
         location = rendered(rule.location, values)
-        reply = _filled(rule.reply, values) if rule.reply else Reply(200)
-        after = State((*state.writes, Written(rule, values)), bool(rule.notice))
+        reply = _filled(rule.reply, values) if rule.reply else HttpReply(200)
+        after = MirrorState((*state.writes, Written(rule, values)), bool(rule.notice))
         return Answer(reply._replace(status=rule.status, location=location), "derived", after)
 
-    def _values(self, state: State, rule: Write, request: Request, fields: Values) -> Values | None:
+    def _values(self, state: MirrorState, rule: Write, request: HttpRequest, fields: Values) -> Values | None:
         values = {**dict(pairs_of(request.address)), **fields, **path_values(request.address)}
         values["page.referrer"] = request.referrer or "/"
         values |= {
@@ -195,7 +195,7 @@ class MirrorSite:
             f"old.label.{name}": each.get(old.get(name, ""), "") for name, each in rule.labels.items()
         }
 
-    def _forms(self, state: State, request: Request, subject: str) -> list[dict[str, str]]:
+    def _forms(self, state: MirrorState, request: HttpRequest, subject: str) -> list[dict[str, str]]:
         """What the forms that send to this address hold, on the first likely page that has any."""
         path = path_of(request.address)
         above = path.rstrip("/").rpartition("/")[0]
@@ -207,7 +207,7 @@ class MirrorSite:
                 return held
         return []
 
-    def _tree(self, state: State, address: str) -> Element | None:
+    def _tree(self, state: MirrorState, address: str) -> Element | None:
         answer = self._read(state._replace(has_notice=False), address) if address else None
         return tree_of(answer.reply) if answer and answer.reply.is_page else None
 
@@ -226,7 +226,7 @@ def read(root: Element, xpath: str) -> str:
     return "".join(e.get(attribute, "") if attribute else text_of(e) for e in found(root, place)[:1])
 
 
-def _accepts(rule: Write, request: Request, fields: Values) -> bool:
+def _accepts(rule: Write, request: HttpRequest, fields: Values) -> bool:
     """What the source says to a record with no text at all was never seen."""
     is_empty = rule.creates and rule.typed and not any(fields.get(name, "").strip() for name in rule.typed)
     return (
@@ -244,13 +244,13 @@ def _counted(counter: Counter, used: int) -> str:
     return counter.start + str(used) * bool(used)
 
 
-def _filled(template: Template, values: Values) -> Reply:
-    root = tree_of(Reply(200, HTML, as_markup(template.markup, values).encode()))
+def _filled(template: PageTemplate, values: Values) -> HttpReply:
+    root = tree_of(HttpReply(200, HTML, as_markup(template.markup, values).encode()))
     fill_in(root, {name: values.get(name, "") for name in template.fills})
-    return reply_of(root, Reply(200, template.type))
+    return reply_of(root, HttpReply(200, template.type))
 
 
-def _patched(reply: Reply, address: str, writes: Sequence[Written]) -> Reply:
+def _patched(reply: HttpReply, address: str, writes: Sequence[Written]) -> HttpReply:
     felt = [w for w in writes if any(reaches(e, address, w.values) for each in w.rule.variants for e in each)]
     if not (felt and reply.status == 200 and reply.is_document):
         return reply
@@ -260,7 +260,7 @@ def _patched(reply: Reply, address: str, writes: Sequence[Written]) -> Reply:
     return reply if (patched := reply_of(root, reply)) == unchanged else patched
 
 
-def _forwarded(rule: Forward, address: str) -> Reply | None:
+def _forwarded(rule: Forward, address: str) -> HttpReply | None:
     values = dict(pairs_of(address))
     if not (fits(path_of(address), rule.path) and values.keys() >= set(rule.keys)):
         return None
@@ -270,4 +270,4 @@ def _forwarded(rule: Forward, address: str) -> Reply | None:
     used = {*rule.drops, *names_in(rule.location), *dict(pairs)}
     rest = [pair for pair in pairs_of(address) if pair[0] not in used]
     location = address_of(joined(rendered(path, values), [*pairs, *rest]))
-    return Reply(302, location=location) if location not in ("", address) else None
+    return HttpReply(302, location=location) if location not in ("", address) else None

@@ -79,7 +79,7 @@ _SHOP = {
     "OSCAR_ORDER_STATUS_CASCADE": {status: status for status in _PIPELINE},
 }
 _SEARCH = {
-    "HAYSTACK_CONNECTIONS": {"default": {"ENGINE": "foreclick.sites.search.Engine"}},
+    "HAYSTACK_CONNECTIONS": {"default": {"ENGINE": "foreclick.sites.search.SearchEngine"}},
     "HAYSTACK_SIGNAL_PROCESSOR": "foreclick.sites.search.Reindexer",
     "ARENA_SEARCH_PARTS": {
         "partner.StockRecord": ["product", "product.parent"],

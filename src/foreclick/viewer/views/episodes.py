@@ -13,7 +13,7 @@ from foreclick.viewer.diffs import Diff
 from foreclick.viewer.forecasts import Forecast
 from foreclick.viewer.panes import TARGET, stored_pane
 from foreclick.viewer.rounds import requirements_of, updates_of
-from foreclick.viewer.visit import ROWS, Shown, Visit
+from foreclick.viewer.visit import ROWS, Shown, ViewRequest
 
 _RAIL = 40  # Steps on either side of the one that is open.
 
@@ -48,14 +48,14 @@ def name_episode(catalogue: Catalogue, episode: Any) -> Label:
     return Label(" on ".join(filter(None, parts)) or "No goal", last and last["number"])
 
 
-def list_visitors(visit: Visit, state: str, size: int = ROWS) -> Shown:
+def list_visitors(visit: ViewRequest, state: str, size: int = ROWS) -> Shown:
     """The episodes that reached a state, each with the step at which it first did."""
     source = """episodes JOIN (SELECT episode, min(number) number FROM steps WHERE state = ? GROUP BY episode)
         ON id = episode WHERE shown"""
     return visit.listing("episodes.*, number", source, "id DESC", state, size=size)
 
 
-async def episodes(visit: Visit) -> Shown:
+async def episodes(visit: ViewRequest) -> Shown:
     if key := visit.text("state"):
         state = visit.one("state", "SELECT * FROM states WHERE key = ?", key)
         return {"state": state, **list_visitors(visit, key)}
@@ -73,7 +73,7 @@ async def episodes(visit: Visit) -> Shown:
     }
 
 
-async def episode(visit: Visit) -> Shown:
+async def episode(visit: ViewRequest) -> Shown:
     store, catalogue, key = visit.store, visit.catalogue, visit.number("id")
     about = visit.one("episode", "SELECT * FROM episodes WHERE id = ?", key)
     first, last = catalogue.row("SELECT min(number), max(number) FROM steps WHERE episode = ?", key)
@@ -145,7 +145,7 @@ def _marks(step: Step, options: list[Option]) -> dict[int, str]:
     return marks
 
 
-async def _forecasts(visit: Visit, key: int, goal: str, step: Step, state: str) -> list[Forecast]:
+async def _forecasts(visit: ViewRequest, key: int, goal: str, step: Step, state: str) -> list[Forecast]:
     """The agent's own or, where it made none, those of the viewer's models."""
     if step.decision and (own := step.decision.taken.prediction):
         return [Forecast("the agent", own.text, own.confidence)]

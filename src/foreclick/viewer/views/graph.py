@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from foreclick.viewer.panes import stored_pane
 from foreclick.viewer.views.episodes import list_visitors
-from foreclick.viewer.visit import Shown, Visit
+from foreclick.viewer.visit import Shown, ViewRequest
 
 _SIDE = 8  # Neighbours on each side of one page.
 _EPISODES = 8
 
 
-async def states(visit: Visit) -> Shown:
+async def states(visit: ViewRequest) -> Shown:
     site = visit.text("site")
     return {
         "sites": visit.sites(),
@@ -19,7 +19,7 @@ async def states(visit: Visit) -> Shown:
     }
 
 
-async def state(visit: Visit) -> Shown:
+async def state(visit: ViewRequest) -> Shown:
     catalogue, key = visit.catalogue, visit.text("id")
     about = visit.one("state", "SELECT * FROM states WHERE key = ?", key)
     sources = {

@@ -5,10 +5,10 @@ from dataclasses import replace
 from foreclick.core.errors import ForeclickError
 from foreclick.reports import keeping
 from foreclick.viewer.views.runs import runs_by_split
-from foreclick.viewer.visit import NotFound, Shown, Visit
+from foreclick.viewer.visit import NotFound, Shown, ViewRequest
 
 
-async def overview(visit: Visit) -> Shown:
+async def overview(visit: ViewRequest) -> Shown:
     results, problems = {}, []
     for listed in keeping.listed(visit.store.folder):
         try:
@@ -36,7 +36,7 @@ async def overview(visit: Visit) -> Shown:
     }
 
 
-async def result(visit: Visit) -> Shown:
+async def result(visit: ViewRequest) -> Shown:
     """The name is only compared with those that the store has, and never opened as a path."""
     for listed in keeping.listed(visit.store.folder):
         if listed.name == visit.text("id"):
@@ -44,12 +44,12 @@ async def result(visit: Visit) -> Shown:
     raise NotFound("This store has no such result. The link may be from another store.")
 
 
-def _find_superseded(visit: Visit) -> dict[str, str]:
+def _find_superseded(visit: ViewRequest) -> dict[str, str]:
     """By result, the names under which it measured another model than the viewer's."""
     return dict(visit.catalogue.rows("SELECT result, group_concat(model, ', ') FROM superseded GROUP BY 1"))
 
 
-def _kept(visit: Visit, listed: keeping.Listed) -> keeping.Kept:
+def _kept(visit: ViewRequest, listed: keeping.ResultFile) -> keeping.StoredResult:
     """Only a match's misses, its example and its failures quote pages."""
     kept = keeping.read_kept(visit.store.folder, listed)
     if match := kept.match:

@@ -14,7 +14,7 @@ from foreclick.judges.lexical import LexicalJudge
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.forecasts import Forecast
 from foreclick.viewer.panes import stored_pane
-from foreclick.viewer.visit import Shown, Visit
+from foreclick.viewer.visit import Shown, ViewRequest
 
 _BRANCHES = 8  # On one page.
 _FINDINGS = {"1": "missed", "judge": "misjudged", "disputed": "disputed"}  # By the filter's value.
@@ -42,7 +42,7 @@ class Arm:
     forecasts: list[tuple[Forecast, list[Judgement]]]
 
 
-async def points(visit: Visit) -> Shown:
+async def points(visit: ViewRequest) -> Shown:
     filters = {name: visit.text(name) for name in ("site", "kind")}
     finding = _FINDINGS.get(visit.text("missed"))
     filters["missed"] = visit.text("missed") if finding else ""
@@ -65,7 +65,7 @@ async def points(visit: Visit) -> Shown:
     }
 
 
-async def point(visit: Visit) -> Shown:
+async def point(visit: ViewRequest) -> Shown:
     catalogue, key = visit.catalogue, visit.text("id")
     state = visit.one(
         "decision point", "SELECT * FROM points JOIN states ON key = state WHERE state = ?", key
@@ -101,7 +101,7 @@ async def point(visit: Visit) -> Shown:
 
 
 async def _arm(
-    visit: Visit,
+    visit: ViewRequest,
     number: int,
     branch: Branch,
     taken: Transition,
@@ -126,7 +126,7 @@ async def _arm(
     return Arm(number, step, times, len(branch.outcomes), finding, taken.after.error, diff, forecasts)
 
 
-def _measured(visit: Visit, branch: Branch) -> Iterator[tuple[Forecast, list[Judgement]]]:
+def _measured(visit: ViewRequest, branch: Branch) -> Iterator[tuple[Forecast, list[Judgement]]]:
     rows = visit.catalogue.rows(
         "SELECT * FROM guesses WHERE (state, move) = (?, ?) ORDER BY model, judge",
         branch.edge.state,
@@ -146,7 +146,7 @@ def _measured(visit: Visit, branch: Branch) -> Iterator[tuple[Forecast, list[Jud
 
 
 def _judged(
-    visit: Visit, forecast: Forecast, branch: Branch, rivals: Mapping[str, Observation]
+    visit: ViewRequest, forecast: Forecast, branch: Branch, rivals: Mapping[str, Observation]
 ) -> list[Judgement]:
     """As in `bench match`, another outcome of the same action is no rival."""
     keys = [key for key in rivals if key == branch.edge.outcome or key not in branch.outcomes]
@@ -157,7 +157,7 @@ def _judged(
     return [Judgement("lexical", int(not wrong), 1, _find_rivals(visit, branch, wrong), len(keys))]
 
 
-def _find_rivals(visit: Visit, branch: Branch, outcomes: list[str]) -> list[Any]:
+def _find_rivals(visit: ViewRequest, branch: Branch, outcomes: list[str]) -> list[Any]:
     """For each outcome, a step that led to it from the same state."""
     sql = "SELECT * FROM steps WHERE (state, outcome) = (?, ?) ORDER BY move"
     found = (visit.catalogue.row(sql, branch.edge.state, key) for key in dict.fromkeys(outcomes))

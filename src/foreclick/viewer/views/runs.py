@@ -12,7 +12,7 @@ from foreclick.metrics.outcomes import Effort, Outcome
 from foreclick.metrics.success import summary
 from foreclick.reports.process import further_tables
 from foreclick.viewer.catalogue import Catalogue
-from foreclick.viewer.visit import Shown, Visit
+from foreclick.viewer.visit import Shown, ViewRequest
 
 _CONTROLS = {"reference": "reference (oracle)", "stale": "stale (oracle)", "idle": "idle", "random": "random"}
 _EPISODES = "attempts JOIN episodes ON id = episode"
@@ -47,7 +47,7 @@ def runs_by_split(catalogue: Catalogue) -> dict[str, list[tuple[Run, Estimate | 
     return splits
 
 
-async def run(visit: Visit) -> Shown:
+async def run(visit: ViewRequest) -> Shown:
     found = _run(visit, "id")
     report = summary([_outcome(visit, row) for row in _attempts(visit, found).values()])
     return {
@@ -64,7 +64,7 @@ async def run(visit: Visit) -> Shown:
     }
 
 
-async def compare(visit: Visit) -> Shown:
+async def compare(visit: ViewRequest) -> Shown:
     runs = _run(visit, "a"), _run(visit, "b")
     first, second = (_attempts(visit, each) for each in runs)
     shared = sorted(first.keys() & second.keys())
@@ -101,7 +101,7 @@ def _runs(catalogue: Catalogue) -> list[Run]:
     ]
 
 
-def _run(visit: Visit, parameter: str) -> Run:
+def _run(visit: ViewRequest, parameter: str) -> Run:
     [key] = visit.one("run", "SELECT run FROM attempts WHERE run = ?", visit.text(parameter))
     return next(each for each in _runs(visit.catalogue) if each.id == key)
 
@@ -112,13 +112,13 @@ def _success(catalogue: Catalogue, key: str) -> Estimate | None:
     return mean(passes, np.unique([template for _, template in rows], return_inverse=True)[1])
 
 
-def _attempts(visit: Visit, of: Run) -> dict[tuple[str, str], Any]:
+def _attempts(visit: ViewRequest, of: Run) -> dict[tuple[str, str], Any]:
     """By task and version, so that two runs are paired only on the same version of a task."""
     rows = visit.catalogue.rows(f"SELECT * FROM {_EPISODES} WHERE attempts.run = ?", of.id)
     return {(row["task"], row["version"]): row for row in rows}
 
 
-def _outcome(visit: Visit, row: Any) -> Outcome:
+def _outcome(visit: ViewRequest, row: Any) -> Outcome:
     grades = {"passed": Grade(), "failed": Grade(failures=(row["reason"],))}
     grade = grades.get(row["verdict"], row["reason"] or "The store has no grade.")
     effort, key = Effort(*json.loads(row["effort"])), row["episode"]

@@ -3,13 +3,13 @@
 from typing import Any
 
 from foreclick.viewer.catalogue import Catalogue
-from foreclick.viewer.queries import Field, find_matches, parse_query
-from foreclick.viewer.visit import Shown, Visit
+from foreclick.viewer.queries import SearchField, find_matches, parse_query
+from foreclick.viewer.visit import Shown, ViewRequest
 
 _ROWS = 20
 
 
-async def search(visit: Visit) -> Shown:
+async def search(visit: ViewRequest) -> Shown:
     terms = parse_query(visit.text("q"))
     places = [f"?{at}" for at in range(1, len(terms) + 1)]
     has_all = " AND ".join(f"instr(haystack, {each})" for each in places) or "0"
@@ -32,13 +32,15 @@ async def search(visit: Visit) -> Shown:
     }
 
 
-def episode_fields(catalogue: Catalogue, episode: Any) -> list[Field]:
+def episode_fields(catalogue: Catalogue, episode: Any) -> list[SearchField]:
     """The actions come first, so that a hit opens at the step that matched."""
     steps = catalogue.rows("SELECT number, words FROM steps WHERE episode = ? ORDER BY 1", episode["id"])
-    fields = [Field(f"step {number - steps[0][0] + 1}", words, number) for number, words in steps]
-    fields += [Field(name, episode[name]) for name in ("goal", "verdict", "agent", "name", "site", "reason")]
+    fields = [SearchField(f"step {number - steps[0][0] + 1}", words, number) for number, words in steps]
+    fields += [
+        SearchField(name, episode[name]) for name in ("goal", "verdict", "agent", "name", "site", "reason")
+    ]
     return [field for field in fields if field.text]
 
 
-def state_fields(state: Any) -> list[Field]:
-    return [Field(name, state[name]) for name in ("title", "address", "site") if state[name]]
+def state_fields(state: Any) -> list[SearchField]:
+    return [SearchField(name, state[name]) for name in ("title", "address", "site") if state[name]]

@@ -8,7 +8,7 @@ from foreclick.core.actions import NAVIGATIONS
 from foreclick.core.changes import LINK_ROLES, Effect, phrase
 from foreclick.core.tree import FIELD_ROLES, Node
 from foreclick.worlds.memory.cues import Cue
-from foreclick.worlds.memory.recollections import Outcome, Recollection
+from foreclick.worlds.memory.recollections import MemoryEntry, RememberedOutcome
 
 _SHORTEST_SWAP = 3
 _TOGGLED = {
@@ -19,7 +19,7 @@ _TOGGLED = {
 }
 
 
-def common_sense(cue: Cue) -> Outcome:
+def common_sense(cue: Cue) -> RememberedOutcome:
     target = Node(cue.role, cue.name)
     toggled = tuple(_TOGGLED[state] for state in cue.states if state in _TOGGLED)
     if cue.role == "missing" or "disabled" in cue.states or f"{cue.verb}ed" in cue.states:
@@ -29,25 +29,25 @@ def common_sense(cue: Cue) -> Outcome:
     if cue.verb in ("click", "check", "uncheck") and toggled:
         return _staying(cue, "changes", target._replace(properties=toggled))
     if cue.verb in NAVIGATIONS or (cue.verb == "click" and (cue.link or cue.role in LINK_ROLES)):
-        return Outcome("opens", cue.name, cue.link.partition("#")[0], ())
+        return RememberedOutcome("opens", cue.name, cue.link.partition("#")[0], ())
     if cue.text == "Enter" or (cue.verb == "click" and cue.role not in FIELD_ROLES):
         return _staying(cue, "changes", target, *(Node("textbox", *field) for field in cue.fields[:2]))
     return _staying(cue, "changes" if cue.verb == "clear" and cue.value else "stays")
 
 
-def _staying(cue: Cue, effect: Effect, *shown: Node) -> Outcome:
-    return Outcome(effect, cue.title, cue.address, tuple(filter(None, map(phrase, shown))))
+def _staying(cue: Cue, effect: Effect, *shown: Node) -> RememberedOutcome:
+    return RememberedOutcome(effect, cue.title, cue.address, tuple(filter(None, map(phrase, shown))))
 
 
-def carried_over(old: Recollection, cue: Cue) -> Outcome:
+def carried_over(old: MemoryEntry, cue: Cue) -> RememberedOutcome:
     """Whatever in the old outcome repeated the old cue now repeats the new one."""
     was, outcome = old.cue, old.outcome
     swaps = {before: now for before, now in _text_pairs(was, cue) if len(before) >= _SHORTEST_SWAP and now}
     phrases = tuple(_swapped(each, swaps) for each in outcome.phrases)
     if outcome.effect != "opens":
-        return Outcome(outcome.effect, cue.title, cue.address, phrases)
+        return RememberedOutcome(outcome.effect, cue.title, cue.address, phrases)
     title = cue.title if outcome.title == was.title else _swapped(outcome.title, swaps)
-    return Outcome("opens", title, _address(outcome.address, was, cue, swaps), phrases)
+    return RememberedOutcome("opens", title, _address(outcome.address, was, cue, swaps), phrases)
 
 
 def _text_pairs(was: Cue, cue: Cue) -> Iterator[tuple[str, str]]:

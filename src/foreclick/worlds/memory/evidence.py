@@ -16,7 +16,7 @@ from foreclick.core.tree import FIELD_ROLES, Tree
 from foreclick.worlds.memory.analogy import carried_over, common_sense
 from foreclick.worlds.memory.cues import Cue
 from foreclick.worlds.memory.recall import TRAITS, Neighbour
-from foreclick.worlds.memory.recollections import Outcome
+from foreclick.worlds.memory.recollections import RememberedOutcome
 
 Slot = Literal["title", "address", "phrase"]
 Numbers = NDArray[np.float32]
@@ -32,14 +32,14 @@ class Fact(NamedTuple):
     text: str
 
 
-class Case(NamedTuple):
+class FeatureRow(NamedTuple):
     """What a forest is shown, and a first guess. The forest learns only how far off that guess is."""
 
     features: Numbers
     guess: Numbers
 
 
-class Evidence:
+class FactFeatures:
     def __init__(self, cue: Cue, tree: Tree, neighbours: Sequence[Neighbour]) -> None:
         self.cue, self.tree = cue, tree
         self.shown = set(map(phrase, tree.nodes))
@@ -67,14 +67,14 @@ class Evidence:
         recalled = sorted(self._backers, key=lambda fact: -sum(self._vote(self._backers[fact])))
         self.facts = list(dict.fromkeys([*self._implied, *recalled[:_MOST_RECALLED_FACTS]]))
 
-    def for_effect(self) -> Case:
+    def for_effect(self) -> FeatureRow:
         """The guess is the chance of each of `EFFECTS`."""
         obvious = [self._obvious.effect == effect for effect in EFFECTS]
         features = [*self._effect_votes.ravel(), *obvious, *self._closeness(0), *self._about_action]
         guess = self._effect_votes[0] if self._neighbours else 0.1 + _TRUST_IN_RULES * np.array(obvious)
-        return Case(np.array(features, np.float32), np.array(guess, np.float32))
+        return FeatureRow(np.array(features, np.float32), np.array(guess, np.float32))
 
-    def for_fact(self, fact: Fact) -> Case:
+    def for_fact(self, fact: Fact) -> FeatureRow:
         """The guess is the fact's worth to a judge, and the chance that it is true."""
         backers, said = self._backers.get(fact, []), words(fact.text)
         votes, implied = self._vote(backers), fact in self._implied
@@ -93,7 +93,7 @@ class Evidence:
             *self._effect_votes[0],
             *self._about_action,
         ]
-        return Case(
+        return FeatureRow(
             np.array(features, np.float32), np.full(2, max(votes[0], _TRUST_IN_RULES * implied), np.float32)
         )
 
@@ -106,7 +106,7 @@ class Evidence:
         return [self._neighbours[at].likeness, *self._neighbours[at].agreement]
 
 
-def _facts_in(outcome: Outcome) -> Iterator[Fact]:
+def _facts_in(outcome: RememberedOutcome) -> Iterator[Fact]:
     if outcome.effect == "opens" and outcome.title:
         yield Fact("title", outcome.title)
     if outcome.effect == "opens" and outcome.address:

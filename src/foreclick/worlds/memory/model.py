@@ -17,11 +17,11 @@ from foreclick.core.tree_forms import require_own_form
 from foreclick.core.types import Context, Prediction
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.memory.cues import Cue
-from foreclick.worlds.memory.evidence import Case, Evidence, Fact, Numbers
+from foreclick.worlds.memory.evidence import Fact, FactFeatures, FeatureRow, Numbers
 from foreclick.worlds.memory.forest import Forest
 from foreclick.worlds.memory.placeholders import shape_finder
 from foreclick.worlds.memory.recall import Neighbour, Recall
-from foreclick.worlds.memory.recollections import Recollection
+from foreclick.worlds.memory.recollections import MemoryEntry
 
 # A fact is stated when it is expected to earn this much of the matching reward on its own.
 _WORTH_STATING = 0.3
@@ -50,7 +50,7 @@ class Memory:
         (cue, neighbours), tree = self._recalled(context, action), context.observation.parsed
         if not action.reaches_page or cue.role == "missing":
             return Prediction(describe_no_effect(action, tree), 1.0)
-        evidence = Evidence(cue, tree, neighbours)
+        evidence = FactFeatures(cue, tree, neighbours)
         [chances] = _estimates(self.effects, [evidence.for_effect()])
         effect = EFFECTS[int(chances.argmax())]
         stated = [] if effect == "stays" else _worth_stating(self._rated(evidence), effect, evidence)
@@ -94,7 +94,7 @@ class Memory:
     def _recalled(self, context: Context, action: Action) -> tuple[Cue, list[Neighbour]]:
         return self.recall.recalled(context, action, shape_finder() if self.masking else None)
 
-    def _rated(self, evidence: Evidence) -> list[_Rated]:
+    def _rated(self, evidence: FactFeatures) -> list[_Rated]:
         """The most valuable first."""
         if not evidence.facts:
             return []
@@ -105,13 +105,13 @@ class Memory:
         return sorted(rated, key=lambda each: -each.worth)
 
 
-def _estimates(forest: Forest, cases: Sequence[Case]) -> Numbers:
+def _estimates(forest: Forest, cases: Sequence[FeatureRow]) -> Numbers:
     features, guesses = map(np.array, zip(*cases, strict=True))
     corrected: Numbers = (guesses + forest.predict(features)).clip(0, 1)
     return corrected
 
 
-def _worth_stating(rated: list[_Rated], effect: Effect, evidence: Evidence) -> list[_Rated]:
+def _worth_stating(rated: list[_Rated], effect: Effect, evidence: FactFeatures) -> list[_Rated]:
     """One title, one address and one phrase for each subject: nothing is both checked and unchecked."""
     best: dict[str, _Rated] = {}
     for each in rated:
@@ -124,7 +124,7 @@ def _worth_stating(rated: list[_Rated], effect: Effect, evidence: Evidence) -> l
     return [each for each in best.values() if each.fact.slot != "phrase" or each.fact.text in fitting]
 
 
-def _worded(effect: Effect, facts: list[Fact], evidence: Evidence) -> str:
+def _worded(effect: Effect, facts: list[Fact], evidence: FactFeatures) -> str:
     cue = evidence.cue
     if effect == "stays":
         return describe(
@@ -137,7 +137,7 @@ def _worded(effect: Effect, facts: list[Fact], evidence: Evidence) -> str:
     return describe(effect, place.get("title", ""), place.get("address", ""), phrases)
 
 
-def _as_line(recalled: Recollection) -> str:
+def _as_line(recalled: MemoryEntry) -> str:
     cue, outcome = recalled.cue, recalled.outcome
     action = " ".join(filter(None, (cue.verb, cue.role, clip(cue.name or cue.link, 40), clip(cue.text, 40))))
     return (

@@ -28,7 +28,7 @@ def has_placeholder(text: str) -> bool:
     return _PLACEHOLDER.search(text) is not None
 
 
-class Finder:
+class PlaceholderFinder:
     """Finds the values that a scan does, and the placeholders of a page that is masked already."""
 
     def __init__(self, scan: Scan) -> None:
@@ -47,15 +47,15 @@ class Finder:
 
 
 @cache
-def shape_finder() -> Finder:
+def shape_finder() -> PlaceholderFinder:
     """For a new page, whose values only their shapes give away."""
-    return Finder(Scan(KnownValues()))
+    return PlaceholderFinder(Scan(KnownValues()))
 
 
 class Placeholders:
     """`action` and `tree` are the given ones with their values numbered."""
 
-    def __init__(self, finder: Finder, action: Action, tree: Tree) -> None:
+    def __init__(self, finder: PlaceholderFinder, action: Action, tree: Tree) -> None:
         self._finder = finder
         self._counts = Counter[str]()
         self._of_value: dict[str, str] = {}

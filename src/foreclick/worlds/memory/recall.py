@@ -16,8 +16,8 @@ from foreclick.core.text import words
 from foreclick.core.tree import Tree
 from foreclick.core.types import Context
 from foreclick.worlds.memory.cues import Cue, cue_of
-from foreclick.worlds.memory.placeholders import Finder, Placeholders, has_placeholder
-from foreclick.worlds.memory.recollections import Recollection, Recollections
+from foreclick.worlds.memory.placeholders import PlaceholderFinder, Placeholders, has_placeholder
+from foreclick.worlds.memory.recollections import MemoryEntries, MemoryEntry
 
 Signature = NDArray[np.uint32]
 
@@ -25,7 +25,7 @@ _NEIGHBOURS = 12
 
 
 class Neighbour(NamedTuple):
-    recollection: Recollection
+    recollection: MemoryEntry
     likeness: float
     agreement: list[float]  # With the new cue, from 0 to 1, for each trait.
 
@@ -91,13 +91,13 @@ def _hash(member: object) -> int:
     return crc32(ascii(member).encode())
 
 
-def _filled(page: Placeholders, recollection: Recollection) -> Recollection:
+def _filled(page: Placeholders, recollection: MemoryEntry) -> MemoryEntry:
     """Most hold no placeholder, and looking is quicker than filling."""
     return page.filled(recollection) if has_placeholder(repr(recollection)) else recollection
 
 
 class Recall:
-    def __init__(self, recollections: Recollections, signatures: Signature) -> None:
+    def __init__(self, recollections: MemoryEntries, signatures: Signature) -> None:
         self.recollections, self.signatures = recollections, signatures
         members: dict[str, list[int]] = defaultdict(list)
         for position, each in enumerate(recollections):
@@ -111,10 +111,14 @@ class Recall:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(Recollections(arrays["recollections"]), arrays["signatures"])
+        return cls(MemoryEntries(arrays["recollections"]), arrays["signatures"])
 
     def recalled(
-        self, context: Context, action: Action, finder: Finder | None, hidden: NDArray[np.bool_] | None = None
+        self,
+        context: Context,
+        action: Action,
+        finder: PlaceholderFinder | None,
+        hidden: NDArray[np.bool_] | None = None,
     ) -> tuple[Cue, list[Neighbour]]:
         """The action's cue and its neighbours. `finder` is for a memory that holds placeholders."""
         cue, tree = cue_of(context, action), context.observation.parsed

@@ -14,7 +14,7 @@ from foreclick.worlds.memory.cues import Cue
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class RememberedOutcome:
     effect: Effect
     title: str
     address: str
@@ -22,17 +22,17 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Recollection:
+class MemoryEntry:
     state: str
     cue: Cue
-    outcome: Outcome
+    outcome: RememberedOutcome
 
 
-_JSON = TypeAdapter(Recollection)
+_JSON = TypeAdapter(MemoryEntry)
 _OPENING = re.compile(rb'\{"state":"')  # No text can hold this, because its quotes are escaped.
 
 
-class Recollections:
+class MemoryEntries:
     """`packed` is a JSON list, in UTF-8."""
 
     def __init__(self, packed: NDArray[np.uint8]) -> None:
@@ -42,7 +42,7 @@ class Recollections:
             raise ValueError("This is no list of recollections.")
 
     @classmethod
-    def of(cls, recollections: Iterable[Recollection]) -> Self:
+    def of(cls, recollections: Iterable[MemoryEntry]) -> Self:
         return cls._listing(map(_JSON.dump_json, recollections))
 
     @classmethod
@@ -60,10 +60,10 @@ class Recollections:
     def __len__(self) -> int:
         return len(self._starts) - 1
 
-    def __getitem__(self, position: int) -> Recollection:
+    def __getitem__(self, position: int) -> MemoryEntry:
         return _JSON.validate_json(
             self.packed[self._starts[position] : self._starts[position + 1] - 1].tobytes()
         )
 
-    def __iter__(self) -> Iterator[Recollection]:
+    def __iter__(self) -> Iterator[MemoryEntry]:
         return map(self.__getitem__, range(len(self)))
