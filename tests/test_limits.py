@@ -11,7 +11,7 @@ from support.saved import WEBARENA
 
 from foreclick.browser.login import MAX_LOGIN_BYTES, read_login
 from foreclick.cluster import luggage
-from foreclick.core import grammar, saved, tree
+from foreclick.core import files, grammar, tree
 from foreclick.core.errors import ForeclickError
 from foreclick.datasets import browsergym, pickles, rows
 from foreclick.datasets.task_files import read_tasks
@@ -23,7 +23,7 @@ from foreclick.serve.predict import predict_lines
 from foreclick.sites import host
 from foreclick.sites.mirrors import listening, site
 from foreclick.training.recipes import load_recipe
-from foreclick.worlds.rules import Rules
+from foreclick.worlds.controls import Rules
 
 LIMITS = {
     "What goes to each worker of a cluster": luggage.MAX_LUGGAGE_BYTES,
@@ -32,8 +32,8 @@ LIMITS = {
     "An action": grammar.MAX_ACTION_CHARS,
     "An answer that rules grade": answers.MAX_ANSWER_CHARS,
     "A row": rows.MAX_ROW_BYTES,
-    "Nesting in JSON or TOML": saved.MAX_NESTING,
-    "A settings, recipe or prompt file": saved.MAX_SETTINGS_BYTES,
+    "Nesting in JSON or TOML": files.MAX_NESTING,
+    "A settings, recipe or prompt file": files.MAX_SETTINGS_BYTES,
     "A saved login": MAX_LOGIN_BYTES,
     "A BrowserGym step, unpacked": pickles.MAX_PICKLE_BYTES,
     "A BrowserGym step's pickle": pickles.MAX_INSTRUCTIONS,
@@ -76,12 +76,12 @@ PAST = {
     "task list": (read_tasks, "t.json", "[\n" * 100_000, "nests too deeply"),
     "long number": (read_tasks, "t.jsonl", "9" * 5000, "line 1: holds too long a number"),
     "login": (read_login, "l.json", f'{{"cookies": [], "a": {nested(201)}}}', "limit exceeded at line 1"),
-    "toml": (saved.read_toml, "s.toml", f"a = {nested(200)}", "the limit is 200"),
+    "toml": (files.read_toml, "s.toml", f"a = {nested(200)}", "the limit is 200"),
     "toml without end": (load_recipe, "s.toml", f"a = {nested(100_000)}", "the limit is 200"),
     "toml key": (load_recipe, "s.toml", "\na" + ".a . 'b'" * 100_000 + " = 1", "line 2: a key nests"),
-    "toml number": (saved.read_toml, "s.toml", "a = " + "9" * 5000, "not valid TOML"),
-    "toml size": (saved.read_toml, "s.toml", "#" * (saved.MAX_SETTINGS_BYTES + 1), "limit of 1 MB"),
-    "prompt size": (read_prompt, "p.j2", "a" * (saved.MAX_SETTINGS_BYTES + 1), "limit of 1 MB"),
+    "toml number": (files.read_toml, "s.toml", "a = " + "9" * 5000, "not valid TOML"),
+    "toml size": (files.read_toml, "s.toml", "#" * (files.MAX_SETTINGS_BYTES + 1), "limit of 1 MB"),
+    "prompt size": (read_prompt, "p.j2", "a" * (files.MAX_SETTINGS_BYTES + 1), "limit of 1 MB"),
     "prompt brackets": (read_prompt, "p.j2", f"{{{{ {nested(1000)} }}}}", "nests too deeply"),
     "prompt loops": (read_prompt, "p.j2", "{% for a in b %}" * 30 + "{% endfor %}" * 30, "nests too deeply"),
 }
@@ -96,7 +96,7 @@ def test_a_file_past_a_limit_is_refused_by_name(tmp_path, case):
 
 
 def test_a_login_may_be_larger_than_settings_up_to_its_own_limit(tmp_path):
-    (file := tmp_path / "login.json").write_text('{"cookies": []}' + " " * saved.MAX_SETTINGS_BYTES)
+    (file := tmp_path / "login.json").write_text('{"cookies": []}' + " " * files.MAX_SETTINGS_BYTES)
     assert read_login(file).cookies == []
     os.truncate(file, MAX_LOGIN_BYTES + 1)
     with pytest.raises(ForeclickError, match=f"{re.escape(str(file))}.*limit of 32 MB"):
@@ -104,11 +104,11 @@ def test_a_login_may_be_larger_than_settings_up_to_its_own_limit(tmp_path):
 
 
 def test_nesting_up_to_the_limit_is_read(tmp_path):
-    (file := tmp_path / "file").write_text(task_nested(saved.MAX_NESTING))
+    (file := tmp_path / "file").write_text(task_nested(files.MAX_NESTING))
     assert len(read_tasks(file)) == 1
-    file.write_text(f"a = {nested(saved.MAX_NESTING - 1)}")
-    assert "a" in saved.read_toml(file)
-    file.write_text(f'{{"cookies": [], "a": {nested(saved.MAX_NESTING - 1)}}}')
+    file.write_text(f"a = {nested(files.MAX_NESTING - 1)}")
+    assert "a" in files.read_toml(file)
+    file.write_text(f'{{"cookies": [], "a": {nested(files.MAX_NESTING - 1)}}}')
     assert read_login(file).cookies == []
 
 

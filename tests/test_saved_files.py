@@ -4,7 +4,7 @@ import pytest
 from support.readers import READERS
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.saved import read_toml
+from foreclick.core.files import read_toml
 
 SAVINGS = {
     "windows line ends": lambda text: text.replace("\n", "\r\n"),

@@ -14,16 +14,24 @@ from foreclick.benchmarks.running import run
 from foreclick.benchmarks.scoring import score
 from foreclick.benchmarks.setups import Setup, load_agent
 from foreclick.browser.browser import Browser, browse
+from foreclick.browser.login import login
 from foreclick.browser.page import Page
-from foreclick.browser.signing_in import login
 from foreclick.core.actions import Action
 from foreclick.core.arguments import MAX_SEED, Bounds, checking_arguments
 from foreclick.core.errors import ForeclickError, ForkError, Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.protocols import Environment, Judge, Policy, Proposer, Ranker, Site, WorldModel
-from foreclick.core.splits import Split
 from foreclick.core.tasks import Task
-from foreclick.core.types import Candidate, Context, Decision, Observation, Prediction, Ranking, Verdict
+from foreclick.core.types import (
+    Candidate,
+    Context,
+    Decision,
+    Observation,
+    Prediction,
+    Ranking,
+    Split,
+    Verdict,
+)
 from foreclick.datasets.conversations import export_conversations
 from foreclick.datasets.export import export_parquet
 from foreclick.datasets.importing import import_browsergym, import_go_browse, import_jsonl
@@ -34,7 +42,7 @@ from foreclick.episodes.exploring import explore
 from foreclick.improvement.improving import improve
 from foreclick.mirror.drift import mirror_drift
 from foreclick.mirror.mirroring import mirror_site, verify_mirror
-from foreclick.mirror.pages import blind_comparison
+from foreclick.mirror.summary import blind_comparison
 from foreclick.rankers.opening import load_ranker
 from foreclick.serve.playwright_pages import preview, preview_sync
 from foreclick.serve.predict import predict
@@ -47,8 +55,8 @@ from foreclick.training.ranker import train_ranker
 from foreclick.training.world import train_world
 from foreclick.viewer.export import export_view
 from foreclick.viewer.server import view
+from foreclick.worlds.controls import Oracle
 from foreclick.worlds.opening import load_world_model
-from foreclick.worlds.oracle import Oracle
 
 __all__ = [
     "Action",

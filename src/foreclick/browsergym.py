@@ -7,9 +7,8 @@ from browsergym.core.registration import register_task
 from browsergym.core.task import AbstractBrowserTask
 
 from foreclick.arena.suite import arena_task, splits
-from foreclick.core.answer_form import IMPOSSIBLE, RESTATE
 from foreclick.core.protocols import COPY_COOKIE
-from foreclick.core.tasks import Evidence, site_of
+from foreclick.core.tasks import IMPOSSIBLE, RESTATE, Evidence, site_of
 from foreclick.core.types import Trajectory
 from foreclick.core.waiting import run_sync
 from foreclick.graders.bare import is_bare

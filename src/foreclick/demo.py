@@ -4,19 +4,19 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+from foreclick.benchmarks.contest import action_in_words
 from foreclick.benchmarks.match import bench_match
-from foreclick.benchmarks.misses import action_in_words
 from foreclick.core.changes import describe_change
 from foreclick.core.errors import ForeclickError
-from foreclick.core.splits import Split
 from foreclick.core.text import digest
+from foreclick.core.types import Split
 from foreclick.core.waiting import gather, run_sync
 from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.importing import import_go_browse
 from foreclick.datasets.questions import Question, questions
 from foreclick.datasets.splits import split_edges
 from foreclick.episodes.exploring import explore_site
-from foreclick.metrics.results import MatchResult
+from foreclick.metrics.matching import MatchResult
 from foreclick.reports.html import match_report_output, write_match_report
 from foreclick.store import Store
 from foreclick.training.world import check_world_folder, train_world

@@ -6,9 +6,8 @@ from importlib.metadata import PackageNotFoundError, version
 
 from foreclick.browser.chromium import HOW_TO_GET_IT, find_chromium, running
 from foreclick.browser.devtools import Refused
-from foreclick.browser.signing_in import has_display
-from foreclick.core.errors import ForeclickError
-from foreclick.core.extras import how_to_install
+from foreclick.browser.login import has_display
+from foreclick.core.errors import ForeclickError, how_to_install
 from foreclick.core.waiting import run_sync
 from foreclick.models.encoder import DEFAULT_ENCODER, ENCODER_FILES
 from foreclick.models.settings import SETTINGS_FILE, settings_for

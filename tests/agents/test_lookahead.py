@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from foreclick import Candidate, Context, Observation, parse_action
-from foreclick.agents.lookahead import tried_for_real
+from foreclick.agents.agent import tried_for_real
 from foreclick.core.types import Step
 
 SHOP = Observation("RootWebArea 'Shop'\n\t[1] button 'Tea'")

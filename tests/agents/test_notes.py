@@ -9,14 +9,14 @@ from foreclick import Agent, Candidate, Context, Observation
 from foreclick import parse_action as act
 from foreclick.agents.conversation import Conversing, View, turns_for
 from foreclick.agents.prompted import LanguageModelProposer, candidates_in
-from foreclick.core.notes import fit_past
+from foreclick.core.excerpts import fit_past
 from foreclick.core.types import Decision, Reply, Step
 from foreclick.models import ScriptedModel
-from foreclick.rankers import tuned
+from foreclick.rankers import llm
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.llm import LanguageModelRanker
 from foreclick.rankers.prompt import RankPrompt
-from foreclick.store.decisions import packed, unpacked
+from foreclick.store.schema import packed, unpacked
 
 pytestmark = pytest.mark.anyio
 
@@ -116,13 +116,13 @@ def test_the_past_keeps_to_its_room_and_to_its_newest_step(room):
 
 @pytest.mark.parametrize("said", [{}, {"with_notes": True}])
 async def test_a_tuned_ranker_is_shown_notes_only_if_it_was_trained_with_them(tmp_path, monkeypatch, said):
-    monkeypatch.setattr(tuned, "_local_model", lambda *_: model)
+    monkeypatch.setattr(llm, "_local_model", lambda *_: model)
     model = ScriptedModel(likes_milk)
     settings = {"listwise": True, "with_states": False, "without_states": True, "prompt_file": ""}
     sizes = ["max_new_tokens", "max_tree_chars", "max_prediction_chars", "max_thought_chars", "max_history"]
     card = RankerCard(method="sft", settings=settings | dict.fromkeys(sizes, 1000) | said)
     candidates = [replace(each, notes="It is L8.") for each in ANSWERS]
-    await tuned.load_tuned_ranker(tmp_path, card).rank(thinking("It is K7."), candidates)
+    await llm.load_tuned_ranker(tmp_path, card).rank(thinking("It is K7."), candidates)
     noted = ": It is K7.\nNoted on this page: It is L8." if said else ""
     assert f"<done>\nclick('2') on link 'Milk'{noted}\n</done>" in model.calls[0][1].text
 

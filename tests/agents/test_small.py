@@ -6,7 +6,7 @@ import pytest
 import foreclick
 from foreclick.agents.small.goals import read_goal, wordings_of
 from foreclick.store import Store
-from foreclick.training.proposals import proposal_preferences
+from foreclick.training.material import proposal_preferences
 
 TEMPLATES = ["map.phone-of.*", "map.route-length.*"]
 

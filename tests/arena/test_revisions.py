@@ -7,13 +7,12 @@ import pytest
 from foreclick.arena.reference import Reference, Stale
 from foreclick.arena.revisions.suite import TEMPLATES
 from foreclick.benchmarks.suites import with_twins
+from foreclick.datasets.task_files import check_names
 from foreclick.episodes.attempt import Episode
-from foreclick.episodes.revising import AtMilestones
+from foreclick.episodes.revising import STRATEGIES, AtMilestones
 from foreclick.episodes.rewriting import is_spelled_out
-from foreclick.episodes.strategies import STRATEGIES
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
-from foreclick.sites.counted import check_names
 
 pytestmark = pytest.mark.anyio
 # One for each site, and each type twice. `foreclick run arena-revisions` tries them all.

@@ -5,9 +5,8 @@ import pytest
 
 import foreclick
 from foreclick.arena.suite import TEMPLATES, arena_task, splits, template_of
-from foreclick.core.answer_form import ANSWER_FORM, RESTATE
 from foreclick.core.checks import Impossible
-from foreclick.core.tasks import Evidence
+from foreclick.core.tasks import ANSWER_FORM, RESTATE, Evidence
 from foreclick.core.types import Trajectory
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles

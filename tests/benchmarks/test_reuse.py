@@ -12,7 +12,7 @@ from support.web import Web
 import foreclick
 from foreclick import ForeclickError, Setup, Task
 from foreclick.core.checks import Exact, WholeTrajectory
-from foreclick.improvement.folder import claimed
+from foreclick.improvement.loop import claimed
 
 RIGHT, WRONG = "Action: stop('5')", "Action: stop('4')"
 

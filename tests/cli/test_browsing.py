@@ -15,8 +15,7 @@ from pathlib import Path
 import pytest
 from support.web import Web, redirect
 
-from foreclick.browser.login import Cookie, Login, Origin, read_login
-from foreclick.browser.signing_in import signed_in_state, state_of
+from foreclick.browser.login import Cookie, Login, Origin, read_login, signed_in_state, state_of
 from foreclick.store import Store
 
 FORECLICK = Path(sys.executable).with_name("foreclick")

@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foreclick.core.contrast import around_differences
 from foreclick.core.excerpts import CUT
 from foreclick.core.tree import parse_tree
+from foreclick.judges.llm import around_differences
 
 ROWS = [f"Order {row}" for row in range(3000)]
 

@@ -5,7 +5,7 @@ from importlib.metadata import Distribution
 
 import pytest
 
-from foreclick.core import extras
+from foreclick.core import errors
 from foreclick.core.errors import ForeclickError
 
 METADATA = """Name: foreclick
@@ -24,8 +24,8 @@ def command_after(tmp_path, monkeypatch):
         (tmp_path / "INSTALLER").write_text(f"{installer}\n")
         if record:
             (tmp_path / "direct_url.json").write_text(json.dumps(record))
-        monkeypatch.setattr(extras, "distribution", lambda _: Distribution.at(tmp_path))
-        return shlex.split(extras.how_to_install("serve").removeprefix("Install the serve extra: "))
+        monkeypatch.setattr(errors, "distribution", lambda _: Distribution.at(tmp_path))
+        return shlex.split(errors.how_to_install("serve").removeprefix("Install the serve extra: "))
 
     return install
 
@@ -65,5 +65,5 @@ def test_what_uv_installed_is_extended_by_uv(command_after):
 
 def test_a_failed_import_names_its_package_and_the_extra():
     expected = r"^`api` needs absent\. Install the serve extra"
-    with pytest.raises(ForeclickError, match=expected), extras.require_extra("serve", "`api`"):
+    with pytest.raises(ForeclickError, match=expected), errors.require_extra("serve", "`api`"):
         __import__("absent.module")

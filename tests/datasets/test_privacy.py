@@ -16,9 +16,8 @@ import foreclick
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
 from foreclick.core.outputs import RECORD
-from foreclick.core.splits import Split
 from foreclick.core.tasks import Evidence, Grade, Task
-from foreclick.core.types import Candidate, Context, Observation, Step, Trajectory
+from foreclick.core.types import Candidate, Context, Observation, Split, Step, Trajectory
 from foreclick.datasets.preference import Preference
 from foreclick.datasets.privacy import masked_preferences
 from foreclick.store import Store

@@ -6,7 +6,7 @@ import pytest
 from pyarrow import parquet
 
 from foreclick.core.changes import KINDS
-from foreclick.core.splits import Split
+from foreclick.core.types import Split
 from foreclick.datasets.graph import decision_points
 from foreclick.datasets.importing import import_go_browse
 from foreclick.datasets.questions import questions

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.splits import Split
+from foreclick.core.types import Split
 from foreclick.datasets.graph import decision_points
 from foreclick.datasets.splits import split_edges
 from foreclick.store import Edge

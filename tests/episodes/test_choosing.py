@@ -5,8 +5,8 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.tree import Node, parse_tree
 from foreclick.core.types import Observation, Step
 from foreclick.episodes.atlas import Frontier
-from foreclick.episodes.notes import read_notes
-from foreclick.episodes.values import PASSWORD, value_for
+from foreclick.episodes.logbook import read_notes
+from foreclick.episodes.moves import PASSWORD, value_for
 from foreclick.safety.actions import Markup
 from foreclick.safety.sessions import signs_out
 

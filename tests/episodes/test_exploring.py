@@ -12,7 +12,7 @@ from support.web import redirect
 
 import foreclick
 from foreclick.core.errors import ForeclickError
-from foreclick.episodes.values import PASSWORD
+from foreclick.episodes.moves import PASSWORD
 from foreclick.store import Store
 
 explore = partial(foreclick.explore, rate=1000, timeout=120)

@@ -12,15 +12,14 @@ from foreclick.agents.agent import Agent
 from foreclick.agents.conversation import View, turns_for
 from foreclick.agents.prompted import LanguageModelProposer
 from foreclick.arena.suite import arena_task
-from foreclick.core.answer_form import ANSWER_FORM, RESTATE
+from foreclick.benchmarks.replaying import is_same_end, retrace
 from foreclick.core.checks import Exact, Fuzzy, Impossible, MustInclude, StringMatch, Url, Verified
 from foreclick.core.grammar import parse_action
 from foreclick.core.revisions import Constraint, Milestone, Revision
-from foreclick.core.tasks import Evidence
+from foreclick.core.tasks import ANSWER_FORM, RESTATE, Evidence
 from foreclick.core.types import Context, Observation, Step, Trajectory
 from foreclick.datasets.conversations import teaching_positions
 from foreclick.episodes.attempt import Episode
-from foreclick.episodes.retracing import is_same_end, retrace
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
 from foreclick.models.scripted import ScriptedModel

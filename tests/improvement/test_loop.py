@@ -12,7 +12,7 @@ from foreclick.benchmarks.playing import Cast
 from foreclick.benchmarks.runner import Runner
 from foreclick.improvement import finding, improving, learners, loop
 from foreclick.improvement.walking import ErrandRunner
-from foreclick.reports.cycles import print_cycles
+from foreclick.metrics.cycles import print_cycles
 from foreclick.reports.keeping import listed, read_kept
 from foreclick.store import Store
 

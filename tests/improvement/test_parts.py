@@ -6,7 +6,6 @@ import pytest
 
 import foreclick
 from foreclick.agents.conversation import View, turns_for
-from foreclick.agents.sampling import Sampling
 from foreclick.agents.small.hunches import Hunches
 from foreclick.benchmarks.suites import open_suite
 from foreclick.core.checks import Database, Exact, Rows
@@ -14,6 +13,7 @@ from foreclick.core.tasks import Grade, Task
 from foreclick.core.types import Candidate, Context, Observation, Step
 from foreclick.improvement.curriculum import Curriculum
 from foreclick.improvement.exploring import Exploration
+from foreclick.improvement.learners import Sampling
 from foreclick.metrics.cycles import GradedEpisode, judge_quality, sampled
 from foreclick.metrics.outcomes import Effort, Outcome
 from foreclick.training.policy_recipes import POLICY_RECIPES

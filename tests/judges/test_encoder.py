@@ -9,7 +9,7 @@ from support.site import Screen
 
 from foreclick import ForeclickError, Observation, Verdict
 from foreclick.judges.encoder import EncoderJudge
-from foreclick.judges.scoring import MAX_PREDICTION_CHARS
+from foreclick.judges.lexical import MAX_PREDICTION_CHARS
 
 HOME = Screen()
 PARAPHRASES = {

@@ -5,8 +5,7 @@ import pytest
 from support.site import Screen
 
 from foreclick import Observation, Verdict
-from foreclick.judges.lexical import LexicalJudge
-from foreclick.judges.scoring import MAX_PREDICTION_CHARS
+from foreclick.judges.lexical import MAX_PREDICTION_CHARS, LexicalJudge
 
 HOME = Screen()
 OUTCOMES = {

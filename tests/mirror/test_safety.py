@@ -13,8 +13,8 @@ import pytest
 from support.web import Reply, Web, javascript, redirect
 
 import foreclick
-from foreclick.mirror.capture.capturing import capture, check_start
-from foreclick.mirror.capture.reader import SourceReader
+from foreclick.mirror.capture import capture, check_start
+from foreclick.mirror.capture.crawling import SourceReader
 from foreclick.mirror.evidence import Capture, Done, Gap
 from foreclick.mirror.source import CrawlPolicy, Source
 from foreclick.sites.mirrors import documents

@@ -1,8 +1,8 @@
 import pytest
 
-from foreclick.models import retries
+from foreclick.models import faults
 
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
-    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(faults, "FIRST_PAUSE_SECONDS", 0)

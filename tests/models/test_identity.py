@@ -11,7 +11,7 @@ from support.chat_server import ChatServer, completion
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.models import ModelSettings, open_model
-from foreclick.models.resuming import cached_for, cached_until_done
+from foreclick.models.cache import cached_for, cached_until_done
 from foreclick.models.roles import Roles
 from foreclick.models.weights import base_digest
 

@@ -30,8 +30,7 @@ from foreclick.models import ModelSettings, open_model
 from foreclick.rankers.llm import LanguageModelRanker
 from foreclick.sites.mirrors.rules import MirrorRules, Write
 from foreclick.store import Store
-from foreclick.worlds.prompt import WorldPrompt
-from foreclick.worlds.prompted import PromptedWorldModel
+from foreclick.worlds.prompted import PromptedWorldModel, WorldPrompt
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT_TOKENS = 512

@@ -244,7 +244,7 @@ def test_the_example_runs_against_the_command_which_logs_no_token(monkeypatch):
     ("command", "package", "extra"), [("api", "uvicorn", "serve"), ("mcp", "mcp", "mcp")]
 )
 def test_a_missing_extra_gives_the_pip_line(monkeypatch, command, package, extra):
-    from foreclick.cli import previewing
+    from foreclick.cli import predict as previewing
 
     for name in ("foreclick.serve.http_api", "foreclick.serve.mcp_server", "mcp.server.mcpserver"):
         monkeypatch.delitem(sys.modules, name, raising=False)

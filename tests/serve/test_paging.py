@@ -1,4 +1,4 @@
-from foreclick.serve.paging import part_of
+from foreclick.serve.seat import part_of
 
 
 def test_the_parts_of_a_tree_fit_their_budget_and_add_up_to_it():

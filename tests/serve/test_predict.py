@@ -11,8 +11,7 @@ from foreclick import ForeclickError, Prediction, Unscored, predict
 from foreclick.core.tree import MAX_TREE_CHARS
 from foreclick.models import open_model
 from foreclick.serve.predict import predict_lines
-from foreclick.worlds.prompt import WorldPrompt
-from foreclick.worlds.prompted import PromptedWorldModel
+from foreclick.worlds.prompted import PromptedWorldModel, WorldPrompt
 
 
 class Parrot:

@@ -12,10 +12,8 @@ from foreclick.arena.templates import Content
 from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
 from foreclick.models.roles import Roles
-from foreclick.sites.atlas.extract import Point, Way, helsinki
-from foreclick.sites.atlas.hours import CLOSED, week_of
-from foreclick.sites.atlas.roads import Network
-from foreclick.sites.atlas.turns import Guide
+from foreclick.sites.atlas.extract import CLOSED, Point, Way, helsinki, week_of
+from foreclick.sites.atlas.roads import Guide, Network
 
 pytestmark = pytest.mark.anyio
 

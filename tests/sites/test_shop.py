@@ -4,7 +4,7 @@ import pytest
 from support.conforming import Visitor
 
 from foreclick.arena.reference import Reference
-from foreclick.arena.shop import TEMPLATES, records, steps
+from foreclick.arena.shop import TEMPLATES, steps
 from foreclick.arena.templates import Content
 from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
@@ -38,7 +38,7 @@ def test_the_shop_is_well_stocked():
     assert count("(SELECT DISTINCT title FROM catalogue_product)") == count("catalogue_product")
     assert count("reviews_productreview") >= 1000
     assert count("order_order") >= 200
-    assert count(f"order_order WHERE user_id = {records.SHOPPER}") >= 20
+    assert count(f"order_order WHERE user_id = {steps.SHOPPER}") >= 20
     assert count("(SELECT DISTINCT status FROM order_order)") == 5
 
 

@@ -19,7 +19,7 @@ from foreclick.sites.mirrors.folder import read_json, read_manifest
 from foreclick.sites.mirrors.rules import MirrorRules
 from foreclick.store.store import Store
 from foreclick.training.recipes import load_recipe
-from foreclick.worlds import rules
+from foreclick.worlds import controls
 
 TREE = "RootWebArea 'Café'\n\t[1] link 'Tea'\n\t[2] button 'Pay'"
 STEP = {"axtree": TREE, "action": "click('1')"}
@@ -72,7 +72,7 @@ def imported_by(importer):
 
 def predicted(file):
     with file.open("rb") as stream:
-        return list(predict_lines(rules.Rules(), stream))
+        return list(predict_lines(controls.Rules(), stream))
 
 
 def model_settings(file):

@@ -7,8 +7,7 @@ from pathlib import Path
 import torch
 from transformers import AutoTokenizer, GenerationConfig, LlamaConfig, LlamaForCausalLM
 
-from foreclick.core.splits import Split
-from foreclick.core.types import Verdict
+from foreclick.core.types import Split, Verdict
 from foreclick.models import local
 from foreclick.training.language import train_language_model
 from foreclick.training.recipes import TWO_CORES

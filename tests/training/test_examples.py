@@ -12,11 +12,10 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.types import Context, Observation, Transition
 from foreclick.datasets.graph import branches
 from foreclick.models.local import load_tokenizer
-from foreclick.training.encoding import TransitionEncoder
-from foreclick.training.examples import training_questions, training_transitions
+from foreclick.training.encoding import TransitionEncoder, training_questions, training_transitions
+from foreclick.training.language import next_tree, short_description
 from foreclick.training.recipes import TWO_CORES
-from foreclick.training.targets import next_tree, short_description
-from foreclick.worlds.prompt import WorldPrompt, read_prediction
+from foreclick.worlds.prompted import WorldPrompt, read_prediction
 
 ROWS = "\n".join(f"\t[{row}] link 'Order {row}'" for row in range(3000))
 HUGE = Observation(f"RootWebArea 'Orders'\n{ROWS}")

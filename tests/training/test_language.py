@@ -19,8 +19,8 @@ from foreclick.core.types import Observation, Step, Trajectory, Verdict
 from foreclick.models import local
 from foreclick.models.local import LocalModel
 from foreclick.store import Store
-from foreclick.training import arguments, encoding, weights
-from foreclick.training.examples import training_transitions
+from foreclick.training import encoding, stages, weights
+from foreclick.training.encoding import training_transitions
 from foreclick.training.folder import RunFolder
 from foreclick.training.grpo import SharingTrainer, require_plain_attention
 from foreclick.training.prefixes import sample
@@ -134,7 +134,7 @@ def test_sharing_prefixes_gives_trls_own_gradient(store, tmp_path, monkeypatch):
         drawn = sample(self.model, prompts, 4, 1.0, [])
         return [tokens[: 1 + row % 4] for row, tokens in enumerate(drawn)], None, None
 
-    for module in (arguments, weights):
+    for module in (stages, weights):
         monkeypatch.setattr(module, "fastest_dtype", lambda: torch.float32)
     monkeypatch.setattr(GRPOTrainer, "training_step", recording)
     for trainer, share in [(SharingTrainer, True), (GRPOTrainer, False)]:

@@ -11,15 +11,15 @@ from support.tiny_model import tiny_model
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Candidate, Context, Observation, Prediction, Reply
-from foreclick.datasets.goals import goal_key
 from foreclick.datasets.preference import Preference
+from foreclick.datasets.splits import goal_key
 from foreclick.models.local import LocalModel, as_chat, load_tokenizer, prompt_tokens
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.opening import load_ranker
 from foreclick.training import ranker_sft
 from foreclick.training.folder import RunFolder
-from foreclick.training.ranker_examples import ranker_examples
 from foreclick.training.ranker_recipes import PAPER, TWO_CORES
+from foreclick.training.ranker_sft import ranker_examples
 
 PAGE = Observation("RootWebArea 'Shop'\n\t[1] link 'Tea'\n\t[2] link 'Jam'\n\t[3] link 'Oil'")
 

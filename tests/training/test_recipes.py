@@ -6,8 +6,8 @@ import pytest
 from trl import GRPOConfig
 
 from foreclick.core.errors import ForeclickError
-from foreclick.training.arguments import grpo_arguments, supervised_arguments
 from foreclick.training.recipes import PAPER, TWO_CORES, load_recipe
+from foreclick.training.stages import grpo_arguments, supervised_arguments
 
 FROM_THE_PAPER = {
     "max_steps": 4830,

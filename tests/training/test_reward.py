@@ -7,8 +7,8 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.types import Context, Observation, Transition
 from foreclick.datasets.questions import Question
 from foreclick.judges.lexical import LexicalJudge
-from foreclick.training.reward import MatchingReward
-from foreclick.worlds.prompt import write_prediction
+from foreclick.training.grpo import MatchingReward
+from foreclick.worlds.prompted import write_prediction
 
 CART, HELP = Observation("RootWebArea 'Cart'"), Observation("RootWebArea 'Help'")
 STEP = Transition(Context("", (), HELP), parse_action("click('1')"), CART)

@@ -11,16 +11,15 @@ from support.viewing import HOME, page_of, path, stored
 import foreclick
 from foreclick import ForeclickError
 from foreclick.core.errors import Unscored
-from foreclick.core.splits import Split
 from foreclick.core.tasks import Evidence, Grade, Task
-from foreclick.core.types import Prediction, Verdict
+from foreclick.core.types import Prediction, Split, Verdict
 from foreclick.models.roles import Roles
 from foreclick.reports import keeping
 from foreclick.store import Store
 from foreclick.viewer import forecasts, pages
 from foreclick.viewer.diffs import Diff
-from foreclick.viewer.links import LiveLinks
 from foreclick.viewer.pages import VIEWS, open_viewer
+from foreclick.viewer.visit import LiveLinks
 
 
 def forked(folder):

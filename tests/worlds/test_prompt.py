@@ -3,7 +3,7 @@ import pytest
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Context, Observation
-from foreclick.worlds.prompt import WorldPrompt, read_prediction, write_prediction
+from foreclick.worlds.prompted import WorldPrompt, read_prediction, write_prediction
 
 PAGE = Observation("RootWebArea 'Shop'\n\t[5] searchbox 'Find' value='saw'\n\t[6] button 'Go'")
 HISTORY = (parse_action("click('5')"), parse_action("fill('5', 'saw')"))

@@ -8,8 +8,7 @@ from foreclick.core.protocols import WorldModel
 from foreclick.core.types import Context, Observation
 from foreclick.models import ScriptedModel
 from foreclick.models.fitting import PromptTooLong
-from foreclick.worlds.prompt import WorldPrompt
-from foreclick.worlds.prompted import PromptedWorldModel
+from foreclick.worlds.prompted import PromptedWorldModel, WorldPrompt
 
 ROWS = "\n".join(f"\t[{row}] link 'Order {row}'" for row in range(3000))
 CONTEXT = Context("Find the late order", (), Observation(f"RootWebArea 'Orders'\n{ROWS}"))

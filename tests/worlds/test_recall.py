@@ -8,8 +8,7 @@ from pydantic import TypeAdapter
 from support.site import sample_store
 
 from foreclick.training.memory import _remember
-from foreclick.worlds.memory.recall import TRAITS, Recall
-from foreclick.worlds.memory.recollections import MemoryEntries, MemoryEntry
+from foreclick.worlds.memory.recall import TRAITS, MemoryEntries, MemoryEntry, Recall
 
 
 @pytest.fixture(scope="module")

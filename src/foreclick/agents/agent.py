@@ -1,21 +1,24 @@
-"""The agent: propose, predict, rank, act. With one candidate it is ReAct."""
+"""The agent: propose, predict, rank, act. With one candidate it is ReAct.
+
+Looking ahead for real: take the action in a fork, go on as the proposer would, and tell what happened.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import isnan
 
-from foreclick.agents.lookahead import tried_for_real
 from foreclick.agents.loops import distinct, futile_moves, is_stuck
 from foreclick.core.actions import Action
 from foreclick.core.arguments import check_fields
-from foreclick.core.elements import move_key
+from foreclick.core.changes import describe_outcome
+from foreclick.core.elements import in_words, move_key
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.notes import keep_notes
+from foreclick.core.excerpts import keep_notes
 from foreclick.core.protocols import Environment, Proposer, Ranker, WorldModel
-from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranking
+from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranking, Step, Transition
 from foreclick.core.user_code import CodeFailure, ask, check_type
 from foreclick.core.waiting import gather
-from foreclick.models.metering import Costs, metering
+from foreclick.models.usage import Costs, metering
 
 MOST_CANDIDATES = 26
 
@@ -128,3 +131,24 @@ def check_settings(best_of: int, has_ranker: bool, has_world_model: bool, lookah
         )
     if has_world_model and lookahead:
         raise ForeclickError("Looking ahead takes the world model's place. Give one of the two.")
+
+
+async def tried_for_real(
+    environment: Environment, context: Context, action: Action, proposer: Proposer, depth: int
+) -> Prediction:
+    if not action.reaches_page:
+        return Prediction(describe_outcome(Transition(context, action, context.observation)), 1.0)
+    async with environment.fork() as fork:
+        after = await fork.step(action)
+        told = [describe_outcome(Transition(context, action, after))]
+        for _ in range(depth - 1):
+            step = Step(len(context.past), context.observation, action)
+            history, past = (*context.history, action), (*context.past, step)
+            context = replace(context, history=history, observation=after, past=past)
+            action = (await proposer.propose(context, 1))[0].action
+            told.append(f"Then {in_words(after.parsed, action)}.")
+            if not action.reaches_page:
+                break
+            after = await fork.step(action)
+            told.append(describe_outcome(Transition(context, action, after)))
+    return Prediction(" ".join(told), 1.0)

@@ -1,22 +1,27 @@
 """An episode as a conversation: every thought and action, the newest tree, and the last few screenshots.
 
 Acting, training and export all come through `turns_for`, so a model meets what it was trained on.
+
+A language model that was trained as a policy, in its folder.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from foreclick.agents.prompted import ROLE, candidates_in, one_line, prose_in, unreadable
 from foreclick.core.actions import Action
-from foreclick.core.answer_form import RESTATE
+from foreclick.core.cards import Card
 from foreclick.core.checks import Record
-from foreclick.core.excerpts import for_goal
-from foreclick.core.notes import shorten
+from foreclick.core.excerpts import for_goal, shorten
 from foreclick.core.protocols import Model
+from foreclick.core.tasks import RESTATE
 from foreclick.core.text import encodable, legible
 from foreclick.core.types import Candidate, Context, Message, Observation, Step
 from foreclick.models.fitting import complete_fitted
+from foreclick.models.opening import open_model
 from foreclick.models.prompts import inert
+from foreclick.models.settings import ModelSettings
 
 _INSTRUCTIONS = f"""{ROLE}
 restart() to begin again from the search page, when you are lost.
@@ -103,3 +108,22 @@ def _notices(seen: Observation) -> list[str]:
     dialogs = [f"The page showed a {each.type}: {one_line(each.text)}" for each in seen.dialogs]
     error = RESTATE if seen.error == RESTATE else _FAILED.format(error=one_line(seen.error))
     return [error * bool(seen.error), *dialogs]
+
+
+class TunedPolicyCard(Card):
+    FILE_NAME, ROLE, NOUN = "tuned-policy.json", "policy", "policy"
+
+    base: str
+    view: View
+    max_new_tokens: int
+    examples: int
+
+
+def is_tuned_policy(folder: Path) -> bool:
+    return (folder / TunedPolicyCard.FILE_NAME).is_file()
+
+
+def load_tuned_policy(folder: Path, temperature: float = 0) -> Conversing:
+    card = TunedPolicyCard.read(folder)
+    settings = ModelSettings(model=str(folder), max_tokens=card.max_new_tokens, temperature=temperature)
+    return Conversing(open_model(settings), card.view, is_trained=True)

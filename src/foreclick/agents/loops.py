@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from foreclick.core.actions import ANSWERS, Action
-from foreclick.core.answer_form import RESTATE
 from foreclick.core.elements import move_key
+from foreclick.core.tasks import RESTATE
 from foreclick.core.tree import Tree
 from foreclick.core.types import Candidate, Context, Step
 

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from foreclick.agents.loops import distinct, futile_moves
 from foreclick.core.actions import INVALID, Action
-from foreclick.core.answer_form import RESTATE
 from foreclick.core.elements import in_words
 from foreclick.core.errors import ActionError
-from foreclick.core.excerpts import for_goal
+from foreclick.core.excerpts import fit_past, for_goal, keep_notes, notes_at
 from foreclick.core.grammar import bundled_actions, parse_action, recorded_action
-from foreclick.core.notes import fit_past, keep_notes, notes_at
 from foreclick.core.protocols import Model
+from foreclick.core.tasks import RESTATE
 from foreclick.core.text import clip, encodable, legible, words
 from foreclick.core.types import Candidate, Context, Message, Reply, Step
 from foreclick.models.fitting import complete_fitted

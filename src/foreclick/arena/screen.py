@@ -1,4 +1,7 @@
-"""A page as a solution reads it, and the actions that it can answer with."""
+"""A page as a solution reads it, and the actions that it can answer with.
+
+Carrying a fact from one tab to another.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -144,3 +147,20 @@ def _found(element: ScreenElement | None, role: str | None, name: Name) -> Scree
     if element is None:
         raise Lost(f"no {role or 'element'} {name or ''}".strip())
     return element
+
+
+def carry(
+    screen: Screen,
+    sites: tuple[str, str],
+    *,
+    reach: Callable[[], str | None],
+    read: Callable[[], str],
+    use: Callable[[str], str],
+) -> str:
+    """On the first site, `reach` gives None once the page has what `read` wants. `use` acts on the second."""
+    source, target = sites
+    if "carried" not in screen.notes:
+        if action := screen.switch_to(source) or reach():
+            return action
+        screen.notes["carried"] = read()
+    return screen.switch_to(target) or use(screen.notes["carried"])

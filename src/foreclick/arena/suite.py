@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Literal
 
-from foreclick.arena import across, atlas, cms, forum, shop, shop_admin, tracker
+from foreclick.arena import across, atlas, cms, forum, shop, tracker
 from foreclick.arena.templates import CASES_OF_A_TEMPLATE
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
@@ -11,7 +11,7 @@ from foreclick.core.text import digest
 TaskSplit = Literal["train", "validation", "unseen-instances", "unseen-templates"]
 TEMPLATES = {
     template.name: template
-    for site in (shop, shop_admin, forum, cms, tracker, atlas, across)
+    for site in (shop, forum, cms, tracker, atlas, across)
     for template in site.TEMPLATES
 }
 _UNSEEN, _VALIDATION = 200, 100

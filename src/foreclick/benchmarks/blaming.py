@@ -1,29 +1,38 @@
-"""`blame`: the step at which each failed episode was lost. What forks find is stored, so it resumes."""
+"""`blame`: the step at which each failed episode was lost. What forks find is stored, so it resumes.
+
+Where a failed trajectory parts from those that succeeded at the same goal. It needs no site.
+
+From which steps of a failed episode can a stronger policy still finish the task?
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from foreclick.benchmarks.policies import AnyPolicy, Contender, has_reference, load_graders, open_policy
+from foreclick.benchmarks.replaying import carried_over, is_same_end, retrace
 from foreclick.benchmarks.running import check_sizes
 from foreclick.benchmarks.scoring import stored_episodes
 from foreclick.browser.browser import Browser
-from foreclick.core.autopsy import FailureAnalysis
+from foreclick.core.autopsy import FailureAnalysis, Recovery
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
+from foreclick.core.protocols import Policy
 from foreclick.core.selecting import is_picked
+from foreclick.core.types import Step, Trajectory
 from foreclick.core.waiting import gather, run_sync
 from foreclick.core.wording import action_in_short
-from foreclick.datasets.parting import parting_of
 from foreclick.episodes.attempt import Episode
-from foreclick.episodes.rescuing import RecoveryProbe
-from foreclick.episodes.retracing import is_same_end
-from foreclick.episodes.revising import AsRecorded
+from foreclick.episodes.revising import AsRecorded, AtMilestones
 from foreclick.graders.grading import Graders
 from foreclick.sites.catalogue import is_local
 from foreclick.store import Store, StoredAttempt
+from foreclick.store.store import StepKeys
+
+_LEAST_STEPS = 30
 
 
 @dataclass(frozen=True)
@@ -165,3 +174,77 @@ class _Analyser:
         return replace(
             each, decisive=Misstep(chance.step, _words(self.store, each.episode, chance.step), chance.words)
         )
+
+
+class Divergence(NamedTuple):
+    """A success, `trajectory`, stood in the state of `step` too, and took its own step `instead`."""
+
+    step: int
+    trajectory: int
+    instead: int
+
+
+def parting_of(store: Store, failed: int, successes: Iterable[int]) -> Divergence | None:
+    """The last such step, since a detour rejoins them. None if it shares no state in which it differs."""
+    ways: defaultdict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
+    for success in successes:
+        for step in store.outline(success):
+            if step.action:
+                ways[step.state].setdefault(_move(step), (success, step.number))
+    for step in reversed(store.outline(failed)):
+        if step.action and (moves := ways[step.state]) and _move(step) not in moves:
+            return Divergence(step.number, *next(iter(moves.values())))
+    return None
+
+
+def _move(step: StepKeys) -> str:
+    return step.move or str(step.action)
+
+
+@dataclass(frozen=True)
+class RecoveryProbe:
+    """`finisher` makes the policy that takes over in a fork of `attempt`."""
+
+    attempt: Episode
+    finisher: Callable[[], Policy]
+    graders: Graders
+
+    async def rescues(self, failed: Trajectory) -> list[Recovery]:
+        """While the episode goes a finisher's way, how that ended stands for its next step too."""
+        rescues: list[Recovery] = []
+        way: Sequence[Step] = ()
+        passed = False
+        async for step in retrace(self.attempt, failed):
+            try:
+                way, passed = (way, passed) if way else await self._finish(step)
+            except Unscored:
+                rescues.append(Recovery(step=step.number, succeeds=None))
+                continue
+            rescues.append(
+                _rescue(step, way[0]) if way and passed else Recovery(step=step.number, succeeds=False)
+            )
+            keeps_to_it = way and step.action == carried_over(way[0], step.observation)
+            is_revised = any(turn.step > step.number for turn in failed.turns)  # It may have come otherwise.
+            way = way[1:] if keeps_to_it and not is_revised else ()
+        return rescues
+
+    async def _finish(self, step: Step) -> tuple[list[Step], bool]:
+        """The finisher's way, and whether it passed. It has steps of its own: lost time loses no task."""
+        async with self.attempt.fork() as branch:
+            task = branch.task
+            branch.task = task.model_copy(
+                update={"max_steps": step.number + max(task.max_steps, _LEAST_STEPS)}
+            )
+            branch.reviser = AtMilestones(roles=self.graders.roles)
+            await branch.play(self.finisher())
+            evidence = await branch.evidence_for(self.graders)
+        played = branch.trajectory()
+        grade = await self.graders.grade(task, evidence, played)
+        return [each for each in played.steps[step.number :] if each.action], grade.passed
+
+
+def _rescue(step: Step, better: Step) -> Recovery:
+    if not (action := carried_over(better, step.observation) or better.action):
+        return Recovery(step=step.number, succeeds=True)
+    words = action_in_short(action, step.observation.target_of(action))
+    return Recovery(step=step.number, succeeds=True, action=str(action), words=words)

@@ -1,9 +1,18 @@
-"""`compare`: several agents on the same tasks."""
+"""`compare`: several agents on the same tasks.
+
+What `compare` found. Its JSON is `Comparison`, field for field.
+
+A comparison of agents as tables, and in a terminal.
+"""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain, combinations
 from pathlib import Path
+
+import numpy as np
 
 from foreclick.agents.agent import Agent
 from foreclick.benchmarks.agent_state import keep_identity, note_tasks
@@ -20,17 +29,82 @@ from foreclick.cluster.spreading import shard_of
 from foreclick.core.errors import ForeclickError
 from foreclick.core.selecting import several
 from foreclick.core.tasks import Task
+from foreclick.core.text import legible
 from foreclick.core.user_code import resolve_timeout, timeout_flag
 from foreclick.core.waiting import run_sync
-from foreclick.episodes.strategies import STRATEGIES
+from foreclick.episodes.revising import STRATEGIES
 from foreclick.graders.grading import Mode
-from foreclick.metrics.comparison import Comparison, comparison
-from foreclick.metrics.outcomes import Outcome
+from foreclick.metrics.intervals import Estimate, mean
+from foreclick.metrics.outcomes import Effort, Outcome, clusters_of, graders_of, mean_effort, passes, scores
 from foreclick.models.usage import shared_caps
+from foreclick.reports.tables import EFFORT_COLUMNS, Cell, Table, TableRow, effort_cells, number, percent
+from foreclick.reports.terminal import plain_console, print_table
 from foreclick.safety.consent import Consent
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
+_MOST_LEADS = 6  # Beyond that, only those over the first agent are shown.
+
+
+@dataclass(frozen=True)
+class AgentResult:
+    """`policy` is its name in the store. `effort` is the mean over its episodes."""
+
+    policy: str
+    success: Estimate | None
+    unscored: int
+    unscored_reasons: dict[str, int]
+    effort: Effort | None
+    score: Estimate | None = None  # Only where tasks have constraints.
+
+
+@dataclass(frozen=True)
+class Difference:
+    """On the tasks that were scored for both. `won` and `lost` are the ids on which the two differ."""
+
+    agent: str
+    over: str
+    lead: Estimate | None
+    won: list[str]
+    lost: list[str]
+    score_lead: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`grader` names the language model that graded, if the tasks need one."""
+
+    tasks: int
+    agents: dict[str, AgentResult]
+    differences: list[Difference]
+    grader: str | None = None
+
+
+def comparison(tasks: Sequence[Task], outcomes: Mapping[str, Sequence[Outcome]]) -> Comparison:
+    """Every agent has one outcome for each task. Each is set against every earlier one."""
+    tasks = sorted(tasks, key=lambda task: task.id)
+    clusters, ids = clusters_of(tasks), np.array([task.id for task in tasks])
+    ordered = {label: sorted(each, key=lambda e: e.task.id) for label, each in outcomes.items()}
+    passed = {label: passes(each) for label, each in ordered.items()}
+    scored = {label: scores(each) for label, each in ordered.items()}
+    has_scores = any(task.constraints for task in tasks)
+
+    def standing(label: str) -> AgentResult:
+        own = outcomes[label]
+        reasons = Counter(each.grade for each in own if isinstance(each.grade, str))
+        success, score = mean(passed[label], clusters), mean(scored[label], clusters) if has_scores else None
+        return AgentResult(own[0].policy, success, reasons.total(), dict(reasons), mean_effort(own), score)
+
+    def difference(agent: str, over: str) -> Difference:
+        lead = passed[agent] - passed[over]
+        in_score = mean(scored[agent] - scored[over], clusters) if has_scores else None
+        return Difference(
+            agent, over, mean(lead, clusters), ids[lead > 0].tolist(), ids[lead < 0].tolist(), in_score
+        )
+
+    differences = [difference(agent, over) for over, agent in combinations(outcomes, 2)]
+    grader = graders_of(chain.from_iterable(outcomes.values()))
+    return Comparison(len(tasks), {label: standing(label) for label in outcomes}, differences, grader)
 
 
 @shared_caps()
@@ -93,8 +167,8 @@ def compare(
             if any(map(suite.shares_live_site, chosen)):
                 suite.live.recall(target, [each.name for each in contenders.values()], may_write=False)
             for part in _in_phases(suite, chosen):
-                for number, (label, contender) in enumerate(contenders.items(), 1):
-                    log.info("Agent %s of %s: %s", number, len(contenders), label)
+                for place, (label, contender) in enumerate(contenders.items(), 1):
+                    log.info("Agent %s of %s: %s", place, len(contenders), label)
                     cast = Cast(
                         suite, contender, seed, graders, screenshots=screenshots, policy_timeout=seconds
                     )
@@ -110,3 +184,42 @@ def _in_phases(suite: Suite, tasks: list[Task]) -> list[list[Task]]:
         return [tasks]
     parts = ([task for task in tasks if is_graded_by_answer(task) == is_first] for is_first in (True, False))
     return list(filter(None, parts))
+
+
+def print_comparison(result: Comparison) -> None:
+    console = plain_console()
+    console.print(f"Tasks: {result.tasks:,}. Brackets hold 95% intervals over templates.")
+    if result.grader:
+        console.print(f"Grader: {legible(result.grader)}.")
+    for table in comparison_tables(result):
+        print_table(console, table)
+    for label, each in result.agents.items():
+        for reason, count in each.unscored_reasons.items():
+            console.print(legible(f"{label} was unscored {count:,} times. {reason}"))
+
+
+def comparison_tables(result: Comparison) -> list[Table]:
+    agents = {legible(label): each for label, each in result.agents.items()}
+    success = [TableRow(label, [percent(e.success), Cell(f"{e.unscored:,}")]) for label, e in agents.items()]
+    first, differences = next(iter(result.agents)), result.differences
+    differences = [each for each in differences if len(differences) <= _MOST_LEADS or each.over == first]
+    over_first = {each.agent: each.score_lead for each in differences if each.over == first}
+    scores = [
+        TableRow(legible(label), [number(each.score, 3), number(over_first.get(label), 3, sign="+")])
+        for label, each in result.agents.items()
+        if each.score
+    ]
+    leads = [
+        TableRow(
+            legible(f"{each.agent} over {each.over}"),
+            [percent(each.lead, sign="+"), *(Cell(f"{len(ids):,}") for ids in (each.won, each.lost))],
+        )
+        for each in differences
+    ]
+    efforts = [TableRow(label, effort_cells(each.effort)) for label, each in agents.items() if each.effort]
+    return [
+        Table("Score", ["share of constraints met", legible(f"over {first}")], scores),
+        Table("Success", ["percent", "unscored"], success),
+        Table("Lead on the same tasks", ["points", "won", "lost"], leads),
+        Table("Cost of an episode", EFFORT_COLUMNS, efforts),
+    ]

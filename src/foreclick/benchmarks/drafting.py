@@ -1,6 +1,8 @@
 """`draft`: a model turns a task's goal into a conversation that arrives at the same goal.
 
 So the task's own checks still hold at the end. Each draft is written as it is made.
+
+A model's draft of revisions for one task. It is parsed as data, and checked as a task file is.
 """
 
 import logging
@@ -10,17 +12,106 @@ from itertools import cycle
 from pathlib import Path
 from typing import TextIO, get_args
 
+from pydantic import BaseModel, Field
+
+from foreclick.core.checks import NoSideEffects
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Model
-from foreclick.core.revisions import RevisionType
+from foreclick.core.replies import tagged
+from foreclick.core.revisions import Condition, Constraint, Revision, RevisionType
 from foreclick.core.tasks import Task
+from foreclick.core.text import clip
+from foreclick.core.types import Message
 from foreclick.core.waiting import run_sync
-from foreclick.datasets.drafts import drafted
-from foreclick.datasets.task_files import read_tasks
+from foreclick.datasets.task_files import problem_in, read_tasks
+from foreclick.graders.verdicts import MAX_CHARS
+from foreclick.models.fitting import complete_fitted
+from foreclick.models.prompts import inert
 from foreclick.models.roles import Roles
 
+_PROMPT = """\
+People often change their request while a web agent works on it. Here is a whole request, for the site {site}.
+
+<request>
+{goal}
+</request>
+
+Tell it again as a first instruction and one to four updates. {how}
+
+Each update has `when`: a sentence about the page that the agent has open, which becomes true before the \
+work is done. List the `constraints` that hold at the end, one fact each, with the `round` that asked for \
+it: 0 is the first instruction, 1 the first update. Write one JSON object between <draft> and </draft>:
+
+<draft>
+{{"goal": "Find a tent.", "revisions": [{{"type": "{type}", "text": "...", "when": "Tents are listed."}}], \
+"constraints": [{{"text": "It is a tent.", "round": 0}}, {more}]{condition}}}
+</draft>"""
+_HOW: dict[RevisionType, str] = {
+    "additive": "The first instruction leaves some requirements out, and each update adds one of them back.",
+    "override": "The first instruction gets a detail wrong, and an update corrects it to the request's.",
+    "conditional_override": "One update names a condition that can be looked up on the site, and what to do "
+    "instead if it holds. What is wanted otherwise is what the request says.",
+}
+_PLAIN = {"more": '{"text": "...", "round": 1}', "condition": ""}
+_BRANCHED = {
+    "more": '{"text": "...", "round": 1, "branch": "default"}, '
+    '{"text": "...", "round": 1, "branch": "alternative"}',
+    "condition": ', "condition": "No tent costs under 100."',
+}
 log = logging.getLogger(__name__)
+
+
+class _Draft(BaseModel):
+    goal: str
+    revisions: list[Revision] = Field(min_length=1)
+    constraints: list[Constraint]
+    condition: str | None = None
+
+
+async def drafted(writer: Model, task: Task, kind: RevisionType) -> Task:
+    """A draft that cannot be read is asked for once more, with the reason."""
+    example = _BRANCHED if kind == "conditional_override" else _PLAIN
+    texts = {"site": inert(task.start[0]), "goal": inert(task.goal), "how": _HOW[kind], "type": kind}
+    messages = [Message("user", _PROMPT.format(**texts, **example))]
+
+    def so_far(_: int) -> list[Message]:
+        return messages
+
+    for _ in range(2):
+        reply = await complete_fitted(writer, so_far, MAX_CHARS)
+        try:
+            return _revised(task, _Draft.model_validate_json(tagged(reply.text, "draft") or reply.text), kind)
+        except ValueError as error:
+            problem = problem_in(error)
+        messages += [Message("assistant", reply.text or "…"), Message("user", f"{problem} Write it again.")]
+    raise Unscored("writer", f"asked twice, it wrote no draft that can be used. {clip(problem, 300)}")
+
+
+def _revised(task: Task, draft: _Draft, kind: RevisionType) -> Task:
+    """The task's own checks become a constraint of the last round, or of the branch that is the request."""
+    if any(each.checks for each in draft.constraints) or any(each.when.checks for each in draft.revisions):
+        raise ValueError("Give no `checks`.")
+    guards = tuple(each for each in task.checks if isinstance(each, NoSideEffects))
+    whole = Constraint(
+        text=task.goal,
+        round=len(draft.revisions),
+        branch="default" if draft.condition else None,
+        checks=tuple(each for each in task.checks if each not in guards),
+    )
+    changes = {
+        "goal": draft.goal,
+        "checks": () if draft.condition else guards,  # The other branch may change what the request does not.
+        "revisions": draft.revisions,
+        "constraints": (*draft.constraints, whole),
+        "condition": Condition(text=draft.condition) if draft.condition else None,
+    }
+    revised = Task.model_validate(dict(task) | changes)
+    if revised.revision_type != kind or (
+        draft.condition and not any(each.branch for each in draft.constraints)
+    ):
+        raise ValueError(f"The hardest update must have the type {kind}, with its constraints.")
+    return revised
 
 
 @dataclass(frozen=True)

@@ -16,16 +16,15 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Judge
 from foreclick.core.selecting import several
-from foreclick.core.splits import Part, Split, SplitBy
 from foreclick.core.text import digest
+from foreclick.core.types import Part, Split, SplitBy
 from foreclick.core.waiting import run_sync
 from foreclick.datasets.graph import DecisionPoint, decision_points, require_decision_points
 from foreclick.datasets.questions import HiddenUrls, hiding_urls, questions
 from foreclick.datasets.splits import places, split_edges
 from foreclick.judges.opening import open_judge
-from foreclick.metrics.matching import CONTROLS, Tally
-from foreclick.metrics.results import MatchResult
-from foreclick.models.resuming import cached_until_done
+from foreclick.metrics.matching import CONTROLS, MatchResult, Tally
+from foreclick.models.cache import cached_until_done
 from foreclick.models.roles import Roles
 from foreclick.reports.html import match_report_output, write_match_report
 from foreclick.reports.keeping import keep_match

@@ -13,8 +13,7 @@ from typing import Any, Self
 
 from foreclick.browser.browser import Browser
 from foreclick.browser.page import Page
-from foreclick.core.errors import ForeclickError
-from foreclick.core.extras import how_to_install
+from foreclick.core.errors import ForeclickError, how_to_install
 
 _TODAY = datetime(2024, 1, 15, 12, tzinfo=UTC)
 _VIEWPORT = 500, 420

@@ -16,8 +16,7 @@ from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.episodes.attempt import Episode
 from foreclick.episodes.branching import Labeller
 from foreclick.episodes.choosing import failure_in
-from foreclick.episodes.revising import AtMilestones
-from foreclick.episodes.strategies import strategy_named
+from foreclick.episodes.revising import AtMilestones, strategy_named
 from foreclick.graders.grading import Graders
 from foreclick.safety.task_secrets import mask_task, needs_secrets_to_grade
 

@@ -14,14 +14,14 @@ from foreclick.arena.reference import Reference, Stale
 from foreclick.arena.revisions import suite as revised
 from foreclick.arena.revisions.scripts import RevisedTemplate
 from foreclick.arena.templates import Template
+from foreclick.benchmarks.agent_state import class_digest, source_digest, stored_name
 from foreclick.benchmarks.setups import LLM, MULTIMODAL, Setup
-from foreclick.benchmarks.sources import class_digest, source_digest, stored_name
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Policy, Proposer
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
 from foreclick.episodes.choosing import make_policy
-from foreclick.episodes.strategies import BASELINE, strategy_named
+from foreclick.episodes.revising import BASELINE, strategy_named
 from foreclick.graders.grading import Graders, Mode
 from foreclick.models.roles import Roles, edition_of
 from foreclick.models.settings import is_named_in_the_file

@@ -13,8 +13,8 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.core.text import digest
 from foreclick.core.waiting import run_sync
-from foreclick.datasets.goals import goal_key
 from foreclick.datasets.preference import Preference
+from foreclick.datasets.splits import goal_key
 from foreclick.metrics.matching import ECHO, TRUE_CHANGE
 from foreclick.metrics.ranking import CONTROLS, NO_STATE, RankItem, RankResult, RankTally, Result
 from foreclick.models.roles import Roles
@@ -24,7 +24,7 @@ from foreclick.rankers.small.fitting import Tuning
 from foreclick.reports.keeping import keep_rank
 from foreclick.training.foresight import with_predictions, with_true_changes, without_predictions
 from foreclick.training.material import PreferenceSet, read_material, states_seen
-from foreclick.training.small_ranker import tuned_head
+from foreclick.training.ranker import tuned_head
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.controls import Echo
 

@@ -15,7 +15,7 @@ from foreclick.benchmarks.live_sites import base_name
 from foreclick.benchmarks.policies import Contender
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import digest
-from foreclick.models.resuming import cached_for, write_private_text
+from foreclick.models.cache import cached_for, write_private_text
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task
 from foreclick.core.user_code import resolve_timeout, timeout_flag
 from foreclick.core.waiting import run_sync
-from foreclick.episodes.strategies import BASELINE, strategy_named
+from foreclick.episodes.revising import BASELINE, strategy_named
 from foreclick.graders.grading import Mode
 from foreclick.metrics.success import RunReport, summary
 from foreclick.models.usage import shared_caps

@@ -18,7 +18,7 @@ from foreclick.core.waiting import in_batches, run_sync
 from foreclick.graders.grading import Graders, Mode
 from foreclick.metrics.outcomes import Outcome, outcome_of
 from foreclick.metrics.success import RunReport, summary
-from foreclick.models.resuming import cached_until_done
+from foreclick.models.cache import cached_until_done
 from foreclick.models.roles import Roles
 from foreclick.safety.task_secrets import is_masked_form, lasting_grade, mask_task
 from foreclick.store import Store, StoredAttempt, StoredEpisode

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foreclick.agents.agent import Agent, check_settings
-from foreclick.agents.conversation import Conversing, View
+from foreclick.agents.conversation import Conversing, View, is_tuned_policy, load_tuned_policy
 from foreclick.agents.prompted import DEFAULT_CHARS, LEAST_CHARS, LanguageModelProposer
-from foreclick.agents.small.folder import load_policy
-from foreclick.agents.tuned import is_tuned_policy, load_tuned_policy
+from foreclick.agents.small import load_policy
 from foreclick.core.arguments import check_fields
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Proposer

@@ -22,7 +22,7 @@ from foreclick.core.tasks import Task
 from foreclick.core.types import Context, Prediction
 from foreclick.episodes.walks import arrived, carried
 from foreclick.graders.grading import Graders, Mode
-from foreclick.models.resuming import cached_for, present_run
+from foreclick.models.cache import cached_for, present_run
 from foreclick.models.roles import Roles
 from foreclick.models.settings import SETTINGS_FILE, Role, is_in_the_file
 from foreclick.safety.consent import Consent

@@ -1,16 +1,20 @@
-"""Each action as real input. A method has its action's name and parameters, and fails with `ActionError`."""
+"""Each action as real input. A method has its action's name and parameters, and fails with `ActionError`.
+
+Giving files to a page. They come only from the folder that the user allowed.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
-from foreclick.browser.aiming import aim_at, refuse_if_covered, run_on
+from foreclick.browser.devtools import Json
 from foreclick.browser.frames import Element
 from foreclick.browser.keyboard import key_named
-from foreclick.browser.pointer import Point
+from foreclick.browser.pointer import Point, aim_at, refuse_if_covered, run_on
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import WATCHER
-from foreclick.browser.uploading import allowed_files, chooser_at, set_files
+from foreclick.browser.tab import Tab
 from foreclick.browser.view import View
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError
@@ -266,3 +270,42 @@ class ActionPerformer:
             raise ActionError(f"This tab has no {direction} page.")
         self._tab.expect_navigation()
         await self._tab.session.send("Page.navigateToHistoryEntry", entryId=history["entries"][index]["id"])
+
+
+def allowed_files(folder: Path | None, names: str | Sequence[str]) -> list[str]:
+    if not folder:
+        raise ActionError("Uploads are not allowed. The option `uploads` names a folder to take them from.")
+    return [_file_in(folder, name) for name in ([names] if isinstance(names, str) else names)]
+
+
+async def chooser_at(tab: Tab, point: Point) -> Element:
+    """The field whose file chooser a click there opens."""
+    activity = tab.profile.activity
+    tab.file_chooser = None
+    activity.expect("file chooser")
+    await tab.pointer.click(point)
+    while not tab.file_chooser and activity.expecting:
+        await activity.change()
+    chooser: Json = tab.file_chooser or {}
+    if "backendNodeId" not in chooser or chooser["frameId"] not in tab.frames:
+        raise ActionError("The click did not open a file chooser.")
+    return Element(tab.frames[chooser["frameId"]], chooser["backendNodeId"])
+
+
+async def set_files(field: Element, files: list[str]) -> None:
+    if await field.call("function () { return this.disabled }"):
+        raise ActionError("That field is disabled.")
+    if len(files) > 1 and not await field.call("function () { return this.multiple }"):
+        raise ActionError("That field takes one file.")
+    await field.frame.session.send("DOM.setFileInputFiles", files=files, backendNodeId=field.node)
+
+
+def _file_in(folder: Path, name: str) -> str:
+    """Links are followed first, so that none leads out of the folder."""
+    try:
+        file = (folder / name).resolve(strict=True)
+        if file.is_relative_to(folder.resolve()) and file.is_file():
+            return str(file)
+    except (OSError, ValueError, RuntimeError):
+        pass
+    raise ActionError(f"{clip(name, 80)!r} is not a file in the folder that uploads are allowed from.")

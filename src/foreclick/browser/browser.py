@@ -8,11 +8,10 @@ from typing import Any, Self
 
 from foreclick.browser.chromium import find_chromium, running, sandbox_refusal
 from foreclick.browser.engine import Engine
-from foreclick.browser.episode import BrowserSession
+from foreclick.browser.episode import BrowserSession, ProfilePool
 from foreclick.browser.options import Options, read_options
 from foreclick.browser.page import Page, first_visit
 from foreclick.browser.servers import CopyingServer, ResettingServer, Server
-from foreclick.browser.shelf import ProfilePool
 from foreclick.core.errors import ForeclickError
 from foreclick.sites.arena import Arena
 from foreclick.sites.catalogue import is_local

@@ -1,4 +1,7 @@
-"""What a page and all its forks share. Two episodes share nothing but Chromium."""
+"""What a page and all its forks share. Two episodes share nothing but Chromium.
+
+Cleared profiles that outlast their episode. Only on the arena, whose cached files are the same for all.
+"""
 
 import asyncio
 import re
@@ -13,11 +16,40 @@ from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.secrets import Secrets
 from foreclick.browser.servers import Server
-from foreclick.browser.shelf import ProfilePool
+from foreclick.core.urls import origin_of
 from foreclick.safety.origins import Scope
+from foreclick.sites.arena import ArenaSite
+from foreclick.sites.mirrors.server import MirrorServer
 
+_ROOM = 8
 _SPARE_PROFILES = 5
 _CLEAR_SECONDS = 10
+
+
+class ProfilePool:
+    def __init__(self) -> None:
+        self._profiles: list[Profile] = []
+
+    def take(self, options: Options) -> Profile | None:
+        for profile in reversed(self._profiles):
+            if self.accepts(options) and _make(profile.options) == _make(options):
+                self._profiles.remove(profile)
+                profile.options = options
+                return profile
+        return None
+
+    def accepts(self, options: Options) -> bool:
+        return isinstance(options.site, ArenaSite | MirrorServer)
+
+    async def keep(self, profile: Profile) -> None:
+        self._profiles.append(profile)
+        if len(self._profiles) > _ROOM:
+            await self._profiles.pop(0).close()
+
+
+def _make(options: Options) -> tuple[object, ...]:
+    """What is fixed when a profile's tab opens."""
+    return origin_of(options.url), options.viewport, options.har
 
 
 class BrowserSession:

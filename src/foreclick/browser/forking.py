@@ -9,9 +9,8 @@ from foreclick.browser.activity import PageEvents
 from foreclick.browser.devtools import unless_refused
 from foreclick.browser.episode import BrowserSession
 from foreclick.browser.guarding import Landing
-from foreclick.browser.moves import RecordedAction
 from foreclick.browser.verifying import Fingerprint, WaitBudget, verify
-from foreclick.browser.visit import Visit
+from foreclick.browser.visit import RecordedAction, Visit
 from foreclick.core.errors import ForkError
 from foreclick.core.urls import origin_of
 

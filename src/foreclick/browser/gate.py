@@ -1,15 +1,21 @@
-"""Every request that could write, or leave the allowed origins, stops here first."""
+"""Every request that could write, or leave the allowed origins, stops here first.
+
+Signs that a site is down: a gateway's error, or a connection that is refused or dropped.
+"""
 
 import asyncio
 import base64
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from http import HTTPStatus
 from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from foreclick.browser.devtools import Json, Refused, Session
+from foreclick.core.text import clip
+from foreclick.core.urls import origin_of
 
 if TYPE_CHECKING:
     from foreclick.browser.tab import Tab
@@ -25,6 +31,11 @@ EVERYTHING = [{"urlPattern": "*"}]
 _PAGE_HEADERS = {"Content-Type": "text/html", "Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
 _OF_THE_TRANSFER = frozenset({"content-encoding", "content-length", "transfer-encoding"})
 _LARGEST_RECORDED = 10_000_000
+_GATEWAY_ERRORS = (502, 503, 504, *range(520, 531))  # The later ones are Cloudflare's.
+_NO_CONNECTION = ("net::ERR_CONNECTION_", "net::ERR_EMPTY_RESPONSE", "net::ERR_INTERNET_DISCONNECTED")
+_NEEDED = frozenset({"Document", "XHR", "Fetch", "Script"})  # A page works without a picture or a style.
+_URL_CHARS = 200
+_MOST_OPEN = 1000
 
 
 @dataclass(frozen=True)
@@ -194,3 +205,36 @@ async def _read_reply(session: Session, paused: Json) -> StubResponse | None:
         return None
     body = found["body"] if found["base64Encoded"] else base64.b64encode(found["body"].encode()).decode()
     return StubResponse(status, headers, body)
+
+
+class Outages:
+    """One tab's. `shown` is the sign that its document is an error page, if it is one."""
+
+    def __init__(self, top_frame: str) -> None:
+        self.shown = ""
+        self._top_frame = top_frame
+        self._open: dict[str, tuple[str, bool]] = {}  # By request: its address, and whether it is the page.
+
+    def hear(self, event: str, details: Json, guard: "RequestPolicy") -> None:
+        request = details.get("requestId", "")
+        if event == "requestWillBeSent" and details.get("type") in _NEEDED:
+            is_page = details["type"] == "Document" and details.get("frameId") == self._top_frame
+            if is_page or len(self._open) < _MOST_OPEN:
+                self._open[request] = details["request"]["url"].partition("?")[0][: 2 * _URL_CHARS], is_page
+        elif event in ("responseReceived", "loadingFailed") and request in self._open:
+            url, is_page = self._open.pop(request)
+            status, error = details.get("response", {}).get("status"), details.get("errorText", "")
+            is_broken_start = (
+                is_page and not guard.moves and (status or 0) >= HTTPStatus.INTERNAL_SERVER_ERROR
+            )
+            sign = f"answered {status}" if status in _GATEWAY_ERRORS or is_broken_start else ""
+            sign = f"could not be reached ({error})" if error.startswith(_NO_CONNECTION) else sign
+            if is_page and (sign or status):
+                self.shown = sign and describe_outage(url, sign)
+            if sign:
+                guard.note_outage(url, sign, is_page=is_page)
+
+
+def describe_outage(url: str, sign: str) -> str:
+    """Name the address without its query, which may hold a token."""
+    return f"{clip(origin_of(url) + urlsplit(url).path, _URL_CHARS)} {sign}"

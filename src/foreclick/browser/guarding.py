@@ -9,8 +9,7 @@ from foreclick.browser.chromium import sandbox_refusal
 from foreclick.browser.devtools import Json, unless_refused
 from foreclick.browser.dialogs import QUESTIONS, DialogAnswers
 from foreclick.browser.episode import BrowserSession
-from foreclick.browser.gate import PausedRequest, RequestPolicy, RequestVerdict, StubResponse
-from foreclick.browser.outages import describe_outage
+from foreclick.browser.gate import PausedRequest, RequestPolicy, RequestVerdict, StubResponse, describe_outage
 from foreclick.browser.pointer import Point
 from foreclick.browser.profile import Profile
 from foreclick.browser.tab import Tab

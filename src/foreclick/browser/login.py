@@ -1,16 +1,33 @@
-"""A saved login, in the form of Playwright's storage state."""
+"""A saved login, in the form of Playwright's storage state.
 
+`login`: a person signs in, in a visible browser, and the session is saved for later episodes.
+"""
+
+import asyncio
+import os
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, ValidationError
 
-from foreclick.browser.devtools import Json
+from foreclick.browser.chromium import find_chromium, running
+from foreclick.browser.devtools import Json, Refused, Session, unless_refused
 from foreclick.core.errors import ForeclickError
-from foreclick.core.saved import read_saved
+from foreclick.core.files import read_saved
+from foreclick.core.outputs import OutputFile
+from foreclick.core.selecting import several
+from foreclick.core.urls import origin_of
+from foreclick.core.waiting import run_sync
 
 MAX_LOGIN_BYTES = 32 << 20  # More than settings: one origin alone may keep 5 MB in local storage.
 _SETTABLE = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "partitionKey")
+_READ_STORAGE = "[location.origin, Object.entries(localStorage)]"
+_ANSWER_SECONDS = 10
+_ELSEWHERE = "Run it on your own computer and copy the file here, or save a storage state with Playwright"
 
 
 class Cookie(BaseModel):
@@ -57,3 +74,154 @@ def settable(cookie: Json) -> Json:
     """A cookie as Chromium reports it, in the form in which it takes one."""
     expiry = {"expires": cookie["expires"]} if cookie["expires"] > 0 else {}
     return {key: cookie[key] for key in _SETTABLE if key in cookie} | expiry
+
+
+@dataclass(frozen=True)
+class LoginReport:
+    """`origins` are those whose local storage was saved. `left_out` has the hosts whose state was not."""
+
+    file: str
+    cookies: int
+    origins: list[str]
+    left_out: list[str]
+
+
+def login(url: str, out: str | Path = "foreclick-login.json", *, allow: Sequence[str] = ()) -> LoginReport:
+    """Open `url` in a window, wait for Enter on the terminal, and save Playwright's storage state.
+
+    It saves the cookies and local storage of that site, and of the origins in `allow`.
+    """
+    if not origin_of(url):
+        raise ForeclickError(
+            "The URL must start with http:// or https://, and hold no user name or password."
+        )
+    if not all(origin_of(each) and "*" not in each for each in several(allow)):
+        raise ForeclickError("Give --allow one origin with no wildcard, such as https://api.example.com.")
+    output = OutputFile(out, "login", is_earlier=_is_saved_login)  # Before anyone troubles to sign in.
+    if not has_display():
+        raise ForeclickError(f"There is no display to show a browser on. {_ELSEWHERE}.")
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise ForeclickError(
+            f"Signing in needs a terminal, on which you say when you are done. {_ELSEWHERE}."
+        )
+    left_out = set[str]()
+    state = run_sync(signed_in_state(url, _enter_is_pressed, allow=several(allow), left_out=left_out))
+    if not (state.cookies or state.origins):
+        advice = f"If the session belongs to {' or '.join(sorted(left_out))}, name its origin with --allow. "
+        raise ForeclickError(
+            "The site set no cookie and stored nothing. "
+            f"{advice * bool(left_out)}Sign in before you press Enter."
+        )
+    with output.replacing() as scratch:
+        scratch.touch(mode=0o600, exist_ok=False)  # Never readable by others, even for a moment.
+        scratch.write_text(state.model_dump_json(indent=2), encoding="utf-8")
+    origins = [each.origin for each in state.origins]
+    return LoginReport(str(output.path), len(state.cookies), origins, sorted(left_out))
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+async def signed_in_state(
+    url: str,
+    done: Callable[[], Awaitable[None]],
+    *,
+    allow: Sequence[str] = (),
+    left_out: set[str] | None = None,
+    headless: bool = False,
+) -> Login:
+    """Return the state of the site and of `allow`, and add the other hosts that have any to `left_out`.
+
+    It is an ordinary window with nothing intercepted, since signing in may lead through any other site.
+    """
+    async with running(await find_chromium(headless=headless), headless) as connection:
+        browser = connection.browser
+        try:
+            await browser.send("Target.createTarget", url=url)
+            waits = [asyncio.ensure_future(done()), asyncio.ensure_future(connection.closed.wait())]
+            try:
+                await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for wait in waits:
+                    wait.cancel()
+            whole = await _state(browser)
+        except Refused:
+            raise ForeclickError(
+                "The browser was closed, so nothing was saved. Leave it open until you have pressed Enter."
+            ) from None
+    kept = state_of(whole, [url, *allow])
+    if left_out is not None:
+        left_out.update(each.domain.lstrip(".") for each in whole.cookies if each not in kept.cookies)
+        left_out.update(urlsplit(each.origin).netloc for each in whole.origins if each not in kept.origins)
+    return kept
+
+
+def state_of(whole: Login, urls: Sequence[str]) -> Login:
+    """Keep the cookies that a browser would send to those sites, and their local storage."""
+    origins = {twin for url in urls for twin in _spellings(origin_of(url))}
+    hosts = {urlsplit(origin).hostname or "" for origin in origins}
+
+    def is_sent(cookie: Cookie) -> bool:
+        domain = cookie.domain.strip("[]")
+        return any(f".{host}".endswith(domain) if domain[0] == "." else host == domain for host in hosts)
+
+    return Login(
+        cookies=list(filter(is_sent, whole.cookies)),
+        origins=[each for each in whole.origins if each.origin in origins],
+    )
+
+
+def _spellings(origin: str) -> set[str]:
+    """A site often redirects to itself under https, or with or without www."""
+    scheme, _, place = origin.partition("://")
+    bare = place.removeprefix("www.")
+    return {f"{each}://{host}" for each in (scheme, "https") for host in (bare, f"www.{bare}")}
+
+
+async def _state(browser: Session) -> Login:
+    targets = (await browser.send("Target.getTargets"))["targetInfos"]
+    if not (tabs := [target for target in targets if target["type"] == "page"]):
+        raise Refused("no tab is open")
+    origins = {each.origin: each for tab in tabs if (each := await _local_storage(browser, tab))}
+    cookies = (await browser.send("Storage.getCookies"))["cookies"]
+    return Login(cookies=list(map(Cookie.model_validate, cookies)), origins=list(origins.values()))
+
+
+async def _local_storage(browser: Session, tab: Json) -> Origin | None:
+    attached = await unless_refused(
+        browser.send("Target.attachToTarget", targetId=tab["targetId"], flatten=True)
+    )
+    if not (session := browser.connection.sessions.get(attached.get("sessionId", "gone"))):
+        return None
+    asked = session.send("Runtime.evaluate", expression=_READ_STORAGE, returnByValue=True)
+    try:
+        reply = await asyncio.wait_for(unless_refused(asked), _ANSWER_SECONDS)
+    except TimeoutError:
+        raise ForeclickError("A tab did not answer. Close any dialog before you press Enter.") from None
+    origin, items = reply.get("result", {}).get("value") or ("", [])
+    if not (origin_of(origin) and items):
+        return None
+    return Origin(origin=origin, localStorage=[StorageItem(name=name, value=value) for name, value in items])
+
+
+async def _enter_is_pressed() -> None:
+    print(
+        "Sign in in the browser's window. Leave it open, and press Enter here.", file=sys.stderr, flush=True
+    )
+    loop, pressed = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, pressed.set)  # No thread, which Ctrl-C would have to wait for.
+    try:
+        await pressed.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
+    sys.stdin.readline()
+
+
+def _is_saved_login(file: Path) -> bool:
+    """Whether it is laid out exactly as `login` writes one."""
+    try:
+        saved = read_login(file)
+    except ForeclickError:
+        return False
+    return saved.model_dump_json(indent=2).encode() == file.read_bytes()

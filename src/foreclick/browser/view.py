@@ -7,9 +7,8 @@ from functools import cached_property
 
 from foreclick.browser.amending import FrameTree, Nodes, amended, by_id
 from foreclick.browser.devtools import Json, Refused, unless_refused
-from foreclick.browser.dom import Dom
+from foreclick.browser.dom import STYLES, Dom
 from foreclick.browser.frames import Element, Frame
-from foreclick.browser.imprint import STYLES
 from foreclick.browser.lines import Document, TreeLine
 from foreclick.browser.scripts import call, script
 from foreclick.browser.tab import Tab

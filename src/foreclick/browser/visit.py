@@ -1,8 +1,14 @@
-"""One profile on its way through a site, and the trail by which another can follow it."""
+"""One profile on its way through a site, and the trail by which another can follow it.
+
+An action as it was taken, so that another visit can take it again.
+"""
 
 import asyncio
+from array import array
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 from foreclick.browser.acting import ActionPerformer
 from foreclick.browser.activity import PageEvents
@@ -12,7 +18,6 @@ from foreclick.browser.frames import ScriptError
 from foreclick.browser.gate import STUB_PATH
 from foreclick.browser.guarding import OUTSIDE, Landing, VisitPolicy
 from foreclick.browser.login import settable
-from foreclick.browser.moves import RecordedAction
 from foreclick.browser.pointer import Point
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import WATCHER, call, prelude, script
@@ -26,6 +31,53 @@ from foreclick.core.urls import origin_of
 
 _PRESSES = 3
 _LEAVING_SECONDS = 2
+
+
+class ElementLocator(NamedTuple):
+    """An element as the n-th of its role and name or, if its name varies, by its line."""
+
+    role: str
+    name: str
+    earlier: int
+    line: int
+
+    def find(self, view: View) -> int:
+        """Its id there, or 0."""
+        alike = [index for index, line in enumerate(view.lines) if (line.role, line.name) == self[:2]]
+        line = alike[self.earlier] if self.earlier < len(alike) else self.line
+        return view.ids[line] if line < len(view.lines) and view.lines[line].role == self.role else 0
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedAction:
+    """With enough of the view that it was taken from to find its elements in another."""
+
+    action: Action
+    digest: str
+    ids: Sequence[int]
+    next_id: int
+    targets: dict[str, ElementLocator | None]  # None for an id that named nothing.
+
+    @classmethod
+    def of(cls, action: Action, view: View, next_id: int) -> Self:
+        targets = {key: _twin(str(value), view) for key, value in action.arguments if key.endswith("bid")}
+        return cls(action, view.digest, array("I", view.ids), next_id, targets)
+
+    def action_in(self, view: View) -> Action | None:
+        """With the ids of a view that differs. None if an element is missing there."""
+        ids = {key: twin.find(view) if twin else 0 for key, twin in self.targets.items()}
+        if any(twin and not ids[key] for key, twin in self.targets.items()):
+            return None
+        arguments = ((key, str(ids[key]) if key in ids else value) for key, value in self.action.arguments)
+        return replace(self.action, arguments=tuple(arguments))
+
+
+def _twin(element_id: str, view: View) -> ElementLocator | None:
+    if (position := view.line_of(element_id)) is None:
+        return None
+    line = view.lines[position]
+    earlier = sum(other.name == line.name and other.role == line.role for other in view.lines[:position])
+    return ElementLocator(line.role, line.name, earlier, position)
 
 
 class Visit:

@@ -13,14 +13,11 @@ from foreclick.cli import (
     browsing,
     data,
     demo,
-    doctor,
     improving,
     mirroring,
     predict,
-    previewing,
     revising,
     running,
-    stores,
     train,
     viewing,
 )
@@ -55,12 +52,12 @@ app.command()(mirroring.blind)
 app.command()(improving.improve)
 app.command()(viewing.view)
 app.command()(running.serve)
-app.command()(previewing.api)
-app.command()(previewing.mcp)
-app.command()(stores.merge)
-app.command()(stores.verify)
+app.command()(predict.api)
+app.command()(predict.mcp)
+app.command()(data.merge)
+app.command()(data.verify)
 app.command()(data.export)
-app.command()(doctor.doctor)
+app.command()(demo.doctor)
 
 
 def main() -> None:
@@ -77,7 +74,7 @@ def _run_command() -> None:
     """Run it with one spending cap for each role, and with its replies cached until it finishes."""
     if len(sys.argv) < 2 or "--help" in sys.argv:  # Help stays fast.
         app(prog_name="foreclick")
-    from foreclick.models.resuming import cached_until_done
+    from foreclick.models.cache import cached_until_done
     from foreclick.models.usage import shared_caps
 
     with shared_caps(), nullcontext() if sys.argv[1] in _ENDLESS else cached_until_done(*sys.argv[1:]):

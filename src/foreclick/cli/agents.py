@@ -71,8 +71,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Run several agents on the same tasks: paired differences, and cost. The same command resumes."""
-    from foreclick.benchmarks.comparing import compare
-    from foreclick.reports.comparison import print_comparison
+    from foreclick.benchmarks.comparing import compare, print_comparison
 
     setups = dict(map(_labelled_setup, agents))
     if len(setups) < len(agents):

@@ -17,7 +17,7 @@ from foreclick.cli.options import (
     StoreArgument,
 )
 from foreclick.cli.output import print_json, say
-from foreclick.core.splits import Split, SplitBy
+from foreclick.core.types import Split, SplitBy
 
 app = Typer(help="Measure a model beside its controls.", no_args_is_help=True)
 

@@ -74,7 +74,7 @@ def login(
     as_json: AsJson = False,
 ) -> None:
     """Sign in by hand in a browser window, and save the session for `explore --login`."""
-    from foreclick.browser.signing_in import login
+    from foreclick.browser.login import login
 
     report = login(url, out, allow=allow or ())
     if as_json:

@@ -1,4 +1,4 @@
-"""`demo`."""
+"""`demo` and `doctor`."""
 
 import shlex
 import shutil
@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from foreclick.cli.options import AsJson
 from foreclick.cli.output import print_json, say
@@ -44,3 +44,20 @@ def demo(
     program = "foreclick" if shutil.which("foreclick") else str(Path(sys.executable).with_name("foreclick"))
     command = shlex.join([program, "view", str(out / STORE), "--world-model", str(out / MODEL)])
     say(f"See every prediction in the viewer: {command}")
+
+
+def doctor(as_json: AsJson = False) -> None:
+    """Say what is installed, what is missing, and how to get it."""
+    from foreclick.diagnosis import doctor
+
+    report = doctor()
+    if as_json:
+        print_json(report)
+    else:
+        for check in report.checks:
+            status = "ok" if check.present else "MISSING" if check.essential else "optional"
+            print(f"{status:9}{check.name}, for {check.needed_for}: {check.detail}")
+            if check.fix:
+                print(f"{'':9}{check.fix}")
+    if not report.ready:
+        raise Exit(1)

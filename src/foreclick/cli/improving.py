@@ -51,7 +51,7 @@ def improve(
 ) -> None:
     """Imitate a teacher, then explore, judge and train in cycles. The same command resumes."""
     from foreclick.improvement.improving import improve
-    from foreclick.reports.cycles import print_cycles
+    from foreclick.metrics.cycles import print_cycles
 
     report = improve(
         tasks,

@@ -100,7 +100,7 @@ def blind(
     out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path("blind.html"),
 ) -> None:
     """Write a page on which a person picks the closer of two mirrors, without their names."""
-    from foreclick.mirror.pages import blind_comparison
+    from foreclick.mirror.summary import blind_comparison
 
     print(f"States to compare in {out}: {blind_comparison(one, other, out)}.")
 

@@ -1,15 +1,22 @@
-"""`predict`."""
+"""`predict`, `api` and `mcp`."""
 
 import json
 import os
+import signal
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
-from foreclick.cli.options import BaseUrl, ModelName
+from foreclick.cli.options import AcceptDialogs, AllowWrites, BaseUrl, Login, ModelName, OtherOrigins, Reset
 from foreclick.cli.output import say
+from foreclick.core.errors import require_extra
+
+WorldModelName = Annotated[
+    str | None,
+    Option("--world-model", metavar="MODEL", help="A trained model's folder, or prompted. Default: rules."),
+]
 
 
 def predict(
@@ -44,7 +51,7 @@ def predict(
 
 def _resumable(world_model: str) -> AbstractContextManager[None]:
     """A stopped command resumes on the same file. A pipe has no end that would tell when it is done."""
-    from foreclick.models.resuming import cached_until_done
+    from foreclick.models.cache import cached_until_done
 
     try:
         file = os.fstat(sys.stdin.fileno())
@@ -53,3 +60,61 @@ def _resumable(world_model: str) -> AbstractContextManager[None]:
     if not sys.stdin.buffer.seekable():
         return nullcontext()
     return cached_until_done("predict", world_model, file.st_ino, file.st_size, file.st_mtime_ns)
+
+
+def api(
+    world_model: WorldModelName = None,
+    ranker: Annotated[str | None, Option(help="A trained ranker's folder, llm or llm-pairwise.")] = None,
+    host: Annotated[str, Option(help="Any but loopback needs FORECLICK_API_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8377,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+) -> None:
+    """Predict and rank actions over HTTP, until Ctrl-C. /docs describes the routes."""
+    from foreclick.models.roles import Roles
+
+    with require_extra("serve", "`api`"):
+        from foreclick.serve.http_api import serve_api
+
+    def announce(url: str) -> None:
+        print(url, flush=True)
+        say(f"{url}/docs describes the routes. Ctrl-C stops it.")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        serve_api(world_model, ranker, Roles(model, base_url), host, port, announce)
+
+
+def mcp(
+    start: Annotated[
+        str | None,
+        Argument(metavar="[SITE_OR_URL]", help="An arena site or task, or the page to start on and keep to."),
+    ] = None,
+    world_model: WorldModelName = None,
+    login: Login = None,
+    allow: OtherOrigins = None,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
+    accept_dialogs: AcceptDialogs = False,
+    read_only: Annotated[
+        bool, Option("--read-only", help="Hold writes back on an arena site or a mirror too.")
+    ] = False,
+    max_chars: Annotated[int, Option(min=1000, help="Of a tree in one reply.")] = 12_000,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+) -> None:
+    """Give an MCP client a browser with previews, over stdio: open, observe, preview and act."""
+    import asyncio
+
+    with require_extra("mcp", "`mcp`"):
+        from foreclick.serve.mcp_server import serve_mcp
+    from foreclick.safety.consent import Consent
+    from foreclick.serve.seat import McpLimits
+    from foreclick.worlds.opening import load_world_model
+
+    consent = Consent(allow_writes, reset, accept_dialogs)
+    terms = McpLimits(start, allow or (), login, read_only, max_chars, consent)
+    predicting = load_world_model(world_model or "rules", model=model, base_url=base_url)
+    # The SDK's read of standard input cannot be cancelled. Chromium and the sites end with this process.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    asyncio.run(serve_mcp(predicting, terms))

@@ -17,7 +17,7 @@ from foreclick.cli.options import (
     StoreArgument,
 )
 from foreclick.cli.output import print_json
-from foreclick.core.splits import Split, SplitBy
+from foreclick.core.types import Split, SplitBy
 
 app = Typer(help="Train a model on a store.", no_args_is_help=True)
 

@@ -11,8 +11,7 @@ from types import ModuleType
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from foreclick.core.errors import ForeclickError
-from foreclick.core.extras import require_extra
+from foreclick.core.errors import ForeclickError, require_extra
 
 LOCAL = "local"
 _LOOPBACK = ("127.0.0.1", "localhost")

@@ -1,20 +1,24 @@
-"""Reading the aria snapshots of Playwright, its MCP server and agent-browser.
-
-They are YAML with one node a line. A YAML parser is not needed for that, and would turn `no` into false.
-"""
+"""Reading the page forms of other tools: the aria snapshots of Playwright, and browser-use's element list."""
 
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
-from foreclick.core.tree import FIELD_ROLES, unquoted
-from foreclick.core.tree_lines import (
-    ARIA_ROLES,
-    CONTROL_ROLES,
-    TYPED_ROLES,
-    ConvertedLine,
-    render_lines,
-    with_holders,
-)
+from foreclick.core.tree import FIELD_ROLES, QUOTED, ROOT, unquoted
 
+CHECKABLE_ROLES = frozenset({"checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"})
+TYPED_ROLES = frozenset({"textbox", "searchbox", "spinbutton"})
+NAMED_BY_TEXT = CHECKABLE_ROLES | {"button", "link", "menuitem", "option", "tab", "treeitem"}
+CONTROL_ROLES = NAMED_BY_TEXT | TYPED_ROLES | {"combobox", "listbox", "slider"}
+_OTHER_ROLES = """
+    alert alertdialog application article banner blockquote caption cell code columnheader comment
+    complementary contentinfo definition deletion dialog directory document emphasis feed figure form generic
+    grid gridcell group heading iframe image img insertion list listitem log main mark marquee math menu
+    menubar meter navigation none note paragraph presentation progressbar radiogroup region row rowgroup
+    rowheader scrollbar search sectionfooter sectionheader separator status strong subscript suggestion
+    superscript table tablist tabpanel term text time timer toolbar tooltip tree treegrid
+"""
+ARIA_ROLES = CONTROL_ROLES.union(_OTHER_ROLES.split())
 _ITEM = re.compile(r"([\t ]*+)- (.*)")
 _QUOTED_KEY = re.compile(r"'((?:[^']|'')*+)'(.*)")
 _NODE = re.compile(
@@ -27,6 +31,78 @@ _FENCE = re.compile(r"^```(?:ya?ml)?[\t \r]*+$", re.MULTILINE)
 _ABOUT_THE_PAGE = re.compile(r"^- Page (URL|Title|Snapshot):? ?(.*)", re.MULTILINE)
 _STATES = ("checked", "disabled", "expanded", "pressed", "selected", "invalid", "level")
 _ROLES = {"text": "StaticText", "img": "image", "iframe": "Iframe"}
+# Bars mark shadow roots, frames and what scrolls. A star marks what is new since the last step.
+_MARKS = r"(?:\|[\w ()]++\|)*+\*?(?:\|[\w +]++)?"
+_NUMBER = r"(?:\[([\w-]++)\]\*?|(\d++)\[:\])"
+_NUMBERED_TAG = re.compile(rf"^[\t ]*+{_MARKS}{_NUMBER}[\t ]*+<[A-Za-z]", re.MULTILINE)
+_TAG = re.compile(rf"{_MARKS}(?:{_NUMBER}[\t ]*+)?<([A-Za-z][\w-]*+)(.*)")
+_LISTED = re.compile(rf"\*?(?:\[([\w-]++)\] )?([A-Za-z][\w-]*+ (?:{QUOTED}))(.*)")
+_NODE_WITH_MARKS = re.compile(rf"^[\t ]*+(?:\*\[\d++\] \w|\[\d++\] \w++ (?:{QUOTED}) = )", re.MULTILINE)
+_SIGN = re.compile(r"<|\*\[| = ")  # Quick to look for, and most trees have none.
+_END = re.compile(r"(?:/>|</[\w-]++>)(?: <!--[^<>]*+>| \([^()]*+\))*+$")
+_ATTRIBUTES = re.compile(r"""(?:='[^']*+'|="[^"]*+"|[^>])*+""")
+_LISTED_ATTRIBUTE = re.compile(r"""(?<!\S)([\w-]++)=('[^']*+'|"[^"]*+"|.*?(?= [\w-]++=|$))""")
+_NO_TEXT = re.compile(r"^(?:\[(?:Start of page|End of page|/?state)\]$|_\[:\]|\[\])")
+_ROLE_OF_TAG = {
+    "a": "link",
+    "button": "button",
+    "img": "image",
+    "option": "option",
+    "select": "combobox",
+    "summary": "button",
+    "textarea": "textbox",
+}
+_ROLE_OF_INPUT = {
+    **dict.fromkeys(("submit", "button", "reset", "image", "file"), "button"),
+    "checkbox": "checkbox",
+    "radio": "radio",
+    "range": "slider",
+    "number": "spinbutton",
+    "search": "searchbox",
+    "password": "textbox",
+}
+_LISTED_STATES = ("checked", "disabled", "expanded", "pressed", "selected")
+_NAMES = ("placeholder", "title", "alt", "name", "id")
+
+
+@dataclass
+class ConvertedLine:
+    """`written` is for a line that is in BrowserGym's form already."""
+
+    indent: int
+    role: str = "StaticText"
+    name: str = ""
+    element_id: str = ""
+    value: str = ""
+    url: str = ""
+    properties: dict[str, str] = field(default_factory=dict)
+    written: str = ""
+
+    def __str__(self) -> str:
+        if self.written:
+            return self.written
+        unchecked = {"checked": "false"} if self.role in CHECKABLE_ROLES else {}
+        properties = unchecked | self.properties | ({"url": self.url} if self.url else {})
+        head = f"[{self.element_id}] " * bool(self.element_id) + f"{self.role} {self.name!r}"
+        rest = (f", {key}={setting!r}" if setting else f", {key}" for key, setting in properties.items())
+        return head + f" value={self.value!r}" * bool(self.value) + "".join(rest)
+
+
+def with_holders(lines: Iterable[ConvertedLine]) -> Iterator[tuple[ConvertedLine, ConvertedLine | None, int]]:
+    """Yield each line with the line that holds it, and the number of lines around it."""
+    around: list[ConvertedLine] = []
+    for line in lines:
+        while around and around[-1].indent >= line.indent:
+            around.pop()
+        yield line, around[-1] if around else None, len(around)
+        around.append(line)
+
+
+def render_lines(lines: list[ConvertedLine], title: str = "", url: str = "") -> str:
+    """Write the lines in BrowserGym's form, under a root that holds the title and the address."""
+    has_root = lines and ROOT in lines[0].written
+    root = [] if has_root else [ConvertedLine(-1, ROOT, title, url=url)]
+    return "\n".join("\t" * depth + str(line) for line, _, depth in with_holders([*root, *lines]))
 
 
 def is_aria_snapshot(text: str) -> bool:
@@ -89,3 +165,63 @@ def _lines_of(written: str, number: int) -> list[ConvertedLine]:
     else:
         line.name = name or text
     return [line]
+
+
+def is_element_list(text: str) -> bool:
+    return bool(_SIGN.search(text) and (_NUMBERED_TAG.search(text) or _NODE_WITH_MARKS.search(text)))
+
+
+def rewrite_element_list(text: str, *, is_in_a_tree: bool) -> str:
+    """Return the list in BrowserGym's form. In a tree of that form, the other lines stay as they are."""
+    numbers = {first or second for first, second in _NUMBERED_TAG.findall(text)}
+    lines, fallbacks = [], []
+    for written in text.split("\n"):
+        indent, body = len(written) - len(written.lstrip()), _NO_TEXT.sub("", written.strip())
+        tag, node = _TAG.fullmatch(body), _LISTED.fullmatch(body)
+        if tag and (tag[1] or tag[2] or body.startswith("|") or body.endswith("/>")):
+            line, fallback = _element(indent, tag[1] or tag[2] or "", tag[3].lower(), tag[4])
+            lines.append(line)
+            fallbacks.append((line, fallback))
+        elif node and node[1] and node[1] not in numbers:
+            lines.append(
+                ConvertedLine(indent, written=f"[{node[1]}] {node[2]}{re.sub('^ = ', ' value=', node[3])}")
+            )
+        elif body:
+            lines.append(ConvertedLine(indent, name=_END.sub("", body).strip(), written=body * is_in_a_tree))
+    for line, holder, _ in with_holders(lines):
+        is_text = line.role == "StaticText" and not line.written
+        if is_text and holder and (holder.role in NAMED_BY_TEXT or "clickable" in holder.properties):
+            holder.name = holder.name or line.name
+    for line, fallback in fallbacks:
+        line.name = line.name or fallback
+    return render_lines(lines)
+
+
+def _element(indent: int, number: str, tag: str, rest: str) -> tuple[ConvertedLine, str]:
+    """Also return what names it if no text does."""
+    rest = _END.sub("", rest)
+    inside = found[0] if (found := _ATTRIBUTES.match(rest)) else ""
+    text = re.sub(r"</?\w[^<>]*+>", " ", rest[len(inside) + 1 :]).strip()
+    given = {key.lower(): unquoted(value.strip()) for key, value in _LISTED_ATTRIBUTE.findall(inside)}
+    bare = [each.strip() for each in _LISTED_ATTRIBUTE.sub("", inside).split(";") if each.strip()]
+    kind = given.get("type", next((each for each in bare if each in _ROLE_OF_INPUT), "")).lower()
+    role = _ROLE_OF_INPUT.get(kind, "textbox") if tag == "input" else _ROLE_OF_TAG.get(tag, "generic")
+    role = given["role"] if given.get("role") in ARIA_ROLES else role
+    line = ConvertedLine(indent, role, element_id=number, url=given.get("href", ""))
+    for state in _LISTED_STATES:
+        if (
+            setting := given.get(state, given.get(f"aria-{state}", "" if state in bare else None))
+        ) is not None:
+            line.properties[state] = setting.lower() if setting.lower() in ("false", "mixed") else "true"
+    if number and role not in CONTROL_ROLES:  # Only what can be acted on has a number.
+        line.properties["clickable"] = ""
+    label, value = given.get("aria-label", ""), given.get("value", "")
+    fallback = next(filter(None, (*map(given.get, _NAMES), " ".join(bare))), "")
+    if role not in FIELD_ROLES:
+        line.name = " ".join(dict.fromkeys(filter(None, (label, text)))) or value
+        return line, fallback
+    line.name = label or fallback or text
+    line.value = value or (text if label or fallback else "")
+    if kind == "password" and "password" not in line.name.lower():  # A tree shows a secret field by its name.
+        line.name = f"{line.name} (password)".strip()
+    return line, fallback

@@ -1,4 +1,18 @@
-"""Failures that a user can act on. Each message names the cause and the fix."""
+"""Failures that a user can act on. Each message names the cause and the fix.
+
+How to install a missing extra.
+
+Foreclick is not on PyPI, so no line asks an index for it: each names the place that this copy came from.
+"""
+
+import json
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import Distribution, PackageNotFoundError, distribution
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 
 class ForeclickError(Exception):
@@ -35,3 +49,51 @@ class ForkError(Unscored):
     def __init__(self, reason: str, trees: tuple[str, str] | None = None) -> None:
         super().__init__("fork", reason)
         self.trees = trees
+
+
+@contextmanager
+def require_extra(extra: str, subject: str) -> Iterator[None]:
+    """Goes around the import of a module that needs the extra."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        package = (error.name or extra).partition(".")[0]
+        raise ForeclickError(f"{subject} needs {package}. {how_to_install(extra)}") from None
+
+
+def how_to_install(extra: str) -> str:
+    """It ends with the command and no full stop, so that it can be copied."""
+    try:
+        installed = distribution("foreclick")
+    except PackageNotFoundError:
+        return f"Install the {extra} extra, from Foreclick's folder: pip install '.[{extra}]'"
+    wanted = _origin(installed, extra) or _requirements(installed, extra)
+    return f"Install the {extra} extra: {shlex.join([*_installer(installed), *wanted])}"
+
+
+def _installer(installed: Distribution) -> list[str]:
+    # The `pip` on PATH may be another environment's, and those that uv makes have none.
+    if (installed.read_text("INSTALLER") or "").strip() == "uv":
+        return ["uv", "pip", "install", "--python", sys.executable]
+    return [sys.executable, "-m", "pip", "install"]
+
+
+def _origin(installed: Distribution, extra: str) -> list[str]:
+    """From the installer's record (PEP 610). Empty if there is none, or if the file or folder has gone."""
+    record = json.loads(installed.read_text("direct_url.json") or "{}")
+    address = urlsplit(record.get("url", ""))
+    path = Path(unquote(address.path))
+    if not address.scheme or (address.scheme == "file" and not path.exists()):
+        return []
+    if version := record.get("vcs_info"):
+        url = record["url"].replace("file:///", "file://localhost/")  # Older pips insist on a host.
+        return [f"foreclick[{extra}] @ {version['vcs']}+{url}@{version['commit_id']}"]
+    if address.scheme != "file":
+        return [f"foreclick[{extra}] @ {record['url']}"]
+    editable = ["--editable"] if record.get("dir_info", {}).get("editable") else []
+    return [*editable, f"{path}[{extra}]"]
+
+
+def _requirements(installed: Distribution, extra: str) -> list[str]:
+    marked = (each.partition(";") for each in installed.requires or ())
+    return [wanted.strip() for wanted, _, marker in marked if f"'{extra}'" in marker.replace('"', "'")]

@@ -1,6 +1,10 @@
-"""What a model says, apart from what it thought first, and asking again if that cannot be read."""
+"""What a model says, apart from what it thought first, and asking again if that cannot be read.
+
+Having a model choose by letter. Only its `<answer>` field counts.
+"""
 
 import re
+from string import ascii_uppercase
 
 from foreclick.core.errors import Unscored
 from foreclick.core.text import clip
@@ -12,6 +16,9 @@ CUT_OFF = (
     "or set extra_body.chat_template_kwargs.enable_thinking = false"
 )
 EMPTY = "the reply was empty. Check the server's log, or raise max_tokens"
+LETTERS = ascii_uppercase
+
+_LETTER = re.compile(r"\W*(?:(?:state|page|option) )?([A-Z])\W*", re.I | re.A)
 
 
 def require_finished(reply: Reply) -> Reply:
@@ -40,3 +47,23 @@ def asking_again(reply: Reply, reminder: str) -> list[Message]:
     """The same question would get the same reply, from the model or its cache."""
     said = clip(reply.text, 400)
     return [Message("assistant", said), Message("user", f"I could not read that. {reminder}")]
+
+
+def choices(count: int) -> str:
+    """Such as "A, B or C"."""
+    return f"{', '.join(LETTERS[: count - 1])} or {LETTERS[count - 1]}"
+
+
+def write_choice(position: int) -> str:
+    """A well-formed reply."""
+    return f"<answer>{LETTERS[position]}</answer>"
+
+
+def read_choice(reply: Reply, count: int) -> int | None:
+    letter = _LETTER.fullmatch(tagged(reply.text, "answer") or "")
+    position = LETTERS.index(letter[1].upper()) if letter else count
+    return position if position < count else None
+
+
+def correction(reply: Reply, count: int) -> list[Message]:
+    return asking_again(reply, f"Reply with one letter, {choices(count)}, between <answer> and </answer>.")

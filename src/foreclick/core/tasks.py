@@ -1,4 +1,7 @@
-"""A task, and the record of an attempt at it. A grader sees these two and nothing else."""
+"""A task, and the record of an attempt at it. A grader sees these two and nothing else.
+
+What an agent is told about answers. The words are the same for every task, so they give nothing away.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,13 +10,20 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
-from foreclick.core.answer_form import ANSWER_FORM
 from foreclick.core.checks import Cell, Check, Record, Verified, Visited
 from foreclick.core.revisions import Condition, Constraint, Revision, RevisionType
 from foreclick.core.urls import origin_of
 
 Verb = Literal["navigated", "searched", "filtered", "inspected", "committed"]
 Row = Mapping[str, Cell]
+IMPOSSIBLE = "N/A"  # The answer that `report_infeasible` stands for.
+
+ANSWER_FORM = (
+    "Answer with the value alone, such as a number, a name or a list with commas, and with no sentence or "
+    "working. Write more only if the goal asks for a text. If it asks for nothing, leave the answer empty. "
+    f"If the goal cannot be met, answer {IMPOSSIBLE} or use report_infeasible."
+)
+RESTATE = f"Please restate your answer. Your next answer is final. {ANSWER_FORM}"
 
 
 class FromEnvironment(Record):

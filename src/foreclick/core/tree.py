@@ -14,8 +14,8 @@ from sys import getsizeof
 from typing import NamedTuple
 
 from foreclick.core.caching import LINES, PAGES, cached
-from foreclick.core.own_address import without_own_address, without_plain_address
 from foreclick.core.text import digest, legible
+from foreclick.core.urls import without_own_address, without_plain_address
 
 MAX_TREE_CHARS = 5_000_000
 MAX_TREE_DEPTH = 2_500  # Chromium nests HTML 512 deep at most, and a level may be written as four spaces.

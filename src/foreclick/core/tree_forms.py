@@ -3,13 +3,17 @@
 import re
 
 from foreclick.core.actions import Action
-from foreclick.core.aria_snapshot import is_aria_snapshot, rewrite_aria_snapshot
-from foreclick.core.element_list import is_element_list, rewrite_element_list
+from foreclick.core.aria_snapshot import (
+    ARIA_ROLES,
+    is_aria_snapshot,
+    is_element_list,
+    rewrite_aria_snapshot,
+    rewrite_element_list,
+)
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.grammar import MAX_ACTION_CHARS, has_several_calls, parse_action
 from foreclick.core.text import clip
 from foreclick.core.tree import QUOTED, ROOT, checked_tree, source_lines, written_after
-from foreclick.core.tree_lines import ARIA_ROLES
 from foreclick.core.types import Observation
 
 _FORMS = (

@@ -1,14 +1,21 @@
-"""The nouns. Everything reads or writes one graph of `state -action-> state`."""
+"""The nouns. Everything reads or writes one graph of `state -action-> state`.
+
+How a store is divided, as plain data. A trained model records the split that it saw.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from foreclick.core.actions import Action
-from foreclick.core.answer_form import ANSWER_FORM
+from foreclick.core.arguments import check_fields
 from foreclick.core.elements import ElementKey
+from foreclick.core.tasks import ANSWER_FORM
 from foreclick.core.tree import Node, Tree, parse_tree
+
+SplitBy = Literal["state", "page", "site", "all"]
+Part = Literal["train", "validation", "test"]
 
 
 class OpenTab(NamedTuple):
@@ -246,3 +253,15 @@ class Reply:
     completion_tokens: int = 0
     cut_off: bool = False  # It reached the limit on new tokens.
     dollars: float = field(default=0.0, compare=False)  # Nothing, if it came from the cache.
+
+
+@dataclass(frozen=True)
+class Split:
+    """`by` names what is held out whole; "all" holds out nothing. `site` picks the held-out site."""
+
+    by: SplitBy = "state"
+    seed: int = 0
+    site: str | None = None
+
+    def __post_init__(self) -> None:
+        check_fields(self)

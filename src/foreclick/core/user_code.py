@@ -139,7 +139,7 @@ def _stops_the_command(error: BaseException) -> bool:
     """Whether it is about the setup, as a spending cap or a missing extra is, and not about this episode."""
     modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
     is_from_a_model = any(name.startswith("foreclick.models.") for name in modules)
-    is_about_setup = is_from_a_model or modules[-1] in (__name__, "foreclick.core.extras")
+    is_about_setup = is_from_a_model or modules[-1] in (__name__, "foreclick.core.errors")
     return isinstance(error, ForeclickError) and is_about_setup
 
 

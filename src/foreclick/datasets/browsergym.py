@@ -13,10 +13,20 @@ from pydantic import BaseModel, Field
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import clip, legible
 from foreclick.core.types import Step, Trajectory
-from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, first_host, site_name
 from foreclick.datasets.gym_steps import SavedStep, goal_text, saved_step, with_steps
 from foreclick.datasets.pickles import read_pickle
-from foreclick.datasets.rows import MAX_ROW_BYTES, Damage, Row, json_document, validated
+from foreclick.datasets.rows import (
+    MAX_ROW_BYTES,
+    UNKNOWN_SITE,
+    Damage,
+    OptionalText,
+    Reward,
+    Row,
+    first_host,
+    json_document,
+    site_name,
+    validated,
+)
 
 log = logging.getLogger(__name__)
 

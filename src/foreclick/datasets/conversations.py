@@ -10,15 +10,14 @@ from typing import Any, Literal, get_args
 
 from foreclick.agents.conversation import Spelling, View, reply_at, turns_for
 from foreclick.core.actions import ANSWERS, INVALID, Action
-from foreclick.core.answer_form import IMPOSSIBLE
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output
 from foreclick.core.progress import progress
+from foreclick.core.tasks import IMPOSSIBLE
 from foreclick.core.types import Message, Trajectory
 from foreclick.datasets.export import finish_export, open_export
-from foreclick.datasets.goals import goal_key, reserved_goals
-from foreclick.datasets.masked_store import MaskedStore
-from foreclick.datasets.privacy import Privacy
+from foreclick.datasets.privacy import MaskedStore, Privacy
+from foreclick.datasets.splits import goal_key, reserved_goals
 from foreclick.safety.sharing import MaskedKind
 from foreclick.store import Store
 from foreclick.store.screenshots import key_of

@@ -13,16 +13,18 @@ from pydantic import BaseModel, BeforeValidator, Field
 from foreclick.core.grammar import recorded_action
 from foreclick.core.text import digest
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.datasets.fields import (
+from foreclick.datasets.rows import (
     UNKNOWN_SITE,
+    Damage,
     OptionalText,
     Reward,
+    Row,
     TreeText,
     checked_step,
     first_host,
     site_name,
+    validated,
 )
-from foreclick.datasets.rows import Damage, Row, validated
 
 log = logging.getLogger(__name__)
 

@@ -1,4 +1,7 @@
-"""One `step_<n>.pkl.gz` of BrowserGym or AgentLab: an observation, and the action taken from it."""
+"""One `step_<n>.pkl.gz` of BrowserGym or AgentLab: an observation, and the action taken from it.
+
+A saved `axtree_object`, written in the lines that BrowserGym gives by default.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -10,7 +13,6 @@ from foreclick.core.grammar import MAX_ACTION_CHARS, recorded_action
 from foreclick.core.tree import MAX_TREE_CHARS, QUOTED
 from foreclick.core.tree_forms import read_tree
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.datasets.gym_tree import flatten_axtree
 from foreclick.datasets.pickles import StandIn, fields_of, scalar_of
 from foreclick.safety.masker import mask_trajectory
 
@@ -22,6 +24,13 @@ _GOAL_HAS_IMAGES = "WARNING: This goal cannot be converted to a text-only"
 _COMMENT_OR_CALL = re.compile(
     rf"""#[^\n]*|(?<![\w.])((?:{"|".join(PARAMETERS)})\((?:{QUOTED}|\([^()]*\)|[^()'"\\])*+\))""", re.S
 )
+_UNPRINTED = frozenset({"editable", "readonly", "level", "settable", "multiline", "invalid", "focusable"})
+_FLAGS = frozenset({"required", "focused", "atomic"})
+# A pickle can use one long text or list in every node, so all that is looked at counts, printed or not.
+_MAX_LOOKED_AT = 10 * MAX_TREE_CHARS
+_COST_OF_AN_ITEM = 10
+
+_Node = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -135,3 +144,84 @@ def _text(fields: dict[str, object], key: str) -> str:
         case other:
             kind = other.name if isinstance(other, StandIn) else type(other).__name__
             raise ValueError(f"has `{key}` of the type {kind}, where text belongs.")
+
+
+def flatten_axtree(axtree: object) -> str:
+    return _Flattening().text(axtree)
+
+
+class _Flattening:
+    def __init__(self) -> None:
+        self.left = _MAX_LOOKED_AT
+
+    def text(self, axtree: object) -> str:
+        nodes = [fields_of(node) for node in self._items(fields_of(axtree).get("nodes"))]
+        if not nodes:
+            raise ValueError("has an `axtree_object` without `nodes`.")
+        unvisited = {self._text(node.get("nodeId")): node for node in nodes}
+        lines, pending = [], [(self._text(nodes[0].get("nodeId")), 0, "")]
+        while pending:
+            key, depth, parent_name = pending.pop()
+            if (node := unvisited.pop(key, None)) is None:
+                continue
+            role = self._text(_value(node, "role"))
+            name = "" if role == "LineBreak" else self._text(_value(node, "name"))
+            self._spend(depth + len(parent_name))
+            repeats_parent = role == "StaticText" and name in parent_name
+            if not repeats_parent and (line := self._line(node, role, name)):
+                lines.append("\t" * depth + line)
+                depth += 1
+            children = reversed(self._items(node.get("childIds")))
+            pending.extend((self._text(child), depth, name) for child in children)
+        return "\n".join(lines)
+
+    def _line(self, node: _Node, role: str, name: str) -> str:
+        """Empty for a node that only holds others."""
+        properties = self._properties(node)
+        if "name" not in node or role == "LineBreak" or (role == "generic" and not properties):
+            return ""
+        element_id, value = self._text(node.get("browsergym_id")), self._literal(_value(node, "value"))
+        return "".join(
+            (
+                f"[{element_id}] " if element_id else "",
+                role if role == "generic" and not name else f"{role} {name.strip()!r}",
+                f" value={value}" if value else "",
+                *(f", {each}" for each in properties),
+            )
+        )
+
+    def _properties(self, node: _Node) -> list[str]:
+        found = []
+        for each in map(fields_of, self._items(node.get("properties"))):
+            name, value = self._text(each.get("name")), _value(each, "value")
+            if name in _FLAGS:
+                found += [name] if value else []
+            elif name not in _UNPRINTED and (literal := self._literal(value)):
+                found.append(f"{name}={literal}")
+        return found
+
+    def _literal(self, value: object) -> str:
+        if isinstance(value, str):
+            return repr(self._text(value))
+        return repr(value) if isinstance(value, int | float) and -1e308 < value < 1e308 else ""
+
+    def _text(self, value: object) -> str:
+        if not isinstance(value, str):
+            return ""
+        self._spend(len(value))
+        return value
+
+    def _items(self, value: object) -> Sequence[object]:
+        if not isinstance(value, list | tuple):
+            return ()
+        self._spend(len(value) * _COST_OF_AN_ITEM)
+        return value
+
+    def _spend(self, cost: int) -> None:
+        self.left -= cost
+        if self.left < 0:
+            raise ValueError(f"has too large an `axtree_object` for a tree of {MAX_TREE_CHARS:,} characters.")
+
+
+def _value(record: _Node, key: str) -> object:
+    return fields_of(record.get(key)).get("value")

@@ -7,8 +7,17 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from foreclick.core.grammar import recorded_action
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, checked_step, first_host
-from foreclick.datasets.rows import Damage, Row, validated
+from foreclick.datasets.rows import (
+    UNKNOWN_SITE,
+    Damage,
+    OptionalText,
+    Reward,
+    Row,
+    TreeText,
+    checked_step,
+    first_host,
+    validated,
+)
 
 log = logging.getLogger(__name__)
 

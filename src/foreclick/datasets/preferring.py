@@ -16,9 +16,9 @@ from foreclick.core.elements import with_other_ids
 from foreclick.core.progress import progress
 from foreclick.core.tree import Tree, earlier_key
 from foreclick.core.types import Candidate, Observation, Trajectory, Transition
-from foreclick.datasets.goals import goal_key, reserved_goals
 from foreclick.datasets.graph import Branch, branches
 from foreclick.datasets.preference import Preference
+from foreclick.datasets.splits import goal_key, reserved_goals
 from foreclick.store import Edge, Store
 
 MOST_REJECTED = 4

@@ -1,20 +1,27 @@
-"""Rows from files. A row that cannot be read becomes a `Damage`, and the rows after it still arrive."""
+"""Rows from files. A row that cannot be read becomes a `Damage`, and the rows after it still arrive.
+
+Fields that every reader of trajectories and queries treats in the same way.
+"""
 
 import gzip
 import json
 import logging
+import math
 import re
 import tarfile
 import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Annotated, TypeVar
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, BeforeValidator, ValidationError
 
-from foreclick.core.errors import ForeclickError
-from foreclick.core.saved import TOO_DEEP, nests_too_deeply
+from foreclick.core.errors import ActionError, ForeclickError
+from foreclick.core.files import TOO_DEEP, nests_too_deeply
+from foreclick.core.tree import root_url
+from foreclick.core.tree_forms import check_elements, read_tree
+from foreclick.core.types import Step
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +35,15 @@ _ONE_DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:\[|\{[ \t\r]*+\n)")
 _DATASET_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 Record = TypeVar("Record")
+UNKNOWN_SITE = "unknown"
+_WEBARENA_PORTS = {
+    "3000": "map",
+    "7770": "shopping",
+    "7780": "shopping_admin",
+    "8023": "gitlab",
+    "8888": "wikipedia",
+    "9999": "reddit",
+}
 
 
 @dataclass(frozen=True)
@@ -252,3 +268,42 @@ def _download(source: str) -> Path:
             f"{source} is no file or folder here, and it could not be fetched as a Hugging Face data set "
             f"({type(error).__name__}). Check the name and the network, and set HF_TOKEN if it is private."
         ) from error
+
+
+def site_name(host: str) -> str:
+    return _WEBARENA_PORTS.get(host.rpartition(":")[2], host)
+
+
+def _checked_reward(reward: float | None) -> float | None:
+    if reward is None or math.isnan(reward):  # NaN is how a data frame writes a missing number.
+        return None
+    if math.isinf(reward):
+        raise ValueError("a reward must be a finite number or null")
+    return reward
+
+
+Reward = Annotated[float | None, AfterValidator(_checked_reward)]
+TreeText = Annotated[str, AfterValidator(read_tree)]
+OptionalText = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+
+
+def checked_step(step: Step) -> Step:
+    """Raise `ValueError` if its action names an element of a tree that is not understood.
+
+    An id that a good tree lacks is the agent's own slip, and is kept.
+    """
+    if step.action and step.action.target is not None:
+        try:
+            check_elements(step.observation, step.action, may_be_missing=True)
+        except ActionError as error:
+            raise ValueError(f"step {step.number}: {error}") from None
+    return step
+
+
+def first_host(steps: Iterable[Step]) -> str:
+    """The host and port of the first web page among the steps, without any user name or password."""
+    for step in steps:
+        url = root_url(step.observation.tree) or step.observation.url
+        if found := re.match(r"https?://(?:[^/@]*@)?([^/?#]+)", url):
+            return found[1].lower()
+    return ""

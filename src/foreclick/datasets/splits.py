@@ -1,18 +1,23 @@
-"""Dividing a store's edges by where they start, so that no held-out state lends training an action."""
+"""Dividing a store's edges by where they start, so that no held-out state lends training an action.
+
+Dividing by goal. A goal's part depends on its words and the seed alone, so it holds as a store grows.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import Literal
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.splits import Part, Split
-from foreclick.core.text import digest
+from foreclick.core.text import digest, words
+from foreclick.core.types import Part, Split
 from foreclick.datasets.graph import decision_points
-from foreclick.store import Edge
+from foreclick.store import Edge, Store
 
 SHARES: dict[Part, float] = {"train": 0.7, "test": 0.2, "validation": 0.1}
 _SHARES_BESIDE_A_HELD_OUT_SITE: dict[Part, float] = {"train": 0.9, "validation": 0.1}
+_VALIDATION_SHARE, _TEST_SHARE = 0.1, 0.2
 
 
 def split_edges(edges: list[Edge], split: Split) -> dict[Part, list[Edge]]:
@@ -79,3 +84,34 @@ def _held_out_site(by_site: dict[str, list[Edge]], deciding: set[str], split: Sp
     if split.site and split.site not in sites:
         raise ForeclickError(f"No site named {split.site!r} has decision points here. Choose from: {known}.")
     return split.site or sites[split.seed % len(sites)]
+
+
+def goal_key(goal: str) -> str:
+    """Equal for goals that differ only in case, spacing or punctuation."""
+    return digest(*words(goal))
+
+
+def reserved_goals(store: Store) -> frozenset[str]:
+    """Keys of the goals of stored tasks that their suite holds out. Nothing may learn from them."""
+    tasks = (attempt.task for attempt in store.attempts())
+    return frozenset(goal_key(task.goal) for task in tasks if task.split not in ("", "train"))
+
+
+@dataclass(frozen=True)
+class GoalSplit:
+    """`reserved` goals are always test goals. Without `keeps_test`, they are the only ones."""
+
+    seed: int = 0
+    reserved: frozenset[str] = frozenset()
+    keeps_test: bool = True
+
+    def part_of(self, goal: str) -> Part:
+        key = goal_key(goal)
+        if key in self.reserved:
+            return "test"
+        if not words(goal):  # Exploration has no goal to give away.
+            return "train"
+        draw = int(digest(self.seed, "part", key)[:8], 16) / 16**8
+        if draw < _VALIDATION_SHARE:
+            return "validation"
+        return "test" if self.keeps_test and draw >= 1 - _TEST_SHARE else "train"

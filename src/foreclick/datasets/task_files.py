@@ -1,4 +1,7 @@
-"""Tasks from a file: our own form, or a benchmark's, recognised by the shape of its rows."""
+"""Tasks from a file: our own form, or a benchmark's, recognised by the shape of its rows.
+
+The pages, tables and columns that a check can name on each site.
+"""
 
 import json
 import logging
@@ -10,9 +13,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from foreclick.core.checks import Database, NoSideEffects, PageContent, Url, Visited, WholeTrajectory
+from foreclick.core.checks import Database, NoSideEffects, PageContent, Rows, Url, Visited, WholeTrajectory
 from foreclick.core.errors import ForeclickError
-from foreclick.core.saved import written_path
+from foreclick.core.files import written_path
 from foreclick.core.tasks import Task
 from foreclick.core.urls import origin_of
 from foreclick.datasets.dynarev import dynarev_task
@@ -21,8 +24,10 @@ from foreclick.datasets.webarena import check_evaluators, missing_setup, verifie
 from foreclick.graders.webarena.settings import read_settings
 from foreclick.safety.task_secrets import missing_secret
 from foreclick.sites.catalogue import SITES, is_local, site_in
-from foreclick.sites.counted import check_names
-from foreclick.sites.mirrors.folder import PLACE, is_mirror
+from foreclick.sites.meanings import PAGES
+from foreclick.sites.mirrors.folder import PLACE, RULES, is_mirror, read_json
+from foreclick.sites.mirrors.rules import MirrorRules
+from foreclick.sites.seeds import seed_rows
 
 log = logging.getLogger(__name__)
 
@@ -184,3 +189,35 @@ def problem_in(error: ValueError) -> str:
         for each in causes[:3]
     )
     return f"{'; '.join(said)}. {_FORM}."
+
+
+def check_names(task: Task) -> None:
+    """A misspelt name fits no row, so its check would pass or fail whatever an agent did."""
+    named: list[Rows] = [check.rows for check in task.all_checks if isinstance(check, Database)]
+    named += [rows for check in task.all_checks if isinstance(check, NoSideEffects) for rows in check.allow]
+    pages = [page for site in filter(None, map(site_in, task.start)) for page in PAGES[site]]
+    for check in (*task.all_checks, *task.sources):
+        if isinstance(check, Visited) and check.page not in ("", *pages):
+            raise ValueError(f"its sites have no page {check.page!r}. These are: {', '.join(pages)}.")
+    known = _tables(task) if named else {}
+    for rows in named:
+        if rows.table not in known:
+            raise ValueError(
+                f"no table {rows.table!r} is counted on its sites. These are: {', '.join(known)}."
+            )
+        for column in sorted({*rows.where, *(rows.columns or ())} - {*known[rows.table]}):
+            raise ValueError(
+                f"{rows.table} has no counted {column!r}. It has: {', '.join(known[rows.table])}."
+            )
+
+
+def _tables(task: Task) -> dict[str, list[str]]:
+    known = {name: each for site in filter(None, map(site_in, task.start)) for name, each in _counted(site)}
+    for folder in filter(is_mirror, task.start):
+        known |= {each.name: each.columns for each in read_json(Path(folder) / RULES, MirrorRules).writes}
+    return known
+
+
+@cache
+def _counted(site: str) -> list[tuple[str, list[str]]]:
+    return [(table, json.loads(columns)) for table, columns in seed_rows(site, "SELECT * FROM arena_counted")]

@@ -7,11 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from foreclick.core.answer_form import IMPOSSIBLE
 from foreclick.core.checks import Check, ProgramHtml, StringMatch, UrlMatch, Verified
 from foreclick.core.errors import ForeclickError
-from foreclick.core.tasks import Task
-from foreclick.graders.webarena.helpers import parse_call
+from foreclick.core.tasks import IMPOSSIBLE, Task
+from foreclick.graders.webarena.reading import parse_call
 from foreclick.graders.webarena.settings import (
     WebArenaSettings,
     missing_address,

@@ -20,12 +20,11 @@ from foreclick.browser.page import (
     unmasked_observation,
 )
 from foreclick.core.actions import ANSWERS, Action
-from foreclick.core.answer_form import IMPOSSIBLE, RESTATE
 from foreclick.core.checks import ProgramHtml, StateCheck, UrlMatch, Verified
 from foreclick.core.errors import ActionError, ForkError, Unscored
 from foreclick.core.grammar import bundled_actions, make_action, recorded_action
 from foreclick.core.protocols import Deliberator, Policy
-from foreclick.core.tasks import Event, Evidence, Task, site_of
+from foreclick.core.tasks import IMPOSSIBLE, RESTATE, Event, Evidence, Task, site_of
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Turn
 from foreclick.episodes.choosing import choice_of, decision_of
 from foreclick.episodes.revising import AtMilestones, Reviser

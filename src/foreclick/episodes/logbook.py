@@ -1,16 +1,27 @@
-"""One exploration's part of a store. Nothing reaches the store except through its mask."""
+"""One exploration's part of a store. Nothing reaches the store except through its mask.
 
+What an exploration has learned that its trajectories cannot tell: what varies, and what signs it out.
+"""
+
+import json
+import re
 from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel
 
 from foreclick.browser.options import Options
+from foreclick.core.errors import ForeclickError
+from foreclick.core.files import atomic_path, make_private_file
 from foreclick.core.tasks import site_of
 from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.core.urls import origin_of
 from foreclick.episodes.atlas import Frontier, Way
-from foreclick.episodes.masking import Mask, NoMask
-from foreclick.episodes.notes import Notes, read_notes
+from foreclick.episodes.masking import Mask, MaskRule, NoMask
 from foreclick.store import Store
+
+VERSION = 1
 
 
 def name_of_walk(start: str, number: int = 0, signed_in: bool = False, writes: bool = True) -> str:
@@ -70,3 +81,31 @@ class ExplorationLog:
 
 def _path_name(path: Way) -> str:
     return digest(*(f"{step.observation.parsed.key} {step.action}" for step in path))[:12]
+
+
+class Notes(BaseModel):
+    version: int = VERSION
+    varying: list[MaskRule] = []
+    signs_out: list[str] = []
+
+    def save(self, file: Path) -> None:
+        with atomic_path(file) as scratch:
+            make_private_file(scratch)
+            scratch.write_text(json.dumps(self.model_dump(), indent=1))
+
+
+def read_notes(file: Path) -> Notes:
+    if not file.exists():
+        return Notes()
+    try:
+        content = json.loads(file.read_bytes())
+        if (version := content["version"]) > VERSION:
+            raise ForeclickError(
+                f"{file} is of format {version}, and this Foreclick reads up to {VERSION}. Upgrade Foreclick."
+            )
+        notes = Notes.model_validate(content)
+        for rule in notes.varying:
+            re.compile(rule.shape)
+    except (ValueError, LookupError, TypeError, re.error):
+        raise ForeclickError(f"{file} is damaged. Delete it, and what it held is learned again.") from None
+    return notes

@@ -1,20 +1,49 @@
-"""Who changes the goal. Revisions fire in order, at most one for each action."""
+"""Who changes the goal. Revisions fire in order, at most one for each action.
+
+What is done to an agent's goal, history and browser when a revision arrives.
+"""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Model
 from foreclick.core.revisions import Milestone
 from foreclick.core.tasks import Evidence, Task
 from foreclick.core.text import legible
 from foreclick.core.types import Observation, Trajectory, Turn
 from foreclick.episodes import rewriting
-from foreclick.episodes.strategies import BASELINE, STRATEGIES, Strategy
 from foreclick.graders import claims
 from foreclick.graders.grading import state_failure
 from foreclick.models.roles import Roles
 from foreclick.models.settings import is_in_the_file
 from foreclick.sites.catalogue import site_in
+
+BASELINE = "baseline"
+
+
+class Strategy(NamedTuple):
+    rewrites: bool = False  # One instruction takes the place of the first and its updates.
+    clears: bool = False  # The history is dropped.
+    resets: bool = False  # The browser starts again.
+    rewinds: bool = False  # Browser and history go back to the last step that still fits the goal.
+
+
+STRATEGIES = {
+    BASELINE: Strategy(),
+    "rewrite": Strategy(rewrites=True),
+    "clear": Strategy(clears=True),
+    "clear-rewrite": Strategy(clears=True, rewrites=True),
+    "reset": Strategy(clears=True, resets=True),
+    "reset-rewrite": Strategy(clears=True, resets=True, rewrites=True),
+    "rewind": Strategy(rewinds=True),
+}
+
+
+def strategy_named(name: str) -> Strategy:
+    if name not in STRATEGIES:
+        raise ForeclickError(f"There is no strategy {name!r}. Choose from {', '.join(STRATEGIES)}.")
+    return STRATEGIES[name]
 
 
 class Reviser(Protocol):

@@ -10,7 +10,7 @@ from foreclick.core.revisions import Constraint, in_force
 from foreclick.core.tasks import Task
 from foreclick.core.text import clip
 from foreclick.core.types import Message, Step
-from foreclick.graders.responses import names_any
+from foreclick.graders.constraints import names_any
 from foreclick.graders.verdicts import MAX_CHARS, actions_told
 from foreclick.models.fitting import complete_fitted
 from foreclick.models.prompts import inert

@@ -14,8 +14,7 @@ from foreclick.core.grammar import make_action
 from foreclick.core.types import Observation, Step
 from foreclick.episodes.atlas import Way
 from foreclick.episodes.masking import Mask
-from foreclick.episodes.moves import Plan, control_name
-from foreclick.episodes.values import value_for
+from foreclick.episodes.moves import Plan, control_name, value_for
 from foreclick.safety.actions import Markup
 from foreclick.safety.masker import is_masked
 from foreclick.safety.sessions import lost_session, may_have_signed_out

@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from foreclick.core.answer_form import IMPOSSIBLE
 from foreclick.core.checks import Exact, MustInclude
-from foreclick.core.tasks import Evidence
+from foreclick.core.tasks import IMPOSSIBLE, Evidence
 from foreclick.core.text import legible
 from foreclick.graders.bare import is_bare
 from foreclick.graders.statements import Room, Statement, quoted

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from foreclick.core.answer_form import IMPOSSIBLE
+from foreclick.core.tasks import IMPOSSIBLE
 from foreclick.core.text import words
 from foreclick.graders.terms import Term, stem, terms, unquoted
 from foreclick.graders.units import CURRENCIES

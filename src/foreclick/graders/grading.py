@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from typing import Literal
 
 from foreclick.core import checks
-from foreclick.core.answer_form import IMPOSSIBLE
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.tasks import Evidence, Grade, Task
+from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
 from foreclick.core.types import Trajectory
 from foreclick.graders.answers import NO_ANSWER, gives_up, quoted, value_failure
 from foreclick.graders.constraints import ConstraintGrading

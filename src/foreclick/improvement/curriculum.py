@@ -14,7 +14,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.selecting import is_picked
 from foreclick.core.tasks import Task, site_of
 from foreclick.core.text import digest, words
-from foreclick.datasets.goals import goal_key
+from foreclick.datasets.splits import goal_key
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"
 _NEAR_DUPLICATE = 0.85

@@ -1,4 +1,7 @@
-"""`improve`: from tasks to a folder with a better agent, and the figures that say so."""
+"""`improve`: from tasks to a folder with a better agent, and the figures that say so.
+
+What is imitated: a teacher's finished episodes, right or wrong.
+"""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -6,25 +9,26 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from foreclick.benchmarks.policies import AnyPolicy, open_policy
+from foreclick.benchmarks.policies import AnyPolicy, Contender, has_reference, open_policy
 from foreclick.benchmarks.running import check_sizes
+from foreclick.benchmarks.setups import MULTIMODAL
 from foreclick.benchmarks.suites import open_suite
 from foreclick.core.errors import ForeclickError
+from foreclick.core.progress import progress
 from foreclick.core.selecting import several
-from foreclick.core.splits import Split
-from foreclick.core.tasks import Task
+from foreclick.core.tasks import Grade, Task
 from foreclick.core.text import digest
+from foreclick.core.types import Split
 from foreclick.core.urls import origin_of
+from foreclick.datasets.splits import goal_key
 from foreclick.graders.grading import Graders
 from foreclick.improvement.curriculum import Curriculum, fitting
 from foreclick.improvement.episodes import Episodes
-from foreclick.improvement.feedback import Feedback
+from foreclick.improvement.exploring import Feedback
 from foreclick.improvement.finding import TaskFinder
-from foreclick.improvement.folder import EVALUATION, EXPERIENCE, Folder, claimed
-from foreclick.improvement.loop import Loop
-from foreclick.improvement.teaching import copied, default_teacher, demonstrated, is_recorded
+from foreclick.improvement.loop import EVALUATION, EXPERIENCE, Folder, Loop, claimed
 from foreclick.metrics.cycles import Cycle, GradedEpisode, ImproveReport
-from foreclick.mirror.tasks.accepting import FILE
+from foreclick.mirror.tasks.accepting import FILE, STORE
 from foreclick.models.roles import Roles
 from foreclick.models.settings import Role, is_in_the_file
 from foreclick.models.usage import shared_caps
@@ -32,7 +36,8 @@ from foreclick.rankers.card import RankerCard
 from foreclick.reports.keeping import keep_curve
 from foreclick.safety.consent import Consent
 from foreclick.sites.mirrors.folder import is_mirror
-from foreclick.store import Store
+from foreclick.store import Store, StoredAttempt
+from foreclick.store.schema import is_store
 from foreclick.training.policy_recipes import POLICY_RECIPES, SMALL
 from foreclick.training.ranker import train_ranker
 from foreclick.training.recipes import choose_recipe
@@ -40,6 +45,7 @@ from foreclick.training.world import train_world
 from foreclick.worlds.card import WorldCard
 
 log = logging.getLogger(__name__)
+TEACHER = "teacher"
 
 
 @shared_caps()
@@ -176,3 +182,42 @@ def _point(cycle: Cycle) -> dict[str, object]:
 
 def _with_search_page(task_named: Callable[[str], Task], address: str, identifier: str) -> Task:
     return task_named(identifier).model_copy(update={"search_page": address})
+
+
+def default_teacher(tasks: Sequence[Task]) -> AnyPolicy:
+    """The arena's reference, the runs that accepted a mirror's tasks, or else a language model."""
+    if all(map(has_reference, tasks)):
+        return "reference"
+    start = tasks[0].start[0]
+    return Path(start) / STORE if is_mirror(start) and is_store(Path(start) / STORE) else MULTIMODAL
+
+
+def is_recorded(teacher: AnyPolicy) -> bool:
+    return isinstance(teacher, str | Path) and is_store(teacher)
+
+
+def demonstrated(episodes: Episodes, teacher: Contender, tasks: Sequence[Task]) -> list[GradedEpisode]:
+    """A task that was left unfinished is sampled once more, unless it has written to a live site."""
+    teacher = replace(teacher, name=TEACHER)
+    first = episodes.run(teacher, tasks)
+    again = [each.task for each in first if not (each.outcome.has_answered or each.outcome.writes)]
+    return [*first, *episodes.run(teacher, again, seed=1)]
+
+
+def copied(episodes: Episodes, folder: Path, tasks: Sequence[Task]) -> list[GradedEpisode]:
+    """From another store, the shortest success for each of these tasks' goals."""
+    wanted = {goal_key(task.goal): task for task in tasks}
+    with Store(folder) as source:
+        found: dict[str, tuple[Task, StoredAttempt]] = {}
+        for identifier, goal, _ in sorted(source.successes(), key=lambda each: (-each[2], each[0])):
+            if (attempt := source.attempt(identifier)) and (task := wanted.get(goal_key(goal))):
+                found |= {task.id: (task, attempt)} if attempt.task.revisions == task.revisions else {}
+        if not found:
+            raise ForeclickError(
+                f"{folder} has no success on any of these training tasks. Name another --teacher."
+            )
+        for task, attempt in progress(found.values(), "Copying demonstrations"):
+            trajectory = replace(source.illustrated(attempt.trajectory), name=f"{TEACHER}/{task.id}")
+            grade = source.grade(attempt.trajectory) or Grade()  # Its reward says that it passed.
+            episodes.store.add_attempt(trajectory, TEACHER, 0, task, source.evidence(attempt), grade)
+    return [episodes.read(each) for each in episodes.store.attempts() if each.policy == TEACHER]

@@ -1,22 +1,30 @@
-"""The two kinds of agent that are trained: the small policy, and a language model."""
+"""The two kinds of agent that are trained: the small policy, and a language model.
+
+Drawing from a proposer's candidates by their priors, in place of taking the likeliest.
+"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
+from math import log
 from pathlib import Path
+from random import Random
 
 from foreclick.agents.agent import Agent
-from foreclick.agents.sampling import Sampling
-from foreclick.agents.small.folder import PolicyCard, load_policy, save_policy
-from foreclick.agents.tuned import is_tuned_policy, load_tuned_policy
+from foreclick.agents.conversation import is_tuned_policy, load_tuned_policy
+from foreclick.agents.small import PolicyCard, load_policy, save_policy
 from foreclick.benchmarks.policies import Contender
-from foreclick.core.extras import require_extra
+from foreclick.core.errors import require_extra
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Proposer
-from foreclick.core.types import Trajectory
+from foreclick.core.types import Candidate, Context, Trajectory
 from foreclick.improvement.walking import WALKER
 from foreclick.store import Store
-from foreclick.training.imitation import fit_policy, lessons_in, reader_for
+from foreclick.training.policy import fit_policy, lessons_in, reader_for
 from foreclick.training.policy_recipes import SMALL, PolicyRecipe
+
+_DRAWN_FROM = 24
+_TINY = 1e-30
 
 
 def train(
@@ -68,3 +76,24 @@ class TrainedAgent:
     def _agent(self, seed: int) -> Agent:
         samples = self._temperature and not is_tuned_policy(self._folder)
         return Agent(Sampling(self._proposer(), self._temperature, seed) if samples else self._proposer())
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """The same goal, step and seed give the same draw, whichever episodes run beside it."""
+
+    proposer: Proposer
+    temperature: float
+    seed: int
+
+    async def propose(self, context: Context, count: int) -> list[Candidate]:
+        chance = Random(f"{self.seed} {len(context.history)} {context.goal}")
+
+        def luck(candidate: Candidate) -> float:
+            """With Gumbel noise, the order is that of draws without replacement."""
+            return log(max(candidate.prior or 0, _TINY)) / self.temperature - log(
+                chance.expovariate(1) + _TINY
+            )
+
+        candidates = await self.proposer.propose(context, max(count, _DRAWN_FROM))
+        return sorted(candidates, key=luck, reverse=True)[:count]

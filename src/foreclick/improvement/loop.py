@@ -1,21 +1,29 @@
-"""The loop. Each later agent is trained from the first, on its lessons and all that was accepted since."""
+"""The loop. Each later agent is trained from the first, on its lessons and all that was accepted since.
 
+An improvement's folder. A stage's result is written whole or not at all, and is then never made again.
+"""
+
+import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from random import Random
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from foreclick.agents.small.goals import wordings_of
 from foreclick.agents.small.hunches import Hunches
 from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
+from foreclick.core.files import locked, write_text
 from foreclick.core.tasks import Task
 from foreclick.improvement.curriculum import Curriculum, site
 from foreclick.improvement.episodes import Episodes
-from foreclick.improvement.exploring import Exploration
-from foreclick.improvement.feedback import Feedback
+from foreclick.improvement.exploring import Exploration, Feedback
 from foreclick.improvement.finding import Found, TaskFinder
-from foreclick.improvement.folder import Folder
 from foreclick.improvement.learners import TrainedAgent, train
 from foreclick.metrics.cycles import (
     Cycle,
@@ -26,11 +34,57 @@ from foreclick.metrics.cycles import (
     sampled,
     showing,
 )
+from foreclick.training.folder import refuse_other_settings
 from foreclick.training.policy_recipes import PolicyRecipe
 
+FORMAT = 1
+SETTINGS, EXPERIENCE, EVALUATION = "improve.json", "store", "evaluation"
+
+Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 _ENOUGH_TO_VALIDATE, _ONE_WALK_IN = 50, 6
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def cycle(self, number: int) -> Path:
+        return self.path / f"cycle-{number}"
+
+    def agent(self, number: int) -> Path:
+        return self.cycle(number) / "agent"
+
+    def once(self, file: Path, kind: type[Result], make: Callable[[], Result]) -> Result:
+        adapter = TypeAdapter(kind)
+        if not file.exists():
+            write_text(file, adapter.dump_json(make(), indent=1).decode())
+        try:
+            return adapter.validate_json(file.read_bytes())
+        except ValidationError:
+            raise ForeclickError(f"{file} is damaged. Delete it, and run the same command again.") from None
+
+
+@contextmanager
+def claimed(path: Path, settings: Mapping[str, object]) -> Iterator[Folder]:
+    """Only the same settings go on in it, and only one command at a time."""
+    folder, now = Folder(path), json.loads(json.dumps({"format": FORMAT, **settings}))
+    if not (path / SETTINGS).exists() and (path.is_file() or any(path.glob("[!.]*"))):
+        raise ForeclickError(f"{path} is not empty, and `improve` did not make it. Choose a new folder.")
+    begun = folder.once(path / SETTINGS, dict[str, object], lambda: now)
+    if begun.get("format") != FORMAT:
+        raise ForeclickError(
+            f"{path} has format {begun.get('format')}, and this release reads {FORMAT}. Upgrade Foreclick."
+        )
+    if "teacher_identity" not in begun:  # Its teacher's name has no digest, or one that covered less.
+        now.pop("teacher_identity", None)
+        begun, now = (
+            each | {"teacher": str(each.get("teacher")).partition(" #")[0]} for each in (begun, now)
+        )
+    refuse_other_settings(path, begun, now)
+    with locked(path):
+        yield folder
 
 
 class Gathered(Record):

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 from random import Random
 
 from foreclick.browser.browser import Browser
-from foreclick.core.answer_form import IMPOSSIBLE
 from foreclick.core.checks import Cell, Check, Contains, Database, Exact, NoSideEffects, Rows, Url
 from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
-from foreclick.core.tasks import Evidence, Grade, Task
+from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
 from foreclick.core.text import digest
 from foreclick.core.waiting import gather
 from foreclick.episodes.attempt import Episode

@@ -8,7 +8,7 @@ from foreclick.core.changes import is_landmark
 from foreclick.core.text import clip, legible
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Observation, Verdict
-from foreclick.judges.scoring import capped, verdict
+from foreclick.judges.lexical import capped, verdict
 from foreclick.models.encoder import SentenceEncoder
 
 _LINE_CHARS = 80

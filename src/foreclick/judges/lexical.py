@@ -2,6 +2,8 @@
 
 A word that the states share adds the same to each, so only their differences decide. Where the prediction
 names no difference, BM25 prefers the shorter state: the one with less that went unpredicted.
+
+What the judges that score by similarity share: a cap on the prediction, and how a tie is called.
 """
 
 from collections import Counter
@@ -14,7 +16,6 @@ from foreclick.core.caching import LINES, PAGES, cached
 from foreclick.core.text import words
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Observation, Verdict
-from foreclick.judges.scoring import capped, verdict
 
 _SATURATION = 1.2  # BM25's usual k1
 _LENGTH_PENALTY = 0.75  # and b
@@ -27,6 +28,8 @@ _FILLER = frozenset(
         "set shows still that the this to url which will with"
     )
 )
+# About 128 tokens. Without a cap, a prediction that lists everything would match anything.
+MAX_PREDICTION_CHARS = 600
 
 
 class _Field(NamedTuple):
@@ -81,3 +84,13 @@ def _terms(text: str) -> Iterable[str]:
     """Words and pairs of neighbouring words."""
     kept = [word for word in words(text) if word not in _FILLER]
     return chain(kept, map(" ".join, pairwise(kept)))
+
+
+def capped(prediction: str) -> str:
+    return prediction[:MAX_PREDICTION_CHARS]
+
+
+def verdict(prediction: str, scores: Sequence[float]) -> Verdict:
+    top = max(scores)
+    best = tuple(position for position, score in enumerate(scores) if top - score < 1e-9)
+    return Verdict(best, cut=len(prediction) > MAX_PREDICTION_CHARS)

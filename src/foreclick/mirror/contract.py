@@ -8,9 +8,8 @@ from foreclick.core.checks import Record
 from foreclick.mirror.evidence import Capture, Gap, Inquiry, PageCapture, Probe, StoredReply
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirrors.addresses import address_of
-from foreclick.sites.mirrors.controls import values_in
-from foreclick.sites.mirrors.documents import HttpReply, texts_of, tree_of
-from foreclick.sites.mirrors.requests import Encoding
+from foreclick.sites.mirrors.documents import HttpReply, texts_of, tree_of, values_in
+from foreclick.sites.mirrors.listening import Encoding
 
 FILE = "contract.json"
 _TEXTS, _WORDS = 3, re.compile(r"[^\W\d_]\D{3,}")

@@ -15,7 +15,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.tree import Tree
 from foreclick.sites.mirrors.documents import HttpReply
-from foreclick.sites.mirrors.requests import Encoding
+from foreclick.sites.mirrors.listening import Encoding
 from foreclick.sites.mirrors.rules import Write
 
 FILE = "evidence.sqlite"

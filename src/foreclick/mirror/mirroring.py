@@ -19,12 +19,18 @@ from foreclick.datasets.export import check_export
 from foreclick.datasets.task_files import read_tasks
 from foreclick.mirror import contract, verifying
 from foreclick.mirror.builder.building import prepare_for_edits
-from foreclick.mirror.capture.capturing import capture, check_start
-from foreclick.mirror.capture.reader import SourceReader
+from foreclick.mirror.capture import capture, check_start
+from foreclick.mirror.capture.crawling import SourceReader
 from foreclick.mirror.evidence import FILE, Capture, Done, Spent
-from foreclick.mirror.pages import check_report, write_report
 from foreclick.mirror.source import CrawlPolicy, Source, check_terms
-from foreclick.mirror.summary import Findings, MirrorReport, findings_of, report_of
+from foreclick.mirror.summary import (
+    Findings,
+    MirrorReport,
+    check_report,
+    findings_of,
+    report_of,
+    write_report,
+)
 from foreclick.mirror.tasks.accepting import EXPORT, TaskCounts, accept_tasks
 from foreclick.mirror.tasks.generating import Generator
 from foreclick.mirror.verifying import mended, verified

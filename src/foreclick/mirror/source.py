@@ -1,4 +1,7 @@
-"""The only way to the source. It keeps to the scope, robots.txt and the rate, and no read of it acts."""
+"""The only way to the source. It keeps to the scope, robots.txt and the rate, and no read of it acts.
+
+The source's cookies, which obey their domain, path, `secure` and expiry as in a browser.
+"""
 
 import html
 import re
@@ -6,18 +9,20 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
+from urllib.request import Request
 
 import httpx
 from protego import Protego
 
+from foreclick.browser import login as saved
 from foreclick.browser.login import read_login
 from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
 from foreclick.core.urls import origin_of
-from foreclick.mirror.cookies import SourceCookies
 from foreclick.mirror.links import LinkEffects
 from foreclick.mirror.scrubbing import Scrubber
 from foreclick.safety.controls import Effect, effect_of_address
@@ -32,8 +37,7 @@ from foreclick.sites.mirrors.addresses import (
     path_of,
 )
 from foreclick.sites.mirrors.documents import HttpReply
-from foreclick.sites.mirrors.listening import MOST_BYTES, is_text
-from foreclick.sites.mirrors.requests import Encoding, body_for
+from foreclick.sites.mirrors.listening import MOST_BYTES, Encoding, body_for, is_text
 
 AGENT = "Foreclick"
 ELSEWHERE = "/.elsewhere/"  # The files of an allowed origin are kept under this path.
@@ -277,3 +281,63 @@ def check_terms(terms: CrawlPolicy, is_authorized: bool) -> None:
             f"The scope must be a path that the URL's begins with, such as /, not {terms.scope}."
         )
     read_login(terms.login)
+
+
+class SourceCookies:
+    """After the first page a read starts no cookie, or "recently viewed" would differ on every page."""
+
+    def __init__(self, login: saved.Login) -> None:
+        self._policy = _Policy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
+        self._cookies = httpx.Cookies(CookieJar(self._policy))
+        self._is_starting = True
+        for each in login.cookies:
+            if (each.name + each.value).isascii():
+                self._cookies.jar.set_cookie(_cookie_of(each))
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {each.name: each.value or "" for each in self._cookies.jar}
+
+    def header_for(self, url: str) -> str:
+        self._cookies.set_cookie_header(request := httpx.Request("GET", url))
+        return str(request.headers.get("Cookie", ""))
+
+    def keep(self, response: httpx.Response) -> None:
+        keeps_all = self._is_starting or response.request.method != "GET"
+        self._policy.names = None if keeps_all else set(self.values)
+        self._cookies.extract_cookies(response)
+        self._is_starting &= response.is_redirect
+
+
+class _Policy(DefaultCookiePolicy):
+    names: set[str] | None = None  # If it is given, only these and a session's cookies are set.
+
+    def set_ok(self, cookie: Cookie, request: Request) -> bool:
+        is_wanted = self.names is None or cookie.name in self.names or SECRET_NAME.search(cookie.name)
+        return (
+            bool(is_wanted) and f"{cookie.name}{cookie.value}".isascii() and super().set_ok(cookie, request)
+        )
+
+
+def _cookie_of(given: saved.Cookie) -> Cookie:
+    is_shared, domain = given.domain.startswith("."), given.domain.lower()
+    # This is the library's own name for a host that has no dot, such as localhost.
+    domain = domain if "." in domain.lstrip(".") else f"{domain}.local"
+    return Cookie(
+        version=0,
+        name=given.name,
+        value=given.value,
+        port=None,
+        port_specified=False,
+        domain=domain,
+        domain_specified=is_shared,
+        domain_initial_dot=is_shared,
+        path=given.path,
+        path_specified=True,
+        secure=given.secure,
+        expires=int(given.expires) if given.expires > 0 else None,
+        discard=False,
+        comment=None,
+        comment_url=None,
+        rest={},
+    )

@@ -11,7 +11,7 @@ from foreclick.core.protocols import Model
 from foreclick.mirror import contract, verdicts
 from foreclick.mirror.builder.building import build
 from foreclick.mirror.builder.proposing import propose
-from foreclick.mirror.capture.reader import SourceReader
+from foreclick.mirror.capture.crawling import SourceReader
 from foreclick.mirror.evidence import Capture, Proposal
 from foreclick.mirror.source import CrawlPolicy
 from foreclick.mirror.verdicts import Verdicts

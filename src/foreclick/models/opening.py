@@ -1,6 +1,6 @@
 """From settings to a model. Each back end is slow to import, so it is imported only when needed."""
 
-from foreclick.core.extras import require_extra
+from foreclick.core.errors import require_extra
 from foreclick.core.protocols import Model
 from foreclick.models.settings import ModelSettings, Role
 

@@ -7,7 +7,7 @@ from jinja2 import StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.saved import read_saved
+from foreclick.core.files import read_saved
 
 _SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _TAG_START = re.compile(r"<(?=\s*/|[A-Za-z|])")

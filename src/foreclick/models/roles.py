@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.files import read_saved
 from foreclick.core.protocols import Model
-from foreclick.core.saved import read_saved
 from foreclick.core.text import digest
 from foreclick.models.opening import open_model
 from foreclick.models.settings import (

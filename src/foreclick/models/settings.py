@@ -20,7 +20,7 @@ from pydantic import (
 )
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.saved import read_toml, written_path
+from foreclick.core.files import read_toml, written_path
 from foreclick.core.text import clip, legible
 from foreclick.safety.keys import may_key_follow
 

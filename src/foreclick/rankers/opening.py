@@ -6,9 +6,8 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Ranker
 from foreclick.models.roles import Roles
 from foreclick.rankers.card import RankerCard
-from foreclick.rankers.llm import LanguageModelRanker
+from foreclick.rankers.llm import LanguageModelRanker, load_tuned_ranker
 from foreclick.rankers.small import SmallRanker
-from foreclick.rankers.tuned import load_tuned_ranker
 
 _NAMES = ("llm", "llm-pairwise")
 

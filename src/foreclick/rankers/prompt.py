@@ -7,9 +7,8 @@ from itertools import zip_longest
 from pathlib import Path
 
 from foreclick.core.actions import Action
-from foreclick.core.excerpts import around_targets
-from foreclick.core.letters import LETTERS, choices
-from foreclick.core.notes import fit_past, notes_at, shorten
+from foreclick.core.excerpts import around_targets, fit_past, notes_at, shorten
+from foreclick.core.replies import LETTERS, choices
 from foreclick.core.text import clip, digest, encodable, legible
 from foreclick.core.types import Candidate, Context, Message, Observation, Step
 from foreclick.models.prompts import Prompt, inert

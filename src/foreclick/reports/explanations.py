@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from foreclick.core.text import legible
-from foreclick.metrics.matching import CONTROLS, ECHO, NOT_LINKS, Lead
-from foreclick.metrics.results import MatchResult
+from foreclick.metrics.matching import CONTROLS, ECHO, NOT_LINKS, Lead, MatchResult
 from foreclick.reports.tables import gap_closed, percent
 
 _FEWEST_POINTS = 10  # Intervals from fewer decision points are too narrow to trust.

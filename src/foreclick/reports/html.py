@@ -7,8 +7,7 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from foreclick.core.outputs import OutputFile
-from foreclick.metrics.matching import CONTROLS
-from foreclick.metrics.results import MatchResult
+from foreclick.metrics.matching import CONTROLS, MatchResult
 from foreclick.reports import explanations, tables
 from foreclick.safety.sharing import KnownValues, Scan
 

@@ -11,8 +11,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
 from foreclick.core.text import digest, legible
+from foreclick.metrics.matching import MatchResult
 from foreclick.metrics.ranking import RankResult
-from foreclick.metrics.results import MatchResult
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from foreclick.core.text import clip
-from foreclick.metrics.results import MatchResult
+from foreclick.metrics.matching import MatchResult
 from foreclick.reports import explanations, tables
 from foreclick.reports.explanations import Definition
 from foreclick.reports.terminal import plain_console, print_table

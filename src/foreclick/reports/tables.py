@@ -5,10 +5,9 @@ from dataclasses import astuple, dataclass
 
 from foreclick.core.text import legible
 from foreclick.metrics.intervals import Estimate
-from foreclick.metrics.matching import CONTROLS, NOT_LINKS, TRUE_CHANGE, Score
+from foreclick.metrics.matching import CONTROLS, NOT_LINKS, TRUE_CHANGE, MatchResult, Score
 from foreclick.metrics.outcomes import Effort
 from foreclick.metrics.ranking import RankResult
-from foreclick.metrics.results import MatchResult
 from foreclick.metrics.success import RunReport
 
 EFFORT_COLUMNS = ["steps", "tokens in", "tokens out", "dollars", "seconds deciding"]

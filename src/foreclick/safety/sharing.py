@@ -2,21 +2,23 @@
 
 It takes two passes, because a number that one page labels as a phone stands bare on another: `KnownValues`
 learns from everything, and then `Scan` finds each value wherever it is.
+
+Bare numbers in a tree that only the layout shows to be phone numbers.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from foreclick.core.actions import Action
 from foreclick.core.caching import LINES, cached
 from foreclick.core.text import digest
+from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.safety.detectors import KINDS, Kind, Span, detect, looks_random, repeats
-from foreclick.safety.masker import mask_trajectory
-from foreclick.safety.phone_fields import is_phone_label, phone_fields
-from foreclick.safety.texts import Item, map_texts
+from foreclick.safety.detectors import KINDS, PHONE_LABEL, Kind, Span, detect, looks_random, repeats
+from foreclick.safety.masker import Item, map_texts, mask_trajectory
 
 _PLACES_A_KIND = 5
 _REMEMBERED_TREES = 1 << 13
@@ -31,6 +33,9 @@ _PLAIN = "[{}-{}]"
 _QUOTED = f"'{_PLAIN}'"  # At the start of a tree's line, a bare placeholder would read as an id.
 
 _Replacement = tuple[Span, str]
+_LABEL = re.compile(rf"\W{{0,3}}(?:\w{{1,12}} )?{PHONE_LABEL}\W{{0,3}}", re.IGNORECASE)
+_LABEL_LINE = re.compile(rf"\w++ ['\"]{_LABEL.pattern}['\"]", re.IGNORECASE)
+_CELLS = frozenset({"cell", "gridcell", "columnheader", "rowheader"})
 
 
 @dataclass(frozen=True)
@@ -199,3 +204,26 @@ def _hint(span: Span) -> str:
     if span.kind == "phone":
         return f"…{span.value[len(span.value) - shown :]} ({len(span.value)} digits)"
     return f"{span.value[:shown]}… ({len(span.value)} characters)"
+
+
+def is_phone_label(line: str) -> bool:
+    """Whether the tree that has this line, given without its id, is worth parsing."""
+    return _LABEL_LINE.match(line) is not None
+
+
+def phone_fields(tree: Tree) -> Iterator[str]:
+    """The text that follows a label such as "Phone:", or stands in a column with that heading."""
+    for label, node in pairwise(tree.nodes):
+        if label.role not in ("link", "columnheader") and _LABEL.fullmatch(label.name):
+            yield node.value or node.name
+    yield from _phone_cells(tree.nodes)
+
+
+def _phone_cells(nodes: Sequence[Node]) -> Iterator[str]:
+    column, is_phone_column = 0, dict[int, bool]()
+    for node in nodes:
+        column = 0 if node.role == "row" else column + (node.role in _CELLS)
+        if node.role == "columnheader":
+            is_phone_column[column] = _LABEL.fullmatch(node.name) is not None
+        elif node.role in _CELLS and is_phone_column.get(column):
+            yield node.name

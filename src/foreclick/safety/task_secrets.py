@@ -7,9 +7,17 @@ from foreclick.core.actions import Action
 from foreclick.core.checks import AnswerCheck, StringMatch, Verified
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.tasks import Evidence, Grade, Task
-from foreclick.safety.masker import BULLET, PLACEHOLDER, TYPING, Masker, bullets, has_mask, is_masked
+from foreclick.safety.masker import (
+    BULLET,
+    PLACEHOLDER,
+    TYPING,
+    Masker,
+    bullets,
+    has_mask,
+    is_masked,
+    map_texts,
+)
 from foreclick.safety.origins import ANY_ORIGIN, Scope
-from foreclick.safety.texts import map_texts
 
 _NAMES = ("id", "template", "split", "skill", "twin_of", "login", "allow")
 _GRADED = ("checks", "constraints", "condition", "revisions")

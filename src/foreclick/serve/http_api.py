@@ -1,6 +1,10 @@
-"""`api`: previews and rankings over HTTP, in batches."""
+"""`api`: previews and rankings over HTTP, in batches.
 
-from collections.abc import Callable, Iterator
+An OpenAPI document as one page, which needs no script and no network.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
@@ -11,12 +15,12 @@ from fastapi import FastAPI, Request, Response, Security
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPBearer
+from jinja2 import Environment, PackageLoader
 from starlette.exceptions import HTTPException
 
+from foreclick.core.files import TOO_DEEP
 from foreclick.core.protocols import Ranker, WorldModel
-from foreclick.core.saved import TOO_DEEP
 from foreclick.models.roles import Roles
-from foreclick.reports.openapi import openapi_page
 from foreclick.serve import http_forms as forms
 from foreclick.serve.http_answers import BatchAnswerer, loop_of_its_own, problem_in
 from foreclick.serve.http_guard import (
@@ -29,8 +33,8 @@ from foreclick.serve.http_guard import (
     token_for,
 )
 from foreclick.serve.listening import listening, server_of
+from foreclick.worlds.controls import Rules
 from foreclick.worlds.opening import open_world_model
-from foreclick.worlds.rules import Rules
 
 _ABOUT = "Say what a web agent's action will do before it is taken, and which of several actions is best."
 _REFUSALS = {
@@ -45,6 +49,9 @@ _REFUSALS = {
 }
 _NO_RANKER = "This server has no ranker. Start it with --ranker."
 _STOP_SECONDS = 5
+Schema = Mapping[str, Any]
+
+_BOUNDS = {"maxLength": "characters", "maxItems": "items"}
 
 
 def serve_api(
@@ -147,3 +154,36 @@ def _misdirected(request: Request, error: Exception) -> Response:
     if isinstance(error.__cause__, UnicodeDecodeError):
         return refusal(400, "The body is not UTF-8. Send it as UTF-8.")
     return refusal(error.status_code, f"{error.detail}. /docs lists the routes.", dict(error.headers or {}))
+
+
+def openapi_page(document: Schema) -> str:
+    pages = Environment(loader=PackageLoader("foreclick.reports"), autoescape=True, trim_blocks=True)
+    schemas = document["components"]["schemas"]
+
+    def forms(content: Schema) -> dict[str, Schema]:
+        """A body's schema, and those within it."""
+        names = [_name(content["application/json"]["schema"])]
+        for name in names:
+            names += [inner for each in schemas[name]["properties"].values() if (inner := _name(each))]
+        return {name: schemas[name] for name in names}
+
+    pages.globals.update(
+        forms=forms, kind=_kind, bound=_bound, as_json=lambda body: json.dumps(body, indent=2)
+    )
+    return pages.get_template("api.html").render(document=document)
+
+
+def _name(schema: Schema) -> str:
+    if inner := schema.get("items") or next(iter(schema.get("anyOf", ())), None):
+        return _name(inner)
+    return str(schema.get("$ref", "")).rpartition("/")[2]
+
+
+def _kind(schema: Schema) -> str:
+    if "anyOf" in schema:
+        return " or ".join(map(_kind, schema["anyOf"]))
+    return f"list of {_kind(schema['items'])}" if "items" in schema else _name(schema) or str(schema["type"])
+
+
+def _bound(schema: Schema) -> str:
+    return "".join(f"At most {int(schema[key]):,} {unit}." for key, unit in _BOUNDS.items() if key in schema)

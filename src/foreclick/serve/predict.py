@@ -14,8 +14,7 @@ from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Context, Observation, Prediction
 from foreclick.core.user_code import ask_apart
 from foreclick.core.waiting import gather, run_sync
-from foreclick.datasets.fields import OptionalText, TreeText
-from foreclick.datasets.rows import Damage, json_lines, validated
+from foreclick.datasets.rows import Damage, OptionalText, TreeText, json_lines, validated
 from foreclick.safety.masker import mask_query
 from foreclick.worlds.opening import load_world_model
 

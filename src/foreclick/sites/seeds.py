@@ -14,8 +14,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import IO
 
-from foreclick.core.errors import ForeclickError
-from foreclick.core.extras import how_to_install
+from foreclick.core.errors import ForeclickError, how_to_install
 from foreclick.core.text import clip, digest, legible
 from foreclick.sites.catalogue import site_entry
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from foreclick.core.errors import ForeclickError
-from foreclick.safety.permissions import make_private_file, make_private_folder
+from foreclick.core.files import make_private_file, make_private_folder
 from foreclick.store.schema import FILE_NAME, LATER_TABLES, TABLES, VERSION
 
 _WAIT_FOR_WRITERS_S = 120

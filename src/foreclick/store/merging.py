@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import atomic_path
+from foreclick.core.files import atomic_path, make_private_file
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Grade
-from foreclick.safety.permissions import make_private_file
 from foreclick.store.counting import read_grade, update_rewards
 from foreclick.store.database import StoreDatabase
 from foreclick.store.runs import StoredRuns

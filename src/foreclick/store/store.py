@@ -18,11 +18,10 @@ from foreclick.core.text import digest, encodable
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Transition, Turn, remembers
 from foreclick.safety.masker import Masker, mask_trajectory
 from foreclick.safety.task_secrets import learn_task, mask_task
-from foreclick.store.autopsies import StoredAnalyses
 from foreclick.store.counting import StoredEpisode, counted_episodes, read_episodes, read_grade
 from foreclick.store.database import StoreDatabase
-from foreclick.store.decisions import packed, unpacked
-from foreclick.store.runs import Grading, StoredRuns
+from foreclick.store.runs import Grading, StoredAnalyses, StoredRuns
+from foreclick.store.schema import packed, unpacked
 from foreclick.store.screenshots import Screenshots
 from foreclick.store.twins import StateKeys, attempt_named, join_trajectory
 from foreclick.store.writes import StoredWrites

@@ -15,8 +15,7 @@ from foreclick.core.tasks import Evidence, Task
 from foreclick.core.text import digest
 from foreclick.core.types import Turn
 from foreclick.store.database import StoreDatabase
-from foreclick.store.decisions import unpacked
-from foreclick.store.schema import OF_A_TRAJECTORY
+from foreclick.store.schema import OF_A_TRAJECTORY, unpacked
 from foreclick.store.screenshots import key_of
 
 _MOST_PROBLEMS = 100

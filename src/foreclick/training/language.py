@@ -1,4 +1,7 @@
-"""Training a language model to be a world model. Making the same call again resumes it."""
+"""Training a language model to be a world model. Making the same call again resumes it.
+
+What supervised training teaches a model to write: a short description, or the next tree itself.
+"""
 
 import logging
 import shutil
@@ -12,27 +15,32 @@ from accelerate import PartialState
 from transformers import Trainer, TrainingArguments
 from trl.trainer.grpo_config import GRPOConfig
 
+from foreclick.core.changes import describe, effect_of, new_phrases, within
+from foreclick.core.excerpts import MIN_CHARS, from_top
 from foreclick.core.files import write_text
 from foreclick.core.protocols import Judge
-from foreclick.core.splits import Split
-from foreclick.core.text import digest
-from foreclick.core.types import Transition
+from foreclick.core.text import digest, words
+from foreclick.core.types import Split, Transition
 from foreclick.datasets.graph import require_decision_points
-from foreclick.datasets.masked_store import MaskedStore
-from foreclick.datasets.privacy import Privacy
+from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.datasets.splits import places
 from foreclick.models.local import load_tokenizer
 from foreclick.store import Edge, Store
-from foreclick.training.arguments import grpo_arguments, on_cpu, supervised_arguments
-from foreclick.training.encoding import TransitionEncoder
-from foreclick.training.examples import training_questions, training_transitions
+from foreclick.training.encoding import TransitionEncoder, training_questions, training_transitions
 from foreclick.training.folder import FULL_TREE, GRPO, WARM_START, RunFolder
 from foreclick.training.grpo import grpo_trainer
 from foreclick.training.memory import train_memory
 from foreclick.training.recipes import Recipe, Stage
-from foreclick.training.stages import on_main_process, run_stage
-from foreclick.training.supervised import TrainingExample, supervised_examples, supervised_trainer
-from foreclick.training.targets import next_tree, short_description
+from foreclick.training.stages import (
+    TrainingExample,
+    grpo_arguments,
+    on_cpu,
+    on_main_process,
+    run_stage,
+    supervised_arguments,
+    supervised_examples,
+    supervised_trainer,
+)
 from foreclick.training.weights import check_lengths, save_weights, trainable_model
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.tuned import MEMORY_FOLDER, PROMPT_FILE
@@ -41,6 +49,7 @@ Method = Literal["grpo", "sft"]
 
 
 _log = logging.getLogger(__name__)
+_MOST_CHARS_IN_A_TOKEN = 8
 
 
 def train_language_model(
@@ -181,3 +190,18 @@ class _TrainingRun:
 
 def _is_trained(folder: Path) -> bool:
     return (folder / WorldCard.FILE_NAME).is_file()
+
+
+def short_description(transition: Transition, described_chars: int) -> str:
+    """The true change. What repeats the action's own words comes first: a small model can learn that."""
+    before, after = transition.before.parsed, transition.after.parsed
+    target = transition.before.target_of(transition.action)
+    cues = set(words(f"{target.name if target else ''} {transition.action.text}"))
+    phrases = sorted(new_phrases(before, after), key=lambda each: cues.isdisjoint(words(each)))
+    fitting = [each for each in phrases if len(each) + 2 <= described_chars]
+    return describe(effect_of(before, after), after.title, after.address, within(fitting, described_chars))
+
+
+def next_tree(transition: Transition, max_tokens: int) -> str:
+    """From the top, and at least as much of it as `max_tokens` can hold."""
+    return from_top(transition.after, max(max_tokens * _MOST_CHARS_IN_A_TOKEN, MIN_CHARS))

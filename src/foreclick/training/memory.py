@@ -11,21 +11,26 @@ from foreclick.core.arrays import read_arrays, write_arrays
 from foreclick.core.changes import new_phrases
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
-from foreclick.core.splits import Split
 from foreclick.core.text import clip, digest
+from foreclick.core.types import Split
 from foreclick.datasets.graph import branches, effect_along
-from foreclick.datasets.masked_store import MaskedStore
-from foreclick.datasets.privacy import Privacy
+from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.datasets.splits import places
 from foreclick.store import Edge, Store
 from foreclick.training.rehearsal import fit_forests
 from foreclick.worlds.card import WorldCard
-from foreclick.worlds.memory import Memory
+from foreclick.worlds.memory import MASKING, Memory
 from foreclick.worlds.memory.cues import TEXT_CHARS, cue_of
-from foreclick.worlds.memory.model import MASKING
 from foreclick.worlds.memory.placeholders import UNKNOWN_PHRASES, PlaceholderFinder, Placeholders
-from foreclick.worlds.memory.recall import SIGNATURE_WIDTH, Recall, Signature, signature
-from foreclick.worlds.memory.recollections import MemoryEntries, MemoryEntry, RememberedOutcome
+from foreclick.worlds.memory.recall import (
+    SIGNATURE_WIDTH,
+    MemoryEntries,
+    MemoryEntry,
+    Recall,
+    RememberedOutcome,
+    Signature,
+    signature,
+)
 
 _PHRASES_REMEMBERED = 12
 _BRANCHES_A_CHECKPOINT = 1000

@@ -13,22 +13,26 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, AutoModelForImageTextToText, set_seed
 from trl.trainer.sft_config import SFTConfig
 
-from foreclick.agents.tuned import TunedPolicyCard
+from foreclick.agents.conversation import TunedPolicyCard
 from foreclick.core.errors import ForeclickError
 from foreclick.core.excerpts import MIN_CHARS
 from foreclick.core.text import digest
 from foreclick.core.types import Message, Trajectory
 from foreclick.datasets.conversations import lesson_at, teaching_positions
-from foreclick.datasets.masked_store import MaskedStore
-from foreclick.datasets.privacy import Privacy
+from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.models.local import as_chat, load_tokenizer, load_weights, prompt_tokens
 from foreclick.models.vision import LocalVisionModel, load_processor, local_class, vision_inputs
 from foreclick.store import Store
-from foreclick.training.arguments import on_cpu, supervised_arguments
 from foreclick.training.folder import RunFolder
 from foreclick.training.policy_recipes import PolicyRecipe
-from foreclick.training.stages import QuietSftTrainer, on_main_process, run_stage
-from foreclick.training.supervised import IGNORED
+from foreclick.training.stages import (
+    IGNORED,
+    QuietSftTrainer,
+    on_cpu,
+    on_main_process,
+    run_stage,
+    supervised_arguments,
+)
 from foreclick.training.weights import check_lengths, save_weights
 
 STAGE = "policy"

@@ -1,24 +1,30 @@
-"""`train ranker`: from a store, or a published set of preferences, to a folder that holds a ranker."""
+"""`train ranker`: from a store, or a published set of preferences, to a folder that holds a ranker.
+
+Fitting the small ranker on a list of preferences.
+"""
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.extras import require_extra
+from pydantic import JsonValue
+
+from foreclick.core.errors import ForeclickError, Unscored, require_extra
+from foreclick.core.progress import progress
 from foreclick.core.protocols import WorldModel
-from foreclick.datasets.goals import goal_key
 from foreclick.datasets.preference import Preference
 from foreclick.datasets.privacy import masked_preferences
+from foreclick.datasets.splits import goal_key
 from foreclick.models.roles import Roles
 from foreclick.rankers.card import Method, RankerCard
-from foreclick.rankers.small.fitting import Objective, Tuning
-from foreclick.training.foresight import with_predictions
+from foreclick.rankers.small import Head, SmallRanker
+from foreclick.rankers.small.features import features_of
+from foreclick.rankers.small.fitting import Example, Objective, Tuning, fit_head
+from foreclick.training.foresight import with_predictions, without_predictions
 from foreclick.training.material import PreferenceSet, proposed_material, read_material, states_seen
-from foreclick.training.small_ranker import fit_small_ranker
 from foreclick.worlds.card import WorldCard
 from foreclick.worlds.opening import card_of, open_world_model
 
@@ -164,3 +170,44 @@ def _train_small(out: Path, objective: Objective | None, material: PreferenceSet
     fitted = replace(fitted, goals=frozenset(goal_key(each.context.goal) for each in (*train, *validation)))
     fitted.save(out)
     return fitted.tuning
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`tuning` is by head. `goals` are the keys of all that it was trained or tuned on."""
+
+    ranker: SmallRanker
+    tuning: dict[str, Tuning]
+    goals: frozenset[str]
+
+    def save(self, folder: Path) -> None:
+        settings: dict[str, JsonValue] = {head: asdict(each) for head, each in self.tuning.items()}
+        self.ranker.save(folder, settings, sorted(self.goals))
+
+
+def fit_small_ranker(
+    train: Sequence[Preference], validation: Sequence[Preference], objective: Objective | None = None
+) -> Fitted:
+    """Both heads, on the same rows and the same grid. Without predictions there is only the first."""
+    bare = ([without_predictions(each) for each in part] for part in (train, validation))
+    fits = {"without_states": tuned_head(next(bare), next(bare), objective)}
+    if all(candidate.prediction for each in (*train, *validation) for candidate in each.candidates):
+        fits["with_states"] = tuned_head(train, validation, objective)
+    return Fitted(
+        SmallRanker(*(head for head, _ in fits.values())),
+        {label: tuning for label, (_, tuning) in fits.items()},
+        frozenset(goal_key(each.context.goal) for each in (*train, *validation)),
+    )
+
+
+def tuned_head(
+    train: Sequence[Preference], validation: Sequence[Preference], objective: Objective | None = None
+) -> tuple[Head, Tuning]:
+    """One head, which reads whatever predictions the candidates carry."""
+    return fit_head(_examples(train), _examples(validation), objective)
+
+
+def _examples(preferences: Sequence[Preference]) -> list[Example]:
+    return [
+        features_of(each.context, each.candidates) for each in progress(preferences, "Reading preferences")
+    ]

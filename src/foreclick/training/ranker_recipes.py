@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from foreclick.rankers.tuned import RankerInference
+from foreclick.rankers.llm import RankerInference
 from foreclick.training.recipes import BaseRecipe, Stage
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.excerpts import MIN_CHARS
-from foreclick.core.saved import read_saved, read_toml, written_path
+from foreclick.core.files import read_saved, read_toml, written_path
 from foreclick.core.selecting import several
 from foreclick.worlds.tuned import WorldInference
 

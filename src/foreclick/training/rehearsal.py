@@ -20,8 +20,8 @@ from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.questions import HiddenUrls, Question, hiding_urls, questions
 from foreclick.judges.lexical import LexicalJudge
 from foreclick.store import Edge, Store
+from foreclick.worlds.memory import Forest
 from foreclick.worlds.memory.evidence import Fact, FactFeatures, FeatureRow
-from foreclick.worlds.memory.forest import Forest
 from foreclick.worlds.memory.placeholders import PlaceholderFinder
 from foreclick.worlds.memory.recall import Recall
 

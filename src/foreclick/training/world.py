@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from foreclick.core.arguments import MAX_SEED
-from foreclick.core.errors import ForeclickError
-from foreclick.core.extras import require_extra
-from foreclick.core.splits import Split, SplitBy
+from foreclick.core.errors import ForeclickError, require_extra
+from foreclick.core.types import Split, SplitBy
 from foreclick.datasets.graph import require_decision_points
 from foreclick.datasets.privacy import Privacy
 from foreclick.datasets.splits import split_edges

@@ -20,11 +20,11 @@ from foreclick.models.roles import Roles
 from foreclick.reports.html import is_page
 from foreclick.store.screenshots import key_of
 from foreclick.viewer.catalogue import Catalogue
-from foreclick.viewer.links import HOME, ViewAddress, address
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 from foreclick.viewer.queries import SearchField
 from foreclick.viewer.views.episodes import Label, name_episode
 from foreclick.viewer.views.search import episode_fields, state_fields
+from foreclick.viewer.visit import HOME, ViewAddress, address
 
 LIMIT = 200
 _MARKER = ".foreclick-view"

@@ -1,35 +1,41 @@
-"""A view as HTML. The server and the export both come through here."""
+"""A view as HTML. The server and the export both come through here.
+
+A training curve as lines to draw, in a box of 100 by 100.
+"""
 
 import shlex
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from math import inf
+from math import ceil, inf, isfinite
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
+from foreclick.benchmarks import comparing
 from foreclick.benchmarks.labels import WorldModels, cards_of, fingerprint_models, labelled, opened
 from foreclick.core.text import clip, legible
 from foreclick.core.wording import counted
-from foreclick.datasets.masked_store import MaskedStore
-from foreclick.datasets.privacy import Privacy
+from foreclick.datasets.privacy import MaskedStore, Privacy
+from foreclick.metrics import ranking
 from foreclick.metrics.ranking import CONTROLS
 from foreclick.models.roles import Roles
-from foreclick.reports import comparison, ranking
 from foreclick.reports.html import templates_of
+from foreclick.reports.keeping import Curve
 from foreclick.store import Store
 from foreclick.viewer.catalogue import Catalogue
-from foreclick.viewer.curves import lines_of
 from foreclick.viewer.forecasts import Forecaster, ViewedModel
-from foreclick.viewer.links import HOME, ViewLinks
 from foreclick.viewer.queries import mark_words
-from foreclick.viewer.views import episodes, graph, overview, points, runs, search
-from foreclick.viewer.visit import Shown, ViewRequest
+from foreclick.viewer.views import episodes, graph, points, runs, search
+from foreclick.viewer.visit import HOME, Shown, ViewLinks, ViewRequest
 
+_MOST_POINTS = 120
+_MAIN = ("reward", "loss", "success")  # A stage is known by the first of these that it has.
 STATIC = Path(__file__).with_name("static")
 VIEWS: dict[str, Callable[[ViewRequest], Awaitable[Shown]]] = {
-    HOME: overview.overview,
-    "result": overview.result,
+    HOME: runs.overview,
+    "result": runs.result,
     "run": runs.run,
     "compare": runs.compare,
     "episodes": episodes.episodes,
@@ -43,10 +49,55 @@ VIEWS: dict[str, Callable[[ViewRequest], Awaitable[Shown]]] = {
 
 _FIRST_SECONDS = 0.5  # A large store is read on while its first pages are shown.
 _TEMPLATES = templates_of("foreclick.viewer")
+
+
+class CurveLine(NamedTuple):
+    stage: str
+    measure: str
+    points: str
+    low: float
+    high: float
+    last: float
+    steps: tuple[int, int]
+    is_main: bool
+
+
+def lines_of(curve: Curve) -> Iterator[CurveLine]:
+    for stage, logged in curve.stages.items():
+        measures = dict.fromkeys(name for point in logged for name in point if name != "step")
+        main = next((name for name in _MAIN if name in measures), None)
+        for name in sorted(measures, key=lambda each: each != main):
+            if known := [
+                (each["step"], each[name]) for each in logged if name in each and isfinite(each[name])
+            ]:
+                yield _line(stage, name, known, name == main)
+
+
+def _line(stage: str, measure: str, known: Sequence[tuple[float, float]], is_main: bool) -> CurveLine:
+    """A long run is averaged in stretches."""
+    stretch = ceil(len(known) / _MOST_POINTS)
+    steps, values = (
+        [fmean(each[at : at + stretch]) for at in range(0, len(each), stretch)]
+        for each in zip(*known, strict=True)
+    )
+    places = zip(_spread(steps), _spread(values), strict=True)
+    points = " ".join(f"{x:.1f},{100 - y:.1f}" for x, y in places)
+    ends = int(known[0][0]), int(known[-1][0])
+    margin = 0 if max(values) > min(values) else abs(values[0]) or 1  # A flat line is drawn in the middle.
+    return CurveLine(
+        stage, measure, points, min(values) - margin, max(values) + margin, known[-1][1], ends, is_main
+    )
+
+
+def _spread(values: list[float]) -> list[float]:
+    low, high = min(values), max(values)
+    return [100 * (each - low) / (high - low) if high > low else 50.0 for each in values]
+
+
 _HELPERS = {
     "rank_controls": CONTROLS,
     "ranking": ranking,
-    "comparison": comparison,
+    "comparison": comparing,
     "lines_of": lines_of,
     "counted": counted,
     "clip": clip,

@@ -15,8 +15,7 @@ from foreclick.core.types import Context, Observation
 from foreclick.core.wording import action_on_page
 from foreclick.sites.catalogue import SITES
 from foreclick.viewer.diffs import Diff
-from foreclick.viewer.drawing import CONTROLS, shape_of
-from foreclick.viewer.panes import TARGET, Pane, shot_of
+from foreclick.viewer.panes import CONTROLS, TARGET, Pane, shape_of, shot_of
 from foreclick.viewer.visit import Shown, ViewRequest
 
 _WITHOUT_ELEMENT = {

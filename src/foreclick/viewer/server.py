@@ -19,10 +19,9 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.waiting import run_sync
 from foreclick.models.roles import Roles
 from foreclick.serve.listening import listening, names_loopback, server_of
-from foreclick.viewer.links import HOME, LiveLinks
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 from foreclick.viewer.playground import Playground
-from foreclick.viewer.visit import NotFound, ViewRequest
+from foreclick.viewer.visit import HOME, LiveLinks, NotFound, ViewRequest
 
 log = logging.getLogger(__name__)
 

@@ -1,17 +1,21 @@
-"""One request for one view: what it asks, and all that a view may read."""
+"""One request for one view: what it asks, and all that a view may read.
+
+Where a view is. A template names the view and its parameters, and never spells an address.
+"""
 
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
+from urllib.parse import urlencode
 
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import clip
 from foreclick.core.types import Context
 from foreclick.datasets.privacy import Privacy
-from foreclick.safety.texts import Item
+from foreclick.safety.masker import Item
 from foreclick.store import Store
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.forecasts import Forecast, Forecaster
@@ -20,6 +24,7 @@ Shown = dict[str, Any]  # A template's variables.
 
 ROWS = 50
 _MOST_DIGITS = 15
+HOME = "overview"
 
 
 class NotFound(ForeclickError):
@@ -92,3 +97,34 @@ class ViewRequest:
 
         models = self.forecaster.models
         return await asyncio.gather(*(forecast(label) for label in models if label not in but))
+
+
+class ViewAddress(NamedTuple):
+    view: str
+    asked: Mapping[str, str]
+
+
+def address(view: str, /, **parameters: object) -> ViewAddress:
+    """What is empty or the default is left out, so that a view has one address."""
+    asked = {name: str(value) for name, value in sorted(parameters.items()) if value not in (None, "")}
+    return ViewAddress(view, {name: value for name, value in asked.items() if (name, value) != ("page", "1")})
+
+
+class ViewLinks(Protocol):
+    is_live: bool
+
+    def to(self, view: str, /, **parameters: object) -> str | None:
+        """None for what an export leaves out."""
+
+    def static(self, name: str) -> str: ...
+
+
+class LiveLinks:
+    is_live = True
+
+    def to(self, view: str, /, **parameters: object) -> str:
+        query = urlencode(address(view, **parameters).asked)
+        return f"/{'' if view == HOME else view}{'?' if query else ''}{query}"
+
+    def static(self, name: str) -> str:
+        return f"/static/{name}"

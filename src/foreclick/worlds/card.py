@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from foreclick.core.cards import Card
-from foreclick.core.splits import Split
+from foreclick.core.types import Split
 
 Method = Literal["memory", "grpo", "sft"]
 

@@ -1,10 +1,17 @@
-"""The controls that every figure stands beside: knowing nothing, knowing the action, knowing the answer."""
+"""The world models that learn nothing: the controls beside every figure, `rules` and the oracle."""
 
 from collections.abc import Iterable
 
 from foreclick.core.actions import Action
-from foreclick.core.changes import describe_change
+from foreclick.core.changes import describe, describe_change, describe_outcome, landmark_phrases, within
+from foreclick.core.elements import for_another_visit
+from foreclick.core.errors import Unscored
+from foreclick.core.protocols import Environment
+from foreclick.core.tree_forms import require_own_form
 from foreclick.core.types import Context, Prediction, Transition
+from foreclick.worlds.memory import PHRASES_CHARS
+from foreclick.worlds.memory.analogy import common_sense
+from foreclick.worlds.memory.cues import cue_of
 
 
 class Chance:
@@ -30,3 +37,35 @@ class TrueChange:
 
     async def predict(self, context: Context, action: Action) -> Prediction:
         return Prediction(describe_change(self._recorded[context, action]))
+
+
+class Oracle:
+    """It predicts from the state that `environment` is in now, and leaves it in that state."""
+
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+
+    async def predict(self, context: Context, action: Action) -> Prediction:
+        async with self._environment.fork() as fork:
+            before = await fork.observe()
+            asked, found = context.observation.parsed, before.parsed
+            # A clock may have ticked since the context was observed, so equal trees are too much to ask.
+            if asked.key != found.key and (asked.address or asked.title) != (found.address or found.title):
+                raise Unscored("oracle", "the environment is on another page. Predict before you step.")
+            # The context may be from another visit, which gave other ids.
+            twin = action if asked.ids == found.ids else for_another_visit(action, asked, found)
+            if twin is None:
+                raise Unscored(
+                    "oracle", f"element {action.target} of the context is not in the environment's page."
+                )
+            after = await fork.step(twin)
+        taken = Transition(Context(context.goal, context.history, before), twin, after)
+        return Prediction(describe_outcome(taken), confidence=1.0)
+
+
+class Rules:
+    async def predict(self, context: Context, action: Action) -> Prediction:
+        require_own_form(context.observation)
+        guess = common_sense(cue_of(context, action))
+        phrases = landmark_phrases(context.observation.parsed) if guess.effect == "stays" else guess.phrases
+        return Prediction(describe(guess.effect, guess.title, guess.address, within(phrases, PHRASES_CHARS)))

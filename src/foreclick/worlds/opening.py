@@ -7,10 +7,9 @@ from foreclick.core.protocols import WorldModel
 from foreclick.models.roles import Roles
 from foreclick.worlds.adapters import WebDreamer, WebWorld
 from foreclick.worlds.card import WorldCard
+from foreclick.worlds.controls import Rules
 from foreclick.worlds.memory import Memory
-from foreclick.worlds.prompt import WorldPrompt
-from foreclick.worlds.prompted import PromptedWorldModel
-from foreclick.worlds.rules import Rules
+from foreclick.worlds.prompted import PromptedWorldModel, WorldPrompt
 from foreclick.worlds.tuned import load_tuned
 
 _ON_A_LANGUAGE_MODEL = ("prompted", "webworld", "webdreamer")

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from foreclick.core.extras import require_extra
+from foreclick.core.errors import require_extra
 from foreclick.core.protocols import Model, WorldModel
 from foreclick.models.settings import user_cache
 from foreclick.worlds.card import WorldCard
-from foreclick.worlds.prompt import WorldPrompt
-from foreclick.worlds.prompted import PromptedWorldModel, Recall
+from foreclick.worlds.prompted import PromptedWorldModel, Recall, WorldPrompt
 
 PROMPT_FILE = "prompt.jinja"
 MEMORY_FOLDER = "memory"

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from foreclick.arena.across.steps import carry
 from foreclick.arena.atlas import steps as atlas
-from foreclick.arena.atlas.facts import landmarks, stays_and_sights, trip
+from foreclick.arena.atlas.steps import landmarks, stays_and_sights, trip
 from foreclick.arena.cms import steps as cms
-from foreclick.arena.cms.pages import only_revisions
+from foreclick.arena.cms.steps import only_revisions
 from foreclick.arena.forum import steps as forum
-from foreclick.arena.forum.topics import COMMENTS, following, topics
-from foreclick.arena.screen import Screen, stop
+from foreclick.arena.forum.steps import COMMENTS, following, topics
+from foreclick.arena.screen import Screen, carry, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Contains, Database, NoSideEffects, Rows
 from foreclick.sites.catalogue import EPOCH

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import cycle
 
-from foreclick.arena.across.steps import carry
 from foreclick.arena.forum import steps as forum
-from foreclick.arena.forum.topics import topics
-from foreclick.arena.screen import Screen, stop
+from foreclick.arena.forum.steps import topics
+from foreclick.arena.screen import Screen, carry, stop
 from foreclick.arena.shop import steps as shop
-from foreclick.arena.shop.records import products
+from foreclick.arena.shop.steps import products
 from foreclick.arena.shop_admin import steps as dashboard
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.arena.tracker import steps as trac

@@ -1,6 +1,5 @@
 """Tasks on the map."""
 
-from foreclick.arena.atlas import finding, routing, saving
-from foreclick.arena.templates import Template
+from foreclick.arena.atlas import finding, saving
 
-TEMPLATES: tuple[Template, ...] = (*finding.TEMPLATES, *routing.TEMPLATES, *saving.TEMPLATES)
+TEMPLATES = (*finding.TEMPLATES, *saving.TEMPLATES)

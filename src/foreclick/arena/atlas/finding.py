@@ -1,10 +1,22 @@
-"""Finding places, and reading their pages."""
+"""Finding places, reading their pages and asking for directions."""
 
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, pairwise
 
-from foreclick.arena.atlas.facts import DISTINCTIVE, clearly_nearest, landmarks
-from foreclick.arena.atlas.steps import detail, open_nearest, open_place, shown_place
+from foreclick.arena.atlas.steps import (
+    DISTINCTIVE,
+    clearly_nearest,
+    detail,
+    landmarks,
+    metres_answer,
+    open_nearest,
+    open_place,
+    route_metres,
+    show_route,
+    shown_place,
+    stays_and_sights,
+    trip,
+)
 from foreclick.arena.screen import Screen, impossible, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Exact, Impossible, Url
@@ -16,6 +28,7 @@ _PHONE_GOALS = (
     "What phone number does the map give for {place}?",
     "I need to call {place}. Look up its phone number on the map.",
 )
+MODES = ("car", "bike", "foot")
 
 
 def _listed_phones(content: Content) -> Iterator[Case]:
@@ -81,6 +94,38 @@ def _open_nearest(screen: Screen, kind: str, origin: str) -> str:
     return open_nearest(screen, origin, kind=kind.capitalize()) or stop()
 
 
+def _single_trips(content: Content) -> Iterator[Case]:
+    """A route in another mode has another length."""
+    for (hotel, sights), mode in zip(stays_and_sights(content), cycle(MODES)):
+        metres = {each: trip(content, hotel, sights[0], each)["metres"] for each in MODES}
+        if len(set(metres.values())) == len(MODES):
+            values = {"origin": hotel["name"], "destination": sights[0]["name"], "mode": mode}
+            yield Case(values, [metres_answer(metres[mode])])
+
+
+def measure_trip(screen: Screen, origin: str, destination: str, mode: str) -> str:
+    return show_route(screen, origin, destination, mode) or stop(route_metres(screen))
+
+
+def _tours(content: Content) -> Iterator[Case]:
+    for (hotel, sights), mode in zip(stays_and_sights(content), cycle(MODES)):
+        stops = {"hotel": hotel, "first": sights[0], "second": sights[1], "third": sights[2]}
+        legs = [trip(content, *leg, mode)["metres"] for leg in pairwise([*stops.values(), hotel])]
+        if all(legs):
+            names = {key: place["name"] for key, place in stops.items()}
+            yield Case({"mode": mode, **names}, [metres_answer(sum(legs))])
+
+
+def _measure_tour(screen: Screen, mode: str, hotel: str, first: str, second: str, third: str) -> str:
+    metres = screen.notes.setdefault("legs", {})
+    for leg in pairwise((hotel, first, second, third, hotel)):
+        if leg not in metres:
+            if action := show_route(screen, *leg, mode):
+                return action
+            metres[leg] = route_metres(screen)
+    return stop(sum(metres.values()))
+
+
 TEMPLATES = (
     Template(
         name="map.phone-of",
@@ -135,5 +180,43 @@ TEMPLATES = (
         sources=("search {origin}",),
         cases=_nearest_of_a_kind,
         solve=_open_nearest,
+    ),
+    Template(
+        name="map.route-length",
+        start=("map",),
+        kind="answer",
+        skill="inspect",
+        difficulty="easy",
+        goals=(
+            "How many metres long is the route from {origin} to {destination} by {mode}?",
+            "Get directions by {mode} from {origin} to {destination}. What is the distance in metres?",
+        ),
+        needs=("the length of the route by {mode} from {origin} to {destination}",),
+        sources=("route from: {origin}, to: {destination}",),
+        cases=_single_trips,
+        solve=measure_trip,
+    ),
+    Template(
+        name="map.tour-length",
+        start=("map",),
+        kind="answer",
+        skill="count",
+        difficulty="hard",
+        goals=(
+            "Our guests will go by {mode} from {hotel} to {first}, then to {second}, then to {third}, and "
+            "back to the hotel. How many metres is that in all?",
+            "Add up the metres of a round trip by {mode} that starts and ends at {hotel}, and visits "
+            "{first}, {second} and {third} in that order.",
+        ),
+        needs=("the length by {mode} of each of the four legs",),
+        sources=(
+            "route from: {hotel}, to: {first}",
+            "route from: {first}, to: {second}",
+            "route from: {second}, to: {third}",
+            "route from: {third}, to: {hotel}",
+        ),
+        cases=_tours,
+        solve=_measure_tour,
+        held_out=True,
     ),
 )

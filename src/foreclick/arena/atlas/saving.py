@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 from itertools import cycle
 
-from foreclick.arena.atlas.facts import DISTINCTIVE, clearly_nearest, landmarks, removed_from, saved_in
 from foreclick.arena.atlas.steps import (
+    DISTINCTIVE,
+    clearly_nearest,
     create_list,
     detail,
+    landmarks,
     open_list,
     open_nearest,
     open_place,
+    removed_from,
     save_place,
+    saved_in,
     shown_place,
 )
 from foreclick.arena.screen import Screen, stop

@@ -1,5 +1,5 @@
 """Tasks in the magazine's Wagtail admin."""
 
-from foreclick.arena.cms import editing, looking_up, settings, writing
+from foreclick.arena.cms import editing, looking_up, settings
 
-TEMPLATES = (*looking_up.TEMPLATES, *editing.TEMPLATES, *writing.TEMPLATES, *settings.TEMPLATES)
+TEMPLATES = (*editing.TEMPLATES, *looking_up.TEMPLATES, *settings.TEMPLATES)

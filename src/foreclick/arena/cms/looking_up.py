@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from foreclick.arena.cms import steps
-from foreclick.arena.cms.pages import published
+from foreclick.arena.cms.steps import published
 from foreclick.arena.screen import Screen, stop
 from foreclick.arena.templates import ORDINALS, Case, Content, Template
 from foreclick.core.checks import Exact, MustInclude, Url

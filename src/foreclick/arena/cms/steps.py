@@ -1,10 +1,16 @@
-"""Ways around Wagtail's admin. A step that may return None does so once it has arrived."""
+"""Ways around Wagtail's admin. A step that may return None does so once it has arrived.
+
+The seeded pages, as cases draw on them.
+"""
 
 import re
+import sqlite3
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import date, datetime, timedelta
 
 from foreclick.arena.screen import Screen, ScreenElement, impossible, stop
+from foreclick.arena.templates import Content
+from foreclick.core.checks import Cell, NoSideEffects, Rows
 
 DAY = "%d %B %Y"  # How a goal writes a date.
 
@@ -117,3 +123,25 @@ def _show_sidebar(screen: Screen) -> str | None:
         return screen.get("link", "Admin").click()
     toggle = screen.get("button", "Toggle sidebar")
     return toggle.click() if "collapsed" in toggle.node.states else None
+
+
+def published(content: Content, kind: str) -> list[sqlite3.Row]:
+    """Shuffled. None has a newer draft, which publishing would let out too."""
+    return content.shuffled(
+        "cms",
+        f"""SELECT id, title, slug, url_path, own.* FROM wagtailcore_page
+        JOIN magazine_{kind} own ON page_ptr_id = id WHERE live AND NOT has_unpublished_changes""",
+    )
+
+
+def autumn_day(content: Content) -> date:
+    """Later than every seeded event."""
+    return date(2025, 10, 13) + timedelta(days=content.chance.randrange(45))
+
+
+def written(day: date) -> str:
+    return day.strftime(DAY)
+
+
+def only_revisions(**where: Cell) -> NoSideEffects:
+    return NoSideEffects(allow=(Rows(table="wagtailcore_revision", change="insert", where=where),))

@@ -1,5 +1,5 @@
 """Tasks on the customers' community."""
 
-from foreclick.arena.forum import account, reacting, reading, writing
+from foreclick.arena.forum import reacting, reading, writing
 
-TEMPLATES = (*reading.TEMPLATES, *writing.TEMPLATES, *reacting.TEMPLATES, *account.TEMPLATES)
+TEMPLATES = (*reacting.TEMPLATES, *reading.TEMPLATES, *writing.TEMPLATES)

@@ -4,8 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from foreclick.arena.forum.steps import comments, is_closed, is_topic, open_topic, opening, search
-from foreclick.arena.forum.topics import SITE, USER_ID, comments_in, polls, topics
+from foreclick.arena.forum.steps import (
+    SITE,
+    USER_ID,
+    comments,
+    comments_in,
+    is_closed,
+    is_topic,
+    open_topic,
+    opening,
+    polls,
+    search,
+    topics,
+)
 from foreclick.arena.screen import Screen, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Exact, MustInclude, Url

@@ -4,8 +4,21 @@ from collections.abc import Iterator
 from itertools import cycle
 from sqlite3 import Row
 
-from foreclick.arena.forum.steps import choose_in_menu, comments, is_closed, is_topic, open_topic, opening
-from foreclick.arena.forum.topics import COMMENTS, SITE, TOPICS, USER_ID, following, next_topic_id, topics
+from foreclick.arena.forum.steps import (
+    COMMENTS,
+    SITE,
+    TOPICS,
+    USER_ID,
+    choose_in_menu,
+    comments,
+    following,
+    is_closed,
+    is_topic,
+    next_topic_id,
+    open_topic,
+    opening,
+    topics,
+)
 from foreclick.arena.screen import Name, Screen, impossible, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Check, Database, Impossible, NoSideEffects, Rows

@@ -5,14 +5,13 @@ from itertools import cycle
 from sqlite3 import Row
 
 from foreclick.arena.atlas import steps
-from foreclick.arena.atlas.facts import DISTINCTIVE, metres_answer, saved_in, stays_and_sights, trip
-from foreclick.arena.atlas.routing import MODES, measure_trip
-from foreclick.arena.revisions.conditions import by_turns, over
-from foreclick.arena.revisions.scripts import RevisedTemplate, Script, Wish, once, once_at
+from foreclick.arena.atlas.finding import MODES, measure_trip
+from foreclick.arena.atlas.steps import DISTINCTIVE, metres_answer, saved_in, stays_and_sights, trip
+from foreclick.arena.revisions.scripts import RevisedTemplate, Script, Wish, by_turns, once, once_at, over
 from foreclick.arena.screen import Screen, stop
 from foreclick.arena.templates import ORDINALS, Content, in_groups
 from foreclick.core.revisions import Condition
-from foreclick.sites.atlas.hours import CLOSED
+from foreclick.sites.atlas.extract import CLOSED
 
 _LISTS = ("Team lunches", "After work", "Coffee meetings")
 _MEALS = f"{DISTINCTIVE} WHERE kind = 'Restaurant' AND id NOT IN (SELECT place FROM saved)"

@@ -5,9 +5,16 @@ from datetime import date
 from sqlite3 import Row
 
 from foreclick.arena.cms import steps
-from foreclick.arena.cms.pages import autumn_day, only_revisions, published, written
-from foreclick.arena.revisions.conditions import by_turns, over
-from foreclick.arena.revisions.scripts import RevisedTemplate, Script, Wish, once_at, once_typed
+from foreclick.arena.cms.steps import autumn_day, only_revisions, published, written
+from foreclick.arena.revisions.scripts import (
+    RevisedTemplate,
+    Script,
+    Wish,
+    by_turns,
+    once_at,
+    once_typed,
+    over,
+)
 from foreclick.arena.screen import Screen
 from foreclick.arena.templates import Content
 from foreclick.core.checks import Cell, Database, Rows

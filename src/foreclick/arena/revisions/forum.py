@@ -4,13 +4,28 @@ from collections.abc import Iterator
 from itertools import cycle, pairwise
 from sqlite3 import Row
 
-from foreclick.arena.forum.account import ABOUT, MOVES, WHEN, set_preferences
-from foreclick.arena.forum.reacting import LIKES, follow, like, likeable
-from foreclick.arena.forum.steps import open_topic, opening
-from foreclick.arena.forum.topics import COMMENTS, SUBSCRIPTIONS, USER_ID, following, topics
+from foreclick.arena.forum.reacting import ABOUT, LIKES, MOVES, WHEN, follow, like, likeable, set_preferences
+from foreclick.arena.forum.steps import (
+    COMMENTS,
+    SUBSCRIPTIONS,
+    USER_ID,
+    following,
+    open_topic,
+    opening,
+    topics,
+)
 from foreclick.arena.forum.writing import REPLIES, open_to_replies, reply
-from foreclick.arena.revisions.conditions import by_turns, over, same
-from foreclick.arena.revisions.scripts import RevisedTemplate, Script, Wish, once, once_at, once_typed
+from foreclick.arena.revisions.scripts import (
+    RevisedTemplate,
+    Script,
+    Wish,
+    by_turns,
+    once,
+    once_at,
+    once_typed,
+    over,
+    same,
+)
 from foreclick.arena.screen import Screen, each_in_turn
 from foreclick.arena.templates import Content, in_groups, inserted
 from foreclick.core.checks import Cell, Database, NoSideEffects, Rows

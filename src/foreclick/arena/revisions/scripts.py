@@ -1,9 +1,12 @@
-"""A script is what one user asks for, round by round. It becomes a task's revisions and constraints."""
+"""A script is what one user asks for, round by round. It becomes a task's revisions and constraints.
 
-from collections.abc import Callable, Iterable, Sequence
+Conditions that hold for every other script of a template.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import NamedTuple, Self
+from itertools import cycle, islice
+from typing import NamedTuple, Self, TypeVar
 
 from foreclick.arena.templates import Content, Difficulty, Skill
 from foreclick.core.checks import Check, Database, NoSideEffects, Rows, Url, Visited
@@ -11,6 +14,7 @@ from foreclick.core.revisions import Branch, Condition, Constraint, Milestone, R
 from foreclick.core.tasks import Task
 
 SCRIPTS_OF_A_TEMPLATE = 7
+Item = TypeVar("Item")
 
 
 class Wish(NamedTuple):
@@ -127,3 +131,21 @@ class RevisedTemplate:
             constraints=tuple(script.constraints),
             condition=script.condition,
         )
+
+
+def by_turns(items: Iterable[Item]) -> Iterator[tuple[bool, Item]]:
+    return zip(cycle((True, False)), items)
+
+
+def over(text: str, figure: float, holds: bool, **values: str) -> Condition:
+    """`text` has a place for a limit, which is clearly below the site's figure, or clearly above it."""
+    limit = int(figure * 0.8) if holds else int(figure * 1.2) + 1
+    return Condition(text=text.format(limit=limit, **values), holds=holds, values=values | {"limit": limit})
+
+
+def same(
+    content: Content, text: str, fact: str, others: Iterable[str], holds: bool, **values: str
+) -> Condition:
+    """`text` has a place for a guess, which is the site's fact, or one of the others."""
+    guess = fact if holds else content.chance.choice(sorted(set(others) - {fact}))
+    return Condition(text=text.format(guess=guess, **values), holds=holds, values=values | {"guess": guess})

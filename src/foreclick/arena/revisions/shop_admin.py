@@ -3,8 +3,17 @@
 from collections.abc import Iterator
 from sqlite3 import Row
 
-from foreclick.arena.revisions.conditions import by_turns, over, same
-from foreclick.arena.revisions.scripts import RevisedTemplate, Script, Wish, once, once_at, once_typed
+from foreclick.arena.revisions.scripts import (
+    RevisedTemplate,
+    Script,
+    Wish,
+    by_turns,
+    once,
+    once_at,
+    once_typed,
+    over,
+    same,
+)
 from foreclick.arena.screen import Screen, each_in_turn, stop
 from foreclick.arena.shop.steps import euros
 from foreclick.arena.shop_admin.orders import move_order, moved, orders_that_are

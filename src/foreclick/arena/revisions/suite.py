@@ -2,14 +2,14 @@
 
 from functools import cache
 
-from foreclick.arena.revisions import atlas, browsing, buying, cms, forum, shop_admin, tracker
+from foreclick.arena.revisions import atlas, buying, cms, forum, shop_admin, tracker
 from foreclick.arena.revisions.scripts import SCRIPTS_OF_A_TEMPLATE
 from foreclick.arena.suite import template_of
 from foreclick.core.tasks import Task
 
 TEMPLATES = {
     template.name: template
-    for site in (buying, browsing, shop_admin, forum, cms, tracker, atlas)
+    for site in (buying, shop_admin, forum, cms, tracker, atlas)
     for template in site.TEMPLATES
 }
 _TESTED = 2  # Of a template's tasks. A condition holds for one of them.

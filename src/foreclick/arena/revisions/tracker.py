@@ -3,14 +3,21 @@
 from collections.abc import Iterator
 from sqlite3 import Row
 
-from foreclick.arena.revisions.conditions import by_turns, same
-from foreclick.arena.revisions.scripts import RevisedTemplate, Script, Wish, once_at, once_typed
+from foreclick.arena.revisions.scripts import (
+    RevisedTemplate,
+    Script,
+    Wish,
+    by_turns,
+    once_at,
+    once_typed,
+    same,
+)
 from foreclick.arena.screen import Name, Screen, stop
 from foreclick.arena.templates import Content, inserted
 from foreclick.arena.tracker import steps
 from foreclick.arena.tracker.planning import MILESTONES, PRIORITIES, file_ticket, history
-from foreclick.arena.tracker.records import TEXTS, open_tickets
-from foreclick.arena.tracker.wiki_changes import delete_all, meeting_notes
+from foreclick.arena.tracker.steps import TEXTS, open_tickets
+from foreclick.arena.tracker.wiki_questions import delete_all, meeting_notes
 from foreclick.core.checks import Database, NoSideEffects, Rows
 
 _SENTENCES = {

@@ -1,6 +1,12 @@
-"""What a customer does in the shop."""
+"""What a customer does in the shop, and what the staff do on its dashboard."""
 
 from foreclick.arena.shop import account, browsing, buying
-from foreclick.arena.templates import Template
+from foreclick.arena.shop_admin import orders, products
 
-TEMPLATES: tuple[Template, ...] = (*browsing.TEMPLATES, *buying.TEMPLATES, *account.TEMPLATES)
+TEMPLATES = (
+    *account.TEMPLATES,
+    *browsing.TEMPLATES,
+    *buying.TEMPLATES,
+    *orders.TEMPLATES,
+    *products.TEMPLATES,
+)

@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import cycle
 
 from foreclick.arena.screen import Name, Screen, stop
-from foreclick.arena.shop import records, steps
+from foreclick.arena.shop import steps
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Database, Exact, Rows
 
@@ -31,7 +31,7 @@ _TRIPS = (
 
 def _spans(content: Content) -> Iterator[Case]:
     orders = content.rows(
-        "shop", f"SELECT date(date_placed), total_incl_tax FROM order_order WHERE user_id = {records.SHOPPER}"
+        "shop", f"SELECT date(date_placed), total_incl_tax FROM order_order WHERE user_id = {steps.SHOPPER}"
     )
     totals = [(date.fromisoformat(day).replace(day=1), Decimal(str(total))) for day, total in orders]
     months = sorted({month for month, _ in totals})
@@ -61,7 +61,7 @@ def _add_up(screen: Screen, first: str, last: str) -> str:
 
 
 def _addresses(content: Content) -> Iterator[Case]:
-    for said, held in records.recipients(content):
+    for said, held in steps.recipients(content):
         yield Case(said, [Database(rows=Rows(table="address_useraddress", change="insert", where=held))])
 
 
@@ -76,7 +76,7 @@ def _add_address(screen: Screen, **address: str) -> str:
 
 
 def _reviews(content: Content) -> Iterator[Case]:
-    for product, (score, title, body) in zip(records.products(content), cycle(OPINIONS)):
+    for product, (score, title, body) in zip(steps.products(content), cycle(OPINIONS)):
         review: dict[str, str | int] = {"score": score, "title": title, "body": body}
         saved = Rows(
             table="reviews_productreview", change="insert", where=review | {"product_id": product["id"]}
@@ -99,7 +99,7 @@ def _wish_lists(content: Content) -> Iterator[Case]:
         Database(rows=Rows(table="wishlists_line", where={"wishlist_id": old}), count=0)
         for (old,) in content.rows("shop", "SELECT id FROM wishlists_wishlist ORDER BY id")
     ]
-    products = iter(records.products(content))
+    products = iter(steps.products(content))
     for name, first, second in zip(cycle(_TRIPS), products, products):
         wishes = ({"product_id": each["id"], "quantity": 1} for each in (first, second))
         made = [

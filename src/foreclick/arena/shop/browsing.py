@@ -8,7 +8,7 @@ from sqlite3 import Row
 from urllib.parse import urlencode
 
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.shop import records, steps
+from foreclick.arena.shop import steps
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Exact, MustInclude, PageContent, Url
 
@@ -20,7 +20,7 @@ _COMPARED = ("first", "second", "third", "fourth")
 
 
 def _details(content: Content) -> Iterator[Case]:
-    for product, detail in zip(records.products(content), cycle(("material", "UPC"))):
+    for product, detail in zip(steps.products(content), cycle(("material", "UPC"))):
         yield Case({"product": product["title"], "detail": detail}, [Exact(value=product[detail.lower()])])
 
 
@@ -29,7 +29,7 @@ def _read_detail(screen: Screen, product: str, detail: str) -> str:
 
 
 def _extremes(content: Content) -> Iterator[Case]:
-    for shelf, extreme in zip(records.shelves(content), cycle(_EXTREMES)):
+    for shelf, extreme in zip(steps.shelves(content), cycle(_EXTREMES)):
         stocked = [product for product in shelf if product["available"]]
         best, second, *_ = sorted(stocked, key=lambda each: each["price"], reverse=extreme != "cheapest")
         if best["price"] != second["price"]:
@@ -59,7 +59,7 @@ def listing_of(shelf: list[Row], band: str = "", order: str = "") -> Url:
 
 
 def _listings(content: Content) -> Iterator[Case]:
-    choices = [(shelf, band) for shelf in records.shelves(content) for band in BANDS]
+    choices = [(shelf, band) for shelf in steps.shelves(content) for band in BANDS]
     content.chance.shuffle(choices)
     for (shelf, band), order in zip(choices, cycle(ORDERS)):
         inside = priced_in(shelf, band)
@@ -78,7 +78,7 @@ def show_listing(screen: Screen, department: str, category: str, band: str = "",
 
 
 def _comparisons(content: Content) -> Iterator[Case]:
-    for shelf in records.shelves(content):
+    for shelf in steps.shelves(content):
         rivals = shelf[: len(_COMPARED)]
         lightest, second, *_ = sorted(rivals, key=lambda each: each["grams"])
         if lightest["grams"] < second["grams"]:

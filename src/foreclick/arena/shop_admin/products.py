@@ -1,12 +1,22 @@
-"""Stock, prices and new products."""
+"""Stock, prices, new products and vouchers."""
 
 import sqlite3
 from collections.abc import Iterator
+from datetime import date, timedelta
+from itertools import cycle
 
 from foreclick.arena.screen import Screen, ScreenElement, stop
-from foreclick.arena.shop_admin.steps import SITE, choose, first_record, open_product, open_stock, search
+from foreclick.arena.shop_admin.steps import (
+    SITE,
+    choose,
+    first_record,
+    open_product,
+    open_section,
+    open_stock,
+    search,
+)
 from foreclick.arena.templates import Case, Content, Template
-from foreclick.core.checks import Database, Exact, Rows
+from foreclick.core.checks import Contains, Database, Exact, Rows
 
 STOCK = "partner_stockrecord"
 _STOCKED = f"""
@@ -21,6 +31,18 @@ JOIN catalogue_product product ON product.id = shelved.product_id
 JOIN catalogue_productclass type ON type.id = product_class_id
 JOIN partner_stockrecord stock ON stock.product_id = product.id
 GROUP BY shelf.id"""
+_OCCASIONS = (
+    "Scout camp", "Paddling club", "Student week", "Book fair", "Newsletter", "Trail volunteers", "Open day",
+    "Photo contest", "Orienteering relay", "Repair evening", "Ski club", "Berry festival", "Night hike",
+    "Climbing gym", "Birders",
+)  # fmt: skip
+# In a goal's words: as it is stored, and as the form puts it.
+_USAGES = {
+    "once by one customer": ("Single use", "Can be used once by one customer"),
+    "once per customer": ("Once per customer", "Can only be used once per customer"),
+}
+_RUNNING_OFFERS = """
+SELECT id, name FROM offer_conditionaloffer WHERE offer_type = 'Voucher' AND end_datetime > '2025-06-25'"""
 
 
 def stocked(content: Content) -> list[sqlite3.Row]:
@@ -143,6 +165,40 @@ def _fill_stock(
     )
 
 
+def _voucher_cases(content: Content) -> Iterator[Case]:
+    offers = content.shuffled("shop", _RUNNING_OFFERS)
+    for name, usage, offer in zip(_OCCASIONS, cycle(_USAGES), cycle(offers)):
+        code = f"{name.split()[0].upper()}{content.chance.randint(10, 99)}"
+        end = f"{date(2025, 6, 10) + timedelta(days=content.chance.randrange(15))} 18:00"
+        where = {
+            "name": name,
+            "code": code,
+            "usage": _USAGES[usage][0],
+            "end_datetime": Contains(contains=end),
+        }
+        issued = Rows(table="voucher_voucher", change="insert", where=where)
+        linked = Rows(
+            table="voucher_voucher_offers", change="insert", where={"conditionaloffer_id": offer["id"]}
+        )
+        values = {"name": name, "code": code, "usage": usage, "end": end, "offer": offer["name"]}
+        yield Case(values, [Database(rows=issued), Database(rows=linked)])
+
+
+def _issue(screen: Screen, name: str, code: str, usage: str, end: str, offer: str) -> str:
+    if not (screen.notes.get("is_missing") and screen.find("heading", "Create voucher")):
+        if action := open_section(screen, "Vouchers"):
+            return action
+        screen.notes["is_missing"] = True
+        return stop() if screen.find("cell", code) else screen.get("link", "Create new voucher").click()
+    usages, offers = screen.all("combobox")
+    return (
+        screen.fill_in({"Name *": name, "Code *": code, "End datetime *": f"{end}:00"})
+        or choose(usages, _USAGES[usage][1])
+        or choose(offers, offer)
+        or screen.get("button", "Save").click()
+    )
+
+
 TEMPLATES = (
     Template(
         name="shop-admin.stock-total",
@@ -190,5 +246,23 @@ TEMPLATES = (
         sources=("product-form",),
         cases=_new_product_cases,
         solve=_new_product,
+    ),
+    Template(
+        name="shop-admin.new-voucher",
+        start=SITE,
+        kind="change",
+        skill="create",
+        difficulty="hard",
+        goals=(
+            'Create a voucher named "{name}" with the code {code} for the offer "{offer}". '
+            "It ends at {end} and can be used {usage}.",
+            'Issue the voucher code {code}, called "{name}", valid until {end} and usable {usage}. '
+            'It should give the offer "{offer}".',
+        ),
+        needs=("the form for a new voucher",),
+        sources=("voucher-form",),
+        cases=_voucher_cases,
+        solve=_issue,
+        held_out=True,
     ),
 )

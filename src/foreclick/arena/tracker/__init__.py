@@ -1,9 +1,5 @@
-from foreclick.arena.templates import Template
-from foreclick.arena.tracker import planning, questions, wiki_changes, wiki_questions
+"""Tasks in Trac: its tickets, its source and its wiki."""
 
-TEMPLATES: tuple[Template, ...] = (
-    *questions.TEMPLATES,
-    *planning.TEMPLATES,
-    *wiki_questions.TEMPLATES,
-    *wiki_changes.TEMPLATES,
-)
+from foreclick.arena.tracker import planning, questions, wiki_questions
+
+TEMPLATES = (*planning.TEMPLATES, *questions.TEMPLATES, *wiki_questions.TEMPLATES)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from foreclick.arena.screen import Screen, each_in_turn, stop
 from foreclick.arena.templates import Case, Content, Template, inserted
 from foreclick.arena.tracker import steps
-from foreclick.arena.tracker.records import TEXTS, names, open_tickets
+from foreclick.arena.tracker.steps import TEXTS, names, open_tickets
 from foreclick.core.checks import Database, NoSideEffects, Rows
 
 PRIORITIES = ("blocker", "critical", "minor", "trivial")  # Not the one that a form starts with.

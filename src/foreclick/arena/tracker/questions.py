@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from foreclick.arena.screen import Lost, Screen, each_in_turn, impossible, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.arena.tracker import steps
-from foreclick.arena.tracker.records import TEXTS, open_tickets, person
+from foreclick.arena.tracker.steps import TEXTS, open_tickets, person
 from foreclick.core.checks import Exact, Impossible, MustInclude, Url
 
 _ESTIMATE = re.compile(r"I estimate (\d+) days")

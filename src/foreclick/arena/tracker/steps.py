@@ -1,15 +1,24 @@
-"""Ways around Trac. A step gives the next action towards its aim, or None once that is reached."""
+"""Ways around Trac. A step gives the next action towards its aim, or None once that is reached.
+
+What several templates make their cases from.
+"""
 
 import ast
 import re
+import sqlite3
+import tomllib
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from foreclick.arena.screen import Lost, Name, Screen, ScreenElement
+from foreclick.arena.templates import Content
+from foreclick.core.checks import Exact
 
 DESCRIPTION = re.compile("^Description:")
 _OPEN_STATUSES: Mapping[Name, bool] = {
     status: status != "closed" for status in ("accepted", "assigned", "closed", "new", "reopened")
 }
+TEXTS = tomllib.loads(Path(__file__).with_name("texts.toml").read_text("utf-8"))
 
 
 def search(screen: Screen, words: str) -> str:
@@ -131,3 +140,23 @@ def _shows_saved_ticket(screen: Screen) -> bool:
 
 def _result_for(screen: Screen, summary: str) -> ScreenElement | None:
     return screen.find("link", re.compile(rf"^#\d+: \w+: {re.escape(summary)} \("))
+
+
+def names(content: Content) -> dict[str, str]:
+    """By user name."""
+    rows = content.rows("dev", "SELECT sid, value FROM session_attribute WHERE name = 'name' ORDER BY sid")
+    return {row["sid"]: row["value"] for row in rows}
+
+
+def person(content: Content, username: str) -> Exact:
+    return Exact(value=names(content)[username], also=(username,))
+
+
+def open_tickets(content: Content) -> list[sqlite3.Row]:
+    return content.shuffled("dev", "SELECT * FROM ticket WHERE status != 'closed'")
+
+
+def pages(content: Content) -> dict[str, sqlite3.Row]:
+    """The latest version of each wiki page, by name."""
+    rows = content.shuffled("wiki", "SELECT name, max(version) AS version, text FROM wiki GROUP BY name")
+    return {row["name"]: row for row in rows}

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from foreclick.core.answer_form import IMPOSSIBLE
 from foreclick.core.checks import ProgramHtml, StringMatch, UrlMatch
 from foreclick.core.errors import Unscored
-from foreclick.core.tasks import Evidence, Task
+from foreclick.core.tasks import IMPOSSIBLE, Evidence, Task
 from foreclick.graders import pages
 from foreclick.graders.answers import NO_ANSWER, answer_failure, gives_up, quoted
 from foreclick.graders.terms import places, terms

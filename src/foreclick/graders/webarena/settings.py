@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.saved import read_toml, written_path
+from foreclick.core.files import read_toml, written_path
 from foreclick.core.urls import origin_of
 from foreclick.models.settings import SETTINGS_FILE
 

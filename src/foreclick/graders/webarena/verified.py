@@ -7,8 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from foreclick.core.checks import Verified
-from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.extras import how_to_install
+from foreclick.core.errors import ForeclickError, Unscored, how_to_install
 from foreclick.core.tasks import Evidence
 from foreclick.core.text import clip, legible
 

@@ -1,25 +1,30 @@
-"""A mirror's `site`, from the evidence alone. The same evidence gives the same bytes."""
+"""A mirror's `site`, from the evidence alone. The same evidence gives the same bytes.
+
+The user's edits to `rules.json`, which outlast a new build.
+
+Deriving a site from the evidence alone.
+"""
 
 import re
 import sqlite3
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import TypeVar
 
 from foreclick.core.files import atomic_path, write_text
-from foreclick.mirror.builder.edits import with_edits
-from foreclick.mirror.builder.fitting import Items
-from foreclick.mirror.builder.listings import listings_in
+from foreclick.mirror.builder.listings import Items, listings_in
 from foreclick.mirror.builder.writes import writes_in
 from foreclick.mirror.evidence import Capture, Forwarded, Ignored, Proposal
 from foreclick.sites.mirrors.addresses import pairs_of, path_of
 from foreclick.sites.mirrors.documents import markup_of
-from foreclick.sites.mirrors.folder import RECORDED, RULES, read_json
-from foreclick.sites.mirrors.recorded import SCHEMA
-from foreclick.sites.mirrors.rules import Forward, MirrorRules
-from foreclick.sites.mirrors.templates import slot
+from foreclick.sites.mirrors.folder import RECORDED, RULES, SCHEMA, read_json
+from foreclick.sites.mirrors.rules import Forward, MirrorRules, Rule, slot
 
 BUILT = "site/.built.json"  # The rules as they were last built, which tells the user's edits.
+Value = TypeVar("Value")
+AnyRule = TypeVar("AnyRule", bound=Rule)
 
 
 def build(folder: Path, evidence: Capture, *, keeps_edits: bool = True) -> None:
@@ -97,3 +102,28 @@ def _forward(note: Forwarded) -> Forward | None:
         drops=tuple(key for key in asked if key not in sent and key not in names.values()),
         location=f"{path_of(note.location)}?{query}",
     )
+
+
+def with_edits(built: MirrorRules, earlier: MirrorRules, edited: MirrorRules) -> MirrorRules:
+    """Change, add and drop in `built` the rules that the user did to make `edited` of `earlier`."""
+    return MirrorRules(
+        ignored=_merged(built.ignored, earlier.ignored, edited.ignored),
+        writes=_by_name(built.writes, earlier.writes, edited.writes),
+        forwards=_by_name(built.forwards, earlier.forwards, edited.forwards),
+        listings=_by_name(built.listings, earlier.listings, edited.listings),
+    )
+
+
+def _by_name(*editions: Sequence[AnyRule]) -> tuple[AnyRule, ...]:
+    named: list[dict[str, list[AnyRule]]] = [{} for _ in editions]
+    for names, rules in zip(named, editions, strict=True):
+        for rule in rules:
+            names.setdefault(rule.name, []).append(rule)
+    return tuple(rule for rules in _merged(*named).values() for rule in rules)
+
+
+def _merged(
+    built: Mapping[str, Value], earlier: Mapping[str, Value], edited: Mapping[str, Value]
+) -> dict[str, Value]:
+    kept = {name: each for name, each in built.items() if name in edited or name not in earlier}
+    return kept | {name: each for name, each in edited.items() if each != earlier.get(name)}

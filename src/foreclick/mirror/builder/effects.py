@@ -5,18 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from foreclick.mirror.builder.differences import PageDifference, differences, own_texts
-from foreclick.mirror.builder.slots import Slots
-from foreclick.mirror.builder.submissions import Submission
-from foreclick.mirror.builder.values import Kind
-from foreclick.mirror.capture.changes import is_destructive
+from foreclick.mirror.builder.differences import PageDifference, Submission, differences, own_texts
+from foreclick.mirror.builder.slots import Kind, Slots
+from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.lists import is_alike, parts_of, steps_down, test_for, xpath_of
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirrors.addresses import path_of, shape_of
 from foreclick.sites.mirrors.documents import Element, children, found, links_in, texts_of
 from foreclick.sites.mirrors.effects import NUMBER, number_in
-from foreclick.sites.mirrors.rules import MirrorRules, PageEffect
-from foreclick.sites.mirrors.templates import SLOT, names_in, slot
+from foreclick.sites.mirrors.rules import SLOT, MirrorRules, PageEffect, names_in, slot
 
 EVERYWHERE = "**"
 _TIME = re.compile(r"\d:\d\d|\d{4}-\d\d|\bago\b")

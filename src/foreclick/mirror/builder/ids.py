@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from foreclick.mirror.builder.submissions import Submission
+from foreclick.mirror.builder.differences import Submission
 from foreclick.mirror.markers import MARKER
 from foreclick.sites.mirrors.addresses import address_of, pairs_of, path_of
 from foreclick.sites.mirrors.documents import found, text_of

@@ -11,7 +11,7 @@ from foreclick.core.replies import tagged
 from foreclick.core.text import clip
 from foreclick.core.types import Message
 from foreclick.core.waiting import run_sync
-from foreclick.mirror.builder.submissions import Submission
+from foreclick.mirror.builder.differences import Submission
 from foreclick.mirror.evidence import Capture, Probe, Proposal
 from foreclick.mirror.lists import xpath_of
 from foreclick.mirror.verdicts import VerifierCheck

@@ -17,7 +17,7 @@ from foreclick.sites.mirrors.documents import (
     shown,
     tree_of,
 )
-from foreclick.sites.mirrors.queries import ListItem
+from foreclick.sites.mirrors.listings import ListItem
 
 _MOST_CHARS = 20_000
 

@@ -4,18 +4,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from foreclick.mirror.builder.differences import Submission
 from foreclick.mirror.builder.effects import Derivation, agreed
 from foreclick.mirror.builder.ids import Ids
-from foreclick.mirror.builder.submissions import Submission
-from foreclick.mirror.builder.values import Kind
-from foreclick.mirror.capture.changes import WRITTEN, is_destructive
+from foreclick.mirror.builder.slots import Kind
+from foreclick.mirror.capture.forms import WRITTEN, is_destructive
 from foreclick.mirror.evidence import Capture, Form, Inquiry, Probe, StoredReply
 from foreclick.mirror.lists import rows_in
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirrors.addresses import SECRET_NAME, address_of, path_of
 from foreclick.sites.mirrors.documents import links_in, text_of, tree_of
-from foreclick.sites.mirrors.rules import MirrorRules, PageTemplate, Write
-from foreclick.sites.mirrors.templates import FILTERS, names_in, slot
+from foreclick.sites.mirrors.rules import FILTERS, MirrorRules, PageTemplate, Write, names_in, slot
 
 _AN_ORDER = re.compile(r"[A-Za-z][A-Za-z_-]{0,30}")
 

@@ -1,1 +1,70 @@
-"""Gathering evidence from a source."""
+"""Gathering evidence from a source.
+
+The stages of a capture. All reading comes before any writing, so that no marker is in what is recorded.
+"""
+
+from collections.abc import Collection
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.waiting import run_sync
+from foreclick.mirror.capture.crawling import Crawler, SourceReader, try_keys
+from foreclick.mirror.capture.inquiring import inquire
+from foreclick.mirror.capture.looking import BrowserCapturer
+from foreclick.mirror.capture.probing import Prober
+from foreclick.mirror.evidence import Done, Gap
+from foreclick.safety.sessions import signs_out
+from foreclick.sites.mirrors.addresses import address_of
+from foreclick.sites.mirrors.documents import links_in, text_of, tree_of
+from foreclick.sites.mirrors.folder import Manifest
+
+_LEFT_OUT = "links"
+
+
+def check_start(reader: SourceReader) -> None:
+    """It is read afresh, for the cookies that a visit begins with."""
+    source, address = reader.source, reader.source.home
+    for _ in range(5):
+        if not (reply := reader.fresh(address)):
+            reason = next(each.reason for each in reader.evidence.notes(Gap) if each.key == address)
+            raise ForeclickError(f"{source.origin}{address} was not opened: {reason}.")
+        if not reply.location:
+            break
+        if not source.is_in_scope(address := address_of(reply.location)):
+            where = reply.location.partition("?")[0] if not address else source.origin + address
+            raise ForeclickError(f"The start leads out of scope, to {where}. Start there, or give a --login.")
+    if not (reply and reply.is_page):
+        raise ForeclickError(
+            f"{source.origin}{address} is no page ({reply and reply.status}). Check the URL, and --login."
+        )
+    root = tree_of(reply)
+    is_signed_in = any(signs_out(to, text_of(link)) for to, link in links_in(root, address))
+    if source.terms.login and root.xpath("//input[@type='password']") and not is_signed_in:
+        raise ForeclickError(
+            f"The start page asks for a password. "
+            f"Sign in again with `foreclick login URL --out {source.terms.login}`."
+        )
+
+
+def capture(
+    reader: SourceReader,
+    manifest: Manifest,
+    max_pages: int,
+    wanted: Collection[str] | None,
+    starts: Collection[str],
+) -> None:
+    crawler, evidence = Crawler(reader, max_pages, wanted), reader.evidence
+    for address in (manifest.home, *starts):
+        crawler.offer(address)
+    crawler.run()
+    reader.scrub_again()
+    if not evidence.has(Done, "looking"):
+        run_sync(BrowserCapturer(reader, crawler, manifest.captured_at).run())
+        crawler.run()  # Scripts may have made links.
+        evidence.note(Done(key="looking"))
+    evidence.forget(Gap, _LEFT_OUT)
+    if crawler.left:
+        evidence.note(Gap(key=_LEFT_OUT, reason=f"{crawler.left:,} were not followed. Raise --max-pages"))
+    try_keys(reader)
+    inquire(reader)
+    Prober(reader).run()
+    reader.scrub_again()

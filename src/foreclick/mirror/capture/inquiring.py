@@ -8,9 +8,8 @@ from itertools import islice
 from random import Random
 
 from foreclick.core.progress import progress
-from foreclick.mirror.capture.changes import effect_of_form, only_reads
-from foreclick.mirror.capture.forms import forms_in
-from foreclick.mirror.capture.reader import SourceReader
+from foreclick.mirror.capture.crawling import SourceReader
+from foreclick.mirror.capture.forms import effect_of_form, forms_in, only_reads
 from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, Inquiry, ListLayout, ListPages
 from foreclick.mirror.lists import PAGING_KEY, identity_of, layout_in, next_page, paging_key, rows_in
 from foreclick.mirror.markers import marker

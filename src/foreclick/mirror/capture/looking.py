@@ -13,11 +13,10 @@ from foreclick.core.progress import progress
 from foreclick.core.selecting import in_turns
 from foreclick.core.text import digest
 from foreclick.core.types import Observation
-from foreclick.episodes.curiosity import ActionKind
+from foreclick.episodes.atlas import ActionKind
 from foreclick.episodes.moves import PageMoves, Plan
-from foreclick.mirror.capture.crawling import Crawler
+from foreclick.mirror.capture.crawling import Crawler, SourceReader
 from foreclick.mirror.capture.forms import scripted_form
-from foreclick.mirror.capture.reader import SourceReader
 from foreclick.mirror.evidence import Attempted, Form, Gap, PageCapture, PageMove
 from foreclick.mirror.sights import look, reach, viewing
 from foreclick.safety.actions import effect_of_action
@@ -25,8 +24,7 @@ from foreclick.safety.addresses import Address
 from foreclick.safety.controls import Effect
 from foreclick.sites.mirrors.addresses import address_of, shape_of
 from foreclick.sites.mirrors.documents import HttpReply
-from foreclick.sites.mirrors.listening import Listener
-from foreclick.sites.mirrors.requests import HttpRequest
+from foreclick.sites.mirrors.listening import HttpRequest, Listener
 
 _PAGES, _PAGES_OF_A_KIND, _ACTIONS, _ACTIONS_AT_A_STATE, _DEPTH = 16, 3, 24, 4, 3
 _PASSED_ON = ("accept", "x-requested-with", "hx-request")

@@ -10,10 +10,16 @@ from contextlib import suppress
 
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
-from foreclick.mirror.capture.changes import is_destructive, is_edit, only_adds
-from foreclick.mirror.capture.forms import by_kind, forms_in, why_left_alone
+from foreclick.mirror.capture.crawling import SourceReader
+from foreclick.mirror.capture.forms import (
+    by_kind,
+    forms_in,
+    is_destructive,
+    is_edit,
+    only_adds,
+    why_left_alone,
+)
 from foreclick.mirror.capture.ownership import Creation, target_of
-from foreclick.mirror.capture.reader import SourceReader
 from foreclick.mirror.capture.submitting import Accepted, submit, write_of
 from foreclick.mirror.evidence import Attempted, Done, Form, Gap, Inquiry, Probe, Sent, StoredReply, Unsettled
 from foreclick.mirror.markers import markers_in

@@ -4,15 +4,28 @@ from collections.abc import Mapping
 from random import Random
 from typing import NamedTuple
 
-from foreclick.mirror.capture.changes import WRITTEN, is_edit, is_for_a_new_record, names_record
-from foreclick.mirror.capture.forms import candidates, forms_in
+from foreclick.mirror.capture.crawling import SourceReader
+from foreclick.mirror.capture.forms import (
+    WRITTEN,
+    candidates,
+    forms_in,
+    is_edit,
+    is_for_a_new_record,
+    names_record,
+)
 from foreclick.mirror.capture.ownership import target_of
-from foreclick.mirror.capture.reader import SourceReader
 from foreclick.mirror.evidence import Form, Probe
 from foreclick.mirror.markers import markers_in
 from foreclick.mirror.source import Blocked
-from foreclick.sites.mirrors.controls import controls_of, type_of, values_in
-from foreclick.sites.mirrors.documents import Element, HttpReply, texts_of, tree_of
+from foreclick.sites.mirrors.documents import (
+    Element,
+    HttpReply,
+    controls_of,
+    texts_of,
+    tree_of,
+    type_of,
+    values_in,
+)
 
 _ATTEMPTS = 8
 

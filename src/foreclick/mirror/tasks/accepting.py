@@ -16,8 +16,7 @@ from foreclick.datasets.export import export_parquet
 from foreclick.episodes.attempt import Episode
 from foreclick.graders.grading import Graders
 from foreclick.mirror.evidence import Capture
-from foreclick.mirror.tasks.generating import Generator, Way
-from foreclick.mirror.tasks.task_file import adopt_rows, write_rows
+from foreclick.mirror.tasks.generating import Generator, Way, adopt_rows, write_rows
 from foreclick.models.roles import Roles
 from foreclick.sites.mirrors.addresses import address_of, path_of
 from foreclick.store import Store

@@ -8,8 +8,7 @@ import httpx
 from foreclick.core.protocols import COPY_COOKIE
 from foreclick.sites.mirrors.addresses import ORIGIN
 from foreclick.sites.mirrors.documents import HttpReply
-from foreclick.sites.mirrors.listening import is_text, moved
-from foreclick.sites.mirrors.requests import Encoding, body_for
+from foreclick.sites.mirrors.listening import Encoding, body_for, is_text, moved
 from foreclick.sites.mirrors.server import STANDING_HEADER
 
 

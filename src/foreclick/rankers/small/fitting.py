@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from foreclick.core.progress import progress
+from foreclick.rankers.small import Head
 from foreclick.rankers.small.features import Features, Keys
-from foreclick.rankers.small.head import Head
 
 Objective = Literal["listwise", "pairwise"]
 Example = Sequence[Features]  # The chosen candidate's, then those of at least one other.

@@ -6,12 +6,10 @@ from math import ceil
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from foreclick.sites.application import opened
-from foreclick.sites.atlas.extract import helsinki
-from foreclick.sites.atlas.hours import week_of
+from foreclick.sites.atlas.extract import helsinki, week_of
 from foreclick.sites.atlas.places import COMMON_KINDS, Place, Places
-from foreclick.sites.atlas.roads import MODES, Network
+from foreclick.sites.atlas.roads import MODES, Guide, Network
 from foreclick.sites.atlas.saved import Entry, PlaceList, Refusal, Saved
-from foreclick.sites.atlas.turns import Guide
 from foreclick.sites.atlas.web import Request, Response, View, answer, found, page, redirect
 
 _PAGE_SIZE = 10

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from math import dist
 from typing import NamedTuple
 
-from foreclick.sites.atlas.extract import Feature, Point, Tags
-from foreclick.sites.atlas.hours import week_of
+from foreclick.sites.atlas.extract import Feature, Point, Tags, week_of
 
 COMMON_KINDS = (
     *("Bank", "Bar", "Bookshop", "Cafe", "Cinema", "Clothes shop", "Fast food", "Hairdresser", "Hotel"),

@@ -4,8 +4,7 @@ import sqlite3
 import tomllib
 from random import Random
 
-from foreclick.sites.atlas.extract import DATA, Extract
-from foreclick.sites.atlas.hours import week_of
+from foreclick.sites.atlas.extract import DATA, Extract, week_of
 from foreclick.sites.atlas.places import Place, Places
 from foreclick.sites.atlas.roads import MODES, Network
 from foreclick.sites.atlas.saved import Saved

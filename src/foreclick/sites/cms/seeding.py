@@ -1,6 +1,12 @@
-"""Fills the magazine from the tables in `content`."""
+"""Fills the magazine from the tables in `content`.
+
+The staff at work: each page is drafted, edited and published, which leaves its revisions and history.
+
+What Wagtail's migrations would have made, since its tables come straight from the models.
+"""
 
 import csv
+from collections.abc import Sequence
 from datetime import date, timedelta
 from io import BytesIO
 from itertools import cycle, product
@@ -8,26 +14,45 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from django.contrib.auth.models import Group, User
+import time_machine
+from django.contrib.auth.models import Group, Permission, User
 from django.core.files.images import ImageFile
 from django.core.management import call_command
+from django.db import connection
 from django.utils.text import slugify
 from wagtail.contrib.redirects.models import Redirect
 from wagtail.images.models import Image
-from wagtail.models import Page, Site
+from wagtail.models import Collection, GroupCollectionPermission, GroupPagePermission, Locale, Page, Site
 from wagtail.signal_handlers import disable_reference_index_auto_update
 from wagtail.users.models import UserProfile
 
 from foreclick.sites import cast
 from foreclick.sites.catalogue import EPOCH
 from foreclick.sites.cms import models, pictures
-from foreclick.sites.cms.newsroom import PARAGRAPH_BREAK, Newsroom
-from foreclick.sites.cms.schema import lay_foundations
 
 _RENDITIONS = ("max-165x165", "max-800x600", "original", "fill-480x270", "fill-960x360")
 _GROUPS = ["Moderators"] * 5 + ["Editors"] * 4 + ["Writers"] * 7
 _ROLES = {"Moderators": "Section editor", "Editors": "Staff writer", "Writers": "Contributor"}
 _FIRST_EVENT = date(2025, 6, 14)
+PARAGRAPH_BREAK = "\r\n\r\n"  # As a browser sends it, so that saving a form changes nothing by itself.
+_ENTRIES, _FULL_TEXT = "wagtailsearch_indexentry", "wagtailsearch_indexentry_fts"
+_ADD = f"""INSERT INTO {_FULL_TEXT} (rowid, autocomplete, body, title)
+    VALUES (new.id, new.autocomplete, new.body, new.title);"""
+_REMOVE = f"DELETE FROM {_FULL_TEXT} WHERE rowid = old.id;"
+_STATEMENTS = f"""
+DROP TABLE {_FULL_TEXT};
+CREATE VIRTUAL TABLE {_FULL_TEXT} USING fts5(autocomplete, body, title);
+CREATE TRIGGER entry_added AFTER INSERT ON {_ENTRIES} BEGIN {_ADD} END;
+CREATE TRIGGER entry_changed AFTER UPDATE ON {_ENTRIES} BEGIN {_REMOVE} {_ADD} END;
+CREATE TRIGGER entry_removed AFTER DELETE ON {_ENTRIES} BEGIN {_REMOVE} END;
+-- A draft's text is part of a state, but the random key of a new page is not.
+ALTER TABLE wagtailcore_revision ADD repeatable_content AS (json_remove(content, '$.translation_key'));
+"""
+_PAGE_RIGHTS = {
+    "Writers": ("add",),
+    "Editors": ("add", "change"),
+    "Moderators": ("add", "change", "publish", "lock", "unlock"),
+}
 
 
 def seed() -> None:
@@ -155,3 +180,65 @@ def _image(scene: str, light: str, uploader: User) -> Image:
     for rendition in _RENDITIONS:
         image.get_rendition(rendition)
     return image
+
+
+class Newsroom:
+    def __init__(self, moderators: Sequence[Any], chance: Random) -> None:
+        self._moderators, self._chance = moderators, chance
+        self._now = EPOCH
+
+    def open_section(self, parent: Any, page: Any) -> Any:
+        self._now = EPOCH - timedelta(days=600)
+        page.owner = self._moderators[0]
+        self._create(parent, page)
+        self._save(page, page.owner, publish=True)
+        return page
+
+    def run_story(self, section: Any, page: Any, *, publish: bool, at_most_days_ago: int = 500) -> None:
+        self._now = EPOCH - timedelta(days=self._chance.randrange(16, at_most_days_ago if publish else 40))
+        first, second = self._chance.sample(self._moderators, 2)
+        body, page.body = page.body, page.body.partition(PARAGRAPH_BREAK)[0]
+        self._create(section, page)
+        self._save(page, page.owner)
+        self._save(page, first, publish=publish, body=body)
+        if publish and self._chance.random() < 0.35:
+            self._save(page, second, publish=True, search_description=page.summary)
+        if publish and self._chance.random() < 0.1:
+            self._save(page, page.owner, seo_title=f"{page.title} | Northlight Journal")
+
+    def _create(self, parent: Any, page: Any) -> None:
+        page.live = False
+        with time_machine.travel(self._now, tick=False):
+            parent.add_child(instance=page)
+
+    def _save(self, page: Any, user: Any, *, publish: bool = False, **edits: str) -> None:
+        self._now += timedelta(days=self._chance.randint(1, 3), minutes=self._chance.randint(0, 120))
+        for field, value in edits.items():
+            setattr(page, field, value)
+        with time_machine.travel(self._now, tick=False):
+            revision = page.save_revision(user, log_action=True, clean=False)
+            if publish:
+                revision.publish(user, skip_permission_checks=True)
+                page.refresh_from_db()
+
+
+def lay_foundations() -> None:
+    connection.connection.executescript(_STATEMENTS)
+    Locale.objects.create(language_code="en")
+    root = Page.add_root(title="Root", slug="root")
+    collection = Collection.add_root(name="Root")
+    for name, rights in _PAGE_RIGHTS.items():
+        group = Group.objects.create(name=name)
+        group.permissions.add(_permission("access_admin"))
+        for right in rights:
+            GroupPagePermission.objects.create(
+                group=group, page=root, permission=_permission(f"{right}_page")
+            )
+        for right in ("add_image", "choose_image"):
+            GroupCollectionPermission.objects.create(
+                group=group, collection=collection, permission=_permission(right)
+            )
+
+
+def _permission(codename: str) -> Permission:
+    return Permission.objects.get(codename=codename)

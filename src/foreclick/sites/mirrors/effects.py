@@ -6,19 +6,18 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from foreclick.sites.mirrors.addresses import address_of, fits
-from foreclick.sites.mirrors.controls import fill_in
 from foreclick.sites.mirrors.documents import (
     Element,
     children,
     element_from,
+    fill_in,
     found,
     links_in,
     own_chunks,
     text_of,
     writable,
 )
-from foreclick.sites.mirrors.rules import PageEffect, Write
-from foreclick.sites.mirrors.templates import Values, as_markup, as_pattern, names_in, rendered
+from foreclick.sites.mirrors.rules import PageEffect, Values, Write, as_markup, as_pattern, names_in, rendered
 
 NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 

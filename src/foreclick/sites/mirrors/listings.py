@@ -1,31 +1,86 @@
-"""A page of results that was never recorded: the selected records, in the frame of a page that was."""
+"""A page of results that was never recorded: the selected records, in the frame of a page that was.
+
+Which records a query selects, and in what order.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Self
+from typing import NamedTuple, Self
 
 from foreclick.sites.mirrors.addresses import address_of, joined, pairs_of, path_of, with_values, without
-from foreclick.sites.mirrors.controls import fill_in
 from foreclick.sites.mirrors.documents import (
     Chunk,
     Element,
     anchors_in,
     children,
     element_from,
+    fill_in,
     found,
     own_chunks,
     shown,
     text_of,
+    texts_of,
     writable,
 )
-from foreclick.sites.mirrors.effects import NUMBER
-from foreclick.sites.mirrors.queries import ListItem, ordered, passes
-from foreclick.sites.mirrors.rules import Listing, PageFrame
+from foreclick.sites.mirrors.effects import NUMBER, number_in
+from foreclick.sites.mirrors.rules import Filter, Listing, Match, Order, PageFrame
 
+_WORD = re.compile(r"\w+")
 _OWN_TOKEN = re.compile(r"~(\d{1,9})")
 _ECHO, _CONTEXT_CHARS = "…", 80
+
+
+class ListItem(NamedTuple):
+    element: Element
+    heading: str = ""
+    more: str = ""
+
+    def field(self, xpath: str) -> str:
+        if xpath == ".":
+            return " ".join(texts_of(self.element))
+        return " ".join(map(text_of, found(self.element, xpath)[:1]))
+
+
+def passes(item: ListItem, filter: Filter, value: str) -> bool:
+    return matches(
+        item.field(filter.field) + f" {item.more}" * filter.deep,
+        filter.match,
+        filter.labels.get(value, value),
+    )
+
+
+def matches(text: str, match: Match, value: str) -> bool:
+    text, value = text.casefold(), " ".join(value.casefold().split())
+    match match:
+        case "equals":
+            return text == value
+        case "contains":
+            return value in text
+        case "words":
+            return bool(wanted := _stems(value)) and wanted <= _stems(text)
+        case "prefixes":
+            return all(re.search(rf"\b{re.escape(word)}", text) for word in value.split())
+    number, bounds = number_in(text), [number_in(each) or 0 for each in NUMBER.findall(value)]
+    if number is None or not bounds:
+        return False
+    if match == "between":
+        return bounds[0] <= number and all(number <= each for each in bounds[1:])
+    return number > bounds[0] if match == "above" else number < bounds[0]
+
+
+def sort_key(item: ListItem, order: Order) -> tuple[float, str]:
+    text = item.field(order.field)
+    return (number_in(text) or 0, "") if order.numeric else (0, text.casefold())
+
+
+def ordered(items: Sequence[ListItem], order: Order) -> list[ListItem]:
+    return sorted(items, key=lambda item: sort_key(item, order), reverse=order.descending)
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in _WORD.findall(text)}
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,7 @@ from foreclick.core.tasks import Change, Event
 from foreclick.core.text import clip, digest
 from foreclick.sites.mirrors.documents import HttpReply
 from foreclick.sites.mirrors.folder import read_manifest
-from foreclick.sites.mirrors.listening import Listener
-from foreclick.sites.mirrors.requests import HttpRequest
+from foreclick.sites.mirrors.listening import HttpRequest, Listener
 from foreclick.sites.mirrors.site import MirrorSite, MirrorState, Written
 
 STANDING_HEADER = "X-Mirror"

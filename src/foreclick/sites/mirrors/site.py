@@ -8,27 +8,37 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from foreclick.sites.mirrors.addresses import address_of, fits, joined, pairs_of, path_of
-from foreclick.sites.mirrors.controls import fill_in, values_in
 from foreclick.sites.mirrors.documents import (
     HTML,
     Element,
     HttpReply,
     children,
     element_from,
+    fill_in,
     found,
     reply_of,
     text_of,
     tree_of,
+    values_in,
     writable,
 )
 from foreclick.sites.mirrors.effects import Patching, reaches
-from foreclick.sites.mirrors.folder import RECORDED, RULES, read_json
-from foreclick.sites.mirrors.listings import ListQuery, emptied
-from foreclick.sites.mirrors.queries import ListItem
-from foreclick.sites.mirrors.recorded import Recorded
-from foreclick.sites.mirrors.requests import HttpRequest
-from foreclick.sites.mirrors.rules import Counter, Forward, Listing, MirrorRules, PageTemplate, Write
-from foreclick.sites.mirrors.templates import Values, as_markup, as_pattern, names_in, rendered
+from foreclick.sites.mirrors.folder import RECORDED, RULES, Recorded, read_json
+from foreclick.sites.mirrors.listening import HttpRequest
+from foreclick.sites.mirrors.listings import ListItem, ListQuery, emptied
+from foreclick.sites.mirrors.rules import (
+    Counter,
+    Forward,
+    Listing,
+    MirrorRules,
+    PageTemplate,
+    Values,
+    Write,
+    as_markup,
+    as_pattern,
+    names_in,
+    rendered,
+)
 
 Standing = Literal["recorded", "derived", "not-captured"]
 

@@ -10,8 +10,7 @@ from foreclick.sites.shop.settings import oscar_settings
 def build(folder: Path) -> Seed:
     django_apps.configure("shop", folder, **oscar_settings())
     from foreclick.sites.search import index_everything
-    from foreclick.sites.shop.counted import counted_columns
-    from foreclick.sites.shop.seeding import open_the_shop
+    from foreclick.sites.shop.seeding import counted_columns, open_the_shop
 
     open_the_shop(folder / "media")
     index_everything()

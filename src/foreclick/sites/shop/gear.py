@@ -1,9 +1,15 @@
 """The data files, as values."""
 
 import tomllib
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
+from random import Random
 from typing import Any
+
+from foreclick.sites.catalogue import EPOCH
 
 
 @dataclass(frozen=True)
@@ -30,3 +36,16 @@ def _read(name: str) -> dict[str, Any]:
 
 GEAR, TRADE = _read("gear.toml"), _read("trade.toml")
 KINDS = [Kind(**each) for each in GEAR["kinds"]]
+
+
+def insert(rows: Iterable[Any]) -> None:
+    """In bulk, a model at a time. A row must come after those that it points to."""
+    by_model = defaultdict(list)
+    for row in rows:
+        by_model[type(row)].append(row)
+    for model, batch in by_model.items():
+        model._default_manager.bulk_create(batch)
+
+
+def days_ago(chance: Random, least: int, most: int) -> datetime:
+    return EPOCH - timedelta(days=chance.randint(least, most), minutes=chance.randint(-720, 120))

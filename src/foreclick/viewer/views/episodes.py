@@ -1,18 +1,22 @@
-"""Episodes, and one step of one: what the agent saw, expected and got."""
+"""Episodes, and one step of one: what the agent saw, expected and got.
+
+An episode's revisions and constraints, as its page lists them.
+"""
 
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.tasks import Grade
-from foreclick.core.types import Candidate, Context, Step
+from foreclick.core.revisions import Constraint
+from foreclick.core.tasks import Grade, Task
+from foreclick.core.types import Candidate, Context, Step, Turn
 from foreclick.core.wording import action_on_page
 from foreclick.metrics.outcomes import effort_from
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.forecasts import Forecast
 from foreclick.viewer.panes import TARGET, stored_pane
-from foreclick.viewer.rounds import requirements_of, updates_of
 from foreclick.viewer.visit import ROWS, Shown, ViewRequest
 
 _RAIL = 40  # Steps on either side of the one that is open.
@@ -158,3 +162,57 @@ async def _forecasts(visit: ViewRequest, key: int, goal: str, step: Step, state:
     return [
         each._replace(note=", ".join(filter(None, ("not shown to the agent", each.note)))) for each in made
     ]
+
+
+class Update(NamedTuple):
+    """`step` is None if it never fired."""
+
+    round: int
+    text: str
+    step: int | None
+    facts: list[str]
+
+
+class Requirement(NamedTuple):
+    """`state` is met, unmet, or why it does not count."""
+
+    text: str
+    round: int
+    state: str
+    failure: str = ""
+
+
+def updates_of(task: Task, turns: tuple[Turn, ...], grade: Grade | None) -> list[Update]:
+    updates = []
+    rounds = zip_longest(task.revisions, turns, grade.responses if grade else ())
+    for round, (revision, turn, is_timely) in enumerate(rounds, 1):
+        facts = {
+            revision.type.replace("_", " "): True,
+            "never fired": not turn,
+            "forced by an answer": turn and turn.is_forced,
+            "no timely response": is_timely is False,
+            "history cleared": turn and turn.forgets_from == 0,
+            "page put back": turn and turn.back_to is not None,
+        }
+        updates.append(
+            Update(round, revision.text, turn.step if turn else None, [each for each in facts if facts[each]])
+        )
+    return updates
+
+
+def requirements_of(task: Task, grade: Grade | None) -> list[Requirement]:
+    findings = grade.findings if grade else ()
+    judged = [Requirement(e.text, e.round, "unmet" if e.failure else "met", e.failure) for e in findings]
+    counted = {(each.text, each.round) for each in findings}
+    left_out = [
+        Requirement(each.text, each.round, _why_left_out(each, grade))
+        for each in task.constraints
+        if (each.text, each.round) not in counted
+    ]
+    return sorted(judged + left_out, key=lambda each: each.round)
+
+
+def _why_left_out(constraint: Constraint, grade: Grade | None) -> str:
+    if constraint.until:
+        return "overridden"
+    return "unscored" if not grade else "not addressed" if grade.is_unaddressed else "other branch"

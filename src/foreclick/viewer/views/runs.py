@@ -1,18 +1,24 @@
-"""A run is one policy's episodes with one seed, on one split of one suite. It has those that count."""
+"""A run is one policy's episodes with one seed, on one split of one suite. It has those that count.
+
+What the store holds, and what was measured on it.
+"""
 
 import json
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from foreclick.benchmarks.comparing import comparison
+from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Grade
-from foreclick.metrics.comparison import comparison
 from foreclick.metrics.intervals import Estimate, mean
 from foreclick.metrics.outcomes import Effort, Outcome
 from foreclick.metrics.success import summary
+from foreclick.reports import keeping
 from foreclick.reports.process import further_tables
 from foreclick.viewer.catalogue import Catalogue
-from foreclick.viewer.visit import Shown, ViewRequest
+from foreclick.viewer.visit import NotFound, Shown, ViewRequest
 
 _CONTROLS = {"reference": "reference (oracle)", "stale": "stale (oracle)", "idle": "idle", "random": "random"}
 _EPISODES = "attempts JOIN episodes ON id = episode"
@@ -128,3 +134,54 @@ def _outcome(visit: ViewRequest, row: Any) -> Outcome:
     if task.constraints:  # The catalogue has only the verdict.
         return Outcome(task, row["policy"], visit.store.grade(key) or grade, effort, visit.store.turns(key))
     return Outcome(task, row["policy"], grade, effort)
+
+
+async def overview(visit: ViewRequest) -> Shown:
+    results, problems = {}, []
+    for listed in keeping.listed(visit.store.folder):
+        try:
+            results[listed.name] = _kept(visit, listed)
+        except ForeclickError as error:
+            problems.append(str(error))
+    catalogue = visit.catalogue
+    return {
+        "counts": {table: catalogue.count(table) for table in ("episodes", "steps", "states", "points")},
+        "sites": catalogue.rows(
+            """SELECT site, episodes, passed, graded, ifnull(states, 0) states, ifnull(points, 0) points
+            FROM (
+                SELECT site, count(*) episodes, sum(verdict = 'passed') passed,
+                    sum(verdict IN ('passed', 'partial', 'failed')) graded
+                FROM episodes GROUP BY site
+            ) LEFT JOIN (
+                SELECT site, count(*) states, count(state) points
+                FROM states LEFT JOIN points ON state = key GROUP BY site
+            ) USING (site) ORDER BY episodes DESC LIMIT 24"""
+        ),
+        "splits": runs_by_split(catalogue),
+        "results": results,
+        "superseded": _find_superseded(visit),
+        "problems": problems,
+    }
+
+
+async def result(visit: ViewRequest) -> Shown:
+    """The name is only compared with those that the store has, and never opened as a path."""
+    for listed in keeping.listed(visit.store.folder):
+        if listed.name == visit.text("id"):
+            return {"kept": _kept(visit, listed), "superseded": _find_superseded(visit)}
+    raise NotFound("This store has no such result. The link may be from another store.")
+
+
+def _find_superseded(visit: ViewRequest) -> dict[str, str]:
+    """By result, the names under which it measured another model than the viewer's."""
+    return dict(visit.catalogue.rows("SELECT result, group_concat(model, ', ') FROM superseded GROUP BY 1"))
+
+
+def _kept(visit: ViewRequest, listed: keeping.ResultFile) -> keeping.StoredResult:
+    """Only a match's misses, its example and its failures quote pages."""
+    kept = keeping.read_kept(visit.store.folder, listed)
+    if match := kept.match:
+        unscored = {visit.shared(reason): count for reason, count in match.unscored.items()}
+        misses, example = visit.shared((match.misses, match.worked_question))
+        kept.match = replace(match, misses=misses, worked_question=example, unscored=unscored)
+    return kept

@@ -8,7 +8,7 @@ from foreclick.core.actions import NAVIGATIONS
 from foreclick.core.changes import LINK_ROLES, Effect, phrase
 from foreclick.core.tree import FIELD_ROLES, Node
 from foreclick.worlds.memory.cues import Cue
-from foreclick.worlds.memory.recollections import MemoryEntry, RememberedOutcome
+from foreclick.worlds.memory.recall import MemoryEntry, RememberedOutcome
 
 _SHORTEST_SWAP = 3
 _TOGGLED = {

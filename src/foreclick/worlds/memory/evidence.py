@@ -15,8 +15,7 @@ from foreclick.core.text import words
 from foreclick.core.tree import FIELD_ROLES, Tree
 from foreclick.worlds.memory.analogy import carried_over, common_sense
 from foreclick.worlds.memory.cues import Cue
-from foreclick.worlds.memory.recall import TRAITS, Neighbour
-from foreclick.worlds.memory.recollections import RememberedOutcome
+from foreclick.worlds.memory.recall import TRAITS, Neighbour, RememberedOutcome
 
 Slot = Literal["title", "address", "phrase"]
 Numbers = NDArray[np.float32]

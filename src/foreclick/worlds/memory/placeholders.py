@@ -16,8 +16,8 @@ from foreclick.core.actions import Action
 from foreclick.core.caching import LINES, cached
 from foreclick.core.tree import Node, Tree
 from foreclick.safety.detectors import KINDS, Span
+from foreclick.safety.masker import Item, map_texts
 from foreclick.safety.sharing import KnownValues, Scan
-from foreclick.safety.texts import Item, map_texts
 
 _PLACEHOLDER = re.compile(rf"\[({'|'.join(KINDS)})-\d+\]")
 UNKNOWN_PHRASES = frozenset(f'"[{kind}]"' for kind in KINDS)  # They tell nothing of a page.

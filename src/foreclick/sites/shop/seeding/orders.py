@@ -14,11 +14,10 @@ from oscar.apps.partner.models import StockRecord
 
 from foreclick.sites import cast
 from foreclick.sites.catalogue import EPOCH
-from foreclick.sites.shop.gear import TRADE
+from foreclick.sites.shop.fitting import METHODS
+from foreclick.sites.shop.gear import TRADE, days_ago, insert
 from foreclick.sites.shop.seeding.products import Ware
-from foreclick.sites.shop.seeding.rows import days_ago, insert
 from foreclick.sites.shop.settings import MANAGER
-from foreclick.sites.shop.shipping import METHODS
 
 _FIRST_NUMBER = 100_000  # Oscar adds the id of the basket.
 _PROGRESS = ("Pending", "Processing", "Shipped", "Delivered")

@@ -6,9 +6,8 @@ from oscar.apps.address.models import Country, UserAddress
 from oscar.apps.customer.models import ProductAlert
 
 from foreclick.sites import cast
-from foreclick.sites.shop.gear import TRADE
+from foreclick.sites.shop.gear import TRADE, days_ago, insert
 from foreclick.sites.shop.seeding.products import Ware
-from foreclick.sites.shop.seeding.rows import days_ago, insert
 from foreclick.sites.shop.settings import MANAGER
 
 _NO_PASSWORD = "!"  # So nobody can confirm the deletion of the account that is signed in.

@@ -1,23 +1,26 @@
+"""A picture for each kind of product in each colour."""
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import product as combinations
+from pathlib import Path
 from random import Random
 from typing import Any
 
 from django.utils.text import slugify
 from oscar.apps.catalogue import models as catalogue
 from oscar.apps.partner.models import Partner, StockAlert, StockRecord
+from PIL import Image, ImageColor, ImageDraw
 
-from foreclick.sites.shop.gear import GEAR, KINDS, Kind
-from foreclick.sites.shop.pictures import picture_name
-from foreclick.sites.shop.seeding.rows import days_ago, insert
+from foreclick.sites.shop.gear import GEAR, KINDS, Kind, days_ago, insert
 
 _OF_A_KIND = 22
 _LOW_STOCK = 5
 _WEIGHT = "Weight (g)"
 # As the dashboard saves it, so that saving an untouched form changes nothing. Hence the <p> tags too.
 _NO_META = {"meta_description": ""}
+_SCALE, _SMOOTHING = 6, 2
 
 
 @dataclass(frozen=True)
@@ -122,3 +125,39 @@ def _details(product: catalogue.Product, shelf: _Shelf, facts: dict[str, Any]) -
         attribute = shelf.attributes[name]
         cell = {f"value_{attribute.type}": value}
         yield catalogue.ProductAttributeValue(product=product, attribute=attribute, **cell)
+
+
+def picture_name(kind: Kind, colour: str) -> str:
+    return f"products/{slugify(kind.name)}-{colour.lower()}.jpg"
+
+
+def draw_pictures(media: Path) -> None:
+    (media / "products").mkdir()
+    for kind in KINDS:
+        for colour, code in GEAR["colours"].items():
+            _picture(kind, code).save(media / picture_name(kind, colour), quality=85)
+
+
+def _picture(kind: Kind, colour: str) -> Image.Image:
+    inks = {
+        "main": colour,
+        "shade": _mixed(colour, 0, 0.25),
+        "light": _mixed(colour, 255, 0.65),
+        "dark": "#2f3438",
+        "flame": "#ffd966",
+    }
+    image = Image.new("RGB", (100 * _SCALE, 100 * _SCALE), "#f4f2ed")
+    pen = ImageDraw.Draw(image)
+    for tool, ink, *corners in map(str.split, kind.picture):
+        points = [int(number) * _SCALE for corner in corners for number in corner.split(",")]
+        if tool == "line":
+            pen.line(points, inks[ink], width=3 * _SCALE, joint="curve")
+        elif tool == "box":
+            pen.rounded_rectangle(points, 4 * _SCALE, inks[ink])
+        else:
+            getattr(pen, tool)(points, inks[ink])
+    return image.reduce(_SMOOTHING)
+
+
+def _mixed(colour: str, grey: int, share: float) -> str:
+    return "#" + bytes(round(part + (grey - part) * share) for part in ImageColor.getrgb(colour)).hex()

@@ -1,1 +1,0 @@
-"""Deriving a site from the evidence alone."""
