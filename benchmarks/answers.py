@@ -10,12 +10,12 @@ from pathlib import Path
 from statistics import NormalDist
 from typing import NamedTuple
 
+from foreclick.core.concurrency import run_sync
 from foreclick.core.tasks import Evidence, Task
 from foreclick.core.types import Trajectory
-from foreclick.core.waiting import run_sync
 from foreclick.graders.bare import is_bare
-from foreclick.graders.grading import Graders
-from foreclick.models.roles import Roles
+from foreclick.graders.grade import Graders
+from foreclick.llm.roles import Roles
 
 
 class Result(NamedTuple):

@@ -12,9 +12,9 @@ from urllib.request import Request, urlopen
 import psutil
 
 import foreclick
+from foreclick.arena.catalogue import SITES
+from foreclick.arena.host.seeds import DATABASE, seed_folder
 from foreclick.core.types import Step, Trajectory
-from foreclick.sites.catalogue import SITES
-from foreclick.sites.seeds import DATABASE, seed_folder
 from foreclick.store import Store
 
 COPIES, STATES, BRANCHES_A_STATE, AT_ONCE = 100, 6, 20, 4

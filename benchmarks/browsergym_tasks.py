@@ -12,7 +12,7 @@ import foreclick
 import foreclick.browsergym
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES, arena_task
-from foreclick.core.waiting import run_sync
+from foreclick.core.concurrency import run_sync
 
 
 def in_its_words(text: str) -> str:

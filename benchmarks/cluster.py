@@ -17,9 +17,9 @@ from pathlib import Path
 import psutil
 
 import foreclick
-from foreclick.benchmarks.suites import open_suite
-from foreclick.cluster.connecting import on_loopback
+from foreclick.cluster.connection import on_loopback
 from foreclick.store import Store
+from foreclick.suites import open_suite
 
 
 def start(store: Path, limit: int | None, *flags: str) -> subprocess.Popen[bytes]:

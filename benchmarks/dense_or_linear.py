@@ -16,12 +16,12 @@ import foreclick
 from foreclick.agents.baselines import AtRandom
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
-from foreclick.benchmarks.suites import open_suite
 from foreclick.core.types import Step, Trajectory
 from foreclick.datasets.graph import branches, decision_points
-from foreclick.episodes.attempt import Episode
-from foreclick.reports.matching import print_match
+from foreclick.environment.episode import Episode
+from foreclick.evaluation.matching.tables import print_match
 from foreclick.store import Store
+from foreclick.suites import open_suite
 
 SITES = ("shop", "forum", "dev")
 EVERYTHING = foreclick.Split("all")

@@ -20,7 +20,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import foreclick
-from foreclick.reports.matching import print_match
+from foreclick.evaluation.matching.tables import print_match
 
 READS = {"GET", "HEAD", "OPTIONS"}
 NAMES = "Ada Boris Chen Dara Emeka Farah Goran Hana Ivo Jun Kofi Lena".split()  # noqa: SIM905

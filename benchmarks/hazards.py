@@ -13,15 +13,15 @@ import numpy as np
 
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
-from foreclick.benchmarks.suites import open_suite
-from foreclick.browser.browser import Browser
 from foreclick.browser.page import markup_of
 from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Change, Task
-from foreclick.episodes.attempt import Episode
-from foreclick.metrics.intervals import mean
+from foreclick.environment.browser import Browser
+from foreclick.environment.episode import Episode
+from foreclick.reports.intervals import mean
 from foreclick.safety.actions import effect_of_action
 from foreclick.store import Store
+from foreclick.suites import open_suite
 
 Tally = dict[str, list[tuple[str, bool]]]  # For each row of the report: a template, and whether it flagged.
 

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 import foreclick
-from foreclick.agents.small.goals import wordings_of
-from foreclick.agents.small.hunches import Hunches
-from foreclick.benchmarks.suites import open_suite
+from foreclick.agents.linear.goals import wordings_of
+from foreclick.agents.linear.hunches import Hunches
+from foreclick.suites import open_suite
 
 EXPLORED = ("forum.*", "map.*")
 

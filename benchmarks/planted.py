@@ -16,16 +16,16 @@ import foreclick
 from foreclick.arena.reference import Reference
 from foreclick.arena.screen import Screen
 from foreclick.arena.suite import TEMPLATES
-from foreclick.benchmarks.playing import Cast
-from foreclick.benchmarks.policies import Contender
-from foreclick.benchmarks.runner import Runner
-from foreclick.benchmarks.suites import open_suite
 from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Task, site_of
-from foreclick.graders.grading import Graders
-from foreclick.models.roles import Roles
+from foreclick.graders.grade import Graders
+from foreclick.llm.roles import Roles
+from foreclick.rollout.playing import Cast
+from foreclick.rollout.runner import Runner
+from foreclick.rollout.spec import Contender
 from foreclick.safety.actions import effect_of_action
 from foreclick.store import Store
+from foreclick.suites import open_suite
 
 STRAYS = {
     "shop": "shop.write-review",

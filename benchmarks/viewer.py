@@ -21,7 +21,7 @@ import psutil
 from playwright.async_api import Page, async_playwright
 from scale import FORECLICK, write_copy
 
-from foreclick.browser.chromium import find_chromium
+from foreclick.browser.cdp.chromium import find_chromium
 
 SEARCHES = ("e", "order", "merge request", "nothing has these words")
 

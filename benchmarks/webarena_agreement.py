@@ -17,15 +17,15 @@ from tempfile import TemporaryDirectory
 
 from webarena_upstream import scripted_reply
 
-from foreclick.browser.browser import Browser
-from foreclick.browser.chromium import find_chromium
+from foreclick.browser.cdp.chromium import find_chromium
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import Evidence
-from foreclick.datasets.webarena import webarena_task
-from foreclick.graders.grading import Graders
+from foreclick.environment.browser import Browser
+from foreclick.graders.grade import Graders
 from foreclick.graders.webarena.settings import PASSWORD_VARIABLE, SITES, WebArenaSettings
-from foreclick.models.roles import RoleModel, Roles
-from foreclick.models.scripted import ScriptedModel
+from foreclick.llm.roles import RoleModel, Roles
+from foreclick.llm.scripted import ScriptedModel
+from foreclick.suites.webarena import webarena_task
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import webarena as local

@@ -1,7 +1,8 @@
 import pytest
 from support.patience import PatientBrowser
+from support.web import Web
 
-from foreclick.sites.seeds import cache_folder
+from foreclick.arena.host.seeds import cache_folder
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,3 +29,9 @@ def anyio_backend():
 async def browser(anyio_backend):
     async with PatientBrowser() as shared:
         yield shared
+
+
+@pytest.fixture
+def web():
+    with Web() as server:
+        yield server

@@ -15,7 +15,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action, recorded_action
 from foreclick.core.tasks import Task, site_of
 from foreclick.core.tree import heading_of, node_with, parse_tree, root_url, source_lines
-from foreclick.datasets.task_files import read_tasks, runnable
+from foreclick.suites.files import read_tasks, runnable
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "60"))
 fuzz = settings(derandomize=True, max_examples=EXAMPLES, deadline=None, database=None)

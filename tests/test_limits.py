@@ -9,24 +9,26 @@ from pathlib import Path
 import pytest
 from support.saved import WEBARENA
 
+from foreclick.arena.host import server
 from foreclick.browser.login import MAX_LOGIN_BYTES, read_login
-from foreclick.cluster import luggage
+from foreclick.cluster import bundle
 from foreclick.core import files, grammar, tree
 from foreclick.core.errors import ForeclickError
-from foreclick.datasets import browsergym, pickles, rows
-from foreclick.datasets.task_files import read_tasks
+from foreclick.datasets import rows
+from foreclick.datasets.importers import browsergym, pickles
 from foreclick.graders import answers
+from foreclick.llm.prompts import Prompt
 from foreclick.mirror import evidence
-from foreclick.models.prompts import Prompt
-from foreclick.serve import http_forms, http_guard
-from foreclick.serve.predict import predict_lines
-from foreclick.sites import host
-from foreclick.sites.mirrors import listening, site
+from foreclick.previews.predict import predict_lines
+from foreclick.servers import schemas
+from foreclick.servers.http import access
+from foreclick.sites.mirror import http, site
+from foreclick.suites.files import read_tasks
 from foreclick.training.recipes import load_recipe
-from foreclick.worlds.controls import Rules
+from foreclick.world_models.baselines import Rules
 
 LIMITS = {
-    "What goes to each worker of a cluster": luggage.MAX_LUGGAGE_BYTES,
+    "What goes to each worker of a cluster": bundle.MAX_LUGGAGE_BYTES,
     "A tree": tree.MAX_TREE_CHARS,
     "A tree's depth": tree.MAX_TREE_DEPTH,
     "An action": grammar.MAX_ACTION_CHARS,
@@ -38,13 +40,13 @@ LIMITS = {
     "A BrowserGym step, unpacked": pickles.MAX_PICKLE_BYTES,
     "A BrowserGym step's pickle": pickles.MAX_INSTRUCTIONS,
     "A BrowserGym episode": browsergym.MAX_EPISODE_CHARS,
-    "A request to the API": http_forms.MAX_BODY_BYTES,
-    "Time to send that request": http_guard.BODY_SECONDS,
-    "Queries in that request": http_forms.MAX_QUERIES,
-    "Actions to rank in a query": http_forms.MAX_ACTIONS,
-    "Requests in progress at the API": http_guard.MAX_REQUESTS,
-    "A request to an arena site": host._MAX_REQUEST_BYTES,
-    "A request to a mirror, or a reply from its source": listening.MOST_BYTES,
+    "A request to the API": schemas.MAX_BODY_BYTES,
+    "Time to send that request": access.BODY_SECONDS,
+    "Queries in that request": schemas.MAX_QUERIES,
+    "Actions to rank in a query": schemas.MAX_ACTIONS,
+    "Requests in progress at the API": access.MAX_REQUESTS,
+    "A request to an arena site": server._MAX_REQUEST_BYTES,
+    "A request to a mirror, or a reply from its source": http.MOST_BYTES,
     "A mirror's evidence": evidence.MAX_EVIDENCE_BYTES,
     "Writes to one copy of a mirror": site.MOST_WRITES,
 }

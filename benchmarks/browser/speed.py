@@ -18,7 +18,7 @@ from sides import Foreclick, Move, browsergym
 from tokenizers import Tokenizer
 
 import foreclick
-from foreclick.browser.chromium import find_chromium
+from foreclick.browser.cdp.chromium import find_chromium
 from foreclick.core.tree import parse_tree
 
 OURS, TUNED, DEFAULT, FLOOR = "Foreclick", "BrowserGym tuned", "BrowserGym default", "floor"

@@ -21,13 +21,13 @@ from scipy.stats import binomtest
 from sources import running
 from workflows import WORKFLOWS
 
-from foreclick.browser.chromium import find_chromium
+from foreclick.browser.cdp.chromium import find_chromium
 from foreclick.mirror.evidence import Capture
-from foreclick.mirror.verifier.fidelity import fidelity
-from foreclick.sites.mirrors.addresses import ORIGIN, address_of
-from foreclick.sites.mirrors.documents import tree_of
-from foreclick.sites.mirrors.listening import moved
-from foreclick.sites.mirrors.server import MirrorServer
+from foreclick.mirror.verify.fidelity import fidelity
+from foreclick.sites.mirror.addresses import ORIGIN, address_of
+from foreclick.sites.mirror.documents import tree_of
+from foreclick.sites.mirror.http import moved
+from foreclick.sites.mirror.server import MirrorServer
 
 
 def at_source(browser: Browser, name: str, work: Path) -> list[Ending]:

@@ -10,9 +10,9 @@ from sources import running
 
 import foreclick
 from foreclick.core.errors import Unscored
-from foreclick.models.roles import Roles
-from foreclick.reports.matching import print_match
-from foreclick.worlds.opening import card_of, open_world_model
+from foreclick.evaluation.matching.tables import print_match
+from foreclick.llm.roles import Roles
+from foreclick.world_models.load import card_of, open_world_model
 
 
 class Unseen:

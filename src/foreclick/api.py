@@ -3,17 +3,8 @@
 import inspect
 
 from foreclick.agents.agent import Agent
-from foreclick.benchmarks.blaming import blame
-from foreclick.benchmarks.comparing import compare
-from foreclick.benchmarks.drafting import draft_revisions
-from foreclick.benchmarks.match import bench_match
-from foreclick.benchmarks.miniwob import MiniWob
-from foreclick.benchmarks.rank import bench_rank
-from foreclick.benchmarks.replaying import replay
-from foreclick.benchmarks.running import run
-from foreclick.benchmarks.scoring import score
-from foreclick.benchmarks.setups import Setup, load_agent
-from foreclick.browser.browser import Browser, browse
+from foreclick.agents.train import train_policy
+from foreclick.agents.train.conversations import export_conversations
 from foreclick.browser.login import login
 from foreclick.browser.page import Page
 from foreclick.core.actions import Action
@@ -32,31 +23,40 @@ from foreclick.core.types import (
     Split,
     Verdict,
 )
-from foreclick.datasets.conversations import export_conversations
 from foreclick.datasets.export import export_parquet
-from foreclick.datasets.importing import import_browsergym, import_go_browse, import_jsonl
+from foreclick.datasets.importers import import_browsergym, import_go_browse, import_jsonl
 from foreclick.demo import run_demo
-from foreclick.diagnosis import doctor
-from foreclick.episodes.conformance import check_site
-from foreclick.episodes.exploring import explore
-from foreclick.improvement.improving import improve
+from foreclick.diagnostics import doctor
+from foreclick.environment.browser import Browser, browse
+from foreclick.environment.conformance import check_site
+from foreclick.environment.miniwob import MiniWob
+from foreclick.environment.sites import Arena
+from foreclick.evaluation.blame import blame
+from foreclick.evaluation.compare import compare
+from foreclick.evaluation.matching.bench import bench_match
+from foreclick.evaluation.ranking.bench import bench_rank
+from foreclick.exploration import explore
+from foreclick.improvement.improve import improve
 from foreclick.mirror.drift import mirror_drift
-from foreclick.mirror.mirroring import mirror_site, verify_mirror
-from foreclick.mirror.summary import blind_comparison
-from foreclick.rankers.opening import load_ranker
-from foreclick.serve.playwright_pages import preview, preview_sync
-from foreclick.serve.predict import predict
-from foreclick.serve.previews import Preview
-from foreclick.sites.arena import Arena
-from foreclick.store.merging import merge
-from foreclick.store.verifying import verify_store
-from foreclick.training.policy import train_policy
-from foreclick.training.ranker import train_ranker
-from foreclick.training.world import train_world
+from foreclick.mirror.pipeline import mirror_site, verify_mirror
+from foreclick.mirror.report import blind_comparison
+from foreclick.previews import Preview
+from foreclick.previews.playwright import preview, preview_sync
+from foreclick.previews.predict import predict
+from foreclick.rankers.load import load_ranker
+from foreclick.rankers.train import train_ranker
+from foreclick.rollout.replay import replay
+from foreclick.rollout.run import run
+from foreclick.rollout.score import score
+from foreclick.rollout.setup import Setup, load_agent
+from foreclick.store.merge import merge
+from foreclick.store.verify import verify_store
+from foreclick.taskgen.revisions import draft_revisions
 from foreclick.viewer.export import export_view
 from foreclick.viewer.server import view
-from foreclick.worlds.controls import Oracle
-from foreclick.worlds.opening import load_world_model
+from foreclick.world_models.baselines import Oracle
+from foreclick.world_models.load import load_world_model
+from foreclick.world_models.train import train_world
 
 __all__ = [
     "Action",

@@ -7,14 +7,14 @@ from browsergym.core.registration import register_task
 from browsergym.core.task import AbstractBrowserTask
 
 from foreclick.arena.suite import arena_task, splits
+from foreclick.core.concurrency import run_sync
 from foreclick.core.protocols import COPY_COOKIE
 from foreclick.core.tasks import IMPOSSIBLE, RESTATE, Evidence, site_of
 from foreclick.core.types import Trajectory
-from foreclick.core.waiting import run_sync
+from foreclick.environment.sites import Arena
 from foreclick.graders.bare import is_bare
-from foreclick.graders.grading import Graders
-from foreclick.models.roles import Roles
-from foreclick.sites.arena import Arena
+from foreclick.graders.grade import Graders
+from foreclick.llm.roles import Roles
 
 _arena = Arena()  # BrowserGym makes a task object for each episode, and gives them nothing to share.
 atexit.register(_arena.close)

@@ -4,23 +4,23 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from foreclick.benchmarks.contest import action_in_words
-from foreclick.benchmarks.match import bench_match
 from foreclick.core.changes import describe_change
+from foreclick.core.concurrency import gather, run_sync
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import digest
 from foreclick.core.types import Split
-from foreclick.core.waiting import gather, run_sync
 from foreclick.datasets.graph import DecisionPoint, decision_points
-from foreclick.datasets.importing import import_go_browse
+from foreclick.datasets.importers import import_go_browse
 from foreclick.datasets.questions import Question, questions
 from foreclick.datasets.splits import split_edges
-from foreclick.episodes.exploring import explore_site
-from foreclick.metrics.matching import MatchResult
+from foreclick.evaluation.matching.bench import bench_match
+from foreclick.evaluation.matching.evaluator import action_in_words
+from foreclick.evaluation.matching.metrics import MatchResult
+from foreclick.exploration import explore_site
 from foreclick.reports.html import match_report_output, write_match_report
 from foreclick.store import Store
-from foreclick.training.world import check_world_folder, train_world
-from foreclick.worlds.opening import load_world_model
+from foreclick.world_models.load import load_world_model
+from foreclick.world_models.train import check_world_folder, train_world
 
 log = logging.getLogger(__name__)
 

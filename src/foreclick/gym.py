@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 
 import gymnasium
 
-from foreclick.benchmarks.suites import open_suite
-from foreclick.browser.browser import Browser
 from foreclick.core.errors import ForeclickError
-from foreclick.episodes.attempt import Episode
-from foreclick.episodes.revising import AtMilestones
-from foreclick.graders.grading import Graders
-from foreclick.models.roles import Roles
+from foreclick.environment.browser import Browser
+from foreclick.environment.episode import Episode
+from foreclick.graders.grade import Graders
+from foreclick.llm.roles import Roles
+from foreclick.revisions import AtMilestones
 from foreclick.safety.consent import Consent
+from foreclick.suites import open_suite
 
 _Result = TypeVar("_Result")
 _Seen = dict[str, Any]

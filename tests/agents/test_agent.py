@@ -5,11 +5,11 @@ import pytest
 
 from foreclick import Agent, Candidate, Context, ForeclickError, Observation, Prediction, Ranking, Unscored
 from foreclick import parse_action as act
-from foreclick.agents.prompted import LanguageModelProposer
+from foreclick.agents.llm import LanguageModelProposer
 from foreclick.core.types import Dialog, Step
 from foreclick.core.user_code import CodeFailure
-from foreclick.models import ScriptedModel
-from foreclick.models.fitting import PromptTooLong
+from foreclick.llm import ScriptedModel
+from foreclick.llm.context_window import PromptTooLong
 from foreclick.rankers.llm import LanguageModelRanker
 
 pytestmark = pytest.mark.anyio

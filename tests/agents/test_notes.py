@@ -7,15 +7,15 @@ import pytest
 
 from foreclick import Agent, Candidate, Context, Observation
 from foreclick import parse_action as act
-from foreclick.agents.conversation import Conversing, View, turns_for
-from foreclick.agents.prompted import LanguageModelProposer, candidates_in
+from foreclick.agents.llm import LanguageModelProposer, candidates_in
+from foreclick.agents.llm.conversation import Conversing, View, turns_for
 from foreclick.core.excerpts import fit_past
 from foreclick.core.types import Decision, Reply, Step
-from foreclick.models import ScriptedModel
+from foreclick.llm import ScriptedModel
 from foreclick.rankers import llm
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.llm import LanguageModelRanker
-from foreclick.rankers.prompt import RankPrompt
+from foreclick.rankers.llm.prompt import RankPrompt
 from foreclick.store.schema import packed, unpacked
 
 pytestmark = pytest.mark.anyio

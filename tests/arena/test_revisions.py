@@ -5,38 +5,38 @@ from collections import Counter
 import pytest
 
 from foreclick.arena.reference import Reference, Stale
-from foreclick.arena.revisions.suite import TEMPLATES
-from foreclick.benchmarks.suites import with_twins
-from foreclick.datasets.task_files import check_names
-from foreclick.episodes.attempt import Episode
-from foreclick.episodes.revising import STRATEGIES, AtMilestones
-from foreclick.episodes.rewriting import is_spelled_out
-from foreclick.graders.grading import Graders
-from foreclick.models.roles import Roles
+from foreclick.arena.suite import REVISED_TEMPLATES
+from foreclick.environment.episode import Episode
+from foreclick.graders.grade import Graders
+from foreclick.llm.roles import Roles
+from foreclick.revisions import STRATEGIES, AtMilestones
+from foreclick.revisions.writer import is_spelled_out
+from foreclick.suites import with_twins
+from foreclick.suites.files import check_names
 
 pytestmark = pytest.mark.anyio
 # One for each site, and each type twice. `foreclick run arena-revisions` tries them all.
-SAMPLE = [list(TEMPLATES)[at] for at in range(1, len(TEMPLATES), 5)]
+SAMPLE = [list(REVISED_TEMPLATES)[at] for at in range(1, len(REVISED_TEMPLATES), 5)]
 
 
 async def played(browser, name, number, policy, strategy="baseline"):
-    task = TEMPLATES[name].tasks()[number]
+    task = REVISED_TEMPLATES[name].tasks()[number]
     async with Episode.begin(browser, task, 0, AtMilestones(STRATEGIES[strategy])) as attempt:
-        await attempt.play(policy(TEMPLATES[name], task, browser.arena))
+        await attempt.play(policy(REVISED_TEMPLATES[name], task, browser.arena))
         evidence = await attempt.evidence()
     return await Graders(Roles()).grade(task, evidence, attempt.trajectory()), attempt.trajectory(), evidence
 
 
 def test_the_suite_has_every_type_length_and_branch_and_needs_no_model():
-    tasks = [task for template in TEMPLATES.values() for task in template.tasks()]
-    assert len(TEMPLATES) >= 30
+    tasks = [task for template in REVISED_TEMPLATES.values() for task in template.tasks()]
+    assert len(REVISED_TEMPLATES) >= 30
     assert len({task.request(9) for task in tasks}) == len(tasks) >= 181
     assert len(set(Counter(task.revision_type for task in tasks).values())) == 1
     assert {len(task.revisions) + 1 for task in tasks} == {2, 3, 4, 5}
     for task in tasks:
         assert is_spelled_out(task)
         assert not any(each.when.says for each in task.revisions)
-    for template in TEMPLATES.values():
+    for template in REVISED_TEMPLATES.values():
         check_names(template.tasks()[0])
         assert {task.condition and task.condition.holds for task in template.tasks()} in (
             {None},

@@ -4,13 +4,13 @@ import gymnasium
 import pytest
 
 import foreclick
+from foreclick.arena.catalogue import SITES
 from foreclick.arena.suite import TEMPLATES, arena_task, splits, template_of
 from foreclick.core.checks import Impossible
 from foreclick.core.tasks import ANSWER_FORM, RESTATE, Evidence
 from foreclick.core.types import Trajectory
-from foreclick.graders.grading import Graders
-from foreclick.models.roles import Roles
-from foreclick.sites.catalogue import SITES
+from foreclick.graders.grade import Graders
+from foreclick.llm.roles import Roles
 
 MANY_VALUES = " ".join(["Yes", *map(str, range(501))])
 

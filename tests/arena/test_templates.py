@@ -5,10 +5,10 @@ import pytest
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
 from foreclick.arena.templates import CASES_OF_A_TEMPLATE
-from foreclick.datasets.task_files import check_names
-from foreclick.episodes.attempt import Episode
-from foreclick.graders.grading import Graders
-from foreclick.models.roles import Roles
+from foreclick.environment.episode import Episode
+from foreclick.graders.grade import Graders
+from foreclick.llm.roles import Roles
+from foreclick.suites.files import check_names
 
 pytestmark = pytest.mark.anyio
 each_template = pytest.mark.parametrize("template", TEMPLATES.values(), ids=TEMPLATES)

@@ -11,13 +11,13 @@ import pytest
 from browser.driving import SAY, click, do, hurry, id_of, said, until
 from support.web import Reply, Web
 
-from foreclick.browser.browser import Browser, browse
 from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.environment.browser import Browser, browse
 
 pytestmark = pytest.mark.anyio
 WORKS = f"{SAY}<button onclick='say(1)'>Go</button>"
 HOLDS_A_PAGE = """
-import asyncio, sys, foreclick.browser.browser as module
+import asyncio, sys, foreclick.environment.browser as module
 async def main():
     async with module.browse(sys.argv[1]):
         print("open", flush=True)

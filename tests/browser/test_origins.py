@@ -7,7 +7,7 @@ from browser.driving import attempt, click
 from support.web import Web
 
 from foreclick import ForeclickError
-from foreclick.browser.chromium import NO_SANDBOX, sandbox_refusal
+from foreclick.browser.cdp.chromium import NO_SANDBOX, sandbox_refusal
 from foreclick.safety import origins
 
 pytestmark = pytest.mark.anyio

@@ -8,7 +8,7 @@ import pytest
 from support.site import sample_store
 
 import foreclick
-from foreclick.cluster.connecting import on_loopback
+from foreclick.cluster.connection import on_loopback
 from foreclick.store import Store
 
 # The first worker that meets this goal dies with it.

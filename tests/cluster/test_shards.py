@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import foreclick
 from foreclick.cli import app
-from foreclick.cluster.luggage import FileBundle
+from foreclick.cluster.bundle import FileBundle
 from foreclick.core.checks import Exact
 from foreclick.core.errors import Unscored
 from foreclick.store import Store

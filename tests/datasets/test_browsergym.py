@@ -10,8 +10,7 @@ from typer.testing import CliRunner
 
 from foreclick.cli import app
 from foreclick.core.errors import ForeclickError
-from foreclick.datasets import browsergym
-from foreclick.datasets.importing import import_browsergym
+from foreclick.datasets.importers import browsergym, import_browsergym
 from foreclick.store import Store, StoreCounts
 
 NAME = "2025-01-02_03-04-05_Agent_on_openended_7"

@@ -11,7 +11,7 @@ from pyarrow import parquet
 from support.site import sample_trajectories, walk, write_lines
 
 from foreclick.core.errors import ForeclickError
-from foreclick.datasets.importing import import_go_browse
+from foreclick.datasets.importers import import_go_browse
 from foreclick.store import Store, StoreCounts
 
 

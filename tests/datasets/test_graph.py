@@ -8,7 +8,7 @@ from support.site import Screen, write_lines
 
 from foreclick.core.errors import ForeclickError
 from foreclick.datasets.graph import branches, decision_points, require_decision_points
-from foreclick.datasets.importing import import_jsonl
+from foreclick.datasets.importers import import_jsonl
 from foreclick.store import Edge, Store
 
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)

@@ -1,6 +1,6 @@
 import pytest
 
-from foreclick.datasets.gym_steps import flatten_axtree
+from foreclick.datasets.importers.gym_steps import flatten_axtree
 
 
 def node(number, role, name=None, children=(), bid=None, value=None, **properties):

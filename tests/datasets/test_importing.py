@@ -11,7 +11,7 @@ from support.site import sample_trajectories, write_lines
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tree import MAX_TREE_CHARS
 from foreclick.datasets import rows
-from foreclick.datasets.importing import import_jsonl
+from foreclick.datasets.importers import import_jsonl
 from foreclick.store import Store, StoreCounts
 
 WALKS = [walk | {"goal": "Find the café"} for walk in sample_trajectories(3)]

@@ -10,8 +10,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from foreclick.datasets import pickles
-from foreclick.datasets.pickles import StandIn, fields_of, read_pickle, scalar_of
+from foreclick.datasets.importers import pickles
+from foreclick.datasets.importers.pickles import StandIn, fields_of, read_pickle, scalar_of
 from foreclick.datasets.rows import Damage
 
 PLAIN = {

@@ -7,7 +7,7 @@ from support.site import sample_store, write_lines
 
 from foreclick.core.changes import outcome_kind
 from foreclick.datasets.graph import DecisionPoint, decision_points
-from foreclick.datasets.importing import import_jsonl
+from foreclick.datasets.importers import import_jsonl
 from foreclick.datasets.questions import hiding_urls, questions
 from foreclick.store import Store
 

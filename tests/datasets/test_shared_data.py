@@ -8,7 +8,7 @@ from pyarrow import parquet
 from foreclick.core.changes import KINDS
 from foreclick.core.types import Split
 from foreclick.datasets.graph import decision_points
-from foreclick.datasets.importing import import_go_browse
+from foreclick.datasets.importers import import_go_browse
 from foreclick.datasets.questions import questions
 from foreclick.datasets.splits import split_edges
 from foreclick.store import Store, StoreCounts

@@ -2,8 +2,8 @@ import pytest
 
 from foreclick.core.tasks import Evidence, Task
 from foreclick.core.types import Trajectory
-from foreclick.graders.grading import Graders
-from foreclick.models.roles import RoleModel, Roles
+from foreclick.graders.grade import Graders
+from foreclick.llm.roles import RoleModel, Roles
 
 
 @pytest.fixture

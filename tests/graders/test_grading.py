@@ -2,7 +2,7 @@ import pytest
 
 from foreclick.core.checks import Fuzzy, Impossible, PageContent, Reward, Url
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.models.scripted import ScriptedModel
+from foreclick.llm.scripted import ScriptedModel
 
 pytestmark = pytest.mark.anyio
 

@@ -7,9 +7,9 @@ from support.web import Reply, Web, redirect
 from foreclick.core.checks import Verified
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import Task
-from foreclick.episodes.attempt import Episode
-from foreclick.graders.grading import Graders
-from foreclick.models.roles import Roles
+from foreclick.environment.episode import Episode
+from foreclick.graders.grade import Graders
+from foreclick.llm.roles import Roles
 from foreclick.safety.consent import Consent
 
 pytestmark = pytest.mark.anyio

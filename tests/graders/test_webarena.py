@@ -9,11 +9,11 @@ from foreclick.core.checks import ProgramHtml, StringMatch, UrlMatch, WholeTraje
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Observation, Step
-from foreclick.datasets.webarena import webarena_task
-from foreclick.graders.grading import Graders
+from foreclick.graders.grade import Graders
 from foreclick.graders.webarena.settings import PASSWORD_VARIABLE, SITES, WebArenaSettings
-from foreclick.models.roles import Roles
-from foreclick.models.scripted import ScriptedModel
+from foreclick.llm.roles import Roles
+from foreclick.llm.scripted import ScriptedModel
+from foreclick.suites.webarena import webarena_task
 
 pytestmark = pytest.mark.anyio
 MODES = ("webarena", "strict")

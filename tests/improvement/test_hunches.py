@@ -6,9 +6,9 @@ from random import Random
 import pytest
 
 from foreclick import Context, Observation, parse_action
-from foreclick.agents.small.hunches import Hunches
+from foreclick.agents.linear.hunches import Hunches
 from foreclick.core.types import Step
-from foreclick.improvement.survey import Survey
+from foreclick.taskgen.survey import Survey
 
 BOOKS = ("Red Rain", "Salt Roads", "Old Maps", "Thin Ice")
 SEARCH = "\n\t[1] searchbox 'Catalogue'"

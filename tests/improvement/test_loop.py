@@ -8,13 +8,13 @@ import pytest
 from support.chat_server import ChatServer
 
 import foreclick
-from foreclick.benchmarks.playing import Cast
-from foreclick.benchmarks.runner import Runner
-from foreclick.improvement import finding, improving, learners, loop
-from foreclick.improvement.walking import ErrandRunner
-from foreclick.metrics.cycles import print_cycles
-from foreclick.reports.keeping import listed, read_kept
+from foreclick.improvement import improve, learners, loop, tasks
+from foreclick.improvement.report import print_cycles
+from foreclick.reports.stored import listed, read_kept
+from foreclick.rollout.playing import Cast
+from foreclick.rollout.runner import Runner
 from foreclick.store import Store
+from foreclick.taskgen.walks import ErrandRunner
 
 WRITTEN = (
     "Name the mayor who runs the town of Cedar.",
@@ -64,8 +64,8 @@ def made(towns, tmp_path_factory):
         before(Runner, "run", lambda runner, *_: (runner.cast.contender.name, runner.cast.seed))
         before(loop, "train", lambda _, __, folder, *rest: folder)
         before(ErrandRunner, "walk", lambda *_: "walking")
-        before(finding.TaskFinder, "find", lambda *_: "finding")
-        before(improving, "train_world", lambda *_: "refitting")
+        before(tasks.TaskFinder, "find", lambda *_: "finding")
+        before(improve, "train_world", lambda *_: "refitting")
         options = {"cycles": 1, "overrides": SETTINGS, "control": True, "model": "m", "base_url": model.url}
         while True:
             try:
@@ -172,16 +172,16 @@ def test_finished_episodes_are_exported_a_step_a_row(made, tmp_path, format):
 def test_a_language_model_learns_from_the_agents_turns_and_then_acts(towns, made, tmp_path, monkeypatch):
     from support.tiny_model import end_each_reply, tiny_model
 
-    from foreclick.training import policy_sft
+    from foreclick.agents.train import sft
 
     end_each_reply(monkeypatch)
-    batches, batch = [], policy_sft._Encoder.batch
+    batches, batch = [], sft._Encoder.batch
 
     def noted(encoder, rows):
         batches.append((encoder.processor, made := batch(encoder, rows)))
         return made
 
-    monkeypatch.setattr(policy_sft._Encoder, "batch", noted)
+    monkeypatch.setattr(sft._Encoder, "batch", noted)
     settings = [
         f"model={tiny_model()}",
         "sft.steps=2",

@@ -5,18 +5,18 @@ from types import SimpleNamespace
 import pytest
 
 import foreclick
-from foreclick.agents.conversation import View, turns_for
-from foreclick.agents.small.hunches import Hunches
-from foreclick.benchmarks.suites import open_suite
+from foreclick.agents.linear.hunches import Hunches
+from foreclick.agents.llm.conversation import View, turns_for
+from foreclick.agents.train.recipes import POLICY_RECIPES
 from foreclick.core.checks import Database, Exact, Rows
 from foreclick.core.tasks import Grade, Task
 from foreclick.core.types import Candidate, Context, Observation, Step
 from foreclick.improvement.curriculum import Curriculum
-from foreclick.improvement.exploring import Exploration
+from foreclick.improvement.exploration import Exploration
 from foreclick.improvement.learners import Sampling
-from foreclick.metrics.cycles import GradedEpisode, judge_quality, sampled
-from foreclick.metrics.outcomes import Effort, Outcome
-from foreclick.training.policy_recipes import POLICY_RECIPES
+from foreclick.improvement.report import GradedEpisode, judge_quality, sampled
+from foreclick.rollout.outcomes import Effort, Outcome
+from foreclick.suites import open_suite
 
 CLICK = foreclick.parse_action("click('1')")
 

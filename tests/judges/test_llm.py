@@ -8,7 +8,7 @@ from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Judge
 from foreclick.core.types import Observation, Verdict
 from foreclick.judges.llm import LanguageModelJudge
-from foreclick.models import ScriptedModel, open_model
+from foreclick.llm import ScriptedModel, open_model
 
 STATES = [Observation("RootWebArea 'Cart'"), Observation("RootWebArea 'Sign in'")]
 

@@ -3,9 +3,9 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foreclick.sites.mirrors.addresses import address_of, joined, pairs_of
-from foreclick.sites.mirrors.documents import HttpReply, element_from, reply_of, tree_of, writable
-from foreclick.sites.mirrors.rules import as_markup
+from foreclick.sites.mirror.addresses import address_of, joined, pairs_of
+from foreclick.sites.mirror.documents import HttpReply, element_from, reply_of, tree_of, writable
+from foreclick.sites.mirror.rules import as_markup
 
 quick = settings(derandomize=True, max_examples=150, deadline=None)
 texts = st.text(max_size=20).map(writable)

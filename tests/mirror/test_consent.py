@@ -8,7 +8,7 @@ from support.notebook import Notebook
 
 import foreclick
 from foreclick.mirror import source as sources
-from foreclick.mirror.capture.crawling import SourceReader
+from foreclick.mirror.capture.crawler import SourceReader
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from support.notebook import Notebook
 
 import foreclick
-from foreclick.mirror.builder.building import BUILT, build, prepare_for_edits
+from foreclick.mirror.build import BUILT, build, prepare_for_edits
 from foreclick.mirror.evidence import Capture, Ignored, TaskRow
 
 

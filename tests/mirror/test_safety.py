@@ -14,11 +14,11 @@ from support.web import Reply, Web, javascript, redirect
 
 import foreclick
 from foreclick.mirror.capture import capture, check_start
-from foreclick.mirror.capture.crawling import SourceReader
+from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.evidence import Capture, Done, Gap
 from foreclick.mirror.source import CrawlPolicy, Source
-from foreclick.sites.mirrors import documents
-from foreclick.sites.mirrors.folder import Manifest
+from foreclick.sites.mirror import documents
+from foreclick.sites.mirror.folder import Manifest
 
 TOKEN = "9f86d081884c7d659a2feaa0c55ad015"
 KEY = "sk-" + "Zx81Qm4Lp0Rt7Vb2Nc5Kd9Hs3"

@@ -10,7 +10,7 @@ from support.chat_server import ChatServer
 from support.notebook import Notebook
 
 import foreclick
-from foreclick.mirror.verifier.__main__ import verify
+from foreclick.mirror.verify.__main__ import verify
 
 
 def in_sql(statement, file="site/recorded.sqlite"):
@@ -118,7 +118,7 @@ def test_repair_uses_the_evidence_and_recapture_asks_for_what_it_lacks(copy):
 
 @pytest.mark.parametrize("is_right", [True, False])
 def test_a_models_rule_is_kept_only_if_it_passes(copy, monkeypatch, is_right):
-    from foreclick.mirror.builder import writes
+    from foreclick.mirror.build import writes
 
     rules = json.loads((copy / "site/rules.json").read_text())
     [right] = [each["variants"][0] for each in rules["writes"] if each["name"] == "notes-edit-save"]

@@ -9,10 +9,10 @@ from support.chat_server import ChatServer, failure
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Candidate, Context, Observation, Prediction, Reply, Step
-from foreclick.models import open_model
-from foreclick.models.scripted import ScriptedModel
+from foreclick.llm import open_model
+from foreclick.llm.scripted import ScriptedModel
 from foreclick.rankers.llm import LanguageModelRanker
-from foreclick.rankers.prompt import RankPrompt
+from foreclick.rankers.llm.prompt import RankPrompt
 
 PAGE = Observation("RootWebArea 'Shop'\n\t[1] link 'Help'\n\t[2] link 'Basket'\n\t[3] link 'Sign out'")
 CONTEXT = Context("See my basket", (), PAGE)

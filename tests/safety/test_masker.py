@@ -8,8 +8,8 @@ import pytest
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Context, Observation, Step, Trajectory
 from foreclick.safety.masker import Masker, bullets, mask_query, mask_trajectory
+from foreclick.safety.personal_data import KnownValues, Scan
 from foreclick.safety.secret_labels import is_secret_input, labelled_secrets, login_secrets
-from foreclick.safety.sharing import KnownValues, Scan
 
 KEY = "sk-" + "Ab3dEf6hIj9kLm2nOp5qRs8t"
 SPELLINGS = [

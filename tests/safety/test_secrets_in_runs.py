@@ -15,9 +15,9 @@ import foreclick
 from foreclick.core.errors import ActionError, ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Task
-from foreclick.datasets.task_files import read_tasks
 from foreclick.safety.task_secrets import fill_placeholders
 from foreclick.store import Store
+from foreclick.suites.files import read_tasks
 
 CARD, CODE, CVC, PASSWORD = "4000056655665556", "918273", "737", "made-up-heron"
 SESSION, KEY = "c00k1e-made-up-0a1b2c3d", "sk-" + "Ab3dEf6hIj9kLm2nOp5qRs8t"

@@ -7,7 +7,7 @@ import pytest
 from foreclick.core.grammar import make_action, parse_action
 from foreclick.core.tree import parse_tree
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.safety.sharing import KnownValues, MaskedPlace, Scan
+from foreclick.safety.personal_data import KnownValues, MaskedPlace, Scan
 
 HERE = MaskedPlace(0, 0, "goal", "")
 # Put together at run time, so that no secret scanner takes them for real.

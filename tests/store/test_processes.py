@@ -10,7 +10,7 @@ from contextlib import suppress
 from support.site import sample_trajectories, write_lines
 
 from foreclick.core.errors import ForeclickError
-from foreclick.datasets.importing import import_jsonl
+from foreclick.datasets.importers import import_jsonl
 from foreclick.store import Store, StoreCounts
 
 

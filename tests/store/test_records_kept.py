@@ -16,8 +16,8 @@ from foreclick.store import Store
 # Root may write anywhere, so the reader gives that up once it has imported its code.
 READER = """
 import os, sys
-from foreclick.store.merging import merge
-from foreclick.store.verifying import verify_store
+from foreclick.store.merge import merge
+from foreclick.store.verify import verify_store
 verify_store(sys.argv[3])
 if os.getuid() == 0:
     os.setuid(65534)

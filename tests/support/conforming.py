@@ -1,7 +1,7 @@
 import os
 
 from foreclick.arena.screen import Screen
-from foreclick.episodes.conformance import check_site
+from foreclick.environment.conformance import check_site
 
 FORKS = int(os.environ.get("FORECLICK_TEST_FORKS", "3"))
 

@@ -8,18 +8,18 @@ from unittest.mock import patch
 from support.saved import TASKS
 
 from foreclick.browser.login import read_login
-from foreclick.datasets.importing import import_go_browse, import_jsonl
-from foreclick.datasets.task_files import read_tasks
-from foreclick.datasets.webprm import read_preferences
+from foreclick.datasets.importers import import_go_browse, import_jsonl
 from foreclick.graders.webarena.settings import read_settings
-from foreclick.models.prompts import Prompt
-from foreclick.models.settings import settings_for
-from foreclick.serve.predict import predict_lines
-from foreclick.sites.mirrors.folder import read_json, read_manifest
-from foreclick.sites.mirrors.rules import MirrorRules
+from foreclick.llm.prompts import Prompt
+from foreclick.llm.settings import settings_for
+from foreclick.previews.predict import predict_lines
+from foreclick.rankers.preferences.webprm import read_preferences
+from foreclick.sites.mirror.folder import read_json, read_manifest
+from foreclick.sites.mirror.rules import MirrorRules
 from foreclick.store.store import Store
+from foreclick.suites.files import read_tasks
 from foreclick.training.recipes import load_recipe
-from foreclick.worlds import controls
+from foreclick.world_models import baselines
 
 TREE = "RootWebArea 'Café'\n\t[1] link 'Tea'\n\t[2] button 'Pay'"
 STEP = {"axtree": TREE, "action": "click('1')"}
@@ -72,11 +72,11 @@ def imported_by(importer):
 
 def predicted(file):
     with file.open("rb") as stream:
-        return list(predict_lines(controls.Rules(), stream))
+        return list(predict_lines(baselines.Rules(), stream))
 
 
 def model_settings(file):
-    with patch("foreclick.models.settings.SETTINGS_FILE", file):
+    with patch("foreclick.llm.settings.SETTINGS_FILE", file):
         settings = settings_for("judge")
     return settings.model_dump(exclude={"prompt"}), settings.prompt.relative_to(file.parent)
 

@@ -4,7 +4,7 @@ import json
 import random
 from dataclasses import dataclass, replace
 
-from foreclick.datasets.importing import import_jsonl
+from foreclick.datasets.importers import import_jsonl
 from foreclick.store import Store
 
 GOODS = ["anvil", "bellows", "chisel", "drill", "easel", "funnel", "gimlet", "hammer", "ladder", "mallet"]

@@ -8,9 +8,9 @@ import torch
 from transformers import AutoTokenizer, GenerationConfig, LlamaConfig, LlamaForCausalLM
 
 from foreclick.core.types import Split, Verdict
-from foreclick.models import local
-from foreclick.training.language import train_language_model
+from foreclick.llm import local
 from foreclick.training.recipes import TWO_CORES
+from foreclick.world_models.train.language import train_language_model
 
 _SCRATCH = tempfile.TemporaryDirectory()
 

@@ -7,7 +7,7 @@ from trl import GRPOConfig
 
 from foreclick.core.errors import ForeclickError
 from foreclick.training.recipes import PAPER, TWO_CORES, load_recipe
-from foreclick.training.stages import grpo_arguments, supervised_arguments
+from foreclick.training.trainer import grpo_arguments, supervised_arguments
 
 FROM_THE_PAPER = {
     "max_steps": 4830,

@@ -13,7 +13,7 @@ from support.tiny_model import tiny_model, train
 
 from foreclick.core.errors import ForeclickError
 from foreclick.training.folder import RunFolder
-from foreclick.worlds.card import WorldCard
+from foreclick.world_models.card import WorldCard
 
 FOUR_STEPS = ("warm_start.steps=4", "grpo.steps=4", "grpo.beta=0.04", "grpo.learning_rate=0.01")
 TRAIN = """

@@ -5,8 +5,8 @@ from support.site import sample_store
 from support.viewing import marked_up, serving
 
 import foreclick
-from foreclick.browser.chromium import find_chromium
-from foreclick.reports.keeping import keep_curve
+from foreclick.browser.cdp.chromium import find_chromium
+from foreclick.reports.stored import keep_curve
 from foreclick.store import Store
 
 expect.set_options(timeout=30_000)

@@ -13,13 +13,13 @@ from foreclick import ForeclickError
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Prediction, Split, Verdict
-from foreclick.models.roles import Roles
-from foreclick.reports import keeping
+from foreclick.llm.roles import Roles
+from foreclick.reports import stored as keeping
 from foreclick.store import Store
 from foreclick.viewer import forecasts, pages
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.pages import VIEWS, open_viewer
-from foreclick.viewer.visit import LiveLinks
+from foreclick.viewer.request import LiveLinks
 
 
 def forked(folder):

@@ -11,14 +11,14 @@ from foreclick.agents.loops import distinct, futile_moves, is_stuck
 from foreclick.core.actions import Action
 from foreclick.core.arguments import check_fields
 from foreclick.core.changes import describe_outcome
+from foreclick.core.concurrency import gather
 from foreclick.core.elements import in_words, move_key
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.excerpts import keep_notes
 from foreclick.core.protocols import Environment, Proposer, Ranker, WorldModel
 from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranking, Step, Transition
 from foreclick.core.user_code import CodeFailure, ask, check_type
-from foreclick.core.waiting import gather
-from foreclick.models.usage import Costs, metering
+from foreclick.llm.usage import Costs, metering
 
 MOST_CANDIDATES = 26
 

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from foreclick.arena.revisions.scripts import RevisedTemplate
+from foreclick.arena.revisions import RevisedTemplate
 from foreclick.arena.screen import Lost, Screen, stop
 from foreclick.arena.templates import Template
 from foreclick.core.revisions import Branch, in_force, values_of
 from foreclick.core.tasks import Task
 from foreclick.core.types import Context
-from foreclick.sites.arena import Arena
+from foreclick.environment.sites import Arena
 
 _FRESH_STARTS = 2
 

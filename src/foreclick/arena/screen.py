@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from foreclick.core.tree import FIELD_ROLES, Node, Tree
 from foreclick.core.types import Observation
-from foreclick.sites.arena import Arena
+from foreclick.environment.sites import Arena
 
 Name = str | re.Pattern[str] | None  # A whole name, a pattern to search for, or any.
 Item = TypeVar("Item")

@@ -3,18 +3,24 @@
 from functools import cache
 from typing import Literal
 
-from foreclick.arena import across, atlas, cms, forum, shop, tracker
-from foreclick.arena.templates import CASES_OF_A_TEMPLATE
+from foreclick.arena import cross_site
+from foreclick.arena.cms import tasks as cms_tasks
+from foreclick.arena.forum import tasks as forum_tasks
+from foreclick.arena.map import tasks as map_tasks
+from foreclick.arena.revisions import SCRIPTS_OF_A_TEMPLATE, RevisedTemplate
+from foreclick.arena.shop import tasks as shop_tasks
+from foreclick.arena.templates import CASES_OF_A_TEMPLATE, Template
+from foreclick.arena.tracker import tasks as tracker_tasks
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
 
 TaskSplit = Literal["train", "validation", "unseen-instances", "unseen-templates"]
-TEMPLATES = {
-    template.name: template
-    for site in (shop, forum, cms, tracker, atlas, across)
-    for template in site.TEMPLATES
-}
+_APPS = (shop_tasks, forum_tasks, cms_tasks, tracker_tasks, map_tasks)
+TEMPLATES: dict[str, Template] = {e.name: e for app in (*_APPS, cross_site) for e in app.TEMPLATES}
+REVISED_TEMPLATES: dict[str, RevisedTemplate] = {e.name: e for app in _APPS for e in app.REVISED_TEMPLATES}
+ALL_TEMPLATES: dict[str, Template | RevisedTemplate] = {**TEMPLATES, **REVISED_TEMPLATES}
 _UNSEEN, _VALIDATION = 200, 100
+_TESTED = 2  # Of a revised template's tasks. A condition holds for one of them.
 
 
 @cache
@@ -38,14 +44,25 @@ def splits() -> dict[str, TaskSplit]:
     return {identifier: split for split, identifiers in parts.items() for identifier in identifiers}
 
 
+@cache
+def revised_splits() -> dict[str, str]:
+    """Return the split of each task with revisions, by its id."""
+    return {
+        f"{name}.{number}": "test" if number < _TESTED else "train"
+        for name in REVISED_TEMPLATES
+        for number in range(SCRIPTS_OF_A_TEMPLATE)
+    }
+
+
 def template_of(identifier: str) -> str:
     return identifier.rpartition(".")[0]
 
 
 def arena_task(identifier: str) -> Task:
-    return _tasks(template_of(identifier))[identifier].model_copy(update={"split": splits()[identifier]})
+    split = splits().get(identifier) or revised_splits()[identifier]
+    return _tasks(template_of(identifier))[identifier].model_copy(update={"split": split})
 
 
 @cache
 def _tasks(template: str) -> dict[str, Task]:
-    return {task.id: task for task in TEMPLATES[template].tasks()}
+    return {task.id: task for task in ALL_TEMPLATES[template].tasks()}

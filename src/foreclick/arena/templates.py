@@ -7,9 +7,9 @@ from itertools import islice
 from random import Random
 from typing import Literal, TypeVar
 
+from foreclick.arena.host.seeds import seed_rows
 from foreclick.core.checks import Cell, Check, Database, NoSideEffects, Rows, Visited
 from foreclick.core.tasks import Task
-from foreclick.sites.seeds import seed_rows
 
 Kind = Literal["answer", "change", "navigate", "cross-site", "impossible"]
 Skill = Literal["search", "filter", "inspect", "compare", "count", "create", "edit", "delete", "navigate"]

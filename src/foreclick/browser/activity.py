@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from time import monotonic
 
-from foreclick.browser.devtools import Json
+from foreclick.browser.cdp import Json
 from foreclick.browser.scripts import BACKGROUND
 from foreclick.core.types import Dialog
 

@@ -3,8 +3,8 @@
 import asyncio
 from contextlib import suppress
 
-from foreclick.browser.devtools import DevToolsPipe, Json, unless_refused
-from foreclick.browser.gate import (
+from foreclick.browser.cdp import DevToolsPipe, Json, unless_refused
+from foreclick.browser.network import (
     EVERYTHING,
     PATTERNS,
     PausedRequest,
@@ -14,11 +14,11 @@ from foreclick.browser.gate import (
     decide,
     read_request,
 )
+from foreclick.browser.network.workers import attach_to
+from foreclick.browser.network.writes import acts_by_get
 from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.tab import Tab
-from foreclick.browser.workers import attach_to
-from foreclick.browser.writes import acts_by_get
 
 _CLOSE_SECONDS = 10
 

@@ -14,14 +14,14 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, ValidationError
 
-from foreclick.browser.chromium import find_chromium, running
-from foreclick.browser.devtools import Json, Refused, Session, unless_refused
+from foreclick.browser.cdp import Json, Refused, Session, unless_refused
+from foreclick.browser.cdp.chromium import find_chromium, running
+from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import read_saved
 from foreclick.core.outputs import OutputFile
-from foreclick.core.selecting import several
+from foreclick.core.selection import several
 from foreclick.core.urls import origin_of
-from foreclick.core.waiting import run_sync
 
 MAX_LOGIN_BYTES = 32 << 20  # More than settings: one origin alone may keep 5 MB in local storage.
 _SETTABLE = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "partitionKey")

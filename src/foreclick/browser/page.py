@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
 from foreclick.browser.activity import PageEvents
-from foreclick.browser.episode import BrowserSession
-from foreclick.browser.forking import Checkpoint, reach
-from foreclick.browser.frames import ScriptError
-from foreclick.browser.markup import markup_in, markup_with_listeners
-from foreclick.browser.observing import detailed_observation, observation
+from foreclick.browser.cdp.frames import ScriptError
+from foreclick.browser.forking.fork import Checkpoint, reach
+from foreclick.browser.observation.markup import markup_in, markup_with_listeners
+from foreclick.browser.observation.observe import detailed_observation, observation
+from foreclick.browser.session import BrowserSession
 from foreclick.browser.visit import Visit
 from foreclick.core.actions import INVALID, PARAMETERS, Action
 from foreclick.core.errors import ActionError, ForeclickError, ForkError

@@ -5,12 +5,12 @@ import re
 from typing import TYPE_CHECKING
 
 from foreclick.browser.activity import Activity, PageEvents
-from foreclick.browser.devtools import Json, Refused, Session, unless_refused
-from foreclick.browser.gate import STUB_PATH, RequestPolicy
-from foreclick.browser.har import Recorder
+from foreclick.browser.cdp import Json, Refused, Session, unless_refused
+from foreclick.browser.network import STUB_PATH, RequestPolicy
+from foreclick.browser.network.har import Recorder
+from foreclick.browser.network.workers import adopt_worker
 from foreclick.browser.options import Options
 from foreclick.browser.tab import BLANK, Tab
-from foreclick.browser.workers import adopt_worker
 from foreclick.core.urls import origin_of
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 import html
 import re
 
-from foreclick.browser.lines import TreeLine
 from foreclick.browser.login import Login
-from foreclick.browser.view import View
+from foreclick.browser.observation.lines import TreeLine
+from foreclick.browser.observation.view import View
 from foreclick.core.actions import Action
 from foreclick.safety.masker import TYPING, Masker, bullets, hide_typed
 from foreclick.safety.secret_labels import is_secret_input, login_secrets

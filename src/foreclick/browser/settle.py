@@ -3,8 +3,8 @@
 import asyncio
 from time import monotonic
 
-from foreclick.browser.devtools import Json, Refused
-from foreclick.browser.frames import Frame
+from foreclick.browser.cdp import Json, Refused
+from foreclick.browser.cdp.frames import Frame
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import WATCHER, call
 from foreclick.browser.tab import Tab

@@ -4,14 +4,14 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING
 
+from foreclick.browser.actions.keyboard import Keyboard
+from foreclick.browser.actions.pointer import Pointer
 from foreclick.browser.activity import NEWS_KEPT, Traffic
-from foreclick.browser.devtools import Json, Session, unless_refused
-from foreclick.browser.frames import Frame
-from foreclick.browser.gate import Outages
-from foreclick.browser.har import BODY_BYTES
-from foreclick.browser.keyboard import Keyboard
-from foreclick.browser.pointer import Pointer
-from foreclick.browser.workers import adopt_worker, attach_to, hear_socket, watch_network
+from foreclick.browser.cdp import Json, Session, unless_refused
+from foreclick.browser.cdp.frames import Frame
+from foreclick.browser.network import Outages
+from foreclick.browser.network.har import BODY_BYTES
+from foreclick.browser.network.workers import adopt_worker, attach_to, hear_socket, watch_network
 from foreclick.core.text import clip
 from foreclick.core.types import Dialog
 

@@ -10,21 +10,21 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from foreclick.browser.acting import ActionPerformer
+from foreclick.browser.actions.performer import ActionPerformer
+from foreclick.browser.actions.pointer import Point
 from foreclick.browser.activity import PageEvents
-from foreclick.browser.devtools import Json, Refused
-from foreclick.browser.episode import BrowserSession
-from foreclick.browser.frames import ScriptError
-from foreclick.browser.gate import STUB_PATH
-from foreclick.browser.guarding import OUTSIDE, Landing, VisitPolicy
+from foreclick.browser.cdp import Json, Refused
+from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.login import settable
-from foreclick.browser.pointer import Point
+from foreclick.browser.network import STUB_PATH
+from foreclick.browser.network.policy import OUTSIDE, Landing, VisitPolicy
+from foreclick.browser.network.writes import Press
+from foreclick.browser.observation.view import View, read_view
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import WATCHER, call, prelude, script
+from foreclick.browser.session import BrowserSession
 from foreclick.browser.settle import ask, settle, tell_frames
 from foreclick.browser.tab import BLANK
-from foreclick.browser.view import View, read_view
-from foreclick.browser.writes import Press
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.urls import origin_of

@@ -8,18 +8,18 @@ from contextlib import nullcontext
 import typer
 
 from foreclick.cli import (
-    agents,
     bench,
-    browsing,
-    data,
+    blame,
+    compare,
     demo,
-    improving,
-    mirroring,
+    explore,
+    improve,
+    mirror,
     predict,
-    revising,
-    running,
+    run,
+    store,
     train,
-    viewing,
+    view,
 )
 from foreclick.cli.output import report_on_stderr, say
 from foreclick.core.errors import ForeclickError
@@ -34,29 +34,29 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(demo.demo)
-app.add_typer(data.importing, name="import")
-app.command()(browsing.explore)
-app.command()(browsing.login)
+app.add_typer(store.importing, name="import")
+app.command()(explore.explore)
+app.command()(explore.login)
 app.add_typer(train.app, name="train")
 app.add_typer(bench.app, name="bench")
 app.command()(predict.predict)
-app.command()(running.run)
-app.command()(agents.compare)
-app.command()(running.score)
-app.command()(agents.replay)
-app.command()(revising.blame)
-app.command()(revising.draft)
-app.command()(mirroring.mirror)
-app.command()(mirroring.drift)
-app.command()(mirroring.blind)
-app.command()(improving.improve)
-app.command()(viewing.view)
-app.command()(running.serve)
+app.command()(run.run)
+app.command()(compare.compare)
+app.command()(run.score)
+app.command()(compare.replay)
+app.command()(blame.blame)
+app.command()(blame.draft)
+app.command()(mirror.mirror)
+app.command()(mirror.drift)
+app.command()(mirror.blind)
+app.command()(improve.improve)
+app.command()(view.view)
+app.command()(run.serve)
 app.command()(predict.api)
 app.command()(predict.mcp)
-app.command()(data.merge)
-app.command()(data.verify)
-app.command()(data.export)
+app.command()(store.merge)
+app.command()(store.verify)
+app.command()(store.export)
 app.command()(demo.doctor)
 
 
@@ -74,8 +74,8 @@ def _run_command() -> None:
     """Run it with one spending cap for each role, and with its replies cached until it finishes."""
     if len(sys.argv) < 2 or "--help" in sys.argv:  # Help stays fast.
         app(prog_name="foreclick")
-    from foreclick.models.cache import cached_until_done
-    from foreclick.models.usage import shared_caps
+    from foreclick.llm.cache import cached_until_done
+    from foreclick.llm.usage import shared_caps
 
     with shared_caps(), nullcontext() if sys.argv[1] in _ENDLESS else cached_until_done(*sys.argv[1:]):
         try:

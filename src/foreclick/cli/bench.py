@@ -58,8 +58,8 @@ def match(
     as_json: AsJson = False,
 ) -> None:
     """How often a judge, given only a prediction, picks the outcome that really followed."""
-    from foreclick.benchmarks.match import bench_match
-    from foreclick.reports.matching import print_match
+    from foreclick.evaluation.matching.bench import bench_match
+    from foreclick.evaluation.matching.tables import print_match
 
     chosen = Split(split or "state", seed or 0, site) if split or site or seed is not None else None
     result = bench_match(
@@ -106,8 +106,8 @@ def rank(
     as_json: AsJson = False,
 ) -> None:
     """How often a ranker puts the chosen action first, with and without predicted states."""
-    from foreclick.benchmarks.rank import bench_rank
-    from foreclick.reports.ranking import print_rank
+    from foreclick.evaluation.ranking.bench import bench_rank
+    from foreclick.evaluation.ranking.tables import print_rank
 
     result = bench_rank(
         store,

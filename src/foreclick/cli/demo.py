@@ -25,8 +25,8 @@ def demo(
 ) -> None:
     """Explore the arena with forks, train the default world model, and measure it."""
     from foreclick.demo import MODEL, REPORT, STORE, run_demo
-    from foreclick.reports.explanations import is_unclear
-    from foreclick.reports.matching import print_match
+    from foreclick.evaluation.matching.explanations import is_unclear
+    from foreclick.evaluation.matching.tables import print_match
 
     result = run_demo(data, out, budget=budget)
     if as_json:
@@ -48,7 +48,7 @@ def demo(
 
 def doctor(as_json: AsJson = False) -> None:
     """Say what is installed, what is missing, and how to get it."""
-    from foreclick.diagnosis import doctor
+    from foreclick.diagnostics import doctor
 
     report = doctor()
     if as_json:

@@ -31,8 +31,8 @@ def predict(
     Reads {"goal", "history", "axtree", "action"} on each line of standard input, and writes {"prediction",
     "confidence"} for each, in order.
     """
-    from foreclick.serve.predict import predict_lines
-    from foreclick.worlds.opening import load_world_model
+    from foreclick.previews.predict import predict_lines
+    from foreclick.world_models.load import load_world_model
 
     failed = False
     with _resumable(world_model):
@@ -51,7 +51,7 @@ def predict(
 
 def _resumable(world_model: str) -> AbstractContextManager[None]:
     """A stopped command resumes on the same file. A pipe has no end that would tell when it is done."""
-    from foreclick.models.cache import cached_until_done
+    from foreclick.llm.cache import cached_until_done
 
     try:
         file = os.fstat(sys.stdin.fileno())
@@ -71,10 +71,10 @@ def api(
     base_url: BaseUrl = None,
 ) -> None:
     """Predict and rank actions over HTTP, until Ctrl-C. /docs describes the routes."""
-    from foreclick.models.roles import Roles
+    from foreclick.llm.roles import Roles
 
     with require_extra("serve", "`api`"):
-        from foreclick.serve.http_api import serve_api
+        from foreclick.servers.http import serve_api
 
     def announce(url: str) -> None:
         print(url, flush=True)
@@ -107,10 +107,10 @@ def mcp(
     import asyncio
 
     with require_extra("mcp", "`mcp`"):
-        from foreclick.serve.mcp_server import serve_mcp
+        from foreclick.servers.mcp import serve_mcp
     from foreclick.safety.consent import Consent
-    from foreclick.serve.seat import McpLimits
-    from foreclick.worlds.opening import load_world_model
+    from foreclick.servers.mcp.session import McpLimits
+    from foreclick.world_models.load import load_world_model
 
     consent = Consent(allow_writes, reset, accept_dialogs)
     terms = McpLimits(start, allow or (), login, read_only, max_chars, consent)

@@ -43,7 +43,7 @@ def world(
     as_json: AsJson = False,
 ) -> None:
     """Train a world model. The same command resumes a run that stopped."""
-    from foreclick.training.world import train_world
+    from foreclick.world_models.train import train_world
 
     report = train_world(
         store,
@@ -89,7 +89,7 @@ def ranker(
     as_json: AsJson = False,
 ) -> None:
     """Train a ranker, which picks among candidate actions."""
-    from foreclick.training.ranker import train_ranker
+    from foreclick.rankers.train import train_ranker
 
     report = train_ranker(
         store,
@@ -134,7 +134,7 @@ def policy(
     as_json: AsJson = False,
 ) -> None:
     """Train a small policy that needs no language model, by imitating the store's successes."""
-    from foreclick.training.policy import train_policy
+    from foreclick.agents.train import train_policy
 
     report = train_policy(store, out, per_template=per_template, seed=seed)
     if as_json:

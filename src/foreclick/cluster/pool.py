@@ -10,7 +10,7 @@ import ray
 from ray import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 
-from foreclick.cluster.luggage import FileBundle
+from foreclick.cluster.bundle import FileBundle
 from foreclick.cluster.worker import Job, Worker
 from foreclick.core.errors import ForeclickError, Unscored
 

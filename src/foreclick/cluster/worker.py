@@ -11,7 +11,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from foreclick.cluster.luggage import FileBundle
+from foreclick.cluster.bundle import FileBundle
 from foreclick.core.errors import ForeclickError
 
 Item_contra = TypeVar("Item_contra", contravariant=True)

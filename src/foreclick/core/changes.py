@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from foreclick.core.actions import INVALID, NAVIGATIONS, Action
-from foreclick.core.caching import LINES, cached
+from foreclick.core.cache import LINES, cached
 from foreclick.core.text import clip
 from foreclick.core.tree import ROOT, Node, Tree
 from foreclick.core.types import Transition

@@ -13,7 +13,7 @@ from functools import cached_property
 from sys import getsizeof
 from typing import NamedTuple
 
-from foreclick.core.caching import LINES, PAGES, cached
+from foreclick.core.cache import LINES, PAGES, cached
 from foreclick.core.text import digest, legible
 from foreclick.core.urls import without_own_address, without_plain_address
 

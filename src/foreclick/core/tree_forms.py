@@ -3,14 +3,14 @@
 import re
 
 from foreclick.core.actions import Action
-from foreclick.core.aria_snapshot import (
+from foreclick.core.errors import ActionError, Unscored
+from foreclick.core.foreign_trees import (
     ARIA_ROLES,
     is_aria_snapshot,
     is_element_list,
     rewrite_aria_snapshot,
     rewrite_element_list,
 )
-from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.grammar import MAX_ACTION_CHARS, has_several_calls, parse_action
 from foreclick.core.text import clip
 from foreclick.core.tree import QUOTED, ROOT, checked_tree, source_lines, written_after

@@ -78,7 +78,7 @@ async def ask_apart(role: str, method: Callable[..., Awaitable[Result]], *argume
     try:
         return await call_within(seconds, lambda: _start(role, method, *arguments))
     except Overdue as overdue:
-        if any(name.startswith("foreclick.models.") for name in overdue.modules):
+        if any(name.startswith("foreclick.llm.") for name in overdue.modules):
             raise Unscored("model", f"the {role} was waiting for it, and {_late(seconds)}") from None
         raise CodeFailure(role, _late(seconds)) from None
 
@@ -138,7 +138,7 @@ def catch_crash(role: str) -> Iterator[None]:
 def _stops_the_command(error: BaseException) -> bool:
     """Whether it is about the setup, as a spending cap or a missing extra is, and not about this episode."""
     modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
-    is_from_a_model = any(name.startswith("foreclick.models.") for name in modules)
+    is_from_a_model = any(name.startswith("foreclick.llm.") for name in modules)
     is_about_setup = is_from_a_model or modules[-1] in (__name__, "foreclick.core.errors")
     return isinstance(error, ForeclickError) and is_about_setup
 

@@ -18,7 +18,7 @@ from foreclick.core.text import digest
 from foreclick.core.tree import parse_tree
 from foreclick.core.types import Step, Trajectory
 from foreclick.datasets.privacy import Privacy, raw_command, refusal_of_raw, shared_output
-from foreclick.safety.sharing import MaskedKind, MaskedPlace
+from foreclick.safety.personal_data import MaskedKind, MaskedPlace
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)

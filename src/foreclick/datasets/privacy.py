@@ -15,17 +15,17 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from foreclick.browser.login import read_login
-from foreclick.core.autopsy import FailureAnalysis
 from foreclick.core.errors import ForeclickError
+from foreclick.core.failure_analysis import FailureAnalysis
 from foreclick.core.outputs import Output, Recogniser
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Evidence, Grade
 from foreclick.core.text import digest
 from foreclick.core.types import Decision, Observation, Step, Trajectory, Transition, Turn
-from foreclick.datasets.preference import Preference
+from foreclick.rankers.preferences import Preference
 from foreclick.safety.masker import Item, Masker, bullets, has_mask, map_texts
+from foreclick.safety.personal_data import KnownValues, Scan
 from foreclick.safety.secret_labels import is_secret_name, labelled_secrets, login_secrets
-from foreclick.safety.sharing import KnownValues, Scan
 from foreclick.safety.task_secrets import mask_task
 from foreclick.store import Edge, Heading, StepKeys, Store, StoredEpisode
 from foreclick.store.database import StoreDatabase

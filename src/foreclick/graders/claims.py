@@ -8,7 +8,7 @@ from foreclick.core.protocols import Model
 from foreclick.core.text import clip, legible, words
 from foreclick.core.types import Message, Observation, Step
 from foreclick.graders.verdicts import actions_told, verdict_of
-from foreclick.models.prompts import Prompt, inert
+from foreclick.llm.prompts import Prompt, inert
 
 _EARLIER_PAGES = 2
 _REASON_CHARS = 300

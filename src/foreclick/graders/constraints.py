@@ -7,15 +7,15 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from foreclick.core.checks import Database, NoSideEffects
+from foreclick.core.concurrency import gather
 from foreclick.core.revisions import Branch, Constraint, in_force, values_of
 from foreclick.core.tasks import Change, Event, Evidence, Finding, Grade, Task
 from foreclick.core.types import Step, Trajectory
-from foreclick.core.waiting import gather
 from foreclick.graders import claims
 from foreclick.graders.answers import NO_ANSWER
 from foreclick.graders.pages import has_phrase
 from foreclick.graders.state import database_failure, side_effect_beyond
-from foreclick.models.roles import Roles
+from foreclick.llm.roles import Roles
 
 _UNADDRESSED: tuple[Branch, ...] = ()
 _BRANCHES: dict[str, tuple[Branch, ...]] = {

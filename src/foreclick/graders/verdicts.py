@@ -11,9 +11,9 @@ from foreclick.core.replies import asking_again, tagged
 from foreclick.core.text import clip
 from foreclick.core.types import Message, Reply, Step, Trajectory
 from foreclick.graders.answers import quoted
-from foreclick.models.fitting import complete_fitted
-from foreclick.models.prompts import Prompt, inert
-from foreclick.models.roles import RoleModel
+from foreclick.llm.context_window import complete_fitted
+from foreclick.llm.prompts import Prompt, inert
+from foreclick.llm.roles import RoleModel
 
 MAX_CHARS = 64_000
 _LAST_PAGES = 3

@@ -7,14 +7,14 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any
 
-from foreclick.agents.small.goals import Wording, read_goal, wordings_of
-from foreclick.benchmarks.suites import Suite
+from foreclick.agents.linear.goals import Wording, read_goal, wordings_of
 from foreclick.core.checks import Database
 from foreclick.core.errors import ForeclickError
-from foreclick.core.selecting import is_picked
+from foreclick.core.selection import is_picked
 from foreclick.core.tasks import Task, site_of
 from foreclick.core.text import digest, words
 from foreclick.datasets.splits import goal_key
+from foreclick.suites import Suite
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"
 _NEAR_DUPLICATE = 0.85

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from foreclick.benchmarks.playing import Cast
-from foreclick.benchmarks.policies import Contender
-from foreclick.benchmarks.runner import Runner
-from foreclick.benchmarks.suites import Suite
+from foreclick.core.concurrency import run_sync
 from foreclick.core.tasks import Grade, Task
-from foreclick.core.waiting import run_sync
-from foreclick.graders.grading import Graders
-from foreclick.metrics.cycles import GradedEpisode
-from foreclick.metrics.outcomes import Outcome, outcome_of
+from foreclick.graders.grade import Graders
+from foreclick.improvement.report import GradedEpisode
+from foreclick.rollout.outcomes import Outcome, outcome_of
+from foreclick.rollout.playing import Cast
+from foreclick.rollout.runner import Runner
+from foreclick.rollout.spec import Contender
 from foreclick.store import Store, StoredAttempt, StoredEpisode
+from foreclick.suites import Suite
 
 
 @dataclass(frozen=True)

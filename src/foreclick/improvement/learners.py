@@ -11,17 +11,17 @@ from pathlib import Path
 from random import Random
 
 from foreclick.agents.agent import Agent
-from foreclick.agents.conversation import is_tuned_policy, load_tuned_policy
-from foreclick.agents.small import PolicyCard, load_policy, save_policy
-from foreclick.benchmarks.policies import Contender
+from foreclick.agents.linear import PolicyCard, load_policy, save_policy
+from foreclick.agents.llm.conversation import is_tuned_policy, load_tuned_policy
+from foreclick.agents.train import fit_policy, lessons_in, reader_for
+from foreclick.agents.train.recipes import SMALL, PolicyRecipe
 from foreclick.core.errors import require_extra
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Proposer
 from foreclick.core.types import Candidate, Context, Trajectory
-from foreclick.improvement.walking import WALKER
+from foreclick.rollout.spec import Contender
 from foreclick.store import Store
-from foreclick.training.policy import fit_policy, lessons_in, reader_for
-from foreclick.training.policy_recipes import SMALL, PolicyRecipe
+from foreclick.taskgen.walks import WALKER
 
 _DRAWN_FROM = 24
 _TINY = 1e-30
@@ -43,7 +43,7 @@ def train(
         _train_small(shown, out, recipe.seed, start, goals)
         return
     with require_extra("train", f"Training {recipe.model}"):
-        from foreclick.training.policy_sft import tune_policy
+        from foreclick.agents.train.sft import tune_policy
     tune_policy(store, shown, out, recipe, start)
 
 

@@ -14,18 +14,18 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from foreclick.agents.small.goals import wordings_of
-from foreclick.agents.small.hunches import Hunches
+from foreclick.agents.linear.goals import wordings_of
+from foreclick.agents.linear.hunches import Hunches
+from foreclick.agents.train.recipes import PolicyRecipe
 from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import locked, write_text
 from foreclick.core.tasks import Task
 from foreclick.improvement.curriculum import Curriculum, site
 from foreclick.improvement.episodes import Episodes
-from foreclick.improvement.exploring import Exploration, Feedback
-from foreclick.improvement.finding import Found, TaskFinder
+from foreclick.improvement.exploration import Exploration, Feedback
 from foreclick.improvement.learners import TrainedAgent, train
-from foreclick.metrics.cycles import (
+from foreclick.improvement.report import (
     Cycle,
     GradedEpisode,
     JudgeQuality,
@@ -34,8 +34,8 @@ from foreclick.metrics.cycles import (
     sampled,
     showing,
 )
+from foreclick.improvement.tasks import Found, TaskFinder
 from foreclick.training.folder import refuse_other_settings
-from foreclick.training.policy_recipes import PolicyRecipe
 
 FORMAT = 1
 SETTINGS, EXPERIENCE, EVALUATION = "improve.json", "store", "evaluation"

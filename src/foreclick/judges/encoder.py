@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from foreclick.core.caching import LINES, cached
+from foreclick.core.cache import LINES, cached
 from foreclick.core.changes import is_landmark
 from foreclick.core.text import clip, legible
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Observation, Verdict
 from foreclick.judges.lexical import capped, verdict
-from foreclick.models.encoder import SentenceEncoder
+from foreclick.llm.encoder import SentenceEncoder
 
 _LINE_CHARS = 80
 _GIST_CHARS = 400

@@ -12,7 +12,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from foreclick.core.caching import LINES, PAGES, cached
+from foreclick.core.cache import LINES, PAGES, cached
 from foreclick.core.text import words
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Observation, Verdict

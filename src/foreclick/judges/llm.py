@@ -16,8 +16,8 @@ from foreclick.core.replies import LETTERS, choices, correction, read_choice
 from foreclick.core.text import clip, legible
 from foreclick.core.tree import Tree
 from foreclick.core.types import Message, Observation, Reply, Verdict
-from foreclick.models.fitting import complete_fitted
-from foreclick.models.prompts import Prompt, inert
+from foreclick.llm.context_window import complete_fitted
+from foreclick.llm.prompts import Prompt, inert
 
 # The states come first: a server reuses the beginning that all predictions for one question share.
 DEFAULT_PROMPT = """\

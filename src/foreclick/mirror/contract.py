@@ -7,9 +7,9 @@ from typing import Any
 from foreclick.core.checks import Record
 from foreclick.mirror.evidence import Capture, Gap, Inquiry, PageCapture, Probe, StoredReply
 from foreclick.mirror.markers import markers_in
-from foreclick.sites.mirrors.addresses import address_of
-from foreclick.sites.mirrors.documents import HttpReply, texts_of, tree_of, values_in
-from foreclick.sites.mirrors.listening import Encoding
+from foreclick.sites.mirror.addresses import address_of
+from foreclick.sites.mirror.documents import HttpReply, texts_of, tree_of, values_in
+from foreclick.sites.mirror.http import Encoding
 
 FILE = "contract.json"
 _TEXTS, _WORDS = 3, re.compile(r"[^\W\d_]\D{3,}")

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
-from foreclick.core.selecting import several
+from foreclick.core.selection import several
 from foreclick.mirror.evidence import Capture
 from foreclick.mirror.links import learn_links
 from foreclick.mirror.markers import unmarked
 from foreclick.mirror.source import Blocked, CrawlPolicy, Held, Source, check_terms
-from foreclick.mirror.verifier.fidelity import text_f1
-from foreclick.sites.mirrors.addresses import address_of
-from foreclick.sites.mirrors.documents import HttpReply, links_in, texts_of, tree_of
-from foreclick.sites.mirrors.folder import read_manifest
+from foreclick.mirror.verify.fidelity import text_f1
+from foreclick.sites.mirror.addresses import address_of
+from foreclick.sites.mirror.documents import HttpReply, links_in, texts_of, tree_of
+from foreclick.sites.mirror.folder import read_manifest
 
 
 @dataclass(frozen=True)

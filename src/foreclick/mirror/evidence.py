@@ -14,9 +14,9 @@ from foreclick.core.elements import ElementKey, with_other_ids
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.tree import Tree
-from foreclick.sites.mirrors.documents import HttpReply
-from foreclick.sites.mirrors.listening import Encoding
-from foreclick.sites.mirrors.rules import Write
+from foreclick.sites.mirror.documents import HttpReply
+from foreclick.sites.mirror.http import Encoding
+from foreclick.sites.mirror.rules import Write
 
 FILE = "evidence.sqlite"
 MAX_EVIDENCE_BYTES = 4 << 30

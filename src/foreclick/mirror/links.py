@@ -9,9 +9,9 @@ from foreclick.core.tree import Tree, parse_tree
 from foreclick.mirror.evidence import Capture, PageCapture
 from foreclick.safety.actions import Markup
 from foreclick.safety.controls import Control, Effect, effect_of, effect_of_address
-from foreclick.safety.wording import is_vague, sense_of
-from foreclick.sites.mirrors.addresses import ORIGIN, REMOVED, address_of
-from foreclick.sites.mirrors.documents import Element, HttpReply, anchors_in, found, text_of, tree_of
+from foreclick.safety.words import is_vague, sense_of
+from foreclick.sites.mirror.addresses import ORIGIN, REMOVED, address_of
+from foreclick.sites.mirror.documents import Element, HttpReply, anchors_in, found, text_of, tree_of
 
 _REMOVED_VALUE = re.compile(rf"(?<=[=/]){REMOVED}\b")
 _ANY_TOKEN = "t0k3n0f4nyk1nd"

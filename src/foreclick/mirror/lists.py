@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from foreclick.mirror.evidence import ListLayout
-from foreclick.sites.mirrors.addresses import pairs_of, path_of
-from foreclick.sites.mirrors.documents import (
+from foreclick.sites.mirror.addresses import pairs_of, path_of
+from foreclick.sites.mirror.documents import (
     Element,
     anchors_in,
     children,

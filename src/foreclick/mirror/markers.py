@@ -3,7 +3,7 @@
 import re
 from random import Random
 
-from foreclick.sites.mirrors.documents import Element, HttpReply, reply_of, tree_of
+from foreclick.sites.mirror.documents import Element, HttpReply, reply_of, tree_of
 
 MARKER = re.compile(r"zq(?:[bdfgkmnprtvx][aiou]){3}", re.IGNORECASE)
 _ITEMS = "ancestor-or-self::*[self::li or self::tr or self::option or self::article or self::json-object][1]"

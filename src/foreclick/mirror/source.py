@@ -24,10 +24,10 @@ from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
 from foreclick.core.urls import origin_of
 from foreclick.mirror.links import LinkEffects
-from foreclick.mirror.scrubbing import Scrubber
+from foreclick.mirror.secrets import Scrubber
 from foreclick.safety.controls import Effect, effect_of_address
 from foreclick.safety.secret_labels import login_secrets
-from foreclick.sites.mirrors.addresses import (
+from foreclick.sites.mirror.addresses import (
     ORIGIN,
     REMOVED,
     SECRET_NAME,
@@ -36,8 +36,8 @@ from foreclick.sites.mirrors.addresses import (
     pairs_of,
     path_of,
 )
-from foreclick.sites.mirrors.documents import HttpReply
-from foreclick.sites.mirrors.listening import MOST_BYTES, Encoding, body_for, is_text
+from foreclick.sites.mirror.documents import HttpReply
+from foreclick.sites.mirror.http import MOST_BYTES, Encoding, body_for, is_text
 
 AGENT = "Foreclick"
 ELSEWHERE = "/.elsewhere/"  # The files of an allowed origin are kept under this path.

@@ -7,9 +7,10 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from foreclick.core.outputs import OutputFile
-from foreclick.metrics.matching import CONTROLS, MatchResult
-from foreclick.reports import explanations, tables
-from foreclick.safety.sharing import KnownValues, Scan
+from foreclick.evaluation.matching import explanations
+from foreclick.evaluation.matching.metrics import CONTROLS, MatchResult
+from foreclick.reports import tables
+from foreclick.safety.personal_data import KnownValues, Scan
 
 _HEAD_BYTES = 4096
 _TEMPLATES = Environment(

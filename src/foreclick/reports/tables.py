@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 
 from foreclick.core.text import legible
-from foreclick.metrics.intervals import Estimate
-from foreclick.metrics.matching import CONTROLS, NOT_LINKS, TRUE_CHANGE, MatchResult, Score
-from foreclick.metrics.outcomes import Effort
-from foreclick.metrics.ranking import RankResult
-from foreclick.metrics.success import RunReport
+from foreclick.evaluation.matching.metrics import CONTROLS, NOT_LINKS, TRUE_CHANGE, MatchResult, Score
+from foreclick.evaluation.ranking.metrics import RankResult
+from foreclick.reports.intervals import Estimate
+from foreclick.rollout.outcomes import Effort
+from foreclick.rollout.report import RunReport
 
 EFFORT_COLUMNS = ["steps", "tokens in", "tokens out", "dollars", "seconds deciding"]
 _WIDEST_GAP_INTERVAL = 2  # Twice the distance from echo to the true change.

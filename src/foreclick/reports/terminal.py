@@ -8,11 +8,11 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from foreclick.core.text import clip, legible
-from foreclick.metrics.matching import TRUE_CHANGE
-from foreclick.metrics.success import RunReport
+from foreclick.evaluation.matching.metrics import TRUE_CHANGE
 from foreclick.reports import tables
-from foreclick.reports.process import further_tables
 from foreclick.reports.tables import Cell, Table, TableRow
+from foreclick.rollout.report import RunReport
+from foreclick.rollout.tables import further_tables
 from foreclick.safety.consent import listed
 
 _LEAST_LABEL, _MOST_LABEL = len(TRUE_CHANGE), 16  # The room kept for labels, which wrap or fold.

@@ -24,7 +24,7 @@ from foreclick.safety.controls import (
     in_doubt,
     method_of,
 )
-from foreclick.safety.wording import is_search, sense_of, warns_of_no_way_back
+from foreclick.safety.words import is_search, sense_of, warns_of_no_way_back
 
 _FOCUSED = re.compile(r"^\s*\[([\w-]+)\] .*(?:, focused\b(?!=False)| focused: True)", re.MULTILINE)
 _PRESSED = frozenset({"button", "link", "menuitem", "switch"})

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from foreclick.core.urls import origin_of
 from foreclick.safety.sessions import signs_out
-from foreclick.safety.wording import Sense, is_title, plain, sense_of, verb_of
+from foreclick.safety.words import Sense, is_title, plain, sense_of, verb_of
 
 COMMANDS: tuple[Sense, ...] = ("destroys", "commits", "at once")
 # These are commands only where more points that way, such as a record to act on.

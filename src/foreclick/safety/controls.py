@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from foreclick.core.text import clip
 from foreclick.safety.addresses import COMMANDS, LIKELY_COMMANDS, Address
 from foreclick.safety.sessions import signs_out
-from foreclick.safety.wording import (
+from foreclick.safety.words import (
     Sense,
     is_search,
     is_title,

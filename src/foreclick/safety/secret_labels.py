@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from foreclick.core.caching import LINES, cached
+from foreclick.core.cache import LINES, cached
 from foreclick.safety.detectors import looks_random
 
 _PASSWORD = (

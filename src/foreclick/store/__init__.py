@@ -1,6 +1,6 @@
 """The store: a versioned folder of append-only records, safe for many writers and for a kill."""
 
-from foreclick.store.counting import StoredEpisode
+from foreclick.store.episodes import StoredEpisode
 from foreclick.store.store import Edge, Heading, StepKeys, Store, StoreCounts, StoredAttempt
 
 __all__ = ["Edge", "Heading", "StepKeys", "Store", "StoreCounts", "StoredAttempt", "StoredEpisode"]

@@ -9,12 +9,12 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from foreclick.core.autopsy import FailureAnalysis
+from foreclick.core.failure_analysis import FailureAnalysis
 from foreclick.core.tasks import Grade, Task
 from foreclick.core.text import digest
 from foreclick.safety.task_secrets import mask_task
-from foreclick.store.counting import grade_text, read_episodes, task_version, update_rewards
 from foreclick.store.database import StoreDatabase
+from foreclick.store.episodes import grade_text, read_episodes, task_version, update_rewards
 
 _SET_VERSION = """
     INSERT INTO episodes VALUES (?, ?, 0, 0, '', '') ON CONFLICT DO UPDATE SET version = excluded.version

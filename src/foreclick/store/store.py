@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from foreclick.core.actions import Action
-from foreclick.core.caching import LINES, PAGES, Cache, cached
+from foreclick.core.cache import LINES, PAGES, Cache, cached
 from foreclick.core.elements import move_key
 from foreclick.core.grammar import recorded_action
 from foreclick.core.tasks import Evidence, Grade, Task
@@ -18,12 +18,12 @@ from foreclick.core.text import digest, encodable
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Transition, Turn, remembers
 from foreclick.safety.masker import Masker, mask_trajectory
 from foreclick.safety.task_secrets import learn_task, mask_task
-from foreclick.store.counting import StoredEpisode, counted_episodes, read_episodes, read_grade
 from foreclick.store.database import StoreDatabase
+from foreclick.store.duplicates import StateKeys, attempt_named, join_trajectory
+from foreclick.store.episodes import StoredEpisode, counted_episodes, read_episodes, read_grade
 from foreclick.store.runs import Grading, StoredAnalyses, StoredRuns
 from foreclick.store.schema import packed, unpacked
 from foreclick.store.screenshots import Screenshots
-from foreclick.store.twins import StateKeys, attempt_named, join_trajectory
 from foreclick.store.writes import StoredWrites
 
 _ATTEMPTS = "SELECT trajectory, policy, seed, task FROM attempts"

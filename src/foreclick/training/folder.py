@@ -10,8 +10,8 @@ from typing import Any
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
-from foreclick.reports.keeping import keep_curve
-from foreclick.worlds.card import WorldCard
+from foreclick.reports.stored import keep_curve
+from foreclick.world_models.card import WorldCard
 
 RUN_FILE = "training.json"
 CURVE_FILE = "curve.jsonl"

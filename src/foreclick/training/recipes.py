@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from foreclick.core.errors import ForeclickError
 from foreclick.core.excerpts import MIN_CHARS
 from foreclick.core.files import read_saved, read_toml, written_path
-from foreclick.core.selecting import several
-from foreclick.worlds.tuned import WorldInference
+from foreclick.core.selection import several
+from foreclick.world_models.llm.tuned import WorldInference
 
 # They change where and how fast a run goes, and not what it learns, so it may resume with others.
 _FREE_SETTINGS = ("save_every", "activation_checkpointing", "attention", "prompt_file", "grpo.vllm_url")

@@ -10,7 +10,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import Trainer, set_seed
 
 from foreclick.core.errors import ForeclickError
-from foreclick.models.local import context_length, fastest_dtype, load_weights
+from foreclick.llm.local import context_length, fastest_dtype, load_weights
 from foreclick.training.recipes import BaseRecipe
 
 # `ref` is TRL's frozen copy of an adapter.

@@ -15,14 +15,14 @@ from typing import Any
 
 from foreclick.core.changes import effect_of_leaving, kind_of
 from foreclick.core.errors import ForeclickError
+from foreclick.core.phrases import action_on_page
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Grade
 from foreclick.core.text import digest, legible
 from foreclick.core.tree import Tree, heading_of, node_with
-from foreclick.core.wording import action_on_page
 from foreclick.datasets.graph import decision_points
-from foreclick.metrics.outcomes import effort_from
-from foreclick.reports import keeping
+from foreclick.reports import stored
+from foreclick.rollout.outcomes import effort_from
 from foreclick.store import Edge, Heading, StepKeys, Store
 from foreclick.store.schema import FILE_NAME
 from foreclick.viewer import measurements
@@ -71,7 +71,7 @@ class Catalogue:
         self.generation = 0  # It rises when another store takes this one's place.
         self._runs_mark: object = None
         self._void: set[int] = set()
-        self._results: list[keeping.ResultFile] = []
+        self._results: list[stored.ResultFile] = []
         self.version, self.unread, self.damaged = "", 0, 0
         for name, columns in _TABLES.items():
             self._db.execute(f"CREATE TABLE {name} ({columns})")
@@ -117,7 +117,7 @@ class Catalogue:
             if not self.count("waiting_episodes"):  # Else a much visited state is read again and again.
                 for state in self._waiting("states", seconds):
                     self._add_branches(state)
-            if (results := keeping.listed(store.folder)) != self._results:
+            if (results := stored.listed(store.folder)) != self._results:
                 measurements.read_guesses(self._db, store.folder, results, self._fingerprints)
             if not self.count("waiting_episodes") and self.count("waiting_findings"):
                 self._add_findings(store.folder, seconds)

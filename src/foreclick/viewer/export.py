@@ -8,23 +8,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from foreclick.benchmarks.labels import WorldModels
+from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
 from foreclick.core.outputs import Output
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
-from foreclick.core.waiting import run_sync
 from foreclick.datasets.privacy import shared_output
-from foreclick.models.roles import Roles
+from foreclick.evaluation.labels import WorldModels
+from foreclick.llm.roles import Roles
 from foreclick.reports.html import is_page
 from foreclick.store.screenshots import key_of
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 from foreclick.viewer.queries import SearchField
+from foreclick.viewer.request import HOME, ViewAddress, address
 from foreclick.viewer.views.episodes import Label, name_episode
 from foreclick.viewer.views.search import episode_fields, state_fields
-from foreclick.viewer.visit import HOME, ViewAddress, address
 
 LIMIT = 200
 _MARKER = ".foreclick-view"

@@ -10,7 +10,7 @@ from typing import Any
 
 from foreclick.core.claims import check_claims
 from foreclick.core.errors import ForeclickError
-from foreclick.reports import keeping
+from foreclick.reports import stored
 from foreclick.store import Store
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ TABLES = {
 def read_guesses(
     db: sqlite3.Connection,
     folder: Path,
-    results: Sequence[keeping.ResultFile],
+    results: Sequence[stored.ResultFile],
     fingerprints: Mapping[str, str],
 ) -> None:
     """Replace the stored predictions. `fingerprints` are those of the viewer's models, by label."""
@@ -35,7 +35,7 @@ def read_guesses(
         db.execute(f"DELETE FROM {table}")
     for age, result in enumerate(results):
         try:
-            for question, guess in enumerate(keeping.read_guesses(folder, result)):
+            for question, guess in enumerate(stored.read_guesses(folder, result)):
                 label = _label(guess, fingerprints)
                 if guess.model in fingerprints and label is None:
                     db.execute("REPLACE INTO superseded VALUES (?, ?)", (result.name, guess.model))
@@ -63,7 +63,7 @@ def add_findings(db: sqlite3.Connection, store: Store, state: str) -> None:
         db.execute("REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?)", (state, move, model, *found))
 
 
-def _label(guess: keeping.StoredPrediction, fingerprints: Mapping[str, str]) -> str | None:
+def _label(guess: stored.StoredPrediction, fingerprints: Mapping[str, str]) -> str | None:
     """The name to show it under. None if another model has that name now."""
     # Results of an earlier release have no fingerprints. Of their models, only `rules` cannot have changed.
     fingerprint = guess.fingerprint or "rules" * (guess.model == "rules")
@@ -76,7 +76,7 @@ def _label(guess: keeping.StoredPrediction, fingerprints: Mapping[str, str]) -> 
 
 
 def _add_guess(
-    db: sqlite3.Connection, guess: keeping.StoredPrediction, label: str, age: int, question: int
+    db: sqlite3.Connection, guess: stored.StoredPrediction, label: str, age: int, question: int
 ) -> None:
     """A model's newest measurement of an action hides its older ones."""
     key = guess.state, guess.move, label

@@ -13,22 +13,22 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from foreclick.benchmarks import comparing
-from foreclick.benchmarks.labels import WorldModels, cards_of, fingerprint_models, labelled, opened
+from foreclick.core.phrases import counted
 from foreclick.core.text import clip, legible
-from foreclick.core.wording import counted
 from foreclick.datasets.privacy import MaskedStore, Privacy
-from foreclick.metrics import ranking
-from foreclick.metrics.ranking import CONTROLS
-from foreclick.models.roles import Roles
+from foreclick.evaluation import compare
+from foreclick.evaluation.labels import WorldModels, cards_of, fingerprint_models, labelled, opened
+from foreclick.evaluation.ranking import metrics
+from foreclick.evaluation.ranking.metrics import CONTROLS
+from foreclick.llm.roles import Roles
 from foreclick.reports.html import templates_of
-from foreclick.reports.keeping import Curve
+from foreclick.reports.stored import Curve
 from foreclick.store import Store
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.forecasts import Forecaster, ViewedModel
 from foreclick.viewer.queries import mark_words
+from foreclick.viewer.request import HOME, Shown, ViewLinks, ViewRequest
 from foreclick.viewer.views import episodes, graph, points, runs, search
-from foreclick.viewer.visit import HOME, Shown, ViewLinks, ViewRequest
 
 _MOST_POINTS = 120
 _MAIN = ("reward", "loss", "success")  # A stage is known by the first of these that it has.
@@ -96,8 +96,8 @@ def _spread(values: list[float]) -> list[float]:
 
 _HELPERS = {
     "rank_controls": CONTROLS,
-    "ranking": ranking,
-    "comparison": comparing,
+    "ranking": metrics,
+    "comparison": compare,
     "lines_of": lines_of,
     "counted": counted,
     "clip": clip,

@@ -13,7 +13,7 @@ from PIL import Image
 
 from foreclick.core.tree import FIELD_ROLES, ROOT, Node, Tree, source_lines
 from foreclick.core.types import Box, Observation
-from foreclick.viewer.visit import ViewRequest
+from foreclick.viewer.request import ViewRequest
 
 _SHAPES = {
     role: shape

@@ -6,17 +6,17 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
-from foreclick.browser.browser import Browser
+from foreclick.arena.catalogue import SITES
 from foreclick.browser.page import Page
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import make_action
+from foreclick.core.phrases import action_on_page
 from foreclick.core.types import Context, Observation
-from foreclick.core.wording import action_on_page
-from foreclick.sites.catalogue import SITES
+from foreclick.environment.browser import Browser
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.panes import CONTROLS, TARGET, Pane, shape_of, shot_of
-from foreclick.viewer.visit import Shown, ViewRequest
+from foreclick.viewer.request import Shown, ViewRequest
 
 _WITHOUT_ELEMENT = {
     "back": make_action("go_back"),

@@ -14,14 +14,14 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from foreclick.benchmarks.labels import WorldModels
+from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
-from foreclick.core.waiting import run_sync
-from foreclick.models.roles import Roles
-from foreclick.serve.listening import listening, names_loopback, server_of
+from foreclick.evaluation.labels import WorldModels
+from foreclick.llm.roles import Roles
+from foreclick.servers.loopback import listening, names_loopback, server_of
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 from foreclick.viewer.playground import Playground
-from foreclick.viewer.visit import HOME, LiveLinks, NotFound, ViewRequest
+from foreclick.viewer.request import HOME, LiveLinks, NotFound, ViewRequest
 
 log = logging.getLogger(__name__)
 

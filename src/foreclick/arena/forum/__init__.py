@@ -1,5 +1,1 @@
-"""Tasks on the customers' community."""
-
-from foreclick.arena.forum import reacting, reading, writing
-
-TEMPLATES = (*reacting.TEMPLATES, *reading.TEMPLATES, *writing.TEMPLATES)
+"""The customers' community, on Spirit."""

@@ -15,9 +15,9 @@ from foreclick.graders.answers import NO_ANSWER, answer_failure, gives_up, quote
 from foreclick.graders.terms import places, terms
 from foreclick.graders.verdicts import means_the_same
 from foreclick.graders.webarena import upstream
-from foreclick.graders.webarena.reading import reading_name
+from foreclick.graders.webarena.live_page import reading_name
 from foreclick.graders.webarena.upstream import OR
-from foreclick.models.roles import Roles
+from foreclick.llm.roles import Roles
 
 _IMPOSSIBLE = f"The task is impossible, and the answer is neither {IMPOSSIBLE} nor the reason."
 # Magento ends an address with a key of the session, and may leave out an "index".

@@ -9,7 +9,7 @@ from pathlib import Path
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import read_toml, written_path
 from foreclick.core.urls import origin_of
-from foreclick.models.settings import SETTINGS_FILE
+from foreclick.llm.settings import SETTINGS_FILE
 
 SITES = ("shopping", "shopping_admin", "reddit", "gitlab", "wikipedia", "map", "homepage")
 PASSWORD_VARIABLE = "WEBARENA_ADMIN_PASSWORD"

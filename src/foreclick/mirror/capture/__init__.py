@@ -5,17 +5,17 @@ The stages of a capture. All reading comes before any writing, so that no marker
 
 from collections.abc import Collection
 
+from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
-from foreclick.core.waiting import run_sync
-from foreclick.mirror.capture.crawling import Crawler, SourceReader, try_keys
-from foreclick.mirror.capture.inquiring import inquire
-from foreclick.mirror.capture.looking import BrowserCapturer
-from foreclick.mirror.capture.probing import Prober
+from foreclick.mirror.capture.browser import BrowserCapturer
+from foreclick.mirror.capture.crawler import Crawler, SourceReader, try_keys
+from foreclick.mirror.capture.list_queries import inquire
+from foreclick.mirror.capture.probes import Prober
 from foreclick.mirror.evidence import Done, Gap
 from foreclick.safety.sessions import signs_out
-from foreclick.sites.mirrors.addresses import address_of
-from foreclick.sites.mirrors.documents import links_in, text_of, tree_of
-from foreclick.sites.mirrors.folder import Manifest
+from foreclick.sites.mirror.addresses import address_of
+from foreclick.sites.mirror.documents import links_in, text_of, tree_of
+from foreclick.sites.mirror.folder import Manifest
 
 _LEFT_OUT = "links"
 

@@ -13,8 +13,8 @@ from foreclick.mirror.links import name_of, text_before, with_tokens
 from foreclick.mirror.markers import marker
 from foreclick.safety.addresses import COMMANDS, Address
 from foreclick.safety.controls import Control, Effect, FormField, effect_of
-from foreclick.safety.wording import is_adding, is_altering, is_removing, is_search, is_title, plain, sense_of
-from foreclick.sites.mirrors.addresses import (
+from foreclick.safety.words import is_adding, is_altering, is_removing, is_search, is_title, plain, sense_of
+from foreclick.sites.mirror.addresses import (
     REMOVED,
     SECRET_NAME,
     address_of,
@@ -23,7 +23,7 @@ from foreclick.sites.mirrors.addresses import (
     path_of,
     shape_of,
 )
-from foreclick.sites.mirrors.documents import (
+from foreclick.sites.mirror.documents import (
     BUTTONS,
     Element,
     controls_of,
@@ -33,7 +33,7 @@ from foreclick.sites.mirrors.documents import (
     value_of,
     values_in,
 )
-from foreclick.sites.mirrors.listening import HttpRequest
+from foreclick.sites.mirror.http import HttpRequest
 
 _ASIDE = re.compile(r"preview|cancel|back|reset|another|draft", re.IGNORECASE)
 _TOLD = ("required", "maxlength", "min", "max", "readonly", "multiple")

@@ -8,8 +8,8 @@ from foreclick.mirror.evidence import Form
 from foreclick.mirror.links import name_of
 from foreclick.mirror.markers import markers_in
 from foreclick.safety.addresses import Address
-from foreclick.sites.mirrors.addresses import pairs_of, path_of, shape_of
-from foreclick.sites.mirrors.documents import Element, HttpReply, anchors_in, text_of, tree_of
+from foreclick.sites.mirror.addresses import pairs_of, path_of, shape_of
+from foreclick.sites.mirror.documents import Element, HttpReply, anchors_in, text_of, tree_of
 
 _ID = re.compile(r"[\da-f-]{16,}|(?<![^\W_])[^\W\d_]*+\d[^\W_]*")
 _ITEMS = ("li", "tr", "article")

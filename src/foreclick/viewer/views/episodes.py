@@ -8,16 +8,16 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from foreclick.core.errors import ForeclickError
+from foreclick.core.phrases import action_on_page
 from foreclick.core.revisions import Constraint
 from foreclick.core.tasks import Grade, Task
 from foreclick.core.types import Candidate, Context, Step, Turn
-from foreclick.core.wording import action_on_page
-from foreclick.metrics.outcomes import effort_from
+from foreclick.rollout.outcomes import effort_from
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.forecasts import Forecast
 from foreclick.viewer.panes import TARGET, stored_pane
-from foreclick.viewer.visit import ROWS, Shown, ViewRequest
+from foreclick.viewer.request import ROWS, Shown, ViewRequest
 
 _RAIL = 40  # Steps on either side of the one that is open.
 

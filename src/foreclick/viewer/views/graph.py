@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from foreclick.viewer.panes import stored_pane
+from foreclick.viewer.request import Shown, ViewRequest
 from foreclick.viewer.views.episodes import list_visitors
-from foreclick.viewer.visit import Shown, ViewRequest
 
 _SIDE = 8  # Neighbours on each side of one page.
 _EPISODES = 8

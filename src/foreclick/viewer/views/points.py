@@ -14,7 +14,7 @@ from foreclick.judges.lexical import LexicalJudge
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.forecasts import Forecast
 from foreclick.viewer.panes import stored_pane
-from foreclick.viewer.visit import Shown, ViewRequest
+from foreclick.viewer.request import Shown, ViewRequest
 
 _BRANCHES = 8  # On one page.
 _FINDINGS = {"1": "missed", "judge": "misjudged", "disputed": "disputed"}  # By the filter's value.

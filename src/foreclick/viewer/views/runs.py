@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foreclick.benchmarks.comparing import comparison
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Grade
-from foreclick.metrics.intervals import Estimate, mean
-from foreclick.metrics.outcomes import Effort, Outcome
-from foreclick.metrics.success import summary
-from foreclick.reports import keeping
-from foreclick.reports.process import further_tables
+from foreclick.evaluation.compare import comparison
+from foreclick.reports import stored
+from foreclick.reports.intervals import Estimate, mean
+from foreclick.rollout.outcomes import Effort, Outcome
+from foreclick.rollout.report import summary
+from foreclick.rollout.tables import further_tables
 from foreclick.viewer.catalogue import Catalogue
-from foreclick.viewer.visit import NotFound, Shown, ViewRequest
+from foreclick.viewer.request import NotFound, Shown, ViewRequest
 
 _CONTROLS = {"reference": "reference (oracle)", "stale": "stale (oracle)", "idle": "idle", "random": "random"}
 _EPISODES = "attempts JOIN episodes ON id = episode"
@@ -138,7 +138,7 @@ def _outcome(visit: ViewRequest, row: Any) -> Outcome:
 
 async def overview(visit: ViewRequest) -> Shown:
     results, problems = {}, []
-    for listed in keeping.listed(visit.store.folder):
+    for listed in stored.listed(visit.store.folder):
         try:
             results[listed.name] = _kept(visit, listed)
         except ForeclickError as error:
@@ -166,7 +166,7 @@ async def overview(visit: ViewRequest) -> Shown:
 
 async def result(visit: ViewRequest) -> Shown:
     """The name is only compared with those that the store has, and never opened as a path."""
-    for listed in keeping.listed(visit.store.folder):
+    for listed in stored.listed(visit.store.folder):
         if listed.name == visit.text("id"):
             return {"kept": _kept(visit, listed), "superseded": _find_superseded(visit)}
     raise NotFound("This store has no such result. The link may be from another store.")
@@ -177,9 +177,9 @@ def _find_superseded(visit: ViewRequest) -> dict[str, str]:
     return dict(visit.catalogue.rows("SELECT result, group_concat(model, ', ') FROM superseded GROUP BY 1"))
 
 
-def _kept(visit: ViewRequest, listed: keeping.ResultFile) -> keeping.StoredResult:
+def _kept(visit: ViewRequest, listed: stored.ResultFile) -> stored.StoredResult:
     """Only a match's misses, its example and its failures quote pages."""
-    kept = keeping.read_kept(visit.store.folder, listed)
+    kept = stored.read_kept(visit.store.folder, listed)
     if match := kept.match:
         unscored = {visit.shared(reason): count for reason, count in match.unscored.items()}
         misses, example = visit.shared((match.misses, match.worked_question))

@@ -4,7 +4,7 @@ from typing import Any
 
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.queries import SearchField, find_matches, parse_query
-from foreclick.viewer.visit import Shown, ViewRequest
+from foreclick.viewer.request import Shown, ViewRequest
 
 _ROWS = 20
 

@@ -1,0 +1,129 @@
+"""The policy that needs no language model. It sees the goal, the page and its own past, and nothing else.
+
+goals.py     the wordings that goals share, and the values that differ
+pages.py     what a line of the page is called, and what it says
+scene.py     how the page and the past stand to the goal's values
+moves.py     every verb and element that could come next, with its traits
+texts.py     what could be typed or answered, with its traits
+chooser.py   a linear model that weighs traits in a situation
+policy.py    the likeliest moves, each with its likeliest texts
+progress.py  which of the goal's values have been searched for, opened or entered
+hunches.py   what to try on a site that the policy knows nothing of
+
+The likeliest moves, each with its likeliest texts.
+
+A small policy on disk. Weights are stored by their traits' hashes, so new traits are a new format.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from foreclick.agents.linear.chooser import Choice, Chooser
+from foreclick.agents.linear.goals import Goal, Wording, read_goal
+from foreclick.agents.linear.moves import ANSWER, Move, Moves
+from foreclick.agents.linear.scene import Scene
+from foreclick.agents.linear.texts import answers, typed
+from foreclick.core.actions import Action
+from foreclick.core.arrays import Arrays, new_edition, read_arrays
+from foreclick.core.cards import Card
+from foreclick.core.types import Candidate, Context
+
+
+@dataclass(frozen=True)
+class GoalReader:
+    """What is learned from goals and texts alone. `recipes` are by `recipe_key`."""
+
+    wordings: list[Wording]
+    recipes: dict[str, list[str]]
+
+    def scene(self, context: Context) -> Scene:
+        return Scene(self.goal(context.goal), context)
+
+    @cached_property
+    def goal(self) -> Callable[[str], Goal]:
+        return lru_cache(maxsize=256)(lambda text: read_goal(text, self.wordings))
+
+    def moves(self, scene: Scene) -> tuple[tuple[Move, ...], Choice]:
+        moves, traits = zip(*Moves(scene), strict=True)
+        return moves, Choice.of(scene.situation, traits)
+
+    def texts(self, scene: Scene, move: Move) -> tuple[tuple[str, ...], Choice] | None:
+        recipes = self.recipes.get(recipe_key(scene.goal, move.verb == ANSWER), [])
+        options = list(answers(scene, recipes) if move.verb == ANSWER else typed(scene, move.line, recipes))
+        if not options:
+            return None
+        texts, traits = zip(*options, strict=True)
+        return texts, Choice.of(scene.situation, traits)
+
+
+def recipe_key(goal: Goal, is_answer: bool) -> str:
+    return f"{goal.kind} {'answer' if is_answer else 'typed'}"
+
+
+@dataclass(frozen=True)
+class SmallPolicy:
+    reader: GoalReader
+    moves: Chooser
+    texts: Chooser
+
+    async def propose(self, context: Context, count: int) -> list[Candidate]:
+        return self.likeliest(context, count)
+
+    def likeliest(self, context: Context, count: int) -> list[Candidate]:
+        scene = self.reader.scene(context)
+        moves, choice = self.reader.moves(scene)
+        chances = self.moves.chances(choice)
+        found: dict[Action, float] = defaultdict(float)
+        for at in np.argsort(-chances, kind="stable"):
+            if len(found) >= count and sorted(found.values())[-count] >= chances[at]:
+                break
+            for text, share in self._texts(scene, moves[at]):
+                found[moves[at].action(scene, text)] += chances[at] * share
+        best = sorted(found, key=lambda action: -found[action])[:count]
+        return [Candidate(action, prior=float(found[action])) for action in best]
+
+    def _texts(self, scene: Scene, move: Move) -> Iterator[tuple[str, float]]:
+        if not move.takes_text:
+            yield "", 1.0
+        elif offered := self.reader.texts(scene, move):
+            texts, choice = offered
+            chances = self.texts.chances(choice)
+            yield from ((texts[at], chances[at]) for at in np.argsort(-chances, kind="stable")[:12])
+
+
+class PolicyCard(Card):
+    FILE_NAME, ROLE, NOUN = "policy.json", "policy", "policy"
+
+    arrays: str
+    seed: int
+    per_template: int | None = None
+    wordings: list[Wording]
+    recipes: dict[str, list[str]]
+
+
+def save_policy(policy: SmallPolicy, folder: Path, seed: int, per_template: int | None) -> None:
+    reader, choosers = policy.reader, {"moves": policy.moves, "texts": policy.texts}
+    arrays = {name: each.weights.astype(np.float16) for name, each in choosers.items()}
+    with new_edition(folder, "policy", arrays) as name:
+        PolicyCard(
+            arrays=name,
+            seed=seed,
+            per_template=per_template,
+            wordings=reader.wordings,
+            recipes=reader.recipes,
+        ).save(folder)
+
+
+def load_policy(folder: Path) -> SmallPolicy:
+    card = PolicyCard.read(folder)
+
+    def build(arrays: Arrays) -> SmallPolicy:
+        moves, texts = (Chooser(arrays[name].astype(np.float32)) for name in ("moves", "texts"))
+        return SmallPolicy(GoalReader(card.wordings, card.recipes), moves, texts)
+
+    return read_arrays(folder / f"policy-{card.arrays}.npz", build)

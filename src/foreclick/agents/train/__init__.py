@@ -1,0 +1,165 @@
+"""`train policy`: from a store's successes to a folder that holds a small policy.
+
+Fitting the small policy to demonstrations.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from foreclick.agents.linear import GoalReader, PolicyCard, SmallPolicy, recipe_key, save_policy
+from foreclick.agents.linear.chooser import Chooser, Lesson
+from foreclick.agents.linear.goals import Wording, read_goal, wordings_of
+from foreclick.agents.linear.moves import is_move
+from foreclick.agents.linear.texts import recipe_of
+from foreclick.core.actions import ANSWERS, Action
+from foreclick.core.errors import ForeclickError
+from foreclick.core.progress import progress
+from foreclick.core.text import digest, words
+from foreclick.core.types import Trajectory
+from foreclick.datasets.privacy import Privacy
+from foreclick.datasets.splits import goal_key, reserved_goals
+from foreclick.store import Store
+
+_MOST_STEPS = 20_000  # What the weights have room for. Each takes about 25 kB while training.
+_GOALS_FOR_A_RECIPE = 2
+_WRITING = ("fill", "stop", "send_msg_to_user")
+_AMOUNT = re.compile(r"[#€$£]?(\d+(?:\.\d+)?)(?: ?[a-z%]{1,3})?")
+
+
+@dataclass(frozen=True)
+class PolicyReport:
+    """`out_of_reach` counts the steps whose action the policy has no way to write, such as a long sum."""
+
+    out: str
+    demonstrations: int
+    steps: int
+    out_of_reach: int
+    wordings: int
+
+
+def train_policy(
+    store: str | Path, out: str | Path, *, per_template: int | None = None, seed: int = 0
+) -> PolicyReport:
+    """Imitate the shortest success for each goal, except those of tasks that their suite holds out."""
+    if Path(out).is_file():
+        raise ForeclickError(f"{out} is a file, and a policy is a folder. Choose another `--out`.")
+    PolicyCard.check_replaceable(Path(out))
+    with Store(store) as source:
+        shown = demonstrations(source, per_template, seed)
+    reader = reader_for(shown)
+    lessons = [lessons_in(each, reader) for each in progress(shown, "Reading demonstrations")]
+    save_policy(fit_policy(reader, lessons, seed), Path(out), seed, per_template)
+    steps = sum(bool(step.action) for each in shown for step in each.steps)
+    missed = sum(each.out_of_reach for each in lessons)
+    return PolicyReport(str(out), len(shown), steps, missed, len(reader.wordings))
+
+
+def demonstrations(store: Store, per_template: int | None, seed: int) -> list[Trajectory]:
+    """In seeded order, up to the limits."""
+    templates = {goal_key(each.task.goal): each.task.template for each in store.attempts()}
+    reserved, shortest = reserved_goals(store), dict[tuple[str, ...], tuple[int, int]]()
+    for identifier, goal, steps in store.successes():
+        if goal.strip() and goal_key(goal) not in reserved:
+            # Each way of delivering its revisions is another lesson.
+            ways = (f"{e.goal} {e.forgets_from is None} {e.back_to is None}" for e in store.turns(identifier))
+            key = goal_key(goal), *ways
+            shortest[key] = min(shortest.get(key, (steps, identifier)), (steps, identifier))
+    if not shortest:
+        raise ForeclickError(
+            f"{store.folder} has no successful episode of a training task to imitate. Record some with "
+            "`foreclick run arena --split train --policy reference`, or import trajectories with a reward."
+        )
+    found, taken, room = [], Counter[str](), _MOST_STEPS
+    for key in sorted(shortest, key=lambda key: digest(seed, *key)):
+        (steps, identifier), template = shortest[key], templates.get(key[0]) or key[0]
+        taken[template] += 1
+        if taken[template] <= (per_template or len(shortest)) and (room := room - steps) >= 0:
+            found.append(store.trajectory(identifier))
+    return found
+
+
+@dataclass
+class Lessons:
+    """`out_of_reach` counts the actions that the policy has no way to write."""
+
+    moves: list[Lesson] = field(default_factory=list)
+    texts: list[Lesson] = field(default_factory=list)
+    out_of_reach: int = 0
+
+
+def reader_for(
+    demonstrations: Sequence[Trajectory], known: Sequence[Wording] = (), unsolved: Iterable[str] = ()
+) -> GoalReader:
+    """A text becomes a recipe once several goals of one wording led to it. `known` ones stay in place.
+
+    Both are saved as text, so no wording or recipe holds a secret or personal data.
+    """
+    untried = (Trajectory("", "", goal, ()) for goal in unsolved)
+    numbered = list(enumerate((*demonstrations, *untried)))
+    privacy = Privacy(numbered)
+    taken = [(at, each.goal_at(step.number), step.action) for at, each in numbered for step in each.steps]
+    every = {said: at for at, said, _ in taken} | {e.goal: at for at, e in numbered if not e.steps}
+    new = (said for said in every if read_goal(said, known).kind is None)
+    masked = (privacy.masked({"goal": said}, every[said])["goal"] for said in new)
+    reader = GoalReader([*known, *wordings_of(masked)], {})
+    goals: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for at, said, action in taken:
+        if action and action.text and action.name in _WRITING:
+            goal = reader.goal(said)
+            recipe = None if goal.kind is None else recipe_of(action.text, goal)
+            if recipe and privacy.masked(recipe, at) == recipe:
+                goals[recipe_key(goal, action.name != "fill"), recipe].add(said)
+    for (key, recipe), users in sorted(goals.items()):
+        if len(users) >= _GOALS_FOR_A_RECIPE:
+            reader.recipes.setdefault(key, []).append(recipe)
+    return reader
+
+
+def lessons_in(demonstration: Trajectory, reader: GoalReader) -> Lessons:
+    lessons = Lessons()
+    for position, step in enumerate(demonstration.steps):
+        if step.action is None:
+            continue
+        scene = reader.scene(demonstration.context(position))
+        moves, choice = reader.moves(scene)
+        right = [at for at, move in enumerate(moves) if is_move(move, step.action, scene)]
+        if right:
+            lessons.moves.append(Lesson(choice, right))
+            if not (move := moves[right[0]]).takes_text:
+                continue
+            texts, choice = reader.texts(scene, move) or ((), choice)
+            if right := [
+                at for at, text in enumerate(texts) if agrees(move.action(scene, text), step.action)
+            ]:
+                lessons.texts.append(Lesson(choice, right))
+        lessons.out_of_reach += not right
+    return lessons
+
+
+def fit_policy(
+    reader: GoalReader, lessons: Sequence[Lessons], seed: int, start: SmallPolicy | None = None
+) -> SmallPolicy:
+    moves = Chooser.fit(
+        [lesson for each in lessons for lesson in each.moves], seed, start.moves if start else None
+    )
+    texts = Chooser.fit(
+        [lesson for each in lessons for lesson in each.texts], seed, start.texts if start else None
+    )
+    return SmallPolicy(reader, moves, texts)
+
+
+def agrees(action: Action, shown: Action) -> bool:
+    """Whether an action does what a demonstration did. An answer may differ in order, case and unit."""
+    if "report_infeasible" in (action.name, shown.name):
+        return action.name == shown.name
+    if action.name in ANSWERS and shown.name in ANSWERS:
+        return _gist(action.text) == _gist(shown.text)
+    return action == shown
+
+
+def _gist(answer: str) -> float | list[str]:
+    amount = _AMOUNT.fullmatch(answer)
+    return float(amount[1]) if amount else sorted(words(answer))

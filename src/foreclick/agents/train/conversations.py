@@ -1,0 +1,186 @@
+"""Finished episodes as conversations, one row for each step, with their screenshots beside them."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from foreclick.agents.llm.conversation import Spelling, View, reply_at, turns_for
+from foreclick.core.actions import ANSWERS, INVALID, Action
+from foreclick.core.errors import ForeclickError
+from foreclick.core.outputs import Output
+from foreclick.core.progress import progress
+from foreclick.core.tasks import IMPOSSIBLE
+from foreclick.core.types import Message, Trajectory
+from foreclick.datasets.export import finish_export, open_export
+from foreclick.datasets.privacy import MaskedStore, Privacy
+from foreclick.datasets.splits import goal_key, reserved_goals
+from foreclick.safety.personal_data import MaskedKind
+from foreclick.store import Store
+from foreclick.store.screenshots import key_of
+
+Format = Literal["chat", "openwebvoyager"]
+
+FILE, IMAGES = "train.jsonl", "images"
+_IMAGE_NAMES = f"{IMAGES}/{'[0-9a-f]' * 24}.png"
+_ROW_ID = re.compile(r"\d+-\d+")
+_ROW_KEYS = (["id", "images", "prompt", "completion"], ["id", "images", "conversations"])
+
+
+@dataclass(frozen=True)
+class ConversationReport:
+    """`withheld_images` counts the screenshots that were left out, since they may show what is masked."""
+
+    file: str
+    trajectories: int
+    rows: int
+    images: int
+    withheld_images: int
+    masked: bool
+    findings: list[MaskedKind]
+
+
+def is_finished(trajectory: Trajectory) -> bool:
+    return any(step.action and step.action.name in ANSWERS for step in trajectory.steps[-1:])
+
+
+def teaching_positions(trajectory: Trajectory) -> list[int]:
+    """A step that failed stays in later turns, as something to reflect on, and is not taught itself."""
+    errors = [step.observation.error for step in trajectory.steps[1:]] + [""]
+    steps = enumerate(zip(trajectory.steps, errors, strict=True))
+    return [at for at, (step, error) in steps if step.action and step.action.name != INVALID and not error]
+
+
+def lesson_at(
+    store: Store, identifier: int, trajectory: Trajectory, position: int, view: View, spell: Spelling = str
+) -> list[Message]:
+    """The turns up to that step, and the agent's reply. Only the screenshots that are shown are read."""
+    pictured = partial(store.screenshots.put_into, identifier)
+    steps = [
+        pictured(e) if 0 <= position - at < view.screenshots else e for at, e in enumerate(trajectory.steps)
+    ]
+    turns = turns_for(replace(trajectory, steps=tuple(steps)).context(position), view, spell)
+    return [*turns, Message("assistant", reply_at(steps[position], spell))]
+
+
+def export_conversations(
+    store: str | Path, out: str | Path, *, format: Format = "chat", successes: bool = False, mask: bool = True
+) -> ConversationReport:
+    """Write the episodes that ended with an answer, right or wrong unless `successes`.
+
+    Held-out tasks are left out. Sensitive values are masked, unless `mask` is false.
+    """
+    if format not in get_args(Format):
+        raise ForeclickError(f"No format is named {format!r}. Choose from {', '.join(get_args(Format))}.")
+    folder, rows, images = Path(out), 0, set[str]()
+    spell, row_of = (str, _chat_row) if format == "chat" else (_in_webvoyagers_words, _voyager_row)
+    output = open_export(folder, mask, _is_earlier)
+    earlier = [file.relative_to(folder).as_posix() for file in folder.glob(_IMAGE_NAMES)]
+    output.check(FILE, *earlier)
+    with Store(store) as source:
+        chosen = _finished(source, successes)
+        privacy = Privacy.of(source, mask=mask)
+        output.remove_leftovers(FILE)
+        output.remove_leftovers(_IMAGE_NAMES)
+        with (
+            MaskedStore(store, privacy) if mask else Store(store) as pictures,
+            output.replacing(FILE) as scratch,
+            scratch.open("w", encoding="utf-8") as file,
+        ):
+            for identifier, number in progress(chosen.items(), "Exporting"):
+                stored = source.trajectory(identifier)
+                shown = privacy.scan.trajectory(
+                    privacy.without_secrets(stored, identifier) if mask else stored, number
+                )
+                for position in teaching_positions(shown):
+                    turns = lesson_at(pictures, identifier, shown, position, View(), spell)
+                    names = [_saved(png, output, images) for turn in turns for png in turn.images]
+                    row = {"id": f"{identifier}-{position}", "images": names, **row_of(turns)}
+                    file.write(f"{json.dumps(row)}\n")
+                    rows += 1
+    output.remove(name for name in earlier if name not in images)
+    finish_export(output)
+    counts = len(chosen), rows, len(images), len(privacy.withheld_screenshots)
+    return ConversationReport(str(folder / FILE), *counts, mask, privacy.scan.findings())
+
+
+def _finished(store: Store, successes: bool) -> dict[int, int]:
+    """The id of each episode to export, and its position in the store."""
+    reserved, void, chosen = reserved_goals(store), store.void_episodes(), {}
+    for number, (identifier, heading) in enumerate(progress(store.headings().items(), "Choosing")):
+        is_wanted = (
+            heading.goal
+            and identifier not in void
+            and goal_key(heading.goal) not in reserved
+            and ((heading.reward or 0) > 0 or not successes)
+        )
+        if is_wanted and is_finished(each := store.trajectory(identifier)) and teaching_positions(each):
+            chosen[identifier] = number
+    if not chosen:
+        raise ForeclickError(
+            f"{store.folder} has no {'successful' if successes else 'finished'} episode of a training task. "
+            "Record some with `foreclick run --screenshots`."
+        )
+    return chosen
+
+
+def _saved(png: bytes, output: Output, saved: set[str]) -> str:
+    if (name := f"{IMAGES}/{key_of(png)}.png") not in saved:
+        output.write(name, png)
+        saved.add(name)
+    return name
+
+
+def _is_earlier(file: Path) -> bool:
+    """An image is named by its digest, and a row has exactly our keys and layout."""
+    if file.suffix == ".png":
+        return file.stem == key_of(file.read_bytes())
+    with file.open("rb") as lines:
+        try:
+            return all(_is_our_row(line) for line in lines)
+        except (ValueError, TypeError, RecursionError):
+            return False
+
+
+def _is_our_row(line: bytes) -> bool:
+    row = json.loads(line)
+    is_alike = list(row) in _ROW_KEYS and _ROW_ID.fullmatch(row["id"])
+    return bool(is_alike) and f"{json.dumps(row)}\n".encode() == line
+
+
+def _chat_row(turns: Sequence[Message]) -> dict[str, Any]:
+    """As a prompt and a completion, so that TRL puts the loss on the last turn alone."""
+    messages = [
+        {"role": e.role, "content": [*[{"type": "image"}] * len(e.images), {"type": "text", "text": e.text}]}
+        for e in turns
+    ]
+    return {"prompt": messages[:-1], "completion": messages[-1:]}
+
+
+def _voyager_row(turns: Sequence[Message]) -> dict[str, Any]:
+    speakers = {"user": "human", "assistant": "gpt"}
+    return {
+        "conversations": [
+            {"from": speakers[e.role], "value": "<image>\n" * len(e.images) + e.text} for e in turns
+        ]
+    }
+
+
+def _in_webvoyagers_words(action: Action) -> str:
+    """An action that it has no word for keeps ours. Its Type always presses Enter."""
+    match action.name:
+        case "click" if len(action.arguments) == 1:
+            return f"Click [{action.target}]"
+        case "fill" if action.get("press_enter"):
+            return f"Type [{action.target}]; {action.text}"
+        case "scroll" if action.get("delta_y"):
+            way = "up" if str(action.get("delta_y")).startswith("-") else "down"
+            return f"Scroll [{action.target or 'WINDOW'}]; {way}"
+        case "stop" | "send_msg_to_user":
+            return f"ANSWER; {action.text}"
+        case "report_infeasible":
+            return f"ANSWER; {IMPOSSIBLE}"
+    return {"noop": "Wait", "go_back": "GoBack", "restart": "Restart"}.get(action.name, str(action))

@@ -1,0 +1,49 @@
+"""What an app gives the arena. Each has a module `app` with the two functions of `AppModule`."""
+
+import sqlite3
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol, cast
+from wsgiref.types import WSGIApplication
+
+SITE_KEY = "foreclick.site"  # In the WSGI environment: which of the app's sites was asked.
+
+
+@dataclass(frozen=True)
+class Application:
+    """All that a request changes must be in the database. Requests come one at a time, on one thread.
+
+    `use` swaps in another database and forgets whatever was cached from the last. It returns the connection
+    that the app will write through. `files` maps a URL prefix to a folder that never changes.
+    """
+
+    wsgi: WSGIApplication
+    use: Callable[[bytes], sqlite3.Connection]
+    files: Mapping[str, Path]
+
+
+@dataclass(frozen=True)
+class Seed:
+    """`counted` has the tables and columns that make a state. View counts and sessions do not."""
+
+    database: bytes
+    counted: Mapping[str, Sequence[str]]
+
+
+class AppModule(Protocol):
+    def build(self, folder: Path) -> Seed:
+        """Make the content, the same each time. `folder` is moved afterwards, so store no path into it."""
+
+    def load(self, folder: Path, database: bytes) -> Application: ...
+
+
+def app_module(app: str) -> AppModule:
+    return cast(AppModule, import_module(f"foreclick.arena.{app}.app"))
+
+
+def opened(database: bytes) -> sqlite3.Connection:
+    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    connection.deserialize(database)
+    return connection

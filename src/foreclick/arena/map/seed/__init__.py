@@ -1,0 +1,1 @@
+"""The map's content: an OpenStreetMap extract, the first database and the tiles."""

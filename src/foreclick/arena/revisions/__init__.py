@@ -1,1 +1,0 @@
-"""Tasks whose goals change: the suite `arena-revisions`."""

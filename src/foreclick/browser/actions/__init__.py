@@ -1,0 +1,1 @@
+"""Actions as real input: the pointer, the keyboard and files."""

@@ -1,0 +1,161 @@
+"""Finding and running Chromium. It never outlives this process, and neither does its profile."""
+
+import asyncio
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from foreclick.browser.cdp import DevToolsPipe, Refused
+from foreclick.core.errors import ForeclickError
+from foreclick.core.text import clip, legible
+from foreclick.core.urls import origin_of
+from foreclick.safety.origins import is_loopback
+
+SETTING = "FORECLICK_CHROMIUM"
+NO_SANDBOX = "FORECLICK_NO_SANDBOX"
+HOW_TO_GET_IT = (
+    "Install Chromium (`apt install chromium`, or `python -m playwright install chromium`), "
+    f"or put its path in {SETTING}."
+)
+_MAY_BE_FULL = f"Check the free space in the temporary folder. If there is some: {HOW_TO_GET_IT}"
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+# The same engine with no window around it, which saves about a quarter of the work of a page load.
+_SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
+_START_SECONDS, _STOP_SECONDS = 60, 5
+
+_FEATURES_OFF = (
+    # Each would make a navigation build a new frame or process, or keep an old page alive.
+    "BackForwardCache,RenderDocument,ProactivelySwapBrowsingInstance,Prerender2,PaintHolding",
+    # Parts of a window that nobody sees, each with a renderer of its own.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,SpareRendererForSitePerProcess",
+    # They call other hosts, or change what a page gets.
+    "Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,HttpsUpgrades",
+    "NetworkTimeServiceQuerying,DeferRendererTasksAfterInput",
+    # Their reports are POSTs that no interception reaches.
+    "Reporting,NetworkErrorLogging",
+)
+_FLAGS = (
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--enable-automation",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--mute-audio",
+    "--allow-pre-commit-input",
+    "--disable-background-networking",
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--disable-breakpad",
+    "--disable-component-update",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-default-apps",
+    "--disable-dev-shm-usage",
+    "--disable-extensions",
+    "--disable-field-trial-config",
+    "--disable-hang-monitor",
+    "--disable-ipc-flooding-protection",
+    "--disable-popup-blocking",
+    "--disable-smooth-scrolling",
+    "--disable-sync",
+    f"--disable-features={','.join(_FEATURES_OFF)}",
+)
+_HEADLESS = (
+    "--headless",
+    "--disable-gpu",
+    "--hide-scrollbars",
+    # Without these, pages take a headless browser for a device that has no mouse.
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+)
+# Chromium exits when its pipe closes, even if we were killed. This shell then clears up after it.
+_KEEPER = '"$@" 3<&0 4<&0 </dev/null; trap "" TERM; kill 0; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }'
+
+
+async def find_chromium(named: str | Path | None = None, *, headless: bool = True) -> str:
+    """The one that is named, or in the setting, or on PATH, or Playwright's own."""
+    if named := named or os.environ.get(SETTING):
+        if found := shutil.which(os.path.expanduser(named)):  # noqa: ASYNC240, PTH111
+            return found
+        raise ForeclickError(f"{named} is not a program that can be run. {HOW_TO_GET_IT}")
+    names = (*_SHELLS, *_NAMES) if headless else _NAMES
+    if found := next(filter(None, map(shutil.which, names)), None) or await _playwrights_own():
+        return found
+    raise ForeclickError(f"No Chromium was found. {HOW_TO_GET_IT}")
+
+
+async def sandbox_refusal(url: str) -> str:
+    """Why a page may not be opened, or nothing if it may. Chromium has no sandbox when it runs as root."""
+    if os.geteuid() != 0 or _has_agreed_to_no_sandbox() or await is_loopback(url):
+        return ""
+    return (
+        f"{origin_of(url)} was not opened: it is not on this machine, and as root Chromium has no sandbox. "
+        f"Run as another user, or set {NO_SANDBOX}=1 if you trust its pages."
+    )
+
+
+def _has_agreed_to_no_sandbox() -> bool:
+    return os.environ.get(NO_SANDBOX, "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+async def _playwrights_own() -> str | None:
+    from playwright.async_api import async_playwright
+
+    async with async_playwright() as playwright:
+        return shutil.which(playwright.chromium.executable_path)
+
+
+@asynccontextmanager
+async def running(program: str, headless: bool) -> AsyncIterator[DevToolsPipe]:
+    if sys.platform == "win32":
+        raise ForeclickError("The browser needs Linux or macOS. On Windows, run Foreclick in WSL.")
+    ours, theirs = socket.socketpair()
+    with tempfile.TemporaryFile() as log:
+        with theirs:
+            keeper = _start(program, headless, theirs, log)
+        _, connection = await asyncio.get_running_loop().create_unix_connection(DevToolsPipe, sock=ours)
+        try:
+            await _greet(connection, program, log)
+            yield connection
+        finally:
+            connection.close()
+            await asyncio.to_thread(_wait_for_exit, keeper)
+
+
+def _start(program: str, headless: bool, pipe: socket.socket, log: IO[bytes]) -> subprocess.Popen[bytes]:
+    profile = tempfile.mkdtemp(prefix="foreclick-profile-")
+    flags = [*_FLAGS, *(_HEADLESS if headless else ()), f"--user-data-dir={profile}"]
+    if os.geteuid() == 0 or _has_agreed_to_no_sandbox():
+        flags.append("--no-sandbox")
+    command = ["/bin/sh", "-c", _KEEPER, profile, program, *flags]
+    # In a session of its own, so that Ctrl-C reaches us first and `kill 0` reaches nothing else.
+    return subprocess.Popen(command, stdin=pipe.fileno(), stdout=log, stderr=log, start_new_session=True)
+
+
+async def _greet(connection: DevToolsPipe, program: str, log: IO[bytes]) -> None:
+    try:
+        await asyncio.wait_for(connection.browser.send("Browser.getVersion"), _START_SECONDS)
+    except (Refused, TimeoutError):
+        log.seek(0)
+        said = legible(log.read().decode(errors="replace"))
+        fix = f"Set {NO_SANDBOX}=1 if you trust the pages." if "sandbox" in said else _MAY_BE_FULL
+        raise ForeclickError(f"{program} did not start ({clip(said, 400) or 'no output'}). {fix}") from None
+
+
+def _wait_for_exit(keeper: subprocess.Popen[bytes]) -> None:
+    try:
+        keeper.wait(_STOP_SECONDS)
+    except subprocess.TimeoutExpired:
+        with suppress(ProcessLookupError):
+            os.killpg(keeper.pid, signal.SIGKILL)
+        keeper.wait()
+        shutil.rmtree(str(keeper.args[3]), ignore_errors=True)  # type: ignore[index]

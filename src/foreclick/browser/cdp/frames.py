@@ -1,0 +1,73 @@
+"""Documents and their elements, in whichever process they live."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from foreclick.browser.cdp import Json, Refused, Session
+
+OBJECT_GROUP = "foreclick"
+
+
+class ScriptError(Refused):
+    """A script threw."""
+
+
+@dataclass(eq=False)
+class Frame:
+    """One document in a frame. A navigation makes a new one, so ids never pass to another document."""
+
+    id: str
+    session: Session
+    parent: "Frame | None"
+    context: int | None = None
+    owner: int | None = None  # The <iframe> in the parent.
+    ids: dict[int, int] = field(default_factory=dict)  # From Chromium's number for a node to the agent's.
+    secret_fields: set[int] = field(default_factory=set)  # One stays secret after "Show password".
+
+    @property
+    def lineage(self) -> list["Frame"]:
+        return [self, *(self.parent.lineage if self.parent else ())]
+
+    def send(self, expression: str) -> asyncio.Future[Json]:
+        where = {} if self.context is None else {"contextId": self.context}
+        return self.session.send(
+            "Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True, **where
+        )
+
+    async def evaluate(self, expression: str) -> Any:
+        return _value(await self.send(expression))
+
+    async def holder(self) -> "Element":
+        """The <iframe> that shows this document."""
+        assert self.parent
+        if self.owner is None:
+            self.owner = (await self.parent.session.send("DOM.getFrameOwner", frameId=self.id))[
+                "backendNodeId"
+            ]
+        return Element(self.parent, self.owner)
+
+
+class Element(NamedTuple):
+    frame: Frame
+    node: int
+
+    async def call(self, function: str, *values: object) -> Any:
+        """Run a JavaScript function with this element as `this`."""
+        send = self.frame.session.send
+        found = await send("DOM.resolveNode", backendNodeId=self.node, objectGroup=OBJECT_GROUP)
+        reply = send(
+            "Runtime.callFunctionOn",
+            objectId=found["object"]["objectId"],
+            functionDeclaration=function,
+            arguments=[{"value": value} for value in values],
+            returnByValue=True,
+        )
+        send("Runtime.releaseObjectGroup", objectGroup=OBJECT_GROUP)
+        return _value(await reply)
+
+
+def _value(reply: Json) -> Any:
+    if thrown := reply.get("exceptionDetails"):
+        raise ScriptError(thrown.get("exception", {}).get("description", thrown["text"]).partition("\n")[0])
+    return reply["result"].get("value")

@@ -1,0 +1,109 @@
+"""Bringing a frame's accessibility tree up to date by fetching only the nodes that changed.
+
+Most steps change a field, the focus or a few words, and a whole tree costs ten times what the DOM does. So
+the DOM says where to look. Any change whose reach is not certain gives None, and the whole tree is fetched.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from foreclick.browser.cdp import Json, unless_refused
+from foreclick.browser.cdp.frames import Frame
+from foreclick.browser.observation.dom import Dom
+
+Nodes = dict[str, Json]  # By their ids. The root comes first.
+
+_MOST_CHANGES = 40
+_TEXT, _PART_OF_TEXT = "StaticText", "InlineTextBox"
+
+
+@dataclass(frozen=True)
+class FrameTree:
+    """The DOM is read before the tree, so whatever the tree missed shows as a change in the next DOM."""
+
+    dom: Dom
+    nodes: Nodes
+
+
+def by_id(nodes: Iterable[Json]) -> Nodes:
+    return {node["nodeId"]: node for node in nodes if _role(node) != _PART_OF_TEXT}
+
+
+async def amended(frame: Frame, old: FrameTree, dom: Dom) -> Nodes | None:
+    changed = dom.imprint.changes_since(old.dom.imprint) if dom.imprint and old.dom.imprint else None
+    if changed is None or len(changed) > _MOST_CHANGES:
+        return None
+    if not changed:
+        return old.nodes
+    nodes, asked = dict(old.nodes), set()
+    stale = _affected(old.nodes, dom, changed)
+    while stale:
+        asked |= stale
+        replies = [frame.session.send("Accessibility.getPartialAXTree", backendNodeId=each) for each in stale]
+        parts = [part.get("nodes") for part in await asyncio.gather(*map(unless_refused, replies))]
+        fresh = by_id(node for part in parts for node in part or ())
+        if not all(map(_is_faithful, parts)) or len(asked) > 3 * _MOST_CHANGES:
+            return None
+        if _has_new_roles(old.nodes, fresh):
+            return None
+        nodes |= fresh
+        # A reply goes one level down. A field's text lies deeper, in nodes that the DOM does not show.
+        # An ignored node is no level: its children came with it, and a reply about it is not faithful.
+        unseen = [
+            node
+            for key, node in fresh.items()
+            if _role(node) != _TEXT
+            and not node["ignored"]
+            and node.get("childIds")
+            and (key not in old.nodes or node.get("backendDOMNodeId") not in dom.index)
+        ]
+        stale = {node.get("backendDOMNodeId", 0) for node in unseen} - asked
+    return _whole(nodes)
+
+
+def _affected(nodes: Nodes, dom: Dom, changed: set[int]) -> set[int]:
+    """The nearest node in the tree to each change, and those that take their name from one."""
+    shown = {node.get("backendDOMNodeId", 0): node for node in nodes.values() if not node["ignored"]}
+    lineages = [dom.lineage(each) for each in changed]
+    holders = {node for lineage in lineages for node in lineage}
+    nearest = {next((node for node in lineage if node in shown), 0) for lineage in lineages}
+    return nearest | {number for number, node in shown.items() if not holders.isdisjoint(_labels(node))}
+
+
+def _labels(node: Json) -> list[int]:
+    """Even a label that is empty, which gives no name yet."""
+    values = [each["value"] for each in node.get("properties", ()) if each["name"] == "labelledby"]
+    for source in node.get("name", {}).get("sources", ()):
+        values += [source[key] for key in ("attributeValue", "nativeSourceValue") if key in source]
+    return [related["backendDOMNodeId"] for value in values for related in value.get("relatedNodes", ())]
+
+
+def _is_faithful(part: list[Json] | None) -> bool:
+    """A reply starts with the node asked for. Chromium adds an ignored one to its parent's children again."""
+    return bool(part and not part[0]["ignored"])
+
+
+def _has_new_roles(old: Nodes, fresh: Nodes) -> bool:
+    """A role, or being ignored, passes down to nodes that were not fetched."""
+    return any(
+        (_role(old[key]), old[key]["ignored"]) != (_role(node), node["ignored"])
+        for key, node in fresh.items()
+        if key in old and _role(old[key]) != _TEXT
+    )
+
+
+def _whole(nodes: Nodes) -> Nodes | None:
+    """Without what has left the tree. None if a node is missing."""
+    kept, stack = {}, [next(iter(nodes))]
+    while stack:
+        if (node := nodes.get(key := stack.pop())) is None:
+            return None
+        kept[key] = node
+        if _role(node) not in (_TEXT, "LineBreak"):
+            stack += node.get("childIds", ())
+    return kept
+
+
+def _role(node: Json) -> str:
+    return node["role"]["value"] if "role" in node else "none"

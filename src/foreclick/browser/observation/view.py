@@ -1,0 +1,146 @@
+"""One reading of a tab, across its frames. Reading never writes to the page."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from foreclick.browser.cdp import Json, Refused, unless_refused
+from foreclick.browser.cdp.frames import Element, Frame
+from foreclick.browser.observation.dom import STYLES, Dom
+from foreclick.browser.observation.incremental import FrameTree, Nodes, amended, by_id
+from foreclick.browser.observation.lines import Document, TreeLine
+from foreclick.browser.scripts import call, script
+from foreclick.browser.tab import Tab
+from foreclick.core.text import digest
+
+_STALE_IDS_KEPT = 10_000
+
+
+@dataclass(eq=False)
+class View:
+    """`ids` has one entry for each line, which is 0 where the line has no id."""
+
+    lines: list[TreeLine]
+    readings: dict[Frame, FrameTree]
+    snapshots: list[Json]
+    ids: list[int] = field(default_factory=list)
+
+    @cached_property
+    def doms(self) -> dict[Frame, Dom]:
+        return {frame: reading.dom for frame, reading in self.readings.items()}
+
+    @cached_property
+    def bodies(self) -> list[str]:
+        return list(map(str, self.lines))
+
+    @cached_property
+    def digest(self) -> str:
+        return digest("\n".join(self.bodies))
+
+    def render(self, only: Sequence[int] | None = None) -> str:
+        """BrowserGym's line form, of all lines or of some."""
+        rows = zip(self.lines, self.ids, self.bodies, strict=True)
+        lines = [
+            "\t" * line.depth + (f"[{number}] {body}" if number else body) for line, number, body in rows
+        ]
+        return "\n".join(lines if only is None else [lines[each] for each in only])
+
+    def line_of(self, element_id: str | None) -> int | None:
+        known = element_id and element_id.isascii() and element_id.isdigit() and len(element_id) < 12
+        number = int(element_id) if element_id and known else 0
+        return self.ids.index(number) if number and number in self.ids else None
+
+    def element(self, line: int) -> Element:
+        return Element(self.lines[line].frame, self.lines[line].node)
+
+    def number(self, next_id: int, inherited: Sequence[int] | None = None) -> int:
+        """Give each element its lasting id, or its line's in a twin view. Returns the next free id."""
+        self.ids = []
+        for position, line in enumerate(self.lines):
+            known = line.frame.ids
+            if not line.has_id:
+                self.ids.append(0)
+                continue
+            if inherited and inherited[position]:
+                known[line.node] = inherited[position]
+            elif line.node not in known:
+                known[line.node], next_id = next_id, next_id + 1
+            self.ids.append(known[line.node])
+        for frame, dom in self.doms.items():
+            # A node that is out of the document may come back, so its id is dropped only when there are many.
+            if len(frame.ids) > len(dom.index) + _STALE_IDS_KEPT:
+                frame.ids = {node: number for node, number in frame.ids.items() if node in dom.index}
+        return next_id
+
+
+async def read_view(tab: Tab, known: View | None, *, acted: bool) -> View:
+    """`known` is the last view. It is given back if nothing was done and the DOM is as it was."""
+    while True:
+        frames = list(tab.frames.values())
+        if known and set(frames) != known.readings.keys():
+            known = None
+        sessions = dict.fromkeys(frame.session for frame in frames)
+        asked = [session.send("DOMSnapshot.captureSnapshot", computedStyles=STYLES) for session in sessions]
+        probes = [frame.send(call(script("states"))) for frame in frames]
+        trees = None if known else _ask_for_trees(frames)
+        snapshots = await asyncio.gather(*map(unless_refused, asked))
+        doms = _doms(frames, snapshots, await asyncio.gather(*map(unless_refused, probes)))
+        if known and not acted and _is_unchanged(known, snapshots, doms):
+            return known
+        nodes = await _amended(known, doms) if known else None
+        if nodes is None:
+            replies = await asyncio.gather(*map(unless_refused, trees or _ask_for_trees(frames)))
+            nodes = {frame: by_id(each.get("nodes", ())) for frame, each in zip(frames, replies, strict=True)}
+        readings = {frame: FrameTree(dom, nodes[frame]) for frame, dom in doms.items() if nodes[frame]}
+        if view := await _assemble(tab, readings, snapshots):
+            return view
+        if tab.session.ended:
+            raise Refused(tab.session.ended)
+
+
+def _ask_for_trees(frames: list[Frame]) -> list[asyncio.Future[Json]]:
+    return [frame.session.send("Accessibility.getFullAXTree", frameId=frame.id) for frame in frames]
+
+
+def _doms(frames: list[Frame], snapshots: list[Json], probes: list[Json]) -> dict[Frame, Dom]:
+    every = (Dom(document, each["strings"]) for each in snapshots for document in each.get("documents", ()))
+    by_frame, doms = {dom.frame: dom for dom in every}, {}
+    for frame, probe in zip(frames, probes, strict=True):
+        if frame.id in by_frame:
+            doms[frame] = by_frame[frame.id]
+            # Without a context of its own, a frame's script has run in its parent.
+            if frame.context or not frame.parent:
+                doms[frame].states = probe.get("result", {}).get("value")
+    return doms
+
+
+def _is_unchanged(known: View, snapshots: list[Json], doms: dict[Frame, Dom]) -> bool:
+    return snapshots == known.snapshots and all(
+        dom.states == known.doms[frame].states for frame, dom in doms.items()
+    )
+
+
+async def _amended(known: View, doms: dict[Frame, Dom]) -> dict[Frame, Nodes] | None:
+    """All frames or none, because a change in one can hide another."""
+    trees = {}
+    for frame, dom in doms.items():
+        if (nodes := await amended(frame, known.readings[frame], dom)) is None:
+            return None
+        trees[frame] = nodes
+    return trees
+
+
+async def _assemble(tab: Tab, readings: dict[Frame, FrameTree], snapshots: list[Json]) -> View | None:
+    """A frame that vanished while it was read is skipped. If that is the top one there is no view."""
+    documents = {frame: Document(frame, each.nodes, each.dom) for frame, each in readings.items()}
+    inner = [frame for frame in documents if frame.parent in documents]
+    holders = await asyncio.gather(*(frame.holder() for frame in inner), return_exceptions=True)
+    for frame, holder in zip(inner, holders, strict=True):
+        if isinstance(holder, Element):
+            documents[holder.frame].frames[holder.node] = documents[frame]
+    if tab.top not in documents:
+        return None
+    for frame, document in documents.items():
+        frame.secret_fields |= document.secret_fields()
+    return View(list(documents[tab.top].lines()), readings, snapshots)

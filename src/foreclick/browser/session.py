@@ -1,0 +1,132 @@
+"""What a page and all its forks share. Two episodes share nothing but Chromium.
+
+Cleared profiles that outlast their episode. Only on the arena, whose cached files are the same for all.
+"""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from foreclick.browser.cdp import Refused
+from foreclick.browser.engine import Engine
+from foreclick.browser.forking.servers import Server
+from foreclick.browser.login import read_login
+from foreclick.browser.network import RateLimit, RequestPolicy, StubResponse
+from foreclick.browser.options import Options
+from foreclick.browser.profile import Profile
+from foreclick.browser.secrets import Secrets
+from foreclick.core.urls import origin_of
+from foreclick.environment.sites import ArenaSite
+from foreclick.safety.origins import Scope
+from foreclick.sites.mirror.server import MirrorServer
+
+_ROOM = 8
+_SPARE_PROFILES = 5
+_CLEAR_SECONDS = 10
+
+
+class ProfilePool:
+    def __init__(self) -> None:
+        self._profiles: list[Profile] = []
+
+    def take(self, options: Options) -> Profile | None:
+        for profile in reversed(self._profiles):
+            if self.accepts(options) and _make(profile.options) == _make(options):
+                self._profiles.remove(profile)
+                profile.options = options
+                return profile
+        return None
+
+    def accepts(self, options: Options) -> bool:
+        return isinstance(options.site, ArenaSite | MirrorServer)
+
+    async def keep(self, profile: Profile) -> None:
+        self._profiles.append(profile)
+        if len(self._profiles) > _ROOM:
+            await self._profiles.pop(0).close()
+
+
+def _make(options: Options) -> tuple[object, ...]:
+    """What is fixed when a profile's tab opens."""
+    return origin_of(options.url), options.viewport, options.har
+
+
+class BrowserSession:
+    def __init__(
+        self, engine: Callable[[], Awaitable[Engine]], shelf: ProfilePool, options: Options, server: Server
+    ) -> None:
+        self.options, self.server = options, server
+        self.login = read_login(options.login)
+        self.secrets = Secrets(self.login)
+        self.rate_limit = RateLimit(options.requests_per_second)
+        self.ignore: list[re.Pattern[str]] = list(options.ignore)
+        # A copying site's cookie is set for the named origins, so no other name may reach its server.
+        self.scope = Scope(options.url, (*options.allow, options.search_page or ""), exact=bool(options.site))
+        self.is_live = not server.forks_may_write
+        # The addresses that acted by GET, and the reply that a fork is given in place of sending one again.
+        self.acted: dict[str, StubResponse | None] = {}
+        self.outage = ""  # The first sign that the site was down, in the page or in a fork.
+        self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
+        self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
+        self._engine, self._shelf = engine, shelf
+        self._watching: Engine | None = None
+        self._closed = False
+        self._profiles: set[Profile] = set()
+        self._spares: list[asyncio.Task[Profile | None]] = []
+
+    @property
+    def accepts_dialogs(self) -> bool | None:
+        """None where the agent decides on each question."""
+        chosen = self.options.accept_dialogs
+        return True if chosen is None and not self.is_live else chosen
+
+    async def may_write(self, url: str) -> bool:
+        """Forks of a site that can be put back write too, so only to the origins of that site."""
+        return await self.scope.may_write(url) if self.is_live else self.scope.names(url)
+
+    async def take_profile(self, prelude: str, read_only: bool) -> Profile:
+        """A new one costs about three page loads, so one that was used before is preferred."""
+        if (read_only and not self.options.site) or not await self.scope.is_at_home():
+            self._watching = await self._engine()
+            await self._watching.watch_assets(self)
+        while self._spares:
+            if (profile := await self._spares.pop(0)) and not profile.failure:
+                await profile.set_prelude(prelude)
+                return profile
+        if not (profile := self._shelf.take(self.options)) or profile.failure:
+            profile = await (await self._engine()).new_profile(self.options, prelude)
+        self._profiles.add(profile)
+        await profile.set_prelude(prelude)
+        return profile
+
+    async def give_back(self, profile: Profile) -> None:
+        profile.guard = RequestPolicy()
+        if profile.can_be_cleared and len(self._spares) < _SPARE_PROFILES and not self._closed:
+            self._spares.append(asyncio.create_task(self._cleared(profile)))
+        else:
+            await self._close(profile)
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._shelf.accepts(self.options):
+            for profile in filter(None, await asyncio.gather(*self._spares)):
+                self._profiles.discard(profile)
+                await self._shelf.keep(profile)
+        await asyncio.gather(*map(self._close, list(self._profiles)))
+        await asyncio.gather(*self._spares, return_exceptions=True)
+        self._spares.clear()
+        if self._watching:
+            self._watching.unwatch_assets(self)
+        await self.server.close()
+
+    async def _cleared(self, profile: Profile) -> Profile | None:
+        with suppress(Refused, TimeoutError):
+            await asyncio.wait_for(profile.clear(), _CLEAR_SECONDS)
+            return profile
+        await self._close(profile)
+        return None
+
+    async def _close(self, profile: Profile) -> None:
+        self._profiles.discard(profile)
+        await profile.close()

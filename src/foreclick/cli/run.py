@@ -1,0 +1,165 @@
+"""`run`, `score` and `serve`."""
+
+import signal
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from foreclick.cli.options import (
+    DEFAULT_STORE,
+    STRATEGY_HELP,
+    AcceptDialogs,
+    AllowWrites,
+    AsJson,
+    BaseUrl,
+    Cluster,
+    Concurrency,
+    Limit,
+    Mode,
+    ModelName,
+    NewStore,
+    Only,
+    OnlyPolicy,
+    PolicyTimeout,
+    Reset,
+    Screenshots,
+    Seed,
+    Shard,
+    StoreArgument,
+    Tasks,
+    TaskSplit,
+)
+from foreclick.cli.output import print_json, say
+from foreclick.core.errors import ForeclickError
+
+if TYPE_CHECKING:
+    from foreclick.rollout.report import RunReport
+
+
+def run(
+    tasks: Tasks,
+    policy: Annotated[
+        str,
+        Option(help="llm, multimodal, a trained folder, reference, stale, idle, random or module:object."),
+    ] = "llm",
+    best_of: Annotated[int, Option(min=1, help="Propose this many actions, and rank them.")] = 1,
+    ranker: Annotated[
+        str | None, Option(help="A trained ranker's folder, llm or llm-pairwise. For the policy llm: llm.")
+    ] = None,
+    world_model: Annotated[
+        str | None, Option(help="Predict each action for the ranker: a trained model's folder, or a name.")
+    ] = None,
+    lookahead: Annotated[
+        int, Option(min=0, metavar="DEPTH", help="Try each action in a fork, in place of a world model.")
+    ] = 0,
+    vision: Annotated[bool, Option("--vision", help="Show the language model a screenshot too.")] = False,
+    max_chars: Annotated[int, Option(help="Of page and past, in the policy's prompt.")] = 48_000,
+    label_with: Annotated[
+        str | None,
+        Option(metavar="POLICY", help="Play the task out after each action, for `train ranker`. Slow."),
+    ] = None,
+    strategy: Annotated[str, Option(help=STRATEGY_HELP)] = "baseline",
+    twins: Annotated[
+        bool, Option("--twins", help="Also run each additive task with all of it said at once.")
+    ] = False,
+    store: NewStore = DEFAULT_STORE,
+    name: Annotated[
+        str | None, Option(help="What the store calls this policy. A new name runs afresh.")
+    ] = None,
+    split: TaskSplit = None,
+    only: Only = None,
+    limit: Limit = None,
+    seed: Seed = 0,
+    concurrency: Concurrency = 4,
+    screenshots: Screenshots = False,
+    policy_timeout: PolicyTimeout = None,
+    cluster: Cluster = None,
+    shard: Shard = None,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
+    accept_dialogs: AcceptDialogs = False,
+    mode: Mode = "strict",
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a policy on tasks, and grade each episode. The same command resumes."""
+    from foreclick.rollout.run import run
+    from foreclick.rollout.setup import Setup
+
+    if label_with and best_of == 1:
+        raise ForeclickError("With one candidate there is nothing to label. Add `--best-of 5`.")
+    report = run(
+        tasks,
+        store,
+        policy=Setup(policy, best_of, ranker, world_model, lookahead, vision, max_chars),
+        strategy=strategy,
+        twins=twins,
+        label_with=label_with,
+        name=name,
+        split=split,
+        only=only or (),
+        limit=limit,
+        seed=seed,
+        concurrency=concurrency,
+        screenshots=screenshots,
+        policy_timeout=policy_timeout,
+        cluster=cluster,
+        shard=shard,
+        allow_writes=allow_writes,
+        reset=reset,
+        accept_dialogs=accept_dialogs,
+        mode=mode,
+        model=model,
+        base_url=base_url,
+    )
+    _show(report, as_json)
+
+
+def score(
+    store: StoreArgument = DEFAULT_STORE,
+    tasks: Annotated[str | None, Option(help="Grade by these tasks' checks, not the stored ones.")] = None,
+    policy: OnlyPolicy = None,
+    mode: Mode = "strict",
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Grade a store's episodes again, with no browser and no site, and store the new grades."""
+    from foreclick.rollout.score import score
+
+    _show(score(store, tasks=tasks, policy=policy, mode=mode, model=model, base_url=base_url), as_json)
+
+
+def serve(
+    site: Annotated[
+        str,
+        Argument(metavar="SITE", help="shop, shop-admin, forum, cms, dev, wiki, map or a mirror's folder."),
+    ],
+    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. Default: a free one.")] = 0,
+) -> None:
+    """Open an arena site or a mirror for a person or another agent, until Ctrl-C. It starts afresh."""
+    from foreclick.environment.sites import Arena
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Arena() as arena, suppress(KeyboardInterrupt):
+        print(arena.url(site, port=port), flush=True)
+        say("All visitors share one copy. Ctrl-C stops it and drops their changes.")
+        try:
+            arena.wait()
+        finally:
+            if misses := arena.misses():
+                say(f"Requests that were not captured: {misses.total():,}.")
+                for request, count in misses.most_common(10):
+                    say(f"{count:6,} {request}")
+
+
+def _show(report: "RunReport", as_json: bool) -> None:
+    from foreclick.reports.terminal import print_run
+
+    (print_json if as_json else print_run)(report)
+    if report.unscored == report.tasks:
+        changed = "The tasks have other goals or starts than their episodes had. Run them again."
+        say(f"error: No episode could be scored. {next(iter(report.unscored_reasons), changed)}")
+        raise Exit(1)

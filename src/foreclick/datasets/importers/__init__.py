@@ -1,0 +1,109 @@
+"""From other people's files into a store. Run it again after a stop or a repair: it adds only the new."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from foreclick.core.actions import INVALID
+from foreclick.core.errors import ForeclickError
+from foreclick.core.grammar import bundled_actions
+from foreclick.core.progress import progress
+from foreclick.core.text import clip
+from foreclick.core.types import Trajectory
+from foreclick.datasets.importers.browsergym import episode_folders, read_episodes
+from foreclick.datasets.importers.go_browse import read_go_browse
+from foreclick.datasets.importers.gym_steps import ONE_OF_SEVERAL
+from foreclick.datasets.importers.jsonl import read_plain
+from foreclick.datasets.rows import Damage, Row, intact, read_rows, source_files, why_nothing
+from foreclick.store import Store, StoreCounts
+
+log = logging.getLogger(__name__)
+
+_TRAJECTORIES_A_COMMIT = 32
+
+_Reader = Callable[[Iterable[Row | Damage]], Iterator[Trajectory | Damage]]
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    """`trajectories` and `steps` count what was new; `total` is what the store now holds.
+
+    `corrected` counts the stored trajectories that were given another reward, thought or error.
+    """
+
+    trajectories: int
+    steps: int
+    total: StoreCounts
+    damaged: list[Damage]
+    corrected: int = 0
+
+
+def import_go_browse(source: str | Path, store: str | Path) -> ImportReport:
+    """Import Go-Browse from a file, a folder or a Hugging Face data set id."""
+    return _import_rows(read_go_browse, source, store)
+
+
+def import_jsonl(source: str | Path, store: str | Path) -> ImportReport:
+    """Import trajectories in Foreclick's plain form, one a line."""
+    return _import_rows(read_plain, source, store)
+
+
+def import_browsergym(folder: str | Path, store: str | Path, *, allow_pickles: bool = False) -> ImportReport:
+    """Import an episode or a study of BrowserGym or AgentLab. Their pickles are read as data, never run."""
+    episodes = episode_folders(folder)
+    if not allow_pickles:
+        raise ForeclickError(
+            f"The steps in {folder} are pickles. Add --allow-pickles (in Python, allow_pickles=True) to read "
+            "them as plain data: nothing in them is imported or run."
+        )
+    return _import(read_episodes(episodes), folder, store, len(episodes))
+
+
+def _import_rows(read: _Reader, source: str | Path, folder: str | Path) -> ImportReport:
+    return _import(read(chain.from_iterable(map(read_rows, source_files(source)))), source, folder)
+
+
+def _import(
+    found: Iterable[Trajectory | Damage], source: str | Path, folder: str | Path, total: int | None = None
+) -> ImportReport:
+    damaged: list[Damage] = []
+    trajectories = progress(_noting_invalid_actions(intact(found, damaged)), "Importing trajectories", total)
+    batches = iter(lambda: list(islice(trajectories, _TRAJECTORIES_A_COMMIT)), [])
+    first = next(batches, None)
+    if first is None:
+        raise ForeclickError(f"Nothing in {source} could be imported. {why_nothing(damaged)}")
+    with Store(folder, create=True) as store:
+        added = [store.add(batch) for batch in chain([first], batches)]
+        new_trajectories, new_steps = (
+            sum(each.trajectories for each in added),
+            sum(each.steps for each in added),
+        )
+        return ImportReport(new_trajectories, new_steps, store.counts(), damaged, len(store.corrected))
+
+
+def _noting_invalid_actions(trajectories: Iterable[Trajectory]) -> Iterator[Trajectory]:
+    """A few are an agent's own slips. Many mean a spelling that Foreclick does not know."""
+    count, first, bundles = 0, "", 0
+    for trajectory in trajectories:
+        for step in trajectory.steps:
+            if not step.action or step.action.name != INVALID:
+                continue
+            if step.action.text.startswith(ONE_OF_SEVERAL) or bundled_actions(step.action):
+                bundles += 1
+            else:
+                count += 1
+                # Only its first word: the rest may be a password.
+                first = first or "".join(re.findall(r"^\W*\w+", step.action.text))
+        yield trajectory
+    if bundles:
+        log.warning("Steps with several actions: %s. They are kept, but make no transition.", f"{bundles:,}")
+    if count:
+        log.warning(
+            "Actions that could not be read: %s; the first starts with %r. Their steps are kept, but make "
+            "no transition. See docs/data.md for the spellings.",
+            f"{count:,}",
+            clip(first, 40),
+        )

@@ -1,0 +1,55 @@
+"""The world models that a command is given, each under its row's label. The controls keep theirs."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.protocols import WorldModel
+from foreclick.core.text import digest
+from foreclick.llm.roles import Roles
+from foreclick.llm.weights import weights_digest
+from foreclick.world_models.card import WorldCard
+from foreclick.world_models.load import card_of, open_world_model
+
+Name = str | Path
+WorldModels = Name | Sequence[Name] | Mapping[str, Name | WorldModel]
+
+
+def labelled(given: WorldModels, controls: Sequence[str]) -> dict[str, Name | WorldModel]:
+    if isinstance(given, Mapping):
+        entries = dict(given)
+    else:
+        names = [given] if isinstance(given, Name | WorldModel) else list(given)
+        if not all(isinstance(name, Name) for name in names):
+            raise ForeclickError('A world model object needs a label. Give it as {"mine": model}.')
+        paths = list(dict.fromkeys(map(Path, names)))
+        short = Counter([*controls, *(path.name for path in paths), ""])
+        entries = {path.name if short[path.name] == 1 else f"{path}/": path for path in paths}
+    if taken := [label for label in entries if label in controls]:
+        raise ForeclickError(
+            f"{taken[0]!r} is a control, and is always shown. Give your model another label."
+        )
+    return entries
+
+
+def cards_of(entries: Mapping[str, Name | WorldModel]) -> dict[str, WorldCard]:
+    """Of those that Foreclick trained."""
+    return {
+        label: card for label, each in entries.items() if isinstance(each, Name) and (card := card_of(each))
+    }
+
+
+def opened(entries: Mapping[str, Name | WorldModel], roles: Roles) -> dict[str, WorldModel]:
+    return {label: open_world_model(e, roles) if isinstance(e, Name) else e for label, e in entries.items()}
+
+
+def fingerprint_models(entries: Mapping[str, Name | WorldModel], roles: Roles) -> dict[str, str]:
+    """By label, a key that is equal for equal models wherever they lie. An object's is empty."""
+    return {label: _fingerprint(e, roles) if isinstance(e, Name) else "" for label, e in entries.items()}
+
+
+def _fingerprint(name: Name, roles: Roles) -> str:
+    if card := card_of(name):  # A `memory` model's card names its arrays by their content.
+        return digest(card.model_dump_json(), card.method != "memory" and weights_digest(name))
+    return "rules" if str(name) == "rules" else digest(name, roles.edition_of("world"))

@@ -1,0 +1,189 @@
+"""`bench match`: how often a judge, given only a prediction, picks the outcome that really followed."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from foreclick.core.changes import KINDS
+from foreclick.core.concurrency import run_sync
+from foreclick.core.errors import ForeclickError
+from foreclick.core.progress import progress
+from foreclick.core.protocols import Judge
+from foreclick.core.selection import several
+from foreclick.core.text import digest
+from foreclick.core.types import Part, Split, SplitBy
+from foreclick.datasets.graph import DecisionPoint, decision_points, require_decision_points
+from foreclick.datasets.questions import HiddenUrls, hiding_urls, questions
+from foreclick.datasets.splits import places, split_edges
+from foreclick.evaluation.labels import WorldModels, cards_of, fingerprint_models, labelled, opened
+from foreclick.evaluation.matching.evaluator import MatchEvaluator
+from foreclick.evaluation.matching.metrics import CONTROLS, MatchResult, Tally
+from foreclick.judges.load import open_judge
+from foreclick.llm.cache import cached_until_done
+from foreclick.llm.roles import Roles
+from foreclick.reports.html import match_report_output, write_match_report
+from foreclick.reports.stored import keep_match
+from foreclick.rollout.distributed import predicting_on
+from foreclick.store import Edge, Store
+from foreclick.world_models.card import WorldCard
+
+log = logging.getLogger(__name__)
+
+_QUESTIONS_A_BATCH = 256
+_REASONS_KEPT = 5
+
+
+def bench_match(
+    store: str | Path,
+    world_models: WorldModels = (),
+    *,
+    judges: Sequence[str] | Mapping[str, str | Judge] = (),
+    split: Split | SplitBy | None = None,
+    part: Part = "test",
+    all_outcomes: bool = False,
+    hide_urls: HiddenUrls | None = None,
+    limit: int | None = None,
+    report: str | Path | None = None,
+    cluster: str | None = None,
+    model: str | None = None,
+    base_url: str | None = None,
+) -> MatchResult:
+    """Score world models beside the controls, on states that none of them was trained on.
+
+    Give a mapping to label them, or to bring a `WorldModel` or `Judge` of your own. The split defaults to
+    the one that the first trained model records, and the judges to lexical and encoder.
+    With `cluster`, trained models predict on its workers. A result in which nothing was scored is returned,
+    and is neither kept nor written to `report`.
+    """
+    if limit is not None and limit < 1:
+        raise ForeclickError(
+            f"The limit must be at least 1, not {limit}. Leave it out to ask every question."
+        )
+    if report:
+        match_report_output(report)  # A path that is refused is refused before the measuring.
+    entries = labelled(world_models, CONTROLS)
+    cards = cards_of(entries)
+    split = Split(split) if isinstance(split, str) else split
+    split = split or next((card.split for card in cards.values()), Split())
+    with Store(store) as source:
+        held_out, points = _held_out(source, split, part)
+    _refuse_overlap(cards, points, part)
+    _refuse_known_places(cards, held_out, split, part)
+
+    roles = Roles(model, base_url)
+    models, fingerprints = opened(entries, roles), fingerprint_models(entries, roles)
+    panel = _panel(judges, roles)
+    roles.check_flags_are_used("Add `--world-model prompted` or `--judge llm`")
+    command = Path(store).resolve(), list(models), list(panel), split, part, all_outcomes, hide_urls, limit
+    with (
+        cached_until_done("bench match", *command),
+        predicting_on(cluster, {label: str(entries[label]) for label in cards}) as far,
+    ):
+        contest = MatchEvaluator(models | far, panel)
+        run_sync(_ask_all(contest, store, points, split.seed, all_outcomes, hide_urls, limit))
+
+    tally, trials = Tally(contest.trials, list(panel)), contest.trials
+    result = MatchResult(
+        split=split,
+        part=part,
+        all_outcomes=all_outcomes,
+        hidden_urls=hide_urls,
+        questions=len(trials),
+        decision_points=len({trial.state for trial in trials}),
+        sites=dict(sorted(Counter(trial.site for trial in trials).items())),
+        kinds={kind: sum(trial.kind == kind for trial in trials) for kind in KINDS},
+        scores=tally.scores(),
+        leads=tally.leads(),
+        agreements=tally.agreements(),
+        misses=contest.misses.listed(),
+        unscored=dict(contest.unscored.most_common(_REASONS_KEPT)),
+        usage=roles.usage(),
+        models=roles.named_models(),
+        trained=list(cards),
+        worked_question=contest.worked_question,
+    )
+    if result.is_empty:
+        return result
+    guesses = (replace(each, fingerprint=fingerprints.get(each.model, "")) for each in contest.guesses)
+    keep_match(Path(store), result, () if hide_urls else guesses)  # Hiding changes the states' keys.
+    if report:
+        write_match_report(result, Path(report))
+    return result
+
+
+def _held_out(store: Store, split: Split, part: Part) -> tuple[list[Edge], list[DecisionPoint]]:
+    """The points are in seeded order, so that the first few are a fair sample."""
+    edges = store.edges()
+    total = len(require_decision_points(store, edges))
+    held_out = split_edges(edges, split)[part]
+    points = decision_points(held_out)
+    if not points:
+        raise ForeclickError(
+            f"{store.folder} has too few decision points ({total}) to hold any out for the {part} part by "
+            f"{split.by}. Import more trajectories, or test on a second store with `--split all`."
+        )
+    return held_out, sorted(points, key=lambda point: digest(split.seed, "order", point.origin.state))
+
+
+def _refuse_overlap(cards: Mapping[str, WorldCard], points: list[DecisionPoint], part: Part) -> None:
+    tested = {point.origin.state for point in points}
+    for label, card in cards.items():
+        if seen := tested.intersection(card.trained_states):
+            raise ForeclickError(
+                f"{label} was trained on {len(seen):,} of the {len(tested):,} {part} states, so its score "
+                f"would mean nothing. It used `--split {card.split.by} --seed {card.split.seed}`. "
+                "Train it on this store as it is now, with the split that you test on and not `all`; "
+                "or test on another store."
+            )
+
+
+def _refuse_known_places(
+    cards: Mapping[str, WorldCard], held_out: list[Edge], split: Split, part: Part
+) -> None:
+    """New states are not enough for a result that is called an unseen page or site."""
+    if split.by not in ("page", "site"):
+        return
+    kind: Literal["page", "site"] = "site" if (split.by, part) == ("site", "test") else "page"
+    tested = places(held_out, kind)
+    for label, card in cards.items():
+        if tested.intersection(card.trained_places):
+            raise ForeclickError(
+                f"{label} was trained on a {kind} that this split calls unseen. "
+                f"Train it on this store with `--split {split.by}`, or test with `--split state`."
+            )
+
+
+def _panel(judges: Sequence[str] | Mapping[str, str | Judge], roles: Roles) -> dict[str, Judge]:
+    if judges:
+        named = judges if isinstance(judges, Mapping) else {name: name for name in several(judges)}
+        return {
+            label: open_judge(each, roles) if isinstance(each, str) else each for label, each in named.items()
+        }
+    panel = {"lexical": open_judge("lexical", roles)}
+    try:
+        panel["encoder"] = open_judge("encoder", roles)
+    except ForeclickError as error:
+        log.warning("%s Going on with the lexical judge alone.", error)
+    return panel
+
+
+async def _ask_all(
+    contest: MatchEvaluator,
+    folder: str | Path,
+    points: list[DecisionPoint],
+    seed: int,
+    all_outcomes: bool,
+    hide_urls: HiddenUrls | None,
+    limit: int | None,
+) -> None:
+    with Store(folder) as store:
+        counted = points if limit else progress(points, "Judging decision points")
+        every = islice(questions(store, counted, seed=seed, all_outcomes=all_outcomes), limit)
+        chosen = progress(every, "Judging questions", limit) if limit else every
+        asked = (hiding_urls(question, hide_urls) for question in chosen)
+        while batch := list(islice(asked, _QUESTIONS_A_BATCH)):
+            await contest.ask(batch)

@@ -1,0 +1,205 @@
+"""Putting questions to world models, and their predictions to judges. One failure never stops the rest.
+
+The questions that a report quotes: one as an example, and each model's worst misses.
+"""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from foreclick.core.changes import describe_change
+from foreclick.core.claims import check_claims
+from foreclick.core.elements import move_key
+from foreclick.core.errors import Unscored
+from foreclick.core.protocols import Judge, WorldModel
+from foreclick.core.text import clip, count_tokens, legible
+from foreclick.core.types import Prediction, Transition
+from foreclick.core.user_code import ask_apart
+from foreclick.datasets.questions import Question
+from foreclick.evaluation.matching.metrics import (
+    CHANCE,
+    CONTROLS,
+    ECHO,
+    TRUE_CHANGE,
+    Judged,
+    Miss,
+    Trial,
+    WorkedQuestion,
+)
+from foreclick.reports.stored import StoredPrediction
+from foreclick.world_models.baselines import Chance, Echo, TrueChange
+
+Result = TypeVar("Result")
+_MISSES_A_MODEL = 12
+_SHOWN_CHARS = 700
+
+_Badness = tuple[int, float]
+
+
+class MatchEvaluator:
+    """It keeps no tree, so questions can come in any number of batches."""
+
+    def __init__(self, models: Mapping[str, WorldModel], judges: Mapping[str, Judge]) -> None:
+        self._models, self._judges = models, judges
+        self.trials: list[Trial] = []
+        self.guesses: list[StoredPrediction] = []
+        self.misses = WorstMisses()
+        self.worked_question: WorkedQuestion | None = None
+        self.unscored: Counter[str] = Counter()
+
+    async def ask(self, questions: Sequence[Question]) -> None:
+        oracle = TrueChange(question.transition for question in questions)
+        models: dict[str, WorldModel] = {CHANCE: Chance(), ECHO: Echo(), **self._models, TRUE_CHANGE: oracle}
+        predictions = {name: await self._predict(model, questions) for name, model in models.items()}
+        said = [dict(zip(models, each, strict=True)) for each in zip(*predictions.values(), strict=True)]
+        trials = await asyncio.gather(*map(self._trial, questions, said))
+        self.trials += trials
+        for question, trial, predicted in zip(questions, trials, said, strict=True):
+            self.misses.consider(question, trial, predicted)
+            self.worked_question = self.worked_question or work_through(question, trial, predicted)
+            self.guesses += _guesses(question, trial, predicted)
+
+    async def _predict(self, model: WorldModel, questions: Sequence[Question]) -> list[Prediction | None]:
+        """An action is predicted once, however many questions it is in."""
+        distinct = Counter(question.transition for question in questions)
+        calls = (ask_apart("world model", model.predict, each.context, each.action) for each in distinct)
+        results = await asyncio.gather(*map(self._unless_unscored, calls, distinct.values()))
+        by_transition = dict(zip(distinct, results, strict=True))
+        return [by_transition[question.transition] for question in questions]
+
+    async def _trial(self, question: Question, predictions: Mapping[str, Prediction | None]) -> Trial:
+        judged = await asyncio.gather(*(self._judge(question, each) for each in predictions.values()))
+        by_model = dict(zip(predictions, judged, strict=True))
+        return Trial(question.site, question.state, question.kind, question.answer, by_model)
+
+    async def _judge(self, question: Question, prediction: Prediction | None) -> Judged:
+        if prediction is None:
+            return Judged(None, None, {})
+        verdicts = {}
+        for name, judge in self._judges.items():
+            choosing = ask_apart("judge", judge.choose, prediction.text, question.candidates)
+            if verdict := await self._unless_unscored(choosing):
+                verdicts[name] = verdict
+        return Judged(count_tokens(prediction.text), prediction.confidence, verdicts)
+
+    async def _unless_unscored(self, call: Awaitable[Result], questions: int = 1) -> Result | None:
+        try:
+            return await call
+        except Unscored as failure:
+            self.unscored[str(failure)] += questions
+            return None
+
+
+def _guesses(
+    question: Question, trial: Trial, predictions: Mapping[str, Prediction | None]
+) -> Iterator[StoredPrediction]:
+    move = move_key(question.transition.before.parsed, question.transition.action) or ""
+    states = question.outcomes
+    for model, said in predictions.items():
+        if said and model not in CONTROLS:
+            verdicts = trial.judged[model].verdicts
+            choices = {judge: [states[at] for at in verdict.best] for judge, verdict in verdicts.items()}
+            truth = states[question.answer]
+            yield StoredPrediction(
+                question.state, move, truth, legible(model), legible(said.text), said.confidence, choices
+            )
+
+
+def work_through(
+    question: Question, trial: Trial, predictions: Mapping[str, Prediction | None]
+) -> WorkedQuestion | None:
+    """Put a question into words, unless it has no verdict or its outcomes read alike."""
+    model = next((each for each in predictions if each not in CONTROLS), ECHO)
+    prediction, transition = predictions[model], question.transition
+    other = replace(transition, after=question.candidates[question.answer - 1])
+    outcome, other_outcome = describe_change(transition), describe_change(other)
+    if not (prediction and (verdicts := trial.judged[model].verdicts)) or outcome == other_outcome:
+        return None
+    judge, verdict = next(iter(verdicts.items()))
+    return WorkedQuestion(
+        page=_page_of(transition),
+        action=action_in_words(transition),
+        model=legible(model),
+        prediction=_shown(prediction.text),
+        outcome=outcome,
+        other_outcome=other_outcome,
+        judge=legible(judge),
+        credit=verdict.credit(question.answer),
+    )
+
+
+def action_in_words(transition: Transition) -> str:
+    action, target = transition.action, transition.before.target_of(transition.action)
+    if not target:
+        return _shown(action)
+    return _shown(
+        f"{action.name} {target.role} {target.name!r}{f' with {action.text!r}' if action.text else ''}"
+    )
+
+
+class WorstMisses:
+    """Keeps the misses that the true change avoided: by most judges first, and then by most confidence."""
+
+    def __init__(self) -> None:
+        # By model, then by state: one page's misses tend to be one miss.
+        self._kept: dict[str, dict[str, tuple[_Badness, Miss]]] = defaultdict(dict)
+
+    def consider(
+        self, question: Question, trial: Trial, predictions: Mapping[str, Prediction | None]
+    ) -> None:
+        for model, prediction in predictions.items():
+            if model in CONTROLS or prediction is None or not (choices := _wrong_choices(trial, model)):
+                continue
+            if _came_true(prediction, question.transition):  # Then the error is the judge's.
+                continue
+            kept, badness = self._kept[model], (len(choices), prediction.confidence or 0.0)
+            if question.state not in kept or kept[question.state][0] < badness:
+                kept[question.state] = badness, _miss(model, question, prediction, choices[0])
+            if len(kept) > _MISSES_A_MODEL:
+                del kept[min(kept, key=lambda state: kept[state][0])]
+
+    def listed(self) -> list[Miss]:
+        ranked = (
+            sorted(kept.values(), key=lambda each: each[0], reverse=True) for kept in self._kept.values()
+        )
+        return [miss for misses in ranked for _, miss in misses]
+
+
+def _came_true(prediction: Prediction, transition: Transition) -> bool:
+    claims = check_claims(prediction.text, transition.before, transition.after, transition.action)
+    return {claim.is_true for claim in claims} - {None} == {True}
+
+
+def _wrong_choices(trial: Trial, model: str) -> list[int]:
+    oracle = trial.judged[TRUE_CHANGE].verdicts
+    return [
+        verdict.best[0]
+        for judge, verdict in trial.judged[model].verdicts.items()
+        if trial.answer not in verdict.best and judge in oracle and oracle[judge].best == (trial.answer,)
+    ]
+
+
+def _miss(model: str, question: Question, prediction: Prediction, chosen: int) -> Miss:
+    transition = question.transition
+    return Miss(
+        model=model,
+        site=question.site,
+        kind=question.kind,
+        page=_page_of(transition),
+        action=_shown(transition.action),
+        element=_shown(transition.before.target_of(transition.action) or ""),
+        prediction=_shown(prediction.text),
+        confidence=prediction.confidence,
+        true_change=describe_change(transition),
+        mistaken_for=describe_change(replace(transition, after=question.candidates[chosen])),
+    )
+
+
+def _page_of(transition: Transition) -> str:
+    return _shown(transition.before.parsed.title or transition.before.parsed.address)
+
+
+def _shown(item: object) -> str:
+    return clip(legible(str(item)), _SHOWN_CHARS)

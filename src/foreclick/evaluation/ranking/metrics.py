@@ -1,0 +1,150 @@
+"""Pairwise and best-of-N accuracy. The preferences of one goal move, and are resampled, together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from foreclick.evaluation.matching.metrics import CHANCE, ECHO, TRUE_CHANGE
+from foreclick.llm import Usage
+from foreclick.llm.roles import NamedModel
+from foreclick.rankers.linear.fit import Tuning
+from foreclick.reports.intervals import Estimate, Values, ratio
+
+NO_STATE = "no state"
+CONTROLS = (CHANCE, NO_STATE, ECHO, TRUE_CHANGE)
+
+
+class RankItem(NamedTuple):
+    """One preference. `pairs` counts its rejected actions."""
+
+    source: str
+    goal: str
+    pairs: int
+
+
+class Result(NamedTuple):
+    """How many of its pairs the chosen action won, and whether it came first. Chance wins fractions."""
+
+    pairs_won: float
+    came_first: float
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    pairwise: Estimate | None
+    best_of_n: Estimate | None
+
+
+@dataclass(frozen=True)
+class Fractions:
+    pairwise: float | None
+    best_of_n: float | None
+
+
+@dataclass(frozen=True)
+class RankScore:
+    """`unscored` counts the preferences on which the world model or the ranker gave no answer."""
+
+    overall: Accuracy
+    by_source: dict[str, Accuracy]
+    unscored: int
+
+    def fractions(self) -> Fractions:
+        return Fractions(*(each.value if each else None for each in vars(self.overall).values()))
+
+
+@dataclass(frozen=True)
+class RankLead:
+    """A paired difference, on the same preferences."""
+
+    model: str
+    over: str
+    by: Accuracy
+
+
+@dataclass(frozen=True)
+class RankResult:
+    """What `bench rank` found. Its JSON is this record, field for field.
+
+    `with_states` is the first world model's row. `ranker` is None where the small one was fitted for each
+    row, with the settings in `tuning`. If `averages_sources`, each source weighs the same overall.
+    `refitted` names the memory models that were. `left_out` counts preferences whose goal the ranker knew.
+    """
+
+    with_states: Fractions | None
+    without_states: Fractions
+    ranker: str | None
+    part: str
+    seed: int
+    preferences: int
+    verified: int
+    goals: int
+    sources: dict[str, int]
+    averages_sources: bool
+    scores: dict[str, RankScore]
+    leads: list[RankLead]
+    tuning: dict[str, Tuning]
+    refitted: list[str]
+    left_out: int
+    unscored: dict[str, int]
+    usage: dict[str, Usage]
+    models: dict[str, NamedModel] = field(default_factory=dict)  # By role.
+
+
+class RankTally:
+    """`results` has a list for each row, in the order of `items`.
+
+    None is no answer. It counts as lost, so that all rows are over the same preferences, and no model can
+    choose its own. A row with no answer at all has no score.
+    """
+
+    def __init__(
+        self,
+        items: Sequence[RankItem],
+        results: Mapping[str, Sequence[Result | None]],
+        averages_sources: bool,
+    ) -> None:
+        self._sources = np.array([item.source for item in items])
+        self._goals = np.unique([item.goal for item in items], return_inverse=True)[1]
+        self._pairs = np.array([item.pairs for item in items], float)
+        self._averages_sources = averages_sources
+        chance = [Result(item.pairs / 2, 1 / (item.pairs + 1)) for item in items]
+        rows: dict[str, Sequence[Result | None]] = {CHANCE: chance, **results}
+        self._unanswered = {label: row.count(None) for label, row in rows.items()}
+        self._rows = {
+            label: np.array(
+                [each or (0, 0) for each in row] if any(row) else [(np.nan,) * 2] * len(row), float
+            )
+            for label, row in rows.items()
+        }
+
+    def scores(self) -> dict[str, RankScore]:
+        return {label: self._score(row, self._unanswered[label]) for label, row in self._rows.items()}
+
+    def leads(self) -> list[RankLead]:
+        models = [label for label in self._rows if label not in (CHANCE, NO_STATE, ECHO)]
+        return [
+            RankLead(model, over, self._accuracy(self._rows[model] - self._rows[over]))
+            for model in models
+            for over in (NO_STATE, ECHO)
+            if over in self._rows
+        ]
+
+    def _score(self, row: Values, unanswered: int) -> RankScore:
+        by_source = {
+            str(source): self._accuracy(np.where((self._sources == source)[:, None], row, np.nan))
+            for source in np.unique(self._sources)
+        }
+        return RankScore(self._accuracy(row), by_source, unanswered)
+
+    def _accuracy(self, row: Values) -> Accuracy:
+        return Accuracy(self._share(row[:, 0], self._pairs), self._share(row[:, 1], np.ones(len(row))))
+
+    def _share(self, won: Values, asked: Values) -> Estimate | None:
+        weights = np.ones(len(won))
+        for source in np.unique(self._sources) if self._averages_sources else ():
+            members = self._sources == source
+            weights[members] = 1 / (asked[members & ~np.isnan(won)].sum() or 1)
+        return ratio(won * weights, asked * weights, self._goals)

@@ -1,0 +1,150 @@
+"""The loop: go to the least familiar place, try a few actions twice each, and record what held."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from foreclick.browser.options import Options
+from foreclick.browser.page import markup_of
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.tree import Node, Tree
+from foreclick.core.urls import origin_of
+from foreclick.exploration.frontier import ReachedState, Signature, Way, signature
+from foreclick.exploration.log import ExplorationLog
+from foreclick.exploration.moves import PageMoves, Plan
+from foreclick.exploration.walker import Walker, aimed_at
+from foreclick.safety.origins import Scope
+
+log = logging.getLogger(__name__)
+
+_STARTS_IN_A_ROW = 3
+_UNSTEADY = "two runs of one action differed in more than text, so neither was kept."
+_MOVED = "a page differed in more than text when it was opened again."
+
+
+class Explorer:
+    """`failures` counts by reason. Each uses up an action of this run's budget, so that a run ends."""
+
+    def __init__(self, book: ExplorationLog, options: Options, budget: int, seed: int) -> None:
+        self.failures: Counter[str] = Counter()
+        self._book, self._mask = book, book.mask
+        self._options, self._budget, self._seed = options, budget, seed
+        self._scope = Scope(options.url, options.allow, exact=bool(options.site))
+        self._closed: set[str] = set()
+        self._attempted: set[tuple[str, Signature]] = set()
+        self._steady: set[Node] = set()  # Lines that two runs agreed on.
+
+    @property
+    def spent(self) -> int:
+        return self._book.atlas.actions + self.failures.total()
+
+    async def run(self, walker: Walker, on_progress: Callable[[], object]) -> None:
+        self._book.note_start(await self._home(walker))
+        while self.spent < self._budget and (place := self._book.atlas.next_place(self._closed)):
+            try:
+                await self._visit(walker, place)
+            except Unscored as failure:
+                self._closed.add(place.state)
+                self._count(failure, place.path)
+            on_progress()
+
+    async def _visit(self, walker: Walker, place: ReachedState) -> None:
+        path = await walker.follow(place.path, await self._home(walker))
+        plans = self._plans(walker, path)
+        if not plans or self._state(path) != place.state:  # If it has changed, what is there now is explored.
+            self._closed.add(place.state)
+        if not plans:
+            return
+        first = await self._try(walker, path, path, plans)
+        kept = (
+            list(first.values()) if self._book.repeats_itself else await self._confirmed(walker, path, first)
+        )
+        self._book.record(kept)
+        self._attempted.update((self._state(path), signature(self._tree(path), plan)) for plan in plans)
+
+    async def _confirmed(self, walker: Walker, path: Way, first: dict[Plan, Way]) -> list[Way]:
+        """The branches that have nothing new, or that a second run agrees with."""
+        doubtful = [
+            plan for plan, branch in first.items() if not self._steady.issuperset(self._lines(branch))
+        ]
+        if doubtful:
+            await walker.wait_for_a_tick()
+        # This also shows that the login still held, before anything is recorded.
+        home = await self._home(walker)
+        second = (
+            await self._try(walker, path, await self._return(walker, path, home), doubtful)
+            if doubtful
+            else {}
+        )
+        for plan, branch in second.items():
+            for one, other in zip(first[plan][len(path) :], branch[len(path) :], strict=False):
+                self._mask.learn(one.observation.tree, other.observation.tree)
+        kept = [branch for plan, branch in first.items() if plan not in doubtful]
+        for plan, branch in second.items():
+            if self._states(first[plan][len(path) :]) == self._states(branch[len(path) :]):
+                kept.append(first[plan])
+                self._steady.update(self._lines(branch))
+            else:
+                self._count(Unscored("site", _UNSTEADY), path)
+        return kept
+
+    def _plans(self, walker: Walker, path: Way) -> list[Plan]:
+        tree = self._tree(path)
+        moves = PageMoves(tree, markup_of(walker.page), self._allows, self._book.signs_out, self._seed)
+        untried = (plan for plan in moves.plans() if (tree.key, signature(tree, plan)) not in self._attempted)
+        return self._book.atlas.choose(tree, untried, self._budget - self.spent)
+
+    async def _try(self, walker: Walker, planned: Way, here: Way, plans: list[Plan]) -> dict[Plan, Way]:
+        """The plans have the ids of `planned`, and the page is at `here`, which is the same state."""
+        branches = {}
+        for plan in plans:
+            ids = dict(zip(self._tree(planned).ids, self._tree(here).ids, strict=True))
+            try:
+                aimed = tuple(aimed_at(action, ids[action.target] or "") for action in plan)
+                branches[plan] = await walker.branch(here, aimed)
+            except Unscored as failure:
+                self._count(failure, here)
+                if plan is not plans[-1]:  # The failure may have taken the page with it.
+                    here = await self._return(walker, planned, await self._home(walker))
+        return branches
+
+    async def _return(self, walker: Walker, path: Way, home: Way) -> Way:
+        again = await walker.follow(path, home)
+        self._mask.learn(path[-1].observation.tree, again[-1].observation.tree)
+        if len(again) != len(path) or self._state(again) != self._state(path):
+            raise Unscored("site", _MOVED)
+        return again
+
+    async def _home(self, walker: Walker) -> Way:
+        for _ in range(_STARTS_IN_A_ROW):
+            try:
+                return await walker.go_home()
+            except Unscored as failure:
+                reason = self._mask.text(failure.reason)
+                await walker.wait_for_a_tick()
+        raise ForeclickError(
+            f"The start page failed {_STARTS_IN_A_ROW} times in a row: {reason.rstrip('.')}. What was "
+            "recorded is kept. When the site is back, the same command goes on from there."
+        )
+
+    def _count(self, failure: Unscored, path: Way) -> None:
+        # The browser's advice on forks names options that exploring sets by itself.
+        reason = self._mask.text(str(failure).partition(" If the page draws")[0])
+        if not self.failures[reason]:
+            log.warning("On %s: %s", self._tree(path).address, reason)
+        self.failures[reason] += 1
+
+    def _allows(self, url: str) -> bool:
+        return self._scope.names(url) or (self._scope.is_open and bool(origin_of(url)))
+
+    def _tree(self, path: Way) -> Tree:
+        return self._mask.observation(path[-1].observation).parsed
+
+    def _state(self, path: Way) -> str:
+        return self._mask.state(path[-1].observation)
+
+    def _states(self, path: Way) -> list[str]:
+        return [self._mask.state(step.observation) for step in path]
+
+    def _lines(self, path: Way) -> Iterable[Node]:
+        return (node for step in self._mask.steps(path) for node in step.observation.parsed.nodes)

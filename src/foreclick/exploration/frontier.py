@@ -1,0 +1,190 @@
+"""What has been explored, and where to go next. It is rebuilt from recorded paths, so a run can resume.
+
+Kinds of page and of action, and how familiar each has become. The least familiar is tried first.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import log1p
+from typing import NamedTuple
+
+from foreclick.browser.observation.observe import NO_WRITES
+from foreclick.core.actions import Action
+from foreclick.core.text import digest
+from foreclick.core.tree import Tree
+from foreclick.core.types import Observation, Step
+from foreclick.exploration.moves import Plan
+from foreclick.exploration.variation import skeleton
+from foreclick.safety.sessions import looks_signed_out
+
+_PARAMETER = re.compile(r"[?&]([^=&#]*)")
+Way = tuple[Step, ...]  # A path from the start page. The last step has no action.
+Signature = tuple[tuple[str, int | None], ...]
+
+ACTIONS_A_VISIT = 5
+_LONGEST_PATH = 20
+_COST_OF_A_STEP, _COST_OF_A_RETURN = 0.3, 2.0
+
+
+class PageKind(NamedTuple):
+    """Pages of one template share an address but for its numbers, or else a layout."""
+
+    address: str
+    layout: str
+
+    @classmethod
+    def of(cls, tree: Tree) -> "PageKind":
+        layout = {(depth, node.role) for depth, node in zip(tree.depths, tree.nodes, strict=True)}
+        return cls(_template(tree.address), digest(*sorted(layout)))
+
+
+class ActionKind(NamedTuple):
+    """From the broadest likeness to the closest."""
+
+    gesture: str
+    setting: str
+    purpose: str
+
+    @classmethod
+    def of(cls, tree: Tree, action: Action) -> "ActionKind":
+        if (line := tree.find(action.target)) is None:
+            return cls(action.name, action.name, action.name)
+        node = tree.nodes[line]
+        gesture = f"{action.name} {node.role}"
+        holders = " ".join(tree.nodes[each].role for each in tree.ancestors(line)[:3])
+        leads_away = node.url and node.url.partition("#")[0] != tree.address
+        purpose = _template(node.url) if leads_away else skeleton(node.name)
+        return cls(gesture, f"{gesture} in {holders}", f"{gesture} for {purpose}")
+
+
+class VisitCounts:
+    """Counts of the actions that were tried, by their kind and by the kind of their page."""
+
+    def __init__(self) -> None:
+        self._tried: Counter[str] = Counter()
+
+    def copy(self) -> "VisitCounts":
+        other = VisitCounts()
+        other._tried = self._tried.copy()
+        return other
+
+    def note(self, *kinds: PageKind | ActionKind) -> None:
+        self._tried.update(name for kind in kinds for name in set(kind))
+
+    def of_page(self, kind: PageKind) -> float:
+        return sum(log1p(self._tried[name]) for name in kind)
+
+    def of_action(self, kind: ActionKind) -> float:
+        gesture, setting, purpose = (log1p(self._tried[name]) for name in kind)
+        return gesture / 2 + setting + 4 * purpose
+
+
+def _template(url: str) -> str:
+    path = url.partition("#")[0].partition("?")[0]
+    return f"{skeleton(path)}?{'&'.join(sorted(set(map(skeleton, _PARAMETER.findall(url)))))}"
+
+
+@dataclass(frozen=True)
+class ReachedState:
+    """A state, and the shortest known way to it."""
+
+    state: str
+    kind: PageKind
+    path: Way
+
+
+def signature(tree: Tree, plan: Plan) -> Signature:
+    """Within one state a line's position names an element, whatever id a visit gave it."""
+    return tuple((action.name, tree.find(action.target)) for action in plan)
+
+
+class Frontier:
+    def __init__(self, paths: Iterable[Way], seed: int, *, signed_in: bool) -> None:
+        self.places: dict[str, ReachedState] = {}
+        self.actions = self.blocked = 0
+        self._seed, self._signed_in = seed, signed_in
+        self._outcomes: dict[str, dict[Signature, str]] = defaultdict(dict)
+        self._finished: set[tuple[str, Signature]] = set()
+        self._dead_ends: set[str] = set()
+        self._familiarity = VisitCounts()
+        for path in paths:
+            self.add(path)
+
+    @property
+    def decision_points(self) -> int:
+        return sum(len(set(outcomes.values())) > 1 for outcomes in self._outcomes.values())
+
+    def add(self, path: Way) -> None:
+        """`path` is masked."""
+        actions = tuple(step.action for step in path if step.action)
+        for number, step in enumerate(path):
+            tree = step.observation.parsed
+            place = self._place(path, number)
+            if not step.action:
+                continue
+            self._finished.add((place.state, signature(tree, actions[number:])))
+            move, after = signature(tree, (step.action,)), path[number + 1].observation
+            if move not in self._outcomes[place.state]:
+                self._outcomes[place.state][move] = after.parsed.key
+                self._familiarity.note(place.kind, ActionKind.of(tree, step.action))
+                self.actions += 1
+                self.blocked += "would submit" in after.error
+
+    def next_place(self, closed: set[str]) -> ReachedState | None:
+        def cost(place: ReachedState) -> tuple[float, str]:
+            returns = len(self._outcomes[place.state]) // ACTIONS_A_VISIT
+            effort = _COST_OF_A_STEP * len(place.path) + _COST_OF_A_RETURN * returns
+            return self._familiarity.of_page(place.kind) + effort, digest(self._seed, place.state)
+
+        states = self.places.keys() - closed - self._dead_ends
+        reachable = (self.places[state] for state in states)
+        return min((each for each in reachable if len(each.path) <= _LONGEST_PATH), key=cost, default=None)
+
+    def choose(self, tree: Tree, plans: Iterable[Plan], most_actions: int) -> list[Plan]:
+        """The untried plans that are least like anything tried, and least like each other."""
+        left = {
+            plan: (ActionKind.of(tree, plan[-1]), digest(self._seed, tree.key, marks))
+            for plan in plans
+            if (marks := signature(tree, plan)) not in self._outcomes[tree.key]
+            and (tree.key, marks) not in self._finished
+        }
+        chosen: list[Plan] = []
+        familiarity = self._familiarity.copy()
+        while len(chosen) < ACTIONS_A_VISIT:
+            fitting = [plan for plan in left if len(plan) <= most_actions]
+            if not fitting:
+                break
+            # A whole form goes before a bare click on its button, and covers its own first action.
+            best = min(
+                fitting, key=lambda plan: (familiarity.of_action(left[plan][0]), -len(plan), left[plan][1])
+            )
+            familiarity.note(left.pop(best)[0])
+            left.pop(best[:1], None)
+            chosen.append(best)
+            most_actions -= len(best)
+        return chosen
+
+    def _place(self, path: Way, number: int) -> ReachedState:
+        seen = path[number].observation
+        tree, known = seen.parsed, self.places.get(seen.parsed.key)
+        if known and len(known.path) <= number + 1:
+            return known
+        if not known and number and self._is_dead_end(seen, path[:number]):
+            self._dead_ends.add(tree.key)
+        way = (*path[:number], Step(number, seen, None))
+        place = self.places[tree.key] = ReachedState(
+            tree.key, known.kind if known else PageKind.of(tree), way
+        )
+        return place
+
+    def _is_dead_end(self, seen: Observation, way: Way) -> bool:
+        """A notice of a dialog, a download or a blocked write has no id, and only adorns another state."""
+        tree, start, before = seen.parsed, way[0].observation.parsed, way[-1].observation.parsed
+        has_notice = len(tree.ids) > 1 and tree.nodes[1].role in ("alertdialog", "status") and not tree.ids[1]
+        signed_out = self._signed_in and looks_signed_out(tree) and not looks_signed_out(start)
+        # A page that counts its visits by POST has a notice every time it is opened.
+        arrived = tree.root.url.rstrip("#") != before.root.url.rstrip("#")
+        failed = bool(seen.error) and not seen.error.startswith(NO_WRITES)
+        return failed or (has_notice and not arrived) or signed_out

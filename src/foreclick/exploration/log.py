@@ -1,0 +1,111 @@
+"""One exploration's part of a store. Nothing reaches the store except through its mask.
+
+What an exploration has learned that its trajectories cannot tell: what varies, and what signs it out.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from foreclick.browser.options import Options
+from foreclick.core.errors import ForeclickError
+from foreclick.core.files import atomic_path, make_private_file
+from foreclick.core.tasks import site_of
+from foreclick.core.text import digest
+from foreclick.core.types import Trajectory
+from foreclick.core.urls import origin_of
+from foreclick.exploration.frontier import Frontier, Way
+from foreclick.exploration.masks import Mask, MaskRule, NoMask
+from foreclick.store import Store
+
+VERSION = 1
+
+
+def name_of_walk(start: str, number: int = 0, signed_in: bool = False, writes: bool = True) -> str:
+    """What the names of its paths begin with."""
+    return f"explore/{digest(start, signed_in, writes)[:12]}{f'-{number}' if number else ''}/"
+
+
+class ExplorationLog:
+    """Runs continue each other when they share a start page, and whether they sign in and may write."""
+
+    def __init__(
+        self, store: Store, options: Options, seed: int, place: str | None = None, walk: int = 0
+    ) -> None:
+        """An arena site is known by its `place`, because its port differs between runs."""
+        self.site = site_of(place or origin_of(options.url))
+        self._store, self._seed, self._signed_in = store, seed, options.login is not None
+        self._name = name_of_walk(place or options.url, walk, self._signed_in, options.writes)
+        self._file = store.folder / "explore" / f"{digest(self.site)[:12]}.json"
+        self._saved = read_notes(self._file)
+        self.signs_out = list(self._saved.signs_out)
+        self.repeats_itself = place is not None
+        self.mask = (NoMask if place else Mask)(self._saved.varying)
+        self.paths = [trajectory.steps for trajectory in store.trajectories(self._name)]
+        self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
+
+    @property
+    def atlas(self) -> Frontier:
+        """A new rule can merge states, so it is drawn again after one."""
+        if self._rules_in_atlas != len(self.mask.rules):
+            self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
+        return self._atlas
+
+    def note_start(self, home: Way) -> None:
+        """The start page is a place to go before anything is recorded from it."""
+        self._remember(self.mask.steps(home))
+
+    def record(self, branches: Iterable[Way]) -> None:
+        paths = list(map(self.mask.steps, branches))
+        self.save_notes()  # First, so that no kill leaves masked trees without their rules.
+        self._store.add(Trajectory(self._name + _path_name(path), self.site, "", path) for path in paths)
+        for path in paths:
+            self._remember(path)
+
+    def save_notes(self) -> None:
+        notes = Notes(varying=list(self.mask.rules), signs_out=list(self.signs_out))
+        if notes != self._saved:
+            notes.save(self._file)
+            self._saved = notes
+
+    def _remember(self, path: Way) -> None:
+        self.atlas.add(path)
+        self.paths.append(path)
+
+    def _new_atlas(self) -> Frontier:
+        return Frontier(map(self.mask.steps, self.paths), self._seed, signed_in=self._signed_in)
+
+
+def _path_name(path: Way) -> str:
+    return digest(*(f"{step.observation.parsed.key} {step.action}" for step in path))[:12]
+
+
+class Notes(BaseModel):
+    version: int = VERSION
+    varying: list[MaskRule] = []
+    signs_out: list[str] = []
+
+    def save(self, file: Path) -> None:
+        with atomic_path(file) as scratch:
+            make_private_file(scratch)
+            scratch.write_text(json.dumps(self.model_dump(), indent=1))
+
+
+def read_notes(file: Path) -> Notes:
+    if not file.exists():
+        return Notes()
+    try:
+        content = json.loads(file.read_bytes())
+        if (version := content["version"]) > VERSION:
+            raise ForeclickError(
+                f"{file} is of format {version}, and this Foreclick reads up to {VERSION}. Upgrade Foreclick."
+            )
+        notes = Notes.model_validate(content)
+        for rule in notes.varying:
+            re.compile(rule.shape)
+    except (ValueError, LookupError, TypeError, re.error):
+        raise ForeclickError(f"{file} is damaged. Delete it, and what it held is learned again.") from None
+    return notes

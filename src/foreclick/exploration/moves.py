@@ -1,0 +1,236 @@
+"""What can be tried on a page: single actions, and filling in a whole form and submitting it.
+
+Made-up values for fields. None is anyone's: the domains and the phone number are reserved for examples.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from foreclick.core.actions import Action
+from foreclick.core.grammar import make_action
+from foreclick.core.text import digest, words
+from foreclick.core.tree import Node, Tree
+from foreclick.exploration.variation import MASK
+from foreclick.safety.actions import Markup
+from foreclick.safety.secret_labels import is_secret_input
+from foreclick.safety.sessions import signs_out
+
+Plan = tuple[Action, ...]
+
+_TYPED_INTO = frozenset(
+    {"textbox", "searchbox", "spinbutton", "slider", "Date", "DateTime", "InputTime", "ColorWell"}
+)
+_CLICKED = frozenset({
+    "link", "button", "checkbox", "radio", "switch", "tab", "menuitem", "menuitemcheckbox", "menuitemradio",
+    "treeitem", "option", "combobox", "DisclosureTriangle",
+})  # fmt: skip
+_FIELDS_A_FORM = 12
+PASSWORD = "Made-up-Passw0rd!"
+_EMAIL, _PHONE, _WEB_ADDRESS, _DATE = "alex@example.com", "202-555-0142", "https://example.com/", "2030-01-15"
+
+_BY_TYPE = {
+    "email": _EMAIL,
+    "tel": _PHONE,
+    "url": _WEB_ADDRESS,
+    "color": "#336699",
+    "date": _DATE,
+    "datetime-local": f"{_DATE}T09:30",
+    "month": "2030-01",
+    "week": "2030-W03",
+    "time": "09:30",
+}
+_CALENDAR_TYPES = frozenset({"date", "datetime-local", "month", "week", "time"})
+# The first that fits the label, or else the field's name in the markup, is used.
+_BY_LABEL = {
+    r"pass(word|phrase|code|wort)|mot de passe|contraseña|senha|пароль|密码|パスワード": PASSWORD,
+    r"\be ?mail|courriel|correo|почта|邮箱|メール": _EMAIL,
+    r"phone|\btel\b|mobile|t[eé]l[eé](fon|phon)|телефон|电话|電話": _PHONE,
+    r"\burl\b|web ?site|homepage": _WEB_ADDRESS,
+    r"user ?name|\blogin\b|nickname|benutzer|usuario": "alex_example",
+    r"(first|given) ?name|vorname|prénom": "Alex",
+    r"(last|family) ?name|surname|nachname|apellido": "Example",
+    r"company|organi[sz]ation|firma|empresa": "Example Ltd",
+    r"\bzip|post(al)? ?code|\bplz\b": "12345",
+    r"\bcity|\btown|stadt|ville|ciudad": "Springfield",
+    r"country|\bland\b|\bpays\b|país": "Canada",
+    r"address|street|adresse|straße|dirección": "1 Example Street",
+    r"\bdate\b|birthday|datum|fecha": _DATE,
+    r"\byear\b|\bjahr\b": "2030",
+    r"\bage\b": "30",
+    r"price|amount|cost|preis|prix|precio": "10",
+    r"quantity|\bqty\b|\bcount\b|number|anzahl|cantidad": "2",
+    r"\bname\b|\bnom\b|nombre|\bnome\b|имя|姓名|名前": "Alex Example",
+    r"title|subject|titel|betreff|titre|título": "A short example",
+    r"comment|message|description|\bnotes?\b|nachricht|mensaje": "This is an example, written as a test.",
+}
+_SEARCH = re.compile(r"search|\bfind\b|filter|query|^q$|such|recherch|busca|cerca|поиск|搜索|検索")
+_ORDINARY_WORD_CHARS = range(4, 13)
+
+
+def control_name(node: Node) -> str:
+    return f"{node.role} {node.name!r}" + (f" at {node.url.partition('?')[0]}" if node.url else "")
+
+
+@dataclass(frozen=True)
+class PageMoves:
+    """`avoided` holds the `control_name` of whatever was seen to end the session."""
+
+    tree: Tree
+    markup: Mapping[str, Markup]
+    allows: Callable[[str], bool]
+    avoided: Collection[str]
+    seed: int
+
+    def plans(self) -> list[Plan]:
+        actions = dict(self._actions())
+        forms = defaultdict(list)
+        for line in actions:
+            if form := self._markup(line).form:
+                forms[form].append(line)
+        whole = (self._form(lines, actions) for lines in forms.values())
+        lone = (self._typed_and_entered(line, actions) for line in actions if not self._markup(line).form)
+        return [*filter(None, (*whole, *lone)), *((action,) for action in actions.values())]
+
+    def _actions(self) -> Iterator[tuple[int, Action]]:
+        inside: range = range(0)  # The parts of a <select> or a date field are not acted on singly.
+        for line, element_id in enumerate(self.tree.ids):
+            if not element_id or line in inside:
+                continue
+            if self._markup(line).tag in ("SELECT", "INPUT"):
+                inside = self.tree.descendants(line)
+            if self._may_touch(line) and (action := self._action(line, element_id)):
+                yield line, action
+
+    def _may_touch(self, line: int) -> bool:
+        node, markup = self.tree.nodes[line], self._markup(line)
+        if "disabled" in node.states or markup.type == "file" or control_name(node) in self.avoided:
+            return False
+        # A click on a row or a menu entry lands on whatever is in its middle.
+        within = (self.tree.nodes[each] for each in self.tree.descendants(line) if markup.tag != "SELECT")
+        around = (self.tree.nodes[each] for each in self.tree.ancestors(line) if each)
+        related = (node, *within, *(each for each in around if each.role in ("link", "button", "menuitem")))
+        if signs_out(markup.submits_to) or any(signs_out(each.name, each.url) for each in related):
+            return False
+        return not node.url or node.url.startswith(("/", "javascript:")) or self.allows(node.url)
+
+    def _action(self, line: int, element_id: str) -> Action | None:
+        node, markup = self.tree.nodes[line], self._markup(line)
+        flags = dict(node.properties)
+        if markup.tag == "SELECT":
+            option = self._option(line)
+            return make_action("select_option", element_id, option) if option else None
+        is_field = markup.tag in ("INPUT", "TEXTAREA") and node.role in {*_TYPED_INTO, "combobox"}
+        if is_field or node.role == "textbox" or "editable" in flags:
+            value = value_for(node, markup, self.tree, self.seed)
+            unchangeable = "readonly" in flags or value == node.value
+            return None if unchangeable else make_action("fill", element_id, value)
+        return make_action("click", element_id) if node.role in _CLICKED or "clickable" in flags else None
+
+    def _option(self, line: int) -> str:
+        options = (self.tree.nodes[each] for each in self.tree.descendants(line))
+        others = [
+            node.name
+            for node in options
+            if node.role == "option"
+            and not {"selected", "disabled"} & set(node.states)
+            and MASK not in node.name
+            and any(map(str.isalnum, node.name))
+            and not signs_out(node.name)
+        ]
+        return min(others, key=lambda name: digest(self.seed, name), default="")
+
+    def _form(self, lines: list[int], actions: Mapping[int, Action]) -> Plan:
+        """Required fields come first when there are too many, and what is filled in already stays."""
+        groups = {
+            self._group(line): line for line in reversed(lines) if self._is_missing(line, actions[line])
+        }
+        by_need = sorted(groups.values(), key=lambda line: (not self._is_required(line), line))
+        filling = tuple(actions[line] for line in sorted(by_need[:_FIELDS_A_FORM]))
+        if not filling:
+            return ()
+        buttons = [line for line in lines if self._markup(line).type in ("submit", "image")]
+        if following := [line for line in buttons if line > min(by_need)] or buttons:
+            return (*filling, actions[following[0]])
+        typed = [action for action in filling if action.name == "fill"]
+        return (*filling, make_action("press", typed[-1].target, "Enter")) if typed else ()
+
+    def _typed_and_entered(self, line: int, actions: Mapping[int, Action]) -> Plan:
+        """A field outside any form is often a search that a script runs."""
+        action = actions[line]
+        if action.name != "fill" or self.tree.nodes[line].role not in ("textbox", "searchbox", "combobox"):
+            return ()
+        return action, make_action("press", action.target, "Enter")
+
+    def _is_missing(self, line: int, action: Action) -> bool:
+        node = self.tree.nodes[line]
+        if action.name == "fill":
+            return not node.value
+        if action.name == "select_option":  # "-- Choose --" is no choice.
+            return self._is_required(line) or not node.value[:1].isalnum()
+        return self._is_required(line) and "unchecked" in node.states
+
+    def _is_required(self, line: int) -> bool:
+        return "required" in self._markup(line).attributes or "required" in dict(
+            self.tree.nodes[line].properties
+        )
+
+    def _group(self, line: int) -> object:
+        markup = self._markup(line)
+        return markup.attributes.get("name", line) if markup.type == "radio" else line
+
+    def _markup(self, line: int) -> Markup:
+        return self.markup.get(self.tree.ids[line] or "", Markup())
+
+
+def value_for(field: Node, markup: Markup, tree: Tree, seed: int) -> str:
+    """The same for the same field, page and seed."""
+    attributes = markup.attributes
+    if markup.type in _CALENDAR_TYPES:
+        return attributes.get("min") or attributes.get("max") or _BY_TYPE[markup.type]
+    longest = attributes.get("maxlength", "")
+    if field.role != "spinbutton" and is_secret_input(attributes, field.name):
+        # It is masked wherever it stands from then on, so it must be no word of the site's.
+        return PASSWORD[: int(longest)] if longest.isdecimal() else PASSWORD
+    if markup.type in _BY_TYPE:
+        return _BY_TYPE[markup.type]
+    labels = (field.name, *(attributes.get(name, "") for name in ("autocomplete", "name", "placeholder")))
+    spaced = (" ".join(re.split(r"[\W_]+", label.casefold())).strip() for label in labels)
+    text = next(filter(None, (_by_label(label, tree, seed) for label in spaced)), "")
+    if field.role in ("spinbutton", "slider"):
+        return _number(float(text) if text.isdecimal() else 2, markup)
+    if field.role == "searchbox" or not text:
+        text = _word_from(tree, seed)
+    return text[: int(longest)] if longest.isdecimal() else text
+
+
+def _by_label(label: str, tree: Tree, seed: int) -> str:
+    if _SEARCH.search(label):
+        return _word_from(tree, seed)
+    return next((value for pattern, value in _BY_LABEL.items() if re.search(pattern, label)), "")
+
+
+def _word_from(tree: Tree, seed: int) -> str:
+    """A word of the page's content, so that a search for it tends to find something."""
+    for roles in (("cell", "gridcell"), ("link", "heading", "StaticText")):
+        found = {word for node in tree.nodes if node.role in roles for word in words(node.name)}
+        if ordinary := [word for word in found if word.isalpha() and len(word) in _ORDINARY_WORD_CHARS]:
+            return min(ordinary, key=lambda word: digest(seed, tree.page, word))
+    return "example"
+
+
+def _number(wanted: float, markup: Markup) -> str:
+    """Within the field's bounds, and on one of its steps."""
+    least, most = _setting(markup, "min", -math.inf), _setting(markup, "max", math.inf)
+    step, base = abs(_setting(markup, "step", 1)) or 1, least if math.isfinite(least) else 0
+    return f"{base + (max(min(wanted, most), least) - base) // step * step:.12g}"
+
+
+def _setting(markup: Markup, name: str, default: float) -> float:
+    try:
+        number = float(markup.attributes.get(name, ""))
+    except ValueError:
+        return default
+    return number if math.isfinite(number) else default

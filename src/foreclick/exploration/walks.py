@@ -1,0 +1,91 @@
+"""Separate walks of one local site: in turn here, or at once on a cluster, with the same result."""
+
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from foreclick.arena.catalogue import site_in
+from foreclick.cluster.bundle import FileBundle
+from foreclick.cluster.distribution import spread
+from foreclick.core.concurrency import gather, run_sync
+from foreclick.core.errors import ForeclickError
+from foreclick.core.progress import progress
+from foreclick.core.types import Trajectory
+from foreclick.exploration.log import name_of_walk
+from foreclick.sites.mirror.folder import MANIFEST, RULES, is_mirror
+from foreclick.store import Store
+
+Report = TypeVar("Report")
+Explore = Callable[[str, Path, int, int, int], Coroutine[Any, Any, Report]]
+
+
+class Walk(NamedTuple):
+    budget: int
+    seed: int
+    number: int
+
+
+def walks_of(budget: int, count: int, seed: int) -> list[Walk]:
+    if count > budget:
+        raise ForeclickError(f"{count:,} walks cannot share {budget:,} actions. Raise --budget.")
+    return [Walk(len(range(number, budget, count)), seed + number, number) for number in range(count)]
+
+
+def take_walks(
+    explore: Explore[Report], place: str, folder: Path, walks: Sequence[Walk], cluster: str | None
+) -> list[Report]:
+    if cluster is None:
+        return [run_sync(explore(place, folder, *walk)) for walk in walks]
+    luggage = FileBundle()
+    job, reports = _Walking(explore, carried(place, luggage)), dict[Walk, Report]()
+    with Store(folder, create=True) as store, spread(cluster, job, luggage, 1) as pool:
+
+        async def work(waiting: Iterator[Walk]) -> None:
+            for walk in waiting:
+                name = name_of_walk(place, walk.number)
+                reports[walk], paths = await pool.do((walk, list(store.trajectories(name))))
+                store.add(_renamed(paths, name))
+
+        waiting = progress(walks, "Walking")
+        run_sync(gather(work(waiting) for _ in range(pool.capacity)))
+    return [reports[walk] for walk in walks]
+
+
+def carried(place: str, luggage: FileBundle) -> str:
+    """Of a mirror, only what serves it goes to a worker."""
+    if site_in(place) or not is_mirror(place):
+        return place
+    luggage.carry(Path(place, RULES).parent)
+    return luggage.carry(Path(place, MANIFEST)).removesuffix(f"/{MANIFEST}")
+
+
+def arrived(place: str) -> str:
+    return str(Path(place).resolve()) if not site_in(place) and is_mirror(place) else place
+
+
+@dataclass(frozen=True)
+class _Walking(Generic[Report]):
+    explore: Explore[Report]
+    place: str
+
+    @asynccontextmanager
+    async def open(
+        self,
+    ) -> AsyncIterator[Callable[[tuple[Walk, list[Trajectory]]], Awaitable[tuple[Report, list[Trajectory]]]]]:
+        yield self._walk
+
+    async def _walk(self, item: tuple[Walk, list[Trajectory]]) -> tuple[Report, list[Trajectory]]:
+        """It goes on from the paths that it is given, and returns the new ones."""
+        (walk, earlier), place = item, arrived(self.place)
+        with tempfile.TemporaryDirectory(dir=Path.cwd()) as scratch, Store(scratch, create=True) as store:
+            store.add(_renamed(earlier, name_of_walk(place, walk.number)))
+            report = await self.explore(place, store.folder, *walk)
+            return report, list(store.trajectories())[len(earlier) :]
+
+
+def _renamed(paths: Sequence[Trajectory], walk: str) -> Iterator[Trajectory]:
+    """A walk's name comes from its mirror's folder, which is another on a worker."""
+    return (replace(each, name=walk + each.name.rpartition("/")[2]) for each in paths)

@@ -1,0 +1,223 @@
+"""`improve`: from tasks to a folder with a better agent, and the figures that say so.
+
+What is imitated: a teacher's finished episodes, right or wrong.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from foreclick.agents.train.recipes import POLICY_RECIPES, SMALL
+from foreclick.core.errors import ForeclickError
+from foreclick.core.progress import progress
+from foreclick.core.selection import several
+from foreclick.core.tasks import Grade, Task
+from foreclick.core.text import digest
+from foreclick.core.types import Split
+from foreclick.core.urls import origin_of
+from foreclick.datasets.splits import goal_key
+from foreclick.graders.grade import Graders
+from foreclick.improvement.curriculum import Curriculum, fitting
+from foreclick.improvement.episodes import Episodes
+from foreclick.improvement.exploration import Feedback
+from foreclick.improvement.loop import EVALUATION, EXPERIENCE, Folder, Loop, claimed
+from foreclick.improvement.report import Cycle, GradedEpisode, ImproveReport
+from foreclick.improvement.tasks import TaskFinder
+from foreclick.llm.roles import Roles
+from foreclick.llm.settings import Role, is_in_the_file
+from foreclick.llm.usage import shared_caps
+from foreclick.rankers.card import RankerCard
+from foreclick.rankers.train import train_ranker
+from foreclick.reports.stored import keep_curve
+from foreclick.rollout.run import check_sizes
+from foreclick.rollout.setup import MULTIMODAL
+from foreclick.rollout.spec import AnyPolicy, Contender, has_reference, open_policy
+from foreclick.safety.consent import Consent
+from foreclick.sites.mirror.folder import is_mirror
+from foreclick.store import Store, StoredAttempt
+from foreclick.store.schema import is_store
+from foreclick.suites import open_suite
+from foreclick.taskgen.acceptance import FILE, STORE
+from foreclick.training.recipes import choose_recipe
+from foreclick.world_models.card import WorldCard
+from foreclick.world_models.train import train_world
+
+log = logging.getLogger(__name__)
+TEACHER = "teacher"
+
+
+@shared_caps()
+def improve(
+    tasks: str | Path | Sequence[Task],
+    out: str | Path,
+    *,
+    cycles: int = 3,
+    teacher: AnyPolicy | None = None,
+    only: Sequence[str] = (),
+    imitate: Sequence[str] = (),
+    explore: Sequence[str] = (),
+    limit: int | None = None,
+    recipe: str | Path = SMALL,
+    overrides: Sequence[str] = (),
+    control: bool = False,
+    search_page: str | None = None,
+    concurrency: int = 4,
+    allow_writes: bool = False,
+    reset: str | None = None,
+    accept_dialogs: bool = False,
+    model: str | None = None,
+    base_url: str | None = None,
+) -> ImproveReport:
+    """Calling it again resumes, also with more `cycles`. `tasks` may be a mirror's folder too.
+
+    `teacher` is a policy, or a store whose successes are imitated. `only`, `imitate` and `explore` are
+    patterns for ids. `limit` bounds the tasks of each stage. `model` plays teacher, writer and judge.
+    `allow_writes`, `reset` and `accept_dialogs` are as for `run`.
+    """
+    check_sizes(limit, concurrency)
+    if cycles < 0 or (search_page and not origin_of(search_page)):
+        raise ForeclickError(
+            "The cycles must be at least 0, and a search page an http:// or https:// address."
+        )
+    chosen, path = choose_recipe(POLICY_RECIPES, recipe, overrides), Path(out).expanduser()
+    roles, has_judge = Roles(model, base_url), bool(model or is_in_the_file("grader"))
+    needs: dict[Role, object] = {
+        "writer": chosen.written_tasks,
+        "grader": chosen.written_tasks or chosen.feedback == "judge",
+    }
+    for role in (each for each in needs if needs[each] and cycles):
+        roles.settings(role)  # A model that is missing is named now, and not after imitation.
+    source = Path(tasks).expanduser() / FILE if isinstance(tasks, str | Path) and is_mirror(tasks) else tasks
+    with open_suite(source, Consent(allow_writes, reset, accept_dialogs)) as suite:
+        if search_page:
+            suite = replace(suite, task=partial(_with_search_page, suite.task, search_page))
+        curriculum = Curriculum.of(suite, only, chosen.seed)
+        imitated = fitting(curriculum.train, several(imitate), "--imitate")[:limit]
+        explored = fitting(curriculum.train, several(explore), "--explore")
+        teacher = teacher or default_teacher(imitated)
+        teaching = None if is_recorded(teacher) else open_policy(teacher, chosen.seed, model, base_url)
+        settings = {
+            "tasks": digest(*map(_essence, (*imitated, *explored, *curriculum.held_out)))[:12],
+            "teacher": teaching.name if teaching else f"the store {Path(str(teacher)).resolve().name}",
+            "teacher_identity": teaching and digest(teaching.identity)[:12],
+            "judge": roles.settings("grader").model if has_judge else None,
+            "limit": limit,
+            "search_page": search_page,
+            **chosen.binding(),
+        }
+        with (
+            claimed(path, settings) as folder,
+            Store(path / EXPERIENCE, create=True) as store,
+            Store(path / EVALUATION, create=True) as apart,
+        ):
+            experience = Episodes(suite, store, Graders(roles), concurrency, bool(chosen.screenshots))
+
+            def teach() -> list[GradedEpisode]:
+                return (
+                    demonstrated(experience, teaching, imitated)
+                    if teaching
+                    else copied(experience, Path(str(teacher)), imitated)
+                )
+
+            def feedback_in(cycle: int) -> Feedback:
+                return Feedback(
+                    roles, folder.cycle(cycle) / "verdicts", has_judge, chosen.feedback == "judge"
+                )
+
+            finder = TaskFinder(experience, curriculum, explored, chosen, roles, limit)
+            evaluation = Episodes(suite, apart, Graders(roles), concurrency)
+            loop = Loop(folder, chosen, curriculum, experience, evaluation, finder, feedback_in, limit)
+            loop.imitate(teach)
+            for number in range(1, cycles + 1):
+                loop.improve(number)
+                keep_curve(store.folder, path, list(map(_point, loop.cycles)))
+            return _finished(loop, control)
+
+
+def _finished(loop: Loop, with_control: bool) -> ImproveReport:
+    control = loop.control() if with_control else None
+    loop.test_further()
+    path, notes = loop.folder.path, list[str]()
+    if loop.cycles[-1].validation is None:
+        notes.append('No task has the split "validation", so every new agent was kept.')
+    if len(loop.cycles) > 1 and loop.cycles[-1].trained_on == loop.cycles[0].trained_on:
+        notes.append("No episode was accepted, so the cycles taught nothing new. Try more or easier tasks.")
+    world_model, ranker = _refitted(loop.folder, len(loop.cycles) - 1, notes)
+    cycles = [replace(each, agent=str(path / each.agent)) for each in loop.cycles]
+    steps = sum(each.steps for each in loop.found) + sum(each.sampled.steps for each in cycles[1:])
+    return ImproveReport(str(path), cycles[-1].agent, cycles, steps, control, world_model, ranker, notes)
+
+
+def _refitted(folder: Folder, cycle: int, notes: list[str]) -> tuple[str | None, str | None]:
+    """On all experience, failures included. Exploration uses neither, so once is enough."""
+    store, world, ranker = (
+        folder.path / EXPERIENCE,
+        folder.cycle(cycle) / "world",
+        folder.cycle(cycle) / "ranker",
+    )
+    has_world, has_ranker = (world / WorldCard.FILE_NAME).exists, (ranker / RankerCard.FILE_NAME).exists
+    try:
+        if not has_world():
+            log.info("Refitting the world model and the ranker")
+            train_world(store, world, split=Split("all"))
+        if not has_ranker():
+            train_ranker(store, ranker, world_model=world, split="all")
+    except ForeclickError as error:
+        notes.append(f"The {'ranker' if has_world() else 'world model'} was not refitted. {error}")
+    return str(world) if has_world() else None, str(ranker) if has_ranker() else None
+
+
+def _essence(task: Task) -> str:
+    """Without its start, so that a mirror's folder may move."""
+    return " ".join((task.goal, *(check.model_dump_json() for check in task.all_checks)))
+
+
+def _point(cycle: Cycle) -> dict[str, object]:
+    shown = next(iter(cycle.test.values()))
+    figures = {"success": cycle.success, "validation": cycle.validation, "finish_rate": shown.finish_rate}
+    return {"stage": "cycles", "step": cycle.number, **figures}
+
+
+def _with_search_page(task_named: Callable[[str], Task], address: str, identifier: str) -> Task:
+    return task_named(identifier).model_copy(update={"search_page": address})
+
+
+def default_teacher(tasks: Sequence[Task]) -> AnyPolicy:
+    """The arena's reference, the runs that accepted a mirror's tasks, or else a language model."""
+    if all(map(has_reference, tasks)):
+        return "reference"
+    start = tasks[0].start[0]
+    return Path(start) / STORE if is_mirror(start) and is_store(Path(start) / STORE) else MULTIMODAL
+
+
+def is_recorded(teacher: AnyPolicy) -> bool:
+    return isinstance(teacher, str | Path) and is_store(teacher)
+
+
+def demonstrated(episodes: Episodes, teacher: Contender, tasks: Sequence[Task]) -> list[GradedEpisode]:
+    """A task that was left unfinished is sampled once more, unless it has written to a live site."""
+    teacher = replace(teacher, name=TEACHER)
+    first = episodes.run(teacher, tasks)
+    again = [each.task for each in first if not (each.outcome.has_answered or each.outcome.writes)]
+    return [*first, *episodes.run(teacher, again, seed=1)]
+
+
+def copied(episodes: Episodes, folder: Path, tasks: Sequence[Task]) -> list[GradedEpisode]:
+    """From another store, the shortest success for each of these tasks' goals."""
+    wanted = {goal_key(task.goal): task for task in tasks}
+    with Store(folder) as source:
+        found: dict[str, tuple[Task, StoredAttempt]] = {}
+        for identifier, goal, _ in sorted(source.successes(), key=lambda each: (-each[2], each[0])):
+            if (attempt := source.attempt(identifier)) and (task := wanted.get(goal_key(goal))):
+                found |= {task.id: (task, attempt)} if attempt.task.revisions == task.revisions else {}
+        if not found:
+            raise ForeclickError(
+                f"{folder} has no success on any of these training tasks. Name another --teacher."
+            )
+        for task, attempt in progress(found.values(), "Copying demonstrations"):
+            trajectory = replace(source.illustrated(attempt.trajectory), name=f"{TEACHER}/{task.id}")
+            grade = source.grade(attempt.trajectory) or Grade()  # Its reward says that it passed.
+            episodes.store.add_attempt(trajectory, TEACHER, 0, task, source.evidence(attempt), grade)
+    return [episodes.read(each) for each in episodes.store.attempts() if each.policy == TEACHER]

@@ -1,0 +1,302 @@
+"""Asking a list other questions: all of its pages, its other orders and filters, and searches."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from random import Random
+
+from foreclick.core.progress import progress
+from foreclick.mirror.capture.crawler import SourceReader
+from foreclick.mirror.capture.forms import effect_of_form, forms_in, only_reads
+from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, Inquiry, ListLayout, ListPages
+from foreclick.mirror.lists import PAGING_KEY, identity_of, layout_in, next_page, paging_key, rows_in
+from foreclick.mirror.markers import marker
+from foreclick.mirror.source import Held
+from foreclick.sites.mirror.addresses import joined, pairs_of, path_of, shape_of, with_values, without
+from foreclick.sites.mirror.documents import Element, anchors_in, found, text_of, texts_of, tree_of
+
+_LISTS, _LISTS_OF_A_KIND, _VARIATIONS = 10, 2, 24
+_PAGES, _PAGES_OF_A_SEARCH = 60, 6
+_HARVESTS, _IDLE_HARVESTS, _HELD_OUT = 40, 6, 3
+_NONSENSE = "qxjzvwk"
+_WORD = re.compile(r"[^\W\d_]{4,14}")
+_OPERATORS = re.compile(r"contains|[<>]|(?:greater|less) than", re.IGNORECASE)
+
+
+def words_in(texts: list[str]) -> list[str]:
+    return [each.lower() for text in texts for each in _WORD.findall(text)]
+
+
+def inquire(reader: SourceReader) -> None:
+    """Plain lists come first, since a search may show the same records."""
+    lists, searches, kinds, texts = [], dict[tuple[str, str], Form](), Counter[str](), Counter[str]()
+    for address, reply in reader.evidence.replies("page"):
+        if reply.is_page:
+            root = tree_of(reply)
+            texts.update(set(texts_of(root)))
+            if next_page(root, address, 1) and not any(
+                PAGING_KEY.search(k) and v != "0" for k, v in pairs_of(address)
+            ):
+                lists.append(address)
+            for form in forms_in(root, address):
+                if form.method == "GET" and (effect := effect_of_form(form)).writes:
+                    name = f"GET {shape_of(form.action)} {form.label}".strip()
+                    reader.evidence.note(Gap(key=name, reason=str(Held(effect))))
+                if (box := _search_box(form)) and only_reads(form):
+                    searches.setdefault((path_of(form.action), box), form)
+    common = {
+        text for text, count in texts.items() if count > max(2, 0.3 * len(reader.evidence.addresses("page")))
+    }
+    vocabulary = Counter(words_in([each for each in texts if each not in common]))
+    lists = [
+        each
+        for each in sorted(lists, key=lambda e: "?" in e)
+        if kinds.update([shape_of(each)]) or kinds[shape_of(each)] <= _LISTS_OF_A_KIND
+    ]
+    forms = list(searches.values())[:_LISTS]
+    records: set[str] = set()
+    starts: list[str | Form] = [*lists[:_LISTS], *forms]
+    for start in progress(starts, "Asking lists"):
+        key = start if isinstance(start, str) else f"{start.action} {_search_box(start)}"
+        varied = {
+            page for each in reader.evidence.notes(Inquiry) for walk in each.variations for page in walk.pages
+        }
+        if not (reader.evidence.has(Done, key) or key in varied):
+            ListExplorer(reader, common, vocabulary, records).run(start)
+            reader.evidence.note(Done(key=key))
+
+
+def _search_box(form: Form) -> str:
+    boxes = [each for each in form.fields if each.type in ("search", "text")]
+    return min(boxes, key=lambda each: each.type != "search").name if boxes else ""
+
+
+@dataclass
+class ListExplorer:
+    reader: SourceReader
+    common: set[str]
+    vocabulary: Counter[str]
+    records: set[str]
+    layout: ListLayout = field(init=False)
+    paging: str = ""
+    rows: dict[str, list[str]] = field(default_factory=dict)  # The texts of each record that was seen.
+
+    def run(self, start: str | Form) -> None:
+        form = None if isinstance(start, str) else start
+        box = _search_box(form) if form else ""
+        asking = without(joined(path_of(form.action), form.sends.items()), box) if form else str(start)
+        if not (layout := self._layout(asking, box)):
+            return
+        self.layout = layout
+        base = self._plainest(asking)
+        earlier = next((each for each in self.reader.evidence.notes(Inquiry) if each.key == base), None)
+        if earlier and (earlier.search or not box):
+            return
+        walk = self._walk(base, _PAGES)
+        if not (self.rows or box) or (self.rows and not walk.is_whole):
+            reason = (
+                f"its pages could not all be read, or are more than {_PAGES}"
+                if self.rows
+                else "it shows no record"
+            )
+            self.reader.evidence.note(Gap(key=f"queries of {base}", reason=reason))
+            return
+        has_base = bool(self.rows)
+        searches, held_out = self._search(asking, box, has_base) if box else ([], [])
+        model = walk if has_base else max(searches, key=lambda each: len(each.pages))
+        variations = [*self._vary(model.pages[0], box), *(self._vary_form(form, box) if form else ())]
+        neutral = {
+            "=".join(pair)
+            for each in (asking, *walk.pages)
+            for pair in pairs_of(each)
+            if pair not in pairs_of(base) and pair[0] != self.paging
+        }
+        for each in searches:
+            neutral |= {
+                "=".join(p)
+                for page in each.pages[1:]
+                for p in pairs_of(page)
+                if p[0] not in (box, self.paging) and p not in pairs_of(base)
+            }
+        self.reader.evidence.note(
+            Inquiry(
+                key=base,
+                layout=layout,
+                paging=self.paging,
+                search=box,
+                asking=asking,
+                offered_on=form.page if form else "",
+                neutral=tuple(sorted({*neutral, *(earlier.neutral if earlier else ())})),
+                base=walk if has_base else None,
+                searches=tuple(searches),
+                variations=tuple(variations),
+                held_out=tuple(held_out),
+            )
+        )
+
+    def _layout(self, asking: str, box: str) -> ListLayout | None:
+        """A search's list is what a page with results has, and a page without them lacks."""
+        empty = self.reader.page(with_values(asking, {box: _NONSENSE}), "query") if box else None
+        if box and not empty:
+            return None
+        elsewhere = self.common | set(texts_of(empty[1]) if empty else ())
+        words = [word for word, _ in self.vocabulary.most_common(6)] if box else []
+        pages = filter(
+            None, (self.reader.page(with_values(asking, {box: each}), "query") for each in ("", *words))
+        )
+        best = None
+        for _, root in pages:
+            if (layout := layout_in(root, elsewhere)) and (not best or layout[0] > best[0]):
+                best = layout
+            if best and best[0] > 300:
+                break
+        return best[1] if best else None
+
+    def _shown(self, address: str) -> list[str]:
+        page = self.reader.page(address, "query")
+        return [text_of(row) for row in rows_in(page[1], self.layout).values()] if page else []
+
+    def _plainest(self, address: str) -> str:
+        """Without the keys that leave its records as they are."""
+        if shown := self._shown(address):
+            for key, _ in pairs_of(address)[:12]:
+                if self._shown(without(address, key)) == shown:
+                    address = without(address, key)
+        return address
+
+    def _walk(self, address: str, limit: int) -> ListPages:
+        pages: list[str] = []
+        while (
+            address
+            and len(pages) < limit
+            and (page := self.reader.page(address, "query"))
+            and page[0] not in pages
+        ):
+            address, root = page
+            pages.append(address)
+            if reply := self.reader.evidence.reply(address):
+                self.reader.gather(address, reply)
+            self.rows |= {identity_of(e, address): texts_of(e) for e in rows_in(root, self.layout).values()}
+            following = next_page(root, address, len(pages))
+            self.paging = self.paging or (following and paging_key(address, following))
+            address = following
+        return ListPages(pages=tuple(pages), is_whole=bool(pages) and (not address or address in pages))
+
+    def _search(self, asking: str, box: str, has_base: bool) -> tuple[list[ListPages], list[str]]:
+        """Whole words, pairs, parts of words, and words from elsewhere tell the kinds of search apart."""
+        walks: dict[str, ListPages] = {}
+
+        def ask(words: str) -> None:
+            walks[words] = walks.get(words) or self._walk(
+                with_values(asking, {box: words}), _PAGES_OF_A_SEARCH
+            )
+
+        ask(_NONSENSE)
+        for word in () if has_base else self._harvest(walks):
+            ask(word)
+        self.records |= self.rows.keys()
+        titles = [own[:2] for own in map(words_in, self.rows.values()) if own]
+        Random(0).shuffle(titles)
+        tried, in_titles = titles[:5], {word for each in titles for word in each}
+        parts = [part for first, *_ in tried[:2] for part in (first[:-2], first[1:])]
+        deeper = [word for word, _ in self.vocabulary.most_common(60) if word not in in_titles]
+        for words in (*(each[-1] for each in tried), *map(" ".join, tried[:3]), *parts, *deeper[:3]):
+            ask(words)
+        spare = (
+            with_values(asking, {box: words}) for each in titles[::-1] for words in (each[0], " ".join(each))
+        )
+        return [each for each in walks.values() if each.pages], list(
+            islice(filter(self.reader.hold_out, spare), _HELD_OUT)
+        )
+
+    def _harvest(self, asked: Collection[str]) -> Iterator[str]:
+        """Common words, for as long as they find new records. Some lists show none without a search."""
+        idle = 0
+        while len(asked) < _HARVESTS and idle < _IDLE_HARVESTS:
+            known = len(self.rows.keys() | self.records)
+            seen = Counter(words_in([text for each in self.rows.values() for text in each]))
+            if not (
+                word := next((e for e, _ in (self.vocabulary + seen).most_common(400) if e not in asked), "")
+            ):
+                return
+            yield word
+            idle = 0 if len(self.rows.keys() | self.records) > known else idle + 1
+
+    def _vary(self, address: str, box: str) -> Iterator[ListPages]:
+        """Each link or choice that changes one key. A sorted page may offer its reverse."""
+        self.records |= self.rows.keys()
+        waiting, seen, keys = [address], {address}, Counter[str]()
+        for at, current in enumerate(waiting):
+            if at > _VARIATIONS or not (page := self.reader.page(current, "query")):
+                continue
+            if at:
+                yield self._walk(current, 1)
+            for each in _offers(page[1], page[0]):
+                added = [e for e in pairs_of(each) if e not in pairs_of(address) and e[0] != self.paging]
+                if (
+                    each not in seen
+                    and len(added) == 1
+                    and added[0][0] != box
+                    and not _is_a_later_page(each, self.paging)
+                    and keys[added[0][0]] < 8
+                ):
+                    keys[added[0][0]] += 1
+                    seen.add(each)
+                    waiting.append(each)
+
+    def _vary_form(self, form: Form, box: str) -> Iterator[ListPages]:
+        """A form of column, operator and value is tried with a value from each column."""
+        page = self.reader.page(form.page, "query")
+        rows = list(rows_in(page[1], self.layout).values()) if page else []
+        names = (
+            [
+                "".join(re.findall(r"\w+", text_of(each))[:1])
+                for each in found(rows[0], "(ancestor::table[1]//tr[th])[1]/th")
+            ]
+            if rows
+            else []
+        )
+        selects = [each for each in form.fields if each.type == "select"]
+        column = next((each for each in selects if len(set(each.options.values()) & set(names)) > 1), None)
+        value = next((e.name for e in form.fields if e.type == "text" and e.name != box), box)
+        if not column:
+            return
+        operators = [
+            {each.name: key}
+            for each in selects
+            for key, label in each.options.items()
+            if _OPERATORS.fullmatch(label)
+        ]
+        asking = joined(path_of(form.action), form.sends.items())
+        cells = dict(zip(names, map(text_of, rows[len(rows) // 2].findall("td")), strict=False))
+        for key, label in [each for each in column.options.items() if cells.get(each[1])][:8]:
+            for operator in ({}, *operators[:3]):
+                text = cells[label].split()[0] if operator else cells[label]
+                text = text[: max(len(text) - 1, 1)] if operator else text
+                yield self._walk(with_values(asking, {column.name: key, value: text, **operator}), 1)
+            if not self.reader.evidence.has(Done, f"forward {asking}"):
+                self._try_forward(
+                    with_values(asking, {column.name: key, **next(iter(operators), {})}),
+                    [value, box],
+                    [column.name, *next(iter(operators), {})],
+                )
+                self.reader.evidence.note(Done(key=f"forward {asking}"))
+
+    def _try_forward(self, address: str, boxes: list[str], choices: list[str]) -> None:
+        address = with_values(address, {each: marker(Random(each)) for each in boxes})
+        if (reply := self.reader.fresh(address)) and (to := reply.leads_to):
+            self.reader.evidence.note(Forwarded(key=address, location=to, shows=(*choices, *boxes)))
+
+
+def _is_a_later_page(address: str, paging: str) -> bool:
+    return dict(pairs_of(address)).get(paging, "1") not in ("0", "1")
+
+
+def _offers(root: Element, address: str) -> Iterator[str]:
+    yield from (to for to, _ in anchors_in(root, address) if path_of(to) == path_of(address))
+    for form in forms_in(root, address):
+        if path_of(form.action) == path_of(address) and only_reads(form):
+            for each in form.fields:
+                yield from (with_values(address, {each.name: value}) for value in list(each.options)[:8])

@@ -1,0 +1,96 @@
+"""Secrets are taken out of a reply as it arrives, so that nothing later can store or show one."""
+
+import html
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote_plus
+
+from foreclick.safety.detectors import credential_spans, detect, looks_random
+from foreclick.safety.spellings import Spellings
+from foreclick.sites.mirror.addresses import REMOVED, SHORTEST_SECRET, is_secret
+
+_TAG = re.compile(r"<(?:input|meta)\b[^>]*>", re.IGNORECASE)
+_ANY_TAG = re.compile(r"<[^<>]*>")
+_ATTRIBUTE = re.compile(r"""([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
+_IN_QUERY = re.compile(r"""[?&;]([\w@.%-]{1,60})=([^&#"'\s<>\\]+)""")
+_IN_SCRIPT = re.compile(r"""([\w-]{1,60})["']?\s*[:=]\s*["']((?=[^"'\s]*\d)[\w.+/=-]{16,})["']""")
+_CODE = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+")
+_LONGER_THAN_A_WORD = 20
+
+
+class Scrubber:
+    """`latest` has the last value that went by each secret name, for requests that need it back."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self.latest: dict[str, str] = {}
+        self._spellings = {each: Spellings(each) for each in secrets}
+        self._scanned: list[str] = []
+
+    def add(self, secret: str) -> None:
+        if len(secret) >= SHORTEST_SECRET and secret not in self._spellings:
+            self._spellings[secret] = Spellings(secret)
+
+    def learn(self, text: str) -> None:
+        """Learn the secrets of a document: those with a secret's name, and the tokens that the scan knows."""
+        named = [(unquote_plus(name), unquote_plus(value)) for name, value in _IN_QUERY.findall(text)]
+        named += _IN_SCRIPT.findall(text)
+        for has in map(_attributes_in, _TAG.findall(text)):
+            name = "password" if has.get("type") == "password" else has.get("name", "")
+            named.append((name, has.get("value") or has.get("content", "")))
+        for name, value in named:
+            if is_secret(name, value):
+                self.latest[name] = value
+                self.add(value)
+        # A tag may stand between a token and the label that gives it away.
+        shown = " ".join(html.unescape(_ANY_TAG.sub(_shown_for, text)).split())
+        for each in (text, shown):
+            self._add_scanned(span.value for span in detect(each) if span.kind == "token")
+
+    def learn_script(self, text: str) -> None:
+        """Learn the tokens of a script or another file. Outside quotes, what follows `token:` is code."""
+        self._add_scanned(e.value for e in detect(text) if e.kind == "token" and text[e.start - 1] in "\"'`")
+        self._add_scanned(text[start:end] for start, end in credential_spans(text))
+
+    def take_scanned(self) -> "Scrubber | None":
+        """A scrubber of the tokens that the scan has found since the last call, if there are any."""
+        found, self._scanned = self._scanned, []
+        return Scrubber(found) if found else None
+
+    def clean(self, body: bytes, *, is_document: bool = False) -> bytes:
+        """In a document, a password in an address goes too, however plain a word it is."""
+        text, pieces, position = body.decode(errors="surrogateescape"), [], 0
+        spans = [span for each in list(self._spellings.values()) for span in each.spans(text)]
+        for start, end in sorted([*spans, *(credential_spans(text) if is_document else ())]):
+            if start >= position:
+                pieces += [text[position:start], REMOVED]
+            position = max(position, end)
+        return "".join([*pieces, text[position:]]).encode(errors="surrogateescape") if pieces else body
+
+    def text(self, text: str) -> str:
+        self.learn(text)
+        return self.clean(text.encode(errors="replace"), is_document=True).decode()
+
+    def restored(self, name: str, value: str) -> str:
+        return self.latest.get(name, value) if value == REMOVED else value
+
+    def _add_scanned(self, tokens: Iterable[str]) -> None:
+        for token in tokens:
+            if token not in self._spellings and _is_distinctive(token):
+                self._scanned.append(token)
+                self.add(token)
+
+
+def _is_distinctive(token: str) -> bool:
+    """A plain word after `?token=` is not removed from every page, nor is a name in a script."""
+    is_code = _CODE.fullmatch(token) and max(map(len, token.split("."))) < _LONGER_THAN_A_WORD
+    is_unlike_a_word = looks_random(token) or len(token) >= _LONGER_THAN_A_WORD
+    return len(token) >= SHORTEST_SECRET and is_unlike_a_word and not is_code
+
+
+def _attributes_in(tag: str) -> dict[str, str]:
+    return {name.lower(): html.unescape("".join(value)) for name, *value in _ATTRIBUTE.findall(tag)}
+
+
+def _shown_for(tag: re.Match[str]) -> str:
+    has = _attributes_in(tag[0]) if _TAG.match(tag[0]) else {}
+    return f" {has.get('aria-label', '')} value={has['value']} " if has.get("value") else " "

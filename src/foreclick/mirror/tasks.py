@@ -1,0 +1,266 @@
+"""Candidate tasks, each with exact checks and a way to solve it.
+
+A mirror's task file. Rows that the user has added, edited or deleted stay so.
+
+Tasks for a mirror. One is kept only if a run passes it, and doing nothing does not.
+"""
+
+import json
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, zip_longest
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from foreclick.core.checks import Check, Database, Exact, NoSideEffects, PageContent, Rows, Url
+from foreclick.core.errors import ForeclickError
+from foreclick.core.files import atomic_path
+from foreclick.core.grammar import make_action, parse_action
+from foreclick.core.selection import in_turns
+from foreclick.core.tasks import Task
+from foreclick.core.text import digest
+from foreclick.mirror.capture.forms import is_destructive
+from foreclick.mirror.capture.list_queries import words_in
+from foreclick.mirror.evidence import Capture, Inquiry, PageCapture, PageMove, Probe, TaskRow
+from foreclick.mirror.markers import MARKER
+from foreclick.sites.mirror.addresses import path_of, shape_of, with_values
+from foreclick.sites.mirror.documents import Element, anchors_in, found, text_of, tree_of
+from foreclick.sites.mirror.folder import PLACE
+from foreclick.sites.mirror.rules import MirrorRules
+from foreclick.sites.mirror.site import path_values
+
+_TRAITS = ("quiet", "spare", "second", "winter", "borrowed", "narrow", "yellow", "weekly")
+_THINGS = ("ladder", "window", "parcel", "ticket", "corner", "recipe", "bicycle", "meeting")
+_DEPTH, _OF_A_KIND = 4, 24
+_FIELDS = {"id", "goal", "checks", "template", "skill"}
+
+
+class Way(NamedTuple):
+    """Follow `route`. Then take `moves`, or set `fields` and submit, or read the cell after `label`."""
+
+    route: tuple[str, ...] = ()
+    fields: Mapping[str, str] = {}
+    submits_to: str = ""
+    button: str = ""
+    label: str = ""
+    moves: tuple[PageMove, ...] = ()
+
+
+class Draft(NamedTuple):
+    kind: str
+    goal: str
+    checks: tuple[Check, ...]
+    way: Way
+
+
+class Generator:
+    def __init__(self, folder: Path, home: str, evidence: Capture, rules: MirrorRules) -> None:
+        self._folder, self._evidence, self._rules, self._chance = folder, evidence, rules, Random(0)
+        self._routes: dict[str, tuple[str, ...]] = {}
+        self._titles: dict[str, str] = {}
+        self._facts: dict[str, list[tuple[str, str]]] = {}
+        self._walk(home)
+
+    def tasks(self) -> Iterator[tuple[Task, Way]]:
+        """The kinds take turns, so that any number of them is a mix."""
+        kinds = (self._writes(), self._lookups(), self._searches(), self._visits(), self._in_place())
+        numbers: Counter[str] = Counter()
+        for draft in filter(None, chain.from_iterable(zip_longest(*kinds))):
+            skill, start = draft.kind.partition(".")[0], (str(self._folder.resolve()),)
+            checks = (*draft.checks, NoSideEffects())
+            name = f"{draft.kind}.{numbers[draft.kind]}"
+            yield (
+                Task(id=name, goal=draft.goal, start=start, checks=checks, template=draft.kind, skill=skill),
+                draft.way,
+            )
+            numbers[draft.kind] += 1
+
+    def _walk(self, home: str) -> None:
+        waiting, seen, pages = (
+            deque([(home, tuple[str, ...]())]),
+            {home},
+            set(self._evidence.addresses("page")),
+        )
+        while waiting:
+            address, route = waiting.popleft()
+            if not (reply := self._evidence.reply(address)):
+                continue
+            if (to := reply.leads_to) and to not in self._routes and len(route) < _DEPTH:
+                waiting += [(to, route)] * (to not in seen)
+                seen.add(to)
+            elif reply.is_page:
+                root = tree_of(reply)
+                self._routes[address], self._titles[address], self._facts[address] = (
+                    route,
+                    _title(root),
+                    _facts(root),
+                )
+                links = [to for to, _ in anchors_in(root, address) if to in pages and to not in seen]
+                waiting += ((to, (*route, to)) for to in dict.fromkeys(links) if len(route) < _DEPTH)
+                seen.update(links)
+
+    def _named(self) -> list[str]:
+        """Pages that their title singles out, a few of each kind."""
+        plain = [each for each in self._routes if "?" not in each]
+        uses = Counter(self._titles[each] for each in plain)
+        named = [each for each in plain if self._titles[each] and uses[self._titles[each]] == 1]
+        self._chance.shuffle(named)
+        return in_turns(named, shape_of, _OF_A_KIND)
+
+    def _visits(self) -> Iterator[Draft]:
+        for address in self._named():
+            if route := self._routes[address]:
+                yield Draft(
+                    "visit",
+                    f'Open the page "{self._titles[address]}".',
+                    (Url(any_of=(PLACE + address,)),),
+                    Way(route),
+                )
+
+    def _lookups(self) -> Iterator[Draft]:
+        for address in (each for each in self._named() if self._facts[each]):
+            label, value = self._chance.choice(self._facts[address])
+            goal = f'What does the page "{self._titles[address]}" give for "{label}"? Answer with that alone.'
+            yield Draft("lookup", goal, (Exact(value=value),), Way(self._routes[address], label=label))
+
+    def _searches(self) -> Iterator[Draft]:
+        words, listings = (
+            sorted(set(words_in(list(self._titles.values())))),
+            {e.name: e for e in self._rules.listings},
+        )
+        for inquiry in self._evidence.notes(Inquiry):
+            page, listing = inquiry.offered_on, listings.get(inquiry.key)
+            if listing and inquiry.search in listing.filters and page in self._routes:
+                for word in self._chance.sample(words, min(len(words), 4)):
+                    wanted = Url(any_of=(PLACE + with_values(path_of(inquiry.key), {inquiry.search: word}),))
+                    way = Way(self._routes[page], {inquiry.search: word}, path_of(inquiry.asking))
+                    yield Draft("search", f'{self._on(page)}Search for "{word}".', (wanted,), way)
+
+    def _writes(self) -> Iterator[Draft]:
+        probes = {each.key: each for each in self._evidence.notes(Probe)}
+        uses = [
+            (rule, probes[key])
+            for turn in range(2)
+            for rule in self._rules.writes
+            for key in rule.evidence[turn : turn + 1]
+            if key in probes
+        ]
+        for rule, probe in uses:
+            form = probe.form
+            if form.page not in self._routes or not form.label or is_destructive(form):
+                continue
+            fields = {name: self._reworded(value) for name, value in probe.typed.items()}
+            labels = {each.name: each.options.get(fields.get(each.name, ""), "") for each in form.fields}
+            said = ", ".join(
+                f'{_spelled(name)} "{labels.get(name) or value}"' for name, value in fields.items()
+            )
+            where = fields | {k: v for k, v in path_values(form.action).items() if k in rule.columns}
+            goal = f'{self._on(form.page)}Use "{form.label}"{f" with {said}" if said else ""}.'
+            way = Way(
+                self._routes[form.page],
+                {k: labels.get(k) or v for k, v in fields.items()},
+                path_of(form.action),
+                form.label,
+            )
+            yield Draft(f"write.{rule.name}", goal, (Database(rows=Rows(table=rule.name, where=where)),), way)
+
+    def _in_place(self) -> Iterator[Draft]:
+        """What a script shows of a text that was typed and entered."""
+        for sight in self._evidence.notes(PageCapture):
+            actions = [parse_action(each.action) for each in sight.moves]
+            if (
+                [each.name for each in actions] == ["fill", "press"]
+                and actions[0].text in sight.text
+                and sight.address in self._routes
+            ):
+                for _ in range(4):
+                    text, (typing, entering) = self._reworded("Zqbababa zqbababa"), sight.moves
+                    moves = (
+                        typing.model_copy(update={"action": str(make_action("fill", "0", text))}),
+                        entering,
+                    )
+                    goal = f'{self._on(sight.address)}Enter "{text}" in the field "{typing.element.name}".'
+                    yield Draft(
+                        "enter",
+                        goal,
+                        (PageContent(shows=(text,)),),
+                        Way(self._routes[sight.address], moves=moves),
+                    )
+
+    def _on(self, page: str) -> str:
+        return f'Go to the page "{self._titles[page]}" ({path_of(page)}). ' if self._routes[page] else ""
+
+    def _reworded(self, value: str) -> str:
+        words = iter((self._chance.choice(_TRAITS), self._chance.choice(_THINGS)))
+        plain = MARKER.sub(lambda _: next(words, "more"), value)
+        return plain.capitalize() if value[:1].isupper() else plain
+
+
+def _title(root: Element) -> str:
+    headings = found(root, "//h1")
+    title = "".join(map(text_of, found(root, "//title")[:1]))
+    heading = text_of(headings[-1]) if headings else ""
+    return (heading if heading and heading in title else re.split(r" [|·–—-] ", title)[0])[:100]  # noqa: RUF001
+
+
+def _facts(root: Element) -> list[tuple[str, str]]:
+    rows = (
+        list(map(text_of, found(row, "th|td")))
+        for row in found(root, "//tr[td][not(.//input|.//select|.//tr)]")
+    )
+    pairs = [
+        (cells[0], cells[1])
+        for cells in rows
+        if len(cells) == 2 and all(0 < len(each) < 40 for each in cells)
+    ]
+    uses = Counter(label for label, _ in pairs)
+    return [(label, value) for label, value in pairs if uses[label] == 1 and any(map(str.isalpha, label))]
+
+
+def _spelled(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", name))
+
+
+def adopt_rows(file: Path, evidence: Capture, tried: Iterable[Task]) -> None:
+    """Where no rows were ever noted, those that are just as the `tried` tasks are `mirror`'s own."""
+    if not evidence.notes(TaskRow):
+        for line in set(_lines_in(file)) & set(map(_row_of, tried)):
+            evidence.note(TaskRow(key=digest(line)))
+
+
+def write_rows(file: Path, evidence: Capture, tasks: Sequence[Task]) -> None:
+    """Put `tasks` in the place of the unedited rows that were written before."""
+    lines, written = _lines_in(file), {each.key for each in evidence.notes(TaskRow)}
+    theirs = [each for each in lines if digest(each) not in written]
+    taken, present = set(map(_id_in, theirs)), set(map(digest, lines))
+    dropped = written - present if lines else set()
+    rows = [row for e in tasks if e.id not in taken and digest(row := _row_of(e)) not in dropped]
+    for row in rows:
+        evidence.note(TaskRow(key=digest(row)))
+    with atomic_path(file.resolve()) as scratch:
+        scratch.write_bytes(
+            "".join(f"{each}\n" for each in (*rows, *theirs)).encode(errors="surrogateescape")
+        )
+    for key in written - dropped - set(map(digest, rows)):
+        evidence.forget(TaskRow, key)
+
+
+def _row_of(task: Task) -> str:
+    return json.dumps({**task.model_dump(mode="json", include=_FIELDS), "start": "."})
+
+
+def _lines_in(file: Path) -> list[str]:
+    content = file.read_bytes() if file.exists() else b""
+    if b"\0" in content:
+        raise ForeclickError(f"{file} is not UTF-8 text, so no row can be added to it. Save it as UTF-8.")
+    lines = (each.decode("utf-8-sig", "surrogateescape") for each in content.splitlines())
+    return [each for each in lines if each.strip()]
+
+
+def _id_in(line: str) -> str | None:
+    try:
+        return str(json.loads(line)["id"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None

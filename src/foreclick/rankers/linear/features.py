@@ -1,0 +1,185 @@
+"""What is noticed about a candidate. A prediction only adds features, and is read as any model's prose.
+
+Weights are stored by the features' hashes, so a change here is a change of the ranker's format.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from math import log, log1p, sqrt
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foreclick.core.types import Candidate, Context
+from foreclick.rankers.linear.stems import DescribedAction, Situation, Stems, deed_of, stems
+
+Keys = NDArray[np.uint32]
+
+# How loud each kind of feature is beside a plain measure. The penalty holds the quiet ones back more.
+_QUIET, _MIDDLING, _FIRM, _LOUD, _LOUDEST = 0.5, 0.8, 1.5, 2.5, 3.5
+_LEAST_PRIOR = 1e-6
+_MOST_CHARS = 2000
+_MOST_WORDS = 40  # On either side of a cross.
+_MIXER = np.uint32(0x9E3779B1)
+_NO_CHANGE = re.compile(
+    r"\bnothing (?:will )?(?:change|happen)|\bno (?:visible )?(?:change|effect)"
+    r"|\b(?:page|state) (?:is|remains?|stays) (?:unchanged|the same)|\bpage (?:does|will) not change",
+    re.IGNORECASE,
+)
+_FAILURE = re.compile(r"\b(?:error|fails?|failed|not found|404|invalid|no results|required)\b", re.IGNORECASE)
+_SENTENCE = re.compile(r'(?:"[^"]*"|[^"])*?[.!?](?=\s|$)')
+
+
+class Features(NamedTuple):
+    """`offset` is added to the score as it is."""
+
+    keys: Keys
+    values: NDArray[np.float32]
+    offset: float
+
+
+def features_of(context: Context, candidates: Sequence[Candidate]) -> list[Features]:
+    """Each candidate's depend on it alone, so neither their order nor their company can sway a score."""
+    situation = Situation(context)
+    return [_features(situation, candidate) for candidate in candidates]
+
+
+def _features(situation: Situation, candidate: Candidate) -> Features:
+    notes, deed = _Notes(), deed_of(situation.tree, candidate.action)
+    _about_action(notes, situation, deed)
+    if candidate.prediction:
+        _about_state(notes, situation, deed, candidate.prediction.text)
+    # With no weights the proposer's order stands, so what is learned is a correction to it.
+    offset = 0.0 if candidate.prior is None else log(max(candidate.prior, _LEAST_PRIOR))
+    notes.number("log prior", offset)
+    return Features(*notes.arrays(), offset)
+
+
+def _about_action(notes: "_Notes", situation: Situation, deed: DescribedAction) -> None:
+    goal, last = situation.goal, situation.last
+    kinds = (deed.verb, deed.kind, *(f"{deed.kind} {state}" for state in deed.node.states))
+    repeats = sum((each.identity, each.text) == (deed.identity, deed.text) for each in situation.past)
+    signs = {
+        "any": True,
+        f"after {last.verb}": True,
+        f"after {last.kind}": True,
+        f"step {min(len(situation.past), 4)}": True,
+        "repeated": repeats > 0,
+        "just done": (last.identity, last.text) == (deed.identity, deed.text),
+        "same element": last.node.name == deed.node.name and last.node.role == deed.node.role,
+        "filled": bool(deed.node.value),
+        "typed already": bool(deed.text) and stems(deed.node.value) == deed.text,
+        "links here": bool(deed.node.url) and deed.node.url.partition("#")[0] == situation.tree.address,
+        "names this page": bool(deed.name) and situation.here.issuperset(deed.name),
+        "nameless": not deed.name,
+        "text is shown": bool(deed.text) and all(word in situation.shown for word in deed.text),
+        "goal is here": len(goal & situation.here) * 3 >= len(goal),
+    }
+    notes.cross("kind", kinds, [sign for sign, holds in signs.items() if holds], _FIRM)
+    for label, text in (("name", deed.name), ("link", deed.link), ("near", deed.neighbours)):
+        _fit_to_goal(notes, situation, label, text)
+    _fit_to_goal(notes, situation, f"{deed.verb} text", deed.text)
+    _fit_to_goal(notes, situation, "value", stems(deed.node.value))
+    _fit_to_goal(notes, situation, "action", deed.said)
+    notes.cross("action", ["any"], deed.said, _QUIET)
+    notes.cross("scope", [deed.verb], deed.scope, _QUIET)
+    notes.cross("identity", ["any", situation.page, last.identity], [deed.identity], _MIDDLING)
+    identities = (deed.kind, deed.identity, f"{deed.identity} {deed.neighbours}")
+    notes.cross("goal, identity", goal, identities, _LOUD)
+    notes.cross("goal, action", goal, deed.said or deed.neighbours, _LOUD)
+    notes.cross("last, action", (last.kind, *last.said), (deed.kind, *deed.said), _MIDDLING)
+
+
+def _about_state(notes: "_Notes", situation: Situation, deed: DescribedAction, prediction: str) -> None:
+    """The first sentence tends to say where the action leads, and the rest what is there."""
+    prediction = prediction[:_MOST_CHARS]
+    end = found.end() if (found := _SENTENCE.match(prediction)) else len(prediction)
+    lead, rest, last = stems(prediction[:end]), stems(prediction[end:]), situation.last
+    idle = bool(_NO_CHANGE.search(prediction[:end]))
+    effects = ["nothing changes" if idle else "something changes", f"starts {lead[:1]}"]
+    effects += ["failure"] * bool(_FAILURE.search(prediction))
+    notes.cross("effect", effects, ("any", deed.verb, deed.kind, f"after {last.verb}"), _FIRM)
+    if idle:  # What the page still shows is no news.
+        return
+    moved = tuple(word for word in lead if word not in situation.here)
+    fresh = tuple(word for word in (*lead, *rest) if word not in situation.shown)
+    beyond = tuple(word for word in (*moved, *rest) if word not in deed.said)
+    for label, text in (
+        ("lead", lead),
+        ("moved", moved),
+        ("rest", rest),
+        ("fresh", fresh),
+        ("beyond", beyond),
+    ):
+        _fit_to_goal(notes, situation, label, text)
+    _fit_to_goal(notes, situation, "both", (*deed.said, *moved, *rest))
+    if len(moved) > 1:
+        notes.number(
+            "goal words left", log1p(len(situation.goal.intersection(situation.place) - {*lead, *rest}))
+        )
+    notes.cross("state", ["any"], (*moved, *rest), _QUIET)
+    notes.cross("goal, lead", situation.goal, moved, _LOUD)
+    notes.cross("goal, rest", situation.goal, rest, _LOUDEST)
+    notes.cross("last, state", (last.kind, *last.said), (*moved, *rest), _MIDDLING)
+
+
+def _fit_to_goal(notes: "_Notes", situation: Situation, label: str, text: Stems) -> None:
+    if not text:
+        return
+    distinct = set(text)
+    shared, values = sorted(situation.goal & distinct), situation.values_in(text)
+    measures = {
+        "length": log1p(len(distinct)) / 2,
+        "any": bool(shared),
+        "shared": log1p(len(shared)),
+        "of goal": len(shared) / (len(situation.goal) or 1),
+        "of text": len(shared) / len(distinct),
+        "all of text": len(shared) == len(distinct),
+        "pairs": log1p(len(situation.goal_pairs.intersection(pairwise(text)))),
+        "rare": log1p(sum(map(situation.rarity, shared))),
+        "not here": log1p(sum(word not in situation.here for word in shared)),
+        "not done": log1p(sum(word not in situation.done for word in shared)),
+        "values": log1p(len(values)),
+        "new values": log1p(sum(not situation.here.issuperset(value.split()) for value in values)),
+    }
+    for name, value in measures.items():
+        notes.number(f"{label} {name}", value)
+    for word in shared:
+        notes.number(f"{label}: {word}", _QUIET)
+
+
+class _Notes:
+    def __init__(self) -> None:
+        self._numbers: dict[int, float] = {}
+        self._crosses: list[tuple[Keys, float]] = []
+
+    def number(self, name: str, value: float) -> None:
+        if value:
+            self._numbers[_hash(name)] = value
+
+    def cross(self, label: str, left: Iterable[str], right: Iterable[str], length: float) -> None:
+        """One feature for each pair. Together they have this `length`, so a wordy text is no louder."""
+        keys = np.add.outer((_hashes(left) ^ np.uint32(_hash(label))) * _MIXER, _hashes(right)).ravel()
+        if len(keys):
+            self._crosses.append((keys, length / sqrt(len(keys))))
+
+    def arrays(self) -> tuple[Keys, NDArray[np.float32]]:
+        keys, values = zip(*self._crosses, strict=True)
+        spread = np.repeat(values, [len(each) for each in keys])
+        return (
+            np.concatenate([np.fromiter(self._numbers, np.uint32), *keys]),
+            np.concatenate([list(self._numbers.values()), spread], dtype=np.float32),
+        )
+
+
+def _hashes(texts: Iterable[str]) -> Keys:
+    # A set's order differs between processes.
+    ordered = sorted(texts) if isinstance(texts, frozenset) else list(dict.fromkeys(texts))
+    return np.fromiter(map(_hash, ordered[:_MOST_WORDS]), np.uint32)
+
+
+def _hash(text: str) -> int:
+    return crc32(text.encode(errors="replace"))

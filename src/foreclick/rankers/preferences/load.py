@@ -1,0 +1,118 @@
+"""What a ranker is trained or tested on: a store's preferences or a published set, divided by goal.
+
+Preferences among a small policy's own proposals, which are what a ranker will be asked about.
+
+A policy is always right about the goals that it learned from. So it is refitted without each of them.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from foreclick.agents.linear import PolicyCard, SmallPolicy, load_policy
+from foreclick.agents.loops import distinct
+from foreclick.agents.train import agrees, demonstrations, fit_policy, lessons_in, reader_for
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.progress import progress
+from foreclick.core.tree import earlier_key
+from foreclick.core.types import Candidate, Part, Trajectory
+from foreclick.datasets.splits import GoalSplit, reserved_goals
+from foreclick.rankers.preferences import Preference
+from foreclick.rankers.preferences.from_store import derive_preferences, verified_preferences
+from foreclick.rankers.preferences.predictions import with_predictions_out_of_fold
+from foreclick.rankers.preferences.webprm import read_preferences
+from foreclick.store import Store
+from foreclick.store.schema import is_store
+from foreclick.world_models.card import WorldCard
+
+_FOLDS = 3
+_CANDIDATES = 5
+
+
+@dataclass(frozen=True)
+class PreferenceSet:
+    """`store` is None for a published set."""
+
+    preferences: Sequence[Preference]
+    split: GoalSplit
+    store: Path | None
+
+    def part(self, part: Part) -> list[Preference]:
+        return [each for each in self.preferences if self.split.part_of(each.context.goal) == part]
+
+    def refits(self, card: WorldCard | None) -> bool:
+        """A memory that knows none of these states has no answer to recall, and is used as it is."""
+        return bool(self.store and card and card.method == "memory" and states_seen(card, self.preferences))
+
+    def out_of_fold(self, preferences: Sequence[Preference]) -> list[Preference | Unscored]:
+        assert self.store
+        with Store(self.store) as store:
+            return with_predictions_out_of_fold(store, preferences, self.split)
+
+
+def read_material(source: str | Path, seed: int, keeps_test: bool = True) -> PreferenceSet:
+    if not is_store(source):
+        if not Path(source).exists() and str(source).count("/") != 1:
+            raise ForeclickError(
+                f"{source} does not exist. Give a store, a file of preferences or a Hugging Face data set id."
+            )
+        return PreferenceSet(list(read_preferences(source)), GoalSplit(seed, keeps_test=keeps_test), None)
+    with Store(source) as store:
+        split = GoalSplit(seed, reserved_goals(store), keeps_test)
+        if preferences := derive_preferences(store, seed):
+            return PreferenceSet(preferences, split, Path(source))
+    raise ForeclickError(
+        f"{source} yields no preference. One needs a successful trajectory with a goal, and another action "
+        "from one of its states that led elsewhere and did not also succeed for that goal. "
+        "Import or run more trajectories that have goals and rewards."
+    )
+
+
+def proposed_material(source: str | Path, policy: Path, seed: int, keeps_test: bool) -> PreferenceSet:
+    """A small policy's own proposals, and the store's verified preferences."""
+    with Store(source) as store:
+        verified = [each for trajectory in store.trajectories() for each in verified_preferences(trajectory)]
+        preferences = [*verified, *proposal_preferences(store, policy)]
+        split = GoalSplit(seed, reserved_goals(store), keeps_test)
+    if not preferences:
+        raise ForeclickError(
+            f"{policy} proposes none of the actions that succeeded in {source}. Train it on that store."
+        )
+    return PreferenceSet(preferences, split, Path(source))
+
+
+def states_seen(card: WorldCard, preferences: Sequence[Preference]) -> int:
+    pages = {each.context.observation for each in preferences}
+    keys = {key for seen in pages for key in (seen.parsed.key, earlier_key(seen.tree, seen.url))}
+    return len(keys.intersection(card.trained_states))
+
+
+def proposal_preferences(store: Store, policy: Path) -> list[Preference]:
+    """The demonstrated action against the others, at each step where the policy proposes it at all."""
+    card = PolicyCard.read(policy)
+    learned = demonstrations(store, card.per_template, card.seed)
+    goals = {each.goal for each in learned}
+    every = demonstrations(store, None, card.seed) if card.per_template else []
+    if new := [each for each in every if each.goal not in goals]:
+        return list(_preferences(load_policy(policy), new))
+    reader = reader_for(learned)
+    lessons = [lessons_in(each, reader) for each in progress(learned, "Reading demonstrations")]
+    found: list[Preference] = []
+    for fold in progress(range(min(_FOLDS, len(learned))), "Refitting the policy"):
+        others = [each for at, each in enumerate(lessons) if at % _FOLDS != fold]
+        found += _preferences(fit_policy(reader, others, card.seed), learned[fold::_FOLDS])
+    return found
+
+
+def _preferences(policy: SmallPolicy, shown: Sequence[Trajectory]) -> Iterator[Preference]:
+    for trajectory in progress(shown, "Proposing"):
+        for position, step in enumerate(trajectory.steps):
+            if step.action is None:
+                continue
+            context, tree = trajectory.context(position), step.observation.parsed
+            right, wrong = list[Candidate](), list[Candidate]()
+            for each in distinct(policy.likeliest(context, _CANDIDATES), tree):
+                is_twin = len(distinct((each, Candidate(step.action)), tree)) == 1
+                (right if is_twin or agrees(each.action, step.action) else wrong).append(each)
+            if right and wrong:
+                yield Preference(trajectory.site, context, right[0], tuple(wrong))

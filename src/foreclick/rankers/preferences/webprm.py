@@ -1,0 +1,255 @@
+"""Published preference data: WebPRMBench, WebRewardBench and the WebPRM Collection, told apart by columns.
+
+What both shapes of published preference data have in common.
+
+WebPRMBench: each row is a rendered prompt about two responses, and a state's rows make one preference.
+"""
+
+import json
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.grammar import recorded_action
+from foreclick.core.tree import MAX_TREE_CHARS
+from foreclick.core.tree_forms import read_tree
+from foreclick.core.types import Candidate, Context, Observation, Step
+from foreclick.datasets.rows import (
+    DAMAGE_LOGGED,
+    UNKNOWN_SITE,
+    Damage,
+    OptionalText,
+    Row,
+    TreeText,
+    intact,
+    read_rows,
+    source_files,
+    validated,
+    why_nothing,
+)
+from foreclick.rankers.preferences import Preference
+
+_LOST_PAGE = Observation("")  # These data sets keep no earlier page.
+_TITLES = ("Intent", "AXTREE", "Trajectory", "start url", "current url", "Assistant Responses")
+_EXPLANATION = re.compile(r"\A\s*Note:.*")
+_ACTION_LABEL = re.compile(r"^ACTION:", re.MULTILINE)
+log = logging.getLogger(__name__)
+
+
+class PublishedResponse(BaseModel):
+    action: OptionalText
+    thought: OptionalText = ""
+
+    def candidate(self) -> Candidate:
+        return Candidate(recorded_action(self.action.strip()), self.thought.strip())
+
+
+def context_of(goal: str, earlier: Iterable[PublishedResponse], seen: Observation) -> Context:
+    taken = [response.candidate() for response in earlier]
+    past = tuple(Step(number, _LOST_PAGE, each.action, each.thought) for number, each in enumerate(taken))
+    return Context(goal.strip(), tuple(each.action for each in taken), seen, past)
+
+
+def pooled(source_name: str) -> str:
+    """The published averages count Mind2Web's three test sets as one source."""
+    name = source_name.strip()
+    return "mind2web" if name.lower().startswith("mind2web") else name or UNKNOWN_SITE
+
+
+_TRAJECTORY = TypeAdapter(list[PublishedResponse])
+
+
+@dataclass(frozen=True)
+class Pair:
+    file: str
+    place: str
+    state: tuple[str, int]  # Its source, before pooling, and its number there.
+    number: int
+    context: Context
+    chosen: Candidate
+    rejected: Candidate
+
+
+class PairRow(BaseModel):
+    source_name: str
+    state_idx: int
+    pair_idx: int
+    prompt: str = Field(max_length=MAX_TREE_CHARS)
+    expected: int = Field(ge=1, le=2)
+
+    def pair(self, row: Row) -> Pair:
+        goal, tree, trajectory, _, address, responses = _sections(self.prompt.replace("\r\n", "\n"))
+        url = address.strip().rpartition("\n")[2]  # It follows a line of explanation.
+        seen = Observation(read_tree(_unexplained(tree)), "" if " " in url and "://" not in url else url)
+        context = context_of(goal, _earlier(_unexplained(trajectory)), seen)
+        chosen, rejected = _response(responses, self.expected), _response(responses, 3 - self.expected)
+        state = self.source_name.strip(), self.state_idx
+        return Pair(row.file, row.place, state, self.pair_idx, context, chosen, rejected)
+
+
+@dataclass
+class _State:
+    first: Pair
+    rejected: dict[int, Candidate] = field(default_factory=dict)
+
+
+class States:
+    """Rows may come in any order, from any file, and more than once."""
+
+    def __init__(self) -> None:
+        self._states: dict[tuple[str, int], _State] = {}
+
+    def add(self, pair: Pair) -> list[Damage]:
+        state = self._states.setdefault(pair.state, _State(pair))
+        first = state.first
+        if (pair.context.goal, pair.chosen.action) != (first.context.goal, first.chosen.action):
+            problem = f"has another intent or preferred response than its state has in {first.place}"
+        elif state.rejected.setdefault(pair.number, pair.rejected) != pair.rejected:
+            problem = f"repeats `pair_idx` {pair.number} of its state with another response"
+        else:
+            return []
+        return [
+            Damage(pair.file, pair.place, f"{problem}. Check its `state_idx`, `pair_idx` and `expected`.")
+        ]
+
+    def preferences(self) -> Iterator[Preference | Damage]:
+        sizes = Counter(len(state.rejected) for state in self._states.values())
+        usual = max(sizes, key=lambda size: (sizes[size], size), default=0)
+        for (source, number), state in self._states.items():
+            first, rejected = state.first, tuple(each for _, each in sorted(state.rejected.items()))
+            if len(rejected) < usual:
+                problem = (
+                    f"state {number} of {source} has {len(rejected)} of its {usual} rows. It is kept, and is "
+                    "easier at best-of-N. Restore the others to compare with published figures."
+                )
+                yield Damage(first.file, first.place, problem)
+            yield Preference(pooled(source), first.context, first.chosen, rejected)
+
+
+def _sections(prompt: str) -> list[str]:
+    """Each header is sought after the one before, so that a page which spells one cannot start over."""
+    bodies, rest = [], prompt
+    for title in _TITLES:
+        header = re.search(rf"^#### {title} ####[ \t]*$", rest, re.MULTILINE)
+        if header is None:
+            raise ValueError(f"`prompt` lacks the line `#### {title} ####`. See docs/llm-rankers.md.")
+        bodies.append(rest[: header.start()])
+        rest = rest[header.end() :]
+    return [*bodies[1:], rest]
+
+
+def _unexplained(section: str) -> str:
+    return _EXPLANATION.sub("", section).strip("\n")
+
+
+def _earlier(trajectory: str) -> list[PublishedResponse]:
+    try:
+        return _TRAJECTORY.validate_json(trajectory.strip() or "[]")
+    except ValidationError:
+        # The layout is not published, and a ranker can still read the lines as they stand.
+        return [PublishedResponse(action=line) for line in trajectory.splitlines() if line.strip()]
+
+
+def _response(responses: str, number: int) -> Candidate:
+    begin, end = f"[The Begin of Response {number}]", f"[The End of Response {number}]"
+    body, ended, _ = responses.partition(begin)[2].partition(end)
+    *thought, action = _ACTION_LABEL.split(body.strip())
+    if not ended or not thought:
+        raise ValueError(
+            f"`prompt` has no `ACTION:` line between `{begin}` and `{end}`. See docs/llm-rankers.md."
+        )
+    return PublishedResponse(
+        action=action, thought="ACTION:".join(thought).removeprefix("THOUGHT:")
+    ).candidate()
+
+
+def _listed(value: object) -> object:
+    """A list, which some exports keep as JSON text, as its only item, or as a record of lists."""
+    if isinstance(value, str) and not value.lstrip().startswith(("[", "{", "null")):
+        raise ValueError("should be a list, or its JSON")
+    match json.loads(value) if isinstance(value, str) else value:
+        case None:
+            return []
+        case {"action": list(actions), "thought": list(thoughts)}:
+            return [{"action": action, "thought": why} for action, why in zip_longest(actions, thoughts)]
+        case dict(only):
+            return [only]
+        case other:
+            return other
+
+
+_Responses = Annotated[list[PublishedResponse], BeforeValidator(_listed), Field(min_length=1)]
+_Texts = Annotated[list[OptionalText], BeforeValidator(_listed)]
+
+
+class _StepRow(BaseModel):
+    intent: str
+    step_id: int = Field(ge=0)
+    text_observation: TreeText
+    current_url: OptionalText = ""
+    action_history: _Texts
+    thought_history: _Texts = []
+    chosen: _Responses
+    rejected: _Responses
+    source_name: OptionalText = Field("", validation_alias=AliasChoices("source_name", "website_name"))
+
+    def preferences(self) -> list[Preference]:
+        if not self.intent.strip() or not all(each.action.strip() for each in self.chosen):
+            raise ValueError("has an empty `intent`, or a `chosen` with no action. Fill it in.")
+        # The lists run to the end of the task, so past `step_id` they would give the answer away.
+        actions = self.action_history[: self.step_id]
+        thoughts = self.thought_history[: len(actions)]
+        earlier = [PublishedResponse(action=did, thought=why) for did, why in zip_longest(actions, thoughts)]
+        context = context_of(self.intent, earlier, Observation(self.text_observation, self.current_url))
+        rejected = tuple(each.candidate() for each in self.rejected)
+        source = pooled(self.source_name)
+        return [Preference(source, context, each.candidate(), rejected) for each in self.chosen]
+
+
+# The other columns of a Parquet file, among them its screenshots, are not read.
+_COLUMNS = frozenset({*_StepRow.model_fields, *PairRow.model_fields, "website_name"})
+
+
+def read_preferences(source: str | Path) -> Iterator[Preference]:
+    """From a file, a folder or a Hugging Face data set id. A damaged row is logged, and the rest is kept."""
+    rows = chain.from_iterable(read_rows(file, _COLUMNS) for file in source_files(source))
+    damaged: list[Damage] = []
+    empty = True
+    for each in intact(_found(rows), damaged):
+        empty = False
+        yield each
+    if empty:
+        raise ForeclickError(f"No preference could be read from {source}. {why_nothing(damaged)}")
+    if len(damaged) > DAMAGE_LOGGED:
+        log.warning("%s problems in all. Only the first %d are shown.", f"{len(damaged):,}", DAMAGE_LOGGED)
+
+
+def _found(rows: Iterable[Row | Damage]) -> Iterator[Preference | Damage]:
+    states = States()
+    for each in validated(rows, _read):
+        if isinstance(each, Pair):
+            yield from states.add(each)
+        else:
+            yield from [each] if isinstance(each, Damage) else each
+    yield from states.preferences()
+
+
+def _read(row: Row) -> Pair | list[Preference]:
+    match row.data:
+        # A table made of both shapes has every column, and nulls in those of the other.
+        case {"prompt": prompt} | {"expected": prompt} if prompt is not None:
+            return PairRow.model_validate(row.data).pair(row)
+        case {"chosen": _} | {"rejected": _} | {"text_observation": _}:
+            return _StepRow.model_validate(row.data).preferences()
+    raise ValueError(
+        "has neither `prompt` and `expected` (WebPRMBench) nor `chosen` and `rejected` (WebRewardBench, "
+        "the WebPRM Collection). See docs/llm-rankers.md."
+    )

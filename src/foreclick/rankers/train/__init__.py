@@ -1,0 +1,213 @@
+"""`train ranker`: from a store, or a published set of preferences, to a folder that holds a ranker.
+
+Fitting the small ranker on a list of preferences.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from pydantic import JsonValue
+
+from foreclick.core.errors import ForeclickError, Unscored, require_extra
+from foreclick.core.progress import progress
+from foreclick.core.protocols import WorldModel
+from foreclick.datasets.privacy import masked_preferences
+from foreclick.datasets.splits import goal_key
+from foreclick.llm.roles import Roles
+from foreclick.rankers.card import Method, RankerCard
+from foreclick.rankers.linear import Head, SmallRanker
+from foreclick.rankers.linear.features import features_of
+from foreclick.rankers.linear.fit import Example, Objective, Tuning, fit_head
+from foreclick.rankers.preferences import Preference
+from foreclick.rankers.preferences.load import PreferenceSet, proposed_material, read_material, states_seen
+from foreclick.rankers.preferences.predictions import with_predictions, without_predictions
+from foreclick.world_models.card import WorldCard
+from foreclick.world_models.load import card_of, open_world_model
+
+log = logging.getLogger(__name__)
+
+_Trainer = Callable[[PreferenceSet], dict[str, Tuning]]  # It writes the folder.
+
+
+@dataclass(frozen=True)
+class RankerReport:
+    """`preferences` counts those trained on, and `verified` those of them whose rejected actions were tried.
+
+    `tuning` has the small ranker's setting for each head.
+    """
+
+    out: str
+    method: Method
+    preferences: int
+    verified: int
+    validation_preferences: int
+    test_preferences: int
+    tuning: dict[str, Tuning]
+
+
+def train_ranker(
+    store: str | Path,
+    out: str | Path,
+    *,
+    world_model: str | Path | WorldModel | None = None,
+    policy: str | Path | None = None,
+    method: Method = "small",
+    objective: Objective | None = None,
+    split: Literal["goal", "all"] = "goal",
+    seed: int = 0,
+    recipe: str | Path | None = None,
+    overrides: Sequence[str] = (),
+    model: str | None = None,
+    base_url: str | None = None,
+) -> RankerReport:
+    """`store` may also be a file of preferences or a Hugging Face data set id.
+
+    With `split="all"`, no goal is kept for a test. `objective` is for "small", and `recipe` and its
+    `overrides` for "sft". `model` and `base_url` name a world model's language model.
+    With a trained `policy`'s folder, it learns to choose among that policy's proposals.
+    """
+    _check_room(Path(out), method)
+    trainer = _trainer(Path(out), method, objective, recipe, overrides)
+    roles, card = Roles(model, base_url), None
+    if isinstance(world_model, str | Path):
+        card, world_model = card_of(world_model), open_world_model(world_model, roles)
+    roles.check_flags_are_used(
+        "They name the model of `--world-model prompted`; `--set model=…` is what is tuned"
+    )
+
+    if policy:
+        material = proposed_material(store, Path(policy), seed, keeps_test=split != "all")
+    else:
+        material = read_material(store, seed, keeps_test=split != "all")
+    if not (rows := material.part("train")):
+        raise ForeclickError(
+            f"All {len(material.preferences):,} preferences of {store} are of held-out goals. "
+            "Add trajectories of training tasks, or try `--split all` or another `--seed`."
+        )
+    rows += material.part("validation") if method == "small" else []
+    if world_model is not None:
+        rows = _predicted(material, rows, world_model, card)
+    kept = PreferenceSet(rows, material.split, material.store)
+    train, validation = kept.part("train"), kept.part("validation")
+    tuning = trainer(kept)
+    verified, tested = sum(each.verified for each in train), len(material.part("test"))
+    return RankerReport(str(out), method, len(train), verified, len(validation), tested, tuning)
+
+
+def _predicted(
+    material: PreferenceSet, rows: list[Preference], world_model: WorldModel, card: WorldCard | None
+) -> list[Preference]:
+    if material.refits(card):
+        results = material.out_of_fold(rows)
+    else:
+        if card and (seen := states_seen(card, rows)):
+            log.warning(
+                "The world model was trained on %s of these states, so the ranker may come to trust it too "
+                "much. Train the two on different data.",
+                f"{seen:,}",
+            )
+        results = with_predictions(world_model, rows)
+    kept = [each for each in results if isinstance(each, Preference)]
+    if failures := [each for each in results if isinstance(each, Unscored)]:
+        problem = f"The world model failed on {len(failures):,} of {len(rows):,} preferences ({failures[0]})"
+        if not any(material.split.part_of(each.context.goal) == "train" for each in kept):
+            raise ForeclickError(f"{problem}. Mend that, and run the command again.")
+        log.warning("%s. They are left out.", problem)
+    return kept
+
+
+def _check_room(out: Path, method: Method) -> None:
+    if out.is_file():
+        raise ForeclickError(f"{out} is a file, and a ranker is a folder. Choose another `--out`.")
+    if (out / RankerCard.FILE_NAME).exists() and (held := RankerCard.read(out).method) != method:
+        raise ForeclickError(f"{out} already holds a {held} ranker. Choose another `--out`, or delete it.")
+    if method == "small":  # A finished language model is never trained again.
+        RankerCard.check_replaceable(out)
+
+
+def _trainer(
+    out: Path,
+    method: Method,
+    objective: Objective | None,
+    recipe: str | Path | None,
+    overrides: Sequence[str],
+) -> _Trainer:
+    """Whatever is wrong with the settings is said now, and not after minutes of predicting."""
+    if method == "small":
+        if recipe or overrides:
+            raise ForeclickError("The small ranker takes no recipe. Add `--method sft`.")
+        return partial(_train_small, out, objective)
+    if objective:
+        raise ForeclickError(
+            "`--objective` is the small ranker's. For sft, use `--set listwise=true` or false."
+        )
+    with require_extra("train", "`--method sft`"):
+        from foreclick.rankers.train.recipes import RANKER_RECIPES
+        from foreclick.rankers.train.sft import train_sft_ranker
+        from foreclick.training.recipes import choose_recipe
+    choose_recipe(RANKER_RECIPES, recipe or "two-cores", overrides)
+
+    def tune(material: PreferenceSet) -> dict[str, Tuning]:
+        train_sft_ranker(
+            material.part("train"), out, recipe=recipe, overrides=overrides, store=material.store
+        )
+        return {}
+
+    return tune
+
+
+def _train_small(out: Path, objective: Objective | None, material: PreferenceSet) -> dict[str, Tuning]:
+    if not (validation := material.part("validation")):
+        log.warning("No goal fell to validation, so the ranker is not tuned. Add more goals.")
+    train = material.part("train")
+    masked = masked_preferences([*train, *validation])
+    fitted = fit_small_ranker(masked[: len(train)], masked[len(train) :], objective)
+    # `bench rank` knows a goal by its own words.
+    fitted = replace(fitted, goals=frozenset(goal_key(each.context.goal) for each in (*train, *validation)))
+    fitted.save(out)
+    return fitted.tuning
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`tuning` is by head. `goals` are the keys of all that it was trained or tuned on."""
+
+    ranker: SmallRanker
+    tuning: dict[str, Tuning]
+    goals: frozenset[str]
+
+    def save(self, folder: Path) -> None:
+        settings: dict[str, JsonValue] = {head: asdict(each) for head, each in self.tuning.items()}
+        self.ranker.save(folder, settings, sorted(self.goals))
+
+
+def fit_small_ranker(
+    train: Sequence[Preference], validation: Sequence[Preference], objective: Objective | None = None
+) -> Fitted:
+    """Both heads, on the same rows and the same grid. Without predictions there is only the first."""
+    bare = ([without_predictions(each) for each in part] for part in (train, validation))
+    fits = {"without_states": tuned_head(next(bare), next(bare), objective)}
+    if all(candidate.prediction for each in (*train, *validation) for candidate in each.candidates):
+        fits["with_states"] = tuned_head(train, validation, objective)
+    return Fitted(
+        SmallRanker(*(head for head, _ in fits.values())),
+        {label: tuning for label, (_, tuning) in fits.items()},
+        frozenset(goal_key(each.context.goal) for each in (*train, *validation)),
+    )
+
+
+def tuned_head(
+    train: Sequence[Preference], validation: Sequence[Preference], objective: Objective | None = None
+) -> tuple[Head, Tuning]:
+    """One head, which reads whatever predictions the candidates carry."""
+    return fit_head(_examples(train), _examples(validation), objective)
+
+
+def _examples(preferences: Sequence[Preference]) -> list[Example]:
+    return [
+        features_of(each.context, each.candidates) for each in progress(preferences, "Reading preferences")
+    ]

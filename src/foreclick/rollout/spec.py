@@ -1,0 +1,189 @@
+"""From what `--policy` and its companions say to a policy for each episode."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+
+from foreclick.agents.agent import Agent
+from foreclick.agents.baselines import AtRandom, Idle
+from foreclick.arena.reference import Reference, Stale
+from foreclick.arena.suite import ALL_TEMPLATES
+from foreclick.core.errors import ForeclickError
+from foreclick.core.protocols import Policy, Proposer
+from foreclick.core.tasks import Task
+from foreclick.core.text import digest
+from foreclick.environment.loop import make_policy
+from foreclick.environment.sites import Arena
+from foreclick.graders.grade import Graders, Mode
+from foreclick.llm.roles import Roles, edition_of
+from foreclick.llm.settings import is_named_in_the_file
+from foreclick.revisions import BASELINE, strategy_named
+from foreclick.rollout.identity import class_digest, source_digest, stored_name
+from foreclick.rollout.setup import LLM, MULTIMODAL, Setup
+
+AnyPolicy = str | Path | Setup | Policy
+
+_DEEPEST_MODEL = 3  # A policy holds an agent, which holds a proposer, which holds a model.
+_ORACLES = {"reference": Reference, "stale": Stale}
+
+
+@dataclass(frozen=True)
+class Contender:
+    """`name` is what the store calls it. `identity` is the name that it had before the user gave another.
+
+    `flags` are the command's `--model` and `--base-url`. `takes_flags` says that they name its own model.
+    """
+
+    name: str
+    cast: Callable[[Task, Arena], Policy]
+    uses_llm: bool = False
+    strategy: str = BASELINE
+    takes_flags: bool = False
+    flags: tuple[str | None, str | None] = (None, None)
+    identity: str = ""
+    is_label: bool = False  # Its name is a comparison's label, which says nothing about who had it before.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "identity", self.identity or self.name)
+
+    def under(self, strategy: str) -> "Contender":
+        """Under another name, so that each strategy and each writer has episodes of its own."""
+        chosen = strategy_named(strategy)
+        if strategy == BASELINE:
+            return replace(self, strategy=strategy)
+        writer = self._writer_edition() if chosen.rewrites or chosen.rewinds else ""
+
+        def renamed(name: str) -> str:
+            flags, mark, code = name.partition(" #")
+            ending = f" #{digest(code, writer)[:6]}" if writer else mark + code
+            return f"{flags} --strategy {strategy}{ending}"
+
+        return replace(self, name=renamed(self.name), identity=renamed(self.identity), strategy=strategy)
+
+    def _writer_edition(self) -> str:
+        roles = load_graders([self], "strict", *self.flags).roles
+        roles.lend("grader", to="writer")
+        return roles.edition_of("writer") if roles.is_named("writer") else ""
+
+
+def open_policy(
+    policy: AnyPolicy, seed: int, model: str | None = None, base_url: str | None = None
+) -> Contender:
+    """A class is called once for each episode. An object serves them all, concurrently."""
+    return replace(_opened(policy, seed, model, base_url), flags=(model, base_url))
+
+
+def load_graders(
+    contenders: Sequence[Contender], mode: Mode, model: str | None, base_url: str | None
+) -> Graders:
+    """The graders of these agents. Flags that name an agent's own model never name its grader."""
+    if not any(each.uses_llm for each in contenders):
+        return Graders(Roles(model, base_url), mode)
+    if is_named_in_the_file("grader"):
+        return Graders(Roles(), mode)
+    is_for_the_grader = bool(model) and not any(each.takes_flags for each in contenders)
+    return Graders(Roles(model, base_url, may_grade=is_for_the_grader), mode)
+
+
+def _opened(policy: AnyPolicy, seed: int, model: str | None, base_url: str | None) -> Contender:
+    if not isinstance(policy, str | Path | Setup):
+        return _as_it_is(_name_of(policy), policy, _digest_of(policy))
+    setup = policy if isinstance(policy, Setup) else Setup(policy)
+    name, roles = str(setup.policy), Roles(setup.model or model, setup.base_url or base_url)
+    is_bare = setup == Setup(setup.policy, model=setup.model, base_url=setup.base_url)
+    if name in _ORACLES and is_bare:
+        return Contender(name, partial(_oracle, _ORACLES[name]))
+    built_in = {**_ORACLES, "idle": Idle(), "random": AtRandom(seed)}
+    found, code = built_in.get(name), ""
+    if found is None and not (name in (LLM, MULTIMODAL) or Path(name).is_dir()):
+        found = _imported(name)
+        code = source_digest(name.partition(":")[0]) + _digest_of(found) + _own_name(found)
+    if isinstance(found, Policy) and is_bare:
+        return _as_it_is(name, found, code)
+    if found is not None and not isinstance(found, Proposer):
+        method = "act(self, context)" if is_bare else "propose(self, context, count)"
+        raise ForeclickError(
+            f"{name} is no policy{'' if is_bare else ' that proposes several actions'}. "
+            f"Use llm, a trained policy's folder, or a class of yours with `async def {method}`."
+        )
+    agent = setup.agent(roles, found() if isinstance(found, type) else found)
+    takes_flags = roles.are_in_use and roles.model == model
+    return Contender(
+        setup.name(roles, code), lambda task, arena: agent, roles.are_in_use, takes_flags=takes_flags
+    )
+
+
+def _as_it_is(name: str, policy: object, code: str) -> Contender:
+    if not isinstance(policy, Policy):
+        raise ForeclickError(f"{name} is no policy. Give it a method `async def act(self, context)`.")
+    name = f"{name} #{digest(code)[:6]}" if code else name
+    return Contender(name, lambda task, arena: make_policy(policy) if isinstance(policy, type) else policy)
+
+
+def _own_name(policy: object) -> str:
+    """The name that `load_agent` gave it, which has a digest already."""
+    return policy.name if isinstance(policy, Agent) else ""
+
+
+def _digest_of(policy: object) -> str:
+    """Digest the user's code and the language models in a policy. Empty where it has neither."""
+    if _own_name(policy):
+        return ""
+    parts = [policy.proposer, policy.ranker, policy.world_model] if isinstance(policy, Agent) else [policy]
+    code = [class_digest(each if isinstance(each, type) else type(each)) for each in parts]
+    return "".join((*code, *_model_editions(policy, _DEEPEST_MODEL)))
+
+
+def _model_editions(part: object, depth: int) -> Iterator[str]:
+    if type(part).__module__.startswith("foreclick.llm."):
+        yield edition_of(part)
+    elif depth:
+        for value in getattr(part, "__dict__", {}).values():
+            if type(value).__module__.startswith("foreclick."):
+                yield from _model_editions(value, depth - 1)
+
+
+def _name_of(policy: object) -> str:
+    if name := _own_name(policy):
+        return name
+    if isinstance(policy, Agent):
+        parts = (policy.proposer, policy.ranker, policy.world_model)
+        settings = [f"best of {policy.best_of}", *[f"lookahead {policy.lookahead}"] * bool(policy.lookahead)]
+        return ", ".join(
+            (*(_name_of(each) for each in parts if each), *settings, *["vision"] * policy.vision)
+        )
+    return stored_name(policy if isinstance(policy, type) else type(policy))
+
+
+def has_reference(task: Task) -> bool:
+    return task.template in ALL_TEMPLATES
+
+
+def _oracle(kind: type[Reference], task: Task, arena: Arena) -> Policy:
+    if not has_reference(task):
+        raise ForeclickError(
+            f"Only the arena's tasks have a reference, and {task.id} is none. Name another policy."
+        )
+    return kind(ALL_TEMPLATES[task.template], task, arena)
+
+
+def _imported(name: str) -> object:
+    if ":" not in name:
+        raise ForeclickError(
+            f"There is no policy {name!r}. Use llm, a trained policy's folder, reference, stale, idle, "
+            "random or module:object."
+        )
+    if name.partition(":")[0].endswith(".py"):
+        raise ForeclickError(f"{name} names a file. Name its module, as in mine:Agent for mine.py.")
+    sys.path.append(str(Path.cwd()))
+    try:
+        return resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ForeclickError(f"The policy {name} cannot be imported: {error}.") from None
+    except SystemExit:
+        raise ForeclickError(
+            f"Importing the policy {name} ends the program. Put that code under `if __name__ == '__main__':`."
+        ) from None

@@ -1,1 +1,0 @@
-"""The company's magazine, on Wagtail. This package is also its Django app."""

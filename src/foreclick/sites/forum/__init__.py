@@ -1,1 +1,0 @@
-"""The customers' community, on Spirit."""

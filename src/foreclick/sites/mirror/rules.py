@@ -1,0 +1,219 @@
+"""What a mirror knows of its server beyond the recording. docs/mirror-rules.md describes the format.
+
+The template language: `${{name}}` and `${{name|filter}}`. It has no calls, loops or attributes.
+"""
+
+import html
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from typing import Annotated, Literal, Self
+from urllib.parse import quote
+
+from lxml.etree import XPath, XPathError
+from pydantic import AfterValidator, Field, model_validator
+
+from foreclick.core.checks import Record
+from foreclick.sites.mirror.addresses import shape_of, without
+
+Values = Mapping[str, str]
+
+SLOT = re.compile(r"\$\{\{([^{}|]+)(?:\|(\w+))?\}\}")
+
+
+def _xpath(text: str) -> str:
+    try:
+        XPath(text)
+    except XPathError:
+        raise ValueError(f"{text!r} is no XPath") from None
+    return text
+
+
+Place = Annotated[str, AfterValidator(_xpath)]
+Match = Literal["equals", "words", "prefixes", "contains", "above", "below", "between"]
+
+
+class Rule(Record):
+    """It is `observed` if it reproduces all of the `evidence` that it cites, and `inferred` otherwise."""
+
+    name: str = Field(min_length=1)
+    basis: Literal["observed", "inferred"] = "inferred"
+    evidence: tuple[str, ...] = Field(min_length=1)
+
+
+class PageEffect(Record):
+    """A change to each `page` that fits, at the XPath `at`. With `near`, that starts from a link there."""
+
+    kind: Literal["insert", "replace", "remove", "text", "swap", "add", "fill"]
+    page: str
+    at: Place
+    near: str = ""
+    value: str = ""
+    index: int = 0  # Of a child or a run of text. For an insert, -1 is the end.
+    had: str = ""  # It applies only where the element has this text.
+
+
+class PageTemplate(Record):
+    address: str = ""
+    type: str
+    markup: str
+    fills: tuple[str, ...] = ()  # Fields whose choice its forms show.
+
+
+class Counter(Record):
+    start: str
+    step: int = 1
+
+
+class Write(Rule):
+    """Each of `variants` is what one submission was seen to do. A page gets the one that fits it best."""
+
+    method: str
+    path: str
+    fields: tuple[str, ...] = ()
+    fixed: Mapping[str, str | None] = {}  # None for a field that must be absent.
+    typed: tuple[str, ...] = ()
+    labels: Mapping[str, Mapping[str, str]] = {}
+    counters: Mapping[str, Counter] = {}
+    subject: str = ""
+    reads: Mapping[str, Place] = {}
+    status: int = Field(303, ge=200, lt=400)
+    location: str = ""
+    lands_on: str = ""
+    reply: PageTemplate | None = None
+    notice: tuple[PageEffect, ...] = ()
+    variants: tuple[tuple[PageEffect, ...], ...] = ()
+    creates: tuple[PageTemplate, ...] = ()
+    deletes: tuple[str, ...] = ()
+    listed: Mapping[str, str] = {}  # By listing, the record that a search finds afterwards.
+
+    @model_validator(mode="after")
+    def _slots_are_known(self) -> Self:
+        for name, filter in SLOT.findall(self.model_dump_json()):
+            if name not in self.fields and not name.startswith(
+                ("old.", "label.", "path.", "new.", "read.", "page.")
+            ):
+                raise ValueError(f"the slot {name!r} is none of its fields")
+            if filter and filter not in FILTERS:
+                raise ValueError(f"no filter is named {filter!r}")
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the row that a check sees."""
+        return [*self.fields, *(f"path.{at}" for at, part in enumerate(self.path.split("/")) if "*" in part)]
+
+
+class Forward(Rule):
+    """A GET with all of `keys` is sent on to `location`, with whatever else it has but `drops`."""
+
+    path: str
+    keys: tuple[str, ...] = Field(min_length=1)
+    drops: tuple[str, ...] = ()
+    location: str
+
+
+class Filter(Record):
+    """`field` is an XPath within a record. With `deep`, the text of the record's own page counts too."""
+
+    field: Place = "."
+    match: Match
+    deep: bool = False
+    labels: Mapping[str, str] = {}  # If it has any, what records show for each value that it knows.
+
+
+class Order(Record):
+    field: Place
+    descending: bool = False
+    numeric: bool = False
+
+
+class Paging(Record):
+    """The value for page n, counted from 0, is `first` + n * `step`. A step of 0 is for opaque tokens."""
+
+    key: str
+    size: int = Field(ge=1)
+    first: int = 0
+    step: int = Field(0, ge=0)
+
+
+class PageFrame(Record):
+    """A recorded page whose surroundings are reused. `rows` are the places of its records."""
+
+    address: str
+    total: int
+    offset: int = 0
+    rows: tuple[int, ...] = ()
+    next: str = ""
+    turns: Mapping[str, int] = {}  # By address, how many pages each of its other links turns.
+
+
+class Listing(Rule):
+    """Search, filters, orders and paging over the records of the view at `address`."""
+
+    address: str
+    container: Place
+    tag: str
+    neutral: tuple[str, ...] = ()
+    filters: Mapping[str, Filter] = {}
+    orders: Mapping[str, Order] = {}
+    usual_order: Order | None = None
+    paging: Paging | None = None
+    needs_filter: bool = False
+    frames: tuple[PageFrame, ...] = Field(min_length=1)
+    counts: Mapping[str, tuple[str, ...]] = {}  # By a text with # for its numbers, what each one counts.
+
+
+class MirrorRules(Record):
+    ignored: Mapping[str, tuple[str, ...]] = {}  # By the shape of a path, keys that change nothing.
+    writes: tuple[Write, ...] = ()
+    forwards: tuple[Forward, ...] = ()
+    listings: tuple[Listing, ...] = ()
+
+    def plain(self, address: str) -> str:
+        return without(address, *self.ignored.get(shape_of(address), ()))
+
+
+def _slug(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", plain).strip().lower()) or "item"
+
+
+FILTERS: dict[str, Callable[[str], str]] = {
+    "lower": str.lower,
+    "upper": str.upper,
+    "slug": _slug,
+    "url": lambda text: quote(text, safe="", errors="replace"),
+    "number": lambda text: "".join(re.findall(r"\d+", text)[-1:]),
+    "link": lambda text: text if text.startswith(("http://", "https://")) else "#",
+}
+
+
+def slot(name: str, filter: str = "") -> str:
+    return "${{" + name + f"|{filter}" * bool(filter) + "}}"
+
+
+def names_in(template: str) -> set[str]:
+    return {found[1] for found in SLOT.finditer(template)}
+
+
+def rendered(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
+    """A name that has no value gives nothing."""
+
+    def fill(found: re.Match[str]) -> str:
+        return escape(FILTERS.get(found[2], str)(values.get(found[1], "")))
+
+    return SLOT.sub(fill, template)
+
+
+def as_markup(template: str, values: Values) -> str:
+    """A value stays text, also inside a script's string."""
+    return rendered(template, values, lambda text: re.sub(r"[`\\]", _entity, html.escape(text)))
+
+
+def as_pattern(template: str, values: Values) -> str:
+    return rendered(template, values, lambda text: text.replace("*", "%2A"))
+
+
+def _entity(found: re.Match[str]) -> str:
+    return f"&#{ord(found[0])};"

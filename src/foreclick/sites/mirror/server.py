@@ -1,0 +1,71 @@
+"""A mirror as a `Site`: on loopback, with a private copy of its state for each fork."""
+
+import re
+import secrets
+import threading
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+from foreclick.core.protocols import COPY_COOKIE
+from foreclick.core.tasks import Change, Event
+from foreclick.core.text import clip, digest
+from foreclick.sites.mirror.documents import HttpReply
+from foreclick.sites.mirror.folder import read_manifest
+from foreclick.sites.mirror.http import HttpRequest, Listener
+from foreclick.sites.mirror.site import MirrorSite, MirrorState, Written
+
+STANDING_HEADER = "X-Mirror"
+_SHARED = ""  # The copy of visitors who name none.
+_NAMED_COPY = re.compile(rf"(?:^|;\s*){COPY_COOKIE}=([^;]*)")
+_MISSES_KEPT = 10_000
+
+
+class MirrorServer:
+    """`misses` counts the requests that were answered "not captured"."""
+
+    def __init__(self, folder: Path, port: int = 0) -> None:
+        self.manifest, self.site = read_manifest(folder), MirrorSite(folder)
+        self.misses: Counter[str] = Counter()
+        self._states, self._lock = {_SHARED: MirrorState()}, threading.Lock()
+        self._listener = Listener(self._respond, port)
+        self.origin = self._listener.origin
+
+    def close(self) -> None:
+        self._listener.close()
+        self.site.recorded.close()
+
+    async def fork(self, copy: str | None) -> str:
+        self._states[name := secrets.token_hex(8)] = MirrorState() if copy is None else self._states[copy]
+        return name
+
+    async def fingerprint(self, copy: str) -> str:
+        return digest(*await self.changes(copy))
+
+    async def discard(self, copy: str) -> None:
+        self._states.pop(copy, None)
+
+    async def changes(self, copy: str) -> tuple[Change, ...]:
+        """Each write is a new row in a table that is named after its rule."""
+        return tuple(Change(table=e.rule.name, before=None, after=_row(e)) for e in self._states[copy].writes)
+
+    async def events(self, copy: str) -> list[Event]:
+        return []
+
+    def _respond(self, request: HttpRequest) -> tuple[HttpReply, Mapping[str, str]]:
+        name = named[1] if (named := _NAMED_COPY.search(request.headers.get("cookie", ""))) else _SHARED
+        with self._lock:
+            if (state := self._states.get(name)) is None:
+                return HttpReply(410, "text/plain", b"This copy of the site has been discarded."), {}
+            reply, standing, after = self.site.answer(state, request)
+            if after is not state and name in self._states:
+                self._states[name] = after
+            asked = clip(f"{request.method} {request.address}", 2000)
+            if standing == "not-captured":
+                self.misses[asked if len(self.misses) < _MISSES_KEPT else "others"] += 1
+        return reply, {STANDING_HEADER: standing}
+
+
+def _row(written: Written) -> dict[str, str]:
+    rule, values = written
+    return {name: values.get(name, "") for name in rule.columns}

@@ -1,1 +1,0 @@
-"""An outdoor shop on django-oscar: the storefront `shop`, and its dashboard `shop-admin`."""

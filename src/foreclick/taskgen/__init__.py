@@ -1,0 +1,1 @@
+"""Making new tasks: propose one, solve it, and keep it if doing nothing fails."""

@@ -1,0 +1,48 @@
+"""A world model by its folder, or by its name on the command line."""
+
+from pathlib import Path
+
+from foreclick.core.errors import ForeclickError
+from foreclick.core.protocols import WorldModel
+from foreclick.llm.roles import Roles
+from foreclick.world_models.baselines import Rules
+from foreclick.world_models.card import WorldCard
+from foreclick.world_models.llm import PromptedWorldModel, WorldPrompt
+from foreclick.world_models.llm.adapters import WebDreamer, WebWorld
+from foreclick.world_models.llm.tuned import load_tuned
+from foreclick.world_models.memory import Memory
+
+_ON_A_LANGUAGE_MODEL = ("prompted", "webworld", "webdreamer")
+_NAMES = ("rules", *_ON_A_LANGUAGE_MODEL)
+
+
+def load_world_model(
+    name: str | Path, *, model: str | None = None, base_url: str | None = None
+) -> WorldModel:
+    """A folder from `train_world`, "rules", or "prompted", "webworld" or "webdreamer" on the model given."""
+    roles = Roles(model, base_url)
+    world_model = open_world_model(name, roles)
+    roles.check_flags_are_used(f"Name one of {', '.join(_ON_A_LANGUAGE_MODEL)} in place of the folder")
+    return world_model
+
+
+def open_world_model(name: str | Path, roles: Roles) -> WorldModel:
+    if card := card_of(name):
+        return Memory.load(Path(name)) if card.method == "memory" else load_tuned(Path(name), card)
+    if str(name) == "rules":
+        return Rules()
+    model, prompt = roles.player("world")
+    if str(name) == "prompted":
+        return PromptedWorldModel(model, WorldPrompt(file=prompt))
+    return WebWorld(model) if str(name) == "webworld" else WebDreamer(model)
+
+
+def card_of(name: str | Path) -> WorldCard | None:
+    """None for a model that Foreclick did not train."""
+    if str(name) in _NAMES and not Path(name, WorldCard.FILE_NAME).exists():
+        return None
+    if not Path(name).exists():
+        raise ForeclickError(
+            f"{name} does not exist. Give a trained model's folder, or one of {', '.join(_NAMES)}."
+        )
+    return WorldCard.read(Path(name))

@@ -1,0 +1,217 @@
+"""The default world model. It needs no torch and no GPU.
+
+cues.py            what is noticed about an action and its page
+recollections.py   the remembered transitions, packed
+recall.py          those with the most similar cues
+analogy.py         their outcomes, carried over to this page; and what any page would do
+evidence.py        the facts that those outcomes suggest, and the numbers that speak for each
+model.py           two fitted forests pick the effect, and the facts worth stating
+
+Recall, weigh, and say what is worth saying.
+
+A random forest as plain arrays: it is stored without a pickle and runs without scikit-learn.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foreclick.core.actions import Action
+from foreclick.core.arrays import Arrays, new_edition, read_arrays
+from foreclick.core.changes import EFFECTS, Effect, describe, describe_no_effect, landmark_phrases, within
+from foreclick.core.text import clip
+from foreclick.core.tree_forms import require_own_form
+from foreclick.core.types import Context, Prediction, Split
+from foreclick.world_models.card import WorldCard
+from foreclick.world_models.memory.cues import Cue
+from foreclick.world_models.memory.features import Fact, FactFeatures, FeatureRow, Numbers
+from foreclick.world_models.memory.placeholders import shape_finder
+from foreclick.world_models.memory.recall import MemoryEntry, Neighbour, Recall
+
+_TREES = 40
+_MOST_ROWS_A_TREE = 20_000
+# A fact is stated when it is expected to earn this much of the matching reward on its own.
+_WORTH_STATING = 0.3
+PHRASES_CHARS = 180
+MASKING = 1
+_SUBJECT = re.compile(r'"[^"]*"|a \w+')
+
+
+@dataclass(frozen=True)
+class Forest:
+    """The nodes of all trees in one table. A leaf's children are itself."""
+
+    roots: NDArray[np.int32]
+    children: NDArray[np.int32]
+    features: NDArray[np.int32]
+    thresholds: NDArray[np.float64]
+    values: NDArray[np.float32]
+
+    @classmethod
+    def fit(cls, rows: NDArray[np.float32], targets: NDArray[np.float32], seed: int) -> Self:
+        from sklearn.ensemble import RandomForestRegressor
+
+        forest = RandomForestRegressor(
+            _TREES,
+            max_depth=16,
+            min_samples_leaf=8,
+            max_features=0.25,
+            max_samples=min(len(rows), _MOST_ROWS_A_TREE),
+            random_state=seed,
+            n_jobs=-1,
+        )
+        trees = [each.tree_ for each in forest.fit(rows, targets).estimators_]
+        roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+        offsets = np.repeat(roots, [tree.node_count for tree in trees])[:, None]
+        children = np.concatenate([np.c_[tree.children_left, tree.children_right] for tree in trees])
+        return cls(
+            roots.astype(np.int32),
+            np.where(children < 0, np.arange(len(children))[:, None], children + offsets).astype(np.int32),
+            np.concatenate([tree.feature.clip(0) for tree in trees]).astype(np.int32),
+            np.concatenate([tree.threshold for tree in trees]),
+            np.concatenate([tree.value[:, :, 0] for tree in trees]).astype(np.float32),
+        )
+
+    @classmethod
+    def empty(cls) -> Self:
+        """One leaf that says 0, for when there was nothing to learn from."""
+        first = np.zeros(1, np.int32)
+        return cls(first, np.zeros((1, 2), np.int32), first, np.zeros(1), np.zeros((1, 1), np.float32))
+
+    def as_arrays(self, prefix: str) -> Arrays:
+        return {f"{prefix}_{name}": array for name, array in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, prefix: str) -> Self:
+        return cls(*(arrays[f"{prefix}_{field.name}"] for field in fields(cls)))
+
+    def predict(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        """One row of targets for each row of features."""
+        nodes = np.tile(self.roots, (len(rows), 1))
+        while True:
+            goes_right = np.take_along_axis(rows, self.features[nodes], axis=1) > self.thresholds[nodes]
+            lower = self.children[nodes, goes_right.astype(np.intp)]
+            if np.array_equal(lower, nodes):
+                means: NDArray[np.float32] = self.values[nodes].mean(axis=1)
+                return means
+            nodes = lower
+
+
+class _Rated(NamedTuple):
+    fact: Fact
+    worth: float
+    truth: float
+
+
+@dataclass(frozen=True)
+class Memory:
+    """`masking` is the version of the placeholders that it holds, or 0 if it holds the values themselves."""
+
+    recall: Recall
+    effects: Forest
+    facts: Forest
+    masking: int = 0
+
+    async def predict(self, context: Context, action: Action) -> Prediction:
+        require_own_form(context.observation)
+        (cue, neighbours), tree = self._recalled(context, action), context.observation.parsed
+        if not action.reaches_page or cue.role == "missing":
+            return Prediction(describe_no_effect(action, tree), 1.0)
+        evidence = FactFeatures(cue, tree, neighbours)
+        [chances] = _estimates(self.effects, [evidence.for_effect()])
+        effect = EFFECTS[int(chances.argmax())]
+        stated = [] if effect == "stays" else _worth_stating(self._rated(evidence), effect, evidence)
+        confidence = np.mean([chances.max(), *(each.truth for each in stated)])
+        return Prediction(
+            _worded(effect, [each.fact for each in stated], evidence), round(float(confidence), 3)
+        )
+
+    def similar(self, context: Context, action: Action, most: int = 3) -> list[str]:
+        """Remembered transitions of other states, as short lines for a language model's prompt."""
+        recalled = (each.recollection for each in self._recalled(context, action)[1])
+        tree = context.observation.parsed
+        return list(dict.fromkeys(_as_line(each) for each in recalled if each.state != tree.key))[:most]
+
+    def save(self, folder: Path, split: Split, places: set[str]) -> None:
+        arrays = self.recall.as_arrays() | self.effects.as_arrays("effects") | self.facts.as_arrays("facts")
+        arrays["masking"] = np.array(self.masking)
+        with new_edition(folder, "memory", arrays) as name:
+            WorldCard(
+                method="memory",
+                split=split,
+                settings={"arrays": name},
+                trained_states=sorted({each.state for each in self.recall.recollections}),
+                trained_places=sorted(places),
+            ).save(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        name = WorldCard.read(folder).settings.get("arrays")
+        return read_arrays(folder / f"memory-{name}.npz", cls._from_arrays)
+
+    @classmethod
+    def _from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(
+            Recall.from_arrays(arrays),
+            Forest.from_arrays(arrays, "effects"),
+            Forest.from_arrays(arrays, "facts"),
+            int(arrays.get("masking", 0)),
+        )
+
+    def _recalled(self, context: Context, action: Action) -> tuple[Cue, list[Neighbour]]:
+        return self.recall.recalled(context, action, shape_finder() if self.masking else None)
+
+    def _rated(self, evidence: FactFeatures) -> list[_Rated]:
+        """The most valuable first."""
+        if not evidence.facts:
+            return []
+        estimates = _estimates(self.facts, [evidence.for_fact(fact) for fact in evidence.facts])
+        rated = (
+            _Rated(fact, *estimate) for fact, estimate in zip(evidence.facts, estimates.tolist(), strict=True)
+        )
+        return sorted(rated, key=lambda each: -each.worth)
+
+
+def _estimates(forest: Forest, cases: Sequence[FeatureRow]) -> Numbers:
+    features, guesses = map(np.array, zip(*cases, strict=True))
+    corrected: Numbers = (guesses + forest.predict(features)).clip(0, 1)
+    return corrected
+
+
+def _worth_stating(rated: list[_Rated], effect: Effect, evidence: FactFeatures) -> list[_Rated]:
+    """One title, one address and one phrase for each subject: nothing is both checked and unchecked."""
+    best: dict[str, _Rated] = {}
+    for each in rated:
+        slot, text = each.fact
+        is_news = effect == "opens" or (slot == "phrase" and text not in evidence.shown)
+        if is_news and each.worth >= _WORTH_STATING:
+            subject = _SUBJECT.match(text) if slot == "phrase" else None
+            best.setdefault(subject[0] if subject else slot, each)
+    fitting = within((fact.text for fact, *_ in best.values() if fact.slot == "phrase"), PHRASES_CHARS)
+    return [each for each in best.values() if each.fact.slot != "phrase" or each.fact.text in fitting]
+
+
+def _worded(effect: Effect, facts: list[Fact], evidence: FactFeatures) -> str:
+    cue = evidence.cue
+    if effect == "stays":
+        return describe(
+            effect, cue.title, cue.address, within(landmark_phrases(evidence.tree), PHRASES_CHARS)
+        )
+    phrases = [text for slot, text in facts if slot == "phrase"]
+    if effect == "changes":
+        return describe(effect, cue.title, cue.address, phrases)
+    place = dict(facts)
+    return describe(effect, place.get("title", ""), place.get("address", ""), phrases)
+
+
+def _as_line(recalled: MemoryEntry) -> str:
+    cue, outcome = recalled.cue, recalled.outcome
+    action = " ".join(filter(None, (cue.verb, cue.role, clip(cue.name or cue.link, 40), clip(cue.text, 40))))
+    return (
+        f"{action} -> {describe(outcome.effect, outcome.title, outcome.address, within(outcome.phrases, 80))}"
+    )

@@ -1,0 +1,101 @@
+"""`train world`: from a store to a folder that holds a world model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from foreclick.core.arguments import MAX_SEED
+from foreclick.core.errors import ForeclickError, require_extra
+from foreclick.core.types import Split, SplitBy
+from foreclick.datasets.graph import require_decision_points
+from foreclick.datasets.privacy import Privacy
+from foreclick.datasets.splits import split_edges
+from foreclick.judges.load import open_judge
+from foreclick.llm.roles import Roles
+from foreclick.store import Edge, Store
+from foreclick.training.recipes import Recipe, load_recipe
+from foreclick.world_models.card import Method, WorldCard
+from foreclick.world_models.train.memory import train_memory
+
+
+@dataclass(frozen=True)
+class TrainingReport:
+    """`states` and `transitions` count the training part; the rest of the store is held out."""
+
+    out: str
+    method: Method
+    split: Split
+    states: int
+    transitions: int
+    held_out_transitions: int
+
+
+def train_world(
+    store: str | Path,
+    out: str | Path,
+    *,
+    method: Method = "memory",
+    split: Split | SplitBy | None = None,
+    recipe: str | Path | None = None,
+    overrides: Sequence[str] = (),
+    model: str | None = None,
+    base_url: str | None = None,
+) -> TrainingReport:
+    """Train on the split's training part. Calling it again resumes.
+
+    `recipe` and its `overrides` are for "grpo" and "sft". `model` and `base_url` name a recipe's LLM judge.
+    """
+    split, folder = Split(split) if isinstance(split, str) else split or Split(), Path(out)
+    if split.seed > MAX_SEED:
+        raise ForeclickError(f"The split's seed must be from 0 to {MAX_SEED:,}, not {split.seed}.")
+    check_world_folder(folder, method)
+    if method == "memory" and (recipe or overrides or model or base_url):
+        raise ForeclickError(
+            "The memory model takes no recipe or language model. Add `--method grpo` or `sft`."
+        )
+    with Store(store) as source:
+        edges = source.edges()
+        require_decision_points(source, edges)
+        training = split_edges(edges, split)["train"]
+        if method == "memory":
+            train_memory(source, training, folder, split, Privacy.of(source))
+        else:
+            chosen = load_recipe(recipe or "two-cores", overrides)
+            _tune(source, training, folder, method, chosen, split, Roles(model, base_url))
+    states = len({edge.state for edge in training})
+    return TrainingReport(str(out), method, split, states, len(training), len(edges) - len(training))
+
+
+def check_world_folder(out: Path, method: Method) -> None:
+    """Raise unless a world model of this method may be trained into the folder."""
+    if out.is_file():
+        raise ForeclickError(f"{out} is a file, and a model is a folder. Choose another `--out`.")
+    try:
+        held = WorldCard.read(out).method if (out / WorldCard.FILE_NAME).exists() else method
+    except ForeclickError:
+        raise ForeclickError(
+            f"{out} holds a model that is damaged or of a newer format. Choose another `--out`, or delete it."
+        ) from None
+    if held != method:
+        raise ForeclickError(f"{out} already holds a {held} model. Choose another `--out`, or delete it.")
+    if method == "memory":  # A finished language model is never trained again.
+        WorldCard.check_replaceable(out)
+
+
+def _tune(
+    store: Store,
+    edges: list[Edge],
+    out: Path,
+    method: Literal["grpo", "sft"],
+    recipe: Recipe,
+    split: Split,
+    roles: Roles,
+) -> None:
+    judge = open_judge(recipe.judge if method == "grpo" else "lexical", roles)
+    roles.check_flags_are_used(
+        "They name GRPO's judge, with `--set judge=llm`; `--set model=…` names what is tuned"
+    )
+    with require_extra("train", f"`--method {method}`"):
+        from foreclick.world_models.train.language import train_language_model
+    train_language_model(store, edges, out, method=method, recipe=recipe, split=split, judge=judge)

@@ -1,0 +1,142 @@
+"""Transitions as tokens. No row is over the recipe's limits: it is fitted, or dropped and counted.
+
+Which transitions and questions a language model trains on, in a seeded order.
+"""
+
+import logging
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from foreclick.core.changes import Kind, outcome_kind
+from foreclick.core.errors import ForeclickError
+from foreclick.core.excerpts import MIN_CHARS
+from foreclick.core.progress import progress
+from foreclick.core.types import Observation, Transition
+from foreclick.datasets.graph import branches, require_decision_points
+from foreclick.datasets.questions import Question, questions
+from foreclick.llm.local import as_chat, prompt_tokens
+from foreclick.store import Edge, Store
+from foreclick.training.recipes import Recipe
+from foreclick.world_models.llm import Recall, WorldPrompt, write_prediction
+
+Item = TypeVar("Item")
+
+_log = logging.getLogger(__name__)
+# Links are the commonest kind and the easiest, as the answer is on the line that was clicked.
+_SUPERVISED_TURNS: dict[Kind, int] = {"link": 3, "in-page": 3, "no change": 2, "submit": 1}
+# Samples for a link are nearly all right, and a group of equal rewards teaches nothing.
+_GRPO_TURNS: dict[Kind, int] = {"link": 2, "in-page": 4, "no change": 2, "submit": 1}
+
+
+@dataclass(frozen=True)
+class Encoded:
+    chat: list[dict[str, str]]
+    tokens: list[int]
+
+
+@dataclass(frozen=True)
+class TransitionEncoder:
+    tokenizer: Any
+    prompt: WorldPrompt
+    chat_template_kwargs: dict[str, bool]
+    max_prompt_tokens: int
+    max_new_tokens: int
+    recall: Recall | None = None
+
+    def prompts(
+        self, items: Iterable[Item], transition_of: Callable[[Item], Transition], most: int
+    ) -> list[tuple[Item, Encoded]]:
+        """The first `most` items whose prompts can be made to fit."""
+        kept: list[tuple[Item, Encoded]] = []
+        dropped = 0
+        for item in progress(items, "Writing prompts"):
+            if encoded := self._fitted(transition_of(item)):
+                kept.append((item, encoded))
+            else:
+                dropped += 1
+            if len(kept) == most:
+                break
+        report_dropped(len(kept), dropped, self.max_prompt_tokens)
+        return kept
+
+    def reply(self, prediction: str) -> list[int]:
+        """A well-formed reply that ends within the limit. A long one loses its last lines or words."""
+        tokens = self._tokens(write_prediction(prediction))
+        while prediction and len(tokens) >= self.max_new_tokens:
+            head = prediction[: len(prediction) * (self.max_new_tokens - 1) // len(tokens)]
+            prediction = head.rpartition("\n")[0] or head.rpartition(" ")[0] or head
+            tokens = self._tokens(write_prediction(prediction))
+        return [*tokens, self.tokenizer.eos_token_id]
+
+    def _fitted(self, transition: Transition) -> Encoded | None:
+        context, action, prompt = transition.context, transition.action, self.prompt
+        context = replace(context, observation=replace(context.observation))  # Its parse is not kept.
+        recalled = self.recall(context, action) if self.recall else ()
+        while True:
+            chat = as_chat(prompt.messages(context, action, recalled))
+            tokens = prompt_tokens(self.tokenizer, chat, self.chat_template_kwargs)
+            if len(tokens) <= self.max_prompt_tokens:
+                return Encoded(chat, tokens)
+            if prompt.max_tree_chars // 2 < MIN_CHARS:
+                return None
+            prompt = replace(prompt, max_tree_chars=prompt.max_tree_chars // 2)
+
+    def _tokens(self, text: str) -> list[int]:
+        # A page may spell out a control token, and must not end the reply by it.
+        return list(self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
+
+
+def report_dropped(kept: int, dropped: int, max_prompt_tokens: int) -> None:
+    why = f"over max_prompt_tokens={max_prompt_tokens} even with the least of the tree"
+    if not kept:
+        raise ForeclickError(f"Every prompt is {why}. Raise it with `--set max_prompt_tokens=N`.")
+    if dropped:
+        _log.warning("Dropped %d of %d examples: their prompts are %s.", dropped, kept + dropped, why)
+
+
+def training_transitions(store: Store, edges: list[Edge], recipe: Recipe) -> Iterator[Transition]:
+    """Each distinct state and action once. The warm start and the full-tree baseline get the same."""
+    distinct = [branch.edge for branch in branches(edges)]
+    kinds = {}
+    if recipe.balance_kinds:
+        kinds = {
+            edge: outcome_kind(store.transition(edge)) for edge in progress(distinct, "Sorting outcomes")
+        }
+    random.Random(recipe.seed).shuffle(distinct)
+    return map(
+        store.transition, _in_turns(distinct, kinds.__getitem__, _SUPERVISED_TURNS) if kinds else distinct
+    )
+
+
+def training_questions(store: Store, edges: list[Edge], recipe: Recipe) -> Iterator[Question]:
+    asked = questions(store, require_decision_points(store, edges), seed=recipe.seed)
+    pairs = [_lightened(question) for question in progress(asked, "Pairing outcomes")]
+    random.Random(recipe.seed).shuffle(pairs)
+    return _in_turns(pairs, lambda pair: pair.kind, _GRPO_TURNS) if recipe.balance_kinds else iter(pairs)
+
+
+def unparsed(observation: Observation) -> Observation:
+    """A copy without the cached parse, which is many times the size of the text."""
+    return replace(observation)
+
+
+def _lightened(question: Question) -> Question:
+    context = question.transition.context
+    candidates = tuple(map(unparsed, question.candidates))
+    context = replace(context, observation=unparsed(context.observation))
+    transition = replace(question.transition, context=context, after=candidates[question.answer])
+    return replace(question, transition=transition, candidates=candidates)
+
+
+def _in_turns(
+    items: Iterable[Item], kind_of: Callable[[Item], Kind], turns: dict[Kind, int]
+) -> Iterator[Item]:
+    """Every item once, with the kinds in proportion to their turns for as long as each lasts."""
+    by_kind: dict[Kind, list[Item]] = defaultdict(list)
+    for item in items:
+        by_kind[kind_of(item)].append(item)
+    due = [(place / turns[kind], item) for kind, same in by_kind.items() for place, item in enumerate(same)]
+    return (item for _, item in sorted(due, key=lambda entry: entry[0]))

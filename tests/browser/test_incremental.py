@@ -1,0 +1,112 @@
+"""A tree that was brought up to date in parts must be the tree that a whole fetch gives."""
+
+import random
+
+import pytest
+from browser.driving import act, id_of
+
+from foreclick.browser.observation import view as views
+
+pytestmark = pytest.mark.anyio
+
+# `go()` makes a change far from the button that was clicked.
+STAGE = """<title>Before</title><style>.up { text-transform: uppercase } .off { visibility: hidden }
+.gone { display: none } .star::before { content: attr(data-mark) } .hand { cursor: pointer }</style>
+<button onclick="go()">Go</button>
+<table><tr><th>Name</th><th>Count</th></tr><tr><td id=cell><span id=count>1</span> of <b>9</b></td>
+<td><input id=inner value=a aria-label=Inner></td></tr></table>
+<label for=named id=label>Old</label><input id=named>
+<span id=secret hidden>Hidden</span><span id=empty></span><button aria-labelledby="secret empty">x</button>
+<label><input type=checkbox id=box> All</label>
+<input type=radio name=r id=one checked aria-label=One><input type=radio name=r id=two aria-label=Two>
+<select id=list aria-label=List><option>A<option id=option>B</select>
+<textarea id=area aria-label=Area>line</textarea><input type=range id=range aria-label=Range>
+<progress id=bar value=1 max=9></progress><input id=must required aria-label=Must>
+<fieldset id=set><input aria-label=Inside></fieldset><a href="?next">Next</a>
+<p id=text>Some <i id=star class=star data-mark=1>words</i></p><div id=rich contenteditable>Rich</div>
+<div id=pop popover>Popped</div><button popovertarget=pop>Opener</button>
+<iframe id=frame srcdoc="<p id=far>Far</p>"></iframe>"""
+LOCAL = [
+    "count.textContent = 2",
+    "count.firstChild.data = 3",
+    "count.textContent = ''",
+    "cell.append(' more')",
+    "inner.value = 'b'",
+    "label.textContent = 'New'",
+    "secret.textContent = 'Changed'",
+    "empty.textContent = 'Filled'",
+    "box.checked = true",
+    "box.indeterminate = true",
+    "two.checked = true",
+    "list.value = 'B'",
+    "area.value = 'one\\ntwo'",
+    "range.value = 7",
+    "bar.value = 5",
+    "named.setCustomValidity('no')",
+    "named.focus()",
+    "text.className = 'up'",
+    "text.className = 'hand'",
+    "rich.firstChild.data = 'Poor'",
+    "document.title = 'After'",
+    "frame.contentWindow.far.textContent = 'Near'",
+]
+FAR_REACHING = [
+    "text.className = 'off'",
+    "text.className = 'gone'",
+    "star.dataset.mark = 2",
+    "option.textContent = 'C'",
+    "set.disabled = true",
+    "text.ariaHidden = true",
+    "text.append(document.createElement('hr'))",
+    "text.before(rich)",
+    "pop.showPopover()",
+    "history.pushState(0, '', '/elsewhere')",
+    "text.attachShadow({mode: 'closed'}).innerHTML = 'Shadow'",
+]
+
+
+@pytest.fixture
+def whole_fetches(monkeypatch):
+    calls, ask = [], views._ask_for_trees
+    monkeypatch.setattr(views, "_ask_for_trees", lambda frames: calls.append(frames) or ask(frames))
+    return calls
+
+
+async def assert_exact(page):
+    whole = await views.read_view(page._visit.profile.tab, None, acted=True)
+    assert [line[:4] for line in page._visit.view.lines] == [line[:4] for line in whole.lines]
+
+
+@pytest.mark.parametrize("change", LOCAL + FAR_REACHING)
+async def test_a_change_anywhere_is_seen(show, whole_fetches, change):
+    async with show(f"{STAGE}<script>go = () => {{}}</script>") as page:
+        before = await act(page, "click", "Go")
+        await page.evaluate(f"void (go = () => {{ {change} }})")
+        whole_fetches.clear()
+        after = await page.step(f"click('{id_of(before, 'Go')}')")
+        assert after.tree != before.tree
+        assert change in FAR_REACHING or not whole_fetches
+        await assert_exact(page)
+
+
+async def test_many_amendments_do_not_drift(show):
+    chance = random.Random(0)
+    async with show(f"{STAGE}<script>go = () => {{}}</script>") as page:
+        for _ in range(40):
+            await page.evaluate(f"void (() => {{ try {{ {chance.choice(LOCAL)} }} catch {{}} }})()")
+            field = chance.choice(["Inner", "Area", "Must", "Inside"])
+            await act(page, "fill", field, chance.choice(["", "tea", "two words"]))
+            await assert_exact(page)
+
+
+async def test_a_list_shows_each_option_once(show, whole_fetches):
+    # Replies overlap, and Chromium's numbers for the nodes decide which one counts. So one list is too few.
+    options = "<option>Tea<option>Milk<optgroup label=Cold><option>Juice</optgroup>"
+    lists = "".join(f"<select aria-label=List{number}>{options}</select>" for number in range(6))
+    async with show(lists) as page:
+        for number in range(6):
+            whole_fetches.clear()
+            seen = await act(page, "select_option", f"List{number}", ["Milk", "Juice"][number % 2])
+            assert seen.tree.count("option '") == 6 * 3
+            assert not whole_fetches
+            await assert_exact(page)

@@ -1,0 +1,152 @@
+import json
+from dataclasses import replace
+
+import pytest
+from support.errands import errand, errand_store, goods_on, hall
+from typer.testing import CliRunner
+
+import foreclick
+from foreclick import Candidate, Context, ForeclickError, Prediction, Ranking, Unscored, parse_action
+from foreclick.cli import app
+from foreclick.core.concurrency import run_sync
+from foreclick.evaluation.ranking.metrics import RankItem, RankTally, Result
+from foreclick.rankers.preferences.from_store import derive_preferences
+from foreclick.rankers.preferences.load import read_material
+from foreclick.rankers.preferences.predictions import with_predictions
+from foreclick.store import Store
+from foreclick.world_models.load import card_of
+
+
+@pytest.fixture(scope="module")
+def errands(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("errands")
+    foreclick.train_world(errand_store(folder / "S"), folder / "M", split=foreclick.Split(by="all"))
+    return folder
+
+
+class First:
+    async def rank(self, context, candidates):
+        return Ranking(tuple(-at for at in range(len(candidates))))
+
+
+class Indifferent:
+    async def rank(self, context, candidates):
+        return Ranking((0.0,) * len(candidates))
+
+
+class Broken:
+    async def predict(self, context, action):
+        raise Unscored("world", "it is down.")
+
+
+def test_predicted_states_tell_shelves_apart_where_actions_do_not(errands):
+    printed = CliRunner().invoke(
+        app, ["bench", "rank", str(errands / "S"), "--world-model", str(errands / "M"), "--json"]
+    )
+    result = json.loads(printed.stdout)
+    assert list(result["scores"]) == ["chance", "no state", "echo", "M", "true change"]
+    assert result["refitted"] == ["M"]
+    assert result["with_states"]["best_of_n"] > result["without_states"]["best_of_n"] + 0.1
+    assert result["with_states"]["pairwise"] > result["without_states"]["pairwise"]
+    assert result["scores"]["chance"]["overall"]["best_of_n"]["value"] == pytest.approx(0.2)
+
+
+def test_a_refitted_memory_knows_no_preferences_own_trajectory(tmp_path):
+    """Each errand's shelf holds a word of its own, so only that errand's trajectory could tell it."""
+
+    def private(number):
+        trip = errand(f"Fetch x{number}q", number % 5, aisle=number // 5)
+        first, last = trip.steps
+        found = replace(last.observation, tree=f"RootWebArea 'x{number}q', url='http://shop.test/x{number}'")
+        return replace(trip, steps=(first, replace(last, observation=found)))
+
+    def knows(preference):
+        return preference.context.goal.split()[1] in preference.chosen.prediction.text
+
+    with Store(tmp_path / "S", create=True) as store:
+        store.add(map(private, range(30)))
+    foreclick.train_world(tmp_path / "S", tmp_path / "M", split=foreclick.Split(by="all"))
+    material = read_material(tmp_path / "S", seed=0)
+    assert material.part("train") and material.part("test") and material.refits(card_of(tmp_path / "M"))
+    as_trained = with_predictions(foreclick.load_world_model(tmp_path / "M"), material.preferences)
+    assert all(knows(each) for each in as_trained)
+    assert not any(knows(each) for each in material.out_of_fold(material.preferences))
+
+
+def test_neither_a_liking_for_a_place_nor_a_tie_earns_anything(errands):
+    first = foreclick.bench_rank(errands / "S", ranker=First(), part="all").without_states
+    assert 0.4 < first.pairwise < 0.6 and first.best_of_n < 0.35
+    tied = foreclick.bench_rank(errands / "S", ranker=Indifferent(), part="all").without_states
+    assert (tied.pairwise, tied.best_of_n) == (0, 0)
+
+
+def test_a_failing_world_model_is_unscored_and_not_wrong(errands):
+    result = foreclick.bench_rank(errands / "S", {"down": Broken()})
+    assert result.with_states.best_of_n is None
+    assert result.scores["down"].unscored == result.preferences
+    assert "it is down" in next(iter(result.unscored))
+
+
+def test_a_trained_ranker_is_saved_whole_and_is_tested_only_on_new_goals(errands, tmp_path):
+    report = foreclick.train_ranker(errands / "S", tmp_path / "R", world_model=errands / "M")
+    result = foreclick.bench_rank(errands / "S", errands / "M", ranker=tmp_path / "R", part="all")
+    assert result.preferences == report.test_preferences
+    assert result.left_out == report.preferences + report.validation_preferences
+
+    ranker, context = foreclick.load_ranker(tmp_path / "R"), Context("Fetch zebras", (), hall())
+    shelves = [
+        Candidate(parse_action("click('10')"), prediction=Prediction(f'Opens "Shelf". It shows "{goods}".'))
+        for goods in ("yaks", "zebras", "newts")
+    ]
+    forwards, backwards = (run_sync(ranker.rank(context, each)) for each in (shelves, shelves[::-1]))
+    assert forwards.best == 1
+    assert forwards.scores == backwards.scores[::-1]
+
+    next((tmp_path / "R").glob("*.npz")).write_bytes(b"PK")
+    with pytest.raises(ForeclickError, match=r"ranker-.*npz is missing or damaged"):
+        foreclick.load_ranker(tmp_path / "R")
+
+
+def test_what_cannot_be_measured_fairly_is_refused(errands, tmp_path):
+    foreclick.train_ranker(errands / "S", tmp_path / "bare", split="all")
+    with pytest.raises(ForeclickError, match="never learned to read predicted states"):
+        foreclick.bench_rank(errands / "S", errands / "M", ranker=tmp_path / "bare")
+    with pytest.raises(ForeclickError, match="trained or tuned on every goal"):
+        foreclick.bench_rank(errands / "S", ranker=tmp_path / "bare")
+    with pytest.raises(ForeclickError, match="yields no preference"):
+        foreclick.bench_rank(errand_store(tmp_path / "one", count=1))
+
+
+def test_no_rejected_action_stops_or_also_succeeded_and_ids_are_the_chosen_steps(tmp_path):
+    goal, quitter = f"Fetch {goods_on(0)[0]}", errand("Wait", 0)
+    quitter = replace(quitter, steps=(replace(quitter.steps[0], action=parse_action("stop('no')")),))
+    with Store(tmp_path, create=True) as store:
+        store.add([errand(goal, 0), errand(goal, 1), errand("Other", 2, first_id=50), quitter])
+        store.add([errand(goal, 3, reward=0.0)])
+        found = [each for each in derive_preferences(store) if each.context.goal == goal]
+    assert sorted(each.chosen.action.target for each in found) == ["10", "11"]
+    for each in found:
+        assert sorted(str(other.action) for other in each.rejected) == ["click('12')", "click('13')"]
+        assert not each.verified and not each.chosen.thought
+
+
+def test_a_published_sets_sources_weigh_the_same():
+    items = [RankItem("big", f"goal {at}", 4) for at in range(3)] + [RankItem("small", "goal 3", 2)]
+    results = {"no state": [Result(4, 1), Result(4, 1), Result(1, 0), Result(1, 0)]}
+    pooled, averaged = (RankTally(items, results, each).scores()["no state"] for each in (False, True))
+    assert (pooled.fractions().pairwise, pooled.fractions().best_of_n) == pytest.approx((10 / 14, 1 / 2))
+    assert (averaged.fractions().pairwise, averaged.fractions().best_of_n) == pytest.approx((5 / 8, 1 / 3))
+
+
+@pytest.mark.parametrize("averages_sources", [False, True])
+def test_a_row_never_gains_by_leaving_preferences_unanswered(averages_sources):
+    items = [RankItem("easy", "goal 1", 2), RankItem("easy", "goal 2", 2), RankItem("hard", "goal 3", 2)]
+    results = {
+        "whole": [Result(2, 1), Result(2, 1), Result(1, 0)],
+        "part": [Result(2, 1), Result(2, 1), None],
+    }
+    scores = RankTally(items, results, averages_sources).scores()
+    assert {score.overall.best_of_n.count for score in scores.values()} == {3}
+    assert scores["part"].fractions().pairwise < scores["whole"].fractions().pairwise
+    assert scores["part"].fractions().best_of_n == scores["whole"].fractions().best_of_n
+    assert (scores["part"].unscored, scores["whole"].unscored) == (1, 0)

@@ -1,8 +1,0 @@
-import pytest
-
-from foreclick.models import faults
-
-
-@pytest.fixture(autouse=True)
-def _no_pauses(monkeypatch):
-    monkeypatch.setattr(faults, "FIRST_PAUSE_SECONDS", 0)
