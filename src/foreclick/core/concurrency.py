@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from functools import wraps
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from foreclick.core.errors import Unscored
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Parameters = ParamSpec("Parameters")
 
 
 def run_sync(work: Coroutine[Any, Any, Result]) -> Result:
@@ -23,6 +25,17 @@ def run_sync(work: Coroutine[Any, Any, Result]) -> Result:
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(copy_context().run, lambda: asyncio.run(work)).result()
     return asyncio.run(work)
+
+
+def sync_twin(function: Callable[Parameters, Coroutine[Any, Any, Result]]) -> Callable[Parameters, Result]:
+    """Make `run` from `run_async`: a plain function with the same parameters and docstring."""
+
+    @wraps(function)
+    def twin(*values: Parameters.args, **named: Parameters.kwargs) -> Result:
+        return run_sync(function(*values, **named))
+
+    twin.__name__ = twin.__qualname__ = function.__name__.removesuffix("_async")
+    return twin
 
 
 async def gather(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
