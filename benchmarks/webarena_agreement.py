@@ -1,4 +1,4 @@
-"""Mode `webarena` beside the real libwebarena, verdict by verdict. docs/webarena.md has the set-up.
+"""Mode `webarena` beside the real libwebarena, verdict by verdict. docs/suites.md has the set-up.
 
 python benchmarks/webarena_agreement.py test.raw.json --upstream UPSTREAM_VENV/bin/python
 """

@@ -151,7 +151,7 @@ def test_other_settings_or_predictions_are_refused_by_name(train, trained):
 
 
 def test_the_docs_give_every_setting_with_its_value_in_both_recipes():
-    docs = (Path(__file__).parents[2] / "docs" / "llm-rankers.md").read_text(encoding="utf-8")
+    docs = (Path(__file__).parents[2] / "docs" / "ranking.md").read_text(encoding="utf-8")
     rows = [[cell.strip(" `").lower() for cell in line.split("|")[1:4]] for line in docs.splitlines()]
     small = TWO_CORES.flat()
     wanted = [[key, str(small[key]).lower(), str(value).lower()] for key, value in PAPER.flat().items()]

@@ -106,7 +106,7 @@ class WholeTrajectory(Record):
 
 
 class WebArenaContents(Record):
-    """What a text must say, under WebArena's names. docs/webarena.md has their meaning in each mode."""
+    """What a text must say, under WebArena's names. docs/suites.md has their meaning in each mode."""
 
     exact_match: str | None = None
     must_include: tuple[str, ...] = ()

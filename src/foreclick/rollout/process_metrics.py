@@ -1,4 +1,4 @@
-"""Whether an agent failed to find things, or to use what it found. docs/process.md defines each figure."""
+"""Whether an agent failed to find things, or to use what it found. docs/failures.md defines each figure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

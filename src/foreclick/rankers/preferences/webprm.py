@@ -140,7 +140,7 @@ def _sections(prompt: str) -> list[str]:
     for title in _TITLES:
         header = re.search(rf"^#### {title} ####[ \t]*$", rest, re.MULTILINE)
         if header is None:
-            raise ValueError(f"`prompt` lacks the line `#### {title} ####`. See docs/llm-rankers.md.")
+            raise ValueError(f"`prompt` lacks the line `#### {title} ####`. See docs/ranking.md.")
         bodies.append(rest[: header.start()])
         rest = rest[header.end() :]
     return [*bodies[1:], rest]
@@ -164,7 +164,7 @@ def _response(responses: str, number: int) -> Candidate:
     *thought, action = _ACTION_LABEL.split(body.strip())
     if not ended or not thought:
         raise ValueError(
-            f"`prompt` has no `ACTION:` line between `{begin}` and `{end}`. See docs/llm-rankers.md."
+            f"`prompt` has no `ACTION:` line between `{begin}` and `{end}`. See docs/ranking.md."
         )
     return PublishedResponse(
         action=action, thought="ACTION:".join(thought).removeprefix("THOUGHT:")
@@ -251,5 +251,5 @@ def _read(row: Row) -> Pair | list[Preference]:
             return _StepRow.model_validate(row.data).preferences()
     raise ValueError(
         "has neither `prompt` and `expected` (WebPRMBench) nor `chosen` and `rejected` (WebRewardBench, "
-        "the WebPRM Collection). See docs/llm-rankers.md."
+        "the WebPRM Collection). See docs/ranking.md."
     )

@@ -7,7 +7,7 @@ from foreclick.training.recipes import BaseRecipe, Stage
 
 
 class RankerRecipe(BaseRecipe):
-    """docs/llm-rankers.md explains each setting."""
+    """docs/ranking.md explains each setting."""
 
     max_new_tokens: int = Field(ge=16)  # Room for the answer's tags.
     max_prediction_chars: int = Field(ge=1)

@@ -1,4 +1,4 @@
-"""What a mirror knows of its server beyond the recording. docs/mirror-rules.md describes the format.
+"""What a mirror knows of its server beyond the recording. docs/mirror.md describes the format.
 
 The template language: `${{name}}` and `${{name|filter}}`. It has no calls, loops or attributes.
 """
