@@ -17,9 +17,7 @@ from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.secrets import Secrets
 from foreclick.core.urls import origin_of
-from foreclick.environment.sites import ArenaSite
 from foreclick.safety.origins import Scope
-from foreclick.sites.mirror.server import MirrorServer
 
 _ROOM = 8
 _SPARE_PROFILES = 5
@@ -39,7 +37,8 @@ class ProfilePool:
         return None
 
     def accepts(self, options: Options) -> bool:
-        return isinstance(options.site, ArenaSite | MirrorServer)
+        """Whether the site says that its cached files are the same in every episode."""
+        return bool(getattr(options.site, "has_fixed_assets", False))
 
     async def keep(self, profile: Profile) -> None:
         self._profiles.append(profile)

@@ -106,6 +106,8 @@ class Arena:
 
 
 class ArenaSite:
+    has_fixed_assets = True  # So the browser may keep its cache between episodes.
+
     def __init__(self, processes: Iterable[AppProcess]) -> None:
         self._processes = processes
 

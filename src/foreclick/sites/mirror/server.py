@@ -24,6 +24,8 @@ _MISSES_KEPT = 10_000
 class MirrorServer:
     """`misses` counts the requests that were answered "not captured"."""
 
+    has_fixed_assets = True  # So the browser may keep its cache between episodes.
+
     def __init__(self, folder: Path, port: int = 0) -> None:
         self.manifest, self.site = read_manifest(folder), MirrorSite(folder)
         self.misses: Counter[str] = Counter()
