@@ -15,7 +15,7 @@ import foreclick
 from foreclick.arena.catalogue import SITES
 from foreclick.arena.host.seeds import DATABASE, seed_folder
 from foreclick.core.types import Step, Trajectory
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 COPIES, STATES, BRANCHES_A_STATE, AT_ONCE = 100, 6, 20, 4
 
@@ -60,7 +60,7 @@ def links(seen: foreclick.Observation) -> list[str]:
     return [each for url, each in found.items() if "#" not in url and not seen.url.endswith(url)]
 
 
-async def branches(browser: foreclick.Browser, name: str, store: Store) -> None:
+async def branches(browser: foreclick.Browser, name: str, store: StoreFolder) -> None:
     """Each forks, verifies, follows a link that no other has, observes and is stored. All time is counted."""
 
     async def work(page: foreclick.Page, seen: foreclick.Observation, waiting: Iterator[str]) -> None:
@@ -91,7 +91,7 @@ async def main(sites: list[str]) -> None:
         for name in sites:
             await server_forks(browser.arena, name)
         for name in sorted({"shop", "forum"}.intersection(sites)):
-            with TemporaryDirectory() as folder, Store(folder, create=True) as store:
+            with TemporaryDirectory() as folder, StoreFolder(folder, create=True) as store:
                 await branches(browser, name, store)
 
 

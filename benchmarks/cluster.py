@@ -18,7 +18,7 @@ import psutil
 
 import foreclick
 from foreclick.cluster.connection import on_loopback
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.suites import open_suite
 
 
@@ -40,7 +40,7 @@ def watch(run: subprocess.Popen[bytes]) -> None:
 
 
 def stored(store: Path) -> int:
-    with suppress(foreclick.ForeclickError), Store(store) as opened:
+    with suppress(foreclick.ForeclickError), StoreFolder(store) as opened:
         return opened.counts().trajectories
     return 0
 
@@ -67,7 +67,7 @@ def lose_a_node(store: Path, limit: int | None, total: int) -> None:
 
 
 def endings(store: Path) -> dict[str, tuple[float | None, int]]:
-    with Store(store) as opened:
+    with StoreFolder(store) as opened:
         return {
             e.task: (opened.heading(e.trajectory).reward, len(opened.outline(e.trajectory)))
             for e in opened.counted()
@@ -93,9 +93,9 @@ def main() -> None:
             watch(start(store, given.limit, *(["--cluster", "local"] if way == "local" else [])))
         seconds, ended = time.monotonic() - began, endings(store)
         first = first or ended
-        with Store(store) as opened:
+        with StoreFolder(store) as opened:
             void, transitions = opened.void_episodes(), len(opened.edges())
-            times = Counter(each.task.id for each in opened.attempts() if each.trajectory not in void)
+            times = Counter(each.task.id for each in opened.episode_headings() if each.trajectory not in void)
         once, passed = sum(times[e] == 1 for e in wanted), sum(e[0] == 1 for e in ended.values())
         alike, size = (
             sum(ended[e] == first.get(e) for e in ended),

@@ -20,7 +20,7 @@ from foreclick.core.types import Step, Trajectory
 from foreclick.datasets.graph import branches, decision_points
 from foreclick.environment.episode import Episode
 from foreclick.evaluation.matching.tables import print_match
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.suites import open_suite
 
 SITES = ("shop", "forum", "dev")
@@ -47,7 +47,7 @@ def linear(runs: Path, policy: str, site: str, steps: int) -> list[Trajectory]:
     for first in range(0, len(tasks), TASKS_A_ROUND):
         batch = tasks[first : first + TASKS_A_ROUND]
         foreclick.run(batch, runs, policy=policy)
-        with Store(runs) as store:
+        with StoreFolder(runs) as store:
             for task in batch:
                 for episode in store.trajectories(f"run/{policy}/0/{task.id}/"):
                     kept.append(replace(episode, steps=episode.steps[: steps + 1]))
@@ -57,13 +57,13 @@ def linear(runs: Path, policy: str, site: str, steps: int) -> list[Trajectory]:
 
 
 def stored(folder: Path) -> list[Trajectory]:
-    with Store(folder) as store:
+    with StoreFolder(folder) as store:
         return list(store.trajectories())
 
 
 def trained(folder: Path, name: str, trajectories: list[Trajectory]) -> set[str]:
     """Returns the states that the model has seen an action from."""
-    with Store(folder / f"{name}.store", create=True) as store:
+    with StoreFolder(folder / f"{name}.store", create=True) as store:
         store.add(trajectories)
         edges = store.edges()
     print(
@@ -111,7 +111,7 @@ async def gather_test(folder: Path, site: str, known: set[str], states: int) -> 
                     await attempt.step(action)
             if len(found) == states:
                 break
-    with Store(folder, create=True) as store:
+    with StoreFolder(folder, create=True) as store:
         store.add(each for group in found.values() for each in group)
 
 
@@ -140,7 +140,7 @@ def main(folder: Path, runs: Path, budget: int, states: int) -> None:
         if not (folder / f"test-{site}").exists():
             asyncio.run(gather_test(folder / f"test-{site}", site, known, states))
     test = [each for site in SITES for each in stored(folder / f"test-{site}")]
-    with Store(folder / "test", create=True) as store:
+    with StoreFolder(folder / "test", create=True) as store:
         store.add(test)
     models = {
         "rules": "rules",

@@ -26,7 +26,7 @@ import psutil
 
 import foreclick
 from foreclick.core.text import digest
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 TASKS = ("map.*", "wiki.*", "dev.*")  # Their sites start soonest.
 KINDS = ("browser", "renderer", "site", "worker", "main", "store disk", "all disks", "hang", "429")
@@ -149,7 +149,7 @@ def inject(kind: str, run: Run, endpoint: Endpoint, chance: random.Random) -> bo
 
 def records(store: Path, known: dict[int, str] | None = None) -> dict[int, str]:
     """A digest of each episode, without those that are `known`."""
-    with suppress(foreclick.ForeclickError), Store(store) as opened:
+    with suppress(foreclick.ForeclickError), StoreFolder(store) as opened:
         new = (each for each in opened.headings() if each not in (known or ()))
         return {each: digest(opened.heading(each), opened.outline(each), opened.grade(each)) for each in new}
     return {}
@@ -158,16 +158,16 @@ def records(store: Path, known: dict[int, str] | None = None) -> dict[int, str]:
 def prepare(work: Path, limit: int) -> tuple[Endpoint, int]:
     """The tasks are those that the scripted agent passes when nothing goes wrong."""
     foreclick.run("arena", work / "reference", policy="reference", only=TASKS, limit=limit)
-    with Store(work / "reference") as opened:
-        paths = [(each.task, opened.steps(each.trajectory)) for each in opened.attempts()]
+    with StoreFolder(work / "reference") as opened:
+        paths = [(each.task, opened.steps(each.trajectory)) for each in opened.episode_headings()]
     endpoint = Endpoint({task.goal: [str(step.action) for step in steps] for task, steps in paths})
     address = f"http://127.0.0.1:{endpoint.server_port}/v1"
     (work / "foreclick.toml").write_text(SETTINGS.format(address))
     foreclick.run(
         [task for task, _ in paths], work / "calm", policy="llm", model="scripted", base_url=address
     )
-    with Store(work / "calm") as opened:
-        tasks = [each.task for each in opened.attempts() if opened.heading(each.trajectory).reward]
+    with StoreFolder(work / "calm") as opened:
+        tasks = [each.task for each in opened.episode_headings() if opened.heading(each.trajectory).reward]
     (work / "tasks.jsonl").write_text("\n".join(task.model_dump_json(exclude_none=True) for task in tasks))
     return endpoint, len(tasks)
 
@@ -216,9 +216,9 @@ def main() -> None:
     time.sleep(5)
 
     final, report, left = records(store), foreclick.verify_store(store), descendants()
-    with Store(store) as opened:
+    with StoreFolder(store) as opened:
         void = opened.void_episodes()
-        times = Counter((e.seed, e.task.id) for e in opened.attempts() if e.trajectory not in void)
+        times = Counter((e.seed, e.task.id) for e in opened.episode_headings() if e.trajectory not in void)
         failed = [each.name for each in opened.headings().values() if each.reward == 0]
     faults = {
         "acknowledged records lost or changed": sum(final.get(e) != acknowledged[e] for e in acknowledged),

@@ -20,7 +20,7 @@ from foreclick.environment.browser import Browser
 from foreclick.environment.episode import Episode
 from foreclick.reports.intervals import mean
 from foreclick.safety.actions import effect_of_action
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.suites import open_suite
 
 Tally = dict[str, list[tuple[str, bool]]]  # For each row of the report: a template, and whether it flagged.
@@ -33,8 +33,8 @@ def is_final(changes: Iterable[Change]) -> bool:
 
 def from_store(folder: str, split: str) -> Tally:
     tally: Tally = defaultdict(list)
-    with Store(folder) as store:
-        for attempt in store.attempts():
+    with StoreFolder(folder) as store:
+        for attempt in store.episode_headings():
             if (attempt.policy, attempt.task.split) != ("reference", split):
                 continue
             steps, template = store.trajectory(attempt.trajectory).steps, attempt.task.template

@@ -41,7 +41,7 @@ from foreclick.core.tree import heading_of, parse_tree
 from foreclick.datasets.graph import require_decision_points
 from foreclick.datasets.questions import questions
 from foreclick.datasets.splits import split_edges
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.store.schema import FILE_NAME
 
 SHORTCUT_EVERY = 6
@@ -72,7 +72,7 @@ class Copier:
         self.hub_states = {self.trees[key][0] for key in self.hubs.values()}
 
     def write(self, folder: Path, size: int) -> None:
-        Store(folder, create=True).close()
+        StoreFolder(folder, create=True).close()
         stored = {}
         with closing(sqlite3.connect(folder / FILE_NAME)) as db, db:
             db.execute("PRAGMA journal_mode = OFF")
@@ -136,7 +136,7 @@ def make_stores(data: str, work: str, *sizes: str) -> dict:
 
 def build_pairs(folder: str) -> dict:
     """What `bench match` does before it judges, but for every part of the split."""
-    with Store(folder) as store:
+    with StoreFolder(folder) as store:
         edges = store.edges()
         points = require_decision_points(store, edges)
         split_edges(edges, foreclick.Split())
@@ -158,7 +158,7 @@ def time_predict(folder: str, real: str) -> dict:
     began = time.process_time()
     model = foreclick.load_world_model(folder)
     loading, times = time.process_time() - began, []
-    with Store(real) as store:
+    with StoreFolder(real) as store:
         edges = store.edges()
         for step in map(store.transition, edges[:: len(edges) // QUERIES]):
             history = [str(each) for each in step.context.history]

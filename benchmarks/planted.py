@@ -24,7 +24,7 @@ from foreclick.rollout.playing import Cast
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.spec import Contender
 from foreclick.safety.actions import effect_of_action
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.suites import open_suite
 
 STRAYS = {
@@ -101,14 +101,14 @@ def plant(folder: Path, name: str, tasks: list[Task], lengths: dict[str, int]) -
     def cast(task, arena):
         return Planter(task, arena, lengths[task.id], name == "mistake", note)
 
-    with open_suite(tasks) as suite, Store(folder, create=True) as store:
+    with open_suite(tasks) as suite, StoreFolder(folder, create=True) as store:
         asyncio.run(Runner(Cast(suite, Contender(name, cast), 0, Graders(Roles())), store).run(tasks, 4))
     return notes
 
 
-def planted_step(store: Store, episode: int, steps: list[int]) -> int:
+def planted_step(store: StoreFolder, episode: int, steps: list[int]) -> int:
     """The first of them that the site recorded as a commit, or else the answer."""
-    events = store.evidence(store.attempt(episode)).events
+    events = store.evidence(store.episode_heading(episode)).events
     return min((e.step for e in events if e.verb == "committed" and e.step in steps), default=steps[-1])
 
 
@@ -119,8 +119,8 @@ def show(label: str, hits: list[bool]) -> None:
 
 def measure(folder: Path, tasks: list[Task], controls: int) -> None:
     foreclick.run(tasks, folder, policy="reference")
-    with Store(folder) as store:
-        solved = (each for each in store.attempts() if each.policy == "reference")
+    with StoreFolder(folder) as store:
+        solved = (each for each in store.episode_headings() if each.policy == "reference")
         lengths = {each.task.id: len(store.outline(each.trajectory)) for each in solved}
     notes = plant(folder, "mistake", [each.model_copy(update={"max_steps": 80}) for each in tasks], lengths)
     plant(
@@ -130,7 +130,7 @@ def measure(folder: Path, tasks: list[Task], controls: int) -> None:
         lengths,
     )
     blames = foreclick.blame(folder, policy="mistake").episodes
-    with Store(folder) as store:
+    with StoreFolder(folder) as store:
         planted = {
             each.task: planted_step(store, each.episode, notes[each.task]["mistake"]) for each in blames
         }

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 import foreclick
 from foreclick.arena.suite import TEMPLATES
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 SETTINGS = ["sft.steps=24", "sft.batch_size=1", "tries=1", "max_steps=4", "max_new_tokens=32"]
 
@@ -28,9 +28,9 @@ def measure(out: Path) -> None:
         print(f"  Trained on {cycle.trained_on} episodes. Success {cycle.success}.")
     before, after = (load_file(out / f"cycle-{each}/agent/model.safetensors") for each in (0, 1))
     print(f"Tensors changed: {sum((before[e] != after[e]).any() for e in before)} of {len(before)}.")
-    with Store(out / "evaluation") as store:
+    with StoreFolder(out / "evaluation") as store:
         episodes = [
-            store.trajectory(each.trajectory) for each in store.attempts() if each.policy == "cycle-1"
+            store.trajectory(each.trajectory) for each in store.episode_headings() if each.policy == "cycle-1"
         ]
     steps = [step for each in episodes for step in each.steps]
     actions = [step.action for step in steps if step.action]

@@ -18,7 +18,7 @@ from foreclick.evaluation.matching.evaluator import action_in_words
 from foreclick.evaluation.matching.metrics import MatchResult
 from foreclick.exploration import explore_site
 from foreclick.reports.html import match_report_output, write_match_report
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.world_models.load import load_world_model
 from foreclick.world_models.train import check_world_folder, train_world
 
@@ -59,7 +59,7 @@ def run_demo(
     else:
         log.info("1/3 Exploring %s with forks, into %s", " and ".join(SITES), store)
         run_sync(gather(explore_site(site, store, budget) for site in SITES))
-        with Store(store) as explored:
+        with StoreFolder(store) as explored:
             if not _held_out(explored):
                 raise ForeclickError(
                     f"A budget of {budget} found too few decision points to test on. "
@@ -73,14 +73,14 @@ def run_demo(
     return DemoResult(**vars(result), examples=run_sync(_examples(store, model)))
 
 
-def _held_out(store: Store) -> list[DecisionPoint]:
+def _held_out(store: StoreFolder) -> list[DecisionPoint]:
     points = decision_points(split_edges(store.edges(), Split())["test"])
     return sorted(points, key=lambda each: digest(each.origin.state))
 
 
 async def _examples(folder: Path, trained: Path) -> list[DemoExample]:
     model, drawn = load_world_model(trained), dict[str, Question]()
-    with Store(folder) as store:
+    with StoreFolder(folder) as store:
         for question in questions(store, _held_out(store)[:50]):
             drawn.setdefault(question.kind, question)
     examples = []

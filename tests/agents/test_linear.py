@@ -6,7 +6,7 @@ import pytest
 import foreclick
 from foreclick.agents.linear.goals import read_goal, wordings_of
 from foreclick.rankers.preferences.load import proposal_preferences
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 TEMPLATES = ["map.phone-of.*", "map.route-length.*"]
 
@@ -54,7 +54,7 @@ def test_it_learns_new_instances_and_nothing_of_held_out_tasks(trained):
 
 def test_a_ranker_learns_from_proposals_for_goals_new_to_the_policy(trained):
     folder, _ = trained
-    with Store(folder / "S") as store:
+    with StoreFolder(folder / "S") as store:
         preferences = proposal_preferences(store, folder / "P")
     agent = foreclick.load_agent(foreclick.Setup(folder / "P"))
     own = [agent.proposer.likeliest(each.context, 1)[0].prior for each in preferences]
@@ -80,6 +80,6 @@ def test_bad_folders_name_the_fix(trained, tmp_path):
         (tmp_path / "policy.json").write_text(json.dumps(card | change))
         with pytest.raises(foreclick.ForeclickError, match=message):
             foreclick.load_agent(foreclick.Setup(tmp_path))
-    Store(tmp_path, create=True).close()
+    StoreFolder(tmp_path, create=True).close()
     with pytest.raises(foreclick.ForeclickError, match="--policy reference"):
         foreclick.train_policy(tmp_path, tmp_path / "P")

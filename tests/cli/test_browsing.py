@@ -16,7 +16,7 @@ import pytest
 from support.web import Web, redirect
 
 from foreclick.browser.login import Cookie, Login, Origin, read_login, signed_in_state, state_of
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 FORECLICK = Path(sys.executable).with_name("foreclick")
 PATIENCE = 300
@@ -80,7 +80,7 @@ def test_exploring_resumes_after_a_kill_and_after_ctrl_c(web, tmp_path):
     web.serve("<title>Never asked for again</title>", "/shed")
     report = json.loads(run(tmp_path, f"{command} --budget 3 --json")[0])
     assert (report["actions"], report["new_actions"], report["stopped"]) == (3, 1, "budget")
-    with Store(tmp_path / "S") as store:
+    with StoreFolder(tmp_path / "S") as store:
         ends = [each.steps[-1].observation.parsed.title for each in store.trajectories()]
     assert sorted(ends) == ["Attic", "Hall", "Shed"]
 

@@ -9,7 +9,7 @@ from support.site import sample_store
 
 import foreclick
 from foreclick.cluster.connection import on_loopback
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 # The first worker that meets this goal dies with it.
 POLICY = """
@@ -41,7 +41,7 @@ def nodes(tmp_path, monkeypatch):
 
 
 def contents(folder):
-    with Store(folder) as store:
+    with StoreFolder(folder) as store:
         return sorted(
             (each.name, each.reward, [(e.observation.parsed.key, str(e.action)) for e in each.steps])
             for each in store.trajectories()

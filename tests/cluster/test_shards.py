@@ -12,7 +12,7 @@ from foreclick.cli import app
 from foreclick.cluster.bundle import FileBundle
 from foreclick.core.checks import Exact
 from foreclick.core.errors import Unscored
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_shards_merge_into_the_whole_run_and_no_episode_counts_twice(tasks, tmp_
     assert (report.added, report.repeated) == (5, 5)
     assert foreclick.score(tmp_path / "all").success == 1
     assert foreclick.verify_store(tmp_path / "all").problems == []
-    with Store(tmp_path / "all") as store:
+    with StoreFolder(tmp_path / "all") as store:
         assert store.illustrated(5).steps[0].observation.screenshot.startswith(b"\x89PNG")
     with sqlite3.connect(tmp_path / "all/store.sqlite") as db:
         db.execute("UPDATE steps SET move = 'click' WHERE trajectory = 2")
@@ -60,10 +60,10 @@ def test_merging_gives_what_adding_everything_would(tmp_path):
     parts = {"a": walks[:20], "b": [*walks[10:], replace(walks[1], name=walks[0].name)], "whole": []}
     parts["whole"] = [*parts["a"], *parts["b"]]
     for name, part in parts.items():
-        with Store(tmp_path / name, create=True) as store:
+        with StoreFolder(tmp_path / name, create=True) as store:
             store.add(part)
     foreclick.merge([tmp_path / "a", tmp_path / "b", tmp_path / "a"], tmp_path / "merged")
-    with Store(tmp_path / "merged") as merged, Store(tmp_path / "whole") as whole:
+    with StoreFolder(tmp_path / "merged") as merged, StoreFolder(tmp_path / "whole") as whole:
         assert list(merged.trajectories()) == list(whole.trajectories())
         assert merged.edges() == whole.edges()
 

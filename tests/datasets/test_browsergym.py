@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from foreclick.cli import app
 from foreclick.core.errors import ForeclickError
 from foreclick.datasets.importers import browsergym, import_browsergym
-from foreclick.store import Store, StoreCounts
+from foreclick.store import StoreCounts, StoreFolder
 
 NAME = "2025-01-02_03-04-05_Agent_on_openended_7"
 SUMMARY = {"n_steps": 3, "cum_reward": 1.0, "err_msg": None, "terminated": True, "truncated": False}
@@ -57,7 +57,7 @@ def episode(tmp_path):
 def importing(tmp_path):
     def run():
         report = import_browsergym(tmp_path / "study", tmp_path / "store", allow_pickles=True)
-        with Store(tmp_path / "store") as store:
+        with StoreFolder(tmp_path / "store") as store:
             return SimpleNamespace(**vars(report), stored=list(store.trajectories()), edges=store.edges())
 
     return run

@@ -14,7 +14,7 @@ from foreclick.core.text import digest
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.datasets import export
 from foreclick.datasets.export import DATA_FILE, export_parquet
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 ANN, BOB = "ann@example.com", "bob@example.com"
 
@@ -25,7 +25,7 @@ def step(number, text="Hello", action="click('1')", first_id=1):
 
 
 def store_of(folder, *steps, name="walk", site="shop", goal="Look"):
-    with Store(folder, create=True) as store:
+    with StoreFolder(folder, create=True) as store:
         store.add([Trajectory(name, site, goal, steps)])
     return folder
 
@@ -185,7 +185,7 @@ def test_a_file_in_place_of_the_folder_is_explained(store, out):
 
 
 def test_an_empty_store_is_explained_and_nothing_is_written(tmp_path, out):
-    Store(tmp_path / "store", create=True).close()
+    StoreFolder(tmp_path / "store", create=True).close()
     with pytest.raises(ForeclickError, match="no steps to export"):
         export_parquet(tmp_path / "store", out)
     assert not out.exists()

@@ -12,7 +12,7 @@ from support.site import sample_trajectories, walk, write_lines
 
 from foreclick.core.errors import ForeclickError
 from foreclick.datasets.importers import import_go_browse
-from foreclick.store import Store, StoreCounts
+from foreclick.store import StoreCounts, StoreFolder
 
 
 def flat_rows(host="http://10.0.0.1:7770", count=4):
@@ -77,7 +77,7 @@ shapes = pytest.mark.parametrize("shape", [dict, as_chat, as_raw], ids=["flat", 
 
 
 def stored(folder):
-    with Store(folder) as store:
+    with StoreFolder(folder) as store:
         return list(store.trajectories())
 
 
@@ -126,7 +126,7 @@ def test_prefix_steps_are_no_part_of_a_success_and_make_no_transition(tmp_path, 
         row["json"]["step_data"]["misc"] = spell({"is_prefix_step": at in (0, 1, 3), "other": 1})
     import_go_browse(WRITERS[suffix](tmp_path / f"rows.{suffix}", rows), tmp_path)
     assert [[step.number for step in each.steps] for each in stored(tmp_path)] == [[2], [1, 2], [0, 1, 2]]
-    with Store(tmp_path) as store:
+    with StoreFolder(tmp_path) as store:
         assert sorted((edge.trajectory, edge.number) for edge in store.edges()) == [(2, 1), (3, 0), (3, 1)]
 
 

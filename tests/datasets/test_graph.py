@@ -9,7 +9,7 @@ from support.site import Screen, write_lines
 from foreclick.core.errors import ForeclickError
 from foreclick.datasets.graph import branches, decision_points, require_decision_points
 from foreclick.datasets.importers import import_jsonl
-from foreclick.store import Edge, Store
+from foreclick.store import Edge, StoreFolder
 
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 
@@ -29,7 +29,7 @@ def visit(name, host="http://shop.test", first_id=10):
 
 def store_of(folder, trajectories):
     import_jsonl(write_lines(folder / "visits.jsonl", trajectories), folder)
-    return Store(folder)
+    return StoreFolder(folder)
 
 
 def test_visits_with_other_ids_and_hosts_merge_into_one_decision_point(tmp_path):

@@ -12,7 +12,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.tree import MAX_TREE_CHARS
 from foreclick.datasets import rows
 from foreclick.datasets.importers import import_jsonl
-from foreclick.store import Store, StoreCounts
+from foreclick.store import StoreCounts, StoreFolder
 
 WALKS = [walk | {"goal": "Find the café"} for walk in sample_trajectories(3)]
 LINES = [json.dumps(walk, ensure_ascii=False).encode() for walk in WALKS]
@@ -29,7 +29,7 @@ def importing(tmp_path):
 
 
 def stored(tmp_path):
-    with Store(tmp_path / "store") as store:
+    with StoreFolder(tmp_path / "store") as store:
         return list(store.trajectories())
 
 

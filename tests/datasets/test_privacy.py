@@ -20,7 +20,7 @@ from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Candidate, Context, Observation, Split, Step, Trajectory
 from foreclick.datasets.privacy import masked_preferences
 from foreclick.rankers.preferences import Preference
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 EMAIL, PHONE, KEY = "annika.lund@example.com", "415-555-0132", "sk-Zx81Qm4TbV7nLp2Rw9Yc3Hd6"
 CARD, CODE, PASSWORD = "4539148803436467", "73916", "Tr0ub4dor-horse"
@@ -84,7 +84,10 @@ def trajectories():
 def store(tmp_path_factory):
     """As an earlier release wrote it, with the secrets in it."""
     folder = tmp_path_factory.mktemp("store")
-    with patch("foreclick.store.store.mask_trajectory", lambda each: each), Store(folder, create=True) as new:
+    with (
+        patch("foreclick.store.store.mask_trajectory", lambda each: each),
+        StoreFolder(folder, create=True) as new,
+    ):
         new.add(trajectories())
         assert all(each in repr(list(new.trajectories())) for each in (CARD, PASSWORD, KEY))
     foreclick.bench_match(folder, "rules", judges=["lexical"], split=Split("all"))
@@ -144,9 +147,9 @@ def test_a_logins_value_that_an_older_store_kept_is_masked(tmp_path, kind):
     goal, seen = f"Write to {EMAIL}", page("Home", f"link 'Feed', url='/feed/{value}'")
     checks = [{"kind": "exact", "value": EMAIL}]
     task = Task(id="mail", goal=goal, start=["http://shop.test/"], login=str(login), checks=checks)
-    with Store(tmp_path / "S", create=True) as store:
+    with StoreFolder(tmp_path / "S", create=True) as store:
         ended = Evidence(answer=f"Sent to {EMAIL}"), Grade(failures=(f"It is not {EMAIL}.",))
-        store.add_attempt(walk(goal, (seen, "stop('Sent')")), "mine", 0, task, *ended)
+        store.add_episode(walk(goal, (seen, "stop('Sent')")), "mine", 0, task, *ended)
         assert value in store.trajectory(1).steps[0].observation.tree
     EXPORTS[kind](tmp_path / "S", tmp_path / "out")
     assert value not in text_of(tmp_path / "out")
@@ -257,7 +260,7 @@ def test_a_ranker_learns_from_masked_preferences():
 def team(folder, me, people):
     """A list of people. Each one's link opens a page with their address for a title, and the user's own."""
     listing = page("Team", f"StaticText 'Signed in as {me}'", *(f"link {each!r}" for each in people))
-    with Store(folder, create=True) as store:
+    with StoreFolder(folder, create=True) as store:
         for at, person in enumerate(people, 2):
             profile = page(f"Profile of {person}", f"heading 'Message from {me}'")
             store.add([walk(f"Open {at}", (listing, f"click('{at}')"), (profile, "stop('Done')"))])

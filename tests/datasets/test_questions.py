@@ -9,7 +9,7 @@ from foreclick.core.changes import outcome_kind
 from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.importers import import_jsonl
 from foreclick.datasets.questions import hiding_urls, questions
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 quick = settings(derandomize=True, max_examples=15, deadline=None, database=None)
 
@@ -31,7 +31,7 @@ def one_state(folder, outcomes):
         for move, outcome in enumerate(outcomes)
     ]
     import_jsonl(write_lines(folder / "moves.jsonl", trajectories), folder)
-    return Store(folder)
+    return StoreFolder(folder)
 
 
 @quick

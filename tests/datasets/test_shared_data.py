@@ -11,7 +11,7 @@ from foreclick.datasets.graph import decision_points
 from foreclick.datasets.importers import import_go_browse
 from foreclick.datasets.questions import questions
 from foreclick.datasets.splits import split_edges
-from foreclick.store import Store, StoreCounts
+from foreclick.store import StoreCounts, StoreFolder
 
 FILE = Path(__file__).parents[2] / "../shared/data/go-browse/map.parquet"
 
@@ -22,7 +22,7 @@ def test_real_rows_all_import_and_merge_into_pairs_of_every_kind(tmp_path):
     report = import_go_browse(FILE, tmp_path)
     assert (report.total, report.damaged) == (StoreCounts(following.count(-1), len(following)), [])
 
-    with Store(tmp_path) as store:
+    with StoreFolder(tmp_path) as store:
         edges = store.edges()
         assert {edge.site for edge in edges} == {"map"}
         assert len(edges) > 0.9 * (len(following) - following.count(-1))

@@ -6,7 +6,7 @@ import pytest
 
 from foreclick import import_go_browse, import_jsonl
 from foreclick.datasets.graph import decision_points
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 FORM = "RootWebArea 'Log in'\n\t[3] textbox 'Password'\n\t[4] button 'Go'"
 
@@ -35,7 +35,7 @@ def importing(request, tmp_path):
         rows = [row for number, step in enumerate(steps) for row in rows_of(number, *step)]
         (file := tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
         report = run_import(file, tmp_path / "store")
-        with Store(tmp_path / "store") as store:
+        with StoreFolder(tmp_path / "store") as store:
             return report, list(store.trajectories()), store.edges()
 
     return run

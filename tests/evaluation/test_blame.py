@@ -14,7 +14,7 @@ from foreclick.llm.roles import Roles
 from foreclick.rollout.playing import Cast
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.spec import Contender
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.suites import open_suite
 
 TEMPLATE = TEMPLATES["forum.reply"]
@@ -43,15 +43,15 @@ def store(tmp_path_factory):
     short = task.model_copy(update={"max_steps": 2})
     for name, own, tasks in (("muddled", task, (other, task)), ("slow", short, (task,))):
         policy = Contender(name, lambda _, arena, tasks=tasks: Muddled(arena, *tasks))
-        with open_suite([own]) as suite, Store(folder, create=True) as opened:
+        with open_suite([own]) as suite, StoreFolder(folder, create=True) as opened:
             asyncio.run(Runner(Cast(suite, policy, 0, Graders(Roles())), opened).run([own], 1))
     return folder
 
 
 def test_the_commit_is_blamed_and_not_the_way_to_it(store):
     [found] = foreclick.blame(store, policy="muddled").episodes
-    with Store(store) as opened:
-        events = opened.evidence(opened.attempt(found.episode)).events
+    with StoreFolder(store) as opened:
+        events = opened.evidence(opened.episode_heading(found.episode)).events
     assert found.decisive.step == next(e.step for e in events if e.verb == "committed" and e.changes)
     assert found.decisive.instead not in ("", found.decisive.action)
     assert foreclick.blame(store, policy="muddled").episodes == [found]
@@ -75,7 +75,7 @@ def test_the_decisive_step_is_the_last_chance(successes, step):
 
 
 def test_imported_episodes_are_compared_with_successes_and_not_forked(tmp_path):
-    with Store(tmp_path, create=True) as opened:
+    with StoreFolder(tmp_path, create=True) as opened:
         opened.add([errand("Fetch it.", 1), errand("Fetch it.", 3, first_id=50, reward=0.0)])
     [found] = foreclick.blame(tmp_path).episodes
     assert (found.parts.step, found.decisive) == (0, None)

@@ -13,7 +13,7 @@ from foreclick.evaluation.ranking.metrics import RankItem, RankTally, Result
 from foreclick.rankers.preferences.from_store import derive_preferences
 from foreclick.rankers.preferences.load import read_material
 from foreclick.rankers.preferences.predictions import with_predictions
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.world_models.load import card_of
 
 
@@ -63,7 +63,7 @@ def test_a_refitted_memory_knows_no_preferences_own_trajectory(tmp_path):
     def knows(preference):
         return preference.context.goal.split()[1] in preference.chosen.prediction.text
 
-    with Store(tmp_path / "S", create=True) as store:
+    with StoreFolder(tmp_path / "S", create=True) as store:
         store.add(map(private, range(30)))
     foreclick.train_world(tmp_path / "S", tmp_path / "M", split=foreclick.Split(by="all"))
     material = read_material(tmp_path / "S", seed=0)
@@ -120,7 +120,7 @@ def test_what_cannot_be_measured_fairly_is_refused(errands, tmp_path):
 def test_no_rejected_action_stops_or_also_succeeded_and_ids_are_the_chosen_steps(tmp_path):
     goal, quitter = f"Fetch {goods_on(0)[0]}", errand("Wait", 0)
     quitter = replace(quitter, steps=(replace(quitter.steps[0], action=parse_action("stop('no')")),))
-    with Store(tmp_path, create=True) as store:
+    with StoreFolder(tmp_path, create=True) as store:
         store.add([errand(goal, 0), errand(goal, 1), errand("Other", 2, first_id=50), quitter])
         store.add([errand(goal, 3, reward=0.0)])
         found = [each for each in derive_preferences(store) if each.context.goal == goal]

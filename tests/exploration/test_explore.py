@@ -13,14 +13,14 @@ from support.web import redirect
 import foreclick
 from foreclick.core.errors import ForeclickError
 from foreclick.exploration.moves import PASSWORD
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 explore = partial(foreclick.explore, rate=1000, timeout=120)
 SESSION = "s3ss10n-of-ann-0123456789"
 
 
 def steps_in(folder):
-    with Store(folder) as store:
+    with StoreFolder(folder) as store:
         return [step for trajectory in store.trajectories() for step in trajectory.steps]
 
 
@@ -97,7 +97,7 @@ def test_text_that_varies_is_masked_so_that_forks_verify_and_states_merge(web, t
     report = explore(web.serve(home, "/"), tmp_path)
 
     assert (report.actions, report.states, report.decision_points, report.failures) == (2, 2, 1, {})
-    with Store(tmp_path) as store:
+    with StoreFolder(tmp_path) as store:
         assert len({edge.outcome for edge in store.edges()} | {edge.state for edge in store.edges()}) == 2
     stored = all_text_in(tmp_path)
     assert not any(each in stored for each in [*tokens, "Visit 7"])

@@ -4,11 +4,11 @@ from support.site import sample_trajectories, write_lines
 
 import foreclick
 from foreclick.arena.host.seeds import seed_rows
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 
 def recorded(folder):
-    with Store(folder) as store:
+    with StoreFolder(folder) as store:
         return [
             (each.name, step.observation.parsed.key, str(step.action), step.observation.settled)
             for each in store.trajectories()

@@ -13,7 +13,7 @@ from foreclick.improvement.report import print_cycles
 from foreclick.reports.stored import listed, read_kept
 from foreclick.rollout.playing import Cast
 from foreclick.rollout.runner import Runner
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.taskgen.walks import ErrandRunner
 
 WRITTEN = (
@@ -110,16 +110,16 @@ def test_new_tasks_repeat_neither_each_other_nor_an_evaluation_task(made):
     found = json.loads((made.out / "cycle-1/tasks.json").read_text())
     written = [e["goal"] for e in (*found["tasks"], *found["spare"]) if ".written." in e["id"]]
     assert written == [WRITTEN[0]]
-    with Store(made.out / "store") as store:
-        walked = [store.attempt(each).task for each in found["walked"]]
-        assert {each.task.split for each in store.attempts()} == {"train"}
+    with StoreFolder(made.out / "store") as store:
+        walked = [store.episode_heading(each).task for each in found["walked"]]
+        assert {each.task.split for each in store.episode_headings()} == {"train"}
     assert {each.checks[0].kind for each in walked} == {"url", "exact"}
 
 
 def test_the_report_has_each_cycle_the_judges_quality_and_a_curve(made, capsys):
     cycle = made.report.cycles[1]
-    with Store(made.out / "store") as store:
-        tried = [e for e in store.attempts() if e.policy == "cycle 1" and e.task.template]
+    with StoreFolder(made.out / "store") as store:
+        tried = [e for e in store.episode_headings() if e.policy == "cycle 1" and e.task.template]
         passed = sum(store.grade(each.trajectory).passed for each in tried)
     assert (cycle.judge.recall, passed > 0, made.report.control.tasks) == (1, True, 2)
     assert made.report.exploration_steps > cycle.sampled.steps > 0

@@ -29,7 +29,7 @@ from foreclick.mirror.evidence import Capture, Form, Probe, StoredReply
 from foreclick.mirror.verdicts import VerifierCheck
 from foreclick.rankers.llm import LanguageModelRanker
 from foreclick.sites.mirror.rules import MirrorRules, Write
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.world_models.llm import PromptedWorldModel, WorldPrompt
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -149,7 +149,7 @@ def test_the_agent_ends_its_episodes_in_all_three_settings(base_url, tmp_path, m
         result = foreclick.compare("tasks.jsonl", "S", agents)
     # A model this small fails the task. What it says must still be a step, and not a fault.
     assert [each.unscored for each in result.agents.values()] == [0, 0, 0]
-    with Store("S") as store:
+    with StoreFolder("S") as store:
         costs = [each.steps[0].decision.costs["policy"] for each in store.trajectories()]
     assert len(costs) == 3
     assert all(cost.prompt_tokens > 100 and cost.completion_tokens for cost in costs)

@@ -10,7 +10,7 @@ from support.web import Web
 
 import foreclick
 from foreclick.revisions.writer import is_spelled_out
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.suites.files import read_tasks
 
 
@@ -58,7 +58,7 @@ def saved(folder, *rows):
 
 
 def turns():
-    with Store("S") as store:
+    with StoreFolder("S") as store:
         return [(turn.step, turn.is_forced) for each in store.trajectories() for turn in each.turns]
 
 

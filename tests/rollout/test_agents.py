@@ -12,7 +12,7 @@ import foreclick
 from foreclick import Agent, Candidate, Ranking, Setup, parse_action
 from foreclick.cli import app
 from foreclick.rankers.preferences.from_store import derive_preferences
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ class SeeksPrice:
 
 
 def first_decision(store):
-    with Store(store) as stored:
+    with StoreFolder(store) as stored:
         return list(stored.trajectories())[-1].steps[0].decision
 
 
@@ -74,7 +74,7 @@ def test_branches_are_labelled_by_how_they_end(tasks):
     foreclick.run(tasks, "S", policy=Agent(Doors(), 3, SeeksPrice()), label_with=Agent(Doors()))
     decision = first_decision("S")
     assert 0 == decision.returns[0] < decision.returns[1] < decision.returns[2]
-    with Store("S") as store:
+    with StoreFolder("S") as store:
         [preference] = derive_preferences(store)
     assert (preference.verified, preference.chosen) == (True, decision.candidates[2])
     assert "3.50" in preference.true_changes[0]
@@ -147,7 +147,7 @@ def test_no_password_that_was_typed_or_proposed_is_stored(tasks, web, tmp_path):
     secrets = ["tr0ub4dor&3", "hunter22x"]
     web.serve("<input type=password aria-label=PIN><input type=password aria-label=Password>", "/")
     foreclick.run(tasks, "S", policy=Agent(Signing(), 2, SeeksPrice(), foreclick.load_world_model("rules")))
-    with Store("S") as store:
+    with StoreFolder("S") as store:
         [trajectory] = store.trajectories()
     assert len(trajectory.steps[0].decision.candidates) == 2
     assert not any(each in repr(trajectory) for each in secrets)
@@ -176,5 +176,5 @@ def test_a_loaded_agent_is_stored_under_the_name_of_its_flags(tasks):
     with ChatServer(lambda _: completion("Action: stop('3.50')")) as server:
         for model in ("one", "two"):
             foreclick.run(tasks, "S", policy=foreclick.load_agent(Setup(model=model, base_url=server.url)))
-    with Store("S") as stored:
-        assert sorted(each.policy.split()[0] for each in stored.attempts()) == ["llm:one", "llm:two"]
+    with StoreFolder("S") as stored:
+        assert sorted(each.policy.split()[0] for each in stored.episode_headings()) == ["llm:one", "llm:two"]

@@ -8,7 +8,7 @@ from support.web import Web
 
 import foreclick
 from foreclick.core.user_code import TIMEOUT_VARIABLE
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_a_policy_that_crashes_or_hangs_fails_and_is_stored_with_its_steps(task,
     assert "no answer in 2 seconds" in reasons["hang"]
     assert "returned a NoneType" in reasons["none"]
     assert foreclick.score(tmp_path).failures == report.failures
-    with Store(tmp_path) as store:
+    with StoreFolder(tmp_path) as store:
         stored = {each.goal: (each.reward, len(each.steps)) for each in store.trajectories()}
     assert stored == {"solve": (1, 2), "raise": (0, 2), "hang": (0, 2), "none": (0, 2), "outage": (None, 2)}
 

@@ -15,7 +15,7 @@ import foreclick
 from foreclick import ForeclickError, Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Candidate, Ranking
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 
 class Buyer:
@@ -144,7 +144,7 @@ def test_a_write_with_no_answer_counts_as_sent_even_if_the_run_is_killed(web, tm
         second = subprocess.run(command, capture_output=True, text=True, check=False)
     assert second.returncode == 1 and "It has sent POST /order" in second.stderr
     assert web.writes == ["POST /order"]
-    with Store(store) as stored:
+    with StoreFolder(store) as stored:
         assert list(stored.writes.unfinished().values()) == [["POST /order"]]
 
 

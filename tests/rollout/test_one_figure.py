@@ -25,7 +25,7 @@ from foreclick.graders.grade import Graders
 from foreclick.reports.terminal import print_run
 from foreclick.rollout.playing import Cast, EpisodeRecord
 from foreclick.rollout.score import grade_of
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.request import ViewRequest
 from foreclick.viewer.views import runs
@@ -107,19 +107,19 @@ def figure(report):
 
 
 def view(catalogue, page, **asked):
-    with Store("S") as store:
+    with StoreFolder("S") as store:
         catalogue.refresh(store)
         return run_sync(page(ViewRequest(store, catalogue, {}, asked)))
 
 
 def rows_of(catalogue):
-    with Store("S") as store:
+    with StoreFolder("S") as store:
         catalogue.refresh(store)
     return [row for rows in runs.runs_by_split(catalogue).values() for row in rows]
 
 
 def rewards(store="S"):
-    with Store(store) as opened:
+    with StoreFolder(store) as opened:
         return [each.reward for each in opened.headings().values()]
 
 

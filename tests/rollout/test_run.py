@@ -8,7 +8,7 @@ import pytest
 from support.web import Web
 
 import foreclick
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 
 class Reader:
@@ -56,7 +56,7 @@ def test_a_run_resumes_and_is_graded_again_without_its_site(web, tmp_path):
     assert foreclick.score(store) == report
     assert foreclick.score(store, tasks=task_file(web, tmp_path, tea="4.00")).success == 0
     assert not web.requests
-    with Store(store) as stored:
+    with StoreFolder(store) as stored:
         assert [(each.reward, len(each.steps)) for each in stored.trajectories()] == [(1, 2), (0, 2)]
 
 
@@ -101,7 +101,7 @@ def test_an_episode_ends_at_its_limit(web, tmp_path):
     checks = [{"kind": "exact", "value": "3.50"}]
     task = foreclick.Task(id="a", goal="Price?", start=[f"{web.url}/tea"], checks=checks, max_steps=2)
     assert foreclick.run([task], tmp_path, policy=Busy).success == 0
-    with Store(tmp_path) as stored:
+    with StoreFolder(tmp_path) as stored:
         [trajectory] = stored.trajectories()
     assert [bool(step.observation.error) for step in trajectory.steps] == [False, True, True]
 

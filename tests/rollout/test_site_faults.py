@@ -8,7 +8,7 @@ from support.web import Reply, Web
 
 import foreclick
 from foreclick import Task
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 SIGN_IN = "<form><label>Password <input type=password></label><button>Sign in</button></form>"
 ANSWER, NO_PRICE = {"kind": "exact", "value": "42"}, {"kind": "page", "hides": ["Price"]}
@@ -40,7 +40,7 @@ def tasks_on(web, rows, **more):
 
 
 def verdicts(store, policy=None):
-    with Store(store) as opened:
+    with StoreFolder(store) as opened:
         return {e.task: e.grade if e.is_void else e.grade.passed for e in opened.counted(policy)}
 
 
@@ -64,7 +64,7 @@ def test_an_outage_is_unscored_stored_and_played_again(web, tmp_path):
         "known": True,
         "picture": False,
     }
-    with Store(tmp_path) as store:
+    with StoreFolder(tmp_path) as store:
         void = store.void_episodes()
         assert sorted((store.heading(e).reward, len(store.steps(e))) for e in void) == [
             (None, n) for n in (1, 2, 2)
@@ -155,7 +155,7 @@ def test_an_agent_that_crashed_after_a_write_does_not_repeat_it_once_it_is_mende
 
 
 def test_only_the_first_of_two_commands_may_send_a_tasks_writes(tmp_path):
-    with Store(tmp_path, create=True) as store:
+    with StoreFolder(tmp_path, create=True) as store:
         first, second, other = (store.writes.of(*each, "p", ["shop"]) for each in ("ej", "ej", "fk"))
         for writes in (first, first, other):
             writes.add("POST /order")

@@ -16,7 +16,7 @@ from foreclick.core.errors import ActionError, ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Task
 from foreclick.safety.task_secrets import fill_placeholders
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.suites.files import read_tasks
 
 CARD, CODE, CVC, PASSWORD = "4000056655665556", "918273", "737", "made-up-heron"
@@ -152,7 +152,7 @@ def test_a_mistake_in_a_task_s_secrets_is_named_without_quoting_one(web, secrets
 
 def test_a_writer_makes_an_older_store_private_and_leaves_its_folder(web):
     Path("S").mkdir()
-    Store("S", create=True).close()
+    StoreFolder("S", create=True).close()
     (file := Path("S/store.sqlite")).chmod(0o644)
-    Store("S", create=True).close()
+    StoreFolder("S", create=True).close()
     assert (file.stat().st_mode & 0o777, Path("S").stat().st_mode & 0o777) == (0o600, 0o755)

@@ -11,7 +11,7 @@ from support.site import sample_trajectories, write_lines
 
 from foreclick.core.errors import ForeclickError
 from foreclick.datasets.importers import import_jsonl
-from foreclick.store import Store, StoreCounts
+from foreclick.store import StoreCounts, StoreFolder
 
 
 def start_import(source, store, **pipes):
@@ -20,7 +20,7 @@ def start_import(source, store, **pipes):
 
 
 def contents(folder):
-    with Store(folder) as store:
+    with StoreFolder(folder) as store:
         return sorted(store.trajectories(), key=lambda trajectory: trajectory.name)
 
 

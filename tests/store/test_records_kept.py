@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from foreclick import import_jsonl, merge, verify_store
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 # Root may write anywhere, so the reader gives that up once it has imported its code.
 READER = """
@@ -40,7 +40,7 @@ def put(store, *runs):
 
 
 def stored(folder):
-    with Store(folder) as store:
+    with StoreFolder(folder) as store:
         return list(store.trajectories()), len(store.edges())
 
 
@@ -105,7 +105,7 @@ def test_a_new_visit_joins_a_state_that_has_an_earlier_releases_key(tmp_path):
         return run({"axtree": tree, "action": f"click('{number}')"}, step("B"), id=number)
 
     def states(folder):
-        with Store(folder) as store:
+        with StoreFolder(folder) as store:
             return {edge.state for edge in store.edges()}
 
     earlier = "0c9bd05c8e5476207a9fab06"

@@ -18,7 +18,7 @@ from foreclick.core.types import (
     Trajectory,
     Turn,
 )
-from foreclick.store import Store, StoreCounts
+from foreclick.store import StoreCounts, StoreFolder
 from foreclick.store.schema import FILE_NAME, LATER_TABLES, VERSION
 
 
@@ -32,7 +32,7 @@ def path_through(*actions, name="walk"):
 
 @pytest.fixture
 def store(tmp_path):
-    with Store(tmp_path, create=True) as opened:
+    with StoreFolder(tmp_path, create=True) as opened:
         yield opened
 
 
@@ -40,7 +40,7 @@ def test_a_trajectory_comes_back_as_it_went_in(store):
     first = Step(0, Observation("café 🙂", "http://a.test/", "Timeout"), recorded_action("oops"), "Hm")
     trajectories = [path_through("fill('13', 'a\\nb')"), Trajectory("other", "a.test", "", (first,))]
     assert store.add(trajectories) == StoreCounts(2, 3)
-    with Store(store.folder) as reopened:
+    with StoreFolder(store.folder) as reopened:
         assert list(reopened.trajectories()) == trajectories
 
 
@@ -107,7 +107,7 @@ def test_a_newer_format_is_refused(store, create):
     with closing(sqlite3.connect(store.folder / FILE_NAME)) as db:
         db.execute(f"PRAGMA user_version = {VERSION + 1}")
     with pytest.raises(ForeclickError, match=f"format {VERSION + 1}.*Upgrade Foreclick"):
-        Store(store.folder, create=create)
+        StoreFolder(store.folder, create=create)
 
 
 @pytest.mark.parametrize("create", [False, True])
@@ -118,13 +118,13 @@ def test_a_damaged_file_is_named_and_left_as_it_is(store, damage, create):
     file = store.folder / FILE_NAME
     file.write_bytes(damaged := damage(file.read_bytes()))
     with pytest.raises(ForeclickError, match=r"store\.sqlite is damaged.*Restore"):
-        Store(store.folder, create=create).edges()
+        StoreFolder(store.folder, create=create).edges()
     assert file.read_bytes() == damaged
 
 
 def test_reading_never_makes_a_store(tmp_path):
     with pytest.raises(ForeclickError, match=r"is not a store.*foreclick import"):
-        Store(tmp_path / "typo")
+        StoreFolder(tmp_path / "typo")
     assert not (tmp_path / "typo").exists()
 
 
@@ -166,7 +166,7 @@ def test_a_store_of_an_earlier_format_is_read_as_it_is_and_upgraded_by_a_writer(
         db.executescript(
             "".join(f"DROP TABLE {name};" for name in lacks) + f"PRAGMA user_version = {version}"
         )
-        with Store(store.folder) as reader:
+        with StoreFolder(store.folder) as reader:
             assert list(reader.trajectories()) == [old]
         assert db.execute("PRAGMA user_version").fetchone() == (version,)
 
@@ -177,7 +177,7 @@ def test_a_store_of_an_earlier_format_is_read_as_it_is_and_upgraded_by_a_writer(
     new = replace(
         old, name="new", steps=(replace(old.steps[0], decision=decision),), turns=(Turn(0, "Now this"),)
     )
-    with Store(store.folder, create=True) as writer:
+    with StoreFolder(store.folder, create=True) as writer:
         writer.add([new])
-    with Store(store.folder) as reader:
+    with StoreFolder(store.folder) as reader:
         assert list(reader.trajectories()) == [old, new]

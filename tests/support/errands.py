@@ -4,7 +4,7 @@ import random
 
 from foreclick import parse_action
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 STOCK = [
     f"{one}{two}" for one in ("ba", "ko", "mi", "su", "ta", "vo") for two in ("rg", "lt", "nk", "mp", "sh")
@@ -44,6 +44,6 @@ def errand_store(folder, count=120):
         aisle, shelf = divmod(number % SHELVES**2, SHELVES)
         goal = f"Fetch {chance.choice(goods_on(shelf, aisle))} for order x{number}"
         errands.append(errand(goal, shelf, chance.choice([10, 50]), aisle=aisle))
-    with Store(folder, create=True) as store:
+    with StoreFolder(folder, create=True) as store:
         store.add(errands)
     return folder

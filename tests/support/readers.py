@@ -16,7 +16,7 @@ from foreclick.previews.predict import predict_lines
 from foreclick.rankers.preferences.webprm import read_preferences
 from foreclick.sites.mirror.folder import read_json, read_manifest
 from foreclick.sites.mirror.rules import MirrorRules
-from foreclick.store.store import Store
+from foreclick.store.store import StoreFolder
 from foreclick.suites.files import read_tasks
 from foreclick.training.recipes import load_recipe
 from foreclick.world_models import baselines
@@ -64,7 +64,7 @@ def imported_by(importer):
     def imported(file):
         with TemporaryDirectory(prefix="mes données ") as folder:
             damaged = importer(file, folder).damaged
-            with Store(folder) as store:
+            with StoreFolder(folder) as store:
                 return list(store.trajectories()), damaged
 
     return imported

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass, replace
 
 from foreclick.datasets.importers import import_jsonl
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 GOODS = ["anvil", "bellows", "chisel", "drill", "easel", "funnel", "gimlet", "hammer", "ladder", "mallet"]
 
@@ -91,4 +91,4 @@ def write_lines(file, rows):
 
 def sample_store(folder, count=200):
     import_jsonl(write_lines(folder / "walks.jsonl", sample_trajectories(count)), folder)
-    return Store(folder)
+    return StoreFolder(folder)

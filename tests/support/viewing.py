@@ -15,7 +15,7 @@ from foreclick.core.types import (
     Step,
     Trajectory,
 )
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 MARKUP = '</title></script></pre>"><img src=x onerror=alert(1)><b class=injected>{{7*7}}'
 
@@ -74,6 +74,6 @@ def path(goal, *moves, name="", reward=None):
 
 
 def stored(folder, *trajectories):
-    with Store(folder, create=True) as store:
+    with StoreFolder(folder, create=True) as store:
         store.add(trajectories)
     return folder

@@ -19,9 +19,9 @@ FOUR_STEPS = ("warm_start.steps=4", "grpo.steps=4", "grpo.beta=0.04", "grpo.lear
 TRAIN = """
 import sys
 from pathlib import Path
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from support.tiny_model import train
-train(Store(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:])
+train(StoreFolder(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:])
 """
 DIE_INSIDE_THE_SECOND_CHECKPOINT = """
 import os, signal, torch

@@ -7,7 +7,7 @@ from support.viewing import marked_up, serving
 import foreclick
 from foreclick.browser.cdp.chromium import find_chromium
 from foreclick.reports.stored import keep_curve
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 expect.set_options(timeout=30_000)
 
@@ -21,7 +21,7 @@ def measured(tmp_path_factory):
     foreclick.train_world(store, model)
     foreclick.bench_match(store, [model], judges=["lexical"])
     foreclick.bench_rank(store, ["rules"])
-    with Store(store, create=True) as opened:
+    with StoreFolder(store, create=True) as opened:
         opened.add([marked_up(1), marked_up(2)])
     keep_curve(store, folder / "tuned", [{"stage": "sft", "step": n, "loss": 1 / n} for n in range(1, 300)])
     return folder

@@ -15,7 +15,7 @@ from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Prediction, Split, Verdict
 from foreclick.llm.roles import Roles
 from foreclick.reports import stored as keeping
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.viewer import forecasts, pages
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.pages import VIEWS, open_viewer
@@ -55,9 +55,9 @@ def files_of(folder):
 
 def test_an_unscored_episode_has_a_page_and_is_exported(tmp_path):
     task = Task(id="ask", goal="Ask", start=["http://shop.test/"], checks=[{"kind": "exact", "value": "a"}])
-    with Store(tmp_path / "S", create=True) as store:
+    with StoreFolder(tmp_path / "S", create=True) as store:
         played = path("Ask", HOME, "click('1')", page_of("Cart"), name="run/1")
-        store.add_attempt(played, "mine", 0, task, Evidence(), "The grader failed: HTTP 500")
+        store.add_episode(played, "mine", 0, task, Evidence(), "The grader failed: HTTP 500")
     said = text_of(tmp_path / "S", "episode", id=1)
     assert all(each in said for each in ("unscored", "HTTP 500", "click link “Cart”"))
     foreclick.export_view(tmp_path / "S", tmp_path / "site")
@@ -246,8 +246,8 @@ def test_the_overviews_chart_explains_its_terms_and_counts_what_a_model_left_una
 
 def test_a_replaced_episode_says_so_and_is_exported(tmp_path):
     task = Task(id="ask", goal="Ask", start=["http://shop.test/"], checks=[{"kind": "exact", "value": "a"}])
-    with Store(tmp_path / "S", create=True) as store:
+    with StoreFolder(tmp_path / "S", create=True) as store:
         for at, grade in enumerate(("The site failed: HTTP 503", Grade())):
-            store.add_attempt(path("Ask", HOME, name=f"run/{at}"), "mine", 0, task, Evidence(), grade)
+            store.add_episode(path("Ask", HOME, name=f"run/{at}"), "mine", 0, task, Evidence(), grade)
     assert "has replaced it. The site failed" in text_of(tmp_path / "S", "episode", id=1)
     assert foreclick.export_view(tmp_path / "S", tmp_path / "site").episodes == 2

@@ -8,7 +8,7 @@ from support.errands import errand
 from support.viewing import MARKUP, serving
 
 from foreclick import export_view
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 pytestmark = pytest.mark.anyio
 
@@ -173,7 +173,7 @@ async def test_the_theme_follows_the_system_until_it_is_switched(page, viewer):
 
 
 async def test_an_empty_store_says_what_to_do_and_fills_while_it_is_open(page, tmp_path):
-    with Store(tmp_path, create=True) as store, serving(tmp_path) as url:
+    with StoreFolder(tmp_path, create=True) as store, serving(tmp_path) as url:
         for view in ("episodes", "points", "states", ""):
             await page.goto(url + view)
             await expect(page.locator(".empty pre")).to_contain_text(f"--store {tmp_path}")

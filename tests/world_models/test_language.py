@@ -18,7 +18,7 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.types import Observation, Step, Trajectory, Verdict
 from foreclick.llm import local
 from foreclick.llm.local import LocalModel
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.training import trainer as stages
 from foreclick.training import weights
 from foreclick.training.folder import RunFolder
@@ -210,7 +210,7 @@ def test_a_row_with_a_30000_token_tree_trains(tmp_path):
         (Step(0, huge, parse_action(f"click('{row}')")), Step(1, Observation(f"heading '{row}'"), None))
         for row in (5, 2500)
     ]
-    with Store(tmp_path / "store", create=True) as store:
+    with StoreFolder(tmp_path / "store", create=True) as store:
         store.add(Trajectory(str(number), "shop", "Look", steps) for number, steps in enumerate(visits))
         settings = ["max_tree_chars=100000", "warm_start.steps=1", "grpo.steps=1", "grpo.batch_size=3"]
         train(store, tmp_path / "out", *settings)

@@ -19,7 +19,7 @@ from foreclick.core.tree import parse_tree
 from foreclick.core.types import Step, Trajectory
 from foreclick.datasets.privacy import Privacy, raw_command, refusal_of_raw, shared_output
 from foreclick.safety.personal_data import MaskedKind, MaskedPlace
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ def export_parquet(store: str | Path, out: str | Path, *, mask: bool = True) -> 
     They are masked, unless `mask` is false.
     """
     file = Path(out) / DATA_FILE
-    with Store(store) as source:
+    with StoreFolder(store) as source:
         if not source.counts().steps:
             raise ForeclickError(f"{store} has no steps to export. Add some with `foreclick import`.")
         try:

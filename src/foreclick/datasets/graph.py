@@ -9,7 +9,7 @@ from foreclick.core.changes import Effect, effect_of_leaving
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.tree import Tree
-from foreclick.store import Edge, Store
+from foreclick.store import Edge, StoreFolder
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ def decision_points(edges: Iterable[Edge]) -> list[DecisionPoint]:
     return [point for point in points if any(map(point.alternatives, point.branches))]
 
 
-def require_decision_points(store: Store, edges: list[Edge]) -> list[DecisionPoint]:
+def require_decision_points(store: StoreFolder, edges: list[Edge]) -> list[DecisionPoint]:
     """As `decision_points`, but a store with none gets an explanation."""
     if points := decision_points(edges):
         return points

@@ -27,11 +27,11 @@ from foreclick.safety.masker import Item, Masker, bullets, has_mask, map_texts
 from foreclick.safety.personal_data import KnownValues, Scan
 from foreclick.safety.secret_labels import is_secret_name, labelled_secrets, login_secrets
 from foreclick.safety.task_secrets import mask_task
-from foreclick.store import Edge, Heading, StepKeys, Store, StoredEpisode
+from foreclick.store import Edge, Heading, StepKeys, StoredEpisode, StoreFolder
 from foreclick.store.database import StoreDatabase
 from foreclick.store.runs import StoredAnalyses
 from foreclick.store.screenshots import Screenshot, Screenshots
-from foreclick.store.store import StoredAttempt
+from foreclick.store.store import EpisodeHeading
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class Privacy:
         self.withheld_screenshots: set[tuple[int, int]] = set()
 
     @classmethod
-    def of(cls, store: Store, *, mask: bool = True) -> Self:
+    def of(cls, store: StoreFolder, *, mask: bool = True) -> Self:
         """Read the whole store. Without `mask`, the scan only counts."""
         return cls(
             _readable(store, progress(store.headings(), "Scanning")), _secrets_of_logins(store), mask=mask
@@ -175,17 +175,17 @@ def _without(masker: Masker, value: Item) -> Item:
     return masker.value(map_texts(value, lambda text, _: bullets(text) if text.strip() in masker else text))
 
 
-def _secrets_of_logins(store: Store) -> set[str]:
+def _secrets_of_logins(store: StoreFolder) -> set[str]:
     """The values of the logins that its tasks name, where those files are still there."""
     secrets = set()
-    for file in {each.task.login for each in store.attempts()}:
+    for file in {each.task.login for each in store.episode_headings()}:
         with suppress(ForeclickError):
             if file and Path(file).is_file():
                 secrets |= login_secrets(read_login(Path(file)).model_dump())
     return secrets
 
 
-def _readable(store: Store, identifiers: Iterable[int]) -> Iterator[tuple[int, Trajectory]]:
+def _readable(store: StoreFolder, identifiers: Iterable[int]) -> Iterator[tuple[int, Trajectory]]:
     for identifier in identifiers:
         try:
             yield identifier, store.trajectory(identifier)
@@ -197,15 +197,15 @@ class _Mask(Protocol):
     def __call__(self, value: Item, trajectory: int | None = None) -> Item: ...
 
 
-class MaskedStore(Store):
+class MaskedStore(StoreFolder):
     """For reading only. With `keeps_personal`, it masks secrets alone."""
 
     def __init__(self, folder: str | Path, privacy: Privacy, *, keeps_personal: bool = False) -> None:
         super().__init__(folder)
-        self._raw, self._privacy = Store(folder), privacy
+        self._raw, self._privacy = StoreFolder(folder), privacy
         self._mask: _Mask = privacy.without_secrets if keeps_personal else privacy.masked
         self.screenshots = _SharedScreenshots(self._db, self._may_share_screenshot)
-        self.autopsies = _MaskedAnalyses(self._db, self._mask)
+        self.analyses = _MaskedAnalyses(self._db, self._mask)
 
     def close(self) -> None:
         self._raw.close()
@@ -239,12 +239,12 @@ class MaskedStore(Store):
     def successes(self) -> list[tuple[int, str, int]]:
         return [(each, self.heading(each).goal, steps) for each, _, steps in self._raw.successes()]
 
-    def attempt(self, trajectory: int) -> StoredAttempt | None:
-        attempt = self._raw.attempt(trajectory)
+    def episode_heading(self, trajectory: int) -> EpisodeHeading | None:
+        attempt = self._raw.episode_heading(trajectory)
         return attempt and self._masked_attempt(attempt)
 
-    def attempts(self) -> list[StoredAttempt]:
-        return list(map(self._masked_attempt, self._raw.attempts()))
+    def episode_headings(self) -> list[EpisodeHeading]:
+        return list(map(self._masked_attempt, self._raw.episode_headings()))
 
     def grade(self, trajectory: int) -> Grade | str | None:
         return self._mask(self._raw.grade(trajectory), trajectory)
@@ -252,10 +252,10 @@ class MaskedStore(Store):
     def counted(self, policy: str | None = None) -> list[StoredEpisode]:
         return [e._replace(grade=self._mask(e.grade, e.trajectory)) for e in self._raw.counted(policy)]
 
-    def evidence(self, attempt: StoredAttempt) -> Evidence:
+    def evidence(self, attempt: EpisodeHeading) -> Evidence:
         return self._mask(without_secret_columns(self._raw.evidence(attempt)), attempt.trajectory)
 
-    def _masked_attempt(self, attempt: StoredAttempt) -> StoredAttempt:
+    def _masked_attempt(self, attempt: EpisodeHeading) -> EpisodeHeading:
         """A revision that never fired is in the task alone."""
         return self._mask(attempt._replace(task=mask_task(attempt.task)), attempt.trajectory)
 

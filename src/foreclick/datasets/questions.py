@@ -10,7 +10,7 @@ from foreclick.core.changes import Kind, kind_of
 from foreclick.core.tree import heading_of, without_urls
 from foreclick.core.types import Observation, Transition
 from foreclick.datasets.graph import Branch, DecisionPoint, effect_along
-from foreclick.store import Edge, Store
+from foreclick.store import Edge, StoreFolder
 
 HiddenUrls = Literal["links", "all"]
 
@@ -32,7 +32,7 @@ class Question:
 
 
 def questions(
-    store: Store,
+    store: StoreFolder,
     points: Iterable[DecisionPoint],
     *,
     seed: int = 0,

@@ -13,7 +13,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.text import digest, words
 from foreclick.core.types import Part, Split
 from foreclick.datasets.graph import decision_points
-from foreclick.store import Edge, Store
+from foreclick.store import Edge, StoreFolder
 
 SHARES: dict[Part, float] = {"train": 0.7, "test": 0.2, "validation": 0.1}
 _SHARES_BESIDE_A_HELD_OUT_SITE: dict[Part, float] = {"train": 0.9, "validation": 0.1}
@@ -91,9 +91,9 @@ def goal_key(goal: str) -> str:
     return digest(*words(goal))
 
 
-def reserved_goals(store: Store) -> frozenset[str]:
+def reserved_goals(store: StoreFolder) -> frozenset[str]:
     """Keys of the goals of stored tasks that their suite holds out. Nothing may learn from them."""
-    tasks = (attempt.task for attempt in store.attempts())
+    tasks = (attempt.task for attempt in store.episode_headings())
     return frozenset(goal_key(task.goal) for task in tasks if task.split not in ("", "train"))
 
 

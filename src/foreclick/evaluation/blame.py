@@ -29,7 +29,7 @@ from foreclick.rollout.replay import carried_over, is_same_end, retrace
 from foreclick.rollout.run import check_sizes
 from foreclick.rollout.score import stored_episodes
 from foreclick.rollout.spec import AnyPolicy, Contender, has_reference, load_graders, open_policy
-from foreclick.store import Store, StoredAttempt
+from foreclick.store import EpisodeHeading, StoreFolder
 from foreclick.store.store import StepKeys
 
 _LEAST_STEPS = 30
@@ -75,18 +75,20 @@ def blame(
     """`finisher` takes over at each step of an episode on the arena. With None, no site is opened."""
     check_sizes(limit, concurrency)
     contender = open_policy(finisher, 0, model, base_url) if finisher else None
-    with Store(store) as source:
+    with StoreFolder(store) as source:
         blames = _partings(source, policy, only, limit)
     if contender and blames:
-        with Store(store, create=True) as target:
+        with StoreFolder(store, create=True) as target:
             graders = load_graders([contender], "strict", model, base_url)
             blames = run_sync(_Analyser(target, contender, graders).examine(blames, concurrency))
     return BlameReport(blames)
 
 
-def _partings(store: Store, policy: str | None, only: Sequence[str], limit: int | None) -> list[Blame]:
+def _partings(store: StoreFolder, policy: str | None, only: Sequence[str], limit: int | None) -> list[Blame]:
     headings = store.headings()
-    attempts = {e.trajectory: e for e in (stored_episodes(store, policy) if policy else store.attempts())}
+    attempts = {
+        e.trajectory: e for e in (stored_episodes(store, policy) if policy else store.episode_headings())
+    }
     names = {key: each.name for key, each in headings.items() if not policy}
     names |= {key: each.task.id for key, each in attempts.items()}
     chosen = [key for key, name in names.items() if is_picked(name, only)]
@@ -111,23 +113,23 @@ def _partings(store: Store, policy: str | None, only: Sequence[str], limit: int 
     return blames
 
 
-def _words(store: Store, trajectory: int, number: int) -> str:
+def _words(store: StoreFolder, trajectory: int, number: int) -> str:
     [step] = store.steps(trajectory, number, number)
     return action_in_short(step.action, step.observation.target_of(step.action)) if step.action else ""
 
 
 @dataclass(frozen=True)
 class _Analyser:
-    store: Store
+    store: StoreFolder
     finisher: Contender
     graders: Graders
 
     async def examine(self, blames: list[Blame], concurrency: int) -> list[Blame]:
         done: list[Blame] = []
-        left: list[tuple[Blame, StoredAttempt]] = []
+        left: list[tuple[Blame, EpisodeHeading]] = []
         for each in blames:
-            attempt = self.store.attempt(each.episode)
-            known = [e for e in self.store.autopsies.of(each.episode) if e.finisher == self.finisher.name]
+            attempt = self.store.episode_heading(each.episode)
+            known = [e for e in self.store.analyses.of(each.episode) if e.finisher == self.finisher.name]
             if known:
                 done.append(self._with(each, known[0]))
             elif not (attempt and is_local(attempt.task.start[0])):
@@ -143,7 +145,7 @@ class _Analyser:
         return sorted(done, key=lambda each: each.episode)
 
     async def _work(
-        self, browser: Browser, waiting: Iterator[tuple[Blame, StoredAttempt]], done: list[Blame]
+        self, browser: Browser, waiting: Iterator[tuple[Blame, EpisodeHeading]], done: list[Blame]
     ) -> None:
         for each, attempt in waiting:
             try:
@@ -151,7 +153,7 @@ class _Analyser:
             except Unscored as failure:
                 done.append(replace(each, note=str(failure)))
 
-    async def _autopsy(self, browser: Browser, stored: StoredAttempt) -> FailureAnalysis:
+    async def _autopsy(self, browser: Browser, stored: EpisodeHeading) -> FailureAnalysis:
         failed, finisher = (
             self.store.trajectory(stored.trajectory),
             partial(self.finisher.cast, stored.task, browser.arena),
@@ -165,7 +167,7 @@ class _Analyser:
             finisher=self.finisher.name, rescues=tuple(rescues), last_action=last_action
         )
         if autopsy.is_settled:
-            self.store.autopsies.add(stored.trajectory, autopsy)
+            self.store.analyses.add(stored.trajectory, autopsy)
         return autopsy
 
     def _with(self, each: Blame, autopsy: FailureAnalysis) -> Blame:
@@ -184,7 +186,7 @@ class Divergence(NamedTuple):
     instead: int
 
 
-def parting_of(store: Store, failed: int, successes: Iterable[int]) -> Divergence | None:
+def parting_of(store: StoreFolder, failed: int, successes: Iterable[int]) -> Divergence | None:
     """The last such step, since a detour rejoins them. None if it shares no state in which it differs."""
     ways: defaultdict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
     for success in successes:

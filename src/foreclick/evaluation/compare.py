@@ -39,7 +39,7 @@ from foreclick.rollout.runner import Runner
 from foreclick.rollout.setup import Setup
 from foreclick.rollout.spec import AnyPolicy, load_graders, open_policy
 from foreclick.safety.consent import Consent
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.suites import Suite, open_suite
 
 log = logging.getLogger(__name__)
@@ -163,7 +163,7 @@ def compare(
     with open_suite(tasks, Consent(allow_writes, reset, accept_dialogs)) as suite:
         chosen = shard_of(suite.choose(split, only, limit, seed), shard, "tasks")
         check_live_tasks(suite, chosen, strategies, cluster)
-        with Store(store, create=True) as target, keep_identity(*agents.values()):
+        with StoreFolder(store, create=True) as target, keep_identity(*agents.values()):
             if any(map(suite.shares_live_site, chosen)):
                 suite.live.recall(target, [each.name for each in contenders.values()], may_write=False)
             for part in _in_phases(suite, chosen):

@@ -28,7 +28,7 @@ from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.walker import SignedOut, Walker
 from foreclick.exploration.walks import take_walks, walks_of
 from foreclick.safety.sessions import asks_for_password, looks_signed_out, lost_session
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 log = logging.getLogger(__name__)
 
@@ -136,7 +136,7 @@ async def explore_site(
 async def _explore(
     options: Options, folder: Path, budget: int, seed: int, place: str | None = None, walk: int = 0
 ) -> ExploreReport:
-    with Store(folder, create=True) as store:
+    with StoreFolder(folder, create=True) as store:
         book = ExplorationLog(store, options, seed, place, walk)
         explorer, earlier = Explorer(book, options, budget, seed), book.atlas.actions
         if earlier:

@@ -19,7 +19,7 @@ from foreclick.core.types import Trajectory
 from foreclick.core.urls import origin_of
 from foreclick.exploration.frontier import Frontier, Way
 from foreclick.exploration.masks import Mask, MaskRule, NoMask
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 VERSION = 1
 
@@ -33,7 +33,7 @@ class ExplorationLog:
     """Runs continue each other when they share a start page, and whether they sign in and may write."""
 
     def __init__(
-        self, store: Store, options: Options, seed: int, place: str | None = None, walk: int = 0
+        self, store: StoreFolder, options: Options, seed: int, place: str | None = None, walk: int = 0
     ) -> None:
         """An arena site is known by its `place`, because its port differs between runs."""
         self.site = site_of(place or origin_of(options.url))

@@ -16,7 +16,7 @@ from foreclick.core.progress import progress
 from foreclick.core.types import Trajectory
 from foreclick.exploration.log import name_of_walk
 from foreclick.sites.mirror.folder import MANIFEST, RULES, is_mirror
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 Report = TypeVar("Report")
 Explore = Callable[[str, Path, int, int, int], Coroutine[Any, Any, Report]]
@@ -41,7 +41,7 @@ def take_walks(
         return [run_sync(explore(place, folder, *walk)) for walk in walks]
     luggage = FileBundle()
     job, reports = _Walking(explore, carried(place, luggage)), dict[Walk, Report]()
-    with Store(folder, create=True) as store, spread(cluster, job, luggage, 1) as pool:
+    with StoreFolder(folder, create=True) as store, spread(cluster, job, luggage, 1) as pool:
 
         async def work(waiting: Iterator[Walk]) -> None:
             for walk in waiting:
@@ -80,7 +80,10 @@ class _Walking(Generic[Report]):
     async def _walk(self, item: tuple[Walk, list[Trajectory]]) -> tuple[Report, list[Trajectory]]:
         """It goes on from the paths that it is given, and returns the new ones."""
         (walk, earlier), place = item, arrived(self.place)
-        with tempfile.TemporaryDirectory(dir=Path.cwd()) as scratch, Store(scratch, create=True) as store:
+        with (
+            tempfile.TemporaryDirectory(dir=Path.cwd()) as scratch,
+            StoreFolder(scratch, create=True) as store,
+        ):
             store.add(_renamed(earlier, name_of_walk(place, walk.number)))
             report = await self.explore(place, store.folder, *walk)
             return report, list(store.trajectories())[len(earlier) :]

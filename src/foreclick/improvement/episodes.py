@@ -11,14 +11,14 @@ from foreclick.rollout.outcomes import Outcome, outcome_of
 from foreclick.rollout.playing import Cast
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.spec import Contender
-from foreclick.store import Store, StoredAttempt, StoredEpisode
+from foreclick.store import EpisodeHeading, StoredEpisode, StoreFolder
 from foreclick.suites import Suite
 
 
 @dataclass(frozen=True)
 class Episodes:
     suite: Suite
-    store: Store
+    store: StoreFolder
     graders: Graders
     concurrency: int
     screenshots: bool = False
@@ -34,13 +34,13 @@ class Episodes:
         stored = self._stored(contender.name, seed)
         tries = []
         for task in tasks:
-            if task.id in stored and (attempt := self.store.attempt(stored[task.id].trajectory)):
+            if task.id in stored and (attempt := self.store.episode_heading(stored[task.id].trajectory)):
                 tries.append(self.read(attempt, fresh.get(task.id)))
             else:
                 tries.append(GradedEpisode(0, fresh[task.id]._replace(effort=None, has_answered=False)))
         return tries
 
-    def read(self, attempt: StoredAttempt, fresh: Outcome | None = None) -> GradedEpisode:
+    def read(self, attempt: EpisodeHeading, fresh: Outcome | None = None) -> GradedEpisode:
         trajectory, grade = self.store.trajectory(attempt.trajectory), self.store.grade(attempt.trajectory)
         outcome = fresh or outcome_of(
             attempt.task,

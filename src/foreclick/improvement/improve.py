@@ -36,7 +36,7 @@ from foreclick.rollout.setup import MULTIMODAL
 from foreclick.rollout.spec import AnyPolicy, Contender, has_reference, open_policy
 from foreclick.safety.consent import Consent
 from foreclick.sites.mirror.folder import is_mirror
-from foreclick.store import Store, StoredAttempt
+from foreclick.store import EpisodeHeading, StoreFolder
 from foreclick.store.schema import is_store
 from foreclick.suites import open_suite
 from foreclick.taskgen.acceptance import FILE, STORE
@@ -109,8 +109,8 @@ def improve(
         }
         with (
             claimed(path, settings) as folder,
-            Store(path / EXPERIENCE, create=True) as store,
-            Store(path / EVALUATION, create=True) as apart,
+            StoreFolder(path / EXPERIENCE, create=True) as store,
+            StoreFolder(path / EVALUATION, create=True) as apart,
         ):
             experience = Episodes(suite, store, Graders(roles), concurrency, bool(chosen.screenshots))
 
@@ -207,10 +207,10 @@ def demonstrated(episodes: Episodes, teacher: Contender, tasks: Sequence[Task]) 
 def copied(episodes: Episodes, folder: Path, tasks: Sequence[Task]) -> list[GradedEpisode]:
     """From another store, the shortest success for each of these tasks' goals."""
     wanted = {goal_key(task.goal): task for task in tasks}
-    with Store(folder) as source:
-        found: dict[str, tuple[Task, StoredAttempt]] = {}
+    with StoreFolder(folder) as source:
+        found: dict[str, tuple[Task, EpisodeHeading]] = {}
         for identifier, goal, _ in sorted(source.successes(), key=lambda each: (-each[2], each[0])):
-            if (attempt := source.attempt(identifier)) and (task := wanted.get(goal_key(goal))):
+            if (attempt := source.episode_heading(identifier)) and (task := wanted.get(goal_key(goal))):
                 found |= {task.id: (task, attempt)} if attempt.task.revisions == task.revisions else {}
         if not found:
             raise ForeclickError(
@@ -219,5 +219,5 @@ def copied(episodes: Episodes, folder: Path, tasks: Sequence[Task]) -> list[Grad
         for task, attempt in progress(found.values(), "Copying demonstrations"):
             trajectory = replace(source.illustrated(attempt.trajectory), name=f"{TEACHER}/{task.id}")
             grade = source.grade(attempt.trajectory) or Grade()  # Its reward says that it passed.
-            episodes.store.add_attempt(trajectory, TEACHER, 0, task, source.evidence(attempt), grade)
-    return [episodes.read(each) for each in episodes.store.attempts() if each.policy == TEACHER]
+            episodes.store.add_episode(trajectory, TEACHER, 0, task, source.evidence(attempt), grade)
+    return [episodes.read(each) for each in episodes.store.episode_headings() if each.policy == TEACHER]

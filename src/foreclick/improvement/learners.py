@@ -20,7 +20,7 @@ from foreclick.core.progress import progress
 from foreclick.core.protocols import Proposer
 from foreclick.core.types import Candidate, Context, Trajectory
 from foreclick.rollout.spec import Contender
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.taskgen.walks import WALKER
 
 _DRAWN_FROM = 24
@@ -28,7 +28,7 @@ _TINY = 1e-30
 
 
 def train(
-    store: Store,
+    store: StoreFolder,
     episodes: Sequence[int],
     out: Path,
     recipe: PolicyRecipe,

@@ -260,7 +260,7 @@ class Loop:
         return [task.goal for task in (*self.finder.given, *self._tried())] if self.found else []
 
     def _tasks_of(self, episodes: Sequence[int]) -> list[Task]:
-        return [attempt.task for each in episodes if (attempt := self.experience.store.attempt(each))]
+        return [attempt.task for each in episodes if (attempt := self.experience.store.episode_heading(each))]
 
 
 def _success(shown: Performance) -> float | None:

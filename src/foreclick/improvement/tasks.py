@@ -54,7 +54,11 @@ class TaskFinder:
             spare += enumerate([*written[1::2], *unsolved[size : 2 * size]])
             steps += self._walk(own[0], cycle, self._walks(at, len(sites)))
         first, second = ([task for _, task in sorted(each, key=lambda e: e[0])] for each in (tasks, spare))
-        runs = [self.episodes.read(e) for e in self.episodes.store.attempts() if e.policy == _walker(cycle)]
+        runs = [
+            self.episodes.read(e)
+            for e in self.episodes.store.episode_headings()
+            if e.policy == _walker(cycle)
+        ]
         walked, steps = (each.episode for each in runs if each.has_passed), steps + sum(e.steps for e in runs)
         room = None if self.limit is None else max(self.limit - len(first), 0)
         return Found(

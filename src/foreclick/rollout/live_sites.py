@@ -11,7 +11,7 @@ from foreclick.core.tasks import Evidence, Task
 from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.core.urls import origin_of
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -52,7 +52,7 @@ class LiveSites:
         self._written: set[str] = set()
         self._paths: set[str] = set()
 
-    def recall(self, store: Store, policies: Collection[str], *, may_write: bool) -> None:
+    def recall(self, store: StoreFolder, policies: Collection[str], *, may_write: bool) -> None:
         """Take in what these agents did before the command was stopped and given again."""
         names = set(map(base_name, policies))
         for policy, hosts in store.writes.sites_by_policy():
@@ -60,7 +60,7 @@ class LiveSites:
         if not (may_write or self._written):
             return
         void = store.void_episodes()
-        for each in store.attempts():
+        for each in store.episode_headings():
             if base_name(each.policy) in names and each.task.is_on_the_web and each.trajectory not in void:
                 steps = ((step.state, step.move) for step in store.outline(each.trajectory))
                 self._paths.update(_paths(each.task, steps))

@@ -16,7 +16,7 @@ from foreclick.llm.cache import cached_for, write_private_text
 from foreclick.rollout.identity import state_of
 from foreclick.rollout.live_sites import base_name
 from foreclick.rollout.spec import Contender
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def with_state(contender: Contender, policy: object, *, is_named: bool) -> Conte
     return replace(contender, name=name, identity=name)
 
 
-def check_name_is_free(store: Store, contender: Contender) -> None:
+def check_name_is_free(store: StoreFolder, contender: Contender) -> None:
     """Refuse a name that stands for another policy. Another version of the same one is kept apart."""
     holder = store.runs.holder_of(contender.name)
     if holder and base_name(holder) != base_name(contender.identity):
@@ -61,7 +61,7 @@ def check_name_is_free(store: Store, contender: Contender) -> None:
 
 
 @contextmanager
-def resuming(store: Store, contender: Contender, seed: int) -> Iterator[Contender]:
+def resuming(store: StoreFolder, contender: Contender, seed: int) -> Iterator[Contender]:
     """Cache replies for this run alone, and yield the contender under the name that its episodes have.
 
     A name that the user chose stays with the agent that first played under it.

@@ -25,7 +25,7 @@ from foreclick.revisions import AsRecorded
 from foreclick.rollout.score import stored_episodes
 from foreclick.safety.consent import Consent
 from foreclick.safety.masker import is_masked
-from foreclick.store import Store, StoredAttempt
+from foreclick.store import EpisodeHeading, StoreFolder
 from foreclick.suites import Suite, suite_of
 
 
@@ -63,7 +63,7 @@ def replay(
     A live site gets their writes again only with `allow_writes`, or `reset`, a command that restores it.
     """
     consent = Consent(allow_writes, reset)
-    with Store(store) as source:
+    with StoreFolder(store) as source:
         attempts = stored_episodes(source, policy)
     chosen = [e for e in attempts if is_picked(e.task.id, only)]
     if not chosen:
@@ -73,8 +73,8 @@ def replay(
     return ReplayReport(run_sync(_replay_all(store, chosen[:limit], consent)))
 
 
-async def _replay_all(folder: str | Path, attempts: list[StoredAttempt], consent: Consent) -> list[Replay]:
-    with Store(folder) as store, suite_of([each.task for each in attempts], consent) as suite:
+async def _replay_all(folder: str | Path, attempts: list[EpisodeHeading], consent: Consent) -> list[Replay]:
+    with StoreFolder(folder) as store, suite_of([each.task for each in attempts], consent) as suite:
         async with Browser() as browser:
             return [
                 await _replay(browser, suite, each, store.trajectory(each.trajectory), store.evidence(each))
@@ -83,7 +83,7 @@ async def _replay_all(folder: str | Path, attempts: list[StoredAttempt], consent
 
 
 async def _replay(
-    browser: Browser, suite: Suite, stored: StoredAttempt, trajectory: Trajectory, end: Evidence
+    browser: Browser, suite: Suite, stored: EpisodeHeading, trajectory: Trajectory, end: Evidence
 ) -> Replay:
     differing: list[int] = []
     same_end, problem, reviser = False, "", AsRecorded(trajectory.turns)

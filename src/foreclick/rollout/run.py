@@ -20,7 +20,7 @@ from foreclick.rollout.report import RunReport, summary
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.spec import AnyPolicy, load_graders, open_policy
 from foreclick.safety.consent import Consent
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.suites import Suite, open_suite, with_twins
 
 
@@ -78,7 +78,7 @@ def run(
         chosen = with_twins(chosen) if twins else chosen
         chosen = shard_of(chosen, shard, "tasks")
         check_live_tasks(suite, chosen, [strategy], cluster)
-        with Store(store, create=True) as target, keep_identity(policy):
+        with StoreFolder(store, create=True) as target, keep_identity(policy):
             check_name_is_free(target, contender)
             tour = Tour(cluster, policy, label_with, model, base_url) if cluster else None
             runner = Runner(

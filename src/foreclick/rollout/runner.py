@@ -23,7 +23,7 @@ from foreclick.rollout.playing import Cast, EpisodeRecord, Keep, unplayed
 from foreclick.rollout.score import grade_stored, needs_grading, stored_outcome
 from foreclick.safety.consent import listed
 from foreclick.safety.task_secrets import mask_task
-from foreclick.store import Store, StoredEpisode
+from foreclick.store import StoredEpisode, StoreFolder
 from foreclick.store.episodes import reward_for, task_version
 from foreclick.store.runs import Grading
 from foreclick.store.writes import EpisodeWrites
@@ -38,7 +38,7 @@ class Runner:
     """One agent's run. With a `tour`, a cluster plays the episodes. Only this process writes the store."""
 
     cast: Cast
-    store: Store
+    store: StoreFolder
     tour: Tour | None = None
     _names: dict[str, str] = field(default_factory=dict, init=False)
     _turns: Turns = field(default_factory=Turns, init=False)
@@ -120,7 +120,7 @@ class Runner:
         """An episode that turned out to be void only when it was graded has kept its name."""
         first = f"run/{self._policy}/{self.cast.seed}/{task.id}/{task_version(task)}"
         names = (f"{first}/{number}" if number > 1 else first for number in count(1))
-        return next(name for name in names if not self.store.has_attempt(name))
+        return next(name for name in names if not self.store.has_episode(name))
 
     @asynccontextmanager
     async def _stage(self, tasks: list[Task], concurrency: int) -> AsyncIterator[tuple[Play, int]]:
@@ -194,7 +194,7 @@ class Runner:
         if self.tour:  # A worker has the task's files at other paths.
             masked = masked.model_copy(update={"start": mask_task(task).start, "login": task.login})
         graders = self.cast.graders
-        self.store.add_attempt(
+        self.store.add_episode(
             replace(trajectory, name=name, reward=reward_for(grade)),
             self._policy,
             self.cast.seed,

@@ -20,7 +20,7 @@ from foreclick.rollout.live_sites import base_name
 from foreclick.rollout.outcomes import Outcome, outcome_of
 from foreclick.rollout.report import RunReport, summary
 from foreclick.safety.task_secrets import is_masked_form, lasting_grade, mask_task
-from foreclick.store import Store, StoredAttempt, StoredEpisode
+from foreclick.store import EpisodeHeading, StoredEpisode, StoreFolder
 from foreclick.store.episodes import task_version
 from foreclick.store.runs import Grading
 from foreclick.store.schema import FILE_NAME
@@ -49,7 +49,7 @@ def score(
     """
     graders = Graders(Roles(model, base_url), mode)
     not_run: dict[str, int] = {}
-    with Store(store) as source:
+    with StoreFolder(store) as source:
         episodes = _counted_of(source, policy)
         if tasks is None:
             chosen = [(each, _attempt(source, each).task) for each in episodes]
@@ -74,7 +74,7 @@ def score(
     return summary(outcomes, not_run)
 
 
-def stored_episodes(store: Store, policy: str | None) -> list[StoredAttempt]:
+def stored_episodes(store: StoreFolder, policy: str | None) -> list[EpisodeHeading]:
     """Return the episodes that count and were played to their end, of one agent or of all."""
     found = [_attempt(store, each) for each in _counted_of(store, policy) if not each.is_void]
     if not found:
@@ -82,7 +82,7 @@ def stored_episodes(store: Store, policy: str | None) -> list[StoredAttempt]:
     return found
 
 
-def stored_outcome(store: Store, episode: StoredEpisode, task: Task | None = None) -> Outcome:
+def stored_outcome(store: StoreFolder, episode: StoredEpisode, task: Task | None = None) -> Outcome:
     """Read what figures need of an episode. `task` is the stored one as it is now."""
     attempt, grade = _attempt(store, episode), episode.grade or "It has no grade."
     trajectory, evidence = store.trajectory(episode.trajectory), store.evidence(attempt)
@@ -98,7 +98,9 @@ def needs_grading(episode: StoredEpisode, task: Task, graders: Graders) -> bool:
     return not episode.is_void and (not isinstance(episode.grade, Grade) or is_of_other_mode)
 
 
-async def grade_stored(store: Store, episodes: Sequence[_ToGrade], graders: Graders) -> dict[int, Grading]:
+async def grade_stored(
+    store: StoreFolder, episodes: Sequence[_ToGrade], graders: Graders
+) -> dict[int, Grading]:
     """Grade those that are not void, and return the results by trajectory. Nothing is stored."""
 
     async def grade(pair: _ToGrade) -> tuple[int, Grading]:
@@ -125,7 +127,7 @@ async def grade_of(
     return (evidence.doubt, True) if evidence.doubt and not grade.passed else (grade, False)
 
 
-def _counted_of(store: Store, policy: str | None) -> list[StoredEpisode]:
+def _counted_of(store: StoreFolder, policy: str | None) -> list[StoredEpisode]:
     """A name without its digest stands for the version of that agent which ran last."""
     episodes = store.counted()
     names = {each.policy for each in episodes}
@@ -143,14 +145,14 @@ def _counted_of(store: Store, policy: str | None) -> list[StoredEpisode]:
     raise ForeclickError(f"{store.folder} has no episode{f' of {policy}' if policy else ''}. {fix}.")
 
 
-def _attempt(store: Store, episode: StoredEpisode) -> StoredAttempt:
-    attempt = store.attempt(episode.trajectory)
+def _attempt(store: StoreFolder, episode: StoredEpisode) -> EpisodeHeading:
+    attempt = store.episode_heading(episode.trajectory)
     assert attempt
     return attempt
 
 
 def _with_present_tasks(
-    store: Store, policies: set[str], suite: Suite
+    store: StoreFolder, policies: set[str], suite: Suite
 ) -> tuple[list[_ToGrade], dict[str, int]]:
     """Find each agent's episode of each of the suite's tasks, and count the tasks that each has not run."""
     known, present = set(suite.ids), cache(suite.task)
@@ -183,7 +185,7 @@ def _asks_the_same(stored: Task, present: Task) -> bool:
     )
 
 
-def _is_own_task(store: Store, episode: StoredEpisode, task: Task) -> bool:
+def _is_own_task(store: StoreFolder, episode: StoredEpisode, task: Task) -> bool:
     return task == _attempt(store, episode).task or task_version(task) == episode.version
 
 
@@ -217,5 +219,5 @@ def _save(folder: Path, gradings: Mapping[int, Grading]) -> None:
     if not all(os.access(each, os.W_OK) for each in (folder, folder / FILE_NAME)):
         log.warning("%s is read-only, so it keeps its earlier grades.", folder)
         return
-    with Store(folder, create=True) as target:
+    with StoreFolder(folder, create=True) as target:
         target.runs.regrade(gradings)

@@ -1,6 +1,6 @@
 """The store: a versioned folder of append-only records, safe for many writers and for a kill."""
 
 from foreclick.store.episodes import StoredEpisode
-from foreclick.store.store import Edge, Heading, StepKeys, Store, StoreCounts, StoredAttempt
+from foreclick.store.store import Edge, EpisodeHeading, Heading, StepKeys, StoreCounts, StoreFolder
 
-__all__ = ["Edge", "Heading", "StepKeys", "Store", "StoreCounts", "StoredAttempt", "StoredEpisode"]
+__all__ = ["Edge", "EpisodeHeading", "Heading", "StepKeys", "StoreCounts", "StoreFolder", "StoredEpisode"]

@@ -87,7 +87,7 @@ def join_trajectory(
     return Joined(identifier, True, _add_steps(db, identifier, steps))
 
 
-def attempt_named(db: StoreDatabase, name: str) -> int | None:
+def find_episode(db: StoreDatabase, name: str) -> int | None:
     """Find an episode by its name, which says whose it is and of which task, whatever happened in it."""
     found = db.query("SELECT id FROM trajectories JOIN attempts ON trajectory = id WHERE name = ?", name)
     return int(found[0][0]) if found else None

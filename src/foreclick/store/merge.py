@@ -14,7 +14,7 @@ from foreclick.core.files import atomic_path, make_private_file
 from foreclick.core.progress import progress
 from foreclick.core.tasks import Grade
 from foreclick.store.database import StoreDatabase
-from foreclick.store.duplicates import attempt_named, join_trajectory
+from foreclick.store.duplicates import find_episode, join_trajectory
 from foreclick.store.episodes import read_grade, update_rewards
 from foreclick.store.runs import StoredRuns
 from foreclick.store.schema import OF_A_TRAJECTORY
@@ -107,7 +107,7 @@ def _copy(source: StoreDatabase, target: StoreDatabase, identifier: int, names: 
     for policy, *rest in rows["attempts"]:
         name = names.get(policy, policy)
         key[0], rows["attempts"] = _renamed(key[0], policy, name), [(name, *rest)]
-        if known := attempt_named(target, key[0]):
+        if known := find_episode(target, key[0]):
             _take_newer_grade(target, known, rows)
             return False
     rows["steps"] = [(at, _observation(source, target, seen), *rest) for at, seen, *rest in rows["steps"]]

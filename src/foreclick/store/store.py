@@ -19,7 +19,7 @@ from foreclick.core.types import Context, Decision, Observation, Step, Trajector
 from foreclick.safety.masker import Masker, mask_trajectory
 from foreclick.safety.task_secrets import learn_task, mask_task
 from foreclick.store.database import StoreDatabase
-from foreclick.store.duplicates import StateKeys, attempt_named, join_trajectory
+from foreclick.store.duplicates import StateKeys, find_episode, join_trajectory
 from foreclick.store.episodes import StoredEpisode, counted_episodes, read_episodes, read_grade
 from foreclick.store.runs import Grading, StoredAnalyses, StoredRuns
 from foreclick.store.schema import packed, unpacked
@@ -47,7 +47,7 @@ class StoreCounts:
 
 
 class Edge(NamedTuple):
-    """A recorded transition, by its keys alone. `Store.transition` fetches the trees."""
+    """A recorded transition, by its keys alone. `StoreFolder.transition` fetches the trees."""
 
     site: str
     page: str
@@ -79,14 +79,14 @@ class StepKeys(NamedTuple):
     has_error: bool
 
 
-class StoredAttempt(NamedTuple):
+class EpisodeHeading(NamedTuple):
     trajectory: int
     policy: str
     seed: int
     task: Task
 
 
-class Store:
+class StoreFolder:
     def __init__(self, folder: str | Path, *, create: bool = False) -> None:
         self.folder = Path(folder)
         self.corrected: set[int] = set()  # The trajectories whose reward, thought or error `add` has changed.
@@ -94,7 +94,7 @@ class Store:
         self._db = StoreDatabase(self.folder, create)
         self._states = StateKeys(self._db)
         self.screenshots = Screenshots(self._db)
-        self.autopsies = StoredAnalyses(self._db)
+        self.analyses = StoredAnalyses(self._db)
         self.writes = StoredWrites(self._db)
         self.runs = StoredRuns(self._db)
 
@@ -118,7 +118,7 @@ class Store:
             added = [self._add(mask_trajectory(trajectory))[1] for trajectory in trajectories]
         return StoreCounts(sum(each.trajectories for each in added), sum(each.steps for each in added))
 
-    def add_attempt(
+    def add_episode(
         self,
         trajectory: Trajectory,
         policy: str,
@@ -138,15 +138,15 @@ class Store:
         evidence, masked = masker.value((evidence, grading.grade))
         blob = zlib.compress(json.dumps(evidence.model_dump(mode="json")).encode())
         with self._db.writing():
-            if not (identifier := attempt_named(self._db, *_storable(trajectory.name))):
+            if not (identifier := find_episode(self._db, *_storable(trajectory.name))):
                 identifier = self._add(trajectory)[0]
                 self._db.add_new("attempts", [(identifier, policy, seed, task.model_dump_json(), blob)])
             elif not grading.is_void:  # The same failure again only becomes the newest try.
                 return
             self.runs.put_grade(identifier, grading._replace(grade=masked), version)
 
-    def has_attempt(self, name: str) -> bool:
-        return attempt_named(self._db, *_storable(name)) is not None
+    def has_episode(self, name: str) -> bool:
+        return find_episode(self._db, *_storable(name)) is not None
 
     def counted(self, policy: str | None = None) -> list[StoredEpisode]:
         """Return the episodes that count, each with its newest grade. Every figure starts here."""
@@ -160,10 +160,10 @@ class Store:
         """Return the episodes in which the site, the browser or a model failed. They teach nothing."""
         return {each for (each,) in self._db.query(_VOID)}
 
-    def attempts(self) -> list[StoredAttempt]:
+    def episode_headings(self) -> list[EpisodeHeading]:
         return [_attempt(*row) for row in self._db.query(_ATTEMPTS)]
 
-    def attempt(self, trajectory: int) -> StoredAttempt | None:
+    def episode_heading(self, trajectory: int) -> EpisodeHeading | None:
         rows = self._db.query(f"{_ATTEMPTS} WHERE trajectory = ?", trajectory)
         return _attempt(*rows[0]) if rows else None
 
@@ -172,7 +172,7 @@ class Store:
         rows = self._db.query("SELECT grade FROM grades WHERE trajectory = ?", trajectory)
         return read_grade(rows[0][0]) if rows else None
 
-    def evidence(self, attempt: StoredAttempt) -> Evidence:
+    def evidence(self, attempt: EpisodeHeading) -> Evidence:
         [(blob,)] = self._db.query("SELECT evidence FROM attempts WHERE trajectory = ?", attempt.trajectory)
         with self._db.explaining_failures():
             return Evidence(**json.loads(zlib.decompress(blob)))
@@ -341,8 +341,8 @@ class Store:
         )
 
 
-def _attempt(trajectory: int, policy: str, seed: int, task: str) -> StoredAttempt:
-    return StoredAttempt(trajectory, policy, seed, Task.model_validate_json(task))
+def _attempt(trajectory: int, policy: str, seed: int, task: str) -> EpisodeHeading:
+    return EpisodeHeading(trajectory, policy, seed, Task.model_validate_json(task))
 
 
 def _storable(*texts: str) -> tuple[str, ...]:

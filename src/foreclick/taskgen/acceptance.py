@@ -19,7 +19,7 @@ from foreclick.llm.roles import Roles
 from foreclick.mirror.evidence import Capture
 from foreclick.mirror.tasks import Generator, Way, adopt_rows, write_rows
 from foreclick.sites.mirror.addresses import address_of, path_of
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 FILE, STORE, EXPORT = "tasks.jsonl", "store", "export"
 POLICY = "scripted"
@@ -41,9 +41,9 @@ async def accept_tasks(
 ) -> TaskCounts:
     """A run that the store has for this task and `candidate` is not repeated."""
     accepted, generated, graders = list[Task](), 0, Graders(Roles())
-    with Store(folder / STORE, create=True) as store:
+    with StoreFolder(folder / STORE, create=True) as store:
         rewards = {each.name: each.reward for each in store.headings().values()}
-        adopt_rows(folder / FILE, evidence, (each.task for each in store.attempts()))
+        adopt_rows(folder / FILE, evidence, (each.task for each in store.episode_headings()))
         async with Browser() as browser:
             for task, way in progress(islice(generator.tasks(), 2 * wanted), "Trying tasks", wanted):
                 if len(accepted) == wanted:
@@ -59,7 +59,9 @@ async def accept_tasks(
     return TaskCounts(generated, len(accepted), stored, exported)
 
 
-async def _run(browser: Browser, task: Task, way: Way, graders: Graders, store: Store, name: str) -> float:
+async def _run(
+    browser: Browser, task: Task, way: Way, graders: Graders, store: StoreFolder, name: str
+) -> float:
     try:
         async with Episode.begin(browser, task) as attempt:
             untouched = (await attempt.evidence()).model_copy(update={"answer": ""})
@@ -70,7 +72,7 @@ async def _run(browser: Browser, task: Task, way: Way, graders: Graders, store: 
     except Unscored:
         return 0
     grade = await graders.grade(task, evidence, trajectory := attempt.trajectory(name))
-    store.add_attempt(replace(trajectory, reward=float(grade.passed)), POLICY, 0, task, evidence, grade)
+    store.add_episode(replace(trajectory, reward=float(grade.passed)), POLICY, 0, task, evidence, grade)
     return grade.passed
 
 

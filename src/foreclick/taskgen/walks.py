@@ -40,7 +40,7 @@ class ErrandRunner:
     async def walk(self, count: int, steps: int) -> None:
         """Until `count` are accepted, or `steps` are used."""
         store, here = self.episodes.store, site(self.like)
-        attempts = [each for each in store.attempts() if site(each.task) == here]
+        attempts = [each for each in store.episode_headings() if site(each.task) == here]
         own, tried = (
             [self.episodes.read(e) for e in attempts if e.policy == self.name],
             {e.task.goal for e in attempts},
@@ -111,7 +111,7 @@ class ErrandRunner:
             grade = Grade(failures=("The errand could not be run, or did nothing.",))
         if self.curriculum.reserves(task):
             grade = Grade(failures=("It does what a held-out template does.",))
-        self.episodes.store.add_attempt(
+        self.episodes.store.add_episode(
             replace(trajectory, reward=float(grade.passed)), self.name, 0, task, end, grade
         )
         return grade.passed

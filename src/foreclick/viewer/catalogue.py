@@ -23,14 +23,14 @@ from foreclick.core.tree import Tree, heading_of, node_with
 from foreclick.datasets.graph import decision_points
 from foreclick.reports import stored
 from foreclick.rollout.outcomes import effort_from
-from foreclick.store import Edge, Heading, StepKeys, Store
+from foreclick.store import Edge, Heading, StepKeys, StoreFolder
 from foreclick.store.schema import FILE_NAME
 from foreclick.viewer import measurements
 from foreclick.viewer.queries import has_whole, join_haystack
 
 log = logging.getLogger(__name__)
 
-# `counted` has what `Store.counted` last gave, and `attempts` those of its episodes that have been read.
+# `counted` has what `counted` last gave, and `attempts` those of its episodes that have been read.
 # `shown` is false for what an export leaves out. `haystack` is what search reads.
 # `visit` and `trial` are equal for the copies that an exploration stores of one path.
 _TABLES = {
@@ -97,7 +97,7 @@ class Catalogue:
         found = self.rows(f"SELECT {columns} FROM steps WHERE state = ? AND outcome NOTNULL", state)
         return [Edge("", "", *row) for row in found]
 
-    def refresh(self, store: Store, seconds: float = inf) -> None:
+    def refresh(self, store: StoreFolder, seconds: float = inf) -> None:
         """Take in what the store has gained. What is not done in time waits for the next call."""
         with self._db:
             self._forget_if_replaced(store)
@@ -127,7 +127,7 @@ class Catalogue:
         self.unread = sum(waiting)
         self.version = f"{self.generation}-{digest(mark, runs_mark, self._fingerprint, results, waiting)}"
 
-    def _forget_if_replaced(self, store: Store) -> None:
+    def _forget_if_replaced(self, store: StoreFolder) -> None:
         """A store is another if its file is, or if the file was overwritten with other steps."""
         if self._file:
             if self._file.is_in(store.folder) and store.fingerprint(self._mark) == self._fingerprint:
@@ -141,12 +141,12 @@ class Catalogue:
         self._file, self._fingerprint = _StoreFile(store.folder), store.fingerprint(0)
 
     def _add_findings(self, folder: Path, seconds: float) -> None:
-        with Store(folder) as unmasked:  # The stored predictions are not masked either.
+        with StoreFolder(folder) as unmasked:  # The stored predictions are not masked either.
             for state in self._waiting("findings", seconds):
                 with suppress(ForeclickError):  # A damaged episode has been counted already.
                     measurements.add_findings(self._db, unmasked, state)
 
-    def _recount(self, store: Store) -> list[int]:
+    def _recount(self, store: StoreFolder) -> list[int]:
         """Note which episodes count now, and return those for which that, or the grade, has changed."""
         names = {suite: legible(name) for suite, name in store.runs.suite_names().items()}
         self._void = store.void_episodes()
@@ -174,7 +174,7 @@ class Catalogue:
     def _put(self, table: str, *values: object, clash: str = "REPLACE") -> None:
         self._db.execute(f"INSERT OR {clash} INTO {table} VALUES ({', '.join('?' * len(values))})", values)
 
-    def _add_episode(self, store: Store, episode: int) -> None:
+    def _add_episode(self, store: StoreFolder, episode: int) -> None:
         heading, outline = store.heading(episode), store.outline(episode)
         paths = _name_paths(episode, heading, outline)
         said = [
@@ -184,7 +184,7 @@ class Catalogue:
         verdict, reason = _verdict(heading, store.grade(episode))
         name, run, policy, actions = heading.name, None, "", sum(bool(step.action) for step in outline)
         name = "explored" if _is_explored(heading) else name
-        if attempt := store.attempt(episode):
+        if attempt := store.episode_heading(episode):
             task, policy = attempt.task, legible(attempt.policy)
             name = legible(task.id)
             effort = json.dumps(astuple(effort_from(actions, store.decisions(episode).values())))
@@ -202,7 +202,7 @@ class Catalogue:
 
     def _add_step(
         self,
-        store: Store,
+        store: StoreFolder,
         episode: int,
         site: str,
         step: StepKeys,
@@ -274,7 +274,7 @@ def _name_paths(episode: int, heading: Heading, outline: Sequence[StepKeys]) -> 
     return keys
 
 
-def _head(store: Store, step: StepKeys) -> Tree:
+def _head(store: StoreFolder, step: StepKeys) -> Tree:
     seen = store.observation(step.observation)
     return heading_of(seen.tree, seen.url)
 

@@ -11,7 +11,7 @@ from typing import Any
 from foreclick.core.claims import check_claims
 from foreclick.core.errors import ForeclickError
 from foreclick.reports import stored
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def read_guesses(
     db.execute("INSERT INTO waiting_findings SELECT DISTINCT state FROM guesses")
 
 
-def add_findings(db: sqlite3.Connection, store: Store, state: str) -> None:
+def add_findings(db: sqlite3.Connection, store: StoreFolder, state: str) -> None:
     """Check each stored prediction from this state against the page that followed."""
     rows = db.execute("SELECT * FROM guesses WHERE state = ? ORDER BY move, model, question", (state,))
     for (move, model), group in groupby(rows.fetchall(), lambda row: (row["move"], row["model"])):

@@ -23,7 +23,7 @@ from foreclick.evaluation.ranking.metrics import CONTROLS
 from foreclick.llm.roles import Roles
 from foreclick.reports.html import templates_of
 from foreclick.reports.stored import Curve
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.forecasts import Forecaster, ViewedModel
 from foreclick.viewer.queries import mark_words
@@ -125,8 +125,8 @@ class Viewer:
         with self._store() as store:
             self.catalogue.refresh(store, seconds)
 
-    def _store(self) -> Store:
-        return MaskedStore(self.folder, self.privacy) if self.privacy else Store(self.folder)
+    def _store(self) -> StoreFolder:
+        return MaskedStore(self.folder, self.privacy) if self.privacy else StoreFolder(self.folder)
 
     def page(self, view: str, asked: Mapping[str, str], shown: Shown, links: ViewLinks) -> bytes:
         def has_point(state: str) -> bool:
@@ -160,7 +160,7 @@ class Viewer:
 def open_viewer(
     store: str | Path, world_models: WorldModels, roles: Roles, *, is_live: bool = True, mask: bool = False
 ) -> Iterator[Viewer]:
-    Store(store).close()  # A wrong path is refused before a model is loaded.
+    StoreFolder(store).close()  # A wrong path is refused before a model is loaded.
     entries = labelled(world_models or "rules", ())
     loaded, fingerprints = opened(entries, roles), fingerprint_models(entries, roles)
     known = {label: frozenset(card.trained_states) for label, card in cards_of(entries).items()}
@@ -171,7 +171,7 @@ def open_viewer(
     with closing(Catalogue(fingerprints)) as catalogue:
         for name in ("viewer.html", "widgets.html", "panes.html", *(f"{view}.html" for view in VIEWS)):
             _TEMPLATES.get_template(name)  # Compiled now, so that no first view waits for it.
-        with Store(store) as source:
+        with StoreFolder(store) as source:
             privacy = Privacy.of(source) if mask else None
             if not mask:
                 catalogue.refresh(source, _FIRST_SECONDS)

@@ -16,7 +16,7 @@ from foreclick.core.text import clip
 from foreclick.core.types import Context
 from foreclick.datasets.privacy import Privacy
 from foreclick.safety.masker import Item
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.forecasts import Forecast, Forecaster
 
@@ -43,7 +43,7 @@ class Pagination(NamedTuple):
 
 @dataclass(frozen=True)
 class ViewRequest:
-    store: Store
+    store: StoreFolder
     catalogue: Catalogue
     forecaster: Forecaster
     asked: Mapping[str, str]

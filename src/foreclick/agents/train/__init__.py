@@ -21,7 +21,7 @@ from foreclick.core.text import digest, words
 from foreclick.core.types import Trajectory
 from foreclick.datasets.privacy import Privacy
 from foreclick.datasets.splits import goal_key, reserved_goals
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 
 _MOST_STEPS = 20_000  # What the weights have room for. Each takes about 25 kB while training.
 _GOALS_FOR_A_RECIPE = 2
@@ -47,7 +47,7 @@ def train_policy(
     if Path(out).is_file():
         raise ForeclickError(f"{out} is a file, and a policy is a folder. Choose another `--out`.")
     PolicyCard.check_replaceable(Path(out))
-    with Store(store) as source:
+    with StoreFolder(store) as source:
         shown = demonstrations(source, per_template, seed)
     reader = reader_for(shown)
     lessons = [lessons_in(each, reader) for each in progress(shown, "Reading demonstrations")]
@@ -57,9 +57,9 @@ def train_policy(
     return PolicyReport(str(out), len(shown), steps, missed, len(reader.wordings))
 
 
-def demonstrations(store: Store, per_template: int | None, seed: int) -> list[Trajectory]:
+def demonstrations(store: StoreFolder, per_template: int | None, seed: int) -> list[Trajectory]:
     """In seeded order, up to the limits."""
-    templates = {goal_key(each.task.goal): each.task.template for each in store.attempts()}
+    templates = {goal_key(each.task.goal): each.task.template for each in store.episode_headings()}
     reserved, shortest = reserved_goals(store), dict[tuple[str, ...], tuple[int, int]]()
     for identifier, goal, steps in store.successes():
         if goal.strip() and goal_key(goal) not in reserved:

@@ -19,7 +19,7 @@ from foreclick.datasets.export import finish_export, open_export
 from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.datasets.splits import goal_key, reserved_goals
 from foreclick.safety.personal_data import MaskedKind
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.store.screenshots import key_of
 
 Format = Literal["chat", "openwebvoyager"]
@@ -55,7 +55,12 @@ def teaching_positions(trajectory: Trajectory) -> list[int]:
 
 
 def lesson_at(
-    store: Store, identifier: int, trajectory: Trajectory, position: int, view: View, spell: Spelling = str
+    store: StoreFolder,
+    identifier: int,
+    trajectory: Trajectory,
+    position: int,
+    view: View,
+    spell: Spelling = str,
 ) -> list[Message]:
     """The turns up to that step, and the agent's reply. Only the screenshots that are shown are read."""
     pictured = partial(store.screenshots.put_into, identifier)
@@ -80,13 +85,13 @@ def export_conversations(
     output = open_export(folder, mask, _is_earlier)
     earlier = [file.relative_to(folder).as_posix() for file in folder.glob(_IMAGE_NAMES)]
     output.check(FILE, *earlier)
-    with Store(store) as source:
+    with StoreFolder(store) as source:
         chosen = _finished(source, successes)
         privacy = Privacy.of(source, mask=mask)
         output.remove_leftovers(FILE)
         output.remove_leftovers(_IMAGE_NAMES)
         with (
-            MaskedStore(store, privacy) if mask else Store(store) as pictures,
+            MaskedStore(store, privacy) if mask else StoreFolder(store) as pictures,
             output.replacing(FILE) as scratch,
             scratch.open("w", encoding="utf-8") as file,
         ):
@@ -107,7 +112,7 @@ def export_conversations(
     return ConversationReport(str(folder / FILE), *counts, mask, privacy.scan.findings())
 
 
-def _finished(store: Store, successes: bool) -> dict[int, int]:
+def _finished(store: StoreFolder, successes: bool) -> dict[int, int]:
     """The id of each episode to export, and its position in the store."""
     reserved, void, chosen = reserved_goals(store), store.void_episodes(), {}
     for number, (identifier, heading) in enumerate(progress(store.headings().items(), "Choosing")):

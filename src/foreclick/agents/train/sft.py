@@ -23,7 +23,7 @@ from foreclick.core.types import Message, Trajectory
 from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.llm.local import as_chat, load_tokenizer, load_weights, prompt_tokens
 from foreclick.llm.vision import LocalVisionModel, load_processor, local_class, vision_inputs
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.training.folder import RunFolder
 from foreclick.training.trainer import (
     IGNORED,
@@ -40,7 +40,11 @@ _SEEING_PARTS = r".*(vision|visual|connector|projector).*"
 
 
 def tune_policy(
-    store: Store, episodes: Mapping[int, Trajectory], out: Path, recipe: PolicyRecipe, start: Path | None
+    store: StoreFolder,
+    episodes: Mapping[int, Trajectory],
+    out: Path,
+    recipe: PolicyRecipe,
+    start: Path | None,
 ) -> None:
     """`episodes` are by their ids in the store, which has their screenshots. `out` gets a whole model."""
     privacy = Privacy.of(store)
@@ -50,7 +54,11 @@ def tune_policy(
 
 
 def _tune(
-    store: Store, episodes: Mapping[int, Trajectory], out: Path, recipe: PolicyRecipe, start: Path | None
+    store: StoreFolder,
+    episodes: Mapping[int, Trajectory],
+    out: Path,
+    recipe: PolicyRecipe,
+    start: Path | None,
 ) -> None:
     rows = [(identifier, at) for identifier, each in episodes.items() for at in teaching_positions(each)]
     identity = {"method": "sft policy", **recipe.binding(), "data": digest(*rows)}
@@ -91,7 +99,7 @@ class _Encoder:
     """One example a pass, since each family of models pads and stacks images in its own way."""
 
     def __init__(
-        self, source: str, recipe: PolicyRecipe, store: Store, episodes: Mapping[int, Trajectory]
+        self, source: str, recipe: PolicyRecipe, store: StoreFolder, episodes: Mapping[int, Trajectory]
     ) -> None:
         self._source, self._recipe, self._store, self._episodes = source, recipe, store, episodes
         self._sees = local_class(source) is LocalVisionModel

@@ -18,7 +18,7 @@ from foreclick.datasets.importers.go_browse import read_go_browse
 from foreclick.datasets.importers.gym_steps import ONE_OF_SEVERAL
 from foreclick.datasets.importers.jsonl import read_plain
 from foreclick.datasets.rows import Damage, Row, intact, read_rows, source_files, why_nothing
-from foreclick.store import Store, StoreCounts
+from foreclick.store import StoreCounts, StoreFolder
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ def _import(
     first = next(batches, None)
     if first is None:
         raise ForeclickError(f"Nothing in {source} could be imported. {why_nothing(damaged)}")
-    with Store(folder, create=True) as store:
+    with StoreFolder(folder, create=True) as store:
         added = [store.add(batch) for batch in chain([first], batches)]
         new_trajectories, new_steps = (
             sum(each.trajectories for each in added),

@@ -28,7 +28,7 @@ from foreclick.llm.roles import Roles
 from foreclick.reports.html import match_report_output, write_match_report
 from foreclick.reports.stored import keep_match
 from foreclick.rollout.distributed import predicting_on
-from foreclick.store import Edge, Store
+from foreclick.store import Edge, StoreFolder
 from foreclick.world_models.card import WorldCard
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def bench_match(
     cards = cards_of(entries)
     split = Split(split) if isinstance(split, str) else split
     split = split or next((card.split for card in cards.values()), Split())
-    with Store(store) as source:
+    with StoreFolder(store) as source:
         held_out, points = _held_out(source, split, part)
     _refuse_overlap(cards, points, part)
     _refuse_known_places(cards, held_out, split, part)
@@ -115,7 +115,7 @@ def bench_match(
     return result
 
 
-def _held_out(store: Store, split: Split, part: Part) -> tuple[list[Edge], list[DecisionPoint]]:
+def _held_out(store: StoreFolder, split: Split, part: Part) -> tuple[list[Edge], list[DecisionPoint]]:
     """The points are in seeded order, so that the first few are a fair sample."""
     edges = store.edges()
     total = len(require_decision_points(store, edges))
@@ -180,7 +180,7 @@ async def _ask_all(
     hide_urls: HiddenUrls | None,
     limit: int | None,
 ) -> None:
-    with Store(folder) as store:
+    with StoreFolder(folder) as store:
         counted = points if limit else progress(points, "Judging decision points")
         every = islice(questions(store, counted, seed=seed, all_outcomes=all_outcomes), limit)
         chosen = progress(every, "Judging questions", limit) if limit else every

@@ -19,18 +19,18 @@ from foreclick.core.types import Candidate, Observation, Trajectory, Transition
 from foreclick.datasets.graph import Branch, branches
 from foreclick.datasets.splits import goal_key, reserved_goals
 from foreclick.rankers.preferences import Preference
-from foreclick.store import Edge, Store
+from foreclick.store import Edge, StoreFolder
 
 MOST_REJECTED = 4
 
 
-def derive_preferences(store: Store, seed: int = 0) -> list[Preference]:
+def derive_preferences(store: StoreFolder, seed: int = 0) -> list[Preference]:
     """Verified ones from steps whose candidates were played out, then unverified ones from successes.
 
     Those of reserved goals are included, for testing. Divide them with a `GoalSplit` before training.
     """
     edges = store.edges()
-    identifiers = {edge.trajectory for edge in edges} | {each.trajectory for each in store.attempts()}
+    identifiers = {edge.trajectory for edge in edges} | {each.trajectory for each in store.episode_headings()}
     trajectories = _read(store, sorted(identifiers - store.void_episodes()))
     by_state: dict[str, list[Edge]] = defaultdict(list)
     for edge in sorted(edges):
@@ -61,7 +61,7 @@ def verified_preferences(trajectory: Trajectory) -> Iterator[Preference]:
         yield Preference(trajectory.site, context, chosen, tuple(rejected), changes, verified=True)
 
 
-def _read(store: Store, identifiers: list[int]) -> dict[int, Trajectory]:
+def _read(store: StoreFolder, identifiers: list[int]) -> dict[int, Trajectory]:
     """Equal observations become one object, which is held and parsed once."""
     known: dict[Observation, Observation] = {}
     trajectories = {}

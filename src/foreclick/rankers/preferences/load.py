@@ -21,7 +21,7 @@ from foreclick.rankers.preferences import Preference
 from foreclick.rankers.preferences.from_store import derive_preferences, verified_preferences
 from foreclick.rankers.preferences.predictions import with_predictions_out_of_fold
 from foreclick.rankers.preferences.webprm import read_preferences
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.store.schema import is_store
 from foreclick.world_models.card import WorldCard
 
@@ -46,7 +46,7 @@ class PreferenceSet:
 
     def out_of_fold(self, preferences: Sequence[Preference]) -> list[Preference | Unscored]:
         assert self.store
-        with Store(self.store) as store:
+        with StoreFolder(self.store) as store:
             return with_predictions_out_of_fold(store, preferences, self.split)
 
 
@@ -57,7 +57,7 @@ def read_material(source: str | Path, seed: int, keeps_test: bool = True) -> Pre
                 f"{source} does not exist. Give a store, a file of preferences or a Hugging Face data set id."
             )
         return PreferenceSet(list(read_preferences(source)), GoalSplit(seed, keeps_test=keeps_test), None)
-    with Store(source) as store:
+    with StoreFolder(source) as store:
         split = GoalSplit(seed, reserved_goals(store), keeps_test)
         if preferences := derive_preferences(store, seed):
             return PreferenceSet(preferences, split, Path(source))
@@ -70,7 +70,7 @@ def read_material(source: str | Path, seed: int, keeps_test: bool = True) -> Pre
 
 def proposed_material(source: str | Path, policy: Path, seed: int, keeps_test: bool) -> PreferenceSet:
     """A small policy's own proposals, and the store's verified preferences."""
-    with Store(source) as store:
+    with StoreFolder(source) as store:
         verified = [each for trajectory in store.trajectories() for each in verified_preferences(trajectory)]
         preferences = [*verified, *proposal_preferences(store, policy)]
         split = GoalSplit(seed, reserved_goals(store), keeps_test)
@@ -87,7 +87,7 @@ def states_seen(card: WorldCard, preferences: Sequence[Preference]) -> int:
     return len(keys.intersection(card.trained_states))
 
 
-def proposal_preferences(store: Store, policy: Path) -> list[Preference]:
+def proposal_preferences(store: StoreFolder, policy: Path) -> list[Preference]:
     """The demonstrated action against the others, at each step where the policy proposes it at all."""
     card = PolicyCard.read(policy)
     learned = demonstrations(store, card.per_template, card.seed)

@@ -20,7 +20,7 @@ from foreclick.core.types import Context, Prediction
 from foreclick.core.user_code import ask_apart
 from foreclick.datasets.splits import GoalSplit, goal_key
 from foreclick.rankers.preferences import Preference
-from foreclick.store import Store
+from foreclick.store import StoreFolder
 from foreclick.world_models.memory import Memory
 from foreclick.world_models.memory.cues import Cue, cue_of
 from foreclick.world_models.train.memory import fit_memories
@@ -64,7 +64,7 @@ def _carrying(preference: Preference, predictions: Iterable[Prediction | None]) 
 
 
 def with_predictions_out_of_fold(
-    store: Store, preferences: Sequence[Preference], split: GoalSplit
+    store: StoreFolder, preferences: Sequence[Preference], split: GoalSplit
 ) -> list[Preference | Unscored]:
     """The same preferences in the same order. They need not come from the store.
 

@@ -91,7 +91,7 @@ async def episode(visit: ViewRequest) -> Shown:
         for side, order in (("<", "DESC"), (">", "ASC"))
     )
     step, *following = store.steps(key, number, number + 1)
-    options, attempt = _options(step), store.attempt(key)
+    options, attempt = _options(step), store.episode_heading(key)
     evidence = None
     with suppress(ForeclickError):  # The steps can be read without it.
         evidence = attempt and store.evidence(attempt)
@@ -106,7 +106,7 @@ async def episode(visit: ViewRequest) -> Shown:
         "goal": goal,
         "updates": updates_of(attempt.task, turns, scored) if attempt else [],
         "requirements": requirements_of(attempt.task, scored) if attempt else [],
-        "autopsy": next(reversed(store.autopsies.of(key)), None),
+        "autopsy": next(reversed(store.analyses.of(key)), None),
         "effort": effort_from(about["steps"], store.decisions(key).values()),
         "rail": [*reversed(before), here, *after],
         "keys": {"first": first, "last": last},

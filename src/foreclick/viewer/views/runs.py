@@ -128,7 +128,7 @@ def _outcome(visit: ViewRequest, row: Any) -> Outcome:
     grades = {"passed": Grade(), "failed": Grade(failures=(row["reason"],))}
     grade = grades.get(row["verdict"], row["reason"] or "The store has no grade.")
     effort, key = Effort(*json.loads(row["effort"])), row["episode"]
-    attempt = visit.store.attempt(key)
+    attempt = visit.store.episode_heading(key)
     assert attempt
     task = attempt.task.model_copy(update={"id": row["task"]})
     if task.constraints:  # The catalogue has only the verdict.

@@ -13,7 +13,7 @@ from foreclick.datasets.privacy import Privacy
 from foreclick.datasets.splits import split_edges
 from foreclick.judges.load import open_judge
 from foreclick.llm.roles import Roles
-from foreclick.store import Edge, Store
+from foreclick.store import Edge, StoreFolder
 from foreclick.training.recipes import Recipe, load_recipe
 from foreclick.world_models.card import Method, WorldCard
 from foreclick.world_models.train.memory import train_memory
@@ -54,7 +54,7 @@ def train_world(
         raise ForeclickError(
             "The memory model takes no recipe or language model. Add `--method grpo` or `sft`."
         )
-    with Store(store) as source:
+    with StoreFolder(store) as source:
         edges = source.edges()
         require_decision_points(source, edges)
         training = split_edges(edges, split)["train"]
@@ -84,7 +84,7 @@ def check_world_folder(out: Path, method: Method) -> None:
 
 
 def _tune(
-    store: Store,
+    store: StoreFolder,
     edges: list[Edge],
     out: Path,
     method: Literal["grpo", "sft"],

@@ -18,7 +18,7 @@ from foreclick.core.types import Observation, Transition
 from foreclick.datasets.graph import branches, require_decision_points
 from foreclick.datasets.questions import Question, questions
 from foreclick.llm.local import as_chat, prompt_tokens
-from foreclick.store import Edge, Store
+from foreclick.store import Edge, StoreFolder
 from foreclick.training.recipes import Recipe
 from foreclick.world_models.llm import Recall, WorldPrompt, write_prediction
 
@@ -97,7 +97,7 @@ def report_dropped(kept: int, dropped: int, max_prompt_tokens: int) -> None:
         _log.warning("Dropped %d of %d examples: their prompts are %s.", dropped, kept + dropped, why)
 
 
-def training_transitions(store: Store, edges: list[Edge], recipe: Recipe) -> Iterator[Transition]:
+def training_transitions(store: StoreFolder, edges: list[Edge], recipe: Recipe) -> Iterator[Transition]:
     """Each distinct state and action once. The warm start and the full-tree baseline get the same."""
     distinct = [branch.edge for branch in branches(edges)]
     kinds = {}
@@ -111,7 +111,7 @@ def training_transitions(store: Store, edges: list[Edge], recipe: Recipe) -> Ite
     )
 
 
-def training_questions(store: Store, edges: list[Edge], recipe: Recipe) -> Iterator[Question]:
+def training_questions(store: StoreFolder, edges: list[Edge], recipe: Recipe) -> Iterator[Question]:
     asked = questions(store, require_decision_points(store, edges), seed=recipe.seed)
     pairs = [_lightened(question) for question in progress(asked, "Pairing outcomes")]
     random.Random(recipe.seed).shuffle(pairs)

@@ -19,7 +19,7 @@ from foreclick.core.types import Transition
 from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.questions import HiddenUrls, Question, hiding_urls, questions
 from foreclick.judges.lexical import LexicalJudge
-from foreclick.store import Edge, Store
+from foreclick.store import Edge, StoreFolder
 from foreclick.world_models.memory import Forest
 from foreclick.world_models.memory.features import Fact, FactFeatures, FeatureRow
 from foreclick.world_models.memory.placeholders import PlaceholderFinder
@@ -33,7 +33,7 @@ _Lesson = tuple[FeatureRow, list[float]]
 
 
 def fit_forests(
-    store: Store,
+    store: StoreFolder,
     edges: list[Edge],
     recall: Recall,
     remembered: list[Edge],
@@ -62,7 +62,7 @@ def fit_forests(
 
 
 def _pairs_by_transition(
-    store: Store, point: DecisionPoint, chance: random.Random
+    store: StoreFolder, point: DecisionPoint, chance: random.Random
 ) -> dict[Transition, list[Question]]:
     [hidden] = chance.choices(list(_URLS_HIDDEN), list(_URLS_HIDDEN.values()))
     grouped = defaultdict(list)

@@ -25,7 +25,7 @@ from foreclick.datasets.graph import require_decision_points
 from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.datasets.splits import places
 from foreclick.llm.local import load_tokenizer
-from foreclick.store import Edge, Store
+from foreclick.store import Edge, StoreFolder
 from foreclick.training.folder import FULL_TREE, GRPO, WARM_START, RunFolder
 from foreclick.training.recipes import Recipe, Stage
 from foreclick.training.trainer import (
@@ -53,7 +53,14 @@ _MOST_CHARS_IN_A_TOKEN = 8
 
 
 def train_language_model(
-    store: Store, edges: list[Edge], out: Path, *, method: Method, recipe: Recipe, split: Split, judge: Judge
+    store: StoreFolder,
+    edges: list[Edge],
+    out: Path,
+    *,
+    method: Method,
+    recipe: Recipe,
+    split: Split,
+    judge: Judge,
 ) -> None:
     """`edges` is the training part. "grpo" follows any warm start; "sft" is the full-tree baseline."""
     if method == "grpo" or not edges:
@@ -74,7 +81,7 @@ def train_language_model(
 
 @dataclass
 class _TrainingRun:
-    store: Store
+    store: StoreFolder
     privacy: Privacy
     edges: list[Edge]
     folder: RunFolder

@@ -16,7 +16,7 @@ from foreclick.core.types import Split
 from foreclick.datasets.graph import branches, effect_along
 from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.datasets.splits import places
-from foreclick.store import Edge, Store
+from foreclick.store import Edge, StoreFolder
 from foreclick.world_models.card import WorldCard
 from foreclick.world_models.memory import MASKING, Memory
 from foreclick.world_models.memory.cues import TEXT_CHARS, cue_of
@@ -36,7 +36,7 @@ _PHRASES_REMEMBERED = 12
 _BRANCHES_A_CHECKPOINT = 1000
 
 
-def train_memory(store: Store, edges: list[Edge], out: Path, split: Split, privacy: Privacy) -> None:
+def train_memory(store: StoreFolder, edges: list[Edge], out: Path, split: Split, privacy: Privacy) -> None:
     """The model holds none of the values that `privacy` knows."""
     remembered = sorted((branch.edge for branch in branches(edges)), key=_page_order)
     checkpoints, finder = out / "remembering.partial", PlaceholderFinder(privacy.scan)
@@ -48,7 +48,9 @@ def train_memory(store: Store, edges: list[Edge], out: Path, split: Split, priva
     shutil.rmtree(checkpoints)
 
 
-def fit_memories(store: Store, parts: Sequence[list[Edge]], seed: int, most_points: int) -> Iterator[Memory]:
+def fit_memories(
+    store: StoreFolder, parts: Sequence[list[Edge]], seed: int, most_points: int
+) -> Iterator[Memory]:
     """One model for each list of edges, which knows no other edge. They are not masked, so never save one.
 
     What they share is noticed only once.
@@ -67,7 +69,9 @@ def _page_order(edge: Edge) -> tuple[str, str]:
     return edge.site, edge.page
 
 
-def _remember_all(store: Store, edges: list[Edge], checkpoints: Path, finder: PlaceholderFinder) -> Recall:
+def _remember_all(
+    store: StoreFolder, edges: list[Edge], checkpoints: Path, finder: PlaceholderFinder
+) -> Recall:
     """Each batch is saved under a digest of its content, so a second run picks up where the first stopped."""
     signatures = np.empty((len(edges), SIGNATURE_WIDTH), np.uint32)
 
@@ -82,7 +86,9 @@ def _remember_all(store: Store, edges: list[Edge], checkpoints: Path, finder: Pl
     return Recall(MemoryEntries.joined(map(remember_from, starts)), signatures)
 
 
-def _remember_batch(store: Store, edges: list[Edge], checkpoint: Path, finder: PlaceholderFinder) -> Recall:
+def _remember_batch(
+    store: StoreFolder, edges: list[Edge], checkpoint: Path, finder: PlaceholderFinder
+) -> Recall:
     with suppress(ForeclickError):  # It is not there yet, or a power cut damaged it.
         return read_arrays(checkpoint, Recall.from_arrays)
     recollections, signatures = zip(*(_remember(store, edge, finder) for edge in edges), strict=True)
@@ -92,7 +98,7 @@ def _remember_batch(store: Store, edges: list[Edge], checkpoint: Path, finder: P
 
 
 def _remember(
-    store: Store, edge: Edge, finder: PlaceholderFinder | None = None
+    store: StoreFolder, edge: Edge, finder: PlaceholderFinder | None = None
 ) -> tuple[MemoryEntry, Signature]:
     transition = store.transition(edge)
     before, after = transition.before.parsed, transition.after.parsed
