@@ -21,8 +21,8 @@ from foreclick.core.tasks import Task, site_of
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 from foreclick.rollout.playing import Cast
-from foreclick.rollout.runner import Runner
-from foreclick.rollout.spec import Contender
+from foreclick.rollout.policies import Contender
+from foreclick.rollout.schedule import Runner
 from foreclick.safety.actions import effect_of_action
 from foreclick.store import StoreFolder
 from foreclick.suites import open_suite

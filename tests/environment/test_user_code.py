@@ -14,7 +14,7 @@ from support.chat_server import ChatServer
 from foreclick import Agent, Candidate, Context, ForeclickError, Observation, Ranking, Unscored, parse_action
 from foreclick.core.types import Message, Prediction
 from foreclick.core.user_code import TIMEOUT_VARIABLE, CodeFailure, resolve_timeout
-from foreclick.environment.loop import choice_of, decision_of, failure_in, make_policy
+from foreclick.environment.policies import choice_of, decision_of, failure_in, make_policy
 from foreclick.llm import open_model
 from foreclick.llm.roles import Roles
 

@@ -12,8 +12,8 @@ from foreclick.core.failure_analysis import FailureAnalysis, Recovery
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 from foreclick.rollout.playing import Cast
-from foreclick.rollout.runner import Runner
-from foreclick.rollout.spec import Contender
+from foreclick.rollout.policies import Contender
+from foreclick.rollout.schedule import Runner
 from foreclick.store import StoreFolder
 from foreclick.suites import open_suite
 

@@ -12,7 +12,7 @@ from foreclick.improvement import improve, learners, loop, tasks
 from foreclick.improvement.report import print_cycles
 from foreclick.reports.stored import listed, read_kept
 from foreclick.rollout.playing import Cast
-from foreclick.rollout.runner import Runner
+from foreclick.rollout.schedule import Runner
 from foreclick.store import StoreFolder
 from foreclick.taskgen.walks import ErrandRunner
 

@@ -10,7 +10,7 @@ from support.chat_server import ChatServer
 from foreclick import Agent, Setup, Task, Unscored, load_world_model
 from foreclick.agents.baselines import Idle
 from foreclick.core.checks import Exact, Fuzzy
-from foreclick.rollout.spec import load_graders, open_policy
+from foreclick.rollout.policies import load_graders, open_policy
 
 POLICY = """\
 import json

@@ -20,7 +20,7 @@ from foreclick.core.concurrency import run_sync
 from foreclick.core.grammar import make_action
 from foreclick.core.tasks import Evidence
 from foreclick.core.types import Context, Observation, Step, Trajectory
-from foreclick.environment.loop import choice_of, failure_in
+from foreclick.environment.policies import choice_of, failure_in
 from foreclick.graders.grade import Graders
 from foreclick.reports.terminal import print_run
 from foreclick.rollout.playing import Cast, EpisodeRecord

@@ -27,7 +27,7 @@ from foreclick.core.protocols import Deliberator, Policy
 from foreclick.core.tasks import IMPOSSIBLE, RESTATE, Event, Evidence, Task, site_of
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Turn
 from foreclick.environment.browser import Browser
-from foreclick.environment.loop import choice_of, decision_of
+from foreclick.environment.policies import choice_of, decision_of
 from foreclick.environment.sites import ArenaSite
 from foreclick.graders.bare import is_bare
 from foreclick.graders.grade import Graders

@@ -25,10 +25,10 @@ from foreclick.environment.browser import Browser
 from foreclick.environment.episode import Episode
 from foreclick.graders.grade import Graders
 from foreclick.revisions import AsRecorded, AtMilestones
+from foreclick.rollout.policies import AnyPolicy, Contender, has_reference, load_graders, open_policy
 from foreclick.rollout.replay import carried_over, is_same_end, retrace
 from foreclick.rollout.run import check_sizes
 from foreclick.rollout.score import stored_episodes
-from foreclick.rollout.spec import AnyPolicy, Contender, has_reference, load_graders, open_policy
 from foreclick.store import EpisodeHeading, StoreFolder
 from foreclick.store.store import StepKeys
 

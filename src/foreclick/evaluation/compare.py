@@ -34,10 +34,10 @@ from foreclick.rollout.identity import keep_identity, note_tasks
 from foreclick.rollout.names import with_state
 from foreclick.rollout.outcomes import Effort, Outcome, clusters_of, graders_of, mean_effort, passes, scores
 from foreclick.rollout.playing import Cast
+from foreclick.rollout.policies import AnyPolicy, load_graders, open_policy
 from foreclick.rollout.run import check_live_tasks, check_sizes
-from foreclick.rollout.runner import Runner
+from foreclick.rollout.schedule import Runner
 from foreclick.rollout.setup import Setup
-from foreclick.rollout.spec import AnyPolicy, load_graders, open_policy
 from foreclick.safety.consent import Consent
 from foreclick.store import StoreFolder
 from foreclick.suites import Suite, open_suite

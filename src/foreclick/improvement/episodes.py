@@ -9,8 +9,8 @@ from foreclick.graders.grade import Graders
 from foreclick.improvement.report import GradedEpisode
 from foreclick.rollout.outcomes import Outcome, outcome_of
 from foreclick.rollout.playing import Cast
-from foreclick.rollout.runner import Runner
-from foreclick.rollout.spec import Contender
+from foreclick.rollout.policies import Contender
+from foreclick.rollout.schedule import Runner
 from foreclick.store import EpisodeHeading, StoredEpisode, StoreFolder
 from foreclick.suites import Suite
 

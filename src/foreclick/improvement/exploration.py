@@ -24,7 +24,7 @@ from foreclick.improvement.episodes import Episodes
 from foreclick.improvement.learners import Sampling, TrainedAgent
 from foreclick.improvement.report import GradedEpisode, JudgeQuality, judge_quality
 from foreclick.llm.roles import Roles
-from foreclick.rollout.spec import Contender
+from foreclick.rollout.policies import Contender
 
 _SEEDS_OF_A_CYCLE = 1000
 

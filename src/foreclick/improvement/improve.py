@@ -31,9 +31,9 @@ from foreclick.llm.usage import shared_caps
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.train import train_ranker
 from foreclick.reports.stored import keep_curve
+from foreclick.rollout.policies import AnyPolicy, Contender, has_reference, open_policy
 from foreclick.rollout.run import check_sizes
 from foreclick.rollout.setup import MULTIMODAL
-from foreclick.rollout.spec import AnyPolicy, Contender, has_reference, open_policy
 from foreclick.safety.consent import Consent
 from foreclick.sites.mirror.folder import is_mirror
 from foreclick.store import EpisodeHeading, StoreFolder

@@ -19,7 +19,7 @@ from foreclick.core.errors import require_extra
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Proposer
 from foreclick.core.types import Candidate, Context, Trajectory
-from foreclick.rollout.spec import Contender
+from foreclick.rollout.policies import Contender
 from foreclick.store import StoreFolder
 from foreclick.taskgen.walks import WALKER
 

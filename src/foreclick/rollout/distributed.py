@@ -22,8 +22,8 @@ from foreclick.llm.cache import cached_for, present_run
 from foreclick.llm.roles import Roles
 from foreclick.llm.settings import SETTINGS_FILE, Role, is_in_the_file
 from foreclick.rollout.playing import Cast, EpisodeRecord, Keep
+from foreclick.rollout.policies import AnyPolicy, open_policy
 from foreclick.rollout.setup import Setup
-from foreclick.rollout.spec import AnyPolicy, open_policy
 from foreclick.safety.consent import Consent
 from foreclick.store.writes import EpisodeWrites
 from foreclick.suites import suite_of

@@ -15,7 +15,7 @@ from foreclick.core.text import digest
 from foreclick.llm.cache import cached_for, write_private_text
 from foreclick.rollout.identity import state_of
 from foreclick.rollout.live_sites import base_name
-from foreclick.rollout.spec import Contender
+from foreclick.rollout.policies import Contender
 from foreclick.store import StoreFolder
 
 log = logging.getLogger(__name__)

@@ -10,13 +10,13 @@ from foreclick.core.tasks import Evidence, Grade, Task, site_of
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.environment.browser import Browser
 from foreclick.environment.episode import Episode
-from foreclick.environment.loop import failure_in
+from foreclick.environment.policies import failure_in
 from foreclick.environment.site_faults import check_end, check_start, doubt_about
 from foreclick.graders.grade import Graders
 from foreclick.revisions import AtMilestones, strategy_named
 from foreclick.rollout.labels import Labeller
+from foreclick.rollout.policies import Contender
 from foreclick.rollout.score import grade_of
-from foreclick.rollout.spec import Contender
 from foreclick.safety.task_secrets import mask_task, needs_secrets_to_grade
 from foreclick.suites import Suite
 

@@ -16,9 +16,9 @@ from foreclick.rollout.distributed import Tour
 from foreclick.rollout.identity import keep_identity, note_tasks
 from foreclick.rollout.names import check_name_is_free, with_state
 from foreclick.rollout.playing import Cast
+from foreclick.rollout.policies import AnyPolicy, load_graders, open_policy
 from foreclick.rollout.report import RunReport, summary
-from foreclick.rollout.runner import Runner
-from foreclick.rollout.spec import AnyPolicy, load_graders, open_policy
+from foreclick.rollout.schedule import Runner
 from foreclick.safety.consent import Consent
 from foreclick.store import StoreFolder
 from foreclick.suites import Suite, open_suite, with_twins

@@ -15,7 +15,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Policy, Proposer
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
-from foreclick.environment.loop import make_policy
+from foreclick.environment.policies import make_policy
 from foreclick.environment.sites import Arena
 from foreclick.graders.grade import Graders, Mode
 from foreclick.llm.roles import Roles, edition_of
