@@ -128,7 +128,7 @@ def page_cases(settings):
 
 async def our_verdicts(cases, settings):
     model = ScriptedModel(lambda said: scripted_reply([{"role": m.role, "content": m.text} for m in said]))
-    graders = Graders(Roles(_players={"grader": RoleModel(model, None)}), "webarena")
+    graders = Graders(Roles(_opened={"grader": RoleModel(model, None)}), "webarena")
     async with Browser() as browser, browser.browse(cases[-1]["url"]) as page:
         for case in cases:
             task, readings = webarena_task(case["row"], settings), {}

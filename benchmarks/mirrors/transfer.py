@@ -12,14 +12,14 @@ import foreclick
 from foreclick.core.errors import Unscored
 from foreclick.evaluation.matching.tables import print_match
 from foreclick.llm.roles import Roles
-from foreclick.world_models.load import card_of, open_world_model
+from foreclick.world_models.load import open_world_model, read_world_card
 
 
 class Unseen:
     """A mirror's states are its source's, so those that the model was trained on are left out."""
 
     def __init__(self, folder: Path) -> None:
-        self.model, self.seen = open_world_model(folder, Roles()), set(card_of(folder).trained_states)
+        self.model, self.seen = open_world_model(folder, Roles()), set(read_world_card(folder).trained_states)
 
     async def predict(self, context, action):
         if context.observation.parsed.key in self.seen:

@@ -4,8 +4,8 @@ import random
 import pytest
 
 import foreclick
-from foreclick.agents.linear.goals import read_goal, wordings_of
-from foreclick.rankers.preferences.load import proposal_preferences
+from foreclick.agents.linear.goals import find_wordings, read_goal
+from foreclick.rankers.preferences.load import derive_proposal_preferences
 from foreclick.store import StoreFolder
 
 TEMPLATES = ["map.phone-of.*", "map.route-length.*"]
@@ -23,7 +23,7 @@ def test_values_are_told_from_the_wording(wording):
     chance = random.Random(wording)
     names = ["Kelo Otter Mug", "Kampin kappeli", "Örö", "4", "Rantatie 112", "€20.99", "O'Neill", "Ines Xu"]
     goals = [wording.format(*chance.sample(names, 4)) for _ in range(12)]
-    wordings = wordings_of([*goals, "Delete my account.", "Which of my orders is late?"])
+    wordings = find_wordings([*goals, "Delete my account.", "Which of my orders is late?"])
     for _ in range(20):
         values = chance.sample([*names, "Ålands museum", "17 B"], 4)
         assert [each.text for each in read_goal(wording.format(*values), wordings).values] == values
@@ -55,7 +55,7 @@ def test_it_learns_new_instances_and_nothing_of_held_out_tasks(trained):
 def test_a_ranker_learns_from_proposals_for_goals_new_to_the_policy(trained):
     folder, _ = trained
     with StoreFolder(folder / "S") as store:
-        preferences = proposal_preferences(store, folder / "P")
+        preferences = derive_proposal_preferences(store, folder / "P")
     agent = foreclick.load_agent(foreclick.Setup(folder / "P"))
     own = [agent.proposer.likeliest(each.context, 1)[0].prior for each in preferences]
     assert sum(each.chosen.prior for each in preferences) < sum(own)

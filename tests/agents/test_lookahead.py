@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from foreclick import Candidate, Context, Observation, parse_action
-from foreclick.agents.agent import tried_for_real
+from foreclick.agents.agent import look_ahead
 from foreclick.core.types import Step
 
 SHOP = Observation("RootWebArea 'Shop'\n\t[1] button 'Tea'")
@@ -28,5 +28,5 @@ class Listening:
 @pytest.mark.anyio
 async def test_in_a_fork_the_proposer_still_knows_when_the_goal_was_revised():
     revised, proposer = Context("Tea.", (CLICK,), SHOP, (Step(0, SHOP, CLICK),), revised_at=(1,)), Listening()
-    await tried_for_real(Still(), revised, CLICK, proposer, depth=2)
+    await look_ahead(Still(), revised, CLICK, proposer, depth=2)
     assert [step.number for step in proposer.context.since_revised] == [1]

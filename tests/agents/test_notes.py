@@ -7,8 +7,8 @@ import pytest
 
 from foreclick import Agent, Candidate, Context, Observation
 from foreclick import parse_action as act
-from foreclick.agents.llm import LanguageModelProposer, candidates_in
-from foreclick.agents.llm.conversation import Conversing, View, turns_for
+from foreclick.agents.llm import LanguageModelProposer, parse_candidates
+from foreclick.agents.llm.conversation import ConversationView, Conversing, build_turns
 from foreclick.core.excerpts import fit_past
 from foreclick.core.types import Decision, Reply, Step
 from foreclick.llm import ScriptedModel
@@ -92,8 +92,8 @@ async def test_a_long_thought_is_whole_while_there_is_room():
     thought = f"{'I read on. ' * 300}It is K7."
     assert all(thought in prompt for prompt in prompts(thinking(thought, *["Next."] * 25)))
     reply = f"Before it.\nThought: {thought}\nAction: click('2')"
-    decision = await Agent(Conversing(ScriptedModel([reply]), View())).decide(START)
-    assert f"Before it. {thought}" in turns_for(following(decision), View())[1].text
+    decision = await Agent(Conversing(ScriptedModel([reply]), ConversationView())).decide(START)
+    assert f"Before it. {thought}" in build_turns(following(decision), ConversationView())[1].text
 
 
 def test_the_oldest_thoughts_are_cut_first():
@@ -102,7 +102,7 @@ def test_the_oldest_thoughts_are_cut_first():
         assert [each in prompt for each in thoughts] == [False] * 7 + [True] * 3
         assert ("Page 6 ends." in prompt, "Page 5" in prompt) == (True, False)
         assert prompt.count("on link 'Milk'") == 10
-    turns = turns_for(thinking(*(each * 4 for each in thoughts)), View(max_history=4))
+    turns = build_turns(thinking(*(each * 4 for each in thoughts)), ConversationView(max_history=4))
     assert [each * 4 in "".join(turn.text for turn in turns) for each in thoughts[6:]] == [0, 0, 1, 1]
 
 
@@ -129,7 +129,7 @@ async def test_a_tuned_ranker_is_shown_notes_only_if_it_was_trained_with_them(tm
 
 def test_a_reply_may_mention_another_action_but_not_give_one():
     def read(text):
-        return [str(each.action) for each in candidates_in(Reply(text))]
+        return [str(each.action) for each in parse_candidates(Reply(text))]
 
     assert read("Action: click('1')\nThis is better than click('2').") == ["click('1')"]
     assert read("Action: fill('1', 'x')\nclick('2')") == []

@@ -10,8 +10,8 @@ import pytest
 from foreclick import Task, Unscored
 from foreclick.agents.agent import Agent
 from foreclick.agents.llm import LanguageModelProposer
-from foreclick.agents.llm.conversation import View, turns_for
-from foreclick.agents.train.conversations import teaching_positions
+from foreclick.agents.llm.conversation import ConversationView, build_turns
+from foreclick.agents.train.conversations import find_trainable_steps
 from foreclick.arena.suite import arena_task
 from foreclick.core.checks import Exact, Fuzzy, Impossible, MustInclude, StringMatch, Url, Verified
 from foreclick.core.grammar import parse_action
@@ -88,7 +88,7 @@ async def test_an_episode_replays_to_its_end_and_only_the_restated_answer_is_tau
     await played.step(SENTENCE)
     await played.step("stop('12')")
     whole = played.trajectory()
-    assert teaching_positions(whole) == [1]
+    assert find_trainable_steps(whole) == [1]
     never_asked = Trajectory("", "", whole.goal, whole.steps[:1])
     end = await played.evidence()
     for trajectory, answer in ((whole, "12"), (never_asked, end.first_answer)):
@@ -114,7 +114,7 @@ async def test_our_agents_are_told_the_form_and_restate_even_after_many_steps_on
     context = Context("How many?", tuple(step.action for step in past), asked, past)
     model = ScriptedModel("Action: stop('12')")
     assert (await Agent(LanguageModelProposer(model)).act(context)).text == "12"
-    for messages in (model.calls[0], turns_for(context, View())):
+    for messages in (model.calls[0], build_turns(context, ConversationView())):
         assert ANSWER_FORM in messages[0].text and RESTATE in messages[-1].text
         assert "failed" not in messages[-1].text and "led nowhere" not in messages[-1].text
 

@@ -215,7 +215,7 @@ async def test_a_failed_endpoint_is_not_the_policys_failure(error, raised):
 
 async def test_only_an_error_about_a_models_setup_stops_the_command():
     async def opens_a_model():
-        Roles().player("judge")
+        Roles().open("judge")
 
     assert "no such tree" in await failure_of(Does(raising(ForeclickError("There is no such tree."))))
     with pytest.raises(ForeclickError, match="--model"):

@@ -11,10 +11,10 @@ from foreclick.cli import app
 from foreclick.core.concurrency import run_sync
 from foreclick.evaluation.ranking.metrics import RankItem, RankTally, Result
 from foreclick.rankers.preferences.from_store import derive_preferences
-from foreclick.rankers.preferences.load import read_material
+from foreclick.rankers.preferences.load import load_preferences
 from foreclick.rankers.preferences.predictions import with_predictions
 from foreclick.store import StoreFolder
-from foreclick.world_models.load import card_of
+from foreclick.world_models.load import read_world_card
 
 
 @pytest.fixture(scope="module")
@@ -66,8 +66,10 @@ def test_a_refitted_memory_knows_no_preferences_own_trajectory(tmp_path):
     with StoreFolder(tmp_path / "S", create=True) as store:
         store.add(map(private, range(30)))
     foreclick.train_world(tmp_path / "S", tmp_path / "M", split=foreclick.Split(by="all"))
-    material = read_material(tmp_path / "S", seed=0)
-    assert material.part("train") and material.part("test") and material.refits(card_of(tmp_path / "M"))
+    material = load_preferences(tmp_path / "S", seed=0)
+    assert (
+        material.part("train") and material.part("test") and material.refits(read_world_card(tmp_path / "M"))
+    )
     as_trained = with_predictions(foreclick.load_world_model(tmp_path / "M"), material.preferences)
     assert all(knows(each) for each in as_trained)
     assert not any(knows(each) for each in material.out_of_fold(material.preferences))

@@ -10,7 +10,7 @@ from foreclick.llm.roles import RoleModel, Roles
 def failures():
     async def grade(*checks, goal="Find it.", mode="strict", model=None, steps=(), **evidence):
         task = Task(id="1", goal=goal, start=("shop",), checks=checks)
-        roles = Roles(_players={"grader": RoleModel(model, None)} if model else {})
+        roles = Roles(_opened={"grader": RoleModel(model, None)} if model else {})
         graded = await Graders(roles, mode).grade(task, Evidence(**evidence), Trajectory("", "", goal, steps))
         return graded.failures
 

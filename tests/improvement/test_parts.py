@@ -6,7 +6,7 @@ import pytest
 
 import foreclick
 from foreclick.agents.linear.hunches import Hunches
-from foreclick.agents.llm.conversation import View, turns_for
+from foreclick.agents.llm.conversation import ConversationView, build_turns
 from foreclick.agents.train.recipes import POLICY_RECIPES
 from foreclick.core.checks import Database, Exact, Rows
 from foreclick.core.tasks import Grade, Task
@@ -60,7 +60,7 @@ def test_only_the_last_pages_are_pictured_and_an_error_asks_for_reflection():
         Step(at, Observation(f"RootWebArea 'P{at}'", screenshot=bytes([at + 1])), CLICK) for at in range(4)
     )
     now = Observation("RootWebArea 'Now'", error="It is hidden.", screenshot=b"now")
-    turns = turns_for(Context("Go.", (CLICK,) * 4, now, past), View())
+    turns = build_turns(Context("Go.", (CLICK,) * 4, now, past), ConversationView())
     assert [each.images for each in turns[::2]] == [(), (), (b"\3",), (b"\4",), (b"now",)]
     assert "It is hidden. Work out why" in turns[-1].text
 

@@ -16,7 +16,9 @@ def test_importing_the_package_imports_no_back_end():
 
 def test_without_a_url_the_model_is_local(monkeypatch):
     local = Mock()
-    monkeypatch.setitem(sys.modules, "foreclick.llm.vision", SimpleNamespace(local_class=lambda _: local))
+    monkeypatch.setitem(
+        sys.modules, "foreclick.llm.vision", SimpleNamespace(choose_local_class=lambda _: local)
+    )
     kwargs = {"enable_thinking": False}
     open_model(ModelSettings(model="small", max_tokens=9, extra_body={"chat_template_kwargs": kwargs}))
     local.assert_called_once_with(

@@ -162,4 +162,4 @@ def test_without_torchvision_a_model_that_can_run_as_text_still_does(folder, tmp
         opened(folder)
     Gemma3Config().save_pretrained(tmp_path)
     with pytest.warns(UserWarning, match="torchvision.*text only"):
-        assert vision.local_class(str(tmp_path)) is LocalModel
+        assert vision.choose_local_class(str(tmp_path)) is LocalModel

@@ -141,6 +141,6 @@ def test_an_agents_model_grades_only_if_it_is_named_as_the_grader(server, policy
     assert (graders.model_for([exact, judged]), graders.model_for([exact])) == (grader, None)
     if grader is None:
         with pytest.raises(Unscored, match=r"\[models.grader\]"):
-            graders.roles.unopened().player("grader")
+            graders.roles.unopened().open("grader")
         graders.roles.lend("grader", to="writer")
         assert graders.roles.settings("writer").model == "flag"

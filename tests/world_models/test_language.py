@@ -23,7 +23,7 @@ from foreclick.training import trainer as stages
 from foreclick.training import weights
 from foreclick.training.folder import RunFolder
 from foreclick.world_models.card import WorldCard
-from foreclick.world_models.llm.tuned import load_tuned
+from foreclick.world_models.llm.tuned import load_tuned_world_model
 from foreclick.world_models.train import examples
 from foreclick.world_models.train.examples import training_transitions
 from foreclick.world_models.train.grpo import SharingTrainer, require_plain_attention
@@ -62,7 +62,7 @@ def same_weights(one, other):
 
 
 def predict(folder, transition):
-    world = load_tuned(folder, WorldCard.read(folder))
+    world = load_tuned_world_model(folder, WorldCard.read(folder))
     return asyncio.run(world.predict(transition.context, transition.action)).text
 
 
@@ -234,4 +234,4 @@ def test_a_store_without_decision_points_says_so(store, tmp_path):
 
 def test_a_card_without_its_settings_is_refused(trained):
     with pytest.raises(ForeclickError, match="no valid setting 'max_new_tokens'"):
-        load_tuned(trained, WorldCard.read(trained).model_copy(update={"settings": {}}))
+        load_tuned_world_model(trained, WorldCard.read(trained).model_copy(update={"settings": {}}))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import isnan
 
-from foreclick.agents.loops import distinct, futile_moves, is_stuck
+from foreclick.agents.loops import drop_duplicates, find_futile_moves, is_stuck
 from foreclick.core.actions import Action
 from foreclick.core.arguments import check_fields
 from foreclick.core.changes import describe_outcome
@@ -18,7 +18,7 @@ from foreclick.core.excerpts import keep_notes
 from foreclick.core.protocols import Environment, Proposer, Ranker, WorldModel
 from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranking, Step, Transition
 from foreclick.core.user_code import CodeFailure, ask, check_type
-from foreclick.llm.usage import Costs, metering
+from foreclick.llm.usage import Costs, measure_cost
 
 MOST_CANDIDATES = 26
 
@@ -56,22 +56,22 @@ class Agent:
         if is_stuck(context):
             return Decision((Candidate(Action("stop")),), note="It was going in circles, and gave up.")
         costs: Costs = {}
-        with metering(costs, "policy"):
+        with measure_cost(costs, "policy"):
             candidates, note = await self._candidates(context)
         if len(candidates) == 1 or self.ranker is None:
             return Decision(candidates, costs=costs, note=note)
         if self.world_model or self.lookahead:
-            with metering(costs, "world"):
+            with measure_cost(costs, "world"):
                 candidates = tuple(await gather(self._foreseen(context, c, environment) for c in candidates))
-        with metering(costs, "ranker"):
+        with measure_cost(costs, "ranker"):
             ranking = await ask("ranker", self.ranker.rank, context, candidates)
         check_ranking(ranking, len(candidates))
         return Decision(candidates, ranking.best, ranking, costs, note)
 
     async def _candidates(self, context: Context) -> tuple[tuple[Candidate, ...], str]:
-        futile, tree = futile_moves(context), context.observation.parsed
+        futile, tree = find_futile_moves(context), context.observation.parsed
         proposed = await _Asked(self.proposer).propose(context, self.best_of + len(futile))
-        offered = distinct(proposed, tree)
+        offered = drop_duplicates(proposed, tree)
         fresh = [each for each in offered if move_key(tree, each.action) not in futile]
         note = "It proposed what had already led nowhere from here." if fresh != offered else ""
         written = (text for each in proposed for text in (each.notes, each.thought))
@@ -89,7 +89,7 @@ class Agent:
                 "Looking ahead needs the page. Call `decide(context, page)` in place of `act`."
             )
         proposer = _Asked(self.proposer)
-        real = await tried_for_real(environment, context, candidate.action, proposer, self.lookahead)
+        real = await look_ahead(environment, context, candidate.action, proposer, self.lookahead)
         return replace(candidate, prediction=real)
 
 
@@ -133,7 +133,7 @@ def check_settings(best_of: int, has_ranker: bool, has_world_model: bool, lookah
         raise ForeclickError("Looking ahead takes the world model's place. Give one of the two.")
 
 
-async def tried_for_real(
+async def look_ahead(
     environment: Environment, context: Context, action: Action, proposer: Proposer, depth: int
 ) -> Prediction:
     if not action.reaches_page:

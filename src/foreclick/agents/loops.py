@@ -12,13 +12,13 @@ from foreclick.core.tasks import RESTATE
 from foreclick.core.tree import Tree
 from foreclick.core.types import Candidate, Context, Step
 
-_STEPS_WITHOUT_NEWS = 10
+_STEPS_WITHOUT_NEW_STATE = 10
 _WORTH_REPEATING = ANSWERS | {"noop", "scroll", "scroll_at"}  # They need not change the tree.
 # Rails gives "Show" and "Destroy" one address, and only the DOM tells their methods apart.
 _COMMAND = re.compile(r"\b(archive|cancel|delete|destroy|discard|remove|revoke)\b", re.IGNORECASE)
 
 
-def distinct(candidates: Iterable[Candidate], tree: Tree) -> list[Candidate]:
+def drop_duplicates(candidates: Iterable[Candidate], tree: Tree) -> list[Candidate]:
     """The first of each, with the priors of its twins. Two links to one address are twins."""
     kept: dict[object, Candidate] = {}
     for candidate in candidates:
@@ -28,7 +28,7 @@ def distinct(candidates: Iterable[Candidate], tree: Tree) -> list[Candidate]:
     return list(kept.values())
 
 
-def futile_moves(context: Context) -> dict[str, Step]:
+def find_futile_moves(context: Context) -> dict[str, Step]:
     """By `move_key`, what was done in this very state and changed nothing, or led back to it twice."""
     here, tries, futile = context.observation.parsed.key, Counter[str](), {}
     for step, following in pairwise((*context.since_revised, Step(0, context.observation, None))):
@@ -48,7 +48,7 @@ def is_stuck(context: Context) -> bool:
         return False
     pages = (*(step.observation for step in context.since_revised), context.observation)
     states = [seen.parsed.key for seen in pages]
-    return set(states[-_STEPS_WITHOUT_NEWS:]) <= set(states[:-_STEPS_WITHOUT_NEWS])
+    return set(states[-_STEPS_WITHOUT_NEW_STATE:]) <= set(states[:-_STEPS_WITHOUT_NEW_STATE])
 
 
 def _destination(action: Action, tree: Tree) -> str:

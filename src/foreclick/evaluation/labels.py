@@ -10,7 +10,7 @@ from foreclick.core.text import digest
 from foreclick.llm.roles import Roles
 from foreclick.llm.weights import weights_digest
 from foreclick.world_models.card import WorldCard
-from foreclick.world_models.load import card_of, open_world_model
+from foreclick.world_models.load import open_world_model, read_world_card
 
 Name = str | Path
 WorldModels = Name | Sequence[Name] | Mapping[str, Name | WorldModel]
@@ -36,7 +36,9 @@ def labelled(given: WorldModels, controls: Sequence[str]) -> dict[str, Name | Wo
 def cards_of(entries: Mapping[str, Name | WorldModel]) -> dict[str, WorldCard]:
     """Of those that Foreclick trained."""
     return {
-        label: card for label, each in entries.items() if isinstance(each, Name) and (card := card_of(each))
+        label: card
+        for label, each in entries.items()
+        if isinstance(each, Name) and (card := read_world_card(each))
     }
 
 
@@ -50,6 +52,6 @@ def fingerprint_models(entries: Mapping[str, Name | WorldModel], roles: Roles) -
 
 
 def _fingerprint(name: Name, roles: Roles) -> str:
-    if card := card_of(name):  # A `memory` model's card names its arrays by their content.
+    if card := read_world_card(name):  # A `memory` model's card names its arrays by their content.
         return digest(card.model_dump_json(), card.method != "memory" and weights_digest(name))
     return "rules" if str(name) == "rules" else digest(name, roles.edition_of("world"))

@@ -8,7 +8,7 @@ from foreclick.core.protocols import Model
 from foreclick.core.text import clip, legible, words
 from foreclick.core.types import Message, Observation, Step
 from foreclick.graders.verdicts import actions_told, verdict_of
-from foreclick.llm.prompts import Prompt, inert
+from foreclick.llm.prompts import Prompt, escape_tags
 
 _EARLIER_PAGES = 2
 _REASON_CHARS = 300
@@ -96,8 +96,11 @@ async def judged(
             "claim": claim,
         }
         prompt = Prompt(_PROMPT).render(
-            **{name: inert(text) for name, text in texts.items()},
-            pages=[inert(f"{clip(seen.url, 200)}\n{for_goal(seen, claim, room)}") for seen in material.pages],
+            **{name: escape_tags(text) for name, text in texts.items()},
+            pages=[
+                escape_tags(f"{clip(seen.url, 200)}\n{for_goal(seen, claim, room)}")
+                for seen in material.pages
+            ],
             tag=question.tag,
             asks=question.asks,
             verdicts=verdicts,

@@ -108,7 +108,7 @@ class ConstraintGrading:
         if not window or all(each.checks for each in task.constraints):
             return advances(task, round, window, self.evidence.events or ())
         material = claims.EpisodeSummary(task.request(round - 1), window)
-        model = self.roles.player("grader").model
+        model = self.roles.open("grader").model
         return (await claims.judged(model, claims.RESPONSE, task.revisions[round - 1].text, material))[
             0
         ] == "yes"
@@ -118,7 +118,7 @@ class ConstraintGrading:
         material = claims.EpisodeSummary(
             self.task.request(self._fired), steps, claims.pages_about(claim, steps), answer
         )
-        return await claims.judged(self.roles.player("grader").model, question, claim, material)
+        return await claims.judged(self.roles.open("grader").model, question, claim, material)
 
 
 def window_of(trajectory: Trajectory, round: int) -> list[Step]:

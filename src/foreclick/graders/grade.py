@@ -86,7 +86,7 @@ class Graders:
             return await self._webarena_failure(check, task, evidence)
         if evidence.answer is None:
             return NO_ANSWER
-        passed = await fulfils_goal(self.roles.player("grader"), task.goal, trajectory, evidence.answer)
+        passed = await fulfils_goal(self.roles.open("grader"), task.goal, trajectory, evidence.answer)
         return "" if passed else "The grader found that the goal was not fulfilled."
 
     async def _answer_failure(
@@ -100,7 +100,7 @@ class Graders:
             case checks.Impossible():
                 return "" if gives_up(answer) else f"The task is impossible, so the answer is {IMPOSSIBLE}."
             case checks.Fuzzy():
-                passed = await means_the_same(self.roles.player("grader"), goal, check.value, answer)
+                passed = await means_the_same(self.roles.open("grader"), goal, check.value, answer)
                 return (
                     ""
                     if passed

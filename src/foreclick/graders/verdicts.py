@@ -12,7 +12,7 @@ from foreclick.core.text import clip
 from foreclick.core.types import Message, Reply, Step, Trajectory
 from foreclick.graders.answers import quoted
 from foreclick.llm.context_window import complete_fitted
-from foreclick.llm.prompts import Prompt, inert
+from foreclick.llm.prompts import Prompt, escape_tags
 from foreclick.llm.roles import RoleModel
 
 MAX_CHARS = 64_000
@@ -66,7 +66,7 @@ async def means_the_same(grader: RoleModel, goal: str, reference: str, answer: s
 
     def question(max_chars: int) -> Message:
         texts = {"goal": goal, "reference": reference, "answer": clip(answer, max_chars)}
-        values = {name: inert(text) for name, text in texts.items()}
+        values = {name: escape_tags(text) for name, text in texts.items()}
         return Message("user", prompt.render(**values, actions="", pages=()))
 
     return await _is_correct(grader.model, question)
@@ -83,8 +83,10 @@ async def fulfils_goal(grader: RoleModel, goal: str, trajectory: Trajectory, ans
         actions = actions_told(trajectory.steps, max_chars // 4)
         pages = [from_top(seen, max(max_chars // 2 // len(unpictured), MIN_CHARS)) for seen in unpictured]
         texts = {"goal": goal, "actions": actions, "answer": clip(answer, max_chars // 4)}
-        values = {name: inert(text) for name, text in texts.items()}
-        return Message("user", prompt.render(**values, reference="", pages=list(map(inert, pages))), pictures)
+        values = {name: escape_tags(text) for name, text in texts.items()}
+        return Message(
+            "user", prompt.render(**values, reference="", pages=list(map(escape_tags, pages))), pictures
+        )
 
     return await _is_correct(grader.model, question)
 

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any
 
-from foreclick.agents.linear.goals import Wording, read_goal, wordings_of
+from foreclick.agents.linear.goals import Wording, find_wordings, read_goal
 from foreclick.core.checks import Database
 from foreclick.core.errors import ForeclickError
 from foreclick.core.selection import is_picked
@@ -95,7 +95,7 @@ class Curriculum:
 
     @cached_property
     def _held_out_wordings(self) -> list[Wording]:
-        return wordings_of(task.goal for task in self._of_held_out_templates)
+        return find_wordings(task.goal for task in self._of_held_out_templates)
 
 
 def _tables(tasks: Iterable[Task]) -> set[str]:

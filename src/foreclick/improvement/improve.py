@@ -26,7 +26,7 @@ from foreclick.improvement.loop import EVALUATION, EXPERIENCE, Folder, Loop, cla
 from foreclick.improvement.report import Cycle, GradedEpisode, ImproveReport
 from foreclick.improvement.tasks import TaskFinder
 from foreclick.llm.roles import Roles
-from foreclick.llm.settings import Role, is_in_the_file
+from foreclick.llm.settings import Role, is_role_configured
 from foreclick.llm.usage import shared_caps
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.train import train_ranker
@@ -82,7 +82,7 @@ def improve(
             "The cycles must be at least 0, and a search page an http:// or https:// address."
         )
     chosen, path = choose_recipe(POLICY_RECIPES, recipe, overrides), Path(out).expanduser()
-    roles, has_judge = Roles(model, base_url), bool(model or is_in_the_file("grader"))
+    roles, has_judge = Roles(model, base_url), bool(model or is_role_configured("grader"))
     needs: dict[Role, object] = {
         "writer": chosen.written_tasks,
         "grader": chosen.written_tasks or chosen.feedback == "judge",

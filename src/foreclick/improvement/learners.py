@@ -13,7 +13,7 @@ from random import Random
 from foreclick.agents.agent import Agent
 from foreclick.agents.linear import PolicyCard, load_policy, save_policy
 from foreclick.agents.llm.conversation import is_tuned_policy, load_tuned_policy
-from foreclick.agents.train import fit_policy, lessons_in, reader_for
+from foreclick.agents.train import fit_goal_reader, fit_policy, read_examples
 from foreclick.agents.train.recipes import SMALL, PolicyRecipe
 from foreclick.core.errors import require_extra
 from foreclick.core.progress import progress
@@ -53,8 +53,8 @@ def _train_small(
     earlier = load_policy(start) if start else None
     # A walked goal's wording is ours and no user's. Left unknown, it teaches what holds for any wording.
     worded = [each for each in shown.values() if not each.name.startswith(WALKER)]
-    reader = reader_for(worded, earlier.reader.wordings if earlier else (), goals)
-    lessons = [lessons_in(each, reader) for each in progress(shown.values(), "Reading episodes")]
+    reader = fit_goal_reader(worded, earlier.reader.wordings if earlier else (), goals)
+    lessons = [read_examples(each, reader) for each in progress(shown.values(), "Reading episodes")]
     save_policy(fit_policy(reader, lessons, seed, earlier), out, seed, None)
 
 

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from foreclick.agents.linear.goals import wordings_of
+from foreclick.agents.linear.goals import find_wordings
 from foreclick.agents.linear.hunches import Hunches
 from foreclick.agents.train.recipes import PolicyRecipe
 from foreclick.core.checks import Record
@@ -143,7 +143,7 @@ class Loop:
             replace(self.experience, graders=feedback),
             self.recipe.steps_per_cycle - found.steps,
         )
-        hunches = Hunches(wordings_of(self._goals()))
+        hunches = Hunches(find_wordings(self._goals()))
         tries = Exploration(episodes, player, hunches, self.recipe, number, budget).run(
             found.tasks, found.spare
         )

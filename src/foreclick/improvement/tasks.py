@@ -69,9 +69,7 @@ class TaskFinder:
         if not (count := min(2 * self.recipe.written_tasks, 2 * (self.limit or self.recipe.written_tasks))):
             return []
         chance = Random(f"{self.recipe.seed} {cycle}")
-        return run_sync(
-            written_tasks(self.roles.player("writer").model, seeds, count, self.curriculum, chance)
-        )
+        return run_sync(written_tasks(self.roles.open("writer").model, seeds, count, self.curriculum, chance))
 
     def _walks(self, at: int, sites: int) -> int:
         """Sites share the limit, and half of the cycle's steps."""

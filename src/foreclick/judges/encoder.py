@@ -8,7 +8,7 @@ from foreclick.core.changes import is_landmark
 from foreclick.core.text import clip, legible
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Observation, Verdict
-from foreclick.judges.lexical import capped, verdict
+from foreclick.judges.lexical import cap_prediction, pick_best
 from foreclick.llm.encoder import SentenceEncoder
 
 _LINE_CHARS = 80
@@ -20,11 +20,11 @@ class EncoderJudge:
         self._embed = cached(LINES)(SentenceEncoder().embed)
 
     async def choose(self, prediction: str, states: Sequence[Observation]) -> Verdict:
-        if not (text := legible(capped(prediction))):
-            return verdict(prediction, [0.0] * len(states))
+        if not (text := legible(cap_prediction(prediction))):
+            return pick_best(prediction, [0.0] * len(states))
         meaning = self._embed(text)
         gists = _gists([state.parsed for state in states])
-        return verdict(prediction, [float(meaning @ self._embed(gist)) for gist in gists])
+        return pick_best(prediction, [float(meaning @ self._embed(gist)) for gist in gists])
 
 
 def _gists(trees: Sequence[Tree]) -> list[str]:

@@ -44,13 +44,13 @@ class LexicalJudge:
         return self.decide(prediction, states)
 
     def decide(self, prediction: str, states: Sequence[Observation]) -> Verdict:
-        query = list(dict.fromkeys(_terms(capped(prediction))))
+        query = list(dict.fromkeys(_terms(cap_prediction(prediction))))
         headlines = _bm25(query, [_headline(state.parsed.root) for state in states])
         bodies = _bm25(query, [_body(state.parsed) for state in states])
         scores = [
             _HEADLINE_WEIGHT * headline + body for headline, body in zip(headlines, bodies, strict=True)
         ]
-        return verdict(prediction, scores)
+        return pick_best(prediction, scores)
 
 
 def _bm25(query: list[str], fields: list[_Field]) -> list[float]:
@@ -86,11 +86,11 @@ def _terms(text: str) -> Iterable[str]:
     return chain(kept, map(" ".join, pairwise(kept)))
 
 
-def capped(prediction: str) -> str:
+def cap_prediction(prediction: str) -> str:
     return prediction[:MAX_PREDICTION_CHARS]
 
 
-def verdict(prediction: str, scores: Sequence[float]) -> Verdict:
+def pick_best(prediction: str, scores: Sequence[float]) -> Verdict:
     top = max(scores)
     best = tuple(position for position, score in enumerate(scores) if top - score < 1e-9)
     return Verdict(best, cut=len(prediction) > MAX_PREDICTION_CHARS)

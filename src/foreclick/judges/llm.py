@@ -17,7 +17,7 @@ from foreclick.core.text import clip, legible
 from foreclick.core.tree import Tree
 from foreclick.core.types import Message, Observation, Reply, Verdict
 from foreclick.llm.context_window import complete_fitted
-from foreclick.llm.prompts import Prompt, inert
+from foreclick.llm.prompts import Prompt, escape_tags
 
 # The states come first: a server reuses the beginning that all predictions for one question share.
 DEFAULT_PROMPT = """\
@@ -42,7 +42,7 @@ _CONTEXT_LINES = 2
 
 
 @dataclass(frozen=True)
-class ShownState:
+class _ShownState:
     letter: str
     tree: str
 
@@ -86,8 +86,10 @@ class LanguageModelJudge:
 
     def _question(self, prediction: str, states: Sequence[Observation], max_chars: int) -> Message:
         trees = around_differences([state.parsed for state in states], max_chars // len(states))
-        shown = [ShownState(letter, inert(tree)) for letter, tree in zip(LETTERS, trees, strict=False)]
-        text = self._prompt.render(prediction=inert(prediction), states=shown, choices=choices(len(states)))
+        shown = [_ShownState(letter, escape_tags(tree)) for letter, tree in zip(LETTERS, trees, strict=False)]
+        text = self._prompt.render(
+            prediction=escape_tags(prediction), states=shown, choices=choices(len(states))
+        )
         return Message("user", text)
 
 

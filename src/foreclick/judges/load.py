@@ -15,5 +15,5 @@ def open_judge(name: str, roles: Roles) -> Judge:
         case "encoder":
             return EncoderJudge()
         case "llm":
-            return LanguageModelJudge(*roles.player("judge"))
+            return LanguageModelJudge(*roles.open("judge"))
     raise ForeclickError(f"No judge is named {name!r}. Choose from lexical, encoder and llm.")

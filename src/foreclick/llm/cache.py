@@ -85,7 +85,7 @@ def cached_for(*run: object) -> Iterator[None]:
         _RUN.reset(token)
 
 
-def present_run() -> tuple[object, ...]:
+def current_run() -> tuple[object, ...]:
     """The values to give `cached_for` in another process."""
     return _RUN.get()
 
@@ -105,14 +105,14 @@ def cache_folder(settings: ModelSettings) -> Path | None:
         return None
     if "cache" in settings.model_fields_set:
         return settings.cache
-    return _folder_of(present_run()) if present_run() else None
+    return _folder_of(current_run()) if current_run() else None
 
 
 def is_same_as_before(settings: ModelSettings, answered_as: str) -> bool:
     """Whether a run that is kept in a store has always had its replies from a model of this name."""
-    if not settings.cache or present_run()[:1] in ((), (_COMMAND,)):
+    if not settings.cache or current_run()[:1] in ((), (_COMMAND,)):
         return True
-    file = _folder_of(present_run()) / digest(settings.base_url, settings.model)
+    file = _folder_of(current_run()) / digest(settings.base_url, settings.model)
     with suppress(OSError):  # The reply cache warns of such a folder.
         if not file.exists():
             write_private_text(file, digest(answered_as))

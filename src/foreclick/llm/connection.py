@@ -28,7 +28,7 @@ class HttpResponse(NamedTuple):
 
 
 @dataclass
-class _Pool:
+class _ClientPool:
     """A client and a semaphore each belong to one event loop, so they last only while it has callers."""
 
     client: httpx.AsyncClient
@@ -42,7 +42,7 @@ class EndpointConnection:
             raise ValueError("an endpoint needs a base_url")
         self.credentials = credentials_for(settings.base_url, settings.api_key_env)
         self._url, self._concurrency = settings.base_url, settings.concurrency
-        self._pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
+        self._pools: dict[asyncio.AbstractEventLoop, _ClientPool] = {}
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
@@ -78,7 +78,7 @@ class EndpointConnection:
             return error
         return HttpResponse(response.status_code, response.headers, text)
 
-    def _new_pool(self) -> _Pool:
+    def _new_pool(self) -> _ClientPool:
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=self._concurrency)
         try:
             client = httpx.AsyncClient(
@@ -93,7 +93,7 @@ class EndpointConnection:
                 f"cannot connect to {self._url} ({type(error).__name__}). "
                 "Check the environment's HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
             ) from None
-        return _Pool(client, asyncio.Semaphore(self._concurrency))
+        return _ClientPool(client, asyncio.Semaphore(self._concurrency))
 
 
 async def _read(response: httpx.Response) -> str:

@@ -14,7 +14,7 @@ from foreclick.core.protocols import Model
 from foreclick.core.replies import require_finished
 from foreclick.core.text import count_tokens
 from foreclick.core.types import Message, Reply
-from foreclick.llm.usage import metered
+from foreclick.llm.usage import record_reply
 
 _SMALLEST_BUDGET = 200
 _SMALLEST_CONTEXT = 500  # No server cuts a prompt of fewer tokens.
@@ -44,7 +44,7 @@ async def complete_fitted(model: Model, build: Callable[[int], Sequence[Message]
     messages = build(max_chars)
     while True:
         try:
-            return require_finished(metered(await model.complete(messages)))
+            return require_finished(record_reply(await model.complete(messages)))
         except PromptTooLong as error:
             refused, most = messages, _length(messages) * error.share
             # Trees that are already under the new budget would be refused again.

@@ -52,7 +52,7 @@ class EndpointModel:
 
     def __init__(self, settings: ModelSettings, role: Role | None = None) -> None:
         self.usage = Usage()
-        self._served = ServedModel(settings)
+        self._served = _ServedModel(settings)
         self._settings, self._role = settings, role
         self._connection = EndpointConnection(settings)
         self._faults = Faults(settings, self._connection.credentials)
@@ -218,7 +218,7 @@ def _billed_tokens(completion: Completion, estimate: int, room: int) -> tuple[in
     return read, written
 
 
-class _Listing(BaseModel):
+class _ModelList(BaseModel):
     data: list[dict[str, JsonValue]]
 
 
@@ -230,7 +230,7 @@ class _Seen(BaseModel):
     name: str = ""
 
 
-class ServedModel:
+class _ServedModel:
     """It remembers the last answer on disk, so that a server which is down is not taken for another."""
 
     def __init__(self, settings: ModelSettings) -> None:
@@ -287,7 +287,7 @@ class ServedModel:
         if isinstance(response, Exception) or response.status != 200:
             return None
         try:
-            entries = _Listing.model_validate_json(response.text).data
+            entries = _ModelList.model_validate_json(response.text).data
         except ValidationError:
             return None
         named = [each for each in entries if each.get("id") in (model, f"{model}:latest", f"models/{model}")]

@@ -16,8 +16,8 @@ def open_model(settings: ModelSettings, role: Role | None = None) -> Model:
 
 def _local_model(settings: ModelSettings) -> Model:
     with require_extra("train", f"With no --base-url, {settings.model} runs in this process, which"):
-        from foreclick.llm.vision import local_class
-    return local_class(settings.model)(
+        from foreclick.llm.vision import choose_local_class
+    return choose_local_class(settings.model)(
         settings.model,
         max_tokens=settings.max_tokens if settings.has_token_limit else None,
         temperature=settings.temperature,

@@ -196,7 +196,7 @@ def load_weights(
         )
         return PeftModel.from_pretrained(base, source).merge_and_unload()
     except (OSError, ValueError, SafetensorError) as error:
-        raise unloadable(source, error) from error
+        raise make_load_error(source, error) from error
 
 
 def load_tokenizer(name_or_folder: str | Path) -> Any:
@@ -204,7 +204,7 @@ def load_tokenizer(name_or_folder: str | Path) -> Any:
     try:
         tokenizer: Any = AutoTokenizer.from_pretrained(str(name_or_folder))
     except (OSError, ValueError) as error:
-        raise unloadable(str(name_or_folder), error) from error
+        raise make_load_error(str(name_or_folder), error) from error
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     tokenizer.chat_template = tokenizer.chat_template or _PLAIN_CHAT
     return tokenizer
@@ -264,7 +264,7 @@ def _width(batch: list[_QueuedPrompt]) -> int:
     return max(len(request.tokens) for request in batch)
 
 
-def unloadable(source: str, error: Exception) -> ForeclickError:
+def make_load_error(source: str, error: Exception) -> ForeclickError:
     cause = str(error).partition("\n")[0]
     return ForeclickError(
         f"Could not load the model {source!r} ({cause}). "

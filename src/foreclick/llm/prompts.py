@@ -13,7 +13,7 @@ _SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=
 _TAG_START = re.compile(r"<(?=\s*/|[A-Za-z|])")
 
 
-def inert(text: str) -> str:
+def escape_tags(text: str) -> str:
     """No tag survives: ours, those of a replaced prompt, or a chat template's control tokens."""
     return _TAG_START.sub("&lt;", text)
 

@@ -13,8 +13,8 @@ from foreclick.llm.settings import (
     SETTINGS_FILE,
     ModelSettings,
     Role,
-    is_in_the_file,
-    is_named_in_the_file,
+    is_model_configured,
+    is_role_configured,
     settings_for,
 )
 from foreclick.llm.usage import Usage, usage_of
@@ -45,16 +45,16 @@ class Roles:
     model: str | None = None
     base_url: str | None = None
     may_grade: bool = True
-    _players: dict[Role, RoleModel] = field(default_factory=dict)
+    _opened: dict[Role, RoleModel] = field(default_factory=dict)
     _lenders: dict[Role, Role] = field(default_factory=dict)
 
-    def player(self, role: Role) -> RoleModel:
-        if role not in self._players and role in self._lenders:
-            self._players[role] = RoleModel(self.player(self._lenders[role]).model, None)
-        elif role not in self._players:
+    def open(self, role: Role) -> RoleModel:
+        if role not in self._opened and role in self._lenders:
+            self._opened[role] = RoleModel(self.open(self._lenders[role]).model, None)
+        elif role not in self._opened:
             settings = self.settings(role)
-            self._players[role] = RoleModel(open_model(settings, role), settings.prompt)
-        return self._players[role]
+            self._opened[role] = RoleModel(open_model(settings, role), settings.prompt)
+        return self._opened[role]
 
     def settings(self, role: Role) -> ModelSettings:
         if role == "grader" and not self.may_grade:
@@ -69,24 +69,24 @@ class Roles:
         """Whether the flags or the settings file give this role a model."""
         if role == "grader" and not self.may_grade:
             return False
-        return bool(self.model) or is_named_in_the_file(self._lenders.get(role, role))
+        return bool(self.model) or is_model_configured(self._lenders.get(role, role))
 
     def lend(self, role: Role, to: Role) -> None:
         """One model plays both, unless the settings file names another."""
-        if not is_in_the_file(to) and (role != "grader" or self.may_grade):
+        if not is_role_configured(to) and (role != "grader" or self.may_grade):
             self._lenders[to] = role
 
     def unopened(self) -> "Roles":
         """A copy that is plain data, for a worker."""
-        return replace(self, _players={}, _lenders={})
+        return replace(self, _opened={}, _lenders={})
 
     @property
     def are_in_use(self) -> bool:
-        return bool(self._players)
+        return bool(self._opened)
 
     def edition(self) -> str:
         """A digest of all that shapes the replies of the roles in use."""
-        return digest(*map(self.edition_of, sorted(self._players)))
+        return digest(*map(self.edition_of, sorted(self._opened)))
 
     def edition_of(self, role: Role) -> str:
         """A digest of the role's settings, prompt and weights. It loads no weights into memory."""
@@ -94,11 +94,11 @@ class Roles:
         prompt = settings.prompt and read_saved(settings.prompt, f"the prompt {settings.prompt}")
         if settings.base_url is None:
             return digest(settings.shaping(), weights_digest(settings.model), prompt)
-        model = self._players[role].model if role in self._players else open_model(settings)
+        model = self._opened[role].model if role in self._opened else open_model(settings)
         return digest(edition_of(model), prompt)
 
     def named_models(self) -> dict[str, NamedModel]:
-        settings = {role: self.settings(role) for role in sorted(self._players)}
+        settings = {role: self.settings(role) for role in sorted(self._opened)}
         return {role: NamedModel(e.model, e.base_url, self.edition_of(role)) for role, e in settings.items()}
 
     def check_flags_are_used(self, fix: str) -> None:
@@ -106,7 +106,7 @@ class Roles:
             raise ForeclickError(f"--model or --base-url is given, but no language model has a role. {fix}.")
 
     def usage(self) -> dict[str, Usage]:
-        return {role: usage for role, player in self._players.items() if (usage := usage_of(player.model))}
+        return {role: usage for role, each in self._opened.items() if (usage := usage_of(each.model))}
 
 
 def edition_of(model: object) -> str:

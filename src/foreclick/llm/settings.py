@@ -140,11 +140,11 @@ def settings_for(role: Role, *, model: str | None = None, base_url: str | None =
     return _validated(role, table, flags)
 
 
-def is_in_the_file(role: Role) -> bool:
+def is_role_configured(role: Role) -> bool:
     return bool(_role_tables().get(role))
 
 
-def is_named_in_the_file(role: Role) -> bool:
+def is_model_configured(role: Role) -> bool:
     """Whether the role's table names a model, and not only limits for one."""
     return "model" in _role_tables().get(role, {})
 

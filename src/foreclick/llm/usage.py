@@ -95,7 +95,7 @@ def _cap_reached(usages: list[Usage], settings: ModelSettings) -> str:
 
 
 @contextmanager
-def metering(costs: Costs, role: str) -> Iterator[None]:
+def measure_cost(costs: Costs, role: str) -> Iterator[None]:
     """It counts the replies of this task, and of the tasks that it starts."""
     replies: list[Reply] = []
     token, start = _REPLIES.set(replies), perf_counter()
@@ -111,6 +111,6 @@ def metering(costs: Costs, role: str) -> Iterator[None]:
     )
 
 
-def metered(reply: Reply) -> Reply:
+def record_reply(reply: Reply) -> Reply:
     _REPLIES.get([]).append(reply)
     return reply

@@ -18,7 +18,7 @@ from transformers import (
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.replies import BOUNDARY
 from foreclick.core.types import Message
-from foreclick.llm.local import LocalModel, Tokenized, as_chat, fastest_dtype, load_weights, unloadable
+from foreclick.llm.local import LocalModel, Tokenized, as_chat, fastest_dtype, load_weights, make_load_error
 
 
 class LocalVisionModel(LocalModel):
@@ -59,14 +59,14 @@ def _text_part(processor: Any, text: str) -> dict[str, str]:
     return {"type": "text", "text": text}
 
 
-def local_class(source: str) -> type[LocalModel]:
+def choose_local_class(source: str) -> type[LocalModel]:
     """The class that runs this model, by its config."""
     if Path(source, "adapter_config.json").is_file():
         return LocalModel  # An adapter names the layers of the text model that it was trained on.
     try:
         config: Any = AutoConfig.from_pretrained(source)
     except (OSError, ValueError) as error:
-        raise unloadable(source, error) from error
+        raise make_load_error(source, error) from error
     if type(config) not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING or config.is_encoder_decoder:
         return LocalModel
     if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING:  # Its text half can run without the processor.

@@ -17,7 +17,7 @@ from foreclick.core.text import words
 from foreclick.core.urls import origin_of
 from foreclick.datasets.export import check_export
 from foreclick.llm.roles import Roles
-from foreclick.llm.settings import is_in_the_file
+from foreclick.llm.settings import is_role_configured
 from foreclick.llm.usage import Usage, usage_of
 from foreclick.mirror import contract, repair
 from foreclick.mirror.build import prepare_for_edits
@@ -61,7 +61,7 @@ def mirror_site(
     if min(max_pages, rounds) < 1 or new_tasks < 0:
         raise ForeclickError("The pages and the rounds must be at least 1, and the new tasks at least 0.")
     folder, roles = Path(out).expanduser(), Roles(model, base_url)
-    writer = roles.player("writer").model if model or base_url or is_in_the_file("writer") else None
+    writer = roles.open("writer").model if model or base_url or is_role_configured("writer") else None
     with (
         closing(Source(terms)) as source,
         _claimed(folder, source),

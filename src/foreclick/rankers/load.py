@@ -21,19 +21,19 @@ def load_ranker(name: str | Path, *, model: str | None = None, base_url: str | N
 
 
 def open_ranker(name: str | Path, roles: Roles) -> Ranker:
-    if card := ranker_card_of(name):
+    if card := read_ranker_card(name):
         return SmallRanker.load(Path(name)) if card.method == "small" else load_tuned_ranker(Path(name), card)
-    model, prompt = roles.player("ranker")
+    model, prompt = roles.open("ranker")
     return LanguageModelRanker(model, prompt, pairwise=str(name) == "llm-pairwise")
 
 
-def check_it_reads_states(ranker: Ranker | None) -> None:
+def check_reads_predictions(ranker: Ranker | None) -> None:
     """Before any work is done, and not at the first prediction."""
     if isinstance(ranker, SmallRanker):
         ranker.head_for_states()
 
 
-def ranker_card_of(name: str | Path) -> RankerCard | None:
+def read_ranker_card(name: str | Path) -> RankerCard | None:
     """None for a ranker that Foreclick did not train."""
     if str(name) in _NAMES and not Path(name, RankerCard.FILE_NAME).exists():
         return None

@@ -16,7 +16,7 @@ from foreclick.core.types import Observation, Trajectory, Turn
 from foreclick.graders import claims
 from foreclick.graders.grade import state_failure
 from foreclick.llm.roles import Roles
-from foreclick.llm.settings import is_in_the_file
+from foreclick.llm.settings import is_role_configured
 from foreclick.revisions import writer as rewriting
 
 BASELINE = "baseline"
@@ -83,7 +83,7 @@ class AtMilestones:
         if not milestone.says:
             return True
         grader, material = (
-            self.roles.player("grader"),
+            self.roles.open("grader"),
             claims.EpisodeSummary(task.request(round - 1), pages=[seen]),
         )
         return (await claims.judged(grader.model, claims.MILESTONE, milestone.says, material))[0] == "yes"
@@ -107,10 +107,10 @@ class AtMilestones:
 
     def _writer(self, task: Task) -> Model | None:
         """None where the constraints say everything, and the settings file names no writer."""
-        if site_in(task.start[0]) and rewriting.is_spelled_out(task) and not is_in_the_file("writer"):
+        if site_in(task.start[0]) and rewriting.is_spelled_out(task) and not is_role_configured("writer"):
             return None
         self.roles.lend("grader", to="writer")
-        return self.roles.player("writer").model
+        return self.roles.open("writer").model
 
 
 @dataclass(frozen=True)

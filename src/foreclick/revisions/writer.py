@@ -13,7 +13,7 @@ from foreclick.core.types import Message, Step
 from foreclick.graders.constraints import names_any
 from foreclick.graders.verdicts import MAX_CHARS, actions_told
 from foreclick.llm.context_window import complete_fitted
-from foreclick.llm.prompts import inert
+from foreclick.llm.prompts import escape_tags
 
 _REWRITE = """\
 Someone gave a web agent a task, and then sent updates. Where they disagree, the later one holds.
@@ -60,7 +60,7 @@ def restated(task: Task, round: int) -> str:
 
 
 async def rewritten(model: Model, task: Task, round: int) -> str:
-    prompt = _REWRITE.format(request=inert(task.request(round)))
+    prompt = _REWRITE.format(request=escape_tags(task.request(round)))
     reply = await complete_fitted(model, lambda _: [Message("user", prompt)], MAX_CHARS)
     if reply.cut_off or not (instruction := tagged(reply.text, "instruction") or reply.text.strip()):
         raise Unscored("writer", "its instruction was empty or cut off. Raise its max_tokens.")
@@ -80,7 +80,9 @@ def first_outdated(task: Task, round: int, past: Sequence[Step]) -> int | None:
 async def first_outdated_by(model: Model, task: Task, round: int, past: Sequence[Step]) -> int | None:
     def prompt(max_chars: int) -> list[Message]:
         texts = {"request": task.request(round), "actions": actions_told(past, max_chars)}
-        return [Message("user", _OUTDATED.format_map({name: inert(text) for name, text in texts.items()}))]
+        return [
+            Message("user", _OUTDATED.format_map({name: escape_tags(text) for name, text in texts.items()}))
+        ]
 
     reply = await complete_fitted(model, prompt, MAX_CHARS)
     choices = {"none": None} | {str(step.number + 1): step.number for step in past}

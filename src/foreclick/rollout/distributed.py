@@ -18,9 +18,9 @@ from foreclick.core.types import Context, Prediction
 from foreclick.environment.browser import Browser
 from foreclick.exploration.walks import arrived, carried
 from foreclick.graders.grade import Graders, Mode
-from foreclick.llm.cache import cached_for, present_run
+from foreclick.llm.cache import cached_for, current_run
 from foreclick.llm.roles import Roles
-from foreclick.llm.settings import SETTINGS_FILE, Role, is_in_the_file
+from foreclick.llm.settings import SETTINGS_FILE, Role, is_role_configured
 from foreclick.rollout.playing import Cast, EpisodeRecord, Keep
 from foreclick.rollout.policies import AnyPolicy, open_policy
 from foreclick.rollout.setup import Setup
@@ -65,7 +65,7 @@ class Tour:
             cast.screenshots,
             cast.suite.consent,
             cast.policy_timeout,
-            present_run(),
+            current_run(),
         )
         with spread(self.cluster, job, luggage, concurrency) as pool:
 
@@ -169,7 +169,7 @@ class _FarModel:
 def _with_settings_and_modules(roles: Roles) -> FileBundle:
     """The settings file, its prompts, and the modules that were imported from the working folder."""
     luggage, home = FileBundle(), Path.cwd()
-    for role in filter(is_in_the_file, get_args(Role)):
+    for role in filter(is_role_configured, get_args(Role)):
         settings = roles.settings(role)
         if settings.cap_dollars is not None or settings.cap_tokens is not None:
             raise ForeclickError(

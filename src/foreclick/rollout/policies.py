@@ -19,7 +19,7 @@ from foreclick.environment.policies import make_policy
 from foreclick.environment.sites import Arena
 from foreclick.graders.grade import Graders, Mode
 from foreclick.llm.roles import Roles, edition_of
-from foreclick.llm.settings import is_named_in_the_file
+from foreclick.llm.settings import is_model_configured
 from foreclick.revisions import BASELINE, strategy_named
 from foreclick.rollout.identity import class_digest, source_digest, stored_name
 from foreclick.rollout.setup import LLM, MULTIMODAL, Setup
@@ -82,7 +82,7 @@ def load_graders(
     """The graders of these agents. Flags that name an agent's own model never name its grader."""
     if not any(each.uses_llm for each in contenders):
         return Graders(Roles(model, base_url), mode)
-    if is_named_in_the_file("grader"):
+    if is_model_configured("grader"):
         return Graders(Roles(), mode)
     is_for_the_grader = bool(model) and not any(each.takes_flags for each in contenders)
     return Graders(Roles(model, base_url, may_grade=is_for_the_grader), mode)

@@ -6,14 +6,14 @@ from pathlib import Path
 from foreclick.agents.agent import Agent, check_settings
 from foreclick.agents.linear import load_policy
 from foreclick.agents.llm import DEFAULT_CHARS, LEAST_CHARS, LanguageModelProposer
-from foreclick.agents.llm.conversation import Conversing, View, is_tuned_policy, load_tuned_policy
+from foreclick.agents.llm.conversation import ConversationView, Conversing, is_tuned_policy, load_tuned_policy
 from foreclick.core.arguments import check_fields
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Proposer
 from foreclick.core.text import digest
 from foreclick.llm.roles import Roles
 from foreclick.llm.weights import base_digest
-from foreclick.rankers.load import check_it_reads_states, open_ranker
+from foreclick.rankers.load import check_reads_predictions, open_ranker
 from foreclick.world_models.load import open_world_model
 
 LLM, MULTIMODAL = "llm", "multimodal"
@@ -48,7 +48,7 @@ class Setup:
             roles.lend("policy", to="ranker")
         opened = open_ranker(ranker, roles) if ranker else None
         if self.world_model or self.lookahead:
-            check_it_reads_states(opened)
+            check_reads_predictions(opened)
         world_model = open_world_model(self.world_model, roles) if self.world_model else None
         return Agent(proposer, self.best_of, opened, world_model, self.lookahead, self.vision)
 
@@ -74,9 +74,9 @@ class Setup:
 
     def _proposer(self, roles: Roles) -> Proposer:
         if self.policy == LLM:
-            return LanguageModelProposer(*roles.player("policy"), self.max_chars)
+            return LanguageModelProposer(*roles.open("policy"), self.max_chars)
         if self.policy == MULTIMODAL:
-            return Conversing(roles.player("policy").model, View(max_tree_chars=self.max_chars))
+            return Conversing(roles.open("policy").model, ConversationView(max_tree_chars=self.max_chars))
         folder = Path(self.policy)
         return load_tuned_policy(folder) if is_tuned_policy(folder) else load_policy(folder)
 

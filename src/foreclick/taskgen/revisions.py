@@ -26,7 +26,7 @@ from foreclick.core.text import clip
 from foreclick.core.types import Message
 from foreclick.graders.verdicts import MAX_CHARS
 from foreclick.llm.context_window import complete_fitted
-from foreclick.llm.prompts import inert
+from foreclick.llm.prompts import escape_tags
 from foreclick.llm.roles import Roles
 from foreclick.suites.files import problem_in, read_tasks
 
@@ -72,7 +72,12 @@ class _Draft(BaseModel):
 async def drafted(writer: Model, task: Task, kind: RevisionType) -> Task:
     """A draft that cannot be read is asked for once more, with the reason."""
     example = _BRANCHED if kind == "conditional_override" else _PLAIN
-    texts = {"site": inert(task.start[0]), "goal": inert(task.goal), "how": _HOW[kind], "type": kind}
+    texts = {
+        "site": escape_tags(task.start[0]),
+        "goal": escape_tags(task.goal),
+        "how": _HOW[kind],
+        "type": kind,
+    }
     messages = [Message("user", _PROMPT.format(**texts, **example))]
 
     def so_far(_: int) -> list[Message]:
@@ -146,7 +151,7 @@ def draft_revisions(
     left = [pair for pair in zip(given, cycle([type] if type else types)) if pair[0].id not in done]
     roles = Roles(model, base_url)
     roles.lend("grader", to="writer")
-    writer = roles.player("writer").model
+    writer = roles.open("writer").model
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("a", encoding="utf-8") as lines:
         lines.write("" if earlier.endswith(b"\n") or not earlier else "\n")

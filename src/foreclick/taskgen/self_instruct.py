@@ -11,7 +11,7 @@ from foreclick.core.text import clip, digest, words
 from foreclick.core.types import Message
 from foreclick.improvement.curriculum import TRAIN, Curriculum, is_near, placed_like, site
 from foreclick.llm.context_window import complete_fitted
-from foreclick.llm.prompts import inert
+from foreclick.llm.prompts import escape_tags
 
 _SEEDS, _ASKINGS = 6, 4
 _MAX_CHARS, _WORDS = 6000, range(4, 80)
@@ -50,7 +50,7 @@ async def written_tasks(
 
 async def _ask(writer: Model, shown: Sequence[str], count: int) -> list[str]:
     def question(chars: int) -> list[Message]:
-        seeds = "\n".join(f"<task>{inert(clip(each, chars // len(shown)))}</task>" for each in shown)
+        seeds = "\n".join(f"<task>{escape_tags(clip(each, chars // len(shown)))}</task>" for each in shown)
         return [Message("user", _PROMPT.format(seeds=seeds, count=count))]
 
     reply = await complete_fitted(writer, question, _MAX_CHARS)

@@ -28,7 +28,7 @@ class Stage(_Settings):
     learning_rate: float = Field(gt=0)
 
 
-class Grpo(Stage):
+class GrpoStage(Stage):
     generations: int = Field(ge=2)
     temperature: float = Field(gt=0)
     beta: float = Field(ge=0)
@@ -93,7 +93,7 @@ class BaseRecipe(_Settings):
             raise ForeclickError(f"{source}: {given} is not valid. {problem['msg']}.") from None
 
 
-class Recipe(BaseRecipe):
+class WorldRecipe(BaseRecipe):
     """For a world model. docs/training.md explains each setting."""
 
     judge: Literal["lexical", "llm"]
@@ -103,7 +103,7 @@ class Recipe(BaseRecipe):
     recalled: int = Field(default=0, ge=0)
     thinking: bool = False
     warm_start: Stage
-    grpo: Grpo
+    grpo: GrpoStage
     full_tree: Stage
 
     @property
@@ -115,7 +115,7 @@ AnyRecipe = TypeVar("AnyRecipe", bound=BaseRecipe)
 
 
 # "Ours" marks what the paper does not give.
-PAPER = Recipe(
+PAPER = WorldRecipe(
     model="Qwen/Qwen3-8B",
     judge="llm",
     format_weight=0.4,
@@ -130,7 +130,7 @@ PAPER = Recipe(
     activation_checkpointing=True,
     save_every=50,
     warm_start=Stage(steps=0, batch_size=32, micro_batch=1, learning_rate=1e-5),  # The paper has none.
-    grpo=Grpo(
+    grpo=GrpoStage(
         steps=4830,
         batch_size=32,
         generations=8,
@@ -144,7 +144,7 @@ PAPER = Recipe(
     full_tree=Stage(steps=4830, batch_size=32, micro_batch=1, learning_rate=1e-5),  # Ours.
 )
 
-TWO_CORES = Recipe(
+TWO_CORES = WorldRecipe(
     model="HuggingFaceTB/SmolLM2-135M-Instruct",
     judge="lexical",
     format_weight=0.4,
@@ -159,7 +159,7 @@ TWO_CORES = Recipe(
     activation_checkpointing=False,
     save_every=10,
     warm_start=Stage(steps=350, batch_size=4, micro_batch=1, learning_rate=1e-3),
-    grpo=Grpo(
+    grpo=GrpoStage(
         steps=90,
         batch_size=4,
         generations=8,
@@ -173,11 +173,11 @@ TWO_CORES = Recipe(
     full_tree=Stage(steps=350, batch_size=4, micro_batch=1, learning_rate=1e-3),
 )
 
-RECIPES = {"paper": PAPER, "two-cores": TWO_CORES}
+WORLD_RECIPES = {"paper": PAPER, "two-cores": TWO_CORES}
 
 
-def load_recipe(name_or_file: str | Path, overrides: Iterable[str] = ()) -> Recipe:
-    return choose_recipe(RECIPES, name_or_file, overrides)
+def load_recipe(name_or_file: str | Path, overrides: Iterable[str] = ()) -> WorldRecipe:
+    return choose_recipe(WORLD_RECIPES, name_or_file, overrides)
 
 
 def choose_recipe(

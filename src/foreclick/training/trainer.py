@@ -23,7 +23,7 @@ from foreclick.core.types import Transition
 from foreclick.llm.local import fastest_dtype
 from foreclick.training.folder import RunFolder
 from foreclick.training.monitor import Monitor
-from foreclick.training.recipes import BaseRecipe, Recipe, Stage
+from foreclick.training.recipes import BaseRecipe, Stage, WorldRecipe
 from foreclick.world_models.train.examples import TransitionEncoder
 
 _log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def supervised_arguments(
     return _common(recipe, stage, checkpoints) | _batching(stage.batch_size, stage.micro_batch, processes)
 
 
-def grpo_arguments(recipe: Recipe, checkpoints: Path, processes: int) -> dict[str, Any]:
+def grpo_arguments(recipe: WorldRecipe, checkpoints: Path, processes: int) -> dict[str, Any]:
     grpo = recipe.grpo
     server = {"use_vllm": True, "vllm_mode": "server", "vllm_server_base_url": grpo.vllm_url}
     return {

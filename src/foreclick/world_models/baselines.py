@@ -10,8 +10,8 @@ from foreclick.core.protocols import Environment
 from foreclick.core.tree_forms import require_own_form
 from foreclick.core.types import Context, Prediction, Transition
 from foreclick.world_models.memory import PHRASES_CHARS
-from foreclick.world_models.memory.analogy import common_sense
-from foreclick.world_models.memory.cues import cue_of
+from foreclick.world_models.memory.analogy import guess_outcome
+from foreclick.world_models.memory.cues import extract_cue
 
 
 class Chance:
@@ -66,6 +66,6 @@ class Oracle:
 class Rules:
     async def predict(self, context: Context, action: Action) -> Prediction:
         require_own_form(context.observation)
-        guess = common_sense(cue_of(context, action))
+        guess = guess_outcome(extract_cue(context, action))
         phrases = landmark_phrases(context.observation.parsed) if guess.effect == "stays" else guess.phrases
         return Prediction(describe(guess.effect, guess.title, guess.address, within(phrases, PHRASES_CHARS)))

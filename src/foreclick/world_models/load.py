@@ -9,7 +9,7 @@ from foreclick.world_models.baselines import Rules
 from foreclick.world_models.card import WorldCard
 from foreclick.world_models.llm import PromptedWorldModel, WorldPrompt
 from foreclick.world_models.llm.adapters import WebDreamer, WebWorld
-from foreclick.world_models.llm.tuned import load_tuned
+from foreclick.world_models.llm.tuned import load_tuned_world_model
 from foreclick.world_models.memory import Memory
 
 _ON_A_LANGUAGE_MODEL = ("prompted", "webworld", "webdreamer")
@@ -27,17 +27,19 @@ def load_world_model(
 
 
 def open_world_model(name: str | Path, roles: Roles) -> WorldModel:
-    if card := card_of(name):
-        return Memory.load(Path(name)) if card.method == "memory" else load_tuned(Path(name), card)
+    if card := read_world_card(name):
+        return (
+            Memory.load(Path(name)) if card.method == "memory" else load_tuned_world_model(Path(name), card)
+        )
     if str(name) == "rules":
         return Rules()
-    model, prompt = roles.player("world")
+    model, prompt = roles.open("world")
     if str(name) == "prompted":
         return PromptedWorldModel(model, WorldPrompt(file=prompt))
     return WebWorld(model) if str(name) == "webworld" else WebDreamer(model)
 
 
-def card_of(name: str | Path) -> WorldCard | None:
+def read_world_card(name: str | Path) -> WorldCard | None:
     """None for a model that Foreclick did not train."""
     if str(name) in _NAMES and not Path(name, WorldCard.FILE_NAME).exists():
         return None

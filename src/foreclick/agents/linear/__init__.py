@@ -27,7 +27,7 @@ from foreclick.agents.linear.chooser import Choice, Chooser
 from foreclick.agents.linear.goals import Goal, Wording, read_goal
 from foreclick.agents.linear.moves import ANSWER, Move, Moves
 from foreclick.agents.linear.scene import Scene
-from foreclick.agents.linear.texts import answers, typed
+from foreclick.agents.linear.texts import offer_answers, offer_inputs
 from foreclick.core.actions import Action
 from foreclick.core.arrays import Arrays, new_edition, read_arrays
 from foreclick.core.cards import Card
@@ -54,7 +54,9 @@ class GoalReader:
 
     def texts(self, scene: Scene, move: Move) -> tuple[tuple[str, ...], Choice] | None:
         recipes = self.recipes.get(recipe_key(scene.goal, move.verb == ANSWER), [])
-        options = list(answers(scene, recipes) if move.verb == ANSWER else typed(scene, move.line, recipes))
+        options = list(
+            offer_answers(scene, recipes) if move.verb == ANSWER else offer_inputs(scene, move.line, recipes)
+        )
         if not options:
             return None
         texts, traits = zip(*options, strict=True)

@@ -34,7 +34,7 @@ class Choice(NamedTuple):
         return cls(_hashes(situation), particular, _hashes([t for each in options for t in each]), owners)
 
 
-class Lesson(NamedTuple):
+class ChoiceExample(NamedTuple):
     choice: Choice
     right: list[int]
 
@@ -49,7 +49,7 @@ class Chooser:
         return _softmax(np.bincount(choice.owners, worth[spread]))
 
     @classmethod
-    def fit(cls, lessons: Sequence[Lesson], seed: int, start: Self | None = None) -> Self:
+    def fit(cls, lessons: Sequence[ChoiceExample], seed: int, start: Self | None = None) -> Self:
         """Each step sees part of the situation, so that no weight relies on a fact that may be missing."""
         chance = np.random.default_rng(seed)
         weights = start.weights.copy() if start else np.zeros(1 << _BITS, np.float32)

@@ -36,7 +36,7 @@ class Goal:
     values: tuple[Value, ...]
 
 
-def wordings_of(goals: Iterable[str]) -> list[Wording]:
+def find_wordings(goals: Iterable[str]) -> list[Wording]:
     groups: list[tuple[Wording, list[Wording]]] = []
     for tokens in map(_tokens, sorted(set(goals))):
         plain = _plain(tokens)

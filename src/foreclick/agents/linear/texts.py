@@ -19,14 +19,14 @@ _MOST_WORDS_TO_SPLIT = 7
 _BLANK = re.compile(r"\{(-?\d+\.\d+)\}")
 
 
-def recipe_of(text: str, goal: Goal) -> str | None:
+def make_recipe(text: str, goal: Goal) -> str | None:
     """The text with `{place}` for each of the goal's values. A bare value needs no recipe."""
     for value in sorted(goal.values, key=lambda value: -len(value.text)):
         text = re.sub(rf"(?<![\w{{.-]){re.escape(value.text)}(?![\w}}]|\.\d)", f"{{{value.place}}}", text)
     return None if _BLANK.fullmatch(text) else text
 
 
-def typed(scene: Scene, line: int, recipes: Sequence[str]) -> Iterator[Option]:
+def offer_inputs(scene: Scene, line: int, recipes: Sequence[str]) -> Iterator[Option]:
     node = scene.tree.nodes[line]
     field = f"{node.role} {scene.blanked(node.name) or scene.layout.labels[line]}"
     row = scene.in_records.get(scene.layout.records[line], set())
@@ -36,18 +36,18 @@ def typed(scene: Scene, line: int, recipes: Sequence[str]) -> Iterator[Option]:
         own += [f"{form} #{value.place}", f"row {[each - at for each in sorted(row)]}"]
         named = f"named {bool(value.before) and value.before[:4] in field}"
         yield text, [named, *own, *(f"{field} {each}" for each in own)]
-    for text, recipe in _cooked(scene.goal, recipes):
+    for text, recipe in _fill_recipes(scene.goal, recipes):
         yield text, [f"recipe {recipe}", f"{field} recipe {recipe}"]
     for earlier in _earlier_scenes(scene):
         for text, traits in _pieces(earlier):
             yield text, ["copied", *(f"{field} {each}" for each in traits[:6])]
 
 
-def answers(scene: Scene, recipes: Sequence[str]) -> Iterator[Option]:
+def offer_answers(scene: Scene, recipes: Sequence[str]) -> Iterator[Option]:
     yield from _pieces(scene)
     yield from _lists(scene)
     yield from _across_pages(scene)
-    for text, recipe in _cooked(scene.goal, recipes):
+    for text, recipe in _fill_recipes(scene.goal, recipes):
         yield text, [f"recipe {recipe}"]
 
 
@@ -65,7 +65,7 @@ def _from_the_goal(goal: Goal) -> Iterator[tuple[str, int, str]]:
                 yield datetime.strptime(value.text, spelling).date().isoformat(), at, "date"
 
 
-def _cooked(goal: Goal, recipes: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _fill_recipes(goal: Goal, recipes: Sequence[str]) -> Iterator[tuple[str, str]]:
     values = {value.place: value.text for value in goal.values}
     for recipe in recipes:
         if values.keys() >= set(_BLANK.findall(recipe)):

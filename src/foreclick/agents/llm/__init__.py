@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from foreclick.agents.loops import distinct, futile_moves
+from foreclick.agents.loops import drop_duplicates, find_futile_moves
 from foreclick.core.actions import INVALID, Action
 from foreclick.core.elements import in_words
 from foreclick.core.errors import ActionError
@@ -15,7 +15,7 @@ from foreclick.core.tasks import RESTATE
 from foreclick.core.text import clip, encodable, legible, words
 from foreclick.core.types import Candidate, Context, Message, Reply, Step
 from foreclick.llm.context_window import complete_fitted
-from foreclick.llm.prompts import Prompt, inert
+from foreclick.llm.prompts import Prompt, escape_tags
 
 DEFAULT_CHARS = 48_000
 LEAST_CHARS = 1_000
@@ -80,25 +80,28 @@ class LanguageModelProposer:
     async def propose(self, context: Context, count: int) -> list[Candidate]:
         """It asks once more for what is missing. A reply with no action becomes an invalid one."""
         reply = await self._ask(context, count)
-        found, written = distinct(candidates_in(reply), context.observation.parsed), prose_in(reply)
+        found, written = (
+            drop_duplicates(parse_candidates(reply), context.observation.parsed),
+            parse_prose(reply),
+        )
         if len(found) < count:
             ask = _MORE.format(count=count - len(found)) if found else _AGAIN.format(problem=_problem(reply))
             said = Message("assistant", clip(reply.text, self._max_chars // 4) or "…")
             reply = await self._ask(context, count, (said, Message("user", ask)))
-            found = distinct((*found, *candidates_in(reply)), context.observation.parsed)
-            written += prose_in(reply)
-        return keep_notes(found[:count] or [unreadable(reply)], written)
+            found = drop_duplicates((*found, *parse_candidates(reply)), context.observation.parsed)
+            written += parse_prose(reply)
+        return keep_notes(found[:count] or [make_invalid_candidate(reply)], written)
 
     def messages(self, context: Context, count: int, max_chars: int) -> list[Message]:
         seen = context.observation
         history = _history(context, int(max_chars * _HISTORY_SHARE))
         tabs = [f"{at}: {one_line(tab.title)}{' (shown)' * tab.active}" for at, tab in enumerate(seen.tabs)]
         text = self._prompt.render(
-            goal=inert(context.goal),
+            goal=escape_tags(context.goal),
             history=history,
             tabs=tabs if len(tabs) > 1 else [],
             url=one_line(seen.url),
-            tree=inert(for_goal(seen, context.goal, max_chars - sum(map(len, history)))),
+            tree=escape_tags(for_goal(seen, context.goal, max_chars - sum(map(len, history)))),
             notices=list(_notices(context)),
             count=count,
         )
@@ -116,7 +119,7 @@ class LanguageModelProposer:
 
 def _history(context: Context, room: int) -> list[str]:
     """The notes are all that the model remembers of earlier pages."""
-    steps = [(_done(step), inert(notes_at(step))) for step in context.past]
+    steps = [(_done(step), escape_tags(notes_at(step))) for step in context.past]
     return fit_past(steps or [(one_line(action), "") for action in context.history], room)
 
 
@@ -136,11 +139,11 @@ def _notices(context: Context) -> Iterator[str]:
         yield f"The page showed a {dialog.type}, which was accepted: {one_line(dialog.text)}"
     for name in seen.downloads:
         yield f"A file was downloaded: {one_line(name)}"
-    for step in futile_moves(context).values():
+    for step in find_futile_moves(context).values():
         yield f"This has led nowhere from here, so do something else: {_done(step)}"
 
 
-def candidates_in(reply: Reply) -> Iterator[Candidate]:
+def parse_candidates(reply: Reply) -> Iterator[Candidate]:
     """Those that can be read. A reply without labels is read as one action."""
     first, *parts = _ACTION_LINE.split(reply.text)
     thought = _THOUGHT_LINE.split(first)[-1] if parts else ""
@@ -151,7 +154,7 @@ def candidates_in(reply: Reply) -> Iterator[Candidate]:
         thought = next_thought[-1] if next_thought else ""
 
 
-def prose_in(reply: Reply) -> list[str]:
+def parse_prose(reply: Reply) -> list[str]:
     """All that a reply says beside its actions: each thought, and the text before, between and after them."""
     first, *parts = _ACTION_LINE.split(reply.text)
     texts = _THOUGHT_LINE.split(first)
@@ -182,7 +185,7 @@ def _is_action(text: str) -> bool:
     return recorded_action(text).name != INVALID
 
 
-def unreadable(reply: Reply) -> Candidate:
+def make_invalid_candidate(reply: Reply) -> Candidate:
     return Candidate(Action(INVALID, (("text", one_line(reply.text) or "…"),)))
 
 
@@ -195,4 +198,4 @@ def _problem(reply: Reply) -> str:
 
 
 def one_line(item: object) -> str:
-    return inert(clip(legible(str(item)), _LINE_CHARS))
+    return escape_tags(clip(legible(str(item)), _LINE_CHARS))

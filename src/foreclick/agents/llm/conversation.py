@@ -1,6 +1,6 @@
 """An episode as a conversation: every thought and action, the newest tree, and the last few screenshots.
 
-Acting, training and export all come through `turns_for`, so a model meets what it was trained on.
+Acting, training and export all come through `build_turns`, so a model meets what it was trained on.
 
 A language model that was trained as a policy, in its folder.
 """
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from foreclick.agents.llm import ROLE, candidates_in, one_line, prose_in, unreadable
+from foreclick.agents.llm import ROLE, make_invalid_candidate, one_line, parse_candidates, parse_prose
 from foreclick.core.actions import Action
 from foreclick.core.cards import Card
 from foreclick.core.checks import Record
@@ -20,7 +20,7 @@ from foreclick.core.text import encodable, legible
 from foreclick.core.types import Candidate, Context, Message, Observation, Step
 from foreclick.llm.context_window import complete_fitted
 from foreclick.llm.load import open_model
-from foreclick.llm.prompts import inert
+from foreclick.llm.prompts import escape_tags
 from foreclick.llm.settings import ModelSettings
 
 _INSTRUCTIONS = f"""{ROLE}
@@ -33,7 +33,7 @@ _THOUGHT_CHARS = 1600  # On average, over a full history.
 Spelling = Callable[[Action], str]
 
 
-class View(Record):
+class ConversationView(Record):
     """How much of an episode a model is shown. Beyond `max_history` steps, the oldest are left out."""
 
     screenshots: int = 3
@@ -41,16 +41,16 @@ class View(Record):
     max_history: int = 30
 
 
-def turns_for(context: Context, view: View, spell: Spelling = str) -> list[Message]:
+def build_turns(context: Context, view: ConversationView, spell: Spelling = str) -> list[Message]:
     """Up to the page from which the next action is taken. The task is in the first turn alone."""
     past = context.past[max(len(context.past) - view.max_history, 0) :]
     past = _with_thoughts_fitted(past, view.max_history * _THOUGHT_CHARS)
     pages, turns = [*(step.observation for step in past), context.observation], []
     for at, seen in enumerate(pages):
         is_newest, is_pictured = at == len(past), len(pages) - at <= view.screenshots
-        tree = inert(for_goal(seen, context.goal, view.max_tree_chars)) if is_newest else ""
+        tree = escape_tags(for_goal(seen, context.goal, view.max_tree_chars)) if is_newest else ""
         lines = (
-            f"Task: {inert(context.goal)}" * (at == 0),
+            f"Task: {escape_tags(context.goal)}" * (at == 0),
             context.answer_form * (at == 0),
             *_notices(seen),
             f"Page: {one_line(seen.parsed.title)}",
@@ -59,16 +59,17 @@ def turns_for(context: Context, view: View, spell: Spelling = str) -> list[Messa
         text = encodable("\n".join(filter(None, lines)))
         turns.append(Message("user", text, (seen.screenshot,) if seen.screenshot and is_pictured else ()))
         if not is_newest:
-            turns.append(Message("assistant", reply_at(past[at], spell)))
+            turns.append(Message("assistant", write_reply(past[at], spell)))
     return turns
 
 
-def reply_at(step: Step, spell: Spelling = str) -> str:
+def write_reply(step: Step, spell: Spelling = str) -> str:
     """A teacher that gave no thought gets one that names the element, since ids mean nothing later."""
     action = step.action or Action("noop")
     target = step.observation.target_of(action)
     plain = f"I use the {target.role} {target.name!r}." if target else f"I {action.name.replace('_', ' ')}."
-    return f"Thought: {inert(legible(step.thought)) or one_line(plain)}\nAction: {inert(spell(action))}"
+    thought = escape_tags(legible(step.thought)) or one_line(plain)
+    return f"Thought: {thought}\nAction: {escape_tags(spell(action))}"
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Conversing:
     """A model that was trained on such conversations needs no instructions."""
 
     model: Model
-    view: View
+    view: ConversationView
     is_trained: bool = False
 
     @property
@@ -87,12 +88,12 @@ class Conversing:
         """One candidate. A reply with no action spends the step, and the next turn says why."""
 
         def messages(chars: int) -> list[Message]:
-            turns = turns_for(context, self.view.model_copy(update={"max_tree_chars": chars}))
+            turns = build_turns(context, self.view.model_copy(update={"max_tree_chars": chars}))
             return turns if self.is_trained else [Message("system", _INSTRUCTIONS), *turns]
 
         reply = await complete_fitted(self.model, messages, self.view.max_tree_chars)
-        first = next(candidates_in(reply), unreadable(reply))
-        return [replace(first, thought="\n".join(dict.fromkeys(prose_in(reply))))]
+        first = next(parse_candidates(reply), make_invalid_candidate(reply))
+        return [replace(first, thought="\n".join(dict.fromkeys(parse_prose(reply))))]
 
 
 def _with_thoughts_fitted(past: tuple[Step, ...], room: int) -> tuple[Step, ...]:
@@ -114,7 +115,7 @@ class TunedPolicyCard(Card):
     FILE_NAME, ROLE, NOUN = "tuned-policy.json", "policy", "policy"
 
     base: str
-    view: View
+    view: ConversationView
     max_new_tokens: int
     examples: int
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from foreclick.agents.linear import GoalReader, PolicyCard, SmallPolicy, recipe_key, save_policy
-from foreclick.agents.linear.chooser import Chooser, Lesson
-from foreclick.agents.linear.goals import Wording, read_goal, wordings_of
+from foreclick.agents.linear.chooser import ChoiceExample, Chooser
+from foreclick.agents.linear.goals import Wording, find_wordings, read_goal
 from foreclick.agents.linear.moves import is_move
-from foreclick.agents.linear.texts import recipe_of
+from foreclick.agents.linear.texts import make_recipe
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
@@ -34,7 +34,7 @@ class PolicyReport:
     """`out_of_reach` counts the steps whose action the policy has no way to write, such as a long sum."""
 
     out: str
-    demonstrations: int
+    choose_demonstrations: int
     steps: int
     out_of_reach: int
     wordings: int
@@ -48,16 +48,16 @@ def train_policy(
         raise ForeclickError(f"{out} is a file, and a policy is a folder. Choose another `--out`.")
     PolicyCard.check_replaceable(Path(out))
     with StoreFolder(store) as source:
-        shown = demonstrations(source, per_template, seed)
-    reader = reader_for(shown)
-    lessons = [lessons_in(each, reader) for each in progress(shown, "Reading demonstrations")]
+        shown = choose_demonstrations(source, per_template, seed)
+    reader = fit_goal_reader(shown)
+    lessons = [read_examples(each, reader) for each in progress(shown, "Reading demonstrations")]
     save_policy(fit_policy(reader, lessons, seed), Path(out), seed, per_template)
     steps = sum(bool(step.action) for each in shown for step in each.steps)
     missed = sum(each.out_of_reach for each in lessons)
     return PolicyReport(str(out), len(shown), steps, missed, len(reader.wordings))
 
 
-def demonstrations(store: StoreFolder, per_template: int | None, seed: int) -> list[Trajectory]:
+def choose_demonstrations(store: StoreFolder, per_template: int | None, seed: int) -> list[Trajectory]:
     """In seeded order, up to the limits."""
     templates = {goal_key(each.task.goal): each.task.template for each in store.episode_headings()}
     reserved, shortest = reserved_goals(store), dict[tuple[str, ...], tuple[int, int]]()
@@ -82,15 +82,15 @@ def demonstrations(store: StoreFolder, per_template: int | None, seed: int) -> l
 
 
 @dataclass
-class Lessons:
+class PolicyExamples:
     """`out_of_reach` counts the actions that the policy has no way to write."""
 
-    moves: list[Lesson] = field(default_factory=list)
-    texts: list[Lesson] = field(default_factory=list)
+    moves: list[ChoiceExample] = field(default_factory=list)
+    texts: list[ChoiceExample] = field(default_factory=list)
     out_of_reach: int = 0
 
 
-def reader_for(
+def fit_goal_reader(
     demonstrations: Sequence[Trajectory], known: Sequence[Wording] = (), unsolved: Iterable[str] = ()
 ) -> GoalReader:
     """A text becomes a recipe once several goals of one wording led to it. `known` ones stay in place.
@@ -104,12 +104,12 @@ def reader_for(
     every = {said: at for at, said, _ in taken} | {e.goal: at for at, e in numbered if not e.steps}
     new = (said for said in every if read_goal(said, known).kind is None)
     masked = (privacy.masked({"goal": said}, every[said])["goal"] for said in new)
-    reader = GoalReader([*known, *wordings_of(masked)], {})
+    reader = GoalReader([*known, *find_wordings(masked)], {})
     goals: dict[tuple[str, str], set[str]] = defaultdict(set)
     for at, said, action in taken:
         if action and action.text and action.name in _WRITING:
             goal = reader.goal(said)
-            recipe = None if goal.kind is None else recipe_of(action.text, goal)
+            recipe = None if goal.kind is None else make_recipe(action.text, goal)
             if recipe and privacy.masked(recipe, at) == recipe:
                 goals[recipe_key(goal, action.name != "fill"), recipe].add(said)
     for (key, recipe), users in sorted(goals.items()):
@@ -118,8 +118,8 @@ def reader_for(
     return reader
 
 
-def lessons_in(demonstration: Trajectory, reader: GoalReader) -> Lessons:
-    lessons = Lessons()
+def read_examples(demonstration: Trajectory, reader: GoalReader) -> PolicyExamples:
+    lessons = PolicyExamples()
     for position, step in enumerate(demonstration.steps):
         if step.action is None:
             continue
@@ -127,20 +127,20 @@ def lessons_in(demonstration: Trajectory, reader: GoalReader) -> Lessons:
         moves, choice = reader.moves(scene)
         right = [at for at, move in enumerate(moves) if is_move(move, step.action, scene)]
         if right:
-            lessons.moves.append(Lesson(choice, right))
+            lessons.moves.append(ChoiceExample(choice, right))
             if not (move := moves[right[0]]).takes_text:
                 continue
             texts, choice = reader.texts(scene, move) or ((), choice)
             if right := [
-                at for at, text in enumerate(texts) if agrees(move.action(scene, text), step.action)
+                at for at, text in enumerate(texts) if is_equivalent(move.action(scene, text), step.action)
             ]:
-                lessons.texts.append(Lesson(choice, right))
+                lessons.texts.append(ChoiceExample(choice, right))
         lessons.out_of_reach += not right
     return lessons
 
 
 def fit_policy(
-    reader: GoalReader, lessons: Sequence[Lessons], seed: int, start: SmallPolicy | None = None
+    reader: GoalReader, lessons: Sequence[PolicyExamples], seed: int, start: SmallPolicy | None = None
 ) -> SmallPolicy:
     moves = Chooser.fit(
         [lesson for each in lessons for lesson in each.moves], seed, start.moves if start else None
@@ -151,7 +151,7 @@ def fit_policy(
     return SmallPolicy(reader, moves, texts)
 
 
-def agrees(action: Action, shown: Action) -> bool:
+def is_equivalent(action: Action, shown: Action) -> bool:
     """Whether an action does what a demonstration did. An answer may differ in order, case and unit."""
     if "report_infeasible" in (action.name, shown.name):
         return action.name == shown.name

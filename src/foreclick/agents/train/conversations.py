@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from foreclick.agents.llm.conversation import Spelling, View, reply_at, turns_for
+from foreclick.agents.llm.conversation import ConversationView, Spelling, build_turns, write_reply
 from foreclick.core.actions import ANSWERS, INVALID, Action
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output
@@ -43,23 +43,23 @@ class ConversationReport:
     findings: list[MaskedKind]
 
 
-def is_finished(trajectory: Trajectory) -> bool:
+def _is_finished(trajectory: Trajectory) -> bool:
     return any(step.action and step.action.name in ANSWERS for step in trajectory.steps[-1:])
 
 
-def teaching_positions(trajectory: Trajectory) -> list[int]:
+def find_trainable_steps(trajectory: Trajectory) -> list[int]:
     """A step that failed stays in later turns, as something to reflect on, and is not taught itself."""
     errors = [step.observation.error for step in trajectory.steps[1:]] + [""]
     steps = enumerate(zip(trajectory.steps, errors, strict=True))
     return [at for at, (step, error) in steps if step.action and step.action.name != INVALID and not error]
 
 
-def lesson_at(
+def build_conversation(
     store: StoreFolder,
     identifier: int,
     trajectory: Trajectory,
     position: int,
-    view: View,
+    view: ConversationView,
     spell: Spelling = str,
 ) -> list[Message]:
     """The turns up to that step, and the agent's reply. Only the screenshots that are shown are read."""
@@ -67,8 +67,8 @@ def lesson_at(
     steps = [
         pictured(e) if 0 <= position - at < view.screenshots else e for at, e in enumerate(trajectory.steps)
     ]
-    turns = turns_for(replace(trajectory, steps=tuple(steps)).context(position), view, spell)
-    return [*turns, Message("assistant", reply_at(steps[position], spell))]
+    turns = build_turns(replace(trajectory, steps=tuple(steps)).context(position), view, spell)
+    return [*turns, Message("assistant", write_reply(steps[position], spell))]
 
 
 def export_conversations(
@@ -100,8 +100,10 @@ def export_conversations(
                 shown = privacy.scan.trajectory(
                     privacy.without_secrets(stored, identifier) if mask else stored, number
                 )
-                for position in teaching_positions(shown):
-                    turns = lesson_at(pictures, identifier, shown, position, View(), spell)
+                for position in find_trainable_steps(shown):
+                    turns = build_conversation(
+                        pictures, identifier, shown, position, ConversationView(), spell
+                    )
                     names = [_saved(png, output, images) for turn in turns for png in turn.images]
                     row = {"id": f"{identifier}-{position}", "images": names, **row_of(turns)}
                     file.write(f"{json.dumps(row)}\n")
@@ -122,7 +124,7 @@ def _finished(store: StoreFolder, successes: bool) -> dict[int, int]:
             and goal_key(heading.goal) not in reserved
             and ((heading.reward or 0) > 0 or not successes)
         )
-        if is_wanted and is_finished(each := store.trajectory(identifier)) and teaching_positions(each):
+        if is_wanted and _is_finished(each := store.trajectory(identifier)) and find_trainable_steps(each):
             chosen[identifier] = number
     if not chosen:
         raise ForeclickError(

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from foreclick.agents.llm.conversation import View
+from foreclick.agents.llm.conversation import ConversationView
 from foreclick.training.recipes import BaseRecipe, Stage
 
 SMALL = "small"  # The `model` that is no language model.
@@ -34,8 +34,8 @@ class PolicyRecipe(BaseRecipe):
         return self
 
     @property
-    def view(self) -> View:
-        return View(
+    def view(self) -> ConversationView:
+        return ConversationView(
             screenshots=self.screenshots, max_tree_chars=self.max_tree_chars, max_history=self.max_history
         )
 

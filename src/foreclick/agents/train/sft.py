@@ -14,7 +14,7 @@ from transformers import AutoModelForCausalLM, AutoModelForImageTextToText, set_
 from trl.trainer.sft_config import SFTConfig
 
 from foreclick.agents.llm.conversation import TunedPolicyCard
-from foreclick.agents.train.conversations import lesson_at, teaching_positions
+from foreclick.agents.train.conversations import build_conversation, find_trainable_steps
 from foreclick.agents.train.recipes import PolicyRecipe
 from foreclick.core.errors import ForeclickError
 from foreclick.core.excerpts import MIN_CHARS
@@ -22,7 +22,7 @@ from foreclick.core.text import digest
 from foreclick.core.types import Message, Trajectory
 from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.llm.local import as_chat, load_tokenizer, load_weights, prompt_tokens
-from foreclick.llm.vision import LocalVisionModel, load_processor, local_class, vision_inputs
+from foreclick.llm.vision import LocalVisionModel, choose_local_class, load_processor, vision_inputs
 from foreclick.store import StoreFolder
 from foreclick.training.folder import RunFolder
 from foreclick.training.trainer import (
@@ -60,7 +60,7 @@ def _tune(
     recipe: PolicyRecipe,
     start: Path | None,
 ) -> None:
-    rows = [(identifier, at) for identifier, each in episodes.items() for at in teaching_positions(each)]
+    rows = [(identifier, at) for identifier, each in episodes.items() for at in find_trainable_steps(each)]
     identity = {"method": "sft policy", **recipe.binding(), "data": digest(*rows)}
     folder, processes = RunFolder(out, TunedPolicyCard.FILE_NAME, store.folder), PartialState(cpu=on_cpu())
     folder.check(identity)
@@ -102,7 +102,7 @@ class _Encoder:
         self, source: str, recipe: PolicyRecipe, store: StoreFolder, episodes: Mapping[int, Trajectory]
     ) -> None:
         self._source, self._recipe, self._store, self._episodes = source, recipe, store, episodes
-        self._sees = local_class(source) is LocalVisionModel
+        self._sees = choose_local_class(source) is LocalVisionModel
         if recipe.screenshots and not self._sees:
             raise ForeclickError(
                 f"{source} reads text only. Add `--set screenshots=0`, or name a vision model."
@@ -130,7 +130,7 @@ class _Encoder:
     def batch(self, rows: list[dict[str, int]]) -> dict[str, Any]:
         [row], view = rows, self._recipe.view
         while True:
-            *turns, reply = lesson_at(
+            *turns, reply = build_conversation(
                 self._store, row["episode"], self._episodes[row["episode"]], row["position"], view
             )
             inputs = self._prompt(turns)

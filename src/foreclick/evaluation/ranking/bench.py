@@ -18,11 +18,11 @@ from foreclick.evaluation.ranking.metrics import CONTROLS, NO_STATE, RankItem, R
 from foreclick.llm.roles import Roles
 from foreclick.rankers.linear import SmallRanker
 from foreclick.rankers.linear.fit import Tuning
-from foreclick.rankers.load import open_ranker, ranker_card_of
+from foreclick.rankers.load import open_ranker, read_ranker_card
 from foreclick.rankers.preferences import Preference
-from foreclick.rankers.preferences.load import PreferenceSet, read_material, states_seen
+from foreclick.rankers.preferences.load import PreferenceSet, count_seen_states, load_preferences
 from foreclick.rankers.preferences.predictions import with_predictions, with_true_changes, without_predictions
-from foreclick.rankers.train import tuned_head
+from foreclick.rankers.train import fit_tuned_head
 from foreclick.reports.stored import keep_rank
 from foreclick.rollout.distributed import predicting_on
 from foreclick.world_models.baselines import Echo
@@ -67,7 +67,7 @@ def bench_rank(
             f"{ranker} never learned to read predicted states. Train it with `--world-model`."
         )
 
-    material = read_material(store, seed)
+    material = load_preferences(store, seed)
     part = part or ("all" if given and not material.store else "test")
     asked, left_out = _new_to(ranker, _held_out(material, store, part))
     tested = sorted(asked, key=lambda each: digest(seed, each.context.goal, each.chosen.action))[:limit]
@@ -157,7 +157,7 @@ def _size(material: PreferenceSet, source: Name) -> str:
 
 def _new_to(ranker: Name | Ranker | None, preferences: list[Preference]) -> tuple[list[Preference], int]:
     """Those whose goal the ranker was not trained on, and how many others there were."""
-    card = ranker_card_of(ranker) if isinstance(ranker, Name) else None
+    card = read_ranker_card(ranker) if isinstance(ranker, Name) else None
     known = set(card.trained_goals if card else ())
     if new := [each for each in preferences if goal_key(each.context.goal) not in known]:
         return new, len(preferences) - len(new)
@@ -169,7 +169,7 @@ def _new_to(ranker: Name | Ranker | None, preferences: list[Preference]) -> tupl
 
 def _refuse_overlap(cards: Mapping[str, WorldCard], tested: Sequence[Preference]) -> None:
     for label, card in cards.items():
-        if seen := states_seen(card, tested):
+        if seen := count_seen_states(card, tested):
             raise ForeclickError(
                 f"{label} was trained on {seen:,} of the states that it would be tested on, and only a "
                 "memory model can be refitted, from a store. Train it on other data, or test on other data."
@@ -199,5 +199,5 @@ def _fitted(material: PreferenceSet, lessons: _Row) -> tuple[SmallRanker, Tuning
     usable = PreferenceSet([each for each in lessons if isinstance(each, Preference)], material.split, None)
     if not (train := usable.part("train")):
         return None
-    head, tuning = tuned_head(train, usable.part("validation"))
+    head, tuning = fit_tuned_head(train, usable.part("validation"))
     return SmallRanker(head, head), tuning

@@ -82,7 +82,7 @@ class Upstream(Evaluators):
         # WebArena never asks for an answer to be restated.
         answer = upstream.cleaned(self.evidence.first_answer or self.evidence.answer or "")
         if check.impossible_because is not None and not upstream.equals(IMPOSSIBLE, answer):
-            model, reason = self.roles.player("grader").model, check.impossible_because
+            model, reason = self.roles.open("grader").model, check.impossible_because
             return (
                 "" if await upstream.gives_the_reason(model, self.task.goal, reason, answer) else _IMPOSSIBLE
             )
@@ -102,7 +102,7 @@ class Upstream(Evaluators):
         return upstream.includes(phrase, text)
 
     async def _means(self, references: Sequence[str], text: str) -> bool:
-        model = self.roles.player("grader").model
+        model = self.roles.open("grader").model
         return all([await upstream.fuzzy_matches(model, self.task.goal, each, text) for each in references])
 
 
@@ -141,7 +141,7 @@ class Strict(Evaluators):
         return upstream.includes(phrase, text)
 
     async def _means(self, references: Sequence[str], text: str) -> bool:
-        return await means_the_same(self.roles.player("grader"), self.task.goal, "; ".join(references), text)
+        return await means_the_same(self.roles.open("grader"), self.task.goal, "; ".join(references), text)
 
 
 def _plain(path: str) -> str:

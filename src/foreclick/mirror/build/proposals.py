@@ -12,7 +12,7 @@ from foreclick.core.replies import tagged
 from foreclick.core.text import clip
 from foreclick.core.types import Message
 from foreclick.llm.context_window import complete_fitted
-from foreclick.llm.prompts import inert
+from foreclick.llm.prompts import escape_tags
 from foreclick.mirror.build.differences import Submission
 from foreclick.mirror.evidence import Capture, Probe, Proposal
 from foreclick.mirror.lists import xpath_of
@@ -77,7 +77,7 @@ def _ask(writer: Model, rule: Write, check: VerifierCheck, submission: Submissio
     }
 
     def question(budget: int) -> list[Message]:
-        parts = {name: inert(clip(text, budget // 3)) for name, text in material.items()}
+        parts = {name: escape_tags(clip(text, budget // 3)) for name, text in material.items()}
         return [Message("user", _PROMPT.format(**parts))]
 
     reply = run_sync(complete_fitted(writer, question, _MAX_CHARS))

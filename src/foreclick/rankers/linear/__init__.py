@@ -24,7 +24,7 @@ from foreclick.core.arrays import Arrays, new_edition, read_arrays
 from foreclick.core.errors import ForeclickError
 from foreclick.core.types import Candidate, Context, Ranking
 from foreclick.rankers.card import RankerCard
-from foreclick.rankers.linear.features import Features, Keys, features_of
+from foreclick.rankers.linear.features import Features, Keys, extract_features
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class SmallRanker:
             head, candidates = self.without_states, [replace(each, prediction=None) for each in candidates]
         else:
             head = self.head_for_states() if candidates else self.without_states
-        return Ranking(tuple(map(head.score, features_of(context, candidates))))
+        return Ranking(tuple(map(head.score, extract_features(context, candidates))))
 
     def head_for_states(self) -> Head:
         if self.with_states is None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foreclick.core.types import Candidate, Context
-from foreclick.rankers.linear.stems import DescribedAction, Situation, Stems, deed_of, stems
+from foreclick.rankers.linear.stems import DescribedAction, Situation, Stems, describe_action, stems
 
 Keys = NDArray[np.uint32]
 
@@ -41,14 +41,14 @@ class Features(NamedTuple):
     offset: float
 
 
-def features_of(context: Context, candidates: Sequence[Candidate]) -> list[Features]:
+def extract_features(context: Context, candidates: Sequence[Candidate]) -> list[Features]:
     """Each candidate's depend on it alone, so neither their order nor their company can sway a score."""
     situation = Situation(context)
     return [_features(situation, candidate) for candidate in candidates]
 
 
 def _features(situation: Situation, candidate: Candidate) -> Features:
-    notes, deed = _Notes(), deed_of(situation.tree, candidate.action)
+    notes, deed = _FeatureBuilder(), describe_action(situation.tree, candidate.action)
     _about_action(notes, situation, deed)
     if candidate.prediction:
         _about_state(notes, situation, deed, candidate.prediction.text)
@@ -58,7 +58,7 @@ def _features(situation: Situation, candidate: Candidate) -> Features:
     return Features(*notes.arrays(), offset)
 
 
-def _about_action(notes: "_Notes", situation: Situation, deed: DescribedAction) -> None:
+def _about_action(notes: "_FeatureBuilder", situation: Situation, deed: DescribedAction) -> None:
     goal, last = situation.goal, situation.last
     kinds = (deed.verb, deed.kind, *(f"{deed.kind} {state}" for state in deed.node.states))
     repeats = sum((each.identity, each.text) == (deed.identity, deed.text) for each in situation.past)
@@ -93,7 +93,9 @@ def _about_action(notes: "_Notes", situation: Situation, deed: DescribedAction) 
     notes.cross("last, action", (last.kind, *last.said), (deed.kind, *deed.said), _MIDDLING)
 
 
-def _about_state(notes: "_Notes", situation: Situation, deed: DescribedAction, prediction: str) -> None:
+def _about_state(
+    notes: "_FeatureBuilder", situation: Situation, deed: DescribedAction, prediction: str
+) -> None:
     """The first sentence tends to say where the action leads, and the rest what is there."""
     prediction = prediction[:_MOST_CHARS]
     end = found.end() if (found := _SENTENCE.match(prediction)) else len(prediction)
@@ -126,7 +128,7 @@ def _about_state(notes: "_Notes", situation: Situation, deed: DescribedAction, p
     notes.cross("last, state", (last.kind, *last.said), (*moved, *rest), _MIDDLING)
 
 
-def _fit_to_goal(notes: "_Notes", situation: Situation, label: str, text: Stems) -> None:
+def _fit_to_goal(notes: "_FeatureBuilder", situation: Situation, label: str, text: Stems) -> None:
     if not text:
         return
     distinct = set(text)
@@ -151,7 +153,7 @@ def _fit_to_goal(notes: "_Notes", situation: Situation, label: str, text: Stems)
         notes.number(f"{label}: {word}", _QUIET)
 
 
-class _Notes:
+class _FeatureBuilder:
     def __init__(self) -> None:
         self._numbers: dict[int, float] = {}
         self._crosses: list[tuple[Keys, float]] = []

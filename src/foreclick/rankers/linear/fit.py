@@ -41,7 +41,7 @@ def fit_head(
     objectives: tuple[Objective, ...] = (objective,) if objective else get_args(Objective)
     grid = list(product(_PENALTIES, objectives)) if validation else [(_UNTUNED_PENALTY, objectives[0])]
     keys = _repeated_keys(train)
-    table, held_out = _Table(train, keys), _Table(validation, keys) if validation else None
+    table, held_out = _FeatureMatrix(train, keys), _FeatureMatrix(validation, keys) if validation else None
     weights, fits = np.zeros(len(keys)), []
     for penalty, each in progress(grid, "Tuning the ranker"):
         weights = table.fit(_LOSSES[each], penalty, weights)
@@ -59,7 +59,7 @@ def _repeated_keys(examples: Sequence[Example]) -> Keys:
     return repeated
 
 
-class _Table:
+class _FeatureMatrix:
     """A row for each candidate. `_starts` has the row of each example's chosen one."""
 
     def __init__(self, examples: Sequence[Example], keys: Keys) -> None:

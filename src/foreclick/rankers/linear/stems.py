@@ -62,7 +62,7 @@ class DescribedAction:
         return (*self.name, *self.text, *self.link)
 
 
-def deed_of(tree: Tree, action: Action) -> DescribedAction:
+def describe_action(tree: Tree, action: Action) -> DescribedAction:
     if action.name == "goto":
         return DescribedAction("goto", Node(""), (), (), _address(action.text))
     text = stems(legible(action.text))
@@ -132,6 +132,8 @@ def _lines_with(tree: Tree) -> Counter[str]:
 def _past(context: Context) -> Iterator[DescribedAction]:
     """Without the pages behind the history, an old action is only its verb and its text."""
     if context.past:
-        yield from (deed_of(step.observation.parsed, step.action) for step in context.past if step.action)
+        yield from (
+            describe_action(step.observation.parsed, step.action) for step in context.past if step.action
+        )
     else:
-        yield from (deed_of(Tree((), (), ()), action) for action in context.history)
+        yield from (describe_action(Tree((), (), ()), action) for action in context.history)

@@ -75,7 +75,7 @@ def _read(store: StoreFolder, identifiers: list[int]) -> dict[int, Trajectory]:
     return trajectories
 
 
-class _Move(NamedTuple):
+class _TakenAction(NamedTuple):
     transition: Transition
     change: str
     was_played_out: bool
@@ -91,7 +91,7 @@ class _Departures:
         goals: Mapping[int, str],
         reserved: frozenset[str],
     ) -> None:
-        self._trajectories, self._moves = trajectories, dict[Edge, _Move]()
+        self._trajectories, self._moves = trajectories, dict[Edge, _TakenAction]()
         self._successes: dict[str, list[Edge]] = defaultdict(list)
         self._takers: dict[str, set[str]] = defaultdict(set)
         for edge in edges:
@@ -143,7 +143,7 @@ class _Departures:
         candidates, changes = tuple(map(Candidate, rejected)), (chosen.change, *rejected.values())
         return Preference(edge.site, context, Candidate(action), candidates, changes)
 
-    def _move(self, edge: Edge) -> _Move:
+    def _move(self, edge: Edge) -> _TakenAction:
         if edge not in self._moves:
             trajectory = self._trajectories[edge.trajectory]
             position = [step.number for step in trajectory.steps].index(edge.number)
@@ -151,7 +151,7 @@ class _Departures:
             assert step.action  # An edge is a step with an action.
             transition = Transition(trajectory.context(position), step.action, following.observation)
             was_played_out = bool(step.decision and step.decision.returns)
-            self._moves[edge] = _Move(transition, describe_change(transition), was_played_out)
+            self._moves[edge] = _TakenAction(transition, describe_change(transition), was_played_out)
         return self._moves[edge]
 
 

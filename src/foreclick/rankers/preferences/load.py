@@ -10,8 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foreclick.agents.linear import PolicyCard, SmallPolicy, load_policy
-from foreclick.agents.loops import distinct
-from foreclick.agents.train import agrees, demonstrations, fit_policy, lessons_in, reader_for
+from foreclick.agents.loops import drop_duplicates
+from foreclick.agents.train import (
+    choose_demonstrations,
+    fit_goal_reader,
+    fit_policy,
+    is_equivalent,
+    read_examples,
+)
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.tree import earlier_key
@@ -42,7 +48,9 @@ class PreferenceSet:
 
     def refits(self, card: WorldCard | None) -> bool:
         """A memory that knows none of these states has no answer to recall, and is used as it is."""
-        return bool(self.store and card and card.method == "memory" and states_seen(card, self.preferences))
+        return bool(
+            self.store and card and card.method == "memory" and count_seen_states(card, self.preferences)
+        )
 
     def out_of_fold(self, preferences: Sequence[Preference]) -> list[Preference | Unscored]:
         assert self.store
@@ -50,7 +58,7 @@ class PreferenceSet:
             return with_predictions_out_of_fold(store, preferences, self.split)
 
 
-def read_material(source: str | Path, seed: int, keeps_test: bool = True) -> PreferenceSet:
+def load_preferences(source: str | Path, seed: int, keeps_test: bool = True) -> PreferenceSet:
     if not is_store(source):
         if not Path(source).exists() and str(source).count("/") != 1:
             raise ForeclickError(
@@ -68,11 +76,11 @@ def read_material(source: str | Path, seed: int, keeps_test: bool = True) -> Pre
     )
 
 
-def proposed_material(source: str | Path, policy: Path, seed: int, keeps_test: bool) -> PreferenceSet:
+def load_proposal_preferences(source: str | Path, policy: Path, seed: int, keeps_test: bool) -> PreferenceSet:
     """A small policy's own proposals, and the store's verified preferences."""
     with StoreFolder(source) as store:
         verified = [each for trajectory in store.trajectories() for each in verified_preferences(trajectory)]
-        preferences = [*verified, *proposal_preferences(store, policy)]
+        preferences = [*verified, *derive_proposal_preferences(store, policy)]
         split = GoalSplit(seed, reserved_goals(store), keeps_test)
     if not preferences:
         raise ForeclickError(
@@ -81,22 +89,22 @@ def proposed_material(source: str | Path, policy: Path, seed: int, keeps_test: b
     return PreferenceSet(preferences, split, Path(source))
 
 
-def states_seen(card: WorldCard, preferences: Sequence[Preference]) -> int:
+def count_seen_states(card: WorldCard, preferences: Sequence[Preference]) -> int:
     pages = {each.context.observation for each in preferences}
     keys = {key for seen in pages for key in (seen.parsed.key, earlier_key(seen.tree, seen.url))}
     return len(keys.intersection(card.trained_states))
 
 
-def proposal_preferences(store: StoreFolder, policy: Path) -> list[Preference]:
+def derive_proposal_preferences(store: StoreFolder, policy: Path) -> list[Preference]:
     """The demonstrated action against the others, at each step where the policy proposes it at all."""
     card = PolicyCard.read(policy)
-    learned = demonstrations(store, card.per_template, card.seed)
+    learned = choose_demonstrations(store, card.per_template, card.seed)
     goals = {each.goal for each in learned}
-    every = demonstrations(store, None, card.seed) if card.per_template else []
+    every = choose_demonstrations(store, None, card.seed) if card.per_template else []
     if new := [each for each in every if each.goal not in goals]:
         return list(_preferences(load_policy(policy), new))
-    reader = reader_for(learned)
-    lessons = [lessons_in(each, reader) for each in progress(learned, "Reading demonstrations")]
+    reader = fit_goal_reader(learned)
+    lessons = [read_examples(each, reader) for each in progress(learned, "Reading demonstrations")]
     found: list[Preference] = []
     for fold in progress(range(min(_FOLDS, len(learned))), "Refitting the policy"):
         others = [each for at, each in enumerate(lessons) if at % _FOLDS != fold]
@@ -111,8 +119,8 @@ def _preferences(policy: SmallPolicy, shown: Sequence[Trajectory]) -> Iterator[P
                 continue
             context, tree = trajectory.context(position), step.observation.parsed
             right, wrong = list[Candidate](), list[Candidate]()
-            for each in distinct(policy.likeliest(context, _CANDIDATES), tree):
-                is_twin = len(distinct((each, Candidate(step.action)), tree)) == 1
-                (right if is_twin or agrees(each.action, step.action) else wrong).append(each)
+            for each in drop_duplicates(policy.likeliest(context, _CANDIDATES), tree):
+                is_twin = len(drop_duplicates((each, Candidate(step.action)), tree)) == 1
+                (right if is_twin or is_equivalent(each.action, step.action) else wrong).append(each)
             if right and wrong:
                 yield Preference(trajectory.site, context, right[0], tuple(wrong))

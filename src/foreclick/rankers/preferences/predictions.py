@@ -22,7 +22,7 @@ from foreclick.datasets.splits import GoalSplit, goal_key
 from foreclick.rankers.preferences import Preference
 from foreclick.store import StoreFolder
 from foreclick.world_models.memory import Memory
-from foreclick.world_models.memory.cues import Cue, cue_of
+from foreclick.world_models.memory.cues import Cue, extract_cue
 from foreclick.world_models.train.memory import fit_memories
 
 _AT_ONCE = 32
@@ -108,7 +108,7 @@ class _GoalFoldModel:
         self._said: dict[tuple[str, Action, Cue], Prediction] = {}
 
     async def predict(self, context: Context, action: Action) -> Prediction:
-        key = context.observation.parsed.key, action, cue_of(context, action)
+        key = context.observation.parsed.key, action, extract_cue(context, action)
         if key not in self._said:
             self._said[key] = await self._memory.predict(context, action)
         return self._said[key]

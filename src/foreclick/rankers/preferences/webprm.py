@@ -44,7 +44,7 @@ _ACTION_LABEL = re.compile(r"^ACTION:", re.MULTILINE)
 log = logging.getLogger(__name__)
 
 
-class PublishedResponse(BaseModel):
+class _PublishedResponse(BaseModel):
     action: OptionalText
     thought: OptionalText = ""
 
@@ -52,23 +52,23 @@ class PublishedResponse(BaseModel):
         return Candidate(recorded_action(self.action.strip()), self.thought.strip())
 
 
-def context_of(goal: str, earlier: Iterable[PublishedResponse], seen: Observation) -> Context:
+def _build_context(goal: str, earlier: Iterable[_PublishedResponse], seen: Observation) -> Context:
     taken = [response.candidate() for response in earlier]
     past = tuple(Step(number, _LOST_PAGE, each.action, each.thought) for number, each in enumerate(taken))
     return Context(goal.strip(), tuple(each.action for each in taken), seen, past)
 
 
-def pooled(source_name: str) -> str:
+def _pool_source(source_name: str) -> str:
     """The published averages count Mind2Web's three test sets as one source."""
     name = source_name.strip()
     return "mind2web" if name.lower().startswith("mind2web") else name or UNKNOWN_SITE
 
 
-_TRAJECTORY = TypeAdapter(list[PublishedResponse])
+_TRAJECTORY = TypeAdapter(list[_PublishedResponse])
 
 
 @dataclass(frozen=True)
-class Pair:
+class _Pair:
     file: str
     place: str
     state: tuple[str, int]  # Its source, before pooling, and its number there.
@@ -78,37 +78,37 @@ class Pair:
     rejected: Candidate
 
 
-class PairRow(BaseModel):
+class _PairRow(BaseModel):
     source_name: str
     state_idx: int
     pair_idx: int
     prompt: str = Field(max_length=MAX_TREE_CHARS)
     expected: int = Field(ge=1, le=2)
 
-    def pair(self, row: Row) -> Pair:
+    def pair(self, row: Row) -> _Pair:
         goal, tree, trajectory, _, address, responses = _sections(self.prompt.replace("\r\n", "\n"))
         url = address.strip().rpartition("\n")[2]  # It follows a line of explanation.
         seen = Observation(read_tree(_unexplained(tree)), "" if " " in url and "://" not in url else url)
-        context = context_of(goal, _earlier(_unexplained(trajectory)), seen)
+        context = _build_context(goal, _earlier(_unexplained(trajectory)), seen)
         chosen, rejected = _response(responses, self.expected), _response(responses, 3 - self.expected)
         state = self.source_name.strip(), self.state_idx
-        return Pair(row.file, row.place, state, self.pair_idx, context, chosen, rejected)
+        return _Pair(row.file, row.place, state, self.pair_idx, context, chosen, rejected)
 
 
 @dataclass
-class _State:
-    first: Pair
+class _StatePairs:
+    first: _Pair
     rejected: dict[int, Candidate] = field(default_factory=dict)
 
 
-class States:
+class _PairsByState:
     """Rows may come in any order, from any file, and more than once."""
 
     def __init__(self) -> None:
-        self._states: dict[tuple[str, int], _State] = {}
+        self._states: dict[tuple[str, int], _StatePairs] = {}
 
-    def add(self, pair: Pair) -> list[Damage]:
-        state = self._states.setdefault(pair.state, _State(pair))
+    def add(self, pair: _Pair) -> list[Damage]:
+        state = self._states.setdefault(pair.state, _StatePairs(pair))
         first = state.first
         if (pair.context.goal, pair.chosen.action) != (first.context.goal, first.chosen.action):
             problem = f"has another intent or preferred response than its state has in {first.place}"
@@ -131,7 +131,7 @@ class States:
                     "easier at best-of-N. Restore the others to compare with published figures."
                 )
                 yield Damage(first.file, first.place, problem)
-            yield Preference(pooled(source), first.context, first.chosen, rejected)
+            yield Preference(_pool_source(source), first.context, first.chosen, rejected)
 
 
 def _sections(prompt: str) -> list[str]:
@@ -150,12 +150,12 @@ def _unexplained(section: str) -> str:
     return _EXPLANATION.sub("", section).strip("\n")
 
 
-def _earlier(trajectory: str) -> list[PublishedResponse]:
+def _earlier(trajectory: str) -> list[_PublishedResponse]:
     try:
         return _TRAJECTORY.validate_json(trajectory.strip() or "[]")
     except ValidationError:
         # The layout is not published, and a ranker can still read the lines as they stand.
-        return [PublishedResponse(action=line) for line in trajectory.splitlines() if line.strip()]
+        return [_PublishedResponse(action=line) for line in trajectory.splitlines() if line.strip()]
 
 
 def _response(responses: str, number: int) -> Candidate:
@@ -166,7 +166,7 @@ def _response(responses: str, number: int) -> Candidate:
         raise ValueError(
             f"`prompt` has no `ACTION:` line between `{begin}` and `{end}`. See docs/ranking.md."
         )
-    return PublishedResponse(
+    return _PublishedResponse(
         action=action, thought="ACTION:".join(thought).removeprefix("THOUGHT:")
     ).candidate()
 
@@ -186,11 +186,11 @@ def _listed(value: object) -> object:
             return other
 
 
-_Responses = Annotated[list[PublishedResponse], BeforeValidator(_listed), Field(min_length=1)]
+_Responses = Annotated[list[_PublishedResponse], BeforeValidator(_listed), Field(min_length=1)]
 _Texts = Annotated[list[OptionalText], BeforeValidator(_listed)]
 
 
-class _StepRow(BaseModel):
+class _PublishedStep(BaseModel):
     intent: str
     step_id: int = Field(ge=0)
     text_observation: TreeText
@@ -207,15 +207,15 @@ class _StepRow(BaseModel):
         # The lists run to the end of the task, so past `step_id` they would give the answer away.
         actions = self.action_history[: self.step_id]
         thoughts = self.thought_history[: len(actions)]
-        earlier = [PublishedResponse(action=did, thought=why) for did, why in zip_longest(actions, thoughts)]
-        context = context_of(self.intent, earlier, Observation(self.text_observation, self.current_url))
+        earlier = [_PublishedResponse(action=did, thought=why) for did, why in zip_longest(actions, thoughts)]
+        context = _build_context(self.intent, earlier, Observation(self.text_observation, self.current_url))
         rejected = tuple(each.candidate() for each in self.rejected)
-        source = pooled(self.source_name)
+        source = _pool_source(self.source_name)
         return [Preference(source, context, each.candidate(), rejected) for each in self.chosen]
 
 
 # The other columns of a Parquet file, among them its screenshots, are not read.
-_COLUMNS = frozenset({*_StepRow.model_fields, *PairRow.model_fields, "website_name"})
+_COLUMNS = frozenset({*_PublishedStep.model_fields, *_PairRow.model_fields, "website_name"})
 
 
 def read_preferences(source: str | Path) -> Iterator[Preference]:
@@ -233,22 +233,22 @@ def read_preferences(source: str | Path) -> Iterator[Preference]:
 
 
 def _found(rows: Iterable[Row | Damage]) -> Iterator[Preference | Damage]:
-    states = States()
+    states = _PairsByState()
     for each in validated(rows, _read):
-        if isinstance(each, Pair):
+        if isinstance(each, _Pair):
             yield from states.add(each)
         else:
             yield from [each] if isinstance(each, Damage) else each
     yield from states.preferences()
 
 
-def _read(row: Row) -> Pair | list[Preference]:
+def _read(row: Row) -> _Pair | list[Preference]:
     match row.data:
         # A table made of both shapes has every column, and nulls in those of the other.
         case {"prompt": prompt} | {"expected": prompt} if prompt is not None:
-            return PairRow.model_validate(row.data).pair(row)
+            return _PairRow.model_validate(row.data).pair(row)
         case {"chosen": _} | {"rejected": _} | {"text_observation": _}:
-            return _StepRow.model_validate(row.data).preferences()
+            return _PublishedStep.model_validate(row.data).preferences()
     raise ValueError(
         "has neither `prompt` and `expected` (WebPRMBench) nor `chosen` and `rejected` (WebRewardBench, "
         "the WebPRM Collection). See docs/ranking.md."

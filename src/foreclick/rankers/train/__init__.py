@@ -20,13 +20,18 @@ from foreclick.datasets.splits import goal_key
 from foreclick.llm.roles import Roles
 from foreclick.rankers.card import Method, RankerCard
 from foreclick.rankers.linear import Head, SmallRanker
-from foreclick.rankers.linear.features import features_of
+from foreclick.rankers.linear.features import extract_features
 from foreclick.rankers.linear.fit import Example, Objective, Tuning, fit_head
 from foreclick.rankers.preferences import Preference
-from foreclick.rankers.preferences.load import PreferenceSet, proposed_material, read_material, states_seen
+from foreclick.rankers.preferences.load import (
+    PreferenceSet,
+    count_seen_states,
+    load_preferences,
+    load_proposal_preferences,
+)
 from foreclick.rankers.preferences.predictions import with_predictions, without_predictions
 from foreclick.world_models.card import WorldCard
-from foreclick.world_models.load import card_of, open_world_model
+from foreclick.world_models.load import open_world_model, read_world_card
 
 log = logging.getLogger(__name__)
 
@@ -74,15 +79,15 @@ def train_ranker(
     trainer = _trainer(Path(out), method, objective, recipe, overrides)
     roles, card = Roles(model, base_url), None
     if isinstance(world_model, str | Path):
-        card, world_model = card_of(world_model), open_world_model(world_model, roles)
+        card, world_model = read_world_card(world_model), open_world_model(world_model, roles)
     roles.check_flags_are_used(
         "They name the model of `--world-model prompted`; `--set model=…` is what is tuned"
     )
 
     if policy:
-        material = proposed_material(store, Path(policy), seed, keeps_test=split != "all")
+        material = load_proposal_preferences(store, Path(policy), seed, keeps_test=split != "all")
     else:
-        material = read_material(store, seed, keeps_test=split != "all")
+        material = load_preferences(store, seed, keeps_test=split != "all")
     if not (rows := material.part("train")):
         raise ForeclickError(
             f"All {len(material.preferences):,} preferences of {store} are of held-out goals. "
@@ -104,7 +109,7 @@ def _predicted(
     if material.refits(card):
         results = material.out_of_fold(rows)
     else:
-        if card and (seen := states_seen(card, rows)):
+        if card and (seen := count_seen_states(card, rows)):
             log.warning(
                 "The world model was trained on %s of these states, so the ranker may come to trust it too "
                 "much. Train the two on different data.",
@@ -190,9 +195,9 @@ def fit_small_ranker(
 ) -> Fitted:
     """Both heads, on the same rows and the same grid. Without predictions there is only the first."""
     bare = ([without_predictions(each) for each in part] for part in (train, validation))
-    fits = {"without_states": tuned_head(next(bare), next(bare), objective)}
+    fits = {"without_states": fit_tuned_head(next(bare), next(bare), objective)}
     if all(candidate.prediction for each in (*train, *validation) for candidate in each.candidates):
-        fits["with_states"] = tuned_head(train, validation, objective)
+        fits["with_states"] = fit_tuned_head(train, validation, objective)
     return Fitted(
         SmallRanker(*(head for head, _ in fits.values())),
         {label: tuning for label, (_, tuning) in fits.items()},
@@ -200,7 +205,7 @@ def fit_small_ranker(
     )
 
 
-def tuned_head(
+def fit_tuned_head(
     train: Sequence[Preference], validation: Sequence[Preference], objective: Objective | None = None
 ) -> tuple[Head, Tuning]:
     """One head, which reads whatever predictions the candidates carry."""
@@ -209,5 +214,6 @@ def tuned_head(
 
 def _examples(preferences: Sequence[Preference]) -> list[Example]:
     return [
-        features_of(each.context, each.candidates) for each in progress(preferences, "Reading preferences")
+        extract_features(each.context, each.candidates)
+        for each in progress(preferences, "Reading preferences")
     ]

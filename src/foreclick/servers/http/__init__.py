@@ -93,7 +93,7 @@ def _ranker(name: str, roles: Roles, gets_states: bool) -> Ranker:
 
     ranker = load.open_ranker(name, roles)
     if gets_states:
-        load.check_it_reads_states(ranker)
+        load.check_reads_predictions(ranker)
     return ranker
 
 

@@ -37,7 +37,7 @@ Seen before:
 Action: {{ action }}{{ " on " + target if target else "" }}
 Describe the result inside <predicted_state></predicted_state>."""
 _MAX_LINE_CHARS = 300
-Recall = Callable[[Context, Action], Sequence[str]]
+FindSimilar = Callable[[Context, Action], Sequence[str]]
 
 _STRAY_TAG = re.compile(rf"</?{TAG}\s*/?>", re.I)
 
@@ -85,7 +85,7 @@ def _line(item: object) -> str:
 class PromptedWorldModel:
     """`recall` gives descriptions of similar transitions, to show in the prompt."""
 
-    def __init__(self, model: Model, prompt: WorldPrompt, recall: Recall | None = None) -> None:
+    def __init__(self, model: Model, prompt: WorldPrompt, recall: FindSimilar | None = None) -> None:
         self._model = model
         self._prompt = prompt
         self._recall = recall

@@ -9,7 +9,7 @@ from foreclick.core.errors import require_extra
 from foreclick.core.protocols import Model, WorldModel
 from foreclick.llm.settings import user_cache
 from foreclick.world_models.card import WorldCard
-from foreclick.world_models.llm import PromptedWorldModel, Recall, WorldPrompt
+from foreclick.world_models.llm import FindSimilar, PromptedWorldModel, WorldPrompt
 
 PROMPT_FILE = "prompt.jinja"
 MEMORY_FOLDER = "memory"
@@ -33,7 +33,7 @@ class WorldInference(BaseModel):
         """`file` is where the user's template is now, if there is one."""
         return WorldPrompt(self.max_tree_chars, file if self.prompt_file else None, self.max_history)
 
-    def recall(self, folder: Path) -> Recall | None:
+    def recall(self, folder: Path) -> FindSimilar | None:
         if not self.recalled:
             return None
         from foreclick.world_models.memory import Memory  # Slow to import, and most models do without it.
@@ -41,7 +41,7 @@ class WorldInference(BaseModel):
         return partial(Memory.load(folder / MEMORY_FOLDER).similar, most=self.recalled)
 
 
-def load_tuned(folder: Path, card: WorldCard) -> WorldModel:
+def load_tuned_world_model(folder: Path, card: WorldCard) -> WorldModel:
     """It decodes greedily."""
     settings = card.checked(card.settings, WorldInference, folder)
     prompt = settings.prompt(folder / PROMPT_FILE)

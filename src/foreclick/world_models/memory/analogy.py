@@ -19,7 +19,7 @@ _TOGGLED = {
 }
 
 
-def common_sense(cue: Cue) -> RememberedOutcome:
+def guess_outcome(cue: Cue) -> RememberedOutcome:
     target = Node(cue.role, cue.name)
     toggled = tuple(_TOGGLED[state] for state in cue.states if state in _TOGGLED)
     if cue.role == "missing" or "disabled" in cue.states or f"{cue.verb}ed" in cue.states:
@@ -39,7 +39,7 @@ def _staying(cue: Cue, effect: Effect, *shown: Node) -> RememberedOutcome:
     return RememberedOutcome(effect, cue.title, cue.address, tuple(filter(None, map(phrase, shown))))
 
 
-def carried_over(old: MemoryEntry, cue: Cue) -> RememberedOutcome:
+def adapt_outcome(old: MemoryEntry, cue: Cue) -> RememberedOutcome:
     """Whatever in the old outcome repeated the old cue now repeats the new one."""
     was, outcome = old.cue, old.outcome
     swaps = {before: now for before, now in _text_pairs(was, cue) if len(before) >= _SHORTEST_SWAP and now}

@@ -41,7 +41,7 @@ class Cue:
         return self.address.partition("?")[0]
 
 
-def cue_of(context: Context, action: Action, tree: Tree | None = None) -> Cue:
+def extract_cue(context: Context, action: Action, tree: Tree | None = None) -> Cue:
     """`tree` takes the place of the context's own."""
     tree = tree or context.observation.parsed
     line = tree.find(action.target)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from foreclick.core.changes import EFFECTS, LINK_ROLES, phrase
 from foreclick.core.text import words
 from foreclick.core.tree import FIELD_ROLES, Tree
-from foreclick.world_models.memory.analogy import carried_over, common_sense
+from foreclick.world_models.memory.analogy import adapt_outcome, guess_outcome
 from foreclick.world_models.memory.cues import Cue
 from foreclick.world_models.memory.recall import TRAITS, Neighbour, RememberedOutcome
 
@@ -43,14 +43,14 @@ class FactFeatures:
         self.cue, self.tree = cue, tree
         self.shown = set(map(phrase, tree.nodes))
         self._neighbours = neighbours
-        self._obvious = common_sense(cue)
+        self._obvious = guess_outcome(cue)
         self._implied = list(_facts_in(self._obvious))
         self._own_words = set(words(f"{cue.name} {cue.text} {cue.link}"))
         self._about_action = _about_action(cue)
 
         weights = np.exp(np.array([each.likeness for each in neighbours]) / _TEMPERATURES)
         self._shares = weights / weights.sum(axis=1, keepdims=True)
-        outcomes = [carried_over(each.recollection, cue) for each in neighbours]
+        outcomes = [adapt_outcome(each.recollection, cue) for each in neighbours]
         self._effect_votes = np.array(
             [
                 self._vote([at for at, each in enumerate(outcomes) if each.effect == effect])

@@ -21,7 +21,7 @@ from foreclick.core.changes import Effect
 from foreclick.core.text import words
 from foreclick.core.tree import Tree
 from foreclick.core.types import Context
-from foreclick.world_models.memory.cues import Cue, cue_of
+from foreclick.world_models.memory.cues import Cue, extract_cue
 from foreclick.world_models.memory.placeholders import PlaceholderFinder, Placeholders, has_placeholder
 
 Signature = NDArray[np.uint32]
@@ -182,12 +182,12 @@ class Recall:
         hidden: NDArray[np.bool_] | None = None,
     ) -> tuple[Cue, list[Neighbour]]:
         """The action's cue and its neighbours. `finder` is for a memory that holds placeholders."""
-        cue, tree = cue_of(context, action), context.observation.parsed
+        cue, tree = extract_cue(context, action), context.observation.parsed
         if finder is None:
             return cue, self.neighbours(cue, signature(cue, tree), hidden)
         page = Placeholders(finder, action, tree)
         is_same = page.tree is tree and page.action is action
-        masked = cue if is_same else cue_of(context, page.action, page.tree)
+        masked = cue if is_same else extract_cue(context, page.action, page.tree)
         found = self.neighbours(masked, signature(masked, page.tree), hidden)
         return cue, [each._replace(recollection=_filled(page, each.recollection)) for each in found]
 

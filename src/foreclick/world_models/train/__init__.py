@@ -14,13 +14,13 @@ from foreclick.datasets.splits import split_edges
 from foreclick.judges.load import open_judge
 from foreclick.llm.roles import Roles
 from foreclick.store import Edge, StoreFolder
-from foreclick.training.recipes import Recipe, load_recipe
+from foreclick.training.recipes import WorldRecipe, load_recipe
 from foreclick.world_models.card import Method, WorldCard
 from foreclick.world_models.train.memory import train_memory
 
 
 @dataclass(frozen=True)
-class TrainingReport:
+class WorldModelReport:
     """`states` and `transitions` count the training part; the rest of the store is held out."""
 
     out: str
@@ -41,7 +41,7 @@ def train_world(
     overrides: Sequence[str] = (),
     model: str | None = None,
     base_url: str | None = None,
-) -> TrainingReport:
+) -> WorldModelReport:
     """Train on the split's training part. Calling it again resumes.
 
     `recipe` and its `overrides` are for "grpo" and "sft". `model` and `base_url` name a recipe's LLM judge.
@@ -64,7 +64,7 @@ def train_world(
             chosen = load_recipe(recipe or "two-cores", overrides)
             _tune(source, training, folder, method, chosen, split, Roles(model, base_url))
     states = len({edge.state for edge in training})
-    return TrainingReport(str(out), method, split, states, len(training), len(edges) - len(training))
+    return WorldModelReport(str(out), method, split, states, len(training), len(edges) - len(training))
 
 
 def check_world_folder(out: Path, method: Method) -> None:
@@ -88,7 +88,7 @@ def _tune(
     edges: list[Edge],
     out: Path,
     method: Literal["grpo", "sft"],
-    recipe: Recipe,
+    recipe: WorldRecipe,
     split: Split,
     roles: Roles,
 ) -> None:

@@ -19,8 +19,8 @@ from foreclick.datasets.graph import branches, require_decision_points
 from foreclick.datasets.questions import Question, questions
 from foreclick.llm.local import as_chat, prompt_tokens
 from foreclick.store import Edge, StoreFolder
-from foreclick.training.recipes import Recipe
-from foreclick.world_models.llm import Recall, WorldPrompt, write_prediction
+from foreclick.training.recipes import WorldRecipe
+from foreclick.world_models.llm import FindSimilar, WorldPrompt, write_prediction
 
 Item = TypeVar("Item")
 
@@ -44,7 +44,7 @@ class TransitionEncoder:
     chat_template_kwargs: dict[str, bool]
     max_prompt_tokens: int
     max_new_tokens: int
-    recall: Recall | None = None
+    recall: FindSimilar | None = None
 
     def prompts(
         self, items: Iterable[Item], transition_of: Callable[[Item], Transition], most: int
@@ -97,7 +97,7 @@ def report_dropped(kept: int, dropped: int, max_prompt_tokens: int) -> None:
         _log.warning("Dropped %d of %d examples: their prompts are %s.", dropped, kept + dropped, why)
 
 
-def training_transitions(store: StoreFolder, edges: list[Edge], recipe: Recipe) -> Iterator[Transition]:
+def training_transitions(store: StoreFolder, edges: list[Edge], recipe: WorldRecipe) -> Iterator[Transition]:
     """Each distinct state and action once. The warm start and the full-tree baseline get the same."""
     distinct = [branch.edge for branch in branches(edges)]
     kinds = {}
@@ -111,7 +111,7 @@ def training_transitions(store: StoreFolder, edges: list[Edge], recipe: Recipe) 
     )
 
 
-def training_questions(store: StoreFolder, edges: list[Edge], recipe: Recipe) -> Iterator[Question]:
+def training_questions(store: StoreFolder, edges: list[Edge], recipe: WorldRecipe) -> Iterator[Question]:
     asked = questions(store, require_decision_points(store, edges), seed=recipe.seed)
     pairs = [_lightened(question) for question in progress(asked, "Pairing outcomes")]
     random.Random(recipe.seed).shuffle(pairs)

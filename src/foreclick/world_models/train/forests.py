@@ -29,7 +29,7 @@ _MOST_POINTS = 1500  # The forests stop improving before this, and their cost th
 _FORGETTING = {"state": 0.6, "page": 0.25, "site": 0.15}
 _URLS_HIDDEN: dict[HiddenUrls | None, float] = {None: 0.76, "links": 0.12, "all": 0.12}
 
-_Lesson = tuple[FeatureRow, list[float]]
+_Row = tuple[FeatureRow, list[float]]
 
 
 def fit_forests(
@@ -46,8 +46,8 @@ def fit_forests(
     points = decision_points(edges)
     points = sorted(chance.sample(points, min(len(points), most_points)), key=lambda point: point.origin)
     keys = {scope: np.array([hash(getattr(edge, scope)) for edge in remembered]) for scope in _FORGETTING}
-    effect_lessons: list[_Lesson] = []
-    fact_lessons: list[_Lesson] = []
+    effect_lessons: list[_Row] = []
+    fact_lessons: list[_Row] = []
     for point in progress(points, "Rehearsing decision points"):
         for transition, pairs in _pairs_by_transition(store, point, chance).items():
             [scope] = chance.choices(list(_FORGETTING), list(_FORGETTING.values()))
@@ -57,7 +57,7 @@ def fit_forests(
             evidence = FactFeatures(cue, tree, neighbours)
             effect = effect_of(tree, transition.after.parsed)
             effect_lessons.append((evidence.for_effect(), [effect == each for each in EFFECTS]))
-            fact_lessons += _fact_lessons(evidence, transition.after.parsed, pairs)
+            fact_lessons += _fact_rows(evidence, transition.after.parsed, pairs)
     return _fit(effect_lessons, seed), _fit(fact_lessons, seed)
 
 
@@ -72,7 +72,7 @@ def _pairs_by_transition(
     return grouped
 
 
-def _fact_lessons(evidence: FactFeatures, after: Tree, pairs: list[Question]) -> Iterator[_Lesson]:
+def _fact_rows(evidence: FactFeatures, after: Tree, pairs: list[Question]) -> Iterator[_Row]:
     judge, shown = LexicalJudge(), set(map(phrase, after.nodes))
     for fact in evidence.facts:
         truth = _truth(fact, after, shown)
@@ -88,7 +88,7 @@ def _truth(fact: Fact, after: Tree, shown: set[str]) -> float:
     return len(said & actual) / len(said | actual) if said | actual else 1.0
 
 
-def _fit(lessons: list[_Lesson], seed: int) -> Forest:
+def _fit(lessons: list[_Row], seed: int) -> Forest:
     if not lessons:
         return Forest.empty()
     features = np.array([case.features for case, _ in lessons])

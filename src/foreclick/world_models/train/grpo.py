@@ -22,7 +22,7 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.protocols import Judge
 from foreclick.core.replies import without_reasoning
 from foreclick.datasets.questions import Question
-from foreclick.training.recipes import Recipe
+from foreclick.training.recipes import WorldRecipe
 from foreclick.world_models.llm import read_prediction
 from foreclick.world_models.train import prefixes
 from foreclick.world_models.train.examples import Encoded, unparsed
@@ -37,7 +37,7 @@ def grpo_trainer(
     tokenizer: Any,
     asked: list[tuple[Question, Encoded]],
     judge: Judge,
-    recipe: Recipe,
+    recipe: WorldRecipe,
     arguments: GRPOConfig,
 ) -> GRPOTrainer:
     rows = [{"prompt": prompt.chat, "question": number} for number, (_, prompt) in enumerate(asked)]

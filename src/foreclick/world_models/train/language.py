@@ -27,7 +27,7 @@ from foreclick.datasets.splits import places
 from foreclick.llm.local import load_tokenizer
 from foreclick.store import Edge, StoreFolder
 from foreclick.training.folder import FULL_TREE, GRPO, WARM_START, RunFolder
-from foreclick.training.recipes import Recipe, Stage
+from foreclick.training.recipes import Stage, WorldRecipe
 from foreclick.training.trainer import (
     TrainingExample,
     grpo_arguments,
@@ -58,7 +58,7 @@ def train_language_model(
     out: Path,
     *,
     method: Method,
-    recipe: Recipe,
+    recipe: WorldRecipe,
     split: Split,
     judge: Judge,
 ) -> None:
@@ -86,7 +86,7 @@ class _TrainingRun:
     edges: list[Edge]
     folder: RunFolder
     method: Method
-    recipe: Recipe
+    recipe: WorldRecipe
     split: Split
     processes: PartialState
 

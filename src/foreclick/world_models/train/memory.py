@@ -19,7 +19,7 @@ from foreclick.datasets.splits import places
 from foreclick.store import Edge, StoreFolder
 from foreclick.world_models.card import WorldCard
 from foreclick.world_models.memory import MASKING, Memory
-from foreclick.world_models.memory.cues import TEXT_CHARS, cue_of
+from foreclick.world_models.memory.cues import TEXT_CHARS, extract_cue
 from foreclick.world_models.memory.placeholders import UNKNOWN_PHRASES, PlaceholderFinder, Placeholders
 from foreclick.world_models.memory.recall import (
     SIGNATURE_WIDTH,
@@ -109,5 +109,5 @@ def _remember(
     news = () if effect == "stays" else new_phrases(before, after)
     phrases = tuple(each for each in news if each not in UNKNOWN_PHRASES)[:_PHRASES_REMEMBERED]
     outcome = RememberedOutcome(effect, clip(after.title, TEXT_CHARS), after.address[:TEXT_CHARS], phrases)
-    cue = cue_of(transition.context, action, before)
+    cue = extract_cue(transition.context, action, before)
     return MemoryEntry(edge.state, cue, outcome), signature(cue, before)
