@@ -24,11 +24,11 @@ from foreclick.environment.browser import Browser
 from foreclick.graders.grade import Graders
 from foreclick.graders.webarena.settings import PASSWORD_VARIABLE, SITES, WebArenaSettings
 from foreclick.llm.roles import RoleModel, Roles
-from foreclick.llm.scripted import ScriptedModel
 from foreclick.suites.webarena import webarena_task
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support import webarena as local
+from support.scripted import ScriptedModel
 from support.web import Web
 
 NUMBERS = " ".join(map(str, range(501)))

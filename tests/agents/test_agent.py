@@ -2,13 +2,13 @@ import asyncio
 from dataclasses import replace
 
 import pytest
+from support.scripted import ScriptedModel
 
 from foreclick import Agent, Candidate, Context, ForeclickError, Observation, Prediction, Ranking, Unscored
 from foreclick import parse_action as act
 from foreclick.agents.llm import LanguageModelProposer
 from foreclick.core.types import Dialog, Step
 from foreclick.core.user_code import CodeFailure
-from foreclick.llm import ScriptedModel
 from foreclick.llm.context_window import PromptTooLong
 from foreclick.rankers.llm import LanguageModelRanker
 

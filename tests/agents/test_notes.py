@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
+from support.scripted import ScriptedModel
 
 from foreclick import Agent, Candidate, Context, Observation
 from foreclick import parse_action as act
@@ -11,7 +12,6 @@ from foreclick.agents.llm import LanguageModelProposer, parse_candidates
 from foreclick.agents.llm.conversation import ConversationView, Conversing, build_turns
 from foreclick.core.excerpts import fit_past
 from foreclick.core.types import Decision, Reply, Step
-from foreclick.llm import ScriptedModel
 from foreclick.rankers import llm
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.llm import LanguageModelRanker

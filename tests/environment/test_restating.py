@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import pytest
+from support.scripted import ScriptedModel
 
 from foreclick import Task, Unscored
 from foreclick.agents.agent import Agent
@@ -21,7 +22,6 @@ from foreclick.core.types import Context, Observation, Step, Trajectory
 from foreclick.environment.episode import Episode
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
-from foreclick.llm.scripted import ScriptedModel
 from foreclick.rollout.replay import is_same_end, retrace
 from foreclick.servers.mcp.session import McpLimits, McpSession
 

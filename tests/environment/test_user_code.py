@@ -15,7 +15,7 @@ from foreclick import Agent, Candidate, Context, ForeclickError, Observation, Ra
 from foreclick.core.types import Message, Prediction
 from foreclick.core.user_code import TIMEOUT_VARIABLE, CodeFailure, resolve_timeout
 from foreclick.environment.policies import choice_of, decision_of, failure_in, make_policy
-from foreclick.llm import open_model
+from foreclick.llm.load import open_model
 from foreclick.llm.roles import Roles
 
 pytestmark = pytest.mark.anyio

@@ -1,8 +1,8 @@
 import pytest
+from support.scripted import ScriptedModel
 
 from foreclick.core.checks import Fuzzy, Impossible, PageContent, Reward, Url
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.llm.scripted import ScriptedModel
 
 pytestmark = pytest.mark.anyio
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from support import webarena as local
+from support.scripted import ScriptedModel
 from support.web import Reply, Web
 
 from foreclick.core.checks import ProgramHtml, StringMatch, UrlMatch, WholeTrajectory
@@ -12,7 +13,6 @@ from foreclick.core.types import Observation, Step
 from foreclick.graders.grade import Graders
 from foreclick.graders.webarena.settings import PASSWORD_VARIABLE, SITES, WebArenaSettings
 from foreclick.llm.roles import Roles
-from foreclick.llm.scripted import ScriptedModel
 from foreclick.suites.webarena import webarena_task
 
 pytestmark = pytest.mark.anyio

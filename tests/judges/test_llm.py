@@ -3,12 +3,13 @@ from string import ascii_uppercase
 
 import pytest
 from support.chat_server import ChatServer, failure
+from support.scripted import ScriptedModel
 
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Judge
 from foreclick.core.types import Observation, Verdict
 from foreclick.judges.llm import LanguageModelJudge
-from foreclick.llm import ScriptedModel, open_model
+from foreclick.llm.load import open_model
 
 STATES = [Observation("RootWebArea 'Cart'"), Observation("RootWebArea 'Sign in'")]
 

@@ -6,8 +6,8 @@ from support.chat_server import HANG_UP, ChatServer, Response, completion
 
 from foreclick.core.errors import Unscored
 from foreclick.core.types import Reply
-from foreclick.llm import SpendingCapReached, Usage, open_model, usage_of
-from foreclick.llm.usage import shared_caps
+from foreclick.llm.load import open_model
+from foreclick.llm.usage import SpendingCapReached, Usage, shared_caps, usage_of
 
 
 def test_usage_counts_tokens_and_dollars_and_a_cache_hit_is_free(tmp_path):

@@ -1,9 +1,9 @@
 import asyncio
 
 import pytest
+from support.scripted import ScriptedModel
 
 from foreclick.core.types import Message
-from foreclick.llm import ScriptedModel
 from foreclick.llm.context_window import PromptTooLong, complete_fitted
 
 

@@ -8,8 +8,9 @@ from support.chat_server import HANG_UP, KEEP_ALIVE, ChatServer, Response, compl
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.types import Reply
-from foreclick.llm import ModelSettings, open_model
 from foreclick.llm.context_window import PromptTooLong
+from foreclick.llm.load import open_model
+from foreclick.llm.settings import ModelSettings
 
 pytestmark = pytest.mark.filterwarnings("error")
 

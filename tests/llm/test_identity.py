@@ -10,9 +10,10 @@ from support.asking import ask
 from support.chat_server import ChatServer, completion
 
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.llm import ModelSettings, open_model
 from foreclick.llm.cache import cached_for, cached_until_done
+from foreclick.llm.load import open_model
 from foreclick.llm.roles import Roles
+from foreclick.llm.settings import ModelSettings
 from foreclick.llm.weights import base_digest
 
 

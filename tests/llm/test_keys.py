@@ -9,7 +9,8 @@ from support.asking import ask, fault_from
 from support.chat_server import ChatServer, Response, failure
 
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.llm import open_model, settings_for
+from foreclick.llm.load import open_model
+from foreclick.llm.settings import settings_for
 from foreclick.safety.keys import credentials_for
 
 VENDOR_KEY = "made-up/vendor-secret"

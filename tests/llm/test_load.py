@@ -6,7 +6,8 @@ from unittest.mock import ANY, Mock
 import pytest
 
 from foreclick.core.errors import ForeclickError
-from foreclick.llm import ModelSettings, open_model
+from foreclick.llm.load import open_model
+from foreclick.llm.settings import ModelSettings
 
 
 def test_importing_the_package_imports_no_back_end():

@@ -5,13 +5,14 @@ import asyncio
 import pytest
 from support.asking import ask, fault_from, reply_to
 from support.chat_server import ChatServer, completion, failure
+from support.scripted import ScriptedModel
 
 import foreclick
 from foreclick.core.errors import Unscored
 from foreclick.core.types import Message, Reply
 from foreclick.graders.webarena.upstream import fuzzy_matches
-from foreclick.llm import ScriptedModel, open_model
 from foreclick.llm.context_window import PromptTooLong, complete_fitted
+from foreclick.llm.load import open_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*less of the page")
 

@@ -23,7 +23,8 @@ from foreclick.core.files import write_text
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Candidate, Context, Message, Observation
 from foreclick.judges.llm import LanguageModelJudge
-from foreclick.llm import ModelSettings, open_model
+from foreclick.llm.load import open_model
+from foreclick.llm.settings import ModelSettings
 from foreclick.mirror.build.proposals import propose
 from foreclick.mirror.evidence import Capture, Form, Probe, StoredReply
 from foreclick.mirror.verdicts import VerifierCheck

@@ -10,8 +10,8 @@ from support.chat_server import ChatServer, failure
 from foreclick.core.concurrency import gather, or_unscored
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.types import Message, Reply
-from foreclick.llm import open_model
 from foreclick.llm.context_window import complete_fitted
+from foreclick.llm.load import open_model
 
 
 def reasoning_model(request):

@@ -1,10 +1,11 @@
 import asyncio
 
 import pytest
+from support.scripted import ScriptedModel
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.types import Message, Reply
-from foreclick.llm import ScriptedModel, usage_of
+from foreclick.llm.usage import usage_of
 
 HELLO = (Message("user", "Hello there"),)
 

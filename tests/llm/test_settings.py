@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from foreclick.core.errors import ForeclickError
-from foreclick.llm import settings_for
+from foreclick.llm.settings import settings_for
 
 FILE = """\
 [models.judge]

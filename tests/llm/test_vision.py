@@ -18,9 +18,11 @@ from transformers import (
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.types import Message
-from foreclick.llm import ModelSettings, open_model, vision
+from foreclick.llm import vision
 from foreclick.llm.context_window import PromptTooLong
+from foreclick.llm.load import open_model
 from foreclick.llm.local import LocalModel
+from foreclick.llm.settings import ModelSettings
 
 # As in many real templates, content that is a plain string is dropped.
 TEMPLATE = (

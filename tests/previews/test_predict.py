@@ -9,7 +9,7 @@ from support.chat_server import ChatServer, completion
 
 from foreclick import ForeclickError, Prediction, Unscored, predict
 from foreclick.core.tree import MAX_TREE_CHARS
-from foreclick.llm import open_model
+from foreclick.llm.load import open_model
 from foreclick.previews.predict import predict_lines
 from foreclick.world_models.llm import PromptedWorldModel, WorldPrompt
 

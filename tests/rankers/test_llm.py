@@ -5,12 +5,12 @@ from itertools import permutations
 
 import pytest
 from support.chat_server import ChatServer, failure
+from support.scripted import ScriptedModel
 
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Candidate, Context, Observation, Prediction, Reply, Step
-from foreclick.llm import open_model
-from foreclick.llm.scripted import ScriptedModel
+from foreclick.llm.load import open_model
 from foreclick.rankers.llm import LanguageModelRanker
 from foreclick.rankers.llm.prompt import RankPrompt
 

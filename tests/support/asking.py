@@ -7,7 +7,7 @@ from support.chat_server import ChatServer
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.types import Message
-from foreclick.llm import open_model
+from foreclick.llm.load import open_model
 
 
 def ask(model, text="Hello", images=()):

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from foreclick.llm import ModelSettings
+from foreclick.llm.settings import ModelSettings
 
 
 @dataclass(frozen=True)

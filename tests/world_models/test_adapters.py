@@ -2,12 +2,12 @@ import asyncio
 from dataclasses import replace
 
 import pytest
+from support.scripted import ScriptedModel
 
 from foreclick.core.actions import PARAMETERS, REQUIRED
 from foreclick.core.errors import Unscored
 from foreclick.core.grammar import make_action, recorded_action
 from foreclick.core.types import Context, Observation
-from foreclick.llm import ScriptedModel
 from foreclick.llm.context_window import PromptTooLong
 from foreclick.world_models.llm.adapters import WebDreamer, WebWorld
 

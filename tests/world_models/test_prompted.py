@@ -1,12 +1,12 @@
 import asyncio
 
 import pytest
+from support.scripted import ScriptedModel
 
 from foreclick.core.errors import Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.types import Context, Observation
-from foreclick.llm import ScriptedModel
 from foreclick.llm.context_window import PromptTooLong
 from foreclick.world_models.llm import PromptedWorldModel, WorldPrompt
 

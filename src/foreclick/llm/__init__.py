@@ -1,16 +1,5 @@
-"""Language models: on a chat endpoint, in this process, or scripted. Back ends are imported on first use."""
+"""Language models, on a chat endpoint or in this process.
 
-from foreclick.llm.load import open_model
-from foreclick.llm.scripted import ScriptedModel
-from foreclick.llm.settings import ModelSettings, settings_for
-from foreclick.llm.usage import SpendingCapReached, Usage, usage_of
-
-__all__ = [
-    "ModelSettings",
-    "ScriptedModel",
-    "SpendingCapReached",
-    "Usage",
-    "open_model",
-    "settings_for",
-    "usage_of",
-]
+A command asks `roles.Roles` for the model of a role, which `settings.py` describes and `load.py` opens. A new
+back end is a class with the `Model` protocol's `complete`, and a branch in `load.open_model`.
+"""

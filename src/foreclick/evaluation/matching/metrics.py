@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from foreclick.core.changes import KINDS, Kind
 from foreclick.core.types import Part, Split, Verdict
-from foreclick.llm import Usage
 from foreclick.llm.roles import NamedModel
+from foreclick.llm.usage import Usage
 from foreclick.reports.intervals import Estimate, Values, mean, ratio
 
 CHANCE, ECHO, TRUE_CHANGE = "chance", "echo", "true change"

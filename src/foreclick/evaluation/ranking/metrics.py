@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from foreclick.evaluation.matching.metrics import CHANCE, ECHO, TRUE_CHANGE
-from foreclick.llm import Usage
 from foreclick.llm.roles import NamedModel
+from foreclick.llm.usage import Usage
 from foreclick.rankers.linear.fit import Tuning
 from foreclick.reports.intervals import Estimate, Values, ratio
 

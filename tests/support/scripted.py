@@ -1,4 +1,4 @@
-"""A model that says what it is told to, for tests and for trying a pipeline with no key and no weights."""
+"""A model that says what it is told to."""
 
 from collections.abc import Callable, Iterable, Sequence
 
