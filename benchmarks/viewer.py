@@ -90,7 +90,7 @@ def multiplied(data: Path, times: int, work: Path) -> Path:
 
 async def main(arguments: argparse.Namespace) -> None:
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=await find_chromium())
+        browser = await playwright.chromium.launch(executable_path=find_chromium())
         page = await browser.new_page(viewport={"width": 1280, "height": 800})
         print("The store")
         await measure(page, arguments.store, arguments.model, arguments.pages)

@@ -144,7 +144,7 @@ async def our_verdicts(cases, settings):
 
 async def compare(tasks, upstream, settings):
     cases = [*text_cases(json.loads(settings.filled(tasks))), *page_cases(settings)]
-    command = [upstream, Path(__file__).with_name("webarena_upstream.py"), await find_chromium()]
+    command = [upstream, Path(__file__).with_name("webarena_upstream.py"), find_chromium()]
     output = await asyncio.to_thread(subprocess.check_output, command, input=json.dumps(cases), text=True)
     theirs = json.loads(output.splitlines()[-1])
     return zip(cases, [each async for each in our_verdicts(cases, settings)], theirs, strict=True)

@@ -145,7 +145,7 @@ async def contest(name: str, url: str, arguments: argparse.Namespace) -> None:
     async with AsyncExitStack() as stack:
         sides = {OURS: Foreclick(await stack.enter_async_context(foreclick.browse(url)))}
         for label in [] if not arguments.gym else (TUNED, DEFAULT):
-            gym = browsergym(arguments.gym, await find_chromium(), url, label.split()[1])
+            gym = browsergym(arguments.gym, find_chromium(), url, label.split()[1])
             sides[label] = await stack.enter_async_context(gym)
         for side in sides.values():  # Starting the browser is not timed.
             await side.reset()

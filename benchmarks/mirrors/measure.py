@@ -4,7 +4,6 @@ What is finished is kept in WORK, and the same command goes on from there.
 """
 
 import argparse
-import asyncio
 import base64
 import json
 import socket
@@ -121,7 +120,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("--only", nargs="+", choices=WORKFLOWS, default=list(WORKFLOWS))
-    arguments, chromium, everything = parser.parse_args(), asyncio.run(find_chromium()), []
+    arguments, chromium, everything = parser.parse_args(), find_chromium(), []
     with sync_playwright() as playwright:
         shared = playwright.chromium.launch(executable_path=chromium)
         for site in arguments.only:

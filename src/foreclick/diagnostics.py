@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 
 from foreclick.browser.cdp import Refused
-from foreclick.browser.cdp.chromium import HOW_TO_GET_IT, find_chromium, running
+from foreclick.browser.cdp.chromium import HOW_TO_GET_IT, find_chromium, run_chromium
 from foreclick.browser.login import has_display
 from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError, how_to_install
@@ -57,8 +57,8 @@ def doctor() -> DoctorReport:
 async def _chromium() -> Diagnostic:
     name, use = "Chromium", "explore, login and browsing"
     try:
-        program = await find_chromium()
-        async with running(program, headless=True) as connection:
+        program = find_chromium()
+        async with run_chromium(program, headless=True) as connection:
             product = (await connection.browser.send("Browser.getVersion"))["product"]
             # A browser can answer and still be unable to start a renderer.
             tab = await connection.browser.send("Target.createTarget", url="about:blank")

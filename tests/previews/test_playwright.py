@@ -48,7 +48,7 @@ def web():
 async def page(web):
     async with async_playwright() as playwright:
         chromium = await playwright.chromium.launch(
-            executable_path=await find_chromium(), args=["--site-per-process"]
+            executable_path=find_chromium(), args=["--site-per-process"]
         )
         opened = await chromium.new_page()
         await opened.goto(f"{web.url}/shop")

@@ -36,7 +36,7 @@ def viewer(measured):
 @pytest.fixture(scope="session")
 async def chromium(anyio_backend):
     async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=await find_chromium())
+        yield await playwright.chromium.launch(executable_path=find_chromium())
 
 
 @pytest.fixture

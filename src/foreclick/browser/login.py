@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, Field, ValidationError
 
 from foreclick.browser.cdp import Json, Refused, Session, unless_refused
-from foreclick.browser.cdp.chromium import find_chromium, running
+from foreclick.browser.cdp.chromium import find_chromium, run_chromium
 from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import read_saved
@@ -135,7 +135,7 @@ async def signed_in_state(
 
     It is an ordinary window with nothing intercepted, since signing in may lead through any other site.
     """
-    async with running(await find_chromium(headless=headless), headless) as connection:
+    async with run_chromium(find_chromium(headless=headless), headless) as connection:
         browser = connection.browser
         try:
             await browser.send("Target.createTarget", url=url)

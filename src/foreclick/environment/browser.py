@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from foreclick.arena.catalogue import is_local
-from foreclick.browser.cdp.chromium import find_chromium, running, sandbox_refusal
+from foreclick.browser.cdp.chromium import find_chromium, run_chromium, sandbox_refusal
 from foreclick.browser.engine import Engine
 from foreclick.browser.forking.servers import CopyingServer, ResettingServer, Server
 from foreclick.browser.options import Options, read_options
@@ -70,8 +70,10 @@ class Browser:
                 raise ForeclickError("This browser is closed. Use it inside its `async with` block.")
             if not self._engine or self._engine.session.ended:
                 await self._running.aclose()
-                program = await find_chromium(self._chromium, headless=self._headless)
-                engine = Engine(await self._running.enter_async_context(running(program, self._headless)))
+                program = find_chromium(self._chromium, headless=self._headless)
+                engine = Engine(
+                    await self._running.enter_async_context(run_chromium(program, self._headless))
+                )
                 self._running.push_async_callback(engine.close)
                 await engine.start()
                 self._engine = engine

@@ -9,7 +9,7 @@ from foreclick.browser.page import markup_of
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tree import Node, Tree
 from foreclick.core.urls import origin_of
-from foreclick.exploration.frontier import ReachedState, Signature, Way, signature
+from foreclick.exploration.frontier import ReachedState, Signature, StepPath, signature
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.moves import PageMoves, Plan
 from foreclick.exploration.walker import Walker, aimed_at
@@ -62,7 +62,7 @@ class Explorer:
         self._book.record(kept)
         self._attempted.update((self._state(path), signature(self._tree(path), plan)) for plan in plans)
 
-    async def _confirmed(self, walker: Walker, path: Way, first: dict[Plan, Way]) -> list[Way]:
+    async def _confirmed(self, walker: Walker, path: StepPath, first: dict[Plan, StepPath]) -> list[StepPath]:
         """The branches that have nothing new, or that a second run agrees with."""
         doubtful = [
             plan for plan, branch in first.items() if not self._steady.issuperset(self._lines(branch))
@@ -88,13 +88,15 @@ class Explorer:
                 self._count(Unscored("site", _UNSTEADY), path)
         return kept
 
-    def _plans(self, walker: Walker, path: Way) -> list[Plan]:
+    def _plans(self, walker: Walker, path: StepPath) -> list[Plan]:
         tree = self._tree(path)
         moves = PageMoves(tree, markup_of(walker.page), self._allows, self._book.signs_out, self._seed)
         untried = (plan for plan in moves.plans() if (tree.key, signature(tree, plan)) not in self._attempted)
         return self._book.atlas.choose(tree, untried, self._budget - self.spent)
 
-    async def _try(self, walker: Walker, planned: Way, here: Way, plans: list[Plan]) -> dict[Plan, Way]:
+    async def _try(
+        self, walker: Walker, planned: StepPath, here: StepPath, plans: list[Plan]
+    ) -> dict[Plan, StepPath]:
         """The plans have the ids of `planned`, and the page is at `here`, which is the same state."""
         branches = {}
         for plan in plans:
@@ -108,14 +110,14 @@ class Explorer:
                     here = await self._return(walker, planned, await self._home(walker))
         return branches
 
-    async def _return(self, walker: Walker, path: Way, home: Way) -> Way:
+    async def _return(self, walker: Walker, path: StepPath, home: StepPath) -> StepPath:
         again = await walker.follow(path, home)
         self._mask.learn(path[-1].observation.tree, again[-1].observation.tree)
         if len(again) != len(path) or self._state(again) != self._state(path):
             raise Unscored("site", _MOVED)
         return again
 
-    async def _home(self, walker: Walker) -> Way:
+    async def _home(self, walker: Walker) -> StepPath:
         for _ in range(_STARTS_IN_A_ROW):
             try:
                 return await walker.go_home()
@@ -127,7 +129,7 @@ class Explorer:
             "recorded is kept. When the site is back, the same command goes on from there."
         )
 
-    def _count(self, failure: Unscored, path: Way) -> None:
+    def _count(self, failure: Unscored, path: StepPath) -> None:
         # The browser's advice on forks names options that exploring sets by itself.
         reason = self._mask.text(str(failure).partition(" If the page draws")[0])
         if not self.failures[reason]:
@@ -137,14 +139,14 @@ class Explorer:
     def _allows(self, url: str) -> bool:
         return self._scope.names(url) or (self._scope.is_open and bool(origin_of(url)))
 
-    def _tree(self, path: Way) -> Tree:
+    def _tree(self, path: StepPath) -> Tree:
         return self._mask.observation(path[-1].observation).parsed
 
-    def _state(self, path: Way) -> str:
+    def _state(self, path: StepPath) -> str:
         return self._mask.state(path[-1].observation)
 
-    def _states(self, path: Way) -> list[str]:
+    def _states(self, path: StepPath) -> list[str]:
         return [self._mask.state(step.observation) for step in path]
 
-    def _lines(self, path: Way) -> Iterable[Node]:
+    def _lines(self, path: StepPath) -> Iterable[Node]:
         return (node for step in self._mask.steps(path) for node in step.observation.parsed.nodes)

@@ -20,7 +20,7 @@ from foreclick.exploration.variation import skeleton
 from foreclick.safety.sessions import looks_signed_out
 
 _PARAMETER = re.compile(r"[?&]([^=&#]*)")
-Way = tuple[Step, ...]  # A path from the start page. The last step has no action.
+StepPath = tuple[Step, ...]  # A path from the start page. The last step has no action.
 Signature = tuple[tuple[str, int | None], ...]
 
 ACTIONS_A_VISIT = 5
@@ -92,7 +92,7 @@ class ReachedState:
 
     state: str
     kind: PageKind
-    path: Way
+    path: StepPath
 
 
 def signature(tree: Tree, plan: Plan) -> Signature:
@@ -101,7 +101,7 @@ def signature(tree: Tree, plan: Plan) -> Signature:
 
 
 class Frontier:
-    def __init__(self, paths: Iterable[Way], seed: int, *, signed_in: bool) -> None:
+    def __init__(self, paths: Iterable[StepPath], seed: int, *, signed_in: bool) -> None:
         self.places: dict[str, ReachedState] = {}
         self.actions = self.blocked = 0
         self._seed, self._signed_in = seed, signed_in
@@ -116,7 +116,7 @@ class Frontier:
     def decision_points(self) -> int:
         return sum(len(set(outcomes.values())) > 1 for outcomes in self._outcomes.values())
 
-    def add(self, path: Way) -> None:
+    def add(self, path: StepPath) -> None:
         """`path` is masked."""
         actions = tuple(step.action for step in path if step.action)
         for number, step in enumerate(path):
@@ -166,7 +166,7 @@ class Frontier:
             most_actions -= len(best)
         return chosen
 
-    def _place(self, path: Way, number: int) -> ReachedState:
+    def _place(self, path: StepPath, number: int) -> ReachedState:
         seen = path[number].observation
         tree, known = seen.parsed, self.places.get(seen.parsed.key)
         if known and len(known.path) <= number + 1:
@@ -179,7 +179,7 @@ class Frontier:
         )
         return place
 
-    def _is_dead_end(self, seen: Observation, way: Way) -> bool:
+    def _is_dead_end(self, seen: Observation, way: StepPath) -> bool:
         """A notice of a dialog, a download or a blocked write has no id, and only adorns another state."""
         tree, start, before = seen.parsed, way[0].observation.parsed, way[-1].observation.parsed
         has_notice = len(tree.ids) > 1 and tree.nodes[1].role in ("alertdialog", "status") and not tree.ids[1]

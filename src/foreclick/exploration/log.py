@@ -17,7 +17,7 @@ from foreclick.core.tasks import site_of
 from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.core.urls import origin_of
-from foreclick.exploration.frontier import Frontier, Way
+from foreclick.exploration.frontier import Frontier, StepPath
 from foreclick.exploration.masks import Mask, MaskRule, NoMask
 from foreclick.store import StoreFolder
 
@@ -54,11 +54,11 @@ class ExplorationLog:
             self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
         return self._atlas
 
-    def note_start(self, home: Way) -> None:
+    def note_start(self, home: StepPath) -> None:
         """The start page is a place to go before anything is recorded from it."""
         self._remember(self.mask.steps(home))
 
-    def record(self, branches: Iterable[Way]) -> None:
+    def record(self, branches: Iterable[StepPath]) -> None:
         paths = list(map(self.mask.steps, branches))
         self.save_notes()  # First, so that no kill leaves masked trees without their rules.
         self._store.add(Trajectory(self._name + _path_name(path), self.site, "", path) for path in paths)
@@ -71,7 +71,7 @@ class ExplorationLog:
             notes.save(self._file)
             self._saved = notes
 
-    def _remember(self, path: Way) -> None:
+    def _remember(self, path: StepPath) -> None:
         self.atlas.add(path)
         self.paths.append(path)
 
@@ -79,7 +79,7 @@ class ExplorationLog:
         return Frontier(map(self.mask.steps, self.paths), self._seed, signed_in=self._signed_in)
 
 
-def _path_name(path: Way) -> str:
+def _path_name(path: StepPath) -> str:
     return digest(*(f"{step.observation.parsed.key} {step.action}" for step in path))[:12]
 
 

@@ -12,7 +12,7 @@ from foreclick.core.errors import ForkError, Unscored
 from foreclick.core.grammar import make_action
 from foreclick.core.types import Observation, Step
 from foreclick.environment.browser import Browser
-from foreclick.exploration.frontier import Way
+from foreclick.exploration.frontier import StepPath
 from foreclick.exploration.masks import Mask
 from foreclick.exploration.moves import Plan, control_name, value_for
 from foreclick.safety.actions import Markup
@@ -39,7 +39,7 @@ class Walker:
         self._last_control = ""
         self._last_seen = monotonic()
 
-    async def go_home(self) -> Way:
+    async def go_home(self) -> StepPath:
         """Open the start page in a session of its own."""
         seen = await self.page.reset()
         self._require_session(seen)
@@ -50,7 +50,7 @@ class Walker:
         """A clock that shows seconds must have moved before a second run can reveal it."""
         await asyncio.sleep(self._last_seen + _TICK_SECONDS - monotonic())
 
-    async def follow(self, recorded: Way, home: Way) -> Way:
+    async def follow(self, recorded: StepPath, home: StepPath) -> StepPath:
         """Take a recorded path from `home`. If the site has changed, it may end in another state."""
         path = home
         for step in recorded:
@@ -68,7 +68,7 @@ class Walker:
             path = await self._step(self.page, path, action)
         return path
 
-    async def branch(self, path: Way, plan: Plan) -> Way:
+    async def branch(self, path: StepPath, plan: Plan) -> StepPath:
         """`path` led to where the page is. The plan runs in a fork, which is retried while that teaches."""
         attempts = 1
         while True:
@@ -88,7 +88,7 @@ class Walker:
                     ignore_in_forks(self.page, [STYLE_LINE])  # The trees agree, and only they are recorded.
             attempts += 1
 
-    async def _forked(self, path: Way, plan: Plan) -> Way:
+    async def _forked(self, path: StepPath, plan: Plan) -> StepPath:
         before = path[-1].observation
         async with self.page.fork() as fork:
             # The browser overlooks more than the rules mask, and the page may have moved by itself.
@@ -103,7 +103,7 @@ class Walker:
         await self._check_session(before, path[-1].observation)
         return path
 
-    async def _step(self, page: Page, path: Way, action: Action) -> Way:
+    async def _step(self, page: Page, path: StepPath, action: Action) -> StepPath:
         seen = await page.step(action)
         self._mask.learn_clocks(seen.tree)
         return (*path[:-1], replace(path[-1], action=page.history[-1]), Step(len(path), seen, None))

@@ -40,7 +40,7 @@ def take_walks(
     if cluster is None:
         return [run_sync(explore(place, folder, *walk)) for walk in walks]
     luggage = FileBundle()
-    job, reports = _Walking(explore, carried(place, luggage)), dict[Walk, Report]()
+    job, reports = _Walking(explore, pack_place(place, luggage)), dict[Walk, Report]()
     with StoreFolder(folder, create=True) as store, spread(cluster, job, luggage, 1) as pool:
 
         async def work(waiting: Iterator[Walk]) -> None:
@@ -54,7 +54,7 @@ def take_walks(
     return [reports[walk] for walk in walks]
 
 
-def carried(place: str, luggage: FileBundle) -> str:
+def pack_place(place: str, luggage: FileBundle) -> str:
     """Of a mirror, only what serves it goes to a worker."""
     if site_in(place) or not is_mirror(place):
         return place
@@ -62,7 +62,7 @@ def carried(place: str, luggage: FileBundle) -> str:
     return luggage.carry(Path(place, MANIFEST)).removesuffix(f"/{MANIFEST}")
 
 
-def arrived(place: str) -> str:
+def unpack_place(place: str) -> str:
     return str(Path(place).resolve()) if not site_in(place) and is_mirror(place) else place
 
 
@@ -79,7 +79,7 @@ class _Walking(Generic[Report]):
 
     async def _walk(self, item: tuple[Walk, list[Trajectory]]) -> tuple[Report, list[Trajectory]]:
         """It goes on from the paths that it is given, and returns the new ones."""
-        (walk, earlier), place = item, arrived(self.place)
+        (walk, earlier), place = item, unpack_place(self.place)
         with (
             tempfile.TemporaryDirectory(dir=Path.cwd()) as scratch,
             StoreFolder(scratch, create=True) as store,

@@ -30,7 +30,7 @@ class Preview:
     tried: bool = False
 
 
-async def predicted(
+async def preview_with_model(
     model: WorldModel, context: Context, action: Action, markup: Mapping[str, Markup] | None = None
 ) -> Preview:
     effect = effect_of_action(context.observation, action, markup)
@@ -38,13 +38,15 @@ async def predicted(
     return Preview(guess.text, guess.confidence, effect.writes, effect.irreversible, effect.reason)
 
 
-async def on_page(page: Page, model: WorldModel, context: Context, action: Action, *, fork: bool) -> Preview:
+async def preview_on_page(
+    page: Page, model: WorldModel, context: Context, action: Action, *, fork: bool
+) -> Preview:
     """`context` has the page's latest observation."""
     markup = await markup_for(page, target_of(context.observation, action))
     if fork and action.reaches_page:
         preview = await _tried(page, context, action, effect_of_action(context.observation, action, markup))
     else:
-        preview = await predicted(model, context, mask_action(page, action), markup)
+        preview = await preview_with_model(model, context, mask_action(page, action), markup)
     return masker_of(page).value(preview)  # Its reason may quote the markup.
 
 

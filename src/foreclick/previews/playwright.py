@@ -20,7 +20,7 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import make_action, recorded_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.types import Context, Observation
-from foreclick.previews import Preview, predicted
+from foreclick.previews import Preview, preview_with_model
 from foreclick.safety.actions import Markup, focused_in
 from foreclick.world_models.load import load_world_model
 
@@ -131,7 +131,9 @@ class _PreviewRequest:
         action = secrets.mask_action(action, view)
         history = tuple(recorded_action(secrets.text(each)) for each in self.history)
         seen = Observation(secrets.text(view.render()), secrets.text(self.page.url))
-        return secrets.value(await predicted(model, Context(self.goal, history, seen), action, markup))
+        return secrets.value(
+            await preview_with_model(model, Context(self.goal, history, seen), action, markup)
+        )
 
     async def _read(self, call: Caller) -> tuple[View, dict[str, Markup], Action]:
         if isinstance(self.target, str | Action):

@@ -16,7 +16,7 @@ from foreclick.core.protocols import WorldModel
 from foreclick.core.tasks import Task
 from foreclick.core.types import Context, Prediction
 from foreclick.environment.browser import Browser
-from foreclick.exploration.walks import arrived, carried
+from foreclick.exploration.walks import pack_place, unpack_place
 from foreclick.graders.grade import Graders, Mode
 from foreclick.llm.cache import cached_for, current_run
 from foreclick.llm.roles import Roles
@@ -118,7 +118,7 @@ class _Episodes:
                 async def play(task: Task) -> _Ending:
                     kept: list[EpisodeRecord] = []
                     sent: list[str] = []
-                    here = task.model_copy(update={"start": tuple(map(arrived, task.start))})
+                    here = task.model_copy(update={"start": tuple(map(unpack_place, task.start))})
                     try:
                         with cached_for(*self.run):
                             await cast.play(browser, here, kept.append, sent.append)
@@ -202,5 +202,5 @@ def _packed(policy: AnyPolicy, luggage: FileBundle) -> AnyPolicy:
 
 
 def _packed_task(task: Task, luggage: FileBundle) -> Task:
-    start = tuple(carried(place, luggage) for place in task.start)
+    start = tuple(pack_place(place, luggage) for place in task.start)
     return task.model_copy(update={"start": start, "login": task.login and luggage.carry(task.login)})

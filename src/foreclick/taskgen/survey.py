@@ -13,7 +13,7 @@ from foreclick.core.elements import for_another_visit
 from foreclick.core.grammar import make_action
 from foreclick.core.tree import Tree
 from foreclick.core.types import Observation, Step
-from foreclick.exploration.frontier import Way
+from foreclick.exploration.frontier import StepPath
 from foreclick.taskgen.scripts import Errand, facts_in, retyped
 
 _LONGEST_ROUTE, _LARGEST_FORM, _INSTANCES = 4, 6, 40
@@ -22,8 +22,8 @@ _FACTS_OF_A_KIND, _SEARCHES_TRIED = 6, 2
 
 
 class Survey:
-    def __init__(self, paths: Iterable[Way]) -> None:
-        self._visits: list[tuple[Way, Observation]] = []
+    def __init__(self, paths: Iterable[StepPath]) -> None:
+        self._visits: list[tuple[StepPath, Observation]] = []
         self._typed: dict[str, str] = {}
         addresses: dict[tuple[str, str], set[str]] = defaultdict(set)
         for path in filter(_is_sound, paths):
@@ -64,7 +64,7 @@ class Survey:
         instances = (self._instances(errand, usable[place], chance) for place, errand in ordered)
         return filter(None, chain.from_iterable(zip_longest(*instances)))
 
-    def _errands_at(self, route: Way, seen: Observation) -> Iterator[tuple[str, Errand]]:
+    def _errands_at(self, route: StepPath, seen: Observation) -> Iterator[tuple[str, Errand]]:
         """Each with the kind of the record that it is about, if any."""
         pages = [*(step.observation.parsed for step in route), seen.parsed]
         opened = [
@@ -124,8 +124,8 @@ class Survey:
             if 0 < len(name.split()) < 3 and len(links) > 2:
                 yield Step(0, seen, make_action("click", next(iter(links.values()))))
 
-    def _searches(self) -> list[Way]:
-        found: dict[str, Way] = {}
+    def _searches(self) -> list[StepPath]:
+        found: dict[str, StepPath] = {}
         for route, seen in self._visits:
             for identifier, node in zip(seen.parsed.ids, seen.parsed.nodes, strict=True):
                 if identifier and is_a_search(node) and node.name not in found:
@@ -165,12 +165,12 @@ def _kind_of(url: str) -> str:
     return "".join(path.partition("*")[:2])
 
 
-def _is_sound(path: Way) -> bool:
+def _is_sound(path: StepPath) -> bool:
     is_whole = [step.number for step in path] == list(range(len(path)))
     return is_whole and not any(step.observation.error or step.observation.blocked for step in path)
 
 
-def _shortened(route: Way) -> Way:
+def _shortened(route: StepPath) -> StepPath:
     """Without the steps that led to a control which an earlier page has too."""
     if len(route) < 2 or not (action := route[-1].action):
         return route

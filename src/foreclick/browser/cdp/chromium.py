@@ -2,14 +2,17 @@
 
 import asyncio
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
+from importlib.util import find_spec
+from itertools import chain, product
 from pathlib import Path
 from typing import IO
 
@@ -22,14 +25,18 @@ from foreclick.safety.origins import is_loopback
 SETTING = "FORECLICK_CHROMIUM"
 NO_SANDBOX = "FORECLICK_NO_SANDBOX"
 HOW_TO_GET_IT = (
-    "Install Chromium (`apt install chromium`, or `python -m playwright install chromium`), "
-    f"or put its path in {SETTING}."
+    "Install Chromium (`apt install chromium`, Google Chrome on macOS, or "
+    f"`pip install playwright && playwright install chromium`), or put its path in {SETTING}."
 )
 _MAY_BE_FULL = f"Check the free space in the temporary folder. If there is some: {HOW_TO_GET_IT}"
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 # The same engine with no window around it, which saves about a quarter of the work of a page load.
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
+_APPLICATIONS = ("Chromium", "Google Chrome")
+# Within one of Playwright's downloads. The names depend on the platform, and on Playwright's version.
+_DOWNLOADED = ("chrome-linux*/chrome", "chrome-mac*/*.app/Contents/MacOS/*")
+_DOWNLOADED_SHELLS = ("chrome-*/chrome-headless-shell", "chrome-*/headless_shell")
 _START_SECONDS, _STOP_SECONDS = 60, 5
 
 _FEATURES_OFF = (
@@ -81,14 +88,15 @@ _HEADLESS = (
 _KEEPER = '"$@" 3<&0 4<&0 </dev/null; trap "" TERM; kill 0; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }'
 
 
-async def find_chromium(named: str | Path | None = None, *, headless: bool = True) -> str:
-    """The one that is named, or in the setting, or on PATH, or Playwright's own."""
+def find_chromium(named: str | Path | None = None, *, headless: bool = True) -> str:
+    """Find the Chromium that is named, or in the setting, on PATH, among Playwright's, or in Applications."""
     if named := named or os.environ.get(SETTING):
-        if found := shutil.which(os.path.expanduser(named)):  # noqa: ASYNC240, PTH111
+        if found := shutil.which(os.path.expanduser(named)):  # noqa: PTH111
             return found
         raise ForeclickError(f"{named} is not a program that can be run. {HOW_TO_GET_IT}")
     names = (*_SHELLS, *_NAMES) if headless else _NAMES
-    if found := next(filter(None, map(shutil.which, names)), None) or await _playwrights_own():
+    candidates = chain(names, _playwright_downloads(headless), _mac_applications())
+    if found := next(filter(None, map(shutil.which, candidates)), None):
         return found
     raise ForeclickError(f"No Chromium was found. {HOW_TO_GET_IT}")
 
@@ -107,15 +115,40 @@ def _has_agreed_to_no_sandbox() -> bool:
     return os.environ.get(NO_SANDBOX, "").strip().lower() not in ("", "0", "false", "no", "off")
 
 
-async def _playwrights_own() -> str | None:
-    from playwright.async_api import async_playwright
+def _playwright_downloads(headless: bool) -> Iterator[str]:
+    """List the programs that `playwright install` has finished downloading, the newest first."""
+    marks = _playwright_folder().glob("chromium*-[0-9]*/INSTALLATION_COMPLETE")
+    builds = [
+        mark.parent for mark in marks if re.fullmatch(r"chromium(_headless_shell)?-\d+", mark.parent.name)
+    ]
+    for build in sorted(builds, key=lambda each: (int(each.name.partition("-")[2]), each.name), reverse=True):
+        for pattern in (*_DOWNLOADED_SHELLS, *_DOWNLOADED) if headless else _DOWNLOADED:
+            yield from map(str, build.glob(pattern))
 
-    async with async_playwright() as playwright:
-        return shutil.which(playwright.chromium.executable_path)
+
+def _playwright_folder() -> Path:
+    named = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
+    if named == "0" and (package := find_spec("playwright")) and package.origin:  # Inside its own package.
+        return Path(package.origin).parent / "driver/package/.local-browsers"
+    if named:
+        return Path(named).absolute()
+    if sys.platform == "darwin":
+        return _home() / "Library/Caches/ms-playwright"
+    return Path(os.environ.get("XDG_CACHE_HOME") or _home() / ".cache", "ms-playwright")
+
+
+def _mac_applications() -> Iterator[str]:
+    if sys.platform == "darwin":
+        for folder, name in product((Path("/"), _home()), _APPLICATIONS):
+            yield str(folder / f"Applications/{name}.app/Contents/MacOS/{name}")
+
+
+def _home() -> Path:
+    return Path(os.path.expanduser("~"))  # noqa: PTH111 - `Path.home` raises for a user with no home.
 
 
 @asynccontextmanager
-async def running(program: str, headless: bool) -> AsyncIterator[DevToolsPipe]:
+async def run_chromium(program: str, headless: bool) -> AsyncIterator[DevToolsPipe]:
     if sys.platform == "win32":
         raise ForeclickError("The browser needs Linux or macOS. On Windows, run Foreclick in WSL.")
     ours, theirs = socket.socketpair()

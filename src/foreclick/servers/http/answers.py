@@ -17,7 +17,7 @@ from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Candidate, Prediction
 from foreclick.core.user_code import ask_here
-from foreclick.previews import predicted
+from foreclick.previews import preview_with_model
 from foreclick.servers.schemas import PredictQuery, PredictResult, RankAnswer, RankedAction, RankQuery
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,9 @@ class BatchAnswerer:
         query = _read(PredictQuery, fields)
         context = query.context()
         action = action_on(context.observation, query.action)
-        return PredictResult.model_validate(asdict(await predicted(self.world_model, context, action)))
+        return PredictResult.model_validate(
+            asdict(await preview_with_model(self.world_model, context, action))
+        )
 
     async def _ranked(self, fields: object) -> RankAnswer:
         assert self.ranker
@@ -56,7 +58,7 @@ class BatchAnswerer:
             actions.extend(action_on(context.observation, each) for each in query.actions)
         except ActionError as error:
             raise ActionError(f"`actions.{len(actions)}`: {error}") from None
-        previews = await gather(predicted(self.world_model, context, each) for each in actions)
+        previews = await gather(preview_with_model(self.world_model, context, each) for each in actions)
         states = (Prediction(each.prediction, each.confidence) for each in previews)
         candidates = [
             Candidate(action, prediction=state if self.ranks_with_states else None)

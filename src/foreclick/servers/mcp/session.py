@@ -29,7 +29,7 @@ from foreclick.environment.browser import Browser
 from foreclick.environment.episode import Episode
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
-from foreclick.previews import Preview, on_page
+from foreclick.previews import Preview, preview_on_page
 from foreclick.safety.consent import HOW_TO_CONSENT, Consent
 from foreclick.safety.controls import effect_of_address
 from foreclick.safety.origins import ANY_ORIGIN, Scope
@@ -150,7 +150,7 @@ class McpSession:
             try:
                 async with turns:
                     action = action_on(context.observation, text)
-                    return await on_page(page, self._model, context, action, fork=fork)
+                    return await preview_on_page(page, self._model, context, action, fork=fork)
             except ForeclickError as error:
                 return str(error)
 
