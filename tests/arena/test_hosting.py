@@ -1,6 +1,7 @@
 """What every site gets from its host, shown on the smallest."""
 
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -14,8 +15,8 @@ from support.web import Web
 
 import foreclick
 from foreclick.arena.catalogue import SITES
-from foreclick.arena.host import Seed, opened
-from foreclick.sites.sqlite_diff import changes_between, with_ledger
+from foreclick.arena.host import seeds
+from foreclick.sites.sqlite_diff import changes_between, open_database, track_changes
 
 
 def status(url, **headers):
@@ -26,21 +27,21 @@ def status(url, **headers):
         return error.code
 
 
-def test_the_ledger_has_counted_changes_and_no_others():
+def test_a_diff_has_counted_changes_and_no_others():
     db = sqlite3.connect(":memory:")
     db.executescript(
         "CREATE TABLE post (id INTEGER PRIMARY KEY, title, views); CREATE TABLE tag (post, name);"
         "INSERT INTO post VALUES (1, 'a', 0), (2, 'b', 0), (3, 'c', 0);"
         "INSERT INTO tag VALUES (1, 'x'), (2, 'y')"
     )
-    seed = with_ledger(Seed(db.serialize(), {"post": ["id", "title"], "tag": ["post", "name"]}))
-    now = opened(seed)
+    seed = track_changes(db.serialize(), {"post": ["id", "title"], "tag": ["post", "name"]})
+    now = open_database(seed)
     now.executescript(
         "UPDATE post SET views = 9; UPDATE post SET title = 'B' WHERE id = 2; DELETE FROM post WHERE id = 3;"
         "INSERT INTO post VALUES (7, 'gone', 0); DELETE FROM post WHERE id = 7;"
         "DELETE FROM tag WHERE post = 1; INSERT INTO tag VALUES (1, 'x'), (1, 'z')"
     )
-    assert [(each.before, each.after) for each in changes_between(opened(seed), now)] == [
+    assert [(each.before, each.after) for each in changes_between(open_database(seed), now)] == [
         ({"id": 2, "title": "b"}, {"id": 2, "title": "B"}),
         ({"id": 3, "title": "c"}, None),
         (None, {"post": 1, "name": "z"}),
@@ -86,6 +87,33 @@ def test_a_served_site_stops_with_its_owner(ending):
         os.kill(owner.pid, ending)
     alive = psutil.wait_procs(hosts, timeout=3)[1]
     assert hosts and all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+
+
+def test_only_an_edit_to_an_apps_content_builds_it_again(tmp_path, monkeypatch):
+    shutil.copytree(seeds._PACKAGE / "arena", tmp_path / "arena", ignore=shutil.ignore_patterns("*.pyc"))
+    shutil.copytree(seeds._PACKAGE / "sites", tmp_path / "sites")
+    monkeypatch.setattr(seeds, "_PACKAGE", tmp_path)
+
+    def rebuilds(file):
+        before = seeds._version.__wrapped__("map")
+        with (tmp_path / "arena" / file).open("a") as source:
+            source.write("# An edit.\n")
+        return seeds._version.__wrapped__("map") != before
+
+    assert not any(map(rebuilds, ["map/tasks/lists.py", "templates.py", "shop/seed/gear.py"]))
+    assert all(map(rebuilds, ["map/app/pages.py", "map/seed/tiles.py", "company.py"]))
+
+
+@pytest.mark.parametrize("app", sorted({each.app for each in SITES.values()}))
+def test_an_apps_package_imports_nothing_so_that_its_server_loads_no_task(app):
+    assert "import " not in (seeds._PACKAGE / "arena" / app / "__init__.py").read_text()
+
+
+def test_the_map_answers_odd_addresses():
+    with foreclick.Arena() as arena:
+        assert status(arena.url("map/lists/")) == status(arena.url("map/search?q=%FF&page=")) == 200
+        for missing in ("nowhere", "place/999999999", f"place/{'9' * 5000}", "lists//1", "saved/0/edit"):
+            assert status(arena.url(f"map/{missing}")) == 404
 
 
 def test_an_unknown_site_names_the_known_ones():

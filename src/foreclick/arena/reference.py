@@ -3,23 +3,23 @@
 from typing import Any
 
 from foreclick.arena.revisions import RevisedTemplate
-from foreclick.arena.screen import Lost, Screen, stop
+from foreclick.arena.screen import Lost, Screen, SiteLocator, stop
 from foreclick.arena.templates import Template
 from foreclick.core.revisions import Branch, in_force, values_of
 from foreclick.core.tasks import Task
 from foreclick.core.types import Context
-from foreclick.environment.sites import Arena
 
 _FRESH_STARTS = 2
 
 
 class Reference:
-    """For one episode. It is given the values of what has been asked so far, and never the checks.
+    """A policy that solves one task, in one episode.
 
-    It reads from the site whether a condition holds.
+    It is given the values of what has been asked so far, and never the checks. It reads from the site
+    whether a condition holds.
     """
 
-    def __init__(self, template: Template | RevisedTemplate, task: Task, arena: Arena) -> None:
+    def __init__(self, template: Template | RevisedTemplate, task: Task, arena: SiteLocator) -> None:
         self._template, self._task, self._arena = template, task, arena
         self._notes: dict[str, Any] = {}
         self._remembered = 0
@@ -55,7 +55,7 @@ class Reference:
 
 
 class Stale(Reference):
-    """A control. It hears no revision."""
+    """A control that solves the first instruction and ignores every revision."""
 
     def _round(self, context: Context) -> int:
         return 0

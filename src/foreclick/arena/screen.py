@@ -1,21 +1,25 @@
-"""A page as a solution reads it, and the actions that it can answer with.
-
-Carrying a fact from one tab to another.
-"""
+"""A page as a reference solution reads it, and the actions that it can answer with."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from foreclick.core.tree import FIELD_ROLES, Node, Tree
 from foreclick.core.types import Observation
-from foreclick.environment.sites import Arena
 
 Name = str | re.Pattern[str] | None  # A whole name, a pattern to search for, or any.
 Item = TypeVar("Item")
 _CHOICES = frozenset({"checkbox", "radio", "switch"})
+
+
+class SiteLocator(Protocol):
+    """Translates between a place, such as "shop/basket/", and the URL where it is served."""
+
+    def url(self, place: str) -> str: ...
+
+    def place(self, url: str) -> str: ...
 
 
 class Lost(Exception):
@@ -99,9 +103,9 @@ class ScreenElement:
 
 
 class Screen(ScreenElement):
-    """`notes` last for an episode. They start empty, also for a solution that takes over midway."""
+    """The whole page. `notes` last for an episode, and start empty for a solution that takes over midway."""
 
-    def __init__(self, seen: Observation, arena: Arena, notes: dict[str, Any]) -> None:
+    def __init__(self, seen: Observation, arena: SiteLocator, notes: dict[str, Any]) -> None:
         super().__init__(seen.parsed, 0)
         self.seen, self.notes, self._arena = seen, notes, arena
         self.site, _, rest = arena.place(seen.url).partition("/")
@@ -123,6 +127,7 @@ class Screen(ScreenElement):
 
 
 def each_in_turn(screen: Screen, items: Iterable[Item], step: Callable[[Item], str | None]) -> str | None:
+    """Return the next action for the first item that `step` has not finished with, or None after the last."""
     finished = screen.notes.setdefault("finished", set())
     for item in items:
         if item not in finished and (action := step(item)):
@@ -139,16 +144,6 @@ def impossible(reason: str) -> str:
     return f"report_infeasible({reason!r})"
 
 
-def _is_named(node: Node, name: Name) -> bool:
-    return name is None or (node.name == name if isinstance(name, str) else bool(name.search(node.name)))
-
-
-def _found(element: ScreenElement | None, role: str | None, name: Name) -> ScreenElement:
-    if element is None:
-        raise Lost(f"no {role or 'element'} {name or ''}".strip())
-    return element
-
-
 def carry(
     screen: Screen,
     sites: tuple[str, str],
@@ -157,10 +152,20 @@ def carry(
     read: Callable[[], str],
     use: Callable[[str], str],
 ) -> str:
-    """On the first site, `reach` gives None once the page has what `read` wants. `use` acts on the second."""
+    """Carry a fact from the first site to the second: `reach` its page, `read` it, and `use` it there."""
     source, target = sites
     if "carried" not in screen.notes:
         if action := screen.switch_to(source) or reach():
             return action
         screen.notes["carried"] = read()
     return screen.switch_to(target) or use(screen.notes["carried"])
+
+
+def _is_named(node: Node, name: Name) -> bool:
+    return name is None or (node.name == name if isinstance(name, str) else bool(name.search(node.name)))
+
+
+def _found(element: ScreenElement | None, role: str | None, name: Name) -> ScreenElement:
+    if element is None:
+        raise Lost(f"no {role or 'element'} {name or ''}".strip())
+    return element

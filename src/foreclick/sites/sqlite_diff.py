@@ -1,21 +1,31 @@
-"""How a database differs from its seed, at a cost that grows with the difference and not with the seed."""
+"""How a SQLite database differs from its seed, at a cost that grows only with the difference."""
 
 import json
 import sqlite3
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from hashlib import sha256
 
-from foreclick.arena.host import Seed, opened
 from foreclick.core.tasks import Change, Row
 
 
-def with_ledger(seed: Seed) -> bytes:
-    """Triggers note each counted row that is touched, so the notes are copied with the rest."""
-    with closing(opened(seed.database)) as db:
+def open_database(database: bytes) -> sqlite3.Connection:
+    """Open a serialised database in memory."""
+    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    connection.deserialize(database)
+    return connection
+
+
+def track_changes(database: bytes, counted: Mapping[str, Sequence[str]]) -> bytes:
+    """Return the database with triggers that note each touched row of the `counted` tables and columns.
+
+    The notes are a table of the database, so they are copied with it.
+    """
+    with closing(open_database(database)) as db:
         db.execute("CREATE TABLE arena_counted (name TEXT, columns TEXT)")
         db.execute("CREATE TABLE arena_touched (name TEXT, row INTEGER, UNIQUE (name, row))")
-        for table, columns in seed.counted.items():
+        for table, columns in counted.items():
             _row(db, table, list(columns), 0)  # Fails now if a name is wrong.
             db.execute("INSERT INTO arena_counted VALUES (?, ?)", (table, json.dumps(list(columns))))
             for event, row in (("INSERT", "new"), ("UPDATE", "new"), ("DELETE", "old")):
@@ -30,6 +40,7 @@ def with_ledger(seed: Seed) -> bytes:
 
 
 def changes_between(seed: sqlite3.Connection, now: sqlite3.Connection) -> tuple[Change, ...]:
+    """List the counted rows that differ between two copies of a database from `track_changes`."""
     touched = now.execute("SELECT name, columns, row FROM arena_touched JOIN arena_counted USING (name)")
     pairs = defaultdict(list)
     for table, columns, number in sorted(touched):
@@ -43,7 +54,7 @@ def changes_between(seed: sqlite3.Connection, now: sqlite3.Connection) -> tuple[
 
 
 def _without_rewrites(rows: list[list[Row | None]]) -> list[list[Row | None]]:
-    """Apps save a list by deleting its rows and inserting them again."""
+    """Drop each row that was deleted and inserted again, which is how apps save a list."""
     for deleted in rows:
         if deleted[0] and not deleted[1] and (inserted := [None, deleted[0]]) in rows:
             rows[rows.index(inserted)][1] = deleted[0] = None

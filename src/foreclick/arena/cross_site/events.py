@@ -9,7 +9,7 @@ from foreclick.arena.cms.tasks import steps as cms
 from foreclick.arena.cms.tasks.steps import only_revisions
 from foreclick.arena.forum.tasks import steps as forum
 from foreclick.arena.forum.tasks.steps import COMMENTS, following, topics
-from foreclick.arena.map.tasks import steps as atlas
+from foreclick.arena.map.tasks import steps as map_steps
 from foreclick.arena.map.tasks.steps import landmarks, stays_and_sights, trip
 from foreclick.arena.screen import Screen, carry, stop
 from foreclick.arena.templates import Case, Content, Template
@@ -50,8 +50,8 @@ def _post_walk(screen: Screen, origin: str, destination: str, title: str) -> str
     return carry(
         screen,
         ("map", "forum"),
-        reach=lambda: atlas.show_route(screen, origin, destination, "foot"),
-        read=lambda: _about_the_walk(atlas.route_metres(screen)),
+        reach=lambda: map_steps.show_route(screen, origin, destination, "foot"),
+        read=lambda: _about_the_walk(map_steps.route_metres(screen)),
         use=reply,
     )
 
@@ -78,8 +78,8 @@ def _add_venue(screen: Screen, place: str) -> str:
     return carry(
         screen,
         ("map", "cms"),
-        reach=lambda: atlas.open_place(screen, place),
-        read=lambda: atlas.detail(screen, "Address"),
+        reach=lambda: map_steps.open_place(screen, place),
+        read=lambda: map_steps.detail(screen, "Address"),
         use=add,
     )
 

@@ -1,4 +1,4 @@
-"""What an app gives the arena. Each has a module `app` with the two functions of `AppModule`."""
+"""Hosting the arena's apps. Each has a package `app` with the two functions of `AppModule`."""
 
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +13,7 @@ SITE_KEY = "foreclick.site"  # In the WSGI environment: which of the app's sites
 
 @dataclass(frozen=True)
 class Application:
-    """All that a request changes must be in the database. Requests come one at a time, on one thread.
+    """A loaded app. It keeps all its state in its database, and gets one request at a time.
 
     `use` swaps in another database and forgets whatever was cached from the last. It returns the connection
     that the app will write through. `files` maps a URL prefix to a folder that never changes.
@@ -26,7 +26,7 @@ class Application:
 
 @dataclass(frozen=True)
 class Seed:
-    """`counted` has the tables and columns that make a state. View counts and sessions do not."""
+    """An app's first database. `counted` has the tables and columns that make a state, unlike view counts."""
 
     database: bytes
     counted: Mapping[str, Sequence[str]]
@@ -41,9 +41,3 @@ class AppModule(Protocol):
 
 def app_module(app: str) -> AppModule:
     return cast(AppModule, import_module(f"foreclick.arena.{app}.app"))
-
-
-def opened(database: bytes) -> sqlite3.Connection:
-    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-    connection.deserialize(database)
-    return connection

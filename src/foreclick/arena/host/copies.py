@@ -14,11 +14,11 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 import time_machine
 
 from foreclick.arena.catalogue import EPOCH
-from foreclick.arena.host import Application, opened
+from foreclick.arena.host import Application
 from foreclick.arena.host.events import meaning_of
 from foreclick.core.protocols import COPY_COOKIE
 from foreclick.core.tasks import Change, Event
-from foreclick.sites.sqlite_diff import changes_between
+from foreclick.sites.sqlite_diff import changes_between, open_database
 
 SHARED = ""  # The copy of visitors who name none.
 
@@ -58,7 +58,7 @@ class Copies:
     """A WSGI app that answers each request from the copy that its cookie names."""
 
     def __init__(self, application: Application, seed: bytes) -> None:
-        self._application, self._seed, self._seed_rows = application, seed, opened(seed)
+        self._application, self._seed, self._seed_rows = application, seed, open_database(seed)
         self.states = {SHARED: AppState(seed)}
         self.events: dict[str, deque[Event]] = {}
         self._recent: dict[tuple[object, ...], _Reply] = {}

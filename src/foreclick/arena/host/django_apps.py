@@ -26,7 +26,7 @@ _ON_DISK = "django.core.files.storage.FileSystemStorage"
 
 
 def configure(name: str, folder: Path, database: bytes | None = None, **own: Any) -> None:
-    """Without a database, an empty one is made. `ARENA_USERS` in `own` maps each site to its user's name."""
+    """Set Django up, on an empty database if none is given. `ARENA_USERS` maps each site to its user."""
     shared = {
         "SECRET_KEY": "The arena holds nothing secret.",
         "ALLOWED_HOSTS": ["127.0.0.1", "localhost"],
@@ -55,13 +55,13 @@ def configure(name: str, folder: Path, database: bytes | None = None, **own: Any
     }
     settings.configure(**shared | own)
     if database:
-        use(database)
+        _use(database)
     django.setup()
     if not database:
         (folder / "media").mkdir(exist_ok=True)
         call_command("migrate", run_syncdb=True, verbosity=0, skip_checks=True)
         call_command("collectstatic", interactive=False, verbosity=0, skip_checks=True)
-        _sql("CREATE TABLE arena_uploads (name TEXT PRIMARY KEY, content BLOB)")
+        run_sql("CREATE TABLE arena_uploads (name TEXT PRIMARY KEY, content BLOB)")
 
 
 def serialized() -> bytes:
@@ -69,7 +69,7 @@ def serialized() -> bytes:
 
 
 def application(forget: Callable[[], object] = lambda: None) -> Application:
-    """`forget` clears what the app keeps in globals."""
+    """Return the configured app. `forget` clears what it keeps in globals when its database is swapped."""
     handler = WSGIHandler()
 
     def wsgi(request: dict[str, Any], respond: Any) -> Any:
@@ -80,15 +80,15 @@ def application(forget: Callable[[], object] = lambda: None) -> Application:
         return handler(request, respond)
 
     def swap(database: bytes) -> sqlite3.Connection:
-        live = use(database)
+        live = _use(database)
         forget()
         return live
 
     return Application(wsgi, swap, {"static": settings.STATIC_ROOT, "media": settings.MEDIA_ROOT})
 
 
-def use(database: bytes) -> sqlite3.Connection:
-    """A new connection, because an old one's statements and full-text indexes remember the old content."""
+def _use(database: bytes) -> sqlite3.Connection:
+    """Load a database into a new connection: an old one's statements and indexes remember the old content."""
     if connection.connection:
         connection.connection.close()
     connection.connect()
@@ -116,14 +116,14 @@ class Uploads(Storage):
         return ContentFile(self._seeded(name).read_bytes() if content is None else content, name)
 
     def _save(self, name: str, content: File) -> str:
-        _sql("INSERT OR REPLACE INTO arena_uploads VALUES (?, ?)", name, b"".join(content.chunks()))
+        run_sql("INSERT OR REPLACE INTO arena_uploads VALUES (?, ?)", name, b"".join(content.chunks()))
         return name
 
     def exists(self, name: str) -> bool:
         return self._seeded(name).is_file() or _upload(name) is not None
 
     def delete(self, name: str) -> None:
-        _sql("DELETE FROM arena_uploads WHERE name = ?", name)
+        run_sql("DELETE FROM arena_uploads WHERE name = ?", name)
 
     def size(self, name: str) -> int:
         return int(self._open(name).size)
@@ -145,8 +145,8 @@ class _NoMigrations(dict[str, None]):
 
 
 def _upload(name: str) -> bytes | None:
-    return next((row[0] for row in _sql("SELECT content FROM arena_uploads WHERE name = ?", name)), None)
+    return next((row[0] for row in run_sql("SELECT content FROM arena_uploads WHERE name = ?", name)), None)
 
 
-def _sql(statement: str, *values: object) -> list[Any]:
+def run_sql(statement: str, *values: object) -> list[Any]:
     return list(connection.connection.execute(statement, values))

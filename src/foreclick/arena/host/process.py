@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from foreclick.arena.catalogue import SITES
-from foreclick.arena.host.seeds import last_words, seed_folder, start_host
+from foreclick.arena.host.seeds import last_error, seed_folder, start_host
 from foreclick.core.errors import ForeclickError, Unscored
 
 _STOP_SECONDS = 5
@@ -52,7 +52,7 @@ class AppProcess:
                 raise Unscored("site", f"{self._app} refused, because {reply['problem']}")
             return reply["result"]
         self._failed = True
-        raise Unscored("site", f"{self._app} has stopped: {last_words(self.log)}.")
+        raise Unscored("site", f"{self._app} has stopped: {last_error(self.log)}.")
 
     def close(self) -> None:
         try:

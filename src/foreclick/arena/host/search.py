@@ -20,11 +20,12 @@ from typing import Any
 import haystack
 from django.conf import settings
 from django.core.signals import request_finished
-from django.db import connection
 from django.db.models.signals import post_delete, post_save
 from haystack.backends import BaseEngine, BaseSearchBackend, BaseSearchQuery, SearchNode
 from haystack.models import SearchResult
 from haystack.signals import BaseSignalProcessor
+
+from foreclick.arena.host.django_apps import run_sql
 
 Document = dict[str, Any]
 Test = Callable[[Document], bool]
@@ -38,10 +39,10 @@ _RANGE = re.compile(r"\[([\d.]+|\*) TO ([\d.]+|\*)\]")
 
 def index_everything() -> None:
     """Call it once, when the content is complete."""
-    _sql(_TABLE)
+    run_sql(_TABLE)
     for index in _indexes().values():
         _add(index, index.index_queryset().order_by("pk"))
-    _sql("INSERT INTO arena_search (arena_search) VALUES ('optimize')")
+    run_sql("INSERT INTO arena_search (arena_search) VALUES ('optimize')")
 
 
 class Reindexer(BaseSignalProcessor):
@@ -63,7 +64,9 @@ class Reindexer(BaseSignalProcessor):
         stale, self._stale = self._stale, {}
         for model, pk in stale:
             if index := _indexes().get(model):
-                _sql("DELETE FROM arena_search WHERE id = ?", f"{index.get_model()._meta.label_lower}.{pk}")
+                run_sql(
+                    "DELETE FROM arena_search WHERE id = ?", f"{index.get_model()._meta.label_lower}.{pk}"
+                )
                 _add(index, index.index_queryset().filter(pk=pk))
 
 
@@ -108,7 +111,7 @@ def _add(index: Any, objects: Iterable[Any]) -> None:
         fields = index.full_prepare(each)
         text = fields.pop(index.get_content_field())
         row = (fields["id"], json.dumps(fields, default=_plain), fields.get("title"), text)
-        _sql("INSERT INTO arena_search VALUES (?, ?, ?, ?)", *row)
+        run_sql("INSERT INTO arena_search VALUES (?, ?, ?, ?)", *row)
 
 
 def _plain(value: Any) -> float | str:
@@ -123,7 +126,7 @@ def _parsed(fields: str) -> Document:
 def _matching(words: str) -> list[Document]:
     """All the words and "phrases" must occur, and none that follows a minus. The best match comes first."""
     if not words:
-        everything = (_parsed(fields) for (fields,) in _sql("SELECT fields FROM arena_search"))
+        everything = (_parsed(fields) for (fields,) in run_sql("SELECT fields FROM arena_search"))
         return sorted(everything, key=lambda document: int(document["django_id"]))
     terms = [(sign, re.findall(r"[^\W_]+", phrase or word)) for sign, phrase, word in _TERM.findall(words)]
     wanted = " ".join(f'"{" ".join(term)}"' for sign, term in terms if term and not sign)
@@ -131,7 +134,7 @@ def _matching(words: str) -> list[Document]:
     if not wanted:
         return []
     search = f"SELECT fields FROM arena_search WHERE arena_search MATCH ? ORDER BY {_RANK}, id"
-    return [_parsed(fields) for (fields,) in _sql(search, f"({wanted}){unwanted}")]
+    return [_parsed(fields) for (fields,) in run_sql(search, f"({wanted}){unwanted}")]
 
 
 def _conditions(node: SearchNode) -> Iterable[tuple[str, Any]]:
@@ -199,7 +202,3 @@ def _result(document: Document) -> SearchResult:
 
 def _indexes() -> dict[type, Any]:
     return dict(haystack.connections["default"].get_unified_index().get_indexes())
-
-
-def _sql(statement: str, *values: object) -> list[Any]:
-    return list(connection.connection.execute(statement, values))

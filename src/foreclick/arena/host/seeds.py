@@ -1,6 +1,5 @@
 """Each app's content is built once, and kept in a cache under a digest of all that it depends on."""
 
-import fcntl
 import logging
 import os
 import shutil
@@ -14,7 +13,9 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import IO
 
-from foreclick.arena.catalogue import site_entry
+from filelock import FileLock
+
+from foreclick.arena.catalogue import EPOCH, site_entry
 from foreclick.core.errors import ForeclickError, how_to_install
 from foreclick.core.text import clip, digest, legible
 
@@ -23,9 +24,8 @@ log = logging.getLogger(__name__)
 DATABASE = "seed.sqlite"
 _HOSTING = ("time-machine", "waitress", "whitenoise")
 _PACKAGE = Path(__file__).parents[2]
-# An app's content depends on these, and on its own `app` and `seed`. Editing a task rebuilds nothing.
+# An app's content depends on these, `EPOCH`, and its own `app` and `seed`. Editing a task rebuilds nothing.
 _SHARED_SOURCES = (
-    "arena/catalogue.py",
     "arena/company.py",
     "arena/host/django_apps.py",
     "arena/host/search.py",
@@ -38,14 +38,13 @@ def cache_folder() -> Path:
 
 
 def seed_folder(site: str) -> Path:
-    """Several processes may ask at once. One builds, and the others wait for it."""
+    """Return the folder of a site's content, building it if need be. Other processes wait for the build."""
     app, root = site_entry(site).app, cache_folder()
     folder = root / f"{app}-{_version(site)}"
     if folder.is_dir():
         return folder
     root.mkdir(parents=True, exist_ok=True)
-    with (root / f"{app}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(root / f"{app}.lock"):
         if not folder.is_dir():
             log.info("Building the content of %s. This happens once.", site)
             _build(app, root / f"{app}.partial").rename(folder)
@@ -60,7 +59,7 @@ def seed_rows(site: str, sql: str, *parameters: object) -> list[sqlite3.Row]:
 
 
 def start_host(*arguments: object, errors: IO[bytes], sockets: Sequence[int] = ()) -> "subprocess.Popen[str]":
-    """It ends when its pipe closes, so it cannot outlive us. Ctrl-C does not reach it."""
+    """Start a process that builds or serves an app. It ends when its pipe closes, and not on Ctrl-C."""
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "foreclick.arena.host.server", *map(str, arguments)],
         stdin=subprocess.PIPE,
@@ -73,7 +72,7 @@ def start_host(*arguments: object, errors: IO[bytes], sockets: Sequence[int] = (
     )
 
 
-def last_words(errors: Path) -> str:
+def last_error(errors: Path) -> str:
     lines = errors.read_text(errors="replace").strip().splitlines() or ["no output"]
     return f"{clip(legible(lines[-1]), 300)} (see {errors})"
 
@@ -84,19 +83,19 @@ def _build(app: str, scratch: Path) -> Path:
     errors = scratch.with_suffix(".log")
     with errors.open("wb") as file, start_host("build", app, scratch, errors=file) as builder:
         if builder.wait():
-            raise ForeclickError(f"The content of {app} could not be built: {last_words(errors)}.")
+            raise ForeclickError(f"The content of {app} could not be built: {last_error(errors)}.")
     return scratch
 
 
 @cache
 def _version(site: str) -> str:
-    listing = site_entry(site)
+    entry = site_entry(site)
     try:
-        versions = [version(name) for name in (*_HOSTING, *listing.needs)][len(_HOSTING) :]
+        versions = [version(name) for name in (*_HOSTING, *entry.needs)][len(_HOSTING) :]
     except PackageNotFoundError as error:
         raise ForeclickError(f"The site {site} needs {error.name}. {how_to_install('arena')}") from None
-    own = (_PACKAGE / "arena" / listing.app / part for part in ("app", "seed"))
+    own = (_PACKAGE / "arena" / entry.app / part for part in ("app", "seed"))
     sources = [*sorted(file for part in own for file in part.rglob("*"))]
     sources += [_PACKAGE / name for name in _SHARED_SOURCES]
     contents = (each.read_bytes() for each in sources if each.is_file() and each.suffix != ".pyc")
-    return digest(*versions, *contents)[:12]
+    return digest(EPOCH, *versions, *contents)[:12]

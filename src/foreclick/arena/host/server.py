@@ -21,7 +21,7 @@ from foreclick.arena.catalogue import EPOCH
 from foreclick.arena.host import SITE_KEY, app_module
 from foreclick.arena.host.copies import Copies
 from foreclick.arena.host.seeds import DATABASE
-from foreclick.sites.sqlite_diff import with_ledger
+from foreclick.sites.sqlite_diff import track_changes
 
 _LOOPBACK = ("127.0.0.1", "localhost")
 _MAX_REQUEST_BYTES = 20 * 2**20
@@ -30,7 +30,8 @@ _NEVER = 10**10
 
 def build(app: str, folder: Path) -> None:
     with time_machine.travel(EPOCH, tick=False):
-        (folder / DATABASE).write_bytes(with_ledger(app_module(app).build(folder)))
+        seed = app_module(app).build(folder)
+        (folder / DATABASE).write_bytes(track_changes(seed.database, seed.counted))
 
 
 def serve(app: str, folder: Path, listeners: dict[str, socket.socket], replies: TextIO) -> None:

@@ -1,9 +1,4 @@
-"""Fills the magazine from the tables in `content`.
-
-The staff at work: each page is drafted, edited and published, which leaves its revisions and history.
-
-What Wagtail's migrations would have made, since its tables come straight from the models.
-"""
+"""Fills the magazine from the tables in `content`."""
 
 import csv
 from collections.abc import Sequence
@@ -58,7 +53,7 @@ _PAGE_RIGHTS = {
 
 def seed() -> None:
     with disable_reference_index_auto_update():
-        lay_foundations()
+        _migrate()
         magazine = _Magazine()
         magazine.write_articles()
         magazine.write_trail_guides()
@@ -74,7 +69,7 @@ class _Magazine:
         chief = _user(company.USER, "Moderators", is_superuser=True)
         self._writers = [_writer(*each) for each in zip(company.STAFF, _GROUPS, strict=True)]
         self._images = cycle([_image(scene, light, chief) for scene, light in _each_picture(self._chance)])
-        self._newsroom = Newsroom(
+        self._newsroom = _Newsroom(
             list(User.objects.filter(groups__name="Moderators").order_by("id")), self._chance
         )
         self._sections = self._open_sections()
@@ -183,7 +178,9 @@ def _image(scene: str, light: str, uploader: User) -> Image:
     return image
 
 
-class Newsroom:
+class _Newsroom:
+    """Drafts, edits and publishes each page, which leaves its revisions and history."""
+
     def __init__(self, moderators: Sequence[Any], chance: Random) -> None:
         self._moderators, self._chance = moderators, chance
         self._now = EPOCH
@@ -223,7 +220,8 @@ class Newsroom:
                 page.refresh_from_db()
 
 
-def lay_foundations() -> None:
+def _migrate() -> None:
+    """Make what Wagtail's migrations would have, since its tables come straight from the models."""
     connection.connection.executescript(_STATEMENTS)
     Locale.objects.create(language_code="en")
     root = Page.add_root(title="Root", slug="root")

@@ -1,7 +1,4 @@
-"""Ways around Wagtail's admin. A step that may return None does so once it has arrived.
-
-The seeded pages, as cases draw on them.
-"""
+"""The seeded pages, and steps through Wagtail's admin. A step returns None once it has arrived."""
 
 import re
 import sqlite3

@@ -1,7 +1,4 @@
-"""How a solution gets about the forum and reads a topic. A step returns None once it has arrived.
-
-The seeded topics as cases need them, and the changes that several tasks expect.
-"""
+"""The seeded topics, shared checks, and steps through the forum. A step returns None once it has arrived."""
 
 import re
 import sqlite3

@@ -1,7 +1,4 @@
-"""The quickest way between two points. One-way streets and access rules count; banned turns do not.
-
-A route in words.
-"""
+"""The quickest route, and its directions. One-way streets and access rules count; banned turns do not."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
@@ -18,11 +15,9 @@ from foreclick.arena.map.seed.extract import Point, Tags, Way, is_underground
 Speeds = tuple[float, float]  # In km/h, along a way and against it. 0 is no entry.
 
 _STREETS = {"primary", "primary_link", "secondary", "tertiary", "tertiary_link", "unclassified"}
+_STREETS |= {"residential", "service"}
 _COMPASS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
 _BESIDE_METRES, _SHORTEST_METRES, _SIGHT_METRES, _SAMPLE_METRES = 20, 30, 25, 8
-
-
-_STREETS |= {"residential", "service"}
 _WALKING, _PUSHING, _ON_STEPS, _CYCLING = 4.8, 4.0, 2.4, 15.0
 _SHARE_OF_THE_LIMIT = 0.6  # Lights and traffic take the rest.
 
@@ -85,7 +80,7 @@ MODES: dict[str, Callable[[Tags], Speeds]] = {"foot": _on_foot, "bike": _by_bike
 
 
 class Network:
-    """A route joins it at the nearest point above ground from which the rest can be reached."""
+    """The roads for one mode. A route joins them at the nearest point above ground that reaches the rest."""
 
     def __init__(self, ways: Sequence[Way], mode: str) -> None:
         roads = [way for way in ways if "highway" in way.tags]
@@ -133,7 +128,7 @@ class Stretch(NamedTuple):
 
 
 class Guide:
-    """Pavements have no names, so they take that of the street beside them."""
+    """Puts a route into words. Pavements have no names, so they take that of the street beside them."""
 
     def __init__(self, ways: Sequence[Way]) -> None:
         samples = [

@@ -1,7 +1,4 @@
-"""The OpenStreetMap data that the map is made of.
-
-The plain part of OpenStreetMap's notation for opening hours, such as "Mo-Fr 10:00-18:00; Su off".
-"""
+"""The OpenStreetMap data that the map is made of."""
 
 import json
 import lzma
@@ -71,7 +68,7 @@ def is_underground(tags: Tags) -> bool:
 
 
 def week_of(notation: str) -> dict[str, str]:
-    """Each day's hours. Empty for notation with seasons, holidays or breaks."""
+    """Return each day's hours, from "Mo-Fr 10:00-18:00; Su off". Empty with seasons, holidays or breaks."""
     week = dict.fromkeys(DAYS, CLOSED)
     for text in _BETWEEN_RULES.split(notation.replace("24/7", "Mo-Su 00:00-24:00")):
         if not (rule := _RULE.fullmatch(text)):

@@ -1,7 +1,4 @@
-"""The base map, drawn once as tiles so that a browser has only pictures to show.
-
-Names on the base map. One that would touch an earlier one is left out.
-"""
+"""The base map, drawn once as tiles so that a browser has only pictures to show."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -51,57 +48,6 @@ _STREETS = {
     **dict.fromkeys(("primary_link", "primary"), ("#fbdfa6", 10.0)),
 }
 _RAILS = {"tram": ("#c4bcb4", 0.6), "rail": ("#aaa5a5", 1.1)}
-
-
-class Lettering:
-    def __init__(self, image: Image.Image, pixel: Callable[[Point], Pixel], size: int) -> None:
-        self._image, self._pixel, self._size = image, pixel, size
-        self._font = ImageFont.truetype(DATA / "noto-sans.woff", size)
-        self._taken: list[tuple[int, int, int, int]] = []
-        self._written: dict[str, list[Pixel]] = defaultdict(list)
-
-    def name_landmarks(self, places: Sequence[Feature]) -> None:
-        for (key, value), ink in _LANDMARK_INKS.items():
-            for tags, point in places:
-                if tags.get(key) == value:
-                    self._write(tags["name"], self._pixel(point), ink)
-
-    def name_streets(self, ways: Sequence[Way]) -> None:
-        for name, start, end in sorted(self._straights(ways), key=lambda each: -dist(each[1], each[2])):
-            if dist(start, end) > 0.6 * self._font.getlength(name):
-                angle = degrees(atan((start[1] - end[1]) / (end[0] - start[0] or 1e-9)))
-                self._write(name, ((start[0] + end[0]) / 2, (start[1] + end[1]) / 2), _STREET_INK, angle)
-
-    def _straights(self, ways: Sequence[Way]) -> Iterator[tuple[str, Pixel, Pixel]]:
-        """A street comes in short ways, so each is followed into the next for as long as it is straight."""
-        named = [(tags["name"], [*map(self._pixel, points)]) for tags, points in ways if "name" in tags]
-        starting = {(name, line[0]): line for name, line in named}
-        for name, line in named:
-            while (more := starting.get((name, line[-1]))) and _is_straight(line + more):
-                line = line + more
-            if _is_straight(line):
-                yield name, line[0], line[-1]
-
-    def _write(self, text: str, centre: Pixel, ink: str, angle: float = 0) -> None:
-        if any(dist(centre, earlier) < 35 * self._size for earlier in self._written[text]):
-            return
-        label = Image.new("RGBA", (int(self._font.getlength(text)) + self._size, 2 * self._size), "#fff0")
-        middle = (label.width / 2, label.height / 2)
-        ImageDraw.Draw(label).text(middle, text, ink, self._font, "mm", stroke_width=3, stroke_fill="#fffc")
-        label = label.rotate(angle, Image.Resampling.BICUBIC, expand=True)
-        left, top = round(centre[0] - label.width / 2), round(centre[1] - label.height / 2)
-        right, bottom = left + label.width, top + label.height
-        if not any(
-            left < east and west < right and top < south and north < bottom
-            for west, north, east, south in self._taken
-        ):
-            self._image.paste(label, (left, top), label)
-            self._taken.append((left, top, right, bottom))
-            self._written[text].append(centre)
-
-
-def _is_straight(line: list[Pixel]) -> bool:
-    return sum(map(dist, line, line[1:])) < 1.005 * dist(line[0], line[-1])
 
 
 class Sheet:
@@ -176,3 +122,56 @@ def _draw_ways(sheet: Sheet, ways: Sequence[Way], key: str, styles: dict[str, tu
         for way in ways:
             if way.tags.get(key) == kind:
                 sheet.stroke(way.points, *style)
+
+
+class Lettering:
+    """Writes names on the map. One that would touch an earlier one is left out."""
+
+    def __init__(self, image: Image.Image, pixel: Callable[[Point], Pixel], size: int) -> None:
+        self._image, self._pixel, self._size = image, pixel, size
+        self._font = ImageFont.truetype(DATA / "noto-sans.woff", size)
+        self._taken: list[tuple[int, int, int, int]] = []
+        self._written: dict[str, list[Pixel]] = defaultdict(list)
+
+    def name_landmarks(self, places: Sequence[Feature]) -> None:
+        for (key, value), ink in _LANDMARK_INKS.items():
+            for tags, point in places:
+                if tags.get(key) == value:
+                    self._write(tags["name"], self._pixel(point), ink)
+
+    def name_streets(self, ways: Sequence[Way]) -> None:
+        for name, start, end in sorted(self._straights(ways), key=lambda each: -dist(each[1], each[2])):
+            if dist(start, end) > 0.6 * self._font.getlength(name):
+                angle = degrees(atan((start[1] - end[1]) / (end[0] - start[0] or 1e-9)))
+                self._write(name, ((start[0] + end[0]) / 2, (start[1] + end[1]) / 2), _STREET_INK, angle)
+
+    def _straights(self, ways: Sequence[Way]) -> Iterator[tuple[str, Pixel, Pixel]]:
+        """A street comes in short ways, so each is followed into the next for as long as it is straight."""
+        named = [(tags["name"], [*map(self._pixel, points)]) for tags, points in ways if "name" in tags]
+        starting = {(name, line[0]): line for name, line in named}
+        for name, line in named:
+            while (more := starting.get((name, line[-1]))) and _is_straight(line + more):
+                line = line + more
+            if _is_straight(line):
+                yield name, line[0], line[-1]
+
+    def _write(self, text: str, centre: Pixel, ink: str, angle: float = 0) -> None:
+        if any(dist(centre, earlier) < 35 * self._size for earlier in self._written[text]):
+            return
+        label = Image.new("RGBA", (int(self._font.getlength(text)) + self._size, 2 * self._size), "#fff0")
+        middle = (label.width / 2, label.height / 2)
+        ImageDraw.Draw(label).text(middle, text, ink, self._font, "mm", stroke_width=3, stroke_fill="#fffc")
+        label = label.rotate(angle, Image.Resampling.BICUBIC, expand=True)
+        left, top = round(centre[0] - label.width / 2), round(centre[1] - label.height / 2)
+        right, bottom = left + label.width, top + label.height
+        if not any(
+            left < east and west < right and top < south and north < bottom
+            for west, north, east, south in self._taken
+        ):
+            self._image.paste(label, (left, top), label)
+            self._taken.append((left, top, right, bottom))
+            self._written[text].append(centre)
+
+
+def _is_straight(line: list[Pixel]) -> bool:
+    return sum(map(dist, line, line[1:])) < 1.005 * dist(line[0], line[-1])

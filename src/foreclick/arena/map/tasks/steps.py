@@ -1,7 +1,4 @@
-"""Steps on the map. Each gives the next action towards its end, or None once that is reached.
-
-What the map's content says, for making cases.
-"""
+"""The seeded places, and steps on the map. A step returns the next action, or None once it has arrived."""
 
 import re
 from collections.abc import Iterator, Mapping

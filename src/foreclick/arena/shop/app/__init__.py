@@ -1,4 +1,4 @@
-"""Oscar's modules define models, so each can be imported only once Django is configured."""
+"""The shop's web app. Oscar's modules define models, so they are imported once Django is configured."""
 
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""Django's and Oscar's settings for the shop."""
+
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,4 @@
-"""Fills an empty Oscar.
-
-The shop's state is what people enter. What Oscar records or works out by itself is left out.
-"""
+"""Fills an empty Oscar, and says which of its columns make a state."""
 
 import shutil
 from collections.abc import Sequence
@@ -73,11 +70,11 @@ def open_the_shop(media: Path) -> None:
     shutil.copy(settings.STATIC_ROOT / "oscar/img" / settings.OSCAR_MISSING_IMAGE_URL, media)
     wares = add_products(Random("products"))
     addresses = add_people(Random("people"))
-    add_reviews(Random("reviews"), wares, addresses)
+    _add_reviews(Random("reviews"), wares, addresses)
     add_orders(Random("orders"), wares, addresses)
     add_wishes(Random("wishes"), wares, addresses)
-    add_offers()
-    add_pages()
+    _add_offers()
+    _add_pages()
 
 
 def _backdate_new_rows() -> None:
@@ -89,7 +86,7 @@ def _backdate_new_rows() -> None:
                 field.default = _OPENED
 
 
-def add_offers() -> None:
+def _add_offers() -> None:
     for terms in TRADE["offers"]:
         start, end = (EPOCH.replace(hour=0) + timedelta(days=days) for days in terms["days"])
         period = {"start_datetime": start, "end_datetime": end, "date_created": start}
@@ -106,7 +103,7 @@ def add_offers() -> None:
             Voucher.objects.create(name=terms["name"], code=terms["code"], **period).offers.add(offer)
 
 
-def add_pages() -> None:
+def _add_pages() -> None:
     Site.objects.update(name=company.COMPANY, domain="shop.example.com")
     for page in TRADE["pages"]:
         FlatPage.objects.create(**page).sites.set(Site.objects.all())
@@ -119,7 +116,7 @@ def _range(terms: dict[str, Any]) -> Range:
     return goods
 
 
-def add_reviews(chance: Random, wares: Sequence[Ware], addresses: Sequence[UserAddress]) -> None:
+def _add_reviews(chance: Random, wares: Sequence[Ware], addresses: Sequence[UserAddress]) -> None:
     reviewers = [address.user for address in addresses if address.user.username != company.USER.username]
     insert(
         _review(chance, ware, user)
@@ -147,6 +144,7 @@ def _review(chance: Random, ware: Ware, user: User) -> ProductReview:
 
 
 def counted_columns() -> dict[str, list[str]]:
+    """Return the columns that people enter, by table. What Oscar works out by itself is left out."""
     models = (model._meta for model in apps.get_models(include_auto_created=True))
     return {
         model.db_table: _columns(model)

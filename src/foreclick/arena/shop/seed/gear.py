@@ -1,4 +1,4 @@
-"""The data files, as values."""
+"""What the shop's content is made from: its data files, dates, and a quick way to insert rows."""
 
 import tomllib
 from collections import defaultdict

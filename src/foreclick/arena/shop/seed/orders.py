@@ -1,3 +1,5 @@
+"""The shop's past orders."""
+
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise

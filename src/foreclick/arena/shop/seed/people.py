@@ -1,3 +1,5 @@
+"""The shop's customers and staff, with their addresses and wish lists."""
+
 from collections.abc import Sequence
 from random import Random
 

@@ -1,4 +1,4 @@
-"""A picture for each kind of product in each colour."""
+"""The shop's products, their stock, and a picture of each kind in each colour."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -67,9 +67,8 @@ def _shelves() -> Iterator[_Shelf]:
         labels = dict.fromkeys(["Brand", "Colour", "Material", _WEIGHT, *(kind.measure for kind in kinds)])
         attributes = {label: _attribute(product_class, label) for label in labels}
         for kind in kinds:
-            yield _Shelf(
-                kind, department.add_child(name=kind.category, **_NO_META), product_class, attributes
-            )
+            category = department.add_child(name=kind.category, **_NO_META)
+            yield _Shelf(kind, category, product_class, attributes)
 
 
 def _attribute(product_class: catalogue.ProductClass, name: str) -> catalogue.ProductAttribute:
@@ -120,14 +119,14 @@ def _stock(chance: Random, product: catalogue.Product, kind: Kind, supplier: Par
 
 def _details(product: catalogue.Product, shelf: _Shelf, facts: dict[str, Any]) -> Iterator[Any]:
     yield catalogue.ProductCategory(product=product, category=shelf.category)
-    yield catalogue.ProductImage(product=product, original=picture_name(shelf.kind, facts["Colour"]))
+    yield catalogue.ProductImage(product=product, original=_picture_name(shelf.kind, facts["Colour"]))
     for name, value in facts.items():
         attribute = shelf.attributes[name]
         cell = {f"value_{attribute.type}": value}
         yield catalogue.ProductAttributeValue(product=product, attribute=attribute, **cell)
 
 
-def picture_name(kind: Kind, colour: str) -> str:
+def _picture_name(kind: Kind, colour: str) -> str:
     return f"products/{slugify(kind.name)}-{colour.lower()}.jpg"
 
 
@@ -135,7 +134,7 @@ def draw_pictures(media: Path) -> None:
     (media / "products").mkdir()
     for kind in KINDS:
         for colour, code in GEAR["colours"].items():
-            _picture(kind, code).save(media / picture_name(kind, colour), quality=85)
+            _picture(kind, code).save(media / _picture_name(kind, colour), quality=85)
 
 
 def _picture(kind: Kind, colour: str) -> Image.Image:

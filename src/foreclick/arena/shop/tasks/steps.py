@@ -1,7 +1,4 @@
-"""Ways around the storefront. A step that can give None does so once there is nothing left to do.
-
-What cases are drawn from.
-"""
+"""The seeded records, and steps through the storefront. A step returns None once nothing is left to do."""
 
 import re
 from collections.abc import Mapping

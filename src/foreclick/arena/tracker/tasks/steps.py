@@ -1,7 +1,4 @@
-"""Ways around Trac. A step gives the next action towards its aim, or None once that is reached.
-
-What several templates make their cases from.
-"""
+"""The seeded records, and steps through Trac. A step returns the next action, or None once it has arrived."""
 
 import ast
 import re
