@@ -13,11 +13,10 @@ from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.importers import import_go_browse
 from foreclick.datasets.questions import Question, questions
 from foreclick.datasets.splits import split_edges
-from foreclick.evaluation.matching.bench import bench_match
+from foreclick.evaluation.matching.bench import bench_match, match_report_output, write_match_report
 from foreclick.evaluation.matching.evaluator import action_in_words
 from foreclick.evaluation.matching.metrics import MatchResult
 from foreclick.exploration import explore_site
-from foreclick.reports.html import match_report_output, write_match_report
 from foreclick.store import StoreFolder
 from foreclick.world_models.load import load_world_model
 from foreclick.world_models.train import check_world_folder, train_world

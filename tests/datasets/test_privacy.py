@@ -18,8 +18,8 @@ from foreclick.core.grammar import recorded_action
 from foreclick.core.outputs import RECORD
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Candidate, Context, Observation, Split, Step, Trajectory
-from foreclick.datasets.privacy import masked_preferences
 from foreclick.rankers.preferences import Preference
+from foreclick.rankers.preferences.load import masked_preferences
 from foreclick.store import StoreFolder
 
 EMAIL, PHONE, KEY = "annika.lund@example.com", "415-555-0132", "sk-Zx81Qm4TbV7nLp2Rw9Yc3Hd6"

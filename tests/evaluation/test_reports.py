@@ -6,11 +6,10 @@ import pytest
 from support.site import sample_trajectories, write_lines
 
 from foreclick import Prediction, Split, bench_match, import_jsonl
-from foreclick.evaluation.matching import explanations
+from foreclick.evaluation.matching import explanations, tables
+from foreclick.evaluation.matching.bench import write_match_report
 from foreclick.evaluation.matching.metrics import Lead
 from foreclick.evaluation.matching.tables import print_match
-from foreclick.reports import tables
-from foreclick.reports.html import write_match_report
 from foreclick.reports.intervals import Estimate
 
 MARKUP = "<script>alert(1)</script><img src=x>[/bold]"

@@ -22,9 +22,9 @@ from foreclick.core.tasks import Evidence
 from foreclick.core.types import Context, Observation, Step, Trajectory
 from foreclick.environment.policies import choice_of, failure_in
 from foreclick.graders.grade import Graders
-from foreclick.reports.terminal import print_run
 from foreclick.rollout.playing import Cast, EpisodeRecord
 from foreclick.rollout.score import grade_of
+from foreclick.rollout.tables import print_run
 from foreclick.store import StoreFolder
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.request import ViewRequest

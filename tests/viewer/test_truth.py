@@ -13,6 +13,7 @@ from foreclick import ForeclickError
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Prediction, Split, Verdict
+from foreclick.evaluation.matching.metrics import StoredPrediction
 from foreclick.llm.roles import Roles
 from foreclick.reports import stored as keeping
 from foreclick.store import StoreFolder
@@ -153,7 +154,7 @@ def test_a_store_that_takes_anothers_place_is_shown_alone(tmp_path, how):
 def test_a_stored_prediction_belongs_to_the_model_that_made_it(measured, tmp_path):
     store = shutil.copytree(measured / "S", tmp_path / "S")
     [result] = (each for each in keeping.listed(store) if each.name.startswith("match"))
-    state = next(keeping.read_guesses(store, result)).state
+    state = next(keeping.read_guesses(store, result, StoredPrediction)).state
     moved = shutil.copytree(measured / "M", tmp_path / "moved")
     assert re.search(
         "moved · confidence [\\d.]+ · from bench match", text_of(store, "point", moved, id=state)

@@ -156,7 +156,7 @@ def serve(
 
 
 def _show(report: "RunReport", as_json: bool) -> None:
-    from foreclick.reports.terminal import print_run
+    from foreclick.rollout.tables import print_run
 
     (print_json if as_json else print_run)(report)
     if report.unscored == report.tasks:

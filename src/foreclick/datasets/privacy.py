@@ -7,10 +7,8 @@ import logging
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -22,7 +20,6 @@ from foreclick.core.progress import progress
 from foreclick.core.tasks import Evidence, Grade
 from foreclick.core.text import digest
 from foreclick.core.types import Decision, Observation, Step, Trajectory, Transition, Turn
-from foreclick.rankers.preferences import Preference
 from foreclick.safety.masker import Item, Masker, bullets, has_mask, map_texts
 from foreclick.safety.personal_data import KnownValues, Scan
 from foreclick.safety.secret_labels import is_secret_name, labelled_secrets, login_secrets
@@ -117,31 +114,6 @@ class Privacy:
                     self._all.add(secret)
                     self._long.add(secret if len(secret) >= _SHORTEST_EVERYWHERE else "")
             yield trajectory
-
-
-def masked_preferences(preferences: Sequence[Preference]) -> list[Preference]:
-    """The same preferences in the same order, for a ranker to learn from."""
-
-    def as_trajectory(each: Preference) -> Trajectory:
-        context = each.context
-        last = Step(len(context.past), context.observation, None, decision=Decision(each.candidates))
-        return Trajectory("", each.source, context.goal, (*context.past, last))
-
-    privacy = Privacy(enumerate(map(as_trajectory, progress(preferences, "Scanning"))))
-    if privacy.has_secrets:
-        preferences = [privacy.without_secrets(each, at) for at, each in enumerate(preferences)]
-    step, page = cache(privacy.scan.value), cache(privacy.scan.value)  # Many preferences share each.
-    masked = []
-    for each in preferences:
-        context = each.context
-        bare = privacy.scan.value(
-            replace(each, context=replace(context, observation=Observation(""), past=()))
-        )
-        pages = replace(
-            bare.context, observation=page(context.observation), past=tuple(map(step, context.past))
-        )
-        masked.append(replace(bare, context=pages))
-    return masked
 
 
 def without_secret_columns(value: Item) -> Item:

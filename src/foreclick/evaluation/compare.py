@@ -26,8 +26,7 @@ from foreclick.environment.site_faults import is_graded_by_answer
 from foreclick.graders.grade import Mode
 from foreclick.llm.usage import shared_caps
 from foreclick.reports.intervals import Estimate, mean
-from foreclick.reports.tables import EFFORT_COLUMNS, Cell, Table, TableRow, effort_cells, number, percent
-from foreclick.reports.terminal import plain_console, print_table
+from foreclick.reports.tables import Cell, Table, TableRow, number, percent, plain_console, print_table
 from foreclick.revisions import STRATEGIES
 from foreclick.rollout.distributed import Tour
 from foreclick.rollout.identity import keep_identity, note_tasks
@@ -38,6 +37,7 @@ from foreclick.rollout.policies import AnyPolicy, load_graders, open_policy
 from foreclick.rollout.run import check_live_tasks, check_sizes
 from foreclick.rollout.schedule import Runner
 from foreclick.rollout.setup import Setup
+from foreclick.rollout.tables import EFFORT_COLUMNS, effort_cells
 from foreclick.safety.consent import Consent
 from foreclick.store import StoreFolder
 from foreclick.suites import Suite, open_suite

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from foreclick.core.tasks import Grade, Task
 from foreclick.core.text import legible
 from foreclick.reports.intervals import Estimate
-from foreclick.reports.tables import EFFORT_COLUMNS, Cell, Table, TableRow, effort_cells, percent
-from foreclick.reports.terminal import plain_console, print_table
+from foreclick.reports.tables import Cell, Table, TableRow, percent, plain_console, print_table
 from foreclick.rollout.outcomes import Effort, Outcome, mean_effort, mean_of
+from foreclick.rollout.tables import EFFORT_COLUMNS, effort_cells
 
 _SHOWING = ["success", "over imitation", "finished", "restarted", "steps", "unscored"]
 

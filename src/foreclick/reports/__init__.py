@@ -1,1 +1,1 @@
-"""Results for people: the same tables in a terminal and in one self-contained HTML file."""
+"""What every report needs: intervals, drawing a table, the frame of a page, and keeping a result."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from foreclick.core.claims import check_claims
 from foreclick.core.errors import ForeclickError
+from foreclick.evaluation.matching.metrics import StoredPrediction
 from foreclick.reports import stored
 from foreclick.store import StoreFolder
 
@@ -35,7 +36,7 @@ def read_guesses(
         db.execute(f"DELETE FROM {table}")
     for age, result in enumerate(results):
         try:
-            for question, guess in enumerate(stored.read_guesses(folder, result)):
+            for question, guess in enumerate(stored.read_guesses(folder, result, StoredPrediction)):
                 label = _label(guess, fingerprints)
                 if guess.model in fingerprints and label is None:
                     db.execute("REPLACE INTO superseded VALUES (?, ?)", (result.name, guess.model))
@@ -63,7 +64,7 @@ def add_findings(db: sqlite3.Connection, store: StoreFolder, state: str) -> None
         db.execute("REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?)", (state, move, model, *found))
 
 
-def _label(guess: stored.StoredPrediction, fingerprints: Mapping[str, str]) -> str | None:
+def _label(guess: StoredPrediction, fingerprints: Mapping[str, str]) -> str | None:
     """The name to show it under. None if another model has that name now."""
     # Results of an earlier release have no fingerprints. Of their models, only `rules` cannot have changed.
     fingerprint = guess.fingerprint or "rules" * (guess.model == "rules")
@@ -75,9 +76,7 @@ def _label(guess: stored.StoredPrediction, fingerprints: Mapping[str, str]) -> s
     return None if is_known else f"an earlier model named {guess.model}"
 
 
-def _add_guess(
-    db: sqlite3.Connection, guess: stored.StoredPrediction, label: str, age: int, question: int
-) -> None:
+def _add_guess(db: sqlite3.Connection, guess: StoredPrediction, label: str, age: int, question: int) -> None:
     """A model's newest measurement of an action hides its older ones."""
     key = guess.state, guess.move, label
     newer = "SELECT 1 FROM guesses WHERE (state, move) = (?, ?) AND model IN (?, ?) AND result < ?"

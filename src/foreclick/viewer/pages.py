@@ -18,11 +18,13 @@ from foreclick.core.text import clip, legible
 from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.evaluation import compare
 from foreclick.evaluation.labels import WorldModels, cards_of, fingerprint_models, labelled, opened
-from foreclick.evaluation.ranking import metrics
+from foreclick.evaluation.matching.bench import TEMPLATE_HELPERS
+from foreclick.evaluation.ranking import tables as ranking
 from foreclick.evaluation.ranking.metrics import CONTROLS
 from foreclick.llm.roles import Roles
 from foreclick.reports.html import templates_of
 from foreclick.reports.stored import Curve
+from foreclick.rollout.tables import EFFORT_COLUMNS, effort_cells
 from foreclick.store import StoreFolder
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.forecasts import Forecaster, ViewedModel
@@ -48,7 +50,6 @@ VIEWS: dict[str, Callable[[ViewRequest], Awaitable[Shown]]] = {
 }
 
 _FIRST_SECONDS = 0.5  # A large store is read on while its first pages are shown.
-_TEMPLATES = templates_of("foreclick.viewer")
 
 
 class CurveLine(NamedTuple):
@@ -94,16 +95,21 @@ def _spread(values: list[float]) -> list[float]:
     return [100 * (each - low) / (high - low) if high > low else 50.0 for each in values]
 
 
-_HELPERS = {
-    "rank_controls": CONTROLS,
-    "ranking": metrics,
-    "comparison": compare,
-    "lines_of": lines_of,
-    "counted": counted,
-    "clip": clip,
-    "mark_words": mark_words,
-    "zip": zip,
-}
+_TEMPLATES = templates_of(
+    "foreclick.viewer",
+    "foreclick.evaluation.matching",
+    **TEMPLATE_HELPERS,
+    rank_controls=CONTROLS,
+    ranking=ranking,
+    comparison=compare,
+    EFFORT_COLUMNS=EFFORT_COLUMNS,
+    effort_cells=effort_cells,
+    lines_of=lines_of,
+    counted=counted,
+    clip=clip,
+    mark_words=mark_words,
+    zip=zip,
+)
 
 
 @dataclass(frozen=True)
@@ -145,7 +151,6 @@ class Viewer:
         name = legible(self.folder.resolve().name)
         html = _TEMPLATES.get_template(f"{view}.html").render(
             {
-                **_HELPERS,
                 **frame,
                 "store": name,
                 "has_point": has_point,

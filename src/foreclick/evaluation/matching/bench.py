@@ -2,15 +2,18 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from pydantic import TypeAdapter
+
 from foreclick.core.changes import KINDS
 from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
+from foreclick.core.outputs import OutputFile
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Judge
 from foreclick.core.selection import several
@@ -20,14 +23,17 @@ from foreclick.datasets.graph import DecisionPoint, decision_points, require_dec
 from foreclick.datasets.questions import HiddenUrls, hiding_urls, questions
 from foreclick.datasets.splits import places, split_edges
 from foreclick.evaluation.labels import WorldModels, cards_of, fingerprint_models, labelled, opened
+from foreclick.evaluation.matching import explanations, tables
 from foreclick.evaluation.matching.evaluator import MatchEvaluator
-from foreclick.evaluation.matching.metrics import CONTROLS, MatchResult, Tally
+from foreclick.evaluation.matching.metrics import CONTROLS, MatchResult, StoredPrediction, Tally
+from foreclick.evaluation.tables import label_of, notes
 from foreclick.judges.load import open_judge
 from foreclick.llm.cache import cached_until_done
 from foreclick.llm.roles import Roles
-from foreclick.reports.html import match_report_output, write_match_report
-from foreclick.reports.stored import keep_match
+from foreclick.reports.html import page_output, templates_of
+from foreclick.reports.stored import StoredResult, keep_result
 from foreclick.rollout.distributed import predicting_on
+from foreclick.safety.personal_data import KnownValues, Scan
 from foreclick.store import Edge, StoreFolder
 from foreclick.world_models.card import WorldCard
 
@@ -35,6 +41,14 @@ log = logging.getLogger(__name__)
 
 _QUESTIONS_A_BATCH = 256
 _REASONS_KEPT = 5
+# What the templates of a matching result read, here and in the viewer.
+TEMPLATE_HELPERS = {
+    "matching": tables,
+    "explanations": explanations,
+    "controls": CONTROLS,
+    "label_of": label_of,
+    "notes": notes,
+}
 
 
 def bench_match(
@@ -109,10 +123,26 @@ def bench_match(
     if result.is_empty:
         return result
     guesses = (replace(each, fingerprint=fingerprints.get(each.model, "")) for each in contest.guesses)
-    keep_match(Path(store), result, () if hide_urls else guesses)  # Hiding changes the states' keys.
+    _keep(Path(store), result, () if hide_urls else guesses)  # Hiding changes the states' keys.
     if report:
         write_match_report(result, Path(report))
     return result
+
+
+def match_report_output(file: str | Path) -> OutputFile:
+    """Check that the report may be written to the file, and return what writes it."""
+    return page_output(file, "bench match", "Predicted-state matching")
+
+
+def write_match_report(result: MatchResult, file: str | Path, just_trained: bool = False) -> None:
+    """Write the result as one HTML page. It is passed around, so the pages that it quotes are masked."""
+    scan = Scan(KnownValues())
+    shown = replace(
+        result, misses=scan.value(result.misses), worked_question=scan.value(result.worked_question)
+    )
+    templates = templates_of("foreclick.evaluation.matching", **TEMPLATE_HELPERS)
+    page = templates.get_template("match.html").render(result=shown, just_trained=just_trained)
+    match_report_output(file).write(page)
 
 
 def _held_out(store: StoreFolder, split: Split, part: Part) -> tuple[list[Edge], list[DecisionPoint]]:
@@ -187,3 +217,11 @@ async def _ask_all(
         asked = (hiding_urls(question, hide_urls) for question in chosen)
         while batch := list(islice(asked, _QUESTIONS_A_BATCH)):
             await contest.ask(batch)
+
+
+def _keep(store: Path, result: MatchResult, guesses: Iterable[StoredPrediction]) -> None:
+    """Keep it, in place of a result that has the same questions, scored rows and language models."""
+    asked = result.split, result.part, result.all_outcomes, result.hidden_urls, result.questions
+    name = f"match-{digest(*asked, result.scored_rows(), *result.models.items())[:12]}"
+    lines = b"\n".join(map(TypeAdapter(StoredPrediction).dump_json, guesses))
+    keep_result(store, name, StoredResult[MatchResult, None](match=result), lines)

@@ -25,10 +25,10 @@ from foreclick.evaluation.matching.metrics import (
     TRUE_CHANGE,
     Judged,
     Miss,
+    StoredPrediction,
     Trial,
     WorkedQuestion,
 )
-from foreclick.reports.stored import StoredPrediction
 from foreclick.world_models.baselines import Chance, Echo, TrueChange
 
 Result = TypeVar("Result")

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from foreclick.core.text import legible
 from foreclick.evaluation.matching.metrics import CONTROLS, ECHO, NOT_LINKS, Lead, MatchResult
-from foreclick.reports.tables import gap_closed, percent
+from foreclick.reports.tables import percent
 
 _FEWEST_POINTS = 10  # Intervals from fewer decision points are too narrow to trust.
 
@@ -101,8 +101,24 @@ def method(result: MatchResult) -> str:
     )
 
 
+def summary(result: MatchResult) -> str:
+    """Say how many questions were asked, and of which part of the store."""
+    asked = "questions, each with all of its state's outcomes," if result.all_outcomes else "questions"
+    held = {
+        "state": "held-out states",
+        "page": "unseen pages",
+        "site": "an unseen site",
+        "all": "the whole store",
+    }
+    hidden = {"links": ", without link URLs", "all": ", without any URL"}.get(result.hidden_urls or "", "")
+    return (
+        f"{result.questions:,} {asked} from {result.decision_points:,} decision points: "
+        f"{held[result.split.by]} ({result.part} part, seed {result.split.seed}){hidden}."
+    )
+
+
 def sample(result: MatchResult) -> str:
-    """Explain the words of `tables.summary`."""
+    """Explain the words of `summary`."""
     if result.split.by == "all":
         return "The store is not divided into parts here, so the seed only draws the questions."
     use = "final figures" if result.part == "test" else "tuning"
@@ -142,7 +158,7 @@ def columns(result: MatchResult) -> list[Definition]:
             "cut", "questions on which the prediction was too long, so that the judge read only its start."
         ),
     ]
-    if any(map(gap_closed, scores)):
+    if any(score.shown_gap for score in scores):
         gap = (
             "how far a model gets from echo (0) to the true change (100). It can fall outside the two. "
             "A model has a dash if its figure is too uncertain to give."
@@ -162,7 +178,7 @@ def columns(result: MatchResult) -> list[Definition]:
 def missing_gap(result: MatchResult, name: str) -> str:
     """Say why a judge's table has no gap closed. It is empty if the table has one, or no model's score."""
     scores = [score for model in _models(result) if (score := result.scores[name][model]).overall]
-    if not scores or any(map(gap_closed, scores)):
+    if not scores or any(score.shown_gap for score in scores):
         return ""
     return (
         "The gap closed, which places a model between echo and the true change, is left out: "

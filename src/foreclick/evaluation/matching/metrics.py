@@ -23,6 +23,7 @@ CHANCE, ECHO, TRUE_CHANGE = "chance", "echo", "true change"
 CONTROLS = (CHANCE, ECHO, TRUE_CHANGE)
 NOT_LINKS = "not links"
 _LEAST_GAP = 0.03  # Dividing by a gap that may be smaller gives a figure that is mostly noise.
+_WIDEST_GAP_INTERVAL = 2  # Twice the distance from echo to the true change.
 _CONFIDENCE_BANDS = {"under 0.7": (0.0, 0.7), "0.7 to 0.9": (0.7, 0.9), "0.9 and over": (0.9, np.inf)}
 
 
@@ -69,6 +70,14 @@ class Score:
     @property
     def left_out(self) -> int:
         return self.unscored - self.unanswered
+
+    @property
+    def shown_gap(self) -> Estimate | None:
+        """The gap closed, unless its interval is so wide that it says nothing."""
+        gap = self.gap_closed
+        if not gap or gap.low is None or gap.high is None or gap.high - gap.low > _WIDEST_GAP_INTERVAL:
+            return None
+        return gap
 
 
 @dataclass(frozen=True)
@@ -258,3 +267,17 @@ class MatchResult:
         """Whether nothing that was asked for has a score."""
         rows = {model for scores in self.scores.values() for model in scores}
         return bool(self.unscored_rows()) and rows <= {*CONTROLS, *self.unscored_rows()}
+
+
+@dataclass(frozen=True)
+class StoredPrediction:
+    """A prediction on one question. `choices` has, by judge, the keys of the states that fitted it best."""
+
+    state: str
+    move: str
+    outcome: str
+    model: str
+    text: str
+    confidence: float | None
+    choices: dict[str, list[str]]
+    fingerprint: str = ""  # Of the model's content. Empty where that is not known.

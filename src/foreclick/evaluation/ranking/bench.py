@@ -23,7 +23,7 @@ from foreclick.rankers.preferences import Preference
 from foreclick.rankers.preferences.load import PreferenceSet, count_seen_states, load_preferences
 from foreclick.rankers.preferences.predictions import with_predictions, with_true_changes, without_predictions
 from foreclick.rankers.train import fit_tuned_head
-from foreclick.reports.stored import keep_rank
+from foreclick.reports.stored import StoredResult, keep_result
 from foreclick.rollout.distributed import predicting_on
 from foreclick.world_models.baselines import Echo
 from foreclick.world_models.card import WorldCard
@@ -118,7 +118,7 @@ def bench_rank(
         models=roles.named_models(),
     )
     if material.store:
-        keep_rank(material.store, result)
+        _keep(material.store, result)
     return result
 
 
@@ -201,3 +201,10 @@ def _fitted(material: PreferenceSet, lessons: _Row) -> tuple[SmallRanker, Tuning
         return None
     head, tuning = fit_tuned_head(train, usable.part("validation"))
     return SmallRanker(head, head), tuning
+
+
+def _keep(store: Path, result: RankResult) -> None:
+    rows = [label for label, score in result.scores.items() if score.unscored < result.preferences]
+    asked = result.ranker, result.part, result.seed, result.preferences, rows
+    name = f"rank-{digest(*asked, *result.models.items())[:12]}"
+    keep_result(store, name, StoredResult[None, RankResult](rank=result))

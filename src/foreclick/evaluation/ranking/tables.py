@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from foreclick.core.text import legible
 from foreclick.evaluation.ranking.metrics import CONTROLS, Accuracy, RankResult
-from foreclick.reports.tables import Cell, Table, TableRow, breakdown, label_of, notes, percent
-from foreclick.reports.terminal import plain_console, print_table
+from foreclick.evaluation.tables import breakdown, label_of, notes
+from foreclick.reports.tables import Cell, Table, TableRow, percent, plain_console, print_table
 
 _MEASURES = ["pairwise", "best-of-N"]
 

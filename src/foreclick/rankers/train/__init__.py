@@ -15,7 +15,6 @@ from pydantic import JsonValue
 from foreclick.core.errors import ForeclickError, Unscored, require_extra
 from foreclick.core.progress import progress
 from foreclick.core.protocols import WorldModel
-from foreclick.datasets.privacy import masked_preferences
 from foreclick.datasets.splits import goal_key
 from foreclick.llm.roles import Roles
 from foreclick.rankers.card import Method, RankerCard
@@ -28,6 +27,7 @@ from foreclick.rankers.preferences.load import (
     count_seen_states,
     load_preferences,
     load_proposal_preferences,
+    masked_preferences,
 )
 from foreclick.rankers.preferences.predictions import with_predictions, without_predictions
 from foreclick.world_models.card import WorldCard

@@ -24,13 +24,13 @@ from foreclick.core.progress import progress
 from foreclick.core.replies import LETTERS, write_choice
 from foreclick.core.text import digest
 from foreclick.core.types import Candidate, Context
-from foreclick.datasets.privacy import masked_preferences
 from foreclick.datasets.splits import goal_key
 from foreclick.llm.local import as_chat, load_tokenizer, prompt_tokens
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.llm import CHAT_TEMPLATE_KWARGS, PROMPT_FILE
 from foreclick.rankers.llm.prompt import RankPrompt, rotations
 from foreclick.rankers.preferences import Preference
+from foreclick.rankers.preferences.load import masked_preferences
 from foreclick.rankers.train.recipes import RANKER_RECIPES, RankerRecipe
 from foreclick.training.folder import RunFolder
 from foreclick.training.recipes import choose_recipe

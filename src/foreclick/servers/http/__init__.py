@@ -15,12 +15,13 @@ from fastapi import FastAPI, Request, Response, Security
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPBearer
-from jinja2 import Environment, PackageLoader
+from jinja2 import Undefined
 from starlette.exceptions import HTTPException
 
 from foreclick.core.files import TOO_DEEP
 from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.llm.roles import Roles
+from foreclick.reports.html import templates_of
 from foreclick.servers import schemas as forms
 from foreclick.servers.http.access import (
     BODY_SECONDS,
@@ -157,7 +158,7 @@ def _misdirected(request: Request, error: Exception) -> Response:
 
 
 def openapi_page(document: Schema) -> str:
-    pages = Environment(loader=PackageLoader("foreclick.reports"), autoescape=True, trim_blocks=True)
+    pages = templates_of("foreclick.servers.http").overlay(undefined=Undefined)  # Most keys are optional.
     schemas = document["components"]["schemas"]
 
     def forms(content: Schema) -> dict[str, Schema]:

@@ -12,6 +12,8 @@ import numpy as np
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Grade
 from foreclick.evaluation.compare import comparison
+from foreclick.evaluation.matching.metrics import MatchResult
+from foreclick.evaluation.ranking.metrics import RankResult
 from foreclick.reports import stored
 from foreclick.reports.intervals import Estimate, mean
 from foreclick.rollout.outcomes import Effort, Outcome
@@ -177,9 +179,9 @@ def _find_superseded(visit: ViewRequest) -> dict[str, str]:
     return dict(visit.catalogue.rows("SELECT result, group_concat(model, ', ') FROM superseded GROUP BY 1"))
 
 
-def _kept(visit: ViewRequest, listed: stored.ResultFile) -> stored.StoredResult:
+def _kept(visit: ViewRequest, listed: stored.ResultFile) -> stored.StoredResult[MatchResult, RankResult]:
     """Only a match's misses, its example and its failures quote pages."""
-    kept = stored.read_kept(visit.store.folder, listed)
+    kept = stored.read_kept(visit.store.folder, listed, stored.StoredResult[MatchResult, RankResult])
     if match := kept.match:
         unscored = {visit.shared(reason): count for reason, count in match.unscored.items()}
         misses, example = visit.shared((match.misses, match.worked_question))
