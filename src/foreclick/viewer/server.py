@@ -16,9 +16,9 @@ from starlette.types import Receive, Scope, Send
 
 from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
+from foreclick.core.loopback import listening, names_loopback, server_of
 from foreclick.evaluation.labels import WorldModels
 from foreclick.llm.roles import Roles
-from foreclick.servers.loopback import listening, names_loopback, server_of
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 from foreclick.viewer.playground import Playground
 from foreclick.viewer.request import HOME, LiveLinks, NotFound, ViewRequest

@@ -19,6 +19,7 @@ from jinja2 import Undefined
 from starlette.exceptions import HTTPException
 
 from foreclick.core.files import TOO_DEEP
+from foreclick.core.loopback import listening, server_of
 from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.llm.roles import Roles
 from foreclick.reports.html import templates_of
@@ -33,7 +34,6 @@ from foreclick.servers.http.access import (
     token_for,
 )
 from foreclick.servers.http.answers import BatchAnswerer, loop_of_its_own, problem_in
-from foreclick.servers.loopback import listening, server_of
 from foreclick.world_models.baselines import Rules
 from foreclick.world_models.load import open_world_model
 

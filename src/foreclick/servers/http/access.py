@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foreclick.core.errors import ForeclickError
-from foreclick.servers.loopback import is_loopback, names_loopback
+from foreclick.core.loopback import is_loopback, names_loopback
 from foreclick.servers.schemas import MAX_BODY_BYTES
 
 TOKEN_VARIABLE = "FORECLICK_API_TOKEN"
