@@ -244,11 +244,11 @@ def test_the_example_runs_against_the_command_which_logs_no_token(monkeypatch):
     ("command", "package", "extra"), [("api", "uvicorn", "serve"), ("mcp", "mcp", "mcp")]
 )
 def test_a_missing_extra_gives_the_pip_line(monkeypatch, command, package, extra):
-    from foreclick.cli import predict as previewing
+    from foreclick.cli import serve
 
     for name in ("foreclick.servers.http", "foreclick.servers.mcp", "mcp.server.mcpserver"):
         monkeypatch.delitem(sys.modules, name, raising=False)
     monkeypatch.setitem(sys.modules, package, None)
     monkeypatch.setitem(sys.modules, "mcp.server.mcpserver", None)
     with pytest.raises(ForeclickError, match=rf"needs {package}\. Install the {extra} extra: .*pip install"):
-        getattr(previewing, command)()
+        getattr(serve, command)()

@@ -1,26 +1,17 @@
-"""The command line. A command parses, calls one function and prints; it imports that function only then."""
+"""The command line, and its index: each line below names a command's module and function.
+
+A command parses, calls one function and prints. It imports that function only then, so `--help` stays fast.
+"""
 
 import gc
 import os
 import sys
 from contextlib import nullcontext
+from typing import Annotated
 
 import typer
 
-from foreclick.cli import (
-    bench,
-    blame,
-    compare,
-    demo,
-    explore,
-    improve,
-    mirror,
-    predict,
-    run,
-    store,
-    train,
-    view,
-)
+from foreclick.cli import bench, compare, demo, explore, mirror, run, serve, store, train, view
 from foreclick.cli.output import report_on_stderr, say
 from foreclick.core.errors import ForeclickError
 
@@ -33,34 +24,58 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+# Getting started.
 app.command()(demo.demo)
-app.add_typer(store.importing, name="import")
+app.command()(demo.doctor)
+# Filling a store, and keeping it.
 app.command()(explore.explore)
 app.command()(explore.login)
+app.add_typer(store.import_app, name="import")
+app.command()(store.export)
+app.command()(store.merge)
+app.command()(store.verify)
+app.command()(view.view)
+# Training models, and measuring them.
 app.add_typer(train.app, name="train")
+app.command()(train.improve)
 app.add_typer(bench.app, name="bench")
-app.command()(predict.predict)
+# Running agents on tasks.
 app.command()(run.run)
-app.command()(compare.compare)
 app.command()(run.score)
-app.command()(compare.replay)
-app.command()(blame.blame)
-app.command()(blame.draft)
+app.command()(run.replay)
+app.command()(run.draft)
+app.command()(compare.compare)
+app.command()(compare.blame)
+# Copying a site.
 app.command()(mirror.mirror)
 app.command()(mirror.drift)
 app.command()(mirror.blind)
-app.command()(improve.improve)
-app.command()(view.view)
-app.command()(run.serve)
-app.command()(predict.api)
-app.command()(predict.mcp)
-app.command()(store.merge)
-app.command()(store.verify)
-app.command()(store.export)
-app.command()(demo.doctor)
+# Answering other programs.
+app.command()(serve.serve)
+app.command()(serve.api)
+app.command()(serve.mcp)
+app.command()(serve.predict)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"foreclick {version('foreclick')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
+    """Run the command that the program's arguments name. An error becomes one line, and the status 1."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     gc.set_threshold(50_000)  # Parsed trees are many small objects that last, and few are garbage.
     report_on_stderr()
@@ -72,7 +87,7 @@ def main() -> None:
 
 def _run_command() -> None:
     """Run it with one spending cap for each role, and with its replies cached until it finishes."""
-    if len(sys.argv) < 2 or "--help" in sys.argv:  # Help stays fast.
+    if len(sys.argv) < 2 or "--help" in sys.argv or sys.argv[1] == "--version":  # These stay fast.
         app(prog_name="foreclick")
     from foreclick.llm.cache import cached_until_done
     from foreclick.llm.usage import shared_caps

@@ -1,4 +1,4 @@
-"""`bench`."""
+"""`bench match` and `bench rank`: measure a model beside its controls."""
 
 from pathlib import Path
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""`compare` and `replay`."""
+"""`compare` and `blame`: how agents differ, and where an episode was lost."""
 
 import shlex
 from typing import TYPE_CHECKING, Annotated
@@ -103,29 +103,56 @@ def compare(
         raise Exit(1)
 
 
-def replay(
+def blame(
     store: StoreArgument = DEFAULT_STORE,
+    finisher: Annotated[
+        str, Option(help="The stronger policy that takes over in each fork, or none for no forks.")
+    ] = "reference",
     policy: OnlyPolicy = None,
     only: Only = None,
-    limit: Annotated[int | None, Option(min=1, help="The first so many.")] = None,
-    allow_writes: AllowWrites = False,
-    reset: Reset = None,
+    limit: Annotated[int | None, Option(min=1, help="The first so many failures.")] = None,
+    concurrency: Concurrency = 4,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take stored episodes' actions again, with no model."""
-    from foreclick.rollout.replay import replay
+    """Find the step at which each failed episode was lost. The same command resumes."""
+    from foreclick.evaluation.blame import blame
 
-    report = replay(
-        store, policy=policy, only=only or (), limit=limit, allow_writes=allow_writes, reset=reset
+    report = blame(
+        store,
+        finisher=None if finisher == "none" else finisher,
+        policy=policy,
+        only=only or (),
+        limit=limit,
+        concurrency=concurrency,
+        model=model,
+        base_url=base_url,
     )
     if as_json:
         print_json(report)
-    for each in () if as_json else report.episodes:
-        end = each.problem or ("the same end" if each.same_end else "another end")
-        way = "" if each.differs_at is None else f" (the page first differed at step {each.differs_at})"
-        print(legible(f"{each.task} by {each.policy}, {each.steps} steps: {end}{way}"))
-    if not all(each.same_end for each in report.episodes):
-        raise Exit(1)
+        return
+    for each in report.episodes:
+        lines = [f"{each.task} by {each.policy}" if each.policy else each.task]
+        if lost := each.decisive:
+            lines += [
+                f"Lost at step {lost.step + 1}: {lost.action}",
+                f"A way to success began with: {lost.instead}",
+            ]
+        if parts := each.parts:
+            lines += [
+                f"Parts from a success at step {parts.step + 1}: {parts.action}",
+                f"That one: {parts.instead}",
+            ]
+        lines += (
+            [each.note]
+            if each.note
+            else ["It was compared with nothing: the store has no success that shares its way."]
+            * (len(lines) == 1)
+        )
+        print(*map(legible, lines), sep="\n  ")
+    if not report.episodes:
+        print("None of these episodes failed.")
 
 
 def _labelled_setup(given: str) -> tuple[str, "Setup"]:

@@ -1,4 +1,4 @@
-"""`demo` and `doctor`."""
+"""`demo` and `doctor`: try Foreclick, and check its installation."""
 
 import shlex
 import shutil

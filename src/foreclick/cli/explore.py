@@ -1,4 +1,4 @@
-"""`explore` and `login`."""
+"""`explore` and `login`: record what actions do on a site."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

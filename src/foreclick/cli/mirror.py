@@ -1,4 +1,4 @@
-"""`mirror`, `drift` and `blind`."""
+"""`mirror`, `drift` and `blind`: make a local copy of a site, and check it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

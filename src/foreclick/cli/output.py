@@ -1,4 +1,4 @@
-"""Data goes to stdout, and everything else to stderr."""
+"""A command's output. Data goes to stdout, and everything else to stderr."""
 
 import json
 import logging
@@ -14,7 +14,7 @@ from foreclick.core.text import legible
 
 
 def say(message: str) -> None:
-    """One line, past any progress bar, with no control character that a page or a file brought along."""
+    """Write one line to stderr, past any progress bar, without a page's or a file's control characters."""
     tqdm.write(legible(message), file=sys.stderr)
 
 
@@ -23,6 +23,7 @@ def print_json(record: Any) -> None:
 
 
 def report_on_stderr() -> None:
+    """Send the package's log and Python's warnings to `say`."""
     logger = logging.getLogger("foreclick")
     logger.setLevel(logging.INFO)
     logger.handlers, logger.propagate = [_OneLine()], False

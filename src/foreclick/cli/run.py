@@ -1,8 +1,7 @@
-"""`run`, `score` and `serve`."""
+"""`run`, `score`, `replay` and `draft`: run tasks, go over their episodes again, and draft revisions."""
 
-import signal
-from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
@@ -32,6 +31,7 @@ from foreclick.cli.options import (
 )
 from foreclick.cli.output import print_json, say
 from foreclick.core.errors import ForeclickError
+from foreclick.core.text import legible
 
 if TYPE_CHECKING:
     from foreclick.rollout.report import RunReport
@@ -132,27 +132,53 @@ def score(
     _show(score(store, tasks=tasks, policy=policy, mode=mode, model=model, base_url=base_url), as_json)
 
 
-def serve(
-    site: Annotated[
-        str,
-        Argument(metavar="SITE", help="shop, shop-admin, forum, cms, dev, wiki, map or a mirror's folder."),
-    ],
-    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. Default: a free one.")] = 0,
+def replay(
+    store: StoreArgument = DEFAULT_STORE,
+    policy: OnlyPolicy = None,
+    only: Only = None,
+    limit: Annotated[int | None, Option(min=1, help="The first so many.")] = None,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Open an arena site or a mirror for a person or another agent, until Ctrl-C. It starts afresh."""
-    from foreclick.environment.sites import Arena
+    """Take stored episodes' actions again, with no model."""
+    from foreclick.rollout.replay import replay
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Arena() as arena, suppress(KeyboardInterrupt):
-        print(arena.url(site, port=port), flush=True)
-        say("All visitors share one copy. Ctrl-C stops it and drops their changes.")
-        try:
-            arena.wait()
-        finally:
-            if misses := arena.misses():
-                say(f"Requests that were not captured: {misses.total():,}.")
-                for request, count in misses.most_common(10):
-                    say(f"{count:6,} {request}")
+    report = replay(
+        store, policy=policy, only=only or (), limit=limit, allow_writes=allow_writes, reset=reset
+    )
+    if as_json:
+        print_json(report)
+    for each in () if as_json else report.episodes:
+        end = each.problem or ("the same end" if each.same_end else "another end")
+        way = "" if each.differs_at is None else f" (the page first differed at step {each.differs_at})"
+        print(legible(f"{each.task} by {each.policy}, {each.steps} steps: {end}{way}"))
+    if not all(each.same_end for each in report.episodes):
+        raise Exit(1)
+
+
+def draft(
+    tasks: Annotated[Path, Argument(metavar="TASKS", help="A task file.")],
+    out: Annotated[Path, Option(help="A .jsonl file for the tasks with their revisions.")],
+    kind: Annotated[
+        Literal["additive", "override", "conditional_override"] | None,
+        Option("--type", help="Default: each in turn."),
+    ] = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have a language model draft revisions for your tasks. The same command resumes."""
+    from foreclick.taskgen.revisions import draft_revisions
+
+    report = draft_revisions(tasks, out, type=kind, model=model, base_url=base_url)
+    if as_json:
+        print_json(report)
+    else:
+        print(f"Drafts in {out}: {report.drafted:,}. A model wrote them, so read them before you use them.")
+    if report.failed:
+        say(f"error: {len(report.failed):,} tasks have no draft. With another --model, it tries only those.")
+        raise Exit(1)
 
 
 def _show(report: "RunReport", as_json: bool) -> None:

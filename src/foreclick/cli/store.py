@@ -1,4 +1,4 @@
-"""`import`, `export`, `merge` and `verify`."""
+"""`import`, `export`, `merge` and `verify`: move data into and out of a store, and check it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from foreclick.datasets.importers import ImportReport
     from foreclick.safety.personal_data import MaskedKind
 
-importing = Typer(help="Add trajectories to a store. Importing twice adds nothing.", no_args_is_help=True)
+import_app = Typer(help="Add trajectories to a store. Importing twice adds nothing.", no_args_is_help=True)
 
 Mask = Annotated[
     bool,
@@ -24,7 +24,7 @@ Mask = Annotated[
 Source = Annotated[str, Argument(metavar="SOURCE", help="A file, a folder or a Hugging Face data set id.")]
 
 
-@importing.command("go-browse")
+@import_app.command("go-browse")
 def go_browse(source: Source, store: NewStore = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """Go-Browse in any of its three shapes, as Parquet or JSON Lines."""
     from foreclick.datasets.importers import import_go_browse
@@ -32,7 +32,7 @@ def go_browse(source: Source, store: NewStore = DEFAULT_STORE, as_json: AsJson =
     _print_import(import_go_browse(source, store), store, as_json)
 
 
-@importing.command()
+@import_app.command()
 def jsonl(source: Source, store: NewStore = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """Your own agent's: {"goal": ..., "steps": [{"axtree": ..., "action": ...}, ...]} on each line."""
     from foreclick.datasets.importers import import_jsonl
@@ -40,8 +40,8 @@ def jsonl(source: Source, store: NewStore = DEFAULT_STORE, as_json: AsJson = Fal
     _print_import(import_jsonl(source, store), store, as_json)
 
 
-@importing.command("agentlab", help="The same as `browsergym`.")
-@importing.command()
+@import_app.command("agentlab", help="The same as `browsergym`.")
+@import_app.command()
 def browsergym(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="An episode's folder, or one that holds many.")],
     store: NewStore = DEFAULT_STORE,

@@ -1,4 +1,4 @@
-"""`view`."""
+"""`view`: show a store in a browser."""
 
 import signal
 from pathlib import Path

@@ -7,9 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from foreclick.core.elements import ElementKey
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output, Recogniser
@@ -50,15 +47,6 @@ class _ExportRow(NamedTuple):
     settled: str
     state: str
     next_state: str | None = None
-
-
-_NOT_TEXT = {"trajectory": pa.int64(), "reward": pa.float64(), "step": pa.int64()}
-_ELEMENT = pa.struct(
-    dict.fromkeys(("role", "name", "url"), pa.string())
-    | {"scope": pa.list_(pa.string()), "position": pa.int64()}
-)
-_TYPES = _NOT_TEXT | {"element": _ELEMENT}
-_SCHEMA = pa.schema([(column, _TYPES.get(column, pa.string())) for column in _ExportRow._fields])
 
 
 @dataclass(frozen=True)
@@ -178,15 +166,26 @@ def _is_export(file: Path) -> bool:
 
 
 def _metadata(file: Path) -> dict[bytes, bytes]:
+    if not file.is_file():
+        return {}
+    from pyarrow import ArrowException, parquet
+
     try:
-        return pq.read_metadata(file).metadata or {}
-    except (pa.ArrowException, OSError):
+        return parquet.read_metadata(file).metadata or {}
+    except (ArrowException, OSError):
         return {}
 
 
 def _write(rows: Iterable[_ExportRow], file: Path, masked: bool) -> int:
-    schema = _SCHEMA.with_metadata({_VERSION_KEY: str(VERSION), _MASKED_KEY: str(masked).lower()})
-    options = {"compression": "zstd", "compression_level": 3, "write_statistics": [*_NOT_TEXT, "site"]}
+    import pyarrow as pa  # It is slow to load, and most commands never need it.
+    import pyarrow.parquet as pq
+
+    numbers = {"trajectory": pa.int64(), "reward": pa.float64(), "step": pa.int64()}
+    texts = dict.fromkeys(("role", "name", "url"), pa.string())
+    types = numbers | {"element": pa.struct(texts | {"scope": pa.list_(pa.string()), "position": pa.int64()})}
+    columns = [(column, types.get(column, pa.string())) for column in _ExportRow._fields]
+    schema = pa.schema(columns, {_VERSION_KEY: str(VERSION), _MASKED_KEY: str(masked).lower()})
+    options = {"compression": "zstd", "compression_level": 3, "write_statistics": [*numbers, "site"]}
     written = 0
     with pq.ParquetWriter(file, schema, **options) as writer:
         for group in _row_groups(rows):
