@@ -14,10 +14,10 @@ from foreclick.cli.options import (
     ModelName,
     Preferences,
     PreferenceSeed,
+    SplitBy,
     StoreArgument,
 )
 from foreclick.cli.output import print_json, say
-from foreclick.core.types import Split, SplitBy
 
 app = Typer(help="Measure a model beside its controls.", no_args_is_help=True)
 
@@ -58,6 +58,7 @@ def match(
     as_json: AsJson = False,
 ) -> None:
     """How often a judge, given only a prediction, picks the outcome that really followed."""
+    from foreclick.core.types import Split
     from foreclick.evaluation.matching.bench import bench_match
     from foreclick.evaluation.matching.tables import print_match
 

@@ -16,6 +16,7 @@ ModelName = Annotated[str | None, Option("--model", help="The language model. Ov
 BaseUrl = Annotated[
     str | None, Option("--base-url", help="Its OpenAI-compatible endpoint. Without one it runs here.")
 ]
+SplitBy = Literal["state", "page", "site", "all"]
 HeldOutSite = Annotated[str | None, Option("--site", help="The site to hold out, with `--split site`.")]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the work with Ray: local, auto or a head's HOST:PORT.")

@@ -19,10 +19,10 @@ from foreclick.cli.options import (
     Preferences,
     PreferenceSeed,
     Reset,
+    SplitBy,
     StoreArgument,
 )
 from foreclick.cli.output import print_json
-from foreclick.core.types import Split, SplitBy
 
 app = Typer(help="Train a model on a store.", no_args_is_help=True)
 
@@ -48,6 +48,7 @@ def world(
     as_json: AsJson = False,
 ) -> None:
     """Train a world model. The same command resumes a run that stopped."""
+    from foreclick.core.types import Split
     from foreclick.world_models.train import train_world
 
     report = train_world(
