@@ -1,6 +1,7 @@
 """The manual's links lead somewhere, the paths that it names exist, and its reference is up to date."""
 
 import re
+import runpy
 from collections import Counter
 from pathlib import Path
 from urllib.parse import unquote
@@ -73,6 +74,12 @@ def test_every_page_that_the_source_names_exists():
 def test_the_readme_links_to_every_page():
     readme = prose(ROOT / "README.md")
     assert [page for page in PAGES if page != "README.md" and f"]({page})" not in readme] == []
+
+
+def test_the_reference_is_up_to_date():
+    written = runpy.run_path(str(ROOT / "scripts/write_reference.py"))["reference"]()
+    is_current = (ROOT / "docs/reference.md").read_text(encoding="utf-8") == written
+    assert is_current, "Run `python scripts/write_reference.py`."
 
 
 def test_the_checks_find_what_is_broken_and_nothing_else(tmp_path):
