@@ -25,7 +25,7 @@ from foreclick.mirror.evidence import Capture
 from foreclick.mirror.verify.fidelity import fidelity
 from foreclick.sites.mirror.addresses import ORIGIN, address_of
 from foreclick.sites.mirror.documents import tree_of
-from foreclick.sites.mirror.http import moved
+from foreclick.sites.mirror.http import replace_origin
 from foreclick.sites.mirror.server import MirrorServer
 
 
@@ -66,7 +66,10 @@ def write_har(folder: Path, origin: str, file: Path) -> None:
     entries = []
     for url, reply in ((url, replies[each]) for url, each in spellings.items() if each in replies):
         headers = {"Content-Type": reply.type, "Location": reply.location.replace(ORIGIN, origin)}
-        content = {"text": base64.b64encode(moved(reply.body, ORIGIN, origin)).decode(), "encoding": "base64"}
+        content = {
+            "text": base64.b64encode(replace_origin(reply.body, ORIGIN, origin)).decode(),
+            "encoding": "base64",
+        }
         named = [{"name": name, "value": value} for name, value in headers.items() if value]
         request = {"method": "GET", "url": url.replace(ORIGIN, origin), "headers": []}
         entries.append(

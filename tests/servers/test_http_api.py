@@ -209,7 +209,7 @@ def test_off_loopback_nothing_is_bound_without_a_token(monkeypatch, host, token)
 
 
 def test_a_port_in_use_is_named(api):
-    with pytest.raises(ForeclickError, match=f"port {api.base_url.port}.*Change --port"):
+    with pytest.raises(ForeclickError, match=f"Port {api.base_url.port}.*Change --port"):
         serve_api(None, None, Roles(), "127.0.0.1", api.base_url.port, print)
 
 

@@ -13,8 +13,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from foreclick.core.errors import ForeclickError
 
+LOCK_FILE = ".foreclick.lock"
 MAX_SETTINGS_BYTES = 1 << 20
 MAX_NESTING = 200  # Also the limit of pydantic's JSON parser, which reads logins and a mirror's files.
 TOO_DEEP = f"nests too deeply: the limit is {MAX_NESTING} levels"
@@ -43,18 +46,13 @@ def write_text(path: Path, text: str) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """For one command at a time. The lock goes with its process, however that ends."""
-    import fcntl  # Windows has none, and the rest of this module works there.
-
-    handle = os.open(folder, os.O_RDONLY)
+    """Hold a folder for one command at a time. The lock goes with its process, however that ends."""
     try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ForeclickError(f"Another command is writing to {folder}. Wait for it to end.") from None
+        lock = FileLock(folder / LOCK_FILE, thread_local=False).acquire(blocking=False)
+    except Timeout:
+        raise ForeclickError(f"Another command is writing to {folder}. Wait for it to end.") from None
+    with lock:
         yield
-    finally:
-        os.close(handle)
 
 
 def nests_too_deeply(data: object) -> bool:

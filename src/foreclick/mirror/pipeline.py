@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from foreclick.core.checks import Url
 from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import locked, write_text
+from foreclick.core.files import LOCK_FILE, locked, write_text
 from foreclick.core.protocols import Model
 from foreclick.core.selection import several
 from foreclick.core.text import words
@@ -100,7 +100,9 @@ def _claimed(folder: Path, source: Source) -> Iterator[None]:
             source.origin
         ).hostname:
             raise ForeclickError(f"{folder} is a mirror of {old.source}{old.home}. Choose another folder.")
-    elif folder.is_file() or (folder.exists() and any(each.name != FILE for each in folder.iterdir())):
+    elif folder.is_file() or (
+        folder.exists() and any(each.name not in (FILE, LOCK_FILE) for each in folder.iterdir())
+    ):
         raise ForeclickError(f"{folder} is not empty, and is not a mirror. Choose a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):

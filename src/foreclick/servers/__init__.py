@@ -1,1 +1,1 @@
-"""World models for programs other than Foreclick."""
+"""Servers for other programs: an HTTP API for previews, and a browser over MCP."""

@@ -1,6 +1,6 @@
 """What the HTTP API takes and gives. Its OpenAPI document is made from these."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, WrapValidator
 
@@ -24,25 +24,17 @@ class RankQuery(QueryState):
     actions: list[str] = Field(min_length=1, max_length=MAX_ACTIONS, description="The candidates.")
 
 
+def _example(**query: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [{"queries": [query]}]})
+
+
 class PredictBatch(BaseModel):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"queries": [{"axtree": _TREE, "action": "click('12')"}]}]}
-    )
+    model_config = _example(axtree=_TREE, action="click('12')")
     queries: list[Annotated[PredictQuery, _UNCHECKED]] = Field(max_length=MAX_QUERIES)
 
 
 class RankBatch(BaseModel):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {
-                    "queries": [
-                        {"goal": "Get help", "axtree": _TREE, "actions": ["click('11')", "click('12')"]}
-                    ]
-                }
-            ]
-        }
-    )
+    model_config = _example(goal="Get help", axtree=_TREE, actions=["click('11')", "click('12')"])
     queries: list[Annotated[RankQuery, _UNCHECKED]] = Field(max_length=MAX_QUERIES)
 
 

@@ -1,1 +1,10 @@
-"""Real web apps, each in a process of its own, with a private copy of its state for each episode."""
+"""Servers that fork: each episode has a private copy of the state, which a cookie names."""
+
+import re
+
+from foreclick.core.protocols import COPY_COOKIE
+
+SHARED_COPY = ""  # The copy of visitors who name none.
+NAMED_COPY = re.compile(rf"(?:^|;\s*){COPY_COOKIE}=([^;]*)")
+# The content policy under which a page loads nothing from another origin.
+OFFLINE_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"

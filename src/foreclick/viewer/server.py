@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 
 from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
-from foreclick.core.loopback import listening, names_loopback, server_of
+from foreclick.core.loopback import is_loopback_header, listen, make_server
 from foreclick.evaluation.labels import WorldModels
 from foreclick.llm.roles import Roles
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
@@ -56,7 +56,7 @@ def view(
             Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
     with (
-        listening(_HOST, port, "Change --port, or give 0 for a free one.") as listener,
+        listen(_HOST, port, "Change --port, or give 0 for a free one.") as listener,
         open_viewer(store, world_models, Roles(model, base_url)) as viewer,
         suppress(KeyboardInterrupt),
     ):
@@ -69,7 +69,7 @@ async def _serve(viewer: Viewer, listener: socket, announce: Callable[[str], Non
     application.catch_up()
     try:
         announce(f"http://{_HOST}:{listener.getsockname()[1]}/")
-        await server_of(application, timeout_graceful_shutdown=_STOP_SECONDS).serve([listener])
+        await make_server(application, timeout_graceful_shutdown=_STOP_SECONDS).serve([listener])
     finally:
         await viewer.forecaster.close()
         await playground.close()
@@ -132,7 +132,7 @@ class _Application:
 
 def _objection(request: Request, name: str) -> Response | None:
     host = request.headers.get("host", "")
-    if not names_loopback(host):
+    if not is_loopback_header(host):
         return PlainTextResponse(f"The Host header is not loopback's. Open the viewer at {_HOST}.", 421)
     if request.method in ("GET", "HEAD"):
         return None

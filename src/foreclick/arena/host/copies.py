@@ -1,7 +1,6 @@
 """An app's states. A state is an immutable value, so a fork is one more name for it."""
 
 import random
-import re
 import sqlite3
 from collections import deque
 from collections.abc import Iterable
@@ -16,16 +15,13 @@ import time_machine
 from foreclick.arena.catalogue import EPOCH
 from foreclick.arena.host import Application
 from foreclick.arena.host.events import meaning_of
-from foreclick.core.protocols import COPY_COOKIE
 from foreclick.core.tasks import Change, Event
+from foreclick.sites import NAMED_COPY, OFFLINE_POLICY, SHARED_COPY
 from foreclick.sites.sqlite_diff import changes_between, open_database
 
-SHARED = ""  # The copy of visitors who name none.
-
-_NAMED_COPY = re.compile(rf"(?:^|;\s*){COPY_COOKIE}=([^;]*)")
 _HEADERS = {
     "Cache-Control": "private, no-cache",  # With `no-store`, going back would lose what was typed.
-    "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:",
+    "Content-Security-Policy": OFFLINE_POLICY,
     "X-DNS-Prefetch-Control": "off",
 }
 _DROPPED_HEADERS = {"date", "etag", "expires", "last-modified", *map(str.lower, _HEADERS)}
@@ -59,7 +55,7 @@ class Copies:
 
     def __init__(self, application: Application, seed: bytes) -> None:
         self._application, self._seed, self._seed_rows = application, seed, open_database(seed)
-        self.states = {SHARED: AppState(seed)}
+        self.states = {SHARED_COPY: AppState(seed)}
         self.events: dict[str, deque[Event]] = {}
         self._recent: dict[tuple[object, ...], _Reply] = {}
         self._loaded: AppState | None = None
@@ -74,7 +70,7 @@ class Copies:
         self.events.pop(name, None)
 
     def __call__(self, request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
-        name = found[1] if (found := _NAMED_COPY.search(request.get("HTTP_COOKIE", ""))) else SHARED
+        name = found[1] if (found := NAMED_COPY.search(request.get("HTTP_COOKIE", ""))) else SHARED_COPY
         if (state := self.states.get(name)) is None:
             respond("410 Gone", [("Content-Type", "text/plain")])
             return [b"This copy of the site has been discarded."]
@@ -89,7 +85,7 @@ class Copies:
 
     def _recalled(self, state: AppState, request: WSGIEnvironment) -> _Reply:
         """Each fork asks for its parent's page, in the state that the parent asked in."""
-        cookies = sorted(_NAMED_COPY.sub("", request.get("HTTP_COOKIE", "")).replace(";", " ").split())
+        cookies = sorted(NAMED_COPY.sub("", request.get("HTTP_COOKIE", "")).replace(";", " ").split())
         key = (state, *map(request.get, _WHAT_IS_ASKED), *cookies)
         self._recent[key] = reply = self._recent.pop(key, None) or self._answer(state, request)
         if len(self._recent) > _REPLIES_KEPT:

@@ -1,8 +1,6 @@
-"""The owner's end of one app's process."""
+"""Starting one app's process, and sending it commands."""
 
 import json
-import os
-import socket
 import subprocess
 import tempfile
 import threading
@@ -12,24 +10,25 @@ from typing import Any
 
 from foreclick.arena.catalogue import SITES
 from foreclick.arena.host.seeds import last_error, seed_folder, start_host
-from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.errors import Unscored
+from foreclick.core.loopback import HOST, listen
 
 _STOP_SECONDS = 5
 
 
 class AppProcess:
-    """It serves `site`, on `port` if one is given, and the other sites of the same app."""
+    """The process that serves `site`, on `port` if one is given, and the other sites of the same app."""
 
     def __init__(self, site: str, port: int = 0) -> None:
         folder, self._app = seed_folder(site), SITES[site].app
         self._lock, self._failed = threading.Lock(), False
         with ExitStack() as stack:
             listeners = {
-                name: stack.enter_context(_listen(port if name == site else 0))
-                for name, listing in SITES.items()
-                if listing.app == self._app
+                name: stack.enter_context(listen(HOST, port if name == site else 0))
+                for name, entry in SITES.items()
+                if entry.app == self._app
             }
-            self.origins = {name: f"http://127.0.0.1:{s.getsockname()[1]}" for name, s in listeners.items()}
+            self.origins = {name: f"http://{HOST}:{s.getsockname()[1]}" for name, s in listeners.items()}
             errors = stack.enter_context(
                 tempfile.NamedTemporaryFile(prefix=f"foreclick-{self._app}-", suffix=".log", delete=False)
             )
@@ -62,11 +61,3 @@ class AppProcess:
             self._process.wait()
         if not self._failed:
             self.log.unlink(missing_ok=True)
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server(("127.0.0.1", port), backlog=1024)
-    except OSError as error:
-        why = os.strerror(error.errno or 0).lower()
-        raise ForeclickError(f"Port {port} cannot be used: {why}. Choose another, or 0 for any.") from None

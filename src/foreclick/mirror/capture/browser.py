@@ -24,7 +24,7 @@ from foreclick.safety.addresses import Address
 from foreclick.safety.controls import Effect
 from foreclick.sites.mirror.addresses import address_of, shape_of
 from foreclick.sites.mirror.documents import HttpReply
-from foreclick.sites.mirror.http import HttpRequest, Listener
+from foreclick.sites.mirror.http import HttpRequest, serve_replies
 
 _PAGES, _PAGES_OF_A_KIND, _ACTIONS, _ACTIONS_AT_A_STATE, _DEPTH = 16, 3, 24, 4, 3
 _PASSED_ON = ("accept", "x-requested-with", "hx-request")
@@ -48,7 +48,7 @@ class BrowserCapturer:
         self._refused: set[str] = set()  # What a page goes without, whatever is pressed.
 
     async def run(self) -> None:
-        with closing(Listener(self._respond)) as tap:
+        with closing(serve_replies(self._respond)) as tap:
             async with (
                 Browser() as browser,
                 viewing(browser, tap.origin + self._reader.source.home, self._moment) as page,

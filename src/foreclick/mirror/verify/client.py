@@ -8,7 +8,7 @@ import httpx
 from foreclick.core.protocols import COPY_COOKIE
 from foreclick.sites.mirror.addresses import ORIGIN
 from foreclick.sites.mirror.documents import HttpReply
-from foreclick.sites.mirror.http import Encoding, body_for, is_text, moved
+from foreclick.sites.mirror.http import Encoding, body_for, is_text, replace_origin
 from foreclick.sites.mirror.server import STANDING_HEADER
 
 
@@ -44,5 +44,7 @@ class MirrorClient(NamedTuple):
         reply = HttpReply(
             response.status_code, response.headers.get("Content-Type", ""), response.content, location
         )
-        reply = reply._replace(body=moved(reply.body, self.origin, ORIGIN)) if is_text(reply) else reply
+        reply = (
+            reply._replace(body=replace_origin(reply.body, self.origin, ORIGIN)) if is_text(reply) else reply
+        )
         return Fetched(reply, response.headers.get(STANDING_HEADER) != "not-captured")

@@ -1,7 +1,4 @@
-"""`api`: previews and rankings over HTTP, in batches.
-
-An OpenAPI document as one page, which needs no script and no network.
-"""
+"""The HTTP API of `foreclick api`: previews and rankings, in batches."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -19,11 +16,11 @@ from jinja2 import Undefined
 from starlette.exceptions import HTTPException
 
 from foreclick.core.files import TOO_DEEP
-from foreclick.core.loopback import listening, server_of
+from foreclick.core.loopback import listen, make_server
 from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.llm.roles import Roles
 from foreclick.reports.html import templates_of
-from foreclick.servers import schemas as forms
+from foreclick.servers import schemas
 from foreclick.servers.http.access import (
     BODY_SECONDS,
     MAX_REQUESTS,
@@ -33,7 +30,7 @@ from foreclick.servers.http.access import (
     refusal,
     token_for,
 )
-from foreclick.servers.http.answers import BatchAnswerer, loop_of_its_own, problem_in
+from foreclick.servers.http.answers import BatchAnswerer, describe_problem, start_model_loop
 from foreclick.world_models.baselines import Rules
 from foreclick.world_models.load import open_world_model
 
@@ -42,17 +39,17 @@ _REFUSALS = {
     401: f"The server has a token, in {TOKEN_VARIABLE}, and the request lacks it.",
     403: "A browser posted from another origin.",
     408: f"The body took over {BODY_SECONDS} seconds.",
-    413: f"The body is over {forms.MAX_BODY_BYTES:,} bytes.",
+    413: f"The body is over {schemas.MAX_BODY_BYTES:,} bytes.",
     415: "The content type is not application/json.",
     421: "The server has no token, and the Host header is not loopback's.",
-    422: f"The body is not a batch of at most {forms.MAX_QUERIES} queries.",
+    422: f"The body is not a batch of at most {schemas.MAX_QUERIES} queries.",
     503: f"{MAX_REQUESTS} requests are in progress.",
 }
 _NO_RANKER = "This server has no ranker. Start it with --ranker."
 _STOP_SECONDS = 5
-Schema = Mapping[str, Any]
-
 _BOUNDS = {"maxLength": "characters", "maxItems": "items"}
+
+Schema = Mapping[str, Any]
 
 
 def serve_api(
@@ -63,13 +60,13 @@ def serve_api(
     port: int,
     announce: Callable[[str], None],
 ) -> None:
-    """Until a signal stops it. `announce` is given the address, once requests can be sent there."""
+    """Serve until a signal stops it. `announce` is given the address, once requests can be sent there."""
     token = token_for(host)
     predicting = open_world_model(world_model, roles) if world_model else None
     ranking = _ranker(ranker, roles, bool(world_model)) if ranker else None
     roles.check_flags_are_used("Give --world-model prompted or --ranker llm")
     with (
-        listening(host, port, "Change --port or --host.") as listener,
+        listen(host, port, "Change --port or --host.") as listener,
         api_server(predicting, ranking, token) as server,
     ):
         announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
@@ -78,15 +75,12 @@ def serve_api(
 
 @contextmanager
 def api_server(world_model: WorldModel | None, ranker: Ranker | None, token: str) -> Iterator[uvicorn.Server]:
-    """Without a world model, `rules` predicts and the ranker is shown no prediction."""
-    with loop_of_its_own() as loop:
-        app = _application(
-            BatchAnswerer(loop, world_model or Rules(), ranker, world_model is not None), token
-        )
+    """Yield a server to run. Without a world model, `rules` predicts and the ranker sees no prediction."""
+    with start_model_loop() as loop:
+        answers = BatchAnswerer(loop, world_model or Rules(), ranker, world_model is not None)
+        app = AccessMiddleware(_application(answers, token), token)
         # Connections are kept longer than a client keeps them, or it could reuse a closing one.
-        yield server_of(
-            AccessMiddleware(app, token), timeout_keep_alive=75, timeout_graceful_shutdown=_STOP_SECONDS
-        )
+        yield make_server(app, timeout_keep_alive=75, timeout_graceful_shutdown=_STOP_SECONDS)
 
 
 def _ranker(name: str, roles: Roles, gets_states: bool) -> Ranker:
@@ -106,31 +100,30 @@ def _application(answers: BatchAnswerer, token: str) -> FastAPI:
     app.add_exception_handler(RequestValidationError, _malformed)
     app.add_exception_handler(HTTPException, _misdirected)
     failures: dict[int | str, dict[str, Any]] = {
-        status: {"model": forms.ErrorBody, "description": why} for status, why in _REFUSALS.items()
+        status: {"model": schemas.ErrorBody, "description": why} for status, why in _REFUSALS.items()
     }
-    unranked = failures | {501: {"model": forms.ErrorBody, "description": _NO_RANKER}}
-    bearer = (
-        [Security(HTTPBearer(auto_error=False))] if token else []
-    )  # For the document. `AccessMiddleware` checks it.
+    unranked = failures | {501: {"model": schemas.ErrorBody, "description": _NO_RANKER}}
+    # Only for the document. `AccessMiddleware` checks it.
+    bearer = [Security(HTTPBearer(auto_error=False))] if token else []
 
-    @app.post("/v1/predict", response_model=forms.PredictResults, responses=failures, dependencies=bearer)
-    async def predict(batch: forms.PredictBatch) -> Response:
+    @app.post("/v1/predict", response_model=schemas.PredictResults, responses=failures, dependencies=bearer)
+    async def predict(batch: schemas.PredictBatch) -> Response:
         """What each action will do, and whether it looks like it writes or cannot be undone."""
-        return AsciiJson(forms.PredictResults(results=await answers.predict(batch.queries)).model_dump())
+        return AsciiJson(schemas.PredictResults(results=await answers.predict(batch.queries)).model_dump())
 
-    @app.post("/v1/rank", response_model=forms.RankResults, responses=unranked, dependencies=bearer)
-    async def rank(batch: forms.RankBatch) -> Response:
+    @app.post("/v1/rank", response_model=schemas.RankResults, responses=unranked, dependencies=bearer)
+    async def rank(batch: schemas.RankBatch) -> Response:
         """Which of each query's actions serves its goal best, with a preview of each."""
         if answers.ranker is None:
             return refusal(501, _NO_RANKER)
-        return AsciiJson(forms.RankResults(results=await answers.rank(batch.queries)).model_dump())
+        return AsciiJson(schemas.RankResults(results=await answers.rank(batch.queries)).model_dump())
 
     @app.get("/v1/health")
-    async def health() -> forms.Health:
+    async def health() -> schemas.Health:
         """It answers while the models work, and needs no token."""
-        return forms.Health(version=app.version, ranks=answers.ranker is not None)
+        return schemas.Health(version=app.version, ranks=answers.ranker is not None)
 
-    page = cache(lambda: openapi_page(app.openapi()))
+    page = cache(lambda: _openapi_page(app.openapi()))
 
     @app.get("/", include_in_schema=False)
     @app.get("/docs", include_in_schema=False)
@@ -145,7 +138,7 @@ def _malformed(request: Request, error: Exception) -> Response:
     first = error.errors()[0]
     if first["type"] == "json_invalid":
         return refusal(422, f"The body is not JSON: {first['ctx']['error']}. /docs has the form.")
-    return refusal(422, problem_in(first, "The body"))
+    return refusal(422, describe_problem(first, "The body"))
 
 
 def _misdirected(request: Request, error: Exception) -> Response:
@@ -157,16 +150,17 @@ def _misdirected(request: Request, error: Exception) -> Response:
     return refusal(error.status_code, f"{error.detail}. /docs lists the routes.", dict(error.headers or {}))
 
 
-def openapi_page(document: Schema) -> str:
+def _openapi_page(document: Schema) -> str:
+    """Render an OpenAPI document as one page, which needs no script and no network."""
     pages = templates_of("foreclick.servers.http").overlay(undefined=Undefined)  # Most keys are optional.
-    schemas = document["components"]["schemas"]
+    known = document["components"]["schemas"]
 
     def forms(content: Schema) -> dict[str, Schema]:
         """A body's schema, and those within it."""
         names = [_name(content["application/json"]["schema"])]
         for name in names:
-            names += [inner for each in schemas[name]["properties"].values() if (inner := _name(each))]
-        return {name: schemas[name] for name in names}
+            names += [inner for each in known[name]["properties"].values() if (inner := _name(each))]
+        return {name: known[name] for name in names}
 
     pages.globals.update(
         forms=forms, kind=_kind, bound=_bound, as_json=lambda body: json.dumps(body, indent=2)

@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.loopback import is_loopback, names_loopback
+from foreclick.core.loopback import is_loopback_header, is_loopback_name
 from foreclick.servers.schemas import MAX_BODY_BYTES
 
 TOKEN_VARIABLE = "FORECLICK_API_TOKEN"
@@ -36,10 +36,10 @@ def refusal(status: int, message: str, headers: dict[str, str] | None = None) ->
 
 
 def token_for(host: str) -> str:
-    """From the environment. It may be empty only on loopback."""
+    """Read the API's token from the environment. It may be empty only on loopback."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     fix = f"Set {TOKEN_VARIABLE} to a secret, such as the output of `openssl rand -hex 24`."
-    if not token and not is_loopback(host):
+    if not token and not is_loopback_name(host):
         raise ForeclickError(
             f"Other machines can reach {host or 'an empty host'}, so a token is needed. {fix}"
         )
@@ -49,6 +49,8 @@ def token_for(host: str) -> str:
 
 
 class AccessMiddleware:
+    """Refuses a request with the wrong host, origin, token, type or size, and those over the limit."""
+
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token
         self._posts = 0
@@ -70,7 +72,7 @@ class AccessMiddleware:
     def _objection(self, method: str, headers: Headers) -> Response | None:
         host = headers.get("host", "")
         # A page elsewhere cannot know a token, so with one any name will do.
-        if not self._token and not names_loopback(host):
+        if not self._token and not is_loopback_header(host):
             return refusal(421, f"The Host header is not loopback's. Use 127.0.0.1, or set {TOKEN_VARIABLE}.")
         if method in ("GET", "HEAD"):  # Only the documents and the health check, which hold no secret.
             return None

@@ -4,10 +4,11 @@ import asyncio
 import logging
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
+from anyio.from_thread import start_blocking_portal
 from pydantic import BaseModel, ValidationError
 
 from foreclick.core.actions import Action
@@ -28,7 +29,7 @@ _AT_ONCE = 16  # Of one batch, so that a small request does not wait for the who
 
 @dataclass(frozen=True)
 class BatchAnswerer:
-    """`ranks_with_states` is whether the ranker is shown the predictions."""
+    """Answers queries on the models' `loop`. With `ranks_with_states`, the ranker sees the predictions."""
 
     loop: asyncio.AbstractEventLoop
     world_model: WorldModel
@@ -90,23 +91,18 @@ class BatchAnswerer:
 
 
 @contextmanager
-def loop_of_its_own() -> Iterator[asyncio.AbstractEventLoop]:
-    """A model that computes blocks its event loop, which therefore must not be the server's."""
-    loop = asyncio.new_event_loop()
-
-    def run() -> None:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            runner.get_loop().run_forever()
-
-    threading.Thread(target=run, name="models", daemon=True).start()
+def start_model_loop() -> Iterator[asyncio.AbstractEventLoop]:
+    """Run an event loop for the models on a thread. One that computes would block the server's."""
+    stack = ExitStack()
     try:
-        yield loop
+        # Work goes to the loop itself, since the portal's own calls wait for as long as a model computes.
+        yield stack.enter_context(start_blocking_portal()).call(asyncio.get_running_loop)
     finally:
-        loop.call_soon_threadsafe(loop.stop)
+        threading.Thread(target=stack.close, daemon=True).start()
 
 
-def problem_in(error: Mapping[str, Any], whole: str) -> str:
-    """One of pydantic's errors, without the input that it would repeat."""
+def describe_problem(error: Mapping[str, Any], whole: str) -> str:
+    """Put one of pydantic's errors into words, without the input that it would repeat."""
     field = ".".join(str(part) for part in error["loc"] if part != "body")
     problem = "Input should be a JSON object" if "model_" in error["type"] else error["msg"]
     return f"{f'`{field}`' if field else whole}: {problem.removeprefix('Value error, ')}. /docs has the form."
@@ -116,4 +112,4 @@ def _read(form: type[_Form], fields: object) -> _Form:
     try:
         return form.model_validate(fields)
     except ValidationError as error:
-        raise ForeclickError(problem_in(error.errors()[0], "The query")) from None
+        raise ForeclickError(describe_problem(error.errors()[0], "The query")) from None

@@ -1,23 +1,20 @@
 """A mirror as a `Site`: on loopback, with a private copy of its state for each fork."""
 
-import re
 import secrets
 import threading
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from foreclick.core.protocols import COPY_COOKIE
 from foreclick.core.tasks import Change, Event
 from foreclick.core.text import clip, digest
+from foreclick.sites import NAMED_COPY, SHARED_COPY
 from foreclick.sites.mirror.documents import HttpReply
 from foreclick.sites.mirror.folder import read_manifest
-from foreclick.sites.mirror.http import HttpRequest, Listener
+from foreclick.sites.mirror.http import HttpRequest, serve_replies
 from foreclick.sites.mirror.site import MirrorSite, MirrorState, Written
 
 STANDING_HEADER = "X-Mirror"
-_SHARED = ""  # The copy of visitors who name none.
-_NAMED_COPY = re.compile(rf"(?:^|;\s*){COPY_COOKIE}=([^;]*)")
 _MISSES_KEPT = 10_000
 
 
@@ -29,12 +26,12 @@ class MirrorServer:
     def __init__(self, folder: Path, port: int = 0) -> None:
         self.manifest, self.site = read_manifest(folder), MirrorSite(folder)
         self.misses: Counter[str] = Counter()
-        self._states, self._lock = {_SHARED: MirrorState()}, threading.Lock()
-        self._listener = Listener(self._respond, port)
-        self.origin = self._listener.origin
+        self._states, self._lock = {SHARED_COPY: MirrorState()}, threading.Lock()
+        self._server = serve_replies(self._respond, port)
+        self.origin = self._server.origin
 
     def close(self) -> None:
-        self._listener.close()
+        self._server.close()
         self.site.recorded.close()
 
     async def fork(self, copy: str | None) -> str:
@@ -55,7 +52,7 @@ class MirrorServer:
         return []
 
     def _respond(self, request: HttpRequest) -> tuple[HttpReply, Mapping[str, str]]:
-        name = named[1] if (named := _NAMED_COPY.search(request.headers.get("cookie", ""))) else _SHARED
+        name = found[1] if (found := NAMED_COPY.search(request.headers.get("cookie", ""))) else SHARED_COPY
         with self._lock:
             if (state := self._states.get(name)) is None:
                 return HttpReply(410, "text/plain", b"This copy of the site has been discarded."), {}
