@@ -28,7 +28,7 @@ from foreclick.training.recipes import load_recipe
 from foreclick.world_models.baselines import Rules
 
 LIMITS = {
-    "What goes to each worker of a cluster": bundle.MAX_LUGGAGE_BYTES,
+    "What goes to each worker of a cluster": bundle.MAX_BUNDLE_BYTES,
     "A tree": tree.MAX_TREE_CHARS,
     "A tree's depth": tree.MAX_TREE_DEPTH,
     "An action": grammar.MAX_ACTION_CHARS,

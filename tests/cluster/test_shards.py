@@ -86,14 +86,14 @@ def test_verify_finds_damage(tmp_path, damage, said):
     assert result.exit_code == ("whole" not in said)
 
 
-def test_luggage_keeps_files_where_their_names_say(tmp_path, monkeypatch):
+def test_a_bundle_keeps_files_where_their_names_say(tmp_path, monkeypatch):
     (home := tmp_path / "my work").mkdir()
     (model := tmp_path / "modèle" / "deep").mkdir(parents=True)
     (model / "card.json").write_text("{}")
     monkeypatch.chdir(home)
-    name = (luggage := FileBundle()).carry(model.parent)
+    name = (files := FileBundle()).carry(model.parent)
     (model / "card.json").unlink()
-    assert (luggage.unpack(tmp_path / "node") / name / "deep" / "card.json").read_text() == "{}"
+    assert (files.unpack(tmp_path / "node") / name / "deep" / "card.json").read_text() == "{}"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Noticing what is a waste of a step: a candidate's twin, a move that led nowhere, going in circles."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,11 +10,10 @@ from foreclick.core.elements import move_key
 from foreclick.core.tasks import RESTATE
 from foreclick.core.tree import Tree
 from foreclick.core.types import Candidate, Context, Step
+from foreclick.safety.words import may_discard
 
 _STEPS_WITHOUT_NEW_STATE = 10
 _WORTH_REPEATING = ANSWERS | {"noop", "scroll", "scroll_at"}  # They need not change the tree.
-# Rails gives "Show" and "Destroy" one address, and only the DOM tells their methods apart.
-_COMMAND = re.compile(r"\b(archive|cancel|delete|destroy|discard|remove|revoke)\b", re.IGNORECASE)
 
 
 def drop_duplicates(candidates: Iterable[Candidate], tree: Tree) -> list[Candidate]:
@@ -57,4 +55,5 @@ def _destination(action: Action, tree: Tree) -> str:
     node = tree.nodes[line]
     # A link to this page, to an anchor or to a script does whatever its own handler does.
     leaves = node.url.startswith(("/", "http")) and "#" not in node.url and node.url != tree.address
-    return node.url if node.role == "link" and leaves and not _COMMAND.search(node.name) else ""
+    # Rails gives "Show" and "Destroy" one address, and only the DOM tells their methods apart.
+    return node.url if node.role == "link" and leaves and not may_discard(node.name) else ""

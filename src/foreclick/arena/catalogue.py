@@ -12,7 +12,7 @@ EPOCH = datetime(2025, 6, 2, 9, tzinfo=UTC)
 
 
 class SiteEntry(NamedTuple):
-    """Sites of one `app` share a database. `needs` are the distributions that it runs on."""
+    """One site of the arena. Sites of one `app` share a database, and it runs on the packages `needs`."""
 
     app: str
     home: str
@@ -41,7 +41,7 @@ def site_entry(site: str) -> SiteEntry:
 
 
 def site_in(place: str) -> str | None:
-    """A place is a site's name and perhaps a path, as in "shop/basket/". A URL names no site."""
+    """Return the site that a place such as "shop/basket/" names. A URL names none."""
     name = place.partition("/")[0]
     return name if name in SITES else None
 

@@ -1,7 +1,4 @@
-"""A script is what one user asks for, round by round. It becomes a task's revisions and constraints.
-
-Conditions that hold for every other script of a template.
-"""
+"""Tasks whose goal changes. A script is what one user asks for, round by round."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +15,7 @@ Item = TypeVar("Item")
 
 
 class Wish(NamedTuple):
-    """A later wish whose first value has the same name takes its place."""
+    """One thing that the user wants. A later wish whose first value has the same name takes its place."""
 
     text: str
     values: Values
@@ -42,7 +39,7 @@ def once_typed(value: object) -> Milestone:
 
 
 class Script:
-    """`values` are those of the goal that no wish checks by itself, such as the event that is edited."""
+    """A goal and its revisions. `values` are what no wish checks, such as the event that is edited."""
 
     def __init__(self, *wishes: Wish, **values: str | int) -> None:
         self.goal, self.values = " ".join(each.text for each in wishes), values
@@ -100,7 +97,7 @@ class Script:
 
 @dataclass(frozen=True)
 class RevisedTemplate:
-    """`solve(screen, **values)` is told the values of the wishes that hold by then.
+    """A kind of changing goal. `solve(screen, **values)` is told the values of the wishes that hold.
 
     `look(screen, **values)` finds out on the site whether the condition holds, or gives the next action.
     """
@@ -134,11 +131,12 @@ class RevisedTemplate:
 
 
 def by_turns(items: Iterable[Item]) -> Iterator[tuple[bool, Item]]:
+    """Pair each item with whether its condition is to hold, which it does for every other one."""
     return zip(cycle((True, False)), items)
 
 
 def over(text: str, figure: float, holds: bool, **values: str) -> Condition:
-    """`text` has a place for a limit, which is clearly below the site's figure, or clearly above it."""
+    """Make a condition with a `{limit}` that is clearly below the site's figure, or clearly above it."""
     limit = int(figure * 0.8) if holds else int(figure * 1.2) + 1
     return Condition(text=text.format(limit=limit, **values), holds=holds, values=values | {"limit": limit})
 
@@ -146,6 +144,6 @@ def over(text: str, figure: float, holds: bool, **values: str) -> Condition:
 def same(
     content: Content, text: str, fact: str, others: Iterable[str], holds: bool, **values: str
 ) -> Condition:
-    """`text` has a place for a guess, which is the site's fact, or one of the others."""
+    """Make a condition with a `{guess}` that is the site's fact, or one of the others."""
     guess = fact if holds else content.chance.choice(sorted(set(others) - {fact}))
     return Condition(text=text.format(guess=guess, **values), holds=holds, values=values | {"guess": guess})

@@ -25,7 +25,7 @@ _TESTED = 2  # Of a revised template's tasks. A condition holds for one of them.
 
 @cache
 def splits() -> dict[str, TaskSplit]:
-    """By task id. Templates take turns, so each has its share of every split that it is in."""
+    """Return each task's split, by its id. Templates take turns, so each has its share of a split."""
     seen, held_out = (
         [
             f"{name}.{number}"

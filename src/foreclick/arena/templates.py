@@ -45,7 +45,7 @@ def inserted(table: str, /, **where: Cell) -> Database:
 
 @dataclass(frozen=True)
 class Case:
-    """`values` fill the goal, and are all that the solution is told."""
+    """One instance of a template. `values` fill the goal, and are all that the solution is told."""
 
     values: Mapping[str, str | int]
     checks: Sequence[Check]
@@ -53,7 +53,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Template:
-    """`goals` are wordings of one goal. They, `needs` and `sources` are formatted with a case's values.
+    """A kind of task. `goals` are its wordings. They, `needs` and `sources` take a case's values.
 
     A source is a kind of page, or "any", and then what the page is about.
 

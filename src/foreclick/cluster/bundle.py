@@ -6,18 +6,20 @@ from pathlib import Path
 
 from foreclick.core.errors import ForeclickError
 
-MAX_LUGGAGE_BYTES = 2 * 2**30
+MAX_BUNDLE_BYTES = 2 * 2**30
 
 
 @dataclass
 class FileBundle:
+    """The contents of files and folders, by their paths."""
+
     _home: Path = field(default_factory=Path.cwd)
     _files: dict[Path, bytes] = field(default_factory=dict)
     _places: set[Path] = field(default_factory=set)
     _size: int = 0
 
     def carry(self, path: str | Path) -> str:
-        """A file or a folder. It returns the name that it has on a worker."""
+        """Add a file or a folder, and return the name that it has on a worker."""
         place = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (a link keeps its own name)
         if place not in self._places:
             self._places.add(place)
@@ -25,7 +27,7 @@ class FileBundle:
         return os.path.join(os.curdir, os.path.relpath(place, self._home))  # noqa: PTH118
 
     def unpack(self, root: Path) -> Path:
-        """It returns the working folder."""
+        """Write the files under `root`, and return the working folder there."""
         for path, content in self._files.items():
             copy = root / path.relative_to(path.anchor)
             copy.parent.mkdir(parents=True, exist_ok=True)
@@ -36,9 +38,9 @@ class FileBundle:
 
     def _read(self, files: list[Path], origin: str | Path) -> None:
         self._size += sum(each.stat().st_size for each in files)
-        if self._size > MAX_LUGGAGE_BYTES:
+        if self._size > MAX_BUNDLE_BYTES:
             raise ForeclickError(
-                f"With {origin}, more than {MAX_LUGGAGE_BYTES >> 30} GB would go to each worker. "
+                f"With {origin}, more than {MAX_BUNDLE_BYTES >> 30} GB would go to each worker. "
                 "Serve a large model from an endpoint, or use --shard on a shared disk."
             )
         self._files |= {each: each.read_bytes() for each in files}

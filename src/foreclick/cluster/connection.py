@@ -21,7 +21,7 @@ _OBJECT_STORE_BYTES = 2**29  # Ray's default is a third of the memory. What does
 
 @contextmanager
 def connected(cluster: str) -> Iterator[None]:
-    """`cluster` is "local", "auto" or a head's address. A program that has joined one already stays in it."""
+    """Join "local", "auto" or a head's address. A program that has joined a cluster already stays in it."""
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         yield
         return

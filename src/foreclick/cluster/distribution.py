@@ -19,12 +19,13 @@ Result = TypeVar("Result")
 
 @contextmanager
 def spread(
-    cluster: str, job: Job[Item, Result], luggage: FileBundle, concurrency: int
+    cluster: str, job: Job[Item, Result], bundle: FileBundle, concurrency: int
 ) -> Iterator["Pool[Item, Result]"]:
+    """Yield a pool of workers for the job, on the cluster."""
     with connected(cluster):
         from foreclick.cluster.pool import Pool
 
-        pool = Pool(job, luggage, concurrency)
+        pool = Pool(job, bundle, concurrency)
         try:
             yield pool
         finally:
@@ -32,7 +33,7 @@ def spread(
 
 
 def shard_of(items: Sequence[Item], shard: str | None, noun: str) -> list[Item]:
-    """Shard 2/8 is every eighth item, from the third on."""
+    """Return one shard of the items. Shard 2/8 is every eighth item, from the third on."""
     if shard is None:
         return list(items)
     numbers = re.fullmatch(r" *(\d{1,9}) */ *(\d{1,9}) *", shard)

@@ -1,4 +1,4 @@
-"""The near end: each item goes to the freest worker, and to another if that one is lost."""
+"""A pool of Ray workers. Each item goes to the freest, and to another if that one is lost."""
 
 import asyncio
 import logging
@@ -34,11 +34,11 @@ class _WorkerSlot:
 
 
 class Pool(Generic[Item, Result]):
-    """It holds nothing of an event loop's, so any number of them may call it in turn."""
+    """The workers of one job. It belongs to no event loop, so any number of them may call it in turn."""
 
-    def __init__(self, job: Job[Item, Result], luggage: FileBundle, concurrency: int) -> None:
+    def __init__(self, job: Job[Item, Result], bundle: FileBundle, concurrency: int) -> None:
         try:
-            self._parcel = ray.put(luggage), ray.put(cloudpickle.dumps(job))  # type: ignore[no-untyped-call]
+            self._arguments = ray.put(bundle), ray.put(cloudpickle.dumps(job))  # type: ignore[no-untyped-call]
         except TypeError as error:
             raise ForeclickError(
                 f"This cannot be sent to a worker: {str(error).splitlines()[0]}. "
@@ -48,27 +48,29 @@ class Pool(Generic[Item, Result]):
         cores = [int(node["Resources"].get("CPU", 0)) for node in nodes if node["Alive"]]
         self._cores = min((_CORES_OF_A_WORKER, *filter(None, cores)))
         self._concurrency = concurrency
-        self._seats = [self._hire() for _ in range(max(sum(each // self._cores for each in cores), 1))]
-        log.info("Workers: %s. Nodes: %s.", len(self._seats), len(cores))
+        self._slots = [
+            self._start_worker() for _ in range(max(sum(each // self._cores for each in cores), 1))
+        ]
+        log.info("Workers: %s. Nodes: %s.", len(self._slots), len(cores))
 
     @property
     def capacity(self) -> int:
-        return len(self._seats) * self._concurrency
+        return len(self._slots) * self._concurrency
 
     async def do(self, item: Item, *, once: bool = False) -> Result:
         """With `once`, the item goes to no second worker, since the first may have acted on it."""
         for _ in range(1 if once else _TRIES):
-            seat = await self._freest()
-            seat.load += 1
+            slot = await self._freest()
+            slot.load += 1
             try:
-                result: Result | ForeclickError = await seat.worker.do.remote(item)
+                result: Result | ForeclickError = await slot.worker.do.remote(item)
             except RayTaskError:
                 raise
             except RayError:
-                self._replace(seat)
+                self._replace(slot)
                 continue
             finally:
-                seat.load -= 1
+                slot.load -= 1
             if isinstance(result, ForeclickError):
                 raise result
             return result
@@ -76,10 +78,10 @@ class Pool(Generic[Item, Result]):
         raise Unscored("worker", f"{lost}. Check the nodes' memory.")
 
     def close(self) -> None:
-        closings = [seat.worker.close.remote() for seat in self._seats if not seat.opening]
+        closings = [slot.worker.close.remote() for slot in self._slots if not slot.opening]
         ray.wait(closings, num_returns=len(closings), timeout=_CLOSING_SECONDS)
-        for seat in self._seats:
-            ray.kill(seat.worker)
+        for slot in self._slots:
+            ray.kill(slot.worker)
 
     async def _freest(self) -> _WorkerSlot:
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -90,28 +92,28 @@ class Pool(Generic[Item, Result]):
                     "that every node has this Foreclick. The same command goes on from here."
                 )
             await asyncio.sleep(0.1)
-        return min(ready, key=lambda seat: seat.load)
+        return min(ready, key=lambda slot: slot.load)
 
     def _ready(self) -> list[_WorkerSlot]:
-        for seat in [each for each in self._seats if each.opening and each.opening.done()]:
+        for slot in [each for each in self._slots if each.opening and each.opening.done()]:
             try:
-                if problem := seat.opening.result():
+                if problem := slot.opening.result():
                     raise problem
-                seat.opening = None
+                slot.opening = None
             except RayTaskError as error:
                 raise ForeclickError(f"A worker could not start: {error.cause!r}. Check its node.") from None
             except RayError:
-                self._replace(seat)
-        return [seat for seat in self._seats if not seat.opening]
+                self._replace(slot)
+        return [slot for slot in self._slots if not slot.opening]
 
-    def _hire(self) -> _WorkerSlot:
+    def _start_worker(self) -> _WorkerSlot:
         """It starts when a node has room, which after the loss of one may be never."""
         kind: Any = ray.remote(num_cpus=self._cores, scheduling_strategy="SPREAD")(Worker)
         worker = kind.remote(self._concurrency)
-        return _WorkerSlot(worker, worker.open.remote(*self._parcel).future())
+        return _WorkerSlot(worker, worker.open.remote(*self._arguments).future())
 
-    def _replace(self, seat: _WorkerSlot) -> None:
-        if seat in self._seats:
+    def _replace(self, slot: _WorkerSlot) -> None:
+        if slot in self._slots:
             log.warning("A worker was lost. Its work goes to the others.")
-            ray.kill(seat.worker)
-            self._seats[self._seats.index(seat)] = self._hire()
+            ray.kill(slot.worker)
+            self._slots[self._slots.index(slot)] = self._start_worker()

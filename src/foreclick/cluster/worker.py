@@ -1,4 +1,4 @@
-"""The far end: one process, with its own copy of the luggage and whatever the job opens."""
+"""A worker's process, with its own copy of the files and whatever the job opens."""
 
 import asyncio
 import os
@@ -19,24 +19,24 @@ Result_co = TypeVar("Result_co", covariant=True)
 
 
 class Job(Protocol[Item_contra, Result_co]):
-    """Plain data. Doing an item twice must be harmless, since a lost worker may have done it."""
+    """Plain data that opens on each worker. Doing an item twice must be harmless: a worker may be lost."""
 
     def open(self) -> AbstractAsyncContextManager[Callable[[Item_contra], Awaitable[Result_co]]]: ...
 
 
 class Worker:
-    """Errors that are meant for the user are returned, so that Ray does not dress them in tracebacks."""
+    """Does a job's items. It returns errors meant for the user, so that Ray adds no traceback to them."""
 
     def __init__(self, concurrency: int) -> None:
         self._turns = asyncio.Semaphore(concurrency)
         self._opened = AsyncExitStack()
         threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
 
-    async def open(self, luggage: FileBundle, pickled_job: bytes) -> ForeclickError | None:
+    async def open(self, bundle: FileBundle, pickled_job: bytes) -> ForeclickError | None:
         from ray import cloudpickle
 
         root = self._opened.enter_context(tempfile.TemporaryDirectory(prefix="foreclick-worker-"))
-        os.chdir(home := luggage.unpack(Path(root)))
+        os.chdir(home := bundle.unpack(Path(root)))
         sys.path.insert(0, str(home))  # The job may name one of the user's modules.
         try:
             self._do = await self._opened.enter_async_context(cloudpickle.loads(pickled_job).open())

@@ -57,12 +57,18 @@ _TEXT_PARAMETERS = ("value", "options", "key_comb", "key", "text", "url", "file"
 
 @dataclass(frozen=True)
 class Action:
-    """A name and its arguments in call order. Optional arguments at their defaults are left out."""
+    """One thing that an agent does. `parse_action` makes one from text, and `str` turns it back.
+
+    Attributes:
+        name: BrowserGym's name for it, such as "click" or "fill".
+        arguments: Pairs of parameter and value in call order, without those at their defaults.
+    """
 
     name: str
     arguments: tuple[tuple[str, Value], ...] = ()
 
     def get(self, parameter: str) -> Value | None:
+        """Return the value of the named `parameter`, or None if it was left out."""
         return next((value for key, value in self.arguments if key == parameter), None)
 
     @property
@@ -79,6 +85,7 @@ class Action:
 
     @property
     def reaches_page(self) -> bool:
+        """Whether it is for the page, and so is neither an answer nor invalid."""
         return self.name != INVALID and self.name not in ANSWERS
 
     def __str__(self) -> str:

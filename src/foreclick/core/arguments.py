@@ -19,10 +19,8 @@ MAX_SEED = 2**32 - 1
 # The least and the most that a parameter of this name may be, unless its function says otherwise.
 BOUNDS: Bounds = {
     **dict.fromkeys(("seed", "cycles", "new_tasks"), (0, None)),
-    **dict.fromkeys(
-        ("limit", "concurrency", "budget", "walks", "max_pages", "rounds", "per_template"),
-        (1, None),
-    ),
+    **dict.fromkeys(("limit", "concurrency", "budget", "walks", "max_pages", "rounds"), (1, None)),
+    "per_template": (1, None),
     "port": (0, 65535),
 }
 _NOUNS = {

@@ -26,7 +26,7 @@ def write_arrays(file: Path, arrays: Arrays) -> None:
 
 
 def read_arrays(file: Path, build: Callable[[Arrays], Built]) -> Built:
-    """An archive that `build` cannot use counts as damaged too."""
+    """Read an archive and pass its arrays to `build`. One that `build` cannot use counts as damaged."""
     try:
         with file.open("rb") as stream:
             return build(dict(np.load(stream, allow_pickle=False)))

@@ -18,7 +18,7 @@ class _Versioned(BaseModel):
 
 
 class Card(_Versioned):
-    """`ROLE` is as in `foreclick train ROLE`. A change of format raises the default of `version`."""
+    """What a trained model's folder says about it. A change of format raises the default of `version`."""
 
     FILE_NAME: ClassVar[str]
     ROLE: ClassVar[str]
@@ -49,7 +49,7 @@ class Card(_Versioned):
 
     @classmethod
     def checked(cls, settings: object, kind: type[Settings], folder: Path) -> Settings:
-        """Which settings a card must have depends on how its model was trained."""
+        """Validate a card's settings as `kind`, which depends on how its model was trained."""
         try:
             return kind.model_validate(settings)
         except ValidationError as error:

@@ -26,7 +26,7 @@ def effect_of(before: Tree, after: Tree) -> Effect:
 
 
 def effect_of_leaving(before: Tree, after: Tree) -> Effect:
-    """For two trees that are known to be of different states. Of each it needs only the first line."""
+    """As `effect_of`, for trees known to be of different states. It reads only their first lines."""
     return "changes" if (before.address, before.title) == (after.address, after.title) else "opens"
 
 
@@ -36,7 +36,7 @@ def outcome_kind(transition: Transition) -> Kind:
 
 
 def kind_of(effect: Effect, action: Action, target: Node | None) -> Kind:
-    """A new page is a "link" when the action named where to go, and a "submit" when it did not."""
+    """Classify an outcome. A new page is a "link" if the action named where to go, else a "submit"."""
     if effect != "opens":
         return "no change" if effect == "stays" else "in-page"
     followed = target is not None and target.role in LINK_ROLES
@@ -63,29 +63,29 @@ def visible_part(node: Node) -> Node:
 
 
 def is_landmark(node: Node) -> bool:
-    """Headings and filled fields say most about where one is."""
+    """Whether it is a heading or a filled field, which say most about where one is."""
     return bool(node.value) or node.role == "heading"
 
 
-def salient_phrases(nodes: Iterable[Node]) -> list[str]:
+def _salient_phrases(nodes: Iterable[Node]) -> list[str]:
     """Each phrase once: landmarks first, then the rest in page order."""
     ranked = sorted(nodes, key=lambda node: not is_landmark(node))
     return list(dict.fromkeys(filter(None, map(phrase, ranked))))
 
 
 def landmark_phrases(tree: Tree) -> list[str]:
-    return salient_phrases(filter(is_landmark, tree.nodes))
+    return _salient_phrases(filter(is_landmark, tree.nodes))
 
 
 def new_phrases(before: Tree, after: Tree) -> list[str]:
     """What `after` shows and `before` did not or, failing that, what it shows more often."""
-    added = salient_phrases(Counter(after.nodes) - Counter(before.nodes))
+    added = _salient_phrases(Counter(after.nodes) - Counter(before.nodes))
     known = set(map(phrase, before.nodes))
     return [each for each in added if each not in known] or added
 
 
 def describe(effect: Effect, title: str, address: str, phrases: Sequence[str]) -> str:
-    """The wording that the true change, the default model and the warm start share."""
+    """Word an outcome, in the form that the true change and the built-in world models share."""
     where = " at ".join(
         filter(None, (title and f'"{clip(title, _TITLE_CHARS)}"', clip(address, _TITLE_CHARS)))
     )
@@ -116,7 +116,7 @@ def describe_outcome(transition: Transition) -> str:
 
 
 def describe_no_effect(action: Action, tree: Tree) -> str:
-    """For an action that cannot reach an element of this page."""
+    """Word the outcome of an action that reaches no element of this page."""
     if action.name == INVALID:
         why = "This is not a valid action."
     else:

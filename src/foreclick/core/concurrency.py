@@ -16,7 +16,7 @@ Parameters = ParamSpec("Parameters")
 
 
 def run_sync(work: Coroutine[Any, Any, Result]) -> Result:
-    """Unlike `asyncio.run`, this also works where a loop is already running, as in a notebook."""
+    """Run a coroutine to its end, also where an event loop is already running, as in a notebook."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -39,7 +39,7 @@ def sync_twin(function: Callable[Parameters, Coroutine[Any, Any, Result]]) -> Ca
 
 
 async def gather(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
-    """The first to fail stops the others, and its error is raised as it is."""
+    """Run coroutines at once. The first to fail stops the others, and its error is raised as it is."""
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(work) for work in works]
@@ -51,7 +51,7 @@ async def gather(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
 async def in_batches(
     work: Callable[[Item], Awaitable[Result]], items: Iterable[Item], size: int
 ) -> list[Result]:
-    """In the order of the items, of which `size` are taken at a time."""
+    """Await `work` for each item, `size` at a time, and return the results in order."""
     results, waiting = list[Result](), iter(items)
     while batch := list(islice(waiting, size)):
         results += await asyncio.gather(*map(work, batch))
@@ -59,7 +59,7 @@ async def in_batches(
 
 
 async def or_unscored(work: Awaitable[Result]) -> Result | Unscored:
-    """The failure takes the result's place, so that it stops no other work."""
+    """Return the result, or the `Unscored` that was raised, so that it stops no other work."""
     try:
         return await work
     except Unscored as failure:

@@ -35,13 +35,13 @@ class _Interrupt(BaseException):
 
 
 @dataclass(eq=False)
-class _Call:
+class _UserCall:
     work: Callable[[], Awaitable[Any]]
     result: Future[tuple[Any, BaseException | None]] = field(default_factory=Future)
     is_awaited: bool = True
 
 
-_CALL: ContextVar[_Call] = ContextVar("call")
+_CALL: ContextVar[_UserCall] = ContextVar("call")
 
 
 class _DaemonThreads(ThreadPoolExecutor):
@@ -66,31 +66,31 @@ class _UserLoop:
 
     def __init__(self) -> None:
         self.is_abandoned = False
-        self._owners: dict[asyncio.Task[Any], _Call | None] = {}
+        self._owners: dict[asyncio.Task[Any], _UserCall | None] = {}
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(_DaemonThreads())
         self._loop.set_task_factory(self._make_task)
         self.thread = threading.Thread(target=self._serve, name="user code", daemon=True)
         self.thread.start()
 
-    def start(self, call: _Call) -> None:
+    def start(self, call: _UserCall) -> None:
         self._loop.call_soon_threadsafe(lambda: self._make_task(self._loop, _run(call), call))
 
-    def is_held_by_another(self, call: _Call) -> bool:
+    def is_held_by_another(self, call: _UserCall) -> bool:
         """Whether the thread is now in another call, which has a deadline of its own."""
         task = asyncio.current_task(self._loop)
         holder = self._owners.get(task) if task else None
         return holder is not None and holder is not call and holder.is_awaited
 
-    def tasks_of(self, call: _Call) -> list[asyncio.Task[Any]]:
+    def tasks_of(self, call: _UserCall) -> list[asyncio.Task[Any]]:
         return [task for task, owner in self._owners.copy().items() if owner is call]
 
-    def cancel(self, call: _Call) -> None:
+    def cancel(self, call: _UserCall) -> None:
         call.result.cancel()
         for task in self.tasks_of(call):
             self._loop.call_soon_threadsafe(task.cancel)
 
-    async def free(self, call: _Call) -> None:
+    async def free(self, call: _UserCall) -> None:
         """Make sure that later calls can run, after this one was cancelled."""
         if await self._is_blocked(call):
             thread = ctypes.c_ulong(self.thread.ident or 0)
@@ -99,7 +99,7 @@ class _UserLoop:
                 self.is_abandoned = True
                 self._loop.call_soon_threadsafe(self._loop.stop)
 
-    async def _is_blocked(self, call: _Call) -> bool:
+    async def _is_blocked(self, call: _UserCall) -> bool:
         has_turned = threading.Event()
         self._loop.call_soon_threadsafe(has_turned.set)
         for _ in range(_TICKS_TO_END):
@@ -108,7 +108,7 @@ class _UserLoop:
                 return False
         return True
 
-    def _make_task(self, loop: Any, work: Any, call: _Call | None = None, **options: Any) -> Any:
+    def _make_task(self, loop: Any, work: Any, call: _UserCall | None = None, **options: Any) -> Any:
         task = asyncio.Task(work, loop=loop, **options)
         self._owners[task] = call or _CALL.get(None)
         task.add_done_callback(self._owners.pop)
@@ -136,7 +136,7 @@ async def call_within(seconds: float, work: Callable[[], Awaitable[Result]]) -> 
     """
     if _CALL.get(None):  # The user's code called back into ours, and its own deadline is running.
         return await work()
-    loop, call, spent = _user_loop(), _Call(work), 0.0
+    loop, call, spent = _user_loop(), _UserCall(work), 0.0
     loop.start(call)
     waiting = asyncio.wrap_future(call.result)
     try:
@@ -168,7 +168,7 @@ async def call_within(seconds: float, work: Callable[[], Awaitable[Result]]) -> 
     return result
 
 
-async def _run(call: _Call) -> None:
+async def _run(call: _UserCall) -> None:
     if call.result.set_running_or_notify_cancel():
         _CALL.set(call)
         try:

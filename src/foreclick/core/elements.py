@@ -12,7 +12,7 @@ _SCOPE_DEPTH = 3
 
 @dataclass(frozen=True, slots=True)
 class ElementKey:
-    """`scope` is what holds the element, innermost first. `position` counts its twins before it."""
+    """An element as any visit finds it: its `scope`, innermost first, and its `position` among its twins."""
 
     role: str
     name: str
@@ -34,7 +34,7 @@ class ElementKey:
 
 
 def move_key(tree: Tree, action: Action) -> str | None:
-    """Within one state a line's position names an element exactly, whatever id a visit gave it."""
+    """Return a key for an action within one state, which is the same whatever ids a visit gave."""
     if not action.reaches_page:
         return None
     arguments = [
@@ -59,7 +59,7 @@ def with_other_ids(action: Action, twin_of: Callable[[str], str | None]) -> Acti
 
 
 def in_words(tree: Tree, action: Action) -> str:
-    """An id means nothing once its page is gone, so this names the element too."""
+    """Write an action with its element's name, since an id means nothing once its page is gone."""
     line = tree.find(action.target)
     return str(action) if line is None else f"{action} on {tree.nodes[line].role} {tree.nodes[line].name!r}"
 

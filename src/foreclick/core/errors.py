@@ -1,9 +1,4 @@
-"""Failures that a user can act on. Each message names the cause and the fix.
-
-How to install a missing extra.
-
-Foreclick is not on PyPI, so no line asks an index for it: each names the place that this copy came from.
-"""
+"""Failures that a user can act on. The command line prints each as one line, with no traceback."""
 
 import json
 import shlex
@@ -16,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 
 class ForeclickError(Exception):
-    """The command line prints these as one line, with no traceback."""
+    """A failure that the user can act on. Its message names the cause and the fix."""
 
 
 class ActionError(ForeclickError):
@@ -31,7 +26,12 @@ class ActionError(ForeclickError):
 
 
 class Unscored(ForeclickError):
-    """A boundary failed, so there is no result. Never count this as a zero."""
+    """Something that an episode relies on has failed, so there is no result. Never count this as a zero.
+
+    Args:
+        boundary: What failed, such as "model", "browser" or "site".
+        reason: The cause and the fix.
+    """
 
     def __init__(self, boundary: str, reason: str) -> None:
         super().__init__(f"{boundary}: {reason}")
@@ -44,7 +44,12 @@ class Unscored(ForeclickError):
 
 
 class ForkError(Unscored):
-    """A fork could not be shown to be in its parent's state. `trees` are the two, if they differ."""
+    """A fork could not be shown to be in its parent's state, so it was refused.
+
+    Args:
+        reason: The cause and the fix.
+        trees: The parent's tree and the fork's, if they differ.
+    """
 
     def __init__(self, reason: str, trees: tuple[str, str] | None = None) -> None:
         super().__init__("fork", reason)
@@ -53,7 +58,7 @@ class ForkError(Unscored):
 
 @contextmanager
 def require_extra(extra: str, subject: str) -> Iterator[None]:
-    """Goes around the import of a module that needs the extra."""
+    """Turn a failed import within the block into an error that says how to install the `extra`."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -62,7 +67,10 @@ def require_extra(extra: str, subject: str) -> Iterator[None]:
 
 
 def how_to_install(extra: str) -> str:
-    """It ends with the command and no full stop, so that it can be copied."""
+    """Return a sentence that ends with the command which installs an extra, ready to be copied.
+
+    Foreclick is not on PyPI, so the command names the place that this copy came from.
+    """
     try:
         installed = distribution("foreclick")
     except PackageNotFoundError:

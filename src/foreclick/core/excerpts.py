@@ -1,7 +1,4 @@
-"""The part of a tree that fits a prompt: whole lines around the element acted on, with every cut marked.
-
-What a policy noted at each step, and fitting those notes into a prompt.
-"""
+"""Fitting a page, and a policy's notes on earlier pages, into a prompt. Every cut is marked."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,7 +21,7 @@ _LEAST_NOTE_CHARS = 20
 
 
 def around_target(observation: Observation, action: Action, max_chars: int) -> str:
-    """At most `max_chars` characters. An action without a target gets the top of the page."""
+    """Return the lines around the action's element, or the top of the page, in `max_chars` characters."""
     tree = observation.parsed
     return _excerpt(tree, tree.find(action.target) or 0, max_chars)
 
@@ -73,6 +70,48 @@ def for_goal(observation: Observation, goal: str, max_chars: int) -> str:
 
 def from_top(observation: Observation, max_chars: int) -> str:
     return _excerpt(observation.parsed, 0, max_chars)
+
+
+def keep_notes(kept: Sequence[Candidate], written: Iterable[str]) -> list[Candidate]:
+    """Give every candidate the texts that are not the thought of one, so that no choice loses them."""
+    thoughts = {each.thought for each in kept}
+    texts = (*(each.notes for each in kept), *written)
+    notes = "\n".join(dict.fromkeys(text for text in texts if text and text not in thoughts))
+    return [replace(each, notes=notes) for each in kept]
+
+
+def notes_at(step: Step) -> str:
+    """One line: the thought behind the action, then all else that the policy wrote on that page."""
+    candidates = step.decision.candidates if step.decision else ()
+    texts = (step.thought, *(each.notes for each in candidates), *(each.thought for each in candidates))
+    thought, *others = dict.fromkeys(map(legible, texts))
+    also = " | ".join(filter(None, others))
+    return f"{thought} (Also noted there: {also})".lstrip() if also else thought
+
+
+def fit_past(steps: Sequence[tuple[str, str]], room: int) -> list[str]:
+    """A line for each action and its notes, in about `room` characters. The oldest notes are cut first."""
+    lines: list[str] = []
+    older, reserve = sum(len(done) + 1 for done, _ in steps), int(room * _OLDER_ACTIONS_SHARE)
+    is_cut = False
+    for done, notes in reversed(steps):
+        older -= len(done) + 1
+        if (room := room - len(done) - 1) < 0:
+            lines.append(f"({len(steps) - len(lines)} earlier steps)")
+            break
+        shown = "" if is_cut else shorten(notes, room - min(older, reserve) - len(": "))
+        is_cut = is_cut or shown != notes
+        lines.append(f"{done}: {shown}" if shown else done)
+        room -= len(lines[-1]) - len(done)
+    return lines[::-1]
+
+
+def shorten(notes: str, limit: int) -> str:
+    """Cut the middle out, since a thought often ends with its finding."""
+    if len(notes) <= limit:
+        return notes
+    half = (limit - 1) // 2
+    return f"{notes[:half]}…{notes[-half:]}" if limit >= _LEAST_NOTE_CHARS else ""
 
 
 def _excerpt(tree: Tree, centre: int, max_chars: int) -> str:
@@ -126,45 +165,3 @@ def _with_cuts(kept: dict[int, str], total: int) -> Iterator[str]:
         yield kept[line]
         if line + 1 < total and line + 1 not in kept:
             yield CUT
-
-
-def keep_notes(kept: Sequence[Candidate], written: Iterable[str]) -> list[Candidate]:
-    """Give every candidate the texts that are not the thought of one, so that no choice loses them."""
-    thoughts = {each.thought for each in kept}
-    texts = (*(each.notes for each in kept), *written)
-    notes = "\n".join(dict.fromkeys(text for text in texts if text and text not in thoughts))
-    return [replace(each, notes=notes) for each in kept]
-
-
-def notes_at(step: Step) -> str:
-    """One line: the thought behind the action, then all else that the policy wrote on that page."""
-    candidates = step.decision.candidates if step.decision else ()
-    texts = (step.thought, *(each.notes for each in candidates), *(each.thought for each in candidates))
-    thought, *others = dict.fromkeys(map(legible, texts))
-    also = " | ".join(filter(None, others))
-    return f"{thought} (Also noted there: {also})".lstrip() if also else thought
-
-
-def fit_past(steps: Sequence[tuple[str, str]], room: int) -> list[str]:
-    """A line for each action and its notes, in about `room` characters. The oldest notes are cut first."""
-    lines: list[str] = []
-    older, reserve = sum(len(done) + 1 for done, _ in steps), int(room * _OLDER_ACTIONS_SHARE)
-    is_cut = False
-    for done, notes in reversed(steps):
-        older -= len(done) + 1
-        if (room := room - len(done) - 1) < 0:
-            lines.append(f"({len(steps) - len(lines)} earlier steps)")
-            break
-        shown = "" if is_cut else shorten(notes, room - min(older, reserve) - len(": "))
-        is_cut = is_cut or shown != notes
-        lines.append(f"{done}: {shown}" if shown else done)
-        room -= len(lines[-1]) - len(done)
-    return lines[::-1]
-
-
-def shorten(notes: str, limit: int) -> str:
-    """Cut the middle out, since a thought often ends with its finding."""
-    if len(notes) <= limit:
-        return notes
-    half = (limit - 1) // 2
-    return f"{notes[:half]}…{notes[-half:]}" if limit >= _LEAST_NOTE_CHARS else ""

@@ -13,7 +13,7 @@ class Recovery(Record):
 
 
 class FailureAnalysis(Record):
-    """One rescue for each step, and for the last page of an episode that ran out of steps."""
+    """Where an episode was lost. `rescues` has a try from each step, and from the end if steps ran out."""
 
     finisher: str
     rescues: tuple[Recovery, ...]

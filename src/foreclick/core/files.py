@@ -1,9 +1,4 @@
-"""Writes that a kill cannot leave half done.
-
-Text that people write and save: how large it may be, how deeply it may nest, and how it is decoded.
-
-Files and folders that only their owner can read.
-"""
+"""Files on disk: writes that a kill cannot leave half done, locks, private files, and saved settings."""
 
 import os
 import re
@@ -55,6 +50,26 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def make_private_folder(folder: Path) -> None:
+    """Create a folder for its owner alone. One that exists may hold other things, and stays as it is."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def make_private_file(file: Path) -> None:
+    """Create an empty file for its owner alone, or take away what others may do with one that exists."""
+    # An existing file is not opened: closing it would drop the locks that SQLite holds in this process.
+    with suppress(FileExistsError):
+        os.close(os.open(file, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    _restrict_to_owner(file)
+
+
+def _restrict_to_owner(file: Path) -> None:
+    # It may be gone, belong to another user, or lie on a disk that has no modes.
+    with suppress(OSError):
+        if (mode := file.stat().st_mode) & 0o077:
+            file.chmod(mode & 0o700)
+
+
 def nests_too_deeply(data: object) -> bool:
     level = [data] if isinstance(data, dict | list) else []
     for _ in range(MAX_NESTING):
@@ -65,12 +80,12 @@ def nests_too_deeply(data: object) -> bool:
 
 
 def written_path(path: str | Path, beside: Path) -> Path:
-    """A path that a file in the folder `beside` names. A ~ that is nobody's home stays as it is."""
+    """Resolve a path that a file in the folder `beside` names. A ~ that is nobody's home stays."""
     return beside / os.path.expanduser(path)  # noqa: PTH111
 
 
 def read_saved(file: Path, name: str, max_bytes: int = MAX_SETTINGS_BYTES) -> str:
-    """A settings, prompt or login file. `name` is what an error calls it."""
+    """Read a settings, prompt or login file as text. `name` is what an error calls it."""
     try:
         if file.stat().st_size > max_bytes:
             raise ForeclickError(
@@ -111,23 +126,3 @@ def _toml_advice(text: str, error: ValueError) -> str:
     if re.search("overwrite|twice", str(error)):
         return "Give each heading and setting once"
     return "Write name = value, with quotes around text"
-
-
-def make_private_folder(folder: Path) -> None:
-    """Create a folder for its owner alone. One that exists may hold other things, and stays as it is."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-
-
-def make_private_file(file: Path) -> None:
-    """Create an empty file for its owner alone, or take away what others may do with one that exists."""
-    # An existing file is not opened: closing it would drop the locks that SQLite holds in this process.
-    with suppress(FileExistsError):
-        os.close(os.open(file, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    restrict_to_owner(file)
-
-
-def restrict_to_owner(file: Path) -> None:
-    # It may be gone, belong to another user, or lie on a disk that has no modes.
-    with suppress(OSError):
-        if (mode := file.stat().st_mode) & 0o077:
-            file.chmod(mode & 0o700)

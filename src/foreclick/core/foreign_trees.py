@@ -66,7 +66,7 @@ _NAMES = ("placeholder", "title", "alt", "name", "id")
 
 
 @dataclass
-class ConvertedLine:
+class _ConvertedLine:
     """`written` is for a line that is in BrowserGym's form already."""
 
     indent: int
@@ -88,21 +88,8 @@ class ConvertedLine:
         return head + f" value={self.value!r}" * bool(self.value) + "".join(rest)
 
 
-def with_holders(lines: Iterable[ConvertedLine]) -> Iterator[tuple[ConvertedLine, ConvertedLine | None, int]]:
-    """Yield each line with the line that holds it, and the number of lines around it."""
-    around: list[ConvertedLine] = []
-    for line in lines:
-        while around and around[-1].indent >= line.indent:
-            around.pop()
-        yield line, around[-1] if around else None, len(around)
-        around.append(line)
-
-
-def render_lines(lines: list[ConvertedLine], title: str = "", url: str = "") -> str:
-    """Write the lines in BrowserGym's form, under a root that holds the title and the address."""
-    has_root = lines and ROOT in lines[0].written
-    root = [] if has_root else [ConvertedLine(-1, ROOT, title, url=url)]
-    return "\n".join("\t" * depth + str(line) for line, _, depth in with_holders([*root, *lines]))
+def is_element_list(text: str) -> bool:
+    return bool(_SIGN.search(text) and (_NUMBERED_TAG.search(text) or _NODE_WITH_MARKS.search(text)))
 
 
 def is_aria_snapshot(text: str) -> bool:
@@ -116,7 +103,7 @@ def rewrite_aria_snapshot(text: str) -> str:
     written = enumerate(_snapshot_in(text).split("\n"), start=1)
     found = (line for number, each in written if each.strip() for line in _lines_of(each.rstrip(), number))
     lines = []
-    for line, holder, _ in with_holders(found):
+    for line, holder, _ in _with_holders(found):
         if holder and line.role == "/url":
             holder.url = line.name
         elif holder and line.role == "/placeholder":
@@ -127,48 +114,7 @@ def rewrite_aria_snapshot(text: str) -> str:
             lines.append(line)
         if holder and holder.role == "combobox" and line.properties.get("selected") == "true":
             holder.value = holder.value or line.name
-    return render_lines(lines, page.get("Title", ""), page.get("URL", ""))
-
-
-def _snapshot_in(text: str) -> str:
-    """The MCP server puts it in a code fence, below the page's address and title."""
-    _, *fenced = _FENCE.split(text)
-    return _ABOUT_THE_PAGE.sub("", fenced[-2] if len(fenced) > 1 else fenced[0] if fenced else text)
-
-
-def _lines_of(written: str, number: int) -> list[ConvertedLine]:
-    """A node, and the text after its colon if that is neither its value nor its name."""
-    item = _ITEM.fullmatch(written)
-    body = item[2] if item else ""
-    if quoted := _QUOTED_KEY.fullmatch(body):
-        body = quoted[1].replace("''", "'") + quoted[2]
-    if not item or not (node := _NODE.fullmatch(body)):
-        raise ValueError(
-            f"this is an aria snapshot, and its line {number} cannot be read. Send a whole snapshot, with "
-            'lines such as `- button "Pay" [ref=e7]`'
-        )
-    role, name, attributes = node[1], unquoted(node[2] or ""), dict(_ATTRIBUTE.findall(node[3]))
-    text = node[4] or ""
-    text = unquoted(text) if text.startswith('"') and text.endswith('"') else text
-    line = ConvertedLine(2 * len(item[1]), _ROLES.get(role, role), name, attributes.get("ref", ""))
-    if not re.fullmatch(r"[\w-]*", line.element_id):
-        raise ValueError(f"this is an aria snapshot, and the `ref` in its line {number} is no id")
-    line.properties = {key: attributes[key] or "true" for key in _STATES if key in attributes}
-    if attributes.get("cursor") == "pointer" and role not in CONTROL_ROLES:
-        line.properties["clickable"] = ""
-    if "active" in attributes:
-        line.properties["focused"] = ""
-    if role in FIELD_ROLES:
-        line.value = text
-    elif text and name:
-        return [line, ConvertedLine(line.indent + 1, name=text)]
-    else:
-        line.name = name or text
-    return [line]
-
-
-def is_element_list(text: str) -> bool:
-    return bool(_SIGN.search(text) and (_NUMBERED_TAG.search(text) or _NODE_WITH_MARKS.search(text)))
+    return _render_lines(lines, page.get("Title", ""), page.get("URL", ""))
 
 
 def rewrite_element_list(text: str, *, is_in_a_tree: bool) -> str:
@@ -184,20 +130,57 @@ def rewrite_element_list(text: str, *, is_in_a_tree: bool) -> str:
             fallbacks.append((line, fallback))
         elif node and node[1] and node[1] not in numbers:
             lines.append(
-                ConvertedLine(indent, written=f"[{node[1]}] {node[2]}{re.sub('^ = ', ' value=', node[3])}")
+                _ConvertedLine(indent, written=f"[{node[1]}] {node[2]}{re.sub('^ = ', ' value=', node[3])}")
             )
         elif body:
-            lines.append(ConvertedLine(indent, name=_END.sub("", body).strip(), written=body * is_in_a_tree))
-    for line, holder, _ in with_holders(lines):
+            lines.append(_ConvertedLine(indent, name=_END.sub("", body).strip(), written=body * is_in_a_tree))
+    for line, holder, _ in _with_holders(lines):
         is_text = line.role == "StaticText" and not line.written
         if is_text and holder and (holder.role in NAMED_BY_TEXT or "clickable" in holder.properties):
             holder.name = holder.name or line.name
     for line, fallback in fallbacks:
         line.name = line.name or fallback
-    return render_lines(lines)
+    return _render_lines(lines)
 
 
-def _element(indent: int, number: str, tag: str, rest: str) -> tuple[ConvertedLine, str]:
+def _snapshot_in(text: str) -> str:
+    """The MCP server puts it in a code fence, below the page's address and title."""
+    _, *fenced = _FENCE.split(text)
+    return _ABOUT_THE_PAGE.sub("", fenced[-2] if len(fenced) > 1 else fenced[0] if fenced else text)
+
+
+def _lines_of(written: str, number: int) -> list[_ConvertedLine]:
+    """A node, and the text after its colon if that is neither its value nor its name."""
+    item = _ITEM.fullmatch(written)
+    body = item[2] if item else ""
+    if quoted := _QUOTED_KEY.fullmatch(body):
+        body = quoted[1].replace("''", "'") + quoted[2]
+    if not item or not (node := _NODE.fullmatch(body)):
+        raise ValueError(
+            f"this is an aria snapshot, and its line {number} cannot be read. Send a whole snapshot, with "
+            'lines such as `- button "Pay" [ref=e7]`'
+        )
+    role, name, attributes = node[1], unquoted(node[2] or ""), dict(_ATTRIBUTE.findall(node[3]))
+    text = node[4] or ""
+    text = unquoted(text) if text.startswith('"') and text.endswith('"') else text
+    line = _ConvertedLine(2 * len(item[1]), _ROLES.get(role, role), name, attributes.get("ref", ""))
+    if not re.fullmatch(r"[\w-]*", line.element_id):
+        raise ValueError(f"this is an aria snapshot, and the `ref` in its line {number} is no id")
+    line.properties = {key: attributes[key] or "true" for key in _STATES if key in attributes}
+    if attributes.get("cursor") == "pointer" and role not in CONTROL_ROLES:
+        line.properties["clickable"] = ""
+    if "active" in attributes:
+        line.properties["focused"] = ""
+    if role in FIELD_ROLES:
+        line.value = text
+    elif text and name:
+        return [line, _ConvertedLine(line.indent + 1, name=text)]
+    else:
+        line.name = name or text
+    return [line]
+
+
+def _element(indent: int, number: str, tag: str, rest: str) -> tuple[_ConvertedLine, str]:
     """Also return what names it if no text does."""
     rest = _END.sub("", rest)
     inside = found[0] if (found := _ATTRIBUTES.match(rest)) else ""
@@ -207,7 +190,7 @@ def _element(indent: int, number: str, tag: str, rest: str) -> tuple[ConvertedLi
     kind = given.get("type", next((each for each in bare if each in _ROLE_OF_INPUT), "")).lower()
     role = _ROLE_OF_INPUT.get(kind, "textbox") if tag == "input" else _ROLE_OF_TAG.get(tag, "generic")
     role = given["role"] if given.get("role") in ARIA_ROLES else role
-    line = ConvertedLine(indent, role, element_id=number, url=given.get("href", ""))
+    line = _ConvertedLine(indent, role, element_id=number, url=given.get("href", ""))
     for state in _LISTED_STATES:
         if (
             setting := given.get(state, given.get(f"aria-{state}", "" if state in bare else None))
@@ -225,3 +208,22 @@ def _element(indent: int, number: str, tag: str, rest: str) -> tuple[ConvertedLi
     if kind == "password" and "password" not in line.name.lower():  # A tree shows a secret field by its name.
         line.name = f"{line.name} (password)".strip()
     return line, fallback
+
+
+def _with_holders(
+    lines: Iterable[_ConvertedLine],
+) -> Iterator[tuple[_ConvertedLine, _ConvertedLine | None, int]]:
+    """Yield each line with the line that holds it, and the number of lines around it."""
+    around: list[_ConvertedLine] = []
+    for line in lines:
+        while around and around[-1].indent >= line.indent:
+            around.pop()
+        yield line, around[-1] if around else None, len(around)
+        around.append(line)
+
+
+def _render_lines(lines: list[_ConvertedLine], title: str = "", url: str = "") -> str:
+    """Write the lines in BrowserGym's form, under a root that holds the title and the address."""
+    has_root = lines and ROOT in lines[0].written
+    root = [] if has_root else [_ConvertedLine(-1, ROOT, title, url=url)]
+    return "\n".join("\t" * depth + str(line) for line, _, depth in _with_holders([*root, *lines]))

@@ -43,7 +43,17 @@ class SeveralActions(ActionError):
 
 
 def parse_action(text: str) -> Action:
-    """The one action in `text`, which may sit in a code fence, in prose or after a model's reasoning."""
+    """Read one action, in BrowserGym's, WebArena's or WebVoyager's spelling. Nothing is executed.
+
+    Args:
+        text: The action. It may sit in a code fence, in prose or after a model's reasoning.
+
+    Returns:
+        The action, under BrowserGym's name.
+
+    Raises:
+        ActionError: The text holds no action that can be read, or several.
+    """
     if not isinstance(text, str):
         raise ActionError(f"an action is text such as \"click('12')\", and not {type(text).__name__}")
     if len(text) > MAX_ACTION_CHARS:

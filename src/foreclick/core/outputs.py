@@ -24,7 +24,7 @@ RECORD = ".foreclick-outputs.jsonl"
 Recogniser = Callable[[Path], bool]
 
 
-class _Entry(BaseModel):
+class _RecordLine(BaseModel):
     """A line of the record."""
 
     version: int
@@ -51,7 +51,7 @@ class Output:
     ) -> None:
         self.folder, self.command = folder, command
         self._record, self._is_earlier, self._own = folder / record, is_earlier, {command, *replaces}
-        self._entries: dict[str, list[_Entry]] = {}
+        self._entries: dict[str, list[_RecordLine]] = {}
         for entry in _read(self._record):
             self._entries.setdefault(entry.file, []).append(entry)
 
@@ -139,10 +139,10 @@ class Output:
         )
         write_text(self._record, _lines(entry for entries in present for entry in entries))
 
-    def _entry(self, name: str, content: Path) -> _Entry:
-        return _Entry(version=VERSION, command=self.command, file=name, sha256=_sha256(content))
+    def _entry(self, name: str, content: Path) -> _RecordLine:
+        return _RecordLine(version=VERSION, command=self.command, file=name, sha256=_sha256(content))
 
-    def _append(self, entries: list[_Entry]) -> None:
+    def _append(self, entries: list[_RecordLine]) -> None:
         with self._record.open("a", encoding="utf-8") as record:
             record.write(f"\n{_lines(entries)}")  # A kill may have cut the last line short.
         for entry in entries:
@@ -174,13 +174,13 @@ class OutputFile:
             scratch.write_text(text, encoding="utf-8", errors="replace")
 
 
-def _read(record: Path) -> Iterator[_Entry]:
+def _read(record: Path) -> Iterator[_RecordLine]:
     """A damaged line is passed over, so its file counts as somebody else's."""
     if record.is_symlink():
         raise ForeclickError(f"{record} is a symbolic link, and must be a plain file. Delete it.")
     for line in record.read_bytes().splitlines() if record.is_file() else ():
         with suppress(ValidationError):
-            entry = _Entry.model_validate_json(line)
+            entry = _RecordLine.model_validate_json(line)
             if entry.version > VERSION:
                 raise ForeclickError(
                     f"{record} is of format {entry.version}, and this Foreclick reads up to {VERSION}. "
@@ -191,7 +191,7 @@ def _read(record: Path) -> Iterator[_Entry]:
                 yield entry
 
 
-def _lines(entries: Iterable[_Entry]) -> str:
+def _lines(entries: Iterable[_RecordLine]) -> str:
     return "".join(f"{entry.model_dump_json()}\n" for entry in entries)
 
 

@@ -75,7 +75,7 @@ class PageFacts:
     def find_named(self, name: str) -> list[int]:
         """The lines of the elements with this name. Plain text, such as a field's label, is left out."""
         nodes = enumerate(self.tree.nodes)
-        return [at for at, node in nodes if node.role != "StaticText" and is_same_text(name, node.name)]
+        return [at for at, node in nodes if node.role != "StaticText" and _is_same_text(name, node.name)]
 
     def has_value(self, line: int, value: str) -> bool | None:
         node = self.tree.nodes[line]
@@ -84,7 +84,7 @@ class PageFacts:
         # Some trees give a field's value only as the text inside it.
         inside = (self.tree.nodes[at] for at in self.tree.descendants(line))
         real = node.value or next((each.name for each in inside if each.role == "StaticText"), "")
-        return None if real and not real.strip(_BULLET) else is_same_text(value, real)
+        return None if real and not real.strip(_BULLET) else _is_same_text(value, real)
 
     def has_state(self, line: int, state: str) -> bool | None:
         node, (confirming, refuting) = self.tree.nodes[line], STATES[state]
@@ -100,7 +100,7 @@ class PageFacts:
         return any(self.tree.nodes[at].value == option.name != "" for at in self.tree.ancestors(line))
 
 
-def is_same_text(quotation: str, text: str) -> bool:
+def _is_same_text(quotation: str, text: str) -> bool:
     """Whether it quotes the whole text, apart from what an ellipsis leaves out."""
     quotation, text = _fold(quotation), _fold(text)
     first, *rest = parts = _ELLIPSIS.split(quotation)

@@ -11,7 +11,7 @@ _ROLE_AND_NAME = re.compile(rf"\[[\w-]+(\] [\w-]+ (?:{QUOTED}))")
 
 
 def action_in_short(action: Action, target: Node | None) -> str:
-    """As a person would say it, with the element in place of its id."""
+    """Word an action as a person would, with the element in place of its id."""
     return _say_action(action, _say_element(target) if target else "", f"element {action.get('to_bid')}")
 
 

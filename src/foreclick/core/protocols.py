@@ -24,37 +24,48 @@ COPY_COOKIE = "foreclick-copy"
 class Model(Protocol):
     """A language model. Call it as concurrently as you like: it sets its own bounds."""
 
-    async def complete(self, messages: Sequence[Message]) -> Reply: ...
+    async def complete(self, messages: Sequence[Message]) -> Reply:
+        """Return the model's reply to a chat, whose `messages` come oldest first."""
 
 
 @runtime_checkable
 class WorldModel(Protocol):
-    async def predict(self, context: Context, action: Action) -> Prediction: ...
+    """Says what an action will do, without taking it."""
+
+    async def predict(self, context: Context, action: Action) -> Prediction:
+        """Return what `action` is expected to do on the page of `context`."""
 
 
 @runtime_checkable
 class Judge(Protocol):
-    """It takes no `Context`, so it cannot see the action: the prediction must carry the difference."""
+    """Matches a prediction to a page. It cannot see the action, so the prediction must tell them apart."""
 
-    async def choose(self, prediction: str, states: Sequence[Observation]) -> Verdict: ...
+    async def choose(self, prediction: str, states: Sequence[Observation]) -> Verdict:
+        """Return which of the `states` the text `prediction` describes best."""
 
 
 @runtime_checkable
 class Proposer(Protocol):
+    """Suggests actions for an agent to choose from."""
+
     async def propose(self, context: Context, count: int) -> Sequence[Candidate]:
-        """At least one candidate and at most `count`, the likeliest first."""
+        """Return from one to `count` candidates for this `context`, the likeliest first."""
 
 
 @runtime_checkable
 class Ranker(Protocol):
+    """Scores candidates by how well they serve the goal. Their order must not sway it."""
+
     async def rank(self, context: Context, candidates: Sequence[Candidate]) -> Ranking:
-        """Either every candidate has a prediction or none has. Their order must not sway the scores."""
+        """Return a score for each of the `candidates` in `context`. All have a prediction, or none has."""
 
 
 @runtime_checkable
 class Policy(Protocol):
+    """Chooses each action of an episode."""
+
     async def act(self, context: Context) -> Action | str:
-        """The next action. `stop`, `send_msg_to_user` and `report_infeasible` end the episode."""
+        """Return the next action in `context`. An answer, such as `stop`, ends the episode."""
 
 
 @runtime_checkable
@@ -68,13 +79,16 @@ class Deliberator(Policy, Protocol):
 
 
 class Environment(Protocol):
-    async def observe(self) -> Observation: ...
+    """Something to observe, act on and fork, such as a page."""
+
+    async def observe(self) -> Observation:
+        """Return what an agent sees now. It changes nothing."""
 
     async def step(self, action: Action | str) -> Observation:
-        """An action that fails raises nothing. The observation has its error."""
+        """Take `action` and return what follows. If it fails, the observation has its error."""
 
     def fork(self) -> AbstractAsyncContextManager[Self]:
-        """The same state, where nothing that happens reaches this one."""
+        """Return a context manager for a copy of this state. Nothing that happens there reaches this one."""
 
 
 @runtime_checkable
@@ -82,9 +96,10 @@ class Site(Protocol):
     """A server with private copies of its state. Each request names one in the cookie `foreclick-copy`."""
 
     async def fork(self, copy: str | None) -> str:
-        """Name a new copy of `copy` as it is now or, given None, of the state that episodes start from."""
+        """Return the name of a new copy of `copy` or, given None, of the state that episodes start from."""
 
     async def fingerprint(self, copy: str) -> str:
-        """Equal for two copies that the same requests were made to."""
+        """Return a digest of the state of `copy`. It is equal for two copies that got the same requests."""
 
-    async def discard(self, copy: str) -> None: ...
+    async def discard(self, copy: str) -> None:
+        """Forget `copy`, and free what it holds."""

@@ -1,7 +1,4 @@
-"""What a model says, apart from what it thought first, and asking again if that cannot be read.
-
-Having a model choose by letter. Only its `<answer>` field counts.
-"""
+"""Reading a model's reply: its answer without its reasoning, a choice by letter, and asking again."""
 
 import re
 from string import ascii_uppercase
@@ -44,22 +41,23 @@ def tagged(reply: str, tag: str) -> str | None:
 
 
 def asking_again(reply: Reply, reminder: str) -> list[Message]:
-    """The same question would get the same reply, from the model or its cache."""
+    """Return the messages that ask again. The same question would get the same reply."""
     said = clip(reply.text, 400)
     return [Message("assistant", said), Message("user", f"I could not read that. {reminder}")]
 
 
 def choices(count: int) -> str:
-    """Such as "A, B or C"."""
+    """List the first `count` letters, as in "A, B or C"."""
     return f"{', '.join(LETTERS[: count - 1])} or {LETTERS[count - 1]}"
 
 
 def write_choice(position: int) -> str:
-    """A well-formed reply."""
+    """Return the well-formed reply that chooses this position."""
     return f"<answer>{LETTERS[position]}</answer>"
 
 
 def read_choice(reply: Reply, count: int) -> int | None:
+    """Return the position that the reply's `<answer>` field names, or None."""
     letter = _LETTER.fullmatch(tagged(reply.text, "answer") or "")
     position = LETTERS.index(letter[1].upper()) if letter else count
     return position if position < count else None

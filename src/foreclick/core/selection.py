@@ -9,12 +9,12 @@ Item = TypeVar("Item")
 
 
 def several(given: str | Iterable[str]) -> Sequence[str]:
-    """One text is a list of one, and never a list of its letters."""
+    """Return the texts as a list. One text is a list of one, and never a list of its letters."""
     return [given] if isinstance(given, str) else list(given)
 
 
 def is_picked(identifier: str, patterns: str | Sequence[str]) -> bool:
-    """By any of the patterns, such as "shop.*". Without one, everything is."""
+    """Whether the id matches any of the patterns, such as "shop.*". Without a pattern, every id does."""
     patterns = several(patterns)
     return not patterns or any(fnmatchcase(identifier, each) for each in patterns)
 

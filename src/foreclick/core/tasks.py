@@ -1,7 +1,4 @@
-"""A task, and the record of an attempt at it. A grader sees these two and nothing else.
-
-What an agent is told about answers. The words are the same for every task, so they give nothing away.
-"""
+"""A task, the evidence of an episode, and its grade. A grader sees the first two and nothing else."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +15,7 @@ Verb = Literal["navigated", "searched", "filtered", "inspected", "committed"]
 Row = Mapping[str, Cell]
 IMPOSSIBLE = "N/A"  # The answer that `report_infeasible` stands for.
 
+# The same words for every task, so that they give nothing away.
 ANSWER_FORM = (
     "Answer with the value alone, such as a number, a name or a list with commas, and with no sentence or "
     "working. Write more only if the goal asks for a text. If it asks for nothing, leave the answer empty. "
@@ -37,28 +35,41 @@ Secret = Annotated[str, Field(min_length=1)] | FromEnvironment
 
 
 class Task(Record):
-    """`start` has one address or arena place for each tab. All `checks` and `constraints` must hold."""
+    """A goal for an agent, and what must hold when it ends. docs/tasks.md explains the file format.
+
+    Args:
+        id, goal, max_steps: Its name, what the agent is asked, and the most actions that it may take.
+        start, allow: An address or an arena place for each tab, and other origins that it may visit.
+        checks: What must hold at the end.
+        login, secrets: A file with Playwright's storage state, and values that the agent types as {{name}}.
+        template, values: The kind of goal, and what was put into it.
+        split, skill, difficulty: Labels to select and report by.
+        needs, sources: The information that has to be found, and the pages that have it.
+        revisions, constraints, condition: How the goal changes, what each round wants, and its condition.
+        twin_of: The task whose revisions this one says at the start.
+        search_page: Where `restart()` goes, in place of the start.
+    """
 
     id: str = Field(min_length=1)
     goal: str = Field(min_length=1)
     start: tuple[str, ...] = Field(min_length=1)
     checks: tuple[Check, ...] = ()
     max_steps: int = Field(30, ge=1)
-    login: str | None = None  # A file with Playwright's storage state.
-    secrets: Mapping[SecretName, Secret] = Field({}, repr=False)  # The agent types {{name}} for each.
+    login: str | None = None
+    secrets: Mapping[SecretName, Secret] = Field({}, repr=False)
     allow: tuple[str, ...] = ()
     template: str = ""
-    values: Mapping[str, str | int] = {}  # What was put into the template's goal.
+    values: Mapping[str, str | int] = {}
     split: str = ""
     skill: str = ""
     difficulty: Literal["easy", "medium", "hard"] | None = None
-    needs: tuple[str, ...] = ()  # The information that has to be found.
-    sources: tuple[Visited, ...] = ()  # The pages that have it.
+    needs: tuple[str, ...] = ()
+    sources: tuple[Visited, ...] = ()
     revisions: tuple[Revision, ...] = ()
     constraints: tuple[Constraint, ...] = ()
     condition: Condition | None = None
-    twin_of: str = ""  # The task whose revisions this one says at the start.
-    search_page: str | None = None  # Where `restart()` goes, in place of the start.
+    twin_of: str = ""
+    search_page: str | None = None
 
     @property
     def is_on_the_web(self) -> bool:
@@ -72,22 +83,23 @@ class Task(Record):
 
     @property
     def all_checks(self) -> list[Check]:
-        """With those of its constraints and milestones."""
+        """Its checks, with those of its constraints and milestones."""
         later = [each.checks for each in self.constraints] + [each.when.checks for each in self.revisions]
         return [check for checks in (self.checks, *later) for check in checks]
 
     @property
     def conditional_round(self) -> int | None:
+        """The round of its conditional revision, if it has one."""
         rounds = enumerate(self.revisions, 1)
         return next((number for number, each in rounds if each.type == "conditional_override"), None)
 
     @property
     def revision_type(self) -> RevisionType | None:
-        """That of its hardest revision."""
+        """The type of its hardest revision, if it has any."""
         return max((each.type for each in self.revisions), key=get_args(RevisionType).index, default=None)
 
     def static_twin(self) -> "Task":
-        """Of an additive task: the same words and constraints, all at the start."""
+        """Return an additive task with the same words and constraints, all given at the start."""
         twin = {
             "id": f"{self.id}.static",
             "goal": " ".join((self.goal, *(each.text for each in self.revisions))),
@@ -98,7 +110,7 @@ class Task(Record):
         return self.model_copy(update=twin)
 
     def request(self, round: int) -> str:
-        """All that has been asked up to this round, as it was said."""
+        """Return all that has been asked up to this `round`, as it was said. Round 0 is the goal."""
         return "\nUpdate: ".join((self.goal, *(each.text for each in self.revisions[:round])))
 
     @model_validator(mode="before")
@@ -176,7 +188,7 @@ class Evidence(Record):
 
 
 class Finding(Record):
-    """On one constraint. `failure` is empty if it is met."""
+    """Whether one constraint was met: its `text`, its `round`, and its `failure`, which is empty if so."""
 
     text: str
     round: int = 0
@@ -184,23 +196,28 @@ class Finding(Record):
 
 
 class Grade(Record):
-    """`failures` has one sentence for each check that failed. The rest is for a task with constraints.
+    """Whether an episode did its task.
 
-    `responses` says of each revision that fired whether one of the next actions advanced it.
+    Attributes:
+        failures, findings: A sentence for each check that failed, and a finding for each constraint.
+        responses: For each revision that fired, whether one of the next actions advanced it.
+        is_unaddressed: Whether the episode fails to show which way its condition went.
     """
 
     failures: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     responses: tuple[bool, ...] = ()
-    is_unaddressed: bool = False  # The episode does not show which way its condition went.
+    is_unaddressed: bool = False
 
     @property
     def score(self) -> float:
+        """The share of its constraints that were met. Without constraints, 1 for a pass and otherwise 0."""
         met = [not each.failure for each in self.findings] or [self.passed]
         return sum(met) / len(met)
 
     @property
     def passed(self) -> bool:
+        """Whether every check held."""
         return not self.failures
 
 

@@ -7,6 +7,12 @@ import unicodedata
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese: a character is a word.
 _WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
 _TOKEN = re.compile(rf"{_WORD.pattern}|\S")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+def split_camel_case(text: str) -> str:
+    """Put a space before each capital that follows a small letter, as in "delete Note"."""
+    return _HUMP.sub(" ", text)
 
 
 def words(text: str) -> list[str]:

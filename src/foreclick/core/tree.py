@@ -36,6 +36,8 @@ _FLAGS = frozenset({"required", "atomic"})
 
 
 class Node(NamedTuple):
+    """One line of a tree, with only what is the same on every visit."""
+
     role: str
     name: str = ""
     value: str = ""
@@ -69,7 +71,7 @@ _STATES = {
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """One entry in each tuple for each line. `nbytes` is about the memory that it takes, for caches."""
+    """A parsed tree. Each tuple has one entry for each line. `nbytes` is about its size, for caches."""
 
     nodes: tuple[Node, ...]
     depths: tuple[int, ...]
@@ -132,7 +134,7 @@ class Tree:
 
 
 def checked_tree(text: str) -> str:
-    """For a tree that comes from outside. It raises `ValueError` past a limit."""
+    """Return a tree from outside as it is, or raise `ValueError` if it is too large or too deep."""
     if len(text) > MAX_TREE_CHARS:
         raise ValueError(
             f"a tree is limited to {MAX_TREE_CHARS:,} characters, and this has {len(text):,}. "
@@ -148,7 +150,7 @@ def checked_tree(text: str) -> str:
 
 
 def parse_tree(text: str, url: str = "") -> Tree:
-    """`url` is the page's address, for trees whose first line does not carry one."""
+    """Parse any text as a tree. `url` is the page's address, if the first line has none."""
     return _parse_tree(text, url, without_own_address)
 
 
@@ -178,13 +180,13 @@ def _parse_tree(text: str, url: str, without_address: Callable[[str, str], str])
 
 
 def heading_of(text: str, url: str) -> Tree:
-    """Only the first line, which has the title and the address. The rest is not parsed."""
+    """Parse only the first line, which has the title and the address."""
     first = _LINE.search(_without_frame(text))
     return parse_tree(first[0] if first else "", url)
 
 
 def node_with(text: str, element_id: str | None) -> Node | None:
-    """One line, without parsing the rest. Its URL is as it was written."""
+    """Parse only the line that has this id. Its URL is as it was written."""
     return None if (body := written_after(text, element_id)) is None else _parse_node(body)
 
 
@@ -197,7 +199,7 @@ def written_after(text: str, element_id: str | None) -> str | None:
 
 
 def source_lines(text: str) -> list[str]:
-    """As they were written, with one for each of the parsed tree's."""
+    """Return the lines as they were written, one for each node of the parsed tree."""
     return [found[0].rstrip() for found in _LINE.finditer(_without_frame(text))]
 
 

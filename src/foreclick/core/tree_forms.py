@@ -72,7 +72,7 @@ def check_tree_is_understood(text: str) -> None:
 
 
 def require_own_form(seen: Observation) -> None:
-    """For a world model that is called directly, with a tree that `read_tree` has not seen."""
+    """Raise `Unscored` if a world model is called directly with a tree in another tool's form."""
     if seen.parsed.nodes and not seen.parsed.has_root and not _has_a_node(seen.tree):
         raise Unscored(
             "world model",

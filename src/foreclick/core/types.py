@@ -1,7 +1,4 @@
-"""The nouns. Everything reads or writes one graph of `state -action-> state`.
-
-How a store is divided, as plain data. A trained model records the split that it saw.
-"""
+"""The data types. Everything reads or writes one graph of `state -action-> state`."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -19,18 +16,22 @@ Part = Literal["train", "validation", "test"]
 
 
 class OpenTab(NamedTuple):
+    """A tab of the browser: its `title`, its `url`, and whether it is the `active` one."""
+
     title: str
     url: str
     active: bool
 
 
 class Dialog(NamedTuple):
+    """A dialog that a page opened: its `type`, such as "confirm", and its `text`."""
+
     type: str
     text: str
 
 
 class Box(NamedTuple):
-    """In the pixels of a screenshot, which are also those of the mouse actions."""
+    """Where an element lies, in the pixels of a screenshot, which are also those of the mouse actions."""
 
     x: float
     y: float
@@ -40,35 +41,50 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True)
 class Observation:
-    """What an agent sees. `error`, and all from `dialogs` to `settled`, are the last action's."""
+    """What an agent sees of a page.
+
+    Attributes:
+        tree, url: The accessibility tree, with an id on each element to act on, and the page's address.
+        error: Why the last action failed, if it did.
+        screenshot, html, boxes: A PNG file, the markup and each element's box, where they were asked for.
+        tabs: The open tabs.
+        dialogs, downloads: What the last action opened and downloaded.
+        blocked: Its writes that were not sent, each as "would submit …".
+        settled: Why the wait for the page ended.
+    """
 
     tree: str
     url: str = ""
     error: str = ""
-    screenshot: bytes | None = field(default=None, repr=False)  # A PNG file
+    screenshot: bytes | None = field(default=None, repr=False)
     tabs: tuple[OpenTab, ...] = ()
     dialogs: tuple[Dialog, ...] = ()
     downloads: tuple[str, ...] = ()
-    blocked: tuple[str, ...] = ()  # Writes that were not sent, each as "would submit …".
-    settled: str = ""  # Why the wait for the page ended.
+    blocked: tuple[str, ...] = ()
+    settled: str = ""
     html: str | None = field(default=None, repr=False)
     boxes: Mapping[str, Box] | None = field(default=None, repr=False, hash=False)
 
     @cached_property
     def parsed(self) -> Tree:
+        """The tree, with one node for each line."""
         return parse_tree(self.tree, self.url)
 
     def target_of(self, action: Action) -> Node | None:
+        """Return the node that `action` acts on, or None if the page has none."""
         line = self.parsed.find(action.target)
         return None if line is None else self.parsed.nodes[line]
 
 
 @dataclass(frozen=True)
 class Context:
-    """All that is known when an action is chosen. `past` has the steps behind `history`, where known.
+    """All that is known when an action is chosen.
 
-    `goal` includes the revisions so far. `revised_at` has, for each, how much of `history` came before it.
-    `answer_form` says how to answer and how to give up. Show it to your model beside the goal.
+    Attributes:
+        goal, observation: What the user has asked for, with the revisions so far, and the present page.
+        history, past: The actions so far and, where they are known, the steps behind them.
+        revised_at: For each revision, how much of `history` came before it.
+        answer_form: How to answer and how to give up. Show it to your model beside the goal.
     """
 
     goal: str
@@ -80,23 +96,33 @@ class Context:
 
     @property
     def since_revised(self) -> tuple["Step", ...]:
+        """The steps since the goal last changed."""
         return self.past[max(self.revised_at, default=0) :]
 
 
 @dataclass(frozen=True)
 class Transition:
+    """One edge of the graph: in a `context`, an `action` led to the observation `after`."""
+
     context: Context
     action: Action
     after: Observation
 
     @property
     def before(self) -> Observation:
+        """The observation that the action was taken from."""
         return self.context.observation
 
 
 @dataclass(frozen=True)
 class Step:
-    """An observation and the action taken from it. A trajectory's last step may have no action."""
+    """One page of a trajectory, and what was done there.
+
+    Attributes:
+        number, observation: Its place in the trajectory, from 0, and what the agent saw.
+        action: What it did. The last step may have none.
+        thought, decision: Its reasoning and how it chose, where they were recorded.
+    """
 
     number: int
     observation: Observation
@@ -106,7 +132,7 @@ class Step:
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        """The one that was taken, and every candidate's."""
+        """The action that was taken, and every candidate's."""
         proposed = (each.action for each in self.decision.candidates) if self.decision else ()
         return tuple(filter(None, (self.action, *proposed)))
 
@@ -133,9 +159,13 @@ class Turn:
 
 @dataclass(frozen=True)
 class Trajectory:
-    """A path through the graph. Where step numbers skip, a step was lost and no transition spans the gap.
+    """One episode's path through the graph.
 
-    `name` is what its source calls it, so that parts which arrive separately are joined. It may be empty.
+    Attributes:
+        name: What its source calls it, so that parts which arrive separately are joined. It may be empty.
+        site, goal, turns: Where it ran, its first instruction, and the revisions of that.
+        steps: In order. Where their numbers skip, a step was lost and no transition spans the gap.
+        reward: How well it did, if that is known.
     """
 
     name: str
@@ -146,10 +176,11 @@ class Trajectory:
     turns: tuple[Turn, ...] = ()
 
     def goal_at(self, step: int) -> str:
+        """Return the goal that the agent was shown at the `step` of this number."""
         return next((turn.goal for turn in reversed(self.turns) if turn.step <= step), self.goal)
 
     def context(self, position: int) -> Context:
-        """What was known at `steps[position]`."""
+        """Return what the agent knew at the step in this `position` of `steps`."""
         here = self.steps[position]
         turns = [turn for turn in self.turns if turn.step <= here.number]
         past = tuple(step for step in self.steps[:position] if step.action and remembers(turns, step.number))
@@ -164,7 +195,12 @@ def remembers(turns: Iterable[Turn], step: int) -> bool:
 
 @dataclass(frozen=True)
 class Prediction:
-    """`confidence`, from a model that has one, is the share of these claims that it expects to come true."""
+    """What a world model expects an action to do.
+
+    Attributes:
+        text: The outcome, in words.
+        confidence: The share of its claims that the model expects to come true, if it can tell.
+    """
 
     text: str
     confidence: float | None = None
@@ -172,9 +208,12 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Candidate:
-    """An action that might be taken. `prior` is its probability, from a proposer that has one.
+    """An action that might be taken.
 
-    `notes` is what the proposer wrote at this step that is no candidate's thought.
+    Attributes:
+        action, thought: The action, and the reasoning for it.
+        prediction, prior: What a world model expects of it, and the proposer's probability, if any.
+        notes: What the proposer wrote at this step that is no candidate's thought.
     """
 
     action: Action
@@ -186,18 +225,25 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Ranking:
-    """A score for each candidate, in their order. Higher is better. `verdicts` are a model's own words."""
+    """A ranker's opinion of some candidates.
+
+    Attributes:
+        scores: One for each candidate, in their order. Higher is better.
+        verdicts: A language model's own words, if one was asked.
+    """
 
     scores: tuple[float, ...]
     verdicts: tuple[str, ...] = ()
 
     @property
     def best(self) -> int:
-        """The first of those that tie."""
+        """The position of the highest score, or the first of those that tie."""
         return self.scores.index(max(self.scores))
 
 
 class Cost(NamedTuple):
+    """What a role spent on one decision: tokens in and out, dollars and seconds."""
+
     prompt_tokens: int = 0
     completion_tokens: int = 0
     dollars: float = 0.0
@@ -206,58 +252,87 @@ class Cost(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
-    """How an action was chosen. `costs` is by role: policy, world and ranker.
+    """How an action was chosen.
 
-    `returns`, where each candidate was tried in a fork and the task played out, is how well that went: 0 for
-    a failure, more for a shorter success, None if unscored. `outcomes` describes what each really changed.
+    Attributes:
+        candidates, chosen, ranking: What was proposed, the position of the one taken, and their scores.
+        costs: By role: policy, world and ranker.
+        note: What the agent noticed, such as a loop.
+        returns: Where each candidate was played out in a fork, how well that went: 0 for a failure, more for
+            a shorter success, None if unscored.
+        outcomes: What each candidate really changed there.
     """
 
     candidates: tuple[Candidate, ...]
     chosen: int = 0
     ranking: Ranking | None = None
     costs: Mapping[str, Cost] = field(default_factory=dict, hash=False)
-    note: str = ""  # What the agent noticed, such as a loop.
+    note: str = ""
     returns: tuple[float | None, ...] = ()
     outcomes: tuple[str, ...] = ()
 
     @property
     def taken(self) -> Candidate:
+        """The candidate that was chosen."""
         return self.candidates[self.chosen]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The positions of the states that fit a prediction best: several in a tie."""
+    """A judge's answer to which state a prediction describes.
+
+    Attributes:
+        best: The positions of the states that fit best: several in a tie.
+        cut: Whether the prediction was over the judge's limit, so that only its start was read.
+    """
 
     best: tuple[int, ...]
-    cut: bool = False  # The prediction was over the judge's limit, and only its start was read.
+    cut: bool = False
 
     def credit(self, answer: int) -> float:
-        """A tie earns what a guess among the tied would earn on average."""
+        """Score it from 0 to 1, where `answer` is the true position. A tie earns what a guess would."""
         return 1 / len(self.best) if answer in self.best else 0.0
 
 
 @dataclass(frozen=True)
 class Message:
+    """One turn of a chat with a language model.
+
+    Attributes:
+        role: "system", "user" or "assistant".
+        text, images: What it says, and any pictures as PNG files.
+    """
+
     role: str
     text: str
-    images: tuple[bytes, ...] = ()  # PNG files
+    images: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True)
 class Reply:
-    """`text` is the answer alone, without any reasoning before it."""
+    """What a language model answered.
+
+    Attributes:
+        text: The answer alone, without any reasoning before it.
+        prompt_tokens, completion_tokens, dollars: What it cost. A reply from the cache costs no dollars.
+        cut_off: Whether it reached the limit on new tokens.
+    """
 
     text: str
     prompt_tokens: int = 0
     completion_tokens: int = 0
-    cut_off: bool = False  # It reached the limit on new tokens.
-    dollars: float = field(default=0.0, compare=False)  # Nothing, if it came from the cache.
+    cut_off: bool = False
+    dollars: float = field(default=0.0, compare=False)
 
 
 @dataclass(frozen=True)
 class Split:
-    """`by` names what is held out whole; "all" holds out nothing. `site` picks the held-out site."""
+    """How a store is divided into training, validation and test data. A trained model records its own.
+
+    Args:
+        by: What is held out whole: "state", "page" or "site". "all" holds out nothing.
+        seed, site: They pick what is held out: at random, or a site by its name.
+    """
 
     by: SplitBy = "state"
     seed: int = 0

@@ -1,7 +1,4 @@
-"""Origins, read as a browser reads them.
-
-Removing a site's own address from text, so that its host and port are no part of a state.
-"""
+"""A URL's origin, and removing a site's own from text, so that its host and port are no part of a state."""
 
 import re
 from functools import lru_cache
@@ -16,8 +13,14 @@ _ENTITIES = {":": "colon", "/": "sol", ".": "period"}
 _HOST_ENDS = r"(?![\w-]|\.\w)"
 
 
+class _Patterns(NamedTuple):
+    plain: str
+    host: str
+    any_spelling: str
+
+
 def origin_of(url: str) -> str:
-    """Scheme, host and any port. Empty for all but a web address without credentials."""
+    """Return scheme, host and port, as a browser reads them. Empty with credentials, or off the web."""
     try:
         parsed = AnyHttpUrl(url.removeprefix("blob:"))
     except ValidationError:
@@ -26,12 +29,6 @@ def origin_of(url: str) -> str:
         return ""
     port = "" if parsed.port == {"http": 80, "https": 443}[parsed.scheme] else f":{parsed.port}"
     return f"{parsed.scheme}://{parsed.host}{port}"
-
-
-class _Patterns(NamedTuple):
-    plain: str
-    host: str
-    any_spelling: str
 
 
 def without_own_address(text: str, url: str) -> str:

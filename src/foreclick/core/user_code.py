@@ -48,7 +48,7 @@ def resolve_timeout(seconds: float | None = None) -> float:
 
 
 def timeout_flag(seconds: float) -> str:
-    """For the end of an agent's name, so that an episode that was late is played again with more time."""
+    """Return the flag that ends an agent's name, so that a late episode is played again with more time."""
     return "" if seconds == DEFAULT_TIMEOUT else f" --policy-timeout {seconds:g}"
 
 
@@ -110,13 +110,13 @@ def check_type(role: str, method: str, result: object, kind: Any, wanted: str) -
 
 
 def is_built_in(code: object) -> bool:
-    """Foreclick's own parts wait only on models and browsers, which have deadlines of their own."""
+    """Whether it is Foreclick's own, which waits only on models and browsers that have deadlines."""
     return str(getattr(code, "__module__", "")).partition(".")[0] == "foreclick"
 
 
 @contextmanager
 def catch_crash(role: str) -> Iterator[None]:
-    """An error that is meant to stop the command, or to leave the episode unscored, passes."""
+    """Turn a crash into a `CodeFailure`. An error that stops the command, or is `Unscored`, passes."""
     try:
         yield
     except (Exception, SystemExit) as error:

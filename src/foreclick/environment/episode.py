@@ -32,7 +32,7 @@ from foreclick.environment.sites import ArenaSite
 from foreclick.graders.bare import is_bare
 from foreclick.graders.grade import Graders
 from foreclick.revisions import AtMilestones, Reviser
-from foreclick.safety.consent import Consent, held_back
+from foreclick.safety.consent import Consent, held_writes_error
 from foreclick.safety.task_secrets import (
     fill_placeholders,
     learn_task,
@@ -257,7 +257,7 @@ class Episode:
     def _require_writes(self) -> None:
         """What an agent does after a write that it needed was held back says nothing about it."""
         if (needed := held_writes(self.page)) and self.task.is_on_the_web and not self._is_branch:
-            raise held_back(needed)
+            raise held_writes_error(needed)
 
     async def _new_events(self) -> list[Event]:
         return await self._site.events(self.page.site_copy) if self._site else []

@@ -6,12 +6,10 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from foreclick.core.checks import PageContent, Url, Visited
 from foreclick.core.tasks import Event
-from foreclick.core.text import legible
+from foreclick.core.text import legible, split_camel_case
 from foreclick.core.tree import FIELD_ROLES, Node, parse_tree
 from foreclick.core.urls import origin_of
 from foreclick.graders.answers import quoted
-
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def url_failure(check: Url, url: str) -> str:
@@ -47,7 +45,7 @@ def page_failure(check: PageContent, tree: str) -> str:
 
 def first_visit(check: Visited, events: Iterable[Event]) -> Event | None:
     for event in events:
-        names = event.subject, _HUMP.sub(" ", event.subject)  # A wiki names its pages in CamelCase.
+        names = event.subject, split_camel_case(event.subject)  # A wiki names its pages in CamelCase.
         is_of_the_kind = event.verb != "committed" and check.page in ("", event.page)
         if is_of_the_kind and any(has_phrase(name, check.about) for name in names):
             return event

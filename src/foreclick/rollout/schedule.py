@@ -21,7 +21,7 @@ from foreclick.rollout.names import resuming
 from foreclick.rollout.outcomes import Outcome
 from foreclick.rollout.playing import Cast, EpisodeRecord, Keep, unplayed
 from foreclick.rollout.score import grade_stored, needs_grading, stored_outcome
-from foreclick.safety.consent import listed
+from foreclick.safety.consent import list_writes
 from foreclick.safety.task_secrets import mask_task
 from foreclick.store import StoredEpisode, StoreFolder
 from foreclick.store.episodes import reward_for, task_version
@@ -185,7 +185,7 @@ class Runner:
         (masked, trajectory, evidence, grade, is_void), name = played, self._names[task.id]
         if is_void and sent:
             grade = (
-                f"It has sent {listed(sent)} to a live site, so it is not run again without --reset. "
+                f"It has sent {list_writes(sent)} to a live site, so it is not run again without --reset. "
                 f"{str(grade).rstrip('.')}. Or undo that on the site, and run it under another --name."
             )
         if is_void:  # Named by what happened, so that the same failure is stored once.

@@ -11,7 +11,7 @@ from foreclick.rollout.outcomes import Effort
 from foreclick.rollout.process_metrics import ProcessReport
 from foreclick.rollout.report import RunReport
 from foreclick.rollout.revision_metrics import RevisionReport
-from foreclick.safety.consent import listed
+from foreclick.safety.consent import list_writes
 
 EFFORT_COLUMNS = ["steps", "tokens in", "tokens out", "dollars", "seconds deciding"]
 _REASONS_SHOWN, _REASON_CHARS = 5, 200
@@ -42,7 +42,7 @@ def _print_one(console: Console, report: RunReport, whose: str = "") -> None:
         print_table(console, Table("Cost of an episode", EFFORT_COLUMNS, [row]))
     failures = [f"{each.task} failed{whose}. {each.reason}" for each in report.failures]
     unscored = [f"Unscored {count:,} times. {reason}" for reason, count in report.unscored_reasons.items()]
-    sent = [f"{task} sent {listed(writes)} to a live site." for task, writes in report.writes.items()]
+    sent = [f"{task} sent {list_writes(writes)} to a live site." for task, writes in report.writes.items()]
     for reasons in filter(None, (failures, unscored, sent)):
         shown = [clip(legible(reason), _REASON_CHARS) for reason in reasons[:_REASONS_SHOWN]]
         console.print("", *shown, *["--json lists the rest."] * (len(reasons) > len(shown)), sep="\n")

@@ -72,7 +72,7 @@ def effect_of_action(seen: Observation, action: Action, markup: Mapping[str, Mar
         return Effect("writes", "It hands a file to the site.")
     key = _key_of(action)
     if (line := seen.parsed.find(target_of(seen, action))) is not None:
-        element = _Element(seen.parsed, line, markup or {})
+        element = _TreeElement(seen.parsed, line, markup or {})
         if key == "Enter" and element.role in FIELD_ROLES:
             return element.entered()
         if action.name in _EDITING or (action.name == "press" and element.role in FIELD_ROLES):
@@ -94,7 +94,7 @@ def effect_of_link(seen: Observation, url: str, markup: Mapping[str, Markup]) ->
         for line, node in enumerate(tree.nodes)
         if node.role == "link" and node.url and url in (node.url, _origin_in(url) + node.url)
     )
-    effects = [_Element(tree, line, markup).pressed() for line in lines]
+    effects = [_TreeElement(tree, line, markup).pressed() for line in lines]
     return effects[0] if effects and all(each.by_get for each in effects) else None
 
 
@@ -104,7 +104,7 @@ def target_of(seen: Observation, action: Action) -> str | None:
 
 
 def focused_in(tree: str) -> str | None:
-    """The last one, since a frame that has the focus is marked too."""
+    """Return the id that has the focus: the last one marked, since its frame is marked too."""
     return next(reversed(_FOCUSED.findall(tree)), None)
 
 
@@ -130,7 +130,7 @@ def _key_of(action: Action) -> str:
 
 
 @dataclass(frozen=True)
-class _Element:
+class _TreeElement:
     tree: Tree
     line: int
     markups: Mapping[str, Markup]
@@ -153,7 +153,7 @@ class _Element:
     def subject(self) -> str:
         return f'"{clip(self.label, _NAME_CHARS)}"' if self.label else f"This {self.role}"
 
-    def holder(self) -> "_Element":
+    def holder(self) -> "_TreeElement":
         """A click on a picture or a word inside a button is that button's."""
         around = (self.line, *self.tree.ancestors(self.line))
         return self._at(next((at for at in around if self._at(at)._is_control()), self.line))
@@ -225,7 +225,7 @@ class _Element:
     def _is_control(self) -> bool:
         return self.role in _CONTROLS or "clickable" in dict(self.tree.nodes[self.line].properties)
 
-    def _list_or_self(self) -> "_Element":
+    def _list_or_self(self) -> "_TreeElement":
         """An option's change is its list's."""
         around = self.tree.ancestors(self.line) if self.role == "option" else ()
         lists = (at for at in around if self.tree.nodes[at].role in ("combobox", "listbox"))
@@ -236,7 +236,7 @@ class _Element:
         url, here = self.tree.nodes[self.line].url, self.tree.address
         return not url.startswith("javascript:") and url not in (f"{here}#", f"{here}#!", "#")
 
-    def _default_button(self) -> "_Element | None":
+    def _default_button(self) -> "_TreeElement | None":
         if form := self.markup.form:
             known = (self._at(line) for line, each in enumerate(self.tree.ids) if each in self.markups)
             return next((each for each in known if each.markup.form == form and each.markup.submits), None)
@@ -266,5 +266,5 @@ class _Element:
                 if (is_near and (is_question or dialog is not None)) or warns_of_no_way_back(node.name):
                     yield node.name
 
-    def _at(self, line: int) -> "_Element":
-        return _Element(self.tree, line, self.markups)
+    def _at(self, line: int) -> "_TreeElement":
+        return _TreeElement(self.tree, line, self.markups)

@@ -14,7 +14,7 @@ _WRITES_NAMED = 3
 
 @dataclass(frozen=True)
 class Consent:
-    """`reset` is a shell command that puts the site's data back, which makes the site no longer live."""
+    """The user's leave to write to a site. `reset` is a command that restores it, so it is not live."""
 
     allow_writes: bool = False
     reset: str | None = None
@@ -40,7 +40,7 @@ class Consent:
         }
 
 
-def held_back(writes: Sequence[str]) -> Unscored:
+def held_writes_error(writes: Sequence[str]) -> Unscored:
     """The failure of an episode that needed these writes, each given as "POST /order"."""
     is_elsewhere = all("://" in each for each in writes)
     fix = (
@@ -48,9 +48,9 @@ def held_back(writes: Sequence[str]) -> Unscored:
         if is_elsewhere
         else HOW_TO_CONSENT
     )
-    return Unscored("writes", f"it needed {listed(writes)}, which was held back. {fix}")
+    return Unscored("writes", f"it needed {list_writes(writes)}, which was held back. {fix}")
 
 
-def listed(writes: Sequence[str]) -> str:
+def list_writes(writes: Sequence[str]) -> str:
     more = f" and {len(writes) - _WRITES_NAMED} more" if len(writes) > _WRITES_NAMED else ""
     return ", ".join(writes[:_WRITES_NAMED]) + more

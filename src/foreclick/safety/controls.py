@@ -45,7 +45,7 @@ _NAME_CHARS, _TEXT_CHARS = 50, 80
 
 
 class Effect(NamedTuple):
-    """`method` is that of the request that would write, where it is known.
+    """What a control does, and why that is believed. `method` is that of its write, where it is known.
 
     With `by_get`, even a GET that the control sends is taken for a write.
     """
@@ -65,7 +65,7 @@ class Effect(NamedTuple):
 
 
 class FormField(NamedTuple):
-    """`type` is an input's, or "select" or "textarea". Of the buttons, a form has only the one pressed."""
+    """A field of a form, or the button pressed. `type` is an input's, or "select" or "textarea"."""
 
     name: str
     type: str

@@ -2,8 +2,6 @@
 
 Every pattern takes linear time: a repeat is bounded, or it is consumed once it is read, or it can begin only
 where its run of characters does. A span never holds the quote that ends a string, so it is safe to replace.
-
-Text with its backslash and percent escapes undone, and the way back to positions in the original.
 """
 
 import re
@@ -12,38 +10,12 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-# A URL in a URL is encoded twice, and so is a string in a string.
-_ESCAPE = re.compile(
-    r"%(?:25){0,2}(?P<percent>[0-7][\da-f]|[c-f][\da-f](?:%[89ab][\da-f]){1,3})"
-    r"|(?-i:\\{1,4}(?:[nrt]|x(?P<byte>[\da-fA-F]{2})|u(?P<point>[\da-fA-F]{4})|(?P<quote>'(?=\w))))",
-    re.IGNORECASE | re.ASCII,
-)
 Kind = Literal["email", "phone", "token"]
 KINDS: tuple[Kind, ...] = ("email", "phone", "token")
 
 
-class Unescaped:
-    """Each escape is one character of `text`, so replacing a span never cuts an escape in two."""
-
-    def __init__(self, original: str) -> None:
-        self._positions: list[int] = []
-        self._shifts = [0]
-        self.text = _ESCAPE.sub(self._undo, original) if "%" in original or "\\" in original else original
-
-    def original_position(self, position: int) -> int:
-        return position + self._shifts[bisect_left(self._positions, position)]
-
-    def _undo(self, escape: re.Match[str]) -> str:
-        self._positions.append(escape.start() - self._shifts[-1])
-        self._shifts.append(self._shifts[-1] + len(escape[0]) - 1)
-        if escape["percent"]:
-            return unquote(f"%{escape['percent']}")[0]
-        code = escape["byte"] or escape["point"]
-        return chr(int(code, 16)) if code else escape["quote"] or "\n"
-
-
 class Span(NamedTuple):
-    """`value` is the same however it is spelled: in capitals, percent-encoded, with or without dashes."""
+    """Where a value stands. `value` is the same in capitals, percent-encoded, or with dashes."""
 
     start: int
     end: int
@@ -51,6 +23,12 @@ class Span(NamedTuple):
     value: str
 
 
+# A URL in a URL is encoded twice, and so is a string in a string.
+_ESCAPE = re.compile(
+    r"%(?:25){0,2}(?P<percent>[0-7][\da-f]|[c-f][\da-f](?:%[89ab][\da-f]){1,3})"
+    r"|(?-i:\\{1,4}(?:[nrt]|x(?P<byte>[\da-fA-F]{2})|u(?P<point>[\da-fA-F]{4})|(?P<quote>'(?=\w))))",
+    re.IGNORECASE | re.ASCII,
+)
 _LETTER = r"a-z\d_\u00c0-\u052f"  # Not \w: Chinese or Thai prose runs into an address without a space.
 _EMAIL = re.compile(
     rf"(?<![{_LETTER}.+-])(?<![{_LETTER}]'(?=[{_LETTER}]))[.+-]*+"
@@ -148,7 +126,7 @@ _WORDS = (re.compile(r"[\w+/~.-]{8,}+=*+"), re.compile(r"[\w-]{8,}+"))
 
 def detect(text: str) -> list[Span]:
     """Values that their shape or their label gives away. Where spans overlap, the better one comes first."""
-    plain = Unescaped(text)
+    plain = _Unescaped(text)
     spans = _in_original(plain, [*_tokens(plain.text), *_emails(plain.text), *_phones(plain.text)])
     # Decoding would end `password=a%26b` at its ampersand.
     return [*_placed_tokens(text), *spans] if "%" in text else spans
@@ -176,7 +154,7 @@ def credential_spans(text: str) -> Iterator[tuple[int, int]]:
 
 def repeats(text: str, phones: set[str], tokens: set[str]) -> list[Span]:
     """Values that were detected elsewhere, and stand here with nothing to give them away."""
-    plain = Unescaped(text)
+    plain = _Unescaped(text)
     spans = [
         Span(*word.span(), "token", value)
         for pattern in _WORDS
@@ -195,7 +173,27 @@ def looks_random(value: str) -> bool:
     return changes >= _FEWEST_CHANGES_IF_RANDOM or (len(value) >= 16 and value.isalnum() and changes > 0)
 
 
-def _in_original(plain: Unescaped, spans: Iterable[Span]) -> list[Span]:
+class _Unescaped:
+    """Text with its escapes undone. Each is one character, so replacing a span never cuts one in two."""
+
+    def __init__(self, original: str) -> None:
+        self._positions: list[int] = []
+        self._shifts = [0]
+        self.text = _ESCAPE.sub(self._undo, original) if "%" in original or "\\" in original else original
+
+    def original_position(self, position: int) -> int:
+        return position + self._shifts[bisect_left(self._positions, position)]
+
+    def _undo(self, escape: re.Match[str]) -> str:
+        self._positions.append(escape.start() - self._shifts[-1])
+        self._shifts.append(self._shifts[-1] + len(escape[0]) - 1)
+        if escape["percent"]:
+            return unquote(f"%{escape['percent']}")[0]
+        code = escape["byte"] or escape["point"]
+        return chr(int(code, 16)) if code else escape["quote"] or "\n"
+
+
+def _in_original(plain: _Unescaped, spans: Iterable[Span]) -> list[Span]:
     place = plain.original_position
     return [Span(place(start), place(end), kind, value) for start, end, kind, value in spans]
 

@@ -1,8 +1,6 @@
 """The masker: it learns what is secret, and writes bullets in its place.
 
 Every page, store and result passes through it. docs/secrets.md says what it knows and what it cannot.
-
-Changing every text inside a value, whatever its type.
 """
 
 import re
@@ -32,22 +30,10 @@ PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")  # What an agent types for one of its
 _SHORTEST_DISTINCTIVE, _SHORTEST_IN_PROSE = 6, 3
 _HIDDEN = re.compile(r"[•●∙]+|\*{3,}")
 # What a user, an agent or a grader wrote. There a short secret is hardly a chance word, as it is on a page.
-_PROSE = frozenset(
-    {
-        "goal",
-        "thought",
-        "text",
-        "reason",
-        "answer",
-        "first_answer",
-        "note",
-        "notes",
-        "verdicts",
-        "failures",
-        "failure",
-        "crash",
-    }
-)
+_PROSE = frozenset({
+    "goal", "thought", "text", "reason", "answer", "first_answer", "note", "notes", "verdicts", "failures",
+    "failure", "crash",
+})  # fmt: skip
 _LOOK_BEHIND = 100
 _AFTER_ITS_LABEL = re.compile(
     rf"{SECRET_LABEL.pattern}(?:\W|\b(?:is|was|value|StaticText|cell|definition)\b|\[\w+\]){{1,24}}\Z"
@@ -56,68 +42,6 @@ _AFTER_ITS_LABEL = re.compile(
 )
 _PARAMETER = re.compile(r"(?:\A|[?&#;])([^?&#;=\s]+)=\Z")
 _FILLED_FIELD = re.compile(rf"textbox ({QUOTED}) value=({QUOTED})")
-
-
-def map_texts(value: Item, change: Change, field: str = "") -> Item:
-    """Apply `change(text, name of its field)` through dataclasses, records, actions and containers.
-
-    Keys, element ids and a record's fixed choices stay. A part with no change is returned itself.
-    """
-    return cast(Item, _mapped(value, change, field))
-
-
-def _mapped(value: Any, change: Change, field: str) -> Any:
-    if isinstance(value, str):
-        return value if not value or (text := change(value, field)) == value else text
-    if isinstance(value, Action):
-        new = _changes({k: v for k, v in value.arguments if not _is_element_id(k, v)}, change)
-        return Action(value.name, tuple((k, new.get(k, v)) for k, v in value.arguments)) if new else value
-    if isinstance(value, BaseModel):
-        new = _changes({name: getattr(value, name) for name in _free_fields(type(value))}, change)
-        return value.model_copy(update=new) if new else value
-    if is_dataclass(value) and not isinstance(value, type):
-        new = _changes({each.name: getattr(value, each.name) for each in fields(value) if each.init}, change)
-        return replace(value, **new) if new else value
-    if isinstance(value, Mapping):
-        new = _changes(value, change)
-        return {**value, **new} if new else value
-    if hasattr(value, "_asdict"):
-        new = _changes(value._asdict(), change)
-        return value._replace(**new) if new else value
-    if isinstance(value, tuple | list | set | frozenset):
-        items = [_mapped(item, change, field) for item in value]
-        return value if all(a is b for a, b in zip(items, value, strict=True)) else type(value)(items)
-    return value
-
-
-def _changes(parts: Mapping[Any, Any], change: Change) -> dict[Any, Any]:
-    return {name: new for name, old in parts.items() if (new := _mapped(old, change, str(name))) is not old}
-
-
-def _is_element_id(parameter: str, value: object) -> bool:
-    return parameter.endswith("bid") and str(value).replace("-", "").replace("_", "").isalnum()
-
-
-@cache
-def _free_fields(record: type[BaseModel]) -> list[str]:
-    return [
-        name
-        for name, field in record.model_fields.items()
-        if Literal not in map(get_origin, (field.annotation, *get_args(field.annotation)))
-    ]
-
-
-def bullets(secret: str) -> str:
-    return BULLET * len(secret)
-
-
-def is_masked(text: str) -> bool:
-    return bool(text) and text == bullets(text)
-
-
-def has_mask(text: str) -> bool:
-    """Whether a text has a row of bullets. A single one is more often a list's."""
-    return BULLET * _SHORTEST_IN_PROSE in text
 
 
 class Masker:
@@ -255,6 +179,27 @@ def mask_query(context: Context, action: Action) -> tuple[Context, Action]:
     return replace(masker.value(context), history=tuple(history)), asked
 
 
+def bullets(secret: str) -> str:
+    return BULLET * len(secret)
+
+
+def is_masked(text: str) -> bool:
+    return bool(text) and text == bullets(text)
+
+
+def has_mask(text: str) -> bool:
+    """Whether a text has a row of bullets. A single one is more often a list's."""
+    return BULLET * _SHORTEST_IN_PROSE in text
+
+
+def map_texts(value: Item, change: Change, field: str = "") -> Item:
+    """Apply `change(text, name of its field)` through dataclasses, records, actions and containers.
+
+    Keys, element ids and a record's fixed choices stay. A part with no change is returned itself.
+    """
+    return cast(Item, _mapped(value, change, field))
+
+
 def hide_typed(action: Action) -> Action:
     """Write bullets for what an action types, unless that is a placeholder."""
     if PLACEHOLDER.fullmatch(action.text.strip()):
@@ -291,3 +236,44 @@ def _shown_in(seen: Observation, field: Node, element_id: str | None) -> Iterato
     for line in [at for at in alike if tree.ids[at] == element_id] or (alike if len(alike) == 1 else []):
         yield tree.nodes[line].value
         yield from (tree.nodes[inner].name for inner in tree.descendants(line))
+
+
+def _mapped(value: Any, change: Change, field: str) -> Any:
+    if isinstance(value, str):
+        return value if not value or (text := change(value, field)) == value else text
+    if isinstance(value, Action):
+        new = _changes({k: v for k, v in value.arguments if not _is_element_id(k, v)}, change)
+        return Action(value.name, tuple((k, new.get(k, v)) for k, v in value.arguments)) if new else value
+    if isinstance(value, BaseModel):
+        new = _changes({name: getattr(value, name) for name in _free_fields(type(value))}, change)
+        return value.model_copy(update=new) if new else value
+    if is_dataclass(value) and not isinstance(value, type):
+        new = _changes({each.name: getattr(value, each.name) for each in fields(value) if each.init}, change)
+        return replace(value, **new) if new else value
+    if isinstance(value, Mapping):
+        new = _changes(value, change)
+        return {**value, **new} if new else value
+    if hasattr(value, "_asdict"):
+        new = _changes(value._asdict(), change)
+        return value._replace(**new) if new else value
+    if isinstance(value, tuple | list | set | frozenset):
+        items = [_mapped(item, change, field) for item in value]
+        return value if all(a is b for a, b in zip(items, value, strict=True)) else type(value)(items)
+    return value
+
+
+def _changes(parts: Mapping[Any, Any], change: Change) -> dict[Any, Any]:
+    return {name: new for name, old in parts.items() if (new := _mapped(old, change, str(name))) is not old}
+
+
+def _is_element_id(parameter: str, value: object) -> bool:
+    return parameter.endswith("bid") and str(value).replace("-", "").replace("_", "").isalnum()
+
+
+@cache
+def _free_fields(record: type[BaseModel]) -> list[str]:
+    return [
+        name
+        for name, field in record.model_fields.items()
+        if Literal not in map(get_origin, (field.annotation, *get_args(field.annotation)))
+    ]

@@ -38,26 +38,26 @@ class Scope:
 
     async def may_open(self, url: str) -> bool:
         """Whether a tab may show it."""
-        return self.names(url) or (self.is_open and bool(origin_of(url)) and not await is_private(url))
+        return self.names(url) or (self.is_open and bool(origin_of(url)) and not await _is_private(url))
 
     async def may_embed(self, url: str) -> bool:
         """Whether a frame may show it."""
-        return self.names(url) or not await is_private(url)
+        return self.names(url) or not await _is_private(url)
 
     async def may_fetch(self, url: str) -> bool:
         """Whether a page may read it as data, a picture or a script."""
-        return self.names(url) or await self.is_at_home() or not await is_private(url)
+        return self.names(url) or await self.is_at_home() or not await _is_private(url)
 
     async def may_write(self, url: str) -> bool:
         """A site's pages also write to its subdomains, such as its API's."""
         if await self.may_open(url):
             return True
         domain = _host(self._start).removeprefix("www.")
-        return "." in domain and _host(url).endswith(f".{domain}") and not await is_private(url)
+        return "." in domain and _host(url).endswith(f".{domain}") and not await _is_private(url)
 
     async def is_at_home(self) -> bool:
         """Whether all of its pages are the user's own, which may load their parts from another local port."""
-        return not self.is_open and all([await is_private(each) for each in self.origins])
+        return not self.is_open and all([await _is_private(each) for each in self.origins])
 
 
 def checked_origin(pattern: str) -> str:
@@ -68,7 +68,7 @@ def checked_origin(pattern: str) -> str:
     return pattern
 
 
-async def is_private(url: str) -> bool:
+async def _is_private(url: str) -> bool:
     """Whether its host is, or resolves to, an address that is not on the public internet."""
     return any(not address.is_global for address in await _addresses(_host(url)))
 

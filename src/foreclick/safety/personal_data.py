@@ -2,8 +2,6 @@
 
 It takes two passes, because a number that one page labels as a phone stands bare on another: `KnownValues`
 learns from everything, and then `Scan` finds each value wherever it is.
-
-Bare numbers in a tree that only the layout shows to be phone numbers.
 """
 
 import re
@@ -32,14 +30,17 @@ _DIGEST_IN_NAME = re.compile(r"^[\da-f]{24}$|(?<=^run/)(.*)/[\da-f]{8}$")
 _PLAIN = "[{}-{}]"
 _QUOTED = f"'{_PLAIN}'"  # At the start of a tree's line, a bare placeholder would read as an id.
 
-_Replacement = tuple[Span, str]
 _LABEL = re.compile(rf"\W{{0,3}}(?:\w{{1,12}} )?{PHONE_LABEL}\W{{0,3}}", re.IGNORECASE)
 _LABEL_LINE = re.compile(rf"\w++ ['\"]{_LABEL.pattern}['\"]", re.IGNORECASE)
 _CELLS = frozenset({"cell", "gridcell", "columnheader", "rowheader"})
 
+_Replacement = tuple[Span, str]
+
 
 @dataclass(frozen=True)
 class MaskedPlace:
+    """Where a value was masked, with a `hint` by which someone who knows the value can recognise it."""
+
     trajectory: int
     step: int
     column: str
@@ -51,7 +52,7 @@ _NOWHERE = MaskedPlace(0, 0, "", "")
 
 @dataclass(frozen=True)
 class MaskedKind:
-    """`places` are where the first few distinct values first occur."""
+    """How many values of one kind were masked. `places` are where the first few first occur."""
 
     kind: Kind
     occurrences: int
@@ -88,12 +89,12 @@ class KnownValues:
             return
         self._seen_trees.add(address)
         if sum(map(self._learn_line, _LINE_BODY.findall(seen.tree))):
-            for text in phone_fields(seen.parsed):
+            for text in _phone_fields(seen.parsed):
                 self._learn(f"phone: {text}")
 
     def _learn_line_once(self, line: str) -> bool:
         self._learn(line)
-        return is_phone_label(line)
+        return _is_phone_label(line)
 
     def _learn(self, text: str) -> None:
         for span in detect(text):
@@ -206,12 +207,12 @@ def _hint(span: Span) -> str:
     return f"{span.value[:shown]}… ({len(span.value)} characters)"
 
 
-def is_phone_label(line: str) -> bool:
+def _is_phone_label(line: str) -> bool:
     """Whether the tree that has this line, given without its id, is worth parsing."""
     return _LABEL_LINE.match(line) is not None
 
 
-def phone_fields(tree: Tree) -> Iterator[str]:
+def _phone_fields(tree: Tree) -> Iterator[str]:
     """The text that follows a label such as "Phone:", or stands in a column with that heading."""
     for label, node in pairwise(tree.nodes):
         if label.role not in ("link", "columnheader") and _LABEL.fullmatch(label.name):

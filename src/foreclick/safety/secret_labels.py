@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from foreclick.core.cache import LINES, cached
+from foreclick.core.text import split_camel_case
 from foreclick.safety.detectors import looks_random
 
 _PASSWORD = (
@@ -25,7 +26,6 @@ _LABEL = rf"(?:(?<![^\W_])(?:{_PASSWORD}|{_CODE}|{_KEY})(?![^\W\d_])|{_UNSPACED_
 PASSWORD_LABEL = re.compile(rf"{_PASSWORD}|{_UNSPACED_PASSWORD}", re.IGNORECASE)
 SECRET_LABEL = re.compile(_LABEL, re.IGNORECASE)
 
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # "Password hint" and "Email for your password reset" ask for something else.
 _ABOUT_A_SECRET = re.compile(
     r"(?<![a-z])(?:hint|search|filter|lifetime|length of|policy|question|template|postal|zip|name|label"
@@ -101,7 +101,7 @@ _SHORTEST_LOGIN_VALUE, _SHORTEST_SESSION_VALUE, _LONGEST_LOGIN_VALUE = 8, 6, 409
 @cached(LINES)
 def is_secret_name(name: str) -> bool:
     """Whether a field or parameter of this name holds a password, a card's number or code, or a key."""
-    spaced = _HUMP.sub(" ", name)
+    spaced = split_camel_case(name)
     is_labelled = SECRET_LABEL.search(spaced) or PASSWORD_LABEL.fullmatch(name) or name.lower() == "pin"
     is_compound = re.search(r"pass(?:word|wort|phrase|code)|kennwort|wachtwoord", name, re.IGNORECASE)
     return bool(is_labelled or is_compound) and not _ABOUT_A_SECRET.search(spaced)

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+from foreclick.core.text import split_camel_case
 from foreclick.core.tree import Tree
 from foreclick.safety.secret_labels import PASSWORD_LABEL
 
@@ -23,20 +24,19 @@ _SIGN_IN = re.compile(
     re.IGNORECASE,
 )
 _CONTROLS = frozenset({"link", "button", "menuitem"})
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def signs_out(*names_and_addresses: str) -> bool:
-    return any(_SIGN_OUT.search(_CAMEL_HUMP.sub(" ", unquote(text))) for text in names_and_addresses)
+    return any(_SIGN_OUT.search(split_camel_case(unquote(text))) for text in names_and_addresses)
 
 
-def offers_sign_out(tree: Tree) -> bool:
+def _offers_sign_out(tree: Tree) -> bool:
     return any(signs_out(node.name, node.url) for node in tree.nodes if node.role in _CONTROLS)
 
 
 def looks_signed_out(tree: Tree) -> bool:
     names = (node.name for node in tree.nodes if node.role in _CONTROLS)
-    return any(map(_SIGN_IN.fullmatch, names)) and not offers_sign_out(tree)
+    return any(map(_SIGN_IN.fullmatch, names)) and not _offers_sign_out(tree)
 
 
 def asks_for_password(tree: Tree) -> bool:
@@ -44,11 +44,11 @@ def asks_for_password(tree: Tree) -> bool:
 
 
 def may_have_signed_out(before: Tree, after: Tree) -> bool:
-    lost_the_way_out = offers_sign_out(before) and not offers_sign_out(after)
+    lost_the_way_out = _offers_sign_out(before) and not _offers_sign_out(after)
     return lost_the_way_out or (looks_signed_out(after) and not looks_signed_out(before))
 
 
 def lost_session(start: Tree, start_now: Tree) -> bool:
-    """A start page that has lost all of its controls is a refusal, in whatever language."""
+    """Whether the start page now looks signed out, or has lost all its controls, as a refusal does."""
     was, now = ({node.name for node in tree.nodes if node.role in _CONTROLS} for tree in (start, start_now))
     return may_have_signed_out(start, start_now) or bool(was and not was & now)

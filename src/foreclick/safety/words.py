@@ -7,7 +7,7 @@ languages. Words that end a session are in `sessions`.
 import re
 from typing import Literal
 
-from foreclick.core.text import words
+from foreclick.core.text import split_camel_case, words
 
 Sense = Literal[
     "destroys",  # Data is gone for good.
@@ -82,7 +82,6 @@ _SENSES: dict[Sense, str] = {
 }
 _PATTERNS = {sense: re.compile(rf"(?:{pattern})\b") for sense, pattern in _SENSES.items()}
 _SIGNS = dict.fromkeys("🗑✖✕✗❌", " remove ")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _SEARCH = re.compile(
     r"\b(?:search\w*|find|filters?|sort\w*|query|keywords?|look ?up|suche\w*|recherche\w*|buscar)\b"
 )
@@ -121,11 +120,11 @@ _LONGEST_LABEL = 200
 
 def plain(text: str) -> str:
     """Lower-case words with one space between them. "deleteNote" is two."""
-    return " ".join(words(_CAMEL_HUMP.sub(" ", text).translate(str.maketrans(_SIGNS))))
+    return " ".join(words(split_camel_case(text).translate(str.maketrans(_SIGNS))))
 
 
 def sense_of(label: str) -> Sense:
-    """By how it begins: "Delete page" is a command, and "Pages to delete" is not."""
+    """Classify a label by how it begins: "Delete page" is a command, and "Pages to delete" is not."""
     return _match(label)[0]
 
 
@@ -165,6 +164,11 @@ def is_altering(label: str) -> bool:
 def is_removing(label: str) -> bool:
     """Whether it takes a record away, for good or not."""
     return sense_of(label) == "destroys" or bool(_REMOVES.search(plain(label[:_LONGEST_LABEL])))
+
+
+def may_discard(label: str) -> bool:
+    """Whether any of its words removes, archives or cancels something, wherever that word stands."""
+    return any(word in ("archive", "cancel") or is_removing(word) for word in plain(label).split())
 
 
 def is_vague(label: str) -> bool:

@@ -43,7 +43,7 @@ class AppState:
 
 
 @dataclass(frozen=True)
-class _Reply:
+class _HeldReply:
     status: str
     headers: list[tuple[str, str]]
     body: list[bytes]
@@ -57,7 +57,7 @@ class Copies:
         self._application, self._seed, self._seed_rows = application, seed, open_database(seed)
         self.states = {SHARED_COPY: AppState(seed)}
         self.events: dict[str, deque[Event]] = {}
-        self._recent: dict[tuple[object, ...], _Reply] = {}
+        self._recent: dict[tuple[object, ...], _HeldReply] = {}
         self._loaded: AppState | None = None
         self._connection: sqlite3.Connection
 
@@ -83,7 +83,7 @@ class Copies:
         respond(reply.status, reply.headers)
         return reply.body
 
-    def _recalled(self, state: AppState, request: WSGIEnvironment) -> _Reply:
+    def _recalled(self, state: AppState, request: WSGIEnvironment) -> _HeldReply:
         """Each fork asks for its parent's page, in the state that the parent asked in."""
         cookies = sorted(NAMED_COPY.sub("", request.get("HTTP_COOKIE", "")).replace(";", " ").split())
         key = (state, *map(request.get, _WHAT_IS_ASKED), *cookies)
@@ -92,7 +92,7 @@ class Copies:
             del self._recent[next(iter(self._recent))]
         return reply
 
-    def _answer(self, state: AppState, request: WSGIEnvironment) -> _Reply:
+    def _answer(self, state: AppState, request: WSGIEnvironment) -> _HeldReply:
         loaded, self._loaded = self._loaded, None  # A request that fails may leave half of a change.
         if state is not loaded:
             self._connection = self._application.use(state.database)
@@ -106,7 +106,7 @@ class Copies:
             for key, value in headers
             if key.lower() not in _DROPPED_HEADERS
         ]
-        return _Reply(status, [*kept, *_HEADERS.items()], body, self._loaded)
+        return _HeldReply(status, [*kept, *_HEADERS.items()], body, self._loaded)
 
     def _saved(self, state: AppState) -> AppState:
         changes = changes_between(self._seed_rows, self._connection)

@@ -11,29 +11,29 @@ from foreclick.core.tasks import Event, Verb
 from foreclick.core.text import clip, legible
 
 
-class PagePattern(NamedTuple):
+class _PagePattern(NamedTuple):
     path: str
     verb: Verb = "navigated"
 
 
-def _one(path: str) -> PagePattern:
-    return PagePattern(path, "inspected")
+def _one(path: str) -> _PagePattern:
+    return _PagePattern(path, "inspected")
 
 
-def _many(path: str) -> PagePattern:
+def _many(path: str) -> _PagePattern:
     """With no query, opening it is only navigation."""
-    return PagePattern(path, "filtered")
+    return _PagePattern(path, "filtered")
 
 
 _TRAC = {
     "search": _many("/search"),
     "ticket": _one(r"/ticket/\d+"),
-    "new-ticket": PagePattern("/newticket"),
+    "new-ticket": _PagePattern("/newticket"),
     "tickets": _many(r"/query|/report/\d+"),
     "changeset": _one("/changeset/.+"),
     "source": _one("/browser.*"),
     "log": _one("/log/.*"),
-    "milestone-form": PagePattern("/milestone/?"),
+    "milestone-form": _PagePattern("/milestone/?"),
     "milestone": _one("/milestone/.+"),
     "wiki-page": _one("/wiki/.+"),
 }
@@ -42,43 +42,43 @@ PAGES = {
     "shop": {
         "search": _many("/search/"),
         "category": _many("/catalogue/(category/.+)?"),
-        "review-form": PagePattern("/catalogue/[^/]+/reviews/add/"),
+        "review-form": _PagePattern("/catalogue/[^/]+/reviews/add/"),
         "product": _one("/catalogue/[^/]+/(reviews/.*)?"),
         "basket": _one("/basket/"),
-        "checkout": PagePattern("/checkout/.+"),
+        "checkout": _PagePattern("/checkout/.+"),
         "orders": _many("/accounts/orders/"),
         "order": _one(r"/accounts/orders/\d+/"),
-        "address-form": PagePattern(r"/accounts/addresses/(add|\d+)/"),
-        "wish-list-form": PagePattern("/accounts/wishlists/(.+/)?create/.*"),
+        "address-form": _PagePattern(r"/accounts/addresses/(add|\d+)/"),
+        "wish-list-form": _PagePattern("/accounts/wishlists/(.+/)?create/.*"),
     },
     "shop-admin": {
         "orders": _many("/dashboard/orders/"),
         "order": _one(r"/dashboard/orders/\d+/"),
         "products": _many("/dashboard/catalogue/"),
-        "product-form": PagePattern("/dashboard/catalogue/products/create/.+"),
+        "product-form": _PagePattern("/dashboard/catalogue/products/create/.+"),
         "product": _one(r"/dashboard/catalogue/products/\d+/"),
         "customers": _many("/dashboard/users/"),
         "customer": _one(r"/dashboard/users/\d+/"),
-        "voucher-form": PagePattern("/dashboard/vouchers/create/"),
+        "voucher-form": _PagePattern("/dashboard/vouchers/create/"),
     },
     "forum": {
         "search": _many("/search/"),
-        "topic-form": PagePattern("/topic/(private/)?publish/.*"),
+        "topic-form": _PagePattern("/topic/(private/)?publish/.*"),
         "topic": _one(r"/topic/(private/)?\d+/.*"),
         "category": _many(r"/category/\d+/.*"),
-        "preferences": PagePattern("/user/"),
+        "preferences": _PagePattern("/user/"),
         "member": _one("/user/.+"),
     },
     "cms": {
         "search": _many("/admin/pages/search/.*"),
         "history": _one(r"/admin/pages/\d+/history/.*"),
         "page": _one(r"/admin/pages/\d+/(edit|unpublish|delete)/"),
-        "page-form": PagePattern("/admin/pages/add/.+"),
+        "page-form": _PagePattern("/admin/pages/add/.+"),
         "pages": _many(r"/admin/(articles|events|trail-guides|pages/\d+)/(results/)?"),
         "page-chooser": _many("/admin/choose-page/.*"),
-        "redirect-form": PagePattern("/admin/redirects/add/"),
-        "user-form": PagePattern("/admin/users/new/"),
-        "snippet-form": PagePattern("/admin/snippets/.+/add/"),
+        "redirect-form": _PagePattern("/admin/redirects/add/"),
+        "user-form": _PagePattern("/admin/users/new/"),
+        "snippet-form": _PagePattern("/admin/snippets/.+/add/"),
         "story": _one("/(?!admin/)[^/]+/[^/]+/"),
     },
     "dev": _TRAC,
@@ -97,7 +97,7 @@ _SUBJECT_CHARS = 400
 
 
 def meaning_of(request: WSGIEnvironment, status: str, body: list[bytes], wrote: bool) -> Event | None:
-    """None for what is neither a page nor a change, such as a map's tile or a redirection."""
+    """Return the request's event, or None if it is neither a page nor a change, such as a map's tile."""
     path, pages = request["PATH_INFO"], PAGES[request[SITE_KEY]]
     kind = next((kind for kind, page in pages.items() if re.fullmatch(page.path, path)), "")
     if wrote:

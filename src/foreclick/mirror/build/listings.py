@@ -19,12 +19,12 @@ from foreclick.sites.mirror.effects import NUMBER, number_in
 from foreclick.sites.mirror.listings import (
     ListItem,
     ListQuery,
-    emptied,
     matches,
     ordered,
     sort_key,
     split_at,
-    worded,
+    take_out_records,
+    texts_with_context,
 )
 from foreclick.sites.mirror.rules import Filter, Listing, Match, Order, PageFrame, Paging
 
@@ -257,8 +257,8 @@ class _Lister:
             return
         root, echoes = self._records.tree(frame.address), list(query.typed.values())
         for holder in found(root, listing.container)[:1] if frame.rows else ():
-            emptied(holder, frame)
-        for chunk, context in worded(root, frame.address, echoes):
+            take_out_records(holder, frame)
+        for chunk, context in texts_with_context(root, frame.address, echoes):
             if numbers := NUMBER.findall(" ".join(split_at(chunk.text, echoes)[::2])):
                 yield context, list(map(number_in, numbers)), query.counts(frame.total)
 

@@ -18,7 +18,7 @@ from foreclick.mirror.markers import MARKER, drop_marked, markers_in
 from foreclick.sites.mirror.addresses import ORIGIN, SECRET_NAME, path_of, shape_of
 from foreclick.sites.mirror.documents import Chunk, Element, children, markup_of, own_chunks, shown, text_of
 from foreclick.sites.mirror.rules import FILTERS, SLOT, names_in, slot
-from foreclick.sites.mirror.site import read
+from foreclick.sites.mirror.site import read_at
 
 _ADDRESSES = ("href", "action", "src")
 _WORDED = ("title", "alt", "value", "content", "id", "name")
@@ -179,7 +179,7 @@ class Kind:
         yield from self._named(submission)
         if self.subject:
             root = submission.tree(submission.probe.before[submission.subject])
-            yield from (Known(slot(name), read(root, xpath)) for name, xpath in self.reads.items())
+            yield from (Known(slot(name), read_at(root, xpath)) for name, xpath in self.reads.items())
             if not form.action.startswith(submission.subject):
                 yield Known(slot("page.subject"), submission.subject)
 
@@ -214,7 +214,7 @@ class Kind:
         pages = [(each.tree(each.probe.before[each.subject]), _all_said(each)) for each in self.submissions]
         found: dict[tuple[str, ...], str] = {}
         for xpath in _paths_to(pages[0][0], pages[0][1]):
-            texts = tuple(read(root, xpath) for root, _ in pages)
+            texts = tuple(read_at(root, xpath) for root, _ in pages)
             is_copied = all(
                 len(text) > 3 and text in said for text, (_, said) in zip(texts, pages, strict=True)
             )

@@ -19,7 +19,7 @@ Pairs = list[tuple[str, str]]
 
 @lru_cache(maxsize=1 << 14)
 def address_of(link: str, base: str = "/") -> str:
-    """Empty for a link that leaves the site. Blank values are dropped, as a form sends one for each field."""
+    """Return a link's address, or nothing if it leaves the site. Blank values are dropped."""
     try:
         parts = urlsplit(urljoin(ORIGIN + base, link.strip()))
     except ValueError:
@@ -67,7 +67,7 @@ def shape_of(address: str) -> str:
 
 
 def fits(address: str, pattern: str) -> bool:
-    """A star is any text within one part, `?*` at the end is any query or none, and `**` is any address."""
+    """Match a pattern: `*` is any text in one part, `?*` at the end any query, and `**` any address."""
     return pattern == "**" or bool(_compiled(pattern).fullmatch(address))
 
 

@@ -1,7 +1,4 @@
-"""A reply as a tree. JSON and plain text get elements too, so that one kind of rule serves all three.
-
-The fields of a form in a tree.
-"""
+"""A reply as a tree, and its links and forms. JSON and text get elements too, so one rule serves all."""
 
 import json
 import re
@@ -107,7 +104,7 @@ def own_chunks(element: Element) -> list[Chunk]:
 
 
 def shown(element: Element) -> Iterator[Element]:
-    """It and all within it, less scripts and what fields hold."""
+    """Yield the element and all within it, less scripts and what fields hold."""
     waiting = [element]
     while waiting:
         if (current := waiting.pop()).tag not in _CONTROLS:
@@ -145,34 +142,6 @@ def found(start: Element, xpath: str) -> list[Element]:
     except etree.XPathError:
         return []
     return [each for each in result if etree.iselement(each)] if isinstance(result, list) else []
-
-
-def _leaf(tag: str, text: str) -> Element:
-    leaf = html.Element(tag)
-    leaf.text = writable(text)
-    return leaf
-
-
-def _element_for(data: Any) -> Element:
-    if not isinstance(data, dict | list):
-        return _leaf("json-string", data) if isinstance(data, str) else _leaf("json-value", json.dumps(data))
-    holder = html.Element("json-object" if isinstance(data, dict) else "json-array")
-    for key, item in data.items() if isinstance(data, dict) else ((None, each) for each in data):
-        holder.append(child := _element_for(item))
-        if key is not None:
-            child.set("class", writable(key))
-    return holder
-
-
-def _data_of(element: Element) -> Any:
-    if element.tag == "json-object":
-        return {each.get("class", ""): _data_of(each) for each in element}
-    if element.tag == "json-array":
-        return list(map(_data_of, element))
-    try:
-        return json.loads(element.text or "") if element.tag == "json-value" else element.text or ""
-    except ValueError:
-        return element.text or None
 
 
 def controls_of(form: Element) -> list[Element]:
@@ -220,6 +189,34 @@ def fill_in(holder: Element, values: Values) -> None:
             control.text = writable(value)
         elif kind not in BUTTONS:
             control.set("value", writable(value))
+
+
+def _leaf(tag: str, text: str) -> Element:
+    leaf = html.Element(tag)
+    leaf.text = writable(text)
+    return leaf
+
+
+def _element_for(data: Any) -> Element:
+    if not isinstance(data, dict | list):
+        return _leaf("json-string", data) if isinstance(data, str) else _leaf("json-value", json.dumps(data))
+    holder = html.Element("json-object" if isinstance(data, dict) else "json-array")
+    for key, item in data.items() if isinstance(data, dict) else ((None, each) for each in data):
+        holder.append(child := _element_for(item))
+        if key is not None:
+            child.set("class", writable(key))
+    return holder
+
+
+def _data_of(element: Element) -> Any:
+    if element.tag == "json-object":
+        return {each.get("class", ""): _data_of(each) for each in element}
+    if element.tag == "json-array":
+        return list(map(_data_of, element))
+    try:
+        return json.loads(element.text or "") if element.tag == "json-value" else element.text or ""
+    except ValueError:
+        return element.text or None
 
 
 def _flag(element: Element, name: str, is_on: bool) -> None:

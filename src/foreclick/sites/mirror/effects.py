@@ -32,7 +32,9 @@ def reaches(effect: PageEffect, address: str, values: Values) -> bool:
     return fits(address, as_pattern(effect.page, values))
 
 
-class Patching:
+class PagePatcher:
+    """Applies one write's effects to the tree of the page at `address`."""
+
     def __init__(self, root: Element, address: str, rule: Write, values: Values) -> None:
         self._root, self._address, self._rule, self._values = root, address, rule, values
 

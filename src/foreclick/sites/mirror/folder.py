@@ -1,7 +1,4 @@
-"""A mirror's folder, and the file that makes it one.
-
-A mirror's replies and records, opened so that nothing can change them.
-"""
+"""Reading a mirror's folder: its manifest, its JSON files and its recording."""
 
 import sqlite3
 import threading
@@ -30,7 +27,7 @@ CREATE TABLE records (listing TEXT, markup TEXT, heading TEXT, more TEXT);
 
 
 class Manifest(BaseModel):
-    """`format` is that of every file in the folder. `source` is an origin, and `home` an address on it."""
+    """What a mirror is of: the origin `source`, and `home` on it. `format` is that of all its files."""
 
     format: int = FORMAT
     source: str
@@ -85,7 +82,9 @@ class RecordRow(NamedTuple):
     more: str = ""
 
 
-class Recorded:
+class Recording:
+    """A mirror's replies and records, opened so that nothing can change them."""
+
     def __init__(self, file: Path) -> None:
         self._file, self._lock = file, threading.Lock()
         if not file.is_file():

@@ -1,7 +1,4 @@
-"""A page of results that was never recorded: the selected records, in the frame of a page that was.
-
-Which records a query selects, and in what order.
-"""
+"""A page of results that was never recorded: the selected records, in the frame of a page that was."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -43,48 +40,10 @@ class ListItem(NamedTuple):
         return " ".join(map(text_of, found(self.element, xpath)[:1]))
 
 
-def passes(item: ListItem, filter: Filter, value: str) -> bool:
-    return matches(
-        item.field(filter.field) + f" {item.more}" * filter.deep,
-        filter.match,
-        filter.labels.get(value, value),
-    )
-
-
-def matches(text: str, match: Match, value: str) -> bool:
-    text, value = text.casefold(), " ".join(value.casefold().split())
-    match match:
-        case "equals":
-            return text == value
-        case "contains":
-            return value in text
-        case "words":
-            return bool(wanted := _stems(value)) and wanted <= _stems(text)
-        case "prefixes":
-            return all(re.search(rf"\b{re.escape(word)}", text) for word in value.split())
-    number, bounds = number_in(text), [number_in(each) or 0 for each in NUMBER.findall(value)]
-    if number is None or not bounds:
-        return False
-    if match == "between":
-        return bounds[0] <= number and all(number <= each for each in bounds[1:])
-    return number > bounds[0] if match == "above" else number < bounds[0]
-
-
-def sort_key(item: ListItem, order: Order) -> tuple[float, str]:
-    text = item.field(order.field)
-    return (number_in(text) or 0, "") if order.numeric else (0, text.casefold())
-
-
-def ordered(items: Sequence[ListItem], order: Order) -> list[ListItem]:
-    return sorted(items, key=lambda item: sort_key(item, order), reverse=order.descending)
-
-
-def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in _WORD.findall(text)}
-
-
 @dataclass(frozen=True)
 class ListQuery:
+    """The filters, orders and page that an address asks of a listing."""
+
     listing: Listing
     address: str
     filters: Mapping[str, str]
@@ -121,7 +80,7 @@ class ListQuery:
 
     def selected(self, items: Iterable[ListItem]) -> list[ListItem]:
         filters = [(self.listing.filters[key], value) for key, value in self.filters.items()]
-        kept = [item for item in items if all(passes(item, *each) for each in filters)]
+        kept = [item for item in items if all(_passes(item, *each) for each in filters)]
         if self.listing.usual_order and not self.orders:
             kept = ordered(kept, self.listing.usual_order)
         for name in reversed(self.orders):
@@ -167,7 +126,7 @@ class ListQuery:
     def present(self, root: Element, frame: PageFrame, items: Sequence[ListItem]) -> None:
         """`root` is the frame's tree, and `items` are all that were selected."""
         counts, holders = self.counts(len(items)), found(root, self.listing.container)[:1]
-        gap = next((emptied(holder, frame) for holder in holders if frame.rows), None)
+        gap = next((take_out_records(holder, frame) for holder in holders if frame.rows), None)
         self._relink(root, frame, counts)
         self._reword(root, frame, counts)
         if gap is None:
@@ -182,7 +141,7 @@ class ListQuery:
     def _reword(self, root: Element, frame: PageFrame, counts: Mapping[str, int]) -> None:
         old = dict(pairs_of(frame.address))
         echoes = {old[key]: value for key, value in self.typed.items() if key in old}
-        for chunk, context in worded(root, frame.address, echoes):
+        for chunk, context in texts_with_context(root, frame.address, echoes):
             numbers = [counts.get(name) for name in self.listing.counts.get(context, ())]
             chunk.write(_reworded(chunk.text, echoes, numbers))
         for control in root.iter("input"):
@@ -230,7 +189,47 @@ class ListQuery:
         return with_values(self.address, {paging.key: value if index or paging.step else ""})
 
 
-def emptied(holder: Element, frame: PageFrame) -> Element:
+def _passes(item: ListItem, filter: Filter, value: str) -> bool:
+    return matches(
+        item.field(filter.field) + f" {item.more}" * filter.deep,
+        filter.match,
+        filter.labels.get(value, value),
+    )
+
+
+def matches(text: str, match: Match, value: str) -> bool:
+    text, value = text.casefold(), " ".join(value.casefold().split())
+    match match:
+        case "equals":
+            return text == value
+        case "contains":
+            return value in text
+        case "words":
+            return bool(wanted := _stems(value)) and wanted <= _stems(text)
+        case "prefixes":
+            return all(re.search(rf"\b{re.escape(word)}", text) for word in value.split())
+    number, bounds = number_in(text), [number_in(each) or 0 for each in NUMBER.findall(value)]
+    if number is None or not bounds:
+        return False
+    if match == "between":
+        return bounds[0] <= number and all(number <= each for each in bounds[1:])
+    return number > bounds[0] if match == "above" else number < bounds[0]
+
+
+def sort_key(item: ListItem, order: Order) -> tuple[float, str]:
+    text = item.field(order.field)
+    return (number_in(text) or 0, "") if order.numeric else (0, text.casefold())
+
+
+def ordered(items: Sequence[ListItem], order: Order) -> list[ListItem]:
+    return sorted(items, key=lambda item: sort_key(item, order), reverse=order.descending)
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in _WORD.findall(text)}
+
+
+def take_out_records(holder: Element, frame: PageFrame) -> Element:
     """Takes out the frame's records, and returns a placeholder that stands where they did."""
     rows = children(holder)[frame.rows[0] : frame.rows[-1] + 1]
     gap = element_from("<wbr>")
@@ -243,7 +242,7 @@ def emptied(holder: Element, frame: PageFrame) -> Element:
     return gap
 
 
-def worded(root: Element, address: str, echoes: Collection[str]) -> Iterator[tuple[Chunk, str]]:
+def texts_with_context(root: Element, address: str, echoes: Collection[str]) -> Iterator[tuple[Chunk, str]]:
     """Each text that is no link to another page, with what stays the same of it for another query."""
 
     def context_of(text: str) -> str:

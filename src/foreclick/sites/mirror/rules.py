@@ -1,6 +1,6 @@
 """What a mirror knows of its server beyond the recording. docs/mirror.md describes the format.
 
-The template language: `${{name}}` and `${{name|filter}}`. It has no calls, loops or attributes.
+Its templates have only `${{name}}` and `${{name|filter}}`: no calls, loops or attributes.
 """
 
 import html
@@ -34,7 +34,7 @@ Match = Literal["equals", "words", "prefixes", "contains", "above", "below", "be
 
 
 class Rule(Record):
-    """It is `observed` if it reproduces all of the `evidence` that it cites, and `inferred` otherwise."""
+    """What all rules have. One is "observed" if it reproduces all the `evidence` that it cites."""
 
     name: str = Field(min_length=1)
     basis: Literal["observed", "inferred"] = "inferred"
@@ -66,7 +66,7 @@ class Counter(Record):
 
 
 class Write(Rule):
-    """Each of `variants` is what one submission was seen to do. A page gets the one that fits it best."""
+    """What a form or request changes. Of the `variants` seen, a page gets the one that fits it best."""
 
     method: str
     path: str
@@ -114,7 +114,7 @@ class Forward(Rule):
 
 
 class Filter(Record):
-    """`field` is an XPath within a record. With `deep`, the text of the record's own page counts too."""
+    """Selects records by the XPath `field`. With `deep`, the text of a record's own page counts too."""
 
     field: Place = "."
     match: Match
@@ -198,7 +198,7 @@ def names_in(template: str) -> set[str]:
 
 
 def rendered(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
-    """A name that has no value gives nothing."""
+    """Fill a template's slots. A name that has no value gives nothing."""
 
     def fill(found: re.Match[str]) -> str:
         return escape(FILTERS.get(found[2], str)(values.get(found[1], "")))
@@ -207,7 +207,7 @@ def rendered(template: str, values: Values, escape: Callable[[str], str] = str) 
 
 
 def as_markup(template: str, values: Values) -> str:
-    """A value stays text, also inside a script's string."""
+    """Fill a template of HTML. A value stays text, also inside a script's string."""
     return rendered(template, values, lambda text: re.sub(r"[`\\]", _entity, html.escape(text)))
 
 

@@ -12,14 +12,14 @@ from foreclick.sites import NAMED_COPY, SHARED_COPY
 from foreclick.sites.mirror.documents import HttpReply
 from foreclick.sites.mirror.folder import read_manifest
 from foreclick.sites.mirror.http import HttpRequest, serve_replies
-from foreclick.sites.mirror.site import MirrorSite, MirrorState, Written
+from foreclick.sites.mirror.site import AppliedWrite, MirrorSite, MirrorState
 
 STANDING_HEADER = "X-Mirror"
 _MISSES_KEPT = 10_000
 
 
 class MirrorServer:
-    """`misses` counts the requests that were answered "not captured"."""
+    """Serves one mirror. `misses` counts the requests that were answered "not captured"."""
 
     has_fixed_assets = True  # So the browser may keep its cache between episodes.
 
@@ -65,6 +65,6 @@ class MirrorServer:
         return reply, {STANDING_HEADER: standing}
 
 
-def _row(written: Written) -> dict[str, str]:
+def _row(written: AppliedWrite) -> dict[str, str]:
     rule, values = written
     return {name: values.get(name, "") for name in rule.columns}

@@ -22,10 +22,10 @@ from foreclick.sites.mirror.documents import (
     values_in,
     writable,
 )
-from foreclick.sites.mirror.effects import Patching, reaches
-from foreclick.sites.mirror.folder import RECORDED, RULES, Recorded, read_json
+from foreclick.sites.mirror.effects import PagePatcher, reaches
+from foreclick.sites.mirror.folder import RECORDED, RULES, Recording, read_json
 from foreclick.sites.mirror.http import HttpRequest
-from foreclick.sites.mirror.listings import ListItem, ListQuery, emptied
+from foreclick.sites.mirror.listings import ListItem, ListQuery, take_out_records
 from foreclick.sites.mirror.rules import (
     Counter,
     Forward,
@@ -48,7 +48,7 @@ _NOT_CAPTURED = """<!doctype html><meta charset="utf-8"><title>Not captured</tit
 _GONE = b"<!doctype html><title>Not found</title><h1>Not found</h1>"
 
 
-class Written(NamedTuple):
+class AppliedWrite(NamedTuple):
     rule: Write
     values: Values
 
@@ -57,7 +57,7 @@ class Written(NamedTuple):
 
 
 class MirrorState(NamedTuple):
-    writes: tuple[Written, ...] = ()
+    writes: tuple[AppliedWrite, ...] = ()
     has_notice: bool = False  # The last write's message has yet to be shown.
 
 
@@ -70,7 +70,7 @@ class Answer(NamedTuple):
 class MirrorSite:
     def __init__(self, folder: Path) -> None:
         self.rules = read_json(folder / RULES, MirrorRules)
-        self.recorded = Recorded(folder / RECORDED)
+        self.recorded = Recording(folder / RECORDED)
 
     def answer(self, state: MirrorState, request: HttpRequest) -> Answer:
         if answer := self._read(state, request.address) if request.reads else self._write(state, request):
@@ -88,7 +88,7 @@ class MirrorSite:
         if not (state.has_notice and landed and landed[-1] is state.writes[-1]):
             return answer
         root = tree_of(answer.reply)
-        Patching(root, page, *landed[-1]).apply([landed[-1].rule.notice])
+        PagePatcher(root, page, *landed[-1]).apply([landed[-1].rule.notice])
         return Answer(reply_of(root, answer.reply), "derived", state._replace(has_notice=False))
 
     def _page(self, state: MirrorState, address: str) -> Answer | None:
@@ -111,17 +111,17 @@ class MirrorSite:
         reply = (query and self._listed(query, writes)) or next(forwarded, None)
         return Answer(reply, "derived", state) if reply else None
 
-    def _has_changed(self, listing: Listing, writes: Sequence[Written]) -> bool:
+    def _has_changed(self, listing: Listing, writes: Sequence[AppliedWrite]) -> bool:
         """A record has come, gone or been edited, so a recorded page may have other ones now."""
 
-        def said(among: Sequence[Written]) -> list[str]:
+        def said(among: Sequence[AppliedWrite]) -> list[str]:
             return [text_of(each.element) for each in self._items(listing, among)]
 
         rules = [each.rule for each in writes]
         may_have = any(e.typed or e.deletes or listing.name in e.listed for e in rules)
         return may_have and said(writes) != said(())
 
-    def _listed(self, query: ListQuery, writes: Sequence[Written]) -> HttpReply | None:
+    def _listed(self, query: ListQuery, writes: Sequence[AppliedWrite]) -> HttpReply | None:
         items = query.selected(self._items(query.listing, writes))
         frame = query.frame(len(items))
         if (
@@ -135,11 +135,11 @@ class MirrorSite:
             everywhere = [
                 [e for e in effects if e.page == "**" and not e.near] for effects in each.rule.variants
             ]
-            Patching(root, query.address, *each).apply(everywhere)
+            PagePatcher(root, query.address, *each).apply(everywhere)
         query.present(root, frame, items)
         return reply_of(root, reply)
 
-    def _items(self, listing: Listing, writes: Sequence[Written]) -> list[ListItem]:
+    def _items(self, listing: Listing, writes: Sequence[AppliedWrite]) -> list[ListItem]:
         """The writes are applied to a page that has all of the records."""
         rows = self.recorded.records(listing.name)
         known = {element_from(row.markup): row for row in rows}
@@ -147,14 +147,14 @@ class MirrorSite:
         reply = frame and self.recorded.reply(frame.address, "")
         if not (writes and frame and reply and (holders := found(root := tree_of(reply), listing.container))):
             return [ListItem(element, row.heading, row.more) for element, row in known.items()]
-        gap, holder = emptied(holders[0], frame), holders[0]
+        gap, holder = take_out_records(holders[0], frame), holders[0]
         others = set(children(holder))
         for element in known:
             gap.addprevious(element)
         more = {element: row.more for element, row in known.items()}
         for each in writes:
             earlier = set(children(holder))
-            Patching(root, listing.address, *each).apply(each.rule.variants)
+            PagePatcher(root, listing.address, *each).apply(each.rule.variants)
             if (markup := each.rule.listed.get(listing.name)) and earlier >= set(children(holder)):
                 gap.addprevious(element_from(as_markup(markup, each.values)))
             typed = " ".join(each.values.get(name, "") for name in each.rule.typed)
@@ -177,7 +177,7 @@ class MirrorSite:
             return None
         location = rendered(rule.location, values)
         reply = _filled(rule.reply, values) if rule.reply else HttpReply(200)
-        after = MirrorState((*state.writes, Written(rule, values)), bool(rule.notice))
+        after = MirrorState((*state.writes, AppliedWrite(rule, values)), bool(rule.notice))
         return Answer(reply._replace(status=rule.status, location=location), "derived", after)
 
     def _values(self, state: MirrorState, rule: Write, request: HttpRequest, fields: Values) -> Values | None:
@@ -193,7 +193,7 @@ class MirrorSite:
             values["page.subject"] = next((each for each in self._addresses if fits(each, pattern)), pattern)
             if (root := self._tree(state, values["page.subject"])) is None:
                 return None
-            values |= {name: read(root, xpath) for name, xpath in rule.reads.items()}
+            values |= {name: read_at(root, xpath) for name, xpath in rule.reads.items()}
         forms = self._forms(state, request, values.get("page.subject", ""))
         if (
             not forms and "*" in rule.path and rule.location
@@ -230,7 +230,7 @@ def path_values(address: str) -> dict[str, str]:
     return {f"path.{at}": part for at, part in enumerate(path_of(address).split("/")) if part}
 
 
-def read(root: Element, xpath: str) -> str:
+def read_at(root: Element, xpath: str) -> str:
     """The text of an element, or the attribute that the XPath ends in."""
     place, _, attribute = xpath.partition("/@")
     return "".join(e.get(attribute, "") if attribute else text_of(e) for e in found(root, place)[:1])
@@ -260,13 +260,13 @@ def _filled(template: PageTemplate, values: Values) -> HttpReply:
     return reply_of(root, HttpReply(200, template.type))
 
 
-def _patched(reply: HttpReply, address: str, writes: Sequence[Written]) -> HttpReply:
+def _patched(reply: HttpReply, address: str, writes: Sequence[AppliedWrite]) -> HttpReply:
     felt = [w for w in writes if any(reaches(e, address, w.values) for each in w.rule.variants for e in each)]
     if not (felt and reply.status == 200 and reply.is_document):
         return reply
     unchanged = reply_of(root := tree_of(reply), reply)
     for each in felt:
-        Patching(root, address, *each).apply(each.rule.variants)
+        PagePatcher(root, address, *each).apply(each.rule.variants)
     return reply if (patched := reply_of(root, reply)) == unchanged else patched
 
 
