@@ -116,7 +116,7 @@ def test_the_past_keeps_to_its_room_and_to_its_newest_step(room):
 
 @pytest.mark.parametrize("said", [{}, {"with_notes": True}])
 async def test_a_tuned_ranker_is_shown_notes_only_if_it_was_trained_with_them(tmp_path, monkeypatch, said):
-    monkeypatch.setattr(llm, "_local_model", lambda *_: model)
+    monkeypatch.setattr(llm, "open_tuned_model", lambda *_: model)
     model = ScriptedModel(likes_milk)
     settings = {"listwise": True, "with_states": False, "without_states": True, "prompt_file": ""}
     sizes = ["max_new_tokens", "max_tree_chars", "max_prediction_chars", "max_thought_chars", "max_history"]

@@ -18,8 +18,7 @@ from foreclick.core.grammar import recorded_action
 from foreclick.core.outputs import RECORD
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.types import Candidate, Context, Observation, Split, Step, Trajectory
-from foreclick.rankers.preferences import Preference
-from foreclick.rankers.preferences.load import masked_preferences
+from foreclick.rankers.preferences import Preference, mask_preferences
 from foreclick.store import StoreFolder
 
 EMAIL, PHONE, KEY = "annika.lund@example.com", "415-555-0132", "sk-Zx81Qm4TbV7nLp2Rw9Yc3Hd6"
@@ -252,7 +251,7 @@ def test_a_ranker_learns_from_masked_preferences():
     paying = list(trajectories())[2]
     context = replace(paying.context(2), goal=f"{paying.goal} for {EMAIL}")
     chosen, rejected = Candidate(paying.steps[2].action), Candidate(recorded_action("go_back()"))
-    [masked] = masked_preferences([Preference("shop", context, chosen, (rejected,))])
+    [masked] = mask_preferences([Preference("shop", context, chosen, (rejected,))])
     assert [each for each in PRIVATE if each in repr((masked, masked.context.past))] == []
     assert masked.rejected == (rejected,)
 

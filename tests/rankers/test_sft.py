@@ -16,10 +16,10 @@ from foreclick.llm.local import LocalModel, as_chat, load_tokenizer, prompt_toke
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.load import load_ranker
 from foreclick.rankers.preferences import Preference
-from foreclick.rankers.train import sft
 from foreclick.rankers.train.recipes import PAPER, TWO_CORES
-from foreclick.rankers.train.sft import ranker_examples
+from foreclick.rankers.train.sft import ranker_examples, train_sft_ranker
 from foreclick.training.folder import RunFolder
+from foreclick.training.trainer import to_dataset
 
 PAGE = Observation("RootWebArea 'Shop'\n\t[1] link 'Tea'\n\t[2] link 'Jam'\n\t[3] link 'Oil'")
 
@@ -48,7 +48,7 @@ def train(tmp_path_factory):
     stage = ["sft.steps=4", "sft.batch_size=2", "sft.micro_batch=2", "sft.learning_rate=0.05"]
 
     def run(out, *overrides, preferences=PREFERENCES):
-        return sft.train_sft_ranker(preferences, out, overrides=[*small, *stage, *overrides])
+        train_sft_ranker(preferences, out, TWO_CORES.with_overrides([*small, *stage, *overrides]))
 
     return run
 
@@ -64,7 +64,7 @@ def examples(preferences, tokenizer, *overrides):
 
 
 def test_the_loss_falls_and_the_folder_has_a_card_and_no_pickle(trained):
-    losses = [point["loss"] for point in RunFolder(trained).curve()]
+    losses = [point["loss"] for point in RunFolder(trained, RankerCard).curve()]
     assert len(losses) == 4 and losses[-1] < losses[0] - 1
     card = RankerCard.read(trained)
     assert (card.method, card.settings["with_states"], card.settings["without_states"]) == (
@@ -81,7 +81,7 @@ def test_the_loss_falls_and_the_folder_has_a_card_and_no_pickle(trained):
 )
 def test_the_loss_is_on_the_answer_alone_which_is_right_and_in_every_place(tokenizer, listwise, answers):
     seen = Counter()
-    for row in sft._dataset(examples(PREFERENCES, tokenizer, f"listwise={listwise}")):
+    for row in to_dataset(examples(PREFERENCES, tokenizer, f"listwise={listwise}").kept):
         learnt = tokenizer.decode([label for label in row["labels"] if label >= 0])
         letter = learnt.removeprefix("<answer>").removesuffix("</answer><|im_end|>")
         assert f"<option {letter}>\nclick('1') on link 'Tea'" in tokenizer.decode(row["input_ids"])

@@ -9,8 +9,8 @@ from transformers import AutoTokenizer, GenerationConfig, LlamaConfig, LlamaForC
 
 from foreclick.core.types import Split, Verdict
 from foreclick.llm import local
-from foreclick.training.recipes import TWO_CORES
 from foreclick.world_models.train.language import train_language_model
+from foreclick.world_models.train.recipes import TWO_CORES
 
 _SCRATCH = tempfile.TemporaryDirectory()
 
@@ -42,6 +42,7 @@ def tiny_recipe(*overrides):
     stages = [f"{stage}.batch_size=2" for stage in ("warm_start", "grpo", "full_tree")]
     steps = ["warm_start.steps=0", "grpo.steps=2", "full_tree.steps=2", "save_every=2"]
     small = [f"model={tiny_model()}", "max_new_tokens=4", "grpo.generations=4", "lora_rank=2"]
+    small += ["grpo.micro_batch=8"]
     return TWO_CORES.with_overrides([*stages, *steps, *small, *overrides])
 
 

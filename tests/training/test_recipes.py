@@ -6,8 +6,9 @@ import pytest
 from trl import GRPOConfig
 
 from foreclick.core.errors import ForeclickError
-from foreclick.training.recipes import PAPER, TWO_CORES, load_recipe
-from foreclick.training.trainer import grpo_arguments, supervised_arguments
+from foreclick.training.trainer import trainer_arguments
+from foreclick.world_models.train.grpo import grpo_arguments
+from foreclick.world_models.train.recipes import PAPER, TWO_CORES, load_recipe
 
 FROM_THE_PAPER = {
     "max_steps": 4830,
@@ -44,8 +45,14 @@ OURS = {
 }
 
 
+def papers_grpo(folder, processes):
+    return trainer_arguments(PAPER, PAPER.grpo, folder, processes, PAPER.grpo.generations) | grpo_arguments(
+        PAPER
+    )
+
+
 def test_the_papers_recipe_as_it_reaches_trl(tmp_path):
-    config = GRPOConfig(**grpo_arguments(PAPER, tmp_path, processes=1))
+    config = GRPOConfig(**papers_grpo(tmp_path, processes=1))
     assert {name: getattr(config, name) for name in FROM_THE_PAPER | OURS} == FROM_THE_PAPER | OURS
 
 
@@ -57,12 +64,12 @@ def test_the_rest_of_the_papers_recipe():
 
 
 def test_more_processes_share_a_step_and_do_not_enlarge_it(tmp_path):
-    assert grpo_arguments(PAPER, tmp_path, processes=4)["gradient_accumulation_steps"] == 64
+    assert papers_grpo(tmp_path, processes=4)["gradient_accumulation_steps"] == 64
     stage = PAPER.with_overrides(["full_tree.micro_batch=3"]).full_tree
-    arguments = supervised_arguments(PAPER, stage, tmp_path, processes=4)
+    arguments = trainer_arguments(PAPER, stage, tmp_path, processes=4)
     assert (arguments["per_device_train_batch_size"], arguments["gradient_accumulation_steps"]) == (2, 4)
     with pytest.raises(ForeclickError, match="256 sequences cannot be shared evenly among 6"):
-        grpo_arguments(PAPER, tmp_path, processes=6)
+        papers_grpo(tmp_path, processes=6)
 
 
 def test_overrides_are_typed_and_leave_the_rest():
@@ -82,7 +89,7 @@ def test_overrides_are_typed_and_leave_the_rest():
         ("format_weight=nan", "finite"),
         ("grpo.generations=1", "greater than or equal to 2"),
         ("judge=me", "'lexical' or 'llm'"),
-        ("grpo.vllm_url=http://127.0.0.1:8000", "share_prefixes"),
+        ("grpo.share_prefixes=true", "no setting 'grpo.share_prefixes'"),
     ],
 )
 def test_a_bad_override_names_the_problem(override, message):
@@ -114,7 +121,7 @@ def test_an_unknown_name_lists_the_recipes():
 
 
 def test_recipes_import_without_torch():
-    code = "import sys, foreclick.training.recipes; sys.exit('torch' in sys.modules)"
+    code = "import sys, foreclick.world_models.train.recipes; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

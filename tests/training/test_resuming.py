@@ -1,3 +1,5 @@
+import asyncio
+import json
 import os
 import signal
 import socket
@@ -9,11 +11,12 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from support.site import sample_store
-from support.tiny_model import tiny_model, train
+from support.tiny_model import end_each_reply, tiny_model, train
 
 from foreclick.core.errors import ForeclickError
 from foreclick.training.folder import RunFolder
 from foreclick.world_models.card import WorldCard
+from foreclick.world_models.load import load_world_model
 
 FOUR_STEPS = ("warm_start.steps=4", "grpo.steps=4", "grpo.beta=0.04", "grpo.learning_rate=0.01")
 TRAIN = """
@@ -74,7 +77,7 @@ def run_python(code, *arguments, **environment):
 
 
 def outcome(folder):
-    curve = [(point["stage"], point["step"], point["loss"]) for point in RunFolder(folder).curve()]
+    curve = [(point["stage"], point["step"], point["loss"]) for point in RunFolder(folder, WorldCard).curve()]
     return (
         [each[:2] for each in curve],
         [each[2] for each in curve],
@@ -138,6 +141,26 @@ def test_grpos_settings_may_change_until_it_has_a_checkpoint(store, tmp_path, st
     assert steps == [("grpo", 1)]
 
 
+def test_a_run_and_a_card_that_name_share_prefixes_resume_and_open(store, tmp_path, steps, monkeypatch):
+    def as_first_released(name, change):
+        record = json.loads((tmp_path / name).read_text())
+        change(record)
+        (tmp_path / name).write_text(json.dumps(record, indent=1))
+
+    steps.stop_at = ("grpo", 3)
+    with pytest.raises(KeyboardInterrupt):
+        train(store, tmp_path, "grpo.steps=3", "grpo.micro_batch=32")
+    as_first_released(
+        "training.json", lambda run: run.update({"grpo.micro_batch": 32, "grpo.share_prefixes": True})
+    )
+    train(store, tmp_path, "grpo.steps=3", "grpo.micro_batch=2")
+    assert steps == [("grpo", 3)]
+    as_first_released("foreclick.json", lambda card: card["settings"]["grpo"].update(share_prefixes=True))
+    end_each_reply(monkeypatch)
+    transition = store.transition(store.edges()[0])
+    assert asyncio.run(load_world_model(tmp_path).predict(transition.context, transition.action)).text
+
+
 def test_a_folder_with_something_else_in_it_is_refused(store, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(ForeclickError, match="already holds something else"):
@@ -151,7 +174,6 @@ def test_two_processes_train_one_model_and_write_each_step_once(store, tmp_path)
     settings = [
         f"model={tiny_model()}",
         "warm_start.steps=2",
-        "grpo.share_prefixes=false",
         "max_tree_chars=40",
     ]
     processes = [

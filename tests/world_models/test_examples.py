@@ -12,10 +12,15 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.types import Context, Observation, Transition
 from foreclick.datasets.graph import branches
 from foreclick.llm.local import load_tokenizer
-from foreclick.training.recipes import TWO_CORES
 from foreclick.world_models.llm import WorldPrompt, read_prediction
-from foreclick.world_models.train.examples import TransitionEncoder, training_questions, training_transitions
-from foreclick.world_models.train.language import next_tree, short_description
+from foreclick.world_models.train.examples import (
+    TransitionEncoder,
+    next_tree,
+    short_description,
+    training_questions,
+    training_transitions,
+)
+from foreclick.world_models.train.recipes import TWO_CORES
 
 ROWS = "\n".join(f"\t[{row}] link 'Order {row}'" for row in range(3000))
 HUGE = Observation(f"RootWebArea 'Orders'\n{ROWS}")

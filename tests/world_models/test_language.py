@@ -8,8 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from support.site import sample_store
-from support.tiny_model import FickleJudge, end_each_reply, tiny_model, tiny_recipe, train
-from transformers import MistralConfig
+from support.tiny_model import end_each_reply, tiny_model, tiny_recipe, train
 from trl import GRPOTrainer
 from trl.trainer import base_trainer
 
@@ -19,18 +18,13 @@ from foreclick.core.types import Observation, Step, Trajectory, Verdict
 from foreclick.llm import local
 from foreclick.llm.local import LocalModel
 from foreclick.store import StoreFolder
-from foreclick.training import trainer as stages
-from foreclick.training import weights
 from foreclick.training.folder import RunFolder
 from foreclick.world_models.card import WorldCard
-from foreclick.world_models.llm.tuned import load_tuned_world_model
+from foreclick.world_models.llm import load_tuned_world_model
 from foreclick.world_models.train import examples
 from foreclick.world_models.train.examples import training_transitions
-from foreclick.world_models.train.grpo import SharingTrainer, require_plain_attention
-from foreclick.world_models.train.prefixes import sample
 
 ADAPTER = "adapter_model.safetensors"
-PLAIN_TRL = ("grpo.share_prefixes=false", "grpo.micro_batch=4", "max_tree_chars=40", "attention=sdpa")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -81,7 +75,7 @@ def test_a_finished_folder_holds_no_pickle(trained):
 
 def test_grpo_changes_the_weights_and_every_step_is_on_the_curve(trained):
     assert not same_weights(trained / ADAPTER, trained / "warm-start" / ADAPTER)
-    curve = RunFolder(trained).curve()
+    curve = RunFolder(trained, WorldCard).curve()
     assert [(point["stage"], point["step"]) for point in curve] == list(
         itertools.product(["warm-start", "grpo"], [1, 2])
     )
@@ -96,7 +90,7 @@ def test_equal_rewards_and_cut_off_completions_are_warned_of_and_teach_nothing(s
 
 
 def test_with_rewards_1_1_none_1_the_unscored_one_has_no_advantage(store, tmp_path, monkeypatch):
-    calls, advantages, compute_loss = itertools.count(), [], SharingTrainer.compute_loss
+    calls, advantages, compute_loss = itertools.count(), [], GRPOTrainer.compute_loss
 
     class ThirdFails:
         async def choose(self, prediction, states):
@@ -108,48 +102,11 @@ def test_with_rewards_1_1_none_1_the_unscored_one_has_no_advantage(store, tmp_pa
         advantages.extend(inputs["advantages"].tolist())
         return compute_loss(self, model, inputs, **options)
 
-    monkeypatch.setattr(SharingTrainer, "compute_loss", watching)
-    curve = RunFolder(train(store, tmp_path, judge=ThirdFails())).curve()
+    monkeypatch.setattr(GRPOTrainer, "compute_loss", watching)
+    curve = RunFolder(train(store, tmp_path, judge=ThirdFails()), WorldCard).curve()
     assert advantages == [0] * 16
     assert [point["unscored"] for point in curve] == [0.25, 0.25]
     assert any(point["reward"] > 0 for point in curve)
-
-
-def test_sharing_prefixes_gives_trls_own_gradient(store, tmp_path, monkeypatch):
-    gradients, step = [], GRPOTrainer.training_step
-
-    class HalfUndecided(FickleJudge):
-        calls = itertools.count()
-
-        async def choose(self, prediction, states):
-            return Verdict((0, 1)) if next(self.calls) % 8 < 4 else await super().choose(prediction, states)
-
-    def recording(self, model, *inputs):
-        loss = step(self, model, *inputs)
-        gradients.append(
-            torch.cat([each.grad.flatten() for each in model.parameters() if each.requires_grad])
-        )
-        return loss
-
-    def same_samples(self, prompts, *_, **__):
-        torch.manual_seed(1)
-        drawn = sample(self.model, prompts, 4, 1.0, [])
-        return [tokens[: 1 + row % 4] for row, tokens in enumerate(drawn)], None, None
-
-    for module in (stages, weights):
-        monkeypatch.setattr(module, "fastest_dtype", lambda: torch.float32)
-    monkeypatch.setattr(GRPOTrainer, "training_step", recording)
-    for trainer, share in [(SharingTrainer, True), (GRPOTrainer, False)]:
-        monkeypatch.setattr(trainer, "_generate_single_turn", same_samples)
-        settings = ["grpo.steps=1", "max_tree_chars=40", f"grpo.share_prefixes={share}"]
-        train(store, tmp_path / str(share), *settings, judge=HalfUndecided())
-    assert gradients[0].norm() > 0.01
-    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
-
-
-def test_a_sliding_window_cannot_share_prefixes():
-    with pytest.raises(ForeclickError, match="share_prefixes=false"):
-        require_plain_attention(MistralConfig(sliding_window=64))
 
 
 def test_the_papers_loss_trains_all_weights_and_reports_to_nobody(store, tmp_path, monkeypatch):
@@ -157,9 +114,11 @@ def test_the_papers_loss_trains_all_weights_and_reports_to_nobody(store, tmp_pat
     monkeypatch.delenv("CI", raising=False)
     monkeypatch.setattr(base_trainer, "send_telemetry", lambda **report: reports.append(report))
     paper = ["lora_rank=0", "grpo.beta=0.04", "grpo.loss_type=grpo", "activation_checkpointing=true"]
-    train(store, tmp_path, *PLAIN_TRL, *paper, "warm_start.steps=1", "grpo.steps=1")
+    train(
+        store, tmp_path, *paper, "grpo.micro_batch=4", "attention=sdpa", "warm_start.steps=1", "grpo.steps=1"
+    )
     assert not same_weights(tmp_path / "model.safetensors", tmp_path / "warm-start" / "model.safetensors")
-    assert "kl" in RunFolder(tmp_path).curve()[-1]
+    assert "kl" in RunFolder(tmp_path, WorldCard).curve()[-1]
     assert predict(tmp_path, store.transition(store.edges()[0]))
     assert reports == []
 
@@ -214,7 +173,10 @@ def test_a_row_with_a_30000_token_tree_trains(tmp_path):
         store.add(Trajectory(str(number), "shop", "Look", steps) for number, steps in enumerate(visits))
         settings = ["max_tree_chars=100000", "warm_start.steps=1", "grpo.steps=1", "grpo.batch_size=3"]
         train(store, tmp_path / "out", *settings)
-    assert [point["stage"] for point in RunFolder(tmp_path / "out").curve()] == ["warm-start", "grpo"]
+    assert [point["stage"] for point in RunFolder(tmp_path / "out", WorldCard).curve()] == [
+        "warm-start",
+        "grpo",
+    ]
 
 
 @pytest.mark.parametrize(

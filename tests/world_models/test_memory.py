@@ -26,7 +26,7 @@ ELEMENTS = ["Home", "Help", "Account", "Find", "Go", "Print", "Hammer"]
 DIE_AT_THE_THIRD_CHECKPOINT = """
 import os, signal, sys, numpy
 from foreclick import train_world
-from foreclick.training import memory
+from foreclick.world_models.train import memory
 memory._BRANCHES_A_CHECKPOINT = 50
 save, written = numpy.savez_compressed, []
 def dying(stream, **arrays):

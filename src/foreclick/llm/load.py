@@ -1,8 +1,11 @@
 """From settings to a model. Each back end is slow to import, so it is imported only when needed."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 from foreclick.core.errors import require_extra
 from foreclick.core.protocols import Model
-from foreclick.llm.settings import ModelSettings, Role
+from foreclick.llm.settings import ModelSettings, Role, user_cache
 
 
 def open_model(settings: ModelSettings, role: Role | None = None) -> Model:
@@ -12,6 +15,21 @@ def open_model(settings: ModelSettings, role: Role | None = None) -> Model:
     from foreclick.llm.endpoint import EndpointModel
 
     return EndpointModel(settings, role)
+
+
+def open_tuned_model(
+    folder: Path, max_tokens: int, chat_template_kwargs: Mapping[str, bool], retry_tokens: int = 0
+) -> Model:
+    """Open the model in a folder from `foreclick train`. It runs in this process, and decodes greedily."""
+    with require_extra("train", f"{folder} is a language model, which"):
+        from foreclick.llm.local import LocalModel
+    return LocalModel(
+        folder,
+        max_tokens=max_tokens,
+        retry_tokens=retry_tokens,
+        chat_template_kwargs=chat_template_kwargs,
+        cache=user_cache(),
+    )
 
 
 def _local_model(settings: ModelSettings) -> Model:

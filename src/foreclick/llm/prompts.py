@@ -9,6 +9,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import read_saved
 
+PROMPT_FILE = "prompt.jinja"  # The user's template, in the folder of a model that was tuned with it.
 _SANDBOX = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 _TAG_START = re.compile(r"<(?=\s*/|[A-Za-z|])")
 

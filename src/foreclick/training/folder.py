@@ -4,43 +4,48 @@ import json
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from foreclick.core.cards import Card
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
 from foreclick.reports.stored import keep_curve
-from foreclick.world_models.card import WorldCard
 
-RUN_FILE = "training.json"
-CURVE_FILE = "curve.jsonl"
-WARM_START, GRPO, FULL_TREE = "warm-start", "grpo", "full-tree"
+_RUN_FILE = "training.json"
+_CURVE_FILE = "curve.jsonl"
 
 _CHECKPOINTS = "checkpoints"
 _WHOLE = "complete"
-_ONLY_FOR_GRPO = ("grpo.", "judge", "format_weight")
 
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The folder that a run trains into. It is finished once it has a `card`, which is written last."""
+
     path: Path
-    card: str = WorldCard.FILE_NAME  # The file that is written last.
+    card: type[Card]
     store: Path | None = None  # It gets a copy of the curve, for the viewer.
+    # By stage, the prefixes of the settings that may change until that stage has a checkpoint.
+    late_settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def is_finished(self, subfolder: str = "") -> bool:
+        return (self.path / subfolder / self.card.FILE_NAME).is_file()
 
     def check(self, run: Mapping[str, object]) -> None:
         """Refuse a folder that holds anything but this same run. A setting not yet used may change."""
-        if not (self.path / RUN_FILE).is_file():
+        if not (self.path / _RUN_FILE).is_file():
             if self.path.is_file() or any(self.path.glob("[!.]*")):
                 raise ForeclickError(f"{self.path} already holds something else. Train into a new folder.")
             return
-        begun = _record((self.path / RUN_FILE).read_text(encoding="utf-8", errors="replace"))
+        begun = _record((self.path / _RUN_FILE).read_text(encoding="utf-8", errors="replace"))
         refuse_other_settings(self.path, begun, {key: run[key] for key in run if self._has_been_used(key)})
 
     def begin(self, run: Mapping[str, object]) -> None:
-        write_text(self.path / RUN_FILE, json.dumps(run, indent=1))
+        write_text(self.path / _RUN_FILE, json.dumps(run, indent=1))
         if not self._has_progress():
-            write_text(self.path / CURVE_FILE, "")
+            write_text(self.path / _CURVE_FILE, "")
 
     def checkpoints(self, stage: str) -> Path:
         return self.path / _CHECKPOINTS / stage
@@ -59,30 +64,31 @@ class RunFolder:
                 shutil.rmtree(checkpoint)
         step = _step_of(last) if (last := self.last_checkpoint(stage)) else 0
         kept = (point for point in self.curve() if point["stage"] != stage or point["step"] <= step)
-        write_text(self.path / CURVE_FILE, "".join(f"{json.dumps(point)}\n" for point in kept))
+        write_text(self.path / _CURVE_FILE, "".join(f"{json.dumps(point)}\n" for point in kept))
 
     def drop_checkpoints(self) -> None:
         """They hold the trainer's pickles, which a finished model must not."""
         shutil.rmtree(self.path / _CHECKPOINTS, ignore_errors=True)
 
     def curve(self) -> list[dict[str, Any]]:
-        file = self.path / CURVE_FILE
+        file = self.path / _CURVE_FILE
         lines = file.read_text(encoding="utf-8", errors="replace").splitlines() if file.is_file() else []
         return [point for point in map(_record, lines) if {"stage", "step"} <= point.keys()]
 
     def extend_curve(self, point: Mapping[str, object]) -> None:
-        with (self.path / CURVE_FILE).open("a", encoding="utf-8") as file:
+        with (self.path / _CURVE_FILE).open("a", encoding="utf-8") as file:
             file.write(f"{json.dumps(point)}\n")
         if self.store and os.access(self.store, os.W_OK):
             keep_curve(self.store, self.path, self.curve())
 
     def _has_been_used(self, setting: str) -> bool:
-        if setting.startswith(_ONLY_FOR_GRPO):
-            return (self.path / self.card).is_file() or self.last_checkpoint(GRPO) is not None
+        for stage, prefixes in self.late_settings.items():
+            if setting.startswith(prefixes):
+                return self.is_finished() or self.last_checkpoint(stage) is not None
         return self._has_progress()
 
     def _has_progress(self) -> bool:
-        signs = (self.card, f"*/{self.card}", f"{_CHECKPOINTS}/*/*/{_WHOLE}")
+        signs = (self.card.FILE_NAME, f"*/{self.card.FILE_NAME}", f"{_CHECKPOINTS}/*/*/{_WHOLE}")
         return any(any(self.path.glob(sign)) for sign in signs)
 
 

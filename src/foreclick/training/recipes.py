@@ -3,18 +3,14 @@
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.excerpts import MIN_CHARS
 from foreclick.core.files import read_saved, read_toml, written_path
 from foreclick.core.selection import several
-from foreclick.world_models.llm.tuned import WorldInference
-
-# They change where and how fast a run goes, and not what it learns, so it may resume with others.
-_FREE_SETTINGS = ("save_every", "activation_checkpointing", "attention", "prompt_file", "grpo.vllm_url")
 
 
 class _Settings(BaseModel):
@@ -28,23 +24,11 @@ class Stage(_Settings):
     learning_rate: float = Field(gt=0)
 
 
-class GrpoStage(Stage):
-    generations: int = Field(ge=2)
-    temperature: float = Field(gt=0)
-    beta: float = Field(ge=0)
-    loss_type: Literal["grpo", "dapo", "dr_grpo"]
-    vllm_url: str = ""
-    share_prefixes: bool = False
-
-    @model_validator(mode="after")
-    def _one_generator(self) -> Self:
-        if self.share_prefixes and self.vllm_url:
-            raise ValueError("share_prefixes generates in this process, so it cannot go with vllm_url")
-        return self
-
-
 class BaseRecipe(_Settings):
-    """What every recipe for a language model has, whatever its role."""
+    """The settings that every recipe for a language model has, whatever its role."""
+
+    # They change where and how fast a run goes, and not what it learns, so it may resume with others.
+    FREE: ClassVar[tuple[str, ...]] = ("save_every", "activation_checkpointing", "attention", "prompt_file")
 
     model: str = Field(min_length=1)
     lora_rank: int = Field(ge=0)
@@ -75,7 +59,7 @@ class BaseRecipe(_Settings):
 
     def binding(self) -> dict[str, Any]:
         """The settings that must stay the same for a run to resume."""
-        return {key: value for key, value in self.flat().items() if key not in _FREE_SETTINGS}
+        return {key: value for key, value in self.flat().items() if key not in self.FREE}
 
     def _with(self, changes: Mapping[str, object], source: str) -> Self:
         known, settings = self.flat(), self.model_dump()
@@ -93,91 +77,7 @@ class BaseRecipe(_Settings):
             raise ForeclickError(f"{source}: {given} is not valid. {problem['msg']}.") from None
 
 
-class WorldRecipe(BaseRecipe):
-    """For a world model. docs/training.md explains each setting."""
-
-    judge: Literal["lexical", "llm"]
-    format_weight: float = Field(ge=0)
-    described_chars: int = Field(ge=0)
-    balance_kinds: bool
-    recalled: int = Field(default=0, ge=0)
-    thinking: bool = False
-    warm_start: Stage
-    grpo: GrpoStage
-    full_tree: Stage
-
-    @property
-    def inference(self) -> WorldInference:
-        return WorldInference.model_validate(self.model_dump())
-
-
 AnyRecipe = TypeVar("AnyRecipe", bound=BaseRecipe)
-
-
-# "Ours" marks what the paper does not give.
-PAPER = WorldRecipe(
-    model="Qwen/Qwen3-8B",
-    judge="llm",
-    format_weight=0.4,
-    max_new_tokens=2048,
-    lora_rank=0,  # Ours, as are the eight that follow.
-    max_prompt_tokens=16_384,
-    max_tree_chars=24_000,
-    max_history=20,
-    described_chars=160,
-    balance_kinds=False,
-    attention="sdpa",
-    activation_checkpointing=True,
-    save_every=50,
-    warm_start=Stage(steps=0, batch_size=32, micro_batch=1, learning_rate=1e-5),  # The paper has none.
-    grpo=GrpoStage(
-        steps=4830,
-        batch_size=32,
-        generations=8,
-        temperature=1.0,
-        beta=0.04,
-        loss_type="grpo",
-        learning_rate=1e-6,  # Ours, as are the two that follow.
-        micro_batch=1,
-        vllm_url="http://127.0.0.1:8000",
-    ),
-    full_tree=Stage(steps=4830, batch_size=32, micro_batch=1, learning_rate=1e-5),  # Ours.
-)
-
-TWO_CORES = WorldRecipe(
-    model="HuggingFaceTB/SmolLM2-135M-Instruct",
-    judge="lexical",
-    format_weight=0.4,
-    max_new_tokens=128,
-    lora_rank=16,
-    max_prompt_tokens=400,
-    max_tree_chars=280,
-    max_history=1,
-    described_chars=60,
-    balance_kinds=True,
-    attention="eager",
-    activation_checkpointing=False,
-    save_every=10,
-    warm_start=Stage(steps=350, batch_size=4, micro_batch=1, learning_rate=1e-3),
-    grpo=GrpoStage(
-        steps=90,
-        batch_size=4,
-        generations=8,
-        temperature=0.8,
-        beta=0.0,
-        loss_type="dapo",
-        learning_rate=1e-4,
-        micro_batch=32,
-        share_prefixes=True,
-    ),
-    full_tree=Stage(steps=350, batch_size=4, micro_batch=1, learning_rate=1e-3),
-)
-
-WORLD_RECIPES = {"paper": PAPER, "two-cores": TWO_CORES}
-
-
-def load_recipe(name_or_file: str | Path, overrides: Iterable[str] = ()) -> WorldRecipe:
-    return choose_recipe(WORLD_RECIPES, name_or_file, overrides)
 
 
 def choose_recipe(

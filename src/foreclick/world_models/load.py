@@ -7,9 +7,8 @@ from foreclick.core.protocols import WorldModel
 from foreclick.llm.roles import Roles
 from foreclick.world_models.baselines import Rules
 from foreclick.world_models.card import WorldCard
-from foreclick.world_models.llm import PromptedWorldModel, WorldPrompt
+from foreclick.world_models.llm import PromptedWorldModel, WorldPrompt, load_tuned_world_model
 from foreclick.world_models.llm.adapters import WebDreamer, WebWorld
-from foreclick.world_models.llm.tuned import load_tuned_world_model
 from foreclick.world_models.memory import Memory
 
 _ON_A_LANGUAGE_MODEL = ("prompted", "webworld", "webdreamer")

@@ -1,17 +1,13 @@
 """Training a text or vision-language model on episodes, by the agent's turns alone. The same call resumes."""
 
 from collections.abc import Mapping
-from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import PartialState
 from datasets import Dataset
-from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, AutoModelForImageTextToText, set_seed
-from trl.trainer.sft_config import SFTConfig
 
 from foreclick.agents.llm.conversation import TunedPolicyCard
 from foreclick.agents.train.conversations import build_conversation, find_trainable_steps
@@ -25,17 +21,8 @@ from foreclick.llm.local import as_chat, load_tokenizer, load_weights, prompt_to
 from foreclick.llm.vision import LocalVisionModel, choose_local_class, load_processor, vision_inputs
 from foreclick.store import StoreFolder
 from foreclick.training.folder import RunFolder
-from foreclick.training.trainer import (
-    IGNORED,
-    QuietSftTrainer,
-    on_cpu,
-    on_main_process,
-    run_stage,
-    supervised_arguments,
-)
-from foreclick.training.weights import check_lengths, save_weights
+from foreclick.training.trainer import IGNORED, SftJob, make_trainable, open_run, train_sft
 
-STAGE = "policy"
 _SEEING_PARTS = r".*(vision|visual|connector|projector).*"
 
 
@@ -46,53 +33,25 @@ def tune_policy(
     recipe: PolicyRecipe,
     start: Path | None,
 ) -> None:
-    """`episodes` are by their ids in the store, which has their screenshots. `out` gets a whole model."""
+    """Train a whole model into `out`. `episodes` are by their ids in `store`, which has their screenshots."""
     privacy = Privacy.of(store)
     masked = {identifier: privacy.masked(each, identifier) for identifier, each in episodes.items()}
-    with MaskedStore(store.folder, privacy) as pictures:
-        _tune(pictures, masked, out, recipe, start)
-
-
-def _tune(
-    store: StoreFolder,
-    episodes: Mapping[int, Trajectory],
-    out: Path,
-    recipe: PolicyRecipe,
-    start: Path | None,
-) -> None:
-    rows = [(identifier, at) for identifier, each in episodes.items() for at in find_trainable_steps(each)]
-    identity = {"method": "sft policy", **recipe.binding(), "data": digest(*rows)}
-    folder, processes = RunFolder(out, TunedPolicyCard.FILE_NAME, store.folder), PartialState(cpu=on_cpu())
-    folder.check(identity)
-    on_main_process(processes, partial(folder.begin, identity))
-    stage = recipe.sft.model_copy(
-        update={"steps": recipe.sft.steps or ceil(len(rows) / recipe.sft.batch_size)}
-    )
-    arguments = SFTConfig(
-        **supervised_arguments(recipe, stage, folder.checkpoints(STAGE), processes.num_processes),
-        dataset_kwargs={"skip_prepare_dataset": True},
-        max_length=None,
-        loss_type="nll",
-    )
-    encoder = _Encoder(str(start or recipe.model), recipe, store, episodes)
-    dataset: Any = Dataset.from_list([{"episode": identifier, "position": at} for identifier, at in rows])
-    model = encoder.model()
-    trainer = QuietSftTrainer(
-        model,
-        arguments,
-        data_collator=encoder.batch,
-        train_dataset=dataset,
-        processing_class=encoder.processor,
-    )
-    run_stage(trainer, folder, STAGE, processes)
-    if recipe.lora_rank:
-        trainer.model = model.merge_and_unload()
-    save_weights(trainer, encoder.processor, out)
+    rows = [(identifier, at) for identifier, each in masked.items() for at in find_trainable_steps(each)]
+    steps = recipe.sft.steps or ceil(len(rows) / recipe.sft.batch_size)
     card = TunedPolicyCard(
         base=recipe.model, view=recipe.view, max_new_tokens=recipe.max_new_tokens, examples=len(rows)
     )
-    on_main_process(processes, partial(card.save, out))
-    on_main_process(processes, folder.drop_checkpoints)
+
+    def prepare() -> SftJob:
+        encoder = _Encoder(str(start or recipe.model), recipe, pictures, masked)
+        examples = Dataset.from_list([{"episode": identifier, "position": at} for identifier, at in rows])
+        merges = bool(recipe.lora_rank)
+        return SftJob(encoder.model(), encoder.processor, examples, card, encoder.batch, merges)
+
+    folder = RunFolder(out, TunedPolicyCard, store.folder)
+    identity = {"method": "sft policy", **recipe.binding(), "data": digest(*rows)}
+    with MaskedStore(store.folder, privacy) as pictures, open_run(folder, recipe, identity) as run:
+        train_sft(run, "policy", recipe.sft.model_copy(update={"steps": steps}), prepare)
 
 
 class _Encoder:
@@ -116,16 +75,7 @@ class _Encoder:
         recipe, kind = self._recipe, AutoModelForImageTextToText if self._sees else AutoModelForCausalLM
         set_seed(recipe.seed)
         weights = load_weights(self._source, torch.float32, recipe.attention, kind=kind)
-        check_lengths(recipe, weights.config)
-        if not (rank := recipe.lora_rank):
-            return weights.requires_grad_()
-        adapter = LoraConfig(
-            r=rank,
-            lora_alpha=2 * rank,
-            target_modules="all-linear",
-            exclude_modules=_SEEING_PARTS if self._sees else None,
-        )
-        return get_peft_model(weights, adapter)
+        return make_trainable(weights, recipe, exclude_modules=_SEEING_PARTS if self._sees else None)
 
     def batch(self, rows: list[dict[str, int]]) -> dict[str, Any]:
         [row], view = rows, self._recipe.view

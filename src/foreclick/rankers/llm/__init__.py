@@ -12,19 +12,19 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from foreclick.core.concurrency import gather
-from foreclick.core.errors import Unscored, require_extra
+from foreclick.core.errors import Unscored
 from foreclick.core.excerpts import MIN_CHARS
 from foreclick.core.protocols import Model, Ranker
 from foreclick.core.replies import LETTERS, correction, read_choice
 from foreclick.core.text import clip, legible
 from foreclick.core.types import Candidate, Context, Message, Ranking, Reply
 from foreclick.llm.context_window import complete_fitted
-from foreclick.llm.settings import user_cache
+from foreclick.llm.load import open_tuned_model
+from foreclick.llm.prompts import PROMPT_FILE
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.llm.prompt import RankPrompt, rotations
 
 _MAX_VERDICT_CHARS = 2_000
-PROMPT_FILE = "prompt.jinja"
 CHAT_TEMPLATE_KWARGS = {"enable_thinking": False}  # It learns the answer alone.
 
 
@@ -80,24 +80,6 @@ class LanguageModelRanker:
         return await complete_fitted(self._model, conversation, self._prompt.max_tree_chars)
 
 
-def _check_winner_is_known(won: Counter[str], unread: list[tuple[tuple[str, ...], Reply]]) -> None:
-    leader = max(won, key=won.__getitem__, default="")
-    at_best = won + Counter(key for order, _ in unread for key in order)
-    if unread and any(votes >= won[leader] for key, votes in at_best.items() if key != leader):
-        said = clip(legible(unread[0][1].text), 80)
-        raise Unscored(
-            "ranker",
-            f"asked twice, it put no option's letter in <answer> tags. It said {said!r}. "
-            "Use a model that keeps to that form",
-        )
-
-
-def _verdict(places: list[int], reply: Reply, choice: int | None) -> str:
-    """The model's words, after the candidate that each of its letters stood for."""
-    legend = " ".join(f"{letter}={place}" for letter, place in zip(LETTERS, places, strict=False))
-    return f"{legend}{', unreadable' if choice is None else ''}: {clip(reply.text, _MAX_VERDICT_CHARS)}"
-
-
 class RankerInference(BaseModel):
     """The settings that using the ranker needs. Training builds its prompts from the same."""
 
@@ -149,15 +131,23 @@ class _TunedRanker(LanguageModelRanker):
 def load_tuned_ranker(folder: Path, card: RankerCard) -> Ranker:
     """It decodes greedily, and reads no screenshot."""
     settings = card.checked(card.settings, _Trained, folder)
-    return _TunedRanker(_local_model(folder, settings), folder, settings)
+    model = open_tuned_model(folder, settings.max_new_tokens, CHAT_TEMPLATE_KWARGS)
+    return _TunedRanker(model, folder, settings)
 
 
-def _local_model(folder: Path, settings: RankerInference) -> Model:
-    with require_extra("train", f"{folder} is a language model, which"):
-        from foreclick.llm.local import LocalModel
-    return LocalModel(
-        folder,
-        max_tokens=settings.max_new_tokens,
-        chat_template_kwargs=CHAT_TEMPLATE_KWARGS,
-        cache=user_cache(),
-    )
+def _check_winner_is_known(won: Counter[str], unread: list[tuple[tuple[str, ...], Reply]]) -> None:
+    leader = max(won, key=won.__getitem__, default="")
+    at_best = won + Counter(key for order, _ in unread for key in order)
+    if unread and any(votes >= won[leader] for key, votes in at_best.items() if key != leader):
+        said = clip(legible(unread[0][1].text), 80)
+        raise Unscored(
+            "ranker",
+            f"asked twice, it put no option's letter in <answer> tags. It said {said!r}. "
+            "Use a model that keeps to that form",
+        )
+
+
+def _verdict(places: list[int], reply: Reply, choice: int | None) -> str:
+    """The model's words, after the candidate that each of its letters stood for."""
+    legend = " ".join(f"{letter}={place}" for letter, place in zip(LETTERS, places, strict=False))
+    return f"{legend}{', unreadable' if choice is None else ''}: {clip(reply.text, _MAX_VERDICT_CHARS)}"

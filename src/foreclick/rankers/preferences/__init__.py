@@ -1,8 +1,12 @@
 """A preference: at one state, the action that served the goal, and others that did not."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
-from foreclick.core.types import Candidate, Context
+from foreclick.core.progress import progress
+from foreclick.core.types import Candidate, Context, Decision, Observation, Step, Trajectory
+from foreclick.datasets.privacy import Privacy
 
 
 @dataclass(frozen=True)
@@ -24,3 +28,28 @@ class Preference:
     def candidates(self) -> tuple[Candidate, ...]:
         """The chosen one is first, so shuffle them for anything that could notice."""
         return (self.chosen, *self.rejected)
+
+
+def mask_preferences(preferences: Sequence[Preference]) -> list[Preference]:
+    """Return the same preferences in the same order, with secrets and personal data masked."""
+
+    def as_trajectory(each: Preference) -> Trajectory:
+        context = each.context
+        last = Step(len(context.past), context.observation, None, decision=Decision(each.candidates))
+        return Trajectory("", each.source, context.goal, (*context.past, last))
+
+    privacy = Privacy(enumerate(map(as_trajectory, progress(preferences, "Scanning"))))
+    if privacy.has_secrets:
+        preferences = [privacy.without_secrets(each, at) for at, each in enumerate(preferences)]
+    step, page = cache(privacy.scan.value), cache(privacy.scan.value)  # Many preferences share each.
+    masked = []
+    for each in preferences:
+        context = each.context
+        bare = privacy.scan.value(
+            replace(each, context=replace(context, observation=Observation(""), past=()))
+        )
+        pages = replace(
+            bare.context, observation=page(context.observation), past=tuple(map(step, context.past))
+        )
+        masked.append(replace(bare, context=pages))
+    return masked

@@ -6,8 +6,7 @@ A policy is always right about the goals that it learned from. So it is refitted
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
 
 from foreclick.agents.linear import PolicyCard, SmallPolicy, load_policy
@@ -22,8 +21,7 @@ from foreclick.agents.train import (
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.tree import earlier_key
-from foreclick.core.types import Candidate, Decision, Observation, Part, Step, Trajectory
-from foreclick.datasets.privacy import Privacy
+from foreclick.core.types import Candidate, Part, Trajectory
 from foreclick.datasets.splits import GoalSplit, reserved_goals
 from foreclick.rankers.preferences import Preference
 from foreclick.rankers.preferences.from_store import derive_preferences, verified_preferences
@@ -126,28 +124,3 @@ def _preferences(policy: SmallPolicy, shown: Sequence[Trajectory]) -> Iterator[P
                 (right if is_twin or is_equivalent(each.action, step.action) else wrong).append(each)
             if right and wrong:
                 yield Preference(trajectory.site, context, right[0], tuple(wrong))
-
-
-def masked_preferences(preferences: Sequence[Preference]) -> list[Preference]:
-    """Mask private data in preferences, for a ranker to learn from. Their order stays."""
-
-    def as_trajectory(each: Preference) -> Trajectory:
-        context = each.context
-        last = Step(len(context.past), context.observation, None, decision=Decision(each.candidates))
-        return Trajectory("", each.source, context.goal, (*context.past, last))
-
-    privacy = Privacy(enumerate(map(as_trajectory, progress(preferences, "Scanning"))))
-    if privacy.has_secrets:
-        preferences = [privacy.without_secrets(each, at) for at, each in enumerate(preferences)]
-    step, page = cache(privacy.scan.value), cache(privacy.scan.value)  # Many preferences share each.
-    masked = []
-    for each in preferences:
-        context = each.context
-        bare = privacy.scan.value(
-            replace(each, context=replace(context, observation=Observation(""), past=()))
-        )
-        pages = replace(
-            bare.context, observation=page(context.observation), past=tuple(map(step, context.past))
-        )
-        masked.append(replace(bare, context=pages))
-    return masked

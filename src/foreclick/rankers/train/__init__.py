@@ -5,7 +5,7 @@ Fitting the small ranker on a list of preferences.
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -21,13 +21,12 @@ from foreclick.rankers.card import Method, RankerCard
 from foreclick.rankers.linear import Head, SmallRanker
 from foreclick.rankers.linear.features import extract_features
 from foreclick.rankers.linear.fit import Example, Objective, Tuning, fit_head
-from foreclick.rankers.preferences import Preference
+from foreclick.rankers.preferences import Preference, mask_preferences
 from foreclick.rankers.preferences.load import (
     PreferenceSet,
     count_seen_states,
     load_preferences,
     load_proposal_preferences,
-    masked_preferences,
 )
 from foreclick.rankers.preferences.predictions import with_predictions, without_predictions
 from foreclick.world_models.card import WorldCard
@@ -154,55 +153,31 @@ def _trainer(
         from foreclick.rankers.train.recipes import RANKER_RECIPES
         from foreclick.rankers.train.sft import train_sft_ranker
         from foreclick.training.recipes import choose_recipe
-    choose_recipe(RANKER_RECIPES, recipe or "two-cores", overrides)
+    chosen = choose_recipe(RANKER_RECIPES, recipe or "two-cores", overrides)
 
     def tune(material: PreferenceSet) -> dict[str, Tuning]:
-        train_sft_ranker(
-            material.part("train"), out, recipe=recipe, overrides=overrides, store=material.store
-        )
+        train_sft_ranker(material.part("train"), out, chosen, material.store)
         return {}
 
     return tune
 
 
 def _train_small(out: Path, objective: Objective | None, material: PreferenceSet) -> dict[str, Tuning]:
-    if not (validation := material.part("validation")):
+    """Fit both heads, on the same rows and the same grid. Without predictions there is only the first."""
+    train, validation = material.part("train"), material.part("validation")
+    if not validation:
         log.warning("No goal fell to validation, so the ranker is not tuned. Add more goals.")
-    train = material.part("train")
-    masked = masked_preferences([*train, *validation])
-    fitted = fit_small_ranker(masked[: len(train)], masked[len(train) :], objective)
-    # `bench rank` knows a goal by its own words.
-    fitted = replace(fitted, goals=frozenset(goal_key(each.context.goal) for each in (*train, *validation)))
-    fitted.save(out)
-    return fitted.tuning
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """`tuning` is by head. `goals` are the keys of all that it was trained or tuned on."""
-
-    ranker: SmallRanker
-    tuning: dict[str, Tuning]
-    goals: frozenset[str]
-
-    def save(self, folder: Path) -> None:
-        settings: dict[str, JsonValue] = {head: asdict(each) for head, each in self.tuning.items()}
-        self.ranker.save(folder, settings, sorted(self.goals))
-
-
-def fit_small_ranker(
-    train: Sequence[Preference], validation: Sequence[Preference], objective: Objective | None = None
-) -> Fitted:
-    """Both heads, on the same rows and the same grid. Without predictions there is only the first."""
-    bare = ([without_predictions(each) for each in part] for part in (train, validation))
-    fits = {"without_states": fit_tuned_head(next(bare), next(bare), objective)}
-    if all(candidate.prediction for each in (*train, *validation) for candidate in each.candidates):
-        fits["with_states"] = fit_tuned_head(train, validation, objective)
-    return Fitted(
-        SmallRanker(*(head for head, _ in fits.values())),
-        {label: tuning for label, (_, tuning) in fits.items()},
-        frozenset(goal_key(each.context.goal) for each in (*train, *validation)),
-    )
+    masked, count = mask_preferences([*train, *validation]), len(train)
+    bare = [without_predictions(each) for each in masked]
+    fits = {"without_states": fit_tuned_head(bare[:count], bare[count:], objective)}
+    if all(candidate.prediction for each in masked for candidate in each.candidates):
+        fits["with_states"] = fit_tuned_head(masked[:count], masked[count:], objective)
+    tuning = {label: each for label, (_, each) in fits.items()}
+    settings: dict[str, JsonValue] = {label: asdict(each) for label, each in tuning.items()}
+    # `bench rank` knows a goal by its own words, so these are not masked.
+    goals = sorted({goal_key(each.context.goal) for each in (*train, *validation)})
+    SmallRanker(*(head for head, _ in fits.values())).save(out, settings, goals)
+    return tuning
 
 
 def fit_tuned_head(

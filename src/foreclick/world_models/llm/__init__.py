@@ -6,20 +6,26 @@ What a language model is shown to predict an action's effect: the same in traini
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+
+from pydantic import BaseModel
 
 from foreclick.core.actions import Action
 from foreclick.core.errors import Unscored
 from foreclick.core.excerpts import around_target
-from foreclick.core.protocols import Model
+from foreclick.core.protocols import Model, WorldModel
 from foreclick.core.replies import tagged, without_reasoning
 from foreclick.core.text import clip, legible
 from foreclick.core.types import Context, Message, Prediction
 from foreclick.llm.context_window import complete_fitted
-from foreclick.llm.prompts import Prompt
+from foreclick.llm.load import open_tuned_model
+from foreclick.llm.prompts import PROMPT_FILE, Prompt
+from foreclick.world_models.card import WorldCard
+from foreclick.world_models.memory import Memory
 
-TAG = "predicted_state"
+MEMORY_FOLDER = "memory"
+_TAG = "predicted_state"
 
 # Short, because a small model on a CPU pays for every token at every step.
 _ROLE = "You foresee what an action does to a web page."
@@ -39,7 +45,7 @@ Describe the result inside <predicted_state></predicted_state>."""
 _MAX_LINE_CHARS = 300
 FindSimilar = Callable[[Context, Action], Sequence[str]]
 
-_STRAY_TAG = re.compile(rf"</?{TAG}\s*/?>", re.I)
+_STRAY_TAG = re.compile(rf"</?{_TAG}\s*/?>", re.I)
 
 
 @dataclass(frozen=True)
@@ -68,20 +74,6 @@ class WorldPrompt:
         return Prompt(_TEMPLATE, self.file)
 
 
-def write_prediction(prediction: str) -> str:
-    """A well-formed reply."""
-    return f"<{TAG}>{prediction}</{TAG}>"
-
-
-def read_prediction(reply_text: str) -> str | None:
-    """The prediction in a well-formed reply. None when the tags are missing, unclosed or empty."""
-    return tagged(without_reasoning(reply_text) or "", TAG) or None
-
-
-def _line(item: object) -> str:
-    return clip(legible(str(item)), _MAX_LINE_CHARS)
-
-
 class PromptedWorldModel:
     """`recall` gives descriptions of similar transitions, to show in the prompt."""
 
@@ -106,3 +98,49 @@ class PromptedWorldModel:
         """A copy compiles its template again, so it is made only when needed."""
         same = max_chars == self._prompt.max_tree_chars
         return self._prompt if same else replace(self._prompt, max_tree_chars=max_chars)
+
+
+class WorldInference(BaseModel):
+    """The settings on a card that using the model needs. Training builds its prompts from the same."""
+
+    max_new_tokens: int
+    max_tree_chars: int
+    max_history: int
+    thinking: bool
+    prompt_file: str
+    recalled: int
+
+    @property
+    def chat_template_kwargs(self) -> dict[str, bool]:
+        return {"enable_thinking": self.thinking}
+
+    def prompt(self, file: Path) -> WorldPrompt:
+        """`file` is where the user's template is now, if there is one."""
+        return WorldPrompt(self.max_tree_chars, file if self.prompt_file else None, self.max_history)
+
+    def recall(self, folder: Path) -> FindSimilar | None:
+        if not self.recalled:
+            return None
+        return partial(Memory.load(folder / MEMORY_FOLDER).similar, most=self.recalled)
+
+
+def load_tuned_world_model(folder: Path, card: WorldCard) -> WorldModel:
+    """It decodes greedily."""
+    settings = card.checked(card.settings, WorldInference, folder)
+    limit = settings.max_new_tokens
+    model = open_tuned_model(folder, limit, settings.chat_template_kwargs, retry_tokens=4 * limit)
+    return PromptedWorldModel(model, settings.prompt(folder / PROMPT_FILE), settings.recall(folder))
+
+
+def write_prediction(prediction: str) -> str:
+    """A well-formed reply."""
+    return f"<{_TAG}>{prediction}</{_TAG}>"
+
+
+def read_prediction(reply_text: str) -> str | None:
+    """The prediction in a well-formed reply. None when the tags are missing, unclosed or empty."""
+    return tagged(without_reasoning(reply_text) or "", _TAG) or None
+
+
+def _line(item: object) -> str:
+    return clip(legible(str(item)), _MAX_LINE_CHARS)

@@ -14,9 +14,9 @@ from foreclick.datasets.splits import split_edges
 from foreclick.judges.load import open_judge
 from foreclick.llm.roles import Roles
 from foreclick.store import Edge, StoreFolder
-from foreclick.training.recipes import WorldRecipe, load_recipe
 from foreclick.world_models.card import Method, WorldCard
 from foreclick.world_models.train.memory import train_memory
+from foreclick.world_models.train.recipes import WorldRecipe, load_recipe
 
 
 @dataclass(frozen=True)

@@ -3,28 +3,28 @@
 Which transitions and questions a language model trains on, in a seeded order.
 """
 
-import logging
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from foreclick.core.changes import Kind, outcome_kind
-from foreclick.core.errors import ForeclickError
-from foreclick.core.excerpts import MIN_CHARS
+from foreclick.core.changes import Kind, describe, effect_of, new_phrases, outcome_kind, within
+from foreclick.core.excerpts import MIN_CHARS, from_top
 from foreclick.core.progress import progress
+from foreclick.core.text import words
 from foreclick.core.types import Observation, Transition
 from foreclick.datasets.graph import branches, require_decision_points
 from foreclick.datasets.questions import Question, questions
 from foreclick.llm.local import as_chat, prompt_tokens
 from foreclick.store import Edge, StoreFolder
-from foreclick.training.recipes import WorldRecipe
+from foreclick.training.trainer import report_dropped
 from foreclick.world_models.llm import FindSimilar, WorldPrompt, write_prediction
+from foreclick.world_models.train.recipes import WorldRecipe
 
 Item = TypeVar("Item")
 
-_log = logging.getLogger(__name__)
+_MOST_CHARS_IN_A_TOKEN = 8
 # Links are the commonest kind and the easiest, as the answer is on the line that was clicked.
 _SUPERVISED_TURNS: dict[Kind, int] = {"link": 3, "in-page": 3, "no change": 2, "submit": 1}
 # Samples for a link are nearly all right, and a group of equal rewards teaches nothing.
@@ -32,7 +32,7 @@ _GRPO_TURNS: dict[Kind, int] = {"link": 2, "in-page": 4, "no change": 2, "submit
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedPrompt:
     chat: list[dict[str, str]]
     tokens: list[int]
 
@@ -48,9 +48,9 @@ class TransitionEncoder:
 
     def prompts(
         self, items: Iterable[Item], transition_of: Callable[[Item], Transition], most: int
-    ) -> list[tuple[Item, Encoded]]:
+    ) -> list[tuple[Item, EncodedPrompt]]:
         """The first `most` items whose prompts can be made to fit."""
-        kept: list[tuple[Item, Encoded]] = []
+        kept: list[tuple[Item, EncodedPrompt]] = []
         dropped = 0
         for item in progress(items, "Writing prompts"):
             if encoded := self._fitted(transition_of(item)):
@@ -71,7 +71,7 @@ class TransitionEncoder:
             tokens = self._tokens(write_prediction(prediction))
         return [*tokens, self.tokenizer.eos_token_id]
 
-    def _fitted(self, transition: Transition) -> Encoded | None:
+    def _fitted(self, transition: Transition) -> EncodedPrompt | None:
         context, action, prompt = transition.context, transition.action, self.prompt
         context = replace(context, observation=replace(context.observation))  # Its parse is not kept.
         recalled = self.recall(context, action) if self.recall else ()
@@ -79,7 +79,7 @@ class TransitionEncoder:
             chat = as_chat(prompt.messages(context, action, recalled))
             tokens = prompt_tokens(self.tokenizer, chat, self.chat_template_kwargs)
             if len(tokens) <= self.max_prompt_tokens:
-                return Encoded(chat, tokens)
+                return EncodedPrompt(chat, tokens)
             if prompt.max_tree_chars // 2 < MIN_CHARS:
                 return None
             prompt = replace(prompt, max_tree_chars=prompt.max_tree_chars // 2)
@@ -87,14 +87,6 @@ class TransitionEncoder:
     def _tokens(self, text: str) -> list[int]:
         # A page may spell out a control token, and must not end the reply by it.
         return list(self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
-
-
-def report_dropped(kept: int, dropped: int, max_prompt_tokens: int) -> None:
-    why = f"over max_prompt_tokens={max_prompt_tokens} even with the least of the tree"
-    if not kept:
-        raise ForeclickError(f"Every prompt is {why}. Raise it with `--set max_prompt_tokens=N`.")
-    if dropped:
-        _log.warning("Dropped %d of %d examples: their prompts are %s.", dropped, kept + dropped, why)
 
 
 def training_transitions(store: StoreFolder, edges: list[Edge], recipe: WorldRecipe) -> Iterator[Transition]:
@@ -116,6 +108,21 @@ def training_questions(store: StoreFolder, edges: list[Edge], recipe: WorldRecip
     pairs = [_lightened(question) for question in progress(asked, "Pairing outcomes")]
     random.Random(recipe.seed).shuffle(pairs)
     return _in_turns(pairs, lambda pair: pair.kind, _GRPO_TURNS) if recipe.balance_kinds else iter(pairs)
+
+
+def short_description(transition: Transition, described_chars: int) -> str:
+    """The true change. What repeats the action's own words comes first: a small model can learn that."""
+    before, after = transition.before.parsed, transition.after.parsed
+    target = transition.before.target_of(transition.action)
+    cues = set(words(f"{target.name if target else ''} {transition.action.text}"))
+    phrases = sorted(new_phrases(before, after), key=lambda each: cues.isdisjoint(words(each)))
+    fitting = [each for each in phrases if len(each) + 2 <= described_chars]
+    return describe(effect_of(before, after), after.title, after.address, within(fitting, described_chars))
+
+
+def next_tree(transition: Transition, max_tokens: int) -> str:
+    """From the top, and at least as much of it as `max_tokens` can hold."""
+    return from_top(transition.after, max(max_tokens * _MOST_CHARS_IN_A_TOKEN, MIN_CHARS))
 
 
 def unparsed(observation: Observation) -> Observation:

@@ -1,9 +1,5 @@
-"""Training a language model to be a world model. Making the same call again resumes it.
+"""Training a language model to be a world model. Making the same call again resumes it."""
 
-What supervised training teaches a model to write: a short description, or the next tree itself.
-"""
-
-import logging
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,45 +7,48 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
-from accelerate import PartialState
-from transformers import Trainer, TrainingArguments
+import numpy as np
 from trl.trainer.grpo_config import GRPOConfig
 
-from foreclick.core.changes import describe, effect_of, new_phrases, within
-from foreclick.core.excerpts import MIN_CHARS, from_top
-from foreclick.core.files import write_text
 from foreclick.core.protocols import Judge
-from foreclick.core.text import digest, words
+from foreclick.core.text import digest
 from foreclick.core.types import Split, Transition
 from foreclick.datasets.graph import require_decision_points
 from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.datasets.splits import places
 from foreclick.llm.local import load_tokenizer
 from foreclick.store import Edge, StoreFolder
-from foreclick.training.folder import FULL_TREE, GRPO, WARM_START, RunFolder
-from foreclick.training.recipes import Stage, WorldRecipe
+from foreclick.training.folder import RunFolder
+from foreclick.training.recipes import Stage
 from foreclick.training.trainer import (
+    SftJob,
     TrainingExample,
-    grpo_arguments,
-    on_cpu,
+    TrainingRun,
+    load_trainable_model,
     on_main_process,
+    open_run,
     run_stage,
-    supervised_arguments,
-    supervised_examples,
-    supervised_trainer,
+    save_model,
+    to_dataset,
+    train_sft,
 )
-from foreclick.training.weights import check_lengths, save_weights, trainable_model
 from foreclick.world_models.card import WorldCard
-from foreclick.world_models.llm.tuned import MEMORY_FOLDER, PROMPT_FILE
-from foreclick.world_models.train.examples import TransitionEncoder, training_questions, training_transitions
-from foreclick.world_models.train.grpo import grpo_trainer
+from foreclick.world_models.llm import MEMORY_FOLDER
+from foreclick.world_models.train.examples import (
+    TransitionEncoder,
+    next_tree,
+    short_description,
+    training_questions,
+    training_transitions,
+)
+from foreclick.world_models.train.grpo import grpo_arguments, make_grpo_trainer
 from foreclick.world_models.train.memory import train_memory
+from foreclick.world_models.train.recipes import WorldRecipe
 
 Method = Literal["grpo", "sft"]
 
-
-_log = logging.getLogger(__name__)
-_MOST_CHARS_IN_A_TOKEN = 8
+_WARM_START, _GRPO, _FULL_TREE = "warm-start", "grpo", "full-tree"
+_LATE_SETTINGS = {_GRPO: ("grpo.", "judge", "format_weight")}
 
 
 def train_language_model(
@@ -62,121 +61,87 @@ def train_language_model(
     split: Split,
     judge: Judge,
 ) -> None:
-    """`edges` is the training part. "grpo" follows any warm start; "sft" is the full-tree baseline."""
+    """Train on `edges`. "grpo" follows any warm start, and "sft" is the full-tree baseline."""
     if method == "grpo" or not edges:
         require_decision_points(store, edges)
-    privacy, folder = Privacy.of(store), RunFolder(out, store=store.folder)
-    with MaskedStore(store.folder, privacy) as masked:
-        run = _TrainingRun(masked, privacy, edges, folder, method, recipe, split, PartialState(cpu=on_cpu()))
-        run.begin()
-        if _is_trained(out):
-            _log.warning("%s already holds this model, fully trained.", out)
-        elif method == "sft":
-            target = partial(next_tree, max_tokens=recipe.max_new_tokens)
-            run.supervise(FULL_TREE, recipe.full_tree, target, out)
+    privacy, folder = Privacy.of(store), RunFolder(out, WorldCard, store.folder, _LATE_SETTINGS)
+    identity = _identity(edges, method, recipe, split)
+    with MaskedStore(store.folder, privacy) as masked, open_run(folder, recipe, identity) as run:
+        if folder.is_finished():
+            return
+
+        def remember() -> None:
+            if recipe.recalled and not folder.is_finished(MEMORY_FOLDER):
+                train_memory(masked, edges, out / MEMORY_FOLDER, split, privacy)
+
+        on_main_process(remember)
+        stages = _WorldStages(run, recipe, masked, edges, split)
+        if method == "sft":
+            stages.train_full_tree()
         else:
-            run.reinforce(judge, run.warm_start())
-        run.on_main_process(run.folder.drop_checkpoints)
+            stages.train_grpo(judge, stages.warm_start())
 
 
 @dataclass
-class _TrainingRun:
-    store: StoreFolder
-    privacy: Privacy
-    edges: list[Edge]
-    folder: RunFolder
-    method: Method
+class _WorldStages:
+    run: TrainingRun
     recipe: WorldRecipe
+    store: StoreFolder
+    edges: list[Edge]
     split: Split
-    processes: PartialState
 
-    def begin(self) -> None:
-        identity = self._identity()
-        self.folder.check(identity)
-        self.on_main_process(partial(self.folder.begin, identity))
-        self.on_main_process(self._remember)
+    def train_full_tree(self) -> None:
+        stage, target = self.recipe.full_tree, partial(next_tree, max_tokens=self.recipe.max_new_tokens)
+        train_sft(self.run, _FULL_TREE, stage, partial(self._prepare, _FULL_TREE, stage, target))
 
     def warm_start(self) -> Path | None:
-        if not self.recipe.warm_start.steps:
+        """Train the warm start, if the recipe has one, into a folder that is a whole world model."""
+        stage, folder = self.recipe.warm_start, self.run.folder
+        if not stage.steps:
             return None
-        out = self.folder.path / WARM_START
-        if not _is_trained(out):
-            target = partial(short_description, described_chars=self.recipe.described_chars)
-            self.supervise(WARM_START, self.recipe.warm_start, target, out)
+        out = folder.path / _WARM_START
+        if self.recipe.recalled and not folder.is_finished(_WARM_START):
+            copy = partial(shutil.copytree, dirs_exist_ok=True)
+            on_main_process(copy, folder.path / MEMORY_FOLDER, out / MEMORY_FOLDER)
+        target = partial(short_description, described_chars=self.recipe.described_chars)
+        prepare = partial(self._prepare, _WARM_START, stage, target)
+        train_sft(self.run, _WARM_START, stage, prepare, subfolder=_WARM_START)
         return out
 
-    def supervise(self, name: str, stage: Stage, target: Callable[[Transition], str], out: Path) -> None:
-        arguments = self._supervised_arguments(name, stage)  # First: DeepSpeed shards a model as it loads.
-        model = self._model(None)
-        examples: list[TrainingExample] = []
-        if stage.steps:
+    def train_grpo(self, judge: Judge, warm_start: Path | None) -> None:
+        recipe, stage, card = self.recipe, self.recipe.grpo, self._card(_GRPO)
+        load = partial(load_trainable_model, recipe, warm_start)
+        if not stage.steps:  # There is only a model to save, and that needs no generation server.
+            train_sft(self.run, _GRPO, stage, lambda: SftJob(load(), self._tokenizer, None, card))
+            return
+        # TRL's batch counts completions, and a recipe's counts prompts.
+        arguments = GRPOConfig(
+            **self.run.arguments(_GRPO, stage, stage.generations), **grpo_arguments(recipe)
+        )
+        model, pairs = load(), training_questions(self.store, self.edges, recipe)
+        asked = self._encoder.prompts(pairs, lambda pair: pair.transition, stage.steps * stage.batch_size)
+        trainer = make_grpo_trainer(model, self._tokenizer, asked, judge, recipe, arguments)
+        run_stage(self.run, _GRPO, trainer)
+        save_model(self.run, trainer, self._tokenizer, card)
+
+    def _prepare(self, name: str, stage: Stage, target: Callable[[Transition], str]) -> SftJob:
+        model, examples = load_trainable_model(self.recipe), []
+        if most := stage.steps * stage.batch_size:
             transitions = training_transitions(self.store, self.edges, self.recipe)
-            examples = supervised_examples(transitions, target, self._encoder, stage.steps * stage.batch_size)
-        self._train(name, supervised_trainer(model, examples, arguments), out)
+            examples = [
+                TrainingExample(np.array(prompt.tokens, np.int32), self._encoder.reply(target(transition)))
+                for transition, prompt in self._encoder.prompts(transitions, lambda each: each, most)
+            ]
+        return SftJob(model, self._tokenizer, to_dataset(examples), self._card(name))
 
-    def reinforce(self, judge: Judge, warm_start: Path | None) -> None:
-        if self.recipe.grpo.steps:
-            trainer: Trainer = self._grpo_trainer(judge, warm_start)
-        else:  # There is only a model to save, and that needs no generation server.
-            arguments = self._supervised_arguments(GRPO, self.recipe.grpo)
-            trainer = supervised_trainer(self._model(warm_start), [], arguments)
-        self._train(GRPO, trainer, self.folder.path)
-
-    def on_main_process(self, write: Callable[[], object]) -> None:
-        on_main_process(self.processes, write)
-
-    def _supervised_arguments(self, name: str, stage: Stage) -> TrainingArguments:
-        checkpoints, processes = self.folder.checkpoints(name), self.processes.num_processes
-        return TrainingArguments(**supervised_arguments(self.recipe, stage, checkpoints, processes))
-
-    def _grpo_trainer(self, judge: Judge, warm_start: Path | None) -> Trainer:
-        recipe, checkpoints = self.recipe, self.folder.checkpoints(GRPO)
-        arguments = GRPOConfig(**grpo_arguments(recipe, checkpoints, self.processes.num_processes))
-        model = self._model(warm_start)
-        pairs = training_questions(self.store, self.edges, recipe)
-        most = recipe.grpo.steps * recipe.grpo.batch_size
-        asked = self._encoder.prompts(pairs, lambda pair: pair.transition, most)
-        return grpo_trainer(model, self._tokenizer, asked, judge, recipe, arguments)
-
-    def _model(self, earlier_stage: Path | None) -> Any:
-        model = trainable_model(self.recipe, earlier_stage)
-        check_lengths(self.recipe, model.config)
-        return model
-
-    def _train(self, name: str, trainer: Trainer, out: Path) -> None:
-        run_stage(trainer, self.folder, name, self.processes)
-        save_weights(trainer, self._tokenizer, out)
-        self.on_main_process(partial(self._finish, name, out))
-
-    def _remember(self) -> None:
-        memory = self.folder.path / MEMORY_FOLDER
-        if self.recipe.recalled and not _is_trained(memory):
-            train_memory(self.store, self.edges, memory, self.split, self.privacy)
-
-    def _finish(self, stage: str, out: Path) -> None:
-        """Each model's folder gets all that its prompt needs, and then its card."""
-        if self._prompt_text:
-            write_text(out / PROMPT_FILE, self._prompt_text)
-        if self.recipe.recalled and out != self.folder.path:
-            shutil.copytree(self.folder.path / MEMORY_FOLDER, out / MEMORY_FOLDER, dirs_exist_ok=True)
-        WorldCard(
-            method="grpo" if stage == GRPO else "sft",
+    def _card(self, stage: str) -> WorldCard:
+        return WorldCard(
+            method="grpo" if stage == _GRPO else "sft",
             split=self.split,
             settings={"stage": stage, **self.recipe.model_dump()},
             trained_states=sorted({edge.state for edge in self.edges}),
             trained_places=sorted(places(self.edges, "page", "site")),
-        ).save(out)
-
-    def _identity(self) -> dict[str, object]:
-        """All that must be the same for a run to go on where another stopped."""
-        unused = ("full_tree.",) if self.method == "grpo" else ("warm_start.", "grpo.")
-        settings = {key: value for key, value in self.recipe.binding().items() if not key.startswith(unused)}
-        inputs = {"data": digest(*sorted(self.edges)), "prompt": digest(self._prompt_text)}
-        return {"method": self.method, **settings, "split": str(self.split), **inputs}
-
-    @cached_property
-    def _prompt_text(self) -> str:
-        return self.recipe.prompt_text()
+        )
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -191,24 +156,13 @@ class _TrainingRun:
             inference.chat_template_kwargs,
             recipe.max_prompt_tokens,
             recipe.max_new_tokens,
-            inference.recall(self.folder.path),
+            inference.recall(self.run.folder.path),
         )
 
 
-def _is_trained(folder: Path) -> bool:
-    return (folder / WorldCard.FILE_NAME).is_file()
-
-
-def short_description(transition: Transition, described_chars: int) -> str:
-    """The true change. What repeats the action's own words comes first: a small model can learn that."""
-    before, after = transition.before.parsed, transition.after.parsed
-    target = transition.before.target_of(transition.action)
-    cues = set(words(f"{target.name if target else ''} {transition.action.text}"))
-    phrases = sorted(new_phrases(before, after), key=lambda each: cues.isdisjoint(words(each)))
-    fitting = [each for each in phrases if len(each) + 2 <= described_chars]
-    return describe(effect_of(before, after), after.title, after.address, within(fitting, described_chars))
-
-
-def next_tree(transition: Transition, max_tokens: int) -> str:
-    """From the top, and at least as much of it as `max_tokens` can hold."""
-    return from_top(transition.after, max(max_tokens * _MOST_CHARS_IN_A_TOKEN, MIN_CHARS))
+def _identity(edges: list[Edge], method: Method, recipe: WorldRecipe, split: Split) -> dict[str, object]:
+    """All that must be the same for a run to go on where another stopped."""
+    unused = ("full_tree.",) if method == "grpo" else ("warm_start.", "grpo.")
+    settings = {key: value for key, value in recipe.binding().items() if not key.startswith(unused)}
+    inputs = {"data": digest(*sorted(edges)), "prompt": digest(recipe.prompt_text())}
+    return {"method": method, **settings, "split": str(split), **inputs}
