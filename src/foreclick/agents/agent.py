@@ -1,7 +1,4 @@
-"""The agent: propose, predict, rank, act. With one candidate it is ReAct.
-
-Looking ahead for real: take the action in a fork, go on as the proposer would, and tell what happened.
-"""
+"""The agent: propose, predict, rank, act. With one candidate it is ReAct."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -20,15 +17,22 @@ from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranki
 from foreclick.core.user_code import CodeFailure, ask, check_type
 from foreclick.llm.usage import Costs, measure_cost
 
-MOST_CANDIDATES = 26
+_MOST_CANDIDATES = 26
 
 
 @dataclass(frozen=True)
 class Agent:
-    """It keeps nothing between calls, so one serves many episodes at once.
+    """A policy that proposes several actions, predicts what each would do, and takes the best.
 
-    `lookahead` tries each candidate in a fork, that many steps deep, in place of a `world_model`. With
-    `vision`, its observations have a screenshot with each control's id drawn on it.
+    It keeps nothing between calls, so one serves many episodes at once.
+
+    Args:
+        proposer: Suggests the candidate actions.
+        best_of: How many candidates to choose among, from 1 to 26. More than one needs a `ranker`.
+        ranker: Scores the candidates.
+        world_model: Predicts each candidate's outcome, for the ranker to read.
+        lookahead: In place of a `world_model`, try each candidate in a fork, this many steps deep.
+        vision: Whether its observations have a screenshot with each control's id drawn on it.
     """
 
     proposer: Proposer
@@ -50,9 +54,29 @@ class Agent:
         return int(getattr(self.proposer, "screenshots", 0))
 
     async def act(self, context: Context) -> Action:
+        """Choose the next action.
+
+        Args:
+            context: The goal, the page and the steps so far.
+
+        Returns:
+            The action that `decide` takes.
+        """
         return (await self.decide(context)).taken.action
 
     async def decide(self, context: Context, environment: Environment | None = None) -> Decision:
+        """Choose the next action, and say how. An agent that is going in circles stops.
+
+        Args:
+            context: The goal, the page and the steps so far.
+            environment: The page or episode to fork, which only `lookahead` needs.
+
+        Returns:
+            The candidates with their predictions and scores, the one taken, and what each role cost.
+
+        Raises:
+            Unscored: If a language model, the world model or the ranker gave no result.
+        """
         if is_stuck(context):
             return Decision((Candidate(Action("stop")),), note="It was going in circles, and gave up.")
         costs: Costs = {}
@@ -62,7 +86,9 @@ class Agent:
             return Decision(candidates, costs=costs, note=note)
         if self.world_model or self.lookahead:
             with measure_cost(costs, "world"):
-                candidates = tuple(await gather(self._foreseen(context, c, environment) for c in candidates))
+                candidates = tuple(
+                    await gather(self._with_prediction(context, c, environment) for c in candidates)
+                )
         with measure_cost(costs, "ranker"):
             ranking = await ask("ranker", self.ranker.rank, context, candidates)
         check_ranking(ranking, len(candidates))
@@ -70,14 +96,14 @@ class Agent:
 
     async def _candidates(self, context: Context) -> tuple[tuple[Candidate, ...], str]:
         futile, tree = find_futile_moves(context), context.observation.parsed
-        proposed = await _Asked(self.proposer).propose(context, self.best_of + len(futile))
+        proposed = await _CheckedProposer(self.proposer).propose(context, self.best_of + len(futile))
         offered = drop_duplicates(proposed, tree)
         fresh = [each for each in offered if move_key(tree, each.action) not in futile]
         note = "It proposed what had already led nowhere from here." if fresh != offered else ""
         written = (text for each in proposed for text in (each.notes, each.thought))
         return tuple(keep_notes((fresh or offered)[: self.best_of], written)), note
 
-    async def _foreseen(
+    async def _with_prediction(
         self, context: Context, candidate: Candidate, environment: Environment | None
     ) -> Candidate:
         if self.world_model:
@@ -88,30 +114,13 @@ class Agent:
             raise ForeclickError(
                 "Looking ahead needs the page. Call `decide(context, page)` in place of `act`."
             )
-        proposer = _Asked(self.proposer)
+        proposer = _CheckedProposer(self.proposer)
         real = await look_ahead(environment, context, candidate.action, proposer, self.lookahead)
         return replace(candidate, prediction=real)
 
 
-@dataclass(frozen=True)
-class _Asked:
-    """A proposer, under the deadline and with its answer checked."""
-
-    proposer: Proposer
-
-    async def propose(self, context: Context, count: int) -> Sequence[Candidate]:
-        proposed = await ask("policy", self.proposer.propose, context, count)
-        if not proposed:
-            raise CodeFailure("policy", "`propose` returned no candidate. Return at least one.")
-        check_type("policy", "propose", proposed, Sequence, "a list of Candidates")
-        for each in proposed:
-            check_type("policy", "propose", each, Candidate, "a list of Candidates")
-            check_type("policy", "propose", each.action, Action, "actions from `parse_action`")
-        return proposed
-
-
 def check_ranking(ranking: Ranking, count: int) -> None:
-    """Without a score for each candidate there is no verdict."""
+    """Raise unless a ranker's answer has a number for each candidate."""
     if not isinstance(ranking, Ranking):
         raise CodeFailure("ranker", f"`rank` returned a {type(ranking).__name__}. Return a Ranking.")
     if len(ranking.scores) != count:
@@ -121,8 +130,9 @@ def check_ranking(ranking: Ranking, count: int) -> None:
 
 
 def check_settings(best_of: int, has_ranker: bool, has_world_model: bool, lookahead: int) -> None:
-    if not 1 <= best_of <= MOST_CANDIDATES or lookahead < 0:
-        raise ForeclickError(f"--best-of must be from 1 to {MOST_CANDIDATES}, and --lookahead at least 0.")
+    """Raise unless an agent can be made of these parts."""
+    if not 1 <= best_of <= _MOST_CANDIDATES or lookahead < 0:
+        raise ForeclickError(f"--best-of must be from 1 to {_MOST_CANDIDATES}, and --lookahead at least 0.")
     if best_of == 1 and (has_ranker or has_world_model or lookahead):
         raise ForeclickError("With one candidate there is nothing to predict or rank. Add `--best-of 5`.")
     if best_of > 1 and not has_ranker:
@@ -136,6 +146,7 @@ def check_settings(best_of: int, has_ranker: bool, has_world_model: bool, lookah
 async def look_ahead(
     environment: Environment, context: Context, action: Action, proposer: Proposer, depth: int
 ) -> Prediction:
+    """Take the action in a fork, go on as the proposer would, and tell what happened."""
     if not action.reaches_page:
         return Prediction(describe_outcome(Transition(context, action, context.observation)), 1.0)
     async with environment.fork() as fork:
@@ -152,3 +163,20 @@ async def look_ahead(
             after = await fork.step(action)
             told.append(describe_outcome(Transition(context, action, after)))
     return Prediction(" ".join(told), 1.0)
+
+
+@dataclass(frozen=True)
+class _CheckedProposer:
+    """A proposer, under the deadline and with its answer checked."""
+
+    proposer: Proposer
+
+    async def propose(self, context: Context, count: int) -> Sequence[Candidate]:
+        proposed = await ask("policy", self.proposer.propose, context, count)
+        if not proposed:
+            raise CodeFailure("policy", "`propose` returned no candidate. Return at least one.")
+        check_type("policy", "propose", proposed, Sequence, "a list of Candidates")
+        for each in proposed:
+            check_type("policy", "propose", each, Candidate, "a list of Candidates")
+            check_type("policy", "propose", each.action, Action, "actions from `parse_action`")
+        return proposed

@@ -11,6 +11,8 @@ _CHANCE_OF_STOPPING = 0.1
 
 
 class Idle:
+    """Stops at once."""
+
     async def act(self, context: Context) -> str:
         return "stop()"
 

@@ -17,7 +17,7 @@ _WORTH_REPEATING = ANSWERS | {"noop", "scroll", "scroll_at"}  # They need not ch
 
 
 def drop_duplicates(candidates: Iterable[Candidate], tree: Tree) -> list[Candidate]:
-    """The first of each, with the priors of its twins. Two links to one address are twins."""
+    """Keep the first of equal candidates, with the sum of their priors. Links to one address are equal."""
     kept: dict[object, Candidate] = {}
     for candidate in candidates:
         key = _destination(candidate.action, tree) or candidate.action
@@ -27,7 +27,7 @@ def drop_duplicates(candidates: Iterable[Candidate], tree: Tree) -> list[Candida
 
 
 def find_futile_moves(context: Context) -> dict[str, Step]:
-    """By `move_key`, what was done in this very state and changed nothing, or led back to it twice."""
+    """Return, by `move_key`, what was done in this state and changed nothing, or led back to it twice."""
     here, tries, futile = context.observation.parsed.key, Counter[str](), {}
     for step, following in pairwise((*context.since_revised, Step(0, context.observation, None))):
         tree, action = step.observation.parsed, step.action

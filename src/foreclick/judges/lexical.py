@@ -2,8 +2,6 @@
 
 A word that the states share adds the same to each, so only their differences decide. Where the prediction
 names no difference, BM25 prefers the shorter state: the one with less that went unpredicted.
-
-What the judges that score by similarity share: a cap on the prediction, and how a tie is called.
 """
 
 from collections import Counter
@@ -53,6 +51,17 @@ class LexicalJudge:
         return pick_best(prediction, scores)
 
 
+def cap_prediction(prediction: str) -> str:
+    return prediction[:MAX_PREDICTION_CHARS]
+
+
+def pick_best(prediction: str, scores: Sequence[float]) -> Verdict:
+    """Return the verdict for the states with the top score. Several are a tie."""
+    top = max(scores)
+    best = tuple(position for position, score in enumerate(scores) if top - score < 1e-9)
+    return Verdict(best, cut=len(prediction) > MAX_PREDICTION_CHARS)
+
+
 def _bm25(query: list[str], fields: list[_Field]) -> list[float]:
     average = sum(field.length for field in fields) / len(fields) or 1
     scores = []
@@ -84,13 +93,3 @@ def _terms(text: str) -> Iterable[str]:
     """Words and pairs of neighbouring words."""
     kept = [word for word in words(text) if word not in _FILLER]
     return chain(kept, map(" ".join, pairwise(kept)))
-
-
-def cap_prediction(prediction: str) -> str:
-    return prediction[:MAX_PREDICTION_CHARS]
-
-
-def pick_best(prediction: str, scores: Sequence[float]) -> Verdict:
-    top = max(scores)
-    best = tuple(position for position, score in enumerate(scores) if top - score < 1e-9)
-    return Verdict(best, cut=len(prediction) > MAX_PREDICTION_CHARS)

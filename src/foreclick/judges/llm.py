@@ -1,7 +1,4 @@
-"""A language model as the judge. Only its `<answer>` field counts, and no page can write one.
-
-Several states of a site, each cut down to what tells it from the others.
-"""
+"""A language model as the judge. Only its `<answer>` field counts, and no page can write one."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -48,7 +45,7 @@ class _ShownState:
 
 
 class LanguageModelJudge:
-    """The states share `max_chars`, and the prediction may take half as much again."""
+    """Asks a model which state is meant. States share `max_chars`; the prediction may add half as much."""
 
     def __init__(self, model: Model, prompt: Path | None = None, max_chars: int = 32_000) -> None:
         self._model = model
@@ -94,9 +91,9 @@ class LanguageModelJudge:
 
 
 def around_differences(trees: Sequence[Tree], max_chars: int) -> list[str]:
-    """Each tree in at most `max_chars`, as lines in page order with no ids, focus or host of the site.
+    """Cut each tree to what tells it from the others: lines in page order, with no ids, focus or host.
 
-    The first line is always kept and every gap is marked. Only a line over half the budget is clipped.
+    The first line is always kept and every gap is marked. Only a line over half of `max_chars` is clipped.
     """
     by_line = _holders([tree.nodes for tree in trees])
     # A line with a new neighbour shows where rows were reordered or removed.

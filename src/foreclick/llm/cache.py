@@ -1,9 +1,8 @@
 """Replies on disk, one file each. A file appears whole or not at all, so many runs can share them.
 
 A reply may repeat a password from its prompt before anything shows that it is one, and a masked reply could
-not be acted on. So each is encrypted with its request's key, which is never written down.
-
-Which run a cached reply belongs to. By default an endpoint's replies serve only to resume that run.
+not be acted on. So each is encrypted with its request's key, which is never written down. By default an
+endpoint's replies serve only to resume the run that asked for them.
 """
 
 import base64
@@ -35,9 +34,9 @@ _RUN: ContextVar[tuple[object, ...]] = ContextVar("run", default=())
 
 
 class ReplyCache:
-    """A cache fault never fails a run: a damaged file is a miss, and a failed write is a warning.
+    """Keeps replies by a digest of their request, in files that only the owner can read.
 
-    A `key` is a digest of the whole request. Only the owner can read the files.
+    A cache fault never fails a run: a damaged file is a miss, and a failed write is a warning.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -69,10 +68,6 @@ class ReplyCache:
     def _path(self, key: str) -> Path:
         name = digest("name", key)
         return self._folder / _VERSION / name[:2] / f"{name}.json"
-
-
-def _cipher(key: str) -> AESGCM:
-    return AESGCM(hashlib.sha256(f"cipher {key}".encode()).digest())
 
 
 @contextmanager
@@ -130,3 +125,7 @@ def write_private_text(file: Path, text: str) -> None:
 
 def _folder_of(run: tuple[object, ...]) -> Path:
     return user_cache() / "runs" / digest(*run)
+
+
+def _cipher(key: str) -> AESGCM:
+    return AESGCM(hashlib.sha256(f"cipher {key}".encode()).digest())

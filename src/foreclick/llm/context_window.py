@@ -1,7 +1,4 @@
-"""Fitting a prompt to a context window whose size only the model knows.
-
-Telling from a server's token counts that it read only a part of a prompt.
-"""
+"""Fitting a prompt to a context window of unknown size, and noticing when a server has cut one."""
 
 import re
 import warnings
@@ -58,10 +55,6 @@ async def complete_fitted(model: Model, build: Callable[[int], Sequence[Message]
             warnings.warn("a prompt was too long for the model, so it sees less of the page", stacklevel=1)
 
 
-def _length(messages: Sequence[Message]) -> int:
-    return sum(len(message.text) for message in messages)
-
-
 def estimated_tokens(messages: Sequence[Message]) -> int:
     """Estimate a prompt's tokens on the low side. Real counts are up to twice as high."""
     texts = (_REPEATED_MARK.sub(r"\1", message.text) for message in messages)  # A tokenizer merges these.
@@ -69,7 +62,7 @@ def estimated_tokens(messages: Sequence[Message]) -> int:
 
 
 class Truncation:
-    """What one endpoint's counts have shown. `cut_counts` are those at which it is known to cut."""
+    """Tells from an endpoint's token counts that it cut a prompt. `cut_counts` are those known to be cuts."""
 
     def __init__(self) -> None:
         self.cut_counts = set[int]()
@@ -108,3 +101,7 @@ def _shortened(messages: Sequence[Message]) -> list[Message]:
     middle = len(longest.text) // 2
     text = longest.text[:middle] + longest.text[middle + _PROBE_CHARS :]
     return [replace(each, text=text) if each is longest else each for each in messages]
+
+
+def _length(messages: Sequence[Message]) -> int:
+    return sum(len(message.text) for message in messages)

@@ -1,7 +1,4 @@
-"""A model on an OpenAI-compatible endpoint. Only a finished answer to the whole prompt is a result.
-
-What an endpoint says that it serves, which may change while its address and the model's name stay.
-"""
+"""A model on an OpenAI-compatible endpoint. Only a finished answer to the whole prompt is a result."""
 
 import asyncio
 import json
@@ -48,7 +45,7 @@ class _PromptCall:
 
 
 class EndpointModel:
-    """Whatever is paid for counts towards the cap of `role`, even a reply that cannot be used."""
+    """Asks an endpoint, with retries and a cache. Even a reply of no use counts towards the cap of `role`."""
 
     def __init__(self, settings: ModelSettings, role: Role | None = None) -> None:
         self.usage = Usage()
@@ -205,19 +202,6 @@ class EndpointModel:
         self._refusals.check(reason)
 
 
-def _counted(completion: Completion) -> int:
-    return max((completion.usage and completion.usage.prompt_tokens) or 0, 0)
-
-
-def _billed_tokens(completion: Completion, estimate: int, room: int) -> tuple[int, int]:
-    """Estimates stand in for counts that a server leaves out, so that a cap still holds."""
-    read, choice = _counted(completion) or estimate, completion.choice
-    written = (completion.usage or TokenCounts()).output_tokens(read)
-    if choice and not written:
-        written = room if choice.is_cut_off else count_tokens(f"{choice.reasoning} {choice.content}")
-    return read, written
-
-
 class _ModelList(BaseModel):
     data: list[dict[str, JsonValue]]
 
@@ -231,7 +215,10 @@ class _Seen(BaseModel):
 
 
 class _ServedModel:
-    """It remembers the last answer on disk, so that a server which is down is not taken for another."""
+    """What an endpoint says that it serves, which may change while its address and the model's name stay.
+
+    It remembers the last answer on disk, so that a server which is down is not taken for another.
+    """
 
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
@@ -296,3 +283,16 @@ class _ServedModel:
         entry = (named or entries)[0]
         is_ollama = entry.get("owned_by") == "library"  # Its `created` is when the weights were stored.
         return digest(json.dumps([entry.get(each) for each in _STABLE_FIELDS + ("created",) * is_ollama]))
+
+
+def _counted(completion: Completion) -> int:
+    return max((completion.usage and completion.usage.prompt_tokens) or 0, 0)
+
+
+def _billed_tokens(completion: Completion, estimate: int, room: int) -> tuple[int, int]:
+    """Estimates stand in for counts that a server leaves out, so that a cap still holds."""
+    read, choice = _counted(completion) or estimate, completion.choice
+    written = (completion.usage or TokenCounts()).output_tokens(read)
+    if choice and not written:
+        written = room if choice.is_cut_off else count_tokens(f"{choice.reasoning} {choice.content}")
+    return read, written

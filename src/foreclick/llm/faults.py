@@ -1,7 +1,4 @@
-"""Why a request gave no result, and what may mend that.
-
-When one prompt is sent again, and when refusals stop the whole command.
-"""
+"""Why a request gave no result, when it is sent again, and when refusals stop the whole command."""
 
 import asyncio
 import random
@@ -66,7 +63,7 @@ class Remedy(Enum):
 
 @dataclass(frozen=True)
 class Fault:
-    """`error` is raised if the remedy fails. `refusal` has the words of a server that would not answer."""
+    """One failed request. `error` is raised if the remedy fails, and `refusal` has the server's words."""
 
     error: ForeclickError
     remedy: Remedy = Remedy.NONE
@@ -156,27 +153,6 @@ class Faults:
         return clip(legible(self._credentials.hide_key(text)), 300) or "no reason given"
 
 
-def _refused_field(body: str, fields: Collection[str]) -> str:
-    for field in (each for each in _OPTIONAL_FIELDS if each in fields):
-        named = re.search(rf"{_NOT_TAKEN}.{{0,40}}\b{field}\b|\b{field}\b.{{0,40}}{_NOT_TAKEN}", body, re.I)
-        named = named or (re.search(rf'"param":\s*"{field}"', body) and re.search(_NOT_TAKEN, body, re.I))
-        is_about_its_value = field == "max_tokens" and (
-            _TOO_LONG.search(body) or _LIMIT_TOO_HIGH.search(body)
-        )
-        if named and not is_about_its_value:
-            return field
-    return ""
-
-
-def _retry_after(response: HttpResponse) -> float | None:
-    """In seconds. The header may also be a date."""
-    header = response.headers.get("retry-after", "")
-    try:
-        return float(header)
-    except ValueError:
-        return mktime_tz(date) - time() if (date := parsedate_tz(header)) else None
-
-
 class Retries:
     """The attempts that one prompt has left. `room` is the limit on new tokens for the next."""
 
@@ -261,3 +237,24 @@ class Refusals:
                 f"{reason}. It has refused {self._gists.total()} requests in a row. "
                 "Correct what it names, then run the same command again"
             )
+
+
+def _refused_field(body: str, fields: Collection[str]) -> str:
+    for field in (each for each in _OPTIONAL_FIELDS if each in fields):
+        named = re.search(rf"{_NOT_TAKEN}.{{0,40}}\b{field}\b|\b{field}\b.{{0,40}}{_NOT_TAKEN}", body, re.I)
+        named = named or (re.search(rf'"param":\s*"{field}"', body) and re.search(_NOT_TAKEN, body, re.I))
+        is_about_its_value = field == "max_tokens" and (
+            _TOO_LONG.search(body) or _LIMIT_TOO_HIGH.search(body)
+        )
+        if named and not is_about_its_value:
+            return field
+    return ""
+
+
+def _retry_after(response: HttpResponse) -> float | None:
+    """In seconds. The header may also be a date."""
+    header = response.headers.get("retry-after", "")
+    try:
+        return float(header)
+    except ValueError:
+        return mktime_tz(date) - time() if (date := parsedate_tz(header)) else None

@@ -9,7 +9,7 @@ from foreclick.llm.settings import ModelSettings, Role, user_cache
 
 
 def open_model(settings: ModelSettings, role: Role | None = None) -> Model:
-    """The model needs no closing, and may be used in one `asyncio.run` after another."""
+    """Open the model that the settings name. It needs no closing, and may serve several event loops."""
     if settings.base_url is None:
         return _local_model(settings)
     from foreclick.llm.endpoint import EndpointModel

@@ -34,7 +34,7 @@ _PLAIN_CHAT = (
 
 @dataclass(frozen=True, eq=False)
 class Tokenized:
-    """`tokens` include those that stand for images. With images, `tensors` is all that the model is given."""
+    """A prompt's tokens. With images, some stand for them, and `tensors` is all that the model is given."""
 
     tokens: list[int]
     tensors: Any = None
@@ -47,7 +47,7 @@ class _QueuedPrompt(Tokenized):
 
 
 class LocalModel:
-    """`name_or_folder` is a Hugging Face model id, or a folder with a whole model or a LoRA adapter.
+    """Runs a Hugging Face model, or a folder with a whole model or a LoRA adapter, in this process.
 
     A reply that is cut off at `max_tokens` is asked for again with `retry_tokens`, if that is given.
     Without `max_tokens`, both are chosen to suit the model's context.
@@ -186,7 +186,7 @@ def load_weights(
     *,
     kind: Any = AutoModelForCausalLM,
 ) -> Any:
-    """`kind` is an auto class. An adapter is merged into its base, which may itself be an adapter."""
+    """Load a model with the auto class `kind`. An adapter is merged into its base, which may be one too."""
     source = str(name_or_folder)
     try:
         if not Path(source, "adapter_config.json").is_file():
@@ -215,7 +215,7 @@ def as_chat(messages: Sequence[Message]) -> list[dict[str, str]]:
 
 
 def prompt_tokens(tokenizer: Any, chat: list[dict[str, str]], options: Mapping[str, Any]) -> list[int]:
-    """Everything up to the first token of the reply."""
+    """Return a chat's tokens, up to the first of the reply."""
     return list(tokenizer.apply_chat_template(chat, add_generation_prompt=True, **options)["input_ids"])
 
 
@@ -224,10 +224,18 @@ def context_length(config: Any) -> int:
 
 
 def fastest_dtype() -> torch.dtype:
-    """Where the hardware lacks bfloat16 it is emulated, and far slower than float32."""
+    """Return bfloat16 where the hardware has it. Elsewhere it is emulated, and far slower than float32."""
     if torch.cuda.is_available():
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+def make_load_error(source: str, error: Exception) -> ForeclickError:
+    cause = str(error).partition("\n")[0]
+    return ForeclickError(
+        f"Could not load the model {source!r} ({cause}). "
+        "Give a Hugging Face model id or a folder, with safetensors weights."
+    )
 
 
 def _whole_model(source: str, dtype: torch.dtype, attention: str | None, kind: Any) -> Any:
@@ -262,11 +270,3 @@ def _stamps(name_or_folder: str | Path, weights: Any) -> list[object]:
 
 def _width(batch: list[_QueuedPrompt]) -> int:
     return max(len(request.tokens) for request in batch)
-
-
-def make_load_error(source: str, error: Exception) -> ForeclickError:
-    cause = str(error).partition("\n")[0]
-    return ForeclickError(
-        f"Could not load the model {source!r} ({cause}). "
-        "Give a Hugging Face model id or a folder, with safetensors weights."
-    )

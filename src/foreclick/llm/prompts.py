@@ -15,12 +15,12 @@ _TAG_START = re.compile(r"<(?=\s*/|[A-Za-z|])")
 
 
 def escape_tags(text: str) -> str:
-    """No tag survives: ours, those of a replaced prompt, or a chat template's control tokens."""
+    """Disarm every tag in a text: ours, those of a replaced prompt, and a chat template's control tokens."""
     return _TAG_START.sub("&lt;", text)
 
 
 class Prompt:
-    """A line that holds only a `{% … %}` block leaves nothing behind, and the result is stripped."""
+    """A sandboxed template. A line with only a `{% … %}` block leaves nothing, and the result is stripped."""
 
     def __init__(self, default: str, file: Path | None = None) -> None:
         self._name = "the built-in prompt" if file is None else f"the prompt {file}"

@@ -28,7 +28,12 @@ class RoleModel(NamedTuple):
 
 @dataclass(frozen=True)
 class NamedModel:
-    """A role's model, as a result names it. `edition` is a digest of all that shapes its replies."""
+    """The language model that played a role in a result.
+
+    Attributes:
+        model, base_url: Its name, and its endpoint if it has one.
+        edition: A digest of all that shapes its replies.
+    """
 
     model: str
     base_url: str | None
@@ -37,9 +42,9 @@ class NamedModel:
 
 @dataclass
 class Roles:
-    """`model` and `base_url` are the flags. They override the settings file for every role in use.
+    """Opens each role's model from the settings file, which the flags `model` and `base_url` override.
 
-    Without `may_grade` they name an agent's own model, and there is no grader.
+    Without `may_grade` the flags name an agent's own model, and there is no grader.
     """
 
     model: str | None = None
@@ -49,6 +54,7 @@ class Roles:
     _lenders: dict[Role, Role] = field(default_factory=dict)
 
     def open(self, role: Role) -> RoleModel:
+        """Return the role's model and prompt file. The model is opened at the first call."""
         if role not in self._opened and role in self._lenders:
             self._opened[role] = RoleModel(self.open(self._lenders[role]).model, None)
         elif role not in self._opened:

@@ -1,7 +1,4 @@
-"""What an endpoint has been asked, what that cost, and the cap on it.
-
-What one piece of work spent on language models, while other work shares those models.
-"""
+"""What language models cost, by endpoint and by piece of work, and the caps on that."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,12 +17,17 @@ _REPLIES: ContextVar[list[Reply]] = ContextVar("replies")
 
 
 class SpendingCapReached(ForeclickError):
-    """Not `Unscored`: the run must stop, not carry on without results."""
+    """A role has spent its cap. It is not `Unscored`: the run must stop, not carry on without results."""
 
 
 @dataclass
 class Usage:
-    """`requests` counts the replies that were paid for. Those from the cache count only in `cached`."""
+    """What a language model was asked, and what that cost.
+
+    Attributes:
+        requests, cached: How many replies were paid for, and how many came from the cache.
+        prompt_tokens, completion_tokens, dollars: The totals of those that were paid for.
+    """
 
     requests: int = 0
     cached: int = 0
@@ -79,24 +81,14 @@ def shared_budgets(role: Role | None) -> list[SpendingBudget]:
 
 
 def usage_of(model: Model) -> Usage | None:
-    """None for a model that keeps no count, such as a local one."""
+    """Return a model's usage, or None for one that keeps no count, such as a local one."""
     usage = getattr(model, "usage", None)
     return usage if isinstance(usage, Usage) else None
 
 
-def _cap_reached(usages: list[Usage], settings: ModelSettings) -> str:
-    for unit, cap in (("dollars", settings.cap_dollars), ("tokens", settings.cap_tokens)):
-        if cap is not None and (spent := sum(getattr(each, unit) for each in usages)) >= cap:
-            return (
-                f"{settings.model} has used {spent:,.10g} {unit}, and its cap is {cap:,.10g}. "
-                f"Raise cap_{unit}, and the same command goes on from there"
-            )
-    return ""
-
-
 @contextmanager
 def measure_cost(costs: Costs, role: str) -> Iterator[None]:
-    """It counts the replies of this task, and of the tasks that it starts."""
+    """Put into `costs[role]` the time of the block, and the replies of this task and those that it starts."""
     replies: list[Reply] = []
     token, start = _REPLIES.set(replies), perf_counter()
     try:
@@ -114,3 +106,13 @@ def measure_cost(costs: Costs, role: str) -> Iterator[None]:
 def record_reply(reply: Reply) -> Reply:
     _REPLIES.get([]).append(reply)
     return reply
+
+
+def _cap_reached(usages: list[Usage], settings: ModelSettings) -> str:
+    for unit, cap in (("dollars", settings.cap_dollars), ("tokens", settings.cap_tokens)):
+        if cap is not None and (spent := sum(getattr(each, unit) for each in usages)) >= cap:
+            return (
+                f"{settings.model} has used {spent:,.10g} {unit}, and its cap is {cap:,.10g}. "
+                f"Raise cap_{unit}, and the same command goes on from there"
+            )
+    return ""

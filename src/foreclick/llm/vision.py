@@ -22,7 +22,7 @@ from foreclick.llm.local import LocalModel, Tokenized, as_chat, fastest_dtype, l
 
 
 class LocalVisionModel(LocalModel):
-    """`name_or_folder` is a Hugging Face image-text-to-text model, or a folder with a whole one."""
+    """Runs a Hugging Face image-text-to-text model, or a folder with a whole one, in this process."""
 
     def _load(self, name_or_folder: str | Path) -> tuple[Any, Any]:
         self._processor = load_processor(str(name_or_folder))
@@ -49,14 +49,6 @@ def vision_inputs(processor: Any, messages: Sequence[Message], options: Mapping[
         )
     except ValueError as error:  # Such as an image of a shape that this model does not take.
         raise Unscored(BOUNDARY, f"its processor refused the prompt: {error}") from error
-
-
-def _text_part(processor: Any, text: str) -> dict[str, str]:
-    """A page may itself say `<image>`, which would be taken for the place of one more picture."""
-    for name in ("image_token", "boi_token", "video_token"):
-        if mark := str(getattr(processor, name, None) or ""):
-            text = text.replace(mark, f"{mark[0]} {mark[1:]}")
-    return {"type": "text", "text": text}
 
 
 def choose_local_class(source: str) -> type[LocalModel]:
@@ -99,3 +91,11 @@ def _image_part(png: bytes) -> dict[str, object]:
         return {"type": "image", "image": Image.open(io.BytesIO(png)).convert("RGB")}
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:  # SyntaxError is a broken chunk.
         raise Unscored(BOUNDARY, "an image could not be read. Give the bytes of a whole PNG file.") from error
+
+
+def _text_part(processor: Any, text: str) -> dict[str, str]:
+    """A page may itself say `<image>`, which would be taken for the place of one more picture."""
+    for name in ("image_token", "boi_token", "video_token"):
+        if mark := str(getattr(processor, name, None) or ""):
+            text = text.replace(mark, f"{mark[0]} {mark[1:]}")
+    return {"type": "text", "text": text}

@@ -31,20 +31,6 @@ def request_body(
     return body
 
 
-def _content(message: Message) -> JsonValue:
-    text = encodable(message.text)
-    if not message.images:
-        return text
-    return [*map(_image_part, message.images), {"type": "text", "text": text}]
-
-
-def _image_part(png: bytes) -> JsonValue:
-    return {
-        "type": "image_url",
-        "image_url": {"url": f"data:image/png;base64,{base64.b64encode(png).decode()}"},
-    }
-
-
 class _Part(BaseModel):
     text: str = ""
     refusal: str = ""
@@ -131,3 +117,17 @@ def read_completion(text: str) -> Completion:
         return Completion.model_validate(json.loads(text))  # pydantic's own parser refuses half an emoji.
     except (ValueError, RecursionError):
         return Completion()
+
+
+def _content(message: Message) -> JsonValue:
+    text = encodable(message.text)
+    if not message.images:
+        return text
+    return [*map(_image_part, message.images), {"type": "text", "text": text}]
+
+
+def _image_part(png: bytes) -> JsonValue:
+    return {
+        "type": "image_url",
+        "image_url": {"url": f"data:image/png;base64,{base64.b64encode(png).decode()}"},
+    }

@@ -13,7 +13,19 @@ _NAMES = ("llm", "llm-pairwise")
 
 
 def load_ranker(name: str | Path, *, model: str | None = None, base_url: str | None = None) -> Ranker:
-    """A folder from `train_ranker`, or "llm" (listwise) or "llm-pairwise" on the model given."""
+    """Load a ranker from its folder, or by its name.
+
+    Args:
+        name: A folder from `train_ranker`, or "llm" (all candidates at once) or "llm-pairwise".
+        model: The language model behind those two. The default is `[models.ranker]` in foreclick.toml.
+        base_url: That model's OpenAI-compatible endpoint. Without one it runs in this process.
+
+    Returns:
+        An object whose `rank(context, candidates)` scores each candidate.
+
+    Raises:
+        ForeclickError: If the folder holds no finished ranker, or `model` is missing or has no use.
+    """
     roles = Roles(model, base_url)
     ranker = open_ranker(name, roles)
     roles.check_flags_are_used(f"Name {' or '.join(_NAMES)} in place of the folder")
@@ -21,6 +33,7 @@ def load_ranker(name: str | Path, *, model: str | None = None, base_url: str | N
 
 
 def open_ranker(name: str | Path, roles: Roles) -> Ranker:
+    """Open a ranker by its folder or name. One that needs a language model gets it from `roles`."""
     if card := read_ranker_card(name):
         return SmallRanker.load(Path(name)) if card.method == "small" else load_tuned_ranker(Path(name), card)
     model, prompt = roles.open("ranker")
@@ -28,13 +41,13 @@ def open_ranker(name: str | Path, roles: Roles) -> Ranker:
 
 
 def check_reads_predictions(ranker: Ranker | None) -> None:
-    """Before any work is done, and not at the first prediction."""
+    """Raise if the ranker cannot read predicted states, so that it fails before any work is done."""
     if isinstance(ranker, SmallRanker):
         ranker.head_for_states()
 
 
 def read_ranker_card(name: str | Path) -> RankerCard | None:
-    """None for a ranker that Foreclick did not train."""
+    """Read a trained ranker's card. Return None for the name of a built-in one."""
     if str(name) in _NAMES and not Path(name, RankerCard.FILE_NAME).exists():
         return None
     if not Path(name).exists():

@@ -93,6 +93,7 @@ class RunFolder:
 
 
 def refuse_other_settings(folder: Path, begun: Mapping[str, object], now: Mapping[str, object]) -> None:
+    """Raise if a setting of `now` differs from `begun`. One that only `begun` has is ignored."""
     if changed := [
         f"{key} was {begun.get(key)}, now {now[key]}" for key in now if begun.get(key) != now[key]
     ]:

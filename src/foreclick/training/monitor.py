@@ -43,6 +43,8 @@ _log = logging.getLogger(__name__)
 
 
 class Monitor(TrainerCallback):
+    """A trainer's callback that draws the progress bar, writes the curve and marks checkpoints as whole."""
+
     def __init__(self, folder: RunFolder, stage: str) -> None:
         self._folder, self._stage = folder, stage
         self._recent: deque[dict[str, float]] = deque(maxlen=_WINDOW)

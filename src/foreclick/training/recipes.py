@@ -1,4 +1,4 @@
-"""How to train a language model, as plain data: built in, or from a TOML file. No torch here."""
+"""How to train a language model, as plain data: built in, or from a TOML file. It needs no torch."""
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -43,7 +43,7 @@ class BaseRecipe(_Settings):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
     def with_overrides(self, assignments: Iterable[str]) -> Self:
-        """Each is `key=value`, such as `format_weight=0.2` or `grpo.steps=100`."""
+        """Return a copy with each `key=value` applied, such as `format_weight=0.2` or `grpo.steps=100`."""
         return self._with(dict(map(_assignment, several(assignments))), "--set")
 
     def prompt_text(self) -> str:
@@ -83,7 +83,7 @@ AnyRecipe = TypeVar("AnyRecipe", bound=BaseRecipe)
 def choose_recipe(
     built_in: Mapping[str, AnyRecipe], name_or_file: str | Path, overrides: Iterable[str]
 ) -> AnyRecipe:
-    """A built-in recipe, or a TOML file of changes to one. The file's `base` names which."""
+    """Return a built-in recipe, or the one that a TOML file names as its `base` with the file's changes."""
     recipe = built_in.get(str(name_or_file)) or _from_file(built_in, Path(name_or_file))
     return recipe.with_overrides(overrides)
 

@@ -40,12 +40,30 @@ class TrueChange:
 
 
 class Oracle:
-    """It predicts from the state that `environment` is in now, and leaves it in that state."""
+    """A world model that takes the action in a fork, and describes what really happened.
+
+    It predicts from the state that the environment is in now, and leaves it in that state.
+
+    Args:
+        environment: The page or episode to fork.
+    """
 
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
 
     async def predict(self, context: Context, action: Action) -> Prediction:
+        """Try an action in a fork, and describe its outcome.
+
+        Args:
+            context: The goal and the page, which must be the one that the environment shows.
+            action: The action to try.
+
+        Returns:
+            The true outcome in words, with a confidence of 1.
+
+        Raises:
+            Unscored: If the environment is on another page, or lacks the action's element.
+        """
         async with self._environment.fork() as fork:
             before = await fork.observe()
             asked, found = context.observation.parsed, before.parsed
@@ -64,6 +82,8 @@ class Oracle:
 
 
 class Rules:
+    """Predicts what any page would do: a link opens its address, and a checkbox toggles."""
+
     async def predict(self, context: Context, action: Action) -> Prediction:
         require_own_form(context.observation)
         guess = guess_outcome(extract_cue(context, action))

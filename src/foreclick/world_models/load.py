@@ -18,7 +18,19 @@ _NAMES = ("rules", *_ON_A_LANGUAGE_MODEL)
 def load_world_model(
     name: str | Path, *, model: str | None = None, base_url: str | None = None
 ) -> WorldModel:
-    """A folder from `train_world`, "rules", or "prompted", "webworld" or "webdreamer" on the model given."""
+    """Load a world model from its folder, or by its name.
+
+    Args:
+        name: A folder from `train_world`, or "rules", "prompted", "webworld" or "webdreamer".
+        model: The language model behind the last three. The default is `[models.world]` in foreclick.toml.
+        base_url: That model's OpenAI-compatible endpoint. Without one it runs in this process.
+
+    Returns:
+        An object whose `predict(context, action)` says what the action will do.
+
+    Raises:
+        ForeclickError: If the folder holds no finished world model, or `model` is missing or has no use.
+    """
     roles = Roles(model, base_url)
     world_model = open_world_model(name, roles)
     roles.check_flags_are_used(f"Name one of {', '.join(_ON_A_LANGUAGE_MODEL)} in place of the folder")
@@ -26,6 +38,7 @@ def load_world_model(
 
 
 def open_world_model(name: str | Path, roles: Roles) -> WorldModel:
+    """Open a world model by its folder or name. One that needs a language model gets it from `roles`."""
     if card := read_world_card(name):
         return (
             Memory.load(Path(name)) if card.method == "memory" else load_tuned_world_model(Path(name), card)
@@ -39,7 +52,7 @@ def open_world_model(name: str | Path, roles: Roles) -> WorldModel:
 
 
 def read_world_card(name: str | Path) -> WorldCard | None:
-    """None for a model that Foreclick did not train."""
+    """Read a trained model's card. Return None for the name of a built-in one."""
     if str(name) in _NAMES and not Path(name, WorldCard.FILE_NAME).exists():
         return None
     if not Path(name).exists():

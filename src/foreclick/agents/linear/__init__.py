@@ -1,18 +1,8 @@
 """The policy that needs no language model. It sees the goal, the page and its own past, and nothing else.
 
-goals.py     the wordings that goals share, and the values that differ
-pages.py     what a line of the page is called, and what it says
-scene.py     how the page and the past stand to the goal's values
-moves.py     every verb and element that could come next, with its traits
-texts.py     what could be typed or answered, with its traits
-chooser.py   a linear model that weighs traits in a situation
-policy.py    the likeliest moves, each with its likeliest texts
-progress.py  which of the goal's values have been searched for, opened or entered
-hunches.py   what to try on a site that the policy knows nothing of
-
-The likeliest moves, each with its likeliest texts.
-
-A small policy on disk. Weights are stored by their traits' hashes, so new traits are a new format.
+A `scene` relates the page (`pages`) to the goal's values (`goals`). A linear `chooser` weighs the `moves`
+that could come next, and their `texts`. Weights are stored by their traits' hashes, so new traits are a new
+format. `hunches` and `progress` say what to try on a site that the policy knows nothing of.
 """
 
 from collections import defaultdict
@@ -69,6 +59,8 @@ def recipe_key(goal: Goal, is_answer: bool) -> str:
 
 @dataclass(frozen=True)
 class SmallPolicy:
+    """Proposes the likeliest moves, each with its likeliest texts."""
+
     reader: GoalReader
     moves: Chooser
     texts: Chooser

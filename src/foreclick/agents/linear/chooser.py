@@ -49,15 +49,15 @@ class Chooser:
         return _softmax(np.bincount(choice.owners, worth[spread]))
 
     @classmethod
-    def fit(cls, lessons: Sequence[ChoiceExample], seed: int, start: Self | None = None) -> Self:
+    def fit(cls, examples: Sequence[ChoiceExample], seed: int, start: Self | None = None) -> Self:
         """Each step sees part of the situation, so that no weight relies on a fact that may be missing."""
         chance = np.random.default_rng(seed)
         weights = start.weights.copy() if start else np.zeros(1 << _BITS, np.float32)
-        folded = [np.unique(each.choice.traits, return_inverse=True) for each in lessons]
+        folded = [np.unique(each.choice.traits, return_inverse=True) for each in examples]
         for epoch in range(_EPOCHS):
             rate = _RATE * (1 - epoch / _EPOCHS)
-            for at in chance.permutation(len(lessons)):
-                (choice, right), (distinct, spread) = lessons[at], folded[at]
+            for at in chance.permutation(len(examples)):
+                (choice, right), (distinct, spread) = examples[at], folded[at]
                 kept = chance.random(len(choice.situation)) < _KEPT
                 if chance.random() < _WITHOUT_WORDING:
                     kept &= ~choice.particular

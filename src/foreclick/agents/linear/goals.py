@@ -28,7 +28,7 @@ class Value:
 
 @dataclass(frozen=True)
 class Goal:
-    """`kind` is the position of its wording among the known ones, or None for a new one."""
+    """A goal as words and values. `kind` is its wording's position among the known ones, or None."""
 
     text: str
     kind: int | None
@@ -37,6 +37,7 @@ class Goal:
 
 
 def find_wordings(goals: Iterable[str]) -> list[Wording]:
+    """Group similar goals, and return the tokens that each group shares."""
     groups: list[tuple[Wording, list[Wording]]] = []
     for tokens in map(_tokens, sorted(set(goals))):
         plain = _plain(tokens)
@@ -49,6 +50,7 @@ def find_wordings(goals: Iterable[str]) -> list[Wording]:
 
 
 def read_goal(text: str, wordings: Sequence[Wording]) -> Goal:
+    """Split a goal into words and values, by the most similar of `wordings`."""
     quoted = _quoted(text)
     found = list(_TOKEN.finditer(quoted))[:_MOST_TOKENS]
     tokens = tuple(each[0] for each in found)

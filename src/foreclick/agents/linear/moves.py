@@ -14,7 +14,7 @@ FILL, SUBMIT, ANSWER, GIVE_UP = "fill", "submit", "answer", "give up"
 _CLICKED = frozenset({"button", "checkbox", "combobox", "link", "menuitem", "radio", "switch", "tab"})
 _TYPED_INTO = FIELD_ROLES | {"Date", "DateTime", "InputTime"}
 _OPTIONS_BESIDE_THE_GOAL = 12
-_MOST_NEWS = 30
+_MOST_NEW_LINES = 30
 
 
 class Move(NamedTuple):
@@ -137,9 +137,9 @@ class Moves:
     def _without_element(self) -> Iterator[tuple[Move, list[str]]]:
         scene = self._scene
         # Whether to end hangs on what the page has just said, such as "No results".
-        news = (node for node in self._tree.nodes if node not in self._known and not node.url)
-        said = [name for node in news if node.role != "option" and (name := scene.blanked(node.name))]
-        signs = ["", *list(dict.fromkeys(said))[:_MOST_NEWS], *scene.about(self._tree.title)]
+        new = (node for node in self._tree.nodes if node not in self._known and not node.url)
+        said = [name for node in new if node.role != "option" and (name := scene.blanked(node.name))]
+        signs = ["", *list(dict.fromkeys(said))[:_MOST_NEW_LINES], *scene.about(self._tree.title)]
         for verb in ("stop", ANSWER):
             yield (
                 Move(verb),

@@ -16,19 +16,19 @@ _LABEL_REACH = 6
 
 @cached(LINES)
 def spaced(text: str) -> str:
-    """Its words with a space on each side of each, so that `in` finds whole words only."""
+    """Return a text's words with a space on each side of each, so that `in` finds whole words only."""
     return f" {' '.join(said)} " if (said := words(text)) else ""
 
 
 @cached(LINES)
 def outline(text: str) -> str:
-    """What stays the same when only numbers differ."""
+    """Return a text's words with every number as 0, so that texts which differ only in numbers are equal."""
     return re.sub(r"\d+", "0", spaced(text))[:60]
 
 
 @cached(LINES)
 def url_outline(url: str) -> str:
-    """Without ids, slugs and a query's values."""
+    """Return a URL without its ids, slugs and query values."""
     path, _, query = url.partition("#")[0].partition("?")
     parts = ("*" if re.search(r"\d|[A-Z]|-.*-", part) else part for part in path.split("/"))
     keys = sorted({pair.partition("=")[0] for pair in query.split("&")})[:3]

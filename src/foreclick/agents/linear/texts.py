@@ -81,7 +81,7 @@ def _look(text: str) -> str:
 
 
 def _earlier_scenes(scene: Scene) -> list[Scene]:
-    """The last sight of each page that was about one of the values."""
+    """The last visit to each page that was about one of the values."""
     past = scene.context.past
     latest = {step.observation.parsed.page: at for at, step in enumerate(past)}
     about = [at for at in latest.values() if scene.relations(past[at].observation.parsed.title)]

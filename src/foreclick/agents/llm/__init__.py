@@ -72,7 +72,7 @@ _HISTORY_SHARE = 0.25
 
 
 class LanguageModelProposer:
-    """The page and the past share `max_chars`. `prompt` replaces the template, which has the same values."""
+    """Asks a language model for candidates. Page and past share `max_chars`, and `prompt` is a template."""
 
     def __init__(self, model: Model, prompt: Path | None = None, max_chars: int = DEFAULT_CHARS) -> None:
         self._model, self._prompt, self._max_chars = model, Prompt(_TEMPLATE, prompt), max_chars
@@ -117,6 +117,37 @@ class LanguageModelProposer:
         )
 
 
+def parse_candidates(reply: Reply) -> Iterator[Candidate]:
+    """Yield the candidates that can be read in a reply. One without labels is read as one action."""
+    first, *parts = _ACTION_LINE.split(reply.text)
+    thought = _THOUGHT_LINE.split(first)[-1] if parts else ""
+    for part in parts or [first]:
+        written, *next_thought = _THOUGHT_LINE.split(part) if parts else [part]
+        if (action := _action_in(written)).name != INVALID:
+            yield Candidate(action, thought.strip())
+        thought = next_thought[-1] if next_thought else ""
+
+
+def parse_prose(reply: Reply) -> list[str]:
+    """All that a reply says beside its actions: each thought, and the text before, between and after them."""
+    first, *parts = _ACTION_LINE.split(reply.text)
+    texts = _THOUGHT_LINE.split(first)
+    if not parts and len(texts) == 1 and _is_action(first.strip().partition("\n")[0]):
+        texts = [_after_action(first)]
+    for part in parts:
+        written, *thoughts = _THOUGHT_LINE.split(part)
+        texts += [_after_action(written), *thoughts]
+    return [text.strip() for text in texts if words(text)]
+
+
+def make_invalid_candidate(reply: Reply) -> Candidate:
+    return Candidate(Action(INVALID, (("text", one_line(reply.text) or "…"),)))
+
+
+def one_line(item: object) -> str:
+    return escape_tags(clip(legible(str(item)), _LINE_CHARS))
+
+
 def _history(context: Context, room: int) -> list[str]:
     """The notes are all that the model remembers of earlier pages."""
     steps = [(_done(step), escape_tags(notes_at(step))) for step in context.past]
@@ -143,29 +174,6 @@ def _notices(context: Context) -> Iterator[str]:
         yield f"This has led nowhere from here, so do something else: {_done(step)}"
 
 
-def parse_candidates(reply: Reply) -> Iterator[Candidate]:
-    """Those that can be read. A reply without labels is read as one action."""
-    first, *parts = _ACTION_LINE.split(reply.text)
-    thought = _THOUGHT_LINE.split(first)[-1] if parts else ""
-    for part in parts or [first]:
-        written, *next_thought = _THOUGHT_LINE.split(part) if parts else [part]
-        if (action := _action_in(written)).name != INVALID:
-            yield Candidate(action, thought.strip())
-        thought = next_thought[-1] if next_thought else ""
-
-
-def parse_prose(reply: Reply) -> list[str]:
-    """All that a reply says beside its actions: each thought, and the text before, between and after them."""
-    first, *parts = _ACTION_LINE.split(reply.text)
-    texts = _THOUGHT_LINE.split(first)
-    if not parts and len(texts) == 1 and _is_action(first.strip().partition("\n")[0]):
-        texts = [_after_action(first)]
-    for part in parts:
-        written, *thoughts = _THOUGHT_LINE.split(part)
-        texts += [_after_action(written), *thoughts]
-    return [text.strip() for text in texts if words(text)]
-
-
 def _after_action(written: str) -> str:
     """An action may lie in a code fence, or run over several lines."""
     lines = [line for line in written.splitlines() if not line.lstrip().startswith("```")]
@@ -185,17 +193,9 @@ def _is_action(text: str) -> bool:
     return recorded_action(text).name != INVALID
 
 
-def make_invalid_candidate(reply: Reply) -> Candidate:
-    return Candidate(Action(INVALID, (("text", one_line(reply.text) or "…"),)))
-
-
 def _problem(reply: Reply) -> str:
     try:
         parse_action(reply.text)
     except ActionError as error:
         return error.problem
     return "its action is not on the line that starts with Action"
-
-
-def one_line(item: object) -> str:
-    return escape_tags(clip(legible(str(item)), _LINE_CHARS))

@@ -1,8 +1,6 @@
 """An episode as a conversation: every thought and action, the newest tree, and the last few screenshots.
 
 Acting, training and export all come through `build_turns`, so a model meets what it was trained on.
-
-A language model that was trained as a policy, in its folder.
 """
 
 from collections.abc import Callable
@@ -42,7 +40,7 @@ class ConversationView(Record):
 
 
 def build_turns(context: Context, view: ConversationView, spell: Spelling = str) -> list[Message]:
-    """Up to the page from which the next action is taken. The task is in the first turn alone."""
+    """Return the turns up to the page from which the next action is taken. Only the first has the task."""
     past = context.past[max(len(context.past) - view.max_history, 0) :]
     past = _with_thoughts_fitted(past, view.max_history * _THOUGHT_CHARS)
     pages, turns = [*(step.observation for step in past), context.observation], []
@@ -64,7 +62,7 @@ def build_turns(context: Context, view: ConversationView, spell: Spelling = str)
 
 
 def write_reply(step: Step, spell: Spelling = str) -> str:
-    """A teacher that gave no thought gets one that names the element, since ids mean nothing later."""
+    """Write a step as a reply. Without a thought it gets one that names the element, as ids do not last."""
     action = step.action or Action("noop")
     target = step.observation.target_of(action)
     plain = f"I use the {target.role} {target.name!r}." if target else f"I {action.name.replace('_', ' ')}."
@@ -74,7 +72,7 @@ def write_reply(step: Step, spell: Spelling = str) -> str:
 
 @dataclass(frozen=True)
 class Conversing:
-    """A model that was trained on such conversations needs no instructions."""
+    """A proposer that shows a model the episode as a conversation. A trained one needs no instructions."""
 
     model: Model
     view: ConversationView
@@ -96,21 +94,6 @@ class Conversing:
         return [replace(first, thought="\n".join(dict.fromkeys(parse_prose(reply))))]
 
 
-def _with_thoughts_fitted(past: tuple[Step, ...], room: int) -> tuple[Step, ...]:
-    """The oldest are cut first."""
-    fitted = []
-    for step in reversed(past):
-        fitted.append(replace(step, thought=shorten(step.thought, room)))
-        room -= len(step.thought)
-    return tuple(reversed(fitted))
-
-
-def _notices(seen: Observation) -> list[str]:
-    dialogs = [f"The page showed a {each.type}: {one_line(each.text)}" for each in seen.dialogs]
-    error = RESTATE if seen.error == RESTATE else _FAILED.format(error=one_line(seen.error))
-    return [error * bool(seen.error), *dialogs]
-
-
 class TunedPolicyCard(Card):
     FILE_NAME, ROLE, NOUN = "tuned-policy.json", "policy", "policy"
 
@@ -125,6 +108,22 @@ def is_tuned_policy(folder: Path) -> bool:
 
 
 def load_tuned_policy(folder: Path, temperature: float = 0) -> Conversing:
+    """Load a language model that was trained as a policy."""
     card = TunedPolicyCard.read(folder)
     settings = ModelSettings(model=str(folder), max_tokens=card.max_new_tokens, temperature=temperature)
     return Conversing(open_model(settings), card.view, is_trained=True)
+
+
+def _with_thoughts_fitted(past: tuple[Step, ...], room: int) -> tuple[Step, ...]:
+    """The oldest are cut first."""
+    fitted = []
+    for step in reversed(past):
+        fitted.append(replace(step, thought=shorten(step.thought, room)))
+        room -= len(step.thought)
+    return tuple(reversed(fitted))
+
+
+def _notices(seen: Observation) -> list[str]:
+    dialogs = [f"The page showed a {each.type}: {one_line(each.text)}" for each in seen.dialogs]
+    error = RESTATE if seen.error == RESTATE else _FAILED.format(error=one_line(seen.error))
+    return [error * bool(seen.error), *dialogs]

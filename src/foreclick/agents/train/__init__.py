@@ -1,7 +1,4 @@
-"""`train policy`: from a store's successes to a folder that holds a small policy.
-
-Fitting the small policy to demonstrations.
-"""
+"""`train policy`: from a store's successes to a folder that holds a small policy."""
 
 import re
 from collections import Counter, defaultdict
@@ -31,7 +28,14 @@ _AMOUNT = re.compile(r"[#€$£]?(\d+(?:\.\d+)?)(?: ?[a-z%]{1,3})?")
 
 @dataclass(frozen=True)
 class PolicyReport:
-    """`out_of_reach` counts the steps whose action the policy has no way to write, such as a long sum."""
+    """What `train_policy` trained on.
+
+    Attributes:
+        out: The policy's folder.
+        demonstrations, steps: How many episodes it imitates, and how many actions they have.
+        out_of_reach: How many of those actions it has no way to write, such as a long sum.
+        wordings: How many kinds of goal it knows.
+    """
 
     out: str
     choose_demonstrations: int
@@ -43,27 +47,40 @@ class PolicyReport:
 def train_policy(
     store: str | Path, out: str | Path, *, per_template: int | None = None, seed: int = 0
 ) -> PolicyReport:
-    """Imitate the shortest success for each goal, except those of tasks that their suite holds out."""
+    """Train a small policy, which needs no language model, to imitate the shortest success for each goal.
+
+    Args:
+        store: The store's folder. Tasks that their suite holds out are not learned from.
+        out: The policy's folder, which does not need the store afterwards.
+        per_template: Learn from at most this many tasks of each template.
+        seed: Seeds that sample, and the order of training.
+
+    Returns:
+        The folder, and how much was learned from.
+
+    Raises:
+        ForeclickError: If the store has no success to imitate, or `out` holds a file of the user's.
+    """
     if Path(out).is_file():
         raise ForeclickError(f"{out} is a file, and a policy is a folder. Choose another `--out`.")
     PolicyCard.check_replaceable(Path(out))
     with StoreFolder(store) as source:
         shown = choose_demonstrations(source, per_template, seed)
     reader = fit_goal_reader(shown)
-    lessons = [read_examples(each, reader) for each in progress(shown, "Reading demonstrations")]
-    save_policy(fit_policy(reader, lessons, seed), Path(out), seed, per_template)
+    examples = [read_examples(each, reader) for each in progress(shown, "Reading demonstrations")]
+    save_policy(fit_policy(reader, examples, seed), Path(out), seed, per_template)
     steps = sum(bool(step.action) for each in shown for step in each.steps)
-    missed = sum(each.out_of_reach for each in lessons)
+    missed = sum(each.out_of_reach for each in examples)
     return PolicyReport(str(out), len(shown), steps, missed, len(reader.wordings))
 
 
 def choose_demonstrations(store: StoreFolder, per_template: int | None, seed: int) -> list[Trajectory]:
-    """In seeded order, up to the limits."""
+    """Return the shortest success for each training goal, in a seeded order and up to the limits."""
     templates = {goal_key(each.task.goal): each.task.template for each in store.episode_headings()}
     reserved, shortest = reserved_goals(store), dict[tuple[str, ...], tuple[int, int]]()
     for identifier, goal, steps in store.successes():
         if goal.strip() and goal_key(goal) not in reserved:
-            # Each way of delivering its revisions is another lesson.
+            # Each way of delivering its revisions is another demonstration.
             ways = (f"{e.goal} {e.forgets_from is None} {e.back_to is None}" for e in store.turns(identifier))
             key = goal_key(goal), *ways
             shortest[key] = min(shortest.get(key, (steps, identifier)), (steps, identifier))
@@ -83,7 +100,7 @@ def choose_demonstrations(store: StoreFolder, per_template: int | None, seed: in
 
 @dataclass
 class PolicyExamples:
-    """`out_of_reach` counts the actions that the policy has no way to write."""
+    """The examples in one demonstration. `out_of_reach` counts actions that the policy cannot write."""
 
     moves: list[ChoiceExample] = field(default_factory=list)
     texts: list[ChoiceExample] = field(default_factory=list)
@@ -93,7 +110,7 @@ class PolicyExamples:
 def fit_goal_reader(
     demonstrations: Sequence[Trajectory], known: Sequence[Wording] = (), unsolved: Iterable[str] = ()
 ) -> GoalReader:
-    """A text becomes a recipe once several goals of one wording led to it. `known` ones stay in place.
+    """Learn the goals' wordings, after the `known` ones, and each text that several goals of one led to.
 
     Both are saved as text, so no wording or recipe holds a secret or personal data.
     """
@@ -119,7 +136,7 @@ def fit_goal_reader(
 
 
 def read_examples(demonstration: Trajectory, reader: GoalReader) -> PolicyExamples:
-    lessons = PolicyExamples()
+    examples = PolicyExamples()
     for position, step in enumerate(demonstration.steps):
         if step.action is None:
             continue
@@ -127,26 +144,27 @@ def read_examples(demonstration: Trajectory, reader: GoalReader) -> PolicyExampl
         moves, choice = reader.moves(scene)
         right = [at for at, move in enumerate(moves) if is_move(move, step.action, scene)]
         if right:
-            lessons.moves.append(ChoiceExample(choice, right))
+            examples.moves.append(ChoiceExample(choice, right))
             if not (move := moves[right[0]]).takes_text:
                 continue
             texts, choice = reader.texts(scene, move) or ((), choice)
             if right := [
                 at for at, text in enumerate(texts) if is_equivalent(move.action(scene, text), step.action)
             ]:
-                lessons.texts.append(ChoiceExample(choice, right))
-        lessons.out_of_reach += not right
-    return lessons
+                examples.texts.append(ChoiceExample(choice, right))
+        examples.out_of_reach += not right
+    return examples
 
 
 def fit_policy(
-    reader: GoalReader, lessons: Sequence[PolicyExamples], seed: int, start: SmallPolicy | None = None
+    reader: GoalReader, examples: Sequence[PolicyExamples], seed: int, start: SmallPolicy | None = None
 ) -> SmallPolicy:
+    """Fit the weights of moves and of texts, from those of `start` if it is given."""
     moves = Chooser.fit(
-        [lesson for each in lessons for lesson in each.moves], seed, start.moves if start else None
+        [example for each in examples for example in each.moves], seed, start.moves if start else None
     )
     texts = Chooser.fit(
-        [lesson for each in lessons for lesson in each.texts], seed, start.texts if start else None
+        [example for each in examples for example in each.texts], seed, start.texts if start else None
     )
     return SmallPolicy(reader, moves, texts)
 

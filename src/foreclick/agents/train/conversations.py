@@ -32,7 +32,15 @@ _ROW_KEYS = (["id", "images", "prompt", "completion"], ["id", "images", "convers
 
 @dataclass(frozen=True)
 class ConversationReport:
-    """`withheld_images` counts the screenshots that were left out, since they may show what is masked."""
+    """What `export_conversations` wrote.
+
+    Attributes:
+        file: The JSONL file, with the folder `images` beside it.
+        trajectories, rows, images: How many episodes, steps and screenshots were written.
+        withheld_images: How many screenshots were left out, since they may show what is masked.
+        masked: Whether sensitive values were masked.
+        findings: The kinds of sensitive value that were found.
+    """
 
     file: str
     trajectories: int
@@ -43,40 +51,23 @@ class ConversationReport:
     findings: list[MaskedKind]
 
 
-def _is_finished(trajectory: Trajectory) -> bool:
-    return any(step.action and step.action.name in ANSWERS for step in trajectory.steps[-1:])
-
-
-def find_trainable_steps(trajectory: Trajectory) -> list[int]:
-    """A step that failed stays in later turns, as something to reflect on, and is not taught itself."""
-    errors = [step.observation.error for step in trajectory.steps[1:]] + [""]
-    steps = enumerate(zip(trajectory.steps, errors, strict=True))
-    return [at for at, (step, error) in steps if step.action and step.action.name != INVALID and not error]
-
-
-def build_conversation(
-    store: StoreFolder,
-    identifier: int,
-    trajectory: Trajectory,
-    position: int,
-    view: ConversationView,
-    spell: Spelling = str,
-) -> list[Message]:
-    """The turns up to that step, and the agent's reply. Only the screenshots that are shown are read."""
-    pictured = partial(store.screenshots.put_into, identifier)
-    steps = [
-        pictured(e) if 0 <= position - at < view.screenshots else e for at, e in enumerate(trajectory.steps)
-    ]
-    turns = build_turns(replace(trajectory, steps=tuple(steps)).context(position), view, spell)
-    return [*turns, Message("assistant", write_reply(steps[position], spell))]
-
-
 def export_conversations(
     store: str | Path, out: str | Path, *, format: Format = "chat", successes: bool = False, mask: bool = True
 ) -> ConversationReport:
-    """Write the episodes that ended with an answer, right or wrong unless `successes`.
+    """Write a store's finished episodes as conversations for fine-tuning, one row for each step.
 
-    Held-out tasks are left out. Sensitive values are masked, unless `mask` is false.
+    Args:
+        store: The store's folder. Episodes of held-out tasks, and those with no answer, are left out.
+        out: The folder to write.
+        format: "chat" has a prompt and a completion, as TRL reads them. "openwebvoyager" has that layout.
+        successes: Whether to write only the episodes that succeeded.
+        mask: Whether to mask secrets and personal data.
+
+    Returns:
+        The file, what it holds and what was masked.
+
+    Raises:
+        ForeclickError: If no episode qualifies, or a file of the user's would be replaced.
     """
     if format not in get_args(Format):
         raise ForeclickError(f"No format is named {format!r}. Choose from {', '.join(get_args(Format))}.")
@@ -114,6 +105,30 @@ def export_conversations(
     return ConversationReport(str(folder / FILE), *counts, mask, privacy.scan.findings())
 
 
+def find_trainable_steps(trajectory: Trajectory) -> list[int]:
+    """Return the positions of the steps to learn. One that failed is only shown, in later turns."""
+    errors = [step.observation.error for step in trajectory.steps[1:]] + [""]
+    steps = enumerate(zip(trajectory.steps, errors, strict=True))
+    return [at for at, (step, error) in steps if step.action and step.action.name != INVALID and not error]
+
+
+def build_conversation(
+    store: StoreFolder,
+    identifier: int,
+    trajectory: Trajectory,
+    position: int,
+    view: ConversationView,
+    spell: Spelling = str,
+) -> list[Message]:
+    """Return the turns up to a step, and the agent's reply. Only the screenshots that are shown are read."""
+    pictured = partial(store.screenshots.put_into, identifier)
+    steps = [
+        pictured(e) if 0 <= position - at < view.screenshots else e for at, e in enumerate(trajectory.steps)
+    ]
+    turns = build_turns(replace(trajectory, steps=tuple(steps)).context(position), view, spell)
+    return [*turns, Message("assistant", write_reply(steps[position], spell))]
+
+
 def _finished(store: StoreFolder, successes: bool) -> dict[int, int]:
     """The id of each episode to export, and its position in the store."""
     reserved, void, chosen = reserved_goals(store), store.void_episodes(), {}
@@ -132,6 +147,10 @@ def _finished(store: StoreFolder, successes: bool) -> dict[int, int]:
             "Record some with `foreclick run --screenshots`."
         )
     return chosen
+
+
+def _is_finished(trajectory: Trajectory) -> bool:
+    return any(step.action and step.action.name in ANSWERS for step in trajectory.steps[-1:])
 
 
 def _saved(png: bytes, output: Output, saved: set[str]) -> str:

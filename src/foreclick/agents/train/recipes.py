@@ -1,4 +1,4 @@
-"""How an agent explores and is trained, as plain data. No torch here."""
+"""How an agent explores and is trained, as plain data. It needs no torch."""
 
 from typing import Literal, Self
 
@@ -11,7 +11,7 @@ SMALL = "small"  # The `model` that is no language model.
 
 
 class PolicyRecipe(BaseRecipe):
-    """docs/improve.md explains each setting."""
+    """The settings for `improve`. docs/improve.md explains each."""
 
     screenshots: int = Field(ge=0)
     split_images: bool

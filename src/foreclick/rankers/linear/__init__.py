@@ -1,15 +1,4 @@
-"""The default ranker: a linear score for each candidate. It needs no torch and no GPU.
-
-reading.py    the goal, the page and the past, as words
-features.py   what is noticed about a candidate, with and without its predicted state
-head.py       the weights, and the score that they give
-fitting.py    the pairwise and listwise objectives, and the one grid that every head is tuned on
-model.py      two heads in one folder
-
-Two heads in one folder: one for bare actions, and one for actions with predicted states.
-
-One set of weights, and the score that it gives.
-"""
+"""The default ranker, which gives each candidate a linear score. It needs no torch and no GPU."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +18,7 @@ from foreclick.rankers.linear.features import Features, Keys, extract_features
 
 @dataclass(frozen=True)
 class Head:
-    """`keys` are sorted. A feature that is not among them weighs nothing."""
+    """One set of weights. `keys` are sorted, and a feature that is not among them weighs nothing."""
 
     keys: Keys
     weights: NDArray[np.float32]
@@ -44,7 +33,10 @@ class Head:
 
 @dataclass(frozen=True)
 class SmallRanker:
-    """`with_states` is None if it was trained with no world model. It then refuses predictions."""
+    """Two heads: one for bare actions, and one for actions with predicted states.
+
+    `with_states` is None if it was trained with no world model. It then refuses predictions.
+    """
 
     without_states: Head
     with_states: Head | None = None

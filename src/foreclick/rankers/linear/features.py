@@ -1,4 +1,4 @@
-"""What is noticed about a candidate. A prediction only adds features, and is read as any model's prose.
+"""The features of a candidate. A prediction only adds features, and is read as any model's prose.
 
 Weights are stored by the features' hashes, so a change here is a change of the ranker's format.
 """
@@ -34,7 +34,7 @@ _SENTENCE = re.compile(r'(?:"[^"]*"|[^"])*?[.!?](?=\s|$)')
 
 
 class Features(NamedTuple):
-    """`offset` is added to the score as it is."""
+    """One candidate's sparse features. `offset` is added to the score as it is."""
 
     keys: Keys
     values: NDArray[np.float32]
@@ -42,59 +42,59 @@ class Features(NamedTuple):
 
 
 def extract_features(context: Context, candidates: Sequence[Candidate]) -> list[Features]:
-    """Each candidate's depend on it alone, so neither their order nor their company can sway a score."""
+    """Return each candidate's features. They depend on it alone, so neither order nor company counts."""
     situation = Situation(context)
     return [_features(situation, candidate) for candidate in candidates]
 
 
 def _features(situation: Situation, candidate: Candidate) -> Features:
-    notes, deed = _FeatureBuilder(), describe_action(situation.tree, candidate.action)
-    _about_action(notes, situation, deed)
+    row, action = _FeatureBuilder(), describe_action(situation.tree, candidate.action)
+    _about_action(row, situation, action)
     if candidate.prediction:
-        _about_state(notes, situation, deed, candidate.prediction.text)
+        _about_state(row, situation, action, candidate.prediction.text)
     # With no weights the proposer's order stands, so what is learned is a correction to it.
     offset = 0.0 if candidate.prior is None else log(max(candidate.prior, _LEAST_PRIOR))
-    notes.number("log prior", offset)
-    return Features(*notes.arrays(), offset)
+    row.number("log prior", offset)
+    return Features(*row.arrays(), offset)
 
 
-def _about_action(notes: "_FeatureBuilder", situation: Situation, deed: DescribedAction) -> None:
+def _about_action(row: "_FeatureBuilder", situation: Situation, action: DescribedAction) -> None:
     goal, last = situation.goal, situation.last
-    kinds = (deed.verb, deed.kind, *(f"{deed.kind} {state}" for state in deed.node.states))
-    repeats = sum((each.identity, each.text) == (deed.identity, deed.text) for each in situation.past)
+    kinds = (action.verb, action.kind, *(f"{action.kind} {state}" for state in action.node.states))
+    repeats = sum((each.identity, each.text) == (action.identity, action.text) for each in situation.past)
     signs = {
         "any": True,
         f"after {last.verb}": True,
         f"after {last.kind}": True,
         f"step {min(len(situation.past), 4)}": True,
         "repeated": repeats > 0,
-        "just done": (last.identity, last.text) == (deed.identity, deed.text),
-        "same element": last.node.name == deed.node.name and last.node.role == deed.node.role,
-        "filled": bool(deed.node.value),
-        "typed already": bool(deed.text) and stems(deed.node.value) == deed.text,
-        "links here": bool(deed.node.url) and deed.node.url.partition("#")[0] == situation.tree.address,
-        "names this page": bool(deed.name) and situation.here.issuperset(deed.name),
-        "nameless": not deed.name,
-        "text is shown": bool(deed.text) and all(word in situation.shown for word in deed.text),
+        "just done": (last.identity, last.text) == (action.identity, action.text),
+        "same element": last.node.name == action.node.name and last.node.role == action.node.role,
+        "filled": bool(action.node.value),
+        "typed already": bool(action.text) and stems(action.node.value) == action.text,
+        "links here": bool(action.node.url) and action.node.url.partition("#")[0] == situation.tree.address,
+        "names this page": bool(action.name) and situation.here.issuperset(action.name),
+        "nameless": not action.name,
+        "text is shown": bool(action.text) and all(word in situation.shown for word in action.text),
         "goal is here": len(goal & situation.here) * 3 >= len(goal),
     }
-    notes.cross("kind", kinds, [sign for sign, holds in signs.items() if holds], _FIRM)
-    for label, text in (("name", deed.name), ("link", deed.link), ("near", deed.neighbours)):
-        _fit_to_goal(notes, situation, label, text)
-    _fit_to_goal(notes, situation, f"{deed.verb} text", deed.text)
-    _fit_to_goal(notes, situation, "value", stems(deed.node.value))
-    _fit_to_goal(notes, situation, "action", deed.said)
-    notes.cross("action", ["any"], deed.said, _QUIET)
-    notes.cross("scope", [deed.verb], deed.scope, _QUIET)
-    notes.cross("identity", ["any", situation.page, last.identity], [deed.identity], _MIDDLING)
-    identities = (deed.kind, deed.identity, f"{deed.identity} {deed.neighbours}")
-    notes.cross("goal, identity", goal, identities, _LOUD)
-    notes.cross("goal, action", goal, deed.said or deed.neighbours, _LOUD)
-    notes.cross("last, action", (last.kind, *last.said), (deed.kind, *deed.said), _MIDDLING)
+    row.cross("kind", kinds, [sign for sign, holds in signs.items() if holds], _FIRM)
+    for label, text in (("name", action.name), ("link", action.link), ("near", action.neighbours)):
+        _fit_to_goal(row, situation, label, text)
+    _fit_to_goal(row, situation, f"{action.verb} text", action.text)
+    _fit_to_goal(row, situation, "value", stems(action.node.value))
+    _fit_to_goal(row, situation, "action", action.said)
+    row.cross("action", ["any"], action.said, _QUIET)
+    row.cross("scope", [action.verb], action.scope, _QUIET)
+    row.cross("identity", ["any", situation.page, last.identity], [action.identity], _MIDDLING)
+    identities = (action.kind, action.identity, f"{action.identity} {action.neighbours}")
+    row.cross("goal, identity", goal, identities, _LOUD)
+    row.cross("goal, action", goal, action.said or action.neighbours, _LOUD)
+    row.cross("last, action", (last.kind, *last.said), (action.kind, *action.said), _MIDDLING)
 
 
 def _about_state(
-    notes: "_FeatureBuilder", situation: Situation, deed: DescribedAction, prediction: str
+    row: "_FeatureBuilder", situation: Situation, action: DescribedAction, prediction: str
 ) -> None:
     """The first sentence tends to say where the action leads, and the rest what is there."""
     prediction = prediction[:_MOST_CHARS]
@@ -103,12 +103,12 @@ def _about_state(
     idle = bool(_NO_CHANGE.search(prediction[:end]))
     effects = ["nothing changes" if idle else "something changes", f"starts {lead[:1]}"]
     effects += ["failure"] * bool(_FAILURE.search(prediction))
-    notes.cross("effect", effects, ("any", deed.verb, deed.kind, f"after {last.verb}"), _FIRM)
+    row.cross("effect", effects, ("any", action.verb, action.kind, f"after {last.verb}"), _FIRM)
     if idle:  # What the page still shows is no news.
         return
     moved = tuple(word for word in lead if word not in situation.here)
     fresh = tuple(word for word in (*lead, *rest) if word not in situation.shown)
-    beyond = tuple(word for word in (*moved, *rest) if word not in deed.said)
+    beyond = tuple(word for word in (*moved, *rest) if word not in action.said)
     for label, text in (
         ("lead", lead),
         ("moved", moved),
@@ -116,19 +116,19 @@ def _about_state(
         ("fresh", fresh),
         ("beyond", beyond),
     ):
-        _fit_to_goal(notes, situation, label, text)
-    _fit_to_goal(notes, situation, "both", (*deed.said, *moved, *rest))
+        _fit_to_goal(row, situation, label, text)
+    _fit_to_goal(row, situation, "both", (*action.said, *moved, *rest))
     if len(moved) > 1:
-        notes.number(
+        row.number(
             "goal words left", log1p(len(situation.goal.intersection(situation.place) - {*lead, *rest}))
         )
-    notes.cross("state", ["any"], (*moved, *rest), _QUIET)
-    notes.cross("goal, lead", situation.goal, moved, _LOUD)
-    notes.cross("goal, rest", situation.goal, rest, _LOUDEST)
-    notes.cross("last, state", (last.kind, *last.said), (*moved, *rest), _MIDDLING)
+    row.cross("state", ["any"], (*moved, *rest), _QUIET)
+    row.cross("goal, lead", situation.goal, moved, _LOUD)
+    row.cross("goal, rest", situation.goal, rest, _LOUDEST)
+    row.cross("last, state", (last.kind, *last.said), (*moved, *rest), _MIDDLING)
 
 
-def _fit_to_goal(notes: "_FeatureBuilder", situation: Situation, label: str, text: Stems) -> None:
+def _fit_to_goal(row: "_FeatureBuilder", situation: Situation, label: str, text: Stems) -> None:
     if not text:
         return
     distinct = set(text)
@@ -148,9 +148,9 @@ def _fit_to_goal(notes: "_FeatureBuilder", situation: Situation, label: str, tex
         "new values": log1p(sum(not situation.here.issuperset(value.split()) for value in values)),
     }
     for name, value in measures.items():
-        notes.number(f"{label} {name}", value)
+        row.number(f"{label} {name}", value)
     for word in shared:
-        notes.number(f"{label}: {word}", _QUIET)
+        row.number(f"{label}: {word}", _QUIET)
 
 
 class _FeatureBuilder:

@@ -27,7 +27,13 @@ _MOST_ITERATIONS = 60
 
 @dataclass(frozen=True)
 class Tuning:
-    """The setting that did best on validation, and its best-of-N there. None without validation."""
+    """The setting of the small ranker that did best on validation.
+
+    Attributes:
+        objective: "listwise" or "pairwise".
+        penalty: The strength of the L2 penalty.
+        validation: Its best-of-N accuracy on validation, or None if no goal fell there.
+    """
 
     objective: Objective
     penalty: float
@@ -37,7 +43,7 @@ class Tuning:
 def fit_head(
     train: Sequence[Example], validation: Sequence[Example], objective: Objective | None = None
 ) -> tuple[Head, Tuning]:
-    """Without an `objective`, validation chooses that too."""
+    """Fit a head for each setting, and return the best. Without an `objective`, validation chooses it too."""
     objectives: tuple[Objective, ...] = (objective,) if objective else get_args(Objective)
     grid = list(product(_PENALTIES, objectives)) if validation else [(_UNTUNED_PENALTY, objectives[0])]
     keys = _repeated_keys(train)

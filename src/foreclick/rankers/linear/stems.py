@@ -94,7 +94,10 @@ def _address(url: str) -> Stems:
 
 
 class Situation:
-    """`values` are the goal's quotations, names and numbers. `here` is what the page is and holds."""
+    """The goal, the page and the past of one decision, as stems.
+
+    `values` are the goal's quotations, names and numbers. `here` is what the page is and holds.
+    """
 
     def __init__(self, context: Context) -> None:
         tree = self.tree = context.observation.parsed
@@ -109,7 +112,7 @@ class Situation:
         self.shown = _lines_with(tree)
         self.past = list(_past(context))
         self.last = self.past[-1] if self.past else DescribedAction("start", Node(""), (), (), ())
-        self.done = frozenset(word for deed in self.past for word in deed.said)
+        self.done = frozenset(word for each in self.past for word in each.said)
 
     def rarity(self, word: str) -> float:
         """One for a word that is on no more than one line of the page, and less the more lines have it."""

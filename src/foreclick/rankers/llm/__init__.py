@@ -1,7 +1,4 @@
-"""A language model as the ranker. Every candidate is shown equally often in every place.
-
-A language model that `foreclick train ranker` tuned, shown the prompt that it was trained on.
-"""
+"""A language model as the ranker, tuned or not. Every candidate is shown equally often in every place."""
 
 import warnings
 from collections import Counter
@@ -29,7 +26,7 @@ CHAT_TEMPLATE_KWARGS = {"enable_thinking": False}  # It learns the answer alone.
 
 
 class LanguageModelRanker:
-    """A score is the share of its questions that a candidate won.
+    """Asks a language model which candidate is best. A score is the share of its questions that one won.
 
     Of n candidates it asks n questions about them all or, if `pairwise`, n(n - 1) about two. Where replies
     that cannot be read could have changed the winner, there is no ranking.
@@ -129,7 +126,7 @@ class _TunedRanker(LanguageModelRanker):
 
 
 def load_tuned_ranker(folder: Path, card: RankerCard) -> Ranker:
-    """It decodes greedily, and reads no screenshot."""
+    """Load a language model that `train_ranker` tuned, with its own prompt. It reads no screenshot."""
     settings = card.checked(card.settings, _Trained, folder)
     model = open_tuned_model(folder, settings.max_new_tokens, CHAT_TEMPLATE_KWARGS)
     return _TunedRanker(model, folder, settings)

@@ -56,7 +56,7 @@ class _ShownOption:
 
 @dataclass(frozen=True)
 class RankPrompt:
-    """`file` is a Jinja template over goal, history, error, tree, options and choices.
+    """Builds the prompt. `file` is a Jinja template over goal, history, error, tree, options and choices.
 
     `with_notes` puts what the policy noted into the history. It is off for a model that was trained without.
     """

@@ -1,4 +1,4 @@
-"""A preference: at one state, the action that served the goal, and others that did not."""
+"""The preferences that rankers are trained and tested on, and their masking."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,10 +11,10 @@ from foreclick.datasets.privacy import Privacy
 
 @dataclass(frozen=True)
 class Preference:
-    """`source` is what results are grouped by: a site, or a benchmark's part.
+    """At one state, the action that served the goal, and others that did not.
 
-    `true_changes`, where known, describes what each of `candidates` really did. Unless `verified`, nothing
-    shows that the rejected actions would have failed.
+    `source` groups results: a site, or a benchmark's part. `true_changes`, where known, describes what each
+    of `candidates` really did. Unless `verified`, nothing shows that the rejected actions would have failed.
     """
 
     source: str

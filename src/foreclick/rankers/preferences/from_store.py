@@ -21,11 +21,11 @@ from foreclick.datasets.splits import goal_key, reserved_goals
 from foreclick.rankers.preferences import Preference
 from foreclick.store import Edge, StoreFolder
 
-MOST_REJECTED = 4
+_MOST_REJECTED = 4
 
 
 def derive_preferences(store: StoreFolder, seed: int = 0) -> list[Preference]:
-    """Verified ones from steps whose candidates were played out, then unverified ones from successes.
+    """Derive verified preferences from steps whose candidates were played out, then others from successes.
 
     Those of reserved goals are included, for testing. Divide them with a `GoalSplit` before training.
     """
@@ -136,7 +136,7 @@ class _Departures:
             other = self._move(branch.edge)
             if twin := _with_ids_of(here, other.transition):
                 rejected[twin] = other.change
-            if len(rejected) == MOST_REJECTED:
+            if len(rejected) == _MOST_REJECTED:
                 break
         if not rejected:
             return None

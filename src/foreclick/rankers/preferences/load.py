@@ -1,9 +1,4 @@
-"""What a ranker is trained or tested on: a store's preferences or a published set, divided by goal.
-
-Preferences among a small policy's own proposals, which are what a ranker will be asked about.
-
-A policy is always right about the goals that it learned from. So it is refitted without each of them.
-"""
+"""Loading preferences, divided by goal: a store's, a published set's, or a small policy's own proposals."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -37,7 +32,7 @@ _CANDIDATES = 5
 
 @dataclass(frozen=True)
 class PreferenceSet:
-    """`store` is None for a published set."""
+    """Preferences, and the split of their goals. `store` is None for a published set."""
 
     preferences: Sequence[Preference]
     split: GoalSplit
@@ -59,6 +54,7 @@ class PreferenceSet:
 
 
 def load_preferences(source: str | Path, seed: int, keeps_test: bool = True) -> PreferenceSet:
+    """Load the preferences of a store, a file or a Hugging Face data set."""
     if not is_store(source):
         if not Path(source).exists() and str(source).count("/") != 1:
             raise ForeclickError(
@@ -77,7 +73,7 @@ def load_preferences(source: str | Path, seed: int, keeps_test: bool = True) -> 
 
 
 def load_proposal_preferences(source: str | Path, policy: Path, seed: int, keeps_test: bool) -> PreferenceSet:
-    """A small policy's own proposals, and the store's verified preferences."""
+    """Load a store's verified preferences, and those among a small policy's own proposals."""
     with StoreFolder(source) as store:
         verified = [each for trajectory in store.trajectories() for each in verified_preferences(trajectory)]
         preferences = [*verified, *derive_proposal_preferences(store, policy)]
@@ -90,13 +86,17 @@ def load_proposal_preferences(source: str | Path, policy: Path, seed: int, keeps
 
 
 def count_seen_states(card: WorldCard, preferences: Sequence[Preference]) -> int:
+    """Count the preferences' states that a world model was trained on."""
     pages = {each.context.observation for each in preferences}
     keys = {key for seen in pages for key in (seen.parsed.key, earlier_key(seen.tree, seen.url))}
     return len(keys.intersection(card.trained_states))
 
 
 def derive_proposal_preferences(store: StoreFolder, policy: Path) -> list[Preference]:
-    """The demonstrated action against the others, at each step where the policy proposes it at all."""
+    """Set the demonstrated action against the policy's others, at each step where it proposes that action.
+
+    A policy is always right about the goals that it learned from, so it is refitted without each of them.
+    """
     card = PolicyCard.read(policy)
     learned = choose_demonstrations(store, card.per_template, card.seed)
     goals = {each.goal for each in learned}
@@ -104,10 +104,10 @@ def derive_proposal_preferences(store: StoreFolder, policy: Path) -> list[Prefer
     if new := [each for each in every if each.goal not in goals]:
         return list(_preferences(load_policy(policy), new))
     reader = fit_goal_reader(learned)
-    lessons = [read_examples(each, reader) for each in progress(learned, "Reading demonstrations")]
+    examples = [read_examples(each, reader) for each in progress(learned, "Reading demonstrations")]
     found: list[Preference] = []
     for fold in progress(range(min(_FOLDS, len(learned))), "Refitting the policy"):
-        others = [each for at, each in enumerate(lessons) if at % _FOLDS != fold]
+        others = [each for at, each in enumerate(examples) if at % _FOLDS != fold]
         found += _preferences(fit_policy(reader, others, card.seed), learned[fold::_FOLDS])
     return found
 

@@ -1,10 +1,4 @@
-"""Giving a preference's candidates their predicted states, their true ones, or none.
-
-Predictions for preferences, from `memory` models that never saw the preference's goal.
-
-A memory recalls its own trajectories perfectly. A ranker that learned from those predictions would trust
-them more than they deserve on a new goal.
-"""
+"""Giving a preference's candidates their predicted states, their true ones, or none."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -26,15 +20,15 @@ from foreclick.world_models.memory.cues import Cue, extract_cue
 from foreclick.world_models.train.memory import fit_memories
 
 _AT_ONCE = 32
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _FOLDS = 4
 _HELD_OUT = _FOLDS  # The number of the model that knows every training goal.
-_POINTS_REHEARSED = 250  # For each model: together they cost what one full fit does.
+_POINTS_A_FOLD = 250  # For each model: together they cost what one full fit does.
 
 
 def with_predictions(model: WorldModel, preferences: Sequence[Preference]) -> list[Preference | Unscored]:
-    """In the same order. Where the model failed, the failure takes the preference's place."""
+    """Predict each candidate's state. Where the model failed, the failure takes the preference's place."""
 
     async def predicted(preference: Preference) -> Preference:
         calls = (
@@ -57,19 +51,13 @@ def without_predictions(preference: Preference) -> Preference:
     return _carrying(preference, [None] * len(preference.candidates))
 
 
-def _carrying(preference: Preference, predictions: Iterable[Prediction | None]) -> Preference:
-    pairs = zip(preference.candidates, predictions, strict=True)
-    chosen, *rejected = (replace(candidate, prediction=prediction) for candidate, prediction in pairs)
-    return replace(preference, chosen=chosen, rejected=tuple(rejected))
-
-
 def with_predictions_out_of_fold(
     store: StoreFolder, preferences: Sequence[Preference], split: GoalSplit
 ) -> list[Preference | Unscored]:
-    """The same preferences in the same order. They need not come from the store.
+    """Predict with `memory` models that never saw the preference's goal, which need not be in the store.
 
-    Each model is fitted anew, recollections and forests, on the store's training goals without one fold of
-    them. Validation and test preferences get a model of all the training goals.
+    A memory recalls its own trajectories perfectly, and would teach a ranker to trust it too much. So one is
+    fitted anew without each fold of the training goals, and one on them all for validation and test.
     """
     goals = {each.context.goal for each in preferences}
     fold_of = {
@@ -91,13 +79,19 @@ def with_predictions_out_of_fold(
     parts = [[edge for edge in edges if trainable.get(edge.trajectory, fold) != fold] for fold in folds]
 
     predicted: dict[int, Preference | Unscored] = {}
-    log.info("Refitting the memory model %s times, so that it predicts only goals new to it.", len(folds))
-    for fold, memory in zip(folds, fit_memories(store, parts, split.seed, _POINTS_REHEARSED), strict=True):
+    _log.info("Refitting the memory model %s times, so that it predicts only goals new to it.", len(folds))
+    for fold, memory in zip(folds, fit_memories(store, parts, split.seed, _POINTS_A_FOLD), strict=True):
         rows = {
             at: each for at, each in enumerate(preferences) if fold_of[goal_key(each.context.goal)] == fold
         }
         predicted |= zip(rows, with_predictions(_GoalFoldModel(memory), list(rows.values())), strict=True)
     return [predicted[at] for at in range(len(preferences))]
+
+
+def _carrying(preference: Preference, predictions: Iterable[Prediction | None]) -> Preference:
+    pairs = zip(preference.candidates, predictions, strict=True)
+    chosen, *rejected = (replace(candidate, prediction=prediction) for candidate, prediction in pairs)
+    return replace(preference, chosen=chosen, rejected=tuple(rejected))
 
 
 class _GoalFoldModel:

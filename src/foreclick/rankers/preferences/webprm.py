@@ -1,8 +1,6 @@
 """Published preference data: WebPRMBench, WebRewardBench and the WebPRM Collection, told apart by columns.
 
-What both shapes of published preference data have in common.
-
-WebPRMBench: each row is a rendered prompt about two responses, and a state's rows make one preference.
+In WebPRMBench each row is a rendered prompt about two responses, and a state's rows make one preference.
 """
 
 import json
@@ -42,6 +40,20 @@ _TITLES = ("Intent", "AXTREE", "Trajectory", "start url", "current url", "Assist
 _EXPLANATION = re.compile(r"\A\s*Note:.*")
 _ACTION_LABEL = re.compile(r"^ACTION:", re.MULTILINE)
 log = logging.getLogger(__name__)
+
+
+def read_preferences(source: str | Path) -> Iterator[Preference]:
+    """Read a file, a folder or a Hugging Face data set. A damaged row is logged, and the rest is kept."""
+    rows = chain.from_iterable(read_rows(file, _COLUMNS) for file in source_files(source))
+    damaged: list[Damage] = []
+    empty = True
+    for each in intact(_found(rows), damaged):
+        empty = False
+        yield each
+    if empty:
+        raise ForeclickError(f"No preference could be read from {source}. {why_nothing(damaged)}")
+    if len(damaged) > DAMAGE_LOGGED:
+        log.warning("%s problems in all. Only the first %d are shown.", f"{len(damaged):,}", DAMAGE_LOGGED)
 
 
 class _PublishedResponse(BaseModel):
@@ -216,20 +228,6 @@ class _PublishedStep(BaseModel):
 
 # The other columns of a Parquet file, among them its screenshots, are not read.
 _COLUMNS = frozenset({*_PublishedStep.model_fields, *_PairRow.model_fields, "website_name"})
-
-
-def read_preferences(source: str | Path) -> Iterator[Preference]:
-    """From a file, a folder or a Hugging Face data set id. A damaged row is logged, and the rest is kept."""
-    rows = chain.from_iterable(read_rows(file, _COLUMNS) for file in source_files(source))
-    damaged: list[Damage] = []
-    empty = True
-    for each in intact(_found(rows), damaged):
-        empty = False
-        yield each
-    if empty:
-        raise ForeclickError(f"No preference could be read from {source}. {why_nothing(damaged)}")
-    if len(damaged) > DAMAGE_LOGGED:
-        log.warning("%s problems in all. Only the first %d are shown.", f"{len(damaged):,}", DAMAGE_LOGGED)
 
 
 def _found(rows: Iterable[Row | Damage]) -> Iterator[Preference | Damage]:

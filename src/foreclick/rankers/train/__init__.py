@@ -1,7 +1,4 @@
-"""`train ranker`: from a store, or a published set of preferences, to a folder that holds a ranker.
-
-Fitting the small ranker on a list of preferences.
-"""
+"""`train ranker`: from a store, or a published set of preferences, to a folder that holds a ranker."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -39,9 +36,15 @@ _Trainer = Callable[[PreferenceSet], dict[str, Tuning]]  # It writes the folder.
 
 @dataclass(frozen=True)
 class RankerReport:
-    """`preferences` counts those trained on, and `verified` those of them whose rejected actions were tried.
+    """What `train_ranker` trained, and on how much.
 
-    `tuning` has the small ranker's setting for each head.
+    Attributes:
+        out: The ranker's folder.
+        method: "small" or "sft".
+        preferences: How many preferences it was trained on.
+        verified: How many of those had their rejected actions tried.
+        validation_preferences, test_preferences: How many it was tuned on, and are kept for `bench_rank`.
+        tuning: The small ranker's setting for each of its heads.
     """
 
     out: str
@@ -68,11 +71,27 @@ def train_ranker(
     model: str | None = None,
     base_url: str | None = None,
 ) -> RankerReport:
-    """`store` may also be a file of preferences or a Hugging Face data set id.
+    """Train a ranker, which picks among candidate actions. With "sft", the same call resumes.
 
-    With `split="all"`, no goal is kept for a test. `objective` is for "small", and `recipe` and its
-    `overrides` for "sft". `model` and `base_url` name a world model's language model.
-    With a trained `policy`'s folder, it learns to choose among that policy's proposals.
+    Args:
+        store: A store's folder, a file of preferences or a Hugging Face data set id.
+        out: The ranker's folder.
+        world_model: The model whose predicted states it learns to read: a folder, a name or an object.
+        policy: A folder from `train_policy`, to learn to choose among that policy's proposals.
+        method: "small" is linear. "sft" tunes a language model, and needs the `train` extra.
+        objective: For "small": "listwise" or "pairwise". The default is the better on validation.
+        split: "goal" keeps some goals for `bench_rank`, and "all" keeps none.
+        seed: Seeds the split of goals, and the draw of rejected actions.
+        recipe: For "sft": "two-cores" (the default), "paper" or a TOML file.
+        overrides: Changes to the recipe, each as `key=value`.
+        model: The language model of a `world_model` such as "prompted".
+        base_url: That model's OpenAI-compatible endpoint.
+
+    Returns:
+        The folder, and how many preferences were trained on and held out.
+
+    Raises:
+        ForeclickError: If there is no preference to train on, or `out` holds another ranker or run.
     """
     _check_room(Path(out), method)
     trainer = _trainer(Path(out), method, objective, recipe, overrides)
@@ -84,29 +103,29 @@ def train_ranker(
     )
 
     if policy:
-        material = load_proposal_preferences(store, Path(policy), seed, keeps_test=split != "all")
+        source = load_proposal_preferences(store, Path(policy), seed, keeps_test=split != "all")
     else:
-        material = load_preferences(store, seed, keeps_test=split != "all")
-    if not (rows := material.part("train")):
+        source = load_preferences(store, seed, keeps_test=split != "all")
+    if not (rows := source.part("train")):
         raise ForeclickError(
-            f"All {len(material.preferences):,} preferences of {store} are of held-out goals. "
+            f"All {len(source.preferences):,} preferences of {store} are of held-out goals. "
             "Add trajectories of training tasks, or try `--split all` or another `--seed`."
         )
-    rows += material.part("validation") if method == "small" else []
+    rows += source.part("validation") if method == "small" else []
     if world_model is not None:
-        rows = _predicted(material, rows, world_model, card)
-    kept = PreferenceSet(rows, material.split, material.store)
+        rows = _predicted(source, rows, world_model, card)
+    kept = PreferenceSet(rows, source.split, source.store)
     train, validation = kept.part("train"), kept.part("validation")
     tuning = trainer(kept)
-    verified, tested = sum(each.verified for each in train), len(material.part("test"))
+    verified, tested = sum(each.verified for each in train), len(source.part("test"))
     return RankerReport(str(out), method, len(train), verified, len(validation), tested, tuning)
 
 
 def _predicted(
-    material: PreferenceSet, rows: list[Preference], world_model: WorldModel, card: WorldCard | None
+    source: PreferenceSet, rows: list[Preference], world_model: WorldModel, card: WorldCard | None
 ) -> list[Preference]:
-    if material.refits(card):
-        results = material.out_of_fold(rows)
+    if source.refits(card):
+        results = source.out_of_fold(rows)
     else:
         if card and (seen := count_seen_states(card, rows)):
             log.warning(
@@ -118,7 +137,7 @@ def _predicted(
     kept = [each for each in results if isinstance(each, Preference)]
     if failures := [each for each in results if isinstance(each, Unscored)]:
         problem = f"The world model failed on {len(failures):,} of {len(rows):,} preferences ({failures[0]})"
-        if not any(material.split.part_of(each.context.goal) == "train" for each in kept):
+        if not any(source.split.part_of(each.context.goal) == "train" for each in kept):
             raise ForeclickError(f"{problem}. Mend that, and run the command again.")
         log.warning("%s. They are left out.", problem)
     return kept
@@ -155,16 +174,16 @@ def _trainer(
         from foreclick.training.recipes import choose_recipe
     chosen = choose_recipe(RANKER_RECIPES, recipe or "two-cores", overrides)
 
-    def tune(material: PreferenceSet) -> dict[str, Tuning]:
-        train_sft_ranker(material.part("train"), out, chosen, material.store)
+    def tune(source: PreferenceSet) -> dict[str, Tuning]:
+        train_sft_ranker(source.part("train"), out, chosen, source.store)
         return {}
 
     return tune
 
 
-def _train_small(out: Path, objective: Objective | None, material: PreferenceSet) -> dict[str, Tuning]:
+def _train_small(out: Path, objective: Objective | None, source: PreferenceSet) -> dict[str, Tuning]:
     """Fit both heads, on the same rows and the same grid. Without predictions there is only the first."""
-    train, validation = material.part("train"), material.part("validation")
+    train, validation = source.part("train"), source.part("validation")
     if not validation:
         log.warning("No goal fell to validation, so the ranker is not tuned. Add more goals.")
     masked, count = mask_preferences([*train, *validation]), len(train)
@@ -183,7 +202,7 @@ def _train_small(out: Path, objective: Objective | None, material: PreferenceSet
 def fit_tuned_head(
     train: Sequence[Preference], validation: Sequence[Preference], objective: Objective | None = None
 ) -> tuple[Head, Tuning]:
-    """One head, which reads whatever predictions the candidates carry."""
+    """Fit one head and tune it on `validation`. It reads whatever predictions the candidates carry."""
     return fit_head(_examples(train), _examples(validation), objective)
 
 

@@ -1,4 +1,4 @@
-"""How to train a language model to be a ranker, as plain data. No torch here."""
+"""How to train a language model to be a ranker, as plain data. It needs no torch."""
 
 from pydantic import Field
 
@@ -7,7 +7,7 @@ from foreclick.training.recipes import BaseRecipe, Stage
 
 
 class RankerRecipe(BaseRecipe):
-    """docs/ranking.md explains each setting."""
+    """The settings for training a ranker. docs/ranking.md explains each."""
 
     max_new_tokens: int = Field(ge=16)  # Room for the answer's tags.
     max_prediction_chars: int = Field(ge=1)

@@ -1,6 +1,6 @@
 """Training a language model to name the better action, by the answer alone. The same call again resumes.
 
-Preferences as questions and answers in tokens. The right answer stands equally often in every place.
+The right answer stands equally often in every place.
 """
 
 from collections.abc import Iterator, Sequence
@@ -56,7 +56,7 @@ def train_sft_ranker(
 
 @dataclass(frozen=True)
 class RankerExamples:
-    """`dropped` counts those that could not be made to fit."""
+    """The examples that were kept, and how many could not be made to fit."""
 
     kept: list[TrainingExample]
     dropped: int
@@ -65,7 +65,7 @@ class RankerExamples:
 def ranker_examples(
     preferences: Sequence[Preference], recipe: RankerRecipe, tokenizer: Any
 ) -> RankerExamples:
-    """As many as the recipe's steps can use. A question's orders follow each other, and go or stay as one."""
+    """Write as many examples as the steps can use. A question's orders are adjacent, and all go or stay."""
     prompt = recipe.inference.prompt(Path(recipe.prompt_file))
     kept: list[TrainingExample] = []
     dropped = 0

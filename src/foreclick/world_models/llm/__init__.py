@@ -1,7 +1,4 @@
-"""Any language model as a world model, tuned or not.
-
-What a language model is shown to predict an action's effect: the same in training and at inference.
-"""
+"""Any language model as a world model, tuned or not. Training and inference show it the same prompt."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -50,7 +47,7 @@ _STRAY_TAG = re.compile(rf"</?{_TAG}\s*/?>", re.I)
 
 @dataclass(frozen=True)
 class WorldPrompt:
-    """`file` is a Jinja template over goal, history, tree, recalled, action and target."""
+    """Builds the prompt. `file` is a Jinja template over goal, history, tree, recalled, action and target."""
 
     max_tree_chars: int = 24_000
     file: Path | None = None
@@ -75,7 +72,7 @@ class WorldPrompt:
 
 
 class PromptedWorldModel:
-    """`recall` gives descriptions of similar transitions, to show in the prompt."""
+    """Asks a language model for the prediction. `recall` gives similar transitions to show in the prompt."""
 
     def __init__(self, model: Model, prompt: WorldPrompt, recall: FindSimilar | None = None) -> None:
         self._model = model
@@ -125,7 +122,7 @@ class WorldInference(BaseModel):
 
 
 def load_tuned_world_model(folder: Path, card: WorldCard) -> WorldModel:
-    """It decodes greedily."""
+    """Load a language model that `train_world` tuned, with the prompt that it was trained on."""
     settings = card.checked(card.settings, WorldInference, folder)
     limit = settings.max_new_tokens
     model = open_tuned_model(folder, limit, settings.chat_template_kwargs, retry_tokens=4 * limit)
@@ -133,12 +130,12 @@ def load_tuned_world_model(folder: Path, card: WorldCard) -> WorldModel:
 
 
 def write_prediction(prediction: str) -> str:
-    """A well-formed reply."""
+    """Put a prediction into the tags of a well-formed reply."""
     return f"<{_TAG}>{prediction}</{_TAG}>"
 
 
 def read_prediction(reply_text: str) -> str | None:
-    """The prediction in a well-formed reply. None when the tags are missing, unclosed or empty."""
+    """Return the prediction in a reply, or None if its tags are missing, unclosed or empty."""
     return tagged(without_reasoning(reply_text) or "", _TAG) or None
 
 

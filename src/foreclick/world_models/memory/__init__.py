@@ -1,15 +1,7 @@
-"""The default world model. It needs no torch and no GPU.
+"""The default world model, which predicts from what similar actions did. It needs no torch and no GPU.
 
-cues.py            what is noticed about an action and its page
-recollections.py   the remembered transitions, packed
-recall.py          those with the most similar cues
-analogy.py         their outcomes, carried over to this page; and what any page would do
-evidence.py        the facts that those outcomes suggest, and the numbers that speak for each
-model.py           two fitted forests pick the effect, and the facts worth stating
-
-Recall, weigh, and say what is worth saying.
-
-A random forest as plain arrays: it is stored without a pickle and runs without scikit-learn.
+It describes the action (`cues`), finds the most similar entries (`recall`), adapts their outcomes to this
+page (`analogy`) and lists the facts that they suggest (`features`). Two forests pick the effect and facts.
 """
 
 import re
@@ -44,7 +36,10 @@ _SUBJECT = re.compile(r'"[^"]*"|a \w+')
 
 @dataclass(frozen=True)
 class Forest:
-    """The nodes of all trees in one table. A leaf's children are itself."""
+    """A random forest as plain arrays, so that it is stored without a pickle and runs without scikit-learn.
+
+    The nodes of all trees are in one table. A leaf's children are itself.
+    """
 
     roots: NDArray[np.int32]
     children: NDArray[np.int32]
@@ -110,7 +105,7 @@ class _Rated(NamedTuple):
 
 @dataclass(frozen=True)
 class Memory:
-    """`masking` is the version of the placeholders that it holds, or 0 if it holds the values themselves."""
+    """The trained model. `masking` is the version of its placeholders, or 0 if it holds the raw values."""
 
     recall: Recall
     effects: Forest
@@ -122,18 +117,18 @@ class Memory:
         (cue, neighbours), tree = self._recalled(context, action), context.observation.parsed
         if not action.reaches_page or cue.role == "missing":
             return Prediction(describe_no_effect(action, tree), 1.0)
-        evidence = FactFeatures(cue, tree, neighbours)
-        [chances] = _estimates(self.effects, [evidence.for_effect()])
+        features = FactFeatures(cue, tree, neighbours)
+        [chances] = _estimates(self.effects, [features.for_effect()])
         effect = EFFECTS[int(chances.argmax())]
-        stated = [] if effect == "stays" else _worth_stating(self._rated(evidence), effect, evidence)
+        stated = [] if effect == "stays" else _worth_stating(self._rated(features), effect, features)
         confidence = np.mean([chances.max(), *(each.truth for each in stated)])
         return Prediction(
-            _worded(effect, [each.fact for each in stated], evidence), round(float(confidence), 3)
+            _worded(effect, [each.fact for each in stated], features), round(float(confidence), 3)
         )
 
     def similar(self, context: Context, action: Action, most: int = 3) -> list[str]:
         """Remembered transitions of other states, as short lines for a language model's prompt."""
-        recalled = (each.recollection for each in self._recalled(context, action)[1])
+        recalled = (each.entry for each in self._recalled(context, action)[1])
         tree = context.observation.parsed
         return list(dict.fromkeys(_as_line(each) for each in recalled if each.state != tree.key))[:most]
 
@@ -166,41 +161,41 @@ class Memory:
     def _recalled(self, context: Context, action: Action) -> tuple[Cue, list[Neighbour]]:
         return self.recall.recalled(context, action, shape_finder() if self.masking else None)
 
-    def _rated(self, evidence: FactFeatures) -> list[_Rated]:
+    def _rated(self, features: FactFeatures) -> list[_Rated]:
         """The most valuable first."""
-        if not evidence.facts:
+        if not features.facts:
             return []
-        estimates = _estimates(self.facts, [evidence.for_fact(fact) for fact in evidence.facts])
+        estimates = _estimates(self.facts, [features.for_fact(fact) for fact in features.facts])
         rated = (
-            _Rated(fact, *estimate) for fact, estimate in zip(evidence.facts, estimates.tolist(), strict=True)
+            _Rated(fact, *estimate) for fact, estimate in zip(features.facts, estimates.tolist(), strict=True)
         )
         return sorted(rated, key=lambda each: -each.worth)
 
 
-def _estimates(forest: Forest, cases: Sequence[FeatureRow]) -> Numbers:
-    features, guesses = map(np.array, zip(*cases, strict=True))
+def _estimates(forest: Forest, rows: Sequence[FeatureRow]) -> Numbers:
+    features, guesses = map(np.array, zip(*rows, strict=True))
     corrected: Numbers = (guesses + forest.predict(features)).clip(0, 1)
     return corrected
 
 
-def _worth_stating(rated: list[_Rated], effect: Effect, evidence: FactFeatures) -> list[_Rated]:
+def _worth_stating(rated: list[_Rated], effect: Effect, features: FactFeatures) -> list[_Rated]:
     """One title, one address and one phrase for each subject: nothing is both checked and unchecked."""
     best: dict[str, _Rated] = {}
     for each in rated:
         slot, text = each.fact
-        is_news = effect == "opens" or (slot == "phrase" and text not in evidence.shown)
-        if is_news and each.worth >= _WORTH_STATING:
+        is_new = effect == "opens" or (slot == "phrase" and text not in features.shown)
+        if is_new and each.worth >= _WORTH_STATING:
             subject = _SUBJECT.match(text) if slot == "phrase" else None
             best.setdefault(subject[0] if subject else slot, each)
     fitting = within((fact.text for fact, *_ in best.values() if fact.slot == "phrase"), PHRASES_CHARS)
     return [each for each in best.values() if each.fact.slot != "phrase" or each.fact.text in fitting]
 
 
-def _worded(effect: Effect, facts: list[Fact], evidence: FactFeatures) -> str:
-    cue = evidence.cue
+def _worded(effect: Effect, facts: list[Fact], features: FactFeatures) -> str:
+    cue = features.cue
     if effect == "stays":
         return describe(
-            effect, cue.title, cue.address, within(landmark_phrases(evidence.tree), PHRASES_CHARS)
+            effect, cue.title, cue.address, within(landmark_phrases(features.tree), PHRASES_CHARS)
         )
     phrases = [text for slot, text in facts if slot == "phrase"]
     if effect == "changes":

@@ -20,6 +20,7 @@ _TOGGLED = {
 
 
 def guess_outcome(cue: Cue) -> RememberedOutcome:
+    """Return what such an action does on any page, by its element's role and state alone."""
     target = Node(cue.role, cue.name)
     toggled = tuple(_TOGGLED[state] for state in cue.states if state in _TOGGLED)
     if cue.role == "missing" or "disabled" in cue.states or f"{cue.verb}ed" in cue.states:
@@ -40,7 +41,7 @@ def _staying(cue: Cue, effect: Effect, *shown: Node) -> RememberedOutcome:
 
 
 def adapt_outcome(old: MemoryEntry, cue: Cue) -> RememberedOutcome:
-    """Whatever in the old outcome repeated the old cue now repeats the new one."""
+    """Adapt a remembered outcome to a new cue: whatever in it repeated the old cue repeats the new one."""
     was, outcome = old.cue, old.outcome
     swaps = {before: now for before, now in _text_pairs(was, cue) if len(before) >= _SHORTEST_SWAP and now}
     phrases = tuple(_swapped(each, swaps) for each in outcome.phrases)

@@ -42,7 +42,7 @@ class Cue:
 
 
 def extract_cue(context: Context, action: Action, tree: Tree | None = None) -> Cue:
-    """`tree` takes the place of the context's own."""
+    """Describe an action and its page. `tree`, if given, takes the place of the context's own."""
     tree = tree or context.observation.parsed
     line = tree.find(action.target)
     target = Node("missing" if action.target else "") if line is None else tree.nodes[line]

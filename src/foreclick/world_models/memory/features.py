@@ -39,6 +39,8 @@ class FeatureRow(NamedTuple):
 
 
 class FactFeatures:
+    """The facts that an action's neighbours suggest, and the forests' rows for its effect and each fact."""
+
     def __init__(self, cue: Cue, tree: Tree, neighbours: Sequence[Neighbour]) -> None:
         self.cue, self.tree = cue, tree
         self.shown = set(map(phrase, tree.nodes))
@@ -50,7 +52,7 @@ class FactFeatures:
 
         weights = np.exp(np.array([each.likeness for each in neighbours]) / _TEMPERATURES)
         self._shares = weights / weights.sum(axis=1, keepdims=True)
-        outcomes = [adapt_outcome(each.recollection, cue) for each in neighbours]
+        outcomes = [adapt_outcome(each.entry, cue) for each in neighbours]
         self._effect_votes = np.array(
             [
                 self._vote([at for at, each in enumerate(outcomes) if each.effect == effect])
@@ -77,7 +79,7 @@ class FactFeatures:
         """The guess is the fact's worth to a judge, and the chance that it is true."""
         backers, said = self._backers.get(fact, []), words(fact.text)
         votes, implied = self._vote(backers), fact in self._implied
-        verbatim = bool(backers) and fact in _facts_in(self._neighbours[backers[0]].recollection.outcome)
+        verbatim = bool(backers) and fact in _facts_in(self._neighbours[backers[0]].entry.outcome)
         features = [
             *votes,
             len(backers),

@@ -53,7 +53,7 @@ def shape_finder() -> PlaceholderFinder:
 
 
 class Placeholders:
-    """`action` and `tree` are the given ones with their values numbered."""
+    """Numbers the values of one action and page. `action` and `tree` are the given ones, so masked."""
 
     def __init__(self, finder: PlaceholderFinder, action: Action, tree: Tree) -> None:
         self._finder = finder

@@ -1,7 +1,4 @@
-"""Finding the remembered transitions whose cues are most like a new one.
-
-What the memory holds. It stays packed as in the model's file, since a query reads only a dozen.
-"""
+"""The memory's entries, and the search for those whose cues are most like a new one."""
 
 import re
 from collections import defaultdict
@@ -49,17 +46,17 @@ _OPENING = re.compile(rb'\{"state":"')  # No text can hold this, because its quo
 
 
 class MemoryEntries:
-    """`packed` is a JSON list, in UTF-8."""
+    """A JSON list of entries in UTF-8. It stays packed as in the file, since a query reads only a dozen."""
 
     def __init__(self, packed: NDArray[np.uint8]) -> None:
         self.packed = packed
         self._starts = np.array([*(found.start() for found in _OPENING.finditer(packed.data)), len(packed)])
         if not len(self) and packed.tobytes() != b"[]":
-            raise ValueError("This is no list of recollections.")
+            raise ValueError("This is no list of memory entries.")
 
     @classmethod
-    def of(cls, recollections: Iterable[MemoryEntry]) -> Self:
-        return cls._listing(map(_JSON.dump_json, recollections))
+    def of(cls, entries: Iterable[MemoryEntry]) -> Self:
+        return cls._listing(map(_JSON.dump_json, entries))
 
     @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:
@@ -86,7 +83,7 @@ class MemoryEntries:
 
 
 class Neighbour(NamedTuple):
-    recollection: MemoryEntry
+    entry: MemoryEntry
     likeness: float
     agreement: list[float]  # With the new cue, from 0 to 1, for each trait.
 
@@ -137,6 +134,7 @@ _ABSENT = 0
 
 
 def signature(cue: Cue, tree: Tree) -> Signature:
+    """Return the MinHash values by which a cue is compared with others."""
     hashes: list[int] = []
     starts = []
     for trait in TRAITS.values():
@@ -152,16 +150,13 @@ def _hash(member: object) -> int:
     return crc32(ascii(member).encode())
 
 
-def _filled(page: Placeholders, recollection: MemoryEntry) -> MemoryEntry:
-    """Most hold no placeholder, and looking is quicker than filling."""
-    return page.filled(recollection) if has_placeholder(repr(recollection)) else recollection
-
-
 class Recall:
-    def __init__(self, recollections: MemoryEntries, signatures: Signature) -> None:
-        self.recollections, self.signatures = recollections, signatures
+    """An index of entries by their signatures. Its attributes' names are part of an agent's stored name."""
+
+    def __init__(self, entries: MemoryEntries, signatures: Signature) -> None:
+        self.recollections, self.signatures = entries, signatures
         members: dict[str, list[int]] = defaultdict(list)
-        for position, each in enumerate(recollections):
+        for position, each in enumerate(entries):
             members[each.cue.family].append(position)
         self._families = {
             family: (np.array(at), np.ascontiguousarray(signatures[at].T)) for family, at in members.items()
@@ -189,12 +184,12 @@ class Recall:
         is_same = page.tree is tree and page.action is action
         masked = cue if is_same else extract_cue(context, page.action, page.tree)
         found = self.neighbours(masked, signature(masked, page.tree), hidden)
-        return cue, [each._replace(recollection=_filled(page, each.recollection)) for each in found]
+        return cue, [each._replace(entry=_filled(page, each.entry)) for each in found]
 
     def neighbours(
         self, cue: Cue, sought: Signature, hidden: NDArray[np.bool_] | None = None
     ) -> list[Neighbour]:
-        """The most alike first. `hidden` marks the recollections to do without."""
+        """The most alike first. `hidden` marks the entries to do without."""
         if cue.family not in self._families:
             return []
         positions, columns = self._families[cue.family]
@@ -213,3 +208,8 @@ class Recall:
             )
             for at, agreement in zip(best, agreements, strict=True)
         ]
+
+
+def _filled(page: Placeholders, entry: MemoryEntry) -> MemoryEntry:
+    """Most hold no placeholder, and looking is quicker than filling."""
+    return page.filled(entry) if has_placeholder(repr(entry)) else entry

@@ -21,7 +21,15 @@ from foreclick.world_models.train.recipes import WorldRecipe, load_recipe
 
 @dataclass(frozen=True)
 class WorldModelReport:
-    """`states` and `transitions` count the training part; the rest of the store is held out."""
+    """What `train_world` trained, and on how much.
+
+    Attributes:
+        out: The model's folder.
+        method: "memory", "grpo" or "sft".
+        split: How the store was divided.
+        states, transitions: The size of the training part.
+        held_out_transitions: The rest of the store, which is kept for `bench_match`.
+    """
 
     out: str
     method: Method
@@ -42,9 +50,23 @@ def train_world(
     model: str | None = None,
     base_url: str | None = None,
 ) -> WorldModelReport:
-    """Train on the split's training part. Calling it again resumes.
+    """Train a world model on the training part of a store. The same call resumes a run that stopped.
 
-    `recipe` and its `overrides` are for "grpo" and "sft". `model` and `base_url` name a recipe's LLM judge.
+    Args:
+        store: The store's folder.
+        out: The model's folder, which does not need the store afterwards.
+        method: "memory" needs no torch. "grpo" and "sft" tune a language model, and need the `train` extra.
+        split: What to hold out: a `Split`, or its `by` alone. The default holds out states.
+        recipe: For "grpo" and "sft": "two-cores" (the default), "paper" or a TOML file.
+        overrides: Changes to the recipe, each as `key=value`.
+        model: The language model that judges, where the recipe has `judge=llm`.
+        base_url: That model's OpenAI-compatible endpoint.
+
+    Returns:
+        The folder, and how much was trained on and held out.
+
+    Raises:
+        ForeclickError: If the store has no decision point, or `out` holds another model or run.
     """
     split, folder = Split(split) if isinstance(split, str) else split or Split(), Path(out)
     if split.seed > MAX_SEED:

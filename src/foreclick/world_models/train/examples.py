@@ -1,6 +1,6 @@
-"""Transitions as tokens. No row is over the recipe's limits: it is fitted, or dropped and counted.
+"""What a language model learns from as a world model: transitions and questions, in a seeded order.
 
-Which transitions and questions a language model trains on, in a seeded order.
+No example is over the recipe's limits: it is fitted, or dropped and counted.
 """
 
 import random
@@ -39,6 +39,8 @@ class EncodedPrompt:
 
 @dataclass(frozen=True)
 class TransitionEncoder:
+    """Turns transitions into the tokens of prompts, and predictions into those of replies."""
+
     tokenizer: Any
     prompt: WorldPrompt
     chat_template_kwargs: dict[str, bool]
@@ -90,7 +92,7 @@ class TransitionEncoder:
 
 
 def training_transitions(store: StoreFolder, edges: list[Edge], recipe: WorldRecipe) -> Iterator[Transition]:
-    """Each distinct state and action once. The warm start and the full-tree baseline get the same."""
+    """Yield each distinct state and action once. The warm start and the full-tree baseline get the same."""
     distinct = [branch.edge for branch in branches(edges)]
     kinds = {}
     if recipe.balance_kinds:
@@ -111,7 +113,7 @@ def training_questions(store: StoreFolder, edges: list[Edge], recipe: WorldRecip
 
 
 def short_description(transition: Transition, described_chars: int) -> str:
-    """The true change. What repeats the action's own words comes first: a small model can learn that."""
+    """Describe the true change. What repeats the action's words comes first: a small model can learn that."""
     before, after = transition.before.parsed, transition.after.parsed
     target = transition.before.target_of(transition.action)
     cues = set(words(f"{target.name if target else ''} {transition.action.text}"))
@@ -121,7 +123,7 @@ def short_description(transition: Transition, described_chars: int) -> str:
 
 
 def next_tree(transition: Transition, max_tokens: int) -> str:
-    """From the top, and at least as much of it as `max_tokens` can hold."""
+    """Return the next tree from its top, and at least as much of it as `max_tokens` can hold."""
     return from_top(transition.after, max(max_tokens * _MOST_CHARS_IN_A_TOKEN, MIN_CHARS))
 
 

@@ -29,7 +29,7 @@ _MOST_POINTS = 1500  # The forests stop improving before this, and their cost th
 _FORGETTING = {"state": 0.6, "page": 0.25, "site": 0.15}
 _URLS_HIDDEN: dict[HiddenUrls | None, float] = {None: 0.76, "links": 0.12, "all": 0.12}
 
-_Row = tuple[FeatureRow, list[float]]
+_TrainingRow = tuple[FeatureRow, list[float]]
 
 
 def fit_forests(
@@ -41,24 +41,24 @@ def fit_forests(
     most_points: int = _MOST_POINTS,
     finder: PlaceholderFinder | None = None,
 ) -> tuple[Forest, Forest]:
-    """`remembered` has the edge behind each of the recall's recollections, and `finder` masked them."""
+    """Fit the forests of effects and facts. `remembered` has each entry's edge, and `finder` masked them."""
     chance = random.Random(seed)
     points = decision_points(edges)
     points = sorted(chance.sample(points, min(len(points), most_points)), key=lambda point: point.origin)
     keys = {scope: np.array([hash(getattr(edge, scope)) for edge in remembered]) for scope in _FORGETTING}
-    effect_lessons: list[_Row] = []
-    fact_lessons: list[_Row] = []
+    effect_rows: list[_TrainingRow] = []
+    fact_rows: list[_TrainingRow] = []
     for point in progress(points, "Rehearsing decision points"):
         for transition, pairs in _pairs_by_transition(store, point, chance).items():
             [scope] = chance.choices(list(_FORGETTING), list(_FORGETTING.values()))
             forgotten = keys[scope] == hash(getattr(point.origin, scope))
             cue, neighbours = recall.recalled(transition.context, transition.action, finder, forgotten)
             tree = transition.before.parsed
-            evidence = FactFeatures(cue, tree, neighbours)
+            features = FactFeatures(cue, tree, neighbours)
             effect = effect_of(tree, transition.after.parsed)
-            effect_lessons.append((evidence.for_effect(), [effect == each for each in EFFECTS]))
-            fact_lessons += _fact_rows(evidence, transition.after.parsed, pairs)
-    return _fit(effect_lessons, seed), _fit(fact_lessons, seed)
+            effect_rows.append((features.for_effect(), [effect == each for each in EFFECTS]))
+            fact_rows += _fact_rows(features, transition.after.parsed, pairs)
+    return _fit(effect_rows, seed), _fit(fact_rows, seed)
 
 
 def _pairs_by_transition(
@@ -72,12 +72,12 @@ def _pairs_by_transition(
     return grouped
 
 
-def _fact_rows(evidence: FactFeatures, after: Tree, pairs: list[Question]) -> Iterator[_Row]:
+def _fact_rows(features: FactFeatures, after: Tree, pairs: list[Question]) -> Iterator[_TrainingRow]:
     judge, shown = LexicalJudge(), set(map(phrase, after.nodes))
-    for fact in evidence.facts:
+    for fact in features.facts:
         truth = _truth(fact, after, shown)
         rewards = (judge.decide(fact.text, pair.candidates).credit(pair.answer) for pair in pairs)
-        yield evidence.for_fact(fact), [truth and truth * sum(rewards) / len(pairs), truth]
+        yield features.for_fact(fact), [truth and truth * sum(rewards) / len(pairs), truth]
 
 
 def _truth(fact: Fact, after: Tree, shown: set[str]) -> float:
@@ -88,9 +88,9 @@ def _truth(fact: Fact, after: Tree, shown: set[str]) -> float:
     return len(said & actual) / len(said | actual) if said | actual else 1.0
 
 
-def _fit(lessons: list[_Row], seed: int) -> Forest:
-    if not lessons:
+def _fit(rows: list[_TrainingRow], seed: int) -> Forest:
+    if not rows:
         return Forest.empty()
-    features = np.array([case.features for case, _ in lessons])
-    errors = np.array([np.array(target, np.float32) - case.guess for case, target in lessons])
+    features = np.array([row.features for row, _ in rows])
+    errors = np.array([np.array(target, np.float32) - row.guess for row, target in rows])
     return Forest.fit(features, errors, seed)

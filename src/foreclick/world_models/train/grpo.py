@@ -1,6 +1,6 @@
 """GRPO on matching questions, through TRL.
 
-The reward: whether a judge matches the prediction to the true outcome, plus a share for its format.
+The reward is whether a judge matches the prediction to the true outcome, plus a share for its format.
 """
 
 import asyncio
@@ -62,7 +62,7 @@ def make_grpo_trainer(
 
 
 class MatchingReward:
-    """One function for TRL, which would add the format's share of two even where the judge failed."""
+    """The whole reward as one function. Given two, TRL would add the format's even where the judge failed."""
 
     def __init__(self, judge: Judge, questions: Sequence[Question], format_weight: float) -> None:
         self._judge, self._questions, self._format_weight = judge, questions, format_weight

@@ -37,7 +37,7 @@ _BRANCHES_A_CHECKPOINT = 1000
 
 
 def train_memory(store: StoreFolder, edges: list[Edge], out: Path, split: Split, privacy: Privacy) -> None:
-    """The model holds none of the values that `privacy` knows."""
+    """Train a memory model into `out`. It holds none of the values that `privacy` knows."""
     remembered = sorted((branch.edge for branch in branches(edges)), key=_page_order)
     checkpoints, finder = out / "remembering.partial", PlaceholderFinder(privacy.scan)
     with MaskedStore(store.folder, privacy, keeps_personal=True) as source:
@@ -51,16 +51,13 @@ def train_memory(store: StoreFolder, edges: list[Edge], out: Path, split: Split,
 def fit_memories(
     store: StoreFolder, parts: Sequence[list[Edge]], seed: int, most_points: int
 ) -> Iterator[Memory]:
-    """One model for each list of edges, which knows no other edge. They are not masked, so never save one.
-
-    What they share is noticed only once.
-    """
+    """Fit one model on each list of edges, reading shared edges once. They are not masked: never save one."""
     remembered = [[branch.edge for branch in branches(edges)] for edges in parts]
     distinct = sorted({edge for edges in remembered for edge in edges}, key=_page_order)
     noticed = {edge: _remember(store, edge) for edge in progress(distinct, "Remembering actions")}
     for edges, kept in zip(parts, remembered, strict=True):
-        recollections = MemoryEntries.of(noticed[edge][0] for edge in kept)
-        recall = Recall(recollections, np.array([noticed[edge][1] for edge in kept]))
+        entries = MemoryEntries.of(noticed[edge][0] for edge in kept)
+        recall = Recall(entries, np.array([noticed[edge][1] for edge in kept]))
         yield Memory(recall, *fit_forests(store, edges, recall, kept, seed, most_points))
 
 
@@ -91,8 +88,8 @@ def _remember_batch(
 ) -> Recall:
     with suppress(ForeclickError):  # It is not there yet, or a power cut damaged it.
         return read_arrays(checkpoint, Recall.from_arrays)
-    recollections, signatures = zip(*(_remember(store, edge, finder) for edge in edges), strict=True)
-    recall = Recall(MemoryEntries.of(recollections), np.array(signatures))
+    entries, signatures = zip(*(_remember(store, edge, finder) for edge in edges), strict=True)
+    recall = Recall(MemoryEntries.of(entries), np.array(signatures))
     write_arrays(checkpoint, recall.as_arrays())
     return recall
 
@@ -106,8 +103,8 @@ def _remember(
     if finder:
         page = Placeholders(finder, action, before)
         action, before, after = page.action, page.tree, page.masked_tree(after)
-    news = () if effect == "stays" else new_phrases(before, after)
-    phrases = tuple(each for each in news if each not in UNKNOWN_PHRASES)[:_PHRASES_REMEMBERED]
+    new = () if effect == "stays" else new_phrases(before, after)
+    phrases = tuple(each for each in new if each not in UNKNOWN_PHRASES)[:_PHRASES_REMEMBERED]
     outcome = RememberedOutcome(effect, clip(after.title, TEXT_CHARS), after.address[:TEXT_CHARS], phrases)
     cue = extract_cue(transition.context, action, before)
     return MemoryEntry(edge.state, cue, outcome), signature(cue, before)
