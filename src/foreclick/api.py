@@ -12,7 +12,7 @@ from foreclick.core.arguments import MAX_SEED, Bounds, checking_arguments
 from foreclick.core.errors import ForeclickError, ForkError, Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.protocols import Environment, Judge, Policy, Proposer, Ranker, Site, WorldModel
-from foreclick.core.tasks import Task
+from foreclick.core.tasks import Grade, Task
 from foreclick.core.types import (
     Candidate,
     Context,
@@ -21,6 +21,9 @@ from foreclick.core.types import (
     Prediction,
     Ranking,
     Split,
+    Step,
+    Trajectory,
+    Transition,
     Verdict,
 )
 from foreclick.datasets.export import export_parquet
@@ -33,8 +36,8 @@ from foreclick.environment.miniwob import MiniWob
 from foreclick.environment.sites import Arena
 from foreclick.evaluation.blame import blame
 from foreclick.evaluation.compare import compare
-from foreclick.evaluation.matching.bench import bench_match
-from foreclick.evaluation.ranking.bench import bench_rank
+from foreclick.evaluation.matching.bench import bench_match, bench_match_async
+from foreclick.evaluation.ranking.bench import bench_rank, bench_rank_async
 from foreclick.exploration import explore
 from foreclick.improvement.improve import improve
 from foreclick.mirror.drift import mirror_drift
@@ -49,7 +52,9 @@ from foreclick.rollout.replay import replay
 from foreclick.rollout.run import run
 from foreclick.rollout.score import score
 from foreclick.rollout.setup import Setup, load_agent
+from foreclick.store import StoreCounts
 from foreclick.store.merge import merge
+from foreclick.store.reader import EpisodeResult, Store
 from foreclick.store.verify import verify_store
 from foreclick.taskgen.revisions import draft_revisions
 from foreclick.viewer.export import export_view
@@ -67,8 +72,10 @@ __all__ = [
     "Context",
     "Decision",
     "Environment",
+    "EpisodeResult",
     "ForeclickError",
     "ForkError",
+    "Grade",
     "Judge",
     "MiniWob",
     "Observation",
@@ -83,12 +90,19 @@ __all__ = [
     "Setup",
     "Site",
     "Split",
+    "Step",
+    "Store",
+    "StoreCounts",
     "Task",
+    "Trajectory",
+    "Transition",
     "Unscored",
     "Verdict",
     "WorldModel",
     "bench_match",
+    "bench_match_async",
     "bench_rank",
+    "bench_rank_async",
     "blame",
     "blind_comparison",
     "browse",
@@ -130,6 +144,7 @@ __all__ = [
 # Where a command's bounds are not those that the parameter's name has elsewhere.
 _BOUNDS: dict[str, Bounds] = {
     "bench_rank": {"seed": (0, MAX_SEED)},
+    "bench_rank_async": {"seed": (0, MAX_SEED)},
     "export_view": {"limit": (0, None)},
     "train_ranker": {"seed": (0, MAX_SEED)},
 }

@@ -16,7 +16,7 @@ from foreclick.rankers import llm
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.llm import LanguageModelRanker
 from foreclick.rankers.llm.prompt import RankPrompt
-from foreclick.store.schema import packed, unpacked
+from foreclick.store.schema import pack_decision, unpack_decision
 
 pytestmark = pytest.mark.anyio
 
@@ -68,7 +68,7 @@ async def test_a_fact_is_kept_wherever_it_was_written(replies):
     decision = await Agent(LanguageModelProposer(ScriptedModel(replies)), 2, ranker).decide(START)
     assert (decision.taken.action, decision.taken.thought) == (act("click(2)"), "Or this link.")
     assert all("It is K7." in call[1].text for call in judge.calls)
-    for prompt in prompts(following(unpacked(packed(decision)))):
+    for prompt in prompts(following(unpack_decision(pack_decision(decision)))):
         assert (prompt.count("It is K7."), prompt.count("Or this link.")) == (1, 1)
         assert "```" not in prompt
 

@@ -43,7 +43,7 @@ def test_shards_merge_into_the_whole_run_and_no_episode_counts_twice(tasks, tmp_
     assert foreclick.score(tmp_path / "all").success == 1
     assert foreclick.verify_store(tmp_path / "all").problems == []
     with StoreFolder(tmp_path / "all") as store:
-        assert store.illustrated(5).steps[0].observation.screenshot.startswith(b"\x89PNG")
+        assert store.with_screenshots(5).steps[0].observation.screenshot.startswith(b"\x89PNG")
     with sqlite3.connect(tmp_path / "all/store.sqlite") as db:
         db.execute("UPDATE steps SET move = 'click' WHERE trajectory = 2")
     assert foreclick.verify_store(tmp_path / "all").problems == ["episode 2 has lost its last steps"]

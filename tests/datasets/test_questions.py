@@ -8,7 +8,7 @@ from support.site import sample_store, write_lines
 from foreclick.core.changes import outcome_kind
 from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.importers import import_jsonl
-from foreclick.datasets.questions import hiding_urls, questions
+from foreclick.datasets.questions import questions, strip_urls
 from foreclick.store import StoreFolder
 
 quick = settings(derandomize=True, max_examples=15, deadline=None, database=None)
@@ -95,7 +95,7 @@ def test_a_question_is_labelled_with_the_kind_of_its_true_outcome(store):
 
 @pytest.mark.parametrize(("which", "urls_left"), [("links", 1), ("all", 0)])
 def test_urls_are_hidden_in_every_tree_of_a_question(store, which, urls_left):
-    question = hiding_urls(asked(store)[0], which)
+    question = strip_urls(asked(store)[0], which)
     trees = (question.transition.before, *question.candidates)
     assert {seen.tree.count("url=") for seen in trees} == {urls_left}
     assert question.transition.after == question.candidates[question.answer]

@@ -8,7 +8,16 @@ import pytest
 from support.chat_server import ChatServer, completion, failure
 from support.site import sample_store
 
-from foreclick import ForeclickError, Prediction, Split, Unscored, Verdict, bench_match, train_world
+from foreclick import (
+    ForeclickError,
+    Prediction,
+    Split,
+    Unscored,
+    Verdict,
+    bench_match,
+    bench_match_async,
+    train_world,
+)
 from foreclick.judges import load
 from foreclick.judges.lexical import LexicalJudge
 from foreclick.world_models.card import WorldCard
@@ -271,3 +280,9 @@ def test_a_prediction_that_came_true_is_no_miss_whatever_the_judge_chose(store, 
     result = bench_match(store, {"mine": model}, judges={"misled": Misled()}, limit=20)
     assert result.scores["misled"]["mine"].overall.value < 1
     assert bool(result.misses) is is_missed
+
+
+@pytest.mark.anyio
+async def test_the_async_twin_gives_the_same_result(store):
+    result = await bench_match_async(store, "rules", limit=10, **LEXICAL)
+    assert result == bench_match(store, "rules", limit=10, **LEXICAL)

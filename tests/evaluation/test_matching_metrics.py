@@ -3,7 +3,7 @@
 import pytest
 
 from foreclick import Verdict
-from foreclick.evaluation.matching.metrics import Judged, Tally, Trial
+from foreclick.evaluation.matching.metrics import Judged, MatchTally, Trial
 
 VERDICTS = {"+": Verdict((0,)), "-": Verdict((1,)), "=": Verdict((0, 1)), "c": Verdict((0,), cut=True)}
 QUESTIONS = [("shop", "link"), ("shop", "link"), ("shop", "submit"), ("forum", "in-page")]
@@ -24,7 +24,7 @@ def tally(times=1, echo="++--", **marks_by_judge):
         return Trial(site, f"state {turn} {number}", kind, 0, controls | {"model": model})
 
     trials = [trial(turn, number, *each) for turn in range(times) for number, each in enumerate(QUESTIONS)]
-    return Tally(trials, list(marks_by_judge))
+    return MatchTally(trials, list(marks_by_judge))
 
 
 def score(marks, **options):

@@ -9,7 +9,7 @@ import foreclick
 from foreclick import Candidate, Context, ForeclickError, Prediction, Ranking, Unscored, parse_action
 from foreclick.cli import app
 from foreclick.core.concurrency import run_sync
-from foreclick.evaluation.ranking.metrics import RankItem, RankTally, Result
+from foreclick.evaluation.ranking.metrics import RankItem, RankTally, RankTrial
 from foreclick.rankers.preferences.from_store import derive_preferences
 from foreclick.rankers.preferences.load import load_preferences
 from foreclick.rankers.preferences.predictions import with_predictions
@@ -134,7 +134,7 @@ def test_no_rejected_action_stops_or_also_succeeded_and_ids_are_the_chosen_steps
 
 def test_a_published_sets_sources_weigh_the_same():
     items = [RankItem("big", f"goal {at}", 4) for at in range(3)] + [RankItem("small", "goal 3", 2)]
-    results = {"no state": [Result(4, 1), Result(4, 1), Result(1, 0), Result(1, 0)]}
+    results = {"no state": [RankTrial(4, 1), RankTrial(4, 1), RankTrial(1, 0), RankTrial(1, 0)]}
     pooled, averaged = (RankTally(items, results, each).scores()["no state"] for each in (False, True))
     assert (pooled.fractions().pairwise, pooled.fractions().best_of_n) == pytest.approx((10 / 14, 1 / 2))
     assert (averaged.fractions().pairwise, averaged.fractions().best_of_n) == pytest.approx((5 / 8, 1 / 3))
@@ -144,11 +144,18 @@ def test_a_published_sets_sources_weigh_the_same():
 def test_a_row_never_gains_by_leaving_preferences_unanswered(averages_sources):
     items = [RankItem("easy", "goal 1", 2), RankItem("easy", "goal 2", 2), RankItem("hard", "goal 3", 2)]
     results = {
-        "whole": [Result(2, 1), Result(2, 1), Result(1, 0)],
-        "part": [Result(2, 1), Result(2, 1), None],
+        "whole": [RankTrial(2, 1), RankTrial(2, 1), RankTrial(1, 0)],
+        "part": [RankTrial(2, 1), RankTrial(2, 1), None],
     }
     scores = RankTally(items, results, averages_sources).scores()
     assert {score.overall.best_of_n.count for score in scores.values()} == {3}
     assert scores["part"].fractions().pairwise < scores["whole"].fractions().pairwise
     assert scores["part"].fractions().best_of_n == scores["whole"].fractions().best_of_n
     assert (scores["part"].unscored, scores["whole"].unscored) == (1, 0)
+
+
+@pytest.mark.anyio
+async def test_the_async_twin_gives_the_same_result(errands):
+    options = {"ranker": First(), "limit": 10}
+    result = await foreclick.bench_rank_async(errands / "S", "rules", **options)
+    assert result == foreclick.bench_rank(errands / "S", "rules", **options)

@@ -25,9 +25,8 @@ from foreclick.safety.personal_data import KnownValues, Scan
 from foreclick.safety.secret_labels import is_secret_name, labelled_secrets, login_secrets
 from foreclick.safety.task_secrets import mask_task
 from foreclick.store import Edge, Heading, StepKeys, StoredEpisode, StoreFolder
+from foreclick.store.attachments import Screenshot, Screenshots, StoredAnalyses
 from foreclick.store.database import StoreDatabase
-from foreclick.store.runs import StoredAnalyses
-from foreclick.store.screenshots import Screenshot, Screenshots
 from foreclick.store.store import EpisodeHeading
 
 log = logging.getLogger(__name__)

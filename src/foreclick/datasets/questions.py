@@ -57,7 +57,7 @@ def questions(
             yield Question(origin.site, origin.state, kind, transition, candidates, answer, outcomes)
 
 
-def hiding_urls(question: Question, which: HiddenUrls | None) -> Question:
+def strip_urls(question: Question, which: HiddenUrls | None) -> Question:
     """The same question on trees without their links' URLs or, with "all", the page's own as well."""
     if which is None:
         return question

@@ -1,1 +1,1 @@
-"""Pure scoring."""
+"""Measuring: world models by matching, rankers by ranking, and agents by `compare` and `blame`."""

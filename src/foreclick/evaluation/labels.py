@@ -16,7 +16,8 @@ Name = str | Path
 WorldModels = Name | Sequence[Name] | Mapping[str, Name | WorldModel]
 
 
-def labelled(given: WorldModels, controls: Sequence[str]) -> dict[str, Name | WorldModel]:
+def label_models(given: WorldModels, controls: Sequence[str]) -> dict[str, Name | WorldModel]:
+    """Give each model its row's label: its key in a mapping, or else its folder's name."""
     if isinstance(given, Mapping):
         entries = dict(given)
     else:
@@ -33,8 +34,8 @@ def labelled(given: WorldModels, controls: Sequence[str]) -> dict[str, Name | Wo
     return entries
 
 
-def cards_of(entries: Mapping[str, Name | WorldModel]) -> dict[str, WorldCard]:
-    """Of those that Foreclick trained."""
+def read_cards(entries: Mapping[str, Name | WorldModel]) -> dict[str, WorldCard]:
+    """Read, by label, the cards of the models that Foreclick trained."""
     return {
         label: card
         for label, each in entries.items()
@@ -42,7 +43,8 @@ def cards_of(entries: Mapping[str, Name | WorldModel]) -> dict[str, WorldCard]:
     }
 
 
-def opened(entries: Mapping[str, Name | WorldModel], roles: Roles) -> dict[str, WorldModel]:
+def open_models(entries: Mapping[str, Name | WorldModel], roles: Roles) -> dict[str, WorldModel]:
+    """Load the models that were given by name or folder."""
     return {label: open_world_model(e, roles) if isinstance(e, Name) else e for label, e in entries.items()}
 
 

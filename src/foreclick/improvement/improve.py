@@ -217,7 +217,7 @@ def copied(episodes: Episodes, folder: Path, tasks: Sequence[Task]) -> list[Grad
                 f"{folder} has no success on any of these training tasks. Name another --teacher."
             )
         for task, attempt in progress(found.values(), "Copying demonstrations"):
-            trajectory = replace(source.illustrated(attempt.trajectory), name=f"{TEACHER}/{task.id}")
+            trajectory = replace(source.with_screenshots(attempt.trajectory), name=f"{TEACHER}/{task.id}")
             grade = source.grade(attempt.trajectory) or Grade()  # Its reward says that it passed.
             episodes.store.add_episode(trajectory, TEACHER, 0, task, source.evidence(attempt), grade)
     return [episodes.read(each) for each in episodes.store.episode_headings() if each.policy == TEACHER]

@@ -1,4 +1,4 @@
-"""Estimates with 95% intervals. The questions of one decision point move, and are resampled, together."""
+"""Estimates with 95% intervals. The values of one cluster, such as a goal, are resampled together."""
 
 import warnings
 from dataclasses import dataclass
@@ -15,7 +15,13 @@ _RESAMPLES = 2000
 
 @dataclass(frozen=True)
 class Estimate:
-    """`count` is the questions behind it. One decision point gives no interval."""
+    """A figure with its 95% interval.
+
+    Attributes:
+        value: The figure.
+        low, high: The ends of its interval. None where the data is too little for one.
+        count: The questions or episodes behind it.
+    """
 
     value: float
     low: float | None
@@ -24,6 +30,7 @@ class Estimate:
 
 
 def mean(values: Values, clusters: Clusters) -> Estimate | None:
+    """Return the mean of the values that are not NaN, or None if there are none."""
     return ratio(values, np.ones_like(values), clusters)
 
 

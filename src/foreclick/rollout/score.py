@@ -192,17 +192,12 @@ def _is_own_task(store: StoreFolder, episode: StoredEpisode, task: Task) -> bool
 def _is_lost(new: Grading, episode: StoredEpisode, task: Task) -> bool:
     """Whether the grader failed on an episode that has a grade in this mode."""
     is_of_this_mode = episode.mode in ("", new.mode) or not _depends_on_mode(task)
-    return (
-        isinstance(episode.grade, Grade)
-        and isinstance(new.grade, str)
-        and not new.is_void
-        and is_of_this_mode
-    )
+    return new.would_lose(episode.grade) and is_of_this_mode
 
 
 def _replaces(new: Grading, old: Grading, task: Task) -> bool:
     """Whether to store it. A grader's failure takes the place of no grade."""
-    if isinstance(old.grade, Grade) and isinstance(new.grade, str) and not new.is_void:
+    if new.would_lose(old.grade):
         return False
     return (new.grade, new.grader) != (old.grade, old.grader) or (
         new.mode != old.mode and _depends_on_mode(task)

@@ -16,6 +16,8 @@ _WAIT_FOR_WRITERS_S = 120
 
 
 class StoreDatabase:
+    """A connection to a store's file. Every failure of SQLite becomes a `ForeclickError`."""
+
     def __init__(self, folder: Path, create: bool) -> None:
         self._folder = folder
         with self.explaining_failures():
@@ -113,7 +115,7 @@ def _connect(folder: Path, create: bool) -> sqlite3.Connection:
 
 def _open(file: Path, options: str = "") -> sqlite3.Connection:
     address = file.resolve().as_uri() + options
-    # In a notebook `wait_for` goes on in another thread, while this one waits.
+    # In a notebook `run_sync` goes on in another thread, while this one waits.
     return sqlite3.connect(
         address, _WAIT_FOR_WRITERS_S, isolation_level=None, uri=True, check_same_thread=False
     )

@@ -34,7 +34,12 @@ _NEWER_TASK = """
 
 @dataclass(frozen=True)
 class MergeReport:
-    """`repeated` counts the trajectories that the store had already."""
+    """What `merge` did.
+
+    Attributes:
+        store: The target's folder.
+        added, repeated: The trajectories that were new to it, and those that it had already.
+    """
 
     store: str
     added: int
@@ -42,28 +47,38 @@ class MergeReport:
 
 
 def merge(sources: Sequence[str | Path], store: str | Path) -> MergeReport:
-    """Copy stores into one, and leave the sources as they are.
+    """Copy stores into one, and leave the sources as they are. Merging twice adds nothing.
 
     Of two episodes of one agent, seed and task, the first is kept. Two agents of one name are kept apart.
+
+    Args:
+        sources: The folders of the stores to copy, such as those of shards.
+        store: The target's folder. It is made if need be.
+
+    Returns:
+        How many trajectories were new.
+
+    Raises:
+        ForeclickError: A source is not a store, or is the target.
     """
     folders = [Path(each) for each in ([sources] if isinstance(sources, str | Path) else sources)]
     for folder in folders:
         if folder.resolve() == Path(store).resolve():
             raise ForeclickError(f"{folder} is both a source and the target. Leave it out of the sources.")
         StoreDatabase(folder, create=False).close()  # A wrong path is named before anything is written.
-    news: list[bool] = []
+    are_new: list[bool] = []
     with closing(StoreDatabase(Path(store), create=True)) as target:
         for folder in folders:
             with closing(StoreDatabase(folder, create=False)) as source:
-                news += _copy_store(source, target, f"Merging {folder}")
+                are_new += _copy_store(source, target, f"Merging {folder}")
             _copy_notes(folder, Path(store))
-    return MergeReport(str(store), sum(news), len(news) - sum(news))
+    return MergeReport(str(store), sum(are_new), len(are_new) - sum(are_new))
 
 
 def _copy_store(source: StoreDatabase, target: StoreDatabase, label: str) -> list[bool]:
     """Say of each trajectory whether it is new."""
     policies = [each for (each,) in source.query("SELECT DISTINCT policy FROM attempts")]
-    names, news = _claim_names(source, target), []
+    names, are_new = _claim_names(source, target), []
     with target.writing():
         for policy, *rest in source.query("SELECT * FROM suite_tasks"):
             target.query(_NEWER_TASK, names.get(policy, policy), *rest)
@@ -73,11 +88,11 @@ def _copy_store(source: StoreDatabase, target: StoreDatabase, label: str) -> lis
     waiting = progress(source.query("SELECT id FROM trajectories ORDER BY id"), label)
     while batch := list(islice(waiting, _BATCH)):
         with target.writing():
-            news += [_copy(source, target, identifier, names) for (identifier,) in batch]
+            are_new += [_copy_trajectory(source, target, identifier, names) for (identifier,) in batch]
     with target.writing():
         for policy in policies:
             update_rewards(target, names.get(policy, policy))
-    return news
+    return are_new
 
 
 def _claim_names(source: StoreDatabase, target: StoreDatabase) -> dict[str, str]:
@@ -95,7 +110,9 @@ def _renamed(episode: str, policy: str, name: str) -> str:
     return episode.replace(f"run/{policy}/", f"run/{name}/", 1)
 
 
-def _copy(source: StoreDatabase, target: StoreDatabase, identifier: int, names: dict[str, str]) -> bool:
+def _copy_trajectory(
+    source: StoreDatabase, target: StoreDatabase, identifier: int, names: dict[str, str]
+) -> bool:
     """Whether it is new."""
     [(*key, reward)] = source.query(
         "SELECT name, site, goal, reward FROM trajectories WHERE id = ?", identifier
@@ -110,7 +127,9 @@ def _copy(source: StoreDatabase, target: StoreDatabase, identifier: int, names: 
         if known := find_episode(target, key[0]):
             _take_newer_grade(target, known, rows)
             return False
-    rows["steps"] = [(at, _observation(source, target, seen), *rest) for at, seen, *rest in rows["steps"]]
+    rows["steps"] = [
+        (at, _copy_observation(source, target, seen), *rest) for at, seen, *rest in rows["steps"]
+    ]
     own, is_new, _, differs = join_trajectory(target, key, reward, rows["steps"], corrects=False)
     if differs:
         log.warning("Trajectory %r has another reward, thought or error in the target, which stays.", key[0])
@@ -122,7 +141,7 @@ def _copy(source: StoreDatabase, target: StoreDatabase, identifier: int, names: 
 
 
 def _take_newer_grade(target: StoreDatabase, known: int, rows: dict[str, list[Any]]) -> None:
-    """Take the source's grade if it is of the same episode, and later or the only one."""
+    """Take the source's grade of the same episode. Any grade beats any failure, and then the later wins."""
     [(evidence, grade, graded_at)] = target.query(
         "SELECT evidence, grade, graded_at FROM attempts LEFT JOIN grades USING (trajectory) "
         "LEFT JOIN episodes USING (trajectory) WHERE trajectory = ?",
@@ -137,7 +156,7 @@ def _take_newer_grade(target: StoreDatabase, known: int, rows: dict[str, list[An
             target.query(_NEWER_GRADING, known, *facts)
 
 
-def _observation(source: StoreDatabase, target: StoreDatabase, identifier: int) -> int:
+def _copy_observation(source: StoreDatabase, target: StoreDatabase, identifier: int) -> int:
     [(_, digest, *rest)] = source.query("SELECT * FROM observations WHERE id = ?", identifier)
     known = target.query("SELECT id FROM observations WHERE digest = ?", digest)
     return int(known[0][0]) if known else target.insert("observations", None, digest, *rest)

@@ -1,7 +1,4 @@
-"""What runs record beside their episodes: who plays under a name, which tasks they ask for, and grades.
-
-The autopsies of a store's failed episodes, one for each finisher.
-"""
+"""What runs record beside their episodes: who plays under a name, which tasks they ask for, and grades."""
 
 import time
 from collections import defaultdict
@@ -9,7 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from foreclick.core.failure_analysis import FailureAnalysis
 from foreclick.core.tasks import Grade, Task
 from foreclick.core.text import digest
 from foreclick.safety.task_secrets import mask_task
@@ -38,8 +34,14 @@ class Grading(NamedTuple):
     grader: str = ""
     is_void: bool = False
 
+    def would_lose(self, grade: Grade | str | None) -> bool:
+        """Whether this is only a grader's failure, which must never take the place of that grade."""
+        return isinstance(grade, Grade) and isinstance(self.grade, str) and not self.is_void
+
 
 class StoredRuns:
+    """Reads and writes a store's agents, suites and grades."""
+
     def __init__(self, db: StoreDatabase) -> None:
         self._db = db
         self._time = 0
@@ -176,16 +178,3 @@ class StoredRuns:
         if sources and fit(best := max(sources, key=fit)):
             return best
         return digest(source, *(sorted(ids) if not source or digest(source) in sources else ()))
-
-
-class StoredAnalyses:
-    def __init__(self, db: StoreDatabase) -> None:
-        self._db = db
-
-    def add(self, trajectory: int, autopsy: FailureAnalysis) -> None:
-        with self._db.writing():
-            self._db.add_new("autopsies", [(trajectory, autopsy.finisher, autopsy.model_dump_json())])
-
-    def of(self, trajectory: int) -> list[FailureAnalysis]:
-        rows = self._db.query("SELECT record FROM autopsies WHERE trajectory = ? ORDER BY rowid", trajectory)
-        return [FailureAnalysis.model_validate_json(record) for (record,) in rows]

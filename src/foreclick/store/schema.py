@@ -1,6 +1,6 @@
-"""The store's format. A change to these tables raises `VERSION` and brings a migration.
+"""The store's format: its tables, and how a decision is written in one.
 
-A decision as the store keeps it: JSON, with each action as its text.
+A change to these tables raises `VERSION` and brings a migration.
 """
 
 import json
@@ -140,7 +140,8 @@ def is_store(folder: str | Path) -> bool:
     return Path(folder, FILE_NAME).is_file()
 
 
-def packed(decision: Decision) -> bytes:
+def pack_decision(decision: Decision) -> bytes:
+    """Write a decision as compressed JSON, with each action as its text."""
     record = asdict(decision)
     for row, candidate in zip(record["candidates"], decision.candidates, strict=True):
         row["action"] = str(candidate.action)
@@ -148,7 +149,7 @@ def packed(decision: Decision) -> bytes:
     return zlib.compress(json.dumps(record, default=float).encode())
 
 
-def unpacked(blob: bytes) -> Decision:
+def unpack_decision(blob: bytes) -> Decision:
     record = json.loads(zlib.decompress(blob))
     ranking = record["ranking"]
     return Decision(

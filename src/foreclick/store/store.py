@@ -1,4 +1,4 @@
-"""Trajectories in, the graph out. Rows are added masked, a whole batch at a time."""
+"""`StoreFolder`: a store that is open for reading and writing. Rows are added masked, a batch at a time."""
 
 import json
 import sys
@@ -12,21 +12,22 @@ from typing import Any, NamedTuple, Self
 from foreclick.core.actions import Action
 from foreclick.core.cache import LINES, PAGES, Cache, cached
 from foreclick.core.elements import move_key
+from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.text import digest, encodable
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Transition, Turn, remembers
 from foreclick.safety.masker import Masker, mask_trajectory
 from foreclick.safety.task_secrets import learn_task, mask_task
+from foreclick.store.attachments import Screenshots, StoredAnalyses
 from foreclick.store.database import StoreDatabase
 from foreclick.store.duplicates import StateKeys, find_episode, join_trajectory
 from foreclick.store.episodes import StoredEpisode, counted_episodes, read_episodes, read_grade
-from foreclick.store.runs import Grading, StoredAnalyses, StoredRuns
-from foreclick.store.schema import packed, unpacked
-from foreclick.store.screenshots import Screenshots
+from foreclick.store.runs import Grading, StoredRuns
+from foreclick.store.schema import pack_decision, unpack_decision
 from foreclick.store.writes import StoredWrites
 
-_ATTEMPTS = "SELECT trajectory, policy, seed, task FROM attempts"
+_EPISODE_HEADINGS = "SELECT trajectory, policy, seed, task FROM attempts"
 _VOID = "SELECT trajectory FROM episodes WHERE is_void"
 _EDGES = f"""
     SELECT site, before.page, before.state, step.move, after.state,
@@ -42,6 +43,12 @@ _EDGES = f"""
 
 @dataclass(frozen=True)
 class StoreCounts:
+    """How much a store holds, or how much was added to it.
+
+    Attributes:
+        trajectories, steps: The number of each.
+    """
+
     trajectories: int
     steps: int
 
@@ -80,6 +87,8 @@ class StepKeys(NamedTuple):
 
 
 class EpisodeHeading(NamedTuple):
+    """An episode without its steps, evidence and grade: who played which task."""
+
     trajectory: int
     policy: str
     seed: int
@@ -87,6 +96,8 @@ class EpisodeHeading(NamedTuple):
 
 
 class StoreFolder:
+    """Reads and writes a store. Only with `create` is the folder made, or its format upgraded."""
+
     def __init__(self, folder: str | Path, *, create: bool = False) -> None:
         self.folder = Path(folder)
         self.corrected: set[int] = set()  # The trajectories whose reward, thought or error `add` has changed.
@@ -161,19 +172,21 @@ class StoreFolder:
         return {each for (each,) in self._db.query(_VOID)}
 
     def episode_headings(self) -> list[EpisodeHeading]:
-        return [_attempt(*row) for row in self._db.query(_ATTEMPTS)]
+        """Return every stored try at a task, whether or not it counts."""
+        return [_episode_heading(*row) for row in self._db.query(_EPISODE_HEADINGS)]
 
     def episode_heading(self, trajectory: int) -> EpisodeHeading | None:
-        rows = self._db.query(f"{_ATTEMPTS} WHERE trajectory = ?", trajectory)
-        return _attempt(*rows[0]) if rows else None
+        """Return None for a trajectory that is no episode, such as an imported one."""
+        rows = self._db.query(f"{_EPISODE_HEADINGS} WHERE trajectory = ?", trajectory)
+        return _episode_heading(*rows[0]) if rows else None
 
     def grade(self, trajectory: int) -> Grade | str | None:
         """Return the newest grade, or why there is none. None where format 1 stored the episode."""
         rows = self._db.query("SELECT grade FROM grades WHERE trajectory = ?", trajectory)
         return read_grade(rows[0][0]) if rows else None
 
-    def evidence(self, attempt: EpisodeHeading) -> Evidence:
-        [(blob,)] = self._db.query("SELECT evidence FROM attempts WHERE trajectory = ?", attempt.trajectory)
+    def evidence(self, episode: EpisodeHeading) -> Evidence:
+        [(blob,)] = self._db.query("SELECT evidence FROM attempts WHERE trajectory = ?", episode.trajectory)
         with self._db.explaining_failures():
             return Evidence(**json.loads(zlib.decompress(blob)))
 
@@ -182,7 +195,7 @@ class StoreFolder:
         return StoreCounts(*row)
 
     def trajectories(self, named: str = "") -> Iterator[Trajectory]:
-        """In the order in which they were added: all, or those whose name starts with `named`."""
+        """Read all, or those whose name starts with `named`, in the order in which they were added."""
         found = self._db.query(
             "SELECT id FROM trajectories WHERE substr(name, 1, ?) = ? ORDER BY id", len(named), named
         )
@@ -192,8 +205,8 @@ class StoreFolder:
         name, site, goal, reward = self.heading(identifier)
         return Trajectory(name, site, goal, self.steps(identifier), reward, self.turns(identifier))
 
-    def illustrated(self, identifier: int) -> Trajectory:
-        """With its screenshots."""
+    def with_screenshots(self, identifier: int) -> Trajectory:
+        """Read a trajectory with its screenshots, which `trajectory` leaves out."""
         whole = self.trajectory(identifier)
         return replace(
             whole, steps=tuple(self.screenshots.put_into(identifier, each) for each in whole.steps)
@@ -208,8 +221,12 @@ class StoreFolder:
         return {key: Heading(*fields) for key, *fields in rows}
 
     def heading(self, trajectory: int) -> Heading:
-        return Heading(
-            *self._db.query("SELECT name, site, goal, reward FROM trajectories WHERE id = ?", trajectory)[0]
+        for row in self._db.query(
+            "SELECT name, site, goal, reward FROM trajectories WHERE id = ?", trajectory
+        ):
+            return Heading(*row)
+        raise ForeclickError(
+            f"{self.folder} has no trajectory {trajectory}. The id may be from another store."
         )
 
     def steps(self, trajectory: int, first: int = -sys.maxsize, last: int = sys.maxsize) -> tuple[Step, ...]:
@@ -263,10 +280,10 @@ class StoreFolder:
         )
 
     def decisions(self, trajectory: int) -> dict[int, Decision]:
-        """By step number."""
+        """Return how each action was chosen, by step number."""
         rows = self._db.query("SELECT number, record FROM decisions WHERE trajectory = ?", trajectory)
         with self._db.explaining_failures():
-            return {number: unpacked(record) for number, record in rows}
+            return {number: unpack_decision(record) for number, record in rows}
 
     def edges(self) -> list[Edge]:
         """Every transition whose action reached the page, except in void episodes."""
@@ -307,7 +324,11 @@ class StoreFolder:
             self.corrected.add(identifier)
         self._db.add_new(
             "decisions",
-            [(identifier, step.number, packed(step.decision)) for step in trajectory.steps if step.decision],
+            [
+                (identifier, step.number, pack_decision(step.decision))
+                for step in trajectory.steps
+                if step.decision
+            ],
         )
         self._db.add_new(
             "turns", [(identifier, turn.step, json.dumps(asdict(turn))) for turn in trajectory.turns]
@@ -341,7 +362,7 @@ class StoreFolder:
         )
 
 
-def _attempt(trajectory: int, policy: str, seed: int, task: str) -> EpisodeHeading:
+def _episode_heading(trajectory: int, policy: str, seed: int, task: str) -> EpisodeHeading:
     return EpisodeHeading(trajectory, policy, seed, Task.model_validate_json(task))
 
 

@@ -14,9 +14,9 @@ from foreclick.core.progress import progress
 from foreclick.core.tasks import Evidence, Task
 from foreclick.core.text import digest
 from foreclick.core.types import Turn
+from foreclick.store.attachments import image_key
 from foreclick.store.database import StoreDatabase
-from foreclick.store.schema import OF_A_TRAJECTORY, unpacked
-from foreclick.store.screenshots import key_of
+from foreclick.store.schema import OF_A_TRAJECTORY, unpack_decision
 
 _MOST_PROBLEMS = 100
 
@@ -44,12 +44,12 @@ _READERS: dict[tuple[str, str], Callable[..., object]] = {
     ("observations", "digest, url, tree"): lambda key, url, tree: (
         digest(zlib.decompress(tree).decode(), url) == key
     ),
-    ("images", "digest, png"): lambda key, png: key_of(png) == key,
+    ("images", "digest, png"): lambda key, png: image_key(png) == key,
     ("attempts", "task, evidence"): lambda task, evidence: (
         Task.model_validate_json(task) and Evidence(**json.loads(zlib.decompress(evidence)))
     ),
     ("grades", "grade"): lambda grade: json.loads(grade) is not None,
-    ("decisions", "record"): unpacked,
+    ("decisions", "record"): unpack_decision,
     ("turns", "record"): lambda record: Turn(**json.loads(record)),
     ("autopsies", "record"): FailureAnalysis.model_validate_json,
 }
@@ -57,7 +57,13 @@ _READERS: dict[tuple[str, str], Callable[..., object]] = {
 
 @dataclass(frozen=True)
 class StoreReport:
-    """`problems` has the first hundred."""
+    """What `verify_store` found.
+
+    Attributes:
+        store: The store's folder.
+        trajectories, steps, episodes: How many it holds.
+        problems: The first hundred faults. It is empty if every record is whole.
+    """
 
     store: str
     trajectories: int
@@ -67,7 +73,14 @@ class StoreReport:
 
 
 def verify_store(store: str | Path) -> StoreReport:
-    """It changes nothing, and may run while others write."""
+    """Read all of a store, and check each record. It changes nothing, and may run while others write.
+
+    Args:
+        store: The store's folder.
+
+    Returns:
+        Its size, and what is damaged.
+    """
     with closing(StoreDatabase(Path(store), create=False)) as db:
         problems = [said for (said,) in db.query(f"PRAGMA integrity_check({_MOST_PROBLEMS})") if said != "ok"]
         problems = problems or list(islice(chain(_broken_links(db), _damaged_rows(db)), _MOST_PROBLEMS))

@@ -18,7 +18,7 @@ _UNFINISHED = """
 
 @dataclass
 class EpisodeWrites:
-    """One try's writes. `job` is the same for every try of one agent at one task."""
+    """Records one try's writes. `job` is the same for every try of one agent at one task."""
 
     db: StoreDatabase
     episode: str
@@ -61,6 +61,8 @@ class EpisodeWrites:
 
 
 class StoredWrites:
+    """Reads a store's record of writes to live sites."""
+
     def __init__(self, db: StoreDatabase) -> None:
         self._db = db
 

@@ -18,7 +18,7 @@ from foreclick.datasets.privacy import shared_output
 from foreclick.evaluation.labels import WorldModels
 from foreclick.llm.roles import Roles
 from foreclick.reports.html import is_page
-from foreclick.store.screenshots import key_of
+from foreclick.store.attachments import image_key
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 from foreclick.viewer.queries import SearchField
@@ -121,7 +121,7 @@ def _is_earlier(file: Path) -> bool:
         return is_page(file)
     content = file.read_bytes()
     if file.suffix == ".png":
-        return file.stem == f"image-{digest(('id', key_of(content)))[:16]}"
+        return file.stem == f"image-{digest(('id', image_key(content)))[:16]}"
     if _UNRECORDED_STATIC.get(file.name) == digest(content):
         return True
     static = STATIC / file.name

@@ -17,7 +17,7 @@ from foreclick.core.phrases import counted
 from foreclick.core.text import clip, legible
 from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.evaluation import compare
-from foreclick.evaluation.labels import WorldModels, cards_of, fingerprint_models, labelled, opened
+from foreclick.evaluation.labels import WorldModels, fingerprint_models, label_models, open_models, read_cards
 from foreclick.evaluation.matching.bench import TEMPLATE_HELPERS
 from foreclick.evaluation.ranking import tables as ranking
 from foreclick.evaluation.ranking.metrics import CONTROLS
@@ -166,9 +166,9 @@ def open_viewer(
     store: str | Path, world_models: WorldModels, roles: Roles, *, is_live: bool = True, mask: bool = False
 ) -> Iterator[Viewer]:
     StoreFolder(store).close()  # A wrong path is refused before a model is loaded.
-    entries = labelled(world_models or "rules", ())
-    loaded, fingerprints = opened(entries, roles), fingerprint_models(entries, roles)
-    known = {label: frozenset(card.trained_states) for label, card in cards_of(entries).items()}
+    entries = label_models(world_models or "rules", ())
+    loaded, fingerprints = open_models(entries, roles), fingerprint_models(entries, roles)
+    known = {label: frozenset(card.trained_states) for label, card in read_cards(entries).items()}
     models = {
         e: ViewedModel(model, fingerprints[e], known.get(e, frozenset())) for e, model in loaded.items()
     }

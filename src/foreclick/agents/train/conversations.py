@@ -20,7 +20,7 @@ from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.datasets.splits import goal_key, reserved_goals
 from foreclick.safety.personal_data import MaskedKind
 from foreclick.store import StoreFolder
-from foreclick.store.screenshots import key_of
+from foreclick.store.attachments import image_key
 
 Format = Literal["chat", "openwebvoyager"]
 
@@ -154,7 +154,7 @@ def _is_finished(trajectory: Trajectory) -> bool:
 
 
 def _saved(png: bytes, output: Output, saved: set[str]) -> str:
-    if (name := f"{IMAGES}/{key_of(png)}.png") not in saved:
+    if (name := f"{IMAGES}/{image_key(png)}.png") not in saved:
         output.write(name, png)
         saved.add(name)
     return name
@@ -163,7 +163,7 @@ def _saved(png: bytes, output: Output, saved: set[str]) -> str:
 def _is_earlier(file: Path) -> bool:
     """An image is named by its digest, and a row has exactly our keys and layout."""
     if file.suffix == ".png":
-        return file.stem == key_of(file.read_bytes())
+        return file.stem == image_key(file.read_bytes())
     with file.open("rb") as lines:
         try:
             return all(_is_our_row(line) for line in lines)

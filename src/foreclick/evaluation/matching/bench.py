@@ -8,10 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from anyio import to_thread
 from pydantic import TypeAdapter
 
 from foreclick.core.changes import KINDS
-from foreclick.core.concurrency import run_sync
+from foreclick.core.concurrency import sync_twin
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import OutputFile
 from foreclick.core.progress import progress
@@ -20,12 +21,12 @@ from foreclick.core.selection import several
 from foreclick.core.text import digest
 from foreclick.core.types import Part, Split, SplitBy
 from foreclick.datasets.graph import DecisionPoint, decision_points, require_decision_points
-from foreclick.datasets.questions import HiddenUrls, hiding_urls, questions
+from foreclick.datasets.questions import HiddenUrls, questions, strip_urls
 from foreclick.datasets.splits import places, split_edges
-from foreclick.evaluation.labels import WorldModels, cards_of, fingerprint_models, labelled, opened
+from foreclick.evaluation.labels import WorldModels, fingerprint_models, label_models, open_models, read_cards
 from foreclick.evaluation.matching import explanations, tables
 from foreclick.evaluation.matching.evaluator import MatchEvaluator
-from foreclick.evaluation.matching.metrics import CONTROLS, MatchResult, StoredPrediction, Tally
+from foreclick.evaluation.matching.metrics import CONTROLS, MatchResult, MatchTally, StoredPrediction
 from foreclick.evaluation.tables import label_of, notes
 from foreclick.judges.load import open_judge
 from foreclick.llm.cache import cached_until_done
@@ -51,7 +52,7 @@ TEMPLATE_HELPERS = {
 }
 
 
-def bench_match(
+async def bench_match_async(
     store: str | Path,
     world_models: WorldModels = (),
     *,
@@ -66,41 +67,56 @@ def bench_match(
     model: str | None = None,
     base_url: str | None = None,
 ) -> MatchResult:
-    """Score world models beside the controls, on states that none of them was trained on.
+    """Measure how often a judge, given only a world model's prediction, picks the real outcome.
 
-    Give a mapping to label them, or to bring a `WorldModel` or `Judge` of your own. The split defaults to
-    the one that the first trained model records, and the judges to lexical and encoder.
-    With `cluster`, trained models predict on its workers. A result in which nothing was scored is returned,
-    and is neither kept nor written to `report`.
+    Models are scored beside the controls, on states that none of them was trained on. The result is also
+    kept in the store for the viewer, unless nothing could be scored.
+
+    Args:
+        store: The store's folder.
+        world_models: Folders or names. A mapping labels them, and may hold `WorldModel` objects.
+        judges: Names, or a mapping that may hold `Judge` objects. By default, lexical and encoder.
+        split: What is held out. By default, the split that the first trained model records.
+        part: The held-out part to ask about. Tune on "validation" only.
+        all_outcomes: Whether the judge chooses among all of a state's outcomes, and not between two.
+        hide_urls: Strip the links' URLs, or all URLs, from the trees.
+        limit: Ask a seeded sample of this many questions.
+        report: An HTML file to write, with charts and the worst misses.
+        cluster: A Ray cluster on which trained models predict: local, auto or HOST:PORT.
+        model, base_url: The language model and its endpoint, in place of those in foreclick.toml.
+
+    Returns:
+        Each model's accuracy under each judge, with intervals.
+
+    Raises:
+        ForeclickError: The store has too few decision points, or a model was trained on the tested ones.
     """
-    if limit is not None and limit < 1:
-        raise ForeclickError(
-            f"The limit must be at least 1, not {limit}. Leave it out to ask every question."
-        )
     if report:
         match_report_output(report)  # A path that is refused is refused before the measuring.
-    entries = labelled(world_models, CONTROLS)
-    cards = cards_of(entries)
+    entries = label_models(world_models, CONTROLS)
+    cards = read_cards(entries)
     split = Split(split) if isinstance(split, str) else split
     split = split or next((card.split for card in cards.values()), Split())
-    with StoreFolder(store) as source:
-        held_out, points = _held_out(source, split, part)
+    # Unlike asyncio's threads, anyio's are not waited for after Ctrl-C. So they only read and compute.
+    held_out, points = await to_thread.run_sync(_held_out, store, split, part)
     _refuse_overlap(cards, points, part)
     _refuse_known_places(cards, held_out, split, part)
 
     roles = Roles(model, base_url)
-    models, fingerprints = opened(entries, roles), fingerprint_models(entries, roles)
-    panel = _panel(judges, roles)
+    models = await to_thread.run_sync(open_models, entries, roles)
+    fingerprints = await to_thread.run_sync(fingerprint_models, entries, roles)
+    panel = await to_thread.run_sync(_open_judges, judges, roles)
     roles.check_flags_are_used("Add `--world-model prompted` or `--judge llm`")
-    command = Path(store).resolve(), list(models), list(panel), split, part, all_outcomes, hide_urls, limit
+    folder = await to_thread.run_sync(Path(store).resolve)
+    command = folder, list(models), list(panel), split, part, all_outcomes, hide_urls, limit
     with (
         cached_until_done("bench match", *command),
-        predicting_on(cluster, {label: str(entries[label]) for label in cards}) as far,
+        predicting_on(cluster, {label: str(entries[label]) for label in cards}) as remote,
     ):
-        contest = MatchEvaluator(models | far, panel)
-        run_sync(_ask_all(contest, store, points, split.seed, all_outcomes, hide_urls, limit))
+        evaluator = MatchEvaluator(models | remote, panel)
+        await _ask_all(evaluator, store, points, split.seed, all_outcomes, hide_urls, limit)
 
-    tally, trials = Tally(contest.trials, list(panel)), contest.trials
+    tally, trials = MatchTally(evaluator.trials, list(panel)), evaluator.trials
     result = MatchResult(
         split=split,
         part=part,
@@ -110,23 +126,26 @@ def bench_match(
         decision_points=len({trial.state for trial in trials}),
         sites=dict(sorted(Counter(trial.site for trial in trials).items())),
         kinds={kind: sum(trial.kind == kind for trial in trials) for kind in KINDS},
-        scores=tally.scores(),
+        scores=await to_thread.run_sync(tally.scores),
         leads=tally.leads(),
         agreements=tally.agreements(),
-        misses=contest.misses.listed(),
-        unscored=dict(contest.unscored.most_common(_REASONS_KEPT)),
+        misses=evaluator.misses.listed(),
+        unscored=dict(evaluator.unscored.most_common(_REASONS_KEPT)),
         usage=roles.usage(),
         models=roles.named_models(),
         trained=list(cards),
-        worked_question=contest.worked_question,
+        worked_question=evaluator.worked_question,
     )
     if result.is_empty:
         return result
-    guesses = (replace(each, fingerprint=fingerprints.get(each.model, "")) for each in contest.guesses)
+    guesses = (replace(each, fingerprint=fingerprints.get(each.model, "")) for each in evaluator.guesses)
     _keep(Path(store), result, () if hide_urls else guesses)  # Hiding changes the states' keys.
     if report:
         write_match_report(result, Path(report))
     return result
+
+
+bench_match = sync_twin(bench_match_async)
 
 
 def match_report_output(file: str | Path) -> OutputFile:
@@ -145,10 +164,11 @@ def write_match_report(result: MatchResult, file: str | Path, just_trained: bool
     match_report_output(file).write(page)
 
 
-def _held_out(store: StoreFolder, split: Split, part: Part) -> tuple[list[Edge], list[DecisionPoint]]:
-    """The points are in seeded order, so that the first few are a fair sample."""
-    edges = store.edges()
-    total = len(require_decision_points(store, edges))
+def _held_out(folder: str | Path, split: Split, part: Part) -> tuple[list[Edge], list[DecisionPoint]]:
+    """Return the part's edges and points. Those are in seeded order, so the first few are a fair sample."""
+    with StoreFolder(folder) as store:
+        edges = store.edges()
+        total = len(require_decision_points(store, edges))
     held_out = split_edges(edges, split)[part]
     points = decision_points(held_out)
     if not points:
@@ -187,7 +207,7 @@ def _refuse_known_places(
             )
 
 
-def _panel(judges: Sequence[str] | Mapping[str, str | Judge], roles: Roles) -> dict[str, Judge]:
+def _open_judges(judges: Sequence[str] | Mapping[str, str | Judge], roles: Roles) -> dict[str, Judge]:
     if judges:
         named = judges if isinstance(judges, Mapping) else {name: name for name in several(judges)}
         return {
@@ -202,7 +222,7 @@ def _panel(judges: Sequence[str] | Mapping[str, str | Judge], roles: Roles) -> d
 
 
 async def _ask_all(
-    contest: MatchEvaluator,
+    evaluator: MatchEvaluator,
     folder: str | Path,
     points: list[DecisionPoint],
     seed: int,
@@ -214,9 +234,9 @@ async def _ask_all(
         counted = points if limit else progress(points, "Judging decision points")
         every = islice(questions(store, counted, seed=seed, all_outcomes=all_outcomes), limit)
         chosen = progress(every, "Judging questions", limit) if limit else every
-        asked = (hiding_urls(question, hide_urls) for question in chosen)
+        asked = (strip_urls(question, hide_urls) for question in chosen)
         while batch := list(islice(asked, _QUESTIONS_A_BATCH)):
-            await contest.ask(batch)
+            await evaluator.ask(batch)
 
 
 def _keep(store: Path, result: MatchResult, guesses: Iterable[StoredPrediction]) -> None:

@@ -1,6 +1,6 @@
 """Putting questions to world models, and their predictions to judges. One failure never stops the rest.
 
-The questions that a report quotes: one as an example, and each model's worst misses.
+It also picks the questions that a report quotes: one as an example, and each model's worst misses.
 """
 
 import asyncio
@@ -39,13 +39,13 @@ _Badness = tuple[int, float]
 
 
 class MatchEvaluator:
-    """It keeps no tree, so questions can come in any number of batches."""
+    """Collects a trial for each question. It keeps no tree, so there can be any number of batches."""
 
     def __init__(self, models: Mapping[str, WorldModel], judges: Mapping[str, Judge]) -> None:
         self._models, self._judges = models, judges
         self.trials: list[Trial] = []
         self.guesses: list[StoredPrediction] = []
-        self.misses = WorstMisses()
+        self.misses = _WorstMisses()
         self.worked_question: WorkedQuestion | None = None
         self.unscored: Counter[str] = Counter()
 
@@ -58,7 +58,7 @@ class MatchEvaluator:
         self.trials += trials
         for question, trial, predicted in zip(questions, trials, said, strict=True):
             self.misses.consider(question, trial, predicted)
-            self.worked_question = self.worked_question or work_through(question, trial, predicted)
+            self.worked_question = self.worked_question or _work_through(question, trial, predicted)
             self.guesses += _guesses(question, trial, predicted)
 
     async def _predict(self, model: WorldModel, questions: Sequence[Question]) -> list[Prediction | None]:
@@ -107,7 +107,7 @@ def _guesses(
             )
 
 
-def work_through(
+def _work_through(
     question: Question, trial: Trial, predictions: Mapping[str, Prediction | None]
 ) -> WorkedQuestion | None:
     """Put a question into words, unless it has no verdict or its outcomes read alike."""
@@ -131,6 +131,7 @@ def work_through(
 
 
 def action_in_words(transition: Transition) -> str:
+    """Describe an action by its element's role and name, in place of its id."""
     action, target = transition.action, transition.before.target_of(transition.action)
     if not target:
         return _shown(action)
@@ -139,7 +140,7 @@ def action_in_words(transition: Transition) -> str:
     )
 
 
-class WorstMisses:
+class _WorstMisses:
     """Keeps the misses that the true change avoided: by most judges first, and then by most confidence."""
 
     def __init__(self) -> None:

@@ -2,8 +2,6 @@
 
 A question that a model does not answer counts as wrong, so that it cannot choose its questions. One on which
 a judge fails is left out of all of that judge's rows.
-
-What `bench match` found. Its JSON is this record, field for field.
 """
 
 from collections.abc import Mapping, Sequence
@@ -28,33 +26,16 @@ _CONFIDENCE_BANDS = {"under 0.7": (0.0, 0.7), "0.7 to 0.9": (0.7, 0.9), "0.9 and
 
 
 @dataclass(frozen=True)
-class Judged:
-    """One model's prediction for one question. A judge that failed is missing from `verdicts`."""
-
-    tokens: int | None
-    confidence: float | None
-    verdicts: Mapping[str, Verdict]
-
-    @property
-    def is_answered(self) -> bool:
-        return self.tokens is not None
-
-
-@dataclass(frozen=True)
-class Trial:
-    site: str
-    state: str
-    kind: Kind
-    answer: int
-    judged: Mapping[str, Judged]
-
-
-@dataclass(frozen=True)
 class Score:
-    """One model under one judge, in fractions.
+    """One model's matching accuracy under one judge, in fractions.
 
-    `gap_closed` is 0 at echo and 1 at the true change, and None if those are too close. `unscored` counts the
-    questions without a verdict: the `unanswered`, which count as wrong, and those that are `left_out`.
+    Attributes:
+        overall, by_site, by_kind, by_confidence: The accuracy on all questions, and on groups of them.
+        gap_closed: 0 at echo and 1 at the true change. None if those two are too close.
+        tokens: The mean length of a prediction.
+        cut: Questions on which the judge read only the start of the prediction.
+        unscored: Questions without a verdict: the `unanswered`, and those that are `left_out`.
+        unanswered: Questions without a prediction, which count as wrong.
     """
 
     overall: Estimate | None
@@ -82,7 +63,12 @@ class Score:
 
 @dataclass(frozen=True)
 class Lead:
-    """How far `model` is ahead of `over`, on the same questions."""
+    """How far one model's accuracy is ahead of another's, on the same questions.
+
+    Attributes:
+        judge, model, over: The judge, and the labels of the two models.
+        overall, not_links: The difference on all questions, and on those whose action was no link.
+    """
 
     judge: str
     model: str
@@ -93,14 +79,153 @@ class Lead:
 
 @dataclass(frozen=True)
 class Agreement:
-    """How often two judges chose the same state for a model's prediction, where neither called a tie."""
+    """How often two judges chose the same state for a model's prediction.
+
+    Attributes:
+        judges, model: Their labels.
+        share: Of the questions on which neither called a tie.
+    """
 
     judges: tuple[str, str]
     model: str
     share: Estimate | None
 
 
-class Tally:
+@dataclass(frozen=True)
+class Miss:
+    """A prediction that was matched to another action's outcome, though the true change was not.
+
+    Attributes:
+        model, prediction, confidence: Who predicted what.
+        site, kind, page, action, element: The question, and its kind of outcome.
+        true_change, mistaken_for: The real outcome and the chosen one, in words.
+    """
+
+    model: str
+    site: str
+    kind: str
+    page: str
+    action: str
+    element: str
+    prediction: str
+    confidence: float | None
+    true_change: str
+    mistaken_for: str
+
+
+@dataclass(frozen=True)
+class WorkedQuestion:
+    """One question in words, as a report's example.
+
+    Attributes:
+        page, action, outcome, other_outcome: The question.
+        model, prediction: Who predicted what.
+        judge, credit: Who chose, and the share of the question that the prediction earned.
+    """
+
+    page: str
+    action: str
+    model: str
+    prediction: str
+    outcome: str
+    other_outcome: str
+    judge: str
+    credit: float
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    """What `bench_match` found. The command's JSON is this record, field for field.
+
+    Attributes:
+        split, part, all_outcomes, hidden_urls: How the questions were made.
+        questions, decision_points: How many there were.
+        sites, kinds: The questions on each site, and with each kind of outcome.
+        scores: By judge, and then by model. The controls are among the models.
+        leads, agreements: Differences between models, and between judges.
+        misses, worked_question: Each model's worst misses, and one question as an example.
+        unscored: The commonest reasons for a missing verdict, with their counts.
+        usage, models: By role, what the language models cost, and which they were.
+        trained: The labels of the models that Foreclick trained.
+    """
+
+    split: Split
+    part: Part
+    all_outcomes: bool
+    hidden_urls: str | None
+    questions: int
+    decision_points: int
+    sites: dict[str, int]
+    kinds: dict[str, int]
+    scores: dict[str, dict[str, Score]]
+    leads: list[Lead]
+    agreements: list[Agreement]
+    misses: list[Miss]
+    unscored: dict[str, int]
+    usage: dict[str, Usage]
+    models: dict[str, NamedModel] = field(default_factory=dict, kw_only=True)
+    trained: list[str] = field(default_factory=list, kw_only=True)
+    worked_question: WorkedQuestion | None = field(default=None, kw_only=True)
+
+    def scored_rows(self) -> dict[str, list[str]]:
+        """By judge, the models that have a score."""
+        return {judge: [e for e in scores if scores[e].overall] for judge, scores in self.scores.items()}
+
+    def unscored_rows(self) -> list[str]:
+        """The models that were asked for and that no judge scored."""
+        scored = {model for row in self.scored_rows().values() for model in row}
+        rows = dict.fromkeys(model for scores in self.scores.values() for model in scores)
+        asked = [each for each in rows if each not in CONTROLS] or [ECHO, TRUE_CHANGE]
+        return [each for each in asked if each not in scored]
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing that was asked for has a score."""
+        rows = {model for scores in self.scores.values() for model in scores}
+        return bool(self.unscored_rows()) and rows <= {*CONTROLS, *self.unscored_rows()}
+
+
+@dataclass(frozen=True)
+class StoredPrediction:
+    """A prediction on one question. `choices` has, by judge, the keys of the states that fitted it best."""
+
+    state: str
+    move: str
+    outcome: str
+    model: str
+    text: str
+    confidence: float | None
+    choices: dict[str, list[str]]
+    fingerprint: str = ""  # Of the model's content. Empty where that is not known.
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One model's prediction for one question. A judge that failed is missing from `verdicts`."""
+
+    tokens: int | None
+    confidence: float | None
+    verdicts: Mapping[str, Verdict]
+
+    @property
+    def is_answered(self) -> bool:
+        return self.tokens is not None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One question, with each model's judged prediction."""
+
+    site: str
+    state: str
+    kind: Kind
+    answer: int
+    judged: Mapping[str, Judged]
+
+
+class MatchTally:
+    """Computes scores, leads and agreements from trials, with intervals over decision points."""
+
     def __init__(self, trials: Sequence[Trial], judges: Sequence[str]) -> None:
         self._trials, self._judges, self._models = trials, judges, list(trials[0].judged)
         self._points = np.unique([trial.state for trial in trials], return_inverse=True)[1]
@@ -194,90 +319,3 @@ def _credit(trial: Trial, model: str, judge: str) -> float:
     if not (judged := trial.judged[model]).is_answered:
         return 0.0
     return judged.verdicts[judge].credit(trial.answer) if judge in judged.verdicts else np.nan
-
-
-@dataclass(frozen=True)
-class Miss:
-    """A prediction that was matched to another action's outcome, though the true change was not."""
-
-    model: str
-    site: str
-    kind: str
-    page: str
-    action: str
-    element: str
-    prediction: str
-    confidence: float | None
-    true_change: str
-    mistaken_for: str
-
-
-@dataclass(frozen=True)
-class WorkedQuestion:
-    """One question in words, with what one model predicted and the `credit` that one judge gave it."""
-
-    page: str
-    action: str
-    model: str
-    prediction: str
-    outcome: str
-    other_outcome: str
-    judge: str
-    credit: float
-
-
-@dataclass(frozen=True)
-class MatchResult:
-    """`scores` is by judge and then by model. `unscored` counts the reasons for a missing result.
-
-    `trained` names the models that Foreclick trained.
-    """
-
-    split: Split
-    part: Part
-    all_outcomes: bool
-    hidden_urls: str | None
-    questions: int
-    decision_points: int
-    sites: dict[str, int]
-    kinds: dict[str, int]
-    scores: dict[str, dict[str, Score]]
-    leads: list[Lead]
-    agreements: list[Agreement]
-    misses: list[Miss]
-    unscored: dict[str, int]
-    usage: dict[str, Usage]
-    models: dict[str, NamedModel] = field(default_factory=dict, kw_only=True)  # By role.
-    trained: list[str] = field(default_factory=list, kw_only=True)
-    worked_question: WorkedQuestion | None = field(default=None, kw_only=True)
-
-    def scored_rows(self) -> dict[str, list[str]]:
-        """By judge, the models that have a score."""
-        return {judge: [e for e in scores if scores[e].overall] for judge, scores in self.scores.items()}
-
-    def unscored_rows(self) -> list[str]:
-        """The models that were asked for and that no judge scored."""
-        scored = {model for row in self.scored_rows().values() for model in row}
-        rows = dict.fromkeys(model for scores in self.scores.values() for model in scores)
-        asked = [each for each in rows if each not in CONTROLS] or [ECHO, TRUE_CHANGE]
-        return [each for each in asked if each not in scored]
-
-    @property
-    def is_empty(self) -> bool:
-        """Whether nothing that was asked for has a score."""
-        rows = {model for scores in self.scores.values() for model in scores}
-        return bool(self.unscored_rows()) and rows <= {*CONTROLS, *self.unscored_rows()}
-
-
-@dataclass(frozen=True)
-class StoredPrediction:
-    """A prediction on one question. `choices` has, by judge, the keys of the states that fitted it best."""
-
-    state: str
-    move: str
-    outcome: str
-    model: str
-    text: str
-    confidence: float | None
-    choices: dict[str, list[str]]
-    fingerprint: str = ""  # Of the model's content. Empty where that is not known.

@@ -1,23 +1,38 @@
 """`bench rank`: how often a ranker puts the chosen action first, with and without predicted states."""
 
 import logging
+import random
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from foreclick.core.concurrency import run_sync
+from anyio import to_thread
+
+from foreclick.agents.agent import check_ranking
+from foreclick.core.concurrency import gather, in_batches, or_unscored, sync_twin
 from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.progress import progress
 from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.core.text import digest
+from foreclick.core.types import Candidate, Context
+from foreclick.core.user_code import ask_apart
 from foreclick.datasets.splits import goal_key
-from foreclick.evaluation.labels import Name, WorldModels, cards_of, labelled, opened
+from foreclick.evaluation.labels import Name, WorldModels, label_models, open_models, read_cards
 from foreclick.evaluation.matching.metrics import ECHO, TRUE_CHANGE
-from foreclick.evaluation.ranking.evaluate import quiz
-from foreclick.evaluation.ranking.metrics import CONTROLS, NO_STATE, RankItem, RankResult, RankTally, Result
+from foreclick.evaluation.ranking.metrics import (
+    CONTROLS,
+    NO_STATE,
+    RankItem,
+    RankResult,
+    RankTally,
+    RankTrial,
+)
 from foreclick.llm.roles import Roles
 from foreclick.rankers.linear import SmallRanker
 from foreclick.rankers.linear.fit import Tuning
+from foreclick.rankers.llm import LanguageModelRanker
 from foreclick.rankers.load import open_ranker, read_ranker_card
 from foreclick.rankers.preferences import Preference
 from foreclick.rankers.preferences.load import PreferenceSet, count_seen_states, load_preferences
@@ -35,9 +50,10 @@ _MORE_GOALS = "Add more goals, try another `--seed`, or test a trained ranker wi
 
 RankPart = Literal["test", "validation", "all"]
 _Row = Sequence[Preference | Unscored]
+_AT_ONCE = 32
 
 
-def bench_rank(
+async def bench_rank_async(
     store: str | Path,
     world_models: WorldModels = (),
     *,
@@ -49,17 +65,33 @@ def bench_rank(
     model: str | None = None,
     base_url: str | None = None,
 ) -> RankResult:
-    """Score a ranker on held-out goals, with each world model's predictions and beside the controls.
+    """Measure how often a ranker puts the chosen action first, with and without predicted states.
 
-    Without `ranker`, the small one is fitted and tuned anew for each row. `store` may also be a file of
-    preferences or a Hugging Face data set id, all of which a given ranker is tested on unless `part` is set.
-    With `cluster`, trained world models that need no refitting predict on its workers.
+    It is scored on held-out goals, with each world model's predictions and beside the controls.
+
+    Args:
+        store: A store, a file of preferences or a Hugging Face data set id.
+        world_models: Folders or names. A mapping labels them, and may hold `WorldModel` objects.
+        ranker: A folder, a name or a `Ranker`. By default the small one is fitted and tuned for each row.
+        part: The goals to test on. By default "test" or, for a given ranker on a published set, "all".
+        seed: Seeds the split, the sample and the rejected actions.
+        limit: Test a seeded sample of this many preferences.
+        cluster: A Ray cluster on which trained models predict, unless they must be refitted.
+        model, base_url: The language model and its endpoint, in place of those in foreclick.toml.
+
+    Returns:
+        Each row's pairwise and best-of-N accuracy, with intervals.
+
+    Raises:
+        ForeclickError: There are too few goals, or a model was trained on what it would be tested on.
     """
-    _check_options(ranker, part, limit)
-    entries, roles = labelled(world_models, CONTROLS), Roles(model, base_url)
-    cards = cards_of(entries)
-    models = opened(entries, roles)
-    given = open_ranker(ranker, roles) if isinstance(ranker, Name) else ranker
+    if part == "all" and ranker is None:
+        raise ForeclickError("`--part all` leaves nothing to fit the small ranker on. Add `--ranker`.")
+    entries, roles = label_models(world_models, CONTROLS), Roles(model, base_url)
+    cards = read_cards(entries)
+    # Unlike asyncio's threads, anyio's are not waited for after Ctrl-C. So they only read and compute.
+    models = await to_thread.run_sync(open_models, entries, roles)
+    given = await to_thread.run_sync(open_ranker, ranker, roles) if isinstance(ranker, Name) else ranker
     roles.check_flags_are_used("Add `--ranker llm` or `--world-model prompted`")
     reads_states = not isinstance(given, SmallRanker) or given.with_states is not None
     if models and not reads_states:
@@ -67,36 +99,37 @@ def bench_rank(
             f"{ranker} never learned to read predicted states. Train it with `--world-model`."
         )
 
-    material = load_preferences(store, seed)
-    part = part or ("all" if given and not material.store else "test")
-    asked, left_out = _new_to(ranker, _held_out(material, store, part))
+    data = await to_thread.run_sync(load_preferences, store, seed)
+    part = part or ("all" if given and not data.store else "test")
+    asked, left_out = _new_to(ranker, _held_out(data, store, part))
     tested = sorted(asked, key=lambda each: digest(seed, each.context.goal, each.chosen.action))[:limit]
-    refitted = [label for label in models if material.refits(cards.get(label))]
+    refitted = [label for label in models if data.refits(cards.get(label))]
     _refuse_overlap({label: card for label, card in cards.items() if label not in refitted}, tested)
-    lessons = [] if given else _lessons(material, store)
+    training = [] if given else _training_preferences(data, store)
 
-    results: dict[str, list[Result | Unscored]] = {}
+    results: dict[str, list[RankTrial | Unscored]] = {}
     tuning: dict[str, Tuning] = {}
     folders = {label: str(entries[label]) for label in cards}
-    with predicting_on(cluster, folders) as far:
-        rows = list(_rows(material, [*lessons, *tested], models | far, refitted, reads_states))
-    for label, row in rows:
+    with predicting_on(cluster, folders) as remote:
+        rows = await _rows(data, [*training, *tested], models | remote, refitted, reads_states)
+    for label, row in rows.items():
         log.info("Scoring the row: %s", label)
-        taught, questions = row[: len(lessons)], row[len(lessons) :]
+        examples, questions = row[: len(training)], row[len(training) :]
         if given:
-            results[label] = run_sync(quiz(given, questions))
-        elif fit := _fitted(material, taught):
-            results[label], tuning[label] = run_sync(quiz(fit[0], questions)), fit[1]
+            results[label] = await _evaluate(given, questions)
+        elif fit := await to_thread.run_sync(_fitted, data, examples):
+            results[label], tuning[label] = await _evaluate(fit[0], questions), fit[1]
         else:
-            results[label] = [next(each for each in taught if isinstance(each, Unscored))] * len(tested)
+            results[label] = [next(each for each in examples if isinstance(each, Unscored))] * len(tested)
 
     items = [RankItem(each.source, goal_key(each.context.goal), len(each.rejected)) for each in tested]
     scored = {
-        label: [each if isinstance(each, Result) else None for each in row] for label, row in results.items()
+        label: [each if isinstance(each, RankTrial) else None for each in row]
+        for label, row in results.items()
     }
     failures = Counter(str(each) for row in results.values() for each in row if isinstance(each, Unscored))
-    tally = RankTally(items, scored, averages_sources=not material.store)
-    scores = tally.scores()
+    tally = RankTally(items, scored, averages_sources=not data.store)
+    scores = await to_thread.run_sync(tally.scores)
     result = RankResult(
         with_states=next((scores[label].fractions() for label in models), None),
         without_states=scores[NO_STATE].fractions(),
@@ -107,7 +140,7 @@ def bench_rank(
         verified=sum(each.verified for each in tested),
         goals=len({item.goal for item in items}),
         sources=dict(sorted(Counter(item.source for item in items).items())),
-        averages_sources=not material.store,
+        averages_sources=not data.store,
         scores=scores,
         leads=tally.leads(),
         tuning=tuning,
@@ -117,16 +150,12 @@ def bench_rank(
         usage=roles.usage(),
         models=roles.named_models(),
     )
-    if material.store:
-        _keep(material.store, result)
+    if data.store:
+        _keep(data.store, result)
     return result
 
 
-def _check_options(ranker: Name | Ranker | None, part: RankPart | None, limit: int | None) -> None:
-    if limit is not None and limit < 1:
-        raise ForeclickError(f"The limit must be at least 1, not {limit}. Leave it out to ask about all.")
-    if part == "all" and ranker is None:
-        raise ForeclickError("`--part all` leaves nothing to fit the small ranker on. Add `--ranker`.")
+bench_rank = sync_twin(bench_rank_async)
 
 
 def _name_of(ranker: Name | Ranker | None) -> str | None:
@@ -135,23 +164,23 @@ def _name_of(ranker: Name | Ranker | None) -> str | None:
     return str(ranker) if isinstance(ranker, Name) else type(ranker).__name__
 
 
-def _held_out(material: PreferenceSet, source: Name, part: RankPart) -> list[Preference]:
-    if held_out := list(material.preferences) if part == "all" else material.part(part):
+def _held_out(data: PreferenceSet, source: Name, part: RankPart) -> list[Preference]:
+    if held_out := list(data.preferences) if part == "all" else data.part(part):
         return held_out
-    raise ForeclickError(f"{_size(material, source)}, and none falls in the {part} part. {_MORE_GOALS}")
+    raise ForeclickError(f"{_size(data, source)}, and none falls in the {part} part. {_MORE_GOALS}")
 
 
-def _lessons(material: PreferenceSet, source: Name) -> list[Preference]:
-    train, validation = material.part("train"), material.part("validation")
+def _training_preferences(data: PreferenceSet, source: Name) -> list[Preference]:
+    train, validation = data.part("train"), data.part("validation")
     if not train:
-        raise ForeclickError(f"{_size(material, source)}, and none is left to fit a ranker on. {_MORE_GOALS}")
+        raise ForeclickError(f"{_size(data, source)}, and none is left to fit a ranker on. {_MORE_GOALS}")
     if not validation:
         log.warning("No goal fell to validation, so no row's ranker is tuned. Add more goals.")
     return [*train, *validation]
 
 
-def _size(material: PreferenceSet, source: Name) -> str:
-    goals = {goal_key(each.context.goal) for each in material.preferences}
+def _size(data: PreferenceSet, source: Name) -> str:
+    goals = {goal_key(each.context.goal) for each in data.preferences}
     return f"{source} has too few goals with preferences ({len(goals):,})"
 
 
@@ -176,27 +205,37 @@ def _refuse_overlap(cards: Mapping[str, WorldCard], tested: Sequence[Preference]
             )
 
 
-def _rows(
-    material: PreferenceSet,
+async def _rows(
+    data: PreferenceSet,
     preferences: list[Preference],
     models: Mapping[str, WorldModel],
     refitted: list[str],
     reads_states: bool,
-) -> Iterator[tuple[str, _Row]]:
-    yield NO_STATE, [without_predictions(each) for each in preferences]
+) -> dict[str, _Row]:
+    """By label, the preferences with what that row tells the ranker of each action's outcome."""
+    rows: dict[str, _Row] = {NO_STATE: [without_predictions(each) for each in preferences]}
     if not reads_states:
-        return
-    yield ECHO, with_predictions(Echo(), preferences)
-    out_of_fold = material.out_of_fold(preferences) if refitted else []
+        return rows
+    rows[ECHO] = await _predict(Echo(), preferences)
+    out_of_fold = await to_thread.run_sync(data.out_of_fold, preferences) if refitted else []
     for label, model in models.items():
-        yield label, out_of_fold if label in refitted else with_predictions(model, preferences)
+        rows[label] = out_of_fold if label in refitted else await _predict(model, preferences)
     if any(each.true_changes for each in preferences):
-        yield TRUE_CHANGE, [with_true_changes(each) for each in preferences]
+        rows[TRUE_CHANGE] = [with_true_changes(each) for each in preferences]
+    return rows
 
 
-def _fitted(material: PreferenceSet, lessons: _Row) -> tuple[SmallRanker, Tuning] | None:
+async def _predict(model: WorldModel, preferences: list[Preference]) -> _Row:
+    """A thread cannot be stopped, so it gets one batch at a time."""
+    row, waiting = list[Preference | Unscored](), progress(preferences, "Predicting states")
+    while batch := list(islice(waiting, _AT_ONCE)):
+        row += await to_thread.run_sync(with_predictions, model, batch)
+    return row
+
+
+def _fitted(data: PreferenceSet, training: _Row) -> tuple[SmallRanker, Tuning] | None:
     """None if the row's world model failed on every training preference."""
-    usable = PreferenceSet([each for each in lessons if isinstance(each, Preference)], material.split, None)
+    usable = PreferenceSet([each for each in training if isinstance(each, Preference)], data.split, None)
     if not (train := usable.part("train")):
         return None
     head, tuning = fit_tuned_head(train, usable.part("validation"))
@@ -208,3 +247,39 @@ def _keep(store: Path, result: RankResult) -> None:
     asked = result.ranker, result.part, result.seed, result.preferences, rows
     name = f"rank-{digest(*asked, *result.models.items())[:12]}"
     keep_result(store, name, StoredResult[None, RankResult](rank=result))
+
+
+async def _evaluate(
+    ranker: Ranker, preferences: Sequence[Preference | Unscored]
+) -> list[RankTrial | Unscored]:
+    """Put each preference to the ranker. A tie counts against the chosen action, and no failure stops it."""
+
+    async def result(each: Preference | Unscored) -> RankTrial | Unscored:
+        return each if isinstance(each, Unscored) else await or_unscored(_trial(ranker, each))
+
+    return await in_batches(result, progress(preferences, "Ranking"), _AT_ONCE)
+
+
+async def _trial(ranker: Ranker, preference: Preference) -> RankTrial:
+    context = preference.context
+    if isinstance(ranker, SmallRanker):  # It scores each candidate alone, so one list settles every pair.
+        chosen, *others = await _scores(ranker, context, preference.candidates)
+        return RankTrial(sum(chosen > other for other in others), chosen > max(others))
+
+    pairs = await gather(_scores(ranker, context, (preference.chosen, each)) for each in preference.rejected)
+    is_language_model = isinstance(ranker, LanguageModelRanker)
+    # A language model's score is its share of the verdicts. Short of all, one was wrong or unreadable.
+    won = [ours > theirs and (ours == 1 or not is_language_model) for ours, theirs in pairs]
+    if len(won) == 1 or (isinstance(ranker, LanguageModelRanker) and ranker.pairwise):
+        return RankTrial(sum(won), all(won))
+    chosen, *others = await _scores(ranker, context, preference.candidates)
+    return RankTrial(sum(won), chosen > max(others))
+
+
+async def _scores(ranker: Ranker, context: Context, candidates: Sequence[Candidate]) -> list[float]:
+    """In the order given, which the ranker never sees."""
+    chance = random.Random(f"{context.goal} {[str(each.action) for each in candidates]}")
+    order = chance.sample(range(len(candidates)), len(candidates))
+    ranking = await ask_apart("ranker", ranker.rank, context, [candidates[at] for at in order])
+    check_ranking(ranking, len(order))
+    return [score for _, score in sorted(zip(order, ranking.scores, strict=True))]

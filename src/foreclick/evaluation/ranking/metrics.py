@@ -24,7 +24,7 @@ class RankItem(NamedTuple):
     pairs: int
 
 
-class Result(NamedTuple):
+class RankTrial(NamedTuple):
     """How many of its pairs the chosen action won, and whether it came first. Chance wins fractions."""
 
     pairs_won: float
@@ -33,19 +33,37 @@ class Result(NamedTuple):
 
 @dataclass(frozen=True)
 class Accuracy:
+    """A ranker's accuracy, with intervals.
+
+    Attributes:
+        pairwise: How often the chosen action beat one rejected action.
+        best_of_n: How often it beat all of them.
+    """
+
     pairwise: Estimate | None
     best_of_n: Estimate | None
 
 
 @dataclass(frozen=True)
 class Fractions:
+    """A ranker's accuracy, as plain numbers.
+
+    Attributes:
+        pairwise, best_of_n: As in `Accuracy`.
+    """
+
     pairwise: float | None
     best_of_n: float | None
 
 
 @dataclass(frozen=True)
 class RankScore:
-    """`unscored` counts the preferences on which the world model or the ranker gave no answer."""
+    """One row of a ranking result.
+
+    Attributes:
+        overall, by_source: The accuracy on all preferences, and on those of each source.
+        unscored: Preferences on which the world model or the ranker gave no answer.
+    """
 
     overall: Accuracy
     by_source: dict[str, Accuracy]
@@ -57,7 +75,12 @@ class RankScore:
 
 @dataclass(frozen=True)
 class RankLead:
-    """A paired difference, on the same preferences."""
+    """How far one row is ahead of another, on the same preferences.
+
+    Attributes:
+        model, over: The labels of the two rows.
+        by: The difference.
+    """
 
     model: str
     over: str
@@ -66,11 +89,20 @@ class RankLead:
 
 @dataclass(frozen=True)
 class RankResult:
-    """What `bench rank` found. Its JSON is this record, field for field.
+    """What `bench_rank` found. The command's JSON is this record, field for field.
 
-    `with_states` is the first world model's row. `ranker` is None where the small one was fitted for each
-    row, with the settings in `tuning`. If `averages_sources`, each source weighs the same overall.
-    `refitted` names the memory models that were. `left_out` counts preferences whose goal the ranker knew.
+    Attributes:
+        with_states, without_states: The first world model's row, and the row without predictions.
+        ranker: Its name. None where the small one was fitted for each row, with the settings in `tuning`.
+        part, seed: Which goals were tested.
+        preferences, goals, sources: How many were tested, and the preferences of each source.
+        verified: Preferences whose rejected actions were shown to fail.
+        averages_sources: Whether each source weighs the same overall.
+        scores, leads: Each row by its label, and differences between rows.
+        tuning, refitted: The settings of each row's ranker, and the memory models that were fitted anew.
+        left_out: Preferences whose goal the ranker was trained on.
+        unscored: The commonest reasons for a missing answer, with their counts.
+        usage, models: By role, what the language models cost, and which they were.
     """
 
     with_states: Fractions | None
@@ -90,11 +122,11 @@ class RankResult:
     left_out: int
     unscored: dict[str, int]
     usage: dict[str, Usage]
-    models: dict[str, NamedModel] = field(default_factory=dict)  # By role.
+    models: dict[str, NamedModel] = field(default_factory=dict)
 
 
 class RankTally:
-    """`results` has a list for each row, in the order of `items`.
+    """Computes scores and leads from `results`, which has a list for each row in the order of `items`.
 
     None is no answer. It counts as lost, so that all rows are over the same preferences, and no model can
     choose its own. A row with no answer at all has no score.
@@ -103,15 +135,15 @@ class RankTally:
     def __init__(
         self,
         items: Sequence[RankItem],
-        results: Mapping[str, Sequence[Result | None]],
+        results: Mapping[str, Sequence[RankTrial | None]],
         averages_sources: bool,
     ) -> None:
         self._sources = np.array([item.source for item in items])
         self._goals = np.unique([item.goal for item in items], return_inverse=True)[1]
         self._pairs = np.array([item.pairs for item in items], float)
         self._averages_sources = averages_sources
-        chance = [Result(item.pairs / 2, 1 / (item.pairs + 1)) for item in items]
-        rows: dict[str, Sequence[Result | None]] = {CHANCE: chance, **results}
+        chance = [RankTrial(item.pairs / 2, 1 / (item.pairs + 1)) for item in items]
+        rows: dict[str, Sequence[RankTrial | None]] = {CHANCE: chance, **results}
         self._unanswered = {label: row.count(None) for label, row in rows.items()}
         self._rows = {
             label: np.array(

@@ -1,4 +1,4 @@
-"""`bench rank` as tables, and in a terminal."""
+"""A ranking result as tables, and in a terminal."""
 
 from collections.abc import Iterator
 

@@ -17,7 +17,7 @@ from foreclick.core.text import words
 from foreclick.core.tree import Tree
 from foreclick.core.types import Transition
 from foreclick.datasets.graph import DecisionPoint, decision_points
-from foreclick.datasets.questions import HiddenUrls, Question, hiding_urls, questions
+from foreclick.datasets.questions import HiddenUrls, Question, questions, strip_urls
 from foreclick.judges.lexical import LexicalJudge
 from foreclick.store import Edge, StoreFolder
 from foreclick.world_models.memory import Forest
@@ -67,7 +67,7 @@ def _pairs_by_transition(
     [hidden] = chance.choices(list(_URLS_HIDDEN), list(_URLS_HIDDEN.values()))
     grouped = defaultdict(list)
     for pair in questions(store, [point]):
-        shown = hiding_urls(pair, hidden)
+        shown = strip_urls(pair, hidden)
         grouped[shown.transition].append(shown)
     return grouped
 

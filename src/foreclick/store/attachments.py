@@ -1,4 +1,7 @@
-"""Screenshots are read one at a time, and never with their trajectory: they would outweigh all else in it."""
+"""What is stored with a trajectory and read apart from it: screenshots, and analyses of its failure.
+
+Screenshots are read one at a time, since they would outweigh all else in a trajectory.
+"""
 
 import hashlib
 import json
@@ -6,29 +9,32 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from foreclick.core.failure_analysis import FailureAnalysis
 from foreclick.core.types import Box, Step
 from foreclick.store.database import StoreDatabase
 
 
 class Screenshot(NamedTuple):
-    """`image` is its key. `boxes` has, by id, the elements that the step's candidates would act on."""
+    """A step's screenshot. `image` is its key, and `boxes` places the elements that candidates act on."""
 
     image: str
     boxes: Mapping[str, Box]
 
 
-def key_of(png: bytes) -> str:
+def image_key(png: bytes) -> str:
     return hashlib.sha256(png).hexdigest()[:24]
 
 
 class Screenshots:
+    """The screenshots of a store's steps. Each image is kept once."""
+
     def __init__(self, database: StoreDatabase) -> None:
         self._db = database
 
     def add(self, trajectory: int, steps: Iterable[Step]) -> None:
         for step in steps:
             if png := step.observation.screenshot:
-                image, known = key_of(png), step.observation.boxes or {}
+                image, known = image_key(png), step.observation.boxes or {}
                 targets = {each.target for each in step.actions}
                 boxes = {element: box for element, box in known.items() if element in targets}
                 self._db.add_new("images", [(image, png)])
@@ -55,3 +61,18 @@ class Screenshots:
         return next(
             (png for (png,) in self._db.query("SELECT png FROM images WHERE digest = ?", image)), None
         )
+
+
+class StoredAnalyses:
+    """What `blame` found for a store's failed episodes, once for each finisher."""
+
+    def __init__(self, db: StoreDatabase) -> None:
+        self._db = db
+
+    def add(self, trajectory: int, analysis: FailureAnalysis) -> None:
+        with self._db.writing():
+            self._db.add_new("autopsies", [(trajectory, analysis.finisher, analysis.model_dump_json())])
+
+    def of(self, trajectory: int) -> list[FailureAnalysis]:
+        rows = self._db.query("SELECT record FROM autopsies WHERE trajectory = ? ORDER BY rowid", trajectory)
+        return [FailureAnalysis.model_validate_json(record) for (record,) in rows]
