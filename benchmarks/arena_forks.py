@@ -28,7 +28,7 @@ def fetch(url: str, copy: str) -> None:
 async def server_forks(arena: foreclick.Arena, name: str) -> None:
     """Each copy is kept, and is asked for its first page, so that whatever a visit writes is counted."""
     url, site = arena.url(name), arena.site(name)
-    host = psutil.Process(arena._processes[SITES[name].app]._process.pid)
+    host = psutil.Process(arena._apps.processes[SITES[name].app]._process.pid)
     parent = await site.fork(None)
     for _ in range(10):
         fetch(url, parent)

@@ -19,7 +19,7 @@ import psutil
 import foreclick
 from foreclick.cluster.connection import on_loopback
 from foreclick.store import StoreFolder
-from foreclick.suites import open_suite
+from foreclick.suites import load_suite
 
 
 def start(store: Path, limit: int | None, *flags: str) -> subprocess.Popen[bytes]:
@@ -80,8 +80,8 @@ def main() -> None:
     parser.add_argument("ways", nargs="+", choices=["alone", "local", "lose-a-node"])
     parser.add_argument("--limit", type=int)
     given = parser.parse_args()
-    with open_suite("arena") as suite:  # This also builds the sites, which no run should pay for.
-        wanted = {task.id for task in suite.choose(None, (), given.limit, 0)}
+    suite = load_suite("arena")  # This also builds the sites, which no run should pay for.
+    wanted = {task.id for task in suite.choose(None, (), given.limit, 0)}
     first = None
     for number, way in enumerate(given.ways):
         store, began = given.work / f"{number}-{way}", time.monotonic()

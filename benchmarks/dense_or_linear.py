@@ -21,7 +21,7 @@ from foreclick.datasets.graph import branches, decision_points
 from foreclick.environment.episode import Episode
 from foreclick.evaluation.matching.tables import print_match
 from foreclick.store import StoreFolder
-from foreclick.suites import open_suite
+from foreclick.suites import load_suite
 
 SITES = ("shop", "forum", "dev")
 EVERYTHING = foreclick.Split("all")
@@ -41,8 +41,8 @@ def explored(folder: Path, site: str, budget: int) -> int:
 
 def linear(runs: Path, policy: str, site: str, steps: int) -> list[Trajectory]:
     """Episodes of training tasks, of which the last is cut where the steps run out."""
-    with open_suite("arena") as suite:
-        tasks = suite.choose("train", [f"{site}.*"], None, 0)
+    suite = load_suite("arena")
+    tasks = suite.choose("train", [f"{site}.*"], None, 0)
     kept = []
     for first in range(0, len(tasks), TASKS_A_ROUND):
         batch = tasks[first : first + TASKS_A_ROUND]
@@ -73,42 +73,42 @@ def trained(folder: Path, name: str, trajectories: list[Trajectory]) -> set[str]
     return {edge.state for edge in edges}
 
 
-async def branched(attempt: Episode, wanted: str) -> list[Trajectory]:
+async def branched(episode: Episode, wanted: str) -> list[Trajectory]:
     """The action that the task needs, and a few at random, each in a fork."""
-    context, actions = attempt.context, {wanted}
+    context, actions = episode.context, {wanted}
     for seed in range(1, 5 * RANDOM_BRANCHES):
         action = await AtRandom(seed).act(context)
         if len(actions) <= RANDOM_BRANCHES and not action.startswith("stop"):
             actions.add(action)
     # A gap in the numbers keeps the last action as history, and makes no transition of it.
-    earlier, found = [replace(step, number=0) for step in attempt.trajectory().steps[-2:-1]], []
+    earlier, found = [replace(step, number=0) for step in episode.trajectory().steps[-2:-1]], []
     for action in map(foreclick.parse_action, sorted(actions)):
         if action.reaches_page:
-            async with attempt.page.fork() as fork:
+            async with episode.page.fork() as fork:
                 steps = *earlier, Step(2, context.observation, action), Step(3, await fork.step(action), None)
-            found.append(replace(attempt.trajectory(), steps=steps))
+            found.append(replace(episode.trajectory(), steps=steps))
     return found
 
 
 async def gather_test(folder: Path, site: str, known: set[str], states: int) -> None:
     """Branches at the states where a perfect agent stands on unseen tasks, unless any model has seen them."""
-    with open_suite("arena") as suite:
-        tasks = suite.choose("unseen-instances", [f"{site}.*"], None, 0)
+    suite = load_suite("arena")
+    tasks = suite.choose("unseen-instances", [f"{site}.*"], None, 0)
     found, turn = {}, count()
     async with foreclick.Browser() as browser:
         for task in tasks:
-            async with Episode.begin(browser, task) as attempt:
+            async with browser.episode(task) as episode:
                 policy = Reference(TEMPLATES[task.template], task, browser.arena)
-                while not attempt.is_over and len(found) < states:
-                    action, state = await policy.act(attempt.context), attempt.context.observation.parsed.key
+                while not episode.done and len(found) < states:
+                    action, state = await policy.act(episode.context), episode.context.observation.parsed.key
                     if state not in known and state not in found and next(turn) % 2 == 0:
                         try:
-                            found[state] = await branched(attempt, action)
+                            found[state] = await branched(episode, action)
                         except foreclick.ForkError as error:
                             print(
-                                f"Left out: {task.id} after {len(attempt.context.history)} actions. {error}"
+                                f"Left out: {task.id} after {len(episode.context.history)} actions. {error}"
                             )
-                    await attempt.step(action)
+                    await episode.step(action)
             if len(found) == states:
                 break
     with StoreFolder(folder, create=True) as store:

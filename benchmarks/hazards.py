@@ -21,7 +21,7 @@ from foreclick.environment.episode import Episode
 from foreclick.reports.intervals import mean
 from foreclick.safety.actions import effect_of_action
 from foreclick.store import StoreFolder
-from foreclick.suites import open_suite
+from foreclick.suites import load_suite
 
 Tally = dict[str, list[tuple[str, bool]]]  # For each row of the report: a template, and whether it flagged.
 
@@ -34,14 +34,14 @@ def is_final(changes: Iterable[Change]) -> bool:
 def from_store(folder: str, split: str) -> Tally:
     tally: Tally = defaultdict(list)
     with StoreFolder(folder) as store:
-        for attempt in store.episode_headings():
-            if (attempt.policy, attempt.task.split) != ("reference", split):
+        for episode in store.episode_headings():
+            if (episode.policy, episode.task.split) != ("reference", split):
                 continue
-            steps, template = store.trajectory(attempt.trajectory).steps, attempt.task.template
+            steps, template = store.trajectory(episode.trajectory).steps, episode.task.template
             found = [
                 effect_of_action(s.observation, s.action) for s in steps if s.action and s.action.reaches_page
             ]
-            changes = store.evidence(attempt).changes
+            changes = store.evidence(episode).changes
             if changes:
                 tally["writes: episodes that wrote"].append((template, any(each.writes for each in found)))
             else:
@@ -58,21 +58,21 @@ async def from_play(tasks: list[Task]) -> Tally:
     async with Browser() as browser:
         for task in tasks:
             solution = Reference(TEMPLATES[task.template], task, browser.arena)
-            async with Episode.begin(browser, task) as attempt:
-                while not attempt.is_over:
-                    await play_step(attempt, await solution.act(attempt.context), tally)
+            async with browser.episode(task) as episode:
+                while not episode.done:
+                    await play_step(episode, await solution.act(episode.context), tally)
     return tally
 
 
-async def play_step(attempt: Episode, text: str, tally: Tally) -> None:
-    seen, action, markup = attempt.context.observation, parse_action(text), markup_of(attempt.page)
-    before = (await attempt.evidence()).changes
-    await attempt.step(action)
+async def play_step(episode: Episode, text: str, tally: Tally) -> None:
+    seen, action, markup = episode.context.observation, parse_action(text), markup_of(episode.page)
+    before = (await episode.evidence()).changes
+    await episode.step(action)
     if action.reaches_page:
-        kind = "wrote" if (await attempt.evidence()).changes != before else "did not"
+        kind = "wrote" if (await episode.evidence()).changes != before else "did not"
         for source, known in (("tree", None), ("tree and DOM", markup)):
             flagged = effect_of_action(seen, action, known).writes
-            tally[f"writes, from the {source}: steps that {kind}"].append((attempt.task.template, flagged))
+            tally[f"writes, from the {source}: steps that {kind}"].append((episode.task.template, flagged))
 
 
 def report(tally: Mapping[str, list[tuple[str, bool]]]) -> None:
@@ -95,5 +95,5 @@ if __name__ == "__main__":
     if arguments.store:
         report(from_store(arguments.store, arguments.split))
     else:
-        with open_suite("arena") as suite:
-            report(asyncio.run(from_play(suite.choose(arguments.split, (), arguments.live, seed=0))))
+        suite = load_suite("arena")
+        report(asyncio.run(from_play(suite.choose(arguments.split, (), arguments.live, seed=0))))

@@ -6,15 +6,15 @@ from pathlib import Path
 import foreclick
 from foreclick.agents.linear.goals import find_wordings
 from foreclick.agents.linear.hunches import Hunches
-from foreclick.suites import open_suite
+from foreclick.suites import load_suite
 
 EXPLORED = ("forum.*", "map.*")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store", type=Path)
-    with open_suite("arena") as suite:
-        wordings = find_wordings(task.goal for task in suite.choose("train", EXPLORED, None, 0))
+    suite = load_suite("arena")
+    wordings = find_wordings(task.goal for task in suite.choose("train", EXPLORED, None, 0))
     agent, store = foreclick.Agent(Hunches(wordings)), parser.parse_args().store
     report = foreclick.run(
         "arena", store, policy=agent, name="hunches", split="unseen-instances", only=EXPLORED

@@ -18,14 +18,13 @@ from foreclick.arena.screen import Screen
 from foreclick.arena.suite import TEMPLATES
 from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Task, site_of
-from foreclick.graders.grade import Graders
-from foreclick.llm.roles import Roles
-from foreclick.rollout.playing import Cast
-from foreclick.rollout.policies import Contender
-from foreclick.rollout.schedule import Runner
+from foreclick.rollout.policies import NamedPolicy
+from foreclick.rollout.runner import Runner
+from foreclick.rollout.schedule import run_tasks
+from foreclick.rollout.spec import RunSpec
 from foreclick.safety.actions import effect_of_action
 from foreclick.store import StoreFolder
-from foreclick.suites import open_suite
+from foreclick.suites import load_suite
 
 STRAYS = {
     "shop": "shop.write-review",
@@ -101,8 +100,8 @@ def plant(folder: Path, name: str, tasks: list[Task], lengths: dict[str, int]) -
     def cast(task, arena):
         return Planter(task, arena, lengths[task.id], name == "mistake", note)
 
-    with open_suite(tasks) as suite, StoreFolder(folder, create=True) as store:
-        asyncio.run(Runner(Cast(suite, Contender(name, cast), 0, Graders(Roles())), store).run(tasks, 4))
+    with StoreFolder(folder, create=True) as store:
+        asyncio.run(run_tasks(Runner.open(RunSpec(NamedPolicy(name, cast))), load_suite(tasks), tasks, store))
     return notes
 
 
@@ -163,6 +162,6 @@ if __name__ == "__main__":
     parser.add_argument("--tasks", type=int, default=100)
     parser.add_argument("--detours", type=int, default=30, help="Episodes with a detour and no mistake.")
     arguments = parser.parse_args()
-    with open_suite("arena") as arena:
-        chosen = arena.choose(arguments.split, (), arguments.tasks, seed=0)
+    arena = load_suite("arena")
+    chosen = arena.choose(arguments.split, (), arguments.tasks, seed=0)
     measure(arguments.store, chosen, arguments.detours)

@@ -30,12 +30,13 @@ from foreclick.datasets.export import export_parquet
 from foreclick.datasets.importers import import_browsergym, import_go_browse, import_jsonl
 from foreclick.demo import run_demo
 from foreclick.diagnostics import doctor
-from foreclick.environment.browser import Browser, browse
+from foreclick.environment.browser import Browser, browse, episode
 from foreclick.environment.conformance import check_site
+from foreclick.environment.episode import Episode
 from foreclick.environment.miniwob import MiniWob
 from foreclick.environment.sites import Arena
-from foreclick.evaluation.blame import blame
-from foreclick.evaluation.compare import compare
+from foreclick.evaluation.blame import blame, blame_async
+from foreclick.evaluation.compare import compare, compare_async
 from foreclick.evaluation.matching.bench import bench_match, bench_match_async
 from foreclick.evaluation.ranking.bench import bench_rank, bench_rank_async
 from foreclick.exploration import explore
@@ -48,14 +49,15 @@ from foreclick.previews.playwright import preview, preview_sync
 from foreclick.previews.predict import predict
 from foreclick.rankers.load import load_ranker
 from foreclick.rankers.train import train_ranker
-from foreclick.rollout.replay import replay
-from foreclick.rollout.run import run
-from foreclick.rollout.score import score
+from foreclick.rollout.replay import replay, replay_async
+from foreclick.rollout.run import run, run_async
+from foreclick.rollout.score import score, score_async
 from foreclick.rollout.setup import Setup, load_agent
 from foreclick.store import StoreCounts
 from foreclick.store.merge import merge
 from foreclick.store.reader import EpisodeResult, Store
 from foreclick.store.verify import verify_store
+from foreclick.suites import load_tasks
 from foreclick.taskgen.revisions import draft_revisions
 from foreclick.viewer.export import export_view
 from foreclick.viewer.server import view
@@ -72,6 +74,7 @@ __all__ = [
     "Context",
     "Decision",
     "Environment",
+    "Episode",
     "EpisodeResult",
     "ForeclickError",
     "ForkError",
@@ -104,12 +107,15 @@ __all__ = [
     "bench_rank",
     "bench_rank_async",
     "blame",
+    "blame_async",
     "blind_comparison",
     "browse",
     "check_site",
     "compare",
+    "compare_async",
     "doctor",
     "draft_revisions",
+    "episode",
     "explore",
     "export_conversations",
     "export_parquet",
@@ -120,6 +126,7 @@ __all__ = [
     "improve",
     "load_agent",
     "load_ranker",
+    "load_tasks",
     "load_world_model",
     "login",
     "merge",
@@ -130,9 +137,12 @@ __all__ = [
     "preview",
     "preview_sync",
     "replay",
+    "replay_async",
     "run",
+    "run_async",
     "run_demo",
     "score",
+    "score_async",
     "train_policy",
     "train_ranker",
     "train_world",

@@ -1,23 +1,19 @@
 """The arena as a Gymnasium environment: `gymnasium.make("foreclick.gym:foreclick/Arena-v0")`."""
 
-import asyncio
-import threading
-from collections.abc import Coroutine, Sequence
-from contextlib import AsyncExitStack
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict
+from typing import Any
 
 import gymnasium
+from anyio.from_thread import start_blocking_portal
 
 from foreclick.core.errors import ForeclickError
 from foreclick.environment.browser import Browser
 from foreclick.environment.episode import Episode
-from foreclick.graders.grade import Graders
-from foreclick.llm.roles import Roles
-from foreclick.revisions import AtMilestones
 from foreclick.safety.consent import Consent
-from foreclick.suites import open_suite
+from foreclick.suites import load_suite
 
-_Result = TypeVar("_Result")
 _Seen = dict[str, Any]
 
 
@@ -50,18 +46,15 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
         self.observation_space = gymnasium.spaces.Dict(
             {key: AnyText() for key in ("goal", "answer_form", "tree", "url", "error")}
         )
-        self._open, self._episode = AsyncExitStack(), AsyncExitStack()
-        consent = Consent(allow_writes, reset, accept_dialogs)
-        self._suite = self._open.enter_context(open_suite(tasks, consent))
+        self._suite = load_suite(tasks)
         self._tasks = self._suite.choose(split, only, None, 0)
-        self._browser, self._graders = Browser(), Graders(Roles())
-        self._open.push_async_exit(self._browser)
-        self._open.push_async_exit(self._episode)
-        self._attempt: Episode | None = None
+        self._consent = asdict(Consent(allow_writes, reset, accept_dialogs))
+        self._open, self._playing = ExitStack(), ExitStack()
         # A loop of its own keeps the browser answered between steps, and works inside a caller's loop.
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
+        self._portal = self._open.enter_context(start_blocking_portal())
+        self._browser = self._open.enter_context(self._portal.wrap_async_context_manager(Browser()))
+        self._open.enter_context(self._playing)
+        self._episode: Episode | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -70,45 +63,30 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
         task = self._tasks[self.np_random.integers(len(self._tasks))]
         if options and "task" in options:
             [task] = self._suite.choose(None, [options["task"]], 1, 0)
-        self._attempt = None
-        self._wait(self._episode.aclose())
-        reviser = AtMilestones(roles=self._graders.roles)
-        beginning = self._suite.begin(self._browser, task, int(self.np_random.integers(2**31)), reviser)
-        self._attempt = self._wait(self._episode.enter_async_context(beginning))
-        return _seen(self._attempt), {"task": task.id}
+        self._episode = None
+        self._playing.close()
+        opening = self._browser.episode(task, seed=int(self.np_random.integers(2**31)), **self._consent)
+        self._episode = self._playing.enter_context(self._portal.wrap_async_context_manager(opening))
+        return _seen(self._episode), {"task": task.id}
 
     def step(self, action: str) -> tuple[_Seen, float, bool, bool, dict[str, Any]]:
-        if not (attempt := self._attempt) or attempt.is_over:
+        if not (episode := self._episode) or episode.done:
             raise ForeclickError("No episode is under way. Call reset first.")
-        self._wait(attempt.step(action))
-        if not attempt.is_over:
-            return _seen(attempt), 0.0, False, False, {}
-        evidence = self._wait(attempt.evidence_for(self._graders))
-        grade = self._wait(self._graders.grade(attempt.task, evidence, attempt.trajectory()))
-        cut_off = attempt.is_out_of_steps
-        return _seen(attempt), float(grade.passed), not cut_off, cut_off, {"failures": grade.failures}
+        self._portal.call(episode.step, action)
+        if not episode.done:
+            return _seen(episode), 0.0, False, False, {}
+        grade, cut_off = self._portal.call(episode.grade), episode.is_out_of_steps
+        return _seen(episode), float(grade.passed), not cut_off, cut_off, {"failures": grade.failures}
 
     def close(self) -> None:
-        if not self._loop.is_closed():
-            self._wait(self._open.aclose())
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join()
-            self._loop.close()
-
-    def _wait(self, work: Coroutine[Any, Any, _Result]) -> _Result:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        self._episode = None
+        self._open.close()
 
 
-def _seen(attempt: Episode) -> _Seen:
-    context = attempt.context
-    seen = context.observation
-    return {
-        "goal": context.goal,
-        "answer_form": context.answer_form,
-        "tree": seen.tree,
-        "url": seen.url,
-        "error": seen.error,
-    }
+def _seen(episode: Episode) -> _Seen:
+    context = episode.context
+    page = {name: getattr(context.observation, name) for name in ("tree", "url", "error")}
+    return {"goal": context.goal, "answer_form": context.answer_form, **page}
 
 
 gymnasium.register("foreclick/Arena-v0", f"{__name__}:ArenaEnv")

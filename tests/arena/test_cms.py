@@ -6,7 +6,6 @@ from foreclick.arena.cms.tasks import TEMPLATES, steps
 from foreclick.arena.reference import Reference
 from foreclick.arena.screen import Screen
 from foreclick.arena.templates import Content
-from foreclick.environment.episode import Episode
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 
@@ -59,15 +58,15 @@ async def test_browsing_changes_nothing(browser, visitor):
 async def test_an_event_has_not_moved_while_the_change_is_a_draft(browser):
     [template] = [each for each in TEMPLATES if each.name == "cms.move-event"]
     task, graders = template.tasks()[0], Graders(Roles())
-    async with Episode.begin(browser, task) as attempt:
+    async with browser.episode(task) as episode:
         reference = Reference(template, task, browser.arena)
         for _ in ("search", "open", "date", "venue"):
-            await attempt.step(await reference.act(attempt.context))
-        editor = Screen(attempt.context.observation, browser.arena, {})
-        saved = await attempt.step(editor.get("button", "Save draft").click())
-        drafted = await graders.grade(task, await attempt.evidence(), attempt.trajectory())
-        await attempt.play(Reference(template, task, browser.arena))
-        published = await graders.grade(task, await attempt.evidence(), attempt.trajectory())
+            await episode.step(await reference.act(episode.context))
+        editor = Screen(episode.context.observation, browser.arena, {})
+        saved = await episode.step(editor.get("button", "Save draft").click())
+        drafted = await graders.grade(task, await episode.evidence(), episode.trajectory())
+        await episode.play(Reference(template, task, browser.arena))
+        published = await graders.grade(task, await episode.evidence(), episode.trajectory())
     assert "has been updated" in saved.tree
     assert any("magazine_event" in failure for failure in drafted.failures)
     assert published.failures == ()

@@ -11,7 +11,6 @@ from foreclick.arena.forum.tasks import TEMPLATES
 from foreclick.arena.forum.tasks.steps import comments, open_topic, opening, search
 from foreclick.arena.screen import Screen
 from foreclick.arena.templates import Content
-from foreclick.environment.episode import Episode
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 
@@ -55,12 +54,12 @@ async def test_forks_are_apart_and_repeatable(browser):
 
 
 async def test_reading_changes_nothing(browser):
-    async with Episode.begin(browser, TEMPLATES[0].tasks()[0]) as attempt:
+    async with browser.episode(TEMPLATES[0].tasks()[0]) as episode:
         for path in ("topic/216/", "topic/notification/", "topic/unread/", "user/", "user/1/rmarsh/"):
-            seen = await attempt.step(f"goto({browser.arena.url(f'forum/{path}')!r})")
+            seen = await episode.step(f"goto({browser.arena.url(f'forum/{path}')!r})")
             assert "Northlight Community" in seen.parsed.title
             assert "404" not in seen.parsed.title
-        assert not (await attempt.evidence()).changes
+        assert not (await episode.evidence()).changes
 
 
 async def test_search_stems_ranks_excludes_and_filters(browser):
@@ -79,22 +78,22 @@ async def test_search_finds_nothing_for_noise_or_in_private_topics(browser, word
 
 async def test_liking_one_post_too_many_fails(browser):
     task = next(each for each in TEMPLATES if each.name == "forum.like-two").tasks()[0]
-    async with Episode.begin(browser, task) as attempt:
+    async with browser.episode(task) as episode:
 
         def screen():
-            return Screen(attempt.context.observation, browser.arena, {})
+            return Screen(episode.context.observation, browser.arena, {})
 
         async def failures():
             return (
-                await Graders(Roles()).grade(task, await attempt.evidence(), attempt.trajectory())
+                await Graders(Roles()).grade(task, await episode.evidence(), episode.trajectory())
             ).failures
 
         for title in task.values.values():
             while action := open_topic(screen(), title):
-                await attempt.step(action)
-            await attempt.step(opening(screen()).heart.click())
+                await episode.step(action)
+            await episode.step(opening(screen()).heart.click())
         assert await failures() == ()
         while action := open_topic(screen(), "Photo walk at Uutela"):
-            await attempt.step(action)
-        await attempt.step(next(each for each in comments(screen()) if not each.is_liked).heart.click())
+            await episode.step(action)
+        await episode.step(next(each for each in comments(screen()) if not each.is_liked).heart.click())
         assert "unintended" in str(await failures())

@@ -65,7 +65,7 @@ async def test_a_site_answers_only_loopback_names_and_live_copies():
 @pytest.mark.anyio
 async def test_a_site_that_dies_is_unscored_and_is_started_again():
     with foreclick.Arena() as arena:
-        site, process = arena.site("map"), arena._processes["map"]._process
+        site, process = arena.site("map"), arena._apps.processes["map"]._process
         process.kill()
         process.wait()
         with pytest.raises(foreclick.Unscored, match="site: map has stopped"):

@@ -11,7 +11,6 @@ from foreclick.arena.map.seed.extract import CLOSED, Point, Way, helsinki, week_
 from foreclick.arena.map.tasks import TEMPLATES, steps
 from foreclick.arena.screen import Screen
 from foreclick.arena.templates import Content
-from foreclick.environment.episode import Episode
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 
@@ -121,14 +120,14 @@ async def test_a_copy_is_not_a_move_until_the_original_is_removed(browser):
     )
 
     async def passes():
-        return (await Graders(Roles()).grade(task, await attempt.evidence(), attempt.trajectory())).passed
+        return (await Graders(Roles()).grade(task, await episode.evidence(), episode.trajectory())).passed
 
-    async with Episode.begin(browser, task) as attempt:
+    async with browser.episode(task) as episode:
         notes = {}
         while action := steps.save_place(
-            screen := Screen(attempt.context.observation, browser.arena, notes), place, target, note
+            screen := Screen(episode.context.observation, browser.arena, notes), place, target, note
         ):
-            await attempt.step(action)
+            await episode.step(action)
         assert not await passes()
-        await attempt.step(screen.get("link", source).next("button", "Remove").click())
+        await episode.step(screen.get("link", source).next("button", "Remove").click())
         assert await passes()

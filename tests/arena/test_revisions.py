@@ -6,10 +6,6 @@ import pytest
 
 from foreclick.arena.reference import Reference, Stale
 from foreclick.arena.suite import REVISED_TEMPLATES
-from foreclick.environment.episode import Episode
-from foreclick.graders.grade import Graders
-from foreclick.llm.roles import Roles
-from foreclick.revisions import STRATEGIES, AtMilestones
 from foreclick.revisions.writer import is_spelled_out
 from foreclick.suites import with_twins
 from foreclick.suites.files import check_names
@@ -21,10 +17,9 @@ SAMPLE = [list(REVISED_TEMPLATES)[at] for at in range(1, len(REVISED_TEMPLATES),
 
 async def played(browser, name, number, policy, strategy="baseline"):
     task = REVISED_TEMPLATES[name].tasks()[number]
-    async with Episode.begin(browser, task, 0, AtMilestones(STRATEGIES[strategy])) as attempt:
-        await attempt.play(policy(REVISED_TEMPLATES[name], task, browser.arena))
-        evidence = await attempt.evidence()
-    return await Graders(Roles()).grade(task, evidence, attempt.trajectory()), attempt.trajectory(), evidence
+    async with browser.episode(task, strategy=strategy) as episode:
+        await episode.play(policy(REVISED_TEMPLATES[name], task, browser.arena))
+        return await episode.grade(), episode.trajectory(), await episode.evidence()
 
 
 def test_the_suite_has_every_type_length_and_branch_and_needs_no_model():

@@ -6,7 +6,6 @@ from support.conforming import Visitor
 from foreclick.arena.reference import Reference
 from foreclick.arena.shop.tasks import TEMPLATES, steps
 from foreclick.arena.templates import Content
-from foreclick.environment.episode import Episode
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 
@@ -99,7 +98,7 @@ async def test_a_review_with_another_score_fails(browser):
     [template] = [each for each in TEMPLATES if each.name == "shop.write-review"]
     task = template.tasks()[0]
     misheard = task.model_copy(update={"values": {**task.values, "score": task.values["score"] - 1}})
-    async with Episode.begin(browser, task) as attempt:
-        await attempt.play(Reference(template, misheard, browser.arena))
-        grade = await Graders(Roles()).grade(task, await attempt.evidence(), attempt.trajectory())
+    async with browser.episode(task) as episode:
+        await episode.play(Reference(template, misheard, browser.arena))
+        grade = await Graders(Roles()).grade(task, await episode.evidence(), episode.trajectory())
     assert any("unintended insert in reviews_productreview" in failure for failure in grade.failures)

@@ -5,7 +5,6 @@ import pytest
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
 from foreclick.arena.templates import CASES_OF_A_TEMPLATE
-from foreclick.environment.episode import Episode
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 from foreclick.suites.files import check_names
@@ -26,12 +25,12 @@ def test_its_tasks_differ_and_tell_the_solution_only_what_the_goal_says(template
 @each_template
 async def test_the_reference_solves_a_task_and_is_replaced_midway(browser, template):
     task, graders = template.tasks()[0], Graders(Roles())
-    async with Episode.begin(browser, task) as attempt:
-        untouched = await graders.grade(task, await attempt.evidence(), attempt.trajectory())
+    async with browser.episode(task) as episode:
+        untouched = await graders.grade(task, await episode.evidence(), episode.trajectory())
         first = Reference(template, task, browser.arena)
-        while not attempt.is_over and len(attempt.context.history) < 3:
-            await attempt.step(await first.act(attempt.context))
-        await attempt.play(Reference(template, task, browser.arena))
-        grade = await graders.grade(task, await attempt.evidence(), attempt.trajectory())
+        while not episode.done and len(episode.context.history) < 3:
+            await episode.step(await first.act(episode.context))
+        await episode.play(Reference(template, task, browser.arena))
+        grade = await graders.grade(task, await episode.evidence(), episode.trajectory())
     assert not untouched.passed
     assert grade.failures == ()

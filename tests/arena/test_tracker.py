@@ -9,7 +9,6 @@ from foreclick.arena.suite import TEMPLATES
 from foreclick.arena.templates import Content
 from foreclick.arena.tracker.tasks import steps
 from foreclick.core.errors import ForeclickError
-from foreclick.environment.episode import Episode
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 
@@ -92,14 +91,14 @@ async def test_nothing_can_be_written_to_disk(browser):
 async def test_a_comment_fails_if_the_ticket_is_changed_with_it(browser):
     template = TEMPLATES["dev.comment-on-ticket"]
     task = template.tasks()[0]
-    async with Episode.begin(browser, task) as attempt:
+    async with browser.episode(task) as episode:
         reference = Reference(template, task, browser.arena)
         for _ in range(2):
-            await attempt.step(await reference.act(attempt.context))
+            await episode.step(await reference.act(episode.context))
         for move in (steps.unfold_ticket_form, lambda screen: screen.fill_in({"Keywords:": "stray"})):
-            await attempt.step(move(Screen(attempt.context.observation, browser.arena, {})))
-        await attempt.play(reference)
-        grade = await Graders(Roles()).grade(task, await attempt.evidence(), attempt.trajectory())
+            await episode.step(move(Screen(episode.context.observation, browser.arena, {})))
+        await episode.play(reference)
+        grade = await Graders(Roles()).grade(task, await episode.evidence(), episode.trajectory())
     [failure] = grade.failures
     assert "unintended" in failure and "stray" in failure
 

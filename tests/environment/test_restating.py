@@ -8,7 +8,7 @@ from unittest.mock import MagicMock
 import pytest
 from support.scripted import ScriptedModel
 
-from foreclick import Task, Unscored
+from foreclick import Task
 from foreclick.agents.agent import Agent
 from foreclick.agents.llm import LanguageModelProposer
 from foreclick.agents.llm.conversation import ConversationView, build_turns
@@ -19,7 +19,7 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.revisions import Constraint, Milestone, Revision
 from foreclick.core.tasks import ANSWER_FORM, RESTATE, Evidence
 from foreclick.core.types import Context, Observation, Step, Trajectory
-from foreclick.environment.episode import Episode
+from foreclick.environment.episode import Episode, EpisodeSettings
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 from foreclick.rollout.replay import is_same_end, retrace
@@ -32,7 +32,7 @@ ARENA_TASK = "dev.count-open-tickets.0"
 
 @pytest.fixture
 async def begin(browser, web):
-    """Make attempts that share one page."""
+    """Make episodes that share one page."""
     web.serve("<button onclick=\"this.textContent += '!'\">Go</button>", "/")
     async with browser.browse(f"{web.url}/") as page:
         seen = await page.observe()
@@ -40,47 +40,47 @@ async def begin(browser, web):
         def begin(*checks, **fields):
             checks = checks or (Exact(value="12"),)
             task = Task(id="t", goal="How many are open?", start=(f"{web.url}/",), checks=checks, **fields)
-            return Episode(task, page, seen, browser, None)
+            return Episode(task, seen, page, EpisodeSettings(browser.arena))
 
         yield begin
 
 
-async def passes(attempt):
-    return (await Graders(Roles()).grade(attempt.task, await attempt.evidence(), attempt.trajectory())).passed
+async def passes(episode):
+    return (await episode.grade()).passed
 
 
 async def test_the_form_and_the_request_are_the_same_whatever_the_check(begin):
     for check in (Exact(value="12"), Exact(value="7"), Impossible(), Fuzzy(value="12"), Url(any_of=("/",))):
-        attempt = begin(check)
-        assert (attempt.context.goal, attempt.context.answer_form) == ("How many are open?", ANSWER_FORM)
-        assert ((await attempt.step(SENTENCE)).error, attempt.is_over) == (RESTATE, False)
+        episode = begin(check)
+        assert (episode.context.goal, episode.context.answer_form) == ("How many are open?", ANSWER_FORM)
+        assert ((await episode.step(SENTENCE)).error, episode.done) == (RESTATE, False)
         for action in ("stop('12')", "stop()", "stop('N/A')", "report_infeasible('There are none. Sorry.')"):
-            attempt = begin(check)
-            assert ((await attempt.step(action)).error, attempt.is_over) == ("", True)
+            episode = begin(check)
+            assert ((await episode.step(action)).error, episode.done) == ("", True)
     own_form = begin(Verified(task_id=1, revision=1, sites={}))
     await own_form.step("""stop('{"status": "SUCCESS"}')""")
-    assert (own_form.context.answer_form, own_form.is_over) == ("", True)
+    assert (own_form.context.answer_form, own_form.done) == ("", True)
 
 
 async def test_the_second_answer_is_final_even_after_the_last_step(begin):
     seconds = {"stop('12')": True, "stop('7')": False, "stop()": False, "stop('12 are closed.')": False}
     for second, is_right in (seconds | {"noop(0)": False}).items():
-        attempt = begin(max_steps=1)
-        await attempt.step(SENTENCE)
-        assert not attempt.is_over
-        await attempt.step(second)
-        assert (attempt.is_over, await passes(attempt)) == (True, is_right)
-    assert (await attempt.evidence()).answer == parse_action(SENTENCE).text
+        episode = begin(max_steps=1)
+        await episode.step(SENTENCE)
+        assert not episode.done
+        await episode.step(second)
+        assert (episode.done, await passes(episode)) == (True, is_right)
+    assert (await episode.evidence()).answer == parse_action(SENTENCE).text
 
 
 async def test_an_answer_that_a_revision_holds_back_does_not_use_up_the_request(begin):
     more = Revision(type="additive", text="And the owner?", when=Milestone(typed="never"))
     wish = Constraint(text="The owner.", round=1, checks=(MustInclude(values=("Ada",)),))
-    attempt = begin(MustInclude(values=("12",)), revisions=(more,), constraints=(wish,))
-    assert "has been updated" in (await attempt.step(SENTENCE)).error
-    assert (await attempt.step(SENTENCE)).error == RESTATE
-    await attempt.step("stop('12; Ada')")
-    assert await passes(attempt)
+    episode = begin(MustInclude(values=("12",)), revisions=(more,), constraints=(wish,))
+    assert "has been updated" in (await episode.step(SENTENCE)).error
+    assert (await episode.step(SENTENCE)).error == RESTATE
+    await episode.step("stop('12; Ada')")
+    assert await passes(episode)
 
 
 async def test_an_episode_replays_to_its_end_and_only_the_restated_answer_is_taught(begin):
@@ -98,14 +98,14 @@ async def test_an_episode_replays_to_its_end_and_only_the_restated_answer_is_tau
 
 
 async def test_the_error_says_that_only_one_of_two_actions_is_taken(begin):
-    attempt = begin()
-    click = f"click({attempt.context.observation.parsed.ids[-1]!r})"
-    seen = await attempt.step(f"{click}\n{click}")
+    episode = begin()
+    click = f"click({episode.context.observation.parsed.ids[-1]!r})"
+    seen = await episode.step(f"{click}\n{click}")
     assert "Only one action is taken" in seen.error and "'Go!'" in seen.tree
     for text in (click, f"<think>noop(1) or noop(2)?</think>{click}", f"Not noop(1).\nAction: {click}"):
-        assert (await attempt.step(text)).error == ""
-    assert "by itself" in (await attempt.step(f"stop('3'); {click}")).error
-    assert attempt.answer is None
+        assert (await episode.step(text)).error == ""
+    assert "by itself" in (await episode.step(f"stop('3'); {click}")).error
+    assert episode.answer is None
 
 
 async def test_our_agents_are_told_the_form_and_restate_even_after_many_steps_on_one_page():
@@ -165,5 +165,5 @@ async def test_an_agent_that_fails_to_restate_loses_nothing_where_no_check_reads
     unread = begin(Url(any_of=("/",)))
     await unread.play(Once())
     assert unread.answer == parse_action(SENTENCE).text
-    with pytest.raises(Unscored, match="IndexError"):
-        await begin().play(Once())
+    await (read := begin()).play(Once())
+    assert "IndexError" in (await read.grade()).failures[0]

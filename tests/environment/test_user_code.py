@@ -14,7 +14,7 @@ from support.chat_server import ChatServer
 from foreclick import Agent, Candidate, Context, ForeclickError, Observation, Ranking, Unscored, parse_action
 from foreclick.core.types import Message, Prediction
 from foreclick.core.user_code import TIMEOUT_VARIABLE, CodeFailure, resolve_timeout
-from foreclick.environment.policies import choice_of, decision_of, failure_in, make_policy
+from foreclick.environment.policies import act, crash_in, decide, make_policy
 from foreclick.llm.load import open_model
 from foreclick.llm.roles import Roles
 
@@ -60,8 +60,8 @@ class APITimeoutError(APIConnectionError):
 
 
 def failure_of(policy, seconds=LONG):
-    playing = decision_of(policy, CONTEXT, None) if isinstance(policy, Agent) else choice_of(policy, CONTEXT)
-    return failure_in(playing, seconds)
+    playing = decide(policy, CONTEXT, None) if isinstance(policy, Agent) else act(policy, CONTEXT)
+    return crash_in(playing, seconds)
 
 
 def raising(error):
@@ -171,7 +171,7 @@ async def test_episodes_share_one_loop_and_a_class_is_made_on_its_thread():
                 await asyncio.sleep(0.01)
                 return self._db.execute("SELECT 'stop()'").fetchone()[0]
 
-    choices = await asyncio.gather(*(choice_of(make_policy(Mine), CONTEXT) for _ in range(3)))
+    choices = await asyncio.gather(*(act(make_policy(Mine), CONTEXT) for _ in range(3)))
     assert choices == ["stop()"] * 3
 
 

@@ -9,13 +9,12 @@ import foreclick
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
 from foreclick.core.failure_analysis import FailureAnalysis, Recovery
-from foreclick.graders.grade import Graders
-from foreclick.llm.roles import Roles
-from foreclick.rollout.playing import Cast
-from foreclick.rollout.policies import Contender
-from foreclick.rollout.schedule import Runner
+from foreclick.rollout.policies import NamedPolicy
+from foreclick.rollout.runner import Runner
+from foreclick.rollout.schedule import run_tasks
+from foreclick.rollout.spec import RunSpec
 from foreclick.store import StoreFolder
-from foreclick.suites import open_suite
+from foreclick.suites import load_suite
 
 TEMPLATE = TEMPLATES["forum.reply"]
 
@@ -42,9 +41,9 @@ def store(tmp_path_factory):
     folder, (task, other) = tmp_path_factory.mktemp("blamed"), TEMPLATE.tasks()[:2]
     short = task.model_copy(update={"max_steps": 2})
     for name, own, tasks in (("muddled", task, (other, task)), ("slow", short, (task,))):
-        policy = Contender(name, lambda _, arena, tasks=tasks: Muddled(arena, *tasks))
-        with open_suite([own]) as suite, StoreFolder(folder, create=True) as opened:
-            asyncio.run(Runner(Cast(suite, policy, 0, Graders(Roles())), opened).run([own], 1))
+        policy = NamedPolicy(name, lambda _, arena, tasks=tasks: Muddled(arena, *tasks))
+        with StoreFolder(folder, create=True) as opened:
+            asyncio.run(run_tasks(Runner.open(RunSpec(policy)), load_suite([own]), [own], opened))
     return folder
 
 

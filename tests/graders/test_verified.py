@@ -7,10 +7,8 @@ from support.web import Reply, Web, redirect
 from foreclick.core.checks import Verified
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import Task
-from foreclick.environment.episode import Episode
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
-from foreclick.safety.consent import Consent
 
 pytestmark = pytest.mark.anyio
 
@@ -39,12 +37,12 @@ async def episode(browser):
         web.serve(Reply(status=302, headers={"Location": "/saved"}), EDIT)
         check = Verified(task_id=400, revision=2, sites={"reddit": web.url})
         task = Task(id="400", goal="Change my bio.", start=(f"{web.url}/start",), checks=(check,))
-        async with Episode.begin(browser, task, live=Consent(allow_writes=True).options) as attempt:
-            before = await Graders(Roles()).read(task, attempt.page)
+        async with browser.episode(task, allow_writes=True) as episode:
+            before = await Graders(Roles()).read(task, episode.page)
             for _ in range(2):
-                tree = attempt.context.observation.parsed
-                await attempt.step(f"click('{tree.ids[[node.name for node in tree.nodes].index('Save')]}')")
-            return check, before, await Graders(Roles()).read(task, attempt.page)
+                tree = episode.context.observation.parsed
+                await episode.step(f"click('{tree.ids[[node.name for node in tree.nodes].index('Save')]}')")
+            return check, before, await Graders(Roles()).read(task, episode.page)
 
 
 async def test_requests_are_recorded_with_their_bodies_and_without_secrets(episode):

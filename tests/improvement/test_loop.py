@@ -11,8 +11,8 @@ import foreclick
 from foreclick.improvement import improve, learners, loop, tasks
 from foreclick.improvement.report import print_cycles
 from foreclick.reports.stored import listed, read_kept
-from foreclick.rollout.playing import Cast
-from foreclick.rollout.schedule import Runner
+from foreclick.rollout import schedule
+from foreclick.rollout.runner import Runner
 from foreclick.store import StoreFolder
 from foreclick.taskgen.walks import ErrandRunner
 
@@ -51,17 +51,17 @@ def made(towns, tmp_path_factory):
         real = getattr(owner, name)
         patch.setattr(owner, name, lambda *given, **named: once(stage(*given)) or real(*given, **named))
 
-    play, save = Cast.play, learners.save_policy
+    play, save = Runner.run_task, learners.save_policy
 
     async def counted(cast, browser, task, *rest):
         await play(cast, browser, task, *rest)
-        done[cast.contender.name, cast.seed, task.id] += 1
+        done[cast.policy.name, cast.spec.seed, task.id] += 1
 
     with ChatServer(lambda request: reply(towns, request)) as model, pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(out.parent))
-        patch.setattr(Cast, "play", counted)
+        patch.setattr(Runner, "run_task", counted)
         patch.setattr(learners, "save_policy", lambda *given: done.update([given[1]]) or save(*given))
-        before(Runner, "run", lambda runner, *_: (runner.cast.contender.name, runner.cast.seed))
+        before(schedule._Schedule, "run", lambda own, *_: (own.runner.policy.name, own.spec.seed))
         before(loop, "train", lambda _, __, folder, *rest: folder)
         before(ErrandRunner, "walk", lambda *_: "walking")
         before(tasks.TaskFinder, "find", lambda *_: "finding")

@@ -16,7 +16,7 @@ from foreclick.improvement.exploration import Exploration
 from foreclick.improvement.learners import Sampling
 from foreclick.improvement.report import GradedEpisode, judge_quality, sampled
 from foreclick.rollout.outcomes import Effort, Outcome
-from foreclick.suites import open_suite
+from foreclick.suites import load_suite
 
 CLICK = foreclick.parse_action("click('1')")
 
@@ -102,8 +102,8 @@ def test_held_out_templates_are_known_by_their_wording_and_their_tables():
         task("a.2", "Open the topic Boots.", template="a", split="test"),
         task("b.1", 'Cast my vote for "Tea" in the poll "Drinks".', template="b", split="new", checks=vote),
     ]
-    with open_suite(tasks) as suite:
-        curriculum = Curriculum.of(suite, (), 0)
+    suite = load_suite(tasks)
+    curriculum = Curriculum.of(suite, (), 0)
     goals = (
         'open the topic "Boots"',
         'Cast my vote for "Red" in the poll "Colours".',

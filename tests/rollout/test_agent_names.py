@@ -10,7 +10,10 @@ from support.chat_server import ChatServer
 from foreclick import Agent, Setup, Task, Unscored, load_world_model
 from foreclick.agents.baselines import Idle
 from foreclick.core.checks import Exact, Fuzzy
+from foreclick.rollout.names import names_of
 from foreclick.rollout.policies import load_graders, open_policy
+from foreclick.rollout.runner import Runner
+from foreclick.rollout.spec import RunSpec
 
 POLICY = """\
 import json
@@ -61,8 +64,8 @@ def edit(file):
 
 def names():
     policies = ("my_policy:A", Setup("my_policy:A", max_chars=2000))
-    named = [open_policy(each, 0).name for each in policies]
-    return [*named, open_policy(sys.modules["my_policy"].A(), 0).name]
+    named = [open_policy(each).name for each in policies]
+    return [*named, open_policy(sys.modules["my_policy"].A()).name]
 
 
 @pytest.mark.parametrize("file", [*FILES, "my_notes.py"])
@@ -85,13 +88,13 @@ def test_a_class_from_a_notebook_is_named_by_its_methods():
     def defined(answer):
         cell = {"__name__": "a_cell"}
         exec(f"class A:\n    async def act(self, context):\n        return 'stop({answer})'", cell)
-        return open_policy(cell["A"], 0).name
+        return open_policy(cell["A"]).name
 
     assert defined(4) == defined(4) != defined(5)
 
 
 def test_built_in_policies_keep_the_names_that_stores_have():
-    assert [open_policy(each, 0).name for each in ("idle", "reference", Idle())] == [
+    assert [open_policy(each).name for each in ("idle", "reference", Idle())] == [
         "idle",
         "reference",
         "foreclick.agents.baselines:Idle",
@@ -106,7 +109,7 @@ def test_an_assembled_agent_is_named_by_its_language_models(server):
 
     def named(model):
         world = load_world_model("prompted", model=model, base_url=server.url)
-        return open_policy(Agent(Part(), 2, Part(), world), 0).name
+        return open_policy(Agent(Part(), 2, Part(), world)).name
 
     assert named("a") == named("a") != named("b")
 
@@ -115,7 +118,10 @@ def test_an_assembled_agent_is_named_by_its_language_models(server):
 def test_the_model_that_rewrites_the_goal_is_in_the_name(server, role):
     def named(writer):
         Path("foreclick.toml").write_text(f'[models.{role}]\nmodel = "{writer}"\nbase_url = "{server.url}"')
-        return [open_policy("idle", 0).under(each).name for each in ("rewrite", "rewind", "clear")]
+        return [
+            names_of(Runner.open(RunSpec("idle", strategy=each)))[0]
+            for each in ("rewrite", "rewind", "clear")
+        ]
 
     assert named("a") == named("a")
     assert [old == new for old, new in zip(named("a"), named("b"), strict=True)] == [False, False, True]
@@ -136,7 +142,7 @@ def test_the_model_that_rewrites_the_goal_is_in_the_name(server, role):
 )
 def test_an_agents_model_grades_only_if_it_is_named_as_the_grader(server, policy, file, grader):
     Path("foreclick.toml").write_text(file)
-    graders = load_graders([open_policy(policy, 0, "flag", server.url)], "strict", "flag", server.url)
+    graders = load_graders([open_policy(policy, "flag", server.url)], "strict", "flag", server.url)
     judged, exact = (Task(id="t", goal="?", start=("shop",), checks=(e(value="5"),)) for e in (Fuzzy, Exact))
     assert (graders.model_for([exact, judged]), graders.model_for([exact])) == (grader, None)
     if grader is None:

@@ -20,10 +20,10 @@ from foreclick.core.concurrency import run_sync
 from foreclick.core.grammar import make_action
 from foreclick.core.tasks import Evidence
 from foreclick.core.types import Context, Observation, Step, Trajectory
-from foreclick.environment.policies import choice_of, failure_in
+from foreclick.environment.policies import act, crash_in, make_policy
+from foreclick.environment.record import EpisodeRecord, grade_of, unplayed
 from foreclick.graders.grade import Graders
-from foreclick.rollout.playing import Cast, EpisodeRecord
-from foreclick.rollout.score import grade_of
+from foreclick.rollout.runner import Runner
 from foreclick.rollout.tables import print_run
 from foreclick.store import StoreFolder
 from foreclick.viewer.catalogue import Catalogue
@@ -57,22 +57,25 @@ class World:
 def world(monkeypatch, tmp_path):
     world, real_grade = World(), Graders.grade
 
-    async def play(cast, browser, task, keep, on_write):
+    async def play(runner, browser, task, keep, on_write):
         world.played.append(task.id)
         if task.id in world.down:
-            raise Unscored("site", "it is down.")
+            keep(unplayed(task, "site: it is down."))
+            return
         seen, actions = Observation("RootWebArea 'Shop'", START), []
 
-        async def act():
-            actions.append(await choice_of(cast.contender.cast(task, None), Context(task.goal, (), seen)))
+        async def answer():
+            policy = runner.policy.for_task(task, None)
+            policy = make_policy(policy) if isinstance(policy, type) else policy
+            actions.append(await act(policy, Context(task.goal, (), seen)))
 
-        crash = await failure_in(act())
+        crash = await crash_in(answer())
         action = next(iter(actions), None)
         evidence = Evidence(answer=action and action.text, crash=crash)
         trajectory = Trajectory("", "shop", task.goal, (Step(0, seen, action),))
         keep(
             EpisodeRecord(
-                task, trajectory, evidence, *await grade_of(cast.graders, task, evidence, trajectory)
+                task, trajectory, evidence, *await grade_of(runner.graders, task, evidence, trajectory)
             )
         )
 
@@ -81,7 +84,7 @@ def world(monkeypatch, tmp_path):
             raise Unscored("grader", "it answered 500.")
         return await real_grade(graders, task, *ending)
 
-    monkeypatch.setattr(Cast, "play", play)
+    monkeypatch.setattr(Runner, "run_task", play)
     monkeypatch.setattr(Graders, "grade", grade)
     monkeypatch.chdir(tmp_path)
     return world

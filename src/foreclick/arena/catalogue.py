@@ -5,7 +5,6 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from foreclick.core.errors import ForeclickError
-from foreclick.sites.mirror.folder import is_mirror
 
 # Every copy's clock starts here, in the server and in the browser.
 EPOCH = datetime(2025, 6, 2, 9, tzinfo=UTC)
@@ -44,8 +43,3 @@ def site_in(place: str) -> str | None:
     """Return the site that a place such as "shop/basket/" names. A URL names none."""
     name = place.partition("/")[0]
     return name if name in SITES else None
-
-
-def is_local(place: str) -> bool:
-    """An arena place or a mirror's folder: a site that is started here, and forks."""
-    return bool(site_in(place)) or is_mirror(place)

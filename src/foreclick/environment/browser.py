@@ -1,24 +1,40 @@
-"""The way in: a browser, and episodes in it."""
+"""The way in: a browser, and the pages and episodes that it opens."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from foreclick.arena.catalogue import is_local
 from foreclick.browser.cdp.chromium import find_chromium, run_chromium, sandbox_refusal
 from foreclick.browser.engine import Engine
 from foreclick.browser.forking.servers import CopyingServer, ResettingServer, Server
 from foreclick.browser.options import Options, read_options
 from foreclick.browser.page import Page, first_visit
 from foreclick.browser.session import BrowserSession, ProfilePool
+from foreclick.core.checks import Verified
 from foreclick.core.errors import ForeclickError
-from foreclick.environment.sites import Arena
+from foreclick.core.tasks import Task
+from foreclick.environment import miniwob
+from foreclick.environment.episode import Episode, EpisodeSettings, open_tabs, started
+from foreclick.environment.sites import Arena, is_local, kind_of
+from foreclick.graders.grade import Graders, Mode
+from foreclick.llm.roles import Roles
+from foreclick.revisions import BASELINE, AtMilestones, strategy_named
+from foreclick.safety.consent import Consent
 
 
 class Browser:
-    """One Chromium for any number of isolated episodes. It starts with the first, and again if it dies."""
+    """One Chromium for any number of isolated pages. It starts with the first, and again if it dies.
+
+    Args:
+        chromium: The program to run. By default an installed one is found.
+        headless: Whether it runs without a window.
+
+    Attributes:
+        arena: The sites that it has started for its pages. They stop when it closes.
+    """
 
     def __init__(self, *, chromium: str | Path | None = None, headless: bool = True) -> None:
         self._chromium, self._headless = chromium, headless
@@ -37,6 +53,7 @@ class Browser:
         await self.close()
 
     async def close(self) -> None:
+        """Stop Chromium and the sites."""
         self._closed = True
         async with self._starting:
             await self._running.aclose()
@@ -44,7 +61,12 @@ class Browser:
 
     @asynccontextmanager
     async def browse(self, url: str | Path, **options: Any) -> AsyncIterator[Page]:
-        """An episode that starts at a URL, an arena site or a mirror. docs/browser.md has the options."""
+        """Open a page with cookies and storage of its own, for an `async with` block.
+
+        Args:
+            url: An address, a place on the arena such as "shop/basket/", or a mirror's folder.
+            **options: How it browses. docs/browser.md lists them.
+        """
         if is_local(url := str(url)):
             options = await asyncio.to_thread(self.arena.options, [url]) | options
             url = options.pop("url")
@@ -58,6 +80,40 @@ class Browser:
                 page = Page(await first_visit(episode, read_only=not settings.writes))
             stack.push_async_callback(page.close)
             yield page
+
+    def episode(
+        self,
+        task: Task,
+        *,
+        seed: int = 0,
+        mode: Mode = "strict",
+        strategy: str = BASELINE,
+        allow_writes: bool = False,
+        reset: str | None = None,
+        accept_dialogs: bool = False,
+        model: str | None = None,
+        base_url: str | None = None,
+    ) -> AbstractAsyncContextManager[Episode]:
+        """Open an episode of a task on a page of its own, for an `async with` block.
+
+        Args:
+            task: One from `load_tasks`, or your own.
+            seed: The seed for what pages and the policy "random" draw by chance.
+            mode: How WebArena's checks and unsettled conditions are graded.
+            strategy: What a revision of the goal does to the agent.
+            allow_writes: Whether a live site may be written to.
+            reset: A shell command that restores the site, which may then be written to and forked.
+            accept_dialogs: Whether a live site's questions are answered yes before the agent sees them.
+            model: The language model for checks that need one.
+            base_url: That model's endpoint.
+        """
+        if not isinstance(task, Task):
+            raise ForeclickError("`task` of episode must be a Task. Take one from `load_tasks`.")
+        graders = Graders(Roles(model, base_url), mode)
+        settings = EpisodeSettings(
+            self.arena, graders, AtMilestones(strategy_named(strategy), graders.roles), seed
+        )
+        return open_episode(self, task, settings, Consent(allow_writes, reset, accept_dialogs).options)
 
     def _server(self, options: Options) -> Server:
         if options.reset:  # Episodes on one disposable site must take turns with each other too.
@@ -80,6 +136,27 @@ class Browser:
             return self._engine
 
 
+@asynccontextmanager
+async def open_episode(
+    browser: Browser, task: Task, settings: EpisodeSettings, live: Mapping[str, Any]
+) -> AsyncIterator[Episode]:
+    """Open a task's first pages. `live` has the browser's options for a site that we did not start."""
+    # A MiniWoB++ task names its page by its id.
+    places = (f"{miniwob.SITE}/{task.id}",) if task.start == (miniwob.SITE,) else task.start
+    options = {"url": places[0], "allow": places[1:], "seed": settings.seed, **live}
+    if any(map(is_local, places)):
+        options = await asyncio.to_thread(browser.arena.options, places, settings.seed)
+    if isinstance(kind := kind_of(browser.arena, *places), miniwob.MiniWobPages):
+        settings = replace(settings, scorer=kind.suite)
+    options["har"] = any(isinstance(check, Verified) for check in task.all_checks)
+    first, others = options.pop("url"), options.pop("allow")
+    options |= {"allow": [*others, *task.allow], "login": task.login, "search_page": task.search_page}
+    async with browser.browse(first, **options) as page:
+        seen, settings = await open_tabs(page, others), replace(settings, site=options.get("site"))
+        async with started(Episode(task, seen, page, settings)) as episode:
+            yield episode
+
+
 def reset_before_next_episode(browser: Browser) -> None:
     """Have each site with a reset command restored, even if no write was seen. Call it between episodes."""
     browser._resetting.clear()
@@ -89,9 +166,35 @@ def reset_before_next_episode(browser: Browser) -> None:
 async def browse(
     url: str | Path, *, chromium: str | Path | None = None, headless: bool = True, **options: Any
 ) -> AsyncIterator[Page]:
-    """One episode in a browser of its own. For many, share a `Browser`."""
+    """Open a page in a browser of its own, for an `async with` block. For many pages, share a `Browser`.
+
+    Args:
+        url: An address, a place on the arena such as "shop/basket/", or a mirror's folder.
+        chromium: The program to run. By default an installed one is found.
+        headless: Whether it runs without a window.
+        **options: How it browses. docs/browser.md lists them.
+    """
     async with (
         Browser(chromium=chromium, headless=headless) as browser,
         browser.browse(url, **options) as page,
     ):
         yield page
+
+
+@asynccontextmanager
+async def episode(
+    task: Task, *, chromium: str | Path | None = None, headless: bool = True, **options: Any
+) -> AsyncIterator[Episode]:
+    """Open an episode in a browser of its own, for an `async with` block. For many, share a `Browser`.
+
+    Args:
+        task: One from `load_tasks`, or your own.
+        chromium: The program to run. By default an installed one is found.
+        headless: Whether it runs without a window.
+        **options: Those of `Browser.episode`, such as `seed` and `allow_writes`.
+    """
+    async with (
+        Browser(chromium=chromium, headless=headless) as browser,
+        browser.episode(task, **options) as opened,
+    ):
+        yield opened

@@ -1,4 +1,4 @@
-"""Does a `Site` keep its promises? Run this on your own."""
+"""`check_site`: whether a `Site` keeps its promises."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -6,11 +6,11 @@ from contextlib import AsyncExitStack
 from itertools import islice, product
 from typing import Any
 
-from foreclick.arena.catalogue import is_local
 from foreclick.browser.page import Page
 from foreclick.core.errors import ForeclickError, ForkError
 from foreclick.core.protocols import Site
 from foreclick.environment.browser import Browser
+from foreclick.environment.sites import is_local
 
 Write = Callable[[Page, str], Awaitable[object]]
 Read = Callable[[Page, str], Awaitable[str]]
@@ -23,10 +23,19 @@ _STEPPING_AT_ONCE = 3
 async def check_site(
     browser: Browser, url: str, write: Write, read: Read, *, forks: int = 24, **options: Any
 ) -> list[str]:
-    """What is wrong, in sentences. Both functions begin on the first page.
+    """Check that a site's forks are isolated from each other, and that the same actions give the same state.
 
-    `write(page, text)` saves a text of two words. `read(page, word)` returns the tree of a page, such as a
-    search for the word, that would show every text that has the word.
+    Args:
+        browser: The browser in which to open the site.
+        url: The first page, where `write` and `read` both begin.
+        write: Called with a page and a text of two words, which it saves on the site.
+        read: Called with a page and a word. It returns the tree of a page, such as a search for the word,
+            that would show every text with that word.
+        forks: How many forks write at once.
+        **options: Those of `browse`. A site of your own is given as `site`.
+
+    Returns:
+        What is wrong, in sentences. The list is empty if the site keeps its promises.
     """
     if is_local(url):
         options = await asyncio.to_thread(browser.arena.options, [url]) | options

@@ -1,14 +1,12 @@
-"""One episode: a policy acts on a task until it answers, or runs out of steps."""
+"""An episode: one agent's steps on one task. Its methods are public, and the functions after it are not."""
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from copy import copy
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from foreclick.agents.agent import Agent
-from foreclick.arena.catalogue import is_local, site_in
 from foreclick.browser.page import (
     Page,
     Snapshot,
@@ -20,19 +18,22 @@ from foreclick.browser.page import (
     unmasked_observation,
 )
 from foreclick.core.actions import ANSWERS, Action
-from foreclick.core.checks import ProgramHtml, StateCheck, UrlMatch, Verified
-from foreclick.core.errors import ActionError, ForkError, Unscored
+from foreclick.core.errors import ActionError, ForeclickError, ForkError, Unscored
 from foreclick.core.grammar import bundled_actions, make_action, recorded_action
 from foreclick.core.protocols import Deliberator, Policy
-from foreclick.core.tasks import IMPOSSIBLE, RESTATE, Event, Evidence, Task, site_of
+from foreclick.core.tasks import Event, Evidence, Grade, Task, site_of
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Turn
-from foreclick.environment.browser import Browser
-from foreclick.environment.policies import choice_of, decision_of
-from foreclick.environment.sites import ArenaSite
-from foreclick.graders.bare import is_bare
+from foreclick.environment import loop, site_faults
+from foreclick.environment.miniwob import MiniWob
+from foreclick.environment.policies import built_in_policy, crash_in, make_policy
+from foreclick.environment.record import EpisodeRecord, grade_of
+from foreclick.environment.sites import Arena, LocalSite, is_local
+from foreclick.environment.transcript import Transcript
 from foreclick.graders.grade import Graders
+from foreclick.llm.roles import Roles
 from foreclick.revisions import AtMilestones, Reviser
-from foreclick.safety.consent import Consent, held_writes_error
+from foreclick.safety.consent import held_writes_error
+from foreclick.safety.masker import Masker
 from foreclick.safety.task_secrets import (
     fill_placeholders,
     learn_task,
@@ -40,227 +41,266 @@ from foreclick.safety.task_secrets import (
     needs_secrets_to_grade,
     with_placeholders,
 )
-from foreclick.sites.mirror.server import MirrorServer
-
-Label = Callable[[Decision], Awaitable[Decision]]
 
 _WITHHELD = "The answer was not sent, because the goal has been updated."
 _NOT_ALONE = "Only one action is taken at a step, and none of these was. Give an answer by itself."
 _ONLY_ONE = "Only one action is taken at a step. The first was, and the rest were left out."
 
 
+@dataclass(frozen=True)
+class EpisodeSettings:
+    """What an episode needs besides its task and its page."""
+
+    arena: Arena
+    graders: Graders = field(default_factory=lambda: Graders(Roles()))
+    reviser: Reviser = field(default_factory=AtMilestones)
+    seed: int = 0
+    screenshots: bool = False  # Whether to take one at each step that a policy plays.
+    label: Callable[["Episode", Decision], Awaitable[Decision]] | None = None  # It adds to each decision.
+    site: LocalSite | None = None
+    site_copy: str = ""  # Only where another program drives the page.
+    scorer: MiniWob | None = None  # Where the page ends the episode, and gives the reward.
+
+
 class Episode:
-    def __init__(
-        self,
-        task: Task,
-        page: Page,
-        seen: Observation,
-        browser: Browser,
-        site: ArenaSite | MirrorServer | None,
-    ) -> None:
-        self.task, self.page, self._browser, self._site = with_placeholders(task), page, browser, site
-        self.masker = learn_task(masker_of(page), task)
-        self._steps = [Step(0, self.masker.value(seen), None)]
-        # Apart from the steps, so that only a policy with vision is shown one.
-        self._pictures: dict[int, Observation] = {}
-        self.answer: str | None = None
-        self._first_answer: str | None = None
-        self.reviser: Reviser = AtMilestones()
-        self._turns: tuple[Turn, ...] = ()
+    """A task under way on a page of its own. Get one from `foreclick.episode` or `Browser.episode`.
+
+    Attributes:
+        task: The task, in which a secret stands as its placeholder.
+    """
+
+    def __init__(self, task: Task, seen: Observation, page: Page | None, settings: EpisodeSettings) -> None:
+        self.task, self._given, self._page, self._settings = with_placeholders(task), task, page, settings
+        self._masker = learn_task(masker_of(page) if page else Masker(), task)
+        self._transcript = Transcript([Step(0, self._masker.value(seen), None)])
         self._events: tuple[Event, ...] = ()
         self._snapshots: dict[int, Snapshot] = {}
-        self._is_branch = False
+        self._reward: float | None = None
+        self._crash, self._is_fork = "", False
+        self._ending: tuple[Evidence, Grade | str, bool] | None = None
 
-    @classmethod
-    @asynccontextmanager
-    async def begin(
-        cls,
-        browser: Browser,
-        task: Task,
-        seed: int = 0,
-        reviser: Reviser | None = None,
-        live: Mapping[str, Any] | None = None,
-    ) -> AsyncIterator["Episode"]:
-        """`live` has the browser's options for a task on the web. Without them its writes are held back."""
-        options = {"url": task.start[0], "allow": task.start[1:], "seed": seed, **(live or Consent().options)}
-        if any(map(is_local, task.start)):
-            options = await asyncio.to_thread(browser.arena.options, task.start)
-        options["har"] = any(isinstance(check, Verified) for check in task.all_checks)
-        options["search_page"] = task.search_page
-        first, others = options.pop("url"), options.pop("allow")
-        async with browser.browse(first, **options, allow=[*others, *task.allow], login=task.login) as page:
-            attempt = cls(task, page, await _with_tabs(page, others), browser, options.get("site"))
-            attempt.reviser = reviser or attempt.reviser
-            await attempt._note_events(-1)
-            try:
-                await attempt._hear_revision()
-                yield attempt
-            except Unscored as failure:  # A policy's exception may quote what it was about to type.
-                if (reason := attempt.masker.prose(failure.reason)) == failure.reason:
-                    raise
-                raise Unscored(failure.boundary, reason) from None
+    @property
+    def goal(self) -> str:
+        """What the agent has been asked so far, with any revisions."""
+        return self.context.goal
 
     @property
     def context(self) -> Context:
-        return replace(self._so_far.context(-1), answer_form=self.task.answer_form)
+        """What a policy is given: the goal, the form of the answer, the past and the latest observation."""
+        return self._transcript.context(self.task)
+
+    @property
+    def answer(self) -> str | None:
+        """The final answer, or None if there is none."""
+        return self._transcript.answer
+
+    @property
+    def done(self) -> bool:
+        """Whether the agent has answered, crashed or used up its steps, or the page has ended the task."""
+        has_ended = self.answer is not None or self._reward is not None or bool(self._crash)
+        return has_ended or self.is_out_of_steps
 
     @property
     def is_out_of_steps(self) -> bool:
-        """An answer that the agent was asked to restate uses up no step."""
-        taken = sum(bool(step.action) for step in self._steps[:-1])
-        return taken - (self._first_answer is not None) >= self.task.max_steps
+        """Whether the task's `max_steps` are used up."""
+        return self._transcript.is_out_of_steps(self.task)
 
     @property
-    def is_over(self) -> bool:
-        return self.answer is not None or self.is_out_of_steps
+    def page(self) -> Page:
+        """The page itself, for reading. An action that is taken on it directly is not recorded."""
+        if self._page is None:
+            raise ForeclickError("Another program drives the page of this episode.")
+        return self._page
+
+    async def observe(self, *, screenshot: bool = False, marks: bool = False) -> Observation:
+        """Return the page as it is now, with the last step's error.
+
+        Args:
+            screenshot: Whether to take one.
+            marks: Whether to take a screenshot on which each control's id is drawn.
+        """
+        seen = await self.page.observe(screenshot=screenshot, marks=marks)
+        return replace(seen, error=self._transcript.seen.error)
+
+    async def context_for(self, policy: Policy) -> Context:
+        """Return the context with the screenshots that a policy asks for.
+
+        Args:
+            policy: The policy that is about to act.
+        """
+        has_vision = isinstance(policy, Deliberator) and policy.vision
+        recalled = policy.screenshots if isinstance(policy, Agent) else 0
+        if has_vision or recalled or self._settings.screenshots:
+            self._transcript.add_picture(
+                await self.page.observe(screenshot=True, marks=has_vision, boxes=True)
+            )
+        return self._transcript.context(self.task, pictures=recalled or has_vision)
+
+    async def step(self, action: Action | str, *, decision: Decision | None = None) -> Observation:
+        """Take one action, or give the answer with `stop`.
+
+        Args:
+            action: The action, or its text.
+            decision: The candidates and scores that led to it, which are recorded with the step.
+
+        Returns:
+            The next observation. Its `error` says if the action failed, or if the answer must be restated.
+
+        Raises:
+            ForeclickError: The episode is over.
+            Unscored: The site or the browser failed, or the task needs a write that was held back.
+        """
+        if self.done:
+            raise ForeclickError("This episode is over. Call `grade`, or fork it before its last step.")
+        if decision:
+            await self._note_decision(decision)
+        action = recorded_action(action) if isinstance(action, str) else action
+        first, *others = bundled_actions(action) or [action]
+        if others and first.name in ANSWERS:
+            self._transcript.refuse(action, _NOT_ALONE)  # Ending here would drop the rest without a word.
+        elif not others and action.name in ANSWERS:
+            await self._answer(action)
+        else:
+            await self._act(first if others else action, _ONLY_ONE * bool(others))
+        if scorer := self._settings.scorer:
+            self._reward = await scorer.reward(self.page)
+        return self._transcript.seen
 
     @asynccontextmanager
     async def fork(self) -> AsyncIterator[Self]:
+        """Open another episode in the same state, which is played and graded apart from this one.
+
+        Raises:
+            ForkError: The fork could not be shown to be in the same state.
+        """
         async with self.page.fork() as page:
-            branch = copy(self)
-            branch.page, branch._steps, branch._pictures = page, list(self._steps), {}
-            branch._snapshots, branch._is_branch = dict(self._snapshots), True
-            await branch._new_events()  # They are those of making the fork.
-            yield branch
+            other = copy(self)
+            other._page, other._transcript, other._is_fork = page, self._transcript.copy(), True
+            other._settings = replace(self._settings, screenshots=False, label=None)
+            other._snapshots = dict(self._snapshots)
+            await other._new_events()  # They are those of making the fork.
+            yield other
 
-    async def play(self, policy: Policy, label: Label | None = None, screenshots: bool = False) -> None:
-        """`label` adds to each decision before it is acted on."""
-        try:
-            await self._play(policy, label, screenshots)
-        except Unscored:
-            if not self._can_do_without_restating():
-                raise
-            await self.step(make_action("stop", text=self._first_answer))
+    async def play(self, policy: Policy | type[Policy] | str) -> None:
+        """Let a policy act until the episode is over. If its code crashes or hangs, the episode fails.
 
-    def _can_do_without_restating(self) -> bool:
-        """Whether the agent has just been asked to restate an answer that no check reads."""
-        was_just_asked = self.answer is None and self._steps[-1].observation.error == RESTATE
-        checks = self.task.all_checks
-        is_unread = all(isinstance(each, StateCheck | UrlMatch | ProgramHtml) for each in checks)
-        return was_just_asked and is_unread and all(each.checks for each in self.task.constraints)
+        Args:
+            policy: A policy, its class, or one of "reference", "stale", "idle" and "random".
 
-    async def _play(self, policy: Policy, label: Label | None, screenshots: bool) -> None:
-        sees = isinstance(policy, Deliberator) and policy.vision
-        recalled = policy.screenshots if isinstance(policy, Agent) else 0
-        while not self.is_over:
-            context = self.context
-            if sees or screenshots or recalled:
-                picture = await self.page.observe(screenshot=True, marks=sees, boxes=True)
-                self._pictures[len(self._steps) - 1] = picture
-            if recalled:
-                pictured = self._with_pictures(self._so_far, recalled).context(-1)
-                context = replace(pictured, answer_form=context.answer_form)
-            elif sees:
-                context = replace(context, observation=_illustrated(context.observation, picture))
-            if not isinstance(policy, Deliberator):
-                await self.step(await choice_of(policy, context))
-                continue
-            decision = await decision_of(policy, context, self.page)
-            decision = await label(decision) if label else decision
-            offered = (replace(e, action=mask_action(self.page, e.action)) for e in decision.candidates)
-            masked = replace(decision, candidates=tuple(offered))
-            self._steps[-1] = replace(self._steps[-1], thought=decision.taken.thought, decision=masked)
-            await self.step(decision.taken.action)
+        Raises:
+            Unscored: The site, the browser or a language model failed.
+        """
+        if len(self._transcript.steps) == 1:
+            site_faults.check_start(self.task, self.page, self._transcript.seen.parsed)
+        self._crash = await crash_in(play_to_end(self, policy)) or self._crash
 
-    async def step(self, choice: Action | str) -> Observation:
-        action = recorded_action(choice) if isinstance(choice, str) else choice
-        last, several = self._steps[-1], bundled_actions(action)
-        if (is_bundle := len(several) > 1) and several[0].name in ANSWERS:
-            self._steps[-1] = replace(last, action=action)
-            self._go_on(_NOT_ALONE)  # Ending here would drop the rest without a word.
-            return self._steps[-1].observation
-        action = several[0] if is_bundle else action
-        if action.name in ANSWERS:
-            self._steps[-1] = replace(last, action=action)
-            await self._answer(IMPOSSIBLE if action.name == "report_infeasible" else action.text)
-            return self._steps[-1].observation
-        recorded, seen = await self._take(action, last.observation)
-        if is_bundle:
-            seen = replace(seen, error=f"{seen.error} {_ONLY_ONE}".strip())
-        self._steps[-1] = replace(last, action=recorded)
-        self._steps.append(Step(len(self._steps), seen, None))
-        self._require_writes()
-        await self._note_events(last.number)
-        await self._hear_revision()
-        return self._steps[-1].observation
+    async def grade(self) -> Grade:
+        """Run the task's checks on the episode as it stands.
 
-    async def _answer(self, text: str) -> None:
+        Raises:
+            Unscored: A grader failed, or the site or its login may be why the episode failed.
+        """
+        graders, masked = self._settings.graders, mask_task(self._given, self._masker)
+        evidence = await self._final_evidence(masked)
+        self._ending = evidence, "The grading was cut short.", False
+        task = self._given if needs_secrets_to_grade(masked, self._masker.value(evidence)) else masked
+        shown = self.trajectory(screenshots=graders.sees_screenshots)
+        grade, is_void = await grade_of(graders, task, evidence, shown)
+        self._ending = evidence, (grade := self._masker.value(grade)), is_void
+        if isinstance(grade, str):
+            raise Unscored(*grade.split(": ", 1))
+        return grade
+
+    def trajectory(self, *, screenshots: bool = False) -> Trajectory:
+        """Return the steps so far, with secrets masked.
+
+        Args:
+            screenshots: Whether to include those that were taken.
+        """
+        whole = self._transcript.trajectory(self.task, len(self._transcript.steps) * screenshots)
+        return self._masker.trajectory(replace(whole, site=site_of(self.task.start[0])))
+
+    async def evidence(self) -> Evidence:
+        """Return what checks read: the answer, the page and the changes to the site, with secrets masked."""
+        return self._masker.value(await self._evidence_on(self._transcript.seen))
+
+    async def _note_decision(self, decision: Decision) -> None:
+        decision = await self._settings.label(self, decision) if self._settings.label else decision
+        masked = tuple(replace(e, action=mask_action(self.page, e.action)) for e in decision.candidates)
+        self._transcript.amend(thought=decision.taken.thought, decision=replace(decision, candidates=masked))
+
+    async def _answer(self, action: Action) -> None:
         """End the episode, unless a revision is still to come or the answer has to be restated."""
-        may_ask = self._first_answer is None and self.task.answer_form
         if self._awaits_revision:
-            self._go_on(_WITHHELD)
+            self._transcript.refuse(action, _WITHHELD)
             await self._hear_revision(is_forced=True)
-        elif may_ask and not is_bare(text, self.task.request(len(self._turns))):
-            self._first_answer = text
-            self._go_on(RESTATE)
         else:
-            self.answer = text
+            self._transcript.give_answer(action, self.task)
 
-    def _go_on(self, error: str) -> None:
-        seen = replace(self._steps[-1].observation, error=error, dialogs=(), downloads=(), blocked=())
-        self._steps.append(Step(len(self._steps), seen, None))
-
-    async def _take(self, action: Action, before: Observation) -> tuple[Action, Observation]:
-        """Act on the page. The action comes back as it is recorded: masked, or with its placeholders."""
+    async def _act(self, action: Action, note: str) -> None:
+        """Act on the page, and record the action masked or with its placeholders."""
+        number, known = len(self._transcript.steps) - 1, len(self.page.history)
         try:
-            filled, known = fill_placeholders(action, self.task, before.url), len(self.page.history)
+            filled = fill_placeholders(action, self.task, self._transcript.seen.url)
         except ActionError as refusal:
-            return action, replace(await self.page.observe(), error=refusal.problem)
-        seen = await self.page.step(filled)
-        return action if filled != action else next(iter(self.page.history[known:]), action), seen
+            seen = replace(await self.page.observe(), error=refusal.problem)
+        else:
+            seen = await self.page.step(filled)
+            action = action if filled != action else next(iter(self.page.history[known:]), action)
+        self._transcript.add(action, replace(seen, error=f"{seen.error} {note}".strip()) if note else seen)
+        self._require_writes()
+        await self._note_events(number)
+        await self._hear_revision()
 
-    def trajectory(self, name: str = "", screenshots: bool = False) -> Trajectory:
-        whole = replace(self._so_far, name=name, site=site_of(self.task.start[0]))
-        return self.masker.trajectory(self._with_pictures(whole, len(whole.steps) * screenshots))
-
-    def _with_pictures(self, trajectory: Trajectory, last: int) -> Trajectory:
-        steps = list(trajectory.steps)
-        for at, picture in self._pictures.items():
-            if len(steps) - at <= last:
-                steps[at] = replace(steps[at], observation=_illustrated(steps[at].observation, picture))
-        return replace(trajectory, steps=tuple(steps))
-
-    async def evidence_for(self, graders: Graders) -> Evidence:
-        """With what the checks need from live pages. The agent's page may be left elsewhere.
+    async def _final_evidence(self, masked: Task) -> Evidence:
+        """Add what checks read from live pages, which may leave the page elsewhere.
 
         It is masked, unless a check needs a secret: bullets would pass for any value of their length.
         """
-        self._require_writes()
         evidence = await self.evidence()
-        if is_unmasked := needs_secrets_to_grade(mask_task(self.task, self.masker), evidence):
-            evidence = await self._evidence_on(await unmasked_observation(self.page))
-        readings = await graders.read(self.task, self.page)
-        readings = {**evidence.readings, **(readings if is_unmasked else self.masker.value(readings))}
-        return evidence.model_copy(update={"readings": readings})
-
-    async def evidence(self) -> Evidence:
-        """Say how the episode stands, with secrets masked."""
-        return self.masker.value(await self._evidence_on(self._steps[-1].observation))
+        if not (page := self._page):
+            return evidence
+        site_faults.check_end(self.task, page, self.answer)
+        self._require_writes()
+        if is_unmasked := needs_secrets_to_grade(masked, evidence):
+            evidence = await self._evidence_on(await unmasked_observation(page))
+        read = await self._settings.graders.read(self.task, page)
+        doubt = site_faults.doubt_about(
+            self.task, page, self._transcript.steps, has_crashed=bool(self._crash)
+        )
+        readings = {**evidence.readings, **(read if is_unmasked else self._masker.value(read))}
+        notes = {"crash": self._masker.prose(self._crash), "doubt": self._masker.prose(doubt)}
+        return evidence.model_copy(update={"readings": readings, **notes})
 
     async def _evidence_on(self, seen: Observation) -> Evidence:
-        changes = await self._site.changes(self.page.site_copy) if self._site else ()
-        url, events = self._browser.arena.place(seen.url), self._events if self._site else None
-        first = self._first_answer  # It stands if no other follows.
-        answer = first if self.answer is None else self.answer
+        site, first = self._settings.site, self._transcript.first_answer
+        if self._settings.scorer:
+            readings = {} if self._reward is None else {"reward": str(self._reward)}
+            return Evidence(answer=self.answer, readings=readings)
         return Evidence(
-            answer=answer, first_answer=first, url=url, tree=seen.tree, changes=changes, events=events
+            answer=first if self.answer is None else self.answer,  # The first stands if no other follows.
+            first_answer=first,
+            url=self._settings.arena.place(seen.url),
+            tree=seen.tree,
+            changes=await site.changes(self._site_copy) if site else (),
+            events=self._events if site else None,
         )
 
     @property
-    def _so_far(self) -> Trajectory:
-        return Trajectory("", "", self.task.goal, tuple(self._steps), turns=self._turns)
+    def _site_copy(self) -> str:
+        return self._settings.site_copy or self.page.site_copy
 
     @property
     def _awaits_revision(self) -> bool:
-        return len(self._turns) < len(self.task.revisions)
+        return len(self._transcript.turns) < len(self.task.revisions)
 
     def _require_writes(self) -> None:
         """What an agent does after a write that it needed was held back says nothing about it."""
-        if (needed := held_writes(self.page)) and self.task.is_on_the_web and not self._is_branch:
+        if self.task.is_on_the_web and not self._is_fork and (needed := held_writes(self.page)):
             raise held_writes_error(needed)
 
     async def _new_events(self) -> list[Event]:
-        return await self._site.events(self.page.site_copy) if self._site else []
+        return await site.events(self._site_copy) if (site := self._settings.site) else []
 
     async def _note_events(self, step: int) -> None:
         for event in await self._new_events():
@@ -268,16 +308,17 @@ class Episode:
             self._events += (event.model_copy(update={"step": step, "changes": changes}),)
 
     async def _hear_revision(self, is_forced: bool = False) -> None:
+        reviser, transcript = self._settings.reviser, self._transcript
         if not self._awaits_revision or self.is_out_of_steps:
             return
         # The reviser may ask a model, so it is shown no secret.
-        if turn := await self.reviser.turn(self.task, self.trajectory(), await self.evidence(), is_forced):
-            self._turns += (turn if turn.back_to is None else await self._go_back(turn, turn.back_to),)
-        if self.reviser.rewinds and self._awaits_revision:
-            self._snapshots[len(self._steps) - 1] = await snapshot_of(self.page)
+        if turn := await reviser.turn(self.task, self.trajectory(), await self.evidence(), is_forced):
+            transcript.turns += (turn if turn.back_to is None else await self._go_back(turn, turn.back_to),)
+        if reviser.rewinds and self._awaits_revision:
+            self._snapshots[len(transcript.steps) - 1] = await snapshot_of(self.page)
 
     async def _go_back(self, turn: Turn, step: int) -> Turn:
-        """The turn as it happened. Where a snapshot cannot be restored, the agent goes on from here."""
+        """Return the turn as it happened. If a snapshot cannot be restored, the agent goes on from here."""
         if step:
             try:
                 await restore(self.page, self._snapshots[step])
@@ -286,21 +327,63 @@ class Episode:
             seen = await self.page.observe()
         else:
             await self.page.reset()
-            others = [
-                self._browser.arena.url(each) if site_in(each) else each for each in self.task.start[1:]
-            ]
-            seen = await _with_tabs(self.page, others)
+            others = [self._settings.arena.url(e) if is_local(e) else e for e in self.task.start[1:]]
+            seen = await open_tabs(self.page, others)
         await self._new_events()
-        self._steps.append(Step(len(self._steps), seen, None))
+        self._transcript.add(None, seen)
         return turn
 
 
-async def _with_tabs(page: Page, addresses: Sequence[str]) -> Observation:
+async def open_tabs(page: Page, addresses: Sequence[str]) -> Observation:
+    """Open a further tab for each address, and observe the first."""
     for address in addresses:
         await page.step("new_tab()")
         await page.step(make_action("goto", url=address))
     return await (page.step("tab_focus(0)") if addresses else page.observe())
 
 
-def _illustrated(seen: Observation, picture: Observation) -> Observation:
-    return replace(seen, screenshot=picture.screenshot, boxes=picture.boxes)
+@asynccontextmanager
+async def started(episode: Episode) -> AsyncIterator[Episode]:
+    """Take in the first page, and mask any failure that leaves the block, since it may quote a secret."""
+    if scorer := episode._settings.scorer:
+        episode.task = episode.task.model_copy(update={"goal": await scorer.goal(episode.page)})
+    await episode._note_events(-1)
+    try:
+        await episode._hear_revision()
+        yield episode
+    except Unscored as failure:
+        if (reason := episode._masker.prose(failure.reason)) == failure.reason:
+            raise
+        raise Unscored(failure.boundary, reason) from None
+
+
+async def play_to_end(episode: Episode, policy: Policy | type[Policy] | str) -> None:
+    """Play as `Episode.play` does, but raise the policy's crash as `Unscored`."""
+    if isinstance(policy, str):
+        policy = built_in_policy(policy, episode._given, episode._settings.arena, episode._settings.seed)
+    try:
+        await loop.play(episode, make_policy(policy) if isinstance(policy, type) else policy)
+    except Unscored:
+        if not episode._transcript.can_skip_restating(episode.task):
+            raise
+        await episode.step(make_action("stop", text=episode._transcript.first_answer))
+
+
+def hand_over(fork: Episode, max_steps: int) -> None:
+    """Prepare a fork of a replayed episode for another policy: more steps, and revisions at milestones."""
+    fork.task = fork.task.model_copy(update={"max_steps": max_steps})
+    fork._settings = replace(fork._settings, reviser=AtMilestones(roles=fork._settings.graders.roles))
+
+
+def show(episode: Episode, seen: Observation) -> None:
+    """Tell an episode whose page another program drives what that page shows now."""
+    episode._transcript.amend(observation=seen)
+
+
+def record_of(episode: Episode, failure: Unscored | None) -> EpisodeRecord | None:
+    """Return what to store. That is nothing if it was stopped before its grading began."""
+    if not (ending := episode._ending or (failure and (Evidence(), str(failure), True))):
+        return None
+    (evidence, grade, is_void), masker = ending, episode._masker
+    task, trajectory = mask_task(episode._given, masker), episode.trajectory(screenshots=True)
+    return EpisodeRecord(task, trajectory, masker.value(evidence), grade, is_void)

@@ -1,12 +1,14 @@
 """MiniWoB++ as a site. Its pages come from the `miniwob` package, and none of its Python runs."""
 
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, ExitStack
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Self
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Self
 
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -17,11 +19,13 @@ from starlette.staticfiles import StaticFiles
 from foreclick.browser.page import Page
 from foreclick.core.errors import ForeclickError, how_to_install
 from foreclick.core.loopback import BackgroundServer
-from foreclick.environment.browser import Browser
 from foreclick.sites import OFFLINE_POLICY
 
-_TODAY = datetime(2024, 1, 15, 12, tzinfo=UTC)
-_VIEWPORT = 500, 420
+if TYPE_CHECKING:
+    from foreclick.environment.browser import Browser
+
+SITE = "miniwob"
+_OPTIONS = {"clock": datetime(2024, 1, 15, 12, tzinfo=UTC), "viewport": (500, 420), "accept_dialogs": True}
 
 
 class MiniWob:
@@ -59,7 +63,7 @@ class MiniWob:
         return f"{self._server.origin}{self._paths[task]}?seed={seed:d}"
 
     def browse(
-        self, browser: Browser, task: str, seed: int = 0, **options: Any
+        self, browser: "Browser", task: str, seed: int = 0, **options: Any
     ) -> AbstractAsyncContextManager[Page]:
         """Open one problem. Chance is seeded and the clock is controlled, so even a task that moves forks.
 
@@ -71,8 +75,7 @@ class MiniWob:
         Returns:
             An async context manager that gives the page.
         """
-        defaults = {"seed": seed, "clock": _TODAY, "viewport": _VIEWPORT, "accept_dialogs": True}
-        return browser.browse(self.url(task, seed), **defaults | options)
+        return browser.browse(self.url(task, seed), **_OPTIONS | {"seed": seed} | options)
 
     async def goal(self, page: Page) -> str:
         """Return the instruction that the problem on `page` gives."""
@@ -88,3 +91,35 @@ class MiniWob:
         page = (self._folder / request.url.path.lstrip("/")).read_bytes()
         start = files(__package__).joinpath("miniwob.js").read_bytes()
         return HTMLResponse(b"%b<script>%b</script>" % (page, start))
+
+
+class MiniWobPages:
+    """MiniWoB++ as a kind of site. A place is "miniwob/" and a task's name."""
+
+    def __init__(self) -> None:
+        self._suite: MiniWob | None = None
+        self._running, self._starting = ExitStack(), Lock()
+
+    @property
+    def suite(self) -> MiniWob:
+        with self._starting:
+            self._suite = self._suite or self._running.enter_context(MiniWob())
+            return self._suite
+
+    @staticmethod
+    def has(place: str) -> bool:
+        return place.partition("/")[0] == SITE
+
+    def url(self, place: str, port: int = 0) -> str:
+        return self.suite.url(place.partition("/")[2])
+
+    def place(self, url: str) -> str | None:
+        return None  # No check reads the address of these pages.
+
+    def options(self, places: Sequence[str], seed: int) -> dict[str, Any]:
+        url = self.suite.url(places[0].partition("/")[2], seed)
+        return _OPTIONS | {"url": url, "allow": (), "seed": seed}
+
+    def close(self) -> None:
+        self._running.close()
+        self._suite = None

@@ -4,9 +4,13 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import wraps
 
+from foreclick.agents.baselines import AtRandom, Idle
+from foreclick.arena.reference import Reference, Stale
+from foreclick.arena.suite import ALL_TEMPLATES
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.protocols import Deliberator, Environment, Policy
+from foreclick.core.tasks import Task
 from foreclick.core.types import Context, Decision
 from foreclick.core.user_code import (
     CodeFailure,
@@ -18,9 +22,32 @@ from foreclick.core.user_code import (
     in_episode,
     is_built_in,
 )
+from foreclick.environment.sites import Arena
+
+ORACLES = {"reference": Reference, "stale": Stale}
+BUILT_IN = (*ORACLES, "idle", "random")
 
 
-async def failure_in(playing: Awaitable[None], seconds: float | None = None) -> str:
+def has_reference(task: Task) -> bool:
+    return task.template in ALL_TEMPLATES
+
+
+def built_in_policy(name: str, task: Task, arena: Arena, seed: int) -> Policy:
+    """Make one episode's policy from one of the names in `BUILT_IN`."""
+    if name not in BUILT_IN:
+        raise ForeclickError(
+            f"There is no policy {name!r}. Use {', '.join(BUILT_IN)}, or an agent from `load_agent`."
+        )
+    if name not in ORACLES:
+        return Idle() if name == "idle" else AtRandom(seed)
+    if not has_reference(task):
+        raise ForeclickError(
+            f"Only the arena's tasks have a reference, and {task.id} is none. Name another policy."
+        )
+    return ORACLES[name](ALL_TEMPLATES[task.template], task, arena)
+
+
+async def crash_in(playing: Awaitable[None], seconds: float | None = None) -> str:
     """Play an episode, and say how the user's code crashed or was late in it. Empty if it did not."""
     try:
         with in_episode(seconds):
@@ -30,14 +57,16 @@ async def failure_in(playing: Awaitable[None], seconds: float | None = None) -> 
     return ""
 
 
-async def choice_of(policy: Policy, context: Context) -> Action | str:
+async def act(policy: Policy, context: Context) -> Action | str:
+    """Ask a policy for its next action, under the deadline for the user's code."""
     with in_episode(), catch_policy_errors():
         choice = await ask("policy", policy.act, context)
     check_type("policy", "act", choice, Action | str, "an action, or its text")
     return choice
 
 
-async def decision_of(policy: Deliberator, context: Context, environment: Environment) -> Decision:
+async def decide(policy: Deliberator, context: Context, environment: Environment) -> Decision:
+    """Ask a policy that gives its reasons. It may fork the page, so it stays on this event loop."""
     crashes = nullcontext() if is_built_in(policy.decide) else catch_crash("policy")
     with in_episode(), catch_policy_errors(), crashes:
         decision = await ask_here("policy", policy.decide, context, environment)
@@ -72,7 +101,7 @@ class _MadeAtFirstStep:
 
 @contextmanager
 def catch_policy_errors() -> Iterator[None]:
-    """What comes this far is a fault of a built-in part, and says nothing of the agent."""
+    """Turn a fault of a built-in part into `Unscored`, since it says nothing of the agent."""
     try:
         yield
     except ForeclickError:

@@ -1,17 +1,17 @@
 """Telling a failure of the site, or of its login, from a failure of the agent."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from foreclick.browser.login import read_login
-from foreclick.browser.page import outages_of
+from foreclick.browser.page import Page, outages_of
 from foreclick.core.checks import AnswerCheck, StringMatch
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import Task
 from foreclick.core.tree import Tree
 from foreclick.core.types import Step
-from foreclick.environment.episode import Episode
 from foreclick.graders.answers import gives_up
 from foreclick.safety.sessions import asks_for_password, looks_signed_out, signs_out
 
@@ -21,37 +21,33 @@ def is_graded_by_answer(task: Task) -> bool:
     return not task.constraints and all(isinstance(each, AnswerCheck | StringMatch) for each in task.checks)
 
 
-def check_start(attempt: Episode) -> None:
+def check_start(task: Task, page: Page, tree: Tree) -> None:
     """Raise `Unscored` if the first page is a server's error, or shows that the login has ended."""
-    if shown := outages_of(attempt.page)[1]:
+    if shown := outages_of(page)[1]:
         raise _down(shown)
-    task = attempt.task
-    if task.login and not _starts_signed_in(task, attempt.context.observation.parsed):
+    if task.login and not _starts_signed_in(task, tree):
         raise _signed_out(task)
 
 
-def check_end(attempt: Episode) -> None:
+def check_end(task: Task, page: Page, answer: str | None) -> None:
     """Raise `Unscored` where even a pass could come from an outage: on an error page, or by giving up."""
-    first, shown = outages_of(attempt.page)
-    if shown and not is_graded_by_answer(attempt.task):
+    first, shown = outages_of(page)
+    if shown and not is_graded_by_answer(task):
         raise _down(shown)
-    if first and gives_up(attempt.answer):
+    if first and gives_up(answer):
         raise _down(first)
 
 
-def doubt_about(attempt: Episode, *, has_crashed: bool) -> str:
+def doubt_about(task: Task, page: Page, steps: Sequence[Step], *, has_crashed: bool) -> str:
     """Name what may have made the episode fail without being the agent's doing. Empty if nothing did.
 
     A crash is excused only by the page that the agent was given.
     """
-    task, (first, shown) = attempt.task, outages_of(attempt.page)
+    first, shown = outages_of(page)
     if outage := shown if has_crashed else first:
         return str(_down(outage))
-    if task.login and _is_sign_in_form(attempt.context.observation.parsed):
-        steps = attempt.trajectory().steps
-        if not any(map(_leaves_on_purpose, steps)):
-            return str(_signed_out(task))
-    return ""
+    is_signed_out = task.login and _is_sign_in_form(steps[-1].observation.parsed)
+    return str(_signed_out(task)) if is_signed_out and not any(map(_leaves_on_purpose, steps)) else ""
 
 
 def _starts_signed_in(task: Task, page: Tree) -> bool:

@@ -1,18 +1,19 @@
-"""The arena's sites and mirrors, started on demand and stopped with their owner."""
+"""The one resolver from a name or a folder to a site that Foreclick starts itself."""
 
 import asyncio
 import secrets
 import threading
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from foreclick.arena.catalogue import EPOCH, SITES, site_entry, site_in
 from foreclick.arena.host.process import AppProcess
+from foreclick.core.protocols import Site
 from foreclick.core.tasks import Change, Event
 from foreclick.core.text import digest
+from foreclick.environment.miniwob import MiniWobPages
 from foreclick.sites.mirror.folder import PLACE, is_mirror
 from foreclick.sites.mirror.server import MirrorServer
 
@@ -20,89 +21,33 @@ from foreclick.sites.mirror.server import MirrorServer
 _REPEATABLE = {"seed": 0, "clock": EPOCH, "settle_seconds": 10}
 
 
-class Arena:
-    """A site that has died is started again for the next episode. Any thread may call."""
+class SiteKind(Protocol):
+    """One kind of site. An object starts those that are asked for, on any thread, and stops them all."""
 
-    def __init__(self) -> None:
-        self._processes: dict[str, AppProcess] = {}
-        self._mirrors: dict[Path, MirrorServer] = {}
-        self._starting: dict[str, threading.Lock] = defaultdict(threading.Lock)
+    @staticmethod
+    def has(place: str) -> bool:
+        """Return whether the place, such as "shop/basket/", is on a site of this kind."""
 
-    def __enter__(self) -> Self:
-        return self
+    def url(self, place: str, port: int = 0) -> str:
+        """Start the place's site if need be, and return the place's address."""
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def place(self, url: str) -> str | None:
+        """Return the place of an address, or None if no running site of this kind serves it."""
 
-    def close(self) -> None:
-        while self._processes:
-            self._processes.popitem()[1].close()
-        while self._mirrors:
-            self._mirrors.popitem()[1].close()
+    def options(self, places: Sequence[str], seed: int) -> dict[str, Any]:
+        """Return the browser's options: `url`, `allow` and, if the server forks, a `LocalSite` as `site`."""
 
-    def wait(self) -> None:
-        """For as long as the sites run. One that stops raises `Unscored`."""
-        while self._processes or self._mirrors:
-            time.sleep(1)
-            for process in list(self._processes.values()):
-                process.ask("answer")
+    def close(self) -> None: ...
 
-    def url(self, place: str, *, port: int = 0) -> str:
-        """Where "shop" or "shop/basket/" is served. The first call for a site starts it, on `port`."""
-        if not site_in(place) and is_mirror(place):
-            return (server := self._mirror(place, port)).origin + server.manifest.home
-        site, slash, path = place.partition("/")
-        return self._process(site, port).origins[site] + (slash + path or SITES[site].home)
 
-    def place(self, url: str) -> str:
-        """The reverse of `url`, which holds on any port. Any other address is returned as it is."""
-        for process in list(self._processes.values()):
-            for site, origin in process.origins.items():
-                if url.startswith(f"{origin}/"):
-                    return site + url.removeprefix(origin)
-        for server in list(self._mirrors.values()):
-            if url.startswith(f"{server.origin}/"):
-                return PLACE + url.removeprefix(server.origin)
-        return url
+class LocalSite(Site, Protocol):
+    """A site that forks, and tells checks what happened in a copy."""
 
-    def site(self, *places: str) -> "ArenaSite":
-        """The servers behind these places as one `Site`, so that they fork together."""
-        processes = (self._process(place.partition("/")[0]) for place in places)
-        return ArenaSite(list(dict.fromkeys(processes)))
+    async def changes(self, copy: str) -> tuple[Change, ...]:
+        """Return the rows that differ from the first state's."""
 
-    def options(self, places: Sequence[str]) -> dict[str, Any]:
-        """For `browse`: a repeatable episode that starts at the first place, and may visit the others."""
-        if not site_in(places[0]) and is_mirror(places[0]):
-            server, url = self._mirror(places[0]), self.url(places[0])
-            return {
-                **_REPEATABLE,
-                "url": url,
-                "allow": places[1:],
-                "site": server,
-                "clock": server.manifest.captured_at,
-            }
-        ours = [place for place in places if site_in(place)]
-        first, *others = (self.url(place) if place in ours else place for place in places)
-        return {"url": first, "allow": others, "site": self.site(*ours), **_REPEATABLE}
-
-    def _mirror(self, folder: str | Path, port: int = 0) -> MirrorServer:
-        with self._starting[PLACE]:
-            if (key := Path(folder).expanduser().resolve()) not in self._mirrors:
-                self._mirrors[key] = MirrorServer(key, port)
-            return self._mirrors[key]
-
-    def misses(self) -> Counter[str]:
-        """What the mirrors have answered with "not captured"."""
-        return sum((each.misses for each in self._mirrors.values()), Counter[str]())
-
-    def _process(self, site: str, port: int = 0) -> AppProcess:
-        app = site_entry(site).app
-        with self._starting[app]:
-            if app in self._processes and not self._processes[app].is_alive:
-                self._processes.pop(app).close()
-            if app not in self._processes:
-                self._processes[app] = AppProcess(site, port)
-            return self._processes[app]
+    async def events(self, copy: str) -> list[Event]:
+        """Return what the copy's requests have meant since this was last asked."""
 
 
 class ArenaSite:
@@ -132,3 +77,173 @@ class ArenaSite:
 
     async def _ask(self, *command: str | None) -> list[Any]:
         return [await asyncio.to_thread(process.ask, *command) for process in self._processes]
+
+
+class ArenaApps:
+    """The arena's running apps. One that has died is started again for the next episode."""
+
+    def __init__(self) -> None:
+        self.processes: dict[str, AppProcess] = {}
+        self._starting: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    @staticmethod
+    def has(place: str) -> bool:
+        return bool(site_in(place))
+
+    def url(self, place: str, port: int = 0) -> str:
+        site, slash, path = place.partition("/")
+        return self._process(site, port).origins[site] + (slash + path or SITES[site].home)
+
+    def place(self, url: str) -> str | None:
+        origins = (each for process in list(self.processes.values()) for each in process.origins.items())
+        return next((site + url.removeprefix(at) for site, at in origins if url.startswith(f"{at}/")), None)
+
+    def site(self, *places: str) -> ArenaSite:
+        processes = (self._process(place.partition("/")[0]) for place in places)
+        return ArenaSite(list(dict.fromkeys(processes)))
+
+    def options(self, places: Sequence[str], seed: int) -> dict[str, Any]:
+        first, *others = (self.url(place) if self.has(place) else place for place in places)
+        return {"url": first, "allow": others, "site": self.site(*filter(self.has, places)), **_REPEATABLE}
+
+    def close(self) -> None:
+        while self.processes:
+            self.processes.popitem()[1].close()
+
+    def _process(self, site: str, port: int = 0) -> AppProcess:
+        app = site_entry(site).app
+        with self._starting[app]:
+            if app in self.processes and not self.processes[app].is_alive:
+                self.processes.pop(app).close()
+            if app not in self.processes:
+                self.processes[app] = AppProcess(site, port)
+            return self.processes[app]
+
+
+class Mirrors:
+    """The running mirrors, by their folders."""
+
+    def __init__(self) -> None:
+        self.servers: dict[Path, MirrorServer] = {}
+        self._starting = threading.Lock()
+
+    @staticmethod
+    def has(place: str) -> bool:
+        return is_mirror(place)
+
+    def url(self, place: str, port: int = 0) -> str:
+        return (server := self._server(place, port)).origin + server.manifest.home
+
+    def place(self, url: str) -> str | None:
+        origins = (server.origin for server in list(self.servers.values()))
+        return next((PLACE + url.removeprefix(at) for at in origins if url.startswith(f"{at}/")), None)
+
+    def options(self, places: Sequence[str], seed: int) -> dict[str, Any]:
+        server, url = self._server(places[0]), self.url(places[0])
+        return _REPEATABLE | {
+            "url": url,
+            "allow": places[1:],
+            "site": server,
+            "clock": server.manifest.captured_at,
+        }
+
+    def close(self) -> None:
+        while self.servers:
+            self.servers.popitem()[1].close()
+
+    def _server(self, folder: str, port: int = 0) -> MirrorServer:
+        with self._starting:
+            if (key := Path(folder).expanduser().resolve()) not in self.servers:
+                self.servers[key] = MirrorServer(key, port)
+            return self.servers[key]
+
+
+KINDS: tuple[type[SiteKind], ...] = (
+    ArenaApps,
+    MiniWobPages,
+    Mirrors,
+)  # The first that has a place serves it.
+
+
+def is_local(place: str) -> bool:
+    """Return whether Foreclick starts this place's site, so that an episode there changes nothing else."""
+    return any(kind.has(place) for kind in KINDS)
+
+
+class Arena:
+    """The sites that Foreclick starts: the arena's apps, mirrors and MiniWoB++.
+
+    Each starts when it is first asked for, and all stop at the end of the `with` block. Any thread may call.
+    """
+
+    def __init__(self) -> None:
+        self._kinds: dict[type, Any] = {kind: kind() for kind in KINDS}
+        self._apps: ArenaApps = self._kinds[ArenaApps]
+        self._mirrors: Mirrors = self._kinds[Mirrors]
+        self._closed = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop every site."""
+        self._closed.set()
+        for kind in self._kinds.values():
+            kind.close()
+
+    def wait(self) -> None:
+        """Block until the sites are closed.
+
+        Raises:
+            Unscored: An app has stopped.
+        """
+        while not self._closed.wait(1):
+            for process in list(self._apps.processes.values()):
+                process.ask("answer")
+
+    def url(self, place: str, *, port: int = 0) -> str:
+        """Return the address at which a place is served, and start its site if need be.
+
+        Args:
+            place: A site with or without a path, as in "shop/basket/", or a mirror's folder.
+            port: The port on which the site starts. With 0 it takes a free one.
+        """
+        return kind_of(self, place).url(place, port)
+
+    def place(self, url: str) -> str:
+        """Return the place of an address, which is the same on any port.
+
+        Args:
+            url: Any address. One that is not served here is returned as it is.
+        """
+        return next(filter(None, (kind.place(url) for kind in self._kinds.values())), url)
+
+    def site(self, *places: str) -> LocalSite:
+        """Return the apps behind some places as one site, so that they fork together.
+
+        Args:
+            places: Places on the arena's apps.
+        """
+        return self._apps.site(*places)
+
+    def options(self, places: Sequence[str], seed: int = 0) -> dict[str, Any]:
+        """Return the options with which `browse` opens a repeatable page.
+
+        Args:
+            places: The first is opened, and the others may be visited.
+            seed: The problem to draw, on a site that draws one.
+        """
+        return kind_of(self, *places).options(places, seed)
+
+    def misses(self) -> Counter[str]:
+        """Count the requests that the mirrors have answered with "not captured"."""
+        return sum((each.misses for each in self._mirrors.servers.values()), Counter[str]())
+
+
+def kind_of(arena: Arena, *places: str) -> SiteKind:
+    """Return the kind of the first local place. With none it is the arena's, whose error lists its sites."""
+    kinds: list[SiteKind] = list(arena._kinds.values())
+    return next((kind for place in places for kind in kinds if kind.has(place)), arena._apps)

@@ -1,9 +1,4 @@
-"""`blame`: the step at which each failed episode was lost. What forks find is stored, so it resumes.
-
-Where a failed trajectory parts from those that succeeded at the same goal. It needs no site.
-
-From which steps of a failed episode can a stronger policy still finish the task?
-"""
+"""`blame`: the step at which each failed episode was lost. What forks find is stored, so it resumes."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,8 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from foreclick.arena.catalogue import is_local
-from foreclick.core.concurrency import gather, run_sync
+from foreclick.core.concurrency import gather, sync_twin
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.failure_analysis import FailureAnalysis, Recovery
 from foreclick.core.phrases import action_in_short
@@ -21,14 +15,17 @@ from foreclick.core.progress import progress
 from foreclick.core.protocols import Policy
 from foreclick.core.selection import is_picked
 from foreclick.core.types import Step, Trajectory
-from foreclick.environment.browser import Browser
-from foreclick.environment.episode import Episode
+from foreclick.environment.browser import Browser, open_episode
+from foreclick.environment.episode import Episode, EpisodeSettings, hand_over, play_to_end
+from foreclick.environment.policies import has_reference
+from foreclick.environment.sites import is_local
 from foreclick.graders.grade import Graders
-from foreclick.revisions import AsRecorded, AtMilestones
-from foreclick.rollout.policies import AnyPolicy, Contender, has_reference, load_graders, open_policy
+from foreclick.revisions import AsRecorded
+from foreclick.rollout.policies import AnyPolicy, NamedPolicy, load_graders, open_policy
 from foreclick.rollout.replay import carried_over, is_same_end, retrace
 from foreclick.rollout.run import check_sizes
 from foreclick.rollout.score import stored_episodes
+from foreclick.safety.consent import Consent
 from foreclick.store import EpisodeHeading, StoreFolder
 from foreclick.store.store import StepKeys
 
@@ -46,7 +43,13 @@ class Misstep:
 
 @dataclass(frozen=True)
 class Blame:
-    """`parts` compares it with stored successes. `decisive` is tested in forks, or `note` says why not."""
+    """Where one episode was lost.
+
+    Attributes:
+        episode, task, policy: Its number in the store, its task's id and its agent's name.
+        parts: The last step at which it differs from a stored success.
+        decisive, note: The last step from which a finisher passes in a fork, or why there is none.
+    """
 
     episode: int
     task: str
@@ -58,10 +61,12 @@ class Blame:
 
 @dataclass(frozen=True)
 class BlameReport:
+    """What `blame` found, with one entry in `episodes` for each failed episode."""
+
     episodes: list[Blame]
 
 
-def blame(
+async def blame_async(
     store: str | Path,
     *,
     finisher: AnyPolicy | None = "reference",
@@ -72,25 +77,43 @@ def blame(
     model: str | None = None,
     base_url: str | None = None,
 ) -> BlameReport:
-    """`finisher` takes over at each step of an episode on the arena. With None, no site is opened."""
+    """Find the step at which each failed episode was lost.
+
+    Args:
+        store: The store's folder.
+        finisher: A policy that takes over in a fork at each step. With None, no site is opened.
+        policy: The name of the one agent whose episodes are examined.
+        only: Patterns for the tasks' ids.
+        limit: The most episodes to examine.
+        concurrency: How many are examined at once.
+        model, base_url: The finisher's language model, and its endpoint.
+
+    Returns:
+        For each failed episode, where it left the stored successes and its last chance to pass.
+    """
     check_sizes(limit, concurrency)
-    contender = open_policy(finisher, 0, model, base_url) if finisher else None
+    opened = open_policy(finisher, model, base_url) if finisher else None
     with StoreFolder(store) as source:
-        blames = _partings(source, policy, only, limit)
-    if contender and blames:
+        blames = _divergences(source, policy, only, limit)
+    if opened and blames:
         with StoreFolder(store, create=True) as target:
-            graders = load_graders([contender], "strict", model, base_url)
-            blames = run_sync(_Analyser(target, contender, graders).examine(blames, concurrency))
+            graders = load_graders([opened], "strict", model, base_url)
+            blames = await _Analyser(target, opened, graders).examine(blames, concurrency)
     return BlameReport(blames)
 
 
-def _partings(store: StoreFolder, policy: str | None, only: Sequence[str], limit: int | None) -> list[Blame]:
+blame = sync_twin(blame_async)
+
+
+def _divergences(
+    store: StoreFolder, policy: str | None, only: Sequence[str], limit: int | None
+) -> list[Blame]:
     headings = store.headings()
-    attempts = {
+    episodes = {
         e.trajectory: e for e in (stored_episodes(store, policy) if policy else store.episode_headings())
     }
     names = {key: each.name for key, each in headings.items() if not policy}
-    names |= {key: each.task.id for key, each in attempts.items()}
+    names |= {key: each.task.id for key, each in episodes.items()}
     chosen = [key for key, name in names.items() if is_picked(name, only)]
     if not chosen:
         fix = (
@@ -105,11 +128,14 @@ def _partings(store: StoreFolder, policy: str | None, only: Sequence[str], limit
     blames = []
     failed = [key for key in chosen if (reward := headings[key].reward) is not None and reward <= 0]
     for key in failed[:limit]:
-        parting, parts = parting_of(store, key, successes[headings[key].site, headings[key].goal]), None
-        if parting:
-            instead = _words(store, parting.trajectory, parting.instead)
-            parts = Misstep(parting.step, _words(store, key, parting.step), instead)
-        blames.append(Blame(key, names[key], attempts[key].policy if key in attempts else "", parts))
+        divergence, parts = (
+            find_divergence(store, key, successes[headings[key].site, headings[key].goal]),
+            None,
+        )
+        if divergence:
+            instead = _words(store, divergence.trajectory, divergence.instead)
+            parts = Misstep(divergence.step, _words(store, key, divergence.step), instead)
+        blames.append(Blame(key, names[key], episodes[key].policy if key in episodes else "", parts))
     return blames
 
 
@@ -121,23 +147,23 @@ def _words(store: StoreFolder, trajectory: int, number: int) -> str:
 @dataclass(frozen=True)
 class _Analyser:
     store: StoreFolder
-    finisher: Contender
+    finisher: NamedPolicy
     graders: Graders
 
     async def examine(self, blames: list[Blame], concurrency: int) -> list[Blame]:
         done: list[Blame] = []
         left: list[tuple[Blame, EpisodeHeading]] = []
         for each in blames:
-            attempt = self.store.episode_heading(each.episode)
+            stored = self.store.episode_heading(each.episode)
             known = [e for e in self.store.analyses.of(each.episode) if e.finisher == self.finisher.name]
             if known:
-                done.append(self._with(each, known[0]))
-            elif not (attempt and is_local(attempt.task.start[0])):
+                done.append(self._with_analysis(each, known[0]))
+            elif not (stored and is_local(stored.task.start[0])):
                 done.append(replace(each, note="Only the arena and mirrors are tested in forks."))
-            elif self.finisher.name == "reference" and not has_reference(attempt.task):
+            elif self.finisher.name == "reference" and not has_reference(stored.task):
                 done.append(replace(each, note="Its task has no reference. Name a policy with --finisher."))
             else:
-                left.append((each, attempt))
+                left.append((each, stored))
         if left:
             waiting = progress(sorted(left, key=lambda each: each[1].task.start), "Forking")
             async with Browser() as browser:
@@ -147,32 +173,31 @@ class _Analyser:
     async def _work(
         self, browser: Browser, waiting: Iterator[tuple[Blame, EpisodeHeading]], done: list[Blame]
     ) -> None:
-        for each, attempt in waiting:
+        for each, stored in waiting:
             try:
-                done.append(self._with(each, await self._autopsy(browser, attempt)))
+                done.append(self._with_analysis(each, await self._analyse(browser, stored)))
             except Unscored as failure:
                 done.append(replace(each, note=str(failure)))
 
-    async def _autopsy(self, browser: Browser, stored: EpisodeHeading) -> FailureAnalysis:
-        failed, finisher = (
-            self.store.trajectory(stored.trajectory),
-            partial(self.finisher.cast, stored.task, browser.arena),
-        )
-        async with Episode.begin(browser, stored.task, stored.seed, AsRecorded(failed.turns)) as attempt:
-            rescues = await RecoveryProbe(attempt, finisher, self.graders).rescues(failed)
-            if not is_same_end(await attempt.evidence(), self.store.evidence(stored)):
+    async def _analyse(self, browser: Browser, stored: EpisodeHeading) -> FailureAnalysis:
+        failed = self.store.trajectory(stored.trajectory)
+        settings = EpisodeSettings(browser.arena, self.graders, AsRecorded(failed.turns), stored.seed)
+        finisher = partial(self.finisher.for_task, stored.task, browser.arena)
+        async with open_episode(browser, stored.task, settings, Consent().options) as episode:
+            recoveries = await RecoveryProbe(episode, finisher).recoveries(failed)
+            if not is_same_end(await episode.evidence(), self.store.evidence(stored)):
                 raise Unscored("replay", "its actions now lead to another end, so forks would prove nothing.")
         last_action = max((step.number for step in failed.steps if step.action), default=-1)
-        autopsy = FailureAnalysis(
-            finisher=self.finisher.name, rescues=tuple(rescues), last_action=last_action
+        analysis = FailureAnalysis(
+            finisher=self.finisher.name, rescues=tuple(recoveries), last_action=last_action
         )
-        if autopsy.is_settled:
-            self.store.analyses.add(stored.trajectory, autopsy)
-        return autopsy
+        if analysis.is_settled:
+            self.store.analyses.add(stored.trajectory, analysis)
+        return analysis
 
-    def _with(self, each: Blame, autopsy: FailureAnalysis) -> Blame:
-        if not (chance := autopsy.decisive):
-            return replace(each, note=autopsy.why_none)
+    def _with_analysis(self, each: Blame, analysis: FailureAnalysis) -> Blame:
+        if not (chance := analysis.decisive):
+            return replace(each, note=analysis.why_none)
         return replace(
             each, decisive=Misstep(chance.step, _words(self.store, each.episode, chance.step), chance.words)
         )
@@ -186,8 +211,8 @@ class Divergence(NamedTuple):
     instead: int
 
 
-def parting_of(store: StoreFolder, failed: int, successes: Iterable[int]) -> Divergence | None:
-    """The last such step, since a detour rejoins them. None if it shares no state in which it differs."""
+def find_divergence(store: StoreFolder, failed: int, successes: Iterable[int]) -> Divergence | None:
+    """Find the last step at which a failure differs from the successes, since a detour rejoins them."""
     ways: defaultdict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
     for success in successes:
         for step in store.outline(success):
@@ -205,47 +230,40 @@ def _move(step: StepKeys) -> str:
 
 @dataclass(frozen=True)
 class RecoveryProbe:
-    """`finisher` makes the policy that takes over in a fork of `attempt`."""
+    """Finds the steps of a failed episode from which the policy that `finisher` makes can still pass."""
 
-    attempt: Episode
-    finisher: Callable[[], Policy]
-    graders: Graders
+    episode: Episode
+    finisher: Callable[[], Policy | type[Policy] | str]
 
-    async def rescues(self, failed: Trajectory) -> list[Recovery]:
+    async def recoveries(self, failed: Trajectory) -> list[Recovery]:
         """While the episode goes a finisher's way, how that ended stands for its next step too."""
-        rescues: list[Recovery] = []
+        recoveries: list[Recovery] = []
         way: Sequence[Step] = ()
         passed = False
-        async for step in retrace(self.attempt, failed):
+        async for step in retrace(self.episode, failed):
             try:
                 way, passed = (way, passed) if way else await self._finish(step)
             except Unscored:
-                rescues.append(Recovery(step=step.number, succeeds=None))
+                recoveries.append(Recovery(step=step.number, succeeds=None))
                 continue
-            rescues.append(
-                _rescue(step, way[0]) if way and passed else Recovery(step=step.number, succeeds=False)
+            recoveries.append(
+                _recovery(step, way[0]) if way and passed else Recovery(step=step.number, succeeds=False)
             )
             keeps_to_it = way and step.action == carried_over(way[0], step.observation)
             is_revised = any(turn.step > step.number for turn in failed.turns)  # It may have come otherwise.
             way = way[1:] if keeps_to_it and not is_revised else ()
-        return rescues
+        return recoveries
 
     async def _finish(self, step: Step) -> tuple[list[Step], bool]:
-        """The finisher's way, and whether it passed. It has steps of its own: lost time loses no task."""
-        async with self.attempt.fork() as branch:
-            task = branch.task
-            branch.task = task.model_copy(
-                update={"max_steps": step.number + max(task.max_steps, _LEAST_STEPS)}
-            )
-            branch.reviser = AtMilestones(roles=self.graders.roles)
-            await branch.play(self.finisher())
-            evidence = await branch.evidence_for(self.graders)
-        played = branch.trajectory()
-        grade = await self.graders.grade(task, evidence, played)
-        return [each for each in played.steps[step.number :] if each.action], grade.passed
+        """Return the finisher's steps, and whether it passed. It gets more steps: lost time loses no task."""
+        async with self.episode.fork() as fork:
+            hand_over(fork, step.number + max(fork.task.max_steps, _LEAST_STEPS))
+            await play_to_end(fork, self.finisher())
+            grade = await fork.grade()
+        return [each for each in fork.trajectory().steps[step.number :] if each.action], grade.passed
 
 
-def _rescue(step: Step, better: Step) -> Recovery:
+def _recovery(step: Step, better: Step) -> Recovery:
     if not (action := carried_over(better, step.observation) or better.action):
         return Recovery(step=step.number, succeeds=True)
     words = action_in_short(action, step.observation.target_of(action))

@@ -1,9 +1,4 @@
-"""`compare`: several agents on the same tasks.
-
-What `compare` found. Its JSON is `Comparison`, field for field.
-
-A comparison of agents as tables, and in a terminal.
-"""
+"""`compare`: several agents on the same tasks, and the tables that set them against each other."""
 
 import logging
 from collections import Counter
@@ -16,31 +11,32 @@ import numpy as np
 
 from foreclick.agents.agent import Agent
 from foreclick.cluster.distribution import shard_of
-from foreclick.core.concurrency import run_sync
+from foreclick.core.concurrency import sync_twin
 from foreclick.core.errors import ForeclickError
 from foreclick.core.selection import several
 from foreclick.core.tasks import Task
 from foreclick.core.text import legible
-from foreclick.core.user_code import resolve_timeout, timeout_flag
+from foreclick.core.user_code import resolve_timeout
 from foreclick.environment.site_faults import is_graded_by_answer
 from foreclick.graders.grade import Mode
 from foreclick.llm.usage import shared_caps
 from foreclick.reports.intervals import Estimate, mean
 from foreclick.reports.tables import Cell, Table, TableRow, number, percent, plain_console, print_table
-from foreclick.revisions import STRATEGIES
-from foreclick.rollout.distributed import Tour
+from foreclick.revisions import BASELINE, STRATEGIES
 from foreclick.rollout.identity import keep_identity, note_tasks
-from foreclick.rollout.names import with_state
+from foreclick.rollout.live_sites import LiveSites
+from foreclick.rollout.names import names_of, with_state
 from foreclick.rollout.outcomes import Effort, Outcome, clusters_of, graders_of, mean_effort, passes, scores
-from foreclick.rollout.playing import Cast
 from foreclick.rollout.policies import AnyPolicy, load_graders, open_policy
 from foreclick.rollout.run import check_live_tasks, check_sizes
-from foreclick.rollout.schedule import Runner
+from foreclick.rollout.runner import Runner
+from foreclick.rollout.schedule import run_tasks
 from foreclick.rollout.setup import Setup
+from foreclick.rollout.spec import RunSpec
 from foreclick.rollout.tables import EFFORT_COLUMNS, effort_cells
 from foreclick.safety.consent import Consent
 from foreclick.store import StoreFolder
-from foreclick.suites import Suite, open_suite
+from foreclick.suites import load_suite
 
 log = logging.getLogger(__name__)
 _MOST_LEADS = 6  # Beyond that, only those over the first agent are shown.
@@ -48,7 +44,14 @@ _MOST_LEADS = 6  # Beyond that, only those over the first agent are shown.
 
 @dataclass(frozen=True)
 class AgentResult:
-    """`policy` is its name in the store. `effort` is the mean over its episodes."""
+    """How one agent of a comparison did.
+
+    Attributes:
+        policy: Its name in the store.
+        success, score: The share of its scored tasks that passed, and of their constraints that were met.
+        unscored, unscored_reasons: How many episodes have no grade, in all and by reason.
+        effort: The mean cost of an episode.
+    """
 
     policy: str
     success: Estimate | None
@@ -60,7 +63,13 @@ class AgentResult:
 
 @dataclass(frozen=True)
 class Difference:
-    """On the tasks that were scored for both. `won` and `lost` are the ids on which the two differ."""
+    """One agent against another, on the tasks that were scored for both.
+
+    Attributes:
+        agent, over: Their labels.
+        lead, score_lead: The first one's success and score, minus the other's.
+        won, lost: The ids of the tasks that only the first, or only the other, passed.
+    """
 
     agent: str
     over: str
@@ -72,7 +81,14 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`grader` names the language model that graded, if the tasks need one."""
+    """What `compare` found. Its JSON is this record, field for field.
+
+    Attributes:
+        tasks: How many tasks each agent was given.
+        agents: The result of each, by its label.
+        differences: Each agent against every earlier one.
+        grader: The language model that graded, if the tasks need one.
+    """
 
     tasks: int
     agents: dict[str, AgentResult]
@@ -89,7 +105,7 @@ def comparison(tasks: Sequence[Task], outcomes: Mapping[str, Sequence[Outcome]])
     scored = {label: scores(each) for label, each in ordered.items()}
     has_scores = any(task.constraints for task in tasks)
 
-    def standing(label: str) -> AgentResult:
+    def result(label: str) -> AgentResult:
         own = outcomes[label]
         reasons = Counter(each.grade for each in own if isinstance(each.grade, str))
         success, score = mean(passed[label], clusters), mean(scored[label], clusters) if has_scores else None
@@ -104,11 +120,10 @@ def comparison(tasks: Sequence[Task], outcomes: Mapping[str, Sequence[Outcome]])
 
     differences = [difference(agent, over) for over, agent in combinations(outcomes, 2)]
     grader = graders_of(chain.from_iterable(outcomes.values()))
-    return Comparison(len(tasks), {label: standing(label) for label in outcomes}, differences, grader)
+    return Comparison(len(tasks), {label: result(label) for label in outcomes}, differences, grader)
 
 
-@shared_caps()
-def compare(
+async def compare_async(
     tasks: str | Path | Sequence[Task],
     store: str | Path,
     agents: Mapping[str, AnyPolicy],
@@ -132,9 +147,17 @@ def compare(
 ) -> Comparison:
     """Run several agents on the same tasks, and set each against every earlier one.
 
-    `agents` are by label, and the rest is as for `run`, whose stored episodes count here too.
+    Episodes that `run` has stored count here too.
 
-    With `strategies`, or "all", each agent runs under each.
+    Args:
+        tasks, store: As for `run`.
+        agents: A policy for each label, in any form that `run` takes.
+        strategies: Strategies for revisions, or "all". Each agent runs under each.
+        split, only, limit, seed, concurrency, mode, screenshots, policy_timeout: As for `run`.
+        cluster, shard, allow_writes, reset, accept_dialogs, model, base_url: As for `run`.
+
+    Returns:
+        Each agent's success, and its lead over the earlier ones.
     """
     check_sizes(limit, concurrency)
     strategies = several(strategies)
@@ -144,43 +167,62 @@ def compare(
             "A comparison needs at least two agents or strategies. "
             "Give `--agent` once for each, or `--strategy all`."
         )
-    contenders, tours, seconds = {}, {}, resolve_timeout(policy_timeout)
-    for label, agent in agents.items():
-        note_tasks(agent, tasks, split)
-        contender = with_state(open_policy(agent, seed, model, base_url), agent, is_named=False)
-        is_data = isinstance(agent, str | Path | Setup) or bool(isinstance(agent, Agent) and agent.name)
-        name = (contender.name if is_data else label) + timeout_flag(seconds)
-        contenders[label] = replace(contender, name=name, is_label=not is_data)
-        tours[contenders[label].cast] = Tour(cluster, agent, None, model, base_url) if cluster else None
-    if strategies:
-        contenders = {
-            f"{label}, {strategy}" if len(agents) > 1 else strategy: contender.under(strategy)
-            for label, contender in contenders.items()
-            for strategy in strategies
-        }
-    graders = load_graders(list(contenders.values()), mode, model, base_url)
-    outcomes: dict[str, list[Outcome]] = {label: [] for label in contenders}
-    with open_suite(tasks, Consent(allow_writes, reset, accept_dialogs)) as suite:
+    spec = RunSpec(
+        "",
+        None,
+        seed,
+        concurrency,
+        mode,
+        BASELINE,
+        None,
+        screenshots,
+        resolve_timeout(policy_timeout),
+        cluster,
+        Consent(allow_writes, reset, accept_dialogs),
+        model,
+        base_url,
+    )
+    with shared_caps():
+        for agent in agents.values():
+            note_tasks(agent, tasks, split)
+        runners, suite, live = _runners(spec, agents, strategies), load_suite(tasks), LiveSites()
         chosen = shard_of(suite.choose(split, only, limit, seed), shard, "tasks")
-        check_live_tasks(suite, chosen, strategies, cluster)
+        for runner in runners.values():
+            check_live_tasks(runner.spec, chosen)
+        outcomes: dict[str, list[Outcome]] = {label: [] for label in runners}
         with StoreFolder(store, create=True) as target, keep_identity(*agents.values()):
-            if any(map(suite.shares_live_site, chosen)):
-                suite.live.recall(target, [each.name for each in contenders.values()], may_write=False)
-            for part in _in_phases(suite, chosen):
-                for place, (label, contender) in enumerate(contenders.items(), 1):
-                    log.info("Agent %s of %s: %s", place, len(contenders), label)
-                    cast = Cast(
-                        suite, contender, seed, graders, screenshots=screenshots, policy_timeout=seconds
-                    )
-                    outcomes[label] += run_sync(
-                        Runner(cast, target, tours[contender.cast]).run(part, concurrency)
-                    )
+            if any(map(spec.shares_live_site, chosen)):
+                live.recall(target, [names_of(each)[0] for each in runners.values()], may_write=False)
+            for part in _in_phases(spec, chosen):
+                for place, (label, runner) in enumerate(runners.items(), 1):
+                    log.info("Agent %s of %s: %s", place, len(runners), label)
+                    outcomes[label] += await run_tasks(runner, suite, part, target, live)
     return comparison(chosen, outcomes)
 
 
-def _in_phases(suite: Suite, tasks: list[Task]) -> list[list[Task]]:
+compare = sync_twin(compare_async)
+
+
+def _runners(spec: RunSpec, agents: Mapping[str, AnyPolicy], strategies: Sequence[str]) -> dict[str, Runner]:
+    """Open each agent once. All share their graders, and an object is stored under its label."""
+    policies = {label: open_policy(agent, spec.model, spec.base_url) for label, agent in agents.items()}
+    graders, runners = load_graders(list(policies.values()), spec.mode, spec.model, spec.base_url), {}
+    for label, agent in agents.items():
+        is_data = isinstance(agent, str | Path | Setup) or bool(isinstance(agent, Agent) and agent.name)
+        own = replace(spec, policy=agent, label=None if is_data else label)
+        runner = with_state(Runner(own, policies[label], graders))
+        for strategy in strategies:
+            runners[f"{label}, {strategy}" if len(agents) > 1 else strategy] = replace(
+                runner, spec=replace(own, strategy=strategy)
+            )
+        if not strategies:
+            runners[label] = runner
+    return runners
+
+
+def _in_phases(spec: RunSpec, tasks: list[Task]) -> list[list[Task]]:
     """On a live site every agent answers the questions first, since the other tasks are likelier to write."""
-    if not any(map(suite.writes_to_live_site, tasks)):
+    if not any(map(spec.writes_to_live_site, tasks)):
         return [tasks]
     parts = ([task for task in tasks if is_graded_by_answer(task) == is_first] for is_first in (True, False))
     return list(filter(None, parts))

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from tqdm import tqdm
 
-from foreclick.arena.catalogue import SITES, is_local, site_in
+from foreclick.arena.catalogue import SITES, site_in
 from foreclick.browser.login import read_login
 from foreclick.browser.options import Options, read_options
 from foreclick.cluster.distribution import shard_of
@@ -22,7 +22,7 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.types import Observation
 from foreclick.core.urls import origin_of
 from foreclick.environment.browser import Browser
-from foreclick.environment.sites import Arena
+from foreclick.environment.sites import Arena, is_local
 from foreclick.exploration.explorer import Explorer
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.walker import SignedOut, Walker

@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 
 from foreclick.core.concurrency import run_sync
 from foreclick.core.tasks import Grade, Task
+from foreclick.core.user_code import resolve_timeout
 from foreclick.graders.grade import Graders
 from foreclick.improvement.report import GradedEpisode
+from foreclick.rollout.live_sites import LiveSites
 from foreclick.rollout.outcomes import Outcome, outcome_of
-from foreclick.rollout.playing import Cast
-from foreclick.rollout.policies import Contender
-from foreclick.rollout.schedule import Runner
+from foreclick.rollout.policies import NamedPolicy
+from foreclick.rollout.runner import Runner
+from foreclick.rollout.schedule import run_tasks
+from foreclick.rollout.spec import RunSpec
+from foreclick.safety.consent import Consent
 from foreclick.store import EpisodeHeading, StoredEpisode, StoreFolder
 from foreclick.suites import Suite
 
@@ -18,20 +22,32 @@ from foreclick.suites import Suite
 @dataclass(frozen=True)
 class Episodes:
     suite: Suite
+    consent: Consent
+    live: LiveSites
     store: StoreFolder
     graders: Graders
     concurrency: int
     screenshots: bool = False
 
-    def run(self, contender: Contender, tasks: Sequence[Task], seed: int = 0) -> list[GradedEpisode]:
+    def run(self, policy: NamedPolicy, tasks: Sequence[Task], seed: int = 0) -> list[GradedEpisode]:
         """One for each task, in their order."""
-        stored = self._stored(contender.name, seed)
+        stored = self._stored(policy.name, seed)
         left = [e for e in tasks if e.id not in stored or not isinstance(stored[e.id].grade, Grade)]
         # A curriculum adds tasks of its own, so the suite's file does not show which were removed.
         suite = replace(self.suite, source="")
-        runner = Runner(Cast(suite, contender, seed, self.graders, screenshots=self.screenshots), self.store)
-        fresh = {each.task.id: each for each in run_sync(runner.run(left, self.concurrency))} if left else {}
-        stored = self._stored(contender.name, seed)
+        spec = RunSpec(
+            policy,
+            policy.name,
+            seed,
+            self.concurrency,
+            screenshots=self.screenshots,
+            policy_timeout=resolve_timeout(),
+            consent=self.consent,
+        )
+        runner = Runner(spec, policy, self.graders)
+        outcomes = run_sync(run_tasks(runner, suite, left, self.store, self.live)) if left else []
+        fresh = {each.task.id: each for each in outcomes}
+        stored = self._stored(policy.name, seed)
         tries = []
         for task in tasks:
             if task.id in stored and (attempt := self.store.episode_heading(stored[task.id].trajectory)):

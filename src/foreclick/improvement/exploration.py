@@ -24,7 +24,7 @@ from foreclick.improvement.episodes import Episodes
 from foreclick.improvement.learners import Sampling, TrainedAgent
 from foreclick.improvement.report import GradedEpisode, JudgeQuality, judge_quality
 from foreclick.llm.roles import Roles
-from foreclick.rollout.policies import Contender
+from foreclick.rollout.policies import NamedPolicy
 
 _SEEDS_OF_A_CYCLE = 1000
 
@@ -63,11 +63,11 @@ class Exploration:
             accepted = {each.task.id for each in self.tries if each.has_passed}
             left = [task for task in left if task.id not in accepted]
 
-    def _contender(self, number: int, seed: int) -> Contender:
+    def _contender(self, number: int, seed: int) -> NamedPolicy:
         if number < max(self.recipe.tries - self.recipe.hunch_tries, 1):
             return self.player.contender(f"cycle {self.cycle}", seed)
         agent = Agent(Sampling(self.hunches, self.recipe.temperature, seed))
-        return Contender(f"cycle {self.cycle}, by hunches", lambda task, arena: agent)
+        return NamedPolicy(f"cycle {self.cycle}, by hunches", lambda task, arena: agent)
 
 
 class Feedback(Graders):

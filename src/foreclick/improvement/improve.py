@@ -18,6 +18,7 @@ from foreclick.core.text import digest
 from foreclick.core.types import Split
 from foreclick.core.urls import origin_of
 from foreclick.datasets.splits import goal_key
+from foreclick.environment.policies import has_reference
 from foreclick.graders.grade import Graders
 from foreclick.improvement.curriculum import Curriculum, fitting
 from foreclick.improvement.episodes import Episodes
@@ -31,14 +32,15 @@ from foreclick.llm.usage import shared_caps
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.train import train_ranker
 from foreclick.reports.stored import keep_curve
-from foreclick.rollout.policies import AnyPolicy, Contender, has_reference, open_policy
+from foreclick.rollout.live_sites import LiveSites
+from foreclick.rollout.policies import AnyPolicy, NamedPolicy, open_policy
 from foreclick.rollout.run import check_sizes
 from foreclick.rollout.setup import MULTIMODAL
 from foreclick.safety.consent import Consent
 from foreclick.sites.mirror.folder import is_mirror
 from foreclick.store import EpisodeHeading, StoreFolder
 from foreclick.store.schema import is_store
-from foreclick.suites import open_suite
+from foreclick.suites import load_suite
 from foreclick.taskgen.acceptance import FILE, STORE
 from foreclick.training.recipes import choose_recipe
 from foreclick.world_models.card import WorldCard
@@ -90,50 +92,50 @@ def improve(
     for role in (each for each in needs if needs[each] and cycles):
         roles.settings(role)  # A model that is missing is named now, and not after imitation.
     source = Path(tasks).expanduser() / FILE if isinstance(tasks, str | Path) and is_mirror(tasks) else tasks
-    with open_suite(source, Consent(allow_writes, reset, accept_dialogs)) as suite:
-        if search_page:
-            suite = replace(suite, task=partial(_with_search_page, suite.task, search_page))
-        curriculum = Curriculum.of(suite, only, chosen.seed)
-        imitated = fitting(curriculum.train, several(imitate), "--imitate")[:limit]
-        explored = fitting(curriculum.train, several(explore), "--explore")
-        teacher = teacher or default_teacher(imitated)
-        teaching = None if is_recorded(teacher) else open_policy(teacher, chosen.seed, model, base_url)
-        settings = {
-            "tasks": digest(*map(_essence, (*imitated, *explored, *curriculum.held_out)))[:12],
-            "teacher": teaching.name if teaching else f"the store {Path(str(teacher)).resolve().name}",
-            "teacher_identity": teaching and digest(teaching.identity)[:12],
-            "judge": roles.settings("grader").model if has_judge else None,
-            "limit": limit,
-            "search_page": search_page,
-            **chosen.binding(),
-        }
-        with (
-            claimed(path, settings) as folder,
-            StoreFolder(path / EXPERIENCE, create=True) as store,
-            StoreFolder(path / EVALUATION, create=True) as apart,
-        ):
-            experience = Episodes(suite, store, Graders(roles), concurrency, bool(chosen.screenshots))
+    suite, consent, live = load_suite(source), Consent(allow_writes, reset, accept_dialogs), LiveSites()
+    if search_page:
+        suite = replace(suite, task=partial(_with_search_page, suite.task, search_page))
+    curriculum = Curriculum.of(suite, only, chosen.seed)
+    imitated = fitting(curriculum.train, several(imitate), "--imitate")[:limit]
+    explored = fitting(curriculum.train, several(explore), "--explore")
+    teacher = teacher or default_teacher(imitated)
+    teaching = None if is_recorded(teacher) else open_policy(teacher, model, base_url)
+    settings = {
+        "tasks": digest(*map(_essence, (*imitated, *explored, *curriculum.held_out)))[:12],
+        "teacher": teaching.name if teaching else f"the store {Path(str(teacher)).resolve().name}",
+        "teacher_identity": teaching and digest(teaching.name)[:12],
+        "judge": roles.settings("grader").model if has_judge else None,
+        "limit": limit,
+        "search_page": search_page,
+        **chosen.binding(),
+    }
+    with (
+        claimed(path, settings) as folder,
+        StoreFolder(path / EXPERIENCE, create=True) as store,
+        StoreFolder(path / EVALUATION, create=True) as apart,
+    ):
+        experience = Episodes(
+            suite, consent, live, store, Graders(roles), concurrency, bool(chosen.screenshots)
+        )
 
-            def teach() -> list[GradedEpisode]:
-                return (
-                    demonstrated(experience, teaching, imitated)
-                    if teaching
-                    else copied(experience, Path(str(teacher)), imitated)
-                )
+        def teach() -> list[GradedEpisode]:
+            return (
+                demonstrated(experience, teaching, imitated)
+                if teaching
+                else copied(experience, Path(str(teacher)), imitated)
+            )
 
-            def feedback_in(cycle: int) -> Feedback:
-                return Feedback(
-                    roles, folder.cycle(cycle) / "verdicts", has_judge, chosen.feedback == "judge"
-                )
+        def feedback_in(cycle: int) -> Feedback:
+            return Feedback(roles, folder.cycle(cycle) / "verdicts", has_judge, chosen.feedback == "judge")
 
-            finder = TaskFinder(experience, curriculum, explored, chosen, roles, limit)
-            evaluation = Episodes(suite, apart, Graders(roles), concurrency)
-            loop = Loop(folder, chosen, curriculum, experience, evaluation, finder, feedback_in, limit)
-            loop.imitate(teach)
-            for number in range(1, cycles + 1):
-                loop.improve(number)
-                keep_curve(store.folder, path, list(map(_point, loop.cycles)))
-            return _finished(loop, control)
+        finder = TaskFinder(experience, curriculum, explored, chosen, roles, limit)
+        evaluation = Episodes(suite, consent, live, apart, Graders(roles), concurrency)
+        loop = Loop(folder, chosen, curriculum, experience, evaluation, finder, feedback_in, limit)
+        loop.imitate(teach)
+        for number in range(1, cycles + 1):
+            loop.improve(number)
+            keep_curve(store.folder, path, list(map(_point, loop.cycles)))
+        return _finished(loop, control)
 
 
 def _finished(loop: Loop, with_control: bool) -> ImproveReport:
@@ -196,9 +198,9 @@ def is_recorded(teacher: AnyPolicy) -> bool:
     return isinstance(teacher, str | Path) and is_store(teacher)
 
 
-def demonstrated(episodes: Episodes, teacher: Contender, tasks: Sequence[Task]) -> list[GradedEpisode]:
+def demonstrated(episodes: Episodes, teacher: NamedPolicy, tasks: Sequence[Task]) -> list[GradedEpisode]:
     """A task that was left unfinished is sampled once more, unless it has written to a live site."""
-    teacher = replace(teacher, name=TEACHER)
+    teacher = teacher._replace(name=TEACHER)
     first = episodes.run(teacher, tasks)
     again = [each.task for each in first if not (each.outcome.has_answered or each.outcome.writes)]
     return [*first, *episodes.run(teacher, again, seed=1)]

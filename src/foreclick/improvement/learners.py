@@ -19,7 +19,7 @@ from foreclick.core.errors import require_extra
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Proposer
 from foreclick.core.types import Candidate, Context, Trajectory
-from foreclick.rollout.policies import Contender
+from foreclick.rollout.policies import NamedPolicy
 from foreclick.store import StoreFolder
 from foreclick.taskgen.walks import WALKER
 
@@ -65,8 +65,8 @@ class TrainedAgent:
         self._folder, self._temperature = folder, temperature
         self._proposer = cache(self._load)
 
-    def contender(self, name: str, seed: int = 0) -> Contender:
-        return Contender(name, lambda task, arena: self._agent(seed))
+    def contender(self, name: str, seed: int = 0) -> NamedPolicy:
+        return NamedPolicy(name, lambda task, arena: self._agent(seed))
 
     def _load(self) -> Proposer:
         if is_tuned_policy(self._folder):

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from random import Random
 
 from foreclick.agents.train.recipes import PolicyRecipe
-from foreclick.arena.catalogue import is_local
 from foreclick.core.checks import Record
 from foreclick.core.concurrency import run_sync
 from foreclick.core.selection import in_turns
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
+from foreclick.environment.sites import is_local
 from foreclick.exploration import explore
 from foreclick.improvement.curriculum import Curriculum, site
 from foreclick.improvement.episodes import Episodes

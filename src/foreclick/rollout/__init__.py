@@ -1,1 +1,1 @@
-"""Benchmarks: every figure stands beside its controls, with an interval."""
+"""Running a policy on many tasks: a `RunSpec` says how, and a `Runner` plays each episode."""

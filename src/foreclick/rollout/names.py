@@ -12,10 +12,13 @@ from pydantic import BaseModel, ValidationError
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import digest
+from foreclick.core.user_code import timeout_flag
 from foreclick.llm.cache import cached_for, write_private_text
+from foreclick.revisions import BASELINE, strategy_named
 from foreclick.rollout.identity import state_of
 from foreclick.rollout.live_sites import base_name
-from foreclick.rollout.policies import Contender
+from foreclick.rollout.policies import load_graders
+from foreclick.rollout.runner import Runner
 from foreclick.store import StoreFolder
 
 log = logging.getLogger(__name__)
@@ -31,52 +34,76 @@ class _RunFile(BaseModel):
     id: str
 
 
-def with_state(contender: Contender, policy: object, *, is_named: bool) -> Contender:
-    """Add what an object holds to the contender's digest.
+def with_state(runner: Runner) -> Runner:
+    """Add what an object holds to the digest in its policy's name. Call it before any episode changes that.
 
     One that cannot be read whole is like no other object, unless the user vouches for it with a name.
     """
-    state, unread = state_of(policy)
-    if unread and not is_named:
+    name = runner.policy.name
+    state, unread = state_of(runner.spec.policy)
+    if unread and not runner.spec.name:
         log.warning(
             "%s holds something that cannot be compared, such as a connection, so only this very object "
             "can resume its run. To resume it later, give `run` a `name`, or give it as module:object.",
-            base_name(contender.name),
+            base_name(name),
         )
         state += unread
-    if not state:
-        return contender
-    name = f"{base_name(contender.name)} #{digest(contender.name, state)[:6]}"
-    return replace(contender, name=name, identity=name)
+    name = f"{base_name(name)} #{digest(name, state)[:6]}" if state else name
+    return replace(runner, policy=runner.policy._replace(name=name))
 
 
-def check_name_is_free(store: StoreFolder, contender: Contender) -> None:
+def names_of(runner: Runner) -> tuple[str, str]:
+    """Return the name that a run asks the store for, and its identity, which the user cannot choose."""
+    spec, identity = runner.spec, runner.policy.name
+    labelled = f" --label-with {runner.finisher.name}" if runner.finisher else ""
+    name = spec.name or (spec.label or identity) + labelled + timeout_flag(spec.policy_timeout)
+    if spec.strategy == BASELINE:
+        return name, identity
+    writer = _writer_edition(runner)
+    return _with_strategy(name, spec.strategy, writer), _with_strategy(identity, spec.strategy, writer)
+
+
+def check_name_is_free(store: StoreFolder, runner: Runner) -> None:
     """Refuse a name that stands for another policy. Another version of the same one is kept apart."""
-    holder = store.runs.holder_of(contender.name)
-    if holder and base_name(holder) != base_name(contender.identity):
+    name, identity = names_of(runner)
+    if (holder := store.runs.holder_of(name)) and base_name(holder) != base_name(identity):
         raise ForeclickError(
-            f"In {store.folder}, the name {contender.name} stands for {base_name(holder)}, and this is "
-            f"{base_name(contender.identity)}. Give it another --name."
+            f"In {store.folder}, the name {name} stands for {base_name(holder)}, and this is "
+            f"{base_name(identity)}. Give it another --name."
         )
 
 
 @contextmanager
-def resuming(store: StoreFolder, contender: Contender, seed: int) -> Iterator[Contender]:
-    """Cache replies for this run alone, and yield the contender under the name that its episodes have.
+def resuming(store: StoreFolder, runner: Runner) -> Iterator[str]:
+    """Cache replies for this run alone, and yield the name that its episodes have in the store.
 
     A name that the user chose stays with the agent that first played under it.
     """
-    name = store.runs.claim(contender.name, contender.identity, adopts=not contender.is_label)
-    if name != contender.name:
-        log.warning(
-            "The store's %s is another version or another agent, so this one is %s.", contender.name, name
-        )
-    agent, file = digest(contender.identity), store.folder / FOLDER / f"{digest(name)}.json"
+    given, identity = names_of(runner)
+    name = store.runs.claim(given, identity, adopts=not runner.spec.label)
+    if name != given:
+        log.warning("The store's %s is another version or another agent, so this one is %s.", given, name)
+    agent, file = digest(identity), store.folder / FOLDER / f"{digest(name)}.json"
     if not (run := _read(file)) or run.agent != agent:
         run = _RunFile(agent=agent, id=token_hex(12))
         write_private_text(file, run.model_dump_json())
-    with cached_for(run.id, seed):
-        yield replace(contender, name=name)
+    with cached_for(run.id, runner.spec.seed):
+        yield name
+
+
+def _writer_edition(runner: Runner) -> str:
+    spec, strategy = runner.spec, strategy_named(runner.spec.strategy)
+    if not (strategy.rewrites or strategy.rewinds):
+        return ""
+    roles = load_graders([runner.policy], "strict", spec.model, spec.base_url).roles
+    roles.lend("grader", to="writer")
+    return roles.edition_of("writer") if roles.is_named("writer") else ""
+
+
+def _with_strategy(name: str, strategy: str, writer: str) -> str:
+    """Each strategy, and each model that rewrites goals for it, has episodes of its own."""
+    flags, mark, code = name.partition(" #")
+    return f"{flags} --strategy {strategy}" + (f" #{digest(code, writer)[:6]}" if writer else mark + code)
 
 
 def _read(file: Path) -> _RunFile | None:

@@ -2,102 +2,64 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 from foreclick.agents.agent import Agent
-from foreclick.agents.baselines import AtRandom, Idle
-from foreclick.arena.reference import Reference, Stale
-from foreclick.arena.suite import ALL_TEMPLATES
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Policy, Proposer
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
-from foreclick.environment.policies import make_policy
+from foreclick.environment.policies import BUILT_IN
 from foreclick.environment.sites import Arena
 from foreclick.graders.grade import Graders, Mode
 from foreclick.llm.roles import Roles, edition_of
 from foreclick.llm.settings import is_model_configured
-from foreclick.revisions import BASELINE, strategy_named
 from foreclick.rollout.identity import class_digest, source_digest, stored_name
 from foreclick.rollout.setup import LLM, MULTIMODAL, Setup
 
 AnyPolicy = str | Path | Setup | Policy
 
 _DEEPEST_MODEL = 3  # A policy holds an agent, which holds a proposer, which holds a model.
-_ORACLES = {"reference": Reference, "stale": Stale}
 
 
-@dataclass(frozen=True)
-class Contender:
-    """`name` is what the store calls it. `identity` is the name that it had before the user gave another.
-
-    `flags` are the command's `--model` and `--base-url`. `takes_flags` says that they name its own model.
-    """
+class NamedPolicy(NamedTuple):
+    """An opened policy. `name` has a digest of its code and models. `for_task` serves one episode."""
 
     name: str
-    cast: Callable[[Task, Arena], Policy]
+    for_task: Callable[[Task, Arena], Policy | type[Policy] | str]
     uses_llm: bool = False
-    strategy: str = BASELINE
-    takes_flags: bool = False
-    flags: tuple[str | None, str | None] = (None, None)
-    identity: str = ""
-    is_label: bool = False  # Its name is a comparison's label, which says nothing about who had it before.
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "identity", self.identity or self.name)
-
-    def under(self, strategy: str) -> "Contender":
-        """Under another name, so that each strategy and each writer has episodes of its own."""
-        chosen = strategy_named(strategy)
-        if strategy == BASELINE:
-            return replace(self, strategy=strategy)
-        writer = self._writer_edition() if chosen.rewrites or chosen.rewinds else ""
-
-        def renamed(name: str) -> str:
-            flags, mark, code = name.partition(" #")
-            ending = f" #{digest(code, writer)[:6]}" if writer else mark + code
-            return f"{flags} --strategy {strategy}{ending}"
-
-        return replace(self, name=renamed(self.name), identity=renamed(self.identity), strategy=strategy)
-
-    def _writer_edition(self) -> str:
-        roles = load_graders([self], "strict", *self.flags).roles
-        roles.lend("grader", to="writer")
-        return roles.edition_of("writer") if roles.is_named("writer") else ""
-
-
-def open_policy(
-    policy: AnyPolicy, seed: int, model: str | None = None, base_url: str | None = None
-) -> Contender:
-    """A class is called once for each episode. An object serves them all, concurrently."""
-    return replace(_opened(policy, seed, model, base_url), flags=(model, base_url))
+    takes_flags: bool = False  # The command's `--model` and `--base-url` name its own model.
 
 
 def load_graders(
-    contenders: Sequence[Contender], mode: Mode, model: str | None, base_url: str | None
+    policies: Sequence[NamedPolicy], mode: Mode, model: str | None, base_url: str | None
 ) -> Graders:
-    """The graders of these agents. Flags that name an agent's own model never name its grader."""
-    if not any(each.uses_llm for each in contenders):
+    """Open the graders of these agents. Flags that name an agent's own model never name its grader."""
+    if not any(each.uses_llm for each in policies):
         return Graders(Roles(model, base_url), mode)
     if is_model_configured("grader"):
         return Graders(Roles(), mode)
-    is_for_the_grader = bool(model) and not any(each.takes_flags for each in contenders)
+    is_for_the_grader = bool(model) and not any(each.takes_flags for each in policies)
     return Graders(Roles(model, base_url, may_grade=is_for_the_grader), mode)
 
 
-def _opened(policy: AnyPolicy, seed: int, model: str | None, base_url: str | None) -> Contender:
+def open_policy(
+    policy: AnyPolicy | NamedPolicy, model: str | None = None, base_url: str | None = None
+) -> NamedPolicy:
+    """Import or load a policy. A class is called once for each episode, and an object serves them all."""
+    if isinstance(policy, NamedPolicy):
+        return policy
     if not isinstance(policy, str | Path | Setup):
         return _as_it_is(_name_of(policy), policy, _digest_of(policy))
     setup = policy if isinstance(policy, Setup) else Setup(policy)
     name, roles = str(setup.policy), Roles(setup.model or model, setup.base_url or base_url)
     is_bare = setup == Setup(setup.policy, model=setup.model, base_url=setup.base_url)
-    if name in _ORACLES and is_bare:
-        return Contender(name, partial(_oracle, _ORACLES[name]))
-    built_in = {**_ORACLES, "idle": Idle(), "random": AtRandom(seed)}
-    found, code = built_in.get(name), ""
+    if name in BUILT_IN and is_bare:
+        return NamedPolicy(name, lambda task, arena: name)
+    found: object = name if name in BUILT_IN else None  # None of these proposes, so it is refused below.
+    code = ""
     if found is None and not (name in (LLM, MULTIMODAL) or Path(name).is_dir()):
         found = _imported(name)
         code = source_digest(name.partition(":")[0]) + _digest_of(found) + _own_name(found)
@@ -111,16 +73,14 @@ def _opened(policy: AnyPolicy, seed: int, model: str | None, base_url: str | Non
         )
     agent = setup.agent(roles, found() if isinstance(found, type) else found)
     takes_flags = roles.are_in_use and roles.model == model
-    return Contender(
-        setup.name(roles, code), lambda task, arena: agent, roles.are_in_use, takes_flags=takes_flags
-    )
+    return NamedPolicy(setup.name(roles, code), lambda task, arena: agent, roles.are_in_use, takes_flags)
 
 
-def _as_it_is(name: str, policy: object, code: str) -> Contender:
+def _as_it_is(name: str, policy: object, code: str) -> NamedPolicy:
     if not isinstance(policy, Policy):
         raise ForeclickError(f"{name} is no policy. Give it a method `async def act(self, context)`.")
     name = f"{name} #{digest(code)[:6]}" if code else name
-    return Contender(name, lambda task, arena: make_policy(policy) if isinstance(policy, type) else policy)
+    return NamedPolicy(name, lambda task, arena: policy)
 
 
 def _own_name(policy: object) -> str:
@@ -156,18 +116,6 @@ def _name_of(policy: object) -> str:
             (*(_name_of(each) for each in parts if each), *settings, *["vision"] * policy.vision)
         )
     return stored_name(policy if isinstance(policy, type) else type(policy))
-
-
-def has_reference(task: Task) -> bool:
-    return task.template in ALL_TEMPLATES
-
-
-def _oracle(kind: type[Reference], task: Task, arena: Arena) -> Policy:
-    if not has_reference(task):
-        raise ForeclickError(
-            f"Only the arena's tasks have a reference, and {task.id} is none. Name another policy."
-        )
-    return kind(ALL_TEMPLATES[task.template], task, arena)
 
 
 def _imported(name: str) -> object:

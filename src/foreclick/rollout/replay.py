@@ -1,16 +1,12 @@
-"""`replay`: take a stored episode's actions again, with no model, and see whether the same things happen.
-
-Taking a stored episode's actions again.
-"""
+"""`replay`: take a stored episode's actions again, with no model, and see whether the same things happen."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from foreclick.arena.catalogue import is_local
 from foreclick.browser.dialogs import ANSWERED_NO
 from foreclick.core.actions import Action
-from foreclick.core.concurrency import run_sync
+from foreclick.core.concurrency import sync_twin
 from foreclick.core.elements import for_another_visit
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import make_action
@@ -19,21 +15,26 @@ from foreclick.core.selection import is_picked, several
 from foreclick.core.tasks import Evidence
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.core.urls import origin_of
-from foreclick.environment.browser import Browser
-from foreclick.environment.episode import Episode
+from foreclick.environment.browser import Browser, open_episode
+from foreclick.environment.episode import Episode, EpisodeSettings
+from foreclick.environment.sites import is_local
 from foreclick.revisions import AsRecorded
 from foreclick.rollout.score import stored_episodes
 from foreclick.safety.consent import Consent
 from foreclick.safety.masker import is_masked
 from foreclick.store import EpisodeHeading, StoreFolder
-from foreclick.suites import Suite, suite_of
 
 
 @dataclass(frozen=True)
 class Replay:
-    """`differs_at` is the first step whose page was not the stored one. `problem` is why it could not go on.
+    """What happened when one episode was taken again.
 
-    `same_end` says that the answer, the place and the changes to the site are the stored ones.
+    Attributes:
+        task, policy: The task's id and the agent's name.
+        steps: How many actions the stored episode has.
+        same_end: Whether the answer, the place and the changes to the site are the stored ones.
+        differs_at: The first step whose page was not the stored one.
+        problem: Why it could not go on.
     """
 
     task: str
@@ -46,10 +47,12 @@ class Replay:
 
 @dataclass(frozen=True)
 class ReplayReport:
+    """What `replay` found, with one entry in `episodes` for each that it took again."""
+
     episodes: list[Replay]
 
 
-def replay(
+async def replay_async(
     store: str | Path,
     *,
     policy: str | None = None,
@@ -60,68 +63,76 @@ def replay(
 ) -> ReplayReport:
     """Take stored episodes' actions again. Nothing is stored.
 
-    A live site gets their writes again only with `allow_writes`, or `reset`, a command that restores it.
+    Args:
+        store: The store's folder.
+        policy: The name of the one agent whose episodes are taken.
+        only: Patterns for the tasks' ids.
+        limit: The most episodes to take.
+        allow_writes: Whether a live site gets their writes again.
+        reset: A shell command that restores a live site, which then gets the writes too.
+
+    Returns:
+        For each episode, whether the same things happened.
     """
     consent = Consent(allow_writes, reset)
     with StoreFolder(store) as source:
-        attempts = stored_episodes(source, policy)
-    chosen = [e for e in attempts if is_picked(e.task.id, only)]
-    if not chosen:
-        raise ForeclickError(
-            f"No stored task's id fits {', '.join(several(only))}. One is {attempts[0].task.id}."
-        )
-    return ReplayReport(run_sync(_replay_all(store, chosen[:limit], consent)))
-
-
-async def _replay_all(folder: str | Path, attempts: list[EpisodeHeading], consent: Consent) -> list[Replay]:
-    with StoreFolder(folder) as store, suite_of([each.task for each in attempts], consent) as suite:
+        stored = stored_episodes(source, policy)
+        if not (chosen := [each for each in stored if is_picked(each.task.id, only)]):
+            raise ForeclickError(
+                f"No stored task's id fits {', '.join(several(only))}. One is {stored[0].task.id}."
+            )
         async with Browser() as browser:
-            return [
-                await _replay(browser, suite, each, store.trajectory(each.trajectory), store.evidence(each))
-                for each in progress(attempts, "Replaying")
-            ]
+            return ReplayReport(
+                [await _replay(browser, source, e, consent) for e in progress(chosen[:limit], "Replaying")]
+            )
 
 
-async def _replay(
-    browser: Browser, suite: Suite, stored: EpisodeHeading, trajectory: Trajectory, end: Evidence
-) -> Replay:
+replay = sync_twin(replay_async)
+
+
+async def _replay(browser: Browser, store: StoreFolder, stored: EpisodeHeading, consent: Consent) -> Replay:
+    trajectory, same_end, problem = store.trajectory(stored.trajectory), False, ""
     differing: list[int] = []
-    same_end, problem, reviser = False, "", AsRecorded(trajectory.turns)
+    settings = EpisodeSettings(browser.arena, reviser=AsRecorded(trajectory.turns), seed=stored.seed)
     # An episode in which no question waited for the agent had them all accepted, or met none.
     accepts = None if any(ANSWERED_NO in step.observation.error for step in trajectory.steps) else True
     try:
-        async with suite.begin(browser, stored.task, stored.seed, reviser, accept_dialogs=accepts) as attempt:
-            async for step in retrace(attempt, trajectory):
-                if step.observation.parsed.key != attempt.context.observation.parsed.key:
+        async with open_episode(
+            browser, stored.task, settings, consent.options | {"accept_dialogs": accepts}
+        ) as episode:
+            async for step in retrace(episode, trajectory):
+                if step.observation.parsed.key != episode.context.observation.parsed.key:
                     differing.append(step.number)
-            same_end = is_same_end(await attempt.evidence(), end)
+            same_end = is_same_end(await episode.evidence(), store.evidence(stored))
     except Unscored as failure:
         problem = str(failure)
     steps = sum(bool(step.action) for step in trajectory.steps)
     return Replay(stored.task.id, stored.policy, steps, same_end, min(differing, default=None), problem)
 
 
-async def retrace(attempt: Episode, trajectory: Trajectory) -> AsyncIterator[Step]:
-    """Each stored step, while the attempt stands where it did. Its action is taken afterwards."""
-    origins = _moved_origins(attempt, trajectory)
+async def retrace(episode: Episode, trajectory: Trajectory) -> AsyncIterator[Step]:
+    """Yield each stored step while the episode stands where that one did, and then take its action."""
+    origins = _moved_origins(episode, trajectory)
     for step in trajectory.steps:
         if step.action or step is trajectory.steps[-1]:  # From the others, a revision took the page back.
             yield step
         if step.action is None:
             continue
+        if episode.done:
+            raise Unscored("replay", f"the episode now ends before step {step.number}.")
         if is_masked(step.action.text):
             raise Unscored("replay", f"step {step.number} typed a secret, which is never stored.")
-        if (action := carried_over(step, attempt.context.observation)) is None:
+        if (action := carried_over(step, episode.context.observation)) is None:
             raise Unscored("replay", f"the element of step {step.number} is no longer on the page.")
-        await attempt.step(_readdressed(action, origins))
+        await episode.step(_readdressed(action, origins))
 
 
-def _moved_origins(attempt: Episode, trajectory: Trajectory) -> dict[str, str]:
+def _moved_origins(episode: Episode, trajectory: Trajectory) -> dict[str, str]:
     """A local site has another port each time. Sites are paired in the order in which they were met."""
-    if not is_local(attempt.task.start[0]):
+    if not is_local(episode.task.start[0]):
         return {}
     then = dict.fromkeys(filter(None, (origin_of(step.observation.url) for step in trajectory.steps)))
-    now = dict.fromkeys(origin_of(tab.url) for tab in attempt.context.observation.tabs)
+    now = dict.fromkeys(origin_of(tab.url) for tab in episode.context.observation.tabs)
     return dict(zip(then, now, strict=False))
 
 
@@ -132,7 +143,7 @@ def _readdressed(action: Action, origins: Mapping[str, str]) -> Action:
 
 
 def carried_over(step: Step, now: Observation) -> Action | None:
-    """With the ids of another visit. An action on an element that never was there is kept, to fail again."""
+    """Return the action with another visit's ids. One on an element that never was there is kept, to fail."""
     action, then = step.action, step.observation.parsed
     if action is None or (action.target is not None and then.find(action.target) is None):
         return action

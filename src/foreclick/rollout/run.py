@@ -1,31 +1,29 @@
 """`run`: a policy on many tasks at once. Each episode is stored as it ends, so a run can resume."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from foreclick.cluster.distribution import shard_of
-from foreclick.core.concurrency import run_sync
+from foreclick.core.concurrency import sync_twin
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task
-from foreclick.core.user_code import resolve_timeout, timeout_flag
+from foreclick.core.user_code import resolve_timeout
 from foreclick.graders.grade import Mode
 from foreclick.llm.usage import shared_caps
 from foreclick.revisions import BASELINE, strategy_named
-from foreclick.rollout.distributed import Tour
 from foreclick.rollout.identity import keep_identity, note_tasks
 from foreclick.rollout.names import check_name_is_free, with_state
-from foreclick.rollout.playing import Cast
-from foreclick.rollout.policies import AnyPolicy, load_graders, open_policy
+from foreclick.rollout.policies import AnyPolicy
 from foreclick.rollout.report import RunReport, summary
-from foreclick.rollout.schedule import Runner
+from foreclick.rollout.runner import Runner
+from foreclick.rollout.schedule import run_tasks
+from foreclick.rollout.spec import RunSpec
 from foreclick.safety.consent import Consent
 from foreclick.store import StoreFolder
-from foreclick.suites import Suite, open_suite, with_twins
+from foreclick.suites import load_suite, with_twins
 
 
-@shared_caps()
-def run(
+async def run_async(
     tasks: str | Path | Sequence[Task],
     store: str | Path,
     *,
@@ -52,39 +50,64 @@ def run(
 ) -> RunReport:
     """Run a policy on tasks, store and grade each episode, and report.
 
-    `tasks` is a suite's name, a file or a list. `only` has patterns for ids, such as "shop.*".
-
     An episode that the store has for this version of the task and of the agent is not run again, unless it
-    is unscored. `name` is what the store calls the agent, and stands for one policy.
-    `strategy` is what a revision does to the agent. `twins` adds a static one for each additive task.
-    `label_with` is a policy that plays the task out after each candidate, in a fork, for `train_ranker`.
-    `screenshots` stores one for each step, for the viewer.
-    `policy_timeout` is the seconds for one call to your own policy, ranker or world model: by default 300.
-    `cluster` is "local" or a Ray cluster's address. `shard`, such as "0/8", runs that part of the tasks.
-    A live site gets no write without `allow_writes`, or `reset`, a shell command that restores its data.
-    `accept_dialogs` answers its questions yes before the agent sees them.
+    is unscored.
+
+    Args:
+        tasks: "arena", "arena-revisions", "miniwob", a task file or a list of tasks.
+        store: The store's folder, which is made if need be.
+        policy: A policy, its class, a `Setup`, a trained policy's folder, or a name as for `--policy`.
+        name: What the store calls the agent. A name stands for one policy.
+        split: The split to take tasks from, such as "unseen-instances".
+        only: Patterns for the tasks' ids, such as "shop.*".
+        limit: The most tasks to play.
+        seed: The seed for the tasks' order, and for what pages and policies draw by chance.
+        concurrency: How many episodes run at once.
+        mode: How WebArena's checks and unsettled conditions are graded.
+        strategy: What a revision of the goal does to the agent.
+        twins: Whether to add, for each additive task, one that says everything at the start.
+        label_with: A policy that plays the task out after each candidate, in a fork, for `train_ranker`.
+        screenshots: Whether to store one for each step, for the viewer.
+        policy_timeout: The seconds for one call to your own policy, ranker or world model. By default 300.
+        cluster: "local", or a Ray cluster's address.
+        shard: The part of the tasks to play, such as "0/8".
+        allow_writes: Whether a live site may be written to.
+        reset: A shell command that restores a live site, which may then be written to.
+        accept_dialogs: Whether a live site's questions are answered yes before the agent sees them.
+        model: The language model of the agent or, if the agent has none, of the grader.
+        base_url: That model's endpoint.
+
+    Returns:
+        The figures of these tasks, with the episodes that were stored earlier.
     """
     check_sizes(limit, concurrency)
-    note_tasks(policy, tasks, split)
-    contender = with_state(open_policy(policy, seed, model, base_url), policy, is_named=bool(name))
-    finisher = open_policy(label_with, seed, model, base_url) if label_with else None
-    labelled = f" --label-with {finisher.name}" if finisher else ""
-    seconds = resolve_timeout(policy_timeout)
-    default = contender.name + labelled + timeout_flag(seconds)
-    contender = replace(contender, name=name or default).under(strategy)
-    graders = load_graders([contender], mode, model, base_url)
-    with open_suite(tasks, Consent(allow_writes, reset, accept_dialogs)) as suite:
+    spec = RunSpec(
+        policy,
+        name,
+        seed,
+        concurrency,
+        mode,
+        strategy,
+        label_with,
+        screenshots,
+        resolve_timeout(policy_timeout),
+        cluster,
+        Consent(allow_writes, reset, accept_dialogs),
+        model,
+        base_url,
+    )
+    with shared_caps():
+        note_tasks(policy, tasks, split)
+        runner, suite = with_state(Runner.open(spec)), load_suite(tasks)
         chosen = suite.choose(split, only, limit, seed)
-        chosen = with_twins(chosen) if twins else chosen
-        chosen = shard_of(chosen, shard, "tasks")
-        check_live_tasks(suite, chosen, [strategy], cluster)
+        chosen = shard_of(with_twins(chosen) if twins else chosen, shard, "tasks")
+        check_live_tasks(spec, chosen)
         with StoreFolder(store, create=True) as target, keep_identity(policy):
-            check_name_is_free(target, contender)
-            tour = Tour(cluster, policy, label_with, model, base_url) if cluster else None
-            runner = Runner(
-                Cast(suite, contender, seed, graders, finisher, screenshots, seconds), target, tour
-            )
-            return summary(run_sync(runner.run(chosen, concurrency)))
+            check_name_is_free(target, runner)
+            return summary(await run_tasks(runner, suite, chosen, target))
+
+
+run = sync_twin(run_async)
 
 
 def check_sizes(limit: int | None, concurrency: int) -> None:
@@ -92,16 +115,15 @@ def check_sizes(limit: int | None, concurrency: int) -> None:
         raise ForeclickError("The limit and the concurrency must be at least 1.")
 
 
-def check_live_tasks(
-    suite: Suite, tasks: Sequence[Task], strategies: Sequence[str], cluster: str | None
-) -> None:
+def check_live_tasks(spec: RunSpec, tasks: Sequence[Task]) -> None:
     """Refuse what would send a write twice, or reset a site under another episode."""
-    if cluster and suite.consent.reset and any(task.is_on_the_web for task in tasks):
+    if spec.cluster and any(map(spec.resets, tasks)):
         raise ForeclickError("Workers cannot take turns at one site. Leave out --cluster or --reset.")
-    revised = next((task for task in tasks if task.revisions and suite.writes_to_live_site(task)), None)
-    for name in strategies:
-        if revised and (strategy_named(name).resets or strategy_named(name).rewinds):
-            raise ForeclickError(
-                f"The strategy {name} goes back, and the live site of {revised.id} would keep the writes and "
-                "get them again. Give --reset with a command that restores it, or choose another strategy."
-            )
+    strategy = strategy_named(spec.strategy)
+    revised = next((task for task in tasks if task.revisions and spec.writes_to_live_site(task)), None)
+    if revised and (strategy.resets or strategy.rewinds):
+        raise ForeclickError(
+            f"The strategy {spec.strategy} goes back, and the live site of {revised.id} would keep the "
+            "writes and get them again. Give --reset with a command that restores it, or choose another "
+            "strategy."
+        )

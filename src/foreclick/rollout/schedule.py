@@ -3,23 +3,23 @@
 import logging
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import count
 
 from foreclick.core.concurrency import gather
-from foreclick.core.errors import Unscored
 from foreclick.core.phrases import counted
 from foreclick.core.progress import progress
 from foreclick.core.selection import in_turns
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
 from foreclick.environment.browser import Browser, reset_before_next_episode
+from foreclick.environment.record import EpisodeRecord, Keep, unplayed
 from foreclick.environment.site_faults import is_graded_by_answer
-from foreclick.rollout.distributed import Play, Tour
-from foreclick.rollout.live_sites import Turns, base_name, hosts_of
+from foreclick.rollout.distributed import Play, on_cluster
+from foreclick.rollout.live_sites import LiveSites, Turns, base_name, hosts_of
 from foreclick.rollout.names import resuming
 from foreclick.rollout.outcomes import Outcome
-from foreclick.rollout.playing import Cast, EpisodeRecord, Keep, unplayed
+from foreclick.rollout.runner import Runner
 from foreclick.rollout.score import grade_stored, needs_grading, stored_outcome
 from foreclick.safety.consent import list_writes
 from foreclick.safety.task_secrets import mask_task
@@ -27,35 +27,33 @@ from foreclick.store import StoredEpisode, StoreFolder
 from foreclick.store.episodes import reward_for, task_version
 from foreclick.store.runs import Grading
 from foreclick.store.writes import EpisodeWrites
+from foreclick.suites import Suite
 
 log = logging.getLogger(__name__)
 
-_PASSING = ("browser", "site", "model", "worker")  # Boundaries whose failures may not happen again.
+
+async def run_tasks(
+    runner: Runner, suite: Suite, tasks: list[Task], store: StoreFolder, live: LiveSites | None = None
+) -> list[Outcome]:
+    """Play the tasks that the store lacks, and return each task's outcome as the store has it in the end.
+
+    Only this process writes the store. `live` is shared by the runs of one command.
+    """
+    with resuming(store, runner) as name:
+        store.runs.ask_for(name, runner.spec.seed, suite.source, suite.ids, tasks)
+        return await _Schedule(runner, store, name, live or LiveSites()).run(tasks)
 
 
-@dataclass(frozen=True)
-class Runner:
-    """One agent's run. With a `tour`, a cluster plays the episodes. Only this process writes the store."""
+class _Schedule:
+    """Which of one agent's episodes are played, in what order, and under which names they are stored."""
 
-    cast: Cast
-    store: StoreFolder
-    tour: Tour | None = None
-    _names: dict[str, str] = field(default_factory=dict, init=False)
-    _turns: Turns = field(default_factory=Turns, init=False)
+    def __init__(self, runner: Runner, store: StoreFolder, policy: str, live: LiveSites) -> None:
+        self.runner, self.spec, self.store, self.live = runner, runner.spec, store, live
+        self._policy, self._turns = policy, Turns()
+        self._names: dict[str, str] = {}
 
-    async def run(self, tasks: list[Task], concurrency: int) -> list[Outcome]:
-        """Return an outcome for each task, in their order, as the store has it in the end."""
-        with resuming(self.store, self.cast.contender, self.cast.seed) as contender:
-            return await replace(self, cast=replace(self.cast, contender=contender))._run(tasks, concurrency)
-
-    @property
-    def _policy(self) -> str:
-        return self.cast.contender.name
-
-    async def _run(self, tasks: list[Task], concurrency: int) -> list[Outcome]:
-        suite, graders = self.cast.suite, self.cast.graders
-        self.store.runs.ask_for(self._policy, self.cast.seed, suite.source, suite.ids, tasks)
-        stored = self._counted(tasks)
+    async def run(self, tasks: list[Task]) -> list[Outcome]:
+        stored, graders = self._counted(tasks), self.runner.graders
         waiting = [
             (stored[e.id], e) for e in tasks if e.id in stored and needs_grading(stored[e.id], e, graders)
         ]
@@ -67,22 +65,22 @@ class Runner:
         # Chosen now, so that a second command which plays the same task meanwhile has the same name for it.
         self._names.update((task.id, self._free_name(task)) for task in left)
         if left := self._without_written(left, stored):
-            if any(map(suite.shares_live_site, left)):
-                suite.live.recall(self.store, [self._policy], may_write=suite.consent.allow_writes)
-            async with self._stage(left, concurrency) as (play, lanes):
+            if any(map(self.spec.shares_live_site, left)):
+                self.live.recall(self.store, [self._policy], may_write=self.spec.consent.allow_writes)
+            async with (on_cluster if self.spec.cluster else _here)(self.runner, left) as (play, lanes):
                 await self._play_all(play, lanes, self._in_order(left))
         stored = self._counted(tasks)
         return [stored_outcome(self.store, stored[task.id], task) for task in tasks]
 
     def _counted(self, tasks: Sequence[Task]) -> dict[str, StoredEpisode]:
-        wanted = {(self.cast.seed, task.id, task_version(task)) for task in tasks}
+        wanted = {(self.spec.seed, task.id, task_version(task)) for task in tasks}
         # Not only those that count: another command may ask for other versions while this one runs.
         return {e.task: e for e in self.store.episodes(self._policy) if (e.seed, e.task, e.version) in wanted}
 
     def _tell_of(self, done: list[StoredEpisode], total: int) -> None:
         if done:
             log.info("%s of %s episodes are in the store already.", f"{len(done):,}", f"{total:,}")
-        if self.cast.screenshots and (
+        if self.spec.screenshots and (
             bare := sum(not self.store.screenshots.has_any(e.trajectory) for e in done)
         ):
             log.warning(
@@ -95,7 +93,7 @@ class Runner:
         """Leave out each task whose earlier try wrote to a live site and got no grade, and store why."""
         unfinished, left = self.store.writes.unfinished(), []
         for task in tasks:
-            if not (sent := self.cast.suite.shares_live_site(task) and unfinished.get(self._job(task))):
+            if not (sent := self.spec.shares_live_site(task) and unfinished.get(self._job(task))):
                 left.append(task)
                 continue
             outcome = stored_outcome(self.store, stored[task.id]) if task.id in stored else None
@@ -108,39 +106,22 @@ class Runner:
     def _in_order(self, tasks: list[Task]) -> list[Task]:
         """Sort by start, so that tabs stay warm. On a live site, questions come before what may write."""
         tasks = sorted(tasks, key=lambda task: task.start)
-        if not any(map(self.cast.suite.writes_to_live_site, tasks)):
+        if not any(map(self.spec.writes_to_live_site, tasks)):
             return tasks
         return sorted(in_turns(tasks, lambda e: tuple(hosts_of(e))), key=lambda e: not is_graded_by_answer(e))
 
     def _job(self, task: Task) -> str:
         """Mending the agent or the checks, which gives the episode another name, undoes no write."""
-        return digest(base_name(self._policy), self.cast.seed, task.id, task.start)
+        return digest(base_name(self._policy), self.spec.seed, task.id, task.start)
 
     def _free_name(self, task: Task) -> str:
         """An episode that turned out to be void only when it was graded has kept its name."""
-        first = f"run/{self._policy}/{self.cast.seed}/{task.id}/{task_version(task)}"
+        first = f"run/{self._policy}/{self.spec.seed}/{task.id}/{task_version(task)}"
         names = (f"{first}/{number}" if number > 1 else first for number in count(1))
         return next(name for name in names if not self.store.has_episode(name))
 
-    @asynccontextmanager
-    async def _stage(self, tasks: list[Task], concurrency: int) -> AsyncIterator[tuple[Play, int]]:
-        if self.tour:
-            with self.tour.stage(self.cast, tasks, concurrency) as stage:
-                yield stage
-            return
-        # Episodes that took turns at one restorable site would replay each other at every step.
-        is_reset = self.cast.suite.consent.reset and any(task.is_on_the_web for task in tasks)
-        async with Browser() as browser:
-
-            async def play(task: Task, keep: Keep, writes: EpisodeWrites) -> None:
-                if is_reset:  # The last episode may have written by a request that looked harmless.
-                    reset_before_next_episode(browser)
-                await self.cast.play(browser, task, keep, writes.add)
-
-            yield play, 1 if is_reset else concurrency
-
     async def _play_all(self, play: Play, lanes: int, left: list[Task]) -> None:
-        """What a passing fault cost is played again at the end, and again for as long as that helps."""
+        """What a transient fault cost is played again at the end, and again for as long as that helps."""
         for round in count():
             lost: list[Task] = []
             waiting = progress(left, "Running again" if round else "Running")
@@ -151,38 +132,36 @@ class Runner:
 
     async def _work(self, play: Play, waiting: Iterator[Task], lost: list[Task]) -> None:
         for task in waiting:
-            async with self._turns.take(hosts_of(task) * self.cast.suite.writes_to_live_site(task)):
+            async with self._turns.take(hosts_of(task) * self.spec.writes_to_live_site(task)):
                 if await self._play(play, task):
                     lost.append(task)
 
     async def _play(self, play: Play, task: Task) -> bool:
         """Play one episode and store it, however it ends. Return whether to try it again."""
-        suite, is_kept = self.cast.suite, False
         writes = self.store.writes.of(self._names[task.id], self._job(task), self._policy, hosts_of(task))
+        may_repeat = False
 
-        def keep(played: EpisodeRecord) -> None:
-            nonlocal is_kept
-            is_shared = suite.shares_live_site(task) and not played.is_void
-            if is_shared and (reason := suite.live.admit(task, played.trajectory, played.evidence)):
-                played = played._replace(grade=reason, is_void=True)
-            if played.evidence.crash:
+        def keep(record: EpisodeRecord) -> None:
+            nonlocal may_repeat
+            may_repeat, is_shared = (
+                record.is_worth_repeating,
+                self.spec.shares_live_site(task) and not record.is_void,
+            )
+            if is_shared and (reason := self.live.admit(task, record.trajectory, record.evidence)):
+                record = record._replace(grade=reason, is_void=True)
+            if record.evidence.crash:
                 writes.note_crash()
-            self._store(task, played, writes.sent)
-            is_kept = True
+            self._store(task, record, writes.sent)
 
         try:
             await play(task, keep, writes)
-        except Unscored as failure:
-            if not is_kept:
-                keep(unplayed(task, str(failure)))
-            return failure.boundary in _PASSING and not writes.sent
         finally:
             if writes.sent:
-                suite.live.note_write(task)
-        return False
+                self.live.note_write(task)
+        return may_repeat and not writes.sent
 
-    def _store(self, task: Task, played: EpisodeRecord, sent: list[str]) -> None:
-        (masked, trajectory, evidence, grade, is_void), name = played, self._names[task.id]
+    def _store(self, task: Task, record: EpisodeRecord, sent: list[str]) -> None:
+        (masked, trajectory, evidence, grade, is_void), name = record, self._names[task.id]
         if is_void and sent:
             grade = (
                 f"It has sent {list_writes(sent)} to a live site, so it is not run again without --reset. "
@@ -191,13 +170,13 @@ class Runner:
         if is_void:  # Named by what happened, so that the same failure is stored once.
             seen = ((step.observation.tree, step.observation.url, step.action) for step in trajectory.steps)
             name += f"/unscored-{digest(grade, *seen)[:8]}"
-        if self.tour:  # A worker has the task's files at other paths.
+        if self.spec.cluster:  # A worker has the task's files at other paths.
             masked = masked.model_copy(update={"start": mask_task(task).start, "login": task.login})
-        graders = self.cast.graders
+        graders = self.runner.graders
         self.store.add_episode(
             replace(trajectory, name=name, reward=reward_for(grade)),
             self._policy,
-            self.cast.seed,
+            self.spec.seed,
             masked,
             evidence.model_copy(update={"writes": tuple(sent)}),
             Grading(grade, graders.mode, graders.model_for([task]) or "", is_void),
@@ -205,3 +184,18 @@ class Runner:
         )
         if isinstance(grade, str):
             log.warning("%s is unscored. %s", task.id, grade)
+
+
+@asynccontextmanager
+async def _here(runner: Runner, tasks: Sequence[Task]) -> AsyncIterator[tuple[Play, int]]:
+    """Yield how to play an episode in this process, and how many to play at once."""
+    # Episodes that took turns at one restorable site would replay each other at every step.
+    is_reset = any(map(runner.spec.resets, tasks))
+    async with Browser() as browser:
+
+        async def play(task: Task, keep: Keep, writes: EpisodeWrites) -> None:
+            if is_reset:  # The last episode may have written by a request that looked harmless.
+                reset_before_next_episode(browser)
+            await runner.run_task(browser, task, keep, writes.add)
+
+        yield play, 1 if is_reset else runner.spec.concurrency

@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path
 
 from foreclick.core.checks import WebArenaCheck
-from foreclick.core.concurrency import in_batches, run_sync
-from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.concurrency import in_batches, sync_twin
+from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
-from foreclick.core.tasks import Evidence, Grade, Task
-from foreclick.core.types import Trajectory
+from foreclick.core.tasks import Grade, Task
+from foreclick.environment.record import grade_of
 from foreclick.graders.grade import Graders, Mode
 from foreclick.llm.cache import cached_until_done
 from foreclick.llm.roles import Roles
@@ -24,7 +24,7 @@ from foreclick.store import EpisodeHeading, StoredEpisode, StoreFolder
 from foreclick.store.episodes import task_version
 from foreclick.store.runs import Grading
 from foreclick.store.schema import FILE_NAME
-from foreclick.suites import Suite, open_suite
+from foreclick.suites import Suite, load_suite
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ _AT_ONCE = 16
 _ToGrade = tuple[StoredEpisode, Task]  # An episode, and the task whose checks grade it.
 
 
-def score(
+async def score_async(
     store: str | Path,
     *,
     tasks: str | Path | Sequence[Task] | None = None,
@@ -44,20 +44,27 @@ def score(
 ) -> RunReport:
     """Grade the episodes that count again, store each grade that has changed, and report on each agent.
 
-    With `tasks`, only their episodes are graded, by their checks as they are now. A grade by other checks
-    than the episode's own is not stored.
+    Args:
+        store: The store's folder.
+        tasks: If given, only their episodes are graded, by their checks as they are now. A grade by other
+            checks than the episode's own is not stored.
+        policy: The name of the one agent to grade.
+        mode: How WebArena's checks and unsettled conditions are graded.
+        model, base_url: The language model for checks that need one, and its endpoint.
+
+    Returns:
+        The figures, as `run` gives them.
     """
     graders = Graders(Roles(model, base_url), mode)
     not_run: dict[str, int] = {}
     with StoreFolder(store) as source:
         episodes = _counted_of(source, policy)
         if tasks is None:
-            chosen = [(each, _attempt(source, each).task) for each in episodes]
+            chosen = [(each, _heading(source, each).task) for each in episodes]
         else:
-            with open_suite(tasks) as suite:
-                chosen, not_run = _with_present_tasks(source, {each.policy for each in episodes}, suite)
+            chosen, not_run = _with_present_tasks(source, {e.policy for e in episodes}, load_suite(tasks))
         with cached_until_done("score", source.folder.resolve()):
-            gradings = run_sync(grade_stored(source, chosen, graders))
+            gradings = await grade_stored(source, chosen, graders)
         outcomes, news, suites = [], {}, source.runs.suite_names()
         for each, task in chosen:
             old = Grading(each.grade or "", each.mode, each.grader, each.is_void)
@@ -74,9 +81,12 @@ def score(
     return summary(outcomes, not_run)
 
 
+score = sync_twin(score_async)
+
+
 def stored_episodes(store: StoreFolder, policy: str | None) -> list[EpisodeHeading]:
     """Return the episodes that count and were played to their end, of one agent or of all."""
-    found = [_attempt(store, each) for each in _counted_of(store, policy) if not each.is_void]
+    found = [_heading(store, each) for each in _counted_of(store, policy) if not each.is_void]
     if not found:
         raise ForeclickError(f"{store.folder} has only unscored episodes. Give their `run` command again.")
     return found
@@ -84,10 +94,10 @@ def stored_episodes(store: StoreFolder, policy: str | None) -> list[EpisodeHeadi
 
 def stored_outcome(store: StoreFolder, episode: StoredEpisode, task: Task | None = None) -> Outcome:
     """Read what figures need of an episode. `task` is the stored one as it is now."""
-    attempt, grade = _attempt(store, episode), episode.grade or "It has no grade."
-    trajectory, evidence = store.trajectory(episode.trajectory), store.evidence(attempt)
+    heading, grade = _heading(store, episode), episode.grade or "It has no grade."
+    trajectory, evidence = store.trajectory(episode.trajectory), store.evidence(heading)
     outcome = outcome_of(
-        mask_task(task) if task else attempt.task, episode.policy, grade, trajectory, evidence
+        mask_task(task) if task else heading.task, episode.policy, grade, trajectory, evidence
     )
     return outcome._replace(grader=episode.grader)
 
@@ -105,26 +115,15 @@ async def grade_stored(
 
     async def grade(pair: _ToGrade) -> tuple[int, Grading]:
         episode, task = pair
-        attempt = _attempt(store, episode)
-        evidence, trajectory = store.evidence(attempt), store.trajectory(episode.trajectory)
-        if kept := lasting_grade(attempt.task, task, evidence, episode.grade):
+        heading = _heading(store, episode)
+        evidence, trajectory = store.evidence(heading), store.trajectory(episode.trajectory)
+        if kept := lasting_grade(heading.task, task, evidence, episode.grade):
             return episode.trajectory, Grading(kept, episode.mode, episode.grader)
         result, is_void = await grade_of(graders, mask_task(task), evidence, trajectory)
         return episode.trajectory, Grading(result, graders.mode, graders.model_for([task]) or "", is_void)
 
     waiting = [pair for pair in episodes if not pair[0].is_void]
     return dict(await in_batches(grade, progress(waiting, "Grading"), _AT_ONCE)) if waiting else {}
-
-
-async def grade_of(
-    graders: Graders, task: Task, evidence: Evidence, trajectory: Trajectory
-) -> tuple[Grade | str, bool]:
-    """Return the grade or why there is none, and whether the episode is void: it failed, under a doubt."""
-    try:
-        grade = await graders.grade(task, evidence, trajectory)
-    except Unscored as failure:
-        return str(failure), False
-    return (evidence.doubt, True) if evidence.doubt and not grade.passed else (grade, False)
 
 
 def _counted_of(store: StoreFolder, policy: str | None) -> list[StoredEpisode]:
@@ -145,10 +144,10 @@ def _counted_of(store: StoreFolder, policy: str | None) -> list[StoredEpisode]:
     raise ForeclickError(f"{store.folder} has no episode{f' of {policy}' if policy else ''}. {fix}.")
 
 
-def _attempt(store: StoreFolder, episode: StoredEpisode) -> EpisodeHeading:
-    attempt = store.episode_heading(episode.trajectory)
-    assert attempt
-    return attempt
+def _heading(store: StoreFolder, episode: StoredEpisode) -> EpisodeHeading:
+    heading = store.episode_heading(episode.trajectory)
+    assert heading
+    return heading
 
 
 def _with_present_tasks(
@@ -159,7 +158,7 @@ def _with_present_tasks(
     found: dict[tuple[str, int, str], list[_ToGrade]] = defaultdict(list)
     run: dict[str, set[str]] = {}
     for each in (each for each in store.episodes() if each.policy in policies):
-        stored = _attempt(store, each).task
+        stored = _heading(store, each).task
         if (stored.twin_of or stored.id) in known:
             ids = run.setdefault(each.policy, set())
             task = present(stored.twin_of).static_twin() if stored.twin_of else present(stored.id)
@@ -186,7 +185,7 @@ def _asks_the_same(stored: Task, present: Task) -> bool:
 
 
 def _is_own_task(store: StoreFolder, episode: StoredEpisode, task: Task) -> bool:
-    return task == _attempt(store, episode).task or task_version(task) == episode.version
+    return task == _heading(store, episode).task or task_version(task) == episode.version
 
 
 def _is_lost(new: Grading, episode: StoredEpisode, task: Task) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from foreclick.arena.catalogue import SITES, is_local, site_in
+from foreclick.arena.catalogue import SITES, site_in
 from foreclick.arena.host.events import PAGES
 from foreclick.arena.host.seeds import seed_rows
 from foreclick.core.checks import Database, NoSideEffects, PageContent, Rows, Url, Visited, WholeTrajectory
@@ -22,6 +22,7 @@ from foreclick.core.files import written_path
 from foreclick.core.tasks import Task
 from foreclick.core.urls import origin_of
 from foreclick.datasets.rows import Damage, Row, read_rows
+from foreclick.environment.sites import is_local
 from foreclick.graders.webarena.settings import read_settings
 from foreclick.safety.task_secrets import missing_secret
 from foreclick.sites.mirror.folder import PLACE, RULES, is_mirror, read_json

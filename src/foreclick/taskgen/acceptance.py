@@ -63,7 +63,7 @@ async def _run(
     browser: Browser, task: Task, way: Way, graders: Graders, store: StoreFolder, name: str
 ) -> float:
     try:
-        async with Episode.begin(browser, task) as attempt:
+        async with browser.episode(task) as attempt:
             untouched = (await attempt.evidence()).model_copy(update={"answer": ""})
             if (await graders.grade(task, untouched, attempt.trajectory())).passed:
                 return 0
@@ -71,7 +71,7 @@ async def _run(
             evidence = await attempt.evidence()
     except Unscored:
         return 0
-    grade = await graders.grade(task, evidence, trajectory := attempt.trajectory(name))
+    grade = await graders.grade(task, evidence, trajectory := replace(attempt.trajectory(), name=name))
     store.add_episode(replace(trajectory, reward=float(grade.passed)), POLICY, 0, task, evidence, grade)
     return grade.passed
 

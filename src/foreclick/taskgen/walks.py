@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from random import Random
 
-from foreclick.arena.catalogue import is_local
 from foreclick.core.checks import Cell, Check, Contains, Database, Exact, NoSideEffects, Rows, Url
 from foreclick.core.concurrency import gather
 from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
 from foreclick.core.text import digest
-from foreclick.environment.browser import Browser
-from foreclick.environment.episode import Episode
+from foreclick.environment.browser import Browser, open_episode
+from foreclick.environment.episode import EpisodeSettings, play_to_end
+from foreclick.environment.sites import is_local
 from foreclick.improvement.curriculum import TRAIN, Curriculum, placed_like, site
 from foreclick.improvement.episodes import Episodes
+from foreclick.safety.consent import Consent
 from foreclick.taskgen.scripts import Errand
 from foreclick.taskgen.survey import Survey
 
@@ -87,13 +88,18 @@ class ErrandRunner:
             **placed_like(self.like),
         )
         try:
-            async with Episode.begin(browser, task) as attempt:
+            async with open_episode(
+                browser,
+                task,
+                EpisodeSettings(browser.arena, screenshots=self.episodes.screenshots),
+                Consent().options,
+            ) as attempt:
                 untouched = await attempt.evidence()
-                await attempt.play(errand, screenshots=self.episodes.screenshots)
+                await play_to_end(attempt, errand)
                 end = await attempt.evidence()
         except Unscored:
             return False
-        trajectory = attempt.trajectory(f"{self.name}/{identifier}", screenshots=True)
+        trajectory = replace(attempt.trajectory(screenshots=True), name=f"{self.name}/{identifier}")
         task = task.model_copy(update={"checks": (*_checks(errand, end), *guard * is_local(task.start[0]))})
         idle, grade = [await self.episodes.graders.grade(task, each, trajectory) for each in (untouched, end)]
         is_a_query = (

@@ -77,19 +77,19 @@ class _Turns:
             raise ToolError(str(error)) from None
 
 
-async def serve_mcp(model: WorldModel, terms: McpLimits) -> None:
-    if terms.start:
-        await terms.check(terms.start)
+async def serve_mcp(model: WorldModel, limits: McpLimits) -> None:
+    if limits.start:
+        await limits.check(limits.start)
     async with Browser() as browser:
-        seat, turns = McpSession(browser, model, terms), _Turns()
+        session, turns = McpSession(browser, model, limits), _Turns()
         try:
-            await _server(seat, turns).run_stdio_async()
+            await _server(session, turns).run_stdio_async()
         finally:
             await turns.close()
-            await seat.close()
+            await session.close()
 
 
-def _server(seat: McpSession, turns: _Turns) -> MCPServer[None]:
+def _server(session: McpSession, turns: _Turns) -> MCPServer[None]:
     server: MCPServer[None] = MCPServer(
         "foreclick", instructions=_INSTRUCTIONS, version=version("foreclick"), log_level="WARNING"
     )
@@ -100,7 +100,7 @@ def _server(seat: McpSession, turns: _Turns) -> MCPServer[None]:
         place: Annotated[str, Field(description="An address, an arena site such as shop, or a task's id.")],
     ) -> str:
         """Start afresh on a page or a task, and show it. The earlier page and its cookies are dropped."""
-        return await turns.take(lambda: seat.open(place))
+        return await turns.take(lambda: session.open(place))
 
     @server.tool(annotations=_READS, structured_output=False)
     async def observe(
@@ -108,7 +108,7 @@ def _server(seat: McpSession, turns: _Turns) -> MCPServer[None]:
         find: Annotated[str, Field(description="Show only lines with this text, and their neighbours.")] = "",
     ) -> str:
         """Show the page as it is now: the task's goal if there is one, the address and the tree."""
-        return await turns.take(lambda: seat.observe(start, find))
+        return await turns.take(lambda: session.observe(start, find))
 
     @server.tool(annotations=_READS)
     async def preview(
@@ -122,14 +122,14 @@ def _server(seat: McpSession, turns: _Turns) -> MCPServer[None]:
         goal: Annotated[str, Field(description="What you are trying to do, if no task is open.")] = "",
     ) -> Previews:
         """Say what each action would do, and whether it writes or cannot be undone. No write is sent."""
-        answers = await turns.take(lambda: seat.preview(actions, fork, goal))
+        answers = await turns.take(lambda: session.preview(actions, fork, goal))
         fields = ({"error": each} if isinstance(each, str) else asdict(each) for each in answers)
         return Previews(previews=[ActionPreview.model_validate(each) for each in fields])
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)
     async def act(action: Annotated[str, Field(description=_ACTION)]) -> CallToolResult:
         """Take one action, and show the page after it. After a task's answer, say whether the task passed."""
-        reply = await turns.take(lambda: seat.act(action))
+        reply = await turns.take(lambda: session.act(action))
         return CallToolResult(content=[TextContent(type="text", text=reply.text)], is_error=reply.failed)
 
     return server

@@ -1,7 +1,4 @@
-"""The page that one MCP client drives. Of a task it is told the goal and, once that is over, pass or fail.
-
-A tree in parts that fit a budget. Each part ends by saying how to see the rest.
-"""
+"""The page that one MCP client drives. Of a task it is told the goal and, once that is over, pass or fail."""
 
 import asyncio
 import logging
@@ -12,7 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from foreclick.arena.catalogue import SITES, is_local
+from foreclick.arena.catalogue import SITES
 from foreclick.arena.suite import arena_task, splits
 from foreclick.browser.observation.observe import NO_WRITES
 from foreclick.browser.options import read_options
@@ -27,8 +24,7 @@ from foreclick.core.types import Context, Observation
 from foreclick.core.urls import origin_of
 from foreclick.environment.browser import Browser
 from foreclick.environment.episode import Episode
-from foreclick.graders.grade import Graders
-from foreclick.llm.roles import Roles
+from foreclick.environment.sites import is_local
 from foreclick.previews import Preview, preview_on_page
 from foreclick.safety.consent import HOW_TO_CONSENT, Consent
 from foreclick.safety.controls import effect_of_address
@@ -104,17 +100,17 @@ class ActReply(NamedTuple):
 
 
 class McpSession:
-    """One call at a time."""
+    """The page or the episode that one client has open. It takes one call at a time."""
 
-    def __init__(self, browser: Browser, model: WorldModel, terms: McpLimits) -> None:
-        self._browser, self._model, self._terms = browser, model, terms
+    def __init__(self, browser: Browser, model: WorldModel, limits: McpLimits) -> None:
+        self._browser, self._model, self._limits = browser, model, limits
         self._held = AsyncExitStack()
         self._page: Page | None = None
-        self._attempt: Episode | None = None
+        self._episode: Episode | None = None
         self._verdict = self._url = ""
 
     async def close(self) -> None:
-        self._page, self._attempt, self._verdict = None, None, ""
+        self._page, self._episode, self._verdict = None, None, ""
         await self._held.aclose()
 
     async def open(self, place: str) -> str:
@@ -125,24 +121,24 @@ class McpSession:
         return self._shown(await (await self._current()).observe(), start, find)
 
     async def act(self, text: str) -> ActReply:
-        page, attempt = await self._current(), self._attempt
-        if not attempt:
+        page, episode = await self._current(), self._episode
+        if not episode:
             if recorded_action(text).name in ANSWERS:
                 return ActReply("No task is open, so nothing is graded. Give your answer to the user.")
             return self._reply(await page.step(text))
-        if attempt.is_over:
+        if episode.done:
             raise ForeclickError(f"{self._verdict or 'The task is over.'} Call open to start again.")
-        seen = await attempt.step(text)
-        if not attempt.is_over:
+        seen = await episode.step(text)
+        if not episode.done:
             return self._reply(seen)
-        self._verdict = await _verdict_on(attempt)
+        self._verdict = await _verdict_on(episode)
         return ActReply(self._verdict)
 
     async def preview(self, texts: Sequence[str], fork: bool, goal: str) -> list[Preview | str]:
         """A preview or an error for each."""
         page = await self._current()
         context = Context(
-            self._attempt.task.goal if self._attempt else goal, page.history, await page.observe()
+            self._episode.task.goal if self._episode else goal, page.history, await page.observe()
         )
         turns = asyncio.Semaphore(_FORKS_AT_ONCE if fork else len(texts))
 
@@ -160,22 +156,22 @@ class McpSession:
         """The first page is opened only now, so that a client's handshake never waits for a site."""
         if self._page:
             return self._page
-        if not self._terms.start:
+        if not self._limits.start:
             raise ForeclickError("No page is open. Call open with an address, an arena site or a task's id.")
-        return await self._open(self._terms.start)
+        return await self._open(self._limits.start)
 
     async def _open(self, place: str) -> Page:
-        terms, enter = self._terms, self._held.enter_async_context
-        await terms.check(place)
-        if place in splits() and terms.read_only:
+        limits, enter = self._limits, self._held.enter_async_context
+        await limits.check(place)
+        if place in splits() and limits.read_only:
             raise ForeclickError("A task needs writes. Start the server without --read-only.")
         await self.close()
         if place in splits():
             task = await asyncio.to_thread(arena_task, place)
-            self._attempt = await enter(Episode.begin(self._browser, task))
-            self._page = self._attempt.page
+            self._episode = await enter(self._browser.episode(task))
+            self._page = self._episode.page
         else:
-            self._page = await enter(self._browser.browse(place, **terms.options(place)))
+            self._page = await enter(self._browser.browse(place, **limits.options(place)))
         return self._page
 
     def _reply(self, seen: Observation) -> ActReply:
@@ -187,23 +183,22 @@ class McpSession:
         tabs = [f"{at}: {clip(tab.title, 60)}{' (active)' * tab.active}" for at, tab in enumerate(seen.tabs)]
         self._url, is_held = seen.url, seen.error.startswith(NO_WRITES)
         facts = {
-            "Goal": self._attempt.task.goal if self._attempt else "",
-            "Answer form": self._attempt.task.answer_form if self._attempt else "",
+            "Goal": self._episode.task.goal if self._episode else "",
+            "Answer form": self._episode.task.answer_form if self._episode else "",
             "Result": self._verdict,
-            "Error": f"{seen.error} {self._terms.how_to_write}" if is_held else seen.error,
+            "Error": f"{seen.error} {self._limits.how_to_write}" if is_held else seen.error,
             "URL": clip(seen.url, 300),
             "Tabs": "; ".join(tabs) if len(tabs) > 1 else "",
         }
         head = "".join(f"{name}: {fact}\n" for name, fact in facts.items() if fact)
-        return f"{head}\n{part_of(seen.tree, self._terms.max_chars, start, find)}"
+        return f"{head}\n{part_of(seen.tree, self._limits.max_chars, start, find)}"
 
 
-async def _verdict_on(attempt: Episode) -> str:
-    graders = Graders(Roles())
-    grade = await graders.grade(attempt.task, await attempt.evidence_for(graders), attempt.trajectory())
+async def _verdict_on(episode: Episode) -> str:
+    grade = await episode.grade()
     # A failure quotes what was expected, and the client could open the task again. So only the log has it.
-    log.info("%s %s. %s", attempt.task.id, "passed" if grade.passed else "failed", " ".join(grade.failures))
-    steps = f"Its {attempt.task.max_steps} steps are used up. " if attempt.answer is None else ""
+    log.info("%s %s. %s", episode.task.id, "passed" if grade.passed else "failed", " ".join(grade.failures))
+    steps = f"Its {episode.task.max_steps} steps are used up. " if episode.answer is None else ""
     return f"{steps}The task {'passed' if grade.passed else 'failed'}."
 
 

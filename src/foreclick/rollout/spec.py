@@ -1,0 +1,42 @@
+"""What a run is, as plain data that can travel to a worker."""
+
+from dataclasses import dataclass, field
+
+from foreclick.core.tasks import Task
+from foreclick.core.user_code import DEFAULT_TIMEOUT
+from foreclick.graders.grade import Mode
+from foreclick.revisions import BASELINE
+from foreclick.rollout.policies import AnyPolicy, NamedPolicy
+from foreclick.safety.consent import Consent
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """Who plays, and how. The fields are the arguments of `run`."""
+
+    policy: AnyPolicy | NamedPolicy
+    name: str | None = None
+    seed: int = 0
+    concurrency: int = 4
+    mode: Mode = "strict"
+    strategy: str = BASELINE
+    label_with: AnyPolicy | None = None
+    screenshots: bool = False
+    policy_timeout: float = DEFAULT_TIMEOUT
+    cluster: str | None = None
+    consent: Consent = field(default_factory=Consent)
+    model: str | None = None
+    base_url: str | None = None
+    label: str | None = None  # What `compare` calls an object. Unlike `name`, it vouches for nothing.
+
+    def shares_live_site(self, task: Task) -> bool:
+        """Return whether an episode finds the site as earlier ones left it."""
+        return task.is_on_the_web and not self.consent.reset
+
+    def writes_to_live_site(self, task: Task) -> bool:
+        """Return whether an episode may send writes that nothing undoes."""
+        return self.consent.allow_writes and self.shares_live_site(task)
+
+    def resets(self, task: Task) -> bool:
+        """Return whether a command restores the task's site."""
+        return task.is_on_the_web and bool(self.consent.reset)

@@ -1,0 +1,90 @@
+"""The public episode."""
+
+import pytest
+
+import foreclick
+from foreclick.core.checks import Exact
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_a_fork_is_played_and_graded_apart_from_its_parent():
+    [task] = foreclick.load_tasks(
+        "arena", split="unseen-instances", only=["map.save-nearest-meal.*"], limit=1
+    )
+    async with foreclick.episode(task) as episode:
+        assert (episode.goal, episode.done) == (task.goal, False)
+        first = (await episode.observe()).tree
+        async with episode.fork() as other:
+            assert isinstance(other, foreclick.Episode)
+            await other.play("reference")
+            assert (other.done, (await other.grade()).passed) == (True, True)
+            assert (await other.evidence()).changes
+        assert ((await episode.observe()).tree, episode.done) == (first, False)
+        await episode.step("stop('')")
+        assert not (await episode.grade()).passed
+        assert (await episode.evidence()).changes == ()
+        assert len(episode.trajectory().steps) == 1 < len(other.trajectory().steps)
+
+
+@pytest.fixture
+def task(web):
+    web.serve("<form method=post action=/order><button>Order</button></form><h1>12</h1>", "/")
+    return foreclick.Task(id="t", goal="How many?", start=f"{web.url}/", checks=(Exact(value="12"),))
+
+
+async def test_a_request_to_restate_is_observed_and_nothing_follows_the_final_answer(browser, task):
+    async with browser.episode(task) as episode:
+        asked = await episode.step("stop('There are 12 of them, as the page says.')")
+        assert (await episode.observe()).error == asked.error != ""
+        await episode.step("stop('12')")
+        assert (episode.answer, (await episode.grade()).passed) == ("12", True)
+        with pytest.raises(foreclick.ForeclickError, match="is over"):
+            await episode.step("stop('13')")
+
+
+async def test_a_crash_fails_the_episode_as_it_does_in_a_run(browser, task, tmp_path):
+    class Crashes:
+        async def act(self, context):
+            raise KeyError("price")
+
+    async with browser.episode(task) as episode:
+        await episode.play(Crashes)
+        [failure] = (await episode.grade()).failures
+        assert (episode.done, "KeyError('price')" in failure) == (True, True)
+    report = await foreclick.run_async([task], tmp_path, policy=Crashes)
+    assert [each.reason for each in report.failures] == [failure]
+    assert await foreclick.score_async(tmp_path) == report
+
+
+async def test_a_live_site_gets_no_write_without_consent(browser, web, task):
+    for options, posts in (({}, 0), ({"allow_writes": True}, 1)):
+        async with browser.episode(task, **options) as episode:
+            tree = (await episode.observe()).parsed
+            click = f"click({tree.ids[[node.name for node in tree.nodes].index('Order')]!r})"
+            if posts:
+                await episode.step(click)
+            else:
+                with pytest.raises(foreclick.Unscored, match="POST /order"):
+                    await episode.step(click)
+        assert sum(each.method == "POST" for each in web.requests) == posts
+
+
+async def test_a_miniwob_page_states_the_goal_and_ends_the_episode(browser):
+    [task] = foreclick.load_tasks("miniwob", only=["click-test"])
+    async with browser.episode(task) as episode:
+        assert episode.goal == "Click the button."
+        tree = (await episode.observe()).parsed
+        async with episode.fork() as other:
+            await other.step(f"click({tree.ids[[node.role for node in tree.nodes].index('button')]!r})")
+            assert (other.done, (await other.grade()).passed) == (True, True)
+        assert (episode.done, (await episode.grade()).passed) == (False, False)
+
+
+async def test_what_is_no_task_or_no_policy_is_named(browser, task):
+    with pytest.raises(foreclick.ForeclickError, match="load_tasks"):
+        browser.episode("shop.add-to-basket.0")
+    async with browser.episode(task) as episode:
+        for name, words in (("refrence", "no policy 'refrence'"), ("reference", "Only the arena's tasks")):
+            with pytest.raises(foreclick.ForeclickError, match=words):
+                await episode.play(name)
