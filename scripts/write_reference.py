@@ -157,8 +157,15 @@ def _is_literal(value: object) -> bool:
 
 
 def _field(node: ast.AnnAssign) -> str:
-    default = f" = {ast.unparse(node.value)}" if node.value else ""
-    return f"{ast.unparse(node.target)}: {_type(node.annotation)}{default}"
+    default = node.value
+    if isinstance(default, ast.Call) and ast.unparse(default.func) in ("field", "Field"):
+        named = {keyword.arg: keyword.value for keyword in default.keywords}
+        if factory := named.get("default_factory"):
+            default = factory.body if isinstance(factory, ast.Lambda) else ast.Call(factory, [], [])
+        else:
+            default = default.args[0] if default.args else named.get("default")
+    line = f"{ast.unparse(node.target)}: {_type(node.annotation)}"
+    return f"{line} = {ast.unparse(default)}" if default else line
 
 
 def _type(annotation: ast.expr | None) -> str:
