@@ -8,7 +8,7 @@ import pytest
 from browser.driving import act, click, until
 from support.web import redirect
 
-from foreclick.browser.network.policy import VisitPolicy
+from foreclick.browser.policy import VisitPolicy
 from foreclick.core.errors import ForkError, Unscored
 
 pytestmark = pytest.mark.anyio

@@ -17,9 +17,9 @@ from foreclick.browser.cdp import Json, Refused
 from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.login import settable
 from foreclick.browser.network import STUB_PATH
-from foreclick.browser.network.policy import OUTSIDE, Landing, VisitPolicy
 from foreclick.browser.network.writes import Press
 from foreclick.browser.observation.view import View, read_view
+from foreclick.browser.policy import OUTSIDE, Landing, VisitPolicy
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import WATCHER, call, prelude, script
 from foreclick.browser.session import BrowserSession

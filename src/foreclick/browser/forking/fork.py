@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import unless_refused
 from foreclick.browser.forking.verification import Fingerprint, WaitBudget, verify
-from foreclick.browser.network.policy import Landing
+from foreclick.browser.policy import Landing
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.visit import RecordedAction, Visit
 from foreclick.core.errors import ForkError
