@@ -5,7 +5,7 @@ import inspect
 from foreclick.agents.agent import Agent
 from foreclick.agents.train import train_policy
 from foreclick.agents.train.conversations import export_conversations
-from foreclick.browser.login import login
+from foreclick.browser.login import login, login_async
 from foreclick.browser.page import Page
 from foreclick.core.actions import Action
 from foreclick.core.arguments import MAX_SEED, Bounds, checking_arguments
@@ -39,14 +39,14 @@ from foreclick.evaluation.blame import blame, blame_async
 from foreclick.evaluation.compare import compare, compare_async
 from foreclick.evaluation.matching.bench import bench_match, bench_match_async
 from foreclick.evaluation.ranking.bench import bench_rank, bench_rank_async
-from foreclick.exploration import explore
+from foreclick.exploration import explore, explore_async
 from foreclick.improvement.improve import improve
 from foreclick.mirror.drift import mirror_drift
 from foreclick.mirror.pipeline import mirror_site, verify_mirror
 from foreclick.mirror.report import blind_comparison
 from foreclick.previews import Preview
 from foreclick.previews.playwright import preview, preview_sync
-from foreclick.previews.predict import predict
+from foreclick.previews.predict import predict, predict_async
 from foreclick.rankers.load import load_ranker
 from foreclick.rankers.train import train_ranker
 from foreclick.rollout.replay import replay, replay_async
@@ -117,6 +117,7 @@ __all__ = [
     "draft_revisions",
     "episode",
     "explore",
+    "explore_async",
     "export_conversations",
     "export_parquet",
     "export_view",
@@ -129,11 +130,13 @@ __all__ = [
     "load_tasks",
     "load_world_model",
     "login",
+    "login_async",
     "merge",
     "mirror_drift",
     "mirror_site",
     "parse_action",
     "predict",
+    "predict_async",
     "preview",
     "preview_sync",
     "replay",

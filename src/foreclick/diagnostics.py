@@ -33,6 +33,15 @@ _PAGE_SECONDS = 60
 
 @dataclass(frozen=True)
 class Diagnostic:
+    """One thing that `doctor` looked for.
+
+    Attributes:
+        name, needed_for: What it is, and what uses it.
+        present, detail: Whether it works, and what was found.
+        fix: How to get it, if it is missing.
+        essential: Whether Foreclick is not ready without it.
+    """
+
     name: str
     needed_for: str
     present: bool
@@ -43,13 +52,23 @@ class Diagnostic:
 
 @dataclass(frozen=True)
 class DoctorReport:
-    """`ready` is false only when something essential is missing."""
+    """What `doctor` found.
+
+    Attributes:
+        ready: False only when something essential is missing.
+        checks: One for each thing that was looked for.
+    """
 
     ready: bool
     checks: list[Diagnostic]
 
 
 def doctor() -> DoctorReport:
+    """Check for a Chromium that starts, a display, the extras and the models. Nothing is downloaded.
+
+    Returns:
+        What is present, and how to get what is not.
+    """
     checks = [run_sync(_chromium()), _display(), _encoder(), *map(_extra, _EXTRAS), _language_model()]
     return DoctorReport(all(check.present for check in checks if check.essential), checks)
 
@@ -59,19 +78,18 @@ async def _chromium() -> Diagnostic:
     try:
         program = find_chromium()
         async with run_chromium(program, headless=True) as connection:
-            product = (await connection.browser.send("Browser.getVersion"))["product"]
+            product = (await connection.root.send("Browser.getVersion"))["product"]
             # A browser can answer and still be unable to start a renderer.
-            tab = await connection.browser.send("Target.createTarget", url="about:blank")
-            attached = await connection.browser.send("Target.attachToTarget", flatten=True, **tab)
+            tab = await connection.root.send("Target.createTarget", url="about:blank")
+            attached = await connection.root.send("Target.attachToTarget", flatten=True, **tab)
             page = connection.sessions[attached["sessionId"]]
             await asyncio.wait_for(page.send("Runtime.evaluate", expression="1"), _PAGE_SECONDS)
     except ForeclickError as error:
         problem, found, _ = str(error).partition(HOW_TO_GET_IT)
         return Diagnostic(name, use, False, problem.strip(), found, essential=True)
     except (Refused, TimeoutError):
-        return Diagnostic(
-            name, use, False, f"{program} starts, but opens no page.", HOW_TO_GET_IT, essential=True
-        )
+        problem = f"{program} starts, but opens no page."
+        return Diagnostic(name, use, False, problem, HOW_TO_GET_IT, essential=True)
     return Diagnostic(name, use, True, f"{product} at {program} starts and opens a page.", essential=True)
 
 

@@ -39,7 +39,7 @@ def show(warm_page, web, episode):
     async def reused(body):
         web.serve(body, "/start")
         hurry(warm_page, **PATIENT)
-        warm_page._episode.restless.clear()
+        warm_page._session.restless.clear()
         await warm_page.reset()
         try:
             yield warm_page

@@ -57,7 +57,7 @@ async def do(page, *actions):
 
 
 def hurry(page, **limits):
-    vars(page._episode.options).update(limits)
+    vars(page._session.options).update(limits)
 
 
 async def said(page):

@@ -180,5 +180,5 @@ async def test_a_fork_that_is_cancelled_at_any_point_leaks_nothing(browser, shop
             await asyncio.wait([work])
             assert work.cancelled() or work.result() == "a b"
         assert await cart(page) == "a"
-        assert [type(each.guard) for each in browser._engine.profiles.values()].count(VisitPolicy) == 1
+        assert [type(each.policy) for each in browser._engine.profiles.values()].count(VisitPolicy) == 1
     assert await contexts() == others == set(browser._engine.profiles)

@@ -37,6 +37,13 @@ def links(*paths):
     return "".join(f"<a href={path}>{path.strip('/').title()}</a> " for path in paths)
 
 
+@pytest.mark.anyio
+async def test_the_async_twin_explores_on_the_callers_loop(web, tmp_path):
+    url = web.serve("<details><summary>More</summary>Hidden</details>")
+    report = await foreclick.explore_async(url, tmp_path / "store", budget=1, rate=1000, timeout=120)
+    assert (report.actions, report.failures) == (1, {})
+
+
 def test_a_site_is_only_read_and_gives_a_store_to_train_and_test_on(web, tmp_path):
     rooms = ["/hall", "/kitchen", "/cellar"]
     away = f"<a href={web.outside_url}/away>Away</a> <a href=mailto:a@example.com>Write</a>"

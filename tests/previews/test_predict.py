@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.chat_server import ChatServer, completion
 
-from foreclick import ForeclickError, Prediction, Unscored, predict
+from foreclick import ForeclickError, Prediction, Unscored, predict, predict_async
 from foreclick.core.tree import MAX_TREE_CHARS
 from foreclick.llm.load import open_model
 from foreclick.previews.predict import predict_lines
@@ -37,6 +37,13 @@ def line(**fields):
 
 def answers(model, *lines):
     return list(predict_lines(model, io.BytesIO(b"".join(lines))))
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("model", [Parrot(), "rules"])
+async def test_the_async_twin_gives_the_same_answer(model):
+    query = model, "[1] link 'Help'", "click('1')"
+    assert await predict_async(*query, goal="Get help") == predict(*query, goal="Get help")
 
 
 def test_a_files_queries_run_together_and_are_answered_in_order():

@@ -17,11 +17,13 @@ _UNAWAITED = frozenset(
     {"Media", "EventSource", "Ping", "CSPViolationReport", "Document", "Other", "Prefetch"}
 )
 _REPEATS_OF_A_POLL = 3
-NEWS_KEPT = 20
+EVENTS_KEPT = 20
 
 
 @dataclass
 class PageEvents:
+    """What an observation reports of the last action, apart from the page itself."""
+
     errors: list[str] = field(default_factory=list)
     dialogs: list[Dialog] = field(default_factory=list)
     downloads: list[str] = field(default_factory=list)
@@ -29,13 +31,13 @@ class PageEvents:
     settled: str = ""
 
     def add(self, later: "PageEvents") -> None:
-        self.dialogs = [*self.dialogs, *later.dialogs][-NEWS_KEPT:]
-        self.downloads = [*self.downloads, *later.downloads][-NEWS_KEPT:]
-        self.blocked = list(dict.fromkeys((*self.blocked, *later.blocked)))[-NEWS_KEPT:]
+        self.dialogs = [*self.dialogs, *later.dialogs][-EVENTS_KEPT:]
+        self.downloads = [*self.downloads, *later.downloads][-EVENTS_KEPT:]
+        self.blocked = list(dict.fromkeys((*self.blocked, *later.blocked)))[-EVENTS_KEPT:]
 
 
 class Activity:
-    """`count` rises with each event that could change a page."""
+    """Lets a step wait for events. `count` rises with each one that could change a page."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -100,12 +102,10 @@ class Traffic:
         callers = details["initiator"].get("stack", {}).get("callFrames", ())
         if any(caller["functionName"] == BACKGROUND for caller in callers):
             return
-        request = _PendingRequest(
-            details.get("frameId", ""), details["request"]["url"][:500].partition("?")[0]
-        )
-        self._open[details["requestId"]] = request
-        self._sent[request.path] += 1
-        if request.path not in self._polls:
+        path = details["request"]["url"][:500].partition("?")[0]
+        self._open[details["requestId"]] = _PendingRequest(details.get("frameId", ""), path)
+        self._sent[path] += 1
+        if path not in self._polls:
             self._awaited.add(details["requestId"])
             self._activity.note()
 

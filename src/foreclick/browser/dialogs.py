@@ -13,7 +13,7 @@ _TOO_LATE = f"{ANSWERED_NO} A yes would send the action's write again, so only -
 
 @dataclass
 class DialogAnswers:
-    """A page cannot wait with its question open, so a yes takes the action again that raised it."""
+    """Answers one visit's dialogs. A page cannot wait with one open, so a yes repeats the action."""
 
     accepts: bool | None  # None accepts all but questions.
     has_written: bool = False  # The last action has, to a live site.

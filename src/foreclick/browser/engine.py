@@ -1,9 +1,9 @@
-"""One running Chromium. It hands each event to the profile that it concerns."""
+"""One running Chromium, and the profiles in it."""
 
 import asyncio
 from contextlib import suppress
 
-from foreclick.browser.cdp import DevToolsPipe, Json, unless_refused
+from foreclick.browser.cdp import Connection, Json, unless_refused
 from foreclick.browser.network import (
     EVERYTHING,
     PATTERNS,
@@ -12,7 +12,8 @@ from foreclick.browser.network import (
     RequestVerdict,
     StubResponse,
     decide,
-    read_request,
+    is_reply,
+    resolve,
 )
 from foreclick.browser.network.workers import attach_to
 from foreclick.browser.network.writes import acts_by_get
@@ -23,20 +24,19 @@ from foreclick.browser.tab import Tab
 _CLOSE_SECONDS = 10
 
 
-class _Unclaimed(RequestPolicy):
-    """For a frame that no visit knows. Its write could be a read-only page's."""
+class _UnclaimedPolicy(RequestPolicy):
+    """Holds the writes of a frame that no visit knows, since they could be a read-only page's."""
 
     async def judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
-        return (
-            RequestVerdict.HOLD
-            if request.has_write_method or acts_by_get(request, None)
-            else RequestVerdict.SEND
-        )
+        writes = request.has_write_method or acts_by_get(request, None)
+        return RequestVerdict.HOLD if writes else RequestVerdict.SEND
 
 
 class Engine:
-    def __init__(self, connection: DevToolsPipe) -> None:
-        self.session = connection.browser
+    """Makes profiles, and hands each event and paused request to the one that it concerns."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.session = connection.root
         self.profiles: dict[str, Profile] = {}
         self._decisions: set[asyncio.Task[None]] = set()
         self._asset_watchers: set[object] = set()
@@ -58,14 +58,17 @@ class Engine:
             self.session.send("Fetch.enable", patterns=PATTERNS)
 
     async def close(self) -> None:
-        """Pages go first: once the pipe is closed, nothing stops what they send as they unload."""
+        """Close the pages first: once the pipe is closed, nothing stops what they send as they unload."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_CLOSE_SECONDS):
                 await asyncio.gather(*[profile.close() for profile in self.profiles.values()])
 
     async def new_profile(self, options: Options, prelude: str) -> Profile:
         context = (await self.session.send("Target.createBrowserContext"))["browserContextId"]
-        profile = self.profiles[context] = Profile(self, context, options, prelude)
+        profile = Profile(
+            self.session, context, options, prelude, lambda closed: self.profiles.pop(closed, None)
+        )
+        self.profiles[context] = profile
         try:
             profile.send("Browser.setDownloadBehavior", behavior="deny", eventsEnabled=True)
             async with asyncio.timeout(options.step_seconds):
@@ -78,11 +81,9 @@ class Engine:
     def _hear(self, event: str, details: Json) -> None:
         match event:
             case "Fetch.requestPaused":
-                tab = self._tab_with(details["frameId"])
-                guard = tab.profile.guard if tab else self._guard_of(details["frameId"])
-                decision = asyncio.create_task(
-                    decide(self.session, details, read_request(details, tab), guard)
-                )
+                profile, tab = self._owners_of(details["frameId"])
+                policy = profile.policy if profile else self._policy_of(details["frameId"])
+                decision = asyncio.create_task(self._decide(details, tab, policy))
                 self._decisions.add(decision)
                 decision.add_done_callback(self._decisions.discard)
             case "Target.attachedToTarget":
@@ -91,19 +92,30 @@ class Engine:
                     profile.adopt(session, details["targetInfo"])
                 else:
                     session.send("Runtime.runIfWaitingForDebugger")
-            case "Browser.downloadWillBegin" if tab := self._tab_with(details["frameId"]):
-                tab.profile.note_download(details["frameId"], details["suggestedFilename"])
+            case "Browser.downloadWillBegin" if profile := self._owners_of(details["frameId"])[0]:
+                profile.note_download(details["frameId"], details["suggestedFilename"])
             case "ended":
                 for profile in self.profiles.values():
                     profile.fail("Chromium has exited")
 
-    def _guard_of(self, target: str) -> RequestPolicy:
-        """That of a worker, or of a tab or frame that has closed."""
-        owners = (
-            each for each in self.profiles.values() if target in each.workers or each.guard.knows(target)
-        )
-        return next((each.guard for each in owners), _Unclaimed())
+    async def _decide(self, paused: Json, tab: Tab | None, policy: RequestPolicy) -> None:
+        request = PausedRequest.of(paused, in_top_frame=tab is not None and tab.id == paused["frameId"])
+        if not (tab and request.tab_id) or is_reply(paused):
+            await decide(self.session, paused, request, policy)
+        elif request.url == tab.profile.stub:
+            resolve(self.session, paused, StubResponse.page())
+        else:
+            tab.began_request()
+            if await decide(self.session, paused, request, policy):
+                tab.abandon_navigation()
 
-    def _tab_with(self, frame: str) -> Tab | None:
-        tabs = (tab for profile in self.profiles.values() for tab in profile.tabs)
-        return next((tab for tab in tabs if frame in tab.frames), None)
+    def _policy_of(self, target: str) -> RequestPolicy:
+        """Find the policy of a worker, or of a tab or frame that has closed."""
+        owners = (
+            each for each in self.profiles.values() if target in each.workers or each.policy.knows(target)
+        )
+        return next((each.policy for each in owners), _UnclaimedPolicy())
+
+    def _owners_of(self, frame: str) -> tuple[Profile, Tab] | tuple[None, None]:
+        owners = ((each, tab) for each in self.profiles.values() for tab in each.tabs if frame in tab.frames)
+        return next(owners, (None, None))

@@ -1,7 +1,4 @@
-"""A saved login, in the form of Playwright's storage state.
-
-`login`: a person signs in, in a visible browser, and the session is saved for later episodes.
-"""
+"""Saved logins, in the form of Playwright's storage state, and `login`, which has a person make one."""
 
 import asyncio
 import os
@@ -16,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from foreclick.browser.cdp import Json, Refused, Session, unless_refused
 from foreclick.browser.cdp.chromium import find_chromium, run_chromium
-from foreclick.core.concurrency import run_sync
+from foreclick.core.concurrency import sync_twin
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import read_saved
 from foreclick.core.outputs import OutputFile
@@ -52,33 +49,21 @@ class Origin(BaseModel):
 
 
 class Login(BaseModel):
+    """The cookies and local storage that keep a user signed in."""
+
     cookies: list[Cookie]
     origins: list[Origin] = []
 
 
-def read_login(file: Path | None) -> Login:
-    if not file:
-        return Login(cookies=[])
-    try:
-        return Login.model_validate_json(read_saved(file, f"the login {file}", MAX_LOGIN_BYTES))
-    except ValidationError as error:
-        problem = error.errors()[0]  # Its input is left out: that could be a session's key.
-        place = ".".join(map(str, problem["loc"])) or "the file"
-        why = "no cookie can have this" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
-        raise ForeclickError(
-            f"{file} is no saved login ({place}: {why}). Make one with `foreclick login URL`."
-        ) from None
-
-
-def settable(cookie: Json) -> Json:
-    """A cookie as Chromium reports it, in the form in which it takes one."""
-    expiry = {"expires": cookie["expires"]} if cookie["expires"] > 0 else {}
-    return {key: cookie[key] for key in _SETTABLE if key in cookie} | expiry
-
-
 @dataclass(frozen=True)
 class LoginReport:
-    """`origins` are those whose local storage was saved. `left_out` has the hosts whose state was not."""
+    """What `login` saved.
+
+    Attributes:
+        file, cookies: Where it is, and how many cookies it has.
+        origins: Those whose local storage was saved.
+        left_out: The other hosts that had cookies or storage.
+    """
 
     file: str
     cookies: int
@@ -86,10 +71,21 @@ class LoginReport:
     left_out: list[str]
 
 
-def login(url: str, out: str | Path = "foreclick-login.json", *, allow: Sequence[str] = ()) -> LoginReport:
-    """Open `url` in a window, wait for Enter on the terminal, and save Playwright's storage state.
+async def login_async(
+    url: str, out: str | Path = "foreclick-login.json", *, allow: Sequence[str] = ()
+) -> LoginReport:
+    """Open a site in a window, wait for Enter on the terminal, and save the signed-in session.
 
-    It saves the cookies and local storage of that site, and of the origins in `allow`.
+    Args:
+        url: Where to sign in. That site's cookies and local storage are saved.
+        out: The file to write, as Playwright's storage state. Only its owner can read it.
+        allow: Other origins to save too.
+
+    Returns:
+        What was saved, and what was left out.
+
+    Raises:
+        ForeclickError: There is no display or no terminal, or the site stored nothing.
     """
     if not origin_of(url):
         raise ForeclickError(
@@ -105,7 +101,7 @@ def login(url: str, out: str | Path = "foreclick-login.json", *, allow: Sequence
             f"Signing in needs a terminal, on which you say when you are done. {_ELSEWHERE}."
         )
     left_out = set[str]()
-    state = run_sync(signed_in_state(url, _enter_is_pressed, allow=several(allow), left_out=left_out))
+    state = await signed_in_state(url, _enter_is_pressed, allow=several(allow), left_out=left_out)
     if not (state.cookies or state.origins):
         advice = f"If the session belongs to {' or '.join(sorted(left_out))}, name its origin with --allow. "
         raise ForeclickError(
@@ -117,6 +113,30 @@ def login(url: str, out: str | Path = "foreclick-login.json", *, allow: Sequence
         scratch.write_text(state.model_dump_json(indent=2), encoding="utf-8")
     origins = [each.origin for each in state.origins]
     return LoginReport(str(output.path), len(state.cookies), origins, sorted(left_out))
+
+
+login = sync_twin(login_async)
+
+
+def read_login(file: Path | None) -> Login:
+    """Read a saved login. With no file it is empty."""
+    if not file:
+        return Login(cookies=[])
+    try:
+        return Login.model_validate_json(read_saved(file, f"the login {file}", MAX_LOGIN_BYTES))
+    except ValidationError as error:
+        problem = error.errors()[0]  # Its input is left out: that could be a session's key.
+        place = ".".join(map(str, problem["loc"])) or "the file"
+        why = "no cookie can have this" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
+        raise ForeclickError(
+            f"{file} is no saved login ({place}: {why}). Make one with `foreclick login URL`."
+        ) from None
+
+
+def settable(cookie: Json) -> Json:
+    """Turn a cookie as Chromium reports it into the form in which it takes one."""
+    expiry = {"expires": cookie["expires"]} if cookie["expires"] > 0 else {}
+    return {key: cookie[key] for key in _SETTABLE if key in cookie} | expiry
 
 
 def has_display() -> bool:
@@ -136,7 +156,7 @@ async def signed_in_state(
     It is an ordinary window with nothing intercepted, since signing in may lead through any other site.
     """
     async with run_chromium(find_chromium(headless=headless), headless) as connection:
-        browser = connection.browser
+        browser = connection.root
         try:
             await browser.send("Target.createTarget", url=url)
             waits = [asyncio.ensure_future(done()), asyncio.ensure_future(connection.closed.wait())]
@@ -189,9 +209,8 @@ async def _state(browser: Session) -> Login:
 
 
 async def _local_storage(browser: Session, tab: Json) -> Origin | None:
-    attached = await unless_refused(
-        browser.send("Target.attachToTarget", targetId=tab["targetId"], flatten=True)
-    )
+    attaching = browser.send("Target.attachToTarget", targetId=tab["targetId"], flatten=True)
+    attached = await unless_refused(attaching)
     if not (session := browser.connection.sessions.get(attached.get("sessionId", "gone"))):
         return None
     asked = session.send("Runtime.evaluate", expression=_READ_STORAGE, returnByValue=True)
@@ -206,9 +225,8 @@ async def _local_storage(browser: Session, tab: Json) -> Origin | None:
 
 
 async def _enter_is_pressed() -> None:
-    print(
-        "Sign in in the browser's window. Leave it open, and press Enter here.", file=sys.stderr, flush=True
-    )
+    prompt = "Sign in in the browser's window. Leave it open, and press Enter here."
+    print(prompt, file=sys.stderr, flush=True)
     loop, pressed = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(sys.stdin, pressed.set)  # No thread, which Ctrl-C would have to wait for.
     try:

@@ -1,4 +1,4 @@
-"""How an episode browses, as plain data. docs/browser.md explains each option."""
+"""How a page browses, as plain data. docs/browser.md explains each option."""
 
 import re
 from collections.abc import Callable
@@ -83,6 +83,7 @@ class Options(BaseModel):
 
 
 def read_options(url: str, given: dict[str, Any]) -> Options:
+    """Check the options that a user gave, and name the first bad one in a `ForeclickError`."""
     try:
         return Options(url=url, **given)
     except ValidationError as error:

@@ -10,7 +10,7 @@ from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.forking.fork import Checkpoint, reach
 from foreclick.browser.observation.markup import markup_in, markup_with_listeners
-from foreclick.browser.observation.observe import detailed_observation, observation
+from foreclick.browser.observation.observe import observation, observe_in_detail
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.visit import Visit
 from foreclick.core.actions import INVALID, PARAMETERS, Action
@@ -24,11 +24,14 @@ _CLOSED = "This page is closed. Use it inside its `async with` block."
 
 
 class Page:
-    """Calls on one page run one after another. A failed browser, site or fork raises `Unscored`."""
+    """A web page that can be observed, acted on and forked. `browse` gives one.
+
+    Calls on one page run one after another. A failed browser, site or fork raises `Unscored`.
+    """
 
     def __init__(self, visit: Visit, history: tuple[Action, ...] = ()) -> None:
         self._visit, self._history = visit, list(history)
-        self._episode, self._server = visit.episode, visit.episode.server
+        self._session, self._server = visit.session, visit.session.server
         self._lock = asyncio.Lock()
         self._step: asyncio.Task[Observation] | None = None
         self._closed = False
@@ -41,7 +44,7 @@ class Page:
     @property
     def site_copy(self) -> str:
         """The name of this page's copy of a `Site`. Empty where there is none."""
-        return mark if isinstance(mark := self._visit.guard.mark, str) else ""
+        return mark if isinstance(mark := self._visit.policy.mark, str) else ""
 
     async def observe(
         self,
@@ -52,11 +55,22 @@ class Page:
         boxes: bool = False,
         viewport_only: bool = False,
     ) -> Observation:
-        """The page as it is now. `marks` gives a screenshot with each control's id drawn on it."""
+        """Read the page as it is now.
+
+        Args:
+            screenshot: Add a PNG of the viewport.
+            marks: Add a screenshot with each control's id drawn on it.
+            html: Add the page's source.
+            boxes: Add each element's box, in the pixels of a screenshot.
+            viewport_only: Leave out the lines that are scrolled out of sight.
+
+        Returns:
+            The page, with secrets masked.
+        """
         async with self._alone():
             await self._visit.look()
             async with self._visit.deadline():
-                return await detailed_observation(
+                return await observe_in_detail(
                     self._visit,
                     picture=screenshot,
                     marks=marks,
@@ -66,7 +80,14 @@ class Page:
                 )
 
     async def step(self, action: Action | str) -> Observation:
-        """Act, wait for the page to settle, and observe. An action that fails raises nothing: see `error`."""
+        """Act, and wait for the page to settle.
+
+        Args:
+            action: An action or its text, such as "click('12')".
+
+        Returns:
+            The page afterwards. An action that fails raises nothing, and sets its `error`.
+        """
         async with self._alone():
             # Half an action could not be replayed, so a step goes on to its end if its caller is cancelled.
             step = self._step = asyncio.create_task(self._take(action))
@@ -78,13 +99,20 @@ class Page:
 
     @asynccontextmanager
     async def fork(self) -> AsyncIterator["Page"]:
-        """A page in the same state, with the same ids. If that cannot be shown it raises `ForkError`."""
+        """Copy the page for the length of an `async with` block.
+
+        Returns:
+            A page in the same state, with the same ids.
+
+        Raises:
+            ForkError: The copy could not be shown to equal this page.
+        """
         read_only = not forks_may_write(self)
         async with self._alone():
             goal, history = await Checkpoint.of(self._visit, with_shortcut=True), self.history
         try:
             async with self._server.turn():
-                other = Page(await reach(self._episode, goal, read_only), history)
+                other = Page(await reach(self._session, goal, read_only), history)
             try:
                 yield other
             finally:
@@ -96,14 +124,25 @@ class Page:
         await self._after_fork()
 
     async def reset(self) -> Observation:
-        """Start the episode again, with nothing kept. This also revives a page that has failed."""
+        """Start again, with nothing kept. This also revives a page that has failed.
+
+        Returns:
+            The first page.
+        """
         async with self._alone(drop_step=True), self._server.turn():
             await self._visit.end()
-            self._visit, self._history = await first_visit(self._episode, self._visit.guard.read_only), []
+            self._visit, self._history = await first_visit(self._session, self._visit.policy.read_only), []
             return await observation(self._visit)
 
     async def evaluate(self, expression: str) -> Any:
-        """Read a value with JavaScript. A fork does not repeat anything that this changes."""
+        """Read a value with JavaScript. A fork does not repeat anything that this changes.
+
+        Args:
+            expression: What to evaluate in the top frame. A promise is waited for.
+
+        Returns:
+            Its value, as JSON gives it.
+        """
         async with self._alone(), self._visit.deadline():
             try:
                 return await (await self._visit.profile.live_tab()).top.evaluate(expression)
@@ -111,13 +150,18 @@ class Page:
                 raise ForeclickError(f"The script failed: {error}") from None
 
     async def har(self) -> dict[str, Any]:
-        """The requests for pages and data so far, as an HTTP Archive with no cookie, key or password."""
+        """List the requests for pages and data so far. It needs the option `har=True`.
+
+        Returns:
+            An HTTP Archive with no cookie, key or password.
+        """
         async with self._alone(), self._visit.deadline():
             if not (recorder := self._visit.profile.recorder):
                 raise ForeclickError("No requests were recorded. Browse with the option `har=True`.")
-            return await recorder.archive(self._episode.secrets.text)
+            return await recorder.archive(self._session.secrets.text)
 
     async def close(self) -> None:
+        """Close the page. Leaving its `async with` block does this too."""
         if not self._closed:
             self._closed = True
             is_idle = not self._step or self._step.done()
@@ -147,17 +191,17 @@ class Page:
             action = _checked(action)
         except ActionError as error:
             for part in error.actions if isinstance(error, SeveralActions) else ():
-                self._episode.secrets.mask_action(part, self._visit.view)  # It learns a password in the text.
-            self._visit.news = PageEvents(errors=[f"The action was not understood: {error.problem}."])
+                self._session.secrets.mask_action(part, self._visit.view)  # It learns a password in the text.
+            self._visit.events = PageEvents(errors=[f"The action was not understood: {error.problem}."])
         else:
-            self._history.append(self._episode.secrets.mask_action(action, self._visit.view))
+            self._history.append(self._session.secrets.mask_action(action, self._visit.view))
             await self._perform(action)
         async with self._visit.deadline():
             return await observation(self._visit)
 
     async def _perform(self, action: Action) -> None:
         if not action.reaches_page:
-            self._visit.news = PageEvents()
+            self._visit.events = PageEvents()
             return
         async with self._server.turn():
             await self._reclaim_server()
@@ -166,19 +210,19 @@ class Page:
             if (
                 action.name == "go_back"
                 and visit.restored_history
-                and not (visit.guard.wrote and visit.guard.read_only)
+                and not (visit.policy.wrote and visit.policy.read_only)
             ):
                 await self._replay()
             await self._visit.perform(action)
 
     async def _after_fork(self) -> None:
         """Whoever looks at a shared server next, such as a grader, must find this page's state there."""
-        if not self._closed and not self._server.holds(self._visit.guard.mark):
+        if not self._closed and not self._server.holds(self._visit.policy.mark):
             async with self._alone(), self._server.turn():
                 await self._reclaim_server()
 
     async def _reclaim_server(self) -> None:
-        if not self._server.holds(self._visit.guard.mark):
+        if not self._server.holds(self._visit.policy.mark):
             await self._replay()
 
     async def _replay(self) -> None:
@@ -186,12 +230,13 @@ class Page:
 
     async def _move_to(self, goal: Checkpoint) -> None:
         left = self._visit
-        self._visit = await reach(self._episode, goal, left.guard.read_only)
+        self._visit = await reach(self._session, goal, left.policy.read_only)
         await left.end()
 
 
-async def first_visit(episode: BrowserSession, read_only: bool) -> Visit:
-    visit = await Visit.begin(episode, await episode.server.start(), read_only)
+async def first_visit(session: BrowserSession, read_only: bool) -> Visit:
+    """Start a visit on the session's first page."""
+    visit = await Visit.begin(session, await session.server.start(), read_only)
     async with visit.ended_on_failure():
         await visit.start()
     return visit
@@ -203,12 +248,13 @@ class Snapshot(NamedTuple):
 
 
 async def snapshot_of(page: Page) -> Snapshot:
+    """Record the page's state, so that `restore` can return to it."""
     async with page._alone():
         return Snapshot(await Checkpoint.of(page._visit, with_shortcut=False), page.history)
 
 
 async def restore(page: Page, snapshot: Snapshot) -> None:
-    """It is verified as a fork is. After a `ForkError` the page is as it was."""
+    """Return the page to a snapshot, verified as a fork is. After a `ForkError` the page is as it was."""
     if snapshot.checkpoint.wrote and not forks_may_write(page):
         raise ForkError("the way there wrote to the site, and replaying it would write again.")
     async with page._alone(), page._server.turn():
@@ -217,18 +263,18 @@ async def restore(page: Page, snapshot: Snapshot) -> None:
 
 
 def ignore_in_forks(page: Page, patterns: Iterable[re.Pattern[str]]) -> None:
-    ignored = page._episode.ignore
+    ignored = page._session.ignore
     ignored.extend(pattern for pattern in patterns if pattern not in ignored)
 
 
 def mask_action(page: Page, action: Action) -> Action:
-    """As `page.history` would have it."""
-    return page._episode.secrets.mask_action(action, page._visit.view)
+    """Mask the secrets in an action, as `page.history` would."""
+    return page._session.secrets.mask_action(action, page._visit.view)
 
 
 def masker_of(page: Page) -> Masker:
     """Return the masker that the page shares with its forks."""
-    return page._episode.secrets
+    return page._session.secrets
 
 
 async def unmasked_observation(page: Page) -> Observation:
@@ -238,17 +284,17 @@ async def unmasked_observation(page: Page) -> Observation:
 
 
 def forks_may_write(page: Page) -> bool:
-    return page._episode.server.forks_may_write and not page._visit.guard.read_only
+    return page._session.server.forks_may_write and not page._visit.policy.read_only
 
 
 async def server_state(page: Page) -> object:
-    """Where forks may write, it differs after a step that did."""
-    mark = page._visit.guard.mark
-    return mark, await page._episode.server.fingerprint(mark)
+    """Return a token for the site's data. Where forks may write, it differs after a step that did."""
+    mark = page._visit.policy.mark
+    return mark, await page._session.server.fingerprint(mark)
 
 
 def markup_of(page: Page) -> dict[str, Markup]:
-    """By id, for each control of the latest observation."""
+    """Return the markup of each control of the latest observation, by its id."""
     return markup_in(page._visit.view)
 
 
@@ -259,14 +305,14 @@ async def markup_for(page: Page, element_id: str | None) -> dict[str, Markup]:
 
 
 def held_writes(page: Page) -> list[str]:
-    """Those that the episode needed, each as "POST /order"."""
-    return page._visit.guard.needed
+    """List the writes that were held back and that the episode needed, each as "POST /order"."""
+    return page._visit.policy.needed
 
 
 def outages_of(page: Page) -> tuple[str, str]:
     """Return the first sign that the site was down, and the sign that the page shows now. Empty if none."""
     tabs = page._visit.profile.tabs
-    return page._episode.outage, next((tab.outages.shown for tab in tabs if tab.outages.shown), "")
+    return page._session.outage, next((tab.outages.shown for tab in tabs if tab.outages.shown), "")
 
 
 def _checked(action: object) -> Action:

@@ -1,58 +1,52 @@
 """A browser context: tabs with cookies and storage of their own. Cleared, it stays warm."""
 
 import asyncio
-import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
-from foreclick.browser.activity import Activity, PageEvents
 from foreclick.browser.cdp import Json, Refused, Session, unless_refused
-from foreclick.browser.network import STUB_PATH, RequestPolicy
+from foreclick.browser.network import STUB_PATH
 from foreclick.browser.network.har import Recorder
 from foreclick.browser.network.workers import adopt_worker
 from foreclick.browser.options import Options
-from foreclick.browser.tab import BLANK, Tab
-from foreclick.core.urls import origin_of
+from foreclick.browser.tab import BLANK, ProfileState, Tab, TabPolicy
 
-if TYPE_CHECKING:
-    from foreclick.browser.engine import Engine
-
-_KEPT_A_WHILE = re.compile(r"max-age=0*[1-9]")
-_DATA = frozenset({"Document", "XHR", "Fetch"})
 _STORES = "indexeddb,file_systems,service_workers,cache_storage,storage_buckets"
 
 
-class Profile:
-    def __init__(self, engine: "Engine", context: str, options: Options, prelude: str) -> None:
-        self.engine, self.context, self.options, self.prelude = engine, context, options, prelude
+class Profile(ProfileState):
+    """Opens, closes and clears the tabs of one browser context, and knows which the agent is in."""
+
+    def __init__(
+        self,
+        browser: Session,
+        context: str,
+        options: Options,
+        prelude: str,
+        on_close: Callable[[str], object],
+    ) -> None:
+        super().__init__(options, prelude)
+        self.context = context
         self.tabs: list[Tab] = []
-        self.guard = RequestPolicy()
-        self.activity, self.news = Activity(), PageEvents()
-        self.recorder = Recorder() if options.har else None
-        self.origins: set[str] = set()
-        self.workers: set[str] = set()  # Service workers and shared ones, which belong to no tab.
-        self.stub = ""  # The one address that is answered with an empty page.
-        self.failure, self.boundary = "", "browser"
+        self._browser, self._on_close = browser, on_close
         self._active: Tab | None = None
-        self._next_address = BLANK
-        self._cached_data = False
 
     @property
     def tab(self) -> Tab:
-        """The one that the agent is in."""
+        """The tab that the agent is in."""
         if self.failure or not self._active:
             raise Refused(self.failure or "the last tab has closed")
         return self._active
 
     async def live_tab(self) -> Tab:
-        """A tab that was opened in vain is closed, and if none is left an empty one is opened."""
-        for tab in [each for each in self.tabs if each.stillborn]:
+        """Return the current tab, after closing any that was opened in vain. If none is left, open one."""
+        for tab in [each for each in self.tabs if each.is_abandoned]:
             await self.close_tab(tab)
         if not self.tabs and not self.failure:
             await self.open_tab()
         return self.tab
 
     def send(self, method: str, /, **parameters: object) -> asyncio.Future[Json]:
-        return self.engine.session.send(method, browserContextId=self.context, **parameters)
+        return self._browser.send(method, browserContextId=self.context, **parameters)
 
     async def open_tab(self) -> None:
         target = (await self.send("Target.createTarget", url=BLANK))["targetId"]
@@ -62,8 +56,8 @@ class Profile:
         await asyncio.gather(*(tab.ready for tab in self.tabs if tab.id == target))
 
     async def close_tab(self, tab: Tab) -> None:
-        self.forget(tab)
-        await unless_refused(self.engine.session.send("Target.closeTarget", targetId=tab.id))
+        self._forget(tab)
+        await unless_refused(self._browser.send("Target.closeTarget", targetId=tab.id))
 
     def focus(self, tab: Tab) -> None:
         self._active = tab
@@ -75,7 +69,7 @@ class Profile:
             self.prelude = prelude
             await asyncio.gather(*(tab.renew_prelude() for tab in self.tabs))
 
-    async def stand_on(self, origin: str) -> None:
+    async def open_stub(self, origin: str) -> None:
         """Show an empty page of this origin, from which its storage can be set. The site is not asked."""
         tab = self.tab
         if tab.url != origin + STUB_PATH:
@@ -97,11 +91,11 @@ class Profile:
         return self.is_simple and not self.workers
 
     async def clear(self) -> None:
-        self.guard = RequestPolicy()
+        self.policy = TabPolicy()
         [origin], tab = self.origins, self.tab
         if tab.zoom != 1:
             tab.set_zoom(1)
-        await self.stand_on(origin)
+        await self.open_stub(origin)
         await asyncio.gather(
             self.send("Storage.clearCookies"),
             tab.session.send("Storage.clearDataForOrigin", origin=origin, storageTypes=_STORES),
@@ -111,60 +105,38 @@ class Profile:
         self.recorder = self.recorder and Recorder()
 
     async def close(self) -> None:
-        self.guard = RequestPolicy()
+        self.policy = TabPolicy()
         self.fail("the episode has ended")
-        self.engine.profiles.pop(self.context, None)
+        self._on_close(self.context)
         await unless_refused(self.send("Target.disposeBrowserContext"))
 
-    # What the engine and the tabs report
-
     def adopt(self, session: Session, target: Json) -> None:
+        """Take charge of a tab or worker that Chromium has attached us to."""
         if target["type"] != "page":
             self.workers.add(target["targetId"])
             for tab in self.tabs:
                 tab.bypass_service_workers()
-            adopt_worker(self, session)
+            adopt_worker(session, lambda: self.policy)
             return
         announced, self._next_address = self._next_address, BLANK
         opened_by_page = "openerId" in target or announced != BLANK
-        tab = Tab(self, session, target["targetId"], self._active if opened_by_page else None)
+        tab = Tab(self, session, target["targetId"], self._active if opened_by_page else None, self._forget)
         self.tabs.append(tab)
         self._active = tab
         if announced != BLANK or target["url"] not in ("", BLANK):
             tab.expect_navigation()
         self.activity.arrived("pop-up")
 
-    def expect_tab(self, address: str) -> None:
-        self._next_address = address or BLANK
-        self.activity.expect("pop-up")
-
-    def forget(self, tab: Tab) -> None:
+    def _forget(self, tab: Tab) -> None:
         if tab in self.tabs:
             self.tabs.remove(tab)
-            self.guard.note_closed(tab.frames)
+            self.policy.note_closed(tab.frames)
         if tab is self._active:
             self._active = tab.opener if tab.opener in self.tabs else next(reversed(self.tabs), None)
         self.activity.arrived(tab.id)
 
-    def fail(self, why: str, boundary: str = "browser") -> None:
-        if not self.failure:
-            self.failure, self.boundary = why, boundary
-        self.activity.note()
-
-    def note_origin(self, url: str) -> None:
-        if origin := origin_of(url):
-            self.origins.add(origin)
-
-    def note_response(self, details: Json) -> None:
-        """Styles and scripts may stay in the cache, but not a page or data that could belong to one visit."""
-        if details["type"] in _DATA:
-            headers = {name.lower(): value for name, value in details["response"]["headers"].items()}
-            control = headers.get("cache-control", "")
-            expires = "expires" in headers and "no-" not in control and "max-age" not in control
-            self._cached_data |= expires or bool(_KEPT_A_WHILE.search(control))
-
     def note_download(self, frame: str, name: str) -> None:
-        self.news.downloads.append(name)
+        self.events.downloads.append(name)
         self.activity.arrived("download")
         for tab in self.tabs:
             if tab.id == frame:

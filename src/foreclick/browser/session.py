@@ -1,7 +1,4 @@
-"""What a page and all its forks share. Two episodes share nothing but Chromium.
-
-Cleared profiles that outlast their episode. Only on the arena, whose cached files are the same for all.
-"""
+"""What a page and all its forks share. Two sessions share nothing but Chromium, and its cleared profiles."""
 
 import asyncio
 import re
@@ -12,25 +9,28 @@ from foreclick.browser.cdp import Refused
 from foreclick.browser.engine import Engine
 from foreclick.browser.forking.servers import Server
 from foreclick.browser.login import read_login
-from foreclick.browser.network import RateLimit, RequestPolicy, StubResponse
+from foreclick.browser.network import RateLimit, StubResponse
 from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.secrets import Secrets
+from foreclick.browser.tab import TabPolicy
 from foreclick.core.urls import origin_of
 from foreclick.safety.origins import Scope
 
-_ROOM = 8
+_POOL_SIZE = 8
 _SPARE_PROFILES = 5
 _CLEAR_SECONDS = 10
 
 
 class ProfilePool:
+    """Cleared profiles that outlast their session, for sites that set `has_fixed_assets`."""
+
     def __init__(self) -> None:
         self._profiles: list[Profile] = []
 
     def take(self, options: Options) -> Profile | None:
         for profile in reversed(self._profiles):
-            if self.accepts(options) and _make(profile.options) == _make(options):
+            if self.accepts(options) and _fixed_options(profile.options) == _fixed_options(options):
                 self._profiles.remove(profile)
                 profile.options = options
                 return profile
@@ -42,18 +42,20 @@ class ProfilePool:
 
     async def keep(self, profile: Profile) -> None:
         self._profiles.append(profile)
-        if len(self._profiles) > _ROOM:
+        if len(self._profiles) > _POOL_SIZE:
             await self._profiles.pop(0).close()
 
 
-def _make(options: Options) -> tuple[object, ...]:
+def _fixed_options(options: Options) -> tuple[object, ...]:
     """What is fixed when a profile's tab opens."""
     return origin_of(options.url), options.viewport, options.har
 
 
 class BrowserSession:
+    """The options, server, secrets and profiles of one page and its forks."""
+
     def __init__(
-        self, engine: Callable[[], Awaitable[Engine]], shelf: ProfilePool, options: Options, server: Server
+        self, engine: Callable[[], Awaitable[Engine]], pool: ProfilePool, options: Options, server: Server
     ) -> None:
         self.options, self.server = options, server
         self.login = read_login(options.login)
@@ -68,7 +70,7 @@ class BrowserSession:
         self.outage = ""  # The first sign that the site was down, in the page or in a fork.
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
         self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
-        self._engine, self._shelf = engine, shelf
+        self._engine, self._pool = engine, pool
         self._watching: Engine | None = None
         self._closed = False
         self._profiles: set[Profile] = set()
@@ -85,7 +87,7 @@ class BrowserSession:
         return await self.scope.may_write(url) if self.is_live else self.scope.names(url)
 
     async def take_profile(self, prelude: str, read_only: bool) -> Profile:
-        """A new one costs about three page loads, so one that was used before is preferred."""
+        """Take a profile, and by preference a used one, since a new one costs about three page loads."""
         if (read_only and not self.options.site) or not await self.scope.is_at_home():
             self._watching = await self._engine()
             await self._watching.watch_assets(self)
@@ -93,25 +95,25 @@ class BrowserSession:
             if (profile := await self._spares.pop(0)) and not profile.failure:
                 await profile.set_prelude(prelude)
                 return profile
-        if not (profile := self._shelf.take(self.options)) or profile.failure:
+        if not (profile := self._pool.take(self.options)) or profile.failure:
             profile = await (await self._engine()).new_profile(self.options, prelude)
         self._profiles.add(profile)
         await profile.set_prelude(prelude)
         return profile
 
     async def give_back(self, profile: Profile) -> None:
-        profile.guard = RequestPolicy()
+        profile.policy = TabPolicy()
         if profile.can_be_cleared and len(self._spares) < _SPARE_PROFILES and not self._closed:
-            self._spares.append(asyncio.create_task(self._cleared(profile)))
+            self._spares.append(asyncio.create_task(self._clear(profile)))
         else:
             await self._close(profile)
 
     async def close(self) -> None:
         self._closed = True
-        if self._shelf.accepts(self.options):
+        if self._pool.accepts(self.options):
             for profile in filter(None, await asyncio.gather(*self._spares)):
                 self._profiles.discard(profile)
-                await self._shelf.keep(profile)
+                await self._pool.keep(profile)
         await asyncio.gather(*map(self._close, list(self._profiles)))
         await asyncio.gather(*self._spares, return_exceptions=True)
         self._spares.clear()
@@ -119,7 +121,7 @@ class BrowserSession:
             self._watching.unwatch_assets(self)
         await self.server.close()
 
-    async def _cleared(self, profile: Profile) -> Profile | None:
+    async def _clear(self, profile: Profile) -> Profile | None:
         with suppress(Refused, TimeoutError):
             await asyncio.wait_for(profile.clear(), _CLEAR_SECONDS)
             return profile

@@ -15,7 +15,7 @@ _CAUSES = ("navigation", "requests", "timers", "animations", "mutations")
 
 
 async def settle(profile: Profile, step: int, passes_ms: float) -> list[Json]:
-    """Sets `news.settled`, and returns what each frame reported. `passes_ms` moves a controlled clock."""
+    """Wait for quiet, set `events.settled`, and return the frames' reports. `passes_ms` moves the clock."""
     deadline = monotonic() + profile.options.cap_seconds
     waited: set[str] = set()
     reports: list[Json] = []
@@ -36,7 +36,7 @@ async def settle(profile: Profile, step: int, passes_ms: float) -> list[Json]:
         latest = await _ask_frames(tab, step, deadline, passes_ms)
         reports += latest
         waited.update(report["waited"] for report in latest)
-        if sum(report["downloads"] for report in latest) > len(profile.news.downloads):
+        if sum(report["downloads"] for report in latest) > len(profile.events.downloads):
             activity.expect("download")
         capped = cause or next((report["waited"] for report in latest if report["capped"]), "")
         undisturbed = activity.count == before and not _clock_has_more(profile, latest)
@@ -47,16 +47,16 @@ async def settle(profile: Profile, step: int, passes_ms: float) -> list[Json]:
         if capped or not undisturbed:
             tab.traffic.give_up()
             tab.loading.clear()
-            profile.news.settled = f"{CAPPED}: {capped or 'requests'}"
+            profile.events.settled = f"{CAPPED}: {capped or 'requests'}"
         else:
             main = next((each for each in _CAUSES if each in waited), "")
-            profile.news.settled = f"{QUIET} after {main}" if main else QUIET
-        tell_frames(tab, "endStep", profile.news.settled.startswith(CAPPED))
+            profile.events.settled = f"{QUIET} after {main}" if main else QUIET
+        tell_frames(tab, "endStep", profile.events.settled.startswith(CAPPED))
         return reports
 
 
 def tell_frames(tab: Tab, message: str, *values: object) -> None:
-    """No answer is waited for."""
+    """Call a method of each frame's watcher, and wait for no answer."""
     for frame in tab.scripted_frames:
         frame.send(call(f"{WATCHER}?.{message}", *values))
 
@@ -72,6 +72,7 @@ async def _ask_frames(tab: Tab, step: int, deadline: float, passes_ms: float) ->
 
 
 async def ask(frame: Frame, question: str) -> Json | None:
+    """Evaluate an expression in a frame. None if the frame has gone."""
     try:
         report: Json | None = await frame.evaluate(question)
     except Refused:  # It navigated or went away, and an event says so.

@@ -1,39 +1,113 @@
 """One tab: its frames and what they are loading, kept current from Chromium's events."""
 
 import asyncio
+import re
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING
+from http import HTTPStatus
 
 from foreclick.browser.actions.keyboard import Keyboard
 from foreclick.browser.actions.pointer import Pointer
-from foreclick.browser.activity import NEWS_KEPT, Traffic
+from foreclick.browser.activity import EVENTS_KEPT, Activity, PageEvents, Traffic
 from foreclick.browser.cdp import Json, Session, unless_refused
-from foreclick.browser.cdp.frames import Frame
-from foreclick.browser.network import Outages
-from foreclick.browser.network.har import BODY_BYTES
+from foreclick.browser.cdp.frames import Frame, FrameSet
+from foreclick.browser.network import RequestPolicy, short_address
+from foreclick.browser.network.har import BODY_BYTES, Recorder
 from foreclick.browser.network.workers import adopt_worker, attach_to, hear_socket, watch_network
+from foreclick.browser.options import Options
 from foreclick.core.text import clip
 from foreclick.core.types import Dialog
-
-if TYPE_CHECKING:
-    from foreclick.browser.profile import Profile
+from foreclick.core.urls import origin_of
 
 BLANK = "about:blank"
 _DIALOG_CHARS = 2000
+_KEPT_A_WHILE = re.compile(r"max-age=0*[1-9]")
+_DATA = frozenset({"Document", "XHR", "Fetch"})
+_GATEWAY_ERRORS = (502, 503, 504, *range(520, 531))  # The later ones are Cloudflare's.
+_NO_CONNECTION = ("net::ERR_CONNECTION_", "net::ERR_EMPTY_RESPONSE", "net::ERR_INTERNET_DISCONNECTED")
+_NEEDED = frozenset({*_DATA, "Script"})  # A page works without a picture or a style.
+_MOST_OPEN, _URL_CHARS = 1000, 400
 
 
-class Tab:
-    def __init__(self, profile: "Profile", session: Session, target: str, opener: "Tab | None") -> None:
-        self.profile, self.session, self.id, self.opener = profile, session, target, opener
+class TabPolicy(RequestPolicy):
+    """Also answers dialogs, and hears what tabs do. This base serves a profile that nobody is using."""
+
+    action_count = 0  # How many have begun.
+
+    def answer(self, kind: str, text: str) -> str | None:
+        """Return what to answer a dialog with, or None to dismiss it. `text` is what it asks."""
+        return ""
+
+    def knows(self, frame: str) -> bool:
+        """Whether a tab or frame that has closed was under this policy."""
+        return False
+
+    def note_closed(self, frames: Iterable[str]) -> None: ...
+
+    def note_arrival(self, tab: "Tab") -> None: ...
+
+    def note_outage(self, url: str, sign: str, *, is_page: bool) -> None:
+        """A request has shown that its server is down. `sign` names it, and says how."""
+
+
+class ProfileState:
+    """What the tabs of one profile share, and write to."""
+
+    def __init__(self, options: Options, prelude: str) -> None:
+        self.options, self.prelude = options, prelude
+        self.policy = TabPolicy()
+        self.activity, self.events = Activity(), PageEvents()
+        self.recorder = Recorder() if options.har else None
+        self.origins: set[str] = set()
+        self.workers: set[str] = set()  # Service workers and shared ones, which belong to no tab.
+        self.stub = ""  # The one address that is answered with an empty page.
+        self.failure, self.boundary = "", "browser"
+        self._next_address = BLANK
+        self._cached_data = False
+
+    def expect_tab(self, address: str) -> None:
+        self._next_address = address or BLANK
+        self.activity.expect("pop-up")
+
+    def fail(self, why: str, boundary: str = "browser") -> None:
+        if not self.failure:
+            self.failure, self.boundary = why, boundary
+        self.activity.note()
+
+    def note_origin(self, url: str) -> None:
+        if origin := origin_of(url):
+            self.origins.add(origin)
+
+    def note_response(self, details: Json) -> None:
+        """Styles and scripts may stay in the cache, but not a page or data that could belong to one visit."""
+        if details["type"] in _DATA:
+            headers = {name.lower(): value for name, value in details["response"]["headers"].items()}
+            control = headers.get("cache-control", "")
+            expires = "expires" in headers and "no-" not in control and "max-age" not in control
+            self._cached_data |= expires or bool(_KEPT_A_WHILE.search(control))
+
+
+class Tab(FrameSet):
+    """One tab, which reports to its profile's state and policy. It calls `on_end` when it has closed."""
+
+    def __init__(
+        self,
+        profile: ProfileState,
+        session: Session,
+        target: str,
+        opener: "Tab | None",
+        on_end: Callable[["Tab"], None],
+    ) -> None:
+        super().__init__(session, target)
+        self.profile, self.opener, self._on_end = profile, opener, on_end
         self.url, self.zoom = BLANK, 1.0
-        self.frames = {target: Frame(target, session, None)}
         self.traffic = Traffic(profile.activity)
-        self.outages = Outages(target)
+        self.outages = _Outages(target)
         self.keyboard = Keyboard(session)
         self.pointer = Pointer(session, self.keyboard)
         self.loading: set[str] = set()
         self.navigating = False  # Until the new document arrives, Chromium holds back what we ask of the old.
-        self.stillborn = False  # Opened for a download, or for an address that was refused.
+        self.is_abandoned = False  # Opened for a download, or for an address that was refused.
         self.unreachable = False  # It shows Chromium's error page.
         self.file_chooser: Json | None = None
         self._document_request = ""
@@ -44,15 +118,11 @@ class Tab:
         self.ready = self._watch(session)
 
     @property
-    def top(self) -> Frame:
-        return self.frames[self.id]
-
-    @property
     def scripted_frames(self) -> list[Frame]:
         return [frame for frame in self.frames.values() if frame.context or not frame.parent]
 
     def set_zoom(self, factor: float) -> asyncio.Future[Json]:
-        """As a browser zooms: the same pixels show fewer of the page's."""
+        """Zoom as a browser does: the same pixels show fewer of the page's."""
         self.zoom = factor
         width, height = (round(side / factor) for side in self.profile.options.viewport)
         return self.session.send(
@@ -80,7 +150,7 @@ class Tab:
         self.profile.activity.expect(self.id)
 
     def began_request(self) -> None:
-        """The gate has seen this tab ask for a document."""
+        """Note that this tab has asked for a document."""
         self.navigating = True
         self.loading.add(self.id)
         self.profile.activity.arrived(self.id)
@@ -88,7 +158,7 @@ class Tab:
     def abandon_navigation(self) -> None:
         self.navigating = False
         self.loading.discard(self.id)
-        self.stillborn = self.url == BLANK and self.opener is not None
+        self.is_abandoned = self.url == BLANK and self.opener is not None
         self.profile.activity.arrived(self.id)
 
     def _watch(self, session: Session) -> asyncio.Future[Json]:
@@ -119,7 +189,7 @@ class Tab:
     def _hear(self, session: Session, event: str, details: Json) -> None:
         match event.partition("."):
             case ("Network", _, "webSocketFrameSent") | ("Runtime", _, "consoleAPICalled"):
-                hear_socket(self.profile, event, details)
+                hear_socket(self.profile.policy, event, details)
             case "Network", _, name:
                 self._hear_network(name, details)
                 if self.profile.recorder:
@@ -141,18 +211,18 @@ class Tab:
             case "ended", _, _:
                 self._preludes.pop(session, None)
                 if session is self.session:
-                    self.profile.forget(self)
+                    self._on_end(self)
 
     def _adopt(self, session: Session, target: Json) -> None:
         if target["type"] == "worker":
-            adopt_worker(self.profile, session)
+            adopt_worker(session, lambda: self.profile.policy)
             return
         if frame := self.frames.get(target["targetId"]):
             self._replace(Frame(frame.id, session, frame.parent))
         self._watch(session)
 
     def _hear_network(self, name: str, details: Json) -> None:
-        self.outages.hear(name, details, self.profile.guard)
+        self.outages.hear(name, details, self.profile.policy)
         match name:
             case "requestWillBeSent" if details.get("type") == "Document" and details["frameId"] == self.id:
                 self._document_request = details["requestId"]
@@ -164,7 +234,7 @@ class Tab:
                     self.traffic.ended(details["requestId"])
             case "loadingFailed" if details["requestId"] == self._document_request:
                 if not details.get("canceled"):
-                    self.profile.news.errors.append(f"The page did not load: {details['errorText']}.")
+                    self.profile.events.errors.append(f"The page did not load: {details['errorText']}.")
             case "loadingFinished" | "loadingFailed":
                 self.traffic.ended(details["requestId"])
 
@@ -210,9 +280,9 @@ class Tab:
         self.profile.note_origin(details["url"])
         if frame.id == self.id:
             self.url = details.get("unreachableUrl") or details["url"] + details.get("urlFragment", "")
-            self.navigating = self.stillborn = False
+            self.navigating = self.is_abandoned = False
             self.unreachable = "unreachableUrl" in details
-            self.profile.guard.note_arrival(self)
+            self.profile.policy.note_arrival(self)
         if details["url"] != BLANK or frame.id != self.id:
             self.profile.activity.arrived(frame.id)
 
@@ -224,16 +294,47 @@ class Tab:
         for frame in list(self.frames.values()):
             if any(holder.id == identifier for holder in frame.lineage):
                 del self.frames[frame.id]
-                self.profile.guard.note_closed([frame.id])
+                self.profile.policy.note_closed([frame.id])
                 self.traffic.forget(frame.id)
                 if frame.id != identifier:
                     self.loading.discard(frame.id)
 
     def _answer(self, session: Session, dialog: Json) -> None:
-        answer = self.profile.guard.answer(dialog["type"], dialog["message"])
+        answer = self.profile.policy.answer(dialog["type"], dialog["message"])
         typed = answer or dialog.get("defaultPrompt", "")
         session.send("Page.handleJavaScriptDialog", accept=answer is not None, promptText=typed)
         if dialog["type"] == "beforeunload" and answer is None:
             self.abandon_navigation()
-        if len(dialogs := self.profile.news.dialogs) < NEWS_KEPT:
+        if len(dialogs := self.profile.events.dialogs) < EVENTS_KEPT:
             dialogs.append(Dialog(dialog["type"], clip(dialog["message"], _DIALOG_CHARS)))
+
+
+class _Outages:
+    """Watches a tab for signs that a site is down: a gateway's error, or a refused or dropped connection.
+
+    `shown` is the sign that its document is an error page, if it is one.
+    """
+
+    def __init__(self, top_frame: str) -> None:
+        self.shown = ""
+        self._top_frame = top_frame
+        self._open: dict[str, tuple[str, bool]] = {}  # By request: its address, and whether it is the page.
+
+    def hear(self, event: str, details: Json, policy: TabPolicy) -> None:
+        request = details.get("requestId", "")
+        if event == "requestWillBeSent" and details.get("type") in _NEEDED:
+            is_page = details["type"] == "Document" and details.get("frameId") == self._top_frame
+            if is_page or len(self._open) < _MOST_OPEN:
+                self._open[request] = details["request"]["url"].partition("?")[0][:_URL_CHARS], is_page
+        elif event in ("responseReceived", "loadingFailed") and request in self._open:
+            url, is_page = self._open.pop(request)
+            status, error = details.get("response", {}).get("status"), details.get("errorText", "")
+            is_start = is_page and not policy.action_count
+            is_broken_start = is_start and (status or 0) >= HTTPStatus.INTERNAL_SERVER_ERROR
+            sign = f"answered {status}" if status in _GATEWAY_ERRORS or is_broken_start else ""
+            sign = f"could not be reached ({error})" if error.startswith(_NO_CONNECTION) else sign
+            sign = sign and f"{short_address(url)} {sign}"
+            if is_page and (sign or status):
+                self.shown = sign
+            if sign:
+                policy.note_outage(url, sign, is_page=is_page)

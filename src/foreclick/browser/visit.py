@@ -1,7 +1,4 @@
-"""One profile on its way through a site, and the trail by which another can follow it.
-
-An action as it was taken, so that another visit can take it again.
-"""
+"""One profile on its way through a site, and the trail of actions by which another can follow it."""
 
 import asyncio
 from array import array
@@ -17,11 +14,11 @@ from foreclick.browser.cdp import Json, Refused
 from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.login import settable
 from foreclick.browser.network import STUB_PATH
-from foreclick.browser.network.writes import Press
 from foreclick.browser.observation.view import View, read_view
-from foreclick.browser.policy import OUTSIDE, Landing, VisitPolicy
+from foreclick.browser.options import Options
+from foreclick.browser.policy import OUTSIDE, ActionTrigger, RestorePoint, VisitPhase, VisitPolicy
 from foreclick.browser.profile import Profile
-from foreclick.browser.scripts import WATCHER, call, prelude, script
+from foreclick.browser.scripts import MUTED, WATCHER, call, script
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.settle import ask, settle, tell_frames
 from foreclick.browser.tab import BLANK
@@ -50,7 +47,7 @@ class ElementLocator(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class RecordedAction:
-    """With enough of the view that it was taken from to find its elements in another."""
+    """An action as it was taken, with enough of its view to find its elements in another."""
 
     action: Action
     digest: str
@@ -60,73 +57,66 @@ class RecordedAction:
 
     @classmethod
     def of(cls, action: Action, view: View, next_id: int) -> Self:
-        targets = {key: _twin(str(value), view) for key, value in action.arguments if key.endswith("bid")}
+        targets = {key: _locate(str(value), view) for key, value in action.arguments if key.endswith("bid")}
         return cls(action, view.digest, array("I", view.ids), next_id, targets)
 
     def action_in(self, view: View) -> Action | None:
-        """With the ids of a view that differs. None if an element is missing there."""
-        ids = {key: twin.find(view) if twin else 0 for key, twin in self.targets.items()}
-        if any(twin and not ids[key] for key, twin in self.targets.items()):
+        """Return the action with the ids of a view that differs. None if an element is missing there."""
+        ids = {key: locator.find(view) if locator else 0 for key, locator in self.targets.items()}
+        if any(locator and not ids[key] for key, locator in self.targets.items()):
             return None
         arguments = ((key, str(ids[key]) if key in ids else value) for key, value in self.action.arguments)
         return replace(self.action, arguments=tuple(arguments))
 
 
-def _twin(element_id: str, view: View) -> ElementLocator | None:
-    if (position := view.line_of(element_id)) is None:
-        return None
-    line = view.lines[position]
-    earlier = sum(other.name == line.name and other.role == line.role for other in view.lines[:position])
-    return ElementLocator(line.role, line.name, earlier, position)
-
-
 class Visit:
+    """Loads pages in one profile, performs actions on them, and keeps the latest view."""
+
     view: View
 
-    def __init__(self, episode: BrowserSession, profile: Profile, guard: VisitPolicy) -> None:
-        self.episode, self.profile, self.guard = episode, profile, guard
+    def __init__(self, session: BrowserSession, profile: Profile, policy: VisitPolicy) -> None:
+        self.session, self.profile, self.policy = session, profile, policy
         self.trail: list[RecordedAction] = []
-        self.news = PageEvents()  # The last action's.
+        self.events = PageEvents()  # The last action's.
         self.next_id = 1
         self._own_ids = 1  # Those from here on were not inherited.
         self.restored_history = False
 
     @classmethod
-    async def begin(cls, episode: BrowserSession, mark: object, read_only: bool, step: int = 0) -> "Visit":
-        """It owns `mark` from here on."""
-        taking = asyncio.create_task(
-            episode.take_profile(prelude(episode.options, step, read_only), read_only)
-        )
+    async def begin(cls, session: BrowserSession, mark: object, read_only: bool, step: int = 0) -> "Visit":
+        """Take a profile and put it under a new policy. The visit owns `mark` from here on."""
+        prelude = _prelude(session.options, step, read_only)
+        taking = asyncio.create_task(session.take_profile(prelude, read_only))
         try:
             profile = await asyncio.shield(taking)
         except BaseException as error:
             with suppress(Exception):  # Cut short, it would leave a profile that nobody knows of.
-                await episode.give_back(await taking)
-            await episode.server.discard(mark)
+                await session.give_back(await taking)
+            await session.server.discard(mark)
             if isinstance(error, Refused | TimeoutError):
                 raise Unscored("browser", f"no tab could be opened: {str(error) or 'no answer'}.") from None
             raise
-        profile.guard = guard = VisitPolicy(episode, profile, mark, read_only)
-        return cls(episode, profile, guard)
+        profile.policy = policy = VisitPolicy(session, profile, mark, read_only)
+        return cls(session, profile, policy)
 
     async def leave(self) -> None:
         """Unload the pages while they may still write, so that one which saves as it closes can do so."""
-        profile, guard = self.profile, self.guard
-        if profile.guard is not guard or profile.failure or guard.read_only or not self.episode.is_live:
+        profile, policy = self.profile, self.policy
+        if not policy.is_in_force or profile.failure or policy.read_only or not self.session.is_live:
             return
-        guard.is_leaving = True
+        policy.phase = VisitPhase.LEAVING
         with suppress(Refused, TimeoutError):
             async with asyncio.timeout(_LEAVING_SECONDS):
                 for tab in list(profile.tabs):
                     await tab.session.send("Page.navigate", url=BLANK)
                     await tab.session.send("Runtime.evaluate", expression="0")
-                while guard.unanswered_beacons:
+                while policy.unanswered_beacons:
                     await profile.activity.change()
 
     async def end(self) -> None:
-        if self.profile.guard is self.guard:
-            await self.episode.give_back(self.profile)
-        await self.guard.close()
+        if self.policy.is_in_force:
+            await self.session.give_back(self.profile)
+        await self.policy.restore_points.close()
 
     @asynccontextmanager
     async def ended_on_failure(self) -> AsyncIterator[None]:
@@ -138,10 +128,10 @@ class Visit:
 
     @asynccontextmanager
     async def deadline(self) -> AsyncIterator[None]:
-        if self.profile.guard is not self.guard:
+        if not self.policy.is_in_force:
             reason = self.profile.failure or "the page was closed"
             raise Unscored(self.profile.boundary, f"{reason}. Reset it to go on.")
-        seconds = self.episode.options.step_seconds
+        seconds = self.session.options.step_seconds
         try:
             async with asyncio.timeout(seconds):
                 yield
@@ -149,57 +139,55 @@ class Visit:
             waiting = any(tab.navigating for tab in self.profile.tabs)
             reason = f"the {'site' if waiting else 'page'} did not answer within {seconds:g} seconds"
             self.profile.fail(reason, "site" if waiting else "browser")
-            await self.episode.give_back(self.profile)  # Which also ends a renderer that is stuck in a loop.
+            await self.session.give_back(self.profile)  # Which also ends a renderer that is stuck in a loop.
             raise Unscored(self.profile.boundary, f"{reason}.") from None
         except Refused as refusal:
             raise Unscored(self.profile.boundary, f"{self.profile.failure or refusal}.") from None
 
     async def start(self) -> None:
         """Open the episode's first page, signed in if it has a login."""
-        login, url = self.episode.login, self.episode.options.url
+        login, url = self.session.login, self.session.options.url
         stored = {
             origin_of(each.origin): [(item.name, item.value) for item in each.localStorage]
             for each in login.origins
         }
         async with self.deadline():
             for origin in stored.keys() - {origin_of(url), ""}:
-                if await self.episode.scope.may_open(origin):
+                if await self.session.scope.may_open(origin):
                     await self._prepare(origin, {"local": stored[origin]}, [])
             await self._prepare(origin_of(url), {"local": stored.get(origin_of(url))}, [])
             await self._load(url, [cookie.model_dump() for cookie in login.cookies], None)
         if any(tab.unreachable or tab.url.endswith(STUB_PATH) for tab in self.profile.tabs[:1]):
-            why = next(iter(self.news.errors), "It is a download, or has no content.")
+            why = next(iter(self.events.errors), "It is a download, or has no content.")
             fix = " Name it in the option `allow`." if OUTSIDE in why else ""
             raise Unscored("site", f"{url} could not be opened. {why}{fix}")
 
-    async def restore(self, landing: Landing, earlier: list[str], trail: Sequence[RecordedAction]) -> None:
+    async def restore(self, point: RestorePoint, earlier: list[str], trail: Sequence[RecordedAction]) -> None:
         """Load a document as it was once loaded, after `trail` and the addresses in `earlier`."""
-        self.trail, self.guard.moves, self.guard.wrote = list(trail), len(trail), landing.wrote
+        self.trail, self.policy.action_count, self.policy.wrote = list(trail), len(trail), point.wrote
         self.restored_history = bool(earlier)
         async with self.deadline():
-            await self._prepare(origin_of(landing.url), landing.storage, earlier)
-            await self._load(
-                landing.url, landing.cookies, landing.referrer if earlier else None, landing.pointer
-            )
+            await self._prepare(origin_of(point.url), point.storage, earlier)
+            await self._load(point.url, point.cookies, point.referrer if earlier else None, point.pointer)
 
     async def perform(self, action: Action) -> None:
         before = self.view
         self.trail.append(RecordedAction.of(action, before, self.next_id))
         async with self.deadline():
-            unseen = self.profile.news
+            unseen = self.profile.events
             try:
-                action = self.guard.answers.begin(action)
+                action = self.policy.answers.begin(action)
             except ActionError as error:
-                self.guard.moves += 1
-                self.news = PageEvents(errors=[str(error)])
+                self.policy.action_count += 1
+                self.events = PageEvents(errors=[str(error)])
                 return
-            self.guard.begin_move(Press(action, before, (await self.profile.live_tab()).zoom))
+            self.policy.begin_action(ActionTrigger(action, before, (await self.profile.live_tab()).zoom))
             for _ in range(_PRESSES):
                 await self._begin_step(PageEvents(dialogs=unseen.dialogs, downloads=unseen.downloads))
                 if await self._act(action, before):
                     return
-                unseen = self.news
-        self.news.errors.append(f"Element {action.target} keeps moving away from the pointer.")
+                unseen = self.events
+        self.events.errors.append(f"Element {action.target} keeps moving away from the pointer.")
 
     def inherit(self, ids: Sequence[int], next_id: int) -> None:
         """Take a twin view's ids, one a line. Our own are withdrawn, or one could be given twice."""
@@ -215,27 +203,27 @@ class Visit:
         """Catch up with what the page has done by itself."""
         async with self.deadline():
             await self._read(acted=False)
-        self.news.add(self.profile.news)
-        self.profile.news = PageEvents()
+        self.events.add(self.profile.events)
+        self.profile.events = PageEvents()
 
     async def _act(self, action: Action, before: View) -> bool:
         """False if the element moved away before it was pressed, so that nothing was done."""
-        hands = ActionPerformer(self.profile, before)
+        performer = ActionPerformer(self.profile, before)
         try:
-            await hands.perform(action)
+            await performer.perform(action)
         except ActionError as error:
-            self.profile.news.errors.append(str(error))
+            self.profile.events.errors.append(str(error))
         except Refused as refusal:
-            self._excuse(action, refusal)
-        reports = await self._end_step(hands.waited_ms)
-        if advice := self.guard.answers.advice:
-            self.news.errors.append(advice)
-        if hands.doubt and not self.news.errors and _is_unmoved(before, self.view, self.news):
-            self.news.errors.append(hands.doubt)
+            self._note_refusal(action, refusal)
+        reports = await self._end_step(performer.waited_ms)
+        if advice := self.policy.answers.advice:
+            self.events.errors.append(advice)
+        if performer.doubt and not self.events.errors and _is_unmoved(before, self.view, self.events):
+            self.events.errors.append(performer.doubt)
         return not any(report.get("missed") for report in reports)
 
     async def _prepare(self, origin: str, storage: Json, history: list[str]) -> None:
-        await self.profile.stand_on(origin)
+        await self.profile.open_stub(origin)
         tab = self.profile.tab
         await tab.session.send("Page.resetNavigationHistory")
         await tab.top.evaluate(call(script("enter"), storage, history))
@@ -244,17 +232,17 @@ class Visit:
         self, url: str, cookies: list[Json], referrer: str | None, pointer: Point | None = None
     ) -> None:
         """With a referrer the page comes after the tab's history, and without one it takes its place."""
-        ours = self.episode.server.cookies(self.guard.mark)
+        ours = self.session.server.cookies(self.policy.mark)
         jar = [settable(cookie) for cookie in cookies if cookie["name"] not in ours]
         jar += [
             {"name": name, "value": value, "url": origin, "httpOnly": True}
             for name, value in ours.items()
-            for origin in self.episode.scope.origins
+            for origin in self.session.scope.origins
         ]
         if jar:
             await self.profile.send("Storage.setCookies", cookies=jar)
         await self._begin_step(PageEvents())
-        tab, self.guard.is_loading = self.profile.tab, True
+        tab, self.policy.phase = self.profile.tab, VisitPhase.LOADING
         if pointer is None:
             tab.pointer.withdraw()
         tab.pointer.at = pointer or Point(0, 0)
@@ -264,26 +252,25 @@ class Visit:
         else:
             await tab.session.send("Page.navigate", url=url, referrer=referrer, transitionType="link")
         await self._end_step(0)
-        self.guard.is_loading = False
 
-    async def _begin_step(self, news: PageEvents) -> None:
-        self.profile.news, self.guard.in_step = news, True
+    async def _begin_step(self, events: PageEvents) -> None:
+        self.profile.events, self.policy.phase = events, VisitPhase.ACTING
         tell_frames(await self.profile.live_tab(), "beginStep")
         for tab in self.profile.tabs:
             tab.traffic.begin_step()
             tab.session.send("Runtime.discardConsoleEntries")
-        await self.profile.set_prelude(prelude(self.episode.options, len(self.trail), self.guard.read_only))
+        await self.profile.set_prelude(_prelude(self.session.options, len(self.trail), self.policy.read_only))
 
     async def _end_step(self, passes_ms: float) -> list[Json]:
         reports = await settle(self.profile, len(self.trail), passes_ms)
-        self.episode.restorable &= not any(report["database"] for report in reports)
-        landing, tab = self.guard.landing, self.profile.tab
-        if landing and landing.tab is tab and not landing.storage:
-            landing.storage, landing.pointer = await ask(tab.top, f"{WATCHER}?.storage") or {}, tab.pointer.at
+        self.session.restorable &= not any(report["database"] for report in reports)
+        point, tab = self.policy.restore_points.current, self.profile.tab
+        if point and point.tab_id == tab.id and not point.storage:
+            point.storage, point.pointer = await ask(tab.top, f"{WATCHER}?.storage") or {}, tab.pointer.at
         await self._read(acted=True)
-        self.news, self.profile.news = self.profile.news, PageEvents()
-        self.guard.in_step = False
-        await self.guard.tidy()
+        self.events, self.profile.events = self.profile.events, PageEvents()
+        self.policy.phase = VisitPhase.IDLE
+        await self.policy.restore_points.discard_unused()
         return reports
 
     async def _read(self, *, acted: bool) -> None:
@@ -298,25 +285,40 @@ class Visit:
                     raise
         if view is not known:
             self.view, self.next_id = view, view.number(self.next_id)
-            self.episode.secrets.learn(view)
+            self.session.secrets.learn(view)
 
-    def _excuse(self, action: Action, refusal: Refused) -> None:
+    def _note_refusal(self, action: Action, refusal: Refused) -> None:
         """A tab that closes on a click never answers it. An element that has gone is the agent's to know."""
         if "closed" not in str(refusal):
             is_gone = action.target and not isinstance(refusal, ScriptError)
-            self.profile.news.errors.append(
+            self.profile.events.errors.append(
                 f"Element {action.target} is no longer on the page." if is_gone else f"It failed: {refusal}."
             )
 
 
-def _is_unmoved(before: View, after: View, news: PageEvents) -> bool:
-    if (
-        news.dialogs
-        or news.downloads
-        or news.blocked
-        or "navigation" in news.settled
-        or "requests" in news.settled
-    ):
+def _locate(element_id: str, view: View) -> ElementLocator | None:
+    if (position := view.line_of(element_id)) is None:
+        return None
+    line = view.lines[position]
+    earlier = sum(other.name == line.name and other.role == line.role for other in view.lines[:position])
+    return ElementLocator(line.role, line.name, earlier, position)
+
+
+def _is_unmoved(before: View, after: View, events: PageEvents) -> bool:
+    has_loaded = "navigation" in events.settled or "requests" in events.settled
+    if has_loaded or events.dialogs or events.downloads or events.blocked:
         return False
     one, other = ([body.replace(", focused", "") for body in view.bodies] for view in (before, after))
     return one == other
+
+
+def _prelude(options: Options, step: int, read_only: bool) -> str:
+    """Write the script that runs before the scripts of a document that loads during `step`."""
+    cap_ms = options.cap_seconds * 1000
+    chance = "" if options.seed is None else call(script("chance"), f"{options.seed} {step}")
+    clock = "null"
+    if options.clock:
+        clock = "() => " + call(script("clock"), options.clock.timestamp() * 1000 + step * (cap_ms + 1000))
+    sockets = call(script("mute"), MUTED) if read_only else ""
+    watch = f"{script('watch')}({cap_ms}, {clock}, {script('restless')}, {script('misses')})"
+    return f"if (!{WATCHER}) {{ {chance}; {sockets}; {watch} }}"

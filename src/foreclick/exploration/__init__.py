@@ -17,7 +17,7 @@ from foreclick.arena.catalogue import SITES, site_in
 from foreclick.browser.login import read_login
 from foreclick.browser.options import Options, read_options
 from foreclick.cluster.distribution import shard_of
-from foreclick.core.concurrency import run_sync
+from foreclick.core.concurrency import sync_twin
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.types import Observation
 from foreclick.core.urls import origin_of
@@ -27,6 +27,7 @@ from foreclick.exploration.explorer import Explorer
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.walker import SignedOut, Walker
 from foreclick.exploration.walks import take_walks, walks_of
+from foreclick.safety.consent import Consent
 from foreclick.safety.sessions import asks_for_password, looks_signed_out, lost_session
 from foreclick.store import StoreFolder
 
@@ -35,9 +36,18 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ExploreReport:
-    """`new_actions` and `failures` are this run's. The rest includes the runs that it continued.
+    """What `explore` has recorded. Counts include the runs that it continued, and sum over the walks.
 
-    Each count is a sum over the `walks`.
+    Attributes:
+        store, site: Where it is recorded, and under which site's name.
+        stopped: Whether the budget ran out, or nothing was left to try.
+        actions, new_actions, blocked: All actions, this run's, and those whose write was held back.
+        states, page_kinds: The distinct pages, and the kinds of address among them.
+        decision_points: The states with two or more distinct outcomes.
+        masks: The rules learned for text that varies by itself.
+        signs_out: The controls that ended the session, and are left alone.
+        failures: This run's, counted by reason.
+        walks: How many separate walks there were.
     """
 
     store: str
@@ -55,7 +65,7 @@ class ExploreReport:
     walks: int = 1
 
 
-def explore(
+async def explore_async(
     url: str,
     store: str | Path,
     *,
@@ -65,19 +75,32 @@ def explore(
     allow: Sequence[str] = (),
     reset: str | None = None,
     seed: int = 0,
-    timeout: float = 30,
+    timeout: float = 30,  # noqa: ASYNC109
     walks: int = 1,
     cluster: str | None = None,
     shard: str | None = None,
 ) -> ExploreReport:
     """Walk a site and record what its actions do. Calling it again resumes.
 
-    `budget` counts actions, `rate` is in requests a second, and `timeout` is a step's, in seconds. The site
-    is only read, unless `reset` is a shell command that puts its data back. `url` may also name an arena
-    site, which is written to, at any rate.
+    Args:
+        url: A live site, which is only read; or an arena site or a mirror's folder, which is written to.
+        store: The folder to record in.
+        budget: How many actions to record.
+        rate: The most requests a second to a live site.
+        login: A file that `login` saved.
+        allow: Other origins that may be visited.
+        reset: A shell command that puts the site's data back. With it, writes are sent.
+        seed: Decides the order of actions, and the words that are typed.
+        timeout: The most seconds for one step.
+        walks: How many walks of a local site share the budget, each with its own seed.
+        cluster: Where Ray takes the walks: "local", "auto" or a head's address.
+        shard: The share of the walks to take here, such as "0/8".
 
-    On a local site, `walks` share the budget, each with its own seed. They are what a `cluster` or a `shard`
-    divides.
+    Returns:
+        What the store now has of this site.
+
+    Raises:
+        ForeclickError: The site could not be opened, or the login has expired. What was recorded is kept.
     """
     if not (origin_of(url) or is_local(url)):
         raise ForeclickError(
@@ -88,45 +111,36 @@ def explore(
     for name, number in {"budget": budget, "walks": walks, "rate": rate, "timeout": timeout}.items():
         if not 0 < number < math.inf:
             raise ForeclickError(f"The {name} must be a number above 0, not {number}.")
-    if reset is not None and not reset.strip():
-        raise ForeclickError("The reset command is empty. Give one that restores the site, or leave it out.")
+    # A yes to a dialog shows the write that follows it, which is held back or undone.
+    consent = Consent(reset=reset, accept_dialogs=True)
     if is_local(url):
         if login or allow or reset:
             raise ForeclickError(
                 "A local site signs in and resets by itself. Drop --login, --allow and --reset."
             )
-        url = url if site_in(url) else str(Path(url).expanduser().resolve())
+        url = url if site_in(url) else str(Path(url).expanduser().resolve())  # noqa: ASYNC240
         own = shard_of(walks_of(budget, walks, seed), shard, "walks")
-        reports = take_walks(partial(explore_site, step_seconds=timeout), url, Path(store), own, cluster)
-        return replace(_summed(reports), store=str(store))
+        walk = partial(explore_site, step_seconds=timeout)
+        reports = await take_walks(walk, url, Path(store), own, cluster)
+        return replace(_sum_reports(reports), store=str(store))
     if walks > 1 or cluster or shard:
         raise ForeclickError(
             "A live site has one rate limit, so it gets one walk. For --walks, --cluster or --shard, "
             "make a copy with `foreclick mirror`."
         )
-    given = {"login": login, "allow": allow, "reset": reset, "writes": reset is not None}
-    given["accept_dialogs"] = True  # A yes shows the write that follows it, which is held back or undone.
-    options = read_options(url, given | {"requests_per_second": rate, "step_seconds": timeout})
+    given = {"login": login, "allow": allow, "requests_per_second": rate, "step_seconds": timeout}
+    options = read_options(url, given | consent.options)
     read_login(options.login)  # A bad file is reported before a store is made.
-    return run_sync(_explore(options, Path(store), budget, seed))
+    return await _explore(options, Path(store), budget, seed)
 
 
-def _summed(reports: Sequence[ExploreReport]) -> ExploreReport:
-    counts = ("actions", "new_actions", "blocked", "states", "page_kinds", "decision_points", "masks")
-    sums: dict[str, Any] = {name: sum(getattr(each, name) for each in reports) for name in counts}
-    return replace(
-        reports[0],
-        **sums,
-        stopped="budget" if any(each.stopped == "budget" for each in reports) else "exhausted",
-        signs_out=sorted({control for each in reports for control in each.signs_out}),
-        failures=dict(sum((Counter(each.failures) for each in reports), Counter[str]()).most_common()),
-        walks=len(reports),
-    )
+explore = sync_twin(explore_async)
 
 
 async def explore_site(
     place: str, folder: Path, budget: int, seed: int = 0, walk: int = 0, step_seconds: float = 30
 ) -> ExploreReport:
+    """Take one walk of an arena site or a mirror, which is started for it and stopped afterwards."""
     with Arena() as arena:
         given = await asyncio.to_thread(arena.options, [place])
         given["step_seconds"] = step_seconds
@@ -137,72 +151,65 @@ async def _explore(
     options: Options, folder: Path, budget: int, seed: int, place: str | None = None, walk: int = 0
 ) -> ExploreReport:
     with StoreFolder(folder, create=True) as store:
-        book = ExplorationLog(store, options, seed, place, walk)
-        explorer, earlier = Explorer(book, options, budget, seed), book.atlas.actions
+        explored = ExplorationLog(store, options, seed, place, walk)
+        explorer, earlier = Explorer(explored, options, budget, seed), explored.frontier.actions
         if earlier:
             log.info("Going on from %s recorded actions.", f"{earlier:,}")
         if earlier < budget:
-            pause = 0.2 if sys.stderr.isatty() else 10.0
-            with tqdm(
-                desc=f"Exploring {book.site}",
-                total=budget,
-                initial=earlier,
-                unit="",
-                leave=False,
-                mininterval=pause,
-            ) as bar:
+            label, pause = f"Exploring {explored.site}", 0.2 if sys.stderr.isatty() else 10.0
+            with tqdm(None, label, budget, initial=earlier, unit="", leave=False, mininterval=pause) as bar:
 
                 def show_progress() -> None:
-                    bar.set_postfix_str(f"{book.atlas.decision_points} decision points", refresh=False)
+                    bar.set_postfix_str(f"{explored.frontier.decision_points} decision points", refresh=False)
                     bar.update(explorer.spent - bar.n)
 
-                await _run_signed_in(explorer, book, options, show_progress)
-        atlas = book.atlas
+                await _run_signed_in(explorer, explored, options, show_progress)
+        frontier = explored.frontier
     return ExploreReport(
         store=str(folder),
-        site=book.site,
+        site=explored.site,
         stopped="budget" if explorer.spent >= budget else "exhausted",
-        actions=atlas.actions,
-        new_actions=max(atlas.actions - earlier, 0),
-        blocked=atlas.blocked,
-        states=len(atlas.places),
-        page_kinds=len({place.kind.address for place in atlas.places.values()}),
-        decision_points=atlas.decision_points,
-        masks=len(book.mask.rules),
-        signs_out=book.signs_out,
+        actions=frontier.actions,
+        new_actions=max(frontier.actions - earlier, 0),
+        blocked=frontier.blocked,
+        states=len(frontier.places),
+        page_kinds=len({place.kind.address for place in frontier.places.values()}),
+        decision_points=frontier.decision_points,
+        masks=len(explored.mask.rules),
+        signs_out=explored.signs_out,
         failures=dict(explorer.failures.most_common()),
     )
 
 
 async def _run_signed_in(
-    explorer: Explorer, book: ExplorationLog, options: Options, on_progress: Callable[[], None]
+    explorer: Explorer, explored: ExplorationLog, options: Options, on_progress: Callable[[], None]
 ) -> None:
     """A new browser runs the reset command, which may bring back a session that was ended."""
     while True:
         try:
             async with Browser() as browser, browser.browse(**dict(options)) as page:
                 start = await page.observe()
-                _check_login(start, book, options)
-                return await explorer.run(Walker(browser, page, options, book.mask, start), on_progress)
+                _check_login(start, explored, options)
+                return await explorer.run(Walker(browser, page, options, explored.mask, start), on_progress)
         except Unscored as failure:
             advice = "Check the URL, that the site is up, and any --allow or --reset"
-            raise ForeclickError(f"{book.mask.text(failure.reason).rstrip('.')}. {advice}.") from None
+            raise ForeclickError(f"{explored.mask.text(failure.reason).rstrip('.')}. {advice}.") from None
         except SignedOut as ending:
-            is_new = bool(ending.control) and ending.control not in book.signs_out
+            is_new = bool(ending.control) and ending.control not in explored.signs_out
             if is_new:
-                book.signs_out.append(ending.control)
-                book.save_notes()
+                explored.signs_out.append(ending.control)
+                explored.save_notes()
             cause = f" after {ending.control} was used, which is left alone from now on" if is_new else ""
             if not (is_new and options.reset):
                 raise ForeclickError(f"The session ended{cause}. {_sign_in_again(options)}") from None
             log.warning("The session ended%s. Resetting the site.", cause)
 
 
-def _check_login(start: Observation, book: ExplorationLog, options: Options) -> None:
+def _check_login(start: Observation, explored: ExplorationLog, options: Options) -> None:
     if not options.login:
         return
-    tree = book.mask.observation(start).parsed
-    was_signed_in = book.paths and lost_session(book.paths[-1][0].observation.parsed, tree)
+    tree = explored.mask.observation(start).parsed
+    was_signed_in = explored.paths and lost_session(explored.paths[-1][0].observation.parsed, tree)
     if was_signed_in or (looks_signed_out(tree) and asks_for_password(tree)):
         raise ForeclickError(f"The start page does not show a signed-in user. {_sign_in_again(options)}")
     if looks_signed_out(tree):
@@ -213,4 +220,17 @@ def _sign_in_again(options: Options) -> str:
     return (
         f"Sign in again with `foreclick login URL --out {options.login}`. "
         "What was recorded is kept, and the same command goes on from there."
+    )
+
+
+def _sum_reports(reports: Sequence[ExploreReport]) -> ExploreReport:
+    counts = ("actions", "new_actions", "blocked", "states", "page_kinds", "decision_points", "masks")
+    sums: dict[str, Any] = {name: sum(getattr(each, name) for each in reports) for name in counts}
+    return replace(
+        reports[0],
+        **sums,
+        stopped="budget" if any(each.stopped == "budget" for each in reports) else "exhausted",
+        signs_out=sorted({control for each in reports for control in each.signs_out}),
+        failures=dict(sum((Counter(each.failures) for each in reports), Counter[str]()).most_common()),
+        walks=len(reports),
     )

@@ -23,11 +23,11 @@ _MOVED = "a page differed in more than text when it was opened again."
 
 
 class Explorer:
-    """`failures` counts by reason. Each uses up an action of this run's budget, so that a run ends."""
+    """Spends a budget of actions. A failure uses one up, so that a run ends. `failures` counts by reason."""
 
-    def __init__(self, book: ExplorationLog, options: Options, budget: int, seed: int) -> None:
+    def __init__(self, explored: ExplorationLog, options: Options, budget: int, seed: int) -> None:
         self.failures: Counter[str] = Counter()
-        self._book, self._mask = book, book.mask
+        self._log, self._mask = explored, explored.mask
         self._options, self._budget, self._seed = options, budget, seed
         self._scope = Scope(options.url, options.allow, exact=bool(options.site))
         self._closed: set[str] = set()
@@ -36,11 +36,11 @@ class Explorer:
 
     @property
     def spent(self) -> int:
-        return self._book.atlas.actions + self.failures.total()
+        return self._log.frontier.actions + self.failures.total()
 
     async def run(self, walker: Walker, on_progress: Callable[[], object]) -> None:
-        self._book.note_start(await self._home(walker))
-        while self.spent < self._budget and (place := self._book.atlas.next_place(self._closed)):
+        self._log.note_start(await self._home(walker))
+        while self.spent < self._budget and (place := self._log.frontier.next_place(self._closed)):
             try:
                 await self._visit(walker, place)
             except Unscored as failure:
@@ -57,9 +57,9 @@ class Explorer:
             return
         first = await self._try(walker, path, path, plans)
         kept = (
-            list(first.values()) if self._book.repeats_itself else await self._confirmed(walker, path, first)
+            list(first.values()) if self._log.repeats_itself else await self._confirmed(walker, path, first)
         )
-        self._book.record(kept)
+        self._log.record(kept)
         self._attempted.update((self._state(path), signature(self._tree(path), plan)) for plan in plans)
 
     async def _confirmed(self, walker: Walker, path: StepPath, first: dict[Plan, StepPath]) -> list[StepPath]:
@@ -90,9 +90,9 @@ class Explorer:
 
     def _plans(self, walker: Walker, path: StepPath) -> list[Plan]:
         tree = self._tree(path)
-        moves = PageMoves(tree, markup_of(walker.page), self._allows, self._book.signs_out, self._seed)
+        moves = PageMoves(tree, markup_of(walker.page), self._allows, self._log.signs_out, self._seed)
         untried = (plan for plan in moves.plans() if (tree.key, signature(tree, plan)) not in self._attempted)
-        return self._book.atlas.choose(tree, untried, self._budget - self.spent)
+        return self._log.frontier.choose(tree, untried, self._budget - self.spent)
 
     async def _try(
         self, walker: Walker, planned: StepPath, here: StepPath, plans: list[Plan]

@@ -1,6 +1,6 @@
-"""What has been explored, and where to go next. It is rebuilt from recorded paths, so a run can resume.
+"""What has been explored, and where to go next: the least familiar kind of page and of action.
 
-Kinds of page and of action, and how familiar each has become. The least familiar is tried first.
+It is rebuilt from recorded paths, so a run can resume.
 """
 
 import re
@@ -41,7 +41,7 @@ class PageKind(NamedTuple):
 
 
 class ActionKind(NamedTuple):
-    """From the broadest likeness to the closest."""
+    """Three names for what an action is like, from the broadest to the closest."""
 
     gesture: str
     setting: str
@@ -59,33 +59,6 @@ class ActionKind(NamedTuple):
         return cls(gesture, f"{gesture} in {holders}", f"{gesture} for {purpose}")
 
 
-class VisitCounts:
-    """Counts of the actions that were tried, by their kind and by the kind of their page."""
-
-    def __init__(self) -> None:
-        self._tried: Counter[str] = Counter()
-
-    def copy(self) -> "VisitCounts":
-        other = VisitCounts()
-        other._tried = self._tried.copy()
-        return other
-
-    def note(self, *kinds: PageKind | ActionKind) -> None:
-        self._tried.update(name for kind in kinds for name in set(kind))
-
-    def of_page(self, kind: PageKind) -> float:
-        return sum(log1p(self._tried[name]) for name in kind)
-
-    def of_action(self, kind: ActionKind) -> float:
-        gesture, setting, purpose = (log1p(self._tried[name]) for name in kind)
-        return gesture / 2 + setting + 4 * purpose
-
-
-def _template(url: str) -> str:
-    path = url.partition("#")[0].partition("?")[0]
-    return f"{skeleton(path)}?{'&'.join(sorted(set(map(skeleton, _PARAMETER.findall(url)))))}"
-
-
 @dataclass(frozen=True)
 class ReachedState:
     """A state, and the shortest known way to it."""
@@ -101,6 +74,8 @@ def signature(tree: Tree, plan: Plan) -> Signature:
 
 
 class Frontier:
+    """The states that have been reached, and the actions that have been tried in each."""
+
     def __init__(self, paths: Iterable[StepPath], seed: int, *, signed_in: bool) -> None:
         self.places: dict[str, ReachedState] = {}
         self.actions = self.blocked = 0
@@ -108,7 +83,7 @@ class Frontier:
         self._outcomes: dict[str, dict[Signature, str]] = defaultdict(dict)
         self._finished: set[tuple[str, Signature]] = set()
         self._dead_ends: set[str] = set()
-        self._familiarity = VisitCounts()
+        self._counts = _VisitCounts()
         for path in paths:
             self.add(path)
 
@@ -128,7 +103,7 @@ class Frontier:
             move, after = signature(tree, (step.action,)), path[number + 1].observation
             if move not in self._outcomes[place.state]:
                 self._outcomes[place.state][move] = after.parsed.key
-                self._familiarity.note(place.kind, ActionKind.of(tree, step.action))
+                self._counts.note(place.kind, ActionKind.of(tree, step.action))
                 self.actions += 1
                 self.blocked += "would submit" in after.error
 
@@ -136,7 +111,7 @@ class Frontier:
         def cost(place: ReachedState) -> tuple[float, str]:
             returns = len(self._outcomes[place.state]) // ACTIONS_A_VISIT
             effort = _COST_OF_A_STEP * len(place.path) + _COST_OF_A_RETURN * returns
-            return self._familiarity.of_page(place.kind) + effort, digest(self._seed, place.state)
+            return self._counts.of_page(place.kind) + effort, digest(self._seed, place.state)
 
         states = self.places.keys() - closed - self._dead_ends
         reachable = (self.places[state] for state in states)
@@ -151,16 +126,14 @@ class Frontier:
             and (tree.key, marks) not in self._finished
         }
         chosen: list[Plan] = []
-        familiarity = self._familiarity.copy()
+        counts = self._counts.copy()
         while len(chosen) < ACTIONS_A_VISIT:
             fitting = [plan for plan in left if len(plan) <= most_actions]
             if not fitting:
                 break
             # A whole form goes before a bare click on its button, and covers its own first action.
-            best = min(
-                fitting, key=lambda plan: (familiarity.of_action(left[plan][0]), -len(plan), left[plan][1])
-            )
-            familiarity.note(left.pop(best)[0])
+            best = min(fitting, key=lambda plan: (counts.of_action(left[plan][0]), -len(plan), left[plan][1]))
+            counts.note(left.pop(best)[0])
             left.pop(best[:1], None)
             chosen.append(best)
             most_actions -= len(best)
@@ -188,3 +161,30 @@ class Frontier:
         arrived = tree.root.url.rstrip("#") != before.root.url.rstrip("#")
         failed = bool(seen.error) and not seen.error.startswith(NO_WRITES)
         return failed or (has_notice and not arrived) or signed_out
+
+
+class _VisitCounts:
+    """Counts of the actions that were tried, by their kind and by the kind of their page."""
+
+    def __init__(self) -> None:
+        self._tried: Counter[str] = Counter()
+
+    def copy(self) -> "_VisitCounts":
+        other = _VisitCounts()
+        other._tried = self._tried.copy()
+        return other
+
+    def note(self, *kinds: PageKind | ActionKind) -> None:
+        self._tried.update(name for kind in kinds for name in set(kind))
+
+    def of_page(self, kind: PageKind) -> float:
+        return sum(log1p(self._tried[name]) for name in kind)
+
+    def of_action(self, kind: ActionKind) -> float:
+        gesture, setting, purpose = (log1p(self._tried[name]) for name in kind)
+        return gesture / 2 + setting + 4 * purpose
+
+
+def _template(url: str) -> str:
+    path = url.partition("#")[0].partition("?")[0]
+    return f"{skeleton(path)}?{'&'.join(sorted(set(map(skeleton, _PARAMETER.findall(url)))))}"

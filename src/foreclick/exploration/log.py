@@ -1,7 +1,4 @@
-"""One exploration's part of a store. Nothing reaches the store except through its mask.
-
-What an exploration has learned that its trajectories cannot tell: what varies, and what signs it out.
-"""
+"""One exploration's part of a store. Nothing reaches the store except through its mask."""
 
 import json
 import re
@@ -30,7 +27,7 @@ def name_of_walk(start: str, number: int = 0, signed_in: bool = False, writes: b
 
 
 class ExplorationLog:
-    """Runs continue each other when they share a start page, and whether they sign in and may write."""
+    """An exploration's paths and notes. Runs share them if they start, sign in and may write alike."""
 
     def __init__(
         self, store: StoreFolder, options: Options, seed: int, place: str | None = None, walk: int = 0
@@ -45,14 +42,14 @@ class ExplorationLog:
         self.repeats_itself = place is not None
         self.mask = (NoMask if place else Mask)(self._saved.varying)
         self.paths = [trajectory.steps for trajectory in store.trajectories(self._name)]
-        self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
+        self._frontier, self._rules_in_frontier = self._new_frontier(), len(self.mask.rules)
 
     @property
-    def atlas(self) -> Frontier:
-        """A new rule can merge states, so it is drawn again after one."""
-        if self._rules_in_atlas != len(self.mask.rules):
-            self._atlas, self._rules_in_atlas = self._new_atlas(), len(self.mask.rules)
-        return self._atlas
+    def frontier(self) -> Frontier:
+        """A new rule can merge states, so it is built again after one."""
+        if self._rules_in_frontier != len(self.mask.rules):
+            self._frontier, self._rules_in_frontier = self._new_frontier(), len(self.mask.rules)
+        return self._frontier
 
     def note_start(self, home: StepPath) -> None:
         """The start page is a place to go before anything is recorded from it."""
@@ -66,16 +63,16 @@ class ExplorationLog:
             self._remember(path)
 
     def save_notes(self) -> None:
-        notes = Notes(varying=list(self.mask.rules), signs_out=list(self.signs_out))
+        notes = ExplorationNotes(varying=list(self.mask.rules), signs_out=list(self.signs_out))
         if notes != self._saved:
             notes.save(self._file)
             self._saved = notes
 
     def _remember(self, path: StepPath) -> None:
-        self.atlas.add(path)
+        self.frontier.add(path)
         self.paths.append(path)
 
-    def _new_atlas(self) -> Frontier:
+    def _new_frontier(self) -> Frontier:
         return Frontier(map(self.mask.steps, self.paths), self._seed, signed_in=self._signed_in)
 
 
@@ -83,7 +80,9 @@ def _path_name(path: StepPath) -> str:
     return digest(*(f"{step.observation.parsed.key} {step.action}" for step in path))[:12]
 
 
-class Notes(BaseModel):
+class ExplorationNotes(BaseModel):
+    """What an exploration has learned that its trajectories cannot tell: what varies, and what signs out."""
+
     version: int = VERSION
     varying: list[MaskRule] = []
     signs_out: list[str] = []
@@ -94,16 +93,16 @@ class Notes(BaseModel):
             scratch.write_text(json.dumps(self.model_dump(), indent=1))
 
 
-def read_notes(file: Path) -> Notes:
+def read_notes(file: Path) -> ExplorationNotes:
     if not file.exists():
-        return Notes()
+        return ExplorationNotes()
     try:
         content = json.loads(file.read_bytes())
         if (version := content["version"]) > VERSION:
             raise ForeclickError(
                 f"{file} is of format {version}, and this Foreclick reads up to {VERSION}. Upgrade Foreclick."
             )
-        notes = Notes.model_validate(content)
+        notes = ExplorationNotes.model_validate(content)
         for rule in notes.varying:
             re.compile(rule.shape)
     except (ValueError, LookupError, TypeError, re.error):

@@ -1,7 +1,4 @@
-"""Masking what differs between identical runs. Masking a masked tree changes nothing.
-
-A rule says where in a tree's line some varying text stands.
-"""
+"""Masking what differs between identical runs. Masking a masked tree changes nothing."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -44,7 +41,7 @@ class LineParts(NamedTuple):
 
 
 @cached(LINES)
-def read_line(body: str) -> LineParts:
+def _read_line(body: str) -> LineParts:
     [(role, rest)] = _BODY.findall(body)[:1]
     return LineParts(role, rest, {_FIELDS[lead]: unquoted(quoted) for lead, quoted in _FIELD.findall(rest)})
 
@@ -66,7 +63,7 @@ class Landmark(NamedTuple):
 
 @dataclass(frozen=True)
 class MaskRule:
-    """An empty `role` or `near` holds anywhere."""
+    """Where in a tree's line some varying text stands. An empty `role` or `near` holds anywhere."""
 
     role: str
     field: str
@@ -110,7 +107,7 @@ def _labelled(role: str, name: str) -> str:
 
 
 class Mask:
-    """`rules` only grows. The pages that it is given have their secrets masked already."""
+    """Learns and applies rules, which only grow. The pages that it is given have their secrets masked."""
 
     def __init__(self, rules: Iterable[MaskRule] = ()) -> None:
         self.rules = list(rules)
@@ -179,7 +176,7 @@ class Mask:
             return tree
         rows, landmark = [], Landmark()
         for indent, element_id, body in _ROW.findall(tree):
-            line = self._line(read := read_line(body), landmark)
+            line = self._line(read := _read_line(body), landmark)
             rows.append(f"{indent}{element_id}{body if line.texts == read.texts else line}")
             landmark = landmark.past(line)
         return "\n".join(rows)
@@ -202,11 +199,11 @@ class NoMask(Mask):
 
 
 def _lines(tree: str) -> Iterator[LineParts]:
-    return (read_line(body) for *_, body in _ROW.findall(tree))
+    return (_read_line(body) for *_, body in _ROW.findall(tree))
 
 
 def _structure(tree: str) -> list[tuple[str, str]]:
-    return [(indent, read_line(body).role) for indent, _, body in _ROW.findall(tree)]
+    return [(indent, _read_line(body).role) for indent, _, body in _ROW.findall(tree)]
 
 
 def _differences(ours: LineParts, theirs: LineParts, field: str) -> list[Variation]:

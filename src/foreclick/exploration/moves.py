@@ -1,6 +1,6 @@
-"""What can be tried on a page: single actions, and filling in a whole form and submitting it.
+"""What can be tried on a page: single actions, and whole forms, filled with made-up values.
 
-Made-up values for fields. None is anyone's: the domains and the phone number are reserved for examples.
+No value is anyone's: the domains and the phone number are reserved for examples.
 """
 
 import math
@@ -76,7 +76,7 @@ def control_name(node: Node) -> str:
 
 @dataclass(frozen=True)
 class PageMoves:
-    """`avoided` holds the `control_name` of whatever was seen to end the session."""
+    """Lists the plans for one page. `avoided` has the `control_name` of whatever ended the session."""
 
     tree: Tree
     markup: Mapping[str, Markup]
@@ -144,9 +144,8 @@ class PageMoves:
 
     def _form(self, lines: list[int], actions: Mapping[int, Action]) -> Plan:
         """Required fields come first when there are too many, and what is filled in already stays."""
-        groups = {
-            self._group(line): line for line in reversed(lines) if self._is_missing(line, actions[line])
-        }
+        missing = [line for line in lines if self._is_missing(line, actions[line])]
+        groups = {self._group(line): line for line in reversed(missing)}
         by_need = sorted(groups.values(), key=lambda line: (not self._is_required(line), line))
         filling = tuple(actions[line] for line in sorted(by_need[:_FIELDS_A_FORM]))
         if not filling:
@@ -173,9 +172,7 @@ class PageMoves:
         return self._is_required(line) and "unchecked" in node.states
 
     def _is_required(self, line: int) -> bool:
-        return "required" in self._markup(line).attributes or "required" in dict(
-            self.tree.nodes[line].properties
-        )
+        return "required" in {*self._markup(line).attributes, *dict(self.tree.nodes[line].properties)}
 
     def _group(self, line: int) -> object:
         markup = self._markup(line)
@@ -186,7 +183,7 @@ class PageMoves:
 
 
 def value_for(field: Node, markup: Markup, tree: Tree, seed: int) -> str:
-    """The same for the same field, page and seed."""
+    """Make up a value for a field. It is the same for the same field, page and seed."""
     attributes = markup.attributes
     if markup.type in _CALENDAR_TYPES:
         return attributes.get("min") or attributes.get("max") or _BY_TYPE[markup.type]

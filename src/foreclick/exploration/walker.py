@@ -31,6 +31,8 @@ class SignedOut(Exception):
 
 
 class Walker:
+    """Follows recorded paths on one page, and tries plans in its forks."""
+
     def __init__(
         self, browser: Browser, page: Page, options: Options, mask: Mask, start: Observation
     ) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from foreclick.arena.catalogue import site_in
 from foreclick.cluster.bundle import FileBundle
 from foreclick.cluster.distribution import spread
-from foreclick.core.concurrency import gather, run_sync
+from foreclick.core.concurrency import gather
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.types import Trajectory
@@ -28,20 +28,23 @@ class Walk(NamedTuple):
     number: int
 
 
+_Progress = tuple[Walk, list[Trajectory]]  # A walk, and the paths that it has recorded so far.
+
+
 def walks_of(budget: int, count: int, seed: int) -> list[Walk]:
     if count > budget:
         raise ForeclickError(f"{count:,} walks cannot share {budget:,} actions. Raise --budget.")
     return [Walk(len(range(number, budget, count)), seed + number, number) for number in range(count)]
 
 
-def take_walks(
+async def take_walks(
     explore: Explore[Report], place: str, folder: Path, walks: Sequence[Walk], cluster: str | None
 ) -> list[Report]:
     if cluster is None:
-        return [run_sync(explore(place, folder, *walk)) for walk in walks]
-    luggage = FileBundle()
-    job, reports = _Walking(explore, pack_place(place, luggage)), dict[Walk, Report]()
-    with StoreFolder(folder, create=True) as store, spread(cluster, job, luggage, 1) as pool:
+        return [await explore(place, folder, *walk) for walk in walks]
+    bundle = FileBundle()
+    job, reports = _WalkJob(explore, pack_place(place, bundle)), dict[Walk, Report]()
+    with StoreFolder(folder, create=True) as store, spread(cluster, job, bundle, 1) as pool:
 
         async def work(waiting: Iterator[Walk]) -> None:
             for walk in waiting:
@@ -50,34 +53,33 @@ def take_walks(
                 store.add(_renamed(paths, name))
 
         waiting = progress(walks, "Walking")
-        run_sync(gather(work(waiting) for _ in range(pool.capacity)))
+        await gather(work(waiting) for _ in range(pool.capacity))
     return [reports[walk] for walk in walks]
 
 
-def pack_place(place: str, luggage: FileBundle) -> str:
-    """Of a mirror, only what serves it goes to a worker."""
+def pack_place(place: str, bundle: FileBundle) -> str:
+    """Add to the bundle only what serves a mirror, and return the name of the place on a worker."""
     if site_in(place) or not is_mirror(place):
         return place
-    luggage.carry(Path(place, RULES).parent)
-    return luggage.carry(Path(place, MANIFEST)).removesuffix(f"/{MANIFEST}")
+    bundle.carry(Path(place, RULES).parent)
+    return bundle.carry(Path(place, MANIFEST)).removesuffix(f"/{MANIFEST}")
 
 
 def unpack_place(place: str) -> str:
+    """Resolve on a worker what `pack_place` returned."""
     return str(Path(place).resolve()) if not site_in(place) and is_mirror(place) else place
 
 
 @dataclass(frozen=True)
-class _Walking(Generic[Report]):
+class _WalkJob(Generic[Report]):
     explore: Explore[Report]
     place: str
 
     @asynccontextmanager
-    async def open(
-        self,
-    ) -> AsyncIterator[Callable[[tuple[Walk, list[Trajectory]]], Awaitable[tuple[Report, list[Trajectory]]]]]:
+    async def open(self) -> AsyncIterator[Callable[[_Progress], Awaitable[tuple[Report, list[Trajectory]]]]]:
         yield self._walk
 
-    async def _walk(self, item: tuple[Walk, list[Trajectory]]) -> tuple[Report, list[Trajectory]]:
+    async def _walk(self, item: _Progress) -> tuple[Report, list[Trajectory]]:
         """It goes on from the paths that it is given, and returns the new ones."""
         (walk, earlier), place = item, unpack_place(self.place)
         with (

@@ -20,7 +20,14 @@ _QUESTIONS_IN_A_ROW = 5
 
 @dataclass(frozen=True)
 class Preview:
-    """`reason` explains the two flags. They are guesses unless `tried`, which means that a fork did it."""
+    """What an action will do.
+
+    Attributes:
+        prediction, confidence: The change in words, and the share of it that is expected to come true.
+        writes, irreversible: Whether it changes the site's data, and whether that cannot be undone.
+        reason: The evidence for those two.
+        tried: Whether a fork took the action. If not, all of this is a guess.
+    """
 
     prediction: str
     confidence: float | None
@@ -33,6 +40,7 @@ class Preview:
 async def preview_with_model(
     model: WorldModel, context: Context, action: Action, markup: Mapping[str, Markup] | None = None
 ) -> Preview:
+    """Preview an action from a world model's prediction, and the rules for what its control does."""
     effect = effect_of_action(context.observation, action, markup)
     guess = await ask_here("world model", model.predict, *mask_query(context, action))
     return Preview(guess.text, guess.confidence, effect.writes, effect.irreversible, effect.reason)
@@ -41,16 +49,18 @@ async def preview_with_model(
 async def preview_on_page(
     page: Page, model: WorldModel, context: Context, action: Action, *, fork: bool
 ) -> Preview:
-    """`context` has the page's latest observation."""
+    """Preview an action on our own page, in a fork or else by the model. `context` is the latest."""
     markup = await markup_for(page, target_of(context.observation, action))
     if fork and action.reaches_page:
-        preview = await _tried(page, context, action, effect_of_action(context.observation, action, markup))
+        preview = await _preview_in_fork(
+            page, context, action, effect_of_action(context.observation, action, markup)
+        )
     else:
         preview = await preview_with_model(model, context, mask_action(page, action), markup)
     return masker_of(page).value(preview)  # Its reason may quote the markup.
 
 
-async def _tried(page: Page, context: Context, action: Action, effect: Effect) -> Preview:
+async def _preview_in_fork(page: Page, context: Context, action: Action, effect: Effect) -> Preview:
     async with page.fork() as fork:
         before, state = await fork.observe(), await server_state(fork)
         after = await fork.step(action)

@@ -10,10 +10,11 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 from foreclick.browser.cdp import Refused
-from foreclick.browser.cdp.frames import Element
-from foreclick.browser.cdp.playwright import Caller, PlaywrightTab, borrowed
+from foreclick.browser.cdp.frames import OBJECT_GROUP, Element, Frame, FrameSet
+from foreclick.browser.cdp.playwright import Caller, attach_to_page
 from foreclick.browser.observation.markup import markup_with_listeners
-from foreclick.browser.observation.view import View
+from foreclick.browser.observation.view import View, read_view
+from foreclick.browser.scripts import script
 from foreclick.browser.secrets import Secrets
 from foreclick.core.actions import INVALID, Action
 from foreclick.core.errors import ForeclickError, Unscored
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from playwright import async_api, sync_api
 
 _READ_SECONDS = 30
+_FOLLOW = "function (path) { return path.reduce((at, n) => n < 0 ? at.shadowRoot : at.children[n], this) }"
 
 
 async def preview(
@@ -41,9 +43,26 @@ async def preview(
     goal: str = "",
     history: Sequence[str] = (),
 ) -> Preview:
-    """What a click on a locator would do, or else `fill`, `press` or `select`. The page must be Chromium's.
+    """Say what an action would do on your own Playwright page, which is only read.
 
-    `target` may also be an action that needs no element, such as "go_back()".
+    `preview` is for Playwright's async API, and `preview_sync` for its sync one.
+
+    Args:
+        page: A Playwright page in Chromium.
+        target: A locator, which alone means a click, or an action with no element, such as "go_back()".
+        world_model: A world model, or its name or folder.
+        fill: Text to type into the locator's element instead.
+        press: A key to press on it instead. Only "Enter" goes with `fill`.
+        select: The option or options to choose in it instead.
+        goal: What the agent was asked to do.
+        history: Its earlier actions.
+
+    Returns:
+        The predicted change, and whether the action writes or cannot be undone.
+
+    Raises:
+        ForeclickError: The locator does not find exactly one visible element.
+        Unscored: The page could not be read, or the model failed.
     """
     _check(page, is_async=True)
     request = _PreviewRequest(page, target, _verb(target, fill, press, select), goal, history)
@@ -61,7 +80,6 @@ def preview_sync(
     goal: str = "",
     history: Sequence[str] = (),
 ) -> Preview:
-    """`preview`, for Playwright's sync API."""
     _check(page, is_async=False)
     request = _PreviewRequest(page, target, _verb(target, fill, press, select), goal, history)
     # Playwright owns this thread's event loop, and its objects work on no other thread. So the preview runs
@@ -88,6 +106,9 @@ def preview_sync(
     if interrupt:
         raise interrupt
     return work.result()
+
+
+preview_sync.__doc__ = preview.__doc__
 
 
 def _fulfil(call: Callable[[], Any], result: Future[Any], *, skip: bool) -> None:
@@ -160,24 +181,53 @@ class _PreviewRequest:
     async def _view(self, call: Caller, handle: Any) -> tuple[View, dict[str, Markup], str | None]:
         """The page, its controls' markup, and the id of the handle's element or else of the focused one."""
         try:
-            async with asyncio.timeout(_READ_SECONDS), borrowed(self.page, call) as tab:
-                view = await tab.read()
-                target = await _located(tab, view, handle) if handle else focused_in(view.render())
+            async with asyncio.timeout(_READ_SECONDS), attach_to_page(self.page, call) as tab:
+                view = await read_view(tab, None, acted=True)
+                view.number(1)
+                if handle:
+                    element = await _find_element(handle, tab, view, call)
+                    target = _id_of(element, view) if element else None
+                else:
+                    target = focused_in(view.render())
                 return view, await markup_with_listeners(view, target), target
         except TimeoutError:
             raise Unscored("browser", f"the page could not be read within {_READ_SECONDS} seconds.") from None
         except Refused as refusal:
-            raise Unscored(
-                "browser", f"the page could not be read. It must be Chromium's: {refusal}."
-            ) from None
+            reason = f"the page could not be read. It must be Chromium's: {refusal}."
+            raise Unscored("browser", reason) from None
 
 
-async def _located(tab: PlaywrightTab, view: View, handle: Any) -> str | None:
+async def _find_element(handle: Any, tab: FrameSet, view: View, call: Caller) -> Element | None:
+    """Find a handle's element, and dispose of the handle.
+
+    A handle is nothing to another session, and a mark would change the page, so its path is used.
+    """
     try:
-        element = await tab.find(handle, view)
+        owner = await call(handle.owner_frame)
+        frame = await _find_frame(owner, tab, view, call) if owner else None
+        if frame is None or frame not in view.doms:
+            return None
+        path = await call(lambda: handle.evaluate(script("path")))
     finally:
-        await tab.call(handle.dispose)
-    return _id_of(element, view) if element else None
+        await call(handle.dispose)
+    send, document = frame.session.send, next(iter(view.doms[frame].index))
+    root = await send("DOM.resolveNode", backendNodeId=document, objectGroup=OBJECT_GROUP)
+    reply = await send(
+        "Runtime.callFunctionOn",
+        objectId=root["object"]["objectId"],
+        functionDeclaration=_FOLLOW,
+        arguments=[{"value": path}],
+    )
+    if not (found := reply["result"].get("objectId")) or "exceptionDetails" in reply:
+        return None
+    return Element(frame, (await send("DOM.describeNode", objectId=found))["node"]["backendNodeId"])
+
+
+async def _find_frame(theirs: Any, tab: FrameSet, view: View, call: Caller) -> Frame | None:
+    if theirs.parent_frame is None:
+        return tab.top
+    holder = await _find_element(await call(theirs.frame_element), tab, view, call)
+    return next((each for each in view.doms if holder == (each.parent, each.owner)), None)
 
 
 def _id_of(element: Element, view: View) -> str | None:
@@ -190,9 +240,7 @@ def _id_of(element: Element, view: View) -> str | None:
     around = [node for node in dom.lineage(element.node) if node in lines]
     controls = [node for node in around if lines[node][0].is_control]
     if not controls:
-        inside = [
-            at for at, (line, _) in lines.items() if line.is_control and element.node in dom.lineage(at)
-        ]
+        inside = [at for at in lines if lines[at][0].is_control and element.node in dom.lineage(at)]
         controls = inside if len(inside) == 1 else []
     return next((str(lines[node][1]) for node in (*controls, *around)), None)
 
@@ -220,9 +268,8 @@ def _check(page: Any, *, is_async: bool) -> None:
         fix = "Give Playwright's Page. On Foreclick's own, use `fork` or a world model's `predict`."
         raise ForeclickError(f"A {type(page).__name__} is no Playwright page. {fix}")
     if iscoroutinefunction(page.title) != is_async:
-        kind, fix = (
-            ("sync", "foreclick.preview_sync(…)") if is_async else ("async", "await foreclick.preview(…)")
-        )
+        kind = "sync" if is_async else "async"
+        fix = "foreclick.preview_sync(…)" if is_async else "await foreclick.preview(…)"
         raise ForeclickError(f"This page is from Playwright's {kind} API. Use {fix}.")
     if page.is_closed():
         raise ForeclickError("This page is closed. Preview an action while it is open.")

@@ -1,5 +1,6 @@
 """`predict`: one answer for each query, in order. A bad query gets an error in its place."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from itertools import count, islice, takewhile
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import IO, Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from foreclick.core.concurrency import gather, run_sync
+from foreclick.core.concurrency import gather, run_sync, sync_twin
 from foreclick.core.errors import ActionError, ForeclickError, Unscored
 from foreclick.core.grammar import recorded_action
 from foreclick.core.protocols import WorldModel
@@ -49,7 +50,7 @@ class _Query(QueryState):
         return await ask_apart("world model", model.predict, *mask_query(context, action))
 
 
-def predict(
+async def predict_async(
     model: WorldModel | str | Path,
     axtree: str,
     action: str,
@@ -58,19 +59,37 @@ def predict(
     history: Sequence[str] = (),
     url: str = "",
 ) -> Prediction:
-    """Say what `action` will do on the page. A model's name or folder is loaded anew for each call.
+    """Say what an action will do on a page that is given as text.
 
-    In async code, await `model.predict(context, action)` instead.
+    Args:
+        model: A world model, or its name or folder, which is loaded anew for each call.
+        axtree: The page, in BrowserGym's, WebArena's, Playwright's or browser-use's form.
+        action: The action, such as "click('12')".
+        goal: What the agent was asked to do.
+        history: Its earlier actions.
+        url: The page's address, for a tree that does not give it.
+
+    Returns:
+        The predicted change.
+
+    Raises:
+        ForeclickError: The tree or the action cannot be read.
+        Unscored: The model failed.
     """
     try:
         query = _read({"axtree": axtree, "action": action, "goal": goal, "history": history, "url": url})
     except ValueError as error:
         raise ForeclickError(str(error)) from None
-    return run_sync(query.put_to(load_world_model(model) if isinstance(model, str | Path) else model))
+    if isinstance(model, str | Path):
+        model = await asyncio.to_thread(load_world_model, model)
+    return await query.put_to(model)
+
+
+predict = sync_twin(predict_async)
 
 
 def predict_lines(model: WorldModel, stream: IO[bytes]) -> Iterator[Prediction | str]:
-    """A prediction or an error for each line that is not blank."""
+    """Yield a prediction or an error for each JSON line that is not blank, in order."""
     queries = validated(json_lines(stream, "standard input"), lambda row: _read(row.data))
     # A program on a pipe may wait for each answer before it writes the next query.
     at_once = _QUERIES_AT_ONCE if stream.seekable() else 1
@@ -94,13 +113,7 @@ def _read(fields: object) -> _Query:
 async def _answer_into(
     answers: dict[int, Prediction | str], at: int, model: WorldModel, query: _Query | Damage
 ) -> None:
-    answers[at] = await _answer(model, query)
-
-
-async def _answer(model: WorldModel, query: _Query | Damage) -> Prediction | str:
-    if isinstance(query, Damage):
-        return str(query)
     try:
-        return await query.put_to(model)
+        answers[at] = str(query) if isinstance(query, Damage) else await query.put_to(model)
     except (ActionError, Unscored) as failure:
-        return str(failure)
+        answers[at] = str(failure)

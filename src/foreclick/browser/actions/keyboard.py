@@ -16,6 +16,7 @@ class Key(NamedTuple):
 
 
 _BITS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
+_MODIFIERS = {"Shift": 16, "Control": 17, "Alt": 18, "Meta": 91}
 _SHORTCUT = "Meta" if sys.platform == "darwin" else "Control"
 # On macOS the system, not the page, turns these shortcuts into edits.
 _COMMANDS = {"a": "selectAll", "c": "copy", "x": "cut", "v": "paste", "z": "undo"}
@@ -50,10 +51,7 @@ _PLAIN = [
 _SPECIAL = [
     Key("Enter", "Enter", 13, "\r"),
     *(Key(name, name, number) for name, number in _NAMED.items()),
-    *(
-        Key(name, f"{name}Left", number)
-        for name, number in {"Shift": 16, "Control": 17, "Alt": 18, "Meta": 91}.items()
-    ),
+    *(Key(name, f"{name}Left", number) for name, number in _MODIFIERS.items()),
 ]
 _BY_CHAR = {key.name: key for key in _PLAIN}
 _BY_CHAR |= {upper: _BY_CHAR[lower]._replace(name=upper, text=upper) for lower, upper in _SHIFTED.items()}
@@ -68,7 +66,7 @@ def key_named(name: str) -> Key:
     raise ActionError(f"There is no key {name!r}. Name one such as 'a', 'Enter', 'ArrowDown' or 'Control+a'.")
 
 
-def keys_in(combination: str) -> list[Key]:
+def _keys_in(combination: str) -> list[Key]:
     """The keys of "Control+Shift+a", or of "Shift++"."""
     if len(combination) == 1:
         return [key_named(combination)]
@@ -87,11 +85,8 @@ class Keyboard:
 
     async def down(self, key: Key) -> None:
         self.held.add(key.name)
-        commands = (
-            [_COMMANDS[key.name.lower()]]
-            if self.held == {_SHORTCUT, key.name} and key.name.lower() in _COMMANDS
-            else []
-        )
+        command = _COMMANDS.get(key.name.lower())
+        commands = [command] if command and self.held == {_SHORTCUT, key.name} else []
         shown = self._shifted(key)
         text = "" if self.modifiers & ~_BITS["Shift"] else shown.text
         await self._send("keyDown" if text else "rawKeyDown", shown, text=text, commands=commands)
@@ -101,7 +96,7 @@ class Keyboard:
         await self._send("keyUp", self._shifted(key))
 
     async def press(self, combination: str) -> None:
-        keys = keys_in(combination)
+        keys = _keys_in(combination)
         for key in keys:
             await self.down(key)
         for key in reversed(keys):

@@ -1,7 +1,4 @@
-"""Each action as real input. A method has its action's name and parameters, and fails with `ActionError`.
-
-Giving files to a page. They come only from the folder that the user allowed.
-"""
+"""Performing each action as real input. Uploads come only from the folder that the user allowed."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -28,6 +25,8 @@ _IS_CHECKED = "function () { return this.checked ?? [this.ariaChecked, this.aria
 
 
 class ActionPerformer:
+    """Has a method for each action, with its name and parameters. One that fails raises `ActionError`."""
+
     def __init__(self, profile: Profile, view: View) -> None:
         self._profile, self._tab, self._view = profile, profile.tab, view
         self._pointer, self._keyboard = self._tab.pointer, self._tab.keyboard
@@ -120,11 +119,11 @@ class ActionPerformer:
             await self._pointer.up("left")
 
     async def upload_file(self, bid: str, file: str | Sequence[str]) -> None:
-        files, element = allowed_files(self._profile.options.uploads, file), self._element(bid)
+        files, element = _allowed_files(self._profile.options.uploads, file), self._element(bid)
         dom = self._view.doms[element.frame]
         if dom.tag(element.node) != "INPUT" or dom.attributes(element.node).get("type", "").lower() != "file":
-            element = await chooser_at(self._tab, await self._aim(bid))
-        await set_files(element, files)
+            element = await _open_chooser(self._tab, await self._aim(bid))
+        await _set_files(element, files)
 
     async def scroll(self, delta_x: float, delta_y: float, bid: str = "") -> None:
         if bid:
@@ -162,8 +161,8 @@ class ActionPerformer:
         await self.mouse_up(to_x, to_y)
 
     async def mouse_upload_file(self, x: float, y: float, file: str | Sequence[str]) -> None:
-        files = allowed_files(self._profile.options.uploads, file)
-        await set_files(await chooser_at(self._tab, self._point(x, y)), files)
+        files = _allowed_files(self._profile.options.uploads, file)
+        await _set_files(await _open_chooser(self._tab, self._point(x, y)), files)
 
     async def zoom(self, factor: float) -> None:
         if not _ZOOMS[0] <= factor <= _ZOOMS[1]:
@@ -192,10 +191,9 @@ class ActionPerformer:
     # Pages and tabs
 
     async def goto(self, url: str) -> None:
+        base = self._tab.url if origin_of(self._tab.url) else self._profile.options.url
         try:
-            address = urljoin(
-                self._tab.url if origin_of(self._tab.url) else self._profile.options.url, url.strip()
-            )
+            address = urljoin(base, url.strip())
         except ValueError:
             address = ""
         if "@" in urlsplit(address).netloc:
@@ -272,14 +270,14 @@ class ActionPerformer:
         await self._tab.session.send("Page.navigateToHistoryEntry", entryId=history["entries"][index]["id"])
 
 
-def allowed_files(folder: Path | None, names: str | Sequence[str]) -> list[str]:
+def _allowed_files(folder: Path | None, names: str | Sequence[str]) -> list[str]:
     if not folder:
         raise ActionError("Uploads are not allowed. The option `uploads` names a folder to take them from.")
     return [_file_in(folder, name) for name in ([names] if isinstance(names, str) else names)]
 
 
-async def chooser_at(tab: Tab, point: Point) -> Element:
-    """The field whose file chooser a click there opens."""
+async def _open_chooser(tab: Tab, point: Point) -> Element:
+    """Click there, and return the field whose file chooser opens."""
     activity = tab.profile.activity
     tab.file_chooser = None
     activity.expect("file chooser")
@@ -292,7 +290,7 @@ async def chooser_at(tab: Tab, point: Point) -> Element:
     return Element(tab.frames[chooser["frameId"]], chooser["backendNodeId"])
 
 
-async def set_files(field: Element, files: list[str]) -> None:
+async def _set_files(field: Element, files: list[str]) -> None:
     if await field.call("function () { return this.disabled }"):
         raise ActionError("That field is disabled.")
     if len(files) > 1 and not await field.call("function () { return this.multiple }"):

@@ -1,7 +1,4 @@
-"""The mouse. Its events go through the browser's own hit testing, as a person's do.
-
-From an element to a point where the pointer really reaches it, through any frames.
-"""
+"""The mouse, and aiming it at an element. Its events go through hit testing, as a person's do."""
 
 import asyncio
 from typing import NamedTuple
@@ -34,9 +31,11 @@ class Pointer:
 
     async def move(self, to: Point) -> None:
         """With a button down it travels, and otherwise it jumps."""
-        start, moves = self.at, _DRAG_MOVES if self.held else 1
-        for count in range(1, moves + 1):
-            self.at = Point(*(old + (new - old) * count / moves for old, new in zip(start, to, strict=True)))
+        start, action_count = self.at, _DRAG_MOVES if self.held else 1
+        for count in range(1, action_count + 1):
+            self.at = Point(
+                *(old + (new - old) * count / action_count for old, new in zip(start, to, strict=True))
+            )
             if self.dragged:
                 await self._drag("dragEnter", "dragOver")
             else:
@@ -99,7 +98,7 @@ class Aim(NamedTuple):
     under: str  # The decoration that lies on the element there, if one does.
 
 
-class Covered(ActionError):
+class _Covered(ActionError):
     """Something is in the way, such as a modal."""
 
 
@@ -107,24 +106,25 @@ async def run_on(element: Element, label: str, name: str, *values: object) -> Js
     """Run a script on the element. A problem that it reports is the action's error."""
     result: Json = await element.call(script(name), *values)
     if "problem" in result:
-        raise (Covered if "covered" in result else ActionError)(f"Element {label} {result['problem']}.")
+        raise (_Covered if "covered" in result else ActionError)(f"Element {label} {result['problem']}.")
     return result
 
 
 async def aim_at(element: Element, label: str) -> Aim:
+    """Find a point where the pointer really reaches the element, through any frames."""
     # The element may be in sight within its frame while that frame is not.
     for force_scroll in (False, True):
         found = await run_on(element, label, "aim", force_scroll)
         if found["scrolled"]:
             # Scroll handlers may move things, and the browser routes input by what it last drew.
-            await next_frames(element, 2 if element.frame.parent else 1)
+            await _next_frames(element, 2 if element.frame.parent else 1)
             found = await run_on(element, label, "aim", False)
         point: Json | None = found
         for frame in element.frame.lineage[:-1]:
             point = point and await (await frame.holder()).call(script("through"), point)
         if point:
             return Aim(Point(point["x"], point["y"]), found.get("under", ""))
-    raise Covered(f"Element {label} is in a frame that is covered. Close or move what covers it first.")
+    raise _Covered(f"Element {label} is in a frame that is covered. Close or move what covers it first.")
 
 
 async def refuse_if_covered(element: Element, label: str) -> None:
@@ -132,10 +132,10 @@ async def refuse_if_covered(element: Element, label: str) -> None:
     try:
         await aim_at(element, label)
     except ActionError as error:
-        if isinstance(error, Covered):
+        if isinstance(error, _Covered):
             raise
 
 
-async def next_frames(element: Element, count: int) -> None:
+async def _next_frames(element: Element, count: int) -> None:
     for _ in range(count):
         await element.frame.lineage[-1].evaluate(f"{WATCHER}?.nextFrame()")

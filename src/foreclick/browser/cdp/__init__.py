@@ -1,8 +1,9 @@
-"""The DevTools protocol on Chromium's own pipe. No port is open, and no other process sits in between."""
+"""A client of the DevTools protocol, over any transport.
+
+A transport is given each command as a dictionary, and hands each message to `Connection.receive`.
+"""
 
 import asyncio
-import gc
-import json
 from collections.abc import Callable
 from itertools import count
 from typing import Any
@@ -12,22 +13,22 @@ Listener = Callable[[str, Json], None]
 
 
 class Refused(Exception):
-    """Chromium could not do it. Pages change under our hands, so this is often no fault."""
+    """Chromium could not do it. Pages change while we read them, so this is often no fault."""
 
 
 class Session:
-    """The line to one target: the browser, a tab, or a frame in a process of its own."""
+    """The channel to one target: the browser, a tab, a worker, or a frame in a process of its own."""
 
-    def __init__(self, connection: "DevToolsPipe", identifier: str, parent: str | None = None) -> None:
+    def __init__(self, connection: "Connection", identifier: str, parent: str | None = None) -> None:
         self.connection, self.id, self.parent = connection, identifier, parent
         self.listener: Listener = lambda event, details: None
         self.ended = ""
         self._replies: dict[int, asyncio.Future[Json]] = {}
 
     def send(self, method: str, /, **parameters: Any) -> asyncio.Future[Json]:
-        """It is sent at once, in order, so a caller can send several commands and wait for the last."""
+        """Send a command at once and in order, so a caller can send several and wait for the last."""
         reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        reply.add_done_callback(_excuse)
+        reply.add_done_callback(_note_refusal)
         if self.ended:
             reply.set_exception(Refused(self.ended))
         else:
@@ -52,76 +53,53 @@ class Session:
         self.listener("ended", {})
 
 
-class DevToolsPipe(asyncio.Protocol):
-    def __init__(self) -> None:
-        self.browser = Session(self, "")
-        self.sessions = {"": self.browser}
+class Connection:
+    """The sessions that share one transport. `root` is that of the target at its other end."""
+
+    def __init__(self, transport: Callable[[Json], None]) -> None:
+        self.root = Session(self, "")
+        self.sessions = {"": self.root}
         self.closed = asyncio.Event()
+        self._transport = transport
         self._numbers = count(1)
-        self._unfinished: list[bytes] = []
 
     def write(self, session: str, method: str, parameters: Json) -> int:
         number = next(self._numbers)
         message = {"id": number, "method": method, "params": parameters}
-        text = json.dumps(message | {"sessionId": session} if session else message, ensure_ascii=False)
-        self._transport.write(text.encode(errors="replace") + b"\0")
+        self._transport(message | {"sessionId": session} if session else message)
         return number
 
-    def close(self) -> None:
-        self._transport.close()
-
-    def connection_made(self, transport: Any) -> None:
-        self._transport: asyncio.Transport = transport
-
-    def data_received(self, data: bytes) -> None:
-        *ends, rest = data.split(b"\0")
-        for end in ends:
-            whole, self._unfinished = b"".join((*self._unfinished, end)), []
-            self._route(_parse(whole))
-        self._unfinished.append(rest)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        for session in list(self.sessions.values()):
-            session.end("Chromium has exited")
-        self.closed.set()
-
-    def _route(self, message: Json) -> None:
+    def receive(self, message: Json) -> None:
         match message:
             case {"method": "Target.attachedToTarget", "params": {"sessionId": identifier}}:
                 self.sessions[identifier] = Session(self, identifier, message.get("sessionId"))
             case {"method": "Target.detachedFromTarget", "params": {"sessionId": identifier}}:
-                self.forget(identifier)
+                self._forget(identifier)
         if session := self.sessions.get(message.get("sessionId", "")):
             session.receive(message)
 
-    def forget(self, identifier: str) -> None:
-        """With its frames and workers, whose end Chromium does not always announce."""
+    def end(self, why: str) -> None:
+        for session in list(self.sessions.values()):
+            session.end(why)
+        self.closed.set()
+
+    def _forget(self, identifier: str) -> None:
+        """End a session with its frames and workers, whose end Chromium does not always announce."""
         for child in [each for each in self.sessions.values() if each.parent == identifier]:
-            self.forget(child.id)
+            self._forget(child.id)
         if session := self.sessions.pop(identifier, None):
             session.end("the tab or frame has closed")
 
 
 async def unless_refused(reply: asyncio.Future[Json]) -> Json:
-    """Empty if what was asked about has gone."""
+    """Wait for a reply, which is empty if what was asked about has gone."""
     try:
         return await reply
     except Refused:
         return {}
 
 
-def _parse(message: bytes) -> Any:
-    """A tree is many small objects and no garbage. Collecting as they are made would double the time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return json.loads(message.decode(errors="replace"))
-    finally:
-        if collecting:
-            gc.enable()
-
-
-def _excuse(reply: asyncio.Future[Json]) -> None:
+def _note_refusal(reply: asyncio.Future[Json]) -> None:
     """A reply that nobody waits for may fail unlogged."""
     if not reply.cancelled():
         reply.exception()

@@ -1,6 +1,8 @@
 """Finding and running Chromium. It never outlives this process, and neither does its profile."""
 
 import asyncio
+import gc
+import json
 import os
 import re
 import shutil
@@ -14,9 +16,9 @@ from contextlib import asynccontextmanager, suppress
 from importlib.util import find_spec
 from itertools import chain, product
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from foreclick.browser.cdp import DevToolsPipe, Refused
+from foreclick.browser.cdp import Connection, Json, Refused
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import clip, legible
 from foreclick.core.urls import origin_of
@@ -102,7 +104,7 @@ def find_chromium(named: str | Path | None = None, *, headless: bool = True) -> 
 
 
 async def sandbox_refusal(url: str) -> str:
-    """Why a page may not be opened, or nothing if it may. Chromium has no sandbox when it runs as root."""
+    """Say why a page may not be opened, or nothing if it may. As root, Chromium has no sandbox."""
     if os.geteuid() != 0 or _has_agreed_to_no_sandbox() or await is_loopback(url):
         return ""
     return (
@@ -111,16 +113,32 @@ async def sandbox_refusal(url: str) -> str:
     )
 
 
+@asynccontextmanager
+async def run_chromium(program: str, headless: bool) -> AsyncIterator[Connection]:
+    """Run Chromium with a temporary profile until the block ends."""
+    if sys.platform == "win32":
+        raise ForeclickError("The browser needs Linux or macOS. On Windows, run Foreclick in WSL.")
+    ours, theirs = socket.socketpair()
+    with tempfile.TemporaryFile() as log:
+        with theirs:
+            keeper = _start(program, headless, theirs, log)
+        end, pipe = await asyncio.get_running_loop().create_unix_connection(_Pipe, sock=ours)
+        try:
+            await _greet(pipe.connection, program, log)
+            yield pipe.connection
+        finally:
+            end.close()
+            await asyncio.to_thread(_wait_for_exit, keeper)
+
+
 def _has_agreed_to_no_sandbox() -> bool:
     return os.environ.get(NO_SANDBOX, "").strip().lower() not in ("", "0", "false", "no", "off")
 
 
 def _playwright_downloads(headless: bool) -> Iterator[str]:
     """List the programs that `playwright install` has finished downloading, the newest first."""
-    marks = _playwright_folder().glob("chromium*-[0-9]*/INSTALLATION_COMPLETE")
-    builds = [
-        mark.parent for mark in marks if re.fullmatch(r"chromium(_headless_shell)?-\d+", mark.parent.name)
-    ]
+    finished = (mark.parent for mark in _playwright_folder().glob("*/INSTALLATION_COMPLETE"))
+    builds = [each for each in finished if re.fullmatch(r"chromium(_headless_shell)?-\d+", each.name)]
     for build in sorted(builds, key=lambda each: (int(each.name.partition("-")[2]), each.name), reverse=True):
         for pattern in (*_DOWNLOADED_SHELLS, *_DOWNLOADED) if headless else _DOWNLOADED:
             yield from map(str, build.glob(pattern))
@@ -137,31 +155,48 @@ def _playwright_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or _home() / ".cache", "ms-playwright")
 
 
-def _mac_applications() -> Iterator[str]:
-    if sys.platform == "darwin":
-        for folder, name in product((Path("/"), _home()), _APPLICATIONS):
-            yield str(folder / f"Applications/{name}.app/Contents/MacOS/{name}")
+def _mac_applications() -> list[str]:
+    places = product(("/", _home()), _APPLICATIONS if sys.platform == "darwin" else ())
+    return [str(Path(folder, f"Applications/{name}.app/Contents/MacOS/{name}")) for folder, name in places]
 
 
 def _home() -> Path:
     return Path(os.path.expanduser("~"))  # noqa: PTH111 - `Path.home` raises for a user with no home.
 
 
-@asynccontextmanager
-async def run_chromium(program: str, headless: bool) -> AsyncIterator[DevToolsPipe]:
-    if sys.platform == "win32":
-        raise ForeclickError("The browser needs Linux or macOS. On Windows, run Foreclick in WSL.")
-    ours, theirs = socket.socketpair()
-    with tempfile.TemporaryFile() as log:
-        with theirs:
-            keeper = _start(program, headless, theirs, log)
-        _, connection = await asyncio.get_running_loop().create_unix_connection(DevToolsPipe, sock=ours)
-        try:
-            await _greet(connection, program, log)
-            yield connection
-        finally:
-            connection.close()
-            await asyncio.to_thread(_wait_for_exit, keeper)
+class _Pipe(asyncio.Protocol):
+    """The transport on Chromium's own pipe. No port is open, and no other process sits in between."""
+
+    def __init__(self) -> None:
+        self.connection = Connection(self._write)
+        self._unfinished: list[bytes] = []
+
+    def connection_made(self, transport: Any) -> None:
+        self._socket: asyncio.Transport = transport
+
+    def data_received(self, data: bytes) -> None:
+        *ends, rest = data.split(b"\0")
+        for end in ends:
+            whole, self._unfinished = b"".join((*self._unfinished, end)), []
+            self.connection.receive(_parse(whole))
+        self._unfinished.append(rest)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.connection.end("Chromium has exited")
+
+    def _write(self, message: Json) -> None:
+        self._socket.write(json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\0")
+
+
+def _parse(message: bytes) -> Any:
+    """A tree is many small objects and no garbage. Collecting as they are made would double the time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return json.loads(message.decode(errors="replace"))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _start(program: str, headless: bool, pipe: socket.socket, log: IO[bytes]) -> subprocess.Popen[bytes]:
@@ -174,9 +209,9 @@ def _start(program: str, headless: bool, pipe: socket.socket, log: IO[bytes]) ->
     return subprocess.Popen(command, stdin=pipe.fileno(), stdout=log, stderr=log, start_new_session=True)
 
 
-async def _greet(connection: DevToolsPipe, program: str, log: IO[bytes]) -> None:
+async def _greet(connection: Connection, program: str, log: IO[bytes]) -> None:
     try:
-        await asyncio.wait_for(connection.browser.send("Browser.getVersion"), _START_SECONDS)
+        await asyncio.wait_for(connection.root.send("Browser.getVersion"), _START_SECONDS)
     except (Refused, TimeoutError):
         log.seek(0)
         said = legible(log.read().decode(errors="replace"))

@@ -42,10 +42,21 @@ class Frame:
         """The <iframe> that shows this document."""
         assert self.parent
         if self.owner is None:
-            self.owner = (await self.parent.session.send("DOM.getFrameOwner", frameId=self.id))[
-                "backendNodeId"
-            ]
+            found = await self.parent.session.send("DOM.getFrameOwner", frameId=self.id)
+            self.owner = found["backendNodeId"]
         return Element(self.parent, self.owner)
+
+
+class FrameSet:
+    """The frames of one tab, by their ids. `id` is the top one's, and `session` the tab's own."""
+
+    def __init__(self, session: Session, top: str) -> None:
+        self.session, self.id = session, top
+        self.frames = {top: Frame(top, session, None)}
+
+    @property
+    def top(self) -> Frame:
+        return self.frames[self.id]
 
 
 class Element(NamedTuple):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import unless_refused
 from foreclick.browser.forking.verification import Fingerprint, WaitBudget, verify
-from foreclick.browser.policy import Landing
+from foreclick.browser.policy import RestorePoint
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.visit import RecordedAction, Visit
 from foreclick.core.errors import ForkError
@@ -17,9 +17,9 @@ from foreclick.core.urls import origin_of
 
 @dataclass(frozen=True)
 class Shortcut:
-    """A landing that a fork can start from, and the addresses that the tab had been to before it."""
+    """A restore point that a fork can start from, and the addresses that the tab had been to before it."""
 
-    landing: Landing
+    point: RestorePoint
     earlier: list[str]
 
 
@@ -31,7 +31,7 @@ class Checkpoint:
     fingerprint: Fingerprint
     ids: Sequence[int]
     next_id: int
-    news: PageEvents
+    events: PageEvents
     wrote: bool
     shortcut: Shortcut | None  # Its mark on the server belongs to whoever uses the checkpoint.
 
@@ -41,70 +41,71 @@ class Checkpoint:
         async with visit.deadline():
             fingerprint = await Fingerprint.of(visit)
             shortcut = await _shortcut(visit) if with_shortcut else None
-        news, wrote = deepcopy(visit.news), visit.guard.wrote
-        return cls(tuple(visit.trail), fingerprint, visit.view.ids, visit.next_id, news, wrote, shortcut)
+        events, wrote = deepcopy(visit.events), visit.policy.wrote
+        return cls(tuple(visit.trail), fingerprint, visit.view.ids, visit.next_id, events, wrote, shortcut)
 
 
-async def reach(episode: BrowserSession, goal: Checkpoint, read_only: bool) -> Visit:
-    server = episode.server
-    can_replay = not goal.wrote or not (read_only or episode.is_live)
-    if (shortcut := goal.shortcut) and server.holds(shortcut.landing.mark):
-        landing = shortcut.landing
-        visit = await Visit.begin(episode, landing.mark, read_only, landing.moves)
-        visit.guard.is_following = True
+async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> Visit:
+    """Start a visit and bring it to `goal`, or raise `ForkError`."""
+    server = session.server
+    can_replay = not goal.wrote or not (read_only or session.is_live)
+    if (shortcut := goal.shortcut) and server.holds(shortcut.point.mark):
+        point = shortcut.point
+        visit = await Visit.begin(session, point.mark, read_only, point.action_count)
+        visit.policy.is_replaying = True
         with suppress(*[ForkError] if can_replay else []):
             async with visit.ended_on_failure():
-                await visit.restore(landing, shortcut.earlier, goal.trail[: landing.moves])
+                await visit.restore(point, shortcut.earlier, goal.trail[: point.action_count])
                 return await _follow(visit, goal, last_try=not can_replay)
     if not can_replay:
         raise ForkError(
             "the way here wrote to the site, and replaying it would write again. Fork before the write, "
             "or allow writes in forks on a disposable site with the option `reset`."
         )
-    visit = await Visit.begin(episode, await server.start(), read_only)
-    visit.guard.is_following = True
+    visit = await Visit.begin(session, await server.start(), read_only)
+    visit.policy.is_replaying = True
     async with visit.ended_on_failure():
         await visit.start()
         return await _follow(visit, goal, last_try=True)
 
 
 async def _shortcut(visit: Visit) -> Shortcut | None:
-    episode, profile, landing = visit.episode, visit.profile, visit.guard.landing
-    if not (episode.restorable and landing and landing.moves):
+    session, profile, point = visit.session, visit.profile, visit.policy.restore_points.current
+    if not (session.restorable and point and point.action_count):
         return None
     # A page that was gone back to is not as it would be loaded: the browser refills its fields.
-    if (count := landing.storage.get("earlier")) is None:
+    if (count := point.storage.get("earlier")) is None:
         return None
-    if not profile.is_simple or landing.tab is not profile.tab or profile.tab.zoom != 1:
+    if not profile.is_simple or point.tab_id != profile.tab.id or profile.tab.zoom != 1:
         return None
-    if landing.written_since and not episode.server.forks_may_write:
+    if point.written_since and not session.server.forks_may_write:
         return None
     history = await unless_refused(profile.tab.session.send("Page.getNavigationHistory"))
     earlier = [entry["url"] for entry in history.get("entries", ())[:count]]
-    if not history or {origin_of(url) for url in earlier} - {origin_of(landing.url)}:
+    if not history or {origin_of(url) for url in earlier} - {origin_of(point.url)}:
         return None
-    return Shortcut(replace(landing, mark=await episode.server.copy(landing.mark)), earlier)
+    return Shortcut(replace(point, mark=await session.server.copy(point.mark)), earlier)
 
 
 async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
-    patience = WaitBudget(visit, goal.fingerprint.view, last_try)
-    repeated = [await _repeat(visit, move, patience) for move in goal.trail[len(visit.trail) :]]
-    ids = await verify(visit, goal.fingerprint, goal.ids, patience)
+    budget = WaitBudget(visit, goal.fingerprint.view, last_try)
+    repeated = [await _repeat(visit, recorded, budget) for recorded in goal.trail[len(visit.trail) :]]
+    ids = await verify(visit, goal.fingerprint, goal.ids, budget)
     if not all(repeated):
         raise ForkError("an element that its parent acted on was not there when the way was replayed.")
     visit.inherit(ids, goal.next_id)
-    visit.news, visit.guard.is_following = deepcopy(goal.news), False
+    visit.events, visit.policy.is_replaying = deepcopy(goal.events), False
     return visit
 
 
-async def _repeat(visit: Visit, move: RecordedAction, patience: WaitBudget) -> bool:
+async def _repeat(visit: Visit, recorded: RecordedAction, budget: WaitBudget) -> bool:
     """Where the two views agree, so do their ids from then on."""
-    if visit.view.digest == move.digest:
-        visit.inherit(move.ids, move.next_id)
-        await visit.perform(move.action)
+    if visit.view.digest == recorded.digest:
+        visit.inherit(recorded.ids, recorded.next_id)
+        await visit.perform(recorded.action)
         return True
-    while not (action := move.action_in(visit.view)):
-        if not await patience.wait():
+    while not (action := recorded.action_in(visit.view)):
+        if not await budget.wait():
             return False
     await visit.perform(action)
     return True

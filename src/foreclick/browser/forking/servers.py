@@ -12,7 +12,7 @@ from foreclick.core.errors import Unscored
 from foreclick.core.protocols import COPY_COOKIE, Site
 from foreclick.core.text import clip, legible
 
-UNWRITTEN = object()
+_UNWRITTEN = object()
 _RESET_SECONDS = 600
 _Result = TypeVar("_Result")
 
@@ -60,7 +60,7 @@ class Server:
 
 
 class CopyingServer(Server):
-    """It keeps count of one episode's copies, so that none outlives it, whatever was cancelled."""
+    """A `Site`, which gives each visit a copy. None outlives its session, whatever was cancelled."""
 
     forks_may_write = True
 
@@ -79,19 +79,19 @@ class CopyingServer(Server):
         return {COPY_COOKIE: str(mark)}
 
     async def fingerprint(self, mark: object) -> str:
-        return await _blaming_the_site("fingerprint", self._site.fingerprint(str(mark)))
+        return await _call_site("fingerprint", self._site.fingerprint(str(mark)))
 
     async def discard(self, mark: object) -> None:
         if (copy := str(mark)) in self._copies:
             self._copies.remove(copy)
-            await self._to_the_end(_blaming_the_site("discard", self._site.discard(copy)))
+            await self._to_the_end(_call_site("discard", self._site.discard(copy)))
 
     async def close(self) -> None:
         await asyncio.gather(*self._calls, return_exceptions=True)
         await asyncio.gather(*map(self.discard, list(self._copies)))
 
     async def _fork(self, copy: str | None) -> str:
-        self._copies.add(name := await _blaming_the_site("fork", self._site.fork(copy)))
+        self._copies.add(name := await _call_site("fork", self._site.fork(copy)))
         return name
 
     async def _to_the_end(self, work: Coroutine[Any, Any, _Result]) -> _Result:
@@ -100,7 +100,7 @@ class CopyingServer(Server):
         return await asyncio.shield(call)
 
 
-async def _blaming_the_site(method: str, work: Awaitable[_Result]) -> _Result:
+async def _call_site(method: str, work: Awaitable[_Result]) -> _Result:
     try:
         return await work
     except Unscored:
@@ -110,7 +110,7 @@ async def _blaming_the_site(method: str, work: Awaitable[_Result]) -> _Result:
 
 
 class ResettingServer(Server):
-    """One state, which visits take turns at. A visit that finds another's there has to be replayed."""
+    """A site with a reset command. Visits take turns, and one that finds another's state is replayed."""
 
     forks_may_write = True
 
@@ -123,11 +123,11 @@ class ResettingServer(Server):
         return self._lock
 
     async def start(self) -> object:
-        if self._state is not UNWRITTEN:
+        if self._state is not _UNWRITTEN:
             self._state = None
             await _run(self._command)
-            self._state = UNWRITTEN
-        return UNWRITTEN
+            self._state = _UNWRITTEN
+        return _UNWRITTEN
 
     def holds(self, mark: object) -> bool:
         return mark is self._state
@@ -150,16 +150,13 @@ async def _run(command: str) -> None:
         try:
             status = await asyncio.wait_for(process.wait(), _RESET_SECONDS)
         except TimeoutError:
-            raise Unscored(
-                "site", f"the reset command did not end within {_RESET_SECONDS} seconds."
-            ) from None
+            reason = f"the reset command did not end within {_RESET_SECONDS} seconds."
+            raise Unscored("site", reason) from None
         finally:
             if process.returncode is None:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
         if status:
             log.seek(0)
-            said = legible(log.read()[-2000:].decode(errors="replace"))
-            raise Unscored(
-                "site", f"the reset command failed with status {status}: {clip(said, 400) or 'no output'}"
-            )
+            said = clip(legible(log.read()[-2000:].decode(errors="replace")), 400) or "no output"
+            raise Unscored("site", f"the reset command failed with status {status}: {said}")

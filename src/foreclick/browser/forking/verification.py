@@ -27,6 +27,8 @@ _AFTER_A_TIMER_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Fingerprint:
+    """All that a fork must have in common with its parent."""
+
     view: View
     page: str  # The address without its query.
     tabs: tuple[str, ...]
@@ -37,7 +39,7 @@ class Fingerprint:
         profile = visit.profile
         page = profile.tab.url.partition("#")[0].partition("?")[0]
         tabs = tuple(f"{'current' if tab is profile.tab else 'other'} tab {tab.url}" for tab in profile.tabs)
-        return cls(visit.view, page, tabs, await visit.episode.server.fingerprint(visit.guard.mark))
+        return cls(visit.view, page, tabs, await visit.session.server.fingerprint(visit.policy.mark))
 
     def lines(self, without: tuple[str, ...]) -> list[str]:
         """What is compared, outside the elements at these places."""
@@ -49,9 +51,8 @@ class Fingerprint:
             if not without:
                 lines += dom.looks()
             elif not (start := self.place_of(frame)).startswith(without):
-                lines += dom.looks(
-                    {n for n, place in dom.places.items() if (start + place).startswith(without)}
-                )
+                skipped = {node for node, place in dom.places.items() if (start + place).startswith(without)}
+                lines += dom.looks(skipped)
         return lines
 
     def positions(self, without: tuple[str, ...]) -> Sequence[int]:
@@ -79,20 +80,18 @@ class WaitBudget:
 
     def __init__(self, visit: Visit, parent: View, last_try: bool) -> None:
         self._visit, self._parent = visit, parent
-        self._seconds = visit.episode.options.cap_seconds if last_try else 0.0
+        self._seconds = visit.session.options.cap_seconds if last_try else 0.0
 
     async def wait(self) -> bool:
         """Until the fork's next timer has fired. False if there is nothing left to wait for."""
         if self._seconds <= 0:
             return False
         began, visit = monotonic(), self._visit
-        ours, theirs = [await _own_changes(view, visit.episode) for view in (visit.view, self._parent)]
-        soonest = min(
-            (each["next"] / 1000 for each in ours.values() if each["next"] is not None), default=None
-        )
+        ours, theirs = [await _own_changes(view, visit.session) for view in (visit.view, self._parent)]
+        timers = [each["next"] / 1000 for each in ours.values() if each["next"] is not None]
         stirred = any(each["stirred"] for each in (*ours.values(), *theirs.values()))
-        if stirred and soonest is not None and soonest < self._seconds:
-            await asyncio.sleep(soonest + _AFTER_A_TIMER_SECONDS)
+        if stirred and timers and min(timers) < self._seconds:
+            await asyncio.sleep(min(timers) + _AFTER_A_TIMER_SECONDS)
             self._seconds -= monotonic() - began
         else:
             self._seconds = 0  # Its last timer may have fired since it was read, so it is read once more.
@@ -100,21 +99,19 @@ class WaitBudget:
         return True
 
 
-async def verify(
-    visit: Visit, parent: Fingerprint, ids: Sequence[int], patience: WaitBudget
-) -> Sequence[int]:
-    """Gives the parent's id for each of the fork's lines, or 0 for a line that has no twin."""
-    episode = visit.episode
+async def verify(visit: Visit, parent: Fingerprint, ids: Sequence[int], budget: WaitBudget) -> Sequence[int]:
+    """Raise `ForkError` unless a fork equals its parent. Return the parent's id for each line, or 0."""
+    session = visit.session
     while True:
         async with visit.deadline():
             fork = await Fingerprint.of(visit)
         without: tuple[str, ...] = ()
-        if difference := _difference(episode, parent, fork, without):
-            without = await _restless(episode, parent, fork)
-            difference = _difference(episode, parent, fork, without) if without else difference
+        if difference := _difference(session, parent, fork, without):
+            without = await _restless_places(session, parent, fork)
+            difference = _difference(session, parent, fork, without) if without else difference
         if not difference:
             break
-        if not await patience.wait():
+        if not await budget.wait():
             raise _mismatch(visit, parent, difference)
     if parent.server != fork.server:
         raise ForkError("the pages agree, but the site's state differs from its parent's.")
@@ -129,12 +126,12 @@ def _roles(view: View) -> list[tuple[int, str]]:
 
 
 def _difference(
-    episode: BrowserSession, parent: Fingerprint, fork: Fingerprint, without: tuple[str, ...]
+    session: BrowserSession, parent: Fingerprint, fork: Fingerprint, without: tuple[str, ...]
 ) -> Iterable[str] | None:
     """The first line that differs, as the parent and the fork have it."""
 
     def steady(line: str) -> str:
-        for pattern in episode.ignore:
+        for pattern in session.ignore:
             line = pattern.sub("", line)
         return line
 
@@ -142,37 +139,37 @@ def _difference(
     return next(((one, other) for one, other in pairs if one != other and steady(one) != steady(other)), None)
 
 
-async def _restless(episode: BrowserSession, *both: Fingerprint) -> tuple[str, ...]:
+async def _restless_places(session: BrowserSession, *both: Fingerprint) -> tuple[str, ...]:
     """A young fork may not have ticked yet, so the episode remembers what any visit has shown."""
     for side in both:
-        for frame, changes in (await _own_changes(side.view, episode)).items():
-            episode.restless.update(side.place_of(frame) + place for place in changes["places"])
+        for frame, changes in (await _own_changes(side.view, session)).items():
+            session.restless.update(side.place_of(frame) + place for place in changes["places"])
     return tuple(
         place
-        for place in episode.restless
+        for place in session.restless
         if place.startswith(f"{both[0].page} ")
         and all(sum(each.startswith(place) for each in side.places) <= _RESTLESS_LINES for side in both)
     )
 
 
-async def _own_changes(view: View, episode: BrowserSession) -> dict[Frame, Json]:
+async def _own_changes(view: View, session: BrowserSession) -> dict[Frame, Json]:
     """A parent may have moved on, or be busy. Then it has nothing to say."""
     frames = [frame for frame in view.doms if frame.context]
     with suppress(TimeoutError):
-        async with asyncio.timeout(episode.options.cap_seconds):
+        async with asyncio.timeout(session.options.cap_seconds):
             answers = await asyncio.gather(*(ask(frame, f"{WATCHER}?.ownChanges()") for frame in frames))
             return {frame: answer for frame, answer in zip(frames, answers, strict=True) if answer}
     return {}
 
 
 def _mismatch(visit: Visit, parent: Fingerprint, difference: Iterable[str]) -> ForkError:
-    mask = visit.episode.secrets.text
+    mask = visit.session.secrets.text
     theirs, ours = (clip(mask(line.strip()), 160) for line in difference)
     advice = (
         "If the page draws on chance or the time, set `seed` and `clock`. "
         "If the server does, name the text in `ignore`."
     )
-    if visit.guard.has_blocked:
+    if visit.policy.has_held:
         advice += " The page also tried to write, which a fork may do only with `reset` or `site`."
     trees = mask(parent.view.render()), mask(visit.view.render())
     return ForkError(f"it has [{ours}] where its parent has [{theirs}]. {advice}", trees)

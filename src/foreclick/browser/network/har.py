@@ -22,7 +22,7 @@ _PAIR = re.compile(r"(?<![^?&#])([^?&#=]+)=[^&#]*")
 _PART = re.compile(r'(; name="([^"]*)".*?\r\n\r\n).*?(?=\r\n--|\Z)', re.DOTALL)
 _REMOVED = "removed"
 
-Mask = Callable[[str], str]
+_Mask = Callable[[str], str]
 
 
 @dataclass
@@ -32,8 +32,14 @@ class _Exchange:
     response: Json | None = None
     content: asyncio.Future[Json] | None = None
 
+    @property
+    def is_json(self) -> bool:
+        return "json" in (self.response or {}).get("mimeType", "")
+
 
 class Recorder:
+    """Collects a profile's requests for pages and data from the events of its tabs."""
+
     def __init__(self) -> None:
         self._exchanges: list[_Exchange] = []
         self._open: dict[str, _Exchange] = {}
@@ -48,15 +54,11 @@ class Recorder:
             self._exchanges.append(self._open[identifier])
         elif exchange and event == "responseReceived":
             exchange.response = details["response"]
-        elif (
-            exchange
-            and event == "loadingFinished"
-            and "json" in (exchange.response or {}).get("mimeType", "")
-        ):
+        elif exchange and event == "loadingFinished" and exchange.is_json:
             exchange.content = session.send("Network.getResponseBody", requestId=identifier)
 
-    async def archive(self, mask: Mask) -> Json:
-        """Without the requests that were never answered."""
+    async def archive(self, mask: _Mask) -> Json:
+        """Write the archive, without the requests that were never answered."""
         entries = [
             {"request": _request(each, mask), "response": await _response(each.response, each.content, mask)}
             for each in list(self._exchanges)
@@ -65,7 +67,7 @@ class Recorder:
         return {"log": {"version": "1.2", "creator": {"name": "foreclick"}, "entries": entries}}
 
 
-def _request(exchange: _Exchange, mask: Mask) -> Json:
+def _request(exchange: _Exchange, mask: _Mask) -> Json:
     sent = exchange.request
     headers = _lowered(sent["headers"])
     if exchange.is_document:  # Chromium adds this later than it reports the request.
@@ -79,7 +81,7 @@ def _request(exchange: _Exchange, mask: Mask) -> Json:
     return request
 
 
-async def _response(received: Json, content: asyncio.Future[Json] | None, mask: Mask) -> Json:
+async def _response(received: Json, content: asyncio.Future[Json] | None, mask: _Mask) -> Json:
     body = await unless_refused(content) if content else {}
     return {
         "status": received["status"],
@@ -92,7 +94,7 @@ def _lowered(headers: Json) -> dict[str, str]:
     return {name.lower(): value for name, value in headers.items()}
 
 
-def _content(kind: str, text: str, mask: Mask) -> Json:
+def _content(kind: str, text: str, mask: _Mask) -> Json:
     """A body whose fields cannot be told apart is left out."""
     if "x-www-form-urlencoded" in kind:
         kept = _query(text, mask)
@@ -107,7 +109,7 @@ def _content(kind: str, text: str, mask: Mask) -> Json:
     return {"mimeType": kind, "text": kept}
 
 
-def _query(text: str, mask: Mask) -> str:
+def _query(text: str, mask: _Mask) -> str:
     return _PAIR.sub(
         lambda pair: f"{pair[1]}={_REMOVED}" if _is_secret(unquote_plus(pair[1])) else pair[0], mask(text)
     )
@@ -117,7 +119,7 @@ def _is_secret(name: str) -> bool:
     return _SECRET.search(name) is not None or is_secret_name(name)
 
 
-def _json(data: object, mask: Mask) -> object:
+def _json(data: object, mask: _Mask) -> object:
     if isinstance(data, dict):
         return {key: _REMOVED if _is_secret(key) else _json(value, mask) for key, value in data.items()}
     if isinstance(data, list):

@@ -1,18 +1,17 @@
-"""Workers of every kind are held to their profile's rules before they run a line."""
+"""Holding workers and WebSockets to a policy. No worker runs a line before that is done."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from foreclick.browser.cdp import Json, Session
+from foreclick.browser.network import RequestPolicy
 from foreclick.browser.scripts import MUTED, call, script
 
-if TYPE_CHECKING:
-    from foreclick.browser.profile import Profile
 
-
-def adopt_worker(profile: "Profile", session: Session) -> None:
-    session.listener = partial(_hear, profile, session)
-    if profile.guard.read_only:
+def adopt_worker(session: Session, policy: Callable[[], RequestPolicy]) -> None:
+    """Mute or watch a waiting worker, and let it run. `policy` gives the one that is in force."""
+    session.listener = partial(_hear, session, policy)
+    if policy().read_only:
         session.send("Runtime.enable")
         session.send("Runtime.evaluate", expression=call(script("mute"), MUTED))
     else:
@@ -22,7 +21,7 @@ def adopt_worker(profile: "Profile", session: Session) -> None:
 
 
 def attach_to(session: Session, *kinds: str) -> None:
-    """Each new target of these kinds waits until it is told to run."""
+    """Attach to each new target of these kinds, which waits until it is told to run."""
     only = [{"type": kind} for kind in kinds]
     session.send(
         "Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=only
@@ -34,16 +33,17 @@ def watch_network(session: Session, body_bytes: int = 1) -> None:
     session.send("Network.enable", **dict.fromkeys(limits, body_bytes))
 
 
-def hear_socket(profile: "Profile", event: str, details: Json) -> None:
+def hear_socket(policy: RequestPolicy, event: str, details: Json) -> None:
+    """Tell the policy if an event is of a WebSocket message, sent or muted."""
     match event, details.get("args"):
         case "Network.webSocketFrameSent", _:
-            profile.guard.note_message()
+            policy.note_message()
         case "Runtime.consoleAPICalled", [{"value": notice}, {"value": str(address)}] if notice == MUTED:
-            profile.guard.note_held_message(address)
+            policy.note_held_message(address)
 
 
-def _hear(profile: "Profile", session: Session, event: str, details: Json) -> None:
+def _hear(session: Session, policy: Callable[[], RequestPolicy], event: str, details: Json) -> None:
     if event == "Target.attachedToTarget":
-        adopt_worker(profile, session.connection.sessions[details["sessionId"]])
+        adopt_worker(session.connection.sessions[details["sessionId"]], policy)
     else:
-        hear_socket(profile, event, details)
+        hear_socket(policy(), event, details)

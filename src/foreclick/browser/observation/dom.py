@@ -1,7 +1,4 @@
-"""What a document's DOM and layout add to its accessibility tree, from one DevTools snapshot.
-
-A DOM snapshot as two hashes for each element, so that two large ones are compared in milliseconds.
-"""
+"""What a document's DOM and layout add to its accessibility tree, from one DevTools snapshot."""
 
 import re
 from collections import Counter
@@ -19,7 +16,7 @@ from foreclick.core.types import Box
 
 Numbers = NDArray[np.int64]
 
-ELEMENT = 1
+_ELEMENT = 1
 STYLES = ["cursor", "visibility", "display", "-webkit-text-security"]
 # Beyond the styles and text that a snapshot has, these change no line but their own element's.
 _LOCAL_ATTRIBUTES = ("class", "style", "value", "checked", "data-")
@@ -29,14 +26,130 @@ STYLE_LINE = re.compile(r"^[A-Z][A-Z\d-]*( .*)?$", re.DOTALL)  # From `looks`, s
 
 # Listeners on the first two serve the whole page, and a click on a label is its field's.
 _NEVER_CLICKABLE = frozenset({"HTML", "BODY", "LABEL"})
-_LOOKS = frozenset({"class", "style"})
 _NAMING_ATTRIBUTES = ("aria-label", "title", "alt", "id", "class")
 _SERIAL_NUMBER = re.compile(r"\d{3}")
 
 
+class Dom:
+    """One document's snapshot. Nodes go by Chromium's numbers, which the accessibility tree shares."""
+
+    def __init__(self, document: Json, strings: list[str]) -> None:
+        self._document, self._strings = document, strings
+        self.states: Json | None = None  # What states.js found.
+        self._nodes, self._layout = document["nodes"], document["layout"]
+        self._numbers: list[int] = self._nodes["backendNodeId"]
+        self.frame: str = strings[document["frameId"]]
+        self.scroll: tuple[float, float] = document["scrollOffsetX"], document["scrollOffsetY"]
+        self.index = dict(zip(self._numbers, range(len(self._numbers)), strict=True))
+        # A node can have several boxes, and the first is its own.
+        laid_out = self._layout["nodeIndex"]
+        self._box_of = dict(zip(reversed(laid_out), range(len(laid_out) - 1, -1, -1), strict=True))
+
+    def parent(self, node: int) -> int | None:
+        index = self._nodes["parentIndex"][self.index[node]] if node in self.index else -1
+        return None if index < 0 else self._numbers[index]
+
+    def lineage(self, node: int) -> list[int]:
+        found = [node]
+        while (parent := self.parent(found[-1])) is not None:
+            found.append(parent)
+        return found
+
+    def tag(self, node: int) -> str:
+        return self._text(self._nodes["nodeName"][self.index[node]]).upper() if node in self.index else ""
+
+    def attributes(self, node: int) -> dict[str, str]:
+        texts = list(map(self._text, self._nodes["attributes"][self.index[node]]))
+        return dict(zip(texts[::2], texts[1::2], strict=True))
+
+    def hint(self, node: int) -> str:
+        """For an icon with no text, its class is often all that tells it from its neighbours."""
+        attributes = self.attributes(node)
+        names = (attributes.get(name, "") for name in _NAMING_ATTRIBUTES)
+        return next((name for name in names if name and not _SERIAL_NUMBER.search(name)), "")
+
+    def box(self, node: int) -> Box | None:
+        """In the frame's viewport."""
+        if (place := self._box_of.get(self.index.get(node, -1))) is None:
+            return None
+        x, y, width, height = self._layout["bounds"][place]
+        return Box(x - self.scroll[0], y - self.scroll[1], width, height)
+
+    @cached_property
+    def clickable(self) -> set[int]:
+        """Visible elements that listen for a click, can be dragged, or turn the cursor to a hand."""
+        styles, parents, kinds = self._layout["styles"], self._nodes["parentIndex"], self._nodes["nodeType"]
+        hand, visible, draggable = map(self._string_number, ("pointer", "visible", "draggable"))
+        performer = {index for index, place in self._box_of.items() if styles[place][:1] == [hand]}
+        found = {index for index in performer if parents[index] not in performer}
+        found.update(self._nodes.get("isClickable", {}).get("index", ()))
+        if draggable is not None:
+            found.update(
+                index for index, pairs in enumerate(self._nodes["attributes"]) if draggable in pairs[::2]
+            )
+        found.difference_update(self._nodes.get("pseudoType", {}).get("index", ()))
+        shown = (
+            index for index in found if index in self._box_of and visible in styles[self._box_of[index]][1:2]
+        )
+        elements = (self._numbers[index] for index in shown if kinds[index] == _ELEMENT)
+        return {node for node in elements if self.tag(node) not in _NEVER_CLICKABLE}
+
+    @cached_property
+    def values(self) -> dict[int, str]:
+        """What each <input> and <textarea> holds."""
+        kinds = (self._nodes[key] for key in ("inputValue", "textValue") if key in self._nodes)
+        return {
+            self._numbers[index]: self._text(text)
+            for given in kinds
+            for index, text in zip(given["index"], given["value"], strict=True)
+        }
+
+    def hides_text(self, node: int) -> bool:
+        """Whether its style draws each character as a bullet."""
+        place = self._box_of.get(self.index[node])
+        styles = () if place is None else self._layout["styles"][place][3:]
+        return any(self._text(style) not in ("", "none") for style in styles)
+
+    @cached_property
+    def places(self) -> dict[int, str]:
+        """A path for each node that holds on another visit. Text has its element's."""
+        places: list[str] = []
+        earlier: Counter[tuple[int, str]] = Counter()
+        for index, parent in enumerate(self._nodes["parentIndex"]):
+            place = places[parent] if parent >= 0 else ""
+            if self._nodes["nodeType"][index] == _ELEMENT:
+                tag = self.tag(self._numbers[index])
+                place += f"{tag} {earlier[parent, tag]}/"
+                earlier[parent, tag] += 1
+            places.append(place)
+        return dict(zip(self._numbers, places, strict=True))
+
+    def looks(self, without: Container[int] = ()) -> list[str]:
+        """The state that a tree leaves out: scrolling, and each rendered element's tag, class and style."""
+        lines = [f"scrolled to {round(self.scroll[0])}, {round(self.scroll[1])}"]
+        for index in sorted(self._box_of):
+            if self._nodes["nodeType"][index] == _ELEMENT and (node := self._numbers[index]) not in without:
+                looks = filter(None, map(self.attributes(node).get, ("class", "style")))
+                lines.append(" ".join((self.tag(node), *looks)))
+        return lines
+
+    @cached_property
+    def hashes(self) -> "DomHashes | None":
+        return DomHashes.of(self._document, self._strings, self.states)
+
+    def _text(self, number: int) -> str:
+        return self._strings[number] if number >= 0 else ""
+
+    def _string_number(self, text: str) -> int | None:
+        return self._strings.index(text) if text in self._strings else None
+
+
 @dataclass(frozen=True)
 class DomHashes:
-    """`outline` is what could change other elements' lines, and `details` what changes only its own."""
+    """Two hashes for each element, so that two large snapshots are compared in milliseconds.
+
+    `outline` is what could change other elements' lines, and `details` what changes only its own.
+    """
 
     elements: Numbers
     outline: Numbers
@@ -49,7 +162,7 @@ class DomHashes:
         numbers, parents, kinds = (
             np.array(nodes[key]) for key in ("backendNodeId", "parentIndex", "nodeType")
         )
-        is_element = kinds == ELEMENT
+        is_element = kinds == _ELEMENT
         real = np.setdiff1d(np.flatnonzero(is_element), _marked(nodes, "pseudoType"))
         if not found or found["elements"] != len(real) or len(_marked(nodes, "shadowRootType")):
             return None
@@ -101,119 +214,3 @@ def _mixed(first: Numbers, *others: Numbers | int) -> Numbers:
     for other in (*others, 0):
         first = (first ^ (first >> 29)) * _MULTIPLIER + np.asarray(other, np.int64)
     return first
-
-
-class Dom:
-    """Nodes are known by Chromium's numbers for them, which the accessibility tree shares."""
-
-    def __init__(self, document: Json, strings: list[str]) -> None:
-        self._document, self._strings = document, strings
-        self.states: Json | None = None  # What states.js found.
-        self._nodes, self._layout = document["nodes"], document["layout"]
-        self._numbers: list[int] = self._nodes["backendNodeId"]
-        self.frame: str = strings[document["frameId"]]
-        self.scroll: tuple[float, float] = document["scrollOffsetX"], document["scrollOffsetY"]
-        self.index = dict(zip(self._numbers, range(len(self._numbers)), strict=True))
-        # A node can have several boxes, and the first is its own.
-        laid_out = self._layout["nodeIndex"]
-        self._box_of = dict(zip(reversed(laid_out), range(len(laid_out) - 1, -1, -1), strict=True))
-
-    def parent(self, node: int) -> int | None:
-        index = self._nodes["parentIndex"][self.index[node]] if node in self.index else -1
-        return None if index < 0 else self._numbers[index]
-
-    def lineage(self, node: int) -> list[int]:
-        found = [node]
-        while (parent := self.parent(found[-1])) is not None:
-            found.append(parent)
-        return found
-
-    def tag(self, node: int) -> str:
-        return self._text(self._nodes["nodeName"][self.index[node]]).upper() if node in self.index else ""
-
-    def attributes(self, node: int) -> dict[str, str]:
-        texts = list(map(self._text, self._nodes["attributes"][self.index[node]]))
-        return dict(zip(texts[::2], texts[1::2], strict=True))
-
-    def hint(self, node: int) -> str:
-        """For an icon with no text, its class is often all that tells it from its neighbours."""
-        attributes = self.attributes(node)
-        names = (attributes.get(name, "") for name in _NAMING_ATTRIBUTES)
-        return next((name for name in names if name and not _SERIAL_NUMBER.search(name)), "")
-
-    def box(self, node: int) -> Box | None:
-        """In the frame's viewport."""
-        if (place := self._box_of.get(self.index.get(node, -1))) is None:
-            return None
-        x, y, width, height = self._layout["bounds"][place]
-        return Box(x - self.scroll[0], y - self.scroll[1], width, height)
-
-    @cached_property
-    def clickable(self) -> set[int]:
-        """Visible elements that listen for a click, can be dragged, or turn the cursor to a hand."""
-        styles, parents, kinds = self._layout["styles"], self._nodes["parentIndex"], self._nodes["nodeType"]
-        hand, visible, draggable = map(self._string_number, ("pointer", "visible", "draggable"))
-        hands = {index for index, place in self._box_of.items() if styles[place][:1] == [hand]}
-        found = {index for index in hands if parents[index] not in hands}
-        found.update(self._nodes.get("isClickable", {}).get("index", ()))
-        if draggable is not None:
-            found.update(
-                index for index, pairs in enumerate(self._nodes["attributes"]) if draggable in pairs[::2]
-            )
-        found.difference_update(self._nodes.get("pseudoType", {}).get("index", ()))
-        shown = (
-            index for index in found if index in self._box_of and visible in styles[self._box_of[index]][1:2]
-        )
-        elements = (self._numbers[index] for index in shown if kinds[index] == ELEMENT)
-        return {node for node in elements if self.tag(node) not in _NEVER_CLICKABLE}
-
-    @cached_property
-    def values(self) -> dict[int, str]:
-        """What each <input> and <textarea> holds."""
-        kinds = (self._nodes[key] for key in ("inputValue", "textValue") if key in self._nodes)
-        return {
-            self._numbers[index]: self._text(text)
-            for given in kinds
-            for index, text in zip(given["index"], given["value"], strict=True)
-        }
-
-    def hides_text(self, node: int) -> bool:
-        """Whether its style draws each character as a bullet."""
-        place = self._box_of.get(self.index[node])
-        styles = () if place is None else self._layout["styles"][place][3:]
-        return any(self._text(style) not in ("", "none") for style in styles)
-
-    @cached_property
-    def places(self) -> dict[int, str]:
-        """A path for each node that holds on another visit. Text has its element's."""
-        places: list[str] = []
-        earlier: Counter[tuple[int, str]] = Counter()
-        for index, parent in enumerate(self._nodes["parentIndex"]):
-            place = places[parent] if parent >= 0 else ""
-            if self._nodes["nodeType"][index] == ELEMENT:
-                tag = self.tag(self._numbers[index])
-                place += f"{tag} {earlier[parent, tag]}/"
-                earlier[parent, tag] += 1
-            places.append(place)
-        return dict(zip(self._numbers, places, strict=True))
-
-    def looks(self, without: Container[int] = ()) -> list[str]:
-        """The state that a tree leaves out: scrolling, and each rendered element's tag, class and style."""
-        lines = [f"scrolled to {round(self.scroll[0])}, {round(self.scroll[1])}"]
-        for index in sorted(self._box_of):
-            if self._nodes["nodeType"][index] == ELEMENT and (node := self._numbers[index]) not in without:
-                looks = (
-                    text for name, text in sorted(self.attributes(node).items()) if name in _LOOKS and text
-                )
-                lines.append(" ".join((self.tag(node), *looks)))
-        return lines
-
-    @cached_property
-    def imprint(self) -> DomHashes | None:
-        return DomHashes.of(self._document, self._strings, self.states)
-
-    def _text(self, number: int) -> str:
-        return self._strings[number] if number >= 0 else ""
-
-    def _string_number(self, text: str) -> int | None:
-        return self._strings.index(text) if text in self._strings else None

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from foreclick.browser.cdp import Json, unless_refused
 from foreclick.browser.cdp.frames import Frame
 from foreclick.browser.observation.dom import Dom
+from foreclick.browser.observation.lines import TEXT, role_of
 
 Nodes = dict[str, Json]  # By their ids. The root comes first.
 
 _MOST_CHANGES = 40
-_TEXT, _PART_OF_TEXT = "StaticText", "InlineTextBox"
+_PART_OF_TEXT = "InlineTextBox"
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,12 @@ class FrameTree:
 
 
 def by_id(nodes: Iterable[Json]) -> Nodes:
-    return {node["nodeId"]: node for node in nodes if _role(node) != _PART_OF_TEXT}
+    return {node["nodeId"]: node for node in nodes if role_of(node) != _PART_OF_TEXT}
 
 
-async def amended(frame: Frame, old: FrameTree, dom: Dom) -> Nodes | None:
-    changed = dom.imprint.changes_since(old.dom.imprint) if dom.imprint and old.dom.imprint else None
+async def update_nodes(frame: Frame, old: FrameTree, dom: Dom) -> Nodes | None:
+    """Return the frame's nodes as they are now, or None if the whole tree must be fetched."""
+    changed = dom.hashes.changes_since(old.dom.hashes) if dom.hashes and old.dom.hashes else None
     if changed is None or len(changed) > _MOST_CHANGES:
         return None
     if not changed:
@@ -53,7 +55,7 @@ async def amended(frame: Frame, old: FrameTree, dom: Dom) -> Nodes | None:
         unseen = [
             node
             for key, node in fresh.items()
-            if _role(node) != _TEXT
+            if role_of(node) != TEXT
             and not node["ignored"]
             and node.get("childIds")
             and (key not in old.nodes or node.get("backendDOMNodeId") not in dom.index)
@@ -87,9 +89,9 @@ def _is_faithful(part: list[Json] | None) -> bool:
 def _has_new_roles(old: Nodes, fresh: Nodes) -> bool:
     """A role, or being ignored, passes down to nodes that were not fetched."""
     return any(
-        (_role(old[key]), old[key]["ignored"]) != (_role(node), node["ignored"])
+        (role_of(old[key]), old[key]["ignored"]) != (role_of(node), node["ignored"])
         for key, node in fresh.items()
-        if key in old and _role(old[key]) != _TEXT
+        if key in old and role_of(old[key]) != TEXT
     )
 
 
@@ -100,10 +102,6 @@ def _whole(nodes: Nodes) -> Nodes | None:
         if (node := nodes.get(key := stack.pop())) is None:
             return None
         kept[key] = node
-        if _role(node) not in (_TEXT, "LineBreak"):
+        if role_of(node) not in (TEXT, "LineBreak"):
             stack += node.get("childIds", ())
     return kept
-
-
-def _role(node: Json) -> str:
-    return node["role"]["value"] if "role" in node else "none"

@@ -41,7 +41,7 @@ _ICON_PIXELS = 64
 
 
 class TreeLine(NamedTuple):
-    """`node` is Chromium's number for the element or the text. `rest` is its value and properties."""
+    """One line of a tree. `node` is Chromium's number for it, and `rest` its value and properties."""
 
     depth: int
     role: str
@@ -97,7 +97,7 @@ class Document:
         stack = [(next(iter(self._by_id.values())), _Place(depth, "", False))]
         while stack:
             node, place = stack.pop()
-            role = node["role"]["value"] if "role" in node else "none"
+            role = role_of(node)
             if role in _SKIPPED:
                 continue
             number = node.get("backendDOMNodeId", 0)
@@ -136,9 +136,8 @@ class Document:
             name = name or (self._own_text(node, number) if role in _NAMELESS else "")
         if (role in _WRAPPERS or role in _LAYOUT) and not (name or rest):
             return None
-        return TreeLine(
-            place.depth, "generic" if role == "none" else role, name, rest, self.frame, number
-        ), value
+        role = "generic" if role == "none" else role
+        return TreeLine(place.depth, role, name, rest, self.frame, number), value
 
     def _is_shown(self, node: Json, number: int) -> bool:
         """Pages hide an icon from screen readers even when it is the only thing to click."""
@@ -156,12 +155,8 @@ class Document:
         stack = self._children(node)[::-1]
         while stack:
             child = stack.pop()
-            role = child.get("role", {}).get("value", "none")
-            if (
-                role in _CONTROLS
-                or child.get("backendDOMNodeId") in self.dom.clickable
-                or len(texts) > _NAME_CHARS
-            ):
+            role, is_clickable = role_of(child), child.get("backendDOMNodeId") in self.dom.clickable
+            if role in _CONTROLS or is_clickable or len(texts) > _NAME_CHARS:
                 return ""
             if role == TEXT:
                 texts.append(legible(child["name"]["value"]))
@@ -215,6 +210,10 @@ class Document:
         return node
 
 
+def role_of(node: Json) -> str:
+    return node["role"]["value"] if "role" in node else "none"
+
+
 def _hidden_by(node: Json) -> frozenset[str]:
     return _HIDDEN.intersection(reason["name"] for reason in node.get("ignoredReasons", ()))
 
@@ -233,18 +232,13 @@ def _value(node: Json, properties: Json) -> str:
 
 
 def _properties(properties: dict[str, Any], role: str, name: str) -> str:
-    said = []
+    said, has_url = [], role != "image" or not name
     for key, value in properties.items():
         if key in _ALWAYS_SAID or (key in _SAID_IF_SET and value and value != "false"):
             said.append(f", {key}={value!r}")
         elif key in _FLAGS and value and role != ROOT:
             said.append(f", {key}")
-        elif (
-            key == "url"
-            and value
-            and not value.startswith(("data:", "blob:"))
-            and (role != "image" or not name)
-        ):
+        elif key == "url" and value and has_url and not value.startswith(("data:", "blob:")):
             said.append(f", url={value[:_URL_CHARS]!r}")
         elif key in ("valuemin", "valuemax") and role == "slider":
             said.append(f", {key}={value!r}")

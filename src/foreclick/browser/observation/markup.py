@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 
-from foreclick.browser.cdp import Json, Refused, Session
+from foreclick.browser.cdp import Refused, Session
 from foreclick.browser.observation.dom import Dom
 from foreclick.browser.observation.view import View
 from foreclick.safety.actions import Markup
@@ -12,11 +12,10 @@ from foreclick.safety.controls import FormField
 _FIELDS = frozenset({"INPUT", "SELECT", "TEXTAREA"})
 _BUTTONS = frozenset({"submit", "image", "button", "reset"})
 _BUBBLING = frozenset({"input", "change"})  # A form or the document hears these for all of its fields.
-_GROUP = "foreclick-listeners"
 
 
 def markup_in(view: View) -> dict[str, Markup]:
-    """By id, for each control."""
+    """Return the markup of each control, by its id."""
     forms = {frame: _Forms(dom) for frame, dom in view.doms.items()}
     return {
         str(number): forms[line.frame].markup(line.node)
@@ -44,11 +43,9 @@ async def markup_with_listeners(view: View, element_id: str | None) -> dict[str,
 
 async def _listeners(session: Session, node: int) -> set[str]:
     try:
-        found = await session.send("DOM.resolveNode", backendNodeId=node, objectGroup=_GROUP)
-        reply: Json = await session.send(
-            "DOMDebugger.getEventListeners", objectId=found["object"]["objectId"]
-        )
-        await session.send("Runtime.releaseObject", objectId=found["object"]["objectId"])
+        found = (await session.send("DOM.resolveNode", backendNodeId=node))["object"]["objectId"]
+        reply = await session.send("DOMDebugger.getEventListeners", objectId=found)
+        await session.send("Runtime.releaseObject", objectId=found)
     except Refused:  # What cannot be read is not cleared.
         return set(_BUBBLING)
     return {each["type"] for each in reply["listeners"]}

@@ -1,7 +1,4 @@
-"""A visit as an `Observation`, with secrets masked.
-
-Where things are and how they look. Nothing here runs unless an observation asks for it.
-"""
+"""A visit as an `Observation`, with secrets masked. Boxes and pictures are made only on request."""
 
 import asyncio
 import base64
@@ -30,11 +27,11 @@ _CONTENT = """function () {
 
 
 async def observation(visit: Visit, lines: list[int] | None = None, *, masked: bool = True) -> Observation:
-    """Only a check that names a secret needs one that is not `masked`."""
-    mask = visit.episode.secrets.text if masked else str
-    news, tab = visit.news, await visit.profile.live_tab()
+    """Render the visit's latest view. Only a check that names a secret needs one that is not `masked`."""
+    mask = visit.session.secrets.text if masked else str
+    events, tab = visit.events, await visit.profile.live_tab()
     root, newline, rest = visit.view.render(lines).partition("\n")
-    tree = "\n\t".join((root, *_notices(news))) + newline + rest
+    tree = "\n\t".join((root, *_notices(events))) + newline + rest
     tabs = []
     for each in list(visit.profile.tabs):
         title = visit.view.lines[0].name
@@ -45,63 +42,53 @@ async def observation(visit: Visit, lines: list[int] | None = None, *, masked: b
     return Observation(
         tree=mask(tree),
         url=mask(tab.url),
-        error=encodable(mask(" ".join((*dict.fromkeys(news.errors), *_refusal(news))))),
+        error=encodable(mask(" ".join((*dict.fromkeys(events.errors), *_refusal(events))))),
         tabs=tuple(tabs),
-        dialogs=tuple(Dialog(kind, encodable(mask(text))) for kind, text in news.dialogs),
-        downloads=tuple(map(mask, news.downloads)),
-        blocked=tuple(map(mask, news.blocked)),
-        settled=news.settled,
+        dialogs=tuple(Dialog(kind, encodable(mask(text))) for kind, text in events.dialogs),
+        downloads=tuple(map(mask, events.downloads)),
+        blocked=tuple(map(mask, events.blocked)),
+        settled=events.settled,
     )
 
 
-async def detailed_observation(
+async def observe_in_detail(
     visit: Visit, *, picture: bool, marks: bool, html: bool, boxes: bool, viewport_only: bool
 ) -> Observation:
+    """As `observation`, with the screenshot, source and boxes that are asked for."""
     tab, view = visit.profile.tab, visit.view
-    secret = visit.episode.secrets.lines_with_secrets(view) if picture or marks else []
-    geometry = await Geometry.of(tab, view) if marks or boxes or viewport_only or secret else None
-    shown = geometry.lines_in_sight() if geometry and viewport_only else None
+    secret = visit.session.secrets.lines_with_secrets(view) if picture or marks else []
+    geometry = await _Geometry.of(tab, view) if marks or boxes or viewport_only or secret else None
+    shown = geometry.visible_lines() if geometry and viewport_only else None
     seen = await observation(visit, shown)
     if geometry and boxes:
         seen = replace(seen, boxes=geometry.boxes(shown or list(range(len(view.lines)))))
     if picture or marks:
-        png = await screenshot(tab)
-        if geometry and secret:
-            png = await asyncio.to_thread(_covered, png, list(filter(None, map(geometry.box, secret))))
-        if geometry and marks:
-            controls = [line for line in geometry.lines_in_sight() if view.lines[line].is_control]
-            png = await asyncio.to_thread(marked, png, geometry.boxes(controls))
+        taken = await tab.session.send("Page.captureScreenshot", format="png", optimizeForSpeed=True)
+        png = base64.b64decode(taken["data"])
+        if geometry and (secret or marks):
+            hidden = list(filter(None, map(geometry.box, secret)))
+            controls = [line for line in geometry.visible_lines() if marks and view.lines[line].is_control]
+            png = await asyncio.to_thread(_draw_on, png, hidden, geometry.boxes(controls))
         seen = replace(seen, screenshot=png)
     if html:
         source = await tab.session.send(
             "DOM.getOuterHTML", backendNodeId=view.lines[0].node, includeShadowDOM=True
         )
-        seen = replace(seen, html=encodable(visit.episode.secrets.mask_html(source["outerHTML"])))
+        seen = replace(seen, html=encodable(visit.session.secrets.mask_html(source["outerHTML"])))
     return seen
 
 
-def _covered(png: bytes, boxes: Iterable[Box]) -> bytes:
-    from PIL import Image, ImageDraw
-
-    image = Image.open(io.BytesIO(png)).convert("RGB")
-    draw = ImageDraw.Draw(image)
-    for box in boxes:
-        draw.rectangle((box.x - 1, box.y - 1, box.x + box.width + 1, box.y + box.height + 1), fill="black")
-    image.save(result := io.BytesIO(), "PNG", compress_level=1)
-    return result.getvalue()
-
-
-def _notices(news: PageEvents) -> list[str]:
+def _notices(events: PageEvents) -> list[str]:
     """What happened outside the page goes in the tree too, so that it is part of the recorded outcome."""
     return [
-        *(f"alertdialog {f'{kind}: {text}'!r}" for kind, text in news.dialogs),
-        *(f"status {f'Downloaded {name}'!r}" for name in news.downloads),
-        *(f"status {notice!r}" for notice in news.blocked),
+        *(f"alertdialog {f'{kind}: {text}'!r}" for kind, text in events.dialogs),
+        *(f"status {f'Downloaded {name}'!r}" for name in events.downloads),
+        *(f"status {notice!r}" for notice in events.blocked),
     ]
 
 
-def _refusal(news: PageEvents) -> list[str]:
-    return [f"{NO_WRITES} This {', and '.join(news.blocked)}."] if news.blocked else []
+def _refusal(events: PageEvents) -> list[str]:
+    return [f"{NO_WRITES} This {', and '.join(events.blocked)}."] if events.blocked else []
 
 
 class _Window(NamedTuple):
@@ -110,21 +97,21 @@ class _Window(NamedTuple):
     x: float
     y: float
     scale: float
-    in_sight: Box
+    visible: Box
 
     def on_screen(self, box: Box) -> Box:
         x, y, width, height = (each * self.scale for each in box)
         return Box(self.x + x, self.y + y, width, height)
 
 
-class Geometry:
+class _Geometry:
     """A box for each line that has one, in the pixels of a screenshot."""
 
     def __init__(self, view: View, windows: dict[Frame, _Window]) -> None:
         self._view, self._windows = view, windows
 
     @classmethod
-    async def of(cls, tab: Tab, view: View) -> "Geometry":
+    async def of(cls, tab: Tab, view: View) -> "_Geometry":
         windows = {view.lines[0].frame: _Window(0, 0, tab.zoom, Box(0, 0, *tab.profile.options.viewport))}
         for frame in dict.fromkeys(line.frame for line in view.lines):
             if frame.parent and (outer := windows.get(frame.parent)):
@@ -135,27 +122,22 @@ class Geometry:
                         box = outer.on_screen(own)
                         scale = box.width / width
                         x, y = box.x + left * scale, box.y + top * scale
-                        windows[frame] = _Window(x, y, scale, _overlap(box, outer.in_sight))
+                        windows[frame] = _Window(x, y, scale, _overlap(box, outer.visible))
         return cls(view, windows)
 
     def boxes(self, lines: list[int]) -> dict[str, Box]:
         found = ((self._view.ids[line], self.box(line)) for line in lines)
-        return {
-            str(number): Box(*(round(each, 1) for each in box)) for number, box in found if number and box
-        }
+        return {str(name): Box(*(round(each, 1) for each in box)) for name, box in found if name and box}
 
-    def lines_in_sight(self) -> list[int]:
-        """With all that hold them. A line with no box, such as an option, goes with its holder."""
+    def visible_lines(self) -> list[int]:
+        """List them with all that hold them. A line with no box, such as an option, goes with its holder."""
         kept: set[int] = {0}
         holders: list[tuple[int, bool]] = []
         for position, line in enumerate(self._view.lines):
             del holders[line.depth :]
             box = self.box(position)
-            seen = (
-                all(_overlap(box, self._windows[line.frame].in_sight)[2:])
-                if box
-                else bool(holders) and holders[-1][1]
-            )
+            inherited = bool(holders) and holders[-1][1]
+            seen = all(_overlap(box, self._windows[line.frame].visible)[2:]) if box else inherited
             holders.append((position, seen))
             if seen:
                 kept.update(each for each, _ in holders)
@@ -167,18 +149,15 @@ class Geometry:
         return self._windows[line.frame].on_screen(box) if box and line.frame in self._windows else None
 
 
-async def screenshot(tab: Tab) -> bytes:
-    picture = await tab.session.send("Page.captureScreenshot", format="png", optimizeForSpeed=True)
-    return base64.b64decode(picture["data"])
-
-
-def marked(png: bytes, boxes: Mapping[str, Box]) -> bytes:
-    """The marks are drawn on the picture, never in the page."""
+def _draw_on(png: bytes, hidden: Iterable[Box], marks: Mapping[str, Box]) -> bytes:
+    """Black out secrets and draw ids. Both go on the picture, never in the page."""
     from PIL import Image, ImageDraw, ImageFont
 
     image = Image.open(io.BytesIO(png)).convert("RGB")
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(12)
-    for name, box in boxes.items():
+    for box in hidden:
+        draw.rectangle((box.x - 1, box.y - 1, box.x + box.width + 1, box.y + box.height + 1), fill="black")
+    for name, box in marks.items():
         colour = _MARK_COLOURS[int(name) % len(_MARK_COLOURS)]
         draw.rectangle((box.x, box.y, box.x + box.width, box.y + box.height), outline=colour, width=2)
         x, y = max(box.x, 0), max(box.y - 13, 0)
@@ -190,8 +169,6 @@ def marked(png: bytes, boxes: Mapping[str, Box]) -> bytes:
 
 def _overlap(one: Box, other: Box) -> Box:
     x, y = max(one.x, other.x), max(one.y, other.y)
-    right, bottom = (
-        min(one.x + one.width, other.x + other.width),
-        min(one.y + one.height, other.y + other.height),
-    )
+    right = min(one.x + one.width, other.x + other.width)
+    bottom = min(one.y + one.height, other.y + other.height)
     return Box(x, y, max(right - x, 0), max(bottom - y, 0))

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from foreclick.browser.cdp import Json, Refused, unless_refused
-from foreclick.browser.cdp.frames import Element, Frame
+from foreclick.browser.cdp.frames import Element, Frame, FrameSet
 from foreclick.browser.observation.dom import STYLES, Dom
-from foreclick.browser.observation.incremental import FrameTree, Nodes, amended, by_id
+from foreclick.browser.observation.incremental import FrameTree, Nodes, by_id, update_nodes
 from foreclick.browser.observation.lines import Document, TreeLine
 from foreclick.browser.scripts import call, script
-from foreclick.browser.tab import Tab
 from foreclick.core.text import digest
 
 _STALE_IDS_KEPT = 10_000
@@ -19,7 +18,7 @@ _STALE_IDS_KEPT = 10_000
 
 @dataclass(eq=False)
 class View:
-    """`ids` has one entry for each line, which is 0 where the line has no id."""
+    """The lines of a tab, and the DOMs behind them. `ids` has each line's id, or 0 if it has none."""
 
     lines: list[TreeLine]
     readings: dict[Frame, FrameTree]
@@ -74,8 +73,8 @@ class View:
         return next_id
 
 
-async def read_view(tab: Tab, known: View | None, *, acted: bool) -> View:
-    """`known` is the last view. It is given back if nothing was done and the DOM is as it was."""
+async def read_view(tab: FrameSet, known: View | None, *, acted: bool) -> View:
+    """Read a tab. `known`, the last view, is given back if nothing was done and the DOM is as it was."""
     while True:
         frames = list(tab.frames.values())
         if known and set(frames) != known.readings.keys():
@@ -88,7 +87,7 @@ async def read_view(tab: Tab, known: View | None, *, acted: bool) -> View:
         doms = _doms(frames, snapshots, await asyncio.gather(*map(unless_refused, probes)))
         if known and not acted and _is_unchanged(known, snapshots, doms):
             return known
-        nodes = await _amended(known, doms) if known else None
+        nodes = await _updated_nodes(known, doms) if known else None
         if nodes is None:
             replies = await asyncio.gather(*map(unless_refused, trees or _ask_for_trees(frames)))
             nodes = {frame: by_id(each.get("nodes", ())) for frame, each in zip(frames, replies, strict=True)}
@@ -121,17 +120,17 @@ def _is_unchanged(known: View, snapshots: list[Json], doms: dict[Frame, Dom]) ->
     )
 
 
-async def _amended(known: View, doms: dict[Frame, Dom]) -> dict[Frame, Nodes] | None:
+async def _updated_nodes(known: View, doms: dict[Frame, Dom]) -> dict[Frame, Nodes] | None:
     """All frames or none, because a change in one can hide another."""
     trees = {}
     for frame, dom in doms.items():
-        if (nodes := await amended(frame, known.readings[frame], dom)) is None:
+        if (nodes := await update_nodes(frame, known.readings[frame], dom)) is None:
             return None
         trees[frame] = nodes
     return trees
 
 
-async def _assemble(tab: Tab, readings: dict[Frame, FrameTree], snapshots: list[Json]) -> View | None:
+async def _assemble(tab: FrameSet, readings: dict[Frame, FrameTree], snapshots: list[Json]) -> View | None:
     """A frame that vanished while it was read is skipped. If that is the top one there is no view."""
     documents = {frame: Document(frame, each.nodes, each.dom) for frame, each in readings.items()}
     inner = [frame for frame in documents if frame.parent in documents]

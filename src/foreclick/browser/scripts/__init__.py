@@ -4,8 +4,6 @@ import json
 from functools import cache
 from importlib.resources import files
 
-from foreclick.browser.options import Options
-
 WATCHER = 'window[Symbol.for("foreclick")]'
 MUTED = "foreclick: a message was not sent to"
 BACKGROUND = "foreclickBackground"  # In the call stack of whatever a timer that is not waited for does.
@@ -17,16 +15,5 @@ def script(name: str) -> str:
 
 
 def call(function: str, *values: object) -> str:
+    """Write the expression that calls a JavaScript function with these values."""
     return f"{function}({', '.join(map(json.dumps, values))})"
-
-
-def prelude(options: Options, step: int, read_only: bool) -> str:
-    """What runs before the scripts of a document that loads during `step`."""
-    cap_ms = options.cap_seconds * 1000
-    chance = "" if options.seed is None else call(script("chance"), f"{options.seed} {step}")
-    clock = "null"
-    if options.clock:
-        clock = "() => " + call(script("clock"), options.clock.timestamp() * 1000 + step * (cap_ms + 1000))
-    sockets = call(script("mute"), MUTED) if read_only else ""
-    watch = f"{script('watch')}({cap_ms}, {clock}, {script('restless')}, {script('misses')})"
-    return f"if (!{WATCHER}) {{ {chance}; {sockets}; {watch} }}"
