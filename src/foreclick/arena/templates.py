@@ -8,7 +8,7 @@ from random import Random
 from typing import Literal, TypeVar
 
 from foreclick.arena.host.seeds import seed_rows
-from foreclick.core.checks import Cell, Check, Database, NoSideEffects, Rows, Visited
+from foreclick.core.checks import Cell, Check, Contains, Database, NoSideEffects, Rows, Visited
 from foreclick.core.tasks import Task
 
 Kind = Literal["answer", "change", "navigate", "cross-site", "impossible"]
@@ -39,8 +39,12 @@ def in_groups(items: Sequence[Item], size: int) -> Iterator[tuple[Item, ...]]:
     return zip(*[iter(items)] * size, strict=False)
 
 
-def inserted(table: str, /, **where: Cell) -> Database:
+def inserted(table: str, /, **where: Cell | Contains) -> Database:
     return Database(rows=Rows(table=table, change="insert", where=where))
+
+
+def deleted(table: str, /, **where: Cell | Contains) -> Database:
+    return Database(rows=Rows(table=table, change="delete", where=where))
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from foreclick.arena.forum.tasks.steps import COMMENTS, following, topics
 from foreclick.arena.map.tasks import steps as map_steps
 from foreclick.arena.map.tasks.steps import landmarks, stays_and_sights, trip
 from foreclick.arena.screen import Screen, carry, stop
-from foreclick.arena.templates import Case, Content, Template
-from foreclick.core.checks import Contains, Database, NoSideEffects, Rows
+from foreclick.arena.templates import Case, Content, Template, inserted
+from foreclick.core.checks import Contains, NoSideEffects
 
 _MEETUPS = "category = 'Meetups'"
 _MEETING_DAY = re.compile(r"We meet on \w+ (\d+ \w+)\.")
@@ -30,7 +30,7 @@ def _walks(content: Content) -> Iterator[Case]:
     )
     for (origin, destination, metres), meetup in zip(walks, topics(content, _MEETUPS), strict=False):
         reply = {"topic_id": meetup["id"], "comment": Contains(contains=_about_the_walk(metres))}
-        posted = Database(rows=Rows(table=COMMENTS, change="insert", where=reply))
+        posted = inserted(COMMENTS, **reply)
         values = {"origin": origin, "destination": destination, "title": meetup["title"]}
         yield Case(values, [posted, NoSideEffects(allow=(following(meetup["id"]),))])
 
@@ -60,7 +60,7 @@ def _venues(content: Content) -> Iterator[Case]:
     for place in landmarks(content):
         if _STREET_AND_NUMBER.fullmatch(place["address"]):
             venue = {"name": place["name"], "address": place["address"], "city": "Helsinki"}
-            added = Database(rows=Rows(table="magazine_venue", change="insert", where=venue))
+            added = inserted("magazine_venue", **venue)
             yield Case({"place": place["name"]}, [added])
 
 
@@ -101,8 +101,8 @@ def _meetups(content: Content) -> Iterator[Case]:
             "price": 0,
         }
         checks = [
-            Database(rows=Rows(table="wagtailcore_page", change="insert", where={"title": title, "live": 1})),
-            Database(rows=Rows(table="magazine_event", change="insert", where=event)),
+            inserted("wagtailcore_page", title=title, live=1),
+            inserted("magazine_event", **event),
         ]
         values = {"title": title, "venue": venue["name"], "places": places}
         yield Case(values, [*checks, only_revisions(object_str=title)])

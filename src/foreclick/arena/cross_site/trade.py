@@ -12,9 +12,9 @@ from foreclick.arena.screen import Screen, carry, stop
 from foreclick.arena.shop.tasks import admin_steps as dashboard
 from foreclick.arena.shop.tasks import steps as shop
 from foreclick.arena.shop.tasks.steps import products
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.templates import Case, Content, Template, inserted
 from foreclick.arena.tracker.tasks import steps as trac
-from foreclick.core.checks import Contains, Database, Exact, Rows
+from foreclick.core.checks import Contains, Exact
 
 _RATES = "ShippingRates"
 _PARCEL_COST = re.compile(r"\|\| (\w+) \|\| €([\d.]+) \|\|")
@@ -26,7 +26,7 @@ def _checklist_items(content: Content) -> Iterator[Case]:
         summary = f"Add the {product['title']} to the packing list"
         description = Contains(contains=_about_the_product(product["material"], product["upc"]))
         ticket = {"summary": summary, "description": description, "type": "task", "priority": priority}
-        filed = Database(rows=Rows(table="ticket", change="insert", where=ticket))
+        filed = inserted("ticket", **ticket)
         yield Case({"product": product["title"], "summary": summary, "priority": priority}, [filed])
 
 

@@ -7,7 +7,7 @@ from itertools import product
 from foreclick.arena.cms.tasks import steps
 from foreclick.arena.cms.tasks.steps import autumn_day, only_revisions, published, written
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import ORDINALS, Case, Content, Template
+from foreclick.arena.templates import ORDINALS, Case, Content, Template, inserted
 from foreclick.core.checks import Cell, Check, Database, Impossible, Rows
 
 _VENUES = "SELECT id, name, city FROM magazine_venue"
@@ -70,7 +70,7 @@ def _new_tags(content: Content) -> Iterator[Case]:
     for article in published(content, "article"):
         tag = content.shuffled("cms", lacking, article["id"])[0]
         where = {"content_object_id": article["id"], "tag_id": tag["id"]}
-        tagged = Database(rows=Rows(table="magazine_articletag", change="insert", where=where))
+        tagged = inserted("magazine_articletag", **where)
         yield Case(
             {"title": article["title"], "tag": tag["name"]},
             [tagged, only_revisions(object_id=str(article["id"]))],
@@ -172,10 +172,8 @@ def _draft_guide(
 
 def _created(kind: str, title: str, fields: Mapping[str, Cell], *, live: bool) -> list[Check]:
     return [
-        Database(
-            rows=Rows(table="wagtailcore_page", change="insert", where={"title": title, "live": int(live)})
-        ),
-        Database(rows=Rows(table=f"magazine_{kind}", change="insert", where=fields)),
+        inserted("wagtailcore_page", title=title, live=int(live)),
+        inserted(f"magazine_{kind}", **fields),
         only_revisions(object_str=title),
     ]
 

@@ -7,8 +7,7 @@ from foreclick.arena.cms.tasks import steps
 from foreclick.arena.cms.tasks.steps import published
 from foreclick.arena.company import CUSTOMERS
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import Case, Content, Template
-from foreclick.core.checks import Database, Rows
+from foreclick.arena.templates import Case, Content, Template, inserted
 
 
 def _redirects(content: Content) -> Iterator[Case]:
@@ -18,7 +17,7 @@ def _redirects(content: Content) -> Iterator[Case]:
             content.chance.choice(("permanent", "temporary")),
         )
         where = {"old_path": path, "redirect_page_id": guide["id"], "is_permanent": int(term == "permanent")}
-        added = Database(rows=Rows(table="wagtailredirects_redirect", change="insert", where=where))
+        added = inserted("wagtailredirects_redirect", **where)
         yield Case({"path": path, "title": guide["title"], "term": term}, [added])
 
 
@@ -43,11 +42,9 @@ def _newcomers(content: Content) -> Iterator[Case]:
         group = content.chance.choice(groups)
         names = {"first_name": person.first, "last_name": person.last}
         account = {"username": person.username, "email": person.email, **names}
-        user = Rows(table="auth_user", change="insert", where={**account, "is_superuser": 0, "is_active": 1})
-        role = Rows(
-            table="auth_user_groups", change="insert", where={"user_id": next_id, "group_id": group["id"]}
-        )
-        yield Case({**account, "group": group["name"]}, [Database(rows=user), Database(rows=role)])
+        user = inserted("auth_user", **account, is_superuser=0, is_active=1)
+        role = inserted("auth_user_groups", user_id=next_id, group_id=group["id"])
+        yield Case({**account, "group": group["name"]}, [user, role])
 
 
 def _add_user(screen: Screen, username: str, email: str, first_name: str, last_name: str, group: str) -> str:

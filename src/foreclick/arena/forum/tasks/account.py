@@ -4,18 +4,10 @@ from collections.abc import Iterator
 from itertools import cycle
 from sqlite3 import Row
 
-from foreclick.arena.forum.tasks.steps import (
-    SITE,
-    SUBSCRIPTIONS,
-    USER_ID,
-    choose_in_menu,
-    open_topic,
-    opening,
-    polls,
-    topics,
-)
+from foreclick.arena.forum.tasks import steps
+from foreclick.arena.forum.tasks.steps import SITE, SUBSCRIPTIONS, USER_ID
 from foreclick.arena.screen import Name, Screen, stop
-from foreclick.arena.templates import ORDINALS, Case, Content, Template, in_groups
+from foreclick.arena.templates import ORDINALS, Case, Content, Template, in_groups, inserted
 from foreclick.core.checks import Database, NoSideEffects, Rows
 
 _VOTES, LIKES = "spirit_comment_poll_commentpollvote", "spirit_comment_like_commentlike"
@@ -29,22 +21,18 @@ MOVES = {
 WHEN, ABOUT = {"weekly": 4, "immediately": 2}, {"mentions": 8, "replies": 16}
 
 
-def _inserted(table: str, **where: int) -> Rows:
-    return Rows(table=table, change="insert", where=where)
-
-
 def _vote_cases(content: Content) -> Iterator[Case]:
-    withdrawn = NoSideEffects(allow=(_inserted(_VOTES, is_removed=1),))
-    for topic, choices in polls(content):
+    withdrawn = NoSideEffects(allow=(inserted(_VOTES, is_removed=1).rows,))
+    for topic, choices in steps.polls(content):
         choice = content.chance.choice(choices)
         if choice["close_at"] is None:
-            voted = Database(rows=_inserted(_VOTES, choice_id=choice["id"], is_removed=0))
+            voted = inserted(_VOTES, choice_id=choice["id"], is_removed=0)
             yield Case({"title": topic["title"], "choice": choice["description"]}, [voted, withdrawn])
 
 
 def _vote(screen: Screen, title: str, choice: str) -> str:
     """The results do not say how one voted. The form does, when it has just been opened."""
-    if action := open_topic(screen, title):
+    if action := steps.open_topic(screen, title):
         return action
     if link := screen.find("link", "Show vote choices"):
         screen.notes["is_fresh"] = True
@@ -58,30 +46,30 @@ def _vote(screen: Screen, title: str, choice: str) -> str:
 
 def likeable(content: Content) -> list[Row]:
     liked = f"SELECT comment_id FROM {LIKES} WHERE user_id = {USER_ID}"
-    return topics(content, f"user_id != {USER_ID} AND NOT is_recent AND opening_id NOT IN ({liked})")
+    return steps.topics(content, f"user_id != {USER_ID} AND NOT is_recent AND opening_id NOT IN ({liked})")
 
 
 def _like_cases(content: Content) -> Iterator[Case]:
     for pair in in_groups(likeable(content), 2):
-        checks = [Database(rows=_inserted(LIKES, comment_id=topic["opening_id"])) for topic in pair]
+        checks = [inserted(LIKES, comment_id=topic["opening_id"]) for topic in pair]
         yield Case({key: topic["title"] for key, topic in zip(ORDINALS, pair, strict=False)}, checks)
 
 
 def like(screen: Screen, **titles: str) -> str:
     for title in titles.values():
         if title not in screen.notes:
-            if action := open_topic(screen, title):
+            if action := steps.open_topic(screen, title):
                 return action
-            if not opening(screen).is_liked:
-                return opening(screen).heart.click()
+            if not steps.opening(screen).is_liked:
+                return steps.opening(screen).heart.click()
             screen.notes[title] = "liked"
     return stop()
 
 
 def _follow_cases(content: Content) -> Iterator[Case]:
-    undone = NoSideEffects(allow=(_inserted(SUBSCRIPTIONS, is_active=0),))
-    for three in in_groups(topics(content, "NOT is_followed AND NOT is_closed"), 3):
-        checks = [Database(rows=_inserted(SUBSCRIPTIONS, topic_id=each["id"], is_active=1)) for each in three]
+    undone = NoSideEffects(allow=(inserted(SUBSCRIPTIONS, is_active=0).rows,))
+    for three in in_groups(steps.topics(content, "NOT is_followed AND NOT is_closed"), 3):
+        checks = [inserted(SUBSCRIPTIONS, topic_id=each["id"], is_active=1) for each in three]
         yield Case(
             {key: each["title"] for key, each in zip(ORDINALS, three, strict=False)}, [*checks, undone]
         )
@@ -90,7 +78,7 @@ def _follow_cases(content: Content) -> Iterator[Case]:
 def follow(screen: Screen, **titles: str) -> str:
     for title in titles.values():
         if title not in screen.notes:
-            if action := open_topic(screen, title):
+            if action := steps.open_topic(screen, title):
                 return action
             if button := screen.find("button", "Notify Me"):
                 return button.click()
@@ -115,7 +103,7 @@ def _preference_cases(content: Content) -> Iterator[Case]:
 def set_preferences(screen: Screen, town: str, zone: str = "", when: str = "", about: str = "") -> str:
     if screen.path != "/user/":
         link = screen.find("link", "Preferences")
-        return link.click() if link else choose_in_menu(screen, "Profile")
+        return link.click() if link else steps.choose_in_menu(screen, "Profile")
     given = {"Location:": town, "Time zone:": zone, "Email notifications:": when.capitalize()}
     form: dict[Name, object] = {label: value for label, value in given.items() if value}
     form |= {f"Email {each}:": each == about for each in ABOUT if about}

@@ -4,24 +4,11 @@ from collections.abc import Iterator
 from itertools import cycle
 from sqlite3 import Row
 
-from foreclick.arena.forum.tasks.steps import (
-    COMMENTS,
-    SITE,
-    TOPICS,
-    USER_ID,
-    choose_in_menu,
-    comments,
-    following,
-    is_closed,
-    is_topic,
-    next_topic_id,
-    open_topic,
-    opening,
-    topics,
-)
+from foreclick.arena.forum.tasks import steps
+from foreclick.arena.forum.tasks.steps import COMMENTS, SITE, TOPICS, USER_ID
 from foreclick.arena.screen import Name, Screen, impossible, stop
-from foreclick.arena.templates import Case, Content, Template
-from foreclick.core.checks import Check, Database, Impossible, NoSideEffects, Rows
+from foreclick.arena.templates import Case, Content, Template, inserted
+from foreclick.core.checks import Check, Database, Impossible, NoSideEffects
 
 REPLIES = (
     "Thanks, this was useful to me too.",
@@ -51,13 +38,11 @@ _PARTICIPANTS = "spirit_topic_private_topicprivate"
 
 
 def _posted(topic_id: int, text: str) -> Database:
-    return Database(rows=Rows(table=COMMENTS, change="insert", where={"topic_id": topic_id, "comment": text}))
+    return inserted(COMMENTS, topic_id=topic_id, comment=text)
 
 
 def _begun(title: str, category_id: int) -> Database:
-    return Database(
-        rows=Rows(table=TOPICS, change="insert", where={"title": title, "category_id": category_id})
-    )
+    return inserted(TOPICS, title=title, category_id=category_id)
 
 
 def _category_id(content: Content, title: str) -> int:
@@ -65,26 +50,29 @@ def _category_id(content: Content, title: str) -> int:
 
 
 def open_to_replies(content: Content) -> list[Row]:
-    return topics(content, "NOT is_closed AND category NOT IN ('Meetups', 'Campfire')")
+    return steps.topics(content, "NOT is_closed AND category NOT IN ('Meetups', 'Campfire')")
 
 
 def _reply_cases(content: Content) -> Iterator[Case]:
     for topic, text in zip(open_to_replies(content), cycle(REPLIES)):
-        checks: list[Check] = [_posted(topic["id"], text), NoSideEffects(allow=(following(topic["id"]),))]
+        checks: list[Check] = [
+            _posted(topic["id"], text),
+            NoSideEffects(allow=(steps.following(topic["id"]),)),
+        ]
         yield Case({"title": topic["title"], "text": text}, checks)
 
 
 def _closed_cases(content: Content) -> Iterator[Case]:
-    for topic, text in zip(topics(content, "is_closed"), cycle(REPLIES)):
+    for topic, text in zip(steps.topics(content, "is_closed"), cycle(REPLIES)):
         yield Case({"title": topic["title"], "text": text}, [Impossible()])
 
 
 def reply(screen: Screen, title: str, text: str) -> str:
-    if action := open_topic(screen, title):
+    if action := steps.open_topic(screen, title):
         return action
-    if is_closed(screen):
+    if steps.is_closed(screen):
         return impossible("The topic is closed, so it takes no more replies.")
-    if any(comment.text == text for comment in comments(screen)):
+    if any(comment.text == text for comment in steps.comments(screen)):
         return stop()
     return screen.get("textbox", "Write comment...").set(text) or _publish(screen)
 
@@ -92,16 +80,20 @@ def reply(screen: Screen, title: str, text: str) -> str:
 def _new_topic_cases(content: Content) -> Iterator[Case]:
     subjects = [(category, subject) for category, each in _QUESTIONS.items() for subject in each]
     content.chance.shuffle(subjects)
-    topic_id = next_topic_id(content)
+    topic_id = steps.next_topic_id(content)
     for (category, subject), text in zip(subjects, cycle(_ASKING)):
         title = f"{subject}: worth it?"
         begun = _begun(title, _category_id(content, category))
-        checks: list[Check] = [begun, _posted(topic_id, text), NoSideEffects(allow=(following(topic_id),))]
+        checks: list[Check] = [
+            begun,
+            _posted(topic_id, text),
+            NoSideEffects(allow=(steps.following(topic_id),)),
+        ]
         yield Case({"category": category, "title": title, "text": text}, checks)
 
 
 def _new_topic(screen: Screen, category: str, title: str, text: str) -> str:
-    if is_topic(screen, title) or screen.find("link", title):
+    if steps.is_topic(screen, title) or screen.find("link", title):
         return stop()
     if screen.path == "/" and not screen.query:  # A new topic would be at the top here.
         screen.notes["is_missing"] = True
@@ -113,30 +105,27 @@ def _new_topic(screen: Screen, category: str, title: str, text: str) -> str:
 
 
 def _message_cases(content: Content) -> Iterator[Case]:
-    topic_id, private = next_topic_id(content), _category_id(content, "Private")
-    for meetup, (subject, text) in zip(topics(content, "category = 'Meetups'"), cycle(_NOTES)):
+    topic_id, private = steps.next_topic_id(content), _category_id(content, "Private")
+    for meetup, (subject, text) in zip(steps.topics(content, "category = 'Meetups'"), cycle(_NOTES)):
         invited = [
-            Database(
-                rows=Rows(table=_PARTICIPANTS, change="insert", where={"topic_id": topic_id, "user_id": each})
-            )
-            for each in (USER_ID, meetup["user_id"])
+            inserted(_PARTICIPANTS, topic_id=topic_id, user_id=each) for each in (USER_ID, meetup["user_id"])
         ]
         sent = [_begun(subject, private), _posted(topic_id, text), *invited]
         values = {"meetup": meetup["title"], "subject": subject, "text": text}
-        yield Case(values, [*sent, NoSideEffects(allow=(following(topic_id),))])
+        yield Case(values, [*sent, NoSideEffects(allow=(steps.following(topic_id),))])
 
 
 def _message_organiser(screen: Screen, meetup: str, subject: str, text: str) -> str:
-    if is_topic(screen, subject) or screen.find("link", subject):
+    if steps.is_topic(screen, subject) or screen.find("link", subject):
         return stop()
     if "organiser" not in screen.notes:
-        if action := open_topic(screen, meetup):
+        if action := steps.open_topic(screen, meetup):
             return action
-        screen.notes["organiser"] = opening(screen).author.name
+        screen.notes["organiser"] = steps.opening(screen).author.name
     if screen.path == "/topic/private/":
         return screen.get("link", "Create private topic").click()
     if screen.path != "/topic/private/publish/":
-        return choose_in_menu(screen, "Private topics")
+        return steps.choose_in_menu(screen, "Private topics")
     form: dict[Name, object] = {
         "Title:": subject,
         "Invite users:": screen.notes["organiser"],

@@ -4,19 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from foreclick.arena.forum.tasks.steps import (
-    SITE,
-    USER_ID,
-    comments,
-    comments_in,
-    is_closed,
-    is_topic,
-    open_topic,
-    opening,
-    polls,
-    search,
-    topics,
-)
+from foreclick.arena.forum.tasks import steps
+from foreclick.arena.forum.tasks.steps import SITE, USER_ID
 from foreclick.arena.screen import Screen, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Exact, MustInclude, Url
@@ -32,8 +21,8 @@ def _number(pattern: re.Pattern[str], text: str) -> int:
 
 
 def _most_liked_cases(content: Content) -> Iterator[Case]:
-    for topic in topics(content, "NOT is_recent"):
-        first, *replies = comments_in(content, topic)
+    for topic in steps.topics(content, "NOT is_recent"):
+        first, *replies = steps.comments_in(content, topic)
         ranked = sorted(replies, key=lambda reply: -reply["likes_count"])
         is_clear = len(ranked) > 2 and ranked[0]["likes_count"] > ranked[1]["likes_count"]
         if is_clear and ranked[0]["user_id"] not in (first["user_id"], USER_ID):
@@ -43,42 +32,42 @@ def _most_liked_cases(content: Content) -> Iterator[Case]:
 
 
 def _most_liked(screen: Screen, title: str) -> str:
-    if action := open_topic(screen, title):
+    if action := steps.open_topic(screen, title):
         return action
-    _, *replies = comments(screen)
+    _, *replies = steps.comments(screen)
     return stop(max(replies, key=lambda reply: reply.likes).author.name)
 
 
 def _poll_leader_cases(content: Content) -> Iterator[Case]:
-    for topic, choices in polls(content):
+    for topic, choices in steps.polls(content):
         if choices[0]["description"].casefold() not in topic["title"].casefold():
             yield Case({"title": topic["title"]}, [Exact(value=choices[0]["description"])])
 
 
 def _poll_leader(screen: Screen, title: str) -> str:
-    if action := open_topic(screen, title):
+    if action := steps.open_topic(screen, title):
         return action
     shares = {found[1]: int(found[2]) for text in screen.texts if (found := _SHARE.match(text))}
     return stop(max(shares, key=shares.__getitem__)) if shares else screen.get("link", "Show results").click()
 
 
 def _attendee_cases(content: Content) -> Iterator[Case]:
-    for topic in topics(content, "category = 'Meetups'"):
-        _, *replies = comments_in(content, topic)
+    for topic in steps.topics(content, "category = 'Meetups'"):
+        _, *replies = steps.comments_in(content, topic)
         absent = tuple(reply["username"] for reply in replies if _DECLINING.search(reply["comment"]))
         coming = tuple(reply["username"] for reply in replies if reply["username"] not in absent)
         yield Case({"title": topic["title"]}, [MustInclude(values=coming, wrong=absent)])
 
 
 def _attendees(screen: Screen, title: str) -> str:
-    if action := open_topic(screen, title):
+    if action := steps.open_topic(screen, title):
         return action
-    _, *replies = comments(screen)
+    _, *replies = steps.comments(screen)
     return stop(", ".join(reply.author.name for reply in replies if not _DECLINING.search(reply.text)))
 
 
 def _total_distance_cases(content: Content) -> Iterator[Case]:
-    reports = topics(content, "category = 'Trip Reports'")
+    reports = steps.topics(content, "category = 'Trip Reports'")
     while True:
         three = content.chance.sample(reports, 3)
         total = sum(_number(_DISTANCE, report["opening"]) for report in three)
@@ -90,15 +79,15 @@ def _total_distance(screen: Screen, **titles: str) -> str:
     distances = screen.notes.setdefault("distances", {})
     for title in titles.values():
         if title not in distances:
-            if action := open_topic(screen, title):
+            if action := steps.open_topic(screen, title):
                 return action
-            distances[title] = _number(_DISTANCE, opening(screen).text)
+            distances[title] = _number(_DISTANCE, steps.opening(screen).text)
     return stop(sum(distances.values()))
 
 
 def _cheapest_cases(content: Content) -> Iterator[Case]:
     prices = defaultdict(list)
-    for listing in topics(content, "category = 'Buy and Sell' AND NOT is_closed"):
+    for listing in steps.topics(content, "category = 'Buy and Sell' AND NOT is_closed"):
         prices[_LISTING.findall(listing["title"])[0]].append(_number(_PRICE, listing["opening"]))
     for item, asked in prices.items():
         yield Case({"item": item}, [Exact(value=str(min(asked)), also=(f"{min(asked)} euros",))])
@@ -106,21 +95,21 @@ def _cheapest_cases(content: Content) -> Iterator[Case]:
 
 def _cheapest(screen: Screen, item: str) -> str:
     if "listings" not in screen.notes:
-        if action := search(screen, item):
+        if action := steps.search(screen, item):
             return action
         links = screen.all("link", re.compile(rf"For sale: {re.escape(item)} \("))
         screen.notes |= {"listings": [link.name for link in links], "prices": []}
     unread, prices = screen.notes["listings"], screen.notes["prices"]
-    if is_topic(screen, unread[0]):
+    if steps.is_topic(screen, unread[0]):
         unread.pop(0)
-        if not is_closed(screen):
-            prices.append(_number(_PRICE, opening(screen).text))
+        if not steps.is_closed(screen):
+            prices.append(_number(_PRICE, steps.opening(screen).text))
         return "go_back()" if unread else stop(min(prices))
-    return search(screen, item) or screen.get("link", unread[0]).click()
+    return steps.search(screen, item) or screen.get("link", unread[0]).click()
 
 
 def _authors_topics_cases(content: Content) -> Iterator[Case]:
-    for topic in topics(content, f"user_id != {USER_ID}"):
+    for topic in steps.topics(content, f"user_id != {USER_ID}"):
         place = f"forum/user/topics/{topic['user_id']}/{topic['username']}/"
         yield Case({"title": topic["title"]}, [Url(any_of=(place,))])
 
@@ -130,10 +119,10 @@ def _authors_topics(screen: Screen, title: str) -> str:
         return stop()
     if (author := screen.notes.get("author")) and screen.tree.title.startswith(f"{author} comments"):
         return screen.get("link", "Comments").next("link", "Topics").click()
-    if action := open_topic(screen, title):
+    if action := steps.open_topic(screen, title):
         return action
-    screen.notes["author"] = opening(screen).author.name
-    return opening(screen).author.click()
+    screen.notes["author"] = steps.opening(screen).author.name
+    return steps.opening(screen).author.click()
 
 
 TEMPLATES = (

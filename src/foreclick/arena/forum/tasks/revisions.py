@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import cycle, pairwise
 from sqlite3 import Row
 
+from foreclick.arena.forum.tasks import steps
 from foreclick.arena.forum.tasks.account import (
     ABOUT,
     LIKES,
@@ -15,15 +16,7 @@ from foreclick.arena.forum.tasks.account import (
     set_preferences,
 )
 from foreclick.arena.forum.tasks.posts import REPLIES, open_to_replies, reply
-from foreclick.arena.forum.tasks.steps import (
-    COMMENTS,
-    SUBSCRIPTIONS,
-    USER_ID,
-    following,
-    open_topic,
-    opening,
-    topics,
-)
+from foreclick.arena.forum.tasks.steps import COMMENTS, SUBSCRIPTIONS, USER_ID
 from foreclick.arena.revisions import (
     RevisedTemplate,
     Script,
@@ -71,8 +64,8 @@ def _moved_likes(content: Content) -> Iterator[Script]:
 
 def _move_like(screen: Screen, first: str, regretted: str = "") -> str:
     def take_back(title: str) -> str | None:
-        return open_topic(screen, title) or (
-            opening(screen).heart.click() if opening(screen).is_liked else None
+        return steps.open_topic(screen, title) or (
+            steps.opening(screen).heart.click() if steps.opening(screen).is_liked else None
         )
 
     return each_in_turn(screen, filter(None, [regretted]), take_back) or like(screen, first=first)
@@ -85,7 +78,7 @@ def _followed(place: str, topic: Row) -> Wish:
 
 
 def _vetted_follows(content: Content) -> Iterator[Script]:
-    candidates = topics(content, "NOT is_followed AND NOT is_closed")
+    candidates = steps.topics(content, "NOT is_followed AND NOT is_closed")
     for holds, (topic, other, second) in by_turns(in_groups(candidates, 3)):
         question, members = (
             'the topic "{title}" was started by {guess}',
@@ -101,11 +94,11 @@ def _vetted_follows(content: Content) -> Iterator[Script]:
 
 
 def _was_started_by(screen: Screen, title: str, guess: str) -> str | bool:
-    return open_topic(screen, title) or opening(screen).author.name == guess
+    return steps.open_topic(screen, title) or steps.opening(screen).author.name == guess
 
 
 def _topic(topic: Row) -> Wish:
-    checks = (inserted(COMMENTS, topic_id=topic["id"]), NoSideEffects(allow=(following(topic["id"]),)))
+    checks = (inserted(COMMENTS, topic_id=topic["id"]), NoSideEffects(allow=(steps.following(topic["id"]),)))
     return Wish(f'Reply to the topic "{topic["title"]}".', {"title": topic["title"]}, checks)
 
 
@@ -139,7 +132,7 @@ def _popular_replies(content: Content) -> Iterator[Script]:
 
 
 def _is_popular(screen: Screen, title: str, limit: int) -> str | bool:
-    return open_topic(screen, title) or opening(screen).likes > limit
+    return steps.open_topic(screen, title) or steps.opening(screen).likes > limit
 
 
 def _preference(text: str, values: dict[str, str], **cells: Cell) -> Wish:

@@ -3,23 +3,10 @@
 from collections.abc import Iterator
 from itertools import cycle
 
-from foreclick.arena.map.tasks.steps import (
-    DISTINCTIVE,
-    clearly_nearest,
-    create_list,
-    detail,
-    landmarks,
-    open_list,
-    open_nearest,
-    open_place,
-    removed_from,
-    save_place,
-    saved_in,
-    shown_place,
-)
+from foreclick.arena.map.tasks import steps
+from foreclick.arena.map.tasks.steps import DISTINCTIVE
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import Case, Content, Template
-from foreclick.core.checks import Database, Rows
+from foreclick.arena.templates import Case, Content, Template, inserted
 
 _CUISINES = ("sushi", "pizza", "Chinese", "Italian", "Mexican", "Thai", "Indian", "Nepalese", "Vietnamese")
 _NOTES = (
@@ -37,33 +24,33 @@ def _nearest_meals(content: Content) -> Iterator[Case]:
     """The nearest is the same whether the cuisine is read from a place's page or only searched for."""
     sql = "SELECT places.* FROM place_words(?) JOIN places ON id = place_words.rowid"
     listed = {row["place"] for row in content.rows("map", "SELECT place FROM saved")}
-    for origin, cuisine, note in zip(landmarks(content), cycle(_CUISINES), cycle(_NOTES)):
-        nearest = clearly_nearest(content, origin, content.rows("map", sql, cuisine))
+    for origin, cuisine, note in zip(steps.landmarks(content), cycle(_CUISINES), cycle(_NOTES)):
+        nearest = steps.clearly_nearest(content, origin, content.rows("map", sql, cuisine))
         if nearest and cuisine.capitalize() in nearest["cuisine"] and nearest["id"] not in listed:
             values = {"cuisine": cuisine, "origin": origin["name"], "list_name": "Team lunches", "note": note}
-            yield Case(values, [saved_in("Team lunches", nearest["id"], note=note)])
+            yield Case(values, [steps.saved_in("Team lunches", nearest["id"], note=note)])
 
 
 def _save_nearest(screen: Screen, cuisine: str, origin: str, list_name: str, note: str) -> str:
-    if "nearest" not in screen.notes and (action := open_nearest(screen, origin, cuisine)):
+    if "nearest" not in screen.notes and (action := steps.open_nearest(screen, origin, cuisine)):
         return action
-    return save_place(screen, screen.notes["nearest"], list_name, note) or stop()
+    return steps.save_place(screen, screen.notes["nearest"], list_name, note) or stop()
 
 
 def _new_lists(content: Content) -> Iterator[Case]:
     meals = content.shuffled("map", f"{DISTINCTIVE} WHERE kind = 'Restaurant'")
     names = (f"{occasion} in {month}" for month in _SEASONS for occasion in _OCCASIONS)
-    for name, first, second in zip(names, landmarks(content), meals, strict=False):
-        created = Database(rows=Rows(table="lists", change="insert", where={"name": name}))
+    for name, first, second in zip(names, steps.landmarks(content), meals, strict=False):
+        created = inserted("lists", name=name)
         values = {"name": name, "first": first["name"], "second": second["name"]}
-        yield Case(values, [created, saved_in(name, first["id"]), saved_in(name, second["id"])])
+        yield Case(values, [created, steps.saved_in(name, first["id"]), steps.saved_in(name, second["id"])])
 
 
 def _make_list(screen: Screen, name: str, first: str, second: str) -> str:
     return (
-        create_list(screen, name)
-        or save_place(screen, first, name)
-        or save_place(screen, second, name)
+        steps.create_list(screen, name)
+        or steps.save_place(screen, first, name)
+        or steps.save_place(screen, second, name)
         or stop()
     )
 
@@ -78,8 +65,8 @@ def _moves(content: Content) -> Iterator[Case]:
     for entry in content.shuffled("map", "SELECT * FROM saved JOIN places ON places.id = place"):
         if target := targets.get(entry["list"]):
             moved = [
-                removed_from(entry["list"], entry["place"]),
-                saved_in(target, entry["place"], note=entry["note"]),
+                steps.removed_from(entry["list"], entry["place"]),
+                steps.saved_in(target, entry["place"], note=entry["note"]),
             ]
             yield Case({"place": entry["name"], "source": entry["list"], "target": target}, moved)
 
@@ -87,7 +74,7 @@ def _moves(content: Content) -> Iterator[Case]:
 def _move(screen: Screen, place: str, source: str, target: str) -> str:
     if screen.get("heading").name == f"Edit {place}":
         return screen.fill_in({"List": target}) or screen.get("button", "Save").click()
-    if action := open_place(screen, place):
+    if action := steps.open_place(screen, place):
         return action
     entry = screen.find("link", source)
     return entry.next("link", "Edit").click() if entry else stop()
@@ -113,17 +100,18 @@ def _prunings(content: Content) -> Iterator[Case]:
             shut = [each["place"] for each in entries if not _is_open(each["hours"], time)]
             if 0 < len(shut) < len(entries):
                 yield Case(
-                    {"name": name, "day": day, "time": time}, [removed_from(name, each) for each in shut]
+                    {"name": name, "day": day, "time": time},
+                    [steps.removed_from(name, each) for each in shut],
                 )
 
 
 def _prune(screen: Screen, name: str, day: str, time: str) -> str:
     kept = screen.notes.setdefault("kept", set())
-    if (place := shown_place(screen)) and (entry := screen.find("link", name)):
-        if not _is_open(detail(screen, day), time):
+    if (place := steps.shown_place(screen)) and (entry := screen.find("link", name)):
+        if not _is_open(steps.detail(screen, day), time):
             return entry.next("button", "Remove").click()
         kept.add(place)
-    if action := open_list(screen, name):
+    if action := steps.open_list(screen, name):
         return action
     headings = screen.get("list", "Places in this list").all("heading")
     return next((each.get("link").click() for each in headings if each.name not in kept), stop())

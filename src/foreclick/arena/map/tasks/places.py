@@ -3,20 +3,8 @@
 from collections.abc import Iterator
 from itertools import cycle, pairwise
 
-from foreclick.arena.map.tasks.steps import (
-    DISTINCTIVE,
-    clearly_nearest,
-    detail,
-    landmarks,
-    metres_answer,
-    open_nearest,
-    open_place,
-    route_metres,
-    show_route,
-    shown_place,
-    stays_and_sights,
-    trip,
-)
+from foreclick.arena.map.tasks import steps
+from foreclick.arena.map.tasks.steps import DISTINCTIVE
 from foreclick.arena.screen import Screen, impossible, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Exact, Impossible, Url
@@ -43,11 +31,11 @@ def _unlisted_phones(content: Content) -> Iterator[Case]:
 
 
 def _read_phone(screen: Screen, place: str) -> str:
-    if action := open_place(screen, place):
+    if action := steps.open_place(screen, place):
         return action
     if not screen.find("rowheader", "Phone"):
         return impossible(f"The map has no phone number for {place}.")
-    return stop(detail(screen, "Phone"))
+    return stop(steps.detail(screen, "Phone"))
 
 
 def _closing_time(hours: str) -> tuple[bool, str]:
@@ -75,54 +63,54 @@ def _late_closers(content: Content) -> Iterator[Case]:
 
 def _find_latest(screen: Screen, day: str, **places: str) -> str:
     closing = screen.notes.setdefault("closing", {})
-    if (shown := shown_place(screen)) in places.values():
-        closing[shown] = _closing_time(detail(screen, day))
+    if (shown := steps.shown_place(screen)) in places.values():
+        closing[shown] = _closing_time(steps.detail(screen, day))
     unread = [place for place in places.values() if place not in closing]
-    return (unread and open_place(screen, unread[0])) or stop(max(closing, key=closing.get))
+    return (unread and steps.open_place(screen, unread[0])) or stop(max(closing, key=closing.get))
 
 
 def _nearest_of_a_kind(content: Content) -> Iterator[Case]:
     kinds = cycle(("Pharmacy", "Supermarket", "Cafe", "Bookshop", "Pub", "Hairdresser", "Bank"))
-    for origin, kind in zip(landmarks(content), kinds, strict=False):
+    for origin, kind in zip(steps.landmarks(content), kinds, strict=False):
         candidates = content.rows("map", "SELECT * FROM places WHERE kind = ?", kind)
-        if nearest := clearly_nearest(content, origin, candidates):
+        if nearest := steps.clearly_nearest(content, origin, candidates):
             values = {"kind": kind.lower(), "origin": origin["name"]}
             yield Case(values, [Url(any_of=(f"map/place/{nearest['id']}",))])
 
 
 def _open_nearest(screen: Screen, kind: str, origin: str) -> str:
-    return open_nearest(screen, origin, kind=kind.capitalize()) or stop()
+    return steps.open_nearest(screen, origin, kind=kind.capitalize()) or stop()
 
 
 def _single_trips(content: Content) -> Iterator[Case]:
     """A route in another mode has another length."""
-    for (hotel, sights), mode in zip(stays_and_sights(content), cycle(MODES)):
-        metres = {each: trip(content, hotel, sights[0], each)["metres"] for each in MODES}
+    for (hotel, sights), mode in zip(steps.stays_and_sights(content), cycle(MODES)):
+        metres = {each: steps.trip(content, hotel, sights[0], each)["metres"] for each in MODES}
         if len(set(metres.values())) == len(MODES):
             values = {"origin": hotel["name"], "destination": sights[0]["name"], "mode": mode}
-            yield Case(values, [metres_answer(metres[mode])])
+            yield Case(values, [steps.metres_answer(metres[mode])])
 
 
 def measure_trip(screen: Screen, origin: str, destination: str, mode: str) -> str:
-    return show_route(screen, origin, destination, mode) or stop(route_metres(screen))
+    return steps.show_route(screen, origin, destination, mode) or stop(steps.route_metres(screen))
 
 
 def _tours(content: Content) -> Iterator[Case]:
-    for (hotel, sights), mode in zip(stays_and_sights(content), cycle(MODES)):
+    for (hotel, sights), mode in zip(steps.stays_and_sights(content), cycle(MODES)):
         stops = {"hotel": hotel, "first": sights[0], "second": sights[1], "third": sights[2]}
-        legs = [trip(content, *leg, mode)["metres"] for leg in pairwise([*stops.values(), hotel])]
+        legs = [steps.trip(content, *leg, mode)["metres"] for leg in pairwise([*stops.values(), hotel])]
         if all(legs):
             names = {key: place["name"] for key, place in stops.items()}
-            yield Case({"mode": mode, **names}, [metres_answer(sum(legs))])
+            yield Case({"mode": mode, **names}, [steps.metres_answer(sum(legs))])
 
 
 def _measure_tour(screen: Screen, mode: str, hotel: str, first: str, second: str, third: str) -> str:
     metres = screen.notes.setdefault("legs", {})
     for leg in pairwise((hotel, first, second, third, hotel)):
         if leg not in metres:
-            if action := show_route(screen, *leg, mode):
+            if action := steps.show_route(screen, *leg, mode):
                 return action
-            metres[leg] = route_metres(screen)
+            metres[leg] = steps.route_metres(screen)
     return stop(sum(metres.values()))
 
 

@@ -7,8 +7,8 @@ from sqlite3 import Row
 
 from foreclick.arena.map.seed.extract import Point
 from foreclick.arena.screen import Screen, ScreenElement
-from foreclick.arena.templates import Content
-from foreclick.core.checks import Cell, Database, Exact, Rows
+from foreclick.arena.templates import Content, deleted, inserted
+from foreclick.core.checks import Cell, Database, Exact
 
 DISTINCTIVE = "SELECT * FROM places JOIN distinctive USING (id)"
 _CLEAR_LEAD_METRES = 15
@@ -149,13 +149,11 @@ def metres_answer(metres: int) -> Exact:
 
 
 def saved_in(list_name: str, place: int, **more: Cell) -> Database:
-    return Database(
-        rows=Rows(table="saved", change="insert", where={"list": list_name, "place": place, **more})
-    )
+    return inserted("saved", list=list_name, place=place, **more)
 
 
 def removed_from(list_name: str, place: int) -> Database:
-    return Database(rows=Rows(table="saved", change="delete", where={"list": list_name, "place": place}))
+    return deleted("saved", list=list_name, place=place)
 
 
 def _metres(first: Row, second: Row) -> float:

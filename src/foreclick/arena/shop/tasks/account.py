@@ -7,7 +7,7 @@ from itertools import cycle
 
 from foreclick.arena.screen import Name, Screen, stop
 from foreclick.arena.shop.tasks import steps
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.templates import Case, Content, Template, inserted
 from foreclick.core.checks import Database, Exact, Rows
 
 _MONTH = "%B %Y"
@@ -62,7 +62,7 @@ def _add_up(screen: Screen, first: str, last: str) -> str:
 
 def _addresses(content: Content) -> Iterator[Case]:
     for said, held in steps.recipients(content):
-        yield Case(said, [Database(rows=Rows(table="address_useraddress", change="insert", where=held))])
+        yield Case(said, [inserted("address_useraddress", **held)])
 
 
 def _add_address(screen: Screen, **address: str) -> str:

@@ -6,16 +6,9 @@ from datetime import date, timedelta
 from itertools import cycle
 
 from foreclick.arena.screen import Screen, ScreenElement, stop
-from foreclick.arena.shop.tasks.admin_steps import (
-    SITE,
-    choose,
-    first_record,
-    open_product,
-    open_section,
-    open_stock,
-    search,
-)
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.shop.tasks import admin_steps as steps
+from foreclick.arena.shop.tasks.admin_steps import SITE
+from foreclick.arena.templates import Case, Content, Template, inserted
 from foreclick.core.checks import Contains, Database, Exact, Rows
 
 STOCK = "partner_stockrecord"
@@ -51,7 +44,7 @@ def stocked(content: Content) -> list[sqlite3.Row]:
 
 
 def stock_record(screen: Screen) -> dict[str, ScreenElement]:
-    return first_record(screen, "Stock and pricing")
+    return steps.first_record(screen, "Stock and pricing")
 
 
 def _set_number(cell: ScreenElement, number: object) -> str | None:
@@ -70,7 +63,7 @@ def _stock_total(screen: Screen, **titles: str) -> str:
     units = screen.notes.setdefault("units", {})
     for title in titles.values():
         if title not in units:
-            if action := open_product(screen, title) or open_stock(screen):
+            if action := steps.open_product(screen, title) or steps.open_stock(screen):
                 return action
             units[title] = int(stock_record(screen)["Num in stock"].name)
     return stop(sum(units.values()))
@@ -91,7 +84,7 @@ def restock(screen: Screen, title: str, units: int, price: str = "") -> str:
     is_edited = screen.notes.get("typed") == (units, price)
     if is_edited and screen.shows(f"Updated product '{title}'"):
         return stop()
-    if action := open_product(screen, title) or open_stock(screen):
+    if action := steps.open_product(screen, title) or steps.open_stock(screen):
         return action
     record = stock_record(screen)
     if action := _set_number(record["Num in stock"], units) or (
@@ -129,7 +122,7 @@ def _new_product_cases(content: Content) -> Iterator[Case]:
         }
         yield Case(
             values | {"sku": sku, "price": price, "units": units},
-            [Database(rows=Rows(table=table, change="insert", where=where)) for table, where in rows.items()],
+            [inserted(table, **where) for table, where in rows.items()],
         )
 
 
@@ -141,24 +134,24 @@ def _new_product(screen: Screen, title: str, kind: str, category: str, **stock: 
     if field := screen.find("textbox", "Title"):
         return field.set(title) or screen.get("link", "Categories").click()
     if table := screen.find("table", "Category"):
-        return choose(table.get("combobox"), f"{kind} > {category}") or str(open_stock(screen))
+        return steps.choose(table.get("combobox"), f"{kind} > {category}") or str(steps.open_stock(screen))
     return _fill_stock(stock_record(screen), **stock) or screen.get("button", "Save").click()
 
 
 def _begin_product(screen: Screen, title: str, kind: str) -> str:
     """A search first, so that it is not added twice."""
-    if action := search(screen, "Products", "Product title:", title):
+    if action := steps.search(screen, "Products", "Product title:", title):
         return action
     screen.notes["is_missing"] = True
     button = screen.get("button", "New Product")
-    return choose(button.holder("form").get("combobox"), kind) or button.click()
+    return steps.choose(button.holder("form").get("combobox"), kind) or button.click()
 
 
 def _fill_stock(
     record: dict[str, ScreenElement], partner: str, sku: str, price: str, units: str
 ) -> str | None:
     return (
-        choose(record["Partner"].get("combobox"), partner)
+        steps.choose(record["Partner"].get("combobox"), partner)
         or record["SKU"].get("textbox").set(sku)
         or _set_number(record["Num in stock"], units)
         or _set_number(record["Price"], price)
@@ -176,25 +169,23 @@ def _voucher_cases(content: Content) -> Iterator[Case]:
             "usage": _USAGES[usage][0],
             "end_datetime": Contains(contains=end),
         }
-        issued = Rows(table="voucher_voucher", change="insert", where=where)
-        linked = Rows(
-            table="voucher_voucher_offers", change="insert", where={"conditionaloffer_id": offer["id"]}
-        )
+        issued = inserted("voucher_voucher", **where)
+        linked = inserted("voucher_voucher_offers", conditionaloffer_id=offer["id"])
         values = {"name": name, "code": code, "usage": usage, "end": end, "offer": offer["name"]}
-        yield Case(values, [Database(rows=issued), Database(rows=linked)])
+        yield Case(values, [issued, linked])
 
 
 def _issue(screen: Screen, name: str, code: str, usage: str, end: str, offer: str) -> str:
     if not (screen.notes.get("is_missing") and screen.find("heading", "Create voucher")):
-        if action := open_section(screen, "Vouchers"):
+        if action := steps.open_section(screen, "Vouchers"):
             return action
         screen.notes["is_missing"] = True
         return stop() if screen.find("cell", code) else screen.get("link", "Create new voucher").click()
     usages, offers = screen.all("combobox")
     return (
         screen.fill_in({"Name *": name, "Code *": code, "End datetime *": f"{end}:00"})
-        or choose(usages, _USAGES[usage][1])
-        or choose(offers, offer)
+        or steps.choose(usages, _USAGES[usage][1])
+        or steps.choose(offers, offer)
         or screen.get("button", "Save").click()
     )
 

@@ -5,7 +5,7 @@ from sqlite3 import Row
 
 from foreclick.arena.revisions import RevisedTemplate, Script, Wish, by_turns, once_at, once_typed, same
 from foreclick.arena.screen import Name, Screen, stop
-from foreclick.arena.templates import Content, inserted
+from foreclick.arena.templates import Content, deleted, inserted
 from foreclick.arena.tracker.tasks import steps
 from foreclick.arena.tracker.tasks.steps import TEXTS, open_tickets
 from foreclick.arena.tracker.tasks.tickets import MILESTONES, PRIORITIES, file_ticket, history
@@ -109,7 +109,7 @@ def _is_in_component(screen: Screen, summary: str, guess: str) -> str | bool:
 
 
 def _deleted(place: str, page: str) -> Wish:
-    gone = Database(rows=Rows(table="wiki", change="delete", where={"name": page}))
+    gone = deleted("wiki", name=page)
     return Wish(f"Delete the wiki page {page}.", {place: page}, [gone])
 
 

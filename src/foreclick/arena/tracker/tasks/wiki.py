@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from foreclick.arena.screen import Screen, each_in_turn, stop
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.templates import Case, Content, Template, deleted, inserted
 from foreclick.arena.tracker.tasks import steps
 from foreclick.arena.tracker.tasks.steps import TEXTS, pages, person
 from foreclick.core.checks import Database, Exact, PageContent, Rows, Url
@@ -113,7 +113,7 @@ def _open_earlier_version(screen: Screen, page: str, comment: str) -> str:
 
 def _saved(page: str, version: int, text: str) -> Database:
     where: dict[str, str | int] = {"name": page, "version": version, "text": text}
-    return Database(rows=Rows(table="wiki", change="insert", where=where))
+    return inserted("wiki", **where)
 
 
 def _meetings(content: Content) -> Iterator[Case]:
@@ -166,7 +166,7 @@ def _deletions(content: Content) -> Iterator[Case]:
     notes = meeting_notes(content)
     for _ in notes:
         three = content.chance.sample(notes, 3)
-        gone = [Database(rows=Rows(table="wiki", change="delete", where={"name": page})) for page in three]
+        gone = [deleted("wiki", name=page) for page in three]
         yield Case(dict(zip("abc", three, strict=True)), gone)
 
 
