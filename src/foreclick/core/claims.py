@@ -197,13 +197,8 @@ class _Checker:
             return self._after.is_at(address)
         text, target = _quoted(item), self._target
         shown = self._after.shows(text)
-        if (
-            shown
-            and target is not None
-            and _FIELD.search(lead)
-            and self._action
-            and self._action.text == text
-        ):
+        was_typed = self._action is not None and self._action.text == text
+        if shown and was_typed and target is not None and _FIELD.search(lead):
             return self._after.has_value(target, text)
         return None if shown and is_new and self._effect != "opens" and not self._is_new(text) else shown
 

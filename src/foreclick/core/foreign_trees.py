@@ -192,9 +192,8 @@ def _element(indent: int, number: str, tag: str, rest: str) -> tuple[_ConvertedL
     role = given["role"] if given.get("role") in ARIA_ROLES else role
     line = _ConvertedLine(indent, role, element_id=number, url=given.get("href", ""))
     for state in _LISTED_STATES:
-        if (
-            setting := given.get(state, given.get(f"aria-{state}", "" if state in bare else None))
-        ) is not None:
+        setting = given.get(state, given.get(f"aria-{state}", "" if state in bare else None))
+        if setting is not None:
             line.properties[state] = setting.lower() if setting.lower() in ("false", "mixed") else "true"
     if number and role not in CONTROL_ROLES:  # Only what can be acted on has a number.
         line.properties["clickable"] = ""

@@ -65,11 +65,8 @@ def parse_action(text: str) -> Action:
         if len(statements := _statements(candidate)) > 1:
             raise SeveralActions(statements)
         try:
-            if (
-                action := _spelled_action(candidate)
-                or next(filter(None, statements), None)
-                or _first_call(candidate)
-            ):
+            first = next(filter(None, statements), None)
+            if action := _spelled_action(candidate) or first or _first_call(candidate):
                 return action
         except ActionError as error:
             problem = error.problem

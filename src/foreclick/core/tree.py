@@ -167,11 +167,8 @@ def _parse_tree(text: str, url: str, without_address: Callable[[str, str], str])
     url = root_url(text) or url
     # Each line leaves four strings: what came before it, its indent, its id and the rest.
     pieces = _LINE.split(without_address(_without_frame(text), url))
-    nodes, depths, ids = (
-        tuple(map(_parse_node, pieces[3::4])),
-        tuple(map(len, pieces[1::4])),
-        tuple(pieces[2::4]),
-    )
+    nodes = tuple(map(_parse_node, pieces[3::4]))
+    depths, ids = tuple(map(len, pieces[1::4])), tuple(pieces[2::4])
     if not nodes:
         return Tree((), (), ())
     if nodes[0].role == ROOT and not nodes[0].url:

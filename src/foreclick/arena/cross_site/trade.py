@@ -25,8 +25,7 @@ def _checklist_items(content: Content) -> Iterator[Case]:
     for product, priority in zip(products(content), cycle(("minor", "trivial"))):
         summary = f"Add the {product['title']} to the packing list"
         description = Contains(contains=_about_the_product(product["material"], product["upc"]))
-        ticket = {"summary": summary, "description": description, "type": "task", "priority": priority}
-        filed = inserted("ticket", **ticket)
+        filed = inserted("ticket", summary=summary, description=description, type="task", priority=priority)
         yield Case({"product": product["title"], "summary": summary, "priority": priority}, [filed])
 
 

@@ -190,11 +190,8 @@ class ListQuery:
 
 
 def _passes(item: ListItem, filter: Filter, value: str) -> bool:
-    return matches(
-        item.field(filter.field) + f" {item.more}" * filter.deep,
-        filter.match,
-        filter.labels.get(value, value),
-    )
+    text = item.field(filter.field) + f" {item.more}" * filter.deep
+    return matches(text, filter.match, filter.labels.get(value, value))
 
 
 def matches(text: str, match: Match, value: str) -> bool:
@@ -252,9 +249,8 @@ def texts_with_context(root: Element, address: str, echoes: Collection[str]) -> 
     for element in (each for each in shown(root) if each not in away):
         for chunk in own_chunks(element):
             if (context := context_of(chunk.text)) == "#" and (holder := element.getparent()) is not None:
-                context = (
-                    f"{holder.index(element)} of {context_of(' '.join(e.text for e in own_chunks(holder)))}"
-                )
+                around = " ".join(each.text for each in own_chunks(holder))
+                context = f"{holder.index(element)} of {context_of(around)}"
             yield chunk, context
 
 

@@ -98,9 +98,8 @@ class MirrorSite:
                 return Answer(HttpReply(404, HTML, _GONE), "derived", state)
             for template in written.rule.creates:
                 if written.address(template.address) in (address, plain):
-                    return Answer(
-                        _patched(_filled(template, written.values), plain, writes[at + 1 :]), "derived", state
-                    )
+                    created = _filled(template, written.values)
+                    return Answer(_patched(created, plain, writes[at + 1 :]), "derived", state)
         query = next(filter(None, (ListQuery.of(each, plain) for each in self.rules.listings)), None)
         if query and self._has_changed(query.listing, writes) and (listed := self._listed(query, writes)):
             return Answer(listed, "derived", state)
@@ -124,11 +123,8 @@ class MirrorSite:
     def _listed(self, query: ListQuery, writes: Sequence[AppliedWrite]) -> HttpReply | None:
         items = query.selected(self._items(query.listing, writes))
         frame = query.frame(len(items))
-        if (
-            not frame
-            or query.offset >= max(len(items), 1)
-            or not (reply := self.recorded.reply(frame.address, ""))
-        ):
+        is_past_the_end = query.offset >= max(len(items), 1)
+        if not frame or is_past_the_end or not (reply := self.recorded.reply(frame.address, "")):
             return None
         root = tree_of(reply)
         for each in writes:  # First, since a count that one adds to is then worked out anew.
@@ -195,10 +191,8 @@ class MirrorSite:
                 return None
             values |= {name: read_at(root, xpath) for name, xpath in rule.reads.items()}
         forms = self._forms(state, request, values.get("page.subject", ""))
-        if (
-            not forms and "*" in rule.path and rule.location
-        ):  # No page offers it, so there may be no such record.
-            return None
+        if not forms and "*" in rule.path and rule.location:
+            return None  # No page offers it, so there may be no such record.
         old = max(forms, key=lambda each: len(each.keys() & fields.keys()), default={})
         values |= {f"old.{name}": value for name, value in old.items()}
         return values | {
@@ -211,9 +205,8 @@ class MirrorSite:
         above = path.rstrip("/").rpartition("/")[0]
         for page in (request.referrer, request.address, above, f"{above}/", subject):
             forms = root.iter("form") if (root := self._tree(state, page)) is not None else ()
-            if held := [
-                values_in(e) for e in forms if path_of(address_of(e.get("action", ""), page)) == path
-            ]:
+            sending = (e for e in forms if path_of(address_of(e.get("action", ""), page)) == path)
+            if held := list(map(values_in, sending)):
                 return held
         return []
 

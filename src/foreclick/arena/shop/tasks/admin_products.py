@@ -163,13 +163,10 @@ def _voucher_cases(content: Content) -> Iterator[Case]:
     for name, usage, offer in zip(_OCCASIONS, cycle(_USAGES), cycle(offers)):
         code = f"{name.split()[0].upper()}{content.chance.randint(10, 99)}"
         end = f"{date(2025, 6, 10) + timedelta(days=content.chance.randrange(15))} 18:00"
-        where = {
-            "name": name,
-            "code": code,
-            "usage": _USAGES[usage][0],
-            "end_datetime": Contains(contains=end),
-        }
-        issued = inserted("voucher_voucher", **where)
+        ending = Contains(contains=end)
+        issued = inserted(
+            "voucher_voucher", name=name, code=code, usage=_USAGES[usage][0], end_datetime=ending
+        )
         linked = inserted("voucher_voucher_offers", conditionaloffer_id=offer["id"])
         values = {"name": name, "code": code, "usage": usage, "end": end, "offer": offer["name"]}
         yield Case(values, [issued, linked])
