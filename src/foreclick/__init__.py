@@ -9,9 +9,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from foreclick.api import *  # noqa: F403
+
+    __version__: str
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version(__name__)
         # `from foreclick import store` asks here first, and must get the package and not the whole surface.
         if not find_spec(f"foreclick.{name}") and (name == "__all__" or name in __dir__()):
             return getattr(import_module("foreclick.api"), name)

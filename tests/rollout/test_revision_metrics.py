@@ -11,7 +11,7 @@ from foreclick.core.types import Observation, Step, Trajectory, Turn
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 from foreclick.rollout.outcomes import Outcome, outcome_of
-from foreclick.rollout.report import summary
+from foreclick.rollout.report import summarise
 from foreclick.rollout.revision_metrics import TOKENS_OF_A_STEP, revision_report
 
 pytestmark = pytest.mark.anyio
@@ -80,7 +80,7 @@ async def four():
 async def test_score_success_mffr_wra_and_steps(four):
     report = revision_report(four)
     assert [each.grade.score for each in four] == [1, 3 / 4, 0, 3 / 4]
-    assert report.score.value == summary(four).score == 2.5 / 4
+    assert report.score.value == summarise(four).score == 2.5 / 4
     assert report.success.value == 1 / 4
     assert report.mffr.value == (3 + 1 + 1 + 2) / 4
     assert report.wra.value == pytest.approx(5 / 7)

@@ -1,7 +1,4 @@
-"""A digest of what an object holds, so that two objects of one class are two agents.
-
-A digest of the user's own code, so that an edited policy is another agent.
-"""
+"""Digests that tell one agent from another: of the user's source, and of what a policy object holds."""
 
 import ast
 import hashlib
@@ -50,7 +47,7 @@ _READ: dict[str, tuple[object, bytes]] = {}  # By module: its spec, which a relo
 
 
 class AgentState(NamedTuple):
-    """`digest` is empty for an object that holds nothing.
+    """The digest of what a policy holds, which is empty if it holds nothing.
 
     `unread` is empty if all of it could be read, and otherwise a random text that is this object's alone.
     """
@@ -129,7 +126,7 @@ def _parts(policy: object) -> list[object]:
 
 
 class _StateReader:
-    """Reads values as `copy` does, in an order that is the same in every process."""
+    """Digests values as `copy` does, in an order that is the same in every process."""
 
     def __init__(self) -> None:
         self._seen: dict[int, tuple[object, str]] = {}  # The value is kept, so that its id stays its own.

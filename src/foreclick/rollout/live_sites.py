@@ -31,7 +31,7 @@ def base_name(policy: str) -> str:
     return policy.partition(" #")[0]
 
 
-class Turns:
+class HostLocks:
     """One episode at a time on each host."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from foreclick.reports.intervals import Clusters, Estimate, Values, mean
 
 @dataclass(frozen=True)
 class Effort:
-    """Tokens, dollars and `seconds` of deciding are known only for an `Agent`."""
+    """What an episode cost. Tokens, dollars and the `seconds` of deciding are known only for an `Agent`."""
 
     steps: float
     prompt_tokens: float
@@ -25,7 +25,7 @@ class Effort:
 
 
 class Outcome(NamedTuple):
-    """`grade` is the reason, where there is no grade."""
+    """An episode's task and result. `grade` is the reason, where there is no grade."""
 
     task: Task
     policy: str
@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
     suite: str = ""  # The name of its suite, where one figure may cover several.
 
     def actions_before(self, step: int) -> int:
-        """A step at which the page was put back has no action."""
+        """Count the actions before a step. A step at which the page was put back has none."""
         return step - sum(turn.back_to is not None and turn.step <= step for turn in self.turns)
 
 
@@ -68,7 +68,7 @@ def mean_of(figures: Iterable[tuple[Task, float]]) -> Estimate | None:
 
 
 def means_of(figures: Iterable[tuple[object, Task, float]]) -> dict[str, Estimate]:
-    """By the first of each three."""
+    """Average the figures of each group. A group is the first of the three values."""
     groups: dict[str, list[tuple[Task, float]]] = {}
     for group, task, figure in figures:
         groups.setdefault(str(group), []).append((task, figure))
@@ -86,7 +86,7 @@ def passes(outcomes: Sequence[Outcome]) -> Values:
 
 
 def clusters_of(tasks: Sequence[Task]) -> Clusters:
-    """The tasks of one template move, and are resampled, together."""
+    """Number the tasks by template, since those of one template are resampled together."""
     return np.unique([task.template or task.id for task in tasks], return_inverse=True)[1]
 
 

@@ -12,8 +12,8 @@ from foreclick.rollout.outcomes import Outcome, mean_of
 
 
 @dataclass(frozen=True)
-class Process:
-    """`accuracy` is success where every source was reached, and `accuracy_short` where one was not."""
+class ProcessFigures:
+    """How far sources were reached, and success where all were (`accuracy`) and where some were not."""
 
     reach: Estimate | None
     accuracy: Estimate | None
@@ -23,11 +23,11 @@ class Process:
 
 @dataclass(frozen=True)
 class ProcessReport:
-    """On the scored `tasks` that name their sources. `actions` is the mean number with each meaning."""
+    """The figures of the scored `tasks` that name their sources. `actions` counts each meaning."""
 
     tasks: int
-    overall: Process
-    by: dict[str, dict[str, Process]]
+    overall: ProcessFigures
+    by: dict[str, dict[str, ProcessFigures]]
     actions: dict[str, float]
 
 
@@ -42,7 +42,7 @@ def process_report(outcomes: Sequence[Outcome]) -> ProcessReport | None:
     known = [e for e in outcomes if e.task.sources and e.events is not None and isinstance(e.grade, Grade)]
     if not known:
         return None
-    tracked, by = list(map(_tracked, known)), dict[str, dict[str, Process]]()
+    tracked, by = list(map(_tracked, known)), dict[str, dict[str, ProcessFigures]]()
     for field in ("skill", "difficulty"):
         groups = sorted({getattr(each.task, field) or "" for each in tracked} - {""})
         by[field] = {
@@ -52,8 +52,8 @@ def process_report(outcomes: Sequence[Outcome]) -> ProcessReport | None:
     return ProcessReport(len(known), _process(tracked), by, actions)
 
 
-def _process(tracked: Sequence[_Tracked]) -> Process:
-    return Process(
+def _process(tracked: Sequence[_Tracked]) -> ProcessFigures:
+    return ProcessFigures(
         reach=mean_of((each.task, each.reach) for each in tracked),
         accuracy=mean_of((each.task, each.passed) for each in tracked if each.reach == 1),
         accuracy_short=mean_of((each.task, each.passed) for each in tracked if each.reach < 1),

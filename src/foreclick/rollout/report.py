@@ -24,6 +24,8 @@ from foreclick.rollout.revision_metrics import RevisionReport, revision_report
 
 @dataclass(frozen=True)
 class Failure:
+    """An episode that failed: its `task`, its `policy` and the `reason`."""
+
     task: str
     policy: str
     reason: str
@@ -31,12 +33,20 @@ class Failure:
 
 @dataclass(frozen=True)
 class RunReport:
-    """`success` is the share of the scored `tasks` that passed. `by` has it by policy, site and so on.
+    """What `run` or `score` found. No figure pools several agents: then only the counts are filled in.
 
-    `score` is the mean share of a task's constraints that were met. A task with none passes or fails whole.
-    `grader` names the language model that graded, if the tasks need one.
-    `not_run` counts the tasks that were given to `score` and have no episode.
-    No figure pools several agents. Then only the counts are here, and `policies` has a report for each.
+    Attributes:
+        tasks: How many episodes there are.
+        success, by: The share of the scored ones that passed, in all and by policy, site, split and so on.
+        score: The mean share of a task's constraints that were met. A task with none passes or fails whole.
+        failures: Each episode that failed, with the reason.
+        unscored, unscored_reasons: How many have no grade, in all and by reason.
+        effort: The mean cost of an episode.
+        revisions, process: The figures for tasks with revisions, and for tasks that name their sources.
+        writes: By task, what was sent to a live site.
+        grader: The language model that graded, if the tasks need one.
+        not_run: How many of the tasks that were given to `score` have no episode.
+        policies: A report for each agent, if there are several.
     """
 
     tasks: int
@@ -45,11 +55,11 @@ class RunReport:
     by: dict[str, dict[str, Estimate]]
     failures: list[Failure]
     unscored_reasons: dict[str, int]
-    effort: Effort | None = None  # The mean over episodes.
+    effort: Effort | None = None
     score: float | None = None
     revisions: RevisionReport | None = None
     process: ProcessReport | None = None
-    writes: dict[str, list[str]] = field(default_factory=dict)  # By task, what was sent to a live site.
+    writes: dict[str, list[str]] = field(default_factory=dict)
     grader: str | None = None
     not_run: int = 0
     policies: dict[str, "RunReport"] = field(default_factory=dict)
@@ -65,7 +75,7 @@ _GROUPINGS: dict[str, Callable[[Outcome], str | None]] = {
 }
 
 
-def summary(outcomes: Sequence[Outcome], not_run: Mapping[str, int] | None = None) -> RunReport:
+def summarise(outcomes: Sequence[Outcome], not_run: Mapping[str, int] | None = None) -> RunReport:
     """Report on each agent's outcomes. `not_run` is by agent."""
     groups: dict[str, list[Outcome]] = defaultdict(list)
     for each in sorted(outcomes, key=lambda each: (each.policy, each.task.id)):

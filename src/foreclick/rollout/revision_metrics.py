@@ -14,8 +14,8 @@ _THRESHOLDS = [tenths / 10 for tenths in range(1, 11)]
 
 
 @dataclass(frozen=True)
-class Pairs:
-    """A task with revisions, less its static twin."""
+class TwinDifference:
+    """How tasks with revisions differ from their static twins."""
 
     score: Estimate | None
     steps: Estimate | None
@@ -26,7 +26,7 @@ class Pairs:
 
 @dataclass(frozen=True)
 class RevisionReport:
-    """On the scored `tasks` that have revisions. A figure is None where nothing stands behind it."""
+    """The figures of the scored `tasks` that have revisions. One is None where no episode informs it."""
 
     tasks: int
     score: Estimate | None
@@ -45,7 +45,7 @@ class RevisionReport:
     forced: int  # Revisions that an early answer set off.
     unfired: int
     unaddressed: int
-    over_static: Pairs | None
+    over_static: TwinDifference | None
 
 
 class _Graded(NamedTuple):
@@ -115,13 +115,13 @@ def revision_report(outcomes: Sequence[Outcome]) -> RevisionReport | None:
     )
 
 
-def _pairs(revised: Sequence[_Graded], graded: Sequence[_Graded]) -> Pairs | None:
+def _pairs(revised: Sequence[_Graded], graded: Sequence[_Graded]) -> TwinDifference | None:
     twins = {(each.outcome.policy, each.task.twin_of): each for each in graded}
     pairs = [(each, twin) for each in revised if (twin := twins.get((each.outcome.policy, each.task.id)))]
     if not pairs:
         return None
     gains = [(each.task, each.grade.score - twin.grade.score) for each, twin in pairs]
-    return Pairs(
+    return TwinDifference(
         score=mean_of(gains),
         steps=mean_of((each.task, each.effort.steps - twin.effort.steps) for each, twin in pairs),
         better=sum(gain > 0 for _, gain in gains),

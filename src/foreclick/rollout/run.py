@@ -14,7 +14,7 @@ from foreclick.revisions import BASELINE, strategy_named
 from foreclick.rollout.identity import keep_identity, note_tasks
 from foreclick.rollout.names import check_name_is_free, with_state
 from foreclick.rollout.policies import AnyPolicy
-from foreclick.rollout.report import RunReport, summary
+from foreclick.rollout.report import RunReport, summarise
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.schedule import run_tasks
 from foreclick.rollout.spec import RunSpec
@@ -104,7 +104,7 @@ async def run_async(
         check_live_tasks(spec, chosen)
         with StoreFolder(store, create=True) as target, keep_identity(policy):
             check_name_is_free(target, runner)
-            return summary(await run_tasks(runner, suite, chosen, target))
+            return summarise(await run_tasks(runner, suite, chosen, target))
 
 
 run = sync_twin(run_async)

@@ -16,7 +16,7 @@ from foreclick.environment.browser import Browser, reset_before_next_episode
 from foreclick.environment.record import EpisodeRecord, Keep, unplayed
 from foreclick.environment.site_faults import is_graded_by_answer
 from foreclick.rollout.distributed import Play, on_cluster
-from foreclick.rollout.live_sites import LiveSites, Turns, base_name, hosts_of
+from foreclick.rollout.live_sites import HostLocks, LiveSites, base_name, hosts_of
 from foreclick.rollout.names import resuming
 from foreclick.rollout.outcomes import Outcome
 from foreclick.rollout.runner import Runner
@@ -49,7 +49,7 @@ class _Schedule:
 
     def __init__(self, runner: Runner, store: StoreFolder, policy: str, live: LiveSites) -> None:
         self.runner, self.spec, self.store, self.live = runner, runner.spec, store, live
-        self._policy, self._turns = policy, Turns()
+        self._policy, self._locks = policy, HostLocks()
         self._names: dict[str, str] = {}
 
     async def run(self, tasks: list[Task]) -> list[Outcome]:
@@ -132,7 +132,7 @@ class _Schedule:
 
     async def _work(self, play: Play, waiting: Iterator[Task], lost: list[Task]) -> None:
         for task in waiting:
-            async with self._turns.take(hosts_of(task) * self.spec.writes_to_live_site(task)):
+            async with self._locks.take(hosts_of(task) * self.spec.writes_to_live_site(task)):
                 if await self._play(play, task):
                     lost.append(task)
 

@@ -18,7 +18,7 @@ from foreclick.llm.cache import cached_until_done
 from foreclick.llm.roles import Roles
 from foreclick.rollout.live_sites import base_name
 from foreclick.rollout.outcomes import Outcome, outcome_of
-from foreclick.rollout.report import RunReport, summary
+from foreclick.rollout.report import RunReport, summarise
 from foreclick.safety.task_secrets import is_masked_form, lasting_grade, mask_task
 from foreclick.store import EpisodeHeading, StoredEpisode, StoreFolder
 from foreclick.store.episodes import task_version
@@ -78,7 +78,7 @@ async def score_async(
             outcome = stored_outcome(source, each._replace(grade=new.grade, grader=new.grader), task)
             outcomes.append(outcome._replace(suite=" + ".join(suites.get(e, "") for e in each.suites)))
     _save(Path(store), news)
-    return summary(outcomes, not_run)
+    return summarise(outcomes, not_run)
 
 
 score = sync_twin(score_async)

@@ -21,7 +21,18 @@ LLM, MULTIMODAL = "llm", "multimodal"
 
 @dataclass(frozen=True)
 class Setup:
-    """`policy` is "llm", "multimodal", a trained policy's folder or "module:object". "llm" also ranks."""
+    """An agent as plain data, with the options of `foreclick run`. Give it to `run` or `load_agent`.
+
+    Args:
+        policy: "llm", "multimodal", a trained policy's folder or "module:object". It proposes the actions.
+        best_of: How many actions it proposes at each step.
+        ranker: A trained ranker's folder, or "llm". By default the policy "llm" ranks its own proposals.
+        world_model: A trained one's folder or a built-in one's name. The ranker sees its predictions.
+        lookahead: How many steps of each candidate are taken in a fork, in place of predictions.
+        vision: Whether the policy is shown a screenshot.
+        max_chars: The most characters of a page in one prompt.
+        model, base_url: The language model, and its endpoint.
+    """
 
     policy: str | Path = LLM
     best_of: int = 1
@@ -37,6 +48,12 @@ class Setup:
         check_fields(self)
 
     def agent(self, roles: Roles, proposer: Proposer | None = None) -> Agent:
+        """Make the agent. Programs call `load_agent`, which opens the language models for it.
+
+        Args:
+            roles: The language models of the command.
+            proposer: One that takes the place of `policy`.
+        """
         ranker = self.ranker or (LLM if self.policy == LLM and self.best_of > 1 else None)
         check_settings(self.best_of, bool(ranker), bool(self.world_model), self.lookahead)
         if self.max_chars < LEAST_CHARS:
@@ -53,9 +70,11 @@ class Setup:
         return Agent(proposer, self.best_of, opened, world_model, self.lookahead, self.vision)
 
     def name(self, roles: Roles, code: str = "") -> str:
-        """Its flags, and a digest of what they point to, so that a retrained agent does not resume.
+        """Return its flags and a digest of what they point to, so that a retrained agent does not resume.
 
-        `code` is a digest of the user's own proposer.
+        Args:
+            roles: The language models of the command.
+            code: A digest of the user's own proposer.
         """
         flags = {
             "best-of": self.best_of > 1 and self.best_of,
@@ -82,6 +101,11 @@ class Setup:
 
 
 def load_agent(setup: Setup) -> Agent:
+    """Load the models that a setup names, and return the agent.
+
+    Args:
+        setup: The policy, and any ranker and world model.
+    """
     roles = Roles(setup.model, setup.base_url)
     agent = setup.agent(roles)
     roles.check_flags_are_used("Use the policy llm, or leave them out")

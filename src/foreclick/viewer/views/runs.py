@@ -17,7 +17,7 @@ from foreclick.evaluation.ranking.metrics import RankResult
 from foreclick.reports import stored
 from foreclick.reports.intervals import Estimate, mean
 from foreclick.rollout.outcomes import Effort, Outcome
-from foreclick.rollout.report import summary
+from foreclick.rollout.report import summarise
 from foreclick.rollout.tables import further_tables
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.request import NotFound, Shown, ViewRequest
@@ -57,7 +57,7 @@ def runs_by_split(catalogue: Catalogue) -> dict[str, list[tuple[Run, Estimate | 
 
 async def run(visit: ViewRequest) -> Shown:
     found = _run(visit, "id")
-    report = summary([_outcome(visit, row) for row in _attempts(visit, found).values()])
+    report = summarise([_outcome(visit, row) for row in _attempts(visit, found).values()])
     return {
         "run": found,
         "report": report,
