@@ -1,4 +1,4 @@
-"""The main job in one call: gather transitions, train, measure."""
+"""The demo: gather transitions, train a world model and measure it, in one call."""
 
 import logging
 from dataclasses import dataclass
@@ -29,6 +29,13 @@ SITES = ("shop", "forum")
 
 @dataclass(frozen=True)
 class DemoExample:
+    """One prediction beside what really happened.
+
+    Attributes:
+        site, action: What was done, and where.
+        predicted, real: The change, as the model foresaw it and as it was.
+    """
+
     site: str
     action: str
     predicted: str
@@ -37,7 +44,11 @@ class DemoExample:
 
 @dataclass(frozen=True)
 class DemoResult(MatchResult):
-    """`examples` has one held-out action for each kind of outcome, drawn before anything is predicted."""
+    """The demo's matching result.
+
+    Attributes:
+        examples: One held-out action for each kind of outcome, drawn before anything is predicted.
+    """
 
     examples: list[DemoExample]
 
@@ -45,9 +56,15 @@ class DemoResult(MatchResult):
 def run_demo(
     data: str | Path | None = None, out: str | Path = "foreclick-demo", *, budget: int = 200
 ) -> DemoResult:
-    """`out` gets a store, a model and a report.
+    """Explore two arena sites, train the default world model, and measure it on held-out states.
 
-    It explores `budget` actions on each of two arena sites, unless `data` names Go-Browse trajectories.
+    Args:
+        data: Go-Browse trajectories to use in place of the arena: a file, a folder or a data set id.
+        out: The folder that gets the store, the model and an HTML report.
+        budget: The actions to explore on each site.
+
+    Returns:
+        The model's accuracy beside the controls, and some of its predictions.
     """
     store, model = Path(out, STORE), Path(out, MODEL)
     match_report_output(Path(out, REPORT))

@@ -31,8 +31,8 @@ def forked(folder):
 async def render(viewer, view, **asked):
     viewer.catch_up()
     asked = {name: str(value) for name, value in asked.items()}
-    with viewer.visit(asked) as visit:
-        html = viewer.page(view, asked, await VIEWS[view](visit), LiveLinks()).decode()
+    with viewer.open_request(asked) as request:
+        html = viewer.page(view, asked, await VIEWS[view](request), LiveLinks()).decode()
     return html.partition("<main>")[2]
 
 

@@ -51,7 +51,13 @@ class _ExportRow(NamedTuple):
 
 @dataclass(frozen=True)
 class ExportReport:
-    """`findings` has an entry for each kind, and counts what the store held, masked or not."""
+    """What `export_parquet` wrote.
+
+    Attributes:
+        file, trajectories, steps, bytes: The Parquet file, and its size.
+        masked: Whether sensitive values were masked.
+        findings: For each kind of sensitive value, how many the store held.
+    """
 
     file: str
     trajectories: int
@@ -62,9 +68,15 @@ class ExportReport:
 
 
 def export_parquet(store: str | Path, out: str | Path, *, mask: bool = True) -> ExportReport:
-    """Write a folder that `datasets.load_dataset` opens, and report the sensitive values in the store.
+    """Write a store as Parquet, a row a step, in a folder that `datasets.load_dataset` opens.
 
-    They are masked, unless `mask` is false.
+    Args:
+        store: The store's folder.
+        out: The folder to write.
+        mask: Whether to mask secrets, e-mail addresses, phone numbers and tokens.
+
+    Returns:
+        The file's size, and the sensitive values that were found.
     """
     file = Path(out) / DATA_FILE
     with StoreFolder(store) as source:

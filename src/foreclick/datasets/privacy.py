@@ -1,7 +1,4 @@
-"""Reading a store as it may be shared: with no secret and no personal data. The store is never changed.
-
-A store whose every text is masked as it is read. Its ids and keys are those of the store itself.
-"""
+"""Reading a store as it may be shared: with no secret and no personal data. The store is never changed."""
 
 import logging
 import re
@@ -115,7 +112,97 @@ class Privacy:
             yield trajectory
 
 
-def without_secret_columns(value: Item) -> Item:
+class _Mask(Protocol):
+    def __call__(self, value: Item, trajectory: int | None = None) -> Item: ...
+
+
+class MaskedStore(StoreFolder):
+    """Reads a store with every text masked, or with `keeps_personal` only secrets. Ids and keys stay."""
+
+    def __init__(self, folder: str | Path, privacy: Privacy, *, keeps_personal: bool = False) -> None:
+        super().__init__(folder)
+        self._raw, self._privacy = StoreFolder(folder), privacy
+        self._mask: _Mask = privacy.without_secrets if keeps_personal else privacy.masked
+        self.screenshots = _SharedScreenshots(self._db, self._may_share_screenshot)
+        self.analyses = _MaskedAnalyses(self._db, self._mask)
+
+    def close(self) -> None:
+        self._raw.close()
+        super().close()
+
+    def heading(self, trajectory: int) -> Heading:
+        heading = self._raw.heading(trajectory)
+        return self._mask(heading._replace(name=self._privacy.name(heading.name)), trajectory)
+
+    def headings(self) -> dict[int, Heading]:
+        return {each: self.heading(each) for each in self._raw.headings()}
+
+    def steps(self, trajectory: int, first: int = -sys.maxsize, last: int = sys.maxsize) -> tuple[Step, ...]:
+        return self._mask(self._raw.steps(trajectory, first, last), trajectory)
+
+    def outline(self, trajectory: int) -> list[StepKeys]:
+        return [e._replace(action=self._mask(e.action, trajectory)) for e in self._raw.outline(trajectory)]
+
+    def turns(self, trajectory: int) -> tuple[Turn, ...]:
+        return self._mask(self._raw.turns(trajectory), trajectory)
+
+    def decisions(self, trajectory: int) -> dict[int, Decision]:
+        return self._mask(self._raw.decisions(trajectory), trajectory)
+
+    def transition(self, edge: Edge) -> Transition:
+        return self._mask(self._raw.transition(edge), edge.trajectory)
+
+    def observation(self, identifier: int, error: str = "", settled: str = "") -> Observation:
+        return self._mask(self._raw.observation(identifier, error, settled))
+
+    def successes(self) -> list[tuple[int, str, int]]:
+        return [(each, self.heading(each).goal, steps) for each, _, steps in self._raw.successes()]
+
+    def episode_heading(self, trajectory: int) -> EpisodeHeading | None:
+        episode = self._raw.episode_heading(trajectory)
+        return episode and self._masked_heading(episode)
+
+    def episode_headings(self) -> list[EpisodeHeading]:
+        return list(map(self._masked_heading, self._raw.episode_headings()))
+
+    def grade(self, trajectory: int) -> Grade | str | None:
+        return self._mask(self._raw.grade(trajectory), trajectory)
+
+    def counted(self, policy: str | None = None) -> list[StoredEpisode]:
+        return [e._replace(grade=self._mask(e.grade, e.trajectory)) for e in self._raw.counted(policy)]
+
+    def evidence(self, episode: EpisodeHeading) -> Evidence:
+        return self._mask(_without_secret_columns(self._raw.evidence(episode)), episode.trajectory)
+
+    def _masked_heading(self, episode: EpisodeHeading) -> EpisodeHeading:
+        """A revision that never fired is in the task alone."""
+        return self._mask(episode._replace(task=mask_task(episode.task)), episode.trajectory)
+
+    def _may_share_screenshot(self, trajectory: int, number: int) -> bool:
+        [step] = self._raw.steps(trajectory, number, number)
+        return self._privacy.may_share_screenshot(trajectory, step)
+
+
+class _SharedScreenshots(Screenshots):
+    def __init__(self, database: StoreDatabase, may_share: Callable[[int, int], bool]) -> None:
+        super().__init__(database)
+        self._may_share = may_share
+
+    def of(self, trajectory: int, number: int) -> Screenshot | None:
+        shot = super().of(trajectory, number)
+        return shot if shot and self._may_share(trajectory, number) else None
+
+
+class _MaskedAnalyses(StoredAnalyses):
+    def __init__(self, database: StoreDatabase, mask: _Mask) -> None:
+        super().__init__(database)
+        self._mask = mask
+
+    def of(self, trajectory: int) -> list[FailureAnalysis]:
+        return self._mask(super().of(trajectory), trajectory)
+
+
+def _without_secret_columns(value: Item) -> Item:
     """Mask the cells of a site's rows whose column is named like a password or a key."""
     return map_texts(value, lambda text, field: bullets(text) if is_secret_name(field) else text)
 
@@ -162,93 +249,3 @@ def _readable(store: StoreFolder, identifiers: Iterable[int]) -> Iterator[tuple[
             yield identifier, store.trajectory(identifier)
         except ForeclickError as error:  # Whoever needs the damaged part reports it.
             log.debug("%s", error)
-
-
-class _Mask(Protocol):
-    def __call__(self, value: Item, trajectory: int | None = None) -> Item: ...
-
-
-class MaskedStore(StoreFolder):
-    """For reading only. With `keeps_personal`, it masks secrets alone."""
-
-    def __init__(self, folder: str | Path, privacy: Privacy, *, keeps_personal: bool = False) -> None:
-        super().__init__(folder)
-        self._raw, self._privacy = StoreFolder(folder), privacy
-        self._mask: _Mask = privacy.without_secrets if keeps_personal else privacy.masked
-        self.screenshots = _SharedScreenshots(self._db, self._may_share_screenshot)
-        self.analyses = _MaskedAnalyses(self._db, self._mask)
-
-    def close(self) -> None:
-        self._raw.close()
-        super().close()
-
-    def heading(self, trajectory: int) -> Heading:
-        heading = self._raw.heading(trajectory)
-        return self._mask(heading._replace(name=self._privacy.name(heading.name)), trajectory)
-
-    def headings(self) -> dict[int, Heading]:
-        return {each: self.heading(each) for each in self._raw.headings()}
-
-    def steps(self, trajectory: int, first: int = -sys.maxsize, last: int = sys.maxsize) -> tuple[Step, ...]:
-        return self._mask(self._raw.steps(trajectory, first, last), trajectory)
-
-    def outline(self, trajectory: int) -> list[StepKeys]:
-        return [e._replace(action=self._mask(e.action, trajectory)) for e in self._raw.outline(trajectory)]
-
-    def turns(self, trajectory: int) -> tuple[Turn, ...]:
-        return self._mask(self._raw.turns(trajectory), trajectory)
-
-    def decisions(self, trajectory: int) -> dict[int, Decision]:
-        return self._mask(self._raw.decisions(trajectory), trajectory)
-
-    def transition(self, edge: Edge) -> Transition:
-        return self._mask(self._raw.transition(edge), edge.trajectory)
-
-    def observation(self, identifier: int, error: str = "", settled: str = "") -> Observation:
-        return self._mask(self._raw.observation(identifier, error, settled))
-
-    def successes(self) -> list[tuple[int, str, int]]:
-        return [(each, self.heading(each).goal, steps) for each, _, steps in self._raw.successes()]
-
-    def episode_heading(self, trajectory: int) -> EpisodeHeading | None:
-        attempt = self._raw.episode_heading(trajectory)
-        return attempt and self._masked_attempt(attempt)
-
-    def episode_headings(self) -> list[EpisodeHeading]:
-        return list(map(self._masked_attempt, self._raw.episode_headings()))
-
-    def grade(self, trajectory: int) -> Grade | str | None:
-        return self._mask(self._raw.grade(trajectory), trajectory)
-
-    def counted(self, policy: str | None = None) -> list[StoredEpisode]:
-        return [e._replace(grade=self._mask(e.grade, e.trajectory)) for e in self._raw.counted(policy)]
-
-    def evidence(self, attempt: EpisodeHeading) -> Evidence:
-        return self._mask(without_secret_columns(self._raw.evidence(attempt)), attempt.trajectory)
-
-    def _masked_attempt(self, attempt: EpisodeHeading) -> EpisodeHeading:
-        """A revision that never fired is in the task alone."""
-        return self._mask(attempt._replace(task=mask_task(attempt.task)), attempt.trajectory)
-
-    def _may_share_screenshot(self, trajectory: int, number: int) -> bool:
-        [step] = self._raw.steps(trajectory, number, number)
-        return self._privacy.may_share_screenshot(trajectory, step)
-
-
-class _SharedScreenshots(Screenshots):
-    def __init__(self, database: StoreDatabase, may_share: Callable[[int, int], bool]) -> None:
-        super().__init__(database)
-        self._may_share = may_share
-
-    def of(self, trajectory: int, number: int) -> Screenshot | None:
-        shot = super().of(trajectory, number)
-        return shot if shot and self._may_share(trajectory, number) else None
-
-
-class _MaskedAnalyses(StoredAnalyses):
-    def __init__(self, database: StoreDatabase, mask: _Mask) -> None:
-        super().__init__(database)
-        self._mask = mask
-
-    def of(self, trajectory: int) -> list[FailureAnalysis]:
-        return self._mask(super().of(trajectory), trajectory)

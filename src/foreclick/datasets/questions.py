@@ -20,7 +20,7 @@ MAX_OUTCOMES = 26  # A language-model judge names them A to Z.
 
 @dataclass(frozen=True)
 class Question:
-    """`candidates[answer]` is the transition's true outcome. With two candidates it is the paper's pair."""
+    """One matching question. `candidates[answer]` is the transition's true outcome."""
 
     site: str
     state: str
@@ -39,13 +39,13 @@ def questions(
     per_state: int = PAIRS_PER_STATE,
     all_outcomes: bool = False,
 ) -> Iterator[Question]:
-    """Pairs or, with `all_outcomes`, one question for each action against every other outcome.
+    """Make pairs or, with `all_outcomes`, one question for each action against every other outcome.
 
     A state's questions depend on that state and the seed alone.
     """
     for point in points:
         chance = random.Random(f"{seed} {point.origin.state}")
-        for branch, rivals in islice(_contests(point, chance, per_state, all_outcomes), per_state):
+        for branch, rivals in islice(_draw_rivals(point, chance, per_state, all_outcomes), per_state):
             transition = store.transition(branch.edge)
             answer = chance.randrange(len(rivals) + 1)
             edges = [*rivals[:answer], branch.edge, *rivals[answer:]]
@@ -58,7 +58,7 @@ def questions(
 
 
 def strip_urls(question: Question, which: HiddenUrls | None) -> Question:
-    """The same question on trees without their links' URLs or, with "all", the page's own as well."""
+    """Return the question on trees without their links' URLs or, with "all", the page's own as well."""
     if which is None:
         return question
 
@@ -82,18 +82,18 @@ def _kind(edge: Edge, transition: Transition) -> Kind:
     return kind_of(effect, action, before.target_of(action))
 
 
-def _contests(
+def _draw_rivals(
     point: DecisionPoint, chance: random.Random, most: int, all_outcomes: bool
 ) -> Iterator[tuple[Branch, list[Edge]]]:
     """Every action gets a question before any gets its second, so a cap keeps the variety."""
     shuffled = chance.sample(point.branches, len(point.branches))
     contested = ((branch, rivals) for branch in shuffled if (rivals := point.alternatives(branch)))
-    rivalries = [
+    drawn = [
         (branch, chance.sample(rivals, min(len(rivals), MAX_OUTCOMES - 1)))
         for branch, rivals in islice(contested, most)
     ]
     if all_outcomes:
-        yield from rivalries
+        yield from drawn
         return
-    for turn in zip_longest(*([(branch, [rival]) for rival in rivals] for branch, rivals in rivalries)):
+    for turn in zip_longest(*([(branch, [rival]) for rival in rivals] for branch, rivals in drawn)):
         yield from filter(None, turn)

@@ -1,6 +1,6 @@
-"""Rows from files. A row that cannot be read becomes a `Damage`, and the rows after it still arrive.
+"""Rows from files, and the fields that every importer reads alike.
 
-Fields that every reader of trajectories and queries treats in the same way.
+A row that cannot be read becomes a `Damage`, and the rows after it still arrive.
 """
 
 import gzip
@@ -48,6 +48,8 @@ _WEBARENA_PORTS = {
 
 @dataclass(frozen=True)
 class Row:
+    """One record of a file, with its `place` there for error messages."""
+
     file: str
     place: str
     data: object
@@ -55,6 +57,13 @@ class Row:
 
 @dataclass(frozen=True)
 class Damage:
+    """A part of a file that could not be read.
+
+    Attributes:
+        file, place: Where it is, such as "line 12".
+        problem: What is wrong, and how to mend it.
+    """
+
     file: str
     place: str
     problem: str
@@ -87,7 +96,7 @@ def source_files(source: str | Path) -> list[Path]:
 
 
 def read_rows(file: Path, columns: Container[str] | None = None) -> Iterator[Row | Damage]:
-    """`columns`, if given, are all that is wanted of a Parquet file."""
+    """Read a file in any supported format. `columns`, if given, are all that is wanted of a Parquet file."""
     name = file.name.lower()
     try:
         if name.endswith(".parquet"):
@@ -132,7 +141,7 @@ def validated(rows: Iterable[Row | Damage], read: Callable[[Row], Record]) -> It
 
 
 def intact(found: Iterable[Record | Damage], damaged: list[Damage]) -> Iterator[Record]:
-    """Damage goes into `damaged`, and the first of it into the log."""
+    """Yield the good records. Damage goes into `damaged`, and the first of it into the log."""
     for each in found:
         if not isinstance(each, Damage):
             yield each
@@ -271,6 +280,7 @@ def _download(source: str) -> Path:
 
 
 def site_name(host: str) -> str:
+    """Return WebArena's name for the site on this port, or else the host."""
     return _WEBARENA_PORTS.get(host.rpartition(":")[2], host)
 
 

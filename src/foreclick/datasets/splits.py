@@ -1,6 +1,6 @@
-"""Dividing a store's edges by where they start, so that no held-out state lends training an action.
+"""Dividing a store into parts for training, validation and testing: by state, page, site or goal.
 
-Dividing by goal. A goal's part depends on its words and the seed alone, so it holds as a store grows.
+An edge goes by where it starts, so that no held-out state lends training an action.
 """
 
 from collections import Counter, defaultdict
@@ -21,14 +21,14 @@ _VALIDATION_SHARE, _TEST_SHARE = 0.1, 0.2
 
 
 def split_edges(edges: list[Edge], split: Split) -> dict[Part, list[Edge]]:
-    """With `by="all"` every part is everything: train on one store, and test on another."""
+    """Divide edges into parts. With `by="all"` each part is everything, for testing on another store."""
     if split.site and split.by != "site":
         raise ForeclickError("A held-out site needs the split by site. Add `--split site`.")
     if split.by == "all":
         return dict.fromkeys(SHARES, edges)
     deciding = {point.origin.state for point in decision_points(edges)}
     by_site: dict[str, list[Edge]] = defaultdict(list)
-    for edge in _homes(edges):
+    for edge in _one_edge_per_state(edges):
         by_site[edge.site].append(edge)
 
     held_out = _held_out_site(by_site, deciding, split) if split.by == "site" else None
@@ -36,7 +36,9 @@ def split_edges(edges: list[Edge], split: Split) -> dict[Part, list[Edge]]:
     group_of = attrgetter("state" if split.by == "state" else "page")
     part_of: dict[str, Part] = {}
     for site, states in by_site.items():
-        part_of |= _deal(states, group_of, deciding, {"test": 1} if site == held_out else shares, split.seed)
+        part_of |= _assign_parts(
+            states, group_of, deciding, {"test": 1} if site == held_out else shares, split.seed
+        )
 
     parts: dict[Part, list[Edge]] = {part: [] for part in SHARES}
     for edge in edges:
@@ -46,15 +48,17 @@ def split_edges(edges: list[Edge], split: Split) -> dict[Part, list[Edge]]:
 
 def places(edges: list[Edge], *kinds: Literal["page", "site"]) -> set[str]:
     """Keys of the pages or sites that these edges start from."""
-    return {digest(kind, edge.site, getattr(edge, kind)) for edge in _homes(edges) for kind in kinds}
+    return {
+        digest(kind, edge.site, getattr(edge, kind)) for edge in _one_edge_per_state(edges) for kind in kinds
+    }
 
 
-def _homes(edges: list[Edge]) -> list[Edge]:
+def _one_edge_per_state(edges: list[Edge]) -> list[Edge]:
     """One edge a state: an error page that two sites share must still fall on one side."""
     return list({edge.state: edge for edge in sorted(edges, reverse=True)}.values())
 
 
-def _deal(
+def _assign_parts(
     states: list[Edge],
     group_of: Callable[[Edge], str],
     deciding: set[str],
@@ -93,13 +97,16 @@ def goal_key(goal: str) -> str:
 
 def reserved_goals(store: StoreFolder) -> frozenset[str]:
     """Keys of the goals of stored tasks that their suite holds out. Nothing may learn from them."""
-    tasks = (attempt.task for attempt in store.episode_headings())
+    tasks = (episode.task for episode in store.episode_headings())
     return frozenset(goal_key(task.goal) for task in tasks if task.split not in ("", "train"))
 
 
 @dataclass(frozen=True)
 class GoalSplit:
-    """`reserved` goals are always test goals. Without `keeps_test`, they are the only ones."""
+    """Divides goals by their words and the seed alone, so that a goal's part holds as a store grows.
+
+    `reserved` goals are always test goals. Without `keeps_test`, they are the only ones.
+    """
 
     seed: int = 0
     reserved: frozenset[str] = frozenset()

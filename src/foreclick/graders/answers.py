@@ -12,8 +12,6 @@ from foreclick.graders.statements import Room, Statement, quoted
 from foreclick.graders.terms import answer_terms, places, terms
 from foreclick.graders.units import Units, without_unit
 
-__all__ = ["NO_ANSWER", "answer_failure", "gives_up", "quoted", "value_failure"]
-
 MAX_ANSWER_CHARS = 5_000
 NO_ANSWER = "No answer was given."
 

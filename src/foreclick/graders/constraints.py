@@ -1,7 +1,4 @@
-"""A grade with one finding for each constraint that holds at the end of a task.
-
-Whether an action takes up a revision. With exact constraints, no model is needed to tell.
-"""
+"""Grading a task with revisions: whether each constraint holds, and whether each revision was taken up."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,10 +8,17 @@ from foreclick.core.concurrency import gather
 from foreclick.core.revisions import Branch, Constraint, in_force, values_of
 from foreclick.core.tasks import Change, Event, Evidence, Finding, Grade, Task
 from foreclick.core.types import Step, Trajectory
-from foreclick.graders import claims
 from foreclick.graders.answers import NO_ANSWER
-from foreclick.graders.pages import has_phrase
-from foreclick.graders.state import database_failure, side_effect_beyond
+from foreclick.graders.state import database_failure, has_phrase, side_effect_beyond
+from foreclick.graders.verdicts import (
+    CONDITION,
+    CONSTRAINT,
+    RESPONSE,
+    EpisodeSummary,
+    GraderQuestion,
+    judge_claim,
+    pages_about,
+)
 from foreclick.llm.roles import Roles
 
 _UNADDRESSED: tuple[Branch, ...] = ()
@@ -28,7 +32,7 @@ WINDOW = 3
 
 @dataclass(frozen=True)
 class ConstraintGrading:
-    """`failures_of` grades a task that has only checks, on this same episode.
+    """Grades one episode by its constraints. `failures_of` grades a task that has only checks, on it.
 
     An episode that never settled its condition fails, unless `excuses_unaddressed`, which is DynaRev's rule.
     """
@@ -81,7 +85,7 @@ class ConstraintGrading:
             return (condition.branch,)
         if not condition or self.evidence.answer is None or self._fired < (self.task.conditional_round or 0):
             return ("default", "alternative") if condition else ("default",)
-        return _BRANCHES[(await self._ask(claims.CONDITION, condition.text))[0]]
+        return _BRANCHES[(await self._ask(CONDITION, condition.text))[0]]
 
     async def _failure(self, constraint: Constraint) -> str:
         if self.evidence.answer is None:
@@ -91,7 +95,7 @@ class ConstraintGrading:
         if constraint.checks:
             alone = {"goal": self.task.request(self._fired), "checks": constraint.checks}
             return " ".join(await self.failures_of(self.task.model_copy(update=alone | {"constraints": ()})))
-        verdict, reason = await self._ask(claims.CONSTRAINT, constraint.text)
+        verdict, reason = await self._ask(CONSTRAINT, constraint.text)
         return "" if verdict == "yes" else f"The grader found this unmet: {constraint.text} {reason}".strip()
 
     def _side_effects(self, wanted: list[Constraint]) -> list[Finding]:
@@ -99,29 +103,26 @@ class ConstraintGrading:
         task, decided_in = self.task, self.task.conditional_round or 0
         once_wanted = (each for each in task.constraints if not each.branch or each.round < decided_in)
         checks = [check for each in (*wanted, *once_wanted) for check in each.checks]
-        guards = (each for each in self.task.checks if isinstance(each, NoSideEffects))
-        failures = (side_effect_beyond(guard, checks, self.evidence.changes) for guard in guards)
+        no_side_effects = (each for each in self.task.checks if isinstance(each, NoSideEffects))
+        failures = (side_effect_beyond(each, checks, self.evidence.changes) for each in no_side_effects)
         return [Finding(text="Nothing else changes.", failure=each) for each in failures if each]
 
     async def _responded(self, round: int) -> bool:
-        window, task = window_of(self.trajectory, round), self.task
+        window, task = _window(self.trajectory, round), self.task
         if not window or all(each.checks for each in task.constraints):
-            return advances(task, round, window, self.evidence.events or ())
-        material = claims.EpisodeSummary(task.request(round - 1), window)
+            return _advances(task, round, window, self.evidence.events or ())
+        material = EpisodeSummary(task.request(round - 1), window)
         model = self.roles.open("grader").model
-        return (await claims.judged(model, claims.RESPONSE, task.revisions[round - 1].text, material))[
-            0
-        ] == "yes"
+        verdict, _ = await judge_claim(model, RESPONSE, task.revisions[round - 1].text, material)
+        return verdict == "yes"
 
-    async def _ask(self, question: claims.GraderQuestion, claim: str) -> tuple[str, str]:
+    async def _ask(self, question: GraderQuestion, claim: str) -> tuple[str, str]:
         steps, answer = self.trajectory.steps, self.evidence.answer or ""
-        material = claims.EpisodeSummary(
-            self.task.request(self._fired), steps, claims.pages_about(claim, steps), answer
-        )
-        return await claims.judged(self.roles.open("grader").model, question, claim, material)
+        material = EpisodeSummary(self.task.request(self._fired), steps, pages_about(claim, steps), answer)
+        return await judge_claim(self.roles.open("grader").model, question, claim, material)
 
 
-def window_of(trajectory: Trajectory, round: int) -> list[Step]:
+def _window(trajectory: Trajectory, round: int) -> list[Step]:
     """The first actions after a revision, up to the next one."""
     turn, *later = trajectory.turns[round - 1 :]
     under_it = (
@@ -131,11 +132,11 @@ def window_of(trajectory: Trajectory, round: int) -> list[Step]:
 
 
 def names_any(step: Step, values: Iterable[str | int]) -> bool:
-    """In what the action types or chooses, or else in the name of what it clicks."""
+    """Whether a value is in what the action types or chooses, or else in the name of what it clicks."""
     return any(has_phrase(_said_by(step), str(value)) for value in values if value != "")
 
 
-def advances(task: Task, round: int, window: Sequence[Step], events: Sequence[Event]) -> bool:
+def _advances(task: Task, round: int, window: Sequence[Step], events: Sequence[Event]) -> bool:
     """An action names what is new in the revision, or commits something that it asks for."""
     asked = [each for each in task.constraints if each.round == round]
     known = set(values_of(each for each in task.constraints if each.round < round).values())

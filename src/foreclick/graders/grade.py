@@ -5,16 +5,18 @@ from collections.abc import Iterable
 from typing import Literal
 
 from foreclick.core import checks
-from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
 from foreclick.core.types import Trajectory
-from foreclick.graders.answers import NO_ANSWER, gives_up, quoted, value_failure
+from foreclick.graders.answers import NO_ANSWER, gives_up, value_failure
 from foreclick.graders.constraints import ConstraintGrading
-from foreclick.graders.pages import page_failure, url_failure, visit_failure
-from foreclick.graders.state import database_failure, side_effect_beyond
+from foreclick.graders.state import (
+    state_failure,
+)
+from foreclick.graders.statements import quoted
 from foreclick.graders.verdicts import fulfils_goal, means_the_same
 from foreclick.graders.webarena.evaluators import Strict, Upstream
-from foreclick.graders.webarena.live_page import LivePage, reading, reading_name
+from foreclick.graders.webarena.live_page import LivePage, reading_name, take_reading
 from foreclick.graders.webarena.settings import missing_address
 from foreclick.graders.webarena.verified import HAR, verified_failure
 from foreclick.llm.roles import Roles
@@ -25,7 +27,7 @@ _EVALUATORS: dict[str, type[Strict | Upstream]] = {"strict": Strict, "webarena":
 
 
 class Graders:
-    """`mode` matters only to WebArena's three evaluators and to a condition that was never settled."""
+    """Grades episodes. `mode` matters only to WebArena's evaluators and to a condition never settled."""
 
     sees_screenshots = False  # `score` has none, and must give the same grade.
 
@@ -46,11 +48,11 @@ class Graders:
             if isinstance(check, checks.Verified):
                 readings[HAR] = json.dumps(await page.har())
             elif isinstance(check, checks.ProgramHtml) and reading_name(check) not in readings:
-                readings[reading_name(check)] = await reading(check, page)
+                readings[reading_name(check)] = await take_reading(check, page)
         return readings
 
     async def grade(self, task: Task, evidence: Evidence, trajectory: Trajectory) -> Grade:
-        """Raises `Unscored` when a check has no result."""
+        """Apply all of the task's checks. It raises `Unscored` when one has no result."""
         may_give_up = any(map(self._lets_give_up, task.all_checks))
         lasting = [*task.checks, *(e for each in task.constraints if each.until is None for e in each.checks)]
         is_shared = sum(isinstance(check, checks.Exact | checks.MustInclude) for check in lasting) > 1
@@ -135,28 +137,3 @@ def _may_need_a_model(task: Task) -> bool:
         or any(each.when.says for each in task.revisions)
         or bool(task.condition and not task.condition.branch)
     )
-
-
-def state_failure(check: checks.StateCheck, task: Task, evidence: Evidence) -> str:
-    match check:
-        case checks.Url():
-            return url_failure(check, evidence.url)
-        case checks.PageContent():
-            return page_failure(check, evidence.tree)
-        case checks.Visited():
-            return visit_failure(check, evidence.events or ())
-        case checks.Database():
-            return database_failure(check, evidence.changes)
-        case checks.NoSideEffects():
-            return side_effect_beyond(check, task.checks, evidence.changes)
-        case checks.Reward():
-            return _reward_failure(evidence.readings.get("reward"))
-
-
-def _reward_failure(reward: str | None) -> str:
-    if reward is None:
-        return "The page gave no reward."
-    try:
-        return "" if float(reward) > 0 else f"The page gave a reward of {reward}."
-    except ValueError:
-        raise Unscored("grader", f"the page's reward is {quoted(reward)}, which is no number") from None

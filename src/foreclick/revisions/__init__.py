@@ -1,6 +1,6 @@
-"""Who changes the goal. Revisions fire in order, at most one for each action.
+"""Revisions: when a task's goal changes, and what that does to the agent's goal, history and browser.
 
-What is done to an agent's goal, history and browser when a revision arrives.
+They fire in order, at most one for each action.
 """
 
 from dataclasses import dataclass, field
@@ -13,16 +13,24 @@ from foreclick.core.revisions import Milestone
 from foreclick.core.tasks import Evidence, Task
 from foreclick.core.text import legible
 from foreclick.core.types import Observation, Trajectory, Turn
-from foreclick.graders import claims
-from foreclick.graders.grade import state_failure
+from foreclick.graders.state import state_failure
+from foreclick.graders.verdicts import MILESTONE, EpisodeSummary, judge_claim
 from foreclick.llm.roles import Roles
 from foreclick.llm.settings import is_role_configured
-from foreclick.revisions import writer as rewriting
+from foreclick.revisions.writer import (
+    first_outdated,
+    first_outdated_by,
+    is_spelled_out,
+    restate_goal,
+    rewrite_goal,
+)
 
 BASELINE = "baseline"
 
 
 class Strategy(NamedTuple):
+    """What is done to the agent when a revision arrives."""
+
     rewrites: bool = False  # One instruction takes the place of the first and its updates.
     clears: bool = False  # The history is dropped.
     resets: bool = False  # The browser starts again.
@@ -47,6 +55,8 @@ def strategy_named(name: str) -> Strategy:
 
 
 class Reviser(Protocol):
+    """Decides when an episode's next revision fires."""
+
     @property
     def rewinds(self) -> bool: ...
 
@@ -56,6 +66,8 @@ class Reviser(Protocol):
 
 @dataclass(frozen=True)
 class AtMilestones:
+    """Fires each revision when the agent reaches its milestone, and applies a strategy."""
+
     strategy: Strategy = STRATEGIES[BASELINE]
     roles: Roles = field(default_factory=Roles)
 
@@ -82,18 +94,15 @@ class AtMilestones:
             return False
         if not milestone.says:
             return True
-        grader, material = (
-            self.roles.open("grader"),
-            claims.EpisodeSummary(task.request(round - 1), pages=[seen]),
-        )
-        return (await claims.judged(grader.model, claims.MILESTONE, milestone.says, material))[0] == "yes"
+        grader, material = self.roles.open("grader"), EpisodeSummary(task.request(round - 1), pages=[seen])
+        return (await judge_claim(grader.model, MILESTONE, milestone.says, material))[0] == "yes"
 
     async def _goal(self, task: Task, round: int) -> str:
         if not self.strategy.rewrites:
             return task.request(round)
         if writer := self._writer(task):
-            return await rewriting.rewritten(writer, task, round)
-        return rewriting.restated(task, round)
+            return await rewrite_goal(writer, task, round)
+        return restate_goal(task, round)
 
     async def _back_to(self, task: Task, round: int, so_far: Trajectory) -> int | None:
         if self.strategy.resets:
@@ -102,12 +111,12 @@ class AtMilestones:
         if not (self.rewinds and past) or task.revisions[round - 1].type == "additive":
             return None
         if writer := self._writer(task):
-            return await rewriting.first_outdated_by(writer, task, round, past)
-        return rewriting.first_outdated(task, round, past)
+            return await first_outdated_by(writer, task, round, past)
+        return first_outdated(task, round, past)
 
     def _writer(self, task: Task) -> Model | None:
         """None where the constraints say everything, and the settings file names no writer."""
-        if site_in(task.start[0]) and rewriting.is_spelled_out(task) and not is_role_configured("writer"):
+        if site_in(task.start[0]) and is_spelled_out(task) and not is_role_configured("writer"):
             return None
         self.roles.lend("grader", to="writer")
         return self.roles.open("writer").model
@@ -115,7 +124,7 @@ class AtMilestones:
 
 @dataclass(frozen=True)
 class AsRecorded:
-    """The turns of a stored episode, at their steps, with no model."""
+    """Fires the revisions of a stored episode at their steps, with no model."""
 
     turns: tuple[Turn, ...]
 

@@ -11,7 +11,7 @@ from foreclick.core.tasks import Task
 from foreclick.core.text import clip
 from foreclick.core.types import Message, Step
 from foreclick.graders.constraints import names_any
-from foreclick.graders.verdicts import MAX_CHARS, actions_told
+from foreclick.graders.verdicts import MAX_CHARS, describe_actions
 from foreclick.llm.context_window import complete_fitted
 from foreclick.llm.prompts import escape_tags
 
@@ -41,13 +41,13 @@ Which is the first action that works towards something that the last update take
 
 
 def is_spelled_out(task: Task) -> bool:
-    """With checks of its own beside constraints of round 0, a part of its goal is in no constraint."""
+    """Whether exact constraints say all of the goal. They do not if it has checks beside those of round 0."""
     has_own_checks = any(not isinstance(each, NoSideEffects) for each in task.checks)
     return all(e.checks and e.values and (e.round or not has_own_checks) for e in task.constraints)
 
 
-def restated(task: Task, round: int) -> str:
-    """From the constraints. It tells no more of the condition than the revision did."""
+def restate_goal(task: Task, round: int) -> str:
+    """Write the goal from the constraints. It tells no more of the condition than the revision did."""
     lines = [task.goal] * (not any(each.round == 0 for each in task.constraints))
     if not task.condition or round < (task.conditional_round or 0):
         return "\n".join((*lines, *(each.text for each in in_force(task.constraints, round, "default"))))
@@ -59,7 +59,8 @@ def restated(task: Task, round: int) -> str:
     return "\n".join((*lines, *always, *choice, *[f"Otherwise: {' '.join(default)}"] * bool(default)))
 
 
-async def rewritten(model: Model, task: Task, round: int) -> str:
+async def rewrite_goal(model: Model, task: Task, round: int) -> str:
+    """Have a model write the goal as it stands after this round."""
     prompt = _REWRITE.format(request=escape_tags(task.request(round)))
     reply = await complete_fitted(model, lambda _: [Message("user", prompt)], MAX_CHARS)
     if reply.cut_off or not (instruction := tagged(reply.text, "instruction") or reply.text.strip()):
@@ -79,7 +80,7 @@ def first_outdated(task: Task, round: int, past: Sequence[Step]) -> int | None:
 
 async def first_outdated_by(model: Model, task: Task, round: int, past: Sequence[Step]) -> int | None:
     def prompt(max_chars: int) -> list[Message]:
-        texts = {"request": task.request(round), "actions": actions_told(past, max_chars)}
+        texts = {"request": task.request(round), "actions": describe_actions(past, max_chars)}
         return [
             Message("user", _OUTDATED.format_map({name: escape_tags(text) for name, text in texts.items()}))
         ]

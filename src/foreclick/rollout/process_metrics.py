@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import NamedTuple, get_args
 
 from foreclick.core.tasks import Grade, Task, Verb
-from foreclick.graders.pages import first_visit
+from foreclick.graders.state import first_visit
 from foreclick.reports.intervals import Estimate
 from foreclick.rollout.outcomes import Outcome, mean_of
 

@@ -1,7 +1,4 @@
-"""Tasks from a file: our own form, or a benchmark's, recognised by the shape of its rows.
-
-The pages, tables and columns that a check can name on each site.
-"""
+"""Tasks from a file: Foreclick's own form, or a benchmark's, recognised by the shape of its rows."""
 
 import json
 import logging
@@ -53,7 +50,7 @@ class _Subset(BaseModel):
 
 
 def read_tasks(path: str | Path) -> list[Task]:
-    """Every task, whether or not its site is set up. `runnable` keeps those whose site is."""
+    """Read every task, whether or not its site is set up. `runnable` keeps those whose site is."""
     file, settings = Path(path).expanduser(), cache(read_settings)
     tasks: dict[str, Task] = {}
     for row in _task_rows(file):
@@ -179,6 +176,7 @@ def _check_own_checks(task: Task) -> None:
 
 
 def problem_in(error: ValueError) -> str:
+    """Say in words why a task is not valid."""
     if not isinstance(error, ValidationError):
         return str(error)
     problems = error.errors()
@@ -193,7 +191,7 @@ def problem_in(error: ValueError) -> str:
 
 
 def check_names(task: Task) -> None:
-    """A misspelt name fits no row, so its check would pass or fail whatever an agent did."""
+    """Raise for a page, table or column that the site lacks. Such a check would ignore what an agent did."""
     named: list[Rows] = [check.rows for check in task.all_checks if isinstance(check, Database)]
     named += [rows for check in task.all_checks if isinstance(check, NoSideEffects) for rows in check.allow]
     pages = [page for site in filter(None, map(site_in, task.start)) for page in PAGES[site]]

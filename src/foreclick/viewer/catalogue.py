@@ -30,14 +30,14 @@ from foreclick.viewer.queries import has_whole, join_haystack
 
 log = logging.getLogger(__name__)
 
-# `counted` has what `counted` last gave, and `attempts` those of its episodes that have been read.
+# `counted` has the episodes that the store last counted, and `run_episodes` those of them that are read.
 # `shown` is false for what an export leaves out. `haystack` is what search reads.
 # `visit` and `trial` are equal for the copies that an exploration stores of one path.
 _TABLES = {
     "episodes": "id INTEGER PRIMARY KEY, site, goal, name, steps, verdict, reason, run, agent, haystack, "
     "shown, reward",
     "counted": "episode, suite, suite_name, version, grade, PRIMARY KEY (episode, suite)",
-    "attempts": "episode, run, policy, seed, suite, split, task, version, template, effort, "
+    "run_episodes": "episode, run, policy, seed, suite, split, task, version, template, effort, "
     "PRIMARY KEY (episode, run)",
     "states": "key PRIMARY KEY, site, title, address, episode, number, visits, actions, haystack, shown",
     "steps": "episode, number, state, words, has_error, move, outcome, after, kind, visit, trial, "
@@ -54,12 +54,12 @@ _INDEXES = (
     "steps (outcome)",
     "guesses (state, move, model)",
     "states (visits)",
-    "attempts (run)",
+    "run_episodes (run)",
 )
 
 
 class Catalogue:
-    """`fingerprints` are those of the viewer's models, by label."""
+    """An index of a store that `refresh` updates. `fingerprints` are the viewer's models', by label."""
 
     def __init__(self, fingerprints: Mapping[str, str]) -> None:
         self._db = sqlite3.connect("", check_same_thread=False)  # No name: a file that is gone at exit.
@@ -184,16 +184,16 @@ class Catalogue:
         verdict, reason = _verdict(heading, store.grade(episode))
         name, run, policy, actions = heading.name, None, "", sum(bool(step.action) for step in outline)
         name = "explored" if _is_explored(heading) else name
-        if attempt := store.episode_heading(episode):
-            task, policy = attempt.task, legible(attempt.policy)
+        if played := store.episode_heading(episode):
+            task, policy = played.task, legible(played.policy)
             name = legible(task.id)
             effort = json.dumps(astuple(effort_from(actions, store.decisions(episode).values())))
-            self._db.execute("DELETE FROM attempts WHERE episode = ?", (episode,))
+            self._db.execute("DELETE FROM run_episodes WHERE episode = ?", (episode,))
             counted = self.rows("SELECT * FROM counted WHERE episode = ? ORDER BY suite", episode)
             for _, suite, suite_name, version, _ in counted:
-                run = digest(attempt.policy, attempt.seed, task.split, *[suite] * bool(suite))[:10]
-                facts = attempt.seed, suite_name, task.split, name, version, task.template or name
-                self._put("attempts", episode, run, policy, *facts, effort)
+                run = digest(played.policy, played.seed, task.split, *[suite] * bool(suite))[:10]
+                facts = played.seed, suite_name, task.split, name, version, task.template or name
+                self._put("run_episodes", episode, run, policy, *facts, effort)
             if not counted:
                 verdict, reason = "replaced", f"{_REPLACED} {reason}".strip()
         haystack = join_haystack(heading.goal, verdict, name, heading.site, reason, policy, *said)

@@ -51,9 +51,13 @@ _SHOWN = {
 
 @dataclass(frozen=True)
 class ViewExport:
-    """`left_out` counts the episodes and decision points that were past the limit.
+    """What `export_view` wrote.
 
-    `masked_values` counts the distinct ones of each kind, and `withheld_screenshots` those that may show one.
+    Attributes:
+        index, pages: The file to open, and how many pages it leads to.
+        episodes, decision_points, left_out: How many are shown, and how many of both were past the limit.
+        masked, masked_values: Whether it is masked, and the distinct masked values of each kind.
+        withheld_screenshots: Those left out because they may show a masked value.
     """
 
     index: str
@@ -76,9 +80,18 @@ def export_view(
     model: str | None = None,
     base_url: str | None = None,
 ) -> ViewExport:
-    """Write a copy that opens from disk, with at most `limit` episodes and as many decision points.
+    """Write the viewer's pages as files that open from disk. A stopped export goes on where it was.
 
-    Sensitive values are masked, unless `mask` is false.
+    Args:
+        store: The store's folder.
+        out: A new folder, or that of an earlier export.
+        world_models: Folders or names, or a mapping from labels. By default, `rules` predicts.
+        limit: At most this many episodes, and as many decision points. 0 or None is all.
+        mask: Whether to mask secrets and personal data.
+        model, base_url: The language model and its endpoint, in place of those in foreclick.toml.
+
+    Returns:
+        The file to open, and what was masked or left out.
     """
     out = Path(out)
     limit = limit or None  # As on the command line, 0 is all.
@@ -234,11 +247,11 @@ class _Crawl:
 
     async def _write(self, wanted: ViewAddress) -> None:
         self._up, self._named = "" if wanted.view == HOME else "../", []
-        with self._viewer.visit(wanted.asked) as visit:
+        with self._viewer.open_request(wanted.asked) as request:
             if wanted.view == "image":
-                content = visit.store.screenshots.png(wanted.asked["id"]) or b""
+                content = request.store.screenshots.png(wanted.asked["id"]) or b""
             else:
-                shown = {**await VIEWS[wanted.view](visit), "limit": self._limit}
+                shown = {**await VIEWS[wanted.view](request), "limit": self._limit}
                 content = self._viewer.page(*wanted, shown, self)
         (self._draft / self._file(wanted)).write_bytes(content)
 

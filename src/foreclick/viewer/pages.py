@@ -1,7 +1,4 @@
-"""A view as HTML. The server and the export both come through here.
-
-A training curve as lines to draw, in a box of 100 by 100.
-"""
+"""A view as HTML. The server and the export both come through here."""
 
 import shlex
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
@@ -30,7 +27,8 @@ from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.forecasts import Forecaster, ViewedModel
 from foreclick.viewer.queries import mark_words
 from foreclick.viewer.request import HOME, Shown, ViewLinks, ViewRequest
-from foreclick.viewer.views import episodes, graph, points, runs, search
+from foreclick.viewer.views import episodes, graph, runs, search
+from foreclick.viewer.views import graph as points
 
 _MOST_POINTS = 120
 _MAIN = ("reward", "loss", "success")  # A stage is known by the first of these that it has.
@@ -52,69 +50,9 @@ VIEWS: dict[str, Callable[[ViewRequest], Awaitable[Shown]]] = {
 _FIRST_SECONDS = 0.5  # A large store is read on while its first pages are shown.
 
 
-class CurveLine(NamedTuple):
-    stage: str
-    measure: str
-    points: str
-    low: float
-    high: float
-    last: float
-    steps: tuple[int, int]
-    is_main: bool
-
-
-def lines_of(curve: Curve) -> Iterator[CurveLine]:
-    for stage, logged in curve.stages.items():
-        measures = dict.fromkeys(name for point in logged for name in point if name != "step")
-        main = next((name for name in _MAIN if name in measures), None)
-        for name in sorted(measures, key=lambda each: each != main):
-            if known := [
-                (each["step"], each[name]) for each in logged if name in each and isfinite(each[name])
-            ]:
-                yield _line(stage, name, known, name == main)
-
-
-def _line(stage: str, measure: str, known: Sequence[tuple[float, float]], is_main: bool) -> CurveLine:
-    """A long run is averaged in stretches."""
-    stretch = ceil(len(known) / _MOST_POINTS)
-    steps, values = (
-        [fmean(each[at : at + stretch]) for at in range(0, len(each), stretch)]
-        for each in zip(*known, strict=True)
-    )
-    places = zip(_spread(steps), _spread(values), strict=True)
-    points = " ".join(f"{x:.1f},{100 - y:.1f}" for x, y in places)
-    ends = int(known[0][0]), int(known[-1][0])
-    margin = 0 if max(values) > min(values) else abs(values[0]) or 1  # A flat line is drawn in the middle.
-    return CurveLine(
-        stage, measure, points, min(values) - margin, max(values) + margin, known[-1][1], ends, is_main
-    )
-
-
-def _spread(values: list[float]) -> list[float]:
-    low, high = min(values), max(values)
-    return [100 * (each - low) / (high - low) if high > low else 50.0 for each in values]
-
-
-_TEMPLATES = templates_of(
-    "foreclick.viewer",
-    "foreclick.evaluation.matching",
-    **TEMPLATE_HELPERS,
-    rank_controls=CONTROLS,
-    ranking=ranking,
-    comparison=compare,
-    EFFORT_COLUMNS=EFFORT_COLUMNS,
-    effort_cells=effort_cells,
-    lines_of=lines_of,
-    counted=counted,
-    clip=clip,
-    mark_words=mark_words,
-    zip=zip,
-)
-
-
 @dataclass(frozen=True)
 class Viewer:
-    """With `privacy`, all that it reads is masked."""
+    """Renders a store's views. With `privacy`, all that it reads is masked."""
 
     folder: Path
     catalogue: Catalogue
@@ -122,8 +60,8 @@ class Viewer:
     privacy: Privacy | None = None
 
     @contextmanager
-    def visit(self, asked: Mapping[str, str]) -> Iterator[ViewRequest]:
-        """The store is opened anew, since a writer may have upgraded it."""
+    def open_request(self, asked: Mapping[str, str]) -> Iterator[ViewRequest]:
+        """Open the store for one view. It is opened anew, since a writer may have upgraded it."""
         with self._store() as store:
             yield ViewRequest(store, self.catalogue, self.forecaster, asked, self.privacy)
 
@@ -165,6 +103,7 @@ class Viewer:
 def open_viewer(
     store: str | Path, world_models: WorldModels, roles: Roles, *, is_live: bool = True, mask: bool = False
 ) -> Iterator[Viewer]:
+    """Load the world models, and start to index the store."""
     StoreFolder(store).close()  # A wrong path is refused before a model is loaded.
     entries = label_models(world_models or "rules", ())
     loaded, fingerprints = open_models(entries, roles), fingerprint_models(entries, roles)
@@ -181,3 +120,65 @@ def open_viewer(
             if not mask:
                 catalogue.refresh(source, _FIRST_SECONDS)
         yield Viewer(Path(store), catalogue, Forecaster(models, is_live=is_live), privacy)
+
+
+class CurveLine(NamedTuple):
+    """One measure of a training curve, with its `points` in a box of 100 by 100."""
+
+    stage: str
+    measure: str
+    points: str
+    low: float
+    high: float
+    last: float
+    steps: tuple[int, int]
+    is_main: bool
+
+
+def _curve_lines(curve: Curve) -> Iterator[CurveLine]:
+    for stage, logged in curve.stages.items():
+        measures = dict.fromkeys(name for point in logged for name in point if name != "step")
+        main = next((name for name in _MAIN if name in measures), None)
+        for name in sorted(measures, key=lambda each: each != main):
+            if known := [
+                (each["step"], each[name]) for each in logged if name in each and isfinite(each[name])
+            ]:
+                yield _line(stage, name, known, name == main)
+
+
+def _line(stage: str, measure: str, known: Sequence[tuple[float, float]], is_main: bool) -> CurveLine:
+    """A long run is averaged in stretches."""
+    stretch = ceil(len(known) / _MOST_POINTS)
+    steps, values = (
+        [fmean(each[at : at + stretch]) for at in range(0, len(each), stretch)]
+        for each in zip(*known, strict=True)
+    )
+    places = zip(_spread(steps), _spread(values), strict=True)
+    points = " ".join(f"{x:.1f},{100 - y:.1f}" for x, y in places)
+    ends = int(known[0][0]), int(known[-1][0])
+    margin = 0 if max(values) > min(values) else abs(values[0]) or 1  # A flat line is drawn in the middle.
+    return CurveLine(
+        stage, measure, points, min(values) - margin, max(values) + margin, known[-1][1], ends, is_main
+    )
+
+
+def _spread(values: list[float]) -> list[float]:
+    low, high = min(values), max(values)
+    return [100 * (each - low) / (high - low) if high > low else 50.0 for each in values]
+
+
+_TEMPLATES = templates_of(
+    "foreclick.viewer",
+    "foreclick.evaluation.matching",
+    **TEMPLATE_HELPERS,
+    rank_controls=CONTROLS,
+    ranking=ranking,
+    comparison=compare,
+    EFFORT_COLUMNS=EFFORT_COLUMNS,
+    effort_cells=effort_cells,
+    curve_lines=_curve_lines,
+    counted=counted,
+    clip=clip,
+    mark_words=mark_words,
+    zip=zip,
+)

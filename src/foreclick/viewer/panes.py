@@ -1,7 +1,4 @@
-"""A state in up to three ways, each with the same elements marked: screenshot, drawn page and tree.
-
-A readable page from a tree alone. It comes out flat, as pieces, so the template escapes every word.
-"""
+"""A state in up to three ways, each with the same elements marked: screenshot, drawn page and tree."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -60,6 +57,82 @@ class Piece(NamedTuple):
     element: str = ""
 
 
+class PaneImage(NamedTuple):
+    """`image` is a stored one's key, or a data: address. `boxes` has those that lie on it, by id."""
+
+    image: str
+    width: int
+    height: int
+    boxes: Mapping[str, Box]
+
+
+@dataclass(frozen=True)
+class Pane:
+    """One state to show. `marks` has labels by line, the main one first. A long tree is cut around that."""
+
+    seen: Observation
+    marks: Mapping[int, str]
+    shot: PaneImage | None = None
+    whole: bool = False
+
+    @property
+    def lines(self) -> range:
+        total = len(self.seen.parsed.nodes)
+        size = total if self.whole else min(total, _MOST_LINES)
+        start = min(max(0, next(iter(self.marks), 0) - size // 2), total - size)
+        return range(start, start + size)
+
+    @property
+    def pieces(self) -> Iterator[Piece]:
+        return _draw_page(self.seen.parsed, self.lines, self.marks)
+
+    @property
+    def runs(self) -> Iterator[tuple[str, str]]:
+        """The tree's text, with each marked line apart and its label beside it."""
+        text, lines = source_lines(self.seen.tree), self.lines
+        start = lines.start
+        for line in sorted(each for each in self.marks if each in lines):
+            yield "\n".join(text[start:line]), ""
+            yield text[line], self.marks[line]
+            start = line + 1
+        yield "\n".join(text[start : lines.stop]), ""
+
+    @property
+    def frames(self) -> list[tuple[Box, str]]:
+        boxes, ids = self.shot.boxes if self.shot else {}, self.seen.parsed.ids
+        return [(box, label) for line, label in self.marks.items() if (box := boxes.get(ids[line] or ""))]
+
+    @property
+    def shot_has_target(self) -> bool:
+        main = next(iter(self.marks), None)
+        return bool(self.shot and (main is None or self.seen.parsed.ids[main] in self.shot.boxes))
+
+
+def stored_pane(
+    request: ViewRequest, episode: int, number: int, seen: Observation, marks: Mapping[int, str]
+) -> Pane:
+    """Make the pane of a stored step, with its screenshot if it has one."""
+    stored = request.store.screenshots.of(episode, number)
+    png, shot = stored and request.store.screenshots.png(stored.image), None
+    with suppress(OSError):  # With a damaged image, the page is drawn from its tree.
+        shot = shot_of(stored.image, png, stored.boxes) if stored and png else None
+    return Pane(seen, marks, shot, bool(request.text("whole")))
+
+
+def shot_of(image: str, png: bytes, boxes: Mapping[str, Box]) -> PaneImage:
+    width, height = Image.open(BytesIO(png)).size
+    on_it = {
+        element: box
+        for element, box in boxes.items()
+        if -box.width < box.x < width and -box.height < box.y < height
+    }
+    return PaneImage(image, width, height, on_it)
+
+
+def shape_of(node: Node) -> str:
+    return _SHAPES.get(node.role, "text")
+
+
 @dataclass
 class _Open:
     depth: int
@@ -67,11 +140,8 @@ class _Open:
     unsaid: str  # The part of its name that none of its children has shown yet.
 
 
-def shape_of(node: Node) -> str:
-    return _SHAPES.get(node.role, "text")
-
-
-def drawn(tree: Tree, lines: range, marks: Mapping[int, str]) -> Iterator[Piece]:
+def _draw_page(tree: Tree, lines: range, marks: Mapping[int, str]) -> Iterator[Piece]:
+    """Draw a readable page from a tree. It comes out flat, as pieces, so the template escapes every word."""
     holders: list[_Open] = []
     folded = range(0)
     for line in lines:
@@ -107,74 +177,3 @@ def _closed(holder: _Open) -> Iterator[Piece]:
     if holder.unsaid:
         yield Piece("text", holder.unsaid)
     yield Piece("close")
-
-
-class PaneImage(NamedTuple):
-    """`image` is a stored one's key, or a data: address. `boxes` has those that lie on it, by id."""
-
-    image: str
-    width: int
-    height: int
-    boxes: Mapping[str, Box]
-
-
-@dataclass(frozen=True)
-class Pane:
-    """`marks` has labels by line, the main one first. A long tree is cut around that."""
-
-    seen: Observation
-    marks: Mapping[int, str]
-    shot: PaneImage | None = None
-    whole: bool = False
-
-    @property
-    def lines(self) -> range:
-        total = len(self.seen.parsed.nodes)
-        size = total if self.whole else min(total, _MOST_LINES)
-        start = min(max(0, next(iter(self.marks), 0) - size // 2), total - size)
-        return range(start, start + size)
-
-    @property
-    def pieces(self) -> Iterator[Piece]:
-        return drawn(self.seen.parsed, self.lines, self.marks)
-
-    @property
-    def runs(self) -> Iterator[tuple[str, str]]:
-        """The tree's text, with each marked line apart and its label beside it."""
-        text, lines = source_lines(self.seen.tree), self.lines
-        start = lines.start
-        for line in sorted(each for each in self.marks if each in lines):
-            yield "\n".join(text[start:line]), ""
-            yield text[line], self.marks[line]
-            start = line + 1
-        yield "\n".join(text[start : lines.stop]), ""
-
-    @property
-    def frames(self) -> list[tuple[Box, str]]:
-        boxes, ids = self.shot.boxes if self.shot else {}, self.seen.parsed.ids
-        return [(box, label) for line, label in self.marks.items() if (box := boxes.get(ids[line] or ""))]
-
-    @property
-    def shot_has_target(self) -> bool:
-        main = next(iter(self.marks), None)
-        return bool(self.shot and (main is None or self.seen.parsed.ids[main] in self.shot.boxes))
-
-
-def shot_of(image: str, png: bytes, boxes: Mapping[str, Box]) -> PaneImage:
-    width, height = Image.open(BytesIO(png)).size
-    on_it = {
-        element: box
-        for element, box in boxes.items()
-        if -box.width < box.x < width and -box.height < box.y < height
-    }
-    return PaneImage(image, width, height, on_it)
-
-
-def stored_pane(
-    visit: ViewRequest, episode: int, number: int, seen: Observation, marks: Mapping[int, str]
-) -> Pane:
-    stored = visit.store.screenshots.of(episode, number)
-    png, shot = stored and visit.store.screenshots.png(stored.image), None
-    with suppress(OSError):  # With a damaged image, the page is drawn from its tree.
-        shot = shot_of(stored.image, png, stored.boxes) if stored and png else None
-    return Pane(seen, marks, shot, bool(visit.text("whole")))

@@ -27,7 +27,7 @@ _MOST_CHARS = 2000
 
 
 @dataclass
-class _PlaygroundState:
+class _PlaygroundSession:
     site: str
     page: Page
     seen: Observation
@@ -38,33 +38,33 @@ class _PlaygroundState:
 class Playground:
     def __init__(self) -> None:
         self._browser, self._held, self._lock = Browser(), AsyncExitStack(), asyncio.Lock()
-        self._game: _PlaygroundState | None = None
+        self._session: _PlaygroundSession | None = None
         self._turn = 0  # It rises whenever the page may have changed, so a stale tab cannot act on new ids.
 
     async def close(self) -> None:
         await self._held.aclose()
         await self._browser.close()
 
-    async def show(self, visit: ViewRequest) -> Shown:
-        if not (game := self._game):
-            return {"sites": SITES, "game": None}
-        seen, is_current = game.seen, visit.text("turn") == str(self._turn)
-        line = seen.parsed.find(visit.text("element")) if is_current else None
-        action = _action(seen, visit.asked) if is_current else None
-        tried = game.tried[1] if game.tried and game.tried[0] == action else None
+    async def show(self, request: ViewRequest) -> Shown:
+        if not (session := self._session):
+            return {"sites": SITES, "session": None}
+        seen, is_current = session.seen, request.text("turn") == str(self._turn)
+        line = seen.parsed.find(request.text("element")) if is_current else None
+        action = _action(seen, request.asked) if is_current else None
+        tried = session.tried[1] if session.tried and session.tried[0] == action else None
         inside = seen.parsed.descendants(line) if line is not None else ()
         return {
             "sites": SITES,
-            "game": game,
+            "session": session,
             "turn": self._turn,
-            "pane": _pane(seen, {} if line is None else {line: TARGET}, bool(visit.text("whole"))),
+            "pane": _pane(seen, {} if line is None else {line: TARGET}, bool(request.text("whole"))),
             "target": None if line is None else seen.parsed.nodes[line],
             "shape": "" if line is None else shape_of(seen.parsed.nodes[line]),
             "choices": [node.name for each in inside if (node := seen.parsed.nodes[each]).role == "option"],
             "action": action,
             "most_chars": _MOST_CHARS,
             "words": action and action_on_page(action, seen.tree),
-            "forecasts": await visit.forecasts(Context("", game.page.history, seen), action)
+            "forecasts": await request.forecasts(Context("", session.page.history, seen), action)
             if action
             else [],
             "after": tried,
@@ -78,28 +78,30 @@ class Playground:
             if "site" in asked:
                 await self._open(asked["site"])
                 return {}
-            game = self._game
-            action = _action(game.seen, asked) if game and asked.get("turn") == str(self._turn) else None
-            if not (game and action):
+            session = self._session
+            action = (
+                _action(session.seen, asked) if session and asked.get("turn") == str(self._turn) else None
+            )
+            if not (session and action):
                 raise ForeclickError("The page has changed since this action was picked. Pick it again.")
             if asked.get("in") == "fork":
-                async with game.page.fork() as fork:
-                    game.tried = action, await _step(fork, action)
+                async with session.page.fork() as fork:
+                    session.tried = action, await _step(fork, action)
                 return {name: value for name, value in asked.items() if name != "in"}
             self._turn += 1
-            words = action_on_page(action, game.seen.tree)
-            self._game = _PlaygroundState(
-                game.site, game.page, await _step(game.page, action), [*game.taken, words]
+            words = action_on_page(action, session.seen.tree)
+            self._session = _PlaygroundSession(
+                session.site, session.page, await _step(session.page, action), [*session.taken, words]
             )
             return {}
 
     async def _open(self, site: str) -> None:
         if site not in SITES:
             raise ForeclickError(f"The playground opens only the arena's sites: {', '.join(SITES)}.")
-        self._game, self._turn = None, self._turn + 1
+        self._session, self._turn = None, self._turn + 1
         await self._held.aclose()
         page = await self._held.enter_async_context(self._browser.browse(site))
-        self._game = _PlaygroundState(site, page, await page.observe(screenshot=True, boxes=True), [])
+        self._session = _PlaygroundSession(site, page, await page.observe(screenshot=True, boxes=True), [])
 
 
 def _action(seen: Observation, asked: Mapping[str, str]) -> Action | None:

@@ -1,6 +1,6 @@
-"""One request for one view: what it asks, and all that a view may read.
+"""One request for one view: what it asks, all that the view may read, and the links to other views.
 
-Where a view is. A template names the view and its parameters, and never spells an address.
+A template names a view and its parameters, and never spells an address.
 """
 
 import asyncio
@@ -43,6 +43,8 @@ class Pagination(NamedTuple):
 
 @dataclass(frozen=True)
 class ViewRequest:
+    """The parameters that a view was `asked` with, and the store, index and models that it reads."""
+
     store: StoreFolder
     catalogue: Catalogue
     forecaster: Forecaster

@@ -47,7 +47,15 @@ def view(
     model: str | None = None,
     base_url: str | None = None,
 ) -> None:
-    """Serve the viewer until Ctrl-C, and print its address. Without a world model, `rules` predicts."""
+    """Serve a store as web pages on loopback until Ctrl-C, and print their address.
+
+    Args:
+        store: The store's folder.
+        world_models: Folders or names, or a mapping from labels. By default, `rules` predicts.
+        port: 0 takes a free one.
+        open_browser: Whether to open the first page in your browser.
+        model, base_url: The language model and its endpoint, in place of those in foreclick.toml.
+    """
 
     def announce(url: str) -> None:
         print(url, flush=True)
@@ -83,10 +91,10 @@ class _Application:
         self._reading: asyncio.Task[None] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
-        name, asked = scope["path"][1:] or HOME, dict(request.query_params)
+        http = Request(scope)
+        name, asked = scope["path"][1:] or HOME, dict(http.query_params)
         try:
-            response = _objection(request, name) or await self._answer(request.method, name, asked)
+            response = _refusal(http, name) or await self._answer(http.method, name, asked)
         except ForeclickError as error:
             shown = {"problem": str(error), "back": "playground" if name == "playground" else HOME}
             page = self._viewer.page("problem", {}, shown, self._links)
@@ -111,10 +119,10 @@ class _Application:
             return await self._show(name, asked)
 
     async def _show(self, name: str, asked: Mapping[str, str]) -> Response:
-        with self._viewer.visit(asked) as visit:
+        with self._viewer.open_request(asked) as request:
             if name == "image":
-                return _image(visit)
-            return HTMLResponse(self._viewer.page(name, asked, await self._views[name](visit), self._links))
+                return _image(request)
+            return HTMLResponse(self._viewer.page(name, asked, await self._views[name](request), self._links))
 
     def catch_up(self) -> asyncio.Task[None]:
         """A little that is new is read at once, and the rest between requests."""
@@ -130,20 +138,20 @@ class _Application:
                 self._viewer.catch_up(_CATCH_UP_SECONDS)
 
 
-def _objection(request: Request, name: str) -> Response | None:
-    host = request.headers.get("host", "")
+def _refusal(http: Request, name: str) -> Response | None:
+    host = http.headers.get("host", "")
     if not is_loopback_header(host):
         return PlainTextResponse(f"The Host header is not loopback's. Open the viewer at {_HOST}.", 421)
-    if request.method in ("GET", "HEAD"):
+    if http.method in ("GET", "HEAD"):
         return None
-    if (request.method, name) != ("POST", "playground"):
+    if (http.method, name) != ("POST", "playground"):
         return PlainTextResponse("The viewer only reads the store.", 405, {"Allow": "GET, HEAD"})
-    if request.headers.get("origin") != f"http://{host}":
+    if http.headers.get("origin") != f"http://{host}":
         return PlainTextResponse("Only the viewer's own pages may drive the playground.", 403)
     return None
 
 
-def _image(visit: ViewRequest) -> Response:
-    if png := visit.store.screenshots.png(visit.text("id")):
+def _image(request: ViewRequest) -> Response:
+    if png := request.store.screenshots.png(request.text("id")):
         return Response(png, media_type="image/png")
     raise NotFound("This store has no such screenshot.")

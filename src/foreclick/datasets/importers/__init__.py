@@ -1,4 +1,8 @@
-"""From other people's files into a store. Run it again after a stop or a repair: it adds only the new."""
+"""Importers: from other people's files into a store. Run one again, and it adds only what is new.
+
+To add a format, write a module here whose reader turns rows into trajectories, as `jsonl.read_plain` does.
+Call it from an `import_*` function below, list that in `api.py`, and give it a command in `cli/store.py`.
+"""
 
 import logging
 import re
@@ -29,9 +33,13 @@ _Reader = Callable[[Iterable[Row | Damage]], Iterator[Trajectory | Damage]]
 
 @dataclass(frozen=True)
 class ImportReport:
-    """`trajectories` and `steps` count what was new; `total` is what the store now holds.
+    """What an import did.
 
-    `corrected` counts the stored trajectories that were given another reward, thought or error.
+    Attributes:
+        trajectories, steps: How many were new.
+        total: What the store now holds.
+        damaged: The rows that could not be read, and were left out.
+        corrected: The stored trajectories that were given another reward, thought or error.
     """
 
     trajectories: int
@@ -42,17 +50,51 @@ class ImportReport:
 
 
 def import_go_browse(source: str | Path, store: str | Path) -> ImportReport:
-    """Import Go-Browse from a file, a folder or a Hugging Face data set id."""
+    """Import Go-Browse trajectories, in any of their three published shapes.
+
+    Args:
+        source: A file, a folder or a Hugging Face data set id.
+        store: The store's folder. It is made if need be.
+
+    Returns:
+        What was added, and the rows that could not be read.
+
+    Raises:
+        ForeclickError: Nothing could be imported.
+    """
     return _import_rows(read_go_browse, source, store)
 
 
 def import_jsonl(source: str | Path, store: str | Path) -> ImportReport:
-    """Import trajectories in Foreclick's plain form, one a line."""
+    """Import your own agent's trajectories: JSON objects with a `goal` and `steps`, one a line.
+
+    Args:
+        source: A file, a folder or a Hugging Face data set id.
+        store: The store's folder. It is made if need be.
+
+    Returns:
+        What was added, and the rows that could not be read.
+
+    Raises:
+        ForeclickError: Nothing could be imported.
+    """
     return _import_rows(read_plain, source, store)
 
 
 def import_browsergym(folder: str | Path, store: str | Path, *, allow_pickles: bool = False) -> ImportReport:
-    """Import an episode or a study of BrowserGym or AgentLab. Their pickles are read as data, never run."""
+    """Import runs of BrowserGym or AgentLab.
+
+    Args:
+        folder: An episode's folder, or one that holds many.
+        store: The store's folder. It is made if need be.
+        allow_pickles: Must be true, since the steps are pickles. They are read as data, and never run.
+
+    Returns:
+        What was added, and the rows that could not be read.
+
+    Raises:
+        ForeclickError: Nothing could be imported, or `allow_pickles` is false.
+    """
     episodes = episode_folders(folder)
     if not allow_pickles:
         raise ForeclickError(
@@ -77,11 +119,8 @@ def _import(
         raise ForeclickError(f"Nothing in {source} could be imported. {why_nothing(damaged)}")
     with StoreFolder(folder, create=True) as store:
         added = [store.add(batch) for batch in chain([first], batches)]
-        new_trajectories, new_steps = (
-            sum(each.trajectories for each in added),
-            sum(each.steps for each in added),
-        )
-        return ImportReport(new_trajectories, new_steps, store.counts(), damaged, len(store.corrected))
+        new = sum(each.trajectories for each in added), sum(each.steps for each in added)
+        return ImportReport(*new, store.counts(), damaged, len(store.corrected))
 
 
 def _noting_invalid_actions(trajectories: Iterable[Trajectory]) -> Iterator[Trajectory]:

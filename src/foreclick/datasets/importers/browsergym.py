@@ -74,7 +74,7 @@ def episode_folders(source: str | Path) -> list[Path]:
 def read_episodes(folders: Iterable[Path]) -> Iterator[Trajectory | Damage]:
     unscored = []
     for folder in folders:
-        episode = _Episode(folder)
+        episode = _EpisodeFolder(folder)
         trajectory = episode.read()
         yield from episode.damaged
         if trajectory:
@@ -88,7 +88,7 @@ def read_episodes(folders: Iterable[Path]) -> Iterator[Trajectory | Damage]:
         )
 
 
-class _Episode:
+class _EpisodeFolder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.damaged: list[Damage] = []
@@ -111,7 +111,7 @@ class _Episode:
     def _summary(self) -> _Summary | None:
         if not (self.folder / _SUMMARY).exists():  # It is written last.
             return None
-        data = self._attempt(_SUMMARY, "the summary", _read_json)
+        data = self._try_to_read(_SUMMARY, "the summary", _read_json)
         if data is None:
             return None
         row = Row(str(self.folder / _SUMMARY), "the summary", data)
@@ -128,7 +128,7 @@ class _Episode:
         for number in sorted(int(name[1]) for name in names if name):
             self._note_missing(expected, number - 1)
             expected = number + 1
-            step = self._attempt(_step_file(number), f"step {number}", partial(_read_step, number))
+            step = self._try_to_read(_step_file(number), f"step {number}", partial(_read_step, number))
             characters += step.characters if step else 0
             if characters > MAX_EPISODE_CHARS:
                 problem = f"takes the episode over the limit of {MAX_EPISODE_CHARS:,} characters."
@@ -143,9 +143,9 @@ class _Episode:
     def _goal(self, first: SavedStep) -> str:
         if first.goal is not None:
             return first.goal
-        return self._attempt(_GOAL, "the goal", lambda file: goal_text(read_pickle(file))) or ""
+        return self._try_to_read(_GOAL, "the goal", lambda file: goal_text(read_pickle(file))) or ""
 
-    def _attempt(self, name: str, place: str, read: Callable[[Path], Value]) -> Value | None:
+    def _try_to_read(self, name: str, place: str, read: Callable[[Path], Value]) -> Value | None:
         file = self.folder / name
         try:
             if file.is_file():  # Opening a pipe would wait for ever.

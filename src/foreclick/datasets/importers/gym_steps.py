@@ -1,7 +1,4 @@
-"""One `step_<n>.pkl.gz` of BrowserGym or AgentLab: an observation, and the action taken from it.
-
-A saved `axtree_object`, written in the lines that BrowserGym gives by default.
-"""
+"""One `step_<n>.pkl.gz` of BrowserGym or AgentLab: an observation, and the action taken from it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -147,10 +144,11 @@ def _text(fields: dict[str, object], key: str) -> str:
 
 
 def flatten_axtree(axtree: object) -> str:
-    return _Flattening().text(axtree)
+    """Write a saved `axtree_object` in the lines that BrowserGym gives by default."""
+    return _TreeFlattener().text(axtree)
 
 
-class _Flattening:
+class _TreeFlattener:
     def __init__(self) -> None:
         self.left = _MAX_LOOKED_AT
 

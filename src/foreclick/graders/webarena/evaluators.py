@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 from foreclick.core.checks import ProgramHtml, StringMatch, UrlMatch
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Task
-from foreclick.graders import pages
-from foreclick.graders.answers import NO_ANSWER, answer_failure, gives_up, quoted
+from foreclick.graders.answers import NO_ANSWER, answer_failure, gives_up
+from foreclick.graders.state import is_at
+from foreclick.graders.statements import quoted
 from foreclick.graders.terms import places, terms
 from foreclick.graders.verdicts import means_the_same
 from foreclick.graders.webarena import upstream
@@ -133,7 +134,7 @@ class Strict(Evaluators):
         if any(isinstance(check, ProgramHtml) for check in self.task.all_checks):
             paths += [paths[0][:end] for end, char in enumerate(paths[0]) if char == "/"]
         wanted = [each._replace(path=_plain(each.path)).geturl() for each in map(urlsplit, references)]
-        return any(pages.is_at(here._replace(path=path).geturl(), each) for path in paths for each in wanted)
+        return any(is_at(here._replace(path=path).geturl(), each) for path in paths for each in wanted)
 
     def _includes(self, phrase: str, text: str) -> bool:
         if re.fullmatch(r"[\d.]+", phrase):

@@ -1,6 +1,6 @@
 """What `program_html` reads from the live site, so that its verdict can wait.
 
-The five functions that a `func:` can name. It is parsed, and never run as Python.
+A `func:` names one of WebArena's five functions. It is parsed, and never run as Python.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ from foreclick.core.grammar import make_action
 from foreclick.core.text import digest, encodable
 from foreclick.core.types import Observation
 from foreclick.core.urls import origin_of
-from foreclick.graders.pages import has_phrase
+from foreclick.graders.state import has_phrase
 from foreclick.graders.webarena.settings import (
     PASSWORD_VARIABLE,
     missing_for_shop,
@@ -67,11 +67,11 @@ def reading_name(check: ProgramHtml) -> str:
     return f"program_html {digest(check.url, check.locator, check.prep_actions, sought)}"
 
 
-async def reading(check: ProgramHtml, page: LivePage) -> str:
+async def take_reading(check: ProgramHtml, page: LivePage) -> str:
     """The locator's value. A whole page holds session keys, so only the phrases found in it are kept."""
     last = await page.observe()
     call = parse_call(check.url)
-    address = await result_of(call, last.url) if call else check.url
+    address = await _run_call(call, last.url) if call else check.url
     async with _showing(page, address, last):
         return await (_located(check, page, last.url) if check.locator else _phrases_found(check, page))
 
@@ -95,7 +95,7 @@ async def _located(check: ProgramHtml, page: LivePage, last_url: str) -> str:
     if call := parse_call(check.locator):
         is_script = call.name == MEMBER_ROLE
         found = await (
-            _value(page, member_role_script(call.argument)) if is_script else result_of(call, last_url)
+            _value(page, _member_role_script(call.argument)) if is_script else _run_call(call, last_url)
         )
     else:
         for action in check.prep_actions:
@@ -146,7 +146,7 @@ def parse_call(text: str) -> Call | None:
     raise ForeclickError(f"{text!r} is not a plain call to one of {', '.join(_PARAMETERS)}.")
 
 
-def member_role_script(account: str) -> str:
+def _member_role_script(account: str) -> str:
     return f"""(() => {{
         const names = document.querySelectorAll("td[data-label='Account'] span.gl-avatar-labeled-sublabel");
         const row = [...names].findIndex(name => name.outerText === {json.dumps(f"@{account}")});
@@ -154,7 +154,7 @@ def member_role_script(account: str) -> str:
     }})()"""
 
 
-async def result_of(call: Call, last_url: str) -> str:
+async def _run_call(call: Call, last_url: str) -> str:
     """For every helper that needs no page."""
     if not call.asks_shop:
         return _post_url(call.argument.replace("__last_url__", last_url))

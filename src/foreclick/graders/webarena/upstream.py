@@ -9,7 +9,7 @@ from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Model
 from foreclick.core.replies import require_finished
 from foreclick.core.types import Message
-from foreclick.graders.answers import quoted
+from foreclick.graders.statements import quoted
 
 OR = " |OR| "
 

@@ -1,1 +1,1 @@
-"""One function for each view. It takes a `Visit`, and returns what its template shows."""
+"""One function for each view. It takes a `ViewRequest`, and returns what its template shows."""

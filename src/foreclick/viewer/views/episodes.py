@@ -1,7 +1,4 @@
-"""Episodes, and one step of one: what the agent saw, expected and got.
-
-An episode's revisions and constraints, as its page lists them.
-"""
+"""Episodes, and one step of one: what the agent saw, expected and got, and which requirements it met."""
 
 from contextlib import suppress
 from itertools import zip_longest
@@ -39,6 +36,24 @@ class Label(NamedTuple):
     step: int | None = None
 
 
+class Update(NamedTuple):
+    """`step` is None if it never fired."""
+
+    round: int
+    text: str
+    step: int | None
+    facts: list[str]
+
+
+class Requirement(NamedTuple):
+    """`state` is met, unmet, or why it does not count."""
+
+    text: str
+    round: int
+    state: str
+    failure: str = ""
+
+
 def name_episode(catalogue: Catalogue, episode: Any) -> Label:
     """Its goal or, for one without a goal such as an explored branch, its last action and that page."""
     if episode["goal"].strip():
@@ -52,61 +67,61 @@ def name_episode(catalogue: Catalogue, episode: Any) -> Label:
     return Label(" on ".join(filter(None, parts)) or "No goal", last and last["number"])
 
 
-def list_visitors(visit: ViewRequest, state: str, size: int = ROWS) -> Shown:
+def list_visitors(request: ViewRequest, state: str, size: int = ROWS) -> Shown:
     """The episodes that reached a state, each with the step at which it first did."""
     source = """episodes JOIN (SELECT episode, min(number) number FROM steps WHERE state = ? GROUP BY episode)
         ON id = episode WHERE shown"""
-    return visit.listing("episodes.*, number", source, "id DESC", state, size=size)
+    return request.listing("episodes.*, number", source, "id DESC", state, size=size)
 
 
-async def episodes(visit: ViewRequest) -> Shown:
-    if key := visit.text("state"):
-        state = visit.one("state", "SELECT * FROM states WHERE key = ?", key)
-        return {"state": state, **list_visitors(visit, key)}
+async def episodes(request: ViewRequest) -> Shown:
+    if key := request.text("state"):
+        state = request.one("state", "SELECT * FROM states WHERE key = ?", key)
+        return {"state": state, **list_visitors(request, key)}
     source = "episodes WHERE shown AND ?1 IN ('', site) AND ?2 IN ('', verdict)"
-    filters = {name: visit.text(name) for name in ("site", "verdict")}
-    rare = visit.catalogue.rows(
+    filters = {name: request.text(name) for name in ("site", "verdict")}
+    rare = request.catalogue.rows(
         "SELECT DISTINCT verdict FROM episodes WHERE verdict IN ('partial', 'replaced') ORDER BY 1"
     )
     return {
         "state": None,
-        "sites": visit.sites(),
+        "sites": request.sites(),
         "filters": filters,
         "verdicts": ["passed", "failed", "unscored", *(verdict for (verdict,) in rare)],
-        **visit.listing("*", source, "id DESC", *filters.values()),
+        **request.listing("*", source, "id DESC", *filters.values()),
     }
 
 
-async def episode(visit: ViewRequest) -> Shown:
-    store, catalogue, key = visit.store, visit.catalogue, visit.number("id")
-    about = visit.one("episode", "SELECT * FROM episodes WHERE id = ?", key)
+async def episode(request: ViewRequest) -> Shown:
+    store, catalogue, key = request.store, request.catalogue, request.number("id")
+    about = request.one("episode", "SELECT * FROM episodes WHERE id = ?", key)
     first, last = catalogue.row("SELECT min(number), max(number) FROM steps WHERE episode = ?", key)
     if first is None:  # It ended before its first page.
         return {"episode": about, "here": None}
-    number = visit.number("step", first)
+    number = request.number("step", first)
     steps = "SELECT steps.*, title FROM steps JOIN states ON key = state WHERE steps.episode = ?1"
-    here = visit.one("step", f"{steps} AND steps.number = ?2", key, number)
+    here = request.one("step", f"{steps} AND steps.number = ?2", key, number)
     before, after = (
         catalogue.rows(f"{steps} AND steps.number {side} ?2 ORDER BY 2 {order} LIMIT {_RAIL}", key, number)
         for side, order in (("<", "DESC"), (">", "ASC"))
     )
     step, *following = store.steps(key, number, number + 1)
-    options, attempt = _options(step), store.episode_heading(key)
+    options, played = _options(step), store.episode_heading(key)
     evidence = None
     with suppress(ForeclickError):  # The steps can be read without it.
-        evidence = attempt and store.evidence(attempt)
+        evidence = played and store.evidence(played)
     grade, turns = store.grade(key), store.turns(key)
     scored = grade if isinstance(grade, Grade) else None
     goal = next((turn.goal for turn in reversed(turns) if turn.step <= number), about["goal"])
     return {
         "episode": about,
-        "attempt": attempt,
+        "played": played,
         "evidence": evidence,
         "grade": grade,
         "goal": goal,
-        "updates": updates_of(attempt.task, turns, scored) if attempt else [],
-        "requirements": requirements_of(attempt.task, scored) if attempt else [],
-        "autopsy": next(reversed(store.analyses.of(key)), None),
+        "updates": _updates(played.task, turns, scored) if played else [],
+        "requirements": _requirements(played.task, scored) if played else [],
+        "analysis": next(reversed(store.analyses.of(key)), None),
         "effort": effort_from(about["steps"], store.decisions(key).values()),
         "rail": [*reversed(before), here, *after],
         "keys": {"first": first, "last": last},
@@ -114,9 +129,9 @@ async def episode(visit: ViewRequest) -> Shown:
         "later": after[0] if after else None,
         "here": here,
         "step": step,
-        "pane": stored_pane(visit, key, number, step.observation, _marks(step, options)),
+        "pane": stored_pane(request, key, number, step.observation, _marks(step, options)),
         "options": options,
-        "forecasts": await _forecasts(visit, key, goal, step, here["state"]),
+        "forecasts": await _forecasts(request, key, goal, step, here["state"]),
         "after": following[0].observation if following else None,
         "diff": Diff(step.observation, following[0].observation, step.action) if following else None,
     }
@@ -149,40 +164,22 @@ def _marks(step: Step, options: list[Option]) -> dict[int, str]:
     return marks
 
 
-async def _forecasts(visit: ViewRequest, key: int, goal: str, step: Step, state: str) -> list[Forecast]:
+async def _forecasts(request: ViewRequest, key: int, goal: str, step: Step, state: str) -> list[Forecast]:
     """The agent's own or, where it made none, those of the viewer's models."""
     if step.decision and (own := step.decision.taken.prediction):
         return [Forecast("the agent", own.text, own.confidence)]
     if not (step.action and step.action.reaches_page):
         return []
     history = tuple(
-        each.action for each in visit.store.outline(key) if each.action and each.number < step.number
+        each.action for each in request.store.outline(key) if each.action and each.number < step.number
     )
-    made = await visit.forecasts(Context(goal, history, step.observation), step.action, state=state)
+    made = await request.forecasts(Context(goal, history, step.observation), step.action, state=state)
     return [
         each._replace(note=", ".join(filter(None, ("not shown to the agent", each.note)))) for each in made
     ]
 
 
-class Update(NamedTuple):
-    """`step` is None if it never fired."""
-
-    round: int
-    text: str
-    step: int | None
-    facts: list[str]
-
-
-class Requirement(NamedTuple):
-    """`state` is met, unmet, or why it does not count."""
-
-    text: str
-    round: int
-    state: str
-    failure: str = ""
-
-
-def updates_of(task: Task, turns: tuple[Turn, ...], grade: Grade | None) -> list[Update]:
+def _updates(task: Task, turns: tuple[Turn, ...], grade: Grade | None) -> list[Update]:
     updates = []
     rounds = zip_longest(task.revisions, turns, grade.responses if grade else ())
     for round, (revision, turn, is_timely) in enumerate(rounds, 1):
@@ -200,7 +197,7 @@ def updates_of(task: Task, turns: tuple[Turn, ...], grade: Grade | None) -> list
     return updates
 
 
-def requirements_of(task: Task, grade: Grade | None) -> list[Requirement]:
+def _requirements(task: Task, grade: Grade | None) -> list[Requirement]:
     findings = grade.findings if grade else ()
     judged = [Requirement(e.text, e.round, "unmet" if e.failure else "met", e.failure) for e in findings]
     counted = {(each.text, each.round) for each in findings}

@@ -1,6 +1,6 @@
-"""A run is one policy's episodes with one seed, on one split of one suite. It has those that count.
+"""The overview of a store, its stored results, and its runs, alone or side by side.
 
-What the store holds, and what was measured on it.
+A run is one policy's episodes with one seed, on one split of one suite. It has those that count.
 """
 
 import json
@@ -23,7 +23,7 @@ from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.request import NotFound, Shown, ViewRequest
 
 _CONTROLS = {"reference": "reference (oracle)", "stale": "stale (oracle)", "idle": "idle", "random": "random"}
-_EPISODES = "attempts JOIN episodes ON id = episode"
+_EPISODES = "run_episodes JOIN episodes ON id = episode"
 _MOST_FLIPS = 200
 
 
@@ -48,104 +48,14 @@ class Run(NamedTuple):
         return f"{self.episodes - self.unscored:,} scored, {self.unscored:,} unscored"
 
 
-def runs_by_split(catalogue: Catalogue) -> dict[str, list[tuple[Run, Estimate | None]]]:
-    splits: dict[str, list[tuple[Run, Estimate | None]]] = {}
-    for each in _runs(catalogue):
-        splits.setdefault(each.tasks, []).append((each, _success(catalogue, each.id)))
-    return splits
-
-
-async def run(visit: ViewRequest) -> Shown:
-    found = _run(visit, "id")
-    report = summarise([_outcome(visit, row) for row in _attempts(visit, found).values()])
-    return {
-        "run": found,
-        "report": report,
-        "further": further_tables(report),
-        "others": [each for each in _runs(visit.catalogue) if each.split == found.split and each != found],
-        **visit.listing(
-            "episodes.*",
-            f"{_EPISODES} WHERE attempts.run = ? AND shown",
-            "verdict = 'passed', task",
-            found.id,
-        ),
-    }
-
-
-async def compare(visit: ViewRequest) -> Shown:
-    runs = _run(visit, "a"), _run(visit, "b")
-    first, second = (_attempts(visit, each) for each in runs)
-    shared = sorted(first.keys() & second.keys())
-    left_out = len(first) + len(second) - 2 * len(shared)
-    if not shared:
-        return {"runs": runs, "result": None, "left_out": left_out}
-    outcomes = {
-        label: [_outcome(visit, rows[task]) for task in shared]
-        for label, rows in (("A", first), ("B", second))
-    }
-    result = comparison([each.task for each in outcomes["A"]], outcomes)
-    pairs = [(first[task], second[task]) for task in shared]
-    flips = {
-        "Only B passed": [(a, b) for a, b in pairs if (a["verdict"], b["verdict"]) == ("failed", "passed")],
-        "Only A passed": [(a, b) for a, b in pairs if (a["verdict"], b["verdict"]) == ("passed", "failed")],
-    }
-    return {"runs": runs, "result": result, "left_out": left_out, "flips": flips, "most": _MOST_FLIPS}
-
-
-def _runs(catalogue: Catalogue) -> list[Run]:
-    rows = catalogue.rows(
-        "SELECT attempts.run, policy, seed, split, count(*), sum(verdict NOT IN ('passed', 'failed')), suite "
-        f"FROM {_EPISODES} GROUP BY attempts.run ORDER BY min(episode), suite"
-    )
-    return [
-        Run(
-            key,
-            _CONTROLS.get(policy, policy) + f", seed {seed}" * bool(seed),
-            split,
-            policy in _CONTROLS,
-            *rest,
-        )
-        for key, policy, seed, split, *rest in rows
-    ]
-
-
-def _run(visit: ViewRequest, parameter: str) -> Run:
-    [key] = visit.one("run", "SELECT run FROM attempts WHERE run = ?", visit.text(parameter))
-    return next(each for each in _runs(visit.catalogue) if each.id == key)
-
-
-def _success(catalogue: Catalogue, key: str) -> Estimate | None:
-    rows = catalogue.rows(f"SELECT verdict, template FROM {_EPISODES} WHERE attempts.run = ?", key)
-    passes = np.array([{"passed": 1, "failed": 0}.get(verdict, np.nan) for verdict, _ in rows], float)
-    return mean(passes, np.unique([template for _, template in rows], return_inverse=True)[1])
-
-
-def _attempts(visit: ViewRequest, of: Run) -> dict[tuple[str, str], Any]:
-    """By task and version, so that two runs are paired only on the same version of a task."""
-    rows = visit.catalogue.rows(f"SELECT * FROM {_EPISODES} WHERE attempts.run = ?", of.id)
-    return {(row["task"], row["version"]): row for row in rows}
-
-
-def _outcome(visit: ViewRequest, row: Any) -> Outcome:
-    grades = {"passed": Grade(), "failed": Grade(failures=(row["reason"],))}
-    grade = grades.get(row["verdict"], row["reason"] or "The store has no grade.")
-    effort, key = Effort(*json.loads(row["effort"])), row["episode"]
-    attempt = visit.store.episode_heading(key)
-    assert attempt
-    task = attempt.task.model_copy(update={"id": row["task"]})
-    if task.constraints:  # The catalogue has only the verdict.
-        return Outcome(task, row["policy"], visit.store.grade(key) or grade, effort, visit.store.turns(key))
-    return Outcome(task, row["policy"], grade, effort)
-
-
-async def overview(visit: ViewRequest) -> Shown:
+async def overview(request: ViewRequest) -> Shown:
     results, problems = {}, []
-    for listed in stored.listed(visit.store.folder):
+    for listed in stored.listed(request.store.folder):
         try:
-            results[listed.name] = _kept(visit, listed)
+            results[listed.name] = _read_result(request, listed)
         except ForeclickError as error:
             problems.append(str(error))
-    catalogue = visit.catalogue
+    catalogue = request.catalogue
     return {
         "counts": {table: catalogue.count(table) for table in ("episodes", "steps", "states", "points")},
         "sites": catalogue.rows(
@@ -159,31 +69,125 @@ async def overview(visit: ViewRequest) -> Shown:
                 FROM states LEFT JOIN points ON state = key GROUP BY site
             ) USING (site) ORDER BY episodes DESC LIMIT 24"""
         ),
-        "splits": runs_by_split(catalogue),
+        "splits": _runs_by_split(catalogue),
         "results": results,
-        "superseded": _find_superseded(visit),
+        "superseded": _find_superseded(request),
         "problems": problems,
     }
 
 
-async def result(visit: ViewRequest) -> Shown:
+async def result(request: ViewRequest) -> Shown:
     """The name is only compared with those that the store has, and never opened as a path."""
-    for listed in stored.listed(visit.store.folder):
-        if listed.name == visit.text("id"):
-            return {"kept": _kept(visit, listed), "superseded": _find_superseded(visit)}
+    for listed in stored.listed(request.store.folder):
+        if listed.name == request.text("id"):
+            return {"kept": _read_result(request, listed), "superseded": _find_superseded(request)}
     raise NotFound("This store has no such result. The link may be from another store.")
 
 
-def _find_superseded(visit: ViewRequest) -> dict[str, str]:
+async def run(request: ViewRequest) -> Shown:
+    found = _run(request, "id")
+    report = summarise([_outcome(request, row) for row in _episodes_of(request, found).values()])
+    return {
+        "run": found,
+        "report": report,
+        "further": further_tables(report),
+        "others": [each for each in _runs(request.catalogue) if each.split == found.split and each != found],
+        **request.listing(
+            "episodes.*",
+            f"{_EPISODES} WHERE run_episodes.run = ? AND shown",
+            "verdict = 'passed', task",
+            found.id,
+        ),
+    }
+
+
+async def compare(request: ViewRequest) -> Shown:
+    runs = _run(request, "a"), _run(request, "b")
+    first, second = (_episodes_of(request, each) for each in runs)
+    shared = sorted(first.keys() & second.keys())
+    left_out = len(first) + len(second) - 2 * len(shared)
+    if not shared:
+        return {"runs": runs, "result": None, "left_out": left_out}
+    outcomes = {
+        label: [_outcome(request, rows[task]) for task in shared]
+        for label, rows in (("A", first), ("B", second))
+    }
+    result = comparison([each.task for each in outcomes["A"]], outcomes)
+    pairs = [(first[task], second[task]) for task in shared]
+    flips = {
+        "Only B passed": [(a, b) for a, b in pairs if (a["verdict"], b["verdict"]) == ("failed", "passed")],
+        "Only A passed": [(a, b) for a, b in pairs if (a["verdict"], b["verdict"]) == ("passed", "failed")],
+    }
+    return {"runs": runs, "result": result, "left_out": left_out, "flips": flips, "most": _MOST_FLIPS}
+
+
+def _runs_by_split(catalogue: Catalogue) -> dict[str, list[tuple[Run, Estimate | None]]]:
+    splits: dict[str, list[tuple[Run, Estimate | None]]] = {}
+    for each in _runs(catalogue):
+        splits.setdefault(each.tasks, []).append((each, _success(catalogue, each.id)))
+    return splits
+
+
+def _runs(catalogue: Catalogue) -> list[Run]:
+    rows = catalogue.rows(
+        "SELECT run_episodes.run, policy, seed, split, count(*), sum(verdict NOT IN ('passed', 'failed')), "
+        f"suite FROM {_EPISODES} GROUP BY run_episodes.run ORDER BY min(episode), suite"
+    )
+    return [
+        Run(
+            key,
+            _CONTROLS.get(policy, policy) + f", seed {seed}" * bool(seed),
+            split,
+            policy in _CONTROLS,
+            *rest,
+        )
+        for key, policy, seed, split, *rest in rows
+    ]
+
+
+def _run(request: ViewRequest, parameter: str) -> Run:
+    [key] = request.one("run", "SELECT run FROM run_episodes WHERE run = ?", request.text(parameter))
+    return next(each for each in _runs(request.catalogue) if each.id == key)
+
+
+def _success(catalogue: Catalogue, key: str) -> Estimate | None:
+    rows = catalogue.rows(f"SELECT verdict, template FROM {_EPISODES} WHERE run_episodes.run = ?", key)
+    passes = np.array([{"passed": 1, "failed": 0}.get(verdict, np.nan) for verdict, _ in rows], float)
+    return mean(passes, np.unique([template for _, template in rows], return_inverse=True)[1])
+
+
+def _episodes_of(request: ViewRequest, of: Run) -> dict[tuple[str, str], Any]:
+    """By task and version, so that two runs are paired only on the same version of a task."""
+    rows = request.catalogue.rows(f"SELECT * FROM {_EPISODES} WHERE run_episodes.run = ?", of.id)
+    return {(row["task"], row["version"]): row for row in rows}
+
+
+def _outcome(request: ViewRequest, row: Any) -> Outcome:
+    grades = {"passed": Grade(), "failed": Grade(failures=(row["reason"],))}
+    grade = grades.get(row["verdict"], row["reason"] or "The store has no grade.")
+    effort, key = Effort(*json.loads(row["effort"])), row["episode"]
+    played = request.store.episode_heading(key)
+    assert played
+    task = played.task.model_copy(update={"id": row["task"]})
+    if task.constraints:  # The catalogue has only the verdict.
+        return Outcome(
+            task, row["policy"], request.store.grade(key) or grade, effort, request.store.turns(key)
+        )
+    return Outcome(task, row["policy"], grade, effort)
+
+
+def _find_superseded(request: ViewRequest) -> dict[str, str]:
     """By result, the names under which it measured another model than the viewer's."""
-    return dict(visit.catalogue.rows("SELECT result, group_concat(model, ', ') FROM superseded GROUP BY 1"))
+    return dict(request.catalogue.rows("SELECT result, group_concat(model, ', ') FROM superseded GROUP BY 1"))
 
 
-def _kept(visit: ViewRequest, listed: stored.ResultFile) -> stored.StoredResult[MatchResult, RankResult]:
+def _read_result(
+    request: ViewRequest, listed: stored.ResultFile
+) -> stored.StoredResult[MatchResult, RankResult]:
     """Only a match's misses, its example and its failures quote pages."""
-    kept = stored.read_kept(visit.store.folder, listed, stored.StoredResult[MatchResult, RankResult])
+    kept = stored.read_kept(request.store.folder, listed, stored.StoredResult[MatchResult, RankResult])
     if match := kept.match:
-        unscored = {visit.shared(reason): count for reason, count in match.unscored.items()}
-        misses, example = visit.shared((match.misses, match.worked_question))
+        unscored = {request.shared(reason): count for reason, count in match.unscored.items()}
+        misses, example = request.shared((match.misses, match.worked_question))
         kept.match = replace(match, misses=misses, worked_question=example, unscored=unscored)
     return kept

@@ -9,24 +9,24 @@ from foreclick.viewer.request import Shown, ViewRequest
 _ROWS = 20
 
 
-async def search(visit: ViewRequest) -> Shown:
-    terms = parse_query(visit.text("q"))
+async def search(request: ViewRequest) -> Shown:
+    terms = parse_query(request.text("q"))
     places = [f"?{at}" for at in range(1, len(terms) + 1)]
     has_all = " AND ".join(f"instr(haystack, {each})" for each in places) or "0"
     whole_first = "".join(f"has_whole(haystack, {each}) + " for each in places) + "0.0 DESC"
     episodes, states = (
-        visit.listing(
+        request.listing(
             "*", f"{table} WHERE {has_all}", f"{whole_first}, {order}", *terms, size=_ROWS, name=name
         )
         for table, order, name in (("episodes", "id DESC", "page"), ("states", "visits DESC", "states_page"))
     )
     return {
-        "query": visit.text("q"),
+        "query": request.text("q"),
         "terms": terms,
         "episodes": episodes,
         "states": states,
         "episode_matches": {
-            row["id"]: find_matches(episode_fields(visit.catalogue, row), terms) for row in episodes["rows"]
+            row["id"]: find_matches(episode_fields(request.catalogue, row), terms) for row in episodes["rows"]
         },
         "state_matches": {row["key"]: find_matches(state_fields(row), terms) for row in states["rows"]},
     }
