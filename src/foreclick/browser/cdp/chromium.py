@@ -156,8 +156,8 @@ def _playwright_folder() -> Path:
 
 
 def _mac_applications() -> list[str]:
-    places = product(("/", _home()), _APPLICATIONS if sys.platform == "darwin" else ())
-    return [str(Path(folder, f"Applications/{name}.app/Contents/MacOS/{name}")) for folder, name in places]
+    places = product((Path("/"), _home()), _APPLICATIONS if sys.platform == "darwin" else ())
+    return [str(folder / f"Applications/{name}.app/Contents/MacOS/{name}") for folder, name in places]
 
 
 def _home() -> Path:
