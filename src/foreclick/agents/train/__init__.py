@@ -38,7 +38,7 @@ class PolicyReport:
     """
 
     out: str
-    choose_demonstrations: int
+    demonstrations: int
     steps: int
     out_of_reach: int
     wordings: int
