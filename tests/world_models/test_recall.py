@@ -29,7 +29,7 @@ def test_packed_recollections_are_one_json_list_whatever_their_text(noticed, cou
 
 @pytest.mark.parametrize("text", [b"", b"[1]", b'[{"state":"x"}]'])
 def test_other_bytes_are_refused_when_loaded(noticed, text):
-    with pytest.raises(ValueError, match=r"(?i)recollection"):
+    with pytest.raises(ValueError, match=r"(?i)memory ?entr"):
         Recall.from_arrays({"recollections": np.frombuffer(text, np.uint8), "signatures": noticed[1]})
 
 
