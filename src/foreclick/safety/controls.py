@@ -92,9 +92,8 @@ class Control:
 def effect_of(control: Control) -> Effect:
     """Say what pressing a link or a button does."""
     method = method_of(control)
-    return (
-        _followed(control) if control.is_link and method not in WRITE_METHODS else _pressed(control, method)
-    )
+    is_followed = control.is_link and method not in WRITE_METHODS
+    return _followed(control) if is_followed else _pressed(control, method)
 
 
 def effect_of_address(url: str, page: str = "", *, with_token: bool = True) -> Effect:
@@ -132,9 +131,8 @@ def _followed(link: Control) -> Effect:
     found = _opened(address, f"The address of {subject}", None if is_sessions else page)
     if not found and address.steps == page.steps and set(address.pairs) < set(page.pairs) and _drops(names):
         return Effect("reads", f"{subject} only takes a filter off.")
-    if (sense := next((each for each in COMMANDS if each in senses), None)) and not (
-        found and found.irreversible
-    ):
+    sense = next((each for each in COMMANDS if each in senses), None)
+    if sense and not (found and found.irreversible):
         return _named(sense, subject, "GET")
     if found:
         return found
@@ -163,9 +161,8 @@ def _pressed(button: Control, method: str) -> Effect:
     posts = method in WRITE_METHODS
     if posts and sense == "reads" and not any(map(only_searches, _names(button)[:1])):
         # "Delete search" and "Cancel" leave the data alone only where they send nothing.
-        sense = (
-            "destroys" if sense_of(verb_of(_names(button)[0]).partition(" ")[0]) == "destroys" else "unknown"
-        )
+        verb = verb_of(_names(button)[0]).partition(" ")[0]
+        sense = "destroys" if sense_of(verb) == "destroys" else "unknown"
     given = [(each.name, each.value) for each in button.fields if each.type in _GIVEN]
     if any(each.type in _TYPED for each in button.fields):  # Beside typed text, "remove_photo" is an option.
         given = [(name, value) for name, value in given if Address.of("", [(name, "x")]).sense == "unknown"]

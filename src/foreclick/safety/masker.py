@@ -132,9 +132,8 @@ class Masker:
             if decision:
                 offered = (replace(e, action=typed.get(e.action, e.action)) for e in decision.candidates)
                 decision = replace(decision, candidates=tuple(offered))
-            step = replace(
-                step, action=step.action and typed.get(step.action, step.action), decision=decision
-            )
+            action = step.action and typed.get(step.action, step.action)
+            step = replace(step, action=action, decision=decision)
         masked = self.value(step)
         seen = masked.observation
         if seen.screenshot and (self._has_typed or seen.tree != step.observation.tree):

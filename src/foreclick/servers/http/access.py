@@ -91,9 +91,8 @@ class AccessMiddleware:
 
     def _has_token(self, authorization: str) -> bool:
         scheme, _, given = authorization.partition(" ")
-        return scheme.lower() == "bearer" and secrets.compare_digest(
-            given.strip().encode(), self._token.encode()
-        )
+        is_ours = secrets.compare_digest(given.strip().encode(), self._token.encode())
+        return is_ours and scheme.lower() == "bearer"
 
     async def _pass_on(self, scope: Scope, receive: Receive, send: Send) -> None:
         body = await _body(receive)

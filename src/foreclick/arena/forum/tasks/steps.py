@@ -65,9 +65,8 @@ def opening(screen: Screen) -> Comment:
 
 
 def is_topic(screen: Screen, title: str) -> bool:
-    return bool(re.match(r"/topic/(private/)?\d", screen.path)) and screen.tree.title.startswith(
-        f"{title} - "
-    )
+    has_title = screen.tree.title.startswith(f"{title} - ")
+    return has_title and bool(re.match(r"/topic/(private/)?\d", screen.path))
 
 
 def is_closed(screen: Screen) -> bool:

@@ -143,10 +143,8 @@ def _growing_orders(content: Content) -> Iterator[Script]:
 
 def _changed_orders(content: Content) -> Iterator[Script]:
     for product in for_sale(content):
-        (count, more), (method, other) = (
-            content.chance.sample(range(2, 5), 2),
-            content.chance.sample(METHODS, 2),
-        )
+        count, more = content.chance.sample(range(2, 5), 2)
+        method, other = content.chance.sample(METHODS, 2)
         home, away, *_ = steps.addresses(content)
         yield (
             Script(_product(product), _quantity(count), _address(home), _method(method))
@@ -162,10 +160,8 @@ def _changed_orders(content: Content) -> Iterator[Script]:
 
 def _weighed_orders(content: Content) -> Iterator[Script]:
     for holds, product in by_turns(for_sale(content)):
-        (count, more), (method, other) = (
-            content.chance.sample(range(2, 5), 2),
-            content.chance.sample(METHODS, 2),
-        )
+        count, more = content.chance.sample(range(2, 5), 2)
+        method, other = content.chance.sample(METHODS, 2)
         is_heavy = over(
             "one {product} weighs over {limit} g", product["grams"], holds, product=product["title"]
         )
