@@ -49,7 +49,9 @@ def missing_paths(page, root):
     whole = [path.rstrip(".") for code in spans + blocks for path in WHOLE_PATH.findall(code)]
     short = [span for span in spans if SOURCE_PATH.fullmatch(span) and span not in {*whole, *USERS_FOLDERS}]
     missing = [path for path in whole if not any(root.glob(path))]
-    return missing + [path for path in short if not any(root.glob(f"src/foreclick/{path}"))]
+    # A folder's name alone, as in "each app has a `seed/`", may be at any depth.
+    patterns = {path: f"**/{path}" if re.fullmatch(r"\w+/", path) else path for path in short}
+    return missing + [path for path in short if not any(root.glob(f"src/foreclick/{patterns[path]}"))]
 
 
 def missing_pages(root):
