@@ -1,5 +1,7 @@
+import asyncio
 import json
 from dataclasses import replace
+from threading import Event
 
 import pytest
 from support.errands import errand, errand_store, goods_on, hall
@@ -11,7 +13,7 @@ from foreclick.cli import app
 from foreclick.core.concurrency import run_sync
 from foreclick.evaluation.ranking.metrics import RankItem, RankTally, RankTrial
 from foreclick.rankers.preferences.from_store import derive_preferences
-from foreclick.rankers.preferences.load import load_preferences
+from foreclick.rankers.preferences.load import PreferenceSet, load_preferences
 from foreclick.rankers.preferences.predictions import with_predictions
 from foreclick.store import StoreFolder
 from foreclick.world_models.load import read_world_card
@@ -159,3 +161,21 @@ async def test_the_async_twin_gives_the_same_result(errands):
     options = {"ranker": First(), "limit": 10}
     result = await foreclick.bench_rank_async(errands / "S", "rules", **options)
     assert result == foreclick.bench_rank(errands / "S", "rules", **options)
+
+
+@pytest.mark.anyio
+async def test_a_cancelled_bench_does_not_wait_for_its_refitting(errands, monkeypatch):
+    began, released, ended = Event(), Event(), Event()
+
+    def refit(*_):
+        began.set()
+        released.wait(60)
+        ended.set()
+
+    monkeypatch.setattr(PreferenceSet, "out_of_fold", refit)
+    bench = asyncio.create_task(foreclick.bench_rank_async(errands / "S", errands / "M", limit=5))
+    assert await asyncio.to_thread(began.wait, 60)
+    bench.cancel()
+    await asyncio.wait([bench])
+    assert bench.cancelled() and not ended.is_set()
+    released.set()

@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from anyio import to_thread
 from pydantic import TypeAdapter
 
 from foreclick.core.changes import KINDS
@@ -23,6 +22,7 @@ from foreclick.core.types import Part, Split, SplitBy
 from foreclick.datasets.graph import DecisionPoint, decision_points, require_decision_points
 from foreclick.datasets.questions import HiddenUrls, questions, strip_urls
 from foreclick.datasets.splits import places, split_edges
+from foreclick.evaluation import in_thread
 from foreclick.evaluation.labels import WorldModels, fingerprint_models, label_models, open_models, read_cards
 from foreclick.evaluation.matching import explanations, tables
 from foreclick.evaluation.matching.evaluator import MatchEvaluator
@@ -97,17 +97,16 @@ async def bench_match_async(
     cards = read_cards(entries)
     split = Split(split) if isinstance(split, str) else split
     split = split or next((card.split for card in cards.values()), Split())
-    # Unlike asyncio's threads, anyio's are not waited for after Ctrl-C. So they only read and compute.
-    held_out, points = await to_thread.run_sync(_held_out, store, split, part)
+    held_out, points = await in_thread(_held_out, store, split, part)
     _refuse_overlap(cards, points, part)
     _refuse_known_places(cards, held_out, split, part)
 
     roles = Roles(model, base_url)
-    models = await to_thread.run_sync(open_models, entries, roles)
-    fingerprints = await to_thread.run_sync(fingerprint_models, entries, roles)
-    panel = await to_thread.run_sync(_open_judges, judges, roles)
+    models = await in_thread(open_models, entries, roles)
+    fingerprints = await in_thread(fingerprint_models, entries, roles)
+    panel = await in_thread(_open_judges, judges, roles)
     roles.check_flags_are_used("Add `--world-model prompted` or `--judge llm`")
-    folder = await to_thread.run_sync(Path(store).resolve)
+    folder = await in_thread(Path(store).resolve)
     command = folder, list(models), list(panel), split, part, all_outcomes, hide_urls, limit
     with (
         cached_until_done("bench match", *command),
@@ -126,7 +125,7 @@ async def bench_match_async(
         decision_points=len({trial.state for trial in trials}),
         sites=dict(sorted(Counter(trial.site for trial in trials).items())),
         kinds={kind: sum(trial.kind == kind for trial in trials) for kind in KINDS},
-        scores=await to_thread.run_sync(tally.scores),
+        scores=await in_thread(tally.scores),
         leads=tally.leads(),
         agreements=tally.agreements(),
         misses=evaluator.misses.listed(),

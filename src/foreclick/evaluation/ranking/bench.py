@@ -8,8 +8,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from anyio import to_thread
-
 from foreclick.agents.agent import check_ranking
 from foreclick.core.concurrency import gather, in_batches, or_unscored, sync_twin
 from foreclick.core.errors import ForeclickError, Unscored
@@ -19,6 +17,7 @@ from foreclick.core.text import digest
 from foreclick.core.types import Candidate, Context
 from foreclick.core.user_code import ask_apart
 from foreclick.datasets.splits import goal_key
+from foreclick.evaluation import in_thread
 from foreclick.evaluation.labels import Name, WorldModels, label_models, open_models, read_cards
 from foreclick.evaluation.matching.metrics import ECHO, TRUE_CHANGE
 from foreclick.evaluation.ranking.metrics import (
@@ -89,9 +88,8 @@ async def bench_rank_async(
         raise ForeclickError("`--part all` leaves nothing to fit the small ranker on. Add `--ranker`.")
     entries, roles = label_models(world_models, CONTROLS), Roles(model, base_url)
     cards = read_cards(entries)
-    # Unlike asyncio's threads, anyio's are not waited for after Ctrl-C. So they only read and compute.
-    models = await to_thread.run_sync(open_models, entries, roles)
-    given = await to_thread.run_sync(open_ranker, ranker, roles) if isinstance(ranker, Name) else ranker
+    models = await in_thread(open_models, entries, roles)
+    given = await in_thread(open_ranker, ranker, roles) if isinstance(ranker, Name) else ranker
     roles.check_flags_are_used("Add `--ranker llm` or `--world-model prompted`")
     reads_states = not isinstance(given, SmallRanker) or given.with_states is not None
     if models and not reads_states:
@@ -99,7 +97,7 @@ async def bench_rank_async(
             f"{ranker} never learned to read predicted states. Train it with `--world-model`."
         )
 
-    data = await to_thread.run_sync(load_preferences, store, seed)
+    data = await in_thread(load_preferences, store, seed)
     part = part or ("all" if given and not data.store else "test")
     asked, left_out = _new_to(ranker, _held_out(data, store, part))
     tested = sorted(asked, key=lambda each: digest(seed, each.context.goal, each.chosen.action))[:limit]
@@ -117,7 +115,7 @@ async def bench_rank_async(
         examples, questions = row[: len(training)], row[len(training) :]
         if given:
             results[label] = await _evaluate(given, questions)
-        elif fit := await to_thread.run_sync(_fitted, data, examples):
+        elif fit := await in_thread(_fitted, data, examples):
             results[label], tuning[label] = await _evaluate(fit[0], questions), fit[1]
         else:
             results[label] = [next(each for each in examples if isinstance(each, Unscored))] * len(tested)
@@ -129,7 +127,7 @@ async def bench_rank_async(
     }
     failures = Counter(str(each) for row in results.values() for each in row if isinstance(each, Unscored))
     tally = RankTally(items, scored, averages_sources=not data.store)
-    scores = await to_thread.run_sync(tally.scores)
+    scores = await in_thread(tally.scores)
     result = RankResult(
         with_states=next((scores[label].fractions() for label in models), None),
         without_states=scores[NO_STATE].fractions(),
@@ -217,7 +215,7 @@ async def _rows(
     if not reads_states:
         return rows
     rows[ECHO] = await _predict(Echo(), preferences)
-    out_of_fold = await to_thread.run_sync(data.out_of_fold, preferences) if refitted else []
+    out_of_fold = await in_thread(data.out_of_fold, preferences) if refitted else []
     for label, model in models.items():
         rows[label] = out_of_fold if label in refitted else await _predict(model, preferences)
     if any(each.true_changes for each in preferences):
@@ -229,7 +227,7 @@ async def _predict(model: WorldModel, preferences: list[Preference]) -> _Row:
     """A thread cannot be stopped, so it gets one batch at a time."""
     row, waiting = list[Preference | Unscored](), progress(preferences, "Predicting states")
     while batch := list(islice(waiting, _AT_ONCE)):
-        row += await to_thread.run_sync(with_predictions, model, batch)
+        row += await in_thread(with_predictions, model, batch)
     return row
 
 
