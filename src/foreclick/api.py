@@ -3,16 +3,17 @@
 import inspect
 
 from foreclick.agents.agent import Agent
-from foreclick.agents.train import train_policy
-from foreclick.agents.train.conversations import export_conversations
-from foreclick.browser.login import login, login_async
+from foreclick.agents.train import PolicyReport, train_policy
+from foreclick.agents.train.conversations import ConversationReport, export_conversations
+from foreclick.browser.login import LoginReport, login, login_async
 from foreclick.browser.page import Page
 from foreclick.core.actions import Action
 from foreclick.core.arguments import MAX_SEED, Bounds, checking_arguments
 from foreclick.core.errors import ForeclickError, ForkError, Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.protocols import Environment, Judge, Policy, Proposer, Ranker, Site, WorldModel
-from foreclick.core.tasks import Grade, Task
+from foreclick.core.tasks import Evidence, Grade, Task
+from foreclick.core.tree import Node, Tree
 from foreclick.core.types import (
     Candidate,
     Context,
@@ -26,82 +27,118 @@ from foreclick.core.types import (
     Transition,
     Verdict,
 )
-from foreclick.datasets.export import export_parquet
-from foreclick.datasets.importers import import_browsergym, import_go_browse, import_jsonl
-from foreclick.demo import run_demo
-from foreclick.diagnostics import doctor
+from foreclick.datasets.export import ExportReport, export_parquet
+from foreclick.datasets.importers import ImportReport, import_browsergym, import_go_browse, import_jsonl
+from foreclick.demo import DemoResult, run_demo
+from foreclick.diagnostics import DoctorReport, doctor
 from foreclick.environment.browser import Browser, browse, episode
 from foreclick.environment.conformance import check_site
 from foreclick.environment.episode import Episode
 from foreclick.environment.miniwob import MiniWob
-from foreclick.environment.sites import Arena
-from foreclick.evaluation.blame import blame, blame_async
-from foreclick.evaluation.compare import compare, compare_async
+from foreclick.environment.sites import Arena, LocalSite
+from foreclick.evaluation.blame import BlameReport, blame, blame_async
+from foreclick.evaluation.compare import Comparison, compare, compare_async
 from foreclick.evaluation.matching.bench import bench_match, bench_match_async
+from foreclick.evaluation.matching.metrics import MatchResult
 from foreclick.evaluation.ranking.bench import bench_rank, bench_rank_async
-from foreclick.exploration import explore, explore_async
+from foreclick.evaluation.ranking.metrics import RankResult
+from foreclick.exploration import ExploreReport, explore, explore_async
 from foreclick.improvement.improve import improve
-from foreclick.mirror.drift import mirror_drift
+from foreclick.improvement.report import ImproveReport
+from foreclick.mirror.drift import Drift, mirror_drift
 from foreclick.mirror.pipeline import mirror_site, verify_mirror
-from foreclick.mirror.report import blind_comparison
+from foreclick.mirror.report import Findings, MirrorReport, blind_comparison
 from foreclick.previews import Preview
 from foreclick.previews.playwright import preview, preview_sync
 from foreclick.previews.predict import predict, predict_async
 from foreclick.rankers.load import load_ranker
-from foreclick.rankers.train import train_ranker
-from foreclick.rollout.replay import replay, replay_async
+from foreclick.rankers.train import RankerReport, train_ranker
+from foreclick.reports.intervals import Estimate
+from foreclick.rollout.outcomes import Effort
+from foreclick.rollout.replay import ReplayReport, replay, replay_async
+from foreclick.rollout.report import RunReport
 from foreclick.rollout.run import run, run_async
 from foreclick.rollout.score import score, score_async
 from foreclick.rollout.setup import Setup, load_agent
 from foreclick.store import StoreCounts
-from foreclick.store.merge import merge
+from foreclick.store.merge import MergeReport, merge
 from foreclick.store.reader import EpisodeResult, Store
-from foreclick.store.verify import verify_store
+from foreclick.store.verify import StoreReport, verify_store
 from foreclick.suites import load_tasks
-from foreclick.taskgen.revisions import draft_revisions
-from foreclick.viewer.export import export_view
+from foreclick.taskgen.revisions import DraftReport, draft_revisions
+from foreclick.viewer.export import ViewExport, export_view
 from foreclick.viewer.server import view
 from foreclick.world_models.baselines import Oracle
 from foreclick.world_models.load import load_world_model
-from foreclick.world_models.train import train_world
+from foreclick.world_models.train import WorldModelReport, train_world
 
 __all__ = [
     "Action",
     "Agent",
     "Arena",
+    "BlameReport",
     "Browser",
     "Candidate",
+    "Comparison",
     "Context",
+    "ConversationReport",
     "Decision",
+    "DemoResult",
+    "DoctorReport",
+    "DraftReport",
+    "Drift",
+    "Effort",
     "Environment",
     "Episode",
     "EpisodeResult",
+    "Estimate",
+    "Evidence",
+    "ExploreReport",
+    "ExportReport",
+    "Findings",
     "ForeclickError",
     "ForkError",
     "Grade",
+    "ImportReport",
+    "ImproveReport",
     "Judge",
+    "LocalSite",
+    "LoginReport",
+    "MatchResult",
+    "MergeReport",
     "MiniWob",
+    "MirrorReport",
+    "Node",
     "Observation",
     "Oracle",
     "Page",
     "Policy",
+    "PolicyReport",
     "Prediction",
     "Preview",
     "Proposer",
+    "RankResult",
     "Ranker",
+    "RankerReport",
     "Ranking",
+    "ReplayReport",
+    "RunReport",
     "Setup",
     "Site",
     "Split",
     "Step",
     "Store",
     "StoreCounts",
+    "StoreReport",
     "Task",
     "Trajectory",
     "Transition",
+    "Tree",
     "Unscored",
     "Verdict",
+    "ViewExport",
     "WorldModel",
+    "WorldModelReport",
     "bench_match",
     "bench_match_async",
     "bench_rank",
