@@ -56,9 +56,10 @@ def test_public_signatures_name_only_public_types():
 
 
 def test_every_public_name_has_a_docstring_with_each_argument():
-    lacking = [
-        name for name, thing in PUBLIC.items() if inspect.isclass(thing) and not vars(thing)["__doc__"]
-    ]
+    classes = (
+        ast.parse(inspect.getsource(each)).body[0] for each in filter(inspect.isclass, PUBLIC.values())
+    )
+    lacking = [each.name for each in classes if not ast.get_docstring(each)]
     for name, function in FUNCTIONS.items():
         summary, _, sections = (function.__doc__ or "").partition("Args:")
         listed = set(re.findall(r"\w+", " ".join(re.findall(r"^ +([\w*, ]+):", sections, re.MULTILINE))))

@@ -12,7 +12,7 @@ from foreclick.core.arguments import MAX_SEED, Bounds, checking_arguments
 from foreclick.core.errors import ForeclickError, ForkError, Unscored
 from foreclick.core.grammar import parse_action
 from foreclick.core.protocols import Environment, Judge, Policy, Proposer, Ranker, Site, WorldModel
-from foreclick.core.tasks import Evidence, Grade, Task
+from foreclick.core.tasks import Change, Event, Evidence, Grade, Task
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import (
     Candidate,
@@ -79,6 +79,7 @@ __all__ = [
     "BlameReport",
     "Browser",
     "Candidate",
+    "Change",
     "Comparison",
     "Context",
     "ConversationReport",
@@ -92,6 +93,7 @@ __all__ = [
     "Episode",
     "EpisodeResult",
     "Estimate",
+    "Event",
     "Evidence",
     "ExploreReport",
     "ExportReport",

@@ -68,7 +68,11 @@ class Action:
     arguments: tuple[tuple[str, Value], ...] = ()
 
     def get(self, parameter: str) -> Value | None:
-        """Return the value of the named `parameter`, or None if it was left out."""
+        """Return the value of the named `parameter`, or None if it was left out.
+
+        Args:
+            parameter: Its name, such as "bid".
+        """
         return next((value for key, value in self.arguments if key == parameter), None)
 
     @property

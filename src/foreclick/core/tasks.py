@@ -110,7 +110,11 @@ class Task(Record):
         return self.model_copy(update=twin)
 
     def request(self, round: int) -> str:
-        """Return all that has been asked up to this `round`, as it was said. Round 0 is the goal."""
+        """Return all that has been asked up to this `round`, as it was said. Round 0 is the goal.
+
+        Args:
+            round: How many revisions have been said.
+        """
         return "\nUpdate: ".join((self.goal, *(each.text for each in self.revisions[:round])))
 
     @model_validator(mode="before")

@@ -106,11 +106,19 @@ class Tree:
         return digest(self.depths, "".join(map(_node_key, self.nodes)))
 
     def find(self, element_id: str | None) -> int | None:
-        """The line that has this id."""
+        """Return the line that has this id, or None.
+
+        Args:
+            element_id: The id, without its brackets.
+        """
         return self.ids.index(element_id) if element_id and element_id in self.ids else None
 
     def ancestors(self, line: int) -> list[int]:
-        """The lines that hold this one, innermost first."""
+        """Return the lines that hold this one, innermost first.
+
+        Args:
+            line: An index into `nodes`.
+        """
         found = []
         while (line := self._parents[line]) >= 0:
             found.append(line)
@@ -127,6 +135,11 @@ class Tree:
         return parents
 
     def descendants(self, line: int) -> range:
+        """Return the lines that this one holds.
+
+        Args:
+            line: An index into `nodes`.
+        """
         end = line + 1
         while end < len(self.depths) and self.depths[end] > self.depths[line]:
             end += 1

@@ -71,7 +71,11 @@ class Observation:
         return parse_tree(self.tree, self.url)
 
     def target_of(self, action: Action) -> Node | None:
-        """Return the node that `action` acts on, or None if the page has none."""
+        """Return the node that `action` acts on, or None if the page has none.
+
+        Args:
+            action: One that is taken on this observation.
+        """
         line = self.parsed.find(action.target)
         return None if line is None else self.parsed.nodes[line]
 
@@ -176,11 +180,19 @@ class Trajectory:
     turns: tuple[Turn, ...] = ()
 
     def goal_at(self, step: int) -> str:
-        """Return the goal that the agent was shown at the `step` of this number."""
+        """Return the goal that the agent was shown at the `step` of this number.
+
+        Args:
+            step: The step's number.
+        """
         return next((turn.goal for turn in reversed(self.turns) if turn.step <= step), self.goal)
 
     def context(self, position: int) -> Context:
-        """Return what the agent knew at the step in this `position` of `steps`."""
+        """Return what the agent knew at the step in this `position` of `steps`.
+
+        Args:
+            position: An index into `steps`.
+        """
         here = self.steps[position]
         turns = [turn for turn in self.turns if turn.step <= here.number]
         past = tuple(step for step in self.steps[:position] if step.action and remembers(turns, step.number))
@@ -290,7 +302,11 @@ class Verdict:
     cut: bool = False
 
     def credit(self, answer: int) -> float:
-        """Score it from 0 to 1, where `answer` is the true position. A tie earns what a guess would."""
+        """Score it from 0 to 1, where `answer` is the true position. A tie earns what a guess would.
+
+        Args:
+            answer: The position of the true state.
+        """
         return 1 / len(self.best) if answer in self.best else 0.0
 
 

@@ -78,12 +78,20 @@ class MiniWob:
         return browser.browse(self.url(task, seed), **_OPTIONS | {"seed": seed} | options)
 
     async def goal(self, page: Page) -> str:
-        """Return the instruction that the problem on `page` gives."""
+        """Return the instruction that the problem on `page` gives.
+
+        Args:
+            page: One that `browse` opened.
+        """
         said = await page.evaluate("core.getUtterance()")
         return str(said["utterance"] if isinstance(said, dict) else said)
 
     async def reward(self, page: Page) -> float | None:
-        """Return the reward on `page`: None until the task ends, then from -1 to 1 whatever the time."""
+        """Return the reward on `page`: None until the task ends, then from -1 to 1 whatever the time.
+
+        Args:
+            page: One that `browse` opened.
+        """
         reward = await page.evaluate("window.WOB_DONE_GLOBAL ? WOB_RAW_REWARD_GLOBAL : null")
         return None if reward is None else float(reward)
 

@@ -44,10 +44,18 @@ class LocalSite(Site, Protocol):
     """A site that forks, and tells checks what happened in a copy."""
 
     async def changes(self, copy: str) -> tuple[Change, ...]:
-        """Return the rows that differ from the first state's."""
+        """Return the rows that differ from the first state's.
+
+        Args:
+            copy: The name that `fork` gave it.
+        """
 
     async def events(self, copy: str) -> list[Event]:
-        """Return what the copy's requests have meant since this was last asked."""
+        """Return what the copy's requests have meant since this was last asked.
+
+        Args:
+            copy: The name that `fork` gave it.
+        """
 
 
 class ArenaSite:
