@@ -1,24 +1,15 @@
 """The one resolver from a name or a folder to a site that Foreclick starts itself."""
 
-import asyncio
-import secrets
 import threading
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any, Protocol, Self
 
-from foreclick.arena.catalogue import EPOCH, SITES, site_entry, site_in
-from foreclick.arena.host.process import AppProcess
+from foreclick.arena.host.process import ArenaApps
 from foreclick.core.protocols import Site
 from foreclick.core.tasks import Change, Event
-from foreclick.core.text import digest
 from foreclick.environment.miniwob import MiniWobPages
-from foreclick.sites.mirror.folder import PLACE, is_mirror
-from foreclick.sites.mirror.server import MirrorServer
-
-# A busy machine can take longer than the usual cap to load a page.
-_REPEATABLE = {"seed": 0, "clock": EPOCH, "settle_seconds": 10}
+from foreclick.sites.mirror.server import Mirrors
 
 
 class SiteKind(Protocol):
@@ -58,119 +49,8 @@ class LocalSite(Site, Protocol):
         """
 
 
-class ArenaSite:
-    has_fixed_assets = True  # So the browser may keep its cache between episodes.
-
-    def __init__(self, processes: Iterable[AppProcess]) -> None:
-        self._processes = processes
-
-    async def fork(self, copy: str | None) -> str:
-        name = secrets.token_hex(8)
-        await self._ask("fork", name, copy)
-        return name
-
-    async def fingerprint(self, copy: str) -> str:
-        return digest(*await self._ask("changes", copy))
-
-    async def discard(self, copy: str) -> None:
-        await self._ask("discard", copy)
-
-    async def changes(self, copy: str) -> tuple[Change, ...]:
-        """The counted rows that differ from the seed's."""
-        return tuple(Change(**change) for each in await self._ask("changes", copy) for change in each)
-
-    async def events(self, copy: str) -> list[Event]:
-        """What its requests have meant since this was last asked."""
-        return [Event(**event) for each in await self._ask("events", copy) for event in each]
-
-    async def _ask(self, *command: str | None) -> list[Any]:
-        return [await asyncio.to_thread(process.ask, *command) for process in self._processes]
-
-
-class ArenaApps:
-    """The arena's running apps. One that has died is started again for the next episode."""
-
-    def __init__(self) -> None:
-        self.processes: dict[str, AppProcess] = {}
-        self._starting: dict[str, threading.Lock] = defaultdict(threading.Lock)
-
-    @staticmethod
-    def has(place: str) -> bool:
-        return bool(site_in(place))
-
-    def url(self, place: str, port: int = 0) -> str:
-        site, slash, path = place.partition("/")
-        return self._process(site, port).origins[site] + (slash + path or SITES[site].home)
-
-    def place(self, url: str) -> str | None:
-        origins = (each for process in list(self.processes.values()) for each in process.origins.items())
-        return next((site + url.removeprefix(at) for site, at in origins if url.startswith(f"{at}/")), None)
-
-    def site(self, *places: str) -> ArenaSite:
-        processes = (self._process(place.partition("/")[0]) for place in places)
-        return ArenaSite(list(dict.fromkeys(processes)))
-
-    def options(self, places: Sequence[str], seed: int) -> dict[str, Any]:
-        first, *others = (self.url(place) if self.has(place) else place for place in places)
-        return {"url": first, "allow": others, "site": self.site(*filter(self.has, places)), **_REPEATABLE}
-
-    def close(self) -> None:
-        while self.processes:
-            self.processes.popitem()[1].close()
-
-    def _process(self, site: str, port: int = 0) -> AppProcess:
-        app = site_entry(site).app
-        with self._starting[app]:
-            if app in self.processes and not self.processes[app].is_alive:
-                self.processes.pop(app).close()
-            if app not in self.processes:
-                self.processes[app] = AppProcess(site, port)
-            return self.processes[app]
-
-
-class Mirrors:
-    """The running mirrors, by their folders."""
-
-    def __init__(self) -> None:
-        self.servers: dict[Path, MirrorServer] = {}
-        self._starting = threading.Lock()
-
-    @staticmethod
-    def has(place: str) -> bool:
-        return is_mirror(place)
-
-    def url(self, place: str, port: int = 0) -> str:
-        return (server := self._server(place, port)).origin + server.manifest.home
-
-    def place(self, url: str) -> str | None:
-        origins = (server.origin for server in list(self.servers.values()))
-        return next((PLACE + url.removeprefix(at) for at in origins if url.startswith(f"{at}/")), None)
-
-    def options(self, places: Sequence[str], seed: int) -> dict[str, Any]:
-        server, url = self._server(places[0]), self.url(places[0])
-        return _REPEATABLE | {
-            "url": url,
-            "allow": places[1:],
-            "site": server,
-            "clock": server.manifest.captured_at,
-        }
-
-    def close(self) -> None:
-        while self.servers:
-            self.servers.popitem()[1].close()
-
-    def _server(self, folder: str, port: int = 0) -> MirrorServer:
-        with self._starting:
-            if (key := Path(folder).expanduser().resolve()) not in self.servers:
-                self.servers[key] = MirrorServer(key, port)
-            return self.servers[key]
-
-
-KINDS: tuple[type[SiteKind], ...] = (
-    ArenaApps,
-    MiniWobPages,
-    Mirrors,
-)  # The first that has a place serves it.
+# The first kind that has a place serves it.
+KINDS: tuple[type[SiteKind], ...] = (ArenaApps, MiniWobPages, Mirrors)
 
 
 def is_local(place: str) -> bool:

@@ -83,18 +83,18 @@ async def run_async(
     check_sizes(limit, concurrency)
     spec = RunSpec(
         policy,
-        name,
-        seed,
-        concurrency,
-        mode,
-        strategy,
-        label_with,
-        screenshots,
-        resolve_timeout(policy_timeout),
-        cluster,
-        Consent(allow_writes, reset, accept_dialogs),
-        model,
-        base_url,
+        name=name,
+        seed=seed,
+        concurrency=concurrency,
+        mode=mode,
+        strategy=strategy,
+        label_with=label_with,
+        screenshots=screenshots,
+        policy_timeout=resolve_timeout(policy_timeout),
+        cluster=cluster,
+        consent=Consent(allow_writes, reset, accept_dialogs),
+        model=model,
+        base_url=base_url,
     )
     with shared_caps():
         note_tasks(policy, tasks, split)

@@ -36,9 +36,8 @@ class Runner:
     def open(cls, spec: RunSpec, graders: Graders | None = None) -> Self:
         policy = open_policy(spec.policy, spec.model, spec.base_url)
         finisher = open_policy(spec.label_with, spec.model, spec.base_url) if spec.label_with else None
-        return cls(
-            spec, policy, graders or load_graders([policy], spec.mode, spec.model, spec.base_url), finisher
-        )
+        graders = graders or load_graders([policy], spec.mode, spec.model, spec.base_url)
+        return cls(spec, policy, graders, finisher)
 
     async def run_task(
         self, browser: Browser, task: Task, keep: Keep, on_write: Callable[[str], object]
@@ -53,8 +52,10 @@ class Runner:
         except Unscored as error:
             failure = error
         finally:
-            if record := record_of(episode, failure) if episode else failure and unplayed(task, str(failure)):
+            if episode and (record := record_of(episode, failure)):
                 keep(record)
+            elif failure:  # Its first page could not be opened.
+                keep(unplayed(task, str(failure)))
 
     def _settings(self, task: Task, arena: Arena) -> EpisodeSettings:
         async def label(episode: Episode, decision: Decision) -> Decision:

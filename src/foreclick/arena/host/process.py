@@ -1,17 +1,24 @@
-"""Starting one app's process, and sending it commands."""
+"""The owner's side of the apps' processes: starting them, and sending them commands."""
 
+import asyncio
 import json
+import secrets
 import subprocess
 import tempfile
 import threading
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from foreclick.arena.catalogue import SITES
+from foreclick.arena.catalogue import EPOCH, SITES, site_entry, site_in
 from foreclick.arena.host.seeds import last_error, seed_folder, start_host
 from foreclick.core.errors import Unscored
 from foreclick.core.loopback import HOST, listen
+from foreclick.core.tasks import Change, Event
+from foreclick.core.text import digest
+from foreclick.sites import REPEATABLE
 
 _STOP_SECONDS = 5
 
@@ -61,3 +68,74 @@ class AppProcess:
             self._process.wait()
         if not self._failed:
             self.log.unlink(missing_ok=True)
+
+
+class ArenaSite:
+    """Some apps as one `LocalSite`, so that they fork together."""
+
+    has_fixed_assets = True  # So the browser may keep its cache between episodes.
+
+    def __init__(self, processes: Iterable[AppProcess]) -> None:
+        self._processes = processes
+
+    async def fork(self, copy: str | None) -> str:
+        name = secrets.token_hex(8)
+        await self._ask("fork", name, copy)
+        return name
+
+    async def fingerprint(self, copy: str) -> str:
+        return digest(*await self._ask("changes", copy))
+
+    async def discard(self, copy: str) -> None:
+        await self._ask("discard", copy)
+
+    async def changes(self, copy: str) -> tuple[Change, ...]:
+        return tuple(Change(**change) for each in await self._ask("changes", copy) for change in each)
+
+    async def events(self, copy: str) -> list[Event]:
+        return [Event(**event) for each in await self._ask("events", copy) for event in each]
+
+    async def _ask(self, *command: str | None) -> list[Any]:
+        return [await asyncio.to_thread(process.ask, *command) for process in self._processes]
+
+
+class ArenaApps:
+    """The arena's running apps, as a kind of site. One that has died is started again for the next episode."""
+
+    def __init__(self) -> None:
+        self.processes: dict[str, AppProcess] = {}
+        self._starting: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    @staticmethod
+    def has(place: str) -> bool:
+        return bool(site_in(place))
+
+    def url(self, place: str, port: int = 0) -> str:
+        site, slash, path = place.partition("/")
+        return self._process(site, port).origins[site] + (slash + path or SITES[site].home)
+
+    def place(self, url: str) -> str | None:
+        origins = (each for process in list(self.processes.values()) for each in process.origins.items())
+        return next((site + url.removeprefix(at) for site, at in origins if url.startswith(f"{at}/")), None)
+
+    def site(self, *places: str) -> ArenaSite:
+        processes = (self._process(place.partition("/")[0]) for place in places)
+        return ArenaSite(list(dict.fromkeys(processes)))
+
+    def options(self, places: Sequence[str], seed: int) -> dict[str, Any]:
+        first, *others = (self.url(place) if self.has(place) else place for place in places)
+        site = self.site(*filter(self.has, places))
+        return REPEATABLE | {"url": first, "allow": others, "site": site, "clock": EPOCH}
+
+    def close(self) -> None:
+        while self.processes:
+            self.processes.popitem()[1].close()
+
+    def _process(self, site: str, port: int = 0) -> AppProcess:
+        app = site_entry(site).app
+        with self._starting[app]:
+            if app in self.processes and not self.processes[app].is_alive:
+                self.processes.pop(app).close()
+            if app not in self.processes:
+                self.processes[app] = AppProcess(site, port)
+            return self.processes[app]

@@ -3,14 +3,15 @@
 import secrets
 import threading
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from foreclick.core.tasks import Change, Event
 from foreclick.core.text import clip, digest
-from foreclick.sites import NAMED_COPY, SHARED_COPY
+from foreclick.sites import NAMED_COPY, REPEATABLE, SHARED_COPY
 from foreclick.sites.mirror.documents import HttpReply
-from foreclick.sites.mirror.folder import read_manifest
+from foreclick.sites.mirror.folder import PLACE, is_mirror, read_manifest
 from foreclick.sites.mirror.http import HttpRequest, serve_replies
 from foreclick.sites.mirror.site import AppliedWrite, MirrorSite, MirrorState
 
@@ -68,3 +69,37 @@ class MirrorServer:
 def _row(written: AppliedWrite) -> dict[str, str]:
     rule, values = written
     return {name: values.get(name, "") for name in rule.columns}
+
+
+class Mirrors:
+    """The running mirrors, as a kind of site. A place is a mirror's folder."""
+
+    def __init__(self) -> None:
+        self.servers: dict[Path, MirrorServer] = {}
+        self._starting = threading.Lock()
+
+    @staticmethod
+    def has(place: str) -> bool:
+        return is_mirror(place)
+
+    def url(self, place: str, port: int = 0) -> str:
+        return (server := self._server(place, port)).origin + server.manifest.home
+
+    def place(self, url: str) -> str | None:
+        origins = (server.origin for server in list(self.servers.values()))
+        return next((PLACE + url.removeprefix(at) for at in origins if url.startswith(f"{at}/")), None)
+
+    def options(self, places: Sequence[str], seed: int) -> dict[str, Any]:
+        server, url = self._server(places[0]), self.url(places[0])
+        clock = server.manifest.captured_at
+        return REPEATABLE | {"url": url, "allow": places[1:], "site": server, "clock": clock}
+
+    def close(self) -> None:
+        while self.servers:
+            self.servers.popitem()[1].close()
+
+    def _server(self, folder: str, port: int = 0) -> MirrorServer:
+        with self._starting:
+            if (key := Path(folder).expanduser().resolve()) not in self.servers:
+                self.servers[key] = MirrorServer(key, port)
+            return self.servers[key]
