@@ -14,7 +14,7 @@ from foreclick.reports.stored import listed, read_kept
 from foreclick.rollout import schedule
 from foreclick.rollout.runner import Runner
 from foreclick.store import StoreFolder
-from foreclick.taskgen.walks import ErrandRunner
+from foreclick.taskgen.explored import ErrandRunner
 
 WRITTEN = (
     "Name the mayor who runs the town of Cedar.",

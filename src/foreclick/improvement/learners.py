@@ -21,7 +21,7 @@ from foreclick.core.protocols import Proposer
 from foreclick.core.types import Candidate, Context, Trajectory
 from foreclick.rollout.policies import NamedPolicy
 from foreclick.store import StoreFolder
-from foreclick.taskgen.walks import WALKER
+from foreclick.taskgen.explored import WALKER
 
 _DRAWN_FROM = 24
 _TINY = 1e-30

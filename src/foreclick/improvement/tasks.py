@@ -15,8 +15,8 @@ from foreclick.exploration import explore
 from foreclick.improvement.curriculum import Curriculum, site
 from foreclick.improvement.episodes import Episodes
 from foreclick.llm.roles import Roles
+from foreclick.taskgen.explored import WALKER, ErrandRunner
 from foreclick.taskgen.self_instruct import written_tasks
-from foreclick.taskgen.walks import WALKER, ErrandRunner
 
 _ACTIONS_FOR_A_TASK, _STEPS_FOR_A_TASK = 2, 10
 
