@@ -14,7 +14,7 @@ from foreclick.reports.stored import listed, read_kept
 from foreclick.rollout import schedule
 from foreclick.rollout.runner import Runner
 from foreclick.store import StoreFolder
-from foreclick.taskgen.explored import ErrandRunner
+from foreclick.taskgen.explored import ExploredTasks
 
 WRITTEN = (
     "Name the mayor who runs the town of Cedar.",
@@ -63,7 +63,7 @@ def made(towns, tmp_path_factory):
         patch.setattr(learners, "save_policy", lambda *given: done.update([given[1]]) or save(*given))
         before(schedule._Schedule, "run", lambda own, *_: (own.runner.policy.name, own.spec.seed))
         before(loop, "train", lambda _, __, folder, *rest: folder)
-        before(ErrandRunner, "walk", lambda *_: "walking")
+        before(ExploredTasks, "make", lambda *_: "walking")
         before(tasks.TaskFinder, "find", lambda *_: "finding")
         before(improve, "train_world", lambda *_: "refitting")
         options = {"cycles": 1, "overrides": SETTINGS, "control": True, "model": "m", "base_url": model.url}

@@ -109,8 +109,11 @@ def test_held_out_templates_are_known_by_their_wording_and_their_tables():
         'Cast my vote for "Red" in the poll "Colours".',
         'Open the topic "Maps".',
     )
-    assert (list(map(curriculum.gives_away, goals)), list(curriculum.tests)) == (
+    assert (list(map(curriculum.is_held_out_goal, goals)), list(curriculum.tests)) == (
         [True, True, False],
         ["test", "new"],
     )
-    assert [curriculum.reserves(each) for each in (task("c", checks=vote), task("d"))] == [True, False]
+    assert [curriculum.has_held_out_writes(each) for each in (task("c", checks=vote), task("d"))] == [
+        True,
+        False,
+    ]

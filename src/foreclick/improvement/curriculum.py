@@ -3,31 +3,21 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from functools import cached_property
-from typing import Any
 
 from foreclick.agents.linear.goals import Wording, find_wordings, read_goal
 from foreclick.core.checks import Database
 from foreclick.core.errors import ForeclickError
 from foreclick.core.selection import is_picked
-from foreclick.core.tasks import Task, site_of
-from foreclick.core.text import digest, words
+from foreclick.core.tasks import Task
+from foreclick.core.text import digest
 from foreclick.datasets.splits import goal_key
 from foreclick.suites import Suite
+from foreclick.taskgen.acceptance import TRAIN
+from foreclick.taskgen.self_instruct import is_near
 
-TRAIN, VALIDATION, TEST = "train", "validation", "test"
-_NEAR_DUPLICATE = 0.85
+VALIDATION, TEST = "validation", "test"
 _PARTS_IN_TURN = (TRAIN, TEST, TRAIN, VALIDATION, TRAIN)
-
-
-def site(task: Task) -> str:
-    return site_of(task.start[0])
-
-
-def placed_like(task: Task) -> dict[str, Any]:
-    """What another task needs to begin where this one does."""
-    return task.model_dump(include={"start", "login", "allow", "search_page"})
 
 
 def fitting(tasks: Iterable[Task], patterns: Sequence[str], flag: str) -> list[Task]:
@@ -35,16 +25,6 @@ def fitting(tasks: Iterable[Task], patterns: Sequence[str], flag: str) -> list[T
     if not found:
         raise ForeclickError(f"No training task's id fits {flag} {' '.join(patterns)}. Check the pattern.")
     return found
-
-
-def is_near(goal: str, others: Iterable[str]) -> bool:
-    """By the longest runs of words that they share."""
-    matcher = SequenceMatcher(b=words(goal), autojunk=False)
-    for other in others:
-        matcher.set_seq1(words(other))
-        if matcher.quick_ratio() >= _NEAR_DUPLICATE and matcher.ratio() >= _NEAR_DUPLICATE:
-            return True
-    return False
 
 
 @dataclass(frozen=True)
@@ -77,14 +57,14 @@ class Curriculum:
     def held_out(self) -> list[Task]:
         return [task for tasks in (self.validation, *self.tests.values()) for task in tasks]
 
-    def gives_away(self, goal: str) -> bool:
+    def is_held_out_goal(self, goal: str) -> bool:
         """It is nearly the goal of an evaluation task, or has the wording of a template that is held out."""
         # Goals of one wording are alike, and another quotation makes it another task.
         quoted = re.findall(r'"([^"]+)"', goal)
         alike = (e.goal for e in self.held_out if not quoted or any(each in e.goal for each in quoted))
         return is_near(goal, alike) or read_goal(goal, self._held_out_wordings).kind is not None
 
-    def reserves(self, task: Task) -> bool:
+    def has_held_out_writes(self, task: Task) -> bool:
         """It writes to a table that only held-out templates do, so it is one of them in other words."""
         return bool(_tables([task]) & _tables(self._of_held_out_templates) - _tables(self.train))
 

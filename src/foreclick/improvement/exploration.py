@@ -19,12 +19,12 @@ from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.graders.grade import Graders
-from foreclick.improvement.curriculum import site
 from foreclick.improvement.episodes import Episodes
 from foreclick.improvement.learners import Sampling, TrainedAgent
 from foreclick.improvement.report import GradedEpisode, JudgeQuality, judge_quality
 from foreclick.llm.roles import Roles
 from foreclick.rollout.policies import NamedPolicy
+from foreclick.taskgen.acceptance import task_site
 
 _SEEDS_OF_A_CYCLE = 1000
 
@@ -47,8 +47,8 @@ class Exploration:
         accepted = {each.task.id for each in self.tries if each.has_passed}
         by_site = defaultdict(list)
         for task in tasks:
-            by_site[site(task)].append(task.id in accepted)
-        self._try([each for each in spare if fmean(by_site[site(each)] or [0]) < self.recipe.hard_below])
+            by_site[task_site(task)].append(task.id in accepted)
+        self._try([each for each in spare if fmean(by_site[task_site(each)] or [0]) < self.recipe.hard_below])
         return self.tries
 
     def _try(self, tasks: Sequence[Task]) -> None:

@@ -29,6 +29,7 @@ from foreclick.improvement.tasks import TaskFinder
 from foreclick.llm.roles import Roles
 from foreclick.llm.settings import Role, is_role_configured
 from foreclick.llm.usage import shared_caps
+from foreclick.mirror.tasks import FILE, STORE
 from foreclick.rankers.card import RankerCard
 from foreclick.rankers.train import train_ranker
 from foreclick.reports.stored import keep_curve
@@ -41,7 +42,6 @@ from foreclick.sites.mirror.folder import is_mirror
 from foreclick.store import EpisodeHeading, StoreFolder
 from foreclick.store.schema import is_store
 from foreclick.suites import load_suite
-from foreclick.taskgen.acceptance import FILE, STORE
 from foreclick.training.recipes import choose_recipe
 from foreclick.world_models.card import WorldCard
 from foreclick.world_models.train import train_world

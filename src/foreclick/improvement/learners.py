@@ -21,7 +21,7 @@ from foreclick.core.protocols import Proposer
 from foreclick.core.types import Candidate, Context, Trajectory
 from foreclick.rollout.policies import NamedPolicy
 from foreclick.store import StoreFolder
-from foreclick.taskgen.explored import WALKER
+from foreclick.taskgen.explored import EXPLORER
 
 _DRAWN_FROM = 24
 _TINY = 1e-30
@@ -51,8 +51,8 @@ def _train_small(
     shown: Mapping[int, Trajectory], out: Path, seed: int, start: Path | None, goals: Sequence[str]
 ) -> None:
     earlier = load_policy(start) if start else None
-    # A walked goal's wording is ours and no user's. Left unknown, it teaches what holds for any wording.
-    worded = [each for each in shown.values() if not each.name.startswith(WALKER)]
+    # An explored task's wording is ours and no user's. Left unknown, it teaches what holds for any wording.
+    worded = [each for each in shown.values() if not each.name.startswith(EXPLORER)]
     reader = fit_goal_reader(worded, earlier.reader.wordings if earlier else (), goals)
     lessons = [read_examples(each, reader) for each in progress(shown.values(), "Reading episodes")]
     save_policy(fit_policy(reader, lessons, seed, earlier), out, seed, None)

@@ -21,7 +21,7 @@ from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import locked, write_text
 from foreclick.core.tasks import Task
-from foreclick.improvement.curriculum import Curriculum, site
+from foreclick.improvement.curriculum import Curriculum
 from foreclick.improvement.episodes import Episodes
 from foreclick.improvement.exploration import Exploration, Feedback
 from foreclick.improvement.learners import TrainedAgent, train
@@ -35,6 +35,7 @@ from foreclick.improvement.report import (
     showing,
 )
 from foreclick.improvement.tasks import Found, TaskFinder
+from foreclick.taskgen.acceptance import task_site
 from foreclick.training.folder import refuse_other_settings
 
 FORMAT = 1
@@ -43,7 +44,7 @@ SETTINGS, EXPERIENCE, EVALUATION = "improve.json", "store", "evaluation"
 Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
-_ENOUGH_TO_VALIDATE, _ONE_WALK_IN = 50, 6
+_ENOUGH_TO_VALIDATE, _WITHHOLD_ONE_IN = 50, 6
 
 
 @dataclass(frozen=True)
@@ -234,21 +235,25 @@ class Loop:
 
     def _by_acquaintance(self, tasks: Sequence[Task]) -> dict[str, list[Task]]:
         imitated, explored = (
-            set(map(site, self._tasks_of(self.gathered[0].lessons))),
-            set(map(site, self.finder.given)),
+            set(map(task_site, self._tasks_of(self.gathered[0].lessons))),
+            set(map(task_site, self.finder.given)),
         )
         groups: dict[str, list[Task]] = {}
         for task in tasks[: self.limit]:
             group = (
-                "seen" if site(task) in imitated else "only explored" if site(task) in explored else "unseen"
+                "seen"
+                if task_site(task) in imitated
+                else "only explored"
+                if task_site(task) in explored
+                else "unseen"
             )
             groups.setdefault(group, []).append(task)
         return dict(sorted(groups.items()))
 
     def _withheld(self) -> list[int]:
-        """Some walked tasks go to validation, if it is too small to show what they teach."""
-        walked = [episode for each in self.found for episode in each.walked[1::_ONE_WALK_IN]]
-        return walked[: max(_ENOUGH_TO_VALIDATE - len(self.curriculum.validation), 0)]
+        """Some explored tasks go to validation, if it is too small to show what they teach."""
+        explored = [episode for each in self.found for episode in each.walked[1::_WITHHOLD_ONE_IN]]
+        return explored[: max(_ENOUGH_TO_VALIDATE - len(self.curriculum.validation), 0)]
 
     def _lessons(self) -> list[int]:
         return [episode for each in self.gathered for episode in each.lessons]

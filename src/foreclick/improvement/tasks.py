@@ -12,11 +12,13 @@ from foreclick.core.tasks import Task
 from foreclick.core.text import digest
 from foreclick.environment.sites import is_local
 from foreclick.exploration import explore
-from foreclick.improvement.curriculum import Curriculum, site
+from foreclick.improvement.curriculum import Curriculum
 from foreclick.improvement.episodes import Episodes
+from foreclick.improvement.report import GradedEpisode
 from foreclick.llm.roles import Roles
-from foreclick.taskgen.explored import WALKER, ErrandRunner
-from foreclick.taskgen.self_instruct import written_tasks
+from foreclick.taskgen.acceptance import task_site
+from foreclick.taskgen.explored import EXPLORER, ExploredTasks
+from foreclick.taskgen.self_instruct import write_tasks
 
 _ACTIONS_FOR_A_TASK, _STEPS_FOR_A_TASK = 2, 10
 
@@ -44,49 +46,47 @@ class TaskFinder:
         tasks: list[tuple[int, Task]] = []
         spare: list[tuple[int, Task]] = []
         steps, size = 0, self.recipe.tasks_per_site
-        sites = sorted(set(map(site, self.given)))
+        sites = sorted(set(map(task_site, self.given)))
         for at, name in enumerate(sites):
-            own = [task for task in self.given if site(task) == name]
+            own = [task for task in self.given if task_site(task) == name]
             shuffled = sorted(own, key=lambda task: digest(cycle, task.id))  # Another order at each cycle.
             unsolved = in_turns((e for e in shuffled if e.id not in solved), lambda task: task.template)
-            written = self._written([*own, *(each for each in earlier if site(each) == name)], cycle)
+            written = self._written([*own, *(each for each in earlier if task_site(each) == name)], cycle)
             tasks += enumerate([*written[0::2], *unsolved[:size]])
             spare += enumerate([*written[1::2], *unsolved[size : 2 * size]])
-            steps += self._walk(own[0], cycle, self._walks(at, len(sites)))
+            steps += self._explore(own[0], cycle, self._explored_count(at, len(sites)))
         first, second = ([task for _, task in sorted(each, key=lambda e: e[0])] for each in (tasks, spare))
-        runs = [
-            self.episodes.read(e)
-            for e in self.episodes.store.episode_headings()
-            if e.policy == _walker(cycle)
-        ]
-        walked, steps = (each.episode for each in runs if each.has_passed), steps + sum(e.steps for e in runs)
+        runs = self._explored_runs(cycle)
+        accepted, steps = tuple(e.episode for e in runs if e.has_passed), steps + sum(e.steps for e in runs)
         room = None if self.limit is None else max(self.limit - len(first), 0)
         return Found(
-            tasks=tuple(first[: self.limit]), spare=tuple(second[:room]), walked=tuple(walked), steps=steps
+            tasks=tuple(first[: self.limit]), spare=tuple(second[:room]), walked=accepted, steps=steps
         )
 
     def _written(self, seeds: Sequence[Task], cycle: int) -> list[Task]:
         if not (count := min(2 * self.recipe.written_tasks, 2 * (self.limit or self.recipe.written_tasks))):
             return []
         chance = Random(f"{self.recipe.seed} {cycle}")
-        return run_sync(written_tasks(self.roles.open("writer").model, seeds, count, self.curriculum, chance))
+        return run_sync(write_tasks(self.roles.open("writer").model, seeds, count, self.curriculum, chance))
 
-    def _walks(self, at: int, sites: int) -> int:
+    def _explored_count(self, at: int, sites: int) -> int:
         """Sites share the limit, and half of the cycle's steps."""
         affordable = self.recipe.steps_per_cycle // 2 // (_ACTIONS_FOR_A_TASK + _STEPS_FOR_A_TASK)
         return min(self.recipe.walked_tasks, len(range(at, min(affordable, self.limit or affordable), sites)))
 
-    def _walk(self, like: Task, cycle: int, count: int) -> int:
-        """The explorer's own steps."""
+    def _explore(self, example: Task, cycle: int, count: int) -> int:
+        """Explore a task's site, and make `count` tasks from that. Return the explorer's own steps."""
         if not count:
             return 0
-        start, actions = like.start[0], count * _ACTIONS_FOR_A_TASK
-        login = None if is_local(start) else like.login
-        explore(start, self.episodes.store.folder, budget=cycle * actions, seed=self.recipe.seed, login=login)
-        walker = ErrandRunner(self.episodes, like, self.curriculum, _walker(cycle))
-        run_sync(walker.walk(count, count * _STEPS_FOR_A_TASK))
+        store, start, actions = self.episodes.store, example.start[0], count * _ACTIONS_FOR_A_TASK
+        login = None if is_local(start) else example.login
+        explore(start, store.folder, budget=cycle * actions, seed=self.recipe.seed, login=login)
+        done = [each for each in self._explored_runs(cycle) if task_site(each.task) == task_site(example)]
+        steps = count * _STEPS_FOR_A_TASK - sum(each.steps for each in done)
+        tasks = ExploredTasks(store, example, self.curriculum, count - sum(e.has_passed for e in done), steps)
+        run_sync(tasks.make(f"{EXPLORER} {cycle}", self.episodes.concurrency, self.episodes.screenshots))
         return actions
 
-
-def _walker(cycle: int) -> str:
-    return f"{WALKER} {cycle}"
+    def _explored_runs(self, cycle: int) -> list[GradedEpisode]:
+        stored = self.episodes.store.episode_headings()
+        return [self.episodes.read(each) for each in stored if each.policy == f"{EXPLORER} {cycle}"]

@@ -27,12 +27,11 @@ from foreclick.mirror.evidence import FILE, Capture, Done, Spent
 from foreclick.mirror.repair import mended, verified
 from foreclick.mirror.report import Findings, MirrorReport, check_report, findings_of, report_of, write_report
 from foreclick.mirror.source import CrawlPolicy, Source, check_terms
-from foreclick.mirror.tasks import Generator
+from foreclick.mirror.tasks import EXPORT, CaptureDrafts, TaskCounts, accept_tasks
 from foreclick.sites.mirror.addresses import ORIGIN, address_of
 from foreclick.sites.mirror.folder import MANIFEST, RULES, Manifest, is_mirror, read_json, read_manifest
 from foreclick.sites.mirror.rules import MirrorRules
 from foreclick.suites.files import read_tasks
-from foreclick.taskgen.acceptance import EXPORT, TaskCounts, accept_tasks
 
 
 def mirror_site(
@@ -77,8 +76,8 @@ def mirror_site(
             history = mended(folder, reader, rounds, writer)
             rules, counts = read_json(folder / RULES, MirrorRules), TaskCounts()
             if new_tasks:
-                generator = Generator(folder, manifest.home, evidence, rules)
-                counts = run_sync(accept_tasks(folder, evidence, generator, new_tasks, history[-1].candidate))
+                drafts = CaptureDrafts(folder, manifest.home, evidence, rules)
+                counts = run_sync(accept_tasks(folder, evidence, drafts, new_tasks, history[-1].candidate))
         report = report_of(folder, evidence, rules, history, counts)
     write_report(folder, report, history[-1], rules)
     return report

@@ -16,11 +16,11 @@ from foreclick.core.outputs import Output
 from foreclick.mirror import verdicts
 from foreclick.mirror.evidence import Capture, Gap, PageCapture, Spent
 from foreclick.mirror.page_capture import described
+from foreclick.mirror.tasks import TaskCounts
 from foreclick.mirror.verdicts import Verdicts
 from foreclick.reports.html import is_page, page_output, templates_of
 from foreclick.sites.mirror.folder import read_manifest
 from foreclick.sites.mirror.rules import MirrorRules
-from foreclick.taskgen.acceptance import TaskCounts
 
 _CAPABILITIES = ("search", "workflow")
 REPORT = "report.html"

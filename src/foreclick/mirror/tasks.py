@@ -1,88 +1,116 @@
-"""Candidate tasks, each with exact checks and a way to solve it.
+"""A mirror's tasks: drafting them from the capture, and writing the accepted ones to its task file.
 
-A mirror's task file. Rows that the user has added, edited or deleted stay so.
-
-Tasks for a mirror. One is kept only if a run passes it, and doing nothing does not.
+Rows of that file that the user has added, edited or deleted stay so.
 """
 
 import json
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
 
 from foreclick.core.checks import Check, Database, Exact, NoSideEffects, PageContent, Rows, Url
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import atomic_path
 from foreclick.core.grammar import make_action, parse_action
+from foreclick.core.progress import progress
 from foreclick.core.selection import in_turns
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
+from foreclick.core.tree import Tree
+from foreclick.datasets.export import export_parquet
+from foreclick.environment.browser import Browser
 from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.capture.list_queries import words_in
-from foreclick.mirror.evidence import Capture, Inquiry, PageCapture, PageMove, Probe, TaskRow
+from foreclick.mirror.evidence import Capture, Inquiry, PageCapture, Probe, TaskRow
 from foreclick.mirror.markers import MARKER
 from foreclick.sites.mirror.addresses import path_of, shape_of, with_values
 from foreclick.sites.mirror.documents import Element, anchors_in, found, text_of, tree_of
 from foreclick.sites.mirror.folder import PLACE
 from foreclick.sites.mirror.rules import MirrorRules
 from foreclick.sites.mirror.site import path_values
+from foreclick.store import StoreFolder
+from foreclick.taskgen.acceptance import Acceptance, Draft
+from foreclick.taskgen.scripts import Instruction, TaskScript, follow_link, submit_form, take_action
 
+FILE, STORE, EXPORT = "tasks.jsonl", "store", "export"
+_POLICY = "scripted"
 _TRAITS = ("quiet", "spare", "second", "winter", "borrowed", "narrow", "yellow", "weekly")
 _THINGS = ("ladder", "window", "parcel", "ticket", "corner", "recipe", "bicycle", "meeting")
 _DEPTH, _OF_A_KIND = 4, 24
+_CELLS = ("cell", "rowheader", "gridcell", "LayoutTableCell")
 _FIELDS = {"id", "goal", "checks", "template", "skill"}
 
 
-class Way(NamedTuple):
-    """Follow `route`. Then take `moves`, or set `fields` and submit, or read the cell after `label`."""
+@dataclass(frozen=True)
+class TaskCounts:
+    """How many tasks were made for a mirror.
 
-    route: tuple[str, ...] = ()
-    fields: Mapping[str, str] = {}
-    submits_to: str = ""
-    button: str = ""
-    label: str = ""
-    moves: tuple[PageMove, ...] = ()
+    Attributes:
+        generated, accepted: The drafts that were tried, and those that were kept.
+        trajectories, exported_rows: The stored runs of their scripts, failed ones too, and their steps.
+    """
 
-
-class Draft(NamedTuple):
-    kind: str
-    goal: str
-    checks: tuple[Check, ...]
-    way: Way
+    generated: int = 0
+    accepted: int = 0
+    trajectories: int = 0
+    exported_rows: int = 0
 
 
-class Generator:
+async def accept_tasks(
+    folder: Path, evidence: Capture, drafts: Iterable[Draft], wanted: int, candidate: str
+) -> TaskCounts:
+    """Test drafts until `wanted` pass, and write those. No run for this `candidate` site is repeated."""
+    accepted, generated = list[Task](), 0
+    with StoreFolder(folder / STORE, create=True) as store:
+        rewards = {each.name: each.reward for each in store.headings().values()}
+        _adopt_rows(folder / FILE, evidence, (each.task for each in store.episode_headings()))
+        async with Browser() as browser:
+            acceptance = Acceptance(browser, store, _POLICY)
+            for draft in progress(islice(drafts, 2 * wanted), "Trying tasks", wanted):
+                if len(accepted) == wanted:
+                    break
+                generated, name = generated + 1, f"{draft.task.id}/{digest(candidate, draft.task.goal)[:8]}"
+                if rewards[name] if name in rewards else await acceptance.test(draft, name):
+                    accepted.append(draft.task)
+        stored = len(store.headings())
+    _write_rows(folder / FILE, evidence, accepted)
+    exported = export_parquet(folder / STORE, folder / EXPORT).steps if stored else 0
+    return TaskCounts(generated, len(accepted), stored, exported)
+
+
+class CaptureDrafts:
+    """Drafts tasks with exact checks from the pages, searches and forms that were captured."""
+
     def __init__(self, folder: Path, home: str, evidence: Capture, rules: MirrorRules) -> None:
         self._folder, self._evidence, self._rules, self._chance = folder, evidence, rules, Random(0)
         self._routes: dict[str, tuple[str, ...]] = {}
         self._titles: dict[str, str] = {}
         self._facts: dict[str, list[tuple[str, str]]] = {}
-        self._walk(home)
+        self._numbers = Counter[str]()
+        self._find_routes(home)
 
-    def tasks(self) -> Iterator[tuple[Task, Way]]:
+    def __iter__(self) -> Iterator[Draft]:
         """The kinds take turns, so that any number of them is a mix."""
         kinds = (self._writes(), self._lookups(), self._searches(), self._visits(), self._in_place())
-        numbers: Counter[str] = Counter()
-        for draft in filter(None, chain.from_iterable(zip_longest(*kinds))):
-            skill, start = draft.kind.partition(".")[0], (str(self._folder.resolve()),)
-            checks = (*draft.checks, NoSideEffects())
-            name = f"{draft.kind}.{numbers[draft.kind]}"
-            yield (
-                Task(id=name, goal=draft.goal, start=start, checks=checks, template=draft.kind, skill=skill),
-                draft.way,
-            )
-            numbers[draft.kind] += 1
+        return filter(None, chain.from_iterable(zip_longest(*kinds)))
 
-    def _walk(self, home: str) -> None:
-        waiting, seen, pages = (
-            deque([(home, tuple[str, ...]())]),
-            {home},
-            set(self._evidence.addresses("page")),
-        )
+    def _draft(self, kind: str, goal: str, check: Check, script: TaskScript) -> Draft:
+        name, skill = f"{kind}.{self._numbers[kind]}", kind.partition(".")[0]
+        self._numbers[kind] += 1
+        start, checks = (str(self._folder.resolve()),), (check, NoSideEffects())
+        return Draft(Task(id=name, goal=goal, start=start, checks=checks, template=kind, skill=skill), script)
+
+    def _script(self, page: str, *there: Instruction) -> TaskScript:
+        return TaskScript([*map(follow_link, self._routes[page]), *there])
+
+    def _find_routes(self, home: str) -> None:
+        waiting, seen = deque([(home, tuple[str, ...]())]), {home}
+        pages = set(self._evidence.addresses("page"))
         while waiting:
             address, route = waiting.popleft()
             if not (reply := self._evidence.reply(address)):
@@ -92,11 +120,8 @@ class Generator:
                 seen.add(to)
             elif reply.is_page:
                 root = tree_of(reply)
-                self._routes[address], self._titles[address], self._facts[address] = (
-                    route,
-                    _title(root),
-                    _facts(root),
-                )
+                self._routes[address] = route
+                self._titles[address], self._facts[address] = _title(root), _facts(root)
                 links = [to for to, _ in anchors_in(root, address) if to in pages and to not in seen]
                 waiting += ((to, (*route, to)) for to in dict.fromkeys(links) if len(route) < _DEPTH)
                 seen.update(links)
@@ -111,32 +136,27 @@ class Generator:
 
     def _visits(self) -> Iterator[Draft]:
         for address in self._named():
-            if route := self._routes[address]:
-                yield Draft(
-                    "visit",
-                    f'Open the page "{self._titles[address]}".',
-                    (Url(any_of=(PLACE + address,)),),
-                    Way(route),
-                )
+            if self._routes[address]:
+                goal, check = f'Open the page "{self._titles[address]}".', Url(any_of=(PLACE + address,))
+                yield self._draft("visit", goal, check, self._script(address))
 
     def _lookups(self) -> Iterator[Draft]:
         for address in (each for each in self._named() if self._facts[each]):
             label, value = self._chance.choice(self._facts[address])
             goal = f'What does the page "{self._titles[address]}" give for "{label}"? Answer with that alone.'
-            yield Draft("lookup", goal, (Exact(value=value),), Way(self._routes[address], label=label))
+            script = TaskScript(self._script(address).instructions, partial(_cell_after, label))
+            yield self._draft("lookup", goal, Exact(value=value), script)
 
     def _searches(self) -> Iterator[Draft]:
-        words, listings = (
-            sorted(set(words_in(list(self._titles.values())))),
-            {e.name: e for e in self._rules.listings},
-        )
+        words = sorted(set(words_in(list(self._titles.values()))))
+        listings = {each.name: each for each in self._rules.listings}
         for inquiry in self._evidence.notes(Inquiry):
             page, listing = inquiry.offered_on, listings.get(inquiry.key)
             if listing and inquiry.search in listing.filters and page in self._routes:
                 for word in self._chance.sample(words, min(len(words), 4)):
                     wanted = Url(any_of=(PLACE + with_values(path_of(inquiry.key), {inquiry.search: word}),))
-                    way = Way(self._routes[page], {inquiry.search: word}, path_of(inquiry.asking))
-                    yield Draft("search", f'{self._on(page)}Search for "{word}".', (wanted,), way)
+                    script = self._script(page, submit_form(path_of(inquiry.asking), {inquiry.search: word}))
+                    yield self._draft("search", f'{self._on(page)}Search for "{word}".', wanted, script)
 
     def _writes(self) -> Iterator[Draft]:
         probes = {each.key: each for each in self._evidence.notes(Probe)}
@@ -153,18 +173,13 @@ class Generator:
                 continue
             fields = {name: self._reworded(value) for name, value in probe.typed.items()}
             labels = {each.name: each.options.get(fields.get(each.name, ""), "") for each in form.fields}
-            said = ", ".join(
-                f'{_spelled(name)} "{labels.get(name) or value}"' for name, value in fields.items()
-            )
+            shown = {name: labels.get(name) or value for name, value in fields.items()}
+            said = ", ".join(f'{_spelled(name)} "{value}"' for name, value in shown.items())
             where = fields | {k: v for k, v in path_values(form.action).items() if k in rule.columns}
             goal = f'{self._on(form.page)}Use "{form.label}"{f" with {said}" if said else ""}.'
-            way = Way(
-                self._routes[form.page],
-                {k: labels.get(k) or v for k, v in fields.items()},
-                path_of(form.action),
-                form.label,
-            )
-            yield Draft(f"write.{rule.name}", goal, (Database(rows=Rows(table=rule.name, where=where)),), way)
+            script = self._script(form.page, submit_form(path_of(form.action), shown, form.label))
+            check = Database(rows=Rows(table=rule.name, where=where))
+            yield self._draft(f"write.{rule.name}", goal, check, script)
 
     def _in_place(self) -> Iterator[Draft]:
         """What a script shows of a text that was typed and entered."""
@@ -177,17 +192,11 @@ class Generator:
             ):
                 for _ in range(4):
                     text, (typing, entering) = self._reworded("Zqbababa zqbababa"), sight.moves
-                    moves = (
-                        typing.model_copy(update={"action": str(make_action("fill", "0", text))}),
-                        entering,
-                    )
+                    typing = typing.model_copy(update={"action": str(make_action("fill", "0", text))})
                     goal = f'{self._on(sight.address)}Enter "{text}" in the field "{typing.element.name}".'
-                    yield Draft(
-                        "enter",
-                        goal,
-                        (PageContent(shows=(text,)),),
-                        Way(self._routes[sight.address], moves=moves),
-                    )
+                    moves = (take_action(each.action_in) for each in (typing, entering))
+                    script = self._script(sight.address, *moves)
+                    yield self._draft("enter", goal, PageContent(shows=(text,)), script)
 
     def _on(self, page: str) -> str:
         return f'Go to the page "{self._titles[page]}" ({path_of(page)}). ' if self._routes[page] else ""
@@ -219,18 +228,23 @@ def _facts(root: Element) -> list[tuple[str, str]]:
     return [(label, value) for label, value in pairs if uses[label] == 1 and any(map(str.isalpha, label))]
 
 
+def _cell_after(label: str, tree: Tree) -> str | None:
+    cells = [each.name for each in tree.nodes if each.role in _CELLS]
+    return cells[cells.index(label) + 1] if label in cells[:-1] else None
+
+
 def _spelled(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name))
 
 
-def adopt_rows(file: Path, evidence: Capture, tried: Iterable[Task]) -> None:
+def _adopt_rows(file: Path, evidence: Capture, tried: Iterable[Task]) -> None:
     """Where no rows were ever noted, those that are just as the `tried` tasks are `mirror`'s own."""
     if not evidence.notes(TaskRow):
         for line in set(_lines_in(file)) & set(map(_row_of, tried)):
             evidence.note(TaskRow(key=digest(line)))
 
 
-def write_rows(file: Path, evidence: Capture, tasks: Sequence[Task]) -> None:
+def _write_rows(file: Path, evidence: Capture, tasks: Sequence[Task]) -> None:
     """Put `tasks` in the place of the unedited rows that were written before."""
     lines, written = _lines_in(file), {each.key for each in evidence.notes(TaskRow)}
     theirs = [each for each in lines if digest(each) not in written]

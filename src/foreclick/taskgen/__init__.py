@@ -1,1 +1,1 @@
-"""Making new tasks: propose one, solve it, and keep it if doing nothing fails."""
+"""Making new tasks: draft one, solve it by a script, and keep it if doing nothing fails."""

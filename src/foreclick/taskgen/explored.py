@@ -1,142 +1,127 @@
-"""New tasks with no model: an errand is run, and its end becomes checks that doing nothing must fail."""
+"""New tasks from an exploration, with no model: a pattern's script is run, and its end becomes the checks."""
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from random import Random
 
 from foreclick.core.checks import Cell, Check, Contains, Database, Exact, NoSideEffects, Rows, Url
 from foreclick.core.concurrency import gather
-from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
-from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
+from foreclick.core.tasks import Evidence, Task
 from foreclick.core.text import digest
-from foreclick.environment.browser import Browser, open_episode
-from foreclick.environment.episode import EpisodeSettings, play_to_end
+from foreclick.core.types import Trajectory
+from foreclick.environment.browser import Browser
 from foreclick.environment.sites import is_local
-from foreclick.improvement.curriculum import TRAIN, Curriculum, placed_like, site
-from foreclick.improvement.episodes import Episodes
-from foreclick.safety.consent import Consent
-from foreclick.taskgen.scripts import Errand
-from foreclick.taskgen.survey import Survey
+from foreclick.store import StoreFolder
+from foreclick.taskgen.acceptance import TRAIN, Acceptance, Draft, HeldOut, start_fields, task_site
+from foreclick.taskgen.survey import Survey, TaskPattern
 
-WALKER = "explorer"  # What the store calls it, before the number of a cycle.
-_FAILURES = 5  # Of a kind of errand that has never worked, before it is dropped.
+EXPLORER = "explorer"  # What the store calls the solver of these tasks, before the number of a cycle.
+_MOST_FAILURES = 5  # Of a template that has never worked, before it is dropped.
 
 
 @dataclass
-class ErrandRunner:
-    """`like` is a task of the site. Runs are stored under `name`, failed ones too, and are not made again."""
+class ExploredTasks:
+    """Makes tasks that start as `example` does, from what `store` has explored of its site.
 
-    episodes: Episodes
-    like: Task
-    curriculum: Curriculum
-    name: str
-    _runs: int = 0  # Those that are under way.
-    _steps: int = 0
-    _accepted: int = 0
-    _failures: Counter[str] = field(default_factory=Counter)
-    _ways: dict[str, int] = field(default_factory=dict)  # By kind, the one that worked.
+    It stops when `count` more are accepted, or `steps` are used. No goal in the store is tried again.
+    """
 
-    async def walk(self, count: int, steps: int) -> None:
-        """Until `count` are accepted, or `steps` are used."""
-        store, here = self.episodes.store, site(self.like)
-        attempts = [each for each in store.episode_headings() if site(each.task) == here]
-        own, tried = (
-            [self.episodes.read(e) for e in attempts if e.policy == self.name],
-            {e.task.goal for e in attempts},
-        )
-        self._accepted, self._steps = sum(e.has_passed for e in own), steps - sum(e.steps for e in own)
-        rewards = [(e.task.template, store.heading(e.trajectory).reward) for e in attempts]
-        worked = {kind for kind, reward in rewards if reward}
-        self._failures.update(kind for kind, _ in rewards if kind not in worked)
-        survey = Survey(each.steps for each in store.trajectories("explore/") if each.site == here)
-        may_write = is_local(self.like.start[0])  # Elsewhere a write stays, and no check could see it.
-        errands = (ways for ways in survey.errands(Random(self.name)) if may_write or not ways[0].deeds)
-        fresh = (ways for ways in errands if ways[0].goal not in tried)
-        waiting = progress((e for e in fresh if not self.curriculum.gives_away(e[0].goal)), f"Walking {here}")
+    store: StoreFolder
+    example: Task
+    held_out: HeldOut
+    count: int
+    steps: int
+
+    def __post_init__(self) -> None:
+        self._site = task_site(self.example)
+        self._under_way = 0
+        self._failures = Counter[str]()
+        self._working: dict[str, int] = {}  # By template, the variant that worked.
+
+    async def make(self, policy: str, concurrency: int, screenshots: bool) -> None:
+        """Draft and test tasks, and store their runs under the name `policy`."""
+        stored = [each for each in self.store.episode_headings() if task_site(each.task) == self._site]
+        worked = {each.task.template for each in stored if self.store.heading(each.trajectory).reward}
+        self._failures.update(each.task.template for each in stored if each.task.template not in worked)
+        tried = {each.task.goal for each in stored}
+        survey = Survey(each.steps for each in self.store.trajectories("explore/") if each.site == self._site)
+        may_write = is_local(self.example.start[0])  # Elsewhere a write stays, and no check could see it.
+        allowed = (each for each in survey.patterns(Random(policy)) if may_write or not each[0].steps)
+        fresh = (e for e in allowed if not (e[0].goal in tried or self.held_out.is_held_out_goal(e[0].goal)))
+        waiting = progress(fresh, f"Making tasks for {self._site}")
         async with Browser() as browser:
-            await gather(self._work(browser, waiting, count) for _ in range(self.episodes.concurrency))
+            acceptance = Acceptance(browser, self.store, policy, screenshots)
+            await gather(self._work(acceptance, waiting) for _ in range(concurrency))
 
-    async def _work(self, browser: Browser, waiting: Iterator[list[Errand]], count: int) -> None:
-        for ways in waiting:
-            kind = f"{site(self.like)}.walked-{digest(ways[0].kind)[:6]}"
-            for way, errand in enumerate(ways):
-                if self._accepted + self._runs >= count or self._steps < errand.length:
+    async def _work(self, acceptance: Acceptance, waiting: Iterator[list[TaskPattern]]) -> None:
+        for variants in waiting:
+            template = f"{self._site}.walked-{digest(variants[0].kind)[:6]}"
+            for number, pattern in enumerate(variants):
+                draft = self._draft(pattern, template, number)
+                length = len(draft.script.instructions) + 1  # The answer is a step too.
+                if self._under_way >= self.count or self.steps < length:
                     return
-                if self._ways.get(kind, way) != way or (
-                    kind not in self._ways and self._failures[kind] >= _FAILURES
-                ):
+                if not self._is_worth_trying(template, number):
                     continue
-                self._runs, self._steps = self._runs + 1, self._steps - errand.length
-                is_accepted = await self._run(browser, errand, kind, way)
-                self._runs, self._accepted = self._runs - 1, self._accepted + is_accepted
-                self._failures[kind] += not is_accepted
+                self._under_way, self.steps = self._under_way + 1, self.steps - length
+                is_accepted = await acceptance.test(draft, f"{acceptance.policy}/{draft.task.id}")
+                self._under_way, self.count = self._under_way - 1, self.count - is_accepted
+                self._failures[template] += not is_accepted
                 if is_accepted:
-                    # The way that does not search reaches only one record.
-                    self._ways |= {kind: way} if errand.searches or len(ways) == 1 else {}
+                    # The variant that does not search reaches only one record.
+                    self._working |= {template: number} if pattern.searches or len(variants) == 1 else {}
                     break
 
-    async def _run(self, browser: Browser, errand: Errand, name: str, way: int) -> bool:
-        identifier, guard = f"{name}.{digest(errand.goal, way)[:8]}", (NoSideEffects(),)
+    def _is_worth_trying(self, template: str, variant: int) -> bool:
+        if template in self._working:
+            return self._working[template] == variant
+        return self._failures[template] < _MOST_FAILURES
+
+    def _draft(self, pattern: TaskPattern, template: str, variant: int) -> Draft:
         task = Task(
-            id=identifier,
-            goal=errand.goal,
-            checks=guard,
-            template=name,
+            id=f"{template}.{digest(pattern.goal, variant)[:8]}",
+            goal=pattern.goal,
+            checks=(NoSideEffects(),),
+            template=template,
             split=TRAIN,
-            **placed_like(self.like),
+            **start_fields(self.example),
         )
-        try:
-            async with open_episode(
-                browser,
-                task,
-                EpisodeSettings(browser.arena, screenshots=self.episodes.screenshots),
-                Consent().options,
-            ) as attempt:
-                untouched = await attempt.evidence()
-                await play_to_end(attempt, errand)
-                end = await attempt.evidence()
-        except Unscored:
-            return False
-        trajectory = replace(attempt.trajectory(screenshots=True), name=f"{self.name}/{identifier}")
-        task = task.model_copy(update={"checks": (*_checks(errand, end), *guard * is_local(task.start[0]))})
-        idle, grade = [await self.episodes.graders.grade(task, each, trajectory) for each in (untouched, end)]
-        is_a_query = (
-            errand.typed
-            and "?" in end.url
-            and trajectory.steps[-1].observation.url != trajectory.steps[-2].observation.url
-        )
-        is_idle = errand.deeds and not (end.changes or is_a_query)
-        if (
-            idle.passed
-            or is_idle
-            or end.answer == IMPOSSIBLE
-            or any(e.observation.error for e in trajectory.steps)
-        ):
-            grade = Grade(failures=("The errand could not be run, or did nothing.",))
-        if self.curriculum.reserves(task):
-            grade = Grade(failures=("It does what a held-out template does.",))
-        self.episodes.store.add_episode(
-            replace(trajectory, reward=float(grade.passed)), self.name, 0, task, end, grade
-        )
-        return grade.passed
+        return _ExploredDraft(task, pattern.script, pattern, self.held_out)
 
 
-def _checks(errand: Errand, end: Evidence) -> list[Check]:
-    """Its answer, or else the rows that it changed, or else the page that it reached."""
-    if errand.fact and end.answer:
-        return [Exact(value=end.answer)]
-    rows = Counter[str]()
-    for change in end.changes:
-        cells = (change.after or change.before or {}).items()
-        where: dict[str, Cell | Contains] = {
-            name: cell
-            for name, cell in cells
-            if cell in errand.typed or name.startswith("path.") or name.endswith("_id")
-        }
-        rows[Rows(table=change.table, where=where).model_dump_json()] += 1
-    changed: list[Check] = [
-        Database(rows=Rows.model_validate_json(e), count=count) for e, count in rows.items()
-    ]
-    return changed or [Url(any_of=(end.url,))]
+@dataclass(frozen=True)
+class _ExploredDraft(Draft):
+    pattern: TaskPattern
+    held_out: HeldOut
+
+    def complete(self, end: Evidence) -> Task:
+        no_side_effects = self.task.checks * is_local(self.task.start[0])
+        return self.task.model_copy(update={"checks": (*self._checks(end), *no_side_effects)})
+
+    def find_flaw(self, task: Task, end: Evidence, trajectory: Trajectory) -> str:
+        seen = [step.observation for step in trajectory.steps]
+        if self.held_out.has_held_out_writes(task):
+            return "It does what a held-out template does."
+        if any(each.error for each in seen):
+            return "A step of the script failed."
+        is_a_query = self.pattern.typed and "?" in end.url and seen[-1].url != seen[-2].url
+        return "The script did nothing." if self.pattern.steps and not (end.changes or is_a_query) else ""
+
+    def _checks(self, end: Evidence) -> list[Check]:
+        """Check the answer, or else the rows that were changed, or else the page that was reached."""
+        if self.pattern.fact and end.answer:
+            return [Exact(value=end.answer)]
+        rows = Counter[str]()
+        for change in end.changes:
+            where: dict[str, Cell | Contains] = {
+                name: cell
+                for name, cell in (change.after or change.before or {}).items()
+                if cell in self.pattern.typed or name.startswith("path.") or name.endswith("_id")
+            }
+            rows[Rows(table=change.table, where=where).model_dump_json()] += 1
+        changed: list[Check] = [
+            Database(rows=Rows.model_validate_json(e), count=count) for e, count in rows.items()
+        ]
+        return changed or [Url(any_of=(end.url,))]

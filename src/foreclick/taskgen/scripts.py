@@ -1,139 +1,111 @@
-"""Something to do on a site, as a script that holds for any of its records, and as a goal."""
+"""Scripts that solve a drafted task, and the solver that plays them. Neither ever sees the task's checks."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import groupby, pairwise
-from random import Random
+from itertools import repeat
 
-from foreclick.agents.linear.pages import layout_of, outline
+from foreclick.browser.page import markup_of
 from foreclick.core.actions import Action
-from foreclick.core.elements import for_another_visit, with_other_ids
 from foreclick.core.grammar import make_action
 from foreclick.core.tree import Tree
-from foreclick.core.types import Context, Step
+from foreclick.core.types import Context
+from foreclick.environment.episode import Episode
+from foreclick.safety.actions import Markup
+from foreclick.sites.mirror.addresses import address_of, path_of
 
-# Several, so that an agent has to heed a goal's words, and cannot go by their places.
-_WITH_RECORDS = (
-    "{deed}{values} in {records}",
-    "in {records}, {deed}{values}",
-    "go to {records} and {deed}{values}",
-)
-_VALUES = ('the {label} "{text}"', '{label} "{text}"', '"{text}" as the {label}', '"{text}" in the {label}')
+# It yields actions, each of which is taken before it goes on, or None if the page lacks what it needs.
+Instruction = Callable[[Episode], Iterator[Action | None]]
+
+_MOST_CLICKS_FOR_A_LINK = 8
 
 
 @dataclass(frozen=True)
-class Errand:
-    """Follow `route`, and do `deeds`. If the route ends in a search, do so for each of the `records`."""
+class TaskScript:
+    """Instructions to follow in order. `answer` reads the last page, and gives None if it is not there."""
 
-    route: Sequence[Step]
-    records: tuple[str, ...] = ()
-    deeds: Sequence[Step] = ()
-    fact: str = ""  # The label of what is answered.
-    noun: str = ""  # What the site calls such a record.
-    searches: bool = False
+    instructions: Sequence[Instruction]
+    answer: Callable[[Tree], str | None] = lambda _: ""
 
-    @property
-    def kind(self) -> str:
-        return " ".join((self.noun, *map(_called, self.deeds), self.fact))
 
-    @property
-    def typed(self) -> list[str]:
-        return [step.action.text for step in self.deeds if step.action and step.action.text]
+class Solver:
+    """The policy that follows a script in one episode. It gives up where a page lacks what it needs."""
 
-    @property
-    def length(self) -> int:
-        return len(list(self._script()))
-
-    @property
-    def goal(self) -> str:
-        chance = Random(repr((self.kind, self.records, self.typed)))
-        noun = chance.choice(("", f"the {self.noun} " if self.noun else ""))
-        records = noun + _listed([f'"{each}"' for each in self.records])
-        if self.fact:
-            return f"What is the {self.fact} of {records}?"
-        if not self.deeds:
-            return f"Open {records}."
-        values = [
-            chance.choice(_VALUES).format(label=_called(step) or "text", text=step.action.text)
-            for step in self.deeds
-            if step.action and step.action.text
-        ]
-        chance.shuffle(values)
-        clicks = [_called(step) for step in self.deeds if step.action and not step.action.text]
-        frame = chance.choice(_WITH_RECORDS) if self.records else "{deed}{values}"
-        goal = frame.format(
-            deed=clicks[-2:][0], values=f" with {_listed(values)}" if values else "", records=records
-        )
-        return f"{goal[:1].upper()}{goal[1:]}."
+    def __init__(self, script: TaskScript, episode: Episode) -> None:
+        self._actions = self._follow(script, episode)
 
     async def act(self, context: Context) -> Action:
-        """It gives up where a page lacks what it needs."""
-        action = list(self._script())[len(context.history)](context.observation.parsed)
-        return action or make_action("report_infeasible", "It is not there.")
+        return next(self._actions) or make_action("report_infeasible", "It is not there.")
 
-    def _script(self) -> Iterator[Callable[[Tree], Action | None]]:
-        for record in self.records or ("",):
-            route = [*self.route[:-1], retyped(self.route[-1], record)] if self.searches else self.route
-            yield from (partial(again, step) for step in route)
-            yield from [partial(_opening, record)] * self.searches
-            yield from (partial(again, step) for step in self.deeds)
-        yield self._ending
-
-    def _ending(self, tree: Tree) -> Action | None:
-        answer = dict(facts_in(tree)).get(self.fact)
-        return make_action("stop", answer or "") if answer or not self.fact else None
+    @staticmethod
+    def _follow(script: TaskScript, episode: Episode) -> Iterator[Action | None]:
+        for instruction in script.instructions:
+            yield from instruction(episode)
+        answer = script.answer(_tree(episode))
+        yield from repeat(None if answer is None else make_action("stop", answer))  # It may be asked twice.
 
 
-def facts_in(tree: Tree) -> Iterator[tuple[str, str]]:
-    """Short texts that follow a term, a row's header or a colon."""
-    named = [node for node in tree.nodes[1:] if node.name.strip()]
-    for label, value in pairwise(next(twins) for _, twins in groupby(named, lambda node: node.name)):
-        is_a_label = label.role in ("term", "rowheader") or label.name.endswith(":")
-        is_short = len(label.name) < 30 and len(value.name) < 60
-        if is_a_label and is_short and (words := outline(label.name).strip()):
-            yield words, value.name
+def take_action(find: Callable[[Tree], Action | None]) -> Instruction:
+    """Make the instruction to take the one action that `find` gives for the page."""
+    return lambda episode: iter([find(_tree(episode))])
 
 
-def retyped(step: Step, text: str) -> Step:
-    assert step.action
-    entered = {"press_enter": True} if step.action.get("press_enter") else {}
-    return Step(0, step.observation, make_action(step.action.name, step.action.target, text, **entered))
+def follow_link(address: str) -> Instruction:
+    """Make the instruction to click the link to an address. It opens closed menus until it sees one."""
+
+    def follow(episode: Episode) -> Iterator[Action | None]:
+        clicked: set[str] = set()
+        for _ in range(_MOST_CLICKS_FOR_A_LINK):
+            tree = _tree(episode)
+            nodes = {id: node for id, node in zip(tree.ids, tree.nodes, strict=True) if id}
+            links = (id for id, e in nodes.items() if e.role == "link" and _leads_to(e.url, address))
+            menus = (id for id, e in nodes.items() if "collapsed" in e.states and id not in clicked)
+            if not (target := (link := next(links, None)) or next(menus, None)):
+                break
+            clicked.add(target)
+            yield make_action("click", target)
+            if link and not episode.context.observation.error:
+                return
+        yield None
+
+    return follow
 
 
-def again(step: Step, tree: Tree) -> Action | None:
-    """On the same element or, in another record's page, on the first that is called the same."""
-    if not step.action:
-        return None
-    if same := for_another_visit(step.action, step.observation.parsed, tree):
-        return same
-    old = step.observation.target_of(step.action)
-    alike = (
-        identifier
-        for identifier, node in zip(tree.ids, tree.nodes, strict=True)
-        if identifier and old and (node.role, outline(node.name)) == (old.role, outline(old.name))
-    )
-    twin = next(alike, None)
-    return with_other_ids(step.action, lambda _: twin)
+def submit_form(path: str, fields: Mapping[str, str], button: str = "") -> Instruction:
+    """Make the instruction to fill in the form that goes to `path`, and to press `button` or else Enter."""
+
+    def submit(episode: Episode) -> Iterator[Action | None]:
+        if not _controls(episode, path):  # A link to where a hidden form goes tends to show it.
+            yield from follow_link(path)(episode)
+        tree, controls, last = _tree(episode), _controls(episode, path), None
+        for name, value in fields.items():
+            for id in [id for id, e in controls.items() if e.attributes.get("name") == name][:1]:
+                if controls[id].type in ("radio", "checkbox"):
+                    yield make_action("check", id)
+                else:
+                    last = id
+                    yield make_action("select_option" if controls[id].tag == "SELECT" else "fill", id, value)
+        nodes = dict(zip(tree.ids, tree.nodes, strict=True))
+        buttons = [id for id, each in controls.items() if each.type == "submit" and button in nodes[id].name]
+        if button and buttons:
+            yield make_action("click", buttons[0])
+        elif last:
+            yield make_action("press", last, "Enter")
+
+    return submit
 
 
-def _opening(name: str, tree: Tree) -> Action | None:
-    links = (
-        e
-        for e, node in zip(tree.ids, tree.nodes, strict=True)
-        if e and (node.role, node.name) == ("link", name)
-    )
-    return make_action("click", link) if (link := next(links, None)) else None
+def _controls(episode: Episode, path: str) -> dict[str, Markup]:
+    here = _tree(episode).address
+    return {
+        id: each
+        for id, each in markup_of(episode.page).items()
+        if each.form and path_of(address_of(each.submits_to or here, here)) == path
+    }
 
 
-def _called(step: Step) -> str:
-    """In lower case and without numbers, so that a goal's only names are its values."""
-    tree = step.observation.parsed
-    line = tree.find(step.action.target) if step.action else None
-    name = "" if line is None else tree.nodes[line].name or layout_of(tree).labels[line]
-    return " ".join(re.findall(r"[^\W\d]+", name.lower())[:5])
+def _leads_to(url: str, address: str) -> bool:
+    return url.startswith("/") and address_of(url) == address
 
 
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+def _tree(episode: Episode) -> Tree:
+    return episode.context.observation.parsed
