@@ -22,7 +22,7 @@ from workflows import WORKFLOWS
 
 from foreclick.browser.cdp.chromium import find_chromium
 from foreclick.mirror.evidence import Capture
-from foreclick.mirror.verify.fidelity import fidelity
+from foreclick.mirror.verify.fidelity import measure_fidelity
 from foreclick.sites.mirror.addresses import ORIGIN, address_of
 from foreclick.sites.mirror.documents import tree_of
 from foreclick.sites.mirror.http import replace_origin
@@ -90,7 +90,9 @@ def measured(browser: Browser, name: str, work: Path) -> dict:
             with closing(MirrorServer(work / name)) as server:
                 got = play(browser, workflow, server.origin + server.manifest.home)
             replayed = play(browser, workflow, origin + server.manifest.home, har=har)
-            alike = fidelity((wanted.screenshot, got.screenshot), (wanted.text, got.text)).model_dump()
+            alike = measure_fidelity(
+                (wanted.screenshot, got.screenshot), (wanted.text, got.text)
+            ).model_dump()
             rows.append(
                 {
                     "name": workflow.name,

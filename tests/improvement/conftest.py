@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from support.web import Web
@@ -20,6 +21,15 @@ class Towns(Web):
                 f"<title>{name}</title><h1>{name}</h1><table><caption>Facts</caption>{facts}</table>",
                 f"/town/{10 + at}",
             )
+
+    def on_visit(self):
+        """Called at the first request of each browser profile, so once for each episode."""
+
+    def answer(self, request):
+        reply = super().answer(request)
+        if "visited" not in request.cookies:
+            self.on_visit()
+        return replace(reply, headers={"Set-Cookie": "visited=1; Path=/"})
 
     @property
     def tasks(self):

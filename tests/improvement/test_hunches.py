@@ -1,13 +1,15 @@
-"""Hunches and errands, on a small site that neither was written for."""
+"""Hunches and task patterns, on a small site that neither was written for."""
 
 import asyncio
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
 from foreclick import Context, Observation, parse_action
 from foreclick.agents.linear.hunches import Hunches
 from foreclick.core.types import Step
+from foreclick.taskgen.scripts import Solver
 from foreclick.taskgen.survey import Survey
 
 BOOKS = ("Red Rain", "Salt Roads", "Old Maps", "Thin Ice")
@@ -56,16 +58,22 @@ def test_the_strongest_hunches_find_a_record_and_do_what_the_goal_says(goal, exp
     assert played(strongest, goal) == expected
 
 
-def test_an_errand_is_what_a_page_offers_and_runs_on_other_records():
+def test_a_pattern_is_what_a_page_offers_and_runs_on_other_records():
     paths = [
         (Step(0, shelf(BOOKS), parse_action(f"click('{10 + at}')")), Step(1, book(name), None))
         for at, name in enumerate(BOOKS)
     ]
-    errands = [ways[0] for ways in Survey(paths).errands(Random(0))]
-    assert {each.kind.strip() for each in errands} == {
+    patterns = [variants[0] for variants in Survey(paths).patterns(Random(0))]
+    assert {each.kind.strip() for each in patterns} == {
         *("book", "book reserve", "book review send", "book year", "book pages")
     }
-    twice = next(each for each in errands if len(each.records) == 2)
+    twice = next(each for each in patterns if len(each.records) == 2)
     assert all(f'"{name}"' in twice.goal for name in twice.records)
     steps = [(name, str(10 + BOOKS.index(name)), "20") for name in twice.records]
-    assert played(twice.act, twice.goal) == [*steps[0], *steps[1], None]
+    solver = Solver(twice.script, episode := SimpleNamespace())
+
+    async def solve(context):
+        episode.context = context
+        return await solver.act(context)
+
+    assert played(solve, twice.goal) == [*steps[0], *steps[1], None]

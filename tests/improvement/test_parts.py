@@ -14,7 +14,7 @@ from foreclick.core.types import Candidate, Context, Observation, Step
 from foreclick.improvement.curriculum import Curriculum
 from foreclick.improvement.exploration import Exploration
 from foreclick.improvement.learners import Sampling
-from foreclick.improvement.report import GradedEpisode, judge_quality, sampled
+from foreclick.improvement.report import GradedEpisode, judge_quality, summarise_sampling
 from foreclick.rollout.outcomes import Effort, Outcome
 from foreclick.suites import load_suite
 
@@ -76,9 +76,9 @@ def test_tries_end_with_a_success_or_the_budget_and_hard_sites_get_more_tasks(bu
     episodes = SimpleNamespace(
         run=lambda _, tasks, seed: [tried(each, each.start == ("shop",)) for each in tasks]
     )
-    player, recipe = SimpleNamespace(contender=lambda *_: None), POLICY_RECIPES["small"]
+    trained, recipe = SimpleNamespace(policy=lambda *_: None), POLICY_RECIPES["small"]
     first, spare = ([task(f"{each}.{name}", site=each) for each in ("shop", "map")] for name in "ab")
-    tries = Exploration(episodes, player, Hunches([]), recipe, 1, budget).run(first, spare)
+    tries = Exploration(episodes, trained, Hunches([]), recipe, 1, budget).run(first, spare)
     assert sum(each.steps for each in tries) <= budget
     assert Counter(each.task.id for each in tries) == {
         "shop.a": 1,
@@ -89,7 +89,9 @@ def test_tries_end_with_a_success_or_the_budget_and_hard_sites_get_more_tasks(bu
 
 def test_sampling_figures_and_the_judges():
     a, b = task("a"), task("b")
-    found = sampled([tried(a, False, answers=False), tried(b, False), tried(a, True), tried(b, False)])
+    found = summarise_sampling(
+        [tried(a, False, answers=False), tried(b, False), tried(a, True), tried(b, False)]
+    )
     assert (found.finished_at_first, found.success_within, found.steps) == (0.5, [0, 0.5], 40)
     quality = judge_quality([(True, True), (True, False), (True, False), (False, True)])
     assert (quality.precision, quality.recall) == (pytest.approx(1 / 3), 0.5)

@@ -25,7 +25,7 @@ from foreclick.core.types import Candidate, Context, Message, Observation
 from foreclick.judges.llm import LanguageModelJudge
 from foreclick.llm.load import open_model
 from foreclick.llm.settings import ModelSettings
-from foreclick.mirror.build.proposals import propose
+from foreclick.mirror.build.proposals import propose_rules
 from foreclick.mirror.evidence import Capture, Form, Probe, StoredReply
 from foreclick.mirror.verdicts import VerifierCheck
 from foreclick.rankers.llm import LanguageModelRanker
@@ -175,7 +175,7 @@ def test_a_writers_unreadable_effects_leave_a_mirrors_rule_alone(base_url, tmp_p
     with Capture(tmp_path, writable=True) as evidence:
         reply = StoredReply(status=204, type="", digest=evidence.put(b""))
         evidence.note(Probe(key="probe-1", kind="save", path="/", form=form, typed={}, reply=reply))
-        assert not propose(model, tmp_path, evidence, [failed], set())
+        assert not propose_rules(model, tmp_path, evidence, [failed], set())
     assert model.usage.completion_tokens
 
 

@@ -1,30 +1,68 @@
+import os
 import shutil
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from filelock import FileLock
+from pydantic import TypeAdapter
 from support.notebook import Notebook
+from support.web import Request
 
 import foreclick
+from foreclick.mirror.evidence import Capture, PageCapture
+from foreclick.mirror.report import MirrorReport
 
 
 class Made(NamedTuple):
-    folder: object
-    report: object
-    requests: list
+    folder: Path
+    report: MirrorReport
+    requests: list[Request]
+
+
+def once(tmp_path_factory, name, make):
+    """Make a mirror in the first worker that needs it. The others read what that one wrote."""
+    own, adapter = tmp_path_factory.getbasetemp(), TypeAdapter(Made)
+    place = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / name
+    with FileLock(place.with_suffix(".lock")):
+        if not (file := place / "made.json").exists():
+            shutil.rmtree(place, ignore_errors=True)
+            place.mkdir()
+            file.write_bytes(adapter.dump_json(make(place / "notes")))
+    return adapter.validate_json(file.read_bytes())
+
+
+def mirror_notebook(folder, new_tasks):
+    with Notebook() as app:
+        options = {"login": app.login(folder.parent), "rate": 9999, "new_tasks": new_tasks}
+        report = foreclick.mirror_site(app.url, folder, authorized=True, allow_writes=True, **options)
+    return Made(folder, report, app.requests)
 
 
 @pytest.fixture(scope="session")
 def made(tmp_path_factory):
-    """Its source has stopped."""
-    folder = tmp_path_factory.mktemp("mirrored")
-    with Notebook() as app:
-        options = {"login": app.login(folder), "rate": 500, "new_tasks": 6}
-        report = foreclick.mirror_site(
-            app.url, folder / "notes", authorized=True, allow_writes=True, **options
-        )
-    return Made(folder / "notes", report, app.requests)
+    """A whole mirror, whose source has stopped. No test may change it."""
+    return once(tmp_path_factory, "mirrored", lambda folder: mirror_notebook(folder, 6))
+
+
+@pytest.fixture(scope="session")
+def stateless(made, tmp_path_factory):
+    """The same without the states that a browser saw, so that verifying it starts no browser."""
+
+    def make(folder):
+        with Capture(shutil.copytree(made.folder, folder), writable=True) as capture:
+            for each in capture.notes(PageCapture):
+                capture.forget(PageCapture, each.key)
+        return mirror_notebook(folder, 0)
+
+    return once(tmp_path_factory, "stateless", make)
 
 
 @pytest.fixture
-def copy(made, tmp_path):
-    return shutil.copytree(made.folder, tmp_path / "notes")
+def copy(stateless, tmp_path):
+    return shutil.copytree(stateless.folder, tmp_path / "notes")
+
+
+@pytest.fixture
+def whole_copy(made, tmp_path):
+    return shutil.copytree(made.folder, tmp_path / "whole")

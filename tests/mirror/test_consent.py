@@ -26,7 +26,7 @@ def app():
         ({"allow": "cdn"}, "http://"),
     ],
 )
-def test_nothing_is_sent_or_made_without_proper_terms(app, tmp_path, options, message):
+def test_nothing_is_sent_or_made_without_proper_options(app, tmp_path, options, message):
     with pytest.raises(foreclick.ForeclickError, match=message):
         foreclick.mirror_site(app.url, tmp_path / "M", **{"authorized": True} | options)
     assert (app.requests, list(tmp_path.iterdir())) == ([], [])
@@ -65,7 +65,7 @@ def test_it_only_reads_what_its_tasks_need_and_resumes(app, tmp_path, monkeypatc
     options = {
         "authorized": True,
         "login": app.login(tmp_path),
-        "rate": 500,
+        "rate": 9999,
         "new_tasks": 0,
         "tasks": tmp_path / "tasks.jsonl",
     }
@@ -92,7 +92,7 @@ def test_drift_names_what_changed_went_and_came(app, made, tmp_path):
     app.notes[12][1] = "It has fallen down."
     app.notes[30] = app.notes.pop(11)
     found = foreclick.mirror_drift(
-        made.folder, authorized=True, url=app.url, login=app.login(tmp_path), rate=500
+        made.folder, authorized=True, url=app.url, login=app.login(tmp_path), rate=9999
     )
     assert ("/notes/12" in found.changed, "/notes/13" in found.changed) == (True, False)
     assert (set(found.gone), found.new_links, app.writes) == (
@@ -102,8 +102,8 @@ def test_drift_names_what_changed_went_and_came(app, made, tmp_path):
     )
 
 
-def test_a_blind_comparison_shows_each_shared_state(made, copy, tmp_path):
-    count = foreclick.blind_comparison(made.folder, copy, tmp_path / "blind.html")
+def test_a_blind_comparison_shows_each_shared_state(made, whole_copy, tmp_path):
+    count = foreclick.blind_comparison(made.folder, whole_copy, tmp_path / "blind.html")
     assert (tmp_path / "blind.html").read_text().count("<img") == 3 * count == 3 * made.report.states
 
 

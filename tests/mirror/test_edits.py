@@ -16,11 +16,11 @@ def test_rows_that_were_added_edited_or_deleted_stay_so(copy, tmp_path, has_note
     edited = json.dumps(json.loads(first) | {"goal": "Do it my way."})
     own = '{"id": "mine",   "goal": "Päivää", "start": ".", "checks": [{"kind": "impossible"}]}'
     file.write_text("\n".join([own, edited, *others]))
-    with Capture(copy, writable=True) as evidence:
-        for row in () if has_notes else evidence.notes(TaskRow):
-            evidence.forget(TaskRow, row.key)
+    with Capture(copy, writable=True) as capture:
+        for row in () if has_notes else capture.notes(TaskRow):
+            capture.forget(TaskRow, row.key)
     with Notebook() as app:
-        options = {"login": app.login(tmp_path), "rate": 500, "new_tasks": 5}
+        options = {"login": app.login(tmp_path), "rate": 9999, "new_tasks": 5}
         foreclick.mirror_site(app.url, copy, authorized=True, **options)
     assert file.read_text().splitlines() == [*[second] * (not has_notes), *others[:-1], own, edited]
 
@@ -34,12 +34,12 @@ def test_edited_rules_outlast_a_build_from_more_evidence(copy, has_record):
     file.write_text(json.dumps(rules))
     if not has_record:
         (copy / BUILT).unlink()
-    with Capture(copy, writable=True) as evidence:
-        prepare_for_edits(copy, evidence)
-        evidence.note(Ignored(key="new", shape="/new", name="from", changes_nothing=True))
-        build(copy, evidence)
+    with Capture(copy, writable=True) as capture:
+        prepare_for_edits(copy, capture)
+        capture.note(Ignored(key="new", shape="/new", name="from", changes_nothing=True))
+        build(copy, capture)
         assert json.loads(file.read_text()) == rules | {"ignored": rules["ignored"] | {"/new": ["from"]}}
-        build(copy, evidence, keeps_edits=False)
+        build(copy, capture, keeps_edits=False)
     assert (dropped in json.loads(file.read_text())["writes"], "/mine" in file.read_text()) == (True, False)
 
 

@@ -13,7 +13,7 @@ import pytest
 from support.web import Reply, Web, javascript, redirect
 
 import foreclick
-from foreclick.mirror.capture import capture, check_start
+from foreclick.mirror.capture import capture_site, check_start
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.evidence import Capture, Done, Gap
 from foreclick.mirror.source import CrawlPolicy, Source
@@ -46,23 +46,23 @@ def site():
 
 
 @contextmanager
-def reading(site, folder, **terms):
+def reading(site, folder, **policy):
     with (
-        closing(Source(CrawlPolicy(url=f"{site.url}/", rate=9999, **terms))) as source,
-        Capture(folder, writable=True) as evidence,
+        closing(Source(CrawlPolicy(url=f"{site.url}/", rate=9999, **policy))) as source,
+        Capture(folder, writable=True) as capture,
     ):
-        yield SourceReader(source, evidence)
+        yield SourceReader(source, capture)
 
 
-def captured(site, folder, **terms):
+def captured(site, folder, **policy):
     """The gaps of a capture that opens no browser."""
     manifest = Manifest(source=site.url, home="/", captured_at=0)
     (folder / "mirror.json").write_text(manifest.model_dump_json())
-    with reading(site, folder, **terms) as reader:
-        reader.evidence.note(Done(key="looking"))
+    with reading(site, folder, **policy) as reader:
+        reader.capture.note(Done(key="looking"))
         check_start(reader)
-        capture(reader, manifest, 100, None, ())
-        return {each.key: each.reason for each in reader.evidence.notes(Gap)}
+        capture_site(reader, manifest, 100, None, ())
+        return {each.key: each.reason for each in reader.capture.notes(Gap)}
 
 
 def asked(site):
@@ -114,9 +114,9 @@ def test_drift_sends_no_acting_link_that_an_earlier_capture_recorded(site, tmp_p
     site.serve("".join(e.format(to) for to, e in ACTING.items()) + "<a href=/about>About</a>", "/")
     captured(site, tmp_path)
     recorded = [to.replace(f"token={TOKEN}", "token=removed") for to in ACTING]
-    with Capture(tmp_path, writable=True) as evidence:
+    with Capture(tmp_path, writable=True) as capture:
         for address in recorded:
-            evidence.record(address, documents.HttpReply(200, body=b"Done"), "page")
+            capture.record(address, documents.HttpReply(200, body=b"Done"), "page")
     site.serve("<a href=/about>About</a>", "/")
     site.requests.clear()
     found = foreclick.mirror_drift(tmp_path, authorized=True, rate=9999)

@@ -10,6 +10,8 @@ from support.chat_server import ChatServer
 from support.notebook import Notebook
 
 import foreclick
+from foreclick.mirror.evidence import Capture, PageCapture
+from foreclick.mirror.page_capture import describe_state
 from foreclick.mirror.verify.__main__ import verify
 
 
@@ -70,12 +72,13 @@ DEFECTS = {
 
 
 @pytest.mark.parametrize("defect", DEFECTS)
-def test_a_planted_defect_is_caught(copy, defect):
+def test_a_planted_defect_is_caught(request, defect):
     plant, kind, name = DEFECTS[defect]
-    plant(copy)
-    if kind != "state":  # The browser's part takes longest.
-        contract = json.loads((copy / "contract.json").read_text())
-        (copy / "contract.json").write_text(json.dumps(contract | {"states": []}))
+    plant(copy := request.getfixturevalue("whole_copy" if kind == "state" else "copy"))
+    with Capture(copy) as capture:  # The browser's part takes longest.
+        states = [each.key for each in capture.notes(PageCapture) if name in describe_state(each)]
+    contract = json.loads((copy / "contract.json").read_text())
+    (copy / "contract.json").write_text(json.dumps(contract | {"states": states}))
     failed = asyncio.run(verify(copy, None)).failed
     assert any(each.kind == kind and name in each.name for each in failed), failed
 
@@ -102,7 +105,7 @@ def test_a_damaged_site_is_made_again_without_its_source(copy):
 
 def again(folder, **options):
     with Notebook() as app:
-        options |= {"login": app.login(folder.parent), "rate": 500, "new_tasks": 0}
+        options |= {"login": app.login(folder.parent), "rate": 9999, "new_tasks": 0}
         return foreclick.mirror_site(app.url, folder, authorized=True, allow_writes=True, **options), app
 
 
@@ -122,9 +125,11 @@ def test_a_models_rule_is_kept_only_if_it_passes(copy, monkeypatch, is_right):
 
     rules = json.loads((copy / "site/rules.json").read_text())
     [right] = [each["variants"][0] for each in rules["writes"] if each["name"] == "notes-edit-save"]
-    derived = writes.agreed
+    derived = writes.keep_confirmed
     monkeypatch.setattr(
-        writes, "agreed", lambda v, kind: () if any(e.kind == "fill" for e in v[0]) else derived(v, kind)
+        writes,
+        "keep_confirmed",
+        lambda v, kind: () if any(e.kind == "fill" for e in v[0]) else derived(v, kind),
     )
     (copy / "contract.json").unlink()
     with ChatServer([f"<effects>{json.dumps(right if is_right else [])}</effects>"]) as model:

@@ -12,7 +12,7 @@ from support.web import Web
 import foreclick
 from foreclick import ForeclickError, Setup, Task
 from foreclick.core.checks import Exact, WholeTrajectory
-from foreclick.improvement.loop import claimed
+from foreclick.improvement.loop import claim_folder
 
 RIGHT, WRONG = "Action: stop('5')", "Action: stop('4')"
 
@@ -99,7 +99,7 @@ def test_an_episode_waits_for_a_grader_that_is_named_and_the_report_names_it(tas
 
 def test_an_improve_folder_goes_on_only_with_its_teacher_as_far_as_it_recorded_one(tmp_path):
     def enter(folder, **settings):
-        with claimed(tmp_path / folder, settings) as entered:
+        with claim_folder(tmp_path / folder, settings) as entered:
             return entered
 
     enter("earlier", teacher="mine:A")

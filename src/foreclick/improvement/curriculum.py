@@ -20,7 +20,7 @@ VALIDATION, TEST = "validation", "test"
 _PARTS_IN_TURN = (TRAIN, TEST, TRAIN, VALIDATION, TRAIN)
 
 
-def fitting(tasks: Iterable[Task], patterns: Sequence[str], flag: str) -> list[Task]:
+def pick_tasks(tasks: Iterable[Task], patterns: Sequence[str], flag: str) -> list[Task]:
     found = [task for task in tasks if is_picked(task.id, patterns)]
     if not found:
         raise ForeclickError(f"No training task's id fits {flag} {' '.join(patterns)}. Check the pattern.")
@@ -29,7 +29,7 @@ def fitting(tasks: Iterable[Task], patterns: Sequence[str], flag: str) -> list[T
 
 @dataclass(frozen=True)
 class Curriculum:
-    """`tests` are by split. The first is the one that each cycle is measured on."""
+    """A suite's tasks by split. Each cycle is measured on the first split in `tests`."""
 
     train: list[Task]
     validation: list[Task]
@@ -58,14 +58,14 @@ class Curriculum:
         return [task for tasks in (self.validation, *self.tests.values()) for task in tasks]
 
     def is_held_out_goal(self, goal: str) -> bool:
-        """It is nearly the goal of an evaluation task, or has the wording of a template that is held out."""
+        """Return whether it is nearly an evaluation task's goal, or has a held-out template's wording."""
         # Goals of one wording are alike, and another quotation makes it another task.
         quoted = re.findall(r'"([^"]+)"', goal)
         alike = (e.goal for e in self.held_out if not quoted or any(each in e.goal for each in quoted))
         return is_near(goal, alike) or read_goal(goal, self._held_out_wordings).kind is not None
 
     def has_held_out_writes(self, task: Task) -> bool:
-        """It writes to a table that only held-out templates do, so it is one of them in other words."""
+        """Return whether it writes to a table that only held-out templates do, and so is one reworded."""
         return bool(_tables([task]) & _tables(self._of_held_out_templates) - _tables(self.train))
 
     @cached_property

@@ -20,7 +20,9 @@ from foreclick.suites import Suite
 
 
 @dataclass(frozen=True)
-class Episodes:
+class EpisodeStore:
+    """A store, with the settings for running episodes into it."""
+
     suite: Suite
     consent: Consent
     live: LiveSites
@@ -30,7 +32,7 @@ class Episodes:
     screenshots: bool = False
 
     def run(self, policy: NamedPolicy, tasks: Sequence[Task], seed: int = 0) -> list[GradedEpisode]:
-        """One for each task, in their order."""
+        """Return an episode for each task, in their order. Only those that the store lacks are played."""
         stored = self._stored(policy.name, seed)
         left = [e for e in tasks if e.id not in stored or not isinstance(stored[e.id].grade, Grade)]
         # A curriculum adds tasks of its own, so the suite's file does not show which were removed.
@@ -50,23 +52,20 @@ class Episodes:
         stored = self._stored(policy.name, seed)
         tries = []
         for task in tasks:
-            if task.id in stored and (attempt := self.store.episode_heading(stored[task.id].trajectory)):
-                tries.append(self.read(attempt, fresh.get(task.id)))
+            if task.id in stored and (heading := self.store.episode_heading(stored[task.id].trajectory)):
+                tries.append(self.read(heading, fresh.get(task.id)))
             else:
                 tries.append(GradedEpisode(0, fresh[task.id]._replace(effort=None, has_answered=False)))
         return tries
 
-    def read(self, attempt: EpisodeHeading, fresh: Outcome | None = None) -> GradedEpisode:
-        trajectory, grade = self.store.trajectory(attempt.trajectory), self.store.grade(attempt.trajectory)
+    def read(self, heading: EpisodeHeading, fresh: Outcome | None = None) -> GradedEpisode:
+        trajectory, grade = self.store.trajectory(heading.trajectory), self.store.grade(heading.trajectory)
+        end = self.store.evidence(heading)
         outcome = fresh or outcome_of(
-            attempt.task,
-            attempt.policy,
-            grade or "It has no grade.",
-            trajectory,
-            self.store.evidence(attempt),
+            heading.task, heading.policy, grade or "It has no grade.", trajectory, end
         )
         has_restarted = any(step.action and step.action.name == "restart" for step in trajectory.steps)
-        return GradedEpisode(attempt.trajectory, outcome, has_restarted)
+        return GradedEpisode(heading.trajectory, outcome, has_restarted)
 
     def _stored(self, name: str, seed: int) -> dict[str, StoredEpisode]:
         return {

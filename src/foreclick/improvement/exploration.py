@@ -1,7 +1,4 @@
-"""Trying each task until it is accepted, within a budget of steps, and more often on sites that are hard.
-
-Which explored episodes are learnt from: those that pass their exact checks, or that a model approves.
-"""
+"""Trying each task within a budget of steps, until its checks or a judge accept an episode."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,7 +16,7 @@ from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.graders.grade import Graders
-from foreclick.improvement.episodes import Episodes
+from foreclick.improvement.episodes import EpisodeStore
 from foreclick.improvement.learners import Sampling, TrainedAgent
 from foreclick.improvement.report import GradedEpisode, JudgeQuality, judge_quality
 from foreclick.llm.roles import Roles
@@ -31,10 +28,10 @@ _SEEDS_OF_A_CYCLE = 1000
 
 @dataclass
 class Exploration:
-    """Every choice follows from earlier episodes alone, so a second run meets the same ones in the store."""
+    """One cycle's tries. Each follows from earlier episodes alone, so a second run finds them stored."""
 
-    episodes: Episodes
-    player: TrainedAgent
+    episodes: EpisodeStore
+    trained: TrainedAgent
     hunches: Hunches
     recipe: PolicyRecipe
     cycle: int
@@ -56,22 +53,22 @@ class Exploration:
         left = [task.model_copy(update={"max_steps": min(task.max_steps, longest)}) for task in tasks]
         for number in range(self.recipe.tries):
             seed, waiting = self.cycle * _SEEDS_OF_A_CYCLE + number, list(left)
-            contender = self._contender(number, seed)
+            policy = self._policy(number, seed)
             while waiting and (room := (self.budget - sum(each.steps for each in self.tries)) // longest) > 0:
-                self.tries += self.episodes.run(contender, waiting[:room], seed)
+                self.tries += self.episodes.run(policy, waiting[:room], seed)
                 waiting = waiting[room:]
             accepted = {each.task.id for each in self.tries if each.has_passed}
             left = [task for task in left if task.id not in accepted]
 
-    def _contender(self, number: int, seed: int) -> NamedPolicy:
+    def _policy(self, number: int, seed: int) -> NamedPolicy:
         if number < max(self.recipe.tries - self.recipe.hunch_tries, 1):
-            return self.player.contender(f"cycle {self.cycle}", seed)
+            return self.trained.policy(f"cycle {self.cycle}", seed)
         agent = Agent(Sampling(self.hunches, self.recipe.temperature, seed))
         return NamedPolicy(f"cycle {self.cycle}, by hunches", lambda task, arena: agent)
 
 
 class Feedback(Graders):
-    """With a judge, it is asked about every episode, and `folder` keeps its verdicts beside the checks'."""
+    """Grades explored episodes. A judge is asked about each, and `folder` keeps both verdicts."""
 
     sees_screenshots = True
 

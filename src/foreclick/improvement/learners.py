@@ -1,12 +1,10 @@
-"""The two kinds of agent that are trained: the small policy, and a language model.
+"""Training, loading and sampling from the two kinds of agent: the small policy, and a language model."""
 
-Drawing from a proposer's candidates by their priors, in place of taking the likeliest.
-"""
-
+import logging
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from math import log
 from pathlib import Path
 from random import Random
 
@@ -16,6 +14,7 @@ from foreclick.agents.llm.conversation import is_tuned_policy, load_tuned_policy
 from foreclick.agents.train import fit_goal_reader, fit_policy, read_examples
 from foreclick.agents.train.recipes import SMALL, PolicyRecipe
 from foreclick.core.errors import require_extra
+from foreclick.core.phrases import counted
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Proposer
 from foreclick.core.types import Candidate, Context, Trajectory
@@ -23,11 +22,13 @@ from foreclick.rollout.policies import NamedPolicy
 from foreclick.store import StoreFolder
 from foreclick.taskgen.explored import EXPLORER
 
+log = logging.getLogger(__name__)
+
 _DRAWN_FROM = 24
 _TINY = 1e-30
 
 
-def train(
+def train_agent(
     store: StoreFolder,
     episodes: Sequence[int],
     out: Path,
@@ -35,9 +36,10 @@ def train(
     start: Path | None,
     goals: Sequence[str],
 ) -> None:
-    """From the agent in `start`, if any. Explored `goals` show the small policy what varies in one."""
+    """Train on `episodes`, from the agent in `start` if any. `goals` show the small policy what varies."""
     if is_tuned_policy(out) or (out / PolicyCard.FILE_NAME).is_file():
         return
+    log.info("Training on %s", counted(len(episodes), "episode"))
     shown = {each: store.trajectory(each) for each in episodes}
     if recipe.model == SMALL:
         _train_small(shown, out, recipe.seed, start, goals)
@@ -65,7 +67,7 @@ class TrainedAgent:
         self._folder, self._temperature = folder, temperature
         self._proposer = cache(self._load)
 
-    def contender(self, name: str, seed: int = 0) -> NamedPolicy:
+    def policy(self, name: str, seed: int = 0) -> NamedPolicy:
         return NamedPolicy(name, lambda task, arena: self._agent(seed))
 
     def _load(self) -> Proposer:
@@ -80,7 +82,7 @@ class TrainedAgent:
 
 @dataclass(frozen=True)
 class Sampling:
-    """The same goal, step and seed give the same draw, whichever episodes run beside it."""
+    """Draws a proposer's candidates by their priors. The same goal, step and seed give the same draw."""
 
     proposer: Proposer
     temperature: float
@@ -89,11 +91,10 @@ class Sampling:
     async def propose(self, context: Context, count: int) -> list[Candidate]:
         chance = Random(f"{self.seed} {len(context.history)} {context.goal}")
 
-        def luck(candidate: Candidate) -> float:
+        def noisy_score(candidate: Candidate) -> float:
             """With Gumbel noise, the order is that of draws without replacement."""
-            return log(max(candidate.prior or 0, _TINY)) / self.temperature - log(
-                chance.expovariate(1) + _TINY
-            )
+            noise = -math.log(chance.expovariate(1) + _TINY)
+            return math.log(max(candidate.prior or 0, _TINY)) / self.temperature + noise
 
         candidates = await self.proposer.propose(context, max(count, _DRAWN_FROM))
-        return sorted(candidates, key=luck, reverse=True)[:count]
+        return sorted(candidates, key=noisy_score, reverse=True)[:count]

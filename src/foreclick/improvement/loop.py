@@ -1,6 +1,6 @@
-"""The loop. Each later agent is trained from the first, on its lessons and all that was accepted since.
+"""The stages of an improvement. Each later agent is trained from the first, on all accepted episodes.
 
-An improvement's folder. A stage's result is written whole or not at all, and is then never made again.
+A stage's result is written whole or not at all, and is then never made again.
 """
 
 import json
@@ -22,24 +22,24 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.files import locked, write_text
 from foreclick.core.tasks import Task
 from foreclick.improvement.curriculum import Curriculum
-from foreclick.improvement.episodes import Episodes
+from foreclick.improvement.episodes import EpisodeStore
 from foreclick.improvement.exploration import Exploration, Feedback
-from foreclick.improvement.learners import TrainedAgent, train
+from foreclick.improvement.learners import TrainedAgent, train_agent
 from foreclick.improvement.report import (
     Cycle,
     GradedEpisode,
     JudgeQuality,
     Performance,
-    Sampled,
-    sampled,
-    showing,
+    SamplingStats,
+    measure_performance,
+    summarise_sampling,
 )
-from foreclick.improvement.tasks import Found, TaskFinder
+from foreclick.improvement.tasks import CycleTasks, TaskFinder
 from foreclick.taskgen.acceptance import task_site
 from foreclick.training.folder import refuse_other_settings
 
-FORMAT = 1
-SETTINGS, EXPERIENCE, EVALUATION = "improve.json", "store", "evaluation"
+_FORMAT = 1
+_SETTINGS, EXPERIENCE, EVALUATION = "improve.json", "store", "evaluation"
 
 Result = TypeVar("Result")
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ _ENOUGH_TO_VALIDATE, _WITHHOLD_ONE_IN = 50, 6
 
 
 @dataclass(frozen=True)
-class Folder:
+class ImproveFolder:
     path: Path
 
     def cycle(self, number: int) -> Path:
@@ -58,6 +58,7 @@ class Folder:
         return self.cycle(number) / "agent"
 
     def once(self, file: Path, kind: type[Result], make: Callable[[], Result]) -> Result:
+        """Read a stage's result from its file, which `make` fills if it is missing."""
         adapter = TypeAdapter(kind)
         if not file.exists():
             write_text(file, adapter.dump_json(make(), indent=1).decode())
@@ -68,15 +69,15 @@ class Folder:
 
 
 @contextmanager
-def claimed(path: Path, settings: Mapping[str, object]) -> Iterator[Folder]:
-    """Only the same settings go on in it, and only one command at a time."""
-    folder, now = Folder(path), json.loads(json.dumps({"format": FORMAT, **settings}))
-    if not (path / SETTINGS).exists() and (path.is_file() or any(path.glob("[!.]*"))):
+def claim_folder(path: Path, settings: Mapping[str, object]) -> Iterator[ImproveFolder]:
+    """Lock an improvement's folder. Only the settings that it was begun with may go on in it."""
+    folder, now = ImproveFolder(path), json.loads(json.dumps({"format": _FORMAT, **settings}))
+    if not (path / _SETTINGS).exists() and (path.is_file() or any(path.glob("[!.]*"))):
         raise ForeclickError(f"{path} is not empty, and `improve` did not make it. Choose a new folder.")
-    begun = folder.once(path / SETTINGS, dict[str, object], lambda: now)
-    if begun.get("format") != FORMAT:
+    begun = folder.once(path / _SETTINGS, dict[str, object], lambda: now)
+    if begun.get("format") != _FORMAT:
         raise ForeclickError(
-            f"{path} has format {begun.get('format')}, and this release reads {FORMAT}. Upgrade Foreclick."
+            f"{path} has format {begun.get('format')}, and this release reads {_FORMAT}. Upgrade Foreclick."
         )
     if "teacher_identity" not in begun:  # Its teacher's name has no digest, or one that covered less.
         now.pop("teacher_identity", None)
@@ -88,38 +89,40 @@ def claimed(path: Path, settings: Mapping[str, object]) -> Iterator[Folder]:
         yield folder
 
 
-class Gathered(Record):
+class _Gathered(Record):
     """Episodes by their ids in the store. Those in `lessons` are trained on."""
 
     lessons: tuple[int, ...]
     finished: tuple[int, ...] = ()
-    sampled: Sampled
+    sampled: SamplingStats
     judge: JudgeQuality | None = None
 
 
 @dataclass
 class Loop:
-    folder: Folder
+    """Runs the stages, and holds their results so far. `kept` is the cycle of the best agent."""
+
+    folder: ImproveFolder
     recipe: PolicyRecipe
     curriculum: Curriculum
-    experience: Episodes
-    evaluation: Episodes
+    experience: EpisodeStore
+    evaluation: EpisodeStore
     finder: TaskFinder
     feedback_in: Callable[[int], Feedback]
     limit: int | None
     kept: int = 0
     cycles: list[Cycle] = field(default_factory=list)
-    found: list[Found] = field(default_factory=list)
-    gathered: list[Gathered] = field(default_factory=list)
+    found: list[CycleTasks] = field(default_factory=list)
+    gathered: list[_Gathered] = field(default_factory=list)
 
     def imitate(self, teach: Callable[[], list[GradedEpisode]]) -> None:
-        def gather() -> Gathered:
+        def gather() -> _Gathered:
             tries = teach()
             if not (finished := tuple(each.episode for each in tries if each.outcome.has_answered)):
                 reasons = (each.outcome.grade for each in tries if isinstance(each.outcome.grade, str))
                 fix = next(reasons, "Name another with --teacher.")
                 raise ForeclickError(f"The teacher finished none of its tasks. {fix}")
-            return Gathered(lessons=finished, sampled=sampled(tries))
+            return _Gathered(lessons=finished, sampled=summarise_sampling(tries))
 
         log.info("Imitation")
         self._learn(0, gather)
@@ -129,53 +132,51 @@ class Loop:
         solved = {task.id for task in self._tasks_of(self._lessons())}
         found = self.folder.once(
             self.folder.cycle(number) / "tasks.json",
-            Found,
+            CycleTasks,
             lambda: self.finder.find(number, solved, self._tried()),
         )
         self.found.append(found)
         self._learn(number, lambda: self._explore(number, found))
 
-    def _explore(self, number: int, found: Found) -> Gathered:
-        feedback, player = (
-            self.feedback_in(number),
-            TrainedAgent(self.folder.agent(self.kept), self.recipe.temperature),
-        )
-        episodes, budget = (
-            replace(self.experience, graders=feedback),
-            self.recipe.steps_per_cycle - found.steps,
-        )
+    def _explore(self, number: int, found: CycleTasks) -> _Gathered:
+        feedback = self.feedback_in(number)
+        trained = TrainedAgent(self.folder.agent(self.kept), self.recipe.temperature)
+        episodes = replace(self.experience, graders=feedback)
+        budget = self.recipe.steps_per_cycle - found.steps
         hunches = Hunches(find_wordings(self._goals()))
-        tries = Exploration(episodes, player, hunches, self.recipe, number, budget).run(
+        tries = Exploration(episodes, trained, hunches, self.recipe, number, budget).run(
             found.tasks, found.spare
         )
         finished = [each for each in tries if each.outcome.has_answered]
-        return Gathered(
+        return _Gathered(
             lessons=(
                 *(e for e in found.walked if e not in self._withheld()),
                 *(each.episode for each in finished if each.has_passed),
             ),
             finished=tuple(each.episode for each in finished),
-            sampled=sampled(tries),
+            sampled=summarise_sampling(tries),
             judge=feedback.quality(),
         )
 
-    def _learn(self, number: int, gather: Callable[[], Gathered]) -> None:
+    def _learn(self, number: int, gather: Callable[[], _Gathered]) -> None:
         place = self.folder.cycle(number)
-        self.gathered.append(self.folder.once(place / "episodes.json", Gathered, gather))
+        self.gathered.append(self.folder.once(place / "episodes.json", _Gathered, gather))
         self.cycles.append(
-            cycle := self.folder.once(place / "report.json", Cycle, lambda: self._measured(number))
+            cycle := self.folder.once(place / "report.json", Cycle, lambda: self._train_and_measure(number))
         )
         self.kept = number if cycle.is_kept else self.kept
 
-    def _measured(self, number: int) -> Cycle:
+    def _train_and_measure(self, number: int) -> Cycle:
         start, lessons = self.folder.agent(0) if number else None, self._lessons()
-        train(self.experience.store, lessons, self.folder.agent(number), self.recipe, start, self._goals())
+        train_agent(
+            self.experience.store, lessons, self.folder.agent(number), self.recipe, start, self._goals()
+        )
         proving = [*self.curriculum.validation, *self._tasks_of(self._withheld())]
-        validation, before = (_success(self._showing(f"cycle-{e}", proving)) for e in (number, self.kept))
+        validation, before = (_success(self._evaluate(f"cycle-{e}", proving)) for e in (number, self.kept))
         is_kept = (validation or 0) >= (before or 0)
         agent = f"cycle-{number if is_kept else self.kept}"
         split, tasks = next(iter(self.curriculum.tests.items()))
-        shown = self._showing(agent, tasks, bool(number))
+        shown = self._evaluate(agent, tasks, bool(number))
         return Cycle(
             number=number,
             agent=f"{agent}/agent",
@@ -186,8 +187,8 @@ class Loop:
             sampled=self.gathered[-1].sampled,
             test={split: shown},
             sites={
-                group: self._showing(agent, own, bool(number))
-                for group, own in self._by_acquaintance(tasks).items()
+                group: self._evaluate(agent, own, bool(number))
+                for group, own in self._by_site_group(tasks).items()
             },
             judge=self.gathered[-1].judge,
         )
@@ -197,10 +198,10 @@ class Loop:
         for at in {0, len(self.cycles) - 1}:
             agent = self.cycles[at].agent.partition("/")[0]
             for split, tasks in list(self.curriculum.tests.items())[1:]:
-                self.cycles[at].test[split] = self._showing(agent, tasks, bool(at))
+                self.cycles[at].test[split] = self._evaluate(agent, tasks, bool(at))
 
     def control(self) -> Performance:
-        """Its episodes were explored by agents that had feedback, which can only help it."""
+        """Train and test an agent without feedback. Its episodes come from agents that had it."""
         explored = self.gathered[1 : self.kept + 1]
         finished = [episode for each in explored for episode in each.finished]
         lessons = {episode for each in self.gathered[: self.kept + 1] for episode in each.lessons}
@@ -209,20 +210,13 @@ class Loop:
         drawn = Random(self.recipe.seed).sample(finished, len(lessons) - len(taught))
         name = f"control-{self.kept}"
         out, goals = self.folder.path / name / "agent", self._goals()
-        train(
-            self.experience.store,
-            [*taught, *drawn],
-            out,
-            self.recipe,
-            self.folder.agent(0),
-            goals,
-        )
-        return self._showing(name, next(iter(self.curriculum.tests.values())))
+        train_agent(self.experience.store, [*taught, *drawn], out, self.recipe, self.folder.agent(0), goals)
+        return self._evaluate(name, next(iter(self.curriculum.tests.values())))
 
-    def _showing(self, agent: str, tasks: Sequence[Task], is_paired: bool = True) -> Performance:
+    def _evaluate(self, agent: str, tasks: Sequence[Task], is_paired: bool = True) -> Performance:
         tasks = tasks[: self.limit]
         first, own = (
-            self.evaluation.run(TrainedAgent(self.folder.path / each / "agent").contender(each), tasks)
+            self.evaluation.run(TrainedAgent(self.folder.path / each / "agent").policy(each), tasks)
             for each in ("cycle-0", agent)
         )
         if 4 * (lost := sum(isinstance(each.outcome.grade, str) for each in own)) > len(own):
@@ -231,22 +225,15 @@ class Loop:
                 f"{lost} of {len(own)} evaluation episodes are unscored, so no agent can be judged. "
                 f"Mend this, and the same command goes on. {reason}"
             )
-        return showing(own, {each.task.id: each for each in first} if is_paired else {})
+        return measure_performance(own, {each.task.id: each for each in first} if is_paired else {})
 
-    def _by_acquaintance(self, tasks: Sequence[Task]) -> dict[str, list[Task]]:
-        imitated, explored = (
-            set(map(task_site, self._tasks_of(self.gathered[0].lessons))),
-            set(map(task_site, self.finder.given)),
-        )
+    def _by_site_group(self, tasks: Sequence[Task]) -> dict[str, list[Task]]:
+        imitated = set(map(task_site, self._tasks_of(self.gathered[0].lessons)))
+        explored = set(map(task_site, self.finder.given))
         groups: dict[str, list[Task]] = {}
         for task in tasks[: self.limit]:
-            group = (
-                "seen"
-                if task_site(task) in imitated
-                else "only explored"
-                if task_site(task) in explored
-                else "unseen"
-            )
+            site = task_site(task)
+            group = "seen" if site in imitated else "only explored" if site in explored else "unseen"
             groups.setdefault(group, []).append(task)
         return dict(sorted(groups.items()))
 
@@ -265,7 +252,7 @@ class Loop:
         return [task.goal for task in (*self.finder.given, *self._tried())] if self.found else []
 
     def _tasks_of(self, episodes: Sequence[int]) -> list[Task]:
-        return [attempt.task for each in episodes if (attempt := self.experience.store.episode_heading(each))]
+        return [heading.task for each in episodes if (heading := self.experience.store.episode_heading(each))]
 
 
 def _success(shown: Performance) -> float | None:

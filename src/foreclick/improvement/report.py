@@ -1,7 +1,4 @@
-"""What `improve` found. Its JSON is `ImproveReport`, field for field.
-
-An improvement's cycles as tables, in a terminal.
-"""
+"""What `improve` found, as data and as tables in a terminal."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +12,7 @@ from foreclick.reports.tables import Cell, Table, TableRow, percent, plain_conso
 from foreclick.rollout.outcomes import Effort, Outcome, mean_effort, mean_of
 from foreclick.rollout.tables import EFFORT_COLUMNS, effort_cells
 
-_SHOWING = ["success", "over imitation", "finished", "restarted", "steps", "unscored"]
+_PERFORMANCE_COLUMNS = ["success", "over imitation", "finished", "restarted", "steps", "unscored"]
 
 
 class GradedEpisode(NamedTuple):
@@ -44,7 +41,16 @@ class GradedEpisode(NamedTuple):
 
 @dataclass(frozen=True)
 class Performance:
-    """Of one agent on some tasks. `lead` is over the imitation-only agent, on the same tasks."""
+    """How one agent did on some tasks.
+
+    Attributes:
+        tasks, unscored: The number of tasks, and of those that have no grade.
+        success, lead: The share that it passed, and its gain over the agent that only imitated.
+        finish_rate: The share of episodes that ended with an answer.
+        restarts, restarts_among_successes: The share that used `restart()`, of all and of those passed.
+        steps_to_succeed: The mean length of a passed episode.
+        effort: What an episode cost on average.
+    """
 
     tasks: int
     success: Estimate | None
@@ -58,8 +64,15 @@ class Performance:
 
 
 @dataclass(frozen=True)
-class Sampled:
-    """`success_within[k - 1]` is S@k, the share of tasks that were accepted within k tries."""
+class SamplingStats:
+    """The episodes that a cycle gathered to learn from.
+
+    Attributes:
+        tasks, episodes, steps, accepted: How many were tried, played, taken and accepted.
+        finished_at_first: F@1, the share of tasks whose first try ended with an answer.
+        success_within: S@k for k from 1, the share of tasks that were accepted within k tries.
+        restarts, effort: The share of episodes that used `restart()`, and what one cost on average.
+    """
 
     tasks: int
     episodes: int
@@ -73,7 +86,12 @@ class Sampled:
 
 @dataclass(frozen=True)
 class JudgeQuality:
-    """Against exact checks, on the episodes that have both verdicts."""
+    """How well the judge agrees with exact checks.
+
+    Attributes:
+        episodes: The number that have both verdicts.
+        precision, recall: Those of the judge's approvals.
+    """
 
     episodes: int
     precision: float | None
@@ -82,9 +100,14 @@ class JudgeQuality:
 
 @dataclass(frozen=True)
 class Cycle:
-    """`success` and `test` are those of `agent`, which is the earlier one unless the new one `is_kept`.
+    """One cycle of `improve`. Imitation is number 0.
 
-    `test` is by split, and `sites` divides the first split. `validation` is the new agent's success.
+    Attributes:
+        number, is_kept: Which cycle it is, and whether its new agent did no worse on validation.
+        agent, success: The folder of the best agent so far, and its success on the first test split.
+        validation, trained_on: The new agent's success on validation, and how many episodes it learnt from.
+        sampled, judge: The episodes that were gathered, and the judge's quality on them.
+        test, sites: The best agent's performance by split, and on the first split by group of sites.
     """
 
     number: int
@@ -93,7 +116,7 @@ class Cycle:
     success: float | None
     validation: float | None
     trained_on: int
-    sampled: Sampled
+    sampled: SamplingStats
     test: dict[str, Performance]
     sites: dict[str, Performance]
     judge: JudgeQuality | None = None
@@ -101,7 +124,15 @@ class Cycle:
 
 @dataclass(frozen=True)
 class ImproveReport:
-    """`control` had as many explored episodes as the last agent, drawn without regard to feedback."""
+    """What `improve` made and measured.
+
+    Attributes:
+        out, agent: The folder of it all, and that of the best agent.
+        cycles, exploration_steps: The figures of each cycle, and the steps that all of them explored for.
+        control: The agent that had as many explored episodes, drawn without regard to feedback.
+        world_model, ranker: The folders of those that were fitted on all experience.
+        notes: What to know when reading the figures.
+    """
 
     out: str
     agent: str
@@ -113,7 +144,7 @@ class ImproveReport:
     notes: list[str] = field(default_factory=list)
 
 
-def showing(tries: Sequence[GradedEpisode], first: Mapping[str, GradedEpisode]) -> Performance:
+def measure_performance(tries: Sequence[GradedEpisode], first: Mapping[str, GradedEpisode]) -> Performance:
     scored = [each for each in tries if each.is_scored]
     passed = [each for each in scored if each.has_passed]
     paired = [(each, first[each.task.id]) for each in scored if each.task.id in first]
@@ -130,13 +161,13 @@ def showing(tries: Sequence[GradedEpisode], first: Mapping[str, GradedEpisode]) 
     )
 
 
-def sampled(tries: Sequence[GradedEpisode]) -> Sampled:
-    """`tries` are in the order in which they were made."""
+def summarise_sampling(tries: Sequence[GradedEpisode]) -> SamplingStats:
+    """Summarise a cycle's episodes, which come in the order in which they were played."""
     by_task: dict[str, list[GradedEpisode]] = {}
     for each in tries:
         by_task.setdefault(each.task.id, []).append(each)
     rounds = range(1, max(map(len, by_task.values()), default=0) + 1)
-    return Sampled(
+    return SamplingStats(
         tasks=len(by_task),
         episodes=len(tries),
         steps=sum(each.steps for each in tries),
@@ -151,7 +182,7 @@ def sampled(tries: Sequence[GradedEpisode]) -> Sampled:
 
 
 def judge_quality(verdicts: Sequence[tuple[bool, bool]]) -> JudgeQuality | None:
-    """Each is the judge's verdict, and the checks'."""
+    """Score the judge on pairs of its own verdict and the checks'."""
     precision = _share([truth for said, truth in verdicts if said])
     recall = _share([said for said, truth in verdicts if truth])
     return JudgeQuality(len(verdicts), precision, recall) if verdicts else None
@@ -166,10 +197,8 @@ def print_cycles(report: ImproveReport) -> None:
     console.print("In percent. Brackets hold 95% intervals over templates.")
     for table in _tables(report):
         print_table(console, table)
-    for line in (
-        *report.notes,
-        f"The agent is {report.agent}. It explored for {report.exploration_steps:,} steps.",
-    ):
+    last = f"The agent is {report.agent}. It explored for {report.exploration_steps:,} steps."
+    for line in (*report.notes, last):
         console.print(legible(line))
 
 
@@ -179,10 +208,10 @@ def _tables(report: ImproveReport) -> list[Table]:
     for split in cycles[0].test:
         rows = [_row(_label(each), each.test[split]) for each in cycles if split in each.test]
         rows += [_row("control: no feedback", report.control)] if report.control and split == first else []
-        tables.append(Table(legible(f"Test: {split}"), _SHOWING, rows))
+        tables.append(Table(legible(f"Test: {split}"), _PERFORMANCE_COLUMNS, rows))
     for group in cycles[-1].sites if len(cycles[-1].sites) > 1 else ():
         rows = [_row(_label(each), each.sites[group]) for each in cycles if group in each.sites]
-        tables.append(Table(f"Sites: {group}", _SHOWING, rows))
+        tables.append(Table(f"Sites: {group}", _PERFORMANCE_COLUMNS, rows))
     columns = ["tasks", "episodes", "steps", "F@1", "S@1", "S@K", "trained on", "validation"]
     judged = [
         TableRow(
@@ -209,10 +238,14 @@ def _label(cycle: Cycle) -> str:
 def _row(label: str, shown: Performance) -> TableRow:
     length = Cell("-" if shown.steps_to_succeed is None else f"{shown.steps_to_succeed:.1f}")
     shares = _percent(shown.finish_rate), _percent(shown.restarts)
-    return TableRow(
-        label,
-        [percent(shown.success), percent(shown.lead, sign="+"), *shares, length, Cell(f"{shown.unscored:,}")],
-    )
+    cells = [
+        percent(shown.success),
+        percent(shown.lead, sign="+"),
+        *shares,
+        length,
+        Cell(f"{shown.unscored:,}"),
+    ]
+    return TableRow(label, cells)
 
 
 def _sampling(cycle: Cycle) -> list[Cell]:

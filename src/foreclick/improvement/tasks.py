@@ -1,4 +1,4 @@
-"""A cycle's tasks for each site: given ones that are still unsolved, written ones and walked ones."""
+"""A cycle's tasks for each site: given ones that are still unsolved, written ones and explored ones."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from foreclick.core.text import digest
 from foreclick.environment.sites import is_local
 from foreclick.exploration import explore
 from foreclick.improvement.curriculum import Curriculum
-from foreclick.improvement.episodes import Episodes
+from foreclick.improvement.episodes import EpisodeStore
 from foreclick.improvement.report import GradedEpisode
 from foreclick.llm.roles import Roles
 from foreclick.taskgen.acceptance import task_site
@@ -23,26 +23,26 @@ from foreclick.taskgen.self_instruct import write_tasks
 _ACTIONS_FOR_A_TASK, _STEPS_FOR_A_TASK = 2, 10
 
 
-class Found(Record):
-    """`spare` is for sites that turn out to be hard. `walked` are episodes, which took `steps` to find."""
+class CycleTasks(Record):
+    """A cycle's tasks. `spare` ones are for hard sites. `walked` has explored tasks' episodes."""
 
     tasks: tuple[Task, ...] = ()
     spare: tuple[Task, ...] = ()
     walked: tuple[int, ...] = ()
-    steps: int = 0
+    steps: int = 0  # What it took to find those.
 
 
 @dataclass(frozen=True)
 class TaskFinder:
-    episodes: Episodes
+    episodes: EpisodeStore
     curriculum: Curriculum
     given: Sequence[Task]
     recipe: PolicyRecipe
     roles: Roles
     limit: int | None
 
-    def find(self, cycle: int, solved: Collection[str], earlier: Sequence[Task]) -> Found:
-        """`solved` are ids, and `earlier` the tasks of earlier cycles. Sites take turns."""
+    def find(self, cycle: int, solved: Collection[str], earlier: Sequence[Task]) -> CycleTasks:
+        """Choose and make a cycle's tasks, with sites in turn. `solved` has ids, and `earlier` past tasks."""
         tasks: list[tuple[int, Task]] = []
         spare: list[tuple[int, Task]] = []
         steps, size = 0, self.recipe.tasks_per_site
@@ -59,7 +59,7 @@ class TaskFinder:
         runs = self._explored_runs(cycle)
         accepted, steps = tuple(e.episode for e in runs if e.has_passed), steps + sum(e.steps for e in runs)
         room = None if self.limit is None else max(self.limit - len(first), 0)
-        return Found(
+        return CycleTasks(
             tasks=tuple(first[: self.limit]), spare=tuple(second[:room]), walked=accepted, steps=steps
         )
 

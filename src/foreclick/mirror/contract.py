@@ -1,11 +1,11 @@
-"""What a mirror must reproduce. It is drawn from the evidence, and knows nothing of the rules."""
+"""What a mirror must reproduce. It is drawn from the capture, and knows nothing of the rules."""
 
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from foreclick.core.checks import Record
-from foreclick.mirror.evidence import Capture, Gap, Inquiry, PageCapture, Probe, StoredReply
+from foreclick.mirror.evidence import Capture, Gap, ListCapture, PageCapture, Probe, StoredReply
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirror.addresses import address_of
 from foreclick.sites.mirror.documents import HttpReply, texts_of, tree_of, values_in
@@ -57,27 +57,27 @@ class Contract(Record):
     blocked: Mapping[str, str]
 
 
-def said_in(reply: HttpReply) -> set[str]:
-    """Its texts, and what its forms hold."""
+def texts_and_values(reply: HttpReply) -> set[str]:
+    """Return a reply's texts, and the values that its forms hold."""
     root = tree_of(reply)
     return {*texts_of(root), *(value for form in root.iter("form") for value in values_in(form).values())}
 
 
-def contract_of(evidence: Capture) -> Contract:
-    inquiries = (each for each in evidence.notes(Inquiry) if each.search)
+def make_contract(capture: Capture) -> Contract:
+    queried_lists = (each for each in capture.notes(ListCapture) if each.search)
     return Contract(
-        pages=tuple(evidence.addresses("page", "query")),
-        resources=tuple(evidence.addresses("resource")),
-        states=tuple(each.key for each in evidence.notes(PageCapture)),
+        pages=tuple(capture.addresses("page", "query")),
+        resources=tuple(capture.addresses("resource")),
+        states=tuple(each.key for each in capture.notes(PageCapture)),
         searches=tuple(
-            Search(name=e.key, asking=e.asking, key=e.search, held_out=e.held_out) for e in inquiries
+            Search(name=e.key, asking=e.asking, key=e.search, held_out=e.held_out) for e in queried_lists
         ),
-        workflows=tuple(_workflow(each, evidence) for each in evidence.notes(Probe)),
-        blocked={each.key: each.reason for each in evidence.notes(Gap) if each.is_blocking},
+        workflows=tuple(_workflow(each, capture) for each in capture.notes(Probe)),
+        blocked={each.key: each.reason for each in capture.notes(Gap) if each.is_blocking},
     )
 
 
-def _workflow(probe: Probe, evidence: Capture) -> Workflow:
+def _workflow(probe: Probe, capture: Capture) -> Workflow:
     form = probe.form
     return Workflow(
         name=f"{form.method} {probe.path} {form.label}".strip(),
@@ -88,21 +88,21 @@ def _workflow(probe: Probe, evidence: Capture) -> Workflow:
         encoding=form.encoding,
         fields={**form.sends, **probe.typed},
         location=address_of(probe.reply.location) if probe.reply.location else "",
-        outcomes=tuple(_outcomes(probe, evidence)),
+        outcomes=tuple(_outcomes(probe, capture)),
     )
 
 
-def _outcomes(probe: Probe, evidence: Capture) -> Iterator[ExpectedPage]:
+def _outcomes(probe: Probe, capture: Capture) -> Iterator[ExpectedPage]:
     def said(kept: StoredReply | None) -> set[str]:
-        return said_in(evidence.whole(kept)) if kept and kept.status < 300 else set()
+        return texts_and_values(capture.whole(kept)) if kept and kept.status < 300 else set()
 
     own = markers_in(" ".join(probe.typed.values()))
     old = markers_in(" ".join((*map(str, probe.form.sends.values()), probe.form.action)))
-    forms = {each.form.page for each in evidence.notes(Probe)} & probe.created.keys()
+    forms = {each.form.page for each in capture.notes(Probe)} & probe.created.keys()
     pages = {"": probe.landing or probe.reply, **probe.after, **probe.created}
     for address, kept in pages.items():
         earlier = probe.before.get(address or probe.lands_on)
-        if kept == earlier or not evidence.whole(kept).is_document:
+        if kept == earlier or not capture.whole(kept).is_document:
             continue
         before, after = said(earlier), said(kept)
         was, now = (markers_in(" ".join(each)) for each in (before, after))

@@ -1,4 +1,4 @@
-"""`drift`: how the source differs now from what was captured. It only reads."""
+"""How a mirror's source differs now from what was captured."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,8 +10,8 @@ from foreclick.core.progress import progress
 from foreclick.core.selection import several
 from foreclick.mirror.evidence import Capture
 from foreclick.mirror.links import learn_links
-from foreclick.mirror.markers import unmarked
-from foreclick.mirror.source import Blocked, CrawlPolicy, Held, Source, check_terms
+from foreclick.mirror.markers import strip_markers
+from foreclick.mirror.source import Blocked, CrawlPolicy, Held, Source, check_policy
 from foreclick.mirror.verify.fidelity import text_f1
 from foreclick.sites.mirror.addresses import address_of
 from foreclick.sites.mirror.documents import HttpReply, links_in, texts_of, tree_of
@@ -19,10 +19,15 @@ from foreclick.sites.mirror.folder import read_manifest
 
 
 @dataclass(frozen=True)
-class Drift:
-    """`changed` has each page's text F1, the lowest first. `gone` answers otherwise now, or not at all.
+class DriftReport:
+    """What has changed at a mirror's source.
 
-    `not_tried` has the recorded addresses that may act, which are not among the `pages`.
+    Attributes:
+        pages, unchanged: How many captured pages were read again, and how many of them are the same.
+        changed: The text F1 of each page that differs, lowest first.
+        gone: The reason for each page that answers with another status now, or not at all.
+        new_links: The addresses that no page linked to before.
+        not_tried: The reason for each recorded address that was not opened, because it may act.
     """
 
     pages: int
@@ -41,23 +46,35 @@ def mirror_drift(
     login: str | Path | None = None,
     allow: Sequence[str] = (),
     rate: float = 10,
-) -> Drift:
-    """`url` is the source's address, if that has changed or holds a token."""
+) -> DriftReport:
+    """Read a mirror's pages at the source again, and report what has changed. It only reads.
+
+    Args:
+        folder: The mirror's folder.
+        authorized: Confirms that the site is yours, or that its owner has agreed.
+        url: The source's address, if that has changed or holds a token.
+        login: A file from `foreclick login`.
+        allow: The other origins that the mirror was allowed.
+        rate: The most requests a second.
+
+    Returns:
+        The pages that changed or are gone, and the links that are new.
+    """
     manifest = read_manifest(folder := Path(folder).expanduser())
-    terms = CrawlPolicy(
+    policy = CrawlPolicy(
         url=url or manifest.source + manifest.home,
         login=login and Path(login).expanduser(),
         allow=tuple(several(allow)),
         rate=rate,
     )
-    check_terms(terms, authorized)
+    check_policy(policy, authorized)
     changed, gone, held, links = {}, {}, {}, (set[str](), set[str]())
-    with Capture(folder) as evidence, closing(Source(terms)) as source:
-        learn_links(source.links, evidence)
-        pages = evidence.addresses("page")
-        for address, then in progress(evidence.replies("page"), "Reading pages", len(pages)):
+    with Capture(folder) as capture, closing(Source(policy)) as source:
+        learn_links(source.links, capture)
+        pages = capture.addresses("page")
+        for address, then in progress(capture.replies("page"), "Reading pages", len(pages)):
             try:
-                now = unmarked(source.get(address))
+                now = strip_markers(source.get(address))
             except Held as refusal:
                 held[address] = refusal.effect.reason
                 continue
@@ -76,7 +93,9 @@ def mirror_drift(
                 known.update(to for to, _ in (links_in(tree_of(reply), address) if reply.is_page else ()))
     by_size = dict(sorted(changed.items(), key=lambda each: each[1]))
     read = len(pages) - len(held)
-    return Drift(read, read - len(changed) - len(gone), by_size, gone, sorted(links[1] - links[0]), held)
+    return DriftReport(
+        read, read - len(changed) - len(gone), by_size, gone, sorted(links[1] - links[0]), held
+    )
 
 
 def _text(reply: HttpReply) -> str:

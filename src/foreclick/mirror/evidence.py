@@ -1,4 +1,4 @@
-"""What was seen at the source. It is only added to, so a capture can stop anywhere and go on."""
+"""The capture: all that was seen at the source. It is only added to, so it can stop anywhere and go on."""
 
 import hashlib
 import sqlite3
@@ -21,6 +21,12 @@ from foreclick.sites.mirror.rules import Write
 FILE = "evidence.sqlite"
 MAX_EVIDENCE_BYTES = 4 << 30
 Use = Literal["page", "resource", "query", "held-out"]  # The builder never sees what is held out.
+_STORED_NAMES = {
+    "PageCapture": "Sight",
+    "ListCapture": "Inquiry",
+    "ScriptWrite": "Attempted",
+    "RunCost": "Spent",
+}
 _SCHEMA = """
 PRAGMA synchronous = OFF;
 PRAGMA secure_delete = ON;
@@ -45,7 +51,7 @@ class Note(Record):
     @classmethod
     def stored_as(cls) -> str:
         """Return the name that a mirror's folder has for this kind of note."""
-        return "Sight" if cls is PageCapture else cls.__name__
+        return _STORED_NAMES.get(cls.__name__, cls.__name__)
 
 
 class Done(Note):
@@ -60,6 +66,8 @@ class Gap(Note):
 
 
 class Ignored(Note):
+    """Whether a query's key changes the pages of one shape."""
+
     shape: str
     name: str
     changes_nothing: bool
@@ -70,7 +78,7 @@ class PageMove(Record):
     element: ElementKey
 
     def action_in(self, tree: Tree) -> Action | None:
-        """With the id that its element has there. None if it is not there."""
+        """Return the action with the id that its element has in `tree`, or None if it is not there."""
         return with_other_ids(parse_action(self.action), lambda _: self.element.find(tree))
 
 
@@ -109,7 +117,7 @@ class Form(Record):
     is_for_searching: bool = False
 
 
-class Attempted(Note):
+class ScriptWrite(Note):
     """A write that a page's script tried to send."""
 
     form: Form
@@ -138,7 +146,7 @@ class Probe(Note):
     after: Mapping[str, StoredReply] = {}
     created: Mapping[str, StoredReply] = {}
     deleting_links: tuple[str, ...] = ()  # Those of the record that it created, opened or not.
-    searched: Mapping[str, StoredReply] = {}  # By inquiry, a search for a marker.
+    searched: Mapping[str, StoredReply] = {}  # By list, a search for a marker.
     subject: str = ""
 
 
@@ -153,7 +161,7 @@ class ListPages(Record):
     is_whole: bool
 
 
-class Inquiry(Note):
+class ListCapture(Note):
     """What a list did under other queries. `key` is its plainest address."""
 
     layout: ListLayout
@@ -175,7 +183,7 @@ class Forwarded(Note):
     shows: tuple[str, ...]
 
 
-class Spent(Note):
+class RunCost(Note):
     """What one run cost."""
 
     requests: int
@@ -199,6 +207,8 @@ AnyNote = TypeVar("AnyNote", bound=Note)
 
 
 class Capture:
+    """A mirror's database of the source's replies, and of notes on them."""
+
     def __init__(self, folder: Path, *, writable: bool = False) -> None:
         self._file, self._lock = folder / FILE, threading.Lock()
         if not (writable or self._file.exists()):
@@ -278,10 +288,10 @@ class Capture:
         return bool(self._rows("SELECT 1 FROM notes WHERE (kind, key) = (?, ?)", kind.stored_as(), key))
 
     def size(self) -> tuple[int, ...]:
-        """It grows with all that a build reads."""
+        """Count all that a build reads, so that an outdated build can be told."""
         return (
             len(self.addresses(*get_args(Use))),
-            *(len(self.notes(each)) for each in (PageCapture, Inquiry, Probe)),
+            *(len(self.notes(each)) for each in (PageCapture, ListCapture, Probe)),
         )
 
     def _rows(self, sql: str, *parameters: object) -> list[Any]:

@@ -60,12 +60,12 @@ class LinkEffects:
         return _by_address(address, self._home, not reading)
 
 
-def learn_links(links: LinkEffects, evidence: Capture) -> None:
+def learn_links(links: LinkEffects, capture: Capture) -> None:
     """Judge the links of all that was recorded, by whichever run."""
-    for address, reply in evidence.replies("page", "query"):
+    for address, reply in capture.replies("page", "query"):
         links.learn(address, reply)
-    for sight in evidence.notes(PageCapture):
-        links.learn_tree(parse_tree(sight.tree, ORIGIN + sight.address), {})
+    for view in capture.notes(PageCapture):
+        links.learn_tree(parse_tree(view.tree, ORIGIN + view.address), {})
 
 
 @lru_cache(maxsize=1 << 14)
@@ -80,7 +80,7 @@ def with_tokens(text: str) -> str:
 
 
 def name_of(control: Element) -> str:
-    """What it shows, or else what it or a picture in it is called."""
+    """Return what a control shows, or else what it or a picture in it is called."""
     if any(map(str.isalpha, shown := text_of(control) or control.get("value", ""))):
         return shown
     names = control.xpath(".//@aria-label | .//@alt | .//@title")
@@ -89,13 +89,8 @@ def name_of(control: Element) -> str:
     return next((str(each) for each in names if each.strip()), shown)
 
 
-def attributes_of(control: Element) -> dict[str, str]:
-    """Its class has those of the icons in it too."""
-    return {**control.attrib, "class": " ".join(control.xpath(".//@class"))}
-
-
 def text_before(element: Element) -> list[str]:
-    """The heading and the questions that stand just before it."""
+    """Return the heading and the questions that stand just before an element."""
     near = found(element, f"preceding::*[text()[normalize-space()]][position() <= {_TEXTS_BEFORE}]")
     texts = ((each, text_of(each)) for each in near if not found(each, "ancestor-or-self::a | self::button"))
     return [text for each, text in texts if text.endswith("?") or each.tag in ("h1", "h2", "h3", "h4")]
@@ -108,7 +103,7 @@ def _control_of(anchor: Element, to: str, page: str) -> Control:
         name=name,
         address=with_tokens(to),
         text=text_before(anchor) if sense_of(name) == "agrees" else (),
-        attributes=attributes_of(anchor),
+        attributes={**anchor.attrib, "class": " ".join(anchor.xpath(".//@class"))},  # With its icons'.
         page=with_tokens(page),
         in_menu=any(each.tag == "nav" for each in anchor.iterancestors()),
     )

@@ -1,4 +1,4 @@
-"""Finding the list on a page, its records and its next page. And naming a place in a page."""
+"""Finding the list on a page, its records and its next page, and the XPath of an element."""
 
 import re
 from collections import defaultdict
@@ -36,7 +36,7 @@ def is_alike(parts: frozenset[str], other: frozenset[str]) -> bool:
 
 
 def layout_in(root: Element, elsewhere: Collection[str]) -> tuple[int, ListLayout] | None:
-    """The most text in siblings that are alike, and how much. Texts that are `elsewhere` too do not count."""
+    """Find the alike siblings with the most text, and how much. Texts that are `elsewhere` do not count."""
     best = None
     for holder in shown(root):
         groups: dict[str, list[Element]] = defaultdict(list)
@@ -60,7 +60,7 @@ def layout_in(root: Element, elsewhere: Collection[str]) -> tuple[int, ListLayou
 
 
 def rows_in(root: Element, layout: ListLayout) -> dict[int, Element]:
-    """By their places among the container's children."""
+    """Return a list's records, by their places among the container's children."""
     siblings = [each for holder in found(root, layout.container)[:1] for each in children(holder)]
     return {
         at: each
@@ -70,14 +70,14 @@ def rows_in(root: Element, layout: ListLayout) -> dict[int, Element]:
 
 
 def identity_of(row: Element, address: str) -> str:
-    """Its text may have the words of a search marked in it, and its links may repeat the query."""
+    """Name a record by its links to other pages, since its text may have a search's words marked in it."""
     here = path_of(address)
     links = {link for link, _ in links_in(row, address) if path_of(link) != here}
     return " ".join(sorted(links)) or text_of(row)
 
 
 def next_page(root: Element, address: str, number: int) -> str:
-    """`number` is this page's, counted from 1."""
+    """Return the address of the page after this one, whose `number` counts from 1, or nothing."""
     links = [
         (to, a) for to, a in anchors_in(root, address) if path_of(to) == path_of(address) and to != address
     ]
@@ -92,9 +92,9 @@ def paging_key(address: str, following: str) -> str:
 
 
 def xpath_of(element: Element) -> str:
-    """From the nearest holder that is the only one with its id or class, since other pages have that too."""
+    """Return an XPath from the nearest holder with a unique id or class, since other pages have that too."""
     for holder in (element, *element.iterancestors()):
-        test = test_for(holder, with_id=True)
+        test = node_test(holder, with_id=True)
         is_named = test != holder.tag or holder.tag in ("body", "title", "main", "html")
         if is_named and len(found(element, f"//{test}")) == 1:
             return f"//{test}{steps_down(holder, element)}"
@@ -104,13 +104,13 @@ def xpath_of(element: Element) -> str:
 def steps_down(holder: Element, element: Element) -> str:
     steps = ""
     while element is not holder and (parent := element.getparent()) is not None:
-        twins = found(parent, test := test_for(element))
+        twins = found(parent, test := node_test(element))
         steps, element = f"/{test}[{twins.index(element) + 1}]{steps}", parent
     return steps
 
 
-def test_for(element: Element, with_id: bool = False) -> str:
-    """An id with a digit names one record."""
+def node_test(element: Element, with_id: bool = False) -> str:
+    """Return the XPath test for an element's tag and class or id. An id with a digit names one record."""
     tag = element.tag if _PLAIN_NAME.fullmatch(element.tag) else "*"
     if with_id and re.fullmatch(r"[A-Za-z_-]+", name := element.get("id", "")):
         return f"{tag}[@id='{name}']"

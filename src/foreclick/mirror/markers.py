@@ -9,7 +9,7 @@ MARKER = re.compile(r"zq(?:[bdfgkmnprtvx][aiou]){3}", re.IGNORECASE)
 _ITEMS = "ancestor-or-self::*[self::li or self::tr or self::option or self::article or self::json-object][1]"
 
 
-def marker(chance: Random) -> str:
+def make_marker(chance: Random) -> str:
     return "zq" + "".join(chance.choice("bdfgkmnprtvx") + chance.choice("aiou") for _ in range(3))
 
 
@@ -18,7 +18,7 @@ def markers_in(text: str) -> set[str]:
 
 
 def drop_marked(root: Element, but: set[str]) -> None:
-    """Removes what other submissions have left: the item that holds a marker, or else the word."""
+    """Remove each item that holds a marker of another submission, which is one that is not in `but`."""
     for element in list(root.iter()):
         if not isinstance(element.tag, str):
             continue
@@ -28,8 +28,8 @@ def drop_marked(root: Element, but: set[str]) -> None:
                     item.drop_tree()
 
 
-def unmarked(reply: HttpReply) -> HttpReply:
-    """As it was before any form was tried, as far as that can be told."""
+def strip_markers(reply: HttpReply) -> HttpReply:
+    """Return a reply as it was before any form was tried, as far as that can be told."""
     if not (reply.is_document and MARKER.search(reply.body.decode(errors="replace"))):
         return reply
     drop_marked(root := tree_of(reply), set())

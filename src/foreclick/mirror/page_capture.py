@@ -15,14 +15,14 @@ _STILL = "document.fonts.ready.then(() => document.body?.innerText ?? '')"
 _FORGET = "localStorage.clear(), sessionStorage.clear()"
 
 
-def viewing(
+def open_page(
     browser: Browser, url: str, moment: datetime, **options: Any
 ) -> AbstractAsyncContextManager[Page]:
     return browser.browse(url, seed=0, clock=moment, settle_seconds=10, accept_dialogs=False, **options)
 
 
-async def reach(page: Page, origin: str, address: str, moves: Sequence[PageMove]) -> Observation | None:
-    """None if an element is not there. What an earlier state left in the browser is dropped first."""
+async def reach_state(page: Page, origin: str, address: str, moves: Sequence[PageMove]) -> Observation | None:
+    """Open an address with empty storage and take `moves`. Return None if an element is not there."""
     await page.evaluate(_FORGET)
     seen = await page.step(make_action("goto", url=origin + address))
     for move in moves:
@@ -32,14 +32,14 @@ async def reach(page: Page, origin: str, address: str, moves: Sequence[PageMove]
     return seen
 
 
-async def look(page: Page) -> tuple[bytes, str]:
-    """A screenshot, and the whole page's text."""
+async def read_state(page: Page) -> tuple[bytes, str]:
+    """Return a screenshot, and the whole page's text."""
     text = await page.evaluate(_STILL)
     return (await page.observe(screenshot=True)).screenshot or b"", str(text)
 
 
-def described(sight: PageCapture) -> str:
+def describe_state(view: PageCapture) -> str:
     steps = (
-        f"{parse_action(each.action).name} {each.element.name or each.element.role}" for each in sight.moves
+        f"{parse_action(each.action).name} {each.element.name or each.element.role}" for each in view.moves
     )
-    return ", ".join((sight.address, *steps))
+    return ", ".join((view.address, *steps))

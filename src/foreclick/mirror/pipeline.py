@@ -1,4 +1,4 @@
-"""`mirror`: from a URL to a verified site with tasks."""
+"""Making a mirror from a URL: capture, build, verify and repair, and then make tasks."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -21,12 +21,19 @@ from foreclick.llm.settings import is_role_configured
 from foreclick.llm.usage import Usage, usage_of
 from foreclick.mirror import contract, repair
 from foreclick.mirror.build import prepare_for_edits
-from foreclick.mirror.capture import capture, check_start
+from foreclick.mirror.capture import capture_site, check_start
 from foreclick.mirror.capture.crawler import SourceReader
-from foreclick.mirror.evidence import FILE, Capture, Done, Spent
-from foreclick.mirror.repair import mended, verified
-from foreclick.mirror.report import Findings, MirrorReport, check_report, findings_of, report_of, write_report
-from foreclick.mirror.source import CrawlPolicy, Source, check_terms
+from foreclick.mirror.evidence import FILE, Capture, Done, RunCost
+from foreclick.mirror.repair import run_verifier, verify_and_repair
+from foreclick.mirror.report import (
+    MirrorReport,
+    VerificationReport,
+    check_report,
+    make_report,
+    summarise_verdicts,
+    write_report,
+)
+from foreclick.mirror.source import CrawlPolicy, Source, check_policy
 from foreclick.mirror.tasks import EXPORT, CaptureDrafts, TaskCounts, accept_tasks
 from foreclick.sites.mirror.addresses import ORIGIN, address_of
 from foreclick.sites.mirror.folder import MANIFEST, RULES, Manifest, is_mirror, read_json, read_manifest
@@ -51,53 +58,83 @@ def mirror_site(
     model: str | None = None,
     base_url: str | None = None,
 ) -> MirrorReport:
-    """Calling it again resumes. With `tasks`, a task file, only what those need is captured."""
+    """Make a local copy of a site that resets, forks and has tasks. Calling it again resumes.
+
+    Args:
+        url: The page to start at.
+        out: The mirror's folder.
+        authorized: Confirms that the site is yours, or that its owner has agreed.
+        allow_writes: Whether to submit forms that create records, and to edit and delete those records.
+        login: A file from `foreclick login`.
+        scope: Only pages whose paths begin with this are captured.
+        allow: Other origins whose scripts, styles and images are kept.
+        rate: The most requests a second.
+        max_pages: The most pages to reach by links.
+        tasks: A task file. If it is given, only what its tasks need is captured.
+        new_tasks: How many tasks to generate and accept.
+        rounds: The most verifications, with repairs between them.
+        model: A language model, which proposes rules for the forms that fail their checks.
+        base_url: That model's endpoint.
+
+    Returns:
+        What was captured and left out, what the verifier found, and what it cost.
+
+    Raises:
+        ForeclickError: It is not authorized, the site cannot be read, or `out` holds something else.
+    """
     origins, signed_in = tuple(several(allow)), Path(login).expanduser() if login else None
-    terms = CrawlPolicy(
+    policy = CrawlPolicy(
         url=url, scope=scope, allow=origins, login=signed_in, rate=rate, allow_writes=allow_writes
     )
-    check_terms(terms, authorized)
+    check_policy(policy, authorized)
     if min(max_pages, rounds) < 1 or new_tasks < 0:
         raise ForeclickError("The pages and the rounds must be at least 1, and the new tasks at least 0.")
     folder, roles = Path(out).expanduser(), Roles(model, base_url)
     writer = roles.open("writer").model if model or base_url or is_role_configured("writer") else None
     with (
-        closing(Source(terms)) as source,
-        _claimed(folder, source),
-        Capture(folder, writable=True) as evidence,
+        closing(Source(policy)) as source,
+        _claim_folder(folder, source),
+        Capture(folder, writable=True) as capture,
     ):
-        _check_outputs(folder, evidence, has_tasks=bool(new_tasks))
+        _check_outputs(folder, capture, has_tasks=bool(new_tasks))
         wanted, starts = _needs(tasks, source) if tasks else (None, [])
-        with _counting(evidence, source, writer):
-            check_start(reader := SourceReader(source, evidence))
-            manifest = _manifest(folder, source)
-            capture(reader, manifest, max_pages, wanted, starts)
-            _build_if_outdated(folder, evidence)
-            history = mended(folder, reader, rounds, writer)
+        with _count_cost(capture, source, writer):
+            check_start(reader := SourceReader(source, capture))
+            manifest = _write_manifest(folder, source)
+            capture_site(reader, manifest, max_pages, wanted, starts)
+            _build_if_outdated(folder, capture)
+            history = verify_and_repair(folder, reader, rounds, writer)
             rules, counts = read_json(folder / RULES, MirrorRules), TaskCounts()
             if new_tasks:
-                drafts = CaptureDrafts(folder, manifest.home, evidence, rules)
-                counts = run_sync(accept_tasks(folder, evidence, drafts, new_tasks, history[-1].candidate))
-        report = report_of(folder, evidence, rules, history, counts)
+                drafts = CaptureDrafts(folder, manifest.home, capture, rules)
+                counts = run_sync(accept_tasks(folder, capture, drafts, new_tasks, history[-1].candidate))
+        report = make_report(folder, capture, rules, history, counts)
     write_report(folder, report, history[-1], rules)
     return report
 
 
-def verify_mirror(folder: str | Path, *, rebuild: bool = False) -> Findings:
-    """Against its evidence alone. With `rebuild`, the site is first made from that again, without edits."""
+def verify_mirror(folder: str | Path, *, rebuild: bool = False) -> VerificationReport:
+    """Check a mirror against its capture. The source is not asked.
+
+    Args:
+        folder: The mirror's folder.
+        rebuild: Whether to build the site from the capture again first, which drops your edits.
+
+    Returns:
+        How many checks passed, and why the others failed.
+    """
     read_manifest(folder := Path(folder).expanduser())
     if rebuild:
-        with Capture(folder) as evidence:
-            repair.rebuild(folder, evidence, keeps_edits=False)
-    return findings_of(verified(folder))
+        with Capture(folder) as capture:
+            repair.rebuild(folder, capture, keeps_edits=False)
+    return summarise_verdicts(run_verifier(folder))
 
 
 @contextmanager
-def _claimed(folder: Path, source: Source) -> Iterator[None]:
+def _claim_folder(folder: Path, source: Source) -> Iterator[None]:
     if is_mirror(folder):
-        if (old := read_manifest(folder)).home != source.home or urlsplit(old.source).hostname != urlsplit(
-            source.origin
-        ).hostname:
+        old = read_manifest(folder)
+        if (old.home, urlsplit(old.source).hostname) != (source.home, urlsplit(source.origin).hostname):
             raise ForeclickError(f"{folder} is a mirror of {old.source}{old.home}. Choose another folder.")
     elif folder.is_file() or (
         folder.exists() and any(each.name not in (FILE, LOCK_FILE) for each in folder.iterdir())
@@ -108,16 +145,16 @@ def _claimed(folder: Path, source: Source) -> Iterator[None]:
         yield
 
 
-def _check_outputs(folder: Path, evidence: Capture, *, has_tasks: bool) -> None:
+def _check_outputs(folder: Path, capture: Capture, *, has_tasks: bool) -> None:
     """Refuse before any request, if a file that is to be replaced is the user's."""
     check_report(folder)
     repair.contract_output(folder)
     if has_tasks:
         check_export(folder / EXPORT)
-    prepare_for_edits(folder, evidence)
+    prepare_for_edits(folder, capture)
 
 
-def _manifest(folder: Path, source: Source) -> Manifest:
+def _write_manifest(folder: Path, source: Source) -> Manifest:
     moment = read_manifest(folder).captured_at if is_mirror(folder) else datetime.now(UTC)
     manifest = Manifest(source=source.origin, home=source.home, captured_at=moment)
     if not is_mirror(folder) or manifest != read_manifest(folder):
@@ -126,38 +163,31 @@ def _manifest(folder: Path, source: Source) -> Manifest:
 
 
 def _needs(file: str | Path, source: Source) -> tuple[set[str], list[str]]:
-    """The words of the goals, and the addresses that the tasks name."""
+    """Return the words of the tasks' goals, and the addresses that the tasks name."""
     tasks = read_tasks(file)
-    urls = [
-        e
-        for task in tasks
-        for e in (*task.start, *(u for c in task.all_checks if isinstance(c, Url) for u in c.any_of))
-    ]
-    own = (
-        address_of(each.replace(source.origin, ORIGIN, 1))
-        for each in urls
-        if origin_of(each) == source.origin
-    )
-    return {word for task in tasks for word in words(task.request(len(task.revisions)))}, list(
-        filter(None, own)
-    )
+    urls: list[str] = []
+    for task in tasks:
+        urls += [*task.start, *(url for e in task.all_checks if isinstance(e, Url) for url in e.any_of)]
+    own = (address_of(e.replace(source.origin, ORIGIN, 1)) for e in urls if origin_of(e) == source.origin)
+    goals = (task.request(len(task.revisions)) for task in tasks)
+    return {word for goal in goals for word in words(goal)}, list(filter(None, own))
 
 
-def _build_if_outdated(folder: Path, evidence: Capture) -> None:
-    if not (evidence.has(Done, edition := f"built {evidence.size()}") and (folder / contract.FILE).exists()):
-        repair.rebuild(folder, evidence)
-        evidence.note(Done(key=edition))
+def _build_if_outdated(folder: Path, capture: Capture) -> None:
+    if not (capture.has(Done, edition := f"built {capture.size()}") and (folder / contract.FILE).exists()):
+        repair.rebuild(folder, capture)
+        capture.note(Done(key=edition))
 
 
 @contextmanager
-def _counting(evidence: Capture, source: Source, writer: Model | None) -> Iterator[None]:
+def _count_cost(capture: Capture, source: Source, writer: Model | None) -> Iterator[None]:
     began = time.monotonic()
     try:
         yield
     finally:
         usage = (usage_of(writer) if writer else None) or Usage()
         costs = {"tokens": usage.tokens, "dollars": usage.dollars}
-        key, seconds = str(len(evidence.notes(Spent))), time.monotonic() - began
-        evidence.note(
-            Spent(key=key, requests=source.requests, writes=source.writes, seconds=seconds, **costs)
+        key, seconds = str(len(capture.notes(RunCost))), time.monotonic() - began
+        capture.note(
+            RunCost(key=key, requests=source.requests, writes=source.writes, seconds=seconds, **costs)
         )

@@ -1,4 +1,4 @@
-"""Freeze, verify, mend, and verify again."""
+"""Verifying a mirror in another process, and repairing what fails."""
 
 import logging
 import subprocess
@@ -10,7 +10,7 @@ from foreclick.core.outputs import Output
 from foreclick.core.protocols import Model
 from foreclick.mirror import contract, verdicts
 from foreclick.mirror.build import build
-from foreclick.mirror.build.proposals import propose
+from foreclick.mirror.build.proposals import propose_rules
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.evidence import Capture, Proposal
 from foreclick.mirror.source import CrawlPolicy
@@ -20,21 +20,17 @@ from foreclick.sites.mirror.folder import RECORDED, RULES, read_json
 log = logging.getLogger(__name__)
 
 
-class Broken(ForeclickError):
-    """The candidate could not even be opened."""
+class _CannotVerify(ForeclickError):
+    """The verifier could not even open the site."""
 
 
-def verified(folder: Path, terms: CrawlPolicy | None = None) -> Verdicts:
+def run_verifier(folder: Path, policy: CrawlPolicy | None = None) -> Verdicts:
+    """Verify a mirror in a process of its own. With a `policy`, the verifier may ask the source too."""
     command = [sys.executable, "-P", "-m", "foreclick.mirror.verify", str(folder.resolve())]
-    done = subprocess.run(
-        command,
-        input=terms.model_dump_json() if terms else "",
-        stdout=subprocess.PIPE,
-        text=True,
-        check=False,
-    )
+    given = policy.model_dump_json() if policy else ""
+    done = subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode:
-        raise Broken(done.stdout.strip() or f"The verifier stopped with status {done.returncode}.")
+        raise _CannotVerify(done.stdout.strip() or f"The verifier stopped with status {done.returncode}.")
     return read_json(folder / verdicts.FILE, Verdicts)
 
 
@@ -43,31 +39,33 @@ def contract_output(folder: Path) -> Output:
     return Output(folder, "mirror", is_earlier=lambda _: True).check(contract.FILE)
 
 
-def rebuild(folder: Path, evidence: Capture, *, keeps_edits: bool = True) -> bool:
-    """Whether the site is another than it was."""
+def rebuild(folder: Path, capture: Capture, *, keeps_edits: bool = True) -> bool:
+    """Build the site and its contract from the capture, and return whether the site has changed."""
     files = [folder / RULES, folder / RECORDED]
     before = [each.read_bytes() if each.exists() else b"" for each in files]
-    build(folder, evidence, keeps_edits=keeps_edits)
+    build(folder, capture, keeps_edits=keeps_edits)
     if not keeps_edits:
         (folder / contract.FILE).unlink(missing_ok=True)
-    contract_output(folder).write(contract.FILE, contract.contract_of(evidence).model_dump_json(indent=1))
+    contract_output(folder).write(contract.FILE, contract.make_contract(capture).model_dump_json(indent=1))
     return before != [each.read_bytes() for each in files]
 
 
-def mended(folder: Path, reader: SourceReader, rounds: int, writer: Model | None) -> list[Verdicts]:
-    """Each round's verdicts. It stops when all pass, when nothing changes, or after `rounds`."""
-    evidence, history, asked = reader.evidence, list[Verdicts](), set[str]()
+def verify_and_repair(
+    folder: Path, reader: SourceReader, rounds: int, writer: Model | None
+) -> list[Verdicts]:
+    """Return each round's verdicts. It stops when all pass, when nothing changes, or after `rounds`."""
+    capture, history, asked = reader.capture, list[Verdicts](), set[str]()
     while True:
         try:
-            history.append(found := verified(folder, reader.source.terms))
-        except Broken:
-            if history or not rebuild(folder, evidence):
+            history.append(found := run_verifier(folder, reader.source.policy))
+        except _CannotVerify:
+            if history or not rebuild(folder, capture):
                 raise
             continue
         is_last, failing = len(history) >= rounds, {each.evidence for each in found.failed}
-        refuted = [each for each in evidence.notes(Proposal) if failing & set(each.rule.evidence)]
+        refuted = [each for each in capture.notes(Proposal) if failing & set(each.rule.evidence)]
         for proposal in refuted:
-            evidence.forget(Proposal, proposal.key)
+            capture.forget(Proposal, proposal.key)
         if not found.failed or (is_last and not refuted):
             return history
         missing = {address for check in found.failed for address in check.missing} if not is_last else set()
@@ -75,8 +73,10 @@ def mended(folder: Path, reader: SourceReader, rounds: int, writer: Model | None
         for address in sorted(missing):
             if reply := reader.reply(address, "resource"):
                 reader.gather(address, reply)
-        has_changed = rebuild(folder, evidence)
+        has_changed = rebuild(folder, capture)
         if writer and not (has_changed or is_last):
-            has_changed = propose(writer, folder, evidence, found.failed, asked) and rebuild(folder, evidence)
+            has_changed = propose_rules(writer, folder, capture, found.failed, asked) and rebuild(
+                folder, capture
+            )
         if not has_changed:
             return history

@@ -1,7 +1,4 @@
-"""What `mirror` reports. Its JSON is `MirrorReport`, field for field.
-
-The report, and the blind comparison, as pages that open from disk.
-"""
+"""A mirror's report, as data and as a page that opens from disk, and the blind comparison of two."""
 
 import base64
 from collections import Counter
@@ -14,8 +11,8 @@ from typing import NamedTuple
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output
 from foreclick.mirror import verdicts
-from foreclick.mirror.evidence import Capture, Gap, PageCapture, Spent
-from foreclick.mirror.page_capture import described
+from foreclick.mirror.evidence import Capture, Gap, PageCapture, RunCost
+from foreclick.mirror.page_capture import describe_state
 from foreclick.mirror.tasks import TaskCounts
 from foreclick.mirror.verdicts import Verdicts
 from foreclick.reports.html import is_page, page_output, templates_of
@@ -29,7 +26,13 @@ _TEMPLATES = templates_of("foreclick.mirror")
 
 @dataclass(frozen=True)
 class MirrorCost:
-    """Over all runs into this folder. The verifier's few requests are not counted."""
+    """What all runs into a mirror's folder cost. The verifier's few requests are not counted.
+
+    Attributes:
+        requests, writes: The requests to the source, and how many of them were writes.
+        seconds: The time that the runs took.
+        tokens, dollars: What the language model used.
+    """
 
     requests: int
     writes: int
@@ -39,8 +42,16 @@ class MirrorCost:
 
 
 @dataclass(frozen=True)
-class Findings:
-    """`coverage` is the share of forms and searches that passed all their checks, untried ones included."""
+class VerificationReport:
+    """What the verifier found in a mirror.
+
+    Attributes:
+        passed, failed, source_blocked: The number of checks with each verdict.
+        pixel, ssim, text_f1: How alike source and mirror are in a browser, on average, from 0 to 1.
+        capabilities: The number of forms and searches, untried ones included.
+        coverage: The share of those that passed all their checks.
+        failures: The name and reason of each failed check.
+    """
 
     passed: int
     failed: int
@@ -55,30 +66,38 @@ class Findings:
 
 @dataclass(frozen=True)
 class MirrorReport:
-    """`rounds` has the number of failed checks at each verification."""
+    """What `mirror_site` made.
+
+    Attributes:
+        folder: Where the mirror is.
+        pages, states: How many pages were captured, and how many states were checked in a browser.
+        rules: The number of rules that were "observed" and "inferred".
+        findings: The last verification.
+        rounds: The number of failed checks at each verification.
+        gaps: The reason for each thing that was left out.
+        tasks, cost: The tasks that were made, and what it all cost.
+    """
 
     folder: str
     pages: int
     states: int
     rules: dict[str, int]
-    findings: Findings
+    findings: VerificationReport
     rounds: list[int]
     gaps: dict[str, str]
     tasks: TaskCounts
     cost: MirrorCost
 
 
-def findings_of(verdicts: Verdicts) -> Findings:
-    counts, fidelity, works = (
-        Counter(each.verdict for each in verdicts.checks),
-        verdicts.fidelity,
-        dict[str, bool](),
-    )
+def summarise_verdicts(verdicts: Verdicts) -> VerificationReport:
+    counts = Counter(each.verdict for each in verdicts.checks)
+    fidelity = verdicts.fidelity
+    works = dict[str, bool]()
     for check in verdicts.checks:
         if check.kind in _CAPABILITIES or (check.kind == "blocked" and not check.name.startswith("/")):
             name = check.evidence if check.kind == "search" else check.name
             works[name] = works.get(name, True) and check.verdict == "passed"
-    return Findings(
+    return VerificationReport(
         passed=counts["passed"],
         failed=counts["failed"],
         source_blocked=counts["source-blocked"],
@@ -91,18 +110,18 @@ def findings_of(verdicts: Verdicts) -> Findings:
     )
 
 
-def report_of(
-    folder: Path, evidence: Capture, rules: MirrorRules, rounds: Sequence[Verdicts], tasks: TaskCounts
+def make_report(
+    folder: Path, capture: Capture, rules: MirrorRules, rounds: Sequence[Verdicts], tasks: TaskCounts
 ) -> MirrorReport:
-    spent = evidence.notes(Spent)
+    spent = capture.notes(RunCost)
     return MirrorReport(
         folder=str(folder),
-        pages=len(evidence.addresses("page")),
+        pages=len(capture.addresses("page")),
         states=sum(each.kind == "state" for each in rounds[-1].checks),
         rules=dict(Counter(each.basis for each in (*rules.writes, *rules.forwards, *rules.listings))),
-        findings=findings_of(rounds[-1]),
+        findings=summarise_verdicts(rounds[-1]),
         rounds=[len(each.failed) for each in rounds],
-        gaps={each.key: each.reason for each in evidence.notes(Gap)},
+        gaps={each.key: each.reason for each in capture.notes(Gap)},
         tasks=tasks,
         cost=MirrorCost(
             *(sum(getattr(each, name) for each in spent) for name in MirrorCost.__dataclass_fields__)
@@ -110,7 +129,7 @@ def report_of(
     )
 
 
-class ScreenshotPair(NamedTuple):
+class _ScreenshotPair(NamedTuple):
     name: str
     source: str
     mirror: str
@@ -122,12 +141,8 @@ def check_report(folder: Path) -> Output:
 
 
 def write_report(folder: Path, report: MirrorReport, found: Verdicts, rules: MirrorRules) -> None:
-    shown = {
-        "report": report,
-        "checks": found.checks,
-        "shots": _shots(folder),
-        "source": read_manifest(folder).source,
-    }
+    source = read_manifest(folder).source
+    shown = {"report": report, "checks": found.checks, "shots": _shots(folder), "source": source}
     every_rule = (*rules.writes, *rules.forwards, *rules.listings)
     output = check_report(folder)
     output.write(REPORT, _TEMPLATES.get_template("mirror.html").render(shown, rules=every_rule))
@@ -135,7 +150,16 @@ def write_report(folder: Path, report: MirrorReport, found: Verdicts, rules: Mir
 
 
 def blind_comparison(one: str | Path, other: str | Path, out: str | Path) -> int:
-    """Writes a page on which a person picks the closer of two mirrors. Returns the number of states on it."""
+    """Write a page on which a person picks the closer of two mirrors, without seeing their names.
+
+    Args:
+        one: A mirror's folder.
+        other: The folder of another mirror of the same site.
+        out: The HTML file to write.
+
+    Returns:
+        The number of states on the page.
+    """
     page = page_output(out, "blind", "Which is closer?")
     first, second = (
         {e.name: e for e in _shots(Path(folder).expanduser()).values()} for folder in (one, other)
@@ -144,31 +168,25 @@ def blind_comparison(one: str | Path, other: str | Path, out: str | Path) -> int
         raise ForeclickError(
             f"{one} and {other} have no verified state in common. Give two mirrors of one site."
         )
-    questions = [
-        (
-            name,
-            first[name].source,
-            Random().sample(list(enumerate((first[name].mirror, second[name].mirror))), 2),
-        )
-        for name in shared
-    ]
+    answers = (Random().sample([(0, first[e].mirror), (1, second[e].mirror)], 2) for e in shared)
+    questions = [(name, first[name].source, pair) for name, pair in zip(shared, answers, strict=True)]
     page.write(
         _TEMPLATES.get_template("blind.html").render(questions=questions, names=[str(one), str(other)])
     )
     return len(shared)
 
 
-def _shots(folder: Path) -> dict[str, ScreenshotPair]:
+def _shots(folder: Path) -> dict[str, _ScreenshotPair]:
     read_manifest(folder)
-    with Capture(folder) as evidence:
+    with Capture(folder) as capture:
         files = (
-            (each, folder / verdicts.SCREENSHOTS / f"{each.key}.png") for each in evidence.notes(PageCapture)
+            (each, folder / verdicts.SCREENSHOTS / f"{each.key}.png") for each in capture.notes(PageCapture)
         )
         return {
-            sight.key: ScreenshotPair(
-                described(sight), _inline(evidence.blob(sight.screenshot)), _inline(file.read_bytes())
+            view.key: _ScreenshotPair(
+                describe_state(view), _inline(capture.blob(view.screenshot)), _inline(file.read_bytes())
             )
-            for sight, file in files
+            for view, file in files
             if file.exists()
         }
 

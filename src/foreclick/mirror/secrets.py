@@ -19,7 +19,7 @@ _LONGER_THAN_A_WORD = 20
 
 
 class Scrubber:
-    """`latest` has the last value that went by each secret name, for requests that need it back."""
+    """Learns a site's secrets and removes them. `latest` has each name's last value, to send it back."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self.latest: dict[str, str] = {}

@@ -1,7 +1,4 @@
-"""The only way to the source. It keeps to the scope, robots.txt and the rate, and no read of it acts.
-
-The source's cookies, which obey their domain, path, `secure` and expiry as in a browser.
-"""
+"""The client for a mirror's source. It keeps to scope, robots.txt and rate, and no read of it acts."""
 
 import html
 import re
@@ -76,26 +73,28 @@ class Held(Blocked):
 
 
 class Source:
-    def __init__(self, terms: CrawlPolicy) -> None:
-        self.terms, self.origin, login = terms, origin_of(terms.url), read_login(terms.login)
+    """Sends requests to the source, and returns replies without secrets and with the mirror's addresses."""
+
+    def __init__(self, policy: CrawlPolicy) -> None:
+        self.policy, self.origin, login = policy, origin_of(policy.url), read_login(policy.login)
         self.scrubber = Scrubber(login_secrets(login.model_dump()))
         self.requests = self.writes = 0
-        parts = urlsplit(self.scrubber.text(terms.url.strip()))
+        parts = urlsplit(self.scrubber.text(policy.url.strip()))
         self.home = address_of(f"{ORIGIN}{parts.path or '/'}?{parts.query}")
-        self.links, self._jar = LinkEffects(self.home), SourceCookies(login)
+        self.links, self._jar = LinkEffects(self.home), _CookieJar(login)
         self._unscrubbed: dict[str, str] = {}  # For an address that has lost a token, the URL that had it.
-        self._others = {ELSEWHERE + re.sub(r"\W+", "-", each): each for each in map(origin_of, terms.allow)}
+        self._others = {ELSEWHERE + re.sub(r"\W+", "-", each): each for each in map(origin_of, policy.allow)}
         self._client = httpx.Client(
             timeout=_SECONDS, headers={"User-Agent": f"Mozilla/5.0 (compatible; {AGENT})"}
         )
         self._robots: dict[str, Protego] = {}
-        self._lock, self._gap, self._last = threading.RLock(), 1 / terms.rate, 0.0
+        self._lock, self._gap, self._last = threading.RLock(), 1 / policy.rate, 0.0
 
     def close(self) -> None:
         self._client.close()
 
     def is_in_scope(self, address: str) -> bool:
-        return address.startswith(self.terms.scope) and not address.startswith(ELSEWHERE)
+        return address.startswith(self.policy.scope) and not address.startswith(ELSEWHERE)
 
     def get(self, address: str, headers: Mapping[str, str] | None = None) -> HttpReply:
         if effect := self.links.effect(address):
@@ -138,7 +137,7 @@ class Source:
         return self._ask(method, address, own, tries=1, **body_for(sent, encoding))
 
     def _count_write(self, address: str) -> None:
-        if not (self.terms.allow_writes and self.is_in_scope(address)):
+        if not (self.policy.allow_writes and self.is_in_scope(address)):
             raise Blocked("writes are not allowed there")
         self.writes += 1
 
@@ -172,7 +171,7 @@ class Source:
     def _exchange(
         self, method: str, url: str, headers: Mapping[str, str], tries: int = _TRIES, **body: Any
     ) -> tuple[httpx.Response, bytes]:
-        for attempt in range(tries):
+        for number in range(tries):
             time.sleep(max(self._last + self._gap - time.monotonic(), 0))
             self._last, self.requests, content = time.monotonic(), self.requests + 1, bytearray()
             self._client.cookies.clear()
@@ -188,9 +187,7 @@ class Source:
             if response.status_code not in (429, 502, 503, 504):
                 return response, bytes(content)
             problem, pause = f"it answered {response.status_code}", response.headers.get("Retry-After", "")
-            self._last += min(
-                int(pause) if re.fullmatch(r"[0-9]{1,9}", pause) else 2**attempt, _LONGEST_PAUSE
-            )
+            self._last += min(int(pause) if re.fullmatch(r"[0-9]{1,9}", pause) else 2**number, _LONGEST_PAUSE)
         raise Blocked(problem, is_passing=True)
 
     def _rules_of(self, origin: str) -> Protego:
@@ -250,44 +247,41 @@ class Source:
     def _local(self, body: bytes) -> bytes:
         for prefix, origin in {"": self.origin, **self._others}.items():
             host = re.escape(origin.partition(":")[2]).encode()
-            body = re.sub(
-                rb"(?:https?:|(?<=[\"'(]))" + host + rb"(?![\w:-]|\.\w)", (ORIGIN + prefix).encode(), body
-            )
-            body = re.sub(
-                re.escape(origin.replace("/", r"\/")).encode() + rb"(?![\w:-]|\.\w)",
-                (ORIGIN + prefix).encode(),
-                body,
-            )
+            spellings = rb"(?:https?:|(?<=[\"'(]))" + host, re.escape(origin.replace("/", r"\/")).encode()
+            for spelling in spellings:
+                body = re.sub(spelling + rb"(?![\w:-]|\.\w)", (ORIGIN + prefix).encode(), body)
         return body
 
 
-def check_terms(terms: CrawlPolicy, is_authorized: bool) -> None:
+def check_policy(policy: CrawlPolicy, is_authorized: bool) -> None:
     if not is_authorized:
         raise ForeclickError(
             "This copies a site. If it is yours, or its owner has agreed, say so with --authorized."
         )
-    for url in (terms.url, *terms.allow):
+    for url in (policy.url, *policy.allow):
         if not origin_of(url):
             raise ForeclickError(
                 "An address must start with http:// or https://, and hold no user name or password. "
                 "To sign in, use `foreclick login`."
             )
-    if not 0 < terms.rate < 1e6:
-        raise ForeclickError(f"The rate must be a number above 0, not {terms.rate}.")
-    if not (urlsplit(terms.url.strip()).path or "/").startswith(terms.scope) or not terms.scope.startswith(
-        "/"
-    ):
+    if not 0 < policy.rate < 1e6:
+        raise ForeclickError(f"The rate must be a number above 0, not {policy.rate}.")
+    path = urlsplit(policy.url.strip()).path or "/"
+    if not (path.startswith(policy.scope) and policy.scope.startswith("/")):
         raise ForeclickError(
-            f"The scope must be a path that the URL's begins with, such as /, not {terms.scope}."
+            f"The scope must be a path that the URL's begins with, such as /, not {policy.scope}."
         )
-    read_login(terms.login)
+    read_login(policy.login)
 
 
-class SourceCookies:
-    """After the first page a read starts no cookie, or "recently viewed" would differ on every page."""
+class _CookieJar:
+    """The source's cookies, which obey their domain, path, `secure` and expiry as in a browser.
+
+    After the first page a read starts no cookie, or "recently viewed" would differ on every page.
+    """
 
     def __init__(self, login: saved.Login) -> None:
-        self._policy = _Policy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
+        self._policy = _CookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
         self._cookies = httpx.Cookies(CookieJar(self._policy))
         self._is_starting = True
         for each in login.cookies:
@@ -309,7 +303,7 @@ class SourceCookies:
         self._is_starting &= response.is_redirect
 
 
-class _Policy(DefaultCookiePolicy):
+class _CookiePolicy(DefaultCookiePolicy):
     names: set[str] | None = None  # If it is given, only these and a session's cookies are set.
 
     def set_ok(self, cookie: Cookie, request: Request) -> bool:

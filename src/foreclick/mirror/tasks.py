@@ -26,7 +26,7 @@ from foreclick.datasets.export import export_parquet
 from foreclick.environment.browser import Browser
 from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.capture.list_queries import words_in
-from foreclick.mirror.evidence import Capture, Inquiry, PageCapture, Probe, TaskRow
+from foreclick.mirror.evidence import Capture, ListCapture, PageCapture, Probe, TaskRow
 from foreclick.mirror.markers import MARKER
 from foreclick.sites.mirror.addresses import path_of, shape_of, with_values
 from foreclick.sites.mirror.documents import Element, anchors_in, found, text_of, tree_of
@@ -62,13 +62,13 @@ class TaskCounts:
 
 
 async def accept_tasks(
-    folder: Path, evidence: Capture, drafts: Iterable[Draft], wanted: int, candidate: str
+    folder: Path, capture: Capture, drafts: Iterable[Draft], wanted: int, candidate: str
 ) -> TaskCounts:
     """Test drafts until `wanted` pass, and write those. No run for this `candidate` site is repeated."""
     accepted, generated = list[Task](), 0
     with StoreFolder(folder / STORE, create=True) as store:
         rewards = {each.name: each.reward for each in store.headings().values()}
-        _adopt_rows(folder / FILE, evidence, (each.task for each in store.episode_headings()))
+        _adopt_rows(folder / FILE, capture, (each.task for each in store.episode_headings()))
         async with Browser() as browser:
             acceptance = Acceptance(browser, store, _POLICY)
             for draft in progress(islice(drafts, 2 * wanted), "Trying tasks", wanted):
@@ -78,7 +78,7 @@ async def accept_tasks(
                 if rewards[name] if name in rewards else await acceptance.test(draft, name):
                     accepted.append(draft.task)
         stored = len(store.headings())
-    _write_rows(folder / FILE, evidence, accepted)
+    _write_rows(folder / FILE, capture, accepted)
     exported = export_parquet(folder / STORE, folder / EXPORT).steps if stored else 0
     return TaskCounts(generated, len(accepted), stored, exported)
 
@@ -86,8 +86,8 @@ async def accept_tasks(
 class CaptureDrafts:
     """Drafts tasks with exact checks from the pages, searches and forms that were captured."""
 
-    def __init__(self, folder: Path, home: str, evidence: Capture, rules: MirrorRules) -> None:
-        self._folder, self._evidence, self._rules, self._chance = folder, evidence, rules, Random(0)
+    def __init__(self, folder: Path, home: str, capture: Capture, rules: MirrorRules) -> None:
+        self._folder, self._capture, self._rules, self._chance = folder, capture, rules, Random(0)
         self._routes: dict[str, tuple[str, ...]] = {}
         self._titles: dict[str, str] = {}
         self._facts: dict[str, list[tuple[str, str]]] = {}
@@ -110,10 +110,10 @@ class CaptureDrafts:
 
     def _find_routes(self, home: str) -> None:
         waiting, seen = deque([(home, tuple[str, ...]())]), {home}
-        pages = set(self._evidence.addresses("page"))
+        pages = set(self._capture.addresses("page"))
         while waiting:
             address, route = waiting.popleft()
-            if not (reply := self._evidence.reply(address)):
+            if not (reply := self._capture.reply(address)):
                 continue
             if (to := reply.leads_to) and to not in self._routes and len(route) < _DEPTH:
                 waiting += [(to, route)] * (to not in seen)
@@ -150,16 +150,16 @@ class CaptureDrafts:
     def _searches(self) -> Iterator[Draft]:
         words = sorted(set(words_in(list(self._titles.values()))))
         listings = {each.name: each for each in self._rules.listings}
-        for inquiry in self._evidence.notes(Inquiry):
-            page, listing = inquiry.offered_on, listings.get(inquiry.key)
-            if listing and inquiry.search in listing.filters and page in self._routes:
+        for queried in self._capture.notes(ListCapture):
+            page, listing = queried.offered_on, listings.get(queried.key)
+            if listing and queried.search in listing.filters and page in self._routes:
                 for word in self._chance.sample(words, min(len(words), 4)):
-                    wanted = Url(any_of=(PLACE + with_values(path_of(inquiry.key), {inquiry.search: word}),))
-                    script = self._script(page, submit_form(path_of(inquiry.asking), {inquiry.search: word}))
+                    wanted = Url(any_of=(PLACE + with_values(path_of(queried.key), {queried.search: word}),))
+                    script = self._script(page, submit_form(path_of(queried.asking), {queried.search: word}))
                     yield self._draft("search", f'{self._on(page)}Search for "{word}".', wanted, script)
 
     def _writes(self) -> Iterator[Draft]:
-        probes = {each.key: each for each in self._evidence.notes(Probe)}
+        probes = {each.key: each for each in self._capture.notes(Probe)}
         uses = [
             (rule, probes[key])
             for turn in range(2)
@@ -183,19 +183,19 @@ class CaptureDrafts:
 
     def _in_place(self) -> Iterator[Draft]:
         """What a script shows of a text that was typed and entered."""
-        for sight in self._evidence.notes(PageCapture):
-            actions = [parse_action(each.action) for each in sight.moves]
+        for view in self._capture.notes(PageCapture):
+            actions = [parse_action(each.action) for each in view.moves]
             if (
                 [each.name for each in actions] == ["fill", "press"]
-                and actions[0].text in sight.text
-                and sight.address in self._routes
+                and actions[0].text in view.text
+                and view.address in self._routes
             ):
                 for _ in range(4):
-                    text, (typing, entering) = self._reworded("Zqbababa zqbababa"), sight.moves
+                    text, (typing, entering) = self._reworded("Zqbababa zqbababa"), view.moves
                     typing = typing.model_copy(update={"action": str(make_action("fill", "0", text))})
-                    goal = f'{self._on(sight.address)}Enter "{text}" in the field "{typing.element.name}".'
+                    goal = f'{self._on(view.address)}Enter "{text}" in the field "{typing.element.name}".'
                     moves = (take_action(each.action_in) for each in (typing, entering))
-                    script = self._script(sight.address, *moves)
+                    script = self._script(view.address, *moves)
                     yield self._draft("enter", goal, PageContent(shows=(text,)), script)
 
     def _on(self, page: str) -> str:
@@ -237,28 +237,28 @@ def _spelled(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name))
 
 
-def _adopt_rows(file: Path, evidence: Capture, tried: Iterable[Task]) -> None:
+def _adopt_rows(file: Path, capture: Capture, tried: Iterable[Task]) -> None:
     """Where no rows were ever noted, those that are just as the `tried` tasks are `mirror`'s own."""
-    if not evidence.notes(TaskRow):
+    if not capture.notes(TaskRow):
         for line in set(_lines_in(file)) & set(map(_row_of, tried)):
-            evidence.note(TaskRow(key=digest(line)))
+            capture.note(TaskRow(key=digest(line)))
 
 
-def _write_rows(file: Path, evidence: Capture, tasks: Sequence[Task]) -> None:
+def _write_rows(file: Path, capture: Capture, tasks: Sequence[Task]) -> None:
     """Put `tasks` in the place of the unedited rows that were written before."""
-    lines, written = _lines_in(file), {each.key for each in evidence.notes(TaskRow)}
+    lines, written = _lines_in(file), {each.key for each in capture.notes(TaskRow)}
     theirs = [each for each in lines if digest(each) not in written]
     taken, present = set(map(_id_in, theirs)), set(map(digest, lines))
     dropped = written - present if lines else set()
     rows = [row for e in tasks if e.id not in taken and digest(row := _row_of(e)) not in dropped]
     for row in rows:
-        evidence.note(TaskRow(key=digest(row)))
+        capture.note(TaskRow(key=digest(row)))
     with atomic_path(file.resolve()) as scratch:
         scratch.write_bytes(
             "".join(f"{each}\n" for each in (*rows, *theirs)).encode(errors="surrogateescape")
         )
     for key in written - dropped - set(map(digest, rows)):
-        evidence.forget(TaskRow, key)
+        capture.forget(TaskRow, key)
 
 
 def _row_of(task: Task) -> str:

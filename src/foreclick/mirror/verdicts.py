@@ -16,7 +16,7 @@ class Fidelity(Record):
 
 
 class VerifierCheck(Record):
-    """A failure's `remedy` is repair where the evidence has the answer, and recapture where it is thin."""
+    """One check. Its `remedy` is "repair" if the capture has the answer, and else "recapture"."""
 
     kind: Kind
     name: str
@@ -29,7 +29,7 @@ class VerifierCheck(Record):
 
 
 class Verdicts(Record):
-    """`candidate` is the hash of the site that was checked."""
+    """All checks of one site, whose hash is `candidate`."""
 
     candidate: str
     checks: tuple[VerifierCheck, ...]

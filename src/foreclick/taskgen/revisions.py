@@ -1,8 +1,6 @@
-"""`draft`: a model turns a task's goal into a conversation that arrives at the same goal.
+"""A model turns a task's goal into a conversation that arrives at the same goal.
 
-So the task's own checks still hold at the end. Each draft is written as it is made.
-
-A model's draft of revisions for one task. It is parsed as data, and checked as a task file is.
+So the task's own checks still hold at the end. A draft is parsed as data, and checked as a task file is.
 """
 
 import logging
@@ -62,66 +60,14 @@ _BRANCHED = {
 log = logging.getLogger(__name__)
 
 
-class _Draft(BaseModel):
-    goal: str
-    revisions: list[Revision] = Field(min_length=1)
-    constraints: list[Constraint]
-    condition: str | None = None
-
-
-async def drafted(writer: Model, task: Task, kind: RevisionType) -> Task:
-    """A draft that cannot be read is asked for once more, with the reason."""
-    example = _BRANCHED if kind == "conditional_override" else _PLAIN
-    texts = {
-        "site": escape_tags(task.start[0]),
-        "goal": escape_tags(task.goal),
-        "how": _HOW[kind],
-        "type": kind,
-    }
-    messages = [Message("user", _PROMPT.format(**texts, **example))]
-
-    def so_far(_: int) -> list[Message]:
-        return messages
-
-    for _ in range(2):
-        reply = await complete_fitted(writer, so_far, MAX_CHARS)
-        try:
-            return _revised(task, _Draft.model_validate_json(tagged(reply.text, "draft") or reply.text), kind)
-        except ValueError as error:
-            problem = problem_in(error)
-        messages += [Message("assistant", reply.text or "…"), Message("user", f"{problem} Write it again.")]
-    raise Unscored("writer", f"asked twice, it wrote no draft that can be used. {clip(problem, 300)}")
-
-
-def _revised(task: Task, draft: _Draft, kind: RevisionType) -> Task:
-    """The task's own checks become a constraint of the last round, or of the branch that is the request."""
-    if any(each.checks for each in draft.constraints) or any(each.when.checks for each in draft.revisions):
-        raise ValueError("Give no `checks`.")
-    guards = tuple(each for each in task.checks if isinstance(each, NoSideEffects))
-    whole = Constraint(
-        text=task.goal,
-        round=len(draft.revisions),
-        branch="default" if draft.condition else None,
-        checks=tuple(each for each in task.checks if each not in guards),
-    )
-    changes = {
-        "goal": draft.goal,
-        "checks": () if draft.condition else guards,  # The other branch may change what the request does not.
-        "revisions": draft.revisions,
-        "constraints": (*draft.constraints, whole),
-        "condition": Condition(text=draft.condition) if draft.condition else None,
-    }
-    revised = Task.model_validate(dict(task) | changes)
-    if revised.revision_type != kind or (
-        draft.condition and not any(each.branch for each in draft.constraints)
-    ):
-        raise ValueError(f"The hardest update must have the type {kind}, with its constraints.")
-    return revised
-
-
 @dataclass(frozen=True)
 class DraftReport:
-    """`drafted` counts the tasks in the file. `failed` has the reason for each that is not."""
+    """What `draft_revisions` wrote.
+
+    Attributes:
+        drafted: The number of tasks in the file.
+        failed: By its id, the reason for each task that is not in it.
+    """
 
     drafted: int
     failed: dict[str, str]
@@ -135,7 +81,18 @@ def draft_revisions(
     model: str | None = None,
     base_url: str | None = None,
 ) -> DraftReport:
-    """Without a `type`, the three take turns. A task that `out` has already is left as it is."""
+    """Have a language model draft revisions of each task's goal. Calling it again resumes.
+
+    Args:
+        tasks: A task file whose tasks have no constraints yet.
+        out: A `.jsonl` file for the drafts. Each is written as it is made, and none is made twice.
+        type: The type of revision. By default the three take turns.
+        model: The language model that writes them.
+        base_url: That model's endpoint.
+
+    Returns:
+        How many tasks have a draft, and why the others have none.
+    """
     types, file = get_args(RevisionType), Path(out).expanduser()
     if type not in (None, *types):
         raise ForeclickError(f"There is no type {type!r}. Choose from {', '.join(types)}.")
@@ -165,8 +122,62 @@ async def _draft_all(
     failed = {}
     for task, kind in tasks:
         try:
-            print((await drafted(writer, task, kind)).model_dump_json(), file=lines, flush=True)
+            print((await _draft_one(writer, task, kind)).model_dump_json(), file=lines, flush=True)
         except Unscored as failure:
             log.warning("%s has no draft. %s", task.id, failure)
             failed[task.id] = str(failure)
     return failed
+
+
+class _RevisionsDraft(BaseModel):
+    goal: str
+    revisions: list[Revision] = Field(min_length=1)
+    constraints: list[Constraint]
+    condition: str | None = None
+
+
+async def _draft_one(writer: Model, task: Task, kind: RevisionType) -> Task:
+    """A draft that cannot be read is asked for once more, with the reason."""
+    example = _BRANCHED if kind == "conditional_override" else _PLAIN
+    site, goal = escape_tags(task.start[0]), escape_tags(task.goal)
+    messages = [Message("user", _PROMPT.format(site=site, goal=goal, how=_HOW[kind], type=kind, **example))]
+    for _ in range(2):
+        reply = await complete_fitted(writer, lambda _: messages, MAX_CHARS)
+        try:
+            return _apply_draft(
+                task, _RevisionsDraft.model_validate_json(tagged(reply.text, "draft") or reply.text), kind
+            )
+        except ValueError as error:
+            problem = problem_in(error)
+        messages.extend(
+            [Message("assistant", reply.text or "…"), Message("user", f"{problem} Write it again.")]
+        )
+    raise Unscored("writer", f"asked twice, it wrote no draft that can be used. {clip(problem, 300)}")
+
+
+def _apply_draft(task: Task, draft: _RevisionsDraft, kind: RevisionType) -> Task:
+    """The task's own checks become a constraint of the last round, or of the branch that is the request."""
+    if any(each.checks for each in draft.constraints) or any(each.when.checks for each in draft.revisions):
+        raise ValueError("Give no `checks`.")
+    no_side_effects = tuple(each for each in task.checks if isinstance(each, NoSideEffects))
+    whole = Constraint(
+        text=task.goal,
+        round=len(draft.revisions),
+        branch="default" if draft.condition else None,
+        checks=tuple(each for each in task.checks if each not in no_side_effects),
+    )
+    changes = {
+        "goal": draft.goal,
+        "checks": ()
+        if draft.condition
+        else no_side_effects,  # The other branch may change what the request does not.
+        "revisions": draft.revisions,
+        "constraints": (*draft.constraints, whole),
+        "condition": Condition(text=draft.condition) if draft.condition else None,
+    }
+    revised = Task.model_validate(dict(task) | changes)
+    if revised.revision_type != kind or (
+        draft.condition and not any(each.branch for each in draft.constraints)
+    ):
+        raise ValueError(f"The hardest update must have the type {kind}, with its constraints.")
+    return revised

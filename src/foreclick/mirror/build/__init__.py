@@ -1,8 +1,6 @@
-"""A mirror's `site`, from the evidence alone. The same evidence gives the same bytes.
+"""Building a mirror's `site` from the capture alone. The same capture gives the same bytes.
 
-The user's edits to `rules.json`, which outlast a new build.
-
-Deriving a site from the evidence alone.
+The user's edits to `rules.json` outlast a new build.
 """
 
 import re
@@ -14,8 +12,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from foreclick.core.files import atomic_path, write_text
-from foreclick.mirror.build.listings import Items, listings_in
-from foreclick.mirror.build.writes import writes_in
+from foreclick.mirror.build.listings import Items, derive_listings
+from foreclick.mirror.build.writes import derive_writes
 from foreclick.mirror.evidence import Capture, Forwarded, Ignored, Proposal
 from foreclick.sites.mirror.addresses import pairs_of, path_of
 from foreclick.sites.mirror.documents import markup_of
@@ -27,23 +25,23 @@ Value = TypeVar("Value")
 AnyRule = TypeVar("AnyRule", bound=Rule)
 
 
-def build(folder: Path, evidence: Capture, *, keeps_edits: bool = True) -> None:
-    built, records = _derived(evidence)
+def build(folder: Path, capture: Capture, *, keeps_edits: bool = True) -> None:
+    built, records = _derive(capture)
     edited = read_json(folder / RULES, MirrorRules) if keeps_edits and (folder / RULES).exists() else None
-    rules = with_edits(built, _built_in(folder), edited) if edited else built
+    rules = _with_edits(built, _built_in(folder), edited) if edited else built
     with atomic_path(folder / RECORDED) as scratch:
-        _record(scratch, evidence, rules, records)
+        _record(scratch, capture, rules, records)
     if rules != edited:
         _write(folder / RULES, rules)
     _write(folder / BUILT, built)
 
 
-def prepare_for_edits(folder: Path, evidence: Capture) -> None:
-    """Raise if the rules cannot be read. Call it before the evidence grows, which may hide what was built."""
+def prepare_for_edits(folder: Path, capture: Capture) -> None:
+    """Raise if the rules cannot be read. Call it before the capture grows, which may hide what was built."""
     if (folder / RULES).exists():
         read_json(folder / RULES, MirrorRules)
         if not (folder / BUILT).exists():
-            _write(folder / BUILT, _derived(evidence)[0])
+            _write(folder / BUILT, _derive(capture)[0])
 
 
 def _built_in(folder: Path) -> MirrorRules:
@@ -54,25 +52,25 @@ def _write(file: Path, rules: MirrorRules) -> None:
     write_text(file, rules.model_dump_json(indent=1, exclude_defaults=True))
 
 
-def _derived(evidence: Capture) -> tuple[MirrorRules, dict[str, Items]]:
+def _derive(capture: Capture) -> tuple[MirrorRules, dict[str, Items]]:
     ignored: dict[str, list[str]] = defaultdict(list)
-    for each in evidence.notes(Ignored):
+    for each in capture.notes(Ignored):
         if each.changes_nothing:
             ignored[each.shape].append(each.name)
     bare = MirrorRules(ignored={shape: tuple(names) for shape, names in ignored.items()})
-    proposed = {each.rule.name: each.rule for each in evidence.notes(Proposal)}
-    listings = list(listings_in(evidence))
+    proposed = {each.rule.name: each.rule for each in capture.notes(Proposal)}
+    listings = list(derive_listings(capture))
     rules = MirrorRules(
         ignored=bare.ignored,
-        writes=tuple(proposed.get(each.name, each) for each in writes_in(evidence, bare)),
-        forwards=tuple(filter(None, map(_forward, evidence.notes(Forwarded)))),
+        writes=tuple(proposed.get(each.name, each) for each in derive_writes(capture, bare)),
+        forwards=tuple(filter(None, map(_forward, capture.notes(Forwarded)))),
         listings=tuple(listing for listing, _ in listings),
     )
     return rules, {listing.name: items for listing, items in listings}
 
 
-def _record(file: Path, evidence: Capture, rules: MirrorRules, records: dict[str, Items]) -> None:
-    replies = evidence.replies("page", "resource", "query")
+def _record(file: Path, capture: Capture, rules: MirrorRules, records: dict[str, Items]) -> None:
+    replies = capture.replies("page", "resource", "query")
     rows = (
         (name, markup_of(e.element), e.heading, e.more) for name in records for e in records[name].values()
     )
@@ -104,7 +102,7 @@ def _forward(note: Forwarded) -> Forward | None:
     )
 
 
-def with_edits(built: MirrorRules, earlier: MirrorRules, edited: MirrorRules) -> MirrorRules:
+def _with_edits(built: MirrorRules, earlier: MirrorRules, edited: MirrorRules) -> MirrorRules:
     """Change, add and drop in `built` the rules that the user did to make `edited` of `earlier`."""
     return MirrorRules(
         ignored=_merged(built.ignored, earlier.ignored, edited.ignored),

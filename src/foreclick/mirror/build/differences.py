@@ -1,7 +1,4 @@
-"""How one page differs from what it was.
-
-A probe, with the pages that it changed read and compared.
-"""
+"""How each page that a submission changed differs from what it was."""
 
 import re
 from collections.abc import Hashable, Iterator, Sequence, Set
@@ -37,7 +34,7 @@ class PageDifference(NamedTuple):
     place: int = 0
 
 
-def differences(old: Element, new: Element) -> Iterator[PageDifference]:
+def find_differences(old: Element, new: Element) -> Iterator[PageDifference]:
     if old.tag in _FIELDS:
         return
     if old.tag == "form" and values_in(old) != values_in(new):
@@ -60,7 +57,7 @@ def _among_children(old: Element, new: Element) -> Iterator[PageDifference]:
     if (
         looks[0] == looks[1] and 2 * len(set(looks[0])) > len(olds) > 2
     ):  # A layout, whose parts stay in place.
-        yield from chain.from_iterable(map(differences, olds, news))
+        yield from chain.from_iterable(map(find_differences, olds, news))
         return
     matcher = SequenceMatcher(None, list(map(_gist, olds)), list(map(_gist, news)), autojunk=False)
     blocks = [
@@ -75,7 +72,7 @@ def _among_children(old: Element, new: Element) -> Iterator[PageDifference]:
                 yield PageDifference("insert", old, each, place)
                 continue
             place = olds.index(twins[each]) + 1 if twins[each] in were else place
-            yield from differences(twins[each], each)
+            yield from find_differences(twins[each], each)
     yield from (PageDifference("remove", each, new) for each in gone if each not in twins.values())
 
 
@@ -131,24 +128,26 @@ def _shared(one: Set[Hashable], other: Set[Hashable]) -> float:
 
 
 class Submission:
-    def __init__(self, probe: Probe, evidence: Capture) -> None:
-        self.probe, self.form, self._evidence = probe, probe.form, evidence
+    """A probe, with the pages that it changed parsed and compared."""
+
+    def __init__(self, probe: Probe, capture: Capture) -> None:
+        self.probe, self.form, self._capture = probe, probe.form, capture
         self._trees: dict[str, Element] = {}
 
     def tree(self, kept: StoredReply) -> Element:
         if kept.digest not in self._trees:
-            self._trees[kept.digest] = tree_of(self._evidence.whole(kept))
+            self._trees[kept.digest] = tree_of(self._capture.whole(kept))
         return self._trees[kept.digest]
 
     def is_readable(self, kept: StoredReply | None) -> bool:
-        return bool(kept and kept.status == 200 and self._evidence.whole(kept).is_document)
+        return bool(kept and kept.status == 200 and self._capture.whole(kept).is_document)
 
     @cached_property
     def changes(self) -> dict[str, list[PageDifference]]:
         """By the address of each page that was watched."""
         pairs = ((address, self.probe.before[address], now) for address, now in self.probe.after.items())
         return {
-            address: list(differences(self.tree(was), self.tree(now))) if was != now else []
+            address: list(find_differences(self.tree(was), self.tree(now))) if was != now else []
             for address, was, now in pairs
             if self.is_readable(was) and self.is_readable(now)
         }

@@ -5,23 +5,24 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from foreclick.mirror.build.differences import PageDifference, Submission, differences, own_texts
-from foreclick.mirror.build.slots import Kind, Slots
+from foreclick.mirror.build.differences import PageDifference, Submission, find_differences, own_texts
+from foreclick.mirror.build.slots import FormKind, Slots
 from foreclick.mirror.capture.forms import is_destructive
-from foreclick.mirror.lists import is_alike, parts_of, steps_down, test_for, xpath_of
+from foreclick.mirror.capture.ownership import is_under
+from foreclick.mirror.lists import is_alike, node_test, parts_of, steps_down, xpath_of
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirror.addresses import path_of, shape_of
 from foreclick.sites.mirror.documents import Element, children, found, links_in, texts_of
 from foreclick.sites.mirror.effects import NUMBER, number_in
 from foreclick.sites.mirror.rules import SLOT, MirrorRules, PageEffect, names_in, slot
 
-EVERYWHERE = "**"
+_EVERYWHERE = "**"
 _TIME = re.compile(r"\d:\d\d|\d{4}-\d\d|\bago\b")
 _CLIMB, _LINKS_OF_A_RECORD = 8, 8
 
 
 class Derivation:
-    """With `is_literal`, what names other records is kept too, as the rule is for this one request."""
+    """Derives one submission's effects. If it `is_literal`, what names other records is kept too."""
 
     def __init__(
         self, submission: Submission, slots: Slots, rules: MirrorRules, is_literal: bool = False
@@ -49,12 +50,12 @@ class Derivation:
         if not (probe.landing and again and all(map(submission.is_readable, (probe.landing, again)))):
             return []
         lasting, earlier = set(texts_of(submission.tree(again))), probe.before.get(probe.lands_on, again)
-        seen = differences(submission.tree(earlier), submission.tree(probe.landing))
+        seen = find_differences(submission.tree(earlier), submission.tree(probe.landing))
         once = [e for e in seen if e.kind in ("insert", "replace") and set(texts_of(e.new)) - lasting]
         return [
             PageEffect(
                 kind=each.kind,
-                page=EVERYWHERE,
+                page=_EVERYWHERE,
                 at=xpath_of(each.old),
                 value=value,
                 index=each.place,
@@ -72,7 +73,7 @@ class Derivation:
         """Those to the record that was written to. If pages went with it, those to them."""
         links, gone = dict(reversed(list(links_in(element, address)))), self._submission.gone
         wanted = (
-            e for e in links if not gone or e.startswith("id:") or any(_is_under(e, path_of(g)) for g in gone)
+            e for e in links if not gone or e.startswith("id:") or any(is_under(e, path_of(g)) for g in gone)
         )
         templates = {to: self._slots.address(to) for to in wanted}
         return {
@@ -91,7 +92,7 @@ class Derivation:
                 is_guarded = what["kind"] == "swap" or (
                     what["kind"] == "remove" and is_destructive(self._form)
                 )
-                yield PageEffect(page=EVERYWHERE if is_guarded else page, **near, **what)
+                yield PageEffect(page=_EVERYWHERE if is_guarded else page, **near, **what)
             else:
                 is_for_any_query = names_in(page) and "?" not in page and what["kind"] != "insert"
                 at = xpath_of(difference.old)
@@ -107,7 +108,7 @@ class Derivation:
                 break
             if own:
                 link = own[to := min(own, key=len)]
-                kind = holder.tag if holder.tag in ("tr", "li") else test_for(holder)
+                kind = holder.tag if holder.tag in ("tr", "li") else node_test(holder)
                 ups = found(link, f"ancestor-or-self::{kind}")[::-1].index(holder) + 1
                 at = f"ancestor-or-self::{kind}[{ups}]{steps_down(holder, element)}"
                 return {"near": self._slots.address(to), "at": at}
@@ -193,8 +194,10 @@ class Derivation:
         )
 
 
-def agreed(variants: Sequence[Sequence[PageEffect]], kind: Kind) -> tuple[tuple[PageEffect, ...], ...]:
-    """Pages change by chance too. What stays has a marker, came about twice, or goes with one that does."""
+def keep_confirmed(
+    variants: Sequence[Sequence[PageEffect]], kind: FormKind
+) -> tuple[tuple[PageEffect, ...], ...]:
+    """Keep effects that have a marker, came about twice, or go with one that did. Others may be chance."""
     uses = Counter(purpose for effects in variants for purpose in set(map(_purpose, effects)))
     kept = []
     for effects, (submission, own) in zip(variants, kind.slots.items(), strict=True):
@@ -218,12 +221,8 @@ def _is_for_one_record(page: str) -> bool:
     return any(map(str.isdecimal, path_of(SLOT.sub("", page))))
 
 
-def _is_under(address: str, path: str) -> bool:
-    return f"{path_of(address)}/".startswith(f"{path.rstrip('/')}/")
-
-
 def _anywhere(effect: PageEffect) -> PageEffect:
-    return effect.model_copy(update={"page": EVERYWHERE})
+    return effect.model_copy(update={"page": _EVERYWHERE})
 
 
 def _place(difference: PageDifference) -> int:

@@ -14,8 +14,8 @@ _RANDOM = re.compile(r"\d[A-Za-z]")
 _NUMBERED = re.compile(r"([A-Za-z]+)\d+")
 
 
-class Ids:
-    """An id is named after the word before it, so forms that create the same thing count together."""
+class CreatedIds:
+    """Finds new ids. Each is named after the word before it, so that like records share a counter."""
 
     def __init__(self, addresses: Iterable[str]) -> None:
         self.counters: dict[str, Counter] = {}

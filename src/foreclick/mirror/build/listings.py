@@ -1,7 +1,4 @@
-"""A rule for each list that was asked other questions.
-
-The filter or order that best explains what a list showed.
-"""
+"""A rule for each list that was queried, with the filters and orders that best explain what it showed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,8 +7,8 @@ from operator import is_
 from statistics import fmean
 from typing import NamedTuple
 
-from foreclick.mirror.build.records import Records
-from foreclick.mirror.evidence import Capture, Inquiry, ListPages
+from foreclick.mirror.build.records import ListRecords
+from foreclick.mirror.evidence import Capture, ListCapture, ListPages
 from foreclick.mirror.lists import next_page, steps_down
 from foreclick.sites.mirror.addresses import pairs_of, without
 from foreclick.sites.mirror.documents import anchors_in, found, own_chunks, shown
@@ -28,8 +25,8 @@ from foreclick.sites.mirror.listings import (
 )
 from foreclick.sites.mirror.rules import Filter, Listing, Match, Order, PageFrame, Paging
 
-SEARCHES: tuple[Match, ...] = ("words", "prefixes", "contains", "equals")
-COMPARISONS: tuple[Match, ...] = ("equals", "contains", "between", "above", "below")
+_SEARCHES: tuple[Match, ...] = ("words", "prefixes", "contains", "equals")
+_COMPARISONS: tuple[Match, ...] = ("equals", "contains", "between", "above", "below")
 _ROWS_READ, _MOST_FIELDS = 20, 24
 
 Items = Mapping[str, ListItem]  # By identity, in the list's order.
@@ -37,7 +34,7 @@ _EXPLAINS, _LEAST_FOR_A_SEARCH = 0.95, 0.6
 _VOTES_FOR_A_COUNT = 0.75
 
 
-class Sample(NamedTuple):
+class _Sample(NamedTuple):
     """What was asked, and the records that were shown: all that there are, if it `is_whole`."""
 
     value: str
@@ -45,101 +42,44 @@ class Sample(NamedTuple):
     is_whole: bool
 
 
-def best_filter(items: Items, samples: Sequence[Sample], kinds: Sequence[Match]) -> tuple[float, Filter]:
-    """Its mean F1. Among equals, it is the one that selects least."""
-    scored = []
-    has_more = any(each.more for each in items.values()) and kinds == SEARCHES
-    for field in (*_fields(items), "."):
-        for deep in (False, True)[: 1 + has_more]:
-            texts = {key: each.field(field) + f" {each.more}" * deep for key, each in items.items()}
-            for match in kinds:
-                chosen = [{key for key in texts if matches(texts[key], match, e.value)} for e in samples]
-                score = fmean(map(_agreement, samples, chosen))
-                scored.append((score, -sum(map(len, chosen)), Filter(field=field, match=match, deep=deep)))
-    score, _, best = max(scored, key=lambda each: each[:2])
-    return score, best
-
-
-def by_label(items: Items, samples: Sequence[Sample]) -> Filter | None:
-    """A choice that is sent as a code, and shown in each record as a word."""
-    if not all(key in items for each in samples for key in each.shown):
-        return None
-    for field in _fields(items):
-        labels = {each.value: items[each.shown[0]].field(field) for each in samples}
-        chosen = [{key for key in items if items[key].field(field) == labels[e.value]} for e in samples]
-        if all(
-            _agreement(*each) == 1 and len(each[1]) < len(items) for each in zip(samples, chosen, strict=True)
-        ):
-            return Filter(field=field, match="equals", labels=labels)
-    return None
-
-
-def best_order(items: Items, shown: Sequence[str]) -> Order | None:
-    """Records that tie may be in any order."""
-    if len(shown) < 3 or not all(each in items for each in shown):
-        return None
-    seen, fitting = [items[each] for each in shown], []
-    for field in _fields(items):
-        for numeric, descending in product((True, False), (False, True)):
-            order = Order(field=field, numeric=numeric, descending=descending)
-            expected = ordered(list(items.values()), order)
-            keys = [sort_key(each, order) for each in expected]
-            same, kinds = sum(map(is_, seen, expected)), len(set(keys[: len(seen)]))
-            is_sorted = keys[0] != keys[-1] and keys[: len(seen)] == [sort_key(each, order) for each in seen]
-            if is_sorted and (kinds > 2 or 2 * same > len(seen)):
-                fitting.append((same, kinds, order))
-    return max(fitting, key=lambda each: each[:2])[2] if fitting else None
-
-
-def _agreement(sample: Sample, chosen: set[str]) -> float:
-    shared = len(chosen.intersection(sample.shown))
-    if not sample.is_whole and sample.shown:
-        return shared / len(sample.shown)
-    return 2 * shared / (len(chosen) + len(sample.shown)) if chosen or sample.shown else 1
-
-
-def _fields(items: Items) -> list[str]:
-    rows = [each.element for each in list(items.values())[:_ROWS_READ]]
-    uses = Counter(f".{steps_down(row, each)}" for row in rows for each in shown(row) if own_chunks(each))
-    return [field for field, count in uses.items() if 2 * count > len(rows) and field != "."][:_MOST_FIELDS]
-
-
-def listings_in(evidence: Capture) -> Iterator[tuple[Listing, Items]]:
-    """Those with a search come first, as the first that explains an address answers it."""
-    lists = [Records(each, evidence) for each in sorted(evidence.notes(Inquiry), key=lambda e: not e.search)]
+def derive_listings(capture: Capture) -> Iterator[tuple[Listing, Items]]:
+    """Yield each list's rule and records. Searches come first, as the first rule that fits answers."""
+    lists = [
+        ListRecords(each, capture) for each in sorted(capture.notes(ListCapture), key=lambda e: not e.search)
+    ]
     for records in lists:
-        if (items := records.items(lists)) and (listing := _Lister(records, items).listing()):
+        if (items := records.items(lists)) and (listing := _ListingBuilder(records, items).listing()):
             yield listing, items
 
 
-class _Lister:
-    def __init__(self, records: Records, items: Items) -> None:
-        self._records, self._inquiry, self._items = records, records.inquiry, items
-        self._neutral = list(self._inquiry.neutral)
+class _ListingBuilder:
+    def __init__(self, records: ListRecords, items: Items) -> None:
+        self._records, self._queried, self._items = records, records.queried, items
+        self._neutral = list(self._queried.neutral)
         self._filters: dict[str, Filter] = {}
         self._orders: dict[str, Order] = {}
-        self._walks = [e for e in (self._inquiry.base, *self._inquiry.searches) if e and e.pages]
+        self._paged_lists = [e for e in (self._queried.base, *self._queried.searches) if e and e.pages]
 
     def listing(self) -> Listing | None:
-        inquiry, score = self._inquiry, self._fit_search()
+        queried, score = self._queried, self._fit_search()
         self._fit_variations()
-        walks = [*self._walks, *(each for each in inquiry.variations if each.pages)]
+        paged_lists = [*self._paged_lists, *(each for each in queried.variations if each.pages)]
         draft = Listing(
-            name=inquiry.key,
+            name=queried.key,
             basis="observed" if score >= _EXPLAINS else "inferred",
-            evidence=tuple(dict.fromkeys(each.pages[0] for each in walks)),
-            address=inquiry.key,
-            container=inquiry.layout.container,
-            tag=inquiry.layout.tag,
+            evidence=tuple(dict.fromkeys(each.pages[0] for each in paged_lists)),
+            address=queried.key,
+            container=queried.layout.container,
+            tag=queried.layout.tag,
             neutral=tuple(self._neutral),
             filters=self._filters,
             orders=self._orders,
-            usual_order=best_order(self._items, list(self._items)) if inquiry.base else None,
+            usual_order=_best_order(self._items, list(self._items)) if queried.base else None,
             paging=self._paging(),
-            needs_filter=not inquiry.base,
-            frames=(PageFrame(address=inquiry.key, total=0),),
+            needs_filter=not queried.base,
+            frames=(PageFrame(address=queried.key, total=0),),
         )
-        if not (frames := {e.address: e for walk in walks for e in self._frames(draft, walk)}):
+        if not (frames := {e.address: e for paged in paged_lists for e in self._frames(draft, paged)}):
             return None
         draft = draft.model_copy(update={"frames": tuple(frames.values())})
         counts = self._counts(draft)
@@ -147,60 +87,63 @@ class _Lister:
         turning = tuple(each.model_copy(update={"turns": self._turns(draft, each)}) for each in draft.frames)
         return draft.model_copy(update={"frames": turning, "counts": counts})
 
-    def _sample(self, walk: ListPages, key: str) -> Sample:
-        return Sample(
-            dict(pairs_of(walk.pages[0])).get(key, ""), self._records.shown(walk.pages), walk.is_whole
+    def _sample(self, paged: ListPages, key: str) -> _Sample:
+        return _Sample(
+            dict(pairs_of(paged.pages[0])).get(key, ""), self._records.shown(paged.pages), paged.is_whole
         )
 
     def _fit_search(self) -> float:
-        samples = [self._sample(each, self._inquiry.search) for each in self._inquiry.searches]
+        samples = [self._sample(each, self._queried.search) for each in self._queried.searches]
         if not any(each.shown and each.value for each in samples):
             return float(not samples)
-        score, best = best_filter(self._items, samples, SEARCHES)
+        score, best = _best_filter(self._items, samples, _SEARCHES)
         if score >= _LEAST_FOR_A_SEARCH:
-            self._filters[self._inquiry.search] = best
+            self._filters[self._queried.search] = best
         return score
 
     def _fit_variations(self) -> None:
         """Each is the list, or its longest search, with one more key."""
-        model = self._inquiry.base or max(self._walks, key=lambda each: len(each.pages))
+        model = self._queried.base or max(self._paged_lists, key=lambda each: len(each.pages))
         usual, plain = self._records.shown(model.pages[:1]), pairs_of(model.pages[0])
         among = {key: self._items[key] for key in self._records.shown(model.pages) if key in self._items}
-        samples: dict[str, list[Sample]] = defaultdict(list)
-        for walk in (each for each in self._inquiry.variations if each.pages):
-            pairs = pairs_of(without(walk.pages[0], self._inquiry.paging))
+        samples: dict[str, list[_Sample]] = defaultdict(list)
+        for paged in (each for each in self._queried.variations if each.pages):
+            pairs = pairs_of(without(paged.pages[0], self._queried.paging))
             added = [each for each in pairs if each not in plain and "=".join(each) not in self._neutral]
-            if len(added) != 1 or not (sample := self._sample(walk, added[0][0])).shown:
+            if len(added) != 1 or not (sample := self._sample(paged, added[0][0])).shown:
                 continue
-            if sample.shown == usual and walk.is_whole == (len(model.pages) == 1):
+            if sample.shown == usual and paged.is_whole == (len(model.pages) == 1):
                 self._neutral.append("=".join(added[0]))
-            elif len(sample.shown) == len(usual) and (order := best_order(among, sample.shown)):
+            elif len(sample.shown) == len(usual) and (order := _best_order(among, sample.shown)):
                 self._orders["=".join(added[0])] = order
             else:
                 samples[added[0][0]].append(sample)
         for key in (
-            samples.keys() - {name.partition("=")[0] for name in self._orders} - {self._inquiry.search}
+            samples.keys() - {name.partition("=")[0] for name in self._orders} - {self._queried.search}
         ):
-            score, best = best_filter(among, samples[key], COMPARISONS)
-            if fitted := best if score >= _EXPLAINS else by_label(among, samples[key]):
+            score, best = _best_filter(among, samples[key], _COMPARISONS)
+            if fitted := best if score >= _EXPLAINS else _filter_by_label(among, samples[key]):
                 self._filters[key] = fitted
         self._filters = dict(sorted(self._filters.items()))
 
     def _paging(self) -> Paging | None:
-        key, longest = self._inquiry.paging, max(self._walks, key=lambda each: len(each.pages))
+        key, longest = self._queried.paging, max(self._paged_lists, key=lambda each: len(each.pages))
         if not key or len(longest.pages) < 2 or not (size := len(self._records.rows(longest.pages[0]))):
             return None
         by_second_value = {str(size): (0, size), str(size + 1): (1, size), "1": (0, 1), "2": (1, 1)}
         first, step = by_second_value.get(dict(pairs_of(longest.pages[1])).get(key, ""), (0, 0))
         return Paging(key=key, size=size, first=first, step=step)
 
-    def _frames(self, listing: Listing, walk: ListPages) -> Iterator[PageFrame]:
-        if not (query := ListQuery.of(listing, walk.pages[0], 0)):
+    def _frames(self, listing: Listing, paged: ListPages) -> Iterator[PageFrame]:
+        if not (query := ListQuery.of(listing, paged.pages[0], 0)):
             return
-        seen = len(self._records.shown(walk.pages))
-        total, offset = seen if walk.is_whole else max(len(query.selected(self._items.values())), seen + 1), 0
-        for at, page in enumerate(walk.pages):
-            is_needed = at < 2 or at == len(walk.pages) - 1 or not (listing.paging and listing.paging.step)
+        seen = len(self._records.shown(paged.pages))
+        total, offset = (
+            seen if paged.is_whole else max(len(query.selected(self._items.values())), seen + 1),
+            0,
+        )
+        for at, page in enumerate(paged.pages):
+            is_needed = at < 2 or at == len(paged.pages) - 1 or not (listing.paging and listing.paging.step)
             if is_needed and ListQuery.of(listing, page, offset):
                 following = next_page(self._records.tree(page), page, at + 1)
                 yield PageFrame(
@@ -266,3 +209,62 @@ class _Lister:
 def _winner(votes: Counter[tuple[int, str]], at: int, uses: int) -> str:
     counts = {name: votes[at, name] for name in ("total", "last", "first", "pages", "page")}
     return best if counts[best := max(counts, key=counts.__getitem__)] >= _VOTES_FOR_A_COUNT * uses else ""
+
+
+def _best_filter(items: Items, samples: Sequence[_Sample], kinds: Sequence[Match]) -> tuple[float, Filter]:
+    """Its mean F1. Among equals, it is the one that selects least."""
+    scored = []
+    has_more = any(each.more for each in items.values()) and kinds == _SEARCHES
+    for field in (*_fields(items), "."):
+        for deep in (False, True)[: 1 + has_more]:
+            texts = {key: each.field(field) + f" {each.more}" * deep for key, each in items.items()}
+            for match in kinds:
+                chosen = [{key for key in texts if matches(texts[key], match, e.value)} for e in samples]
+                score = fmean(map(_agreement, samples, chosen))
+                scored.append((score, -sum(map(len, chosen)), Filter(field=field, match=match, deep=deep)))
+    score, _, best = max(scored, key=lambda each: each[:2])
+    return score, best
+
+
+def _filter_by_label(items: Items, samples: Sequence[_Sample]) -> Filter | None:
+    """A choice that is sent as a code, and shown in each record as a word."""
+    if not all(key in items for each in samples for key in each.shown):
+        return None
+    for field in _fields(items):
+        labels = {each.value: items[each.shown[0]].field(field) for each in samples}
+        chosen = [{key for key in items if items[key].field(field) == labels[e.value]} for e in samples]
+        if all(
+            _agreement(*each) == 1 and len(each[1]) < len(items) for each in zip(samples, chosen, strict=True)
+        ):
+            return Filter(field=field, match="equals", labels=labels)
+    return None
+
+
+def _best_order(items: Items, shown: Sequence[str]) -> Order | None:
+    """Records that tie may be in any order."""
+    if len(shown) < 3 or not all(each in items for each in shown):
+        return None
+    seen, fitting = [items[each] for each in shown], []
+    for field in _fields(items):
+        for numeric, descending in product((True, False), (False, True)):
+            order = Order(field=field, numeric=numeric, descending=descending)
+            expected = ordered(list(items.values()), order)
+            keys = [sort_key(each, order) for each in expected]
+            same, kinds = sum(map(is_, seen, expected)), len(set(keys[: len(seen)]))
+            is_sorted = keys[0] != keys[-1] and keys[: len(seen)] == [sort_key(each, order) for each in seen]
+            if is_sorted and (kinds > 2 or 2 * same > len(seen)):
+                fitting.append((same, kinds, order))
+    return max(fitting, key=lambda each: each[:2])[2] if fitting else None
+
+
+def _agreement(sample: _Sample, chosen: set[str]) -> float:
+    shared = len(chosen.intersection(sample.shown))
+    if not sample.is_whole and sample.shown:
+        return shared / len(sample.shown)
+    return 2 * shared / (len(chosen) + len(sample.shown)) if chosen or sample.shown else 1
+
+
+def _fields(items: Items) -> list[str]:
+    rows = [each.element for each in list(items.values())[:_ROWS_READ]]
+    uses = Counter(f".{steps_down(row, each)}" for row in rows for each in shown(row) if own_chunks(each))
+    return [field for field, count in uses.items() if 2 * count > len(rows) and field != "."][:_MOST_FIELDS]

@@ -47,18 +47,18 @@ form's path, and those that the present effects use.
 Reply with a JSON list of effects inside <effects></effects>."""
 
 
-def propose(
-    writer: Model, folder: Path, evidence: Capture, failed: Sequence[VerifierCheck], asked: set[str]
+def propose_rules(
+    writer: Model, folder: Path, capture: Capture, failed: Sequence[VerifierCheck], asked: set[str]
 ) -> bool:
-    """Whether there is a new proposal. A rule whose name is in `asked` has had its turn."""
-    probes, has_proposed = {each.key: each for each in evidence.notes(Probe)}, False
+    """Ask a model about each failed form that is not in `asked`. Return whether it proposed a rule."""
+    probes, has_proposed = {each.key: each for each in capture.notes(Probe)}, False
     for rule in read_json(folder / RULES, MirrorRules).writes:
         check = next((each for each in failed if each.evidence in rule.evidence), None)
         if not check or rule.name in asked:
             continue
         asked.add(rule.name)
-        if proposed := _ask(writer, rule, check, Submission(probes[check.evidence], evidence)):
-            evidence.note(Proposal(key=rule.name, rule=proposed))
+        if proposed := _ask(writer, rule, check, Submission(probes[check.evidence], capture)):
+            capture.note(Proposal(key=rule.name, rule=proposed))
             has_proposed = True
     return has_proposed
 

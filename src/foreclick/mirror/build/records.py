@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from foreclick.mirror.evidence import Capture, Inquiry, ListPages
+from foreclick.mirror.evidence import Capture, ListCapture, ListPages
 from foreclick.mirror.lists import identity_of, parts_of, rows_in
 from foreclick.sites.mirror.addresses import path_of
 from foreclick.sites.mirror.documents import (
@@ -22,24 +22,24 @@ from foreclick.sites.mirror.listings import ListItem
 _MOST_CHARS = 20_000
 
 
-class Records:
-    def __init__(self, inquiry: Inquiry, evidence: Capture) -> None:
-        self.inquiry, self._evidence = inquiry, evidence
+class ListRecords:
+    def __init__(self, queried: ListCapture, capture: Capture) -> None:
+        self.queried, self._capture = queried, capture
         self._rows: dict[str, dict[int, Element]] = {}
 
     def tree(self, address: str) -> Element:
-        return tree_of(self._evidence.reply(address) or HttpReply(404))
+        return tree_of(self._capture.reply(address) or HttpReply(404))
 
     @property
     def linked(self) -> list[str]:
         """The pages at its path that were reached by links."""
         return [
-            each for each in self._evidence.addresses("page") if path_of(each) == path_of(self.inquiry.key)
+            each for each in self._capture.addresses("page") if path_of(each) == path_of(self.queried.key)
         ]
 
     def rows(self, address: str) -> dict[int, Element]:
         if address not in self._rows:
-            self._rows[address] = rows_in(self.tree(address), self.inquiry.layout)
+            self._rows[address] = rows_in(self.tree(address), self.queried.layout)
         return self._rows[address]
 
     def shown(self, pages: Sequence[str]) -> list[str]:
@@ -51,26 +51,26 @@ class Records:
             return ()
         return min(rows) - self._is_heading(_previous(rows[min(rows)])), max(rows)
 
-    def items(self, others: Sequence["Records"]) -> dict[str, ListItem]:
+    def items(self, others: Sequence["ListRecords"]) -> dict[str, ListItem]:
         """A search that shows nothing unasked also has the records of a list that it is seen to draw on."""
         own = dict(self._seen())
-        if not self.inquiry.base:
+        if not self.queried.base:
             lists = (
-                dict(e._seen()) for e in others if e.inquiry.base and e.inquiry.layout == self.inquiry.layout
+                dict(e._seen()) for e in others if e.queried.base and e.queried.layout == self.queried.layout
             )
             drawn_on: dict[str, ListItem] = max(
                 (e for e in lists if 2 * len(e.keys() & own.keys()) > len(own)), key=len, default={}
             )
             own = drawn_on | own
-        more = self._own_pages(own) if self.inquiry.search else {}
+        more = self._own_pages(own) if self.queried.search else {}
         return {key: item._replace(more=more.get(key, "")) for key, item in own.items()}
 
     @property
-    def _walks(self) -> Sequence[ListPages]:
-        return [self.inquiry.base] if self.inquiry.base else self.inquiry.searches
+    def _paged_lists(self) -> Sequence[ListPages]:
+        return [self.queried.base] if self.queried.base else self.queried.searches
 
     def _seen(self) -> Iterator[tuple[str, ListItem]]:
-        for page in (page for walk in self._walks for page in walk.pages):
+        for page in (page for paged in self._paged_lists for page in paged.pages):
             heading = ""
             for row in self.rows(page).values():
                 heading = markup_of(_previous(row)) if self._is_heading(_previous(row)) else heading
@@ -79,7 +79,7 @@ class Records:
     @cached_property
     def _headings(self) -> set[tuple[str, frozenset[str]]]:
         """What stands between records."""
-        pages = (self.rows(page) for walk in self._walks for page in walk.pages)
+        pages = (self.rows(page) for paged in self._paged_lists for page in paged.pages)
         between = (
             _previous(row) for rows in pages for at, row in list(rows.items())[1:] if at - 1 not in rows
         )
@@ -92,8 +92,8 @@ class Records:
         """The text of each record's page, less what most of them have in that place."""
         texts = {}
         for key, item in items.items():
-            links = (to for to, _ in anchors_in(item.element, self.inquiry.key))
-            if (reply := self._evidence.reply(next(links, ""))) and reply.is_page:
+            links = (to for to, _ in anchors_in(item.element, self.queried.key))
+            if (reply := self._capture.reply(next(links, ""))) and reply.is_page:
                 texts[key] = dict.fromkeys(_placed_texts(tree_of(reply)))
         uses = Counter(each for own in texts.values() for each in own)
         return {

@@ -1,7 +1,4 @@
-"""From what one submission showed to a template: each value that a mirror will know becomes a slot.
-
-What a mirror will know at a write, and what each of those values was in the submissions that were seen.
-"""
+"""From what a submission showed to a template: each value that a mirror will know becomes a slot."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -30,7 +27,7 @@ Spot = tuple[str, ...]
 _MOST_READS = 8
 
 
-class Known(NamedTuple):
+class _SlotValue(NamedTuple):
     """A slot, and its text in one submission. For a number, `word` is what it is the number of."""
 
     slot: str
@@ -39,25 +36,29 @@ class Known(NamedTuple):
     is_certain: bool = False  # Nothing but this submission can have put it on a page.
 
 
-def typed_as(name: str, value: str) -> Iterator[Known]:
+def _typed_as(name: str, value: str) -> Iterator[_SlotValue]:
     if markers_in(value):
         spellings = {FILTERS[each](value): each for each in ("upper", "url", "slug", "lower")}
         spellings |= {quote_plus(value): "url", value: ""}
-        yield from (Known(slot(name, filter), text, is_certain=True) for text, filter in spellings.items())
+        yield from (
+            _SlotValue(slot(name, filter), text, is_certain=True) for text, filter in spellings.items()
+        )
     elif value.isdecimal():
-        yield Known(slot(name), value, name, is_certain=len(value) > 1)
+        yield _SlotValue(slot(name), value, name, is_certain=len(value) > 1)
     elif len(value) > 4:
-        yield Known(slot(name), value, is_certain=True)
+        yield _SlotValue(slot(name), value, is_certain=True)
 
 
-def spots_in(holders: Iterable[Element]) -> set[Spot]:
+def _spots_in(holders: Iterable[Element]) -> set[Spot]:
     return {spot for holder in holders for spot, _, _ in _places(holder)}
 
 
 class Slots:
-    """`fixed` are the spots that another submission filled with the same, whatever its values."""
+    """Puts slots for one submission's values. `fixed` are the spots that another one filled the same way."""
 
-    def __init__(self, known: Iterable[Known], fixed: Collection[Spot], unvaried: Collection[Known]) -> None:
+    def __init__(
+        self, known: Iterable[_SlotValue], fixed: Collection[Spot], unvaried: Collection[_SlotValue]
+    ) -> None:
         self.known = sorted((each for each in known if each.text), key=lambda each: -len(each.text))
         self._fixed = fixed
         # A later submission's pages may show this one's record too.
@@ -112,7 +113,7 @@ def _places(holder: Element) -> Iterator[tuple[Spot, str, Callable[[str], None]]
             yield (*where, name, attributes[name]), name, partial(element.set, name)
 
 
-def _slotted(text: str, known: Collection[Known], is_address: bool) -> str:
+def _slotted(text: str, known: Collection[_SlotValue], is_address: bool) -> str:
     """Of two numbers that are equal, the one whose word stands before it is meant."""
     for wants_word in (True, False):
         for each in (e for e in known if e.text in text):
@@ -121,7 +122,7 @@ def _slotted(text: str, known: Collection[Known], is_address: bool) -> str:
     return text
 
 
-def _with_slot(text: str, known: Known, wants_word: bool, is_address: bool) -> str:
+def _with_slot(text: str, known: _SlotValue, wants_word: bool, is_address: bool) -> str:
     def replaced(found: re.Match[str]) -> str:
         if found[1]:  # A slot that is there already.
             return found[1]
@@ -135,7 +136,7 @@ def _with_slot(text: str, known: Known, wants_word: bool, is_address: bool) -> s
     return re.sub(rf"(\$\{{\{{[^{{}}]*\}}\}})|{before}{re.escape(known.text)}{after}", replaced, text)
 
 
-def _fit_for_address(known: Known, start: int) -> str:
+def _fit_for_address(known: _SlotValue, start: int) -> str:
     """What a user types can neither begin a script's address, nor break out of its part of one."""
     name, filter = SLOT.fullmatch(known.slot).groups()  # type: ignore[union-attr]
     if filter or name.startswith(("path.", "page.", "new.", "read.")):
@@ -143,7 +144,7 @@ def _fit_for_address(known: Known, start: int) -> str:
     return slot(name, "link" if "://" in known.text and not start else "url")
 
 
-class Kind:
+class FormKind:
     """Submissions of one form. Its `subject` is the pattern of the page that an id in the request names."""
 
     def __init__(self, path: str, ids: Mapping[Submission, Mapping[str, str]]) -> None:
@@ -152,7 +153,7 @@ class Kind:
         self.subject = patterns.pop() if len(patterns) == 1 else ""
         self.reads = self._reads() if self.subject else {}
         known = {each: list(self._known(each)) for each in self.submissions}
-        spots = {each: spots_in(each.news()) for each in self.submissions}
+        spots = {each: _spots_in(each.news()) for each in self.submissions}
         self.slots = {
             each: Slots(
                 known[each],
@@ -165,36 +166,36 @@ class Kind:
     def peers(self, submission: Submission) -> list[Submission]:
         return [each for each in self.submissions if each is not submission]
 
-    def _known(self, submission: Submission) -> Iterator[Known]:
+    def _known(self, submission: Submission) -> Iterator[_SlotValue]:
         form, typed = submission.form, submission.probe.typed
         for field in form.fields:
             value = typed.get(field.name, "")
             if not field.options:
-                yield from typed_as(field.name, value)
+                yield from _typed_as(field.name, value)
             elif len(label := field.options.get(value, "")) > 2 and value:
-                yield Known(slot(f"label.{field.name}"), label)
+                yield _SlotValue(slot(f"label.{field.name}"), label)
         for name, id in self._ids[submission].items():
             word = name.removeprefix("new.") if id.isdecimal() else ""
-            yield Known(slot(name), id, word, is_certain=True)
+            yield _SlotValue(slot(name), id, word, is_certain=True)
         yield from self._named(submission)
         if self.subject:
             root = submission.tree(submission.probe.before[submission.subject])
-            yield from (Known(slot(name), read_at(root, xpath)) for name, xpath in self.reads.items())
+            yield from (_SlotValue(slot(name), read_at(root, xpath)) for name, xpath in self.reads.items())
             if not form.action.startswith(submission.subject):
-                yield Known(slot("page.subject"), submission.subject)
+                yield _SlotValue(slot("page.subject"), submission.subject)
 
-    def _named(self, submission: Submission) -> Iterator[Known]:
+    def _named(self, submission: Submission) -> Iterator[_SlotValue]:
         """The ids by which the request names a record."""
         parts = path_of(submission.form.action).split("/")
         for at in (at for at, part in enumerate(self.path.split("/")) if "*" in part):
             word = (parts[at - 1] or "/") if parts[at].isdecimal() else ""
-            yield Known(slot(f"path.{at}"), parts[at], word)
+            yield _SlotValue(slot(f"path.{at}"), parts[at], word)
             if numbered := re.fullmatch(r"([A-Za-z]+)(\d+)", parts[at]):
-                yield Known(slot(f"path.{at}", "number"), numbered[2], numbered[1])
+                yield _SlotValue(slot(f"path.{at}", "number"), numbered[2], numbered[1])
         for name in (each.name for each in submission.form.fields if each.type == "hidden"):
             values = {str(each.form.sends.get(name)) for each in self.submissions}
             if len(values) > 1 and all(map(str.isdecimal, values)) and not _is_bookkeeping(name):
-                yield Known(slot(name), str(submission.form.sends[name]), name)
+                yield _SlotValue(slot(name), str(submission.form.sends[name]), name)
 
     def _subject_pattern(self, submission: Submission) -> str:
         address = submission.subject

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from foreclick.mirror.build.differences import Submission
-from foreclick.mirror.build.effects import Derivation, agreed
-from foreclick.mirror.build.ids import Ids
-from foreclick.mirror.build.slots import Kind
+from foreclick.mirror.build.effects import Derivation, keep_confirmed
+from foreclick.mirror.build.ids import CreatedIds
+from foreclick.mirror.build.slots import FormKind
 from foreclick.mirror.capture.forms import WRITTEN, is_destructive
-from foreclick.mirror.evidence import Capture, Form, Inquiry, Probe, StoredReply
+from foreclick.mirror.evidence import Capture, Form, ListCapture, Probe, StoredReply
 from foreclick.mirror.lists import rows_in
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirror.addresses import SECRET_NAME, address_of, path_of
@@ -19,10 +19,10 @@ from foreclick.sites.mirror.rules import FILTERS, MirrorRules, PageTemplate, Wri
 _AN_ORDER = re.compile(r"[A-Za-z][A-Za-z_-]{0,30}")
 
 
-def writes_in(evidence: Capture, rules: MirrorRules) -> Iterator[Write]:
-    """`rules` has the keys that are ignored."""
-    submissions = [Submission(each, evidence) for each in evidence.notes(Probe)]
-    ids = Ids(_addresses(evidence) if submissions else ())
+def derive_writes(capture: Capture, rules: MirrorRules) -> Iterator[Write]:
+    """Yield a rule for each kind of form. `rules` has the query keys that are ignored."""
+    submissions = [Submission(each, capture) for each in capture.notes(Probe)]
+    ids = CreatedIds(_addresses(capture) if submissions else ())
     given = {
         own: ids.of(
             own, [each for each in submissions if each is not own and each.probe.kind == own.probe.kind]
@@ -32,22 +32,22 @@ def writes_in(evidence: Capture, rules: MirrorRules) -> Iterator[Write]:
     groups: dict[tuple[str, str], dict[Submission, Mapping[str, str]]] = defaultdict(dict)
     for each in submissions:
         groups[each.probe.kind.removesuffix(each.probe.path), _path(each.probe, ids.keys)][each] = given[each]
-    names, inquiries = Counter[str](), evidence.notes(Inquiry)
+    names, queried_lists = Counter[str](), capture.notes(ListCapture)
     for (_, path), group in groups.items():
         rivals = [
             e.form for (_, other), own in groups.items() if other == path and own is not group for e in own
         ]
-        kinds = [Kind(path, group)]
-        if is_literal := _hangs_on_the_unseen(kinds[0], rules):
-            kinds = [Kind(path_of(each.form.action), {each: given[each]}) for each in group]
+        kinds = [FormKind(path, group)]
+        if is_literal := _has_unexplained_outcomes(kinds[0], rules):
+            kinds = [FormKind(path_of(each.form.action), {each: given[each]}) for each in group]
         for kind in kinds:
             names[name := _name(path, kind.submissions[0].form)] += 1
             name = f"{name}-{names[name]}" if names[name] > 1 else name
-            yield _Writer(kind, rules, inquiries, is_literal).rule(name, ids, rivals)
+            yield _WriteBuilder(kind, rules, queried_lists, is_literal).rule(name, ids, rivals)
 
 
-def _addresses(evidence: Capture) -> Iterator[str]:
-    for address, reply in evidence.replies("page", "query"):
+def _addresses(capture: Capture) -> Iterator[str]:
+    for address, reply in capture.replies("page", "query"):
         yield address
         if reply.is_page:
             yield from (to for to, _ in links_in(tree_of(reply), address))
@@ -63,7 +63,7 @@ def _name(path: str, form: Form) -> str:
     return FILTERS["slug"](re.sub(r"[/*_]+", " ", f"{path} {form.label or form.method}"))
 
 
-def _hangs_on_the_unseen(kind: Kind, rules: MirrorRules) -> bool:
+def _has_unexplained_outcomes(kind: FormKind, rules: MirrorRules) -> bool:
     """As "order again" does: each button brought up other records or pages, and nothing said which."""
 
     def brings_up_others(submission: Submission) -> bool:
@@ -80,15 +80,15 @@ def _hangs_on_the_unseen(kind: Kind, rules: MirrorRules) -> bool:
     return is_a_button and len(actions) == len(kind.submissions) > 1 and is_unexplained
 
 
-class _Writer:
+class _WriteBuilder:
     def __init__(
-        self, kind: Kind, rules: MirrorRules, inquiries: Sequence[Inquiry], is_literal: bool
+        self, kind: FormKind, rules: MirrorRules, queried_lists: Sequence[ListCapture], is_literal: bool
     ) -> None:
-        self._kind, self._rules, self._inquiries = kind, rules, inquiries
+        self._kind, self._rules, self._queried_lists = kind, rules, queried_lists
         self._all, self._first = kind.submissions, kind.submissions[0]
         self._derivations = [Derivation(each, kind.slots[each], rules, is_literal) for each in self._all]
 
-    def rule(self, name: str, ids: Ids, rivals: Sequence[Form]) -> Write:
+    def rule(self, name: str, ids: CreatedIds, rivals: Sequence[Form]) -> Write:
         kind, form, reply = self._kind, self._first.form, self._first.probe.reply
         fields = {field.name: field for each in self._all for field in each.form.fields}
         typed = {name for each in self._all for name in each.probe.typed}
@@ -111,7 +111,7 @@ class _Writer:
             lands_on=lands_on,
             reply=None if reply.location else self._template(self._first, reply),
             notice=notice,
-            variants=agreed([each.effects(notice) for each in self._derivations], kind),
+            variants=keep_confirmed([each.effects(notice) for each in self._derivations], kind),
             creates=self._creates(),
             deletes=self._deletes(),
             listed=self._listed(),
@@ -178,15 +178,15 @@ class _Writer:
         """A new record's row, from a search for it or from any page of the list."""
         submission, probe, listed = self._first, self._first.probe, {}
         own, slots = markers_in(" ".join(probe.typed.values())), self._kind.slots[submission]
-        for inquiry in self._inquiries:
-            watched = (probe.after.get(each) for each in (inquiry.base.pages if inquiry.base else ()))
-            for kept in filter(None, (*watched, probe.searched.get(inquiry.key))):
-                for row in rows_in(submission.tree(kept), inquiry.layout).values():
-                    links = {path_of(to) for to, _ in links_in(row, inquiry.key)}
+        for queried in self._queried_lists:
+            watched = (probe.after.get(each) for each in (queried.base.pages if queried.base else ()))
+            for kept in filter(None, (*watched, probe.searched.get(queried.key))):
+                for row in rows_in(submission.tree(kept), queried.layout).values():
+                    links = {path_of(to) for to, _ in links_in(row, queried.key)}
                     is_new = (
                         links & set(map(path_of, probe.created))
                         and path_of(self._first.form.action) not in links
                     )
                     if is_new and own & markers_in(text_of(row)):
-                        listed[inquiry.key] = slots.markup(row)
+                        listed[queried.key] = slots.markup(row)
         return listed

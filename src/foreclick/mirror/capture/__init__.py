@@ -1,7 +1,4 @@
-"""Gathering evidence from a source.
-
-The stages of a capture. All reading comes before any writing, so that no marker is in what is recorded.
-"""
+"""Capturing a source. All reading comes before any writing, so that no recorded page has a marker."""
 
 from collections.abc import Collection
 
@@ -9,7 +6,7 @@ from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
 from foreclick.mirror.capture.browser import BrowserCapturer
 from foreclick.mirror.capture.crawler import Crawler, SourceReader, try_keys
-from foreclick.mirror.capture.list_queries import inquire
+from foreclick.mirror.capture.list_queries import query_lists
 from foreclick.mirror.capture.probes import Prober
 from foreclick.mirror.evidence import Done, Gap
 from foreclick.safety.sessions import signs_out
@@ -21,11 +18,11 @@ _LEFT_OUT = "links"
 
 
 def check_start(reader: SourceReader) -> None:
-    """It is read afresh, for the cookies that a visit begins with."""
+    """Raise unless the start is a page in scope, and signed in. It is read afresh, for its cookies."""
     source, address = reader.source, reader.source.home
     for _ in range(5):
         if not (reply := reader.fresh(address)):
-            reason = next(each.reason for each in reader.evidence.notes(Gap) if each.key == address)
+            reason = next(each.reason for each in reader.capture.notes(Gap) if each.key == address)
             raise ForeclickError(f"{source.origin}{address} was not opened: {reason}.")
         if not reply.location:
             break
@@ -38,33 +35,34 @@ def check_start(reader: SourceReader) -> None:
         )
     root = tree_of(reply)
     is_signed_in = any(signs_out(to, text_of(link)) for to, link in links_in(root, address))
-    if source.terms.login and root.xpath("//input[@type='password']") and not is_signed_in:
+    if source.policy.login and root.xpath("//input[@type='password']") and not is_signed_in:
         raise ForeclickError(
             f"The start page asks for a password. "
-            f"Sign in again with `foreclick login URL --out {source.terms.login}`."
+            f"Sign in again with `foreclick login URL --out {source.policy.login}`."
         )
 
 
-def capture(
+def capture_site(
     reader: SourceReader,
     manifest: Manifest,
     max_pages: int,
     wanted: Collection[str] | None,
     starts: Collection[str],
 ) -> None:
-    crawler, evidence = Crawler(reader, max_pages, wanted), reader.evidence
+    """Crawl, look in a browser, query the lists, and try the forms. What the capture has is skipped."""
+    crawler, capture = Crawler(reader, max_pages, wanted), reader.capture
     for address in (manifest.home, *starts):
         crawler.offer(address)
     crawler.run()
     reader.scrub_again()
-    if not evidence.has(Done, "looking"):
+    if not capture.has(Done, "looking"):
         run_sync(BrowserCapturer(reader, crawler, manifest.captured_at).run())
         crawler.run()  # Scripts may have made links.
-        evidence.note(Done(key="looking"))
-    evidence.forget(Gap, _LEFT_OUT)
+        capture.note(Done(key="looking"))
+    capture.forget(Gap, _LEFT_OUT)
     if crawler.left:
-        evidence.note(Gap(key=_LEFT_OUT, reason=f"{crawler.left:,} were not followed. Raise --max-pages"))
+        capture.note(Gap(key=_LEFT_OUT, reason=f"{crawler.left:,} were not followed. Raise --max-pages"))
     try_keys(reader)
-    inquire(reader)
+    query_lists(reader)
     Prober(reader).run()
     reader.scrub_again()

@@ -17,8 +17,8 @@ from foreclick.exploration.frontier import ActionKind
 from foreclick.exploration.moves import PageMoves, Plan
 from foreclick.mirror.capture.crawler import Crawler, SourceReader
 from foreclick.mirror.capture.forms import scripted_form
-from foreclick.mirror.evidence import Attempted, Form, Gap, PageCapture, PageMove
-from foreclick.mirror.page_capture import look, reach, viewing
+from foreclick.mirror.evidence import Form, Gap, PageCapture, PageMove, ScriptWrite
+from foreclick.mirror.page_capture import open_page, reach_state, read_state
 from foreclick.safety.actions import effect_of_action
 from foreclick.safety.addresses import Address
 from foreclick.safety.controls import Effect
@@ -34,37 +34,35 @@ _Place = tuple[str, tuple[PageMove, ...]]
 
 
 class BrowserCapturer:
-    """The browser talks to a tap on loopback, which asks the reader. So a page can do no more than that."""
+    """Captures states through a loopback proxy that asks the reader, so a page can do no more than that."""
 
     def __init__(self, reader: SourceReader, crawler: Crawler, moment: datetime) -> None:
-        self._reader, self._evidence, self._crawler, self._moment = reader, reader.evidence, crawler, moment
+        self._reader, self._capture, self._crawler, self._moment = reader, reader.capture, crawler, moment
         self._tried: set[str] = set()
         self._typed: set[str] = set()
         self._address = self._pressed = ""
-        self._acting: set[tuple[PageMove, ...]] = (
-            set()
-        )  # The moves after which no request reaches the source.
+        self._acting: set[tuple[PageMove, ...]] = set()  # After these, no request reaches the source.
         self._is_sealed = self._has_held = False
         self._refused: set[str] = set()  # What a page goes without, whatever is pressed.
 
     async def run(self) -> None:
-        with closing(serve_replies(self._respond)) as tap:
+        with closing(serve_replies(self._respond)) as proxy:
             async with (
                 Browser() as browser,
-                viewing(browser, tap.origin + self._reader.source.home, self._moment) as page,
+                open_page(browser, proxy.origin + self._reader.source.home, self._moment) as page,
             ):
                 waiting = deque[_Place]((address, ()) for address in self._samples())
                 budget, states = len(waiting) + _ACTIONS, set[str]()
                 for _ in progress(range(budget), "Looking at pages"):
                     if waiting:
-                        waiting += await self._visit(page, tap.origin, waiting.popleft(), states)
+                        waiting += await self._visit(page, proxy.origin, waiting.popleft(), states)
                     if self._is_sealed:  # A script may send its request later, or as its page goes.
                         with suppress(Unscored):
-                            await reach(page, tap.origin, self._address, ())
+                            await reach_state(page, proxy.origin, self._address, ())
                             self._is_sealed = False
 
     def _samples(self) -> list[str]:
-        pages = (address for address, reply in self._evidence.replies("page") if reply.is_page)
+        pages = (address for address, reply in self._capture.replies("page") if reply.is_page)
         return in_turns(pages, shape_of, _PAGES_OF_A_KIND)[:_PAGES]
 
     async def _visit(self, page: Page, origin: str, place: _Place, states: set[str]) -> list[_Place]:
@@ -75,12 +73,12 @@ class BrowserCapturer:
         self._is_sealed |= moves in self._acting
         self._has_held = False
         try:
-            seen = await reach(page, origin, self._address, moves)
+            seen = await reach_state(page, origin, self._address, moves)
             if not seen or seen.error or seen.parsed.key in states:
                 return []
-            screenshot, text = await look(page)
+            screenshot, text = await read_state(page)
         except Unscored as failure:
-            self._evidence.note(Gap(key=f"{self._address} in the browser", reason=failure.reason))
+            self._capture.note(Gap(key=f"{self._address} in the browser", reason=failure.reason))
             with suppress(Unscored):
                 await page.reset()
             return []
@@ -93,12 +91,12 @@ class BrowserCapturer:
             "tree": scrubbed(seen.tree.replace(origin, "")),
             "text": scrubbed(text.replace(origin, "")),
         }
-        self._evidence.note(
+        self._capture.note(
             PageCapture(
                 key=key,
                 address=self._address,
                 moves=moves,
-                screenshot=self._evidence.put(screenshot),
+                screenshot=self._capture.put(screenshot),
                 **facts,
             )
         )
@@ -116,7 +114,7 @@ class BrowserCapturer:
 
     def _may_press(self, effect: Effect) -> bool:
         """What may write is pressed only to see its request, and then nothing reaches the source."""
-        may_commit = self._reader.source.terms.allow_writes
+        may_commit = self._reader.source.policy.allow_writes
         return effect.kind not in ("destroys", "signs out") and (effect.kind != "commits" or may_commit)
 
     def _plans(self, page: Page, seen: Observation) -> list[Plan]:
@@ -146,7 +144,9 @@ class BrowserCapturer:
                 form = scripted_form(request, self._address, self._typed, self._pressed)
                 clean = self._reader.source.scrubber.text
                 form = Form.model_validate_json(clean(form.model_dump_json()))
-                self._evidence.note(Attempted(key=f"{request.method} {shape_of(request.address)}", form=form))
+                self._capture.note(
+                    ScriptWrite(key=f"{request.method} {shape_of(request.address)}", form=form)
+                )
             return HttpReply(403, "text/plain", _REFUSAL), {}
         if self._is_sealed and request.address and not self._is_harmless(request.address):
             self._hold(request.address)
@@ -167,12 +167,12 @@ class BrowserCapturer:
         if address not in self._refused:
             self._has_held = True
             reason = f'not tried, as "{self._pressed}" asks for it, and may change the site'
-            self._evidence.note(Gap(key=address, reason=reason))
+            self._capture.note(Gap(key=address, reason=reason))
 
     def _is_harmless(self, address: str) -> bool:
-        """It is answered from the evidence, or it asks for a file or a search."""
+        """It is answered from the capture, or it asks for a file or a search."""
         parts = Address.of(address)
-        is_known = self._evidence.reply(address)
+        is_known = self._capture.reply(address)
         return bool(is_known) or ((parts.is_file or parts.is_search) and not parts.names_record)
 
 

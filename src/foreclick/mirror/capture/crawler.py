@@ -1,7 +1,4 @@
-"""Following links, the least familiar kind of page first.
-
-Reading the source once: what the evidence has is not asked for again.
-"""
+"""Reading the source's pages and files, and finding the query keys that change nothing."""
 
 import logging
 import re
@@ -15,7 +12,7 @@ from foreclick.core.urls import origin_of
 from foreclick.mirror.evidence import Capture, Gap, Ignored, Probe, Sent, Use
 from foreclick.mirror.links import learn_links
 from foreclick.mirror.lists import PAGING_KEY
-from foreclick.mirror.markers import unmarked
+from foreclick.mirror.markers import strip_markers
 from foreclick.mirror.source import Blocked, Held, Source
 from foreclick.safety.addresses import Address
 from foreclick.sites.mirror.addresses import (
@@ -44,27 +41,29 @@ _VALUES_TRIED, _KEYS_TRIED = 3, 60
 
 
 class SourceReader:
-    def __init__(self, source: Source, evidence: Capture) -> None:
-        self.source, self.evidence = source, evidence
-        self.has_written = bool(evidence.notes(Probe))
+    """Reads the source into the capture. What the capture has is not asked for again."""
+
+    def __init__(self, source: Source, capture: Capture) -> None:
+        self.source, self.capture = source, capture
+        self.has_written = bool(capture.notes(Probe))
         self._failures = 0
-        learn_links(source.links, evidence)
+        learn_links(source.links, capture)
 
     def reply(self, address: str, use: Use, headers: Mapping[str, str] | None = None) -> HttpReply | None:
-        if known := self.evidence.reply(address):
+        if known := self.capture.reply(address):
             return known
         if not (reply := self.fresh(address, headers)):
             return None
-        reply = unmarked(reply) if self.has_written else reply
-        self.evidence.record(address, reply, use)
-        self.evidence.forget(Gap, address)
+        reply = strip_markers(reply) if self.has_written else reply
+        self.capture.record(address, reply, use)
+        self.capture.forget(Gap, address)
         return reply
 
     def hold_out(self, address: str) -> bool:
-        """Keeps the page that it leads to for the verifier alone."""
+        """Keep the page that an address leads to for the verifier alone. Return whether it is new."""
         try:
-            if is_new := not self.evidence.reply(address):
-                self.evidence.record(address, unmarked(self.source.follow(address)), "held-out")
+            if is_new := not self.capture.reply(address):
+                self.capture.record(address, strip_markers(self.source.follow(address)), "held-out")
         except Blocked:
             return False
         return is_new
@@ -80,7 +79,7 @@ class SourceReader:
                     "Check the address, and that the site is up. The same command goes on from here."
                 ) from None
             is_harmless = isinstance(refusal, Held) and refusal.effect.kind == "signs out"
-            self.evidence.note(Gap(key=address, reason=str(refusal), is_blocking=not is_harmless))
+            self.capture.note(Gap(key=address, reason=str(refusal), is_blocking=not is_harmless))
             return None
         self._failures = 0
         return reply
@@ -88,23 +87,23 @@ class SourceReader:
     def note_held(self, address: str) -> bool:
         """Whether opening it would act. If so, it is reported as not tried."""
         effect = self.source.links.effect(address)
-        if effect and effect.kind != "signs out" and not self.evidence.has(Gap, address):
-            self.evidence.note(Gap(key=address, reason=str(Held(effect))))
+        if effect and effect.kind != "signs out" and not self.capture.has(Gap, address):
+            self.capture.note(Gap(key=address, reason=str(Held(effect))))
         return bool(effect)
 
     def note_sent(self, *write: object) -> None:
         """Note a write before it leaves. Raise `Blocked` if this run or an earlier one has sent it."""
-        if self.evidence.has(Sent, key := digest(*write)):
+        if self.capture.has(Sent, key := digest(*write)):
             raise Blocked("it was sent once, and is not sent again")
-        self.evidence.note(Sent(key=key))
+        self.capture.note(Sent(key=key))
 
     def scrub_again(self) -> None:
         """A page may have shown a token before another one gave it away."""
         if late := self.source.scrubber.take_scanned():
-            self.evidence.scrub(late.clean)
+            self.capture.scrub(late.clean)
 
     def page(self, address: str, use: Use) -> tuple[str, Element] | None:
-        """Where it leads after redirects, and the page there."""
+        """Return where an address leads after redirects, and the page there."""
         for _ in range(_REDIRECTS):
             if not (self.source.is_in_scope(address) and (reply := self.reply(address, use))):
                 return None
@@ -114,14 +113,14 @@ class SourceReader:
         return None
 
     def gather(self, address: str, reply: HttpReply) -> None:
-        """The files that it needs, and those that they need."""
+        """Capture the files that a reply needs, and those that they need."""
         waiting, seen = list(self._files(address, reply)), {address}
         while waiting:
             if (file := waiting.pop()) not in seen:
                 seen.add(file)
                 if (
-                    not self.evidence.has(Gap, file)
-                    and not self.evidence.reply(file)
+                    not self.capture.has(Gap, file)
+                    and not self.capture.reply(file)
                     and (got := self.reply(file, "resource"))
                 ):
                     waiting += self._files(file, got) if not got.is_page else ()
@@ -148,13 +147,13 @@ class SourceReader:
                     link.strip() if "://" in link else f"https:{link}" * link.startswith("//")
                 )
             ) not in ("", ORIGIN):
-                self.evidence.note(
+                self.capture.note(
                     Gap(key=origin, reason="its files are left out. To keep them, name it in --allow")
                 )
 
 
 class Crawler:
-    """With `wanted` words, it leaves the first page only by links that name one, or lead on to such links."""
+    """Follows links, least familiar kind first. With `wanted` words, only those that name or lead to one."""
 
     def __init__(self, reader: SourceReader, limit: int, wanted: Collection[str] | None = None) -> None:
         self._reader, self._limit, self._wanted = reader, limit, wanted
@@ -176,8 +175,8 @@ class Crawler:
             is_named = bool(own := {each for each in words(label) if len(each) > 2}) and own <= set(
                 self._wanted
             )
-            is_a_way = depth == 1 and kind not in self._waiting and "?" not in address
-            if not (is_named or is_a_way):
+            may_lead_on = depth == 1 and kind not in self._waiting and "?" not in address
+            if not (is_named or may_lead_on):
                 return
         self._known.add(address)
         self._depths[address] = depth
@@ -191,7 +190,7 @@ class Crawler:
             if to := reply.leads_to:
                 self.offer(to, depth=depth if self._wanted is None else 0)
             if reply.is_page:
-                self._reader.evidence.reuse(address, "page")
+                self._reader.capture.reuse(address, "page")
                 self._reader.gather(address, reply)
                 for link, element in anchors_in(tree_of(reply), address):
                     self.offer(link, text_of(element), depth + 1)
@@ -210,24 +209,24 @@ class Crawler:
 
 
 def try_keys(reader: SourceReader) -> None:
-    """A key changes nothing if the reply is the same without it, and with another value."""
+    """Note the query keys that change nothing: the reply is the same without one, and with another value."""
     uses: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for address in reader.evidence.addresses("page", "resource"):
+    for address in reader.capture.addresses("page", "resource"):
         for name, value in pairs_of(address):
             if not (PAGING_KEY.search(name) or _SIZE_KEY.search(name) or value == FLAG):
                 uses[shape_of(address), name].append(address)
     for (shape, name), addresses in progress(list(uses.items())[:_KEYS_TRIED], "Trying queries"):
-        if not reader.evidence.has(Ignored, key := f"{shape} {name}"):
+        if not reader.capture.has(Ignored, key := f"{shape} {name}"):
             values = {dict(pairs_of(each))[name]: each for each in addresses}
             largest = sorted(values, key=lambda each: (len(each), each))[-_VALUES_TRIED:]
             companies = list({tuple(dict(pairs_of(each))): each for each in addresses}.values())
             tried = {*map(values.__getitem__, largest), *companies[:_VALUES_TRIED]}
             is_idle = REMOVED in values or all(_is_idle(reader, name, each) for each in sorted(tried))
-            reader.evidence.note(Ignored(key=key, shape=shape, name=name, changes_nothing=is_idle))
+            reader.capture.note(Ignored(key=key, shape=shape, name=name, changes_nothing=is_idle))
 
 
 def _is_idle(reader: SourceReader, name: str, address: str) -> bool:
-    if not (own := reader.evidence.reply(address)) or own.status != 200:
+    if not (own := reader.capture.reply(address)) or own.status != 200:
         return False
     value = dict(pairs_of(address))[name]
     if Address.of("", [(name, value)]).names_record and not Address.of(address).is_file:

@@ -1,7 +1,4 @@
-"""The forms that pages offer, by kind, and the values to try in them.
-
-What a form would do to the source's records, by the rule for controls: read, add, alter or take away.
-"""
+"""The forms that pages offer: their kinds, the values to try, and what they would do to the records."""
 
 import re
 from collections import defaultdict
@@ -10,7 +7,7 @@ from random import Random
 
 from foreclick.mirror.evidence import CapturedField, Form
 from foreclick.mirror.links import name_of, text_before, with_tokens
-from foreclick.mirror.markers import marker
+from foreclick.mirror.markers import make_marker
 from foreclick.safety.addresses import COMMANDS, Address
 from foreclick.safety.controls import Control, Effect, FormField, effect_of
 from foreclick.safety.words import is_adding, is_altering, is_removing, is_search, is_title, plain, sense_of
@@ -54,7 +51,7 @@ def forms_in(root: Element, page: str) -> Iterator[Form]:
 
 
 def form_of(form: Element, page: str) -> Form | None:
-    """None if it leaves the site."""
+    """Read a form's element. Return None if the form leaves the site."""
     if not (action := address_of(form.get("action") or page, page)):
         return None
     controls = controls_of(form)
@@ -92,7 +89,7 @@ def _questions(*elements: Element | None) -> list[str]:
 
 
 def scripted_form(request: HttpRequest, page: str, actions: Collection[str], name: str) -> Form:
-    """A field is text if one of `actions` typed its value. `name` is that of the control that sent it."""
+    """Read a script's write as a form. A field is text if one of `actions` typed its value."""
     sends = request.data if request.encoding == "json" else request.fields
     typed = {
         name
@@ -116,14 +113,14 @@ def scripted_form(request: HttpRequest, page: str, actions: Collection[str], nam
     )
 
 
-def why_left_alone(form: Form) -> str:
+def reason_to_skip(form: Form) -> str:
     if any(each.type == "password" for each in form.fields):
         return "it has a password field"
     return "it would sign out" if effect_of_form(form).kind == "signs out" else ""
 
 
-def by_kind(forms: Iterable[Form]) -> dict[tuple[str, str], list[Form]]:
-    """By a name for the kind, and the pattern of its path."""
+def group_by_kind(forms: Iterable[Form]) -> dict[tuple[str, str], list[Form]]:
+    """Group forms by a name for their kind, and by the pattern of their path."""
     alike: dict[tuple[str, int], list[Form]] = defaultdict(list)
     for form in forms:
         names = {re.sub(r"\d+", "#", each.name) for each in form.fields if not SECRET_NAME.search(each.name)}
@@ -149,7 +146,7 @@ def _merged(shapes: Collection[str]) -> set[str]:
     return {"/".join("*" if len(each) > 1 else min(each) for each in columns)}
 
 
-def candidates(field: CapturedField, now: str, turn: int, chance: Random) -> list[str]:
+def values_to_try(field: CapturedField, now: str, turn: int, chance: Random) -> list[str]:
     """Values to try, the most telling first. `turn` makes two submissions differ."""
     if "readonly" in field.attributes or "multiple" in field.attributes:
         return []
@@ -159,7 +156,7 @@ def candidates(field: CapturedField, now: str, turn: int, chance: Random) -> lis
             for value, label in field.options.items()
             if value not in ("", "-1", now)
             and label[:1].isalnum()
-            and not is_command(field.name, value, label)
+            and not _is_command(field.name, value, label)
         ]
         start = len(others) * (turn % 2 + 1) // 3
         return (others[start:] + others[:start])[:3]
@@ -169,7 +166,7 @@ def candidates(field: CapturedField, now: str, turn: int, chance: Random) -> lis
         )
     if field.type not in WRITTEN:
         return []
-    one, two, digits = marker(chance), marker(chance), str(chance.randrange(10_000, 99_999))
+    one, two, digits = make_marker(chance), make_marker(chance), str(chance.randrange(10_000, 99_999))
     longest, least, most = (_limit(field, name) for name in ("maxlength", "min", "max"))
     numbers = (least + 137 + 104 * (turn % 2), least + 37 + 16 * (turn % 2))
     telling = next((e for e in numbers if e <= (most or e) and str(e) != now), least + 2)
@@ -282,7 +279,7 @@ def _is_neutral(command: str) -> bool:
     return sense_of(command) not in (*COMMANDS, "marks") and "cancel" not in plain(command).split()
 
 
-def is_command(name: str, value: str, label: str) -> bool:
+def _is_command(name: str, value: str, label: str) -> bool:
     """Whether a choice orders something, as "Delete" does in a list of actions."""
     return Address.of("", [(name, value)]).sense != "unknown" or (
         not is_title(label) and (sense_of(label) in COMMANDS or is_removing(label))

@@ -1,4 +1,4 @@
-"""Asking a list other questions: all of its pages, its other orders and filters, and searches."""
+"""Querying the source's lists: all of their pages, their other orders and filters, and searches."""
 
 import re
 from collections import Counter
@@ -10,9 +10,9 @@ from random import Random
 from foreclick.core.progress import progress
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.forms import effect_of_form, forms_in, only_reads
-from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, Inquiry, ListLayout, ListPages
+from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, ListCapture, ListLayout, ListPages
 from foreclick.mirror.lists import PAGING_KEY, identity_of, layout_in, next_page, paging_key, rows_in
-from foreclick.mirror.markers import marker
+from foreclick.mirror.markers import make_marker
 from foreclick.mirror.source import Held
 from foreclick.sites.mirror.addresses import joined, pairs_of, path_of, shape_of, with_values, without
 from foreclick.sites.mirror.documents import Element, anchors_in, found, text_of, texts_of, tree_of
@@ -29,10 +29,10 @@ def words_in(texts: list[str]) -> list[str]:
     return [each.lower() for text in texts for each in _WORD.findall(text)]
 
 
-def inquire(reader: SourceReader) -> None:
-    """Plain lists come first, since a search may show the same records."""
+def query_lists(reader: SourceReader) -> None:
+    """Query each list and search. Plain lists come first, since a search may show the same records."""
     lists, searches, kinds, texts = [], dict[tuple[str, str], Form](), Counter[str](), Counter[str]()
-    for address, reply in reader.evidence.replies("page"):
+    for address, reply in reader.capture.replies("page"):
         if reply.is_page:
             root = tree_of(reply)
             texts.update(set(texts_of(root)))
@@ -43,11 +43,11 @@ def inquire(reader: SourceReader) -> None:
             for form in forms_in(root, address):
                 if form.method == "GET" and (effect := effect_of_form(form)).writes:
                     name = f"GET {shape_of(form.action)} {form.label}".strip()
-                    reader.evidence.note(Gap(key=name, reason=str(Held(effect))))
+                    reader.capture.note(Gap(key=name, reason=str(Held(effect))))
                 if (box := _search_box(form)) and only_reads(form):
                     searches.setdefault((path_of(form.action), box), form)
     common = {
-        text for text, count in texts.items() if count > max(2, 0.3 * len(reader.evidence.addresses("page")))
+        text for text, count in texts.items() if count > max(2, 0.3 * len(reader.capture.addresses("page")))
     }
     vocabulary = Counter(words_in([each for each in texts if each not in common]))
     lists = [
@@ -61,11 +61,14 @@ def inquire(reader: SourceReader) -> None:
     for start in progress(starts, "Asking lists"):
         key = start if isinstance(start, str) else f"{start.action} {_search_box(start)}"
         varied = {
-            page for each in reader.evidence.notes(Inquiry) for walk in each.variations for page in walk.pages
+            page
+            for each in reader.capture.notes(ListCapture)
+            for paged in each.variations
+            for page in paged.pages
         }
-        if not (reader.evidence.has(Done, key) or key in varied):
-            ListExplorer(reader, common, vocabulary, records).run(start)
-            reader.evidence.note(Done(key=key))
+        if not (reader.capture.has(Done, key) or key in varied):
+            _ListExplorer(reader, common, vocabulary, records).run(start)
+            reader.capture.note(Done(key=key))
 
 
 def _search_box(form: Form) -> str:
@@ -74,7 +77,7 @@ def _search_box(form: Form) -> str:
 
 
 @dataclass
-class ListExplorer:
+class _ListExplorer:
     reader: SourceReader
     common: set[str]
     vocabulary: Counter[str]
@@ -91,25 +94,25 @@ class ListExplorer:
             return
         self.layout = layout
         base = self._plainest(asking)
-        earlier = next((each for each in self.reader.evidence.notes(Inquiry) if each.key == base), None)
+        earlier = next((each for each in self.reader.capture.notes(ListCapture) if each.key == base), None)
         if earlier and (earlier.search or not box):
             return
-        walk = self._walk(base, _PAGES)
-        if not (self.rows or box) or (self.rows and not walk.is_whole):
+        paged = self._read_pages(base, _PAGES)
+        if not (self.rows or box) or (self.rows and not paged.is_whole):
             reason = (
                 f"its pages could not all be read, or are more than {_PAGES}"
                 if self.rows
                 else "it shows no record"
             )
-            self.reader.evidence.note(Gap(key=f"queries of {base}", reason=reason))
+            self.reader.capture.note(Gap(key=f"queries of {base}", reason=reason))
             return
         has_base = bool(self.rows)
         searches, held_out = self._search(asking, box, has_base) if box else ([], [])
-        model = walk if has_base else max(searches, key=lambda each: len(each.pages))
+        model = paged if has_base else max(searches, key=lambda each: len(each.pages))
         variations = [*self._vary(model.pages[0], box), *(self._vary_form(form, box) if form else ())]
         neutral = {
             "=".join(pair)
-            for each in (asking, *walk.pages)
+            for each in (asking, *paged.pages)
             for pair in pairs_of(each)
             if pair not in pairs_of(base) and pair[0] != self.paging
         }
@@ -120,8 +123,8 @@ class ListExplorer:
                 for p in pairs_of(page)
                 if p[0] not in (box, self.paging) and p not in pairs_of(base)
             }
-        self.reader.evidence.note(
-            Inquiry(
+        self.reader.capture.note(
+            ListCapture(
                 key=base,
                 layout=layout,
                 paging=self.paging,
@@ -129,7 +132,7 @@ class ListExplorer:
                 asking=asking,
                 offered_on=form.page if form else "",
                 neutral=tuple(sorted({*neutral, *(earlier.neutral if earlier else ())})),
-                base=walk if has_base else None,
+                base=paged if has_base else None,
                 searches=tuple(searches),
                 variations=tuple(variations),
                 held_out=tuple(held_out),
@@ -166,7 +169,7 @@ class ListExplorer:
                     address = without(address, key)
         return address
 
-    def _walk(self, address: str, limit: int) -> ListPages:
+    def _read_pages(self, address: str, limit: int) -> ListPages:
         pages: list[str] = []
         while (
             address
@@ -176,7 +179,7 @@ class ListExplorer:
         ):
             address, root = page
             pages.append(address)
-            if reply := self.reader.evidence.reply(address):
+            if reply := self.reader.capture.reply(address):
                 self.reader.gather(address, reply)
             self.rows |= {identity_of(e, address): texts_of(e) for e in rows_in(root, self.layout).values()}
             following = next_page(root, address, len(pages))
@@ -186,15 +189,15 @@ class ListExplorer:
 
     def _search(self, asking: str, box: str, has_base: bool) -> tuple[list[ListPages], list[str]]:
         """Whole words, pairs, parts of words, and words from elsewhere tell the kinds of search apart."""
-        walks: dict[str, ListPages] = {}
+        paged_lists: dict[str, ListPages] = {}
 
         def ask(words: str) -> None:
-            walks[words] = walks.get(words) or self._walk(
+            paged_lists[words] = paged_lists.get(words) or self._read_pages(
                 with_values(asking, {box: words}), _PAGES_OF_A_SEARCH
             )
 
         ask(_NONSENSE)
-        for word in () if has_base else self._harvest(walks):
+        for word in () if has_base else self._common_words(paged_lists):
             ask(word)
         self.records |= self.rows.keys()
         titles = [own[:2] for own in map(words_in, self.rows.values()) if own]
@@ -207,11 +210,11 @@ class ListExplorer:
         spare = (
             with_values(asking, {box: words}) for each in titles[::-1] for words in (each[0], " ".join(each))
         )
-        return [each for each in walks.values() if each.pages], list(
+        return [each for each in paged_lists.values() if each.pages], list(
             islice(filter(self.reader.hold_out, spare), _HELD_OUT)
         )
 
-    def _harvest(self, asked: Collection[str]) -> Iterator[str]:
+    def _common_words(self, asked: Collection[str]) -> Iterator[str]:
         """Common words, for as long as they find new records. Some lists show none without a search."""
         idle = 0
         while len(asked) < _HARVESTS and idle < _IDLE_HARVESTS:
@@ -232,7 +235,7 @@ class ListExplorer:
             if at > _VARIATIONS or not (page := self.reader.page(current, "query")):
                 continue
             if at:
-                yield self._walk(current, 1)
+                yield self._read_pages(current, 1)
             for each in _offers(page[1], page[0]):
                 added = [e for e in pairs_of(each) if e not in pairs_of(address) and e[0] != self.paging]
                 if (
@@ -250,14 +253,8 @@ class ListExplorer:
         """A form of column, operator and value is tried with a value from each column."""
         page = self.reader.page(form.page, "query")
         rows = list(rows_in(page[1], self.layout).values()) if page else []
-        names = (
-            [
-                "".join(re.findall(r"\w+", text_of(each))[:1])
-                for each in found(rows[0], "(ancestor::table[1]//tr[th])[1]/th")
-            ]
-            if rows
-            else []
-        )
+        headers = found(rows[0], "(ancestor::table[1]//tr[th])[1]/th") if rows else []
+        names = ["".join(re.findall(r"\w+", text_of(each))[:1]) for each in headers]
         selects = [each for each in form.fields if each.type == "select"]
         column = next((each for each in selects if len(set(each.options.values()) & set(names)) > 1), None)
         value = next((e.name for e in form.fields if e.type == "text" and e.name != box), box)
@@ -275,19 +272,19 @@ class ListExplorer:
             for operator in ({}, *operators[:3]):
                 text = cells[label].split()[0] if operator else cells[label]
                 text = text[: max(len(text) - 1, 1)] if operator else text
-                yield self._walk(with_values(asking, {column.name: key, value: text, **operator}), 1)
-            if not self.reader.evidence.has(Done, f"forward {asking}"):
+                yield self._read_pages(with_values(asking, {column.name: key, value: text, **operator}), 1)
+            if not self.reader.capture.has(Done, f"forward {asking}"):
                 self._try_forward(
                     with_values(asking, {column.name: key, **next(iter(operators), {})}),
                     [value, box],
                     [column.name, *next(iter(operators), {})],
                 )
-                self.reader.evidence.note(Done(key=f"forward {asking}"))
+                self.reader.capture.note(Done(key=f"forward {asking}"))
 
     def _try_forward(self, address: str, boxes: list[str], choices: list[str]) -> None:
-        address = with_values(address, {each: marker(Random(each)) for each in boxes})
+        address = with_values(address, {each: make_marker(Random(each)) for each in boxes})
         if (reply := self.reader.fresh(address)) and (to := reply.leads_to):
-            self.reader.evidence.note(Forwarded(key=address, location=to, shows=(*choices, *boxes)))
+            self.reader.capture.note(Forwarded(key=address, location=to, shows=(*choices, *boxes)))
 
 
 def _is_a_later_page(address: str, paging: str) -> bool:

@@ -83,7 +83,7 @@ class Creation:
             return False
         if ids and not _ID.search(path):
             return _without_notes(address) not in map(_without_notes, self._known)
-        return not any(_is_under(each, path) for each in self._known)
+        return not any(is_under(each, path) for each in self._known)
 
     def _is_about_it(
         self, page: str, address: str, ids: list[str], element: Element, rivals: list[Element]
@@ -93,7 +93,7 @@ class Creation:
         for record in self._records:
             own = _ID.findall(_without_notes(record))[-1:]
             is_by_path = not own or _ID.search(path_of(record))
-            if is_by_path and _is_under(address, path_of(record)):
+            if is_by_path and is_under(address, path_of(record)):
                 return True
             if own and own == ids[-1:] and page in (record, address):
                 return True
@@ -144,5 +144,5 @@ def _without_notes(address: str) -> str:
     return " ".join((path, *(v for k, v in pairs_of(address) if _is_id(k, v))))
 
 
-def _is_under(address: str, path: str) -> bool:
+def is_under(address: str, path: str) -> bool:
     return f"{path_of(address)}/".startswith(f"{path.rstrip('/')}/")

@@ -12,16 +12,26 @@ from foreclick.core.progress import progress
 from foreclick.core.text import digest
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.forms import (
-    by_kind,
     forms_in,
+    group_by_kind,
     is_destructive,
     is_edit,
     only_adds,
-    why_left_alone,
+    reason_to_skip,
 )
 from foreclick.mirror.capture.ownership import Creation, target_of
-from foreclick.mirror.capture.submissions import Accepted, submit, write_of
-from foreclick.mirror.evidence import Attempted, Done, Form, Gap, Inquiry, Probe, Sent, StoredReply, Unsettled
+from foreclick.mirror.capture.submissions import Accepted, identify_write, submit
+from foreclick.mirror.evidence import (
+    Done,
+    Form,
+    Gap,
+    ListCapture,
+    Probe,
+    ScriptWrite,
+    Sent,
+    StoredReply,
+    Unsettled,
+)
 from foreclick.mirror.markers import markers_in
 from foreclick.mirror.source import Blocked
 from foreclick.safety.words import is_removing
@@ -37,21 +47,21 @@ _UNSETTLED = "it was sent, and what came of it is not known, so it is not sent a
 _Kind = tuple[str, str]
 
 
-def gap_of(form: Form, path: str, reason: str) -> Gap:
+def _gap_of(form: Form, path: str, reason: str) -> Gap:
     return Gap(key=f"{form.method} {path} {form.label}".strip(), reason=reason, is_blocking=True)
 
 
 class Prober:
     def __init__(self, reader: SourceReader) -> None:
-        self._reader, self._evidence = reader, reader.evidence
-        self._forms = [each.form for each in self._evidence.notes(Attempted)]
+        self._reader, self._capture = reader, reader.capture
+        self._forms = [each.form for each in self._capture.notes(ScriptWrite)]
         self._links: dict[str, list[str]] = {}
-        for address, reply in self._evidence.replies("page"):
+        for address, reply in self._capture.replies("page"):
             if reply.is_page:
                 root = tree_of(reply)
                 self._links[address] = list(dict.fromkeys(to for to, _ in anchors_in(root, address)))
                 self._forms += [each for each in forms_in(root, address) if each.method == "POST"]
-        data = self._evidence.replies("resource", "page")
+        data = self._capture.replies("resource", "page")
         self._data = [
             a
             for a, each in data
@@ -63,8 +73,8 @@ class Prober:
         self._own: dict[str, Probe] = {}  # By each form of a record that was created, the probe that did so.
         self._deleting: dict[_Kind, Probe] = {}  # The same, by its kind and that of a link that deletes.
         self._asking: set[str] = set()  # The kinds of those links that were seen only to open a form.
-        for probe in self._evidence.notes(Probe):
-            self._evidence.note(Sent(key=digest(*write_of(probe.form, probe.typed))))
+        for probe in self._capture.notes(Probe):
+            self._capture.note(Sent(key=digest(*identify_write(probe.form, probe.typed))))
             self._adopt(probe)
         self._current: dict[str, HttpReply] = {}  # Read since the last write that could have changed them.
 
@@ -73,18 +83,18 @@ class Prober:
             writes = self._reader.source.writes
             try:
                 self._try(kind, forms)
-                self._evidence.forget(Gap, gap_of(forms[0], kind[1], "").key)
+                self._capture.forget(Gap, _gap_of(forms[0], kind[1], "").key)
             except Blocked as refusal:
-                self._evidence.note(gap_of(forms[0], kind[1], str(refusal)))
+                self._capture.note(_gap_of(forms[0], kind[1], str(refusal)))
             if self._reader.source.writes > writes:
-                self._evidence.note(Done(key=kind[0]))
+                self._capture.note(Done(key=kind[0]))
 
     def _kinds(self) -> Iterator[tuple[_Kind, list[Form]]]:
         """Each turn looks again, since what was created may offer new forms."""
         passed: set[_Kind] = set()
         while True:
-            kinds = by_kind([*self._forms, *map(Form.model_validate_json, self._own)])
-            left = [kind for kind in kinds if kind not in passed and not self._evidence.has(Done, kind[0])]
+            kinds = group_by_kind([*self._forms, *map(Form.model_validate_json, self._own)])
+            left = [kind for kind in kinds if kind not in passed and not self._capture.has(Done, kind[0])]
             if all(is_destructive(kinds[each][0]) for each in left) and self._try_deleting_link():
                 continue
             if not left:
@@ -93,17 +103,17 @@ class Prober:
             if len({each.kind for each in self._probes}) < MOST_KINDS:
                 yield kind, kinds[kind]
             else:
-                self._evidence.note(
-                    gap_of(kinds[kind][0], kind[1], f"only {MOST_KINDS} kinds of form are tried")
+                self._capture.note(
+                    _gap_of(kinds[kind][0], kind[1], f"only {MOST_KINDS} kinds of form are tried")
                 )
 
     def _try_deleting_link(self) -> bool:
         """It may delete at once, so it is opened on a record that is made for it. False if none is left."""
-        left = [each for each in self._deleting if not self._evidence.has(Done, f"link {each}")]
-        if not (left and self._reader.source.terms.allow_writes):
+        left = [each for each in self._deleting if not self._capture.has(Done, f"link {each}")]
+        if not (left and self._reader.source.policy.allow_writes):
             return False
         creator = self._deleting[kind := left[0]]
-        self._evidence.note(Done(key=f"link {kind}"))
+        self._capture.note(Done(key=f"link {kind}"))
         with suppress(Blocked):
             self._probe((creator.kind, creator.path), creator.form, 0, opening={kind[1]})
         return True
@@ -132,20 +142,22 @@ class Prober:
         return is_at_home, is_captured, is_large, -form.page.count("/"), digest(form.action, form.page)
 
     def _try(self, kind: _Kind, forms: list[Form]) -> None:
-        if reason := next(filter(None, map(why_left_alone, forms)), ""):
+        if reason := next(filter(None, map(reason_to_skip, forms)), ""):
             raise Blocked(reason)
-        if not self._reader.source.terms.allow_writes:
+        if not self._reader.source.policy.allow_writes:
             raise Blocked("writes are not allowed")
         subjects = self._subjects(forms)
         for turn in range(sum(each.kind == kind[0] for each in self._probes), 2):
             form = subjects[turn % len(subjects)]
             try:
-                self._probe(kind, self._victim(subjects[0], turn) if is_destructive(form) else form, turn)
+                self._probe(
+                    kind, self._record_to_delete(subjects[0], turn) if is_destructive(form) else form, turn
+                )
             except Blocked:
                 if not turn:
                     raise
 
-    def _victim(self, like: Form, turn: int) -> Form:
+    def _record_to_delete(self, like: Form, turn: int) -> Form:
         """The form of a record that was made for it, and that nothing else has touched."""
         creator = self._own[like.model_dump_json()]
         made = self._probe((creator.kind, creator.path), creator.form, turn, opening=self._asking)
@@ -157,15 +169,15 @@ class Prober:
 
     def _submit(self, kind: _Kind, form: Form, turn: int, earlier: list[Probe]) -> Accepted:
         """Its kind is unsettled until its probe is noted, or the source has refused it."""
-        if self._evidence.has(Unsettled, kind[0]):
+        if self._capture.has(Unsettled, kind[0]):
             raise Blocked(_UNSETTLED)
-        self._evidence.note(Unsettled(key=kind[0]))
+        self._capture.note(Unsettled(key=kind[0]))
         try:
             return submit(self._reader, form, turn, next(iter(earlier), None), self._is_own(form))
         except Blocked as refusal:
             if refusal.is_passing:
                 raise Blocked(f"{refusal}. That counts as sent, so it is not sent again") from None
-            self._evidence.forget(Unsettled, kind[0])
+            self._capture.forget(Unsettled, kind[0])
             raise
 
     def _probe(self, kind: _Kind, form: Form, turn: int, opening: Collection[str] = ()) -> Probe:
@@ -182,7 +194,7 @@ class Prober:
         location = reply.leads_to
         landing = self._reader.fresh(location) if self._reader.source.is_in_scope(location) else None
         lands_on = self._page_behind(location, landing)
-        if lands_on not in before and (seed := self._evidence.reply(lands_on)):
+        if lands_on not in before and (seed := self._capture.reply(lands_on)):
             before[lands_on] = seed
         after = {a: got for a in before if (got := self._reader.fresh(a))}
         self._current |= after
@@ -194,8 +206,8 @@ class Prober:
             form=form,
             typed=typed,
             refusals=refusals,
-            reply=self._evidence.keep(reply),
-            landing=landing and self._evidence.keep(landing),
+            reply=self._capture.keep(reply),
+            landing=landing and self._capture.keep(landing),
             lands_on=lands_on,
             before=self._kept(before.items()),
             after=self._kept(after.items()),
@@ -204,8 +216,8 @@ class Prober:
             subject=subject,
         )
         probe = self._with_deleting_links(probe, opening)
-        self._evidence.note(probe)
-        self._evidence.forget(Unsettled, kind[0])
+        self._capture.note(probe)
+        self._capture.forget(Unsettled, kind[0])
         self._adopt(probe)
         return probe
 
@@ -219,19 +231,17 @@ class Prober:
                     self._reader.note_sent("GET", link)
                     reply = self._reader.source.act(link)
                     if _asks_first(link, reply):
-                        created[link] = self._evidence.keep(reply)
+                        created[link] = self._capture.keep(reply)
                         self._reader.gather(link, reply)
         return probe.model_copy(update={"created": created, "deleting_links": tuple(links)})
 
     def _creation(self, probe: Probe) -> Creation:
-        before = {address: self._evidence.whole(kept) for address, kept in probe.before.items()}
+        before = {address: self._capture.whole(kept) for address, kept in probe.before.items()}
         self._known |= {*before, *(to for a, reply in before.items() for to in _links_of(a, reply))}
         pages = ((a, tree_of(reply)) for a, reply in before.items() if reply.is_page)
         self._offered |= {target_of(form) for a, root in pages for form in forms_in(root, a)}
         changed = {address: kept for address, kept in probe.after.items() if kept != probe.before[address]}
-        after = {
-            address: self._evidence.whole(kept) for address, kept in {**changed, **probe.created}.items()
-        }
+        after = {address: self._capture.whole(kept) for address, kept in {**changed, **probe.created}.items()}
         # What was typed over a record's own text created nothing.
         is_new = only_adds(probe.form) or not (is_edit(probe.form) or self._is_own(probe.form))
         markers = markers_in(" ".join(probe.typed.values())) if is_new else set()
@@ -289,7 +299,7 @@ class Prober:
 
     def _far(self, earlier: list[Probe]) -> list[str]:
         # A marker sorts last, so a list's last page is watched too.
-        lists = [a for e in self._evidence.notes(Inquiry) if e.base for a in (e.key, e.base.pages[-1])]
+        lists = [a for e in self._capture.notes(ListCapture) if e.base for a in (e.key, e.base.pages[-1])]
         changed = [
             a
             for each in earlier[:1]
@@ -340,14 +350,14 @@ class Prober:
 
     def _searches(self, typed: dict[str, str]) -> Iterator[tuple[str, HttpReply]]:
         words = [min(markers_in(each)) for each in typed.values() if markers_in(each)]
-        for inquiry in self._evidence.notes(Inquiry) if words else ():
-            if inquiry.search and (
-                reply := self._reader.fresh(with_values(inquiry.asking, {inquiry.search: words[0]}))
+        for queried in self._capture.notes(ListCapture) if words else ():
+            if queried.search and (
+                reply := self._reader.fresh(with_values(queried.asking, {queried.search: words[0]}))
             ):
-                yield inquiry.key, reply
+                yield queried.key, reply
 
     def _kept(self, replies: Iterable[tuple[str, HttpReply]]) -> dict[str, StoredReply]:
-        return {address: self._evidence.keep(reply) for address, reply in replies}
+        return {address: self._capture.keep(reply) for address, reply in replies}
 
 
 def _rank(form: Form) -> tuple[bool, bool, bool]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.forms import (
     WRITTEN,
-    candidates,
     forms_in,
     is_edit,
     is_for_a_new_record,
     names_record,
+    values_to_try,
 )
 from foreclick.mirror.capture.ownership import target_of
 from foreclick.mirror.evidence import Form, Probe
@@ -38,30 +38,30 @@ class Accepted(NamedTuple):
 
 
 def submit(reader: SourceReader, form: Form, turn: int, earlier: Probe | None, is_own: bool) -> Accepted:
-    """It begins as the `earlier` one ended. Raises `Blocked` if nothing is accepted."""
+    """Submit a form, beginning as the `earlier` probe ended. Raise `Blocked` if nothing is accepted."""
     left: dict[str, list[str]] = {}
-    for attempt in range(_ATTEMPTS):
+    for refusals in range(_ATTEMPTS):
         is_held = reader.source.links.effect(form.page)  # It was opened once, just now, as a write.
         root = tree_of((not is_held and reader.fresh(form.page)) or HttpReply(404))  # For a new token.
         form = _as_it_stands(form, root)
-        left = left if attempt else _first_values(form, turn, earlier, is_own)
+        left = left if refusals else _first_values(form, turn, earlier, is_own)
         typed = {name: values[0] for name, values in left.items() if values}
         if not typed and is_edit(form):
             break
         headers = {**form.headers, "Referer": form.page}
-        reader.note_sent(*write_of(form, typed))
+        reader.note_sent(*identify_write(form, typed))
         reply = reader.source.send(form.method, form.action, {**form.sends, **typed}, form.encoding, headers)
         if reply.status >= 500:  # It may have failed after it wrote.
             raise Blocked(f"it answered {reply.status}", is_passing=True)
         if (objections := _objections(reply, root, typed)) is None:
-            return Accepted(form, typed, reply, attempt)
+            return Accepted(form, typed, reply, refusals)
         if not _give_way(form, left, objections):
             break
     raise Blocked("the source accepted none of the values that could be tried")
 
 
-def write_of(form: Form, typed: Mapping[str, str]) -> tuple[object, ...]:
-    """What makes it the same write, whichever token or time its hidden fields have."""
+def identify_write(form: Form, typed: Mapping[str, str]) -> tuple[object, ...]:
+    """Return what makes it the same write, whichever token or time its hidden fields have."""
     return form.method, target_of(form), sorted(typed.items())
 
 
@@ -72,7 +72,7 @@ def _first_values(form: Form, turn: int, earlier: Probe | None, is_own: bool) ->
     is_new = is_own or is_for_a_new_record(form)
     for field in form.fields:
         now = str(form.sends.get(field.name, ""))
-        values = candidates(field, now, turn, Random())
+        values = values_to_try(field, now, turn, Random())
         is_theirs = now and not is_new and (is_shared or field.type in WRITTEN - {"number", "date"})
         if is_theirs or ("@" in now and not is_own):  # The user may sign in by that address.
             values = []
@@ -149,9 +149,8 @@ def _give_way(form: Form, left: dict[str, list[str]], objections: set[str]) -> b
     for name in objections & fields.keys():
         is_last_try = name in optional and fields[name].type in WRITTEN and len(left.get(name, ())) > 2
         left[name] = left.get(name, [])[2 if is_last_try else 1 :]
-    if (
-        left == earlier and objections
-    ):  # What a field may hold can hang on a choice, as a postcode on a country.
+    # What a field may hold can hang on a choice, as a postcode on a country.
+    if left == earlier and objections:
         left |= {name: values[1:] for name, values in left.items() if fields[name].options and values[1:]}
     if left == earlier:
         texts = [name for name, each in fields.items() if each.type == "text"]

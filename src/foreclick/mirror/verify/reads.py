@@ -6,7 +6,7 @@ from random import Random
 
 from foreclick.mirror.contract import Contract, Search
 from foreclick.mirror.evidence import Capture
-from foreclick.mirror.markers import marker, unmarked
+from foreclick.mirror.markers import make_marker, strip_markers
 from foreclick.mirror.source import Blocked, Source
 from foreclick.mirror.verdicts import Kind, VerifierCheck
 from foreclick.mirror.verify.client import MirrorClient
@@ -18,22 +18,22 @@ _LEAST_LINKS, _LEAST_TEXT = 0.8, 0.85
 _FAR_PAGE = "99991"
 
 
-def recorded_checks(contract: Contract, evidence: Capture, visitor: MirrorClient) -> Iterator[VerifierCheck]:
+def check_recorded(contract: Contract, capture: Capture, client: MirrorClient) -> Iterator[VerifierCheck]:
     kinds: dict[Kind, tuple[str, ...]] = {"page": contract.pages, "resource": contract.resources}
     for kind, addresses in kinds.items():
         for address in addresses:
-            check, got = VerifierCheck(kind=kind, name=address), visitor.get(address)
-            if not (wanted := evidence.reply(address)):
-                yield failed(check, "The evidence lacks it.", missing=(address,))
+            check, got = VerifierCheck(kind=kind, name=address), client.get(address)
+            if not (wanted := capture.reply(address)):
+                yield mark_failed(check, "The evidence lacks it.", missing=(address,))
             elif not got.is_captured:
-                yield failed(check, "The mirror lacks it.")
+                yield mark_failed(check, "The mirror lacks it.")
             elif differing := [e for e in ("status", "body") if getattr(got.reply, e) != getattr(wanted, e)]:
-                yield failed(check, f"Its {differing[0]} is not the source's.")
+                yield mark_failed(check, f"Its {differing[0]} is not the source's.")
             elif (
                 address_of(got.reply.location) != address_of(wanted.location)
                 or got.reply.type.split() != wanted.type.split()
             ):
-                yield failed(check, "It leads elsewhere, or has another type.")
+                yield mark_failed(check, "It leads elsewhere, or has another type.")
             elif wanted.status in (401, 403) or wanted.status >= 500:
                 yield check.model_copy(
                     update={"verdict": "source-blocked", "reason": f"The source answered {wanted.status}."}
@@ -42,36 +42,31 @@ def recorded_checks(contract: Contract, evidence: Capture, visitor: MirrorClient
                 yield check
 
 
-def failed(check: VerifierCheck, reason: str, missing: tuple[str, ...] = ()) -> VerifierCheck:
+def mark_failed(check: VerifierCheck, reason: str, missing: tuple[str, ...] = ()) -> VerifierCheck:
     remedy = "recapture" if missing else "repair"
     return check.model_copy(
         update={"verdict": "failed", "reason": reason, "remedy": remedy, "missing": missing}
     )
 
 
-def search_checks(
-    search: Search, evidence: Capture, visitor: MirrorClient, source: Source | None
+def check_search(
+    search: Search, capture: Capture, client: MirrorClient, source: Source | None
 ) -> Iterator[VerifierCheck]:
     for address in search.held_out:
-        if wanted := evidence.reply(address):
-            yield _compared(
-                VerifierCheck(kind="search", evidence=search.name, name=address),
-                search,
-                address,
-                wanted,
-                visitor,
-            )
+        if wanted := capture.reply(address):
+            check = VerifierCheck(kind="search", evidence=search.name, name=address)
+            yield _compare(check, search, address, wanted, client)
     texts = [
-        text for each in search.held_out if (reply := evidence.reply(each)) for text in _titles(reply, each)
+        text for each in search.held_out if (reply := capture.reply(each)) for text in _titles(reply, each)
     ]
     words = sorted({word.lower() for text in texts for word in re.findall(r"[^\W\d_]{4,}", text)})
-    unseen = [e for word in words if not evidence.reply(e := with_values(search.asking, {search.key: word}))]
+    unseen = [e for word in words if not capture.reply(e := with_values(search.asking, {search.key: word}))]
     if source and unseen:
         check = VerifierCheck(
             kind="search", evidence=search.name, name=f"{(address := Random().choice(unseen))}, at the source"
         )
         try:
-            yield _compared(check, search, address, unmarked(source.follow(address)), visitor)
+            yield _compare(check, search, address, strip_markers(source.follow(address)), client)
         except Blocked as refusal:
             yield check.model_copy(update={"verdict": "source-blocked", "reason": f"{refusal}."})
 
@@ -81,24 +76,26 @@ def _titles(reply: HttpReply, address: str) -> list[str]:
     return [" ".join(texts_of(link)) for to, link in links if re.search(r"\d", path_of(to))]
 
 
-def _compared(
-    check: VerifierCheck, search: Search, address: str, wanted: HttpReply, visitor: MirrorClient
+def _compare(
+    check: VerifierCheck, search: Search, address: str, wanted: HttpReply, client: MirrorClient
 ) -> VerifierCheck:
     """What a search in vain shows too is left out, or the page's surroundings would pass any answer."""
-    got = visitor.follow(address)
+    got = client.follow(address)
     if not (got.is_captured and got.reply.is_page):
-        return failed(check, "The mirror does not answer it.")
-    vain = visitor.follow(with_values(address, {search.key: marker(Random())})).reply
+        return mark_failed(check, "The mirror does not answer it.")
+    vain = client.follow(with_values(address, {search.key: make_marker(Random())})).reply
     around = _records(vain, address)
     theirs, ours = (_records(each, address) - around for each in (wanted, got.reply))
     texts = (" ".join(texts_of(tree_of(each))) for each in (wanted, got.reply))
     shared = 2 * len(theirs & ours) / (len(theirs) + len(ours)) if theirs or ours else 1
     if shared < _LEAST_LINKS:
-        return failed(
+        return mark_failed(
             check, f"It shares {len(theirs & ours)} of the source's {len(theirs)} links, and has {len(ours)}."
         )
     return (
-        check if (f1 := text_f1(*texts)) >= _LEAST_TEXT else failed(check, f"Its text has an F1 of {f1:.2f}.")
+        check
+        if (f1 := text_f1(*texts)) >= _LEAST_TEXT
+        else mark_failed(check, f"Its text has an F1 of {f1:.2f}.")
     )
 
 
@@ -110,15 +107,15 @@ def _records(reply: HttpReply, address: str) -> set[str]:
     }
 
 
-def honesty_checks(contract: Contract, visitor: MirrorClient) -> Iterator[VerifierCheck]:
+def check_misses(contract: Contract, client: MirrorClient) -> Iterator[VerifierCheck]:
     """The mirror must not make up what it cannot know."""
-    word = marker(Random())
+    word = make_marker(Random())
     check = VerifierCheck(kind="promise", name="An unknown address is not captured")
     is_honest = (
-        not visitor.get(f"/{word}").is_captured
-        and not visitor.send("POST", f"/{word}", {}, "form", "/").is_captured
+        not client.get(f"/{word}").is_captured
+        and not client.send("POST", f"/{word}", {}, "form", "/").is_captured
     )
-    yield check if is_honest else failed(check, "It was answered.")
+    yield check if is_honest else mark_failed(check, "It was answered.")
     numbered = {
         (path_of(e), key): e
         for e in contract.pages
@@ -129,6 +126,6 @@ def honesty_checks(contract: Contract, visitor: MirrorClient) -> Iterator[Verifi
     invented = [
         e
         for (_, key), each in numbered.items()
-        if visitor.get(e := with_values(each, {key: _FAR_PAGE})).is_captured
+        if client.get(e := with_values(each, {key: _FAR_PAGE})).is_captured
     ]
-    yield failed(check, f"{invented[0]} was answered.") if invented else check
+    yield mark_failed(check, f"{invented[0]} was answered.") if invented else check

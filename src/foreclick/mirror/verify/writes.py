@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from random import Random
 
-from foreclick.mirror.contract import ExpectedPage, Workflow, said_in
+from foreclick.mirror.contract import ExpectedPage, Workflow, texts_and_values
 from foreclick.mirror.markers import MARKER
 from foreclick.mirror.verdicts import VerifierCheck
 from foreclick.mirror.verify.client import Fetched, MirrorClient
-from foreclick.mirror.verify.reads import failed
+from foreclick.mirror.verify.reads import mark_failed
 from foreclick.sites.mirror.addresses import path_of
 from foreclick.sites.mirror.documents import links_in, tree_of
 
 
-def workflow_checks(workflows: Sequence[Workflow], visitor: MirrorClient) -> Iterator[VerifierCheck]:
-    chance, operator = Random(), _Operator(visitor)
+def check_workflows(workflows: Sequence[Workflow], client: MirrorClient) -> Iterator[VerifierCheck]:
+    chance, runner = Random(), _WorkflowRunner(client)
     # They sort last, as the source's did.
     words: dict[str, str] = defaultdict(
         lambda: "zy" + "".join(chance.choice("chjlswy") + chance.choice("eo") for _ in range(3))
@@ -28,34 +28,33 @@ def workflow_checks(workflows: Sequence[Workflow], visitor: MirrorClient) -> Ite
     for each in workflows:
         workflow = Workflow.model_validate_json(MARKER.sub(fresh, each.model_dump_json()))
         check = VerifierCheck(kind="workflow", name=workflow.name, evidence=workflow.evidence)
-        yield failed(check, problem) if (problem := operator.problem(workflow)) else check
+        yield mark_failed(check, problem) if (problem := runner.run(workflow)) else check
 
 
-class _Operator:
-    """A new record may get another id than it did at the source, so it is found by the link that appears."""
+class _WorkflowRunner:
+    """Runs workflows. A new record's id may differ from the source's, so it is found by its new link."""
 
-    def __init__(self, visitor: MirrorClient) -> None:
-        self._visitor = visitor
+    def __init__(self, client: MirrorClient) -> None:
+        self._client = client
         self._twins: dict[str, str] = {}
 
-    def problem(self, workflow: Workflow) -> str:
-        visitor, (page, action) = self._visitor, map(self._twin, (workflow.page, workflow.action))
-        if not visitor.get(page).is_captured:
+    def run(self, workflow: Workflow) -> str:
+        """Return what went wrong, or nothing."""
+        client, (page, action) = self._client, map(self._twin, (workflow.page, workflow.action))
+        if not client.get(page).is_captured:
             return f"The form's page, {page}, is not captured."
         earlier = [self._twin(each.address) for each in workflow.outcomes if not each.is_new]
-        known = {link for each in earlier if each for link in _links(each, visitor.get(each))}
+        known = {link for each in earlier if each for link in _links(each, client.get(each))}
         if not (
-            got := visitor.send(workflow.method, action, workflow.fields, workflow.encoding, page)
+            got := client.send(workflow.method, action, workflow.fields, workflow.encoding, page)
         ).is_captured:
             return "The submission is not captured."
         location = got.reply.leads_to
         if _without_ids(path_of(location)) != _without_ids(path_of(workflow.location)):
             return f"It leads to {location or 'no page'}, and the source to {workflow.location or 'no page'}."
-        landing, appeared, problems = (
-            visitor.follow(location) if location else got,
-            [path_of(location)],
-            list[str](),
-        )
+        landing = client.follow(location) if location else got
+        appeared = [path_of(location)]
+        problems = list[str]()
         for outcome in workflow.outcomes:
             if outcome.is_new:
                 alike = (each for each in appeared if _without_ids(each) == _without_ids(outcome.address))
@@ -64,7 +63,7 @@ class _Operator:
                     alike, key=lambda e: len(parts.intersection(e.split("/"))), default=outcome.address
                 )
             address = self._twin(outcome.address)
-            seen = visitor.follow(address) if address else landing
+            seen = client.follow(address) if address else landing
             appeared += [each for each in _links(address or location, seen) if each not in known] * (
                 bool(address) or not known
             )
@@ -97,7 +96,7 @@ def _unmet(outcome: ExpectedPage, got: Fetched) -> str:
         return f"{where} is not captured."
     if got.reply.status != outcome.status:
         return f"{where} answers {got.reply.status}, not {outcome.status}."
-    said = " ".join(said_in(got.reply)).lower()
+    said = " ".join(texts_and_values(got.reply)).lower()
     if MARKER.search(said):
         return f"{where} shows a word that was typed at the source."
     if lacking := [each for each in outcome.shows if each.lower() not in said]:
