@@ -130,11 +130,8 @@ class Loop:
     def improve(self, number: int) -> None:
         log.info("Cycle %s", number)
         solved = {task.id for task in self._tasks_of(self._lessons())}
-        found = self.folder.once(
-            self.folder.cycle(number) / "tasks.json",
-            CycleTasks,
-            lambda: self.finder.find(number, solved, self._tried()),
-        )
+        file = self.folder.cycle(number) / "tasks.json"
+        found = self.folder.once(file, CycleTasks, lambda: self.finder.find(number, solved, self._tried()))
         self.found.append(found)
         self._learn(number, lambda: self._explore(number, found))
 

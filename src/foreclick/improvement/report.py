@@ -213,13 +213,7 @@ def _tables(report: ImproveReport) -> list[Table]:
         rows = [_row(_label(each), each.sites[group]) for each in cycles if group in each.sites]
         tables.append(Table(f"Sites: {group}", _PERFORMANCE_COLUMNS, rows))
     columns = ["tasks", "episodes", "steps", "F@1", "S@1", "S@K", "trained on", "validation"]
-    judged = [
-        TableRow(
-            _label(e), [Cell(f"{e.judge.episodes:,}"), _percent(e.judge.precision), _percent(e.judge.recall)]
-        )
-        for e in cycles
-        if e.judge
-    ]
+    judged = [TableRow(_label(each), _judge_cells(each.judge)) for each in cycles if each.judge]
     costs = [
         TableRow(_label(each), effort_cells(effort)) for each in cycles if (effort := each.test[first].effort)
     ]
@@ -238,13 +232,8 @@ def _label(cycle: Cycle) -> str:
 def _row(label: str, shown: Performance) -> TableRow:
     length = Cell("-" if shown.steps_to_succeed is None else f"{shown.steps_to_succeed:.1f}")
     shares = _percent(shown.finish_rate), _percent(shown.restarts)
-    cells = [
-        percent(shown.success),
-        percent(shown.lead, sign="+"),
-        *shares,
-        length,
-        Cell(f"{shown.unscored:,}"),
-    ]
+    success = percent(shown.success), percent(shown.lead, sign="+")
+    cells = [*success, *shares, length, Cell(f"{shown.unscored:,}")]
     return TableRow(label, cells)
 
 
@@ -254,6 +243,10 @@ def _sampling(cycle: Cycle) -> list[Cell]:
     counts = (Cell(f"{each:,}") for each in (own.tasks, own.episodes, own.steps))
     shares = map(_percent, (own.finished_at_first, within[0], within[-1]))
     return [*counts, *shares, Cell(f"{cycle.trained_on:,}"), _percent(cycle.validation)]
+
+
+def _judge_cells(judge: JudgeQuality) -> list[Cell]:
+    return [Cell(f"{judge.episodes:,}"), _percent(judge.precision), _percent(judge.recall)]
 
 
 def _percent(share: float | None) -> Cell:

@@ -43,11 +43,8 @@ def layout_in(root: Element, elsewhere: Collection[str]) -> tuple[int, ListLayou
         for child in children(holder):
             groups[child.tag].append(child)
         for tag, group in groups.items():
-            if (
-                len(group) < 2
-                or tag in ("td", "th", "a", "span", "option", "label")
-                or found(holder, _AROUND)
-            ):
+            is_inline = tag in ("td", "th", "a", "span", "option", "label")
+            if len(group) < 2 or is_inline or found(holder, _AROUND):
                 continue
             parts = list(map(parts_of, group))
             usual = max(parts[:40], key=parts.count)

@@ -127,11 +127,8 @@ class Source:
             k: self.scrubber.restored(k, v).replace(ORIGIN, self.origin) if isinstance(v, str) else v
             for k, v in fields.items()
         }
-        tokens = [
-            value
-            for name, value in (self.scrubber.latest | self._jar.values).items()
-            if re.search("[cx]srf", name, re.I)
-        ]
+        known = self.scrubber.latest | self._jar.values
+        tokens = [value for name, value in known.items() if re.search("[cx]srf", name, re.I)]
         own = {k: tokens[-1] if tokens and SECRET_NAME.search(k) else v for k, v in headers.items()}
         own |= {"Origin": self.origin, "Referer": self._url(headers["Referer"])}
         return self._ask(method, address, own, tries=1, **body_for(sent, encoding))

@@ -160,13 +160,8 @@ class CaptureDrafts:
 
     def _writes(self) -> Iterator[Draft]:
         probes = {each.key: each for each in self._capture.notes(Probe)}
-        uses = [
-            (rule, probes[key])
-            for turn in range(2)
-            for rule in self._rules.writes
-            for key in rule.evidence[turn : turn + 1]
-            if key in probes
-        ]
+        keys = ((e, key) for turn in (0, 1) for e in self._rules.writes for key in e.evidence[turn:][:1])
+        uses = [(rule, probes[key]) for rule, key in keys if key in probes]
         for rule, probe in uses:
             form = probe.form
             if form.page not in self._routes or not form.label or is_destructive(form):
@@ -185,11 +180,8 @@ class CaptureDrafts:
         """What a script shows of a text that was typed and entered."""
         for view in self._capture.notes(PageCapture):
             actions = [parse_action(each.action) for each in view.moves]
-            if (
-                [each.name for each in actions] == ["fill", "press"]
-                and actions[0].text in view.text
-                and view.address in self._routes
-            ):
+            is_entered = [each.name for each in actions] == ["fill", "press"]
+            if is_entered and actions[0].text in view.text and view.address in self._routes:
                 for _ in range(4):
                     text, (typing, entering) = self._reworded("Zqbababa zqbababa"), view.moves
                     typing = typing.model_copy(update={"action": str(make_action("fill", "0", text))})
@@ -219,11 +211,7 @@ def _facts(root: Element) -> list[tuple[str, str]]:
         list(map(text_of, found(row, "th|td")))
         for row in found(root, "//tr[td][not(.//input|.//select|.//tr)]")
     )
-    pairs = [
-        (cells[0], cells[1])
-        for cells in rows
-        if len(cells) == 2 and all(0 < len(each) < 40 for each in cells)
-    ]
+    pairs = [cells for cells in rows if len(cells) == 2 and all(0 < len(each) < 40 for each in cells)]
     uses = Counter(label for label, _ in pairs)
     return [(label, value) for label, value in pairs if uses[label] == 1 and any(map(str.isalpha, label))]
 

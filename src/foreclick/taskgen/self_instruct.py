@@ -37,17 +37,9 @@ async def write_tasks(
         for goal in await _ask(writer, shown, count - len(goals)) if len(goals) < count else ():
             is_new = not is_near(goal, (*goals, *(each.goal for each in seeds)))
             goals += [goal] * (is_new and len(words(goal)) in _WORDS and not held_out.is_held_out_goal(goal))
-    place = start_fields(seeds[0])
-    return [
-        Task(
-            id=f"{task_site(seeds[0])}.written.{digest(goal)[:8]}",
-            goal=goal,
-            checks=(WholeTrajectory(),),
-            split=TRAIN,
-            **place,
-        )
-        for goal in goals[:count]
-    ]
+    site = task_site(seeds[0])
+    shared = start_fields(seeds[0]) | {"checks": (WholeTrajectory(),), "split": TRAIN}
+    return [Task(id=f"{site}.written.{digest(goal)[:8]}", goal=goal, **shared) for goal in goals[:count]]
 
 
 def is_near(goal: str, others: Iterable[str]) -> bool:

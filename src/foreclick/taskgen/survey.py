@@ -102,11 +102,8 @@ class Survey:
                 if step.action and step.action.text and (field := step.observation.target_of(step.action)):
                     self._typed[field.name] = step.action.text
                 for node in step.observation.parsed.nodes:
-                    if (
-                        node.role == "link"
-                        and "*" in (kind := _kind_of(node.url))
-                        and 2 < len(node.name) < 90
-                    ):
+                    is_named_link = node.role == "link" and 2 < len(node.name) < 90
+                    if is_named_link and "*" in (kind := _kind_of(node.url)):
                         addresses[kind, node.name].add(node.url)
         self._visits.sort(key=lambda visit: len(visit[0]))
         self._records: dict[str, list[str]] = defaultdict(list)
@@ -136,11 +133,8 @@ class Survey:
     def _patterns_at(self, route: StepPath, seen: Observation) -> Iterator[tuple[str, TaskPattern]]:
         """Each with the kind of the record that it is about, if any."""
         pages = [*(step.observation.parsed for step in route), seen.parsed]
-        opened = [
-            (at + 1, name)
-            for at, step in enumerate(route)
-            if (name := self._record_opened_by(step, pages[at + 1]))
-        ]
+        names = map(self._record_opened_by, route, pages[1:])
+        opened = [(at, name) for at, name in enumerate(names, 1) if name]
         start, name = opened[-1] if opened else (0, "")
         place = _kind_of(pages[start].address) if name else ""
         noun = " ".join(re.findall(r"[^\W\d]+", place)[-1:])
@@ -290,11 +284,7 @@ def _repeat(step: Step, tree: Tree) -> Action | None:
 
 
 def _open_record(name: str, tree: Tree) -> Action | None:
-    links = (
-        e
-        for e, node in zip(tree.ids, tree.nodes, strict=True)
-        if e and (node.role, node.name) == ("link", name)
-    )
+    links = (e for e, n in zip(tree.ids, tree.nodes, strict=True) if e and (n.role, n.name) == ("link", name))
     return make_action("click", link) if (link := next(links, None)) else None
 
 

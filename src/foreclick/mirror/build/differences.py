@@ -113,11 +113,8 @@ def _likeness(old: Element, new: Element) -> float:
     rows = [each for each in twins if old.tag in _ROWS or each.get("class") == old.get("class")]
     leads_elsewhere = now - was and len(was & now) < len(was ^ now) and len(was | now) < _LINKS_OF_A_RECORD
     is_unlike = len(old) != len(new) if old.tag == "tr" else all(classes) and not classes[0] & classes[1]
-    if (
-        old.tag != new.tag
-        or is_unlike
-        or (len(rows) > 1 and leads_elsewhere and _links(old)[:1] != _links(new)[:1])
-    ):
+    is_another_row = len(rows) > 1 and leads_elsewhere and _links(old)[:1] != _links(new)[:1]
+    if old.tag != new.tag or is_unlike or is_another_row:
         return 0
     parts = ({(each.tag, each.get("class")) for each in shown(side)} for side in (old, new))
     return _shared(set(_gist(old)), set(_gist(new))) + _shared(*parts) + (classes[0] == classes[1])

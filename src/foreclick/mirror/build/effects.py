@@ -52,17 +52,11 @@ class Derivation:
         lasting, earlier = set(texts_of(submission.tree(again))), probe.before.get(probe.lands_on, again)
         seen = find_differences(submission.tree(earlier), submission.tree(probe.landing))
         once = [e for e in seen if e.kind in ("insert", "replace") and set(texts_of(e.new)) - lasting]
+        marked_up = ((each, self._slots.markup(each.new)) for each in _in_order(once))
         return [
-            PageEffect(
-                kind=each.kind,
-                page=_EVERYWHERE,
-                at=xpath_of(each.old),
-                value=value,
-                index=each.place,
-            )
-            for each in _in_order(once)
-            if names_in(value := self._slots.markup(each.new))
-            or not self.other_records(each.new, probe.lands_on)
+            PageEffect(kind=each.kind, page=_EVERYWHERE, at=xpath_of(each.old), value=value, index=each.place)
+            for each, value in marked_up
+            if names_in(value) or not self.other_records(each.new, probe.lands_on)
         ]
 
     def other_records(self, element: Element, address: str) -> set[str]:

@@ -88,11 +88,8 @@ def _number(part: str) -> str:
 
 def _addresses(submission: Submission) -> list[str]:
     location = submission.probe.reply.location
-    return [
-        *([address_of(location)] if location else ()),
-        *submission.probe.created,
-        *submission.probe.deleting_links,
-    ]
+    landing = [address_of(location)] if location else []
+    return [*landing, *submission.probe.created, *submission.probe.deleting_links]
 
 
 def _told(submission: Submission) -> Iterator[tuple[str, str]]:

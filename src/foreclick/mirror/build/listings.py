@@ -155,11 +155,8 @@ class _ListingBuilder:
         """A link may add keys that leave the records alone and change the rest, such as a heading."""
         known = {each.address for each in listing.frames}
         for address in (each for each in self._records.linked if each not in known):
-            if (
-                (query := ListQuery.of(listing, address))
-                and not query.filters
-                and (rows := self._records.span(address))
-            ):
+            query = ListQuery.of(listing, address)
+            if query and not query.filters and (rows := self._records.span(address)):
                 following = next_page(self._records.tree(address), address, query.counts(1)["page"])
                 yield PageFrame(
                     address=address, total=len(self._items), offset=query.offset, rows=rows, next=following

@@ -238,10 +238,6 @@ def _all_said(submission: Submission) -> str:
 
 def _paths_to(root: Element, said: str) -> Sequence[str]:
     """Headings come first, as they are the least likely to move."""
-    leaves = [
-        each
-        for each in shown(root)
-        if not children(each) and (text_of(each) or each.get("src", "\0")) in said
-    ]
+    leaves = [e for e in shown(root) if not children(e) and (text_of(e) or e.get("src", "\0")) in said]
     leaves.sort(key=lambda each: each.tag != "h1")
     return [xpath_of(each) + "/@src" * (each.tag == "img") for each in leaves]

@@ -23,12 +23,9 @@ def derive_writes(capture: Capture, rules: MirrorRules) -> Iterator[Write]:
     """Yield a rule for each kind of form. `rules` has the query keys that are ignored."""
     submissions = [Submission(each, capture) for each in capture.notes(Probe)]
     ids = CreatedIds(_addresses(capture) if submissions else ())
-    given = {
-        own: ids.of(
-            own, [each for each in submissions if each is not own and each.probe.kind == own.probe.kind]
-        )
-        for own in submissions
-    }
+    given = {}
+    for own in submissions:
+        given[own] = ids.of(own, [e for e in submissions if e is not own and e.probe.kind == own.probe.kind])
     groups: dict[tuple[str, str], dict[Submission, Mapping[str, str]]] = defaultdict(dict)
     for each in submissions:
         groups[each.probe.kind.removesuffix(each.probe.path), _path(each.probe, ids.keys)][each] = given[each]

@@ -66,7 +66,8 @@ class BrowserCapturer:
         return in_turns(pages, shape_of, _PAGES_OF_A_KIND)[:_PAGES]
 
     async def _visit(self, page: Page, origin: str, place: _Place, states: set[str]) -> list[_Place]:
-        self._address, moves = place
+        address, moves = place
+        self._address = address
         key = digest(*place)[:12]
         self._typed = {each.action for each in moves}
         self._pressed = moves[-1].element.name if moves else ""
@@ -86,20 +87,9 @@ class BrowserCapturer:
             return []
         states.add(seen.parsed.key)
         scrubbed = self._reader.source.scrubber.text
-        facts = {
-            "state": seen.parsed.key,
-            "tree": scrubbed(seen.tree.replace(origin, "")),
-            "text": scrubbed(text.replace(origin, "")),
-        }
-        self._capture.note(
-            PageCapture(
-                key=key,
-                address=self._address,
-                moves=moves,
-                screenshot=self._capture.put(screenshot),
-                **facts,
-            )
-        )
+        tree, text = (scrubbed(each.replace(origin, "")) for each in (seen.tree, text))
+        shown = {"tree": tree, "text": text, "screenshot": self._capture.put(screenshot)}
+        self._capture.note(PageCapture(key=key, address=address, moves=moves, state=seen.parsed.key, **shown))
         self._reader.source.links.learn_tree(seen.parsed, markup_of(page))
         for node in seen.parsed.nodes:
             if node.role == "link" and node.url.startswith("/"):
@@ -155,11 +145,8 @@ class BrowserCapturer:
             name: request.headers[name] for name in _PASSED_ON if name in request.headers and not is_page
         }
         is_allowed = request.address and (not is_page or self._reader.source.is_in_scope(request.address))
-        reply = (
-            self._reader.reply(request.address, "resource", {k.title(): v for k, v in headers.items()})
-            if is_allowed
-            else None
-        )
+        titled = {name.title(): value for name, value in headers.items()}
+        reply = self._reader.reply(request.address, "resource", titled) if is_allowed else None
         self._refused |= set() if reply else {request.address}
         return reply or HttpReply(404), {}
 

@@ -118,11 +118,8 @@ class SourceReader:
         while waiting:
             if (file := waiting.pop()) not in seen:
                 seen.add(file)
-                if (
-                    not self.capture.has(Gap, file)
-                    and not self.capture.reply(file)
-                    and (got := self.reply(file, "resource"))
-                ):
+                is_known = self.capture.has(Gap, file) or self.capture.reply(file)
+                if not is_known and (got := self.reply(file, "resource")):
                     waiting += self._files(file, got) if not got.is_page else ()
 
     def _files(self, address: str, reply: HttpReply) -> Iterator[str]:
@@ -132,21 +129,13 @@ class SourceReader:
         elif "html" in reply.type:
             root = tree_of(reply)
             links += root.xpath(_FILES) + _IN_STYLE.findall(" ".join(root.xpath("//style/text() | //@style")))
-            links += [
-                each.split()[0]
-                for sizes in root.xpath("//@srcset")
-                for each in sizes.split(",")
-                if each.split()
-            ]
+            sources = (each.split() for sizes in root.xpath("//@srcset") for each in sizes.split(","))
+            links += (each[0] for each in sources if each)
             address = next((address_of(each, address) for each in root.xpath("//base/@href")), "") or address
         for link in links:
             if file := address_of(link, address):
                 yield file
-            elif (
-                origin := origin_of(
-                    link.strip() if "://" in link else f"https:{link}" * link.startswith("//")
-                )
-            ) not in ("", ORIGIN):
+            elif (origin := _origin_in(link)) not in ("", ORIGIN):
                 self.capture.note(
                     Gap(key=origin, reason="its files are left out. To keep them, name it in --allow")
                 )
@@ -237,6 +226,10 @@ def _is_idle(reader: SourceReader, name: str, address: str) -> bool:
         return False
     replies = map(reader.fresh, variants)
     return all(each and _gist(each) == _gist(own) for each in replies)
+
+
+def _origin_in(link: str) -> str:
+    return origin_of(link.strip() if "://" in link else f"https:{link}" * link.startswith("//"))
 
 
 def _gist(reply: HttpReply) -> object:

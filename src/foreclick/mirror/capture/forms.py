@@ -91,16 +91,9 @@ def _questions(*elements: Element | None) -> list[str]:
 def scripted_form(request: HttpRequest, page: str, actions: Collection[str], name: str) -> Form:
     """Read a script's write as a form. A field is text if one of `actions` typed its value."""
     sends = request.data if request.encoding == "json" else request.fields
-    typed = {
-        name
-        for name, value in sends.items()
-        if value and isinstance(value, str) and any(repr(value) in e for e in actions)
-    }
-    headers = {
-        name: value
-        for name, value in request.headers.items()
-        if name.startswith(("x-", "hx-")) or name == "accept"
-    }
+    texts = {name: value for name, value in sends.items() if value and isinstance(value, str)}
+    typed = {name for name, value in texts.items() if any(repr(value) in e for e in actions)}
+    headers = {k: v for k, v in request.headers.items() if k.startswith(("x-", "hx-")) or k == "accept"}
     return Form(
         page=page,
         method=request.method,
@@ -151,13 +144,8 @@ def values_to_try(field: CapturedField, now: str, turn: int, chance: Random) -> 
     if "readonly" in field.attributes or "multiple" in field.attributes:
         return []
     if field.options and field.type in ("select", "radio"):
-        others = [
-            value
-            for value, label in field.options.items()
-            if value not in ("", "-1", now)
-            and label[:1].isalnum()
-            and not _is_command(field.name, value, label)
-        ]
+        named = {k: v for k, v in field.options.items() if k not in ("", "-1", now) and v[:1].isalnum()}
+        others = [value for value, label in named.items() if not _is_command(field.name, value, label)]
         start = len(others) * (turn % 2 + 1) // 3
         return (others[start:] + others[:start])[:3]
     if field.type == "checkbox":

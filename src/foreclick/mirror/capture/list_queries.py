@@ -60,12 +60,8 @@ def query_lists(reader: SourceReader) -> None:
     starts: list[str | Form] = [*lists[:_LISTS], *forms]
     for start in progress(starts, "Asking lists"):
         key = start if isinstance(start, str) else f"{start.action} {_search_box(start)}"
-        varied = {
-            page
-            for each in reader.capture.notes(ListCapture)
-            for paged in each.variations
-            for page in paged.pages
-        }
+        variations = (paged for each in reader.capture.notes(ListCapture) for paged in each.variations)
+        varied = {page for paged in variations for page in paged.pages}
         if not (reader.capture.has(Done, key) or key in varied):
             _ListExplorer(reader, common, vocabulary, records).run(start)
             reader.capture.note(Done(key=key))
@@ -99,30 +95,17 @@ class _ListExplorer:
             return
         paged = self._read_pages(base, _PAGES)
         if not (self.rows or box) or (self.rows and not paged.is_whole):
-            reason = (
-                f"its pages could not all be read, or are more than {_PAGES}"
-                if self.rows
-                else "it shows no record"
-            )
+            too_long = f"its pages could not all be read, or are more than {_PAGES}"
+            reason = too_long if self.rows else "it shows no record"
             self.reader.capture.note(Gap(key=f"queries of {base}", reason=reason))
             return
         has_base = bool(self.rows)
         searches, held_out = self._search(asking, box, has_base) if box else ([], [])
         model = paged if has_base else max(searches, key=lambda each: len(each.pages))
         variations = [*self._vary(model.pages[0], box), *(self._vary_form(form, box) if form else ())]
-        neutral = {
-            "=".join(pair)
-            for each in (asking, *paged.pages)
-            for pair in pairs_of(each)
-            if pair not in pairs_of(base) and pair[0] != self.paging
-        }
-        for each in searches:
-            neutral |= {
-                "=".join(p)
-                for page in each.pages[1:]
-                for p in pairs_of(page)
-                if p[0] not in (box, self.paging) and p not in pairs_of(base)
-            }
+        pairs = {pair for page in (asking, *paged.pages) for pair in pairs_of(page)}
+        pairs |= {p for each in searches for page in each.pages[1:] for p in pairs_of(page) if p[0] != box}
+        neutral = {"=".join(pair) for pair in pairs if pair not in pairs_of(base) and pair[0] != self.paging}
         self.reader.capture.note(
             ListCapture(
                 key=base,
@@ -171,12 +154,9 @@ class _ListExplorer:
 
     def _read_pages(self, address: str, limit: int) -> ListPages:
         pages: list[str] = []
-        while (
-            address
-            and len(pages) < limit
-            and (page := self.reader.page(address, "query"))
-            and page[0] not in pages
-        ):
+        while address and len(pages) < limit:
+            if not (page := self.reader.page(address, "query")) or page[0] in pages:
+                break
             address, root = page
             pages.append(address)
             if reply := self.reader.capture.reply(address):
@@ -220,9 +200,8 @@ class _ListExplorer:
         while len(asked) < _HARVESTS and idle < _IDLE_HARVESTS:
             known = len(self.rows.keys() | self.records)
             seen = Counter(words_in([text for each in self.rows.values() for text in each]))
-            if not (
-                word := next((e for e, _ in (self.vocabulary + seen).most_common(400) if e not in asked), "")
-            ):
+            unasked = (word for word, _ in (self.vocabulary + seen).most_common(400) if word not in asked)
+            if not (word := next(unasked, "")):
                 return
             yield word
             idle = 0 if len(self.rows.keys() | self.records) > known else idle + 1
@@ -238,13 +217,8 @@ class _ListExplorer:
                 yield self._read_pages(current, 1)
             for each in _offers(page[1], page[0]):
                 added = [e for e in pairs_of(each) if e not in pairs_of(address) and e[0] != self.paging]
-                if (
-                    each not in seen
-                    and len(added) == 1
-                    and added[0][0] != box
-                    and not _is_a_later_page(each, self.paging)
-                    and keys[added[0][0]] < 8
-                ):
+                is_new = each not in seen and not _is_a_later_page(each, self.paging)
+                if is_new and len(added) == 1 and added[0][0] != box and keys[added[0][0]] < 8:
                     keys[added[0][0]] += 1
                     seen.add(each)
                     waiting.append(each)
@@ -274,11 +248,8 @@ class _ListExplorer:
                 text = text[: max(len(text) - 1, 1)] if operator else text
                 yield self._read_pages(with_values(asking, {column.name: key, value: text, **operator}), 1)
             if not self.reader.capture.has(Done, f"forward {asking}"):
-                self._try_forward(
-                    with_values(asking, {column.name: key, **next(iter(operators), {})}),
-                    [value, box],
-                    [column.name, *next(iter(operators), {})],
-                )
+                choices = {column.name: key, **next(iter(operators), {})}
+                self._try_forward(with_values(asking, choices), [value, box], list(choices))
                 self.reader.capture.note(Done(key=f"forward {asking}"))
 
     def _try_forward(self, address: str, boxes: list[str], choices: list[str]) -> None:

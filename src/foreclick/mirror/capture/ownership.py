@@ -55,13 +55,11 @@ class Creation:
             for form, element in forms:
                 if form.method != "POST" or (page in self._known and target_of(form) in earlier):
                     continue
+                is_new, ids = target_of(form) not in earlier, _ids_of(form)
                 if (
                     self._holds_it(form)
                     or (form.action == page and page in links)
-                    or (
-                        target_of(form) not in earlier
-                        and self._is_about_it(page, form.action, _ids_of(form), element, _rivals(form, forms))
-                    )
+                    or (is_new and self._is_about_it(page, form.action, ids, element, _rivals(form, forms)))
                 ):
                     yield form
 
@@ -126,11 +124,7 @@ def _is_id(name: str, value: str) -> bool:
 
 
 def _rivals(form: Form, forms: list[tuple[Form, Element]]) -> list[Element]:
-    return [
-        element
-        for other, element in forms
-        if target_of(other) != target_of(form) and other.label == form.label
-    ]
+    return [e for other, e in forms if target_of(other) != target_of(form) and other.label == form.label]
 
 
 def _is_alike(address: str, name: str, other: str, other_name: str) -> bool:

@@ -62,11 +62,8 @@ class Prober:
                 self._links[address] = list(dict.fromkeys(to for to, _ in anchors_in(root, address)))
                 self._forms += [each for each in forms_in(root, address) if each.method == "POST"]
         data = self._capture.replies("resource", "page")
-        self._data = [
-            a
-            for a, each in data
-            if each.status == 200 and each.is_document and not each.is_page and len(each.body) < 200_000
-        ]
+        small = ((a, each) for a, each in data if each.status == 200 and len(each.body) < 200_000)
+        self._data = [a for a, each in small if each.is_document and not each.is_page]
         self._known = {*self._links, *self._data, *(to for each in self._links.values() for to in each)}
         self._offered = set(map(target_of, self._forms))
         self._probes: list[Probe] = []
@@ -240,7 +237,7 @@ class Prober:
         self._known |= {*before, *(to for a, reply in before.items() for to in _links_of(a, reply))}
         pages = ((a, tree_of(reply)) for a, reply in before.items() if reply.is_page)
         self._offered |= {target_of(form) for a, root in pages for form in forms_in(root, a)}
-        changed = {address: kept for address, kept in probe.after.items() if kept != probe.before[address]}
+        changed = {address: probe.after[address] for address in _changed_by(probe)}
         after = {address: self._capture.whole(kept) for address, kept in {**changed, **probe.created}.items()}
         # What was typed over a record's own text created nothing.
         is_new = only_adds(probe.form) or not (is_edit(probe.form) or self._is_own(probe.form))
@@ -249,11 +246,7 @@ class Prober:
 
     def _deleting_links(self, creation: Creation) -> list[str]:
         effects = ((link, self._reader.source.links.effect(link)) for link in dict.fromkeys(creation.links()))
-        return [
-            link
-            for link, effect in effects
-            if effect and (effect.kind == "destroys" or is_removing(path_of(link)))
-        ]
+        return [link for link, e in effects if e and (e.kind == "destroys" or is_removing(path_of(link)))]
 
     def _adopt(self, probe: Probe) -> None:
         """Take note of the forms and links of the record that it created."""
@@ -282,30 +275,17 @@ class Prober:
 
     def _near(self, form: Form, subject: str) -> list[str]:
         creator = self._own.get(form.model_dump_json())
-        around = (
-            [*creator.created, *(a for a in creator.after if creator.after[a] != creator.before[a])]
-            if creator
-            else []
-        )
+        around = [*creator.created, *_changed_by(creator)] if creator else []
         holders = [a for a in self._links if form.page.startswith(a) or form.page in self._links[a][:400]]
         linked = [a for a in self._links.get(form.page, ()) if a in self._links]
         first = (self._reader.source.home, form.page, subject, *([creator.lands_on] if creator else ()))
-        return list(
-            filter(
-                None,
-                (*first, *_spread(around, _NEAR), *_spread(holders, _NEAR // 2), *_spread(linked, _NEAR)),
-            )
-        )
+        others = (*_spread(around, _NEAR), *_spread(holders, _NEAR // 2), *_spread(linked, _NEAR))
+        return list(filter(None, (*first, *others)))
 
     def _far(self, earlier: list[Probe]) -> list[str]:
         # A marker sorts last, so a list's last page is watched too.
         lists = [a for e in self._capture.notes(ListCapture) if e.base for a in (e.key, e.base.pages[-1])]
-        changed = [
-            a
-            for each in earlier[:1]
-            for a in each.after
-            if each.before[a] != each.after[a] and a in self._known
-        ]
+        changed = [a for each in earlier[:1] for a in _changed_by(each) if a in self._known]
         return [*lists, *changed[:_FAR], *_spread(self._links, _FAR, 1), *_spread(self._data, _NEAR)]
 
     def _page_behind(self, location: str, landing: HttpReply | None) -> str:
@@ -327,19 +307,11 @@ class Prober:
         created: dict[str, HttpReply] = {}
         kinds: Counter[str] = Counter()
         for address in waiting:
-            is_new = (
-                address not in created
-                and address not in before
-                and (address == lands_on or address not in self._known)
-            )
-            kind = shape_of(address) + "?" * ("?" in address)
-            if (
-                not is_new
-                or len(created) == _CREATED
-                or kinds[kind] > 1
-                or self._reader.source.links.effect(address)
-                or not self._reader.source.is_in_scope(address)
-            ):
+            is_read = address in created or address in before
+            is_new = not is_read and (address == lands_on or address not in self._known)
+            kind, source = shape_of(address) + "?" * ("?" in address), self._reader.source
+            has_room = len(created) < _CREATED and kinds[kind] < 2
+            if not (is_new and has_room and source.is_in_scope(address)) or source.links.effect(address):
                 continue
             if reply := self._reader.fresh(address):
                 kinds[kind] += 1
@@ -362,6 +334,10 @@ class Prober:
 
 def _rank(form: Form) -> tuple[bool, bool, bool]:
     return is_destructive(form), not only_adds(form), is_edit(form)
+
+
+def _changed_by(probe: Probe) -> list[str]:
+    return [address for address, kept in probe.after.items() if kept != probe.before[address]]
 
 
 def _links_of(address: str, reply: HttpReply) -> list[str]:

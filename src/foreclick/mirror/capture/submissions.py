@@ -132,9 +132,8 @@ def _with_news_beside(form: Element, old: set[str]) -> set[str]:
     for control in controls_of(form):
         holder = control
         for each in control.iterancestors():
-            if each is form or {e.get("name") for e in controls_of(each) if type_of(e) != "hidden"} - {
-                control.get("name")
-            }:
+            shown = {e.get("name") for e in controls_of(each) if type_of(e) != "hidden"}
+            if each is form or shown - {control.get("name")}:
                 break
             holder = each
         if type_of(control) != "hidden" and set(texts_of(holder)) - old:
@@ -154,11 +153,8 @@ def _give_way(form: Form, left: dict[str, list[str]], objections: set[str]) -> b
         left |= {name: values[1:] for name, values in left.items() if fields[name].options and values[1:]}
     if left == earlier:
         texts = [name for name, each in fields.items() if each.type == "text"]
-        left |= {
-            name: []
-            for name in optional
-            if fields[name].type != "textarea" and name not in texts[:1] and not fields[name].options
-        }
+        needed = {*texts[:1], *(name for name, e in fields.items() if e.type == "textarea" or e.options)}
+        left |= {name: [] for name in optional - needed}
     if left == earlier:
         left |= {name: [] for name in optional if fields[name].options}
     return left != earlier

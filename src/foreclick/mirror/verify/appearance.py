@@ -42,12 +42,7 @@ def _blank(view: PageCapture) -> VerifierCheck:
 
 
 async def _check(
-    view: PageCapture,
-    page: Page,
-    capture: Capture,
-    server: MirrorServer,
-    contract: Contract,
-    pictures: Path,
+    view: PageCapture, page: Page, capture: Capture, server: MirrorServer, contract: Contract, pictures: Path
 ) -> VerifierCheck:
     earlier, check = server.misses.copy(), _blank(view)
     seen = await reach_state(page, server.origin, view.address, view.moves)

@@ -92,19 +92,13 @@ def _compare(
         return mark_failed(
             check, f"It shares {len(theirs & ours)} of the source's {len(theirs)} links, and has {len(ours)}."
         )
-    return (
-        check
-        if (f1 := text_f1(*texts)) >= _LEAST_TEXT
-        else mark_failed(check, f"Its text has an F1 of {f1:.2f}.")
-    )
+    f1 = text_f1(*texts)
+    return check if f1 >= _LEAST_TEXT else mark_failed(check, f"Its text has an F1 of {f1:.2f}.")
 
 
 def _records(reply: HttpReply, address: str) -> set[str]:
-    return {
-        to
-        for to, _ in links_in(tree_of(reply), address)
-        if path_of(to) != path_of(address) and len(pairs_of(to)) < 2
-    }
+    links = (to for to, _ in links_in(tree_of(reply), address))
+    return {to for to in links if path_of(to) != path_of(address) and len(pairs_of(to)) < 2}
 
 
 def check_misses(contract: Contract, client: MirrorClient) -> Iterator[VerifierCheck]:
@@ -123,9 +117,6 @@ def check_misses(contract: Contract, client: MirrorClient) -> Iterator[VerifierC
         if re.search("page$|offset|start", key) and value.isdecimal()
     }
     check = VerifierCheck(kind="promise", name="A page past the end is not captured")
-    invented = [
-        e
-        for (_, key), each in numbered.items()
-        if client.get(e := with_values(each, {key: _FAR_PAGE})).is_captured
-    ]
+    far = (with_values(address, {key: _FAR_PAGE}) for (_, key), address in numbered.items())
+    invented = [address for address in far if client.get(address).is_captured]
     yield mark_failed(check, f"{invented[0]} was answered.") if invented else check

@@ -74,11 +74,8 @@ class _WorkflowRunner:
 
     def _twin(self, address: str) -> str:
         """Also of what lies under a known address."""
-        above = [
-            each
-            for each in self._twins
-            if address == each or re.match(rf"{re.escape(each.rstrip('/'))}[/?]", address)
-        ]
+        stems = {each: each.rstrip("/") for each in self._twins}
+        above = [e for e, s in stems.items() if address == e or address.startswith((f"{s}/", f"{s}?"))]
         return address.replace(own := max(above, key=len), self._twins[own], 1) if above else address
 
 
