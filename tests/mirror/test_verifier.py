@@ -109,7 +109,11 @@ def again(folder, **options):
         return foreclick.mirror_site(app.url, folder, authorized=True, allow_writes=True, **options), app
 
 
-def test_repair_uses_the_evidence_and_recapture_asks_for_what_it_lacks(copy):
+def test_repair_uses_the_evidence_and_recapture_asks_for_what_it_lacks(whole_copy):
+    with Capture(copy := whole_copy, writable=True) as capture:  # One state is enough to ask for the cart.
+        for each in capture.notes(PageCapture):
+            if each.moves or not each.address.startswith("/shop"):
+                capture.forget(PageCapture, each.key)
     DEFECTS["a text is wrong"][0](copy)
     for file in ("site/recorded.sqlite", "evidence.sqlite"):
         in_sql("DELETE FROM replies WHERE address = '/cart'", file)(copy)
