@@ -45,9 +45,9 @@ from foreclick.evaluation.ranking.metrics import RankResult
 from foreclick.exploration import ExploreReport, explore, explore_async
 from foreclick.improvement.improve import improve
 from foreclick.improvement.report import ImproveReport
-from foreclick.mirror.drift import DriftReport, mirror_drift
+from foreclick.mirror.drift import Drift, mirror_drift
 from foreclick.mirror.pipeline import mirror_site, verify_mirror
-from foreclick.mirror.report import MirrorReport, VerificationReport, blind_comparison
+from foreclick.mirror.report import Findings, MirrorReport, blind_comparison
 from foreclick.previews import Preview
 from foreclick.previews.playwright import preview, preview_sync
 from foreclick.previews.predict import predict, predict_async
@@ -87,7 +87,7 @@ __all__ = [
     "DemoResult",
     "DoctorReport",
     "DraftReport",
-    "DriftReport",
+    "Drift",
     "Effort",
     "Environment",
     "Episode",
@@ -97,6 +97,7 @@ __all__ = [
     "Evidence",
     "ExploreReport",
     "ExportReport",
+    "Findings",
     "ForeclickError",
     "ForkError",
     "Grade",
@@ -137,7 +138,6 @@ __all__ = [
     "Tree",
     "Unscored",
     "Verdict",
-    "VerificationReport",
     "ViewExport",
     "WorldModel",
     "WorldModelReport",

@@ -10,7 +10,7 @@ from foreclick.cli.output import print_json
 from foreclick.core.text import clip, legible
 
 if TYPE_CHECKING:
-    from foreclick.mirror.report import VerificationReport
+    from foreclick.mirror.report import Findings
 
 Folder = Annotated[Path, Argument(metavar="MIRROR", help="A mirror's folder.")]
 Authorized = Annotated[bool, Option("--authorized", help="The site is yours, or its owner has agreed.")]
@@ -105,7 +105,7 @@ def blind(
     print(f"States to compare in {out}: {blind_comparison(one, other, out)}.")
 
 
-def print_findings(found: "VerificationReport") -> None:
+def print_findings(found: "Findings") -> None:
     print(
         f"Checks: {found.passed:,} passed, {found.failed:,} failed, "
         f"{found.source_blocked:,} blocked by the source."

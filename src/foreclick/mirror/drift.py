@@ -19,7 +19,7 @@ from foreclick.sites.mirror.folder import read_manifest
 
 
 @dataclass(frozen=True)
-class DriftReport:
+class Drift:
     """What has changed at a mirror's source.
 
     Attributes:
@@ -46,7 +46,7 @@ def mirror_drift(
     login: str | Path | None = None,
     allow: Sequence[str] = (),
     rate: float = 10,
-) -> DriftReport:
+) -> Drift:
     """Read a mirror's pages at the source again, and report what has changed. It only reads.
 
     Args:
@@ -93,9 +93,7 @@ def mirror_drift(
                 known.update(to for to, _ in (links_in(tree_of(reply), address) if reply.is_page else ()))
     by_size = dict(sorted(changed.items(), key=lambda each: each[1]))
     read = len(pages) - len(held)
-    return DriftReport(
-        read, read - len(changed) - len(gone), by_size, gone, sorted(links[1] - links[0]), held
-    )
+    return Drift(read, read - len(changed) - len(gone), by_size, gone, sorted(links[1] - links[0]), held)
 
 
 def _text(reply: HttpReply) -> str:

@@ -26,8 +26,8 @@ from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.evidence import FILE, Capture, Done, RunCost
 from foreclick.mirror.repair import run_verifier, verify_and_repair
 from foreclick.mirror.report import (
+    Findings,
     MirrorReport,
-    VerificationReport,
     check_report,
     make_report,
     summarise_verdicts,
@@ -113,7 +113,7 @@ def mirror_site(
     return report
 
 
-def verify_mirror(folder: str | Path, *, rebuild: bool = False) -> VerificationReport:
+def verify_mirror(folder: str | Path, *, rebuild: bool = False) -> Findings:
     """Check a mirror against its capture. The source is not asked.
 
     Args:

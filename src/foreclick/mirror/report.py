@@ -42,7 +42,7 @@ class MirrorCost:
 
 
 @dataclass(frozen=True)
-class VerificationReport:
+class Findings:
     """What the verifier found in a mirror.
 
     Attributes:
@@ -82,14 +82,14 @@ class MirrorReport:
     pages: int
     states: int
     rules: dict[str, int]
-    findings: VerificationReport
+    findings: Findings
     rounds: list[int]
     gaps: dict[str, str]
     tasks: TaskCounts
     cost: MirrorCost
 
 
-def summarise_verdicts(verdicts: Verdicts) -> VerificationReport:
+def summarise_verdicts(verdicts: Verdicts) -> Findings:
     counts = Counter(each.verdict for each in verdicts.checks)
     fidelity = verdicts.fidelity
     works = dict[str, bool]()
@@ -97,7 +97,7 @@ def summarise_verdicts(verdicts: Verdicts) -> VerificationReport:
         if check.kind in _CAPABILITIES or (check.kind == "blocked" and not check.name.startswith("/")):
             name = check.evidence if check.kind == "search" else check.name
             works[name] = works.get(name, True) and check.verdict == "passed"
-    return VerificationReport(
+    return Findings(
         passed=counts["passed"],
         failed=counts["failed"],
         source_blocked=counts["source-blocked"],
