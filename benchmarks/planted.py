@@ -16,6 +16,7 @@ import foreclick
 from foreclick.arena.reference import Reference
 from foreclick.arena.screen import Screen
 from foreclick.arena.suite import TEMPLATES
+from foreclick.core.checks import Impossible
 from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Task, site_of
 from foreclick.rollout.policies import NamedPolicy
@@ -85,7 +86,7 @@ class Planter:
         )
 
     def wrong_answer(self):
-        is_impossible = TEMPLATES[self.task.template].kind == "impossible"
+        is_impossible = Impossible() in self.task.checks
         return "stop('555 0100')" if is_impossible else "report_infeasible('It cannot be done.')"
 
 

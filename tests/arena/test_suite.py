@@ -27,13 +27,9 @@ def test_the_splits_have_their_sizes_and_share_no_held_out_template():
 
 def test_every_site_and_kind_of_task_is_there():
     assert {each.start[0].partition("/")[0] for each in TEMPLATES.values()} == SITES.keys()
-    assert {each.kind for each in TEMPLATES.values()} == {
-        "answer",
-        "change",
-        "navigate",
-        "cross-site",
-        "impossible",
-    }
+    checks = {check.kind for name in TEMPLATES for check in arena_task(f"{name}.0").checks}
+    assert checks >= {"exact", "database", "url", "impossible"}
+    assert any(len(each.start) > 1 for each in TEMPLATES.values())
 
 
 @pytest.mark.anyio
@@ -59,8 +55,7 @@ def test_the_reference_passes_and_idle_fails_in_one_store(tmp_path):
 
 
 def test_gymnasium_rewards_the_end_of_an_episode():
-    name = next(name for name, each in TEMPLATES.items() if each.kind == "impossible" and "map" in name)
-    with gymnasium.make("foreclick.gym:foreclick/Arena-v0", only=f"{name}.*") as environment:
+    with gymnasium.make("foreclick.gym:foreclick/Arena-v0", only="map.unlisted-phone.*") as environment:
         seen, about = environment.reset(seed=1)
         assert seen["goal"] == arena_task(about["task"]).goal and "textbox" in seen["tree"].replace(
             "search", "text"

@@ -11,7 +11,6 @@ from foreclick.arena.host.seeds import seed_rows
 from foreclick.core.checks import Cell, Check, Contains, Database, NoSideEffects, Rows, Visited
 from foreclick.core.tasks import Task
 
-Kind = Literal["answer", "change", "navigate", "cross-site", "impossible"]
 Skill = Literal["search", "filter", "inspect", "compare", "count", "create", "edit", "delete", "navigate"]
 Difficulty = Literal["easy", "medium", "hard"]
 Item = TypeVar("Item")
@@ -66,8 +65,6 @@ class Template:
     """
 
     name: str
-    start: tuple[str, ...]
-    kind: Kind
     skill: Skill
     difficulty: Difficulty
     goals: tuple[str, ...]
@@ -76,10 +73,14 @@ class Template:
     cases: Callable[[Content], Iterable[Case]]
     solve: Callable[..., str]
     held_out: bool = False
+    sites: tuple[str, ...] = ()  # One for each tab, where the name does not begin with the only site.
+
+    @property
+    def start(self) -> tuple[str, ...]:
+        return self.sites or (self.name.partition(".")[0],)
 
     def tasks(self) -> list[Task]:
-        content = Content(self.name)
-        cases = islice(self.cases(content), CASES_OF_A_TEMPLATE)
+        cases = islice(self.cases(Content(self.name)), CASES_OF_A_TEMPLATE)
         return [self._task(number, case) for number, case in enumerate(cases)]
 
     def _task(self, number: int, case: Case) -> Task:

@@ -125,8 +125,7 @@ def _announce_meetup(screen: Screen, title: str, venue: str, places: int) -> str
 TEMPLATES = (
     Template(
         name="across.post-walking-distance",
-        start=("map", "forum"),
-        kind="cross-site",
+        sites=("map", "forum"),
         skill="create",
         difficulty="hard",
         goals=(
@@ -142,8 +141,7 @@ TEMPLATES = (
     ),
     Template(
         name="across.add-venue",
-        start=("map", "cms"),
-        kind="cross-site",
+        sites=("map", "cms"),
         skill="create",
         difficulty="hard",
         goals=(
@@ -159,8 +157,7 @@ TEMPLATES = (
     ),
     Template(
         name="across.announce-meetup",
-        start=("forum", "cms"),
-        kind="cross-site",
+        sites=("forum", "cms"),
         skill="create",
         difficulty="hard",
         goals=(

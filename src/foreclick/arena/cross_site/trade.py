@@ -113,8 +113,7 @@ def _find_newest_order(screen: Screen, title: str) -> str:
 TEMPLATES = (
     Template(
         name="across.file-product-ticket",
-        start=("shop", "dev"),
-        kind="cross-site",
+        sites=("shop", "dev"),
         skill="create",
         difficulty="hard",
         goals=(
@@ -130,8 +129,7 @@ TEMPLATES = (
     ),
     Template(
         name="across.cost-of-prize",
-        start=("wiki", "shop"),
-        kind="cross-site",
+        sites=("wiki", "shop"),
         skill="count",
         difficulty="medium",
         goals=(
@@ -147,8 +145,7 @@ TEMPLATES = (
     ),
     Template(
         name="across.newest-order-of-author",
-        start=("forum", "shop-admin"),
-        kind="cross-site",
+        sites=("forum", "shop-admin"),
         skill="search",
         difficulty="hard",
         goals=(

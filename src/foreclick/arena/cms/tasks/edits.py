@@ -112,8 +112,6 @@ def _unpublish(screen: Screen, **titles: str) -> str:
 
 _MOVE_EVENT = Template(
     name="cms.move-event",
-    start=("cms",),
-    kind="change",
     skill="edit",
     difficulty="medium",
     goals=(
@@ -183,14 +181,11 @@ TEMPLATES = (
     replace(
         _MOVE_EVENT,
         name="cms.move-missing-event",
-        kind="impossible",
         sources=("search {title}",),
         cases=_moves_of_missing_events,
     ),
     Template(
         name="cms.tag-article",
-        start=("cms",),
-        kind="change",
         skill="edit",
         difficulty="medium",
         goals=(
@@ -205,8 +200,6 @@ TEMPLATES = (
     ),
     Template(
         name="cms.unpublish",
-        start=("cms",),
-        kind="change",
         skill="edit",
         difficulty="hard",
         goals=(
@@ -220,8 +213,6 @@ TEMPLATES = (
     ),
     Template(
         name="cms.announce-event",
-        start=("cms",),
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(
@@ -236,8 +227,6 @@ TEMPLATES = (
     ),
     Template(
         name="cms.draft-guide",
-        start=("cms",),
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(

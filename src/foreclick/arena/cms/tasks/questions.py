@@ -106,8 +106,6 @@ def _view_live(screen: Screen, title: str) -> str:
 TEMPLATES = (
     Template(
         name="cms.trail-length",
-        start=("cms",),
-        kind="answer",
         skill="inspect",
         difficulty="easy",
         goals=(
@@ -121,8 +119,6 @@ TEMPLATES = (
     ),
     Template(
         name="cms.biggest-climb",
-        start=("cms",),
-        kind="answer",
         skill="compare",
         difficulty="hard",
         goals=(
@@ -137,8 +133,6 @@ TEMPLATES = (
     ),
     Template(
         name="cms.first-publisher",
-        start=("cms",),
-        kind="answer",
         skill="inspect",
         difficulty="medium",
         goals=(
@@ -152,8 +146,6 @@ TEMPLATES = (
     ),
     Template(
         name="cms.articles-by",
-        start=("cms",),
-        kind="answer",
         skill="filter",
         difficulty="medium",
         goals=(
@@ -167,8 +159,6 @@ TEMPLATES = (
     ),
     Template(
         name="cms.view-live",
-        start=("cms",),
-        kind="navigate",
         skill="navigate",
         difficulty="easy",
         goals=(

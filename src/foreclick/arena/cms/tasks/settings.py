@@ -70,8 +70,6 @@ def _open_form_unless_listed(screen: Screen, listing: str, entry: str) -> str:
 TEMPLATES = (
     Template(
         name="cms.add-redirect",
-        start=("cms",),
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(
@@ -87,8 +85,6 @@ TEMPLATES = (
     ),
     Template(
         name="cms.add-user",
-        start=("cms",),
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(

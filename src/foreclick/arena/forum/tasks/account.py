@@ -5,7 +5,7 @@ from itertools import cycle
 from sqlite3 import Row
 
 from foreclick.arena.forum.tasks import steps
-from foreclick.arena.forum.tasks.steps import SITE, SUBSCRIPTIONS, USER_ID
+from foreclick.arena.forum.tasks.steps import SUBSCRIPTIONS, USER_ID
 from foreclick.arena.screen import Name, Screen, stop
 from foreclick.arena.templates import ORDINALS, Case, Content, Template, in_groups, inserted
 from foreclick.core.checks import Database, NoSideEffects, Rows
@@ -118,8 +118,6 @@ def set_preferences(screen: Screen, town: str, zone: str = "", when: str = "", a
 TEMPLATES = (
     Template(
         name="forum.vote",
-        start=SITE,
-        kind="change",
         skill="edit",
         difficulty="easy",
         goals=(
@@ -134,8 +132,6 @@ TEMPLATES = (
     ),
     Template(
         name="forum.like-two",
-        start=SITE,
-        kind="change",
         skill="edit",
         difficulty="medium",
         goals=(
@@ -149,8 +145,6 @@ TEMPLATES = (
     ),
     Template(
         name="forum.follow-three",
-        start=SITE,
-        kind="change",
         skill="edit",
         difficulty="medium",
         goals=(
@@ -164,8 +158,6 @@ TEMPLATES = (
     ),
     Template(
         name="forum.preferences",
-        start=SITE,
-        kind="change",
         skill="edit",
         difficulty="medium",
         goals=(

@@ -5,7 +5,7 @@ from itertools import cycle
 from sqlite3 import Row
 
 from foreclick.arena.forum.tasks import steps
-from foreclick.arena.forum.tasks.steps import COMMENTS, SITE, TOPICS, USER_ID
+from foreclick.arena.forum.tasks.steps import COMMENTS, TOPICS, USER_ID
 from foreclick.arena.screen import Name, Screen, impossible, stop
 from foreclick.arena.templates import Case, Content, Template, inserted
 from foreclick.core.checks import Check, Database, Impossible, NoSideEffects
@@ -141,8 +141,6 @@ def _publish(screen: Screen) -> str:
 TEMPLATES = (
     Template(
         name="forum.reply",
-        start=SITE,
-        kind="change",
         skill="create",
         difficulty="easy",
         goals=_REPLY_GOALS,
@@ -153,8 +151,6 @@ TEMPLATES = (
     ),
     Template(
         name="forum.reply-to-closed",
-        start=SITE,
-        kind="impossible",
         skill="create",
         difficulty="easy",
         goals=_REPLY_GOALS,
@@ -165,8 +161,6 @@ TEMPLATES = (
     ),
     Template(
         name="forum.new-topic",
-        start=SITE,
-        kind="change",
         skill="create",
         difficulty="easy",
         goals=(
@@ -180,8 +174,6 @@ TEMPLATES = (
     ),
     Template(
         name="forum.message-organiser",
-        start=SITE,
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(

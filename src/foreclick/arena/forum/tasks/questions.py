@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from foreclick.arena.forum.tasks import steps
-from foreclick.arena.forum.tasks.steps import SITE, USER_ID
+from foreclick.arena.forum.tasks.steps import USER_ID
 from foreclick.arena.screen import Screen, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import Exact, MustInclude, Url
@@ -128,8 +128,6 @@ def _authors_topics(screen: Screen, title: str) -> str:
 TEMPLATES = (
     Template(
         name="forum.most-liked-reply",
-        start=SITE,
-        kind="answer",
         skill="compare",
         difficulty="easy",
         goals=(
@@ -143,8 +141,6 @@ TEMPLATES = (
     ),
     Template(
         name="forum.poll-leader",
-        start=SITE,
-        kind="answer",
         skill="inspect",
         difficulty="easy",
         goals=(
@@ -158,8 +154,6 @@ TEMPLATES = (
     ),
     Template(
         name="forum.who-is-coming",
-        start=SITE,
-        kind="answer",
         skill="filter",
         difficulty="medium",
         goals=(
@@ -173,8 +167,6 @@ TEMPLATES = (
     ),
     Template(
         name="forum.total-distance",
-        start=SITE,
-        kind="answer",
         skill="count",
         difficulty="hard",
         goals=(
@@ -189,8 +181,6 @@ TEMPLATES = (
     ),
     Template(
         name="forum.cheapest-listing",
-        start=SITE,
-        kind="answer",
         skill="compare",
         difficulty="hard",
         goals=(
@@ -204,8 +194,6 @@ TEMPLATES = (
     ),
     Template(
         name="forum.topics-by-author",
-        start=SITE,
-        kind="navigate",
         skill="navigate",
         difficulty="medium",
         goals=(

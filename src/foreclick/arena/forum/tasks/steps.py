@@ -11,7 +11,6 @@ from foreclick.core.checks import Rows
 
 _PROFILE = re.compile(r"/user/\d+/")
 _LIKES = re.compile(r"(?:like )?\((\d+)\)$")
-SITE = ("forum",)
 USER_ID = 1
 TOPICS, COMMENTS = "spirit_topic_topic", "spirit_comment_comment"
 SUBSCRIPTIONS = "spirit_topic_notification_topicnotification"

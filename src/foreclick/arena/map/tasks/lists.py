@@ -120,8 +120,6 @@ def _prune(screen: Screen, name: str, day: str, time: str) -> str:
 TEMPLATES = (
     Template(
         name="map.save-nearest-meal",
-        start=("map",),
-        kind="change",
         skill="create",
         difficulty="medium",
         goals=(
@@ -137,8 +135,6 @@ TEMPLATES = (
     ),
     Template(
         name="map.make-list",
-        start=("map",),
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(
@@ -152,8 +148,6 @@ TEMPLATES = (
     ),
     Template(
         name="map.move-saved-place",
-        start=("map",),
-        kind="change",
         skill="edit",
         difficulty="medium",
         goals=(
@@ -167,8 +161,6 @@ TEMPLATES = (
     ),
     Template(
         name="map.prune-list",
-        start=("map",),
-        kind="change",
         skill="delete",
         difficulty="hard",
         goals=(

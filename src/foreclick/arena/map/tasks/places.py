@@ -117,8 +117,6 @@ def _measure_tour(screen: Screen, mode: str, hotel: str, first: str, second: str
 TEMPLATES = (
     Template(
         name="map.phone-of",
-        start=("map",),
-        kind="answer",
         skill="search",
         difficulty="easy",
         goals=_PHONE_GOALS,
@@ -129,8 +127,6 @@ TEMPLATES = (
     ),
     Template(
         name="map.unlisted-phone",
-        start=("map",),
-        kind="impossible",
         skill="inspect",
         difficulty="easy",
         goals=_PHONE_GOALS,
@@ -141,8 +137,6 @@ TEMPLATES = (
     ),
     Template(
         name="map.closes-latest",
-        start=("map",),
-        kind="answer",
         skill="compare",
         difficulty="hard",
         goals=(
@@ -156,8 +150,6 @@ TEMPLATES = (
     ),
     Template(
         name="map.open-nearest",
-        start=("map",),
-        kind="navigate",
         skill="filter",
         difficulty="medium",
         goals=(
@@ -171,8 +163,6 @@ TEMPLATES = (
     ),
     Template(
         name="map.route-length",
-        start=("map",),
-        kind="answer",
         skill="inspect",
         difficulty="easy",
         goals=(
@@ -186,8 +176,6 @@ TEMPLATES = (
     ),
     Template(
         name="map.tour-length",
-        start=("map",),
-        kind="answer",
         skill="count",
         difficulty="hard",
         goals=(

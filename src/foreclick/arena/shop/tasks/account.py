@@ -138,8 +138,6 @@ def _add_to_list(screen: Screen, name: str) -> str:
 TEMPLATES = (
     Template(
         name="shop.spent-between",
-        start=("shop",),
-        kind="answer",
         skill="count",
         difficulty="medium",
         goals=(
@@ -154,8 +152,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop.add-address",
-        start=("shop",),
-        kind="change",
         skill="create",
         difficulty="medium",
         goals=(
@@ -169,8 +165,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop.write-review",
-        start=("shop",),
-        kind="change",
         skill="create",
         difficulty="medium",
         goals=(
@@ -184,8 +178,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop.new-wish-list",
-        start=("shop",),
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from foreclick.arena.screen import Screen, ScreenElement, impossible, stop
-from foreclick.arena.shop.tasks.admin_steps import SITE, choose, first_record, open_order, records, search
+from foreclick.arena.shop.tasks.admin_steps import choose, first_record, open_order, records, search
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.core.checks import (
     Check,
@@ -200,8 +200,6 @@ def _deactivate(screen: Screen, name: str) -> str:
 TEMPLATES = (
     Template(
         name="shop-admin.order-contents",
-        start=SITE,
-        kind="answer",
         skill="inspect",
         difficulty="easy",
         goals=("Which products are in order {number}?", "List the names of the products in order {number}."),
@@ -212,8 +210,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop-admin.order-status",
-        start=SITE,
-        kind="change",
         skill="edit",
         difficulty="easy",
         goals=_STATUS_GOALS,
@@ -224,8 +220,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop-admin.order-status-too-late",
-        start=SITE,
-        kind="impossible",
         skill="edit",
         difficulty="medium",
         goals=_STATUS_GOALS,
@@ -236,8 +230,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop-admin.ship-three",
-        start=SITE,
-        kind="change",
         skill="edit",
         difficulty="medium",
         goals=(
@@ -251,8 +243,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop-admin.last-order-total",
-        start=SITE,
-        kind="answer",
         skill="search",
         difficulty="medium",
         goals=(
@@ -267,8 +257,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop-admin.open-buyer",
-        start=SITE,
-        kind="navigate",
         skill="navigate",
         difficulty="medium",
         goals=(
@@ -282,8 +270,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop-admin.deactivate-customer",
-        start=SITE,
-        kind="change",
         skill="edit",
         difficulty="medium",
         goals=(

@@ -7,7 +7,6 @@ from itertools import cycle
 
 from foreclick.arena.screen import Screen, ScreenElement, stop
 from foreclick.arena.shop.tasks import admin_steps as steps
-from foreclick.arena.shop.tasks.admin_steps import SITE
 from foreclick.arena.templates import Case, Content, Template, inserted
 from foreclick.core.checks import Contains, Database, Exact, Rows
 
@@ -190,8 +189,6 @@ def _issue(screen: Screen, name: str, code: str, usage: str, end: str, offer: st
 TEMPLATES = (
     Template(
         name="shop-admin.stock-total",
-        start=SITE,
-        kind="answer",
         skill="count",
         difficulty="medium",
         goals=(
@@ -205,8 +202,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop-admin.restock",
-        start=SITE,
-        kind="change",
         skill="edit",
         difficulty="medium",
         goals=(
@@ -220,8 +215,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop-admin.new-product",
-        start=SITE,
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(
@@ -237,8 +230,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop-admin.new-voucher",
-        start=SITE,
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(

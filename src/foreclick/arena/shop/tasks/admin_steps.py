@@ -2,8 +2,6 @@
 
 from foreclick.arena.screen import Lost, Screen, ScreenElement
 
-SITE = ("shop-admin",)
-
 _SECTIONS = {
     "Orders": ("Fulfilment", "/dashboard/orders/"),
     "Products": ("Catalogue", "/dashboard/catalogue/"),

@@ -98,8 +98,6 @@ def _send_gift(screen: Screen, product: str, method: str, voucher: str, **addres
 
 _ORDER = Template(
     name="shop.order",
-    start=("shop",),
-    kind="change",
     skill="create",
     difficulty="hard",
     goals=(
@@ -116,8 +114,6 @@ _ORDER = Template(
 TEMPLATES = (
     Template(
         name="shop.fill-basket",
-        start=("shop",),
-        kind="change",
         skill="create",
         difficulty="medium",
         goals=(
@@ -133,15 +129,12 @@ TEMPLATES = (
     replace(
         _ORDER,
         name="shop.order-sold-out",
-        kind="impossible",
         difficulty="medium",
         sources=("any {product}",),
         cases=_sold_out_orders,
     ),
     Template(
         name="shop.send-gift",
-        start=("shop",),
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(

@@ -126,8 +126,6 @@ def _name_critics(screen: Screen, product: str) -> str:
 TEMPLATES = (
     Template(
         name="shop.detail-of",
-        start=("shop",),
-        kind="answer",
         skill="inspect",
         difficulty="easy",
         goals=(
@@ -142,8 +140,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop.extreme-in-category",
-        start=("shop",),
-        kind="answer",
         skill="filter",
         difficulty="medium",
         goals=(
@@ -158,8 +154,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop.show-listing",
-        start=("shop",),
-        kind="navigate",
         skill="navigate",
         difficulty="medium",
         goals=(
@@ -174,8 +168,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop.lightest-of",
-        start=("shop",),
-        kind="answer",
         skill="compare",
         difficulty="hard",
         goals=(
@@ -189,8 +181,6 @@ TEMPLATES = (
     ),
     Template(
         name="shop.unhappy-reviewers",
-        start=("shop",),
-        kind="answer",
         skill="filter",
         difficulty="medium",
         goals=(

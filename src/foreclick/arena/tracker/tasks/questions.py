@@ -127,8 +127,6 @@ def _open_log(screen: Screen, folder: str, file: str) -> str:
 TEMPLATES = (
     Template(
         name="dev.ticket-owner",
-        start=("dev",),
-        kind="answer",
         skill="search",
         difficulty="easy",
         goals=_WHO_OWNS,
@@ -139,8 +137,6 @@ TEMPLATES = (
     ),
     Template(
         name="dev.owner-of-unknown-ticket",
-        start=("dev",),
-        kind="impossible",
         skill="search",
         difficulty="easy",
         goals=_WHO_OWNS,
@@ -151,8 +147,6 @@ TEMPLATES = (
     ),
     Template(
         name="dev.count-open-tickets",
-        start=("dev",),
-        kind="answer",
         skill="count",
         difficulty="medium",
         goals=(
@@ -166,8 +160,6 @@ TEMPLATES = (
     ),
     Template(
         name="dev.list-open-tickets",
-        start=("dev",),
-        kind="answer",
         skill="filter",
         difficulty="hard",
         goals=(
@@ -182,8 +174,6 @@ TEMPLATES = (
     ),
     Template(
         name="dev.total-estimate",
-        start=("dev",),
-        kind="answer",
         skill="compare",
         difficulty="hard",
         goals=(
@@ -199,8 +189,6 @@ TEMPLATES = (
     ),
     Template(
         name="dev.fixing-commit",
-        start=("dev",),
-        kind="answer",
         skill="inspect",
         difficulty="medium",
         goals=(
@@ -214,8 +202,6 @@ TEMPLATES = (
     ),
     Template(
         name="dev.open-revision-log",
-        start=("dev",),
-        kind="navigate",
         skill="navigate",
         difficulty="medium",
         goals=(

@@ -155,8 +155,6 @@ def _add_milestone(screen: Screen, name: str, day: str, aim: str) -> str:
 TEMPLATES = (
     Template(
         name="dev.file-ticket",
-        start=("dev",),
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(
@@ -173,8 +171,6 @@ TEMPLATES = (
     ),
     Template(
         name="dev.comment-on-ticket",
-        start=("dev",),
-        kind="change",
         skill="create",
         difficulty="easy",
         goals=(
@@ -188,8 +184,6 @@ TEMPLATES = (
     ),
     Template(
         name="dev.hand-over-ticket",
-        start=("dev",),
-        kind="change",
         skill="edit",
         difficulty="hard",
         goals=(
@@ -205,8 +199,6 @@ TEMPLATES = (
     ),
     Template(
         name="dev.close-tickets",
-        start=("dev",),
-        kind="change",
         skill="edit",
         difficulty="medium",
         goals=(
@@ -220,8 +212,6 @@ TEMPLATES = (
     ),
     Template(
         name="dev.add-milestone",
-        start=("dev",),
-        kind="change",
         skill="create",
         difficulty="medium",
         goals=(

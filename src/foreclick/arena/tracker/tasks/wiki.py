@@ -184,8 +184,6 @@ def delete_all(screen: Screen, **doomed: str) -> str:
 TEMPLATES = (
     Template(
         name="wiki.look-up-fact",
-        start=("wiki",),
-        kind="answer",
         skill="search",
         difficulty="easy",
         goals=(
@@ -199,8 +197,6 @@ TEMPLATES = (
     ),
     Template(
         name="wiki.longest-serving",
-        start=("wiki",),
-        kind="answer",
         skill="compare",
         difficulty="hard",
         goals=(
@@ -214,8 +210,6 @@ TEMPLATES = (
     ),
     Template(
         name="wiki.author-of-edit",
-        start=("wiki",),
-        kind="answer",
         skill="inspect",
         difficulty="easy",
         goals=(
@@ -229,8 +223,6 @@ TEMPLATES = (
     ),
     Template(
         name="wiki.open-earlier-version",
-        start=("wiki",),
-        kind="navigate",
         skill="navigate",
         difficulty="medium",
         goals=(
@@ -244,8 +236,6 @@ TEMPLATES = (
     ),
     Template(
         name="wiki.add-meeting-notes",
-        start=("wiki",),
-        kind="change",
         skill="create",
         difficulty="hard",
         goals=(
@@ -261,8 +251,6 @@ TEMPLATES = (
     ),
     Template(
         name="wiki.rename-page",
-        start=("wiki",),
-        kind="change",
         skill="edit",
         difficulty="medium",
         goals=(
@@ -277,8 +265,6 @@ TEMPLATES = (
     ),
     Template(
         name="wiki.delete-pages",
-        start=("wiki",),
-        kind="change",
         skill="delete",
         difficulty="medium",
         goals=(
