@@ -1,9 +1,9 @@
 """Tasks whose goal changes. A script is what one user asks for, round by round."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
-from typing import NamedTuple, Self, TypeVar
+from itertools import islice
+from typing import NamedTuple, Self
 
 from foreclick.arena.templates import Content, Difficulty, Skill
 from foreclick.core.checks import Check, Database, NoSideEffects, Rows, Url, Visited
@@ -11,7 +11,6 @@ from foreclick.core.revisions import Branch, Condition, Constraint, Milestone, R
 from foreclick.core.tasks import Task
 
 SCRIPTS_OF_A_TEMPLATE = 7
-Item = TypeVar("Item")
 
 
 class Wish(NamedTuple):
@@ -80,19 +79,12 @@ class Script:
         checks = [each for each in wish.checks if not isinstance(each, NoSideEffects)]
         replaced = [each for each in (instead_of.checks if instead_of else ()) if isinstance(each, Database)]
         checks += [Database(rows=each.rows, count=0) for each in replaced if each not in checks]
-        self.allowed += [
-            rows for each in wish.checks if isinstance(each, NoSideEffects) for rows in each.allow
-        ]
+        effects = (each for each in wish.checks if isinstance(each, NoSideEffects))
+        self.allowed += [rows for each in effects for rows in each.allow]
         self._places[wish.subject] = len(self.constraints)
-        self.constraints.append(
-            Constraint(
-                text=wish.text,
-                round=len(self.revisions),
-                branch=branch,
-                checks=tuple(checks),
-                values=wish.values,
-            )
-        )
+        round, (text, values, _) = len(self.revisions), wish
+        constraint = Constraint(text=text, round=round, branch=branch, checks=tuple(checks), values=values)
+        self.constraints.append(constraint)
 
 
 @dataclass(frozen=True)
@@ -128,11 +120,6 @@ class RevisedTemplate:
             constraints=tuple(script.constraints),
             condition=script.condition,
         )
-
-
-def by_turns(items: Iterable[Item]) -> Iterator[tuple[bool, Item]]:
-    """Pair each item with whether its condition is to hold, which it does for every other one."""
-    return zip(cycle((True, False)), items)
 
 
 def over(text: str, figure: float, holds: bool, **values: str) -> Condition:

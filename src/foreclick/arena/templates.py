@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import cycle, islice
 from random import Random
 from typing import Literal, TypeVar
 
@@ -27,6 +27,11 @@ class Content:
     def rows(self, site: str, sql: str, *parameters: object) -> list[sqlite3.Row]:
         return seed_rows(site, sql, *parameters)
 
+    def mixed(self, items: Iterable[Item]) -> list[Item]:
+        """Return the items in a random order."""
+        listed = list(items)
+        return self.chance.sample(listed, len(listed))
+
     def shuffled(self, site: str, sql: str, *parameters: object) -> list[sqlite3.Row]:
         """In an order that does not depend on SQLite's."""
         rows = sorted(self.rows(site, sql, *parameters), key=lambda row: repr(tuple(row)))
@@ -38,12 +43,37 @@ def in_groups(items: Sequence[Item], size: int) -> Iterator[tuple[Item, ...]]:
     return zip(*[iter(items)] * size, strict=False)
 
 
+def by_turns(items: Iterable[Item]) -> Iterator[tuple[bool, Item]]:
+    """Pair the items with True and False by turns, such as for whether a condition is to hold."""
+    return zip(cycle((True, False)), items)
+
+
+def by_ordinal(rows: Iterable[sqlite3.Row], column: str) -> dict[str, str]:
+    """Name the rows' values in this column "first", "second" and so on."""
+    return {ordinal: row[column] for ordinal, row in zip(ORDINALS, rows, strict=False)}
+
+
 def inserted(table: str, /, **where: Cell | Contains) -> Database:
     return Database(rows=Rows(table=table, change="insert", where=where))
 
 
 def deleted(table: str, /, **where: Cell | Contains) -> Database:
     return Database(rows=Rows(table=table, change="delete", where=where))
+
+
+def updated(table: str, columns: tuple[str, ...], /, **where: Cell | Contains) -> Database:
+    """One row was updated, in no other `columns`."""
+    return Database(rows=Rows(table=table, change="update", where=where, columns=columns))
+
+
+def changed(table: str, columns: tuple[str, ...], /, **where: Cell | Contains) -> Database:
+    """As `updated`, but the row may also have been inserted or deleted."""
+    return Database(rows=Rows(table=table, where=where, columns=columns))
+
+
+def allowing(*changes: Database) -> NoSideEffects:
+    """These side effects may happen any number of times, and no others."""
+    return NoSideEffects(allow=tuple(each.rows for each in changes))
 
 
 @dataclass(frozen=True)

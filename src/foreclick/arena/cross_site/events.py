@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
 
 from foreclick.arena.catalogue import EPOCH
 from foreclick.arena.cms.tasks import steps as cms
-from foreclick.arena.cms.tasks.steps import only_revisions
 from foreclick.arena.forum.tasks import steps as forum
 from foreclick.arena.forum.tasks.steps import COMMENTS, following, topics
 from foreclick.arena.map.tasks import steps as map_steps
 from foreclick.arena.map.tasks.steps import landmarks, stays_and_sights, trip
 from foreclick.arena.screen import Screen, carry, stop
-from foreclick.arena.templates import Case, Content, Template, inserted
-from foreclick.core.checks import Contains, NoSideEffects
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    inserted,
+)
+from foreclick.core.checks import Contains
 
 _MEETUPS = "category = 'Meetups'"
 _MEETING_DAY = re.compile(r"We meet on \w+ (\d+ \w+)\.")
@@ -29,10 +32,9 @@ def _walks(content: Content) -> Iterator[Case]:
         if (metres := trip(content, hotel, sight, "foot")["metres"]) < 1000
     )
     for (origin, destination, metres), meetup in zip(walks, topics(content, _MEETUPS), strict=False):
-        reply = {"topic_id": meetup["id"], "comment": Contains(contains=_about_the_walk(metres))}
-        posted = inserted(COMMENTS, **reply)
+        posted = inserted(COMMENTS, topic_id=meetup["id"], comment=Contains(contains=_about_the_walk(metres)))
         values = {"origin": origin, "destination": destination, "title": meetup["title"]}
-        yield Case(values, [posted, NoSideEffects(allow=(following(meetup["id"]),))])
+        yield Case(values, [posted, following(meetup["id"])])
 
 
 def _about_the_walk(metres: int) -> str:
@@ -59,8 +61,7 @@ def _post_walk(screen: Screen, origin: str, destination: str, title: str) -> str
 def _venues(content: Content) -> Iterator[Case]:
     for place in landmarks(content):
         if _STREET_AND_NUMBER.fullmatch(place["address"]):
-            venue = {"name": place["name"], "address": place["address"], "city": "Helsinki"}
-            added = inserted("magazine_venue", **venue)
+            added = inserted("magazine_venue", name=place["name"], address=place["address"], city="Helsinki")
             yield Case({"place": place["name"]}, [added])
 
 
@@ -85,27 +86,17 @@ def _add_venue(screen: Screen, place: str) -> str:
 
 
 def _meeting_day(invitation: str) -> str:
-    day = f"{_MEETING_DAY.findall(invitation)[0]} {EPOCH.year}"
-    return datetime.strptime(day, cms.DAY).date().isoformat()
+    return cms.as_typed(f"{_MEETING_DAY.findall(invitation)[0]} {EPOCH.year}")
 
 
 def _meetups(content: Content) -> Iterator[Case]:
     venues = content.shuffled("cms", "SELECT * FROM magazine_venue WHERE city IN ('Helsinki', 'Espoo')")
     for meetup in topics(content, _MEETUPS):
         title, venue = meetup["title"], content.chance.choice(venues)
-        places = content.chance.randrange(8, 30, 2)
-        event = {
-            "date": _meeting_day(meetup["opening"]),
-            "venue_id": venue["id"],
-            "places": places,
-            "price": 0,
-        }
-        checks = [
-            inserted("wagtailcore_page", title=title, live=1),
-            inserted("magazine_event", **event),
-        ]
+        day, places = _meeting_day(meetup["opening"]), content.chance.randrange(8, 30, 2)
+        event = {"date": day, "venue_id": venue["id"], "places": places, "price": 0}
         values = {"title": title, "venue": venue["name"], "places": places}
-        yield Case(values, [*checks, only_revisions(object_str=title)])
+        yield Case(values, cms.created("event", title, event, live=True))
 
 
 def _announce_meetup(screen: Screen, title: str, venue: str, places: int) -> str:

@@ -12,13 +12,18 @@ from foreclick.arena.screen import Screen, carry, stop
 from foreclick.arena.shop.tasks import admin_steps as dashboard
 from foreclick.arena.shop.tasks import steps as shop
 from foreclick.arena.shop.tasks.steps import products
-from foreclick.arena.templates import Case, Content, Template, inserted
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    inserted,
+)
 from foreclick.arena.tracker.tasks import steps as trac
+from foreclick.arena.tracker.tasks.tickets import file_ticket
 from foreclick.core.checks import Contains, Exact
 
 _RATES = "ShippingRates"
 _PARCEL_COST = re.compile(r"\|\| (\w+) \|\| €([\d.]+) \|\|")
-_PRICE = re.compile(r"^€[\d,.]+$")
 
 
 def _checklist_items(content: Content) -> Iterator[Case]:
@@ -39,17 +44,7 @@ def _file_product(screen: Screen, product: str, summary: str, priority: str) -> 
         return _about_the_product(facts["Material"], facts["UPC"])
 
     def file(description: str) -> str:
-        if trac.finds_no_ticket(screen, summary):
-            screen.notes["is missing"] = True
-            return screen.get("link", "NEW TICKET").click()
-        if not (screen.notes.get("is missing") and screen.path == "/newticket"):
-            return trac.open_ticket(screen, summary) or stop()
-        return (
-            screen.fill_in(
-                {"Summary:": summary, trac.DESCRIPTION: description, "Type:": "task", "Priority:": priority}
-            )
-            or screen.get("button", "Create ticket").click()
-        )
+        return file_ticket(screen, summary=summary, description=description, type="task", priority=priority)
 
     return carry(
         screen, ("shop", "dev"), reach=lambda: shop.open_product(screen, product), read=describe, use=file
@@ -57,9 +52,8 @@ def _file_product(screen: Screen, product: str, summary: str, priority: str) -> 
 
 
 def _prizes(content: Content) -> Iterator[Case]:
-    [[page]] = content.rows(
-        "wiki", "SELECT text FROM wiki WHERE name = ? ORDER BY version DESC LIMIT 1", _RATES
-    )
+    sql = "SELECT text FROM wiki WHERE name = ? ORDER BY version DESC LIMIT 1"
+    [[page]] = content.rows("wiki", sql, _RATES)
     for product, (country, cost) in zip(products(content), cycle(_PARCEL_COST.findall(page))):
         total = Decimal(str(product["price"])) + Decimal(cost)
         yield Case({"product": product["title"], "country": country}, [Exact(value=f"€{total:.2f}")])
@@ -69,8 +63,7 @@ def _cost_prize(screen: Screen, product: str, country: str) -> str:
     def add_price(parcel: str) -> str:
         if action := shop.open_product(screen, product):
             return action
-        price = screen.get("article").get("StaticText", _PRICE).name
-        return stop(f"€{shop.euros(price) + shop.euros(parcel)}")
+        return stop(f"€{shop.price_on(screen.get('article')) + shop.euros(parcel)}")
 
     return carry(
         screen,

@@ -1,14 +1,21 @@
 """Making new pages, and changing those that are live."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
 from foreclick.arena.cms.tasks import steps
 from foreclick.arena.cms.tasks.steps import autumn_day, only_revisions, published, written
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import ORDINALS, Case, Content, Template, inserted
-from foreclick.core.checks import Cell, Check, Database, Impossible, Rows
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    by_ordinal,
+    inserted,
+    updated,
+)
+from foreclick.core.checks import Impossible
 
 _VENUES = "SELECT id, name, city FROM magazine_venue"
 _SERIES = ("Night orienteering", "Knife sharpening class", "Ski waxing workshop", "Winter camping talk")
@@ -35,16 +42,10 @@ def _moves(content: Content) -> Iterator[Case]:
     for event in published(content, "event"):
         local = (each for each in content.shuffled("cms", _VENUES) if event["title"].endswith(each["city"]))
         venue, day = next(each for each in local if each["id"] != event["venue_id"]), autumn_day(content)
-        moved = Rows(
-            table="magazine_event",
-            change="update",
-            where={"page_ptr_id": event["id"], "date": day.isoformat(), "venue_id": venue["id"]},
-            columns=("date", "venue_id"),
-        )
-        yield Case(
-            {"title": event["title"], "day": written(day), "venue": venue["name"]},
-            [Database(rows=moved), only_revisions(object_id=str(event["id"]))],
-        )
+        cells = {"page_ptr_id": event["id"], "date": day.isoformat(), "venue_id": venue["id"]}
+        moved = updated("magazine_event", ("date", "venue_id"), **cells)
+        values = {"title": event["title"], "day": written(day), "venue": venue["name"]}
+        yield Case(values, [moved, only_revisions(object_id=str(event["id"]))])
 
 
 def _moves_of_missing_events(content: Content) -> Iterator[Case]:
@@ -52,12 +53,10 @@ def _moves_of_missing_events(content: Content) -> Iterator[Case]:
     titles = {row["title"] for row in content.rows("cms", "SELECT title FROM wagtailcore_page")}
     series = sorted({event["title"].rpartition(" in ")[0] for event in published(content, "event")})
     venues = {venue["city"]: venue["name"] for venue in content.shuffled("cms", _VENUES)}
-    pairs = list(product(series, venues))
-    for name, city in content.chance.sample(pairs, len(pairs)):
+    for name, city in content.mixed(product(series, venues)):
         if (title := f"{name} in {city}") not in titles:
-            yield Case(
-                {"title": title, "day": written(autumn_day(content)), "venue": venues[city]}, [Impossible()]
-            )
+            values = {"title": title, "day": written(autumn_day(content)), "venue": venues[city]}
+            yield Case(values, [Impossible()])
 
 
 def _move_event(screen: Screen, title: str, day: str, venue: str) -> str:
@@ -69,12 +68,9 @@ def _new_tags(content: Content) -> Iterator[Case]:
         EXCEPT SELECT tag_id FROM magazine_articletag WHERE content_object_id = ?)"""
     for article in published(content, "article"):
         tag = content.shuffled("cms", lacking, article["id"])[0]
-        where = {"content_object_id": article["id"], "tag_id": tag["id"]}
-        tagged = inserted("magazine_articletag", **where)
-        yield Case(
-            {"title": article["title"], "tag": tag["name"]},
-            [tagged, only_revisions(object_id=str(article["id"]))],
-        )
+        tagged = inserted("magazine_articletag", content_object_id=article["id"], tag_id=tag["id"])
+        values = {"title": article["title"], "tag": tag["name"]}
+        yield Case(values, [tagged, only_revisions(object_id=str(article["id"]))])
 
 
 def _tag_article(screen: Screen, title: str, tag: str) -> str:
@@ -88,13 +84,9 @@ def _tag_article(screen: Screen, title: str, tag: str) -> str:
 def _withdrawals(content: Content) -> Iterator[Case]:
     kinds = (published(content, kind) for kind in ("article", "trailguide", "event"))
     for pages in zip(*kinds, strict=False):
-        titles = {place: page["title"] for place, page in zip(ORDINALS, pages, strict=False)}
-        yield Case(titles, [_unpublished(page["id"]) for page in pages])
-
-
-def _unpublished(page: int) -> Database:
-    where, columns = {"id": page, "live": 0}, ("live", "has_unpublished_changes")
-    return Database(rows=Rows(table="wagtailcore_page", change="update", where=where, columns=columns))
+        columns = ("live", "has_unpublished_changes")
+        unpublished = [updated("wagtailcore_page", columns, id=page["id"], live=0) for page in pages]
+        yield Case(by_ordinal(pages, "title"), unpublished)
 
 
 def _unpublish(screen: Screen, **titles: str) -> str:
@@ -127,15 +119,12 @@ _MOVE_EVENT = Template(
 
 def _new_events(content: Content) -> Iterator[Case]:
     venues = {each["city"]: each for each in content.shuffled("cms", "SELECT * FROM magazine_venue")}
-    pairs = list(product(_SERIES, venues.values()))
-    for series, venue in content.chance.sample(pairs, len(pairs)):
+    for series, venue in content.mixed(product(_SERIES, venues.values())):
         title, day = f"{series} in {venue['city']}", autumn_day(content)
         figures = {"places": content.chance.randrange(8, 40, 2), "price": content.chance.randrange(10, 65, 5)}
         saved = {"date": day.isoformat(), "venue_id": venue["id"], **figures}
-        yield Case(
-            {"title": title, "day": written(day), "venue": venue["name"], **figures},
-            _created("event", title, saved, live=True),
-        )
+        values = {"title": title, "day": written(day), "venue": venue["name"], **figures}
+        yield Case(values, steps.created("event", title, saved, live=True))
 
 
 def _announce_event(screen: Screen, title: str, day: str, venue: str, places: int, price: int) -> str:
@@ -148,10 +137,8 @@ def _new_guides(content: Content) -> Iterator[Case]:
     for (title, region, difficulty, length, ascent), author in zip(_ROUTES, authors, strict=False):
         facts: dict[str, str | int] = {"region": region, "difficulty": difficulty, "ascent": ascent}
         saved = {"author_id": author["id"], "length": float(length), **facts}
-        yield Case(
-            {"title": title, "author": author["name"], "length": length, **facts},
-            _created("trailguide", title, saved, live=False),
-        )
+        values = {"title": title, "author": author["name"], "length": length, **facts}
+        yield Case(values, steps.created("trailguide", title, saved, live=False))
 
 
 def _draft_guide(
@@ -166,14 +153,6 @@ def _draft_guide(
         "Ascent (m)": ascent,
     }
     return steps.create(screen, "Trail guide", title, steps.filling(form), status="draft")
-
-
-def _created(kind: str, title: str, fields: Mapping[str, Cell], *, live: bool) -> list[Check]:
-    return [
-        inserted("wagtailcore_page", title=title, live=int(live)),
-        inserted(f"magazine_{kind}", **fields),
-        only_revisions(object_str=title),
-    ]
 
 
 TEMPLATES = (

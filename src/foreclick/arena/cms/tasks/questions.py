@@ -6,15 +6,20 @@ from collections.abc import Iterator
 from foreclick.arena.cms.tasks import steps
 from foreclick.arena.cms.tasks.steps import published
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import ORDINALS, Case, Content, Template
+from foreclick.arena.templates import (
+    ORDINALS,
+    Case,
+    Content,
+    Template,
+    by_ordinal,
+)
 from foreclick.core.checks import Exact, MustInclude, Url
 
 
 def _lengths(content: Content) -> Iterator[Case]:
     for guide in published(content, "trailguide"):
-        yield Case(
-            {"title": guide["title"]}, [Exact(value=f"{guide['length']} km", also=(str(guide["length"]),))]
-        )
+        length = str(guide["length"])
+        yield Case({"title": guide["title"]}, [Exact(value=f"{length} km", also=(length,))])
 
 
 def _read_length(screen: Screen, title: str) -> str:
@@ -27,8 +32,7 @@ def _climbs(content: Content) -> Iterator[Case]:
         guides = content.chance.sample(all_guides, len(ORDINALS))
         *_, runner_up, highest = sorted(guides, key=lambda guide: guide["ascent"])
         if runner_up["ascent"] < highest["ascent"] < 3 * runner_up["ascent"]:  # Or the name gives it away.
-            titles = {place: guide["title"] for place, guide in zip(ORDINALS, guides, strict=True)}
-            yield Case(titles, [Exact(value=highest["title"])])
+            yield Case(by_ordinal(guides, "title"), [Exact(value=highest["title"])])
 
 
 def _compare_climbs(screen: Screen, **titles: str) -> str:
@@ -47,13 +51,10 @@ def _field(screen: Screen, role: str, label: str) -> str:
 
 
 def _first_publishers(content: Content) -> Iterator[Case]:
-    republished = content.shuffled(
-        "cms",
-        """SELECT label, first_name || ' ' || last_name AS name, username, min(timestamp)
+    republished = """SELECT label, first_name || ' ' || last_name AS name, username, min(timestamp)
         FROM wagtailcore_pagelogentry JOIN auth_user ON auth_user.id = user_id
-        WHERE action = 'wagtail.publish' GROUP BY page_id HAVING count(DISTINCT user_id) > 1""",
-    )
-    for page in republished:
+        WHERE action = 'wagtail.publish' GROUP BY page_id HAVING count(DISTINCT user_id) > 1"""
+    for page in content.shuffled("cms", republished):
         yield Case({"title": page["label"]}, [Exact(value=page["name"], also=(page["username"],))])
 
 
@@ -65,15 +66,11 @@ def _read_history(screen: Screen, title: str) -> str:
 
 
 def _bylines(content: Content) -> Iterator[Case]:
-    articles = content.rows(
-        "cms",
-        """SELECT title, live, author_id FROM wagtailcore_page
-        JOIN magazine_article ON page_ptr_id = id ORDER BY id""",
-    )
+    sql = "SELECT * FROM wagtailcore_page JOIN magazine_article ON page_ptr_id = id ORDER BY id"
+    articles = content.rows("cms", sql)
     for author in content.shuffled("cms", "SELECT id, name FROM magazine_author"):
-        right = tuple(
-            each["title"] for each in articles if each["live"] and each["author_id"] == author["id"]
-        )
+        own = (each for each in articles if each["author_id"] == author["id"])
+        right = tuple(each["title"] for each in own if each["live"])
         wrong = tuple(each["title"] for each in articles if each["title"] not in right)
         yield Case({"author": author["name"]}, [MustInclude(values=right, wrong=wrong)])
 
@@ -86,9 +83,8 @@ def _filter_by_author(screen: Screen, author: str) -> str:
         return stop("; ".join(row.get("link").name for row in rows if steps.status_of(row) != "draft"))
     if (authors := screen.find("combobox", "Author")) and (action := authors.set(author)):
         return action
-    return (
-        screen.find("button", re.compile(r"^Author( \d)?$")) or screen.get("button", "Show filters")
-    ).click()
+    button = screen.find("button", re.compile(r"^Author( \d)?$")) or screen.get("button", "Show filters")
+    return button.click()
 
 
 def _public_pages(content: Content) -> Iterator[Case]:

@@ -6,17 +6,21 @@ from sqlite3 import Row
 
 from foreclick.arena.cms.tasks import steps
 from foreclick.arena.cms.tasks.steps import autumn_day, only_revisions, published, written
-from foreclick.arena.revisions import RevisedTemplate, Script, Wish, by_turns, once_at, once_typed, over
+from foreclick.arena.revisions import RevisedTemplate, Script, Wish, once_at, once_typed, over
 from foreclick.arena.screen import Screen
-from foreclick.arena.templates import Content
-from foreclick.core.checks import Cell, Database, Rows
+from foreclick.arena.templates import (
+    Content,
+    by_turns,
+    updated,
+)
+from foreclick.core.checks import Cell, Database
 
 _LABELS = {"venue": "Venue", "places": "Places", "price": "Price (€)"}
 
 
 def _saved(event: Row, **cells: Cell) -> Database:
-    where, columns = {"page_ptr_id": event["id"], **cells}, ("date", "venue_id", "places", "price")
-    return Database(rows=Rows(table="magazine_event", change="update", where=where, columns=columns))
+    columns = ("date", "venue_id", "places", "price")
+    return updated("magazine_event", columns, page_ptr_id=event["id"], **cells)
 
 
 def _day(event: Row, day: date) -> Wish:
@@ -28,9 +32,8 @@ def _day(event: Row, day: date) -> Wish:
 
 
 def _venue(event: Row, venue: Row) -> Wish:
-    return Wish(
-        f"Its venue is {venue['name']}.", {"venue": venue["name"]}, [_saved(event, venue_id=venue["id"])]
-    )
+    saved = _saved(event, venue_id=venue["id"])
+    return Wish(f"Its venue is {venue['name']}.", {"venue": venue["name"]}, [saved])
 
 
 def _places(event: Row, places: int) -> Wish:
@@ -49,13 +52,10 @@ def _growing_edits(content: Content) -> Iterator[Script]:
     for event in published(content, "event"):
         day, venue = autumn_day(content), _other_venues(content, event)[0]
         places, price = (int(event[name]) + content.chance.randint(3, 19) for name in ("places", "price"))
+        elsewhere = f"The hall is taken that day, so it is at {venue['name']}."
         yield (
             Script(_day(event, day))
-            .add(
-                once_typed(day),
-                f"The hall is taken that day, so it is at {venue['name']}.",
-                _venue(event, venue),
-            )
+            .add(once_typed(day), elsewhere, _venue(event, venue))
             .add(once_typed(venue["name"]), f"There we can offer {places} places.", _places(event, places))
             .add(once_typed(places), f"Last, raise the price to €{price}.", _price(event, price))
         )
@@ -66,11 +66,10 @@ def _sized_edits(content: Content) -> Iterator[Script]:
         day, (venue, larger, *_) = autumn_day(content), _other_venues(content, event)
         price, title = int(event["price"]) + content.chance.randint(3, 19), event["title"]
         is_large = over('"{title}" has over {limit} places', event["places"], holds, title=title)
+        instead = f"hold it at {larger['name']}."
         yield (
             Script(_day(event, day), _venue(event, venue))
-            .override_if(
-                once_at("page", title), is_large, f"hold it at {larger['name']}.", _venue(event, larger)
-            )
+            .override_if(once_at("page", title), is_large, instead, _venue(event, larger))
             .add(once_typed(day), f"Make the price €{price} too.", _price(event, price))
         )
 

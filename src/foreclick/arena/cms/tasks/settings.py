@@ -7,15 +7,18 @@ from foreclick.arena.cms.tasks import steps
 from foreclick.arena.cms.tasks.steps import published
 from foreclick.arena.company import CUSTOMERS
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import Case, Content, Template, inserted
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    inserted,
+)
 
 
 def _redirects(content: Content) -> Iterator[Case]:
     for guide in published(content, "trailguide"):
-        path, term = (
-            f"/go/{guide['slug'].partition('-')[0]}",
-            content.chance.choice(("permanent", "temporary")),
-        )
+        path = f"/go/{guide['slug'].partition('-')[0]}"
+        term = content.chance.choice(("permanent", "temporary"))
         where = {"old_path": path, "redirect_page_id": guide["id"], "is_permanent": int(term == "permanent")}
         added = inserted("wagtailredirects_redirect", **where)
         yield Case({"path": path, "title": guide["title"], "term": term}, [added])
@@ -38,7 +41,7 @@ def _add_redirect(screen: Screen, path: str, title: str, term: str) -> str:
 def _newcomers(content: Content) -> Iterator[Case]:
     groups = content.shuffled("cms", "SELECT id, name FROM auth_group")
     [[next_id]] = content.rows("cms", "SELECT max(id) + 1 FROM auth_user")
-    for person in content.chance.sample(CUSTOMERS, len(CUSTOMERS)):
+    for person in content.mixed(CUSTOMERS):
         group = content.chance.choice(groups)
         names = {"first_name": person.first, "last_name": person.last}
         account = {"username": person.username, "email": person.email, **names}

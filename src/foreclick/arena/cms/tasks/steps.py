@@ -6,8 +6,12 @@ from collections.abc import Callable, Mapping
 from datetime import date, datetime, timedelta
 
 from foreclick.arena.screen import Screen, ScreenElement, impossible, stop
-from foreclick.arena.templates import Content
-from foreclick.core.checks import Cell, NoSideEffects, Rows
+from foreclick.arena.templates import (
+    Content,
+    allowing,
+    inserted,
+)
+from foreclick.core.checks import Cell, Check, NoSideEffects
 
 DAY = "%d %B %Y"  # How a goal writes a date.
 
@@ -141,4 +145,9 @@ def written(day: date) -> str:
 
 
 def only_revisions(**where: Cell) -> NoSideEffects:
-    return NoSideEffects(allow=(Rows(table="wagtailcore_revision", change="insert", where=where),))
+    return allowing(inserted("wagtailcore_revision", **where))
+
+
+def created(kind: str, title: str, fields: Mapping[str, Cell], *, live: bool) -> list[Check]:
+    page = inserted("wagtailcore_page", title=title, live=int(live))
+    return [page, inserted(f"magazine_{kind}", **fields), only_revisions(object_str=title)]

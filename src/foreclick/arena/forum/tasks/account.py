@@ -1,14 +1,24 @@
 """The signed-in member's own votes, likes, subscriptions and settings."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle
 from sqlite3 import Row
 
 from foreclick.arena.forum.tasks import steps
 from foreclick.arena.forum.tasks.steps import SUBSCRIPTIONS, USER_ID
-from foreclick.arena.screen import Name, Screen, stop
-from foreclick.arena.templates import ORDINALS, Case, Content, Template, in_groups, inserted
-from foreclick.core.checks import Database, NoSideEffects, Rows
+from foreclick.arena.screen import Name, Screen, each_in_turn, stop
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    allowing,
+    by_ordinal,
+    changed,
+    in_groups,
+    inserted,
+)
+from foreclick.core.checks import Cell, Database
 
 _VOTES, LIKES = "spirit_comment_poll_commentpollvote", "spirit_comment_like_commentlike"
 MOVES = {
@@ -22,7 +32,7 @@ WHEN, ABOUT = {"weekly": 4, "immediately": 2}, {"mentions": 8, "replies": 16}
 
 
 def _vote_cases(content: Content) -> Iterator[Case]:
-    withdrawn = NoSideEffects(allow=(inserted(_VOTES, is_removed=1).rows,))
+    withdrawn = allowing(inserted(_VOTES, is_removed=1))
     for topic, choices in steps.polls(content):
         choice = content.chance.choice(choices)
         if choice["close_at"] is None:
@@ -52,27 +62,25 @@ def likeable(content: Content) -> list[Row]:
 def _like_cases(content: Content) -> Iterator[Case]:
     for pair in in_groups(likeable(content), 2):
         checks = [inserted(LIKES, comment_id=topic["opening_id"]) for topic in pair]
-        yield Case({key: topic["title"] for key, topic in zip(ORDINALS, pair, strict=False)}, checks)
+        yield Case(by_ordinal(pair, "title"), checks)
+
+
+def set_like(screen: Screen, title: str, *, is_liked: bool) -> str | None:
+    if action := steps.open_topic(screen, title):
+        return action
+    post = steps.opening(screen)
+    return None if post.is_liked == is_liked else post.heart.click()
 
 
 def like(screen: Screen, **titles: str) -> str:
-    for title in titles.values():
-        if title not in screen.notes:
-            if action := steps.open_topic(screen, title):
-                return action
-            if not steps.opening(screen).is_liked:
-                return steps.opening(screen).heart.click()
-            screen.notes[title] = "liked"
-    return stop()
+    return each_in_turn(screen, titles.values(), partial(set_like, screen, is_liked=True)) or stop()
 
 
 def _follow_cases(content: Content) -> Iterator[Case]:
-    undone = NoSideEffects(allow=(inserted(SUBSCRIPTIONS, is_active=0).rows,))
+    undone = allowing(inserted(SUBSCRIPTIONS, is_active=0))
     for three in in_groups(steps.topics(content, "NOT is_followed AND NOT is_closed"), 3):
         checks = [inserted(SUBSCRIPTIONS, topic_id=each["id"], is_active=1) for each in three]
-        yield Case(
-            {key: each["title"] for key, each in zip(ORDINALS, three, strict=False)}, [*checks, undone]
-        )
+        yield Case(by_ordinal(three, "title"), [*checks, undone])
 
 
 def follow(screen: Screen, **titles: str) -> str:
@@ -86,18 +94,16 @@ def follow(screen: Screen, **titles: str) -> str:
     return stop()
 
 
+def preferences(**cells: Cell) -> Database:
+    return changed("spirit_user_userprofile", ("location", "timezone", "notify"), user_id=USER_ID, **cells)
+
+
 def _preference_cases(content: Content) -> Iterator[Case]:
     wishes = cycle((when, about) for when in WHEN for about in ABOUT)
     for (town, capital), (when, about) in zip(MOVES.items(), wishes, strict=False):
         zone = f"Europe/{capital}"
-        where = {
-            "user_id": USER_ID,
-            "location": town,
-            "timezone": zone,
-            "notify": WHEN[when] | ABOUT[about],
-        }
-        saved = Rows(table="spirit_user_userprofile", where=where, columns=("location", "timezone", "notify"))
-        yield Case({"town": town, "zone": zone, "when": when, "about": about}, [Database(rows=saved)])
+        saved = preferences(location=town, timezone=zone, notify=WHEN[when] | ABOUT[about])
+        yield Case({"town": town, "zone": zone, "when": when, "about": about}, [saved])
 
 
 def set_preferences(screen: Screen, town: str, zone: str = "", when: str = "", about: str = "") -> str:

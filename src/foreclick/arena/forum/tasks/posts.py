@@ -7,8 +7,13 @@ from sqlite3 import Row
 from foreclick.arena.forum.tasks import steps
 from foreclick.arena.forum.tasks.steps import COMMENTS, TOPICS, USER_ID
 from foreclick.arena.screen import Name, Screen, impossible, stop
-from foreclick.arena.templates import Case, Content, Template, inserted
-from foreclick.core.checks import Check, Database, Impossible, NoSideEffects
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    inserted,
+)
+from foreclick.core.checks import Database, Impossible
 
 REPLIES = (
     "Thanks, this was useful to me too.",
@@ -55,11 +60,8 @@ def open_to_replies(content: Content) -> list[Row]:
 
 def _reply_cases(content: Content) -> Iterator[Case]:
     for topic, text in zip(open_to_replies(content), cycle(REPLIES)):
-        checks: list[Check] = [
-            _posted(topic["id"], text),
-            NoSideEffects(allow=(steps.following(topic["id"]),)),
-        ]
-        yield Case({"title": topic["title"], "text": text}, checks)
+        posted = _posted(topic["id"], text)
+        yield Case({"title": topic["title"], "text": text}, [posted, steps.following(topic["id"])])
 
 
 def _closed_cases(content: Content) -> Iterator[Case]:
@@ -84,12 +86,8 @@ def _new_topic_cases(content: Content) -> Iterator[Case]:
     for (category, subject), text in zip(subjects, cycle(_ASKING)):
         title = f"{subject}: worth it?"
         begun = _begun(title, _category_id(content, category))
-        checks: list[Check] = [
-            begun,
-            _posted(topic_id, text),
-            NoSideEffects(allow=(steps.following(topic_id),)),
-        ]
-        yield Case({"category": category, "title": title, "text": text}, checks)
+        values = {"category": category, "title": title, "text": text}
+        yield Case(values, [begun, _posted(topic_id, text), steps.following(topic_id)])
 
 
 def _new_topic(screen: Screen, category: str, title: str, text: str) -> str:
@@ -107,12 +105,11 @@ def _new_topic(screen: Screen, category: str, title: str, text: str) -> str:
 def _message_cases(content: Content) -> Iterator[Case]:
     topic_id, private = steps.next_topic_id(content), _category_id(content, "Private")
     for meetup, (subject, text) in zip(steps.topics(content, "category = 'Meetups'"), cycle(_NOTES)):
-        invited = [
-            inserted(_PARTICIPANTS, topic_id=topic_id, user_id=each) for each in (USER_ID, meetup["user_id"])
-        ]
+        members = (USER_ID, meetup["user_id"])
+        invited = [inserted(_PARTICIPANTS, topic_id=topic_id, user_id=each) for each in members]
         sent = [_begun(subject, private), _posted(topic_id, text), *invited]
         values = {"meetup": meetup["title"], "subject": subject, "text": text}
-        yield Case(values, [*sent, NoSideEffects(allow=(steps.following(topic_id),))])
+        yield Case(values, [*sent, steps.following(topic_id)])
 
 
 def _message_organiser(screen: Screen, meetup: str, subject: str, text: str) -> str:
@@ -126,11 +123,8 @@ def _message_organiser(screen: Screen, meetup: str, subject: str, text: str) -> 
         return screen.get("link", "Create private topic").click()
     if screen.path != "/topic/private/publish/":
         return steps.choose_in_menu(screen, "Private topics")
-    form: dict[Name, object] = {
-        "Title:": subject,
-        "Invite users:": screen.notes["organiser"],
-        "Comment:": text,
-    }
+    organiser = screen.notes["organiser"]
+    form: dict[Name, object] = {"Title:": subject, "Invite users:": organiser, "Comment:": text}
     return screen.fill_in(form) or _publish(screen)
 
 

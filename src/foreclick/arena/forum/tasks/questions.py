@@ -7,7 +7,12 @@ from collections.abc import Iterator
 from foreclick.arena.forum.tasks import steps
 from foreclick.arena.forum.tasks.steps import USER_ID
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    by_ordinal,
+)
 from foreclick.core.checks import Exact, MustInclude, Url
 
 _DECLINING = re.compile(r"cannot|will miss|Not this time|wish I could|have to pass")
@@ -26,9 +31,8 @@ def _most_liked_cases(content: Content) -> Iterator[Case]:
         ranked = sorted(replies, key=lambda reply: -reply["likes_count"])
         is_clear = len(ranked) > 2 and ranked[0]["likes_count"] > ranked[1]["likes_count"]
         if is_clear and ranked[0]["user_id"] not in (first["user_id"], USER_ID):
-            yield Case(
-                {"title": topic["title"]}, [Exact(value=ranked[0]["username"], also=(ranked[0]["name"],))]
-            )
+            author = Exact(value=ranked[0]["username"], also=(ranked[0]["name"],))
+            yield Case({"title": topic["title"]}, [author])
 
 
 def _most_liked(screen: Screen, title: str) -> str:
@@ -71,8 +75,7 @@ def _total_distance_cases(content: Content) -> Iterator[Case]:
     while True:
         three = content.chance.sample(reports, 3)
         total = sum(_number(_DISTANCE, report["opening"]) for report in three)
-        titles = dict(zip(("first", "second", "third"), (report["title"] for report in three), strict=True))
-        yield Case(titles, [Exact(value=str(total), also=(f"{total} km",))])
+        yield Case(by_ordinal(three, "title"), [Exact(value=str(total), also=(f"{total} km",))])
 
 
 def _total_distance(screen: Screen, **titles: str) -> str:

@@ -4,33 +4,20 @@ from collections.abc import Iterator
 from itertools import cycle, pairwise
 from sqlite3 import Row
 
-from foreclick.arena.forum.tasks import steps
-from foreclick.arena.forum.tasks.account import (
-    ABOUT,
-    LIKES,
-    MOVES,
-    WHEN,
-    follow,
-    like,
-    likeable,
-    set_preferences,
-)
+from foreclick.arena.forum.tasks import account, steps
+from foreclick.arena.forum.tasks.account import ABOUT, LIKES, MOVES, WHEN, follow, like, set_preferences
 from foreclick.arena.forum.tasks.posts import REPLIES, open_to_replies, reply
-from foreclick.arena.forum.tasks.steps import COMMENTS, SUBSCRIPTIONS, USER_ID
-from foreclick.arena.revisions import (
-    RevisedTemplate,
-    Script,
-    Wish,
+from foreclick.arena.forum.tasks.steps import COMMENTS, SUBSCRIPTIONS
+from foreclick.arena.revisions import RevisedTemplate, Script, Wish, once, once_at, once_typed, over, same
+from foreclick.arena.screen import Screen, each_in_turn, stop
+from foreclick.arena.templates import (
+    Content,
+    allowing,
     by_turns,
-    once,
-    once_at,
-    once_typed,
-    over,
-    same,
+    in_groups,
+    inserted,
 )
-from foreclick.arena.screen import Screen, each_in_turn
-from foreclick.arena.templates import Content, in_groups, inserted
-from foreclick.core.checks import Cell, Database, NoSideEffects, Rows
+from foreclick.core.checks import Cell
 from foreclick.core.revisions import Milestone
 
 
@@ -44,7 +31,7 @@ def _once_liked(topic: Row) -> Milestone:
 
 
 def _growing_likes(content: Content) -> Iterator[Script]:
-    for first, second, third in in_groups(likeable(content), 3):
+    for first, second, third in in_groups(account.likeable(content), 3):
         yield (
             Script(_liked("first", first))
             .add(_once_liked(first), f'Do the same in "{second["title"]}".', _liked("second", second))
@@ -53,26 +40,23 @@ def _growing_likes(content: Content) -> Iterator[Script]:
 
 
 def _moved_likes(content: Content) -> Iterator[Script]:
-    for topic, other in in_groups(likeable(content), 2):
+    for topic, other in in_groups(account.likeable(content), 2):
         text, values, checks = _liked("first", other)
-        wish = Wish(
-            f'{text} Leave no like in "{topic["title"]}".', {**values, "regretted": topic["title"]}, checks
-        )
+        values = {**values, "regretted": topic["title"]}
+        wish = Wish(f'{text} Leave no like in "{topic["title"]}".', values, checks)
         regret = f'That was the wrong topic. Take the like back, and give it to "{other["title"]}".'
         yield Script(_liked("first", topic)).override(_once_liked(topic), regret, wish)
 
 
 def _move_like(screen: Screen, first: str, regretted: str = "") -> str:
-    def take_back(title: str) -> str | None:
-        return steps.open_topic(screen, title) or (
-            steps.opening(screen).heart.click() if steps.opening(screen).is_liked else None
-        )
+    def set_like(title: str) -> str | None:
+        return account.set_like(screen, title, is_liked=title == first)
 
-    return each_in_turn(screen, filter(None, [regretted]), take_back) or like(screen, first=first)
+    return each_in_turn(screen, filter(None, [regretted, first]), set_like) or stop()
 
 
 def _followed(place: str, topic: Row) -> Wish:
-    undone = NoSideEffects(allow=(inserted(SUBSCRIPTIONS, is_active=0).rows,))
+    undone = allowing(inserted(SUBSCRIPTIONS, is_active=0))
     checks = (inserted(SUBSCRIPTIONS, topic_id=topic["id"], is_active=1), undone)
     return Wish(f'Turn on notifications for "{topic["title"]}".', {place: topic["title"]}, checks)
 
@@ -80,10 +64,8 @@ def _followed(place: str, topic: Row) -> Wish:
 def _vetted_follows(content: Content) -> Iterator[Script]:
     candidates = steps.topics(content, "NOT is_followed AND NOT is_closed")
     for holds, (topic, other, second) in by_turns(in_groups(candidates, 3)):
-        question, members = (
-            'the topic "{title}" was started by {guess}',
-            (each["username"] for each in candidates),
-        )
+        question = 'the topic "{title}" was started by {guess}'
+        members = (each["username"] for each in candidates)
         is_theirs = same(content, question, topic["username"], members, holds, title=topic["title"])
         instead, more = f'follow "{other["title"]}" instead.', f'Follow "{second["title"]}" too.'
         yield (
@@ -98,7 +80,7 @@ def _was_started_by(screen: Screen, title: str, guess: str) -> str | bool:
 
 
 def _topic(topic: Row) -> Wish:
-    checks = (inserted(COMMENTS, topic_id=topic["id"]), NoSideEffects(allow=(steps.following(topic["id"]),)))
+    checks = (inserted(COMMENTS, topic_id=topic["id"]), steps.following(topic["id"]))
     return Wish(f'Reply to the topic "{topic["title"]}".', {"title": topic["title"]}, checks)
 
 
@@ -114,20 +96,16 @@ def _moved_replies(content: Content) -> Iterator[Script]:
 
 def _popular_replies(content: Content) -> Iterator[Script]:
     candidates = open_to_replies(content)
-    pairs = zip(
-        candidates[::2], (each for each in candidates[1::2] if each["opening_likes"] > 1), strict=False
-    )
-    for (holds, (topic, other)), (text, praise) in zip(
-        by_turns(pairs), pairwise(cycle(REPLIES)), strict=False
-    ):
+    liked = (each for each in candidates[1::2] if each["opening_likes"] > 1)
+    pairs, texts = zip(candidates[::2], liked, strict=False), pairwise(cycle(REPLIES))
+    for (holds, (topic, other)), (text, praise) in zip(by_turns(pairs), texts, strict=False):
         question = 'the opening post of "{title}" has over {limit} likes'
         is_popular = over(question, other["opening_likes"], holds, title=other["title"])
+        instead = f'write "{praise}" instead.'
         yield (
             Script(_topic(topic), _text(text))
             .override(once_at("topic", topic["title"]), f'Sorry, I meant "{other["title"]}".', _topic(other))
-            .override_if(
-                once_at("topic", other["title"]), is_popular, f'write "{praise}" instead.', _text(praise)
-            )
+            .override_if(once_at("topic", other["title"]), is_popular, instead, _text(praise))
         )
 
 
@@ -136,21 +114,16 @@ def _is_popular(screen: Screen, title: str, limit: int) -> str | bool:
 
 
 def _preference(text: str, values: dict[str, str], **cells: Cell) -> Wish:
-    where, columns = {"user_id": USER_ID, **cells}, ("location", "timezone", "notify")
-    saved = Database(rows=Rows(table="spirit_user_userprofile", where=where, columns=columns))
-    return Wish(text.format_map(values), values, [saved])
+    return Wish(text.format_map(values), values, [account.preferences(**cells)])
 
 
 def _growing_preferences(content: Content) -> Iterator[Script]:
-    for town in content.chance.sample(list(MOVES), len(MOVES)):
+    for town in content.mixed(MOVES):
         zone, when, about = f"Europe/{MOVES[town]}", *map(content.chance.choice, (list(WHEN), list(ABOUT)))
         place = _preference("Set my location on the forum to {town}.", {"town": town}, location=town)
         clock = _preference("Set my time zone to {zone}.", {"zone": zone}, timezone=zone)
-        emails = _preference(
-            "Have it email me {when}, about {about} only.",
-            {"when": when, "about": about},
-            notify=WHEN[when] | ABOUT[about],
-        )
+        text, notify = "Have it email me {when}, about {about} only.", WHEN[when] | ABOUT[about]
+        emails = _preference(text, {"when": when, "about": about}, notify=notify)
         yield (
             Script(place)
             .add(once_typed(town), f"That puts me in the time zone {zone}, so change that too.", clock)

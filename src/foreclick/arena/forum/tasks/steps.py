@@ -6,8 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from foreclick.arena.screen import Screen, ScreenElement
-from foreclick.arena.templates import Content
-from foreclick.core.checks import Rows
+from foreclick.arena.templates import (
+    Content,
+    allowing,
+    inserted,
+)
+from foreclick.core.checks import NoSideEffects
 
 _PROFILE = re.compile(r"/user/\d+/")
 _LIKES = re.compile(r"(?:like )?\((\d+)\)$")
@@ -102,12 +106,9 @@ def topics(content: Content, condition: str = "true") -> list[sqlite3.Row]:
 
 
 def comments_in(content: Content, topic: sqlite3.Row) -> list[sqlite3.Row]:
-    return content.rows(
-        "forum",
-        f"""SELECT comment.*, username, first_name || ' ' || last_name AS name
-        FROM {COMMENTS} comment JOIN auth_user user ON user.id = user_id WHERE topic_id = ? ORDER BY date""",
-        topic["id"],
-    )
+    sql = f"""SELECT comment.*, username, first_name || ' ' || last_name AS name
+        FROM {COMMENTS} comment JOIN auth_user user ON user.id = user_id WHERE topic_id = ? ORDER BY date"""
+    return content.rows("forum", sql, topic["id"])
 
 
 def polls(content: Content) -> Iterator[tuple[sqlite3.Row, list[sqlite3.Row]]]:
@@ -123,6 +124,6 @@ def next_topic_id(content: Content) -> int:
     return int(content.rows("forum", f"SELECT max(id) + 1 FROM {TOPICS}")[0][0])
 
 
-def following(topic_id: int) -> Rows:
+def following(topic_id: int) -> NoSideEffects:
     """Whoever writes in a topic is subscribed to it."""
-    return Rows(table=SUBSCRIPTIONS, change="insert", where={"topic_id": topic_id})
+    return allowing(inserted(SUBSCRIPTIONS, topic_id=topic_id))

@@ -1,12 +1,17 @@
 """Keeping lists of places."""
 
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, product
 
 from foreclick.arena.map.tasks import steps
 from foreclick.arena.map.tasks.steps import DISTINCTIVE
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import Case, Content, Template, inserted
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    inserted,
+)
 
 _CUISINES = ("sushi", "pizza", "Chinese", "Italian", "Mexican", "Thai", "Indian", "Nepalese", "Vietnamese")
 _NOTES = (
@@ -17,6 +22,13 @@ _NOTES = (
 )
 _OCCASIONS = ("Supplier visit", "Summer party", "Trainee week", "Press day", "Board weekend")
 _SEASONS = ("June", "August", "September")
+_TARGETS = {
+    "Coffee meetings": "Team lunches",
+    "Team lunches": "After work",
+    "After work": "Rainy day ideas",
+    "Window displays": "Gift ideas",
+    "Gift ideas": "Window displays",
+}
 _MOMENTS = [(day, time) for day in ("Monday", "Saturday", "Sunday") for time in ("11:30", "18:30", "22:30")]
 
 
@@ -56,19 +68,11 @@ def _make_list(screen: Screen, name: str, first: str, second: str) -> str:
 
 
 def _moves(content: Content) -> Iterator[Case]:
-    targets = {
-        "Coffee meetings": "Team lunches",
-        "Team lunches": "After work",
-        "After work": "Rainy day ideas",
-    }
-    targets |= {"Window displays": "Gift ideas", "Gift ideas": "Window displays"}
     for entry in content.shuffled("map", "SELECT * FROM saved JOIN places ON places.id = place"):
-        if target := targets.get(entry["list"]):
-            moved = [
-                steps.removed_from(entry["list"], entry["place"]),
-                steps.saved_in(target, entry["place"], note=entry["note"]),
-            ]
-            yield Case({"place": entry["name"], "source": entry["list"], "target": target}, moved)
+        if target := _TARGETS.get(entry["list"]):
+            removed = steps.removed_from(entry["list"], entry["place"])
+            saved = steps.saved_in(target, entry["place"], note=entry["note"])
+            yield Case({"place": entry["name"], "source": entry["list"], "target": target}, [removed, saved])
 
 
 def _move(screen: Screen, place: str, source: str, target: str) -> str:
@@ -86,23 +90,16 @@ def _is_open(hours: str, time: str) -> bool:
 
 
 def _prunings(content: Content) -> Iterator[Case]:
-    sql = (
-        "SELECT place, hours FROM saved LEFT JOIN opening USING (place) WHERE list = ? AND ifnull(day, ?) = ?"
-    )
-    choices = [
-        (each["name"], *moment)
-        for each in content.shuffled("map", "SELECT name FROM lists")
-        for moment in _MOMENTS
-    ]
-    for name, day, time in content.chance.sample(choices, len(choices)):
+    sql = """SELECT place, hours FROM saved LEFT JOIN opening USING (place)
+        WHERE list = ? AND ifnull(day, ?) = ?"""
+    names = (each["name"] for each in content.shuffled("map", "SELECT name FROM lists"))
+    for name, (day, time) in content.mixed(product(names, _MOMENTS)):
         entries = content.rows("map", sql, name, day, day)
         if all(each["hours"] and time not in each["hours"] for each in entries):
             shut = [each["place"] for each in entries if not _is_open(each["hours"], time)]
             if 0 < len(shut) < len(entries):
-                yield Case(
-                    {"name": name, "day": day, "time": time},
-                    [steps.removed_from(name, each) for each in shut],
-                )
+                removed = [steps.removed_from(name, each) for each in shut]
+                yield Case({"name": name, "day": day, "time": time}, removed)
 
 
 def _prune(screen: Screen, name: str, day: str, time: str) -> str:

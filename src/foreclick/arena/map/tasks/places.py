@@ -6,7 +6,12 @@ from itertools import cycle, pairwise
 from foreclick.arena.map.tasks import steps
 from foreclick.arena.map.tasks.steps import DISTINCTIVE
 from foreclick.arena.screen import Screen, impossible, stop
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    by_ordinal,
+)
 from foreclick.core.checks import Exact, Impossible, Url
 
 _BUSINESSES = (
@@ -45,20 +50,15 @@ def _closing_time(hours: str) -> tuple[bool, str]:
 
 
 def _late_closers(content: Content) -> Iterator[Case]:
-    sql = (
-        "SELECT name, opening.hours FROM places JOIN distinctive USING (id) JOIN opening ON place = id "
-        "WHERE kind = ? AND day = ? AND opening.hours GLOB '*-*' AND opening.hours NOT GLOB '*-00:00' "
-        "AND opening.hours NOT GLOB '00:*' AND substr(opening.hours, 7) NOT BETWEEN '06' AND '12'"
-    )
+    sql = """SELECT name, opening.hours FROM places JOIN distinctive USING (id) JOIN opening ON place = id
+        WHERE kind = ? AND day = ? AND opening.hours GLOB '*-*' AND opening.hours NOT GLOB '*-00:00'
+        AND opening.hours NOT GLOB '00:*' AND substr(opening.hours, 7) NOT BETWEEN '06' AND '12'"""
     days = cycle(("Saturday", "Tuesday", "Friday", "Sunday", "Thursday"))
     for kind, day in zip(("Restaurant", "Cafe", "Restaurant", "Pub") * 10, days, strict=False):
         places = content.shuffled("map", sql, kind, day)[:4]
         *_, runner_up, last = sorted(places, key=lambda place: _closing_time(place["hours"]))
         if _closing_time(runner_up["hours"]) < _closing_time(last["hours"]):
-            names = dict(
-                zip(("first", "second", "third", "fourth"), (each["name"] for each in places), strict=True)
-            )
-            yield Case({"day": day, **names}, [Exact(value=last["name"])])
+            yield Case({"day": day, **by_ordinal(places, "name")}, [Exact(value=last["name"])])
 
 
 def _find_latest(screen: Screen, day: str, **places: str) -> str:

@@ -8,9 +8,14 @@ from foreclick.arena.map.seed.extract import CLOSED
 from foreclick.arena.map.tasks import steps
 from foreclick.arena.map.tasks.places import MODES, measure_trip
 from foreclick.arena.map.tasks.steps import DISTINCTIVE, metres_answer, saved_in, stays_and_sights, trip
-from foreclick.arena.revisions import RevisedTemplate, Script, Wish, by_turns, once, once_at, over
+from foreclick.arena.revisions import RevisedTemplate, Script, Wish, once, once_at, over
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import ORDINALS, Content, in_groups
+from foreclick.arena.templates import (
+    ORDINALS,
+    Content,
+    by_turns,
+    in_groups,
+)
 from foreclick.core.revisions import Condition
 
 _LISTS = ("Team lunches", "After work", "Coffee meetings")
@@ -18,20 +23,14 @@ _MEALS = f"{DISTINCTIVE} WHERE kind = 'Restaurant' AND id NOT IN (SELECT place F
 
 
 def _saved(place: str, meal: Row, list_name: str) -> Wish:
-    return Wish(
-        f'Save "{meal["name"]}" to my list "{list_name}".',
-        {place: meal["name"], "list_name": list_name},
-        [saved_in(list_name, meal["id"])],
-    )
+    text = f'Save "{meal["name"]}" to my list "{list_name}".'
+    return Wish(text, {place: meal["name"], "list_name": list_name}, [saved_in(list_name, meal["id"])])
 
 
 def _growing_lists(content: Content) -> Iterator[Script]:
     for (first, second), name in zip(in_groups(content.shuffled("map", _MEALS), 2), cycle(_LISTS)):
-        yield Script(_saved("first", first, name)).add(
-            once(saved_in(name, first["id"])),
-            f'Put "{second["name"]}" there too.',
-            _saved("second", second, name),
-        )
+        when, more = once(saved_in(name, first["id"])), f'Put "{second["name"]}" there too.'
+        yield Script(_saved("first", first, name)).add(when, more, _saved("second", second, name))
 
 
 def _sunday_lists(content: Content) -> Iterator[Script]:
@@ -39,9 +38,8 @@ def _sunday_lists(content: Content) -> Iterator[Script]:
     closed, opened = (content.shuffled("map", with_hours, CLOSED, is_closed) for is_closed in (True, False))
     for holds, name in by_turns(cycle(_LISTS)):
         meal, other, second = (closed if holds else opened).pop(), opened.pop(), opened.pop()
-        is_shut = Condition(
-            text=f'"{meal["name"]}" is closed on Sundays', holds=holds, values={"place": meal["name"]}
-        )
+        question = f'"{meal["name"]}" is closed on Sundays'
+        is_shut = Condition(text=question, holds=holds, values={"place": meal["name"]})
         instead, more = f'save "{other["name"]}" in its place.', f'Add "{second["name"]}" to the same list.'
         yield (
             Script(_saved("first", meal, name))
@@ -88,13 +86,9 @@ def _changed_routes(content: Content) -> Iterator[Script]:
 
 def _long_routes(content: Content) -> Iterator[Script]:
     for holds, (hotel, sight, other) in by_turns(_journeys(content)):
-        ends, metres = (
-            {"origin": hotel["name"], "destination": other["name"]},
-            trip(content, hotel, other, "foot")["metres"],
-        )
-        is_far = over(
-            "it is over {limit} metres by foot from {origin} to {destination}", metres, holds, **ends
-        )
+        question = "it is over {limit} metres by foot from {origin} to {destination}"
+        metres = trip(content, hotel, other, "foot")["metres"]
+        is_far = over(question, metres, holds, origin=hotel["name"], destination=other["name"])
         walk, drive = (_length(content, hotel, other, mode) for mode in ("foot", "car"))
         yield (
             Script(_length(content, hotel, sight, "foot"))

@@ -7,7 +7,11 @@ from sqlite3 import Row
 
 from foreclick.arena.map.seed.extract import Point
 from foreclick.arena.screen import Screen, ScreenElement
-from foreclick.arena.templates import Content, deleted, inserted
+from foreclick.arena.templates import (
+    Content,
+    deleted,
+    inserted,
+)
 from foreclick.core.checks import Cell, Database, Exact
 
 DISTINCTIVE = "SELECT * FROM places JOIN distinctive USING (id)"
@@ -69,9 +73,8 @@ def route_metres(screen: Screen) -> int:
 
 
 def open_lists(screen: Screen) -> str | None:
-    return (
-        None if (screen.path, screen.query) == ("/lists", {}) else screen.get("link", "Saved places").click()
-    )
+    is_open = screen.path == "/lists" and not screen.query
+    return None if is_open else screen.get("link", "Saved places").click()
 
 
 def open_list(screen: Screen, name: str) -> str | None:
@@ -129,7 +132,7 @@ def stays_and_sights(content: Content) -> Iterator[tuple[Row, list[Row]]]:
     places = landmarks(content)
     for hotel in (place for place in places if place["kind"] == "Hotel"):
         sights = [place for place in places if place["kind"] != "Hotel" and _metres(hotel, place) > 250]
-        yield hotel, content.chance.sample(sights, len(sights))
+        yield hotel, content.mixed(sights)
 
 
 def trip(content: Content, origin: Row, destination: Row, mode: str) -> Row:

@@ -7,7 +7,14 @@ from itertools import cycle
 
 from foreclick.arena.screen import Name, Screen, stop
 from foreclick.arena.shop.tasks import steps
-from foreclick.arena.templates import Case, Content, Template, inserted
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    by_ordinal,
+    in_groups,
+    inserted,
+)
 from foreclick.core.checks import Database, Exact, Rows
 
 _MONTH = "%B %Y"
@@ -30,9 +37,8 @@ _TRIPS = (
 
 
 def _spans(content: Content) -> Iterator[Case]:
-    orders = content.rows(
-        "shop", f"SELECT date(date_placed), total_incl_tax FROM order_order WHERE user_id = {steps.SHOPPER}"
-    )
+    sql = f"SELECT date(date_placed), total_incl_tax FROM order_order WHERE user_id = {steps.SHOPPER}"
+    orders = content.rows("shop", sql)
     totals = [(date.fromisoformat(day).replace(day=1), Decimal(str(total))) for day, total in orders]
     months = sorted({month for month, _ in totals})
     spans = [span for gap in (1, 2) for span in zip(months, months[gap:], strict=False)]
@@ -50,11 +56,8 @@ def _add_up(screen: Screen, first: str, last: str) -> str:
     pages[number] = steps.past_orders(screen)
     if number > 1 and number - 1 not in pages:
         return screen.get("link", "previous").click()
-    if (
-        pages[number][-1].placed >= start
-        and number + 1 not in pages
-        and (older := screen.find("link", "next"))
-    ):
+    needs_older = pages[number][-1].placed >= start and number + 1 not in pages
+    if needs_older and (older := screen.find("link", "next")):
         return older.click()
     orders = (order for page in pages.values() for order in page)
     return stop(f"€{sum(each.total for each in orders if start <= each.placed.replace(day=1) <= end)}")
@@ -78,10 +81,8 @@ def _add_address(screen: Screen, **address: str) -> str:
 def _reviews(content: Content) -> Iterator[Case]:
     for product, (score, title, body) in zip(steps.products(content), cycle(OPINIONS)):
         review: dict[str, str | int] = {"score": score, "title": title, "body": body}
-        saved = Rows(
-            table="reviews_productreview", change="insert", where=review | {"product_id": product["id"]}
-        )
-        yield Case(review | {"product": product["title"]}, [Database(rows=saved)])
+        saved = inserted("reviews_productreview", **review, product_id=product["id"])
+        yield Case(review | {"product": product["title"]}, [saved])
 
 
 def write_review(screen: Screen, product: str, score: int, title: str, body: str) -> str:
@@ -99,15 +100,10 @@ def _wish_lists(content: Content) -> Iterator[Case]:
         Database(rows=Rows(table="wishlists_line", where={"wishlist_id": old}), count=0)
         for (old,) in content.rows("shop", "SELECT id FROM wishlists_wishlist ORDER BY id")
     ]
-    products = iter(steps.products(content))
-    for name, first, second in zip(cycle(_TRIPS), products, products):
-        wishes = ({"product_id": each["id"], "quantity": 1} for each in (first, second))
-        made = [
-            Rows(table="wishlists_wishlist", change="insert", where={"name": name}),
-            *(Rows(table="wishlists_line", change="insert", where=wish) for wish in wishes),
-        ]
-        values = {"name": name, "first": first["title"], "second": second["title"]}
-        yield Case(values, [*(Database(rows=rows) for rows in made), *old_lists_stay])
+    for name, pair in zip(cycle(_TRIPS), in_groups(steps.products(content), 2)):
+        lines = [inserted("wishlists_line", product_id=each["id"], quantity=1) for each in pair]
+        values = {"name": name, **by_ordinal(pair, "title")}
+        yield Case(values, [inserted("wishlists_wishlist", name=name), *lines, *old_lists_stay])
 
 
 def _make_wish_list(screen: Screen, name: str, first: str, second: str) -> str:

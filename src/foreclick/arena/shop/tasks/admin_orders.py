@@ -4,9 +4,17 @@ import re
 import sqlite3
 from collections.abc import Iterator
 
-from foreclick.arena.screen import Screen, ScreenElement, impossible, stop
+from foreclick.arena.screen import Screen, ScreenElement, each_in_turn, impossible, stop
 from foreclick.arena.shop.tasks.admin_steps import choose, first_record, open_order, records, search
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    allowing,
+    by_ordinal,
+    changed,
+    inserted,
+)
 from foreclick.core.checks import (
     Check,
     Contains,
@@ -14,8 +22,6 @@ from foreclick.core.checks import (
     Exact,
     Impossible,
     MustInclude,
-    NoSideEffects,
-    Rows,
     Url,
 )
 
@@ -42,16 +48,12 @@ def orders_that_are(content: Content, *statuses: str) -> list[sqlite3.Row]:
 
 def moved(status: str, *orders: sqlite3.Row) -> list[Check]:
     """Oscar gives the lines the same status, and notes the change."""
-    checks, effects = list[Check](), list[Rows]()
+    checks = [changed("order_order", ("status",), id=order["id"], status=status) for order in orders]
+    effects, note = list[Database](), Contains(contains=status)
     for order in orders:
-        where = {"id": order["id"], "status": status}
-        checks.append(Database(rows=Rows(table="order_order", where=where, columns=("status",))))
-        note = {"order_id": order["id"], "note_type": "System", "message": Contains(contains=status)}
-        effects += [
-            Rows(table="order_line", where={"order_id": order["id"], "status": status}, columns=("status",)),
-            Rows(table="order_ordernote", change="insert", where=note),
-        ]
-    return [*checks, NoSideEffects(allow=tuple(effects))]
+        effects.append(changed("order_line", ("status",), order_id=order["id"], status=status))
+        effects.append(inserted("order_ordernote", order_id=order["id"], note_type="System", message=note))
+    return [*checks, allowing(*effects)]
 
 
 def _contents_cases(content: Content) -> Iterator[Case]:
@@ -113,17 +115,11 @@ def _shipping_cases(content: Content) -> Iterator[Case]:
     waiting = orders_that_are(content, "Processing")
     while True:
         three = content.chance.sample(waiting, 3)
-        numbers = dict(zip(("first", "second", "third"), (order["number"] for order in three), strict=True))
-        yield Case(numbers, moved("Shipped", *three))
+        yield Case(by_ordinal(three, "number"), moved("Shipped", *three))
 
 
 def _ship(screen: Screen, **numbers: str) -> str:
-    for number in numbers.values():
-        if number not in screen.notes:
-            if action := move_order(screen, number, "Shipped"):
-                return action
-            screen.notes[number] = "shipped"
-    return stop()
+    return each_in_turn(screen, numbers.values(), lambda each: move_order(screen, each, "Shipped")) or stop()
 
 
 def _customers(content: Content) -> list[sqlite3.Row]:
@@ -182,8 +178,8 @@ def _open_buyer(screen: Screen, number: str) -> str:
 
 def _deactivation_cases(content: Content) -> Iterator[Case]:
     for customer in _customers(content):
-        closed = Rows(table="auth_user", where={"id": customer["id"], "is_active": 0}, columns=("is_active",))
-        yield Case({"name": customer["name"]}, [Database(rows=closed)])
+        closed = changed("auth_user", ("is_active",), id=customer["id"], is_active=0)
+        yield Case({"name": customer["name"]}, [closed])
 
 
 def _deactivate(screen: Screen, name: str) -> str:

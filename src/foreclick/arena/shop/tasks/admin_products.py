@@ -7,8 +7,15 @@ from itertools import cycle
 
 from foreclick.arena.screen import Screen, ScreenElement, stop
 from foreclick.arena.shop.tasks import admin_steps as steps
-from foreclick.arena.templates import Case, Content, Template, inserted
-from foreclick.core.checks import Contains, Database, Exact, Rows
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    changed,
+    in_groups,
+    inserted,
+)
+from foreclick.core.checks import Contains, Database, Exact
 
 STOCK = "partner_stockrecord"
 _STOCKED = f"""
@@ -42,6 +49,10 @@ def stocked(content: Content) -> list[sqlite3.Row]:
     return [product for product in content.shuffled("shop", _STOCKED) if not product["num_allocated"]]
 
 
+def restocked(product: sqlite3.Row, **cells: float) -> Database:
+    return changed(STOCK, ("price", "num_in_stock"), id=product["id"], **cells)
+
+
 def stock_record(screen: Screen) -> dict[str, ScreenElement]:
     return steps.first_record(screen, "Stock and pricing")
 
@@ -52,8 +63,7 @@ def _set_number(cell: ScreenElement, number: object) -> str | None:
 
 
 def _stock_total_cases(content: Content) -> Iterator[Case]:
-    products = stocked(content)
-    for first, second in zip(products[::2], products[1::2], strict=False):
+    for first, second in in_groups(stocked(content), 2):
         total = first["num_in_stock"] + second["num_in_stock"]
         yield Case({"first": first["title"], "second": second["title"]}, [Exact(value=str(total))])
 
@@ -70,12 +80,10 @@ def _stock_total(screen: Screen, **titles: str) -> str:
 
 def _restock_cases(content: Content) -> Iterator[Case]:
     for product in stocked(content):
-        price = (
-            f"{int(product['price']) + content.chance.randint(2, 9)}.{content.chance.choice((25, 75, 99))}"
-        )
+        euros = int(product["price"]) + content.chance.randint(2, 9)
+        price = f"{euros}.{content.chance.choice((25, 75, 99))}"
         units = product["num_in_stock"] + content.chance.randint(10, 60)
-        where = {"id": product["id"], "price": float(price), "num_in_stock": units}
-        saved = Database(rows=Rows(table=STOCK, where=where, columns=("price", "num_in_stock")))
+        saved = restocked(product, price=float(price), num_in_stock=units)
         yield Case({"title": product["title"], "price": price, "units": units}, [saved])
 
 
@@ -86,9 +94,8 @@ def restock(screen: Screen, title: str, units: int, price: str = "") -> str:
     if action := steps.open_product(screen, title) or steps.open_stock(screen):
         return action
     record = stock_record(screen)
-    if action := _set_number(record["Num in stock"], units) or (
-        price and _set_number(record["Price"], price)
-    ):
+    action = _set_number(record["Num in stock"], units) or (price and _set_number(record["Price"], price))
+    if action:
         screen.notes["typed"] = units, price
         return action
     return screen.get("button", "Save").click() if is_edited else stop()
@@ -102,27 +109,15 @@ def _new_product_cases(content: Content) -> Iterator[Case]:
         title, partner = f"{brand} Solstice {thing}", content.chance.choice(partners)
         sku, price = f"NEW-{content.chance.randint(1000, 9999)}", f"{int(shelf['price'])}.99"
         units = content.chance.randint(10, 90)
-        stock = {
-            "partner_id": partner["id"],
-            "partner_sku": sku,
-            "price": float(price),
-            "num_in_stock": units,
-        }
-        rows = {
-            "catalogue_product": {"title": title, "product_class_id": shelf["type_id"], "is_public": 1},
-            "catalogue_productcategory": {"product_id": new_id, "category_id": shelf["id"]},
-            STOCK: {"product_id": new_id, **stock},
-        }
-        values = {
-            "title": title,
-            "kind": shelf["type"],
-            "category": shelf["name"],
-            "partner": partner["name"],
-        }
-        yield Case(
-            values | {"sku": sku, "price": price, "units": units},
-            [inserted(table, **where) for table, where in rows.items()],
-        )
+        stock = {"partner_id": partner["id"], "partner_sku": sku, "price": float(price)}
+        checks = [
+            inserted("catalogue_product", title=title, product_class_id=shelf["type_id"], is_public=1),
+            inserted("catalogue_productcategory", product_id=new_id, category_id=shelf["id"]),
+            inserted(STOCK, product_id=new_id, **stock, num_in_stock=units),
+        ]
+        product = {"title": title, "kind": shelf["type"], "category": shelf["name"]}
+        supply = {"partner": partner["name"], "sku": sku, "price": price, "units": units}
+        yield Case(product | supply, checks)
 
 
 def _new_product(screen: Screen, title: str, kind: str, category: str, **stock: str) -> str:
@@ -162,10 +157,8 @@ def _voucher_cases(content: Content) -> Iterator[Case]:
     for name, usage, offer in zip(_OCCASIONS, cycle(_USAGES), cycle(offers)):
         code = f"{name.split()[0].upper()}{content.chance.randint(10, 99)}"
         end = f"{date(2025, 6, 10) + timedelta(days=content.chance.randrange(15))} 18:00"
-        ending = Contains(contains=end)
-        issued = inserted(
-            "voucher_voucher", name=name, code=code, usage=_USAGES[usage][0], end_datetime=ending
-        )
+        (stored_usage, _), ending = _USAGES[usage], Contains(contains=end)
+        issued = inserted("voucher_voucher", name=name, code=code, usage=stored_usage, end_datetime=ending)
         linked = inserted("voucher_voucher_offers", conditionaloffer_id=offer["id"])
         values = {"name": name, "code": code, "usage": usage, "end": end, "offer": offer["name"]}
         yield Case(values, [issued, linked])

@@ -3,33 +3,24 @@
 from collections.abc import Iterator
 from sqlite3 import Row
 
-from foreclick.arena.revisions import (
-    RevisedTemplate,
-    Script,
-    Wish,
-    by_turns,
-    once,
-    once_at,
-    once_typed,
-    over,
-    same,
-)
+from foreclick.arena.revisions import RevisedTemplate, Script, Wish, once, once_at, once_typed, over, same
 from foreclick.arena.screen import Screen, each_in_turn, stop
 from foreclick.arena.shop.tasks.admin_orders import move_order, moved, orders_that_are
-from foreclick.arena.shop.tasks.admin_products import STOCK, restock, stock_record, stocked
+from foreclick.arena.shop.tasks.admin_products import restock, restocked, stock_record, stocked
 from foreclick.arena.shop.tasks.admin_steps import first_record, open_order, open_product, open_stock
 from foreclick.arena.shop.tasks.steps import euros
-from foreclick.arena.templates import ORDINALS, Content
+from foreclick.arena.templates import (
+    ORDINALS,
+    Content,
+    by_turns,
+)
 from foreclick.core.checks import Database, Rows
 from foreclick.core.revisions import Milestone
 
 
 def _status(place: str, order: Row, status: str = "Shipped") -> Wish:
-    return Wish(
-        f"Change the status of order {order['number']} to {status}.",
-        {place: order["number"], f"{place}_status": status},
-        moved(status, order),
-    )
+    text = f"Change the status of order {order['number']} to {status}."
+    return Wish(text, {place: order["number"], f"{place}_status": status}, moved(status, order))
 
 
 def _once_moved(order: Row) -> Milestone:
@@ -44,13 +35,10 @@ def _waiting(content: Content) -> Iterator[list[Row]]:
 
 def _growing_shipments(content: Content) -> Iterator[Script]:
     for first, second, third in _waiting(content):
+        more = f"Order {second['number']} has been shipped too."
         yield (
             Script(_status("first", first))
-            .add(
-                _once_moved(first),
-                f"Order {second['number']} has been shipped too.",
-                _status("second", second),
-            )
+            .add(_once_moved(first), more, _status("second", second))
             .add(_once_moved(second), f"So has order {third['number']}.", _status("third", third))
         )
 
@@ -58,9 +46,8 @@ def _growing_shipments(content: Content) -> Iterator[Script]:
 def _misread_shipments(content: Content) -> Iterator[Script]:
     for order, other, _ in _waiting(content):
         correction = f"Stop, I misread the label. Leave that one alone: it is order {other['number']}."
-        yield Script(_status("first", order)).override(
-            once_at("order", order["number"]), correction, _status("first", other)
-        )
+        when = once_at("order", order["number"])
+        yield Script(_status("first", order)).override(when, correction, _status("first", other))
 
 
 def _vetted_shipments(content: Content) -> Iterator[Script]:
@@ -68,14 +55,11 @@ def _vetted_shipments(content: Content) -> Iterator[Script]:
         question = "the total of order {number} is over €{limit}"
         is_large = over(question, order["total_incl_tax"], holds, number=order["number"])
         cancelled = _status("first", order, "Cancelled")
+        more = f"Then mark order {second['number']} as Shipped."
         yield (
             Script(_status("first", order))
             .override_if(once_at("order", order["number"]), is_large, "make it Cancelled instead.", cancelled)
-            .add(
-                _once_moved(order),
-                f"Then mark order {second['number']} as Shipped.",
-                _status("second", second),
-            )
+            .add(_once_moved(order), more, _status("second", second))
         )
 
 
@@ -90,18 +74,13 @@ def _is_large(screen: Screen, number: str, limit: int) -> str | bool:
     return euros(first_record(screen, "Order information")["Order Total"].name) > limit
 
 
-def _saved(product: Row, **cells: float) -> Database:
-    where = {"id": product["id"], **cells}
-    return Database(rows=Rows(table=STOCK, where=where, columns=("price", "num_in_stock")))
-
-
 def _units(product: Row, units: int) -> Wish:
     text = f"Set the stock of the {product['title']} to {units} units."
-    return Wish(text, {"units": units, "title": product["title"]}, [_saved(product, num_in_stock=units)])
+    return Wish(text, {"units": units, "title": product["title"]}, [restocked(product, num_in_stock=units)])
 
 
 def _price(product: Row, price: str) -> Wish:
-    return Wish(f"Price it at €{price}.", {"price": price}, [_saved(product, price=float(price))])
+    return Wish(f"Price it at €{price}.", {"price": price}, [restocked(product, price=float(price))])
 
 
 def _deliveries(content: Content) -> Iterator[tuple[Row, list[int], list[str]]]:
@@ -119,11 +98,10 @@ def _growing_restocks(content: Content) -> Iterator[Script]:
 
 def _corrected_restocks(content: Content) -> Iterator[Script]:
     for product, (units, recounted), (price, other) in _deliveries(content):
+        correction = f"We counted again, and there are {recounted}."
         yield (
             Script(_units(product, units), _price(product, price))
-            .override(
-                once_typed(units), f"We counted again, and there are {recounted}.", _units(product, recounted)
-            )
+            .override(once_typed(units), correction, _units(product, recounted))
             .override(once_typed(price), f"And the price should be €{other}.", _price(product, other))
         )
 
@@ -132,15 +110,12 @@ def _partner_restocks(content: Content) -> Iterator[Script]:
     partners = dict(map(tuple, content.rows("shop", "SELECT id, name FROM partner_partner")))
     for holds, (product, (units, other), (price, _)) in by_turns(_deliveries(content)):
         partner, title = partners[product["partner_id"]], product["title"]
-        is_theirs = same(
-            content, "the partner of the {title} is {guess}", partner, partners.values(), holds, title=title
-        )
+        question, instead = "the partner of the {title} is {guess}", f"the stock is {other} units instead."
+        is_theirs = same(content, question, partner, partners.values(), holds, title=title)
         yield (
             Script(_units(product, units))
             .add(once_at("product", title), f"Set its price to €{price} as well.", _price(product, price))
-            .override_if(
-                once_typed(price), is_theirs, f"the stock is {other} units instead.", _units(product, other)
-            )
+            .override_if(once_typed(price), is_theirs, instead, _units(product, other))
         )
 
 

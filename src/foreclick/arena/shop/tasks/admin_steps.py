@@ -49,9 +49,8 @@ def open_product(screen: Screen, title: str) -> str | None:
 
 
 def open_stock(screen: Screen) -> str | None:
-    return (
-        None if screen.find("table", "Stock and pricing") else screen.get("link", "Stock and pricing").click()
-    )
+    tab = "Stock and pricing"
+    return None if screen.find("table", tab) else screen.get("link", tab).click()
 
 
 def records(table: ScreenElement) -> list[dict[str, ScreenElement]]:

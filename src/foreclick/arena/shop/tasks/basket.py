@@ -8,8 +8,17 @@ from sqlite3 import Row
 from foreclick.arena.catalogue import EPOCH
 from foreclick.arena.screen import Name, Screen, stop
 from foreclick.arena.shop.tasks import steps
-from foreclick.arena.templates import Case, Content, Template, inserted
-from foreclick.core.checks import Cell, Database, Impossible, NoSideEffects, Rows
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    allowing,
+    by_ordinal,
+    changed,
+    in_groups,
+    inserted,
+)
+from foreclick.core.checks import Cell, Database, Impossible
 
 METHODS = ("Standard delivery", "Express delivery", "Parcel locker")
 VOUCHERS = ("WELCOME10", "TRAIL15")
@@ -24,15 +33,13 @@ def for_sale(content: Content) -> list[Row]:
 
 def _baskets(content: Content) -> Iterator[Case]:
     [[basket]] = content.rows("shop", f"SELECT id FROM basket_basket WHERE owner_id = {steps.SHOPPER}")
-    stock = iter(for_sale(content))
-    for first, second, third in zip(stock, stock, stock, strict=False):
+    for three in in_groups(for_sale(content), 3):
         some, more = content.chance.sample(range(2, _MOST + 1), 2)
-        titles = {"first": first["title"], "second": second["title"], "third": third["title"]}
         lines = [
             inserted("basket_line", basket_id=basket, product_id=product["id"], quantity=quantity)
-            for product, quantity in ((first, some), (second, more), (third, 1))
+            for product, quantity in zip(three, (some, more, 1), strict=True)
         ]
-        yield Case(titles | {"some": some, "more": more}, lines)
+        yield Case(by_ordinal(three, "title") | {"some": some, "more": more}, lines)
 
 
 def _fill_basket(screen: Screen, first: str, second: str, third: str, some: int, more: int) -> str:
@@ -40,41 +47,36 @@ def _fill_basket(screen: Screen, first: str, second: str, third: str, some: int,
 
 
 def _ordered(product: Row, quantity: int, method: str, address: Mapping[str, Cell]) -> list[Database]:
-    stock = Rows(table="partner_stockrecord", where={"product_id": product["id"]}, columns=("num_allocated",))
     return [
         inserted("order_order", shipping_method=method),
         inserted("order_shippingaddress", **address),
         inserted("order_line", product_id=product["id"], quantity=quantity),
         inserted("basket_line", product_id=product["id"]),
-        Database(rows=stock),
+        changed("partner_stockrecord", ("num_allocated",), product_id=product["id"]),
     ]
 
 
-def terms(content: Content, products: list[Row]) -> Iterator[tuple[Row, Row, int, str]]:
-    book, chance = steps.addresses(content), content.chance
-    return (
-        (each, chance.choice(book), chance.randint(2, _MOST), chance.choice(METHODS)) for each in products
-    )
-
-
-def _wish(product: Row, address: Row, quantity: int, method: str) -> dict[str, str | int]:
-    return {"product": product["title"], "quantity": quantity, "street": address["line1"], "method": method}
+def _purchases(content: Content, products: list[Row]) -> Iterator[Case]:
+    addresses, chance = steps.addresses(content), content.chance
+    for product in products:
+        address, quantity, method = chance.choice(addresses), chance.randint(2, _MOST), chance.choice(METHODS)
+        values = {"product": product["title"], "quantity": quantity, "street": address["line1"]}
+        yield Case(values | {"method": method}, _ordered(product, quantity, method, dict(address)))
 
 
 def _orders(content: Content) -> Iterator[Case]:
-    for product, address, quantity, method in terms(content, for_sale(content)):
-        yield Case(
-            _wish(product, address, quantity, method), _ordered(product, quantity, method, dict(address))
-        )
+    return _purchases(content, for_sale(content))
 
 
 def _sold_out_orders(content: Content) -> Iterator[Case]:
     sold_out = [each for each in steps.products(content) if not each["available"]]
-    return (Case(_wish(*terms), [Impossible()]) for terms in terms(content, sold_out))
+    return (Case(each.values, [Impossible()]) for each in _purchases(content, sold_out))
 
 
-def _order(screen: Screen, product: str, quantity: int, street: str, method: str) -> str:
-    return buy(screen, Purchase(product, quantity, street, method))
+def order(
+    screen: Screen, product: str, quantity: int, street: str, method: str = METHODS[0], voucher: str = ""
+) -> str:
+    return _buy(screen, Purchase(product, quantity, street, method, voucher))
 
 
 def _gifts(content: Content) -> Iterator[Case]:
@@ -85,15 +87,13 @@ def _gifts(content: Content) -> Iterator[Case]:
             inserted("order_orderdiscount", voucher_code=voucher),
             inserted("basket_basket_vouchers"),
         ]
-        remembered = NoSideEffects(allow=(Rows(table="address_useraddress", change="insert", where=held),))
-        yield Case(
-            said | {"product": product["title"], "method": method, "voucher": voucher}, [*checks, remembered]
-        )
+        values = said | {"product": product["title"], "method": method, "voucher": voucher}
+        yield Case(values, [*checks, allowing(inserted("address_useraddress", **held))])
 
 
 def _send_gift(screen: Screen, product: str, method: str, voucher: str, **address: str) -> str:
     form = steps.address_fields(**address)
-    return buy(screen, Purchase(product, 1, address["street"], method, voucher, form))
+    return _buy(screen, Purchase(product, 1, address["street"], method, voucher, form))
 
 
 _ORDER = Template(
@@ -108,7 +108,7 @@ _ORDER = Template(
     needs=("whether the {product} is in stock", "the saved address at {street}", "the method {method}"),
     sources=("any {product}", "checkout"),
     cases=_orders,
-    solve=_order,
+    solve=order,
 )
 
 TEMPLATES = (
@@ -163,7 +163,7 @@ class Purchase:
     new_address: Mapping[Name, object] | None = None
 
 
-def buy(screen: Screen, purchase: Purchase) -> str:
+def _buy(screen: Screen, purchase: Purchase) -> str:
     if screen.path == "/checkout/thank-you/":
         return stop()
     if stage := _STAGES.get(screen.path):

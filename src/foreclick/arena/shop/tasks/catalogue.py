@@ -9,14 +9,19 @@ from urllib.parse import urlencode
 
 from foreclick.arena.screen import Screen, stop
 from foreclick.arena.shop.tasks import steps
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.templates import (
+    ORDINALS,
+    Case,
+    Content,
+    Template,
+    by_ordinal,
+)
 from foreclick.core.checks import Exact, MustInclude, PageContent, Url
 
 _EXTREMES = {"cheapest": "Price low to high", "most expensive": "Price high to low"}
 ORDERS = {"Price low to high": "price-asc", "Price high to low": "price-desc", "Title A to Z": "title-asc"}
 BANDS = {"Under €25": (0, 25), "€25 to €75": (25, 75), "€75 to €200": (75, 200), "Over €200": (200, inf)}
 _PAGE = 12
-_COMPARED = ("first", "second", "third", "fourth")
 
 
 def _details(content: Content) -> Iterator[Case]:
@@ -67,9 +72,8 @@ def _listings(content: Content) -> Iterator[Case]:
         address = listing_of(shelf, band, order)
         place = {name: shelf[0][name] for name in ("department", "category")}
         if 2 < len(inside) < _PAGE:
-            yield Case(
-                place | {"band": band, "order": order}, [address, PageContent(shows=inside, hides=outside)]
-            )
+            listed = PageContent(shows=inside, hides=outside)
+            yield Case(place | {"band": band, "order": order}, [address, listed])
 
 
 def show_listing(screen: Screen, department: str, category: str, band: str = "", order: str = "") -> str:
@@ -79,11 +83,10 @@ def show_listing(screen: Screen, department: str, category: str, band: str = "",
 
 def _comparisons(content: Content) -> Iterator[Case]:
     for shelf in steps.shelves(content):
-        rivals = shelf[: len(_COMPARED)]
+        rivals = shelf[: len(ORDINALS)]
         lightest, second, *_ = sorted(rivals, key=lambda each: each["grams"])
         if lightest["grams"] < second["grams"]:
-            values = {place: each["title"] for place, each in zip(_COMPARED, rivals, strict=True)}
-            yield Case(values, [Exact(value=lightest["title"])])
+            yield Case(by_ordinal(rivals, "title"), [Exact(value=lightest["title"])])
 
 
 def _find_lightest(screen: Screen, **rivals: str) -> str:
@@ -98,19 +101,13 @@ def _find_lightest(screen: Screen, **rivals: str) -> str:
 
 
 def _critics(content: Content) -> Iterator[Case]:
-    reviewed = content.shuffled(
-        "shop",
-        """SELECT product.id, product.title FROM reviews_productreview
+    reviewed = """SELECT product.id, product.title FROM reviews_productreview
         JOIN catalogue_product product ON product.id = product_id
-        GROUP BY product.id HAVING count(*) > 3 AND sum(score <= 2) BETWEEN 2 AND count(*) - 1""",
-    )
-    for product, title in reviewed:
-        reviews = content.rows(
-            "shop",
-            """SELECT first_name || ' ' || last_name, score FROM reviews_productreview
-            JOIN auth_user ON auth_user.id = user_id WHERE product_id = ? ORDER BY 1""",
-            product,
-        )
+        GROUP BY product.id HAVING count(*) > 3 AND sum(score <= 2) BETWEEN 2 AND count(*) - 1"""
+    scores = """SELECT first_name || ' ' || last_name, score FROM reviews_productreview
+        JOIN auth_user ON auth_user.id = user_id WHERE product_id = ? ORDER BY 1"""
+    for product, title in content.shuffled("shop", reviewed):
+        reviews = content.rows("shop", scores, product)
         unhappy = tuple(name for name, score in reviews if score <= 2)
         others = tuple(name for name, score in reviews if score > 2)
         yield Case({"product": title}, [MustInclude(values=unhappy, wrong=others)])
@@ -174,7 +171,7 @@ TEMPLATES = (
             "Which is the lightest: the {first}, the {second}, the {third} or the {fourth}?",
             "I am counting grams. Name the one that weighs least of {first}, {second}, {third} and {fourth}.",
         ),
-        needs=tuple(f"the weight of the {{{place}}}" for place in _COMPARED),
+        needs=tuple(f"the weight of the {{{place}}}" for place in ORDINALS),
         sources=("product {first}", "product {second}", "product {third}", "product {fourth}"),
         cases=_comparisons,
         solve=_find_lightest,

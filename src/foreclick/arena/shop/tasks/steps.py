@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from foreclick.arena.company import USER
 from foreclick.arena.screen import Lost, Name, Screen, ScreenElement, impossible
-from foreclick.arena.templates import Content
+from foreclick.arena.templates import (
+    Content,
+)
 from foreclick.core.checks import Cell
 
 _PRICE = re.compile(r"^€[\d,.]+$")
@@ -168,9 +170,7 @@ def _saved_quantity(field: ScreenElement) -> int:
 
 
 def products(content: Content) -> list[Row]:
-    return content.shuffled(
-        "shop",
-        """WITH facts AS (
+    sql = """WITH facts AS (
             SELECT product_id, code, value_text, value_integer FROM catalogue_productattributevalue
             JOIN catalogue_productattribute attribute ON attribute.id = attribute_id
         )
@@ -184,8 +184,8 @@ def products(content: Content) -> list[Row]:
         JOIN facts weight ON weight.product_id = product.id AND weight.code = 'weight_g'
         JOIN catalogue_productcategory placing ON placing.product_id = product.id
         JOIN catalogue_category category ON category.id = category_id
-        JOIN catalogue_category department ON department.path = substr(category.path, 1, 4)""",
-    )
+        JOIN catalogue_category department ON department.path = substr(category.path, 1, 4)"""
+    return content.shuffled("shop", sql)
 
 
 def shelves(content: Content) -> list[list[Row]]:
@@ -197,19 +197,16 @@ def shelves(content: Content) -> list[list[Row]]:
 
 
 def addresses(content: Content) -> list[Row]:
-    return content.shuffled(
-        "shop", f"SELECT line1, line4, postcode FROM address_useraddress WHERE user_id = {SHOPPER}"
-    )
+    sql = f"SELECT line1, line4, postcode FROM address_useraddress WHERE user_id = {SHOPPER}"
+    return content.shuffled("shop", sql)
 
 
 def recipients(content: Content) -> list[tuple[dict[str, str], Mapping[str, Cell]]]:
     """Other people's addresses, each as a goal gives it and as a table holds it."""
-    rows = content.shuffled(
-        "shop",
-        f"""SELECT first_name, last_name, line1, line4, postcode, country_id, printable_name
+    sql = f"""SELECT first_name, last_name, line1, line4, postcode, country_id, printable_name
         FROM address_useraddress JOIN address_country ON iso_3166_1_a2 = country_id
-        WHERE user_id != {SHOPPER}""",
-    )
+        WHERE user_id != {SHOPPER}"""
+    rows = content.shuffled("shop", sql)
     return [(_as_said(row), {column: row[column] for column in _ADDRESS_COLUMNS}) for row in rows]
 
 

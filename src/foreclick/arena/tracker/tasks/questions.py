@@ -5,16 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from foreclick.arena.screen import Lost, Screen, each_in_turn, impossible, stop
-from foreclick.arena.templates import Case, Content, Template
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    in_groups,
+)
 from foreclick.arena.tracker.tasks import steps
 from foreclick.arena.tracker.tasks.steps import TEXTS, open_tickets, person
 from foreclick.core.checks import Exact, Impossible, MustInclude, Url
 
 _ESTIMATE = re.compile(r"I estimate (\d+) days")
-_WHO_OWNS = (
-    'Who owns the ticket "{summary}"?',
-    'Find the ticket "{summary}" and tell me who its owner is.',
-)
+_WHO_OWNS = ('Who owns the ticket "{summary}"?', 'Find the ticket "{summary}" and tell me who its owner is.')
 
 
 def _owners(content: Content) -> Iterator[Case]:
@@ -70,8 +72,7 @@ def _list(screen: Screen, component: str, kind: str, milestone: str) -> str:
 def _estimates(content: Content) -> Iterator[Case]:
     sql = """SELECT summary, newvalue FROM ticket JOIN ticket_change ON ticket = id
         WHERE status != 'closed' AND newvalue LIKE 'I estimate %'"""
-    rows = iter(content.shuffled("dev", sql))
-    for four in zip(rows, rows, rows, rows, strict=False):
+    for four in in_groups(content.shuffled("dev", sql), 4):
         total = sum(int(_ESTIMATE.findall(row["newvalue"])[0]) for row in four)
         summaries = {place: row["summary"] for place, row in zip("abcd", four, strict=True)}
         yield Case(summaries, [Exact(value=str(total))])

@@ -3,14 +3,20 @@
 from collections.abc import Iterator
 from sqlite3 import Row
 
-from foreclick.arena.revisions import RevisedTemplate, Script, Wish, by_turns, once_at, once_typed, same
+from foreclick.arena.revisions import RevisedTemplate, Script, Wish, once_at, once_typed, same
 from foreclick.arena.screen import Name, Screen, stop
-from foreclick.arena.templates import Content, deleted, inserted
+from foreclick.arena.templates import (
+    Content,
+    allowing,
+    by_turns,
+    deleted,
+    inserted,
+    updated,
+)
 from foreclick.arena.tracker.tasks import steps
 from foreclick.arena.tracker.tasks.steps import TEXTS, open_tickets
 from foreclick.arena.tracker.tasks.tickets import MILESTONES, PRIORITIES, file_ticket, history
 from foreclick.arena.tracker.tasks.wiki import delete_all, meeting_notes
-from foreclick.core.checks import Database, NoSideEffects, Rows
 
 _SENTENCES = {
     "summary": 'File a new ticket with the summary "{}".',
@@ -28,20 +34,16 @@ def _filed(field: str, value: str) -> Wish:
 
 
 def _reports(content: Content) -> list[list[str]]:
-    reports = [each for each in TEXTS["reports"] if each[0] != _FIRST_COMPONENT]
-    return content.chance.sample(reports, len(reports))
+    return content.mixed(each for each in TEXTS["reports"] if each[0] != _FIRST_COMPONENT)
 
 
 def _growing_tickets(content: Content) -> Iterator[Script]:
     for component, _, summary, description, keyword in _reports(content):
         priority, milestone = content.chance.choice(PRIORITIES), content.chance.choice(MILESTONES)
+        belongs = f"It belongs to the component {component}."
         yield (
             Script(_filed("summary", summary), _filed("description", description))
-            .add(
-                once_typed(summary),
-                f"It belongs to the component {component}.",
-                _filed("component", component),
-            )
+            .add(once_typed(summary), belongs, _filed("component", component))
             .add(once_typed(component), f"The priority is {priority}.", _filed("priority", priority))
             .add(once_typed(priority), f"We want it in {milestone}.", _filed("milestone", milestone))
             .add(once_typed(milestone), f"Tag it with the keyword {keyword}.", _filed("keywords", keyword))
@@ -54,38 +56,29 @@ def _refiled_tickets(content: Content) -> Iterator[Script]:
         other = content.chance.choice(sorted({each[0] for each in reports} - {component}))
         priority, revised = content.chance.sample(PRIORITIES, 2)
         fields = {"summary": summary, "description": description, "component": other, "priority": priority}
+        correction = f"We talked it over: the priority is {revised}."
         yield (
             Script(*(_filed(*each) for each in fields.items()))
             .override(once_typed(other), f"No, the component is {component}.", _filed("component", component))
-            .override(
-                once_typed(priority),
-                f"We talked it over: the priority is {revised}.",
-                _filed("priority", revised),
-            )
+            .override(once_typed(priority), correction, _filed("priority", revised))
         )
 
 
 def _triaged(ticket: Row, field: str, value: str) -> Wish:
-    where, columns = {"id": ticket["id"], field: value}, ("priority", "milestone")
-    saved = Database(rows=Rows(table="ticket", change="update", where=where, columns=columns))
-    return Wish(
-        f'Set the {field} of the ticket "{ticket["summary"]}" to {value}.',
-        {field: value, "summary": ticket["summary"]},
-        [saved, NoSideEffects(allow=history(ticket["id"], field))],
-    )
+    saved = updated("ticket", ("priority", "milestone"), id=ticket["id"], **{field: value})
+    text = f'Set the {field} of the ticket "{ticket["summary"]}" to {value}.'
+    logged = allowing(*history(ticket["id"], field))
+    return Wish(text, {field: value, "summary": ticket["summary"]}, [saved, logged])
 
 
 def _triages(content: Content) -> Iterator[Script]:
     tickets = open_tickets(content)
     for holds, ticket in by_turns(tickets):
-        priority, other = content.chance.sample(
-            [each for each in PRIORITIES if each != ticket["priority"]], 2
-        )
+        priorities = [each for each in PRIORITIES if each != ticket["priority"]]
+        priority, other = content.chance.sample(priorities, 2)
         milestone = content.chance.choice([each for each in MILESTONES if each != ticket["milestone"]])
-        question, components = (
-            '"{summary}" is in the component {guess}',
-            (each["component"] for each in tickets),
-        )
+        question = '"{summary}" is in the component {guess}'
+        components = (each["component"] for each in tickets)
         is_there = same(content, question, ticket["component"], components, holds, summary=ticket["summary"])
         planned, instead = _triaged(ticket, "milestone", milestone), _triaged(ticket, "priority", other)
         yield (
@@ -109,17 +102,15 @@ def _is_in_component(screen: Screen, summary: str, guess: str) -> str | bool:
 
 
 def _deleted(place: str, page: str) -> Wish:
-    gone = deleted("wiki", name=page)
-    return Wish(f"Delete the wiki page {page}.", {place: page}, [gone])
+    return Wish(f"Delete the wiki page {page}.", {place: page}, [deleted("wiki", name=page)])
 
 
 def _spared_pages(content: Content) -> Iterator[Script]:
     pages = meeting_notes(content)
     for first, second, other in zip(pages, pages[1:], pages[2:], strict=False):
         reprieve = f"Wait, we still need {second}. Delete {other} in its place."
-        yield Script(_deleted("first", first), _deleted("second", second)).override(
-            once_at("wiki-page", second), reprieve, _deleted("second", other)
-        )
+        script = Script(_deleted("first", first), _deleted("second", second))
+        yield script.override(once_at("wiki-page", second), reprieve, _deleted("second", other))
 
 
 TEMPLATES = (

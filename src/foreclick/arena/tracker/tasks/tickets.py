@@ -4,31 +4,35 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from foreclick.arena.screen import Screen, each_in_turn, stop
-from foreclick.arena.templates import Case, Content, Template, inserted
+from foreclick.arena.screen import Name, Screen, each_in_turn, stop
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    allowing,
+    inserted,
+    updated,
+)
 from foreclick.arena.tracker.tasks import steps
 from foreclick.arena.tracker.tasks.steps import TEXTS, names, open_tickets
-from foreclick.core.checks import Database, NoSideEffects, Rows
+from foreclick.core.checks import Database
 
 PRIORITIES = ("blocker", "critical", "minor", "trivial")  # Not the one that a form starts with.
 MILESTONES = ("2.3 Juniper", "2.4 Larch", "3.0 Rowan")
 
 
 def _changed(number: int, **fields: str) -> Database:
-    where = {"id": number, **fields}
-    return Database(rows=Rows(table="ticket", change="update", where=where, columns=(*fields,)))
+    return updated("ticket", tuple(fields), id=number, **fields)
 
 
 def _commented(number: int, comment: str) -> Database:
     return inserted("ticket_change", ticket=number, field="comment", newvalue=comment)
 
 
-def history(number: int, *fields: str) -> tuple[Rows, ...]:
+def history(number: int, *fields: str) -> list[Database]:
     """Trac logs each change of a field, and a comment with every save, even an empty one."""
-    entries = [{"field": "comment", "newvalue": ""}, *({"field": field} for field in fields)]
-    return tuple(
-        Rows(table="ticket_change", change="insert", where={"ticket": number, **entry}) for entry in entries
-    )
+    changes = (inserted("ticket_change", ticket=number, field=field) for field in fields)
+    return [_commented(number, ""), *changes]
 
 
 def _reports(content: Content) -> Iterator[Case]:
@@ -51,10 +55,8 @@ def file_ticket(screen: Screen, **fields: str) -> str:
         return screen.get("link", "NEW TICKET").click()
     if screen.path != "/newticket" or not screen.notes.get("is new"):
         return steps.open_ticket(screen, fields["summary"]) or stop()
-    return (
-        screen.fill_in({re.compile(f"^{name.title()}:"): value for name, value in fields.items()})
-        or screen.get("button", "Create ticket").click()
-    )
+    form: dict[Name, object] = {re.compile(f"^{name.title()}:"): value for name, value in fields.items()}
+    return screen.fill_in(form) or screen.get("button", "Create ticket").click()
 
 
 def _comments(content: Content) -> Iterator[Case]:
@@ -79,14 +81,10 @@ def _handovers(content: Content) -> Iterator[Case]:
             for name, choices in (("priority", PRIORITIES), ("milestone", MILESTONES), ("owner", people))
         }
         number, comment = ticket["id"], content.chance.choice(TEXTS["comments"])
-        yield Case(
-            fields | {"summary": ticket["summary"], "owner": people[fields["owner"]], "comment": comment},
-            [
-                _changed(number, **fields, status="assigned"),
-                _commented(number, comment),
-                NoSideEffects(allow=history(number, *fields, "status")),
-            ],
-        )
+        values = fields | {"summary": ticket["summary"], "owner": people[fields["owner"]], "comment": comment}
+        logged = allowing(*history(number, *fields, "status"))
+        assigned = _changed(number, **fields, status="assigned")
+        yield Case(values, [assigned, _commented(number, comment), logged])
 
 
 def _hand_over(screen: Screen, summary: str, priority: str, milestone: str, owner: str, comment: str) -> str:
@@ -112,7 +110,7 @@ def _closings(content: Content) -> Iterator[Case]:
         closed = [_changed(each, status="closed", resolution=resolution) for each in (first, second)]
         logged = history(first, "status", "resolution") + history(second, "status", "resolution")
         values = {"first": first, "second": second, "resolution": resolution}
-        yield Case(values, [*closed, NoSideEffects(allow=logged)])
+        yield Case(values, [*closed, allowing(*logged)])
 
 
 def _close_both(screen: Screen, first: int, second: int, resolution: str) -> str:

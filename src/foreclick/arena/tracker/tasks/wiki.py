@@ -5,7 +5,13 @@ import sqlite3
 from collections.abc import Iterator
 
 from foreclick.arena.screen import Screen, each_in_turn, stop
-from foreclick.arena.templates import Case, Content, Template, deleted, inserted
+from foreclick.arena.templates import (
+    Case,
+    Content,
+    Template,
+    deleted,
+    inserted,
+)
 from foreclick.arena.tracker.tasks import steps
 from foreclick.arena.tracker.tasks.steps import TEXTS, pages, person
 from foreclick.core.checks import Database, Exact, PageContent, Rows, Url
@@ -37,7 +43,7 @@ def _facts(content: Content) -> list[Case]:
         for heading, cell in zip(table[0], row, strict=True)
         if heading.lower() in _ASKED_COLUMNS
     ]
-    return content.chance.sample(cases, len(cases))
+    return content.mixed(cases)
 
 
 def _look_up(screen: Screen, item: str, column: str) -> str:
@@ -112,8 +118,7 @@ def _open_earlier_version(screen: Screen, page: str, comment: str) -> str:
 
 
 def _saved(page: str, version: int, text: str) -> Database:
-    where: dict[str, str | int] = {"name": page, "version": version, "text": text}
-    return inserted("wiki", **where)
+    return inserted("wiki", name=page, version=version, text=text)
 
 
 def _meetings(content: Content) -> Iterator[Case]:
