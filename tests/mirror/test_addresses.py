@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foreclick.sites.mirror.addresses import address_of, joined, pairs_of
+from foreclick.sites.mirror.addresses import address_of, join_query, pairs_of
 from foreclick.sites.mirror.documents import HttpReply, element_from, reply_of, tree_of, writable
 from foreclick.sites.mirror.rules import as_markup
 
@@ -14,8 +14,8 @@ texts = st.text(max_size=20).map(writable)
 @quick
 @given(st.dictionaries(st.text("abc @&=", min_size=1), texts.filter(bool), max_size=4), st.randoms())
 def test_a_query_has_one_spelling_whatever_its_order(query, chance):
-    address = joined("/a", chance.sample(list(query.items()), len(query)))
-    assert address == joined("/a", query.items()) == address_of(address)
+    address = join_query("/a", chance.sample(list(query.items()), len(query)))
+    assert address == join_query("/a", query.items()) == address_of(address)
     assert dict(pairs_of(address)) == query
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from foreclick.core.tree import FIELD_ROLES, QUOTED, ROOT, unquoted
+from foreclick.core.tree import FIELD_ROLES, QUOTED, ROOT, dequote
 
 CHECKABLE_ROLES = frozenset({"checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"})
 TYPED_ROLES = frozenset({"textbox", "searchbox", "spinbutton"})
@@ -160,9 +160,9 @@ def _lines_of(written: str, number: int) -> list[_ConvertedLine]:
             f"this is an aria snapshot, and its line {number} cannot be read. Send a whole snapshot, with "
             'lines such as `- button "Pay" [ref=e7]`'
         )
-    role, name, attributes = node[1], unquoted(node[2] or ""), dict(_ATTRIBUTE.findall(node[3]))
+    role, name, attributes = node[1], dequote(node[2] or ""), dict(_ATTRIBUTE.findall(node[3]))
     text = node[4] or ""
-    text = unquoted(text) if text.startswith('"') and text.endswith('"') else text
+    text = dequote(text) if text.startswith('"') and text.endswith('"') else text
     line = _ConvertedLine(2 * len(item[1]), _ROLES.get(role, role), name, attributes.get("ref", ""))
     if not re.fullmatch(r"[\w-]*", line.element_id):
         raise ValueError(f"this is an aria snapshot, and the `ref` in its line {number} is no id")
@@ -185,7 +185,7 @@ def _element(indent: int, number: str, tag: str, rest: str) -> tuple[_ConvertedL
     rest = _END.sub("", rest)
     inside = found[0] if (found := _ATTRIBUTES.match(rest)) else ""
     text = re.sub(r"</?\w[^<>]*+>", " ", rest[len(inside) + 1 :]).strip()
-    given = {key.lower(): unquoted(value.strip()) for key, value in _LISTED_ATTRIBUTE.findall(inside)}
+    given = {key.lower(): dequote(value.strip()) for key, value in _LISTED_ATTRIBUTE.findall(inside)}
     bare = [each.strip() for each in _LISTED_ATTRIBUTE.sub("", inside).split(";") if each.strip()]
     kind = given.get("type", next((each for each in bare if each in _ROLE_OF_INPUT), "")).lower()
     role = _ROLE_OF_INPUT.get(kind, "textbox") if tag == "input" else _ROLE_OF_TAG.get(tag, "generic")

@@ -244,7 +244,7 @@ def _parse_node(body: str) -> Node:
     position = head.end()
     while found := _PROPERTY.match(body, position):
         key, quoted, plain = found.groups()
-        properties[key] = "True" if quoted is None and plain is None else unquoted(quoted or plain or "")
+        properties[key] = "True" if quoted is None and plain is None else dequote(quoted or plain or "")
         position = found.end()
     value, url = properties.pop("value", ""), legible(properties.pop("url", ""))
     lasting = [
@@ -252,10 +252,10 @@ def _parse_node(body: str) -> Node:
         for key, setting in sorted(properties.items())
         if key != "focused" and not (key in _FLAGS and setting == "False")
     ]
-    return Node(head[1], legible(unquoted(head[2] or "")), legible(value), url, tuple(lasting))
+    return Node(head[1], legible(dequote(head[2] or "")), legible(value), url, tuple(lasting))
 
 
-def unquoted(literal: str) -> str:
+def dequote(literal: str) -> str:
     if len(literal) < 2 or literal[0] not in "'\"":
         return literal
     if "\\" not in literal:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from foreclick.browser.settle import QUIET
 from foreclick.core.cache import LINES, PAGES, Cache, cached
-from foreclick.core.tree import QUOTED, ROOT, root_url, unquoted
+from foreclick.core.tree import QUOTED, ROOT, dequote, root_url
 from foreclick.core.types import Observation, Step
 from foreclick.exploration.variation import ANY_TEXT, MASK, Variation, has_words, skeleton, variations
 
@@ -35,7 +35,7 @@ class LineParts(NamedTuple):
     def __str__(self) -> str:
         def spelled(found: re.Match[str]) -> str:
             text = self.texts[_FIELDS[found[1]]]
-            return found[0] if text == unquoted(found[2]) else f"{found[1]}{text!r}"
+            return found[0] if text == dequote(found[2]) else f"{found[1]}{text!r}"
 
         return self.role + _FIELD.sub(spelled, self.rest)
 
@@ -43,7 +43,7 @@ class LineParts(NamedTuple):
 @cached(LINES)
 def _read_line(body: str) -> LineParts:
     [(role, rest)] = _BODY.findall(body)[:1]
-    return LineParts(role, rest, {_FIELDS[lead]: unquoted(quoted) for lead, quoted in _FIELD.findall(rest)})
+    return LineParts(role, rest, {_FIELDS[lead]: dequote(quoted) for lead, quoted in _FIELD.findall(rest)})
 
 
 class Landmark(NamedTuple):

@@ -8,7 +8,7 @@ from foreclick.core.checks import Exact, MustInclude
 from foreclick.core.tasks import IMPOSSIBLE, Evidence
 from foreclick.core.text import legible
 from foreclick.graders.bare import is_bare
-from foreclick.graders.statements import Room, Statement, quoted
+from foreclick.graders.statements import Room, Statement, quote
 from foreclick.graders.terms import answer_terms, places, terms
 from foreclick.graders.units import Units, without_unit
 
@@ -61,7 +61,7 @@ def answer_failure(
     names = [name for each in wanted for name in each]
     text = _LIST_MARK.sub("", answer) if len(_LIST_MARK.findall(answer)) > 1 else answer
     if _GIVES_UP.search(text) and not any(map(_GIVES_UP.search, names)):
-        return f"The answer {quoted(answer)} gives up on a task that can be done."
+        return f"The answer {quote(answer)} gives up on a task that can be done."
     text = _SUM.sub(lambda found: "" if _adds_up(found[0], wanted) else found[0], text)
     room = room or _room_for(evidence, goal)
     if room != "pieces":
@@ -71,7 +71,7 @@ def answer_failure(
         Statement(answer_terms(each, goal), terms(goal), room, units).problem(wanted, wrong)
         for each in dict.fromkeys([*_readings(text, names, len(wanted) > 1), _in_full(text, names, goal)])
     ]
-    return f"The answer {quoted(answer)} {problems[0]}." if all(problems) else ""
+    return f"The answer {quote(answer)} {problems[0]}." if all(problems) else ""
 
 
 def _room_for(evidence: Evidence, goal: str) -> Room:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from foreclick.core.tasks import IMPOSSIBLE
 from foreclick.core.text import words
-from foreclick.graders.terms import Term, stem, terms, unquoted
+from foreclick.graders.terms import Term, stem, terms, without_titles
 from foreclick.graders.units import CURRENCIES
 
 _MAX_CHARS = 5_000
@@ -48,7 +48,7 @@ def is_bare(answer: str, goal: str) -> bool:
         return False
     if _ASIDE.search(text) or (text.casefold() == "none" and not _ASKS_COUNT.search(goal)):
         return False
-    asked = set(pairwise([*map(stem, terms(unquoted(goal))), ""]))
+    asked = set(pairwise([*map(stem, terms(without_titles(goal))), ""]))
     lines = [_items(line) for line in _SEPARATOR.split(text)]
     items = [item for line in lines for item in line]
     if text != marked and any(len(item) > 1 and any(map(_is_lower, item[1:])) for item in items):

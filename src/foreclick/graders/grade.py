@@ -13,7 +13,7 @@ from foreclick.graders.constraints import ConstraintGrading
 from foreclick.graders.state import (
     state_failure,
 )
-from foreclick.graders.statements import quoted
+from foreclick.graders.statements import quote
 from foreclick.graders.verdicts import fulfils_goal, means_the_same
 from foreclick.graders.webarena.evaluators import Strict, Upstream
 from foreclick.graders.webarena.live_page import LivePage, reading_name, take_reading
@@ -106,7 +106,7 @@ class Graders:
                 return (
                     ""
                     if passed
-                    else f"The grader found that {quoted(answer)} does not say {quoted(check.value)}."
+                    else f"The grader found that {quote(answer)} does not say {quote(check.value)}."
                 )
 
     async def _webarena_failure(self, check: checks.WebArenaCheck, task: Task, evidence: Evidence) -> str:

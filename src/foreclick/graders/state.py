@@ -22,7 +22,7 @@ from foreclick.core.tasks import Change, Event, Evidence, Task
 from foreclick.core.text import clip, legible, split_camel_case
 from foreclick.core.tree import FIELD_ROLES, Node, parse_tree
 from foreclick.core.urls import origin_of
-from foreclick.graders.statements import quoted
+from foreclick.graders.statements import quote
 
 
 def state_failure(check: StateCheck, task: Task, evidence: Evidence) -> str:
@@ -87,9 +87,9 @@ def location(url: str) -> str:
 def _page_failure(check: PageContent, tree: str) -> str:
     nodes = _shown(tree)
     if missing := [text for text in check.shows if not _shows(nodes, text)]:
-        return f"The last page does not show {quoted(missing[0])}."
+        return f"The last page does not show {quote(missing[0])}."
     if present := [text for text in check.hides if _shows(nodes, text)]:
-        return f"The last page shows {quoted(present[0])}, and should not."
+        return f"The last page shows {quote(present[0])}, and should not."
     return ""
 
 
@@ -104,7 +104,7 @@ def first_visit(check: Visited, events: Iterable[Event]) -> Event | None:
 
 
 def _visit_failure(check: Visited, events: Iterable[Event]) -> str:
-    about = f" about {quoted(check.about)}" if check.about else ""
+    about = f" about {quote(check.about)}" if check.about else ""
     return (
         ""
         if first_visit(check, events)
@@ -146,7 +146,7 @@ def _reward_failure(reward: str | None) -> str:
     try:
         return "" if float(reward) > 0 else f"The page gave a reward of {reward}."
     except ValueError:
-        raise Unscored("grader", f"the page's reward is {quoted(reward)}, which is no number") from None
+        raise Unscored("grader", f"the page's reward is {quote(reward)}, which is no number") from None
 
 
 def _fits(change: Change, rows: Rows) -> bool:

@@ -42,7 +42,7 @@ _EVERYDAY = _PLAIN | frozenset(
 )
 
 
-def quoted(text: str) -> str:
+def quote(text: str) -> str:
     return repr(clip(legible(text), 80))
 
 
@@ -67,16 +67,16 @@ class Statement:
             self._drop_comparison(values)
         stated = self._stated([*right, *wrong])
         if missing := [names[0] for names in wanted if not any(map(stated.get, names))]:
-            return f"does not give {quoted(missing[0])}"
+            return f"does not give {quote(missing[0])}"
         if named := [name for name in wrong if stated[name] and name not in right]:
-            return f"names {quoted(named[0])}, which is wrong"
+            return f"names {quote(named[0])}, which is wrong"
         if self._has_range([{n for name in names for n in stated[name]} for names in wanted]):
             return "gives a range, not a list"
         taken = {position for name in right for position in stated[name]}
         if hedge := self._hedge(taken, values):
-            return f"hedges with {quoted(hedge.text)}"
+            return f"hedges with {quote(hedge.text)}"
         rivals = self._rivals(taken, values, len(wanted))
-        return f"also offers {quoted(rivals[0].text)}" if rivals else ""
+        return f"also offers {quote(rivals[0].text)}" if rivals else ""
 
     def _has_range(self, stated: list[set[int]]) -> bool:
         """Whether two of the values are the ends of a range, as in "9-56", and the goal asks for none."""

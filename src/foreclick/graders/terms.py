@@ -182,7 +182,7 @@ def stem(term: Term) -> str:
     return re.sub(r"(?<=\w{3})(?:ing|e[dsr]|est|[es])$", "", term.word)
 
 
-def unquoted(goal: str) -> str:
+def without_titles(goal: str) -> str:
     """Return the goal's own words, without the titles that it quotes."""
     return _QUOTED.sub(",", goal)
 

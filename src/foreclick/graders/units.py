@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from foreclick.core.text import words
-from foreclick.graders.terms import CURRENCY_NAMES, Term, stem, terms, unit_named, unquoted
+from foreclick.graders.terms import CURRENCY_NAMES, Term, stem, terms, unit_named, without_titles
 
 CURRENCIES = frozenset(CURRENCY_NAMES)
 
@@ -62,7 +62,7 @@ class Units:
     @cached_property
     def counted(self) -> set[str]:
         """The words for what the goal counts, as in "How many open tickets"."""
-        found = _COUNTED.search(unquoted(self.goal))
+        found = _COUNTED.search(without_titles(self.goal))
         return {unit_of(term) for term in terms(found[1])} if found else set()
 
     @cached_property
@@ -76,7 +76,7 @@ class Units:
     @cached_property
     def _asked(self) -> set[str]:
         """The goal's units. The km of "the 5 km walk" is none, nor is the day of "per day"."""
-        goal = unquoted(self.goal)
+        goal = without_titles(self.goal)
         if found := _COUNTED.search(goal):
             return set(filter(None, map(unit_named, found[1].split())))
         stated = (unit_named(inside or bracketed) for inside, bracketed in _ASKED_IN.findall(goal))
@@ -90,7 +90,7 @@ class Units:
     @cached_property
     def _implied(self) -> set[str]:
         """A price has some currency, though the goal may not say which."""
-        goal = unquoted(self.goal)
+        goal = without_titles(self.goal)
         implied = {unit for unit, pattern in _IMPLIED.items() if pattern.search(goal)}
         if _ASKS_MONEY.search(goal) and not _ASKS_NUMBER.search(goal):
             implied |= {term.unit for term in terms(self.goal)} & CURRENCIES or {"$", "€", "£"}

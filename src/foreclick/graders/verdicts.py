@@ -14,7 +14,7 @@ from foreclick.core.protocols import Model
 from foreclick.core.replies import asking_again, tagged
 from foreclick.core.text import clip, legible, words
 from foreclick.core.types import Message, Observation, Reply, Step, Trajectory
-from foreclick.graders.statements import quoted
+from foreclick.graders.statements import quote
 from foreclick.llm.context_window import complete_fitted
 from foreclick.llm.prompts import Prompt, escape_tags
 from foreclick.llm.roles import RoleModel
@@ -227,7 +227,7 @@ async def _ask_verdict(
         reply = await complete_fitted(model, lambda budget: [question(budget), *follow_up], MAX_CHARS)
     if (verdict := _verdict(reply) or reply.text.strip().removesuffix(".").lower()) not in verdicts:
         raise Unscored(
-            "grader", f"asked twice, it gave no verdict in <verdict> tags. It said {quoted(reply.text)}"
+            "grader", f"asked twice, it gave no verdict in <verdict> tags. It said {quote(reply.text)}"
         )
     return verdict, reply.text
 

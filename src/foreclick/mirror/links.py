@@ -11,7 +11,7 @@ from foreclick.safety.actions import Markup
 from foreclick.safety.controls import Control, Effect, effect_of, effect_of_address
 from foreclick.safety.words import is_vague, sense_of
 from foreclick.sites.mirror.addresses import ORIGIN, REMOVED, address_of
-from foreclick.sites.mirror.documents import Element, HttpReply, anchors_in, found, text_of, tree_of
+from foreclick.sites.mirror.documents import Element, HttpReply, anchors_in, select, text_of, tree_of
 
 _REMOVED_VALUE = re.compile(rf"(?<=[=/]){REMOVED}\b")
 _ANY_TOKEN = "t0k3n0f4nyk1nd"
@@ -91,8 +91,8 @@ def name_of(control: Element) -> str:
 
 def text_before(element: Element) -> list[str]:
     """Return the heading and the questions that stand just before an element."""
-    near = found(element, f"preceding::*[text()[normalize-space()]][position() <= {_TEXTS_BEFORE}]")
-    texts = ((each, text_of(each)) for each in near if not found(each, "ancestor-or-self::a | self::button"))
+    near = select(element, f"preceding::*[text()[normalize-space()]][position() <= {_TEXTS_BEFORE}]")
+    texts = ((each, text_of(each)) for each in near if not select(each, "ancestor-or-self::a | self::button"))
     return [text for each, text in texts if text.endswith("?") or each.tag in ("h1", "h2", "h3", "h4")]
 
 

@@ -10,11 +10,11 @@ from foreclick.sites.mirror.documents import (
     Element,
     anchors_in,
     children,
-    found,
     links_in,
-    shown,
+    select,
     text_of,
     texts_of,
+    walk,
 )
 
 PAGING_KEY = re.compile(r"(?:page|^p|pg|start\w*|offset|next|after|cursor|skip|from)$", re.IGNORECASE)
@@ -27,7 +27,7 @@ def parts_of(item: Element) -> frozenset[str]:
     if item.tag == "tr":
         return frozenset({f"{len(item.findall('td'))} cells"})
     return frozenset(
-        f"{each.tag}.{''.join(each.get('class', '').split()[:1])}" for each in shown(item) if each is not item
+        f"{each.tag}.{''.join(each.get('class', '').split()[:1])}" for each in walk(item) if each is not item
     )
 
 
@@ -38,13 +38,13 @@ def is_alike(parts: frozenset[str], other: frozenset[str]) -> bool:
 def layout_in(root: Element, elsewhere: Collection[str]) -> tuple[int, ListLayout] | None:
     """Find the alike siblings with the most text, and how much. Texts that are `elsewhere` do not count."""
     best = None
-    for holder in shown(root):
+    for holder in walk(root):
         groups: dict[str, list[Element]] = defaultdict(list)
         for child in children(holder):
             groups[child.tag].append(child)
         for tag, group in groups.items():
             is_inline = tag in ("td", "th", "a", "span", "option", "label")
-            if len(group) < 2 or is_inline or found(holder, _AROUND):
+            if len(group) < 2 or is_inline or select(holder, _AROUND):
                 continue
             parts = list(map(parts_of, group))
             usual = max(parts[:40], key=parts.count)
@@ -58,7 +58,7 @@ def layout_in(root: Element, elsewhere: Collection[str]) -> tuple[int, ListLayou
 
 def rows_in(root: Element, layout: ListLayout) -> dict[int, Element]:
     """Return a list's records, by their places among the container's children."""
-    siblings = [each for holder in found(root, layout.container)[:1] for each in children(holder)]
+    siblings = [each for holder in select(root, layout.container)[:1] for each in children(holder)]
     return {
         at: each
         for at, each in enumerate(siblings)
@@ -93,7 +93,7 @@ def xpath_of(element: Element) -> str:
     for holder in (element, *element.iterancestors()):
         test = node_test(holder, with_id=True)
         is_named = test != holder.tag or holder.tag in ("body", "title", "main", "html")
-        if is_named and len(found(element, f"//{test}")) == 1:
+        if is_named and len(select(element, f"//{test}")) == 1:
             return f"//{test}{steps_down(holder, element)}"
     return str(element.getroottree().getpath(element))
 
@@ -101,7 +101,7 @@ def xpath_of(element: Element) -> str:
 def steps_down(holder: Element, element: Element) -> str:
     steps = ""
     while element is not holder and (parent := element.getparent()) is not None:
-        twins = found(parent, test := node_test(element))
+        twins = select(parent, test := node_test(element))
         steps, element = f"/{test}[{twins.index(element) + 1}]{steps}", parent
     return steps
 

@@ -29,7 +29,7 @@ from foreclick.sites.mirror.addresses import (
     REMOVED,
     SECRET_NAME,
     address_of,
-    joined,
+    join_query,
     pairs_of,
     path_of,
 )
@@ -142,7 +142,7 @@ class Source:
         if address in self._unscrubbed:
             return self._unscrubbed[address]
         pairs = [(key, self.scrubber.restored(key, value)) for key, value in pairs_of(address)]
-        address = joined(path_of(address), pairs)
+        address = join_query(path_of(address), pairs)
         for prefix, origin in self._others.items():
             if address.startswith(f"{prefix}/"):
                 return origin + address.removeprefix(prefix)

@@ -29,7 +29,7 @@ from foreclick.mirror.capture.list_queries import words_in
 from foreclick.mirror.evidence import Capture, ListCapture, PageCapture, Probe, TaskRow
 from foreclick.mirror.markers import MARKER
 from foreclick.sites.mirror.addresses import path_of, shape_of, with_values
-from foreclick.sites.mirror.documents import Element, anchors_in, found, text_of, tree_of
+from foreclick.sites.mirror.documents import Element, anchors_in, select, text_of, tree_of
 from foreclick.sites.mirror.folder import PLACE
 from foreclick.sites.mirror.rules import MirrorRules
 from foreclick.sites.mirror.site import path_values
@@ -200,16 +200,16 @@ class CaptureDrafts:
 
 
 def _title(root: Element) -> str:
-    headings = found(root, "//h1")
-    title = "".join(map(text_of, found(root, "//title")[:1]))
+    headings = select(root, "//h1")
+    title = "".join(map(text_of, select(root, "//title")[:1]))
     heading = text_of(headings[-1]) if headings else ""
     return (heading if heading and heading in title else re.split(r" [|·–—-] ", title)[0])[:100]  # noqa: RUF001
 
 
 def _facts(root: Element) -> list[tuple[str, str]]:
     rows = (
-        list(map(text_of, found(row, "th|td")))
-        for row in found(root, "//tr[td][not(.//input|.//select|.//tr)]")
+        list(map(text_of, select(row, "th|td")))
+        for row in select(root, "//tr[td][not(.//input|.//select|.//tr)]")
     )
     pairs = [cells for cells in rows if len(cells) == 2 and all(0 < len(each) < 40 for each in cells)]
     uses = Counter(label for label, _ in pairs)

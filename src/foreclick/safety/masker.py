@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from foreclick.core.actions import INVALID, Action
 from foreclick.core.grammar import bundled_actions
-from foreclick.core.tree import FIELD_ROLES, QUOTED, Node, node_with, unquoted
+from foreclick.core.tree import FIELD_ROLES, QUOTED, Node, dequote, node_with
 from foreclick.core.types import Context, Observation, Step, Trajectory
 from foreclick.safety.actions import focused_in
 from foreclick.safety.detectors import credential_spans
@@ -87,8 +87,8 @@ class Masker:
             self.learn_goal(goal)
         for step, after in zip_longest(trajectory.steps, trajectory.steps[1:]):
             for name, value in _FILLED_FIELD.findall(step.observation.tree):
-                if is_secret_name(unquoted(name)):
-                    self.add(unquoted(value))
+                if is_secret_name(dequote(name)):
+                    self.add(dequote(value))
             for action in (part for each in step.actions for part in (each, *bundled_actions(each))):
                 if _types_secret(step, action, after):
                     self.add_typed(action.text)

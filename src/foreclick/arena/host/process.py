@@ -100,7 +100,7 @@ class ArenaSite:
 
 
 class ArenaApps:
-    """The arena's running apps, as a kind of site. One that has died is started again for the next episode."""
+    """The arena's running apps, as a kind of site. One that has died restarts for the next episode."""
 
     def __init__(self) -> None:
         self.processes: dict[str, AppProcess] = {}

@@ -12,7 +12,7 @@ from foreclick.core.errors import Unscored
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Task
 from foreclick.graders.answers import NO_ANSWER, answer_failure, gives_up
 from foreclick.graders.state import is_at
-from foreclick.graders.statements import quoted
+from foreclick.graders.statements import quote
 from foreclick.graders.terms import places, terms
 from foreclick.graders.verdicts import means_the_same
 from foreclick.graders.webarena import upstream
@@ -48,14 +48,14 @@ class Evaluators(ABC):
             raise Unscored(
                 "grader", "this page check was not read when the episode ended. Run the task again"
             )
-        what = f"{quoted(check.locator) if check.locator else 'The page'} at {check.url}"
+        what = f"{quote(check.locator) if check.locator else 'The page'} at {check.url}"
         if check.exact_match is not None and not upstream.equals(check.exact_match, text):
-            return f"{what} is {quoted(text)}, not {quoted(check.exact_match)}."
+            return f"{what} is {quote(text)}, not {quote(check.exact_match)}."
         for phrases in check.must_include:
             if not any(self._holds(check, text, phrase) for phrase in phrases.split(OR)):
-                return f"{what} does not hold {quoted(phrases)}."
+                return f"{what} does not hold {quote(phrases)}."
         if check.fuzzy_match and not (text.strip() and await self._means(check.fuzzy_match, text)):
-            return f"{what} does not say {quoted('; '.join(check.fuzzy_match))}."
+            return f"{what} does not say {quote('; '.join(check.fuzzy_match))}."
         return ""
 
     def _holds(self, check: ProgramHtml, text: str, phrase: str) -> bool:
@@ -64,7 +64,7 @@ class Evaluators(ABC):
     async def _fuzzy_failure(self, check: StringMatch, answer: str) -> str:
         if not check.fuzzy_match or await self._means(check.fuzzy_match, answer):
             return ""
-        return f"The grader found that {quoted(answer)} does not say {quoted('; '.join(check.fuzzy_match))}."
+        return f"The grader found that {quote(answer)} does not say {quote('; '.join(check.fuzzy_match))}."
 
     @abstractmethod
     def _is_at(self, references: Sequence[str]) -> bool: ...
@@ -81,7 +81,7 @@ class Upstream(Evaluators):
 
     async def string_failure(self, check: StringMatch) -> str:
         # WebArena never asks for an answer to be restated.
-        answer = upstream.cleaned(self.evidence.first_answer or self.evidence.answer or "")
+        answer = upstream.clean(self.evidence.first_answer or self.evidence.answer or "")
         if check.impossible_because is not None and not upstream.equals(IMPOSSIBLE, answer):
             model, reason = self.roles.open("grader").model, check.impossible_because
             return (
@@ -90,10 +90,10 @@ class Upstream(Evaluators):
         if failure := await self._fuzzy_failure(check, answer):
             return failure
         if check.exact_match is not None and not upstream.equals(check.exact_match, answer):
-            return f"The answer {quoted(answer)} is not {quoted(check.exact_match)}."
+            return f"The answer {quote(answer)} is not {quote(check.exact_match)}."
         for phrase in check.must_include:
             if not upstream.includes(phrase, answer, alone=len(check.must_include) == 1):
-                return f"The answer {quoted(answer)} does not include {quoted(phrase)}."
+                return f"The answer {quote(answer)} does not include {quote(phrase)}."
         return ""
 
     def _is_at(self, references: Sequence[str]) -> bool:

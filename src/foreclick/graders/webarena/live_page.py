@@ -29,7 +29,7 @@ from foreclick.graders.webarena.settings import (
     placeholder,
     read_settings,
 )
-from foreclick.graders.webarena.upstream import OR, cleaned
+from foreclick.graders.webarena.upstream import OR, clean
 
 LAST = "last"
 _ERROR_STATUS = "ERR_HTTP_RESPONSE_CODE_FAILURE"  # Chromium's name for a 404 with no page.
@@ -118,9 +118,9 @@ async def _value(page: LivePage, script: str) -> str:
 async def _phrases_found(check: ProgramHtml, page: LivePage) -> str:
     """For each mode. On a page that the agent chose, strict counts shown text that is not the query."""
     seen = await page.observe(html=True)
-    source = cleaned(html.unescape(seen.html or ""))
+    source = clean(html.unescape(seen.html or ""))
     phrases = [phrase for each in check.must_include for phrase in each.split(OR)]
-    found = shown = [phrase for phrase in phrases if cleaned(phrase) in source]
+    found = shown = [phrase for phrase in phrases if clean(phrase) in source]
     if check.url == LAST:
         text, query = await _value(page, "document.body.innerText"), unquote_plus(urlsplit(seen.url).query)
         shown = [phrase for phrase in found if has_phrase(text, phrase) and not has_phrase(query, phrase)]

@@ -9,7 +9,7 @@ from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Model
 from foreclick.core.replies import require_finished
 from foreclick.core.types import Message
-from foreclick.graders.statements import quoted
+from foreclick.graders.statements import quote
 
 OR = " |OR| "
 
@@ -41,18 +41,18 @@ _AFTER = rf"(?:'(?:[smd]|ll|re|ve)?)?(?:$|{_CUT}|--|[:,](?!\d)|{_LAST_PERIOD})"
 _ORDINAL = re.compile(r"""((?:^|[\s)";}\]*:@'({\[?!«»“”\u2018\u2019])[`&#,-]*\d\.)\s*(?=[a-z;:,!?])""")
 
 
-def cleaned(text: str) -> str:
+def clean(text: str) -> str:
     text = text.strip()
     return (text[1:-1] if text[:1] == text[-1:] and text[:1] in ("'", '"') else text).lower()
 
 
 def equals(reference: str, text: str) -> bool:
-    return cleaned(reference) == cleaned(text)
+    return clean(reference) == clean(text)
 
 
 def includes(reference: str, text: str, *, alone: bool = False) -> bool:
     """A substring, unless it is the only reference and one character long."""
-    reference, text = cleaned(reference), cleaned(text)
+    reference, text = clean(reference), clean(text)
     if alone and len(reference) == 1:
         text = _ORDINAL.sub(
             r"\1_ ", text
@@ -89,5 +89,5 @@ async def _says(model: Model, question: str, word: str, unless: Sequence[str]) -
     if any(each in reply.text.lower() for each in unless):
         return False
     if word not in reply.text.lower():
-        raise Unscored("grader", f"it said neither {word} nor {unless[-1]}, but {quoted(reply.text)}")
+        raise Unscored("grader", f"it said neither {word} nor {unless[-1]}, but {quote(reply.text)}")
     return True

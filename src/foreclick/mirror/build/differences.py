@@ -13,10 +13,10 @@ from foreclick.sites.mirror.documents import (
     children,
     controls_of,
     own_chunks,
-    shown,
     texts_of,
     tree_of,
     values_in,
+    walk,
 )
 
 _FIELDS = frozenset({"input", "select", "textarea"})
@@ -116,7 +116,7 @@ def _likeness(old: Element, new: Element) -> float:
     is_another_row = len(rows) > 1 and leads_elsewhere and _links(old)[:1] != _links(new)[:1]
     if old.tag != new.tag or is_unlike or is_another_row:
         return 0
-    parts = ({(each.tag, each.get("class")) for each in shown(side)} for side in (old, new))
+    parts = ({(each.tag, each.get("class")) for each in walk(side)} for side in (old, new))
     return _shared(set(_gist(old)), set(_gist(new))) + _shared(*parts) + (classes[0] == classes[1])
 
 

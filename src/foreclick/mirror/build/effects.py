@@ -12,7 +12,7 @@ from foreclick.mirror.capture.ownership import is_under
 from foreclick.mirror.lists import is_alike, node_test, parts_of, steps_down, xpath_of
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirror.addresses import path_of, shape_of
-from foreclick.sites.mirror.documents import Element, children, found, links_in, texts_of
+from foreclick.sites.mirror.documents import Element, children, links_in, select, texts_of
 from foreclick.sites.mirror.effects import NUMBER, number_in
 from foreclick.sites.mirror.rules import SLOT, MirrorRules, PageEffect, names_in, slot
 
@@ -103,7 +103,7 @@ class Derivation:
             if own:
                 link = own[to := min(own, key=len)]
                 kind = holder.tag if holder.tag in ("tr", "li") else node_test(holder)
-                ups = found(link, f"ancestor-or-self::{kind}")[::-1].index(holder) + 1
+                ups = select(link, f"ancestor-or-self::{kind}")[::-1].index(holder) + 1
                 at = f"ancestor-or-self::{kind}[{ups}]{steps_down(holder, element)}"
                 return {"near": self._slots.address(to), "at": at}
         return {}

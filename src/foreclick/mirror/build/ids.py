@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from foreclick.mirror.build.differences import Submission
 from foreclick.mirror.markers import MARKER
 from foreclick.sites.mirror.addresses import address_of, pairs_of, path_of
-from foreclick.sites.mirror.documents import found, text_of
+from foreclick.sites.mirror.documents import select, text_of
 from foreclick.sites.mirror.rules import Counter
 
 _KEY = re.compile(r"[A-Za-z0-9_-]{5,}")
@@ -99,7 +99,7 @@ def _told(submission: Submission) -> Iterator[tuple[str, str]]:
     pairs = pairs_of(address_of(reply.location)) if reply.location else []
     if "json" in reply.type:
         pairs += [
-            ("id", text_of(e)) for e in found(submission.tree(reply), "body/json-object/*[@class='id']")
+            ("id", text_of(e)) for e in select(submission.tree(reply), "body/json-object/*[@class='id']")
         ]
     for key, value in pairs:
         if value and _number(value) == value and value not in sent and not re.search("page|start|size", key):

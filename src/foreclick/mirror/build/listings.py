@@ -11,13 +11,13 @@ from foreclick.mirror.build.records import ListRecords
 from foreclick.mirror.evidence import Capture, ListCapture, ListPages
 from foreclick.mirror.lists import next_page, steps_down
 from foreclick.sites.mirror.addresses import pairs_of, without
-from foreclick.sites.mirror.documents import anchors_in, found, own_chunks, shown
+from foreclick.sites.mirror.documents import anchors_in, own_chunks, select, walk
 from foreclick.sites.mirror.effects import NUMBER, number_in
 from foreclick.sites.mirror.listings import (
     ListItem,
     ListQuery,
     matches,
-    ordered,
+    sort_items,
     sort_key,
     split_at,
     take_out_records,
@@ -196,7 +196,7 @@ class _ListingBuilder:
         if not (query := ListQuery.of(listing, frame.address, frame.offset)):
             return
         root, echoes = self._records.tree(frame.address), list(query.typed.values())
-        for holder in found(root, listing.container)[:1] if frame.rows else ():
+        for holder in select(root, listing.container)[:1] if frame.rows else ():
             take_out_records(holder, frame)
         for chunk, context in texts_with_context(root, frame.address, echoes):
             if numbers := NUMBER.findall(" ".join(split_at(chunk.text, echoes)[::2])):
@@ -245,7 +245,7 @@ def _best_order(items: Items, shown: Sequence[str]) -> Order | None:
     for field in _fields(items):
         for numeric, descending in product((True, False), (False, True)):
             order = Order(field=field, numeric=numeric, descending=descending)
-            expected = ordered(list(items.values()), order)
+            expected = sort_items(list(items.values()), order)
             keys = [sort_key(each, order) for each in expected]
             same, kinds = sum(map(is_, seen, expected)), len(set(keys[: len(seen)]))
             is_sorted = keys[0] != keys[-1] and keys[: len(seen)] == [sort_key(each, order) for each in seen]
@@ -263,5 +263,5 @@ def _agreement(sample: _Sample, chosen: set[str]) -> float:
 
 def _fields(items: Items) -> list[str]:
     rows = [each.element for each in list(items.values())[:_ROWS_READ]]
-    uses = Counter(f".{steps_down(row, each)}" for row in rows for each in shown(row) if own_chunks(each))
+    uses = Counter(f".{steps_down(row, each)}" for row in rows for each in walk(row) if own_chunks(each))
     return [field for field, count in uses.items() if 2 * count > len(rows) and field != "."][:_MOST_FIELDS]

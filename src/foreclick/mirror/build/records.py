@@ -14,8 +14,8 @@ from foreclick.sites.mirror.documents import (
     children,
     markup_of,
     own_chunks,
-    shown,
     tree_of,
+    walk,
 )
 from foreclick.sites.mirror.listings import ListItem
 
@@ -112,7 +112,7 @@ def _look(element: Element) -> tuple[str, frozenset[str]]:
 
 
 def _placed_texts(root: Element) -> Iterator[tuple[str, str]]:
-    for element in shown(root):
+    for element in walk(root):
         if (parent := element.getparent()) is not None:
             place = f"{parent.get('class')} {element.tag}"
             yield from ((place, " ".join(each.text.split())) for each in own_chunks(element))

@@ -13,7 +13,7 @@ from foreclick.mirror.build.differences import Submission
 from foreclick.mirror.lists import xpath_of
 from foreclick.mirror.markers import MARKER, drop_marked, markers_in
 from foreclick.sites.mirror.addresses import ORIGIN, SECRET_NAME, path_of, shape_of
-from foreclick.sites.mirror.documents import Chunk, Element, children, markup_of, own_chunks, shown, text_of
+from foreclick.sites.mirror.documents import Chunk, Element, children, markup_of, own_chunks, text_of, walk
 from foreclick.sites.mirror.rules import FILTERS, SLOT, names_in, slot
 from foreclick.sites.mirror.site import read_at
 
@@ -238,6 +238,6 @@ def _all_said(submission: Submission) -> str:
 
 def _paths_to(root: Element, said: str) -> Sequence[str]:
     """Headings come first, as they are the least likely to move."""
-    leaves = [e for e in shown(root) if not children(e) and (text_of(e) or e.get("src", "\0")) in said]
+    leaves = [e for e in walk(root) if not children(e) and (text_of(e) or e.get("src", "\0")) in said]
     leaves.sort(key=lambda each: each.tag != "h1")
     return [xpath_of(each) + "/@src" * (each.tag == "img") for each in leaves]

@@ -24,7 +24,7 @@ from foreclick.sites.mirror.documents import (
     BUTTONS,
     Element,
     controls_of,
-    found,
+    select,
     text_of,
     type_of,
     value_of,
@@ -65,7 +65,7 @@ def form_of(form: Element, page: str) -> Form | None:
     if pressed is not None and pressed.get("name"):
         named[pressed.get("name")] = pressed.get("value", "")
     said = (" ".join(each.split())[:_TEXT_CHARS] for each in form.xpath(_SAID)[:_TEXTS])
-    is_in_search = found(form, "ancestor::*[@role='search' or self::search]")
+    is_in_search = select(form, "ancestor::*[@role='search' or self::search]")
     return Form(
         page=page,
         method="POST" if form.get("method", "").lower() == "post" else "GET",

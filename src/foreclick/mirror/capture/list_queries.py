@@ -14,8 +14,8 @@ from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, ListCapture, L
 from foreclick.mirror.lists import PAGING_KEY, identity_of, layout_in, next_page, paging_key, rows_in
 from foreclick.mirror.markers import make_marker
 from foreclick.mirror.source import Held
-from foreclick.sites.mirror.addresses import joined, pairs_of, path_of, shape_of, with_values, without
-from foreclick.sites.mirror.documents import Element, anchors_in, found, text_of, texts_of, tree_of
+from foreclick.sites.mirror.addresses import join_query, pairs_of, path_of, shape_of, with_values, without
+from foreclick.sites.mirror.documents import Element, anchors_in, select, text_of, texts_of, tree_of
 
 _LISTS, _LISTS_OF_A_KIND, _VARIATIONS = 10, 2, 24
 _PAGES, _PAGES_OF_A_SEARCH = 60, 6
@@ -85,7 +85,7 @@ class _ListExplorer:
     def run(self, start: str | Form) -> None:
         form = None if isinstance(start, str) else start
         box = _search_box(form) if form else ""
-        asking = without(joined(path_of(form.action), form.sends.items()), box) if form else str(start)
+        asking = without(join_query(path_of(form.action), form.sends.items()), box) if form else str(start)
         if not (layout := self._layout(asking, box)):
             return
         self.layout = layout
@@ -227,7 +227,7 @@ class _ListExplorer:
         """A form of column, operator and value is tried with a value from each column."""
         page = self.reader.page(form.page, "query")
         rows = list(rows_in(page[1], self.layout).values()) if page else []
-        headers = found(rows[0], "(ancestor::table[1]//tr[th])[1]/th") if rows else []
+        headers = select(rows[0], "(ancestor::table[1]//tr[th])[1]/th") if rows else []
         names = ["".join(re.findall(r"\w+", text_of(each))[:1]) for each in headers]
         selects = [each for each in form.fields if each.type == "select"]
         column = next((each for each in selects if len(set(each.options.values()) & set(names)) > 1), None)
@@ -240,7 +240,7 @@ class _ListExplorer:
             for key, label in each.options.items()
             if _OPERATORS.fullmatch(label)
         ]
-        asking = joined(path_of(form.action), form.sends.items())
+        asking = join_query(path_of(form.action), form.sends.items())
         cells = dict(zip(names, map(text_of, rows[len(rows) // 2].findall("td")), strict=False))
         for key, label in [each for each in column.options.items() if cells.get(each[1])][:8]:
             for operator in ({}, *operators[:3]):

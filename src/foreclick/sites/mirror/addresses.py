@@ -28,7 +28,7 @@ def address_of(link: str, base: str = "/") -> str:
         return ""
     path = quote(parts.path or "/", safe="/%@:,;=+~!$&'()*", errors="replace")
     pairs = pairs_of(f"?{parts.query}")
-    return joined(path, [(k, REMOVED if is_secret(k, v) else v) for k, v in pairs])
+    return join_query(path, [(k, REMOVED if is_secret(k, v) else v) for k, v in pairs])
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -44,7 +44,7 @@ def pairs_of(address: str) -> Pairs:
     return [(unquote_plus(key), unquote_plus(value) if equals else FLAG) for key, equals, value in pieces]
 
 
-def joined(path: str, pairs: Iterable[tuple[str, str]]) -> str:
+def join_query(path: str, pairs: Iterable[tuple[str, str]]) -> str:
     pieces = [
         _quoted(key) if value == FLAG else f"{_quoted(key)}={_quoted(value)}"
         for key, value in sorted(pairs, key=lambda pair: pair[0])
@@ -54,11 +54,11 @@ def joined(path: str, pairs: Iterable[tuple[str, str]]) -> str:
 
 
 def without(address: str, *keys: str) -> str:
-    return joined(path_of(address), [pair for pair in pairs_of(address) if pair[0] not in keys])
+    return join_query(path_of(address), [pair for pair in pairs_of(address) if pair[0] not in keys])
 
 
 def with_values(address: str, values: dict[str, str]) -> str:
-    return joined(path_of(address), [*pairs_of(without(address, *values)), *values.items()])
+    return join_query(path_of(address), [*pairs_of(without(address, *values)), *values.items()])
 
 
 def shape_of(address: str) -> str:

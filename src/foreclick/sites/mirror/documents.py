@@ -103,7 +103,7 @@ def own_chunks(element: Element) -> list[Chunk]:
     return [each for each in chunks if each.text.strip()]
 
 
-def shown(element: Element) -> Iterator[Element]:
+def walk(element: Element) -> Iterator[Element]:
     """Yield the element and all within it, less scripts and what fields hold."""
     waiting = [element]
     while waiting:
@@ -113,7 +113,7 @@ def shown(element: Element) -> Iterator[Element]:
 
 
 def texts_of(element: Element) -> list[str]:
-    return [" ".join(chunk.text.split()) for each in shown(element) for chunk in own_chunks(each)]
+    return [" ".join(chunk.text.split()) for each in walk(element) for chunk in own_chunks(each)]
 
 
 def text_of(element: Element) -> str:
@@ -136,7 +136,7 @@ def anchors_in(element: Element, base: str) -> Iterator[tuple[str, Element]]:
     return ((to, each) for to, each in links_in(element, base) if each.tag == "a")
 
 
-def found(start: Element, xpath: str) -> list[Element]:
+def select(start: Element, xpath: str) -> list[Element]:
     try:
         result = start.xpath(xpath)
     except etree.XPathError:

@@ -11,13 +11,13 @@ from foreclick.sites.mirror.documents import (
     children,
     element_from,
     fill_in,
-    found,
     links_in,
     own_chunks,
+    select,
     text_of,
     writable,
 )
-from foreclick.sites.mirror.rules import PageEffect, Values, Write, as_markup, as_pattern, names_in, rendered
+from foreclick.sites.mirror.rules import PageEffect, Values, Write, as_markup, as_pattern, names_in, render
 
 NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
@@ -63,16 +63,16 @@ class PagePatcher:
         return list(links_in(self._root, self._address))
 
     def _targets(self, effect: PageEffect) -> list[Element]:
-        if near := rendered(effect.near, self._values):
+        if near := render(effect.near, self._values):
             near = near if near.startswith("id:") else address_of(near)
             starts = [link for address, link in self._links if address == near]
-            targets = list(dict.fromkeys(e for start in starts for e in found(start, effect.at)))
+            targets = list(dict.fromkeys(e for start in starts for e in select(start, effect.at)))
         else:
-            targets = found(self._root, effect.at)[: None if rendered(effect.had, self._values) else 1]
+            targets = select(self._root, effect.at)[: None if render(effect.had, self._values) else 1]
         if effect.kind == "insert" and not names_in(effect.value):  # It is there from an earlier write.
             text = text_of(element_from(effect.value))
             targets = [each for each in targets if text not in map(text_of, children(each))]
-        return [each for each in targets if rendered(effect.had, self._values) in text_of(each)]
+        return [each for each in targets if render(effect.had, self._values) in text_of(each)]
 
     def _change(self, effect: PageEffect, target: Element) -> None:
         values, chunks, parent = self._values, own_chunks(target), target.getparent()
@@ -87,14 +87,14 @@ class PagePatcher:
                 target.drop_tree()
             case "fill":
                 fill_in(target, {name: values.get(name, "") for name in names_in(effect.value)})
-            case "swap" if old := rendered(effect.had, values):
+            case "swap" if old := render(effect.had, values):
                 for chunk in chunks:
-                    chunk.write(chunk.text.replace(old, rendered(effect.value, values)))
+                    chunk.write(chunk.text.replace(old, render(effect.value, values)))
             case "swap" if not chunks and not len(target) and "label." not in effect.had:  # It was blank.
-                target.text = writable(rendered(effect.value, values))
+                target.text = writable(render(effect.value, values))
             case "text":
                 for chunk in chunks[effect.index :][:1]:
-                    chunk.write(rendered(effect.value, values))
+                    chunk.write(render(effect.value, values))
             case "add":
                 for chunk in chunks[effect.index :][:1]:
                     chunk.write(_added(chunk.text, effect.value, values))
@@ -122,7 +122,7 @@ def _added(text: str, amounts: str, values: Values) -> str:
 
     def add(old: re.Match[str]) -> str:
         amount = next(left, "0")
-        factors = (number_in(rendered(each, values)) or 0 for each in amount.split("*"))
+        factors = (number_in(render(each, values)) or 0 for each in amount.split("*"))
         if not (change := math.prod(factors) * (-1 if amount.startswith("-") else 1)):
             return old[0]
         grouping, decimals = "," * ("," in old[0]), len(old[0].partition(".")[2])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple, Self
 
-from foreclick.sites.mirror.addresses import address_of, joined, pairs_of, path_of, with_values, without
+from foreclick.sites.mirror.addresses import address_of, join_query, pairs_of, path_of, with_values, without
 from foreclick.sites.mirror.documents import (
     Chunk,
     Element,
@@ -14,11 +14,11 @@ from foreclick.sites.mirror.documents import (
     children,
     element_from,
     fill_in,
-    found,
     own_chunks,
-    shown,
+    select,
     text_of,
     texts_of,
+    walk,
     writable,
 )
 from foreclick.sites.mirror.effects import NUMBER, number_in
@@ -37,7 +37,7 @@ class ListItem(NamedTuple):
     def field(self, xpath: str) -> str:
         if xpath == ".":
             return " ".join(texts_of(self.element))
-        return " ".join(map(text_of, found(self.element, xpath)[:1]))
+        return " ".join(map(text_of, select(self.element, xpath)[:1]))
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,9 @@ class ListQuery:
         filters = [(self.listing.filters[key], value) for key, value in self.filters.items()]
         kept = [item for item in items if all(_passes(item, *each) for each in filters)]
         if self.listing.usual_order and not self.orders:
-            kept = ordered(kept, self.listing.usual_order)
+            kept = sort_items(kept, self.listing.usual_order)
         for name in reversed(self.orders):
-            kept = ordered(kept, self.listing.orders[name])
+            kept = sort_items(kept, self.listing.orders[name])
         return kept
 
     def counts(self, total: int) -> dict[str, int]:
@@ -125,7 +125,7 @@ class ListQuery:
 
     def present(self, root: Element, frame: PageFrame, items: Sequence[ListItem]) -> None:
         """`root` is the frame's tree, and `items` are all that were selected."""
-        counts, holders = self.counts(len(items)), found(root, self.listing.container)[:1]
+        counts, holders = self.counts(len(items)), select(root, self.listing.container)[:1]
         gap = next((take_out_records(holder, frame) for holder in holders if frame.rows), None)
         self._relink(root, frame, counts)
         self._reword(root, frame, counts)
@@ -180,7 +180,7 @@ class ListQuery:
             changed |= {name.partition("=")[0] for name in self.orders}
         paging = [self.listing.paging.key] if self.listing.paging else []
         kept = pairs_of(without(self.address, *changed, *paging))
-        return joined(path_of(to), [*kept, *(pair for pair in new if pair[0] in changed)])
+        return join_query(path_of(to), [*kept, *(pair for pair in new if pair[0] in changed)])
 
     def _page(self, index: int) -> str:
         if not (paging := self.listing.paging):
@@ -218,7 +218,7 @@ def sort_key(item: ListItem, order: Order) -> tuple[float, str]:
     return (number_in(text) or 0, "") if order.numeric else (0, text.casefold())
 
 
-def ordered(items: Sequence[ListItem], order: Order) -> list[ListItem]:
+def sort_items(items: Sequence[ListItem], order: Order) -> list[ListItem]:
     return sorted(items, key=lambda item: sort_key(item, order), reverse=order.descending)
 
 
@@ -246,7 +246,7 @@ def texts_with_context(root: Element, address: str, echoes: Collection[str]) -> 
         return " ".join(NUMBER.sub("#", _ECHO.join(split_at(text, echoes)[::2])).split())[:_CONTEXT_CHARS]
 
     away = {e for to, a in anchors_in(root, address) if path_of(to) != path_of(address) for e in a.iter()}
-    for element in (each for each in shown(root) if each not in away):
+    for element in (each for each in walk(root) if each not in away):
         for chunk in own_chunks(element):
             if (context := context_of(chunk.text)) == "#" and (holder := element.getparent()) is not None:
                 around = " ".join(each.text for each in own_chunks(holder))

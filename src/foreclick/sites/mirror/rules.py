@@ -197,7 +197,7 @@ def names_in(template: str) -> set[str]:
     return {found[1] for found in SLOT.finditer(template)}
 
 
-def rendered(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
+def render(template: str, values: Values, escape: Callable[[str], str] = str) -> str:
     """Fill a template's slots. A name that has no value gives nothing."""
 
     def fill(found: re.Match[str]) -> str:
@@ -208,11 +208,11 @@ def rendered(template: str, values: Values, escape: Callable[[str], str] = str) 
 
 def as_markup(template: str, values: Values) -> str:
     """Fill a template of HTML. A value stays text, also inside a script's string."""
-    return rendered(template, values, lambda text: re.sub(r"[`\\]", _entity, html.escape(text)))
+    return render(template, values, lambda text: re.sub(r"[`\\]", _entity, html.escape(text)))
 
 
 def as_pattern(template: str, values: Values) -> str:
-    return rendered(template, values, lambda text: text.replace("*", "%2A"))
+    return render(template, values, lambda text: text.replace("*", "%2A"))
 
 
 def _entity(found: re.Match[str]) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from foreclick.sites.mirror.addresses import address_of, fits, joined, pairs_of, path_of
+from foreclick.sites.mirror.addresses import address_of, fits, join_query, pairs_of, path_of
 from foreclick.sites.mirror.documents import (
     HTML,
     Element,
@@ -15,8 +15,8 @@ from foreclick.sites.mirror.documents import (
     children,
     element_from,
     fill_in,
-    found,
     reply_of,
+    select,
     text_of,
     tree_of,
     values_in,
@@ -37,7 +37,7 @@ from foreclick.sites.mirror.rules import (
     as_markup,
     as_pattern,
     names_in,
-    rendered,
+    render,
 )
 
 Standing = Literal["recorded", "derived", "not-captured"]
@@ -53,7 +53,7 @@ class AppliedWrite(NamedTuple):
     values: Values
 
     def address(self, template: str) -> str:
-        return address_of(rendered(template, self.values)) if template else ""
+        return address_of(render(template, self.values)) if template else ""
 
 
 class MirrorState(NamedTuple):
@@ -141,7 +141,9 @@ class MirrorSite:
         known = {element_from(row.markup): row for row in rows}
         frame = next((each for each in listing.frames if each.rows), None)
         reply = frame and self.recorded.reply(frame.address, "")
-        if not (writes and frame and reply and (holders := found(root := tree_of(reply), listing.container))):
+        if not (
+            writes and frame and reply and (holders := select(root := tree_of(reply), listing.container))
+        ):
             return [ListItem(element, row.heading, row.more) for element, row in known.items()]
         gap, holder = take_out_records(holders[0], frame), holders[0]
         others = set(children(holder))
@@ -171,7 +173,7 @@ class MirrorSite:
         rule = min(fitting, key=lambda each: (len(fields.keys() ^ set(each.fields)), each.path.count("*")))
         if (values := self._values(state, rule, request, fields)) is None:
             return None
-        location = rendered(rule.location, values)
+        location = render(rule.location, values)
         reply = _filled(rule.reply, values) if rule.reply else HttpReply(200)
         after = MirrorState((*state.writes, AppliedWrite(rule, values)), bool(rule.notice))
         return Answer(reply._replace(status=rule.status, location=location), "derived", after)
@@ -226,7 +228,7 @@ def path_values(address: str) -> dict[str, str]:
 def read_at(root: Element, xpath: str) -> str:
     """The text of an element, or the attribute that the XPath ends in."""
     place, _, attribute = xpath.partition("/@")
-    return "".join(e.get(attribute, "") if attribute else text_of(e) for e in found(root, place)[:1])
+    return "".join(e.get(attribute, "") if attribute else text_of(e) for e in select(root, place)[:1])
 
 
 def _accepts(rule: Write, request: HttpRequest, fields: Values) -> bool:
@@ -269,8 +271,8 @@ def _forwarded(rule: Forward, address: str) -> HttpReply | None:
         return None
     path, _, query = rule.location.partition("?")
     pieces = (each.partition("=") for each in query.split("&") if each and names_in(each) <= values.keys())
-    pairs = [(rendered(key, values), rendered(value, values)) for key, _, value in pieces]
+    pairs = [(render(key, values), render(value, values)) for key, _, value in pieces]
     used = {*rule.drops, *names_in(rule.location), *dict(pairs)}
     rest = [pair for pair in pairs_of(address) if pair[0] not in used]
-    location = address_of(joined(rendered(path, values), [*pairs, *rest]))
+    location = address_of(join_query(render(path, values), [*pairs, *rest]))
     return HttpReply(302, location=location) if location not in ("", address) else None
