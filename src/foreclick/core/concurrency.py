@@ -1,4 +1,4 @@
-"""Waiting for async work: from a plain function, or for several pieces at once."""
+"""Waiting for async work: from a plain function, in a thread, or for several pieces at once."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
@@ -6,13 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import wraps
 from itertools import islice
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, TypeVarTuple
+
+from anyio import to_thread
 
 from foreclick.core.errors import Unscored
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Parameters = ParamSpec("Parameters")
+Arguments = TypeVarTuple("Arguments")
 
 
 def run_sync(work: Coroutine[Any, Any, Result]) -> Result:
@@ -36,6 +39,11 @@ def sync_twin(function: Callable[Parameters, Coroutine[Any, Any, Result]]) -> Ca
 
     twin.__name__ = twin.__qualname__ = function.__name__.removesuffix("_async")
     return twin
+
+
+async def in_thread(work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    """Do long blocking work off the event loop. Ctrl-C does not wait for it, so it must write nothing."""
+    return await to_thread.run_sync(work, *arguments, abandon_on_cancel=True)
 
 
 async def gather(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:

@@ -22,7 +22,7 @@ from foreclick.graders.grade import Mode
 from foreclick.llm.usage import shared_caps
 from foreclick.reports.intervals import Estimate, mean
 from foreclick.reports.tables import Cell, Table, TableRow, number, percent, plain_console, print_table
-from foreclick.revisions import BASELINE, STRATEGIES
+from foreclick.revisions import STRATEGIES
 from foreclick.rollout.identity import keep_identity, note_tasks
 from foreclick.rollout.live_sites import LiveSites
 from foreclick.rollout.names import names_of, with_state
@@ -168,19 +168,16 @@ async def compare_async(
             "Give `--agent` once for each, or `--strategy all`."
         )
     spec = RunSpec(
-        "",
-        None,
-        seed,
-        concurrency,
-        mode,
-        BASELINE,
-        None,
-        screenshots,
-        resolve_timeout(policy_timeout),
-        cluster,
-        Consent(allow_writes, reset, accept_dialogs),
-        model,
-        base_url,
+        policy="",  # Each agent gets a copy with its own.
+        seed=seed,
+        concurrency=concurrency,
+        mode=mode,
+        screenshots=screenshots,
+        policy_timeout=resolve_timeout(policy_timeout),
+        cluster=cluster,
+        consent=Consent(allow_writes, reset, accept_dialogs),
+        model=model,
+        base_url=base_url,
     )
     with shared_caps():
         for agent in agents.values():

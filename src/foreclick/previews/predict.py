@@ -1,6 +1,5 @@
 """`predict`: one answer for each query, in order. A bad query gets an error in its place."""
 
-import asyncio
 from collections.abc import Iterator, Sequence
 from itertools import count, islice, takewhile
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import IO, Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from foreclick.core.concurrency import gather, run_sync, sync_twin
+from foreclick.core.concurrency import gather, in_thread, run_sync, sync_twin
 from foreclick.core.errors import ActionError, ForeclickError, Unscored
 from foreclick.core.grammar import recorded_action
 from foreclick.core.protocols import WorldModel
@@ -81,7 +80,7 @@ async def predict_async(
     except ValueError as error:
         raise ForeclickError(str(error)) from None
     if isinstance(model, str | Path):
-        model = await asyncio.to_thread(load_world_model, model)
+        model = await in_thread(load_world_model, model)
     return await query.put_to(model)
 
 

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from foreclick.core.changes import KINDS
-from foreclick.core.concurrency import sync_twin
+from foreclick.core.concurrency import in_thread, sync_twin
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import OutputFile
 from foreclick.core.progress import progress
@@ -22,7 +22,6 @@ from foreclick.core.types import Part, Split, SplitBy
 from foreclick.datasets.graph import DecisionPoint, decision_points, require_decision_points
 from foreclick.datasets.questions import HiddenUrls, questions, strip_urls
 from foreclick.datasets.splits import places, split_edges
-from foreclick.evaluation import in_thread
 from foreclick.evaluation.labels import WorldModels, fingerprint_models, label_models, open_models, read_cards
 from foreclick.evaluation.matching import explanations, tables
 from foreclick.evaluation.matching.evaluator import MatchEvaluator

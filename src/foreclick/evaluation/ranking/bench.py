@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from foreclick.agents.agent import check_ranking
-from foreclick.core.concurrency import gather, in_batches, or_unscored, sync_twin
+from foreclick.core.concurrency import gather, in_batches, in_thread, or_unscored, sync_twin
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Ranker, WorldModel
@@ -17,7 +17,6 @@ from foreclick.core.text import digest
 from foreclick.core.types import Candidate, Context
 from foreclick.core.user_code import ask_apart
 from foreclick.datasets.splits import goal_key
-from foreclick.evaluation import in_thread
 from foreclick.evaluation.labels import Name, WorldModels, label_models, open_models, read_cards
 from foreclick.evaluation.matching.metrics import ECHO, TRUE_CHANGE
 from foreclick.evaluation.ranking.metrics import (
