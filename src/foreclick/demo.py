@@ -56,15 +56,12 @@ class DemoResult(MatchResult):
 def run_demo(
     data: str | Path | None = None, out: str | Path = "foreclick-demo", *, budget: int = 200
 ) -> DemoResult:
-    """Explore two arena sites, train the default world model, and measure it on held-out states.
+    """Explore two arena sites, train a world model, and measure it on held-out states beside the controls.
 
     Args:
         data: Go-Browse trajectories to use in place of the arena: a file, a folder or a data set id.
         out: The folder that gets the store, the model and an HTML report.
         budget: The actions to explore on each site.
-
-    Returns:
-        The model's accuracy beside the controls, and some of its predictions.
     """
     store, model = Path(out, STORE), Path(out, MODEL)
     match_report_output(Path(out, REPORT))
@@ -103,7 +100,6 @@ async def _examples(folder: Path, trained: Path) -> list[DemoExample]:
     for question in drawn.values():
         step = question.transition
         prediction = await model.predict(step.context, step.action)
-        examples.append(
-            DemoExample(question.site, action_in_words(step), prediction.text, describe_change(step))
-        )
+        action, real = action_in_words(step), describe_change(step)
+        examples.append(DemoExample(question.site, action, prediction.text, real))
     return examples

@@ -64,11 +64,7 @@ class DoctorReport:
 
 
 def doctor() -> DoctorReport:
-    """Check for a Chromium that starts, a display, the extras and the models. Nothing is downloaded.
-
-    Returns:
-        What is present, and how to get what is not.
-    """
+    """Check Chromium, the display, the extras and the models, and name each fix. Nothing is downloaded."""
     checks = [run_sync(_chromium()), _display(), _encoder(), *map(_extra, _EXTRAS), _language_model()]
     return DoctorReport(all(check.present for check in checks if check.essential), checks)
 

@@ -48,9 +48,8 @@ class Pool(Generic[Item, Result]):
         cores = [int(node["Resources"].get("CPU", 0)) for node in nodes if node["Alive"]]
         self._cores = min((_CORES_OF_A_WORKER, *filter(None, cores)))
         self._concurrency = concurrency
-        self._slots = [
-            self._start_worker() for _ in range(max(sum(each // self._cores for each in cores), 1))
-        ]
+        workers = max(sum(each // self._cores for each in cores), 1)
+        self._slots = [self._start_worker() for _ in range(workers)]
         log.info("Workers: %s. Nodes: %s.", len(self._slots), len(cores))
 
     @property

@@ -74,9 +74,6 @@ def export_parquet(store: str | Path, out: str | Path, *, mask: bool = True) -> 
         store: The store's folder.
         out: The folder to write.
         mask: Whether to mask secrets, e-mail addresses, phone numbers and tokens.
-
-    Returns:
-        The file's size, and the sensitive values that were found.
     """
     file = Path(out) / DATA_FILE
     with StoreFolder(store) as source:
@@ -111,12 +108,10 @@ def open_export(folder: Path, mask: bool, is_earlier: Recogniser) -> Output:
 def finish_export(output: Output) -> None:
     output.finish()
     is_raw = _metadata(output.folder / DATA_FILE).get(_MASKED_KEY) == b"false"
-    if output.command == _COMMAND and (
-        raw := output.names(raw_command(_COMMAND)) or [str(DATA_FILE)] * is_raw
-    ):
-        log.warning(
-            "%s, from another export, is not masked. Share the folder without it.", output.folder / raw[-1]
-        )
+    raw = output.names(raw_command(_COMMAND))
+    if output.command == _COMMAND and (raw or is_raw):
+        file = output.folder / (raw[-1] if raw else DATA_FILE)
+        log.warning("%s, from another export, is not masked. Share the folder without it.", file)
 
 
 class _Rows:

@@ -21,10 +21,9 @@ from foreclick.safety.masker import Item, Masker, bullets, has_mask, map_texts
 from foreclick.safety.personal_data import KnownValues, Scan
 from foreclick.safety.secret_labels import is_secret_name, labelled_secrets, login_secrets
 from foreclick.safety.task_secrets import mask_task
-from foreclick.store import Edge, Heading, StepKeys, StoredEpisode, StoreFolder
+from foreclick.store import Edge, EpisodeHeading, Heading, StepKeys, StoredEpisode, StoreFolder
 from foreclick.store.attachments import Screenshot, Screenshots, StoredAnalyses
 from foreclick.store.database import StoreDatabase
-from foreclick.store.store import EpisodeHeading
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +55,8 @@ class Privacy:
     @classmethod
     def of(cls, store: StoreFolder, *, mask: bool = True) -> Self:
         """Read the whole store. Without `mask`, the scan only counts."""
-        return cls(
-            _readable(store, progress(store.headings(), "Scanning")), _secrets_of_logins(store), mask=mask
-        )
+        trajectories = _readable(store, progress(store.headings(), "Scanning"))
+        return cls(trajectories, _secrets_of_logins(store), mask=mask)
 
     def masked(self, value: Item, trajectory: int | None = None) -> Item:
         """Mask every text in a value. `trajectory` is the one that it belongs to, if any."""
@@ -82,10 +80,8 @@ class Privacy:
 
     def may_share_screenshot(self, trajectory: int, step: Step) -> bool:
         """Pixels cannot be masked, so a screenshot stays out if anything masked may be visible in it."""
-        seen = step.observation
-        visible = (
-            text for e in seen.parsed.nodes for text in (e.name, e.value, *dict(e.properties).values())
-        )
+        seen, nodes = step.observation, step.observation.parsed.nodes
+        visible = (text for e in nodes for text in (e.name, e.value, *dict(e.properties).values()))
         is_clean = not (
             trajectory in self._own
             or has_mask(seen.tree)

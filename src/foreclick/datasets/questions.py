@@ -49,12 +49,11 @@ def questions(
             transition = store.transition(branch.edge)
             answer = chance.randrange(len(rivals) + 1)
             edges = [*rivals[:answer], branch.edge, *rivals[answer:]]
-            candidates = tuple(
-                transition.after if e is branch.edge else store.observation(e.after) for e in edges
-            )
+            candidates = [store.observation(edge.after) for edge in rivals]
+            candidates.insert(answer, transition.after)
             outcomes = tuple(edge.outcome for edge in edges)
             origin, kind = point.origin, _kind(branch.edge, transition)
-            yield Question(origin.site, origin.state, kind, transition, candidates, answer, outcomes)
+            yield Question(origin.site, origin.state, kind, transition, tuple(candidates), answer, outcomes)
 
 
 def strip_urls(question: Question, which: HiddenUrls | None) -> Question:
@@ -63,10 +62,8 @@ def strip_urls(question: Question, which: HiddenUrls | None) -> Question:
         return question
 
     def hide(seen: Observation) -> Observation:
-        keep_own = which == "links"
-        return replace(
-            seen, tree=without_urls(seen.tree, keep_root=keep_own), url=seen.url if keep_own else ""
-        )
+        tree = without_urls(seen.tree, keep_root=which == "links")
+        return replace(seen, tree=tree, url=seen.url if which == "links" else "")
 
     transition, candidates = question.transition, tuple(map(hide, question.candidates))
     context = replace(transition.context, observation=hide(transition.before))

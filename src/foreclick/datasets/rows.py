@@ -1,4 +1,4 @@
-"""Rows from files, and the fields that every importer reads alike.
+"""Rows from files in any supported format.
 
 A row that cannot be read becomes a `Damage`, and the rows after it still arrive.
 """
@@ -6,22 +6,18 @@ A row that cannot be read becomes a `Damage`, and the rows after it still arrive
 import gzip
 import json
 import logging
-import math
 import re
 import tarfile
 import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Annotated, TypeVar
+from typing import IO, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, ValidationError
+from pydantic import ValidationError
 
-from foreclick.core.errors import ActionError, ForeclickError
+from foreclick.core.errors import ForeclickError
 from foreclick.core.files import TOO_DEEP, nests_too_deeply
-from foreclick.core.tree import root_url
-from foreclick.core.tree_forms import check_elements, read_tree
-from foreclick.core.types import Step
 
 log = logging.getLogger(__name__)
 
@@ -35,15 +31,6 @@ _ONE_DOCUMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:\[|\{[ \t\r]*+\n)")
 _DATASET_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 Record = TypeVar("Record")
-UNKNOWN_SITE = "unknown"
-_WEBARENA_PORTS = {
-    "3000": "map",
-    "7770": "shopping",
-    "7780": "shopping_admin",
-    "8023": "gitlab",
-    "8888": "wikipedia",
-    "9999": "reddit",
-}
 
 
 @dataclass(frozen=True)
@@ -79,9 +66,7 @@ def source_files(source: str | Path) -> list[Path]:
         path = _download(str(source))
     if not path.is_dir():
         return [path]
-    visible = (
-        file for file in path.rglob("*") if not any(part[0] == "." for part in file.relative_to(path).parts)
-    )
+    visible = (e for e in path.rglob("*") if not any(part[0] == "." for part in e.relative_to(path).parts))
     files = sorted(file for file in visible if file.name.lower().endswith(_SUFFIXES) and file.is_file())
     if not files:
         raise ForeclickError(f"{source} holds no data file. Foreclick reads {', '.join(_SUFFIXES)}.")
@@ -108,9 +93,8 @@ def read_rows(file: Path, columns: Container[str] | None = None) -> Iterator[Row
             with gzip.open(file) if name.endswith(".gz") else file.open("rb") as stream:
                 yield from read(stream, str(file))
     except (OSError, EOFError, ValueError, zlib.error, tarfile.TarError) as error:
-        yield Damage(
-            str(file), "the file", f"cannot be read to its end ({error}). Copy or download it again."
-        )
+        problem = f"cannot be read to its end ({error}). Copy or download it again."
+        yield Damage(str(file), "the file", problem)
 
 
 def json_lines(stream: IO[bytes] | gzip.GzipFile, file: str) -> Iterator[Row | Damage]:
@@ -277,43 +261,3 @@ def _download(source: str) -> Path:
             f"{source} is no file or folder here, and it could not be fetched as a Hugging Face data set "
             f"({type(error).__name__}). Check the name and the network, and set HF_TOKEN if it is private."
         ) from error
-
-
-def site_name(host: str) -> str:
-    """Return WebArena's name for the site on this port, or else the host."""
-    return _WEBARENA_PORTS.get(host.rpartition(":")[2], host)
-
-
-def _checked_reward(reward: float | None) -> float | None:
-    if reward is None or math.isnan(reward):  # NaN is how a data frame writes a missing number.
-        return None
-    if math.isinf(reward):
-        raise ValueError("a reward must be a finite number or null")
-    return reward
-
-
-Reward = Annotated[float | None, AfterValidator(_checked_reward)]
-TreeText = Annotated[str, AfterValidator(read_tree)]
-OptionalText = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
-
-
-def checked_step(step: Step) -> Step:
-    """Raise `ValueError` if its action names an element of a tree that is not understood.
-
-    An id that a good tree lacks is the agent's own slip, and is kept.
-    """
-    if step.action and step.action.target is not None:
-        try:
-            check_elements(step.observation, step.action, may_be_missing=True)
-        except ActionError as error:
-            raise ValueError(f"step {step.number}: {error}") from None
-    return step
-
-
-def first_host(steps: Iterable[Step]) -> str:
-    """The host and port of the first web page among the steps, without any user name or password."""
-    for step in steps:
-        url = root_url(step.observation.tree) or step.observation.url
-        if found := re.match(r"https?://(?:[^/@]*@)?([^/?#]+)", url):
-            return found[1].lower()
-    return ""

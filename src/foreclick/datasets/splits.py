@@ -17,7 +17,6 @@ from foreclick.store import Edge, StoreFolder
 
 SHARES: dict[Part, float] = {"train": 0.7, "test": 0.2, "validation": 0.1}
 _SHARES_BESIDE_A_HELD_OUT_SITE: dict[Part, float] = {"train": 0.9, "validation": 0.1}
-_VALIDATION_SHARE, _TEST_SHARE = 0.1, 0.2
 
 
 def split_edges(edges: list[Edge], split: Split) -> dict[Part, list[Edge]]:
@@ -36,9 +35,8 @@ def split_edges(edges: list[Edge], split: Split) -> dict[Part, list[Edge]]:
     group_of = attrgetter("state" if split.by == "state" else "page")
     part_of: dict[str, Part] = {}
     for site, states in by_site.items():
-        part_of |= _assign_parts(
-            states, group_of, deciding, {"test": 1} if site == held_out else shares, split.seed
-        )
+        own: dict[Part, float] = {"test": 1} if site == held_out else shares
+        part_of |= _assign_parts(states, group_of, deciding, own, split.seed)
 
     parts: dict[Part, list[Edge]] = {part: [] for part in SHARES}
     for edge in edges:
@@ -48,9 +46,8 @@ def split_edges(edges: list[Edge], split: Split) -> dict[Part, list[Edge]]:
 
 def places(edges: list[Edge], *kinds: Literal["page", "site"]) -> set[str]:
     """Keys of the pages or sites that these edges start from."""
-    return {
-        digest(kind, edge.site, getattr(edge, kind)) for edge in _one_edge_per_state(edges) for kind in kinds
-    }
+    starts = _one_edge_per_state(edges)
+    return {digest(kind, edge.site, getattr(edge, kind)) for edge in starts for kind in kinds}
 
 
 def _one_edge_per_state(edges: list[Edge]) -> list[Edge]:
@@ -119,6 +116,6 @@ class GoalSplit:
         if not words(goal):  # Exploration has no goal to give away.
             return "train"
         draw = int(digest(self.seed, "part", key)[:8], 16) / 16**8
-        if draw < _VALIDATION_SHARE:
+        if draw < SHARES["validation"]:
             return "validation"
-        return "test" if self.keeps_test and draw >= 1 - _TEST_SHARE else "train"
+        return "test" if self.keeps_test and draw >= 1 - SHARES["test"] else "train"

@@ -26,8 +26,7 @@ from foreclick.rollout.replay import carried_over, is_same_end, retrace
 from foreclick.rollout.run import check_sizes
 from foreclick.rollout.score import stored_episodes
 from foreclick.safety.consent import Consent
-from foreclick.store import EpisodeHeading, StoreFolder
-from foreclick.store.store import StepKeys
+from foreclick.store import EpisodeHeading, StepKeys, StoreFolder
 
 _LEAST_STEPS = 30
 
@@ -77,7 +76,7 @@ async def blame_async(
     model: str | None = None,
     base_url: str | None = None,
 ) -> BlameReport:
-    """Find the step at which each failed episode was lost.
+    """Find where each failed episode was lost: where it left the successes, and its last chance to pass.
 
     Args:
         store: The store's folder.
@@ -87,9 +86,6 @@ async def blame_async(
         limit: The most episodes to examine.
         concurrency: How many are examined at once.
         model, base_url: The finisher's language model, and its endpoint.
-
-    Returns:
-        For each failed episode, where it left the stored successes and its last chance to pass.
     """
     check_sizes(limit, concurrency)
     opened = open_policy(finisher, model, base_url) if finisher else None
@@ -109,30 +105,24 @@ def _divergences(
     store: StoreFolder, policy: str | None, only: Sequence[str], limit: int | None
 ) -> list[Blame]:
     headings = store.headings()
-    episodes = {
-        e.trajectory: e for e in (stored_episodes(store, policy) if policy else store.episode_headings())
-    }
+    stored = stored_episodes(store, policy) if policy else store.episode_headings()
+    episodes = {each.trajectory: each for each in stored}
     names = {key: each.name for key, each in headings.items() if not policy}
     names |= {key: each.task.id for key, each in episodes.items()}
     chosen = [key for key, name in names.items() if is_picked(name, only)]
     if not chosen:
-        fix = (
-            f"Check --only. One is {next(iter(names.values()))}"
-            if names
-            else "Record some with `foreclick run`"
-        )
+        example = next(iter(names.values()), None)
+        fix = f"Check --only. One is {example}" if names else "Record some with `foreclick run`"
         raise ForeclickError(f"{store.folder} has no such episode. {fix}.")
     successes: dict[tuple[str, str], list[int]] = defaultdict(list)
     for key, each in headings.items():
-        successes[each.site, each.goal] += [key] * ((each.reward or 0) > 0)
+        if (each.reward or 0) > 0:
+            successes[each.site, each.goal].append(key)
     blames = []
     failed = [key for key in chosen if (reward := headings[key].reward) is not None and reward <= 0]
     for key in failed[:limit]:
-        divergence, parts = (
-            find_divergence(store, key, successes[headings[key].site, headings[key].goal]),
-            None,
-        )
-        if divergence:
+        parts = None
+        if divergence := _find_divergence(store, key, successes[headings[key].site, headings[key].goal]):
             instead = _words(store, divergence.trajectory, divergence.instead)
             parts = Misstep(divergence.step, _words(store, key, divergence.step), instead)
         blames.append(Blame(key, names[key], episodes[key].policy if key in episodes else "", parts))
@@ -198,9 +188,8 @@ class _Analyser:
     def _with_analysis(self, each: Blame, analysis: FailureAnalysis) -> Blame:
         if not (chance := analysis.decisive):
             return replace(each, note=analysis.why_none)
-        return replace(
-            each, decisive=Misstep(chance.step, _words(self.store, each.episode, chance.step), chance.words)
-        )
+        action = _words(self.store, each.episode, chance.step)
+        return replace(each, decisive=Misstep(chance.step, action, chance.words))
 
 
 class Divergence(NamedTuple):
@@ -211,7 +200,7 @@ class Divergence(NamedTuple):
     instead: int
 
 
-def find_divergence(store: StoreFolder, failed: int, successes: Iterable[int]) -> Divergence | None:
+def _find_divergence(store: StoreFolder, failed: int, successes: Iterable[int]) -> Divergence | None:
     """Find the last step at which a failure differs from the successes, since a detour rejoins them."""
     ways: defaultdict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
     for success in successes:
@@ -246,9 +235,8 @@ class RecoveryProbe:
             except Unscored:
                 recoveries.append(Recovery(step=step.number, succeeds=None))
                 continue
-            recoveries.append(
-                _recovery(step, way[0]) if way and passed else Recovery(step=step.number, succeeds=False)
-            )
+            lost = Recovery(step=step.number, succeeds=False)
+            recoveries.append(_recovery(step, way[0]) if way and passed else lost)
             keeps_to_it = way and step.action == carried_over(way[0], step.observation)
             is_revised = any(turn.step > step.number for turn in failed.turns)  # It may have come otherwise.
             way = way[1:] if keeps_to_it and not is_revised else ()

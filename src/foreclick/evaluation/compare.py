@@ -114,9 +114,8 @@ def comparison(tasks: Sequence[Task], outcomes: Mapping[str, Sequence[Outcome]])
     def difference(agent: str, over: str) -> Difference:
         lead = passed[agent] - passed[over]
         in_score = mean(scored[agent] - scored[over], clusters) if has_scores else None
-        return Difference(
-            agent, over, mean(lead, clusters), ids[lead > 0].tolist(), ids[lead < 0].tolist(), in_score
-        )
+        won, lost = ids[lead > 0].tolist(), ids[lead < 0].tolist()
+        return Difference(agent, over, mean(lead, clusters), won, lost, in_score)
 
     differences = [difference(agent, over) for over, agent in combinations(outcomes, 2)]
     grader = graders_of(chain.from_iterable(outcomes.values()))
@@ -155,9 +154,6 @@ async def compare_async(
         strategies: Strategies for revisions, or "all". Each agent runs under each.
         split, only, limit, seed, concurrency, mode, screenshots, policy_timeout: As for `run`.
         cluster, shard, allow_writes, reset, accept_dialogs, model, base_url: As for `run`.
-
-    Returns:
-        Each agent's success, and its lead over the earlier ones.
     """
     check_sizes(limit, concurrency)
     strategies = several(strategies)
@@ -209,9 +205,8 @@ def _runners(spec: RunSpec, agents: Mapping[str, AnyPolicy], strategies: Sequenc
         own = replace(spec, policy=agent, label=None if is_data else label)
         runner = with_state(Runner(own, policies[label], graders))
         for strategy in strategies:
-            runners[f"{label}, {strategy}" if len(agents) > 1 else strategy] = replace(
-                runner, spec=replace(own, strategy=strategy)
-            )
+            row = f"{label}, {strategy}" if len(agents) > 1 else strategy
+            runners[row] = replace(runner, spec=replace(own, strategy=strategy))
         if not strategies:
             runners[label] = runner
     return runners

@@ -36,11 +36,8 @@ def label_models(given: WorldModels, controls: Sequence[str]) -> dict[str, Name 
 
 def read_cards(entries: Mapping[str, Name | WorldModel]) -> dict[str, WorldCard]:
     """Read, by label, the cards of the models that Foreclick trained."""
-    return {
-        label: card
-        for label, each in entries.items()
-        if isinstance(each, Name) and (card := read_world_card(each))
-    }
+    cards = {label: read_world_card(each) for label, each in entries.items() if isinstance(each, Name)}
+    return {label: card for label, card in cards.items() if card}
 
 
 def open_models(entries: Mapping[str, Name | WorldModel], roles: Roles) -> dict[str, WorldModel]:

@@ -32,15 +32,12 @@ def notes(result: MatchResult | RankResult) -> list[str]:
         legible(f"The {role} model is {each.model}{f' at {each.base_url}' if each.base_url else ''}.")
         for role, each in result.models.items()
     ]
-    return (
-        unscored
-        + models
-        + [
-            f"The {role} model: {used.requests:,} requests, {used.cached:,} more from the cache, "
-            f"{used.prompt_tokens:,} tokens in, {used.completion_tokens:,} out, ${used.dollars:,.2f}."
-            for role, used in result.usage.items()
-        ]
-    )
+    costs = [
+        f"The {role} model: {used.requests:,} requests, {used.cached:,} more from the cache, "
+        f"{used.prompt_tokens:,} tokens in, {used.completion_tokens:,} out, ${used.dollars:,.2f}."
+        for role, used in result.usage.items()
+    ]
+    return unscored + models + costs
 
 
 def label_of(model: str) -> str:

@@ -52,9 +52,8 @@ async def preview_on_page(
     """Preview an action on our own page, in a fork or else by the model. `context` is the latest."""
     markup = await markup_for(page, target_of(context.observation, action))
     if fork and action.reaches_page:
-        preview = await _preview_in_fork(
-            page, context, action, effect_of_action(context.observation, action, markup)
-        )
+        effect = effect_of_action(context.observation, action, markup)
+        preview = await _preview_in_fork(page, context, action, effect)
     else:
         preview = await preview_with_model(model, context, mask_action(page, action), markup)
     return masker_of(page).value(preview)  # Its reason may quote the markup.

@@ -43,9 +43,9 @@ async def preview(
     goal: str = "",
     history: Sequence[str] = (),
 ) -> Preview:
-    """Say what an action would do on your own Playwright page, which is only read.
+    """Say what an action would do on your own Playwright page, and if it writes or cannot be undone.
 
-    `preview` is for Playwright's async API, and `preview_sync` for its sync one.
+    The page is only read. `preview` is for Playwright's async API, and `preview_sync` for its sync one.
 
     Args:
         page: A Playwright page in Chromium.
@@ -56,9 +56,6 @@ async def preview(
         select: The option or options to choose in it instead.
         goal: What the agent was asked to do.
         history: Its earlier actions.
-
-    Returns:
-        The predicted change, and whether the action writes or cannot be undone.
 
     Raises:
         ForeclickError: The locator does not find exactly one visible element.
@@ -152,9 +149,8 @@ class _PreviewRequest:
         action = secrets.mask_action(action, view)
         history = tuple(recorded_action(secrets.text(each)) for each in self.history)
         seen = Observation(secrets.text(view.render()), secrets.text(self.page.url))
-        return secrets.value(
-            await preview_with_model(model, Context(self.goal, history, seen), action, markup)
-        )
+        context = Context(self.goal, history, seen)
+        return secrets.value(await preview_with_model(model, context, action, markup))
 
     async def _read(self, call: Caller) -> tuple[View, dict[str, Markup], Action]:
         if isinstance(self.target, str | Action):

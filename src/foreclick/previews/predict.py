@@ -14,7 +14,8 @@ from foreclick.core.protocols import WorldModel
 from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Context, Observation, Prediction
 from foreclick.core.user_code import ask_apart
-from foreclick.datasets.rows import Damage, OptionalText, TreeText, json_lines, validated
+from foreclick.datasets.fields import OptionalText, TreeText
+from foreclick.datasets.rows import Damage, json_lines, validated
 from foreclick.safety.masker import mask_query
 from foreclick.world_models.load import load_world_model
 
@@ -67,9 +68,6 @@ async def predict_async(
         goal: What the agent was asked to do.
         history: Its earlier actions.
         url: The page's address, for a tree that does not give it.
-
-    Returns:
-        The predicted change.
 
     Raises:
         ForeclickError: The tree or the action cannot be read.

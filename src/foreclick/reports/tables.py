@@ -67,9 +67,8 @@ def print_table(console: Console, table: Table, stacked: bool = False) -> None:
         for at, heading in enumerate(table.columns)
     ]
     longest_word = max(console.measure(label).minimum for label in labels)
-    for shown in _side_by_side(
-        console, columns, console.width - min(max(longest_word, _LEAST_LABEL), _MOST_LABEL)
-    ):
+    room = console.width - min(max(longest_word, _LEAST_LABEL), _MOST_LABEL)
+    for shown in _side_by_side(console, columns, room):
         drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         drawn.add_column(overflow="fold")
         for heading, *cells in shown:

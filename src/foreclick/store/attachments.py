@@ -41,9 +41,8 @@ class Screenshots:
                 self._db.add_new("screenshots", [(trajectory, step.number, image, json.dumps(boxes))])
 
     def of(self, trajectory: int, number: int) -> Screenshot | None:
-        for image, boxes in self._db.query(
-            "SELECT image, boxes FROM screenshots WHERE (trajectory, number) = (?, ?)", trajectory, number
-        ):
+        sql = "SELECT image, boxes FROM screenshots WHERE (trajectory, number) = (?, ?)"
+        for image, boxes in self._db.query(sql, trajectory, number):
             return Screenshot(image, {element: Box(*box) for element, box in json.loads(boxes).items()})
         return None
 
@@ -53,14 +52,12 @@ class Screenshots:
     def put_into(self, trajectory: int, step: Step) -> Step:
         if not (shot := self.of(trajectory, step.number)):
             return step
-        return replace(
-            step, observation=replace(step.observation, screenshot=self.png(shot.image), boxes=shot.boxes)
-        )
+        seen = replace(step.observation, screenshot=self.png(shot.image), boxes=shot.boxes)
+        return replace(step, observation=seen)
 
     def png(self, image: str) -> bytes | None:
-        return next(
-            (png for (png,) in self._db.query("SELECT png FROM images WHERE digest = ?", image)), None
-        )
+        rows = self._db.query("SELECT png FROM images WHERE digest = ?", image)
+        return rows[0][0] if rows else None
 
 
 class StoredAnalyses:

@@ -42,9 +42,8 @@ class StoreDatabase:
         """Count the rows that were not there yet."""
         if not rows:
             return 0
-        return self._connection.executemany(
-            f"INSERT OR IGNORE INTO {table} {_places(rows[0])}", rows
-        ).rowcount
+        sql = f"INSERT OR IGNORE INTO {table} {_places(rows[0])}"
+        return self._connection.executemany(sql, rows).rowcount
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -95,9 +95,8 @@ def find_episode(db: StoreDatabase, name: str) -> int | None:
 
 def _agree(old: StepRow, new: StepRow) -> bool:
     """A step without an action contradicts no action."""
-    return old.observation == new.observation and (
-        old.action == new.action or None in (old.action, new.action)
-    )
+    actions_agree = old.action == new.action or None in (old.action, new.action)
+    return old.observation == new.observation and actions_agree
 
 
 def _add_steps(db: StoreDatabase, trajectory: int, steps: Sequence[StepRow]) -> int:

@@ -55,9 +55,6 @@ def merge(sources: Sequence[str | Path], store: str | Path) -> MergeReport:
         sources: The folders of the stores to copy, such as those of shards.
         store: The target's folder. It is made if need be.
 
-    Returns:
-        How many trajectories were new.
-
     Raises:
         ForeclickError: A source is not a store, or is the target.
     """
@@ -114,9 +111,7 @@ def _copy_trajectory(
     source: StoreDatabase, target: StoreDatabase, identifier: int, names: dict[str, str]
 ) -> bool:
     """Whether it is new."""
-    [(*key, reward)] = source.query(
-        "SELECT name, site, goal, reward FROM trajectories WHERE id = ?", identifier
-    )
+    [(_, *key, reward)] = source.query("SELECT * FROM trajectories WHERE id = ?", identifier)
     rows = {
         table: [row[1:] for row in source.query(f"SELECT * FROM {table} WHERE trajectory = ?", identifier)]
         for table in OF_A_TRAJECTORY
@@ -127,9 +122,7 @@ def _copy_trajectory(
         if known := find_episode(target, key[0]):
             _take_newer_grade(target, known, rows)
             return False
-    rows["steps"] = [
-        (at, _copy_observation(source, target, seen), *rest) for at, seen, *rest in rows["steps"]
-    ]
+    rows["steps"] = [(at, _copy_observation(source, target, old), *rest) for at, old, *rest in rows["steps"]]
     own, is_new, _, differs = join_trajectory(target, key, reward, rows["steps"], corrects=False)
     if differs:
         log.warning("Trajectory %r has another reward, thought or error in the target, which stays.", key[0])

@@ -60,42 +60,29 @@ class Store:
         self._source = None
 
     def counts(self) -> StoreCounts:
-        """Count what the store holds.
-
-        Returns:
-            The numbers of trajectories and of steps.
-        """
+        """Count the store's trajectories and steps."""
         return self._open.counts()
 
     def trajectories(self, *, screenshots: bool = False) -> Iterator[Trajectory]:
-        """Read every trajectory: those imported, those explored, and every try at a task.
+        """Read, one at a time and oldest first, all that was imported or explored, and every try at a task.
 
         Args:
             screenshots: Whether to load the screenshots that were stored into the observations.
-
-        Returns:
-            One at a time, in the order in which they were stored.
         """
         return (self.trajectory(each, screenshots=screenshots) for each in self._open.headings())
 
     def trajectory(self, trajectory_id: int, *, screenshots: bool = False) -> Trajectory:
-        """Read one trajectory.
+        """Read one trajectory: its goal, its reward and its steps.
 
         Args:
             trajectory_id: As an `EpisodeResult` gives it.
             screenshots: Whether to load the screenshots that were stored into the observations.
 
-        Returns:
-            Its goal, its reward and its steps.
-
         Raises:
             ForeclickError: The store has no trajectory with this id.
         """
-        return (
-            self._open.with_screenshots(trajectory_id)
-            if screenshots
-            else self._open.trajectory(trajectory_id)
-        )
+        read = self._open.with_screenshots if screenshots else self._open.trajectory
+        return read(trajectory_id)
 
     def transitions(self) -> Iterator[Transition]:
         """Read each action that reached a page, with what the agent knew before and saw after.
@@ -109,21 +96,14 @@ class Store:
         return (self._open.transition(edge) for edge in edges)
 
     def policies(self) -> list[str]:
-        """List the policies that have episodes here.
-
-        Returns:
-            Their names, sorted. A name includes the policy's flags, unless the run gave it a `name`.
-        """
+        """List the policies with episodes, sorted. A name has its flags, unless the run gave a `name`."""
         return sorted({each.policy for each in self._open.counted()})
 
     def episodes(self, policy: str | None = None) -> list[EpisodeResult]:
-        """Read the episodes that reports count. A later try, or an edit of a task, replaces an episode.
+        """Read the episodes that count, oldest first. A later try, or an edit of a task, replaces one.
 
         Args:
             policy: One of `policies()`. By default, all of them.
-
-        Returns:
-            Each with its task and its grade, in the order in which they were stored.
 
         Raises:
             ForeclickError: The store has no episode of this policy.

@@ -48,13 +48,12 @@ class StoredRuns:
 
     def mark(self) -> tuple[object, ...]:
         """Return a value that changes with a grade, and with which episodes count."""
-        return tuple(
-            self._db.query(
-                "SELECT * FROM (SELECT count(*) FROM attempts), "
-                "(SELECT total(graded_at % 1000003), count(version) FROM episodes), "
-                "(SELECT total(asked_at % 1000003), count(*) FROM suite_tasks)"
-            )[0]
+        [row] = self._db.query(
+            "SELECT * FROM (SELECT count(*) FROM attempts), "
+            "(SELECT total(graded_at % 1000003), count(version) FROM episodes), "
+            "(SELECT total(asked_at % 1000003), count(*) FROM suite_tasks)"
         )
+        return tuple(row)
 
     def holder_of(self, name: str) -> str | None:
         """Return the agent that has a grade under this name, if the store knows it."""
@@ -125,12 +124,10 @@ class StoredRuns:
     def regrade(self, gradings: Mapping[int, Grading]) -> None:
         """Store newer grades, by trajectory, with the rewards that follow from them."""
         with self._db.writing():
-            policies = set()
+            policies, query = set(), "SELECT policy FROM attempts WHERE trajectory = ?"
             for trajectory, grading in gradings.items():
                 self.put_grade(trajectory, grading)
-                policies.update(
-                    self._db.query("SELECT policy FROM attempts WHERE trajectory = ?", trajectory)
-                )
+                policies.update(self._db.query(query, trajectory))
             for (policy,) in policies:
                 update_rewards(self._db, policy)
 

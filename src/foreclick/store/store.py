@@ -196,10 +196,8 @@ class StoreFolder:
 
     def trajectories(self, named: str = "") -> Iterator[Trajectory]:
         """Read all, or those whose name starts with `named`, in the order in which they were added."""
-        found = self._db.query(
-            "SELECT id FROM trajectories WHERE substr(name, 1, ?) = ? ORDER BY id", len(named), named
-        )
-        return (self.trajectory(identifier) for (identifier,) in found)
+        sql = "SELECT id FROM trajectories WHERE substr(name, 1, ?) = ? ORDER BY id"
+        return (self.trajectory(identifier) for (identifier,) in self._db.query(sql, len(named), named))
 
     def trajectory(self, identifier: int) -> Trajectory:
         name, site, goal, reward = self.heading(identifier)
@@ -208,9 +206,8 @@ class StoreFolder:
     def with_screenshots(self, identifier: int) -> Trajectory:
         """Read a trajectory with its screenshots, which `trajectory` leaves out."""
         whole = self.trajectory(identifier)
-        return replace(
-            whole, steps=tuple(self.screenshots.put_into(identifier, each) for each in whole.steps)
-        )
+        steps = tuple(self.screenshots.put_into(identifier, each) for each in whole.steps)
+        return replace(whole, steps=steps)
 
     def turns(self, trajectory: int) -> tuple[Turn, ...]:
         rows = self._db.query("SELECT record FROM turns WHERE trajectory = ? ORDER BY number", trajectory)
@@ -221,22 +218,15 @@ class StoreFolder:
         return {key: Heading(*fields) for key, *fields in rows}
 
     def heading(self, trajectory: int) -> Heading:
-        for row in self._db.query(
-            "SELECT name, site, goal, reward FROM trajectories WHERE id = ?", trajectory
-        ):
-            return Heading(*row)
-        raise ForeclickError(
-            f"{self.folder} has no trajectory {trajectory}. The id may be from another store."
-        )
+        for _, *fields in self._db.query("SELECT * FROM trajectories WHERE id = ?", trajectory):
+            return Heading(*fields)
+        advice = "The id may be from another store."
+        raise ForeclickError(f"{self.folder} has no trajectory {trajectory}. {advice}")
 
     def steps(self, trajectory: int, first: int = -sys.maxsize, last: int = sys.maxsize) -> tuple[Step, ...]:
-        rows = self._db.query(
-            "SELECT number, action, thought, observation, error, settled FROM steps "
-            "WHERE trajectory = ? AND number BETWEEN ? AND ? ORDER BY number",
-            trajectory,
-            first,
-            last,
-        )
+        sql = """SELECT number, action, thought, observation, error, settled FROM steps
+            WHERE trajectory = ? AND number BETWEEN ? AND ? ORDER BY number"""
+        rows = self._db.query(sql, trajectory, first, last)
         decisions = self.decisions(trajectory)
         return tuple(
             Step(at, self.observation(*seen), None if text is None else _action(text), why, decisions.get(at))
@@ -268,9 +258,8 @@ class StoreFolder:
 
     def grown_since(self, mark: int) -> list[int]:
         """The trajectories that have gained a step, in the order in which they began."""
-        return sorted(
-            each for (each,) in self._db.query("SELECT DISTINCT +trajectory FROM steps WHERE rowid > ?", mark)
-        )
+        rows = self._db.query("SELECT DISTINCT +trajectory FROM steps WHERE rowid > ?", mark)
+        return sorted(each for (each,) in rows)
 
     def successes(self) -> list[tuple[int, str, int]]:
         """The id, goal and length of each trajectory with a reward."""
@@ -297,16 +286,13 @@ class StoreFolder:
 
     def transition(self, edge: Edge) -> Transition:
         [(goal,)] = self._db.query("SELECT goal FROM trajectories WHERE id = ?", edge.trajectory)
-        *earlier, (_, action, *before), (_, _, *after) = self._db.query(
-            "SELECT number, action, observation, error, settled FROM steps "
-            "WHERE trajectory = ? AND number <= ? ORDER BY number",
-            edge.trajectory,
-            edge.number + 1,
-        )
+        sql = """SELECT number, action, observation, error, settled FROM steps
+            WHERE trajectory = ? AND number <= ? ORDER BY number"""
+        rows = self._db.query(sql, edge.trajectory, edge.number + 1)
+        *earlier, (_, action, *before), (_, _, *after) = rows
         turns = [turn for turn in self.turns(edge.trajectory) if turn.step <= edge.number]
-        history = tuple(
-            _action(text) for at, text, *_ in earlier if text is not None and remembers(turns, at)
-        )
+        remembered = (text for at, text, *_ in earlier if text is not None and remembers(turns, at))
+        history = tuple(map(_action, remembered))
         context = Context(turns[-1].goal if turns else goal, history, self.observation(*before))
         return Transition(context, _action(action), self.observation(*after))
 
@@ -317,24 +303,16 @@ class StoreFolder:
     def _add(self, trajectory: Trajectory) -> tuple[int, StoreCounts]:
         rows = [self._step_row(step) for step in trajectory.steps]
         key = _storable(trajectory.name or _content_name(trajectory), trajectory.site, trajectory.goal)
-        identifier, is_new, steps, differs = join_trajectory(
-            self._db, key, trajectory.reward, rows, corrects=True
-        )
-        if differs:
+        joined = join_trajectory(self._db, key, trajectory.reward, rows, corrects=True)
+        identifier = joined.trajectory
+        if joined.differs:
             self.corrected.add(identifier)
-        self._db.add_new(
-            "decisions",
-            [
-                (identifier, step.number, pack_decision(step.decision))
-                for step in trajectory.steps
-                if step.decision
-            ],
-        )
-        self._db.add_new(
-            "turns", [(identifier, turn.step, json.dumps(asdict(turn))) for turn in trajectory.turns]
-        )
+        decided = [(identifier, e.number, pack_decision(e.decision)) for e in trajectory.steps if e.decision]
+        turns = [(identifier, turn.step, json.dumps(asdict(turn))) for turn in trajectory.turns]
+        self._db.add_new("decisions", decided)
+        self._db.add_new("turns", turns)
         self.screenshots.add(identifier, trajectory.steps)
-        return identifier, StoreCounts(int(is_new), steps)
+        return identifier, StoreCounts(int(joined.is_new), joined.new_steps)
 
     def _read_tree(self, identifier: int) -> Observation:
         [(url, blob)] = self._db.query("SELECT url, tree FROM observations WHERE id = ?", identifier)
@@ -357,9 +335,8 @@ class StoreFolder:
             return int(identifier)
         seen = observation if tree == observation.tree else Observation(tree, url)
         [page] = _storable(seen.parsed.page)
-        return self._db.insert(
-            "observations", None, address, self._states.of(seen), page, url, zlib.compress(tree.encode(), 3)
-        )
+        blob = zlib.compress(tree.encode(), 3)
+        return self._db.insert("observations", None, address, self._states.of(seen), page, url, blob)
 
 
 def _episode_heading(trajectory: int, policy: str, seed: int, task: str) -> EpisodeHeading:
@@ -371,9 +348,7 @@ def _storable(*texts: str) -> tuple[str, ...]:
 
 
 def _content_name(trajectory: Trajectory) -> str:
-    steps = (
-        (step.observation.tree, step.observation.url, step.action, step.thought) for step in trajectory.steps
-    )
+    steps = ((e.observation.tree, e.observation.url, e.action, e.thought) for e in trajectory.steps)
     return digest(trajectory.reward, *chain.from_iterable(steps))
 
 

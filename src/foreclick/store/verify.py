@@ -73,13 +73,10 @@ class StoreReport:
 
 
 def verify_store(store: str | Path) -> StoreReport:
-    """Read all of a store, and check each record. It changes nothing, and may run while others write.
+    """Read all of a store, and list its damaged records. It changes nothing, and may run while others write.
 
     Args:
         store: The store's folder.
-
-    Returns:
-        Its size, and what is damaged.
     """
     with closing(StoreDatabase(Path(store), create=False)) as db:
         problems = [said for (said,) in db.query(f"PRAGMA integrity_check({_MOST_PROBLEMS})") if said != "ok"]
@@ -105,10 +102,8 @@ def _damaged_rows(db: StoreDatabase) -> Iterator[str]:
 
 
 def _rows(db: StoreDatabase, table: str, columns: str) -> Iterator[Any]:
-    last = 0
-    while batch := db.query(
-        f"SELECT rowid, {columns} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 200", last
-    ):
+    last, sql = 0, f"SELECT rowid, {columns} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 200"
+    while batch := db.query(sql, last):
         yield from batch
         last = batch[-1][0]
 

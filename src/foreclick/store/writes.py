@@ -50,10 +50,9 @@ class EpisodeWrites:
     def note_crash(self) -> None:
         """Leave the job unfinished, so that the agent does not send its writes again once it is mended."""
         if self.sent:
+            query = "UPDATE live_writes SET has_crashed = 1 WHERE episode = ?"
             with self.db.writing():
-                self.db.query(
-                    "UPDATE live_writes SET has_crashed = 1 WHERE episode = ?", encodable(self.episode)
-                )
+                self.db.query(query, encodable(self.episode))
 
     def _insert(self, number: int, request: str) -> None:
         row = encodable(self.episode), number, self.job, encodable(request), False, self.policy
@@ -77,8 +76,7 @@ class StoredWrites:
     def unfinished(self) -> dict[str, list[str]]:
         """By job, the writes of the episodes that crashed, are void or did not reach their end."""
         found = defaultdict(list)
-        for job, request in self._db.query(
-            f"SELECT job, request FROM live_writes WHERE {_UNFINISHED} ORDER BY number"
-        ):
+        query = f"SELECT job, request FROM live_writes WHERE {_UNFINISHED} ORDER BY number"
+        for job, request in self._db.query(query):
             found[job].append(request)
         return dict(found)

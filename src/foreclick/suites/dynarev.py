@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, AliasChoices, BaseModel, Field, field_validator
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field
 
 from foreclick.core.revisions import Branch, Condition, Constraint, Milestone, Revision, RevisionType
 from foreclick.core.tasks import Task
@@ -67,13 +67,8 @@ class _DynaRevRow(BaseModel):
     runtime: _Runtime
     instruction_timeline: _Timeline
     milestones: list[_Milestone] = []
-    branch_policy: _BranchPolicy | None = None
+    branch_policy: Annotated[_BranchPolicy | None, BeforeValidator(lambda given: given or None)] = None
     constraints: list[_Constraint] = Field(min_length=1)
-
-    @field_validator("branch_policy", mode="before")
-    @classmethod
-    def _absent(cls, given: object) -> object:
-        return given or None
 
     @property
     def rounds(self) -> dict[str, int]:
@@ -120,12 +115,8 @@ def dynarev_task(fields: object) -> Task:
             for each in timeline.revisions
         ),
         constraints=tuple(
-            Constraint(
-                text=each.description,
-                round=rounds[each.source_revision],
-                branch=branches.get(each.id),
-            )
-            for each in row.constraints
+            Constraint(text=e.description, round=rounds[e.source_revision], branch=branches.get(e.id))
+            for e in row.constraints
         ),
         condition=policy and Condition(text=policy.condition_text),
     )

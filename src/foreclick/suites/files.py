@@ -73,12 +73,10 @@ def read_tasks(path: str | Path) -> list[Task]:
             _check_own_checks(task)
             check_names(task)
             check_evaluators(task)
+            if tasks.setdefault(task.id, task) is not task:
+                raise ValueError(f"the id {task.id!r} is taken. Give each task its own.")
         except ValueError as error:
             raise ForeclickError(f"{row.file}, {row.place}: {problem_in(error)}") from None
-        if tasks.setdefault(task.id, task) is not task:
-            raise ForeclickError(
-                f"{row.file}, {row.place}: the id {task.id!r} is taken. Give each task its own."
-            )
     if not tasks:
         raise ForeclickError(f"{file} holds no task. {_FORM}.")
     return list(tasks.values())
@@ -200,14 +198,10 @@ def check_names(task: Task) -> None:
             raise ValueError(f"its sites have no page {check.page!r}. These are: {', '.join(pages)}.")
     known = _tables(task) if named else {}
     for rows in named:
-        if rows.table not in known:
-            raise ValueError(
-                f"no table {rows.table!r} is counted on its sites. These are: {', '.join(known)}."
-            )
-        for column in sorted({*rows.where, *(rows.columns or ())} - {*known[rows.table]}):
-            raise ValueError(
-                f"{rows.table} has no counted {column!r}. It has: {', '.join(known[rows.table])}."
-            )
+        if (table := rows.table) not in known:
+            raise ValueError(f"no table {table!r} is counted on its sites. These are: {', '.join(known)}.")
+        if unknown := {*rows.where, *(rows.columns or ())} - {*known[table]}:
+            raise ValueError(f"{table} has no counted {min(unknown)!r}. It has: {', '.join(known[table])}.")
 
 
 def _tables(task: Task) -> dict[str, list[str]]:

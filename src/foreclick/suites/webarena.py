@@ -69,19 +69,16 @@ class _TaskRow(BaseModel):
         login: str | None,
         settings: WebArenaSettings,
     ) -> Task:
+        sites = dict.fromkeys([*self.sites, *settings.addresses])  # An agent may look things up on any site.
         return Task(
             id=f"{family}.{'+'.join(self.sites)}.{self.task_id}",
             goal=self.intent,
             start=tuple(start),
             checks=tuple(checks),
             login=login and str(settings.logins / Path(login).name),
-            allow=tuple(settings.addresses.get(site, placeholder(site)) for site in self._sites(settings)),
+            allow=tuple(settings.addresses.get(site, placeholder(site)) for site in sites),
             template="" if self.intent_template_id is None else f"{family}.{self.intent_template_id}",
         )
-
-    def _sites(self, settings: WebArenaSettings) -> list[str]:
-        """An agent may look anything up on a site that its task does not name."""
-        return list(dict.fromkeys([*self.sites, *settings.addresses]))
 
 
 class _WebArenaRow(_TaskRow):
@@ -136,10 +133,8 @@ def missing_setup(task: Task) -> str:
     """What the user has to provide before this task can run, if anything."""
     if problem := missing_address(task.model_dump_json()):
         return problem
-    if task.login and not os.path.isfile(task.login):  # noqa: PTH113 (Path fails on too long a name)
-        return (
-            f"The login {task.login} does not exist. Save it with `foreclick login URL --out {task.login}`."
-        )
+    if (login := task.login) and not os.path.isfile(login):  # noqa: PTH113 (Path fails on too long a name)
+        return f"The login {login} does not exist. Save it with `foreclick login URL --out {login}`."
     if any(isinstance(check, Verified) for check in task.all_checks):
         return missing_package()
     pages = (check for check in task.all_checks if isinstance(check, ProgramHtml))
@@ -150,12 +145,10 @@ def missing_setup(task: Task) -> str:
 def _checks(evaluation: _Evaluation) -> Iterator[Check]:
     if "string_match" in evaluation.eval_types:
         answers = evaluation.reference_answers or _Contents()
-        is_impossible = answers.fuzzy_match == (IMPOSSIBLE,)
-        yield (
-            StringMatch(impossible_because=evaluation.string_note)
-            if is_impossible
-            else StringMatch(**dict(answers))
-        )
+        if answers.fuzzy_match == (IMPOSSIBLE,):
+            yield StringMatch(impossible_because=evaluation.string_note)
+        else:
+            yield StringMatch(**dict(answers))
     if "url_match" in evaluation.eval_types:
         if not evaluation.reference_url:
             raise ValueError("url_match needs a `reference_url`.")

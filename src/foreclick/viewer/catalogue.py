@@ -156,9 +156,8 @@ class Catalogue:
             for each in store.counted()
             for suite in each.suites
         }
-        self._db.executemany(
-            "DELETE FROM counted WHERE (episode, suite) = (?, ?)", (e[:2] for e in before - now)
-        )
+        gone = (each[:2] for each in before - now)
+        self._db.executemany("DELETE FROM counted WHERE (episode, suite) = (?, ?)", gone)
         self._db.executemany("INSERT INTO counted VALUES (?, ?, ?, ?, ?)", now - before)
         return [episode for episode, *_ in before ^ now]
 
@@ -218,9 +217,8 @@ class Catalogue:
             effect = "stays" if step.state == after.state else effect_of_leaving(head, _head(store, after))
             kind = kind_of(effect, step.action, target)
             edge = step.move, after.state, after.observation, kind
-        self._put(
-            "steps", episode, step.number, step.state, words, step.has_error, *edge, paths[0], paths[-1]
-        )
+        visit, trial = paths[0], paths[-1]
+        self._put("steps", episode, step.number, step.state, words, step.has_error, *edge, visit, trial)
         place = site, head.title, head.address
         haystack = join_haystack(*place)
         self._put("states", step.state, *place, episode, step.number, 0, 0, haystack, 1, clash="IGNORE")

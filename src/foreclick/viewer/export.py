@@ -89,9 +89,6 @@ def export_view(
         limit: At most this many episodes, and as many decision points. 0 or None is all.
         mask: Whether to mask secrets and personal data.
         model, base_url: The language model and its endpoint, in place of those in foreclick.toml.
-
-    Returns:
-        The file to open, and what was masked or left out.
     """
     out = Path(out)
     limit = limit or None  # As on the command line, 0 is all.
@@ -241,9 +238,8 @@ class _Crawl:
             yield self._queue.popleft()
 
     def _new(self) -> list[ViewAddress]:
-        return [
-            each for file, each in {self._file(e): e for e in self._named}.items() if file not in self._known
-        ]
+        by_file = {self._file(each): each for each in self._named}
+        return [each for file, each in by_file.items() if file not in self._known]
 
     async def _write(self, wanted: ViewAddress) -> None:
         self._up, self._named = "" if wanted.view == HOME else "../", []

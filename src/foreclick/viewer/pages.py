@@ -28,7 +28,6 @@ from foreclick.viewer.forecasts import Forecaster, ViewedModel
 from foreclick.viewer.queries import mark_words
 from foreclick.viewer.request import HOME, Shown, ViewLinks, ViewRequest
 from foreclick.viewer.views import episodes, graph, runs, search
-from foreclick.viewer.views import graph as points
 
 _MOST_POINTS = 120
 _MAIN = ("reward", "loss", "success")  # A stage is known by the first of these that it has.
@@ -40,8 +39,8 @@ VIEWS: dict[str, Callable[[ViewRequest], Awaitable[Shown]]] = {
     "compare": runs.compare,
     "episodes": episodes.episodes,
     "episode": episodes.episode,
-    "points": points.points,
-    "point": points.point,
+    "points": graph.points,
+    "point": graph.point,
     "states": graph.states,
     "state": graph.state,
     "search": search.search,
@@ -85,18 +84,11 @@ class Viewer:
             "damaged": self.catalogue.damaged,
             "store_argument": shlex.quote(legible(str(self.folder))) if links.is_live else "STORE",
             "limit": None,
+            "store": legible(self.folder.resolve().name),
+            "has_point": has_point,
+            "name_episode": partial(episodes.name_episode, self.catalogue),
         }
-        name = legible(self.folder.resolve().name)
-        html = _TEMPLATES.get_template(f"{view}.html").render(
-            {
-                **frame,
-                "store": name,
-                "has_point": has_point,
-                "name_episode": partial(episodes.name_episode, self.catalogue),
-                **shown,
-            }
-        )
-        return html.encode(errors="replace")
+        return _TEMPLATES.get_template(f"{view}.html").render(frame | shown).encode(errors="replace")
 
 
 @contextmanager
@@ -140,9 +132,8 @@ def _curve_lines(curve: Curve) -> Iterator[CurveLine]:
         measures = dict.fromkeys(name for point in logged for name in point if name != "step")
         main = next((name for name in _MAIN if name in measures), None)
         for name in sorted(measures, key=lambda each: each != main):
-            if known := [
-                (each["step"], each[name]) for each in logged if name in each and isfinite(each[name])
-            ]:
+            known = [(each["step"], each[name]) for each in logged if name in each and isfinite(each[name])]
+            if known:
                 yield _line(stage, name, known, name == main)
 
 
@@ -157,9 +148,8 @@ def _line(stage: str, measure: str, known: Sequence[tuple[float, float]], is_mai
     points = " ".join(f"{x:.1f},{100 - y:.1f}" for x, y in places)
     ends = int(known[0][0]), int(known[-1][0])
     margin = 0 if max(values) > min(values) else abs(values[0]) or 1  # A flat line is drawn in the middle.
-    return CurveLine(
-        stage, measure, points, min(values) - margin, max(values) + margin, known[-1][1], ends, is_main
-    )
+    low, high = min(values) - margin, max(values) + margin
+    return CurveLine(stage, measure, points, low, high, known[-1][1], ends, is_main)
 
 
 def _spread(values: list[float]) -> list[float]:

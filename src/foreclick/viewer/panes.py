@@ -121,11 +121,7 @@ def stored_pane(
 
 def shot_of(image: str, png: bytes, boxes: Mapping[str, Box]) -> PaneImage:
     width, height = Image.open(BytesIO(png)).size
-    on_it = {
-        element: box
-        for element, box in boxes.items()
-        if -box.width < box.x < width and -box.height < box.y < height
-    }
+    on_it = {key: e for key, e in boxes.items() if -e.width < e.x < width and -e.height < e.y < height}
     return PaneImage(image, width, height, on_it)
 
 

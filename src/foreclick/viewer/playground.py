@@ -52,6 +52,7 @@ class Playground:
         line = seen.parsed.find(request.text("element")) if is_current else None
         action = _action(seen, request.asked) if is_current else None
         tried = session.tried[1] if session.tried and session.tried[0] == action else None
+        context = Context("", session.page.history, seen)
         inside = seen.parsed.descendants(line) if line is not None else ()
         return {
             "sites": SITES,
@@ -64,9 +65,7 @@ class Playground:
             "action": action,
             "most_chars": _MOST_CHARS,
             "words": action and action_on_page(action, seen.tree),
-            "forecasts": await request.forecasts(Context("", session.page.history, seen), action)
-            if action
-            else [],
+            "forecasts": await request.forecasts(context, action) if action else [],
             "after": tried,
             "tried": tried and _pane(tried, {}),
             "diff": tried and Diff(seen, tried, action),
@@ -78,10 +77,8 @@ class Playground:
             if "site" in asked:
                 await self._open(asked["site"])
                 return {}
-            session = self._session
-            action = (
-                _action(session.seen, asked) if session and asked.get("turn") == str(self._turn) else None
-            )
+            session, is_current = self._session, asked.get("turn") == str(self._turn)
+            action = _action(session.seen, asked) if session and is_current else None
             if not (session and action):
                 raise ForeclickError("The page has changed since this action was picked. Pick it again.")
             if asked.get("in") == "fork":
@@ -90,9 +87,8 @@ class Playground:
                 return {name: value for name, value in asked.items() if name != "in"}
             self._turn += 1
             words = action_on_page(action, session.seen.tree)
-            self._session = _PlaygroundSession(
-                session.site, session.page, await _step(session.page, action), [*session.taken, words]
-            )
+            seen = await _step(session.page, action)
+            self._session = _PlaygroundSession(session.site, session.page, seen, [*session.taken, words])
             return {}
 
     async def _open(self, site: str) -> None:
@@ -126,8 +122,6 @@ async def _step(page: Page, action: Action) -> Observation:
 
 def _pane(seen: Observation, marks: Mapping[int, str], whole: bool = False) -> Pane:
     png, tree = seen.screenshot or b"", seen.parsed
-    controls = {
-        element for element, node in zip(tree.ids, tree.nodes, strict=True) if shape_of(node) in CONTROLS
-    }
+    controls = {key for key, node in zip(tree.ids, tree.nodes, strict=True) if shape_of(node) in CONTROLS}
     boxes = {element: box for element, box in (seen.boxes or {}).items() if element in controls}
     return Pane(seen, marks, shot_of(f"data:image/png;base64,{b64encode(png).decode()}", png, boxes), whole)

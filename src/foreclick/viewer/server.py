@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import webbrowser
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from mimetypes import guess_type
 from pathlib import Path
@@ -56,27 +56,23 @@ def view(
         open_browser: Whether to open the first page in your browser.
         model, base_url: The language model and its endpoint, in place of those in foreclick.toml.
     """
-
-    def announce(url: str) -> None:
-        print(url, flush=True)
-        log.info("The viewer is running. Ctrl-C stops it.")
-        if open_browser:  # A browser in the terminal would not return.
-            Thread(target=webbrowser.open, args=[url], daemon=True).start()
-
     with (
         listen(_HOST, port, "Change --port, or give 0 for a free one.") as listener,
         open_viewer(store, world_models, Roles(model, base_url)) as viewer,
         suppress(KeyboardInterrupt),
     ):
-        run_sync(_serve(viewer, listener, announce))
+        run_sync(_serve(viewer, listener, open_browser))
 
 
-async def _serve(viewer: Viewer, listener: socket, announce: Callable[[str], None]) -> None:
+async def _serve(viewer: Viewer, listener: socket, open_browser: bool) -> None:
     playground = Playground()
     application = _Application(viewer, playground)
     application.catch_up()
     try:
-        announce(f"http://{_HOST}:{listener.getsockname()[1]}/")
+        print(url := f"http://{_HOST}:{listener.getsockname()[1]}/", flush=True)
+        log.info("The viewer is running. Ctrl-C stops it.")
+        if open_browser:  # A browser in the terminal would not return.
+            Thread(target=webbrowser.open, args=[url], daemon=True).start()
         await make_server(application, timeout_graceful_shutdown=_STOP_SECONDS).serve([listener])
     finally:
         await viewer.forecaster.close()

@@ -50,14 +50,11 @@ class ImportReport:
 
 
 def import_go_browse(source: str | Path, store: str | Path) -> ImportReport:
-    """Import Go-Browse trajectories, in any of their three published shapes.
+    """Import Go-Browse trajectories, in any of their three published shapes, and report the damaged rows.
 
     Args:
         source: A file, a folder or a Hugging Face data set id.
         store: The store's folder. It is made if need be.
-
-    Returns:
-        What was added, and the rows that could not be read.
 
     Raises:
         ForeclickError: Nothing could be imported.
@@ -72,9 +69,6 @@ def import_jsonl(source: str | Path, store: str | Path) -> ImportReport:
         source: A file, a folder or a Hugging Face data set id.
         store: The store's folder. It is made if need be.
 
-    Returns:
-        What was added, and the rows that could not be read.
-
     Raises:
         ForeclickError: Nothing could be imported.
     """
@@ -82,15 +76,12 @@ def import_jsonl(source: str | Path, store: str | Path) -> ImportReport:
 
 
 def import_browsergym(folder: str | Path, store: str | Path, *, allow_pickles: bool = False) -> ImportReport:
-    """Import runs of BrowserGym or AgentLab.
+    """Import runs of BrowserGym or AgentLab, and report the damaged files.
 
     Args:
         folder: An episode's folder, or one that holds many.
         store: The store's folder. It is made if need be.
         allow_pickles: Must be true, since the steps are pickles. They are read as data, and never run.
-
-    Returns:
-        What was added, and the rows that could not be read.
 
     Raises:
         ForeclickError: Nothing could be imported, or `allow_pickles` is false.

@@ -13,20 +13,10 @@ from pydantic import BaseModel, Field
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import clip, legible
 from foreclick.core.types import Step, Trajectory
+from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, first_host, site_name
 from foreclick.datasets.importers.gym_steps import SavedStep, goal_text, saved_step, with_steps
 from foreclick.datasets.importers.pickles import read_pickle
-from foreclick.datasets.rows import (
-    MAX_ROW_BYTES,
-    UNKNOWN_SITE,
-    Damage,
-    OptionalText,
-    Reward,
-    Row,
-    first_host,
-    json_document,
-    site_name,
-    validated,
-)
+from foreclick.datasets.rows import MAX_ROW_BYTES, Damage, Row, json_document, validated
 
 log = logging.getLogger(__name__)
 
@@ -111,15 +101,7 @@ class _EpisodeFolder:
     def _summary(self) -> _Summary | None:
         if not (self.folder / _SUMMARY).exists():  # It is written last.
             return None
-        data = self._try_to_read(_SUMMARY, "the summary", _read_json)
-        if data is None:
-            return None
-        row = Row(str(self.folder / _SUMMARY), "the summary", data)
-        [summary] = validated([row], lambda _: _Summary.model_validate(data))
-        if isinstance(summary, Damage):
-            self.damaged.append(summary)
-            return None
-        return summary
+        return self._try_to_read(_SUMMARY, "the summary", _read_summary)
 
     def _steps(self, summary: _Summary | None) -> list[SavedStep]:
         names = (_STEP_FILE.fullmatch(file.name) for file in self.folder.glob("step_*"))
@@ -175,14 +157,15 @@ def _read_step(number: int, file: Path) -> SavedStep:
     return saved_step(number, read_pickle(file))
 
 
-def _read_json(file: Path) -> dict[str, object]:
+def _read_summary(file: Path) -> _Summary:
     with file.open("rb") as stream:
-        read = json_document(stream.read(MAX_ROW_BYTES + 1), str(file))
-    if isinstance(read, Damage):
-        raise ValueError(read.problem)
-    if not isinstance(data := read.data, dict):
+        row = json_document(stream.read(MAX_ROW_BYTES + 1), str(file))
+    if isinstance(row, Row) and not isinstance(row.data, dict):
         raise ValueError("is not a JSON object. Copy it again.")
-    return data
+    [summary] = validated([row], lambda each: _Summary.model_validate(each.data))
+    if isinstance(summary, Damage):
+        raise ValueError(summary.problem)
+    return summary
 
 
 def _reward(summary: _Summary | None, saved: Sequence[SavedStep]) -> float | None:

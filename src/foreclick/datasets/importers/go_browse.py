@@ -13,18 +13,16 @@ from pydantic import BaseModel, BeforeValidator, Field
 from foreclick.core.grammar import recorded_action
 from foreclick.core.text import digest
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.datasets.rows import (
+from foreclick.datasets.fields import (
     UNKNOWN_SITE,
-    Damage,
     OptionalText,
     Reward,
-    Row,
     TreeText,
     checked_step,
     first_host,
     site_name,
-    validated,
 )
+from foreclick.datasets.rows import Damage, Row, validated
 
 log = logging.getLogger(__name__)
 
@@ -101,9 +99,8 @@ class _IndexedRow(BaseModel):
         data = self.step_data
         seen = Observation(data.axtree_txt, error=data.last_action_error)
         step = checked_step(Step(self.step_number, seen, recorded_action(data.action), data.thought))
-        return Trajectory(
-            f"go-browse/{self.step_idx - self.step_number}", "", data.goal, (step,), self.traj_reward
-        )
+        name = f"go-browse/{self.step_idx - self.step_number}"
+        return Trajectory(name, "", data.goal, (step,), self.traj_reward)
 
 
 class _RawObservation(BaseModel):
@@ -145,9 +142,8 @@ class _RawRow(BaseModel):
             return _PREFIX
         action = data.parsed_action or str(_thought_and_action(data.action).get("action") or "")
         seen = Observation(data.obs.axtree_txt, data.obs.url, data.obs.last_action_error)
-        step = checked_step(
-            Step(data.step_number, seen, recorded_action(action) if action else None, data.thought)
-        )
+        taken = recorded_action(action) if action else None
+        step = checked_step(Step(data.step_number, seen, taken, data.thought))
         name = digest(self.node_data.get("node_url"), whole.traj_num, whole.traj_length, whole.reward)
         site = str(self.graph_data.get("domain") or "")
         return Trajectory(f"go-browse-raw/{name}", site, whole.goal, (step,), whole.reward)
@@ -182,14 +178,13 @@ def _runs(rows: Iterable[Row | Damage]) -> Iterator[Trajectory | Damage]:
     for part in validated(rows, _one_step):
         if part is _PREFIX:
             prefixes += 1
-            continue
-        if isinstance(part, Damage):
+        elif isinstance(part, Damage):
             yield part
-            continue
-        if run and not _follows(run[-1], part):
+        elif run and not _follows(run[-1], part):
             yield _joined(run)
-            run = []
-        run.append(part)
+            run = [part]
+        else:
+            run.append(part)
     if run:
         yield _joined(run)
     if prefixes:

@@ -179,14 +179,9 @@ class _TreeFlattener:
         if "name" not in node or role == "LineBreak" or (role == "generic" and not properties):
             return ""
         element_id, value = self._text(node.get("browsergym_id")), self._literal(_value(node, "value"))
-        return "".join(
-            (
-                f"[{element_id}] " if element_id else "",
-                role if role == "generic" and not name else f"{role} {name.strip()!r}",
-                f" value={value}" if value else "",
-                *(f", {each}" for each in properties),
-            )
-        )
+        line = role if role == "generic" and not name else f"{role} {name.strip()!r}"
+        line = f"[{element_id}] {line}" if element_id else line
+        return ", ".join([f"{line} value={value}" if value else line, *properties])
 
     def _properties(self, node: _Node) -> list[str]:
         found = []

@@ -7,17 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from foreclick.core.grammar import recorded_action
 from foreclick.core.types import Observation, Step, Trajectory
-from foreclick.datasets.rows import (
-    UNKNOWN_SITE,
-    Damage,
-    OptionalText,
-    Reward,
-    Row,
-    TreeText,
-    checked_step,
-    first_host,
-    validated,
-)
+from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, checked_step, first_host
+from foreclick.datasets.rows import Damage, Row, validated
 
 log = logging.getLogger(__name__)
 
@@ -75,11 +66,7 @@ def _trajectory(row: Row, unknown: set[str]) -> Trajectory:
     plain = _PlainTrajectory.model_validate(row.data)
     unknown |= plain.unknown_fields()
     steps = tuple(checked_step(step.as_step(number)) for number, step in enumerate(plain.steps))
-    for step in steps[:-1]:
-        if step.action is None:
-            raise ValueError(
-                f"`steps.{step.number}.action` is missing. Only the last step may have no action."
-            )
-    return Trajectory(
-        plain.id, plain.site or first_host(steps) or UNKNOWN_SITE, plain.goal, steps, plain.reward
-    )
+    if missing := [step.number for step in steps[:-1] if step.action is None]:
+        raise ValueError(f"`steps.{missing[0]}.action` is missing. Only the last step may have no action.")
+    site = plain.site or first_host(steps) or UNKNOWN_SITE
+    return Trajectory(plain.id, site, plain.goal, steps, plain.reward)

@@ -84,9 +84,6 @@ async def bench_match_async(
         cluster: A Ray cluster on which trained models predict: local, auto or HOST:PORT.
         model, base_url: The language model and its endpoint, in place of those in foreclick.toml.
 
-    Returns:
-        Each model's accuracy under each judge, with intervals.
-
     Raises:
         ForeclickError: The store has too few decision points, or a model was trained on the tested ones.
     """
@@ -127,7 +124,7 @@ async def bench_match_async(
         scores=await in_thread(tally.scores),
         leads=tally.leads(),
         agreements=tally.agreements(),
-        misses=evaluator.misses.listed(),
+        misses=evaluator.misses.worst_first(),
         unscored=dict(evaluator.unscored.most_common(_REASONS_KEPT)),
         usage=roles.usage(),
         models=roles.named_models(),
@@ -154,9 +151,8 @@ def match_report_output(file: str | Path) -> OutputFile:
 def write_match_report(result: MatchResult, file: str | Path, just_trained: bool = False) -> None:
     """Write the result as one HTML page. It is passed around, so the pages that it quotes are masked."""
     scan = Scan(KnownValues())
-    shown = replace(
-        result, misses=scan.value(result.misses), worked_question=scan.value(result.worked_question)
-    )
+    misses, example = scan.value(result.misses), scan.value(result.worked_question)
+    shown = replace(result, misses=misses, worked_question=example)
     templates = templates_of("foreclick.evaluation.matching", **TEMPLATE_HELPERS)
     page = templates.get_template("match.html").render(result=shown, just_trained=just_trained)
     match_report_output(file).write(page)
@@ -208,9 +204,7 @@ def _refuse_known_places(
 def _open_judges(judges: Sequence[str] | Mapping[str, str | Judge], roles: Roles) -> dict[str, Judge]:
     if judges:
         named = judges if isinstance(judges, Mapping) else {name: name for name in several(judges)}
-        return {
-            label: open_judge(each, roles) if isinstance(each, str) else each for label, each in named.items()
-        }
+        return {label: open_judge(e, roles) if isinstance(e, str) else e for label, e in named.items()}
     panel = {"lexical": open_judge("lexical", roles)}
     try:
         panel["encoder"] = open_judge("encoder", roles)

@@ -7,10 +7,12 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import TypeVar
 
 from foreclick.core.changes import describe_change
 from foreclick.core.claims import check_claims
+from foreclick.core.concurrency import or_unscored
 from foreclick.core.elements import move_key
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Judge, WorldModel
@@ -36,6 +38,7 @@ _MISSES_A_MODEL = 12
 _SHOWN_CHARS = 700
 
 _Badness = tuple[int, float]
+_Predictions = Mapping[str, Prediction | None]  # By model. None where it gave no answer.
 
 
 class MatchEvaluator:
@@ -69,7 +72,7 @@ class MatchEvaluator:
         by_transition = dict(zip(distinct, results, strict=True))
         return [by_transition[question.transition] for question in questions]
 
-    async def _trial(self, question: Question, predictions: Mapping[str, Prediction | None]) -> Trial:
+    async def _trial(self, question: Question, predictions: _Predictions) -> Trial:
         judged = await asyncio.gather(*(self._judge(question, each) for each in predictions.values()))
         by_model = dict(zip(predictions, judged, strict=True))
         return Trial(question.site, question.state, question.kind, question.answer, by_model)
@@ -85,16 +88,13 @@ class MatchEvaluator:
         return Judged(count_tokens(prediction.text), prediction.confidence, verdicts)
 
     async def _unless_unscored(self, call: Awaitable[Result], questions: int = 1) -> Result | None:
-        try:
-            return await call
-        except Unscored as failure:
-            self.unscored[str(failure)] += questions
+        if isinstance(result := await or_unscored(call), Unscored):
+            self.unscored[str(result)] += questions
             return None
+        return result
 
 
-def _guesses(
-    question: Question, trial: Trial, predictions: Mapping[str, Prediction | None]
-) -> Iterator[StoredPrediction]:
+def _guesses(question: Question, trial: Trial, predictions: _Predictions) -> Iterator[StoredPrediction]:
     move = move_key(question.transition.before.parsed, question.transition.action) or ""
     states = question.outcomes
     for model, said in predictions.items():
@@ -107,9 +107,7 @@ def _guesses(
             )
 
 
-def _work_through(
-    question: Question, trial: Trial, predictions: Mapping[str, Prediction | None]
-) -> WorkedQuestion | None:
+def _work_through(question: Question, trial: Trial, predictions: _Predictions) -> WorkedQuestion | None:
     """Put a question into words, unless it has no verdict or its outcomes read alike."""
     model = next((each for each in predictions if each not in CONTROLS), ECHO)
     prediction, transition = predictions[model], question.transition
@@ -122,7 +120,7 @@ def _work_through(
         page=_page_of(transition),
         action=action_in_words(transition),
         model=legible(model),
-        prediction=_shown(prediction.text),
+        prediction=_one_line(prediction.text),
         outcome=outcome,
         other_outcome=other_outcome,
         judge=legible(judge),
@@ -134,10 +132,9 @@ def action_in_words(transition: Transition) -> str:
     """Describe an action by its element's role and name, in place of its id."""
     action, target = transition.action, transition.before.target_of(transition.action)
     if not target:
-        return _shown(action)
-    return _shown(
-        f"{action.name} {target.role} {target.name!r}{f' with {action.text!r}' if action.text else ''}"
-    )
+        return _one_line(action)
+    typed = f" with {action.text!r}" if action.text else ""
+    return _one_line(f"{action.name} {target.role} {target.name!r}{typed}")
 
 
 class _WorstMisses:
@@ -147,9 +144,7 @@ class _WorstMisses:
         # By model, then by state: one page's misses tend to be one miss.
         self._kept: dict[str, dict[str, tuple[_Badness, Miss]]] = defaultdict(dict)
 
-    def consider(
-        self, question: Question, trial: Trial, predictions: Mapping[str, Prediction | None]
-    ) -> None:
+    def consider(self, question: Question, trial: Trial, predictions: _Predictions) -> None:
         for model, prediction in predictions.items():
             if model in CONTROLS or prediction is None or not (choices := _wrong_choices(trial, model)):
                 continue
@@ -161,10 +156,8 @@ class _WorstMisses:
             if len(kept) > _MISSES_A_MODEL:
                 del kept[min(kept, key=lambda state: kept[state][0])]
 
-    def listed(self) -> list[Miss]:
-        ranked = (
-            sorted(kept.values(), key=lambda each: each[0], reverse=True) for kept in self._kept.values()
-        )
+    def worst_first(self) -> list[Miss]:
+        ranked = (sorted(kept.values(), key=itemgetter(0), reverse=True) for kept in self._kept.values())
         return [miss for misses in ranked for _, miss in misses]
 
 
@@ -189,9 +182,9 @@ def _miss(model: str, question: Question, prediction: Prediction, chosen: int) -
         site=question.site,
         kind=question.kind,
         page=_page_of(transition),
-        action=_shown(transition.action),
-        element=_shown(transition.before.target_of(transition.action) or ""),
-        prediction=_shown(prediction.text),
+        action=_one_line(transition.action),
+        element=_one_line(transition.before.target_of(transition.action) or ""),
+        prediction=_one_line(prediction.text),
         confidence=prediction.confidence,
         true_change=describe_change(transition),
         mistaken_for=describe_change(replace(transition, after=question.candidates[chosen])),
@@ -199,8 +192,8 @@ def _miss(model: str, question: Question, prediction: Prediction, chosen: int) -
 
 
 def _page_of(transition: Transition) -> str:
-    return _shown(transition.before.parsed.title or transition.before.parsed.address)
+    return _one_line(transition.before.parsed.title or transition.before.parsed.address)
 
 
-def _shown(item: object) -> str:
+def _one_line(item: object) -> str:
     return clip(legible(str(item)), _SHOWN_CHARS)

@@ -63,12 +63,10 @@ def evidence(result: MatchResult) -> Iterator[str]:
             for lead in leads
             if lead.overall and (cell := percent(lead.overall, sign="+"))
         ]
-        said = (
-            [f"In accuracy, the lead of {legible(model)} over echo is {', and '.join(shown)}."]
-            if shown
-            else []
-        )
-        yield " ".join([*said, *dict.fromkeys(filter(None, (_doubt(result, lead) for lead in leads)))])
+        said = list(dict.fromkeys(filter(None, (_doubt(result, lead) for lead in leads))))
+        if shown:
+            said.insert(0, f"In accuracy, the lead of {legible(model)} over echo is {', and '.join(shown)}.")
+        yield " ".join(said)
 
 
 def is_unclear(result: MatchResult) -> bool:
@@ -152,27 +150,20 @@ def judge(name: str) -> str:
 def columns(result: MatchResult) -> list[Definition]:
     """Explain the columns of `tables.overall_table`."""
     scores = [score for by_model in result.scores.values() for score in by_model.values()]
-    terms = [
-        Definition("tokens", "the mean length of a prediction, in words and punctuation marks."),
-        Definition(
-            "cut", "questions on which the prediction was too long, so that the judge read only its start."
-        ),
-    ]
-    if any(score.shown_gap for score in scores):
-        gap = (
-            "how far a model gets from echo (0) to the true change (100). It can fall outside the two. "
-            "A model has a dash if its figure is too uncertain to give."
-        )
-        terms.insert(0, Definition("gap closed", gap))
-    if any(score.unanswered for score in scores):
-        terms.append(
-            Definition("unanswered", "questions on which the model gave no prediction. They count as wrong.")
-        )
-    if any(score.left_out for score in scores):
-        terms.append(
-            Definition("left out", "questions that could not be scored, and are in no figure of the row.")
-        )
-    return terms
+    terms = {
+        "gap closed": "how far a model gets from echo (0) to the true change (100). It can fall outside the "
+        "two. A model has a dash if its figure is too uncertain to give.",
+        "tokens": "the mean length of a prediction, in words and punctuation marks.",
+        "cut": "questions on which the prediction was too long, so that the judge read only its start.",
+        "unanswered": "questions on which the model gave no prediction. They count as wrong.",
+        "left out": "questions that could not be scored, and are in no figure of the row.",
+    }
+    is_shown = {
+        "gap closed": any(score.shown_gap for score in scores),
+        "unanswered": any(score.unanswered for score in scores),
+        "left out": any(score.left_out for score in scores),
+    }
+    return [Definition(name, meaning) for name, meaning in terms.items() if is_shown.get(name, True)]
 
 
 def missing_gap(result: MatchResult, name: str) -> str:
@@ -198,10 +189,10 @@ def _models(result: MatchResult) -> list[str]:
 def _describe(result: MatchResult, model: str, just_trained: bool) -> str:
     if model in result.trained:
         what = "the world model that was just trained" if just_trained else "the world model that was trained"
+    elif model == "rules":
+        what = "a world model of built-in rules, with nothing learned"
     else:
-        what = (
-            "a world model of built-in rules, with nothing learned" if model == "rules" else "a world model"
-        )
+        what = "a world model"
     return f"{what}. It predicts what an action will do to a page."
 
 

@@ -287,9 +287,8 @@ class MatchTally:
 
     def _lead(self, judge: str, model: str, over: str) -> Lead:
         ahead = self._credits[judge][model] - self._credits[judge][over]
-        return Lead(
-            judge, model, over, mean(ahead, self._points), self._within(ahead, self._kinds)[NOT_LINKS]
-        )
+        not_links = self._within(ahead, self._kinds)[NOT_LINKS]
+        return Lead(judge, model, over, mean(ahead, self._points), not_links)
 
     def _agreement(self, judges: tuple[str, str], model: str) -> Estimate | None:
         first, second = (self._choices(judge, model) for judge in judges)
@@ -307,9 +306,7 @@ class MatchTally:
 
     def _choices(self, judge: str, model: str) -> Values:
         verdicts = (trial.judged[model].verdicts.get(judge) for trial in self._trials)
-        return np.array(
-            [each.best[0] if each and len(each.best) == 1 else np.nan for each in verdicts], float
-        )
+        return np.array([e.best[0] if e and len(e.best) == 1 else np.nan for e in verdicts], float)
 
     def _within(self, values: Values, groups: Mapping[str, NDArray[np.bool_]]) -> dict[str, Estimate | None]:
         return {name: mean(values[members], self._points[members]) for name, members in groups.items()}

@@ -63,19 +63,15 @@ def site_table(result: MatchResult, judge: str) -> Table:
 
 def kind_table(result: MatchResult, judge: str) -> Table:
     counts = {**result.kinds, NOT_LINKS: result.questions - result.kinds["link"]}
-    return breakdown(
-        "By kind of outcome", counts, {model: score.by_kind for model, score in result.scores[judge].items()}
-    )
+    by_model = {model: score.by_kind for model, score in result.scores[judge].items()}
+    return breakdown("By kind of outcome", counts, by_model)
 
 
 def lead_table(result: MatchResult, judge: str) -> Table:
     rows = [
-        TableRow(
-            f"{lead.model} over {lead.over}",
-            [percent(lead.overall, sign="+"), percent(lead.not_links, sign="+")],
-        )
-        for lead in result.leads
-        if lead.judge == judge
+        TableRow(f"{e.model} over {e.over}", [percent(e.overall, sign="+"), percent(e.not_links, sign="+")])
+        for e in result.leads
+        if e.judge == judge
     ]
     return Table("Lead: one row's accuracy minus another's", ["overall", NOT_LINKS], rows)
 
@@ -94,11 +90,8 @@ def agreement_table(result: MatchResult) -> Table:
     for agreement in result.agreements:
         by_model.setdefault(agreement.model, []).append(percent(agreement.share))
     columns = list(dict.fromkeys(" and ".join(agreement.judges) for agreement in result.agreements))
-    return Table(
-        "Percent of questions on which two judges chose alike, ties apart",
-        columns,
-        [_row(*each) for each in by_model.items()],
-    )
+    rows = [_row(model, cells) for model, cells in by_model.items()]
+    return Table("Percent of questions on which two judges chose alike, ties apart", columns, rows)
 
 
 def missing_note(score: Score) -> str:

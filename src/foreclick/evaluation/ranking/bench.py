@@ -65,7 +65,7 @@ async def bench_rank_async(
 ) -> RankResult:
     """Measure how often a ranker puts the chosen action first, with and without predicted states.
 
-    It is scored on held-out goals, with each world model's predictions and beside the controls.
+    It is scored pairwise and best-of-N on held-out goals, for each world model and beside the controls.
 
     Args:
         store: A store, a file of preferences or a Hugging Face data set id.
@@ -76,9 +76,6 @@ async def bench_rank_async(
         limit: Test a seeded sample of this many preferences.
         cluster: A Ray cluster on which trained models predict, unless they must be refitted.
         model, base_url: The language model and its endpoint, in place of those in foreclick.toml.
-
-    Returns:
-        Each row's pairwise and best-of-N accuracy, with intervals.
 
     Raises:
         ForeclickError: There are too few goals, or a model was trained on what it would be tested on.
@@ -114,16 +111,13 @@ async def bench_rank_async(
         examples, questions = row[: len(training)], row[len(training) :]
         if given:
             results[label] = await _evaluate(given, questions)
-        elif fit := await in_thread(_fitted, data, examples):
+        elif fit := await in_thread(_fit_ranker, data, examples):
             results[label], tuning[label] = await _evaluate(fit[0], questions), fit[1]
         else:
             results[label] = [next(each for each in examples if isinstance(each, Unscored))] * len(tested)
 
     items = [RankItem(each.source, goal_key(each.context.goal), len(each.rejected)) for each in tested]
-    scored = {
-        label: [each if isinstance(each, RankTrial) else None for each in row]
-        for label, row in results.items()
-    }
+    scored = {label: [e if isinstance(e, RankTrial) else None for e in row] for label, row in results.items()}
     failures = Counter(str(each) for row in results.values() for each in row if isinstance(each, Unscored))
     tally = RankTally(items, scored, averages_sources=not data.store)
     scores = await in_thread(tally.scores)
@@ -230,7 +224,7 @@ async def _predict(model: WorldModel, preferences: list[Preference]) -> _Row:
     return row
 
 
-def _fitted(data: PreferenceSet, training: _Row) -> tuple[SmallRanker, Tuning] | None:
+def _fit_ranker(data: PreferenceSet, training: _Row) -> tuple[SmallRanker, Tuning] | None:
     """None if the row's world model failed on every training preference."""
     usable = PreferenceSet([each for each in training if isinstance(each, Preference)], data.split, None)
     if not (train := usable.part("train")):
@@ -246,9 +240,7 @@ def _keep(store: Path, result: RankResult) -> None:
     keep_result(store, name, StoredResult[None, RankResult](rank=result))
 
 
-async def _evaluate(
-    ranker: Ranker, preferences: Sequence[Preference | Unscored]
-) -> list[RankTrial | Unscored]:
+async def _evaluate(ranker: Ranker, preferences: _Row) -> list[RankTrial | Unscored]:
     """Put each preference to the ranker. A tie counts against the chosen action, and no failure stops it."""
 
     async def result(each: Preference | Unscored) -> RankTrial | Unscored:

@@ -146,9 +146,7 @@ class RankTally:
         rows: dict[str, Sequence[RankTrial | None]] = {CHANCE: chance, **results}
         self._unanswered = {label: row.count(None) for label, row in rows.items()}
         self._rows = {
-            label: np.array(
-                [each or (0, 0) for each in row] if any(row) else [(np.nan,) * 2] * len(row), float
-            )
+            label: np.array([e or (0, 0) for e in row], float) if any(row) else np.full((len(row), 2), np.nan)
             for label, row in rows.items()
         }
 

@@ -20,13 +20,11 @@ from foreclick.core.grammar import recorded_action
 from foreclick.core.tree import MAX_TREE_CHARS
 from foreclick.core.tree_forms import read_tree
 from foreclick.core.types import Candidate, Context, Observation, Step
+from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, TreeText
 from foreclick.datasets.rows import (
     DAMAGE_LOGGED,
-    UNKNOWN_SITE,
     Damage,
-    OptionalText,
     Row,
-    TreeText,
     intact,
     read_rows,
     source_files,

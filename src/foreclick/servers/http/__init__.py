@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -21,29 +21,22 @@ from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.llm.roles import Roles
 from foreclick.reports.html import templates_of
 from foreclick.servers import schemas
-from foreclick.servers.http.access import (
-    BODY_SECONDS,
-    MAX_REQUESTS,
-    TOKEN_VARIABLE,
-    AccessMiddleware,
-    AsciiJson,
-    refusal,
-    token_for,
-)
+from foreclick.servers.http import access
+from foreclick.servers.http.access import AccessMiddleware, AsciiJson, refusal, token_for
 from foreclick.servers.http.answers import BatchAnswerer, describe_problem, start_model_loop
 from foreclick.world_models.baselines import Rules
 from foreclick.world_models.load import open_world_model
 
 _ABOUT = "Say what a web agent's action will do before it is taken, and which of several actions is best."
 _REFUSALS = {
-    401: f"The server has a token, in {TOKEN_VARIABLE}, and the request lacks it.",
+    401: f"The server has a token, in {access.TOKEN_VARIABLE}, and the request lacks it.",
     403: "A browser posted from another origin.",
-    408: f"The body took over {BODY_SECONDS} seconds.",
+    408: f"The body took over {access.BODY_SECONDS} seconds.",
     413: f"The body is over {schemas.MAX_BODY_BYTES:,} bytes.",
     415: "The content type is not application/json.",
     421: "The server has no token, and the Host header is not loopback's.",
     422: f"The body is not a batch of at most {schemas.MAX_QUERIES} queries.",
-    503: f"{MAX_REQUESTS} requests are in progress.",
+    503: f"{access.MAX_REQUESTS} requests are in progress.",
 }
 _NO_RANKER = "This server has no ranker. Start it with --ranker."
 _STOP_SECONDS = 5
@@ -152,7 +145,6 @@ def _misdirected(request: Request, error: Exception) -> Response:
 
 def _openapi_page(document: Schema) -> str:
     """Render an OpenAPI document as one page, which needs no script and no network."""
-    pages = templates_of("foreclick.servers.http").overlay(undefined=Undefined)  # Most keys are optional.
     known = document["components"]["schemas"]
 
     def forms(content: Schema) -> dict[str, Schema]:
@@ -162,10 +154,10 @@ def _openapi_page(document: Schema) -> str:
             names += [inner for each in known[name]["properties"].values() if (inner := _name(each))]
         return {name: known[name] for name in names}
 
-    pages.globals.update(
-        forms=forms, kind=_kind, bound=_bound, as_json=lambda body: json.dumps(body, indent=2)
-    )
-    return pages.get_template("api.html").render(document=document)
+    helpers = {"forms": forms, "kind": _kind, "bound": _bound, "as_json": partial(json.dumps, indent=2)}
+    pages = templates_of("foreclick.servers.http", **helpers)
+    # Most keys are optional.
+    return pages.overlay(undefined=Undefined).get_template("api.html").render(document=document)
 
 
 def _name(schema: Schema) -> str:

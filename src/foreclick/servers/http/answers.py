@@ -37,20 +37,19 @@ class BatchAnswerer:
     ranks_with_states: bool
 
     async def predict(self, queries: Sequence[object]) -> list[PredictResult]:
-        return await self._all(self._predicted, queries, PredictResult)
+        return await self._all(self._predict_one, queries, PredictResult)
 
     async def rank(self, queries: Sequence[object]) -> list[RankAnswer]:
-        return await self._all(self._ranked, queries, RankAnswer)
+        return await self._all(self._rank_one, queries, RankAnswer)
 
-    async def _predicted(self, fields: object) -> PredictResult:
+    async def _predict_one(self, fields: object) -> PredictResult:
         query = _read(PredictQuery, fields)
         context = query.context()
         action = action_on(context.observation, query.action)
-        return PredictResult.model_validate(
-            asdict(await preview_with_model(self.world_model, context, action))
-        )
+        preview = await preview_with_model(self.world_model, context, action)
+        return PredictResult.model_validate(asdict(preview))
 
-    async def _ranked(self, fields: object) -> RankAnswer:
+    async def _rank_one(self, fields: object) -> RankAnswer:
         assert self.ranker
         query = _read(RankQuery, fields)
         context = query.context()

@@ -59,9 +59,8 @@ class McpLimits:
         if is_local(place) or place in splits():
             return
         if not origin_of(place):
-            hint = "".join(
-                f" Did you mean {name}?" for name in get_close_matches(place, [*SITES, *splits()], 1)
-            )
+            similar = get_close_matches(place, [*SITES, *splits()], 1)
+            hint = f" Did you mean {similar[0]}?" if similar else ""
             raise ForeclickError(
                 f"{clip(place, 80)!r} cannot be opened.{hint} Give an http(s) address, an arena site "
                 f"({', '.join(SITES)}) or an arena task's id, such as {min(splits())}."
@@ -118,7 +117,7 @@ class McpSession:
         return await self.observe()
 
     async def observe(self, start: int = 1, find: str = "") -> str:
-        return self._shown(await (await self._current()).observe(), start, find)
+        return self._describe(await (await self._current()).observe(), start, find)
 
     async def act(self, text: str) -> ActReply:
         page, episode = await self._current(), self._episode
@@ -137,9 +136,8 @@ class McpSession:
     async def preview(self, texts: Sequence[str], fork: bool, goal: str) -> list[Preview | str]:
         """A preview or an error for each."""
         page = await self._current()
-        context = Context(
-            self._episode.task.goal if self._episode else goal, page.history, await page.observe()
-        )
+        goal = self._episode.task.goal if self._episode else goal
+        context = Context(goal, page.history, await page.observe())
         turns = asyncio.Semaphore(_FORKS_AT_ONCE if fork else len(texts))
 
         async def one(text: str) -> Preview | str:
@@ -177,9 +175,9 @@ class McpSession:
     def _reply(self, seen: Observation) -> ActReply:
         """A page that the action opened may have a write of its own held back, which is no failure."""
         has_arrived = seen.error.startswith(NO_WRITES) and seen.url != self._url
-        return ActReply(self._shown(seen), bool(seen.error) and not has_arrived)
+        return ActReply(self._describe(seen), bool(seen.error) and not has_arrived)
 
-    def _shown(self, seen: Observation, start: int = 1, find: str = "") -> str:
+    def _describe(self, seen: Observation, start: int = 1, find: str = "") -> str:
         tabs = [f"{at}: {clip(tab.title, 60)}{' (active)' * tab.active}" for at, tab in enumerate(seen.tabs)]
         self._url, is_held = seen.url, seen.error.startswith(NO_WRITES)
         facts = {

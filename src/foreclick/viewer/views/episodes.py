@@ -148,9 +148,8 @@ def _options(step: Step) -> list[Option]:
     for rank, at in enumerate(sorted(range(count), key=lambda each: -(scores[each] or 0)), 1):
         candidate = decision.candidates[at]
         words = action_on_page(candidate.action, step.observation.tree)
-        options.append(
-            Option(rank, words, candidate, at == decision.chosen, scores[at], returns[at], outcomes[at])
-        )
+        is_taken = at == decision.chosen
+        options.append(Option(rank, words, candidate, is_taken, scores[at], returns[at], outcomes[at]))
     return options
 
 
@@ -170,13 +169,9 @@ async def _forecasts(request: ViewRequest, key: int, goal: str, step: Step, stat
         return [Forecast("the agent", own.text, own.confidence)]
     if not (step.action and step.action.reaches_page):
         return []
-    history = tuple(
-        each.action for each in request.store.outline(key) if each.action and each.number < step.number
-    )
+    history = tuple(e.action for e in request.store.outline(key) if e.action and e.number < step.number)
     made = await request.forecasts(Context(goal, history, step.observation), step.action, state=state)
-    return [
-        each._replace(note=", ".join(filter(None, ("not shown to the agent", each.note)))) for each in made
-    ]
+    return [e._replace(note=", ".join(filter(None, ("not shown to the agent", e.note)))) for e in made]
 
 
 def _updates(task: Task, turns: tuple[Turn, ...], grade: Grade | None) -> list[Update]:
@@ -191,9 +186,8 @@ def _updates(task: Task, turns: tuple[Turn, ...], grade: Grade | None) -> list[U
             "history cleared": turn and turn.forgets_from == 0,
             "page put back": turn and turn.back_to is not None,
         }
-        updates.append(
-            Update(round, revision.text, turn.step if turn else None, [each for each in facts if facts[each]])
-        )
+        true_facts = [each for each in facts if facts[each]]
+        updates.append(Update(round, revision.text, turn.step if turn else None, true_facts))
     return updates
 
 

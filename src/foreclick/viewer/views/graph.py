@@ -57,16 +57,12 @@ async def states(request: ViewRequest) -> Shown:
 async def state(request: ViewRequest) -> Shown:
     catalogue, key = request.catalogue, request.text("id")
     about = request.one("state", "SELECT * FROM states WHERE key = ?", key)
-    sources = {
-        "into": _edges("state", "outcome = ?1 AND state != ?1"),
-        "out": _edges("outcome", "state = ?1"),
-    }
+    into, out = _edges("state", "outcome = ?1 AND state != ?1"), _edges("outcome", "state = ?1")
+    sources = {"into": into, "out": out}
     totals = {side: catalogue.count(f"({sql})", key) for side, sql in sources.items()}
     paging = request.paging(max(totals.values()), _SIDE)
-    sides = {
-        side: catalogue.rows(f"{sql} LIMIT {_SIDE} OFFSET {paging.start}", key)
-        for side, sql in sources.items()
-    }
+    page = f"LIMIT {_SIDE} OFFSET {paging.start}"
+    sides = {side: catalogue.rows(f"{sql} {page}", key) for side, sql in sources.items()}
     [first] = request.store.steps(about["episode"], about["number"], about["number"])
     marks: dict[int, str] = {}
     for label, edge in enumerate(sides["out"], paging.start + 1):
@@ -114,9 +110,8 @@ async def points(request: ViewRequest) -> Shown:
 
 async def point(request: ViewRequest) -> Shown:
     catalogue, key = request.catalogue, request.text("id")
-    state = request.one(
-        "decision point", "SELECT * FROM points JOIN states ON key = state WHERE state = ?", key
-    )
+    sql = "SELECT * FROM points JOIN states ON key = state WHERE state = ?"
+    state = request.one("decision point", sql, key)
     edges = catalogue.edges_from(key)
     tried = "SELECT move, count(DISTINCT trial) FROM steps WHERE state = ? AND outcome NOTNULL GROUP BY move"
     worst = "SELECT move, max(2 * missed + misjudged) FROM findings WHERE state = ? GROUP BY move"
@@ -130,12 +125,8 @@ async def point(request: ViewRequest) -> Shown:
         each.edge.outcome: request.store.observation(each.edge.after)
         for each in ordered[: paging.start + _BRANCHES][-_BRANCHES:]
     }
-    arms = await asyncio.gather(
-        *(
-            _show_branch(request, at, branch, taken[at], times[branch.edge.move], rivals)
-            for at, branch in shown.items()
-        )
-    )
+    showing = (_show_branch(request, at, e, taken[at], times[e.edge.move], rivals) for at, e in shown.items())
+    arms = await asyncio.gather(*showing)
     marks: dict[int, str] = {}
     for number, each in taken.items():  # Ids differ between visits to a state, and lines do not.
         if (line := each.before.parsed.find(each.action.target)) is not None:
@@ -159,31 +150,22 @@ async def _show_branch(
     rivals: Mapping[str, Observation],
 ) -> _ShownBranch:
     edge = branch.edge
-    forecasts = list(_measured(request, branch))
+    forecasts = list(_stored_forecasts(request, branch))
     measured = [each.model for each, _ in forecasts]
     for forecast in await request.forecasts(taken.context, taken.action, measured, edge.state):
         has_text = not (forecast.failed or forecast.is_pending)
-        forecasts.append((forecast, _judged(request, forecast, branch, rivals) if has_text else []))
-    step = request.catalogue.row(
-        "SELECT * FROM steps WHERE (episode, number) = (?, ?)", edge.trajectory, edge.number
-    )
-    diff = Diff(taken.before, taken.after, taken.action)
-    finding = request.catalogue.row(
-        "SELECT max(missed) missed, max(misjudged) misjudged FROM findings WHERE (state, move) = (?, ?)",
-        edge.state,
-        edge.move,
-    )
-    return _ShownBranch(
-        number, step, times, len(branch.outcomes), finding, taken.after.error, diff, forecasts
-    )
+        forecasts.append((forecast, _judge_now(request, forecast, branch, rivals) if has_text else []))
+    by_number = "SELECT * FROM steps WHERE (episode, number) = (?, ?)"
+    worst = "SELECT max(missed) missed, max(misjudged) misjudged FROM findings WHERE (state, move) = (?, ?)"
+    step = request.catalogue.row(by_number, edge.trajectory, edge.number)
+    finding = request.catalogue.row(worst, edge.state, edge.move)
+    diff, error = Diff(taken.before, taken.after, taken.action), taken.after.error
+    return _ShownBranch(number, step, times, len(branch.outcomes), finding, error, diff, forecasts)
 
 
-def _measured(request: ViewRequest, branch: Branch) -> Iterator[tuple[Forecast, list[Judgement]]]:
-    rows = request.catalogue.rows(
-        "SELECT * FROM guesses WHERE (state, move) = (?, ?) ORDER BY model, judge",
-        branch.edge.state,
-        branch.edge.move,
-    )
+def _stored_forecasts(request: ViewRequest, branch: Branch) -> Iterator[tuple[Forecast, list[Judgement]]]:
+    sql = "SELECT * FROM guesses WHERE (state, move) = (?, ?) ORDER BY model, judge"
+    rows = request.catalogue.rows(sql, branch.edge.state, branch.edge.move)
     for model, group in groupby(rows, lambda row: row["model"]):
         own, judgements = list(group), []
         for judge, questions in groupby(own, lambda row: row["judge"]):
@@ -191,13 +173,11 @@ def _measured(request: ViewRequest, branch: Branch) -> Iterator[tuple[Forecast, 
             wrong = [key for row in asked for key in json.loads(row["choices"]) if key != row["outcome"]]
             right = sum(not row["mismatched"] for row in asked)
             judgements.append(Judgement(judge, right, len(asked), _find_rivals(request, branch, wrong)))
-        yield (
-            Forecast(model, request.shared(own[0]["text"]), own[0]["confidence"], "from bench match"),
-            judgements,
-        )
+        text = request.shared(own[0]["text"])
+        yield Forecast(model, text, own[0]["confidence"], "from bench match"), judgements
 
 
-def _judged(
+def _judge_now(
     request: ViewRequest, forecast: Forecast, branch: Branch, rivals: Mapping[str, Observation]
 ) -> list[Judgement]:
     """As in `bench match`, another outcome of the same action is no rival."""

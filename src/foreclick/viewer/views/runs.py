@@ -25,6 +25,7 @@ from foreclick.viewer.request import NotFound, Shown, ViewRequest
 _CONTROLS = {"reference": "reference (oracle)", "stale": "stale (oracle)", "idle": "idle", "random": "random"}
 _EPISODES = "run_episodes JOIN episodes ON id = episode"
 _MOST_FLIPS = 200
+_Result = stored.StoredResult[MatchResult, RankResult]
 
 
 class Run(NamedTuple):
@@ -87,17 +88,13 @@ async def result(request: ViewRequest) -> Shown:
 async def run(request: ViewRequest) -> Shown:
     found = _run(request, "id")
     report = summarise([_outcome(request, row) for row in _episodes_of(request, found).values()])
+    source = f"{_EPISODES} WHERE run_episodes.run = ? AND shown"
     return {
         "run": found,
         "report": report,
         "further": further_tables(report),
         "others": [each for each in _runs(request.catalogue) if each.split == found.split and each != found],
-        **request.listing(
-            "episodes.*",
-            f"{_EPISODES} WHERE run_episodes.run = ? AND shown",
-            "verdict = 'passed', task",
-            found.id,
-        ),
+        **request.listing("episodes.*", source, "verdict = 'passed', task", found.id),
     }
 
 
@@ -108,11 +105,8 @@ async def compare(request: ViewRequest) -> Shown:
     left_out = len(first) + len(second) - 2 * len(shared)
     if not shared:
         return {"runs": runs, "result": None, "left_out": left_out}
-    outcomes = {
-        label: [_outcome(request, rows[task]) for task in shared]
-        for label, rows in (("A", first), ("B", second))
-    }
-    result = comparison([each.task for each in outcomes["A"]], outcomes)
+    of_a, of_b = ([_outcome(request, rows[task]) for task in shared] for rows in (first, second))
+    result = comparison([each.task for each in of_a], {"A": of_a, "B": of_b})
     pairs = [(first[task], second[task]) for task in shared]
     flips = {
         "Only B passed": [(a, b) for a, b in pairs if (a["verdict"], b["verdict"]) == ("failed", "passed")],
@@ -133,16 +127,11 @@ def _runs(catalogue: Catalogue) -> list[Run]:
         "SELECT run_episodes.run, policy, seed, split, count(*), sum(verdict NOT IN ('passed', 'failed')), "
         f"suite FROM {_EPISODES} GROUP BY run_episodes.run ORDER BY min(episode), suite"
     )
-    return [
-        Run(
-            key,
-            _CONTROLS.get(policy, policy) + f", seed {seed}" * bool(seed),
-            split,
-            policy in _CONTROLS,
-            *rest,
-        )
-        for key, policy, seed, split, *rest in rows
-    ]
+    runs = []
+    for key, policy, seed, split, *rest in rows:
+        label = _CONTROLS.get(policy, policy) + (f", seed {seed}" if seed else "")
+        runs.append(Run(key, label, split, policy in _CONTROLS, *rest))
+    return runs
 
 
 def _run(request: ViewRequest, parameter: str) -> Run:
@@ -170,9 +159,8 @@ def _outcome(request: ViewRequest, row: Any) -> Outcome:
     assert played
     task = played.task.model_copy(update={"id": row["task"]})
     if task.constraints:  # The catalogue has only the verdict.
-        return Outcome(
-            task, row["policy"], request.store.grade(key) or grade, effort, request.store.turns(key)
-        )
+        grade = request.store.grade(key) or grade
+        return Outcome(task, row["policy"], grade, effort, request.store.turns(key))
     return Outcome(task, row["policy"], grade, effort)
 
 
@@ -181,11 +169,9 @@ def _find_superseded(request: ViewRequest) -> dict[str, str]:
     return dict(request.catalogue.rows("SELECT result, group_concat(model, ', ') FROM superseded GROUP BY 1"))
 
 
-def _read_result(
-    request: ViewRequest, listed: stored.ResultFile
-) -> stored.StoredResult[MatchResult, RankResult]:
+def _read_result(request: ViewRequest, listed: stored.ResultFile) -> _Result:
     """Only a match's misses, its example and its failures quote pages."""
-    kept = stored.read_kept(request.store.folder, listed, stored.StoredResult[MatchResult, RankResult])
+    kept = stored.read_kept(request.store.folder, listed, _Result)
     if match := kept.match:
         unscored = {request.shared(reason): count for reason, count in match.unscored.items()}
         misses, example = request.shared((match.misses, match.worked_question))

@@ -36,9 +36,8 @@ def episode_fields(catalogue: Catalogue, episode: Any) -> list[SearchField]:
     """The actions come first, so that a hit opens at the step that matched."""
     steps = catalogue.rows("SELECT number, words FROM steps WHERE episode = ? ORDER BY 1", episode["id"])
     fields = [SearchField(f"step {number - steps[0][0] + 1}", words, number) for number, words in steps]
-    fields += [
-        SearchField(name, episode[name]) for name in ("goal", "verdict", "agent", "name", "site", "reason")
-    ]
+    columns = "goal", "verdict", "agent", "name", "site", "reason"
+    fields += [SearchField(name, episode[name]) for name in columns]
     return [field for field in fields if field.text]
 
 
