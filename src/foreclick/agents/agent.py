@@ -54,13 +54,10 @@ class Agent:
         return int(getattr(self.proposer, "screenshots", 0))
 
     async def act(self, context: Context) -> Action:
-        """Choose the next action.
+        """Return the next action, which is the one that `decide` takes.
 
         Args:
             context: The goal, the page and the steps so far.
-
-        Returns:
-            The action that `decide` takes.
         """
         return (await self.decide(context)).taken.action
 
@@ -86,9 +83,8 @@ class Agent:
             return Decision(candidates, costs=costs, note=note)
         if self.world_model or self.lookahead:
             with measure_cost(costs, "world"):
-                candidates = tuple(
-                    await gather(self._with_prediction(context, c, environment) for c in candidates)
-                )
+                predicting = (self._with_prediction(context, each, environment) for each in candidates)
+                candidates = tuple(await gather(predicting))
         with measure_cost(costs, "ranker"):
             ranking = await ask("ranker", self.ranker.rank, context, candidates)
         check_ranking(ranking, len(candidates))

@@ -24,10 +24,8 @@ class AtRandom:
         self._seed = seed
 
     async def act(self, context: Context) -> str:
-        chance, tree = (
-            Random(f"{self._seed} {context.goal} {len(context.history)}"),
-            context.observation.parsed,
-        )
+        chance = Random(f"{self._seed} {context.goal} {len(context.history)}")
+        tree = context.observation.parsed
         word = chance.choice(words(context.goal) or ["a"])
         actions = [
             f"fill({element!r}, {word!r})" if node.role in _FILLED else f"click({element!r})"

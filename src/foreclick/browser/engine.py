@@ -65,9 +65,7 @@ class Engine:
 
     async def new_profile(self, options: Options, prelude: str) -> Profile:
         context = (await self.session.send("Target.createBrowserContext"))["browserContextId"]
-        profile = Profile(
-            self.session, context, options, prelude, lambda closed: self.profiles.pop(closed, None)
-        )
+        profile = Profile(self.session, context, options, prelude, lambda: self.profiles.pop(context, None))
         self.profiles[context] = profile
         try:
             profile.send("Browser.setDownloadBehavior", behavior="deny", eventsEnabled=True)
@@ -111,10 +109,10 @@ class Engine:
 
     def _policy_of(self, target: str) -> RequestPolicy:
         """Find the policy of a worker, or of a tab or frame that has closed."""
-        owners = (
-            each for each in self.profiles.values() if target in each.workers or each.policy.knows(target)
-        )
-        return next((each.policy for each in owners), _UnclaimedPolicy())
+        for profile in self.profiles.values():
+            if target in profile.workers or profile.policy.knows(target):
+                return profile.policy
+        return _UnclaimedPolicy()
 
     def _owners_of(self, frame: str) -> tuple[Profile, Tab] | tuple[None, None]:
         owners = ((each, tab) for each in self.profiles.values() for tab in each.tabs if frame in tab.frames)

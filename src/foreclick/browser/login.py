@@ -81,9 +81,6 @@ async def login_async(
         out: The file to write, as Playwright's storage state. Only its owner can read it.
         allow: Other origins to save too.
 
-    Returns:
-        What was saved, and what was left out.
-
     Raises:
         ForeclickError: There is no display or no terminal, or the site stored nothing.
     """

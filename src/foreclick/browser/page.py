@@ -55,7 +55,7 @@ class Page:
         boxes: bool = False,
         viewport_only: bool = False,
     ) -> Observation:
-        """Read the page as it is now.
+        """Read the page as it is now, with secrets masked.
 
         Args:
             screenshot: Add a PNG of the viewport.
@@ -63,21 +63,11 @@ class Page:
             html: Add the page's source.
             boxes: Add each element's box, in the pixels of a screenshot.
             viewport_only: Leave out the lines that are scrolled out of sight.
-
-        Returns:
-            The page, with secrets masked.
         """
         async with self._alone():
             await self._visit.look()
             async with self._visit.deadline():
-                return await observe_in_detail(
-                    self._visit,
-                    picture=screenshot,
-                    marks=marks,
-                    html=html,
-                    boxes=boxes,
-                    viewport_only=viewport_only,
-                )
+                return await observe_in_detail(self._visit, screenshot, marks, html, boxes, viewport_only)
 
     async def step(self, action: Action | str) -> Observation:
         """Act, and wait for the page to settle.
@@ -99,10 +89,7 @@ class Page:
 
     @asynccontextmanager
     async def fork(self) -> AsyncIterator["Page"]:
-        """Copy the page for the length of an `async with` block.
-
-        Returns:
-            A page in the same state, with the same ids.
+        """Give a page in the same state, with the same ids, for the length of an `async with` block.
 
         Raises:
             ForkError: The copy could not be shown to equal this page.
@@ -124,24 +111,17 @@ class Page:
         await self._after_fork()
 
     async def reset(self) -> Observation:
-        """Start again, with nothing kept. This also revives a page that has failed.
-
-        Returns:
-            The first page.
-        """
+        """Start again with nothing kept, and return the first page. This also revives a failed page."""
         async with self._alone(drop_step=True), self._server.turn():
             await self._visit.end()
             self._visit, self._history = await first_visit(self._session, self._visit.policy.read_only), []
             return await observation(self._visit)
 
     async def evaluate(self, expression: str) -> Any:
-        """Read a value with JavaScript. A fork does not repeat anything that this changes.
+        """Read a value with JavaScript, as JSON gives it. A fork does not repeat anything that this changes.
 
         Args:
             expression: What to evaluate in the top frame. A promise is waited for.
-
-        Returns:
-            Its value, as JSON gives it.
         """
         async with self._alone(), self._visit.deadline():
             try:
@@ -150,10 +130,9 @@ class Page:
                 raise ForeclickError(f"The script failed: {error}") from None
 
     async def har(self) -> dict[str, Any]:
-        """List the requests for pages and data so far. It needs the option `har=True`.
+        """Return the requests for pages and data so far, as an HTTP Archive with no cookie, key or password.
 
-        Returns:
-            An HTTP Archive with no cookie, key or password.
+        It needs the option `har=True`.
         """
         async with self._alone(), self._visit.deadline():
             if not (recorder := self._visit.profile.recorder):
@@ -188,7 +167,7 @@ class Page:
 
     async def _take(self, action: Action | str) -> Observation:
         try:
-            action = _checked(action)
+            action = _check_action(action)
         except ActionError as error:
             for part in error.actions if isinstance(error, SeveralActions) else ():
                 self._session.secrets.mask_action(part, self._visit.view)  # It learns a password in the text.
@@ -206,12 +185,9 @@ class Page:
         async with self._server.turn():
             await self._reclaim_server()
             visit = self._visit
+            may_replay = not (visit.policy.wrote and visit.policy.read_only)
             # A restored tab has the addresses of its earlier pages, but not what was typed on them.
-            if (
-                action.name == "go_back"
-                and visit.restored_history
-                and not (visit.policy.wrote and visit.policy.read_only)
-            ):
+            if action.name == "go_back" and visit.restored_history and may_replay:
                 await self._replay()
             await self._visit.perform(action)
 
@@ -315,7 +291,7 @@ def outages_of(page: Page) -> tuple[str, str]:
     return page._session.outage, next((tab.outages.shown for tab in tabs if tab.outages.shown), "")
 
 
-def _checked(action: object) -> Action:
+def _check_action(action: object) -> Action:
     if isinstance(action, str):
         return parse_action(action)
     if isinstance(action, Action) and action.name == INVALID:

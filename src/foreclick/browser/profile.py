@@ -17,12 +17,7 @@ class Profile(ProfileState):
     """Opens, closes and clears the tabs of one browser context, and knows which the agent is in."""
 
     def __init__(
-        self,
-        browser: Session,
-        context: str,
-        options: Options,
-        prelude: str,
-        on_close: Callable[[str], object],
+        self, browser: Session, context: str, options: Options, prelude: str, on_close: Callable[[], object]
     ) -> None:
         super().__init__(options, prelude)
         self.context = context
@@ -107,7 +102,7 @@ class Profile(ProfileState):
     async def close(self) -> None:
         self.policy = TabPolicy()
         self.fail("the episode has ended")
-        self._on_close(self.context)
+        self._on_close()
         await unless_refused(self.send("Target.disposeBrowserContext"))
 
     def adopt(self, session: Session, target: Json) -> None:

@@ -125,13 +125,8 @@ class Tab(FrameSet):
         """Zoom as a browser does: the same pixels show fewer of the page's."""
         self.zoom = factor
         width, height = (round(side / factor) for side in self.profile.options.viewport)
-        return self.session.send(
-            "Emulation.setDeviceMetricsOverride",
-            width=width,
-            height=height,
-            deviceScaleFactor=factor,
-            mobile=False,
-        )
+        metrics = {"width": width, "height": height, "deviceScaleFactor": factor, "mobile": False}
+        return self.session.send("Emulation.setDeviceMetricsOverride", **metrics)
 
     async def renew_prelude(self) -> None:
         for session, added in list(self._preludes.items()):

@@ -192,11 +192,8 @@ class Visit:
     def inherit(self, ids: Sequence[int], next_id: int) -> None:
         """Take a twin view's ids, one a line. Our own are withdrawn, or one could be given twice."""
         own, kept = self._own_ids, set(ids)
-        for tab in self.profile.tabs:
-            for frame in tab.frames.values():
-                frame.ids = {
-                    node: number for node, number in frame.ids.items() if number < own and number not in kept
-                }
+        for frame in (frame for tab in self.profile.tabs for frame in tab.frames.values()):
+            frame.ids = {node: each for node, each in frame.ids.items() if each < own and each not in kept}
         self._own_ids = self.next_id = self.view.number(next_id, ids)
 
     async def look(self) -> None:

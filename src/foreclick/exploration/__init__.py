@@ -80,7 +80,7 @@ async def explore_async(
     cluster: str | None = None,
     shard: str | None = None,
 ) -> ExploreReport:
-    """Walk a site and record what its actions do. Calling it again resumes.
+    """Walk a site, record what its actions do, and report what the store now has. Calling it again resumes.
 
     Args:
         url: A live site, which is only read; or an arena site or a mirror's folder, which is written to.
@@ -95,9 +95,6 @@ async def explore_async(
         walks: How many walks of a local site share the budget, each with its own seed.
         cluster: Where Ray takes the walks: "local", "auto" or a head's address.
         shard: The share of the walks to take here, such as "0/8".
-
-    Returns:
-        What the store now has of this site.
 
     Raises:
         ForeclickError: The site could not be opened, or the login has expired. What was recorded is kept.

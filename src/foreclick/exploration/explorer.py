@@ -56,26 +56,20 @@ class Explorer:
         if not plans:
             return
         first = await self._try(walker, path, path, plans)
-        kept = (
-            list(first.values()) if self._log.repeats_itself else await self._confirmed(walker, path, first)
-        )
+        kept = first.values() if self._log.repeats_itself else await self._confirm(walker, path, first)
         self._log.record(kept)
         self._attempted.update((self._state(path), signature(self._tree(path), plan)) for plan in plans)
 
-    async def _confirmed(self, walker: Walker, path: StepPath, first: dict[Plan, StepPath]) -> list[StepPath]:
+    async def _confirm(self, walker: Walker, path: StepPath, first: dict[Plan, StepPath]) -> list[StepPath]:
         """The branches that have nothing new, or that a second run agrees with."""
-        doubtful = [
-            plan for plan, branch in first.items() if not self._steady.issuperset(self._lines(branch))
-        ]
+        doubtful = [plan for plan in first if not self._steady.issuperset(self._lines(first[plan]))]
         if doubtful:
             await walker.wait_for_a_tick()
         # This also shows that the login still held, before anything is recorded.
         home = await self._home(walker)
-        second = (
-            await self._try(walker, path, await self._return(walker, path, home), doubtful)
-            if doubtful
-            else {}
-        )
+        if not doubtful:
+            return list(first.values())
+        second = await self._try(walker, path, await self._return(walker, path, home), doubtful)
         for plan, branch in second.items():
             for one, other in zip(first[plan][len(path) :], branch[len(path) :], strict=False):
                 self._mask.learn(one.observation.tree, other.observation.tree)

@@ -39,6 +39,9 @@ class PageKind(NamedTuple):
         layout = {(depth, node.role) for depth, node in zip(tree.depths, tree.nodes, strict=True)}
         return cls(_template(tree.address), digest(*sorted(layout)))
 
+    def familiarity(self, tried: Counter[str]) -> float:
+        return sum(log1p(tried[name]) for name in self)
+
 
 class ActionKind(NamedTuple):
     """Three names for what an action is like, from the broadest to the closest."""
@@ -57,6 +60,9 @@ class ActionKind(NamedTuple):
         leads_away = node.url and node.url.partition("#")[0] != tree.address
         purpose = _template(node.url) if leads_away else skeleton(node.name)
         return cls(gesture, f"{gesture} in {holders}", f"{gesture} for {purpose}")
+
+    def familiarity(self, tried: Counter[str]) -> float:
+        return log1p(tried[self.gesture]) / 2 + log1p(tried[self.setting]) + 4 * log1p(tried[self.purpose])
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,7 @@ class Frontier:
         self._outcomes: dict[str, dict[Signature, str]] = defaultdict(dict)
         self._finished: set[tuple[str, Signature]] = set()
         self._dead_ends: set[str] = set()
-        self._counts = _VisitCounts()
+        self._tried = Counter[str]()  # Actions, under each name of their kind and of their page's kind.
         for path in paths:
             self.add(path)
 
@@ -103,7 +109,7 @@ class Frontier:
             move, after = signature(tree, (step.action,)), path[number + 1].observation
             if move not in self._outcomes[place.state]:
                 self._outcomes[place.state][move] = after.parsed.key
-                self._counts.note(place.kind, ActionKind.of(tree, step.action))
+                self._tried.update([*set(place.kind), *set(ActionKind.of(tree, step.action))])
                 self.actions += 1
                 self.blocked += "would submit" in after.error
 
@@ -111,7 +117,7 @@ class Frontier:
         def cost(place: ReachedState) -> tuple[float, str]:
             returns = len(self._outcomes[place.state]) // ACTIONS_A_VISIT
             effort = _COST_OF_A_STEP * len(place.path) + _COST_OF_A_RETURN * returns
-            return self._counts.of_page(place.kind) + effort, digest(self._seed, place.state)
+            return place.kind.familiarity(self._tried) + effort, digest(self._seed, place.state)
 
         states = self.places.keys() - closed - self._dead_ends
         reachable = (self.places[state] for state in states)
@@ -126,15 +132,19 @@ class Frontier:
             and (tree.key, marks) not in self._finished
         }
         chosen: list[Plan] = []
-        counts = self._counts.copy()
+        tried = self._tried.copy()
+
+        def cost(plan: Plan) -> tuple[float, int, str]:
+            """A whole form goes before a bare click on its button."""
+            kind, tie_breaker = left[plan]
+            return kind.familiarity(tried), -len(plan), tie_breaker
+
         while len(chosen) < ACTIONS_A_VISIT:
-            fitting = [plan for plan in left if len(plan) <= most_actions]
-            if not fitting:
+            if not (fitting := [plan for plan in left if len(plan) <= most_actions]):
                 break
-            # A whole form goes before a bare click on its button, and covers its own first action.
-            best = min(fitting, key=lambda plan: (counts.of_action(left[plan][0]), -len(plan), left[plan][1]))
-            counts.note(left.pop(best)[0])
-            left.pop(best[:1], None)
+            best = min(fitting, key=cost)
+            tried.update(set(left.pop(best)[0]))
+            left.pop(best[:1], None)  # A form covers its own first action.
             chosen.append(best)
             most_actions -= len(best)
         return chosen
@@ -147,10 +157,8 @@ class Frontier:
         if not known and number and self._is_dead_end(seen, path[:number]):
             self._dead_ends.add(tree.key)
         way = (*path[:number], Step(number, seen, None))
-        place = self.places[tree.key] = ReachedState(
-            tree.key, known.kind if known else PageKind.of(tree), way
-        )
-        return place
+        self.places[tree.key] = ReachedState(tree.key, known.kind if known else PageKind.of(tree), way)
+        return self.places[tree.key]
 
     def _is_dead_end(self, seen: Observation, way: StepPath) -> bool:
         """A notice of a dialog, a download or a blocked write has no id, and only adorns another state."""
@@ -161,28 +169,6 @@ class Frontier:
         arrived = tree.root.url.rstrip("#") != before.root.url.rstrip("#")
         failed = bool(seen.error) and not seen.error.startswith(NO_WRITES)
         return failed or (has_notice and not arrived) or signed_out
-
-
-class _VisitCounts:
-    """Counts of the actions that were tried, by their kind and by the kind of their page."""
-
-    def __init__(self) -> None:
-        self._tried: Counter[str] = Counter()
-
-    def copy(self) -> "_VisitCounts":
-        other = _VisitCounts()
-        other._tried = self._tried.copy()
-        return other
-
-    def note(self, *kinds: PageKind | ActionKind) -> None:
-        self._tried.update(name for kind in kinds for name in set(kind))
-
-    def of_page(self, kind: PageKind) -> float:
-        return sum(log1p(self._tried[name]) for name in kind)
-
-    def of_action(self, kind: ActionKind) -> float:
-        gesture, setting, purpose = (log1p(self._tried[name]) for name in kind)
-        return gesture / 2 + setting + 4 * purpose
 
 
 def _template(url: str) -> str:

@@ -42,13 +42,13 @@ class ExplorationLog:
         self.repeats_itself = place is not None
         self.mask = (NoMask if place else Mask)(self._saved.varying)
         self.paths = [trajectory.steps for trajectory in store.trajectories(self._name)]
-        self._frontier, self._rules_in_frontier = self._new_frontier(), len(self.mask.rules)
+        self._build_frontier()
 
     @property
     def frontier(self) -> Frontier:
         """A new rule can merge states, so it is built again after one."""
         if self._rules_in_frontier != len(self.mask.rules):
-            self._frontier, self._rules_in_frontier = self._new_frontier(), len(self.mask.rules)
+            self._build_frontier()
         return self._frontier
 
     def note_start(self, home: StepPath) -> None:
@@ -65,15 +65,18 @@ class ExplorationLog:
     def save_notes(self) -> None:
         notes = ExplorationNotes(varying=list(self.mask.rules), signs_out=list(self.signs_out))
         if notes != self._saved:
-            notes.save(self._file)
+            with atomic_path(self._file) as scratch:
+                make_private_file(scratch)
+                scratch.write_text(json.dumps(notes.model_dump(), indent=1))
             self._saved = notes
 
     def _remember(self, path: StepPath) -> None:
         self.frontier.add(path)
         self.paths.append(path)
 
-    def _new_frontier(self) -> Frontier:
-        return Frontier(map(self.mask.steps, self.paths), self._seed, signed_in=self._signed_in)
+    def _build_frontier(self) -> None:
+        self._frontier = Frontier(map(self.mask.steps, self.paths), self._seed, signed_in=self._signed_in)
+        self._rules_in_frontier: int = len(self.mask.rules)
 
 
 def _path_name(path: StepPath) -> str:
@@ -86,11 +89,6 @@ class ExplorationNotes(BaseModel):
     version: int = VERSION
     varying: list[MaskRule] = []
     signs_out: list[str] = []
-
-    def save(self, file: Path) -> None:
-        with atomic_path(file) as scratch:
-            make_private_file(scratch)
-            scratch.write_text(json.dumps(self.model_dump(), indent=1))
 
 
 def read_notes(file: Path) -> ExplorationNotes:

@@ -72,7 +72,7 @@ class MaskRule:
     after: str
     near: str = ""
 
-    def applied(self, line: LineParts, landmark: Landmark) -> LineParts:
+    def apply(self, line: LineParts, landmark: Landmark) -> LineParts:
         if self.role not in ("", line.role) or self.field not in line.texts:
             return line
         if self.near and self.near != landmark.near(line, self.field):
@@ -98,11 +98,11 @@ class MaskRule:
 
 
 def _label(line: LineParts) -> str:
-    return _labelled(line.role, line.texts.get(NAME, ""))
+    return _label_of(line.role, line.texts.get(NAME, ""))
 
 
 @cached(LINES)
-def _labelled(role: str, name: str) -> str:
+def _label_of(role: str, name: str) -> str:
     return f"{role} {bare}" if has_words(bare := skeleton(name)) else ""
 
 
@@ -184,7 +184,7 @@ class Mask:
     def _line(self, line: LineParts, landmark: Landmark, first_rule: int = 0) -> LineParts:
         # Names come first, because a masked name is what places the value or URL beside it.
         for rule in sorted(self.rules[first_rule:], key=lambda rule: rule.field != NAME):
-            line = rule.applied(line, landmark)
+            line = rule.apply(line, landmark)
         return line
 
 
@@ -226,8 +226,6 @@ def _rule(
     if field == URL:
         if found.kind == "token" and found.before.strip("/"):
             return replace(anywhere, role="")
-    elif has_words(found.before + found.after) and all(
-        anywhere.applied(each, landmark) == each for each in steady
-    ):
+    elif has_words(found.before + found.after) and all(anywhere.apply(e, landmark) == e for e in steady):
         return anywhere
     return replace(anywhere, near=landmark.near(line, field))

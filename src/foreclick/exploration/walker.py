@@ -77,7 +77,7 @@ class Walker:
             ignore_in_forks(self.page, (rule.in_line for rule in self._mask.rules))
             known = len(self._mask.rules)
             try:
-                return await self._forked(path, plan)
+                return await self._run_in_fork(path, plan)
             except ForkError as failure:
                 if not failure.trees or attempts == _FORK_ATTEMPTS:
                     raise
@@ -90,7 +90,7 @@ class Walker:
                     ignore_in_forks(self.page, [STYLE_LINE])  # The trees agree, and only they are recorded.
             attempts += 1
 
-    async def _forked(self, path: StepPath, plan: Plan) -> StepPath:
+    async def _run_in_fork(self, path: StepPath, plan: Plan) -> StepPath:
         before = path[-1].observation
         async with self.page.fork() as fork:
             # The browser overlooks more than the rules mask, and the page may have moved by itself.

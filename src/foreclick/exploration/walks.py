@@ -1,10 +1,10 @@
 """Separate walks of one local site: in turn here, or at once on a cluster, with the same result."""
 
-import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from foreclick.arena.catalogue import site_in
@@ -50,7 +50,7 @@ async def take_walks(
             for walk in waiting:
                 name = name_of_walk(place, walk.number)
                 reports[walk], paths = await pool.do((walk, list(store.trajectories(name))))
-                store.add(_renamed(paths, name))
+                store.add(_rename(paths, name))
 
         waiting = progress(walks, "Walking")
         await gather(work(waiting) for _ in range(pool.capacity))
@@ -82,15 +82,12 @@ class _WalkJob(Generic[Report]):
     async def _walk(self, item: _Progress) -> tuple[Report, list[Trajectory]]:
         """It goes on from the paths that it is given, and returns the new ones."""
         (walk, earlier), place = item, unpack_place(self.place)
-        with (
-            tempfile.TemporaryDirectory(dir=Path.cwd()) as scratch,
-            StoreFolder(scratch, create=True) as store,
-        ):
-            store.add(_renamed(earlier, name_of_walk(place, walk.number)))
+        with TemporaryDirectory(dir=Path.cwd()) as scratch, StoreFolder(scratch, create=True) as store:
+            store.add(_rename(earlier, name_of_walk(place, walk.number)))
             report = await self.explore(place, store.folder, *walk)
             return report, list(store.trajectories())[len(earlier) :]
 
 
-def _renamed(paths: Sequence[Trajectory], walk: str) -> Iterator[Trajectory]:
+def _rename(paths: Sequence[Trajectory], walk: str) -> Iterator[Trajectory]:
     """A walk's name comes from its mirror's folder, which is another on a worker."""
     return (replace(each, name=walk + each.name.rpartition("/")[2]) for each in paths)

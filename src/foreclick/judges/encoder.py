@@ -29,9 +29,8 @@ class EncoderJudge:
 
 def _gists(trees: Sequence[Tree]) -> list[str]:
     """Each state cut to its title, its address and the first lines that not all of the states have."""
-    lines = [
-        dict.fromkeys(map(_line, sorted(tree.nodes[1:], key=is_landmark, reverse=True))) for tree in trees
-    ]
+    landmarks_first = (sorted(tree.nodes[1:], key=is_landmark, reverse=True) for tree in trees)
+    lines = [dict.fromkeys(map(_line, nodes)) for nodes in landmarks_first]
     shared = set(lines[0]).intersection(*lines[1:])
     gists = []
     for tree, own in zip(trees, lines, strict=True):

@@ -45,10 +45,8 @@ class LexicalJudge:
         query = list(dict.fromkeys(_terms(cap_prediction(prediction))))
         headlines = _bm25(query, [_headline(state.parsed.root) for state in states])
         bodies = _bm25(query, [_body(state.parsed) for state in states])
-        scores = [
-            _HEADLINE_WEIGHT * headline + body for headline, body in zip(headlines, bodies, strict=True)
-        ]
-        return pick_best(prediction, scores)
+        pairs = zip(headlines, bodies, strict=True)
+        return pick_best(prediction, [_HEADLINE_WEIGHT * headline + body for headline, body in pairs])
 
 
 def cap_prediction(prediction: str) -> str:

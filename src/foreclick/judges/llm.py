@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 from foreclick.core.errors import Unscored
 from foreclick.core.excerpts import CUT
 from foreclick.core.protocols import Model
-from foreclick.core.replies import LETTERS, choices, correction, read_choice
+from foreclick.core.replies import LETTERS, choices
 from foreclick.core.text import clip, legible
 from foreclick.core.tree import Tree
-from foreclick.core.types import Message, Observation, Reply, Verdict
-from foreclick.llm.context_window import complete_fitted
+from foreclick.core.types import Message, Observation, Verdict
+from foreclick.llm.context_window import ask_for_choice
 from foreclick.llm.prompts import Prompt, escape_tags
 
 # The states come first: a server reuses the beginning that all predictions for one question share.
@@ -38,12 +37,6 @@ Reply with its letter between <answer> and </answer>, and nothing else.
 _CONTEXT_LINES = 2
 
 
-@dataclass(frozen=True)
-class _ShownState:
-    letter: str
-    tree: str
-
-
 class LanguageModelJudge:
     """Asks a model which state is meant. States share `max_chars`; the prediction may add half as much."""
 
@@ -57,37 +50,25 @@ class LanguageModelJudge:
             raise Unscored("judge", f"a language model chooses among 2 to 26 states, not {len(states)}")
         if not prediction.strip():
             return Verdict(tuple(range(len(states))))
-        reply, verdict = await self._ask(prediction, states)
-        if verdict is None:
-            reply, verdict = await self._ask(prediction, states, correction(reply, len(states)))
-        if verdict is None:
-            said = clip(legible(reply.text), 80)
-            raise Unscored(
-                "judge", f"asked twice, it put no state's letter in <answer> tags. It said {said!r}"
-            )
-        return verdict
-
-    async def _ask(
-        self, prediction: str, states: Sequence[Observation], follow_up: Sequence[Message] = ()
-    ) -> tuple[Reply, Verdict | None]:
         shown = prediction
 
-        def conversation(max_chars: int) -> list[Message]:
+        def question(max_chars: int) -> list[Message]:
             nonlocal shown
             shown = clip(prediction, max_chars // 2)
-            return [self._question(shown, states, max_chars), *follow_up]
+            return [Message("user", self._render(shown, states, max_chars))]
 
-        reply = await complete_fitted(self._model, conversation, self._max_chars)
-        chosen = read_choice(reply, len(states))
-        return reply, None if chosen is None else Verdict((chosen,), cut=shown != prediction)
+        reply, chosen = await ask_for_choice(self._model, question, self._max_chars, len(states))
+        if chosen is None:
+            problem = "asked twice, it put no state's letter in <answer> tags"
+            raise Unscored("judge", f"{problem}. It said {clip(legible(reply.text), 80)!r}")
+        return Verdict((chosen,), cut=shown != prediction)
 
-    def _question(self, prediction: str, states: Sequence[Observation], max_chars: int) -> Message:
+    def _render(self, prediction: str, states: Sequence[Observation], max_chars: int) -> str:
         trees = around_differences([state.parsed for state in states], max_chars // len(states))
-        shown = [_ShownState(letter, escape_tags(tree)) for letter, tree in zip(LETTERS, trees, strict=False)]
-        text = self._prompt.render(
+        shown = [{"letter": LETTERS[at], "tree": escape_tags(tree)} for at, tree in enumerate(trees)]
+        return self._prompt.render(
             prediction=escape_tags(prediction), states=shown, choices=choices(len(states))
         )
-        return Message("user", text)
 
 
 def around_differences(trees: Sequence[Tree], max_chars: int) -> list[str]:
@@ -106,12 +87,12 @@ def around_differences(trees: Sequence[Tree], max_chars: int) -> list[str]:
 
 def _holders(sequences: Sequence[Sequence[Hashable]]) -> list[list[int]]:
     """For each item, how many sequences have it. A third copy is held only by those that have three."""
-    numbered = [list(_numbered(sequence)) for sequence in sequences]
+    numbered = [list(_number_copies(sequence)) for sequence in sequences]
     counts = Counter(item for sequence in numbered for item in sequence)
     return [[counts[item] for item in sequence] for sequence in numbered]
 
 
-def _numbered(items: Iterable[Hashable]) -> Iterator[tuple[Hashable, int]]:
+def _number_copies(items: Iterable[Hashable]) -> Iterator[tuple[Hashable, int]]:
     seen: Counter[Hashable] = Counter()
     for item in items:
         seen[item] += 1
@@ -144,10 +125,8 @@ def _excerpt(lines: list[str], wanted: Iterable[int], max_chars: int) -> str:
         return whole
     lines = [clip(line, max(max_chars // 2, 1)) for line in lines]
     kept = _choose(lines, wanted, max_chars)
-    shown = (
-        text if line in kept else CUT for line, text in enumerate(lines) if line in kept or line - 1 in kept
-    )
-    return "\n".join(shown)[:max_chars]
+    shown = [line for line in range(len(lines)) if line in kept or line - 1 in kept]
+    return "\n".join(lines[line] if line in kept else CUT for line in shown)[:max_chars]
 
 
 def _choose(lines: list[str], wanted: Iterable[int], max_chars: int) -> set[int]:

@@ -54,16 +54,12 @@ class ReplyCache:
         nonce, path = os.urandom(_NONCE_BYTES), self._path(key)
         sealed = nonce + _cipher(key).encrypt(nonce, json.dumps(asdict(reply)).encode(), None)
         try:
-            for folder in (self._folder, self._folder / _VERSION, path.parent):
-                make_private_folder(folder)
-            with atomic_path(path) as scratch:
-                make_private_file(scratch)
-                scratch.write_text(json.dumps(base64.b64encode(sealed).decode()))
+            make_private_folder(self._folder)
+            make_private_folder(self._folder / _VERSION)
+            write_private_text(path, json.dumps(base64.b64encode(sealed).decode()))
         except OSError as error:
-            warnings.warn(
-                f"cannot cache replies in {self._folder}: {error.strerror}. Set cache to another folder",
-                stacklevel=1,
-            )
+            problem = f"cannot cache replies in {self._folder}: {error.strerror}"
+            warnings.warn(f"{problem}. Set cache to another folder", stacklevel=1)
 
     def _path(self, key: str) -> Path:
         name = digest("name", key)

@@ -1,7 +1,6 @@
 """HTTP to a chat endpoint. Each exchange has one deadline, and no socket outlives its event loop."""
 
 import asyncio
-import ipaddress
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
@@ -13,6 +12,7 @@ import httpx
 from pydantic import JsonValue
 
 from foreclick.core.errors import ForeclickError
+from foreclick.core.loopback import is_loopback_name
 from foreclick.llm.settings import ModelSettings
 from foreclick.safety.keys import credentials_for, may_key_follow
 
@@ -80,13 +80,14 @@ class EndpointConnection:
 
     def _new_pool(self) -> _ClientPool:
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=self._concurrency)
+        is_local = is_loopback_name(urlsplit(self._url).hostname or "")
         try:
             client = httpx.AsyncClient(
                 headers={"Content-Type": "application/json", **self.credentials.headers},
                 timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
                 limits=limits,
                 # A transport of our own keeps the environment's proxy from reading a local server's key.
-                transport=httpx.AsyncHTTPTransport(limits=limits) if _is_loopback(self._url) else None,
+                transport=httpx.AsyncHTTPTransport(limits=limits) if is_local else None,
             )
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
             raise ForeclickError(
@@ -103,11 +104,3 @@ async def _read(response: httpx.Response) -> str:
         if len(body) > _MOST_BYTES:
             return f"a reply of over {_MOST_BYTES >> 20} MB"
     return body.decode("utf-8-sig", errors="replace")
-
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

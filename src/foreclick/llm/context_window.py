@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Model
-from foreclick.core.replies import require_finished
+from foreclick.core.replies import correction, read_choice, require_finished
 from foreclick.core.text import count_tokens
 from foreclick.core.types import Message, Reply
 from foreclick.llm.usage import record_reply
@@ -55,6 +55,17 @@ async def complete_fitted(model: Model, build: Callable[[int], Sequence[Message]
             warnings.warn("a prompt was too long for the model, so it sees less of the page", stacklevel=1)
 
 
+async def ask_for_choice(
+    model: Model, build: Callable[[int], Sequence[Message]], max_chars: int, count: int
+) -> tuple[Reply, int | None]:
+    """Ask for one of `count` letters, twice if need be. Return the reply and the position that it names."""
+    reply = await complete_fitted(model, build, max_chars)
+    if read_choice(reply, count) is None:
+        reminder = correction(reply, count)
+        reply = await complete_fitted(model, lambda chars: [*build(chars), *reminder], max_chars)
+    return reply, read_choice(reply, count)
+
+
 def estimated_tokens(messages: Sequence[Message]) -> int:
     """Estimate a prompt's tokens on the low side. Real counts are up to twice as high."""
     texts = (_REPEATED_MARK.sub(r"\1", message.text) for message in messages)  # A tokenizer merges these.
@@ -70,10 +81,8 @@ class Truncation:
 
     async def is_cut(self, messages: Sequence[Message], counted: int, count: Counting) -> bool:
         """A count that is only suspect is tested: `count` sends a shorter prompt, which must count fewer."""
-        estimate, size = (
-            estimated_tokens(messages),
-            sum(len(each.text.encode(errors="replace")) for each in messages),
-        )
+        estimate = estimated_tokens(messages)
+        size = sum(len(each.text.encode(errors="replace")) for each in messages)
         is_low = counted < estimate * _ESTIMATE_MARGIN and (estimate >= _SMALLEST_CONTEXT or self.cut_counts)
         is_suspect = self._is_suspect(counted, size)
         self._recent.append((counted, size))
@@ -90,10 +99,8 @@ class Truncation:
         if not _SMALLEST_CONTEXT <= counted <= size / 2:  # Only a prompt with more tokens can be cut to it.
             return False
         is_usual_context = counted > 2000 and (counted + 1) % 2048 <= 5  # Ollama gives 2,050 and 4,096.
-        is_repeated = any(
-            each == counted and abs(other - size) >= _PROBE_CHARS for each, other in self._recent
-        )
-        return is_usual_context or is_repeated
+        other_sizes = (other for each, other in self._recent if each == counted)
+        return is_usual_context or any(abs(other - size) >= _PROBE_CHARS for other in other_sizes)
 
 
 def _shortened(messages: Sequence[Message]) -> list[Message]:

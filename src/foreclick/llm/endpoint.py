@@ -66,14 +66,13 @@ class EndpointModel:
     async def complete(self, messages: Sequence[Message]) -> Reply:
         body = request_body(messages, self._settings, self._settings.max_tokens)
         call = _PromptCall(messages, digest(json.dumps(body, sort_keys=True)))
-        folder = cache_folder(self._settings)
-        cache = ReplyCache(folder) if folder else None
+        cache = ReplyCache(folder) if (folder := cache_folder(self._settings)) else None
         if cache and not self._served.is_listed:
             await asyncio.to_thread(self._served.entry)
-        if reply := self._cached(cache, call):
+        if reply := self._from_cache(cache, call):
             return reply
         async with self._connection.slot():
-            if reply := self._cached(cache, call):  # The same request may have been answered during the wait.
+            if reply := self._from_cache(cache, call):  # The same request may have been answered by now.
                 return reply
             reply = await self._ask(call)
             if cache:
@@ -81,7 +80,7 @@ class EndpointModel:
         spent = call.spent
         return Reply(reply.text, spent.prompt_tokens, spent.completion_tokens, dollars=spent.dollars)
 
-    def _cached(self, cache: ReplyCache | None, call: _PromptCall) -> Reply | None:
+    def _from_cache(self, cache: ReplyCache | None, call: _PromptCall) -> Reply | None:
         reply = cache.get(digest(self._served.identity(), call.key)) if cache else None
         if reply is None or reply.prompt_tokens in self._truncation.cut_counts:
             return None
@@ -128,14 +127,12 @@ class EndpointModel:
 
     async def _send(self, call: _PromptCall, room: int) -> Completion | Fault:
         body = request_body(call.messages, self._settings, room, self._refused_fields)
-        budgets, most = self._budgets(), Usage()
+        budgets, most, seconds = self._budgets(), Usage(), self._settings.timeout_seconds
         most.charge(2 * call.estimate, room, self._settings)
         for budget in budgets:
             budget.in_flight.append(most)
         try:
-            response = await self._connection.exchange(
-                "/chat/completions", body, self._settings.timeout_seconds
-            )
+            response = await self._connection.exchange("/chat/completions", body, seconds)
         except asyncio.CancelledError:
             self._charge(call, call.estimate, 0)
             raise
@@ -161,13 +158,10 @@ class EndpointModel:
 
     async def _read(self, call: _PromptCall, completion: Completion, room: int) -> Reply | Fault:
         assert completion.choice
-        counted = _counted(completion)
+        counted = _prompt_count(completion)
         if counted and await self._truncation.is_cut(call.messages, counted, partial(self._count, call)):
-            error = PromptTooLong(
-                BOUNDARY,
-                f"{self._settings.base_url} read only {counted:,} tokens of the prompt. "
-                "Give the server a longer context",
-            )
+            problem = f"{self._settings.base_url} read only {counted:,} tokens of the prompt"
+            error = PromptTooLong(BOUNDARY, f"{problem}. Give the server a longer context")
             error.share = min(counted / (2 * call.estimate + 1), 0.75)
             return Fault(error)
         if fault := self._faults.of_choice(completion.choice):
@@ -181,20 +175,18 @@ class EndpointModel:
         """The server's count for another prompt, at the cost of `call`. None if it gave no reply."""
         await self._wait_for_turn()
         result = await self._send(replace(call, messages=messages), _PROBE_TOKENS)
-        return _counted(result) if isinstance(result, Completion) else None
+        return _prompt_count(result) if isinstance(result, Completion) else None
 
     def _learn_from(self, fault: Fault, call: _PromptCall, room: int) -> None:
         if fault.field and fault.field not in self._refused_fields:
             self._refused_fields.add(fault.field)
             change = _FIELD_CHANGES[fault.field]
             warnings.warn(f"{self._settings.model} refuses {fault.field}, so {change}", stacklevel=1)
-        if isinstance(fault.error, PromptTooLong) and fault.remedy is Remedy.LESS_ROOM:
+        if fault.remedy is not Remedy.LESS_ROOM:
+            return
+        if isinstance(fault.error, PromptTooLong):
             fault.error.on_giving_up = partial(self._count_refusal, fault.error.reason, call.key)
-        elif (
-            fault.remedy is Remedy.LESS_ROOM
-            and room == self._first_room
-            and not self._settings.has_token_limit
-        ):
+        elif room == self._first_room and not self._settings.has_token_limit:
             self._first_room = max((each for each in ROOMS if each < room), default=room)
 
     def _count_refusal(self, reason: str, prompt: str) -> None:
@@ -206,7 +198,7 @@ class _ModelList(BaseModel):
     data: list[dict[str, JsonValue]]
 
 
-class _Seen(BaseModel):
+class _LastSeen(BaseModel):
     """A digest of the model's entry in `/models`, and of the name in its replies."""
 
     version: Literal[1] = 1
@@ -236,7 +228,7 @@ class _ServedModel:
                     self._saved = self._seen = self._load()
                 entry = run_sync(self._fetch_entry())
                 if entry not in (None, self._seen.entry):
-                    self._seen = _Seen(entry=entry, name=self._seen.name if self.has_answered else "")
+                    self._seen = _LastSeen(entry=entry, name=self._seen.name if self.has_answered else "")
                 self.is_listed = True
         return self._seen.entry
 
@@ -246,7 +238,7 @@ class _ServedModel:
     def note_reply(self, name: str | None, shapes_episodes: bool) -> None:
         """Note who answered, and stop the command if the run's earlier answers came from another model."""
         earlier, now = self._seen.name, digest(name) if name else self._seen.name
-        self._seen = _Seen(entry=self._seen.entry, name=now)
+        self._seen = _LastSeen(entry=self._seen.entry, name=now)
         if self._file and self._seen != self._saved:
             self._saved = self._seen
             with suppress(OSError):  # The reply cache warns of such a folder.
@@ -259,11 +251,11 @@ class _ServedModel:
             )
         self.has_answered = True
 
-    def _load(self) -> _Seen:
+    def _load(self) -> _LastSeen:
         try:
-            return _Seen.model_validate_json(self._file.read_bytes()) if self._file else _Seen()
+            return _LastSeen.model_validate_json(self._file.read_bytes()) if self._file else _LastSeen()
         except (OSError, ValidationError):
-            return _Seen()
+            return _LastSeen()
 
     async def _fetch_entry(self) -> str | None:
         """None if the server gives no list."""
@@ -285,13 +277,13 @@ class _ServedModel:
         return digest(json.dumps([entry.get(each) for each in _STABLE_FIELDS + ("created",) * is_ollama]))
 
 
-def _counted(completion: Completion) -> int:
+def _prompt_count(completion: Completion) -> int:
     return max((completion.usage and completion.usage.prompt_tokens) or 0, 0)
 
 
 def _billed_tokens(completion: Completion, estimate: int, room: int) -> tuple[int, int]:
     """Estimates stand in for counts that a server leaves out, so that a cap still holds."""
-    read, choice = _counted(completion) or estimate, completion.choice
+    read, choice = _prompt_count(completion) or estimate, completion.choice
     written = (completion.usage or TokenCounts()).output_tokens(read)
     if choice and not written:
         written = room if choice.is_cut_off else count_tokens(f"{choice.reasoning} {choice.content}")

@@ -76,8 +76,7 @@ class Faults:
     """Reads one endpoint's failures. No message holds the key, even when the server repeats it."""
 
     def __init__(self, settings: ModelSettings, credentials: Credentials) -> None:
-        self._settings = settings
-        self._credentials = credentials
+        self._settings, self._credentials = settings, credentials
 
     def of_response(self, response: HttpResponse, fields: Collection[str]) -> Fault:
         """Read a response that has no reply in it. `fields` are those that the request had."""
@@ -240,13 +239,11 @@ class Refusals:
 
 
 def _refused_field(body: str, fields: Collection[str]) -> str:
+    is_about_room = _TOO_LONG.search(body) or _LIMIT_TOO_HIGH.search(body)
     for field in (each for each in _OPTIONAL_FIELDS if each in fields):
         named = re.search(rf"{_NOT_TAKEN}.{{0,40}}\b{field}\b|\b{field}\b.{{0,40}}{_NOT_TAKEN}", body, re.I)
         named = named or (re.search(rf'"param":\s*"{field}"', body) and re.search(_NOT_TAKEN, body, re.I))
-        is_about_its_value = field == "max_tokens" and (
-            _TOO_LONG.search(body) or _LIMIT_TOO_HIGH.search(body)
-        )
-        if named and not is_about_its_value:
+        if named and not (field == "max_tokens" and is_about_room):  # Then only its value is refused.
             return field
     return ""
 

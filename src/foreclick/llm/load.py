@@ -10,11 +10,19 @@ from foreclick.llm.settings import ModelSettings, Role, user_cache
 
 def open_model(settings: ModelSettings, role: Role | None = None) -> Model:
     """Open the model that the settings name. It needs no closing, and may serve several event loops."""
-    if settings.base_url is None:
-        return _local_model(settings)
-    from foreclick.llm.endpoint import EndpointModel
+    if settings.base_url is not None:
+        from foreclick.llm.endpoint import EndpointModel
 
-    return EndpointModel(settings, role)
+        return EndpointModel(settings, role)
+    with require_extra("train", f"With no --base-url, {settings.model} runs in this process, which"):
+        from foreclick.llm.vision import choose_local_class
+    return choose_local_class(settings.model)(
+        settings.model,
+        max_tokens=settings.max_tokens if settings.has_token_limit else None,
+        temperature=settings.temperature,
+        chat_template_kwargs=settings.chat_template_kwargs,
+        cache=settings.cache or None,
+    )
 
 
 def open_tuned_model(
@@ -29,16 +37,4 @@ def open_tuned_model(
         retry_tokens=retry_tokens,
         chat_template_kwargs=chat_template_kwargs,
         cache=user_cache(),
-    )
-
-
-def _local_model(settings: ModelSettings) -> Model:
-    with require_extra("train", f"With no --base-url, {settings.model} runs in this process, which"):
-        from foreclick.llm.vision import choose_local_class
-    return choose_local_class(settings.model)(
-        settings.model,
-        max_tokens=settings.max_tokens if settings.has_token_limit else None,
-        temperature=settings.temperature,
-        chat_template_kwargs=settings.chat_template_kwargs,
-        cache=settings.cache or None,
     )

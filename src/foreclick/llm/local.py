@@ -64,7 +64,8 @@ class LocalModel:
         cache: Path | None = None,
     ) -> None:
         weights, self._tokenizer = self._load(name_or_folder)
-        self._weights = weights.to(_device()).eval()
+        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        self._weights = weights.to(device).eval()
         self._context = context_length(self._weights.config)
         self._max_tokens = max_tokens or min(_DEFAULT_ROOMS[0], self._context // 4)
         self._retry_tokens = retry_tokens if max_tokens else _DEFAULT_ROOMS[1]
@@ -86,19 +87,20 @@ class LocalModel:
 
     def edition(self) -> str:
         """A digest of its weights, and of the settings that shape its replies."""
-        return digest(
-            weights_digest(self._source), self._max_tokens, self._temperature, self._template_kwargs
-        )
+        weights = weights_digest(self._source)
+        return digest(weights, self._max_tokens, self._temperature, self._template_kwargs)
 
     async def complete(self, messages: Sequence[Message]) -> Reply:
         prompt = self._encode(messages)
-        self._check_length(prompt.tokens)
+        if (length := len(prompt.tokens)) + self._max_tokens > self._context:
+            reason = f"{length:,} prompt and {self._max_tokens:,} new tokens exceed its {self._context:,}"
+            raise PromptTooLong(BOUNDARY, f"{reason}. Show it less of the tree.")
         images = [hashlib.sha256(png).hexdigest() for message in messages for png in message.images]
         key = digest(self._identity, self._max_tokens, self._retry_tokens, prompt.tokens, *images)
         if self._cache and (reply := self._cache.get(key)):
             return reply
         reply = await self._ask(_QueuedPrompt(prompt.tokens, prompt.tensors, self._max_tokens))
-        more_room = min(self._retry_tokens, self._context - len(prompt.tokens))
+        more_room = min(self._retry_tokens, self._context - length)
         if reply.cut_off and more_room > self._max_tokens:
             reply = await self._ask(_QueuedPrompt(prompt.tokens, prompt.tensors, more_room))
         require_finished(reply)
@@ -126,13 +128,6 @@ class LocalModel:
                 "such as HuggingFaceTB/SmolVLM-256M-Instruct, or send no screenshots."
             )
         return Tokenized(prompt_tokens(self._tokenizer, as_chat(messages), self._template_kwargs))
-
-    def _check_length(self, tokens: list[int]) -> None:
-        if len(tokens) + self._max_tokens > self._context:
-            reason = (
-                f"{len(tokens):,} prompt and {self._max_tokens:,} new tokens exceed its {self._context:,}"
-            )
-            raise PromptTooLong(BOUNDARY, f"{reason}. Show it less of the tree.")
 
     def _answer_batch(self) -> None:
         batch = self._next_batch()
@@ -191,9 +186,8 @@ def load_weights(
     try:
         if not Path(source, "adapter_config.json").is_file():
             return _whole_model(source, dtype, attention, kind)
-        base = load_weights(
-            PeftConfig.from_pretrained(source).base_model_name_or_path or "", dtype, attention, kind=kind
-        )
+        base_name = PeftConfig.from_pretrained(source).base_model_name_or_path or ""
+        base = load_weights(base_name, dtype, attention, kind=kind)
         return PeftModel.from_pretrained(base, source).merge_and_unload()
     except (OSError, ValueError, SafetensorError) as error:
         raise make_load_error(source, error) from error
@@ -239,9 +233,7 @@ def make_load_error(source: str, error: Exception) -> ForeclickError:
 
 
 def _whole_model(source: str, dtype: torch.dtype, attention: str | None, kind: Any) -> Any:
-    weights: Any = kind.from_pretrained(
-        source, dtype=dtype, use_safetensors=True, attn_implementation=attention
-    )
+    weights = kind.from_pretrained(source, dtype=dtype, use_safetensors=True, attn_implementation=attention)
     # Given a slice of the hidden states, torch on a CPU copies the whole output matrix once for each row.
     weights.get_output_embeddings().register_forward_pre_hook(_contiguous)
     return weights
@@ -249,10 +241,6 @@ def _whole_model(source: str, dtype: torch.dtype, attention: str | None, kind: A
 
 def _contiguous(_: object, inputs: tuple[torch.Tensor, ...]) -> torch.Tensor:
     return inputs[0].clone(memory_format=torch.contiguous_format)
-
-
-def _device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
 def _end_tokens(weights: Any, tokenizer: Any) -> list[int]:

@@ -30,9 +30,8 @@ class Prompt:
         try:
             return self._template.render(values).strip()
         except Exception as error:  # An expression in the user's file can raise anything.
-            raise ForeclickError(
-                f"cannot fill {self._name}: {error}. It can use: {', '.join(sorted(values))}"
-            ) from None
+            names = ", ".join(sorted(values))
+            raise ForeclickError(f"cannot fill {self._name}: {error}. It can use: {names}") from None
 
     def _compile(self, text: str) -> Template:
         if not text.strip():
@@ -40,8 +39,7 @@ class Prompt:
         try:
             return _SANDBOX.from_string(text)
         except TemplateSyntaxError as error:
-            raise ForeclickError(
-                f"{self._name}, line {error.lineno}, is not valid Jinja: {error.message}"
-            ) from None
+            place = f"{self._name}, line {error.lineno}"
+            raise ForeclickError(f"{place}, is not valid Jinja: {error.message}") from None
         except (RecursionError, SyntaxError):  # Jinja compiles to Python, which has limits of its own.
             raise ForeclickError(f"{self._name} nests too deeply. Use fewer blocks in blocks") from None

@@ -137,7 +137,7 @@ def settings_for(role: Role, *, model: str | None = None, base_url: str | None =
         )
     if base_url and "base_url" in table and not may_key_follow(str(table["base_url"]), to=base_url):
         table.pop("api_key_env", None)
-    return _validated(role, table, flags)
+    return _validate(role, table, flags)
 
 
 def is_role_configured(role: Role) -> bool:
@@ -161,9 +161,8 @@ def _role_tables() -> dict[str, dict[str, object]]:
         _check_heading(name, value, is_known=name in _OTHER_HEADINGS)
     for role, table in tables.items():
         _check_heading(f"models.{role}", table, is_known=role in get_args(Role))
-        _validated(
-            role, {"model": "any", "base_url": "http://localhost", **table}, {}
-        )  # Flags may give these.
+        # Flags may give a model and a URL.
+        _validate(role, {"model": "any", "base_url": "http://localhost", **table}, {})
     return tables
 
 
@@ -193,7 +192,7 @@ def _nearest(name: str, known: Sequence[str]) -> str:
     return endings[get_close_matches(name.rpartition(".")[2].lower(), endings, n=1, cutoff=0)[0]]
 
 
-def _validated(role: str, table: Mapping[str, object], flags: Mapping[str, str]) -> ModelSettings:
+def _validate(role: str, table: Mapping[str, object], flags: Mapping[str, str]) -> ModelSettings:
     try:
         return ModelSettings.model_validate({**table, **flags}, context=SETTINGS_FILE.parent)
     except ValidationError as error:

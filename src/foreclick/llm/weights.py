@@ -12,7 +12,7 @@ _ADAPTER_FILE = "adapter_config.json"
 
 def weight_files(name_or_folder: str | Path) -> list[Path]:
     """List the files of a model's folder, and of the folders that an adapter is built on."""
-    return [file for folder in _folders(name_or_folder) for file in _files_in(folder)]
+    return _files_in(_folders(name_or_folder))
 
 
 def weights_digest(name_or_folder: str | Path) -> str:
@@ -30,8 +30,7 @@ def weights_digest(name_or_folder: str | Path) -> str:
 
 def base_digest(folder: Path) -> str:
     """Digest the folders that an adapter is built on. Empty for anything else."""
-    files = [file for base in _folders(folder)[1:] for file in _files_in(base)]
-    return _content_digest(files) if files else ""
+    return _content_digest(files) if (files := _files_in(_folders(folder)[1:])) else ""
 
 
 def _folders(name_or_folder: str | Path) -> list[Path]:
@@ -50,8 +49,8 @@ def _base_of(folder: Path) -> str | None:
         return None
 
 
-def _files_in(folder: Path) -> list[Path]:
-    return sorted(filter(Path.is_file, folder.iterdir()))
+def _files_in(folders: list[Path]) -> list[Path]:
+    return [file for folder in folders for file in sorted(folder.iterdir()) if file.is_file()]
 
 
 def _content_digest(files: list[Path]) -> str:

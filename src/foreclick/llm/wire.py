@@ -127,7 +127,5 @@ def _content(message: Message) -> JsonValue:
 
 
 def _image_part(png: bytes) -> JsonValue:
-    return {
-        "type": "image_url",
-        "image_url": {"url": f"data:image/png;base64,{base64.b64encode(png).decode()}"},
-    }
+    url = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    return {"type": "image_url", "image_url": {"url": url}}

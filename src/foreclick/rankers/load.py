@@ -13,15 +13,12 @@ _NAMES = ("llm", "llm-pairwise")
 
 
 def load_ranker(name: str | Path, *, model: str | None = None, base_url: str | None = None) -> Ranker:
-    """Load a ranker from its folder, or by its name.
+    """Load a ranker by its folder or name. Its `rank(context, candidates)` scores each candidate.
 
     Args:
         name: A folder from `train_ranker`, or "llm" (all candidates at once) or "llm-pairwise".
         model: The language model behind those two. The default is `[models.ranker]` in foreclick.toml.
         base_url: That model's OpenAI-compatible endpoint. Without one it runs in this process.
-
-    Returns:
-        An object whose `rank(context, candidates)` scores each candidate.
 
     Raises:
         ForeclickError: If the folder holds no finished ranker, or `model` is missing or has no use.

@@ -80,10 +80,8 @@ def first_outdated(task: Task, round: int, past: Sequence[Step]) -> int | None:
 
 async def first_outdated_by(model: Model, task: Task, round: int, past: Sequence[Step]) -> int | None:
     def prompt(max_chars: int) -> list[Message]:
-        texts = {"request": task.request(round), "actions": describe_actions(past, max_chars)}
-        return [
-            Message("user", _OUTDATED.format_map({name: escape_tags(text) for name, text in texts.items()}))
-        ]
+        request, actions = escape_tags(task.request(round)), escape_tags(describe_actions(past, max_chars))
+        return [Message("user", _OUTDATED.format(request=request, actions=actions))]
 
     reply = await complete_fitted(model, prompt, MAX_CHARS)
     choices = {"none": None} | {str(step.number + 1): step.number for step in past}

@@ -94,9 +94,8 @@ class RunFolder:
 
 def refuse_other_settings(folder: Path, begun: Mapping[str, object], now: Mapping[str, object]) -> None:
     """Raise if a setting of `now` differs from `begun`. One that only `begun` has is ignored."""
-    if changed := [
-        f"{key} was {begun.get(key)}, now {now[key]}" for key in now if begun.get(key) != now[key]
-    ]:
+    changed = [f"{key} was {begun.get(key)}, now {now[key]}" for key in now if begun.get(key) != now[key]]
+    if changed:
         raise ForeclickError(
             f"{folder} was begun with other settings or data ({'; '.join(changed[:3])}). "
             "Repeat the first command to resume it, or choose a new folder."

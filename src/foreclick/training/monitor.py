@@ -16,13 +16,7 @@ from foreclick.training.folder import RunFolder
 
 # TRL's names, and ours.
 _CURVE = {
-    "loss": "loss",
-    "learning_rate": "learning_rate",
-    "reward": "reward",
-    "match": "match",
-    "format": "format",
-    "unscored": "unscored",
-    "kl": "kl",
+    **{name: name for name in ("loss", "learning_rate", "reward", "match", "format", "unscored", "kl")},
     "frac_reward_zero_std": "equal_groups",
     "completions/clipped_ratio": "cut_off",
     "completions/mean_length": "tokens",
@@ -70,9 +64,8 @@ class Monitor(TrainerCallback):
         point = {ours: logs[name] for name, ours in _CURVE.items() if _is_number(logs.get(name))}
         started, self._clock = self._clock, time.monotonic()
         seconds = round(self._clock - started, 2)
-        self._folder.extend_curve(
-            {"stage": self._stage, "step": state.global_step, "seconds": seconds} | point
-        )
+        when = {"stage": self._stage, "step": state.global_step, "seconds": seconds}
+        self._folder.extend_curve(when | point)
         self._recent.append(point)
         shown = "reward" if "reward" in point else "loss"
         self._bar.set_postfix({shown: f"{self._mean(shown):.3f}"}, refresh=False)

@@ -55,7 +55,7 @@ class BaseRecipe(_Settings):
 
     def flat(self) -> dict[str, Any]:
         """Every setting under the name that `with_overrides` knows it by."""
-        return _flattened(self.model_dump())
+        return _flatten(self.model_dump())
 
     def binding(self) -> dict[str, Any]:
         """The settings that must stay the same for a run to resume."""
@@ -77,6 +77,10 @@ class BaseRecipe(_Settings):
             raise ForeclickError(f"{source}: {given} is not valid. {problem['msg']}.") from None
 
 
+# The settings that the built-in recipes of every role share, by the machine that they are for.
+ON_GPUS: dict[str, Any] = {"attention": "sdpa", "activation_checkpointing": True, "save_every": 50}
+ON_TWO_CORES: dict[str, Any] = {"attention": "eager", "activation_checkpointing": False, "save_every": 10}
+
 AnyRecipe = TypeVar("AnyRecipe", bound=BaseRecipe)
 
 
@@ -92,7 +96,7 @@ def _from_file(built_in: Mapping[str, AnyRecipe], file: Path) -> AnyRecipe:
     names = " or ".join(built_in)
     if not file.is_file():
         raise ForeclickError(f"No recipe is named {str(file)!r}. Give {names}, or the path of a TOML file.")
-    changes = _flattened(read_toml(file))
+    changes = _flatten(read_toml(file))
     base = built_in.get(str(changes.pop("base", "two-cores")))
     if base is None:
         raise ForeclickError(f"{file}: `base` must be {names}.")
@@ -108,10 +112,10 @@ def _assignment(text: str) -> tuple[str, str]:
     return key.strip(), value.strip()
 
 
-def _flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in settings.items():
-        flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
     return flat
 
 

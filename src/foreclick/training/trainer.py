@@ -102,10 +102,9 @@ def train_sft(
         train_sampling_strategy="random" if shuffle else "sequential",
     )
     job = prepare()
+    trainer: Trainer
     if stage.steps:
-        trainer: Trainer = _QuietSftTrainer(
-            job.model, arguments, job.collate, job.examples, processing_class=job.tokenizer
-        )
+        trainer = _QuietSft(job.model, arguments, job.collate, job.examples, processing_class=job.tokenizer)
         run_stage(run, name, trainer)
     else:  # There is only a model to save, and TRL's trainer would want examples.
         trainer = Trainer(job.model, arguments)
@@ -162,10 +161,10 @@ def load_trainable_model(recipe: BaseRecipe, earlier_stage: Path | None = None) 
     if recipe.lora_rank:
         weights = load_weights(base, fastest_dtype(), recipe.attention)
         weights.name_or_path = base  # What the adapter will name as its base.
+        if earlier_stage:
+            return PeftModel.from_pretrained(weights, earlier_stage, is_trainable=True)
     else:  # Small updates to bfloat16 weights round to nothing. The arithmetic is in bfloat16 all the same.
         weights = load_weights(earlier_stage or base, torch.float32, recipe.attention)
-    if recipe.lora_rank and earlier_stage:
-        return PeftModel.from_pretrained(weights, earlier_stage, is_trainable=True)
     return make_trainable(weights, recipe, task_type="CAUSAL_LM")
 
 
@@ -185,7 +184,7 @@ def make_trainable(weights: Any, recipe: BaseRecipe, **lora: Any) -> Any:
 def to_dataset(examples: Sequence[TrainingExample]) -> Any:
     """Return the examples as rows of `input_ids` and `labels`, which are joined only when they are read."""
     columns = {"question": [each.prompt for each in examples], "answer": [each.answer for each in examples]}
-    return Dataset.from_dict(columns).with_transform(_labelled)
+    return Dataset.from_dict(columns).with_transform(_add_labels)
 
 
 def report_dropped(kept: int, dropped: int, max_prompt_tokens: int) -> None:
@@ -234,7 +233,7 @@ def _batching(sequences: int, micro_batch: int, processes: int) -> dict[str, int
     return {"per_device_train_batch_size": at_once, "gradient_accumulation_steps": each // at_once}
 
 
-def _labelled(batch: dict[str, list[list[int]]]) -> dict[str, list[list[int]]]:
+def _add_labels(batch: dict[str, list[list[int]]]) -> dict[str, list[list[int]]]:
     rows = list(zip(batch["question"], batch["answer"], strict=True))
     return {
         "input_ids": [question + answer for question, answer in rows],
@@ -250,6 +249,6 @@ def _is_on_cpu() -> bool:
     return not torch.accelerator.is_available()
 
 
-class _QuietSftTrainer(SFTTrainer):
+class _QuietSft(SFTTrainer):
     def _send_telemetry(self) -> None:
         """TRL would report each run to Hugging Face."""

@@ -52,14 +52,11 @@ class Oracle:
         self._environment = environment
 
     async def predict(self, context: Context, action: Action) -> Prediction:
-        """Try an action in a fork, and describe its outcome.
+        """Try an action in a fork, and return its true outcome in words, with a confidence of 1.
 
         Args:
             context: The goal and the page, which must be the one that the environment shows.
             action: The action to try.
-
-        Returns:
-            The true outcome in words, with a confidence of 1.
 
         Raises:
             Unscored: If the environment is on another page, or lacks the action's element.
@@ -73,9 +70,8 @@ class Oracle:
             # The context may be from another visit, which gave other ids.
             twin = action if asked.ids == found.ids else for_another_visit(action, asked, found)
             if twin is None:
-                raise Unscored(
-                    "oracle", f"element {action.target} of the context is not in the environment's page."
-                )
+                element = f"element {action.target} of the context"
+                raise Unscored("oracle", f"{element} is not in the environment's page.")
             after = await fork.step(twin)
         taken = Transition(Context(context.goal, context.history, before), twin, after)
         return Prediction(describe_outcome(taken), confidence=1.0)

@@ -18,15 +18,12 @@ _NAMES = ("rules", *_ON_A_LANGUAGE_MODEL)
 def load_world_model(
     name: str | Path, *, model: str | None = None, base_url: str | None = None
 ) -> WorldModel:
-    """Load a world model from its folder, or by its name.
+    """Load a world model by its folder or name. Its `predict(context, action)` says what an action will do.
 
     Args:
         name: A folder from `train_world`, or "rules", "prompted", "webworld" or "webdreamer".
         model: The language model behind the last three. The default is `[models.world]` in foreclick.toml.
         base_url: That model's OpenAI-compatible endpoint. Without one it runs in this process.
-
-    Returns:
-        An object whose `predict(context, action)` says what the action will do.
 
     Raises:
         ForeclickError: If the folder holds no finished world model, or `model` is missing or has no use.
@@ -40,9 +37,8 @@ def load_world_model(
 def open_world_model(name: str | Path, roles: Roles) -> WorldModel:
     """Open a world model by its folder or name. One that needs a language model gets it from `roles`."""
     if card := read_world_card(name):
-        return (
-            Memory.load(Path(name)) if card.method == "memory" else load_tuned_world_model(Path(name), card)
-        )
+        folder = Path(name)
+        return Memory.load(folder) if card.method == "memory" else load_tuned_world_model(folder, card)
     if str(name) == "rules":
         return Rules()
     model, prompt = roles.open("world")

@@ -43,11 +43,10 @@ class GoalReader:
         return moves, Choice.of(scene.situation, traits)
 
     def texts(self, scene: Scene, move: Move) -> tuple[tuple[str, ...], Choice] | None:
-        recipes = self.recipes.get(recipe_key(scene.goal, move.verb == ANSWER), [])
-        options = list(
-            offer_answers(scene, recipes) if move.verb == ANSWER else offer_inputs(scene, move.line, recipes)
-        )
-        if not options:
+        is_answer = move.verb == ANSWER
+        recipes = self.recipes.get(recipe_key(scene.goal, is_answer), [])
+        offered = offer_answers(scene, recipes) if is_answer else offer_inputs(scene, move.line, recipes)
+        if not (options := list(offered)):
             return None
         texts, traits = zip(*options, strict=True)
         return texts, Choice.of(scene.situation, traits)
@@ -101,15 +100,12 @@ class PolicyCard(Card):
 
 
 def save_policy(policy: SmallPolicy, folder: Path, seed: int, per_template: int | None) -> None:
-    reader, choosers = policy.reader, {"moves": policy.moves, "texts": policy.texts}
+    wordings, recipes = policy.reader.wordings, policy.reader.recipes
+    choosers = {"moves": policy.moves, "texts": policy.texts}
     arrays = {name: each.weights.astype(np.float16) for name, each in choosers.items()}
     with new_edition(folder, "policy", arrays) as name:
         PolicyCard(
-            arrays=name,
-            seed=seed,
-            per_template=per_template,
-            wordings=reader.wordings,
-            recipes=reader.recipes,
+            arrays=name, seed=seed, per_template=per_template, wordings=wordings, recipes=recipes
         ).save(folder)
 
 

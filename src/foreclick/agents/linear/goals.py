@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from foreclick.core.text import words
 
@@ -51,11 +51,11 @@ def find_wordings(goals: Iterable[str]) -> list[Wording]:
 
 def read_goal(text: str, wordings: Sequence[Wording]) -> Goal:
     """Split a goal into words and values, by the most similar of `wordings`."""
-    quoted = _quoted(text)
+    quoted = _quote_dictation(text)
     found = list(_TOKEN.finditer(quoted))[:_MOST_TOKENS]
     tokens = tuple(each[0] for each in found)
     kind = _most_alike(_plain(tokens), wordings)
-    places = _aligned(_plain(tokens) if kind is None else wordings[kind], tokens)
+    places = _align(_plain(tokens) if kind is None else wordings[kind], tokens)
     values = []
     for first, last, place in _gaps(tokens, places):
         said = quoted[found[first].start() : found[last].end()]
@@ -83,25 +83,23 @@ def _is_quoted(text: str) -> bool:
     return len(text) > 2 and text[0] in '"“' and text[-1] in '"”'
 
 
-def _quoted(text: str) -> str:
+def _quote_dictation(text: str) -> str:
     """What is dictated after a colon is a quotation too."""
     return _DICTATED.sub(r'\1"\2"', text)
 
 
 def _tokens(text: str) -> Wording:
-    return tuple(_TOKEN.findall(_quoted(text))[:_MOST_TOKENS])
+    return tuple(_TOKEN.findall(_quote_dictation(text))[:_MOST_TOKENS])
 
 
 def _plain(tokens: Wording) -> Wording:
     """Without what is a value on its face: quotations, numbers, and capitals inside a sentence."""
-
-    def kept() -> Iterator[str]:
-        for before, token in zip((".", *tokens), tokens, strict=False):
-            is_name = token[0].isupper() and before not in ".?!\n" and token != "I"
-            if not (is_name or _is_quoted(token) or any(map(str.isdigit, token))):
-                yield token
-
-    return tuple(kept())
+    kept = []
+    for before, token in pairwise((".", *tokens)):
+        is_name = token[0].isupper() and before not in ".?!\n" and token != "I"
+        if not (is_name or _is_quoted(token) or any(map(str.isdigit, token))):
+            kept.append(token)
+    return tuple(kept)
 
 
 def _most_alike(plain: Wording, wordings: Sequence[Wording]) -> int | None:
@@ -112,27 +110,24 @@ def _most_alike(plain: Wording, wordings: Sequence[Wording]) -> int | None:
             continue
         for matcher, line in zip(matchers, lines, strict=True):
             matcher.set_seq1(line)
-        if (
-            all(each.quick_ratio() > best for each in matchers)
-            and (ratio := min(each.ratio() for each in matchers)) > best
-        ):
+        may_be_better = all(each.quick_ratio() > best for each in matchers)
+        if may_be_better and (ratio := min(each.ratio() for each in matchers)) > best:
             best, found = ratio, at
     return found
 
 
 def _lines(wording: Wording) -> list[Wording]:
-    return [
-        tuple(line) for is_break, line in groupby(wording, lambda token: token == "\n") if not is_break
-    ] or [()]
+    runs = groupby(wording, lambda token: token == "\n")
+    return [tuple(line) for is_break, line in runs if not is_break] or [()]
 
 
 def _shared(wording: Wording, members: list[Wording]) -> Wording:
     for tokens in members:
-        wording = tuple(tokens[at] for at in _aligned(wording, tokens))
+        wording = tuple(tokens[at] for at in _align(wording, tokens))
     return wording
 
 
-def _aligned(wording: Wording, tokens: Wording) -> dict[int, int]:
+def _align(wording: Wording, tokens: Wording) -> dict[int, int]:
     """For each token that belongs to the wording, its place there."""
     blocks = SequenceMatcher(a=wording, b=tokens, autojunk=False).get_matching_blocks()
     return {at + step: place + step for place, at, size in blocks for step in range(size)}

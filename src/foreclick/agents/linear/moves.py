@@ -129,22 +129,18 @@ class Moves:
             is_likely = said in ("all", "3") or scene.relations(name) or position < _OPTIONS_BESIDE_THE_GOAL
             if name and is_likely and "selected" not in nodes[option].states:
                 own = [f"said {said}", scene.blanked(name), *scene.about(name)]
-                yield (
-                    Move("select", line, option),
-                    [*shared, *(f"option {each}" for each in own), *(f"{title} {each}" for each in own)],
-                )
+                traits = [*shared, *(f"option {each}" for each in own), *(f"{title} {each}" for each in own)]
+                yield Move("select", line, option), traits
 
     def _without_element(self) -> Iterator[tuple[Move, list[str]]]:
         scene = self._scene
         # Whether to end hangs on what the page has just said, such as "No results".
         new = (node for node in self._tree.nodes if node not in self._known and not node.url)
         said = [name for node in new if node.role != "option" and (name := scene.blanked(node.name))]
-        signs = ["", *list(dict.fromkeys(said))[:_MOST_NEW_LINES], *scene.about(self._tree.title)]
+        title = scene.about(self._tree.title)
+        signs = ["", *list(dict.fromkeys(said))[:_MOST_NEW_LINES], *title]
         for verb in ("stop", ANSWER):
-            yield (
-                Move(verb),
-                [f"{verb} {each}" for each in ("", "1", "2", "3", *scene.about(self._tree.title))],
-            )
+            yield Move(verb), [f"{verb} {each}" for each in ("", "1", "2", "3", *title)]
         yield Move(GIVE_UP), [f"{GIVE_UP} {each}" for each in signs]
         if scene.context.past:
             yield Move("back"), ["back", "back 1", "back 2"]

@@ -57,30 +57,22 @@ class Layout:
     @cached_property
     def labels(self) -> list[str]:
         """For each line its column's or row's header or, failing that, the text before it."""
-        headers = self._headers()
-        return [
-            next((headers[each] for each in (line, *holders) if each in headers), None)
-            or self._text_before(line)
-            for line, holders in enumerate(self.holders)
-        ]
+        return [header or self._text_before(line) for line, header in enumerate(self._line_headers)]
 
     @cached_property
     def records(self) -> list[int]:
         """The row or item that holds each line; 0 where there is none."""
-        nodes = self.tree.nodes
-        return [
-            next((each for each in holders if nodes[each].role in _RECORDS), 0) for holders in self.holders
-        ]
+        records = {line for line, node in enumerate(self.tree.nodes) if node.role in _RECORDS}
+        return [next((each for each in holders if each in records), 0) for holders in self.holders]
 
     @cached_property
     def series(self) -> list[list[int]]:
         """For each line, all that play its part in a list or a table."""
-        headers, nodes = self._headers(), self.tree.nodes
+        nodes = self.tree.nodes
         alike: dict[object, list[int]] = defaultdict(list)
         found = []
         for line, node in enumerate(nodes):
-            holders = self.holders[line]
-            column = next((headers[each] for each in (line, *holders) if each in headers), "")
+            holders, column = self.holders[line], self._line_headers[line]
             look = url_outline(node.url).rpartition("*")[0] if node.url else ""
             name = outline(node.name) if node.role == "button" or (node.url and not look) else ""
             found.append(alike[node.role, look, name, column, *(nodes[each].role for each in holders[:3])])
@@ -104,7 +96,9 @@ class Layout:
         others = (at for at in earlier if self.texts[at] not in ("", own) and at not in self.holders[line])
         return next((outline(self.tree.nodes[at].name) for at in others), "")
 
-    def _headers(self) -> dict[int, str]:
+    @cached_property
+    def _line_headers(self) -> list[str]:
+        """For each line, the header of the innermost cell that holds it and has one."""
         nodes, found = self.tree.nodes, {}
         columns: dict[int, dict[int, str]] = defaultdict(dict)
         cells: dict[int, list[int]] = defaultdict(list)
@@ -121,7 +115,8 @@ class Layout:
                 elif header := columns[table].get(position) or (role != "rowheader" and beside):
                     found[line] = header
                 beside = name if role == "rowheader" else beside
-        return found
+        lineages = ((line, *holders) for line, holders in enumerate(self.holders))
+        return [next((found[each] for each in lineage if each in found), "") for lineage in lineages]
 
 
 @cached(PAGES)

@@ -120,18 +120,9 @@ class Scene:
         ]
         if (kind := self.goal.kind) is None:
             return general
-        repeats = self.trail.count(last)
-        particular = (
-            "",
-            page,
-            last,
-            f"{last} {repeats}",
-            f"{last} {before_last}",
-            f"{page} {last}",
-            f"{page} {used}",
-            f"{last} {used}",
-            shown,
-        )
+        with_last = f"{last} {self.trail.count(last)}", f"{last} {before_last}", f"{page} {last}"
+        with_used = f"{page} {used}", f"{last} {used}"
+        particular = "", page, last, *with_last, *with_used, shown
         return [*general, *(f"kind {kind} {at} {each}" for at, each in enumerate(particular))]
 
     def _small_words(self) -> list[str]:

@@ -79,16 +79,13 @@ class LanguageModelProposer:
 
     async def propose(self, context: Context, count: int) -> list[Candidate]:
         """It asks once more for what is missing. A reply with no action becomes an invalid one."""
-        reply = await self._ask(context, count)
-        found, written = (
-            drop_duplicates(parse_candidates(reply), context.observation.parsed),
-            parse_prose(reply),
-        )
+        reply, tree = await self._ask(context, count), context.observation.parsed
+        found, written = drop_duplicates(parse_candidates(reply), tree), parse_prose(reply)
         if len(found) < count:
             ask = _MORE.format(count=count - len(found)) if found else _AGAIN.format(problem=_problem(reply))
             said = Message("assistant", clip(reply.text, self._max_chars // 4) or "…")
             reply = await self._ask(context, count, (said, Message("user", ask)))
-            found = drop_duplicates((*found, *parse_candidates(reply)), context.observation.parsed)
+            found = drop_duplicates((*found, *parse_candidates(reply)), tree)
             written += parse_prose(reply)
         return keep_notes(found[:count] or [make_invalid_candidate(reply)], written)
 
@@ -106,10 +103,8 @@ class LanguageModelProposer:
             count=count,
         )
         images = (seen.screenshot,) if seen.screenshot else ()
-        return [
-            Message("system", f"{ROLE}\n\n{context.answer_form}".strip()),
-            Message("user", encodable(text), images),
-        ]
+        role = f"{ROLE}\n\n{context.answer_form}".strip()
+        return [Message("system", role), Message("user", encodable(text), images)]
 
     async def _ask(self, context: Context, count: int, follow_up: Sequence[Message] = ()) -> Reply:
         return await complete_fitted(

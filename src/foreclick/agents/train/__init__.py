@@ -55,9 +55,6 @@ def train_policy(
         per_template: Learn from at most this many tasks of each template.
         seed: Seeds that sample, and the order of training.
 
-    Returns:
-        The folder, and how much was learned from.
-
     Raises:
         ForeclickError: If the store has no success to imitate, or `out` holds a file of the user's.
     """
@@ -148,9 +145,8 @@ def read_examples(demonstration: Trajectory, reader: GoalReader) -> PolicyExampl
             if not (move := moves[right[0]]).takes_text:
                 continue
             texts, choice = reader.texts(scene, move) or ((), choice)
-            if right := [
-                at for at, text in enumerate(texts) if is_equivalent(move.action(scene, text), step.action)
-            ]:
+            written = (move.action(scene, text) for text in texts)
+            if right := [at for at, action in enumerate(written) if is_equivalent(action, step.action)]:
                 examples.texts.append(ChoiceExample(choice, right))
         examples.out_of_reach += not right
     return examples
@@ -160,12 +156,10 @@ def fit_policy(
     reader: GoalReader, examples: Sequence[PolicyExamples], seed: int, start: SmallPolicy | None = None
 ) -> SmallPolicy:
     """Fit the weights of moves and of texts, from those of `start` if it is given."""
-    moves = Chooser.fit(
-        [example for each in examples for example in each.moves], seed, start.moves if start else None
-    )
-    texts = Chooser.fit(
-        [example for each in examples for example in each.texts], seed, start.texts if start else None
-    )
+    of_moves = [example for each in examples for example in each.moves]
+    of_texts = [example for each in examples for example in each.texts]
+    moves = Chooser.fit(of_moves, seed, start.moves if start else None)
+    texts = Chooser.fit(of_texts, seed, start.texts if start else None)
     return SmallPolicy(reader, moves, texts)
 
 

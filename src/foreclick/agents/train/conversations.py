@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -63,21 +62,18 @@ def export_conversations(
         successes: Whether to write only the episodes that succeeded.
         mask: Whether to mask secrets and personal data.
 
-    Returns:
-        The file, what it holds and what was masked.
-
     Raises:
         ForeclickError: If no episode qualifies, or a file of the user's would be replaced.
     """
     if format not in get_args(Format):
         raise ForeclickError(f"No format is named {format!r}. Choose from {', '.join(get_args(Format))}.")
-    folder, rows, images = Path(out), 0, set[str]()
+    folder, view, rows, images = Path(out), ConversationView(), 0, set[str]()
     spell, row_of = (str, _chat_row) if format == "chat" else (_in_webvoyagers_words, _voyager_row)
     output = open_export(folder, mask, _is_earlier)
     earlier = [file.relative_to(folder).as_posix() for file in folder.glob(_IMAGE_NAMES)]
     output.check(FILE, *earlier)
     with StoreFolder(store) as source:
-        chosen = _finished(source, successes)
+        chosen = _choose_episodes(source, successes)
         privacy = Privacy.of(source, mask=mask)
         output.remove_leftovers(FILE)
         output.remove_leftovers(_IMAGE_NAMES)
@@ -88,14 +84,11 @@ def export_conversations(
         ):
             for identifier, number in progress(chosen.items(), "Exporting"):
                 stored = source.trajectory(identifier)
-                shown = privacy.scan.trajectory(
-                    privacy.without_secrets(stored, identifier) if mask else stored, number
-                )
+                stored = privacy.without_secrets(stored, identifier) if mask else stored
+                shown = privacy.scan.trajectory(stored, number)
                 for position in find_trainable_steps(shown):
-                    turns = build_conversation(
-                        pictures, identifier, shown, position, ConversationView(), spell
-                    )
-                    names = [_saved(png, output, images) for turn in turns for png in turn.images]
+                    turns = build_conversation(pictures, identifier, shown, position, view, spell)
+                    names = [_save_image(png, output, images) for turn in turns for png in turn.images]
                     row = {"id": f"{identifier}-{position}", "images": names, **row_of(turns)}
                     file.write(f"{json.dumps(row)}\n")
                     rows += 1
@@ -121,24 +114,20 @@ def build_conversation(
     spell: Spelling = str,
 ) -> list[Message]:
     """Return the turns up to a step, and the agent's reply. Only the screenshots that are shown are read."""
-    pictured = partial(store.screenshots.put_into, identifier)
     steps = [
-        pictured(e) if 0 <= position - at < view.screenshots else e for at, e in enumerate(trajectory.steps)
+        store.screenshots.put_into(identifier, step) if 0 <= position - at < view.screenshots else step
+        for at, step in enumerate(trajectory.steps)
     ]
     turns = build_turns(replace(trajectory, steps=tuple(steps)).context(position), view, spell)
     return [*turns, Message("assistant", write_reply(steps[position], spell))]
 
 
-def _finished(store: StoreFolder, successes: bool) -> dict[int, int]:
+def _choose_episodes(store: StoreFolder, successes: bool) -> dict[int, int]:
     """The id of each episode to export, and its position in the store."""
     reserved, void, chosen = reserved_goals(store), store.void_episodes(), {}
     for number, (identifier, heading) in enumerate(progress(store.headings().items(), "Choosing")):
-        is_wanted = (
-            heading.goal
-            and identifier not in void
-            and goal_key(heading.goal) not in reserved
-            and ((heading.reward or 0) > 0 or not successes)
-        )
+        is_training = heading.goal and goal_key(heading.goal) not in reserved
+        is_wanted = is_training and identifier not in void and ((heading.reward or 0) > 0 or not successes)
         if is_wanted and _is_finished(each := store.trajectory(identifier)) and find_trainable_steps(each):
             chosen[identifier] = number
     if not chosen:
@@ -153,7 +142,7 @@ def _is_finished(trajectory: Trajectory) -> bool:
     return any(step.action and step.action.name in ANSWERS for step in trajectory.steps[-1:])
 
 
-def _saved(png: bytes, output: Output, saved: set[str]) -> str:
+def _save_image(png: bytes, output: Output, saved: set[str]) -> str:
     if (name := f"{IMAGES}/{image_key(png)}.png") not in saved:
         output.write(name, png)
         saved.add(name)
@@ -188,11 +177,8 @@ def _chat_row(turns: Sequence[Message]) -> dict[str, Any]:
 
 def _voyager_row(turns: Sequence[Message]) -> dict[str, Any]:
     speakers = {"user": "human", "assistant": "gpt"}
-    return {
-        "conversations": [
-            {"from": speakers[e.role], "value": "<image>\n" * len(e.images) + e.text} for e in turns
-        ]
-    }
+    said = [{"from": speakers[e.role], "value": "<image>\n" * len(e.images) + e.text} for e in turns]
+    return {"conversations": said}
 
 
 def _in_webvoyagers_words(action: Action) -> str:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from foreclick.agents.llm.conversation import ConversationView
-from foreclick.training.recipes import BaseRecipe, Stage
+from foreclick.training.recipes import ON_GPUS, ON_TWO_CORES, BaseRecipe, Stage
 
 SMALL = "small"  # The `model` that is no language model.
 
@@ -59,9 +59,7 @@ OPENWEBVOYAGER = PolicyRecipe(
     max_prompt_tokens=7680,
     max_tree_chars=16_000,
     max_history=15,
-    attention="sdpa",
-    activation_checkpointing=True,
-    save_every=50,
+    **ON_GPUS,
     sft=Stage(steps=0, batch_size=64, micro_batch=1, learning_rate=1e-5),
 )
 
@@ -99,9 +97,7 @@ TWO_CORES = _but(
     max_prompt_tokens=1024,
     max_tree_chars=600,
     max_history=3,
-    attention="eager",
-    activation_checkpointing=False,
-    save_every=10,
+    **ON_TWO_CORES,
     sft=Stage(steps=60, batch_size=2, micro_batch=1, learning_rate=1e-3),
 )
 TWO_CORES_VISION = _but(

@@ -79,25 +79,20 @@ class _Encoder:
 
     def batch(self, rows: list[dict[str, int]]) -> dict[str, Any]:
         [row], view = rows, self._recipe.view
+        episode = self._episodes[row["episode"]]
         while True:
-            *turns, reply = build_conversation(
-                self._store, row["episode"], self._episodes[row["episode"]], row["position"], view
-            )
+            *turns, reply = build_conversation(self._store, row["episode"], episode, row["position"], view)
             inputs = self._prompt(turns)
-            if (
-                inputs["input_ids"].size(1) <= self._recipe.max_prompt_tokens
-                or view.max_tree_chars < 2 * MIN_CHARS
-            ):
+            prompt = inputs["input_ids"]
+            if prompt.size(1) <= self._recipe.max_prompt_tokens or view.max_tree_chars < 2 * MIN_CHARS:
                 break
             view = view.model_copy(update={"max_tree_chars": view.max_tree_chars // 2})
         said = self._tokenizer.encode(reply.text, add_special_tokens=False, split_special_tokens=True)
         answer = torch.tensor([[*said, self._tokenizer.eos_token_id]])
-        labels = torch.cat((torch.full_like(prompt := inputs["input_ids"], IGNORED), answer), dim=1)
+        labels = torch.cat((torch.full_like(prompt, IGNORED), answer), dim=1)
+        tails = {"input_ids": answer, "attention_mask": torch.ones_like(answer)}
         for name in (each for each in inputs if inputs[each].shape == prompt.shape):
-            tail = {"input_ids": answer, "attention_mask": torch.ones_like(answer)}.get(
-                name, torch.zeros_like(answer)
-            )
-            inputs[name] = torch.cat((inputs[name], tail), dim=1)
+            inputs[name] = torch.cat((inputs[name], tails.get(name, torch.zeros_like(answer))), dim=1)
         return {**inputs, "labels": labels}
 
     def _prompt(self, turns: list[Message]) -> dict[str, Any]:

@@ -20,13 +20,8 @@ _MODIFIERS = {"Shift": 16, "Control": 17, "Alt": 18, "Meta": 91}
 _SHORTCUT = "Meta" if sys.platform == "darwin" else "Control"
 # On macOS the system, not the page, turns these shortcuts into edits.
 _COMMANDS = {"a": "selectAll", "c": "copy", "x": "cut", "v": "paste", "z": "undo"}
-_SHIFTED = dict(
-    zip(
-        "`1234567890-=[]\\;',./" + string.ascii_lowercase,
-        '~!@#$%^&*()_+{}|:"<>?' + string.ascii_uppercase,
-        strict=True,
-    )
-)
+_UNSHIFTED = "`1234567890-=[]\\;',./" + string.ascii_lowercase
+_SHIFTED = dict(zip(_UNSHIFTED, '~!@#$%^&*()_+{}|:"<>?' + string.ascii_uppercase, strict=True))
 _NAMED = {
     "Backspace": 8, "Tab": 9, "Pause": 19, "CapsLock": 20, "Escape": 27, "PageUp": 33, "PageDown": 34,
     "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40, "Insert": 45,
@@ -113,12 +108,5 @@ class Keyboard:
         return _BY_CHAR[_SHIFTED[key.name]] if "Shift" in self.held and key.name in _SHIFTED else key
 
     async def _send(self, kind: str, key: Key, **more: object) -> None:
-        await self._session.send(
-            "Input.dispatchKeyEvent",
-            type=kind,
-            key=key.name,
-            code=key.code,
-            windowsVirtualKeyCode=key.number,
-            modifiers=self.modifiers,
-            **more,
-        )
+        details = {"type": kind, "key": key.name, "code": key.code, "windowsVirtualKeyCode": key.number}
+        await self._session.send("Input.dispatchKeyEvent", **details, modifiers=self.modifiers, **more)

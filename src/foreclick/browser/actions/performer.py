@@ -15,10 +15,11 @@ from foreclick.browser.scripts import WATCHER
 from foreclick.browser.tab import Tab
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError
+from foreclick.core.selection import several
 from foreclick.core.text import clip
 from foreclick.core.urls import origin_of
 
-_ZOOMS = 0.25, 5.0
+_MIN_ZOOM, _MAX_ZOOM = 0.25, 5.0
 _DRAG_START_PIXELS = 6
 _ONE_OF_A_SELECT = "function () { return this.matches('select option') }"
 _IS_CHECKED = "function () { return this.checked ?? [this.ariaChecked, this.ariaPressed].includes('true') }"
@@ -46,7 +47,7 @@ class ActionPerformer:
         if line.role == "option" and await self._element(bid).call(_ONE_OF_A_SELECT):
             await run_on(self._element(bid), bid, "select", None)
             return
-        held = [key_named(name) for name in ([modifiers] if isinstance(modifiers, str) else modifiers)]
+        held = [key_named(name) for name in several(modifiers)]
         point = await self._aim(bid)
         for key in held:
             await self._keyboard.down(key)
@@ -101,7 +102,7 @@ class ActionPerformer:
         element = self._element(bid)
         if self._view.lines[self._line(bid)].role != "option":
             await aim_at(element, bid)
-        await run_on(element, bid, "select", [options] if isinstance(options, str) else options)
+        await run_on(element, bid, "select", several(options))
 
     async def press(self, bid: str, key_comb: str) -> None:
         await self.focus(bid)
@@ -165,9 +166,9 @@ class ActionPerformer:
         await _set_files(await _open_chooser(self._tab, self._point(x, y)), files)
 
     async def zoom(self, factor: float) -> None:
-        if not _ZOOMS[0] <= factor <= _ZOOMS[1]:
+        if not _MIN_ZOOM <= factor <= _MAX_ZOOM:
             raise ActionError(
-                f"Zoom takes a factor from {_ZOOMS[0]} to {_ZOOMS[1]}, where 1 is the normal size."
+                f"Zoom takes a factor from {_MIN_ZOOM} to {_MAX_ZOOM}, where 1 is the normal size."
             )
         await self._tab.set_zoom(factor)
 
@@ -273,7 +274,7 @@ class ActionPerformer:
 def _allowed_files(folder: Path | None, names: str | Sequence[str]) -> list[str]:
     if not folder:
         raise ActionError("Uploads are not allowed. The option `uploads` names a folder to take them from.")
-    return [_file_in(folder, name) for name in ([names] if isinstance(names, str) else names)]
+    return [_file_in(folder, name) for name in several(names)]
 
 
 async def _open_chooser(tab: Tab, point: Point) -> Element:

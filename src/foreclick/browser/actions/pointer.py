@@ -31,11 +31,9 @@ class Pointer:
 
     async def move(self, to: Point) -> None:
         """With a button down it travels, and otherwise it jumps."""
-        start, action_count = self.at, _DRAG_MOVES if self.held else 1
-        for count in range(1, action_count + 1):
-            self.at = Point(
-                *(old + (new - old) * count / action_count for old, new in zip(start, to, strict=True))
-            )
+        start, moves = self.at, _DRAG_MOVES if self.held else 1
+        for count in range(1, moves + 1):
+            self.at = Point(*(old + (new - old) * count / moves for old, new in zip(start, to, strict=True)))
             if self.dragged:
                 await self._drag("dragEnter", "dragOver")
             else:
@@ -47,8 +45,11 @@ class Pointer:
             self.at = Point(-1, -1)
             self._send("mouseMoved", "none")
 
-    async def down(self, button: str) -> None:
-        await self._down(button, 1)
+    def down(self, button: str, count: int = 1) -> asyncio.Future[Json]:
+        if button not in _BUTTONS:
+            raise ActionError(f"There is no mouse button {button!r}. Use left, middle or right.")
+        self.held = [*(each for each in self.held if each != button), button]
+        return self._send("mousePressed", button, clickCount=count)
 
     async def up(self, button: str) -> None:
         if self.dragged:
@@ -62,18 +63,12 @@ class Pointer:
         self.at = at
         sent = [self._send("mouseMoved", "none")]
         for count in range(1, times + 1):
-            sent += self._down(button, count), self._up(button, count)
+            sent += self.down(button, count), self._up(button, count)
         await asyncio.gather(*sent)
 
     async def wheel(self, across: float, down: float) -> None:
         across, down = (max(-_FURTHEST_SCROLL, min(each, _FURTHEST_SCROLL)) for each in (across, down))
         await self._send("mouseWheel", "none", deltaX=across, deltaY=down)
-
-    def _down(self, button: str, count: int) -> asyncio.Future[Json]:
-        if button not in _BUTTONS:
-            raise ActionError(f"There is no mouse button {button!r}. Use left, middle or right.")
-        self.held = [*(each for each in self.held if each != button), button]
-        return self._send("mousePressed", button, clickCount=count)
 
     def _up(self, button: str, count: int) -> asyncio.Future[Json]:
         self.held = [each for each in self.held if each != button]
@@ -117,7 +112,8 @@ async def aim_at(element: Element, label: str) -> Aim:
         found = await run_on(element, label, "aim", force_scroll)
         if found["scrolled"]:
             # Scroll handlers may move things, and the browser routes input by what it last drew.
-            await _next_frames(element, 2 if element.frame.parent else 1)
+            for _ in range(2 if element.frame.parent else 1):
+                await element.frame.lineage[-1].evaluate(f"{WATCHER}?.nextFrame()")
             found = await run_on(element, label, "aim", False)
         point: Json | None = found
         for frame in element.frame.lineage[:-1]:
@@ -134,8 +130,3 @@ async def refuse_if_covered(element: Element, label: str) -> None:
     except ActionError as error:
         if isinstance(error, _Covered):
             raise
-
-
-async def _next_frames(element: Element, count: int) -> None:
-    for _ in range(count):
-        await element.frame.lineage[-1].evaluate(f"{WATCHER}?.nextFrame()")

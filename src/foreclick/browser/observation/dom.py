@@ -80,17 +80,15 @@ class Dom:
         """Visible elements that listen for a click, can be dragged, or turn the cursor to a hand."""
         styles, parents, kinds = self._layout["styles"], self._nodes["parentIndex"], self._nodes["nodeType"]
         hand, visible, draggable = map(self._string_number, ("pointer", "visible", "draggable"))
-        performer = {index for index, place in self._box_of.items() if styles[place][:1] == [hand]}
-        found = {index for index in performer if parents[index] not in performer}
+        with_hand = {index for index, place in self._box_of.items() if styles[place][:1] == [hand]}
+        found = {index for index in with_hand if parents[index] not in with_hand}
         found.update(self._nodes.get("isClickable", {}).get("index", ()))
         if draggable is not None:
-            found.update(
-                index for index, pairs in enumerate(self._nodes["attributes"]) if draggable in pairs[::2]
-            )
+            attributes = enumerate(self._nodes["attributes"])
+            found.update(index for index, pairs in attributes if draggable in pairs[::2])
         found.difference_update(self._nodes.get("pseudoType", {}).get("index", ()))
-        shown = (
-            index for index in found if index in self._box_of and visible in styles[self._box_of[index]][1:2]
-        )
+        laid_out = (index for index in found if index in self._box_of)
+        shown = (index for index in laid_out if visible in styles[self._box_of[index]][1:2])
         elements = (self._numbers[index] for index in shown if kinds[index] == _ELEMENT)
         return {node for node in elements if self.tag(node) not in _NEVER_CLICKABLE}
 
@@ -159,15 +157,13 @@ class DomHashes:
     def of(cls, document: Json, strings: list[str], found: Json | None) -> Self | None:
         """`found` is from states.js. None if that does not cover every element."""
         nodes, layout = document["nodes"], document["layout"]
-        numbers, parents, kinds = (
-            np.array(nodes[key]) for key in ("backendNodeId", "parentIndex", "nodeType")
-        )
-        is_element = kinds == _ELEMENT
+        numbers, parents = np.array(nodes["backendNodeId"]), np.array(nodes["parentIndex"])
+        is_element = np.array(nodes["nodeType"]) == _ELEMENT
         real = np.setdiff1d(np.flatnonzero(is_element), _marked(nodes, "pseudoType"))
         if not found or found["elements"] != len(real) or len(_marked(nodes, "shadowRootType")):
             return None
         texts = np.array([*map(hash, strings), 0])  # A snapshot writes -1 for no text.
-        owners = np.where(is_element, np.arange(len(kinds)), parents)
+        owners = np.where(is_element, np.arange(len(numbers)), parents)
         outline = _mixed(numbers[parents], texts[document["documentURL"]], texts[document["baseURL"]])
         details = np.zeros_like(outline)
 

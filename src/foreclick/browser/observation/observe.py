@@ -52,17 +52,17 @@ async def observation(visit: Visit, lines: list[int] | None = None, *, masked: b
 
 
 async def observe_in_detail(
-    visit: Visit, *, picture: bool, marks: bool, html: bool, boxes: bool, viewport_only: bool
+    visit: Visit, screenshot: bool, marks: bool, html: bool, boxes: bool, viewport_only: bool
 ) -> Observation:
     """As `observation`, with the screenshot, source and boxes that are asked for."""
     tab, view = visit.profile.tab, visit.view
-    secret = visit.session.secrets.lines_with_secrets(view) if picture or marks else []
+    secret = visit.session.secrets.lines_with_secrets(view) if screenshot or marks else []
     geometry = await _Geometry.of(tab, view) if marks or boxes or viewport_only or secret else None
     shown = geometry.visible_lines() if geometry and viewport_only else None
     seen = await observation(visit, shown)
     if geometry and boxes:
         seen = replace(seen, boxes=geometry.boxes(shown or list(range(len(view.lines)))))
-    if picture or marks:
+    if screenshot or marks:
         taken = await tab.session.send("Page.captureScreenshot", format="png", optimizeForSpeed=True)
         png = base64.b64decode(taken["data"])
         if geometry and (secret or marks):
@@ -71,9 +71,8 @@ async def observe_in_detail(
             png = await asyncio.to_thread(_draw_on, png, hidden, geometry.boxes(controls))
         seen = replace(seen, screenshot=png)
     if html:
-        source = await tab.session.send(
-            "DOM.getOuterHTML", backendNodeId=view.lines[0].node, includeShadowDOM=True
-        )
+        root = view.lines[0].node
+        source = await tab.session.send("DOM.getOuterHTML", backendNodeId=root, includeShadowDOM=True)
         seen = replace(seen, html=encodable(visit.session.secrets.mask_html(source["outerHTML"])))
     return seen
 

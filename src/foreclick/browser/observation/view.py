@@ -115,9 +115,8 @@ def _doms(frames: list[Frame], snapshots: list[Json], probes: list[Json]) -> dic
 
 
 def _is_unchanged(known: View, snapshots: list[Json], doms: dict[Frame, Dom]) -> bool:
-    return snapshots == known.snapshots and all(
-        dom.states == known.doms[frame].states for frame, dom in doms.items()
-    )
+    same_states = (dom.states == known.doms[frame].states for frame, dom in doms.items())
+    return snapshots == known.snapshots and all(same_states)
 
 
 async def _updated_nodes(known: View, doms: dict[Frame, Dom]) -> dict[Frame, Nodes] | None:

@@ -57,15 +57,11 @@ class SmallRanker:
         return self.with_states
 
     def save(self, folder: Path, settings: dict[str, JsonValue], trained_goals: list[str]) -> None:
-        heads = {label: head for label, head in vars(self).items() if head}
-        arrays = {
-            f"{label}_{part}": each for label, head in heads.items() for part, each in vars(head).items()
-        }
+        heads = [(label, head) for label, head in vars(self).items() if head]
+        arrays = {f"{label}_{part}": each for label, head in heads for part, each in vars(head).items()}
         with new_edition(folder, "ranker", arrays) as name:
-            card = RankerCard(
-                method="small", settings={**settings, "arrays": name}, trained_goals=trained_goals
-            )
-            card.save(folder)
+            settings = {**settings, "arrays": name}
+            RankerCard(method="small", settings=settings, trained_goals=trained_goals).save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -109,19 +109,13 @@ def _about_state(
     moved = tuple(word for word in lead if word not in situation.here)
     fresh = tuple(word for word in (*lead, *rest) if word not in situation.shown)
     beyond = tuple(word for word in (*moved, *rest) if word not in action.said)
-    for label, text in (
-        ("lead", lead),
-        ("moved", moved),
-        ("rest", rest),
-        ("fresh", fresh),
-        ("beyond", beyond),
-    ):
+    texts = {"lead": lead, "moved": moved, "rest": rest, "fresh": fresh, "beyond": beyond}
+    for label, text in texts.items():
         _fit_to_goal(row, situation, label, text)
     _fit_to_goal(row, situation, "both", (*action.said, *moved, *rest))
     if len(moved) > 1:
-        row.number(
-            "goal words left", log1p(len(situation.goal.intersection(situation.place) - {*lead, *rest}))
-        )
+        left = situation.goal.intersection(situation.place) - {*lead, *rest}
+        row.number("goal words left", log1p(len(left)))
     row.cross("state", ["any"], (*moved, *rest), _QUIET)
     row.cross("goal, lead", situation.goal, moved, _LOUD)
     row.cross("goal, rest", situation.goal, rest, _LOUDEST)

@@ -58,9 +58,8 @@ def fit_head(
 
 def _repeated_keys(examples: Sequence[Example]) -> Keys:
     """Most crosses occur once, and can teach nothing."""
-    keys, counts = np.unique(
-        np.concatenate([row.keys for each in examples for row in each]), return_counts=True
-    )
+    every = np.concatenate([row.keys for each in examples for row in each])
+    keys, counts = np.unique(every, return_counts=True)
     repeated: Keys = keys[counts > 1]
     return repeated
 
@@ -76,10 +75,8 @@ class _FeatureMatrix:
         known = np.isin(found, keys)
         ends = np.cumsum(known)[np.cumsum([len(row.keys) for row in rows]) - 1]
         values = np.concatenate([row.values for row in rows])[known]
-        self._matrix = csr_array(
-            (values.astype(float), np.searchsorted(keys, found[known]), np.r_[0, ends]),
-            (len(rows), len(keys)),
-        )
+        columns = np.searchsorted(keys, found[known])
+        self._matrix = csr_array((values.astype(float), columns, np.r_[0, ends]), (len(rows), len(keys)))
 
     def fit(self, loss: _Loss, penalty: float, start: Numbers) -> Numbers:
         # Common features are far stiffer than rare ones. Evening that out saves most of the iterations.
@@ -88,9 +85,8 @@ class _FeatureMatrix:
         def cost(scaled: Numbers) -> tuple[float, Numbers]:
             weights = scaled * scale
             value, slopes = loss(self._matrix @ weights + self._offsets, self._starts)
-            return value + penalty * weights @ weights / 2, (
-                slopes @ self._matrix + penalty * weights
-            ) * scale
+            gradient = (slopes @ self._matrix + penalty * weights) * scale
+            return value + penalty * weights @ weights / 2, gradient
 
         if not len(start):
             return start

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from math import log
@@ -110,7 +109,7 @@ class Situation:
         filled = (word for node in tree.nodes if node.value for word in stems(node.value))
         self.here = frozenset((*self.place, *filled))
         self.shown = _lines_with(tree)
-        self.past = list(_past(context))
+        self.past = _past(context)
         self.last = self.past[-1] if self.past else DescribedAction("start", Node(""), (), (), ())
         self.done = frozenset(word for each in self.past for word in each.said)
 
@@ -132,11 +131,8 @@ def _lines_with(tree: Tree) -> Counter[str]:
     return Counter(word for name in {node.name for node in tree.nodes} for word in set(stems(name)))
 
 
-def _past(context: Context) -> Iterator[DescribedAction]:
+def _past(context: Context) -> list[DescribedAction]:
     """Without the pages behind the history, an old action is only its verb and its text."""
-    if context.past:
-        yield from (
-            describe_action(step.observation.parsed, step.action) for step in context.past if step.action
-        )
-    else:
-        yield from (describe_action(Tree((), (), ()), action) for action in context.history)
+    if not context.past:
+        return [describe_action(Tree((), (), ()), action) for action in context.history]
+    return [describe_action(step.observation.parsed, step.action) for step in context.past if step.action]

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 
@@ -12,10 +13,10 @@ from foreclick.core.concurrency import gather
 from foreclick.core.errors import Unscored
 from foreclick.core.excerpts import MIN_CHARS
 from foreclick.core.protocols import Model, Ranker
-from foreclick.core.replies import LETTERS, correction, read_choice
+from foreclick.core.replies import LETTERS
 from foreclick.core.text import clip, legible
-from foreclick.core.types import Candidate, Context, Message, Ranking, Reply
-from foreclick.llm.context_window import complete_fitted
+from foreclick.core.types import Candidate, Context, Ranking, Reply
+from foreclick.llm.context_window import ask_for_choice
 from foreclick.llm.load import open_tuned_model
 from foreclick.llm.prompts import PROMPT_FILE
 from foreclick.rankers.card import RankerCard
@@ -63,18 +64,8 @@ class LanguageModelRanker:
         return rotations(keys)
 
     async def _vote(self, context: Context, shown: list[Candidate]) -> tuple[Reply, int | None]:
-        reply = await self._ask(context, shown)
-        if read_choice(reply, len(shown)) is None:
-            reply = await self._ask(context, shown, correction(reply, len(shown)))
-        return reply, read_choice(reply, len(shown))
-
-    async def _ask(
-        self, context: Context, shown: list[Candidate], follow_up: Sequence[Message] = ()
-    ) -> Reply:
-        def conversation(max_chars: int) -> list[Message]:
-            return [*self._prompt.messages(context, shown, max_chars), *follow_up]
-
-        return await complete_fitted(self._model, conversation, self._prompt.max_tree_chars)
+        question = partial(self._prompt.messages, context, shown)
+        return await ask_for_choice(self._model, question, self._prompt.max_tree_chars, len(shown))
 
 
 class RankerInference(BaseModel):
@@ -136,12 +127,9 @@ def _check_winner_is_known(won: Counter[str], unread: list[tuple[tuple[str, ...]
     leader = max(won, key=won.__getitem__, default="")
     at_best = won + Counter(key for order, _ in unread for key in order)
     if unread and any(votes >= won[leader] for key, votes in at_best.items() if key != leader):
+        problem = "asked twice, it put no option's letter in <answer> tags"
         said = clip(legible(unread[0][1].text), 80)
-        raise Unscored(
-            "ranker",
-            f"asked twice, it put no option's letter in <answer> tags. It said {said!r}. "
-            "Use a model that keeps to that form",
-        )
+        raise Unscored("ranker", f"{problem}. It said {said!r}. Use a model that keeps to that form")
 
 
 def _verdict(places: list[int], reply: Reply, choice: int | None) -> str:

@@ -46,15 +46,6 @@ _LEAST_CHARS = 60  # Of a prediction, however small the budget.
 
 
 @dataclass(frozen=True)
-class _ShownOption:
-    letter: str
-    action: str
-    target: str
-    thought: str
-    prediction: str
-
-
-@dataclass(frozen=True)
 class RankPrompt:
     """Builds the prompt. `file` is a Jinja template over goal, history, error, tree, options and choices.
 
@@ -92,18 +83,17 @@ class RankPrompt:
         thought = candidate.thought if self.max_thought_chars else ""
         return digest(candidate.action, thought, candidate.prediction.text if candidate.prediction else "")
 
-    def _option(self, letter: str, candidate: Candidate, seen: Observation, share: float) -> _ShownOption:
+    def _option(self, letter: str, candidate: Candidate, seen: Observation, share: float) -> dict[str, str]:
         predicted = candidate.prediction.text.strip() if candidate.prediction else ""
-        return _ShownOption(
-            letter,
+        room = int(self.max_prediction_chars * share)
+        return {
+            "letter": letter,
             # An answer to the user may be long, and is then all there is to judge.
-            action=_line(candidate.action, max(int(self.max_prediction_chars * share), _MAX_LINE_CHARS)),
-            target=_line(seen.target_of(candidate.action) or ""),
-            thought=_line(candidate.thought, int(self.max_thought_chars * share)),
-            prediction=escape_tags(
-                clip(predicted, max(int(self.max_prediction_chars * share), _LEAST_CHARS))
-            ),
-        )
+            "action": _line(candidate.action, max(room, _MAX_LINE_CHARS)),
+            "target": _line(seen.target_of(candidate.action) or ""),
+            "thought": _line(candidate.thought, int(self.max_thought_chars * share)),
+            "prediction": escape_tags(clip(predicted, max(room, _LEAST_CHARS))),
+        }
 
     def _history(self, context: Context, share: float) -> list[str]:
         most = min(max(int(self.max_history * share), 1), self.max_history, len(context.history))

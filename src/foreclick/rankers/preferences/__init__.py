@@ -45,11 +45,8 @@ def mask_preferences(preferences: Sequence[Preference]) -> list[Preference]:
     masked = []
     for each in preferences:
         context = each.context
-        bare = privacy.scan.value(
-            replace(each, context=replace(context, observation=Observation(""), past=()))
-        )
-        pages = replace(
-            bare.context, observation=page(context.observation), past=tuple(map(step, context.past))
-        )
-        masked.append(replace(bare, context=pages))
+        without_pages = replace(each, context=replace(context, observation=Observation(""), past=()))
+        bare = privacy.scan.value(without_pages)
+        seen, past = page(context.observation), tuple(map(step, context.past))
+        masked.append(replace(bare, context=replace(bare.context, observation=seen, past=past)))
     return masked

@@ -67,10 +67,8 @@ def _read(store: StoreFolder, identifiers: list[int]) -> dict[int, Trajectory]:
     trajectories = {}
     for identifier in progress(identifiers, "Reading trajectories"):
         trajectory = store.trajectory(identifier)
-        steps = (
-            replace(step, observation=known.setdefault(step.observation, step.observation))
-            for step in trajectory.steps
-        )
+        shared = (known.setdefault(step.observation, step.observation) for step in trajectory.steps)
+        steps = (replace(step, observation=seen) for step, seen in zip(trajectory.steps, shared, strict=True))
         trajectories[identifier] = replace(trajectory, steps=tuple(steps))
     return trajectories
 
@@ -111,7 +109,7 @@ class _Departures:
             # A goal that was tried many times counts once for each action.
             for edge in {edge.move: edge for edge in reversed(taken)}.values() if others else ():
                 chance = random.Random(f"{seed} {goal} {edge.state} {edge.move}")
-                if preference := self._preference(edge, self._shuffled(others, chance)):
+                if preference := self._preference(edge, self._shuffle(others, chance)):
                     yield preference
 
     def _reached_later(self, edge: Edge) -> set[str]:
@@ -121,7 +119,7 @@ class _Departures:
         keys = (key for seen in later for key in (seen.parsed.key, earlier_key(seen.tree, seen.url)) if key)
         return set(keys) - {edge.state}
 
-    def _shuffled(self, others: list[Branch], chance: random.Random) -> list[Branch]:
+    def _shuffle(self, others: list[Branch], chance: random.Random) -> list[Branch]:
         """A weighted draw without replacement."""
         return sorted(others, key=lambda branch: chance.expovariate(len(self._takers[branch.edge.move])))
 

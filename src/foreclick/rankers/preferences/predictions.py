@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from foreclick.core.actions import Action
 from foreclick.core.concurrency import gather, in_batches, or_unscored, run_sync
@@ -19,9 +20,9 @@ from foreclick.world_models.memory import Memory
 from foreclick.world_models.memory.cues import Cue, extract_cue
 from foreclick.world_models.train.memory import fit_memories
 
-_AT_ONCE = 32
 _log = logging.getLogger(__name__)
 
+_AT_ONCE = 32
 _FOLDS = 4
 _HELD_OUT = _FOLDS  # The number of the model that knows every training goal.
 _POINTS_A_FOLD = 250  # For each model: together they cost what one full fit does.
@@ -30,15 +31,12 @@ _POINTS_A_FOLD = 250  # For each model: together they cost what one full fit doe
 def with_predictions(model: WorldModel, preferences: Sequence[Preference]) -> list[Preference | Unscored]:
     """Predict each candidate's state. Where the model failed, the failure takes the preference's place."""
 
-    async def predicted(preference: Preference) -> Preference:
-        calls = (
-            ask_apart("world model", model.predict, preference.context, each.action)
-            for each in preference.candidates
-        )
-        return _carrying(preference, await gather(calls))
+    async def predict(preference: Preference) -> Preference:
+        ask = partial(ask_apart, "world model", model.predict, preference.context)
+        return _carrying(preference, await gather(ask(each.action) for each in preference.candidates))
 
     waiting = progress(preferences, "Predicting states")
-    return run_sync(in_batches(lambda each: or_unscored(predicted(each)), waiting, _AT_ONCE))
+    return run_sync(in_batches(lambda each: or_unscored(predict(each)), waiting, _AT_ONCE))
 
 
 def with_true_changes(preference: Preference) -> Preference | Unscored:
@@ -59,13 +57,7 @@ def with_predictions_out_of_fold(
     A memory recalls its own trajectories perfectly, and would teach a ranker to trust it too much. So one is
     fitted anew without each fold of the training goals, and one on them all for validation and test.
     """
-    goals = {each.context.goal for each in preferences}
-    fold_of = {
-        goal_key(goal): int(digest(split.seed, "fold", goal_key(goal)), 16) % _FOLDS
-        if split.part_of(goal) == "train"
-        else _HELD_OUT
-        for goal in goals
-    }
+    fold_of = {goal_key(goal): _fold(goal, split) for goal in {each.context.goal for each in preferences}}
     edges = store.edges()
     firsts = {edge.trajectory: edge for edge in reversed(edges)}
     stored = {identifier: store.transition(edge).context.goal for identifier, edge in firsts.items()}
@@ -75,17 +67,22 @@ def with_predictions_out_of_fold(
         for identifier, goal in stored.items()
         if split.part_of(goal) == "train"
     }
+    own_folds = [fold_of[goal_key(each.context.goal)] for each in preferences]
     folds = sorted(set(fold_of.values()))
     parts = [[edge for edge in edges if trainable.get(edge.trajectory, fold) != fold] for fold in folds]
 
     predicted: dict[int, Preference | Unscored] = {}
     _log.info("Refitting the memory model %s times, so that it predicts only goals new to it.", len(folds))
     for fold, memory in zip(folds, fit_memories(store, parts, split.seed, _POINTS_A_FOLD), strict=True):
-        rows = {
-            at: each for at, each in enumerate(preferences) if fold_of[goal_key(each.context.goal)] == fold
-        }
+        rows = {at: each for at, each in enumerate(preferences) if own_folds[at] == fold}
         predicted |= zip(rows, with_predictions(_GoalFoldModel(memory), list(rows.values())), strict=True)
     return [predicted[at] for at in range(len(preferences))]
+
+
+def _fold(goal: str, split: GoalSplit) -> int:
+    if split.part_of(goal) != "train":
+        return _HELD_OUT
+    return int(digest(split.seed, "fold", goal_key(goal)), 16) % _FOLDS
 
 
 def _carrying(preference: Preference, predictions: Iterable[Prediction | None]) -> Preference:

@@ -6,9 +6,9 @@ In WebPRMBench each row is a rendered prompt about two responses, and a state's 
 import json
 import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Annotated
@@ -45,7 +45,7 @@ def read_preferences(source: str | Path) -> Iterator[Preference]:
     rows = chain.from_iterable(read_rows(file, _COLUMNS) for file in source_files(source))
     damaged: list[Damage] = []
     empty = True
-    for each in intact(_found(rows), damaged):
+    for each in intact(_preferences_in(rows), damaged):
         empty = False
         yield each
     if empty:
@@ -98,43 +98,36 @@ class _PairRow(BaseModel):
     def pair(self, row: Row) -> _Pair:
         goal, tree, trajectory, _, address, responses = _sections(self.prompt.replace("\r\n", "\n"))
         url = address.strip().rpartition("\n")[2]  # It follows a line of explanation.
-        seen = Observation(read_tree(_unexplained(tree)), "" if " " in url and "://" not in url else url)
-        context = _build_context(goal, _earlier(_unexplained(trajectory)), seen)
+        seen = Observation(read_tree(_without_note(tree)), "" if " " in url and "://" not in url else url)
+        context = _build_context(goal, _earlier(_without_note(trajectory)), seen)
         chosen, rejected = _response(responses, self.expected), _response(responses, 3 - self.expected)
         state = self.source_name.strip(), self.state_idx
         return _Pair(row.file, row.place, state, self.pair_idx, context, chosen, rejected)
-
-
-@dataclass
-class _StatePairs:
-    first: _Pair
-    rejected: dict[int, Candidate] = field(default_factory=dict)
 
 
 class _PairsByState:
     """Rows may come in any order, from any file, and more than once."""
 
     def __init__(self) -> None:
-        self._states: dict[tuple[str, int], _StatePairs] = {}
+        self._firsts: dict[tuple[str, int], _Pair] = {}
+        self._rejected: dict[tuple[str, int], dict[int, Candidate]] = defaultdict(dict)
 
     def add(self, pair: _Pair) -> list[Damage]:
-        state = self._states.setdefault(pair.state, _StatePairs(pair))
-        first = state.first
+        first = self._firsts.setdefault(pair.state, pair)
         if (pair.context.goal, pair.chosen.action) != (first.context.goal, first.chosen.action):
             problem = f"has another intent or preferred response than its state has in {first.place}"
-        elif state.rejected.setdefault(pair.number, pair.rejected) != pair.rejected:
+        elif self._rejected[pair.state].setdefault(pair.number, pair.rejected) != pair.rejected:
             problem = f"repeats `pair_idx` {pair.number} of its state with another response"
         else:
             return []
-        return [
-            Damage(pair.file, pair.place, f"{problem}. Check its `state_idx`, `pair_idx` and `expected`.")
-        ]
+        fix = "Check its `state_idx`, `pair_idx` and `expected`."
+        return [Damage(pair.file, pair.place, f"{problem}. {fix}")]
 
     def preferences(self) -> Iterator[Preference | Damage]:
-        sizes = Counter(len(state.rejected) for state in self._states.values())
+        sizes = Counter(map(len, self._rejected.values()))
         usual = max(sizes, key=lambda size: (sizes[size], size), default=0)
-        for (source, number), state in self._states.items():
-            first, rejected = state.first, tuple(each for _, each in sorted(state.rejected.items()))
+        for (source, number), first in self._firsts.items():
+            rejected = tuple(each for _, each in sorted(self._rejected[first.state].items()))
             if len(rejected) < usual:
                 problem = (
                     f"state {number} of {source} has {len(rejected)} of its {usual} rows. It is kept, and is "
@@ -156,7 +149,7 @@ def _sections(prompt: str) -> list[str]:
     return [*bodies[1:], rest]
 
 
-def _unexplained(section: str) -> str:
+def _without_note(section: str) -> str:
     return _EXPLANATION.sub("", section).strip("\n")
 
 
@@ -176,12 +169,11 @@ def _response(responses: str, number: int) -> Candidate:
         raise ValueError(
             f"`prompt` has no `ACTION:` line between `{begin}` and `{end}`. See docs/ranking.md."
         )
-    return _PublishedResponse(
-        action=action, thought="ACTION:".join(thought).removeprefix("THOUGHT:")
-    ).candidate()
+    reason = "ACTION:".join(thought).removeprefix("THOUGHT:")
+    return _PublishedResponse(action=action, thought=reason).candidate()
 
 
-def _listed(value: object) -> object:
+def _as_list(value: object) -> object:
     """A list, which some exports keep as JSON text, as its only item, or as a record of lists."""
     if isinstance(value, str) and not value.lstrip().startswith(("[", "{", "null")):
         raise ValueError("should be a list, or its JSON")
@@ -196,8 +188,8 @@ def _listed(value: object) -> object:
             return other
 
 
-_Responses = Annotated[list[_PublishedResponse], BeforeValidator(_listed), Field(min_length=1)]
-_Texts = Annotated[list[OptionalText], BeforeValidator(_listed)]
+_Responses = Annotated[list[_PublishedResponse], BeforeValidator(_as_list), Field(min_length=1)]
+_Texts = Annotated[list[OptionalText], BeforeValidator(_as_list)]
 
 
 class _PublishedStep(BaseModel):
@@ -228,7 +220,7 @@ class _PublishedStep(BaseModel):
 _COLUMNS = frozenset({*_PublishedStep.model_fields, *_PairRow.model_fields, "website_name"})
 
 
-def _found(rows: Iterable[Row | Damage]) -> Iterator[Preference | Damage]:
+def _preferences_in(rows: Iterable[Row | Damage]) -> Iterator[Preference | Damage]:
     states = _PairsByState()
     for each in validated(rows, _read):
         if isinstance(each, _Pair):

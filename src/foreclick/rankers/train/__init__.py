@@ -87,14 +87,11 @@ def train_ranker(
         model: The language model of a `world_model` such as "prompted".
         base_url: That model's OpenAI-compatible endpoint.
 
-    Returns:
-        The folder, and how many preferences were trained on and held out.
-
     Raises:
         ForeclickError: If there is no preference to train on, or `out` holds another ranker or run.
     """
-    _check_room(Path(out), method)
-    trainer = _trainer(Path(out), method, objective, recipe, overrides)
+    _check_folder(Path(out), method)
+    trainer = _choose_trainer(Path(out), method, objective, recipe, overrides)
     roles, card = Roles(model, base_url), None
     if isinstance(world_model, str | Path):
         card, world_model = read_world_card(world_model), open_world_model(world_model, roles)
@@ -113,7 +110,7 @@ def train_ranker(
         )
     rows += source.part("validation") if method == "small" else []
     if world_model is not None:
-        rows = _predicted(source, rows, world_model, card)
+        rows = _add_predictions(source, rows, world_model, card)
     kept = PreferenceSet(rows, source.split, source.store)
     train, validation = kept.part("train"), kept.part("validation")
     tuning = trainer(kept)
@@ -121,7 +118,7 @@ def train_ranker(
     return RankerReport(str(out), method, len(train), verified, len(validation), tested, tuning)
 
 
-def _predicted(
+def _add_predictions(
     source: PreferenceSet, rows: list[Preference], world_model: WorldModel, card: WorldCard | None
 ) -> list[Preference]:
     if source.refits(card):
@@ -143,7 +140,7 @@ def _predicted(
     return kept
 
 
-def _check_room(out: Path, method: Method) -> None:
+def _check_folder(out: Path, method: Method) -> None:
     if out.is_file():
         raise ForeclickError(f"{out} is a file, and a ranker is a folder. Choose another `--out`.")
     if (out / RankerCard.FILE_NAME).exists() and (held := RankerCard.read(out).method) != method:
@@ -152,16 +149,12 @@ def _check_room(out: Path, method: Method) -> None:
         RankerCard.check_replaceable(out)
 
 
-def _trainer(
-    out: Path,
-    method: Method,
-    objective: Objective | None,
-    recipe: str | Path | None,
-    overrides: Sequence[str],
+def _choose_trainer(
+    out: Path, method: Method, objective: Objective | None, recipe: str | Path | None, changes: Sequence[str]
 ) -> _Trainer:
     """Whatever is wrong with the settings is said now, and not after minutes of predicting."""
     if method == "small":
-        if recipe or overrides:
+        if recipe or changes:
             raise ForeclickError("The small ranker takes no recipe. Add `--method sft`.")
         return partial(_train_small, out, objective)
     if objective:
@@ -172,7 +165,7 @@ def _trainer(
         from foreclick.rankers.train.recipes import RANKER_RECIPES
         from foreclick.rankers.train.sft import train_sft_ranker
         from foreclick.training.recipes import choose_recipe
-    chosen = choose_recipe(RANKER_RECIPES, recipe or "two-cores", overrides)
+    chosen = choose_recipe(RANKER_RECIPES, recipe or "two-cores", changes)
 
     def tune(source: PreferenceSet) -> dict[str, Tuning]:
         train_sft_ranker(source.part("train"), out, chosen, source.store)
@@ -207,7 +200,5 @@ def fit_tuned_head(
 
 
 def _examples(preferences: Sequence[Preference]) -> list[Example]:
-    return [
-        extract_features(each.context, each.candidates)
-        for each in progress(preferences, "Reading preferences")
-    ]
+    reading = progress(preferences, "Reading preferences")
+    return [extract_features(each.context, each.candidates) for each in reading]

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from foreclick.rankers.llm import RankerInference
-from foreclick.training.recipes import BaseRecipe, Stage
+from foreclick.training.recipes import ON_GPUS, ON_TWO_CORES, BaseRecipe, Stage
 
 
 class RankerRecipe(BaseRecipe):
@@ -29,9 +29,7 @@ PAPER = RankerRecipe(
     max_prediction_chars=4_000,
     max_thought_chars=1_000,
     max_history=20,
-    attention="sdpa",
-    activation_checkpointing=True,
-    save_every=50,
+    **ON_GPUS,
     sft=Stage(steps=600, batch_size=128, micro_batch=1, learning_rate=1e-5),
 )
 
@@ -44,9 +42,7 @@ TWO_CORES = RankerRecipe(
     max_prediction_chars=120,
     max_thought_chars=0,
     max_history=1,
-    attention="eager",
-    activation_checkpointing=False,
-    save_every=10,
+    **ON_TWO_CORES,
     sft=Stage(steps=200, batch_size=4, micro_batch=1, learning_rate=5e-4),
 )
 

@@ -4,10 +4,10 @@ The right answer stands equally often in every place.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,8 +54,7 @@ def train_sft_ranker(
         train_sft(run, "sft", recipe.sft, prepare, shuffle=False)
 
 
-@dataclass(frozen=True)
-class RankerExamples:
+class RankerExamples(NamedTuple):
     """The examples that were kept, and how many could not be made to fit."""
 
     kept: list[TrainingExample]
@@ -147,9 +146,6 @@ def _identity(preferences: Sequence[Preference], recipe: RankerRecipe) -> dict[s
 
 
 def _fingerprint(preference: Preference) -> str:
-    context = preference.context
-    shown = (
-        (each.action, each.thought, each.prediction and each.prediction.text)
-        for each in preference.candidates
-    )
+    context, candidates = preference.context, preference.candidates
+    shown = ((each.action, each.thought, each.prediction and each.prediction.text) for each in candidates)
     return digest(context.goal, context.history, context.observation.tree, *shown)

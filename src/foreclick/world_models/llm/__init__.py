@@ -13,7 +13,7 @@ from foreclick.core.errors import Unscored
 from foreclick.core.excerpts import around_target
 from foreclick.core.protocols import Model, WorldModel
 from foreclick.core.replies import tagged, without_reasoning
-from foreclick.core.text import clip, legible
+from foreclick.core.text import clip, encodable, legible
 from foreclick.core.types import Context, Message, Prediction
 from foreclick.llm.context_window import complete_fitted
 from foreclick.llm.load import open_tuned_model
@@ -64,7 +64,7 @@ class WorldPrompt:
             action=_line(action),
             target=_line(target) if target else "",
         )
-        return [Message("system", _ROLE), Message("user", text.encode(errors="replace").decode())]
+        return [Message("system", _ROLE), Message("user", encodable(text))]
 
     @cached_property
     def _prompt(self) -> Prompt:
@@ -83,18 +83,16 @@ class PromptedWorldModel:
         recalled = self._recall(context, action) if self._recall else ()
 
         def messages(max_chars: int) -> list[Message]:
-            return self._prompt_within(max_chars).messages(context, action, recalled)
+            prompt = self._prompt
+            if max_chars != prompt.max_tree_chars:  # A copy compiles its template again, so only when needed.
+                prompt = replace(prompt, max_tree_chars=max_chars)
+            return prompt.messages(context, action, recalled)
 
         reply = await complete_fitted(self._model, messages, self._prompt.max_tree_chars)
         # Untuned models miss the tags. They are judged on what they say all the same.
         if not (text := read_prediction(reply.text) or _STRAY_TAG.sub("", reply.text).strip()):
             raise Unscored("model", "its reply holds the tags of a prediction, and nothing inside them.")
         return Prediction(text)
-
-    def _prompt_within(self, max_chars: int) -> WorldPrompt:
-        """A copy compiles its template again, so it is made only when needed."""
-        same = max_chars == self._prompt.max_tree_chars
-        return self._prompt if same else replace(self._prompt, max_tree_chars=max_chars)
 
 
 class WorldInference(BaseModel):

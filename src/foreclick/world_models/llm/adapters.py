@@ -17,13 +17,9 @@ _WEBWORLD_ROLE = (
 _WEBWORLD_NAMES = {"new_tab": "tab_new", "report_infeasible": "infeasible", "stop": "send_msg_to_user"}
 _DREAMER_LABEL = re.compile(r"^\W*state changes?\W*?:\**\s*", re.I)
 _DREAMER_PHRASES = {
-    "click": "click {target}",
+    **{verb: f"{verb} {{target}}" for verb in ("click", "focus", "clear", "check", "uncheck")},
     "dblclick": "double-click {target}",
     "hover": "hover over {target}",
-    "focus": "focus {target}",
-    "clear": "clear {target}",
-    "check": "check {target}",
-    "uncheck": "uncheck {target}",
     "fill": "type '{text}' into {target}",
     "select_option": "select '{text}' in {target}",
     "press": "press {text} in {target}",
@@ -51,9 +47,8 @@ class WebWorld:
         def messages(max_chars: int) -> list[Message]:
             seen = context.observation
             tree = seen.tree if len(seen.tree) <= max_chars else around_target(seen, action, max_chars)
-            ask = (
-                f"Initial Page State:\n{tree}\n\nFirst Action: '{_webworld_call(action)}'\n\nNext Page State:"
-            )
+            call = _webworld_call(action)
+            ask = f"Initial Page State:\n{tree}\n\nFirst Action: '{call}'\n\nNext Page State:"
             return [Message("system", _WEBWORLD_ROLE), Message("user", ask)]
 
         reply = await complete_fitted(self._model, messages, self._max_tree_chars)

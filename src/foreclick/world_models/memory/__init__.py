@@ -114,21 +114,20 @@ class Memory:
 
     async def predict(self, context: Context, action: Action) -> Prediction:
         require_own_form(context.observation)
-        (cue, neighbours), tree = self._recalled(context, action), context.observation.parsed
+        (cue, neighbours), tree = self._look_up(context, action), context.observation.parsed
         if not action.reaches_page or cue.role == "missing":
             return Prediction(describe_no_effect(action, tree), 1.0)
         features = FactFeatures(cue, tree, neighbours)
         [chances] = _estimates(self.effects, [features.for_effect()])
         effect = EFFECTS[int(chances.argmax())]
-        stated = [] if effect == "stays" else _worth_stating(self._rated(features), effect, features)
+        stated = [] if effect == "stays" else _worth_stating(self._rate(features), effect, features)
         confidence = np.mean([chances.max(), *(each.truth for each in stated)])
-        return Prediction(
-            _worded(effect, [each.fact for each in stated], features), round(float(confidence), 3)
-        )
+        text = _put_in_words(effect, [each.fact for each in stated], features)
+        return Prediction(text, round(float(confidence), 3))
 
     def similar(self, context: Context, action: Action, most: int = 3) -> list[str]:
         """Remembered transitions of other states, as short lines for a language model's prompt."""
-        recalled = (each.entry for each in self._recalled(context, action)[1])
+        recalled = (each.entry for each in self._look_up(context, action)[1])
         tree = context.observation.parsed
         return list(dict.fromkeys(_as_line(each) for each in recalled if each.state != tree.key))[:most]
 
@@ -151,24 +150,18 @@ class Memory:
 
     @classmethod
     def _from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(
-            Recall.from_arrays(arrays),
-            Forest.from_arrays(arrays, "effects"),
-            Forest.from_arrays(arrays, "facts"),
-            int(arrays.get("masking", 0)),
-        )
+        effects, facts = Forest.from_arrays(arrays, "effects"), Forest.from_arrays(arrays, "facts")
+        return cls(Recall.from_arrays(arrays), effects, facts, int(arrays.get("masking", 0)))
 
-    def _recalled(self, context: Context, action: Action) -> tuple[Cue, list[Neighbour]]:
-        return self.recall.recalled(context, action, shape_finder() if self.masking else None)
+    def _look_up(self, context: Context, action: Action) -> tuple[Cue, list[Neighbour]]:
+        return self.recall.look_up(context, action, shape_finder() if self.masking else None)
 
-    def _rated(self, features: FactFeatures) -> list[_Rated]:
+    def _rate(self, features: FactFeatures) -> list[_Rated]:
         """The most valuable first."""
         if not features.facts:
             return []
         estimates = _estimates(self.facts, [features.for_fact(fact) for fact in features.facts])
-        rated = (
-            _Rated(fact, *estimate) for fact, estimate in zip(features.facts, estimates.tolist(), strict=True)
-        )
+        rated = (_Rated(fact, *each) for fact, each in zip(features.facts, estimates.tolist(), strict=True))
         return sorted(rated, key=lambda each: -each.worth)
 
 
@@ -191,15 +184,12 @@ def _worth_stating(rated: list[_Rated], effect: Effect, features: FactFeatures) 
     return [each for each in best.values() if each.fact.slot != "phrase" or each.fact.text in fitting]
 
 
-def _worded(effect: Effect, facts: list[Fact], features: FactFeatures) -> str:
-    cue = features.cue
-    if effect == "stays":
-        return describe(
-            effect, cue.title, cue.address, within(landmark_phrases(features.tree), PHRASES_CHARS)
-        )
+def _put_in_words(effect: Effect, facts: list[Fact], features: FactFeatures) -> str:
     phrases = [text for slot, text in facts if slot == "phrase"]
-    if effect == "changes":
-        return describe(effect, cue.title, cue.address, phrases)
+    if effect == "stays":
+        phrases = within(landmark_phrases(features.tree), PHRASES_CHARS)
+    if effect != "opens":
+        return describe(effect, features.cue.title, features.cue.address, phrases)
     place = dict(facts)
     return describe(effect, place.get("title", ""), place.get("address", ""), phrases)
 
@@ -207,6 +197,5 @@ def _worded(effect: Effect, facts: list[Fact], features: FactFeatures) -> str:
 def _as_line(recalled: MemoryEntry) -> str:
     cue, outcome = recalled.cue, recalled.outcome
     action = " ".join(filter(None, (cue.verb, cue.role, clip(cue.name or cue.link, 40), clip(cue.text, 40))))
-    return (
-        f"{action} -> {describe(outcome.effect, outcome.title, outcome.address, within(outcome.phrases, 80))}"
-    )
+    result = describe(outcome.effect, outcome.title, outcome.address, within(outcome.phrases, 80))
+    return f"{action} -> {result}"

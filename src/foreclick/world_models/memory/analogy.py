@@ -44,10 +44,10 @@ def adapt_outcome(old: MemoryEntry, cue: Cue) -> RememberedOutcome:
     """Adapt a remembered outcome to a new cue: whatever in it repeated the old cue repeats the new one."""
     was, outcome = old.cue, old.outcome
     swaps = {before: now for before, now in _text_pairs(was, cue) if len(before) >= _SHORTEST_SWAP and now}
-    phrases = tuple(_swapped(each, swaps) for each in outcome.phrases)
+    phrases = tuple(_swap(each, swaps) for each in outcome.phrases)
     if outcome.effect != "opens":
         return RememberedOutcome(outcome.effect, cue.title, cue.address, phrases)
-    title = cue.title if outcome.title == was.title else _swapped(outcome.title, swaps)
+    title = cue.title if outcome.title == was.title else _swap(outcome.title, swaps)
     return RememberedOutcome("opens", title, _address(outcome.address, was, cue, swaps), phrases)
 
 
@@ -71,7 +71,7 @@ def _address(address: str, was: Cue, cue: Cue, swaps: dict[str, str]) -> str:
     for before, now in (_differing(was.path, cue.path, "/"), _differing(was.link, cue.link, "/")):
         if before and now:
             spelled[before] = now
-    return _swapped(address, spelled)
+    return _swap(address, spelled)
 
 
 def _differing(old: str, new: str, separator: str) -> tuple[str, str]:
@@ -83,7 +83,7 @@ def _differing(old: str, new: str, separator: str) -> tuple[str, str]:
     return separator.join(old_parts), separator.join(new_parts)
 
 
-def _swapped(text: str, swaps: dict[str, str]) -> str:
+def _swap(text: str, swaps: dict[str, str]) -> str:
     present = sorted((before for before in swaps if before in text), key=len, reverse=True)
     if all(swaps[before] == before for before in present):
         return text

@@ -46,6 +46,7 @@ def extract_cue(context: Context, action: Action, tree: Tree | None = None) -> C
     tree = tree or context.observation.parsed
     line = tree.find(action.target)
     target = Node("missing" if action.target else "") if line is None else tree.nodes[line]
+    switches = ((node.name, node.states) for node in tree.nodes if node.properties and node.states)
     return Cue(
         verb=action.name,
         text=clip(legible(action.text), TEXT_CHARS) if action.name != "goto" else "",
@@ -60,9 +61,7 @@ def extract_cue(context: Context, action: Action, tree: Tree | None = None) -> C
         title=clip(tree.title, TEXT_CHARS),
         address=tree.address[:TEXT_CHARS],
         fields=_filled_fields(tree, line or 0),
-        switches=digest(
-            *((node.name, node.states) for node in tree.nodes if node.properties and node.states)
-        ),
+        switches=digest(*switches),
         last_verb=context.history[-1].name if context.history else "",
     )
 

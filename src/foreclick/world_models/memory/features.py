@@ -53,12 +53,8 @@ class FactFeatures:
         weights = np.exp(np.array([each.likeness for each in neighbours]) / _TEMPERATURES)
         self._shares = weights / weights.sum(axis=1, keepdims=True)
         outcomes = [adapt_outcome(each.entry, cue) for each in neighbours]
-        self._effect_votes = np.array(
-            [
-                self._vote([at for at, each in enumerate(outcomes) if each.effect == effect])
-                for effect in EFFECTS
-            ]
-        ).T
+        by_effect = ([at for at, each in enumerate(outcomes) if each.effect == effect] for effect in EFFECTS)
+        self._effect_votes = np.array(list(map(self._vote, by_effect))).T
         self._backers: dict[Fact, list[int]] = defaultdict(list)
         self._rank: dict[Fact, int] = {}
         for at, outcome in enumerate(outcomes):
@@ -94,9 +90,8 @@ class FactFeatures:
             *self._effect_votes[0],
             *self._about_action,
         ]
-        return FeatureRow(
-            np.array(features, np.float32), np.full(2, max(votes[0], _TRUST_IN_RULES * implied), np.float32)
-        )
+        guess = max(votes[0], _TRUST_IN_RULES * implied)
+        return FeatureRow(np.array(features, np.float32), np.full(2, guess, np.float32))
 
     def _vote(self, backers: list[int]) -> list[float]:
         return [sum(shares[at] for at in backers) for shares in self._shares]

@@ -61,22 +61,22 @@ class Placeholders:
         self._of_value: dict[str, str] = {}
         self._spelled: dict[tuple[str, bool], str] = {}
         self._is_numbering = True
-        self.action, self.tree = map_texts(action, self._masked), self.masked_tree(tree)
+        self.action, self.tree = map_texts(action, self._mask_text), self.mask_tree(tree)
         self._is_numbering = False
 
-    def masked_tree(self, tree: Tree) -> Tree:
+    def mask_tree(self, tree: Tree) -> Tree:
         """On a later page, a value that the first did not show gets no number."""
         nodes = list(tree.nodes)
         lines = list(compress(range(len(nodes)), map(self._finder.is_in, nodes)))
         for line in lines:
-            nodes[line] = map_texts(nodes[line], self._masked)
+            nodes[line] = map_texts(nodes[line], self._mask_text)
         return replace(tree, nodes=tuple(nodes)) if lines else tree
 
-    def filled(self, value: Item) -> Item:
+    def fill(self, value: Item) -> Item:
         """Put this page's values into something that was remembered of another."""
-        return map_texts(value, self._filled)
+        return map_texts(value, self._fill_text)
 
-    def _masked(self, text: str, field: str) -> str:
+    def _mask_text(self, text: str, field: str) -> str:
         pieces, position, is_address = [], 0, field in _ADDRESSES
         for start, end, kind, value in self._finder.spans(text):
             if start < position:
@@ -90,8 +90,8 @@ class Placeholders:
             position = end
         return "".join(pieces) + text[position:]
 
-    def _filled(self, text: str, field: str) -> str:
-        def spelled(found: re.Match[str]) -> str:
+    def _fill_text(self, text: str, field: str) -> str:
+        def spell(found: re.Match[str]) -> str:
             is_address = field in _ADDRESSES
             if same := self._spelled.get((found[0], is_address)):
                 return same
@@ -99,4 +99,4 @@ class Placeholders:
                 return quote_plus(other) if is_address else unquote(other)
             return f"[{found[1]}]"
 
-        return _PLACEHOLDER.sub(spelled, text)
+        return _PLACEHOLDER.sub(spell, text)

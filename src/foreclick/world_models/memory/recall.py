@@ -74,9 +74,8 @@ class MemoryEntries:
         return len(self._starts) - 1
 
     def __getitem__(self, position: int) -> MemoryEntry:
-        return _JSON.validate_json(
-            self.packed[self._starts[position] : self._starts[position + 1] - 1].tobytes()
-        )
+        start, following = self._starts[position], self._starts[position + 1]
+        return _JSON.validate_json(self.packed[start : following - 1].tobytes())
 
     def __iter__(self) -> Iterator[MemoryEntry]:
         return map(self.__getitem__, range(len(self)))
@@ -169,7 +168,7 @@ class Recall:
     def from_arrays(cls, arrays: Arrays) -> Self:
         return cls(MemoryEntries(arrays["recollections"]), arrays["signatures"])
 
-    def recalled(
+    def look_up(
         self,
         context: Context,
         action: Action,
@@ -184,7 +183,7 @@ class Recall:
         is_same = page.tree is tree and page.action is action
         masked = cue if is_same else extract_cue(context, page.action, page.tree)
         found = self.neighbours(masked, signature(masked, page.tree), hidden)
-        return cue, [each._replace(entry=_filled(page, each.entry)) for each in found]
+        return cue, [each._replace(entry=_fill(page, each.entry)) for each in found]
 
     def neighbours(
         self, cue: Cue, sought: Signature, hidden: NDArray[np.bool_] | None = None
@@ -202,14 +201,11 @@ class Recall:
         equal = (sought == columns[:, best].T) & present
         agreements = np.add.reduceat(equal, _STARTS, axis=1, dtype=np.float32) / _WIDTHS
         # Likeness is 0 for a cue that shares all that this one has, and falls with each thing that it lacks.
-        return [
-            Neighbour(
-                self.recollections[positions[at]], -int(lacking[at]) / _POINTS_A_WEIGHT, agreement.tolist()
-            )
-            for at, agreement in zip(best, agreements, strict=True)
-        ]
+        likenesses = [-int(lacking[at]) / _POINTS_A_WEIGHT for at in best]
+        entries = [self.recollections[positions[at]] for at in best]
+        return list(map(Neighbour, entries, likenesses, agreements.tolist()))
 
 
-def _filled(page: Placeholders, entry: MemoryEntry) -> MemoryEntry:
+def _fill(page: Placeholders, entry: MemoryEntry) -> MemoryEntry:
     """Most hold no placeholder, and looking is quicker than filling."""
-    return page.filled(entry) if has_placeholder(repr(entry)) else entry
+    return page.fill(entry) if has_placeholder(repr(entry)) else entry

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from foreclick.core.arguments import MAX_SEED
 from foreclick.core.errors import ForeclickError, require_extra
@@ -13,10 +12,10 @@ from foreclick.datasets.privacy import Privacy
 from foreclick.datasets.splits import split_edges
 from foreclick.judges.load import open_judge
 from foreclick.llm.roles import Roles
-from foreclick.store import Edge, StoreFolder
+from foreclick.store import StoreFolder
 from foreclick.world_models.card import Method, WorldCard
 from foreclick.world_models.train.memory import train_memory
-from foreclick.world_models.train.recipes import WorldRecipe, load_recipe
+from foreclick.world_models.train.recipes import load_recipe
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,6 @@ def train_world(
         model: The language model that judges, where the recipe has `judge=llm`.
         base_url: That model's OpenAI-compatible endpoint.
 
-    Returns:
-        The folder, and how much was trained on and held out.
-
     Raises:
         ForeclickError: If the store has no decision point, or `out` holds another model or run.
     """
@@ -83,8 +79,14 @@ def train_world(
         if method == "memory":
             train_memory(source, training, folder, split, Privacy.of(source))
         else:
-            chosen = load_recipe(recipe or "two-cores", overrides)
-            _tune(source, training, folder, method, chosen, split, Roles(model, base_url))
+            chosen, roles = load_recipe(recipe or "two-cores", overrides), Roles(model, base_url)
+            judge = open_judge(chosen.judge if method == "grpo" else "lexical", roles)
+            roles.check_flags_are_used(
+                "They name GRPO's judge, with `--set judge=llm`; `--set model=…` names what is tuned"
+            )
+            with require_extra("train", f"`--method {method}`"):
+                from foreclick.world_models.train.language import train_language_model
+            train_language_model(source, training, folder, method, chosen, split, judge)
     states = len({edge.state for edge in training})
     return WorldModelReport(str(out), method, split, states, len(training), len(edges) - len(training))
 
@@ -103,21 +105,3 @@ def check_world_folder(out: Path, method: Method) -> None:
         raise ForeclickError(f"{out} already holds a {held} model. Choose another `--out`, or delete it.")
     if method == "memory":  # A finished language model is never trained again.
         WorldCard.check_replaceable(out)
-
-
-def _tune(
-    store: StoreFolder,
-    edges: list[Edge],
-    out: Path,
-    method: Literal["grpo", "sft"],
-    recipe: WorldRecipe,
-    split: Split,
-    roles: Roles,
-) -> None:
-    judge = open_judge(recipe.judge if method == "grpo" else "lexical", roles)
-    roles.check_flags_are_used(
-        "They name GRPO's judge, with `--set judge=llm`; `--set model=…` names what is tuned"
-    )
-    with require_extra("train", f"`--method {method}`"):
-        from foreclick.world_models.train.language import train_language_model
-    train_language_model(store, edges, out, method=method, recipe=recipe, split=split, judge=judge)

@@ -55,7 +55,7 @@ class TransitionEncoder:
         kept: list[tuple[Item, EncodedPrompt]] = []
         dropped = 0
         for item in progress(items, "Writing prompts"):
-            if encoded := self._fitted(transition_of(item)):
+            if encoded := self._fit(transition_of(item)):
                 kept.append((item, encoded))
             else:
                 dropped += 1
@@ -73,9 +73,9 @@ class TransitionEncoder:
             tokens = self._tokens(write_prediction(prediction))
         return [*tokens, self.tokenizer.eos_token_id]
 
-    def _fitted(self, transition: Transition) -> EncodedPrompt | None:
+    def _fit(self, transition: Transition) -> EncodedPrompt | None:
         context, action, prompt = transition.context, transition.action, self.prompt
-        context = replace(context, observation=replace(context.observation))  # Its parse is not kept.
+        context = replace(context, observation=without_parse(context.observation))
         recalled = self.recall(context, action) if self.recall else ()
         while True:
             chat = as_chat(prompt.messages(context, action, recalled))
@@ -94,20 +94,16 @@ class TransitionEncoder:
 def training_transitions(store: StoreFolder, edges: list[Edge], recipe: WorldRecipe) -> Iterator[Transition]:
     """Yield each distinct state and action once. The warm start and the full-tree baseline get the same."""
     distinct = [branch.edge for branch in branches(edges)]
-    kinds = {}
-    if recipe.balance_kinds:
-        kinds = {
-            edge: outcome_kind(store.transition(edge)) for edge in progress(distinct, "Sorting outcomes")
-        }
+    sorting = progress(distinct, "Sorting outcomes") if recipe.balance_kinds else ()
+    kinds = {edge: outcome_kind(store.transition(edge)) for edge in sorting}
     random.Random(recipe.seed).shuffle(distinct)
-    return map(
-        store.transition, _in_turns(distinct, kinds.__getitem__, _SUPERVISED_TURNS) if kinds else distinct
-    )
+    ordered = _in_turns(distinct, kinds.__getitem__, _SUPERVISED_TURNS) if kinds else distinct
+    return map(store.transition, ordered)
 
 
 def training_questions(store: StoreFolder, edges: list[Edge], recipe: WorldRecipe) -> Iterator[Question]:
     asked = questions(store, require_decision_points(store, edges), seed=recipe.seed)
-    pairs = [_lightened(question) for question in progress(asked, "Pairing outcomes")]
+    pairs = [_without_parses(question) for question in progress(asked, "Pairing outcomes")]
     random.Random(recipe.seed).shuffle(pairs)
     return _in_turns(pairs, lambda pair: pair.kind, _GRPO_TURNS) if recipe.balance_kinds else iter(pairs)
 
@@ -127,15 +123,15 @@ def next_tree(transition: Transition, max_tokens: int) -> str:
     return from_top(transition.after, max(max_tokens * _MOST_CHARS_IN_A_TOKEN, MIN_CHARS))
 
 
-def unparsed(observation: Observation) -> Observation:
+def without_parse(observation: Observation) -> Observation:
     """A copy without the cached parse, which is many times the size of the text."""
     return replace(observation)
 
 
-def _lightened(question: Question) -> Question:
+def _without_parses(question: Question) -> Question:
     context = question.transition.context
-    candidates = tuple(map(unparsed, question.candidates))
-    context = replace(context, observation=unparsed(context.observation))
+    candidates = tuple(map(without_parse, question.candidates))
+    context = replace(context, observation=without_parse(context.observation))
     transition = replace(question.transition, context=context, after=candidates[question.answer])
     return replace(question, transition=transition, candidates=candidates)
 

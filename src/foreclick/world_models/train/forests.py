@@ -52,7 +52,7 @@ def fit_forests(
         for transition, pairs in _pairs_by_transition(store, point, chance).items():
             [scope] = chance.choices(list(_FORGETTING), list(_FORGETTING.values()))
             forgotten = keys[scope] == hash(getattr(point.origin, scope))
-            cue, neighbours = recall.recalled(transition.context, transition.action, finder, forgotten)
+            cue, neighbours = recall.look_up(transition.context, transition.action, finder, forgotten)
             tree = transition.before.parsed
             features = FactFeatures(cue, tree, neighbours)
             effect = effect_of(tree, transition.after.parsed)

@@ -6,7 +6,7 @@ The reward is whether a judge matches the prediction to the true outcome, plus a
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -20,7 +20,7 @@ from foreclick.core.protocols import Judge
 from foreclick.core.replies import without_reasoning
 from foreclick.datasets.questions import Question
 from foreclick.world_models.llm import read_prediction
-from foreclick.world_models.train.examples import EncodedPrompt, unparsed
+from foreclick.world_models.train.examples import EncodedPrompt, without_parse
 from foreclick.world_models.train.recipes import WorldRecipe
 
 _MOST_UNSCORED_BATCHES = 5
@@ -78,50 +78,40 @@ class MatchingReward:
         """`question` holds positions in the list of questions. None stands for unscored."""
         asked = {number: _with_fresh_candidates(self._questions[number]) for number in set(question)}
         replies = [completion[-1].get("content") or "" for completion in completions]
-        scoring = (_score(self._judge, asked[at], reply) for at, reply in zip(question, replies, strict=True))
+        scoring = (_match(self._judge, asked[at], reply) for at, reply in zip(question, replies, strict=True))
         results = await asyncio.gather(*map(or_unscored, scoring))
-        scores = [result for result in results if isinstance(result, _RewardParts)]
+        is_formatted = [read_prediction(reply) is not None for reply in replies]
+        matches = [result for result in results if not isinstance(result, Unscored)]
         failures = [result for result in results if isinstance(result, Unscored)]
         self._check_judge(failures, asked=sum(bool(without_reasoning(reply)) for reply in replies))
         # Every process must log the same names, so a mean of nothing is logged too.
-        log_metric("match", fmean([each.match for each in scores] or [float("nan")]))
-        log_metric("format", fmean(read_prediction(reply) is not None for reply in replies))
-        log_metric("unscored", 1 - len(scores) / len(results))
+        log_metric("match", fmean(matches or [float("nan")]))
+        log_metric("format", fmean(is_formatted))
+        log_metric("unscored", 1 - len(matches) / len(results))
         return [
-            each.total(self._format_weight) if isinstance(each, _RewardParts) else None for each in results
+            None if isinstance(match, Unscored) else match + self._format_weight * formatted
+            for match, formatted in zip(results, is_formatted, strict=True)
         ]
 
     def _check_judge(self, failures: list[Unscored], asked: int) -> None:
         self._unscored_batches = self._unscored_batches + 1 if failures and len(failures) >= asked else 0
         if self._unscored_batches >= _MOST_UNSCORED_BATCHES:
             why = f"{_MOST_UNSCORED_BATCHES} batches in a row got no verdict ({failures[0].reason})"
-            raise Unscored(
-                failures[0].boundary, f"{why}. Mend the judge, then run the same command to resume."
-            )
+            fix = "Mend the judge, then run the same command to resume."
+            raise Unscored(failures[0].boundary, f"{why}. {fix}")
         if failures:
             _log.warning("%d completions are unscored and teach nothing (%s).", len(failures), failures[0])
 
 
-@dataclass(frozen=True)
-class _RewardParts:
-    match: float
-    formatted: bool
-
-    def total(self, format_weight: float) -> float:
-        return self.match + format_weight * self.formatted
-
-
-async def _score(judge: Judge, question: Question, reply: str) -> _RewardParts:
+async def _match(judge: Judge, question: Question, reply: str) -> float:
     """A reply without its tags is still judged, as it is at inference. An empty one matches nothing."""
-    prediction = read_prediction(reply)
-    text = prediction or without_reasoning(reply)
-    match = (await judge.choose(text, question.candidates)).credit(question.answer) if text else 0.0
-    return _RewardParts(match, prediction is not None)
+    text = read_prediction(reply) or without_reasoning(reply)
+    return (await judge.choose(text, question.candidates)).credit(question.answer) if text else 0.0
 
 
 def _with_fresh_candidates(question: Question) -> Question:
     """So that the trees which a judge parses are freed after the step."""
-    return replace(question, candidates=tuple(map(unparsed, question.candidates)))
+    return replace(question, candidates=tuple(map(without_parse, question.candidates)))
 
 
 class _QuietGrpoTrainer(GRPOTrainer):

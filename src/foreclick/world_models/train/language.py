@@ -55,7 +55,6 @@ def train_language_model(
     store: StoreFolder,
     edges: list[Edge],
     out: Path,
-    *,
     method: Method,
     recipe: WorldRecipe,
     split: Split,
@@ -115,9 +114,8 @@ class _WorldStages:
             train_sft(self.run, _GRPO, stage, lambda: SftJob(load(), self._tokenizer, None, card))
             return
         # TRL's batch counts completions, and a recipe's counts prompts.
-        arguments = GRPOConfig(
-            **self.run.arguments(_GRPO, stage, stage.generations), **grpo_arguments(recipe)
-        )
+        common = self.run.arguments(_GRPO, stage, stage.generations)
+        arguments = GRPOConfig(**common, **grpo_arguments(recipe))
         model, pairs = load(), training_questions(self.store, self.edges, recipe)
         asked = self._encoder.prompts(pairs, lambda pair: pair.transition, stage.steps * stage.batch_size)
         trainer = make_grpo_trainer(model, self._tokenizer, asked, judge, recipe, arguments)

@@ -43,8 +43,7 @@ def train_memory(store: StoreFolder, edges: list[Edge], out: Path, split: Split,
     with MaskedStore(store.folder, privacy, keeps_personal=True) as source:
         recall = _remember_all(source, remembered, checkpoints, finder)
         forests = fit_forests(source, edges, recall, remembered, split.seed, finder=finder)
-    memory = Memory(recall, *forests, MASKING)
-    memory.save(out, split, places(edges, "page", "site"))
+    Memory(recall, *forests, MASKING).save(out, split, places(edges, "page", "site"))
     shutil.rmtree(checkpoints)
 
 
@@ -102,7 +101,7 @@ def _remember(
     action, effect = transition.action, effect_along(edge, before, after)
     if finder:
         page = Placeholders(finder, action, before)
-        action, before, after = page.action, page.tree, page.masked_tree(after)
+        action, before, after = page.action, page.tree, page.mask_tree(after)
     new = () if effect == "stays" else new_phrases(before, after)
     phrases = tuple(each for each in new if each not in UNKNOWN_PHRASES)[:_PHRASES_REMEMBERED]
     outcome = RememberedOutcome(effect, clip(after.title, TEXT_CHARS), after.address[:TEXT_CHARS], phrases)

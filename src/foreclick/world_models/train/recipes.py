@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from foreclick.training.recipes import BaseRecipe, Stage, choose_recipe
+from foreclick.training.recipes import ON_GPUS, ON_TWO_CORES, BaseRecipe, Stage, choose_recipe
 from foreclick.world_models.llm import WorldInference
 
 
@@ -44,15 +44,13 @@ PAPER = WorldRecipe(
     judge="llm",
     format_weight=0.4,
     max_new_tokens=2048,
-    lora_rank=0,  # Ours, as are the eight that follow.
+    lora_rank=0,  # Ours, as are all from here to `warm_start`.
     max_prompt_tokens=16_384,
     max_tree_chars=24_000,
     max_history=20,
     described_chars=160,
     balance_kinds=False,
-    attention="sdpa",
-    activation_checkpointing=True,
-    save_every=50,
+    **ON_GPUS,
     warm_start=Stage(steps=0, batch_size=32, micro_batch=1, learning_rate=1e-5),  # The paper has none.
     grpo=GrpoStage(
         steps=4830,
@@ -80,9 +78,7 @@ TWO_CORES = WorldRecipe(
     max_history=1,
     described_chars=60,
     balance_kinds=True,
-    attention="eager",
-    activation_checkpointing=False,
-    save_every=10,
+    **ON_TWO_CORES,
     warm_start=Stage(steps=350, batch_size=4, micro_batch=1, learning_rate=1e-3),
     grpo=GrpoStage(
         steps=90,
