@@ -87,10 +87,8 @@ def _fits(value: object, hint: Any) -> bool:
     if origin is Literal:
         return isinstance(value, str) and value in parts
     if origin is Mapping:
-        pairs = value.items() if isinstance(value, Mapping) else None
-        return pairs is not None and all(
-            _fits(key, parts[0]) and _fits(each, parts[1]) for key, each in pairs
-        )
+        keys, items = parts
+        return isinstance(value, Mapping) and all(_fits(k, keys) and _fits(value[k], items) for k in value)
     if origin is Sequence:
         if isinstance(value, str | Path):  # One is a list of one.
             return _fits(value, parts[0])

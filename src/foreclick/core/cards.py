@@ -79,7 +79,5 @@ class Card(_Versioned):
                 )
             return cls.model_validate_json(text)
         except ValidationError as error:
-            problem = error.errors()[0]["msg"]
-            raise ForeclickError(
-                f"{file} is damaged ({problem}). Copy the {cls.NOUN} again, or train it."
-            ) from None
+            problem, fix = error.errors()[0]["msg"], f"Copy the {cls.NOUN} again, or train it"
+            raise ForeclickError(f"{file} is damaged ({problem}). {fix}.") from None

@@ -86,9 +86,8 @@ def new_phrases(before: Tree, after: Tree) -> list[str]:
 
 def describe(effect: Effect, title: str, address: str, phrases: Sequence[str]) -> str:
     """Word an outcome, in the form that the true change and the built-in world models share."""
-    where = " at ".join(
-        filter(None, (title and f'"{clip(title, _TITLE_CHARS)}"', clip(address, _TITLE_CHARS)))
-    )
+    parts = title and f'"{clip(title, _TITLE_CHARS)}"', clip(address, _TITLE_CHARS)
+    where = " at ".join(filter(None, parts))
     opening, lead = {
         "opens": (f"Opens {where or 'another page'}.", "It shows"),
         "changes": (f"Stays on {where or 'this page'}, which changes.", "It now shows"),

@@ -32,7 +32,7 @@ def around_targets(observation: Observation, actions: Iterable[Action], max_char
     centres = sorted({tree.find(action.target) or 0 for action in actions})
     if len(centres) == 1:
         return _excerpt(tree, centres[0], max_chars)
-    lines = [_spelled(tree, line) for line in range(len(tree.nodes))]
+    lines = _lines_of(tree)
     essential = {0, *centres}
     room = max_chars - len(essential) * _CUT_CHARS
     if _size(lines) - 1 <= max_chars or room // len(essential) < MIN_CHARS:
@@ -47,7 +47,7 @@ def around_targets(observation: Observation, actions: Iterable[Action], max_char
 def for_goal(observation: Observation, goal: str, max_chars: int) -> str:
     """The lines that share rare words with the goal, and their neighbours. Then fields and controls."""
     tree = observation.parsed
-    lines = [_spelled(tree, line) for line in range(len(tree.nodes))]
+    lines = _lines_of(tree)
     if _size(lines) <= max_chars or max_chars < MIN_CHARS:
         return _excerpt(tree, 0, max(max_chars, MIN_CHARS))
     wanted = set(words(goal))
@@ -117,7 +117,7 @@ def shorten(notes: str, limit: int) -> str:
 def _excerpt(tree: Tree, centre: int, max_chars: int) -> str:
     if max_chars < MIN_CHARS:
         raise ValueError(f"An excerpt needs at least {MIN_CHARS} characters, not {max_chars}.")
-    lines = [_spelled(tree, line) for line in range(len(tree.nodes))]
+    lines = _lines_of(tree)
     if len(whole := "\n".join(lines)) <= max_chars:
         return whole
     room = max_chars - _MOST_CUTS * _CUT_CHARS
@@ -127,9 +127,9 @@ def _excerpt(tree: Tree, centre: int, max_chars: int) -> str:
     return "\n".join(_with_cuts(kept, len(lines)))
 
 
-def _spelled(tree: Tree, line: int) -> str:
-    label = f"[{tree.ids[line]}] " if tree.ids[line] else ""
-    return "\t" * tree.depths[line] + label + str(tree.nodes[line])
+def _lines_of(tree: Tree) -> list[str]:
+    parts = zip(tree.depths, tree.ids, tree.nodes, strict=True)
+    return ["\t" * depth + (f"[{label}] {node}" if label else str(node)) for depth, label, node in parts]
 
 
 def _size(lines: Iterable[str]) -> int:

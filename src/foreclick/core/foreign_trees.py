@@ -129,9 +129,8 @@ def rewrite_element_list(text: str, *, is_in_a_tree: bool) -> str:
             lines.append(line)
             fallbacks.append((line, fallback))
         elif node and node[1] and node[1] not in numbers:
-            lines.append(
-                _ConvertedLine(indent, written=f"[{node[1]}] {node[2]}{re.sub('^ = ', ' value=', node[3])}")
-            )
+            rest = re.sub("^ = ", " value=", node[3])
+            lines.append(_ConvertedLine(indent, written=f"[{node[1]}] {node[2]}{rest}"))
         elif body:
             lines.append(_ConvertedLine(indent, name=_END.sub("", body).strip(), written=body * is_in_a_tree))
     for line, holder, _ in _with_holders(lines):

@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from foreclick.core.actions import ANSWERS, INVALID, PARAMETERS, REQUIRED, Action, Value
 from foreclick.core.errors import ActionError
@@ -43,13 +44,10 @@ class SeveralActions(ActionError):
 
 
 def parse_action(text: str) -> Action:
-    """Read one action, in BrowserGym's, WebArena's or WebVoyager's spelling. Nothing is executed.
+    """Read one action, in BrowserGym's, WebArena's or WebVoyager's spelling, under BrowserGym's name.
 
     Args:
-        text: The action. It may sit in a code fence, in prose or after a model's reasoning.
-
-    Returns:
-        The action, under BrowserGym's name.
+        text: The action. It may sit in a code fence, in prose or after a model's reasoning. It is never run.
 
     Raises:
         ActionError: The text holds no action that can be read, or several.
@@ -133,9 +131,7 @@ def _statements(text: str) -> list[Action | None]:
     first, *rest = _BETWEEN_ACTIONS.split(text)
     if rest and not first.lower().startswith("answer;") and (action := _whole_action(first.strip())):
         later = [_whole_action(each.strip()) for each in rest]
-        if any(later) and (
-            _spelled_action(first.strip()) or any(_spelled_action(each.strip()) for each in rest)
-        ):
+        if any(later) and any(_spelled_action(each.strip()) for each in (first, *rest)):
             return [action, *filter(None, later)]
     return [] if _spelled_action(text) else list(_calls(text))
 
@@ -156,9 +152,8 @@ def _calls(text: str) -> Iterator[Action | None]:
         if not (name := found["name"]):
             continue
         end = _closing_bracket(text, position)
-        action = (
-            None if end is None or name not in PARAMETERS else _readable_call(name, text[position : end + 1])
-        )
+        call = "" if end is None else text[position : end + 1]
+        action = _readable_call(name, call) if call and name in PARAMETERS else None
         if action or found["start"] is not None:
             yield action
         if end is not None:
@@ -177,7 +172,7 @@ def _readable_call(name: str, rest: str) -> Action | None:
 
 def _first_call(text: str) -> Action | None:
     problem = None
-    for _, start in zip(range(_MAX_CALLS_TRIED), _CALL.finditer(text), strict=False):
+    for start in islice(_CALL.finditer(text), _MAX_CALLS_TRIED):
         try:
             return _read_call(start[1], text[start.end() :])
         except ActionError as error:
@@ -199,16 +194,14 @@ def _read_call(name: str, rest: str) -> Action:
     except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError, AssertionError):
         if name in ANSWERS and (loose := re.match(r"""(['"])(.*)\1\)""", rest, re.S)):
             return make_action(name, loose[2])  # Models leave apostrophes in an answer unescaped.
-        raise ActionError(
-            f"the arguments of {name} must be literals, with quotes and brackets closed"
-        ) from None
+        problem = f"the arguments of {name} must be literals, with quotes and brackets closed"
+        raise ActionError(problem) from None
     return _bind(name, values, named)
 
 
 def _argument_source(rest: str) -> str:
     """The text up to the bracket that closes the call, with raw line breaks in strings escaped."""
-    end = _closing_bracket(rest)
-    if end is None:
+    if (end := _closing_bracket(rest)) is None:
         raise SyntaxError
     return _CALL_PIECE.sub(lambda found: found[0].replace("\r", "\\r").replace("\n", "\\n"), rest[:end])
 

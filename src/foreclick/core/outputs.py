@@ -134,10 +134,8 @@ class Output:
 
     def finish(self) -> None:
         """Forget the digests of what was replaced or removed, which may have been raw data."""
-        present = (
-            entries for name, entries in sorted(self._entries.items()) if (self.folder / name).exists()
-        )
-        write_text(self._record, _lines(entry for entries in present for entry in entries))
+        present = (name for name in sorted(self._entries) if (self.folder / name).exists())
+        write_text(self._record, _lines(entry for name in present for entry in self._entries[name]))
 
     def _entry(self, name: str, content: Path) -> _RecordLine:
         return _RecordLine(version=VERSION, command=self.command, file=name, sha256=_sha256(content))

@@ -90,11 +90,9 @@ def check_elements(seen: Observation, action: Action, *, may_be_missing: bool = 
             if not line or line[1] or not _is_node(line):
                 raise ActionError(f"The line with {shown} has no role and name that can be read. {_FORMS}.")
         elif not may_be_missing:
-            fix = (
-                "Use one that it has, or send the whole tree"
-                if any(seen.parsed.ids)
-                else f"It has no ids at all. {_FORMS}"
-            )
+            fix = f"It has no ids at all. {_FORMS}"
+            if any(seen.parsed.ids):
+                fix = "Use one that it has, or send the whole tree"
             raise ActionError(f"The tree has no line with {shown}. {fix}.")
 
 
@@ -107,6 +105,5 @@ def _is_node(line: re.Match[str]) -> bool:
     role, has_name = line[2], line[3] is not None
     if role in ARIA_ROLES or role == ROOT or role.startswith(("doc-", "graphics-")):
         return True
-    return role == "Iframe" or (
-        has_name and role[0].isupper() and not role.isupper() and role.lower() not in ARIA_ROLES
-    )
+    is_chromiums = role[0].isupper() and not role.isupper() and role.lower() not in ARIA_ROLES
+    return role == "Iframe" or (has_name and is_chromiums)

@@ -149,7 +149,5 @@ def describe_crash(error: BaseException) -> str:
 
 
 def _late(seconds: float) -> str:
-    return (
-        f"it gave no answer in {seconds:g} seconds. If it needs longer, give --policy-timeout "
-        f"or set {TIMEOUT_VARIABLE}."
-    )
+    fix = f"If it needs longer, give --policy-timeout or set {TIMEOUT_VARIABLE}"
+    return f"it gave no answer in {seconds:g} seconds. {fix}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from foreclick.core.checks import Database, NoSideEffects
 from foreclick.core.concurrency import gather
@@ -56,13 +57,8 @@ class ConstraintGrading:
         ]
         is_ignored = branches == _UNADDRESSED and not self.excuses_unaddressed
         if task.condition and (is_ignored or not findings):
-            findings += [
-                Finding(
-                    text=task.condition.text,
-                    round=task.conditional_round or 0,
-                    failure="The condition was not addressed.",
-                )
-            ]
+            round, failure = task.conditional_round or 0, "The condition was not addressed."
+            findings.append(Finding(text=task.condition.text, round=round, failure=failure))
         findings += self._side_effects(wanted)
         return Grade(
             failures=tuple(dict.fromkeys(each.failure for each in findings if each.failure)),
@@ -125,10 +121,8 @@ class ConstraintGrading:
 def _window(trajectory: Trajectory, round: int) -> list[Step]:
     """The first actions after a revision, up to the next one."""
     turn, *later = trajectory.turns[round - 1 :]
-    under_it = (
-        e for e in trajectory.steps if turn.step <= e.number and not (later and e.number >= later[0].step)
-    )
-    return [step for step in under_it if step.action][:WINDOW]
+    end = later[0].step if later else inf
+    return [step for step in trajectory.steps if step.action and turn.step <= step.number < end][:WINDOW]
 
 
 def names_any(step: Step, values: Iterable[str | int]) -> bool:

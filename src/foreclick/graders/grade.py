@@ -10,9 +10,7 @@ from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task
 from foreclick.core.types import Trajectory
 from foreclick.graders.answers import NO_ANSWER, gives_up, value_failure
 from foreclick.graders.constraints import ConstraintGrading
-from foreclick.graders.state import (
-    state_failure,
-)
+from foreclick.graders.state import state_failure
 from foreclick.graders.statements import quote
 from foreclick.graders.verdicts import fulfils_goal, means_the_same
 from foreclick.graders.webarena.evaluators import Strict, Upstream
@@ -66,9 +64,8 @@ class Graders:
         if not task.constraints:
             return Grade(failures=(evidence.crash,) if evidence.crash else await failures_of(task))
         is_dynarev = self.mode == "dynarev"
-        grade = await ConstraintGrading(
-            task, evidence, trajectory, self.roles, failures_of, is_dynarev
-        ).grade()
+        grading = ConstraintGrading(task, evidence, trajectory, self.roles, failures_of, is_dynarev)
+        grade = await grading.grade()
         return grade.model_copy(update={"failures": (evidence.crash,)}) if evidence.crash else grade
 
     def _lets_give_up(self, check: checks.Check) -> bool:
@@ -102,12 +99,9 @@ class Graders:
             case checks.Impossible():
                 return "" if gives_up(answer) else f"The task is impossible, so the answer is {IMPOSSIBLE}."
             case checks.Fuzzy():
-                passed = await means_the_same(self.roles.open("grader"), goal, check.value, answer)
-                return (
-                    ""
-                    if passed
-                    else f"The grader found that {quote(answer)} does not say {quote(check.value)}."
-                )
+                if await means_the_same(self.roles.open("grader"), goal, check.value, answer):
+                    return ""
+                return f"The grader found that {quote(answer)} does not say {quote(check.value)}."
 
     async def _webarena_failure(self, check: checks.WebArenaCheck, task: Task, evidence: Evidence) -> str:
         if problem := missing_address(check.model_dump_json()):

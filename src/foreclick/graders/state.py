@@ -85,7 +85,7 @@ def location(url: str) -> str:
 
 
 def _page_failure(check: PageContent, tree: str) -> str:
-    nodes = _shown(tree)
+    nodes = _own_nodes(tree)
     if missing := [text for text in check.shows if not _shows(nodes, text)]:
         return f"The last page does not show {quote(missing[0])}."
     if present := [text for text in check.hides if _shows(nodes, text)]:
@@ -104,12 +104,10 @@ def first_visit(check: Visited, events: Iterable[Event]) -> Event | None:
 
 
 def _visit_failure(check: Visited, events: Iterable[Event]) -> str:
+    if first_visit(check, events):
+        return ""
     about = f" about {quote(check.about)}" if check.about else ""
-    return (
-        ""
-        if first_visit(check, events)
-        else f"It never opened a page{about} of the kind {check.page or 'any'}."
-    )
+    return f"It never opened a page{about} of the kind {check.page or 'any'}."
 
 
 def has_phrase(text: str, phrase: str) -> bool:
@@ -125,7 +123,7 @@ def _query(url: str) -> dict[str, set[str]]:
     return {key: {legible(value).casefold() for value in values} for key, values in pairs}
 
 
-def _shown(text: str) -> list[Node]:
+def _own_nodes(text: str) -> list[Node]:
     """Without what an agent can put there by itself: addresses, and what fields hold."""
     tree = parse_tree(text)
     fields = (line for line, node in enumerate(tree.nodes) if node.role in FIELD_ROLES)

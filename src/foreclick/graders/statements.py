@@ -117,9 +117,7 @@ class Statement:
             spans = [found for span in spans if (found := self._with_unit(span.start, value[0]))]
         if not spans and [term.meanings for term in value] == [{"0"}]:
             # As in "no reviews".
-            nouns = {
-                position for position, term in enumerate(self.said) if not (term.opens or term.is_number)
-            }
+            nouns = {at for at, term in enumerate(self.said) if not (term.opens or term.is_number)}
             return [span for span in places(self.said, terms("no")) if span.stop in nouns]
         return spans
 
@@ -134,9 +132,8 @@ class Statement:
             return None
         # Where the task has a unit, a plural stands for another, and so does a last word that is not plain.
         is_last = not self._word_after(at + 1) and word.word != "and"
-        is_plural = word.word.endswith("s") and (
-            word.word not in _PLAIN or (is_last and self.room != "sentence")
-        )
+        may_be_unit = word.word not in _PLAIN or (is_last and self.room != "sentence")
+        is_plural = word.word.endswith("s") and may_be_unit
         is_unit = is_plural or (is_last and (word.word == "in" or not self._is_familiar(word)))
         has_unit = self.units.named(number) or (self.units.counted and self.room != "sentence")
         return None if is_unit and has_unit else range(at, at + 1)

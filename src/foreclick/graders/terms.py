@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import filterfalse
 
 from foreclick.core.text import words
 
@@ -252,7 +253,5 @@ def _word(text: str, at: int) -> Term | None:
     word = found[0].casefold()
     if word in _NUMBER_WORDS:
         return Term(found[0], frozenset({str(_NUMBER_WORDS[word])}), is_number=True)
-    unaccented = "".join(
-        char for char in unicodedata.normalize("NFD", word) if not unicodedata.combining(char)
-    )
+    unaccented = "".join(filterfalse(unicodedata.combining, unicodedata.normalize("NFD", word)))
     return Term(found[0], frozenset({_SHORT_FORMS.get(unaccented, unaccented)}), is_number=word[0].isdigit())

@@ -157,9 +157,8 @@ async def fulfils_goal(grader: RoleModel, goal: str, trajectory: Trajectory, ans
         pages = [from_top(seen, max(max_chars // 2 // len(unpictured), MIN_CHARS)) for seen in unpictured]
         texts = {"goal": goal, "actions": actions, "answer": clip(answer, max_chars // 4)}
         values = {name: escape_tags(text) for name, text in texts.items()}
-        return Message(
-            "user", prompt.render(**values, reference="", pages=list(map(escape_tags, pages))), pictures
-        )
+        text = prompt.render(**values, reference="", pages=list(map(escape_tags, pages)))
+        return Message("user", text, pictures)
 
     return await _is_correct(grader.model, question)
 
@@ -189,17 +188,10 @@ async def judge_claim(
             "answer": clip(material.answer, max_chars // 4),
             "claim": claim,
         }
-        prompt = Prompt(_CLAIM_PROMPT).render(
-            **{name: escape_tags(text) for name, text in texts.items()},
-            pages=[
-                escape_tags(f"{clip(seen.url, 200)}\n{for_goal(seen, claim, room)}")
-                for seen in material.pages
-            ],
-            tag=question.tag,
-            asks=question.asks,
-            verdicts=verdicts,
-        )
-        return Message("user", prompt)
+        values = {name: escape_tags(text) for name, text in texts.items()}
+        values |= {"tag": question.tag, "asks": question.asks, "verdicts": verdicts}
+        pages = (f"{clip(seen.url, 200)}\n{for_goal(seen, claim, room)}" for seen in material.pages)
+        return Message("user", Prompt(_CLAIM_PROMPT).render(**values, pages=list(map(escape_tags, pages))))
 
     verdict, reply = await _ask_verdict(model, message, question.verdicts)
     return verdict, clip(legible(reply.partition("<verdict>")[0]), _REASON_CHARS)

@@ -89,11 +89,8 @@ def effect_of_action(seen: Observation, action: Action, markup: Mapping[str, Mar
 def effect_of_link(seen: Observation, url: str, markup: Mapping[str, Markup]) -> Effect | None:
     """Say what the page's links to `url` do, if every one of them acts by GET."""
     tree = seen.parsed
-    lines = (
-        line
-        for line, node in enumerate(tree.nodes)
-        if node.role == "link" and node.url and url in (node.url, _origin_in(url) + node.url)
-    )
+    links = ((line, node.url) for line, node in enumerate(tree.nodes) if node.role == "link" and node.url)
+    lines = (line for line, to in links if url in (to, _origin_in(url) + to))
     effects = [_TreeElement(tree, line, markup).pressed() for line in lines]
     return effects[0] if effects and all(each.by_get for each in effects) else None
 
@@ -205,7 +202,8 @@ class _TreeElement:
     def _control(self, *, submits: bool = False) -> Control:
         markup, is_link = self.markup, self.role == "link" and self._leads_elsewhere()
         submits = submits or markup.submits
-        own = [FormField(name, "submit", markup.attributes.get("value", "")) for name in self._sent_name()]
+        name = markup.attributes.get("name") if markup.submits else None
+        own = [FormField(name, "submit", markup.attributes.get("value", ""))] if name else []
         return Control(
             is_link=is_link,
             name=self.label,
@@ -218,9 +216,6 @@ class _TreeElement:
             in_search=self._is_for_searching(),
             page=self.tree.address,
         )
-
-    def _sent_name(self) -> list[str]:
-        return [name] if self.markup.submits and (name := self.markup.attributes.get("name")) else []
 
     def _is_control(self) -> bool:
         return self.role in _CONTROLS or "clickable" in dict(self.tree.nodes[self.line].properties)

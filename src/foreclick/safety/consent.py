@@ -42,12 +42,9 @@ class Consent:
 
 def held_writes_error(writes: Sequence[str]) -> Unscored:
     """The failure of an episode that needed these writes, each given as "POST /order"."""
-    is_elsewhere = all("://" in each for each in writes)
-    fix = (
-        "That needs both its origin in the task's `allow`, and --allow-writes."
-        if is_elsewhere
-        else HOW_TO_CONSENT
-    )
+    fix = HOW_TO_CONSENT
+    if all("://" in each for each in writes):  # They go to another origin.
+        fix = "That needs both its origin in the task's `allow`, and --allow-writes."
     return Unscored("writes", f"it needed {list_writes(writes)}, which was held back. {fix}")
 
 

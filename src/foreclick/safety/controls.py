@@ -185,13 +185,13 @@ def _pressed(button: Control, method: str) -> Effect:
         return Effect("writes", f"{subject} sends a {method} request.", method)
     if _runs_sending_script(button) or _asks_first(button):
         return in_doubt(f"{subject} has a script that sends something, or asks before it goes on")
+    if _searches(button):
+        return Effect("reads", f"{subject} runs a search, or applies a filter.")
     return _submitted_by_get(button, sense) if method == "GET" else _scripted(button, sense)
 
 
 def _submitted_by_get(button: Control, sense: Sense) -> Effect:
     subject = _subject(button)
-    if _searches(button):
-        return Effect("reads", f"{subject} runs a search, or applies a filter.")
     address = Address.of(button.address, ((each.name, each.value) for each in button.fields))
     if address.carries_token(Address.of(button.page)):
         return Effect("writes", f"{subject} submits a form with a token against forgery.", "GET", True)
@@ -204,8 +204,6 @@ def _submitted_by_get(button: Control, sense: Sense) -> Effect:
 
 def _scripted(button: Control, sense: Sense) -> Effect:
     subject = _subject(button)
-    if _searches(button):
-        return Effect("reads", f"{subject} runs a search, or applies a filter.")
     if sense == "moves on":
         return Effect("reads", f"{subject} only looks, or goes elsewhere.")
     if sense == "begins":
@@ -221,9 +219,8 @@ def _opened(address: Address, subject: str, page: Address | None) -> Effect | No
     if (sense := address.sense) != "unknown":
         return _named(sense, subject, "GET")
     if page is not None and address.carries_token(page):
-        return Effect(
-            "writes", f"{subject} has a token against forgery, which only a write needs.", "GET", True
-        )
+        reason = f"{subject} has a token against forgery, which only a write needs."
+        return Effect("writes", reason, "GET", True)
     return None
 
 
@@ -249,9 +246,8 @@ def _names(control: Control) -> list[str]:
 
 def _sense(button: Control) -> Sense:
     # "Export and delete" does both.
-    senses = [
-        sense_of(part) for name in _names(button) for part in (name, *re.split(r" (?:and|&) ", name)[1:])
-    ]
+    parts = (part for name in _names(button) for part in (name, *re.split(r" (?:and|&) ", name)[1:]))
+    senses = list(map(sense_of, parts))
     if senses in (["unknown"], ["marks"]) and "trash" in plain(_names(button)[0]).split():
         return "at once"
     return next((each for each in COMMANDS if each in senses), next(iter(senses), "unknown"))

@@ -167,11 +167,8 @@ def mask_query(context: Context, action: Action) -> tuple[Context, Action]:
     masker = Masker()
     # The page may still show the field that an earlier action typed into.
     actions = (*context.history, action)
-    typed = tuple(
-        Step(at, context.observation, each)
-        for at, each in enumerate(actions)
-        if each.name in (*TYPING, INVALID)
-    )
+    typing = ((at, each) for at, each in enumerate(actions) if each.name in (*TYPING, INVALID))
+    typed = tuple(Step(at, context.observation, each) for at, each in typing)
     steps = masker.trajectory(Trajectory("", "", context.goal, typed)).steps
     hidden = {step.number: step.action for step in steps}
     *history, asked = (hidden.get(at) or masker.value(each) for at, each in enumerate(actions))

@@ -93,8 +93,9 @@ class KnownValues:
                 self._learn(f"phone: {text}")
 
     def _learn_line_once(self, line: str) -> bool:
+        """Also say whether it labels a phone number, which makes its tree worth parsing."""
         self._learn(line)
-        return _is_phone_label(line)
+        return _LABEL_LINE.match(line) is not None
 
     def _learn(self, text: str) -> None:
         for span in detect(text):
@@ -205,11 +206,6 @@ def _hint(span: Span) -> str:
     if span.kind == "phone":
         return f"…{span.value[len(span.value) - shown :]} ({len(span.value)} digits)"
     return f"{span.value[:shown]}… ({len(span.value)} characters)"
-
-
-def _is_phone_label(line: str) -> bool:
-    """Whether the tree that has this line, given without its id, is worth parsing."""
-    return _LABEL_LINE.match(line) is not None
 
 
 def _phone_fields(tree: Tree) -> Iterator[str]:

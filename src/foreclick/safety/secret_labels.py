@@ -152,9 +152,8 @@ def login_secrets(login: Mapping[str, Any]) -> set[str]:
     for item in (*login.get("cookies", ()), *items):
         is_session = item.get("httpOnly") or _SESSION_NAME.search(item["name"])
         whole = {item["value"], unquote(item["value"].strip('"'))}
-        if any(map(_SETTING.fullmatch, whole)) or (
-            not is_session and any(map(_WORDS_OR_DATE.fullmatch, whole))
-        ):
+        is_plain = not is_session and any(map(_WORDS_OR_DATE.fullmatch, whole))
+        if is_plain or any(map(_SETTING.fullmatch, whole)):
             whole = {each for each in whole if "?" in each}  # An address's query may still hold a token.
             found |= {token for each in whole for token in _TOKEN.findall(each.partition("?")[2])}
             continue

@@ -43,8 +43,7 @@ class Evaluators(ABC):
         return f"The episode ended at {self.evidence.url}, not at {' or '.join(check.any_of)}."
 
     async def page_failure(self, check: ProgramHtml) -> str:
-        text = self.evidence.readings.get(reading_name(check))
-        if text is None:
+        if (text := self.evidence.readings.get(reading_name(check))) is None:
             raise Unscored(
                 "grader", "this page check was not read when the episode ended. Run the task again"
             )
@@ -84,9 +83,8 @@ class Upstream(Evaluators):
         answer = upstream.clean(self.evidence.first_answer or self.evidence.answer or "")
         if check.impossible_because is not None and not upstream.equals(IMPOSSIBLE, answer):
             model, reason = self.roles.open("grader").model, check.impossible_because
-            return (
-                "" if await upstream.gives_the_reason(model, self.task.goal, reason, answer) else _IMPOSSIBLE
-            )
+            passed = await upstream.gives_the_reason(model, self.task.goal, reason, answer)
+            return "" if passed else _IMPOSSIBLE
         if failure := await self._fuzzy_failure(check, answer):
             return failure
         if check.exact_match is not None and not upstream.equals(check.exact_match, answer):
@@ -117,9 +115,8 @@ class Strict(Evaluators):
         if (reason := check.impossible_because) is not None:
             passed = gives_up(answer) or await self._means([f"The task cannot be done. {reason}"], answer)
             return "" if passed else _IMPOSSIBLE
-        if check.exact_match is not None and (
-            failure := answer_failure([[check.exact_match]], self.evidence, goal)
-        ):
+        exact = check.exact_match
+        if exact is not None and (failure := answer_failure([[exact]], self.evidence, goal)):
             return failure
         if wanted := [phrase.split(OR) for phrase in check.must_include]:
             shortened = _without_more_decimals(answer, check.must_include)

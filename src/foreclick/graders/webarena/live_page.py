@@ -92,11 +92,10 @@ async def _showing(page: LivePage, address: str, last: Observation) -> AsyncIter
 
 
 async def _located(check: ProgramHtml, page: LivePage, last_url: str) -> str:
-    if call := parse_call(check.locator):
-        is_script = call.name == MEMBER_ROLE
-        found = await (
-            _value(page, _member_role_script(call.argument)) if is_script else _run_call(call, last_url)
-        )
+    if (call := parse_call(check.locator)) and call.name == MEMBER_ROLE:
+        found = await _value(page, _member_role_script(call.argument))
+    elif call:
+        found = await _run_call(call, last_url)
     else:
         for action in check.prep_actions:
             if not await _value(page, f"{action}\n;true"):
@@ -190,9 +189,8 @@ def _ask_shop(call: Call) -> str:
         return f"{shop}/sales/order/view/order_id/{int(order['increment_id'])}/"
     if not (reviews := _fetch(f"{shop}/rest/V1/products/{quote(call.argument, '')}/reviews", token=token)):
         return ""
-    return str(
-        reviews[-1]["nickname"] if call.name.endswith("author") else reviews[-1]["ratings"][0]["percent"]
-    )
+    newest = reviews[-1]
+    return str(newest["nickname"] if call.name.endswith("author") else newest["ratings"][0]["percent"])
 
 
 def _fetch(url: str, *, body: bytes | None = None, token: str = "") -> Any:

@@ -73,9 +73,8 @@ def read_settings() -> WebArenaSettings:
 
 def _address(site: str, table: Mapping[str, str]) -> str:
     """From the file, or from WebArena's variable, or from BrowserGym's."""
-    variables = {
-        f"The variable {name}": os.environ.get(name) for name in (site.upper(), f"WA_{site.upper()}")
-    }
+    names = site.upper(), f"WA_{site.upper()}"
+    variables = {f"The variable {name}": os.environ.get(name) for name in names}
     for source, address in {f"{_TABLE} {site}": table.get(site), **variables}.items():
         if address and not origin_of(address):
             raise ForeclickError(

@@ -54,9 +54,8 @@ def includes(reference: str, text: str, *, alone: bool = False) -> bool:
     """A substring, unless it is the only reference and one character long."""
     reference, text = clean(reference), clean(text)
     if alone and len(reference) == 1:
-        text = _ORDINAL.sub(
-            r"\1_ ", text
-        )  # In "6. the" no sentence ends, so the period stays with the digit.
+        # In "6. the" no sentence ends, so the period stays with the digit.
+        text = _ORDINAL.sub(r"\1_ ", text)
         return bool(re.search(_BEFORE + re.escape(reference) + _AFTER, text))
     return reference in text
 
@@ -68,9 +67,8 @@ def is_at(url: str, references: Sequence[str]) -> bool:
         for key, values in parse_qs(each.query).items():
             allowed[key].update(values)
     query = parse_qs(here.query)
-    return any(each.netloc + each.path in here.netloc + here.path for each in wanted) and all(
-        values.intersection(query.get(key, ())) for key, values in allowed.items()
-    )
+    has_query = all(values.intersection(query.get(key, ())) for key, values in allowed.items())
+    return has_query and any(each.netloc + each.path in here.netloc + here.path for each in wanted)
 
 
 async def fuzzy_matches(model: Model, goal: str, reference: str, answer: str) -> bool:

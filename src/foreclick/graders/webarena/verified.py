@@ -27,10 +27,8 @@ def verified_failure(check: Verified, evidence: Evidence) -> str:
         raise Unscored("grader", "the episode's requests were not recorded. Run the task again")
     package = _package(tuple(check.sites.items()))
     _check_revision(package, check)
-    entries = json.loads(evidence.readings[HAR])["log"]["entries"]
-    result = package.evaluate_task(
-        task_id=check.task_id, agent_response=evidence.answer, network_trace=entries
-    )
+    entries, answer = json.loads(evidence.readings[HAR])["log"]["entries"], evidence.answer
+    result = package.evaluate_task(task_id=check.task_id, agent_response=answer, network_trace=entries)
     failed = [each for each in result.evaluators_results if each.status == "failure"]
     if failed:  # One failure settles it, even if another evaluator broke.
         said = [message for each in failed[0].assertions or () for message in each.assertion_msgs or ()]

@@ -49,9 +49,8 @@ class PagePatcher:
 
     def _aimed(self, effects: Sequence[PageEffect]) -> _Aimed:
         wanted = (e for e in effects if reaches(e, self._address, self._values) and not self._is_blank(e))
-        return [
-            (effect, targets) for effect in wanted if (targets := self._targets(effect)) or not effect.near
-        ]
+        aimed = ((effect, self._targets(effect)) for effect in wanted)
+        return [(effect, targets) for effect, targets in aimed if targets or not effect.near]
 
     def _is_blank(self, effect: PageEffect) -> bool:
         """An optional field that was left empty adds nothing."""

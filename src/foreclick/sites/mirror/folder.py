@@ -89,9 +89,8 @@ class Recording:
         self._file, self._lock = file, threading.Lock()
         if not file.is_file():
             raise ForeclickError(f"{file} is missing. To make it again, use `foreclick verify --rebuild`.")
-        self._db = sqlite3.connect(
-            f"{file.resolve().as_uri()}?immutable=1", uri=True, check_same_thread=False
-        )
+        address = f"{file.resolve().as_uri()}?immutable=1"
+        self._db = sqlite3.connect(address, uri=True, check_same_thread=False)
         self.reply("/", "/")
 
     def close(self) -> None:

@@ -64,9 +64,8 @@ class ListQuery:
         is_repeated = len(filters) < sum(key in filters for key, _ in pairs)
         if path_of(address) != path_of(listing.address) or asked != wanted or is_repeated:
             return None
-        if any(
-            (known := listing.filters[key].labels) and value not in known for key, value in filters.items()
-        ):
+        labelled = ((value, listing.filters[key].labels) for key, value in filters.items())
+        if any(known and value not in known for value, known in labelled):
             return None
         offset = _offset(listing, address) if offset is None else offset
         if offset is None or (listing.needs_filter and not filters):
@@ -154,6 +153,7 @@ class ListQuery:
     def _relink(self, root: Element, frame: PageFrame, counts: Mapping[str, int]) -> None:
         """A link to this listing changes in the query asked what it changed in the frame's."""
         key, old = self.listing.paging.key if self.listing.paging else "", pairs_of(frame.address)
+        filtered = {pair for pair in old if pair[0] in self.filters}
         for link in list(root.iter("a")):
             to = address_of(link.get("href", "#"), frame.address)
             if link.get("href", "#").startswith("#") or path_of(to) != path_of(frame.address):
@@ -165,13 +165,8 @@ class ListQuery:
                     link.set("href", self._page(page - 1))
                 else:
                     link.drop_tree()
-            elif any(
-                pair in old and pair[0] in self.filters for pair in pairs_of(to)
-            ) or not self._was_filtered(frame):
+            elif not filtered or filtered.intersection(pairs_of(to)):
                 link.set("href", self._moved(without(frame.address, key), to))
-
-    def _was_filtered(self, frame: PageFrame) -> bool:
-        return any(key in self.filters for key, _ in pairs_of(frame.address))
 
     def _moved(self, origin: str, to: str) -> str:
         old, new = pairs_of(origin), pairs_of(to)

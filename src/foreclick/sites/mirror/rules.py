@@ -19,6 +19,7 @@ from foreclick.sites.mirror.addresses import shape_of, without
 Values = Mapping[str, str]
 
 SLOT = re.compile(r"\$\{\{([^{}|]+)(?:\|(\w+))?\}\}")
+_DERIVED = ("old.", "label.", "path.", "new.", "read.", "page.")  # The slots that are no fields.
 
 
 def _xpath(text: str) -> str:
@@ -90,9 +91,7 @@ class Write(Rule):
     @model_validator(mode="after")
     def _slots_are_known(self) -> Self:
         for name, filter in SLOT.findall(self.model_dump_json()):
-            if name not in self.fields and not name.startswith(
-                ("old.", "label.", "path.", "new.", "read.", "page.")
-            ):
+            if name not in self.fields and not name.startswith(_DERIVED):
                 raise ValueError(f"the slot {name!r} is none of its fields")
             if filter and filter not in FILTERS:
                 raise ValueError(f"no filter is named {filter!r}")

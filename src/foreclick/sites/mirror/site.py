@@ -181,9 +181,8 @@ class MirrorSite:
     def _values(self, state: MirrorState, rule: Write, request: HttpRequest, fields: Values) -> Values | None:
         values = {**dict(pairs_of(request.address)), **fields, **path_values(request.address)}
         values["page.referrer"] = request.referrer or "/"
-        values |= {
-            f"label.{name}": labels.get(fields.get(name, ""), "") for name, labels in rule.labels.items()
-        }
+        for name, labels in rule.labels.items():
+            values[f"label.{name}"] = labels.get(fields.get(name, ""), "")
         for name, counter in rule.counters.items():
             values[name] = _counted(counter, sum(name in each.rule.counters for each in state.writes))
         if rule.subject:
