@@ -10,12 +10,7 @@ from foreclick.arena.forum.tasks.steps import COMMENTS, following, topics
 from foreclick.arena.map.tasks import steps as map_steps
 from foreclick.arena.map.tasks.steps import landmarks, stays_and_sights, trip
 from foreclick.arena.screen import Screen, carry, stop
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    inserted,
-)
+from foreclick.arena.templates import Case, Content, Template, inserted
 from foreclick.core.checks import Contains
 
 _MEETUPS = "category = 'Meetups'"

@@ -12,12 +12,7 @@ from foreclick.arena.screen import Screen, carry, stop
 from foreclick.arena.shop.tasks import admin_steps as dashboard
 from foreclick.arena.shop.tasks import steps as shop
 from foreclick.arena.shop.tasks.steps import products
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    inserted,
-)
+from foreclick.arena.templates import Case, Content, Template, inserted
 from foreclick.arena.tracker.tasks import steps as trac
 from foreclick.arena.tracker.tasks.tickets import file_ticket
 from foreclick.core.checks import Contains, Exact

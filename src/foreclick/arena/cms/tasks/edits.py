@@ -7,14 +7,7 @@ from itertools import product
 from foreclick.arena.cms.tasks import steps
 from foreclick.arena.cms.tasks.steps import autumn_day, only_revisions, published, written
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    by_ordinal,
-    inserted,
-    updated,
-)
+from foreclick.arena.templates import Case, Content, Template, by_ordinal, inserted, updated
 from foreclick.core.checks import Impossible
 
 _VENUES = "SELECT id, name, city FROM magazine_venue"

@@ -6,13 +6,7 @@ from collections.abc import Iterator
 from foreclick.arena.cms.tasks import steps
 from foreclick.arena.cms.tasks.steps import published
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import (
-    ORDINALS,
-    Case,
-    Content,
-    Template,
-    by_ordinal,
-)
+from foreclick.arena.templates import ORDINALS, Case, Content, Template, by_ordinal
 from foreclick.core.checks import Exact, MustInclude, Url
 
 

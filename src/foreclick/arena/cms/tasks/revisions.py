@@ -8,11 +8,7 @@ from foreclick.arena.cms.tasks import steps
 from foreclick.arena.cms.tasks.steps import autumn_day, only_revisions, published, written
 from foreclick.arena.revisions import RevisedTemplate, Script, Wish, once_at, once_typed, over
 from foreclick.arena.screen import Screen
-from foreclick.arena.templates import (
-    Content,
-    by_turns,
-    updated,
-)
+from foreclick.arena.templates import Content, by_turns, updated
 from foreclick.core.checks import Cell, Database
 
 _LABELS = {"venue": "Venue", "places": "Places", "price": "Price (€)"}

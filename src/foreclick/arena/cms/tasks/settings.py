@@ -7,12 +7,7 @@ from foreclick.arena.cms.tasks import steps
 from foreclick.arena.cms.tasks.steps import published
 from foreclick.arena.company import CUSTOMERS
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    inserted,
-)
+from foreclick.arena.templates import Case, Content, Template, inserted
 
 
 def _redirects(content: Content) -> Iterator[Case]:

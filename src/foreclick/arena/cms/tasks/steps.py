@@ -6,11 +6,7 @@ from collections.abc import Callable, Mapping
 from datetime import date, datetime, timedelta
 
 from foreclick.arena.screen import Screen, ScreenElement, impossible, stop
-from foreclick.arena.templates import (
-    Content,
-    allowing,
-    inserted,
-)
+from foreclick.arena.templates import Content, allowing, inserted
 from foreclick.core.checks import Cell, Check, NoSideEffects
 
 DAY = "%d %B %Y"  # How a goal writes a date.

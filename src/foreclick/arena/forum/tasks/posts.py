@@ -7,12 +7,7 @@ from sqlite3 import Row
 from foreclick.arena.forum.tasks import steps
 from foreclick.arena.forum.tasks.steps import COMMENTS, TOPICS, USER_ID
 from foreclick.arena.screen import Name, Screen, impossible, stop
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    inserted,
-)
+from foreclick.arena.templates import Case, Content, Template, inserted
 from foreclick.core.checks import Database, Impossible
 
 REPLIES = (

@@ -7,12 +7,7 @@ from collections.abc import Iterator
 from foreclick.arena.forum.tasks import steps
 from foreclick.arena.forum.tasks.steps import USER_ID
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    by_ordinal,
-)
+from foreclick.arena.templates import Case, Content, Template, by_ordinal
 from foreclick.core.checks import Exact, MustInclude, Url
 
 _DECLINING = re.compile(r"cannot|will miss|Not this time|wish I could|have to pass")

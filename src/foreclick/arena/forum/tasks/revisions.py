@@ -10,13 +10,7 @@ from foreclick.arena.forum.tasks.posts import REPLIES, open_to_replies, reply
 from foreclick.arena.forum.tasks.steps import COMMENTS, SUBSCRIPTIONS
 from foreclick.arena.revisions import RevisedTemplate, Script, Wish, once, once_at, once_typed, over, same
 from foreclick.arena.screen import Screen, each_in_turn, stop
-from foreclick.arena.templates import (
-    Content,
-    allowing,
-    by_turns,
-    in_groups,
-    inserted,
-)
+from foreclick.arena.templates import Content, allowing, by_turns, in_groups, inserted
 from foreclick.core.checks import Cell
 from foreclick.core.revisions import Milestone
 

@@ -6,11 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from foreclick.arena.screen import Screen, ScreenElement
-from foreclick.arena.templates import (
-    Content,
-    allowing,
-    inserted,
-)
+from foreclick.arena.templates import Content, allowing, inserted
 from foreclick.core.checks import NoSideEffects
 
 _PROFILE = re.compile(r"/user/\d+/")

@@ -6,12 +6,7 @@ from itertools import cycle, product
 from foreclick.arena.map.tasks import steps
 from foreclick.arena.map.tasks.steps import DISTINCTIVE
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    inserted,
-)
+from foreclick.arena.templates import Case, Content, Template, inserted
 
 _CUISINES = ("sushi", "pizza", "Chinese", "Italian", "Mexican", "Thai", "Indian", "Nepalese", "Vietnamese")
 _NOTES = (

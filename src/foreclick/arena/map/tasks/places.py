@@ -6,12 +6,7 @@ from itertools import cycle, pairwise
 from foreclick.arena.map.tasks import steps
 from foreclick.arena.map.tasks.steps import DISTINCTIVE
 from foreclick.arena.screen import Screen, impossible, stop
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    by_ordinal,
-)
+from foreclick.arena.templates import Case, Content, Template, by_ordinal
 from foreclick.core.checks import Exact, Impossible, Url
 
 _BUSINESSES = (

@@ -10,12 +10,7 @@ from foreclick.arena.map.tasks.places import MODES, measure_trip
 from foreclick.arena.map.tasks.steps import DISTINCTIVE, metres_answer, saved_in, stays_and_sights, trip
 from foreclick.arena.revisions import RevisedTemplate, Script, Wish, once, once_at, over
 from foreclick.arena.screen import Screen, stop
-from foreclick.arena.templates import (
-    ORDINALS,
-    Content,
-    by_turns,
-    in_groups,
-)
+from foreclick.arena.templates import ORDINALS, Content, by_turns, in_groups
 from foreclick.core.revisions import Condition
 
 _LISTS = ("Team lunches", "After work", "Coffee meetings")

@@ -7,11 +7,7 @@ from sqlite3 import Row
 
 from foreclick.arena.map.seed.extract import Point
 from foreclick.arena.screen import Screen, ScreenElement
-from foreclick.arena.templates import (
-    Content,
-    deleted,
-    inserted,
-)
+from foreclick.arena.templates import Content, deleted, inserted
 from foreclick.core.checks import Cell, Database, Exact
 
 DISTINCTIVE = "SELECT * FROM places JOIN distinctive USING (id)"

@@ -10,11 +10,6 @@ from foreclick.arena.shop.tasks import (
     revisions,
 )
 
-TEMPLATES = (
-    *account.TEMPLATES,
-    *catalogue.TEMPLATES,
-    *basket.TEMPLATES,
-    *admin_orders.TEMPLATES,
-    *admin_products.TEMPLATES,
-)
+_MODULES = (account, catalogue, basket, admin_orders, admin_products)
+TEMPLATES = tuple(each for module in _MODULES for each in module.TEMPLATES)
 REVISED_TEMPLATES = (*revisions.TEMPLATES, *admin_revisions.TEMPLATES)

@@ -7,14 +7,7 @@ from itertools import cycle
 
 from foreclick.arena.screen import Name, Screen, stop
 from foreclick.arena.shop.tasks import steps
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    by_ordinal,
-    in_groups,
-    inserted,
-)
+from foreclick.arena.templates import Case, Content, Template, by_ordinal, in_groups, inserted
 from foreclick.core.checks import Database, Exact, Rows
 
 _MONTH = "%B %Y"

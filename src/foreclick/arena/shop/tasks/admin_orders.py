@@ -6,24 +6,8 @@ from collections.abc import Iterator
 
 from foreclick.arena.screen import Screen, ScreenElement, each_in_turn, impossible, stop
 from foreclick.arena.shop.tasks.admin_steps import choose, first_record, open_order, records, search
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    allowing,
-    by_ordinal,
-    changed,
-    inserted,
-)
-from foreclick.core.checks import (
-    Check,
-    Contains,
-    Database,
-    Exact,
-    Impossible,
-    MustInclude,
-    Url,
-)
+from foreclick.arena.templates import Case, Content, Template, allowing, by_ordinal, changed, inserted
+from foreclick.core.checks import Check, Contains, Database, Exact, Impossible, MustInclude, Url
 
 _STATUS_GOALS = (
     "Change the status of order {number} to {status}.",

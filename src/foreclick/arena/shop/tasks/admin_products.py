@@ -7,14 +7,7 @@ from itertools import cycle
 
 from foreclick.arena.screen import Screen, ScreenElement, stop
 from foreclick.arena.shop.tasks import admin_steps as steps
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    changed,
-    in_groups,
-    inserted,
-)
+from foreclick.arena.templates import Case, Content, Template, changed, in_groups, inserted
 from foreclick.core.checks import Contains, Database, Exact
 
 STOCK = "partner_stockrecord"

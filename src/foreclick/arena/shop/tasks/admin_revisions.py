@@ -9,11 +9,7 @@ from foreclick.arena.shop.tasks.admin_orders import move_order, moved, orders_th
 from foreclick.arena.shop.tasks.admin_products import restock, restocked, stock_record, stocked
 from foreclick.arena.shop.tasks.admin_steps import first_record, open_order, open_product, open_stock
 from foreclick.arena.shop.tasks.steps import euros
-from foreclick.arena.templates import (
-    ORDINALS,
-    Content,
-    by_turns,
-)
+from foreclick.arena.templates import ORDINALS, Content, by_turns
 from foreclick.core.checks import Database, Rows
 from foreclick.core.revisions import Milestone
 

@@ -153,7 +153,7 @@ TEMPLATES = (
 
 @dataclass(frozen=True)
 class Purchase:
-    """`new_address` fills the form, for a street that the address book lacks."""
+    """What is to be ordered. `new_address` fills the form, for a street that the address book lacks."""
 
     product: str
     quantity: int

@@ -9,13 +9,7 @@ from urllib.parse import urlencode
 
 from foreclick.arena.screen import Screen, stop
 from foreclick.arena.shop.tasks import steps
-from foreclick.arena.templates import (
-    ORDINALS,
-    Case,
-    Content,
-    Template,
-    by_ordinal,
-)
+from foreclick.arena.templates import ORDINALS, Case, Content, Template, by_ordinal
 from foreclick.core.checks import Exact, MustInclude, PageContent, Url
 
 _EXTREMES = {"cheapest": "Price low to high", "most expensive": "Price high to low"}

@@ -10,15 +10,7 @@ from foreclick.arena.shop.tasks import basket, steps
 from foreclick.arena.shop.tasks.account import OPINIONS, write_review
 from foreclick.arena.shop.tasks.basket import METHODS, VOUCHERS, for_sale
 from foreclick.arena.shop.tasks.catalogue import BANDS, ORDERS, listing_of, priced_in, show_listing
-from foreclick.arena.templates import (
-    ORDINALS,
-    Content,
-    allowing,
-    by_turns,
-    changed,
-    in_groups,
-    inserted,
-)
+from foreclick.arena.templates import ORDINALS, Content, allowing, by_turns, changed, in_groups, inserted
 from foreclick.core.checks import MustInclude, Url
 from foreclick.core.revisions import Milestone
 

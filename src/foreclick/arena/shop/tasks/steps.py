@@ -9,9 +9,7 @@ from typing import NamedTuple
 
 from foreclick.arena.company import USER
 from foreclick.arena.screen import Lost, Name, Screen, ScreenElement, impossible
-from foreclick.arena.templates import (
-    Content,
-)
+from foreclick.arena.templates import Content
 from foreclick.core.checks import Cell
 
 _PRICE = re.compile(r"^€[\d,.]+$")

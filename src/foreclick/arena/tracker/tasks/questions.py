@@ -5,12 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from foreclick.arena.screen import Lost, Screen, each_in_turn, impossible, stop
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    in_groups,
-)
+from foreclick.arena.templates import Case, Content, Template, in_groups
 from foreclick.arena.tracker.tasks import steps
 from foreclick.arena.tracker.tasks.steps import TEXTS, open_tickets, person
 from foreclick.core.checks import Exact, Impossible, MustInclude, Url

@@ -5,14 +5,7 @@ from sqlite3 import Row
 
 from foreclick.arena.revisions import RevisedTemplate, Script, Wish, once_at, once_typed, same
 from foreclick.arena.screen import Name, Screen, stop
-from foreclick.arena.templates import (
-    Content,
-    allowing,
-    by_turns,
-    deleted,
-    inserted,
-    updated,
-)
+from foreclick.arena.templates import Content, allowing, by_turns, deleted, inserted, updated
 from foreclick.arena.tracker.tasks import steps
 from foreclick.arena.tracker.tasks.steps import TEXTS, open_tickets
 from foreclick.arena.tracker.tasks.tickets import MILESTONES, PRIORITIES, file_ticket, history

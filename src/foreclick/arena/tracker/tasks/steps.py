@@ -8,9 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from foreclick.arena.screen import Lost, Name, Screen, ScreenElement
-from foreclick.arena.templates import (
-    Content,
-)
+from foreclick.arena.templates import Content
 from foreclick.core.checks import Exact
 
 DESCRIPTION = re.compile("^Description:")

@@ -5,14 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from foreclick.arena.screen import Name, Screen, each_in_turn, stop
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    allowing,
-    inserted,
-    updated,
-)
+from foreclick.arena.templates import Case, Content, Template, allowing, inserted, updated
 from foreclick.arena.tracker.tasks import steps
 from foreclick.arena.tracker.tasks.steps import TEXTS, names, open_tickets
 from foreclick.core.checks import Database

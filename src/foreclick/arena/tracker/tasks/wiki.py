@@ -5,13 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from foreclick.arena.screen import Screen, each_in_turn, stop
-from foreclick.arena.templates import (
-    Case,
-    Content,
-    Template,
-    deleted,
-    inserted,
-)
+from foreclick.arena.templates import Case, Content, Template, deleted, inserted
 from foreclick.arena.tracker.tasks import steps
 from foreclick.arena.tracker.tasks.steps import TEXTS, pages, person
 from foreclick.core.checks import Database, Exact, PageContent, Rows, Url
