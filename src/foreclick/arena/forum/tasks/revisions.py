@@ -43,10 +43,12 @@ def _moved_likes(content: Content) -> Iterator[Script]:
 
 
 def _move_like(screen: Screen, first: str, regretted: str = "") -> str:
-    def set_like(title: str) -> str | None:
-        return account.set_like(screen, title, is_liked=title == first)
+    def set_like(wish: tuple[str, bool]) -> str | None:
+        title, is_liked = wish
+        return account.set_like(screen, title, is_liked=is_liked)
 
-    return each_in_turn(screen, filter(None, [regretted, first]), set_like) or stop()
+    taken_back = [(regretted, False)] if regretted else []
+    return each_in_turn(screen, [*taken_back, (first, True)], set_like) or stop()
 
 
 def _followed(place: str, topic: Row) -> Wish:
