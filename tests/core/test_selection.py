@@ -1,5 +1,5 @@
 from foreclick.core.selection import in_turns, is_picked, several
-from foreclick.training.recipes import load_recipe
+from foreclick.world_models.train.recipes import load_recipe
 
 
 def test_kinds_take_turns_and_keep_their_order_within_one():
