@@ -12,6 +12,11 @@ import pytest
 from support.notebook import SESSION, TOKEN
 
 import foreclick
+from foreclick.core.checks import Url
+from foreclick.core.tasks import Task
+from foreclick.store import StoreFolder
+from foreclick.taskgen.acceptance import Acceptance, Draft
+from foreclick.taskgen.scripts import TaskScript, submit_form
 
 pytestmark = pytest.mark.anyio
 MARKUP = '"><b class=injected>${{text}}'
@@ -146,6 +151,17 @@ def test_its_tasks_move_with_it_and_idle_fails_them(made, copy, tmp_path):
     assert made.report.tasks.exported_rows > made.report.tasks.trajectories >= made.report.tasks.accepted == 6
     report = foreclick.run(copy / "tasks.jsonl", tmp_path / "S", policy="idle")
     assert (report.tasks, report.success, report.unscored) == (6, 0, 0)
+
+
+async def test_a_hidden_form_is_opened_and_a_task_that_needs_nothing_is_refused(browser, web, tmp_path):
+    form = "<form id=panel action=/find hidden><input name=q aria-label=Words></form>"
+    start = web.serve(f"<a href=/find onclick='return panel.hidden = false'>Search</a>{form}")
+    task = Task(id="a", goal="Find tea.", start=(start,), checks=(Url(any_of=(f"{web.url}/find?q=tea",)),))
+    idle = task.model_copy(update={"checks": (Url(any_of=(start,)),)})
+    drafts = Draft(task, TaskScript([submit_form("/find", {"q": "tea"})])), Draft(idle, TaskScript([]))
+    with StoreFolder(tmp_path / "S", create=True) as store:
+        acceptance = Acceptance(browser, store, "scripted")
+        assert [await acceptance.test(each, str(at)) for at, each in enumerate(drafts)] == [True, False]
 
 
 def test_it_is_explored(made, tmp_path):
