@@ -27,7 +27,7 @@ def test_the_splits_have_their_sizes_and_share_no_held_out_template():
 
 def test_every_site_and_kind_of_task_is_there():
     assert {each.start[0].partition("/")[0] for each in TEMPLATES.values()} == SITES.keys()
-    checks = {check.kind for name in TEMPLATES for check in arena_task(f"{name}.0").checks}
+    checks = {check.kind for each in TEMPLATES.values() for check in each.tasks()[0].checks}
     assert checks >= {"exact", "database", "url", "impossible"}
     assert any(len(each.start) > 1 for each in TEMPLATES.values())
 
