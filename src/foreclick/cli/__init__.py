@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from foreclick.cli import bench, compare, demo, explore, mirror, run, serve, store, train
+from foreclick.cli import bench, compare, demo, explore, mirror, run, serve, store, train, view
 from foreclick.cli.output import report_on_stderr, say
 from foreclick.core.errors import ForeclickError
 
@@ -34,7 +34,7 @@ app.add_typer(store.import_app, name="import")
 app.command()(store.export)
 app.command()(store.merge)
 app.command()(store.verify)
-app.command()(store.view)
+app.command()(view.view)
 # Training models, and measuring them.
 app.add_typer(train.app, name="train")
 app.command()(train.improve)

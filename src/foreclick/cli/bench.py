@@ -3,10 +3,21 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option, Typer
+from typer import Exit, Option, Typer
 
-from foreclick.cli import options
-from foreclick.cli.output import fail, print_json, say
+from foreclick.cli.options import (
+    DEFAULT_STORE,
+    AsJson,
+    BaseUrl,
+    Cluster,
+    HeldOutSite,
+    ModelName,
+    Preferences,
+    PreferenceSeed,
+    SplitBy,
+    StoreArgument,
+)
+from foreclick.cli.output import print_json, say
 
 app = Typer(help="Measure a model beside its controls.", no_args_is_help=True)
 
@@ -21,16 +32,16 @@ WorldModelNames = Annotated[
 
 @app.command()
 def match(
-    store: options.StoreArgument = options.DEFAULT_STORE,
+    store: StoreArgument = DEFAULT_STORE,
     world_models: WorldModelNames = None,
     judges: Annotated[
         list[str] | None,
         Option("--judge", help="lexical, encoder or llm. Repeatable. Default: the first two."),
     ] = None,
     split: Annotated[
-        options.SplitBy | None, Option(help="Default: the split that the model was trained with.")
+        SplitBy | None, Option(help="Default: the split that the model was trained with.")
     ] = None,
-    site: options.HeldOutSite = None,
+    site: HeldOutSite = None,
     seed: Annotated[int | None, Option(min=0, help="The split's seed, with --split. Default: 0.")] = None,
     part: Annotated[Literal["test", "validation"], Option(help="Tune on validation only.")] = "test",
     all_outcomes: Annotated[
@@ -41,29 +52,44 @@ def match(
     ] = None,
     limit: Annotated[int | None, Option(min=1, help="Ask a seeded sample of this many questions.")] = None,
     report: Annotated[Path, Option(dir_okay=False, help="The HTML report.")] = Path("match-report.html"),
-    cluster: options.Cluster = None,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
+    cluster: Cluster = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
 ) -> None:
     """How often a judge, given only a prediction, picks the outcome that really followed."""
-    keywords = options.keywords(locals(), "split", "site", "seed")
     from foreclick.core.types import Split
     from foreclick.evaluation.matching.bench import bench_match
     from foreclick.evaluation.matching.tables import print_match
 
     chosen = Split(split or "state", seed or 0, site) if split or site or seed is not None else None
-    result = bench_match(split=chosen, **keywords)
+    result = bench_match(
+        store,
+        world_models or (),
+        judges=judges or (),
+        split=chosen,
+        part=part,
+        all_outcomes=all_outcomes,
+        hide_urls=hide_urls,
+        limit=limit,
+        report=report,
+        cluster=cluster,
+        model=model,
+        base_url=base_url,
+    )
     (print_json if as_json else print_match)(result)
     if not result.is_empty:
         say(f"Charts and the worst misses are in {report}")
     if unscored := result.unscored_rows():
-        fail(f"No question could be scored for {', '.join(unscored)}. {next(iter(result.unscored), '')}")
+        say(
+            f"error: No question could be scored for {', '.join(unscored)}. {next(iter(result.unscored), '')}"
+        )
+        raise Exit(1)
 
 
 @app.command()
 def rank(
-    store: options.Preferences = str(options.DEFAULT_STORE),
+    store: Preferences = str(DEFAULT_STORE),
     world_models: WorldModelNames = None,
     ranker: Annotated[
         str | None,
@@ -73,19 +99,29 @@ def rank(
         Literal["test", "validation", "all"] | None,
         Option(help="Default: test or, with --ranker on a published set, all."),
     ] = None,
-    seed: options.PreferenceSeed = 0,
+    seed: PreferenceSeed = 0,
     limit: Annotated[int | None, Option(min=1, help="Test a seeded sample of this many preferences.")] = None,
-    cluster: options.Cluster = None,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
+    cluster: Cluster = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
 ) -> None:
     """How often a ranker puts the chosen action first, with and without predicted states."""
-    keywords = options.keywords(locals())
     from foreclick.evaluation.ranking.bench import bench_rank
     from foreclick.evaluation.ranking.tables import print_rank
 
-    result = bench_rank(**keywords)
+    result = bench_rank(
+        store,
+        world_models or (),
+        ranker=ranker,
+        part=part,
+        seed=seed,
+        limit=limit,
+        cluster=cluster,
+        model=model,
+        base_url=base_url,
+    )
     (print_json if as_json else print_rank)(result)
     if unscored := [row for row, score in result.scores.items() if score.unscored == result.preferences]:
-        fail(f"Nothing could be scored for {', '.join(unscored)}. {next(iter(result.unscored), '')}")
+        say(f"error: Nothing could be scored for {', '.join(unscored)}. {next(iter(result.unscored), '')}")
+        raise Exit(1)

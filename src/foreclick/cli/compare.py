@@ -3,22 +3,44 @@
 import shlex
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, Typer
+from typer import Exit, Option, Typer
 from typer.main import get_command
 
-from foreclick.cli import options, run
-from foreclick.cli.output import fail, print_json
+from foreclick.cli import run
+from foreclick.cli.options import (
+    DEFAULT_STORE,
+    STRATEGY_HELP,
+    AcceptDialogs,
+    AllowWrites,
+    AsJson,
+    BaseUrl,
+    Cluster,
+    Concurrency,
+    Limit,
+    Mode,
+    ModelName,
+    NewStore,
+    Only,
+    OnlyPolicy,
+    PolicyTimeout,
+    Reset,
+    Screenshots,
+    Seed,
+    Shard,
+    StoreArgument,
+    Tasks,
+    TaskSplit,
+)
+from foreclick.cli.output import print_json, say
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import legible
 
 if TYPE_CHECKING:
     from foreclick.rollout.setup import Setup
 
-_NOTHING_TO_COMPARE = "It was compared with nothing: the store has no success that shares its way."
-
 
 def compare(
-    tasks: options.Tasks,
+    tasks: Tasks,
     agents: Annotated[
         list[str],
         Option(
@@ -28,57 +50,85 @@ def compare(
         ),
     ],
     strategies: Annotated[
-        list[str] | None, Option("--strategy", help=f"{options.STRATEGY_HELP} Repeatable, or all.")
+        list[str] | None, Option("--strategy", help=f"{STRATEGY_HELP} Repeatable, or all.")
     ] = None,
-    store: options.NewStore = options.DEFAULT_STORE,
-    split: options.TaskSplit = None,
-    only: options.Only = None,
-    limit: options.Limit = None,
-    seed: options.Seed = 0,
-    concurrency: options.Concurrency = 4,
-    screenshots: options.Screenshots = False,
-    policy_timeout: options.PolicyTimeout = None,
-    cluster: options.Cluster = None,
-    shard: options.Shard = None,
-    allow_writes: options.AllowWrites = False,
-    reset: options.Reset = None,
-    accept_dialogs: options.AcceptDialogs = False,
-    mode: options.Mode = "strict",
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
+    store: NewStore = DEFAULT_STORE,
+    split: TaskSplit = None,
+    only: Only = None,
+    limit: Limit = None,
+    seed: Seed = 0,
+    concurrency: Concurrency = 4,
+    screenshots: Screenshots = False,
+    policy_timeout: PolicyTimeout = None,
+    cluster: Cluster = None,
+    shard: Shard = None,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
+    accept_dialogs: AcceptDialogs = False,
+    mode: Mode = "strict",
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
 ) -> None:
     """Run several agents on the same tasks: paired differences, and cost. The same command resumes."""
-    keywords = options.keywords(locals(), "agents")
     from foreclick.evaluation.compare import compare, print_comparison
 
     setups = dict(map(_labelled_setup, agents))
     if len(setups) < len(agents):
         raise ForeclickError("Two agents have one label. Give each its own, as in 'five=--best-of 5'.")
-    result = compare(agents=setups, **keywords)
+    result = compare(
+        tasks,
+        store,
+        setups,
+        split=split,
+        only=only or (),
+        limit=limit,
+        seed=seed,
+        concurrency=concurrency,
+        strategies=strategies or (),
+        screenshots=screenshots,
+        policy_timeout=policy_timeout,
+        cluster=cluster,
+        shard=shard,
+        allow_writes=allow_writes,
+        reset=reset,
+        accept_dialogs=accept_dialogs,
+        mode=mode,
+        model=model,
+        base_url=base_url,
+    )
     (print_json if as_json else print_comparison)(result)
     if failed := [label for label, each in result.agents.items() if each.success is None]:
-        fail(f"No episode of {', '.join(failed)} could be scored.")
+        say(f"error: No episode of {', '.join(failed)} could be scored.")
+        raise Exit(1)
 
 
 def blame(
-    store: options.StoreArgument = options.DEFAULT_STORE,
+    store: StoreArgument = DEFAULT_STORE,
     finisher: Annotated[
         str, Option(help="The stronger policy that takes over in each fork, or none for no forks.")
     ] = "reference",
-    policy: options.OnlyPolicy = None,
-    only: options.Only = None,
+    policy: OnlyPolicy = None,
+    only: Only = None,
     limit: Annotated[int | None, Option(min=1, help="The first so many failures.")] = None,
-    concurrency: options.Concurrency = 4,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
+    concurrency: Concurrency = 4,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
 ) -> None:
     """Find the step at which each failed episode was lost. The same command resumes."""
-    keywords = options.keywords(locals(), "finisher")
     from foreclick.evaluation.blame import blame
 
-    report = blame(finisher=None if finisher == "none" else finisher, **keywords)
+    report = blame(
+        store,
+        finisher=None if finisher == "none" else finisher,
+        policy=policy,
+        only=only or (),
+        limit=limit,
+        concurrency=concurrency,
+        model=model,
+        base_url=base_url,
+    )
     if as_json:
         print_json(report)
         return
@@ -94,8 +144,12 @@ def blame(
                 f"Parts from a success at step {parts.step + 1}: {parts.action}",
                 f"That one: {parts.instead}",
             ]
-        if each.note or not (lost or parts):
-            lines.append(each.note or _NOTHING_TO_COMPARE)
+        lines += (
+            [each.note]
+            if each.note
+            else ["It was compared with nothing: the store has no success that shares its way."]
+            * (len(lines) == 1)
+        )
         print(*map(legible, lines), sep="\n  ")
     if not report.episodes:
         print("None of these episodes failed.")
@@ -113,8 +167,7 @@ def _labelled_setup(given: str) -> tuple[str, "Setup"]:
     command = get_command(parser)
     try:
         words = shlex.split(flags)
-        if words and not words[0].startswith("-"):
-            words.insert(0, "--policy")
+        words[:0] = ["--policy"] * bool(words and not words[0].startswith("-"))
         parsed = command.make_context("run", ["arena", *words])
     except Exception as error:  # Typer keeps its errors' classes private.
         problem = error.format_message() if hasattr(error, "format_message") else error
@@ -122,6 +175,7 @@ def _labelled_setup(given: str) -> tuple[str, "Setup"]:
     plain = command.make_context("run", ["arena"]).params
     changed = {name: value for name, value in parsed.params.items() if value != plain[name]}
     if shared := sorted(changed.keys() - Setup.__dataclass_fields__.keys()):
-        flag = shared[0].replace("_", "-")
-        raise ForeclickError(f"--agent {given!r}: --{flag} is not an agent's own flag.")
+        raise ForeclickError(
+            f"--agent {given!r}: --{shared[0].replace('_', '-')} is not an agent's own flag."
+        )
     return label.strip() or flags, Setup(**changed)

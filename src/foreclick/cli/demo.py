@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from foreclick.cli import options
+from foreclick.cli.options import AsJson
 from foreclick.cli.output import print_json, say
 from foreclick.core.text import clip, legible
 
@@ -21,7 +21,7 @@ def demo(
     ] = None,
     out: Annotated[Path, Option(help="Gets the store, the model and the report.")] = Path("foreclick-demo"),
     budget: Annotated[int, Option(min=1, help="Actions to explore on each site.")] = 200,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Explore the arena with forks, train the default world model, and measure it."""
     from foreclick.demo import MODEL, REPORT, STORE, run_demo
@@ -46,7 +46,7 @@ def demo(
     say(f"See every prediction in the viewer: {command}")
 
 
-def doctor(as_json: options.AsJson = False) -> None:
+def doctor(as_json: AsJson = False) -> None:
     """Say what is installed, what is missing, and how to get it."""
     from foreclick.diagnostics import doctor
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from foreclick.cli import options
+from foreclick.cli.options import AsJson, BaseUrl, Login, ModelName, Url
 from foreclick.cli.output import print_json
 from foreclick.core.text import clip, legible
 
@@ -23,13 +23,13 @@ _SHOWN = 8
 
 
 def mirror(
-    url: options.Url,
+    url: Url,
     out: Annotated[Path, Option(metavar="DIR", help="The mirror's folder.")],
     authorized: Authorized = False,
     allow_writes: Annotated[
         bool, Option("--allow-writes", help="Submit forms that create records, and edit those.")
     ] = False,
-    login: options.Login = None,
+    login: Login = None,
     scope: Annotated[str, Option(metavar="PATH", help="Only pages whose paths begin so.")] = "/",
     allow: Allow = None,
     rate: Rate = 10,
@@ -37,15 +37,29 @@ def mirror(
     tasks: Annotated[Path | None, Option(metavar="FILE", help="Capture only what these tasks need.")] = None,
     new_tasks: Annotated[int, Option(min=0, help="Tasks to generate and accept.")] = 30,
     rounds: Annotated[int, Option(min=1, help="Verifications, with mending between them.")] = 3,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
 ) -> None:
     """Make a local copy of a site that resets, forks and has tasks. The same command resumes."""
-    keywords = options.keywords(locals())
     from foreclick.mirror.pipeline import mirror_site
 
-    report = mirror_site(**keywords)
+    report = mirror_site(
+        url,
+        out,
+        authorized=authorized,
+        allow_writes=allow_writes,
+        login=login,
+        scope=scope,
+        allow=allow or (),
+        rate=rate,
+        max_pages=max_pages,
+        tasks=tasks,
+        new_tasks=new_tasks,
+        rounds=rounds,
+        model=model,
+        base_url=base_url,
+    )
     if as_json:
         print_json(report)
         return
@@ -61,10 +75,10 @@ def drift(
     folder: Folder,
     authorized: Authorized = False,
     url: Annotated[str | None, Option(help="The source's address, if it has moved.")] = None,
-    login: options.Login = None,
+    login: Login = None,
     allow: Allow = None,
     rate: Rate = 10,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Report how a mirror's source has changed. It only reads."""
     from foreclick.mirror.drift import mirror_drift

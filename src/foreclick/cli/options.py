@@ -1,7 +1,7 @@
-"""Arguments and flags that several commands spell alike, and passing them on."""
+"""Arguments and flags that several commands spell alike."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -73,12 +73,3 @@ STRATEGY_HELP = (
     "reset, reset-rewrite or rewind."
 )
 Screenshots = Annotated[bool, Option("--screenshots", help="Store one for each step, for `foreclick view`.")]
-
-
-def keywords(parameters: dict[str, Any], *own: str) -> dict[str, Any]:
-    """Turn a command's `locals()`, on its first line, into keywords for the function with the same names.
-
-    It leaves out --json, the command's `own` flags, and flags that are None, so that their defaults apply.
-    """
-    kept_back = ("as_json", *own)
-    return {name: value for name, value in parameters.items() if value is not None and name not in kept_back}

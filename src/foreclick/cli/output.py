@@ -6,10 +6,9 @@ import sys
 import warnings
 from dataclasses import asdict
 from functools import cache
-from typing import Any, NoReturn
+from typing import Any
 
 from tqdm import tqdm
-from typer import Exit
 
 from foreclick.core.text import legible
 
@@ -17,12 +16,6 @@ from foreclick.core.text import legible
 def say(message: str) -> None:
     """Write one line to stderr, past any progress bar, without a page's or a file's control characters."""
     tqdm.write(legible(message), file=sys.stderr)
-
-
-def fail(message: str) -> NoReturn:
-    """End with the status 1 a command that ran to its end, but whose result is of no use."""
-    say(f"error: {message}")
-    raise Exit(1)
 
 
 def print_json(record: Any) -> None:

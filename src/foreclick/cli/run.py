@@ -5,19 +5,40 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from foreclick.cli import options
-from foreclick.cli.output import fail, print_json
+from foreclick.cli.options import (
+    DEFAULT_STORE,
+    STRATEGY_HELP,
+    AcceptDialogs,
+    AllowWrites,
+    AsJson,
+    BaseUrl,
+    Cluster,
+    Concurrency,
+    Limit,
+    Mode,
+    ModelName,
+    NewStore,
+    Only,
+    OnlyPolicy,
+    PolicyTimeout,
+    Reset,
+    Screenshots,
+    Seed,
+    Shard,
+    StoreArgument,
+    Tasks,
+    TaskSplit,
+)
+from foreclick.cli.output import print_json, say
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import legible
 
 if TYPE_CHECKING:
     from foreclick.rollout.report import RunReport
 
-_SETUP_FLAGS = ("policy", "best_of", "ranker", "world_model", "lookahead", "vision", "max_chars")
-
 
 def run(
-    tasks: options.Tasks,
+    tasks: Tasks,
     policy: Annotated[
         str,
         Option(help="llm, multimodal, a trained folder, reference, stale, idle, random or module:object."),
@@ -38,50 +59,72 @@ def run(
         str | None,
         Option(metavar="POLICY", help="Play the task out after each action, for `train ranker`. Slow."),
     ] = None,
-    strategy: Annotated[str, Option(help=options.STRATEGY_HELP)] = "baseline",
+    strategy: Annotated[str, Option(help=STRATEGY_HELP)] = "baseline",
     twins: Annotated[
         bool, Option("--twins", help="Also run each additive task with all of it said at once.")
     ] = False,
-    store: options.NewStore = options.DEFAULT_STORE,
+    store: NewStore = DEFAULT_STORE,
     name: Annotated[
         str | None, Option(help="What the store calls this policy. A new name runs afresh.")
     ] = None,
-    split: options.TaskSplit = None,
-    only: options.Only = None,
-    limit: options.Limit = None,
-    seed: options.Seed = 0,
-    concurrency: options.Concurrency = 4,
-    screenshots: options.Screenshots = False,
-    policy_timeout: options.PolicyTimeout = None,
-    cluster: options.Cluster = None,
-    shard: options.Shard = None,
-    allow_writes: options.AllowWrites = False,
-    reset: options.Reset = None,
-    accept_dialogs: options.AcceptDialogs = False,
-    mode: options.Mode = "strict",
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
+    split: TaskSplit = None,
+    only: Only = None,
+    limit: Limit = None,
+    seed: Seed = 0,
+    concurrency: Concurrency = 4,
+    screenshots: Screenshots = False,
+    policy_timeout: PolicyTimeout = None,
+    cluster: Cluster = None,
+    shard: Shard = None,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
+    accept_dialogs: AcceptDialogs = False,
+    mode: Mode = "strict",
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
 ) -> None:
     """Run a policy on tasks, and grade each episode. The same command resumes."""
-    keywords = options.keywords(locals(), *_SETUP_FLAGS)
     from foreclick.rollout.run import run
     from foreclick.rollout.setup import Setup
 
     if label_with and best_of == 1:
         raise ForeclickError("With one candidate there is nothing to label. Add `--best-of 5`.")
-    setup = Setup(policy, best_of, ranker, world_model, lookahead, vision, max_chars)
-    _show(run(policy=setup, **keywords), as_json)
+    report = run(
+        tasks,
+        store,
+        policy=Setup(policy, best_of, ranker, world_model, lookahead, vision, max_chars),
+        strategy=strategy,
+        twins=twins,
+        label_with=label_with,
+        name=name,
+        split=split,
+        only=only or (),
+        limit=limit,
+        seed=seed,
+        concurrency=concurrency,
+        screenshots=screenshots,
+        policy_timeout=policy_timeout,
+        cluster=cluster,
+        shard=shard,
+        allow_writes=allow_writes,
+        reset=reset,
+        accept_dialogs=accept_dialogs,
+        mode=mode,
+        model=model,
+        base_url=base_url,
+    )
+    _show(report, as_json)
 
 
 def score(
-    store: options.StoreArgument = options.DEFAULT_STORE,
+    store: StoreArgument = DEFAULT_STORE,
     tasks: Annotated[str | None, Option(help="Grade by these tasks' checks, not the stored ones.")] = None,
-    policy: options.OnlyPolicy = None,
-    mode: options.Mode = "strict",
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
+    policy: OnlyPolicy = None,
+    mode: Mode = "strict",
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
 ) -> None:
     """Grade a store's episodes again, with no browser and no site, and store the new grades."""
     from foreclick.rollout.score import score
@@ -90,19 +133,20 @@ def score(
 
 
 def replay(
-    store: options.StoreArgument = options.DEFAULT_STORE,
-    policy: options.OnlyPolicy = None,
-    only: options.Only = None,
+    store: StoreArgument = DEFAULT_STORE,
+    policy: OnlyPolicy = None,
+    only: Only = None,
     limit: Annotated[int | None, Option(min=1, help="The first so many.")] = None,
-    allow_writes: options.AllowWrites = False,
-    reset: options.Reset = None,
-    as_json: options.AsJson = False,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
+    as_json: AsJson = False,
 ) -> None:
     """Take stored episodes' actions again, with no model."""
-    keywords = options.keywords(locals())
     from foreclick.rollout.replay import replay
 
-    report = replay(**keywords)
+    report = replay(
+        store, policy=policy, only=only or (), limit=limit, allow_writes=allow_writes, reset=reset
+    )
     if as_json:
         print_json(report)
     for each in () if as_json else report.episodes:
@@ -120,9 +164,9 @@ def draft(
         Literal["additive", "override", "conditional_override"] | None,
         Option("--type", help="Default: each in turn."),
     ] = None,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
 ) -> None:
     """Have a language model draft revisions for your tasks. The same command resumes."""
     from foreclick.taskgen.revisions import draft_revisions
@@ -133,7 +177,8 @@ def draft(
     else:
         print(f"Drafts in {out}: {report.drafted:,}. A model wrote them, so read them before you use them.")
     if report.failed:
-        fail(f"{len(report.failed):,} tasks have no draft. With another --model, it tries only those.")
+        say(f"error: {len(report.failed):,} tasks have no draft. With another --model, it tries only those.")
+        raise Exit(1)
 
 
 def _show(report: "RunReport", as_json: bool) -> None:
@@ -142,4 +187,5 @@ def _show(report: "RunReport", as_json: bool) -> None:
     (print_json if as_json else print_run)(report)
     if report.unscored == report.tasks:
         changed = "The tasks have other goals or starts than their episodes had. Run them again."
-        fail(f"No episode could be scored. {next(iter(report.unscored_reasons), changed)}")
+        say(f"error: No episode could be scored. {next(iter(report.unscored_reasons), changed)}")
+        raise Exit(1)

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from foreclick.cli import options
+from foreclick.cli.options import AcceptDialogs, AllowWrites, BaseUrl, Login, ModelName, OtherOrigins, Reset
 from foreclick.cli.output import say
 from foreclick.core.errors import require_extra
 
@@ -47,8 +47,8 @@ def api(
     ranker: Annotated[str | None, Option(help="A trained ranker's folder, llm or llm-pairwise.")] = None,
     host: Annotated[str, Option(help="Any but loopback needs FORECLICK_API_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8377,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
 ) -> None:
     """Predict and rank actions over HTTP, until Ctrl-C. /docs describes the routes."""
     from foreclick.llm.roles import Roles
@@ -71,17 +71,17 @@ def mcp(
         Argument(metavar="[SITE_OR_URL]", help="An arena site or task, or the page to start on and keep to."),
     ] = None,
     world_model: WorldModelName = None,
-    login: options.Login = None,
-    allow: options.OtherOrigins = None,
-    allow_writes: options.AllowWrites = False,
-    reset: options.Reset = None,
-    accept_dialogs: options.AcceptDialogs = False,
+    login: Login = None,
+    allow: OtherOrigins = None,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
+    accept_dialogs: AcceptDialogs = False,
     read_only: Annotated[
         bool, Option("--read-only", help="Hold writes back on an arena site or a mirror too.")
     ] = False,
     max_chars: Annotated[int, Option(min=1000, help="Of a tree in one reply.")] = 12_000,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
 ) -> None:
     """Give an MCP client a browser with previews, over stdio: open, observe, preview and act."""
     import asyncio
@@ -104,8 +104,8 @@ def predict(
     world_model: Annotated[
         str, Argument(metavar="MODEL", help="A trained model's folder, or prompted, webworld or webdreamer.")
     ],
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
 ) -> None:
     """Say what actions will do.
 
@@ -117,8 +117,9 @@ def predict(
 
     failed = False
     with _resumable(world_model):
-        predictor = load_world_model(world_model, model=model, base_url=base_url)
-        for answer in predict_lines(predictor, sys.stdin.buffer):
+        for answer in predict_lines(
+            load_world_model(world_model, model=model, base_url=base_url), sys.stdin.buffer
+        ):
             if isinstance(answer, str):
                 failed = True
                 say(f"error: {answer}")

@@ -1,21 +1,19 @@
-"""`import`, `export`, `merge`, `verify` and `view`: fill a store, export it, check it and look at it."""
+"""`import`, `export`, `merge` and `verify`: move data into and out of a store, and check it."""
 
-import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
-from foreclick.cli import options
 from foreclick.cli.mirror import print_findings
-from foreclick.cli.output import print_json, say
+from foreclick.cli.options import DEFAULT_STORE, AsJson, NewStore, StoreArgument
+from foreclick.cli.output import print_json
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import legible
 
 if TYPE_CHECKING:
     from foreclick.datasets.importers import ImportReport
     from foreclick.safety.personal_data import MaskedKind
-    from foreclick.store.verify import StoreReport
 
 import_app = Typer(help="Add trajectories to a store. Importing twice adds nothing.", no_args_is_help=True)
 
@@ -27,9 +25,7 @@ Source = Annotated[str, Argument(metavar="SOURCE", help="A file, a folder or a H
 
 
 @import_app.command("go-browse")
-def go_browse(
-    source: Source, store: options.NewStore = options.DEFAULT_STORE, as_json: options.AsJson = False
-) -> None:
+def go_browse(source: Source, store: NewStore = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """Go-Browse in any of its three shapes, as Parquet or JSON Lines."""
     from foreclick.datasets.importers import import_go_browse
 
@@ -37,9 +33,7 @@ def go_browse(
 
 
 @import_app.command()
-def jsonl(
-    source: Source, store: options.NewStore = options.DEFAULT_STORE, as_json: options.AsJson = False
-) -> None:
+def jsonl(source: Source, store: NewStore = DEFAULT_STORE, as_json: AsJson = False) -> None:
     """Your own agent's: {"goal": ..., "steps": [{"axtree": ..., "action": ...}, ...]} on each line."""
     from foreclick.datasets.importers import import_jsonl
 
@@ -50,11 +44,11 @@ def jsonl(
 @import_app.command()
 def browsergym(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="An episode's folder, or one that holds many.")],
-    store: options.NewStore = options.DEFAULT_STORE,
+    store: NewStore = DEFAULT_STORE,
     allow_pickles: Annotated[
         bool, Option("--allow-pickles", help="Read the steps, which are pickles. Nothing in them is run.")
     ] = False,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Runs of BrowserGym or AgentLab: folders with step_<n>.pkl.gz."""
     from foreclick.datasets.importers import import_browsergym
@@ -63,7 +57,7 @@ def browsergym(
 
 
 def export(
-    store: options.StoreArgument = options.DEFAULT_STORE,
+    store: StoreArgument = DEFAULT_STORE,
     *,
     out: Annotated[Path, Option(help="The folder to write, which `datasets.load_dataset` opens.")],
     mask: Mask = True,
@@ -73,7 +67,7 @@ def export(
     successes: Annotated[
         bool, Option("--successes", help="For those two: only episodes that passed.")
     ] = False,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Write a store as Parquet, or its episodes as conversations, with private data masked."""
     from foreclick.agents.train.conversations import export_conversations
@@ -87,23 +81,23 @@ def export(
             print_json(made)
             return
         print(f"Wrote {made.trajectories:,} episodes, {made.rows:,} rows, {made.images:,} images to {out}.")
-        _print_masked(made.findings, mask)
-        _print_withheld(made.withheld_images)
+        _print_findings(made.findings, mask)
+        print_withheld(made.withheld_images)
         return
     report = export_parquet(store, out, mask=mask)
     if as_json:
         print_json(report)
         return
     print(f"Wrote {report.trajectories:,} trajectories, {report.steps:,} steps to {report.file}.")
-    _print_masked(report.findings, mask)
+    _print_findings(report.findings, mask)
 
 
-def _print_withheld(screenshots: int) -> None:
+def print_withheld(screenshots: int) -> None:
     if screenshots:
         print(f"Screenshots left out, because they may show what is masked: {screenshots:,}.")
 
 
-def _print_masked(findings: "list[MaskedKind]", mask: bool) -> None:
+def _print_findings(findings: "list[MaskedKind]", mask: bool) -> None:
     for finding in findings:
         print(f"{finding.kind}: {finding.distinct:,} distinct, found {finding.occurrences:,} times")
         for place in finding.places:
@@ -127,8 +121,8 @@ def _print_import(report: "ImportReport", store: Path, as_json: bool) -> None:
 
 def merge(
     sources: Annotated[list[Path], Argument(metavar="STORE...", help="They are left as they are.")],
-    store: options.NewStore = options.DEFAULT_STORE,
-    as_json: options.AsJson = False,
+    store: NewStore = DEFAULT_STORE,
+    as_json: AsJson = False,
 ) -> None:
     """Add stores, such as those of shards, to one. Doing it twice adds nothing."""
     from foreclick.store.merge import merge
@@ -141,22 +135,17 @@ def merge(
 
 
 def verify(
-    folder: Annotated[
-        Path, Argument(metavar="[FOLDER]", help="A store or a mirror.")
-    ] = options.DEFAULT_STORE,
+    folder: Annotated[Path, Argument(metavar="[FOLDER]", help="A store or a mirror.")] = DEFAULT_STORE,
     rebuild: Annotated[
         bool, Option("--rebuild", help="First make a mirror from its evidence again. Edits are lost.")
     ] = False,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check every record of a store, or a mirror against its evidence. The status is 1 if a check fails."""
     from foreclick.store.schema import is_store
 
     if is_store(folder) and not rebuild:
-        from foreclick.store.verify import verify_store
-
-        (print_json if as_json else _print_verification)(report := verify_store(folder))
-        raise Exit(bool(report.problems))
+        raise Exit(_verify_store(folder, as_json))
     from foreclick.mirror.pipeline import verify_mirror
     from foreclick.sites.mirror.folder import is_mirror
 
@@ -166,63 +155,16 @@ def verify(
     raise Exit(bool(findings.failed))
 
 
-def _print_verification(report: "StoreReport") -> None:
+def _verify_store(folder: Path, as_json: bool) -> bool:
+    """Whether it is damaged."""
+    from foreclick.store.verify import verify_store
+
+    report = verify_store(folder)
+    if as_json:
+        print_json(report)
+        return bool(report.problems)
     print(f"Trajectories: {report.trajectories:,}. Steps: {report.steps:,}. Episodes: {report.episodes:,}.")
     for problem in report.problems:
         print(f"  {legible(problem)}")
-    if report.problems:
-        print(f"{report.store} is damaged. Restore it from a copy.")
-    else:
-        print("Every record is whole.")
-
-
-def view(
-    store: options.StoreArgument = options.DEFAULT_STORE,
-    world_models: Annotated[
-        list[str] | None,
-        Option("--world-model", metavar="MODEL", help="A folder or a name. Repeatable. Default: rules."),
-    ] = None,
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8378,
-    open_browser: Annotated[bool, Option("--open/--no-open", help="Open it in your browser.")] = True,
-    export: Annotated[
-        Path | None, Option(metavar="DIR", help="Write a copy that opens from disk, and serve nothing.")
-    ] = None,
-    limit: Annotated[
-        int | None, Option(min=0, help="Episodes and decision points to export. Default: 200. 0 is all.")
-    ] = None,
-    mask: Annotated[
-        bool | None,
-        Option(
-            "--mask/--raw",
-            help="Mask private data in an export, or keep it. Default: mask.",
-            show_default=False,
-        ),
-    ] = None,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
-) -> None:
-    """See what the agent saw, expected and got, in your browser."""
-    if export is None:
-        if limit is not None or as_json or mask is not None:
-            raise ForeclickError("--limit, --mask, --raw and --json are for an export. Add --export DIR.")
-        from foreclick.viewer.server import view as serve
-
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        serve(store, world_models or (), port=port, open_browser=open_browser, model=model, base_url=base_url)
-        return
-    from foreclick.viewer.export import LIMIT, export_view
-
-    most = LIMIT if limit is None else limit or None
-    result = export_view(
-        store, export, world_models or (), limit=most, mask=mask is not False, model=model, base_url=base_url
-    )
-    if as_json:
-        print_json(result)
-    else:
-        print(f"Open {result.index}. It leads to {result.pages:,} pages.")
-        if masked := [f"{kind} {count:,}" for kind, count in result.masked_values.items() if count]:
-            print(f"Distinct values that are masked: {', '.join(masked)}.")
-        _print_withheld(result.withheld_screenshots)
-    if result.left_out:
-        say(f"{result.left_out:,} episodes and decision points are left out. `--limit 0` exports them all.")
+    print(f"{folder} is damaged. Restore it from a copy." if report.problems else "Every record is whole.")
+    return bool(report.problems)

@@ -5,7 +5,23 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from foreclick.cli import options
+from foreclick.cli.options import (
+    DEFAULT_STORE,
+    AcceptDialogs,
+    AllowWrites,
+    AsJson,
+    BaseUrl,
+    Concurrency,
+    HeldOutSite,
+    ModelName,
+    Only,
+    Overrides,
+    Preferences,
+    PreferenceSeed,
+    Reset,
+    SplitBy,
+    StoreArgument,
+)
 from foreclick.cli.output import print_json
 
 app = Typer(help="Train a model on a store.", no_args_is_help=True)
@@ -13,32 +29,38 @@ app = Typer(help="Train a model on a store.", no_args_is_help=True)
 
 @app.command()
 def world(
-    store: options.StoreArgument = options.DEFAULT_STORE,
+    store: StoreArgument = DEFAULT_STORE,
     *,
     out: Annotated[Path, Option(help="The model's folder. It does not need the store afterwards.")],
     method: Annotated[
         Literal["memory", "grpo", "sft"],
         Option(help="grpo is the paper's model, sft its full-tree baseline."),
     ] = "memory",
-    split: Annotated[
-        options.SplitBy, Option(help="What to hold out. `all` learns from everything.")
-    ] = "state",
-    site: options.HeldOutSite = None,
+    split: Annotated[SplitBy, Option(help="What to hold out. `all` learns from everything.")] = "state",
+    site: HeldOutSite = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the split and the memory model.")] = 0,
     recipe: Annotated[
         str | None, Option(help="For grpo and sft: two-cores (default), paper or a TOML file.")
     ] = None,
-    overrides: options.Overrides = None,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
+    overrides: Overrides = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
 ) -> None:
     """Train a world model. The same command resumes a run that stopped."""
-    keywords = options.keywords(locals(), "split", "seed", "site")
     from foreclick.core.types import Split
     from foreclick.world_models.train import train_world
 
-    report = train_world(split=Split(split, seed, site), **keywords)
+    report = train_world(
+        store,
+        out,
+        method=method,
+        split=Split(split, seed, site),
+        recipe=recipe,
+        overrides=overrides or (),
+        model=model,
+        base_url=base_url,
+    )
     if as_json:
         print_json(report)
         return
@@ -49,7 +71,7 @@ def world(
 
 @app.command()
 def ranker(
-    store: options.Preferences = str(options.DEFAULT_STORE),
+    store: Preferences = str(DEFAULT_STORE),
     *,
     out: Annotated[Path, Option(help="The ranker's folder.")],
     world_model: Annotated[
@@ -65,18 +87,30 @@ def ranker(
         Literal["listwise", "pairwise"] | None, Option(help="For small. Default: the better on validation.")
     ] = None,
     split: Annotated[Literal["goal", "all"], Option(help="`all` keeps no goals for `bench rank`.")] = "goal",
-    seed: options.PreferenceSeed = 0,
+    seed: PreferenceSeed = 0,
     recipe: Annotated[str | None, Option(help="For sft: two-cores (default), paper or a TOML file.")] = None,
-    overrides: options.Overrides = None,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
+    overrides: Overrides = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
 ) -> None:
     """Train a ranker, which picks among candidate actions."""
-    keywords = options.keywords(locals())
     from foreclick.rankers.train import train_ranker
 
-    report = train_ranker(**keywords)
+    report = train_ranker(
+        store,
+        out,
+        world_model=world_model,
+        policy=policy,
+        method=method,
+        objective=objective,
+        split=split,
+        seed=seed,
+        recipe=recipe,
+        overrides=overrides or (),
+        model=model,
+        base_url=base_url,
+    )
     if as_json:
         print_json(report)
         return
@@ -84,23 +118,26 @@ def ranker(
     if unverified := report.preferences - report.verified:
         print(f"{unverified:,} of them are unverified: nothing shows that their rejected actions would fail.")
     for head, tuning in report.tuning.items():
-        name, share = head.replace("_", " ").capitalize(), tuning.validation
-        found = "not tuned" if share is None else f"{share:.1%} best-of-N on validation"
-        print(f"{name}: {tuning.objective}, penalty {tuning.penalty:g}, {found}.")
+        found = (
+            "not tuned" if tuning.validation is None else f"{tuning.validation:.1%} best-of-N on validation"
+        )
+        print(
+            f"{head.replace('_', ' ').capitalize()}: {tuning.objective}, penalty {tuning.penalty:g}, {found}."
+        )
     if report.test_preferences:
         print(f"{report.test_preferences:,} preferences are held out by goal, for `bench rank`.")
 
 
 @app.command()
 def policy(
-    store: options.StoreArgument = options.DEFAULT_STORE,
+    store: StoreArgument = DEFAULT_STORE,
     *,
     out: Annotated[Path, Option(help="The policy's folder. It does not need the store afterwards.")],
     per_template: Annotated[
         int | None, Option(min=1, help="Learn from at most this many tasks of each template.")
     ] = None,
     seed: Annotated[int, Option(min=0, help="For the sample, and the order of training.")] = 0,
-    as_json: options.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Train a small policy that needs no language model, by imitating the store's successes."""
     from foreclick.agents.train import train_policy
@@ -122,7 +159,7 @@ def improve(
         str | None,
         Option(help="A policy, or a store. By default the reference, a mirror's own runs, or multimodal."),
     ] = None,
-    only: options.Only = None,
+    only: Only = None,
     imitate: Annotated[
         list[str] | None, Option(metavar="PATTERN", help="Imitate only on these task ids. Repeatable.")
     ] = None,
@@ -133,21 +170,39 @@ def improve(
     recipe: Annotated[
         str, Option(help="small, two-cores, two-cores-vision, openwebvoyager, webanything or a TOML file.")
     ] = "small",
-    overrides: options.Overrides = None,
+    overrides: Overrides = None,
     control: Annotated[bool, Option("--control", help="Also train as much without feedback.")] = False,
     search_page: Annotated[str | None, Option(metavar="URL", help="Where `restart()` goes.")] = None,
-    concurrency: options.Concurrency = 4,
-    allow_writes: options.AllowWrites = False,
-    reset: options.Reset = None,
-    accept_dialogs: options.AcceptDialogs = False,
-    model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
-    as_json: options.AsJson = False,
+    concurrency: Concurrency = 4,
+    allow_writes: AllowWrites = False,
+    reset: Reset = None,
+    accept_dialogs: AcceptDialogs = False,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    as_json: AsJson = False,
 ) -> None:
     """Imitate a teacher, then explore, judge and train in cycles. The same command resumes."""
-    keywords = options.keywords(locals())
     from foreclick.improvement.improve import improve
     from foreclick.improvement.report import print_cycles
 
-    report = improve(**keywords)
+    report = improve(
+        tasks,
+        out,
+        cycles=cycles,
+        teacher=teacher,
+        only=only or (),
+        imitate=imitate or (),
+        explore=explore or (),
+        limit=limit,
+        recipe=recipe,
+        overrides=overrides or (),
+        control=control,
+        search_page=search_page,
+        concurrency=concurrency,
+        allow_writes=allow_writes,
+        reset=reset,
+        accept_dialogs=accept_dialogs,
+        model=model,
+        base_url=base_url,
+    )
     (print_json if as_json else print_cycles)(report)
