@@ -33,12 +33,13 @@ COMMANDS = {
     "view": "export_view",
 }
 TREE = "RootWebArea 'Home'\n\t[1] link 'Help', url='/help'"
+TASK = foreclick.Task(id="t", goal="Unused", start="map", checks=[{"kind": "impossible"}])
 
 
 def call(function, **given):
     """The other required arguments get values of the right type, which are never used."""
     needed = {
-        name: {"agents": {}}.get(name, "unused")
+        name: {"agents": {}, "task": TASK}.get(name, "unused")
         for name, each in inspect.signature(function).parameters.items()
         if each.default is each.empty and each.kind != each.VAR_KEYWORD
     }

@@ -21,6 +21,18 @@ from foreclick.llm.roles import Roles
 
 SOURCE = Path(foreclick.__file__).parent
 PUBLIC = {name: getattr(foreclick, name) for name in foreclick.__all__}
+WITHOUT = """
+import sys
+
+class Absent:
+    def find_spec(name, *_):
+        if name in sys.argv:
+            raise ModuleNotFoundError(name=name)
+
+sys.meta_path.insert(0, Absent)
+import foreclick
+print(*(name for name in foreclick.__all__ if getattr(foreclick, name)))
+"""
 
 
 def public_functions():
@@ -118,8 +130,7 @@ def test_every_public_name_is_imported_by_a_base_install_without_parquet():
         if base.isdisjoint(map(canonicalize_name, owners)) and module not in sys.stdlib_module_names
     ]
     assert {"playwright", "torch", "django", "pyarrow"} < set(absent)
-    program = (
-        f"import sys; sys.modules.update(dict.fromkeys({absent})); from foreclick import *; run, preview"
+    done = subprocess.run(
+        [sys.executable, "-c", WITHOUT, *absent], capture_output=True, text=True, check=False
     )
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
-    assert done.stderr == ""
+    assert (done.stderr, done.stdout.split()) == ("", foreclick.__all__)

@@ -69,7 +69,11 @@ def world(monkeypatch, tmp_path):
             policy = make_policy(policy) if isinstance(policy, type) else policy
             actions.append(await act(policy, Context(task.goal, (), seen)))
 
-        crash = await crash_in(answer())
+        try:
+            crash = await crash_in(answer())
+        except Unscored as failure:
+            keep(unplayed(task, str(failure)))
+            return
         action = next(iter(actions), None)
         evidence = Evidence(answer=action and action.text, crash=crash)
         trajectory = Trajectory("", "shop", task.goal, (Step(0, seen, action),))

@@ -42,7 +42,7 @@ def sync_twin(function: Callable[Parameters, Coroutine[Any, Any, Result]]) -> Ca
 
 
 async def in_thread(work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
-    """Do long blocking work off the event loop. Ctrl-C does not wait for it, so it must write nothing."""
+    """Do long blocking work off the event loop. Ctrl-C abandons it, so that must be safe."""
     return await to_thread.run_sync(work, *arguments, abandon_on_cancel=True)
 
 

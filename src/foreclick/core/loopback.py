@@ -5,7 +5,6 @@ import re
 import socket
 import threading
 from concurrent.futures import Future
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,6 +14,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foreclick.core.errors import ForeclickError
+from foreclick.core.urls import is_loopback_name
 
 HOST = "127.0.0.1"
 
@@ -87,13 +87,6 @@ class BackgroundServer(uvicorn.Server):
             await self._application(scope, receive, with_policy)
         else:
             await PlainTextResponse("Open this site as 127.0.0.1 or localhost.", 421)(scope, receive, send)
-
-
-def is_loopback_name(host: str) -> bool:
-    try:
-        return host == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def is_loopback_header(host_header: str) -> bool:

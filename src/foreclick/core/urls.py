@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from ipaddress import ip_address
 from typing import NamedTuple
 
 from pydantic import AnyHttpUrl, ValidationError
@@ -78,3 +79,10 @@ def _spelled_mark(char: str) -> str:
         rf"(?:{backslash}{{0,8}}(?:{re.escape(char)}|{_PERCENT}{code})"
         rf"|{backslash}{{1,8}}(?:u00|x){code}|&(?:amp;){{0,4}}(?:{entity});)"
     )
+
+
+def is_loopback_name(host: str) -> bool:
+    try:
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False

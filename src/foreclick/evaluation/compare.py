@@ -11,7 +11,7 @@ import numpy as np
 
 from foreclick.agents.agent import Agent
 from foreclick.cluster.distribution import shard_of
-from foreclick.core.concurrency import sync_twin
+from foreclick.core.concurrency import in_thread, sync_twin
 from foreclick.core.errors import ForeclickError
 from foreclick.core.selection import several
 from foreclick.core.tasks import Task
@@ -179,7 +179,7 @@ async def compare_async(
         for agent in agents.values():
             note_tasks(agent, tasks, split)
         runners, suite, live = _runners(spec, agents, strategies), load_suite(tasks), LiveSites()
-        chosen = shard_of(suite.choose(split, only, limit, seed), shard, "tasks")
+        chosen = shard_of(await in_thread(suite.choose, split, only, limit, seed), shard, "tasks")
         for runner in runners.values():
             check_live_tasks(runner.spec, chosen)
         outcomes: dict[str, list[Outcome]] = {label: [] for label in runners}

@@ -12,7 +12,7 @@ import httpx
 from pydantic import JsonValue
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.loopback import is_loopback_name
+from foreclick.core.urls import is_loopback_name
 from foreclick.llm.settings import ModelSettings
 from foreclick.safety.keys import credentials_for, may_key_follow
 

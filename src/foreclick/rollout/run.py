@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from foreclick.cluster.distribution import shard_of
-from foreclick.core.concurrency import sync_twin
+from foreclick.core.concurrency import in_thread, sync_twin
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task
 from foreclick.core.user_code import resolve_timeout
@@ -99,7 +99,7 @@ async def run_async(
     with shared_caps():
         note_tasks(policy, tasks, split)
         runner, suite = with_state(Runner.open(spec)), load_suite(tasks)
-        chosen = suite.choose(split, only, limit, seed)
+        chosen = await in_thread(suite.choose, split, only, limit, seed)  # It may build sites.
         chosen = shard_of(with_twins(chosen) if twins else chosen, shard, "tasks")
         check_live_tasks(spec, chosen)
         with StoreFolder(store, create=True) as target, keep_identity(policy):

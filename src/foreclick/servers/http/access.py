@@ -12,7 +12,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.loopback import is_loopback_header, is_loopback_name
+from foreclick.core.loopback import is_loopback_header
+from foreclick.core.urls import is_loopback_name
 from foreclick.servers.schemas import MAX_BODY_BYTES
 
 TOKEN_VARIABLE = "FORECLICK_API_TOKEN"

@@ -70,7 +70,7 @@ async def overview(request: ViewRequest) -> Shown:
                 FROM states LEFT JOIN points ON state = key GROUP BY site
             ) USING (site) ORDER BY episodes DESC LIMIT 24"""
         ),
-        "splits": _runs_by_split(catalogue),
+        "splits": runs_by_split(catalogue),
         "results": results,
         "superseded": _find_superseded(request),
         "problems": problems,
@@ -115,7 +115,7 @@ async def compare(request: ViewRequest) -> Shown:
     return {"runs": runs, "result": result, "left_out": left_out, "flips": flips, "most": _MOST_FLIPS}
 
 
-def _runs_by_split(catalogue: Catalogue) -> dict[str, list[tuple[Run, Estimate | None]]]:
+def runs_by_split(catalogue: Catalogue) -> dict[str, list[tuple[Run, Estimate | None]]]:
     splits: dict[str, list[tuple[Run, Estimate | None]]] = {}
     for each in _runs(catalogue):
         splits.setdefault(each.tasks, []).append((each, _success(catalogue, each.id)))
