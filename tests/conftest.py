@@ -1,8 +1,22 @@
+import gc
+import os
+
 import pytest
 from support.patience import PatientBrowser
 from support.web import Web
 
 from foreclick.arena.host.seeds import cache_folder
+
+
+def pytest_configure():
+    """The workers fill the cores already, so a library's own threads would only spin and wait."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    gc.set_threshold(50_000)  # As the command line does.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What was imported stays, so no collection need search it again.
 
 
 @pytest.fixture(scope="session", autouse=True)

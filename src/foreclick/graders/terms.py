@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import filterfalse
 
+from foreclick.core.cache import LINES, cached
 from foreclick.core.text import words
 
 _MONTHS = words("january february march april may june july august september october november december")
@@ -156,6 +157,11 @@ class Term:
 
 
 def terms(text: str) -> list[Term]:
+    return list(_read_terms(text))
+
+
+@cached(LINES)  # One grade reads its answer, its goal and each value several times.
+def _read_terms(text: str) -> list[Term]:
     text = unicodedata.normalize("NFKC", text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
@@ -204,8 +210,10 @@ def places(said: Sequence[Term], wanted: Sequence[Term]) -> list[range]:
 
 def _is_same(said: Sequence[Term], wanted: Sequence[Term]) -> bool:
     """A space may stand for a joint, but another symbol may not."""
+    if not all(map(Term.says, said, wanted)):
+        return False
     joints = ((one.joint, other.joint) for one, other in zip(said[1:], wanted[1:], strict=True))
-    return all(map(Term.says, said, wanted)) and all(a == b for a, b in joints if a and b)
+    return all(a == b for a, b in joints if a and b)
 
 
 def _email(text: str, at: int) -> Term | None:
