@@ -24,8 +24,8 @@ from foreclick.servers import schemas
 from foreclick.servers.http import access
 from foreclick.sites.mirror import http, site
 from foreclick.suites.files import read_tasks
-from foreclick.training.recipes import load_recipe
 from foreclick.world_models.baselines import Rules
+from foreclick.world_models.train.recipes import load_recipe
 
 LIMITS = {
     "What goes to each worker of a cluster": bundle.MAX_BUNDLE_BYTES,

@@ -18,8 +18,8 @@ from foreclick.sites.mirror.folder import read_json, read_manifest
 from foreclick.sites.mirror.rules import MirrorRules
 from foreclick.store.store import StoreFolder
 from foreclick.suites.files import read_tasks
-from foreclick.training.recipes import load_recipe
 from foreclick.world_models import baselines
+from foreclick.world_models.train.recipes import load_recipe
 
 TREE = "RootWebArea 'Café'\n\t[1] link 'Tea'\n\t[2] button 'Pay'"
 STEP = {"axtree": TREE, "action": "click('1')"}
