@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import bootstrap
 
 Values = NDArray[np.float64]  # One for each question. NaN is unscored, or left out.
 Clusters = NDArray[np.intp]
@@ -47,6 +46,8 @@ def ratio(above: Values, below: Values, clusters: Clusters) -> Estimate | None:
 def _interval(above: Values, below: Values) -> tuple[float | None, float | None]:
     if len(above) < 2:
         return None, None
+    from scipy.stats import bootstrap  # It would double the time that a command takes to start.
+
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # A resample may divide by 0.
         ends = bootstrap(
             (above, below),

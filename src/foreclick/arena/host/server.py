@@ -1,5 +1,6 @@
 """The process that builds or serves one app. Its owner commands it by a pipe, which no page can reach."""
 
+import gc
 import json
 import logging
 import os
@@ -68,6 +69,7 @@ def serve(app: str, folder: Path, listeners: dict[str, socket.socket], replies: 
         except KeyError as copy:
             reply = {"problem": f"it has no copy {copy}."}
         print(json.dumps(reply), file=replies, flush=True)
+    gc.freeze()  # Or its owner would wait while Python searches the whole app for garbage on the way out.
 
 
 def _obey(copies: Copies, command: str, name: str = "", parent: str | None = None) -> Any:
@@ -94,6 +96,7 @@ def main(job: str, app: str, folder: str, descriptors: str = "{}") -> None:
     os.dup2(2, 1)  # What an app prints goes to its log.
     os.environ["TZ"] = "UTC"
     time.tzset()
+    gc.set_threshold(50_000)  # An app's modules and templates are many small objects that last.
     sys.addaudithook(_stay_on_this_machine)
     if sys.version_info < (3, 13):
         # Trac prefers a module `multipart` to `cgi`, and python-multipart installs an unrelated one.

@@ -7,9 +7,6 @@ from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.sparse import csr_array
-from scipy.special import expit
 
 from foreclick.core.progress import progress
 from foreclick.rankers.linear import Head
@@ -68,6 +65,8 @@ class _FeatureMatrix:
     """A row for each candidate. `_starts` has the row of each example's chosen one."""
 
     def __init__(self, examples: Sequence[Example], keys: Keys) -> None:
+        from scipy.sparse import csr_array  # SciPy is slow to import, and only training needs it.
+
         rows = [row for each in examples for row in each]
         self._starts = np.cumsum([0, *map(len, examples[:-1])])
         self._offsets = np.array([row.offset for row in rows])
@@ -79,6 +78,8 @@ class _FeatureMatrix:
         self._matrix = csr_array((values.astype(float), columns, np.r_[0, ends]), (len(rows), len(keys)))
 
     def fit(self, loss: _Loss, penalty: float, start: Numbers) -> Numbers:
+        from scipy.optimize import minimize
+
         # Common features are far stiffer than rare ones. Evening that out saves most of the iterations.
         scale = 1 / np.sqrt(penalty + self._matrix.power(2).sum(axis=0) / 20)
 
@@ -111,6 +112,8 @@ def _listwise(scores: Numbers, starts: NDArray[np.intp]) -> tuple[float, Numbers
 
 def _pairwise(scores: Numbers, starts: NDArray[np.intp]) -> tuple[float, Numbers]:
     """Bradley-Terry, over the chosen candidate and each of the others."""
+    from scipy.special import expit
+
     deficits = scores - np.repeat(scores[starts], np.diff(starts, append=len(scores)))
     deficits[starts] = -np.inf
     slopes = expit(deficits)
