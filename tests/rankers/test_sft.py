@@ -37,7 +37,7 @@ PREFERENCES = [preference(), preference("Find tea")]
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return load_tokenizer(tiny_model())
+    return load_tokenizer(TWO_CORES.model)
 
 
 @pytest.fixture(scope="module")
@@ -104,8 +104,8 @@ def test_data_that_teaches_nothing_is_refused(train, tmp_path):
             train(tmp_path, preferences=preferences)
 
 
-def test_the_tuned_ranker_is_asked_what_it_was_trained_on(trained, tokenizer, monkeypatch):
-    questions = []
+def test_the_tuned_ranker_is_asked_what_it_was_trained_on(trained, monkeypatch):
+    questions, tokenizer = [], load_tokenizer(tiny_model())
 
     async def listening(self, messages):
         assert not messages[-1].images

@@ -1,5 +1,6 @@
 """A random Llama small enough to train in a test, with a real tokenizer, and a recipe to match."""
 
+import json
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -13,12 +14,13 @@ from foreclick.world_models.train.language import train_language_model
 from foreclick.world_models.train.recipes import TWO_CORES
 
 _SCRATCH = tempfile.TemporaryDirectory()
+_VOCABULARY = 4096  # Nearly all of a training step is the softmax over it.
 
 
 @cache
 def tiny_model():
     folder = Path(_SCRATCH.name, "tiny")
-    tokenizer = AutoTokenizer.from_pretrained(TWO_CORES.model)
+    tokenizer = _small_tokenizer(folder)
     config = LlamaConfig(
         vocab_size=len(tokenizer),
         hidden_size=16,
@@ -34,8 +36,18 @@ def tiny_model():
     )
     torch.manual_seed(0)
     LlamaForCausalLM(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
     return folder
+
+
+def _small_tokenizer(folder):
+    """Save the real tokenizer with only its commonest tokens. It spells any other word in pieces."""
+    AutoTokenizer.from_pretrained(TWO_CORES.model).save_pretrained(folder)
+    saved = json.loads((file := folder / "tokenizer.json").read_bytes())
+    model = saved["model"]
+    model["vocab"] = {token: number for token, number in model["vocab"].items() if number < _VOCABULARY}
+    model["merges"] = [pair for pair in model["merges"] if "".join(pair) in model["vocab"]]
+    file.write_text(json.dumps(saved))
+    return AutoTokenizer.from_pretrained(folder)
 
 
 def tiny_recipe(*overrides):

@@ -4,7 +4,6 @@ from itertools import islice
 
 import pytest
 from support.site import Screen, sample_store
-from support.tiny_model import tiny_model
 
 from foreclick.core.changes import outcome_kind
 from foreclick.core.errors import ForeclickError
@@ -36,7 +35,7 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def encoder():
-    return TransitionEncoder(load_tokenizer(tiny_model()), WorldPrompt(100_000), {}, 300, 64)
+    return TransitionEncoder(load_tokenizer(TWO_CORES.model), WorldPrompt(100_000), {}, 300, 64)
 
 
 def prompts(encoder, *transitions):

@@ -126,7 +126,7 @@ def test_the_papers_loss_trains_all_weights_and_reports_to_nobody(store, tmp_pat
 def test_the_full_tree_baseline_learns_to_write_the_next_tree_and_to_stop(store, tmp_path):
     edges = store.edges()[:1]
     settings = ["lora_rank=0", "full_tree.steps=90", "full_tree.batch_size=1", "full_tree.learning_rate=0.05"]
-    train(store, tmp_path, *settings, "max_new_tokens=32", "save_every=999", method="sft", edges=edges)
+    train(store, tmp_path, *settings, "max_new_tokens=40", "save_every=999", method="sft", edges=edges)
     transition = store.transition(edges[0])
     assert predict(tmp_path, transition) == str(transition.after.parsed.root)
 
