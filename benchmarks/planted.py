@@ -19,7 +19,7 @@ from foreclick.arena.suite import TEMPLATES
 from foreclick.core.checks import Impossible
 from foreclick.core.grammar import parse_action
 from foreclick.core.tasks import Task, site_of
-from foreclick.rollout.policies import NamedPolicy
+from foreclick.rollout.load import NamedPolicy
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.schedule import run_tasks
 from foreclick.rollout.spec import RunSpec

@@ -11,7 +11,8 @@ from foreclick.core.concurrency import run_sync
 from foreclick.core.grammar import make_action
 from foreclick.core.protocols import COPY_COOKIE
 from foreclick.core.types import Observation
-from foreclick.environment.episode import Episode, EpisodeSettings, show
+from foreclick.environment.episode import Episode, show
+from foreclick.environment.settings import EpisodeSettings
 from foreclick.environment.sites import Arena
 
 _arena = Arena()  # BrowserGym makes a task object for each episode, and gives them nothing to share.

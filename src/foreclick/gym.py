@@ -1,7 +1,8 @@
 """The arena as a Gymnasium environment: `gymnasium.make("foreclick.gym:foreclick/Arena-v0")`."""
 
+import atexit
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -55,6 +56,7 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
         self._browser = self._open.enter_context(self._portal.wrap_async_context_manager(Browser()))
         self._open.enter_context(self._playing)
         self._episode: Episode | None = None
+        atexit.register(self._close_at_exit)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -80,7 +82,13 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
 
     def close(self) -> None:
         self._episode = None
+        atexit.unregister(self._close_at_exit)
         self._open.close()
+
+    def _close_at_exit(self) -> None:
+        """An open portal would keep Python from ending. What cannot be closed now ends with it."""
+        with suppress(RuntimeError):
+            self._open.close()
 
 
 def _seen(episode: Episode) -> _Seen:

@@ -19,7 +19,8 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.revisions import Constraint, Milestone, Revision
 from foreclick.core.tasks import ANSWER_FORM, RESTATE, Evidence
 from foreclick.core.types import Context, Observation, Step, Trajectory
-from foreclick.environment.episode import Episode, EpisodeSettings
+from foreclick.environment.episode import Episode
+from foreclick.environment.settings import EpisodeSettings
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 from foreclick.rollout.replay import is_same_end, retrace

@@ -9,7 +9,7 @@ import foreclick
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
 from foreclick.core.failure_analysis import FailureAnalysis, Recovery
-from foreclick.rollout.policies import NamedPolicy
+from foreclick.rollout.load import NamedPolicy
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.schedule import run_tasks
 from foreclick.rollout.spec import RunSpec

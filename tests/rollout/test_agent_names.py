@@ -10,8 +10,8 @@ from support.chat_server import ChatServer
 from foreclick import Agent, Setup, Task, Unscored, load_world_model
 from foreclick.agents.baselines import Idle
 from foreclick.core.checks import Exact, Fuzzy
+from foreclick.rollout.load import load_graders, open_policy
 from foreclick.rollout.names import names_of
-from foreclick.rollout.policies import load_graders, open_policy
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.spec import RunSpec
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -299,3 +299,11 @@ def _check_action(action: object) -> Action:
     if isinstance(action, Action) and action.name in PARAMETERS:
         return make_action(action.name, **dict(action.arguments))
     raise ActionError("it is no known action. Write one such as click('12')")
+
+
+async def open_tabs(page: Page, addresses: Sequence[str]) -> Observation:
+    """Open a further tab for each address, and observe the first."""
+    for address in addresses:
+        await page.step("new_tab()")
+        await page.step(make_action("goto", url=address))
+    return await (page.step("tab_focus(0)") if addresses else page.observe())

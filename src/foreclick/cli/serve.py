@@ -102,7 +102,10 @@ def mcp(
 
 def predict(
     world_model: Annotated[
-        str, Argument(metavar="MODEL", help="A trained model's folder, or prompted, webworld or webdreamer.")
+        str,
+        Argument(
+            metavar="MODEL", help="A trained model's folder, or rules, prompted, webworld or webdreamer."
+        ),
     ],
     model: ModelName = None,
     base_url: BaseUrl = None,

@@ -8,12 +8,13 @@ from functools import wraps
 from numbers import Integral, Real
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Protocol, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Protocol, TypeVar, Union, cast, get_args, get_origin
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.text import clip
 
 Bounds = Mapping[str, tuple[int, int | None]]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 MAX_SEED = 2**32 - 1
 # The least and the most that a parameter of this name may be, unless its function says otherwise.
@@ -33,7 +34,7 @@ _NOUNS = {
 }
 
 
-def checking_arguments(function: Callable[..., Any], bounds: Bounds | None = None) -> Callable[..., Any]:
+def checking_arguments(function: Function, bounds: Bounds | None = None) -> Function:
     """Wrap a function, so that a wrong value is a `ForeclickError` that lists the right ones."""
     signature, limits = inspect.signature(function), {**BOUNDS, **(bounds or {})}
 
@@ -46,14 +47,14 @@ def checking_arguments(function: Callable[..., Any], bounds: Bounds | None = Non
             parameter = signature.parameters[name]
             if value is None and parameter.default is not parameter.empty:
                 given.arguments[name] = None if _fits(None, parameter.annotation) else parameter.default
-            elif parameter.kind is not parameter.VAR_KEYWORD:
+            elif name != "self" and parameter.kind is not parameter.VAR_KEYWORD:
                 given.arguments[name] = _checked(function.__name__, name, value, parameter.annotation, limits)
         return function(*given.args, **given.kwargs)
 
     async def awaited(*values: object, **named: object) -> Any:
         return await call(*values, **named)
 
-    return wraps(function)(awaited if inspect.iscoroutinefunction(function) else call)
+    return cast(Function, wraps(function)(awaited if inspect.iscoroutinefunction(function) else call))
 
 
 def check_fields(record: Any) -> None:

@@ -11,17 +11,19 @@ from foreclick.browser.cdp.chromium import find_chromium, run_chromium, sandbox_
 from foreclick.browser.engine import Engine
 from foreclick.browser.forking.servers import CopyingServer, ResettingServer, Server
 from foreclick.browser.options import Options, read_options
-from foreclick.browser.page import Page, first_visit
+from foreclick.browser.page import Page, first_visit, open_tabs
 from foreclick.browser.session import BrowserSession, ProfilePool
+from foreclick.core.arguments import checking_arguments
 from foreclick.core.checks import Verified
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task
 from foreclick.environment import miniwob
-from foreclick.environment.episode import Episode, EpisodeSettings, open_tabs, started
+from foreclick.environment.episode import Episode, started
+from foreclick.environment.settings import EpisodeSettings
 from foreclick.environment.sites import Arena, is_local, kind_of
 from foreclick.graders.grade import Graders, Mode
 from foreclick.llm.roles import Roles
-from foreclick.revisions import BASELINE, AtMilestones, strategy_named
+from foreclick.revisions import BASELINE, AtMilestones, check_strategy, strategy_named
 from foreclick.safety.consent import Consent
 
 
@@ -42,7 +44,7 @@ class Browser:
         self._engine: Engine | None = None
         self._starting = asyncio.Lock()
         self._resetting: dict[str, ResettingServer] = {}
-        self._shelf = ProfilePool()
+        self._profiles = ProfilePool()
         self._closed = False
         self.arena = Arena()
 
@@ -73,14 +75,15 @@ class Browser:
         settings = read_options(url, options)
         if refusal := await sandbox_refusal(settings.url):
             raise ForeclickError(refusal)
-        episode = BrowserSession(self._live_engine, self._shelf, settings, self._server(settings))
+        session = BrowserSession(self._live_engine, self._profiles, settings, self._server(settings))
         async with AsyncExitStack() as stack:
-            stack.push_async_callback(episode.close)
-            async with episode.server.turn():
-                page = Page(await first_visit(episode, read_only=not settings.writes))
+            stack.push_async_callback(session.close)
+            async with session.server.turn():
+                page = Page(await first_visit(session, read_only=not settings.writes))
             stack.push_async_callback(page.close)
             yield page
 
+    @checking_arguments
     def episode(
         self,
         task: Task,
@@ -107,13 +110,12 @@ class Browser:
             model: The language model for checks that need one.
             base_url: That model's endpoint.
         """
-        if not isinstance(task, Task):
-            raise ForeclickError("`task` of episode must be a Task. Take one from `load_tasks`.")
-        graders = Graders(Roles(model, base_url), mode)
+        graders, consent = Graders(Roles(model, base_url), mode), Consent(allow_writes, reset, accept_dialogs)
+        check_strategy(strategy, task, consent)
         settings = EpisodeSettings(
             self.arena, graders, AtMilestones(strategy_named(strategy), graders.roles), seed
         )
-        return open_episode(self, task, settings, Consent(allow_writes, reset, accept_dialogs).options)
+        return open_episode(self, task, settings, consent.options)
 
     def _server(self, options: Options) -> Server:
         if options.reset:  # Episodes on one disposable site must take turns with each other too.

@@ -1,9 +1,10 @@
 """An episode: one agent's steps on one task. Its methods are public, and the functions after it are not."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+import threading
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Self
 
 from foreclick.agents.agent import Agent
@@ -13,6 +14,7 @@ from foreclick.browser.page import (
     held_writes,
     mask_action,
     masker_of,
+    open_tabs,
     restore,
     snapshot_of,
     unmasked_observation,
@@ -24,14 +26,12 @@ from foreclick.core.protocols import Deliberator, Policy
 from foreclick.core.tasks import Event, Evidence, Grade, Task, site_of
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Turn
 from foreclick.environment import loop, site_faults
-from foreclick.environment.miniwob import MiniWob
 from foreclick.environment.policies import built_in_policy, crash_in, make_policy
 from foreclick.environment.record import EpisodeRecord, grade_of
-from foreclick.environment.sites import Arena, LocalSite, is_local
+from foreclick.environment.settings import EpisodeSettings
+from foreclick.environment.sites import is_local
 from foreclick.environment.transcript import Transcript
-from foreclick.graders.grade import Graders
-from foreclick.llm.roles import Roles
-from foreclick.revisions import AtMilestones, Reviser
+from foreclick.revisions import AtMilestones
 from foreclick.safety.consent import held_writes_error
 from foreclick.safety.masker import Masker
 from foreclick.safety.task_secrets import (
@@ -45,21 +45,6 @@ from foreclick.safety.task_secrets import (
 _WITHHELD = "The answer was not sent, because the goal has been updated."
 _NOT_ALONE = "Only one action is taken at a step, and none of these was. Give an answer by itself."
 _ONLY_ONE = "Only one action is taken at a step. The first was, and the rest were left out."
-
-
-@dataclass(frozen=True)
-class EpisodeSettings:
-    """What an episode needs besides its task and its page."""
-
-    arena: Arena
-    graders: Graders = field(default_factory=lambda: Graders(Roles()))
-    reviser: Reviser = field(default_factory=AtMilestones)
-    seed: int = 0
-    screenshots: bool = False  # Whether to take one at each step that a policy plays.
-    label: Callable[["Episode", Decision], Awaitable[Decision]] | None = None  # It adds to each decision.
-    site: LocalSite | None = None
-    site_copy: str = ""  # Only where another program drives the page.
-    scorer: MiniWob | None = None  # Where the page ends the episode, and gives the reward.
 
 
 class Episode:
@@ -76,7 +61,8 @@ class Episode:
         self._events: tuple[Event, ...] = ()
         self._snapshots: dict[int, Snapshot] = {}
         self._reward: float | None = None
-        self._crash, self._is_fork = "", False
+        self._crash, self._is_fork, self._is_closed = "", False, False
+        self._thread = threading.get_ident()
         self._ending: tuple[Evidence, Grade | str, bool] | None = None
 
     @property
@@ -110,6 +96,7 @@ class Episode:
         """The page itself, for reading. An action that is taken on it directly is not recorded."""
         if self._page is None:
             raise ForeclickError("Another program drives the page of this episode.")
+        self._require_open()
         return self._page
 
     async def observe(self, *, screenshot: bool = False, marks: bool = False) -> Observation:
@@ -150,6 +137,9 @@ class Episode:
             ForeclickError: The episode is over.
             Unscored: The site or the browser failed, or the task needs a write that was held back.
         """
+        self._require_open()
+        if not isinstance(action, Action | str):
+            raise ForeclickError(f"`step` takes an action or its text, and not a {type(action).__name__}.")
         if self.done:
             raise ForeclickError("This episode is over. Call `grade`, or fork it before its last step.")
         if decision:
@@ -179,7 +169,10 @@ class Episode:
             other._settings = replace(self._settings, screenshots=False, label=None)
             other._snapshots = dict(self._snapshots)
             await other._new_events()  # They are those of making the fork.
-            yield other
+            try:
+                yield other
+            finally:
+                other._is_closed = True
 
     async def play(self, policy: Policy | type[Policy] | str) -> None:
         """Let a policy act until the episode is over. If its code crashes or hangs, the episode fails.
@@ -190,6 +183,8 @@ class Episode:
         Raises:
             Unscored: The site, the browser or a language model failed.
         """
+        if not isinstance(policy, str | Policy):
+            raise ForeclickError("That is no policy. Give it a method `async def act(self, context)`.")
         if len(self._transcript.steps) == 1:
             site_faults.check_start(self.task, self.page, self._transcript.seen.parsed)
         self._crash = await crash_in(play_to_end(self, policy)) or self._crash
@@ -198,8 +193,9 @@ class Episode:
         """Run the task's checks on the episode as it stands.
 
         Raises:
-            Unscored: A grader failed, or the site or its login may be why the episode failed.
+            Unscored: A grader failed, or the site, its login or a held write may be why the episode failed.
         """
+        self._require_open()
         graders, masked = self._settings.graders, mask_task(self._given, self._masker)
         evidence = await self._final_evidence(masked)
         self._ending = evidence, "The grading was cut short.", False
@@ -248,7 +244,8 @@ class Episode:
             seen = await self.page.step(filled)
             action = action if filled != action else next(iter(self.page.history[known:]), action)
         self._transcript.add(action, replace(seen, error=f"{seen.error} {note}".strip()) if note else seen)
-        self._require_writes()
+        if self.task.is_on_the_web and not self._is_fork and (needed := held_writes(self.page)):
+            raise held_writes_error(needed)  # What the agent did without that write would say nothing of it.
         await self._note_events(number)
         await self._hear_revision()
 
@@ -261,7 +258,9 @@ class Episode:
         if not (page := self._page):
             return evidence
         site_faults.check_end(self.task, page, self.answer)
-        self._require_writes()
+        if self.task.is_on_the_web and (needed := held_writes(page)):
+            in_fork = Unscored("writes", f"it needed {needed[0]}, and a fork of a live site never writes.")
+            raise in_fork if self._is_fork else held_writes_error(needed)
         if is_unmasked := needs_secrets_to_grade(masked, evidence):
             evidence = await self._evidence_on(await unmasked_observation(page))
         read = await self._settings.graders.read(self.task, page)
@@ -294,10 +293,16 @@ class Episode:
     def _awaits_revision(self) -> bool:
         return len(self._transcript.turns) < len(self.task.revisions)
 
-    def _require_writes(self) -> None:
-        """What an agent does after a write that it needed was held back says nothing about it."""
-        if self.task.is_on_the_web and not self._is_fork and (needed := held_writes(self.page)):
-            raise held_writes_error(needed)
+    def _require_open(self) -> None:
+        if self._is_closed:
+            raise ForeclickError(
+                "This episode is closed. Step it and grade it inside its `async with` block."
+            )
+        if self._page and threading.get_ident() != self._thread:
+            raise ForeclickError(
+                "A policy's `act` runs on a thread of its own, where the episode cannot be used. "
+                "To fork before each action, call `fork` and `step` in a loop of your own."
+            )
 
     async def _new_events(self) -> list[Event]:
         return await site.events(self._site_copy) if (site := self._settings.site) else []
@@ -334,14 +339,6 @@ class Episode:
         return turn
 
 
-async def open_tabs(page: Page, addresses: Sequence[str]) -> Observation:
-    """Open a further tab for each address, and observe the first."""
-    for address in addresses:
-        await page.step("new_tab()")
-        await page.step(make_action("goto", url=address))
-    return await (page.step("tab_focus(0)") if addresses else page.observe())
-
-
 @asynccontextmanager
 async def started(episode: Episode) -> AsyncIterator[Episode]:
     """Take in the first page, and mask any failure that leaves the block, since it may quote a secret."""
@@ -355,6 +352,8 @@ async def started(episode: Episode) -> AsyncIterator[Episode]:
         if (reason := episode._masker.prose(failure.reason)) == failure.reason:
             raise
         raise Unscored(failure.boundary, reason) from None
+    finally:
+        episode._is_closed = True
 
 
 async def play_to_end(episode: Episode, policy: Policy | type[Policy] | str) -> None:

@@ -3,12 +3,16 @@
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Protocol, Self
 
+from foreclick.arena.catalogue import site_in
 from foreclick.arena.host.process import ArenaApps
+from foreclick.cluster.bundle import FileBundle
 from foreclick.core.protocols import Site
 from foreclick.core.tasks import Change, Event
 from foreclick.environment.miniwob import MiniWobPages
+from foreclick.sites.mirror.folder import MANIFEST, RULES, is_mirror
 from foreclick.sites.mirror.server import Mirrors
 
 
@@ -135,3 +139,16 @@ def kind_of(arena: Arena, *places: str) -> SiteKind:
     """Return the kind of the first local place. With none it is the arena's, whose error lists its sites."""
     kinds: list[SiteKind] = list(arena._kinds.values())
     return next((kind for place in places for kind in kinds if kind.has(place)), arena._apps)
+
+
+def pack_place(place: str, bundle: FileBundle) -> str:
+    """Add to the bundle only what serves a mirror, and return the name of the place on a worker."""
+    if site_in(place) or not is_mirror(place):
+        return place
+    bundle.carry(Path(place, RULES).parent)
+    return bundle.carry(Path(place, MANIFEST)).removesuffix(f"/{MANIFEST}")
+
+
+def unpack_place(place: str) -> str:
+    """Resolve on a worker what `pack_place` returned."""
+    return str(Path(place).resolve()) if not site_in(place) and is_mirror(place) else place

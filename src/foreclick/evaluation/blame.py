@@ -16,12 +16,13 @@ from foreclick.core.protocols import Policy
 from foreclick.core.selection import is_picked
 from foreclick.core.types import Step, Trajectory
 from foreclick.environment.browser import Browser, open_episode
-from foreclick.environment.episode import Episode, EpisodeSettings, hand_over, play_to_end
+from foreclick.environment.episode import Episode, hand_over, play_to_end
 from foreclick.environment.policies import has_reference
+from foreclick.environment.settings import EpisodeSettings
 from foreclick.environment.sites import is_local
 from foreclick.graders.grade import Graders
 from foreclick.revisions import AsRecorded
-from foreclick.rollout.policies import AnyPolicy, NamedPolicy, load_graders, open_policy
+from foreclick.rollout.load import AnyPolicy, NamedPolicy, load_graders, open_policy
 from foreclick.rollout.replay import carried_over, is_same_end, retrace
 from foreclick.rollout.run import check_sizes
 from foreclick.rollout.score import stored_episodes

@@ -25,9 +25,9 @@ from foreclick.reports.tables import Cell, Table, TableRow, number, percent, pla
 from foreclick.revisions import STRATEGIES
 from foreclick.rollout.identity import keep_identity, note_tasks
 from foreclick.rollout.live_sites import LiveSites
+from foreclick.rollout.load import AnyPolicy, load_graders, open_policy
 from foreclick.rollout.names import names_of, with_state
 from foreclick.rollout.outcomes import Effort, Outcome, clusters_of, graders_of, mean_effort, passes, scores
-from foreclick.rollout.policies import AnyPolicy, load_graders, open_policy
 from foreclick.rollout.run import check_live_tasks, check_sizes
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.schedule import run_tasks
@@ -202,7 +202,7 @@ def _runners(spec: RunSpec, agents: Mapping[str, AnyPolicy], strategies: Sequenc
     graders, runners = load_graders(list(policies.values()), spec.mode, spec.model, spec.base_url), {}
     for label, agent in agents.items():
         is_data = isinstance(agent, str | Path | Setup) or bool(isinstance(agent, Agent) and agent.name)
-        own = replace(spec, policy=agent, label=None if is_data else label)
+        own = replace(spec, policy=agent, alias=None if is_data else label)
         runner = with_state(Runner(own, policies[label], graders))
         for strategy in strategies:
             row = f"{label}, {strategy}" if len(agents) > 1 else strategy

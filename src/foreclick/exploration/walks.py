@@ -7,15 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from foreclick.arena.catalogue import site_in
 from foreclick.cluster.bundle import FileBundle
 from foreclick.cluster.distribution import spread
 from foreclick.core.concurrency import gather
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.types import Trajectory
+from foreclick.environment.sites import pack_place, unpack_place
 from foreclick.exploration.log import name_of_walk
-from foreclick.sites.mirror.folder import MANIFEST, RULES, is_mirror
 from foreclick.store import StoreFolder
 
 Report = TypeVar("Report")
@@ -55,19 +54,6 @@ async def take_walks(
         waiting = progress(walks, "Walking")
         await gather(work(waiting) for _ in range(pool.capacity))
     return [reports[walk] for walk in walks]
-
-
-def pack_place(place: str, bundle: FileBundle) -> str:
-    """Add to the bundle only what serves a mirror, and return the name of the place on a worker."""
-    if site_in(place) or not is_mirror(place):
-        return place
-    bundle.carry(Path(place, RULES).parent)
-    return bundle.carry(Path(place, MANIFEST)).removesuffix(f"/{MANIFEST}")
-
-
-def unpack_place(place: str) -> str:
-    """Resolve on a worker what `pack_place` returned."""
-    return str(Path(place).resolve()) if not site_in(place) and is_mirror(place) else place
 
 
 @dataclass(frozen=True)

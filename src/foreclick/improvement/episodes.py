@@ -9,8 +9,8 @@ from foreclick.core.user_code import resolve_timeout
 from foreclick.graders.grade import Graders
 from foreclick.improvement.report import GradedEpisode
 from foreclick.rollout.live_sites import LiveSites
+from foreclick.rollout.load import NamedPolicy
 from foreclick.rollout.outcomes import Outcome, outcome_of
-from foreclick.rollout.policies import NamedPolicy
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.schedule import run_tasks
 from foreclick.rollout.spec import RunSpec

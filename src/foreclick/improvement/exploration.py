@@ -20,7 +20,7 @@ from foreclick.improvement.episodes import EpisodeStore
 from foreclick.improvement.learners import Sampling, TrainedAgent
 from foreclick.improvement.report import GradedEpisode, JudgeQuality, judge_quality
 from foreclick.llm.roles import Roles
-from foreclick.rollout.policies import NamedPolicy
+from foreclick.rollout.load import NamedPolicy
 from foreclick.taskgen.acceptance import task_site
 
 _SEEDS_OF_A_CYCLE = 1000

@@ -31,7 +31,7 @@ from foreclick.rankers.card import RankerCard
 from foreclick.rankers.train import train_ranker
 from foreclick.reports.stored import keep_curve
 from foreclick.rollout.live_sites import LiveSites
-from foreclick.rollout.policies import AnyPolicy, NamedPolicy, open_policy
+from foreclick.rollout.load import AnyPolicy, NamedPolicy, open_policy
 from foreclick.rollout.run import check_sizes
 from foreclick.rollout.setup import MULTIMODAL
 from foreclick.safety.consent import Consent

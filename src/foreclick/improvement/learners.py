@@ -18,7 +18,7 @@ from foreclick.core.phrases import counted
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Proposer
 from foreclick.core.types import Candidate, Context, Trajectory
-from foreclick.rollout.policies import NamedPolicy
+from foreclick.rollout.load import NamedPolicy
 from foreclick.store import StoreFolder
 from foreclick.taskgen.explored import EXPLORER
 

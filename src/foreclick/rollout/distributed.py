@@ -1,39 +1,31 @@
-"""Episodes and predictions on a cluster. Each worker makes its own agents, browser and sites."""
+"""Episodes on a cluster. Each worker makes its own agents, browser and sites."""
 
-import asyncio
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
 from foreclick.cluster.bundle import FileBundle
 from foreclick.cluster.distribution import spread
-from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.protocols import WorldModel
 from foreclick.core.tasks import Task
-from foreclick.core.types import Context, Prediction
 from foreclick.environment.browser import Browser
 from foreclick.environment.record import EpisodeRecord, Keep, unplayed
-from foreclick.exploration.walks import pack_place, unpack_place
+from foreclick.environment.sites import pack_place, unpack_place
 from foreclick.graders.grade import Graders
 from foreclick.llm.cache import cached_for, current_run
 from foreclick.llm.roles import Roles
 from foreclick.llm.settings import SETTINGS_FILE, Role, is_role_configured
-from foreclick.rollout.policies import AnyPolicy, NamedPolicy
+from foreclick.rollout.load import AnyPolicy, NamedPolicy
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.setup import Setup
 from foreclick.rollout.spec import RunSpec
 from foreclick.store.writes import EpisodeWrites
-from foreclick.world_models.load import open_world_model
 
 Play = Callable[[Task, Keep, EpisodeWrites], Awaitable[None]]
 _Ending = tuple[list[EpisodeRecord], list[str], ForeclickError | None]
-_Query = tuple[str, Context, Action]
-
-_PREDICTIONS_AT_ONCE = 32
 
 
 @asynccontextmanager
@@ -89,43 +81,6 @@ class _Episodes:
                 return records, sent, None
 
             yield play
-
-
-@contextmanager
-def predicting_on(cluster: str | None, folders: Mapping[str, str | Path]) -> Iterator[dict[str, WorldModel]]:
-    """Yield trained world models that predict on workers, by label. An endpoint's would gain nothing."""
-    if cluster is None:
-        yield {}
-        return
-    if not folders:
-        raise ForeclickError(
-            "--cluster spreads a trained world model's predictions. Name one, or leave it out."
-        )
-    bundle = FileBundle()
-    job = _Predictions({label: bundle.carry(folder) for label, folder in folders.items()})
-    with spread(cluster, job, bundle, _PREDICTIONS_AT_ONCE) as pool:
-        yield {label: _RemoteModel(label, pool.do) for label in folders}
-
-
-@dataclass(frozen=True)
-class _Predictions:
-    folders: Mapping[str, str]
-
-    @asynccontextmanager
-    async def open(self) -> AsyncIterator[Callable[[_Query], Awaitable[Prediction]]]:
-        models = {
-            e: await asyncio.to_thread(open_world_model, self.folders[e], Roles()) for e in self.folders
-        }
-        yield lambda query: models[query[0]].predict(*query[1:])
-
-
-@dataclass(frozen=True)
-class _RemoteModel:
-    label: str
-    ask: Callable[[_Query], Awaitable[Prediction]]
-
-    async def predict(self, context: Context, action: Action) -> Prediction:
-        return await self.ask((self.label, context, action))
 
 
 def _with_settings_and_modules(roles: Roles) -> FileBundle:

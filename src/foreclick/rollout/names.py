@@ -17,7 +17,7 @@ from foreclick.llm.cache import cached_for, write_private_text
 from foreclick.revisions import BASELINE, strategy_named
 from foreclick.rollout.identity import state_of
 from foreclick.rollout.live_sites import base_name
-from foreclick.rollout.policies import load_graders
+from foreclick.rollout.load import load_graders
 from foreclick.rollout.runner import Runner
 from foreclick.store import StoreFolder
 
@@ -56,7 +56,7 @@ def names_of(runner: Runner) -> tuple[str, str]:
     """Return the name that a run asks the store for, and its identity, which the user cannot choose."""
     spec, identity = runner.spec, runner.policy.name
     labelled = f" --label-with {runner.finisher.name}" if runner.finisher else ""
-    name = spec.name or (spec.label or identity) + labelled + timeout_flag(spec.policy_timeout)
+    name = spec.name or (spec.alias or identity) + labelled + timeout_flag(spec.policy_timeout)
     if spec.strategy == BASELINE:
         return name, identity
     writer = _writer_edition(runner)
@@ -80,7 +80,7 @@ def resuming(store: StoreFolder, runner: Runner) -> Iterator[str]:
     A name that the user chose stays with the agent that first played under it.
     """
     given, identity = names_of(runner)
-    name = store.runs.claim(given, identity, adopts=not runner.spec.label)
+    name = store.runs.claim(given, identity, adopts=not runner.spec.alias)
     if name != given:
         log.warning("The store's %s is another version or another agent, so this one is %s.", given, name)
     agent, file = digest(identity), store.folder / FOLDER / f"{digest(name)}.json"

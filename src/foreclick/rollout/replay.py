@@ -16,7 +16,8 @@ from foreclick.core.tasks import Evidence
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.core.urls import origin_of
 from foreclick.environment.browser import Browser, open_episode
-from foreclick.environment.episode import Episode, EpisodeSettings
+from foreclick.environment.episode import Episode
+from foreclick.environment.settings import EpisodeSettings
 from foreclick.environment.sites import is_local
 from foreclick.revisions import AsRecorded
 from foreclick.rollout.score import stored_episodes

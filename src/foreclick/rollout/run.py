@@ -10,10 +10,10 @@ from foreclick.core.tasks import Task
 from foreclick.core.user_code import resolve_timeout
 from foreclick.graders.grade import Mode
 from foreclick.llm.usage import shared_caps
-from foreclick.revisions import BASELINE, strategy_named
+from foreclick.revisions import BASELINE, check_strategy
 from foreclick.rollout.identity import keep_identity, note_tasks
+from foreclick.rollout.load import AnyPolicy
 from foreclick.rollout.names import check_name_is_free, with_state
-from foreclick.rollout.policies import AnyPolicy
 from foreclick.rollout.report import RunReport, summarise
 from foreclick.rollout.runner import Runner
 from foreclick.rollout.schedule import run_tasks
@@ -119,11 +119,5 @@ def check_live_tasks(spec: RunSpec, tasks: Sequence[Task]) -> None:
     """Refuse what would send a write twice, or reset a site under another episode."""
     if spec.cluster and any(map(spec.resets, tasks)):
         raise ForeclickError("Workers cannot take turns at one site. Leave out --cluster or --reset.")
-    strategy = strategy_named(spec.strategy)
-    revised = next((task for task in tasks if task.revisions and spec.writes_to_live_site(task)), None)
-    if revised and (strategy.resets or strategy.rewinds):
-        raise ForeclickError(
-            f"The strategy {spec.strategy} goes back, and the live site of {revised.id} would keep the "
-            "writes and get them again. Give --reset with a command that restores it, or choose another "
-            "strategy."
-        )
+    for task in tasks:
+        check_strategy(spec.strategy, task, spec.consent)

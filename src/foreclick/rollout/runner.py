@@ -12,12 +12,13 @@ from foreclick.core.tasks import Task
 from foreclick.core.types import Candidate, Decision, Transition
 from foreclick.core.user_code import in_episode
 from foreclick.environment.browser import Browser, open_episode
-from foreclick.environment.episode import Episode, EpisodeSettings, play_to_end, record_of
+from foreclick.environment.episode import Episode, play_to_end, record_of
 from foreclick.environment.record import Keep, unplayed
+from foreclick.environment.settings import EpisodeSettings
 from foreclick.environment.sites import Arena
 from foreclick.graders.grade import Graders
 from foreclick.revisions import AtMilestones, strategy_named
-from foreclick.rollout.policies import NamedPolicy, load_graders, open_policy
+from foreclick.rollout.load import NamedPolicy, load_graders, open_policy
 from foreclick.rollout.spec import RunSpec
 
 _DISCOUNT = 0.95  # For each step to the end, so that a detour is worth less than the direct way.

@@ -6,7 +6,7 @@ from foreclick.core.tasks import Task
 from foreclick.core.user_code import DEFAULT_TIMEOUT
 from foreclick.graders.grade import Mode
 from foreclick.revisions import BASELINE
-from foreclick.rollout.policies import AnyPolicy, NamedPolicy
+from foreclick.rollout.load import AnyPolicy, NamedPolicy
 from foreclick.safety.consent import Consent
 
 
@@ -27,7 +27,7 @@ class RunSpec:
     consent: Consent = field(default_factory=Consent)
     model: str | None = None
     base_url: str | None = None
-    label: str | None = None  # What `compare` calls an object. Unlike `name`, it vouches for nothing.
+    alias: str | None = None  # An object's label in `compare`. Unlike `name`, it vouches for nothing.
 
     def shares_live_site(self, task: Task) -> bool:
         """Return whether an episode finds the site as earlier ones left it."""

@@ -85,6 +85,10 @@ def load_suite(tasks: str | Path | Sequence[Task]) -> Suite:
         return Suite([Entry(each, template_of(each), split) for each, split in ids], arena_task, str(tasks))
     if tasks == miniwob.SITE:
         return Suite([Entry(name, "", "") for name in miniwob.MiniWob().tasks], _miniwob_task, miniwob.SITE)
+    if isinstance(tasks, str) and tasks.replace("-", "").isalpha() and not Path(tasks).exists():
+        raise ForeclickError(
+            f"There is no suite {tasks!r}. Use arena, arena-revisions, miniwob or a task file."
+        )
     if isinstance(tasks, str | Path):
         return _listed(read_tasks(Path(tasks)), encodable(str(Path(tasks).expanduser().resolve())))
     return _listed(tasks, "")

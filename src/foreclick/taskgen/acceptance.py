@@ -7,7 +7,8 @@ from foreclick.core.errors import Unscored
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task, site_of
 from foreclick.core.types import Trajectory
 from foreclick.environment.browser import Browser, open_episode
-from foreclick.environment.episode import EpisodeSettings, play_to_end
+from foreclick.environment.episode import play_to_end
+from foreclick.environment.settings import EpisodeSettings
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 from foreclick.safety.consent import Consent

@@ -1,9 +1,10 @@
 """A world model by its folder, or by its name on the command line."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from foreclick.core.errors import ForeclickError
-from foreclick.core.protocols import WorldModel
+from foreclick.core.protocols import Model, WorldModel
 from foreclick.llm.roles import Roles
 from foreclick.world_models.baselines import Rules
 from foreclick.world_models.card import WorldCard
@@ -11,8 +12,14 @@ from foreclick.world_models.llm import PromptedWorldModel, WorldPrompt, load_tun
 from foreclick.world_models.llm.adapters import WebDreamer, WebWorld
 from foreclick.world_models.memory import Memory
 
-_ON_A_LANGUAGE_MODEL = ("prompted", "webworld", "webdreamer")
-_NAMES = ("rules", *_ON_A_LANGUAGE_MODEL)
+# The built-in models by name. Those of the second table are given a language model and its prompt file.
+_STANDALONE: dict[str, Callable[[], WorldModel]] = {"rules": Rules}
+_ON_A_LANGUAGE_MODEL: dict[str, Callable[[Model, Path | None], WorldModel]] = {
+    "prompted": lambda model, prompt: PromptedWorldModel(model, WorldPrompt(file=prompt)),
+    "webworld": lambda model, _: WebWorld(model),
+    "webdreamer": lambda model, _: WebDreamer(model),
+}
+_NAMES = (*_STANDALONE, *_ON_A_LANGUAGE_MODEL)
 
 
 def load_world_model(
@@ -39,12 +46,9 @@ def open_world_model(name: str | Path, roles: Roles) -> WorldModel:
     if card := read_world_card(name):
         folder = Path(name)
         return Memory.load(folder) if card.method == "memory" else load_tuned_world_model(folder, card)
-    if str(name) == "rules":
-        return Rules()
-    model, prompt = roles.open("world")
-    if str(name) == "prompted":
-        return PromptedWorldModel(model, WorldPrompt(file=prompt))
-    return WebWorld(model) if str(name) == "webworld" else WebDreamer(model)
+    if str(name) in _STANDALONE:
+        return _STANDALONE[str(name)]()
+    return _ON_A_LANGUAGE_MODEL[str(name)](*roles.open("world"))
 
 
 def read_world_card(name: str | Path) -> WorldCard | None:

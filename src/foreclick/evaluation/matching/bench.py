@@ -26,13 +26,13 @@ from foreclick.evaluation.labels import WorldModels, fingerprint_models, label_m
 from foreclick.evaluation.matching import explanations, tables
 from foreclick.evaluation.matching.evaluator import MatchEvaluator
 from foreclick.evaluation.matching.metrics import CONTROLS, MatchResult, MatchTally, StoredPrediction
+from foreclick.evaluation.remote import predicting_on
 from foreclick.evaluation.tables import label_of, notes
 from foreclick.judges.load import open_judge
 from foreclick.llm.cache import cached_until_done
 from foreclick.llm.roles import Roles
 from foreclick.reports.html import page_output, templates_of
 from foreclick.reports.stored import StoredResult, keep_result
-from foreclick.rollout.distributed import predicting_on
 from foreclick.safety.personal_data import KnownValues, Scan
 from foreclick.store import Edge, StoreFolder
 from foreclick.world_models.card import WorldCard

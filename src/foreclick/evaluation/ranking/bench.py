@@ -27,6 +27,7 @@ from foreclick.evaluation.ranking.metrics import (
     RankTally,
     RankTrial,
 )
+from foreclick.evaluation.remote import predicting_on
 from foreclick.llm.roles import Roles
 from foreclick.rankers.linear import SmallRanker
 from foreclick.rankers.linear.fit import Tuning
@@ -37,7 +38,6 @@ from foreclick.rankers.preferences.load import PreferenceSet, count_seen_states,
 from foreclick.rankers.preferences.predictions import with_predictions, with_true_changes, without_predictions
 from foreclick.rankers.train import fit_tuned_head
 from foreclick.reports.stored import StoredResult, keep_result
-from foreclick.rollout.distributed import predicting_on
 from foreclick.world_models.baselines import Echo
 from foreclick.world_models.card import WorldCard
 

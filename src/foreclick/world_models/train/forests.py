@@ -20,8 +20,8 @@ from foreclick.datasets.graph import DecisionPoint, decision_points
 from foreclick.datasets.questions import HiddenUrls, Question, questions, strip_urls
 from foreclick.judges.lexical import LexicalJudge
 from foreclick.store import Edge, StoreFolder
-from foreclick.world_models.memory import Forest
 from foreclick.world_models.memory.features import Fact, FactFeatures, FeatureRow
+from foreclick.world_models.memory.forest import Forest
 from foreclick.world_models.memory.placeholders import PlaceholderFinder
 from foreclick.world_models.memory.recall import Recall
 
