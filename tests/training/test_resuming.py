@@ -73,6 +73,7 @@ def steps(monkeypatch):
 
 def run_python(code, *arguments, **environment):
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])} | environment
+    code = f"import gc; gc.disable(){code}gc.freeze()"  # Collecting among torch's objects takes seconds.
     return subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], env=environment)
 
 
