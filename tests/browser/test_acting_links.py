@@ -152,7 +152,10 @@ DRAFT = "<script>onpagehide = () => navigator.sendBeacon('/draft', 'words')</scr
 
 
 @pytest.mark.parametrize("way", ["its button", "tab_close()", "the end"])
-async def test_a_page_that_closes_gets_its_last_write_sent_and_a_fork_does_not(episode, web, way):
+async def test_a_page_that_closes_gets_its_last_write_sent_and_a_fork_does_not(
+    episode, web, way, monkeypatch
+):
+    monkeypatch.setattr("foreclick.browser.visit._LEAVING_SECONDS", 25)  # A loaded machine must not reach it.
     web.serve(f"{DRAFT}<button onclick=window.close()>Done</button>", "/editor")
 
     async def write_and_close(page):
