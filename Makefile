@@ -14,8 +14,9 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Three workers for two cores, since a test that drives a browser often waits for a frame or a timer.
 pytest: .venv/dev.installed
-	$(BIN)/pytest --quiet --numprocesses=2 --dist=worksteal
+	$(BIN)/pytest --quiet --numprocesses=3 --dist=worksteal
 
 test-docs: .venv/arena.installed
 	$(BIN)/python scripts/run_tutorials.py

@@ -114,8 +114,10 @@ def test_text_that_varies_is_masked_so_that_forks_verify_and_states_merge(web, t
 
 def test_a_hung_page_and_an_unsteady_one_are_counted_and_the_rest_is_kept(web, tmp_path):
     lengths = count(1)
+    # A synchronous request blocks the page as an endless loop does, and leaves the core free.
+    hang = "x = new XMLHttpRequest(); x.open('GET', '/?delay=600000', false); x.send()"
     url = web.serve(
-        f"<title>Home</title><button onclick='for(;;);'>Spin</button>{links('/calm', '/wild')}", "/"
+        f'<title>Home</title><button onclick="{hang}">Hang</button>{links("/calm", "/wild")}', "/"
     )
     web.serve("<title>Calm</title>", "/calm")
     web.serve(lambda _: "<title>Wild</title>" + "<h2>More</h2>" * next(lengths), "/wild")
