@@ -12,7 +12,7 @@ from foreclick.browser.cdp import Json, unless_refused
 from foreclick.browser.cdp.chromium import sandbox_refusal
 from foreclick.browser.dialogs import QUESTIONS, DialogAnswers
 from foreclick.browser.forking.servers import Server
-from foreclick.browser.network import PausedRequest, RequestVerdict, StubResponse, short_address
+from foreclick.browser.network import STUB_PATH, PausedRequest, RequestVerdict, StubResponse, short_address
 from foreclick.browser.network.writes import Purpose, acts_by_get, address_of, purpose_of
 from foreclick.browser.observation.markup import markup_in
 from foreclick.browser.observation.view import View
@@ -142,7 +142,7 @@ class VisitPolicy(TabPolicy):
         self.wrote = False  # An action has, and not just a page by itself.
         self.has_held = False
         self.needed: list[str] = []  # The writes that were held back, and that the episode needed.
-        self.unanswered_beacons = 0
+        self.undecided = self.unanswered_beacons = 0  # Requests that a closing visit waits for.
         self._has_acted = False  # In this document. Until then, what it sends is its own doing.
         self._trigger: ActionTrigger | None = None  # Until it has written, or its document has gone.
         self._closed_frames: set[str] = set()
@@ -152,6 +152,17 @@ class VisitPolicy(TabPolicy):
         self._has_acted, self._trigger = True, trigger
 
     async def judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
+        self.undecided += 1
+        try:
+            return await self._judge(request)
+        finally:
+            self.undecided -= 1
+            if self.phase is VisitPhase.LEAVING:
+                self._profile.activity.note()
+
+    async def _judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
+        if self.phase is VisitPhase.LEAVING and request.url.endswith(STUB_PATH):
+            return StubResponse.page()
         if refusal := await self._refusal(request):
             return refusal
         verdict = await self._judge_write(request) if self._is_write(request) else RequestVerdict.SEND

@@ -21,13 +21,14 @@ from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import MUTED, WATCHER, call, script
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.settle import ask, settle, tell_frames
-from foreclick.browser.tab import BLANK
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.urls import origin_of
 
 _PRESSES = 3
-_LEAVING_SECONDS = 2
+_LEAVING_SECONDS = 5
+# It takes the path of a closing page's beacons, after them. So once it is answered, they have been seen.
+_LAST_REQUEST = "fetch(location.href, {keepalive: true}).then(() => 0, () => 0)"
 
 
 class ElementLocator(NamedTuple):
@@ -107,10 +108,12 @@ class Visit:
         policy.phase = VisitPhase.LEAVING
         with suppress(Refused, TimeoutError):
             async with asyncio.timeout(_LEAVING_SECONDS):
-                for tab in list(profile.tabs):
-                    await tab.session.send("Page.navigate", url=BLANK)
-                    await tab.session.send("Runtime.evaluate", expression="0")
-                while policy.unanswered_beacons:
+                for tab in [each for each in profile.tabs if origin_of(each.url)]:
+                    # A page of the same origin waits for this one to unload, and a blank one does not.
+                    profile.focus(tab)
+                    await profile.open_stub(origin_of(tab.url))
+                    await tab.top.evaluate(_LAST_REQUEST)
+                while policy.undecided or policy.unanswered_beacons:
                     await profile.activity.change()
 
     async def end(self) -> None:
