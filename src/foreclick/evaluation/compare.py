@@ -184,7 +184,7 @@ async def compare_async(
             check_live_tasks(runner.spec, chosen)
         outcomes: dict[str, list[Outcome]] = {label: [] for label in runners}
         with StoreFolder(store, create=True) as target, keep_identity(*agents.values()):
-            if any(map(spec.shares_live_site, chosen)):
+            if any(map(spec.consent.shares_live_site, chosen)):
                 live.recall(target, [names_of(each)[0] for each in runners.values()], may_write=False)
             for part in _in_phases(spec, chosen):
                 for place, (label, runner) in enumerate(runners.items(), 1):
@@ -214,7 +214,7 @@ def _runners(spec: RunSpec, agents: Mapping[str, AnyPolicy], strategies: Sequenc
 
 def _in_phases(spec: RunSpec, tasks: list[Task]) -> list[list[Task]]:
     """On a live site every agent answers the questions first, since the other tasks are likelier to write."""
-    if not any(map(spec.writes_to_live_site, tasks)):
+    if not any(map(spec.consent.writes_to_live_site, tasks)):
         return [tasks]
     parts = ([task for task in tasks if is_graded_by_answer(task) == is_first] for is_first in (True, False))
     return list(filter(None, parts))

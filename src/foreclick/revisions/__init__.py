@@ -57,8 +57,8 @@ def strategy_named(name: str) -> Strategy:
 
 def check_strategy(name: str, task: Task, consent: Consent) -> None:
     """Refuse a strategy that would send a live site's writes a second time."""
-    strategy, keeps_writes = strategy_named(name), consent.allow_writes and not consent.reset
-    if task.revisions and task.is_on_the_web and keeps_writes and (strategy.resets or strategy.rewinds):
+    strategy = strategy_named(name)
+    if task.revisions and consent.writes_to_live_site(task) and (strategy.resets or strategy.rewinds):
         raise ForeclickError(
             f"The strategy {name} goes back, and the live site of {task.id} would keep the writes and get "
             "them again. Give --reset with a command that restores it, or choose another strategy."

@@ -41,7 +41,7 @@ async def on_cluster(runner: Runner, tasks: Sequence[Task]) -> AsyncIterator[tup
     with spread(spec.cluster, job, bundle, spec.concurrency) as pool:
 
         async def play(task: Task, keep: Keep, writes: EpisodeWrites) -> None:
-            if may_write := spec.writes_to_live_site(task):
+            if may_write := spec.consent.writes_to_live_site(task):
                 writes.expect()
             try:
                 records, sent, error = await pool.do(packed[task.id], once=may_write)

@@ -117,7 +117,7 @@ def check_sizes(limit: int | None, concurrency: int) -> None:
 
 def check_live_tasks(spec: RunSpec, tasks: Sequence[Task]) -> None:
     """Refuse what would send a write twice, or reset a site under another episode."""
-    if spec.cluster and any(map(spec.resets, tasks)):
+    if spec.cluster and any(map(spec.consent.resets, tasks)):
         raise ForeclickError("Workers cannot take turns at one site. Leave out --cluster or --reset.")
     for task in tasks:
         check_strategy(spec.strategy, task, spec.consent)

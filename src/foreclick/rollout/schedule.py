@@ -65,7 +65,7 @@ class _Schedule:
         # Chosen now, so that a second command which plays the same task meanwhile has the same name for it.
         self._names.update((task.id, self._free_name(task)) for task in left)
         if left := self._without_written(left, stored):
-            if any(map(self.spec.shares_live_site, left)):
+            if any(map(self.spec.consent.shares_live_site, left)):
                 self.live.recall(self.store, [self._policy], may_write=self.spec.consent.allow_writes)
             async with (on_cluster if self.spec.cluster else _here)(self.runner, left) as (play, lanes):
                 await self._play_all(play, lanes, self._in_order(left))
@@ -93,7 +93,7 @@ class _Schedule:
         """Leave out each task whose earlier try wrote to a live site and got no grade, and store why."""
         unfinished, left = self.store.writes.unfinished(), []
         for task in tasks:
-            if not (sent := self.spec.shares_live_site(task) and unfinished.get(self._job(task))):
+            if not (sent := self.spec.consent.shares_live_site(task) and unfinished.get(self._job(task))):
                 left.append(task)
                 continue
             outcome = stored_outcome(self.store, stored[task.id]) if task.id in stored else None
@@ -106,7 +106,7 @@ class _Schedule:
     def _in_order(self, tasks: list[Task]) -> list[Task]:
         """Sort by start, so that tabs stay warm. On a live site, questions come before what may write."""
         tasks = sorted(tasks, key=lambda task: task.start)
-        if not any(map(self.spec.writes_to_live_site, tasks)):
+        if not any(map(self.spec.consent.writes_to_live_site, tasks)):
             return tasks
         return sorted(in_turns(tasks, lambda e: tuple(hosts_of(e))), key=lambda e: not is_graded_by_answer(e))
 
@@ -132,7 +132,7 @@ class _Schedule:
 
     async def _work(self, play: Play, waiting: Iterator[Task], lost: list[Task]) -> None:
         for task in waiting:
-            async with self._locks.take(hosts_of(task) * self.spec.writes_to_live_site(task)):
+            async with self._locks.take(hosts_of(task) * self.spec.consent.writes_to_live_site(task)):
                 if await self._play(play, task):
                     lost.append(task)
 
@@ -143,10 +143,8 @@ class _Schedule:
 
         def keep(record: EpisodeRecord) -> None:
             nonlocal may_repeat
-            may_repeat, is_shared = (
-                record.is_worth_repeating,
-                self.spec.shares_live_site(task) and not record.is_void,
-            )
+            may_repeat = record.is_worth_repeating
+            is_shared = self.spec.consent.shares_live_site(task) and not record.is_void
             if is_shared and (reason := self.live.admit(task, record.trajectory, record.evidence)):
                 record = record._replace(grade=reason, is_void=True)
             if record.evidence.crash:
@@ -190,7 +188,7 @@ class _Schedule:
 async def _here(runner: Runner, tasks: Sequence[Task]) -> AsyncIterator[tuple[Play, int]]:
     """Yield how to play an episode in this process, and how many to play at once."""
     # Episodes that took turns at one restorable site would replay each other at every step.
-    is_reset = any(map(runner.spec.resets, tasks))
+    is_reset = any(map(runner.spec.consent.resets, tasks))
     async with Browser() as browser:
 
         async def play(task: Task, keep: Keep, writes: EpisodeWrites) -> None:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from foreclick.core.tasks import Task
 from foreclick.core.user_code import DEFAULT_TIMEOUT
 from foreclick.graders.grade import Mode
 from foreclick.revisions import BASELINE
@@ -28,15 +27,3 @@ class RunSpec:
     model: str | None = None
     base_url: str | None = None
     alias: str | None = None  # An object's label in `compare`. Unlike `name`, it vouches for nothing.
-
-    def shares_live_site(self, task: Task) -> bool:
-        """Return whether an episode finds the site as earlier ones left it."""
-        return task.is_on_the_web and not self.consent.reset
-
-    def writes_to_live_site(self, task: Task) -> bool:
-        """Return whether an episode may send writes that nothing undoes."""
-        return self.consent.allow_writes and self.shares_live_site(task)
-
-    def resets(self, task: Task) -> bool:
-        """Return whether a command restores the task's site."""
-        return task.is_on_the_web and bool(self.consent.reset)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.tasks import Task
 
 HOW_TO_CONSENT = (
     "Give --allow-writes to send writes to a live site, or --reset with a command that restores it."
@@ -38,6 +39,18 @@ class Consent:
             "reset": self.reset,
             "accept_dialogs": self.accept_dialogs or None,
         }
+
+    def shares_live_site(self, task: Task) -> bool:
+        """Return whether an episode finds the site as earlier ones left it."""
+        return task.is_on_the_web and not self.reset
+
+    def writes_to_live_site(self, task: Task) -> bool:
+        """Return whether an episode may send writes that nothing undoes."""
+        return self.allow_writes and self.shares_live_site(task)
+
+    def resets(self, task: Task) -> bool:
+        """Return whether a command restores the task's site."""
+        return task.is_on_the_web and bool(self.reset)
 
 
 def held_writes_error(writes: Sequence[str]) -> Unscored:
