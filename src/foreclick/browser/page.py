@@ -11,6 +11,7 @@ from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.forking.fork import Checkpoint, reach
 from foreclick.browser.observation.markup import markup_in, markup_with_listeners
 from foreclick.browser.observation.observe import observation, observe_in_detail
+from foreclick.browser.opening import open_first_page
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.visit import Visit
 from foreclick.core.actions import INVALID, PARAMETERS, Action
@@ -214,7 +215,7 @@ async def first_visit(session: BrowserSession, read_only: bool) -> Visit:
     """Start a visit on the session's first page."""
     visit = await Visit.begin(session, await session.server.start(), read_only)
     async with visit.ended_on_failure():
-        await visit.start()
+        await open_first_page(visit)
     return visit
 
 

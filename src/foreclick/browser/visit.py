@@ -1,24 +1,20 @@
 """One profile on its way through a site, and the trail of actions by which another can follow it."""
 
 import asyncio
-from array import array
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
 
 from foreclick.browser.actions.performer import ActionPerformer
 from foreclick.browser.actions.pointer import Point
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import Json, Refused
 from foreclick.browser.cdp.frames import ScriptError
-from foreclick.browser.login import settable
-from foreclick.browser.network import STUB_PATH
+from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.observation.view import View, read_view
-from foreclick.browser.options import Options
-from foreclick.browser.policy import OUTSIDE, ActionTrigger, RestorePoint, VisitPhase, VisitPolicy
+from foreclick.browser.policy import ActionTrigger, VisitPhase, VisitPolicy
+from foreclick.browser.prelude import prelude_for
 from foreclick.browser.profile import Profile
-from foreclick.browser.scripts import MUTED, WATCHER, call, script
+from foreclick.browser.scripts import WATCHER, call
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.settle import ask, settle, tell_frames
 from foreclick.core.actions import Action
@@ -29,45 +25,6 @@ _PRESSES = 3
 _LEAVING_SECONDS = 5
 # It takes the path of a closing page's beacons, after them. So once it is answered, they have been seen.
 _LAST_REQUEST = "fetch(location.href, {keepalive: true}).then(() => 0, () => 0)"
-
-
-class ElementLocator(NamedTuple):
-    """An element as the n-th of its role and name or, if its name varies, by its line."""
-
-    role: str
-    name: str
-    earlier: int
-    line: int
-
-    def find(self, view: View) -> int:
-        """Its id there, or 0."""
-        alike = [index for index, line in enumerate(view.lines) if (line.role, line.name) == self[:2]]
-        line = alike[self.earlier] if self.earlier < len(alike) else self.line
-        return view.ids[line] if line < len(view.lines) and view.lines[line].role == self.role else 0
-
-
-@dataclass(frozen=True, slots=True)
-class RecordedAction:
-    """An action as it was taken, with enough of its view to find its elements in another."""
-
-    action: Action
-    digest: str
-    ids: Sequence[int]
-    next_id: int
-    targets: dict[str, ElementLocator | None]  # None for an id that named nothing.
-
-    @classmethod
-    def of(cls, action: Action, view: View, next_id: int) -> Self:
-        targets = {key: _locate(str(value), view) for key, value in action.arguments if key.endswith("bid")}
-        return cls(action, view.digest, array("I", view.ids), next_id, targets)
-
-    def action_in(self, view: View) -> Action | None:
-        """Return the action with the ids of a view that differs. None if an element is missing there."""
-        ids = {key: locator.find(view) if locator else 0 for key, locator in self.targets.items()}
-        if any(locator and not ids[key] for key, locator in self.targets.items()):
-            return None
-        arguments = ((key, str(ids[key]) if key in ids else value) for key, value in self.action.arguments)
-        return replace(self.action, arguments=tuple(arguments))
 
 
 class Visit:
@@ -86,7 +43,7 @@ class Visit:
     @classmethod
     async def begin(cls, session: BrowserSession, mark: object, read_only: bool, step: int = 0) -> "Visit":
         """Take a profile and put it under a new policy. The visit owns `mark` from here on."""
-        prelude = _prelude(session.options, step, read_only)
+        prelude = prelude_for(session.options, step, read_only)
         taking = asyncio.create_task(session.take_profile(prelude, read_only))
         try:
             profile = await asyncio.shield(taking)
@@ -147,31 +104,19 @@ class Visit:
         except Refused as refusal:
             raise Unscored(self.profile.boundary, f"{self.profile.failure or refusal}.") from None
 
-    async def start(self) -> None:
-        """Open the episode's first page, signed in if it has a login."""
-        login, url = self.session.login, self.session.options.url
-        stored = {
-            origin_of(each.origin): [(item.name, item.value) for item in each.localStorage]
-            for each in login.origins
-        }
-        async with self.deadline():
-            for origin in stored.keys() - {origin_of(url), ""}:
-                if await self.session.scope.may_open(origin):
-                    await self._prepare(origin, {"local": stored[origin]}, [])
-            await self._prepare(origin_of(url), {"local": stored.get(origin_of(url))}, [])
-            await self._load(url, [cookie.model_dump() for cookie in login.cookies], None)
-        if any(tab.unreachable or tab.url.endswith(STUB_PATH) for tab in self.profile.tabs[:1]):
-            why = next(iter(self.events.errors), "It is a download, or has no content.")
-            fix = " Name it in the option `allow`." if OUTSIDE in why else ""
-            raise Unscored("site", f"{url} could not be opened. {why}{fix}")
-
-    async def restore(self, point: RestorePoint, earlier: list[str], trail: Sequence[RecordedAction]) -> None:
-        """Load a document as it was once loaded, after `trail` and the addresses in `earlier`."""
-        self.trail, self.policy.action_count, self.policy.wrote = list(trail), len(trail), point.wrote
-        self.restored_history = bool(earlier)
-        async with self.deadline():
-            await self._prepare(origin_of(point.url), point.storage, earlier)
-            await self._load(point.url, point.cookies, point.referrer if earlier else None, point.pointer)
+    async def load(self, url: str, referrer: str | None, pointer: Point | None = None) -> None:
+        """With a referrer the page comes after the tab's history, and without one it takes its place."""
+        await self._begin_step(PageEvents())
+        tab, self.policy.phase = self.profile.tab, VisitPhase.LOADING
+        if pointer is None:
+            tab.pointer.withdraw()
+        tab.pointer.at = pointer or Point(0, 0)
+        if referrer is None:
+            tab.expect_navigation()
+            tab.session.send("Runtime.evaluate", expression=call("location.replace", url))
+        else:
+            await tab.session.send("Page.navigate", url=url, referrer=referrer, transitionType="link")
+        await self._end_step(0)
 
     async def perform(self, action: Action) -> None:
         before = self.view
@@ -218,40 +163,9 @@ class Visit:
         reports = await self._end_step(performer.waited_ms)
         if advice := self.policy.answers.advice:
             self.events.errors.append(advice)
-        if performer.doubt and not self.events.errors and _is_unmoved(before, self.view, self.events):
-            self.events.errors.append(performer.doubt)
+        if not self.events.errors and (failure := await performer.failure(self.view, self.events)):
+            self.events.errors.append(failure)
         return not any(report.get("missed") for report in reports)
-
-    async def _prepare(self, origin: str, storage: Json, history: list[str]) -> None:
-        await self.profile.open_stub(origin)
-        tab = self.profile.tab
-        await tab.session.send("Page.resetNavigationHistory")
-        await tab.top.evaluate(call(script("enter"), storage, history))
-
-    async def _load(
-        self, url: str, cookies: list[Json], referrer: str | None, pointer: Point | None = None
-    ) -> None:
-        """With a referrer the page comes after the tab's history, and without one it takes its place."""
-        ours = self.session.server.cookies(self.policy.mark)
-        jar = [settable(cookie) for cookie in cookies if cookie["name"] not in ours]
-        jar += [
-            {"name": name, "value": value, "url": origin, "httpOnly": True}
-            for name, value in ours.items()
-            for origin in self.session.scope.origins
-        ]
-        if jar:
-            await self.profile.send("Storage.setCookies", cookies=jar)
-        await self._begin_step(PageEvents())
-        tab, self.policy.phase = self.profile.tab, VisitPhase.LOADING
-        if pointer is None:
-            tab.pointer.withdraw()
-        tab.pointer.at = pointer or Point(0, 0)
-        if referrer is None:
-            tab.expect_navigation()
-            tab.session.send("Runtime.evaluate", expression=call("location.replace", url))
-        else:
-            await tab.session.send("Page.navigate", url=url, referrer=referrer, transitionType="link")
-        await self._end_step(0)
 
     async def _begin_step(self, events: PageEvents) -> None:
         self.profile.events, self.policy.phase = events, VisitPhase.ACTING
@@ -259,7 +173,9 @@ class Visit:
         for tab in self.profile.tabs:
             tab.traffic.begin_step()
             tab.session.send("Runtime.discardConsoleEntries")
-        await self.profile.set_prelude(_prelude(self.session.options, len(self.trail), self.policy.read_only))
+        await self.profile.set_prelude(
+            prelude_for(self.session.options, len(self.trail), self.policy.read_only)
+        )
 
     async def _end_step(self, passes_ms: float) -> list[Json]:
         reports = await settle(self.profile, len(self.trail), passes_ms)
@@ -294,31 +210,3 @@ class Visit:
             self.profile.events.errors.append(
                 f"Element {action.target} is no longer on the page." if is_gone else f"It failed: {refusal}."
             )
-
-
-def _locate(element_id: str, view: View) -> ElementLocator | None:
-    if (position := view.line_of(element_id)) is None:
-        return None
-    line = view.lines[position]
-    earlier = sum(other.name == line.name and other.role == line.role for other in view.lines[:position])
-    return ElementLocator(line.role, line.name, earlier, position)
-
-
-def _is_unmoved(before: View, after: View, events: PageEvents) -> bool:
-    has_loaded = "navigation" in events.settled or "requests" in events.settled
-    if has_loaded or events.dialogs or events.downloads or events.blocked:
-        return False
-    one, other = ([body.replace(", focused", "") for body in view.bodies] for view in (before, after))
-    return one == other
-
-
-def _prelude(options: Options, step: int, read_only: bool) -> str:
-    """Write the script that runs before the scripts of a document that loads during `step`."""
-    cap_ms = options.cap_seconds * 1000
-    chance = "" if options.seed is None else call(script("chance"), f"{options.seed} {step}")
-    clock = "null"
-    if options.clock:
-        clock = "() => " + call(script("clock"), options.clock.timestamp() * 1000 + step * (cap_ms + 1000))
-    sockets = call(script("mute"), MUTED) if read_only else ""
-    watch = f"{script('watch')}({cap_ms}, {clock}, {script('restless')}, {script('misses')})"
-    return f"if (!{WATCHER}) {{ {chance}; {sockets}; {watch} }}"

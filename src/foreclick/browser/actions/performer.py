@@ -7,6 +7,7 @@ from urllib.parse import urljoin, urlsplit
 
 from foreclick.browser.actions.keyboard import key_named
 from foreclick.browser.actions.pointer import Point, aim_at, refuse_if_covered, run_on
+from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import Json
 from foreclick.browser.cdp.frames import Element
 from foreclick.browser.observation.view import View
@@ -31,12 +32,16 @@ class ActionPerformer:
     def __init__(self, profile: Profile, view: View) -> None:
         self._profile, self._tab, self._view = profile, profile.tab, view
         self._pointer, self._keyboard = self._tab.pointer, self._tab.keyboard
-        self.doubt = ""  # What to report if the page turns out not to have changed.
+        self._doubt = ""  # What to report if the page turns out not to have changed.
         self.waited_ms = 0.0
 
     async def perform(self, action: Action) -> None:
         method: Callable[..., Awaitable[None]] = getattr(self, action.name)
         await method(**dict(action.arguments))
+
+    async def failure(self, after: View, events: PageEvents) -> str:
+        """Say how the action failed to take effect, now that the page has settled. Empty if it did not."""
+        return self._doubt if self._doubt and _is_unmoved(self._view, after, events) else ""
 
     # Elements
 
@@ -74,7 +79,7 @@ class ActionPerformer:
             raise ActionError(f"Element {bid} cannot be checked. Use click.")
         if await element.call(_IS_CHECKED) != wanted:
             await self.click(bid)
-            self.doubt = f"Element {bid} was clicked, but it is still {'un' * wanted}checked."
+            self._doubt = f"Element {bid} was clicked, but it is still {'un' * wanted}checked."
 
     async def uncheck(self, bid: str) -> None:
         await self.check(bid, wanted=False)
@@ -251,7 +256,7 @@ class ActionPerformer:
     async def _aim(self, bid: str) -> Point:
         aim = await aim_at(self._element(bid), bid)
         if aim.under:
-            self.doubt = f"Nothing happened. Element {bid} lies under {aim.under}, which took the click."
+            self._doubt = f"Nothing happened. Element {bid} lies under {aim.under}, which took the click."
         return aim.point
 
     def _point(self, x: float, y: float) -> Point:
@@ -308,3 +313,11 @@ def _file_in(folder: Path, name: str) -> str:
     except (OSError, ValueError, RuntimeError):
         pass
     raise ActionError(f"{clip(name, 80)!r} is not a file in the folder that uploads are allowed from.")
+
+
+def _is_unmoved(before: View, after: View, events: PageEvents) -> bool:
+    has_loaded = "navigation" in events.settled or "requests" in events.settled
+    if has_loaded or events.dialogs or events.downloads or events.blocked:
+        return False
+    one, other = ([body.replace(", focused", "") for body in view.bodies] for view in (before, after))
+    return one == other

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import unless_refused
+from foreclick.browser.forking.restore_points import RestorePoint
+from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.forking.verification import Fingerprint, WaitBudget, verify
-from foreclick.browser.policy import RestorePoint
+from foreclick.browser.opening import open_first_page, open_restored
 from foreclick.browser.session import BrowserSession
-from foreclick.browser.visit import RecordedAction, Visit
+from foreclick.browser.visit import Visit
 from foreclick.core.errors import ForkError
 from foreclick.core.urls import origin_of
 
@@ -55,7 +57,7 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
         visit.policy.is_replaying = True
         with suppress(*[ForkError] if can_replay else []):
             async with visit.ended_on_failure():
-                await visit.restore(point, shortcut.earlier, goal.trail[: point.action_count])
+                await open_restored(visit, point, shortcut.earlier, goal.trail[: point.action_count])
                 return await _follow(visit, goal, last_try=not can_replay)
     if not can_replay:
         raise ForkError(
@@ -65,7 +67,7 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
     visit = await Visit.begin(session, await server.start(), read_only)
     visit.policy.is_replaying = True
     async with visit.ended_on_failure():
-        await visit.start()
+        await open_first_page(visit)
         return await _follow(visit, goal, last_try=True)
 
 

@@ -1,0 +1,16 @@
+"""The script that runs in each document before the page's own."""
+
+from foreclick.browser.options import Options
+from foreclick.browser.scripts import MUTED, WATCHER, call, script
+
+
+def prelude_for(options: Options, step: int, read_only: bool) -> str:
+    """Write the script that runs before the scripts of a document that loads during `step`."""
+    cap_ms = options.cap_seconds * 1000
+    chance = "" if options.seed is None else call(script("chance"), f"{options.seed} {step}")
+    clock = "null"
+    if options.clock:
+        clock = "() => " + call(script("clock"), options.clock.timestamp() * 1000 + step * (cap_ms + 1000))
+    sockets = call(script("mute"), MUTED) if read_only else ""
+    watch = f"{script('watch')}({cap_ms}, {clock}, {script('restless')}, {script('misses')})"
+    return f"if (!{WATCHER}) {{ {chance}; {sockets}; {watch} }}"
