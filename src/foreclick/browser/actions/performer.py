@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
+from foreclick.browser.actions.fields import Filling
 from foreclick.browser.actions.keyboard import key_named
 from foreclick.browser.actions.pointer import Point, aim_at, refuse_if_covered, run_on
 from foreclick.browser.activity import PageEvents
@@ -33,6 +34,7 @@ class ActionPerformer:
         self._profile, self._tab, self._view = profile, profile.tab, view
         self._pointer, self._keyboard = self._tab.pointer, self._tab.keyboard
         self._doubt = ""  # What to report if the page turns out not to have changed.
+        self._filling: Filling | None = None
         self.waited_ms = 0.0
 
     async def perform(self, action: Action) -> None:
@@ -41,6 +43,8 @@ class ActionPerformer:
 
     async def failure(self, after: View, events: PageEvents) -> str:
         """Say how the action failed to take effect, now that the page has settled. Empty if it did not."""
+        if self._filling:
+            return await self._filling.failure(after, events)
         return self._doubt if self._doubt and _is_unmoved(self._view, after, events) else ""
 
     # Elements
@@ -87,18 +91,8 @@ class ActionPerformer:
     async def fill(
         self, bid: str, value: str, enable_autocomplete_menu: bool = False, press_enter: bool = False
     ) -> None:
-        element = self._element(bid)
-        await aim_at(element, bid)
-        if (await run_on(element, bid, "fill", value))["type"]:
-            if not value:
-                await self._keyboard.press("Delete")
-            elif enable_autocomplete_menu:
-                await self._keyboard.type(value)
-            else:
-                await self._keyboard.insert(value)
-                await self._keyboard.up(key_named(value[-1]))  # Older filters and counters listen for this.
-        if press_enter:
-            await self._keyboard.press("Enter")
+        self._filling = Filling(self._element(bid), bid, self._keyboard)
+        await self._filling.enter(value, by_keys=enable_autocomplete_menu, press_enter=press_enter)
 
     async def clear(self, bid: str) -> None:
         await self.fill(bid, "")
