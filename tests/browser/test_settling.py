@@ -19,6 +19,7 @@ EFFECTS = {
     "timers": [
         "setTimeout(done, 900)",
         "n = 0; (function f() { box.style.top = ++n + 'px'; n < 20 ? requestAnimationFrame(f) : done() })()",
+        "end = Date.now() + 400; (f = () => Date.now() < end ? requestAnimationFrame(f) : done())()",
         "n = 4; t = setInterval(() => --n ? box.append(n) : (clearInterval(t), done()), 150)",
     ],
     "requests": [

@@ -33,6 +33,7 @@ class Reply:
     body: str = ""
     status: int = 200
     headers: dict = field(default_factory=dict)
+    parts: tuple = ()  # Sent one by one with pauses: as the body, or as a socket's answer to each message.
 
 
 def redirect(to, **headers):
@@ -111,7 +112,9 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, address.path, dict(parse_qsl(address.query)), headers, body)
         reply = self.server.web.answer(request)
         if headers.get("upgrade") == "websocket":
-            self._listen(request)
+            self._listen(request, reply)
+        elif reply.parts:
+            self._stream(reply)
         else:
             self._send(reply)
 
@@ -127,7 +130,21 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(body)
 
-    def _listen(self, request):
+    def _stream(self, reply):
+        self.send_response(reply.status)
+        for name, value in (
+            {"Content-Type": "text/event-stream", "Connection": "close"} | reply.headers
+        ).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self._trickle(part.encode() for part in reply.parts)
+
+    def _trickle(self, parts):
+        for part in parts:
+            self.server.web.closing.wait(0.12)
+            self.wfile.write(part)
+
+    def _listen(self, request, reply):
         """Enough of a WebSocket to log short messages."""
         key = request.headers["sec-websocket-key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
         self.send_response(101)
@@ -141,6 +158,7 @@ class _Handler(BaseHTTPRequestHandler):
         while len(head := self.rfile.read(2)) == 2 and head[0] & 0x0F != 8:
             self.rfile.read(4 + (head[1] & 0x7F))
             self.server.web.requests.append(Request(MESSAGE, request.path))
+            self._trickle(bytes([0x81, len(part)]) + part.encode() for part in reply.parts)
 
     def log_message(self, *_):
         pass

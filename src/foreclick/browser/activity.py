@@ -28,6 +28,7 @@ class PageEvents:
     dialogs: list[Dialog] = field(default_factory=list)
     downloads: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
+    messages: list[str] = field(default_factory=list)  # Those that had gone again when the step ended.
     settled: str = ""
 
     def add(self, later: "PageEvents") -> None:

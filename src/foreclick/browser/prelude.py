@@ -12,5 +12,6 @@ def prelude_for(options: Options, step: int, read_only: bool) -> str:
     if options.clock:
         clock = "() => " + call(script("clock"), options.clock.timestamp() * 1000 + step * (cap_ms + 1000))
     sockets = call(script("mute"), MUTED) if read_only else ""
-    watch = f"{script('watch')}({cap_ms}, {clock}, {script('restless')}, {script('misses')})"
-    return f"if (!{WATCHER}) {{ {chance}; {sockets}; {watch} }}"
+    parts = ", ".join(map(script, ("restless", "misses", "messages", "replies")))
+    watch = f"{script('watch')}({cap_ms}, {clock}, {parts})"
+    return f"if (!{WATCHER}) {{ {chance}; {watch}; {sockets} }}"

@@ -14,7 +14,7 @@ QUIET, CAPPED = "quiet", "capped"
 _CAUSES = ("navigation", "requests", "timers", "animations", "mutations")
 
 
-async def settle(profile: Profile, step: int, passes_ms: float) -> list[Json]:
+async def settle(profile: Profile, step: int, passes_ms: float, only_typed: bool) -> list[Json]:
     """Wait for quiet, set `events.settled`, and return the frames' reports. `passes_ms` moves the clock."""
     deadline = monotonic() + profile.options.cap_seconds
     waited: set[str] = set()
@@ -33,7 +33,7 @@ async def settle(profile: Profile, step: int, passes_ms: float) -> list[Json]:
             await activity.change(deadline)
             continue
         before = activity.count
-        latest = await _ask_frames(tab, step, deadline, passes_ms)
+        latest = await _ask_frames(tab, step, deadline, passes_ms, only_typed and not waited)
         reports += latest
         waited.update(report["waited"] for report in latest)
         if sum(report["downloads"] for report in latest) > len(profile.events.downloads):
@@ -66,8 +66,9 @@ def _clock_has_more(profile: Profile, reports: list[Json]) -> bool:
     return profile.options.clock is not None and any(report["waited"] for report in reports)
 
 
-async def _ask_frames(tab: Tab, step: int, deadline: float, passes_ms: float) -> list[Json]:
-    question = call(f"{WATCHER}?.quiet", step, max(0.0, deadline - monotonic()) * 1000, passes_ms)
+async def _ask_frames(tab: Tab, step: int, deadline: float, passes_ms: float, only_typed: bool) -> list[Json]:
+    budget_ms = round(max(0.0, deadline - monotonic()) * 1000)
+    question = call(f"{WATCHER}?.quiet", step, budget_ms, passes_ms, only_typed)
     return list(filter(None, await asyncio.gather(*(ask(frame, question) for frame in tab.scripted_frames))))
 
 

@@ -289,6 +289,8 @@ class Tab(FrameSet):
         for frame in list(self.frames.values()):
             if any(holder.id == identifier for holder in frame.lineage):
                 del self.frames[frame.id]
+                if frame.parent:
+                    frame.end()
                 self.profile.policy.note_closed([frame.id])
                 self.traffic.forget(frame.id)
                 if frame.id != identifier:

@@ -10,6 +10,7 @@ from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import Json, Refused
 from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.forking.trail import RecordedAction
+from foreclick.browser.messages import passing_messages
 from foreclick.browser.observation.view import View, read_view
 from foreclick.browser.policy import ActionTrigger, VisitPhase, VisitPolicy
 from foreclick.browser.prelude import prelude_for
@@ -160,7 +161,7 @@ class Visit:
             self.profile.events.errors.append(str(error))
         except Refused as refusal:
             self._note_refusal(action, refusal)
-        reports = await self._end_step(performer.waited_ms)
+        reports = await self._end_step(performer.waited_ms, only_typed=action.name in ("fill", "clear"))
         if advice := self.policy.answers.advice:
             self.events.errors.append(advice)
         if not self.events.errors and (failure := await performer.failure(self.view, self.events)):
@@ -177,8 +178,9 @@ class Visit:
             prelude_for(self.session.options, len(self.trail), self.policy.read_only)
         )
 
-    async def _end_step(self, passes_ms: float) -> list[Json]:
-        reports = await settle(self.profile, len(self.trail), passes_ms)
+    async def _end_step(self, passes_ms: float, *, only_typed: bool = False) -> list[Json]:
+        reports = await settle(self.profile, len(self.trail), passes_ms, only_typed)
+        self.profile.events.messages = passing_messages(reports, getattr(self, "view", None))
         self.session.restorable &= not any(report["database"] for report in reports)
         point, tab = self.policy.restore_points.current, self.profile.tab
         if point and point.tab_id == tab.id and not point.storage:

@@ -24,6 +24,7 @@ class Frame:
     owner: int | None = None  # The <iframe> in the parent.
     ids: dict[int, int] = field(default_factory=dict)  # From Chromium's number for a node to the agent's.
     secret_fields: set[int] = field(default_factory=set)  # One stays secret after "Show password".
+    _unanswered: set[asyncio.Future[Json]] = field(default_factory=set)
 
     @property
     def lineage(self) -> list["Frame"]:
@@ -31,9 +32,21 @@ class Frame:
 
     def send(self, expression: str) -> asyncio.Future[Json]:
         where = {} if self.context is None else {"contextId": self.context}
-        return self.session.send(
+        return self.ask(
             "Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True, **where
         )
+
+    def ask(self, method: str, /, **parameters: Any) -> asyncio.Future[Json]:
+        """Send a command that concerns this document, and that is refused if `end` comes first."""
+        self._unanswered.add(reply := self.session.send(method, **parameters))
+        reply.add_done_callback(self._unanswered.discard)
+        return reply
+
+    def end(self) -> None:
+        """The frame has been removed. Chromium may never answer what was asked of it."""
+        for reply in self._unanswered:
+            if not reply.done():
+                reply.set_exception(Refused("the frame has closed"))
 
     async def evaluate(self, expression: str) -> Any:
         return _value(await self.send(expression))

@@ -91,6 +91,13 @@ class Dom:
             for index, text in zip(given["index"], given["value"], strict=True)
         }
 
+    @cached_property
+    def shown_texts(self) -> list[str]:
+        """Each piece of text that is drawn, in order."""
+        visible = self._string_number("visible")
+        boxes = zip(self._layout["text"], self._layout["styles"], strict=True)
+        return [self._text(text) for text, styles in boxes if visible in styles[1:2]]
+
     def hides_text(self, node: int) -> bool:
         """Whether its style draws each character as a bullet."""
         place = self._box_of.get(self.index[node])

@@ -81,6 +81,7 @@ def _notices(events: PageEvents) -> list[str]:
     """What happened outside the page goes in the tree too, so that it is part of the recorded outcome."""
     return [
         *(f"alertdialog {f'{kind}: {text}'!r}" for kind, text in events.dialogs),
+        *(f"status {message!r}, gone" for message in events.messages),
         *(f"status {f'Downloaded {name}'!r}" for name in events.downloads),
         *(f"status {notice!r}" for notice in events.blocked),
     ]

@@ -99,7 +99,7 @@ async def read_view(tab: FrameSet, known: View | None, *, acted: bool) -> View:
 
 
 def _ask_for_trees(frames: list[Frame]) -> list[asyncio.Future[Json]]:
-    return [frame.session.send("Accessibility.getFullAXTree", frameId=frame.id) for frame in frames]
+    return [frame.ask("Accessibility.getFullAXTree", frameId=frame.id) for frame in frames]
 
 
 def _doms(frames: list[Frame], snapshots: list[Json], probes: list[Json]) -> dict[Frame, Dom]:

@@ -1,41 +1,48 @@
 // Runs before a page's own scripts, and knows what the page has yet to finish. DevTools reports requests and
 // navigations, but no timer, so the timer functions are wrapped. The DOM is only read.
-(cap, startClock, trackRestless, catchMisses) => {
+(cap, startClock, trackRestless, catchMisses, trackMessages, watchReplies) => {
   const SHORT = 1500; // A longer timer or animation is not waited for.
   const ANIMATION_PERIOD = 100; // A loop this fast draws something. A slower one polls.
+  const READABLE = 500; // What is shown for this long is meant to be read.
   const real = {
     setTimeout: setTimeout.bind(window),
     nextFrame: requestAnimationFrame.bind(window),
     now: performance.now.bind(performance),
     UIEvent,
+    Worker,
   };
   const clock = startClock?.();
   const now = clock?.now ?? real.now;
 
-  const awaited = new Map(); // Each timer or body that is waited for, and a signature that its repeats share.
+  const awaited = new Map(); // Each timer that is waited for with the signature that its repeats share, and each reply with its source.
   const due = new Map(); // When each timer fires next, whether it is waited for or not.
   const runs = new Map(); // How often each signature has run in this step.
   const endless = new Set(); // Signatures that once outlasted the cap. They are not waited for again.
+  const endlessSources = new WeakSet(); // The same for streams, sockets and workers.
   const roots = new Set([document]);
-  const restless = trackRestless(), press = catchMisses();
+  const restless = trackRestless(), press = catchMisses(), messages = trackMessages();
   let running = null, wake = () => {};
   let loading = true, resting = false, step = null, stepBegan = 0;
-  let lastActive = 0, dullRuns = 0, mutations = 0, requests = 0, slices = 0;
+  let lastActive = 0, lastContent = 0, dullRuns = 0, mutations = 0, requests = 0, slices = 0;
+  let sampled = { at: 0, mutations: -1 }, needsFrame = true;
   let news = { downloads: 0, database: false };
 
   const wrap = (owner, name, wrapper) => {
     owner[name] = new Proxy(owner[name], {
-      apply: (original, self, values) => wrapper((...given) => Reflect.apply(original, self, given), ...values),
+      apply: (original, self, values) => wrapper.call(self, (...given) => Reflect.apply(original, self, given), ...values),
     });
   };
-  const settled = (key) => awaited.delete(key) && wake();
+  const settled = (key) => awaited.delete(key) && (wake(), true);
 
   // Mutations
 
   const mutated = (records) => {
     if (!records.length) return;
     [mutations, lastActive, dullRuns] = [mutations + 1, now(), 0];
+    needsFrame ||= records.some(({ attributeName }) => attributeName !== "value");
+    if (records.some(({ type }) => type !== "attributes")) lastContent = now();
     if (resting) restless.note(records, false);
+    else if (!loading) messages.note(records);
   };
   const observer = new MutationObserver(mutated);
   const watch = (root) => {
@@ -44,10 +51,22 @@
   };
   watch(document);
 
+  const sampleMessages = () => {
+    if (!resting && sampled.mutations !== mutations) messages.sample();
+    sampled = { at: now(), mutations };
+  };
+
   // Timers
 
+  // A loop that only moves a bar beside a new message counts that message down, and would take it away.
+  const isCountdown = () => now() - lastContent >= READABLE && messages.showing().length > 0;
   // A loop is followed for as long as it keeps doing something. A slow machine has few frames in that time.
-  const isLively = (delay) => (delay ? now() - lastActive < SHORT : now() - lastActive < ANIMATION_PERIOD || dullRuns < 3);
+  const isLively = (signature, delay) => {
+    const patience = !delay && loading ? ANIMATION_PERIOD : SHORT;
+    if (now() - lastActive < patience || (!delay && dullRuns < 3)) return !isCountdown();
+    if (!delay && !loading) endless.add(signature);
+    return false;
+  };
   const isInput = (event) => event instanceof real.UIEvent || ["input", "change", "submit"].includes(event?.type);
   const isWorthWaiting = (signature, delay, repeats) => {
     // What input starts is the action's doing, even if a poll uses the same helper to set its timers.
@@ -56,7 +75,7 @@
     if (loading && runs.has(signature) && now() - stepBegan > SHORT) endless.add(signature);
     if (delay > SHORT || endless.has(signature) || running?.background) return false;
     if (repeats && loading && delay > ANIMATION_PERIOD) return false;
-    return running?.signature !== signature || isLively(delay);
+    return running?.signature !== signature || isLively(signature, delay);
   };
   // DevTools shows this name in a request's call stack, and such a request is not waited for either.
   const foreclickBackground = (work) => work();
@@ -71,6 +90,7 @@
     const id = start(function (...values) {
       const key = kind + id, background = !awaited.has(key), work = () => Reflect.apply(callback, this, values);
       mutated(observer.takeRecords());
+      if (delay >= READABLE || (runs.has(signature) && now() - sampled.at >= READABLE)) sampleMessages();
       running = { signature, background };
       if (repeats) due.set(key, now() + delay);
       else due.delete(key);
@@ -85,7 +105,7 @@
           mutated(observer.takeRecords());
           runs.set(signature, (runs.get(signature) ?? 0) + 1);
         }
-        if (!repeats || !isLively(delay)) settled(key);
+        if (!repeats || (!background && !isLively(signature, delay))) settled(key);
       }
     }, ...rest);
     due.set(kind + id, now() + delay);
@@ -104,24 +124,36 @@
   const { postMessage } = MessagePort.prototype;
   wrap(MessagePort.prototype, "postMessage", (post, ...values) => ((slices += values[0] == null), post(...values)));
 
+  // A page hears of scrolling with the next frame.
+  const scrolling = (scroll, ...values) => ((needsFrame = true), scroll(...values));
+  for (const name of ["scroll", "scrollTo", "scrollBy"]) for (const owner of [window, Element.prototype]) wrap(owner, name, scrolling);
+  wrap(Element.prototype, "scrollIntoView", scrolling);
+  for (const name of ["scrollTop", "scrollLeft"]) {
+    const property = Object.getOwnPropertyDescriptor(Element.prototype, name);
+    wrap(property, "set", scrolling);
+    Object.defineProperty(Element.prototype, name, property);
+  }
+
   // Requests
 
   const request = (send, ...values) => {
     requests += 1;
-    if (!running?.background) lastActive = now();
+    if (!running?.background) lastActive = lastContent = now();
     return send(...values);
   };
   wrap(window, "fetch", request);
   wrap(XMLHttpRequest.prototype, "send", request);
 
-  // DevTools never sees a fetch end unless its body is read, so the reading is what is waited for.
-  const reading = (read, ...values) => {
+  const hold = (source, limit) => {
     const key = {};
-    if (!endless.has("body")) awaited.set(key, "body");
-    return read(...values).finally(() => settled(key));
+    if (!resting && !running?.background && !endlessSources.has(source)) {
+      awaited.set(key, source);
+      // A worker that let the time pass once is one that does not answer.
+      if (limit) real.setTimeout(() => settled(key) && limit >= SHORT && source instanceof real.Worker && endlessSources.add(source), limit);
+    }
+    return () => settled(key);
   };
-  for (const name of ["json", "text", "blob", "arrayBuffer", "formData"]) wrap(Response.prototype, name, reading);
-  wrap(ReadableStreamDefaultReader.prototype, "read", reading);
+  watchReplies({ wrap, hold, isLoading: () => loading });
 
   wrap(IDBFactory.prototype, "open", (open, ...values) => ((news.database = true), open(...values)));
   window.navigation?.addEventListener("navigate", (event) => (news.downloads += event.downloadRequest !== null));
@@ -145,13 +177,23 @@
       const { endTime } = animation.effect.getComputedTiming();
       return animation.playState === "running" && endTime <= SHORT && animation.playbackRate !== 0;
     });
+    if (short.some((animation) => animation.effect.getComputedTiming().endTime >= 2 * READABLE)) sampleMessages();
     short.forEach((animation) => animation.finish());
     return short.length > 0;
   };
-  const isReading = () => [...awaited.values()].includes("body");
+  const isTimer = (source) => typeof source === "string";
+  const isReading = () => ![...awaited.values()].every(isTimer);
+  // A message with a button, such as "Undo", has to be there when the step ends.
+  const releaseDismissals = () => {
+    const late = [...awaited].filter(([, signature]) => isTimer(signature) && parseInt(signature) >= 2 * READABLE);
+    if (late.length && messages.showing().some((message) => message.querySelector("a[href], button, [role=button]"))) {
+      for (const [key] of late) awaited.delete(key);
+    }
+  };
 
   // Returns what the page is busy with, after giving it a chance to get on. Empty when it is done.
   const advance = async (deadline, passes) => {
+    releaseDismissals();
     if (clock && !isReading()) {
       const next = clock.nextDue();
       if (next <= stepBegan + passes || (awaited.size && next < Infinity)) {
@@ -168,7 +210,7 @@
     }
     const before = mutations + slices;
     const animated = !endless.has("animations") && finishAnimations();
-    await nextFrame();
+    if (needsFrame || animated) await nextFrame();
     await nextTask();
     if (animated) return "animations";
     if (awaited.size) return "timers";
@@ -177,17 +219,21 @@
 
   const giveUp = (cause) => {
     for (const [signature, count] of runs) if (count > 1) endless.add(signature);
-    endless.add(isReading() ? "body" : cause);
+    for (const source of awaited.values()) if (!isTimer(source)) endlessSources.add(source);
+    endless.add(cause);
     awaited.clear();
   };
 
   // `passes` is how far the controlled clock moves in this step at least.
-  const quiet = async (thisStep, budget, passes) => {
+  // Text that is put in a field, and that the page does nothing about, leaves nothing to come with a frame.
+  const quiet = async (thisStep, budget, passes, onlyTyped) => {
+    needsFrame ||= !onlyTyped;
     if (matchMedia("(scripting: none)").matches) return { waited: "", capped: false, ...news };
     if (!roots.has(document)) watch(document); // A new frame's first page can keep the window of its empty one.
     if (thisStep !== step) {
       [step, stepBegan, lastActive, dullRuns] = [thisStep, now(), now(), 0];
       runs.clear();
+      sampled.at = now();
     }
     const deadline = real.now() + budget, requestsBefore = requests;
     let waited = "", capped = false;
@@ -199,13 +245,15 @@
       if (capped || (clock && requests > requestsBefore)) break;
     }
     for (const root of roots) if (!root.isConnected) roots.delete(root);
-    const report = { waited, capped, missed: press.missed, ...news };
+    const report = { waited, capped, missed: press.missed, departures: messages.departures(), ...news };
     news = { downloads: 0, database: false };
     return report;
   };
 
   const beginStep = () => {
-    loading = resting = false;
+    loading = resting = needsFrame = false;
+    [lastContent, sampled.mutations] = [now(), -1];
+    messages.reset();
     restless.forgetTheRest();
   };
   const endStep = (capped) => {
