@@ -1,6 +1,7 @@
 """One running Chromium, and the profiles in it."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 
 from foreclick.browser.cdp import Connection, Json, unless_refused
@@ -15,6 +16,7 @@ from foreclick.browser.network import (
     is_reply,
     resolve,
 )
+from foreclick.browser.network.access import decline, proxy_settings, unasked_credentials
 from foreclick.browser.network.workers import attach_to
 from foreclick.browser.network.writes import acts_by_get
 from foreclick.browser.options import Options
@@ -44,18 +46,22 @@ class Engine:
 
     async def start(self) -> None:
         attach_to(self.session, "page", "service_worker", "shared_worker")
-        await self.session.send("Fetch.enable", patterns=PATTERNS)
+        await self._pause(PATTERNS)
 
     async def watch_assets(self, watcher: object) -> None:
         """Stop pictures, styles and scripts too. That costs a round trip each, so only while it is needed."""
         if watcher not in self._asset_watchers:
             self._asset_watchers.add(watcher)
-            await unless_refused(self.session.send("Fetch.enable", patterns=EVERYTHING))
+            await unless_refused(self._pause(EVERYTHING))
 
     def unwatch_assets(self, watcher: object) -> None:
         self._asset_watchers.discard(watcher)
         if not self._asset_watchers:
-            self.session.send("Fetch.enable", patterns=PATTERNS)
+            self._pause(PATTERNS)
+
+    def _pause(self, patterns: Sequence[Json]) -> asyncio.Future[Json]:
+        """Only the challenges of requests that are paused can be answered."""
+        return self.session.send("Fetch.enable", patterns=patterns, handleAuthRequests=True)
 
     async def close(self) -> None:
         """Close the pages first: once the pipe is closed, nothing stops what they send as they unload."""
@@ -64,7 +70,8 @@ class Engine:
                 await asyncio.gather(*[profile.close() for profile in self.profiles.values()])
 
     async def new_profile(self, options: Options, prelude: str) -> Profile:
-        context = (await self.session.send("Target.createBrowserContext"))["browserContextId"]
+        made = await self.session.send("Target.createBrowserContext", **proxy_settings(options.access))
+        context = made["browserContextId"]
         profile = Profile(self.session, context, options, prelude, lambda: self.profiles.pop(context, None))
         self.profiles[context] = profile
         try:
@@ -80,10 +87,14 @@ class Engine:
         match event:
             case "Fetch.requestPaused":
                 profile, tab = self._owners_of(details["frameId"])
-                policy = profile.policy if profile else self._policy_of(details["frameId"])
-                decision = asyncio.create_task(self._decide(details, tab, policy))
+                profile = profile or self._profile_of(details["frameId"])
+                policy = profile.policy if profile else _UnclaimedPolicy()
+                changes = unasked_credentials(profile.options.access, details) if profile else {}
+                decision = asyncio.create_task(self._decide(details, tab, policy, changes))
                 self._decisions.add(decision)
                 decision.add_done_callback(self._decisions.discard)
+            case "Fetch.authRequired":
+                self._authenticate(details)
             case "Target.attachedToTarget":
                 session = self.session.connection.sessions[details["sessionId"]]
                 if profile := self.profiles.get(details["targetInfo"].get("browserContextId")):
@@ -96,23 +107,31 @@ class Engine:
                 for profile in self.profiles.values():
                     profile.fail("Chromium has exited")
 
-    async def _decide(self, paused: Json, tab: Tab | None, policy: RequestPolicy) -> None:
+    async def _decide(self, paused: Json, tab: Tab | None, policy: RequestPolicy, changes: Json) -> None:
         request = PausedRequest.of(paused, in_top_frame=tab is not None and tab.id == paused["frameId"])
         if not (tab and request.tab_id) or is_reply(paused):
-            await decide(self.session, paused, request, policy)
+            await decide(self.session, paused, request, policy, **changes)
         elif request.url == tab.profile.stub:
             resolve(self.session, paused, StubResponse.page())
         else:
             tab.began_request()
-            if await decide(self.session, paused, request, policy):
+            if await decide(self.session, paused, request, policy, **changes):
                 tab.abandon_navigation()
 
-    def _policy_of(self, target: str) -> RequestPolicy:
-        """Find the policy of a worker, or of a tab or frame that has closed."""
+    def _authenticate(self, asked: Json) -> None:
+        profile, tab = self._owners_of(frame := asked["frameId"])
+        if not (profile := profile or self._profile_of(frame)):
+            decline(self.session, asked)
+        elif why := profile.authenticator.answer(self.session, asked):
+            is_page = tab is not None and tab.id == frame and asked["resourceType"] == "Document"
+            profile.policy.note_challenge(asked["request"]["url"], why, is_page=is_page)
+
+    def _profile_of(self, target: str) -> Profile | None:
+        """Find the profile of a worker, or of a tab or frame that has closed."""
         for profile in self.profiles.values():
             if target in profile.workers or profile.policy.knows(target):
-                return profile.policy
-        return _UnclaimedPolicy()
+                return profile
+        return None
 
     def _owners_of(self, frame: str) -> tuple[Profile, Tab] | tuple[None, None]:
         owners = ((each, tab) for each in self.profiles.values() for tab in each.tabs if frame in tab.frames)

@@ -28,6 +28,8 @@ async def open_first_page(visit: Visit) -> None:
         await _prepare(visit, origin_of(url), {"local": stored.get(origin_of(url))}, [])
         await _set_cookies(visit, [cookie.model_dump() for cookie in login.cookies])
         await visit.load(url, None)
+    if visit.policy.locked_out:
+        raise Unscored("login", f"{url} could not be opened. {visit.policy.locked_out}")
     if any(tab.unreachable or tab.url.endswith(STUB_PATH) for tab in visit.profile.tabs[:1]):
         why = next(iter(visit.events.errors), "It is a download, or has no content.")
         fix = " Name it in the option `allow`." if OUTSIDE in why else ""

@@ -19,15 +19,17 @@ from pydantic import (
     model_validator,
 )
 
+from foreclick.core.access import Access, CredentialsList, ProxySettings, address_rule, bad_access
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Site
 from foreclick.core.urls import origin_of
 from foreclick.safety.origins import ANY_ORIGIN, checked_origin
+from foreclick.safety.site_access import SiteAccess
 
 
 def _web_address(url: str) -> str:
     if not origin_of(url) or url.startswith("blob:"):
-        raise ValueError("it must start with http:// or https://, and hold no user name or password")
+        raise ValueError(f"it {address_rule(url)}")
     return url.strip()
 
 
@@ -69,6 +71,15 @@ class Options(BaseModel):
     settle_seconds: PositiveFloat = 5
     step_seconds: PositiveFloat = 30
     search_page: Annotated[str, AfterValidator(_web_address)] | None = None
+    http_credentials: CredentialsList = ()
+    proxy: ProxySettings | None = None
+    ignore_https_errors: bool = False
+    _access: SiteAccess
+
+    @property
+    def access(self) -> SiteAccess:
+        """It is worked out once, so every fork has the same whatever becomes of the environment."""
+        return self._access
 
     @property
     def cap_seconds(self) -> float:
@@ -79,6 +90,7 @@ class Options(BaseModel):
     def _one_way_back(self) -> Self:
         if self.site and self.reset:
             raise ValueError("give `site` or `reset`, not both")
+        self._access = SiteAccess.of(Access.of(self), self.url)
         return self
 
 
@@ -89,6 +101,8 @@ def read_options(url: str, given: dict[str, Any]) -> Options:
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0]) if problem["loc"] else "options"
+        if name in Access.model_fields:
+            raise bad_access(error) from None
         if problem["type"] == "extra_forbidden":
             known = ", ".join(list(Options.model_fields)[1:])
             raise ForeclickError(f"Browsing has no option {name!r}. It has: {known}.") from None

@@ -95,6 +95,7 @@ class VisitPolicy(TabPolicy):
         # What has come of its requests.
         self.wrote = False  # An action has, and not just a page by itself.
         self.has_held = False
+        self.locked_out = ""  # Why a page was not let in, if one was not.
         self.needed: list[str] = []  # The writes that were held back, and that the episode needed.
         self.undecided = self.unanswered_beacons = 0  # Requests that a closing visit waits for.
         self._has_acted = False  # In this document. Until then, what it sends is its own doing.
@@ -154,6 +155,12 @@ class VisitPolicy(TabPolicy):
         session = self._session
         if is_page or (session.scope.names(url) and not is_telemetry(url, session.options.url)):
             session.outage = session.outage or sign
+
+    def note_challenge(self, url: str, why: str, *, is_page: bool) -> None:
+        self.locked_out = why if is_page else self.locked_out
+        errors = self._profile.events.errors
+        if (is_page or self._session.scope.names(url)) and why not in errors:
+            errors.append(why)
 
     def note_reply(self, request: PausedRequest, reply: StubResponse | None) -> None:
         if request.tab_id:

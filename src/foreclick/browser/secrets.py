@@ -2,13 +2,16 @@
 
 import html
 import re
+from collections.abc import Iterable
 
 from foreclick.browser.login import Login
 from foreclick.browser.observation.lines import TreeLine
 from foreclick.browser.observation.view import View
+from foreclick.core.access import Account
 from foreclick.core.actions import Action
 from foreclick.safety.masker import TYPING, Masker, bullets, hide_typed
 from foreclick.safety.secret_labels import is_secret_input, login_secrets
+from foreclick.safety.site_access import secrets_of
 
 _INPUT = re.compile(r'<input(?: [^\s="<>]+="[^"]*")*+')  # As Chromium writes one.
 _ATTRIBUTE = re.compile(r' ([^\s="]+)="([^"]*)"')
@@ -16,10 +19,10 @@ _VALUE = re.compile(r'(?<= value=")[^"]*')
 
 
 class Secrets(Masker):
-    """Learns a login's values, and what the page's secret fields hold."""
+    """Learns a login's values, the accounts' passwords, and what the page's secret fields hold."""
 
-    def __init__(self, login: Login | None = None) -> None:
-        super().__init__(login_secrets(login.model_dump()) if login else ())
+    def __init__(self, login: Login | None = None, accounts: Iterable[Account] = ()) -> None:
+        super().__init__([*(login_secrets(login.model_dump()) if login else ()), *secrets_of(accounts)])
 
     def learn(self, view: View) -> None:
         for frame, dom in view.doms.items():

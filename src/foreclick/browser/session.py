@@ -48,7 +48,7 @@ class ProfilePool:
 
 def _fixed_options(options: Options) -> tuple[object, ...]:
     """What is fixed when a profile's tab opens."""
-    return origin_of(options.url), options.viewport, options.har
+    return origin_of(options.url), options.viewport, options.har, options.access
 
 
 class BrowserSession:
@@ -59,7 +59,7 @@ class BrowserSession:
     ) -> None:
         self.options, self.server = options, server
         self.login = read_login(options.login)
-        self.secrets = Secrets(self.login)
+        self.secrets = Secrets(self.login, options.access.accounts)
         self.rate_limit = RateLimit(options.requests_per_second)
         self.ignore: list[re.Pattern[str]] = list(options.ignore)
         # A copying site's cookie is set for the named origins, so no other name may reach its server.
@@ -88,7 +88,8 @@ class BrowserSession:
 
     async def take_profile(self, prelude: str, read_only: bool) -> Profile:
         """Take a profile, and by preference a used one, since a new one costs about three page loads."""
-        if (read_only and not self.options.site) or not await self.scope.is_at_home():
+        may_be_challenged = bool(self.options.access.accounts)
+        if may_be_challenged or (read_only and not self.options.site) or not await self.scope.is_at_home():
             self._watching = await self._engine()
             await self._watching.watch_assets(self)
         while self._spares:

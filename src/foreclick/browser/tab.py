@@ -12,6 +12,7 @@ from foreclick.browser.activity import EVENTS_KEPT, Activity, PageEvents, Traffi
 from foreclick.browser.cdp import Json, Session, unless_refused
 from foreclick.browser.cdp.frames import Frame, FrameSet
 from foreclick.browser.network import RequestPolicy, short_address
+from foreclick.browser.network.access import Authenticator, load_failure, trust_certificates
 from foreclick.browser.network.har import BODY_BYTES, Recorder
 from foreclick.browser.network.workers import adopt_worker, attach_to, hear_socket, watch_network
 from foreclick.browser.options import Options
@@ -49,6 +50,9 @@ class TabPolicy(RequestPolicy):
     def note_outage(self, url: str, sign: str, *, is_page: bool) -> None:
         """A request has shown that its server is down. `sign` names it, and says how."""
 
+    def note_challenge(self, url: str, why: str, *, is_page: bool) -> None:
+        """A site or a proxy has asked for a password, and has not got one that it takes."""
+
 
 class ProfileState:
     """What the tabs of one profile share, and write to."""
@@ -58,6 +62,7 @@ class ProfileState:
         self.policy = TabPolicy()
         self.activity, self.events = Activity(), PageEvents()
         self.recorder = Recorder() if options.har else None
+        self.authenticator = Authenticator(options.access)
         self.origins: set[str] = set()
         self.workers: set[str] = set()  # Service workers and shared ones, which belong to no tab.
         self.stub = ""  # The one address that is answered with an empty page.
@@ -164,6 +169,7 @@ class Tab(FrameSet):
         watch_network(session, BODY_BYTES if self.profile.recorder else 1)
         if self.profile.workers:
             session.send("Network.setBypassServiceWorker", bypass=True)
+        trust_certificates(session, self.profile.options.access)
         session.send("Page.setInterceptFileChooserDialog", enabled=True)
         attach_to(session, "iframe", "worker")
         self._add_prelude(session, at_once=True)
@@ -229,7 +235,7 @@ class Tab(FrameSet):
                     self.traffic.ended(details["requestId"])
             case "loadingFailed" if details["requestId"] == self._document_request:
                 if not details.get("canceled"):
-                    self.profile.events.errors.append(f"The page did not load: {details['errorText']}.")
+                    self.profile.events.errors.append(load_failure(details["errorText"]))
             case "loadingFinished" | "loadingFailed":
                 self.traffic.ended(details["requestId"])
 

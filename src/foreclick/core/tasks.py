@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
+from foreclick.core.access import CredentialsList, FromEnvironment, ProxySettings
 from foreclick.core.checks import Cell, Check, Record, Verified, Visited
 from foreclick.core.revisions import Condition, Constraint, Revision, RevisionType
 from foreclick.core.urls import origin_of
@@ -24,12 +25,6 @@ ANSWER_FORM = (
 RESTATE = f"Please restate your answer. Your next answer is final. {ANSWER_FORM}"
 
 
-class FromEnvironment(Record):
-    """A secret that is read from the environment variable `env` when an episode runs."""
-
-    env: str = Field(pattern=r"^[A-Za-z_]\w*$")
-
-
 SecretName = Annotated[str, Field(pattern=r"^\w+$")]
 Secret = Annotated[str, Field(min_length=1)] | FromEnvironment
 
@@ -42,6 +37,7 @@ class Task(Record):
         start, allow: An address or an arena place for each tab, and other origins that it may visit.
         checks: What must hold at the end.
         login, secrets: A file with Playwright's storage state, and values that the agent types as {{name}}.
+        http_credentials, proxy, ignore_https_errors: What lets the browser in to a staging site.
         template, values: The kind of goal, and what was put into it.
         split, skill, difficulty: Labels to select and report by.
         needs, sources: The information that has to be found, and the pages that have it.
@@ -49,6 +45,8 @@ class Task(Record):
         twin_of: The task whose revisions this one says at the start.
         search_page: Where `restart()` goes, in place of the start.
     """
+
+    model_config = ConfigDict(hide_input_in_errors=True)
 
     id: str = Field(min_length=1)
     goal: str = Field(min_length=1)
@@ -70,6 +68,9 @@ class Task(Record):
     condition: Condition | None = None
     twin_of: str = ""
     search_page: str | None = None
+    http_credentials: CredentialsList = ()
+    proxy: ProxySettings | None = None
+    ignore_https_errors: bool = False
 
     @property
     def is_on_the_web(self) -> bool:

@@ -13,6 +13,7 @@ from foreclick.browser.forking.servers import CopyingServer, ResettingServer, Se
 from foreclick.browser.options import Options, read_options
 from foreclick.browser.page import Page, first_visit, open_tabs
 from foreclick.browser.session import BrowserSession, ProfilePool
+from foreclick.core.access import Access
 from foreclick.core.arguments import checking_arguments
 from foreclick.core.checks import Verified
 from foreclick.core.errors import ForeclickError
@@ -153,6 +154,9 @@ async def open_episode(
     options["har"] = any(isinstance(check, Verified) for check in task.all_checks)
     first, others = options.pop("url"), options.pop("allow")
     options |= {"allow": [*others, *task.allow], "login": task.login, "search_page": task.search_page}
+    if task.is_on_the_web:
+        given = Access(**{name: live[name] for name in Access.model_fields if name in live})
+        options |= given.over(Access.of(task)).options
     async with browser.browse(first, **options) as page:
         seen, settings = await open_tabs(page, others), replace(settings, site=options.get("site"))
         async with started(Episode(task, seen, page, settings)) as episode:

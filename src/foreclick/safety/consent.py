@@ -1,9 +1,10 @@
 """What the user lets an agent do to a live site, which is one that Foreclick cannot restore."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from foreclick.core.access import Access
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tasks import Task
 
@@ -15,11 +16,12 @@ _WRITES_NAMED = 3
 
 @dataclass(frozen=True)
 class Consent:
-    """The user's leave to write to a site. `reset` is a command that restores it, so it is not live."""
+    """The user's leave to enter a site and write to it. With a `reset` command, it is not live."""
 
     allow_writes: bool = False
     reset: str | None = None
     accept_dialogs: bool = False
+    access: Access = field(default_factory=Access)
 
     def __post_init__(self) -> None:
         if self.reset is not None and not self.reset.strip():
@@ -38,6 +40,7 @@ class Consent:
             "writes": not self.holds_writes,
             "reset": self.reset,
             "accept_dialogs": self.accept_dialogs or None,
+            **self.access.options,
         }
 
     def shares_live_site(self, task: Task) -> bool:

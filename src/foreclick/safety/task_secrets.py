@@ -3,6 +3,7 @@
 import os
 import re
 
+from foreclick.core.access import Access
 from foreclick.core.actions import Action
 from foreclick.core.checks import AnswerCheck, StringMatch, Verified
 from foreclick.core.errors import ActionError, Unscored
@@ -18,6 +19,7 @@ from foreclick.safety.masker import (
     map_texts,
 )
 from foreclick.safety.origins import ANY_ORIGIN, Scope
+from foreclick.safety.site_access import secrets_of
 
 _NAMES = ("id", "template", "split", "skill", "twin_of", "login", "allow")
 _GRADED = ("checks", "constraints", "condition", "revisions")
@@ -37,12 +39,12 @@ def missing_secret(task: Task) -> str:
     for name, value in task.secrets.items():
         if not isinstance(value, str) and not os.environ.get(value.env):
             return f"The secret `{name}` is read from the environment. Set {value.env}."
-    return ""
+    return Access.of(task).missing
 
 
 def learn_task(masker: Masker, task: Task) -> Masker:
-    """Teach a masker the task's `secrets`, and those that its goal and revisions label."""
-    for value in secret_values(task).values():
+    """Teach a masker the task's `secrets` and passwords, and those that its goal and revisions label."""
+    for value in (*secret_values(task).values(), *secrets_of(Access.of(task).accounts)):
         masker.add(value)
     masker.learn_goal(task.request(len(task.revisions)))
     return masker
@@ -55,7 +57,8 @@ def mask_task(task: Task, masker: Masker | None = None) -> Task:
     start = tuple(_AFTER_ORIGIN.sub(lambda url: url[1] + masker.text(url[2]), each) for each in task.start)
     secrets = {name: bullets(each) if isinstance(each, str) else each for name, each in task.secrets.items()}
     kept = {name: getattr(task, name) for name in _NAMES} | {"start": start, "secrets": secrets}
-    return task if masked is task and not secrets else masked.model_copy(update=kept)
+    access = Access.of(task).as_stored().options
+    return task if masked is task and not (secrets or access) else masked.model_copy(update=kept | access)
 
 
 def with_placeholders(task: Task) -> Task:

@@ -7,7 +7,7 @@ version that counts is the one that the agent's latest run asked for. Of several
 import json
 from collections import defaultdict
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from foreclick.core.tasks import Grade, Task
 from foreclick.core.text import digest
@@ -48,7 +48,10 @@ class StoredEpisode(NamedTuple):
 
 def task_version(task: Task) -> str:
     """Digest all of a task that shapes an episode or its grade."""
-    dump = task.model_dump_json(exclude_defaults=True, exclude={"sources"})
+    # The way to a site does not, nor does a new password. Who signs in does.
+    left_out: Any = dict.fromkeys(("sources", "proxy", "ignore_https_errors"), True)
+    left_out["http_credentials"] = {"__all__": {"password"}}
+    dump = task.model_dump_json(exclude_defaults=True, exclude=left_out)
     # A check's kind is its default, so the dump leaves it out.
     return digest(dump, *(check.kind for check in task.all_checks), *secret_values(task).values())[:8]
 

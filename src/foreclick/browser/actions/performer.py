@@ -197,7 +197,9 @@ class ActionPerformer:
         except ValueError:
             address = ""
         if "@" in urlsplit(address).netloc:
-            raise ActionError("An address with a user name or password is refused. Leave them out of it.")
+            raise ActionError(
+                "An address with a user name or password is refused. They belong in `http_credentials`."
+            )
         if not origin_of(address) or address.startswith("blob:"):
             raise ActionError(f"{clip(url, 80)!r} is refused: only http and https addresses are allowed.")
         await self._tab.session.send("Page.navigate", url=address)

@@ -122,7 +122,9 @@ class RateLimit:
                 self._last = monotonic()
 
 
-async def decide(session: Session, paused: Json, request: PausedRequest, policy: RequestPolicy) -> bool:
+async def decide(
+    session: Session, paused: Json, request: PausedRequest, policy: RequestPolicy, **changes: object
+) -> bool:
     """Put a paused request, or its reply, to the policy and act on that. Return whether it was held."""
     verdict: RequestVerdict | StubResponse
     if is_reply(paused):
@@ -132,20 +134,22 @@ async def decide(session: Session, paused: Json, request: PausedRequest, policy:
         verdict = RequestVerdict.HOLD
     else:
         verdict = await policy.judge(request)
-    resolve(session, paused, verdict)
+    resolve(session, paused, verdict, **changes)
     return verdict is RequestVerdict.HOLD
 
 
-def resolve(session: Session, paused: Json, verdict: RequestVerdict | StubResponse) -> None:
-    """Send a paused request on, hold it back for good, or answer it."""
+def resolve(
+    session: Session, paused: Json, verdict: RequestVerdict | StubResponse, **changes: object
+) -> None:
+    """Send a paused request on with its `changes`, hold it back for good, or answer it."""
     send = partial(session.send, requestId=paused["requestId"])
     match verdict:
         case StubResponse(status, headers, body):
             send("Fetch.fulfillRequest", responseCode=status, responseHeaders=headers, body=body)
         case RequestVerdict.SEND:
-            send("Fetch.continueRequest")
+            send("Fetch.continueRequest", **changes)
         case RequestVerdict.SEND_AND_RECORD:
-            send("Fetch.continueRequest", interceptResponse=True)
+            send("Fetch.continueRequest", interceptResponse=True, **changes)
         case RequestVerdict.HOLD:
             # An aborted navigation leaves the page as it was. Any other reason would show an error page.
             send("Fetch.failRequest", errorReason="Aborted")
