@@ -110,3 +110,25 @@ async def test_a_list_shows_each_option_once(show, whole_fetches):
             assert seen.tree.count("option '") == 6 * 3
             assert not whole_fetches
             await assert_exact(page)
+
+
+async def test_a_fork_reuses_its_parents_tree_and_goes_on_exactly(show, whole_fetches):
+    stage = STAGE.partition("<iframe")[0].replace("<input type=range id=range aria-label=Range>", "")
+    async with show(f"{stage}<script>go = () => (label.textContent = 'New')</script>") as page:
+        await act(page, "fill", "Inner", "tea")
+        whole_fetches.clear()
+        async with page.fork() as fork:
+            assert not whole_fetches
+            assert (await fork.observe()).tree == (await page.observe()).tree
+            await assert_exact(fork)
+            assert "textbox 'New'" in (await act(fork, "click", "Go")).tree
+            await assert_exact(fork)
+            await act(fork, "select_option", "List", "B")
+            await assert_exact(fork)
+
+
+async def test_a_list_that_is_opened_and_closed_says_so(show):
+    async with show("<select aria-label=List><option>A<option>B</select>") as page:
+        for verb, *keys in (("click",), ("press", "Escape"), ("click",), ("click",)):
+            await act(page, verb, "List", *keys)
+            await assert_exact(page)

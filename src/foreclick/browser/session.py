@@ -10,6 +10,7 @@ from foreclick.browser.engine import Engine
 from foreclick.browser.forking.servers import Server
 from foreclick.browser.login import read_login
 from foreclick.browser.network import RateLimit, StubResponse
+from foreclick.browser.observation.twins import RecentTrees
 from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.secrets import Secrets
@@ -70,6 +71,7 @@ class BrowserSession:
         self.outage = ""  # The first sign that the site was down, in the page or in a fork.
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
         self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
+        self.trees = RecentTrees()
         self._engine, self._pool = engine, pool
         self._watching: Engine | None = None
         self._closed = False

@@ -1,14 +1,14 @@
 """One profile on its way through a site, and the trail of actions by which another can follow it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from foreclick.browser.actions.performer import ActionPerformer
 from foreclick.browser.actions.pointer import Point
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import Json, Refused
-from foreclick.browser.cdp.frames import ScriptError
+from foreclick.browser.cdp.frames import Element, ScriptError
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.messages import passing_messages
 from foreclick.browser.observation.view import View, read_view
@@ -161,7 +161,7 @@ class Visit:
             self.profile.events.errors.append(str(error))
         except Refused as refusal:
             self._note_refusal(action, refusal)
-        reports = await self._end_step(performer.waited_ms, only_typed=action.name in ("fill", "clear"))
+        reports = await self._end_step(performer.waited_ms, action)
         if advice := self.policy.answers.advice:
             self.events.errors.append(advice)
         if not self.events.errors and (failure := await performer.failure(self.view, self.events)):
@@ -178,25 +178,27 @@ class Visit:
             prelude_for(self.session.options, len(self.trail), self.policy.read_only)
         )
 
-    async def _end_step(self, passes_ms: float, *, only_typed: bool = False) -> list[Json]:
+    async def _end_step(self, passes_ms: float, action: Action | None = None) -> list[Json]:
+        only_typed = action is not None and action.name in ("fill", "clear")
         reports = await settle(self.profile, len(self.trail), passes_ms, only_typed)
         self.profile.events.messages = passing_messages(reports, getattr(self, "view", None))
         self.session.restorable &= not any(report["database"] for report in reports)
         point, tab = self.policy.restore_points.current, self.profile.tab
         if point and point.tab_id == tab.id and not point.storage:
             point.storage, point.pointer = await ask(tab.top, f"{WATCHER}?.storage") or {}, tab.pointer.at
-        await self._read(acted=True)
+        await self._read(acted=True, likely=_likely_to_change(self.view, action) if action else ())
         self.events, self.profile.events = self.profile.events, PageEvents()
         self.policy.phase = VisitPhase.IDLE
         await self.policy.restore_points.discard_unused()
         return reports
 
-    async def _read(self, *, acted: bool) -> None:
+    async def _read(self, *, acted: bool, likely: Collection[Element] = ()) -> None:
         known: View | None = getattr(self, "view", None)
+        twins = self.session.trees if self.policy.is_replaying else None
         while True:
             tab = await self.profile.live_tab()
             try:
-                view = await read_view(tab, known, acted=acted)
+                view = await read_view(tab, known, acted=acted, likely=likely, twins=twins)
                 break
             except Refused:
                 if await self.profile.live_tab() is tab:  # Otherwise a pop-up has closed itself.
@@ -204,6 +206,8 @@ class Visit:
         if view is not known:
             self.view, self.next_id = view, view.number(self.next_id)
             self.session.secrets.learn(view)
+        if not twins and len(view.readings) == 1:
+            self.session.trees.add(*view.readings.values())
 
     def _note_refusal(self, action: Action, refusal: Refused) -> None:
         """A tab that closes on a click never answers it. An element that has gone is the agent's to know."""
@@ -212,3 +216,13 @@ class Visit:
             self.profile.events.errors.append(
                 f"Element {action.target} is no longer on the page." if is_gone else f"It failed: {refusal}."
             )
+
+
+def _likely_to_change(view: View, action: Action) -> set[Element]:
+    """An action's element, and the one that it takes the focus from."""
+    target = view.line_of(action.target)
+    if target is None:
+        return set()
+    return {
+        view.element(at) for at, line in enumerate(view.lines) if at == target or ", focused" in line.rest
+    }

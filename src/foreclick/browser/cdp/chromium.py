@@ -170,6 +170,7 @@ class _Pipe(asyncio.Protocol):
     def __init__(self) -> None:
         self.connection = Connection(self._write)
         self._unfinished: list[bytes] = []
+        self._unsent: list[bytes] = []
 
     def connection_made(self, transport: Any) -> None:
         self._socket: asyncio.Transport = transport
@@ -185,7 +186,15 @@ class _Pipe(asyncio.Protocol):
         self.connection.end("Chromium has exited")
 
     def _write(self, message: Json) -> None:
-        self._socket.write(json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\0")
+        """Commands that are sent in a row go out together, so that Chromium is woken once."""
+        if not self._unsent:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._unsent.append(json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\0")
+
+    def _flush(self) -> None:
+        unsent, self._unsent = self._unsent, []
+        if not self._socket.is_closing():
+            self._socket.write(b"".join(unsent))
 
 
 def _parse(message: bytes) -> Any:

@@ -34,6 +34,15 @@ class Dom:
         laid_out = self._layout["nodeIndex"]
         self._box_of = dict(zip(reversed(laid_out), range(len(laid_out) - 1, -1, -1), strict=True))
 
+    def equals(self, other: "Dom") -> bool:
+        """Whether the two differ in nothing but Chromium's numbers for their nodes and frames."""
+        return self._layout == other._layout and self._contents == other._contents
+
+    @cached_property
+    def _contents(self) -> tuple[object, ...]:
+        strings = [text for text in self._strings if text != self.frame]
+        return self.scroll, self.states, strings, self._nodes | {"backendNodeId": None}
+
     def parent(self, node: int) -> int | None:
         index = self._nodes["parentIndex"][self.index[node]] if node in self.index else -1
         return None if index < 0 else self._numbers[index]

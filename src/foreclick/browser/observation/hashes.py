@@ -35,7 +35,9 @@ class DomHashes:
         nodes, layout = document["nodes"], document["layout"]
         numbers, parents = np.array(nodes["backendNodeId"]), np.array(nodes["parentIndex"])
         is_element = np.array(nodes["nodeType"]) == _ELEMENT
-        real = np.setdiff1d(np.flatnonzero(is_element), _marked(nodes, "pseudoType"))
+        is_real = is_element.copy()
+        is_real[_marked(nodes, "pseudoType")] = False
+        real = np.flatnonzero(is_real)
         if not found or found["elements"] != len(real) or len(_marked(nodes, "shadowRootType")):
             return None
         texts = np.array([*map(hash, strings), 0])  # A snapshot writes -1 for no text.
@@ -44,8 +46,9 @@ class DomHashes:
         details = np.zeros_like(outline)
 
         holders, pairs = _flat(nodes["attributes"], 2)
-        local = [name for name in np.unique(pairs[:, 0]) if strings[name].startswith(_LOCAL_ATTRIBUTES)]
-        is_local, attributes = np.isin(pairs[:, 0], local), _mixed(*texts[pairs.T])
+        is_local, names = np.zeros(len(texts), bool), set(pairs[:, 0].tolist())
+        is_local[[name for name in names if strings[name].startswith(_LOCAL_ATTRIBUTES)]] = True
+        is_local, attributes = is_local[pairs[:, 0]], _mixed(*texts[pairs.T])
         np.add.at(details, holders[is_local], attributes[is_local])
         np.add.at(outline, holders[~is_local], attributes[~is_local])
 

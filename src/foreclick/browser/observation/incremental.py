@@ -9,14 +9,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from foreclick.browser.cdp import Json, unless_refused
-from foreclick.browser.cdp.frames import Frame
+from foreclick.browser.cdp.frames import Element, Frame
 from foreclick.browser.observation.dom import Dom
 from foreclick.browser.observation.lines import TEXT, role_of
 
 Nodes = dict[str, Json]  # By their ids. The root comes first.
+Asked = dict[Element, asyncio.Future[Json]]
 
 _MOST_CHANGES = 40
 _PART_OF_TEXT = "InlineTextBox"
+_TEXT_FIELDS = frozenset({"textbox", "searchbox", "spinbutton", "combobox"})
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,31 @@ class FrameTree:
     nodes: Nodes
 
 
-def by_id(nodes: Iterable[Json]) -> Nodes:
-    return {node["nodeId"]: node for node in nodes if role_of(node) != _PART_OF_TEXT}
+def by_id(nodes: Iterable[Json], dom: Dom) -> Nodes:
+    """Index nodes, without the parts of a text or of a text field, which only repeat it."""
+    kept, parts = {}, []
+    for node in nodes:
+        role = role_of(node)
+        if role in _TEXT_FIELDS and dom.tag(node.get("backendDOMNodeId", 0)) in ("INPUT", "TEXTAREA"):
+            parts += node.get("childIds", ())
+            node["childIds"] = []
+        if role != _PART_OF_TEXT:
+            kept[node["nodeId"]] = node
+    while parts:
+        parts += kept.pop(parts.pop(), {}).get("childIds", ())
+    return kept
 
 
-async def update_nodes(frame: Frame, old: FrameTree, dom: Dom) -> Nodes | None:
-    """Return the frame's nodes as they are now, or None if the whole tree must be fetched."""
+def ask_about(element: Element) -> asyncio.Future[Json]:
+    """Fetch an element's node, with its children and all that hold it."""
+    return element.frame.ask("Accessibility.getPartialAXTree", backendNodeId=element.node)
+
+
+async def update_nodes(frame: Frame, old: FrameTree, dom: Dom, sent: Asked) -> Nodes | None:
+    """Return the frame's nodes as they are now, or None if the whole tree must be fetched.
+
+    `sent` has what was asked just after the DOM, because it was likely to have changed.
+    """
     changed = dom.hashes.changes_since(old.dom.hashes) if dom.hashes and old.dom.hashes else None
     if changed is None or len(changed) > _MOST_CHANGES:
         return None
@@ -42,15 +63,15 @@ async def update_nodes(frame: Frame, old: FrameTree, dom: Dom) -> Nodes | None:
     stale = _affected(old.nodes, dom, changed)
     while stale:
         asked |= stale
-        replies = [frame.session.send("Accessibility.getPartialAXTree", backendNodeId=each) for each in stale]
+        replies = [sent.get(Element(frame, each)) or ask_about(Element(frame, each)) for each in stale]
         parts = [part.get("nodes") for part in await asyncio.gather(*map(unless_refused, replies))]
-        fresh = by_id(node for part in parts for node in part or ())
+        fresh = by_id((node for part in parts for node in part or ()), dom)
         if not all(map(_is_faithful, parts)) or len(asked) > 3 * _MOST_CHANGES:
             return None
         if _has_new_roles(old.nodes, fresh):
             return None
         nodes |= fresh
-        # A reply goes one level down. A field's text lies deeper, in nodes that the DOM does not show.
+        # A reply goes one level down. A date's parts lie deeper, in nodes that the DOM does not show.
         # An ignored node is no level: its children came with it, and a reply about it is not faithful.
         unseen = [
             node

@@ -1,15 +1,16 @@
 """One reading of a tab, across its frames. Reading never writes to the page."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from foreclick.browser.cdp import Json, Refused, unless_refused
 from foreclick.browser.cdp.frames import Element, Frame, FrameSet
 from foreclick.browser.observation.dom import STYLES, Dom
-from foreclick.browser.observation.incremental import FrameTree, Nodes, by_id, update_nodes
+from foreclick.browser.observation.incremental import Asked, FrameTree, Nodes, ask_about, by_id, update_nodes
 from foreclick.browser.observation.lines import Document, TreeLine
+from foreclick.browser.observation.twins import RecentTrees
 from foreclick.browser.scripts import call, script
 from foreclick.core.text import digest
 
@@ -73,8 +74,18 @@ class View:
         return next_id
 
 
-async def read_view(tab: FrameSet, known: View | None, *, acted: bool) -> View:
-    """Read a tab. `known`, the last view, is given back if nothing was done and the DOM is as it was."""
+async def read_view(
+    tab: FrameSet,
+    known: View | None,
+    *,
+    acted: bool,
+    likely: Iterable[Element] = (),
+    twins: RecentTrees | None = None,
+) -> View:
+    """Read a tab. `known`, the last view, is given back if nothing was done and the DOM is as it was.
+
+    `likely` are the elements that have probably changed since, and `twins` the trees that may be reused.
+    """
     while True:
         frames = list(tab.frames.values())
         if known and set(frames) != known.readings.keys():
@@ -82,15 +93,19 @@ async def read_view(tab: FrameSet, known: View | None, *, acted: bool) -> View:
         sessions = dict.fromkeys(frame.session for frame in frames)
         asked = [session.send("DOMSnapshot.captureSnapshot", computedStyles=STYLES) for session in sessions]
         probes = [frame.send(call(script("states"))) for frame in frames]
-        trees = None if known else _ask_for_trees(frames)
+        trees = None if known or twins else _ask_for_trees(frames)
+        sent = {element: ask_about(element) for element in likely} if known and not twins else {}
         snapshots = await asyncio.gather(*map(unless_refused, asked))
         doms = _doms(frames, snapshots, await asyncio.gather(*map(unless_refused, probes)))
         if known and not acted and _is_unchanged(known, snapshots, doms):
             return known
-        nodes = await _updated_nodes(known, doms) if known else None
+        nodes = _reused_nodes(twins, doms) if twins else None
+        if known and nodes is None:
+            nodes = await _updated_nodes(known, doms, sent)
         if nodes is None:
             replies = await asyncio.gather(*map(unless_refused, trees or _ask_for_trees(frames)))
-            nodes = {frame: by_id(each.get("nodes", ())) for frame, each in zip(frames, replies, strict=True)}
+            found = dict(zip(frames, replies, strict=True))
+            nodes = {frame: by_id(found[frame].get("nodes", ()), dom) for frame, dom in doms.items()}
         readings = {frame: FrameTree(dom, nodes[frame]) for frame, dom in doms.items() if nodes[frame]}
         if view := await _assemble(tab, readings, snapshots):
             return view
@@ -119,11 +134,18 @@ def _is_unchanged(known: View, snapshots: list[Json], doms: dict[Frame, Dom]) ->
     return snapshots == known.snapshots and all(same_states)
 
 
-async def _updated_nodes(known: View, doms: dict[Frame, Dom]) -> dict[Frame, Nodes] | None:
+def _reused_nodes(twins: RecentTrees, doms: dict[Frame, Dom]) -> dict[Frame, Nodes] | None:
+    trees = {
+        frame: nodes for frame, dom in doms.items() if len(doms) == 1 and (nodes := twins.nodes_for(dom))
+    }
+    return trees or None
+
+
+async def _updated_nodes(known: View, doms: dict[Frame, Dom], sent: Asked) -> dict[Frame, Nodes] | None:
     """All frames or none, because a change in one can hide another."""
     trees = {}
     for frame, dom in doms.items():
-        if (nodes := await update_nodes(frame, known.readings[frame], dom)) is None:
+        if (nodes := await update_nodes(frame, known.readings[frame], dom, sent)) is None:
             return None
         trees[frame] = nodes
     return trees

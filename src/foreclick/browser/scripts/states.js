@@ -4,7 +4,7 @@
   const keepsSecrets = (element) =>
     element instanceof HTMLMediaElement || (element.localName.includes("-") && customElements.get(element.localName));
   if (document.readyState !== "complete" || document.designMode === "on" || all.some(keepsSecrets)) return null;
-  const states = [":focus", ":indeterminate", ":invalid", ":user-invalid"].flatMap((state) => {
+  const states = [":focus", ":indeterminate", ":invalid", ":user-invalid", ":is(:open, :modal)"].flatMap((state) => {
     let place = 0;
     return [...document.querySelectorAll(state)].map((element) => [(place = all.indexOf(element, place)), state]);
   });
