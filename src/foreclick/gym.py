@@ -3,12 +3,12 @@
 import atexit
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import asdict
 from typing import Any
 
 import gymnasium
 from anyio.from_thread import start_blocking_portal
 
+from foreclick.core.access import GivenCredentials, GivenProxy, read_access
 from foreclick.core.errors import ForeclickError
 from foreclick.environment.browser import Browser
 from foreclick.environment.episode import Episode
@@ -42,6 +42,9 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
         allow_writes: bool = False,
         reset: str | None = None,
         accept_dialogs: bool = False,
+        http_credentials: GivenCredentials = None,
+        proxy: GivenProxy = None,
+        ignore_https_errors: bool = False,
     ) -> None:
         self.action_space = AnyText()
         self.observation_space = gymnasium.spaces.Dict(
@@ -49,7 +52,8 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
         )
         self._suite = load_suite(tasks)
         self._tasks = self._suite.choose(split, only, None, 0)
-        self._consent = asdict(Consent(allow_writes, reset, accept_dialogs))
+        access = read_access(http_credentials, proxy, ignore_https_errors)
+        self._consent = Consent(allow_writes, reset, accept_dialogs, access)
         self._open, self._playing = ExitStack(), ExitStack()
         # A loop of its own keeps the browser answered between steps, and works inside a caller's loop.
         self._portal = self._open.enter_context(start_blocking_portal())
@@ -67,7 +71,9 @@ class ArenaEnv(gymnasium.Env[_Seen, str]):
             [task] = self._suite.choose(None, [options["task"]], 1, 0)
         self._episode = None
         self._playing.close()
-        opening = self._browser.episode(task, seed=int(self.np_random.integers(2**31)), **self._consent)
+        opening = self._browser.episode(
+            task, seed=int(self.np_random.integers(2**31)), **self._consent.arguments
+        )
         self._episode = self._playing.enter_context(self._portal.wrap_async_context_manager(opening))
         return _seen(self._episode), {"task": task.id}
 

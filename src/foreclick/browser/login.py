@@ -13,12 +13,15 @@ from pydantic import BaseModel, Field, ValidationError
 
 from foreclick.browser.cdp import Json, Refused, Session, unless_refused
 from foreclick.browser.cdp.chromium import find_chromium, run_chromium
+from foreclick.browser.network.access import grant_to_all_tabs, proxy_flags
+from foreclick.core.access import Access, GivenCredentials, GivenProxy, address_rule, read_access
 from foreclick.core.concurrency import sync_twin
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import read_saved
 from foreclick.core.outputs import OutputFile
 from foreclick.core.selection import several
 from foreclick.core.urls import origin_of
+from foreclick.safety.site_access import SiteAccess
 
 MAX_LOGIN_BYTES = 32 << 20  # More than settings: one origin alone may keep 5 MB in local storage.
 _SETTABLE = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "partitionKey")
@@ -72,7 +75,13 @@ class LoginReport:
 
 
 async def login_async(
-    url: str, out: str | Path = "foreclick-login.json", *, allow: Sequence[str] = ()
+    url: str,
+    out: str | Path = "foreclick-login.json",
+    *,
+    allow: Sequence[str] = (),
+    http_credentials: GivenCredentials = None,
+    proxy: GivenProxy = None,
+    ignore_https_errors: bool = False,
 ) -> LoginReport:
     """Open a site in a window, wait for Enter on the terminal, and save the signed-in session.
 
@@ -80,14 +89,14 @@ async def login_async(
         url: Where to sign in. That site's cookies and local storage are saved.
         out: The file to write, as Playwright's storage state. Only its owner can read it.
         allow: Other origins to save too.
+        http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`. They are not saved.
 
     Raises:
         ForeclickError: There is no display or no terminal, or the site stored nothing.
     """
     if not origin_of(url):
-        raise ForeclickError(
-            "The URL must start with http:// or https://, and hold no user name or password."
-        )
+        raise ForeclickError(f"The URL {address_rule(url)}.")
+    access = read_access(http_credentials, proxy, ignore_https_errors)
     if not all(origin_of(each) and "*" not in each for each in several(allow)):
         raise ForeclickError("Give --allow one origin with no wildcard, such as https://api.example.com.")
     output = OutputFile(out, "login", is_earlier=_is_saved_login)  # Before anyone troubles to sign in.
@@ -98,7 +107,9 @@ async def login_async(
             f"Signing in needs a terminal, on which you say when you are done. {_ELSEWHERE}."
         )
     left_out = set[str]()
-    state = await signed_in_state(url, _enter_is_pressed, allow=several(allow), left_out=left_out)
+    state = await signed_in_state(
+        url, _enter_is_pressed, allow=several(allow), left_out=left_out, access=access
+    )
     if not (state.cookies or state.origins):
         advice = f"If the session belongs to {' or '.join(sorted(left_out))}, name its origin with --allow. "
         raise ForeclickError(
@@ -147,13 +158,15 @@ async def signed_in_state(
     allow: Sequence[str] = (),
     left_out: set[str] | None = None,
     headless: bool = False,
+    access: Access | None = None,
 ) -> Login:
     """Return the state of the site and of `allow`, and add the other hosts that have any to `left_out`.
 
-    It is an ordinary window with nothing intercepted, since signing in may lead through any other site.
+    It is an ordinary window that holds nothing back, since signing in may lead through any other site.
     """
-    async with run_chromium(find_chromium(headless=headless), headless) as connection:
-        browser = connection.root
+    site = SiteAccess.of(access or Access(), url)
+    async with run_chromium(find_chromium(headless=headless), headless, proxy_flags(site)) as connection:
+        grant_to_all_tabs(browser := connection.root, site)
         try:
             await browser.send("Target.createTarget", url=url)
             waits = [asyncio.ensure_future(done()), asyncio.ensure_future(connection.closed.wait())]

@@ -7,6 +7,7 @@ from typer import Exit, Option, Typer
 from typer.main import get_command
 
 from foreclick.cli import run
+from foreclick.cli.access import AccessFlags, with_access_flags
 from foreclick.cli.options import (
     DEFAULT_STORE,
     STRATEGY_HELP,
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from foreclick.rollout.setup import Setup
 
 
+@with_access_flags
 def compare(
     tasks: Tasks,
     agents: Annotated[
@@ -66,6 +68,8 @@ def compare(
     reset: Reset = None,
     accept_dialogs: AcceptDialogs = False,
     mode: Mode = "strict",
+    *,
+    access: AccessFlags,
     model: ModelName = None,
     base_url: BaseUrl = None,
     as_json: AsJson = False,
@@ -96,6 +100,7 @@ def compare(
         mode=mode,
         model=model,
         base_url=base_url,
+        **access,
     )
     (print_json if as_json else print_comparison)(result)
     if failed := [label for label, each in result.agents.items() if each.success is None]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from foreclick.cli.access import AccessFlags, with_access_flags
 from foreclick.cli.options import (
     DEFAULT_STORE,
     AsJson,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _REASONS_SHOWN = 5
 
 
+@with_access_flags
 def explore(
     url: Annotated[str, Argument(metavar="SITE_OR_URL", help="An arena site, or the page to start on.")],
     store: NewStore = DEFAULT_STORE,
@@ -39,6 +41,8 @@ def explore(
     walks: Annotated[int, Option(min=1, help="Split the budget into separate walks of a local site.")] = 1,
     cluster: Cluster = None,
     shard: Shard = None,
+    *,
+    access: AccessFlags,
     as_json: AsJson = False,
 ) -> None:
     """Walk a site, and record what many actions do from each state. The same command resumes."""
@@ -57,6 +61,7 @@ def explore(
         walks=walks,
         cluster=cluster,
         shard=shard,
+        **access,
     )
     (print_json if as_json else _print_exploration)(report)
     if not report.actions:
@@ -65,18 +70,21 @@ def explore(
         raise Exit(1)
 
 
+@with_access_flags
 def login(
     url: Url,
     out: Annotated[Path, Option(metavar="FILE", help="Only you can read it.")] = Path("foreclick-login.json"),
     allow: Annotated[
         list[str] | None, Option(metavar="ORIGIN", help="Save its cookies and storage too. Repeatable.")
     ] = None,
+    *,
+    access: AccessFlags,
     as_json: AsJson = False,
 ) -> None:
     """Sign in by hand in a browser window, and save the session for `explore --login`."""
     from foreclick.browser.login import login
 
-    report = login(url, out, allow=allow or ())
+    report = login(url, out, allow=allow or (), **access)
     if as_json:
         print_json(report)
         return

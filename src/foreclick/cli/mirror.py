@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from foreclick.cli.access import AccessFlags, with_access_flags
 from foreclick.cli.options import AsJson, BaseUrl, Login, ModelName, Url
 from foreclick.cli.output import print_json
 from foreclick.core.text import clip, legible
@@ -22,6 +23,7 @@ Rate = Annotated[float, Option(help="Requests a second.")]
 _SHOWN = 8
 
 
+@with_access_flags
 def mirror(
     url: Url,
     out: Annotated[Path, Option(metavar="DIR", help="The mirror's folder.")],
@@ -37,6 +39,8 @@ def mirror(
     tasks: Annotated[Path | None, Option(metavar="FILE", help="Capture only what these tasks need.")] = None,
     new_tasks: Annotated[int, Option(min=0, help="Tasks to generate and accept.")] = 30,
     rounds: Annotated[int, Option(min=1, help="Verifications, with mending between them.")] = 3,
+    *,
+    access: AccessFlags,
     model: ModelName = None,
     base_url: BaseUrl = None,
     as_json: AsJson = False,
@@ -59,6 +63,7 @@ def mirror(
         rounds=rounds,
         model=model,
         base_url=base_url,
+        **access,
     )
     if as_json:
         print_json(report)
@@ -71,6 +76,7 @@ def mirror(
     print(f"The report is {out / 'report.html'}. Open the mirror with `foreclick serve {out}`.")
 
 
+@with_access_flags
 def drift(
     folder: Folder,
     authorized: Authorized = False,
@@ -78,12 +84,16 @@ def drift(
     login: Login = None,
     allow: Allow = None,
     rate: Rate = 10,
+    *,
+    access: AccessFlags,
     as_json: AsJson = False,
 ) -> None:
     """Report how a mirror's source has changed. It only reads."""
     from foreclick.mirror.drift import mirror_drift
 
-    found = mirror_drift(folder, authorized=authorized, url=url, login=login, allow=allow or (), rate=rate)
+    found = mirror_drift(
+        folder, authorized=authorized, url=url, login=login, allow=allow or (), rate=rate, **access
+    )
     if as_json:
         print_json(found)
         return

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
+from foreclick.cli.access import AccessFlags, with_access_flags
 from foreclick.cli.options import (
     DEFAULT_STORE,
     STRATEGY_HELP,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from foreclick.rollout.report import RunReport
 
 
+@with_access_flags
 def run(
     tasks: Tasks,
     policy: Annotated[
@@ -80,6 +82,8 @@ def run(
     reset: Reset = None,
     accept_dialogs: AcceptDialogs = False,
     mode: Mode = "strict",
+    *,
+    access: AccessFlags,
     model: ModelName = None,
     base_url: BaseUrl = None,
     as_json: AsJson = False,
@@ -113,6 +117,7 @@ def run(
         mode=mode,
         model=model,
         base_url=base_url,
+        **access,
     )
     _show(report, as_json)
 
@@ -132,6 +137,7 @@ def score(
     _show(score(store, tasks=tasks, policy=policy, mode=mode, model=model, base_url=base_url), as_json)
 
 
+@with_access_flags
 def replay(
     store: StoreArgument = DEFAULT_STORE,
     policy: OnlyPolicy = None,
@@ -139,13 +145,15 @@ def replay(
     limit: Annotated[int | None, Option(min=1, help="The first so many.")] = None,
     allow_writes: AllowWrites = False,
     reset: Reset = None,
+    *,
+    access: AccessFlags,
     as_json: AsJson = False,
 ) -> None:
     """Take stored episodes' actions again, with no model."""
     from foreclick.rollout.replay import replay
 
     report = replay(
-        store, policy=policy, only=only or (), limit=limit, allow_writes=allow_writes, reset=reset
+        store, policy=policy, only=only or (), limit=limit, allow_writes=allow_writes, reset=reset, **access
     )
     if as_json:
         print_json(report)

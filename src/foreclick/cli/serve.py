@@ -9,6 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from foreclick.cli.access import AccessFlags, with_access_flags
 from foreclick.cli.options import AcceptDialogs, AllowWrites, BaseUrl, Login, ModelName, OtherOrigins, Reset
 from foreclick.cli.output import say
 from foreclick.core.errors import require_extra
@@ -65,6 +66,7 @@ def api(
         serve_api(world_model, ranker, Roles(model, base_url), host, port, announce)
 
 
+@with_access_flags
 def mcp(
     start: Annotated[
         str | None,
@@ -80,6 +82,8 @@ def mcp(
         bool, Option("--read-only", help="Hold writes back on an arena site or a mirror too.")
     ] = False,
     max_chars: Annotated[int, Option(min=1000, help="Of a tree in one reply.")] = 12_000,
+    *,
+    access: AccessFlags,
     model: ModelName = None,
     base_url: BaseUrl = None,
 ) -> None:
@@ -88,11 +92,12 @@ def mcp(
 
     with require_extra("mcp", "`mcp`"):
         from foreclick.servers.mcp import serve_mcp
+    from foreclick.core.access import read_access
     from foreclick.safety.consent import Consent
     from foreclick.servers.mcp.session import McpLimits
     from foreclick.world_models.load import load_world_model
 
-    consent = Consent(allow_writes, reset, accept_dialogs)
+    consent = Consent(allow_writes, reset, accept_dialogs, read_access(**access))
     limits = McpLimits(start, allow or (), login, read_only, max_chars, consent)
     predictor = load_world_model(world_model or "rules", model=model, base_url=base_url)
     # The SDK's read of standard input cannot be cancelled. Chromium and the sites end with this process.

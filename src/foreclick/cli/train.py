@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
+from foreclick.cli.access import AccessFlags, with_access_flags
 from foreclick.cli.options import (
     DEFAULT_STORE,
     AcceptDialogs,
@@ -151,6 +152,7 @@ def policy(
         print(f"It has no way to write the actions of {report.out_of_reach:,} of those steps.")
 
 
+@with_access_flags
 def improve(
     tasks: Annotated[str, Argument(metavar="TASKS", help="arena, a mirror's folder or a task file.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for agents, episodes and figures.")],
@@ -177,6 +179,8 @@ def improve(
     allow_writes: AllowWrites = False,
     reset: Reset = None,
     accept_dialogs: AcceptDialogs = False,
+    *,
+    access: AccessFlags,
     model: ModelName = None,
     base_url: BaseUrl = None,
     as_json: AsJson = False,
@@ -204,5 +208,6 @@ def improve(
         accept_dialogs=accept_dialogs,
         model=model,
         base_url=base_url,
+        **access,
     )
     (print_json if as_json else print_cycles)(report)

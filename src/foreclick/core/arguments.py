@@ -24,7 +24,7 @@ BOUNDS: Bounds = {
     "per_template": (1, None),
     "port": (0, 65535),
 }
-_UNCHECKED = ("self", "http_credentials", "proxy")  # Those two have a check that never shows their value.
+_WITH_PASSWORDS = ("http_credentials", "proxy")  # Their own check reads further, and never shows a value.
 _NOUNS = {
     str: "text",
     Path: "a path",
@@ -48,7 +48,7 @@ def checking_arguments(function: Function, bounds: Bounds | None = None) -> Func
             parameter = signature.parameters[name]
             if value is None and parameter.default is not parameter.empty:
                 given.arguments[name] = None if _fits(None, parameter.annotation) else parameter.default
-            elif name not in _UNCHECKED and parameter.kind is not parameter.VAR_KEYWORD:
+            elif name != "self" and parameter.kind is not parameter.VAR_KEYWORD:
                 given.arguments[name] = _checked(function.__name__, name, value, parameter.annotation, limits)
         return function(*given.args, **given.kwargs)
 
@@ -66,6 +66,12 @@ def check_fields(record: Any) -> None:
 
 
 def _checked(owner: str, name: str, value: object, hint: Any, bounds: Bounds) -> object:
+    if name in _WITH_PASSWORDS:
+        if not isinstance(value, Iterable):
+            raise ForeclickError(
+                f"`{name}` of {owner} must be a mapping, and not this {type(value).__name__}."
+            )
+        return value
     if isinstance(value, Iterator):
         value = list(value)
     elif isinstance(value, os.PathLike):

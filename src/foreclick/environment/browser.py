@@ -13,7 +13,7 @@ from foreclick.browser.forking.servers import CopyingServer, ResettingServer, Se
 from foreclick.browser.options import Options, read_options
 from foreclick.browser.page import Page, first_visit, open_tabs
 from foreclick.browser.session import BrowserSession, ProfilePool
-from foreclick.core.access import Access
+from foreclick.core.access import Access, GivenCredentials, GivenProxy, read_access
 from foreclick.core.arguments import checking_arguments
 from foreclick.core.checks import Verified
 from foreclick.core.errors import ForeclickError
@@ -95,6 +95,9 @@ class Browser:
         allow_writes: bool = False,
         reset: str | None = None,
         accept_dialogs: bool = False,
+        http_credentials: GivenCredentials = None,
+        proxy: GivenProxy = None,
+        ignore_https_errors: bool = False,
         model: str | None = None,
         base_url: str | None = None,
     ) -> AbstractAsyncContextManager[Episode]:
@@ -108,10 +111,15 @@ class Browser:
             allow_writes: Whether a live site may be written to.
             reset: A shell command that restores the site, which may then be written to and forked.
             accept_dialogs: Whether a live site's questions are answered yes before the agent sees them.
+            http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`.
             model: The language model for checks that need one.
             base_url: That model's endpoint.
         """
-        graders, consent = Graders(Roles(model, base_url), mode), Consent(allow_writes, reset, accept_dialogs)
+        access = read_access(http_credentials, proxy, ignore_https_errors)
+        graders, consent = (
+            Graders(Roles(model, base_url), mode),
+            Consent(allow_writes, reset, accept_dialogs, access),
+        )
         check_strategy(strategy, task, consent)
         settings = EpisodeSettings(
             self.arena, graders, AtMilestones(strategy_named(strategy), graders.roles), seed

@@ -11,6 +11,7 @@ import numpy as np
 
 from foreclick.agents.agent import Agent
 from foreclick.cluster.distribution import shard_of
+from foreclick.core.access import GivenCredentials, GivenProxy, read_access
 from foreclick.core.concurrency import in_thread, sync_twin
 from foreclick.core.errors import ForeclickError
 from foreclick.core.selection import several
@@ -141,6 +142,9 @@ async def compare_async(
     allow_writes: bool = False,
     reset: str | None = None,
     accept_dialogs: bool = False,
+    http_credentials: GivenCredentials = None,
+    proxy: GivenProxy = None,
+    ignore_https_errors: bool = False,
     model: str | None = None,
     base_url: str | None = None,
 ) -> Comparison:
@@ -154,6 +158,7 @@ async def compare_async(
         strategies: Strategies for revisions, or "all". Each agent runs under each.
         split, only, limit, seed, concurrency, mode, screenshots, policy_timeout: As for `run`.
         cluster, shard, allow_writes, reset, accept_dialogs, model, base_url: As for `run`.
+        http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`.
     """
     check_sizes(limit, concurrency)
     strategies = several(strategies)
@@ -163,6 +168,7 @@ async def compare_async(
             "A comparison needs at least two agents or strategies. "
             "Give `--agent` once for each, or `--strategy all`."
         )
+    access = read_access(http_credentials, proxy, ignore_https_errors)
     spec = RunSpec(
         policy="",  # Each agent gets a copy with its own.
         seed=seed,
@@ -171,7 +177,7 @@ async def compare_async(
         screenshots=screenshots,
         policy_timeout=resolve_timeout(policy_timeout),
         cluster=cluster,
-        consent=Consent(allow_writes, reset, accept_dialogs),
+        consent=Consent(allow_writes, reset, accept_dialogs, access),
         model=model,
         base_url=base_url,
     )

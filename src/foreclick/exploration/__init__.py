@@ -17,6 +17,7 @@ from foreclick.arena.catalogue import SITES, site_in
 from foreclick.browser.login import read_login
 from foreclick.browser.options import Options, read_options
 from foreclick.cluster.distribution import shard_of
+from foreclick.core.access import CREDENTIALS_OPTION, GivenCredentials, GivenProxy, read_access
 from foreclick.core.concurrency import sync_twin
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.types import Observation
@@ -74,6 +75,9 @@ async def explore_async(
     login: str | Path | None = None,
     allow: Sequence[str] = (),
     reset: str | None = None,
+    http_credentials: GivenCredentials = None,
+    proxy: GivenProxy = None,
+    ignore_https_errors: bool = False,
     seed: int = 0,
     timeout: float = 30,  # noqa: ASYNC109
     walks: int = 1,
@@ -90,6 +94,7 @@ async def explore_async(
         login: A file that `login` saved.
         allow: Other origins that may be visited.
         reset: A shell command that puts the site's data back. With it, writes are sent.
+        http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`.
         seed: Decides the order of actions, and the words that are typed.
         timeout: The most seconds for one step.
         walks: How many walks of a local site share the budget, each with its own seed.
@@ -103,18 +108,21 @@ async def explore_async(
         raise ForeclickError(
             "The URL must start with http:// or https://, and hold no user name or password, "
             f"or be a mirror's folder or one of the arena's sites: {', '.join(SITES)}. "
-            "To sign in, use `foreclick login`."
+            f"To sign in, use `foreclick login`, or {CREDENTIALS_OPTION}."
         )
     for name, number in {"budget": budget, "walks": walks, "rate": rate, "timeout": timeout}.items():
         if not 0 < number < math.inf:
             raise ForeclickError(f"The {name} must be a number above 0, not {number}.")
+    access = read_access(http_credentials, proxy, ignore_https_errors)
     # A yes to a dialog shows the write that follows it, which is held back or undone.
-    consent = Consent(reset=reset, accept_dialogs=True)
+    consent = Consent(reset=reset, accept_dialogs=True, access=access)
     if is_local(url):
         if login or allow or reset:
             raise ForeclickError(
                 "A local site signs in and resets by itself. Drop --login, --allow and --reset."
             )
+        if access.options:
+            raise ForeclickError(f"A local site is reached directly. Drop `{min(access.options)}`.")
         url = url if site_in(url) else str(Path(url).expanduser().resolve())  # noqa: ASYNC240
         own = shard_of(walks_of(budget, walks, seed), shard, "walks")
         walk = partial(explore_site, step_seconds=timeout)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from foreclick.agents.train.recipes import POLICY_RECIPES, SMALL
+from foreclick.core.access import GivenCredentials, GivenProxy, read_access
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.selection import several
@@ -66,6 +67,9 @@ def improve(
     allow_writes: bool = False,
     reset: str | None = None,
     accept_dialogs: bool = False,
+    http_credentials: GivenCredentials = None,
+    proxy: GivenProxy = None,
+    ignore_https_errors: bool = False,
     model: str | None = None,
     base_url: str | None = None,
 ) -> ImproveReport:
@@ -90,6 +94,7 @@ def improve(
         allow_writes: Whether a live site may be written to.
         reset: A shell command that restores the site, which may then be written to and forked.
         accept_dialogs: Whether a live site's questions are answered yes before the agent sees them.
+        http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`.
         model: The language model that plays teacher, writer and judge.
         base_url: That model's endpoint.
 
@@ -100,6 +105,7 @@ def improve(
         ForeclickError: `out` was begun with other settings, or too many episodes are unscored.
     """
     check_sizes(limit, concurrency)
+    access = read_access(http_credentials, proxy, ignore_https_errors)
     if cycles < 0 or (search_page and not origin_of(search_page)):
         raise ForeclickError(
             "The cycles must be at least 0, and a search page an http:// or https:// address."
@@ -113,7 +119,11 @@ def improve(
     for role in (each for each in needs if needs[each] and cycles):
         roles.settings(role)  # A model that is missing is named now, and not after imitation.
     source = Path(tasks).expanduser() / FILE if isinstance(tasks, str | Path) and is_mirror(tasks) else tasks
-    suite, consent, live = load_suite(source), Consent(allow_writes, reset, accept_dialogs), LiveSites()
+    suite, consent, live = (
+        load_suite(source),
+        Consent(allow_writes, reset, accept_dialogs, access),
+        LiveSites(),
+    )
     if search_page:
         suite = replace(suite, task=partial(_with_search_page, suite.task, search_page))
     curriculum = Curriculum.of(suite, only, chosen.seed)

@@ -132,7 +132,7 @@ class Loop:
         solved = {task.id for task in self._tasks_of(self._lessons())}
         file = self.folder.cycle(number) / "tasks.json"
         found = self.folder.once(file, CycleTasks, lambda: self.finder.find(number, solved, self._tried()))
-        self.found.append(found)
+        self.found.append(found := self.finder.with_passwords(found))
         self._learn(number, lambda: self._explore(number, found))
 
     def _explore(self, number: int, found: CycleTasks) -> _Gathered:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from foreclick.agents.train.recipes import PolicyRecipe
+from foreclick.core.access import Access
 from foreclick.core.checks import Record
 from foreclick.core.concurrency import run_sync
 from foreclick.core.selection import in_turns
@@ -63,6 +64,16 @@ class TaskFinder:
             tasks=tuple(first[: self.limit]), spare=tuple(second[:room]), walked=accepted, steps=steps
         )
 
+    def with_passwords(self, found: CycleTasks) -> CycleTasks:
+        """Give tasks that were saved, and so hold no password, those of the given tasks."""
+        known = {(task.start, Access.of(task).as_stored()): Access.of(task).options for task in self.given}
+
+        def restored(task: Task) -> Task:
+            return task.model_copy(update=known.get((task.start, Access.of(task).as_stored())))
+
+        tasks, spare = (tuple(map(restored, each)) for each in (found.tasks, found.spare))
+        return found.model_copy(update={"tasks": tasks, "spare": spare})
+
     def _written(self, seeds: Sequence[Task], cycle: int) -> list[Task]:
         if not (count := min(2 * self.recipe.written_tasks, 2 * (self.limit or self.recipe.written_tasks))):
             return []
@@ -80,10 +91,13 @@ class TaskFinder:
             return 0
         store, start, actions = self.episodes.store, example.start[0], count * _ACTIONS_FOR_A_TASK
         login = None if is_local(start) else example.login
-        explore(start, store.folder, budget=cycle * actions, seed=self.recipe.seed, login=login)
+        given = self.episodes.consent.access
+        access = {} if is_local(start) else given.over(Access.of(example)).options
+        explore(start, store.folder, budget=cycle * actions, seed=self.recipe.seed, login=login, **access)
         done = [each for each in self._explored_runs(cycle) if task_site(each.task) == task_site(example)]
         steps = count * _STEPS_FOR_A_TASK - sum(each.steps for each in done)
-        tasks = ExploredTasks(store, example, self.curriculum, count - sum(e.has_passed for e in done), steps)
+        left = count - sum(each.has_passed for each in done)
+        tasks = ExploredTasks(store, example, self.curriculum, left, steps, given)
         run_sync(tasks.make(f"{EXPLORER} {cycle}", self.episodes.concurrency, self.episodes.screenshots))
         return actions
 

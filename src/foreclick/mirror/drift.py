@@ -5,13 +5,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from foreclick.core.access import GivenCredentials, GivenProxy, read_access
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.selection import several
 from foreclick.mirror.evidence import Capture
 from foreclick.mirror.links import learn_links
 from foreclick.mirror.markers import strip_markers
-from foreclick.mirror.source import Blocked, CrawlPolicy, Held, Source, check_policy
+from foreclick.mirror.source import Blocked, CrawlPolicy, Held, LockedOut, Source, check_policy
 from foreclick.mirror.verify.fidelity import text_f1
 from foreclick.sites.mirror.addresses import address_of
 from foreclick.sites.mirror.documents import HttpReply, links_in, texts_of, tree_of
@@ -44,6 +45,9 @@ def mirror_drift(
     authorized: bool = False,
     url: str | None = None,
     login: str | Path | None = None,
+    http_credentials: GivenCredentials = None,
+    proxy: GivenProxy = None,
+    ignore_https_errors: bool = False,
     allow: Sequence[str] = (),
     rate: float = 10,
 ) -> Drift:
@@ -54,6 +58,7 @@ def mirror_drift(
         authorized: Confirms that the site is yours, or that its owner has agreed.
         url: The source's address, if that has changed or holds a token.
         login: A file from `foreclick login`.
+        http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`.
         allow: The other origins that the mirror was allowed.
         rate: The most requests a second.
 
@@ -66,6 +71,7 @@ def mirror_drift(
         login=login and Path(login).expanduser(),
         allow=tuple(several(allow)),
         rate=rate,
+        access=read_access(http_credentials, proxy, ignore_https_errors),
     )
     check_policy(policy, authorized)
     changed, gone, held, links = {}, {}, {}, (set[str](), set[str]())
@@ -79,6 +85,8 @@ def mirror_drift(
                 held[address] = refusal.effect.reason
                 continue
             except Blocked as refusal:
+                if isinstance(refusal, LockedOut) and address == pages[0]:
+                    raise ForeclickError(f"{source.origin} cannot be read. {refusal}.") from None
                 if refusal.is_passing and address == pages[0]:
                     raise ForeclickError(
                         f"{source.origin} cannot be read: {refusal}. If it has moved, give --url."

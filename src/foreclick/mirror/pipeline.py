@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from foreclick.core.access import GivenCredentials, GivenProxy, read_access
 from foreclick.core.checks import Url
 from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
@@ -48,6 +49,9 @@ def mirror_site(
     authorized: bool = False,
     allow_writes: bool = False,
     login: str | Path | None = None,
+    http_credentials: GivenCredentials = None,
+    proxy: GivenProxy = None,
+    ignore_https_errors: bool = False,
     scope: str = "/",
     allow: Sequence[str] = (),
     rate: float = 10,
@@ -66,6 +70,7 @@ def mirror_site(
         authorized: Confirms that the site is yours, or that its owner has agreed.
         allow_writes: Whether to submit forms that create records, and to edit and delete those records.
         login: A file from `foreclick login`.
+        http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`.
         scope: Only pages whose paths begin with this are captured.
         allow: Other origins whose scripts, styles and images are kept.
         rate: The most requests a second.
@@ -84,7 +89,13 @@ def mirror_site(
     """
     origins, signed_in = tuple(several(allow)), Path(login).expanduser() if login else None
     policy = CrawlPolicy(
-        url=url, scope=scope, allow=origins, login=signed_in, rate=rate, allow_writes=allow_writes
+        url=url,
+        scope=scope,
+        allow=origins,
+        login=signed_in,
+        rate=rate,
+        allow_writes=allow_writes,
+        access=read_access(http_credentials, proxy, ignore_https_errors),
     )
     check_policy(policy, authorized)
     if min(max_pages, rounds) < 1 or new_tasks < 0:

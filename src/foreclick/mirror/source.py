@@ -17,13 +17,16 @@ from protego import Protego
 
 from foreclick.browser import login as saved
 from foreclick.browser.login import read_login
+from foreclick.core.access import CREDENTIALS_OPTION, Access
 from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
 from foreclick.core.urls import origin_of
+from foreclick.mirror.access import client_for, refusal_behind, refusal_in
 from foreclick.mirror.links import LinkEffects
 from foreclick.mirror.secrets import Scrubber
 from foreclick.safety.controls import Effect, effect_of_address
 from foreclick.safety.secret_labels import login_secrets
+from foreclick.safety.site_access import SiteAccess, secrets_of
 from foreclick.sites.mirror.addresses import (
     ORIGIN,
     REMOVED,
@@ -38,9 +41,11 @@ from foreclick.sites.mirror.http import MOST_BYTES, Encoding, body_for, is_text
 
 AGENT = "Foreclick"
 ELSEWHERE = "/.elsewhere/"  # The files of an allowed origin are kept under this path.
+_HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; {AGENT})"}
 _ACCEPT = "text/html,*/*;q=0.8"
 _MEDIA = ("image/", "font/", "audio/", "video/")
 _SECONDS, _TRIES, _LONGEST_PAUSE = 30, 3, 60
+_SHORTEST_PASSWORD = 6  # A shorter one is also a word on many pages.
 _INTEGRITY = re.compile(rb"""\sintegrity=(["']).*?\1""")  # A file's hash does not survive its new addresses.
 _LINK = re.compile(r"""(?:\b(?:href|src|action)=["']|url\(["']?)([^"'()<>\s]+)""")
 
@@ -54,6 +59,7 @@ class CrawlPolicy(Record):
     login: Path | None = None
     rate: float = 10
     allow_writes: bool = False
+    access: Access = Access()
 
 
 class Blocked(Exception):
@@ -72,21 +78,28 @@ class Held(Blocked):
         self.effect = effect
 
 
+class LockedOut(Blocked):
+    """A password is missing or refused, or a certificate is not trusted."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason.removesuffix("."), is_passing=True)
+
+
 class Source:
     """Sends requests to the source, and returns replies without secrets and with the mirror's addresses."""
 
     def __init__(self, policy: CrawlPolicy) -> None:
         self.policy, self.origin, login = policy, origin_of(policy.url), read_login(policy.login)
-        self.scrubber = Scrubber(login_secrets(login.model_dump()))
+        self._access = SiteAccess.of(policy.access, policy.url)
+        passwords = (each for each in secrets_of(self._access.accounts) if len(each) >= _SHORTEST_PASSWORD)
+        self.scrubber = Scrubber([*login_secrets(login.model_dump()), *passwords])
         self.requests = self.writes = 0
         parts = urlsplit(self.scrubber.text(policy.url.strip()))
         self.home = address_of(f"{ORIGIN}{parts.path or '/'}?{parts.query}")
         self.links, self._jar = LinkEffects(self.home), _CookieJar(login)
         self._unscrubbed: dict[str, str] = {}  # For an address that has lost a token, the URL that had it.
         self._others = {ELSEWHERE + re.sub(r"\W+", "-", each): each for each in map(origin_of, policy.allow)}
-        self._client = httpx.Client(
-            timeout=_SECONDS, headers={"User-Agent": f"Mozilla/5.0 (compatible; {AGENT})"}
-        )
+        self._client = client_for(self._access, [self.origin, *self._others.values()], _HEADERS, _SECONDS)
         self._robots: dict[str, Protego] = {}
         self._lock, self._gap, self._last = threading.RLock(), 1 / policy.rate, 0.0
 
@@ -159,6 +172,10 @@ class Source:
                 headers["Cookie"] = self._jar.header_for(url)
             sent = {name: value for name, value in headers.items() if value}
             response, content = self._exchange(method, url, sent, tries, **body)
+            # Another page may have a password of its own, and is kept as it answers.
+            is_fatal = address == self.home or response.status_code != httpx.codes.UNAUTHORIZED
+            if is_fatal and (why := refusal_in(response, self._access)):
+                raise LockedOut(why)
             if is_own:
                 self._keep_cookies(response)
             reply = self._cleaned(response, content)
@@ -179,6 +196,8 @@ class Source:
                         if len(content) > MOST_BYTES or time.monotonic() > self._last + _SECONDS:
                             raise Blocked(f"it is larger than {MOST_BYTES >> 20} MB, or has no end")
             except (httpx.HTTPError, httpx.InvalidURL) as error:
+                if why := refusal_behind(error, url, self._access):
+                    raise LockedOut(why) from None
                 problem = f"it did not answer ({type(error).__name__})"
                 continue
             if response.status_code not in (429, 502, 503, 504):
@@ -259,7 +278,7 @@ def check_policy(policy: CrawlPolicy, is_authorized: bool) -> None:
         if not origin_of(url):
             raise ForeclickError(
                 "An address must start with http:// or https://, and hold no user name or password. "
-                "To sign in, use `foreclick login`."
+                f"To sign in, use `foreclick login`, or {CREDENTIALS_OPTION}."
             )
     if not 0 < policy.rate < 1e6:
         raise ForeclickError(f"The rate must be a number above 0, not {policy.rate}.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foreclick.browser.dialogs import ANSWERED_NO
+from foreclick.core.access import GivenCredentials, GivenProxy, read_access
 from foreclick.core.actions import Action
 from foreclick.core.concurrency import sync_twin
 from foreclick.core.elements import for_another_visit
@@ -61,6 +62,9 @@ async def replay_async(
     limit: int | None = None,
     allow_writes: bool = False,
     reset: str | None = None,
+    http_credentials: GivenCredentials = None,
+    proxy: GivenProxy = None,
+    ignore_https_errors: bool = False,
 ) -> ReplayReport:
     """Take stored episodes' actions again. Nothing is stored.
 
@@ -71,11 +75,12 @@ async def replay_async(
         limit: The most episodes to take.
         allow_writes: Whether a live site gets their writes again.
         reset: A shell command that restores a live site, which then gets the writes too.
+        http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`.
 
     Returns:
         For each episode, whether the same things happened.
     """
-    consent = Consent(allow_writes, reset)
+    consent = Consent(allow_writes, reset, access=read_access(http_credentials, proxy, ignore_https_errors))
     with StoreFolder(store) as source:
         stored = stored_episodes(source, policy)
         if not (chosen := [each for each in stored if is_picked(each.task.id, only)]):

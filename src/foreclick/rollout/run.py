@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from foreclick.cluster.distribution import shard_of
+from foreclick.core.access import GivenCredentials, GivenProxy, read_access
 from foreclick.core.concurrency import in_thread, sync_twin
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Task
@@ -45,6 +46,9 @@ async def run_async(
     allow_writes: bool = False,
     reset: str | None = None,
     accept_dialogs: bool = False,
+    http_credentials: GivenCredentials = None,
+    proxy: GivenProxy = None,
+    ignore_https_errors: bool = False,
     model: str | None = None,
     base_url: str | None = None,
 ) -> RunReport:
@@ -74,6 +78,7 @@ async def run_async(
         allow_writes: Whether a live site may be written to.
         reset: A shell command that restores a live site, which may then be written to.
         accept_dialogs: Whether a live site's questions are answered yes before the agent sees them.
+        http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`.
         model: The language model of the agent or, if the agent has none, of the grader.
         base_url: That model's endpoint.
 
@@ -81,6 +86,7 @@ async def run_async(
         The figures of these tasks, with the episodes that were stored earlier.
     """
     check_sizes(limit, concurrency)
+    access = read_access(http_credentials, proxy, ignore_https_errors)
     spec = RunSpec(
         policy,
         name=name,
@@ -92,7 +98,7 @@ async def run_async(
         screenshots=screenshots,
         policy_timeout=resolve_timeout(policy_timeout),
         cluster=cluster,
-        consent=Consent(allow_writes, reset, accept_dialogs),
+        consent=Consent(allow_writes, reset, accept_dialogs, access),
         model=model,
         base_url=base_url,
     )

@@ -34,6 +34,12 @@ class Consent:
         return not (self.allow_writes or self.reset)
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        """Those of a public function, such as `Browser.episode`, that give this consent."""
+        own = {"allow_writes": self.allow_writes, "reset": self.reset, "accept_dialogs": self.accept_dialogs}
+        return own | self.access.options
+
+    @property
     def options(self) -> dict[str, Any]:
         """The browser's options for a site that Foreclick did not start."""
         return {

@@ -154,6 +154,8 @@ def _check_places(task: Task) -> None:
             raise ValueError(
                 "a `start` must begin with http:// or https:// and hold no password, "
                 f"be a mirror's folder, or begin with one of the arena's sites: {', '.join(SITES)}."
+                + " A password belongs in `http_credentials`."
+                * ("@" in start)
             )
 
 

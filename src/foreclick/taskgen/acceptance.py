@@ -1,8 +1,9 @@
 """The test for a drafted task: its script must pass its checks, and doing nothing must fail them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+from foreclick.core.access import Access
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task, site_of
 from foreclick.core.types import Trajectory
@@ -50,12 +51,14 @@ class Acceptance:
     store: StoreFolder
     policy: str
     screenshots: bool = False
+    access: Access = field(default_factory=Access)
 
     async def test(self, draft: Draft, name: str) -> bool:
         """Solve a draft, store the run as `name`, and return whether its task is accepted."""
         settings = EpisodeSettings(self.browser.arena, screenshots=self.screenshots)
+        live = Consent(access=self.access).options
         try:
-            async with open_episode(self.browser, draft.task, settings, Consent().options) as episode:
+            async with open_episode(self.browser, draft.task, settings, live) as episode:
                 untouched = await episode.evidence()
                 await play_to_end(episode, Solver(draft.script, episode))
                 end = await episode.evidence()
@@ -79,4 +82,4 @@ def task_site(task: Task) -> str:
 
 def start_fields(task: Task) -> dict[str, Any]:
     """Return the fields that another task needs to begin where this one does."""
-    return task.model_dump(include={"start", "login", "allow", "search_page"})
+    return task.model_dump(include={"start", "login", "allow", "search_page"}) | Access.of(task).options

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 
+from foreclick.core.access import Access
 from foreclick.core.checks import Cell, Check, Contains, Database, Exact, NoSideEffects, Rows, Url
 from foreclick.core.concurrency import gather
 from foreclick.core.progress import progress
@@ -33,6 +34,7 @@ class ExploredTasks:
     held_out: HeldOut
     count: int
     steps: int
+    access: Access = field(default_factory=Access)
 
     def __post_init__(self) -> None:
         self._site = task_site(self.example)
@@ -52,7 +54,7 @@ class ExploredTasks:
         fresh = (e for e in allowed if not (e[0].goal in tried or self.held_out.is_held_out_goal(e[0].goal)))
         waiting = progress(fresh, f"Making tasks for {self._site}")
         async with Browser() as browser:
-            acceptance = Acceptance(browser, self.store, policy, screenshots)
+            acceptance = Acceptance(browser, self.store, policy, screenshots, self.access)
             await gather(self._work(acceptance, waiting) for _ in range(concurrency))
 
     async def _work(self, acceptance: Acceptance, waiting: Iterator[list[TaskPattern]]) -> None:

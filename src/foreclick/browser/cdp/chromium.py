@@ -11,7 +11,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from importlib.util import find_spec
 from itertools import chain, product
@@ -114,14 +114,16 @@ async def sandbox_refusal(url: str) -> str:
 
 
 @asynccontextmanager
-async def run_chromium(program: str, headless: bool) -> AsyncIterator[Connection]:
+async def run_chromium(
+    program: str, headless: bool, extra_flags: Sequence[str] = ()
+) -> AsyncIterator[Connection]:
     """Run Chromium with a temporary profile until the block ends."""
     if sys.platform == "win32":
         raise ForeclickError("The browser needs Linux or macOS. On Windows, run Foreclick in WSL.")
     ours, theirs = socket.socketpair()
     with tempfile.TemporaryFile() as log:
         with theirs:
-            keeper = _start(program, headless, theirs, log)
+            keeper = _start([program, *extra_flags], headless, theirs, log)
         end, pipe = await asyncio.get_running_loop().create_unix_connection(_Pipe, sock=ours)
         try:
             await _greet(pipe.connection, program, log)
@@ -208,12 +210,14 @@ def _parse(message: bytes) -> Any:
             gc.enable()
 
 
-def _start(program: str, headless: bool, pipe: socket.socket, log: IO[bytes]) -> subprocess.Popen[bytes]:
+def _start(
+    program: list[str], headless: bool, pipe: socket.socket, log: IO[bytes]
+) -> subprocess.Popen[bytes]:
     profile = tempfile.mkdtemp(prefix="foreclick-profile-")
     flags = [*_FLAGS, *(_HEADLESS if headless else ()), f"--user-data-dir={profile}"]
     if os.geteuid() == 0 or _has_agreed_to_no_sandbox():
         flags.append("--no-sandbox")
-    command = ["/bin/sh", "-c", _KEEPER, profile, program, *flags]
+    command = ["/bin/sh", "-c", _KEEPER, profile, *program, *flags]
     # In a session of its own, so that Ctrl-C reaches us first and `kill 0` reaches nothing else.
     return subprocess.Popen(command, stdin=pipe.fileno(), stdout=log, stderr=log, start_new_session=True)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from foreclick.core.access import CREDENTIALS_OPTION
 from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
 from foreclick.mirror.capture.browser import BrowserCapturer
@@ -31,7 +32,8 @@ def check_start(reader: SourceReader) -> None:
             raise ForeclickError(f"The start leads out of scope, to {where}. Start there, or give a --login.")
     if not (reply and reply.is_page):
         raise ForeclickError(
-            f"{source.origin}{address} is no page ({reply and reply.status}). Check the URL, and --login."
+            f"{source.origin}{address} is no page ({reply and reply.status}). "
+            f"Check the URL, {CREDENTIALS_OPTION} and --login."
         )
     root = tree_of(reply)
     is_signed_in = any(signs_out(to, text_of(link)) for to, link in links_in(root, address))

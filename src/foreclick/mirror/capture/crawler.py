@@ -13,7 +13,7 @@ from foreclick.mirror.evidence import Capture, Gap, Ignored, Probe, Sent, Use
 from foreclick.mirror.links import learn_links
 from foreclick.mirror.lists import PAGING_KEY
 from foreclick.mirror.markers import strip_markers
-from foreclick.mirror.source import Blocked, Held, Source
+from foreclick.mirror.source import Blocked, Held, LockedOut, Source
 from foreclick.safety.addresses import Address
 from foreclick.sites.mirror.addresses import (
     FLAG,
@@ -72,6 +72,8 @@ class SourceReader:
         try:
             reply = self.source.get(address, headers)
         except Blocked as refusal:
+            if isinstance(refusal, LockedOut) and address == self.source.home:
+                raise ForeclickError(f"{self.source.origin} cannot be read. {refusal}.") from None
             self._failures += refusal.is_passing
             if self._failures >= _MOST_FAILURES or (refusal.is_passing and address == self.source.home):
                 raise ForeclickError(

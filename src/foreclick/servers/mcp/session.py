@@ -14,6 +14,7 @@ from foreclick.arena.suite import arena_task, splits
 from foreclick.browser.observation.observe import NO_WRITES
 from foreclick.browser.options import read_options
 from foreclick.browser.page import Page
+from foreclick.core.access import Access, address_rule
 from foreclick.core.actions import ANSWERS
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
@@ -53,11 +54,15 @@ class McpLimits:
             raise ForeclickError("--read-only holds every write back. Leave out --allow-writes and --reset.")
         if self.consent.reset and not origin_of(self.start or ""):
             raise ForeclickError("--reset restores one site. Give that site's address too.")
+        if not all(each.origin for each in self._access.http_credentials):
+            raise ForeclickError("--http-credentials are for one site. Give its address, or an `origin`.")
 
     async def check(self, place: str) -> None:
         """Raises unless it is an arena site or task, or an address that may be opened."""
         if is_local(place) or place in splits():
             return
+        if not origin_of(place) and "@" in place:
+            raise ForeclickError(f"An address {address_rule(place)}.")
         if not origin_of(place):
             similar = get_close_matches(place, [*SITES, *splits()], 1)
             hint = f" Did you mean {similar[0]}?" if similar else ""
@@ -80,13 +85,18 @@ class McpLimits:
         # The reset command restores the sites that were named, and no other that a client opens.
         consent = self.consent if self._scope.names(place) else replace(self.consent, reset=None)
         allow = [*self.allow, *filter(origin_of, [self.start or ""])]
-        return consent.options | {"allow": allow, "login": self.login}
+        return consent.options | self._access.options | {"allow": allow, "login": self.login}
 
     @property
     def how_to_write(self) -> str:
         if self.read_only:
             return "The server was started with --read-only."
         return f"Only the person who starts the server can allow it. {HOW_TO_CONSENT}"
+
+    @property
+    def _access(self) -> Access:
+        """Credentials are for the server's start, and not for whatever site a client opens first."""
+        return self.consent.access.at(self.start or "")
 
     @property
     def _scope(self) -> Scope:
