@@ -187,20 +187,18 @@ async def test_a_fork_has_its_parents_frames_scrolling_and_zoom(show, web):
 
 
 async def test_a_difference_raises_with_both_trees_and_the_parent_goes_on(show):
-    body = f"{SAY}<button onclick='say(Math.random())'>Roll</button>"
-    async with show(body) as page:
+    async with show(f"{SAY}<button onclick='say(window.luck)'>Roll</button>") as page:
+        await page.evaluate("luck = 7")
         seen = await click(page, "Roll")
-        with pytest.raises(ForkError, match="seed") as raised:
+        with pytest.raises(ForkError, match="7") as raised:
             await assert_same_fork(page)
         assert seen.tree == raised.value.trees[0] != raised.value.trees[1]
         await click(page, "Roll")
-    async with show(body, seed=3) as page:
-        await click(page, "Roll")
-        await assert_same_fork(page)
 
 
 async def test_a_difference_that_is_not_in_the_tree_raises(show):
-    async with show("<p id=p>Same</p><script>p.style.width = Math.random() * 500 + 'px'</script>") as page:
+    async with show("<p id=p>Same</p>") as page:
+        await page.evaluate("p.style.width = '50px'")
         with pytest.raises(ForkError, match="width"):
             await assert_same_fork(page)
 
@@ -214,7 +212,7 @@ async def test_text_that_the_server_varies_can_be_ignored(show):
 
 @pytest.mark.parametrize("kind", TICKING)
 async def test_what_ticks_by_itself_is_no_difference_and_hides_none(show, kind):
-    body = f"""<div id=spot></div>{TALLY}<button onclick="say(Math.random())">Roll</button>
+    body = f"""<div id=spot></div>{TALLY}<button onclick="say(window.luck)">Roll</button>
       <script>n = 0; {TICKING[kind]}</script>"""
     async with show(body) as page:
         await click(page, "Add")
@@ -224,17 +222,19 @@ async def test_what_ticks_by_itself_is_no_difference_and_hides_none(show, kind):
                 ids = list(filter(None, (await do(fork, f"click('{id_of(seen, 'Tell')}')")).parsed.ids))
                 assert await said(fork) == ["1"]
                 assert len(ids) == len(set(ids))
+        await page.evaluate("luck = 0.25")
         await click(page, "Roll")
         hurry(page, settle_seconds=4)
         with pytest.raises(ForkError, match=r"0\.\d+"):
             await assert_same_fork(page)
 
 
-@pytest.mark.parametrize(("late", "same"), [("'Ready'", True), ("Math.random()", False)])
+@pytest.mark.parametrize(("late", "same"), [("Math.random()", True), ("window.luck", False)])
 async def test_a_fork_waits_for_what_came_late_to_its_parent(show, late, same):
     async with show(
         f"{SAY}<button onclick=\"setTimeout(() => say('Late ' + {late}), 1700)\">Go</button>"
     ) as page:
+        await page.evaluate("luck = 7")
         await click(page, "Go")
         await shows(page, "Late")
         [outcome] = await asyncio.gather(assert_same_fork(page), return_exceptions=True)

@@ -9,6 +9,7 @@ from html import escape
 from foreclick.browser.activity import EVENTS_KEPT
 from foreclick.browser.cdp import unless_refused
 from foreclick.browser.cdp.chromium import sandbox_refusal
+from foreclick.browser.chance import Chance
 from foreclick.browser.dialogs import QUESTIONS, DialogAnswers
 from foreclick.browser.forking.restore_points import RestorePoint, RestorePoints
 from foreclick.browser.network import STUB_PATH, PausedRequest, RequestVerdict, StubResponse, short_address
@@ -84,9 +85,11 @@ class ActionTrigger:
 class VisitPolicy(TabPolicy):
     """Keeps a visit to the allowed origins, and holds back each write that it may not send."""
 
-    def __init__(self, session: BrowserSession, profile: Profile, mark: object, read_only: bool) -> None:
+    def __init__(
+        self, session: BrowserSession, profile: Profile, mark: object, read_only: bool, chance: Chance
+    ) -> None:
         self._session, self._profile = session, profile
-        self.mark, self.read_only = mark, read_only
+        self.mark, self.read_only, self.chance = mark, read_only, chance
         self.answers = DialogAnswers(session.accepts_dialogs)
         self.restore_points = RestorePoints(session.server, mark)
         # What the visit is doing. It sets these itself.
@@ -139,6 +142,9 @@ class VisitPolicy(TabPolicy):
         if answer is not None and kind in QUESTIONS and self._trigger:
             self._trigger.question = text or kind
         return answer
+
+    def worker_prelude(self) -> str:
+        return self.chance.for_worker()
 
     def knows(self, frame: str) -> bool:
         return frame in self._closed_frames

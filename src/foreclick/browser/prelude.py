@@ -1,17 +1,17 @@
 """The script that runs in each document before the page's own."""
 
+from foreclick.browser.chance import Chance
 from foreclick.browser.options import Options
 from foreclick.browser.scripts import MUTED, WATCHER, call, script
 
 
-def prelude_for(options: Options, step: int, read_only: bool) -> str:
+def prelude_for(options: Options, chance: Chance, step: int, read_only: bool) -> str:
     """Write the script that runs before the scripts of a document that loads during `step`."""
     cap_ms = options.cap_seconds * 1000
-    chance = "" if options.seed is None else call(script("chance"), f"{options.seed} {step}")
     clock = "null"
     if options.clock:
         clock = "() => " + call(script("clock"), options.clock.timestamp() * 1000 + step * (cap_ms + 1000))
     sockets = call(script("mute"), MUTED) if read_only else ""
     parts = ", ".join(map(script, ("restless", "misses", "messages", "replies")))
-    watch = f"{script('watch')}({cap_ms}, {clock}, {parts})"
-    return f"if (!{WATCHER}) {{ {chance}; {watch}; {sockets} }}"
+    watch = f"{script('watch')}({cap_ms}, {clock}, {chance.for_documents()}, {parts})"
+    return f"if (!{WATCHER}) {{ {watch}; {sockets} }}"

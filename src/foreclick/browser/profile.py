@@ -1,7 +1,7 @@
 """A browser context: tabs with cookies and storage of their own. Cleared, it stays warm."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from foreclick.browser.cdp import Json, Refused, Session, unless_refused
 from foreclick.browser.network import STUB_PATH
@@ -24,6 +24,7 @@ class Profile(ProfileState):
         self.tabs: list[Tab] = []
         self._browser, self._on_close = browser, on_close
         self._active: Tab | None = None
+        self._renewal: Awaitable[object] = asyncio.gather()
 
     @property
     def tab(self) -> Tab:
@@ -59,10 +60,12 @@ class Profile(ProfileState):
         tab.session.send("Page.bringToFront")
         self.activity.note()
 
-    async def set_prelude(self, prelude: str) -> None:
+    def set_prelude(self, prelude: str) -> Awaitable[object]:
+        """Only a navigation that the browser starts has to wait for the result."""
         if prelude != self.prelude:
             self.prelude = prelude
-            await asyncio.gather(*(tab.renew_prelude() for tab in self.tabs))
+            self._renewal = asyncio.gather(*(tab.renew_prelude() for tab in self.tabs))
+        return self._renewal
 
     async def open_stub(self, origin: str) -> None:
         """Show an empty page of this origin, from which its storage can be set. The site is not asked."""

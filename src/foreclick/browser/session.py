@@ -96,7 +96,7 @@ class BrowserSession:
             await self._watching.watch_assets(self)
         while self._spares:
             if (profile := await self._spares.pop(0)) and not profile.failure:
-                await profile.set_prelude(prelude)
+                profile.set_prelude(prelude)  # Its storage is set first, which takes longer.
                 return profile
         if not (profile := self._pool.take(self.options)) or profile.failure:
             profile = await (await self._engine()).new_profile(self.options, prelude)

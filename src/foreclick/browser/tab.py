@@ -64,6 +64,7 @@ class ProfileState:
         self.recorder = Recorder() if options.har else None
         self.authenticator = Authenticator(options.access)
         self.origins: set[str] = set()
+        self.documents = 0  # How many have loaded, in any frame.
         self.workers: set[str] = set()  # Service workers and shared ones, which belong to no tab.
         self.stub = ""  # The one address that is answered with an empty page.
         self.failure, self.boundary = "", "browser"
@@ -278,6 +279,7 @@ class Tab(FrameSet):
         if frame.id != self.id and not frame.parent:
             return
         self._replace(frame)
+        self.profile.documents += 1
         self.profile.note_origin(details["url"])
         if frame.id == self.id:
             self.url = details.get("unreachableUrl") or details["url"] + details.get("urlFragment", "")

@@ -9,6 +9,7 @@ from foreclick.browser.actions.pointer import Point
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import Json, Refused
 from foreclick.browser.cdp.frames import Element, ScriptError
+from foreclick.browser.chance import Chance
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.messages import passing_messages
 from foreclick.browser.observation.view import View, read_view
@@ -42,9 +43,20 @@ class Visit:
         self.restored_history = False
 
     @classmethod
-    async def begin(cls, session: BrowserSession, mark: object, read_only: bool, step: int = 0) -> "Visit":
+    async def begin(
+        cls,
+        session: BrowserSession,
+        mark: object,
+        read_only: bool,
+        step: int = 0,
+        earlier: Chance | None = None,
+    ) -> "Visit":
         """Take a profile and put it under a new policy. The visit owns `mark` from here on."""
-        prelude = prelude_for(session.options, step, read_only)
+        # A page that returns to an earlier state of a live site must not send the same random keys again.
+        branches = session.is_live and not read_only
+        chance = earlier.copy(branches=branches) if earlier else Chance(session.options.seed)
+        chance.begin_step(step)
+        prelude = prelude_for(session.options, chance, step, read_only)
         taking = asyncio.create_task(session.take_profile(prelude, read_only))
         try:
             profile = await asyncio.shield(taking)
@@ -55,7 +67,7 @@ class Visit:
             if isinstance(error, Refused | TimeoutError):
                 raise Unscored("browser", f"no tab could be opened: {str(error) or 'no answer'}.") from None
             raise
-        profile.policy = policy = VisitPolicy(session, profile, mark, read_only)
+        profile.policy = policy = VisitPolicy(session, profile, mark, read_only, chance)
         return cls(session, profile, policy)
 
     async def leave(self) -> None:
@@ -132,7 +144,7 @@ class Visit:
                 return
             self.policy.begin_action(ActionTrigger(action, before, (await self.profile.live_tab()).zoom))
             for _ in range(_PRESSES):
-                await self._begin_step(PageEvents(dialogs=unseen.dialogs, downloads=unseen.downloads))
+                await self._begin_step(PageEvents(dialogs=unseen.dialogs, downloads=unseen.downloads), action)
                 if await self._act(action, before):
                     return
                 unseen = self.events
@@ -168,15 +180,19 @@ class Visit:
             self.events.errors.append(failure)
         return not any(report.get("missed") for report in reports)
 
-    async def _begin_step(self, events: PageEvents) -> None:
+    async def _begin_step(self, events: PageEvents, action: Action | None = None) -> None:
         self.profile.events, self.policy.phase = events, VisitPhase.ACTING
-        tell_frames(await self.profile.live_tab(), "beginStep")
+        chance, step = self.policy.chance, len(self.trail)
+        chance.begin_step(step, self.profile.documents)
+        tell_frames(await self.profile.live_tab(), "beginStep", chance.step_label)
         for tab in self.profile.tabs:
             tab.traffic.begin_step()
             tab.session.send("Runtime.discardConsoleEntries")
-        await self.profile.set_prelude(
-            prelude_for(self.session.options, len(self.trail), self.policy.read_only)
+        renewed = self.profile.set_prelude(
+            prelude_for(self.session.options, chance, step, self.policy.read_only)
         )
+        if not (action and action.target):  # Otherwise the page answers about the element first.
+            await renewed
 
     async def _end_step(self, passes_ms: float, action: Action | None = None) -> list[Json]:
         only_typed = action is not None and action.name in ("fill", "clear")

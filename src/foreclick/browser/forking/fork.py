@@ -53,7 +53,7 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
     can_replay = not goal.wrote or not (read_only or session.is_live)
     if (shortcut := goal.shortcut) and server.holds(shortcut.point.mark):
         point = shortcut.point
-        visit = await Visit.begin(session, point.mark, read_only, point.action_count)
+        visit = await Visit.begin(session, point.mark, read_only, point.action_count, goal.fingerprint.chance)
         visit.policy.is_replaying = True
         with suppress(*[ForkError] if can_replay else []):
             async with visit.ended_on_failure():
@@ -64,7 +64,7 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
             "the way here wrote to the site, and replaying it would write again. Fork before the write, "
             "or allow writes in forks on a disposable site with the option `reset`."
         )
-    visit = await Visit.begin(session, await server.start(), read_only)
+    visit = await Visit.begin(session, await server.start(), read_only, 0, goal.fingerprint.chance)
     visit.policy.is_replaying = True
     async with visit.ended_on_failure():
         await open_first_page(visit)

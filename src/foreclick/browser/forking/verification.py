@@ -13,6 +13,7 @@ from time import monotonic
 
 from foreclick.browser.cdp import Json
 from foreclick.browser.cdp.frames import Frame
+from foreclick.browser.chance import Chance
 from foreclick.browser.observation.view import View
 from foreclick.browser.scripts import WATCHER
 from foreclick.browser.session import BrowserSession
@@ -33,13 +34,15 @@ class Fingerprint:
     page: str  # The address without its query.
     tabs: tuple[str, ...]
     server: str
+    chance: Chance  # It is handed on, and not compared.
 
     @classmethod
     async def of(cls, visit: Visit) -> "Fingerprint":
         profile = visit.profile
         page = profile.tab.url.partition("#")[0].partition("?")[0]
         tabs = tuple(f"{'current' if tab is profile.tab else 'other'} tab {tab.url}" for tab in profile.tabs)
-        return cls(visit.view, page, tabs, await visit.session.server.fingerprint(visit.policy.mark))
+        server = await visit.session.server.fingerprint(visit.policy.mark)
+        return cls(visit.view, page, tabs, server, visit.policy.chance.copy())
 
     def lines(self, without: tuple[str, ...]) -> list[str]:
         """What is compared, outside the elements at these places."""

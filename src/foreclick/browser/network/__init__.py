@@ -97,6 +97,10 @@ class RequestPolicy:
     async def judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
         return RequestVerdict.HOLD
 
+    def worker_prelude(self) -> str:
+        """The script that a new worker runs before its own."""
+        return ""
+
     def note_reply(self, request: PausedRequest, reply: StubResponse | None) -> None:
         """The site has answered a request that was to be recorded, or has failed to."""
 

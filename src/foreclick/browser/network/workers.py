@@ -11,6 +11,7 @@ from foreclick.browser.scripts import MUTED, call, script
 def adopt_worker(session: Session, policy: Callable[[], RequestPolicy]) -> None:
     """Mute or watch a waiting worker, and let it run. `policy` gives the one that is in force."""
     session.listener = partial(_hear, session, policy)
+    session.send("Runtime.evaluate", expression=policy().worker_prelude())
     if policy().read_only:
         session.send("Runtime.enable")
         session.send("Runtime.evaluate", expression=call(script("mute"), MUTED))

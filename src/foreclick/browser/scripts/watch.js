@@ -1,6 +1,6 @@
 // Runs before a page's own scripts, and knows what the page has yet to finish. DevTools reports requests and
 // navigations, but no timer, so the timer functions are wrapped. The DOM is only read.
-(cap, startClock, trackRestless, catchMisses, trackMessages, watchReplies) => {
+(cap, startClock, startChance, trackRestless, catchMisses, trackMessages, watchReplies) => {
   const SHORT = 1500; // A longer timer or animation is not waited for.
   const ANIMATION_PERIOD = 100; // A loop this fast draws something. A slower one polls.
   const READABLE = 500; // What is shown for this long is meant to be read.
@@ -25,6 +25,7 @@
   let loading = true, resting = false, step = null, stepBegan = 0;
   let lastActive = 0, lastContent = 0, dullRuns = 0, mutations = 0, requests = 0, slices = 0;
   let sampled = { at: 0, mutations: -1 }, needsFrame = true;
+  const reseed = startChance(() => (running?.background ? running.signature : ""));
   let news = { downloads: 0, database: false };
 
   const wrap = (owner, name, wrapper) => {
@@ -250,7 +251,8 @@
     return report;
   };
 
-  const beginStep = () => {
+  const beginStep = (label) => {
+    reseed?.(label);
     loading = resting = needsFrame = false;
     [lastContent, sampled.mutations] = [now(), -1];
     messages.reset();
