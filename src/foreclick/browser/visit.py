@@ -143,9 +143,9 @@ class Visit:
                 self.events = PageEvents(errors=[str(error)])
                 return
             self.policy.begin_action(ActionTrigger(action, before, (await self.profile.live_tab()).zoom))
-            for _ in range(_PRESSES):
+            for attempt in range(_PRESSES):
                 await self._begin_step(PageEvents(dialogs=unseen.dialogs, downloads=unseen.downloads), action)
-                if await self._act(action, before):
+                if await self._act(action, before, is_retry=attempt > 0):
                     return
                 unseen = self.events
         self.events.errors.append(f"Element {action.target} keeps moving away from the pointer.")
@@ -164,9 +164,9 @@ class Visit:
         self.events.add(self.profile.events)
         self.profile.events = PageEvents()
 
-    async def _act(self, action: Action, before: View) -> bool:
-        """False if the element moved away before it was pressed, so that nothing was done."""
-        performer = ActionPerformer(self.profile, before)
+    async def _act(self, action: Action, before: View, *, is_retry: bool) -> bool:
+        """False if it has to be tried again, as when the element moved away before it was pressed."""
+        performer = ActionPerformer(self.profile, before, is_retry)
         try:
             await performer.perform(action)
         except ActionError as error:
@@ -178,7 +178,7 @@ class Visit:
             self.events.errors.append(advice)
         if not self.events.errors and (failure := await performer.failure(self.view, self.events)):
             self.events.errors.append(failure)
-        return not any(report.get("missed") for report in reports)
+        return not (performer.wants_retry or any(report.get("missed") for report in reports))
 
     async def _begin_step(self, events: PageEvents, action: Action | None = None) -> None:
         self.profile.events, self.policy.phase = events, VisitPhase.ACTING

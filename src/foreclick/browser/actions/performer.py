@@ -1,20 +1,24 @@
-"""Performing each action as real input. Uploads come only from the folder that the user allowed."""
+"""Performing each action as real input."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from pathlib import Path
+from contextlib import suppress
+from functools import partial
 from urllib.parse import urljoin, urlsplit
 
+from foreclick.browser.actions import effects
+from foreclick.browser.actions.drags import Drag
 from foreclick.browser.actions.fields import Filling
 from foreclick.browser.actions.keyboard import key_named
-from foreclick.browser.actions.pointer import Point, aim_at, refuse_if_covered, run_on
+from foreclick.browser.actions.pointer import Aim, Point, Unreachable, aim_at, refuse_if_covered, run_on
+from foreclick.browser.actions.scrolling import turn_wheel
+from foreclick.browser.actions.targets import Target
+from foreclick.browser.actions.uploads import allowed_files, open_chooser, set_files
 from foreclick.browser.activity import PageEvents
-from foreclick.browser.cdp import Json
+from foreclick.browser.cdp import Refused
 from foreclick.browser.cdp.frames import Element
 from foreclick.browser.observation.view import View
 from foreclick.browser.profile import Profile
-from foreclick.browser.scripts import WATCHER
-from foreclick.browser.tab import Tab
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError
 from foreclick.core.selection import several
@@ -22,18 +26,18 @@ from foreclick.core.text import clip
 from foreclick.core.urls import origin_of
 
 _MIN_ZOOM, _MAX_ZOOM = 0.25, 5.0
-_DRAG_START_PIXELS = 6
 _ONE_OF_A_SELECT = "function () { return this.matches('select option') }"
-_IS_CHECKED = "function () { return this.checked ?? [this.ariaChecked, this.ariaPressed].includes('true') }"
 
 
 class ActionPerformer:
     """Has a method for each action, with its name and parameters. One that fails raises `ActionError`."""
 
-    def __init__(self, profile: Profile, view: View) -> None:
+    def __init__(self, profile: Profile, view: View, is_retry: bool) -> None:
         self._profile, self._tab, self._view = profile, profile.tab, view
         self._pointer, self._keyboard = self._tab.pointer, self._tab.keyboard
-        self._doubt = ""  # What to report if the page turns out not to have changed.
+        self._is_retry = is_retry
+        self.wants_retry = False  # The action is to be tried again when the page has settled.
+        self._check: effects.EffectCheck | None = None
         self._filling: Filling | None = None
         self.waited_ms = 0.0
 
@@ -45,23 +49,26 @@ class ActionPerformer:
         """Say how the action failed to take effect, now that the page has settled. Empty if it did not."""
         if self._filling:
             return await self._filling.failure(after, events)
-        return self._doubt if self._doubt and _is_unmoved(self._view, after, events) else ""
+        return await self._check(after, events) if self._check else ""
 
     # Elements
 
     async def click(
         self, bid: str, button: str = "left", modifiers: Sequence[str] = (), times: int = 1
     ) -> None:
-        line = self._view.lines[self._line(bid)]
-        if line.role == "option" and await self._element(bid).call(_ONE_OF_A_SELECT):
-            await run_on(self._element(bid), bid, "select", None)
+        target = self._target(bid)
+        if target.line.role == "option" and await target.element.call(_ONE_OF_A_SELECT):
+            await self._select(target, None)
             return
         held = [key_named(name) for name in several(modifiers)]
-        point = await self._aim(bid)
+        aim = await self._aim(target, "click")
+        self._check = partial(effects.click_failure, target, aim.under)
         for key in held:
             await self._keyboard.down(key)
         try:
-            await self._pointer.click(point, button, times)
+            await self._pointer.click(aim.point, button)
+            if times == 2:
+                await self._click_again(target, button)
         finally:
             for key in held:
                 await self._keyboard.up(key)
@@ -70,7 +77,9 @@ class ActionPerformer:
         await self.click(bid, button, modifiers, times=2)
 
     async def hover(self, bid: str) -> None:
-        await self._pointer.move((await aim_at(self._element(bid), bid)).point)
+        target = self._target(bid)
+        await self._pointer.move((await self._aim(target, "hover")).point)
+        self._pointer.hovered = target.element
 
     async def focus(self, bid: str) -> None:
         if ", focused" not in self._view.lines[self._line(bid)].rest:  # Its own suggestions may cover it.
@@ -78,12 +87,20 @@ class ActionPerformer:
         await run_on(self._element(bid), bid, "focus")
 
     async def check(self, bid: str, wanted: bool = True) -> None:
-        element = self._element(bid)
-        if not any(state in self._view.lines[self._line(bid)].rest for state in (", checked=", ", pressed=")):
+        target = self._target(bid)
+        state = await target.element.call(effects.CHECKED)
+        if state is None and ", checked=" not in target.line.rest:
             raise ActionError(f"Element {bid} cannot be checked. Use click.")
-        if await element.call(_IS_CHECKED) != wanted:
+
+        async def failure(after: View, events: PageEvents) -> str:
+            error = await effects.check_failure(target, wanted, after, events)
+            # A box that is half checked may go the wrong way first.
+            self.wants_retry = bool(error) and state == "mixed" and not (self._is_retry or events.blocked)
+            return error
+
+        if (state or "false") != str(wanted).lower():
             await self.click(bid)
-            self._doubt = f"Element {bid} was clicked, but it is still {'un' * wanted}checked."
+            self._check = failure
 
     async def uncheck(self, bid: str) -> None:
         await self.check(bid, wanted=False)
@@ -98,45 +115,34 @@ class ActionPerformer:
         await self.fill(bid, "")
 
     async def select_option(self, bid: str, options: str | Sequence[str]) -> None:
-        element = self._element(bid)
-        if self._view.lines[self._line(bid)].role != "option":
-            await aim_at(element, bid)
-        await run_on(element, bid, "select", several(options))
+        await self._select(self._target(bid), several(options))
 
     async def press(self, bid: str, key_comb: str) -> None:
         await self.focus(bid)
         await self._keyboard.press(key_comb)
 
     async def drag_and_drop(self, from_bid: str, to_bid: str) -> None:
-        self._line(to_bid)
-        await self._pointer.move(await self._aim(from_bid))
-        await self._pointer.down("left")
-        try:
-            # The drag has to begin while its source is in sight, and aiming at the target may scroll.
-            await self._pointer.move(Point(*(each + _DRAG_START_PIXELS for each in self._pointer.at)))
-            await self._pointer.move(await self._aim(to_bid))
-        finally:
-            await self._pointer.up("left")
+        source, target, drag = self._target(from_bid), self._target(to_bid), Drag(self._tab)
+        await drag.between(source, target)
+        self._check = partial(drag.failure, source, target)
 
     async def upload_file(self, bid: str, file: str | Sequence[str]) -> None:
-        files, element = _allowed_files(self._profile.options.uploads, file), self._element(bid)
-        dom = self._view.doms[element.frame]
+        files, target = allowed_files(self._profile.options.uploads, file), self._target(bid)
+        dom, element = target.dom, target.element
         if dom.tag(element.node) != "INPUT" or dom.attributes(element.node).get("type", "").lower() != "file":
-            element = await _open_chooser(self._tab, await self._aim(bid))
-        await _set_files(element, files)
+            element = await open_chooser(self._tab, (await self._aim(target, "click")).point)
+        await set_files(element, files)
 
     async def scroll(self, delta_x: float, delta_y: float, bid: str = "") -> None:
         if bid:
-            await self.hover(bid)
-        await self._pointer.wheel(delta_x / self._tab.zoom, delta_y / self._tab.zoom)
-        # The wheel moves the picture first, and the page hears of it a frame later.
-        await self._tab.top.evaluate(f"{WATCHER}?.nextFrame()")
+            await self._pointer.move((await self._aim(self._target(bid), "wheel")).point)
+        await self._turn_wheel(delta_x, delta_y, in_place=bool(bid))
 
     # Coordinates, in the pixels of a screenshot
 
     async def scroll_at(self, x: float, y: float, dx: float, dy: float) -> None:
         await self.mouse_move(x, y)
-        await self.scroll(dx, dy)
+        await self._turn_wheel(dx, dy, in_place=True)
 
     async def mouse_move(self, x: float, y: float) -> None:
         await self._pointer.move(self._point(x, y))
@@ -153,16 +159,14 @@ class ActionPerformer:
         await self._pointer.click(self._point(x, y), button)
 
     async def mouse_dblclick(self, x: float, y: float, button: str = "left") -> None:
-        await self._pointer.click(self._point(x, y), button, times=2)
+        await self._pointer.click(self._point(x, y), button, counts=(1, 2))
 
     async def mouse_drag_and_drop(self, from_x: float, from_y: float, to_x: float, to_y: float) -> None:
-        self._point(to_x, to_y)
-        await self.mouse_down(from_x, from_y)
-        await self.mouse_up(to_x, to_y)
+        await Drag(self._tab).between_points(self._point(from_x, from_y), self._point(to_x, to_y))
 
     async def mouse_upload_file(self, x: float, y: float, file: str | Sequence[str]) -> None:
-        files = _allowed_files(self._profile.options.uploads, file)
-        await _set_files(await _open_chooser(self._tab, self._point(x, y)), files)
+        files = allowed_files(self._profile.options.uploads, file)
+        await set_files(await open_chooser(self._tab, self._point(x, y)), files)
 
     async def zoom(self, factor: float) -> None:
         if not _MIN_ZOOM <= factor <= _MAX_ZOOM:
@@ -249,11 +253,54 @@ class ActionPerformer:
             raise ActionError(f"Element {bid} is no longer on the page.")
         return element
 
-    async def _aim(self, bid: str) -> Point:
-        aim = await aim_at(self._element(bid), bid)
-        if aim.under:
-            self._doubt = f"Nothing happened. Element {bid} lies under {aim.under}, which took the click."
-        return aim.point
+    def _target(self, bid: str) -> Target:
+        self._element(bid)
+        return Target(bid, self._view.lines[self._line(bid)], self._view)
+
+    async def _aim(self, target: Target, purpose: str) -> Aim:
+        """Where the pointer itself or our scrolling may be in the way, undo that and ask for another try."""
+        hovered = self._pointer.hovered
+        try:
+            return await target.aim(purpose, keepsMenuOpen=hovered is not None)
+        except Unreachable as error:
+            if self._is_retry:
+                raise
+            self.wants_retry = error.has_scrolled
+            if error.is_cover_fleeting and self._pointer.is_placed:
+                width, height = (side / self._tab.zoom for side in self._profile.options.viewport)
+                await self._pointer.move(
+                    Point(1 if self._pointer.at.x > width / 2 else width - 1, height - 1)
+                )
+                self.wants_retry = True
+            elif error.has_scrolled and hovered and hovered.frame is target.line.frame:
+                with suppress(ActionError, Refused):  # The menu has left the pointer behind, and closed.
+                    await self._pointer.move((await aim_at(hovered, "", purpose="hover")).point)
+            raise
+
+    async def _click_again(self, target: Target, button: str) -> None:
+        """The first click of two may move its element, replace it, or leave the page."""
+        try:
+            point = (await target.aim("click", mayScroll=False)).point
+        except (ActionError, Refused):
+            point = self._pointer.at
+        if self._tab.frames.get(target.line.frame.id) is target.line.frame:
+            await self._pointer.click(point, button, counts=[2])
+
+    async def _select(self, target: Target, options: Sequence[str] | None) -> None:
+        if target.line.role == "option":
+            await refuse_if_covered(target.element, target.bid)
+        else:
+            await self._aim(target, "reach")
+        chosen = await run_on(target.element, target.bid, "select", options)
+        self._check = partial(effects.selection_failure, target, chosen["labels"])
+
+    async def _turn_wheel(self, across: float, down: float, *, in_place: bool) -> None:
+        async def failure(after: View, events: PageEvents) -> str:
+            is_unmoved = effects.is_unmoved(self._view, after, events)
+            return "Nothing scrolled: it is at its end, or locked." if is_unmoved else ""
+
+        if not await turn_wheel(self._tab, across, down, in_place=in_place):
+            self._check = failure
 
     def _point(self, x: float, y: float) -> Point:
         width, height = self._profile.options.viewport
@@ -270,50 +317,3 @@ class ActionPerformer:
             raise ActionError(f"This tab has no {direction} page.")
         self._tab.expect_navigation()
         await self._tab.session.send("Page.navigateToHistoryEntry", entryId=history["entries"][index]["id"])
-
-
-def _allowed_files(folder: Path | None, names: str | Sequence[str]) -> list[str]:
-    if not folder:
-        raise ActionError("Uploads are not allowed. The option `uploads` names a folder to take them from.")
-    return [_file_in(folder, name) for name in several(names)]
-
-
-async def _open_chooser(tab: Tab, point: Point) -> Element:
-    """Click there, and return the field whose file chooser opens."""
-    activity = tab.profile.activity
-    tab.file_chooser = None
-    activity.expect("file chooser")
-    await tab.pointer.click(point)
-    while not tab.file_chooser and activity.expecting:
-        await activity.change()
-    chooser: Json = tab.file_chooser or {}
-    if "backendNodeId" not in chooser or chooser["frameId"] not in tab.frames:
-        raise ActionError("The click did not open a file chooser.")
-    return Element(tab.frames[chooser["frameId"]], chooser["backendNodeId"])
-
-
-async def _set_files(field: Element, files: list[str]) -> None:
-    if await field.call("function () { return this.disabled }"):
-        raise ActionError("That field is disabled.")
-    if len(files) > 1 and not await field.call("function () { return this.multiple }"):
-        raise ActionError("That field takes one file.")
-    await field.frame.session.send("DOM.setFileInputFiles", files=files, backendNodeId=field.node)
-
-
-def _file_in(folder: Path, name: str) -> str:
-    """Links are followed first, so that none leads out of the folder."""
-    try:
-        file = (folder / name).resolve(strict=True)
-        if file.is_relative_to(folder.resolve()) and file.is_file():
-            return str(file)
-    except (OSError, ValueError, RuntimeError):
-        pass
-    raise ActionError(f"{clip(name, 80)!r} is not a file in the folder that uploads are allowed from.")
-
-
-def _is_unmoved(before: View, after: View, events: PageEvents) -> bool:
-    has_loaded = "navigation" in events.settled or "requests" in events.settled
-    if has_loaded or events.dialogs or events.downloads or events.blocked:
-        return False
-    one, other = ([body.replace(", focused", "") for body in view.bodies] for view in (before, after))
-    return one == other

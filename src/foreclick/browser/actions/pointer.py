@@ -1,6 +1,7 @@
 """The mouse, and aiming it at an element. Its events go through hit testing, as a person's do."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple
 
 from foreclick.browser.actions.keyboard import Keyboard
@@ -13,6 +14,10 @@ _BUTTONS = {"left": 1, "right": 2, "middle": 4}
 # Drag libraries take the first move as the start, and look for a target on later ones.
 _DRAG_MOVES = 4
 _FURTHEST_SCROLL = 1_000_000
+_SCROLLS = 3  # A header may appear because the page has scrolled, and call for more.
+_AIM = f"""function (wishes) {{
+  return {script("aim")}(this, wishes, {{ spotsOf: {script("spots")}, describe: {script("describe")} }});
+}}"""
 
 
 class Point(NamedTuple):
@@ -22,27 +27,37 @@ class Point(NamedTuple):
     y: float
 
 
+_START, _WITHDRAWN = Point(0, 0), Point(-1, -1)
+
+
 class Pointer:
     def __init__(self, session: Session, keyboard: Keyboard) -> None:
         self._session, self._keyboard = session, keyboard
-        self.at = Point(0, 0)
+        self.at = _START
         self.held: list[str] = []
         self.dragged: Json | None = None  # Chromium hands us an HTML drag instead of asking the system.
+        self.hovered: Element | None = None  # What it was put on by `hover`, until it moves on.
 
-    async def move(self, to: Point) -> None:
-        """With a button down it travels, and otherwise it jumps."""
-        start, moves = self.at, _DRAG_MOVES if self.held else 1
+    @property
+    def is_placed(self) -> bool:
+        return self.at not in (_START, _WITHDRAWN)
+
+    async def move(self, to: Point, after_each: Callable[[], Awaitable[object]] | None = None) -> None:
+        """With a button down it travels in several moves, and otherwise it jumps."""
+        start, moves, self.hovered = self.at, _DRAG_MOVES if self.held else 1, None
         for count in range(1, moves + 1):
             self.at = Point(*(old + (new - old) * count / moves for old, new in zip(start, to, strict=True)))
             if self.dragged:
                 await self._drag("dragEnter", "dragOver")
             else:
                 await self._send("mouseMoved", self.held[-1] if self.held else "none")
+            if after_each:
+                await after_each()
 
     def withdraw(self) -> None:
         """Chromium remembers where it was, and would hover over whatever a new page has there."""
-        if self.at != Point(0, 0):
-            self.at = Point(-1, -1)
+        if self.at != _START:
+            self.at = _WITHDRAWN
             self._send("mouseMoved", "none")
 
     def down(self, button: str, count: int = 1) -> asyncio.Future[Json]:
@@ -58,11 +73,12 @@ class Pointer:
         else:
             await self._up(button, 1)
 
-    async def click(self, at: Point, button: str = "left", times: int = 1) -> None:
+    async def click(self, at: Point, button: str = "left", counts: Iterable[int] = (1,)) -> None:
+        """`counts` has each click's place in its series, so a double click is 1 and 2."""
         # Sent together: a move on its own is held back until the next frame.
-        self.at = at
+        self.at, self.hovered = at, None
         sent = [self._send("mouseMoved", "none")]
-        for count in range(1, times + 1):
+        for count in counts:
             sent += self.down(button, count), self._up(button, count)
         await asyncio.gather(*sent)
 
@@ -93,40 +109,52 @@ class Aim(NamedTuple):
     under: str  # The decoration that lies on the element there, if one does.
 
 
-class _Covered(ActionError):
-    """Something is in the way, such as a modal."""
+class Unreachable(ActionError):
+    """The pointer cannot get to an element. `found` is what aim.js says of that."""
+
+    def __init__(self, message: str, found: Json) -> None:
+        super().__init__(message)
+        self.is_covered, self.is_cover_fleeting = "covered" in found, bool(found.get("fleeting"))
+        self.has_scrolled = bool(found.get("scrolled"))
 
 
 async def run_on(element: Element, label: str, name: str, *values: object) -> Json:
     """Run a script on the element. A problem that it reports is the action's error."""
     result: Json = await element.call(script(name), *values)
     if "problem" in result:
-        raise (_Covered if "covered" in result else ActionError)(f"Element {label} {result['problem']}.")
+        raise ActionError(f"Element {label} {result['problem']}.")
     return result
 
 
-async def aim_at(element: Element, label: str) -> Aim:
-    """Find a point where the pointer really reaches the element, through any frames."""
+async def aim_at(element: Element, label: str, **wishes: object) -> Aim:
+    """Find a point where the pointer reaches the element, through any frames. `wishes` go to aim.js."""
+    wishes = {"purpose": "reach", "name": "", "listeners": [], **wishes}
     # The element may be in sight within its frame while that frame is not.
-    for force_scroll in (False, True):
-        found = await run_on(element, label, "aim", force_scroll)
-        if found["scrolled"]:
+    for forced in ({}, {"forceScroll": True}):
+        found = await element.call(_AIM, wishes | forced)
+        has_scrolled = found.get("scrolled")
+        for _ in range(_SCROLLS):
+            if not found.get("scrolled"):
+                break
             # Scroll handlers may move things, and the browser routes input by what it last drew.
             for _ in range(2 if element.frame.parent else 1):
                 await element.frame.lineage[-1].evaluate(f"{WATCHER}?.nextFrame()")
-            found = await run_on(element, label, "aim", False)
+            found = await element.call(_AIM, wishes | {"forceScroll": False})
+        if "problem" in found:
+            raise Unreachable(f"Element {label} {found['problem']}.", found | {"scrolled": has_scrolled})
         point: Json | None = found
         for frame in element.frame.lineage[:-1]:
             point = point and await (await frame.holder()).call(script("through"), point)
         if point:
             return Aim(Point(point["x"], point["y"]), found.get("under", ""))
-    raise _Covered(f"Element {label} is in a frame that is covered. Close or move what covers it first.")
+    advice = "Close or move what covers it first."
+    raise Unreachable(f"Element {label} is in a frame that is covered. {advice}", {"covered": True})
 
 
-async def refuse_if_covered(element: Element, label: str) -> None:
+async def refuse_if_covered(element: Element, label: str, **wishes: object) -> None:
     """Keys can reach an element that is out of sight, but not one behind a modal."""
     try:
-        await aim_at(element, label)
-    except ActionError as error:
-        if isinstance(error, _Covered):
+        await aim_at(element, label, **wishes)
+    except Unreachable as error:
+        if error.is_covered:
             raise

@@ -1,16 +1,32 @@
 // A page can shift between aiming and pressing. Such a press is kept from whatever has taken the element's place.
+// `heard` is the last of the press's events that reached this document.
 () => {
-  const press = { wouldMiss: null, missed: false };
+  const press = { wouldMiss: null, missed: false, heard: "" };
+  let hasLeft, pressed;
   const intercept = (event) => {
     if (!event.isTrusted) return;
-    if (event.type === "pointerdown" && press.wouldMiss) {
-      press.missed = press.wouldMiss({ x: event.clientX, y: event.clientY });
+    if (event.type === "pointerdown") {
+      pressed = press.wouldMiss && event.composedPath()[0];
+      press.missed ||= press.wouldMiss?.(event) ?? false;
       press.wouldMiss = null;
     }
-    if (press.missed) event.preventDefault(), event.stopImmediatePropagation();
+    if (event.type !== "pointerup") press.heard = event.type;
+    const follows = !press.missed && event.type === "click" && event.detail && pressed?.isConnected && hasLeft(event);
+    if (press.missed || follows) event.preventDefault(), event.stopImmediatePropagation();
+    const target = pressed;
+    if (event.type === "click") pressed = null;
+    if (follows) target.dispatchEvent(new event.constructor("click", event));
   };
-  for (const name of ["pointerdown", "pointerup", "click", "auxclick", "dblclick", "contextmenu"]) {
-    addEventListener(name, intercept, true);
-  }
+  const listen = () => {
+    for (const name of ["pointerdown", "pointerup", "click", "auxclick", "dblclick", "contextmenu", "dragstart"]) {
+      addEventListener(name, intercept, true);
+    }
+  };
+  press.expect = (...tests) => {
+    [press.wouldMiss, hasLeft] = tests;
+    press.heard = "";
+    listen(); // `document.open()` removes every listener.
+  };
+  listen();
   return press;
 }

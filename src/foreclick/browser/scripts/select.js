@@ -1,7 +1,8 @@
-// Choose options of a <select>, by label before value. Called on an <option>, it chooses that one.
+// Choose options of a <select>, by label before value, and return their labels. Called on an <option>, it chooses that one.
 function (wanted) {
-  const list = this.closest("select");
+  const list = (this.control ?? this).closest("select");
   if (!list) return { problem: "is not a <select>. Click it, and then click an option" };
+  if (list.matches(":disabled, [aria-disabled=true]")) return { problem: "is disabled" };
   const options = [...list.options], tidy = (text) => text.replace(/\s+/g, " ").trim();
   const find = (text) =>
     options.find((option) => tidy(option.label) === tidy(text)) ?? options.find((option) => option.value === text);
@@ -18,6 +19,7 @@ function (wanted) {
   list.focus();
   if (list.multiple) options.forEach((option) => (option.selected = chosen.includes(option)));
   else chosen[0].selected = true;
+  const labels = chosen.map((option) => tidy(option.label));
   for (const name of ["input", "change"]) list.dispatchEvent(new Event(name, { bubbles: true, composed: true }));
-  return {};
+  return { labels };
 }

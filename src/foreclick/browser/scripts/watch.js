@@ -276,6 +276,6 @@
     if (window === top) storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name, earlier };
   } catch {} // A document without an origin has none.
 
-  const watcher = { beginStep, quiet, endStep, ownChanges, watch, nextFrame, press, storage };
+  const watcher = { beginStep, quiet, endStep, ownChanges, watch, nextFrame, press, timers: { due, now, clock }, storage };
   Object.defineProperty(window, Symbol.for("foreclick"), { value: watcher });
 }

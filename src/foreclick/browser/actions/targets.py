@@ -1,0 +1,56 @@
+"""The element that an action names, with what the tree and the DOM's snapshot know of it."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from foreclick.browser.actions.pointer import Aim, aim_at
+from foreclick.browser.cdp import Json
+from foreclick.browser.cdp.frames import Element
+from foreclick.browser.observation.dom import Dom
+from foreclick.browser.observation.lines import TreeLine
+from foreclick.browser.observation.view import View
+
+_ICON_PIXELS = 64
+_LARGEST_PART = 0.25  # A listener on more of an element than this is how the element itself works.
+
+
+class Target(NamedTuple):
+    """`bid` is its id, and `line` its line in `view`, from which the action was taken."""
+
+    bid: str
+    line: TreeLine
+    view: View
+
+    @property
+    def element(self) -> Element:
+        return Element(self.line.frame, self.line.node)
+
+    @property
+    def dom(self) -> Dom:
+        return self.view.doms[self.line.frame]
+
+    def is_in(self, view: View) -> bool:
+        return self.line.frame in view.doms and self.line.node in view.doms[self.line.frame].index
+
+    async def aim(self, purpose: str, **wishes: object) -> Aim:
+        listeners = list(self._listening_parts())
+        return await aim_at(
+            self.element, self.bid, purpose=purpose, name=self.line.name, listeners=listeners, **wishes
+        )
+
+    def _listening_parts(self) -> Iterator[Json]:
+        """Scripts cannot see listeners, so they are told where those are, in shares of the element's box."""
+        dom, inside = self.dom, {self.line.node}
+        whole = dom.box(self.line.node)
+        if not whole or not whole.width * whole.height or max(whole.width, whole.height) <= _ICON_PIXELS:
+            return
+        for node in islice(dom.index, dom.index[self.line.node] + 1, None):  # In the document's order.
+            if dom.parent(node) not in inside:
+                return
+            inside.add(node)
+            if node in dom.clickable and (box := dom.box(node)):
+                left, top = (box.x - whole.x) / whole.width, (box.y - whole.y) / whole.height
+                width, height = box.width / whole.width, box.height / whole.height
+                if width * height < _LARGEST_PART:
+                    yield {"left": left, "top": top, "right": left + width, "bottom": top + height}
