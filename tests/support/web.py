@@ -111,7 +111,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(headers.get("content-length", 0))).decode(errors="replace")
         request = Request(self.command, address.path, dict(parse_qsl(address.query)), headers, body)
         reply = self.server.web.answer(request)
-        if headers.get("upgrade") == "websocket":
+        if headers.get("upgrade") == "websocket" and reply.status == 200:
             self._listen(request, reply)
         elif reply.parts:
             self._stream(reply)

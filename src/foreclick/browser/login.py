@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from foreclick.browser.cdp import Json, Refused, Session, unless_refused
 from foreclick.browser.cdp.chromium import find_chromium, run_chromium
-from foreclick.browser.network.access import grant_to_all_tabs, proxy_flags
+from foreclick.browser.network.access import access_flags, authenticate_all_tabs
 from foreclick.core.access import Access, GivenCredentials, GivenProxy, address_rule, read_access
 from foreclick.core.concurrency import sync_twin
 from foreclick.core.errors import ForeclickError
@@ -165,8 +165,8 @@ async def signed_in_state(
     It is an ordinary window that holds nothing back, since signing in may lead through any other site.
     """
     site = SiteAccess.of(access or Access(), url)
-    async with run_chromium(find_chromium(headless=headless), headless, proxy_flags(site)) as connection:
-        grant_to_all_tabs(browser := connection.root, site)
+    async with run_chromium(find_chromium(headless=headless), headless, access_flags(site)) as connection:
+        authenticate_all_tabs(browser := connection.root, site)
         try:
             await browser.send("Target.createTarget", url=url)
             waits = [asyncio.ensure_future(done()), asyncio.ensure_future(connection.closed.wait())]

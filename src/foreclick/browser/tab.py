@@ -12,7 +12,7 @@ from foreclick.browser.activity import EVENTS_KEPT, Activity, PageEvents, Traffi
 from foreclick.browser.cdp import Json, Session, unless_refused
 from foreclick.browser.cdp.frames import Frame, FrameSet
 from foreclick.browser.network import RequestPolicy, short_address
-from foreclick.browser.network.access import Authenticator, load_failure, trust_certificates
+from foreclick.browser.network.access import Authenticator, load_failure
 from foreclick.browser.network.har import BODY_BYTES, Recorder
 from foreclick.browser.network.workers import adopt_worker, attach_to, hear_socket, watch_network
 from foreclick.browser.options import Options
@@ -170,7 +170,6 @@ class Tab(FrameSet):
         watch_network(session, BODY_BYTES if self.profile.recorder else 1)
         if self.profile.workers:
             session.send("Network.setBypassServiceWorker", bypass=True)
-        trust_certificates(session, self.profile.options.access)
         session.send("Page.setInterceptFileChooserDialog", enabled=True)
         attach_to(session, "iframe", "worker")
         self._add_prelude(session, at_once=True)

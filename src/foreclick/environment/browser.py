@@ -10,6 +10,7 @@ from typing import Any, Self
 from foreclick.browser.cdp.chromium import find_chromium, run_chromium, sandbox_refusal
 from foreclick.browser.engine import Engine
 from foreclick.browser.forking.servers import CopyingServer, ResettingServer, Server
+from foreclick.browser.network.access import ANY_CERTIFICATE
 from foreclick.browser.options import Options, read_options
 from foreclick.browser.page import Page, first_visit, open_tabs
 from foreclick.browser.session import BrowserSession, ProfilePool
@@ -27,6 +28,8 @@ from foreclick.llm.roles import Roles
 from foreclick.revisions import BASELINE, AtMilestones, check_strategy, strategy_named
 from foreclick.safety.consent import Consent
 
+_CLOSED = "This browser is closed. Use it inside its `async with` block."
+
 
 class Browser:
     """One Chromium for any number of isolated pages. It starts with the first, and again if it dies.
@@ -43,6 +46,7 @@ class Browser:
         self._chromium, self._headless = chromium, headless
         self._running = AsyncExitStack()
         self._engine: Engine | None = None
+        self._lenient: Browser | None = None  # Its Chromium accepts any certificate.
         self._starting = asyncio.Lock()
         self._resetting: dict[str, ResettingServer] = {}
         self._profiles = ProfilePool()
@@ -60,6 +64,8 @@ class Browser:
         self._closed = True
         async with self._starting:
             await self._running.aclose()
+            if self._lenient:
+                await self._lenient.close()
             await asyncio.to_thread(self.arena.close)
 
     @asynccontextmanager
@@ -76,7 +82,8 @@ class Browser:
         settings = read_options(url, options)
         if refusal := await sandbox_refusal(settings.url):
             raise ForeclickError(refusal)
-        session = BrowserSession(self._live_engine, self._profiles, settings, self._server(settings))
+        engine = self._lenient_engine if settings.ignore_https_errors else self._live_engine
+        session = BrowserSession(engine, self._profiles, settings, self._server(settings))
         async with AsyncExitStack() as stack:
             stack.push_async_callback(session.close)
             async with session.server.turn():
@@ -131,15 +138,22 @@ class Browser:
             return self._resetting.setdefault(options.reset, ResettingServer(options.reset))
         return CopyingServer(options.site) if options.site else Server()
 
-    async def _live_engine(self) -> Engine:
+    async def _lenient_engine(self) -> Engine:
+        """A service worker passes a bad certificate only by a flag, so such pages have another Chromium."""
+        if self._closed:
+            raise ForeclickError(_CLOSED)
+        self._lenient = self._lenient or Browser(chromium=self._chromium, headless=self._headless)
+        return await self._lenient._live_engine(ANY_CERTIFICATE)
+
+    async def _live_engine(self, *flags: str) -> Engine:
         async with self._starting:
             if self._closed:
-                raise ForeclickError("This browser is closed. Use it inside its `async with` block.")
+                raise ForeclickError(_CLOSED)
             if not self._engine or self._engine.session.ended:
                 await self._running.aclose()
                 program = find_chromium(self._chromium, headless=self._headless)
                 engine = Engine(
-                    await self._running.enter_async_context(run_chromium(program, self._headless))
+                    await self._running.enter_async_context(run_chromium(program, self._headless, flags))
                 )
                 self._running.push_async_callback(engine.close)
                 await engine.start()

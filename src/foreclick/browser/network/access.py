@@ -7,6 +7,7 @@ from foreclick.browser.network import EVERYTHING, is_reply
 from foreclick.core.access import HOW_TO_TRUST, PROXY_OPTION
 from foreclick.safety.site_access import SiteAccess, basic_token
 
+ANY_CERTIFICATE = "--ignore-certificate-errors"
 _CHALLENGES_KEPT = 1000  # More than can be under way at once.
 _PROXY_ERRORS = ("net::ERR_PROXY_", "net::ERR_TUNNEL_", "net::ERR_SOCKS_", "net::ERR_NO_SUPPORTED_PROXIES")
 
@@ -54,13 +55,13 @@ def proxy_settings(access: SiteAccess) -> dict[str, str]:
     return {"proxyServer": servers, "proxyBypassList": ",".join(access.bypass)} if servers else {}
 
 
-def proxy_flags(access: SiteAccess) -> list[str]:
-    """The same, for a Chromium that has only its own profile."""
-    flags = ("--proxy-server", "--proxy-bypass-list")
-    return [f"{flag}={value}" for flag, value in zip(flags, proxy_settings(access).values(), strict=False)]
+def access_flags(access: SiteAccess) -> list[str]:
+    """Return the flags of a Chromium that serves this site alone. They hold no password either."""
+    proxy = zip(("--proxy-server", "--proxy-bypass-list"), proxy_settings(access).values(), strict=False)
+    return [f"{flag}={value}" for flag, value in proxy] + [ANY_CERTIFICATE] * access.ignore_https_errors
 
 
-def grant_to_all_tabs(browser: Session, access: SiteAccess) -> None:
+def authenticate_all_tabs(browser: Session, access: SiteAccess) -> None:
     """For a Chromium that serves one person, who is asked for any password that we lack."""
     authenticator = Authenticator(access)
 
@@ -71,16 +72,9 @@ def grant_to_all_tabs(browser: Session, access: SiteAccess) -> None:
             changes = unasked_credentials(access, details)
             browser.send("Fetch.continueRequest", requestId=details["requestId"], **changes)
 
-    trust_certificates(browser, access)
     if access.accounts:
         browser.listener = hear
         browser.send("Fetch.enable", handleAuthRequests=True, patterns=EVERYTHING)
-
-
-def trust_certificates(session: Session, access: SiteAccess) -> None:
-    """If the user has asked for it. It holds for this session's target alone."""
-    if access.ignore_https_errors:
-        session.send("Security.setIgnoreCertificateErrors", ignore=True)
 
 
 def load_failure(error: str) -> str:
