@@ -1,4 +1,4 @@
-"""Four episodes at once on a Django admin: does memory stay flat, and is any process left?"""
+"""Four episodes at once on a Django admin: do memory, processes and open files stay flat?"""
 
 import argparse
 import asyncio
@@ -12,7 +12,7 @@ from speed import serving
 
 import foreclick
 
-EPISODES, READINGS = 4, 10
+EPISODES, READINGS, FORK_EVERY = 4, 10, 10
 # It comes back to where it began, and is never reset.
 TOUR = [
     Move("fill", "textbox", "Search", "user01"),
@@ -31,8 +31,15 @@ def megabytes(processes: list[psutil.Process]) -> float:
     return sum(each.memory_full_info().pss for each in processes if each.is_running()) / 2**20
 
 
-async def walk(side: Foreclick, moves) -> None:
-    for move in moves:
+def open_files(processes: list[psutil.Process]) -> int:
+    return sum(each.num_fds() for each in processes if each.is_running())
+
+
+async def walk(side: Foreclick, moves, forks_at: int) -> None:
+    """Before every tenth step, a fork takes that step first."""
+    for number, move in enumerate(moves):
+        if number % FORK_EVERY == forks_at:
+            await side.branches([], [move])
         await side.step(move)
 
 
@@ -44,11 +51,15 @@ async def main(url: str, steps: int) -> None:
         tours = {Foreclick(page, (await page.observe()).tree): cycle(TOUR) for page in pages}
         each = steps // EPISODES // READINGS
         for reading in range(1, READINGS + 1):
-            await asyncio.gather(*(walk(side, islice(tour, each)) for side, tour in tours.items()))
+            await asyncio.gather(
+                *(walk(side, islice(tour, each), reading - 1) for side, tour in tours.items())
+            )
             chromium = list(set(ourselves.children(recursive=True)) - others)
             seen.update(chromium)
-            print(f"{reading * each * EPISODES:5} steps: Python {megabytes([ourselves]):4.0f} MB,", end=" ")
-            print(f"Chromium {megabytes(chromium):4.0f} MB in {len(chromium)} processes", flush=True)
+            print(f"{(taken := reading * each * EPISODES):5} steps, {taken // FORK_EVERY:3} forks:", end=" ")
+            print(f"Python {megabytes([ourselves]):4.0f} MB and {open_files([ourselves])} files,", end=" ")
+            print(f"Chromium {megabytes(chromium):4.0f} MB and {open_files(chromium)} files", end=" ")
+            print(f"in {len(chromium)} processes", flush=True)
     left = [each for each in seen if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
     print(f"Processes left: {len(left)} of {len(seen)}")
 
