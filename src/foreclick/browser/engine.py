@@ -8,6 +8,7 @@ from foreclick.browser.cdp import Connection, Json, unless_refused
 from foreclick.browser.network import (
     EVERYTHING,
     PATTERNS,
+    STUB_PATH,
     PausedRequest,
     RequestPolicy,
     RequestVerdict,
@@ -30,6 +31,8 @@ class _UnclaimedPolicy(RequestPolicy):
     """Holds the writes of a frame that no visit knows, since they could be a read-only page's."""
 
     async def judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
+        if request.url.endswith(STUB_PATH):
+            return StubResponse.page()
         writes = request.has_write_method or acts_by_get(request, None)
         return RequestVerdict.HOLD if writes else RequestVerdict.SEND
 
@@ -109,6 +112,9 @@ class Engine:
 
     async def _decide(self, paused: Json, tab: Tab | None, policy: RequestPolicy, changes: Json) -> None:
         request = PausedRequest.of(paused, in_top_frame=tab is not None and tab.id == paused["frameId"])
+        profile = tab.profile if tab else self._profile_of(paused["frameId"])
+        if profile and profile.workers.has_service_worker:
+            request = profile.workers.identify(paused, request)
         if not (tab and request.tab_id) or is_reply(paused):
             await decide(self.session, paused, request, policy, **changes)
         elif request.url == tab.profile.stub:

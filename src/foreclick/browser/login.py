@@ -6,14 +6,24 @@ import sys
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    Field,
+    JsonValue,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+    model_validator,
+)
 
 from foreclick.browser.cdp import Json, Refused, Session, unless_refused
 from foreclick.browser.cdp.chromium import find_chromium, run_chromium
+from foreclick.browser.cdp.frames import Frame
 from foreclick.browser.network.access import access_flags, authenticate_all_tabs
+from foreclick.browser.storage import save_storage
 from foreclick.core.access import Access, GivenCredentials, GivenProxy, address_rule, read_access
 from foreclick.core.concurrency import sync_twin
 from foreclick.core.errors import ForeclickError
@@ -25,7 +35,7 @@ from foreclick.safety.site_access import SiteAccess
 
 MAX_LOGIN_BYTES = 32 << 20  # More than settings: one origin alone may keep 5 MB in local storage.
 _SETTABLE = ("name", "value", "domain", "path", "secure", "httpOnly", "sameSite", "partitionKey")
-_READ_STORAGE = "[location.origin, Object.entries(localStorage)]"
+_OPTIONAL = ("keyPath", "keyPathArray", "indexedDB", "opfs")  # Playwright leaves these out when unused.
 _ANSWER_SECONDS = 10
 _ELSEWHERE = "Run it on your own computer and copy the file here, or save a storage state with Playwright"
 
@@ -46,13 +56,76 @@ class StorageItem(BaseModel):
     value: str
 
 
-class Origin(BaseModel):
+class Record(BaseModel):
+    key: JsonValue = None
+    keyEncoded: JsonValue = None
+    value: JsonValue = None
+    valueEncoded: JsonValue = None
+
+    @model_validator(mode="after")
+    def _has_value(self) -> Self:
+        if not self.model_fields_set & {"value", "valueEncoded"}:
+            raise ValueError("a record needs `value` or `valueEncoded`")
+        return self
+
+    @model_serializer
+    def _as_given(self) -> Json:
+        """A part that is null differs from one that is not there."""
+        return {name: value for name, value in self if name in self.model_fields_set}
+
+
+class _Sparse(BaseModel):
+    @model_serializer(mode="wrap")
+    def _without_unused(self, write: SerializerFunctionWrapHandler) -> Json:
+        return {
+            name: value
+            for name, value in write(self).items()
+            if name not in _OPTIONAL or value not in (None, [])
+        }
+
+
+class _Keyed(_Sparse):
+    name: str
+    keyPath: str | None = None
+    keyPathArray: list[str] | None = None
+
+
+class Index(_Keyed):
+    multiEntry: bool = False
+    unique: bool = False
+
+
+class ObjectStore(_Keyed):
+    autoIncrement: bool = False
+    indexes: list[Index] = []
+    records: list[Record] = []
+
+
+class Database(BaseModel):
+    name: str
+    version: int = Field(ge=1)
+    stores: list[ObjectStore] = []
+
+
+class PrivateFile(BaseModel):
+    path: str
+    type: Literal["file", "directory"]
+    base64: str = ""
+
+
+class Origin(_Sparse):
     origin: str
     localStorage: list[StorageItem] = []
+    indexedDB: list[Database] = []
+    opfs: list[PrivateFile] = []
+
+    @property
+    def has_data(self) -> bool:
+        return bool(self.localStorage or self.indexedDB or self.opfs)
 
 
 class Login(BaseModel):
-    """The cookies and local storage that keep a user signed in."""
+    """The cookies and storage that keep a user signed in."""
 
     cookies: list[Cookie]
     origins: list[Origin] = []
@@ -64,7 +137,7 @@ class LoginReport:
 
     Attributes:
         file, cookies: Where it is, and how many cookies it has.
-        origins: Those whose local storage was saved.
+        origins: Those whose storage was saved.
         left_out: The other hosts that had cookies or storage.
     """
 
@@ -86,7 +159,7 @@ async def login_async(
     """Open a site in a window, wait for Enter on the terminal, and save the signed-in session.
 
     Args:
-        url: Where to sign in. That site's cookies and local storage are saved.
+        url: Where to sign in. That site's cookies, local storage and IndexedDB are saved.
         out: The file to write, as Playwright's storage state. Only its owner can read it.
         allow: Other origins to save too.
         http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`. They are not saved.
@@ -188,7 +261,7 @@ async def signed_in_state(
 
 
 def state_of(whole: Login, urls: Sequence[str]) -> Login:
-    """Keep the cookies that a browser would send to those sites, and their local storage."""
+    """Keep the cookies that a browser would send to those sites, and their storage."""
     origins = {twin for url in urls for twin in _spellings(origin_of(url))}
     hosts = {urlsplit(origin).hostname or "" for origin in origins}
 
@@ -213,25 +286,28 @@ async def _state(browser: Session) -> Login:
     targets = (await browser.send("Target.getTargets"))["targetInfos"]
     if not (tabs := [target for target in targets if target["type"] == "page"]):
         raise Refused("no tab is open")
-    origins = {each.origin: each for tab in tabs if (each := await _local_storage(browser, tab))}
+    origins = {each.origin: each for tab in tabs if (each := await _storage(browser, tab))}
     cookies = (await browser.send("Storage.getCookies"))["cookies"]
     return Login(cookies=list(map(Cookie.model_validate, cookies)), origins=list(origins.values()))
 
 
-async def _local_storage(browser: Session, tab: Json) -> Origin | None:
+async def _storage(browser: Session, tab: Json) -> Origin | None:
     attaching = browser.send("Target.attachToTarget", targetId=tab["targetId"], flatten=True)
     attached = await unless_refused(attaching)
     if not (session := browser.connection.sessions.get(attached.get("sessionId", "gone"))):
         return None
-    asked = session.send("Runtime.evaluate", expression=_READ_STORAGE, returnByValue=True)
     try:
-        reply = await asyncio.wait_for(unless_refused(asked), _ANSWER_SECONDS)
+        saved = await asyncio.wait_for(
+            save_storage(Frame("", session, None), for_fork=False), _ANSWER_SECONDS
+        )
     except TimeoutError:
         raise ForeclickError("A tab did not answer. Close any dialog before you press Enter.") from None
-    origin, items = reply.get("result", {}).get("value") or ("", [])
-    if not (origin_of(origin) and items):
+    except Refused:  # It has closed, or its page has no origin.
         return None
-    return Origin(origin=origin, localStorage=[StorageItem(name=name, value=value) for name, value in items])
+    origin = Origin(origin=saved["origin"], **saved["now"])
+    if lost := " and ".join(saved["lost"]):
+        print(f"{origin.origin} keeps {lost} that cannot be saved. The login may need it.", file=sys.stderr)
+    return origin if origin_of(origin.origin) and origin.has_data else None
 
 
 async def _enter_is_pressed() -> None:

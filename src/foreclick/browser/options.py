@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -64,6 +64,7 @@ class Options(BaseModel):
     clock: Annotated[datetime, AfterValidator(_zoned)] | None = None
     ignore: Annotated[tuple[re.Pattern[str], ...], BeforeValidator(_several)] = ()
     viewport: tuple[_Pixels, _Pixels] = (1280, 720)
+    service_workers: Literal["allow", "block"] = "allow"
     har: bool = False
     accept_dialogs: bool | None = None
     on_write: Callable[[str], object] | None = None

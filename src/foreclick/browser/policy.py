@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from html import escape
+from http import HTTPStatus
 
 from foreclick.browser.activity import EVENTS_KEPT
-from foreclick.browser.cdp import unless_refused
 from foreclick.browser.cdp.chromium import sandbox_refusal
 from foreclick.browser.chance import Chance
 from foreclick.browser.dialogs import QUESTIONS, DialogAnswers
 from foreclick.browser.forking.restore_points import RestorePoint, RestorePoints
 from foreclick.browser.network import STUB_PATH, PausedRequest, RequestVerdict, StubResponse, short_address
+from foreclick.browser.network.workers import WORKER_SCRIPT
 from foreclick.browser.network.writes import Purpose, acts_by_get, address_of, purpose_of
 from foreclick.browser.observation.markup import markup_in
 from foreclick.browser.observation.view import View
@@ -91,7 +92,7 @@ class VisitPolicy(TabPolicy):
         self._session, self._profile = session, profile
         self.mark, self.read_only, self.chance = mark, read_only, chance
         self.answers = DialogAnswers(session.accepts_dialogs)
-        self.restore_points = RestorePoints(session.server, mark)
+        self.restore_points = RestorePoints(session.server, profile, mark)
         # What the visit is doing. It sets these itself.
         self.phase = VisitPhase.IDLE
         self.is_replaying = False  # It repeats another visit's actions, so no write in them is the user's.
@@ -108,18 +109,22 @@ class VisitPolicy(TabPolicy):
     def begin_action(self, trigger: ActionTrigger) -> None:
         self.action_count += 1
         self._has_acted, self._trigger = True, trigger
+        self.restore_points.note_action()
 
     async def judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
         self.undecided += 1
         try:
-            return await self._judge(request)
+            verdict = await self._judge(request)
+            if verdict is RequestVerdict.HOLD and request.is_from_worker and request.tab_id:
+                return self._stay(request.tab_id)
+            return verdict
         finally:
             self.undecided -= 1
             if self.phase is VisitPhase.LEAVING:
                 self._profile.activity.note()
 
     async def _judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
-        if self.phase is VisitPhase.LEAVING and request.url.endswith(STUB_PATH):
+        if request.url.endswith(STUB_PATH) and (self.phase is VisitPhase.LEAVING or self._profile.stub):
             return StubResponse.page()
         if refusal := await self._refusal(request):
             return refusal
@@ -131,6 +136,12 @@ class VisitPolicy(TabPolicy):
         if request.tab_id and self.is_in_force:
             self.restore_points.pending = await self._restore_point(request) if request.opens_page else None
         return verdict if self.is_in_force and not self._profile.failure else RequestVerdict.HOLD
+
+    def _stay(self, tab_id: str) -> StubResponse:
+        """Keep a tab on its page. A worker whose request failed would show an error, or its offline page."""
+        if tab := self._profile.tab_with(tab_id):
+            tab.abandon_navigation()
+        return StubResponse(HTTPStatus.NO_CONTENT, [], "")
 
     @property
     def is_in_force(self) -> bool:
@@ -151,6 +162,10 @@ class VisitPolicy(TabPolicy):
 
     def note_closed(self, frames: Iterable[str]) -> None:
         self._closed_frames.update(frames)
+
+    def note_departure(self, request: PausedRequest) -> None:
+        if self._session.is_live:  # Elsewhere, a profile with a worker is replayed.
+            self.restore_points.pending = self._point_for(request, self.mark) if request.opens_page else None
 
     def note_arrival(self, tab: Tab) -> None:
         self._has_acted &= tab.opener is not None  # Its opener is still there, and may yet write.
@@ -189,6 +204,9 @@ class VisitPolicy(TabPolicy):
     async def _refusal(self, request: PausedRequest) -> RequestVerdict | StubResponse | None:
         """Refuse what may not be fetched at all. A frame that is not opened says so in its own place."""
         scope, url = self._session.scope, request.url
+        if request.kind == WORKER_SCRIPT:  # It could answer for its origin, and so take a tab there unseen.
+            is_wanted = self._session.options.service_workers == "allow"
+            return None if is_wanted and await scope.may_open(url) else RequestVerdict.HOLD
         if not request.is_document:
             return None if request.has_write_method or await scope.may_fetch(url) else RequestVerdict.HOLD
         if await (scope.may_open(url) if request.tab_id else scope.may_embed(url)):
@@ -278,12 +296,13 @@ class VisitPolicy(TabPolicy):
             self.restore_points.note_write()
 
     async def _restore_point(self, request: PausedRequest) -> RestorePoint | None:
-        cookies = (await unless_refused(self._profile.send("Storage.getCookies"))).get("cookies", [])
         try:
             self.restore_points.marks.append(mark := await self._session.server.copy(self.mark))
         except Unscored as failure:  # No step is waiting on this call, so the profile carries the failure.
             self._profile.fail(failure.reason.rstrip("."), failure.boundary)
             return None
-        return RestorePoint(
-            request.tab_id, request.url, request.referrer, cookies, mark, self.action_count, self.wrote
-        )
+        return self._point_for(request, mark)
+
+    def _point_for(self, request: PausedRequest, mark: object) -> RestorePoint | None:
+        tab = self._profile.tab_with(request.tab_id)
+        return tab and self.restore_points.make(tab, request.url, request.referrer, mark, self.wrote)

@@ -1,8 +1,10 @@
 """The script that runs in each document before the page's own."""
 
+import json
+
 from foreclick.browser.chance import Chance
 from foreclick.browser.options import Options
-from foreclick.browser.scripts import MUTED, WATCHER, call, script
+from foreclick.browser.scripts import LEFT_BEHIND, MUTED, WATCHER, call, script
 
 
 def prelude_for(options: Options, chance: Chance, step: int, read_only: bool) -> str:
@@ -12,6 +14,8 @@ def prelude_for(options: Options, chance: Chance, step: int, read_only: bool) ->
     if options.clock:
         clock = "() => " + call(script("clock"), options.clock.timestamp() * 1000 + step * (cap_ms + 1000))
     sockets = call(script("mute"), MUTED) if read_only else ""
+    is_live = not (options.site or options.reset)  # Elsewhere a replay brings everything back.
+    kept = f"{script('loaded')}({script('database')}, {json.dumps(LEFT_BEHIND)})" if is_live else ""
     parts = ", ".join(map(script, ("restless", "misses", "messages", "replies")))
     watch = f"{script('watch')}({cap_ms}, {clock}, {chance.for_documents()}, {parts})"
-    return f"if (!{WATCHER}) {{ {watch}; {sockets} }}"
+    return f"if (!{WATCHER}) {{ {kept}; {watch}; {sockets} }}"

@@ -1,16 +1,24 @@
 """A browser context: tabs with cookies and storage of their own. Cleared, it stays warm."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 
 from foreclick.browser.cdp import Json, Refused, Session, unless_refused
+from foreclick.browser.cdp.frames import Frame, Partition
 from foreclick.browser.network import STUB_PATH
 from foreclick.browser.network.har import Recorder
-from foreclick.browser.network.workers import adopt_worker
+from foreclick.browser.network.workers import Workers
 from foreclick.browser.options import Options
+from foreclick.browser.scripts import call
 from foreclick.browser.tab import BLANK, ProfileState, Tab, TabPolicy
+from foreclick.core.urls import origin_of
 
-_STORES = "indexeddb,file_systems,service_workers,cache_storage,storage_buckets"
+_EMBED = (
+    "((src) => new Promise((resolve) => document.body.replaceChildren("
+    "Object.assign(document.createElement('iframe'), {src, onload: () => resolve()}))))"
+)
+_STORES = "local_storage,indexeddb,file_systems,service_workers,cache_storage,storage_buckets"
 
 
 class Profile(ProfileState):
@@ -25,6 +33,7 @@ class Profile(ProfileState):
         self._browser, self._on_close = browser, on_close
         self._active: Tab | None = None
         self._renewal: Awaitable[object] = asyncio.gather()
+        self._aside: Profile | None = None
 
     @property
     def tab(self) -> Tab:
@@ -32,6 +41,9 @@ class Profile(ProfileState):
         if self.failure or not self._active:
             raise Refused(self.failure or "the last tab has closed")
         return self._active
+
+    def tab_with(self, identifier: str) -> Tab | None:
+        return next((tab for tab in self.tabs if tab.id == identifier), None)
 
     async def live_tab(self) -> Tab:
         """Return the current tab, after closing any that was opened in vain. If none is left, open one."""
@@ -69,37 +81,90 @@ class Profile(ProfileState):
 
     async def open_stub(self, origin: str) -> None:
         """Show an empty page of this origin, from which its storage can be set. The site is not asked."""
-        tab = self.tab
-        if tab.url != origin + STUB_PATH:
-            self.stub = origin + STUB_PATH
-            await tab.session.send("Page.navigate", url=self.stub)
-            while self.tab.url != self.stub or tab.loading:
-                await self.activity.change()
-            self.stub = ""
+        if self.tab.url != (url := origin + STUB_PATH if origin else BLANK):
+            await self.go_to_stub(url, "Page.navigate", url=url)
 
-    @property
-    def is_simple(self) -> bool:
-        """Clearing and restoring cover one origin in one tab, with no key or button held."""
-        if self.failure or len(self.tabs) != 1 or len(self.origins) != 1:
-            return False
-        return not (self.tab.opener or self.tab.pointer.held or self.tab.keyboard.held or self.tab.navigating)
+    async def go_to_stub(self, address: str, /, method: str, **parameters: object) -> None:
+        """Send a command that takes the tab to an empty page, and wait until it is there."""
+        tab = self.tab
+        async with self._stubbing(address):
+            await tab.session.send(method, **parameters)
+            while self.tab.url != address or tab.loading:
+                await self.activity.change()
+
+    async def open_partition(self, partition: Partition) -> Frame:
+        """Show an empty page of its last origin, in frames of the others."""
+        await self.open_stub(partition[0])
+        frame = self.tab.top
+        for origin in partition[1:]:
+            async with self._stubbing(origin + STUB_PATH):
+                await frame.evaluate(call(_EMBED, origin + STUB_PATH))
+                while not (inner := self._frame_in(frame, origin)):
+                    await self.activity.change()
+            frame = inner
+        return frame
+
+    @asynccontextmanager
+    async def aside(self) -> AsyncIterator["Profile"]:
+        """Give a view of the same storage, through a tab that the agent does not see."""
+        self._aside = other = Profile(self._browser, self.context, self.options, "", lambda: None)
+        other.activity, other.workers = self.activity, self.workers
+        try:
+            await other.open_tab()
+            yield other
+        finally:
+            self._aside = None
+            await asyncio.gather(*map(other.close_tab, list(other.tabs)))
+            if self._active:
+                self.focus(self._active)
+
+    @asynccontextmanager
+    async def _stubbing(self, address: str) -> AsyncIterator[None]:
+        """Bypassing a worker also turns the cache off, so that lasts no longer than it must."""
+        has_worker, self.stub = self.workers.has_service_worker, address
+        sessions = {frame.session for frame in self.tab.frames.values() if has_worker}
+        try:
+            for session in sessions:
+                await unless_refused(session.send("Network.setBypassServiceWorker", bypass=True))
+            yield
+        finally:
+            self.stub = ""
+            for session in sessions:
+                session.send("Network.setBypassServiceWorker", bypass=False)
+
+    def _frame_in(self, parent: Frame, origin: str) -> Frame | None:
+        frames = self.tab.scripted_frames
+        return next((each for each in frames if each.parent is parent and each.origin == origin), None)
 
     @property
     def can_be_cleared(self) -> bool:
-        return self.is_simple and not self.workers
+        if self.failure or not (self.tabs and self.partitions):
+            return False
+        tab = self.tabs[0]
+        return not (tab.opener or tab.pointer.held or tab.keyboard.held or tab.navigating)
 
     async def clear(self) -> None:
+        """Leave one tab on an empty page, with no worker, and nothing stored for any origin."""
         self.policy = TabPolicy()
-        [origin], tab = self.origins, self.tab
+        if others := self.tabs[1:]:
+            await asyncio.gather(*map(self.close_tab, others))
+            while not all(each.session.ended for each in others):  # Until then they can still store things.
+                await self.activity.change()
+            self.focus(self.tabs[0])
+        tab, home = self.tab, origin_of(self.options.url)
         if tab.zoom != 1:
             tab.set_zoom(1)
-        await self.open_stub(origin)
+        await self.open_stub(home)
+        await self.workers.stop()
+        # No real origin stands for all of them, with what each has stored in other sites' frames.
+        origin, stores = (home, _STORES) if self.partitions.keys() == {(home,)} else ("*", "all")
         await asyncio.gather(
             self.send("Storage.clearCookies"),
-            tab.session.send("Storage.clearDataForOrigin", origin=origin, storageTypes=_STORES),
-            *([tab.session.send("Network.clearBrowserCache")] if self._cached_data else []),
+            tab.session.send("Storage.clearDataForOrigin", origin=origin, storageTypes=stores),
+            *([tab.session.send("Network.clearBrowserCache")] if self._cached_data or self.workers else []),
         )
-        self._cached_data = False
+        self._cached_data, self.workers = False, Workers()
+        self.partitions, self.left_behind = {(home,): None}, {}
         self.recorder = self.recorder and Recorder()
 
     async def close(self) -> None:
@@ -111,10 +176,10 @@ class Profile(ProfileState):
     def adopt(self, session: Session, target: Json) -> None:
         """Take charge of a tab or worker that Chromium has attached us to."""
         if target["type"] != "page":
-            self.workers.add(target["targetId"])
-            for tab in self.tabs:
-                tab.bypass_service_workers()
-            adopt_worker(session, lambda: self.policy)
+            self.workers.adopt(session, target, lambda: self.policy)
+            return
+        if self._aside and not self._aside.tabs and "openerId" not in target:
+            self._aside.adopt(session, target)
             return
         announced, self._next_address = self._next_address, BLANK
         opened_by_page = "openerId" in target or announced != BLANK

@@ -10,12 +10,13 @@ from foreclick.browser.actions.keyboard import Keyboard
 from foreclick.browser.actions.pointer import Pointer
 from foreclick.browser.activity import EVENTS_KEPT, Activity, PageEvents, Traffic
 from foreclick.browser.cdp import Json, Session, unless_refused
-from foreclick.browser.cdp.frames import Frame, FrameSet
-from foreclick.browser.network import RequestPolicy, short_address
+from foreclick.browser.cdp.frames import Frame, FrameSet, Partition
+from foreclick.browser.network import PausedRequest, RequestPolicy, short_address
 from foreclick.browser.network.access import Authenticator, load_failure
 from foreclick.browser.network.har import BODY_BYTES, Recorder
-from foreclick.browser.network.workers import adopt_worker, attach_to, hear_socket, watch_network
+from foreclick.browser.network.workers import Workers, adopt_worker, attach_to, hear_socket, watch_network
 from foreclick.browser.options import Options
+from foreclick.browser.scripts import LEFT_BEHIND
 from foreclick.core.text import clip
 from foreclick.core.types import Dialog
 from foreclick.core.urls import origin_of
@@ -45,6 +46,9 @@ class TabPolicy(RequestPolicy):
 
     def note_closed(self, frames: Iterable[str]) -> None: ...
 
+    def note_departure(self, request: PausedRequest) -> None:
+        """A tab has asked for a page, which a service worker may answer with no request to pause."""
+
     def note_arrival(self, tab: "Tab") -> None: ...
 
     def note_outage(self, url: str, sign: str, *, is_page: bool) -> None:
@@ -63,9 +67,11 @@ class ProfileState:
         self.activity, self.events = Activity(), PageEvents()
         self.recorder = Recorder() if options.har else None
         self.authenticator = Authenticator(options.access)
-        self.origins: set[str] = set()
         self.documents = 0  # How many have loaded, in any frame.
-        self.workers: set[str] = set()  # Service workers and shared ones, which belong to no tab.
+        # Those that it has met, with what each held if that has been read since a frame last showed it.
+        self.partitions: dict[Partition, Json | None] = {}
+        self.left_behind: dict[Partition, list[Json]] = {}  # The session's storage, which is a tab's own.
+        self.workers = Workers()
         self.stub = ""  # The one address that is answered with an empty page.
         self.failure, self.boundary = "", "browser"
         self._next_address = BLANK
@@ -79,10 +85,6 @@ class ProfileState:
         if not self.failure:
             self.failure, self.boundary = why, boundary
         self.activity.note()
-
-    def note_origin(self, url: str) -> None:
-        if origin := origin_of(url):
-            self.origins.add(origin)
 
     def note_response(self, details: Json) -> None:
         """Styles and scripts may stay in the cache, but not a page or data that could belong to one visit."""
@@ -142,11 +144,6 @@ class Tab(FrameSet):
         # A navigation that the browser starts could otherwise overtake the change.
         await asyncio.gather(*map(unless_refused, self._preludes.values()))
 
-    def bypass_service_workers(self) -> None:
-        """Not before one exists: this also turns off the renderer's cache, which triples a page load."""
-        for session in self._preludes:
-            session.send("Network.setBypassServiceWorker", bypass=True)
-
     def expect_navigation(self) -> None:
         self.profile.activity.expect(self.id)
 
@@ -168,8 +165,6 @@ class Tab(FrameSet):
         session.send("Page.getFrameTree").add_done_callback(partial(self._catch_up, session))
         session.send("Runtime.enable")
         watch_network(session, BODY_BYTES if self.profile.recorder else 1)
-        if self.profile.workers:
-            session.send("Network.setBypassServiceWorker", bypass=True)
         session.send("Page.setInterceptFileChooserDialog", enabled=True)
         attach_to(session, "iframe", "worker")
         self._add_prelude(session, at_once=True)
@@ -189,6 +184,8 @@ class Tab(FrameSet):
 
     def _hear(self, session: Session, event: str, details: Json) -> None:
         match event.partition("."):
+            case "Runtime", _, "consoleAPICalled" if details["executionContextId"] == self.top.context:
+                self._hear_console(session, details)
             case ("Network", _, "webSocketFrameSent") | ("Runtime", _, "consoleAPICalled"):
                 hear_socket(self.profile.policy, event, details)
             case "Network", _, name:
@@ -201,6 +198,8 @@ class Tab(FrameSet):
                 about = details["context"].get("auxData", {})
                 if about.get("isDefault") and (frame := self.frames.get(about["frameId"])):
                     frame.session, frame.context = session, details["context"]["id"]
+                    if self.profile.stub:
+                        self.profile.activity.note()
             case "Input", _, "dragIntercepted":
                 self.pointer.dragged = details["data"]
             case "Target", _, "attachedToTarget":
@@ -222,8 +221,18 @@ class Tab(FrameSet):
             self._replace(Frame(frame.id, session, frame.parent))
         self._watch(session)
 
+    def _hear_console(self, session: Session, details: Json) -> None:
+        values = [each.get("value") for each in details["args"]]
+        if values[:1] == [LEFT_BEHIND] and session is self.session:
+            items = zip(values[1::2], values[2::2], strict=False)
+            self.profile.left_behind[self.top.partition] = [{"name": k, "value": v} for k, v in items]
+        else:
+            hear_socket(self.profile.policy, "Runtime.consoleAPICalled", details)
+
     def _hear_network(self, name: str, details: Json) -> None:
         self.outages.hear(name, details, self.profile.policy)
+        if name == "requestWillBeSent" and self.profile.workers.has_service_worker:
+            self._announce(details)
         match name:
             case "requestWillBeSent" if details.get("type") == "Document" and details["frameId"] == self.id:
                 self._document_request = details["requestId"]
@@ -238,6 +247,13 @@ class Tab(FrameSet):
                     self.profile.events.errors.append(load_failure(details["errorText"]))
             case "loadingFinished" | "loadingFailed":
                 self.traffic.ended(details["requestId"])
+
+    def _announce(self, details: Json) -> None:
+        is_page = details.get("type") == "Document" and details["frameId"] == self.id
+        request = self.profile.workers.announce(details, self.id if is_page else "")
+        if is_page and origin_of(request.url):
+            self.began_request()
+            self.profile.policy.note_departure(request)
 
     def _hear_page(self, session: Session, name: str, details: Json) -> None:
         activity, frame = self.profile.activity, details.get("frameId", "")
@@ -279,7 +295,9 @@ class Tab(FrameSet):
             return
         self._replace(frame)
         self.profile.documents += 1
-        self.profile.note_origin(details["url"])
+        frame.origin = origin_of(details["url"])
+        if frame.origin:
+            self.profile.partitions[frame.partition] = None
         if frame.id == self.id:
             self.url = details.get("unreachableUrl") or details["url"] + details.get("urlFragment", "")
             self.navigating = self.is_abandoned = False

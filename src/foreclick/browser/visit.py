@@ -16,9 +16,9 @@ from foreclick.browser.observation.view import View, read_view
 from foreclick.browser.policy import ActionTrigger, VisitPhase, VisitPolicy
 from foreclick.browser.prelude import prelude_for
 from foreclick.browser.profile import Profile
-from foreclick.browser.scripts import WATCHER, call
+from foreclick.browser.scripts import call, script
 from foreclick.browser.session import BrowserSession
-from foreclick.browser.settle import ask, settle, tell_frames
+from foreclick.browser.settle import settle, tell_frames
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.urls import origin_of
@@ -117,16 +117,18 @@ class Visit:
         except Refused as refusal:
             raise Unscored(self.profile.boundary, f"{self.profile.failure or refusal}.") from None
 
-    async def load(self, url: str, referrer: str | None, pointer: Point | None = None) -> None:
-        """With a referrer the page comes after the tab's history, and without one it takes its place."""
+    async def load(
+        self, url: str, referrer: str = "", pointer: Point | None = None, *, in_place: bool
+    ) -> None:
+        """The page takes the place of the tab's empty one, or else comes after it."""
         await self._begin_step(PageEvents())
         tab, self.policy.phase = self.profile.tab, VisitPhase.LOADING
         if pointer is None:
             tab.pointer.withdraw()
         tab.pointer.at = pointer or Point(0, 0)
-        if referrer is None:
+        if in_place:
             tab.expect_navigation()
-            tab.session.send("Runtime.evaluate", expression=call("location.replace", url))
+            tab.session.send("Runtime.evaluate", expression=call(script("depart"), url, referrer))
         else:
             await tab.session.send("Page.navigate", url=url, referrer=referrer, transitionType="link")
         await self._end_step(0)
@@ -135,6 +137,7 @@ class Visit:
         before = self.view
         self.trail.append(RecordedAction.of(action, before, self.next_id))
         async with self.deadline():
+            await self.policy.restore_points.note_rest()
             unseen = self.profile.events
             try:
                 action = self.policy.answers.begin(action)
@@ -199,9 +202,7 @@ class Visit:
         reports = await settle(self.profile, len(self.trail), passes_ms, only_typed)
         self.profile.events.messages = passing_messages(reports, getattr(self, "view", None))
         self.session.restorable &= not any(report["database"] for report in reports)
-        point, tab = self.policy.restore_points.current, self.profile.tab
-        if point and point.tab_id == tab.id and not point.storage:
-            point.storage, point.pointer = await ask(tab.top, f"{WATCHER}?.storage") or {}, tab.pointer.at
+        await self.policy.restore_points.note_rest()
         await self._read(acted=True, likely=_likely_to_change(self.view, action) if action else ())
         self.events, self.profile.events = self.profile.events, PageEvents()
         self.policy.phase = VisitPhase.IDLE

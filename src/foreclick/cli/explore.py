@@ -88,7 +88,7 @@ def login(
     if as_json:
         print_json(report)
         return
-    print(f"Saved {report.file}. Cookies: {report.cookies}. Sites with local storage: {len(report.origins)}.")
+    print(f"Saved {report.file}. Cookies: {report.cookies}. Sites with storage: {len(report.origins)}.")
     if report.left_out:
         print(
             legible(f"Not saved: {', '.join(report.left_out)}. If the site needs one, name it with --allow.")

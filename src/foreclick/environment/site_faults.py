@@ -55,7 +55,7 @@ def _starts_signed_in(task: Task, page: Tree) -> bool:
     own = [each for each in login.cookies if host.endswith(f".{each.domain.lstrip('.')}")]
     expired = [each for each in own if 0 < each.expires < time.time()]
     # A short-lived cookie beside the session's, or beside a token in the storage, is harmless.
-    has_nothing_left = len(expired) == len(own) and not any(each.localStorage for each in login.origins)
+    has_nothing_left = len(expired) == len(own) and not any(each.has_data for each in login.origins)
     return not (_is_sign_in_form(page) or (expired and (has_nothing_left or looks_signed_out(page))))
 
 

@@ -44,6 +44,9 @@ ELSEWHERE = "/.elsewhere/"  # The files of an allowed origin are kept under this
 _HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; {AGENT})"}
 _ACCEPT = "text/html,*/*;q=0.8"
 _MEDIA = ("image/", "font/", "audio/", "video/")
+ONLY_COOKIES = (
+    "A mirror is captured with cookies alone, so a session in local storage or IndexedDB cannot be used."
+)
 _SECONDS, _TRIES, _LONGEST_PAUSE = 30, 3, 60
 _SHORTEST_PASSWORD = 6  # A shorter one is also a word on many pages.
 _INTEGRITY = re.compile(rb"""\sintegrity=(["']).*?\1""")  # A file's hash does not survive its new addresses.
@@ -287,7 +290,9 @@ def check_policy(policy: CrawlPolicy, is_authorized: bool) -> None:
         raise ForeclickError(
             f"The scope must be a path that the URL's begins with, such as /, not {policy.scope}."
         )
-    read_login(policy.login)
+    login = read_login(policy.login)
+    if not login.cookies and any(each.has_data for each in login.origins):
+        raise ForeclickError(f"{policy.login} has no cookie. {ONLY_COOKIES} Leave out --login.")
 
 
 class _CookieJar:

@@ -88,6 +88,10 @@ _CARD = re.compile(r"(?<![\w.-])[2-6]\d{3}(?:[ -]?\d){9,15}(?!\w)")
 _ABOUT_PAYING = re.compile(r"card|visa|amex|pay|karte|carte|tarjeta|cartão", re.IGNORECASE)
 
 _SESSION_NAME = re.compile(r"sess|token|auth|secret|jwt|passw|(?<![a-z])sid|remember|api.?key", re.IGNORECASE)
+_SECRET_FIELD = re.compile(
+    r"(?:sess(?:ion)?(?:.?id|.?key)?|tokens?|auth|secret|jwt|passw(?:or)?d|(?<![a-z])sid|api.?key)$",
+    re.IGNORECASE,
+)
 _TOKEN = re.compile(r"(?<![\w.+/-])(?=[\w.+/-]*\d)[\w.+/-]{16,}")
 _SETTING = re.compile(
     r"(?:/|https?://).*|true|false|null|undefined|deleted|[^@\s]+@[\w-]+\.[\w.-]+", re.DOTALL
@@ -148,7 +152,7 @@ def login_secrets(login: Mapping[str, Any]) -> set[str]:
     A remembered language, word, date or address is no secret, and masking it would hide the site.
     """
     items = [item for origin in login.get("origins", ()) for item in origin.get("localStorage", ())]
-    found = set()
+    found = {each for origin in login.get("origins", ()) for each in _database_secrets(origin)}
     for item in (*login.get("cookies", ()), *items):
         is_session = item.get("httpOnly") or _SESSION_NAME.search(item["name"])
         whole = {item["value"], unquote(item["value"].strip('"'))}
@@ -163,6 +167,40 @@ def login_secrets(login: Mapping[str, Any]) -> set[str]:
             whole, tokens = {each for each in whole if " " not in each}, set(filter(looks_random, tokens))
         found |= {each for each in whole | tokens if shortest <= len(each) <= _LONGEST_LOGIN_VALUE}
     return found
+
+
+def _database_secrets(origin: Mapping[str, Any]) -> Iterator[str]:
+    """Find the tokens in IndexedDB, which also holds what the pages show, such as names and messages."""
+    stores = (store for database in origin.get("indexedDB", ()) for store in database["stores"])
+    for store in stores:
+        for record in store["records"]:
+            key = record.get("key", record.get("keyEncoded"))
+            name = key if isinstance(key, str) else store["name"]
+            for field, text in _texts(record.get("value", record.get("valueEncoded")), name):
+                if _SECRET_FIELD.search(field):
+                    item = {"name": "secret", "value": text}
+                    is_word = _WORDS_OR_DATE.fullmatch(text) and "passw" not in field.lower()
+                    yield from () if is_word else login_secrets({"cookies": [item]})
+                elif len(text) <= _LONGEST_LOGIN_VALUE:
+                    yield from filter(looks_random, _TOKEN.findall(text.rpartition("?")[2]))
+
+
+def _texts(value: object, name: str) -> Iterator[tuple[str, str]]:
+    """Give each text in a value, plain or as Playwright encodes it, with the name of its field."""
+    match value:
+        case str():
+            yield name, value
+        case ["o" | "m", *items]:
+            for key, item in zip(items[::2], items[1::2], strict=False):
+                yield from _texts(item, str(key))
+        case list():
+            for item in value:
+                yield from _texts(item, name)
+        case {"k": str(key), "v": item}:
+            yield from _texts(item, key)
+        case dict():
+            for key, item in value.items():
+                yield from _texts(item, name if key in ("a", "value") else key)
 
 
 def _value_of(found: re.Match[str], may_be_word: bool) -> Iterator[str]:

@@ -51,6 +51,8 @@ _FEATURES_OFF = (
     "NetworkTimeServiceQuerying,DeferRendererTasksAfterInput",
     # Their reports are POSTs that no interception reaches.
     "Reporting,NetworkErrorLogging",
+    # It would ask for a page ahead of its service worker, which no interception reaches either.
+    "ServiceWorkerAutoPreload",
 )
 _FLAGS = (
     "--remote-debugging-pipe",

@@ -2,11 +2,13 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from foreclick.browser.cdp import Json, Refused, Session
 
 OBJECT_GROUP = "foreclick"
+Partition = tuple[str, ...]  # An origin, after those that embed it. Each has storage of its own.
 
 
 class ScriptError(Refused):
@@ -20,6 +22,7 @@ class Frame:
     id: str
     session: Session
     parent: "Frame | None"
+    origin: str = ""  # Empty for a blank document, which shares its parent's.
     context: int | None = None
     owner: int | None = None  # The <iframe> in the parent.
     ids: dict[int, int] = field(default_factory=dict)  # From Chromium's number for a node to the agent's.
@@ -29,6 +32,12 @@ class Frame:
     @property
     def lineage(self) -> list["Frame"]:
         return [self, *(self.parent.lineage if self.parent else ())]
+
+    @property
+    def partition(self) -> Partition:
+        return tuple(
+            origin for origin, _ in groupby(each.origin for each in self.lineage[::-1] if each.origin)
+        )
 
     def send(self, expression: str) -> asyncio.Future[Json]:
         where = {} if self.context is None else {"contextId": self.context}

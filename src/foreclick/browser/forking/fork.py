@@ -1,28 +1,23 @@
 """Bringing a second visit to the state of a first: restore or else replay, and always verify."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from foreclick.browser.activity import PageEvents
-from foreclick.browser.cdp import unless_refused
-from foreclick.browser.forking.restore_points import RestorePoint
+from foreclick.browser.forking.shortcuts import Shortcut, can_replay, shortcuts_of
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.forking.verification import Fingerprint, WaitBudget, verify
 from foreclick.browser.opening import open_first_page, open_restored
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.visit import Visit
 from foreclick.core.errors import ForkError
-from foreclick.core.urls import origin_of
 
-
-@dataclass(frozen=True)
-class Shortcut:
-    """A restore point that a fork can start from, and the addresses that the tab had been to before it."""
-
-    point: RestorePoint
-    earlier: list[str]
+_WROTE = (
+    "the way here wrote to the site, and replaying it would write again. Fork before the write, "
+    "or allow writes in forks on a disposable site with the option `reset`."
+)
+_NO_ROUTE = "loading its parent's address gives another page, and"
 
 
 @dataclass(frozen=True)
@@ -35,58 +30,39 @@ class Checkpoint:
     next_id: int
     events: PageEvents
     wrote: bool
-    shortcut: Shortcut | None  # Its mark on the server belongs to whoever uses the checkpoint.
+    shortcuts: Sequence[Shortcut]  # Their marks on the server belong to whoever uses the checkpoint.
 
     @classmethod
     async def of(cls, visit: Visit, *, with_shortcut: bool) -> "Checkpoint":
         await visit.look()
         async with visit.deadline():
             fingerprint = await Fingerprint.of(visit)
-            shortcut = await _shortcut(visit) if with_shortcut else None
+            shortcuts = await shortcuts_of(visit) if with_shortcut else []
         events, wrote = deepcopy(visit.events), visit.policy.wrote
-        return cls(tuple(visit.trail), fingerprint, visit.view.ids, visit.next_id, events, wrote, shortcut)
+        return cls(tuple(visit.trail), fingerprint, visit.view.ids, visit.next_id, events, wrote, shortcuts)
 
 
 async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> Visit:
     """Start a visit and bring it to `goal`, or raise `ForkError`."""
-    server = session.server
-    can_replay = not goal.wrote or not (read_only or session.is_live)
-    if (shortcut := goal.shortcut) and server.holds(shortcut.point.mark):
-        point = shortcut.point
-        visit = await Visit.begin(session, point.mark, read_only, point.action_count, goal.fingerprint.chance)
-        visit.policy.is_replaying = True
-        with suppress(*[ForkError] if can_replay else []):
-            async with visit.ended_on_failure():
-                await open_restored(visit, point, shortcut.earlier, goal.trail[: point.action_count])
-                return await _follow(visit, goal, last_try=not can_replay)
-    if not can_replay:
-        raise ForkError(
-            "the way here wrote to the site, and replaying it would write again. Fork before the write, "
-            "or allow writes in forks on a disposable site with the option `reset`."
-        )
-    visit = await Visit.begin(session, await server.start(), read_only, 0, goal.fingerprint.chance)
+    server, chance = session.server, goal.fingerprint.chance
+    may_replay, failure = can_replay(session, goal.wrote, read_only), None
+    for shortcut in goal.shortcuts:
+        if server.holds((point := shortcut.point).mark):
+            visit = await Visit.begin(session, point.mark, read_only, point.action_count, chance)
+            visit.policy.is_replaying = True
+            try:
+                async with visit.ended_on_failure():
+                    await open_restored(visit, shortcut, goal.trail[: point.action_count])
+                    return await _follow(visit, goal, last_try=not may_replay)
+            except ForkError as error:
+                failure = ForkError(f"{_NO_ROUTE} {_WROTE}", error.trees) if point.is_route else error
+    if not may_replay:
+        raise failure or ForkError(_WROTE)
+    visit = await Visit.begin(session, await server.start(), read_only, 0, chance)
     visit.policy.is_replaying = True
     async with visit.ended_on_failure():
         await open_first_page(visit)
         return await _follow(visit, goal, last_try=True)
-
-
-async def _shortcut(visit: Visit) -> Shortcut | None:
-    session, profile, point = visit.session, visit.profile, visit.policy.restore_points.current
-    if not (session.restorable and point and point.action_count):
-        return None
-    # A page that was gone back to is not as it would be loaded: the browser refills its fields.
-    if (count := point.storage.get("earlier")) is None:
-        return None
-    if not profile.is_simple or point.tab_id != profile.tab.id or profile.tab.zoom != 1:
-        return None
-    if point.written_since and not session.server.forks_may_write:
-        return None
-    history = await unless_refused(profile.tab.session.send("Page.getNavigationHistory"))
-    earlier = [entry["url"] for entry in history.get("entries", ())[:count]]
-    if not history or {origin_of(url) for url in earlier} - {origin_of(point.url)}:
-        return None
-    return Shortcut(replace(point, mark=await session.server.copy(point.mark)), earlier)
 
 
 async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:

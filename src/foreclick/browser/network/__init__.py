@@ -38,6 +38,7 @@ class PausedRequest:
     kind: str  # Chromium's type for it.
     is_redirect: bool
     tab_id: str  # Of the tab that it would take to a new page. Empty for any other request.
+    is_from_worker: bool = False
 
     @classmethod
     def of(cls, paused: Json, *, in_top_frame: bool) -> Self:

@@ -5,6 +5,8 @@ from functools import cache
 from importlib.resources import files
 
 WATCHER = 'window[Symbol.for("foreclick")]'
+DATABASES = 'window[Symbol.for("foreclick databases")]'
+LEFT_BEHIND = "foreclick: the session's storage holds"
 MUTED = "foreclick: a message was not sent to"
 BACKGROUND = "foreclickBackground"  # In the call stack of whatever a timer that is not waited for does.
 

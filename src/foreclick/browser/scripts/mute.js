@@ -5,6 +5,8 @@
     if (this.readyState === WebSocket.OPEN) debug(notice, this.url);
     else send.call(this, data);
   };
+  // Nor does any reach a page that is fetched ahead of its service worker.
+  if (globalThis.NavigationPreloadManager) NavigationPreloadManager.prototype.enable = async () => {};
   delete globalThis.WebSocketStream;
   delete globalThis.WebTransport;
 }

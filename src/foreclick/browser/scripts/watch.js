@@ -273,7 +273,7 @@
   let storage = null;
   try {
     const earlier = window.navigation?.canGoForward ? null : history.length - 1;
-    if (window === top) storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name, earlier };
+    storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name, earlier };
   } catch {} // A document without an origin has none.
 
   const watcher = { beginStep, quiet, endStep, ownChanges, watch, nextFrame, press, timers: { due, now, clock }, storage };

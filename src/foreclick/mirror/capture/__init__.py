@@ -10,6 +10,7 @@ from foreclick.mirror.capture.crawler import Crawler, SourceReader, try_keys
 from foreclick.mirror.capture.list_queries import query_lists
 from foreclick.mirror.capture.probes import Prober
 from foreclick.mirror.evidence import Done, Gap
+from foreclick.mirror.source import ONLY_COOKIES
 from foreclick.safety.sessions import signs_out
 from foreclick.sites.mirror.addresses import address_of
 from foreclick.sites.mirror.documents import links_in, text_of, tree_of
@@ -40,7 +41,7 @@ def check_start(reader: SourceReader) -> None:
     if source.policy.login and root.xpath("//input[@type='password']") and not is_signed_in:
         raise ForeclickError(
             f"The start page asks for a password. "
-            f"Sign in again with `foreclick login URL --out {source.policy.login}`."
+            f"Sign in again with `foreclick login URL --out {source.policy.login}`. {ONLY_COOKIES}"
         )
 
 
