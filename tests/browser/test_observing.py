@@ -57,7 +57,7 @@ async def test_elements_without_a_role_can_be_clicked(show):
     </script>"""
     names = {
         "Attribute": "attribute", "Listener": "listener", "Down": "down", "Delegated": "delegated",
-        "Anchor": "anchor", "hand trash": "icon", "hand star": "glyph", "drawing": "drawing",
+        "Anchor": "anchor", "trash": "icon", "star": "glyph", "drawing": "drawing",
         "Close": "unspoken",
     }  # fmt: skip
     async with show(body) as page:

@@ -38,6 +38,8 @@ def flags(lines, action="click('1')", markup=None):
         ("[1] button 'Tidy up'", WRITES),
         ("[1] button ''", WRITES),
         ("[1] generic 'fa fa-trash', clickable", WRITES),
+        ("[1] button 'delete row', hint", FINAL),
+        ("[1] button 'close', hint", WRITES),
         ("[1] StaticText 'Fresh tea'", READS),
         ("StaticText 'Delete this plant for good?'\n[1] button 'Yes'", FINAL),
         ("heading 'Delete account'\n[2] button 'Do so'\n[1] button 'Save'", WRITES),

@@ -215,6 +215,7 @@ class _TreeElement:
             attributes=markup.attributes,
             in_search=self._is_for_searching(),
             page=self.tree.address,
+            name_is_hint="hint" in dict(self.tree.nodes[self.line].properties),
         )
 
     def _is_control(self) -> bool:

@@ -87,6 +87,7 @@ class Control:
     in_search: bool = False  # It lies in a region for searching.
     page: str = ""  # The address of the page that has it.
     in_menu: bool = False  # It lies in the site's navigation.
+    name_is_hint: bool = False  # The page gave it no name, so one was made up.
 
 
 def effect_of(control: Control) -> Effect:
@@ -236,9 +237,12 @@ def _sent_by(method: str, effect: Effect) -> Effect:
 
 
 def _names(control: Control) -> list[str]:
-    """An icon's class is often all that names it."""
-    names = [control.name, *(control.attributes.get(each, "") for each in _NAMING_ATTRIBUTES)]
+    """An icon's class is often all that names it. That can show that it writes, but not that it reads."""
+    given = "" if control.name_is_hint else control.name
+    names = [given, *(control.attributes.get(each, "") for each in _NAMING_ATTRIBUTES)]
     if not any(char.isalpha() for name in names for char in name):
+        if control.name_is_hint and sense_of(control.name) not in ("reads", "moves on"):
+            names.append(control.name)
         hints = plain(" ".join(control.attributes.get(each, "") for each in ("class", "id", "data-action")))
         names += [word for word in hints.split() if sense_of(word) in COMMANDS or word == "trash"]
     return [name for name in names if name.strip()]

@@ -1,22 +1,21 @@
 """What a document's DOM and layout add to its accessibility tree, from one DevTools snapshot."""
 
 import re
-from collections import Counter
-from collections.abc import Container
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 
 from foreclick.browser.cdp import Json
 from foreclick.browser.observation.hashes import DomHashes
+from foreclick.core.text import legible
 from foreclick.core.types import Box
 
-_ELEMENT = 1
+Marks = dict[int, frozenset[str]]  # The events that each element listens for, and what sight.js says of it.
+
+_ELEMENT, _TEXT = 1, 3
 STYLES = ["cursor", "visibility", "display", "-webkit-text-security"]
 STYLE_LINE = re.compile(r"^[A-Z][A-Z\d-]*( .*)?$", re.DOTALL)  # From `looks`, such as "DIV card wide".
-
-# Listeners on the first two serve the whole page, and a click on a label is its field's.
-_NEVER_CLICKABLE = frozenset({"HTML", "BODY", "LABEL"})
-_NAMING_ATTRIBUTES = ("aria-label", "title", "alt", "id", "class")
-_SERIAL_NUMBER = re.compile(r"\d{3}")
+_LABELLED = frozenset({"INPUT", "SELECT", "TEXTAREA", "BUTTON"})
 
 
 class Dom:
@@ -25,9 +24,11 @@ class Dom:
     def __init__(self, document: Json, strings: list[str]) -> None:
         self._document, self._strings = document, strings
         self.states: Json | None = None  # What states.js found.
+        self.marks: Marks = {}
         self._nodes, self._layout = document["nodes"], document["layout"]
         self._numbers: list[int] = self._nodes["backendNodeId"]
         self.frame: str = strings[document["frameId"]]
+        self.base_url = self._text(document["baseURL"])
         self.scroll: tuple[float, float] = document["scrollOffsetX"], document["scrollOffsetY"]
         self.index = dict(zip(self._numbers, range(len(self._numbers)), strict=True))
         # A node can have several boxes, and the first is its own.
@@ -41,7 +42,8 @@ class Dom:
     @cached_property
     def _contents(self) -> tuple[object, ...]:
         strings = [text for text in self._strings if text != self.frame]
-        return self.scroll, self.states, strings, self._nodes | {"backendNodeId": None}
+        skipped = [self.index[node] for node in self.marked("skipped")]
+        return self.scroll, self.states, skipped, strings, self._nodes | {"backendNodeId": None}
 
     def parent(self, node: int) -> int | None:
         index = self._nodes["parentIndex"][self.index[node]] if node in self.index else -1
@@ -53,42 +55,139 @@ class Dom:
             found.append(parent)
         return found
 
+    def children(self, node: int) -> list[int]:
+        """Elements and text, without pseudo-elements."""
+        return self._children.get(node, [])
+
+    def inside(self, node: int) -> list[int]:
+        """The node and all that it holds, in order."""
+        parents, start = self._nodes["parentIndex"], self.index[node]
+        end = start + 1
+        while end < len(parents) and parents[end] >= start:
+            end += 1
+        return self._numbers[start:end]
+
     def tag(self, node: int) -> str:
         return self._text(self._nodes["nodeName"][self.index[node]]).upper() if node in self.index else ""
+
+    def is_text(self, node: int) -> bool:
+        return bool(self._nodes["nodeType"][self.index[node]] == _TEXT)
 
     def attributes(self, node: int) -> dict[str, str]:
         texts = list(map(self._text, self._nodes["attributes"][self.index[node]]))
         return dict(zip(texts[::2], texts[1::2], strict=True))
 
-    def hint(self, node: int) -> str:
-        """For an icon with no text, its class is often all that tells it from its neighbours."""
-        attributes = self.attributes(node)
-        names = (attributes.get(name, "") for name in _NAMING_ATTRIBUTES)
-        return next((name for name in names if name and not _SERIAL_NUMBER.search(name)), "")
+    def with_tag(self, tag: str) -> list[int]:
+        if (wanted := self._string_numbers.get(tag)) is None:
+            return []
+        return [
+            node for node, name in zip(self._numbers, self._nodes["nodeName"], strict=True) if name == wanted
+        ]
+
+    def with_attribute(self, name: str) -> dict[int, str]:
+        """Each element that has this attribute, and its value."""
+        if (wanted := self._string_numbers.get(name)) is None:
+            return {}
+        return {
+            node: self._text(pairs[2 * pairs[::2].index(wanted) + 1])
+            for node, pairs in zip(self._numbers, self._nodes["attributes"], strict=True)
+            if wanted in pairs and wanted in pairs[::2]
+        }
+
+    def marked(self, *words: str) -> list[int]:
+        """The elements that have any of these among their `marks`, in order."""
+        found = (node for node, marks in self.marks.items() if not marks.isdisjoint(words))
+        return sorted(filter(self.index.__contains__, found), key=self.index.__getitem__)
+
+    def flagged(self, flag: str) -> set[int]:
+        """The nodes for which the snapshot sets a flag, such as `inputChecked`."""
+        return {self._numbers[index] for index in self._nodes.get(flag, {}).get("index", ())}
+
+    def style(self, node: int, name: str) -> str:
+        """One of `STYLES`. It is empty for a node that is not laid out."""
+        place = self._box_of.get(self.index.get(node, -1))
+        styles = () if place is None else self._layout["styles"][place]
+        return self._text(styles[STYLES.index(name)]) if styles else ""
+
+    def is_visible(self, node: int) -> bool:
+        return self.style(node, "visibility") == "visible"
+
+    def is_folded(self, node: int) -> bool:
+        """Whether its parent keeps it closed. Such a node may still have the box that it last had."""
+        if (parent := self.parent(node)) is None:
+            return False
+        if self.tag(parent) == "DETAILS" and self.tag(node) != "SUMMARY":
+            return "open" not in self.attributes(parent)
+        return "folds" in self.marks.get(parent, ()) or self.attributes(parent).get("hidden") == "until-found"
 
     def box(self, node: int) -> Box | None:
-        """In the frame's viewport."""
+        """In the frame's viewport. An input that is not drawn has its label's."""
         if (place := self._box_of.get(self.index.get(node, -1))) is None:
-            return None
+            labels = filter(self.is_visible, self.labels.get(node, ()))
+            return next(map(self.box, labels), None)
         x, y, width, height = self._layout["bounds"][place]
         return Box(x - self.scroll[0], y - self.scroll[1], width, height)
 
+    def drawn_text(self, node: int) -> str:
+        """What one text node shows."""
+        place = self._box_of.get(self.index[node])
+        return self._text(self._layout["text"][place]) if place is not None and self.is_visible(node) else ""
+
+    def written_text(self, node: int) -> str:
+        """All the text in an element's source, whether it is drawn or not."""
+        values = self._nodes["nodeValue"]
+        return legible("".join(self._text(values[self.index[each]]) for each in self._texts_in(node)))
+
+    def text(self, node: int) -> str:
+        """All the text that an element shows, on one line."""
+        pieces = (
+            self.drawn_text(each) if self.is_text(each) else " " * self.parts_words(each)
+            for each in self.inside(node)
+        )
+        return legible("".join(pieces))
+
+    def first_text(self, node: int) -> int | None:
+        return next((each for each in self._texts_in(node) if legible(self.drawn_text(each))), None)
+
+    def with_cursor(self, *cursors: str) -> set[int]:
+        """The elements that turn the cursor to one of these, but not those that inherit it."""
+        if not (wanted := {self._string_numbers.get(each) for each in cursors} - {None}):
+            return set()
+        styles, parents, kinds = self._layout["styles"], self._nodes["parentIndex"], self._nodes["nodeType"]
+        found = {
+            index for index, place in self._box_of.items() if styles[place] and styles[place][0] in wanted
+        }
+        own = (index for index in found if kinds[index] == _ELEMENT and parents[index] not in found)
+        return {self._numbers[index] for index in own}
+
+    def usable(self, nodes: Iterable[int]) -> set[int]:
+        """Those that are drawn, and whose events are their own. A label's are its field's."""
+        styles, visible = self._layout["styles"], self._string_numbers.get("visible")
+        places = {node: self._box_of.get(self.index[node]) for node in nodes}
+        shown = {
+            node for node, place in places.items() if place is not None and visible in styles[place][1:2]
+        }
+        return shown and shown - self._without_events
+
     @cached_property
     def clickable(self) -> set[int]:
-        """Visible elements that listen for a click, can be dragged, or turn the cursor to a hand."""
-        styles, parents, kinds = self._layout["styles"], self._nodes["parentIndex"], self._nodes["nodeType"]
-        hand, visible, draggable = map(self._string_number, ("pointer", "visible", "draggable"))
-        with_hand = {index for index, place in self._box_of.items() if styles[place][:1] == [hand]}
-        found = {index for index in with_hand if parents[index] not in with_hand}
-        found.update(self._nodes.get("isClickable", {}).get("index", ()))
-        if draggable is not None:
-            attributes = enumerate(self._nodes["attributes"])
-            found.update(index for index, pairs in attributes if draggable in pairs[::2])
-        found.difference_update(self._nodes.get("pseudoType", {}).get("index", ()))
-        laid_out = (index for index in found if index in self._box_of)
-        shown = (index for index in laid_out if visible in styles[self._box_of[index]][1:2])
-        elements = (self._numbers[index] for index in shown if kinds[index] == _ELEMENT)
-        return {node for node in elements if self.tag(node) not in _NEVER_CLICKABLE}
+        """Visible elements that listen for a click, or turn the cursor to a hand."""
+        listening = self.flagged("isClickable").union(self.marked("click", "mousedown", "mouseup"))
+        return self.usable(listening | self.with_cursor("pointer"))
+
+    @cached_property
+    def by_id(self) -> dict[str, int]:
+        return {name: node for node, name in reversed(self.with_attribute("id").items())}
+
+    @cached_property
+    def labels(self) -> dict[int, list[int]]:
+        """The <label>s of each field that has any."""
+        found, targets = defaultdict(list), self.with_attribute("for")
+        for label in self.with_tag("LABEL"):
+            held = (each for each in self.inside(label) if each in self.values or self.tag(each) in _LABELLED)
+            if field := self.by_id.get(targets[label]) if label in targets else next(held, None):
+                found[field].append(label)
+        return dict(found)
 
     @cached_property
     def values(self) -> dict[int, str]:
@@ -103,7 +202,7 @@ class Dom:
     @cached_property
     def shown_texts(self) -> list[str]:
         """Each piece of text that is drawn, in order."""
-        visible = self._string_number("visible")
+        visible = self._string_numbers.get("visible")
         boxes = zip(self._layout["text"], self._layout["styles"], strict=True)
         return [self._text(text) for text, styles in boxes if visible in styles[1:2]]
 
@@ -143,5 +242,27 @@ class Dom:
     def _text(self, number: int) -> str:
         return self._strings[number] if number >= 0 else ""
 
-    def _string_number(self, text: str) -> int | None:
-        return self._strings.index(text) if text in self._strings else None
+    def _texts_in(self, node: int) -> Iterator[int]:
+        return filter(self.is_text, self.inside(node))
+
+    def parts_words(self, node: int) -> bool:
+        return self.style(node, "display") not in ("", "inline") or self.tag(node) == "BR"
+
+    @cached_property
+    def _without_events(self) -> set[int]:
+        whole_page = (*self.with_tag("HTML"), *self.with_tag("BODY"))
+        return self.flagged("pseudoType").union(whole_page, *self.labels.values())
+
+    @cached_property
+    def _children(self) -> dict[int, list[int]]:
+        found, pseudo = defaultdict(list), self.flagged("pseudoType")
+        for node, parent, kind in zip(
+            self._numbers, self._nodes["parentIndex"], self._nodes["nodeType"], strict=True
+        ):
+            if kind in (_ELEMENT, _TEXT) and node not in pseudo:
+                found[self._numbers[parent]].append(node)
+        return found
+
+    @cached_property
+    def _string_numbers(self) -> dict[str, int]:
+        return dict(zip(self._strings, range(len(self._strings)), strict=True))

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from foreclick.browser.cdp import Json, unless_refused
 from foreclick.browser.cdp.frames import Element, Frame
 from foreclick.browser.observation.dom import Dom
-from foreclick.browser.observation.lines import TEXT, role_of
+from foreclick.browser.observation.roles import TEXT, role_of
 
 Nodes = dict[str, Json]  # By their ids. The root comes first.
 Asked = dict[Element, asyncio.Future[Json]]
@@ -56,6 +56,8 @@ async def update_nodes(frame: Frame, old: FrameTree, dom: Dom, sent: Asked) -> N
     """
     changed = dom.hashes.changes_since(old.dom.hashes) if dom.hashes and old.dom.hashes else None
     if changed is None or len(changed) > _MOST_CHANGES:
+        return None
+    if dom.marked("skipped") != old.dom.marked("skipped"):  # Chromium has nodes only for what it renders.
         return None
     if not changed:
         return old.nodes

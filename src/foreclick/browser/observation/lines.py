@@ -1,43 +1,48 @@
 """Chromium's accessibility nodes as the lines of a tree: every control and all text, and nothing twice."""
 
-from collections import defaultdict
 from collections.abc import Container, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from foreclick.browser.cdp import Json
 from foreclick.browser.cdp.frames import Frame
+from foreclick.browser.observation.amended import Amended
 from foreclick.browser.observation.dom import Dom
-from foreclick.core.text import clip, legible
+from foreclick.browser.observation.hints import hint_for
+from foreclick.browser.observation.names import NAME_CHARS, heading_in, offered_name, text_before, text_beside
+from foreclick.browser.observation.roles import (
+    CONTROLS,
+    FIELDS,
+    LAYOUT,
+    TEXT,
+    TOGGLES,
+    WHOLE_FIELDS,
+    WRAPPERS,
+    role_of,
+)
+from foreclick.browser.observation.tables import holds_data
+from foreclick.browser.observation.uses import CLICKABLE, DROPPABLE, HOVERABLE
+from foreclick.core.text import legible
 from foreclick.core.tree import ROOT
 from foreclick.safety.masker import bullets
 from foreclick.safety.secret_labels import is_secret_input
 
-TEXT = "StaticText"
-
 _SKIPPED = frozenset({"LineBreak", "ListMarker"})
-_GENERIC = frozenset({"generic", "none"})
-# These only style or lay out what they hold. One gets a line if it has a name or a state, or is clickable.
-_WRAPPERS = _GENERIC | {
-    "LabelText", "Legend", "MenuListPopup", "Pre", "Section", "Abbr", "code", "emphasis", "rowgroup",
-    "strong", "subscript", "superscript", "time", "sectionheader", "sectionfooter",
-}  # fmt: skip
-_LAYOUT = frozenset({"LayoutTable", "LayoutTableRow", "LayoutTableCell"})
-_CONTROLS = frozenset({
-    "button", "checkbox", "combobox", "DisclosureTriangle", "link", "listbox", "menuitem", "menuitemcheckbox",
-    "menuitemradio", "option", "radio", "searchbox", "slider", "spinbutton", "switch", "tab", "textbox",
-    "treeitem", "Date", "DateTime", "InputTime", "ColorWell",
-})  # fmt: skip
-# `fill` sets these whole, so the parts that Chromium builds them from are left out.
-_WHOLE_FIELDS = frozenset({"Date", "DateTime", "InputTime"})
-_NAMELESS = _WRAPPERS | _LAYOUT | {"group", "image", "SvgRoot", "Canvas"}
+_UNSAID = WRAPPERS | LAYOUT
+_NAMELESS = _UNSAID | {"group", "image", "SvgRoot", "Canvas"}
+_PLAIN_TEXT = _UNSAID | {"listitem", "paragraph"}
+_HOLD_CHOICES = frozenset({"combobox", "listbox"})
+_IN_A_TABLE = {"LayoutTable": "table", "LayoutTableRow": "row", "LayoutTableCell": "cell"}
 _ALWAYS_SAID = frozenset({"checked", "expanded", "pressed", "selected"})
 _SAID_IF_SET = frozenset({"busy", "disabled", "hasPopup", "invalid", "modal", "multiselectable", "readonly"})
 _FLAGS = frozenset({"focused", "required"})
-_HIDDEN = frozenset(
-    {"ariaHiddenElement", "ariaHiddenSubtree", "inertElement", "inertSubtree", "activeModalDialog"}
+_READ = (
+    _ALWAYS_SAID
+    | _SAID_IF_SET
+    | _FLAGS
+    | {"url", "valuemin", "valuemax", "valuetext", "editable", "focusable"}
 )
-_NAME_CHARS, _URL_CHARS = 100, 2000
-_ICON_PIXELS = 64
+_USED = tuple(f", {use}{hint}" for use in (CLICKABLE, "editable") for hint in ("", ", hint"))
+_URL_CHARS = 2000
 
 
 class TreeLine(NamedTuple):
@@ -56,7 +61,7 @@ class TreeLine(NamedTuple):
 
     @property
     def is_control(self) -> bool:
-        return self.role in _CONTROLS or self.rest.endswith((", clickable", ", editable"))
+        return self.role in CONTROLS or self.rest.endswith(_USED)
 
     def __str__(self) -> str:
         return f"{self.role} {self.name!r}{self.rest}"
@@ -64,8 +69,9 @@ class TreeLine(NamedTuple):
 
 class _Place(NamedTuple):
     depth: int
-    said: Container[str]  # The name and value of the line above, which text below need not repeat.
-    in_control: bool
+    said: Container[str] = ""  # The name and value of the line above, which text below need not repeat.
+    control: str = ""  # The role of the nearest control around it.
+    in_table: bool = False  # In one that holds data, though Chromium took it for layout.
 
 
 class Document:
@@ -74,148 +80,174 @@ class Document:
     def __init__(self, frame: Frame, nodes: dict[str, Json], dom: Dom) -> None:
         self.frame, self.dom = frame, dom
         self.frames: dict[int, Document] = {}
-        self._by_id = dict(nodes)  # The nodes serve the next reading too, so none is changed in place.
-        self._known = {node.get("backendDOMNodeId", 0) for node in nodes.values()}
-        self._restore_clickables()
+        self._nodes = Amended(nodes, dom)
 
     def secret_fields(self) -> set[int]:
         """Find the fields for a password, a card or a one-time code, and those that show bullets."""
         dom = self.dom
-        labels = {
-            number: node["name"].get("value", "")
-            for node in (self._by_id.values() if dom.values else ())
-            if (number := node.get("backendDOMNodeId")) in dom.values and "name" in node
-        }
         return {
             node
             for node in dom.values
-            if dom.hides_text(node) or is_secret_input(dom.attributes(node), labels.get(node, ""))
+            if dom.hides_text(node) or is_secret_input(dom.attributes(node), self._label_of(node))
         }
 
     def lines(self, depth: int = 0) -> Iterator[TreeLine]:
+        by_id, uses, frame = self._nodes.by_id, self._nodes.uses, self.frame
         # A page can nest deeper than Python can recurse.
-        stack = [(next(iter(self._by_id.values())), _Place(depth, "", False))]
+        stack = [(iter([self._nodes.root]), _Place(depth))]
         while stack:
-            node, place = stack.pop()
-            role = role_of(node)
-            if role in _SKIPPED:
-                continue
-            number = node.get("backendDOMNodeId", 0)
-            if role == TEXT:
-                text = node["name"]["value"].strip()
-                if text not in place.said and not node["ignored"] and legible(text):
-                    yield TreeLine(place.depth, TEXT, text, "", self.frame, number)
-                continue
-            if found := self._describe(node, role, number, place):
-                line, value = found
-                yield line
-                if inner := self.frames.get(number):
-                    yield from inner.lines(place.depth + 1)
-                if number in self.frame.secret_fields or role in _WHOLE_FIELDS:
+            siblings, place = stack[-1]
+            for key in siblings:
+                if (node := by_id.get(key)) is None or (role := role_of(node)) in _SKIPPED:
                     continue
-                said = "" if role == ROOT else _said(node, line, value)
-                place = _Place(place.depth + 1, said, place.in_control or role in _CONTROLS)
-            stack += [(child, place) for child in reversed(self._children(node))]
+                number, inner = node.get("backendDOMNodeId", 0), place
+                if role == TEXT:
+                    text = node["name"]["value"].strip()
+                    if text not in place.said and not node["ignored"] and legible(text):
+                        yield TreeLine(place.depth, TEXT, text, "", frame, number)
+                    continue
+                if role in LAYOUT and (
+                    place.in_table or (role == "LayoutTable" and holds_data(self.dom, number))
+                ):
+                    role = _IN_A_TABLE[role]
+                is_hidden = node["ignored"] and not (number in uses and self._nodes.may_show(node))
+                if not is_hidden and (found := self._describe(node, role, number, place)):
+                    line, value = found
+                    yield line
+                    if number in self.frames:
+                        yield from self.frames[number].lines(place.depth + 1)
+                    if number in frame.secret_fields or role in WHOLE_FIELDS:
+                        continue
+                    said = "" if role == ROOT else _said(node, line, value)
+                    control = role if role in CONTROLS else place.control
+                    inner = _Place(place.depth + 1, said, control, role in ("table", "row"))
+                if children := node.get("childIds"):
+                    stack.append((iter(children), inner))
+                    break
+            else:
+                stack.pop()
 
     def _describe(self, node: Json, role: str, number: int, place: _Place) -> tuple[TreeLine, str] | None:
-        clickable = number in self.dom.clickable and role not in _CONTROLS and not place.in_control
-        if node["ignored"] and not (clickable and self._is_shown(node, number)):
-            return None
-        name = node["name"].get("value", "").strip() if "name" in node and role not in _LAYOUT else ""
-        properties = {each["name"]: each["value"].get("value") for each in node.get("properties", ())}
-        value = _value(node, properties) if "value" in node else ""
-        if number in self.frame.secret_fields:
-            value = bullets(value)
-        rest = (f" value={value!r}" if value else "") + _properties(properties, role, name)
+        name = node["name"].get("value", "").strip() if "name" in node and role not in LAYOUT else ""
+        value = rest = use = ""
+        if role not in CONTROLS and (not place.control or place.control in _HOLD_CHOICES):
+            use = self._use_of(node, role, number, name, place)
+        if node.get("properties") or "value" in node:
+            properties = {
+                each["name"]: each["value"].get("value")
+                for each in node.get("properties", ())
+                if each["name"] in _READ
+            }
+            value = _value(node, properties) if "value" in node else ""
+            if number in self.frame.secret_fields:
+                value = bullets(value)
+            rest = (f" value={value!r}" if value else "") + _properties(properties, role, name)
+            if properties.get("editable") and properties.get("focusable") and role not in CONTROLS:
+                use = "editable"
         if role == ROOT and self.frame.parent:
             return (TreeLine(place.depth, role, name, "", self.frame, number), "") if name else None
-        if properties.get("editable") and properties.get("focusable") and role not in _CONTROLS:
-            rest += ", editable"
-        elif clickable:
-            rest += ", clickable"
-            name = name or (self._own_text(node, number) if role in _NAMELESS else "")
-        if (role in _WRAPPERS or role in _LAYOUT) and not (name or rest):
+        if use:
+            rest += f", {use}"
+        elif role in _UNSAID and not (name or rest):
             return None
-        role = "generic" if role == "none" else role
-        return TreeLine(place.depth, role, name, rest, self.frame, number), value
+        is_usable = use or role == "menu" or (role in CONTROLS and not (role == "listbox" and place.control))
+        if is_usable and not (name[:1].isalnum() or legible(name)):
+            name, is_hint = self._name(node, role, number, use)
+            rest += ", hint" * is_hint
+        return TreeLine(
+            place.depth, "generic" if role == "none" else role, name, rest, self.frame, number
+        ), value
 
-    def _is_shown(self, node: Json, number: int) -> bool:
-        """Pages hide an icon from screen readers even when it is the only thing to click."""
-        if (reasons := _hidden_by(node)) != {"ariaHiddenElement"}:
-            return not reasons
-        box = self.dom.box(number)
-        return box is not None and all(0 < side <= _ICON_PIXELS for side in box[2:])
+    def _use_of(self, node: Json, role: str, number: int, name: str, place: _Place) -> str:
+        use = self._nodes.uses.get(number, "")
+        if use and place.control:  # The choices in a list have a use of their own, and its arrow has not.
+            return use if use == CLICKABLE and self._is_a_choice(node, number) else ""
+        if use == HOVERABLE and (name or not self._needs_hover_line(node, role, number)):
+            return ""
+        return use
 
-    def _children(self, node: Json) -> list[Json]:
-        return [self._by_id[each] for each in node.get("childIds", ()) if each in self._by_id]
+    def _is_a_choice(self, node: Json, number: int) -> bool:
+        return bool(self._own_text(node) or (self.dom.marks.get(number) and not self.dom.first_text(number)))
 
-    def _own_text(self, node: Json, number: int) -> str:
-        """What a clickable says, if it is no container of other things."""
-        texts: list[str] = []
-        stack = self._children(node)[::-1]
+    def _needs_hover_line(self, node: Json, role: str, number: int) -> bool:
+        """Not if the pointer can be sent to a heading, a picture or a control that it begins with."""
+        if role not in _PLAIN_TEXT and role not in ("image", "SvgRoot"):
+            return False
+        stack = self._nodes.children(node)[::-1]
         while stack:
             child = stack.pop()
-            role, is_clickable = role_of(child), child.get("backendDOMNodeId") in self.dom.clickable
-            if role in _CONTROLS or is_clickable or len(texts) > _NAME_CHARS:
-                return ""
+            if role_of(child) == TEXT and legible(child["name"]["value"]):
+                return True
+            if (
+                role_of(child) not in (TEXT, *_PLAIN_TEXT, *_SKIPPED)
+                or child.get("backendDOMNodeId") in self._nodes.uses
+            ):
+                return False
+            stack += self._nodes.children(child)[::-1]
+        return bool((box := self.dom.box(number)) and box.width and box.height)
+
+    def _name(self, node: Json, role: str, number: int, use: str) -> tuple[str, bool]:
+        """Name what Chromium did not, and say whether the name is made up."""
+        dom, face = self.dom, node.get("label", number)
+        if (
+            number not in dom.index
+            or role == "option"
+            or (name := self._shown_name(node, role, face, use)) is None
+        ):
+            return "", False
+        name = name if len(name) <= NAME_CHARS else ""
+        name = name or offered_name(dom, face) or self._label_beside(role, face)
+        shows_words = number not in dom.values and use != DROPPABLE and dom.first_text(number)
+        if name or shows_words or use == "editable":
+            return name, False
+        hint = hint_for(dom, number) or hint_for(dom, face)
+        return hint, bool(hint)
+
+    def _shown_name(self, node: Json, role: str, number: int, use: str) -> str | None:
+        """The words on the page that stand for it. None if it is a container, which needs no name."""
+        dom, uses = self.dom, self._nodes.uses
+        if use == DROPPABLE:
+            return (heading_in(dom, number, uses) if role != "list" else "") or text_before(dom, number, uses)
+        if use == HOVERABLE:
+            return legible(dom.drawn_text(text)) if (text := dom.first_text(number)) else ""
+        if use != CLICKABLE and role != "menu":
+            return "" if role in FIELDS or use else dom.text(number)
+        if (own := self._own_text(node)) is None:
+            return heading_in(dom, number, uses) if "drop" in dom.marks.get(number, ()) else None
+        if role in _NAMELESS or (own and role in _PLAIN_TEXT):
+            return own or dom.text(number)
+        return "" if role == "menu" and not own else None
+
+    def _label_of(self, field: int) -> str:
+        if (node := self._nodes.node(field)) is None or node["ignored"]:
+            return ""
+        given: str = node.get("name", {}).get("value", "")
+        return given or offered_name(self.dom, field) or self._label_beside(role_of(node), field)
+
+    def _label_beside(self, role: str, number: int) -> str:
+        if role in TOGGLES:
+            return text_beside(self.dom, number)
+        return text_before(self.dom, number) if role in FIELDS else ""
+
+    def _own_text(self, node: Json) -> str | None:
+        """What a clickable says. None if it is a container of other things."""
+        texts: list[str] = []
+        stack = self._nodes.children(node)[::-1]
+        while stack:
+            child = stack.pop()
+            role, use = role_of(child), self._nodes.uses.get(child.get("backendDOMNodeId", 0))
+            if (
+                role in CONTROLS
+                or (use == CLICKABLE and (not child["ignored"] or self._nodes.may_show(child)))
+                or len(texts) > NAME_CHARS
+            ):
+                return None
             if role == TEXT:
                 texts.append(legible(child["name"]["value"]))
             else:
-                stack += self._children(child)[::-1]
-        text = " ".join(filter(None, texts)) or clip(self.dom.hint(number), _NAME_CHARS)
-        return text if len(text) <= _NAME_CHARS else ""
-
-    def _restore_clickables(self) -> None:
-        """Chromium leaves out a <span> whose clicks are handled further up. Put each back."""
-        missing = self.dom.clickable - self._known
-        if not missing:
-            return
-        restored: dict[int, Json] = {}
-        for parent in list(self._by_id.values()):
-            kept = []
-            for child in self._children(parent):
-                holder = self.dom.parent(child.get("backendDOMNodeId", 0))
-                while holder and holder not in missing and holder not in self._known:
-                    holder = self.dom.parent(holder)
-                if holder is None or holder not in missing:
-                    kept.append(child["nodeId"])
-                    continue
-                if holder not in restored:
-                    restored[holder] = self._add_generic(holder)
-                    kept.append(restored[holder]["nodeId"])
-                restored[holder]["childIds"].append(child["nodeId"])
-            self._by_id[parent["nodeId"]] = parent | {"childIds": kept}
-        self._restore_icons(missing - restored.keys())
-
-    def _restore_icons(self, icons: set[int]) -> None:
-        by_parent = defaultdict(list)
-        for icon in sorted(icons, key=self.dom.index.__getitem__):
-            if (box := self.dom.box(icon)) and box.width and box.height:
-                holder = self.dom.parent(icon)
-                while holder and holder not in self._known and self._is_plain_span(holder):
-                    holder = self.dom.parent(holder)
-                by_parent[holder].append(icon)
-        for node in list(self._by_id.values()):
-            if not _hidden_by(node) and (held := by_parent.pop(node.get("backendDOMNodeId", 0), None)):
-                added = [self._add_generic(icon)["nodeId"] for icon in held]
-                self._by_id[node["nodeId"]] = node | {"childIds": node["childIds"] + added}
-
-    def _is_plain_span(self, number: int) -> bool:
-        hides = self.dom.attributes(number).keys() & {"aria-hidden", "inert"}
-        return self.dom.tag(number) == "SPAN" and not hides and number not in self.dom.clickable
-
-    def _add_generic(self, number: int) -> Json:
-        node = {"nodeId": f"dom {number}", "ignored": False, "childIds": [], "backendDOMNodeId": number}
-        self._by_id[f"dom {number}"] = node
-        return node
-
-
-def role_of(node: Json) -> str:
-    return node["role"]["value"] if "role" in node else "none"
-
-
-def _hidden_by(node: Json) -> frozenset[str]:
-    return _HIDDEN.intersection(reason["name"] for reason in node.get("ignoredReasons", ()))
+                stack += self._nodes.children(child)[::-1]
+        text = " ".join(filter(None, texts))
+        return text if len(text) <= NAME_CHARS else None
 
 
 def _said(node: Json, line: TreeLine, value: str) -> Container[str]:
@@ -231,7 +263,7 @@ def _value(node: Json, properties: Json) -> str:
     return f"{value:.7g}" if isinstance(value, float) else str(value)
 
 
-def _properties(properties: dict[str, Any], role: str, name: str) -> str:
+def _properties(properties: Json, role: str, name: str) -> str:
     said, has_url = [], role != "image" or not name
     for key, value in properties.items():
         if key in _ALWAYS_SAID or (key in _SAID_IF_SET and value and value != "false"):

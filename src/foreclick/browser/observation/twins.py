@@ -10,7 +10,7 @@ from typing import Any
 from foreclick.browser.cdp import Json
 from foreclick.browser.observation.dom import Dom
 from foreclick.browser.observation.incremental import FrameTree, Nodes
-from foreclick.browser.observation.lines import TEXT, role_of
+from foreclick.browser.observation.roles import TEXT, role_of
 
 _MOST_TREES, _MOST_NODES = 12, 20_000
 _NUMBER = "backendDOMNodeId"

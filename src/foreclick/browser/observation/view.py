@@ -10,6 +10,7 @@ from foreclick.browser.cdp.frames import Element, Frame, FrameSet
 from foreclick.browser.observation.dom import STYLES, Dom
 from foreclick.browser.observation.incremental import Asked, FrameTree, Nodes, ask_about, by_id, update_nodes
 from foreclick.browser.observation.lines import Document, TreeLine
+from foreclick.browser.observation.probe import ask_for_marks
 from foreclick.browser.observation.twins import RecentTrees
 from foreclick.browser.scripts import call, script
 from foreclick.core.text import digest
@@ -91,12 +92,16 @@ async def read_view(
         if known and set(frames) != known.readings.keys():
             known = None
         sessions = dict.fromkeys(frame.session for frame in frames)
+        marks = ask_for_marks(frames)
         asked = [session.send("DOMSnapshot.captureSnapshot", computedStyles=STYLES) for session in sessions]
         probes = [frame.send(call(script("states"))) for frame in frames]
         trees = None if known or twins else _ask_for_trees(frames)
         sent = {element: ask_about(element) for element in likely} if known and not twins else {}
         snapshots = await asyncio.gather(*map(unless_refused, asked))
         doms = _doms(frames, snapshots, await asyncio.gather(*map(unless_refused, probes)))
+        for frame, own in (await marks).items():
+            if frame in doms:
+                doms[frame].marks = own
         if known and not acted and _is_unchanged(known, snapshots, doms):
             return known
         nodes = _reused_nodes(twins, doms) if twins else None
@@ -130,7 +135,10 @@ def _doms(frames: list[Frame], snapshots: list[Json], probes: list[Json]) -> dic
 
 
 def _is_unchanged(known: View, snapshots: list[Json], doms: dict[Frame, Dom]) -> bool:
-    same_states = (dom.states == known.doms[frame].states for frame, dom in doms.items())
+    same_states = (
+        (dom.states, dom.marks) == (known.doms[frame].states, known.doms[frame].marks)
+        for frame, dom in doms.items()
+    )
     return snapshots == known.snapshots and all(same_states)
 
 

@@ -1,0 +1,46 @@
+// The layer that lies over the whole page, if one does: {backdrop, panel}. The two may be one element.
+() => {
+  const PANEL_SPOTS = [[0.5, 0.5], [0.5, 0.25], [0.9, 0.5], [0.1, 0.5], [0.5, 0.9], [0.5, 0.12]];
+  const MOST_TEXTS = 500;
+  const stackAt = (across, down) => document.elementsFromPoint(across * innerWidth, down * innerHeight);
+  const says = (element) => element.innerText?.trim() || element.querySelector("iframe, button, input");
+  const opacityOf = ({ backgroundColor }) => Number(/(?:rgba\(.*,|\/) ([\d.]+)\)$/.exec(backgroundColor)?.[1] ?? 1);
+
+  const floats = (element) => {
+    const style = getComputedStyle(element);
+    return style.position === "fixed" || (style.position === "absolute" && opacityOf(style) % 1 > 0);
+  };
+  const spansTheView = (element) => stackAt(0.03, 0.2).includes(element) && stackAt(0.97, 0.97).includes(element);
+  const backdrop = stackAt(0.5, 0.5).find((each) => !each.contains(document.body) && floats(each) && spansTheView(each));
+  if (!backdrop) return null;
+
+  const panelAbove = () => {
+    const style = getComputedStyle(backdrop);
+    if (!opacityOf(style) && style.backdropFilter === "none") return null; // It only catches clicks beside a menu.
+    for (const spot of PANEL_SPOTS) {
+      let [panel] = stackAt(...spot);
+      if (!panel || panel.contains(backdrop) || backdrop.contains(panel)) continue;
+      while (!panel.parentElement.contains(backdrop)) panel = panel.parentElement;
+      if (says(panel)) return panel;
+    }
+  };
+  const panel = says(backdrop) ? backdrop : panelAbove();
+  if (!panel) return null;
+
+  // An app's shell or a background also fills the view, but has none of the page's words beneath it.
+  const isCovered = (text) => {
+    const range = document.createRange();
+    range.selectNode(text);
+    const { x, y, width, height } = range.getBoundingClientRect();
+    if (width < 2 || height < 2 || !text.parentElement.checkVisibility({ opacityProperty: true, visibilityProperty: true })) return false;
+    const top = document.elementFromPoint(x + width / 2, y + height / 2);
+    // A fixed shell has no use for words that the page must be scrolled to.
+    return top ? backdrop.contains(top) || panel.contains(top) : y > innerHeight;
+  };
+  const outside = (node) => (node === backdrop || node === panel ? NodeFilter.FILTER_REJECT : NodeFilter.FILTER_ACCEPT);
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT, outside);
+  for (let node, tried = 0; tried < MOST_TEXTS && (node = walker.nextNode()); ) {
+    if (node.nodeValue?.trim() && node.parentElement.checkVisibility() && (tried += 1) && isCovered(node)) return { backdrop, panel };
+  }
+  return null;
+}
