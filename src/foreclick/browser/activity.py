@@ -86,6 +86,7 @@ class Traffic:
         self._awaited: set[str] = set()
         self._polls: set[str] = set()
         self._sent: Counter[str] = Counter()
+        self.methods: set[str] = set()  # Of what scripts have sent in this step, awaited or not.
 
     @property
     def busy(self) -> bool:
@@ -95,13 +96,16 @@ class Traffic:
         self._polls &= {request.path for request in self._open.values()}
         self._awaited.clear()
         self._sent.clear()
+        self.methods.clear()
 
     def sent(self, details: Json) -> None:
-        # A worker's script has no loader, and its end is reported to the worker alone.
-        if details.get("type") in _UNAWAITED or not details["loaderId"]:
-            return
         callers = details["initiator"].get("stack", {}).get("callFrames", ())
         if any(caller["functionName"] == BACKGROUND for caller in callers):
+            return
+        if details.get("type") in ("XHR", "Fetch", "Ping", "Document"):
+            self.methods.add(details["request"]["method"])
+        # A worker's script has no loader, and its end is reported to the worker alone.
+        if details.get("type") in _UNAWAITED or not details["loaderId"]:
             return
         path = details["request"]["url"][:500].partition("?")[0]
         self._open[details["requestId"]] = _PendingRequest(details.get("frameId", ""), path)

@@ -188,6 +188,8 @@ class Tab(FrameSet):
                 self._hear_console(session, details)
             case ("Network", _, "webSocketFrameSent") | ("Runtime", _, "consoleAPICalled"):
                 hear_socket(self.profile.policy, event, details)
+                if event.startswith("Network"):
+                    self.traffic.methods.add("MESSAGE")
             case "Network", _, name:
                 self._hear_network(name, details)
                 if self.profile.recorder:

@@ -1,10 +1,11 @@
 """Keys, by the names that Playwright and the agents' papers use, on a US layout."""
 
+import asyncio
 import string
 import sys
 from typing import NamedTuple
 
-from foreclick.browser.cdp import Session
+from foreclick.browser.cdp import Json, Session
 from foreclick.core.errors import ActionError
 
 
@@ -84,11 +85,13 @@ class Keyboard:
         commands = [command] if command and self.held == {_SHORTCUT, key.name} else []
         shown = self._shifted(key)
         text = "" if self.modifiers & ~_BITS["Shift"] else shown.text
-        await self._send("keyDown" if text else "rawKeyDown", shown, text=text, commands=commands)
+        await self._send(
+            "keyDown" if text else "rawKeyDown", shown, self.modifiers, text=text, commands=commands
+        )
 
     async def up(self, key: Key) -> None:
         self.held.discard(key.name)
-        await self._send("keyUp", self._shifted(key))
+        await self._send("keyUp", self._shifted(key), self.modifiers)
 
     async def press(self, combination: str) -> None:
         keys = _keys_in(combination)
@@ -104,9 +107,15 @@ class Keyboard:
     async def insert(self, text: str) -> None:
         await self._session.send("Input.insertText", text=text)
 
+    async def strike(self, key: Key, text: str = "") -> None:
+        """Press a key and insert `text` while it is down, whatever else is held. All are sent together."""
+        down = self._send("keyDown" if key.text else "rawKeyDown", key, 0, text=key.text)
+        inserted = [self._session.send("Input.insertText", text=text)] if text else []
+        await asyncio.gather(down, *inserted, self._send("keyUp", key, 0))
+
     def _shifted(self, key: Key) -> Key:
         return _BY_CHAR[_SHIFTED[key.name]] if "Shift" in self.held and key.name in _SHIFTED else key
 
-    async def _send(self, kind: str, key: Key, **more: object) -> None:
+    def _send(self, kind: str, key: Key, modifiers: int, **more: object) -> asyncio.Future[Json]:
         details = {"type": kind, "key": key.name, "code": key.code, "windowsVirtualKeyCode": key.number}
-        await self._session.send("Input.dispatchKeyEvent", **details, modifiers=self.modifiers, **more)
+        return self._session.send("Input.dispatchKeyEvent", **details, modifiers=modifiers, **more)

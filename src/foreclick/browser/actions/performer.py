@@ -48,7 +48,7 @@ class ActionPerformer:
     async def failure(self, after: View, events: PageEvents) -> str:
         """Say how the action failed to take effect, now that the page has settled. Empty if it did not."""
         if self._filling:
-            return await self._filling.failure(after, events)
+            return await self._filling.failure(after)
         return await self._check(after, events) if self._check else ""
 
     # Elements
@@ -108,7 +108,7 @@ class ActionPerformer:
     async def fill(
         self, bid: str, value: str, enable_autocomplete_menu: bool = False, press_enter: bool = False
     ) -> None:
-        self._filling = Filling(self._element(bid), bid, self._keyboard)
+        self._filling = Filling(self._tab, self._view, self._element(bid), bid)
         await self._filling.enter(value, by_keys=enable_autocomplete_menu, press_enter=press_enter)
 
     async def clear(self, bid: str) -> None:

@@ -1,31 +1,51 @@
-// Make this field ready for text that replaces its own: {type: true}. A field that takes no typing is set.
-function (text) {
-  const field = this.control ?? this;
-  if (field.readOnly) return { problem: "is read-only" };
-  const kind = field.localName === "input" ? field.type : field.localName;
+// Focus this field for text that replaces its own, and say how to enter it: {kind, text, ...} or {problem}.
+// A field that takes no typing is set. For any other, `guard` is left where the next calls find it.
+function (text, aim, guard) {
+  const TYPED = ["email", "number", "password", "search", "tel", "text", "url", "textarea"];
+  const SET = ["color", "date", "datetime-local", "month", "range", "time", "week"];
+  const kindOf = (element) => (element.localName === "input" ? element.type : element.localName);
+  const isEditor = (element) => element.isContentEditable || Boolean(element.editContext);
 
-  if (["color", "date", "datetime-local", "month", "range", "time", "week"].includes(kind)) {
+  const wraps = !isEditor(this) && this.matches("[role=textbox], [role=searchbox], [role=combobox], [role=spinbutton]");
+  const inner = wraps ? (this.shadowRoot ?? this).querySelectorAll("input:not([type=hidden]), textarea, [contenteditable]") : [];
+  const field = this.control ?? (inner.length === 1 ? inner[0] : this);
+  const kind = kindOf(field);
+
+  // A code editor takes its keys through an element that is out of sight, and draws the text around it.
+  const isTiny = (element) => element.offsetWidth < 16 || element.offsetHeight < 5;
+  const isClipped = (holder) => holder && isTiny(holder) && getComputedStyle(holder).overflow !== "visible";
+  const isUnseen = () => isTiny(field) || isClipped(field.parentElement) || getComputedStyle(field).opacity === "0";
+  const holderOf = (element) => {
+    const holder = element.parentElement ?? element.getRootNode().host;
+    return holder && isTiny(holder) ? holderOf(holder) : holder;
+  };
+  const isDrawn = (kind === "textarea" || field.editContext) && field.checkVisibility() && isUnseen();
+  const surface = isDrawn ? holderOf(field) : null;
+
+  const aimed = aim.call(surface ?? this, false);
+  if (aimed.problem) return aimed;
+  if (field.matches(":disabled")) return { problem: "is disabled" };
+
+  if (SET.includes(kind)) {
+    if (field.readOnly) return { problem: "is read-only" };
     const { set } = Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value");
     const trial = field.cloneNode();
     set.call(trial, text.trim());
-    if (trial.value.toLowerCase() !== text.trim().toLowerCase()) {
-      return { problem: `is a ${kind} field, and cannot hold that. Dates are written 2030-01-31, and times 13:05` };
-    }
+    const fits = kind === "range" ? text.trim() && Number(trial.value) === Number(text) : trial.value === text.trim();
+    if (!fits) return { unfit: true };
     field.focus();
     set.call(field, trial.value); // Past any setter that a framework put on the element, so that it sees a change.
     for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true, composed: true }));
-    return { type: false };
+    return { kind: "set", text: trial.value };
   }
-  if (kind === "number" && Number.isNaN(Number(text))) return { problem: "takes only a number" };
-
-  if (["email", "number", "password", "search", "tel", "text", "url", "textarea"].includes(kind)) {
-    field.focus();
-    field.select();
-  } else if (field.isContentEditable) {
-    field.focus();
-    getSelection().selectAllChildren(field);
-  } else {
+  if (!TYPED.includes(kind) && !isEditor(field)) {
     return { problem: `is not a text field. Use ${kind === "select" ? "select_option" : "click"}` };
   }
-  return { type: true };
+  if (kind === "number" && !/^\s*([-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)?\s*$/i.test(text)) return { problem: "takes only a number" };
+
+  const isLine = field.localName === "input" || field.role === "spinbutton";
+  const entered = isLine ? text.replace(/^\n+|\n+$/g, "").replaceAll("\n", " ") : text;
+  const how = isLine ? "line" : surface || field.editContext ? "drawn" : kind === "textarea" ? "lines" : "rich";
+  const guarded = (window[Symbol.for("foreclick.field")] = guard(field, surface, entered, how));
+  return { kind: how, text: entered, ...guarded.focus() };
 }

@@ -218,6 +218,17 @@
     return mutations + slices > before && !endless.has("mutations") ? "mutations" : "";
   };
 
+  // Within an action: whether a timer that is waited for is due in so many milliseconds, and letting those run.
+  const hasTimers = (within) => [...awaited.keys()].some((key) => due.get(key) <= now() + within);
+  const runTimers = async (within) => {
+    const until = now() + within, deadline = real.now() + within + SHORT;
+    await nextTask();
+    while (hasTimers(until - now()) && real.now() < deadline) {
+      clock?.fireNext();
+      await (clock ? nextTask() : progress(real.now() + ANIMATION_PERIOD));
+    }
+  };
+
   const giveUp = (cause) => {
     for (const [signature, count] of runs) if (count > 1) endless.add(signature);
     for (const source of awaited.values()) if (!isTimer(source)) endlessSources.add(source);
@@ -276,6 +287,6 @@
     storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name, earlier };
   } catch {} // A document without an origin has none.
 
-  const watcher = { beginStep, quiet, endStep, ownChanges, watch, nextFrame, press, timers: { due, now, clock }, storage };
+  const watcher = { beginStep, quiet, endStep, ownChanges, watch, nextFrame, press, timers: { due, now, clock }, storage, hasTimers, runTimers };
   Object.defineProperty(window, Symbol.for("foreclick"), { value: watcher });
 }
