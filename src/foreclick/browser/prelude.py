@@ -4,7 +4,7 @@ import json
 
 from foreclick.browser.chance import Chance
 from foreclick.browser.options import Options
-from foreclick.browser.scripts import LEFT_BEHIND, MUTED, WATCHER, call, script
+from foreclick.browser.scripts import CLIPBOARD, LEFT_BEHIND, MUTED, WATCHER, call, script
 
 
 def prelude_for(options: Options, chance: Chance, step: int, read_only: bool) -> str:
@@ -18,4 +18,4 @@ def prelude_for(options: Options, chance: Chance, step: int, read_only: bool) ->
     kept = f"{script('loaded')}({script('database')}, {json.dumps(LEFT_BEHIND)})" if is_live else ""
     parts = ", ".join(map(script, ("restless", "misses", "messages", "replies")))
     watch = f"{script('watch')}({cap_ms}, {clock}, {chance.for_documents()}, {parts})"
-    return f"if (!{WATCHER}) {{ {kept}; {watch}; {sockets} }}"
+    return f"if (!{WATCHER}) {{ {kept}; {watch}; {sockets}; {call(script('clipboard'), CLIPBOARD)} }}"

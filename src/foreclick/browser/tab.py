@@ -11,6 +11,7 @@ from foreclick.browser.actions.pointer import Pointer
 from foreclick.browser.activity import EVENTS_KEPT, Activity, PageEvents, Traffic
 from foreclick.browser.cdp import Json, Session, unless_refused
 from foreclick.browser.cdp.frames import Frame, FrameSet, Partition
+from foreclick.browser.clipboard import Clipboard
 from foreclick.browser.network import PausedRequest, RequestPolicy, short_address
 from foreclick.browser.network.access import Authenticator, load_failure
 from foreclick.browser.network.har import BODY_BYTES, Recorder
@@ -67,6 +68,7 @@ class ProfileState:
         self.activity, self.events = Activity(), PageEvents()
         self.recorder = Recorder() if options.har else None
         self.authenticator = Authenticator(options.access)
+        self.clipboard = Clipboard()
         self.documents = 0  # How many have loaded, in any frame.
         # Those that it has met, with what each held if that has been read since a frame last showed it.
         self.partitions: dict[Partition, Json | None] = {}
@@ -111,7 +113,7 @@ class Tab(FrameSet):
         self.url, self.zoom = BLANK, 1.0
         self.traffic = Traffic(profile.activity)
         self.outages = _Outages(target)
-        self.keyboard = Keyboard(session)
+        self.keyboard = Keyboard(session, lambda edit: profile.clipboard.prepare(self.scripted_frames, edit))
         self.pointer = Pointer(session, self.keyboard)
         self.loading: set[str] = set()
         self.navigating = False  # Until the new document arrives, Chromium holds back what we ask of the old.
@@ -190,6 +192,8 @@ class Tab(FrameSet):
                 hear_socket(self.profile.policy, event, details)
                 if event.startswith("Network"):
                     self.traffic.methods.add("MESSAGE")
+                elif self.profile.clipboard.hear(session, details):
+                    self.profile.activity.note()
             case "Network", _, name:
                 self._hear_network(name, details)
                 if self.profile.recorder:
@@ -202,6 +206,11 @@ class Tab(FrameSet):
                     frame.session, frame.context = session, details["context"]["id"]
                     if self.profile.stub:
                         self.profile.activity.note()
+            case "Runtime", _, "executionContextDestroyed" | "executionContextsCleared":
+                for frame in self.frames.values():
+                    is_meant = details.get("executionContextId") in (frame.context, None)
+                    if is_meant and frame.parent and frame.session is session:
+                        frame.context = None
             case "Input", _, "dragIntercepted":
                 self.pointer.dragged = details["data"]
             case "Target", _, "attachedToTarget":
@@ -295,6 +304,9 @@ class Tab(FrameSet):
         frame = Frame(details["id"], session, self.frames.get(details.get("parentId", "")))
         if frame.id != self.id and not frame.parent:
             return
+        # A document that may run no scripts can keep the window of its empty one, and is not announced again.
+        if frame.parent and (earlier := self.frames.get(frame.id)) and earlier.session is session:
+            frame.context = earlier.context
         self._replace(frame)
         self.profile.documents += 1
         frame.origin = origin_of(details["url"])

@@ -67,6 +67,7 @@ class Visit:
             if isinstance(error, Refused | TimeoutError):
                 raise Unscored("browser", f"no tab could be opened: {str(error) or 'no answer'}.") from None
             raise
+        profile.clipboard.content = {}
         profile.policy = policy = VisitPolicy(session, profile, mark, read_only, chance)
         return cls(session, profile, policy)
 
@@ -135,7 +136,7 @@ class Visit:
 
     async def perform(self, action: Action) -> None:
         before = self.view
-        self.trail.append(RecordedAction.of(action, before, self.next_id))
+        self.trail.append(RecordedAction.of(action, before, self.next_id, self.profile.clipboard.content))
         async with self.deadline():
             await self.policy.restore_points.note_rest()
             unseen = self.profile.events

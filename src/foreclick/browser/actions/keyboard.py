@@ -3,6 +3,7 @@
 import asyncio
 import string
 import sys
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from foreclick.browser.cdp import Json, Session
@@ -20,7 +21,12 @@ _BITS = {"Alt": 1, "Control": 2, "Meta": 4, "Shift": 8}
 _MODIFIERS = {"Shift": 16, "Control": 17, "Alt": 18, "Meta": 91}
 _SHORTCUT = "Meta" if sys.platform == "darwin" else "Control"
 # On macOS the system, not the page, turns these shortcuts into edits.
-_COMMANDS = {"a": "selectAll", "c": "copy", "x": "cut", "v": "paste", "z": "undo"}
+_COMMANDS = {
+    (_SHORTCUT, "a"): "selectAll", (_SHORTCUT, "z"): "undo", (_SHORTCUT, "Shift", "v"): "pasteAndMatchStyle",
+    (_SHORTCUT, "c"): "copy", (_SHORTCUT, "x"): "cut", (_SHORTCUT, "v"): "paste",
+    ("Control", "insert"): "copy", ("Shift", "delete"): "cut", ("Shift", "insert"): "paste",
+}  # fmt: skip
+_CLIPBOARD_COMMANDS = ("copy", "cut", "paste", "pasteAndMatchStyle")
 _UNSHIFTED = "`1234567890-=[]\\;',./" + string.ascii_lowercase
 _SHIFTED = dict(zip(_UNSHIFTED, '~!@#$%^&*()_+{}|:"<>?' + string.ascii_uppercase, strict=True))
 _NAMED = {
@@ -71,8 +77,10 @@ def _keys_in(combination: str) -> list[Key]:
 
 
 class Keyboard:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    """`prepare_clipboard` is told of a command before its key goes down, and says if it has done the work."""
+
+    def __init__(self, session: Session, prepare_clipboard: Callable[[str], Awaitable[bool]]) -> None:
+        self._session, self._prepare_clipboard = session, prepare_clipboard
         self.held: set[str] = set()
 
     @property
@@ -81,8 +89,10 @@ class Keyboard:
 
     async def down(self, key: Key) -> None:
         self.held.add(key.name)
-        command = _COMMANDS.get(key.name.lower())
-        commands = [command] if command and self.held == {_SHORTCUT, key.name} else []
+        command = _COMMANDS.get((*sorted(self.held & _BITS.keys()), key.name.lower()))
+        if command in _CLIPBOARD_COMMANDS and await self._prepare_clipboard(command):
+            return
+        commands = [command] if command else []
         shown = self._shifted(key)
         text = "" if self.modifiers & ~_BITS["Shift"] else shown.text
         await self._send(

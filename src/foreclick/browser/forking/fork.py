@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 from foreclick.browser.activity import PageEvents
+from foreclick.browser.clipboard import Content
 from foreclick.browser.forking.shortcuts import Shortcut, can_replay, shortcuts_of
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.forking.verification import Fingerprint, WaitBudget, verify
@@ -30,6 +31,7 @@ class Checkpoint:
     next_id: int
     events: PageEvents
     wrote: bool
+    clipboard: Content
     shortcuts: Sequence[Shortcut]  # Their marks on the server belong to whoever uses the checkpoint.
 
     @classmethod
@@ -39,7 +41,11 @@ class Checkpoint:
             fingerprint = await Fingerprint.of(visit)
             shortcuts = await shortcuts_of(visit) if with_shortcut else []
         events, wrote = deepcopy(visit.events), visit.policy.wrote
-        return cls(tuple(visit.trail), fingerprint, visit.view.ids, visit.next_id, events, wrote, shortcuts)
+        trail, clipboard = tuple(visit.trail), visit.profile.clipboard.content
+        return cls(trail, fingerprint, visit.view.ids, visit.next_id, events, wrote, clipboard, shortcuts)
+
+    def clipboard_after(self, action_count: int) -> Content:
+        return self.trail[action_count].clipboard if action_count < len(self.trail) else self.clipboard
 
 
 async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> Visit:
@@ -50,6 +56,7 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
         if server.holds((point := shortcut.point).mark):
             visit = await Visit.begin(session, point.mark, read_only, point.action_count, chance)
             visit.policy.is_replaying = True
+            visit.profile.clipboard.content = goal.clipboard_after(point.action_count)
             try:
                 async with visit.ended_on_failure():
                     await open_restored(visit, shortcut, goal.trail[: point.action_count])
@@ -72,12 +79,14 @@ async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
     if not all(repeated):
         raise ForkError("an element that its parent acted on was not there when the way was replayed.")
     visit.inherit(ids, goal.next_id)
+    visit.profile.clipboard.content = goal.clipboard
     visit.events, visit.policy.is_replaying = deepcopy(goal.events), False
     return visit
 
 
 async def _repeat(visit: Visit, recorded: RecordedAction, budget: WaitBudget) -> bool:
     """Where the two views agree, so do their ids from then on."""
+    visit.profile.clipboard.content = recorded.clipboard
     if visit.view.digest == recorded.digest:
         visit.inherit(recorded.ids, recorded.next_id)
         await visit.perform(recorded.action)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
+from foreclick.browser.clipboard import Content
 from foreclick.browser.observation.view import View
 from foreclick.core.actions import Action
 
@@ -33,11 +34,12 @@ class RecordedAction:
     ids: Sequence[int]
     next_id: int
     targets: dict[str, ElementLocator | None]  # None for an id that named nothing.
+    clipboard: Content  # As the action found it.
 
     @classmethod
-    def of(cls, action: Action, view: View, next_id: int) -> Self:
+    def of(cls, action: Action, view: View, next_id: int, clipboard: Content) -> Self:
         targets = {key: _locate(str(value), view) for key, value in action.arguments if key.endswith("bid")}
-        return cls(action, view.digest, array("I", view.ids), next_id, targets)
+        return cls(action, view.digest, array("I", view.ids), next_id, targets, clipboard)
 
     def action_in(self, view: View) -> Action | None:
         """Return the action with the ids of a view that differs. None if an element is missing there."""

@@ -8,6 +8,7 @@ WATCHER = 'window[Symbol.for("foreclick")]'
 DATABASES = 'window[Symbol.for("foreclick databases")]'
 LEFT_BEHIND = "foreclick: the session's storage holds"
 MUTED = "foreclick: a message was not sent to"
+CLIPBOARD = "foreclick: the clipboard is used"
 BACKGROUND = "foreclickBackground"  # In the call stack of whatever a timer that is not waited for does.
 
 
