@@ -119,7 +119,7 @@ async def test_editors_have_their_text_replaced_and_not_garbled(show):
         assert await page.evaluate("[drawn, context, rich].map((each) => each.innerText)") == [code] * 3
         assert "It holds 'old'" in (await attempt(page, "fill", "Frozen", "new")).error
         await page.evaluate(
-            "document.body.insertAdjacentHTML('beforeend', '<p style=position:fixed;inset:0>')"
+            "document.body.insertAdjacentHTML('beforeend', '<b style=position:fixed;inset:0>')"
         )
         assert "covered" in (await attempt(page, "fill", "Hidden", "new")).error
 

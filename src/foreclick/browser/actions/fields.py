@@ -2,26 +2,33 @@
 
 from itertools import accumulate, takewhile
 from typing import Any
+from weakref import WeakSet
 
 from foreclick.browser.actions.dates import FORMS, held_form
 from foreclick.browser.actions.formatting import became_tags, essence, is_formatted, is_in_editor
 from foreclick.browser.actions.keyboard import Key, key_named
-from foreclick.browser.actions.pointer import refuse_if_covered
+from foreclick.browser.actions.pointer import AIM, refuse_if_covered
 from foreclick.browser.cdp import Json, Refused, unless_refused
-from foreclick.browser.cdp.frames import Element, ScriptError
+from foreclick.browser.cdp.frames import Element, Frame, ScriptError
 from foreclick.browser.observation.view import View, read_view
 from foreclick.browser.scripts import call, script
 from foreclick.browser.tab import Tab
 from foreclick.core.errors import ActionError
 from foreclick.core.text import clip
 
-_PREPARE = (
-    f"function (text) {{ return {script('fill')}.call(this, text, {script('aim')}, {script('guard')}) }}"
-)
+# The scripts are long, so a document is sent them once.
+_KEPT = 'window[Symbol.for("foreclick.fill")]'
+_PREPARE = f"""function (text) {{
+  {_KEPT} = (element, text) => {script("fill")}.call(element, text, {AIM}, {script("guard")});
+  return {_KEPT}(this, text);
+}}"""
+_PREPARE_AGAIN = f"function (text) {{ return {_KEPT}(this, text) }}"
 _GUARD = 'window[Symbol.for("foreclick.field")]'
 _NO_KEY = Key("Unidentified")  # What an on-screen keyboard sends around its text.
 _EDITORS = ("rich", "drawn")
 _QUOTED_CHARS = 200
+
+_prepared: WeakSet[Frame] = WeakSet()
 
 
 class Filling:
@@ -77,9 +84,10 @@ class Filling:
             await refuse_if_covered(await frame.holder(), self._label)
         dom = self._before.doms[frame]
         kind = dom.attributes(node).get("type", "").lower() if dom.tag(node) == "INPUT" else ""
-        field = self._checked(
-            await self._element.call(_PREPARE, held_form(kind, text) if kind in FORMS else text)
-        )
+        prepare = _PREPARE_AGAIN if frame in _prepared else _PREPARE
+        field = await self._element.call(prepare, held_form(kind, text) if kind in FORMS else text)
+        _prepared.add(frame)
+        self._checked(field)
         if field.get("unfit"):
             fix = f"Write it as {FORMS[kind]}" if kind in FORMS else "Keep to its range and its steps"
             raise ActionError(

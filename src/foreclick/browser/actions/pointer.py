@@ -15,7 +15,7 @@ _BUTTONS = {"left": 1, "right": 2, "middle": 4}
 _DRAG_MOVES = 4
 _FURTHEST_SCROLL = 1_000_000
 _SCROLLS = 3  # A header may appear because the page has scrolled, and call for more.
-_AIM = f"""function (wishes) {{
+AIM = f"""function (wishes) {{
   return {script("aim")}(this, wishes, {{ spotsOf: {script("spots")}, describe: {script("describe")} }});
 }}"""
 
@@ -131,7 +131,7 @@ async def aim_at(element: Element, label: str, **wishes: object) -> Aim:
     wishes = {"purpose": "reach", "name": "", "listeners": [], **wishes}
     # The element may be in sight within its frame while that frame is not.
     for forced in ({}, {"forceScroll": True}):
-        found = await element.call(_AIM, wishes | forced)
+        found = await element.call(AIM, wishes | forced)
         has_scrolled = found.get("scrolled")
         for _ in range(_SCROLLS):
             if not found.get("scrolled"):
@@ -139,7 +139,7 @@ async def aim_at(element: Element, label: str, **wishes: object) -> Aim:
             # Scroll handlers may move things, and the browser routes input by what it last drew.
             for _ in range(2 if element.frame.parent else 1):
                 await element.frame.lineage[-1].evaluate(f"{WATCHER}?.nextFrame()")
-            found = await element.call(_AIM, wishes | {"forceScroll": False})
+            found = await element.call(AIM, wishes | {"forceScroll": False})
         if "problem" in found:
             raise Unreachable(f"Element {label} {found['problem']}.", found | {"scrolled": has_scrolled})
         point: Json | None = found

@@ -22,7 +22,7 @@ function (text, aim, guard) {
   const isDrawn = (kind === "textarea" || field.editContext) && field.checkVisibility() && isUnseen();
   const surface = isDrawn ? holderOf(field) : null;
 
-  const aimed = aim.call(surface ?? this, false);
+  const aimed = aim.call(surface ?? this, { purpose: "reach", name: "", listeners: [] });
   if (aimed.problem) return aimed;
   if (field.matches(":disabled")) return { problem: "is disabled" };
 
