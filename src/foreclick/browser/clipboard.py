@@ -19,17 +19,18 @@ class Clipboard:
         self.content: Content = {}
 
     def hear(self, session: Session, details: Json) -> bool:
-        """Take a console message. True if it asked for the content, which the page will now act on."""
+        """Take a console message. True if it was a use of the clipboard."""
         match details.get("args"):
             case [{"value": notice}] if notice == CLIPBOARD:
                 answer = call(script("paste"), "read", self.content)
                 session.send("Runtime.evaluate", expression=answer, contextId=details["executionContextId"])
-                return True
             case [{"value": notice}, {"value": str(copied)}] if notice == CLIPBOARD:
                 with suppress(ValueError, RecursionError):
                     if isinstance(content := json.loads(copied), dict):
                         self.content = content
-        return False
+            case _:
+                return False
+        return True
 
     async def prepare(self, frames: Iterable[Frame], command: str) -> bool:
         """Get the frames ready for a key that copies, cuts or pastes. True if that has done its work."""

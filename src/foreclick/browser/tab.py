@@ -186,14 +186,14 @@ class Tab(FrameSet):
 
     def _hear(self, session: Session, event: str, details: Json) -> None:
         match event.partition("."):
+            case "Runtime", _, "consoleAPICalled" if self.profile.clipboard.hear(session, details):
+                self.profile.activity.note()
             case "Runtime", _, "consoleAPICalled" if details["executionContextId"] == self.top.context:
                 self._hear_console(session, details)
             case ("Network", _, "webSocketFrameSent") | ("Runtime", _, "consoleAPICalled"):
                 hear_socket(self.profile.policy, event, details)
                 if event.startswith("Network"):
                     self.traffic.methods.add("MESSAGE")
-                elif self.profile.clipboard.hear(session, details):
-                    self.profile.activity.note()
             case "Network", _, name:
                 self._hear_network(name, details)
                 if self.profile.recorder:
