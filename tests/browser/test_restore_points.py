@@ -2,7 +2,7 @@
 
 import pytest
 from browser.driving import SAY, act, click, do, said, shows
-from support.web import redirect
+from support.web import javascript, redirect
 
 from foreclick.core.errors import ForkError
 
@@ -98,9 +98,7 @@ async def test_what_a_sign_in_host_and_a_frame_have_stored_is_inherited_and_then
             assert "StaticText '3'" in (await click(deeper, "Again")).tree
             assert "Holds ann,bob" in (await do(deeper, f"goto('{host}/tell')")).tree
         assert len((await page.observe()).tabs) == 1
-        used = set(page._session._profiles)
         assert (await page.reset()).tree == first.tree
-        assert page._visit.profile in used
         assert "Holds ,'" in (await do(page, f"goto('{host}/tell')")).tree
     assert web.writes == ["POST /session"]
     assert len(web.asked("/provider")) == 1
@@ -138,7 +136,7 @@ def single_page(then):
 async def test_a_single_page_app_is_forked_from_the_route_that_it_took_after_its_write(show, web):
     web.serve(single_page(""), "/home")
     async with show(single_page("")) as page:
-        await click(page, "Sign in")
+        await click(page, "Note", "Sign in")
         await assert_same_fork(page)
         await click(page, "Add")
         await act(page, "fill", "Note", "typed")
@@ -159,6 +157,38 @@ async def test_a_route_that_loading_does_not_give_is_refused(show, web):
             await assert_same_fork(page)
         assert await said(page) == ["Welcome back"]
     assert web.writes == ["POST /session"]
+
+
+async def test_a_route_is_refused_after_a_click_whose_effect_cannot_be_seen(show, web):
+    web.serve(single_page(""), "/home")
+    async with show(single_page("")) as page:
+        await click(page, "Add", "Sign in")
+        with pytest.raises(ForkError, match="wrote"):
+            await assert_same_fork(page)
+
+
+async def test_a_reused_profile_has_nothing_from_pages_that_unload_slowly_or_from_a_shared_worker(show, web):
+    web.serve(
+        javascript("let count = 0; onconnect = ({ports}) => ports[0].postMessage(++count)"), "/count.js"
+    )
+    web.serve(
+        """<body><script>
+          new SharedWorker("/count.js").port.onmessage = ({data}) =>
+            document.body.append(`Visit ${data}, with ${localStorage.length + sessionStorage.length}`);
+          onpagehide = () => {
+            for (const began = Date.now(); Date.now() < began + 200; );
+            localStorage.late = sessionStorage.late = 1;
+          };
+        </script>""",
+        "/slow",
+    )
+    async with show("Start", allow=[web.other_url]) as page:
+        used = page._visit.profile
+        for _ in range(2):
+            await do(page, f"goto('{web.other_url}/slow')")
+            assert "Visit 1, with 0" in (await shows(page, "Visit")).tree
+            await page.reset()
+        assert page._visit.profile is used
 
 
 async def test_a_key_that_cannot_be_copied_is_not_left_out_in_silence(show, web):

@@ -154,10 +154,12 @@ class Profile(ProfileState):
         tab, home = self.tab, origin_of(self.options.url)
         if tab.zoom != 1:
             tab.set_zoom(1)
+        if not (is_at_home := self.partitions.keys() == {(home,)}):
+            await self._silence(tab)
         await self.open_stub(home)
         await self.workers.stop()
         # No real origin stands for all of them, with what each has stored in other sites' frames.
-        origin, stores = (home, _STORES) if self.partitions.keys() == {(home,)} else ("*", "all")
+        origin, stores = (home, _STORES) if is_at_home else ("*", "all")
         await asyncio.gather(
             self.send("Storage.clearCookies"),
             tab.session.send("Storage.clearDataForOrigin", origin=origin, storageTypes=stores),
@@ -166,6 +168,12 @@ class Profile(ProfileState):
         self._cached_data, self.workers = False, Workers()
         self.partitions, self.left_behind = {(home,): None}, {}
         self.recorder = self.recorder and Recorder()
+
+    async def _silence(self, tab: Tab) -> None:
+        """A page in another process would unload, and could store things, after all has been cleared."""
+        for frame in sorted(tab.scripted_frames, key=lambda each: -len(each.lineage)):
+            await unless_refused(frame.send("void document.open()"))  # Which drops every listener.
+        await self.open_stub(origin_of(tab.url))
 
     async def close(self) -> None:
         self.policy = TabPolicy()

@@ -150,6 +150,8 @@ class Visit:
             for attempt in range(_PRESSES):
                 await self._begin_step(PageEvents(dialogs=unseen.dialogs, downloads=unseen.downloads), action)
                 if await self._act(action, before, is_retry=attempt > 0):
+                    if not self.events.errors:
+                        self.policy.restore_points.note_effect(action, before, self.view)
                     return
                 unseen = self.events
         self.events.errors.append(f"Element {action.target} keeps moving away from the pointer.")

@@ -18,6 +18,7 @@ _FORGET = "localStorage.clear(), sessionStorage.clear()"
 def open_page(
     browser: Browser, url: str, moment: datetime, **options: Any
 ) -> AbstractAsyncContextManager[Page]:
+    options["service_workers"] = "block"  # What a worker answered would be missing from the capture.
     return browser.browse(url, seed=0, clock=moment, settle_seconds=10, accept_dialogs=False, **options)
 
 

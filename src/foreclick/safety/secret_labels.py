@@ -181,8 +181,11 @@ def _database_secrets(origin: Mapping[str, Any]) -> Iterator[str]:
                     item = {"name": "secret", "value": text}
                     is_word = _WORDS_OR_DATE.fullmatch(text) and "passw" not in field.lower()
                     yield from () if is_word else login_secrets({"cookies": [item]})
-                elif len(text) <= _LONGEST_LOGIN_VALUE:
-                    yield from filter(looks_random, _TOKEN.findall(text.rpartition("?")[2]))
+                else:
+                    tokens = _TOKEN.findall(text.partition("?")[2] if _SETTING.fullmatch(text) else text)
+                    yield from (
+                        each for each in tokens if len(each) <= _LONGEST_LOGIN_VALUE and looks_random(each)
+                    )
 
 
 def _texts(value: object, name: str) -> Iterator[tuple[str, str]]:

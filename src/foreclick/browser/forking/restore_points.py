@@ -8,12 +8,16 @@ from foreclick.browser.actions.pointer import Point
 from foreclick.browser.cdp import Json
 from foreclick.browser.cdp.frames import Frame, Partition
 from foreclick.browser.forking.servers import Server
+from foreclick.browser.observation.view import View
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import DATABASES, WATCHER
 from foreclick.browser.settle import ask
 from foreclick.browser.tab import Tab
+from foreclick.core.actions import Action
 from foreclick.core.urls import origin_of
 
+_CLICKS = ("click", "dblclick")
+_FIELDS = ("textbox", "searchbox", "combobox", "spinbutton")
 _AS_LOADED = f"({{...{WATCHER}?.storage, scroll: [scrollX, scrollY]}})"
 AS_NOW = (
     "({local: Object.entries(localStorage), session: Object.entries(sessionStorage), name, "
@@ -60,6 +64,8 @@ class RestorePoints:
         self._arrived: RestorePoint | None = None
         self._acted_at = ""  # The address at which the last action began.
         self._wrote_at = ""  # The same for the last write, if its document is still there.
+        self._wrote_in = 0  # The number of that action.
+        self._has_unseen_state = False
         self._server, self._profile = server, profile
 
     def make(self, tab: Tab, url: str, referrer: str, mark: object, wrote: bool) -> RestorePoint | None:
@@ -76,8 +82,16 @@ class RestorePoints:
     def note_action(self) -> None:
         self._acted_at = self._profile.tab.url
 
+    def note_effect(self, action: Action, before: View, after: View) -> None:
+        """What a click did that shows nowhere may be only in memory, which no route brings back."""
+        if action.name in _CLICKS and self._wrote_in != self._profile.policy.action_count:
+            line = before.line_of(action.target)
+            is_field = line is not None and before.lines[line].role in _FIELDS
+            is_same_page = before.lines[0].frame is after.lines[0].frame
+            self._has_unseen_state |= is_same_page and not is_field and _looks_the_same(before, after)
+
     def note_arrival(self, tab: Tab) -> None:
-        self._acted_at = self._wrote_at = ""
+        self._acted_at, self._wrote_at, self._has_unseen_state = "", "", False
         if (point := self.pending) and point.tab is tab:
             self.pending = self._arrived = None
             if urldefrag(point.url).url == urldefrag(tab.url).url and not tab.unreachable:
@@ -86,7 +100,7 @@ class RestorePoints:
                 self._wrote_at = tab.url if point.written_since else ""
 
     def note_write(self) -> None:
-        self._wrote_at = self._acted_at
+        self._wrote_at, self._wrote_in = self._acted_at, self._profile.policy.action_count
         for point in filter(None, (self.current, self._arrived, self.pending)):
             point.written_since = True
 
@@ -99,6 +113,7 @@ class RestorePoints:
             await self._complete(point, _AS_LOADED)
         self.is_at_route = (
             not self._server.forks_may_write
+            and not self._has_unseen_state
             and len(profile.tabs) == 1
             and bool(self._wrote_at)
             and profile.tab.url not in (self._wrote_at, self._acted_at)
@@ -128,3 +143,11 @@ class RestorePoints:
         point.storage, point.pointer = await ask(point.tab.top, question) or {}, point.tab.pointer.at
         if "local" in point.storage:
             self.current = point
+
+
+def _looks_the_same(one: View, other: View) -> bool:
+    """Whether two views differ at most in where the focus is."""
+    return len(one.lines) == len(other.lines) and all(
+        first.replace(", focused", "") == second.replace(", focused", "")
+        for first, second in zip(one.bodies, other.bodies, strict=True)
+    )

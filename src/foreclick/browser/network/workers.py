@@ -70,10 +70,13 @@ class Workers:
         """End them all. One that we are attached to would run on after it has been unregistered."""
         for target, session in self._sessions.items():
             if not session.ended:
-                ended = asyncio.Event()
+                root, ended = session.connection.root, asyncio.Event()
                 session.listener = partial(_note_end, ended)
-                await unless_refused(session.connection.root.send("Target.closeTarget", targetId=target))
+                # One that has stopped already says so again when it is asked to report.
+                session.send("Inspector.enable")
+                await unless_refused(root.send("Target.closeTarget", targetId=target))
                 await ended.wait()
+                await unless_refused(root.send("Target.detachFromTarget", sessionId=session.id))
 
 
 def _note_end(ended: asyncio.Event, event: str, _: Json) -> None:
