@@ -195,6 +195,7 @@ async def test_the_window_for_signing_in_has_the_same_access(tmp_path):
         ({"http_credentials": ACCOUNT | {"password": ["tall-wren"]}}, "password`: give text"),
         ({"http_credentials": ACCOUNT | {"password": {"env": "NEVER_SET"}}}, "Set NEVER_SET"),
         ({"http_credentials": ACCOUNT | {"origin": "https://*.example.com"}}, "origin`: give one origin"),
+        ({"http_credentials": ACCOUNT | {"username": "mira:tall-wren"}}, "can hold no colon"),
         ({"proxy": {"server": "ftp://mira:tall-wren@127.0.0.1"}}, "`proxy.server`: give an address"),
         ({"proxy": {"server": "socks5://mira:tall-wren@127.0.0.1"}}, "no password to a SOCKS proxy"),
     ],

@@ -56,6 +56,12 @@ def _proxy_server(server: str) -> str:
     return f"{scheme}://{place.lower()}" + ("" if has_port else f":{_PROXY_PORTS[scheme]}")
 
 
+def _username(name: str) -> str:
+    if ":" in name or not name.isprintable():
+        raise ValueError("a user name can hold no colon, tab or line break")
+    return name
+
+
 def _password(given: object) -> object:
     if isinstance(given, str | FromEnvironment):
         return given
@@ -65,6 +71,7 @@ def _password(given: object) -> object:
         raise ValueError('give text, or {"env": "NAME"} to read it from the environment') from None
 
 
+_Username = Annotated[str, AfterValidator(_username)]
 _Password = Annotated[str | FromEnvironment, BeforeValidator(_password)]
 
 
@@ -73,7 +80,7 @@ class Account(Record):
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    username: str = Field("", pattern=r"^[^:\x00-\x1f]*$")
+    username: _Username = ""
     password: _Password = Field("", repr=False)
 
     @property
@@ -105,7 +112,7 @@ class Account(Record):
 class HttpCredentials(Account):
     """For HTTP authentication at `origin`, or else at the start's. With "always", no challenge is needed."""
 
-    username: str = Field(pattern=r"^[^:\x00-\x1f]*$")
+    username: _Username
     password: _Password = Field(repr=False)
     origin: Annotated[str, AfterValidator(_bare_origin)] | None = None
     send: Literal["always", "unauthorized"] | None = None

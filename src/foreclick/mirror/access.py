@@ -87,7 +87,9 @@ def _transport(access: SiteAccess, origin: str) -> httpx.HTTPTransport | None:
         return None
     account = access.account_at_proxy(proxy.server)
     try:
-        through = httpx.Proxy(proxy.server, auth=account and (account.username, account.plain_password))
+        through = httpx.Proxy(
+            proxy.server, auth=(account.username, account.plain_password) if account else None
+        )
         return httpx.HTTPTransport(verify=not access.ignore_https_errors, proxy=through)
     except (ImportError, ValueError):
         raise ForeclickError(

@@ -112,7 +112,7 @@ def _can_sign_in(proxy: ProxySettings) -> bool:
 
 
 def _from_environment(start: str) -> tuple[dict[str, ProxySettings], tuple[str, ...]]:
-    variables, proxies = getproxies_environment(), {}
+    variables, proxies = getproxies_environment(), dict[str, ProxySettings]()
     # There a host stands for its subdomains too, with or without a dot before it.
     hosts = (each.removeprefix("*.") for each in _rules(variables.get("no", "")))
     bypass = tuple(rule for host in hosts for rule in ([host, f"*.{host}"] if _is_name(host) else [host]))
