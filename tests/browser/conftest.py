@@ -5,6 +5,8 @@ from browser.driving import hurry
 from support.patience import PATIENT
 from support.web import Web
 
+from foreclick.browser.forking.variation import Variation
+
 
 @pytest.fixture(scope="session")
 def server():
@@ -40,6 +42,7 @@ def show(warm_page, web, episode):
         web.serve(body, "/start")
         hurry(warm_page, **PATIENT)
         warm_page._session.restless.clear()
+        warm_page._session.variation = Variation([])
         await warm_page.reset()
         try:
             yield warm_page

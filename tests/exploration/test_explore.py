@@ -161,6 +161,29 @@ def test_being_signed_out_stops_the_run_and_does_not_happen_twice(club, web, tmp
     assert SESSION not in all_text_in(tmp_path / "store")
 
 
+@pytest.mark.parametrize("is_reset", [True, False], ids=["in the database", "in the session"])
+def test_pages_that_list_what_was_opened_last_are_explored(club, web, tmp_path, is_reset):
+    recent = tmp_path / "recent"
+
+    def room(request):
+        opened = recent.read_text().split() if recent.exists() else []
+        if request.path != "/":
+            recent.write_text(" ".join(dict.fromkeys([request.path, *opened])))
+        items = "".join(f"<li><a href={path}>Room {path[1:]}</a>" for path in opened)
+        aside = f"<h2>Opened last</h2><ul>{items}</ul>" if opened else ""
+        doors = links("/hall", "/attic") if request.path == "/" else "<details><summary>More</summary>Dust"
+        return f"<title>{request.path}</title><aside>{aside}</aside><main>{doors}</main>"
+
+    for path in ("/", "/hall", "/attic"):
+        web.serve(room, path)
+    report = club(reset=f"rm -f {shlex.quote(str(recent))}" if is_reset else "true", budget=4)
+    assert (report.actions, report.failures) == (4, {})
+    assert titles_in(tmp_path / "store") == {"/", "/hall", "/attic"}
+    assert "Dust" in all_text_in(tmp_path / "store")
+    assert "Room " not in repr(steps_in(tmp_path / "store"))
+    assert "opened last" in report.ignored[0]
+
+
 def test_a_reset_command_brings_the_session_back(club, tmp_path):
     report = club(reset=f"touch {shlex.quote(str(tmp_path / 'session'))}")
     assert (report.actions, report.signs_out) == (1, ["link 'Leave' at /leave"])

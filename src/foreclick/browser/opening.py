@@ -50,6 +50,7 @@ async def open_restored(visit: Visit, shortcut: Shortcut, trail: Sequence[Record
     point, stored, profile = shortcut.point, shortcut.stored, visit.profile
     visit.trail, visit.policy.action_count, visit.policy.wrote = list(trail), len(trail), point.wrote
     visit.restored_history = bool(shortcut.earlier)
+    visit.policy.restore_points.reply = point.reply
     async with visit.deadline():
         cookies = _set_cookies(visit, (await unless_refused(point.cookies)).get("cookies", []))
         if point.zoom != 1:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.forking.fork import Checkpoint, reach
+from foreclick.browser.forking.recents import RecentList
 from foreclick.browser.observation.markup import markup_in, markup_with_listeners
 from foreclick.browser.observation.observe import observation, observe_in_detail
 from foreclick.browser.opening import open_first_page
@@ -41,6 +42,14 @@ class Page:
     def history(self) -> tuple[Action, ...]:
         """The actions so far, a parent's included, with secrets masked."""
         return tuple(self._history)
+
+    @property
+    def ignored(self) -> tuple[str, ...]:
+        """What varies by itself, and so was left out when this fork was compared with its parent.
+
+        Each is a text such as "StaticText 'Made in …'", with secrets masked. An exact fork has none.
+        """
+        return self._visit.ignored
 
     @property
     def site_copy(self) -> str:
@@ -239,9 +248,12 @@ async def restore(page: Page, snapshot: Snapshot) -> None:
         page._history = list(snapshot.history)
 
 
-def ignore_in_forks(page: Page, patterns: Iterable[re.Pattern[str]]) -> None:
-    ignored = page._session.ignore
-    ignored.extend(pattern for pattern in patterns if pattern not in ignored)
+def ignore_in_forks(
+    page: Page, patterns: Iterable[re.Pattern[str]], lists: Iterable[RecentList] = ()
+) -> None:
+    known = page._session.variation
+    known.patterns.extend(pattern for pattern in patterns if pattern not in known.patterns)
+    known.recents.extend(each for each in lists if each not in known.recents)
 
 
 def mask_action(page: Page, action: Action) -> Action:

@@ -135,6 +135,10 @@ class VisitPolicy(TabPolicy):
             await self._session.rate_limit.wait()
         if request.tab_id and self.is_in_force:
             self.restore_points.pending = await self._restore_point(request) if request.opens_page else None
+            self.restore_points.recording = None
+            # A copy of a site is made before the request, and so shows its message again by itself.
+            if request.opens_page and verdict is RequestVerdict.SEND and not self._session.options.site:
+                verdict = self.restore_points.keep_reply()
         return verdict if self.is_in_force and not self._profile.failure else RequestVerdict.HOLD
 
     def _stay(self, tab_id: str) -> StubResponse:
@@ -153,6 +157,10 @@ class VisitPolicy(TabPolicy):
         if answer is not None and kind in QUESTIONS and self._trigger:
             self._trigger.question = text or kind
         return answer
+
+    @property
+    def reply_seconds(self) -> float | None:
+        return self._session.options.cap_seconds if self.restore_points.recording else None
 
     def worker_prelude(self) -> str:
         return self.chance.for_worker()
@@ -184,7 +192,9 @@ class VisitPolicy(TabPolicy):
             errors.append(why)
 
     def note_reply(self, request: PausedRequest, reply: StubResponse | None) -> None:
-        if request.tab_id:
+        if request.tab_id and self.restore_points.recording:
+            self.restore_points.note_reply(reply)
+        elif request.tab_id:
             self._session.acted[address_of(request)] = reply
             if reply is None:  # With its reply, the way here can be replayed without it.
                 self._note_write()

@@ -16,6 +16,7 @@ def prelude_for(options: Options, chance: Chance, step: int, read_only: bool) ->
     sockets = call(script("mute"), MUTED) if read_only else ""
     is_live = not (options.site or options.reset)  # Elsewhere a replay brings everything back.
     kept = f"{script('loaded')}({script('database')}, {json.dumps(LEFT_BEHIND)})" if is_live else ""
-    parts = ", ".join(map(script, ("restless", "misses", "messages", "replies")))
-    watch = f"{script('watch')}({cap_ms}, {clock}, {chance.for_documents()}, {parts})"
+    restless = f"{script('restless')}({script('place')})"
+    parts = ", ".join(map(script, ("misses", "messages", "replies")))
+    watch = f"{script('watch')}({cap_ms}, {clock}, {chance.for_documents()}, {restless}, {parts})"
     return f"if (!{WATCHER}) {{ {kept}; {watch}; {sockets}; {call(script('clipboard'), CLIPBOARD)} }}"

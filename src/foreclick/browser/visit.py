@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
+from time import time
 
 from foreclick.browser.actions.performer import ActionPerformer
 from foreclick.browser.actions.pointer import Point
@@ -10,6 +11,7 @@ from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import Json, Refused
 from foreclick.browser.cdp.frames import Element, ScriptError
 from foreclick.browser.chance import Chance
+from foreclick.browser.forking.fingerprint import Arrival, Fingerprint, unseen_of
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.messages import passing_messages
 from foreclick.browser.observation.view import View, read_view
@@ -33,6 +35,7 @@ class Visit:
     """Loads pages in one profile, performs actions on them, and keeps the latest view."""
 
     view: View
+    _arrival: Arrival
 
     def __init__(self, session: BrowserSession, profile: Profile, policy: VisitPolicy) -> None:
         self.session, self.profile, self.policy = session, profile, policy
@@ -41,6 +44,8 @@ class Visit:
         self.next_id = 1
         self._own_ids = 1  # Those from here on were not inherited.
         self.restored_history = False
+        self.ignored: tuple[str, ...] = ()  # What was left out when it was compared with its parent.
+        self._began = time()
 
     @classmethod
     async def begin(
@@ -170,6 +175,17 @@ class Visit:
         self.events.add(self.profile.events)
         self.profile.events = PageEvents()
 
+    async def fingerprint(self) -> Fingerprint:
+        view, profile, policy = self.view, self.profile, self.policy
+        async with self.deadline():
+            tabs = tuple(
+                (f"{'current' if tab is profile.tab else 'other'} tab", tab.url) for tab in profile.tabs
+            )
+            unseen, server = await unseen_of(view), await self.session.server.fingerprint(policy.mark)
+        return Fingerprint(
+            view, tabs, unseen, server, self._arrival, self._began, policy.wrote, policy.chance.copy()
+        )
+
     async def _act(self, action: Action, before: View, *, is_retry: bool) -> bool:
         """False if it has to be tried again, as when the element moved away before it was pressed."""
         performer = ActionPerformer(self.profile, before, is_retry)
@@ -226,6 +242,9 @@ class Visit:
         if view is not known:
             self.view, self.next_id = view, view.number(self.next_id)
             self.session.secrets.learn(view)
+        if not known or known.lines[0].frame is not tab.top or tab.url != self._arrival.url:
+            self._arrival = Arrival(tab.url, view, time())
+            self.session.variation.note_opened(self._arrival)
         if not twins and len(view.readings) == 1:
             self.session.trees.add(*view.readings.values())
 

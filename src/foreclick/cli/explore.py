@@ -108,6 +108,8 @@ def _print_exploration(report: "ExploreReport") -> None:
         print(f"Writes that were not sent: {report.blocked:,}. On a disposable site, --reset allows them.")
     for control in report.signs_out:
         print(legible(f"Left alone, because it ended the session: {control}"))
+    for text in report.ignored[:_REASONS_SHOWN]:
+        print(legible(f"Varies by itself, so forks did not compare it: {text}"))
     if report.failures:
         print(f"Failed and left out: {sum(report.failures.values()):,}. --json lists every reason.")
     for reason, count in list(report.failures.items())[:_REASONS_SHOWN]:

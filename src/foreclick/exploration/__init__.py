@@ -6,7 +6,7 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -49,6 +49,7 @@ class ExploreReport:
         signs_out: The controls that ended the session, and are left alone.
         failures: This run's, counted by reason.
         walks: How many separate walks there were.
+        ignored: What this run's forks left out of their comparison, as `Page.ignored` lists it.
     """
 
     store: str
@@ -64,6 +65,7 @@ class ExploreReport:
     signs_out: list[str]
     failures: dict[str, int]
     walks: int = 1
+    ignored: list[str] = field(default_factory=list)
 
 
 async def explore_async(
@@ -180,9 +182,10 @@ async def _explore(
         states=len(frontier.places),
         page_kinds=len({place.kind.address for place in frontier.places.values()}),
         decision_points=frontier.decision_points,
-        masks=len(explored.mask.rules),
+        masks=explored.mask.size,
         signs_out=explored.signs_out,
         failures=dict(explorer.failures.most_common()),
+        ignored=sorted(explorer.ignored),
     )
 
 
@@ -238,4 +241,5 @@ def _sum_reports(reports: Sequence[ExploreReport]) -> ExploreReport:
         signs_out=sorted({control for each in reports for control in each.signs_out}),
         failures=dict(sum((Counter(each.failures) for each in reports), Counter[str]()).most_common()),
         walks=len(reports),
+        ignored=sorted({text for each in reports for text in each.ignored}),
     )

@@ -27,6 +27,7 @@ class Explorer:
 
     def __init__(self, explored: ExplorationLog, options: Options, budget: int, seed: int) -> None:
         self.failures: Counter[str] = Counter()
+        self.ignored: set[str] = set()
         self._log, self._mask = explored, explored.mask
         self._options, self._budget, self._seed = options, budget, seed
         self._scope = Scope(options.url, options.allow, exact=bool(options.site))
@@ -46,6 +47,7 @@ class Explorer:
             except Unscored as failure:
                 self._closed.add(place.state)
                 self._count(failure, place.path)
+            self.ignored.update(map(self._mask.text, walker.ignored))
             on_progress()
 
     async def _visit(self, walker: Walker, place: ReachedState) -> None:
@@ -124,8 +126,8 @@ class Explorer:
         )
 
     def _count(self, failure: Unscored, path: StepPath) -> None:
-        # The browser's advice on forks names options that exploring sets by itself.
-        reason = self._mask.text(str(failure).partition(" If the page draws")[0])
+        # The browser's advice on forks names an option that exploring sets by itself.
+        reason = self._mask.text(str(failure).partition(" Loading the page again")[0])
         if not self.failures[reason]:
             log.warning("On %s: %s", self._tree(path).address, reason)
         self.failures[reason] += 1

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from foreclick.browser.forking.recents import RecentList
 from foreclick.browser.options import Options
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import atomic_path, make_private_file
@@ -40,14 +41,14 @@ class ExplorationLog:
         self._saved = read_notes(self._file)
         self.signs_out = list(self._saved.signs_out)
         self.repeats_itself = place is not None
-        self.mask = (NoMask if place else Mask)(self._saved.varying)
+        self.mask = (NoMask if place else Mask)(self._saved.varying, self._saved.recents)
         self.paths = [trajectory.steps for trajectory in store.trajectories(self._name)]
         self._build_frontier()
 
     @property
     def frontier(self) -> Frontier:
         """A new rule can merge states, so it is built again after one."""
-        if self._rules_in_frontier != len(self.mask.rules):
+        if self._rules_in_frontier != self.mask.size:
             self._build_frontier()
         return self._frontier
 
@@ -63,7 +64,9 @@ class ExplorationLog:
             self._remember(path)
 
     def save_notes(self) -> None:
-        notes = ExplorationNotes(varying=list(self.mask.rules), signs_out=list(self.signs_out))
+        notes = ExplorationNotes(
+            varying=list(self.mask.rules), recents=list(self.mask.lists), signs_out=list(self.signs_out)
+        )
         if notes != self._saved:
             with atomic_path(self._file) as scratch:
                 make_private_file(scratch)
@@ -76,7 +79,7 @@ class ExplorationLog:
 
     def _build_frontier(self) -> None:
         self._frontier = Frontier(map(self.mask.steps, self.paths), self._seed, signed_in=self._signed_in)
-        self._rules_in_frontier: int = len(self.mask.rules)
+        self._rules_in_frontier: int = self.mask.size
 
 
 def _path_name(path: StepPath) -> str:
@@ -88,6 +91,7 @@ class ExplorationNotes(BaseModel):
 
     version: int = VERSION
     varying: list[MaskRule] = []
+    recents: list[RecentList] = []
     signs_out: list[str] = []
 
 

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from itertools import permutations
 from typing import NamedTuple
 
+from foreclick.browser.forking.recents import RecentList, Row, recent_lists
 from foreclick.browser.settle import QUIET
 from foreclick.core.cache import LINES, PAGES, Cache, cached
 from foreclick.core.tree import QUOTED, ROOT, dequote, root_url
@@ -23,6 +25,7 @@ _TIME_OF_DAY = re.compile(r"(?<![\d:])(\d\d?):(\d\d)(?!\d)")
 _AGE = re.compile(r"\d+(?= (?:second|minute)s? ago)")
 _SUBMITTED = re.compile(r"would submit .*")
 _FEW_LINES = 4
+_MASKED_LIST = f"note {MASK!r}"
 
 
 class LineParts(NamedTuple):
@@ -109,10 +112,15 @@ def _label_of(role: str, name: str) -> str:
 class Mask:
     """Learns and applies rules, which only grow. The pages that it is given have their secrets masked."""
 
-    def __init__(self, rules: Iterable[MaskRule] = ()) -> None:
-        self.rules = list(rules)
+    def __init__(self, rules: Iterable[MaskRule] = (), lists: Iterable[RecentList] = ()) -> None:
+        self.rules, self.lists = list(rules), list(lists)
+        self._opened: set[str] = set()  # The addresses, titles and headings of the pages seen.
         self._trees = Cache(self._tree, PAGES)
         self.tree = self._trees.__getitem__
+
+    @property
+    def size(self) -> int:
+        return len(self.rules) + len(self.lists)
 
     def text(self, text: str) -> str:
         """For text outside a tree, where only tokens in URLs can be told."""
@@ -141,6 +149,7 @@ class Mask:
 
         Trees that differ in structure or in most of their words are two pages, and teach nothing.
         """
+        self._learn_lists(one, other)
         one, other = self.tree(one), self.tree(other)
         if one == other or _structure(one) != _structure(other):
             return
@@ -160,6 +169,11 @@ class Mask:
         if len(self.rules) > known:
             self._trees.clear()
 
+    def note_seen(self, seen: Observation) -> None:
+        heading = next((node.name for node in seen.parsed.nodes if node.role == "heading"), "")
+        self._opened.update((seen.url, seen.parsed.title, heading))
+        self.learn_clocks(seen.tree)
+
     def learn_clocks(self, tree: str) -> None:
         """Two runs fall within one minute, so a clock without seconds has to be known by its reading."""
         now = datetime.now(UTC)
@@ -171,7 +185,21 @@ class Mask:
 
         self.learn(tree, _AGE.sub(r"\g<0>0", _TIME_OF_DAY.sub(later, tree)), words=False)
 
+    def _learn_lists(self, *trees: str) -> None:
+        """Lists of what was opened last count only if the trees have one structure without them."""
+        one, other = (_without_lists(tree, self.lists) for tree in trees)
+        if one == other:
+            return
+        for earlier, later in permutations(map(_rows, (one, other))):
+            found = recent_lists(earlier, later, lambda row: (row.url or row.name) in self._opened)
+            new = [each for each in found if each not in self.lists]
+            if new and _structure(_without_lists(one, new)) == _structure(_without_lists(other, new)):
+                self.lists += new
+                self._trees.clear()
+                return
+
     def _tree(self, tree: str) -> str:
+        tree = _without_lists(tree, self.lists)
         if not self.rules:
             return tree
         rows, landmark = [], Landmark()
@@ -200,6 +228,24 @@ class NoMask(Mask):
 
 def _lines(tree: str) -> Iterator[LineParts]:
     return (_read_line(body) for *_, body in _ROW.findall(tree))
+
+
+def _rows(tree: str) -> list[Row]:
+    lines = ((len(indent), _read_line(body)) for indent, _, body in _ROW.findall(tree))
+    return [Row(depth, line.role, line.texts.get(NAME, ""), line.texts.get(URL, "")) for depth, line in lines]
+
+
+def _without_lists(tree: str, lists: Iterable[RecentList]) -> str:
+    """A line takes the place of a list whose label stays, or masking again would take what follows."""
+    for each in lists:
+        lines, rows = tree.split("\n"), _rows(tree)
+        for span in reversed(list(each.spans(rows))):
+            is_marked = each.optional or "".join(lines[span.stop : span.stop + 1]).endswith(_MASKED_LIST)
+            lines[span.start : span.stop] = (
+                [] if is_marked else ["\t" * rows[span.start - 1].depth + _MASKED_LIST]
+            )
+        tree = "\n".join(lines)
+    return tree
 
 
 def _structure(tree: str) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 from time import monotonic
 
-from foreclick.browser.observation.dom import STYLE_LINE
+from foreclick.browser.observation.looks import STYLE_LINE
 from foreclick.browser.options import Options
 from foreclick.browser.page import Page, ignore_in_forks, markup_of
 from foreclick.core.actions import Action
@@ -37,6 +37,7 @@ class Walker:
         self, browser: Browser, page: Page, options: Options, mask: Mask, start: Observation
     ) -> None:
         self.page = page
+        self.ignored: set[str] = set()  # What its forks left out of their comparison.
         self._browser, self._options, self._mask, self._start = browser, options, mask, start
         self._last_control = ""
         self._last_seen = monotonic()
@@ -45,7 +46,7 @@ class Walker:
         """Open the start page in a session of its own."""
         seen = await self.page.reset()
         self._require_session(seen)
-        self._mask.learn_clocks(seen.tree)
+        self._mask.note_seen(seen)
         return (Step(0, seen, None),)
 
     async def wait_for_a_tick(self) -> None:
@@ -65,7 +66,7 @@ class Walker:
             element_id = key.find(self._mask.observation(seen).parsed) if key else None
             if not element_id:
                 raise Unscored("site", "a control on the way to a page is no longer there.")
-            ignore_in_forks(self.page, (rule.in_line for rule in self._mask.rules))
+            ignore_in_forks(self.page, (rule.in_line for rule in self._mask.rules), self._mask.lists)
             action = _with_secret(aimed_at(step.action, element_id), self.page, seen)
             path = await self._step(self.page, path, action)
         return path
@@ -74,8 +75,8 @@ class Walker:
         """`path` led to where the page is. The plan runs in a fork, which is retried while that teaches."""
         attempts = 1
         while True:
-            ignore_in_forks(self.page, (rule.in_line for rule in self._mask.rules))
-            known = len(self._mask.rules)
+            ignore_in_forks(self.page, (rule.in_line for rule in self._mask.rules), self._mask.lists)
+            known = self._mask.size
             try:
                 return await self._run_in_fork(path, plan)
             except ForkError as failure:
@@ -84,7 +85,7 @@ class Walker:
                 parent, fork = map(Observation, failure.trees)
                 await self._check_session(parent, fork)
                 self._mask.learn(*failure.trees)
-                if len(self._mask.rules) == known:
+                if self._mask.size == known:
                     if self._mask.state(parent) != self._mask.state(fork):
                         raise
                     ignore_in_forks(self.page, [STYLE_LINE])  # The trees agree, and only they are recorded.
@@ -93,6 +94,7 @@ class Walker:
     async def _run_in_fork(self, path: StepPath, plan: Plan) -> StepPath:
         before = path[-1].observation
         async with self.page.fork() as fork:
+            self.ignored.update(fork.ignored)
             # The browser overlooks more than the rules mask, and the page may have moved by itself.
             if self._mask.state(now := await fork.observe()) != self._mask.state(before):
                 raise ForkError("the page did not stay as it was.", (before.tree, now.tree))
@@ -107,7 +109,7 @@ class Walker:
 
     async def _step(self, page: Page, path: StepPath, action: Action) -> StepPath:
         seen = await page.step(action)
-        self._mask.learn_clocks(seen.tree)
+        self._mask.note_seen(seen)
         return (*path[:-1], replace(path[-1], action=page.history[-1]), Step(len(path), seen, None))
 
     async def _check_session(self, before: Observation, after: Observation) -> None:

@@ -11,6 +11,7 @@ from foreclick.browser.actions.pointer import Point, refuse_if_covered
 from foreclick.browser.actions.targets import Target
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import Json
+from foreclick.browser.observation.looks import looks_of
 from foreclick.browser.observation.view import View
 from foreclick.browser.scripts import WATCHER, call, script
 from foreclick.browser.settle import ask
@@ -125,8 +126,8 @@ def _offset(source: Target, target: Target, view: View) -> tuple[int, int]:
     return round(across), round(down)
 
 
-def _looks(view: View) -> list[list[str]]:
-    return [dom.looks()[1:] for dom in view.doms.values()]  # Without the scrolling, which was ours.
+def _looks(view: View) -> list[object]:
+    return [looks_of(dom).parts for dom in view.doms.values()]
 
 
 def _is_drawn(target: Target) -> bool:

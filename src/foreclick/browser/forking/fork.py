@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.clipboard import Content
+from foreclick.browser.forking.fingerprint import Fingerprint
 from foreclick.browser.forking.shortcuts import Shortcut, can_replay, shortcuts_of
 from foreclick.browser.forking.trail import RecordedAction
-from foreclick.browser.forking.verification import Fingerprint, WaitBudget, verify
+from foreclick.browser.forking.verification import WaitBudget, verify
 from foreclick.browser.opening import open_first_page, open_restored
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.visit import Visit
@@ -37,8 +38,8 @@ class Checkpoint:
     @classmethod
     async def of(cls, visit: Visit, *, with_shortcut: bool) -> "Checkpoint":
         await visit.look()
+        fingerprint = await visit.fingerprint()
         async with visit.deadline():
-            fingerprint = await Fingerprint.of(visit)
             shortcuts = await shortcuts_of(visit) if with_shortcut else []
         events, wrote = deepcopy(visit.events), visit.policy.wrote
         trail, clipboard = tuple(visit.trail), visit.profile.clipboard.content

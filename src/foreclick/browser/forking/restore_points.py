@@ -8,6 +8,7 @@ from foreclick.browser.actions.pointer import Point
 from foreclick.browser.cdp import Json
 from foreclick.browser.cdp.frames import Frame, Partition
 from foreclick.browser.forking.servers import Server
+from foreclick.browser.network import RequestVerdict, StubResponse
 from foreclick.browser.observation.view import View
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import DATABASES, WATCHER
@@ -43,6 +44,8 @@ class RestorePoint:
     had_worker: bool
     is_route: bool = False
     written_since: bool = False
+    # Kept after a write, when a page often has a message that the site shows only once.
+    reply: StubResponse | None = None
     document: Frame | None = None
     storage: Json = field(default_factory=dict)
     pointer: Point = field(default=Point(0, 0))
@@ -61,6 +64,9 @@ class RestorePoints:
         self.pending: RestorePoint | None = None
         self.marks = [first_mark]
         self.is_at_route = False  # The last action led to a route, in a document that has written.
+        self.recording: RestorePoint | None = None  # The one whose reply is awaited.
+        self.reply: StubResponse | None = None  # For the first page, in place of the site's.
+        self._follows_write = False  # The next page to arrive does.
         self._arrived: RestorePoint | None = None
         self._acted_at = ""  # The address at which the last action began.
         self._wrote_at = ""  # The same for the last write, if its document is still there.
@@ -92,6 +98,7 @@ class RestorePoints:
 
     def note_arrival(self, tab: Tab) -> None:
         self._acted_at, self._wrote_at, self._has_unseen_state = "", "", False
+        self._follows_write = False
         if (point := self.pending) and point.tab is tab:
             self.pending = self._arrived = None
             if urldefrag(point.url).url == urldefrag(tab.url).url and not tab.unreachable:
@@ -99,7 +106,21 @@ class RestorePoints:
                 self._acted_at = tab.url
                 self._wrote_at = tab.url if point.written_since else ""
 
+    def keep_reply(self) -> RequestVerdict | StubResponse:
+        """Decide on the request of the pending point, which only reads."""
+        if self.pending and (reply := self.reply):
+            self.pending.reply, self.reply = reply, None
+            return reply
+        self.recording = self.pending if self._follows_write else None
+        return RequestVerdict.SEND_AND_RECORD if self.recording else RequestVerdict.SEND
+
+    def note_reply(self, reply: StubResponse | None) -> None:
+        self._follows_write = reply is not None
+        if self.recording and reply:  # It lacks the cookies that it has just set.
+            self.recording.reply, self.recording.cookies = reply, self._profile.send("Storage.getCookies")
+
     def note_write(self) -> None:
+        self._follows_write = True
         self._wrote_at, self._wrote_in = self._acted_at, self._profile.policy.action_count
         for point in filter(None, (self.current, self._arrived, self.pending)):
             point.written_since = True

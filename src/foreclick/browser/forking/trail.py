@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from foreclick.browser.clipboard import Content
+from foreclick.browser.forking.patterns import outline
 from foreclick.browser.observation.view import View
 from foreclick.core.actions import Action
 
@@ -21,8 +22,16 @@ class ElementLocator(NamedTuple):
     def find(self, view: View) -> int:
         """Its id there, or 0."""
         alike = [index for index, line in enumerate(view.lines) if (line.role, line.name) == self[:2]]
-        line = alike[self.earlier] if self.earlier < len(alike) else self.line
+        line = alike[self.earlier] if self.earlier < len(alike) else self._line_without_name(view)
         return view.ids[line] if line < len(view.lines) and view.lines[line].role == self.role else 0
+
+    def _line_without_name(self, view: View) -> int:
+        """Lines may have shifted, so the only one that differs from it in numbers alone is preferred."""
+        shape = outline(self.name)
+        alike = [
+            at for at, line in enumerate(view.lines) if line.role == self.role and outline(line.name) == shape
+        ]
+        return alike[0] if len(alike) == 1 else self.line
 
 
 @dataclass(frozen=True, slots=True)

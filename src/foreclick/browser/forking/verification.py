@@ -1,19 +1,22 @@
 """Showing that a fork is in its parent's state.
 
-All must be equal, but for text that the user names, and small parts that keep changing by themselves.
+All must be equal, but for text that the user names, and small parts that are shown to vary by themselves.
 """
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import zip_longest
+from dataclasses import replace
+from functools import partial
 from time import monotonic
 
 from foreclick.browser.cdp import Json
 from foreclick.browser.cdp.frames import Frame
-from foreclick.browser.chance import Chance
+from foreclick.browser.forking.comparison import Comparison
+from foreclick.browser.forking.fingerprint import TREE, Fingerprint, unseen_of
+from foreclick.browser.forking.lists import MOST_LINES
+from foreclick.browser.forking.sampling import Sampler
+from foreclick.browser.observation.looks import CANVAS
 from foreclick.browser.observation.view import View
 from foreclick.browser.scripts import WATCHER
 from foreclick.browser.session import BrowserSession
@@ -22,60 +25,9 @@ from foreclick.browser.visit import Visit
 from foreclick.core.errors import ForkError
 from foreclick.core.text import clip
 
-_RESTLESS_LINES = 40  # A larger part is the page itself, and has to match.
 _AFTER_A_TIMER_SECONDS = 0.1
-
-
-@dataclass(frozen=True)
-class Fingerprint:
-    """All that a fork must have in common with its parent."""
-
-    view: View
-    page: str  # The address without its query.
-    tabs: tuple[str, ...]
-    server: str
-    chance: Chance  # It is handed on, and not compared.
-
-    @classmethod
-    async def of(cls, visit: Visit) -> "Fingerprint":
-        profile = visit.profile
-        page = profile.tab.url.partition("#")[0].partition("?")[0]
-        tabs = tuple(f"{'current' if tab is profile.tab else 'other'} tab {tab.url}" for tab in profile.tabs)
-        server = await visit.session.server.fingerprint(visit.policy.mark)
-        return cls(visit.view, page, tabs, server, visit.policy.chance.copy())
-
-    def lines(self, without: tuple[str, ...]) -> list[str]:
-        """What is compared, outside the elements at these places."""
-        view = self.view
-        lines = [f"{'  ' * view.lines[each].depth}{view.bodies[each]}" for each in self.positions(without)]
-        lines += self.tabs
-        for frame in dict.fromkeys(line.frame for line in view.lines):
-            dom = view.doms[frame]
-            if not without:
-                lines += dom.looks()
-            elif not (start := self.place_of(frame)).startswith(without):
-                skipped = {node for node, place in dom.places.items() if (start + place).startswith(without)}
-                lines += dom.looks(skipped)
-        return lines
-
-    def positions(self, without: tuple[str, ...]) -> Sequence[int]:
-        if not without:
-            return range(len(self.view.lines))
-        return [position for position, place in enumerate(self.places) if not place.startswith(without)]
-
-    def place_of(self, frame: Frame) -> str:
-        if not frame.parent or frame.parent not in self.view.doms:
-            return f"{self.page} "
-        return self.place_of(frame.parent) + self.view.doms[frame.parent].places.get(frame.owner or 0, "?")
-
-    @cached_property
-    def places(self) -> list[str]:
-        """One for each line. What is not in the DOM, such as a field's text, goes with the line before."""
-        places: list[str] = []
-        for line in self.view.lines:
-            own = self.view.doms[line.frame].places.get(line.node)
-            places.append(places[-1] if own is None and places else self.place_of(line.frame) + (own or ""))
-        return places
+_CANVAS_SECONDS, _CANVAS_READINGS = 0.1, 15  # A chart takes about a second to draw itself.
+_LINE_CHARS = 160
 
 
 class WaitBudget:
@@ -104,55 +56,73 @@ class WaitBudget:
 
 async def verify(visit: Visit, parent: Fingerprint, ids: Sequence[int], budget: WaitBudget) -> Sequence[int]:
     """Raise `ForkError` unless a fork equals its parent. Return the parent's id for each line, or 0."""
-    session = visit.session
-    while True:
-        async with visit.deadline():
-            fork = await Fingerprint.of(visit)
-        without: tuple[str, ...] = ()
-        if difference := _difference(session, parent, fork, without):
-            without = await _restless_places(session, parent, fork)
-            difference = _difference(session, parent, fork, without) if without else difference
-        if not difference:
+    ignored: list[str] = []
+    while not (fork := await visit.fingerprint()).is_identical_to(parent):
+        found = await _compare(visit, parent, fork)
+        if not found.differences:
+            ignored = found.ignored
+            if found.has_lists or _roles(parent.view) != _roles(fork.view):
+                ids = [ids[found.twins[at]] if at in found.twins else 0 for at in range(len(fork.view.lines))]
             break
         if not await budget.wait():
-            raise _mismatch(visit, parent, difference)
+            raise _mismatch(visit, parent, found)
     if parent.server != fork.server:
         raise ForkError("the pages agree, but the site's state differs from its parent's.")
-    if not without or _roles(parent.view) == _roles(fork.view):
-        return ids
-    twins = dict(zip(fork.positions(without), parent.positions(without), strict=True))
-    return [ids[twins[line]] if line in twins else 0 for line in range(len(fork.view.lines))]
+    if any(not state for states in fork.unseen.values() for *_, state in states):
+        ignored.append("a canvas that shows another origin's picture, and so cannot be read")
+    visit.ignored = tuple(dict.fromkeys(clip(each, _LINE_CHARS) for each in ignored))
+    return ids
+
+
+async def _compare(visit: Visit, parent: Fingerprint, fork: Fingerprint) -> Comparison:
+    """Look for an explanation of each difference, the cheapest first."""
+    session = visit.session
+    compare = partial(
+        Comparison, parent, known=session.variation, is_live=session.is_live, mask=session.secrets.text
+    )
+    if not (found := compare(fork, restless=())).differences:
+        return found
+    restless = await _restless_places(session, parent, fork)
+    if any(ours and ours.parts[0] == CANVAS for _, ours in compare(fork, restless=restless).differences):
+        async with visit.deadline():
+            fork = await _after_drawing(session, parent, fork)
+        restless = await _restless_places(session, parent, fork)
+    again = partial(compare, fork, restless=restless)
+    if (found := again()).differences and (lines := found.unexplained) not in parent.in_vain:
+        parent.in_vain.add(lines)
+        await Sampler(visit, fork, again).learn()
+        found = again()
+    return found
+
+
+async def _after_drawing(session: BrowserSession, parent: Fingerprint, fork: Fingerprint) -> Fingerprint:
+    """Wait until the fork's canvases stand still. One that never does keeps changing by itself."""
+    for _ in range(_CANVAS_READINGS):
+        await asyncio.sleep(_CANVAS_SECONDS)
+        before, fork = fork, replace(fork, unseen=await unseen_of(fork.view))
+        if fork.unseen == before.unseen or list(fork.unseen.values()) == list(parent.unseen.values()):
+            return fork
+    moving = (line for line in fork.lines if line.parts[0] == CANVAS and line != before.by_key.get(line.key))
+    session.restless.update(f"{fork.page} {line.place}" for line in moving)
+    return fork
 
 
 def _roles(view: View) -> list[tuple[int, str]]:
     return [(line.depth, line.role) for line in view.lines]
 
 
-def _difference(
-    session: BrowserSession, parent: Fingerprint, fork: Fingerprint, without: tuple[str, ...]
-) -> Iterable[str] | None:
-    """The first line that differs, as the parent and the fork have it."""
-
-    def steady(line: str) -> str:
-        for pattern in session.ignore:
-            line = pattern.sub("", line)
-        return line
-
-    pairs = zip_longest(parent.lines(without), fork.lines(without), fillvalue="nothing")
-    return next(((one, other) for one, other in pairs if one != other and steady(one) != steady(other)), None)
-
-
 async def _restless_places(session: BrowserSession, *both: Fingerprint) -> tuple[str, ...]:
     """A young fork may not have ticked yet, so the episode remembers what any visit has shown."""
     for side in both:
         for frame, changes in (await _own_changes(side.view, session)).items():
-            session.restless.update(side.place_of(frame) + place for place in changes["places"])
-    return tuple(
-        place
-        for place in session.restless
-        if place.startswith(f"{both[0].page} ")
-        and all(sum(each.startswith(place) for each in side.places) <= _RESTLESS_LINES for side in both)
-    )
+            session.restless.update(f"{side.page} {side.place_of(frame)}{each}" for each in changes["places"])
+    page = f"{both[0].page} "
+    places = (each.removeprefix(page) for each in session.restless if each.startswith(page))
+    return tuple(place for place in places if all(_size(side, place) <= MOST_LINES for side in both))
+
+
+def _size(side: Fingerprint, place: str) -> int:
+    return sum(line.kind == TREE and line.place.startswith(place) for line in side.lines)
 
 
 async def _own_changes(view: View, session: BrowserSession) -> dict[Frame, Json]:
@@ -165,14 +135,16 @@ async def _own_changes(view: View, session: BrowserSession) -> dict[Frame, Json]
     return {}
 
 
-def _mismatch(visit: Visit, parent: Fingerprint, difference: Iterable[str]) -> ForkError:
+def _mismatch(visit: Visit, parent: Fingerprint, found: Comparison) -> ForkError:
     mask = visit.session.secrets.text
-    theirs, ours = (clip(mask(line.strip()), 160) for line in difference)
-    advice = (
-        "If the page draws on chance or the time, set `seed` and `clock`. "
-        "If the server does, name the text in `ignore`."
+    theirs, ours = (
+        clip(mask(line.text.strip()), _LINE_CHARS) if line else "nothing" for line in found.differences[0]
+    )
+    why = (
+        "Loading the page again does not explain that, so an action or another visitor may have changed the "
+        "site, or it showed something only once. If the text does not matter, name it in `ignore`."
     )
     if visit.policy.has_held:
-        advice += " The page also tried to write, which a fork may do only with `reset` or `site`."
+        why += " The page also tried to write, which a fork may do only with `reset` or `site`."
     trees = mask(parent.view.render()), mask(visit.view.render())
-    return ForkError(f"it has [{ours}] where its parent has [{theirs}]. {advice}", trees)
+    return ForkError(f"it has [{ours}] where its parent has [{theirs}]. {why}", trees)

@@ -98,6 +98,11 @@ class RequestPolicy:
     async def judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
         return RequestVerdict.HOLD
 
+    @property
+    def reply_seconds(self) -> float | None:
+        """How long a page that is recorded may take to end. None if it must not be asked for twice."""
+        return None
+
     def worker_prelude(self) -> str:
         """The script that a new worker runs before its own."""
         return ""
@@ -133,8 +138,13 @@ async def decide(
     """Put a paused request, or its reply, to the policy and act on that. Return whether it was held."""
     verdict: RequestVerdict | StubResponse
     if is_reply(paused):
-        policy.note_reply(request, await _read_reply(session, paused) if request.tab_id else None)
-        verdict = RequestVerdict.SEND
+        verdict, reply = RequestVerdict.SEND, None
+        try:
+            async with asyncio.timeout(policy.reply_seconds):
+                reply = await _read_reply(session, paused) if request.tab_id else None
+        except TimeoutError:  # A body that is being read cannot be passed on, so it is asked for again.
+            verdict = StubResponse(307, [{"name": "Location", "value": request.url}], "")
+        policy.note_reply(request, reply)
     elif request.kind == "Other" and urlsplit(request.url).path.endswith("/favicon.ico"):
         verdict = RequestVerdict.HOLD
     else:

@@ -1,8 +1,7 @@
 """What a document's DOM and layout add to its accessibility tree, from one DevTools snapshot."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from foreclick.browser.cdp import Json
@@ -14,7 +13,6 @@ Marks = dict[int, frozenset[str]]  # The events that each element listens for, a
 
 _ELEMENT, _TEXT = 1, 3
 STYLES = ["cursor", "visibility", "display", "-webkit-text-security"]
-STYLE_LINE = re.compile(r"^[A-Z][A-Z\d-]*( .*)?$", re.DOTALL)  # From `looks`, such as "DIV card wide".
 _LABELLED = frozenset({"INPUT", "SELECT", "TEXTAREA", "BUTTON"})
 
 
@@ -226,14 +224,10 @@ class Dom:
             places.append(place)
         return dict(zip(self._numbers, places, strict=True))
 
-    def looks(self, without: Container[int] = ()) -> list[str]:
-        """The state that a tree leaves out: scrolling, and each rendered element's tag, class and style."""
-        lines = [f"scrolled to {round(self.scroll[0])}, {round(self.scroll[1])}"]
-        for index in sorted(self._box_of):
-            if self._nodes["nodeType"][index] == _ELEMENT and (node := self._numbers[index]) not in without:
-                looks = filter(None, map(self.attributes(node).get, ("class", "style")))
-                lines.append(" ".join((self.tag(node), *looks)))
-        return lines
+    @property
+    def snapshot(self) -> tuple[Json, list[str]]:
+        """The document as Chromium gave it, and the strings that its numbers stand for."""
+        return self._document, self._strings
 
     @cached_property
     def hashes(self) -> DomHashes | None:

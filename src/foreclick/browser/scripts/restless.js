@@ -1,14 +1,7 @@
 // Elements that keep changing with no action behind it: clocks, counters and banners.
-() => {
+(placeOf) => () => {
   const counts = new Map();
   const keeps = (element) => counts.get(element) > 1 && element.isConnected;
-  // As `Dom.places` writes it.
-  const placeOf = (element) => {
-    if (!element) return "";
-    let earlier = 0;
-    for (let other = element; (other = other.previousElementSibling); ) earlier += other.nodeName === element.nodeName;
-    return `${placeOf(element.parentElement)}${element.nodeName.toUpperCase()} ${earlier}/`;
-  };
   return {
     stirred: false,
     // One change may be a late result. It takes two, or one by a timer that is known to repeat.
