@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple
+from weakref import WeakSet
 
 from foreclick.browser.actions.keyboard import Keyboard
 from foreclick.browser.cdp import Json, Session
-from foreclick.browser.cdp.frames import Element
+from foreclick.browser.cdp.frames import Element, Frame
 from foreclick.browser.scripts import WATCHER, script
 from foreclick.core.errors import ActionError
 
@@ -18,6 +19,10 @@ _SCROLLS = 3  # A header may appear because the page has scrolled, and call for 
 AIM = f"""function (wishes) {{
   return {script("aim")}(this, wishes, {{ spotsOf: {script("spots")}, describe: {script("describe")} }});
 }}"""
+# The scripts are long, so a document's watcher keeps them after their first use.
+_AIM_FIRST = f"function (wishes) {{ return (({WATCHER}?.press ?? {{}}).aim = {AIM}).call(this, wishes) }}"
+_AIM_AGAIN = f"function (wishes) {{ return {WATCHER}?.press.aim?.call(this, wishes) }}"
+_AIMED_IN: WeakSet[Frame] = WeakSet()
 
 
 class Point(NamedTuple):
@@ -131,7 +136,7 @@ async def aim_at(element: Element, label: str, **wishes: object) -> Aim:
     wishes = {"purpose": "reach", "name": "", "listeners": [], **wishes}
     # The element may be in sight within its frame while that frame is not.
     for forced in ({}, {"forceScroll": True}):
-        found = await element.call(AIM, wishes | forced)
+        found = await _find(element, wishes | forced)
         has_scrolled = found.get("scrolled")
         for _ in range(_SCROLLS):
             if not found.get("scrolled"):
@@ -139,7 +144,7 @@ async def aim_at(element: Element, label: str, **wishes: object) -> Aim:
             # Scroll handlers may move things, and the browser routes input by what it last drew.
             for _ in range(2 if element.frame.parent else 1):
                 await element.frame.lineage[-1].evaluate(f"{WATCHER}?.nextFrame()")
-            found = await element.call(AIM, wishes | {"forceScroll": False})
+            found = await _find(element, wishes | {"forceScroll": False})
         if "problem" in found:
             raise Unreachable(f"Element {label} {found['problem']}.", found | {"scrolled": has_scrolled})
         point: Json | None = found
@@ -158,3 +163,9 @@ async def refuse_if_covered(element: Element, label: str, **wishes: object) -> N
     except Unreachable as error:
         if error.is_covered:
             raise
+
+
+async def _find(element: Element, wishes: Json) -> Json:
+    found: Json | None = await element.call(_AIM_AGAIN, wishes) if element.frame in _AIMED_IN else None
+    _AIMED_IN.add(element.frame)
+    return found or await element.call(_AIM_FIRST, wishes)
