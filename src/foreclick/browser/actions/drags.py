@@ -21,7 +21,7 @@ from foreclick.browser.tab import Tab
 _HOLD, _LIFT = (1500, 500), (100, 0)
 _DRAG = f"{WATCHER}?.press.drag"
 _LIFT_PIXELS = 12
-_PAST_MIDDLE_PIXELS = 2
+_PAST_MIDDLE, _MOST_PIXELS_PAST = 0.125, 6
 
 
 class Drag:
@@ -88,12 +88,12 @@ class Drag:
     async def _hold_over(self, source: Target, target: Target, *, centred: bool) -> bool:
         """Returns whether something scrolled meanwhile."""
         x, y = (await target.aim("drop", forceScroll=centred)).point
-        if source.dom is target.dom and source.dom.parent(source.line.node) == target.dom.parent(
-            target.line.node
-        ):
+        dom, box = target.dom, target.dom.box(target.line.node)
+        if box and source.dom is dom and dom.parent(source.line.node) == dom.parent(target.line.node):
             # In a list, an item makes way once its middle has been passed.
             across, down = _offset(source, target, source.view)
-            x, y = x + _PAST_MIDDLE_PIXELS * _sign(across), y + _PAST_MIDDLE_PIXELS * _sign(down)
+            x += _sign(across) * min(box.width * _PAST_MIDDLE, _MOST_PIXELS_PAST)
+            y += _sign(down) * min(box.height * _PAST_MIDDLE, _MOST_PIXELS_PAST)
         return await self._carry(Point(x, y))
 
     async def _carry(self, to: Point) -> bool:
