@@ -120,10 +120,11 @@ async def test_a_click_that_never_came_about_is_an_error(show):
       <div aria-disabled=true role=group><button>Inside</button></div>
       <p><button onmousedown="this.replaceWith(this.cloneNode(true))">Redrawn</button>
       <p><button onclick="this.replaceWith(this.cloneNode(true))">Refresh</button>
+      <iframe title=Video srcdoc=Play></iframe>
       <p><button onpointerover="advert.hidden = false">Buy</button>
       <iframe id=advert hidden style="position:fixed;inset:0;width:100%;height:100%" srcdoc=Win></iframe>"""
     async with show(body) as page:
-        await click(page, "Quiet", "Refresh")
+        await click(page, "Quiet", "Refresh", "Video")
         await act(page, "hover", "Send")
         for name, why in [("Send", "is disabled"), ("Inside", "disabled"), ("Redrawn", "was replaced")]:
             assert why in (await attempt(page, "click", name)).error
@@ -156,3 +157,14 @@ async def test_a_choice_that_the_page_takes_back_is_an_error(show):
         assert "has 'Small' selected" in (await attempt(page, "select_option", "Size", "Large")).error
         assert "has 'Choose' selected" in (await attempt(page, "select_option", "Silent", "Large")).error
         await act(page, "select_option", "Add", "Large")
+
+
+async def test_a_hidden_box_is_checked_by_its_label_and_not_by_the_link_in_that(show):
+    body = f"""{SAY}<style>input {{ display: none }}</style>
+      <label><input type=checkbox id=agree>I <a href=# onclick="say(1)">accept all the terms</a></label>
+      <p><input type=radio id=post disabled><label for=post>By post</label>"""
+    async with show(body) as page:
+        for verb, state in [("check", True), ("check", True), ("uncheck", False), ("click", True)]:
+            await act(page, verb, "I accept all the terms")
+            assert await page.evaluate("[agree.checked, said]") == [state, []]
+        assert "is disabled" in (await attempt(page, "check", "By post")).error

@@ -60,6 +60,16 @@ async def test_a_drop_that_nothing_takes_is_an_error(show):
             assert not (await drag(page, "Crate", target)).error
 
 
+async def test_a_drop_on_a_folder_stays_out_of_the_folders_in_it(show):
+    zone = """role=group ondragover="return false" ondrop="event.stopPropagation(); say(this.ariaLabel)" """
+    body = f"""{SAY}<button draggable=true>File</button><div aria-label=Outer {zone} style="padding:40px">
+      <div aria-label=Inner {zone} style="height:30px"></div></div>"""
+    async with show(body) as page:
+        for folder in ("Outer", "Inner"):
+            await drag(page, "File", folder)
+        assert await said(page) == ["Outer", "Inner"]
+
+
 async def test_a_card_is_dragged_by_its_handle(show):
     body = f"""{SAY}<article aria-label=Card><span id=grip style="cursor:grab">::</span> Paint</article>
       <section id=bin aria-label=Bin style="height:80px"></section>

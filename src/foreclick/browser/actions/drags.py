@@ -90,10 +90,10 @@ class Drag:
         x, y = (await target.aim("drop", forceScroll=centred)).point
         dom, box = target.dom, target.dom.box(target.line.node)
         if box and source.dom is dom and dom.parent(source.line.node) == dom.parent(target.line.node):
-            # In a list, an item makes way once its middle has been passed.
+            # In a list, an item makes way once its middle has been passed. Some rows look only at the height.
             across, down = _offset(source, target, source.view)
             x += _sign(across) * min(box.width * _PAST_MIDDLE, _MOST_PIXELS_PAST)
-            y += _sign(down) * min(box.height * _PAST_MIDDLE, _MOST_PIXELS_PAST)
+            y += _sign(down or across) * min(box.height * _PAST_MIDDLE, _MOST_PIXELS_PAST)
         return await self._carry(Point(x, y))
 
     async def _carry(self, to: Point) -> bool:
@@ -132,5 +132,4 @@ def _looks(view: View) -> list[object]:
 
 def _is_drawn(target: Target) -> bool:
     """What a drop does to a canvas cannot be read."""
-    dom, node = target.dom, target.line.node
-    return any(dom.tag(each) == "CANVAS" and node in dom.lineage(each) for each in dom.index)
+    return "CANVAS" in map(target.dom.tag, target.dom.inside(target.line.node))

@@ -48,11 +48,12 @@ async def click_failure(target: Target, under: str, after: View, events: PageEve
         doubt = f"lies under {under}, which took the click"
     elif ", disabled=True" in target.line.rest:
         doubt = "is in a part of the page that is disabled"
-    if len(after.doms) > 1 or not target.is_in(after):
+    is_replaced = not target.is_in(after) and is_unmoved(before, after, events)
+    if len(after.doms) > 1 or is_replaced:
         heard = await ask(frame, f"{WATCHER} && {{ last: {WATCHER}.press.heard }}") or {}
         if heard.get("last") == "" and not await ask(frame, "matchMedia('(scripting: none)').matches"):
             return f"The click did not reach element {target.bid}: another document came in between."
-        if heard.get("last") == "pointerdown" and not target.is_in(after):
+        if heard.get("last") == "pointerdown" and is_replaced:
             doubt = "was replaced while it was pressed"
     is_failure = doubt and is_unmoved(before, after, events)
     return f"Nothing happened. Element {target.bid} {doubt}." if is_failure else ""

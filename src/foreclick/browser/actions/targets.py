@@ -1,7 +1,6 @@
 """The element that an action names, with what the tree and the DOM's snapshot know of it."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from foreclick.browser.actions.pointer import Aim, aim_at
@@ -12,7 +11,7 @@ from foreclick.browser.observation.lines import TreeLine
 from foreclick.browser.observation.view import View
 
 _ICON_PIXELS = 64
-_LARGEST_PART = 0.25  # A listener on more of an element than this is how the element itself works.
+_LARGEST_PART = 0.35  # A listener on more of an element than this is how the element itself works.
 
 
 class Target(NamedTuple):
@@ -34,23 +33,27 @@ class Target(NamedTuple):
         return self.line.frame in view.doms and self.line.node in view.doms[self.line.frame].index
 
     async def aim(self, purpose: str, **wishes: object) -> Aim:
-        listeners = list(self._listening_parts())
-        return await aim_at(
-            self.element, self.bid, purpose=purpose, name=self.line.name, listeners=listeners, **wishes
-        )
+        name = "" if self.line.rest.endswith(", hint") else self.line.name
+        listeners = list(self._shares_of(self._listening_parts(purpose)))
+        return await aim_at(self.element, self.bid, purpose=purpose, name=name, listeners=listeners, **wishes)
 
-    def _listening_parts(self) -> Iterator[Json]:
+    def _listening_parts(self, purpose: str) -> set[int]:
+        """What would take the click or the drop for itself, as a folder inside a folder does."""
+        dom, node = self.dom, self.line.node
+        if node not in dom.index or not (parts := dom.inside(node)[1:]):
+            return set()
+        if purpose != "drop":
+            return dom.clickable.intersection(parts)
+        zones = set(dom.marked("drop"))
+        return zones.intersection(parts) if node in zones else set()
+
+    def _shares_of(self, parts: set[int]) -> Iterator[Json]:
         """Scripts cannot see listeners, so they are told where those are, in shares of the element's box."""
-        dom, inside = self.dom, {self.line.node}
-        whole = dom.box(self.line.node)
+        whole = self.dom.box(self.line.node)
         if not whole or not whole.width * whole.height or max(whole.width, whole.height) <= _ICON_PIXELS:
             return
-        for node in islice(dom.index, dom.index[self.line.node] + 1, None):  # In the document's order.
-            if dom.parent(node) not in inside:
-                return
-            inside.add(node)
-            if node in dom.clickable and (box := dom.box(node)):
-                left, top = (box.x - whole.x) / whole.width, (box.y - whole.y) / whole.height
-                width, height = box.width / whole.width, box.height / whole.height
-                if width * height < _LARGEST_PART:
-                    yield {"left": left, "top": top, "right": left + width, "bottom": top + height}
+        for box in filter(None, map(self.dom.box, parts)):
+            left, top = (box.x - whole.x) / whole.width, (box.y - whole.y) / whole.height
+            width, height = box.width / whole.width, box.height / whole.height
+            if width * height < _LARGEST_PART:
+                yield {"left": left, "top": top, "right": left + width, "bottom": top + height}

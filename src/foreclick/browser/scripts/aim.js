@@ -1,6 +1,6 @@
 // Where a pointer can reach an element, in its frame's viewport: {x, y, scrolled, under}, or {problem}.
 // `purpose` is "reach", "hover", "wheel", "click", "grab" or "drop". `name` is the element's in the tree, and
-// `listeners` are the parts of it that take clicks of their own, as shares of its box.
+// `listeners` are the parts of it that take clicks or drops of their own, as shares of its box.
 (element, { purpose, name, listeners, forceScroll, mayScroll = true, keepsMenuOpen }, { spotsOf, describe }) => {
   const CONTROLS = `a[href], button, input, select, textarea, summary, label, iframe, [controls], [contenteditable=""],
     [contenteditable=true], [role=button], [role=link], [role=checkbox], [role=radio], [role=switch], [role=tab],
@@ -53,7 +53,7 @@
   // The part that would take for itself what is meant for the element.
   const rivalAt = (spot, parts) => {
     if (purpose === "wheel") return scrolls(element) && parts.find(scrolls);
-    if (!presses) return null;
+    if (!presses) return purpose === "drop" && listens(spot) && parts[0];
     const rival = parts.find((part) => part.matches(CONTROLS)) ?? (listens(spot) && parts[0]);
     return rival && !standsFor(rival) && rival;
   };
@@ -119,7 +119,7 @@
 
   // Seeing the press through
 
-  const guard = (accepts) => {
+  const guard = (aim, accepts) => {
     const { localName, textContent } = element, aimedAt = placeOf(element);
     // A page may draw the same thing anew as the pointer arrives.
     const isTwin = (node) => node.localName === localName && node.textContent === textContent && placeOf(node) === aimedAt;
@@ -127,11 +127,13 @@
     // The press itself can push it away, as when a field that loses the focus shows a message.
     const hasLeft = (spot) => purpose === "click" && boxOf(element).width > 0 && placeOf(element) !== aimedAt && !partsAt(spot) && !holds(boxOf(element), spot);
     watcher?.press.expect(wouldMiss, hasLeft);
+    // These keep a press to themselves, so this document will not hear of it.
+    if (watcher && topmost(aim).matches("iframe, frame, embed, object, [controls]")) watcher.press.heard = "click";
   };
 
   if (!shown) return { problem: "is not visible" };
   const before = placeOf(shown), scrolled = () => Boolean(forceScroll) || placeOf(shown) !== before;
-  const aimed = (spot, accepts, more) => (presses && guard(accepts), { ...spot, scrolled: scrolled(), ...more });
+  const aimed = (spot, accepts, more) => (presses && guard(spot, accepts), { ...spot, scrolled: scrolled(), ...more });
 
   const isHandle = (node) => /grab|move/.test(getComputedStyle(node).cursor) || node.ariaRoleDescription;
   const needsHandle = purpose === "grab" && !isHandle(element) && !element.draggable;
