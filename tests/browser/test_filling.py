@@ -136,7 +136,7 @@ async def test_a_field_that_refused_cut_or_reverted_the_text_is_an_error(show):
         ("Reverts", "new"): "It holds 'old'.",
         ("Day", "2 Feb 2031"): "It holds '2030-01-01'.",
         ("Day", "02/03/2031"): "Write it as 2030-01-31.",
-        ("Key", "otter-77"): "It holds 5 characters.",
+        ("Key", "otter-77"): "has a length of 5.",
     }
     async with show(body) as page:
         for (name, value), problem in problems.items():
@@ -163,7 +163,7 @@ async def test_text_that_the_page_formats_or_takes_away_is_entered_once(show, we
 
 
 async def test_dates_and_times_in_other_spellings(show):
-    body = "<input type=time step=1 aria-label=At><input type=datetime-local aria-label=When>"
+    body = """<input type=time step=1 aria-label=At><input aria-label=When onfocus="type = 'datetime-local'">"""
     async with show(body) as page:
         await act(page, "fill", "At", "7:05:09 pm")
         await act(page, "fill", "When", "9 April 2031, 7:45:00")

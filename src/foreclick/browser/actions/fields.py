@@ -79,20 +79,17 @@ class Filling:
     # Entering
 
     async def _prepare(self, text: str) -> Json:
-        frame, node = self._element
+        frame = self._element.frame
         if frame.parent:
             await refuse_if_covered(await frame.holder(), self._label)
-        dom = self._before.doms[frame]
-        kind = dom.attributes(node).get("type", "").lower() if dom.tag(node) == "INPUT" else ""
-        prepare = _PREPARE_AGAIN if frame in _prepared else _PREPARE
-        field = await self._element.call(prepare, held_form(kind, text) if kind in FORMS else text)
+        field: Json = await self._element.call(_PREPARE_AGAIN if frame in _prepared else _PREPARE, text)
         _prepared.add(frame)
-        self._checked(field)
+        if kind := field.get("unfit", ""):
+            field = await self._element.call(_PREPARE_AGAIN, held_form(kind, text))
         if field.get("unfit"):
             fix = f"Write it as {FORMS[kind]}" if kind in FORMS else "Keep to its range and its steps"
-            raise ActionError(
-                f"Element {self._label} is a {kind or 'special'} field, and cannot hold that. {fix}."
-            )
+            raise ActionError(f"Element {self._label} is a {kind} field, and cannot hold that. {fix}.")
+        self._checked(field)
         self._kind, self._text, self._old = field["kind"], field["text"], field.get("before", {})
         return field | self._checked(await self._ask("ready")) if field.get("busy") else field
 
@@ -244,7 +241,7 @@ class Filling:
         elif not held:
             what = "It is empty"
         elif node in frame.secret_fields:
-            what = f"It holds {len(held)} characters"
+            what = f"What it holds has a length of {len(held)}"
         else:
             what = f"It holds {clip(held, _QUOTED_CHARS)!r}"
         return f"Element {self._label} did not take the text. {what}.{limit}"

@@ -9,7 +9,6 @@ function (text, aim, guard) {
   const wraps = !isEditor(this) && this.matches("[role=textbox], [role=searchbox], [role=combobox], [role=spinbutton]");
   const inner = wraps ? (this.shadowRoot ?? this).querySelectorAll("input:not([type=hidden]), textarea, [contenteditable]") : [];
   const field = this.control ?? (inner.length === 1 ? inner[0] : this);
-  const kind = kindOf(field);
 
   // A code editor takes its keys through an element that is out of sight, and draws the text around it.
   const isTiny = (element) => element.offsetWidth < 16 || element.offsetHeight < 5;
@@ -19,12 +18,14 @@ function (text, aim, guard) {
     const holder = element.parentElement ?? element.getRootNode().host;
     return holder && isTiny(holder) ? holderOf(holder) : holder;
   };
-  const isDrawn = (kind === "textarea" || field.editContext) && field.checkVisibility() && isUnseen();
+  const isDrawn = (kindOf(field) === "textarea" || field.editContext) && field.checkVisibility() && isUnseen();
   const surface = isDrawn ? holderOf(field) : null;
 
   const aimed = aim.call(surface ?? this, { purpose: "reach", name: "", listeners: [] });
   if (aimed.problem) return aimed;
   if (field.matches(":disabled")) return { problem: "is disabled" };
+  if (kindOf(field) === "text") field.focus(); // To show a placeholder, a date field may be text until then.
+  const kind = kindOf(field);
 
   if (SET.includes(kind)) {
     if (field.readOnly) return { problem: "is read-only" };
@@ -32,7 +33,7 @@ function (text, aim, guard) {
     const trial = field.cloneNode();
     set.call(trial, text.trim());
     const fits = kind === "range" ? text.trim() && Number(trial.value) === Number(text) : trial.value === text.trim();
-    if (!fits) return { unfit: true };
+    if (!fits) return { unfit: kind };
     field.focus();
     set.call(field, trial.value); // Past any setter that a framework put on the element, so that it sees a change.
     for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true, composed: true }));

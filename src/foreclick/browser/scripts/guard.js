@@ -59,8 +59,9 @@
     stroke = { keys: [], inputs: 0, ...Promise.withResolvers(), ...options };
     for (const name of EVENTS) addEventListener(name, hear, true);
   };
+  const stopHearing = () => EVENTS.forEach((name) => removeEventListener(name, hear, true));
   const endStroke = () => {
-    for (const name of EVENTS) removeEventListener(name, hear, true);
+    stopHearing();
     typedInBox += 1;
     stroke.resolve({ ...read(), keyTaken: wasTaken() });
   };
@@ -110,7 +111,7 @@
 
     // Begin again in the first box, for keys one by one.
     async restart() {
-      for (const name of EVENTS) removeEventListener(name, hear, true);
+      stopHearing();
       if (!hasFocus(field)) field.focus();
       await watcher?.runTimers(REACTION);
       [boxes.length, typedInBox] = [1, 0];
@@ -119,6 +120,7 @@
     },
     // What to do with the next key: "press", "skip" or "stop".
     async next(isSeparator) {
+      stopHearing();
       const box = boxes.at(-1);
       await watcher?.runTimers(isShort(box) && valueOf(box).length >= box.maxLength ? REACTION : KEY_REACTION);
       if (!followFocus()) return isSeparator ? "skip" : "stop";
