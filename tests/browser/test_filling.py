@@ -163,7 +163,8 @@ async def test_text_that_the_page_formats_or_takes_away_is_entered_once(show, we
 
 
 async def test_dates_and_times_in_other_spellings(show):
-    body = """<input type=time step=1 aria-label=At><input aria-label=When onfocus="type = 'datetime-local'">"""
+    body = """<input type=time step=1 aria-label=At>
+      <input aria-label=When onfocus="type = 'datetime-local'">"""
     async with show(body) as page:
         await act(page, "fill", "At", "7:05:09 pm")
         await act(page, "fill", "When", "9 April 2031, 7:45:00")
