@@ -124,7 +124,7 @@ def _lines_in(screen: Screen, box: ScreenElement) -> str:
     """A node's value has lost its line breaks, which the tree's text still has."""
     if not box.node.value:
         return ""
-    pattern = rf"""\[{box.tree.ids[box.line]}\] textbox '' value=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+    pattern = rf"""\[{box.tree.ids[box.line]}\] textbox '[^']*' value=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
     if not (found := re.search(pattern, screen.seen.tree)):
         raise Lost("no source of the page")
     return str(ast.literal_eval(found[1]))
