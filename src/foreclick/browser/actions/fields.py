@@ -1,5 +1,6 @@
 """Putting text into a field in place of its own, and saying so if the field did not take it."""
 
+import asyncio
 from itertools import accumulate, takewhile
 from typing import Any
 from weakref import WeakSet
@@ -27,6 +28,7 @@ _GUARD = 'window[Symbol.for("foreclick.field")]'
 _NO_KEY = Key("Unidentified")  # What an on-screen keyboard sends around its text.
 _EDITORS = ("rich", "drawn")
 _QUOTED_CHARS = 200
+_KEY_UP_SECONDS = 0.05
 
 _prepared: WeakSet[Frame] = WeakSet()
 
@@ -163,7 +165,8 @@ class Filling:
         frame = self._element.frame
         ended = frame.send(f"{_GUARD}?.ended()")
         await self._tab.keyboard.strike(key, text)
-        if not ended.done():
+        await asyncio.wait([ended], timeout=_KEY_UP_SECONDS)
+        if not ended.done():  # The key came up in another frame, or in one that runs no scripts.
             frame.send(f"{_GUARD}?.endStroke()")
         self._state = (await unless_refused(ended)).get("result", {}).get("value")
 

@@ -93,7 +93,7 @@
 
   return {
     focus() {
-      const before = read();
+      const before = { parts: [valueOf(field)], drawn: surface?.innerText ?? "" };
       hostOf(field).focus();
       const isPart = hostOf(field) !== field;
       return { before, isPart, scripted: Boolean(watcher), ...(watcher?.hasTimers(REACTION) ? { busy: true } : whenReady()) };
