@@ -184,6 +184,7 @@ async def test_a_drop_zone_is_named_by_its_heading(show):
       <div><h3>Doing</h3><ul class=zone></ul></div><div class="zone bin"></div>
       <div><div><b>Monday</b><div class=cards><div class=card>Mow</div></div></div>
         <div><b>Tuesday</b><div class=cards></div></div></div>
+      <span class=zone><a href=/inbox>Inbox</a></span>
       <div class=shelf><div draggable=true>Alone</div></div><script>
       for (const each of [document.body, ...document.querySelectorAll(".zone")])
         each.addEventListener("drop", () => {});
@@ -241,6 +242,8 @@ NAMES = {
     '<button class="btn p-2 hover:bg-red open"><i class="fa fa-trash"></i></button>': "button 'trash', hint",
     '<button class=css-1x2y3z><svg><use href="/a.svg#icon-bell"/></svg></button>': "button 'bell', hint",
     "<i onclick=1 class='Row_dragHandle__aBcDe' id=k3j2h1></i>": "generic 'row drag handle', clickable, hint",
+    "<div role=tab>Notes <i class=icon-close onclick=1></i></div>": "generic 'close', clickable, hint",
+    "<input type=checkbox> <a href=/cheap>Under 25</a>": "checkbox 'Under 25', checked='false'",
     "<a href='/cart?x=1' class=icon></a>": "link 'cart', hint",
     "<button></button><input name=first_name>": "textbox 'first name', hint",
     "<button class='sc-bdVaJa kXyZqP' id=ember123></button>": "button ''",
@@ -274,3 +277,14 @@ async def test_only_a_cover_is_shown_as_a_dialog(show):
             await page.evaluate(f"document.body.innerHTML = {body!r}")
             dialogs = [line for line in lines_of(await page.observe()) if line.startswith("dialog")]
             assert dialogs == ["dialog 'Delete shelf', modal=True"] * is_dialog, body
+
+
+async def test_a_cover_on_a_long_page_is_a_dialog_in_a_fork_too(episode):
+    body = f"""{"<p>Shelf</p>" * 700}<button onclick="ask.hidden = false">Delete</button>
+      <p style="content-visibility:auto;margin-top:3000px"><a href=/far>Far</a></p>
+      <div id=ask hidden style="position:fixed;inset:0;background:#fff">Go on? <button>Yes</button></div>"""
+    async with episode(body) as page:
+        seen = await click(page, "Delete")
+        async with page.fork() as other:
+            assert (await other.observe()).tree == seen.tree
+    assert lines_of(seen)[-3:] == ["link 'Far'", "dialog 'Go on?', modal=True", "button 'Yes'"]

@@ -1,6 +1,9 @@
 """Chromium's accessibility nodes, amended to hold what a person sees and it leaves out."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from itertools import accumulate
+from operator import itemgetter
 
 from foreclick.browser.cdp import Json
 from foreclick.browser.observation.built import Builder, new_node
@@ -11,6 +14,7 @@ from foreclick.browser.observation.uses import CLICKABLE, is_control, uses_in
 
 _SET_BY_LABEL = frozenset({"checkbox", "radio", "file", "color", "submit", "button", "reset"})
 _DIALOGS = frozenset({"dialog", "alertdialog"})
+_IN_A_SHELL = frozenset({"main", "nav", "navigation"})
 _POPUPS = frozenset({"menu", "listbox"})
 _ICON_PIXELS = 64
 
@@ -110,13 +114,13 @@ class Amended:
         self._put(new_node(cover, "dialog", name) | kept | {"properties": [modal]})
 
     def _has_a_role(self, cover: int, inside: list[int], words: str) -> bool:
-        """Whether the page says what the cover is: a dialog, its main part, or only a menu."""
+        """Whether the page says what the cover is: a dialog, the app itself, or only a menu."""
         dom, around = self._dom, self._dom.lineage(cover)[1:]
         kinds = {
             each: dom.attributes(each).get("role") or dom.tag(each).lower() for each in (*inside, *around)
         }
         return any(kinds[each] in _DIALOGS for each in around) or any(
-            kinds[each] in (*_DIALOGS, "main") or (kinds[each] in _POPUPS and dom.text(each) == words)
+            kinds[each] in _DIALOGS | _IN_A_SHELL or (kinds[each] in _POPUPS and dom.text(each) == words)
             for each in inside
         )
 
@@ -129,20 +133,16 @@ class Amended:
         for holder, numbers in by_holder.items():
             if (parent := self.node(holder)) is None or hidden_by(parent):
                 continue
-            made = {
-                number: new_node(number)
-                for number in sorted(numbers, key=dom.index.__getitem__)
-                if self._may_restore(number, holder)
-            }
+            if not (made := {each: new_node(each) for each in numbers if self._may_restore(each, holder)}):
+                continue
             kept: list[str] = []
-            placed = [*self.children(parent), *made.values()]
-            for child in self._in_order(placed) if made else ():
+            for child in self._merged(parent, made.values()):
                 around = dom.lineage(child.get("backendDOMNodeId", 0))[1:]
-                owner = next((made[each]["childIds"] for each in around if each in made), kept)
-                owner.append(child["nodeId"])
-            if made:
-                for node in (*made.values(), parent | {"childIds": kept}):
-                    self._put(node)
+                next((made[each]["childIds"] for each in around if each in made), kept).append(
+                    child["nodeId"]
+                )
+            for node in (*made.values(), parent | {"childIds": kept}):
+                self._put(node)
 
     def _may_restore(self, number: int, holder: int) -> bool:
         dom = self._dom
@@ -174,15 +174,19 @@ class Amended:
             by_holder[self._holder(node["backendDOMNodeId"])].append(node)
         for holder, added in by_holder.items():
             if parent := self.node(holder):
-                ordered = self._in_order([*self.children(parent), *added])
+                ordered = self._merged(parent, added)
                 self._put(parent | {"childIds": [each["nodeId"] for each in ordered]})
 
-    def _in_order(self, nodes: list[Json]) -> list[Json]:
-        """As in the DOM. One that is not from the DOM stays after its neighbour."""
-        places, place = {}, -1
-        for node in nodes:
-            places[node["nodeId"]] = place = self._dom.index.get(node.get("backendDOMNodeId", 0), place)
-        return sorted(nodes, key=lambda node: places[node["nodeId"]])
+    def _merged(self, parent: Json, added: Iterable[Json]) -> list[Json]:
+        """Its children in their own order, and among them each added node where the DOM has it."""
+        index, children = self._dom.index, self.children(parent)
+        numbers = (child.get("backendDOMNodeId", 0) for child in children)
+        places = accumulate((index.get(number, -1) for number in numbers), max)
+        placed = [
+            *((index[node["backendDOMNodeId"]], node) for node in added),
+            *zip(places, children, strict=True),
+        ]
+        return [node for _, node in sorted(placed, key=itemgetter(0))]
 
     def _holder(self, number: int) -> int:
         """The nearest element around it that has a node."""

@@ -23,6 +23,7 @@ class Dom:
         self._document, self._strings = document, strings
         self.states: Json | None = None  # What states.js found.
         self.marks: Marks = {}
+        self._children: dict[int, list[int]] = {}
         self._nodes, self._layout = document["nodes"], document["layout"]
         self._numbers: list[int] = self._nodes["backendNodeId"]
         self.frame: str = strings[document["frameId"]]
@@ -55,15 +56,16 @@ class Dom:
 
     def children(self, node: int) -> list[int]:
         """Elements and text, without pseudo-elements."""
+        if node not in self._children and node in self.index:
+            parents, kinds, start = self._nodes["parentIndex"], self._nodes["nodeType"], self.index[node]
+            own = (at for at in range(start + 1, self._end(start)) if parents[at] == start)
+            found = (self._numbers[at] for at in own if kinds[at] in (_ELEMENT, _TEXT))
+            self._children[node] = [each for each in found if each not in self._pseudo]
         return self._children.get(node, [])
 
     def inside(self, node: int) -> list[int]:
         """The node and all that it holds, in order."""
-        parents, start = self._nodes["parentIndex"], self.index[node]
-        end = start + 1
-        while end < len(parents) and parents[end] >= start:
-            end += 1
-        return self._numbers[start:end]
+        return self._numbers[(start := self.index[node]) : self._end(start)]
 
     def tag(self, node: int) -> str:
         return self._text(self._nodes["nodeName"][self.index[node]]).upper() if node in self.index else ""
@@ -72,7 +74,9 @@ class Dom:
         return bool(self._nodes["nodeType"][self.index[node]] == _TEXT)
 
     def attributes(self, node: int) -> dict[str, str]:
-        texts = list(map(self._text, self._nodes["attributes"][self.index[node]]))
+        if not (numbers := self._nodes["attributes"][self.index[node]]):
+            return {}
+        texts = [self._strings[each] if each >= 0 else "" for each in numbers]
         return dict(zip(texts[::2], texts[1::2], strict=True))
 
     def with_tag(self, tag: str) -> list[int]:
@@ -165,7 +169,7 @@ class Dom:
         shown = {
             node for node, place in places.items() if place is not None and visible in styles[place][1:2]
         }
-        return shown and shown - self._without_events
+        return shown - self._without_events if shown else shown
 
     @cached_property
     def clickable(self) -> set[int]:
@@ -180,12 +184,20 @@ class Dom:
     @cached_property
     def labels(self) -> dict[int, list[int]]:
         """The <label>s of each field that has any."""
+        if not (labels := self.with_tag("LABEL")):
+            return {}
         found, targets = defaultdict(list), self.with_attribute("for")
-        for label in self.with_tag("LABEL"):
-            held = (each for each in self.inside(label) if each in self.values or self.tag(each) in _LABELLED)
+        fields = {node for tag in _LABELLED for node in self.with_tag(tag)}
+        for label in labels:
+            held = filter(fields.__contains__, self.inside(label))
             if field := self.by_id.get(targets[label]) if label in targets else next(held, None):
                 found[field].append(label)
         return dict(found)
+
+    @cached_property
+    def taken_labels(self) -> set[int]:
+        """The <label>s that have a field."""
+        return set().union(*self.labels.values())
 
     @cached_property
     def values(self) -> dict[int, str]:
@@ -206,9 +218,7 @@ class Dom:
 
     def hides_text(self, node: int) -> bool:
         """Whether its style draws each character as a bullet."""
-        place = self._box_of.get(self.index[node])
-        styles = () if place is None else self._layout["styles"][place][3:]
-        return any(self._text(style) not in ("", "none") for style in styles)
+        return self.style(node, "-webkit-text-security") not in ("", "none")
 
     @cached_property
     def places(self) -> dict[int, str]:
@@ -236,6 +246,12 @@ class Dom:
     def _text(self, number: int) -> str:
         return self._strings[number] if number >= 0 else ""
 
+    def _end(self, start: int) -> int:
+        parents, end = self._nodes["parentIndex"], start + 1
+        while end < len(parents) and parents[end] >= start:
+            end += 1
+        return end
+
     def _texts_in(self, node: int) -> Iterator[int]:
         return filter(self.is_text, self.inside(node))
 
@@ -245,17 +261,11 @@ class Dom:
     @cached_property
     def _without_events(self) -> set[int]:
         whole_page = (*self.with_tag("HTML"), *self.with_tag("BODY"))
-        return self.flagged("pseudoType").union(whole_page, *self.labels.values())
+        return self._pseudo.union(whole_page, self.taken_labels)
 
     @cached_property
-    def _children(self) -> dict[int, list[int]]:
-        found, pseudo = defaultdict(list), self.flagged("pseudoType")
-        for node, parent, kind in zip(
-            self._numbers, self._nodes["parentIndex"], self._nodes["nodeType"], strict=True
-        ):
-            if kind in (_ELEMENT, _TEXT) and node not in pseudo:
-                found[self._numbers[parent]].append(node)
-        return found
+    def _pseudo(self) -> set[int]:
+        return self.flagged("pseudoType")
 
     @cached_property
     def _string_numbers(self) -> dict[str, int]:

@@ -31,7 +31,9 @@ _UNSAID = WRAPPERS | LAYOUT
 _NAMELESS = _UNSAID | {"group", "image", "SvgRoot", "Canvas"}
 _PLAIN_TEXT = _UNSAID | {"listitem", "paragraph"}
 _HOLD_CHOICES = frozenset({"combobox", "listbox"})
+_HOLD_ICONS = _HOLD_CHOICES | {"option", "tab", "treeitem"}
 _IN_A_TABLE = {"LayoutTable": "table", "LayoutTableRow": "row", "LayoutTableCell": "cell"}
+_ROWS = frozenset({"table", "row"})
 _ALWAYS_SAID = frozenset({"checked", "expanded", "pressed", "selected"})
 _SAID_IF_SET = frozenset({"busy", "disabled", "hasPopup", "invalid", "modal", "multiselectable", "readonly"})
 _FLAGS = frozenset({"focused", "required"})
@@ -67,11 +69,9 @@ class TreeLine(NamedTuple):
         return f"{self.role} {self.name!r}{self.rest}"
 
 
-class _Place(NamedTuple):
-    depth: int
-    said: Container[str] = ""  # The name and value of the line above, which text below need not repeat.
-    control: str = ""  # The role of the nearest control around it.
-    in_table: bool = False  # In one that holds data, though Chromium took it for layout.
+# Where a node stands: its depth, the name and value of the line above (which text need not repeat), the role
+# of the nearest control around it, and whether it is directly in a table or a row.
+_Place = tuple[int, Container[str], str, bool]
 
 
 class Document:
@@ -94,80 +94,86 @@ class Document:
     def lines(self, depth: int = 0) -> Iterator[TreeLine]:
         by_id, uses, frame = self._nodes.by_id, self._nodes.uses, self.frame
         # A page can nest deeper than Python can recurse.
-        stack = [(iter([self._nodes.root]), _Place(depth))]
+        stack: list[tuple[Iterator[str], _Place]] = [(iter([self._nodes.root]), (depth, "", "", False))]
         while stack:
             siblings, place = stack[-1]
+            depth, said, control, in_table = place
             for key in siblings:
                 if (node := by_id.get(key)) is None or (role := role_of(node)) in _SKIPPED:
                     continue
                 number, inner = node.get("backendDOMNodeId", 0), place
                 if role == TEXT:
                     text = node["name"]["value"].strip()
-                    if text not in place.said and not node["ignored"] and legible(text):
-                        yield TreeLine(place.depth, TEXT, text, "", frame, number)
+                    if text not in said and not node["ignored"] and legible(text):
+                        yield TreeLine(depth, TEXT, text, "", frame, number)
                     continue
-                if role in LAYOUT and (
-                    place.in_table or (role == "LayoutTable" and holds_data(self.dom, number))
-                ):
+                if role in LAYOUT and (in_table or (role == "LayoutTable" and holds_data(self.dom, number))):
                     role = _IN_A_TABLE[role]
                 is_hidden = node["ignored"] and not (number in uses and self._nodes.may_show(node))
-                if not is_hidden and (found := self._describe(node, role, number, place)):
+                if not is_hidden and (found := self._describe(node, role, number, depth, control)):
                     line, value = found
                     yield line
                     if number in self.frames:
-                        yield from self.frames[number].lines(place.depth + 1)
+                        yield from self.frames[number].lines(depth + 1)
                     if number in frame.secret_fields or role in WHOLE_FIELDS:
                         continue
-                    said = "" if role == ROOT else _said(node, line, value)
-                    control = role if role in CONTROLS else place.control
-                    inner = _Place(place.depth + 1, said, control, role in ("table", "row"))
+                    inner = (
+                        depth + 1,
+                        _said(node, line, value),
+                        role if role in CONTROLS else control,
+                        role in _ROWS,
+                    )
                 if children := node.get("childIds"):
                     stack.append((iter(children), inner))
                     break
             else:
                 stack.pop()
 
-    def _describe(self, node: Json, role: str, number: int, place: _Place) -> tuple[TreeLine, str] | None:
+    def _describe(
+        self, node: Json, role: str, number: int, depth: int, control: str
+    ) -> tuple[TreeLine, str] | None:
         name = node["name"].get("value", "").strip() if "name" in node and role not in LAYOUT else ""
+        is_control = role in CONTROLS
         value = rest = use = ""
-        if role not in CONTROLS and (not place.control or place.control in _HOLD_CHOICES):
-            use = self._use_of(node, role, number, name, place)
+        if not is_control and number in self._nodes.uses:
+            use = self._use_of(node, role, number, name, control)
         if node.get("properties") or "value" in node:
+            listed = node.get("properties", ())
             properties = {
-                each["name"]: each["value"].get("value")
-                for each in node.get("properties", ())
-                if each["name"] in _READ
+                each["name"]: each["value"].get("value") for each in listed if each["name"] in _READ
             }
             value = _value(node, properties) if "value" in node else ""
             if number in self.frame.secret_fields:
                 value = bullets(value)
             rest = (f" value={value!r}" if value else "") + _properties(properties, role, name)
-            if properties.get("editable") and properties.get("focusable") and role not in CONTROLS:
+            if not is_control and properties.get("editable") and properties.get("focusable"):
                 use = "editable"
         if role == ROOT and self.frame.parent:
-            return (TreeLine(place.depth, role, name, "", self.frame, number), "") if name else None
+            return (TreeLine(depth, role, name, "", self.frame, number), "") if name else None
         if use:
             rest += f", {use}"
         elif role in _UNSAID and not (name or rest):
             return None
-        is_usable = use or role == "menu" or (role in CONTROLS and not (role == "listbox" and place.control))
-        if is_usable and not (name[:1].isalnum() or legible(name)):
+        needs_name = use or role == "menu" or (is_control and not (control and role == "listbox"))
+        if needs_name and not (name[:1].isalnum() or legible(name)):
             name, is_hint = self._name(node, role, number, use)
             rest += ", hint" * is_hint
-        return TreeLine(
-            place.depth, "generic" if role == "none" else role, name, rest, self.frame, number
-        ), value
+        return TreeLine(depth, "generic" if role == "none" else role, name, rest, self.frame, number), value
 
-    def _use_of(self, node: Json, role: str, number: int, name: str, place: _Place) -> str:
-        use = self._nodes.uses.get(number, "")
-        if use and place.control:  # The choices in a list have a use of their own, and its arrow has not.
-            return use if use == CLICKABLE and self._is_a_choice(node, number) else ""
+    def _use_of(self, node: Json, role: str, number: int, name: str, control: str) -> str:
+        use = self._nodes.uses[number]
+        if control:
+            return use if use == CLICKABLE and self._is_apart_from(control, node, number) else ""
         if use == HOVERABLE and (name or not self._needs_hover_line(node, role, number)):
             return ""
         return use
 
-    def _is_a_choice(self, node: Json, number: int) -> bool:
-        return bool(self._own_text(node) or (self.dom.marks.get(number) and not self.dom.first_text(number)))
+    def _is_apart_from(self, control: str, node: Json, number: int) -> bool:
+        """Most parts of a control only set it off, but not a choice in a list or the cross on a tab."""
+        if control in _HOLD_CHOICES and self._own_text(node):
+            return True
+        listens = control in _HOLD_ICONS and "click" in self.dom.marks.get(number, ())
+        return listens and not any(map(str.isalnum, self.dom.text(number)))
 
     def _needs_hover_line(self, node: Json, role: str, number: int) -> bool:
         """Not if the pointer can be sent to a heading, a picture or a control that it begins with."""
@@ -219,10 +225,10 @@ class Document:
         return "" if role == "menu" and not own else None
 
     def _label_of(self, field: int) -> str:
-        if (node := self._nodes.node(field)) is None or node["ignored"]:
+        if (node := self._nodes.node(field)) is None or role_of(node) not in FIELDS:
             return ""
         given: str = node.get("name", {}).get("value", "")
-        return given or offered_name(self.dom, field) or self._label_beside(role_of(node), field)
+        return given or offered_name(self.dom, field) or text_before(self.dom, field)
 
     def _label_beside(self, role: str, number: int) -> str:
         if role in TOGGLES:
@@ -252,9 +258,14 @@ class Document:
 
 def _said(node: Json, line: TreeLine, value: str) -> Container[str]:
     """A group labelled "1 to 10" has not said that it holds "1". A name made of its contents has."""
-    sources = (each["type"] for each in node.get("name", {}).get("sources", ()) if "value" in each)
-    is_summary = line.is_control or next(sources, "") == "contents"
-    return f"{line.name}\n{value}" if is_summary else (line.name, value)
+    if line.role == ROOT or not (line.name or value):
+        return ""
+    for source in node.get("name", {}).get("sources", ()):
+        if "value" in source:
+            if source["type"] == "contents":
+                return f"{line.name}\n{value}"
+            break
+    return f"{line.name}\n{value}" if line.is_control else (line.name, value)
 
 
 def _value(node: Json, properties: Json) -> str:

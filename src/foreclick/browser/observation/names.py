@@ -1,6 +1,7 @@
 """The name that a page offers for an element in ways that Chromium does not read."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Container, Iterator
 from itertools import pairwise
 
@@ -82,7 +83,7 @@ def _neighbours(dom: Dom, node: int, step: int) -> Iterator[int]:
     """Its siblings in one direction, nearest first, and then those of what holds it."""
     for inner, parent in pairwise(dom.lineage(node)[: _MOST_LEVELS + 1]):
         siblings = dom.children(parent)
-        at = siblings.index(inner) if inner in siblings else -1
+        at = bisect_left(siblings, dom.index[inner], key=dom.index.__getitem__)
         while 0 <= (at := at + step) < len(siblings):
             yield siblings[at]
 
@@ -90,11 +91,15 @@ def _neighbours(dom: Dom, node: int, step: int) -> Iterator[int]:
 def _label_among(dom: Dom, node: int, near: Iterator[int], apart: Container[int], lines_away: float) -> str:
     for each in near:
         for part in filter(dom.is_visible, dom.inside(each)):
-            if part in apart or (is_control(dom, part) and (lines_away > 0 or dom.tag(part) != "A")):
+            if (
+                part in apart
+                or part in dom.taken_labels
+                or (is_control(dom, part) and (lines_away > 0 or dom.tag(part) != "A"))
+            ):
                 return ""
         if text := dom.text(each).strip(" :*"):
             one, other = dom.box(node), dom.box(each)
-            if not (one and other) or dom.attributes(each).get("for") in dom.by_id:
+            if not (one and other):
                 return ""
             gap = max(one.y - other.y - other.height, other.y - one.y - one.height)
             is_label = len(text) <= NAME_CHARS / 2 and any(map(str.isalpha, text))

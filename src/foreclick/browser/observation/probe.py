@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable
+from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from foreclick.browser.cdp import Json, unless_refused
@@ -72,7 +73,7 @@ def _sights(frame: Frame, reply: Json) -> list[tuple[int, frozenset[str]]]:
     result = reply.get("result", {})
     if "objectId" in result:
         frame.session.send("Runtime.releaseObject", objectId=result["objectId"])
-    if result.get("subtype") != "map":
-        return []
-    pairs = result["deepSerializedValue"]["value"]
-    return [(node["value"]["backendNodeId"], frozenset(words["value"].split())) for node, words in pairs]
+    with suppress(KeyError, TypeError, ValueError, AttributeError):  # It had nothing to tell, or it failed.
+        pairs = result["deepSerializedValue"]["value"]
+        return [(node["value"]["backendNodeId"], frozenset(words["value"].split())) for node, words in pairs]
+    return []

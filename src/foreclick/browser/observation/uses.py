@@ -11,7 +11,8 @@ CLICKABLE, HOVERABLE, DROPPABLE = "clickable", "hoverable", "droppable"
 
 _FIELD_TAGS = frozenset({"BUTTON", "INPUT", "SELECT", "TEXTAREA"})
 _POPUPS = frozenset({"listbox", "menu"})
-_ROW_PIXELS = 120
+_ROW_TAGS = frozenset({"DIV", "LI", "TR"})
+_LINE_PIXELS, _ROW_PIXELS = 40, 120
 
 
 def uses_in(dom: Dom) -> dict[int, str]:
@@ -21,16 +22,12 @@ def uses_in(dom: Dom) -> dict[int, str]:
     clicked = dom.clickable | dom.usable(dragged)
     items = [*_pressed(dom, clicked), *_popup_items(dom), *_delegated_items(dom, dom.marked("click"))]
     hovered = dom.marked("reveals", "mouseenter", "mouseover", "pointerenter", "pointerover")
-    found = dict.fromkeys(dom.usable(hovered), HOVERABLE) | dict.fromkeys(
-        clicked | dom.usable(items), CLICKABLE
-    )
+    found = dict.fromkeys(dom.usable(hovered), HOVERABLE)
+    found |= dict.fromkeys(clicked | dom.usable(items), CLICKABLE)
     for zone in dom.usable([*zones, *_columns(dom, dragged)]):
-        if (
-            zone not in found
-            or found[zone] == HOVERABLE
-            or _sorts(dom, zone)
-            or not dragged.isdisjoint(dom.inside(zone)[1:])
-        ):
+        held = dom.inside(zone)[1:]
+        holds_cards = _sorts(dom, zone) or not dragged.isdisjoint(held)
+        if holds_cards or not (zone in clicked or _only_wraps_controls(dom, zone, held)):
             found[zone] = DROPPABLE
     return found
 
@@ -55,18 +52,19 @@ def _sorts(dom: Dom, zone: int) -> bool:
     return "click" not in events and not events.isdisjoint(("pointerdown", "mousedown"))
 
 
+def _only_wraps_controls(dom: Dom, zone: int, held: list[int]) -> bool:
+    """On a line of links or buttons, a drop can be aimed at one of those."""
+    controls = [each for each in held if is_control(dom, each) and dom.first_text(each)]
+    return bool(controls) and _height(dom, zone) < _LINE_PIXELS
+
+
 def _pressed(dom: Dom, clicked: set[int]) -> Iterator[int]:
     """A panel listens for these to learn that it was touched. A row with buttons may itself be opened."""
     pressed = dom.marked("pointerdown", "pointerup", "dblclick", "contextmenu")
     usable = clicked.union(pressed)
     for node in pressed:
-        box, role = dom.box(node), dom.attributes(node).get("role", "row")
-        is_row = (
-            box
-            and box.height < _ROW_PIXELS
-            and role == "row"
-            and dom.marks[node] & {"dblclick", "contextmenu"}
-        )
+        is_opened = dom.marks[node] & {"dblclick", "contextmenu"} and dom.tag(node) in _ROW_TAGS
+        is_row = is_opened and _height(dom, node) < _ROW_PIXELS and "role" not in dom.attributes(node)
         if is_row or not any(each in usable or is_control(dom, each) for each in dom.inside(node)[1:]):
             yield node
 
@@ -102,7 +100,7 @@ def _text_blocks(dom: Dom, popup: int, roles: dict[int, str]) -> Iterator[int]:
 
 def _delegated_items(dom: Dom, listening: list[int]) -> Iterator[int]:
     """One listener often serves a list of like items, which may lie in a wrapper."""
-    for node in listening:
+    for node in (each for each in listening if not is_control(dom, each)):
         for holder in (node, *dom.children(node)):
             items = _alike(dom, holder)
             if not any(is_control(dom, each) for item in items for each in dom.inside(item)):
@@ -132,6 +130,10 @@ def _columns(dom: Dom, dragged: Iterable[int]) -> Iterator[int]:
     for group in alike.values():
         if len(group) > 1 and not holders.isdisjoint(group):
             yield from group
+
+
+def _height(dom: Dom, node: int) -> float:
+    return box.height if (box := dom.box(node)) else 0
 
 
 def _kind(dom: Dom, node: int) -> tuple[str, str]:

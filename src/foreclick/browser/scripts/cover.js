@@ -1,4 +1,4 @@
-// The layer that lies over the whole page, if one does: {backdrop, panel}. The two may be one element.
+// What a layer over the whole page shows: the layer itself, or a panel that stands on it. Null if there is none.
 () => {
   const PANEL_SPOTS = [[0.5, 0.5], [0.5, 0.25], [0.9, 0.5], [0.1, 0.5], [0.5, 0.9], [0.5, 0.12]];
   const MOST_TEXTS = 500;
@@ -32,15 +32,21 @@
     const range = document.createRange();
     range.selectNode(text);
     const { x, y, width, height } = range.getBoundingClientRect();
-    if (width < 2 || height < 2 || !text.parentElement.checkVisibility({ opacityProperty: true, visibilityProperty: true })) return false;
-    const top = document.elementFromPoint(x + width / 2, y + height / 2);
-    // A fixed shell has no use for words that the page must be scrolled to.
-    return top ? backdrop.contains(top) || panel.contains(top) : y > innerHeight;
+    const top = width > 1 && height > 1 && document.elementFromPoint(x + width / 2, y + height / 2);
+    const isDrawn = text.parentElement.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+    return top && isDrawn && (backdrop.contains(top) || panel.contains(top));
   };
-  const outside = (node) => (node === backdrop || node === panel ? NodeFilter.FILTER_REJECT : NodeFilter.FILTER_ACCEPT);
-  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT, outside);
-  for (let node, tried = 0; tried < MOST_TEXTS && (node = walker.nextNode()); ) {
-    if (node.nodeValue?.trim() && node.parentElement.checkVisibility() && (tried += 1) && isCovered(node)) return { backdrop, panel };
+  const stack = [...document.body.childNodes];
+  for (let tried = 0; tried < MOST_TEXTS && stack.length; ) {
+    const node = stack.pop();
+    if (node.nodeType === node.TEXT_NODE && node.data.trim()) {
+      if (isCovered(node)) return panel;
+      tried += 1;
+    } else if (node.nodeType === node.ELEMENT_NODE && node !== backdrop && node !== panel) {
+      const { top, bottom, width, height } = node.getBoundingClientRect();
+      const isForReaders = width === 1 && height === 1;
+      if (!isForReaders && bottom >= 0 && top < innerHeight) for (const child of node.childNodes) stack.push(child);
+    }
   }
   return null;
 }

@@ -17,8 +17,8 @@
   };
 
   return () => {
-    const isPlain = !document.adoptedStyleSheets.length && !document.querySelector("script, style, link, [style], [aria-hidden]");
-    if (isPlain || !document.body) return null;
+    const isPlain = !(document.styleSheets.length || document.adoptedStyleSheets.length || document.scripts.length);
+    if (!document.body || (isPlain && !document.querySelector("[style], [aria-hidden]"))) return null;
     const marks = new Map(), roots = [document], elements = [];
     const mark = (element, word) => marks.set(element, `${marks.get(element) ?? ""} ${word}`);
     for (const root of roots) {
@@ -36,7 +36,7 @@
     const cover = findCover();
     for (const element of findUnspoken(roots, cover)) mark(element, "unspoken");
     if (document.activeElement?.closest("[aria-hidden=true]")) mark(document.activeElement, "focused");
-    if (cover) mark(cover.panel, "covers");
+    if (cover) mark(cover, "covers");
     return marks.size ? marks : null;
   };
 }

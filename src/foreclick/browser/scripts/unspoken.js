@@ -1,6 +1,6 @@
 // The elements that are hidden from screen readers, and that a person can plainly see and use.
 (roots, cover) => {
-  const HIDDEN = "[aria-hidden=true]", DIALOG = "dialog, [role$=dialog], [aria-modal=true]";
+  const HIDDEN = "[aria-hidden=true]:not(html, body)", DIALOG = "dialog, [role$=dialog], [aria-modal=true]";
   const CONTROL = `a[href], button, input, select, textarea, summary, [onclick], [contenteditable], [role=button],
     [role=link], [role^=menuitem], [role=option], [role=tab], [role=checkbox], [role=radio], [role=switch]`;
   const MESSAGE = `${DIALOG}, [role=alert], [role=status], [role=tabpanel]`;
@@ -26,7 +26,8 @@
     const { x, y, width, height } = element.getBoundingClientRect();
     const top = element.getRootNode().elementFromPoint(x + width / 2, y + height / 2);
     // A fixed or sticky bar only passes over it.
-    const floats = (node) => node && !node.contains(holder) && (/fixed|sticky/.test(getComputedStyle(node).position) || floats(node.parentElement));
+    const floats = (node) =>
+      node && !node.contains(holder) && (/fixed|sticky/.test(getComputedStyle(node).position) || floats(node.parentElement));
     return isWithinReach(element) && (!top || holder.contains(top) || floats(top));
   };
 
@@ -40,18 +41,16 @@
     const inside = [holder, ...holder.querySelectorAll("*")];
     const matters = (each) =>
       each.matches(CONTROL) || ((each.matches(MESSAGE) || (hasHand(each) && !hasHand(each.parentElement))) && each.textContent.trim());
-    return inside.filter((each) => matters(each) && isDrawn(each) && !isTwin(each)).slice(0, MOST_TRIED);
+    return inside.filter((each) => matters(each) && !isTwin(each) && isDrawn(each)).slice(0, MOST_TRIED);
   };
 
-  const candidates = all(HIDDEN).filter(
-    (each) => (each.textContent.trim() || each.matches(CONTROL) || each.querySelector(CONTROL)) && !each.parentElement?.closest("a[href], button"),
-  );
+  const hasContent = (each) => each.textContent.trim() || each.matches(CONTROL) || each.querySelector(CONTROL);
+  const candidates = all(HIDDEN).filter((each) => !each.parentElement?.closest("a[href], button") && hasContent(each));
   if (!candidates.length) return [];
-  const front = cover?.panel ?? all(DIALOG).findLast((each) => isUsable(each, each));
+  // While something is in front, the rest is hidden on purpose.
+  const front = cover ?? all(DIALOG).findLast((each) => isUsable(each, each));
   const found = candidates.filter(
     (each) => (!front || (front !== each && front.contains(each))) && evidenceIn(each).some((one) => isUsable(one, each)),
   );
-  if (!front) return found;
-  // A wrapper that spans the view may be spoken, and the dialog in it not. Then that is among those found.
-  return front.closest(HIDDEN) ? [front, ...found] : found;
+  return front?.closest(HIDDEN) ? [front, ...found] : found;
 }
