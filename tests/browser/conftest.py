@@ -5,7 +5,7 @@ from browser.driving import hurry
 from support.patience import PATIENT
 from support.web import Web
 
-from foreclick.browser.forking.variation import Variation
+from foreclick.browser.forking.variation import KnownVariation
 
 
 @pytest.fixture(scope="session")
@@ -42,7 +42,7 @@ def show(warm_page, web, episode):
         web.serve(body, "/start")
         hurry(warm_page, **PATIENT)
         warm_page._session.restless.clear()
-        warm_page._session.variation = Variation([])
+        warm_page._session.variation = KnownVariation([])
         await warm_page.reset()
         try:
             yield warm_page

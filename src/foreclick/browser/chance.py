@@ -15,7 +15,7 @@ class _Labels(NamedTuple):
     draws: str  # For those that were there before.
 
 
-class Chance:
+class SharedChance:
     """The user's seed or else a secret key, and the labels of each step so far."""
 
     def __init__(self, seed: int | None) -> None:
@@ -25,9 +25,9 @@ class Chance:
         self._branch = ""
         self._step, self._documents, self._workers = 0, -1, 0
 
-    def copy(self, *, branches: bool = False) -> "Chance":
+    def copy(self, *, branches: bool = False) -> "SharedChance":
         """Make one that repeats the steps so far. If it `branches`, its later steps draw other values."""
-        twin = Chance(self._seed)
+        twin = SharedChance(self._seed)
         twin._key, twin._steps = self._key, dict(self._steps)
         twin._branch = secrets.token_hex(8) if branches else self._branch
         return twin

@@ -9,7 +9,7 @@ from http import HTTPStatus
 
 from foreclick.browser.activity import EVENTS_KEPT
 from foreclick.browser.cdp.chromium import sandbox_refusal
-from foreclick.browser.chance import Chance
+from foreclick.browser.chance import SharedChance
 from foreclick.browser.dialogs import QUESTIONS, DialogAnswers
 from foreclick.browser.forking.restore_points import RestorePoint, RestorePoints
 from foreclick.browser.network import STUB_PATH, PausedRequest, RequestVerdict, StubResponse, short_address
@@ -87,7 +87,7 @@ class VisitPolicy(TabPolicy):
     """Keeps a visit to the allowed origins, and holds back each write that it may not send."""
 
     def __init__(
-        self, session: BrowserSession, profile: Profile, mark: object, read_only: bool, chance: Chance
+        self, session: BrowserSession, profile: Profile, mark: object, read_only: bool, chance: SharedChance
     ) -> None:
         self._session, self._profile = session, profile
         self.mark, self.read_only, self.chance = mark, read_only, chance

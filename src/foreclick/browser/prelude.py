@@ -2,12 +2,12 @@
 
 import json
 
-from foreclick.browser.chance import Chance
+from foreclick.browser.chance import SharedChance
 from foreclick.browser.options import Options
 from foreclick.browser.scripts import CLIPBOARD, LEFT_BEHIND, MUTED, WATCHER, call, script
 
 
-def prelude_for(options: Options, chance: Chance, step: int, read_only: bool) -> str:
+def prelude_for(options: Options, chance: SharedChance, step: int, read_only: bool) -> str:
     """Write the script that runs before the scripts of a document that loads during `step`."""
     cap_ms = options.cap_seconds * 1000
     clock = "null"

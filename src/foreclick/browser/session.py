@@ -7,7 +7,7 @@ from contextlib import suppress
 from foreclick.browser.cdp import Refused
 from foreclick.browser.engine import Engine
 from foreclick.browser.forking.servers import Server
-from foreclick.browser.forking.variation import Variation
+from foreclick.browser.forking.variation import KnownVariation
 from foreclick.browser.login import read_login
 from foreclick.browser.network import RateLimit, StubResponse
 from foreclick.browser.observation.twins import RecentTrees
@@ -62,7 +62,7 @@ class BrowserSession:
         self.login = read_login(options.login)
         self.secrets = Secrets(self.login, options.access.accounts)
         self.rate_limit = RateLimit(options.requests_per_second)
-        self.variation = Variation(list(options.ignore))
+        self.variation = KnownVariation(list(options.ignore))
         # A copying site's cookie is set for the named origins, so no other name may reach its server.
         self.scope = Scope(options.url, (*options.allow, options.search_page or ""), exact=bool(options.site))
         self.is_live = not server.forks_may_write

@@ -10,7 +10,7 @@ from foreclick.browser.actions.pointer import Point
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import Json, Refused
 from foreclick.browser.cdp.frames import Element, ScriptError
-from foreclick.browser.chance import Chance
+from foreclick.browser.chance import SharedChance
 from foreclick.browser.forking.fingerprint import Arrival, Fingerprint, unseen_of
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.messages import passing_messages
@@ -54,12 +54,12 @@ class Visit:
         mark: object,
         read_only: bool,
         step: int = 0,
-        earlier: Chance | None = None,
+        earlier: SharedChance | None = None,
     ) -> "Visit":
         """Take a profile and put it under a new policy. The visit owns `mark` from here on."""
         # A page that returns to an earlier state of a live site must not send the same random keys again.
         branches = session.is_live and not read_only
-        chance = earlier.copy(branches=branches) if earlier else Chance(session.options.seed)
+        chance = earlier.copy(branches=branches) if earlier else SharedChance(session.options.seed)
         chance.begin_step(step)
         prelude = prelude_for(session.options, chance, step, read_only)
         taking = asyncio.create_task(session.take_profile(prelude, read_only))

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import permutations
 from typing import NamedTuple
 
-from foreclick.browser.forking.recents import RecentList, Row, recent_lists
+from foreclick.browser.forking.recents import RecentList, TreeRow, recent_lists
 from foreclick.browser.settle import QUIET
 from foreclick.core.cache import LINES, PAGES, Cache, cached
 from foreclick.core.tree import QUOTED, ROOT, dequote, root_url
@@ -230,9 +230,11 @@ def _lines(tree: str) -> Iterator[LineParts]:
     return (_read_line(body) for *_, body in _ROW.findall(tree))
 
 
-def _rows(tree: str) -> list[Row]:
+def _rows(tree: str) -> list[TreeRow]:
     lines = ((len(indent), _read_line(body)) for indent, _, body in _ROW.findall(tree))
-    return [Row(depth, line.role, line.texts.get(NAME, ""), line.texts.get(URL, "")) for depth, line in lines]
+    return [
+        TreeRow(depth, line.role, line.texts.get(NAME, ""), line.texts.get(URL, "")) for depth, line in lines
+    ]
 
 
 def _without_lists(tree: str, lists: Iterable[RecentList]) -> str:

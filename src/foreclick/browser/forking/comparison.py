@@ -5,13 +5,13 @@ from itertools import zip_longest
 from time import time
 
 from foreclick.browser.forking.clocks import brought_forward
-from foreclick.browser.forking.fingerprint import LOOK, TREE, UNSEEN, Fingerprint, Key, Line
+from foreclick.browser.forking.fingerprint import LOOK, TREE, UNSEEN, ComparedLine, Fingerprint, Key
 from foreclick.browser.forking.patterns import is_measured_or_drawn, pattern_of, with_gaps
-from foreclick.browser.forking.recents import RecentList, Row, recent_lists
-from foreclick.browser.forking.variation import TextRule, Variation
+from foreclick.browser.forking.recents import RecentList, TreeRow, recent_lists
+from foreclick.browser.forking.variation import KnownVariation, TextRule
 
 
-class Comparison:
+class ForkComparison:
     """`restless` are the places of elements that keep changing by themselves.
 
     Attributes:
@@ -24,14 +24,14 @@ class Comparison:
         self,
         parent: Fingerprint,
         fork: Fingerprint,
-        known: Variation,
+        known: KnownVariation,
         restless: tuple[str, ...],
         is_live: bool,
         mask: Callable[[str], str],
     ) -> None:
         self._parent, self._fork, self._known, self._is_live = parent, fork, known, is_live
         self._mask = mask
-        self.differences: list[tuple[Line | None, Line | None]] = []
+        self.differences: list[tuple[ComparedLine | None, ComparedLine | None]] = []
         self.ignored: list[str] = []
         self.twins: dict[int, int] = {}
         self.has_lists = False
@@ -71,7 +71,7 @@ class Comparison:
             if ours.kind == TREE:
                 self.twins[ours.position] = theirs.position
 
-    def _explain(self, theirs: Line, ours: Line) -> list[str] | None:
+    def _explain(self, theirs: ComparedLine, ours: ComparedLine) -> list[str] | None:
         """Say what has to be left out for two lines to agree. None if they do not."""
         if theirs.text == ours.text:
             return []
@@ -92,7 +92,7 @@ class Comparison:
                 )
         return said
 
-    def _covers(self, rule: TextRule, part: int, *both: tuple[Line, str]) -> bool:
+    def _covers(self, rule: TextRule, part: int, *both: tuple[ComparedLine, str]) -> bool:
         if rule.url not in ("", self._fork.arrival.url):
             return False
         steady = []
@@ -145,7 +145,7 @@ class Comparison:
                 held = "\n" + "\n".join(line.place for line in side if line.kind == TREE)
                 side[:] = [line for line in side if line.kind != LOOK or f"\n{line.place}" in held]
 
-    def _leave_out(self, what: str, lines: list[list[Line]]) -> None:
+    def _leave_out(self, what: str, lines: list[list[ComparedLine]]) -> None:
         self._sides = [_without(side, gone) for side, gone in zip(self._sides, lines, strict=True)]
         theirs, ours = ([line for line in side if line.kind == TREE and line.parts[1]] for side in lines)
         if [line.text for line in lines[0]] != [line.text for line in lines[1]]:
@@ -155,7 +155,9 @@ class Comparison:
         self.twins |= {line.position: positions.pop(line.text) for line in ours if line.text in positions}
 
 
-def _came_with_page(side: Fingerprint, line: Line, part: int, varying: list[str], rule: TextRule) -> bool:
+def _came_with_page(
+    side: Fingerprint, line: ComparedLine, part: int, varying: list[str], rule: TextRule
+) -> bool:
     """An action may have moved the element, so any line of the page as it was loaded will do."""
     alike = (each for each in side.on_arrival.lines if each.kind == line.kind and part < len(each.parts))
     if side.on_arrival is side or any(each.parts[part] == line.parts[part] for each in alike):
@@ -164,15 +166,15 @@ def _came_with_page(side: Fingerprint, line: Line, part: int, varying: list[str]
     return bool(loaded and (split := rule.pattern.split(loaded.parts[part])) and split[1] == varying)
 
 
-def _rows(side: Fingerprint) -> list[Row]:
+def _rows(side: Fingerprint) -> list[TreeRow]:
     lines = zip(side.view.lines, side.lines, strict=False)
-    return [Row(line.depth, line.role, line.name, compared.parts[3]) for line, compared in lines]
+    return [TreeRow(line.depth, line.role, line.name, compared.parts[3]) for line, compared in lines]
 
 
-def _under(lines: Iterable[Line], places: str | tuple[str, ...]) -> list[Line]:
+def _under(lines: Iterable[ComparedLine], places: str | tuple[str, ...]) -> list[ComparedLine]:
     return [line for line in lines if line.place.startswith(places)]
 
 
-def _without(lines: Iterable[Line], gone: Iterable[Line]) -> list[Line]:
+def _without(lines: Iterable[ComparedLine], gone: Iterable[ComparedLine]) -> list[ComparedLine]:
     keys = {line.key for line in gone}
     return [line for line in lines if line.key not in keys]

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from foreclick.browser.cdp.frames import Frame
-from foreclick.browser.chance import Chance
+from foreclick.browser.chance import SharedChance
 from foreclick.browser.observation.looks import looks_of
 from foreclick.browser.observation.view import View
 from foreclick.browser.scripts import script
@@ -23,7 +23,7 @@ Key = tuple[str, str, int]
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class ComparedLine:
     """One thing that is compared. Its first part says what it is, and the others are text that may vary."""
 
     key: Key  # Its element's place, its kind, and how many of that kind the element has before it.
@@ -60,7 +60,7 @@ class Fingerprint:
     arrival: Arrival
     began: float
     wrote: bool
-    chance: Chance
+    chance: SharedChance
     in_vain: set[frozenset[Key]] = field(default_factory=set)  # Differences that more loads did not explain.
 
     @property
@@ -73,18 +73,20 @@ class Fingerprint:
         return self._contents == other._contents
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[ComparedLine]:
         earlier: Counter[tuple[str, str]] = Counter()
         lines = []
         for position, (place, kind, text, parts) in enumerate(self._entries()):
             lines.append(
-                Line((place, kind, earlier[place, kind]), text, parts, position if kind == TREE else -1)
+                ComparedLine(
+                    (place, kind, earlier[place, kind]), text, parts, position if kind == TREE else -1
+                )
             )
             earlier[place, kind] += 1
         return lines
 
     @cached_property
-    def by_key(self) -> dict[Key, Line]:
+    def by_key(self) -> dict[Key, ComparedLine]:
         return {line.key: line for line in self.lines}
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple, Self
 
-from foreclick.browser.forking.fingerprint import LOOK, TREE, Fingerprint, Line
+from foreclick.browser.forking.fingerprint import LOOK, TREE, ComparedLine, Fingerprint
 from foreclick.browser.forking.patterns import TextPattern, outline, pattern_of
 
 MOST_LINES = 40  # A larger part is the page itself, and has to match.
@@ -33,7 +33,7 @@ class VaryingList(NamedTuple):
         others = (line for lines in insides for line in lines if _unfocused(line) not in steady)
         return cls(start, steady, numbered, frozenset(map(_kind, others)))
 
-    def items_in(self, side: Fingerprint) -> list[Line] | None:
+    def items_in(self, side: Fingerprint) -> list[ComparedLine] | None:
         """Return the lines that vary, or None if the list is not as loading leaves it."""
         inside = [line for line in side.lines if line.place.startswith(self.start)]
         items = [line for line in inside if _kind(line) in self.kinds and _unfocused(line) not in self.steady]
@@ -76,17 +76,17 @@ def _unique(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {key: value for key, value in pairs if counts[key] == 1}
 
 
-def _named(lines: Iterable[Line]) -> list[Line]:
+def _named(lines: Iterable[ComparedLine]) -> list[ComparedLine]:
     return [line for line in lines if line.kind == TREE and line.parts[1]]
 
 
-def _texts(lines: Iterable[Line]) -> list[str]:
+def _texts(lines: Iterable[ComparedLine]) -> list[str]:
     return [_unfocused(line) for line in lines if line.kind == TREE]
 
 
-def _kind(line: Line) -> str:
+def _kind(line: ComparedLine) -> str:
     return outline(" ".join(line.parts[: 2 if line.kind == LOOK else 1]).replace(", focused", ""))
 
 
-def _unfocused(line: Line) -> str:
+def _unfocused(line: ComparedLine) -> str:
     return line.text.replace(", focused", "")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from foreclick.browser.forking.patterns import has_words, outline
 
 
-class Row(NamedTuple):
+class TreeRow(NamedTuple):
     """A line of a tree."""
 
     depth: int
@@ -28,7 +28,7 @@ class RecentList:
     optional: bool = False
     empty: str = ""  # The label of the line that stands in for an empty list.
 
-    def spans(self, rows: Sequence[Row]) -> Iterator[range]:
+    def spans(self, rows: Sequence[TreeRow]) -> Iterator[range]:
         """Where it is in a tree. An empty span is where it would be."""
         for position, row in enumerate(rows):
             if self.label.startswith(row.role) and row.label == self.label:
@@ -38,7 +38,7 @@ class RecentList:
 
 
 def recent_lists(
-    earlier: Sequence[Row], later: Sequence[Row], was_opened: Callable[[Row], bool]
+    earlier: Sequence[TreeRow], later: Sequence[TreeRow], was_opened: Callable[[TreeRow], bool]
 ) -> list[RecentList]:
     """Find the lists of `later` that have only gained, or moved to an end, pages that were opened."""
     before, found = _lists(earlier), []
@@ -53,7 +53,7 @@ def recent_lists(
     return found
 
 
-def _lists(rows: Sequence[Row]) -> dict[str, tuple[list[Row], str]]:
+def _lists(rows: Sequence[TreeRow]) -> dict[str, tuple[list[TreeRow], str]]:
     """By each label: the items of the list after it, and the label of the line after those."""
     lists, position = {}, 0
     while position < len(rows):
@@ -65,7 +65,7 @@ def _lists(rows: Sequence[Row]) -> dict[str, tuple[list[Row], str]]:
     return lists
 
 
-def _end_of_list(rows: Sequence[Row], start: int) -> int:
+def _end_of_list(rows: Sequence[TreeRow], start: int) -> int:
     """A list is one nameless container of items or links, or else links side by side."""
     end = start
     while end < len(rows) and rows[end].depth >= rows[start].depth:

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from time import monotonic
 
-from foreclick.browser.forking.comparison import Comparison
+from foreclick.browser.forking.comparison import ForkComparison
 from foreclick.browser.forking.fingerprint import Fingerprint
 from foreclick.browser.forking.partitions import Stored, read_partitions
 from foreclick.browser.forking.patterns import outline
@@ -24,7 +24,7 @@ _TICK_SECONDS = 1.1
 class Sampler:
     """Teaches the session until `compare` finds no difference between `visit` and its parent, or gives up."""
 
-    def __init__(self, visit: Visit, fork: Fingerprint, compare: Callable[[], Comparison]) -> None:
+    def __init__(self, visit: Visit, fork: Fingerprint, compare: Callable[[], ForkComparison]) -> None:
         self._visit, self._fork, self._compare = visit, fork, compare
         self._known, self._latest = visit.session.variation, compare()
         self._point = visit.policy.restore_points.current

@@ -29,7 +29,7 @@ class TextRule(NamedTuple):
 
 
 @dataclass
-class Variation:
+class KnownVariation:
     """What may differ between a fork and its parent."""
 
     patterns: list[re.Pattern[str]]  # The user's.

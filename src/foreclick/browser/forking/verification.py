@@ -12,7 +12,7 @@ from time import monotonic
 
 from foreclick.browser.cdp import Json
 from foreclick.browser.cdp.frames import Frame
-from foreclick.browser.forking.comparison import Comparison
+from foreclick.browser.forking.comparison import ForkComparison
 from foreclick.browser.forking.fingerprint import TREE, Fingerprint, unseen_of
 from foreclick.browser.forking.lists import MOST_LINES
 from foreclick.browser.forking.sampling import Sampler
@@ -74,11 +74,11 @@ async def verify(visit: Visit, parent: Fingerprint, ids: Sequence[int], budget: 
     return ids
 
 
-async def _compare(visit: Visit, parent: Fingerprint, fork: Fingerprint) -> Comparison:
+async def _compare(visit: Visit, parent: Fingerprint, fork: Fingerprint) -> ForkComparison:
     """Look for an explanation of each difference, the cheapest first."""
     session = visit.session
     compare = partial(
-        Comparison, parent, known=session.variation, is_live=session.is_live, mask=session.secrets.text
+        ForkComparison, parent, known=session.variation, is_live=session.is_live, mask=session.secrets.text
     )
     if not (found := compare(fork, restless=())).differences:
         return found
@@ -135,7 +135,7 @@ async def _own_changes(view: View, session: BrowserSession) -> dict[Frame, Json]
     return {}
 
 
-def _mismatch(visit: Visit, parent: Fingerprint, found: Comparison) -> ForkError:
+def _mismatch(visit: Visit, parent: Fingerprint, found: ForkComparison) -> ForkError:
     mask = visit.session.secrets.text
     theirs, ours = (
         clip(mask(line.text.strip()), _LINE_CHARS) if line else "nothing" for line in found.differences[0]
