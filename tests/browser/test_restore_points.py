@@ -120,9 +120,9 @@ async def test_databases_are_as_the_page_found_them_and_nothing_is_added_twice(s
 
 
 def single_page(then):
-    return f"""{LEDGER}<main id=view></main><script>
+    return f"""{LEDGER}<main id=view></main><button onclick=enter()>Sign in</button><script>
       const draw = () => (view.innerHTML = location.pathname === "/home" && document.cookie
-        ? "<h1>Home</h1>" : "<button onclick=enter()>Sign in</button>");
+        ? "<h1>Home</h1>" : "Signed out");
       const enter = () => fetch("/session", {{method: "POST"}}).then(() => {{
         document.cookie = "user=ann";
         history.pushState(null, "", "/home");

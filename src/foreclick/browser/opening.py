@@ -93,8 +93,9 @@ async def _resume(visit: Visit, shortcut: Shortcut) -> None:
         await rewrite_partitions(visit.profile, shortcut.stored.at_start)
         await ask(tab.top, f"{DATABASES}?.keepAgain()")
         visit.policy.restore_points.current = replace(point, tab=tab, document=tab.top)
-    if any(scroll := point.storage.get("scroll", ())):
-        await ask(tab.top, call("scrollTo", {"left": scroll[0], "top": scroll[1], "behavior": "instant"}))
+    scroll = point.storage.get("scroll", (0, 0))
+    if point.is_route or any(scroll):
+        await ask(tab.top, call(script("resume"), scroll, point.storage.get("focus")))
         await ask(tab.top, f"{WATCHER}?.nextFrame()")
         await visit.look()
 

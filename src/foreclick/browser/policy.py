@@ -315,4 +315,4 @@ class VisitPolicy(TabPolicy):
 
     def _point_for(self, request: PausedRequest, mark: object) -> RestorePoint | None:
         tab = self._profile.tab_with(request.tab_id)
-        return tab and self.restore_points.make(tab, request.url, request.referrer, mark, self.wrote)
+        return self.restore_points.make(tab, request.url, request.referrer, mark, self.wrote) if tab else None

@@ -31,7 +31,7 @@ async def read_partitions(profile: Profile, point: RestorePoint, latest: Restore
     """
     frames, stored = _frames_of(profile), Stored()
     async with AsyncExitStack() as stack:
-        aside = None
+        aside: Profile | None = None
         for partition, saved in list(profile.partitions.items()):
             if frame := frames.get(partition):
                 saved = await _save(frame, partition)

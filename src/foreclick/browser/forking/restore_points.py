@@ -11,7 +11,7 @@ from foreclick.browser.forking.servers import Server
 from foreclick.browser.network import RequestVerdict, StubResponse
 from foreclick.browser.observation.view import View
 from foreclick.browser.profile import Profile
-from foreclick.browser.scripts import DATABASES, WATCHER
+from foreclick.browser.scripts import DATABASES, WATCHER, call, script
 from foreclick.browser.settle import ask
 from foreclick.browser.tab import Tab
 from foreclick.core.actions import Action
@@ -20,10 +20,7 @@ from foreclick.core.urls import origin_of
 _CLICKS = ("click", "dblclick")
 _FIELDS = ("textbox", "searchbox", "combobox", "spinbutton")
 _AS_LOADED = f"({{...{WATCHER}?.storage, scroll: [scrollX, scrollY]}})"
-AS_NOW = (
-    "({local: Object.entries(localStorage), session: Object.entries(sessionStorage), name, "
-    "scroll: [scrollX, scrollY], earlier: null})"
-)
+AS_NOW = call(script("route"))
 
 
 @dataclass
