@@ -56,7 +56,7 @@ class StorageItem(BaseModel):
     value: str
 
 
-class Record(BaseModel):
+class StoredRecord(BaseModel):
     key: JsonValue = None
     keyEncoded: JsonValue = None
     value: JsonValue = None
@@ -98,10 +98,10 @@ class Index(_Keyed):
 class ObjectStore(_Keyed):
     autoIncrement: bool = False
     indexes: list[Index] = []
-    records: list[Record] = []
+    records: list[StoredRecord] = []
 
 
-class Database(BaseModel):
+class IndexedDatabase(BaseModel):
     name: str
     version: int = Field(ge=1)
     stores: list[ObjectStore] = []
@@ -116,7 +116,7 @@ class PrivateFile(BaseModel):
 class Origin(_Sparse):
     origin: str
     localStorage: list[StorageItem] = []
-    indexedDB: list[Database] = []
+    indexedDB: list[IndexedDatabase] = []
     opfs: list[PrivateFile] = []
 
     @property
