@@ -119,6 +119,16 @@ async def test_databases_are_as_the_page_found_them_and_nothing_is_added_twice(s
     assert web.writes == ["POST /session"]
 
 
+async def test_what_is_known_only_as_it_is_now_is_not_added_to_by_the_replay(show, web):
+    web.serve(redirect("/framed"), "/session")
+    web.serve("<iframe src=/ledger></iframe>", "/framed")
+    web.serve(LEDGER, "/ledger")
+    async with show(SIGN_IN) as page:
+        await click(page, "Sign in", "Add")
+        async with page.fork() as fork:
+            assert await fork.evaluate("frames[0].eval('state()')") == [1, "1", ["1text"]]
+
+
 def single_page(then):
     return f"""{LEDGER}<main id=view></main><button onclick=enter()>Sign in</button><script>
       const draw = () => (view.innerHTML = location.pathname === "/home" && document.cookie

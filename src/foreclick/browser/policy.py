@@ -117,6 +117,9 @@ class VisitPolicy(TabPolicy):
             verdict = await self._judge(request)
             if verdict is RequestVerdict.HOLD and request.is_from_worker and request.tab_id:
                 return self._stay(request.tab_id)
+            is_recorded = isinstance(verdict, StubResponse) and not request.url.endswith(STUB_PATH)
+            if is_recorded and request.tab_id and await self._session.scope.is_at_home():
+                await self._profile.treat_as_local(origin_of(request.url))
             return verdict
         finally:
             self.undecided -= 1

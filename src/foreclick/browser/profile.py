@@ -18,6 +18,7 @@ _EMBED = (
     "((src) => new Promise((resolve) => document.body.replaceChildren("
     "Object.assign(document.createElement('iframe'), {src, onload: () => resolve()}))))"
 )
+_LOCAL_ACCESS = ("local-network-access", "local-network", "loopback-network")  # By Chromium's version.
 _STORES = "local_storage,indexeddb,file_systems,service_workers,cache_storage,storage_buckets"
 
 
@@ -78,6 +79,15 @@ class Profile(ProfileState):
             self.prelude = prelude
             self._renewal = asyncio.gather(*(tab.renew_prelude() for tab in self.tabs))
         return self._renewal
+
+    async def treat_as_local(self, origin: str) -> None:
+        """Chromium takes a page that we serve for a public one, which may not reach another local port."""
+        permissions = [{"name": name} for name in _LOCAL_ACCESS]
+        asked = [
+            self.send("Browser.setPermission", permission=each, setting="granted", origin=origin)
+            for each in permissions
+        ]
+        await asyncio.gather(*map(unless_refused, asked))
 
     async def open_stub(self, origin: str) -> None:
         """Show an empty page of this origin, from which its storage can be set. The site is not asked."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.clipboard import Content
 from foreclick.browser.forking.fingerprint import Fingerprint
+from foreclick.browser.forking.partitions import rewrite_partitions
 from foreclick.browser.forking.shortcuts import Shortcut, can_replay, shortcuts_of
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.forking.verification import WaitBudget, verify
@@ -61,7 +62,10 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
             try:
                 async with visit.ended_on_failure():
                     await open_restored(visit, shortcut, goal.trail[: point.action_count])
-                    return await _follow(visit, goal, last_try=not may_replay)
+                    await _follow(visit, goal, last_try=not may_replay)
+                    async with visit.deadline():
+                        await rewrite_partitions(visit.profile, shortcut.stored.at_end)
+                    return visit
             except ForkError as error:
                 failure = ForkError(f"{_NO_ROUTE} {_WROTE}", error.trees) if point.is_route else error
     if not may_replay:
