@@ -257,6 +257,8 @@ async def test_a_control_has_the_best_name_that_the_page_offers(show):
 
 
 COVERS = {
+    "<div style='position:fixed;inset:0;background:#0008'><main>%s</main></div>": True,
+    "<div style='position:fixed;inset:0;background:#fff'><main>%s</main></div>": False,
     "<div style='position:fixed;inset:0;background:#0008' onclick=1><div>%s</div></div>": True,
     BACKDROP + "<form style='position:fixed;inset:0 0 0 70%%'>%s</form>": True,
     "<div style='position:fixed;inset:0 0 auto;background:#fff'>%s</div>": False,

@@ -14,7 +14,6 @@ from foreclick.browser.observation.uses import CLICKABLE, is_control, uses_in
 
 _SET_BY_LABEL = frozenset({"checkbox", "radio", "file", "color", "submit", "button", "reset"})
 _DIALOGS = frozenset({"dialog", "alertdialog"})
-_IN_A_SHELL = frozenset({"main", "nav", "navigation"})
 _POPUPS = frozenset({"menu", "listbox"})
 _ICON_PIXELS = 64
 
@@ -71,10 +70,9 @@ class Amended:
         dom = self._dom
         faces = {}
         for field, labels in dom.labels.items():
-            own = self.node(field)
-            if (own and role_of(own) in CONTROLS) or dom.attributes(field).get(
-                "type", ""
-            ).lower() not in _SET_BY_LABEL:
+            if (own := self.node(field)) and role_of(own) in CONTROLS:
+                continue
+            if dom.attributes(field).get("type", "").lower() not in _SET_BY_LABEL:
                 continue
             shown = [label for label in labels if dom.is_visible(label)]
             if shown and not any(self._is_a_toggle(each) for label in shown for each in dom.inside(label)):
@@ -114,14 +112,13 @@ class Amended:
         self._put(new_node(cover, "dialog", name) | kept | {"properties": [modal]})
 
     def _has_a_role(self, cover: int, inside: list[int], words: str) -> bool:
-        """Whether the page says what the cover is: a dialog, the app itself, or only a menu."""
+        """Whether the page says what the cover is: a dialog, or only a menu."""
         dom, around = self._dom, self._dom.lineage(cover)[1:]
         kinds = {
             each: dom.attributes(each).get("role") or dom.tag(each).lower() for each in (*inside, *around)
         }
         return any(kinds[each] in _DIALOGS for each in around) or any(
-            kinds[each] in _DIALOGS | _IN_A_SHELL or (kinds[each] in _POPUPS and dom.text(each) == words)
-            for each in inside
+            kinds[each] in _DIALOGS or (kinds[each] in _POPUPS and dom.text(each) == words) for each in inside
         )
 
     def _restore(self, missing: set[int]) -> None:
@@ -138,9 +135,8 @@ class Amended:
             kept: list[str] = []
             for child in self._merged(parent, made.values()):
                 around = dom.lineage(child.get("backendDOMNodeId", 0))[1:]
-                next((made[each]["childIds"] for each in around if each in made), kept).append(
-                    child["nodeId"]
-                )
+                siblings = next((made[each]["childIds"] for each in around if each in made), kept)
+                siblings.append(child["nodeId"])
             for node in (*made.values(), parent | {"childIds": kept}):
                 self._put(node)
 
@@ -159,9 +155,8 @@ class Amended:
         dom, box = self._dom, self._dom.box(number)
         if self.uses.get(number) != CLICKABLE or is_control(dom, number) or "inert" in dom.attributes(number):
             return False
-        is_part_of_page = dom.tag(dom.parent(number) or 0) == "BODY" and dom.first_text(
-            number
-        )  # Behind a modal.
+        # A modal hides each child of the body, however small.
+        is_part_of_page = dom.tag(dom.parent(number) or 0) == "BODY" and dom.first_text(number)
         return box is not None and all(0 < side <= _ICON_PIXELS for side in box[2:]) and not is_part_of_page
 
     def _hides(self, number: int) -> bool:

@@ -80,12 +80,9 @@ class Builder:
         name = self._given_name(number, tag, attributes)
         contents = self._contents(number) if role in _NAMED_BY_CONTENTS and not name else ""
         name = name or contents or self._last_name(role, attributes)
-        node = new_node(
-            number,
-            "region" if tag == "SECTION" and name and role == "generic" else role,
-            name,
-            "contents" if contents else "attribute",
-        )
+        if tag == "SECTION" and name and role == "generic":
+            role = "region"
+        node = new_node(number, role, name, "contents" if contents else "attribute")
         states = self._states(number, tag, role, attributes)
         node["properties"] = [
             {"name": key, "value": {"value": value}} for key, value in states.items() if value is not None
@@ -107,19 +104,15 @@ class Builder:
         return any(dom.tag(each) == "SELECT" and dom.is_visible(each) for each in dom.lineage(number)[1:3])
 
     def _role(self, number: int, tag: str, attributes: dict[str, str]) -> str:
-        if given := attributes.get("role", "").lower().split():
-            return (
-                _RENAMED.get(given[0], given[0]) if given[0].isascii() and given[0].isalpha() else "generic"
-            )
+        dom, given = self._dom, attributes.get("role", "").strip().lower().partition(" ")[0]
+        if given.isascii() and given.isalpha():
+            return _RENAMED.get(given, given)
         if tag == "INPUT":
-            return _BY_TYPE.get(
-                attributes.get("type", "").lower(), "combobox" if "list" in attributes else "textbox"
-            )
+            typed_into = "combobox" if "list" in attributes else "textbox"
+            return _BY_TYPE.get(attributes.get("type", "").lower(), typed_into)
         if tag == "SELECT" and ("multiple" in attributes or attributes.get("size", "1") not in ("0", "1")):
             return "listbox"
-        if tag == "TH" and any(
-            self._dom.tag(each) == "TD" for each in self._dom.children(self._dom.parent(number) or 0)
-        ):
+        if tag == "TH" and "TD" in map(dom.tag, dom.children(dom.parent(number) or 0)):
             return "rowheader"
         if tag == "IMG" and attributes.get("alt") == "":
             return "generic"
@@ -140,18 +133,12 @@ class Builder:
         )
 
     def _last_name(self, role: str, attributes: dict[str, str]) -> str:
-        if (
-            role == "button"
-            and (kind := attributes.get("type", "").lower()) != "file"
-            and attributes.get("value")
-        ):
-            return attributes["value"]
-        default = _DEFAULT_NAMES.get(kind, "") if role == "button" else ""
-        return (
-            legible(attributes.get("title") or attributes.get("placeholder") or default)
-            if role != "generic"
-            else ""
-        )
+        if role == "generic":
+            return ""
+        kind = attributes.get("type", "").lower()
+        value = attributes.get("value") if role == "button" and kind != "file" else ""
+        given = value or attributes.get("title") or attributes.get("placeholder")
+        return legible(given or _DEFAULT_NAMES.get(kind, ""))
 
     def _contents(self, number: int) -> str:
         dom = self._dom

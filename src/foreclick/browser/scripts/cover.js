@@ -25,7 +25,8 @@
     }
   };
   const panel = says(backdrop) ? backdrop : panelAbove();
-  if (!panel) return null;
+  const isWholeApp = opacityOf(getComputedStyle(backdrop)) === 1 && backdrop.querySelector("main, nav, [role=main]");
+  if (!panel || isWholeApp) return null;
 
   // An app's shell or a background also fills the view, but has none of the page's words beneath it.
   const isCovered = (text) => {
