@@ -6,7 +6,7 @@ from itertools import accumulate
 from operator import itemgetter
 
 from foreclick.browser.cdp import Json
-from foreclick.browser.observation.built import Builder, new_node
+from foreclick.browser.observation.built import NodeBuilder, new_node
 from foreclick.browser.observation.dom import Dom
 from foreclick.browser.observation.names import heading_in
 from foreclick.browser.observation.roles import CONTROLS, TOGGLES, hidden_by, role_of
@@ -18,7 +18,7 @@ _POPUPS = frozenset({"menu", "listbox"})
 _ICON_PIXELS = 64
 
 
-class Amended:
+class AmendedNodes:
     """One frame's nodes. They serve the next reading too, so none is changed in place."""
 
     def __init__(self, nodes: dict[str, Json], dom: Dom) -> None:
@@ -48,7 +48,7 @@ class Amended:
         dom, built = self._dom, set[int]()
         if not (roots := dom.marked("unspoken", "skipped")):
             return
-        builder, tops = Builder(dom), []
+        builder, tops = NodeBuilder(dom), []
         for root in roots:
             old = self.node(root)
             if root not in built and ("unspoken" in dom.marks[root] or (old and not hidden_by(old))):
@@ -80,7 +80,7 @@ class Amended:
         if not faces:
             return
         self._restore(set(faces.values()) - self._ids.keys())
-        builder = Builder(dom)
+        builder = NodeBuilder(dom)
         for field, label in faces.items():
             if (face := self.node(label)) and not hidden_by(face):
                 if old := self.node(field):

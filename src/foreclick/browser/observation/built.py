@@ -49,7 +49,7 @@ def new_node(number: int, role: str = "generic", name: str = "", source: str = "
     }
 
 
-class Builder:
+class NodeBuilder:
     """Gives elements the roles, names and states that Chromium would."""
 
     def __init__(self, dom: Dom) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from foreclick.browser.cdp import Json
 from foreclick.browser.cdp.frames import Frame
-from foreclick.browser.observation.amended import Amended
+from foreclick.browser.observation.amended import AmendedNodes
 from foreclick.browser.observation.dom import Dom
 from foreclick.browser.observation.hints import hint_for
 from foreclick.browser.observation.names import NAME_CHARS, heading_in, offered_name, text_before, text_beside
@@ -80,7 +80,7 @@ class Document:
     def __init__(self, frame: Frame, nodes: dict[str, Json], dom: Dom) -> None:
         self.frame, self.dom = frame, dom
         self.frames: dict[int, Document] = {}
-        self._nodes = Amended(nodes, dom)
+        self._nodes = AmendedNodes(nodes, dom)
 
     def secret_fields(self) -> set[int]:
         """Find the fields for a password, a card or a one-time code, and those that show bullets."""
