@@ -1,6 +1,7 @@
 """The pages on which other tools fail."""
 
 import json
+import re
 
 import pytest
 from browser.driving import PAGES, id_of, sample
@@ -10,22 +11,38 @@ from foreclick.core.grammar import make_action
 
 pytestmark = pytest.mark.anyio
 CASES = json.loads((PAGES / "cases.json").read_text(encoding="utf-8"))
+# One would take long and show nothing new. The other's message may go at any moment.
+NOT_FORKED = ("huge_page", "message_waited_away")
+
+
+def action_text(step, tree):
+    """A step names its element by a pattern for its role, and by its name."""
+
+    def find(role, name):
+        found = re.search(rf"\[(\d+)\] (?:{role}) {re.escape(repr(name))}", tree)
+        assert found, f"no {role} {name!r} in\n{tree}"
+        return found[1]
+
+    if "raw" in step:
+        return re.sub(r"\{(.+?)\|(.+?)\}", lambda named: repr(find(*named.groups())), step["raw"])
+    values = find(step["role"], step["name"]), *([step["value"]] if "value" in step else [])
+    return f"{step['action']}({', '.join(map(repr, values))})"
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["page"])
 async def test_a_case_passes_and_can_be_forked(show, case):
-    async with show(
-        sample(case["page"]), **({"accept_dialogs": True} if "dialog" in case["page"] else {})
-    ) as page:
+    options = {"accept_dialogs": True} if case["kind"] == "dialogs" else {}
+    async with show(sample(case["page"]), **options) as page:
         seen = await page.observe()
         for step in case["steps"]:
-            values = id_of(seen, step["name"], step["role"]), *([step["value"]] if "value" in step else [])
-            seen = await page.step(f"{step['action']}({', '.join(map(repr, values))})")
+            seen = await page.step(action_text(step, seen.tree))
             assert not seen.error
         trees = [seen.tree]
-        if case["kind"] != "huge_page":  # It would take long and show nothing new.
+        if case["kind"] not in NOT_FORKED:
             async with page.fork() as fork:
                 trees.append((await fork.observe()).tree)
+                if "same" in case:
+                    assert await fork.evaluate(case["same"]) == await page.evaluate(case["same"])
     for tree in trees:
         assert [text for text in case["expect"] if text not in tree] == []
         assert [text for text in case["reject"] if text in tree] == []
