@@ -45,11 +45,11 @@ class SharedChance:
     def step_label(self) -> str:
         return self._steps[self._step].draws
 
-    def for_documents(self) -> str:
-        """Write a function that takes the watcher's `backgroundTimer`, and may return its `reseed`."""
+    def for_documents(self) -> dict[str, object]:
+        """Return the settings for chance.js, or else for keyed.js."""
         if self._seed is not None:
-            return "() => " + call(script("chance"), f"{self._seed} {self._step}")
-        return call(f"{script('keyed')}.bind", None, self._key, self._steps[self._step].loads)
+            return {"seed": f"{self._seed} {self._step}"}
+        return {"key": self._key, "load": self._steps[self._step].loads}
 
     def for_worker(self) -> str:
         """Write the script for a worker that is about to start."""

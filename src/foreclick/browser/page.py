@@ -10,7 +10,7 @@ from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.forking.fork import Checkpoint, reach
 from foreclick.browser.forking.recents import RecentList
-from foreclick.browser.observation.markup import markup_in, markup_with_listeners
+from foreclick.browser.observation.markup import MarkupById, markup_with_listeners
 from foreclick.browser.observation.observe import observation, observe_in_detail
 from foreclick.browser.opening import open_first_page
 from foreclick.browser.session import BrowserSession
@@ -284,7 +284,7 @@ async def server_state(page: Page) -> object:
 
 def markup_of(page: Page) -> dict[str, Markup]:
     """Return the markup of each control of the latest observation, by its id."""
-    return markup_in(page._visit.view)
+    return dict(MarkupById(page._visit.view))
 
 
 async def markup_for(page: Page, element_id: str | None) -> dict[str, Markup]:

@@ -15,7 +15,7 @@ from foreclick.browser.forking.restore_points import RestorePoint, RestorePoints
 from foreclick.browser.network import STUB_PATH, PausedRequest, RequestVerdict, StubResponse, short_address
 from foreclick.browser.network.workers import WORKER_SCRIPT
 from foreclick.browser.network.writes import Purpose, acts_by_get, address_of, purpose_of
-from foreclick.browser.observation.markup import markup_in
+from foreclick.browser.observation.markup import MarkupById
 from foreclick.browser.observation.view import View
 from foreclick.browser.profile import Profile
 from foreclick.browser.session import BrowserSession
@@ -25,7 +25,7 @@ from foreclick.core.errors import Unscored
 from foreclick.core.grammar import make_action
 from foreclick.core.types import Observation
 from foreclick.core.urls import origin_of
-from foreclick.safety.actions import Markup, effect_of_action, effect_of_link
+from foreclick.safety.actions import effect_of_action, effect_of_link
 from foreclick.safety.addresses import is_telemetry
 from foreclick.safety.controls import Effect, effect_of_question
 
@@ -67,8 +67,8 @@ class ActionTrigger:
         return Observation(self.view.render())
 
     @cached_property
-    def _markup(self) -> dict[str, Markup]:
-        return markup_in(self.view)
+    def _markup(self) -> MarkupById:
+        return MarkupById(self.view)
 
     def _on_element(self) -> Action:
         """A click at a point is one on the innermost control of the top frame that lies there."""

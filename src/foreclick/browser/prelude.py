@@ -1,22 +1,29 @@
-"""The script that runs in each document before the page's own."""
+"""The scripts that run in each document before the page's own: `LIBRARY`, and then a call that starts it."""
 
 import json
 
 from foreclick.browser.chance import SharedChance
+from foreclick.browser.network import STUB_PATH
 from foreclick.browser.options import Options
-from foreclick.browser.scripts import CLIPBOARD, LEFT_BEHIND, MUTED, WATCHER, call, script
+from foreclick.browser.scripts import CLIPBOARD, LEFT_BEHIND, MUTED, call, script
+
+_START = 'window[Symbol.for("foreclick start")]'
+_PARTS = (
+    "watch", "clock", "chance", "keyed", "restless", "place", "misses", "messages", "replies", "loaded",
+    "database", "mute", "clipboard",
+)  # fmt: skip
+_VALUES = {"stub": STUB_PATH, "notices": {"clipboard": CLIPBOARD, "leftBehind": LEFT_BEHIND, "muted": MUTED}}
+_FUNCTIONS = ", ".join(f"{name}: {script(name)}" for name in _PARTS)
+LIBRARY = f"{_START} = {script('start')}.bind(null, {{ {_FUNCTIONS}, ...{json.dumps(_VALUES)} }})"
 
 
 def prelude_for(options: Options, chance: SharedChance, step: int, read_only: bool) -> str:
-    """Write the script that runs before the scripts of a document that loads during `step`."""
+    """Write the call for the documents that load during `step`."""
     cap_ms = options.cap_seconds * 1000
-    clock = "null"
-    if options.clock:
-        clock = "() => " + call(script("clock"), options.clock.timestamp() * 1000 + step * (cap_ms + 1000))
-    sockets = call(script("mute"), MUTED) if read_only else ""
-    is_live = not (options.site or options.reset)  # Elsewhere a replay brings everything back.
-    kept = f"{script('loaded')}({script('database')}, {json.dumps(LEFT_BEHIND)})" if is_live else ""
-    restless = f"{script('restless')}({script('place')})"
-    parts = ", ".join(map(script, ("misses", "messages", "replies")))
-    watch = f"{script('watch')}({cap_ms}, {clock}, {chance.for_documents()}, {restless}, {parts})"
-    return f"if (!{WATCHER}) {{ {kept}; {watch}; {sockets}; {call(script('clipboard'), CLIPBOARD)} }}"
+    settings = {
+        "cap": cap_ms,
+        "time": options.clock and options.clock.timestamp() * 1000 + step * (cap_ms + 1000),
+        "keepsStorage": not (options.site or options.reset),  # Elsewhere a replay brings everything back.
+        "readOnly": read_only,
+    }
+    return call(_START, settings | chance.for_documents())

@@ -1,6 +1,7 @@
 """Waiting until a page has done what an action started. Nothing here sleeps for a fixed time."""
 
 import asyncio
+from collections.abc import Callable
 from time import monotonic
 
 from foreclick.browser.cdp import Json, Refused
@@ -14,8 +15,13 @@ QUIET, CAPPED = "quiet", "capped"
 _CAUSES = ("navigation", "requests", "timers", "animations", "mutations")
 
 
-async def settle(profile: Profile, step: int, passes_ms: float, only_typed: bool) -> list[Json]:
-    """Wait for quiet, set `events.settled`, and return the frames' reports. `passes_ms` moves the clock."""
+async def settle(
+    profile: Profile, step: int, passes_ms: float, only_typed: bool, on_loaded: Callable[[Tab], None]
+) -> list[Json]:
+    """Wait for quiet, set `events.settled`, and return the frames' reports. `passes_ms` moves the clock.
+
+    `on_loaded` is called when a navigation has ended, before the new page is waited for.
+    """
     deadline = monotonic() + profile.options.cap_seconds
     waited: set[str] = set()
     reports: list[Json] = []
@@ -33,6 +39,8 @@ async def settle(profile: Profile, step: int, passes_ms: float, only_typed: bool
             await activity.change(deadline)
             continue
         before = activity.count
+        if "navigation" in waited and not reports:
+            on_loaded(tab)
         latest = await _ask_frames(tab, step, deadline, passes_ms, only_typed and not waited)
         reports += latest
         waited.update(report["waited"] for report in latest)

@@ -17,6 +17,7 @@ from foreclick.browser.network.access import Authenticator, load_failure
 from foreclick.browser.network.har import BODY_BYTES, Recorder
 from foreclick.browser.network.workers import Workers, adopt_worker, attach_to, hear_socket, watch_network
 from foreclick.browser.options import Options
+from foreclick.browser.prelude import LIBRARY
 from foreclick.browser.scripts import LEFT_BEHIND
 from foreclick.core.text import clip
 from foreclick.core.types import Dialog
@@ -169,6 +170,7 @@ class Tab(FrameSet):
         watch_network(session, BODY_BYTES if self.profile.recorder else 1)
         session.send("Page.setInterceptFileChooserDialog", enabled=True)
         attach_to(session, "iframe", "worker")
+        session.send("Page.addScriptToEvaluateOnNewDocument", source=LIBRARY, runImmediately=True)
         self._add_prelude(session, at_once=True)
         return session.send("Runtime.runIfWaitingForDebugger")
 

@@ -1,7 +1,7 @@
 """One profile on its way through a site, and the trail of actions by which another can follow it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from time import time
 
@@ -9,15 +9,16 @@ from foreclick.browser.actions.performer import ActionPerformer
 from foreclick.browser.actions.pointer import Point
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import Json, Refused
-from foreclick.browser.cdp.frames import Element, ScriptError
+from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.chance import SharedChance
 from foreclick.browser.forking.fingerprint import Arrival, Fingerprint, unseen_of
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.messages import passing_messages
-from foreclick.browser.observation.view import View, read_view
+from foreclick.browser.observation.view import View
 from foreclick.browser.policy import ActionTrigger, VisitPhase, VisitPolicy
 from foreclick.browser.prelude import prelude_for
 from foreclick.browser.profile import Profile
+from foreclick.browser.reading import Reading
 from foreclick.browser.scripts import call, script
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.settle import settle, tell_frames
@@ -171,7 +172,7 @@ class Visit:
     async def look(self) -> None:
         """Catch up with what the page has done by itself."""
         async with self.deadline():
-            await self._read(acted=False)
+            self._show(await self._reading().finish(acted=False))
         self.events.add(self.profile.events)
         self.profile.events = PageEvents()
 
@@ -217,35 +218,35 @@ class Visit:
             await renewed
 
     async def _end_step(self, passes_ms: float, action: Action | None = None) -> list[Json]:
-        only_typed = action is not None and action.name in ("fill", "clear")
-        reports = await settle(self.profile, len(self.trail), passes_ms, only_typed)
-        self.profile.events.messages = passing_messages(reports, getattr(self, "view", None))
+        only_typed, reading = action is not None and action.name in ("fill", "clear"), self._reading()
+        reports = await settle(self.profile, len(self.trail), passes_ms, only_typed, reading.begin_early)
+        self.profile.events.messages = passing_messages(reports, self._known)
         self.session.restorable &= not any(report["database"] for report in reports)
-        await self.policy.restore_points.note_rest()
-        await self._read(acted=True, likely=_likely_to_change(self.view, action) if action else ())
+        points = self.policy.restore_points
+        _, view = await asyncio.gather(points.note_rest(), reading.finish(acted=True, action=action))
+        self._show(view)
         self.events, self.profile.events = self.profile.events, PageEvents()
         self.policy.phase = VisitPhase.IDLE
-        await self.policy.restore_points.discard_unused()
+        await points.discard_unused()
         return reports
 
-    async def _read(self, *, acted: bool, likely: Collection[Element] = ()) -> None:
-        known: View | None = getattr(self, "view", None)
-        twins = self.session.trees if self.policy.is_replaying else None
-        while True:
-            tab = await self.profile.live_tab()
-            try:
-                view = await read_view(tab, known, acted=acted, likely=likely, twins=twins)
-                break
-            except Refused:
-                if await self.profile.live_tab() is tab:  # Otherwise a pop-up has closed itself.
-                    raise
+    @property
+    def _known(self) -> View | None:
+        return getattr(self, "view", None)
+
+    def _reading(self) -> Reading:
+        return Reading(self.profile, self._known, self.session.trees if self.policy.is_replaying else None)
+
+    def _show(self, view: View) -> None:
+        """Make a view the current one."""
+        known, tab = self._known, self.profile.tab
         if view is not known:
             self.view, self.next_id = view, view.number(self.next_id)
             self.session.secrets.learn(view)
         if not known or known.lines[0].frame is not tab.top or tab.url != self._arrival.url:
             self._arrival = Arrival(tab.url, view, time())
             self.session.variation.note_opened(self._arrival)
-        if not twins and len(view.readings) == 1:
+        if not self.policy.is_replaying and len(view.readings) == 1:
             self.session.trees.add(*view.readings.values())
 
     def _note_refusal(self, action: Action, refusal: Refused) -> None:
@@ -255,13 +256,3 @@ class Visit:
             self.profile.events.errors.append(
                 f"Element {action.target} is no longer on the page." if is_gone else f"It failed: {refusal}."
             )
-
-
-def _likely_to_change(view: View, action: Action) -> set[Element]:
-    """An action's element, and the one that it takes the focus from."""
-    target = view.line_of(action.target)
-    if target is None:
-        return set()
-    return {
-        view.element(at) for at, line in enumerate(view.lines) if at == target or ", focused" in line.rest
-    }

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 
 from foreclick.browser.cdp import Refused, Session
 from foreclick.browser.observation.dom import Dom
@@ -14,19 +15,31 @@ _BUTTONS = frozenset({"submit", "image", "button", "reset"})
 _BUBBLING = frozenset({"input", "change"})  # A form or the document hears these for all of its fields.
 
 
-def markup_in(view: View) -> dict[str, Markup]:
-    """Return the markup of each control, by its id."""
-    forms = {frame: _Forms(dom) for frame, dom in view.doms.items()}
-    return {
-        str(number): forms[line.frame].markup(line.node)
-        for line, number in zip(view.lines, view.ids, strict=True)
-        if number and line.is_control and line.node in view.doms[line.frame].index
-    }
+class MarkupById(Mapping[str, Markup]):
+    """The markup of each control of a view. Each is worked out only when it is asked for."""
+
+    def __init__(self, view: View) -> None:
+        self._forms = {frame: _Forms(dom) for frame, dom in view.doms.items()}
+        self._lines = {
+            str(number): line
+            for line, number in zip(view.lines, view.ids, strict=True)
+            if number and line.is_control and line.node in view.doms[line.frame].index
+        }
+
+    def __getitem__(self, element_id: str) -> Markup:
+        line = self._lines[element_id]
+        return self._forms[line.frame].markup(line.node)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._lines)
+
+    def __len__(self) -> int:
+        return len(self._lines)
 
 
 async def markup_with_listeners(view: View, element_id: str | None) -> dict[str, Markup]:
-    """As `markup_in`, and with the listeners of one element. An option has those of its list."""
-    markup = markup_in(view)
+    """Return each control's markup, with the listeners of one element. An option has those of its list."""
+    markup = dict(MarkupById(view))
     if (line := view.line_of(element_id)) is None:
         return markup
     frame, node = view.element(line)
@@ -54,10 +67,10 @@ async def _listeners(session: Session, node: int) -> set[str]:
 class _Forms:
     def __init__(self, dom: Dom) -> None:
         self._dom = dom
-        tags = {node: dom.tag(node) for node in dom.index}
+        tags = {node: tag for tag in (*_FIELDS, "FORM") for node in dom.with_tag(tag)}
         self._by_id = {dom.attributes(node).get("id"): node for node, tag in tags.items() if tag == "FORM"}
         self._fields: dict[int | None, list[FormField]] = defaultdict(list)
-        for node in (each for each, tag in tags.items() if tag in _FIELDS):
+        for node in sorted((each for each, tag in tags.items() if tag in _FIELDS), key=dom.index.__getitem__):
             attributes = dom.attributes(node)
             kind = attributes.get("type", "text").lower() if tags[node] == "INPUT" else tags[node].lower()
             if kind not in _BUTTONS:

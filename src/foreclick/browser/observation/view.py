@@ -1,7 +1,7 @@
 """One reading of a tab, across its frames. Reading never writes to the page."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -82,26 +82,29 @@ async def read_view(
     acted: bool,
     likely: Iterable[Element] = (),
     twins: RecentTrees | None = None,
+    early: Awaitable[View | None] | None = None,
 ) -> View:
     """Read a tab. `known`, the last view, is given back if nothing was done and the DOM is as it was.
 
     `likely` are the elements that have probably changed since, and `twins` the trees that may be reused.
+    `early` is a reading that is still under way, and takes the place of `known`.
     """
     while True:
         frames = list(tab.frames.values())
-        if known and set(frames) != known.readings.keys():
-            known = None
+        known = None if early else _if_of(frames, known)
         sessions = dict.fromkeys(frame.session for frame in frames)
         marks = ask_for_marks(frames)
         asked = [session.send("DOMSnapshot.captureSnapshot", computedStyles=STYLES) for session in sessions]
         probes = [frame.send(call(script("states"))) for frame in frames]
-        trees = None if known or twins else _ask_for_trees(frames)
+        trees = None if known or twins or early else _ask_for_trees(frames)
         sent = {element: ask_about(element) for element in likely} if known and not twins else {}
         snapshots = await asyncio.gather(*map(unless_refused, asked))
         doms = _doms(frames, snapshots, await asyncio.gather(*map(unless_refused, probes)))
         for frame, own in (await marks).items():
             if frame in doms:
                 doms[frame].marks = own
+        if early:
+            known, acted, early = _if_of(frames, await early), False, None
         if known and not acted and _is_unchanged(known, snapshots, doms):
             return known
         nodes = _reused_nodes(twins, doms) if twins else None
@@ -116,6 +119,10 @@ async def read_view(
             return view
         if tab.session.ended:
             raise Refused(tab.session.ended)
+
+
+def _if_of(frames: list[Frame], view: View | None) -> View | None:
+    return view if view and set(frames) == view.readings.keys() else None
 
 
 def _ask_for_trees(frames: list[Frame]) -> list[asyncio.Future[Json]]:

@@ -24,7 +24,7 @@
   let running = null, wake = () => {};
   let loading = true, resting = false, step = null, stepBegan = 0;
   let lastActive = 0, lastContent = 0, dullRuns = 0, mutations = 0, requests = 0, slices = 0;
-  let sampled = { at: 0, mutations: -1 }, needsFrame = true;
+  let sampled = { at: 0, mutations: -1 }, needsFrame = true, atStepStart = -1;
   const reseed = startChance(() => (running?.background ? running.signature : ""));
   let news = { downloads: 0, database: false };
 
@@ -64,8 +64,9 @@
   // A loop is followed for as long as it keeps doing something. A slow machine has few frames in that time.
   const isLively = (signature, delay) => {
     const patience = !delay && loading ? ANIMATION_PERIOD : SHORT;
-    if (now() - lastActive < patience || (!delay && dullRuns < 3)) return !isCountdown();
-    if (!delay && !loading) endless.add(signature);
+    const since = delay > ANIMATION_PERIOD ? lastContent : lastActive; // A caret that blinks does nothing.
+    if (now() - since < patience || (!delay && dullRuns < 3)) return !isCountdown();
+    if (!loading) endless.add(signature);
     return false;
   };
   const isInput = (event) => event instanceof real.UIEvent || ["input", "change", "submit"].includes(event?.type);
@@ -211,6 +212,7 @@
     }
     const before = mutations + slices;
     const animated = !endless.has("animations") && finishAnimations();
+    if (!needsFrame && !animated && before === atStepStart) return "";
     if (needsFrame || animated) await nextFrame();
     await nextTask();
     if (animated) return "animations";
@@ -243,7 +245,7 @@
     if (matchMedia("(scripting: none)").matches) return { waited: "", capped: false, ...news };
     if (!roots.has(document)) watch(document); // A new frame's first page can keep the window of its empty one.
     if (thisStep !== step) {
-      [step, stepBegan, lastActive, dullRuns] = [thisStep, now(), now(), 0];
+      [step, stepBegan, lastActive, lastContent, dullRuns] = [thisStep, now(), now(), now(), 0];
       runs.clear();
       sampled.at = now();
     }
@@ -262,10 +264,13 @@
     return report;
   };
 
+  // Whether a new document waits for nothing but its first frame.
+  const isCalm = () => loading && !awaited.size && !document.getAnimations().length;
+
   const beginStep = (label) => {
     reseed?.(label);
     loading = resting = needsFrame = false;
-    [lastContent, sampled.mutations] = [now(), -1];
+    [lastContent, sampled.mutations, atStepStart] = [now(), -1, mutations + slices];
     messages.reset();
     restless.forgetTheRest();
   };
@@ -287,6 +292,6 @@
     storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name, earlier };
   } catch {} // A document without an origin has none.
 
-  const watcher = { beginStep, quiet, endStep, ownChanges, watch, nextFrame, press, timers: { due, now, clock }, storage, hasTimers, runTimers };
+  const watcher = { beginStep, isCalm, quiet, endStep, ownChanges, watch, nextFrame, press, timers: { due, now, clock }, storage, hasTimers, runTimers };
   Object.defineProperty(window, Symbol.for("foreclick"), { value: watcher });
 }
