@@ -1,8 +1,8 @@
 """On a site that cannot be put back, a fork only reads."""
 
 import pytest
-from browser.driving import SAY, act, attempt, click, do, shows, until
-from support.web import MESSAGE, javascript, redirect
+from browser.driving import SAY, act, attempt, click, do, said, shows, until
+from support.web import MESSAGE, Reply, javascript, redirect
 
 from foreclick.core.errors import ForkError
 
@@ -140,3 +140,31 @@ async def test_what_a_page_sends_by_itself_as_it_loads_does_not_prevent_forks(sh
         async with page.fork() as fork:
             assert await fork.observe() == seen
     assert web.writes == ["POST /write"]
+
+
+async def test_a_fork_is_given_the_replies_to_what_its_parent_read_by_post(show, web):
+    web.serve(lambda request: Reply(f"Rows of {request.body.split()[0]}"), "/query")
+    body = f"""{SAY}<div role=tab onclick="ask('teas')">Teas</div>
+      <div role=tab onclick="ask('pots')">Pots</div>
+      <script>ask = (what) => fetch('/query', {{method: 'POST', body: `${{what}} ${{Date.now()}}`}})
+        .then((reply) => reply.text()).then(say, () => say('Offline')); ask('all')</script>"""
+    async with show(body) as page:
+        seen = await click(page, "Teas")
+        async with page.fork() as fork, fork.fork() as deeper:
+            assert await deeper.observe() == seen
+            assert await said(deeper) == ["Rows of all", "Rows of teas"]
+            for name in ("Pots", "Teas"):  # Its own steps are held and reported, whatever is on record.
+                assert (await attempt(fork, "click", name)).blocked == ("would submit POST /query",)
+    assert web.writes == ["POST /query"] * 2
+
+
+async def test_a_heartbeat_on_a_socket_does_not_prevent_forks(show, web):
+    script = "socket = new WebSocket(`ws://${location.host}/beat`)"
+    async with show(
+        f"<div role=tab onclick=\"socket.send('x')\">Teas</div><script>{script}</script>"
+    ) as page:
+        await until(lambda: page.evaluate("socket.readyState"))
+        seen = await click(page, "Teas")
+        async with page.fork() as fork:
+            assert await fork.observe() == seen
+    assert web.writes == [f"{MESSAGE} /beat"]

@@ -105,6 +105,7 @@ class VisitPolicy(TabPolicy):
         self._has_acted = False  # In this document. Until then, what it sends is its own doing.
         self._trigger: ActionTrigger | None = None  # Until it has written, or its document has gone.
         self._closed_frames: set[str] = set()
+        self._recording: set[str] = set()  # Incidental writes whose replies are awaited.
 
     def begin_action(self, trigger: ActionTrigger) -> None:
         self.action_count += 1
@@ -194,8 +195,15 @@ class VisitPolicy(TabPolicy):
         if (is_page or self._session.scope.names(url)) and why not in errors:
             errors.append(why)
 
+    def reads_reply(self, request: PausedRequest) -> bool:
+        return bool(request.tab_id) or request.id in self._recording
+
     def note_reply(self, request: PausedRequest, reply: StubResponse | None) -> None:
-        if request.tab_id and self.restore_points.recording:
+        if request.id in self._recording:
+            self._recording.remove(request.id)
+            if reply:
+                self._session.replies.add(request, self.action_count, reply)
+        elif request.tab_id and self.restore_points.recording:
             self.restore_points.note_reply(reply)
         elif request.tab_id:
             self._session.acted[address_of(request)] = reply
@@ -206,13 +214,22 @@ class VisitPolicy(TabPolicy):
             self._profile.activity.note()
 
     def note_message(self) -> None:
-        if self._session.is_live and self._trigger and self._trigger.effect.writes:
+        if self._session.is_live and self._is_meant_to_write:
             self._note_sent("a WebSocket message")
-        self._note_write()
+        self._note_write(is_incidental=self._session.is_live and not self._is_meant_to_write)
 
     def note_held_message(self, url: str) -> None:
-        is_needed = self._trigger is not None and self._trigger.effect.writes
-        self._note_held(self._describe("a message to", url), is_needed=is_needed)
+        self._note_held(self._describe("a message to", url), is_needed=self._is_meant_to_write)
+
+    @property
+    def _is_meant_to_write(self) -> bool:
+        return self._trigger is not None and self._trigger.effect.writes
+
+    def _is_incidental(self, request: PausedRequest) -> bool:
+        """Whether a script sends this write to a live site although no control that may write was used."""
+        is_by_script = request.has_write_method and request.kind in ("XHR", "Fetch")
+        may_be_kept = self._session.is_live and self.phase is not VisitPhase.LEAVING
+        return is_by_script and may_be_kept and not self._is_meant_to_write
 
     async def _refusal(self, request: PausedRequest) -> RequestVerdict | StubResponse | None:
         """Refuse what may not be fetched at all. A frame that is not opened says so in its own place."""
@@ -247,6 +264,9 @@ class VisitPolicy(TabPolicy):
             if reply := session.acted.get(address_of(request)):
                 return reply
             holds = self.is_replaying  # The first page is the one that the user asked for.
+        if self.is_replaying and (reply := session.replies.find(request, self.action_count)):
+            self._note_write(is_incidental=True)
+            return reply
         purpose = purpose_of(request, self._trigger, session.options.url)
         is_outside = not await session.may_write(request.url)
         if is_outside and (request.is_beacon or purpose is Purpose.STATISTICS):
@@ -263,7 +283,11 @@ class VisitPolicy(TabPolicy):
     def _send_write(self, request: PausedRequest, purpose: Purpose) -> RequestVerdict:
         is_live = self._session.is_live
         verdict = self._send_live(request, purpose) if is_live else RequestVerdict.SEND
-        if request.is_beacon:
+        if self._is_incidental(request):
+            self._recording.add(request.id)
+            self._note_write(is_incidental=True)
+            verdict = RequestVerdict.SEND_AND_RECORD
+        elif request.is_beacon:
             self.mark = self._session.server.after_write(self.mark)
         elif not (request.opens_page and is_live):  # That one counts only if its reply is not kept.
             self._has_acted |= bool(request.tab_id)
@@ -302,11 +326,11 @@ class VisitPolicy(TabPolicy):
         if (notice := f"would submit {write}") not in blocked and len(blocked) < EVENTS_KEPT:
             blocked.append(notice)
 
-    def _note_write(self) -> None:
+    def _note_write(self, *, is_incidental: bool = False) -> None:
         self.mark = self._session.server.after_write(self.mark)
         if self._has_acted:
             self.wrote = True
-            self.restore_points.note_write()
+            self.restore_points.note_write(is_incidental)
 
     async def _restore_point(self, request: PausedRequest) -> RestorePoint | None:
         try:

@@ -116,8 +116,11 @@ class RestorePoints:
         if self.recording and reply:  # It lacks the cookies that it has just set.
             self.recording.reply, self.recording.cookies = reply, self._profile.send("Storage.getCookies")
 
-    def note_write(self) -> None:
+    def note_write(self, is_incidental: bool) -> None:
+        """An incidental one leaves the points as they are, since a replay can do without sending it."""
         self._follows_write = True
+        if is_incidental:
+            return
         self._wrote_at, self._wrote_in = self._acted_at, self._profile.policy.action_count
         for point in filter(None, (self.current, self._arrived, self.pending)):
             point.written_since = True

@@ -5,7 +5,7 @@ This package needs only a DevTools session and a policy, so it serves any Chromi
 
 import asyncio
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
 from time import monotonic
@@ -17,7 +17,9 @@ from foreclick.core.text import clip
 from foreclick.core.urls import origin_of
 
 STUB_PATH = "/.foreclick-blank"
-_READS = frozenset({"GET", "HEAD", "OPTIONS"})
+_READS = frozenset(
+    {"GET", "HEAD", "OPTIONS", "PROPFIND", "QUERY", "REPORT", "SEARCH"}
+)  # HTTP's safe methods.
 _BEACONS = frozenset({"Ping", "CSPViolationReport"})
 _PAGES_AND_DATA = ("Document", "XHR", "Fetch", "Other", *_BEACONS)
 # Every other type, such as an image or a script, can only be a GET.
@@ -39,6 +41,8 @@ class PausedRequest:
     is_redirect: bool
     tab_id: str  # Of the tab that it would take to a new page. Empty for any other request.
     is_from_worker: bool = False
+    body: str = field(default="", repr=False)
+    id: str = ""  # Its reply has the same.
 
     @classmethod
     def of(cls, paused: Json, *, in_top_frame: bool) -> Self:
@@ -46,7 +50,10 @@ class PausedRequest:
         sent, kind = paused["request"], paused["resourceType"]
         url, referrer = sent["url"] + sent.get("urlFragment", ""), sent["headers"].get("Referer", "")
         tab_id = paused["frameId"] if in_top_frame and kind == "Document" else ""
-        return cls(sent["method"], url, referrer, kind, "redirectedRequestId" in paused, tab_id)
+        is_redirect, body = "redirectedRequestId" in paused, sent.get("postData", "")
+        return cls(
+            sent["method"], url, referrer, kind, is_redirect, tab_id, body=body, id=paused["requestId"]
+        )
 
     @property
     def has_write_method(self) -> bool:
@@ -107,6 +114,10 @@ class RequestPolicy:
         """The script that a new worker runs before its own."""
         return ""
 
+    def reads_reply(self, request: PausedRequest) -> bool:
+        """Whether `note_reply` wants the reply itself, and not only to know that it has come."""
+        return bool(request.tab_id)
+
     def note_reply(self, request: PausedRequest, reply: StubResponse | None) -> None:
         """The site has answered a request that was to be recorded, or has failed to."""
 
@@ -140,8 +151,8 @@ async def decide(
     if is_reply(paused):
         verdict, reply = RequestVerdict.SEND, None
         try:
-            async with asyncio.timeout(policy.reply_seconds):
-                reply = await _read_reply(session, paused) if request.tab_id else None
+            async with asyncio.timeout(policy.reply_seconds if request.tab_id else None):
+                reply = await _read_reply(session, paused) if policy.reads_reply(request) else None
         except TimeoutError:  # A body that is being read cannot be passed on, so it is asked for again.
             verdict = StubResponse(307, [{"name": "Location", "value": request.url}], "")
         policy.note_reply(request, reply)
@@ -183,15 +194,19 @@ def short_address(url: str, start: str = "") -> str:
 
 
 async def _read_reply(session: Session, paused: Json) -> StubResponse | None:
-    """Read a redirect or a page. A download is not kept."""
+    """Read a redirect, a page or data. A download or a stream is not kept."""
     status, given = paused.get("responseStatusCode", 0), paused.get("responseHeaders", [])
     named = {each["name"].lower(): each["value"] for each in given}
     headers = [each for each in given if each["name"].lower() not in _OF_THE_TRANSFER]
     if "location" in named or status == 204:
         return StubResponse(status, headers, "")
-    is_text = named.get("content-type", "").startswith(("text/html", "text/plain", "application/json"))
-    is_large = (length := named.get("content-length", "")).isdigit() and int(length) > _LARGEST_RECORDED
-    if not is_text or is_large or "content-disposition" in named:
+    kind, length = named.get("content-type", ""), named.get("content-length", "")
+    if paused["resourceType"] == "Document":
+        is_wanted = kind.startswith(("text/html", "text/plain", "application/json"))
+    else:
+        is_wanted = length.isdigit() or kind.startswith("application/json")
+    is_large = length.isdigit() and int(length) > _LARGEST_RECORDED
+    if not is_wanted or is_large or "content-disposition" in named:
         return None
     try:
         found = await session.send("Fetch.getResponseBody", requestId=paused["requestId"])
