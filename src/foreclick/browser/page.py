@@ -13,6 +13,7 @@ from foreclick.browser.forking.recents import RecentList
 from foreclick.browser.observation.markup import MarkupById, markup_with_listeners
 from foreclick.browser.observation.observe import observation, observe_in_detail
 from foreclick.browser.opening import open_first_page
+from foreclick.browser.scripts import WATCHER
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.visit import Visit
 from foreclick.core.actions import INVALID, PARAMETERS, Action
@@ -135,7 +136,10 @@ class Page:
         """
         async with self._alone(), self._visit.deadline():
             try:
-                return await (await self._visit.profile.live_tab()).top.evaluate(expression)
+                top = (await self._visit.profile.live_tab()).top
+                top.send(f"{WATCHER}?.noteScript()")
+                top.is_inert = False
+                return await top.evaluate(expression)
             except ScriptError as error:
                 raise ForeclickError(f"The script failed: {error}") from None
 

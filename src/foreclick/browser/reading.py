@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from foreclick.browser.cdp import Refused
+from foreclick.browser.cdp import Json, Refused, unless_refused
 from foreclick.browser.cdp.frames import Element
 from foreclick.browser.observation.twins import RecentTrees
 from foreclick.browser.observation.view import View, read_view
@@ -18,17 +18,19 @@ class Reading:
 
     def __init__(self, profile: Profile, known: View | None, twins: RecentTrees | None) -> None:
         self._profile, self._known, self._twins = profile, known, twins
+        self._calm: asyncio.Future[Json] | None = None
         self._early: asyncio.Task[View | None] | None = None
 
     def begin_early(self, tab: Tab) -> None:
         """Fetch a new page's tree while it waits for its first frame. `finish` checks that it still holds."""
         if not (self._twins or self._early) and len(tab.frames) == 1:
-            self._early = asyncio.create_task(_read_if_calm(tab))
+            self._calm = tab.top.send(f"{WATCHER}?.isCalm()")
+            self._early = asyncio.create_task(self._read_if_calm(tab))
 
     async def finish(self, *, acted: bool, action: Action | None = None) -> View:
         known = self._known
         likely = _likely_to_change(known, action) if known and action else ()
-        early = None if self._early and self._early.done() and not self._early.result() else self._early
+        early = self._early if await self._was_calm() else None
         while True:
             tab = await self._profile.live_tab()
             try:
@@ -37,12 +39,14 @@ class Reading:
                 if await self._profile.live_tab() is tab:  # Otherwise a pop-up has closed itself.
                     raise
 
+    async def _was_calm(self) -> bool:
+        return bool(self._calm and (await unless_refused(self._calm)).get("result", {}).get("value"))
 
-async def _read_if_calm(tab: Tab) -> View | None:
-    with suppress(Refused):
-        if await tab.top.evaluate(f"{WATCHER}?.isCalm()"):
-            return await read_view(tab, None, acted=True)
-    return None
+    async def _read_if_calm(self, tab: Tab) -> View | None:
+        with suppress(Refused):
+            if await self._was_calm():
+                return await read_view(tab, None, acted=True)
+        return None
 
 
 def _likely_to_change(view: View, action: Action) -> set[Element]:

@@ -1,10 +1,9 @@
 """Waiting until a page has done what an action started. Nothing here sleeps for a fixed time."""
 
-import asyncio
 from collections.abc import Callable
 from time import monotonic
 
-from foreclick.browser.cdp import Json, Refused
+from foreclick.browser.cdp import Json, Refused, unless_refused
 from foreclick.browser.cdp.frames import Frame
 from foreclick.browser.profile import Profile
 from foreclick.browser.scripts import WATCHER, call
@@ -59,8 +58,15 @@ async def settle(
         else:
             main = next((each for each in _CAUSES if each in waited), "")
             profile.events.settled = f"{QUIET} after {main}" if main else QUIET
-        tell_frames(tab, "endStep", profile.events.settled.startswith(CAPPED))
+        for frame in tab.scripted_frames:  # The page is read next.
+            frame.put_off += call(f"{WATCHER}?.endStep", profile.events.settled.startswith(CAPPED)) + ";"
         return reports
+
+
+def skip_settling(profile: Profile) -> None:
+    """Typing on a page without scripts sets nothing off but its styles' transitions."""
+    profile.tab.top.put_off += f"{WATCHER}.finishAnimations(); {WATCHER}.endStep(false);"
+    profile.events.settled = QUIET
 
 
 def tell_frames(tab: Tab, message: str, *values: object) -> None:
@@ -77,7 +83,9 @@ def _clock_has_more(profile: Profile, reports: list[Json]) -> bool:
 async def _ask_frames(tab: Tab, step: int, deadline: float, passes_ms: float, only_typed: bool) -> list[Json]:
     budget_ms = round(max(0.0, deadline - monotonic()) * 1000)
     question = call(f"{WATCHER}?.quiet", step, budget_ms, passes_ms, only_typed)
-    return list(filter(None, await asyncio.gather(*(ask(frame, question) for frame in tab.scripted_frames))))
+    replies = [await unless_refused(each) for each in [frame.send(question) for frame in tab.scripted_frames]]
+    reports = (reply["result"].get("value") for reply in replies if reply and "exceptionDetails" not in reply)
+    return list(filter(None, reports))
 
 
 async def ask(frame: Frame, question: str) -> Json | None:

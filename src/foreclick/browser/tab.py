@@ -10,7 +10,7 @@ from foreclick.browser.actions.keyboard import Keyboard
 from foreclick.browser.actions.pointer import Pointer
 from foreclick.browser.activity import EVENTS_KEPT, Activity, PageEvents, Traffic
 from foreclick.browser.cdp import Json, Session, unless_refused
-from foreclick.browser.cdp.frames import Frame, FrameSet, Partition
+from foreclick.browser.cdp.frames import OBJECT_GROUP, Frame, FrameSet, Partition
 from foreclick.browser.clipboard import Clipboard
 from foreclick.browser.network import PausedRequest, RequestPolicy, short_address
 from foreclick.browser.network.access import Authenticator, load_failure
@@ -146,6 +146,12 @@ class Tab(FrameSet):
                 self._add_prelude(session)
         # A navigation that the browser starts could otherwise overtake the change.
         await asyncio.gather(*map(unless_refused, self._preludes.values()))
+
+    def release_objects(self) -> None:
+        """Let the page collect what it has logged, and the elements that we have held."""
+        for session in {frame.session for frame in self.frames.values()}:
+            session.send("Runtime.discardConsoleEntries")
+            session.send("Runtime.releaseObjectGroup", objectGroup=OBJECT_GROUP)
 
     def expect_navigation(self) -> None:
         self.profile.activity.expect(self.id)

@@ -21,12 +21,13 @@ from foreclick.browser.profile import Profile
 from foreclick.browser.reading import Reading
 from foreclick.browser.scripts import call, script
 from foreclick.browser.session import BrowserSession
-from foreclick.browser.settle import settle, tell_frames
+from foreclick.browser.settle import settle, skip_settling, tell_frames
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.urls import origin_of
 
 _PRESSES = 3
+_STEPS_BETWEEN_RELEASES = 8
 _LEAVING_SECONDS = 5
 # It takes the path of a closing page's beacons, after them. So once it is answered, they have been seen.
 _LAST_REQUEST = "fetch(location.href, {keepalive: true}).then(() => 0, () => 0)"
@@ -210,7 +211,8 @@ class Visit:
         tell_frames(await self.profile.live_tab(), "beginStep", chance.step_label)
         for tab in self.profile.tabs:
             tab.traffic.begin_step()
-            tab.session.send("Runtime.discardConsoleEntries")
+            if not step % _STEPS_BETWEEN_RELEASES:
+                tab.release_objects()
         renewed = self.profile.set_prelude(
             prelude_for(self.session.options, chance, step, self.policy.read_only)
         )
@@ -218,8 +220,12 @@ class Visit:
             await renewed
 
     async def _end_step(self, passes_ms: float, action: Action | None = None) -> list[Json]:
-        only_typed, reading = action is not None and action.name in ("fill", "clear"), self._reading()
-        reports = await settle(self.profile, len(self.trail), passes_ms, only_typed, reading.begin_early)
+        only_typed = action is not None and action.name in ("fill", "clear") and not action.get("press_enter")
+        reading, reports = self._reading(), []
+        if only_typed and (tab := await self.profile.live_tab()).top.is_inert and not tab.navigating:
+            skip_settling(self.profile)
+        else:
+            reports = await settle(self.profile, len(self.trail), passes_ms, only_typed, reading.begin_early)
         self.profile.events.messages = passing_messages(reports, self._known)
         self.session.restorable &= not any(report["database"] for report in reports)
         points = self.policy.restore_points

@@ -50,6 +50,8 @@ class Filling:
         field = await self._prepare(value.replace("\r\n", "\n").replace("\r", "\n"))
         if self._kind in _EDITORS:
             await self._replace_in_editor(field, by_keys)
+        elif field.get("done"):  # No script is there to hear of keys.
+            self._state = await self._ask("read") if press_enter else None
         elif self._kind != "set":
             await self._replace(field, by_keys or field["split"])
         self._keep_boxes_secret()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from foreclick.browser.cdp import Json, Refused, Session
 
-OBJECT_GROUP = "foreclick"
+OBJECT_GROUP = "foreclick"  # What is in it is needed for one step at most.
 Partition = tuple[str, ...]  # An origin, after those that embed it. Each has storage of its own.
 
 
@@ -27,6 +27,8 @@ class Frame:
     owner: int | None = None  # The <iframe> in the parent.
     ids: dict[int, int] = field(default_factory=dict)  # From Chromium's number for a node to the agent's.
     secret_fields: set[int] = field(default_factory=set)  # One stays secret after "Show password".
+    is_inert: bool = False  # It has run no script, so it has no listener and cannot change by itself.
+    put_off: str = ""  # Statements that go with the next script, which saves a message.
     _unanswered: set[asyncio.Future[Json]] = field(default_factory=set)
 
     @property
@@ -40,10 +42,13 @@ class Frame:
         )
 
     def send(self, expression: str) -> asyncio.Future[Json]:
+        return self.run(expression, awaitPromise=True, returnByValue=True)
+
+    def run(self, expression: str, **options: Any) -> asyncio.Future[Json]:
+        """Evaluate an expression, after what has been put off until now."""
+        expression, self.put_off = self.put_off + expression, ""
         where = {} if self.context is None else {"contextId": self.context}
-        return self.ask(
-            "Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True, **where
-        )
+        return self.ask("Runtime.evaluate", expression=expression, **where, **options)
 
     def ask(self, method: str, /, **parameters: Any) -> asyncio.Future[Json]:
         """Send a command that concerns this document, and that is refused if `end` comes first."""
@@ -96,7 +101,6 @@ class Element(NamedTuple):
             arguments=[{"value": value} for value in values],
             returnByValue=True,
         )
-        send("Runtime.releaseObjectGroup", objectGroup=OBJECT_GROUP)
         return _value(await reply)
 
 

@@ -66,7 +66,7 @@ async def update_nodes(frame: Frame, old: FrameTree, dom: Dom, sent: Asked) -> N
     while stale:
         asked |= stale
         replies = [sent.get(Element(frame, each)) or ask_about(Element(frame, each)) for each in stale]
-        parts = [part.get("nodes") for part in await asyncio.gather(*map(unless_refused, replies))]
+        parts = [(await unless_refused(reply)).get("nodes") for reply in replies]
         fresh = by_id((node for part in parts for node in part or ()), dom)
         if not all(map(_is_faithful, parts)) or len(asked) > 3 * _MOST_CHANGES:
             return None
@@ -93,15 +93,18 @@ def _affected(nodes: Nodes, dom: Dom, changed: set[int]) -> set[int]:
     lineages = [dom.lineage(each) for each in changed]
     holders = {node for lineage in lineages for node in lineage}
     nearest = {next((node for node in lineage if node in shown), 0) for lineage in lineages}
-    return nearest | {number for number, node in shown.items() if not holders.isdisjoint(_labels(node))}
+    labelled = ((number, label) for number, node in shown.items() for label in _labels(node))
+    return nearest | {number for number, label in labelled if label["backendDOMNodeId"] in holders}
 
 
-def _labels(node: Json) -> list[int]:
-    """Even a label that is empty, which gives no name yet."""
-    values = [each["value"] for each in node.get("properties", ()) if each["name"] == "labelledby"]
-    for source in node.get("name", {}).get("sources", ()):
-        values += [source[key] for key in ("attributeValue", "nativeSourceValue") if key in source]
-    return [related["backendDOMNodeId"] for value in values for related in value.get("relatedNodes", ())]
+def _labels(node: Json) -> list[Json]:
+    """Even a label that is empty, which gives no name yet. The node keeps them for the next step."""
+    if (labels := node.get("labels")) is None:
+        values = [each["value"] for each in node.get("properties", ()) if each["name"] == "labelledby"]
+        for source in node.get("name", {}).get("sources", ()):
+            values += [source[key] for key in ("attributeValue", "nativeSourceValue") if key in source]
+        labels = node["labels"] = [related for value in values for related in value.get("relatedNodes", ())]
+    return labels
 
 
 def _is_faithful(part: list[Json] | None) -> bool:

@@ -10,9 +10,8 @@ from foreclick.browser.cdp.frames import Element, Frame, FrameSet
 from foreclick.browser.observation.dom import STYLES, Dom
 from foreclick.browser.observation.incremental import Asked, FrameTree, Nodes, ask_about, by_id, update_nodes
 from foreclick.browser.observation.lines import Document, TreeLine
-from foreclick.browser.observation.probe import ask_for_marks
+from foreclick.browser.observation.probe import Probe
 from foreclick.browser.observation.twins import RecentTrees
-from foreclick.browser.scripts import call, script
 from foreclick.core.text import digest
 
 _STALE_IDS_KEPT = 10_000
@@ -93,16 +92,13 @@ async def read_view(
         frames = list(tab.frames.values())
         known = None if early else _if_of(frames, known)
         sessions = dict.fromkeys(frame.session for frame in frames)
-        marks = ask_for_marks(frames)
+        probe = Probe(frames)
         asked = [session.send("DOMSnapshot.captureSnapshot", computedStyles=STYLES) for session in sessions]
-        probes = [frame.send(call(script("states"))) for frame in frames]
         trees = None if known or twins or early else _ask_for_trees(frames)
         sent = {element: ask_about(element) for element in likely} if known and not twins else {}
-        snapshots = await asyncio.gather(*map(unless_refused, asked))
-        doms = _doms(frames, snapshots, await asyncio.gather(*map(unless_refused, probes)))
-        for frame, own in (await marks).items():
-            if frame in doms:
-                doms[frame].marks = own
+        snapshots = [await unless_refused(each) for each in asked]
+        doms = _doms(frames, snapshots)
+        await probe.add_to(doms)
         if early:
             known, acted, early = _if_of(frames, await early), False, None
         if known and not acted and _is_unchanged(known, snapshots, doms):
@@ -111,7 +107,7 @@ async def read_view(
         if known and nodes is None:
             nodes = await _updated_nodes(known, doms, sent)
         if nodes is None:
-            replies = await asyncio.gather(*map(unless_refused, trees or _ask_for_trees(frames)))
+            replies = [await unless_refused(each) for each in trees or _ask_for_trees(frames)]
             found = dict(zip(frames, replies, strict=True))
             nodes = {frame: by_id(found[frame].get("nodes", ()), dom) for frame, dom in doms.items()}
         readings = {frame: FrameTree(dom, nodes[frame]) for frame, dom in doms.items() if nodes[frame]}
@@ -129,16 +125,10 @@ def _ask_for_trees(frames: list[Frame]) -> list[asyncio.Future[Json]]:
     return [frame.ask("Accessibility.getFullAXTree", frameId=frame.id) for frame in frames]
 
 
-def _doms(frames: list[Frame], snapshots: list[Json], probes: list[Json]) -> dict[Frame, Dom]:
+def _doms(frames: list[Frame], snapshots: list[Json]) -> dict[Frame, Dom]:
     every = (Dom(document, each["strings"]) for each in snapshots for document in each.get("documents", ()))
-    by_frame, doms = {dom.frame: dom for dom in every}, {}
-    for frame, probe in zip(frames, probes, strict=True):
-        if frame.id in by_frame:
-            doms[frame] = by_frame[frame.id]
-            # Without a context of its own, a frame's script has run in its parent.
-            if frame.context or not frame.parent:
-                doms[frame].states = probe.get("result", {}).get("value")
-    return doms
+    by_frame = {dom.frame: dom for dom in every}
+    return {frame: by_frame[frame.id] for frame in frames if frame.id in by_frame}
 
 
 def _is_unchanged(known: View, snapshots: list[Json], doms: dict[Frame, Dom]) -> bool:

@@ -133,7 +133,7 @@
 
   if (!shown) return { problem: "is not visible" };
   const before = placeOf(shown), scrolled = () => Boolean(forceScroll) || placeOf(shown) !== before;
-  const aimed = (spot, accepts, more) => (presses && guard(spot, accepts), { ...spot, scrolled: scrolled(), ...more });
+  const aimed = (spot, accepts, more) => (presses && guard(spot, accepts), { ...spot, scrolled: scrolled() && !watcher?.isInert(), ...more });
 
   const isHandle = (node) => /grab|move/.test(getComputedStyle(node).cursor) || node.ariaRoleDescription;
   const needsHandle = purpose === "grab" && !isHandle(element) && !element.draggable;

@@ -87,6 +87,7 @@
     if (problem()) return problem();
     if (isEditor) return {};
     select(field);
+    if (watcher?.isInert()) return { done: document.execCommand(text ? "insertText" : "delete", false, text) || true };
     beginStroke({ isTrial: true });
     return { split: field.isContentEditable || isSplit() };
   };

@@ -6,7 +6,7 @@
   if (keepsStorage) parts.loaded(parts.database, notices.leftBehind);
   const startClock = time === null ? null : () => parts.clock(time);
   const startChance = (backgroundTimer) => (seed ? parts.chance(seed) : parts.keyed(key, load, backgroundTimer));
-  parts.watch(cap, startClock, startChance, parts.restless(parts.place), parts.misses, parts.messages, parts.replies);
+  parts.watch(cap, startClock, startChance, parts.restless(parts.place), parts.misses, parts.messages, parts.replies, parts.inert);
   if (readOnly) parts.mute(notices.muted);
   parts.clipboard(notices.clipboard);
 }

@@ -1,6 +1,6 @@
 // Runs before a page's own scripts, and knows what the page has yet to finish. DevTools reports requests and
 // navigations, but no timer, so the timer functions are wrapped. The DOM is only read.
-(cap, startClock, startChance, trackRestless, catchMisses, trackMessages, watchReplies) => {
+(cap, startClock, startChance, trackRestless, catchMisses, trackMessages, watchReplies, trackScripts) => {
   const SHORT = 1500; // A longer timer or animation is not waited for.
   const ANIMATION_PERIOD = 100; // A loop this fast draws something. A slower one polls.
   const READABLE = 500; // What is shown for this long is meant to be read.
@@ -20,7 +20,7 @@
   const endless = new Set(); // Signatures that once outlasted the cap. They are not waited for again.
   const endlessSources = new WeakSet(); // The same for streams, sockets and workers.
   const roots = new Set([document]);
-  const restless = trackRestless(), press = catchMisses(), messages = trackMessages();
+  const restless = trackRestless(), press = catchMisses(), messages = trackMessages(), scripts = trackScripts();
   let running = null, wake = () => {};
   let loading = true, resting = false, step = null, stepBegan = 0;
   let lastActive = 0, lastContent = 0, dullRuns = 0, mutations = 0, requests = 0, slices = 0;
@@ -40,6 +40,8 @@
   const mutated = (records) => {
     if (!records.length) return;
     [mutations, lastActive, dullRuns] = [mutations + 1, now(), 0];
+    // The parser only adds nodes. A script may have removed itself.
+    if (!loading || records.some(({ removedNodes }) => removedNodes.length)) scripts.noteScript();
     needsFrame ||= records.some(({ attributeName }) => attributeName !== "value");
     if (records.some(({ type }) => type !== "attributes")) lastContent = now();
     if (resting) restless.note(records, false);
@@ -212,7 +214,7 @@
     }
     const before = mutations + slices;
     const animated = !endless.has("animations") && finishAnimations();
-    if (!needsFrame && !animated && before === atStepStart) return "";
+    if (!animated && (loading ? scripts.isFinal() : !needsFrame && before === atStepStart)) return "";
     if (needsFrame || animated) await nextFrame();
     await nextTask();
     if (animated) return "animations";
@@ -265,7 +267,7 @@
   };
 
   // Whether a new document waits for nothing but its first frame.
-  const isCalm = () => loading && !awaited.size && !document.getAnimations().length;
+  const isCalm = () => loading && !awaited.size && !document.getAnimations().length && !scripts.isFinal();
 
   const beginStep = (label) => {
     reseed?.(label);
@@ -292,6 +294,6 @@
     storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name, earlier };
   } catch {} // A document without an origin has none.
 
-  const watcher = { beginStep, isCalm, quiet, endStep, ownChanges, watch, nextFrame, press, timers: { due, now, clock }, storage, hasTimers, runTimers };
+  const watcher = { beginStep, finishAnimations, isCalm, quiet, endStep, ownChanges, watch, nextFrame, press, timers: { due, now, clock }, storage, hasTimers, runTimers, ...scripts };
   Object.defineProperty(window, Symbol.for("foreclick"), { value: watcher });
 }
