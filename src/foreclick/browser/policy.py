@@ -1,7 +1,7 @@
 """The policy of one visit: which requests may pass, whether any wrote, and where a fork can start."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from html import escape
@@ -50,13 +50,16 @@ class ActionTrigger:
     view: View
     zoom: float
     question: str = ""  # A `confirm()` that it raised, and that was accepted.
+    _commands: dict[str, bool] = field(default_factory=dict)
 
     @property
     def effect(self) -> Effect:
         return effect_of_question(self.question) if self.question else self._own_effect
 
     def opens_command(self, url: str) -> bool:
-        return effect_of_link(self._seen, url, self._markup) is not None
+        if url not in self._commands:
+            self._commands[url] = effect_of_link(self._seen, url, self._markup) is not None
+        return self._commands[url]
 
     @cached_property
     def _own_effect(self) -> Effect:
@@ -178,6 +181,11 @@ class VisitPolicy(TabPolicy):
     def note_departure(self, request: PausedRequest) -> None:
         if self._session.is_live:  # Elsewhere, a profile with a worker is replayed.
             self.restore_points.pending = self._point_for(request, self.mark) if request.opens_page else None
+
+    def prepare_for(self, url: str) -> None:
+        needs_judging = self.read_only or not self._session.options.site
+        if needs_judging and self._trigger and not self._trigger.effect.by_get:
+            self._trigger.opens_command(url)
 
     def note_arrival(self, tab: Tab) -> None:
         self._has_acted &= tab.opener is not None  # Its opener is still there, and may yet write.

@@ -15,7 +15,7 @@ _CAUSES = ("navigation", "requests", "timers", "animations", "mutations")
 
 
 async def settle(
-    profile: Profile, step: int, passes_ms: float, only_typed: bool, on_loaded: Callable[[Tab], None]
+    profile: Profile, step: int, passes_ms: float, only_typed: bool, on_loaded: Callable[[Tab], None] | None
 ) -> list[Json]:
     """Wait for quiet, set `events.settled`, and return the frames' reports. `passes_ms` moves the clock.
 
@@ -38,7 +38,7 @@ async def settle(
             await activity.change(deadline)
             continue
         before = activity.count
-        if "navigation" in waited and not reports:
+        if on_loaded and "navigation" in waited and not any(report["waited"] for report in reports):
             on_loaded(tab)
         latest = await _ask_frames(tab, step, deadline, passes_ms, only_typed and not waited)
         reports += latest

@@ -51,6 +51,9 @@ class TabPolicy(RequestPolicy):
     def note_departure(self, request: PausedRequest) -> None:
         """A tab has asked for a page, which a service worker may answer with no request to pause."""
 
+    def prepare_for(self, url: str) -> None:
+        """A request for this page is on its way, so there is time to work out what it would do."""
+
     def note_arrival(self, tab: "Tab") -> None: ...
 
     def note_outage(self, url: str, sign: str, *, is_page: bool) -> None:
@@ -291,6 +294,7 @@ class Tab(FrameSet):
             case "frameRequestedNavigation" if details["url"].startswith(("http", "blob:")):
                 if details["disposition"] == "currentTab":
                     activity.expect(frame)
+                    self.profile.policy.prepare_for(details["url"])
                 else:
                     self.profile.expect_tab(details["url"])
             case "frameStartedLoading":

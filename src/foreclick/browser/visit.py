@@ -14,11 +14,12 @@ from foreclick.browser.chance import SharedChance
 from foreclick.browser.forking.fingerprint import Arrival, Fingerprint, unseen_of
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.messages import passing_messages
+from foreclick.browser.observation.twins import RecentTrees
 from foreclick.browser.observation.view import View
 from foreclick.browser.policy import ActionTrigger, VisitPhase, VisitPolicy
 from foreclick.browser.prelude import prelude_for
 from foreclick.browser.profile import Profile
-from foreclick.browser.reading import Reading
+from foreclick.browser.reading import PageReader
 from foreclick.browser.scripts import call, script
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.settle import settle, skip_settling, tell_frames
@@ -47,7 +48,7 @@ class Visit:
         self._own_ids = 1  # Those from here on were not inherited.
         self.restored_history = False
         self.ignored: tuple[str, ...] = ()  # What was left out when it was compared with its parent.
-        self._began = time()
+        self._began, self._reader = time(), PageReader(profile)
 
     @classmethod
     async def begin(
@@ -173,7 +174,7 @@ class Visit:
     async def look(self) -> None:
         """Catch up with what the page has done by itself."""
         async with self.deadline():
-            self._show(await self._reading().finish(acted=False))
+            self._show(await self._reader.look(self._twins))
         self.events.add(self.profile.events)
         self.profile.events = PageEvents()
 
@@ -221,15 +222,15 @@ class Visit:
 
     async def _end_step(self, passes_ms: float, action: Action | None = None) -> list[Json]:
         only_typed = action is not None and action.name in ("fill", "clear") and not action.get("press_enter")
-        reading, reports = self._reading(), []
-        if only_typed and (tab := await self.profile.live_tab()).top.is_inert and not tab.navigating:
+        tab, reports, points = await self.profile.live_tab(), [], self.policy.restore_points
+        if only_typed and tab.top.is_inert and not tab.navigating:
             skip_settling(self.profile)
         else:
-            reports = await settle(self.profile, len(self.trail), passes_ms, only_typed, reading.begin_early)
+            on_loaded = None if self._twins else self._reader.note_load
+            reports = await settle(self.profile, len(self.trail), passes_ms, only_typed, on_loaded)
         self.profile.events.messages = passing_messages(reports, self._known)
         self.session.restorable &= not any(report["database"] for report in reports)
-        points = self.policy.restore_points
-        _, view = await asyncio.gather(points.note_rest(), reading.finish(acted=True, action=action))
+        _, view = await asyncio.gather(points.note_rest(), self._reader.read(action, reports, self._twins))
         self._show(view)
         self.events, self.profile.events = self.profile.events, PageEvents()
         self.policy.phase = VisitPhase.IDLE
@@ -240,8 +241,9 @@ class Visit:
     def _known(self) -> View | None:
         return getattr(self, "view", None)
 
-    def _reading(self) -> Reading:
-        return Reading(self.profile, self._known, self.session.trees if self.policy.is_replaying else None)
+    @property
+    def _twins(self) -> RecentTrees | None:
+        return self.session.trees if self.policy.is_replaying else None
 
     def _show(self, view: View) -> None:
         """Make a view the current one."""

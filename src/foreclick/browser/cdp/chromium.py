@@ -168,19 +168,23 @@ def _home() -> Path:
     return Path(os.path.expanduser("~"))  # noqa: PTH111 - `Path.home` raises for a user with no home.
 
 
-class _Pipe(asyncio.Protocol):
+class _Pipe(asyncio.BufferedProtocol):
     """The transport on Chromium's own pipe. No port is open, and no other process sits in between."""
 
     def __init__(self) -> None:
         self.connection = Connection(self._write)
         self._unfinished: list[bytes] = []
         self._unsent: list[bytes] = []
+        self._buffer = memoryview(bytearray(2**18))
 
     def connection_made(self, transport: Any) -> None:
         self._socket: asyncio.Transport = transport
 
-    def data_received(self, data: bytes) -> None:
-        *ends, rest = data.split(b"\0")
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        *ends, rest = bytes(self._buffer[:nbytes]).split(b"\0")
         for end in ends:
             whole, self._unfinished = b"".join((*self._unfinished, end)), []
             self.connection.receive(_parse(whole))

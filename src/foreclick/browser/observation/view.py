@@ -1,14 +1,16 @@
 """One reading of a tab, across its frames. Reading never writes to the page."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from foreclick.browser.cdp import Json, Refused, unless_refused
 from foreclick.browser.cdp.frames import Element, Frame, FrameSet
 from foreclick.browser.observation.dom import STYLES, Dom
 from foreclick.browser.observation.incremental import Asked, FrameTree, Nodes, ask_about, by_id, update_nodes
+from foreclick.browser.observation.leaves import Leaves, depth_for_next
 from foreclick.browser.observation.lines import Document, TreeLine
 from foreclick.browser.observation.probe import Probe
 from foreclick.browser.observation.twins import RecentTrees
@@ -25,6 +27,7 @@ class View:
     readings: dict[Frame, FrameTree]
     snapshots: list[Json]
     ids: list[int] = field(default_factory=list)
+    depth: int | None = None  # How deep its tree was fetched, if not wholly.
 
     @cached_property
     def doms(self) -> dict[Frame, Dom]:
@@ -37,6 +40,10 @@ class View:
     @cached_property
     def digest(self) -> str:
         return digest("\n".join(self.bodies))
+
+    @cached_property
+    def depth_for_next(self) -> int | None:
+        return self.depth or depth_for_next(self.readings[self.lines[0].frame].nodes)
 
     def render(self, only: Sequence[int] | None = None) -> str:
         """BrowserGym's line form, of all lines or of some."""
@@ -74,30 +81,31 @@ class View:
         return next_id
 
 
-async def read_view(
-    tab: FrameSet,
-    known: View | None,
-    *,
-    acted: bool,
-    likely: Iterable[Element] = (),
-    twins: RecentTrees | None = None,
-    early: Awaitable[View | None] | None = None,
-) -> View:
-    """Read a tab. `known`, the last view, is given back if nothing was done and the DOM is as it was.
+class Expected(NamedTuple):
+    """What may spare a reading some work. It never changes the result."""
 
-    `likely` are the elements that have probably changed since, and `twins` the trees that may be reused.
-    `early` is a reading that is still under way, and takes the place of `known`.
-    """
+    changes: Collection[Element] = ()  # The elements that have probably changed.
+    twins: RecentTrees | None = None
+    early: Awaitable[View | None] | None = None  # A reading that is under way, in place of the last view.
+    depth: int | None = None  # Below it, a new page probably has only what the DOM gives.
+
+
+async def read_view(
+    tab: FrameSet, known: View | None, *, acted: bool, expected: Expected | None = None
+) -> View:
+    """Read a tab. `known`, the last view, is given back if nothing was done and the DOM is as it was."""
+    changes, twins, early, depth = expected or Expected()
     while True:
         frames = list(tab.frames.values())
-        known = None if early else _if_of(frames, known)
+        known, depth = None if early else _if_of(frames, known), depth if len(frames) == 1 else None
         sessions = dict.fromkeys(frame.session for frame in frames)
         probe = Probe(frames)
         asked = [session.send("DOMSnapshot.captureSnapshot", computedStyles=STYLES) for session in sessions]
-        trees = None if known or twins or early else _ask_for_trees(frames)
-        sent = {element: ask_about(element) for element in likely} if known and not twins else {}
+        trees = None if known or twins or early else _ask_for_trees(frames, depth)
+        sent = {element: ask_about(element) for element in changes} if known and not twins else {}
         snapshots = [await unless_refused(each) for each in asked]
         doms = _doms(frames, snapshots)
+        leaves = Leaves(*doms.values()) if trees and depth and doms else None
         await probe.add_to(doms)
         if early:
             known, acted, early = _if_of(frames, await early), False, None
@@ -106,12 +114,15 @@ async def read_view(
         nodes = _reused_nodes(twins, doms) if twins else None
         if known and nodes is None:
             nodes = await _updated_nodes(known, doms, sent)
+        if trees and leaves:
+            [(frame, shallow)], trees = (await _fetched_nodes(frames, trees, doms)).items(), None
+            nodes = {frame: whole} if (whole := leaves.added_to(shallow)) else None
+        used = depth if leaves and nodes else None
         if nodes is None:
-            replies = [await unless_refused(each) for each in trees or _ask_for_trees(frames)]
-            found = dict(zip(frames, replies, strict=True))
-            nodes = {frame: by_id(found[frame].get("nodes", ()), dom) for frame, dom in doms.items()}
+            nodes = await _fetched_nodes(frames, trees or _ask_for_trees(frames), doms)
         readings = {frame: FrameTree(dom, nodes[frame]) for frame, dom in doms.items() if nodes[frame]}
         if view := await _assemble(tab, readings, snapshots):
+            view.depth = used
             return view
         if tab.session.ended:
             raise Refused(tab.session.ended)
@@ -121,8 +132,16 @@ def _if_of(frames: list[Frame], view: View | None) -> View | None:
     return view if view and set(frames) == view.readings.keys() else None
 
 
-def _ask_for_trees(frames: list[Frame]) -> list[asyncio.Future[Json]]:
-    return [frame.ask("Accessibility.getFullAXTree", frameId=frame.id) for frame in frames]
+def _ask_for_trees(frames: list[Frame], depth: int | None = None) -> list[asyncio.Future[Json]]:
+    limit = {"depth": depth} if depth else {}
+    return [frame.ask("Accessibility.getFullAXTree", frameId=frame.id, **limit) for frame in frames]
+
+
+async def _fetched_nodes(
+    frames: list[Frame], trees: list[asyncio.Future[Json]], doms: dict[Frame, Dom]
+) -> dict[Frame, Nodes]:
+    found = {frame: await unless_refused(tree) for frame, tree in zip(frames, trees, strict=True)}
+    return {frame: by_id(found[frame].get("nodes", ()), dom) for frame, dom in doms.items()}
 
 
 def _doms(frames: list[Frame], snapshots: list[Json]) -> dict[Frame, Dom]:

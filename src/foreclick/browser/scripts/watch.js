@@ -261,13 +261,10 @@
       if (capped || (clock && requests > requestsBefore)) break;
     }
     for (const root of roots) if (!root.isConnected) roots.delete(root);
-    const report = { waited, capped, missed: press.missed, departures: messages.departures(), ...news };
+    const report = { waited, capped, missed: press.missed, departures: messages.departures(), final: loading && !waited && scripts.isFinal(), ...news };
     news = { downloads: 0, database: false };
     return report;
   };
-
-  // Whether a new document waits for nothing but its first frame.
-  const isCalm = () => loading && !awaited.size && !document.getAnimations().length && !scripts.isFinal();
 
   const beginStep = (label) => {
     reseed?.(label);
@@ -294,6 +291,6 @@
     storage = { local: Object.entries(localStorage), session: Object.entries(sessionStorage), name, earlier };
   } catch {} // A document without an origin has none.
 
-  const watcher = { beginStep, finishAnimations, isCalm, quiet, endStep, ownChanges, watch, nextFrame, press, timers: { due, now, clock }, storage, hasTimers, runTimers, ...scripts };
+  const watcher = { beginStep, finishAnimations, quiet, endStep, ownChanges, watch, nextFrame, press, timers: { due, now, clock }, storage, hasTimers, runTimers, ...scripts };
   Object.defineProperty(window, Symbol.for("foreclick"), { value: watcher });
 }
