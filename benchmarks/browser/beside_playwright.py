@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from statistics import median, quantiles
 from time import perf_counter
@@ -79,14 +79,21 @@ def static_site():
 
 
 class Episodes(Foreclick):
-    """Each `open` is a new episode, so that every set of branches pays for its first fork."""
+    """Steps are taken in one warm page. Each set of branches has a new episode, with no fork yet."""
 
     def __init__(self, browser: foreclick.Browser, stack: AsyncExitStack) -> None:
-        self._browser, self._stack = browser, stack
+        self._browser, self._stack, self._warm = browser, stack, None
 
     async def open(self, url: str) -> None:
-        await self._stack.aclose()
-        self._page = await self._stack.enter_async_context(self._browser.browse(url))
+        self._page = self._warm = self._warm or await self._stack.enter_async_context(
+            self._browser.browse(url)
+        )
+        await self._page.step(f"goto({url!r})")
+
+    @asynccontextmanager
+    async def episode(self, url: str):
+        async with self._browser.browse(url) as self._page:
+            yield
 
     async def read(self) -> None:
         self.tree = (await self._page.observe()).tree
@@ -114,11 +121,11 @@ async def one_round(side, site: str, links: list[Move]) -> dict[str, list[float]
             shown = move.text or f"Page {int(move.name.split()[1])}"
             assert shown in str(side.tree), f"{type(side).__name__} did not show {shown!r}"
     for work, (start, prefix, moves) in BRANCHES.items():
-        await side.open(site + start)
-        await side.read()
-        for move in prefix:  # Reaching the state is not timed for any side.
-            await side.step(move)
-        await timed(times[work], side.branches(site + start, prefix, moves))
+        async with side.episode(site + start):
+            await side.read()
+            for move in prefix:  # Reaching the state is not timed for any side.
+                await side.step(move)
+            await timed(times[work], side.branches(site + start, prefix, moves))
     return times
 
 

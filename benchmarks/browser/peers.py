@@ -16,6 +16,11 @@ class Replayer:
 
     tree = ""
 
+    @asynccontextmanager
+    async def episode(self, url: str):
+        await self.open(url)
+        yield
+
     async def step(self, move: Move) -> None:
         await self.act(move)
         await self.read()

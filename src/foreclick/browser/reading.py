@@ -7,6 +7,7 @@ from contextlib import suppress
 from foreclick.browser.cdp import Json, Refused
 from foreclick.browser.cdp.frames import Element
 from foreclick.browser.observation.twins import RecentTrees
+from foreclick.browser.observation.typed import after_typing
 from foreclick.browser.observation.view import Expected, View, read_view
 from foreclick.browser.profile import Profile
 from foreclick.browser.tab import Tab
@@ -44,6 +45,13 @@ class PageReader:
             return view
         likely = _likely_to_change(self._view, action) if self._view and action else ()
         return await self._read(True, Expected(likely, twins, early))
+
+    async def read_typed(self, action: Action, twins: RecentTrees | None) -> View:
+        """Read what a step has left that is known to have changed only its field's text, and the focus."""
+        if self._view and (view := await after_typing(self._view, _likely_to_change(self._view, action))):
+            self._view = view
+            return view
+        return await self.read(action, (), twins)
 
     async def _read(self, acted: bool, expected: Expected) -> View:
         while True:

@@ -14,6 +14,7 @@ from foreclick.browser.chance import SharedChance
 from foreclick.browser.forking.fingerprint import Arrival, Fingerprint, unseen_of
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.messages import passing_messages
+from foreclick.browser.observation.incremental import FrameTree
 from foreclick.browser.observation.twins import RecentTrees
 from foreclick.browser.observation.view import View
 from foreclick.browser.policy import ActionTrigger, VisitPhase, VisitPolicy
@@ -28,6 +29,7 @@ from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.urls import origin_of
 
 _PRESSES = 3
+_TREES_KEPT = 3
 _STEPS_BETWEEN_RELEASES = 8
 _LEAVING_SECONDS = 5
 # It takes the path of a closing page's beacons, after them. So once it is answered, they have been seen.
@@ -46,6 +48,7 @@ class Visit:
         self.events = PageEvents()  # The last action's.
         self.next_id = 1
         self._own_ids = 1  # Those from here on were not inherited.
+        self.trees: list[FrameTree] = []  # Its document's first, and its latest. A fork passes through them.
         self.restored_history = False
         self.ignored: tuple[str, ...] = ()  # What was left out when it was compared with its parent.
         self._began, self._reader = time(), PageReader(profile)
@@ -198,7 +201,7 @@ class Visit:
             self.profile.events.errors.append(str(error))
         except Refused as refusal:
             self._note_refusal(action, refusal)
-        reports = await self._end_step(performer.waited_ms, action)
+        reports = await self._end_step(performer.waited_ms, action, performer.is_contained)
         if advice := self.policy.answers.advice:
             self.events.errors.append(advice)
         if not self.events.errors and (failure := await performer.failure(self.view, self.events)):
@@ -220,7 +223,9 @@ class Visit:
         if not (action and action.target):  # Otherwise the page answers about the element first.
             await renewed
 
-    async def _end_step(self, passes_ms: float, action: Action | None = None) -> list[Json]:
+    async def _end_step(
+        self, passes_ms: float, action: Action | None = None, is_contained: bool = False
+    ) -> list[Json]:
         only_typed = action is not None and action.name in ("fill", "clear") and not action.get("press_enter")
         tab, reports, points = await self.profile.live_tab(), [], self.policy.restore_points
         if only_typed and tab.top.is_inert and not tab.navigating:
@@ -230,7 +235,12 @@ class Visit:
             reports = await settle(self.profile, len(self.trail), passes_ms, only_typed, on_loaded)
         self.profile.events.messages = passing_messages(reports, self._known)
         self.session.restorable &= not any(report["database"] for report in reports)
-        _, view = await asyncio.gather(points.note_rest(), self._reader.read(action, reports, self._twins))
+        if action and is_contained:
+            view = await self._reader.read_typed(action, self._twins)
+        else:
+            _, view = await asyncio.gather(
+                points.note_rest(), self._reader.read(action, reports, self._twins)
+            )
         self._show(view)
         self.events, self.profile.events = self.profile.events, PageEvents()
         self.policy.phase = VisitPhase.IDLE
@@ -254,8 +264,11 @@ class Visit:
         if not known or known.lines[0].frame is not tab.top or tab.url != self._arrival.url:
             self._arrival = Arrival(tab.url, view, time())
             self.session.variation.note_opened(self._arrival)
-        if not self.policy.is_replaying and len(view.readings) == 1:
-            self.session.trees.add(*view.readings.values())
+        if known and known.lines[0].frame is not view.lines[0].frame:
+            self.trees.clear()
+        if len(view.readings) == 1 and not (known and view.readings is known.readings):
+            self.trees += view.readings.values()
+            del self.trees[1:-_TREES_KEPT]
 
     def _note_refusal(self, action: Action, refusal: Refused) -> None:
         """A tab that closes on a click never answers it. An element that has gone is the agent's to know."""

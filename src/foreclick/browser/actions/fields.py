@@ -45,6 +45,7 @@ class Filling:
         self._old: Json = {}
         self._state: Json | None = None
         self._is_submitted = False
+        self.is_contained = False  # The field has taken the text, and nothing else can have changed.
 
     async def enter(self, value: str, *, by_keys: bool, press_enter: bool) -> None:
         field = await self._prepare(value.replace("\r\n", "\n").replace("\r", "\n"))
@@ -52,6 +53,7 @@ class Filling:
             await self._replace_in_editor(field, by_keys)
         elif field.get("done"):  # No script is there to hear of keys.
             self._state = await self._ask("read") if press_enter else None
+            self.is_contained = bool(field.get("contained")) and not press_enter
         elif self._kind != "set":
             await self._replace(field, by_keys or field["split"])
         self._keep_boxes_secret()
@@ -66,7 +68,7 @@ class Filling:
     async def failure(self, after: View) -> str:
         """Say what the field holds in place of the text. Empty if it took the text."""
         frame, node = self._element
-        if self._is_submitted or frame not in after.doms:
+        if self._is_submitted or self.is_contained or frame not in after.doms:
             return ""
         held = after.doms[frame].values.get(node)
         if self._kind == "set":

@@ -45,6 +45,11 @@ class ActionPerformer:
         method: Callable[..., Awaitable[None]] = getattr(self, action.name)
         await method(**dict(action.arguments))
 
+    @property
+    def is_contained(self) -> bool:
+        """Whether it is certain that the action has changed only its field's text, and the focus."""
+        return self._filling is not None and self._filling.is_contained
+
     async def failure(self, after: View, events: PageEvents) -> str:
         """Say how the action failed to take effect, now that the page has settled. Empty if it did not."""
         if self._filling:

@@ -40,6 +40,8 @@ class Checkpoint:
     async def of(cls, visit: Visit, *, with_shortcut: bool) -> "Checkpoint":
         await visit.look()
         fingerprint = await visit.fingerprint()
+        for tree in visit.trees:
+            visit.session.trees.add(tree)
         async with visit.deadline():
             shortcuts = await shortcuts_of(visit) if with_shortcut else []
         events, wrote = deepcopy(visit.events), visit.policy.wrote

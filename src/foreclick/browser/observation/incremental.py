@@ -18,7 +18,7 @@ Asked = dict[Element, asyncio.Future[Json]]
 
 _MOST_CHANGES = 40
 _PART_OF_TEXT = "InlineTextBox"
-_TEXT_FIELDS = frozenset({"textbox", "searchbox", "spinbutton", "combobox"})
+TEXT_FIELDS = frozenset({"textbox", "searchbox", "spinbutton", "combobox"})
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def by_id(nodes: Iterable[Json], dom: Dom) -> Nodes:
     kept, parts = {}, []
     for node in nodes:
         role = role_of(node)
-        if role in _TEXT_FIELDS and dom.tag(node.get("backendDOMNodeId", 0)) in ("INPUT", "TEXTAREA"):
+        if role in TEXT_FIELDS and dom.tag(node.get("backendDOMNodeId", 0)) in ("INPUT", "TEXTAREA"):
             parts += node.get("childIds", ())
             node["childIds"] = []
         if role != _PART_OF_TEXT:
@@ -62,7 +62,7 @@ async def update_nodes(frame: Frame, old: FrameTree, dom: Dom, sent: Asked) -> N
     if not changed:
         return old.nodes
     nodes, asked = dict(old.nodes), set()
-    stale = _affected(old.nodes, dom, changed)
+    stale = affected(old.nodes, dom, changed)
     while stale:
         asked |= stale
         replies = [sent.get(Element(frame, each)) or ask_about(Element(frame, each)) for each in stale]
@@ -87,7 +87,7 @@ async def update_nodes(frame: Frame, old: FrameTree, dom: Dom, sent: Asked) -> N
     return _whole(nodes)
 
 
-def _affected(nodes: Nodes, dom: Dom, changed: set[int]) -> set[int]:
+def affected(nodes: Nodes, dom: Dom, changed: set[int]) -> set[int]:
     """The nearest node in the tree to each change, and those that take their name from one."""
     shown = {node.get("backendDOMNodeId", 0): node for node in nodes.values() if not node["ignored"]}
     lineages = [dom.lineage(each) for each in changed]

@@ -138,14 +138,11 @@ class Document:
         if not is_control and number in self._nodes.uses:
             use = self._use_of(node, role, number, name, control)
         if node.get("properties") or "value" in node:
-            listed = node.get("properties", ())
-            properties = {
-                each["name"]: each["value"].get("value") for each in listed if each["name"] in _READ
-            }
+            properties = _read_properties(node)
             value = _value(node, properties) if "value" in node else ""
             if number in self.frame.secret_fields:
                 value = bullets(value)
-            rest = (f" value={value!r}" if value else "") + _properties(properties, role, name)
+            rest = _rest(value, properties, role, name)
             if not is_control and properties.get("editable") and properties.get("focusable"):
                 use = "editable"
         if role == ROOT and self.frame.parent:
@@ -256,6 +253,14 @@ class Document:
         return text if len(text) <= NAME_CHARS else None
 
 
+def field_line(line: TreeLine, node: Json) -> TreeLine:
+    """Give a text field's line the value and states that its node has now."""
+    properties = _read_properties(node)
+    value = _value(node, properties) if "value" in node else ""
+    hint = ", hint" * line.rest.endswith(", hint")
+    return line._replace(rest=_rest(value, properties, line.role, line.name) + hint)
+
+
 def _said(node: Json, line: TreeLine, value: str) -> Container[str]:
     """A group labelled "1 to 10" has not said that it holds "1". A name made of its contents has."""
     if line.role == ROOT or not (line.name or value):
@@ -274,15 +279,20 @@ def _value(node: Json, properties: Json) -> str:
     return f"{value:.7g}" if isinstance(value, float) else str(value)
 
 
-def _properties(properties: Json, role: str, name: str) -> str:
-    said, has_url = [], role != "image" or not name
-    for key, value in properties.items():
-        if key in _ALWAYS_SAID or (key in _SAID_IF_SET and value and value != "false"):
-            said.append(f", {key}={value!r}")
-        elif key in _FLAGS and value and role != ROOT:
+def _read_properties(node: Json) -> Json:
+    listed = node.get("properties", ())
+    return {each["name"]: each["value"].get("value") for each in listed if each["name"] in _READ}
+
+
+def _rest(value: str, properties: Json, role: str, name: str) -> str:
+    said, has_url = [f" value={value!r}"] if value else [], role != "image" or not name
+    for key, state in properties.items():
+        if key in _ALWAYS_SAID or (key in _SAID_IF_SET and state and state != "false"):
+            said.append(f", {key}={state!r}")
+        elif key in _FLAGS and state and role != ROOT:
             said.append(f", {key}")
-        elif key == "url" and value and has_url and not value.startswith(("data:", "blob:")):
-            said.append(f", url={value[:_URL_CHARS]!r}")
+        elif key == "url" and state and has_url and not state.startswith(("data:", "blob:")):
+            said.append(f", url={state[:_URL_CHARS]!r}")
         elif key in ("valuemin", "valuemax") and role == "slider":
-            said.append(f", {key}={value!r}")
+            said.append(f", {key}={state!r}")
     return "".join(said)

@@ -12,13 +12,13 @@ from foreclick.browser.observation.dom import Dom
 from foreclick.browser.observation.incremental import FrameTree, Nodes
 from foreclick.browser.observation.roles import TEXT, role_of
 
-_MOST_TREES, _MOST_NODES = 12, 20_000
+_MOST_TREES, _MOST_NODES = 8, 20_000
 _NUMBER = "backendDOMNodeId"
 _WITHOUT_ID = frozenset({TEXT, "none", "generic", "MenuListPopup"})
 
 
 class RecentTrees:
-    """The trees that a page and its forks read last."""
+    """The trees of the pages that were forked last."""
 
     def __init__(self) -> None:
         self._twins: dict[int, _Twin] = {}  # The oldest comes first.
@@ -26,7 +26,7 @@ class RecentTrees:
     def add(self, tree: FrameTree) -> None:
         if tree.dom.states is None:  # The page has state that a snapshot does not show.
             return
-        self._twins[id(tree)] = self._twins.pop(id(tree), None) or _Twin(tree)
+        self._twins[id(tree)] = self._twins.pop(id(tree), _Twin(tree))
         while len(self._twins) > _MOST_TREES or (len(self._twins) > 1 and self._size() > _MOST_NODES):
             del self._twins[next(iter(self._twins))]
 
@@ -59,7 +59,7 @@ class _Twin:
         keys = {str(old): str(new) for old, new in numbers.items()}
         nodes = {}
         for key, old in self.tree.nodes.items():
-            node = (
+            node: Json = (
                 _renumbered(old, numbers)
                 if key in self._related
                 else old | {_NUMBER: numbers.get(old.get(_NUMBER, 0), 0)}

@@ -21,6 +21,7 @@ function (text, aim, guard) {
   const isDrawn = (kindOf(field) === "textarea" || field.editContext) && field.checkVisibility() && isUnseen();
   const surface = isDrawn ? holderOf(field) : null;
 
+  const placeOf = () => JSON.stringify(field.getBoundingClientRect()), place = placeOf();
   const aimed = aim.call(surface ?? this, { purpose: "reach", name: "", listeners: [] });
   if (aimed.problem) return aimed;
   if (field.matches(":disabled")) return { problem: "is disabled" };
@@ -48,5 +49,6 @@ function (text, aim, guard) {
   const entered = isLine ? text.replace(/^\n+|\n+$/g, "").replaceAll("\n", " ") : text;
   const how = isLine ? "line" : surface || field.editContext ? "drawn" : kind === "textarea" ? "lines" : "rich";
   const guarded = (window[Symbol.for("foreclick.field")] = guard(field, surface, entered, how));
-  return { kind: how, text: entered, ...guarded.focus() };
+  const { isAll, ...focused } = guarded.focus();
+  return { kind: how, text: entered, ...focused, contained: isAll && placeOf() === place };
 }

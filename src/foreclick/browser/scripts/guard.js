@@ -87,7 +87,10 @@
     if (problem()) return problem();
     if (isEditor) return {};
     select(field);
-    if (watcher?.isInert()) return { done: document.execCommand(text ? "insertText" : "delete", false, text) || true };
+    if (watcher?.isInert()) {
+      document.execCommand(text ? "insertText" : "delete", false, text);
+      return { done: true, isAll: watcher.isFinal() && field.value === text };
+    }
     beginStroke({ isTrial: true });
     return { split: field.isContentEditable || isSplit() };
   };
