@@ -86,8 +86,9 @@ async def test_a_fork_starts_from_the_last_page_and_not_the_first(show, web):
     web.serve(TALLY, "/tally")
     async with show("<a href=/tally>Start</a>") as page:
         await click(page, "Start", "Add")
+        web.requests.clear()
         await assert_same_fork(page)
-    assert len(web.asked("/start")) == 1
+    assert [request.path for request in web.requests] == ["/tally"]
 
 
 async def test_concurrent_forks_while_the_parent_goes_on(show):

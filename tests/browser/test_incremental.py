@@ -68,7 +68,7 @@ FAR_REACHING = [
 @pytest.fixture
 def whole_fetches(monkeypatch):
     calls, ask = [], views._ask_for_trees
-    monkeypatch.setattr(views, "_ask_for_trees", lambda frames: calls.append(frames) or ask(frames))
+    monkeypatch.setattr(views, "_ask_for_trees", lambda *given: calls.append(given) or ask(*given))
     return calls
 
 
@@ -132,3 +132,81 @@ async def test_a_list_that_is_opened_and_closed_says_so(show):
         for verb, *keys in (("click",), ("press", "Escape"), ("click",), ("click",)):
             await act(page, verb, "List", *keys)
             await assert_exact(page)
+
+
+PLAIN_FORM = """<label>Town <input name=town></label><input aria-label=Mail type=email required>
+<textarea aria-label=Note>old</textarea><input class=search-box style="text-transform:uppercase">
+<input aria-label=Code maxlength=2><button>Send</button>"""
+DEPENDENT = {
+    "nothing": "",
+    "a cell": "<table><tr><th>Count<tr><td><input aria-label=Other></table>",
+    "a label": "<input id=other aria-label=Other><button aria-labelledby=other>x</button>",
+    "a style": "<style>input:focus + p {display: none}</style><input aria-label=Other><p>Type here</p>",
+    "a scroll": "<p style='height:2000px'></p><input aria-label=Other>",
+    "a handler": "<input aria-label=Other onkeyup='this.after(this.value)'>",
+    "a script that is gone": """<input id=other aria-label=Other>
+      <script>other.onkeyup = () => other.after(other.value); document.currentScript.remove()</script>""",
+}
+
+
+@pytest.mark.parametrize("kind", DEPENDENT)
+async def test_typing_on_a_page_without_scripts_leaves_an_exact_tree(show, kind):
+    chance = random.Random(0)
+    names = ["Town", "Mail", "Note", "search box", *["Other"] * bool(DEPENDENT[kind])]
+    async with show(PLAIN_FORM + DEPENDENT[kind]) as page:
+        seen = await page.observe()
+        for name in [*names, *chance.choices(names, k=8)]:
+            field, text = id_of(seen, name, "textbox"), chance.choice(["", "tea", "a@b.c"])
+            seen = await page.step(f"fill({field!r}, {text!r})")
+            assert not seen.error
+            await assert_exact(page)
+        assert kind != "nothing" or not page._visit.view.snapshots
+        assert "2 characters" in (await page.step(f"fill('{id_of(seen, 'Code')}', 'long')")).error
+        if "onkeyup" in DEPENDENT[kind]:
+            assert "StaticText" in (await act(page, "fill", "Other", "heard")).tree.partition("'Other'")[2]
+        async with page.fork() as fork:
+            assert (await fork.observe()).tree == (await page.observe()).tree
+
+
+async def test_a_listener_that_the_user_adds_hears_of_keys(show):
+    async with show(PLAIN_FORM) as page:
+        seen = await act(page, "fill", "Town", "Oldham")
+        await page.evaluate("addEventListener('keyup', () => (document.title = 'Heard'))")
+        assert "Heard" in (await page.step(f"fill('{id_of(seen, 'Town')}', 'Newby')")).tree
+
+
+PLAIN_CELLS = [
+    "Tea",
+    " two words\n",
+    "<a href=/a/b.html?x=1#y>Pot</a>",
+    "<a class=up href=c>Cup</a>",
+    "",
+    "é 茶",
+]
+ODD_CELLS = [
+    "a  \n b", "a&nbsp;b", "<a href='a b'>Gap</a>", "<a href=/x title=Tip>Pot</a>",
+    "<a>No link</a>", "<b>Bold</b>", "<input value=1>",
+    "<a href=/x class=star>Pot</a>", "<a href=/x autofocus>Pot</a>", "<a href=/x hidden>Pot</a>",
+    "<a href=/x class=off>Pot</a>", "<a href=/x>One</a> <a href=/y>Two</a>", "<a href=/x role=button>Pot</a>",
+]  # fmt: skip
+
+
+async def test_a_table_whose_leaves_come_from_the_dom_has_chromiums_tree(show, web):
+    def table(*cells):
+        rows = "".join(f"<tr><td>{number}<td><a href=/{number}>Row</a><td>More" for number in range(20))
+        style = ".up {text-transform: uppercase} .star::before {content: '*'} .off {visibility: hidden}"
+        own = "".join(f"<tr><td>{cell}<td><td>" for cell in cells)
+        return f"<style>{style}</style><table><tr><th>A<th>B<th>C{rows}{own}</table>"
+
+    plain = web.serve(table(*PLAIN_CELLS))
+    async with show(table()) as page:
+        for cell in ODD_CELLS:
+            await page.reset()
+            await page.step(f"goto('{web.serve(table(cell))}')")
+            await assert_exact(page)
+        await page.reset()
+        seen = await page.step(f"goto('{plain}')")
+        assert page._visit.view.depth
+        await assert_exact(page)
+        await page.step(f"focus('{id_of(seen, 'Pot', 'link')}')")
+        await assert_exact(page)

@@ -16,12 +16,14 @@ from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
 from foreclick.browser.secrets import Secrets
 from foreclick.browser.tab import TabPolicy
+from foreclick.core.errors import ForeclickError
 from foreclick.core.urls import origin_of
 from foreclick.safety.origins import Scope
 
 _POOL_SIZE = 8
 _SPARE_PROFILES = 5
 _CLEAR_SECONDS = 10
+_WAITS_BEFORE_ANOTHER = 5  # By then the waits have cost about as much as a profile.
 
 
 class ProfilePool:
@@ -77,6 +79,7 @@ class BrowserSession:
         self._engine, self._pool = engine, pool
         self._watching: Engine | None = None
         self._closed = False
+        self._waits = 0  # How often a visit has had to wait for a profile to be cleared.
         self._profiles: set[Profile] = set()
         self._spares: list[asyncio.Task[Profile | None]] = []
 
@@ -97,7 +100,11 @@ class BrowserSession:
             self._watching = await self._engine()
             await self._watching.watch_assets(self)
         while self._spares:
-            if (profile := await self._spares.pop(0)) and not profile.failure:
+            spare = self._spares.pop(0)
+            self._waits += not spare.done()
+            if self._waits == _WAITS_BEFORE_ANOTHER and not spare.done():
+                self._spares.append(asyncio.create_task(self._make_spare(prelude)))
+            if (profile := await spare) and not profile.failure:
                 profile.set_prelude(prelude)  # Its storage is set first, which takes longer.
                 return profile
         if not (profile := self._pool.take(self.options)) or profile.failure:
@@ -115,6 +122,8 @@ class BrowserSession:
 
     async def close(self) -> None:
         self._closed = True
+        if self._waits >= _WAITS_BEFORE_ANOTHER:  # A profile that is being made must be closed too.
+            await asyncio.gather(*self._spares, return_exceptions=True)
         if self._pool.accepts(self.options):
             for profile in filter(None, await asyncio.gather(*self._spares)):
                 self._profiles.discard(profile)
@@ -125,6 +134,13 @@ class BrowserSession:
         if self._watching:
             self._watching.unwatch_assets(self)
         await self.server.close()
+
+    async def _make_spare(self, prelude: str) -> Profile | None:
+        """Where forks follow each other closely, one uses this profile while the other is cleared."""
+        with suppress(Refused, TimeoutError, ForeclickError):
+            self._profiles.add(profile := await (await self._engine()).new_profile(self.options, prelude))
+            return await self._clear(profile)
+        return None
 
     async def _clear(self, profile: Profile) -> Profile | None:
         with suppress(Refused, TimeoutError):

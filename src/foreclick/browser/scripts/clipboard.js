@@ -27,7 +27,14 @@
     if (event.type === "paste") own.paste?.();
     else copy(event.type, event.target.shadowRoot ? active() : event.target);
   };
-  const listen = () => ["copy", "cut", "paste"].forEach((type) => addEventListener(type, replace, true));
+  let listensIn = document;
+  const listen = () => {
+    for (const type of ["copy", "cut", "paste"]) {
+      if (listensIn !== document) removeEventListener(type, replace, true); // As in misses.js.
+      addEventListener(type, replace, true);
+    }
+    listensIn = document;
+  };
   const own = { readers: [], active, copy, listen };
   Object.defineProperty(window, Symbol.for("foreclick.clipboard"), { value: own });
   listen();

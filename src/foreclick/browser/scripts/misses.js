@@ -2,7 +2,7 @@
 // `heard` is the last of the press's events that reached this document.
 () => {
   const press = { wouldMiss: null, missed: false, heard: "" };
-  let hasLeft, pressed;
+  let hasLeft, pressed, listensIn = document;
   const intercept = (event) => {
     if (!event.isTrusted) return;
     if (event.type === "pointerdown") {
@@ -19,8 +19,11 @@
   };
   const listen = () => {
     for (const name of ["pointerdown", "pointerup", "click", "auxclick", "dblclick", "contextmenu", "dragstart"]) {
+      // A new frame's first page can keep the window of its empty one, whose listeners then capture nothing.
+      if (listensIn !== document) removeEventListener(name, intercept, true);
       addEventListener(name, intercept, true);
     }
+    listensIn = document;
   };
   press.expect = (...tests) => {
     [press.wouldMiss, hasLeft] = tests;
