@@ -23,6 +23,9 @@ OURS, PLAYWRIGHT = "Foreclick", "Playwright"
 FIELDS, ROWS, LINKS_A_ROUND = 25, 60, 10
 # Between two turns, so that no side is timed while another's browser still tidies up.
 PAUSE_SECONDS = 0.3
+# A page without scripts is spared some work, so this shows what any other page costs.
+SCRIPTED = """<style>a:hover, input:focus { color: teal }</style>
+<script>addEventListener("keydown", (event) => event.key === "?" && alert("Help"))</script>"""
 
 
 def fill(number: int) -> Move:
@@ -46,7 +49,7 @@ BRANCHES = {
 
 
 @contextmanager
-def static_site():
+def static_site(head: str = ""):
     """A form, and a table for each link, so that no link leads to a page that was just read."""
     fields = "".join(f"<p><label>Field {each:02} <input name=f{each}></label></p>" for each in range(FIELDS))
     pages = {"form": f"<form>{fields}<button>Send</button></form>"}
@@ -56,7 +59,7 @@ def static_site():
     with tempfile.TemporaryDirectory() as folder:
         for name, body in pages.items():
             Path(folder, f"{name}.html").write_text(
-                f"<!doctype html><title>{name}</title><h1>Page {name}</h1>{body}"
+                f"<!doctype html><title>{name}</title>{head}<h1>Page {name}</h1>{body}"
             )
         command = [
             sys.executable,
@@ -172,5 +175,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7, help="at least 2")
     parser.add_argument("--agent-browser", help="its program. Without it that side is left out")
-    with static_site() as address:
-        asyncio.run(main(address, parser.parse_args()))
+    parser.add_argument("--scripted", action="store_true", help="give each page a script and a style sheet")
+    given = parser.parse_args()
+    with static_site(SCRIPTED * given.scripted) as address:
+        asyncio.run(main(address, given))

@@ -141,6 +141,7 @@ DEPENDENT = {
     "nothing": "",
     "a cell": "<table><tr><th>Count<tr><td><input aria-label=Other></table>",
     "a label": "<input id=other aria-label=Other><button aria-labelledby=other>x</button>",
+    "a shared label": "<label>Range <input> to <input aria-label=Other></label>",
     "a style": "<style>input:focus + p {display: none}</style><input aria-label=Other><p>Type here</p>",
     "a scroll": "<p style='height:2000px'></p><input aria-label=Other>",
     "a handler": "<input aria-label=Other onkeyup='this.after(this.value)'>",

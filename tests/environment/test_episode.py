@@ -148,3 +148,12 @@ def test_a_program_ends_though_it_leaves_its_gymnasium_environment_open():
         [sys.executable, "-c", program], capture_output=True, text=True, timeout=120, check=False
     )
     assert (done.returncode, done.stderr.count("Traceback")) == (0, 0)
+
+
+async def test_episodes_that_write_to_a_live_site_draw_keys_of_their_own(browser, task):
+    async def key(**consent):
+        async with browser.episode(task, **consent) as episode:
+            return await episode.page.evaluate("crypto.randomUUID()")
+
+    assert await key(allow_writes=True) != await key(allow_writes=True)
+    assert await key() == await key()

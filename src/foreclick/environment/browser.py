@@ -168,7 +168,9 @@ async def open_episode(
     """Open a task's first pages. `live` has the browser's options for a site that we did not start."""
     # A MiniWoB++ task names its page by its id.
     places = (f"{miniwob.SITE}/{task.id}",) if task.start == (miniwob.SITE,) else task.start
-    options = {"url": places[0], "allow": places[1:], "seed": settings.seed, **live}
+    # With a seed, each episode would send a live site the same random keys, and anyone could guess them.
+    seed = None if live.get("writes") and not live.get("reset") else settings.seed
+    options = {"url": places[0], "allow": places[1:], "seed": seed, **live}
     if any(map(is_local, places)):
         options = await asyncio.to_thread(browser.arena.options, places, settings.seed)
     if isinstance(kind := kind_of(browser.arena, *places), miniwob.MiniWobPages):

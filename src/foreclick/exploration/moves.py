@@ -127,7 +127,9 @@ class PageMoves:
             value = value_for(node, markup, self.tree, self.seed)
             unchangeable = "readonly" in flags or value == node.value
             return None if unchangeable else make_action("fill", element_id, value)
-        return make_action("click", element_id) if node.role in _CLICKED or "clickable" in flags else None
+        if node.role in _CLICKED or "clickable" in flags:
+            return make_action("click", element_id)
+        return make_action("hover", element_id) if "hoverable" in flags else None
 
     def _option(self, line: int) -> str:
         options = (self.tree.nodes[each] for each in self.tree.descendants(line))

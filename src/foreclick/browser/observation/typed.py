@@ -22,12 +22,12 @@ async def after_typing(view: View, fields: Collection[Element]) -> View | None:
         return None
     for position, line in enumerate(lines):
         if line.node in numbers:
-            own, *around = (await unless_refused(replies[line.node])).get("nodes") or [None]
+            nodes = (await unless_refused(replies[line.node])).get("nodes")  # Its own comes first.
+            if not nodes or line.role not in TEXT_FIELDS or line.node not in tree.dom.values:
+                return None
             # A cell's name, say, has the text of a field in it.
-            holders = (each for each in around if each.get("backendDOMNodeId") in tree.dom.index)
-            if any(each.get("name") != tree.nodes.get(each["nodeId"], {}).get("name") for each in holders):
+            known = (each for each in nodes if each.get("backendDOMNodeId") in tree.dom.index)
+            if any(each.get("name") != tree.nodes.get(each["nodeId"], {}).get("name") for each in known):
                 return None
-            if not own or line.role not in TEXT_FIELDS or line.node not in tree.dom.values:
-                return None
-            lines[position] = field_line(line, own)
+            lines[position] = field_line(line, nodes[0])
     return View(lines, view.readings, [])
