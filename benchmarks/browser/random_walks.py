@@ -1,7 +1,7 @@
 """Random steps on real single-page apps: is each tree exact, and do forks verify with default settings?
 
-A step only reads if the safety rule says so beforehand. One that sends a write all the same is counted apart,
-and the walk starts again, as it does after every 20 steps.
+A step only reads if the safety rule says so beforehand. Every fourth step is forked, whether or not the page
+has sent a write by itself. The walk starts again after every 20 steps.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from scipy.stats import binomtest
 import foreclick
 from foreclick.browser.observation.view import read_view
 from foreclick.browser.page import markup_of
+from foreclick.browser.settle import CAPPED
 from foreclick.core.grammar import make_action
 from foreclick.safety.actions import effect_of_action
 
@@ -66,27 +67,36 @@ async def try_fork(page: foreclick.Page) -> str:
 
 
 async def walk(url: str, steps: int, seed: int) -> Counter:
-    counts, writes, chance, taken = Counter(), [], random.Random(seed), 0
+    counts, writes, chance = Counter(), [], random.Random(seed)
     async with foreclick.browse(url, on_write=writes.append) as page:
-        seen = await page.observe()
+        seen, has_written = await page.observe(), False
         for step in range(1, steps + 1):
             writes.clear()
-            seen, taken = await page.step(action := random_step(page, seen, chance)), taken + 1
-            outcome, difference = await compare_trees(page)
-            counts.update(
-                [outcome, *["steps with an error"] * bool(seen.error), *["steps that wrote"] * bool(writes)]
+            began = perf_counter()
+            seen = await page.step(action := random_step(page, seen, chance))
+            counts["seconds in steps"] += perf_counter() - began
+            is_capped, has_written = (
+                page._visit.events.settled.startswith(CAPPED),
+                has_written or bool(writes),
             )
+            outcome, difference = await compare_trees(page)
+            kinds = {"with an error": seen.error, "that wrote": writes, "that were capped": is_capped}
+            counts.update([outcome, *(f"steps {kind}" for kind, applies in kinds.items() if applies)])
             if difference:
                 print(f"  step {step}, {action}: {difference}", flush=True)
-            if writes or taken % FORK_EVERY == 0:
-                kind, refusal = "forks after a write" if writes else "forks", await try_fork(page)
-                counts.update([kind, *[f"{kind} verified"] * (not refusal)])
+            if step % FORK_EVERY == 0:
+                sent, began = len(writes), perf_counter()
+                refusal = await try_fork(page)
+                counts["seconds in forks"] += perf_counter() - began
+                counts["writes during forks"] += len(writes) - sent  # The parent's late ones count too.
+                for kind in ("forks", *["forks after a write"] * has_written):
+                    counts.update([kind, *[f"{kind} verified"] * (not refusal)])
                 if refusal:
-                    print(f"  step {step}, {action}, {writes[:2]}: {refusal[:420]}", flush=True)
-            if writes or taken == WALK:
-                taken = 0
-                await page.reset()
-            seen = await page.observe()
+                    print(f"  step {step}, {action}: {refusal[:420]}", flush=True)
+            if step % WALK == 0 and step < steps:
+                seen, has_written = await page.reset(), False
+            else:
+                seen = await page.observe()
     return counts
 
 
@@ -104,7 +114,7 @@ if __name__ == "__main__":
         began = perf_counter()
         with serving(name, arguments.folder) as address:
             found = asyncio.run(walk(address, arguments.steps, arguments.seed))
-        print(f"{name}, {perf_counter() - began:.0f} s:", dict(sorted(found.items())))
+        print(f"{name}, {perf_counter() - began:.0f} s:", {key: round(found[key]) for key in sorted(found)})
         if found["forks"]:
             share = binomtest(found["forks verified"], found["forks"])
             low, high = share.proportion_ci(method="wilson")
