@@ -168,3 +168,31 @@ async def test_a_heartbeat_on_a_socket_does_not_prevent_forks(show, web):
         async with page.fork() as fork:
             assert await fork.observe() == seen
     assert web.writes == [f"{MESSAGE} /beat"]
+
+
+SUBSCRIBE = """const socket = new WebSocket(`ws://${location.host}/feed?visit=${performance.now()}`);
+  socket.onopen = () => socket.send(`subscribe ${Date.now()}`);
+  socket.onmessage = ({ data }) => hear(data);"""
+
+
+@pytest.mark.parametrize("in_a_worker", [False, True], ids=["page", "worker"])
+async def test_a_fork_is_handed_the_answers_to_its_parents_subscription(show, web, in_a_worker):
+    web.serve(Reply(greeting=("Hello",), parts=("Row", "Row", "End")), "/feed")
+    web.serve(
+        javascript(f"hear = postMessage; {SUBSCRIBE}; onmessage = () => socket.send('more')"), "/feed.js"
+    )
+    own = f"hear = (text) => setTimeout(say, 20, text); {SUBSCRIBE}; more = () => socket.send('more')"
+    worker = (
+        "w = new Worker('/feed.js'); w.onmessage = ({ data }) => say(data); more = () => w.postMessage(1)"
+    )
+    body = f"{SAY}<div role=tab onclick=more()>Teas</div><script>{worker if in_a_worker else own}</script>"
+    async with show(body) as page:
+        await shows(page, "End")
+        await click(page, "Teas")
+        await until(lambda: page.evaluate("said.length == 7"))
+        async with page.fork() as fork, fork.fork() as deeper:
+            assert await said(deeper) == ["Hello", *["Row", "Row", "End"] * 2]
+            await attempt(fork, "click", "Teas")  # Its own steps are held and reported.
+            await shows(fork, "would submit a message to")
+            assert await said(fork) == await said(page)
+    assert web.writes == [f"{MESSAGE} /feed"] * 2

@@ -82,6 +82,27 @@ async def test_learnt_variation_hides_no_change_beside_it(show):
             shop[part] = was
 
 
+async def test_a_difference_that_loads_did_not_explain_is_not_sampled_again(show, web):
+    signs, times = chain(["Open"], repeat("Closed")), cycle([7, 9, 12])
+    web.serve(lambda _: f"<p>Made in {next(times)}ms</p>", "/other")
+    async with show(lambda _: f"<h1>Shop</h1><p>{next(signs)}</p><input aria-label=Name>") as page:
+        await refused(page, "Closed")
+        await act(page, "fill", "Name", "Ann")
+        loads = len(web.asked("/start"))
+        await refused(page, "Closed")
+        assert len(web.asked("/start")) == loads + 1
+        await do(page, f"goto('{web.url}/other')")
+        assert await ignored_by_fork(page) == ("StaticText 'Made in …'",)
+
+
+async def test_sampling_ends_when_its_time_is_up(show, web, monkeypatch):
+    monkeypatch.setattr("foreclick.browser.forking.sampling._CAPS_FOR_SAMPLING", 0)
+    counts = chain([1], repeat(2))
+    async with show(lambda _: f"<h1>Shop</h1><p>Cart: {next(counts)}</p>") as page:
+        await refused(page, "Cart: 2")
+    assert len(web.asked("/start")) == 4  # The parent, the fork and two samples.
+
+
 async def test_a_shuffled_list_keeps_its_ids_and_must_keep_its_items(show):
     teas = deque(["Green", "Black", "White"])
 

@@ -34,6 +34,7 @@ class Reply:
     status: int = 200
     headers: dict = field(default_factory=dict)
     parts: tuple = ()  # Sent one by one with pauses: as the body, or as a socket's answer to each message.
+    greeting: tuple = ()  # What a socket sends unasked, as it opens.
 
 
 def redirect(to, **headers):
@@ -155,10 +156,14 @@ class _Handler(BaseHTTPRequestHandler):
         )
         self.end_headers()
         self.close_connection = True
+        self._send_frames(reply.greeting)
         while len(head := self.rfile.read(2)) == 2 and head[0] & 0x0F != 8:
             self.rfile.read(4 + (head[1] & 0x7F))
             self.server.web.requests.append(Request(MESSAGE, request.path))
-            self._trickle(bytes([0x81, len(part)]) + part.encode() for part in reply.parts)
+            self._send_frames(reply.parts)
+
+    def _send_frames(self, texts):
+        self._trickle(bytes([0x81, len(text)]) + text.encode() for text in texts)
 
     def log_message(self, *_):
         pass

@@ -1,6 +1,6 @@
 """The policy of one visit: which requests may pass, whether any wrote, and where a fork can start."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -8,11 +8,13 @@ from html import escape
 from http import HTTPStatus
 
 from foreclick.browser.activity import EVENTS_KEPT
+from foreclick.browser.cdp import Json
 from foreclick.browser.cdp.chromium import sandbox_refusal
 from foreclick.browser.chance import SharedChance
 from foreclick.browser.dialogs import QUESTIONS, DialogAnswers
 from foreclick.browser.forking.restore_points import RestorePoint, RestorePoints
 from foreclick.browser.network import STUB_PATH, PausedRequest, RequestVerdict, StubResponse, short_address
+from foreclick.browser.network.sockets import RecordedMessages, SocketExchange
 from foreclick.browser.network.workers import WORKER_SCRIPT
 from foreclick.browser.network.writes import Purpose, acts_by_get, address_of, purpose_of
 from foreclick.browser.observation.markup import MarkupById
@@ -102,6 +104,7 @@ class VisitPolicy(TabPolicy):
         # What has come of its requests.
         self.wrote = False  # An action has, and not just a page by itself.
         self.has_held = False
+        self.messages = RecordedMessages()
         self.locked_out = ""  # Why a page was not let in, if one was not.
         self.needed: list[str] = []  # The writes that were held back, and that the episode needed.
         self.undecided = self.unanswered_beacons = 0  # Requests that a closing visit waits for.
@@ -109,6 +112,10 @@ class VisitPolicy(TabPolicy):
         self._trigger: ActionTrigger | None = None  # Until it has written, or its document has gone.
         self._closed_frames: set[str] = set()
         self._recording: set[str] = set()  # Incidental writes whose replies are awaited.
+
+    def begin_replay(self, exchanges: Iterable[SocketExchange]) -> None:
+        """Start to follow a visit whose sockets had these. One that is not muted has its own."""
+        self.is_replaying, self.messages = True, RecordedMessages(exchanges if self.read_only else ())
 
     def begin_action(self, trigger: ActionTrigger) -> None:
         self.action_count += 1
@@ -221,13 +228,25 @@ class VisitPolicy(TabPolicy):
             self.unanswered_beacons -= 1
             self._profile.activity.note()
 
-    def note_message(self) -> None:
-        if self._session.is_live and self._is_meant_to_write:
+    def hear_socket(self, event: str, details: Json) -> None:
+        is_sent, is_live = event == "webSocketFrameSent", self._session.is_live
+        is_incidental = is_sent and is_live and not self._is_meant_to_write
+        self.messages.hear(event, details, self.action_count, is_incidental=is_incidental)
+        if is_sent and is_live and not is_incidental:
             self._note_sent("a WebSocket message")
-        self._note_write(is_incidental=self._session.is_live and not self._is_meant_to_write)
+        if is_sent:
+            self._note_write(is_incidental=is_incidental)
 
-    def note_held_message(self, url: str) -> None:
-        self._note_held(self._describe("a message to", url), is_needed=self._is_meant_to_write)
+    def answer_held_message(self, url: str, text: str | None) -> Sequence[str]:
+        may_answer = self.is_replaying and text is not None
+        frames = self.messages.take(url, text or "", self.action_count) if may_answer else None
+        if frames is None:
+            self._note_held(self._describe("a message to", url), is_needed=self._is_meant_to_write)
+            return ()
+        self._note_write(is_incidental=True)
+        if frames:  # The step waits for what the page does with them.
+            self._profile.activity.note()
+        return frames
 
     @property
     def _is_meant_to_write(self) -> bool:

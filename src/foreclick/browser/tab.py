@@ -201,9 +201,9 @@ class Tab(FrameSet):
                 self.profile.activity.note()
             case "Runtime", _, "consoleAPICalled" if details["executionContextId"] == self.top.context:
                 self._hear_console(session, details)
-            case ("Network", _, "webSocketFrameSent") | ("Runtime", _, "consoleAPICalled"):
-                hear_socket(self.profile.policy, event, details)
-                if event.startswith("Network"):
+            case _, _, name if name == "consoleAPICalled" or name.startswith("webSocket"):
+                hear_socket(self.profile.policy, session, event, details)
+                if name == "webSocketFrameSent":
                     self.traffic.methods.add("MESSAGE")
             case "Network", _, name:
                 self._hear_network(name, details)
@@ -249,7 +249,7 @@ class Tab(FrameSet):
             items = zip(values[1::2], values[2::2], strict=False)
             self.profile.left_behind[self.top.partition] = [{"name": k, "value": v} for k, v in items]
         else:
-            hear_socket(self.profile.policy, "Runtime.consoleAPICalled", details)
+            hear_socket(self.profile.policy, session, "Runtime.consoleAPICalled", details)
 
     def _hear_network(self, name: str, details: Json) -> None:
         self.outages.hear(name, details, self.profile.policy)

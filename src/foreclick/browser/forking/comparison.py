@@ -8,7 +8,7 @@ from foreclick.browser.forking.clocks import brought_forward
 from foreclick.browser.forking.fingerprint import LOOK, TREE, UNSEEN, ComparedLine, Fingerprint, Key
 from foreclick.browser.forking.patterns import is_measured_or_drawn, pattern_of, with_gaps
 from foreclick.browser.forking.recents import RecentList, TreeRow, recent_lists
-from foreclick.browser.forking.variation import KnownVariation, TextRule
+from foreclick.browser.forking.variation import Difference, KnownVariation, TextRule
 
 
 class ForkComparison:
@@ -50,6 +50,12 @@ class ForkComparison:
         theirs, ours = ({line.key: line for line in side} for side in self._sides)
         found = {key for key in theirs.keys() & ours.keys() if self._explain(theirs[key], ours[key]) is None}
         return frozenset(found | (theirs.keys() ^ ours.keys()))
+
+    @property
+    def texts(self) -> Difference:
+        """What each side has for the lines that are unexplained, wherever on the page they are."""
+        theirs, ours = ({line.key: line.text for line in side} for side in self._sides)
+        return frozenset((theirs.get(key, ""), ours.get(key, "")) for key in self.unexplained)
 
     @property
     def may_be_incidental(self) -> bool:

@@ -11,6 +11,7 @@ from foreclick.browser.forking.partitions import rewrite_partitions
 from foreclick.browser.forking.shortcuts import Shortcut, can_replay, shortcuts_of
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.forking.verification import WaitBudget, verify
+from foreclick.browser.network.sockets import SocketExchange
 from foreclick.browser.opening import open_first_page, open_restored
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.visit import Visit
@@ -34,6 +35,7 @@ class Checkpoint:
     events: PageEvents
     wrote: bool
     clipboard: Content
+    exchanges: Sequence[SocketExchange]
     shortcuts: Sequence[Shortcut]  # Their marks on the server belong to whoever uses the checkpoint.
 
     @classmethod
@@ -46,7 +48,8 @@ class Checkpoint:
             shortcuts = await shortcuts_of(visit) if with_shortcut else []
         events, wrote = deepcopy(visit.events), visit.policy.wrote
         trail, clipboard = tuple(visit.trail), visit.profile.clipboard.content
-        return cls(trail, fingerprint, visit.view.ids, visit.next_id, events, wrote, clipboard, shortcuts)
+        ids, exchanges = visit.view.ids, visit.policy.messages.exchanges
+        return cls(trail, fingerprint, ids, visit.next_id, events, wrote, clipboard, exchanges, shortcuts)
 
     def clipboard_after(self, action_count: int) -> Content:
         return self.trail[action_count].clipboard if action_count < len(self.trail) else self.clipboard
@@ -59,7 +62,7 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
     for shortcut in goal.shortcuts:
         if server.holds((point := shortcut.point).mark):
             visit = await Visit.begin(session, point.mark, read_only, point.action_count, chance)
-            visit.policy.is_replaying = True
+            visit.policy.begin_replay(goal.exchanges)
             visit.profile.clipboard.content = goal.clipboard_after(point.action_count)
             try:
                 async with visit.ended_on_failure():
@@ -73,7 +76,7 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
     if not may_replay:
         raise failure or ForkError(_WROTE)
     visit = await Visit.begin(session, await server.start(), read_only, 0, chance)
-    visit.policy.is_replaying = True
+    visit.policy.begin_replay(goal.exchanges)
     async with visit.ended_on_failure():
         await open_first_page(visit)
         return await _follow(visit, goal, last_try=True)

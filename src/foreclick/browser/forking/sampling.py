@@ -19,6 +19,8 @@ from foreclick.core.errors import Unscored
 # A text that has few values can repeat by chance, so one agreement proves little.
 _LOADS_FOR_NUMBERS, _LOADS_FOR_WORDS, _REPLAYS = 9, 6, 3
 _TICK_SECONDS = 1.1
+_CAPS_FOR_SAMPLING = 2  # No load is begun after so many times `settle_seconds`, but for the first two.
+_AGREEMENT_SECONDS = 1.0  # Words that loads agree on are loaded again only while that is this cheap.
 
 
 class Sampler:
@@ -28,6 +30,7 @@ class Sampler:
         self._visit, self._fork, self._compare = visit, fork, compare
         self._known, self._latest = visit.session.variation, compare()
         self._point = visit.policy.restore_points.current
+        self._deadline = monotonic() + _CAPS_FOR_SAMPLING * visit.session.options.cap_seconds
 
     async def learn(self) -> None:
         point, url = self._point, self._fork.arrival.url
@@ -36,10 +39,15 @@ class Sampler:
                 await self._sample_loads(point, patiently=True)
                 return
             await self._sample_loads(point, patiently=False)
-            if point and url != point.url:  # An app shows the same view when it is opened at this address.
+            # An app shows the same view when it is opened at this address.
+            if point and url != point.url and self._has_time:
                 await self._sample_loads(replace(point, url=url), patiently=False)
             if point:
                 await self._sample_replays(point)
+
+    @property
+    def _has_time(self) -> bool:
+        return monotonic() < self._deadline
 
     async def _sample_loads(self, point: RestorePoint | None, *, patiently: bool) -> None:
         """Without patience, it goes on only if the lines that differ are on the page as it loads."""
@@ -50,14 +58,23 @@ class Sampler:
                 a and b and outline(a.text) == outline(b.text) for a, b in self._latest.differences
             )
             most = _LOADS_FOR_NUMBERS if only_numbers else _LOADS_FOR_WORDS
-            if len(loads) >= most or (len(loads) >= 2 and not (patiently or self._shows_difference(loads))):
-                return
+            if len(loads) >= 2:
+                is_slow = monotonic() - began > _AGREEMENT_SECONDS
+                is_settled = is_slow and not only_numbers and self._agree(loads)
+                is_promising = not is_settled and (patiently or self._shows_difference(loads))
+                if len(loads) >= most or not (is_promising and self._has_time):
+                    return
             if only_numbers and len(loads) == most - 1:  # It may be a clock that counts in seconds.
                 await asyncio.sleep(began + _TICK_SECONDS - monotonic())
             async with self._opened(point) as other:
                 loads.append(await other.fingerprint())
             self._known.learn_from_loads(self._fork.arrival.url, loads, wanted)
             self._latest = self._compare()
+
+    def _agree(self, loads: list[Fingerprint]) -> bool:
+        """Whether every load has the same in each place that differs."""
+        readings = ([each.by_key.get(key) for each in loads] for key in self._latest.unexplained)
+        return all(len({line and line.text for line in lines}) == 1 for lines in readings)
 
     def _shows_difference(self, loads: list[Fingerprint]) -> bool:
         loaded = {outline(line.text) for each in loads for line in each.lines}
@@ -72,6 +89,8 @@ class Sampler:
                 replays.append(await other.fingerprint())
             self._known.learn_from_replays(self._fork.arrival.url, replays, wanted, results)
             self._latest = self._compare()
+            if not self._has_time:
+                return
 
     async def _replay(self, other: Visit) -> set[str]:
         """Return the texts that an action brought without any that the fork has too."""
@@ -93,7 +112,7 @@ class Sampler:
         other = await Visit.begin(
             visit.session, mark, True, point.action_count if point else 0, self._fork.chance
         )
-        other.policy.is_replaying = True
+        other.policy.begin_replay(visit.policy.messages.exchanges)
         try:
             if point:
                 await open_restored(

@@ -1,6 +1,7 @@
 """What a site changes each time that it serves a page, as a session has learnt it from repeated loads."""
 
 import re
+from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,6 +19,9 @@ from foreclick.browser.forking.recents import RecentList
 
 _RULES_FOR_A_TEXT = 8
 _MOST_REMEMBERED = 2000
+_MOST_IN_VAIN = 50
+
+Difference = frozenset[tuple[str, str]]  # A parent's text and its fork's, for each line that differs.
 
 
 class TextRule(NamedTuple):
@@ -37,6 +41,11 @@ class KnownVariation:
     lists: dict[str, dict[str, VaryingList]] = field(default_factory=dict)  # By address and start.
     recents: list[RecentList] = field(default_factory=list)  # Those that the explorer has found.
     opened: dict[str, float] = field(default_factory=dict)  # When each address and title was last opened.
+    # Each page with the texts of a difference that more loads did not explain.
+    in_vain: deque[tuple[str, Difference]] = field(default_factory=lambda: deque(maxlen=_MOST_IN_VAIN))
+
+    def was_sampled_in_vain(self, page: str, difference: Difference) -> bool:
+        return any(where == page and known <= difference for where, known in self.in_vain)
 
     def note_opened(self, arrival: Arrival) -> None:
         lines = arrival.view.lines

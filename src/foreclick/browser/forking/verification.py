@@ -88,10 +88,13 @@ async def _compare(visit: Visit, parent: Fingerprint, fork: Fingerprint) -> Fork
             fork = await _after_drawing(session, parent, fork)
         restless = await _restless_places(session, parent, fork)
     again = partial(compare, fork, restless=restless)
-    if (found := again()).differences and (lines := found.unexplained) not in parent.in_vain:
+    if not (found := again()).differences or (lines := found.unexplained) in parent.in_vain:
+        return found
+    if not session.variation.was_sampled_in_vain(fork.page, found.texts):
         parent.in_vain.add(lines)
         await Sampler(visit, fork, again).learn()
-        found = again()
+        if texts := (found := again()).texts:
+            session.variation.in_vain.append((fork.page, texts))
     return found
 
 

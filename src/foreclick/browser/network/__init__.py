@@ -5,6 +5,7 @@ This package needs only a DevTools session and a policy, so it serves any Chromi
 
 import asyncio
 import base64
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
@@ -121,11 +122,12 @@ class RequestPolicy:
     def note_reply(self, request: PausedRequest, reply: StubResponse | None) -> None:
         """The site has answered a request that was to be recorded, or has failed to."""
 
-    def note_message(self) -> None:
-        """A WebSocket has sent a message."""
+    def hear_socket(self, event: str, details: Json) -> None:
+        """A WebSocket has opened or closed, or has sent or received a message."""
 
-    def note_held_message(self, url: str) -> None:
-        """A muted WebSocket has tried to send a message."""
+    def answer_held_message(self, url: str, text: str | None) -> Sequence[str]:
+        """A muted WebSocket has tried to send a message. Return the frames that it is to receive."""
+        return ()
 
 
 class RateLimit:

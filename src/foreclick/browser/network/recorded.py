@@ -41,5 +41,10 @@ class RecordedReplies:
         return nearest.reply if nearest else None
 
 
+def key_of(sent: str) -> str:
+    """What is the same each time that a page sends this."""
+    return digest(_INCIDENTAL.sub("", sent))
+
+
 def _key(request: PausedRequest) -> str:
-    return digest(_INCIDENTAL.sub("", f"{request.method} {request.url} {request.body}"))
+    return key_of(f"{request.method} {request.url} {request.body}")

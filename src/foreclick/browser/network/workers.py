@@ -8,7 +8,7 @@ from urllib.parse import urldefrag
 
 from foreclick.browser.cdp import Json, Session, unless_refused
 from foreclick.browser.network import PausedRequest, RequestPolicy, is_reply
-from foreclick.browser.scripts import MUTED, call, script
+from foreclick.browser.scripts import HAND_FRAME, MUTED, call, script
 
 WORKER_SCRIPT = "ServiceWorker"  # The kind of the request that installs one.
 _ANNOUNCEMENTS_KEPT = 500
@@ -115,13 +115,18 @@ def watch_network(session: Session, body_bytes: int = 1) -> None:
     session.send("Network.enable", **dict.fromkeys(limits, body_bytes))
 
 
-def hear_socket(policy: RequestPolicy, event: str, details: Json) -> None:
-    """Tell the policy if an event is of a WebSocket message, sent or muted."""
-    match event, details.get("args"):
-        case "Network.webSocketFrameSent", _:
-            policy.note_message()
-        case "Runtime.consoleAPICalled", [{"value": notice}, {"value": str(address)}] if notice == MUTED:
-            policy.note_held_message(address)
+def hear_socket(policy: RequestPolicy, session: Session, event: str, details: Json) -> None:
+    """Tell the policy if an event is of a WebSocket, and hand a muted one the policy's answer."""
+    if event.startswith("Network.webSocket"):
+        policy.hear_socket(event.removeprefix("Network."), details)
+    elif event == "Runtime.consoleAPICalled":
+        match [each.get("value") for each in details["args"]]:
+            case [notice, str(url), number, str() | None as text] if notice == MUTED:
+                for frame in policy.answer_held_message(url, text):
+                    handing = call(HAND_FRAME, number, frame)
+                    session.send(
+                        "Runtime.evaluate", expression=handing, contextId=details["executionContextId"]
+                    )
 
 
 def _hear(session: Session, policy: Callable[[], RequestPolicy], event: str, details: Json) -> None:
@@ -133,4 +138,4 @@ def _hear(session: Session, policy: Callable[[], RequestPolicy], event: str, det
         session.send("Runtime.evaluate", expression=call(script("preload")), disableBreaks=True)
         session.send("Debugger.disable")
     else:
-        hear_socket(policy(), event, details)
+        hear_socket(policy(), session, event, details)

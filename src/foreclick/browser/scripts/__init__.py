@@ -6,6 +6,7 @@ from importlib.resources import files
 
 WATCHER = 'window[Symbol.for("foreclick")]'
 DATABASES = 'window[Symbol.for("foreclick databases")]'
+HAND_FRAME = 'globalThis[Symbol.for("foreclick sockets")]'
 LEFT_BEHIND = "foreclick: the session's storage holds"
 MUTED = "foreclick: a message was not sent to"
 CLIPBOARD = "foreclick: the clipboard is used"
