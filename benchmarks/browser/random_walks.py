@@ -8,7 +8,9 @@ import argparse
 import asyncio
 import random
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from difflib import unified_diff
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
@@ -66,7 +68,7 @@ async def try_fork(page: foreclick.Page) -> str:
         return str(error)
 
 
-async def walk(url: str, steps: int, seed: int) -> Counter:
+async def walk(name: str, url: str, steps: int, seed: int) -> Counter:
     counts, writes, chance = Counter(), [], random.Random(seed)
     async with foreclick.browse(url, on_write=writes.append) as page:
         seen, has_written = await page.observe(), False
@@ -83,7 +85,7 @@ async def walk(url: str, steps: int, seed: int) -> Counter:
             kinds = {"with an error": seen.error, "that wrote": writes, "that were capped": is_capped}
             counts.update([outcome, *(f"steps {kind}" for kind, applies in kinds.items() if applies)])
             if difference:
-                print(f"  step {step}, {action}: {difference}", flush=True)
+                print(f"  {name}, step {step}, {action}: {difference}", flush=True)
             if step % FORK_EVERY == 0:
                 sent, began = len(writes), perf_counter()
                 refusal = await try_fork(page)
@@ -92,12 +94,24 @@ async def walk(url: str, steps: int, seed: int) -> Counter:
                 for kind in ("forks", *["forks after a write"] * has_written):
                     counts.update([kind, *[f"{kind} verified"] * (not refusal)])
                 if refusal:
-                    print(f"  step {step}, {action}: {refusal[:420]}", flush=True)
+                    print(f"  {name}, step {step}, {action}: {refusal[:420]}", flush=True)
             if step % WALK == 0 and step < steps:
                 seen, has_written = await page.reset(), False
             else:
                 seen = await page.observe()
     return counts
+
+
+def measure(name: str, folder: Path, steps: int, seed: int) -> None:
+    began = perf_counter()
+    with serving(name, folder) as address:
+        found = asyncio.run(walk(name, address, steps, seed))
+    report = f"{name}, {perf_counter() - began:.0f} s: { {key: round(found[key]) for key in sorted(found)} }"
+    if found["forks"]:
+        share = binomtest(found["forks verified"], found["forks"])
+        low, high = share.proportion_ci(method="wilson")
+        report += f"\n  forks verified: {share.statistic:.0%} ({low:.0%} to {high:.0%})"
+    print(report, flush=True)
 
 
 if __name__ == "__main__":
@@ -108,14 +122,8 @@ if __name__ == "__main__":
     parser.add_argument("--apps", nargs="+", choices=APPS, default=list(APPS))
     parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=2, help="apps at a time: a walk mostly waits for timers")
     arguments = parser.parse_args()
-    for name in arguments.apps:
-        print(name, flush=True)
-        began = perf_counter()
-        with serving(name, arguments.folder) as address:
-            found = asyncio.run(walk(address, arguments.steps, arguments.seed))
-        print(f"{name}, {perf_counter() - began:.0f} s:", {key: round(found[key]) for key in sorted(found)})
-        if found["forks"]:
-            share = binomtest(found["forks verified"], found["forks"])
-            low, high = share.proportion_ci(method="wilson")
-            print(f"  forks verified: {share.statistic:.0%} ({low:.0%} to {high:.0%})", flush=True)
+    job = partial(measure, folder=arguments.folder, steps=arguments.steps, seed=arguments.seed)
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        list(pool.map(job, arguments.apps))
