@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 from browser.driving import SAY, act, click, do, hurry, id_of, said, shows
-from support.web import Reply
+from support.web import Reply, redirect
 
 from foreclick.core.errors import ForkError
 
@@ -249,3 +249,15 @@ async def test_the_pointer_of_an_earlier_episode_hovers_over_nothing(show):
         assert "Hidden" in (await act(page, "hover", "Menu")).tree
         await page.reset()
         assert "Hidden" not in (await page.step("noop(300)")).tree
+
+
+async def test_a_fork_whose_load_reached_the_cap_acts_only_once_it_has_caught_up(show, web):
+    delays = iter([0, 2300])
+    web.serve(lambda _: redirect(f"/rows?delay={next(delays)}"), "/data")
+    body = f"""{SAY}<button onclick="say(window.rows ?? 'Too early')">Show</button>
+      <script>fetch('/data').then(() => say((rows = 'Rows')))</script>"""
+    async with show(body) as page:
+        await click(page, "Show")
+        hurry(page, settle_seconds=2)
+        async with page.fork() as fork:
+            assert await said(fork) == ["Rows", "Rows"]

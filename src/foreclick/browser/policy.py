@@ -108,6 +108,7 @@ class VisitPolicy(TabPolicy):
         self.locked_out = ""  # Why a page was not let in, if one was not.
         self.needed: list[str] = []  # The writes that were held back, and that the episode needed.
         self.undecided = self.unanswered_beacons = 0  # Requests that a closing visit waits for.
+        self._is_following = False  # It only reads, and has yet to take a step of its own.
         self._has_acted = False  # In this document. Until then, what it sends is its own doing.
         self._trigger: ActionTrigger | None = None  # Until it has written, or its document has gone.
         self._closed_frames: set[str] = set()
@@ -116,9 +117,11 @@ class VisitPolicy(TabPolicy):
     def begin_replay(self, exchanges: Iterable[SocketExchange]) -> None:
         """Start to follow a visit whose sockets had these. One that is not muted has its own."""
         self.is_replaying, self.messages = True, RecordedMessages(exchanges if self.read_only else ())
+        self._is_following = self.read_only
 
     def begin_action(self, trigger: ActionTrigger) -> None:
         self.action_count += 1
+        self._is_following &= self.is_replaying
         self._has_acted, self._trigger = True, trigger
         self.restore_points.note_action()
 
@@ -238,7 +241,7 @@ class VisitPolicy(TabPolicy):
             self._note_write(is_incidental=is_incidental)
 
     def answer_held_message(self, url: str, text: str | None) -> Sequence[str]:
-        may_answer = self.is_replaying and text is not None
+        may_answer = self._is_following and text is not None
         frames = self.messages.take(url, text or "", self.action_count) if may_answer else None
         if frames is None:
             self._note_held(self._describe("a message to", url), is_needed=self._is_meant_to_write)
@@ -291,7 +294,8 @@ class VisitPolicy(TabPolicy):
             if reply := session.acted.get(address_of(request)):
                 return reply
             holds = self.is_replaying  # The first page is the one that the user asked for.
-        if self.is_replaying and (reply := session.replies.find(request, self.action_count)):
+        may_answer = self.is_replaying or self._is_following
+        if may_answer and (reply := session.replies.find(request, self.action_count)):
             self._note_write(is_incidental=True)
             return reply
         purpose = purpose_of(request, self._trigger, session.options.url)

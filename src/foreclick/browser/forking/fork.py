@@ -1,8 +1,10 @@
 """Bringing a second visit to the state of a first: restore or else replay, and always verify."""
 
+import asyncio
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from time import monotonic
 
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.clipboard import Content
@@ -14,6 +16,7 @@ from foreclick.browser.forking.verification import WaitBudget, verify
 from foreclick.browser.network.sockets import SocketExchange
 from foreclick.browser.opening import open_first_page, open_restored
 from foreclick.browser.session import BrowserSession
+from foreclick.browser.settle import CAPPED
 from foreclick.browser.visit import Visit
 from foreclick.core.errors import ForkError
 
@@ -21,6 +24,8 @@ _WROTE = (
     "the way here wrote to the site, and replaying it would write again. Fork before the write, "
     "or allow writes in forks on a disposable site with the option `reset`."
 )
+_BETWEEN_LOOKS_SECONDS = 0.1
+_SHARE_FOR_SOCKETS = 0.2  # Of the cap.
 _NO_ROUTE = "loading its parent's address gives another page, and"
 
 
@@ -85,6 +90,7 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
 async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
     budget = WaitBudget(visit, goal.fingerprint.view, last_try)
     repeated = [await _repeat(visit, recorded, budget) for recorded in goal.trail[len(visit.trail) :]]
+    await _catch_up(visit, goal.fingerprint.view.digest)
     ids = await verify(visit, goal.fingerprint, goal.ids, budget)
     if not all(repeated):
         raise ForkError("an element that its parent acted on was not there when the way was replayed.")
@@ -94,8 +100,20 @@ async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
     return visit
 
 
+async def _catch_up(visit: Visit, digest: str) -> None:
+    """Let a step go on that reached the cap, or whose socket may be a worker's. Its parent had time to."""
+    seconds = visit.session.options.cap_seconds
+    if not visit.events.settled.startswith(CAPPED):
+        seconds *= _SHARE_FOR_SOCKETS * visit.policy.messages.has_answer_in(visit.policy.action_count)
+    deadline = monotonic() + seconds
+    while visit.view.digest != digest and monotonic() < deadline:
+        await asyncio.sleep(_BETWEEN_LOOKS_SECONDS)
+        await visit.look()
+
+
 async def _repeat(visit: Visit, recorded: RecordedAction, budget: WaitBudget) -> bool:
     """Where the two views agree, so do their ids from then on."""
+    await _catch_up(visit, recorded.digest)
     visit.profile.clipboard.content = recorded.clipboard
     if visit.view.digest == recorded.digest:
         visit.inherit(recorded.ids, recorded.next_id)

@@ -57,6 +57,9 @@ class RecordedMessages:
         while len(self._exchanges) > _MOST_EXCHANGES or self._chars > _MOST_CHARS:
             self._chars -= sum(map(len, self._exchanges.pop(next(iter(self._exchanges))).frames))
 
+    def has_answer_in(self, action_count: int) -> bool:
+        return any(each.frames and each.action_count == action_count for each in self._exchanges.values())
+
     def take(self, url: str, text: str, action_count: int) -> tuple[str, ...] | None:
         """Return the frames after the same message, once. Of several, that nearest to this step is taken."""
         key = _key(url, text)
