@@ -51,7 +51,7 @@ async def compare_trees(page: foreclick.Page) -> tuple[str, list[str]]:
     """A page may change by itself between the step and the fresh read. Then both are read once more."""
     for outcome in ("exact", "exact after the page moved on", "exact after the page moved on"):
         visit = page._visit
-        own, fresh = visit.view, await read_view(visit.profile.tab, None, acted=True)
+        own, fresh = visit.view, await read_view(visit.profile.tab)
         if [line[:4] for line in own.lines] == [line[:4] for line in fresh.lines]:
             return outcome, []
         if own.snapshots == fresh.snapshots:

@@ -67,13 +67,15 @@ FAR_REACHING = [
 
 @pytest.fixture
 def whole_fetches(monkeypatch):
-    calls, ask = [], views._ask_for_trees
-    monkeypatch.setattr(views, "_ask_for_trees", lambda *given: calls.append(given) or ask(*given))
+    calls, ask = [], views.NodeSource.ask
+    monkeypatch.setattr(
+        views.NodeSource, "ask", lambda *given, **more: calls.append(more) or ask(*given, **more)
+    )
     return calls
 
 
 async def assert_exact(page):
-    whole = await views.read_view(page._visit.profile.tab, None, acted=True)
+    whole = await views.read_view(page._visit.profile.tab)
     assert [line[:4] for line in page._visit.view.lines] == [line[:4] for line in whole.lines]
 
 
@@ -169,6 +171,17 @@ async def test_typing_on_a_page_without_scripts_leaves_an_exact_tree(show, kind)
             assert (await fork.observe()).tree == (await page.observe()).tree
 
 
+async def test_a_validation_message_comes_and_goes_with_no_change_to_the_dom(show):
+    async with show("<form><input aria-label=Site type=url required><button>Search</button></form>") as page:
+        seen = await page.observe()
+        field, button = id_of(seen, "Site"), id_of(seen, "Search")
+        for text in ("tea", "http://tea.example", ""):
+            await page.step(f"fill({field!r}, '')")
+            assert "alert" in (await page.step(f"click({button!r})")).tree
+            await page.step(f"fill({field!r}, {text!r})")
+            await assert_exact(page)
+
+
 async def test_a_listener_that_the_user_adds_hears_of_keys(show):
     async with show(PLAIN_FORM) as page:
         seen = await act(page, "fill", "Town", "Oldham")
@@ -192,7 +205,7 @@ ODD_CELLS = [
 ]  # fmt: skip
 
 
-async def test_a_table_whose_leaves_come_from_the_dom_has_chromiums_tree(show, web):
+async def test_a_table_whose_leaves_come_from_the_dom_has_chromiums_tree(show, web, whole_fetches):
     def table(*cells):
         rows = "".join(f"<tr><td>{number}<td><a href=/{number}>Row</a><td>More" for number in range(20))
         style = ".up {text-transform: uppercase} .star::before {content: '*'} .off {visibility: hidden}"
@@ -206,8 +219,12 @@ async def test_a_table_whose_leaves_come_from_the_dom_has_chromiums_tree(show, w
             await page.step(f"goto('{web.serve(table(cell))}')")
             await assert_exact(page)
         await page.reset()
+        await page.step(f"goto('{web.serve(table('<a href=#top>Top</a>'))}?')")
+        await assert_exact(page)
+        await page.reset()
+        whole_fetches.clear()
         seen = await page.step(f"goto('{plain}')")
-        assert page._visit.view.depth
+        assert all("depth" in each for each in whole_fetches)
         await assert_exact(page)
         await page.step(f"focus('{id_of(seen, 'Pot', 'link')}')")
         await assert_exact(page)

@@ -69,6 +69,10 @@ PASSING = {
     "Out of stock": "bar.style.visibility = ''; setTimeout(() => (bar.style.visibility = 'hidden'), 600)",
     "Not sent": """const toast = add('<b>Not</b> sent');
         toast.animate({opacity: [1, 0]}, 1200).onfinish = () => toast.remove()""",
+    "Booking failed": """const toast = add('<p role=status>Booking failed</p>');
+        setTimeout(() => (toast.remove(), add('Try another day')), 600)""",
+    "No seats": """const host = add(''); host.attachShadow({mode: 'open'}).innerHTML = '<p>No seats</p>';
+        setTimeout(() => host.remove(), 600)""",
 }
 STAGES = {
     "Stage": "const p = add('Step one'); setTimeout(() => (p.textContent = 'Step two'), 600)",

@@ -12,7 +12,7 @@ from foreclick.core.text import legible
 
 
 def passing_messages(reports: Iterable[Json], before: View | None) -> list[str]:
-    """List the new text that went. What gave way to newer text counts only if it was an alert."""
+    """List the new text that went. If newer text came at that time, only an alert or a toast counts."""
     departures = [each for report in reports for each in report.get("departures", ())]
     if not departures:
         return []
@@ -20,7 +20,7 @@ def passing_messages(reports: Iterable[Json], before: View | None) -> list[str]:
     messages = []
     for each in departures:
         is_replaced = any(line not in known for line in each["came"])
-        lines = (line for line in each["went"] if not is_replaced or line in each["alerts"])
+        lines = (line for line in each["went"] if not is_replaced or line in each["messages"])
         messages.append(legible(" ".join(line for line in lines if line not in known)))
     return list(dict.fromkeys(filter(None, messages)))[:EVENTS_KEPT]
 

@@ -178,7 +178,7 @@ class _PreviewRequest:
         """The page, its controls' markup, and the id of the handle's element or else of the focused one."""
         try:
             async with asyncio.timeout(_READ_SECONDS), attach_to_page(self.page, call) as tab:
-                view = await read_view(tab, None, acted=True)
+                view = await read_view(tab)
                 view.number(1)
                 if handle:
                     element = await _find_element(handle, tab, view, call)

@@ -190,7 +190,7 @@ class Filling:
         return reply
 
     async def _view_now(self) -> View:
-        return await read_view(self._tab, None, acted=True)
+        return await read_view(self._tab)
 
     # Judging
 

@@ -59,6 +59,8 @@ async def update_nodes(frame: Frame, old: FrameTree, dom: Dom, sent: Asked) -> N
         return None
     if dom.marked("skipped") != old.dom.marked("skipped"):  # Chromium has nodes only for what it renders.
         return None
+    # A click that submits a form can bring up a field's validation message, and change nothing in the DOM.
+    changed |= {each.node for each in sent if each.frame is frame and each.node in dom.index}
     if not changed:
         return old.nodes
     nodes, asked = dict(old.nodes), set()

@@ -23,6 +23,7 @@ _INHERITED = ("aria-disabled", "aria-owns", "contenteditable", "disabled", "iner
 _PLAIN_ADDRESS = re.compile(
     r"(?!//)(?!.*(?:\.\.|//|/\.))(?:[\w/~-][\w/.~-]*)?(?:\?[\w=&+.-]+)?(?:#[\w-]+)?", re.ASCII
 )
+_PLAIN_BASE = re.compile(r"https?://[\w.:-]+(?:/[\w.~-]+)*/?(?:\?[^#]+)?(?:#.*)?", re.ASCII)
 
 
 def depth_for_next(nodes: Nodes) -> int | None:
@@ -53,7 +54,7 @@ class Leaves:
         # An element with a state, such as the focus, could be one of the links.
         if not dom.states or dom.states["states"] or dom.flagged("shadowRootType"):
             return None
-        if any(map(dom.with_attribute, _INHERITED)):
+        if any(map(dom.with_attribute, _INHERITED)) or not _PLAIN_BASE.fullmatch(dom.base_url):
             return None
         for node in nodes.values():
             missing = [key for key in node.get("childIds", ()) if key not in nodes]

@@ -18,7 +18,7 @@ async def after_typing(view: View, fields: Collection[Element]) -> View | None:
     frame, numbers = view.lines[0].frame, {field.node for field in fields}
     replies = {field.node: ask_about(field) for field in fields}
     tree, lines = view.readings[frame], list(view.lines)
-    if numbers & frame.secret_fields or affected(tree.nodes, tree.dom, numbers) != numbers:
+    if view.has_bubble or numbers & frame.secret_fields or affected(tree.nodes, tree.dom, numbers) != numbers:
         return None
     for position, line in enumerate(lines):
         if line.node in numbers:

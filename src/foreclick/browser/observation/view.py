@@ -1,22 +1,20 @@
 """One reading of a tab, across its frames. Reading never writes to the page."""
 
 import asyncio
-from collections.abc import Awaitable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 from foreclick.browser.cdp import Json, Refused, unless_refused
 from foreclick.browser.cdp.frames import Element, Frame, FrameSet
 from foreclick.browser.observation.dom import STYLES, Dom
-from foreclick.browser.observation.incremental import Asked, FrameTree, Nodes, ask_about, by_id, update_nodes
-from foreclick.browser.observation.leaves import Leaves, depth_for_next
+from foreclick.browser.observation.incremental import FrameTree, Nodes, by_id
 from foreclick.browser.observation.lines import Document, TreeLine
 from foreclick.browser.observation.probe import Probe
-from foreclick.browser.observation.twins import RecentTrees
 from foreclick.core.text import digest
 
 _STALE_IDS_KEPT = 10_000
+_WHOLE_TREE = "Accessibility.getFullAXTree"
 
 
 @dataclass(eq=False)
@@ -27,7 +25,6 @@ class View:
     readings: dict[Frame, FrameTree]
     snapshots: list[Json]
     ids: list[int] = field(default_factory=list)
-    depth: int | None = None  # How deep its tree was fetched, if not wholly.
 
     @cached_property
     def doms(self) -> dict[Frame, Dom]:
@@ -42,8 +39,11 @@ class View:
         return digest("\n".join(self.bodies))
 
     @cached_property
-    def depth_for_next(self) -> int | None:
-        return self.depth or depth_for_next(self.readings[self.lines[0].frame].nodes)
+    def has_bubble(self) -> bool:
+        """Whether it shows a field's validation message, which comes and goes with no trace in the DOM."""
+        return any(
+            line.role == "alert" and line.node not in self.doms[line.frame].index for line in self.lines
+        )
 
     def render(self, only: Sequence[int] | None = None) -> str:
         """BrowserGym's line form, of all lines or of some."""
@@ -81,98 +81,57 @@ class View:
         return next_id
 
 
-class Expected(NamedTuple):
-    """What may spare a reading some work. It never changes the result."""
+class NodeSource:
+    """A way to come by a tab's accessibility nodes. This one fetches them all, and the others spare that."""
 
-    changes: Collection[Element] = ()  # The elements that have probably changed.
-    twins: RecentTrees | None = None
-    early: Awaitable[View | None] | None = None  # A reading that is under way, in place of the last view.
-    depth: int | None = None  # Below it, a new page probably has only what the DOM gives.
+    def __init__(self) -> None:
+        self._asked: dict[Frame, asyncio.Future[Json]] = {}
+
+    def ask(self, frames: list[Frame], **limits: int) -> None:
+        """Send what can be asked along with the snapshot. Only the first source is told to."""
+        self._asked = {frame: frame.ask(_WHOLE_TREE, frameId=frame.id, **limits) for frame in frames}
+
+    def prepare(self, doms: dict[Frame, Dom]) -> None:
+        """Use the time in which Chromium is still answering."""
+
+    async def nodes(self, doms: dict[Frame, Dom], snapshots: list[Json]) -> dict[Frame, Nodes] | View | None:
+        """Return each frame's nodes, or a view that still holds. None passes the turn to the next source."""
+        if not self._asked:
+            self.ask(list(doms))
+        asked, self._asked = self._asked, {}
+        replies = {frame: await unless_refused(asked[frame]) for frame in doms}
+        return {frame: by_id(replies[frame].get("nodes", ()), dom) for frame, dom in doms.items()}
 
 
-async def read_view(
-    tab: FrameSet, known: View | None, *, acted: bool, expected: Expected | None = None
-) -> View:
-    """Read a tab. `known`, the last view, is given back if nothing was done and the DOM is as it was."""
-    changes, twins, early, depth = expected or Expected()
+async def read_view(tab: FrameSet, *sources: NodeSource) -> View:
+    """Read a tab. The sources are tried in turn, and if none serves, the whole tree is fetched."""
+    sources = (*sources, NodeSource())
     while True:
         frames = list(tab.frames.values())
-        known, depth = None if early else _if_of(frames, known), depth if len(frames) == 1 else None
-        sessions = dict.fromkeys(frame.session for frame in frames)
-        probe = Probe(frames)
+        sessions, probe = dict.fromkeys(frame.session for frame in frames), Probe(frames)
         asked = [session.send("DOMSnapshot.captureSnapshot", computedStyles=STYLES) for session in sessions]
-        trees = None if known or twins or early else _ask_for_trees(frames, depth)
-        sent = {element: ask_about(element) for element in changes} if known and not twins else {}
+        sources[0].ask(frames)
         snapshots = [await unless_refused(each) for each in asked]
         doms = _doms(frames, snapshots)
-        leaves = Leaves(*doms.values()) if trees and depth and doms else None
+        sources[0].prepare(doms)
         await probe.add_to(doms)
-        if early:
-            known, acted, early = _if_of(frames, await early), False, None
-        if known and not acted and _is_unchanged(known, snapshots, doms):
-            return known
-        nodes = _reused_nodes(twins, doms) if twins else None
-        if known and nodes is None:
-            nodes = await _updated_nodes(known, doms, sent)
-        if trees and leaves:
-            [(frame, shallow)], trees = (await _fetched_nodes(frames, trees, doms)).items(), None
-            nodes = {frame: whole} if (whole := leaves.added_to(shallow)) else None
-        used = depth if leaves and nodes else None
-        if nodes is None:
-            nodes = await _fetched_nodes(frames, trees or _ask_for_trees(frames), doms)
-        readings = {frame: FrameTree(dom, nodes[frame]) for frame, dom in doms.items() if nodes[frame]}
+        found = None
+        for source in sources:
+            found = found or await source.nodes(doms, snapshots)
+        if isinstance(found, View):
+            return found
+        readings = {frame: FrameTree(doms[frame], nodes) for frame, nodes in (found or {}).items() if nodes}
         if view := await _assemble(tab, readings, snapshots):
-            view.depth = used
             return view
         if tab.session.ended:
             raise Refused(tab.session.ended)
-
-
-def _if_of(frames: list[Frame], view: View | None) -> View | None:
-    return view if view and set(frames) == view.readings.keys() else None
-
-
-def _ask_for_trees(frames: list[Frame], depth: int | None = None) -> list[asyncio.Future[Json]]:
-    limit = {"depth": depth} if depth else {}
-    return [frame.ask("Accessibility.getFullAXTree", frameId=frame.id, **limit) for frame in frames]
-
-
-async def _fetched_nodes(
-    frames: list[Frame], trees: list[asyncio.Future[Json]], doms: dict[Frame, Dom]
-) -> dict[Frame, Nodes]:
-    found = {frame: await unless_refused(tree) for frame, tree in zip(frames, trees, strict=True)}
-    return {frame: by_id(found[frame].get("nodes", ()), dom) for frame, dom in doms.items()}
+        sources = sources[-1:]
 
 
 def _doms(frames: list[Frame], snapshots: list[Json]) -> dict[Frame, Dom]:
     every = (Dom(document, each["strings"]) for each in snapshots for document in each.get("documents", ()))
     by_frame = {dom.frame: dom for dom in every}
     return {frame: by_frame[frame.id] for frame in frames if frame.id in by_frame}
-
-
-def _is_unchanged(known: View, snapshots: list[Json], doms: dict[Frame, Dom]) -> bool:
-    same_states = (
-        (dom.states, dom.marks) == (known.doms[frame].states, known.doms[frame].marks)
-        for frame, dom in doms.items()
-    )
-    return snapshots == known.snapshots and all(same_states)
-
-
-def _reused_nodes(twins: RecentTrees, doms: dict[Frame, Dom]) -> dict[Frame, Nodes] | None:
-    trees = {
-        frame: nodes for frame, dom in doms.items() if len(doms) == 1 and (nodes := twins.nodes_for(dom))
-    }
-    return trees or None
-
-
-async def _updated_nodes(known: View, doms: dict[Frame, Dom], sent: Asked) -> dict[Frame, Nodes] | None:
-    """All frames or none, because a change in one can hide another."""
-    trees = {}
-    for frame, dom in doms.items():
-        if (nodes := await update_nodes(frame, known.readings[frame], dom, sent)) is None:
-            return None
-        trees[frame] = nodes
-    return trees
 
 
 async def _assemble(tab: FrameSet, readings: dict[Frame, FrameTree], snapshots: list[Json]) -> View | None:
