@@ -60,6 +60,28 @@ async def test_a_drop_that_nothing_takes_is_an_error(show):
             assert not (await drag(page, "Crate", target)).error
 
 
+async def test_a_drop_that_changes_nothing_is_an_error(show):
+    zone = "section style='height:60px'"
+    body = f"""<button draggable=true>Crate</button><button id=tile>Tile</button>
+      <{zone} aria-label=Wall ondragover="className = 'over'" ondrop="className = ''"></section>
+      <{zone} aria-label=Paint ondrop="style.background = 'red'"></section>
+      <{zone} aria-label=Post ondrop="navigator.sendBeacon('/moved')"></section>
+      <{zone} aria-label=Ask ondrop="alert('Moved')"></section><{zone} aria-label=Floor></section><script>
+      ondragover = ondrop = () => false;
+      let from;
+      tile.onpointerdown = (event) => (from = event);
+      onpointermove = ({{x, y}}) => from && (tile.style.translate = `${{x - from.x}}px ${{y - from.y}}px`);
+      onpointerup = ({{y}}) => {{
+        if (from && y < 250) tile.style.cssText = "translate: 0 0; opacity: 1";
+        from = null;
+      }};</script>"""
+    async with show(body) as page:
+        for source in ("Crate", "Tile"):
+            assert "nothing took the drop" in (await drag(page, source, "Wall")).error
+        for pair in (("Crate", "Paint"), ("Crate", "Post"), ("Crate", "Ask"), ("Tile", "Floor")):
+            assert not (await drag(page, *pair)).error, pair
+
+
 async def test_a_drop_on_a_folder_stays_out_of_the_folders_in_it(show):
     zone = """role=group ondragover="return false" ondrop="event.stopPropagation(); say(this.ariaLabel)" """
     body = f"""{SAY}<button draggable=true>File</button><div aria-label=Outer {zone} style="padding:40px">

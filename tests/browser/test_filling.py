@@ -162,6 +162,53 @@ async def test_text_that_the_page_formats_or_takes_away_is_entered_once(show, we
     assert sorted(web.writes) == ["POST /cut", "POST /save", "POST /scan"]
 
 
+async def test_an_email_field_takes_a_domain_in_any_script(show):
+    async with show("<input type=email aria-label=Mail maxlength=12>") as page:
+        await act(page, "fill", "Mail", "x@bücher.de")
+        assert "It holds 'ann@bücher.d'" in (await attempt(page, "fill", "Mail", "ann@bücher.de")).error
+
+
+async def test_a_value_that_is_rewritten_as_its_field_is_left_is_reported_once(show):
+    body = """<input type=number aria-label=Cups onchange="value = Math.min(value, 10)">
+      <input aria-label=Later onblur="setTimeout(() => (value = 'other'), 30)">
+      <input type=password aria-label=Key onblur="value = value.slice(0, 5)">
+      <input aria-label=Note><button>Next</button>"""
+    async with show(body) as page:
+        for leaving in (("click", "Next"), ("fill", "Note", "hot"), ("press", "Cups", "Tab")):
+            await act(page, "fill", "Cups", "100")
+            assert "It holds '10'" in (await attempt(page, *leaving)).error
+            await act(page, "click", "Next")
+        assert "It holds '10'" in (await attempt(page, "fill", "Cups", "50", press_enter=True)).error
+        await act(page, "fill", "Later", "mine")
+        assert "It holds 'other'" in (await page.step("keyboard_press('Tab')")).error
+        await act(page, "fill", "Key", "otter-77")
+        assert "has a length of 5" in (await attempt(page, "click", "Next")).error
+
+
+async def test_a_value_that_the_next_action_changes_is_no_error(show):
+    body = """<form onsubmit="reset(); return false"><input id=cups aria-label=Cups value=1>
+      <button>Add</button></form>
+      <button onclick="cups.value++">More</button><button onmousedown="cups.value = 12">Dozen</button>
+      <input aria-label=Pots oninput="cups.value = 4 * value">
+      <select aria-label=Size onchange="cups.value = 2"><option>Small<option>Large</select>
+      <input aria-label=Price onblur="value = '$' + Number(value).toFixed(2)">
+      <input aria-label=Search onblur="value = ''">
+      <input aria-label=Title value=old onkeydown="if (event.key == 'Escape') blur(), (value = 'old')">"""
+    later = [
+        ("click", "Add"), ("click", "More"), ("click", "Dozen"), ("fill", "Pots", "2"),
+        ("select_option", "Size", "Large"), ("press", "Cups", "Backspace"), ("fill", "Cups", "7"),
+    ]  # fmt: skip
+    async with show(body) as page:
+        for action in later:
+            await act(page, "fill", "Cups", "35")
+            await act(page, *action)
+        await act(page, "fill", "Cups", "35", press_enter=True)
+        for name in ("Price", "Search", "Title"):
+            await act(page, "fill", name, "5")
+        await act(page, "press", "Title", "Escape")
+        assert await page.evaluate(VALUES % "input") == ["1", "2", "$5.00", "", "old"]
+
+
 async def test_dates_and_times_in_other_spellings(show):
     body = """<input type=time step=1 aria-label=At>
       <input aria-label=When onfocus="type = 'datetime-local'">"""
@@ -200,10 +247,18 @@ def test_formatting_is_told_from_a_change():
         ("fi21 1234", "FI211234"), ("", "+1 (___) ___"), ("", "0.00"),
         ("0401234567", "+358 40 1234567"), ("2030-01-31", "31 Jan 2030"), ("1/2/2030", "01/02/2030"),
         ("example.com", "https://example.com"), ("123456789", "•••-••-6789"),
+        ("7", "007"), ("5", "05:00"), ("1,200", "1200"), ("1 200", "1200"), ("50%", "50"), ("AB12", "AB-12"),
+        ("(555) 123-4567", "5551234567"), ("+1 555.123.4567", "5551234567"), ("sw1a 1aa", "SW1A1AA"),
+        ("4111-1111-1111-1111", "4111 1111 1111 1111"), ("20-45-17", "204517"), ("00-950", "00950"),
+        ("123.456.789-01", "12345678901"), ("Ann@Bücher.de ", "ann@xn--bcher-kva.de"), ("a  b", "a b"),
     ]  # fmt: skip
     changed = [
         ("950", "1200950"), ("950", "9.50"), ("1.5", "15"), ("-5", "5"), ("500", "100"), ("a@b.c", "abc"),
         ("ann.lee", "annlee"), ("new", "formernew"), ("2468", "2___"), ("", "former"), ("form", "former"),
+        ("10", "100"), ("50", "$500"), ("10 kg", "100 kg"), ("5", "-5"), ("10", "+110"), ("1/2", "12"),
+        ("1.2.3", "123"), ("192.168.10.20", "1921681020"), ("10-20", "1020"), ("1 2", "12"), ("C++", "C"),
+        ("ann+shop@my-site.com", "annshop@mysite.com"), ("a-b@c.de", "a_b@c.de"), ("my-site", "mysite"),
+        ("2 Main St 4", "2MainSt4"), ("1/2/2030", "122030"), ("1234567", "12345670"),
     ]  # fmt: skip
     assert [pair for pair in formatted if not is_formatted(*pair, "former")] == []
     assert [pair for pair in changed if is_formatted(*pair, "former")] == []

@@ -261,6 +261,12 @@ COVERS = {
     "<div style='position:fixed;inset:0;background:#fff'><main>%s</main></div>": False,
     "<div style='position:fixed;inset:0;background:#0008' onclick=1><div>%s</div></div>": True,
     BACKDROP + "<form style='position:fixed;inset:0 0 0 70%%'>%s</form>": True,
+    BACKDROP + "<div style='position:fixed;top:27%%;left:20%%'>%s</div>": True,
+    BACKDROP + "<div><div style='position:absolute;top:60%%;left:60%%'>%s</div></div>": True,
+    BACKDROP + "<div role=status style='position:fixed;top:0;right:0'>%s</div>": False,
+    "<div style='position:fixed;top:27%%;left:20%%'>%s</div>" + BACKDROP: False,
+    "<p style='position:absolute;inset:0;margin:0;background:#000;opacity:.5'></p>"
+    "<div style='position:fixed;inset:40%%'>%s</div>": True,
     "<div style='position:fixed;inset:0 0 auto;background:#fff'>%s</div>": False,
     "<div style='position:fixed;inset:auto 0 0;background:#fff'>%s</div>": False,
     "<div style='position:fixed;inset:0;pointer-events:none'><div style='pointer-events:auto'>%s": False,

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from time import time
 
+from foreclick.browser.actions.fields import FilledField
 from foreclick.browser.actions.performer import ActionPerformer
 from foreclick.browser.actions.pointer import Point
 from foreclick.browser.activity import PageEvents
@@ -51,6 +52,7 @@ class Visit:
         self.trees: list[FrameTree] = []  # Its document's first, and its latest. A fork passes through them.
         self.restored_history = False
         self.ignored: tuple[str, ...] = ()  # What was left out when it was compared with its parent.
+        self._filled = FilledField()
         self._began, self._reader = time(), PageReader(profile)
 
     @classmethod
@@ -160,9 +162,13 @@ class Visit:
             self.policy.begin_action(ActionTrigger(action, before, (await self.profile.live_tab()).zoom))
             for attempt in range(_PRESSES):
                 await self._begin_step(PageEvents(dialogs=unseen.dialogs, downloads=unseen.downloads), action)
-                if await self._act(action, before, is_retry=attempt > 0):
+                performer = ActionPerformer(self.profile, before, is_retry=attempt > 0)
+                if await self._act(performer, action):
+                    filled = None if self.events.errors else performer.filling
                     if not self.events.errors:
                         self.policy.restore_points.note_effect(action, before, self.view)
+                    if failure := await self._filled.failure(action, filled, before, self.view):
+                        self.events.errors.append(failure)
                     return
                 unseen = self.events
         self.events.errors.append(f"Element {action.target} keeps moving away from the pointer.")
@@ -192,9 +198,8 @@ class Visit:
             view, tabs, unseen, server, self._arrival, self._began, policy.wrote, policy.chance.copy()
         )
 
-    async def _act(self, action: Action, before: View, *, is_retry: bool) -> bool:
+    async def _act(self, performer: ActionPerformer, action: Action) -> bool:
         """False if it has to be tried again, as when the element moved away before it was pressed."""
-        performer = ActionPerformer(self.profile, before, is_retry)
         try:
             await performer.perform(action)
         except ActionError as error:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -22,6 +23,11 @@ _HOLD, _LIFT = (1500, 500), (100, 0)
 _DRAG = f"{WATCHER}?.press.drag"
 _LIFT_PIXELS = 12
 _PAST_MIDDLE, _MOST_PIXELS_PAST = 0.125, 6
+# What a page sets in order to carry an element, and may leave behind.
+_CARRYING = re.compile(
+    r"(?<![\w-])(?:transform|translate|transition|z-index|cursor|pointer-events|(?:-webkit-)?user-select)"
+    r"[\w-]*\s*:[^;]*;?\s*"
+)
 
 
 class Drag:
@@ -48,18 +54,20 @@ class Drag:
                 await self._hold_over(source, target, centred=True)
 
     async def failure(self, source: Target, target: Target, after: View, events: PageEvents) -> str:
-        if self._was_dropped or not (source.is_in(after) and target.is_in(after)):
+        if not (source.is_in(after) and target.is_in(after)):
             return ""
-        before, frame = source.view, source.line.frame
-        if self._is_html:  # The page may say that the drag is over, but only a drop or a move is an effect.
-            has_moved = source.dom.places[source.line.node] != after.doms[frame].places[source.line.node]
-            is_failure = not has_moved and "requests" not in events.settled and not events.blocked
-        else:
-            is_failure = is_unmoved(before, after, events) and _looks(before) == _looks(after)
-            is_failure &= not any(_is_drawn(each) for each in (source, target))
-        if is_failure and _offset(source, target, before) == _offset(source, target, after):
-            return f"Element {source.bid} was dragged to element {target.bid}, but nothing took the drop."
-        return ""
+        before = source.view
+        has_sent = "requests" in events.settled or self._tab.traffic.methods or events.blocked
+        if has_sent or events.dialogs or _place(source, target, before) != _place(source, target, after):
+            return ""
+        # Without HTML's drop, the page may say that its drag is over, but that is no effect.
+        if self._was_dropped or not self._is_html:
+            has_changed = not is_unmoved(before, after, events) or _looks(source, before) != _looks(
+                source, after
+            )
+            if has_changed or events.messages or any(_is_drawn(each) for each in (source, target)):
+                return ""
+        return f"Element {source.bid} was dragged to element {target.bid}, but nothing took the drop."
 
     @asynccontextmanager
     async def _holding(self, start: Point, lifted: Point) -> AsyncIterator[None]:
@@ -126,8 +134,30 @@ def _offset(source: Target, target: Target, view: View) -> tuple[int, int]:
     return round(across), round(down)
 
 
-def _looks(view: View) -> list[object]:
-    return [looks_of(dom).parts for dom in view.doms.values()]
+def _place(source: Target, target: Target, view: View) -> tuple[object, ...]:
+    """Where the source is in its document and on the screen. Scrolling moves it and its target alike."""
+    dom, node = view.doms[source.line.frame], source.line.node
+    box = [round(each) for each in dom.box(node) or ()]
+    is_near = source.line.frame is target.line.frame
+    return dom.places[node], _offset(source, target, view), box[2:] if is_near else box
+
+
+def _looks(source: Target, view: View) -> list[object]:
+    """What the tree leaves out. The style of what was carried does not count, since its place does."""
+    found: list[object] = []
+    for frame, dom in view.doms.items():
+        carried, looks = dom.lineage(source.line.node) if frame is source.line.frame else [], looks_of(dom)
+        for node, (tag, classes, style, drawing) in zip(looks.nodes, looks.parts, strict=True):
+            found.append(
+                (
+                    tag,
+                    classes.split(),
+                    "" if node in carried else _CARRYING.sub("", style).strip("; "),
+                    drawing,
+                )
+            )
+        found.append(list(dom.values.values()))
+    return found
 
 
 def _is_drawn(target: Target) -> bool:

@@ -6,25 +6,29 @@ from typing import Any
 from weakref import WeakSet
 
 from foreclick.browser.actions.dates import FORMS, held_form
-from foreclick.browser.actions.formatting import became_tags, essence, is_formatted, is_in_editor
+from foreclick.browser.actions.formatting import became_tags, essence, is_formatted, is_in_editor, readable
 from foreclick.browser.actions.keyboard import Key, key_named
 from foreclick.browser.actions.pointer import AIM, refuse_if_covered
 from foreclick.browser.cdp import Json, Refused, unless_refused
 from foreclick.browser.cdp.frames import Element, Frame, ScriptError
+from foreclick.browser.observation.lines import TreeLine
 from foreclick.browser.observation.view import View, read_view
 from foreclick.browser.scripts import call, script
 from foreclick.browser.tab import Tab
+from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError
 from foreclick.core.text import clip
 
 # The scripts are long, so a document is sent them once.
 _KEPT = 'window[Symbol.for("foreclick.fill")]'
 _PREPARE = f"""function (text) {{
-  {_KEPT} = (element, text) => {script("fill")}.call(element, text, {AIM}, {script("guard")});
+  {_KEPT} = (element, text) =>
+    {script("fill")}.call(element, text, {AIM}, {script("guard")}, {script("leaving")});
   return {_KEPT}(this, text);
 }}"""
 _PREPARE_AGAIN = f"function (text) {{ return {_KEPT}(this, text) }}"
 _GUARD = 'window[Symbol.for("foreclick.field")]'
+_LEAVING = 'function () { return window[Symbol.for("foreclick.leaving")]?.records.get(this) }'
 _NO_KEY = Key("Unidentified")  # What an on-screen keyboard sends around its text.
 _EDITORS = ("rich", "drawn")
 _QUOTED_CHARS = 200
@@ -81,6 +85,40 @@ class Filling:
         if not state or self._holds_text(state) or self._was_consumed(state, after):
             return ""
         return self._refusal(state)
+
+    def is_in_focus(self, view: View) -> bool:
+        return (line := self._line_in(view)) is not None and ", focused" in line.rest
+
+    def replaces(self, earlier: "Filling") -> bool:
+        return self._element == earlier._element
+
+    async def rewriting(self, before: View, after: View) -> str:
+        """Say what the page made of the text as the field was left, in the step between two views."""
+        frame, node = self._element
+        was, held = (
+            view.doms[frame].values.get(node) if frame in view.doms else None for view in (before, after)
+        )
+        may_have_changed = self._is_submitted if before is self._before else held != was
+        if not (may_have_changed and held and self._text) or self._kind in _EDITORS:
+            return ""
+        old, line = self._old.get("parts", [""])[0], self._line_in(after)
+        if not line or line.role == "combobox" or is_formatted(self._text, held, old):
+            return ""
+        try:
+            record = await self._element.call(_LEAVING)
+        except Refused:
+            return ""
+        if not record or record.get("submitted") or record.get("to", held) != held:
+            return ""
+        if not is_formatted(self._text, record["from"], old) or is_formatted(record["from"], held, old):
+            return ""
+        state = {"parts": [held]}
+        is_reset = held == old and self._tab.traffic.methods - {"GET"}
+        if is_reset or not held.strip() or self._was_consumed(state, after):
+            return ""
+        return (
+            f"Element {self._label} was filled, but the page then changed its text. {self._holding(state)}."
+        )
 
     # Entering
 
@@ -194,6 +232,10 @@ class Filling:
 
     # Judging
 
+    def _line_in(self, view: View) -> TreeLine | None:
+        frame, node = self._element
+        return next((line for line in view.lines if line.node == node and line.frame is frame), None)
+
     def _holds_text(self, state: Json) -> bool:
         if self._kind in _EDITORS:
             shown, old = (each["drawn"] or each["parts"][0] for each in (state, self._old))
@@ -237,21 +279,39 @@ class Filling:
             frame.secret_fields.update(shown[shown.index(node) :][:count])
 
     def _refusal(self, state: Json) -> str:
+        is_too_long = 0 <= state["limit"] < len(self._text) and state.get("visited", 1) == 1
+        limit = f" It takes {state['limit']} characters at most." if is_too_long else ""
+        return f"Element {self._label} did not take the text. {self._holding(state)}.{limit}"
+
+    def _holding(self, state: Json) -> str:
         frame, node = self._element
         held = (state.get("drawn") or state["parts"][0]).strip()
-        limit = (
-            f" It takes {state['limit']} characters at most." if 0 <= state["limit"] < len(self._text) else ""
-        )
         if state.get("visited", 1) > 1:
-            what = f"It went into {state['visited']} boxes, which hold something else"
-            limit = ""
-        elif not held:
-            what = "It is empty"
-        elif node in frame.secret_fields:
-            what = f"What it holds has a length of {len(held)}"
-        else:
-            what = f"It holds {clip(held, _QUOTED_CHARS)!r}"
-        return f"Element {self._label} did not take the text. {what}.{limit}"
+            return f"It went into {state['visited']} boxes, which hold something else"
+        if not held:
+            return "It is empty"
+        if node in frame.secret_fields:
+            return f"What it holds has a length of {len(held)}"
+        return f"It holds {clip(readable(held), _QUOTED_CHARS)!r}"
+
+
+class FilledField:
+    """Follows the last field that was filled until it is left, since pages correct a value only then."""
+
+    def __init__(self) -> None:
+        self._filling: Filling | None = None
+
+    async def failure(self, action: Action, filled: Filling | None, before: View, after: View) -> str:
+        """`filled` is this step's own `fill`, if that worked."""
+        earlier, latest = self._filling, filled or self._filling
+        self._filling = latest if latest and latest.is_in_focus(after) else None
+        key = str(action.get("key_comb") or action.get("key") or "")
+        is_cancelled = key.lower() in ("esc", "escape")
+        if is_cancelled or (earlier and filled and filled.replaces(earlier)):
+            earlier = None
+        return " ".join(
+            filter(None, [await each.rewriting(before, after) for each in (earlier, filled) if each])
+        )
 
 
 def _key_for(char: str) -> Key:

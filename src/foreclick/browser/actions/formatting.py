@@ -5,7 +5,9 @@ import string
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
+from itertools import accumulate
 
 _SEPARATORS = frozenset("-\u2013./(),:_+%'\u2019")
 _MASKS = frozenset("•●*")
@@ -18,36 +20,53 @@ _EMPTY_MASK = re.compile(r"^\+\d{1,3}(?!\d)|\b(?:dd|mm|yy|yyyy|hh|ss)\b", re.IGN
 _WORD = re.compile(r"[^\W_]+")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WORDS_ALWAYS_DRAWN = 10
-_JOINED = re.compile(r"([^\W\d_]+)[._']([^\W\d_]+)")
+_PUNYCODE = re.compile(r"(?<=[@.])xn--([a-z\d-]+)")
+_MINUS = re.compile(r"^[^\w(]*[-\u2212]")
+_NOT_A_PHONE = re.compile(r"^\d{1,3}(?:\.\d{1,3}){3}$|(?<![\d+])\d[./]|[./]\d(?!\d)")  # As 10.0.0.1 or 1/2.
+_SHORTEST_POSTCODE, _SHORTEST_NUMBER, _LONGEST_COUNTRY_CODE = 5, 6, 3
 
 
 def is_formatted(text: str, held: str, old: str = "") -> bool:
     """Whether `held` says what `text` does, in a field that held `old` before."""
-    wanted, found = essence(text), essence(held)
     if held == text:
         return True
     if not text.strip():
         return _is_emptied(held, old)
+    if "@" in text:
+        text, held = readable(text), readable(held)
+        if _marks(text) - _marks(held):
+            return False
+    wanted, found = essence(text), essence(held)
     if not wanted:
         return text.strip() in held
-    if (amounts := _amounts(text)) and (others := _amounts(held)):
+    if _is_same_phone(text, held) or _is_same_phone(held, text):
+        return True
+    if (amounts := _amounts(text)) and (others := _amounts(held)) and _MASKS.isdisjoint(held):
         if amounts & others and set(filter(str.isalpha, wanted)) <= set(found):
             return True
-        if re.search(r"[.,]|^\W*[-\u2212]", text) or re.search(r"[.,]\d\d?\D*$", held):
-            return False  # The same digits are another number when a point or a sign moves.
-    if any(a + b in held and a + b not in text for a, b in _JOINED.findall(text)):
-        return False  # A mark within a name is no format's, so "ann.lee" is not "annlee".
+        # The same digits are another number when a point or a sign moves.
+        has_point = re.search(r"[.,]", text) or re.search(r"[.,]\d\d?\D*$", held)
+        if has_point or _MINUS.match(text) or _MINUS.match(held) or _digits(text) != _digits(held):
+            return False
+    if wanted in found and _lost_separators(text, held) and not _is_code(text):
+        return False
     if len(wanted) == len(found) and all(b in (a, *_MASKS) for a, b in zip(wanted, found, strict=True)):
         return True
-    if held.lstrip("( ").startswith("+") and wanted.isdigit():  # A country's code takes a zero's place.
-        return found.endswith(wanted.lstrip("0")) and len(found) - len(wanted.lstrip("0")) <= 3
     if wanted in found:  # A unit, a scheme or a completion was added.
         added = found.replace(wanted, "", 1)
-        has_more_digits = wanted.isdigit() and any(map(str.isdigit, added.strip("0")))
+        has_more_digits = wanted.isdigit() and _digits(added) and _numbers(text) != _numbers(held)
         kept_old = held == old or (added == essence(old) and old[-1:].isalnum() and len(added) > 3)
         return not (has_more_digits or kept_old or wanted in added)
     parts = _date_parts(text)
     return len(parts) > 1 and parts == _date_parts(held)
+
+
+def readable(held: str) -> str:
+    """An email field holds a domain in punycode, and shows it as it was typed."""
+    with suppress(UnicodeError):
+        if "@" in held:
+            return _PUNYCODE.sub(lambda label: label[1].encode().decode("punycode"), held)
+    return held
 
 
 def is_in_editor(text: str, shown: str, old: str) -> bool:
@@ -90,6 +109,52 @@ def _is_emptied(held: str, old: str) -> bool:
     return not left or (held != old and len(left) < len(essence(old)) and not any(map(str.isdigit, left)))
 
 
+def _is_same_phone(national: str, international: str) -> bool:
+    """A country's code takes a zero's place."""
+    short, long = essence(national).lstrip("0"), essence(international)
+    is_phone = international.lstrip("( ").startswith("+") and short.isdigit() and _is_code(national)
+    is_phone &= len(short) >= _SHORTEST_NUMBER and not national.lstrip("( ").startswith("+")
+    return is_phone and long.endswith(short) and len(long) - len(short) <= _LONGEST_COUNTRY_CODE
+
+
+def _lost_separators(text: str, held: str) -> bool:
+    """Whether parts of the text have run together, or a mark has gone from one of its ends."""
+    ends = {text.strip()[0], text.strip()[-1]} & _SEPARATORS
+    start = essence(held).index(essence(text))
+    gaps = {start + gap for gap in _gaps(text) if 0 < gap < len(essence(text))}
+    return not (ends <= set(held) and gaps <= _gaps(held))
+
+
+def _gaps(text: str) -> set[int]:
+    """The places in its essence at which a separator or a space stood."""
+    parts = "".join(" " if char in _SEPARATORS else char for char in text).split()
+    return set(accumulate(len(essence(part)) for part in parts))
+
+
+def _is_code(text: str) -> bool:
+    """Whether it is shaped like a phone, card or account number or a postcode, which need no separators."""
+    text, is_long = text.strip(), len(_digits(text)) >= _SHORTEST_NUMBER
+    if re.fullmatch(r"[A-Za-z\d]+(?:[\s\u2013-]+[A-Za-z\d]+)*", text):
+        has_no_word = bool(_digits(text)) and not re.search(r"[a-z]{3}", text)
+        return is_long or (has_no_word and len(essence(text)) >= _SHORTEST_POSTCODE)
+    return (
+        is_long and bool(re.fullmatch(r"[+(\d][\d\s()+./\u2013-]+", text)) and not _NOT_A_PHONE.search(text)
+    )
+
+
+def _marks(text: str) -> Counter[str]:
+    return Counter(char for char in text if char in _SEPARATORS or char == "@")
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"\D", "", text)
+
+
+def _numbers(text: str) -> list[str]:
+    """Without their leading zeros, and without those that are zero."""
+    return re.findall(r"[^\D0]\d*", text)
+
+
 def _letters(text: str) -> str:
     return "".join(_words(text))
 
@@ -100,7 +165,7 @@ def _words(text: str) -> list[str]:
 
 def _amounts(text: str) -> set[Decimal]:
     """What it may mean as a number, with a point or a comma before its fraction."""
-    if not (match := _AMOUNT.fullmatch(text.strip())):
+    if not (match := _AMOUNT.fullmatch(text.strip())) or re.search(r"\d[\s'\u2019]+\d\d?(?!\d)", text):
         return set()
     digits = re.sub(r"[\s'\u2019]", "", match[2])
     sign = -1 if re.search(r"[-\u2212]", match[1]) else 1

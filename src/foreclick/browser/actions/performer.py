@@ -38,7 +38,7 @@ class ActionPerformer:
         self._is_retry = is_retry
         self.wants_retry = False  # The action is to be tried again when the page has settled.
         self._check: effects.EffectCheck | None = None
-        self._filling: Filling | None = None
+        self.filling: Filling | None = None
         self.waited_ms = 0.0
 
     async def perform(self, action: Action) -> None:
@@ -48,12 +48,12 @@ class ActionPerformer:
     @property
     def is_contained(self) -> bool:
         """Whether it is certain that the action has changed only its field's text, and the focus."""
-        return self._filling is not None and self._filling.is_contained
+        return self.filling is not None and self.filling.is_contained
 
     async def failure(self, after: View, events: PageEvents) -> str:
         """Say how the action failed to take effect, now that the page has settled. Empty if it did not."""
-        if self._filling:
-            return await self._filling.failure(after)
+        if self.filling:
+            return await self.filling.failure(after)
         return await self._check(after, events) if self._check else ""
 
     # Elements
@@ -113,8 +113,8 @@ class ActionPerformer:
     async def fill(
         self, bid: str, value: str, enable_autocomplete_menu: bool = False, press_enter: bool = False
     ) -> None:
-        self._filling = Filling(self._tab, self._view, self._element(bid), bid)
-        await self._filling.enter(value, by_keys=enable_autocomplete_menu, press_enter=press_enter)
+        self.filling = Filling(self._tab, self._view, self._element(bid), bid)
+        await self.filling.enter(value, by_keys=enable_autocomplete_menu, press_enter=press_enter)
 
     async def clear(self, bid: str) -> None:
         await self.fill(bid, "")

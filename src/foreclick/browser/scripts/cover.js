@@ -1,10 +1,11 @@
 // What a layer over the whole page shows: the layer itself, or a panel that stands on it. Null if there is none.
 () => {
   const PANEL_SPOTS = [[0.5, 0.5], [0.5, 0.25], [0.9, 0.5], [0.1, 0.5], [0.5, 0.9], [0.5, 0.12]];
-  const MOST_TEXTS = 500;
+  const NO_PANELS = "header, nav, button, a, [role=status], [role=alert], [role=tooltip], [aria-live]";
+  const MOST_TEXTS = 500, WIDEST_PANEL = 0.9;
   const stackAt = (across, down) => document.elementsFromPoint(across * innerWidth, down * innerHeight);
   const says = (element) => element.innerText?.trim() || element.querySelector("iframe, button, input");
-  const opacityOf = ({ backgroundColor }) => Number(/(?:rgba\(.*,|\/) ([\d.]+)\)$/.exec(backgroundColor)?.[1] ?? 1);
+  const opacityOf = ({ backgroundColor, opacity }) => opacity * (/(?:rgba\(.*,|\/) ([\d.]+)\)$/.exec(backgroundColor)?.[1] ?? 1);
 
   const floats = (element) => {
     const style = getComputedStyle(element);
@@ -14,10 +15,18 @@
   const backdrop = stackAt(0.5, 0.5).find((each) => !each.contains(document.body) && floats(each) && spansTheView(each));
   if (!backdrop) return null;
 
+  // A small panel may lie between the usual spots. A bar or a message above the backdrop is no panel.
+  const spotsOfSiblings = () =>
+    [...backdrop.parentElement.children].reverse().flatMap((sibling) => [sibling, ...sibling.children]).flatMap((each) => {
+      if (!["fixed", "absolute"].includes(getComputedStyle(each).position) || each.closest(NO_PANELS)) return [];
+      const { x, y, width, height } = each.getBoundingClientRect();
+      const spot = [(x + width / 2) / innerWidth, (y + height / 2) / innerHeight];
+      return width < WIDEST_PANEL * innerWidth && each.contains(stackAt(...spot)[0] ?? null) ? [spot] : [];
+    });
   const panelAbove = () => {
     const style = getComputedStyle(backdrop);
     if (!opacityOf(style) && style.backdropFilter === "none") return null; // It only catches clicks beside a menu.
-    for (const spot of PANEL_SPOTS) {
+    for (const spot of [...PANEL_SPOTS, ...spotsOfSiblings()]) {
       let [panel] = stackAt(...spot);
       if (!panel || panel.contains(backdrop) || backdrop.contains(panel)) continue;
       while (!panel.parentElement.contains(backdrop)) panel = panel.parentElement;

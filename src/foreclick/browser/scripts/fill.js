@@ -1,6 +1,6 @@
 // Focus this field for text that replaces its own, and say how to enter it: {kind, text, ...} or {problem}.
 // A field that takes no typing is set. For any other, `guard` is left where the next calls find it.
-function (text, aim, guard) {
+function (text, aim, guard, watchLeaving) {
   const TYPED = ["email", "number", "password", "search", "tel", "text", "url", "textarea"];
   const SET = ["color", "date", "datetime-local", "month", "range", "time", "week"];
   const kindOf = (element) => (element.localName === "input" ? element.type : element.localName);
@@ -27,6 +27,7 @@ function (text, aim, guard) {
   if (field.matches(":disabled")) return { problem: "is disabled" };
   if (kindOf(field) === "text") field.focus(); // To show a placeholder, a date field may be text until then.
   const kind = kindOf(field);
+  if (!isEditor(field)) watchLeaving(field);
 
   if (SET.includes(kind)) {
     if (field.readOnly) return { problem: "is read-only" };
