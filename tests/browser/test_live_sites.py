@@ -144,18 +144,19 @@ async def test_what_a_page_sends_by_itself_as_it_loads_does_not_prevent_forks(sh
 
 async def test_a_fork_is_given_the_replies_to_what_its_parent_read_by_post(show, web):
     web.serve(lambda request: Reply(f"Rows of {request.body.split()[0]}"), "/query")
-    body = f"""{SAY}<div role=tab onclick="ask('teas')">Teas</div>
+    body = f"""{SAY}<div role=tab onclick="ask('1000000002')">Teas</div>
       <div role=tab onclick="ask('pots')">Pots</div>
       <script>ask = (what) => fetch('/query', {{method: 'POST', body: `${{what}} ${{Date.now()}}`}})
-        .then((reply) => reply.text()).then(say, () => say('Offline')); ask('all')</script>"""
+        .then((reply) => reply.text()).then(say, () => say('Offline'));
+        ask('1000000003').then(() => ask('1000000001'))</script>"""
     async with show(body) as page:
         seen = await click(page, "Teas")
         async with page.fork() as fork, fork.fork() as deeper:
             assert await deeper.observe() == seen
-            assert await said(deeper) == ["Rows of all", "Rows of teas"]
+            assert await said(deeper) == [f"Rows of 100000000{last}" for last in "312"]
             for name in ("Pots", "Teas"):  # Its own steps are held and reported, whatever is on record.
                 assert (await attempt(fork, "click", name)).blocked == ("would submit POST /query",)
-    assert web.writes == ["POST /query"] * 2
+    assert web.writes == ["POST /query"] * 3
 
 
 async def test_a_save_that_differs_or_comes_late_is_acknowledged_but_a_query_is_not_answered(show, web):

@@ -21,7 +21,7 @@ def with_access_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def flagged(**given: Any) -> None:
-        access = _read_flags(**{name: given.pop(name) for name in flags})
+        access = _read_flags(**{name: given.pop(name) for name in flags if name in given})
         command(**given, access=access)
 
     own = signature.parameters.values()

@@ -26,7 +26,7 @@ _MOST_EVENTS = 20  # An element that listens for more is where a library listens
 _installed: WeakKeyDictionary[Frame, asyncio.Future[Json]] = WeakKeyDictionary()
 
 
-class Probe:
+class PageProbe:
     """Make it before a snapshot is asked for, since it lays out the content that rendering skips."""
 
     def __init__(self, frames: list[Frame]) -> None:

@@ -10,7 +10,7 @@ from foreclick.browser.cdp.frames import Element, Frame, FrameSet
 from foreclick.browser.observation.dom import STYLES, Dom
 from foreclick.browser.observation.incremental import FrameTree, Nodes, by_id
 from foreclick.browser.observation.lines import Document, TreeLine
-from foreclick.browser.observation.probe import Probe
+from foreclick.browser.observation.probe import PageProbe
 from foreclick.core.text import digest
 
 _STALE_IDS_KEPT = 10_000
@@ -108,7 +108,7 @@ async def read_view(tab: FrameSet, *sources: NodeSource) -> View:
     sources = (*sources, NodeSource())
     while True:
         frames = list(tab.frames.values())
-        sessions, probe = dict.fromkeys(frame.session for frame in frames), Probe(frames)
+        sessions, probe = dict.fromkeys(frame.session for frame in frames), PageProbe(frames)
         asked = [session.send("DOMSnapshot.captureSnapshot", computedStyles=STYLES) for session in sessions]
         sources[0].ask(frames)
         snapshots = [await unless_refused(each) for each in asked]
