@@ -258,7 +258,7 @@ def test_formatting_is_told_from_a_change():
         ("10", "100"), ("50", "$500"), ("10 kg", "100 kg"), ("5", "-5"), ("10", "+110"), ("1/2", "12"),
         ("1.2.3", "123"), ("192.168.10.20", "1921681020"), ("10-20", "1020"), ("1 2", "12"), ("C++", "C"),
         ("ann+shop@my-site.com", "annshop@mysite.com"), ("a-b@c.de", "a_b@c.de"), ("my-site", "mysite"),
-        ("2 Main St 4", "2MainSt4"), ("1/2/2030", "122030"), ("1234567", "12345670"),
+        ("12 Main St", "12MainSt"), ("1/2/2030", "122030"), ("1234567", "12345670"),
     ]  # fmt: skip
     assert [pair for pair in formatted if not is_formatted(*pair, "former")] == []
     assert [pair for pair in changed if is_formatted(*pair, "former")] == []

@@ -167,6 +167,8 @@ def _amounts(text: str) -> set[Decimal]:
     """What it may mean as a number, with a point or a comma before its fraction."""
     if not (match := _AMOUNT.fullmatch(text.strip())) or re.search(r"\d[\s'\u2019]+\d\d?(?!\d)", text):
         return set()
+    if len(_words(match[3])) > 1:  # A street is no unit.
+        return set()
     digits = re.sub(r"[\s'\u2019]", "", match[2])
     sign = -1 if re.search(r"[-\u2212]", match[1]) else 1
     points = (point for point, pattern in _GROUPED.items() if pattern.fullmatch(digits))
