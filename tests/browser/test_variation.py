@@ -1,5 +1,6 @@
 """What a site varies by itself is left out of a fork's comparison, and nothing else is."""
 
+import re
 import secrets
 import time
 from collections import deque
@@ -246,3 +247,87 @@ async def test_a_canvas_that_never_stands_still_is_left_out(show):
     async with show(body) as page:
         await act(page, "fill", "Name", "Ann")
         assert await ignored_by_fork(page) == ("what keeps changing: Canvas",)
+
+
+ROWS = {
+    "list": "<li><h3>{0}</h3><i>Priced in {1} ms</i><button {2}>Add</button></li>",
+    "cards": "<div><p>{0}</p><div><b>$5</b><button {2}>Add</button></div></div>",
+    "numbers": "<li>Order {3} <button {2}>Add</button></li>",
+}
+
+
+def shelf(row, orders):
+    times = count(10)
+
+    def page(_):
+        add = "onclick=\"window.item = '{0}'; fetch('/add/{0}')\""
+        rows = (row.format(each, next(times), add.format(each), ord(each[0])) for each in next(orders))
+        return f"<h1>Shop</h1><ul>{''.join(rows)}</ul>"
+
+    return page
+
+
+async def add_first(page, seen):
+    await do(page, "click('{}')".format(re.search(r"\[(\d+)\] button 'Add'", seen.tree)[1]))
+    return await page.evaluate("item")
+
+
+@pytest.mark.parametrize("row", ROWS.values(), ids=ROWS)
+async def test_ids_and_replays_keep_to_their_item_in_shuffled_rows(show, row):
+    later = cycle([("Pan", "Jug", "Mug"), ("Jug", "Mug", "Pan")])
+    async with show(shelf(row, chain([("Mug", "Pan", "Jug")], later))) as page:
+        seen = await page.observe()
+        async with page.fork() as fork:
+            assert any(each.startswith("the order of a list") for each in fork.ignored)
+            assert await add_first(fork, seen) == "Mug"
+        await add_first(page, seen)
+        async with page.fork() as fork:
+            assert await fork.evaluate("item") == "Mug"
+
+
+@pytest.mark.parametrize(
+    "row", [*ROWS.values(), "<h3>{0}</h3><button {2}>Add</button>"], ids=[*ROWS, "no wrapper"]
+)
+async def test_a_replay_does_not_act_on_another_item(show, web, row):
+    async with show(shelf(row, chain([("Mug", "Pan")], repeat(("Tin", "Pan"))))) as page:
+        await add_first(page, await page.observe())
+        await refused(page, "another row or card")
+    assert web.asked("/add/Mug") and not web.asked("/add/Tin") and not web.asked("/add/Pan")
+
+
+async def test_a_page_that_adds_with_each_load_is_refused_unless_it_counts_views(show, web):
+    added, views, served = count(1), count(1), count(1)
+    web.serve(lambda _: f"<h1>Basket</h1><p>Mug, quantity {next(added)}</p>", "/basket")
+    web.serve(lambda _: f"<h1>Mug</h1><p>{next(views)} views</p><footer>No. {next(served)}</footer>", "/mug")
+    links = "<a href=/mug>Mug</a><a href=/basket>Blue</a>"
+    async with show(lambda _: f"{links}<footer>No. {next(served)}</footer>") as page:
+        await click(page, "Blue")
+        for loads in (3, 4):  # The parent, the fork and one sample, and then only the next fork.
+            await refused(page, "quantity .* rises each time")
+            assert len(web.asked("/basket")) == loads
+        await page.reset()
+        await click(page, "Mug")
+        assert await ignored_by_fork(page) == ("StaticText '… views'", "StaticText 'No. …'")
+
+
+async def test_hidden_inputs_are_compared_but_for_tokens_and_never_shown(show, web):
+    plans, agreed = chain(["gold"], repeat("iron")), chain(["yes"], repeat(""))
+    web.serve(lambda _: Reply(next(plans)), "/plan")
+    web.serve(lambda _: Reply(next(agreed)), "/terms")
+    button = "<button onclick=\"fetch('/{0}').then((r) => r.text()).then((t) => ({1} = t))\">{0}</button>"
+
+    def form(_):
+        values = {"csrf": secrets.token_hex(2), "state": secrets.token_hex(16), "at": time.time(), "plan": ""}
+        inputs = "".join(f"<input type=hidden id={name} value='{value}'>" for name, value in values.items())
+        buttons = button.format("plan", "plan.value") + button.format("terms", "box.checked")
+        return f"{inputs}<input type=checkbox id=box aria-label=Agreed>{buttons}"
+
+    async with show(form) as page:
+        assert {"hidden input 'state'", "hidden input 'at'"} <= set(await ignored_by_fork(page))
+        assert len(web.asked("/start")) == 2
+        for name, shown in (("plan", "hidden input 'plan'.* another value"), ("terms", "checkbox 'Agreed'")):
+            await page.reset()
+            await click(page, name)
+            with pytest.raises(ForkError, match=shown) as refusal:
+                await ignored_by_fork(page)
+            assert not re.search("gold|iron|`ignore`", str(refusal.value))

@@ -5,8 +5,9 @@ from itertools import zip_longest
 from time import time
 
 from foreclick.browser.forking.clocks import brought_forward
-from foreclick.browser.forking.fingerprint import LOOK, TREE, UNSEEN, ComparedLine, Fingerprint, Key
-from foreclick.browser.forking.patterns import is_measured_or_drawn, pattern_of, with_gaps
+from foreclick.browser.forking.fingerprint import HIDDEN, LOOK, TREE, UNSEEN, ComparedLine, Fingerprint, Key
+from foreclick.browser.forking.lists import in_one_order
+from foreclick.browser.forking.patterns import is_measured_or_drawn, pattern_of, with_gaps, without_ignored
 from foreclick.browser.forking.recents import RecentList, TreeRow, recent_lists
 from foreclick.browser.forking.variation import Difference, KnownVariation, TextRule
 
@@ -17,7 +18,6 @@ class ForkComparison:
     Attributes:
         differences: The parent's line and the fork's, wherever they differ. None stands for a missing one.
         ignored: What was left out, in words.
-        twins: For the fork's lines in the tree, where the parent has them.
     """
 
     def __init__(
@@ -29,12 +29,10 @@ class ForkComparison:
         is_live: bool,
         mask: Callable[[str], str],
     ) -> None:
-        self._parent, self._fork, self._known, self._is_live = parent, fork, known, is_live
+        self.parent, self.fork, self._known, self._is_live = parent, fork, known, is_live
         self._mask = mask
         self.differences: list[tuple[ComparedLine | None, ComparedLine | None]] = []
         self.ignored: list[str] = []
-        self.twins: dict[int, int] = {}
-        self.has_lists = False
         self._sides = [parent.lines, fork.lines]
         self._leave_out("what keeps changing", [_under(side, restless) for side in self._sides])
         self._leave_out_lists()
@@ -60,7 +58,7 @@ class ForkComparison:
     @property
     def may_be_incidental(self) -> bool:
         """Whether only durations and random tokens differ. An action may have caused anything else."""
-        if not all(theirs and ours and theirs.parts[0] == ours.parts[0] for theirs, ours in self.differences):
+        if not all(theirs and ours and theirs.what == ours.what for theirs, ours in self.differences):
             return False
         lines = ((theirs.parts, ours.parts) for theirs, ours in self.differences if theirs and ours)
         pairs = (pair for both in lines for pair in zip(*both, strict=True) if pair[0] != pair[1])
@@ -72,23 +70,23 @@ class ForkComparison:
         for theirs, ours in zip_longest(*self._sides):
             if not (theirs and ours) or (said := self._explain(theirs, ours)) is None:
                 self.differences.append((theirs, ours))
-                continue
-            self._words += said
-            if ours.kind == TREE:
-                self.twins[ours.position] = theirs.position
+            elif said:
+                self._words += [f"{HIDDEN} {self._mask(ours.name)!r}"] if ours.kind == HIDDEN else said
 
     def _explain(self, theirs: ComparedLine, ours: ComparedLine) -> list[str] | None:
         """Say what has to be left out for two lines to agree. None if they do not."""
         if theirs.text == ours.text:
             return []
-        if self._without_patterns(theirs.text) == self._without_patterns(ours.text):
+        if without_ignored(theirs.text, self._known.patterns) == without_ignored(
+            ours.text, self._known.patterns
+        ):
             return [with_gaps(self._mask(theirs.text.strip()), self._mask(ours.text))]
-        if theirs.parts[0] != ours.parts[0]:
+        if theirs.what != ours.what:
             return None
         said = []
         for part, (one, other) in enumerate(zip(theirs.parts, ours.parts, strict=True)):
-            one = brought_forward(one, other, self._parent.began, time()) if one != other else one
-            if self._without_patterns(one) != self._without_patterns(other):
+            one = brought_forward(one, other, self.parent.began, time()) if one != other else one
+            if without_ignored(one, self._known.patterns) != without_ignored(other, self._known.patterns):
                 rules = self._known.texts.get((ours.key, part), ())
                 if not any(self._covers(rule, part, (theirs, one), (ours, other)) for rule in rules):
                     return None
@@ -99,10 +97,10 @@ class ForkComparison:
         return said
 
     def _covers(self, rule: TextRule, part: int, *both: tuple[ComparedLine, str]) -> bool:
-        if rule.url not in ("", self._fork.arrival.url):
+        if rule.url not in ("", self.fork.arrival.url):
             return False
         steady = []
-        for side, (line, text) in zip((self._parent, self._fork), both, strict=True):
+        for side, (line, text) in zip((self.parent, self.fork), both, strict=True):
             if not (split := rule.pattern.split(text)):
                 return False
             if (
@@ -114,51 +112,51 @@ class ForkComparison:
             steady.append(split[0])
         return steady[0] == steady[1]
 
-    def _without_patterns(self, text: str) -> str:
-        for pattern in self._known.patterns:
-            text = pattern.sub("", text)
-        return text
-
     def _leave_out_lists(self) -> None:
-        for varying in self._known.lists.get(self._fork.arrival.url, {}).values():
-            theirs, ours = varying.items_in(self._parent), varying.items_in(self._fork)
+        for varying in self._known.lists.get(self.fork.arrival.url, {}).values():
+            theirs, ours = varying.items_in(self.parent), varying.items_in(self.fork)
             if theirs is not None and ours is not None:
                 self._leave_out("a list that varies", [theirs, ours])
-                self.has_lists = True
-                # What stays of it may have been shuffled.
-                for side in self._sides:
-                    inside = _under(side, varying.start)
-                    side[:] = [*_without(side, inside), *sorted(inside, key=lambda line: line.text)]
+                self._leave_out_order(varying.start)
+
+    def _leave_out_order(self, start: str) -> None:
+        """What stays of a list may have been shuffled."""
+        insides = [_under(side, start) for side in self._sides]
+        self._sides = [
+            [*_without(side, inside), *in_one_order(inside, start)]
+            for side, inside in zip(self._sides, insides, strict=True)
+        ]
+        self._note("the order of a list", insides)
 
     def _recent_lists(self) -> list[RecentList]:
-        theirs, ours = _rows(self._parent), _rows(self._fork)
-        opened, since = self._known.opened, self._parent.arrival.time
+        theirs, ours = _rows(self.parent), _rows(self.fork)
+        opened, since = self._known.opened, self.parent.arrival.time
         found = recent_lists(theirs, ours, lambda row: opened.get(row.url or row.name, 0) > since)
-        if not (self._is_live or self._parent.wrote):  # A reset forgets what other visits have opened.
+        if not (self._is_live or self.parent.wrote):  # A reset forgets what other visits have opened.
             found += recent_lists(ours, theirs, lambda row: (row.url or row.name) in opened)
         return found
 
     def _leave_out_recents(self, recents: list[RecentList]) -> None:
-        sides = [(side, _rows(side)) for side in (self._parent, self._fork)]
+        sides = [(side, _rows(side)) for side in (self.parent, self.fork)]
         items = [
             [side.lines[at] for each in recents for span in each.spans(rows) for at in span]
             for side, rows in sides
         ]
         if any(items):
             self._leave_out("a list of what was opened last", items)
-            self.has_lists = True
             for side in self._sides:  # Its elements go too, which leaves those that hold another line.
                 held = "\n" + "\n".join(line.place for line in side if line.kind == TREE)
                 side[:] = [line for line in side if line.kind != LOOK or f"\n{line.place}" in held]
 
     def _leave_out(self, what: str, lines: list[list[ComparedLine]]) -> None:
         self._sides = [_without(side, gone) for side, gone in zip(self._sides, lines, strict=True)]
-        theirs, ours = ([line for line in side if line.kind == TREE and line.parts[1]] for side in lines)
+        self._note(what, lines)
+
+    def _note(self, what: str, lines: list[list[ComparedLine]]) -> None:
+        theirs, ours = ([line for line in side if line.kind == TREE and line.name] for side in lines)
         if [line.text for line in lines[0]] != [line.text for line in lines[1]]:
-            shown = ", ".join(repr(self._mask(line.parts[1])) for line in (theirs or ours)[:3])
+            shown = ", ".join(repr(self._mask(line.name)) for line in (theirs or ours)[:3])
             self.ignored.append(f"{what}: {shown or (lines[0] or lines[1])[0].text.split()[0]}")
-        positions = {line.text: line.position for line in theirs}
-        self.twins |= {line.position: positions.pop(line.text) for line in ours if line.text in positions}
 
 
 def _came_with_page(
@@ -174,7 +172,7 @@ def _came_with_page(
 
 def _rows(side: Fingerprint) -> list[TreeRow]:
     lines = zip(side.view.lines, side.lines, strict=False)
-    return [TreeRow(line.depth, line.role, line.name, compared.parts[3]) for line, compared in lines]
+    return [TreeRow(line.depth, line.role, line.name, compared.address) for line, compared in lines]
 
 
 def _under(lines: Iterable[ComparedLine], places: str | tuple[str, ...]) -> list[ComparedLine]:

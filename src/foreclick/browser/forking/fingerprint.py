@@ -9,13 +9,14 @@ from typing import Any
 
 from foreclick.browser.cdp.frames import Frame
 from foreclick.browser.chance import SharedChance
+from foreclick.browser.forking.hidden import HiddenInput, hidden_inputs
 from foreclick.browser.observation.looks import looks_of
 from foreclick.browser.observation.view import View
 from foreclick.browser.scripts import script
 from foreclick.browser.settle import ask
 from foreclick.core.tree import QUOTED, dequote
 
-TREE, TAB, LOOK, UNSEEN = "tree", "tab", "look", "unseen"
+TREE, TAB, LOOK, UNSEEN, HIDDEN = "tree", "tab", "look", "unseen", "hidden input"
 
 _FIELD = re.compile(rf"( value=|, url=)({QUOTED})")
 
@@ -38,6 +39,22 @@ class ComparedLine:
     @property
     def kind(self) -> str:
         return self.key[1]
+
+    @property
+    def what(self) -> str:
+        return self.parts[0]
+
+    @property
+    def name(self) -> str:
+        return self.parts[1]
+
+    @property
+    def value(self) -> str:
+        return self.parts[2]
+
+    @property
+    def address(self) -> str:
+        return self.parts[3]
 
 
 @dataclass(frozen=True)
@@ -95,6 +112,21 @@ class Fingerprint:
             return self
         return replace(self, view=self.arrival.view, unseen={})
 
+    @cached_property
+    def hidden(self) -> dict[Frame, dict[int, HiddenInput]]:
+        loaded = self.arrival.view.doms
+        return {
+            frame: hidden_inputs(self.view.doms[frame], loaded.get(frame)) for frame in frames_of(self.view)
+        }
+
+    def tokens_unlike(self, other: "Fingerprint") -> list[str]:
+        """The names of the hidden inputs that differ only in what is not compared."""
+        ours, theirs = (
+            [each for inputs in side.hidden.values() for each in inputs.values()] for side in (self, other)
+        )
+        alike = {(each.name, each.compared) for each in theirs}
+        return [each.name for each in ours if each not in theirs and (each.name, each.compared) in alike]
+
     def place_of(self, frame: Frame) -> str:
         if not frame.parent or frame.parent not in self.view.doms:
             return ""
@@ -104,7 +136,8 @@ class Fingerprint:
     def _contents(self) -> list[object]:
         doms = [self.view.doms[frame] for frame in frames_of(self.view)]
         looks = [(dom.scroll, looks_of(dom).parts) for dom in doms]
-        return [[line[:4] for line in self.view.lines], self.tabs, looks, list(self.unseen.values())]
+        hidden = [(each.name, each.compared) for inputs in self.hidden.values() for each in inputs.values()]
+        return [[line[:4] for line in self.view.lines], self.tabs, looks, hidden, list(self.unseen.values())]
 
     def _entries(self) -> Iterator[tuple[str, str, str, tuple[str, ...]]]:
         view, place = self.view, ""
@@ -130,6 +163,9 @@ class Fingerprint:
                     " ".join(filter(None, (look[0].upper(), *look[1:]))),
                     look,
                 )
+            for node, each in self.hidden[frame].items():
+                field_parts = HIDDEN, each.name, each.compared
+                yield start + dom.places[node], HIDDEN, " ".join(field_parts), field_parts
             for own, *state in self.unseen.get(frame, ()):
                 yield start + own, UNSEEN, " ".join(state), tuple(state)
 

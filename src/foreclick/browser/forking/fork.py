@@ -12,7 +12,7 @@ from foreclick.browser.forking.fingerprint import Fingerprint
 from foreclick.browser.forking.partitions import rewrite_partitions
 from foreclick.browser.forking.shortcuts import Shortcut, can_replay, shortcuts_of
 from foreclick.browser.forking.trail import RecordedAction
-from foreclick.browser.forking.verification import WaitBudget, verify
+from foreclick.browser.forking.verification import LoadingActs, WaitBudget, verify
 from foreclick.browser.network.sockets import SocketExchange
 from foreclick.browser.opening import open_first_page, open_restored
 from foreclick.browser.session import BrowserSession
@@ -26,6 +26,10 @@ _WROTE = (
 )
 _BETWEEN_LOOKS_SECONDS = 0.1
 _SHARE_FOR_SOCKETS = 0.2  # Of the cap.
+_MISSING = (
+    "an element that its parent acted on was not there when the way was replayed, "
+    "or was in another row or card."
+)
 _NO_ROUTE = "loading its parent's address gives another page, and"
 
 
@@ -76,6 +80,8 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
                     async with visit.deadline():
                         await rewrite_partitions(visit.profile, shortcut.stored.at_end)
                     return visit
+            except LoadingActs:
+                raise  # Another way there would act once more.
             except ForkError as error:
                 failure = ForkError(f"{_NO_ROUTE} {_WROTE}", error.trees) if point.is_route else error
     if not may_replay:
@@ -89,11 +95,12 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
 
 async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
     budget = WaitBudget(visit, goal.fingerprint.view, last_try)
-    repeated = [await _repeat(visit, recorded, budget) for recorded in goal.trail[len(visit.trail) :]]
+    for recorded in goal.trail[len(visit.trail) :]:
+        if not await _repeat(visit, recorded, budget):
+            mask = visit.session.secrets.text
+            raise ForkError(_MISSING, (mask(goal.fingerprint.view.render()), mask(visit.view.render())))
     await _catch_up(visit, goal.fingerprint.view.digest)
     ids = await verify(visit, goal.fingerprint, goal.ids, budget)
-    if not all(repeated):
-        raise ForkError("an element that its parent acted on was not there when the way was replayed.")
     visit.inherit(ids, goal.next_id)
     visit.profile.clipboard.content = goal.clipboard
     visit.events, visit.policy.is_replaying = deepcopy(goal.events), False
@@ -119,7 +126,7 @@ async def _repeat(visit: Visit, recorded: RecordedAction, budget: WaitBudget) ->
         visit.inherit(recorded.ids, recorded.next_id)
         await visit.perform(recorded.action)
         return True
-    while not (action := recorded.action_in(visit.view)):
+    while not (action := recorded.action_in(visit.view, visit.session.variation.patterns)):
         if not await budget.wait():
             return False
     await visit.perform(action)

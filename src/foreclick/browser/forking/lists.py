@@ -1,12 +1,12 @@
 """Parts of a page whose elements each load gives in another number or order."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple, Self
 
 from foreclick.browser.forking.fingerprint import LOOK, TREE, ComparedLine, Fingerprint
-from foreclick.browser.forking.patterns import TextPattern, outline, pattern_of
+from foreclick.browser.forking.patterns import TextPattern, outline, pattern_of, without_times
 
 MOST_LINES = 40  # A larger part is the page itself, and has to match.
 
@@ -49,6 +49,19 @@ class VaryingList(NamedTuple):
         return items if loaded is not None and _texts(loaded) == texts else None
 
 
+def in_one_order(lines: Iterable[ComparedLine], start: str) -> list[ComparedLine]:
+    """Sort the items of a list, each with its lines together. Markers and styles may go by position."""
+    items: defaultdict[tuple[str, str], list[ComparedLine]] = defaultdict(list)
+    for line in lines:
+        kind = "marker" if "ListMarker" in line.what else line.kind
+        items[kind, line.place.removeprefix(start).partition("/")[0]].append(line)
+    return [
+        line
+        for item in sorted(items.values(), key=lambda item: [without_times(line.text) for line in item])
+        for line in item
+    ]
+
+
 def starts_of_lists(loads: Sequence[Fingerprint]) -> set[str]:
     """The outermost elements that some load lacks or has elsewhere. Their places lose the last number."""
     keys = [{key for key in each.by_key if key[1] in (TREE, LOOK)} for each in loads]
@@ -77,7 +90,7 @@ def _unique(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def _named(lines: Iterable[ComparedLine]) -> list[ComparedLine]:
-    return [line for line in lines if line.kind == TREE and line.parts[1]]
+    return [line for line in lines if line.kind == TREE and line.name]
 
 
 def _texts(lines: Iterable[ComparedLine]) -> list[str]:

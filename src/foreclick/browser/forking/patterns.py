@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import combinations, takewhile
 from typing import NamedTuple
 
@@ -11,7 +12,13 @@ _PLURAL = re.compile(r"(?<=\d )([a-z]{3,})s\b")
 _WORD = re.compile(r"[^\W\d_]{2}")
 _DURATION = re.compile(r"\d+(?:[.,]\d+)? ?(?:[mµμun]?s|m?sec|(?:milli)?second)\b")
 _TOKEN = re.compile(r"[\w%+-]{6,}|\d+\.\d{4,}")
-_GAP = "…"
+_TIME = re.compile(
+    r"(?:\d{4}-\d\d-\d\d[T ])?(?<![\d:])\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?!\d)|\b1\d{9}(?:\d{3}|\.\d+)?\b"
+    rf"|just now|(?:\b(?:\d+|an?|a few|less than a) ?[a-z]+|moments) ago"
+    rf"|{_DURATION.pattern}|\d+ (?:milli)?seconds"
+)
+_AMOUNT = re.compile(r"(?<![\w.])[a-zA-Z]?(\d+(?:,\d{3})*(?:[.,]\d+)?)(?!\w{2})")
+GAP = "…"
 _SHORTEST_TOKEN = 8
 _NEARBY = 1000  # Numbers this close may be counting something.
 
@@ -56,6 +63,7 @@ def is_duration(pattern: TextPattern, readings: Sequence[str], group: int = 1) -
     return all(found and _DURATION.match(found.string, found.start(group)) for found in matches)
 
 
+@lru_cache(maxsize=4096)
 def outline(text: str) -> str:
     """What is left of a text when every number and token is taken for the same."""
     return _PIECE.sub(lambda piece: "#" if _has_digit(piece[0]) else piece[0], _singular(text))
@@ -65,8 +73,26 @@ def with_gaps(one: str, other: str) -> str:
     """Show a text without the words that differ, which may be tokens."""
     shared = set(_PIECE.findall(other))
     return re.sub(
-        rf"{_GAP}(?:\W*{_GAP})+", _GAP, _PIECE.sub(lambda word: word[0] if word[0] in shared else _GAP, one)
+        rf"{GAP}(?:\W*{GAP})+", GAP, _PIECE.sub(lambda word: word[0] if word[0] in shared else GAP, one)
     )
+
+
+@lru_cache(maxsize=4096)
+def without_times(text: str) -> str:
+    """Leave out times of day, ages and durations."""
+    return _TIME.sub(GAP, text)
+
+
+def without_ignored(text: str, patterns: Sequence[re.Pattern[str]]) -> str:
+    for pattern in patterns:
+        text = pattern.sub("", text)
+    return text
+
+
+def numbers_in(text: str) -> list[float]:
+    """The amounts in a text, but not the digits of its tokens."""
+    plain = (re.sub(r",(?=\d{3})", "", amount) for amount in _AMOUNT.findall(text))
+    return [float(amount.replace(",", ".")) for amount in plain]
 
 
 def has_words(text: str) -> bool:

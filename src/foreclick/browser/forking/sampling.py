@@ -45,6 +45,11 @@ class Sampler:
             if point:
                 await self._sample_replays(point)
 
+    async def load(self, url: str | None) -> Fingerprint:
+        """Open an address as the fork's own page was opened, or else the episode's first page."""
+        async with self._opened(replace(self._point, url=url) if self._point and url else None) as other:
+            return await other.fingerprint()
+
     @property
     def _has_time(self) -> bool:
         return monotonic() < self._deadline
@@ -97,7 +102,7 @@ class Sampler:
         results, steady = set(), {line.name for line in self._fork.view.lines}
         for recorded in self._visit.trail[len(other.trail) :]:
             before = {line.name for line in other.view.lines}
-            if action := recorded.action_in(other.view):
+            if action := recorded.action_in(other.view, self._known.patterns):
                 await other.perform(action)
             if (brought := {line.name for line in other.view.lines} - before).isdisjoint(steady):
                 results |= brought

@@ -1,37 +1,29 @@
 """The actions that a visit took, kept so that another visit can repeat them."""
 
+import re
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from foreclick.browser.clipboard import Content
-from foreclick.browser.forking.patterns import outline
+from foreclick.browser.forking.items import Identity, Namesakes, counterparts, namesakes_in
 from foreclick.browser.observation.view import View
 from foreclick.core.actions import Action
 
 
 class ElementLocator(NamedTuple):
-    """An element as the n-th of its role and name or, if its name varies, by its line."""
+    """An element as one of its namesakes, each of which is known by its item."""
 
     role: str
-    name: str
-    earlier: int
-    line: int
+    namesakes: list[Identity]
+    own: int
 
-    def find(self, view: View) -> int:
+    def find(self, view: View, ignored: Sequence[re.Pattern[str]]) -> int:
         """Its id there, or 0."""
-        alike = [index for index, line in enumerate(view.lines) if (line.role, line.name) == self[:2]]
-        line = alike[self.earlier] if self.earlier < len(alike) else self._line_without_name(view)
-        return view.ids[line] if line < len(view.lines) and view.lines[line].role == self.role else 0
-
-    def _line_without_name(self, view: View) -> int:
-        """Lines may have shifted, so the only one that differs from it in numbers alone is preferred."""
-        shape = outline(self.name)
-        alike = [
-            at for at, line in enumerate(view.lines) if line.role == self.role and outline(line.name) == shape
-        ]
-        return alike[0] if len(alike) == 1 else self.line
+        positions = namesakes_in(view, self.role, self.namesakes[self.own].name, ignored)
+        pairs = counterparts(self.namesakes, Namesakes(view, positions).identities(), ignored)
+        return view.ids[positions[pairs[self.own]]] if self.own in pairs else 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +42,9 @@ class RecordedAction:
         targets = {key: _locate(str(value), view) for key, value in action.arguments if key.endswith("bid")}
         return cls(action, view.digest, array("I", view.ids), next_id, targets, clipboard)
 
-    def action_in(self, view: View) -> Action | None:
+    def action_in(self, view: View, ignored: Sequence[re.Pattern[str]]) -> Action | None:
         """Return the action with the ids of a view that differs. None if an element is missing there."""
-        ids = {key: locator.find(view) if locator else 0 for key, locator in self.targets.items()}
+        ids = {key: locator.find(view, ignored) if locator else 0 for key, locator in self.targets.items()}
         if any(locator and not ids[key] for key, locator in self.targets.items()):
             return None
         arguments = ((key, str(ids[key]) if key in ids else value) for key, value in self.action.arguments)
@@ -63,5 +55,5 @@ def _locate(element_id: str, view: View) -> ElementLocator | None:
     if (position := view.line_of(element_id)) is None:
         return None
     line = view.lines[position]
-    earlier = sum(other.name == line.name and other.role == line.role for other in view.lines[:position])
-    return ElementLocator(line.role, line.name, earlier, position)
+    positions = namesakes_in(view, line.role, line.name)
+    return ElementLocator(line.role, Namesakes(view, positions).identities(), positions.index(position))

@@ -41,6 +41,7 @@ class KnownVariation:
     lists: dict[str, dict[str, VaryingList]] = field(default_factory=dict)  # By address and start.
     recents: list[RecentList] = field(default_factory=list)  # Those that the explorer has found.
     opened: dict[str, float] = field(default_factory=dict)  # When each address and title was last opened.
+    rising: dict[tuple[str, str], list[str]] = field(default_factory=dict)  # Readings, by address and place.
     # Each page with the texts of a difference that more loads did not explain.
     in_vain: deque[tuple[str, Difference]] = field(default_factory=lambda: deque(maxlen=_MOST_IN_VAIN))
 
@@ -52,7 +53,7 @@ class KnownVariation:
         heading = next((line.name for line in lines[:100] if line.role == "heading"), "")
         for name in filter(None, (arrival.url, lines[0].name, heading)):
             self.opened[name] = arrival.time
-        for memory in (self.opened, self.texts, self.lists):
+        for memory in (self.opened, self.texts, self.lists, self.rising):
             while len(memory) > _MOST_REMEMBERED:
                 del memory[next(iter(memory))]  # type: ignore[arg-type]
 
@@ -90,7 +91,7 @@ def _varying_parts(
 ) -> Iterable[tuple[Key, int, list[str]]]:
     for key in keys:
         lines = [each.by_key[key] for each in samples if key in each.by_key]
-        if len({line.parts[0] for line in lines}) == 1:
+        if len({line.what for line in lines}) == 1:
             for part, readings in enumerate(zip(*(line.parts for line in lines), strict=True)):
                 if len(set(readings)) > 1:
                     yield key, part, list(readings)

@@ -4,7 +4,7 @@ All must be equal, but for text that the user names, and small parts that are sh
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,8 +13,11 @@ from time import monotonic
 from foreclick.browser.cdp import Json
 from foreclick.browser.cdp.frames import Frame
 from foreclick.browser.forking.comparison import ForkComparison
-from foreclick.browser.forking.fingerprint import TREE, Fingerprint, unseen_of
+from foreclick.browser.forking.counters import added_by_loading
+from foreclick.browser.forking.fingerprint import HIDDEN, TREE, ComparedLine, Fingerprint, unseen_of
+from foreclick.browser.forking.items import twins_of
 from foreclick.browser.forking.lists import MOST_LINES
+from foreclick.browser.forking.patterns import without_times
 from foreclick.browser.forking.sampling import Sampler
 from foreclick.browser.observation.looks import CANVAS
 from foreclick.browser.observation.view import View
@@ -28,6 +31,10 @@ from foreclick.core.text import clip
 _AFTER_A_TIMER_SECONDS = 0.1
 _CANVAS_SECONDS, _CANVAS_READINGS = 0.1, 15  # A chart takes about a second to draw itself.
 _LINE_CHARS = 160
+
+
+class LoadingActs(ForkError):
+    """Each load of the page adds to something on the site."""
 
 
 class WaitBudget:
@@ -61,8 +68,9 @@ async def verify(visit: Visit, parent: Fingerprint, ids: Sequence[int], budget: 
         found = await _compare(visit, parent, fork)
         if not found.differences:
             ignored = found.ignored
-            if found.has_lists or _roles(parent.view) != _roles(fork.view):
-                ids = [ids[found.twins[at]] if at in found.twins else 0 for at in range(len(fork.view.lines))]
+            if _wording(parent.view) != _wording(fork.view):
+                twins = twins_of(parent.view, fork.view, visit.session.variation.patterns)
+                ids = [ids[twins[at]] if at in twins else 0 for at in range(len(fork.view.lines))]
             break
         if not await budget.wait():
             raise _mismatch(visit, parent, found)
@@ -70,6 +78,7 @@ async def verify(visit: Visit, parent: Fingerprint, ids: Sequence[int], budget: 
         raise ForkError("the pages agree, but the site's state differs from its parent's.")
     if any(not state for states in fork.unseen.values() for *_, state in states):
         ignored.append("a canvas that shows another origin's picture, and so cannot be read")
+    ignored += [f"{HIDDEN} {visit.session.secrets.text(name)!r}" for name in fork.tokens_unlike(parent)]
     visit.ignored = tuple(dict.fromkeys(clip(each, _LINE_CHARS) for each in ignored))
     return ids
 
@@ -91,11 +100,27 @@ async def _compare(visit: Visit, parent: Fingerprint, fork: Fingerprint) -> Fork
     if not (found := again()).differences or (lines := found.unexplained) in parent.in_vain:
         return found
     if not session.variation.was_sampled_in_vain(fork.page, found.texts):
+        await _refuse_if_loading_acts(visit, Sampler(visit, fork, again), found)
         parent.in_vain.add(lines)
         await Sampler(visit, fork, again).learn()
         if texts := (found := again()).texts:
             session.variation.in_vain.append((fork.page, texts))
     return found
+
+
+async def _refuse_if_loading_acts(visit: Visit, sampler: Sampler, found: ForkComparison) -> None:
+    session, url = visit.session, found.fork.arrival.url
+    if not visit.trail or url == session.options.url:  # No action led here.
+        return
+    loads = partial(sampler.load, url), partial(sampler.load, None)
+    if line := await added_by_loading(found, *loads, session.variation.rising):
+        mask = session.secrets.text
+        raise LoadingActs(
+            f"the number in [{_quoted(line, mask)}] rises each time that the page is loaded, so opening it "
+            "may act on the site. Fork before that page, or give `site`. If it only counts views, name the "
+            "text in `ignore`.",
+            (mask(found.parent.view.render()), mask(visit.view.render())),
+        )
 
 
 async def _after_drawing(session: BrowserSession, parent: Fingerprint, fork: Fingerprint) -> Fingerprint:
@@ -110,8 +135,8 @@ async def _after_drawing(session: BrowserSession, parent: Fingerprint, fork: Fin
     return fork
 
 
-def _roles(view: View) -> list[tuple[int, str]]:
-    return [(line.depth, line.role) for line in view.lines]
+def _wording(view: View) -> list[tuple[int, str, str, str]]:
+    return [(line.depth, line.role, without_times(line.name), line.rest) for line in view.lines]
 
 
 async def _restless_places(session: BrowserSession, *both: Fingerprint) -> tuple[str, ...]:
@@ -140,14 +165,31 @@ async def _own_changes(view: View, session: BrowserSession) -> dict[Frame, Json]
 
 def _mismatch(visit: Visit, parent: Fingerprint, found: ForkComparison) -> ForkError:
     mask = visit.session.secrets.text
-    theirs, ours = (
-        clip(mask(line.text.strip()), _LINE_CHARS) if line else "nothing" for line in found.differences[0]
-    )
+    one, other = found.differences[0]
+    theirs, ours = _quoted(one, mask), _quoted(other, mask)
     why = (
         "Loading the page again does not explain that, so an action or another visitor may have changed the "
-        "site, or it showed something only once. If the text does not matter, name it in `ignore`."
+        "site, or it showed something only once."
     )
+    if _is_text(one, other):
+        why += " If the text does not matter, name it in `ignore`."
     if visit.policy.has_held:
         why += " The page also tried to write, which a fork may do only with `reset` or `site`."
     trees = mask(parent.view.render()), mask(visit.view.render())
+    if theirs == ours and one and one.kind == HIDDEN:
+        return ForkError(f"its [{ours}] has another value than its parent's. {why}", trees)
     return ForkError(f"it has [{ours}] where its parent has [{theirs}]. {why}", trees)
+
+
+def _quoted(line: ComparedLine | None, mask: Callable[[str], str]) -> str:
+    """A hidden value is never shown."""
+    if not line:
+        return "nothing"
+    return clip(mask(f"{HIDDEN} {line.name!r}" if line.kind == HIDDEN else line.text.strip()), _LINE_CHARS)
+
+
+def _is_text(one: ComparedLine | None, other: ComparedLine | None) -> bool:
+    """Whether two lines differ in their words, and not in a state or in what a field holds."""
+    if not (one and other and one.kind == other.kind == TREE):
+        return False
+    return (one.what, one.value) == (other.what, other.value)

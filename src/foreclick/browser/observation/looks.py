@@ -6,7 +6,9 @@ from weakref import WeakKeyDictionary
 
 from foreclick.browser.observation.dom import Dom
 
-STYLE_LINE = re.compile(r"^(?:[A-Z][A-Z\d-]*( .*)?|canvas .*)$", re.DOTALL)  # Such as "DIV card wide".
+STYLE_LINE = re.compile(
+    r"^(?:[A-Z][A-Z\d-]*( .*)?|(?:canvas|hidden input) .*)$", re.DOTALL
+)  # Such as "DIV card wide".
 CANVAS = "canvas"
 
 _ELEMENT = 1
