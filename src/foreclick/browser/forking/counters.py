@@ -30,7 +30,7 @@ async def added_by_loading(
     """
     url, readings = found.fork.arrival.url, {}
     for theirs, ours in found.differences:
-        if theirs and ours and ours.kind == TREE and not _counts_views(ours, found.fork):
+        if theirs and ours and theirs.kind == ours.kind == TREE and not _counts_views(ours, found.fork):
             before = earlier.get((url, ours.place), [])
             readings[ours] = [*before, *([] if _text(theirs) in before else [_text(theirs)]), _text(ours)]
             if not _steps(readings[ours]):

@@ -153,7 +153,7 @@ def twins_of(parent: View, fork: View, ignored: Sequence[re.Pattern[str]]) -> di
         for at, line in enumerate(view.lines):
             if line.has_id:
                 groups[line.role, _shape(line.name, ignored)][side].append(at)
-    twins = {}
+    twins: dict[int, int] = {}
     for theirs, ours in filter(all, groups.values()):
         found = counterparts(
             Namesakes(parent, theirs).identities(), Namesakes(fork, ours).identities(), ignored
