@@ -311,8 +311,8 @@ async def test_a_page_that_adds_with_each_load_is_refused_unless_it_counts_views
 
 
 async def test_hidden_inputs_are_compared_but_for_tokens_and_never_shown(show, web):
-    plans, agreed = chain(["gold"], repeat("iron")), chain(["yes"], repeat(""))
-    web.serve(lambda _: Reply(next(plans)), "/plan")
+    agreed = chain(["yes"], repeat(""))
+    web.serve(lambda _: Reply(f"gold1{secrets.token_hex(8)}"), "/plan")
     web.serve(lambda _: Reply(next(agreed)), "/terms")
     button = "<button onclick=\"fetch('/{0}').then((r) => r.text()).then((t) => ({1} = t))\">{0}</button>"
 
@@ -330,4 +330,4 @@ async def test_hidden_inputs_are_compared_but_for_tokens_and_never_shown(show, w
             await click(page, name)
             with pytest.raises(ForkError, match=shown) as refusal:
                 await ignored_by_fork(page)
-            assert not re.search("gold|iron|`ignore`", str(refusal.value))
+            assert not re.search("gold|`ignore`", str(refusal.value))

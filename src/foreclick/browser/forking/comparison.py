@@ -58,6 +58,8 @@ class ForkComparison:
     @property
     def may_be_incidental(self) -> bool:
         """Whether only durations and random tokens differ. An action may have caused anything else."""
+        if any(ours and ours.kind == HIDDEN for _, ours in self.differences):
+            return False
         if not all(theirs and ours and theirs.what == ours.what for theirs, ours in self.differences):
             return False
         lines = ((theirs.parts, ours.parts) for theirs, ours in self.differences if theirs and ours)

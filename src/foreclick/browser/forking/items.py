@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from foreclick.browser.forking.patterns import numbers_in, outline, without_ignored, without_times
@@ -30,9 +31,9 @@ class Namesakes:
 
     def __init__(self, view: View, positions: list[int]) -> None:
         self._view, self._positions = view, positions
-        self._holders = Counter(
-            (view.lines[at].frame, node) for at in positions for node in self._lineage(at)
-        )
+        lines = [view.lines[at] for at in positions]
+        self._lineages = [view.doms[line.frame].lineage(line.node) for line in lines]
+        self._holders = Counter(chain.from_iterable(self._lineages))
 
     def identities(self) -> list[Identity]:
         found = []
@@ -44,9 +45,10 @@ class Namesakes:
 
     def _item(self, index: int) -> list[str]:
         """The text of the largest element that holds no namesake, if such elements stand side by side."""
-        at = self._positions[index]
-        frame, lineage = self._view.lines[at].frame, self._lineage(at)
-        own = [node for node in lineage if self._holders[frame, node] == 1]
+        if not (at := self._positions[index]):
+            return []
+        frame, lineage = self._view.lines[at].frame, self._lineages[index]
+        own = [node for node in lineage if self._holders[node] == 1]
         if not own or len(own) == len(lineage) or not self._is_repeated(index, len(lineage) - len(own)):
             return self._card(at, own)
         if len(span := self._span(at, own[-1], _LINES_OF_A_ROW)) > _LINES_OF_A_ROW:
@@ -62,19 +64,19 @@ class Namesakes:
 
     def _is_repeated(self, index: int, depth: int) -> bool:
         """Whether a neighbouring namesake is in an element of the same tag, so far from the root."""
-        tags = [
-            self._view.doms[self._view.lines[at].frame].tag(node)
-            for at in (self._positions[index], *self._positions[max(index - 1, 0) : index + 2])
-            for node in self._lineage(at)[::-1][depth : depth + 1]
-        ]
-        return tags.count(tags[0]) > 2
+        own, *near = (
+            self._view.doms[self._view.lines[self._positions[each]].frame].tag(lineage[-1 - depth])
+            for each in (index, index - 1, (index + 1) % len(self._positions))
+            if len(lineage := self._lineages[each]) > depth
+        )
+        return own in near
 
     def _card(self, at: int, holders: list[int]) -> list[str]:
         """The text of a small row around a line, or else the headings of a small card."""
         lines = self._view.lines
         for node in holders:
-            tag, span = self._view.doms[lines[at].frame].tag(node), self._span(at, node, _LINES_OF_A_CARD)
-            if tag in _WHOLE_PAGE or len(span) > _LINES_OF_A_CARD:
+            tag = self._view.doms[lines[at].frame].tag(node)
+            if tag in _WHOLE_PAGE or len(span := self._span(at, node, _LINES_OF_A_CARD)) > _LINES_OF_A_CARD:
                 break
             headings = [each for each in span if lines[each].role == "heading"]
             if texts := self._texts(span if tag in _ROWS else headings, at):
@@ -85,11 +87,12 @@ class Namesakes:
         """The lines of an element around one of them. It stops once there are more than `most`."""
         lines, frame = self._view.lines, self._view.lines[at].frame
         dom = self._view.doms[frame]
+        inside = set(dom.inside(node) if node in dom.index else ())
 
         def is_inside(each: int) -> bool:
             if lines[each].frame is not frame or lines[each].node not in dom.index:
                 return each > at
-            return node in dom.lineage(lines[each].node)
+            return lines[each].node in inside
 
         first, end = at, at + 1
         while first > 1 and end - first <= most and is_inside(first - 1):
@@ -101,10 +104,6 @@ class Namesakes:
     def _texts(self, positions: Sequence[int], but: int) -> list[str]:
         lines = (self._view.lines[at] for at in positions if at != but)
         return [line.name for line in lines if line.name and line.role != "ListMarker"]
-
-    def _lineage(self, at: int) -> list[int]:
-        line = self._view.lines[at]
-        return self._view.doms[line.frame].lineage(line.node) if at else []
 
 
 def namesakes_in(view: View, role: str, name: str, ignored: Sequence[re.Pattern[str]] = ()) -> list[int]:
@@ -148,6 +147,8 @@ def counterparts(
 
 def twins_of(parent: View, fork: View, ignored: Sequence[re.Pattern[str]]) -> dict[int, int]:
     """For each of the fork's lines with an id, the parent's line for the same element of the same item."""
+    if _are_line_for_line(parent, fork):
+        return {at: at for at in range(len(fork.lines))}
     groups: defaultdict[tuple[str, str], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for side, view in enumerate((parent, fork)):
         for at, line in enumerate(view.lines):
@@ -160,6 +161,21 @@ def twins_of(parent: View, fork: View, ignored: Sequence[re.Pattern[str]]) -> di
         )
         twins |= {ours[other]: theirs[one] for one, other in found.items()}
     return twins
+
+
+def _are_line_for_line(parent: View, fork: View) -> bool:
+    """The usual case: no line has moved, and names differ only in times or in a lone counter."""
+    if [(line.depth, line.role) for line in parent.lines] != [(line.depth, line.role) for line in fork.lines]:
+        return False
+    changed = [at for at, body in enumerate(fork.bodies) if body != parent.bodies[at]]
+    if {parent.bodies[at] for at in changed} & {fork.bodies[at] for at in changed}:
+        return False
+    return all(
+        without_times(parent.lines[at].name) == without_times(line.name)
+        or namesakes_in(parent, line.role, line.name) == [at]
+        for at in changed
+        if (line := fork.lines[at])
+    )
 
 
 def _shape(name: str, ignored: Sequence[re.Pattern[str]]) -> str:

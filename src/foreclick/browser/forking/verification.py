@@ -17,7 +17,6 @@ from foreclick.browser.forking.counters import added_by_loading
 from foreclick.browser.forking.fingerprint import HIDDEN, TREE, ComparedLine, Fingerprint, unseen_of
 from foreclick.browser.forking.items import twins_of
 from foreclick.browser.forking.lists import MOST_LINES
-from foreclick.browser.forking.patterns import without_times
 from foreclick.browser.forking.sampling import Sampler
 from foreclick.browser.observation.looks import CANVAS
 from foreclick.browser.observation.view import View
@@ -68,9 +67,8 @@ async def verify(visit: Visit, parent: Fingerprint, ids: Sequence[int], budget: 
         found = await _compare(visit, parent, fork)
         if not found.differences:
             ignored = found.ignored
-            if _wording(parent.view) != _wording(fork.view):
-                twins = twins_of(parent.view, fork.view, visit.session.variation.patterns)
-                ids = [ids[twins[at]] if at in twins else 0 for at in range(len(fork.view.lines))]
+            twins = twins_of(parent.view, fork.view, visit.session.variation.patterns)
+            ids = [ids[twins[at]] if at in twins else 0 for at in range(len(fork.view.lines))]
             break
         if not await budget.wait():
             raise _mismatch(visit, parent, found)
@@ -133,10 +131,6 @@ async def _after_drawing(session: BrowserSession, parent: Fingerprint, fork: Fin
     moving = (line for line in fork.lines if line.parts[0] == CANVAS and line != before.by_key.get(line.key))
     session.restless.update(f"{fork.page} {line.place}" for line in moving)
     return fork
-
-
-def _wording(view: View) -> list[tuple[int, str, str, str]]:
-    return [(line.depth, line.role, without_times(line.name), line.rest) for line in view.lines]
 
 
 async def _restless_places(session: BrowserSession, *both: Fingerprint) -> tuple[str, ...]:
