@@ -261,3 +261,11 @@ async def test_a_fork_whose_load_reached_the_cap_acts_only_once_it_has_caught_up
         hurry(page, settle_seconds=2)
         async with page.fork() as fork:
             assert await said(fork) == ["Rows", "Rows"]
+
+
+async def test_an_action_on_a_covered_element_leaves_no_clipped_pane_scrolled(show):
+    body = """<div id=bar style="height: 20px; overflow: hidden"><button style="height: 30px">Info</button></div>
+      <div style="position: fixed; inset: 0">Loading</div>"""
+    async with show(body) as page:
+        assert "covered" in (await page.step(f"click('{id_of(await page.observe(), 'Info')}')")).error
+        assert await page.evaluate("bar.scrollTop") == 0

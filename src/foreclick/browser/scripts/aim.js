@@ -144,6 +144,7 @@
 
   let spot = !forceScroll && search(faces, isClear);
   if (!spot && !mayScroll) return { problem: "is out of reach" };
+  const clipped = spot ? [] : lineage(shown).filter((node) => !canScroll(node)).map((node) => [node, node.scrollLeft, node.scrollTop]);
   if (!spot) {
     // A menu that is open under the pointer would close if it were scrolled far.
     scrollTo(keepsMenuOpen && parentOf(shown)?.closest(":hover:not(body, html)") ? "nearest" : "center", "nearest");
@@ -174,5 +175,7 @@
     cover = centre() && topmost(centre());
   }
   const failure = cover ? refusal(cover) : { problem: "is outside the part of the page that can be reached" };
+  // Nobody could scroll these back, and a fork that finds the way clear would not scroll them.
+  for (const [pane, left, top] of clipped) if (pane.scrollLeft !== left || pane.scrollTop !== top) pane.scrollTo({ left, top, behavior: "instant" });
   return { ...failure, scrolled: scrolled() };
 }
