@@ -5,6 +5,7 @@ from itertools import count
 
 import pytest
 from browser.driving import SAY, act, click, do, hurry, id_of, said, shows
+from support.patience import PATIENT
 from support.web import Reply, redirect
 
 from foreclick.core.errors import ForkError
@@ -264,8 +265,38 @@ async def test_a_fork_whose_load_reached_the_cap_acts_only_once_it_has_caught_up
 
 
 async def test_an_action_on_a_covered_element_leaves_no_clipped_pane_scrolled(show):
-    body = """<div id=bar style="height: 20px; overflow: hidden"><button style="height: 30px">Info</button></div>
+    body = """<div id=bar style="height: 20px; overflow: hidden">
+      <button style="height: 30px">Info</button></div>
       <div style="position: fixed; inset: 0">Loading</div>"""
     async with show(body) as page:
         assert "covered" in (await page.step(f"click('{id_of(await page.observe(), 'Info')}')")).error
         assert await page.evaluate("bar.scrollTop") == 0
+
+
+async def test_an_action_that_failed_on_a_loading_page_is_not_made_to_work_in_a_fork(show, web):
+    delays = iter([0, 60_000, 0])
+    web.serve(lambda _: redirect(f"/rows?delay={next(delays)}"), "/data")
+    body = f"""{SAY}<button onclick="say('Hit')">Show</button>
+      <div id=veil style="position: fixed; inset: 0">Loading</div>
+      <script>fetch('/data').then(() => veil.remove())</script>"""
+    async with show(body) as page:
+        hurry(page, settle_seconds=0.5)
+        seen = await page.reset()
+        assert "covered" in (await page.step(f"click('{id_of(seen, 'Show')}')")).error
+        await page.evaluate("veil.remove()")
+        hurry(page, **PATIENT)
+        async with page.fork() as fork:
+            assert await said(fork) == []
+
+
+async def test_scrolling_that_ends_a_few_pixels_off_is_put_right(show, web):
+    ends = iter([58, 56, *[400] * 20])
+    web.serve(lambda _: Reply(str(next(ends))), "/end")
+    go = "fetch('/end').then((reply) => reply.text()).then((end) => window.scrollTo(0, end))"
+    async with show(f'<button onclick="{go}">Go</button><div style="height: 3000px"></div>') as page:
+        await click(page, "Go")
+        async with page.fork() as fork:
+            assert await fork.evaluate("scrollY") == 58
+        with pytest.raises(ForkError, match="scrolled to 0, 400"):
+            async with page.fork():
+                pass

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from time import time
 
 from foreclick.browser.actions.fields import FilledField
@@ -24,7 +25,7 @@ from foreclick.browser.profile import Profile
 from foreclick.browser.reading import PageReader
 from foreclick.browser.scripts import call, script
 from foreclick.browser.session import BrowserSession
-from foreclick.browser.settle import settle, skip_settling, tell_frames
+from foreclick.browser.settle import CAPPED, settle, skip_settling, tell_frames
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.urls import origin_of
@@ -148,7 +149,7 @@ class Visit:
         await self._end_step(0)
 
     async def perform(self, action: Action) -> None:
-        before = self.view
+        before, is_early = self.view, self.events.settled.startswith(CAPPED)
         self.trail.append(RecordedAction.of(action, before, self.next_id, self.profile.clipboard.content))
         async with self.deadline():
             await self.policy.restore_points.note_rest()
@@ -167,6 +168,8 @@ class Visit:
                     filled = None if self.events.errors else performer.filling
                     if not self.events.errors:
                         self.policy.restore_points.note_effect(action, before, self.view)
+                    elif is_early:
+                        self.trail[-1] = replace(self.trail[-1], was_too_early=True)
                     if failure := await self._filled.failure(action, filled, before, self.view):
                         self.events.errors.append(failure)
                     return

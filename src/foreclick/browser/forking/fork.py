@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from math import dist
 from time import monotonic
 
 from foreclick.browser.activity import PageEvents
@@ -14,17 +15,21 @@ from foreclick.browser.forking.shortcuts import Shortcut, can_replay, shortcuts_
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.forking.verification import LoadingActs, WaitBudget, verify
 from foreclick.browser.network.sockets import SocketExchange
+from foreclick.browser.observation.view import View
 from foreclick.browser.opening import open_first_page, open_restored
+from foreclick.browser.scripts import WATCHER, call
 from foreclick.browser.session import BrowserSession
-from foreclick.browser.settle import CAPPED
+from foreclick.browser.settle import CAPPED, ask
 from foreclick.browser.visit import Visit
 from foreclick.core.errors import ForkError
+from foreclick.core.grammar import make_action
 
 _WROTE = (
     "the way here wrote to the site, and replaying it would write again. Fork before the write, "
     "or allow writes in forks on a disposable site with the option `reset`."
 )
 _BETWEEN_LOOKS_SECONDS = 0.1
+_DRIFT_PIXELS = 30
 _SHARE_FOR_SOCKETS = 0.2  # Of the cap.
 _MISSING = (
     "an element that its parent acted on was not there when the way was replayed, "
@@ -100,6 +105,7 @@ async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
             mask = visit.session.secrets.text
             raise ForkError(_MISSING, (mask(goal.fingerprint.view.render()), mask(visit.view.render())))
     await _catch_up(visit, goal.fingerprint.view.digest)
+    await _correct_drift(visit, goal.fingerprint.view)
     ids = await verify(visit, goal.fingerprint, goal.ids, budget)
     visit.inherit(ids, goal.next_id)
     visit.profile.clipboard.content = goal.clipboard
@@ -118,6 +124,16 @@ async def _catch_up(visit: Visit, digest: str) -> None:
         await visit.look()
 
 
+async def _correct_drift(visit: Visit, parent: View) -> None:
+    """Where a script's animated scrolling ends depends on when its frames came."""
+    ours, theirs = (view.doms[view.lines[0].frame].scroll for view in (visit.view, parent))
+    if 0 < dist(ours, theirs) <= _DRIFT_PIXELS:
+        top, goal = visit.profile.tab.top, {"left": theirs[0], "top": theirs[1], "behavior": "instant"}
+        async with visit.deadline():
+            await ask(top, f"{call('scrollTo', goal)}, {WATCHER}?.nextFrame()")
+        await visit.look()
+
+
 async def _repeat(visit: Visit, recorded: RecordedAction, budget: WaitBudget) -> bool:
     """Where the two views agree, so do their ids from then on."""
     await _catch_up(visit, recorded.digest)
@@ -125,6 +141,9 @@ async def _repeat(visit: Visit, recorded: RecordedAction, budget: WaitBudget) ->
     if visit.view.digest == recorded.digest:
         visit.inherit(recorded.ids, recorded.next_id)
         await visit.perform(recorded.action)
+        return True
+    if recorded.was_too_early:  # Here it might work.
+        await visit.perform(make_action("noop", 0))
         return True
     while not (action := recorded.action_in(visit.view, visit.session.variation.patterns)):
         if not await budget.wait():

@@ -36,6 +36,7 @@ class RecordedAction:
     next_id: int
     targets: dict[str, ElementLocator | None]  # None for an id that named nothing.
     clipboard: Content  # As the action found it.
+    was_too_early: bool = False  # It failed on a page that had not settled.
 
     @classmethod
     def of(cls, action: Action, view: View, next_id: int, clipboard: Content) -> Self:
