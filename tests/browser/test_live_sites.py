@@ -162,7 +162,8 @@ async def test_a_fork_is_given_the_replies_to_what_its_parent_read_by_post(show,
 async def test_a_save_that_differs_or_comes_late_is_acknowledged_but_a_query_is_not_answered(show, web):
     web.serve(Reply(status=204), "/layout")
     web.serve(Reply("Rows"), "/query")
-    body = f"""{SAY}<script>post = (path) => fetch(path, {{method: 'POST', body: Date.now() % 1e6}})
+    body = f"""<h1>Desk</h1>{SAY}<script>
+      post = (path) => fetch(path, {{method: 'POST', body: Date.now() % 1e6}})
       .then((reply) => reply.status, () => 'held'); post('/layout').then(say); post('/query')</script>"""
     async with show(body) as page, page.fork() as fork:
         assert await said(fork) == ["204"]
