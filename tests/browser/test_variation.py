@@ -331,3 +331,12 @@ async def test_hidden_inputs_are_compared_but_for_tokens_and_never_shown(show, w
             with pytest.raises(ForkError, match=shown) as refusal:
                 await ignored_by_fork(page)
             assert not re.search("gold|`ignore`", str(refusal.value))
+
+
+async def test_a_refusal_shows_where_two_long_lines_part(show):
+    words = ["before"]
+    async with show(lambda _: f"<p>{'Terms apply. ' * 30}{words[-1]}</p>") as page:
+        words.append("after")
+        with pytest.raises(ForkError, match=r"after'\] where its parent has .*before'\]"):
+            async with page.fork():
+                pass

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from time import monotonic
 
 from foreclick.browser.cdp import Json
@@ -114,9 +115,9 @@ async def _refuse_if_loading_acts(visit: Visit, sampler: Sampler, found: ForkCom
     if line := await added_by_loading(found, *loads, session.variation.rising):
         mask = session.secrets.text
         raise LoadingActs(
-            f"the number in [{_quoted(line, mask)}] rises each time that the page is loaded, so opening it "
-            "may act on the site. Fork before that page, or give `site`. If it only counts views, name the "
-            "text in `ignore`.",
+            f"the number in [{clip(_said(line, mask), _LINE_CHARS)}] rises each time that the page is "
+            "loaded, so opening it may act on the site. Fork before that page, or give `site`. If it only "
+            "counts views, name the text in `ignore`.",
             (mask(found.parent.view.render()), mask(visit.view.render())),
         )
 
@@ -160,7 +161,7 @@ async def _own_changes(view: View, session: BrowserSession) -> dict[Frame, Json]
 def _mismatch(visit: Visit, parent: Fingerprint, found: ForkComparison) -> ForkError:
     mask = visit.session.secrets.text
     one, other = found.differences[0]
-    theirs, ours = _quoted(one, mask), _quoted(other, mask)
+    theirs, ours = _from_difference(_said(one, mask), _said(other, mask))
     why = (
         "Loading the page again does not explain that, so an action or another visitor may have changed the "
         "site, or it showed something only once."
@@ -175,11 +176,20 @@ def _mismatch(visit: Visit, parent: Fingerprint, found: ForkComparison) -> ForkE
     return ForkError(f"it has [{ours}] where its parent has [{theirs}]. {why}", trees)
 
 
-def _quoted(line: ComparedLine | None, mask: Callable[[str], str]) -> str:
+def _from_difference(one: str, other: str) -> list[str]:
+    """Shorten two lines so that the place where they part is still shown."""
+    alike = takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))
+    start = len(list(alike)) - _LINE_CHARS // 4
+    is_far = start > _LINE_CHARS // 2
+    shown = (f"{text[: _LINE_CHARS // 4]}…{text[start:]}" if is_far else text for text in (one, other))
+    return [clip(text, _LINE_CHARS) for text in shown]
+
+
+def _said(line: ComparedLine | None, mask: Callable[[str], str]) -> str:
     """A hidden value is never shown."""
     if not line:
         return "nothing"
-    return clip(mask(f"{HIDDEN} {line.name!r}" if line.kind == HIDDEN else line.text.strip()), _LINE_CHARS)
+    return mask(f"{HIDDEN} {line.name!r}" if line.kind == HIDDEN else line.text.strip())
 
 
 def _is_text(one: ComparedLine | None, other: ComparedLine | None) -> bool:
