@@ -211,3 +211,22 @@ async def test_a_fork_is_handed_the_answers_to_its_parents_subscription(show, we
             await shows(fork, "would submit a message to")
             assert await said(fork) == await said(page)
     assert web.writes == [f"{MESSAGE} /feed"] * 2
+
+
+async def test_a_fork_starts_from_the_layout_that_its_parent_found_and_not_the_one_it_saved(show, web):
+    saved = ["shut"]
+
+    def layout(request):
+        saved.extend([request.body] * (request.method == "PUT"))
+        return Reply(saved[-1])
+
+    web.serve(layout, "/layout")
+    body = """<div role=tab onclick="set(side.textContent === 'shut' ? 'open' : 'shut', true)">Files</div>
+      <p id=side></p><script>
+      set = (body, saves) => (side.textContent = body, saves && fetch('/layout', {method: 'PUT', body}));
+      fetch('/layout?' + Date.now()).then((reply) => reply.text()).then(set)</script>"""
+    async with show(body) as page:
+        seen = await click(page, "Files")
+        async with page.fork() as fork:
+            assert await fork.observe() == seen
+    assert saved == ["shut", "open"]

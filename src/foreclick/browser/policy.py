@@ -1,9 +1,7 @@
 """The policy of one visit: which requests may pass, whether any wrote, and where a fork can start."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property
 from html import escape
 from http import HTTPStatus
 
@@ -17,22 +15,15 @@ from foreclick.browser.network import STUB_PATH, PausedRequest, RequestVerdict, 
 from foreclick.browser.network.sockets import RecordedMessages, SocketExchange
 from foreclick.browser.network.workers import WORKER_SCRIPT
 from foreclick.browser.network.writes import Purpose, acts_by_get, address_of, purpose_of
-from foreclick.browser.observation.markup import MarkupById
-from foreclick.browser.observation.view import View
 from foreclick.browser.profile import Profile
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.tab import BLANK, Tab, TabPolicy
-from foreclick.core.actions import Action
+from foreclick.browser.trigger import ActionTrigger
 from foreclick.core.errors import Unscored
-from foreclick.core.grammar import make_action
-from foreclick.core.types import Observation
 from foreclick.core.urls import origin_of
-from foreclick.safety.actions import effect_of_action, effect_of_link
 from foreclick.safety.addresses import is_telemetry
-from foreclick.safety.controls import Effect, effect_of_question
 
 OUTSIDE = "is outside the allowed origins"
-_AT_A_POINT = ("mouse_click", "mouse_dblclick", "mouse_up")
 
 
 class VisitPhase(Enum):
@@ -42,50 +33,6 @@ class VisitPhase(Enum):
     LOADING = auto()  # It opens an address that the user named, or that another visit has shown.
     ACTING = auto()
     LEAVING = auto()  # It unloads its pages.
-
-
-@dataclass
-class ActionTrigger:
-    """An action, and the view that it was taken on. What it does is worked out only if a request asks."""
-
-    action: Action
-    view: View
-    zoom: float
-    question: str = ""  # A `confirm()` that it raised, and that was accepted.
-    _commands: dict[str, bool] = field(default_factory=dict)
-
-    @property
-    def effect(self) -> Effect:
-        return effect_of_question(self.question) if self.question else self._own_effect
-
-    def opens_command(self, url: str) -> bool:
-        if url not in self._commands:
-            self._commands[url] = effect_of_link(self._seen, url, self._markup) is not None
-        return self._commands[url]
-
-    @cached_property
-    def _own_effect(self) -> Effect:
-        return effect_of_action(self._seen, self._on_element(), self._markup)
-
-    @cached_property
-    def _seen(self) -> Observation:
-        return Observation(self.view.render())
-
-    @cached_property
-    def _markup(self) -> MarkupById:
-        return MarkupById(self.view)
-
-    def _on_element(self) -> Action:
-        """A click at a point is one on the innermost control of the top frame that lies there."""
-        if self.action.name not in _AT_A_POINT:
-            return self.action
-        x, y = (float(str(self.action.get(name))) / self.zoom for name in "xy")
-        top = self.view.lines[0].frame
-        for line, number in zip(reversed(self.view.lines), reversed(self.view.ids), strict=True):
-            box = self.view.doms[top].box(line.node) if line.frame is top and line.is_control else None
-            if box and 0 <= x - box.x <= box.width and 0 <= y - box.y <= box.height:
-                return make_action("click", str(number))
-        return self.action
 
 
 class VisitPolicy(TabPolicy):
@@ -112,7 +59,7 @@ class VisitPolicy(TabPolicy):
         self._has_acted = False  # In this document. Until then, what it sends is its own doing.
         self._trigger: ActionTrigger | None = None  # Until it has written, or its document has gone.
         self._closed_frames: set[str] = set()
-        self._recording: set[str] = set()  # Incidental writes whose replies are awaited.
+        self._recording: set[str] = set()  # The scripts' requests whose replies are awaited.
 
     def begin_replay(self, exchanges: Iterable[SocketExchange]) -> None:
         """Start to follow a visit whose sockets had these. One that is not muted has its own."""
@@ -145,7 +92,7 @@ class VisitPolicy(TabPolicy):
             return StubResponse.page()
         if refusal := await self._refusal(request):
             return refusal
-        verdict = await self._judge_write(request) if self._is_write(request) else RequestVerdict.SEND
+        verdict = await self._judge_write(request) if self._is_write(request) else self._judge_read(request)
         if verdict is RequestVerdict.HOLD:
             return verdict
         if not request.is_asset:
@@ -220,7 +167,8 @@ class VisitPolicy(TabPolicy):
         if request.id in self._recording:
             self._recording.remove(request.id)
             if reply:
-                self._session.replies.add(request, self.action_count, reply)
+                kept = self._session.replies if request.has_write_method else self._session.reads
+                kept.add(request, self.action_count, reply)
         elif request.tab_id and self.restore_points.recording:
             self.restore_points.note_reply(reply)
         elif request.tab_id:
@@ -257,9 +205,10 @@ class VisitPolicy(TabPolicy):
 
     def _is_incidental(self, request: PausedRequest) -> bool:
         """Whether a script sends this write to a live site although no control that may write was used."""
-        is_by_script = request.has_write_method and request.kind in ("XHR", "Fetch")
         may_be_kept = self._session.is_live and self.phase is not VisitPhase.LEAVING
-        return is_by_script and may_be_kept and not self._is_meant_to_write
+        return (
+            request.has_write_method and request.is_by_script and may_be_kept and not self._is_meant_to_write
+        )
 
     async def _refusal(self, request: PausedRequest) -> RequestVerdict | StubResponse | None:
         """Refuse what may not be fetched at all. A frame that is not opened says so in its own place."""
@@ -286,6 +235,17 @@ class VisitPolicy(TabPolicy):
         if request.method == "OPTIONS":
             return False
         return address_of(request) in self._session.acted or acts_by_get(request, self._trigger)
+
+    def _judge_read(self, request: PausedRequest) -> RequestVerdict | StubResponse:
+        session = self._session
+        if not (session.is_live and request.is_by_script and request.method == "GET" and not request.tab_id):
+            return RequestVerdict.SEND
+        if self.is_replaying:
+            return session.reads.find(request, self.action_count) or RequestVerdict.SEND
+        if self.read_only or self.phase is VisitPhase.LEAVING or not session.scope.names(request.url):
+            return RequestVerdict.SEND
+        self._recording.add(request.id)
+        return RequestVerdict.SEND_AND_RECORD
 
     async def _judge_write(self, request: PausedRequest) -> RequestVerdict | StubResponse:
         session = self._session
@@ -314,6 +274,8 @@ class VisitPolicy(TabPolicy):
     def _send_write(self, request: PausedRequest, purpose: Purpose) -> RequestVerdict:
         is_live = self._session.is_live
         verdict = self._send_live(request, purpose) if is_live else RequestVerdict.SEND
+        if purpose is Purpose.NEEDED or self._is_incidental(request):
+            self._session.reads.note_write(request, is_incidental=self._is_incidental(request))
         if self._is_incidental(request):
             self._recording.add(request.id)
             self._note_write(is_incidental=True)

@@ -10,7 +10,7 @@ from foreclick.browser.forking.servers import Server
 from foreclick.browser.forking.variation import KnownVariation
 from foreclick.browser.login import read_login
 from foreclick.browser.network import RateLimit, StubResponse
-from foreclick.browser.network.recorded import RecordedReplies
+from foreclick.browser.network.recorded import OverwrittenReads, RecordedReplies
 from foreclick.browser.observation.twins import RecentTrees
 from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
@@ -71,7 +71,7 @@ class BrowserSession:
         self.is_live = not server.forks_may_write
         # The addresses that acted by GET, and the reply that a fork is given in place of sending one again.
         self.acted: dict[str, StubResponse | None] = {}
-        self.replies = RecordedReplies()
+        self.replies, self.reads = RecordedReplies(), OverwrittenReads()
         self.outage = ""  # The first sign that the site was down, in the page or in a fork.
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
         self.restless: set[str] = set()  # The places of elements that keep changing by themselves.

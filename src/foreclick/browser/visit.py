@@ -19,13 +19,14 @@ from foreclick.browser.messages import passing_messages
 from foreclick.browser.observation.incremental import FrameTree
 from foreclick.browser.observation.twins import RecentTrees
 from foreclick.browser.observation.view import View
-from foreclick.browser.policy import ActionTrigger, VisitPhase, VisitPolicy
+from foreclick.browser.policy import VisitPhase, VisitPolicy
 from foreclick.browser.prelude import prelude_for
 from foreclick.browser.profile import Profile
 from foreclick.browser.reading import PageReader
 from foreclick.browser.scripts import call, script
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.settle import CAPPED, settle, skip_settling, tell_frames
+from foreclick.browser.trigger import ActionTrigger
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError, Unscored
 from foreclick.core.urls import origin_of

@@ -29,7 +29,7 @@ EVERYTHING = [{"urlPattern": "*"}]
 
 _PAGE_HEADERS = {"Content-Type": "text/html", "Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
 _OF_THE_TRANSFER = frozenset({"content-encoding", "content-length", "transfer-encoding"})
-_LARGEST_RECORDED = 10_000_000
+_LARGEST_RECORDED, _LARGEST_READ = 10_000_000, 100_000
 _URL_CHARS = 200
 
 
@@ -68,6 +68,10 @@ class PausedRequest:
     @property
     def is_beacon(self) -> bool:
         return self.kind in _BEACONS
+
+    @property
+    def is_by_script(self) -> bool:
+        return self.kind in ("XHR", "Fetch")
 
     @property
     def is_document(self) -> bool:
@@ -205,6 +209,8 @@ async def _read_reply(session: Session, paused: Json) -> StubResponse | None:
     kind, length = named.get("content-type", ""), named.get("content-length", "")
     if paused["resourceType"] == "Document":
         is_wanted = kind.startswith(("text/html", "text/plain", "application/json"))
+    elif paused["request"]["method"] == "GET":
+        is_wanted = length.isdigit() and int(length) <= _LARGEST_READ
     else:
         is_wanted = length.isdigit() or kind.startswith("application/json")
     is_large = length.isdigit() and int(length) > _LARGEST_RECORDED

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from time import time
 from typing import NamedTuple
 
-from foreclick.browser.network import PausedRequest, StubResponse
+from foreclick.browser.network import PausedRequest, StubResponse, short_address
 from foreclick.core.text import digest
 
 _MOST_REPLIES, _MOST_CHARS = 500, 30_000_000
@@ -55,6 +55,31 @@ class RecordedReplies:
         )
         nearest = min(same, key=lambda each: abs(each.action_count - action_count), default=None)
         return nearest.reply if nearest else None
+
+
+class OverwrittenReads:
+    """What a page read before it saved something of its own there, such as its layout.
+
+    A fork that loaded the page would otherwise start from what was saved last, and replay the steps on that.
+    """
+
+    def __init__(self) -> None:
+        self._replies = RecordedReplies()
+        self._written: set[str] = set()
+
+    def add(self, request: PausedRequest, action_count: int, reply: StubResponse) -> None:
+        self._replies.add(request, action_count, reply)
+
+    def note_write(self, request: PausedRequest, *, is_incidental: bool) -> None:
+        """Any other write is not replayed, so a fork starts after it and must read what it left."""
+        if is_incidental:
+            self._written.add(short_address(request.url))
+        else:
+            self._replies = RecordedReplies()
+
+    def find(self, request: PausedRequest, action_count: int) -> StubResponse | None:
+        is_overwritten = short_address(request.url) in self._written
+        return self._replies.find(request, action_count) if is_overwritten else None
 
 
 def key_of(sent: str) -> str:
