@@ -143,7 +143,9 @@ async def test_what_a_page_sends_by_itself_as_it_loads_does_not_prevent_forks(sh
 
 
 async def test_a_fork_is_given_the_replies_to_what_its_parent_read_by_post(show, web):
-    web.serve(lambda request: Reply(f"Rows of {request.body.split()[0]}"), "/query")
+    web.serve(
+        lambda request: Reply(f"Rows of {request.body.split()[0]}", 201, {"Location": "/rows"}), "/query"
+    )
     body = f"""{SAY}<div role=tab onclick="ask('1000000002')">Teas</div>
       <div role=tab onclick="ask('pots')">Pots</div>
       <script>ask = (what) => fetch('/query', {{method: 'POST', body: `${{what}} ${{Date.now()}}`}})

@@ -204,7 +204,7 @@ async def _read_reply(session: Session, paused: Json) -> StubResponse | None:
     status, given = paused.get("responseStatusCode", 0), paused.get("responseHeaders", [])
     named = {each["name"].lower(): each["value"] for each in given}
     headers = [each for each in given if each["name"].lower() not in _OF_THE_TRANSFER]
-    if "location" in named or status == 204:
+    if ("location" in named and status // 100 == 3) or status == 204:
         return StubResponse(status, headers, "")
     kind, length = named.get("content-type", ""), named.get("content-length", "")
     if paused["resourceType"] == "Document":
