@@ -340,3 +340,15 @@ async def test_a_refusal_shows_where_two_long_lines_part(show):
         with pytest.raises(ForkError, match=r"after'\] where its parent has .*before'\]"):
             async with page.fork():
                 pass
+
+
+async def test_the_order_of_custom_properties_is_no_difference(show):
+    styles = ["--ink: red; --paper: tan"]
+    async with show(lambda _: f"<p style='{styles[-1]}'>Tea</p>") as page:
+        styles.append("--paper: tan; --ink: red;")
+        async with page.fork() as fork:
+            assert not fork.ignored
+        styles.append("--paper: red; --ink: tan")
+        with pytest.raises(ForkError, match="--ink"):
+            async with page.fork():
+                pass

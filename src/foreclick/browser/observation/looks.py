@@ -68,5 +68,7 @@ def _described(pairs: list[int], strings: list[str]) -> tuple[str, ...]:
     }
     if not found:
         return _PLAIN
+    if "--" in found.get("style", ""):  # Custom properties that a script copies come in no fixed order.
+        found["style"] = "; ".join(sorted(filter(None, map(str.strip, found["style"].split(";")))))
     styling = [found.pop(name, "") for name in _STYLING]
     return *styling, " ".join(f"{name}={value}" for name, value in sorted(found.items()))
