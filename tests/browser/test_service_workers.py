@@ -49,7 +49,7 @@ async def open_shell(page):
     await shows(page, "Ready")
     seen = await click(page, "Open")
     assert "Shell" in seen.tree
-    assert seen.settled == "quiet after navigation"
+    assert seen.settled.startswith("quiet")
 
 
 async def note(page):

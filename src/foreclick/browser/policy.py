@@ -71,6 +71,9 @@ class VisitPolicy(TabPolicy):
         self._is_following &= self.is_replaying
         self._has_acted, self._trigger = True, trigger
         self.restore_points.note_action()
+        if self.read_only and self._profile.workers.has_service_worker:
+            # Chromium can preload a worker's page past our interception, so a link that acts goes around it.
+            self._profile.bypass_workers(trigger.effect.by_get)
 
     async def judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
         self.undecided += 1

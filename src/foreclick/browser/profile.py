@@ -142,6 +142,11 @@ class Profile(ProfileState):
             for session in sessions:
                 session.send("Network.setBypassServiceWorker", bypass=False)
 
+    def bypass_workers(self, bypass: bool) -> None:
+        """Have pages ask the site and not their service worker, or the reverse."""
+        for session in {frame.session for tab in self.tabs for frame in tab.frames.values()}:
+            session.send("Network.setBypassServiceWorker", bypass=bypass)
+
     def _frame_in(self, parent: Frame, origin: str) -> Frame | None:
         frames = self.tab.scripted_frames
         return next((each for each in frames if each.parent is parent and each.origin == origin), None)
