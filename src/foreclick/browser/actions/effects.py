@@ -34,8 +34,7 @@ def is_unmoved(before: View, after: View, events: PageEvents) -> bool:
     has_loaded = "navigation" in events.settled or "requests" in events.settled
     if has_loaded or events.dialogs or events.downloads or events.blocked:
         return False
-    one, other = ([body.replace(", focused", "") for body in view.bodies] for view in (before, after))
-    return one == other
+    return before.equals_apart_from_focus(after)
 
 
 async def click_failure(target: Target, under: str, after: View, events: PageEvents) -> str:

@@ -91,7 +91,7 @@ class RestorePoints:
             line = before.line_of(action.target)
             is_field = line is not None and before.lines[line].role in _FIELDS
             is_same_page = before.lines[0].frame is after.lines[0].frame
-            self._has_unseen_state |= is_same_page and not is_field and _looks_the_same(before, after)
+            self._has_unseen_state |= is_same_page and not is_field and before.equals_apart_from_focus(after)
 
     def note_arrival(self, tab: Tab) -> None:
         self._acted_at, self._wrote_at, self._has_unseen_state = "", "", False
@@ -164,11 +164,3 @@ class RestorePoints:
         point.storage, point.pointer = await ask(point.tab.top, question) or {}, point.tab.pointer.at
         if "local" in point.storage:
             self.current = point
-
-
-def _looks_the_same(one: View, other: View) -> bool:
-    """Whether two views differ at most in where the focus is."""
-    return len(one.lines) == len(other.lines) and all(
-        first.replace(", focused", "") == second.replace(", focused", "")
-        for first, second in zip(one.bodies, other.bodies, strict=True)
-    )

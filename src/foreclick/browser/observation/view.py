@@ -45,6 +45,13 @@ class View:
             line.role == "alert" and line.node not in self.doms[line.frame].index for line in self.lines
         )
 
+    def equals_apart_from_focus(self, other: "View") -> bool:
+        """Whether two views differ at most in where the focus is."""
+        return len(self.lines) == len(other.lines) and all(
+            first.replace(", focused", "") == second.replace(", focused", "")
+            for first, second in zip(self.bodies, other.bodies, strict=True)
+        )
+
     def render(self, only: Sequence[int] | None = None) -> str:
         """BrowserGym's line form, of all lines or of some."""
         rows = zip(self.lines, self.ids, self.bodies, strict=True)
