@@ -160,11 +160,18 @@ class Task(Record):
 
 
 class Change(Record):
-    """One row that differs from the seed's, by its counted columns."""
+    """One row or file that was added, changed or deleted.
+
+    Attributes:
+        table, file: The row's table, or the file's path within the site's state. The other is empty.
+        before, after: Its cells, or None where it did not exist. A file has `size`, `digest` and, if it is
+            text, `text`: the lines that differ.
+    """
 
     table: str
     before: Row | None
     after: Row | None
+    file: str = ""
 
 
 class Event(Record):

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from foreclick.core.actions import Action
 from foreclick.core.arguments import check_fields
+from foreclick.core.data_changes import Changes
 from foreclick.core.elements import ElementKey
 from foreclick.core.tasks import ANSWER_FORM
 from foreclick.core.tree import Node, Tree, parse_tree
@@ -51,6 +52,7 @@ class Observation:
         dialogs, downloads: What the last action opened and downloaded.
         blocked: Its writes that were not sent, each as "would submit …".
         settled: Why the wait for the page ended.
+        changes: What the last action did to the site's data. None where that is unknown, as on a live site.
     """
 
     tree: str
@@ -64,6 +66,7 @@ class Observation:
     settled: str = ""
     html: str | None = field(default=None, repr=False)
     boxes: Mapping[str, Box] | None = field(default=None, repr=False, hash=False)
+    changes: Changes | None = field(default=None, repr=False, hash=False)
 
     @cached_property
     def parsed(self) -> Tree:
