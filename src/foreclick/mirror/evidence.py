@@ -150,6 +150,24 @@ class Probe(Note):
     subject: str = ""
 
 
+class Job(Note):
+    """How a person uses one form, and what came of it. In its texts, a marker stands for any new word."""
+
+    name: str
+    purpose: Literal["create", "add", "edit", "delete", "other"]  # To "add" is to comment, or the like.
+    outcome: Literal["done", "refused", "not tried"]
+    reason: str = ""
+    start: str
+    moves: tuple[PageMove, ...] = ()  # From `start`. Each question that the page asks is answered yes.
+    typed: Mapping[str, str] = {}  # By the name of a field, its new value.
+    needs: str = ""  # The key of the job that made the record that this one works on.
+    record: str = ""  # The page, at the source, of the record that it made or worked on.
+    lands_on: str = ""
+    shows: Mapping[str, tuple[str, ...]] = {}  # By address, the markers then there. "" is the next page.
+    hides: Mapping[str, tuple[str, ...]] = {}  # The same, for those that went.
+    probes: tuple[str, ...] = ()
+
+
 class ListLayout(Record):
     container: str
     tag: str

@@ -62,6 +62,7 @@ class CrawlPolicy(Record):
     login: Path | None = None
     rate: float = 10
     allow_writes: bool = False
+    is_disposable: bool = False  # The source is a copy, so any form may be tried on any record.
     access: Access = Access()
 
 
