@@ -1,6 +1,6 @@
 """Capturing a source. All reading comes before any writing, so that no recorded page has a marker."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from foreclick.core.access import CREDENTIALS_OPTION
 from foreclick.core.concurrency import run_sync
@@ -51,6 +51,7 @@ def capture_site(
     max_pages: int,
     wanted: Collection[str] | None,
     starts: Collection[str],
+    before_writes: Callable[[], object] = lambda: None,
 ) -> None:
     """Crawl, look in a browser, query the lists, and try the forms. What the capture has is skipped."""
     crawler, capture = Crawler(reader, max_pages, wanted), reader.capture
@@ -67,5 +68,6 @@ def capture_site(
         capture.note(Gap(key=_LEFT_OUT, reason=f"{crawler.left:,} were not followed. Raise --max-pages"))
     try_keys(reader)
     query_lists(reader)
+    before_writes()
     Prober(reader).run()
     reader.scrub_again()
