@@ -12,7 +12,7 @@ from support.web import redirect
 
 import foreclick
 from foreclick.core.errors import ForeclickError
-from foreclick.exploration.moves import PASSWORD
+from foreclick.exploration.values import PASSWORD
 from foreclick.store import StoreFolder
 
 explore = partial(foreclick.explore, rate=1000, timeout=120)
