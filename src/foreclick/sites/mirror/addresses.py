@@ -14,6 +14,29 @@ SECRET_NAME = re.compile(
 )
 SHORTEST_SECRET = 8
 
+_ROUTE_KEY = re.compile(
+    r"[_@:$]?(?:action|act|do|op|operation|cmd|command|task|method|func|function|mode|view|route|controller"
+    r"|module|mod|page|template|tpl|screen|section|tab|table|option|(?:post|object)_?type|taxonomy|[acmpr])",
+    re.IGNORECASE,
+)
+_VALUE_KEY = re.compile(
+    r".*(?:id|name|title|slug|key|path|file|tag|user|sort|order|dir|filter|search|query|term|word|text|message"
+    r"|msg|lang).*|[_@]?[kqs]",
+    re.IGNORECASE,
+)
+_ROUTE_VALUE = re.compile(r"/?[A-Za-z_][A-Za-z_./-]{0,59}")
+_PROGRAM = re.compile(r"^/$|\.(?:php\d?|aspx?|jsp|do|cgi|pl|py|cfm)$", re.IGNORECASE)
+_RETURN_KEY = re.compile(
+    r"[_@]*(?:(?:\w+_)?referr?er|came_?from|utm_\w+|return_?to\w*"
+    r"|(?:back|return|redirect|redir)(?:_?(?:to|url|uri|path))?|no_?cache|cache_?bust\w*|_|_dc)",
+    re.IGNORECASE,
+)
+_ONWARD_KEY = re.compile(r"next|from|continue|dest(?:ination)?|origin|goto|ref", re.IGNORECASE)
+_VERSION_KEY = re.compile(r"_?(?:v|ver|version|t|ts|time|timestamp|rand|random|rnd|cb|r)", re.IGNORECASE)
+_BUSTER = re.compile(r"\d{10}|\d{13}|0\.\d{8,}")
+_STATIC = re.compile(r"\.(?:m?js|css|png|jpe?g|gif|svg|webp|ico|woff2?|ttf|otf|eot)$", re.IGNORECASE)
+_MAYBE_ASIDE = re.compile(r"from|ref|source|src|via|origin|next|prev|highlight|hl", re.IGNORECASE)
+
 Pairs = list[tuple[str, str]]
 
 
@@ -64,6 +87,46 @@ def with_values(address: str, values: dict[str, str]) -> str:
 def shape_of(address: str) -> str:
     """Its path, with a star for each part that has a digit. Pages of one kind tend to share it."""
     return re.sub(r"(?<=/)([A-Za-z]+)\d+(?=/|$)|[^/]*\d[^/]*", lambda m: f"{m[1] or ''}*", path_of(address))
+
+
+def route_pairs(address: str) -> Pairs:
+    """Return the pairs of its query that say which page or write is meant, as `view=find` does.
+
+    They are known by their keys. Where one program serves a whole site, so is any other plain word.
+    """
+    worded = [pair for pair in pairs_of(without_asides(address)) if _ROUTE_VALUE.fullmatch(pair[1])]
+    named = [(key, value) for key, value in worded if _ROUTE_KEY.fullmatch(key)]
+    if named or not _PROGRAM.search(path_of(address)):
+        return named
+    return [(k, v) for k, v in worded if v.islower() and not (_VALUE_KEY.fullmatch(k) or may_be_aside(k))]
+
+
+def route_of(address: str) -> str:
+    """Return its shape with its `route_pairs`, as in "/index.php?view=find" or "/notes/*/edit"."""
+    return join_query(shape_of(address), route_pairs(address))
+
+
+def without_asides(address: str) -> str:
+    """Drop the keys that only say where the visitor came from, bust a cache, or hold a token."""
+    is_static = bool(_STATIC.search(path := path_of(address)))
+    return join_query(path, [pair for pair in pairs_of(address) if not _is_aside(*pair, is_static)])
+
+
+def may_be_aside(key: str) -> bool:
+    """Whether a key often says where the visitor came from. Only the source can tell if it does."""
+    return bool(_MAYBE_ASIDE.fullmatch(key))
+
+
+def _is_aside(key: str, value: str, is_static: bool) -> bool:
+    if value == FLAG:
+        return is_static or bool(_BUSTER.fullmatch(key))
+    if _VERSION_KEY.fullmatch(key):
+        return is_static or bool(_BUSTER.fullmatch(value))
+    if _ONWARD_KEY.fullmatch(key):
+        return value.startswith(("/", "http://", "https://"))
+    if value == REMOVED:
+        return bool(SECRET_NAME.search(key))
+    return bool(_RETURN_KEY.fullmatch(key)) and value not in ("no", "0", "false")
 
 
 def fits(address: str, pattern: str) -> bool:
