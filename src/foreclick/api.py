@@ -9,9 +9,19 @@ from foreclick.browser.login import LoginReport, login, login_async
 from foreclick.browser.page import Page
 from foreclick.core.actions import Action
 from foreclick.core.arguments import MAX_SEED, Bounds, checking_arguments
+from foreclick.core.data_changes import ChangeCount, Changes
 from foreclick.core.errors import ForeclickError, ForkError, Unscored
 from foreclick.core.grammar import parse_action
-from foreclick.core.protocols import Environment, Judge, Policy, Proposer, Ranker, Site, WorldModel
+from foreclick.core.protocols import (
+    Environment,
+    Judge,
+    Policy,
+    Proposer,
+    Ranker,
+    ReportsChanges,
+    Site,
+    WorldModel,
+)
 from foreclick.core.tasks import Change, Event, Evidence, Grade, Task
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import (
@@ -80,6 +90,8 @@ __all__ = [
     "Browser",
     "Candidate",
     "Change",
+    "ChangeCount",
+    "Changes",
     "Comparison",
     "Context",
     "ConversationReport",
@@ -124,6 +136,7 @@ __all__ = [
     "RankerReport",
     "Ranking",
     "ReplayReport",
+    "ReportsChanges",
     "RunReport",
     "Setup",
     "Site",

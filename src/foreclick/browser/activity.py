@@ -8,6 +8,7 @@ from time import monotonic
 
 from foreclick.browser.cdp import Json
 from foreclick.browser.scripts import BACKGROUND
+from foreclick.core.data_changes import Changes
 from foreclick.core.types import Dialog
 
 # Chromium announces a navigation, pop-up or download before it starts, and is silent if it never does.
@@ -30,6 +31,7 @@ class PageEvents:
     blocked: list[str] = field(default_factory=list)
     messages: list[str] = field(default_factory=list)  # Those that had gone again when the step ended.
     settled: str = ""
+    changes: Changes = field(default_factory=Changes)
 
     def add(self, later: "PageEvents") -> None:
         self.dialogs = [*self.dialogs, *later.dialogs][-EVENTS_KEPT:]

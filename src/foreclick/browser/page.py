@@ -17,8 +17,10 @@ from foreclick.browser.scripts import WATCHER
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.visit import Visit
 from foreclick.core.actions import INVALID, PARAMETERS, Action
+from foreclick.core.data_changes import Changes
 from foreclick.core.errors import ActionError, ForeclickError, ForkError
 from foreclick.core.grammar import SeveralActions, make_action, parse_action
+from foreclick.core.tasks import Change
 from foreclick.core.types import Observation
 from foreclick.safety.actions import Markup
 from foreclick.safety.masker import Masker
@@ -37,6 +39,7 @@ class Page:
         self._session, self._server = visit.session, visit.session.server
         self._lock = asyncio.Lock()
         self._step: asyncio.Task[Observation] | None = None
+        self._stepped: Visit | None = None  # The visit in which it took its last step.
         self._closed = False
 
     @property
@@ -87,7 +90,8 @@ class Page:
             action: An action or its text, such as "click('12')".
 
         Returns:
-            The page afterwards. An action that fails raises nothing, and sets its `error`.
+            The page afterwards. An action that fails raises nothing, and sets its `error`. On a site that
+            forks, its `changes` say what the action did to the data.
         """
         async with self._alone():
             # Half an action could not be replayed, so a step goes on to its end if its caller is cancelled.
@@ -203,7 +207,17 @@ class Page:
             # A restored tab has the addresses of its earlier pages, but not what was typed on them.
             if action.name == "go_back" and visit.restored_history and may_replay:
                 await self._replay()
+            if self._stepped is not self._visit:
+                await self._take_changes()  # They are those of the way here.
+                self._stepped = self._visit
             await self._visit.perform(action)
+            self._visit.events.changes = Changes.of(await self._take_changes(), self._session.secrets.value)
+
+    async def _take_changes(self) -> Sequence[Change]:
+        if not self._server.reports_changes:
+            return ()
+        async with self._visit.deadline():
+            return await self._server.take_changes(self._visit.policy.mark, self._visit.policy.requests)
 
     async def _after_fork(self) -> None:
         """Whoever looks at a shared server next, such as a grader, must find this page's state there."""
@@ -249,7 +263,7 @@ async def restore(page: Page, snapshot: Snapshot) -> None:
         raise ForkError("the way there wrote to the site, and replaying it would write again.")
     async with page._alone(), page._server.turn():
         await page._move_to(snapshot.checkpoint)
-        page._history = list(snapshot.history)
+        page._history, page._visit.events.changes = list(snapshot.history), Changes()
 
 
 def ignore_in_forks(

@@ -51,6 +51,7 @@ class VisitPolicy(TabPolicy):
         # What has come of its requests.
         self.wrote = False  # An action has, and not just a page by itself.
         self.has_held = False
+        self.requests = 0  # How many it has made, with the messages of its sockets.
         self.messages = RecordedMessages()
         self.locked_out = ""  # Why a page was not let in, if one was not.
         self.needed: list[str] = []  # The writes that were held back, and that the episode needed.
@@ -77,6 +78,7 @@ class VisitPolicy(TabPolicy):
 
     async def judge(self, request: PausedRequest) -> RequestVerdict | StubResponse:
         self.undecided += 1
+        self.requests += 1
         try:
             verdict = await self._judge(request)
             if verdict is RequestVerdict.HOLD and request.is_from_worker and request.tab_id:
@@ -184,6 +186,7 @@ class VisitPolicy(TabPolicy):
 
     def hear_socket(self, event: str, details: Json) -> None:
         is_sent, is_live = event == "webSocketFrameSent", self._session.is_live
+        self.requests += is_sent
         is_incidental = is_sent and is_live and not self._is_meant_to_write
         self.messages.hear(event, details, self.action_count, is_incidental=is_incidental)
         if is_sent and is_live and not is_incidental:

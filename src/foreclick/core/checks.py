@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Cell = str | int | float | None
+ChangeKind = Literal["insert", "update", "delete"]
 
 
 class Record(BaseModel):
@@ -73,7 +74,7 @@ class Rows(Record):
     """
 
     table: str
-    change: Literal["insert", "update", "delete"] | None = None
+    change: ChangeKind | None = None
     where: Mapping[str, Cell | Contains] = {}
     columns: tuple[str, ...] | None = None
 

@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Protocol, Self, runtime_checkable
 
 from foreclick.core.actions import Action
+from foreclick.core.tasks import Change
 from foreclick.core.types import (
     Candidate,
     Context,
@@ -139,6 +140,18 @@ class Site(Protocol):
 
     async def discard(self, copy: str) -> None:
         """Forget `copy`, and free what it holds.
+
+        Args:
+            copy: The name that `fork` gave it.
+        """
+
+
+@runtime_checkable
+class ReportsChanges(Protocol):
+    """A `Site` that also says what was done to its data. Each step's observation then has `changes`."""
+
+    async def take_changes(self, copy: str) -> Sequence[Change]:
+        """Return what has changed in `copy` since this was last asked, or since the copy was made.
 
         Args:
             copy: The name that `fork` gave it.

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import ConfigDict, Field, model_validator
 
 from foreclick.core.access import CredentialsList, FromEnvironment, ProxySettings
-from foreclick.core.checks import Cell, Check, Record, Verified, Visited
+from foreclick.core.checks import Cell, ChangeKind, Check, Record, Verified, Visited
 from foreclick.core.revisions import Condition, Constraint, Revision, RevisionType
 from foreclick.core.urls import origin_of
 
@@ -172,6 +172,19 @@ class Change(Record):
     before: Row | None
     after: Row | None
     file: str = ""
+
+    @property
+    def kind(self) -> ChangeKind:
+        """What happened to it: "insert", "update" or "delete"."""
+        return "insert" if self.before is None else "delete" if self.after is None else "update"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that an update changed, or all those of a row that was added or deleted."""
+        before, after = self.before, self.after
+        if before is None or after is None:
+            return tuple(after or before or ())
+        return tuple(column for column in {**after, **before} if before.get(column) != after.get(column))
 
 
 class Event(Record):

@@ -66,7 +66,7 @@ class Observation:
     settled: str = ""
     html: str | None = field(default=None, repr=False)
     boxes: Mapping[str, Box] | None = field(default=None, repr=False, hash=False)
-    changes: Changes | None = field(default=None, repr=False, hash=False)
+    changes: Changes | None = field(default=None, repr=False, compare=False)
 
     @cached_property
     def parsed(self) -> Tree:

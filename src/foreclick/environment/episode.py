@@ -20,6 +20,7 @@ from foreclick.browser.page import (
     unmasked_observation,
 )
 from foreclick.core.actions import ANSWERS, Action
+from foreclick.core.data_changes import no_changes_like
 from foreclick.core.errors import ActionError, ForeclickError, ForkError, Unscored
 from foreclick.core.grammar import bundled_actions, make_action, recorded_action
 from foreclick.core.protocols import Deliberator, Policy
@@ -100,14 +101,14 @@ class Episode:
         return self._page
 
     async def observe(self, *, screenshot: bool = False, marks: bool = False) -> Observation:
-        """Return the page as it is now, with the last step's error.
+        """Return the page as it is now, with the last step's error and changes.
 
         Args:
             screenshot: Whether to take one.
             marks: Whether to take a screenshot on which each control's id is drawn.
         """
         seen = await self.page.observe(screenshot=screenshot, marks=marks)
-        return replace(seen, error=self._transcript.seen.error)
+        return replace(seen, error=self._transcript.seen.error, changes=self._transcript.seen.changes)
 
     async def context_for(self, policy: Policy) -> Context:
         """Return the context with the screenshots that a policy asks for.
@@ -239,7 +240,8 @@ class Episode:
         try:
             filled = fill_placeholders(action, self.task, self._transcript.seen.url)
         except ActionError as refusal:
-            seen = replace(await self.page.observe(), error=refusal.problem)
+            seen = await self.page.observe()
+            seen = replace(seen, error=refusal.problem, changes=no_changes_like(seen.changes))
         else:
             seen = await self.page.step(filled)
             action = action if filled != action else next(iter(self.page.history[known:]), action)

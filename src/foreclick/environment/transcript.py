@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from foreclick.core.actions import Action
 from foreclick.core.checks import ProgramHtml, StateCheck, UrlMatch
+from foreclick.core.data_changes import no_changes_like
 from foreclick.core.tasks import IMPOSSIBLE, RESTATE, Task
 from foreclick.core.types import Context, Observation, Step, Trajectory, Turn
 from foreclick.graders.bare import is_bare
@@ -40,7 +41,10 @@ class Transcript:
 
     def refuse(self, action: Action, error: str) -> None:
         """Record an action that never reached the page."""
-        self.add(action, replace(self.seen, error=error, dialogs=(), downloads=(), blocked=()))
+        changes = no_changes_like(self.seen.changes)
+        self.add(
+            action, replace(self.seen, error=error, dialogs=(), downloads=(), blocked=(), changes=changes)
+        )
 
     def give_answer(self, action: Action, task: Task) -> None:
         """Take it as final, or ask once for the value alone."""

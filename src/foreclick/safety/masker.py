@@ -14,15 +14,17 @@ from pydantic import BaseModel
 
 from foreclick.core.actions import INVALID, Action
 from foreclick.core.grammar import bundled_actions
+from foreclick.core.tasks import Change, Row
 from foreclick.core.tree import FIELD_ROLES, QUOTED, Node, dequote, node_with
 from foreclick.core.types import Context, Observation, Step, Trajectory
 from foreclick.safety.actions import focused_in
 from foreclick.safety.detectors import credential_spans
+from foreclick.safety.secret_cells import secret_columns, secret_spans
 from foreclick.safety.secret_labels import SECRET_LABEL, is_secret_name, labelled_secrets
 from foreclick.safety.spellings import Spellings
 
 Item = TypeVar("Item")
-Change = Callable[[str, str], str]
+Edit = Callable[[str, str], str]
 BULLET = "•"
 TYPING = frozenset({"fill", "keyboard_type", "keyboard_insert_text"})
 PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")  # What an agent types for one of its task's `secrets`.
@@ -35,6 +37,7 @@ _PROSE = frozenset({
     "failure", "crash",
 })  # fmt: skip
 _LOOK_BEHIND = 100
+_BULLETS_IN_DATA = 8  # For any secret in a row or a file, so that they do not give its length.
 _AFTER_ITS_LABEL = re.compile(
     rf"{SECRET_LABEL.pattern}(?:\W|\b(?:is|was|value|StaticText|cell|definition)\b|\[\w+\]){{1,24}}\Z"
     rf"|value=['\"]{BULLET}+['\"].*\n\s*(?:\[\w+\] )?StaticText ['\"]\Z",
@@ -188,10 +191,11 @@ def has_mask(text: str) -> bool:
     return BULLET * _SHORTEST_IN_PROSE in text
 
 
-def map_texts(value: Item, change: Change, field: str = "") -> Item:
+def map_texts(value: Item, change: Edit, field: str = "") -> Item:
     """Apply `change(text, name of its field)` through dataclasses, records, actions and containers.
 
     Keys, element ids and a record's fixed choices stay. A part with no change is returned itself.
+    A row or a file of a site's data also loses what is secret by its name or its shape.
     """
     return cast(Item, _mapped(value, change, field))
 
@@ -234,12 +238,14 @@ def _shown_in(seen: Observation, field: Node, element_id: str | None) -> Iterato
         yield from (tree.nodes[inner].name for inner in tree.descendants(line))
 
 
-def _mapped(value: Any, change: Change, field: str) -> Any:
+def _mapped(value: Any, change: Edit, field: str) -> Any:
     if isinstance(value, str):
         return value if not value or (text := change(value, field)) == value else text
     if isinstance(value, Action):
         new = _changes({k: v for k, v in value.arguments if not _is_element_id(k, v)}, change)
         return Action(value.name, tuple((k, new.get(k, v)) for k, v in value.arguments)) if new else value
+    if isinstance(value, Change):
+        return _mapped_data(value, change)
     if isinstance(value, BaseModel):
         new = _changes({name: getattr(value, name) for name in _free_fields(type(value))}, change)
         return value.model_copy(update=new) if new else value
@@ -258,7 +264,37 @@ def _mapped(value: Any, change: Change, field: str) -> Any:
     return value
 
 
-def _changes(parts: Mapping[Any, Any], change: Change) -> dict[Any, Any]:
+def _mapped_data(data: Change, change: Edit) -> Change:
+    """Cells that differed still do afterwards, or a check on the changed columns would miss one."""
+    rows = [row or {} for row in (data.before, data.after)]
+    secret = {column for row in rows for column in secret_columns(row, data.table, data.file)}
+
+    def masked(row: Row) -> dict[str, Any]:
+        hidden = {name: BULLET * _BULLETS_IN_DATA for name in secret if row.get(name) not in (None, "")}
+        return {
+            name: hidden.get(name)
+            or (change(_without_data_secrets(cell), "") if isinstance(cell, str) else cell)
+            for name, cell in row.items()
+        }
+
+    before, after = map(masked, rows)
+    for column in data.columns if data.kind == "update" else ():
+        if before.get(column) == after.get(column):
+            after[column] += BULLET
+    new = {
+        "table": _mapped(data.table, change, "table"),
+        "file": _mapped(_without_data_secrets(data.file), change, "file"),
+        "before": data.before and before,
+        "after": data.after and after,
+    }
+    return data if new == vars(data) else data.model_copy(update=new)
+
+
+def _without_data_secrets(text: str) -> str:
+    return _replaced(text, [(start, end, _BULLETS_IN_DATA) for start, end in secret_spans(text)])
+
+
+def _changes(parts: Mapping[Any, Any], change: Edit) -> dict[Any, Any]:
     return {name: new for name, old in parts.items() if (new := _mapped(old, change, str(name))) is not old}
 
 

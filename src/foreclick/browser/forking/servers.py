@@ -3,13 +3,16 @@
 import asyncio
 import os
 import signal
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from inspect import iscoroutinefunction
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
+from foreclick.core.data_changes import changes_since
 from foreclick.core.errors import Unscored
-from foreclick.core.protocols import COPY_COOKIE, Site
+from foreclick.core.protocols import COPY_COOKIE, ReportsChanges, Site
+from foreclick.core.tasks import Change
 from foreclick.core.text import clip, legible
 
 _UNWRITTEN = object()
@@ -24,6 +27,7 @@ class Server:
     """
 
     forks_may_write = False
+    reports_changes = False
 
     def turn(self) -> AbstractAsyncContextManager[object]:
         """Held for as long as a visit sends requests."""
@@ -53,6 +57,10 @@ class Server:
     async def fingerprint(self, mark: object) -> str:
         return ""
 
+    async def take_changes(self, mark: object, requests: int) -> Sequence[Change]:
+        """What has changed since this was last asked. `requests` is how many the visit has made in all."""
+        return ()
+
     async def discard(self, mark: object) -> None: ...
 
     async def close(self) -> None:
@@ -68,6 +76,12 @@ class CopyingServer(Server):
         self._site = site
         self._copies: set[str] = set()
         self._calls: set[asyncio.Task[Any]] = set()
+        self._reporter = site if isinstance(site, ReportsChanges) else None
+        # A `LocalSite` gives all that differs from its first state, of which a step's changes are the rest.
+        is_local = all(iscoroutinefunction(getattr(site, name, None)) for name in ("changes", "events"))
+        self._all_changes = getattr(site, "changes", None) if is_local else None
+        self._taken: dict[str, tuple[int, Sequence[Change]]] = {}
+        self.reports_changes = is_local or self._reporter is not None
 
     async def start(self) -> object:
         return await self._to_the_end(self._fork(None))
@@ -81,7 +95,17 @@ class CopyingServer(Server):
     async def fingerprint(self, mark: object) -> str:
         return await _call_site("fingerprint", self._site.fingerprint(str(mark)))
 
+    async def take_changes(self, mark: object, requests: int) -> Sequence[Change]:
+        if self._reporter:
+            return await _call_site("take_changes", _reported(self._reporter, str(mark)))
+        asked_at, earlier = self._taken.get(copy := str(mark), (None, ()))
+        if asked_at == requests or not self._all_changes:
+            return ()
+        self._taken[copy] = requests, (now := await _call_site("changes", self._all_changes(copy)))
+        return () if asked_at is None else changes_since(earlier, now)
+
     async def discard(self, mark: object) -> None:
+        self._taken.pop(str(mark), None)
         if (copy := str(mark)) in self._copies:
             self._copies.remove(copy)
             await self._to_the_end(_call_site("discard", self._site.discard(copy)))
@@ -98,6 +122,10 @@ class CopyingServer(Server):
         self._calls.add(call := asyncio.create_task(work))
         call.add_done_callback(self._calls.discard)
         return await asyncio.shield(call)
+
+
+async def _reported(site: ReportsChanges, copy: str) -> list[Change]:
+    return [Change.model_validate(each) for each in await site.take_changes(copy)]
 
 
 async def _call_site(method: str, work: Awaitable[_Result]) -> _Result:

@@ -48,6 +48,7 @@ async def observation(visit: Visit, lines: list[int] | None = None, *, masked: b
         downloads=tuple(map(mask, events.downloads)),
         blocked=tuple(map(mask, events.blocked)),
         settled=events.settled,
+        changes=visit.session.secrets.value(events.changes) if visit.session.server.reports_changes else None,
     )
 
 
