@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
 from pathlib import Path
-from typing import Any
-from urllib.parse import urljoin, urlsplit
+from typing import Any, NamedTuple
+from urllib.parse import quote, urljoin, urlsplit
 from urllib.request import Request
 
 import httpx
@@ -37,7 +37,7 @@ from foreclick.sites.mirror.addresses import (
     path_of,
 )
 from foreclick.sites.mirror.documents import HttpReply
-from foreclick.sites.mirror.http import MOST_BYTES, Encoding, body_for, is_text
+from foreclick.sites.mirror.http import MOST_BYTES, Encoding, HttpRequest, body_for, is_text, replace_origin
 
 AGENT = "Foreclick"
 ELSEWHERE = "/.elsewhere/"  # The files of an allowed origin are kept under this path.
@@ -50,6 +50,12 @@ ONLY_COOKIES = (
 _SECONDS, _TRIES, _LONGEST_PAUSE = 30, 3, 60
 _SHORTEST_PASSWORD = 6  # A shorter one is also a word on many pages.
 _INTEGRITY = re.compile(rb"""\sintegrity=(["']).*?\1""")  # A file's hash does not survive its new addresses.
+_RELAYED = re.compile(
+    r"(?!host$|cookie$|connection$|content-length$|accept-encoding$|user-agent$|if-|sec-ch).*"
+)
+_TOLD = re.compile(
+    r"hx-.*|x-(?:inertia|up|ajax|xhr|fetch).*|turbo.*-location|refresh"
+)  # Scripts act on these.
 _LINK = re.compile(r"""(?:\b(?:href|src|action)=["']|url\(["']?)([^"'()<>\s]+)""")
 
 
@@ -64,6 +70,14 @@ class CrawlPolicy(Record):
     allow_writes: bool = False
     is_disposable: bool = False  # The source is a copy, so any form may be tried on any record.
     access: Access = Access()
+
+
+class Relayed(NamedTuple):
+    """`reply` may be stored. `with_secrets` and `headers` are for the browser, which sends tokens back."""
+
+    reply: HttpReply
+    with_secrets: HttpReply
+    headers: Mapping[str, str]
 
 
 class Blocked(Exception):
@@ -150,6 +164,32 @@ class Source:
         own |= {"Origin": self.origin, "Referer": self._url(headers["Referer"])}
         return self._ask(method, address, own, tries=1, **body_for(sent, encoding))
 
+    def relay(self, request: HttpRequest, *, acts: bool) -> Relayed:
+        """Send a browser's request as it came. Only one that `acts` may be a write."""
+        if acts:
+            self._count_write(request.address)
+        elif not request.reads:
+            raise Blocked("writes are not allowed there")
+        self._url(request.address)
+        own, kept = f"http://{request.headers['host']}", filter(_RELAYED.fullmatch, request.headers)
+        headers = {name: request.headers[name].replace(own, self.origin) for name in kept}
+        body = replace_origin(request.body, own, self.origin)
+        body = body.replace(*(quote(each, safe="").encode() for each in (own, self.origin)))  # type: ignore[arg-type]
+        url = self.origin + request.target
+        response, content, reply = self._ask_at(
+            url, request.method, request.address, headers, 1, content=body
+        )
+        to = urljoin(url, response.headers["Location"]) if reply.location else ""
+        whole = self._local(_INTEGRITY.sub(b"", content)) if is_text(reply) else content
+        told = {
+            k: self._local(v.encode()).decode() for k, v in response.headers.items() if _TOLD.fullmatch(k)
+        }
+        return Relayed(reply, reply._replace(body=whole, location=self._local(to.encode()).decode()), told)
+
+    def forgery_cookies(self) -> dict[str, str]:
+        """Return the cookies that a page's script copies into its writes."""
+        return {name: value for name, value in self._jar.values.items() if re.search("[cx]srf", name, re.I)}
+
     def _count_write(self, address: str) -> None:
         if not (self.policy.allow_writes and self.is_in_scope(address)):
             raise Blocked("writes are not allowed there")
@@ -168,8 +208,12 @@ class Source:
         return self.origin + address
 
     def _ask(self, method: str, address: str, headers: dict[str, str], tries: int, **body: Any) -> HttpReply:
+        return self._ask_at(self._url(address), method, address, headers, tries, **body)[2]
+
+    def _ask_at(
+        self, url: str, method: str, address: str, headers: dict[str, str], tries: int, **body: Any
+    ) -> tuple[httpx.Response, bytes, HttpReply]:
         with self._lock:
-            url = self._url(address)
             if not self._rules_of(origin_of(url)).can_fetch(url, AGENT):
                 raise Blocked("robots.txt disallows it")
             if is_own := origin_of(url) == self.origin:
@@ -184,7 +228,7 @@ class Source:
                 self._keep_cookies(response)
             reply = self._cleaned(response, content)
             self.links.learn(address, reply)
-            return reply
+            return response, content, reply
 
     def _exchange(
         self, method: str, url: str, headers: Mapping[str, str], tries: int = _TRIES, **body: Any

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from foreclick.core.errors import ForeclickError
 from foreclick.sites.mirror.documents import HttpReply
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, RULES, RECORDED = "mirror.json", "site/rules.json", "site/recorded.sqlite"
 PLACE = "mirror"  # What checks call its site, as in "mirror/basket/".
 

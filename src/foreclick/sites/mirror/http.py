@@ -1,7 +1,7 @@
 """A mirror's side of HTTP: requests, their bodies, and a server whose pages reach no other origin."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from math import inf
 from typing import Any, Literal, NamedTuple
@@ -23,6 +23,7 @@ Encoding = Literal["form", "multipart", "json"]
 
 MOST_BYTES = 20 << 20
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
+_JSON_DEPTH = 4
 _TEXTUAL = ("text/", "json", "javascript", "xml")
 
 
@@ -35,6 +36,7 @@ class HttpRequest(NamedTuple):
     body: bytes = b""
     headers: Mapping[str, str] = {}
     parts: Mapping[str, str] = {}  # The fields of a multipart body.
+    target: str = ""  # Its path and query as they were sent, with any token.
 
     @property
     def reads(self) -> bool:
@@ -47,13 +49,13 @@ class HttpRequest(NamedTuple):
 
     @property
     def fields(self) -> dict[str, str]:
-        """Of JSON, the top level, with anything but a string as JSON. Of a file, its name."""
+        """Of JSON, anything but a string is JSON, and what lies deeper is "a.b". Of a file, its name."""
         if self.encoding == "form":
             text = self.body.decode(errors="replace").replace(FLAG, "")
             return dict(parse_qsl(text, keep_blank_values=True))
         if self.encoding == "multipart":
             return dict(self.parts)
-        return {name: each if isinstance(each, str) else json.dumps(each) for name, each in self.data.items()}
+        return {name: each if isinstance(each, str) else json.dumps(each) for name, each in _flat(self.data)}
 
     @property
     def data(self) -> dict[str, object]:
@@ -62,6 +64,13 @@ class HttpRequest(NamedTuple):
         except (ValueError, RecursionError):
             return {}
         return data if isinstance(data, dict) else {}
+
+
+def _flat(data: Mapping[str, object], above: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in data.items():
+        yield (name := above + key), value
+        if isinstance(value, dict) and name.count(".") < _JSON_DEPTH:
+            yield from _flat(value, f"{name}.")
 
 
 Respond = Callable[[HttpRequest], tuple[HttpReply, Mapping[str, str]]]
@@ -106,6 +115,7 @@ async def _answer(request: Request, respond: Respond) -> Response:
     address = address_of(f"{ORIGIN}/{target.decode('latin-1')}")
     referrer = address_of(headers["referer"].replace(origin, ORIGIN)) if "referer" in headers else ""
     asked = HttpRequest(request.method, address, referrer, await request.body(), headers)
+    asked = asked._replace(target=f"/{target.decode('latin-1')}".removesuffix("?"))
     if asked.encoding == "multipart":
         asked = asked._replace(parts=await _read_parts(request))
     try:
