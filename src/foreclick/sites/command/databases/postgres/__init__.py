@@ -1,0 +1,1 @@
+"""PostgreSQL, through pg8000 and pg_dump."""
