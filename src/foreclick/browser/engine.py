@@ -22,7 +22,8 @@ from foreclick.browser.network.workers import attach_to
 from foreclick.browser.network.writes import acts_by_get
 from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
-from foreclick.browser.tab import Tab
+from foreclick.browser.tab import Tab, TabPolicy
+from foreclick.core.protocols import COPY_COOKIE
 
 _CLOSE_SECONDS = 10
 
@@ -93,6 +94,8 @@ class Engine:
                 profile = profile or self._profile_of(details["frameId"])
                 policy = profile.policy if profile else _UnclaimedPolicy()
                 changes = unasked_credentials(profile.options.access, details) if profile else {}
+                if profile and not changes and not is_reply(details):
+                    changes = _naming_copy(details["request"], profile.policy)
                 decision = asyncio.create_task(self._decide(details, tab, policy, changes))
                 self._decisions.add(decision)
                 decision.add_done_callback(self._decisions.discard)
@@ -142,3 +145,13 @@ class Engine:
     def _owners_of(self, frame: str) -> tuple[Profile, Tab] | tuple[None, None]:
         owners = ((each, tab) for each in self.profiles.values() for tab in each.tabs if frame in tab.frames)
         return next(owners, (None, None))
+
+
+def _naming_copy(request: Json, policy: TabPolicy) -> Json:
+    """A script can leave its cookies out of a request, which must still reach its own copy of the site."""
+    headers = request["headers"]
+    if "Cookie" in headers or not (copy := policy.copy_for(request["url"])):
+        return {}
+    return {
+        "headers": [{"name": name, "value": value} for name, value in (headers | {COPY_COOKIE: copy}).items()]
+    }

@@ -134,6 +134,9 @@ class VisitPolicy(TabPolicy):
     def worker_prelude(self) -> str:
         return self.chance.for_worker()
 
+    def copy_for(self, url: str) -> str:
+        return str(self.mark) if self._session.options.site and self._session.scope.names(url) else ""
+
     def knows(self, frame: str) -> bool:
         return frame in self._closed_frames
 

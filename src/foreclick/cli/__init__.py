@@ -81,7 +81,8 @@ def main() -> None:
     report_on_stderr()
     # Said only once the error is let go, since its frames keep their progress bars open.
     if message := _run():
-        say(f"error: {message}")
+        for line in f"error: {message}".split("\n  "):  # Only a program's own output is indented.
+            say(line)
         sys.exit(1)
 
 

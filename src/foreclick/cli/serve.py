@@ -23,11 +23,14 @@ WorldModelName = Annotated[
 def serve(
     site: Annotated[
         str,
-        Argument(metavar="SITE", help="shop, shop-admin, forum, cms, dev, wiki, map or a mirror's folder."),
+        Argument(
+            metavar="SITE",
+            help="A site.toml, a mirror's folder, or shop, shop-admin, forum, cms, dev, wiki or map.",
+        ),
     ],
     port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1. Default: a free one.")] = 0,
 ) -> None:
-    """Open an arena site or a mirror for a person or another agent, until Ctrl-C. It starts afresh."""
+    """Open a fresh copy of your app, a mirror or an arena site for a person or an agent, until Ctrl-C."""
     from foreclick.environment.sites import Arena
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)

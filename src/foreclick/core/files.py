@@ -19,6 +19,7 @@ TOO_DEEP = f"nests too deeply: the limit is {MAX_NESTING} levels"
 
 # tomllib takes quadratic time and memory for the parts of a dotted key, so they are counted first.
 _KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_SITE_FILE = re.compile(r"([^?\0]*?\.toml)(/.*)?", re.IGNORECASE | re.DOTALL)
 _DOTTED_KEY = re.compile(rf"(?:{_KEY_PART})++")
 
 
@@ -82,6 +83,12 @@ def nests_too_deeply(data: object) -> bool:
 def written_path(path: str | Path, beside: Path) -> Path:
     """Resolve a path that a file in the folder `beside` names. A ~ that is nobody's home stays."""
     return beside / os.path.expanduser(path)  # noqa: PTH111
+
+
+def site_file_in(place: str, beside: Path = Path()) -> tuple[Path, str] | None:
+    """Split a place such as "app/site.toml/orders" into the file, and the page's path if it has one."""
+    found = _SITE_FILE.fullmatch(place)
+    return (written_path(found[1], beside), found[2] or "") if found and "://" not in found[1] else None
 
 
 def read_saved(file: Path, name: str, max_bytes: int = MAX_SETTINGS_BYTES) -> str:

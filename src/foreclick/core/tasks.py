@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from foreclick.core.access import CredentialsList, FromEnvironment, ProxySettings
 from foreclick.core.checks import Cell, ChangeKind, Check, Record, Verified, Visited
+from foreclick.core.files import site_file_in
 from foreclick.core.revisions import Condition, Constraint, Revision, RevisionType
 from foreclick.core.urls import origin_of
 
@@ -247,7 +248,9 @@ class Grade(Record):
 
 
 def site_of(start: str) -> str:
-    """An address's host, a place's site, or the name of a mirror's folder."""
+    """An address's host, a place's site, or the name of the folder of a mirror or a `site.toml`."""
+    if found := site_file_in(start):
+        return found[0].resolve().parent.name if found[0].stem == "site" else found[0].stem
     if Path(start).is_absolute():
         return Path(start).name
     return urlsplit(start).netloc or start.partition("/")[0]

@@ -177,7 +177,8 @@ async def open_episode(
         settings = replace(settings, scorer=kind.suite)
     options["har"] = any(isinstance(check, Verified) for check in task.all_checks)
     first, others = options.pop("url"), options.pop("allow")
-    options |= {"allow": [*others, *task.allow], "login": task.login, "search_page": task.search_page}
+    options |= {"allow": [*others, *task.allow], "search_page": task.search_page}
+    options["login"] = task.login or options.get("login")  # An app's own, unless the task has another.
     if task.is_on_the_web:
         given = Access(**{name: live[name] for name in Access.model_fields if name in live})
         options |= given.over(Access.of(task)).options

@@ -9,8 +9,10 @@ from typing import Any, Protocol, Self
 from foreclick.arena.catalogue import site_in
 from foreclick.arena.host.process import ArenaApps
 from foreclick.cluster.bundle import FileBundle
+from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import Site
 from foreclick.core.tasks import Change, Event
+from foreclick.environment.apps import OwnApps
 from foreclick.environment.miniwob import MiniWobPages
 from foreclick.sites.mirror.folder import MANIFEST, RULES, is_mirror
 from foreclick.sites.mirror.server import Mirrors
@@ -54,7 +56,7 @@ class LocalSite(Site, Protocol):
 
 
 # The first kind that has a place serves it.
-KINDS: tuple[type[SiteKind], ...] = (ArenaApps, MiniWobPages, Mirrors)
+KINDS: tuple[type[SiteKind], ...] = (OwnApps, ArenaApps, MiniWobPages, Mirrors)
 
 
 def is_local(place: str) -> bool:
@@ -63,7 +65,7 @@ def is_local(place: str) -> bool:
 
 
 class Arena:
-    """The sites that Foreclick starts: the arena's apps, mirrors and MiniWoB++.
+    """The sites that Foreclick starts: the arena's apps, your own apps, mirrors and MiniWoB++.
 
     Each starts when it is first asked for, and all stop at the end of the `with` block. Any thread may call.
     """
@@ -72,6 +74,7 @@ class Arena:
         self._kinds: dict[type, Any] = {kind: kind() for kind in KINDS}
         self._apps: ArenaApps = self._kinds[ArenaApps]
         self._mirrors: Mirrors = self._kinds[Mirrors]
+        self._own: OwnApps = self._kinds[OwnApps]
         self._closed = threading.Event()
 
     def __enter__(self) -> Self:
@@ -95,12 +98,14 @@ class Arena:
         while not self._closed.wait(1):
             for process in list(self._apps.processes.values()):
                 process.ask("answer")
+            for site in list(self._own.sites.values()):
+                site.check_running()
 
     def url(self, place: str, *, port: int = 0) -> str:
         """Return the address at which a place is served, and start its site if need be.
 
         Args:
-            place: A site with or without a path, as in "shop/basket/", or a mirror's folder.
+            place: A site with or without a path, as in "shop/basket/", a `site.toml`, or a mirror's folder.
             port: The port on which the site starts. With 0 it takes a free one.
         """
         return kind_of(self, place).url(place, port)
@@ -143,6 +148,10 @@ def kind_of(arena: Arena, *places: str) -> SiteKind:
 
 def pack_place(place: str, bundle: FileBundle) -> str:
     """Add to the bundle only what serves a mirror, and return the name of the place on a worker."""
+    if OwnApps.has(place):
+        raise ForeclickError(
+            f"{place} starts a program of this machine, so it runs here. Leave out --cluster."
+        )
     if site_in(place) or not is_mirror(place):
         return place
     bundle.carry(Path(place, RULES).parent)

@@ -15,13 +15,15 @@ from foreclick.arena.host.events import PAGES
 from foreclick.arena.host.seeds import seed_rows
 from foreclick.core.checks import Database, NoSideEffects, PageContent, Rows, Url, Visited, WholeTrajectory
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import written_path
+from foreclick.core.files import site_file_in, written_path
 from foreclick.core.tasks import Task
 from foreclick.core.urls import origin_of
 from foreclick.datasets.rows import Damage, Row, read_rows
+from foreclick.environment.apps import PLACE as APP_PLACE
 from foreclick.environment.sites import is_local
 from foreclick.graders.webarena.settings import read_settings
 from foreclick.safety.task_secrets import missing_secret
+from foreclick.sites.command.settings import read_site_file
 from foreclick.sites.mirror.folder import PLACE, RULES, is_mirror, read_json
 from foreclick.sites.mirror.rules import MirrorRules
 from foreclick.suites.dynarev import dynarev_task
@@ -121,15 +123,22 @@ def _subset_rows(subset: Row, full: Path) -> list[Row]:
 
 def _own_task(fields: dict[str, Any], folder: Path) -> Task:
     task = Task.model_validate(fields)
-    # A mirror's folder and a login are named from the file's folder.
-    folders = ((each, folder / each if each and not site_in(each) else "") for each in task.start)
-    start = tuple(str(Path(path).resolve()) if is_mirror(path) else each for each, path in folders)
+    start = tuple(_place_from(folder, each) for each in task.start)
     login = None if task.login is None else str(written_path(task.login, folder))
     task = task.model_copy(update={"start": start, "login": login})
     named = {round for each in task.constraints for round in (each.round, each.until)}
     if idle := [round for round in range(1, len(task.revisions) + 1) if round not in named]:
         log.warning("In %r, nothing grades revision %s. Give a constraint that `round`.", task.id, idle[0])
     return task
+
+
+def _place_from(folder: Path, place: str) -> str:
+    """A `site.toml` and a mirror's folder are named from the task file's folder, as a login is."""
+    if (app := site_file_in(place, folder)) and (app[0].is_file() or not site_in(place)):
+        read_site_file(app[0])
+        return f"{app[0].resolve()}{app[1]}"
+    is_folder = place and not site_in(place) and is_mirror(folder / place)
+    return str((folder / place).resolve()) if is_folder else place
 
 
 def _webvoyager_task(row: _WebVoyagerRow) -> Task:
@@ -152,8 +161,8 @@ def _check_places(task: Task) -> None:
     for start in task.start:
         if not (origin_of(start) or is_local(start) or start.startswith("__")):
             raise ValueError(
-                "a `start` must begin with http:// or https:// and hold no password, "
-                f"be a mirror's folder, or begin with one of the arena's sites: {', '.join(SITES)}."
+                "a `start` must begin with http:// or https:// and hold no password, be a site.toml or "
+                f"a mirror's folder, or begin with one of the arena's sites: {', '.join(SITES)}."
                 + " A password belongs in `http_credentials`."
                 * ("@" in start)
             )
@@ -167,7 +176,8 @@ def _check_own_checks(task: Task) -> None:
         if isinstance(check, PageContent) and not (check.shows or check.hides):
             raise ValueError("a `page` check needs `shows` or `hides`.")
         if isinstance(check, Url) and not all(
-            origin_of(each) or site_in(each) or each.startswith(f"{PLACE}/") for each in check.any_of
+            origin_of(each) or site_in(each) or each.partition("/")[0] in (PLACE, APP_PLACE)
+            for each in check.any_of
         ):
             raise ValueError(
                 "each of `any_of` must be a whole address or arena place, "

@@ -91,11 +91,23 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
                 failure = ForkError(f"{_NO_ROUTE} {_WROTE}", error.trees) if point.is_route else error
     if not may_replay:
         raise failure or ForkError(_WROTE)
-    visit = await Visit.begin(session, await server.start(), read_only, 0, chance)
+    return await _replay(session, goal, read_only)
+
+
+async def _replay(
+    session: BrowserSession, goal: Checkpoint, read_only: bool, is_retry: bool = False
+) -> Visit:
+    visit = await Visit.begin(session, await session.server.start(), read_only, 0, goal.fingerprint.chance)
     visit.policy.begin_replay(goal.exchanges)
     async with visit.ended_on_failure():
         await open_first_page(visit)
-        return await _follow(visit, goal, last_try=True)
+        try:
+            return await _follow(visit, goal, last_try=True)
+        except ForkError:
+            if not await session.server.distrust(visit.policy.mark) or is_retry:
+                raise
+    await visit.end()
+    return await _replay(session, goal, read_only, is_retry=True)
 
 
 async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from inspect import iscoroutinefunction
 from tempfile import TemporaryFile
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from foreclick.core.data_changes import changes_since
 from foreclick.core.errors import Unscored
@@ -18,6 +18,15 @@ from foreclick.core.text import clip, legible
 _UNWRITTEN = object()
 _RESET_SECONDS = 600
 _Result = TypeVar("_Result")
+
+
+@runtime_checkable
+class AppWithMemory(Protocol):
+    """A site whose servers may remember what its copies do not have. `Server` explains the methods."""
+
+    async def is_whole(self, copy: str) -> bool: ...
+
+    async def distrust(self, copy: str) -> bool: ...
 
 
 class Server:
@@ -43,6 +52,14 @@ class Server:
 
     def holds(self, mark: object) -> bool:
         return True
+
+    async def is_whole(self, mark: object) -> bool:
+        """Whether a copy of it has all that was written, and so spares a replay."""
+        return True
+
+    async def distrust(self, mark: object) -> bool:
+        """Note that a fork there differed from its parent. Return whether another try may do better."""
+        return False
 
     def is_free_for(self, mark: object) -> bool:
         """Whether a page may write between its steps, when it has no turn."""
@@ -76,6 +93,7 @@ class CopyingServer(Server):
         self._site = site
         self._copies: set[str] = set()
         self._calls: set[asyncio.Task[Any]] = set()
+        self._app = site if isinstance(site, AppWithMemory) else None
         self._reporter = site if isinstance(site, ReportsChanges) else None
         # A `LocalSite` gives all that differs from its first state, of which a step's changes are the rest.
         is_local = all(iscoroutinefunction(getattr(site, name, None)) for name in ("changes", "events"))
@@ -88,6 +106,12 @@ class CopyingServer(Server):
 
     async def copy(self, mark: object) -> object:
         return await self._to_the_end(self._fork(str(mark)))
+
+    async def is_whole(self, mark: object) -> bool:
+        return not self._app or await _call_site("is_whole", self._app.is_whole(str(mark)))
+
+    async def distrust(self, mark: object) -> bool:
+        return bool(self._app and await _call_site("distrust", self._app.distrust(str(mark))))
 
     def cookies(self, mark: object) -> dict[str, str]:
         return {COPY_COOKIE: str(mark)}

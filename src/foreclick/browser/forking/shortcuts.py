@@ -61,6 +61,8 @@ async def _if_exact(visit: Visit, point: RestorePoint) -> list[Shortcut]:
     (earlier, later), used = await asyncio.gather(_history(point), quota)
     if later or used.get("usage", 1) or {origin_of(url) for url in earlier} - {origin}:
         return []
+    if not await session.server.is_whole(point.mark):
+        return []
     return [Shortcut(replace(point, mark=await session.server.copy(point.mark)), earlier, [])]
 
 

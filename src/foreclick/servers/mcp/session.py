@@ -17,12 +17,14 @@ from foreclick.browser.page import Page
 from foreclick.core.access import Access, address_rule
 from foreclick.core.actions import ANSWERS
 from foreclick.core.errors import ForeclickError
+from foreclick.core.files import site_file_in
 from foreclick.core.grammar import recorded_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip
 from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Context, Observation
 from foreclick.core.urls import origin_of
+from foreclick.environment.apps import OwnApps
 from foreclick.environment.browser import Browser
 from foreclick.environment.episode import Episode
 from foreclick.environment.sites import is_local
@@ -59,6 +61,10 @@ class McpLimits:
 
     async def check(self, place: str) -> None:
         """Raises unless it is an arena site or task, or an address that may be opened."""
+        if OwnApps.has(place) and _file_of(place) != _file_of(self.start or ""):
+            raise ForeclickError(
+                "A site.toml runs a command, so only the person who starts the server names one."
+            )
         if is_local(place) or place in splits():
             return
         if not origin_of(place) and "@" in place:
@@ -101,6 +107,10 @@ class McpLimits:
     @property
     def _scope(self) -> Scope:
         return Scope(self.start or "", [*self.allow, *([] if self.start else [ANY_ORIGIN])])
+
+
+def _file_of(place: str) -> Path | None:
+    return found[0].resolve() if (found := site_file_in(place)) else None
 
 
 class ActReply(NamedTuple):

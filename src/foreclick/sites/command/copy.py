@@ -1,0 +1,184 @@
+"""One copy of an app's state: the requests that it gets, and what they did."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from time import monotonic
+
+from foreclick.core.errors import Unscored
+from foreclick.core.tasks import Change
+from foreclick.sites.command.exchange import Exchange
+from foreclick.sites.command.files import Stamp
+from foreclick.sites.command.folder import Folder
+from foreclick.sites.command.history import CopyHistory
+from foreclick.sites.command.memory import DoubtfulWrite
+from foreclick.sites.command.noise import Activity, Noise
+from foreclick.sites.command.pool import ServerPool
+from foreclick.sites.command.servers import AppServer, AppState
+
+_REPLY_SECONDS = 2  # A request that is still unanswered by then is taken for a long poll.
+_SAVING_SECONDS, _VAIN_WAITS = 1.5, 3
+_AFTERMATH_SECONDS = 3
+_POLL_SECONDS = 0.05
+
+
+@dataclass
+class AppKnowledge:
+    """What all the copies have learnt of their app."""
+
+    folder: Folder | None
+    first_pages: set[str]  # The start page, and those that it redirects to.
+    noise: Noise = field(default_factory=Noise)
+    routes: set[str] = field(default_factory=set)  # Those of the writes so far.
+    traceless: set[str] = field(default_factory=set)  # Those whose effect was waited for in vain.
+    saves_late: bool = False
+
+
+class SiteCopy:
+    """It is only a snapshot until it is given a `server`. Hold `lock` to use it."""
+
+    def __init__(self, history: CopyHistory, known: AppKnowledge, pool: ServerPool) -> None:
+        self.history, self.lock = history, asyncio.Lock()
+        self.server: AppServer | None = None
+        self.has_written = False  # Its server is then of no use to any other copy.
+        self.unreported: list[Change] = []
+        self._known, self._pool = known, pool
+        self._exchanges: list[Exchange] = []  # Since the last snapshot.
+        self._has_session, self._wrote_at = False, float("-inf")
+        self._awaiting_page: list[DoubtfulWrite] = []
+        self._original: dict[str, Stamp] | None = None
+
+    @property
+    def is_answered(self) -> bool:
+        return all(each.is_done for each in self._exchanges)
+
+    @property
+    def can_share(self) -> bool:
+        """A server that gave it a cookie may hold its session in memory."""
+        has_session = self._has_session or any(each.new_cookies for each in self._exchanges)
+        return bool(self.server) and self.is_answered and not (self.has_written or has_session)
+
+    async def begin(self, exchange: Exchange) -> None:
+        """Take a snapshot between reading and writing, so that each change is known to be of one of them."""
+        answered = [each for each in self._exchanges if each.is_done]
+        if not exchange.is_asset and any(
+            each.may_write != exchange.may_write or _signs_in(each) for each in answered
+        ):
+            await self.catch_up()
+        if exchange.may_write:
+            self._note_write()
+            if (folder := self._known.folder) and exchange.route not in self._known.routes:
+                self._original = self._original or await asyncio.to_thread(folder.stamps)
+            self._known.routes.add(exchange.route)
+        elif exchange.header("sec-fetch-dest") == "document":
+            self._awaiting_page = [e for e in self._awaiting_page if not e.page or e.page.is_redirected]
+            for doubt in self._awaiting_page:
+                doubt.version, doubt.state = self.history.version, self.history.state
+                doubt.page, exchange.text = exchange, bytearray()
+        self._exchanges.append(exchange)
+
+    async def wait_for_replies(self, exchanges: list[Exchange] | None = None) -> None:
+        for each in list(self._exchanges if exchanges is None else exchanges):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(each.done.wait(), each.began + _REPLY_SECONDS - monotonic())
+
+    async def catch_up(self, *, always: bool = False) -> None:
+        """Take a snapshot if anything may have changed, and note what has."""
+        follows_write = monotonic() - self._wrote_at < _AFTERMATH_SECONDS
+        if not (server := self.server) or not (
+            self._exchanges or follows_write or (always and self.has_written)
+        ):
+            return
+        await self.wait_for_replies([each for each in self._exchanges if each.may_write])
+        if server.process.has_ended:
+            raise server.process.failure("has stopped", "Mend what stopped it, and start again.")
+        answered = [each for each in self._exchanges if each.is_done]
+        activity = Activity(sorted(self._exchanges, key=lambda each: each.is_asset), follows_write)
+        state, data, has_trace = await self._capture(server, activity)
+        links = [each for each in answered if self._may_act(each)]
+        if not has_trace and (unsaved := links + [each for each in answered if _is_accepted(each)]):
+            state, data, has_trace = await self._wait_for_saving(server, activity, unsaved[0].route) or (
+                state,
+                [],
+                False,
+            )
+        if data or links or activity.writes:
+            self._note_write(is_new=bool(activity.writes))
+        self.history = self.history.after(state, data, by_write=bool(activity.writes))
+        self.unreported += data
+        self._note_doubts(answered, bool(data), has_trace)
+        self._has_session |= any(each.new_cookies for each in self._exchanges)
+        self._exchanges = [each for each in self._exchanges if each not in answered]
+        for each in self._exchanges:
+            each.has_sent_message = False
+        await self._check_original()
+
+    async def _capture(self, server: AppServer, activity: Activity) -> tuple[AppState, list[Change], bool]:
+        """Return the state, the changes to its data, and whether there are any to its data or sessions."""
+        before, noise = self.history.state, self._known.noise
+        changes = await asyncio.to_thread(lambda: server.capture().changes_since(before))
+        noise.learn(changes, activity)
+        data = noise.data_in(changes, activity)
+        return server.state, data, bool(data) or any(map(noise.is_session, changes))
+
+    async def _wait_for_saving(
+        self, server: AppServer, activity: Activity, route: str
+    ) -> tuple[AppState, list[Change], bool] | None:
+        """Some apps answer first, and save a moment later."""
+        known, deadline = self._known, monotonic() + _SAVING_SECONDS
+        if route in known.traceless or (len(known.traceless) >= _VAIN_WAITS and not known.saves_late):
+            return None
+        while monotonic() < deadline:
+            await asyncio.sleep(_POLL_SECONDS)
+            if (found := await self._capture(server, activity))[2]:
+                known.saves_late = True
+                return found
+        known.traceless.add(route)
+        return None
+
+    def _may_act(self, exchange: Exchange) -> bool:
+        """Whether a link was answered as one that acts is, whatever its address says."""
+        is_link = not (exchange.may_write or exchange.is_asset or exchange.target in self._known.first_pages)
+        is_respelled = (
+            exchange.reply_header("location").removeprefix(exchange.origin).startswith(f"{exchange.path}/")
+        )
+        return is_link and exchange.status in (302, 303) and not (is_respelled or exchange.new_cookies)
+
+    def _note_write(self, *, is_new: bool = True) -> None:
+        if not self.has_written:
+            self._pool.note_used_up(self.history.version)
+        self.has_written, self._wrote_at = True, monotonic() if is_new else self._wrote_at
+
+    def _note_doubts(self, answered: list[Exchange], changed_data: bool, has_trace: bool) -> None:
+        for each in answered:
+            is_plain_failure = each.status >= 400 or each.header("sec-fetch-mode") == "no-cors"
+            if _signs_in(each) or (
+                each.may_write and not is_plain_failure and (each.new_cookies or not has_trace)
+            ):
+                doubt = DoubtfulWrite(each, changed_data, self.history.version, self.history.state)
+                self.history = replace(self.history, doubts=(*self.history.doubts, doubt))
+                # No page could clear a write that was accepted, and that only memory can have.
+                self._awaiting_page += [doubt] * (not _is_accepted(each))
+
+    async def _check_original(self) -> None:
+        before, self._original, folder = self._original, None, self._known.folder
+        if before and folder and (now := await asyncio.to_thread(folder.stamps)) != before:
+            path = max(path for path in now.keys() | before.keys() if now.get(path) != before.get(path))
+            raise Unscored(
+                "site",
+                f"{path} has changed in your own `state` during a write. Have the app keep it under "
+                "{state}, and stop any other program that uses that folder.",
+            )
+
+
+def _signs_in(exchange: Exchange) -> bool:
+    """Whether it may be a link that starts a session."""
+    return not exchange.may_write and exchange.is_redirected and bool(exchange.new_cookies)
+
+
+def _is_accepted(exchange: Exchange) -> bool:
+    """Whether it is a write that succeeded and set no cookie. A form that is refused comes back as a page."""
+    is_page = "html" in exchange.reply_header("content-type") and exchange.header("sec-fetch-dest") != "empty"
+    has_succeeded = exchange.is_redirected or (exchange.status // 100 == 2 and not is_page)
+    is_beacon = exchange.header("sec-fetch-mode") == "no-cors"
+    return exchange.may_write and has_succeeded and not (is_beacon or exchange.new_cookies)

@@ -1,0 +1,109 @@
+"""One request to an app, and what is kept of its reply."""
+
+import asyncio
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from time import monotonic
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from foreclick.safety.controls import effect_of_address
+
+Headers = list[tuple[str, str]]
+
+_READS = ("GET", "HEAD", "OPTIONS", "PROPFIND", "QUERY", "REPORT", "SEARCH")
+_OF_PAGES_AND_DATA = ("document", "iframe", "frame", "empty", "")
+_ID = re.compile(r"[^/]*\d[^/]*")
+_JSON_TEXT = re.compile(r'[:,\[]\s*("(?:[^"\\]|\\.)*+")(?!\s*:)')
+_PART = re.compile(r'filename="([^"]+)"|\r\n\r\n(.*?)\r\n--', re.DOTALL)
+_BODY_READ = 1 << 20
+
+
+@dataclass(eq=False)
+class Exchange:
+    """`origin` is where the client sent it. Addresses in the request and the reply are of that origin."""
+
+    origin: str
+    method: str
+    target: str
+    headers: Headers = field(default_factory=list, repr=False)
+    body: bytes = field(default=b"", repr=False)
+    status: int = 0
+    reply_headers: Headers = field(default_factory=list, repr=False)
+    text: bytearray | None = field(default=None, repr=False)  # Set it to have the reply's start kept.
+    began: float = field(default_factory=monotonic)
+    done: asyncio.Event = field(default_factory=asyncio.Event, init=False, repr=False)
+    has_sent_message: bool = False  # Over a WebSocket.
+
+    def header(self, name: str) -> str:
+        return next((value for each, value in self.headers if each.lower() == name), "")
+
+    def reply_header(self, name: str) -> str:
+        return next((value for each, value in self.reply_headers if each.lower() == name), "")
+
+    @property
+    def is_done(self) -> bool:
+        return self.done.is_set()
+
+    @property
+    def has_write_method(self) -> bool:
+        return self.method not in _READS
+
+    @cached_property
+    def may_write(self) -> bool:
+        """A request that only reads by its looks can still write, which shows in the state afterwards."""
+        return self.has_write_method or (
+            not self.is_asset and effect_of_address(self.origin + self.target).writes
+        )
+
+    @property
+    def is_asset(self) -> bool:
+        return self.header("sec-fetch-dest") not in _OF_PAGES_AND_DATA
+
+    @property
+    def is_redirected(self) -> bool:
+        return bool(self.reply_header("location")) and self.status // 100 == 3
+
+    @property
+    def path(self) -> str:
+        return self.target.partition("?")[0]
+
+    @property
+    def route(self) -> str:
+        """Equal for requests of one kind."""
+        query = parse_qsl(urlsplit(self.target).query)
+        keys = sorted(f"{key}={value if value.isalpha() else ''}" for key, value in query)
+        return f"{self.method} {_ID.sub('*', self.path)}?{'&'.join(keys)}"
+
+    @property
+    def new_cookies(self) -> set[str]:
+        """The values that the reply set, and that the request did not have."""
+        given = (value for name, value in self.reply_headers if name.lower() == "set-cookie")
+        return {each.partition(";")[0].partition("=")[2].strip() for each in given} - self._sent_cookies
+
+    @property
+    def session_keys(self) -> set[str]:
+        """Its cookies, and their parts, as a store of sessions may have them."""
+        whole = {unquote(each).strip('"') for each in self._sent_cookies | self.new_cookies}
+        return {part for each in whole for part in (each, *re.split(r"[.:|]", each)) if len(part) >= 12}
+
+    @property
+    def has_password(self) -> bool:
+        return bool(re.search(rb"(?i)pass(word|wd)?|pwd", self.body[:_BODY_READ]))
+
+    @cached_property
+    def values(self) -> set[str]:
+        """The texts that its body submits."""
+        kind, body = self.header("content-type"), self.body[:_BODY_READ].decode(errors="replace")
+        found = [value for _, value in parse_qsl(body)] if "urlencoded" in kind else [body]
+        found += [name or value for name, value in _PART.findall(body)] if "multipart" in kind else []
+        for text in _JSON_TEXT.findall(body) if "json" in kind else ():
+            with suppress(ValueError):
+                found.append(json.loads(text))
+        return {each.strip() for each in found} - {""}
+
+    @property
+    def _sent_cookies(self) -> set[str]:
+        return {each.partition("=")[2].strip() for each in self.header("cookie").split(";")}

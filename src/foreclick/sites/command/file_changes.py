@@ -1,0 +1,126 @@
+"""How two versions of a file differ: by rows if it is a SQLite database, and otherwise by lines."""
+
+import hashlib
+import math
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+from foreclick.core.checks import Cell
+from foreclick.core.tasks import Change, Row
+from foreclick.core.text import encodable
+from foreclick.sites.command.files import Content
+
+_TEXT_BYTES = 2 << 20
+_INDEX_PARTS = ("data", "idx", "docsize", "config", "segments", "segdir", "stat", "node", "parent", "rowid")
+_JSON_PART = re.compile(r"[^,\n]*[,\n]|[^,\n]+")
+
+
+def changes_in(path: str, old: Content | None, new: Content | None) -> list[Change]:
+    if old and new and old.is_database and new.is_database:
+        with suppress(sqlite3.DatabaseError):  # It may need an extension, such as a collation.
+            return _changed_rows(old, new)
+    # Of a long file that has grown, such as a log, only the end is compared.
+    sizes = [each.path.stat().st_size for each in (old, new) if each]
+    start = max(min(sizes) - _TEXT_BYTES // 2, 0) if old and new and max(sizes) > _TEXT_BYTES else 0
+    was, now = _lines(old, start), _lines(new, start)
+    return [Change(table="", file=encodable(path), before=_cells(old, was, now), after=_cells(new, now, was))]
+
+
+def _lines(content: Content | None, start: int) -> list[str] | None:
+    """None unless it is text. JSON is often one line, so it is cut at its commas too."""
+    if not content:
+        return []
+    with content.path.open("rb") as file:
+        file.seek(start)
+        if b"\0" in (data := file.read(_TEXT_BYTES)):
+            return None
+    text = data.decode(errors="replace")
+    return _JSON_PART.findall(text) if text.startswith(("{", "[")) else text.splitlines(keepends=True)
+
+
+def _cells(content: Content | None, lines: list[str] | None, other: list[str] | None) -> Row | None:
+    if not content:
+        return None
+    with content.path.open("rb") as file:
+        cells: dict[str, Cell] = {
+            "digest": hashlib.file_digest(file, "sha256").hexdigest(),
+            "size": file.tell(),
+        }
+    if lines is not None:
+        shared, own = Counter(line.rstrip(",\r\n") for line in other or ()), []
+        for line in lines:
+            shared[key := line.rstrip(",\r\n")] -= 1
+            own += [line] * (shared[key] < 0)
+        cells["text"] = "".join(own)
+    return cells
+
+
+def _changed_rows(old: Content, new: Content) -> list[Change]:
+    with closing(sqlite3.connect(new.address, uri=True)) as database:
+        database.text_factory = lambda data: data.decode(errors="replace")
+        database.execute("ATTACH ? AS old", [old.address])
+        was, now = _tables(database, "old"), _tables(database, "main")
+        changes = []
+        for table in sorted(was.keys() | now.keys()):
+            is_alike = was.get(table) == now.get(table)
+            gone = _rows(database, table, "old", "main" * is_alike) if table in was else {}
+            come = _rows(database, table, "main", "old" * is_alike) if table in now else {}
+            changes += _paired(table, gone, come)
+        return changes
+
+
+def _tables(database: sqlite3.Connection, schema: str) -> dict[str, str]:
+    """Give each table's definition, apart from SQLite's own and the parts of search indexes."""
+    found = dict(database.execute(f"SELECT name, sql FROM {schema}.sqlite_master WHERE type = 'table'"))
+    virtual = [name for name, sql in found.items() if re.match(r"CREATE\s+VIRTUAL", sql, re.IGNORECASE)]
+    hidden = {*virtual, *(f"{name}_{part}" for name in virtual for part in _INDEX_PARTS)}
+    return {name: sql for name, sql in found.items() if name not in hidden and not name.startswith("sqlite_")}
+
+
+def _rows(database: sqlite3.Connection, table: str, schema: str, other: str) -> dict[Any, Row]:
+    """Read a table's rows by key, without those that the schema `other` has too."""
+    about = database.execute("SELECT name, pk FROM pragma_table_info(?, ?)", [table, schema]).fetchall()
+    names, key = (
+        [name for name, _ in about],
+        [_quoted(name) for name, is_key in about if is_key] or ["_rowid_"],
+    )
+    columns = list(map(_quoted, names))
+    query = f"SELECT {', '.join(key + columns)} FROM {schema}.{_quoted(table)} AS a"
+    if other:
+        same = [f"a.{each} IS b.{each}" for each in key] + [f"a.{e} IS b.{e} COLLATE BINARY" for e in columns]
+        query += f" WHERE NOT EXISTS (SELECT 1 FROM {other}.{_quoted(table)} AS b WHERE {' AND '.join(same)})"
+    return {
+        row[: len(key)]: dict(zip(names, map(_cell, row[len(key) :]), strict=True))
+        for row in database.execute(query)
+    }
+
+
+def _paired(table: str, gone: dict[Any, Row], come: dict[Any, Row]) -> Iterator[Change]:
+    """A row that was deleted and inserted again, as apps do to save a list, has not changed."""
+    moved = Counter(tuple(e.items()) for e in gone.values()) & Counter(
+        tuple(e.items()) for e in come.values()
+    )
+    for rows in (gone, come):
+        left = moved.copy()
+        for key in [key for key, row in rows.items() if tuple(row.items()) in moved]:
+            left[cells := tuple(rows[key].items())] -= 1
+            if left[cells] >= 0:
+                del rows[key]
+    for key in gone | come:
+        yield Change(table=table, before=gone.get(key), after=come.get(key))
+
+
+def _cell(value: Cell | bytes) -> Cell:
+    if isinstance(value, bytes):
+        with suppress(UnicodeDecodeError):  # Some apps keep all their text in blobs.
+            return value.decode()
+        return hashlib.sha256(value).hexdigest()
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,104 @@
+"""The temporary folder that holds a site's copies. It does not outlive its owner, even after a kill."""
+
+import fcntl
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+MARKER = "FORECLICK_WORKSPACE"  # In the environment of each app.
+OUTPUT = "output.log"
+
+_PREFIX = "foreclick-app-"
+# It waits for its input to end. Unless the owner has said that all is done, it runs its arguments too.
+_CLEANER = 'read -r done || "$@"; cat; chmod -R u+rwX "$0"; rm -rf "$0"'
+
+
+class Workspace:
+    """Making one removes those whose owner and cleaner were both killed, with their processes."""
+
+    def __init__(self) -> None:
+        _remove_abandoned()
+        while (lock := _lock(path := Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve())) is None:
+            pass  # Another start took it for abandoned.
+        self.path, self._lock = _opened_to_apps(path), lock
+        self._cleaner: subprocess.Popen[bytes] | None = None
+        self._input, self.held = os.pipe()  # The cleaner waits for every process that has `held`.
+
+    def watch(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+        """Start the cleaner, which runs `command` if this process ends before `close`."""
+        self._cleaner = _start_cleaner(self.path, self._input, command, environment)
+
+    def new_folder(self) -> Path:
+        return _opened_to_apps(Path(tempfile.mkdtemp(dir=self.path)))
+
+    def close(self) -> None:
+        os.write(self.held, b"\n")
+        os.close(self.held)
+        cleaner = self._cleaner or _start_cleaner(self.path, self._input, (), {})
+        with suppress(subprocess.TimeoutExpired):  # A child of `os.fork` may still have the pipe.
+            cleaner.wait(30)
+        os.close(self._input)
+        os.close(self._lock)
+
+
+def _opened_to_apps(folder: Path) -> Path:
+    """An app that root starts may change its user. Others can then pass through, but not list."""
+    folder.chmod(0o711 if os.geteuid() == 0 else 0o700)
+    return folder
+
+
+def _lock(folder: Path) -> int | None:
+    """Lock a folder of this user's. The lock goes with the process."""
+    try:
+        handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except OSError:
+        return None
+    with suppress(OSError):
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if folder.stat().st_uid == os.geteuid():
+            return handle
+    os.close(handle)
+    return None
+
+
+def _start_cleaner(
+    folder: Path, pipe: int, command: Sequence[str], environment: Mapping[str, str]
+) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _CLEANER, str(folder), *command],
+        stdin=pipe,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={**os.environ, **environment},
+        start_new_session=True,
+    )
+
+
+def _remove_abandoned() -> None:
+    for folder in Path(tempfile.gettempdir()).resolve().glob(_PREFIX + "?" * 8):
+        if (lock := _lock(folder)) is not None:
+            while left := _processes_of(folder):
+                for process in left:
+                    with suppress(psutil.Error):
+                        process.kill()
+                if len(psutil.wait_procs(left, 1)[1]) == len(left):
+                    break
+            _start_cleaner(folder, subprocess.DEVNULL, (), {}).wait()
+            os.close(lock)
+
+
+def _processes_of(workspace: Path) -> list[psutil.Process]:
+    """Know an app by its environment or, if it has cleared that, by where its errors go."""
+    found = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            errors = Path(os.path.realpath(f"/proc/{process.pid}/fd/2"))
+            writes_there = errors.name.startswith(OUTPUT) and errors.is_relative_to(workspace)
+            if writes_there or process.environ().get(MARKER) == str(workspace):
+                found |= {process, *process.children(recursive=True)}
+    return [process for process in found if process.pid != os.getpid()]
