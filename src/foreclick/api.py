@@ -56,6 +56,7 @@ from foreclick.exploration import ExploreReport, explore, explore_async
 from foreclick.improvement.improve import improve
 from foreclick.improvement.report import ImproveReport
 from foreclick.mirror.drift import Drift, mirror_drift
+from foreclick.mirror.jobs import FailedJob, JobShare, MirrorJobs
 from foreclick.mirror.pipeline import mirror_site, verify_mirror
 from foreclick.mirror.report import Findings, MirrorReport, blind_comparison
 from foreclick.previews import Preview
@@ -109,18 +110,21 @@ __all__ = [
     "Evidence",
     "ExploreReport",
     "ExportReport",
+    "FailedJob",
     "Findings",
     "ForeclickError",
     "ForkError",
     "Grade",
     "ImportReport",
     "ImproveReport",
+    "JobShare",
     "Judge",
     "LocalSite",
     "LoginReport",
     "MatchResult",
     "MergeReport",
     "MiniWob",
+    "MirrorJobs",
     "MirrorReport",
     "Node",
     "Observation",

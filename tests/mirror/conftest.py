@@ -12,6 +12,7 @@ from support.web import Request
 import foreclick
 from foreclick.mirror.evidence import Capture, PageCapture
 from foreclick.mirror.report import MirrorReport
+from foreclick.mirror.walks import SourceSurvey
 
 
 class Made(NamedTuple):
@@ -47,12 +48,13 @@ def made(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def stateless(made, tmp_path_factory):
-    """The same without the states that a browser saw, so that verifying it starts no browser."""
+    """The same without the states and walks that a browser saw, so that verifying it starts no browser."""
 
     def make(folder):
         with Capture(shutil.copytree(made.folder, folder), writable=True) as capture:
             for each in capture.notes(PageCapture):
                 capture.forget(PageCapture, each.key)
+            capture.forget(SourceSurvey, "survey")
         return mirror_notebook(folder, 0)
 
     return once(tmp_path_factory, "stateless", make)
@@ -65,4 +67,7 @@ def copy(stateless, tmp_path):
 
 @pytest.fixture
 def whole_copy(made, tmp_path):
-    return shutil.copytree(made.folder, tmp_path / "whole")
+    """With the states, and without the walks, which take longest."""
+    with Capture(folder := shutil.copytree(made.folder, tmp_path / "whole"), writable=True) as capture:
+        capture.forget(SourceSurvey, "survey")
+    return folder

@@ -79,7 +79,7 @@ def test_a_planted_defect_is_caught(request, defect):
         states = [each.key for each in capture.notes(PageCapture) if name in describe_state(each)]
     contract = json.loads((copy / "contract.json").read_text())
     (copy / "contract.json").write_text(json.dumps(contract | {"states": states}))
-    failed = asyncio.run(verify(copy, None)).failed
+    failed = asyncio.run(verify(copy)).failed
     assert any(each.kind == kind and name in each.name for each in failed), failed
 
 
@@ -117,7 +117,7 @@ def test_repair_uses_the_evidence_and_recapture_asks_for_what_it_lacks(whole_cop
     DEFECTS["a text is wrong"][0](copy)
     for file in ("site/recorded.sqlite", "evidence.sqlite"):
         in_sql("DELETE FROM replies WHERE address = '/cart'", file)(copy)
-    assert {each.remedy for each in asyncio.run(verify(copy, None)).failed} == {"repair", "recapture"}
+    assert {each.remedy for each in asyncio.run(verify(copy)).failed} == {"repair", "recapture"}
     report, app = again(copy)
     assert (report.rounds[0] > 0, report.rounds[-1]) == (True, 0)
     assert (len(app.asked("/cart")), app.asked("/notes/16"), app.writes) == (1, [], [])

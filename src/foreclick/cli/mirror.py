@@ -11,6 +11,7 @@ from foreclick.cli.output import print_json
 from foreclick.core.text import clip, legible
 
 if TYPE_CHECKING:
+    from foreclick.mirror.jobs import MirrorJobs
     from foreclick.mirror.report import Findings
 
 Folder = Annotated[Path, Argument(metavar="MIRROR", help="A mirror's folder.")]
@@ -69,8 +70,8 @@ def mirror(
         print_json(report)
         return
     rules = ", ".join(f"{count} {basis}" for basis, count in report.rules.items()) or "none"
-    print(f"Pages: {report.pages:,}. States in a browser: {report.states}. Rules: {rules}.")
     print_findings(report.findings)
+    print(f"Pages: {report.pages:,}. States in a browser: {report.states}. Rules: {rules}.")
     _print_some("Gaps", [f"{name}: {reason}." for name, reason in report.gaps.items()])
     print(f"Tasks: {report.tasks.accepted} accepted of {report.tasks.generated} generated.")
     print(f"The report is {out / 'report.html'}. Open the mirror with `foreclick serve {out}`.")
@@ -116,15 +117,34 @@ def blind(
 
 
 def print_findings(found: "Findings") -> None:
+    _print_jobs(found.jobs)
     print(
         f"Checks: {found.passed:,} passed, {found.failed:,} failed, "
         f"{found.source_blocked:,} blocked by the source."
     )
     if found.pixel is not None:
         print(f"Pixel similarity {found.pixel:.3f}, SSIM {found.ssim:.3f}, text F1 {found.text_f1:.3f}.")
-    if found.coverage is not None:
-        print(f"Forms and searches that work: {found.coverage:.0%} of {found.capabilities}.")
-    _print_some("Failed", found.failures)
+    if found.left_out:
+        print(f"There was no time for {found.left_out:,} more checks. `foreclick verify` makes them all.")
+    _print_some("Failed checks", found.failures)
+
+
+def _print_jobs(jobs: "MirrorJobs") -> None:
+    from foreclick.mirror.jobs import in_words
+    from foreclick.mirror.report import missing_by_kind
+
+    if not jobs.tried + jobs.unscored:
+        print("Everyday jobs: not measured, since none has been drawn from the source.")
+        return
+    print(f"Everyday jobs that work: {in_words(jobs)}.")
+    print(f"  Reading: {in_words(jobs.reading)}.\n  With new values: {in_words(jobs.new_values)}.")
+    if jobs.unscored:
+        print(f"  Unscored, for lack of time or because the browser failed: {jobs.unscored}.")
+    failures = (f"{each.kind}: {' > '.join(each.steps[-3:])}. {each.reason}" for each in jobs.failures)
+    _print_some("Failed jobs", list(dict.fromkeys(failures)))
+    title = f'Links that lead to "Not captured", {len(jobs.not_captured):,} of {jobs.links:,}'
+    kinds = missing_by_kind(jobs)
+    _print_some(title, [f'"{name}" {at}' + f", and {n - 1} like it" * (n > 1) for name, at, n in kinds])
 
 
 def _print_some(title: str, lines: list[str]) -> None:

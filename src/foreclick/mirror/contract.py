@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from foreclick.core.checks import Record
-from foreclick.mirror.evidence import Capture, Gap, ListCapture, PageCapture, Probe, StoredReply
+from foreclick.mirror.evidence import Capture, Gap, Job, ListCapture, PageCapture, Probe, StoredReply
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirror.addresses import address_of
 from foreclick.sites.mirror.documents import HttpReply, texts_of, tree_of, values_in
@@ -26,7 +26,10 @@ class ExpectedPage(Record):
 
 
 class Workflow(Record):
-    """Workflows follow one another on one copy. Their made-up words stand for any others."""
+    """A form whose evidence has its request but no steps, so that it can be sent only over HTTP.
+
+    Workflows follow one another on one copy. Their made-up words stand for any others.
+    """
 
     name: str
     evidence: str
@@ -65,6 +68,8 @@ def texts_and_values(reply: HttpReply) -> set[str]:
 
 def make_contract(capture: Capture) -> Contract:
     queried_lists = (each for each in capture.notes(ListCapture) if each.search)
+    probes, replayed = capture.notes(Probe), {key for each in capture.notes(Job) for key in each.probes}
+    has_steps = {each.kind for each in probes if each.key in replayed}
     return Contract(
         pages=tuple(capture.addresses("page", "query")),
         resources=tuple(capture.addresses("resource")),
@@ -72,7 +77,7 @@ def make_contract(capture: Capture) -> Contract:
         searches=tuple(
             Search(name=e.key, asking=e.asking, key=e.search, held_out=e.held_out) for e in queried_lists
         ),
-        workflows=tuple(_workflow(each, capture) for each in capture.notes(Probe)),
+        workflows=tuple(_workflow(each, capture) for each in probes if each.kind not in has_steps),
         blocked={each.key: each.reason for each in capture.notes(Gap) if each.is_blocking},
     )
 

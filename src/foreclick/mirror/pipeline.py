@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -20,7 +21,7 @@ from foreclick.datasets.export import check_export
 from foreclick.llm.roles import Roles
 from foreclick.llm.settings import is_role_configured
 from foreclick.llm.usage import Usage, usage_of
-from foreclick.mirror import contract, repair
+from foreclick.mirror import repair
 from foreclick.mirror.build import prepare_for_edits
 from foreclick.mirror.capture import capture_site, check_start
 from foreclick.mirror.capture.crawler import SourceReader
@@ -35,11 +36,14 @@ from foreclick.mirror.report import (
     write_report,
 )
 from foreclick.mirror.source import CrawlPolicy, Source, check_policy
+from foreclick.mirror.survey import survey_source
 from foreclick.mirror.tasks import EXPORT, CaptureDrafts, TaskCounts, accept_tasks
 from foreclick.sites.mirror.addresses import ORIGIN, address_of
 from foreclick.sites.mirror.folder import MANIFEST, RULES, Manifest, is_mirror, read_json, read_manifest
 from foreclick.sites.mirror.rules import MirrorRules
 from foreclick.suites.files import read_tasks
+
+_SECONDS, _SECONDS_FOR_TASKS = 540, 15  # Of a whole run, and the least that is kept for making tasks.
 
 
 def mirror_site(
@@ -82,11 +86,12 @@ def mirror_site(
         base_url: That model's endpoint.
 
     Returns:
-        What was captured and left out, what the verifier found, and what it cost.
+        The share of everyday jobs that work, what was captured and left out, and what it cost.
 
     Raises:
         ForeclickError: It is not authorized, the site cannot be read, or `out` holds something else.
     """
+    deadline = time.monotonic() + _SECONDS
     origins, signed_in = tuple(several(allow)), Path(login).expanduser() if login else None
     policy = CrawlPolicy(
         url=url,
@@ -112,13 +117,16 @@ def mirror_site(
         with _count_cost(capture, source, writer):
             check_start(reader := SourceReader(source, capture))
             manifest = _write_manifest(folder, source)
-            capture_site(reader, manifest, max_pages, wanted, starts)
-            _build_if_outdated(folder, capture)
-            history = verify_and_repair(folder, reader, rounds, writer)
+            draw_jobs = (lambda: None) if tasks else partial(_draw_jobs, reader, manifest)
+            capture_site(reader, manifest, max_pages, wanted, starts, draw_jobs)
+            history = verify_and_repair(folder, reader, rounds, writer, deadline - _SECONDS_FOR_TASKS)
             rules, counts = read_json(folder / RULES, MirrorRules), TaskCounts()
             if new_tasks:
                 drafts = CaptureDrafts(folder, manifest.home, capture, rules)
-                counts = run_sync(accept_tasks(folder, capture, drafts, new_tasks, history[-1].candidate))
+                until = max(deadline, time.monotonic() + _SECONDS_FOR_TASKS)
+                counts = run_sync(
+                    accept_tasks(folder, capture, drafts, new_tasks, history[-1].candidate, until)
+                )
         report = make_report(folder, capture, rules, history, counts)
     write_report(folder, report, history[-1], rules)
     return report
@@ -132,7 +140,7 @@ def verify_mirror(folder: str | Path, *, rebuild: bool = False) -> Findings:
         rebuild: Whether to build the site from the capture again first, which drops your edits.
 
     Returns:
-        How many checks passed, and why the others failed.
+        How many everyday jobs and checks passed, and why the others failed.
     """
     read_manifest(folder := Path(folder).expanduser())
     if rebuild:
@@ -184,10 +192,10 @@ def _needs(file: str | Path, source: Source) -> tuple[set[str], list[str]]:
     return {word for goal in goals for word in words(goal)}, list(filter(None, own))
 
 
-def _build_if_outdated(folder: Path, capture: Capture) -> None:
-    if not (capture.has(Done, edition := f"built {capture.size()}") and (folder / contract.FILE).exists()):
-        repair.rebuild(folder, capture)
-        capture.note(Done(key=edition))
+def _draw_jobs(reader: SourceReader, manifest: Manifest) -> None:
+    """Later runs keep the first one's jobs, so that their figures can be compared."""
+    if not reader.capture.has(Done, "surveying"):
+        run_sync(survey_source(reader, manifest.captured_at))
 
 
 @contextmanager

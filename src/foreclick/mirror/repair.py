@@ -3,7 +3,9 @@
 import logging
 import subprocess
 import sys
+from math import inf
 from pathlib import Path
+from time import monotonic
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output
@@ -12,23 +14,23 @@ from foreclick.mirror import contract, verdicts
 from foreclick.mirror.build import build
 from foreclick.mirror.build.proposals import propose_rules
 from foreclick.mirror.capture.crawler import SourceReader
-from foreclick.mirror.evidence import Capture, Proposal
-from foreclick.mirror.source import CrawlPolicy
+from foreclick.mirror.evidence import Capture, Done, Proposal
 from foreclick.mirror.verdicts import Verdicts
 from foreclick.sites.mirror.folder import RECORDED, RULES, read_json
 
 log = logging.getLogger(__name__)
+
+_LEAST_SECONDS = 75  # However late it is, a report without its figure would be of no use.
 
 
 class _CannotVerify(ForeclickError):
     """The verifier could not even open the site."""
 
 
-def run_verifier(folder: Path, policy: CrawlPolicy | None = None) -> Verdicts:
-    """Verify a mirror in a process of its own. With a `policy`, the verifier may ask the source too."""
-    command = [sys.executable, "-P", "-m", "foreclick.mirror.verify", str(folder.resolve())]
-    given = policy.model_dump_json() if policy else ""
-    done = subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=False)
+def run_verifier(folder: Path, seconds: float = inf) -> Verdicts:
+    """Verify a mirror in a process of its own, in about `seconds` at most."""
+    command = [sys.executable, "-P", "-m", "foreclick.mirror.verify", str(folder.resolve()), str(seconds)]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode:
         raise _CannotVerify(done.stdout.strip() or f"The verifier stopped with status {done.returncode}.")
     return read_json(folder / verdicts.FILE, Verdicts)
@@ -51,18 +53,24 @@ def rebuild(folder: Path, capture: Capture, *, keeps_edits: bool = True) -> bool
 
 
 def verify_and_repair(
-    folder: Path, reader: SourceReader, rounds: int, writer: Model | None
+    folder: Path, reader: SourceReader, rounds: int, writer: Model | None, deadline: float
 ) -> list[Verdicts]:
-    """Return each round's verdicts. It stops when all pass, when nothing changes, or after `rounds`."""
+    """Return each round's verdicts. It stops when all pass, nothing changes, or rounds or time run out.
+
+    Only checks guide a repair. The jobs that are reported never do.
+    """
     capture, history, asked = reader.capture, list[Verdicts](), set[str]()
+    is_fresh = _build_if_outdated(folder, capture)
     while True:
+        began = monotonic()
         try:
-            history.append(found := run_verifier(folder, reader.source.policy))
+            history.append(found := run_verifier(folder, max(deadline - began, _LEAST_SECONDS)))
         except _CannotVerify:
             if history or not rebuild(folder, capture):
                 raise
             continue
-        is_last, failing = len(history) >= rounds, {each.evidence for each in found.failed}
+        is_last = len(history) >= rounds or monotonic() + 2 * (monotonic() - began) > deadline
+        failing = {each.evidence for each in found.failed}
         refuted = [each for each in capture.notes(Proposal) if failing & set(each.rule.evidence)]
         for proposal in refuted:
             capture.forget(Proposal, proposal.key)
@@ -73,10 +81,20 @@ def verify_and_repair(
         for address in sorted(missing):
             if reply := reader.reply(address, "resource"):
                 reader.gather(address, reply)
-        has_changed = rebuild(folder, capture)
+                is_fresh = False
+        has_changed, is_fresh = bool(refuted or not is_fresh) and rebuild(folder, capture), True
         if writer and not (has_changed or is_last):
             has_changed = propose_rules(writer, folder, capture, found.failed, asked) and rebuild(
                 folder, capture
             )
         if not has_changed:
             return history
+
+
+def _build_if_outdated(folder: Path, capture: Capture) -> bool:
+    if capture.has(Done, edition := f"built {capture.size()}") and (folder / contract.FILE).exists():
+        return False
+    log.info("Building the mirror.")
+    rebuild(folder, capture)
+    capture.note(Done(key=edition))
+    return True

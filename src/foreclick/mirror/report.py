@@ -1,7 +1,7 @@
 """A mirror's report, as data and as a page that opens from disk, and the blind comparison of two."""
 
 import base64
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,21 +12,37 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output
 from foreclick.mirror import verdicts
 from foreclick.mirror.evidence import Capture, Gap, PageCapture, RunCost
+from foreclick.mirror.jobs import JobShare, MirrorJobs, in_words, share_of, summarise_jobs
 from foreclick.mirror.page_capture import describe_state
 from foreclick.mirror.tasks import TaskCounts
 from foreclick.mirror.verdicts import Verdicts
 from foreclick.reports.html import is_page, page_output, templates_of
+from foreclick.reports.intervals import Estimate
+from foreclick.sites.mirror.addresses import route_of
 from foreclick.sites.mirror.folder import read_manifest
 from foreclick.sites.mirror.rules import MirrorRules
 
 _CAPABILITIES = ("search", "workflow")
+_JOBS = {
+    "menu": "Follow a menu",
+    "record": "Open a record",
+    "look-up": "Look something up",
+    "filter": "Filter or sort",
+    "page": "Turn a page",
+    "search": "Search",
+    "create": "Create",
+    "comment": "Comment",
+    "edit": "Edit",
+    "delete": "Delete",
+}
 REPORT = "report.html"
-_TEMPLATES = templates_of("foreclick.mirror")
+_TEMPLATES = templates_of("foreclick.mirror", in_words=in_words, labels=_JOBS, Estimate=Estimate)
+_NO_JOBS = summarise_jobs(Verdicts(candidate="", checks=()))
 
 
 @dataclass(frozen=True)
 class MirrorCost:
-    """What all runs into a mirror's folder cost. The verifier's few requests are not counted.
+    """What all runs into a mirror's folder cost.
 
     Attributes:
         requests, writes: The requests to the source, and how many of them were writes.
@@ -49,8 +65,10 @@ class Findings:
         passed, failed, source_blocked: The number of checks with each verdict.
         pixel, ssim, text_f1: How alike source and mirror are in a browser, on average, from 0 to 1.
         capabilities: The number of forms and searches, untried ones included.
-        coverage: The share of those that passed all their checks.
+        coverage: The share of those that passed all their checks. It counts a rare form as a main one.
         failures: The name and reason of each failed check.
+        jobs: The everyday jobs that work, which say best whether the mirror can be used.
+        left_out: The number of checks that there was no time for. `verify_mirror` makes them all.
     """
 
     passed: int
@@ -62,6 +80,8 @@ class Findings:
     capabilities: int
     coverage: float | None
     failures: list[str]
+    jobs: MirrorJobs = _NO_JOBS
+    left_out: int = 0
 
 
 @dataclass(frozen=True)
@@ -76,6 +96,7 @@ class MirrorReport:
         rounds: The number of failed checks at each verification.
         gaps: The reason for each thing that was left out.
         tasks, cost: The tasks that were made, and what it all cost.
+        jobs: The everyday jobs that work, as in `findings`.
     """
 
     folder: str
@@ -87,6 +108,7 @@ class MirrorReport:
     gaps: dict[str, str]
     tasks: TaskCounts
     cost: MirrorCost
+    jobs: MirrorJobs = _NO_JOBS
 
 
 def summarise_verdicts(verdicts: Verdicts) -> Findings:
@@ -107,6 +129,8 @@ def summarise_verdicts(verdicts: Verdicts) -> Findings:
         capabilities=len(works),
         coverage=sum(works.values()) / len(works) if works else None,
         failures=[f"{each.name}: {each.reason}" for each in verdicts.failed],
+        jobs=summarise_jobs(verdicts),
+        left_out=verdicts.left_out,
     )
 
 
@@ -126,6 +150,7 @@ def make_report(
         cost=MirrorCost(
             *(sum(getattr(each, name) for each in spent) for name in MirrorCost.__dataclass_fields__)
         ),
+        jobs=summarise_jobs(rounds[-1]),
     )
 
 
@@ -143,10 +168,25 @@ def check_report(folder: Path) -> Output:
 def write_report(folder: Path, report: MirrorReport, found: Verdicts, rules: MirrorRules) -> None:
     source = read_manifest(folder).source
     shown = {"report": report, "checks": found.checks, "shots": _shots(folder), "source": source}
+    shown |= {"jobs": found.jobs, "kinds": _by_kind(found), "missing": missing_by_kind(report.jobs)}
     every_rule = (*rules.writes, *rules.forwards, *rules.listings)
     output = check_report(folder)
     output.write(REPORT, _TEMPLATES.get_template("mirror.html").render(shown, rules=every_rule))
     output.finish()
+
+
+def missing_by_kind(jobs: MirrorJobs) -> list[tuple[str, str, int]]:
+    """For each kind of page that links lead to in vain, return one link's name and address, and the count."""
+    kinds = defaultdict(list)
+    for address, name in jobs.not_captured.items():
+        kinds[route_of(address)].append((name, address))
+    return [(*each[0], len(each)) for each in sorted(kinds.values(), key=len, reverse=True)]
+
+
+def _by_kind(found: Verdicts) -> dict[str, JobShare]:
+    scored = [each for each in found.jobs if each.verdict != "unscored"]
+    shares = {label: share_of([e for e in scored if e.kind == kind]) for kind, label in _JOBS.items()}
+    return {label: share for label, share in shares.items() if share.tried}
 
 
 def blind_comparison(one: str | Path, other: str | Path, out: str | Path) -> int:

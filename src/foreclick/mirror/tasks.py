@@ -4,6 +4,7 @@ Rows of that file that the user has added, edited or deleted stay so.
 """
 
 import json
+import logging
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +13,7 @@ from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from random import Random
+from time import monotonic
 
 from foreclick.core.checks import Check, Database, Exact, NoSideEffects, PageContent, Rows, Url
 from foreclick.core.errors import ForeclickError
@@ -36,6 +38,8 @@ from foreclick.sites.mirror.site import path_values
 from foreclick.store import StoreFolder
 from foreclick.taskgen.acceptance import Acceptance, Draft
 from foreclick.taskgen.scripts import Instruction, TaskScript, follow_link, submit_form, take_action
+
+log = logging.getLogger(__name__)
 
 FILE, STORE, EXPORT = "tasks.jsonl", "store", "export"
 _POLICY = "scripted"
@@ -62,9 +66,9 @@ class TaskCounts:
 
 
 async def accept_tasks(
-    folder: Path, capture: Capture, drafts: Iterable[Draft], wanted: int, candidate: str
+    folder: Path, capture: Capture, drafts: Iterable[Draft], wanted: int, candidate: str, deadline: float
 ) -> TaskCounts:
-    """Test drafts until `wanted` pass, and write those. No run for this `candidate` site is repeated."""
+    """Test drafts until `wanted` pass or time is up, and write those. No run on a `candidate` is repeated."""
     accepted, generated = list[Task](), 0
     with StoreFolder(folder / STORE, create=True) as store:
         rewards = {each.name: each.reward for each in store.headings().values()}
@@ -74,7 +78,11 @@ async def accept_tasks(
             for draft in progress(islice(drafts, 2 * wanted), "Trying tasks", wanted):
                 if len(accepted) == wanted:
                     break
-                generated, name = generated + 1, f"{draft.task.id}/{digest(candidate, draft.task.goal)[:8]}"
+                name = f"{draft.task.id}/{digest(candidate, draft.task.goal)[:8]}"
+                if name not in rewards and monotonic() > deadline:
+                    log.info("There was time for %s tasks. The same command makes the others.", len(accepted))
+                    break
+                generated += 1
                 if rewards[name] if name in rewards else await acceptance.test(draft, name):
                     accepted.append(draft.task)
         stored = len(store.headings())

@@ -1,54 +1,69 @@
-"""`python -m foreclick.mirror.verify FOLDER`. A `CrawlPolicy` on standard input lets it ask the source."""
+"""`python -m foreclick.mirror.verify FOLDER SECONDS`. What it has no time for is left out, and counted."""
 
 import asyncio
 import hashlib
 import sys
 from contextlib import ExitStack, closing
+from math import inf
 from pathlib import Path
+from time import monotonic
 
 import httpx
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
+from foreclick.core.progress import progress
+from foreclick.environment.browser import Browser
 from foreclick.mirror import contract as contracts
 from foreclick.mirror import verdicts
 from foreclick.mirror.contract import Contract
-from foreclick.mirror.evidence import Capture
-from foreclick.mirror.source import CrawlPolicy, Source
-from foreclick.mirror.verdicts import Verdicts, VerifierCheck
+from foreclick.mirror.evidence import Capture, Gap, Job
+from foreclick.mirror.page_capture import open_page
+from foreclick.mirror.verdicts import JobVerdict, Verdicts, VerifierCheck
+from foreclick.mirror.verify.appearance import StateChecker
 from foreclick.mirror.verify.client import MirrorClient
+from foreclick.mirror.verify.forms import FormUser
 from foreclick.mirror.verify.reads import check_misses, check_recorded, check_search, mark_failed
+from foreclick.mirror.verify.visitor import Visitor
+from foreclick.mirror.verify.walks import WalkChecker, links_not_captured
 from foreclick.mirror.verify.writes import check_workflows
+from foreclick.mirror.walks import SourceSurvey
 from foreclick.sites.mirror.folder import RECORDED, RULES, read_json
 from foreclick.sites.mirror.server import MirrorServer
 
+# By when each part of the browser's work must end, as a share of its time. One that is early leaves more.
+_READING, _OFFERS, _WORKFLOWS = 0.35, 0.72, 0.92
+
 
 def _hash_site(folder: Path) -> str:
-    files = (folder / each for each in (RULES, RECORDED))
-    return hashlib.sha256(b"".join(hashlib.sha256(each.read_bytes()).digest() for each in files)).hexdigest()
+    digests = b""
+    for name in (RULES, RECORDED):
+        with (folder / name).open("rb") as file:
+            digests += hashlib.file_digest(file, "sha256").digest()
+    return hashlib.sha256(digests).hexdigest()
 
 
-async def verify(folder: Path, policy: CrawlPolicy | None) -> Verdicts:
-    contract, pictures = read_json(folder / contracts.FILE, Contract), folder / verdicts.SCREENSHOTS
-    pictures.mkdir(exist_ok=True)
+async def verify(folder: Path, seconds: float = inf) -> Verdicts:
+    contract, deadline = read_json(folder / contracts.FILE, Contract), monotonic() + seconds
     with ExitStack() as stack:
         server = stack.enter_context(closing(MirrorServer(folder)))
         frozen, capture = _hash_site(folder), stack.enter_context(Capture(folder))
         client = stack.enter_context(httpx.Client(trust_env=False, timeout=60))
-        source = stack.enter_context(closing(Source(policy))) if policy else None
         reader, writer = [MirrorClient(client, server.origin, await server.fork(None)) for _ in range(2)]
-        seed = await server.fingerprint(reader.copy)
+        seed, survey = await server.fingerprint(reader.copy), next(iter(capture.notes(SourceSurvey)), None)
+        recorded = len(contract.pages) + len(contract.resources)
         # The reads come after the writes, so they also show that a fork sees none of another's.
         checks = [
             *check_workflows(contract.workflows, writer),
-            *check_recorded(contract, capture, reader),
-            *(check for each in contract.searches for check in check_search(each, capture, reader, source)),
+            *progress(check_recorded(contract, capture, reader), "Verifying replies", recorded),
+            *(check for each in contract.searches for check in check_search(each, capture, reader)),
             *check_misses(contract, reader),
         ]
-        if contract.states:
-            from foreclick.mirror.verify.appearance import check_states  # The browser's code is slow to load.
-
-            checks += await check_states(contract, capture, server, pictures)
+        links, not_captured = links_not_captured(survey, reader) if survey else (0, {})
+        (pictures := folder / verdicts.SCREENSHOTS).mkdir(exist_ok=True)
+        states = StateChecker(contract, capture, pictures)
+        jobs, workflows, left_out = await _in_a_browser(server, capture, survey, states, deadline)
+        checks += [*workflows, *(looked := states.checks())]
         for name, reason in contract.blocked.items():
             checks.append(
                 VerifierCheck(kind="blocked", name=name, verdict="source-blocked", reason=f"{reason}.")
@@ -60,13 +75,46 @@ async def verify(folder: Path, policy: CrawlPolicy | None) -> Verdicts:
     for name, is_kept in promises.items():
         check = VerifierCheck(kind="promise", name=name)
         checks.append(check if is_kept else mark_failed(check, "It is not."))
-    return Verdicts(candidate=frozen, checks=tuple(checks))
+    return Verdicts(
+        candidate=frozen,
+        checks=tuple(checks),
+        jobs=tuple(jobs),
+        links=links,
+        not_captured=not_captured,
+        left_out=left_out + len(states.views) - len(looked),
+    )
+
+
+async def _in_a_browser(
+    server: MirrorServer, capture: Capture, survey: SourceSurvey | None, states: StateChecker, deadline: float
+) -> tuple[list[JobVerdict], list[VerifierCheck], int]:
+    """Return the verdicts on jobs and on forms, and how many forms there was no time for."""
+    forms, jobs, manifest = capture.notes(Job), list[JobVerdict](), server.manifest
+    if not (survey or states.views or any(each.moves for each in forms)):
+        return [], [], 0
+    home, began = server.origin + manifest.home, monotonic()
+
+    def by(share: float) -> float:
+        return began + share * (deadline - began)
+
+    async with Browser() as browser:
+        async with open_page(browser, home, manifest.captured_at, site=server, accept_dialogs=True) as page:
+            visitor = Visitor(page, server, gaps := {each.key: each.reason for each in capture.notes(Gap)})
+            user = FormUser(forms, visitor)
+            if survey:
+                jobs += await (walker := WalkChecker(survey, visitor)).check_jobs(by(_READING))
+                jobs += await user.check_offers(survey, walker, by(_OFFERS))
+            workflows, left_out = await user.check_workflows(by(_WORKFLOWS))
+        if states.views:  # They were captured with each question answered no.
+            async with open_page(browser, home, manifest.captured_at, site=server) as page:
+                await states.look(Visitor(page, server, gaps), deadline)
+    return jobs, workflows, left_out
 
 
 if __name__ == "__main__":
-    given, mirror = sys.stdin.read(), Path(sys.argv[1])
+    mirror = Path(sys.argv[1])
     try:
-        found = asyncio.run(verify(mirror, CrawlPolicy.model_validate_json(given) if given else None))
+        found = asyncio.run(verify(mirror, float(sys.argv[2])))
         write_text(mirror / verdicts.FILE, found.model_dump_json(indent=1, exclude_defaults=True))
     except (ForeclickError, OSError) as error:
         print(error)

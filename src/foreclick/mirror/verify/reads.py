@@ -6,13 +6,12 @@ from random import Random
 
 from foreclick.mirror.contract import Contract, Search
 from foreclick.mirror.evidence import Capture
-from foreclick.mirror.markers import make_marker, strip_markers
-from foreclick.mirror.source import Blocked, Source
+from foreclick.mirror.markers import make_marker
 from foreclick.mirror.verdicts import Kind, VerifierCheck
 from foreclick.mirror.verify.client import MirrorClient
 from foreclick.mirror.verify.fidelity import text_f1
 from foreclick.sites.mirror.addresses import address_of, pairs_of, path_of, with_values
-from foreclick.sites.mirror.documents import HttpReply, anchors_in, links_in, texts_of, tree_of
+from foreclick.sites.mirror.documents import HttpReply, links_in, texts_of, tree_of
 
 _LEAST_LINKS, _LEAST_TEXT = 0.8, 0.85
 _FAR_PAGE = "99991"
@@ -49,31 +48,11 @@ def mark_failed(check: VerifierCheck, reason: str, missing: tuple[str, ...] = ()
     )
 
 
-def check_search(
-    search: Search, capture: Capture, client: MirrorClient, source: Source | None
-) -> Iterator[VerifierCheck]:
+def check_search(search: Search, capture: Capture, client: MirrorClient) -> Iterator[VerifierCheck]:
     for address in search.held_out:
         if wanted := capture.reply(address):
             check = VerifierCheck(kind="search", evidence=search.name, name=address)
             yield _compare(check, search, address, wanted, client)
-    texts = [
-        text for each in search.held_out if (reply := capture.reply(each)) for text in _titles(reply, each)
-    ]
-    words = sorted({word.lower() for text in texts for word in re.findall(r"[^\W\d_]{4,}", text)})
-    unseen = [e for word in words if not capture.reply(e := with_values(search.asking, {search.key: word}))]
-    if source and unseen:
-        check = VerifierCheck(
-            kind="search", evidence=search.name, name=f"{(address := Random().choice(unseen))}, at the source"
-        )
-        try:
-            yield _compare(check, search, address, strip_markers(source.follow(address)), client)
-        except Blocked as refusal:
-            yield check.model_copy(update={"verdict": "source-blocked", "reason": f"{refusal}."})
-
-
-def _titles(reply: HttpReply, address: str) -> list[str]:
-    links = anchors_in(tree_of(reply), address)
-    return [" ".join(texts_of(link)) for to, link in links if re.search(r"\d", path_of(to))]
 
 
 def _compare(

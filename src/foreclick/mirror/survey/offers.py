@@ -1,0 +1,125 @@
+"""The main forms of a site: those that create, comment on, edit and delete the records that it lists most."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle, islice
+from typing import NamedTuple, get_args
+
+from foreclick.browser.page import Page
+from foreclick.core.text import words
+from foreclick.mirror.likeness import place_of
+from foreclick.mirror.survey.choices import Link, is_editing
+from foreclick.mirror.walks import FormKind, Offer
+from foreclick.safety.words import is_adding, is_removing, is_search, is_title, plain
+
+# A closed menu hides its items from the tree.
+_CONTROLS = """[...document.querySelectorAll(
+  "a[href], button, input[type=submit], [role=button], [role=menuitem], textarea, input[placeholder]"
+)].slice(0, 1000).map((e) => {
+  const shown = e.matches("input[type=submit]") ? e.value : e.matches("textarea") ? "" : e.textContent;
+  const names = [shown, e.ariaLabel, e.title, e.placeholder, e.querySelector("[alt]")?.alt, e.name];
+  return [
+    (names.find((name) => /\\p{L}/u.test(name ?? "")) ?? "").trim().replace(/\\s+/g, " ").slice(0, 200),
+    e.origin === location.origin && e.getAttribute("href") !== "#" ? e.pathname + e.search + e.hash : "",
+    e.checkVisibility(),
+    e.matches("textarea, input[placeholder]") && !e.value,
+  ];
+})"""
+_COMMENTS = re.compile(
+    r"(?:(?:add|new|post|write|leave|your) (?:an? )?)?(?:comment|reply|answer|review)\b|add note"
+)
+_NOT_A_RECORD = re.compile(
+    r"\b(?:filters?|search|selected|selection|all|account|profile|settings|password)\b"
+)
+_LIGHTEST = 20  # The weight of a page that lists nothing.
+
+
+class WritingControl(NamedTuple):
+    name: str
+    leads_to: str
+    is_shown: bool
+    is_empty_field: bool
+
+    @property
+    def kind(self) -> FormKind | None:
+        said = plain(self.name)
+        if _COMMENTS.match(said):
+            return "comment"
+        if is_title(self.name) or is_search(self.name) or _NOT_A_RECORD.search(said):
+            return None
+        if is_adding(self.name, is_verb=False):
+            return "create"
+        if self.is_empty_field:
+            return None
+        return "delete" if is_removing(self.name) else "edit" if is_editing(self.name) else None
+
+
+class OfferingPage(NamedTuple):
+    """A page's controls. It `lists` records by their pattern, and may be that of one from `listed_on`."""
+
+    stop: int
+    place: str
+    controls: Sequence[WritingControl]
+    lists: Mapping[str, Sequence[Link]]
+    pattern: str = ""
+    title: str = ""
+    listed_on: str = ""
+
+
+async def controls_on(page: Page) -> list[WritingControl]:
+    """Return the controls that write, and those that open a form."""
+    found = (
+        WritingControl(name, place_of(url), *rest) for name, url, *rest in await page.evaluate(_CONTROLS)
+    )
+    return [each for each in found if each.kind]
+
+
+def draw_offers(pages: Sequence[OfferingPage], weights: Mapping[str, int], count: int) -> list[Offer]:
+    """Draw `count` offers, and at least one of each kind. The kinds take turns."""
+    found: dict[FormKind, dict[str, list[Offer]]] = {kind: defaultdict(list) for kind in get_args(FormKind)}
+    sizes: dict[str, int] = {}
+    for page in pages:
+        for subject, size, offer in _offers_on(page, weights):
+            found[offer.kind][subject].append(offer)
+            sizes[subject] = max(size, sizes.get(subject, 0))
+    turns = [_by_weight(offers, sizes) for offers in found.values() if offers]
+    return [next(each) for each in islice(cycle(turns), max(count, len(turns)))]
+
+
+def _by_weight(offers: Mapping[str, list[Offer]], sizes: Mapping[str, int]) -> Iterator[Offer]:
+    """A kind of record with twice the weight gets four times the turns. Each turn is another record's."""
+    used = Counter[str]()
+    while True:
+        subject = max(offers, key=lambda each: sizes[each] ** 2 / (1 + used[each]))
+        yield offers[subject][used[subject] % len(offers[subject])]
+        used[subject] += 1
+
+
+def _offers_on(page: OfferingPage, weights: Mapping[str, int]) -> Iterator[tuple[str, int, Offer]]:
+    """Yield each offer with what it is about, and the weight of that."""
+
+    def offer(control: WritingControl, **about: str) -> Offer:
+        assert control.kind
+        return Offer(kind=control.kind, stop=page.stop, name=control.name, leads_to=control.leads_to, **about)
+
+    uses = Counter(each.name for each in page.controls)
+    ranked = sorted(page.controls, key=lambda each: (not each.is_shown, len(words(each.name))))
+    listed = max(page.lists, key=lambda each: weights.get(each, 0), default="")
+    for kind in get_args(FormKind):
+        own = [each for each in ranked if each.kind == kind]
+        rows = [each for each in own if uses[each.name] > 2]
+        if page.pattern and kind != "create" and own:
+            control = next((each for each in own if each not in rows), own[0])
+            about = {"record": page.place, "title": page.title, "listed_on": page.listed_on}
+            yield page.pattern, weights.get(page.pattern, _LIGHTEST), offer(control, **about)
+        elif kind == "create" and own and (listed or not page.pattern):
+            record = page.lists[listed][0].place if listed else ""
+            # A record's page lists many things that its own "Add" does not make.
+            size = weights.get(listed, _LIGHTEST) // (2 if page.pattern else 1)
+            yield f"{listed} {bool(page.pattern)}", size, offer(own[0], record=record)
+        elif kind in ("edit", "delete") and rows:
+            alike = [each for each in rows if each.name == rows[0].name]
+            size = weights.get(listed, 0) // 2 or _LIGHTEST * min(len(alike), 10) // 2
+            for control in alike[::-1] if kind == "delete" else alike:
+                yield f"rows of {listed or page.place}", size, offer(control, listed_on=page.place)
