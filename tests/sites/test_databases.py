@@ -46,7 +46,7 @@ SCHEMAS = {
         "CREATE TABLE people (id INT AUTO_INCREMENT PRIMARY KEY, name TEXT, price DECIMAL(6, 2),"
         " photo BLOB, twice DECIMAL(7, 2) AS (price * 2) STORED)",
         *SHARED,
-        "CREATE TRIGGER noting AFTER INSERT ON {name}.people FOR EACH ROW"
+        "CREATE TRIGGER {name}.noting AFTER INSERT ON {name}.people FOR EACH ROW"
         " INSERT INTO {name}.audit VALUES ('added')",
         PEOPLE,
         "INSERT INTO posts SELECT seq, 1 + (seq = 7), repeat('x', 300) FROM seq_1_to_1000",

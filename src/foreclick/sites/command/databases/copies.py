@@ -102,7 +102,8 @@ class DatabaseStorage:
     def __init__(self, server: DatabaseServer, address: DatabaseAddress, owner: str, folder: Path) -> None:
         self._server, self._address, self._owner, self._folder = server, address, owner, folder
         self._numbers = itertools.count()
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
+        self._opening = 0
         self._all: set[TrackedDatabase] = set()
         self._spares: list[TrackedDatabase] = []
         self._closed = False
@@ -111,14 +112,25 @@ class DatabaseStorage:
             self.first = TrackedDatabase(address.name, original, folder).capture()
 
     def open(self, snapshot: DatabaseSnapshot) -> DatabaseCopy:
-        tracked = self._reuse(snapshot) or self._create(snapshot)
+        with self._lock:
+            if self._closed:
+                raise ForeclickError("The site has been closed.")
+            self._opening += 1
+        try:
+            tracked = self._reuse(snapshot) or self._create(snapshot)
+        finally:
+            with self._lock:
+                self._opening -= 1
+                self._lock.notify_all()
         return DatabaseCopy(tracked, self._address.placeholders(tracked.name), self._give_back)
 
     def close(self) -> None:
         with self._lock:
             if self._closed:
                 return
-            self._closed, everything, self._all, self._spares = True, self._all, set(), []
+            self._closed = True
+            self._lock.wait_for(lambda: not self._opening)  # Or a database could appear after the drops.
+            everything, self._all, self._spares = self._all, set(), []
         for tracked in everything:
             tracked.database.close()
         # If the server has gone, the next start drops them.
@@ -158,8 +170,6 @@ class DatabaseStorage:
 
     def _new_name(self) -> str:
         with self._lock:
-            if self._closed:
-                raise ForeclickError("The site has been closed.")
             return f"{self._owner}_{next(self._numbers)}"
 
     def _give_back(self, tracked: TrackedDatabase) -> None:

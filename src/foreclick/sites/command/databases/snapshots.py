@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import BinaryIO, Literal, Self
 
@@ -85,13 +85,14 @@ class TableRows:
 def difference(old: Iterable[bytes], new: Iterable[bytes]) -> tuple[list[bytes], list[bytes]]:
     """Return the lines that were removed and those that were added. Only unmatched ones are in memory."""
     surplus: Counter[bytes] = Counter()
-    for before, after in zip_longest(old, new):
-        if before != after:
-            for line, step in ((before, -1), (after, 1)):
-                if line is not None:
-                    surplus[line] += step
-                    if not surplus[line]:
-                        del surplus[line]
+    old, new = iter(old), iter(new)
+    while any(batches := [Counter(islice(lines, 2000)) for lines in (old, new)]):
+        before, after = batches
+        unmatched = dict(before.items() ^ after.items())
+        for line in filter(unmatched.__contains__, {**before, **after}):  # In the order of the rows.
+            surplus[line] += after[line] - before[line]
+            if not surplus[line]:
+                del surplus[line]
     return list((-surplus).elements()), list(surplus.elements())
 
 

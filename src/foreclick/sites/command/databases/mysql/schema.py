@@ -72,7 +72,11 @@ class MysqlCatalog:
             "WHERE routine_schema = DATABASE() UNION ALL SELECT 'EVENT', event_name "
             "FROM information_schema.events WHERE event_schema = DATABASE()"
         )
-        self._names = [name for name, _, _ in found] + [name for _, name in routines]
+        triggers = run(
+            "SELECT event_object_table, trigger_name FROM information_schema.triggers "
+            "WHERE trigger_schema = DATABASE() AND event_object_schema = DATABASE() ORDER BY action_order, 2"
+        )
+        self._names = [name for name, _, _ in found] + [name for _, name in routines + triggers]
         views = [name for name, kind, _ in found if kind == "VIEW"]
         engines = {name: engine for name, kind, engine in found if kind in ("BASE TABLE", "SYSTEM VERSIONED")}
         self.sequences = [quote(name) for name, kind, _ in found if kind == "SEQUENCE"]
@@ -85,10 +89,7 @@ class MysqlCatalog:
 
         self.triggers: list[MysqlTrigger] = []
         self.watches: dict[str, str] = {}
-        for name, table in run(
-            "SELECT trigger_name, event_object_table FROM information_schema.triggers "
-            "WHERE trigger_schema = DATABASE() AND event_object_schema = DATABASE() ORDER BY action_order, 1"
-        ):
+        for table, name in triggers:
             if name.startswith(WATCH):
                 self.watches[name] = quote(table)
             else:
@@ -106,7 +107,8 @@ class MysqlCatalog:
         self.schema = DatabaseSchema(self._layouts(list(engines)), tuple(before), tuple(after), (defaults,))
 
     def _layouts(self, tables: list[str]) -> tuple[TableLayout, ...]:
-        columns, keys = defaultdict(list), defaultdict(list)
+        columns = defaultdict(list)
+        keys: defaultdict[str, list[str]] = defaultdict(list)
         for table, column, kind, in_key, generated in self._connection.run(
             "SELECT table_name, column_name, data_type, column_key = 'PRI', generation_expression <> '' "
             "FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY ordinal_position"
@@ -128,12 +130,8 @@ class MysqlCatalog:
 
     def _program(self, kind: str, name: str) -> tuple[Definition, ...]:
         """Return the settings that it was made with, and the statement that makes it."""
-        shown = self._connection.run(f"SHOW CREATE {kind} {quote(name)}")[0]
-        mode, sql, collation = (
-            shown[1],
-            shown[3 if kind == "EVENT" else 2],
-            shown[5 if kind == "EVENT" else 4],
-        )
+        _, mode, *shown = self._connection.run(f"SHOW CREATE {kind} {quote(name)}")[0]
+        zone, sql, _, collation, *_ = shown if kind == "EVENT" else ["+00:00", *shown]
         if not sql:
             read = "SELECT ON mysql.proc" if self._connection.is_mariadb else "SHOW_ROUTINE ON *.*"
             raise ForeclickError(
@@ -141,7 +139,7 @@ class MysqlCatalog:
                 f"As root, run: GRANT {read} TO {self._connection.account};"
             )
         settings = f"SET sql_mode = {literal(mode)}, collation_connection = {literal(collation)}"
-        return Definition(settings), Definition(self._portable(sql))
+        return Definition(f"{settings}, time_zone = {literal(zone)}"), Definition(self._portable(sql))
 
     def _view(self, name: str) -> tuple[Definition, ...]:
         _, sql, _, collation = self._connection.run(f"SHOW CREATE VIEW {quote(name)}")[0]

@@ -20,6 +20,8 @@ CREATE TABLE {WATCH}.writes (relation oid);
 CREATE FUNCTION {WATCH}.note() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
     AS 'BEGIN INSERT INTO {WATCH}.writes VALUES (TG_RELID); RETURN NULL; END'
 """
+# A function in a check or an index often names another, such as an extension's, without its schema.
+_USUAL_PATH = "SET search_path = pg_catalog, public"
 # Each gives pairs of statements: one that sets something aside, and one that puts it back.
 _TRIGGERS_AND_RULES = f"""
 SELECT format('ALTER TABLE ONLY %s DISABLE %s %I', relation::regclass, kind, name),
@@ -48,6 +50,7 @@ ORDER BY oid
 def build(connection: PostgresConnection, snapshot: DatabaseSnapshot) -> None:
     """Fill an empty database."""
     connection.attempt("SET session_replication_role = replica")  # Keeps the app's event triggers still.
+    connection.run(_USUAL_PATH)
     _define(connection, snapshot.schema.before_rows)
     tables = [rows for rows in snapshot.rows.values() if not rows.table.is_view]
     with connection.transaction():
@@ -75,6 +78,7 @@ def replace_rows(
     A replica's session skips foreign keys and ordinary triggers. A user who may not have one sets them
     aside within the transaction, where no other client sees it.
     """
+    connection.run(_USUAL_PATH)
     tables = [(old, new) for old, new in pairs if not new.table.is_view]
     aside = []
     if names := [new.table.sql for _, new in tables if new.table is not LARGE_OBJECTS]:

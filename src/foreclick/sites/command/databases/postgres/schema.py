@@ -54,6 +54,9 @@ WHERE c.relkind IN ('r', 'm') AND c.relispopulated AND {IN_APP_SCHEMA} AND NOT E
     AND NOT (c.oid = ANY (coalesce(e.extconfig, '{{}}')) AND has_table_privilege(c.oid, 'DELETE')))
 ORDER BY 1, 2
 """
+_WRITABLE_FOREIGN = """
+SELECT ftrelid::regclass::text FROM pg_foreign_table WHERE pg_relation_is_updatable(ftrelid, false) <> 0
+"""
 _SETTINGS = """
 SELECT coalesce(r.rolname, ''), unnest(s.setconfig) FROM pg_db_role_setting s
 JOIN pg_database d ON d.oid = s.setdatabase LEFT JOIN pg_roles r ON r.oid = s.setrole
@@ -78,6 +81,11 @@ LARGE_OBJECTS = TableLayout(
 
 def read_schema(connection: PostgresConnection) -> DatabaseSchema:
     """Return the schema as the connection's transaction sees it."""
+    if remote := connection.run(_WRITABLE_FOREIGN):
+        raise ForeclickError(
+            f"The foreign table {remote[0][0]} keeps its rows on another server, so a fork's writes would "
+            "reach them. Give that table or its server the option updatable 'false'."
+        )
     tables = []
     for schema, name, is_view, columns, key_length in connection.run(_TABLES):
         key = tuple(place for place, (_, _, in_key) in enumerate(columns) if in_key)
