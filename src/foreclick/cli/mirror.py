@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from foreclick.cli.access import AccessFlags, with_access_flags
-from foreclick.cli.options import AsJson, BaseUrl, Login, ModelName, Url
+from foreclick.cli.options import AsJson, BaseUrl, Login, ModelName
 from foreclick.cli.output import print_json
 from foreclick.core.text import clip, legible
 
@@ -26,7 +26,7 @@ _SHOWN = 8
 
 @with_access_flags
 def mirror(
-    url: Url,
+    url: Annotated[str, Argument(metavar="URL", help="The page to start on, or a site.toml.")],
     out: Annotated[Path, Option(metavar="DIR", help="The mirror's folder.")],
     authorized: Authorized = False,
     allow_writes: Annotated[
@@ -81,7 +81,9 @@ def mirror(
 def drift(
     folder: Folder,
     authorized: Authorized = False,
-    url: Annotated[str | None, Option(help="The source's address, if it has moved.")] = None,
+    url: Annotated[
+        str | None, Option(help="The source's address, if it has moved, or its site.toml.")
+    ] = None,
     login: Login = None,
     allow: Allow = None,
     rate: Rate = 10,

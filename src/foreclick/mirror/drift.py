@@ -1,7 +1,6 @@
 """How a mirror's source differs now from what was captured."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +11,8 @@ from foreclick.core.selection import several
 from foreclick.mirror.evidence import Capture
 from foreclick.mirror.links import learn_links
 from foreclick.mirror.markers import strip_markers
-from foreclick.mirror.source import Blocked, CrawlPolicy, Held, LockedOut, Source, check_policy
+from foreclick.mirror.opening import open_source, site_file_of
+from foreclick.mirror.source import Blocked, CrawlPolicy, Held, LockedOut
 from foreclick.mirror.verify.fidelity import text_f1
 from foreclick.sites.mirror.addresses import address_of
 from foreclick.sites.mirror.documents import HttpReply, links_in, texts_of, tree_of
@@ -56,7 +56,7 @@ def mirror_drift(
     Args:
         folder: The mirror's folder.
         authorized: Confirms that the site is yours, or that its owner has agreed.
-        url: The source's address, if that has changed or holds a token.
+        url: The source's address, if that has changed or holds a token, or its `site.toml`.
         login: A file from `foreclick login`.
         http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`.
         allow: The other origins that the mirror was allowed.
@@ -66,6 +66,8 @@ def mirror_drift(
         The pages that changed or are gone, and the links that are new.
     """
     manifest = read_manifest(folder := Path(folder).expanduser())
+    if not url and site_file_of(manifest.source):  # A command runs only from a file that the user names.
+        raise ForeclickError(f"{folder} is a mirror of an app. To start that, give --url {manifest.source}.")
     policy = CrawlPolicy(
         url=url or manifest.source + manifest.home,
         login=login and Path(login).expanduser(),
@@ -73,9 +75,8 @@ def mirror_drift(
         rate=rate,
         access=read_access(http_credentials, proxy, ignore_https_errors),
     )
-    check_policy(policy, authorized)
     changed, gone, held, links = {}, {}, {}, (set[str](), set[str]())
-    with Capture(folder) as capture, closing(Source(policy)) as source:
+    with Capture(folder) as capture, open_source(policy, authorized) as source:
         learn_links(source.links, capture)
         pages = capture.addresses("page")
         for address, then in progress(capture.replies("page"), "Reading pages", len(pages)):

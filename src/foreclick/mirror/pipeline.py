@@ -1,8 +1,8 @@
-"""Making a mirror from a URL: capture, build, verify and repair, and then make tasks."""
+"""Making a mirror from a URL or a `site.toml`: capture, build, verify and repair, and then make tasks."""
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,13 @@ from foreclick.core.access import GivenCredentials, GivenProxy, read_access
 from foreclick.core.checks import Url
 from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import LOCK_FILE, locked, write_text
+from foreclick.core.files import LOCK_FILE, locked, site_file_in, write_text
 from foreclick.core.protocols import Model
 from foreclick.core.selection import several
 from foreclick.core.text import words
 from foreclick.core.urls import origin_of
 from foreclick.datasets.export import check_export
+from foreclick.environment.apps import PLACE as APP
 from foreclick.llm.roles import Roles
 from foreclick.llm.settings import is_role_configured
 from foreclick.llm.usage import Usage, usage_of
@@ -25,7 +26,8 @@ from foreclick.mirror import repair
 from foreclick.mirror.build import prepare_for_edits
 from foreclick.mirror.capture import capture_site, check_start
 from foreclick.mirror.capture.crawler import SourceReader
-from foreclick.mirror.evidence import FILE, Capture, Done, RunCost
+from foreclick.mirror.evidence import FILE, Capture, Done, RunCost, Sent, Unsettled
+from foreclick.mirror.opening import open_source, site_file_of
 from foreclick.mirror.repair import run_verifier, verify_and_repair
 from foreclick.mirror.report import (
     Findings,
@@ -35,7 +37,7 @@ from foreclick.mirror.report import (
     summarise_verdicts,
     write_report,
 )
-from foreclick.mirror.source import CrawlPolicy, Source, check_policy
+from foreclick.mirror.source import CrawlPolicy, Source
 from foreclick.mirror.survey import survey_source
 from foreclick.mirror.tasks import EXPORT, CaptureDrafts, TaskCounts, accept_tasks
 from foreclick.sites.mirror.addresses import ORIGIN, address_of
@@ -47,7 +49,7 @@ _SECONDS, _SECONDS_FOR_TASKS = 540, 15  # Of a whole run, and the least that is 
 
 
 def mirror_site(
-    url: str,
+    url: str | Path,
     out: str | Path,
     *,
     authorized: bool = False,
@@ -69,7 +71,7 @@ def mirror_site(
     """Make a local copy of a site that resets, forks and has tasks. Calling it again resumes.
 
     Args:
-        url: The page to start at.
+        url: The page to start at, or a `site.toml`. That needs no `authorized`, `allow_writes` or `login`.
         out: The mirror's folder.
         authorized: Confirms that the site is yours, or that its owner has agreed.
         allow_writes: Whether to submit forms that create records, and to edit and delete those records.
@@ -94,7 +96,7 @@ def mirror_site(
     deadline = time.monotonic() + _SECONDS
     origins, signed_in = tuple(several(allow)), Path(login).expanduser() if login else None
     policy = CrawlPolicy(
-        url=url,
+        url=str(url),
         scope=scope,
         allow=origins,
         login=signed_in,
@@ -102,21 +104,22 @@ def mirror_site(
         allow_writes=allow_writes,
         access=read_access(http_credentials, proxy, ignore_https_errors),
     )
-    check_policy(policy, authorized)
     if min(max_pages, rounds) < 1 or new_tasks < 0:
         raise ForeclickError("The pages and the rounds must be at least 1, and the new tasks at least 0.")
     folder, roles = Path(out).expanduser(), Roles(model, base_url)
     writer = roles.open("writer").model if model or base_url or is_role_configured("writer") else None
     with (
-        closing(Source(policy)) as source,
-        _claim_folder(folder, source),
+        open_source(policy, authorized) as source,
+        _claim_folder(folder, source, name := str(site_file_of(policy.url) or source.origin)),
         Capture(folder, writable=True) as capture,
     ):
         _check_outputs(folder, capture, has_tasks=bool(new_tasks))
         wanted, starts = _needs(tasks, source) if tasks else (None, [])
         with _count_cost(capture, source, writer):
             check_start(reader := SourceReader(source, capture))
-            manifest = _write_manifest(folder, source)
+            manifest = _write_manifest(folder, source, name)
+            if source.policy.is_disposable:
+                _forget_sent_writes(capture)
             draw_jobs = (lambda: None) if tasks else partial(_draw_jobs, reader, manifest)
             capture_site(reader, manifest, max_pages, wanted, starts, draw_jobs)
             history = verify_and_repair(folder, reader, rounds, writer, deadline - _SECONDS_FOR_TASKS)
@@ -150,10 +153,10 @@ def verify_mirror(folder: str | Path, *, rebuild: bool = False) -> Findings:
 
 
 @contextmanager
-def _claim_folder(folder: Path, source: Source) -> Iterator[None]:
+def _claim_folder(folder: Path, source: Source, name: str) -> Iterator[None]:
     if is_mirror(folder):
         old = read_manifest(folder)
-        if (old.home, urlsplit(old.source).hostname) != (source.home, urlsplit(source.origin).hostname):
+        if old.home != source.home or not _is_same_source(old.source, name):
             raise ForeclickError(f"{folder} is a mirror of {old.source}{old.home}. Choose another folder.")
     elif folder.is_file() or (
         folder.exists() and any(each.name not in (FILE, LOCK_FILE) for each in folder.iterdir())
@@ -162,6 +165,20 @@ def _claim_folder(folder: Path, source: Source) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         yield
+
+
+def _is_same_source(old: str, new: str) -> bool:
+    """A site may have another port now, and a `site.toml` may have moved."""
+    if (file := site_file_of(old)) and site_file_of(new):
+        return old == new or not file.exists()
+    return urlsplit(old).hostname == urlsplit(new).hostname
+
+
+def _forget_sent_writes(capture: Capture) -> None:
+    """Each run meets a fresh copy of the app, which has had none of them."""
+    for kind in (Sent, Unsettled):
+        for each in capture.notes(kind):
+            capture.forget(kind, each.key)
 
 
 def _check_outputs(folder: Path, capture: Capture, *, has_tasks: bool) -> None:
@@ -173,9 +190,9 @@ def _check_outputs(folder: Path, capture: Capture, *, has_tasks: bool) -> None:
     prepare_for_edits(folder, capture)
 
 
-def _write_manifest(folder: Path, source: Source) -> Manifest:
+def _write_manifest(folder: Path, source: Source, name: str) -> Manifest:
     moment = read_manifest(folder).captured_at if is_mirror(folder) else datetime.now(UTC)
-    manifest = Manifest(source=source.origin, home=source.home, captured_at=moment)
+    manifest = Manifest(source=name, home=source.home, captured_at=moment)
     if not is_mirror(folder) or manifest != read_manifest(folder):
         write_text(folder / MANIFEST, manifest.model_dump_json(indent=1))
     return manifest
@@ -187,6 +204,9 @@ def _needs(file: str | Path, source: Source) -> tuple[set[str], list[str]]:
     urls: list[str] = []
     for task in tasks:
         urls += [*task.start, *(url for e in task.all_checks if isinstance(e, Url) for url in e.any_of)]
+    pages = (found[1] or "/" for each in urls if (found := site_file_in(each)))
+    named = (each.removeprefix(APP) for each in urls if each.startswith(f"{APP}/"))
+    urls += [source.origin + each for each in (*pages, *named)] * source.policy.is_disposable
     own = (address_of(e.replace(source.origin, ORIGIN, 1)) for e in urls if origin_of(e) == source.origin)
     goals = (task.request(len(task.revisions)) for task in tasks)
     return {word for goal in goals for word in words(goal)}, list(filter(None, own))

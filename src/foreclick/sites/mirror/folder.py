@@ -27,7 +27,7 @@ CREATE TABLE records (listing TEXT, markup TEXT, heading TEXT, more TEXT);
 
 
 class Manifest(BaseModel):
-    """What a mirror is of: the origin `source`, and `home` on it. `format` is that of all its files."""
+    """What a mirror is of: `source`, an origin or a `site.toml`, and `home` on it. `format` is its files'."""
 
     format: int = FORMAT
     source: str
