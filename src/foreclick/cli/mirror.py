@@ -81,9 +81,7 @@ def mirror(
 def drift(
     folder: Folder,
     authorized: Authorized = False,
-    url: Annotated[
-        str | None, Option(help="The source's address, if it has moved, or its site.toml.")
-    ] = None,
+    url: Annotated[str | None, Option(help="The source's new address, or its site.toml.")] = None,
     login: Login = None,
     allow: Allow = None,
     rate: Rate = 10,

@@ -35,7 +35,7 @@ from foreclick.sites.mirror.addresses import pairs_of, route_of
 from foreclick.sites.mirror.http import serve_replies
 
 KEY, SECONDS, OF_A_KIND = "survey", 45, 3
-_SCOUTED, _TRIES, _MOST_PAGES = 4, 2, 0.75
+_SCOUTED, _TRIES, _MOST_PAGES = 6, 2, 0.75
 _WORD = re.compile(r"[^\W\d_]{4,14}")
 
 
@@ -111,8 +111,9 @@ class _Surveyor:
         yield None, self._closed_menus
         for turn in range(OF_A_KIND):
             yield "record", self._records
-            yield from [(None, self._first_sections)] * (0 if turn else _SCOUTED // 2)
-            yield from (("menu", self._menu_items), ("page", self._next_pages), ("look-up", self._related))
+            yield from [(None, self._first_sections)] * (0 if turn else _SCOUTED // 3)
+            yield from (("menu", self._menu_items), ("page", self._next_pages))
+            yield "look-up", self._related if turn else self._first_sections
         for _ in range(OF_A_KIND):
             yield from (("search", self._searches), ("filter", self._filters))
 
@@ -211,15 +212,19 @@ class _Surveyor:
             yield place, max(sizes, default=1) ** 2
 
     def _visited(self) -> Iterator[OfferingPage]:
+        everywhere = {each.leads_to for each in self._places[0].controls} - {""}
         for each in self._hubs():
+            own = [e for e in each.controls if not (each.pattern and e.leads_to in everywhere)]
             about = each.pattern, each.title, each.stop.start
-            yield OfferingPage(each.number, each.stop.place, each.controls, each.choices.records, *about)
+            yield OfferingPage(each.number, each.stop.place, own, each.choices.records, *about)
 
     # What each kind of job draws from
 
     def _first_items(self) -> Iterator[_Option]:
         home = self._places[0]
-        items = sorted(home.choices.menu, key=lambda each: not is_search(each.name))
+        items = sorted(
+            home.choices.menu, key=lambda e: bool(home.choices.search_boxes()) or not is_search(e.name)
+        )
         return (_Option(home, each.plan, link=each) for each in items)
 
     def _first_sections(self) -> Iterator[_Option]:
@@ -252,9 +257,9 @@ class _Surveyor:
                 known.update(each.place for each in links)
 
     def _related(self) -> Iterator[_Option]:
-        """To a record from another one or from a list's later page, or else to a tab of a record."""
+        """To a record from another one or from a list's later page, or else from any list."""
         deeper = [each for each in self._places if each.pattern or each.stop.kind == "page"]
-        return iter(list(self._listed_on(deeper)) or self._first_sections())
+        return iter(list(self._listed_on(deeper)) or self._records())
 
     def _next_pages(self) -> Iterator[_Option]:
         lists = ((place, size) for place, size in self._lists() if place.choices.records)

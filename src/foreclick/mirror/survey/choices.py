@@ -23,7 +23,11 @@ _ONWARD = re.compile(r"\W*(?:next(?: page)?|older|page 2|2|weiter|suivante?|sigu
 _SELECTS = re.compile(
     r"\?.*(?:sort|order|dir|filter|status|state|tag|label|categor|type|search|query).*|\?\W?[oqs]", re.I
 )
-_DOWNLOAD = re.compile(r"export|download|feed|\b(?:rss|atom|csv|pdf|zip|json|xml|ics|raw|print)\b", re.I)
+_ASIDE = re.compile(
+    r"export|download|feed|\b(?:rss|atom|csv|pdf|zip|json|xml|ics|raw|print|copy|duplicate|clone)\b", re.I
+)
+# A session would remember these, and show every later page in another way.
+_PREFERENCE = re.compile(r"\b(?:lang|languages?|locale|theme|dark|mobile|switch)\b", re.IGNORECASE)
 _EDITS = re.compile(r"(?:edit|modify|rename|update|bearbeiten|modifier|editar)\b")
 _LEAST_BY_NUMBER, _LEAST_BY_WORD, _TITLE_CHARS, _WORDS_OF_AN_ITEM = 2, 3, 40, 3
 
@@ -64,6 +68,7 @@ class Choices:
             Link(id, node.name, place, frozenset(tree.nodes[each].role for each in tree.ancestors(line)))
             for line, (id, node) in enumerate(zip(tree.ids, tree.nodes, strict=True))
             if id and node.url and (place := place_of(node.url)) and not is_same(place, self.place)
+            if not _sets_preference(node.name, place)
         ]
 
     @cached_property
@@ -95,7 +100,11 @@ class Choices:
 
     def closed_menus(self) -> list[Plan]:
         nodes = zip(self.tree.ids, self.tree.nodes, strict=True)
-        closed = (id for id, e in nodes if id and "collapsed" in e.states and e.role != "combobox")
+        closed = (
+            id
+            for id, e in nodes
+            if id and "collapsed" in e.states and e.role != "combobox" and not _PREFERENCE.search(e.name)
+        )
         return [(make_action("click", each),) for each in closed]
 
     def next_pages(self) -> list[Plan]:
@@ -106,7 +115,7 @@ class Choices:
 
     def filters(self) -> list[Plan]:
         """The links, column headers and choices that sort or narrow this page's list."""
-        links = (each.plan for each in self.links if self._is_query(each) and not _DOWNLOAD.search(each.name))
+        links = (each.plan for each in self.links if self._is_query(each) and not _ASIDE.search(each.name))
         return [*links, *self._choices()]
 
     def search_boxes(self) -> list[str]:
@@ -124,7 +133,7 @@ class Choices:
             each
             for each in self.links
             if not (self._is_query(each) or _ONWARD.fullmatch(each.name) or "contentinfo" in each.roles)
-            and (is_title(each.name) or not (_is_command(each.name) or _DOWNLOAD.search(each.name)))
+            and (is_title(each.name) or not (_is_command(each.name) or _ASIDE.search(each.name)))
         ]
 
     def _is_query(self, link: Link) -> bool:
@@ -155,6 +164,11 @@ class Choices:
 
 def is_editing(name: str) -> bool:
     return bool(_EDITS.match(plain(name)))
+
+
+def _sets_preference(name: str, place: str) -> bool:
+    keys = (each[1:] if each[0] == "?" else part for each, part in parts_of(place).items())
+    return any(map(_PREFERENCE.fullmatch, keys)) or (not is_title(name) and bool(_PREFERENCE.match(name)))
 
 
 def _is_command(name: str) -> bool:

@@ -15,7 +15,8 @@ from foreclick.safety.words import is_adding, is_removing, is_search, is_title, 
 
 # A closed menu hides its items from the tree.
 _CONTROLS = """[...document.querySelectorAll(
-  "a[href], button, input[type=submit], [role=button], [role=menuitem], textarea, input[placeholder]"
+  "a[href], button, input[type=submit], [role=button], [role=menuitem], textarea, input[placeholder], " +
+  "form[method=post i] input:is([type=text], :not([type]))"
 )].slice(0, 1000).map((e) => {
   const shown = e.matches("input[type=submit]") ? e.value : e.matches("textarea") ? "" : e.textContent;
   const names = [shown, e.ariaLabel, e.title, e.placeholder, e.querySelector("[alt]")?.alt, e.name];
@@ -23,7 +24,7 @@ _CONTROLS = """[...document.querySelectorAll(
     (names.find((name) => /\\p{L}/u.test(name ?? "")) ?? "").trim().replace(/\\s+/g, " ").slice(0, 200),
     e.origin === location.origin && e.getAttribute("href") !== "#" ? e.pathname + e.search + e.hash : "",
     e.checkVisibility(),
-    e.matches("textarea, input[placeholder]") && !e.value,
+    !e.matches("textarea, input:not([type=submit])") ? "" : e.value ? "filled" : e.localName,
   ];
 })"""
 _COMMENTS = re.compile(
@@ -39,18 +40,20 @@ class WritingControl(NamedTuple):
     name: str
     leads_to: str
     is_shown: bool
-    is_empty_field: bool
+    field: str  # "filled", or the tag of an empty one.
 
     @property
     def kind(self) -> FormKind | None:
         said = plain(self.name)
-        if _COMMENTS.match(said):
+        if self.field == "filled":
+            return "edit" if self.is_shown and not is_search(self.name) else None
+        if _COMMENTS.match(said) or (self.field == "textarea" and self.is_shown):
             return "comment"
         if is_title(self.name) or is_search(self.name) or _NOT_A_RECORD.search(said):
             return None
         if is_adding(self.name, is_verb=False):
             return "create"
-        if self.is_empty_field:
+        if self.field:
             return None
         return "delete" if is_removing(self.name) else "edit" if is_editing(self.name) else None
 
@@ -104,11 +107,13 @@ def _offers_on(page: OfferingPage, weights: Mapping[str, int]) -> Iterator[tuple
         return Offer(kind=control.kind, stop=page.stop, name=control.name, leads_to=control.leads_to, **about)
 
     uses = Counter(each.name for each in page.controls)
-    ranked = sorted(page.controls, key=lambda each: (not each.is_shown, len(words(each.name))))
+    ranked = sorted(
+        page.controls, key=lambda each: (bool(each.field), not each.is_shown, len(words(each.name)))
+    )
     listed = max(page.lists, key=lambda each: weights.get(each, 0), default="")
     for kind in get_args(FormKind):
         own = [each for each in ranked if each.kind == kind]
-        rows = [each for each in own if uses[each.name] > 2]
+        rows = [each for each in own if uses[each.name] > 2 and not each.field]
         if page.pattern and kind != "create" and own:
             control = next((each for each in own if each not in rows), own[0])
             about = {"record": page.place, "title": page.title, "listed_on": page.listed_on}

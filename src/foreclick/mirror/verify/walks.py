@@ -30,7 +30,9 @@ class WalkChecker:
     async def check_jobs(self, deadline: float) -> list[JobVerdict]:
         jobs = [(at, each.kind) for at, each in enumerate(self._survey.stops) if each.kind]
         return [
-            await self._visitor.attempt(kind, self._survey.steps_to(at)[-1], partial(self._do, at), deadline)
+            await self._visitor.attempt(
+                kind, " ".join(self._survey.steps_to(at)), partial(self._do, at), deadline
+            )
             for at, kind in progress(in_turns(jobs, lambda each: each[1]), "Trying jobs that read")
         ]
 
