@@ -1,7 +1,9 @@
 import gc
 import os
+import random
 import subprocess
 import sys
+from collections import Counter
 from contextlib import closing
 from hashlib import sha256
 
@@ -11,6 +13,7 @@ from support.databases import PASSWORD, Client, mariadb, postgres  # noqa: F401
 from foreclick.core.errors import ForeclickError
 from foreclick.sites.command.databases import cleanup_command, open_database
 from foreclick.sites.command.databases.address import DatabaseAddress
+from foreclick.sites.command.databases.snapshots import difference
 
 SHARED = (
     "CREATE TABLE posts (id INT PRIMARY KEY, author INT, body TEXT,"
@@ -224,6 +227,15 @@ def test_errors_give_the_fix_and_no_password(server, tmp_path):
             storage.open(storage.first)
         assert fix in str(caught.value)
         assert not any(part in str(caught.value) for part in ("p@ss", "p%40ss", "w:rd"))
+
+
+def test_the_difference_of_two_tables_is_that_of_their_multisets():
+    chance = random.Random(0)
+    for _ in range(20):
+        lines = [b"%d" % number for number in range(chance.choice([3, 5000]))]
+        old, new = (chance.choices(lines, k=chance.choice([0, 5, 4500])) for _ in range(2))
+        removed, added = map(Counter, difference(old, new))
+        assert (removed, added) == (Counter(old) - Counter(new), Counter(new) - Counter(old))
 
 
 def test_a_copys_url_differs_only_in_its_name(monkeypatch):

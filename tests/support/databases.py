@@ -21,6 +21,7 @@ import pytest
 from foreclick.sites.command.databases.address import DatabaseAddress
 
 PASSWORD = "p@ss/w:rd#1"
+MEMORY = Path("/dev/shm")
 IS_ROOT = os.geteuid() == 0
 
 
@@ -90,7 +91,9 @@ def find(program, package):
 @contextmanager
 def new_server(scheme):
     # Not in pytest's folder, which only its user may enter, and whose path is too long for a socket.
-    with tempfile.TemporaryDirectory() as folder:
+    # In memory if there is room, since making and removing files is most of a test's time.
+    has_room = MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 2**31
+    with tempfile.TemporaryDirectory(dir=MEMORY if has_room else None) as folder:
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         yield Server(scheme, port, Path(folder))
