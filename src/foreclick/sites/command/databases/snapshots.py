@@ -44,7 +44,7 @@ class TableLayout:
 
 
 @dataclass(frozen=True)
-class Definition:
+class SchemaPart:
     """A statement that makes part of a schema. An `optional` one may be refused, as a change of owner is."""
 
     sql: str
@@ -56,8 +56,8 @@ class DatabaseSchema:
     """The tables, and what to run in an empty database before and after their rows are loaded."""
 
     tables: tuple[TableLayout, ...]
-    before_rows: tuple[Definition, ...]
-    after_rows: tuple[Definition, ...]
+    before_rows: tuple[SchemaPart, ...]
+    after_rows: tuple[SchemaPart, ...]
     settings: tuple[tuple[str, ...], ...] = ()
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from foreclick.sites.command.databases.mysql.connection import SETTINGS, MysqlConnection, quote
 from foreclick.sites.command.databases.protocols import Overtaken
-from foreclick.sites.command.databases.snapshots import LARGE, Definition, TableLayout, TableRows, difference
+from foreclick.sites.command.databases.snapshots import LARGE, SchemaPart, TableLayout, TableRows, difference
 
 _BATCH = 512 * 1024
 
 
-def define(connection: MysqlConnection, definitions: Sequence[Definition]) -> None:
+def define(connection: MysqlConnection, definitions: Sequence[SchemaPart]) -> None:
     """Run pairs of settings and a statement. A view that reads one which is not there yet is put off."""
     waiting = list(zip(definitions[::2], definitions[1::2], strict=True))
     try:

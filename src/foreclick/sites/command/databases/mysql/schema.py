@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from foreclick.core.errors import ForeclickError
 from foreclick.sites.command.databases.mysql.connection import MysqlConnection, literal, quote
-from foreclick.sites.command.databases.snapshots import DatabaseSchema, Definition, Kind, TableLayout
+from foreclick.sites.command.databases.snapshots import DatabaseSchema, Kind, SchemaPart, TableLayout
 
 # How the names of the triggers begin that note writes to large tables, in our copies only.
 WATCH = "foreclick_watch_"
@@ -25,7 +25,7 @@ _KINDS: tuple[tuple[str, Kind], ...] = (
 class MysqlTrigger:
     name: str
     table: str
-    definitions: tuple[Definition, ...]
+    definitions: tuple[SchemaPart, ...]
 
 
 def line_of(table: TableLayout) -> str:
@@ -99,7 +99,7 @@ class MysqlCatalog:
             "SELECT default_character_set_name, default_collation_name FROM information_schema.schemata "
             "WHERE schema_name = DATABASE()"
         )
-        before = [Definition(run(f"SHOW CREATE SEQUENCE {name}")[0][1]) for name in self.sequences]
+        before = [SchemaPart(run(f"SHOW CREATE SEQUENCE {name}")[0][1]) for name in self.sequences]
         before += map(self._table, engines)
         after = [each for kind, name in sorted(routines) for each in self._program(kind, name)]
         after += [each for trigger in self.triggers for each in trigger.definitions]
@@ -123,12 +123,12 @@ class MysqlCatalog:
             layouts.append(TableLayout(table, quote(table), names, kinds, key, _split))
         return tuple(layouts)
 
-    def _table(self, name: str) -> Definition:
+    def _table(self, name: str) -> SchemaPart:
         sql = self._connection.run(f"SHOW CREATE TABLE {quote(name)}")[0][1]
         own = f"{quote(self._connection.name)}.`"  # As in the default of a column that uses a sequence.
-        return Definition(_NEXT_ID.sub(r"\1", sql).replace(own, "`"))
+        return SchemaPart(_NEXT_ID.sub(r"\1", sql).replace(own, "`"))
 
-    def _program(self, kind: str, name: str) -> tuple[Definition, ...]:
+    def _program(self, kind: str, name: str) -> tuple[SchemaPart, ...]:
         """Return the settings that it was made with, and the statement that makes it."""
         _, mode, *shown = self._connection.run(f"SHOW CREATE {kind} {quote(name)}")[0]
         zone, sql, _, collation, *_ = shown if kind == "EVENT" else ["+00:00", *shown]
@@ -139,12 +139,12 @@ class MysqlCatalog:
                 f"As root, run: GRANT {read} TO {self._connection.account};"
             )
         settings = f"SET sql_mode = {literal(mode)}, collation_connection = {literal(collation)}"
-        return Definition(f"{settings}, time_zone = {literal(zone)}"), Definition(self._portable(sql))
+        return SchemaPart(f"{settings}, time_zone = {literal(zone)}"), SchemaPart(self._portable(sql))
 
-    def _view(self, name: str) -> tuple[Definition, ...]:
+    def _view(self, name: str) -> tuple[SchemaPart, ...]:
         _, sql, _, collation = self._connection.run(f"SHOW CREATE VIEW {quote(name)}")[0]
         settings = f"SET sql_mode = '', collation_connection = {literal(collation)}"
-        return Definition(settings), Definition(self._portable(sql))
+        return SchemaPart(settings), SchemaPart(self._portable(sql))
 
     def _portable(self, sql: str) -> str:
         """Take out the definer, and the database's name, by which a copy would write to the original."""

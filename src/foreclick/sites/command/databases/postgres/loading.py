@@ -7,7 +7,7 @@ from foreclick.sites.command.databases.postgres.schema import LARGE_OBJECTS, WAT
 from foreclick.sites.command.databases.snapshots import (
     LARGE,
     DatabaseSnapshot,
-    Definition,
+    SchemaPart,
     TableLayout,
     TableRows,
     difference,
@@ -101,7 +101,7 @@ def replace_rows(
     return bool(aside) or len(tables) < len(pairs)
 
 
-def _define(connection: PostgresConnection, definitions: Iterable[Definition]) -> None:
+def _define(connection: PostgresConnection, definitions: Iterable[SchemaPart]) -> None:
     for definition in definitions:
         (connection.attempt if definition.optional else connection.run)(definition.sql)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from foreclick.core.errors import ForeclickError
 from foreclick.sites.command.databases.postgres.connection import PostgresConnection, quote
 from foreclick.sites.command.databases.protocols import LOCK_SECONDS, Overtaken
-from foreclick.sites.command.databases.snapshots import DatabaseSchema, Definition, Kind, TableLayout
+from foreclick.sites.command.databases.snapshots import DatabaseSchema, Kind, SchemaPart, TableLayout
 
 # The name of the schema and of the triggers that note writes to large tables, in our copies only.
 WATCH = "foreclick_watch"
@@ -103,17 +103,17 @@ def read_schema(connection: PostgresConnection) -> DatabaseSchema:
     return DatabaseSchema((*tables, LARGE_OBJECTS), *_definitions(_dump(connection)), settings)
 
 
-def _definitions(dump: str) -> tuple[tuple[Definition, ...], tuple[Definition, ...]]:
+def _definitions(dump: str) -> tuple[tuple[SchemaPart, ...], tuple[SchemaPart, ...]]:
     """Split a dump at its headings, into what comes before the rows and what comes after."""
-    before: list[Definition] = []
-    after: list[Definition] = []
+    before: list[SchemaPart] = []
+    after: list[SchemaPart] = []
     _, *parts = _HEADING.split(dump.rpartition("--\n-- PostgreSQL database dump complete")[0])
     for name, kind, sql in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         if name.endswith(f" {WATCH}"):
             continue
         section = after if after or kind in _AFTER_ROWS else before
-        section.append(Definition(_OWNER.sub("", sql).strip(), kind in ("ACL", "DEFAULT ACL", "COMMENT")))
-        section += [Definition(owner, optional=True) for owner in _OWNER.findall(sql)]
+        section.append(SchemaPart(_OWNER.sub("", sql).strip(), kind in ("ACL", "DEFAULT ACL", "COMMENT")))
+        section += [SchemaPart(owner, optional=True) for owner in _OWNER.findall(sql)]
     return tuple(before), tuple(after)
 
 
