@@ -71,7 +71,7 @@ def run_demo(
         import_go_browse(data, store)
     else:
         log.info("1/3 Exploring %s with forks, into %s", " and ".join(SITES), store)
-        run_sync(gather(explore_site(site, store, budget) for site in SITES))
+        run_sync(gather(explore_site(site, store, budget, seeks_writes=False) for site in SITES))
         with StoreFolder(store) as explored:
             if not _held_out(explored):
                 raise ForeclickError(

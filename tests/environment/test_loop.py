@@ -6,7 +6,8 @@ from foreclick.core.tree import Node, parse_tree
 from foreclick.core.types import Observation, Step
 from foreclick.exploration.frontier import Frontier
 from foreclick.exploration.log import read_notes
-from foreclick.exploration.moves import PASSWORD, value_for
+from foreclick.exploration.moves import value_for
+from foreclick.exploration.values import PASSWORD
 from foreclick.safety.actions import Markup
 from foreclick.safety.sessions import signs_out
 
@@ -87,7 +88,7 @@ def test_values_fit_their_fields(role, label, attributes, value):
 
 @pytest.mark.parametrize(
     ("content", "advice"),
-    [('{"version": 2}', "Upgrade Foreclick"), ('{"vers', "Delete it"), ("[]", "Delete it")],
+    [('{"version": 3}', "Upgrade Foreclick"), ('{"vers', "Delete it"), ("[]", "Delete it")],
 )
 def test_notes_that_cannot_be_read_are_explained(tmp_path, content, advice):
     (file := tmp_path / "notes.json").write_text(content)

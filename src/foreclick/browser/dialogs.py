@@ -45,6 +45,8 @@ class DialogAnswers:
         """What to type into a dialog that is accepted, or None to dismiss it."""
         if text in self._agreed:
             return self._agreed[text]
+        if self.accepts and kind == "prompt":  # It gets no text, which `accept_dialog` can then give.
+            self._declined = self._declined or text
         if self.accepts or (self.accepts is None and kind not in QUESTIONS):
             return ""
         if kind != "alert" and self._declined is None:

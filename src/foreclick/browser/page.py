@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
+from foreclick.browser.actions.reach import is_in_reach
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.forking.fork import Checkpoint, reach
@@ -309,6 +310,12 @@ async def markup_for(page: Page, element_id: str | None) -> dict[str, Markup]:
     """As `markup_of`, and with the listeners of one element."""
     async with page._alone(), page._visit.deadline():
         return await markup_with_listeners(page._visit.view, element_id)
+
+
+async def can_reach(page: Page, action: Action) -> bool:
+    """Whether nothing covers or hides an action's element. It scrolls there, as the action would."""
+    async with page._alone(), page._visit.deadline():
+        return await is_in_reach(page._visit.profile.tab, page._visit.view, action)
 
 
 def held_writes(page: Page) -> list[str]:

@@ -29,7 +29,9 @@ _REASONS_SHOWN = 5
 
 @with_access_flags
 def explore(
-    url: Annotated[str, Argument(metavar="SITE_OR_URL", help="An arena site, or the page to start on.")],
+    url: Annotated[
+        str, Argument(metavar="SITE_OR_URL", help="A site.toml, an arena site, or the page to start on.")
+    ],
     store: NewStore = DEFAULT_STORE,
     budget: Annotated[int, Option(min=1, help="Actions to record, with those of earlier runs.")] = 500,
     rate: Annotated[float, Option(help="Requests a second, for pages and data.")] = 5,
@@ -104,6 +106,8 @@ def _print_exploration(report: "ExploreReport") -> None:
         f"States: {report.states:,}. Kinds of page: {report.page_kinds:,}. "
         f"Decision points: {report.decision_points:,}. Patterns of varying text, masked: {report.masks:,}."
     )
+    if report.writes or not report.blocked:
+        print(f"Distinct writes: {report.writes:,}.")
     if report.blocked:
         print(f"Writes that were not sent: {report.blocked:,}. On a disposable site, --reset allows them.")
     for control in report.signs_out:

@@ -26,6 +26,7 @@ from foreclick.environment.browser import Browser
 from foreclick.environment.sites import Arena, is_local
 from foreclick.exploration.explorer import Explorer
 from foreclick.exploration.log import ExplorationLog
+from foreclick.exploration.sample_files import sample_folder
 from foreclick.exploration.walker import SignedOut, Walker
 from foreclick.exploration.walks import take_walks, walks_of
 from foreclick.safety.consent import Consent
@@ -49,6 +50,8 @@ class ExploreReport:
         signs_out: The controls that ended the session, and are left alone.
         failures: This run's, counted by reason.
         walks: How many separate walks there were.
+        writes: The distinct writes. Two are the same if one kind of control made the same kinds of change
+            to the same tables. With `reset` the data cannot be read, so the kind of page stands for them.
         ignored: What this run's forks left out of their comparison, as `Page.ignored` lists it.
     """
 
@@ -66,6 +69,7 @@ class ExploreReport:
     failures: dict[str, int]
     walks: int = 1
     ignored: list[str] = field(default_factory=list)
+    writes: int = 0
 
 
 async def explore_async(
@@ -89,7 +93,8 @@ async def explore_async(
     """Walk a site, record what its actions do, and report what the store now has. Calling it again resumes.
 
     Args:
-        url: A live site, which is only read; or an arena site or a mirror's folder, which is written to.
+        url: A live site, which is only read; or a `site.toml`, an arena site or a mirror's folder, of which
+            copies are written to.
         store: The folder to record in.
         budget: How many actions to record.
         rate: The most requests a second to a live site.
@@ -109,7 +114,7 @@ async def explore_async(
     if not (origin_of(url) or is_local(url)):
         raise ForeclickError(
             "The URL must start with http:// or https://, and hold no user name or password, "
-            f"or be a mirror's folder or one of the arena's sites: {', '.join(SITES)}. "
+            f"or be a site.toml, a mirror's folder or one of the arena's sites: {', '.join(SITES)}. "
             f"To sign in, use `foreclick login`, or {CREDENTIALS_OPTION}."
         )
     for name, number in {"budget": budget, "walks": walks, "rate": rate, "timeout": timeout}.items():
@@ -145,20 +150,39 @@ explore = sync_twin(explore_async)
 
 
 async def explore_site(
-    place: str, folder: Path, budget: int, seed: int = 0, walk: int = 0, step_seconds: float = 30
+    place: str,
+    folder: Path,
+    budget: int,
+    seed: int = 0,
+    walk: int = 0,
+    step_seconds: float = 30,
+    *,
+    seeks_writes: bool = True,
 ) -> ExploreReport:
-    """Take one walk of an arena site or a mirror, which is started for it and stopped afterwards."""
+    """Take one walk of a site that is started for it, and stopped afterwards.
+
+    Without `seeks_writes` it finishes fewer forms, and so finds more decision points for its budget.
+    """
     with Arena() as arena:
         given = await asyncio.to_thread(arena.options, [place])
         given["step_seconds"] = step_seconds
-        return await _explore(read_options(given.pop("url"), given), folder, budget, seed, place, walk)
+        options = read_options(given.pop("url"), given)
+        return await _explore(options, folder, budget, seed, place, walk, seeks_writes=seeks_writes)
 
 
 async def _explore(
-    options: Options, folder: Path, budget: int, seed: int, place: str | None = None, walk: int = 0
+    options: Options,
+    folder: Path,
+    budget: int,
+    seed: int,
+    place: str | None = None,
+    walk: int = 0,
+    *,
+    seeks_writes: bool = True,
 ) -> ExploreReport:
-    with StoreFolder(folder, create=True) as store:
-        explored = ExplorationLog(store, options, seed, place, walk)
+    with StoreFolder(folder, create=True) as store, sample_folder() as samples:
+        options = options.model_copy(update={"uploads": samples}) if options.writes else options
+        explored = ExplorationLog(store, options, seed, place, walk, seeks_writes=seeks_writes)
         explorer, earlier = Explorer(explored, options, budget, seed), explored.frontier.actions
         if earlier:
             log.info("Going on from %s recorded actions.", f"{earlier:,}")
@@ -186,6 +210,7 @@ async def _explore(
         signs_out=explored.signs_out,
         failures=dict(explorer.failures.most_common()),
         ignored=sorted(explorer.ignored),
+        writes=len(frontier.search.writes) if frontier.search else 0,
     )
 
 
@@ -232,7 +257,16 @@ def _sign_in_again(options: Options) -> str:
 
 
 def _sum_reports(reports: Sequence[ExploreReport]) -> ExploreReport:
-    counts = ("actions", "new_actions", "blocked", "states", "page_kinds", "decision_points", "masks")
+    counts = (
+        "actions",
+        "new_actions",
+        "blocked",
+        "states",
+        "page_kinds",
+        "decision_points",
+        "masks",
+        "writes",
+    )
     sums: dict[str, Any] = {name: sum(getattr(each, name) for each in reports) for name in counts}
     return replace(
         reports[0],

@@ -1,18 +1,21 @@
-"""The loop: go to the least familiar place, try a few actions twice each, and record what held."""
+"""The loop: go to the most promising place, try a few actions there, and record what held."""
 
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 
 from foreclick.browser.options import Options
-from foreclick.browser.page import markup_of
-from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.browser.page import Page, markup_of
+from foreclick.core.errors import ForeclickError, ForkError, Unscored
 from foreclick.core.tree import Node, Tree
 from foreclick.core.urls import origin_of
+from foreclick.exploration.completion import Completion, marker_for, plans_to_write
 from foreclick.exploration.frontier import ReachedState, Signature, StepPath, signature
+from foreclick.exploration.kinds import template_of
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.moves import PageMoves, Plan
-from foreclick.exploration.walker import Walker, aimed_at
+from foreclick.exploration.variation import may_vary
+from foreclick.exploration.walker import Branch, Play, Walker, aimed_at
 from foreclick.safety.origins import Scope
 
 log = logging.getLogger(__name__)
@@ -34,6 +37,8 @@ class Explorer:
         self._closed: set[str] = set()
         self._attempted: set[tuple[str, Signature]] = set()
         self._steady: set[Node] = set()  # Lines that two runs agreed on.
+        self._steady_pages: set[str] = set()  # The kinds of address that they were on.
+        self._unforkable: set[str] = set()  # The kinds of address at which a copy of the site was refused.
 
     @property
     def spent(self) -> int:
@@ -57,21 +62,27 @@ class Explorer:
             self._closed.add(place.state)
         if not plans:
             return
-        first = await self._try(walker, path, path, plans)
-        kept = first.values() if self._log.repeats_itself else await self._confirm(walker, path, first)
+        rooms: dict[Plan, int] = {}
+        first = await self._try(walker, path, path, plans, rooms)
+        kept = first.values() if self._log.repeats_itself else await self._confirm(walker, path, first, rooms)
+        self._log.sent |= walker.sent
         self._log.record(kept)
         self._attempted.update((self._state(path), signature(self._tree(path), plan)) for plan in plans)
 
-    async def _confirm(self, walker: Walker, path: StepPath, first: dict[Plan, StepPath]) -> list[StepPath]:
+    async def _confirm(
+        self, walker: Walker, path: StepPath, first: dict[Plan, StepPath], rooms: dict[Plan, int]
+    ) -> list[StepPath]:
         """The branches that have nothing new, or that a second run agrees with."""
-        doubtful = [plan for plan in first if not self._steady.issuperset(self._lines(first[plan]))]
+        doubtful = [plan for plan in first if self._is_doubtful(first[plan], len(path))]
         if doubtful:
             await walker.wait_for_a_tick()
+        elif self._options.site:
+            return list(first.values())
         # This also shows that the login still held, before anything is recorded.
         home = await self._home(walker)
         if not doubtful:
             return list(first.values())
-        second = await self._try(walker, path, await self._return(walker, path, home), doubtful)
+        second = await self._try(walker, path, await self._return(walker, path, home), doubtful, rooms)
         for plan, branch in second.items():
             for one, other in zip(first[plan][len(path) :], branch[len(path) :], strict=False):
                 self._mask.learn(one.observation.tree, other.observation.tree)
@@ -80,30 +91,76 @@ class Explorer:
             if self._states(first[plan][len(path) :]) == self._states(branch[len(path) :]):
                 kept.append(first[plan])
                 self._steady.update(self._lines(branch))
+                self._steady_pages.add(self._page_kind(branch))
             else:
                 self._count(Unscored("site", _UNSTEADY), path)
         return kept
 
+    def _is_doubtful(self, branch: StepPath, start: int) -> bool:
+        """A second write takes a new server, so a copy of a site is asked again only with a reason."""
+        if not self._options.site:
+            return not self._steady.issuperset(self._lines(branch))
+        steps = self._mask.steps(branch[start - 1 :])
+        new = set(self._lines(branch[start:])) - self._steady - set(steps[0].observation.parsed.nodes)
+        if any(may_vary(f"{node.name} {node.value} {node.url}") for node in new):
+            return True
+        has_written = any(step.observation.changes for step in steps[2:] or steps[1:])
+        return bool(new) and not has_written and self._page_kind(branch) not in self._steady_pages
+
     def _plans(self, walker: Walker, path: StepPath) -> list[Plan]:
-        tree = self._tree(path)
-        moves = PageMoves(tree, markup_of(walker.page), self._allows, self._log.signs_out, self._seed)
-        untried = (plan for plan in moves.plans() if (tree.key, signature(tree, plan)) not in self._attempted)
-        return self._log.frontier.choose(tree, untried, self._budget - self.spent)
+        tree, frontier = self._tree(path), self._log.frontier
+        moves = self._moves(tree, walker.page)
+        plans = plans_to_write(moves, self._marker(path)) if frontier.search else moves.plans()
+        untried = [plan for plan in plans if (tree.key, signature(tree, plan)) not in self._attempted]
+        if frontier.search:
+            frontier.search.note_offered(tree, untried)
+        return frontier.choose(tree, untried, self._budget - self.spent)
+
+    def _moves(self, tree: Tree, page: Page) -> PageMoves:
+        return PageMoves(tree, markup_of(page), self._allows, self._log.signs_out, self._seed)
+
+    def _marker(self, path: StepPath) -> str:
+        """The usual values will do until a path has typed some, which the site may now have."""
+        has_typed = any(step.action and step.action.name == "fill" for step in path)
+        return marker_for(self._seed, len(path)) if has_typed else ""
+
+    def _play(self, plan: Plan, path: StepPath) -> Play:
+        def moves_on(branch: Branch) -> PageMoves:
+            return self._moves(branch.seen.parsed, branch.page)
+
+        if search := self._log.frontier.search:
+            return lambda branch: Completion(branch, moves_on, search, self._marker(path)).run(plan)
+        return lambda branch: branch.take_all(plan)
 
     async def _try(
-        self, walker: Walker, planned: StepPath, here: StepPath, plans: list[Plan]
+        self, walker: Walker, planned: StepPath, here: StepPath, plans: list[Plan], rooms: dict[Plan, int]
     ) -> dict[Plan, StepPath]:
-        """The plans have the ids of `planned`, and the page is at `here`, which is the same state."""
-        branches = {}
+        """The plans have the ids of `planned`, and the page is at `here`, which is the same state.
+
+        `rooms` remembers how many actions each could take, so that a second run takes the same.
+        """
+        branches, has_left = {}, False
+        spare = self._budget - self.spent - sum(map(len, plans))
         for plan in plans:
+            if has_left:
+                here = await self._return(walker, planned, await self._home(walker))
             ids = dict(zip(self._tree(planned).ids, self._tree(here).ids, strict=True))
+            play = self._play(tuple(aimed_at(action, ids[action.target] or "") for action in plan), planned)
+            has_left = self._page_kind(here) in self._unforkable
             try:
-                aimed = tuple(aimed_at(action, ids[action.target] or "") for action in plan)
-                branches[plan] = await walker.branch(here, aimed)
+                room = rooms.setdefault(plan, len(plan) + spare)
+                branch = await (walker.go_on if has_left else walker.branch)(here, play, room)
             except Unscored as failure:
                 self._count(failure, here)
-                if plan is not plans[-1]:  # The failure may have taken the page with it.
-                    here = await self._return(walker, planned, await self._home(walker))
+                has_left = True  # The failure may have taken the page with it.
+                if isinstance(failure, ForkError) and self._options.site:
+                    self._unforkable.add(self._page_kind(here))
+                continue
+            spare -= len(branch) - len(here) - len(plan)
+            if len(branch) > len(here):
+                branches[plan] = branch
+            elif search := self._log.frontier.search:
+                search.note_miss(self._tree(planned), plan[-1])
         return branches
 
     async def _return(self, walker: Walker, path: StepPath, home: StepPath) -> StepPath:
@@ -137,6 +194,9 @@ class Explorer:
 
     def _tree(self, path: StepPath) -> Tree:
         return self._mask.observation(path[-1].observation).parsed
+
+    def _page_kind(self, path: StepPath) -> str:
+        return template_of(self._tree(path).root.url)
 
     def _state(self, path: StepPath) -> str:
         return self._mask.state(path[-1].observation)

@@ -3,66 +3,27 @@
 It is rebuilt from recorded paths, so a run can resume.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from math import log1p
-from typing import NamedTuple
 
 from foreclick.browser.observation.observe import NO_WRITES
-from foreclick.core.actions import Action
 from foreclick.core.text import digest
 from foreclick.core.tree import Tree
 from foreclick.core.types import Observation, Step
+from foreclick.exploration.kinds import ActionKind, PageKind
 from foreclick.exploration.moves import Plan
-from foreclick.exploration.variation import skeleton
+from foreclick.exploration.refusals import shows_browsers_refusal
+from foreclick.exploration.writes import WriteSearch
 from foreclick.safety.sessions import looks_signed_out
 
-_PARAMETER = re.compile(r"[?&]([^=&#]*)")
 StepPath = tuple[Step, ...]  # A path from the start page. The last step has no action.
 Signature = tuple[tuple[str, int | None], ...]
 
 ACTIONS_A_VISIT = 5
 _LONGEST_PATH = 20
 _COST_OF_A_STEP, _COST_OF_A_RETURN = 0.3, 2.0
-
-
-class PageKind(NamedTuple):
-    """Pages of one template share an address but for its numbers, or else a layout."""
-
-    address: str
-    layout: str
-
-    @classmethod
-    def of(cls, tree: Tree) -> "PageKind":
-        layout = {(depth, node.role) for depth, node in zip(tree.depths, tree.nodes, strict=True)}
-        return cls(_template(tree.address), digest(*sorted(layout)))
-
-    def familiarity(self, tried: Counter[str]) -> float:
-        return sum(log1p(tried[name]) for name in self)
-
-
-class ActionKind(NamedTuple):
-    """Three names for what an action is like, from the broadest to the closest."""
-
-    gesture: str
-    setting: str
-    purpose: str
-
-    @classmethod
-    def of(cls, tree: Tree, action: Action) -> "ActionKind":
-        if (line := tree.find(action.target)) is None:
-            return cls(action.name, action.name, action.name)
-        node = tree.nodes[line]
-        gesture = f"{action.name} {node.role}"
-        holders = " ".join(tree.nodes[each].role for each in tree.ancestors(line)[:3])
-        leads_away = node.url and node.url.partition("#")[0] != tree.address
-        purpose = _template(node.url) if leads_away else skeleton(node.name)
-        return cls(gesture, f"{gesture} in {holders}", f"{gesture} for {purpose}")
-
-    def familiarity(self, tried: Counter[str]) -> float:
-        return log1p(tried[self.gesture]) / 2 + log1p(tried[self.setting]) + 4 * log1p(tried[self.purpose])
+_GAIN_OF_A_WRITE, _COST_OF_A_MISS = 4.0, 2.0
 
 
 @dataclass(frozen=True)
@@ -72,6 +33,7 @@ class ReachedState:
     state: str
     kind: PageKind
     path: StepPath
+    writes: int = 0  # How many of its steps write.
 
 
 def signature(tree: Tree, plan: Plan) -> Signature:
@@ -80,9 +42,15 @@ def signature(tree: Tree, plan: Plan) -> Signature:
 
 
 class Frontier:
-    """The states that have been reached, and the actions that have been tried in each."""
+    """The states that have been reached, and the actions that have been tried in each.
 
-    def __init__(self, paths: Iterable[StepPath], seed: int, *, signed_in: bool) -> None:
+    With a `search`, what is likely to lead to a new kind of write goes before what is merely unfamiliar.
+    """
+
+    def __init__(
+        self, paths: Iterable[StepPath], seed: int, *, signed_in: bool, search: WriteSearch | None = None
+    ) -> None:
+        self.search = search
         self.places: dict[str, ReachedState] = {}
         self.actions = self.blocked = 0
         self._seed, self._signed_in = seed, signed_in
@@ -100,23 +68,32 @@ class Frontier:
     def add(self, path: StepPath) -> None:
         """`path` is masked."""
         actions = tuple(step.action for step in path if step.action)
+        news, writes = [], 0
         for number, step in enumerate(path):
             tree = step.observation.parsed
-            place = self._place(path, number)
+            place = self._place(path, number, writes)
             if not step.action:
                 continue
-            self._finished.add((place.state, signature(tree, actions[number:])))
+            rest = signature(tree, actions[number:])
+            self._finished.update((place.state, rest[:end]) for end in range(2, len(rest) + 1))
             move, after = signature(tree, (step.action,)), path[number + 1].observation
             if move not in self._outcomes[place.state]:
                 self._outcomes[place.state][move] = after.parsed.key
                 self._tried.update([*set(place.kind), *set(ActionKind.of(tree, step.action))])
                 self.actions += 1
                 self.blocked += "would submit" in after.error
+                news.append((tree, step.action, after))
+            writes += bool(self.search and self.search.is_meant_write(tree, step.action, after))
+        if self.search:
+            self.search.note(path[0].observation.parsed, news)
 
     def next_place(self, closed: set[str]) -> ReachedState | None:
         def cost(place: ReachedState) -> tuple[float, str]:
             returns = len(self._outcomes[place.state]) // ACTIONS_A_VISIT
             effort = _COST_OF_A_STEP * len(place.path) + _COST_OF_A_RETURN * returns
+            if self.search:
+                effort += self.search.cost_of_a_write * place.writes
+                effort -= _GAIN_OF_A_WRITE * self.search.promise(place.path[-1].observation.parsed)
             return place.kind.familiarity(self._tried) + effort, digest(self._seed, place.state)
 
         states = self.places.keys() - closed - self._dead_ends
@@ -137,7 +114,12 @@ class Frontier:
         def cost(plan: Plan) -> tuple[float, int, str]:
             """A whole form goes before a bare click on its button."""
             kind, tie_breaker = left[plan]
-            return kind.familiarity(tried), -len(plan), tie_breaker
+            familiarity = kind.familiarity(tried)
+            if self.search:
+                worth = self.search.worth(tree, plan, chosen)
+                misses = self.search.misses_of(tree, plan[-1])
+                familiarity += _COST_OF_A_MISS * misses - (familiarity + _GAIN_OF_A_WRITE) * worth
+            return familiarity, -len(plan), tie_breaker
 
         while len(chosen) < ACTIONS_A_VISIT:
             if not (fitting := [plan for plan in left if len(plan) <= most_actions]):
@@ -149,15 +131,16 @@ class Frontier:
             most_actions -= len(best)
         return chosen
 
-    def _place(self, path: StepPath, number: int) -> ReachedState:
+    def _place(self, path: StepPath, number: int, writes: int) -> ReachedState:
         seen = path[number].observation
         tree, known = seen.parsed, self.places.get(seen.parsed.key)
-        if known and len(known.path) <= number + 1:
+        if known and (known.writes, len(known.path)) <= (writes, number + 1):
             return known
         if not known and number and self._is_dead_end(seen, path[:number]):
             self._dead_ends.add(tree.key)
         way = (*path[:number], Step(number, seen, None))
-        self.places[tree.key] = ReachedState(tree.key, known.kind if known else PageKind.of(tree), way)
+        kind = known.kind if known else PageKind.of(tree)
+        self.places[tree.key] = ReachedState(tree.key, kind, way, writes)
         return self.places[tree.key]
 
     def _is_dead_end(self, seen: Observation, way: StepPath) -> bool:
@@ -168,9 +151,6 @@ class Frontier:
         # A page that counts its visits by POST has a notice every time it is opened.
         arrived = tree.root.url.rstrip("#") != before.root.url.rstrip("#")
         failed = bool(seen.error) and not seen.error.startswith(NO_WRITES)
-        return failed or (has_notice and not arrived) or signed_out
-
-
-def _template(url: str) -> str:
-    path = url.partition("#")[0].partition("?")[0]
-    return f"{skeleton(path)}?{'&'.join(sorted(set(map(skeleton, _PARAMETER.findall(url)))))}"
+        # The browser's own refusal goes by itself after some seconds.
+        is_passing = shows_browsers_refusal(tree)
+        return failed or (has_notice and not arrived) or signed_out or is_passing

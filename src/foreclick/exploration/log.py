@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -17,9 +18,12 @@ from foreclick.core.types import Trajectory
 from foreclick.core.urls import origin_of
 from foreclick.exploration.frontier import Frontier, StepPath
 from foreclick.exploration.masks import Mask, MaskRule, NoMask
+from foreclick.exploration.writes import WriteSearch
 from foreclick.store import StoreFolder
 
-VERSION = 1
+VERSION = 2
+# What a write on the way to a state counts against it. Each visit there sends it again.
+_COST_OF_A_WRITE, _COST_OF_A_WRITE_TO_AN_APP = 3.0, 12.0
 
 
 def name_of_walk(start: str, number: int = 0, signed_in: bool = False, writes: bool = True) -> str:
@@ -31,17 +35,26 @@ class ExplorationLog:
     """An exploration's paths and notes. Runs share them if they start, sign in and may write alike."""
 
     def __init__(
-        self, store: StoreFolder, options: Options, seed: int, place: str | None = None, walk: int = 0
+        self,
+        store: StoreFolder,
+        options: Options,
+        seed: int,
+        place: str | None = None,
+        walk: int = 0,
+        *,
+        seeks_writes: bool = True,
     ) -> None:
-        """An arena site is known by its `place`, because its port differs between runs."""
+        """A site that Foreclick starts is known by its `place`, because its port differs between runs."""
         self.site = site_of(place or origin_of(options.url))
         self._store, self._seed, self._signed_in = store, seed, options.login is not None
-        self._name = name_of_walk(place or options.url, walk, self._signed_in, options.writes)
+        self._name = name_of_walk(place or options.url, walk, self._signed_in and not place, options.writes)
         self._file = store.folder / "explore" / f"{digest(self.site)[:12]}.json"
         self._saved = read_notes(self._file)
         self.signs_out = list(self._saved.signs_out)
-        self.repeats_itself = place is not None
-        self.mask = (NoMask if place else Mask)(self._saved.varying, self._saved.recents)
+        self.sent, self._misses = set(self._saved.sent), Counter[str]()
+        self._seeks_writes = seeks_writes and options.writes
+        self.repeats_itself = place is not None and getattr(options.site, "repeats_exactly", True)
+        self.mask = (NoMask if self.repeats_itself else Mask)(self._saved.varying, self._saved.recents)
         self.paths = [trajectory.steps for trajectory in store.trajectories(self._name)]
         self._build_frontier()
 
@@ -65,9 +78,12 @@ class ExplorationLog:
 
     def save_notes(self) -> None:
         notes = ExplorationNotes(
-            varying=list(self.mask.rules), recents=list(self.mask.lists), signs_out=list(self.signs_out)
+            varying=list(self.mask.rules),
+            recents=list(self.mask.lists),
+            signs_out=list(self.signs_out),
+            sent=sorted(self.sent),
         )
-        if notes != self._saved:
+        if notes != self._saved.model_copy(update={"version": VERSION}):
             with atomic_path(self._file) as scratch:
                 make_private_file(scratch)
                 scratch.write_text(json.dumps(notes.model_dump(), indent=1))
@@ -78,7 +94,10 @@ class ExplorationLog:
         self.paths.append(path)
 
     def _build_frontier(self) -> None:
-        self._frontier = Frontier(map(self.mask.steps, self.paths), self._seed, signed_in=self._signed_in)
+        cost = _COST_OF_A_WRITE if self.repeats_itself else _COST_OF_A_WRITE_TO_AN_APP
+        search = WriteSearch(self.sent, self._misses, cost) if self._seeks_writes else None
+        paths = map(self.mask.steps, self.paths)
+        self._frontier = Frontier(paths, self._seed, signed_in=self._signed_in, search=search)
         self._rules_in_frontier: int = self.mask.size
 
 
@@ -87,12 +106,13 @@ def _path_name(path: StepPath) -> str:
 
 
 class ExplorationNotes(BaseModel):
-    """What an exploration has learned that its trajectories cannot tell: what varies, and what signs out."""
+    """What an exploration has learned that its trajectories cannot tell: what varies, signs out or writes."""
 
     version: int = VERSION
     varying: list[MaskRule] = []
     recents: list[RecentList] = []
     signs_out: list[str] = []
+    sent: list[str] = []
 
 
 def read_notes(file: Path) -> ExplorationNotes:

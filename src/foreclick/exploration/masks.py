@@ -136,7 +136,9 @@ class Mask:
         notices = (line.texts.get(NAME, "") for line in _lines(tree) if line.role == "status")
         if _SUBMITTED.search(error) and (blocked := list(filter(_SUBMITTED.match, notices))):
             error = _SUBMITTED.sub(lambda _: f"{', and '.join(blocked)}.", error)
-        return Observation(tree, root_url(tree) or self.text(seen.url), error, settled=seen.settled)
+        return Observation(
+            tree, root_url(tree) or self.text(seen.url), error, settled=seen.settled, changes=seen.changes
+        )
 
     def steps(self, steps: Iterable[Step]) -> tuple[Step, ...]:
         return tuple(replace(step, observation=self.observation(step.observation)) for step in steps)

@@ -44,25 +44,36 @@ class PageMoves:
         actions = dict(self._actions())
         forms = defaultdict(list)
         for line in actions:
-            if form := self._markup(line).form:
+            if form := self.markup_at(line).form:
                 forms[form].append(line)
         whole = (self._form(lines, actions) for lines in forms.values())
-        lone = (self._typed_and_entered(line, actions) for line in actions if not self._markup(line).form)
+        lone = (self._typed_and_entered(line, actions) for line in actions if not self.markup_at(line).form)
         return [*filter(None, (*whole, *lone)), *((action,) for action in actions.values())]
 
-    def _actions(self) -> Iterator[tuple[int, Action]]:
-        inside: range = range(0)  # The parts of a <select> or a date field are not acted on singly.
+    def lines(self) -> Iterator[int]:
+        """The lines with an id. The parts of a <select> or a date field are not acted on singly."""
+        inside = range(0)
         for line, element_id in enumerate(self.tree.ids):
             if not element_id or line in inside:
                 continue
-            if self._markup(line).tag in ("SELECT", "INPUT"):
+            if self.markup_at(line).tag in ("SELECT", "INPUT"):
                 inside = self.tree.descendants(line)
-            if self._may_touch(line) and (action := self._action(line, element_id)):
+            yield line
+
+    def _actions(self) -> Iterator[tuple[int, Action]]:
+        for line in self.lines():
+            is_usable = "disabled" not in self.tree.nodes[line].states and self.markup_at(line).type != "file"
+            if (
+                is_usable
+                and (action := self._action(line, self.tree.ids[line] or ""))
+                and self.may_touch(line)
+            ):
                 yield line, action
 
-    def _may_touch(self, line: int) -> bool:
-        node, markup = self.tree.nodes[line], self._markup(line)
-        if "disabled" in node.states or markup.type == "file" or control_name(node) in self.avoided:
+    def may_touch(self, line: int) -> bool:
+        """Whether it keeps the session, and stays on the site."""
+        node, markup = self.tree.nodes[line], self.markup_at(line)
+        if control_name(node) in self.avoided:
             return False
         # A click on a row or a menu entry lands on whatever is in its middle.
         within = (self.tree.nodes[each] for each in self.tree.descendants(line) if markup.tag != "SELECT")
@@ -73,13 +84,12 @@ class PageMoves:
         return not node.url or node.url.startswith(("/", "javascript:")) or self.allows(node.url)
 
     def _action(self, line: int, element_id: str) -> Action | None:
-        node, markup = self.tree.nodes[line], self._markup(line)
+        node, markup = self.tree.nodes[line], self.markup_at(line)
         flags = dict(node.properties)
         if markup.tag == "SELECT":
-            option = self._option(line)
-            return make_action("select_option", element_id, option) if option else None
-        is_field = markup.tag in ("INPUT", "TEXTAREA") and node.role in {*_TYPED_INTO, "combobox"}
-        if is_field or node.role == "textbox" or "editable" in flags:
+            options = self.options(line)
+            return make_action("select_option", element_id, options[0]) if options else None
+        if self.is_typed_into(line):
             value = value_for(node, markup, self.tree, self.seed)
             unchangeable = "readonly" in flags or value == node.value
             return None if unchangeable else make_action("fill", element_id, value)
@@ -87,7 +97,16 @@ class PageMoves:
             return make_action("click", element_id)
         return make_action("hover", element_id) if "hoverable" in flags else None
 
-    def _option(self, line: int) -> str:
+    def is_typed_into(self, line: int) -> bool:
+        node = self.tree.nodes[line]
+        is_field = self.markup_at(line).tag in ("INPUT", "TEXTAREA") and node.role in {
+            *_TYPED_INTO,
+            "combobox",
+        }
+        return is_field or node.role == "textbox" or "editable" in dict(node.properties)
+
+    def options(self, line: int) -> list[str]:
+        """What a <select> could be changed to, in the order of the seed."""
         options = (self.tree.nodes[each] for each in self.tree.descendants(line))
         others = [
             node.name
@@ -98,7 +117,7 @@ class PageMoves:
             and any(map(str.isalnum, node.name))
             and not signs_out(node.name)
         ]
-        return min(others, key=lambda name: digest(self.seed, name), default="")
+        return sorted(others, key=lambda name: digest(self.seed, name))
 
     def _form(self, lines: list[int], actions: Mapping[int, Action]) -> Plan:
         """Required fields come first when there are too many, and what is filled in already stays."""
@@ -108,7 +127,7 @@ class PageMoves:
         filling = tuple(actions[line] for line in sorted(by_need[:_FIELDS_A_FORM]))
         if not filling:
             return ()
-        buttons = [line for line in lines if self._markup(line).type in ("submit", "image")]
+        buttons = [line for line in lines if self.markup_at(line).type in ("submit", "image")]
         if following := [line for line in buttons if line > min(by_need)] or buttons:
             return (*filling, actions[following[0]])
         typed = [action for action in filling if action.name == "fill"]
@@ -130,13 +149,13 @@ class PageMoves:
         return self._is_required(line) and "unchecked" in node.states
 
     def _is_required(self, line: int) -> bool:
-        return "required" in {*self._markup(line).attributes, *dict(self.tree.nodes[line].properties)}
+        return "required" in {*self.markup_at(line).attributes, *dict(self.tree.nodes[line].properties)}
 
     def _group(self, line: int) -> object:
-        markup = self._markup(line)
+        markup = self.markup_at(line)
         return markup.attributes.get("name", line) if markup.type == "radio" else line
 
-    def _markup(self, line: int) -> Markup:
+    def markup_at(self, line: int) -> Markup:
         return self.markup.get(self.tree.ids[line] or "", Markup())
 
 

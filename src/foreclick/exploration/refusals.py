@@ -13,7 +13,7 @@ _REFUSES = re.compile(
     r"|too (?:short|long|small|large|big|many|few|common|weak)|at (?:least|most)|only (?:contain|letters|use)"
     r"|(?:may|can) only|not (?:an? |be )?(?:valid|allowed|permitted|accepted|empty|blank|match|exist|found)"
     r"|n[’']t match|an? valid|please (?:\w+ )?(?:fill|enter|select|choose|provide|check|correct|match|use)"  # noqa: RUF001
-    r"|please (?:include|lengthen|shorten|specify|tick|type|accept|agree)|^(?:enter|choose|select) an?"
+    r"|please (?:include|lengthen|shorten|specify|tick|accept|agree)|^(?:enter|choose|select) an?"
     r"|fehler|ungültig|erforderlich|muss|bereits|erreur|invalide|obligatoire|doit|déjà"
     r"|inválid[oa]|obligatorio|obrigatório|debe|ошибка|обязательно)\b|错误|必填|无效|エラー|必須",
     re.IGNORECASE,
@@ -38,7 +38,10 @@ def refusals_between(before: Tree, after: Tree) -> list[Refusal]:
     A message that was there before is not new, so compare a second attempt with the form before the first.
     """
     fields = [line for line, node in enumerate(after.nodes) if node.role in _FIELDS and after.ids[line]]
-    invalid = [line for line in fields if _is_invalid(after.nodes[line])]
+    marked = {
+        node.name for node in before.nodes if _is_invalid(node)
+    }  # As a required list is from the start.
+    invalid = [e for e in fields if _is_invalid(after.nodes[e]) and after.nodes[e].name not in marked]
     is_same_form = bool(_field_names(before) & _field_names(after))
     known, found = Counter(node.name for node in before.nodes), list[Refusal]()
     for line, node in enumerate(after.nodes):
@@ -46,13 +49,17 @@ def refusals_between(before: Tree, after: Tree) -> list[Refusal]:
         if known[node.name] < 0 and _refuses(after, line, bool(invalid), is_same_form):
             about = _field_for(after, line, fields, invalid)
             found.append(Refusal(node.name, "" if about is None else after.ids[about] or ""))
-    marked = {node.name for node in before.nodes if _is_invalid(node)}
     if found or is_same_form:
         # A form that was accepted and then emptied has invalid fields too.
         silent = (line for line in invalid if found or after.nodes[line].value)
-        ids = (after.ids[line] or "" for line in silent if after.nodes[line].name not in marked)
+        ids = (after.ids[line] or "" for line in silent)
         found += [Refusal("", each) for each in ids if all(each != other.field for other in found)]
     return list(dict.fromkeys(found))
+
+
+def shows_browsers_refusal(tree: Tree) -> bool:
+    """Whether the browser has put up its message on a field, which is then the last thing on the page."""
+    return bool(tree.nodes) and tree.nodes[-1].role == "alert" and any(map(_is_invalid, tree.nodes))
 
 
 def _refuses(tree: Tree, line: int, has_invalid: bool, is_same_form: bool) -> bool:
@@ -62,7 +69,7 @@ def _refuses(tree: Tree, line: int, has_invalid: bool, is_same_form: bool) -> bo
     if _SUCCEEDS.search(node.name) and not _DENIES.search(node.name):
         return False
     roles = {tree.nodes[each].role for each in (line, *tree.ancestors(line))}
-    if "alert" in roles and has_invalid:
+    if "alert" in roles and (has_invalid or shows_browsers_refusal(tree)):
         return True
     is_message = bool(roles & {"alert", "alertdialog", "status"})
     # Another page has any words in its content. Only a short one is a page of refusal.
@@ -73,12 +80,12 @@ def _refuses(tree: Tree, line: int, has_invalid: bool, is_same_form: bool) -> bo
 
 def _field_for(tree: Tree, line: int, fields: list[int], invalid: list[int]) -> int | None:
     """The field that a message names, or else the one that it stands under, or else the first invalid one."""
+    if line == len(tree.nodes) - 1 and shows_browsers_refusal(tree):
+        return next((each for each in fields if _is_invalid(tree.nodes[each])), None)
     said = f" {' '.join(words(tree.nodes[line].name))} "
     labels = {each: " ".join(w for w in words(tree.nodes[each].name) if w != "required") for each in fields}
     if named := [each for each in invalid or fields if labels[each] and f" {labels[each]} " in said]:
         return max(named, key=lambda each: (len(labels[each]), -abs(each - line)))
-    if tree.nodes[line].role == "alert" and line == len(tree.nodes) - 1:  # It is the browser's own.
-        return next(iter(invalid), None)
     near = [each for each in invalid or fields if abs(_gap(tree, each, line)) <= _LINES_FROM_A_FIELD]
     if not invalid:
         near = [each for each in near if each < line]

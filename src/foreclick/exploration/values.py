@@ -101,7 +101,7 @@ _EXAMPLE = re.compile(
     r"""(?:["'“‘]([^"'”’]+)|([^\s,;)]*[^\s,;.)]))""",  # noqa: RUF001
     re.IGNORECASE,
 )
-_NAMES_A_PLACE = re.compile(r"[@\\]|://|^[/~.]|\.\.|[a-z]\.[a-z]|\d+\.\d+\.\d+\.|localhost|[a-z]:\d|::", re.I)
+NAMES_A_PLACE = re.compile(r"[@\\]|://|^[/~.]|\.\.|[a-z]\.[a-z]|\d+\.\d+\.\d+\.|localhost|[a-z]:\d|::", re.I)
 _DATE_FORMAT = re.compile(r"\b(?:yy(?:yy)?|mm?|dd?)(?:[-/. ](?:yy(?:yy)?|mm?|dd?)){2}(?: hh:mm)?", re.I)
 _DATE_PARTS = {"hh:mm": "%H:%M", "yyyy": "%Y", "yy": "%y", "mm": "%m", "m": "%m", "dd": "%d", "d": "%d"}
 _OTHER_DATES = ("%Y-%m-%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y-%m-%d %H:%M")
@@ -122,6 +122,11 @@ class FieldDescription:
         given = (self.attributes.get(name, "") for name in ("autocomplete", "name", "placeholder"))
         texts = (self.label, *map(split_camel_case, given))
         return [" ".join(re.split(r"[\W_]+", text.casefold())).strip() for text in texts]
+
+    @property
+    def shape(self) -> str:
+        """The kind of value that its type or its label asks for, such as "email" or "search", if any."""
+        return _BY_TYPE.get(self.type) or _shape_by_label(self)
 
     @property
     def is_secret(self) -> bool:
@@ -149,8 +154,8 @@ def values_for(field: FieldDescription, refusal: str = "", marker: str = "", wor
     pattern = field.attributes.get("pattern", "")
     texts = [*_texts(field, refusal, marker, word), text_for_pattern(pattern, marker or "example")]
     sized = list(dict.fromkeys(_sized(text, least, most) for text in texts if text))
-    # A value that was cut may have lost its marker, or its shape.
-    whole = sorted(sized, key=lambda text: len(text) == most and text not in texts)
+    # A value that was cut has lost its marker.
+    whole = sorted(sized, key=lambda text: bool(marker) and len(text) == most and text not in texts)
     return [text for text in whole if fits_pattern(pattern, text)] or whole
 
 
@@ -159,7 +164,7 @@ def _texts(field: FieldDescription, refusal: str, marker: str, word: str) -> Ite
         usual, marked = _SHAPES[shape]
         return marked.format(marker.capitalize() if "{0}" in marked else marker) if marker else usual
 
-    own = _BY_TYPE.get(field.type) or _shape_by_label(field)
+    own = field.shape
     if field.type in _BY_TYPE or own == "host":  # Any other text in a host's place might reach one.
         yield from (shaped(own), *([shaped("url")] if own == "host" else ()))
         yield from ("+12025550142", "2025550142") if own == "phone" else ()
@@ -188,7 +193,7 @@ def _texts(field: FieldDescription, refusal: str, marker: str, word: str) -> Ite
         yield from map(_MOMENT.strftime, _OTHER_DATES)
     yield shaped("word")
     yield from _examples(said)
-    if re.search(r"\d", placeholder) and " " not in placeholder and not _NAMES_A_PLACE.search(placeholder):
+    if re.search(r"\d", placeholder) and " " not in placeholder and not NAMES_A_PLACE.search(placeholder):
         yield placeholder
     yield str(int(digest(marker), 16) % 9000 + 1000)
     yield from (shaped("word")[-4:].upper(), *map(shaped, ("number", "email", "url", "date", "prose")))
@@ -210,7 +215,7 @@ def _shape_by_label(field: FieldDescription) -> str:
 def _examples(text: str) -> list[str]:
     """What the page offers as an example, unless it names a host or a file, which the site might open."""
     found = (quoted or bare for quoted, bare in _EXAMPLE.findall(text))
-    return [each for each in found if not _NAMES_A_PLACE.search(each)]
+    return [each for each in found if not NAMES_A_PLACE.search(each)]
 
 
 def _moments(field: FieldDescription) -> list[str]:

@@ -13,6 +13,9 @@ _PROSE_PIECE = re.compile(rf"([\w{MASK}]+(?:[:.,%+-][\w{MASK}]+)*)")
 _URL_PIECE = re.compile(r"([^/?&=#;]+)")
 _UNSTEADY = re.compile(rf"[\d{MASK}]")
 _WORD = re.compile(r"[^\W\d_]{2}")
+_CHANGEABLE = re.compile(
+    r"\d:\d\d|\d ?(?:[mµ]?s|sec\w*)\b|\d{6}|(?:\d[a-zA-Z]+){2}|[a-z]+[A-Z]+[a-z]*[A-Z\d]"
+)
 _SHORTEST_TOKEN = 8
 _CONTEXT_CHARS = 30
 
@@ -44,6 +47,11 @@ def variations(one: str, other: str, *, is_url: bool) -> list[Variation]:
 def skeleton(text: str) -> str:
     """What is left of a text when every number and token is taken for the same."""
     return _PROSE_PIECE.sub(lambda piece: "#" if _UNSTEADY.search(piece[0]) else piece[0], text)
+
+
+def may_vary(text: str) -> bool:
+    """Whether it has what looks like a time, a duration, a long number or a token."""
+    return _CHANGEABLE.search(text) is not None
 
 
 def has_words(text: str) -> bool:

@@ -1,21 +1,24 @@
 """One page that goes where it is sent, and forks there. What it returns is not yet masked."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from time import monotonic
 
 from foreclick.browser.observation.looks import STYLE_LINE
 from foreclick.browser.options import Options
-from foreclick.browser.page import Page, ignore_in_forks, markup_of
+from foreclick.browser.page import Page, can_reach, ignore_in_forks, markup_of, server_state
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForkError, Unscored
 from foreclick.core.grammar import make_action
 from foreclick.core.types import Observation, Step
+from foreclick.core.urls import origin_of
 from foreclick.environment.browser import Browser
 from foreclick.exploration.frontier import StepPath
 from foreclick.exploration.masks import Mask
 from foreclick.exploration.moves import Plan, control_name, value_for
-from foreclick.safety.actions import Markup
+from foreclick.exploration.writes import sent_write_kind
+from foreclick.safety.actions import Markup, effect_of_action
 from foreclick.safety.masker import is_masked
 from foreclick.safety.sessions import lost_session, may_have_signed_out
 
@@ -30,6 +33,54 @@ class SignedOut(Exception):
         self.control = control
 
 
+class Branch:
+    """A page on which actions are recorded. `room` is how many more there may be.
+
+    `sent` gets the kind of each write that is sent to a site which does not report its changes.
+    """
+
+    def __init__(self, page: Page, path: StepPath, mask: Mask, room: int = 0) -> None:
+        self.page, self.path, self.room, self._mask = page, path, room, mask
+        self.last_control, self.sent = "", set[str]()
+
+    @property
+    def seen(self) -> Observation:
+        return self._mask.observation(self.path[-1].observation)
+
+    @property
+    def before(self) -> Observation:
+        """What the last action was taken from."""
+        return self._mask.observation(self.path[-2:][0].observation)
+
+    async def can_take(self, action: Action) -> bool:
+        if action.target is None:
+            return True
+        node = self.seen.target_of(action)
+        return node is not None and "disabled" not in node.states and await can_reach(self.page, action)
+
+    async def take(self, action: Action) -> None:
+        before, path = self.seen, self.path
+        target = before.target_of(action)
+        self.last_control = control_name(target) if target else self.last_control
+        may_write = before.changes is None and effect_of_action(before, action, markup_of(self.page)).writes
+        state = await server_state(self.page) if may_write else None
+        seen = await self.page.step(action)
+        if may_write and await server_state(self.page) != state:
+            self.sent.add(sent_write_kind(before.parsed, action))
+        self._mask.note_seen(seen)
+        self.path = (*path[:-1], replace(path[-1], action=self.page.history[-1]), Step(len(path), seen, None))
+        self.room -= 1
+
+    async def take_all(self, plan: Plan) -> None:
+        for action in plan:
+            if not self.seen.target_of(action):
+                break
+            await self.take(action)
+
+
+Play = Callable[[Branch], Awaitable[None]]
+
+
 class Walker:
     """Follows recorded paths on one page, and tries plans in its forks."""
 
@@ -38,6 +89,7 @@ class Walker:
     ) -> None:
         self.page = page
         self.ignored: set[str] = set()  # What its forks left out of their comparison.
+        self.sent: set[str] = set()  # As a branch has it, for all of them.
         self._browser, self._options, self._mask, self._start = browser, options, mask, start
         self._last_control = ""
         self._last_seen = monotonic()
@@ -55,30 +107,34 @@ class Walker:
 
     async def follow(self, recorded: StepPath, home: StepPath) -> StepPath:
         """Take a recorded path from `home`. If the site has changed, it may end in another state."""
-        path = home
+        way = Branch(self.page, home, self._mask)
         for step in recorded:
-            seen = path[-1].observation
+            seen = way.path[-1].observation
+            # A site that Foreclick starts had another port in an earlier run.
+            earlier = step.observation.tree
+            if self._options.site and (origin := origin_of(recorded[0].observation.url)):
+                earlier = earlier.replace(origin.partition("//")[2], origin_of(seen.url).partition("//")[2])
             # Words that differ from a record of long ago are more likely news than noise.
-            self._mask.learn(step.observation.tree, seen.tree, words=False)
-            if step.action is None:
+            self._mask.learn(earlier, seen.tree, words=False)
+            if (action := step.action) is None:
                 break
-            key = self._mask.steps([step])[0].key
-            element_id = key.find(self._mask.observation(seen).parsed) if key else None
-            if not element_id:
-                raise Unscored("site", "a control on the way to a page is no longer there.")
+            if action.target:
+                key = self._mask.steps([step])[0].key
+                if not (element_id := key and key.find(way.seen.parsed)):
+                    raise Unscored("site", "a control on the way to a page is no longer there.")
+                action = _with_secret(aimed_at(action, element_id), self.page, seen)
             ignore_in_forks(self.page, (rule.in_line for rule in self._mask.rules), self._mask.lists)
-            action = _with_secret(aimed_at(step.action, element_id), self.page, seen)
-            path = await self._step(self.page, path, action)
-        return path
+            await way.take(action)
+        return way.path
 
-    async def branch(self, path: StepPath, plan: Plan) -> StepPath:
-        """`path` led to where the page is. The plan runs in a fork, which is retried while that teaches."""
+    async def branch(self, path: StepPath, play: Play, room: int) -> StepPath:
+        """`path` led to where the page is. `play` gets a fork, which is retried while that teaches."""
         attempts = 1
         while True:
             ignore_in_forks(self.page, (rule.in_line for rule in self._mask.rules), self._mask.lists)
             known = self._mask.size
             try:
-                return await self._run_in_fork(path, plan)
+                return await self._run_in_fork(path, play, room)
             except ForkError as failure:
                 if not failure.trees or attempts == _FORK_ATTEMPTS:
                     raise
@@ -91,29 +147,32 @@ class Walker:
                     ignore_in_forks(self.page, [STYLE_LINE])  # The trees agree, and only they are recorded.
             attempts += 1
 
-    async def _run_in_fork(self, path: StepPath, plan: Plan) -> StepPath:
+    async def go_on(self, path: StepPath, play: Play, room: int) -> StepPath:
+        """As `branch`, but on the page itself, which is no longer at `path` afterwards."""
+        return await self._play(Branch(self.page, path, self._mask, room), play)
+
+    async def _run_in_fork(self, path: StepPath, play: Play, room: int) -> StepPath:
         before = path[-1].observation
         async with self.page.fork() as fork:
             self.ignored.update(fork.ignored)
             # The browser overlooks more than the rules mask, and the page may have moved by itself.
             if self._mask.state(now := await fork.observe()) != self._mask.state(before):
                 raise ForkError("the page did not stay as it was.", (before.tree, now.tree))
-            for action in plan:
-                if not (target := self._mask.observation(path[-1].observation).target_of(action)):
-                    break
-                self._last_control = control_name(target)
-                path = await self._step(fork, path, action)
-        self._last_seen = monotonic()
+            path = await self._play(Branch(fork, path, self._mask, room), play)
         await self._check_session(before, path[-1].observation)
         return path
 
-    async def _step(self, page: Page, path: StepPath, action: Action) -> StepPath:
-        seen = await page.step(action)
-        self._mask.note_seen(seen)
-        return (*path[:-1], replace(path[-1], action=page.history[-1]), Step(len(path), seen, None))
+    async def _play(self, branch: Branch, play: Play) -> StepPath:
+        try:
+            await play(branch)
+        finally:
+            self._last_control, self._last_seen = branch.last_control or self._last_control, monotonic()
+        self.sent |= branch.sent
+        return branch.path
 
     async def _check_session(self, before: Observation, after: Observation) -> None:
-        if self._options.login and may_have_signed_out(before.parsed, after.parsed):
+        is_shared = self._options.login and not self._options.site  # A copy of a site has its own sessions.
+        if is_shared and may_have_signed_out(before.parsed, after.parsed):
             async with self._browser.browse(**dict(self._options)) as other:
                 self._require_session(await other.observe())
 

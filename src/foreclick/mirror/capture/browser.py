@@ -13,7 +13,7 @@ from foreclick.core.selection import in_turns
 from foreclick.core.text import digest
 from foreclick.core.types import Observation
 from foreclick.environment.browser import Browser
-from foreclick.exploration.frontier import ActionKind
+from foreclick.exploration.kinds import ActionKind
 from foreclick.exploration.moves import PageMoves, Plan
 from foreclick.mirror.capture.crawler import Crawler, SourceReader
 from foreclick.mirror.capture.forms import scripted_form

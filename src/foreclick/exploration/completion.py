@@ -1,0 +1,234 @@
+"""Seeing a write through in a fork: its form, its refusals, and the question that it asks."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from foreclick.core.actions import Action
+from foreclick.core.grammar import make_action
+from foreclick.core.text import digest
+from foreclick.core.tree import Node, Tree
+from foreclick.core.types import Observation
+from foreclick.exploration.forms import FormFiller, PageForm
+from foreclick.exploration.moves import PageMoves, Plan
+from foreclick.exploration.refusals import refusals_between
+from foreclick.exploration.values import FieldDescription, values_for
+from foreclick.exploration.walker import Branch
+from foreclick.exploration.writes import DIALOGS, WriteSearch, intent_of, lines_in_reach
+from foreclick.safety.sessions import looks_signed_out
+from foreclick.safety.words import is_removing, plain, sense_of, warns_of_no_way_back
+
+_MOST_ROUNDS, _MOST_RETRIES, _SENT_EMPTY_ONE_IN = 4, 3, 3
+_A_FILE = re.compile(
+    r"\.(?:zip|gz|tgz|bz2|7z|pdf|csv|xlsx?|docx?|ics|rss|atom|xml|opml|json|sql|epub|mp[34])$"
+)
+_GIVES_A_FILE = re.compile(r"(?:download|export|print)\b|(?:rss|atom|ical)\b")
+# These change the app's own code, end its process or call on another host, which no fork can undo.
+_LEAVES_THE_COPY = re.compile(
+    r"\b(?:(?:un|re)?install|upgrade|restart|reboot|shut ?down|check for (?:\w+ )?updates?|update now"
+    r"|(?:send )?test (?:connection|e?mail|webhook|delivery|notification))\b"
+)
+_ASKS = re.compile(r"\?|\bsure\b|confirm", re.IGNORECASE)
+
+
+def plans_to_write(moves: PageMoves, marker: str) -> list[Plan]:
+    """List what can be tried where writes are undone: each form that writes, and the usual plans."""
+    tree, reach = moves.tree, lines_in_reach(moves.tree)
+    forms = FormFiller(moves).forms()
+    filled = list(filter(None, (FormFiller(moves, marker).plan(form) for form in forms)))
+    covered = {tree.ids[line] for form in forms for line in form.fields}
+    # A form's own plan knows which of its fields may be typed into.
+    usual = (e for e in moves.plans() if e[0].target not in covered or (len(e) == 1 and e[0].name != "fill"))
+    lines = {element: line for line, element in enumerate(tree.ids)}
+    return [
+        plan
+        for plan in (*filled, *usual)
+        if (line := lines[plan[-1].target]) in reach and _is_worth_using(moves, line)
+    ]
+
+
+def marker_for(seed: int, steps: int) -> str:
+    """A made-up word that no earlier step of a path has typed."""
+    number = digest(seed, steps)
+    return "".join(
+        "bdklmrstvz"[int(number[at], 16) % 10] + "aeio"[int(number[at + 4], 16) % 4] for at in range(4)
+    )
+
+
+class Completion:
+    """Takes a plan, and goes on for as long as the site asks for more before it writes."""
+
+    def __init__(
+        self, branch: Branch, moves_on: Callable[[Branch], PageMoves], search: WriteSearch, marker: str
+    ) -> None:
+        self._branch, self._moves_on, self._search, self._marker = branch, moves_on, search, marker
+        self._tried: dict[str, list[str]] = {}
+
+    async def run(self, plan: Plan) -> None:
+        for _ in range(_MOST_ROUNDS):
+            before, form = self._branch.seen, self._form_sent_by(plan)
+            if form:  # Planned again, so that its values are remembered.
+                plan = self._filler().plan(form) or plan
+            if not (await self._send(plan, form) if form else await self._take(plan)):
+                return
+            if not (plan := self._next(before, plan)):
+                return
+
+    @property
+    def _tree(self) -> Tree:
+        return self._branch.seen.parsed
+
+    def _filler(self, *, is_retry: bool = False) -> FormFiller:
+        marker = marker_for(0, len(self._branch.path)) if is_retry else self._marker
+        return FormFiller(self._moves_on(self._branch), marker, self._tried)
+
+    def _form_sent_by(self, plan: Plan) -> PageForm | None:
+        self._tried = {}
+        first = self._tree.find(plan[0].target)
+        return next((e for e in self._filler().forms() if first in e.fields), None) if len(plan) > 1 else None
+
+    async def _send(self, plan: Plan, form: PageForm) -> bool:
+        """Send a form until it is accepted. Some are first sent empty, to record what the site says."""
+        blank = self._tree
+        if self._is_first_sent_empty(plan, form) and await self._take(plan[-1:]) and not self._is_at(plan):
+            if self._branch.seen.changes or not (again := self._same_form(blank, form)):
+                return True
+            self._tried.clear()
+            plan = self._filler().plan(again)
+        for retries in range(_MOST_RETRIES + 1):
+            is_sent = await self._take(plan)
+            refusals = refusals_between(blank, self._tree)
+            if self._branch.seen.changes or (is_sent and not refusals):
+                return True
+            again = self._same_form(blank, form) if retries < _MOST_RETRIES else None
+            if not again or not (plan := self._filler(is_retry=True).amended(again, refusals)):
+                break
+        return False
+
+    def _is_first_sent_empty(self, plan: Plan, form: PageForm) -> bool:
+        is_drawn = int(digest(self._marker, self._tree.page, form.button), 16) % _SENT_EMPTY_ONE_IN == 0
+        return is_drawn and self._branch.room > len(plan) + 1 and self._filler().has_required(form)
+
+    def _is_at(self, plan: Plan) -> bool:
+        return all(self._tree.find(action.target) is not None for action in plan)
+
+    def _same_form(self, earlier: Tree, form: PageForm) -> PageForm | None:
+        def names(tree: Tree, fields: Sequence[int]) -> set[tuple[str, str]]:
+            return {(tree.nodes[line].role, tree.nodes[line].name) for line in fields}
+
+        wanted = names(earlier, form.fields)
+        alike = {each: len(wanted & names(self._tree, each.fields)) for each in self._filler().forms()}
+        return max(filter(alike.get, alike), key=alike.__getitem__, default=None)
+
+    async def _take(self, plan: Plan) -> bool:
+        """Take those of its actions that can work. Return whether the last was among them."""
+        if not 0 < len(plan) <= self._branch.room:
+            return False
+        *entries, last = plan
+        for at, action in enumerate(entries):
+            if await self._try(action) and self._branch.room > len(entries) - at:
+                await self._choose_option(action)
+        if await self._try(last):
+            await self._choose_option(last)
+            return not self._branch.seen.error
+        # Suggestions or a calendar may lie over the button until their field is left.
+        typed = [each.target for each in entries if each.name == "fill"]
+        button = self._branch.seen.target_of(last)
+        if not (typed and button and "disabled" not in button.states and self._branch.room > 1):
+            return False
+        return await self._try(make_action("press", typed[-1], "Tab")) and await self._try(last)
+
+    async def _try(self, action: Action) -> bool:
+        if can_work := self._branch.room > 0 and await self._branch.can_take(action):
+            await self._branch.take(action)
+        return can_work
+
+    async def _choose_option(self, action: Action) -> None:
+        before = self._branch.before
+        if action.name != "click" or not (opened := before.target_of(action)) or opened.role != "combobox":
+            return
+        tree, known = self._tree, set(before.parsed.ids)
+        options = (
+            element
+            for element, node in zip(tree.ids, tree.nodes, strict=True)
+            if element not in known and node.role == "option" and not node.states and node.name[:1].isalnum()
+        )
+        if option := next(options, None):
+            await self._try(make_action("click", option))
+
+    def _next(self, before: Observation, plan: Plan) -> Plan:
+        """What the page now asks for, if the plan has only begun a write."""
+        seen, used = self._branch.seen, before.target_of(plan[-1]) or Node("")
+        intent = intent_of(used) if len(plan) == 1 else "acts"
+        if looks_signed_out(seen.parsed) and not looks_signed_out(before.parsed):
+            return ()
+        if intent in ("", "shows") and not self._new_dialog(before.parsed):
+            return ()
+        # A form's page may lock its record, or make a draft.
+        if seen.changes and (intent != "opens" or seen.changes.deleted):
+            return ()
+        if prompts := [
+            each.text for each in self._branch.path[-1].observation.dialogs if each.type == "prompt"
+        ]:
+            return self._answer(prompts[-1]) if plan[0].name != "accept_dialog" and self._is_at(plan) else ()
+        moves, lines = self._moves_on(self._branch), self._new_lines(before.parsed)
+        is_question = bool(self._new_dialog(before.parsed)) or any(
+            _ASKS.search(name) or warns_of_no_way_back(name)
+            for name in (self._tree.nodes[e].name for e in lines)
+        )
+        filler = FormFiller(moves, self._marker)
+        forms = [each for each in filler.forms() if any(line in lines for line in each.fields)]
+        if intent == "removes" or len(plan) > 1:
+            forms = [each for each in forms if is_question and filler.confirms(each)]
+        for form in sorted(forms, key=lambda each: (each.button is None, -min(len(each.fields), 3))):
+            if (filled := filler.plan(form)) and _is_worth_using(moves, form.button or form.fields[0]):
+                is_new = (intent != "" and filler.confirms(form)) or self._search.is_new(
+                    self._tree, filled[-1]
+                )
+                return filled if is_new else ()
+        return self._agreement(moves, lines, used) if is_question and intent in ("removes", "acts") else ()
+
+    def _new_dialog(self, before: Tree) -> range:
+        known, tree = set(before.ids), self._tree
+        dialogs = (e for e, node in enumerate(tree.nodes) if node.role in DIALOGS and tree.ids[e])
+        fresh = (
+            tree.descendants(e) for e in dialogs if any(tree.ids[i] not in known for i in tree.descendants(e))
+        )
+        return next(reversed(list(fresh)), range(0))
+
+    def _new_lines(self, before: Tree) -> set[int]:
+        """Those of a dialog that has opened, or else those that the last page did not have."""
+        known, reach = set(before.nodes), lines_in_reach(self._tree)
+        return set(self._new_dialog(before)) or {e for e in reach if self._tree.nodes[e] not in known}
+
+    def _agreement(self, moves: PageMoves, lines: set[int], used: Node) -> Plan:
+        """The control that says yes. On a page of its own it may have the name of the one that asked."""
+        tree, earlier = self._tree, set(self._branch.before.parsed.ids)
+
+        def rank(line: int) -> tuple[bool, bool, bool, int]:
+            node = tree.nodes[line]
+            return line in lines, node.role == "button", not is_removing(node.name), line
+
+        def agrees(line: int) -> bool:
+            node = tree.nodes[line]
+            repeats = plain(node.name).split()[:1] == plain(used.name).split()[:1] != []
+            is_fresh = line in lines or (node.role == "button" and tree.ids[line] not in earlier)
+            says_yes = repeats or is_removing(node.name) or sense_of(node.name) == "agrees"
+            return is_fresh and says_yes and node.role in ("button", "link") and "disabled" not in node.states
+
+        found = [line for line in moves.lines() if agrees(line) and _is_worth_using(moves, line)]
+        usable = list(filter(moves.may_touch, found))
+        return (make_action("click", tree.ids[max(usable, key=rank)]),) if usable else ()
+
+    def _answer(self, question: str) -> Plan:
+        quoted = re.findall(r"""\b(?:type|enter) ["“']([^"”']+)["”']""", question, re.IGNORECASE)
+        values = values_for(FieldDescription(label=question), marker=self._marker)
+        return (make_action("accept_dialog", [*quoted, *values][0]),)
+
+
+def _is_worth_using(moves: PageMoves, line: int) -> bool:
+    """Not if it only fetches a file, or does what a copy of the site's data cannot contain."""
+    node, markup = moves.tree.nodes[line], moves.markup_at(line)
+    name = plain(node.name)
+    is_file = "download" in markup.attributes or _A_FILE.search(node.url.partition("?")[0].lower())
+    is_sent_away = markup.submits and "//" in markup.submits_to and not moves.allows(markup.submits_to)
+    return not (is_file or is_sent_away or _GIVES_A_FILE.match(name) or _LEAVES_THE_COPY.search(name))
