@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import Browser, Error
 from steps import Workflow
 
-_STEP_MS = 6000
+_STEP_MS, _LOAD_MS = 15_000, 60_000
 
 
 class Ending(NamedTuple):
@@ -29,6 +29,7 @@ def play(
             context.route_from_har(har, not_found="abort")
         page, failure = context.new_page(), ""
         page.set_default_timeout(_STEP_MS)
+        page.set_default_navigation_timeout(_LOAD_MS)
         page.on("dialog", lambda dialog: dialog.accept())
         for number, step in enumerate((lambda page: page.goto(url), *workflow.steps)):
             try:
@@ -38,6 +39,6 @@ def play(
                 failure = f"step {number}: {' '.join(str(error).split())[:200]}"
                 break
         with suppress(Error):
-            page.wait_for_load_state("networkidle")
+            page.wait_for_load_state("networkidle", timeout=_STEP_MS)
         text = page.evaluate("document.body?.innerText ?? ''")
         return Ending(failure, text, page.screenshot(animations="disabled"))
