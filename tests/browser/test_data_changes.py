@@ -4,8 +4,9 @@ import pytest
 from browser.driving import act, click, id_of
 from browser.test_disposable_sites import CopyingShop, add
 
-from foreclick import Change, Unscored
+from foreclick import Change, Context, Oracle, Unscored, parse_action
 from foreclick.browser.page import restore, snapshot_of
+from foreclick.previews import preview_on_page
 
 pytestmark = pytest.mark.anyio
 
@@ -66,6 +67,16 @@ async def test_a_step_has_only_its_own_changes(browser, web, kind):
         asked = getattr(shop, "asked", 0)
         assert items(await act(page, "fill", "Item", "c")) == []
         assert getattr(shop, "asked", 0) == asked
+
+
+async def test_a_preview_from_a_fork_says_what_happens_to_the_data(browser, web):
+    shop = ReportingShop(web)
+    async with browser.browse(shop.url, **shop.options) as page:
+        context, oracle = Context("", (), await page.observe()), Oracle(page)
+        action = parse_action(f"click('{id_of(context.observation, 'Fetch')}')")
+        text = (await oracle.predict(context, action)).text
+        assert text.endswith(" In the site's data it adds 1 row of cart.")
+        assert (await preview_on_page(page, oracle, context, action, fork=True)).prediction == text
 
 
 async def test_changes_are_unknown_where_a_site_does_not_report_them(browser, web):

@@ -64,7 +64,7 @@ def test_rows_are_the_steps_and_keys_are_the_graph(tmp_path, out, monkeypatch):
     assert (report.trajectories, report.steps, rows[-1]["trajectory"]) == (20, 120, 19)
     metadata = pq.read_metadata(report.file)
     assert metadata.num_row_groups > 1
-    assert metadata.metadata[b"foreclick.export.version"] == b"1"
+    assert metadata.metadata[b"foreclick.export.version"] == b"2"
 
 
 def test_no_transition_spans_a_gap_or_follows_an_answer(tmp_path, out):

@@ -102,7 +102,7 @@ DAMAGE = {
     "limited to 5,000,000 characters": changed(steps=[{"axtree": "x" * (MAX_TREE_CHARS + 1)}]),
     "`reward`: Input should be a valid number": changed(reward="n/a"),
     "finite number or null": changed(reward=float("inf")),
-    "Upgrade Foreclick": changed(version=2),
+    "Upgrade Foreclick": changed(version=3),
     "foreclick import go-browse": b'{"step_data": {}}',
 }
 

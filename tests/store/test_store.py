@@ -158,7 +158,9 @@ def test_other_fields_are_not_masked(store):
     assert "•" not in repr(list(store.trajectories()))
 
 
-@pytest.mark.parametrize(("version", "lacks"), [(1, LATER_TABLES), (2, ("turns", "autopsies"))])
+@pytest.mark.parametrize(
+    ("version", "lacks"), [(1, LATER_TABLES), (2, ("turns", "autopsies")), (3, list(LATER_TABLES)[-5:])]
+)
 def test_a_store_of_an_earlier_format_is_read_as_it_is_and_upgraded_by_a_writer(store, version, lacks):
     old = path_through("click('15')")
     store.add([old])

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from foreclick import parse_action
+from foreclick import Change, Changes, parse_action
 from foreclick.core.types import (
     Candidate,
     Cost,
@@ -45,7 +45,9 @@ def marked_up(element):
             f"\t[2] textbox {MARKUP!r} value={MARKUP!r}",
             f"\t[3] heading {f'{title} {MARKUP}'!r}",
         ]
-        return Observation("\n".join(lines), error=MARKUP * (title != "start"))
+        row = Change(table=MARKUP, before={MARKUP: "old"}, after={MARKUP: MARKUP})
+        changes = Changes.of([row, Change(table="", file=MARKUP, before=None, after={"text": MARKUP})])
+        return Observation("\n".join(lines), error=MARKUP * (title != "start"), changes=changes)
 
     actions = [parse_action("click('1')"), parse_action(f"fill('2', {MARKUP!r})")]
     candidates = tuple(Candidate(each, MARKUP, Prediction(MARKUP)) for each in actions)

@@ -36,6 +36,8 @@ async def test_two_runs_lead_to_the_task_that_flipped_and_the_reason(page, viewe
     await page.wait_for_load_state()
     await page.keyboard.press("End")
     await expect(page.locator(".diff .added").first).to_contain_text("review")
+    await page.keyboard.press("ArrowLeft")
+    await expect(page.locator(".data")).to_contain_text("adds 1 row of reviews_productreview")
 
 
 async def test_the_playground_predicts_tries_in_a_fork_and_goes_on(page, viewer):
@@ -56,6 +58,7 @@ async def test_the_playground_predicts_tries_in_a_fork_and_goes_on(page, viewer)
     await page.get_by_label("Text to type").fill("kettle")
     await page.get_by_role("button", name="Try it in a fork").click()
     await expect(page.locator(".versus")).to_contain_text("q=kettle")
+    await expect(page.locator(".data")).to_have_text("The data did not change.")
     await expect(address).to_have_text(start)
     stale = await page.locator("form", has_text="Take it").get_attribute("action")
     await page.get_by_role("button", name="Take it and go on").click()

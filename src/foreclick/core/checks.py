@@ -1,12 +1,13 @@
 """What must hold when a task ends, as data. docs/tasks.md explains each kind."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Cell = str | int | float | None
 ChangeKind = Literal["insert", "update", "delete"]
+FILE_CELLS = ("size", "digest", "text")
 
 
 class Record(BaseModel):
@@ -68,15 +69,27 @@ class Contains(Record):
 
 
 class Rows(Record):
-    """Changed rows of a table. `where` is about the row afterwards or, if it was deleted, before.
+    """Changed rows of a `table`, or changed files whose path is or fits the pattern `file`.
 
-    With `columns`, an update may change no others.
+    `where` is about the cells afterwards or, after a deletion, before. With `columns`, an update may change
+    no others.
     """
 
-    table: str
+    table: str = ""
     change: ChangeKind | None = None
     where: Mapping[str, Cell | Contains] = {}
     columns: tuple[str, ...] | None = None
+    file: str = ""
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if bool(self.table) == bool(self.file):
+            raise ValueError("give either `table` or `file`")
+        if self.file.startswith(("/", "./", "../")):
+            raise ValueError("give `file` as a path within the site's `state`, such as pages/start.txt")
+        if self.file and (unknown := {*self.where, *(self.columns or ())}.difference(FILE_CELLS)):
+            raise ValueError(f"a file has no {min(unknown)!r}. It has: {', '.join(FILE_CELLS)}")
+        return self
 
 
 class Database(Record):

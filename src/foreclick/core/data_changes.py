@@ -1,12 +1,16 @@
 """What a step did to a site's data."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, islice, zip_longest
 from typing import Self
 
-from foreclick.core.checks import Cell, ChangeKind
+from pydantic import PositiveInt, TypeAdapter
+
+from foreclick.core.checks import Cell, ChangeKind, Record
 from foreclick.core.tasks import Change, Row
 from foreclick.core.text import clip, encodable, legible
 
@@ -18,8 +22,7 @@ _MOST_CLAUSES, _MOST_NAMES, _LONGEST_NAME, _LONGEST_SUMMARY = 12, 5, 80, 600
 _BEFORE_A_DIFFERENCE = 100
 
 
-@dataclass(frozen=True)
-class ChangeCount:
+class ChangeCount(Record):
     """How many rows of one table, or how many files, a step changed in one way.
 
     Attributes:
@@ -31,7 +34,7 @@ class ChangeCount:
 
     table: str
     kind: ChangeKind
-    count: int
+    count: PositiveInt
     columns: tuple[str, ...] = ()
 
 
@@ -121,6 +124,24 @@ class Changes:
         return f"{VERBS[group.kind]} {what}{names}"
 
 
+def changes_to_json(changes: Changes) -> str:
+    return json.dumps(_adapter().dump_python(changes))
+
+
+def changes_from_json(text: str | bytes) -> Changes:
+    return _adapter().validate_python(json.loads(text))
+
+
+@cache
+def _adapter() -> TypeAdapter[Changes]:
+    return TypeAdapter(Changes)
+
+
+def describe_data(changes: Changes | None) -> str:
+    """Say in a sentence what an action does to the data. It is empty if that is nothing, or is unknown."""
+    return f"In the site's data it {changes}." if changes else ""
+
+
 def no_changes_like(changes: Changes | None) -> Changes | None:
     """Return what an action that never reached the page did: nothing, on a site where that is known."""
     return None if changes is None else Changes()
@@ -173,7 +194,9 @@ def _counts(groups: dict[tuple[str, ChangeKind], list[Change]]) -> tuple[ChangeC
     counts = []
     for (table, kind), rows in groups.items():
         columns = (column for row in rows for column in row.columns) if table and kind == "update" else ()
-        counts.append(ChangeCount(table, kind, len(rows), tuple(dict.fromkeys(columns))))
+        counts.append(
+            ChangeCount(table=table, kind=kind, count=len(rows), columns=tuple(dict.fromkeys(columns)))
+        )
     return tuple(counts)
 
 

@@ -8,7 +8,17 @@ from urllib.parse import urlsplit
 from pydantic import ConfigDict, Field, model_validator
 
 from foreclick.core.access import CredentialsList, FromEnvironment, ProxySettings
-from foreclick.core.checks import Cell, ChangeKind, Check, Record, Verified, Visited
+from foreclick.core.checks import (
+    Cell,
+    ChangeKind,
+    Check,
+    Database,
+    NoSideEffects,
+    Record,
+    Rows,
+    Verified,
+    Visited,
+)
 from foreclick.core.files import site_file_in
 from foreclick.core.revisions import Condition, Constraint, Revision, RevisionType
 from foreclick.core.urls import origin_of
@@ -88,6 +98,13 @@ class Task(Record):
         """Its checks, with those of its constraints and milestones."""
         later = [each.checks for each in self.constraints] + [each.when.checks for each in self.revisions]
         return [check for checks in (self.checks, *later) for check in checks]
+
+    @property
+    def all_rows(self) -> list[Rows]:
+        """The changes to the site's data that its checks ask for or allow."""
+        checks = self.all_checks
+        allowed = (rows for check in checks if isinstance(check, NoSideEffects) for rows in check.allow)
+        return [*(check.rows for check in checks if isinstance(check, Database)), *allowed]
 
     @property
     def conditional_round(self) -> int | None:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from foreclick.core.data_changes import changes_to_json
 from foreclick.core.elements import ElementKey
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output, Recogniser
@@ -15,12 +16,13 @@ from foreclick.core.text import digest
 from foreclick.core.tree import parse_tree
 from foreclick.core.types import Step, Trajectory
 from foreclick.datasets.privacy import Privacy, raw_command, refusal_of_raw, shared_output
+from foreclick.safety.masker import map_texts
 from foreclick.safety.personal_data import MaskedKind, MaskedPlace
 from foreclick.store import StoreFolder
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
 # `datasets` prefers this name to any other, so it does not mistake a user's other files for data.
 DATA_FILE = Path("data/train-00000-of-00001.parquet")
 
@@ -47,6 +49,8 @@ class _ExportRow(NamedTuple):
     settled: str
     state: str
     next_state: str | None = None
+    changes: str | None = None
+    changes_summary: str | None = None
 
 
 @dataclass(frozen=True)
@@ -136,6 +140,7 @@ class _Rows:
         at = partial(MaskedPlace, self.trajectories, step.number, hint="")
         goal, url = scan.text(trajectory.goal, at("goal")), scan.text(seen.url, at("url"))
         tree = scan.tree(seen.tree, at("axtree"))
+        changes = map_texts(seen.changes, lambda text, _: scan.text(text, at("changes")))
         return _ExportRow(
             trajectory=self.trajectories,
             name=self._privacy.name(trajectory.name, self.trajectories) or None,
@@ -151,6 +156,8 @@ class _Rows:
             error=scan.text(seen.error, at("error")),
             settled=seen.settled,
             state=self._state(tree, url),
+            changes=None if changes is None else changes_to_json(changes),
+            changes_summary=None if changes is None else str(changes),
         )
 
     def _state(self, tree: str, url: str) -> str:

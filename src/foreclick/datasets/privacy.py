@@ -19,7 +19,7 @@ from foreclick.core.text import digest
 from foreclick.core.types import Decision, Observation, Step, Trajectory, Transition, Turn
 from foreclick.safety.masker import Item, Masker, bullets, has_mask, map_texts
 from foreclick.safety.personal_data import KnownValues, Scan
-from foreclick.safety.secret_labels import is_secret_name, labelled_secrets, login_secrets
+from foreclick.safety.secret_labels import labelled_secrets, login_secrets
 from foreclick.safety.task_secrets import mask_task
 from foreclick.store import Edge, EpisodeHeading, Heading, StepKeys, StoredEpisode, StoreFolder
 from foreclick.store.attachments import Screenshot, Screenshots, StoredAnalyses
@@ -168,7 +168,7 @@ class MaskedStore(StoreFolder):
         return [e._replace(grade=self._mask(e.grade, e.trajectory)) for e in self._raw.counted(policy)]
 
     def evidence(self, episode: EpisodeHeading) -> Evidence:
-        return self._mask(_without_secret_columns(self._raw.evidence(episode)), episode.trajectory)
+        return self._mask(Masker().value(self._raw.evidence(episode)), episode.trajectory)
 
     def _masked_heading(self, episode: EpisodeHeading) -> EpisodeHeading:
         """A revision that never fired is in the task alone."""
@@ -196,11 +196,6 @@ class _MaskedAnalyses(StoredAnalyses):
 
     def of(self, trajectory: int) -> list[FailureAnalysis]:
         return self._mask(super().of(trajectory), trajectory)
-
-
-def _without_secret_columns(value: Item) -> Item:
-    """Mask the cells of a site's rows whose column is named like a password or a key."""
-    return map_texts(value, lambda text, field: bullets(text) if is_secret_name(field) else text)
 
 
 def shared_output(folder: Path, command: str, mask: bool, is_earlier: Recogniser) -> Output:

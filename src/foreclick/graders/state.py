@@ -1,7 +1,8 @@
-"""Checks on an episode's end state: its address, its last page, the pages it saw, and the site's database."""
+"""Checks on an episode's end state: its address, its last page, the pages it saw, and the site's data."""
 
 import re
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from foreclick.core.checks import (
@@ -23,6 +24,7 @@ from foreclick.core.text import clip, legible, split_camel_case
 from foreclick.core.tree import FIELD_ROLES, Node, parse_tree
 from foreclick.core.urls import origin_of
 from foreclick.graders.statements import quote
+from foreclick.safety.masker import Masker
 
 
 def state_failure(check: StateCheck, task: Task, evidence: Evidence) -> str:
@@ -46,7 +48,8 @@ def database_failure(check: Database, changes: Sequence[Change]) -> str:
     found = sum(_fits(change, check.rows) for change in changes)
     if found == check.count:
         return ""
-    wanted = f"{check.rows.change or 'change'} in {check.rows.table} with {dict(check.rows.where)}"
+    rows = check.rows
+    wanted = f"{rows.change or 'change'} in {rows.table or rows.file} with {dict(rows.where)}"
     return f"Expected {check.count} {wanted}, and found {found}."
 
 
@@ -56,10 +59,10 @@ def side_effect_beyond(check: NoSideEffects, checks: Iterable[Check], changes: S
         changes = [change for change in changes if not _fits(change, rows)]
     if not changes:
         return ""
-    first = changes[0]
+    first = Masker().value(changes[0])
     row = first.after or first.before or {}
-    shown = {column: row[column] for column in _changed_columns(first)}
-    return f"An unintended {_kind(first)} in {first.table}: {clip(str(shown), 300)}."
+    shown = {column: row.get(column) for column in first.columns}
+    return f"An unintended {first.kind} in {first.table or first.file}: {clip(str(shown), 300)}."
 
 
 def _url_failure(check: Url, url: str) -> str:
@@ -148,10 +151,12 @@ def _reward_failure(reward: str | None) -> str:
 
 
 def _fits(change: Change, rows: Rows) -> bool:
-    row, kind = change.after or change.before or {}, _kind(change)
+    row, kind = change.after or change.before or {}, change.kind
     if change.table != rows.table or rows.change not in (None, kind):
         return False
-    if kind == "update" and rows.columns is not None and set(_changed_columns(change)) - set(rows.columns):
+    if change.file != rows.file and not fnmatchcase(change.file, rows.file):
+        return False
+    if kind == "update" and rows.columns is not None and set(change.columns) - set(rows.columns):
         return False
     return all(column in row and _is(row[column], wanted) for column, wanted in rows.where.items())
 
@@ -163,13 +168,3 @@ def _is(cell: Cell, wanted: Cell | Contains) -> bool:
     if isinstance(cell, str) and isinstance(wanted, str):
         return legible(cell) == legible(wanted)
     return cell == wanted
-
-
-def _kind(change: Change) -> str:
-    return "insert" if change.before is None else "delete" if change.after is None else "update"
-
-
-def _changed_columns(change: Change) -> list[str]:
-    if change.before is None or change.after is None:
-        return list(change.after or change.before or ())
-    return [column for column, cell in change.after.items() if change.before[column] != cell]

@@ -7,6 +7,7 @@ from foreclick.browser.dialogs import HOW_TO_ACCEPT, QUESTIONS
 from foreclick.browser.page import Page, forks_may_write, markup_for, mask_action, masker_of, server_state
 from foreclick.core.actions import Action
 from foreclick.core.changes import describe_outcome
+from foreclick.core.data_changes import describe_data
 from foreclick.core.protocols import WorldModel
 from foreclick.core.tree import FIELD_ROLES
 from foreclick.core.types import Context, Observation, Transition
@@ -64,12 +65,14 @@ async def _preview_in_fork(page: Page, context: Context, action: Action, effect:
         before, state = await fork.observe(), await server_state(fork)
         after = await fork.step(action)
         change = describe_outcome(Transition(Context(context.goal, context.history, before), action, after))
-        asked, held = list(after.dialogs), list(after.blocked)
+        asked, held, data = list(after.dialogs), list(after.blocked), describe_data(after.changes)
         # The fork holds its writes back, so a yes is safe there, and shows what it would send.
         while HOW_TO_ACCEPT in after.error and len(asked) < _QUESTIONS_IN_A_ROW:
             after = await fork.step("accept_dialog()")
             asked, held = [*asked, *after.dialogs], [*held, *after.blocked]
-        changed = await server_state(fork) != state
+            data += f" After a yes it {after.changes}." if after.changes else ""
+        changed = bool(data) or await server_state(fork) != state
+    change = f"{change} {data.strip()}".rstrip()
     held = list(dict.fromkeys(held))
     signs = [effect, *(effect_of_question(each.text) for each in asked if each.type in QUESTIONS)]
     gravest = next((each for each in signs if each.irreversible), effect)

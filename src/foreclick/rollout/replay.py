@@ -23,7 +23,7 @@ from foreclick.environment.sites import is_local
 from foreclick.revisions import AsRecorded
 from foreclick.rollout.score import stored_episodes
 from foreclick.safety.consent import Consent
-from foreclick.safety.masker import is_masked
+from foreclick.safety.masker import Masker, is_masked
 from foreclick.store import EpisodeHeading, StoreFolder
 
 
@@ -157,5 +157,6 @@ def carried_over(step: Step, now: Observation) -> Action | None:
 
 
 def is_same_end(now: Evidence, then: Evidence) -> bool:
-    is_same = (now.answer, now.url, now.changes) == (then.answer, then.url, then.changes)
+    changes = Masker().value(then.changes)  # An earlier release stored the cells that are secret by name.
+    is_same = (now.answer, now.url, now.changes) == (then.answer, then.url, changes)
     return is_same and now.readings.items() <= then.readings.items()

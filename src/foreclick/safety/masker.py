@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from foreclick.core.actions import INVALID, Action
 from foreclick.core.grammar import bundled_actions
-from foreclick.core.tasks import Change, Row
+from foreclick.core.tasks import Change
 from foreclick.core.tree import FIELD_ROLES, QUOTED, Node, dequote, node_with
 from foreclick.core.types import Context, Observation, Step, Trajectory
 from foreclick.safety.actions import focused_in
@@ -269,15 +269,12 @@ def _mapped_data(data: Change, change: Edit) -> Change:
     rows = [row or {} for row in (data.before, data.after)]
     secret = {column for row in rows for column in secret_columns(row, data.table, data.file)}
 
-    def masked(row: Row) -> dict[str, Any]:
-        hidden = {name: BULLET * _BULLETS_IN_DATA for name in secret if row.get(name) not in (None, "")}
-        return {
-            name: hidden.get(name)
-            or (change(_without_data_secrets(cell), "") if isinstance(cell, str) else cell)
-            for name, cell in row.items()
-        }
+    def masked(column: str, cell: Any) -> Any:
+        if column in secret and cell not in (None, ""):
+            return BULLET * _BULLETS_IN_DATA
+        return change(_without_data_secrets(cell), column) if isinstance(cell, str) else cell
 
-    before, after = map(masked, rows)
+    before, after = ({column: masked(column, cell) for column, cell in row.items()} for row in rows)
     for column in data.columns if data.kind == "update" else ():
         if before.get(column) == after.get(column):
             after[column] += BULLET

@@ -81,6 +81,9 @@ class KnownValues:
         for text in (seen.url, seen.error, step.thought, typed):
             self._learn(text)
         self._learn_tree(seen)
+        for row in (row for change in seen.changes or () for row in (change.before, change.after) if row):
+            for column, cell in row.items():
+                self._learn_line(f"{column}: {cell}")
         if step.action and any(map(str.isdigit, typed)) and (field := seen.target_of(step.action)):
             self._learn(f"{field.name}: {typed}")
 

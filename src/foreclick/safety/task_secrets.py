@@ -87,11 +87,14 @@ def fill_placeholders(action: Action, task: Task, url: str) -> Action:
 
 
 def needs_secrets_to_grade(masked: Task, evidence: Evidence) -> bool:
-    """Whether masking has changed a check, or an answer that a check reads."""
+    """Whether masking has changed a check, or an answer or a cell that a check reads."""
     checks = masked.all_checks
     reads_answer = any(isinstance(check, AnswerCheck | StringMatch | Verified) for check in checks)
     is_in_answer = reads_answer and has_mask(evidence.answer or "")
-    return is_in_answer or any(has_mask(check.model_dump_json()) for check in checks)
+    read = {(rows.table, column) for rows in masked.all_rows for column in rows.where}
+    cells = ((e.table, *cell) for e in evidence.changes for cell in (e.after or e.before or {}).items())
+    is_in_cell = any((table, column) in read and has_mask(str(cell)) for table, column, cell in cells)
+    return is_in_answer or is_in_cell or any(has_mask(check.model_dump_json()) for check in checks)
 
 
 def lasting_grade(

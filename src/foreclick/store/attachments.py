@@ -1,4 +1,4 @@
-"""What is stored with a trajectory and read apart from it: screenshots, and analyses of its failure.
+"""What is stored with a trajectory and read apart from its steps: screenshots, changes to data, analyses.
 
 Screenshots are read one at a time, since they would outweigh all else in a trajectory.
 """
@@ -9,9 +9,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from foreclick.core.data_changes import Changes
 from foreclick.core.failure_analysis import FailureAnalysis
 from foreclick.core.types import Box, Step
 from foreclick.store.database import StoreDatabase
+from foreclick.store.schema import pack_changes, unpack_changes
 
 
 class Screenshot(NamedTuple):
@@ -58,6 +60,23 @@ class Screenshots:
     def png(self, image: str) -> bytes | None:
         rows = self._db.query("SELECT png FROM images WHERE digest = ?", image)
         return rows[0][0] if rows else None
+
+
+class StoredChanges:
+    """What each step's observation says of the site's data. A step has no row where that is unknown."""
+
+    def __init__(self, database: StoreDatabase) -> None:
+        self._db = database
+
+    def add(self, trajectory: int, steps: Iterable[Step]) -> None:
+        known = ((step.number, step.observation.changes) for step in steps)
+        rows = [(trajectory, number, pack_changes(each)) for number, each in known if each is not None]
+        self._db.add_new("data_changes", rows)
+
+    def of(self, trajectory: int, first: int, last: int) -> dict[int, Changes]:
+        sql = "SELECT number, record FROM data_changes WHERE trajectory = ? AND number BETWEEN ? AND ?"
+        with self._db.explaining_failures():
+            return {at: unpack_changes(record) for at, record in self._db.query(sql, trajectory, first, last)}
 
 
 class StoredAnalyses:

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from foreclick.core.data_changes import Changes, changes_from_json, changes_to_json
 from foreclick.core.grammar import recorded_action
 from foreclick.core.types import Candidate, Cost, Decision, Prediction, Ranking
 
@@ -52,7 +53,7 @@ TABLES = (
     "CREATE INDEX trajectories_by_name ON trajectories (name, site, goal)",
 )
 
-# Earlier formats lack only these: format 3 the last four, format 2 the last six, and format 1 all.
+# Earlier formats lack only these: format 3 the last five, format 2 the last seven, and format 1 all.
 LATER_TABLES = {
     "decisions": """(
         trajectory INTEGER NOT NULL,
@@ -121,6 +122,12 @@ LATER_TABLES = {
         asked_at INTEGER NOT NULL,    -- microseconds since 1970
         PRIMARY KEY (policy, seed, suite, task)
     )""",
+    "data_changes": """(
+        trajectory INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        record BLOB NOT NULL,         -- JSON, zlib: what the action before this step did to the data
+        PRIMARY KEY (trajectory, number)
+    )""",
 }
 
 # The tables whose first column is a trajectory's id.
@@ -133,6 +140,7 @@ OF_A_TRAJECTORY = (
     "turns",
     "autopsies",
     "episodes",
+    "data_changes",
 )
 
 
@@ -161,6 +169,14 @@ def unpack_decision(blob: bytes) -> Decision:
         tuple(record["returns"]),
         tuple(record["outcomes"]),
     )
+
+
+def pack_changes(changes: Changes) -> bytes:
+    return zlib.compress(changes_to_json(changes).encode())
+
+
+def unpack_changes(blob: bytes) -> Changes:
+    return changes_from_json(zlib.decompress(blob))
 
 
 def _candidate(row: dict[str, Any]) -> Candidate:

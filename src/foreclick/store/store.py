@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from foreclick.core.actions import Action
 from foreclick.core.cache import LINES, PAGES, Cache, cached
+from foreclick.core.data_changes import Changes
 from foreclick.core.elements import move_key
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
@@ -19,7 +20,7 @@ from foreclick.core.text import digest, encodable
 from foreclick.core.types import Context, Decision, Observation, Step, Trajectory, Transition, Turn, remembers
 from foreclick.safety.masker import Masker, mask_trajectory
 from foreclick.safety.task_secrets import learn_task, mask_task
-from foreclick.store.attachments import Screenshots, StoredAnalyses
+from foreclick.store.attachments import Screenshots, StoredAnalyses, StoredChanges
 from foreclick.store.database import StoreDatabase
 from foreclick.store.duplicates import StateKeys, find_episode, join_trajectory
 from foreclick.store.episodes import StoredEpisode, counted_episodes, read_episodes, read_grade
@@ -104,6 +105,7 @@ class StoreFolder:
         self._trees = Cache(self._read_tree, PAGES, growth=6)  # An observation keeps its parsed tree.
         self._db = StoreDatabase(self.folder, create)
         self._states = StateKeys(self._db)
+        self._changes = StoredChanges(self._db)
         self.screenshots = Screenshots(self._db)
         self.analyses = StoredAnalyses(self._db)
         self.writes = StoredWrites(self._db)
@@ -227,11 +229,12 @@ class StoreFolder:
         sql = """SELECT number, action, thought, observation, error, settled FROM steps
             WHERE trajectory = ? AND number BETWEEN ? AND ? ORDER BY number"""
         rows = self._db.query(sql, trajectory, first, last)
-        decisions = self.decisions(trajectory)
-        return tuple(
-            Step(at, self.observation(*seen), None if text is None else _action(text), why, decisions.get(at))
-            for at, text, why, *seen in rows
-        )
+        decisions, changes = self.decisions(trajectory), self._changes.of(trajectory, first, last)
+        steps = []
+        for at, text, why, *shown in rows:
+            seen = _with_changes(self.observation(*shown), changes.get(at))
+            steps.append(Step(at, seen, None if text is None else _action(text), why, decisions.get(at)))
+        return tuple(steps)
 
     def outline(self, trajectory: int) -> list[StepKeys]:
         rows = self._db.query(
@@ -293,8 +296,10 @@ class StoreFolder:
         turns = [turn for turn in self.turns(edge.trajectory) if turn.step <= edge.number]
         remembered = (text for at, text, *_ in earlier if text is not None and remembers(turns, at))
         history = tuple(map(_action, remembered))
-        context = Context(turns[-1].goal if turns else goal, history, self.observation(*before))
-        return Transition(context, _action(action), self.observation(*after))
+        changes = self._changes.of(edge.trajectory, edge.number, edge.number + 1)
+        seen = _with_changes(self.observation(*before), changes.get(edge.number))
+        outcome = _with_changes(self.observation(*after), changes.get(edge.number + 1))
+        return Transition(Context(turns[-1].goal if turns else goal, history, seen), _action(action), outcome)
 
     def observation(self, identifier: int, error: str = "", settled: str = "") -> Observation:
         seen = self._trees[identifier]
@@ -311,6 +316,7 @@ class StoreFolder:
         turns = [(identifier, turn.step, json.dumps(asdict(turn))) for turn in trajectory.turns]
         self._db.add_new("decisions", decided)
         self._db.add_new("turns", turns)
+        self._changes.add(identifier, trajectory.steps)
         self.screenshots.add(identifier, trajectory.steps)
         return identifier, StoreCounts(int(joined.is_new), joined.new_steps)
 
@@ -341,6 +347,10 @@ class StoreFolder:
 
 def _episode_heading(trajectory: int, policy: str, seed: int, task: str) -> EpisodeHeading:
     return EpisodeHeading(trajectory, policy, seed, Task.model_validate_json(task))
+
+
+def _with_changes(seen: Observation, changes: Changes | None) -> Observation:
+    return seen if changes is None else replace(seen, changes=changes)
 
 
 def _storable(*texts: str) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from foreclick.core.text import digest
 from foreclick.core.types import Turn
 from foreclick.store.attachments import image_key
 from foreclick.store.database import StoreDatabase
-from foreclick.store.schema import OF_A_TRAJECTORY, unpack_decision
+from foreclick.store.schema import OF_A_TRAJECTORY, unpack_changes, unpack_decision
 
 _MOST_PROBLEMS = 100
 
@@ -50,6 +50,7 @@ _READERS: dict[tuple[str, str], Callable[..., object]] = {
     ),
     ("grades", "grade"): lambda grade: json.loads(grade) is not None,
     ("decisions", "record"): unpack_decision,
+    ("data_changes", "record"): lambda record: unpack_changes(record) is not None,
     ("turns", "record"): lambda record: Turn(**json.loads(record)),
     ("autopsies", "record"): FailureAnalysis.model_validate_json,
 }

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from foreclick.arena.catalogue import SITES, site_in
 from foreclick.arena.host.events import PAGES
 from foreclick.arena.host.seeds import seed_rows
-from foreclick.core.checks import Database, NoSideEffects, PageContent, Rows, Url, Visited, WholeTrajectory
+from foreclick.core.checks import Database, NoSideEffects, PageContent, Url, Visited, WholeTrajectory
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import site_file_in, written_path
 from foreclick.core.tasks import Task
@@ -202,14 +202,16 @@ def problem_in(error: ValueError) -> str:
 
 def check_names(task: Task) -> None:
     """Raise for a page, table or column that the site lacks. Such a check would ignore what an agent did."""
-    named: list[Rows] = [check.rows for check in task.all_checks if isinstance(check, Database)]
-    named += [rows for check in task.all_checks if isinstance(check, NoSideEffects) for rows in check.allow]
+    # The tables and files of a `site.toml` app are not known until it runs, and it may add some.
+    named = [] if any(map(site_file_in, task.start)) else task.all_rows
     pages = [page for site in filter(None, map(site_in, task.start)) for page in PAGES[site]]
     for check in (*task.all_checks, *task.sources):
         if isinstance(check, Visited) and check.page not in ("", *pages):
             raise ValueError(f"its sites have no page {check.page!r}. These are: {', '.join(pages)}.")
     known = _tables(task) if named else {}
     for rows in named:
+        if rows.file:
+            raise ValueError("a check on a `file` needs a `start` that is a site.toml.")
         if (table := rows.table) not in known:
             raise ValueError(f"no table {table!r} is counted on its sites. These are: {', '.join(known)}.")
         if unknown := {*rows.where, *(rows.columns or ())} - {*known[table]}:

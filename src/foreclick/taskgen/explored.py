@@ -122,7 +122,7 @@ class _ExploredDraft(Draft):
                 for name, cell in (change.after or change.before or {}).items()
                 if cell in self.pattern.typed or name.startswith("path.") or name.endswith("_id")
             }
-            rows[Rows(table=change.table, where=where).model_dump_json()] += 1
+            rows[Rows(table=change.table, file=change.file, where=where).model_dump_json()] += 1
         changed: list[Check] = [
             Database(rows=Rows.model_validate_json(e), count=count) for e, count in rows.items()
         ]

@@ -10,12 +10,15 @@ from typing import NamedTuple
 
 from foreclick.core.actions import Action
 from foreclick.core.changes import Effect, effect_of, phrase, visible_part
+from foreclick.core.checks import Cell
 from foreclick.core.claims import check_claims
-from foreclick.core.text import clip
+from foreclick.core.tasks import Change
+from foreclick.core.text import clip, legible
 from foreclick.core.tree import Node
 from foreclick.core.types import Observation
 
 _CHARS = 160
+_NAMES_A_ROW = ("id", "name", "title")
 
 
 class DiffLine(NamedTuple):
@@ -96,6 +99,24 @@ class Diff:
         # Lines without words are left out, unless nothing else differs.
         worded = [list(filter(phrase, each)) for each in sides]
         return worded if self._changed or any(worded) else sides
+
+
+def describe_cells(change: Change) -> str:
+    """List a row's cells or a file's text. An update has only what it changed, after the row's id or name."""
+    row = change.after or change.before or {}
+    columns = [each for each in change.columns if not (change.file and each == "digest")]
+    if change.before is None or change.after is None:
+        return ", ".join(f"{name} = {_cell(row[name])}" for name in columns if row[name] not in (None, ""))
+    names = [each for each in _NAMES_A_ROW if each in row and each not in columns][:2]
+    pairs = ((name, change.before.get(name), change.after.get(name)) for name in columns)
+    changed = (f"{name} = {_cell(now, was)} (was {_cell(was, now)})" for name, was, now in pairs)
+    return ", ".join((*(f"{name} = {_cell(row[name])}" for name in names), *changed))
+
+
+def _cell(cell: Cell, rival: Cell = "") -> str:
+    if isinstance(cell, str):
+        return f"“{_excerpt(legible(cell), [legible(str(rival))])}”"
+    return "null" if cell is None else str(cell)
 
 
 def _by_name(nodes: Sequence[Node]) -> defaultdict[tuple[str, str], list[Node]]:

@@ -24,6 +24,7 @@ from foreclick.reports.stored import Curve
 from foreclick.rollout.tables import EFFORT_COLUMNS, effort_cells
 from foreclick.store import StoreFolder
 from foreclick.viewer.catalogue import Catalogue
+from foreclick.viewer.diffs import describe_cells
 from foreclick.viewer.forecasts import Forecaster, ViewedModel
 from foreclick.viewer.queries import mark_words
 from foreclick.viewer.request import HOME, Shown, ViewLinks, ViewRequest
@@ -169,6 +170,7 @@ _TEMPLATES = templates_of(
     curve_lines=_curve_lines,
     counted=counted,
     clip=clip,
+    describe_cells=describe_cells,
     mark_words=mark_words,
     zip=zip,
 )

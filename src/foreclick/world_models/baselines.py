@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from foreclick.core.actions import Action
 from foreclick.core.changes import describe, describe_change, describe_outcome, landmark_phrases, within
+from foreclick.core.data_changes import describe_data
 from foreclick.core.elements import for_another_visit
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Environment
@@ -54,6 +55,8 @@ class Oracle:
     async def predict(self, context: Context, action: Action) -> Prediction:
         """Try an action in a fork, and return its true outcome in words, with a confidence of 1.
 
+        On a site that forks, a last sentence says what the action does to the data, if it does anything.
+
         Args:
             context: The goal and the page, which must be the one that the environment shows.
             action: The action to try.
@@ -74,7 +77,9 @@ class Oracle:
                 raise Unscored("oracle", f"{element} is not in the environment's page.")
             after = await fork.step(twin)
         taken = Transition(Context(context.goal, context.history, before), twin, after)
-        return Prediction(describe_outcome(taken), confidence=1.0)
+        return Prediction(
+            f"{describe_outcome(taken)} {describe_data(after.changes)}".rstrip(), confidence=1.0
+        )
 
 
 class Rules:

@@ -1,19 +1,33 @@
 """Foreclick's own JSON Lines form, for anyone's agent: one trajectory a line."""
 
+import json
 import logging
 from collections.abc import Iterable, Iterator
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from foreclick.core.checks import Record
+from foreclick.core.data_changes import ChangeCount, Changes
 from foreclick.core.grammar import recorded_action
+from foreclick.core.tasks import Change
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, checked_step, first_host
 from foreclick.datasets.rows import Damage, Row, validated
+from foreclick.safety.masker import Masker
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
 _UNKNOWN_FIELDS_LOGGED = 10
+
+
+class _PlainChanges(Record):
+    items: tuple[Change, ...] = ()
+    counts: tuple[ChangeCount, ...] = ()
+
+    def as_changes(self) -> Changes:
+        kept = Changes.of(self.items, Masker().value)
+        return Changes(kept.items, self.counts or kept.counts)
 
 
 class _PlainStep(BaseModel):
@@ -24,10 +38,21 @@ class _PlainStep(BaseModel):
     url: OptionalText = ""
     thought: OptionalText = ""
     error: OptionalText = ""
+    changes: _PlainChanges | None = None
+
+    @field_validator("changes", mode="before")
+    @classmethod
+    def _from_other_forms(cls, given: object) -> object:
+        """Take the text that an export has, and a list of the items alone."""
+        given = json.loads(given) if isinstance(given, str) else given
+        return {"items": given} if isinstance(given, list) else given
 
     def as_step(self, number: int) -> Step:
         action = recorded_action(self.action) if self.action.strip() else None
-        return Step(number, Observation(self.axtree, self.url, self.error), action, self.thought)
+        changes = self.changes.as_changes() if self.changes else None
+        return Step(
+            number, Observation(self.axtree, self.url, self.error, changes=changes), action, self.thought
+        )
 
 
 class _PlainTrajectory(BaseModel):
