@@ -66,10 +66,9 @@ class Changes:
             changes: One for each row or file.
             mask: What hides secrets in a change. It is applied before any cell is cut.
         """
-        groups = _grouped(changes)
-        in_turn = (each for rank in zip_longest(*groups.values()) for each in rank if each)
-        kept = chain.from_iterable(_grouped(islice(in_turn, MOST_KEPT)).values())
-        return cls(tuple(_shortened(mask(each) if mask else each) for each in kept), _counts(groups))
+        found = list(changes)
+        kept = (_shortened(mask(each) if mask else each) for each in some_of_each(found, MOST_KEPT))
+        return cls(tuple(kept), _counts(_grouped(found)))
 
     @property
     def added(self) -> tuple[Change, ...]:
@@ -122,6 +121,12 @@ class Changes:
             what = _counted(group.count, "file")
             names = _listed([each.file for each in self._of_kind(group.kind) if each.file], group.count)
         return f"{VERBS[group.kind]} {what}{names}"
+
+
+def some_of_each(changes: Iterable[Change], most: int) -> list[Change]:
+    """Take from each table and kind of change in turn, so that a large one does not crowd out the rest."""
+    in_turn = (each for rank in zip_longest(*_grouped(changes).values()) for each in rank if each)
+    return list(chain.from_iterable(_grouped(islice(in_turn, most)).values()))
 
 
 def changes_to_json(changes: Changes) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from foreclick.core.data_changes import some_of_each
 from foreclick.core.phrases import counted
 from foreclick.core.text import clip, legible
 from foreclick.datasets.privacy import MaskedStore, Privacy
@@ -170,6 +171,7 @@ _TEMPLATES = templates_of(
     curve_lines=_curve_lines,
     counted=counted,
     clip=clip,
+    some_of_each=some_of_each,
     describe_cells=describe_cells,
     mark_words=mark_words,
     zip=zip,
