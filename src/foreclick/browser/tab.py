@@ -266,7 +266,8 @@ class Tab(FrameSet):
                 self.traffic.sent(details)
             case "responseReceived":
                 self.profile.note_response(details)
-                if details["type"] == "Fetch":  # The page itself waits for a body that it reads.
+                # The page itself waits for a body that it fetches, and a stream may never end.
+                if details["type"] == "Fetch" or details["response"]["mimeType"] == "text/event-stream":
                     self.traffic.ended(details["requestId"])
             case "loadingFailed" if details["requestId"] == self._document_request:
                 if not details.get("canceled"):

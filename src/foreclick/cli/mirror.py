@@ -19,7 +19,7 @@ Authorized = Annotated[bool, Option("--authorized", help="The site is yours, or 
 Allow = Annotated[
     list[str] | None, Option(metavar="ORIGIN", help="Keep its scripts, styles and images too. Repeatable.")
 ]
-Rate = Annotated[float, Option(help="Requests a second.")]
+Rate = Annotated[float | None, Option(help="Requests a second: 10, or 200 on this machine.")]
 
 _SHOWN = 8
 
@@ -35,8 +35,8 @@ def mirror(
     login: Login = None,
     scope: Annotated[str, Option(metavar="PATH", help="Only pages whose paths begin so.")] = "/",
     allow: Allow = None,
-    rate: Rate = 10,
-    max_pages: Annotated[int, Option(min=1, help="Pages to reach by links.")] = 300,
+    rate: Rate = None,
+    max_pages: Annotated[int | None, Option(min=1, help="Pages to read: up to 1,500, in 90 seconds.")] = None,
     tasks: Annotated[Path | None, Option(metavar="FILE", help="Capture only what these tasks need.")] = None,
     new_tasks: Annotated[int, Option(min=0, help="Tasks to generate and accept.")] = 30,
     rounds: Annotated[int, Option(min=1, help="Verifications, with mending between them.")] = 3,
@@ -84,7 +84,7 @@ def drift(
     url: Annotated[str | None, Option(help="The source's new address, or its site.toml.")] = None,
     login: Login = None,
     allow: Allow = None,
-    rate: Rate = 10,
+    rate: Rate = None,
     *,
     access: AccessFlags,
     as_json: AsJson = False,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import suppress
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx
 
@@ -14,11 +15,12 @@ from foreclick.safety.site_access import SiteAccess, basic_token
 def client_for(
     access: SiteAccess, origins: Iterable[str], headers: Mapping[str, str], seconds: float
 ) -> httpx.Client:
-    """Make a client for these origins. It follows no redirect."""
+    """Make a client for these origins. It follows no redirect, and keeps no cookie."""
     mounts = {origin: _transport(access, origin) for origin in origins}
     direct = httpx.HTTPTransport(verify=not access.ignore_https_errors)
+    no_cookies, auth = CookieJar(DefaultCookiePolicy(allowed_domains=())), _OriginAuth(access)
     return httpx.Client(
-        transport=direct, mounts=mounts, auth=_OriginAuth(access), headers=headers, timeout=seconds
+        transport=direct, mounts=mounts, auth=auth, headers=headers, cookies=no_cookies, timeout=seconds
     )
 
 

@@ -49,7 +49,7 @@ def mirror_drift(
     proxy: GivenProxy = None,
     ignore_https_errors: bool = False,
     allow: Sequence[str] = (),
-    rate: float = 10,
+    rate: float | None = None,
 ) -> Drift:
     """Read a mirror's pages at the source again, and report what has changed. It only reads.
 
@@ -60,7 +60,7 @@ def mirror_drift(
         login: A file from `foreclick login`.
         http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`.
         allow: The other origins that the mirror was allowed.
-        rate: The most requests a second.
+        rate: The most requests a second. By default 10, or 200 for a source on this machine.
 
     Returns:
         The pages that changed or are gone, and the links that are new.

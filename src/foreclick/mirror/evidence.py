@@ -194,6 +194,15 @@ class ListCapture(Note):
     held_out: tuple[str, ...] = ()
 
 
+class SearchCapture(Note):
+    """What a search found. `asking` is the address that its form sends, without the words in `box`."""
+
+    asking: str
+    box: str
+    neutral: tuple[str, ...] = ()  # As in the rule.
+    pages: Mapping[str, tuple[str, ...]]  # By the words that were asked, the pages that they led to.
+
+
 class Forwarded(Note):
     """A query that the source sent on. `shows` are the keys whose values can be told in `location`."""
 
@@ -309,7 +318,7 @@ class Capture:
         """Count all that a build reads, so that an outdated build can be told."""
         return (
             len(self.addresses(*get_args(Use))),
-            *(len(self.notes(each)) for each in (PageCapture, ListCapture, Probe)),
+            *(len(self.notes(each)) for each in (PageCapture, ListCapture, SearchCapture, Probe)),
         )
 
     def _rows(self, sql: str, *parameters: object) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from foreclick.core.tree import Tree, parse_tree
@@ -11,11 +11,26 @@ from foreclick.safety.actions import Markup
 from foreclick.safety.controls import Control, Effect, effect_of, effect_of_address
 from foreclick.safety.words import is_vague, sense_of
 from foreclick.sites.mirror.addresses import ORIGIN, REMOVED, address_of
-from foreclick.sites.mirror.documents import Element, HttpReply, anchors_in, select, text_of, tree_of
+from foreclick.sites.mirror.documents import (
+    Element,
+    HttpReply,
+    anchors_in,
+    markup_of,
+    select,
+    text_of,
+    tree_of,
+)
 
 _REMOVED_VALUE = re.compile(rf"(?<=[=/]){REMOVED}\b")
 _ANY_TOKEN = "t0k3n0f4nyk1nd"
 _TEXTS_BEFORE = 3
+_GOES_TO = re.compile(
+    r"""\s*(?:\w+\.)?location(?:\.href)?\s*=\s*['"]([^'"]+)['"]\s*;?\s*(?:return false;?)?"""
+)
+_SCRIPTED = (
+    "//*[not(self::form)]/@hx-get | //turbo-frame/@src | //include-fragment/@src | //area/@href"
+    " | //tr/@data-href | //*/@onclick | //select[not(@name) or not(ancestor::form)]//option/@value"
+)
 
 
 class LinkEffects:
@@ -25,17 +40,32 @@ class LinkEffects:
         self._home = home
         self._acting: dict[str, dict[str, Effect]] = defaultdict(dict)  # By address, and then by name.
         self._reading: dict[str, set[str]] = defaultdict(set)
+        self._plain: set[int] = set()  # The links that only read, whichever page has them.
 
     def learn(self, address: str, reply: HttpReply) -> None:
         """Judge each link of a page."""
         if "html" not in reply.type:
             return
-        for to, anchor in anchors_in(tree_of(reply), address):
-            link = _control_of(anchor, to, address)
+        self.learn_elements(address, ways_in(tree_of(reply), address))
+
+    def learn_elements(self, page: str, ways: Iterable[tuple[str, Element]]) -> None:
+        for to, anchor in ways:
+            if (look := hash((to, markup_of(anchor)))) in self._plain:
+                continue
+            link = _control_of(anchor, to, page)
             if (effect := effect_of(link)).writes:
-                self._acting[to][link.name] = effect
-            else:
-                self._reading[to].add(link.name)
+                self._acting[to] = {
+                    **self._acting[to],
+                    link.name: effect,
+                }  # Another thread may be reading it.
+                continue
+            self._reading[to] = {*self._reading[to], link.name}
+            if (
+                REMOVED not in to
+                and sense_of(link.name) == "unknown"
+                and not re.search("cancel", link.name, re.I)
+            ):
+                self._plain.add(look)
 
     def learn_tree(self, tree: Tree, markup: Mapping[str, Markup]) -> None:
         """Judge the links of a page in the browser, which scripts may have made."""
@@ -58,6 +88,20 @@ class LinkEffects:
         if acting and all(name in acting or is_vague(name) for name in reading):
             return next(iter(acting.values()))
         return _by_address(address, self._home, not reading)
+
+
+def ways_in(root: Element, page: str) -> Iterator[tuple[str, Element]]:
+    """Yield a page's links, and the other elements whose markup says which address they open."""
+    base = next((address_of(each, page) for each in root.xpath("/html/head/base/@href")), "") or page
+    yield from anchors_in(root, base)
+    for value in root.xpath(_SCRIPTED):
+        link = str(value)
+        if value.attrname == "onclick":
+            link = found[1] if (found := _GOES_TO.fullmatch(link)) else ""
+        elif value.attrname == "value" and not link.startswith(("/", "?", ORIGIN)):
+            continue
+        if link and (to := address_of(link, base)):
+            yield to, value.getparent()
 
 
 def learn_links(links: LinkEffects, capture: Capture) -> None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from foreclick.mirror.evidence import ListLayout
-from foreclick.sites.mirror.addresses import pairs_of, path_of
+from foreclick.sites.mirror.addresses import is_same_page, pairs_of
 from foreclick.sites.mirror.documents import (
     Element,
     anchors_in,
@@ -68,16 +68,13 @@ def rows_in(root: Element, layout: ListLayout) -> dict[int, Element]:
 
 def identity_of(row: Element, address: str) -> str:
     """Name a record by its links to other pages, since its text may have a search's words marked in it."""
-    here = path_of(address)
-    links = {link for link, _ in links_in(row, address) if path_of(link) != here}
+    links = {link for link, _ in links_in(row, address) if not is_same_page(address, link)}
     return " ".join(sorted(links)) or text_of(row)
 
 
 def next_page(root: Element, address: str, number: int) -> str:
     """Return the address of the page after this one, whose `number` counts from 1, or nothing."""
-    links = [
-        (to, a) for to, a in anchors_in(root, address) if path_of(to) == path_of(address) and to != address
-    ]
+    links = [(to, a) for to, a in anchors_in(root, address) if is_same_page(address, to) and to != address]
     named = (to for to, a in links if "next" in a.get("rel", "") or _NEXT.fullmatch(text_of(a)))
     numbered = (to for to, a in links if text_of(a) == str(number + 1) and paging_key(address, to))
     return next(named, "") or next(numbered, "")

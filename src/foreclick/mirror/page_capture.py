@@ -19,8 +19,8 @@ def open_page(
     browser: Browser, url: str, moment: datetime, **options: Any
 ) -> AbstractAsyncContextManager[Page]:
     options["service_workers"] = "block"  # What a worker answered would be missing from the capture.
-    options.setdefault("accept_dialogs", False)
-    return browser.browse(url, seed=0, clock=moment, settle_seconds=10, **options)
+    usual: dict[str, Any] = {"seed": 0, "clock": moment, "settle_seconds": 10, "accept_dialogs": False}
+    return browser.browse(url, **usual | options)
 
 
 async def reach_state(page: Page, origin: str, address: str, moves: Sequence[PageMove]) -> Observation | None:

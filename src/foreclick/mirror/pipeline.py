@@ -60,8 +60,8 @@ def mirror_site(
     ignore_https_errors: bool = False,
     scope: str = "/",
     allow: Sequence[str] = (),
-    rate: float = 10,
-    max_pages: int = 300,
+    rate: float | None = None,
+    max_pages: int | None = None,
     tasks: str | Path | None = None,
     new_tasks: int = 30,
     rounds: int = 3,
@@ -79,8 +79,8 @@ def mirror_site(
         http_credentials, proxy, ignore_https_errors: For a staging site, as for `browse`.
         scope: Only pages whose paths begin with this are captured.
         allow: Other origins whose scripts, styles and images are kept.
-        rate: The most requests a second.
-        max_pages: The most pages to reach by links.
+        rate: The most requests a second. By default 10, or 200 for a source on this machine.
+        max_pages: The most pages to reach by links. By default, up to 1,500 are read for about 90 seconds.
         tasks: A task file. If it is given, only what its tasks need is captured.
         new_tasks: How many tasks to generate and accept.
         rounds: The most verifications, with repairs between them.
@@ -104,7 +104,7 @@ def mirror_site(
         allow_writes=allow_writes,
         access=read_access(http_credentials, proxy, ignore_https_errors),
     )
-    if min(max_pages, rounds) < 1 or new_tasks < 0:
+    if min(1 if max_pages is None else max_pages, rounds) < 1 or new_tasks < 0:
         raise ForeclickError("The pages and the rounds must be at least 1, and the new tasks at least 0.")
     folder, roles = Path(out).expanduser(), Roles(model, base_url)
     writer = roles.open("writer").model if model or base_url or is_role_configured("writer") else None

@@ -16,6 +16,8 @@ _IN_QUERY = re.compile(r"""[?&;]([\w@.%-]{1,60})=([^&#"'\s<>\\]+)""")
 _IN_SCRIPT = re.compile(r"""([\w-]{1,60})["']?\s*[:=]\s*["']((?=[^"'\s]*\d)[\w.+/=-]{16,})["']""")
 _CODE = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+")
 _LONGER_THAN_A_WORD = 20
+_FEW_SECRETS, _LONG = 20, 16
+_LONG_RUN = re.compile(rf"[A-Za-z0-9+/_-]{{{_LONG},}}")
 
 
 class Scrubber:
@@ -59,7 +61,7 @@ class Scrubber:
     def clean(self, body: bytes, *, is_document: bool = False) -> bytes:
         """In a document, a password in an address goes too, however plain a word it is."""
         text, pieces, position = body.decode(errors="surrogateescape"), [], 0
-        spans = [span for each in list(self._spellings.values()) for span in each.spans(text)]
+        spans = [span for each in self._possible_in(text) for span in each.spans(text)]
         for start, end in sorted([*spans, *(credential_spans(text) if is_document else ())]):
             if start >= position:
                 pieces += [text[position:start], REMOVED]
@@ -72,6 +74,13 @@ class Scrubber:
 
     def restored(self, name: str, value: str) -> str:
         return self.latest.get(name, value) if value == REMOVED else value
+
+    def _possible_in(self, text: str) -> list[Spellings]:
+        """A site may have a new token on every page. Few of a page's words are long enough to hold one."""
+        if len(known := list(self._spellings.values())) < _FEW_SECRETS:
+            return known
+        runs = " ".join(set(_LONG_RUN.findall(text)))
+        return [e for e in known if any(len(cue) < _LONG or cue in runs for cue in e.cues)]
 
     def _add_scanned(self, tokens: Iterable[str]) -> None:
         for token in tokens:

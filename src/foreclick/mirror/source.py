@@ -6,29 +6,30 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
-from urllib.request import Request
 
 import httpx
 from protego import Protego
 
-from foreclick.browser import login as saved
 from foreclick.browser.login import read_login
 from foreclick.core.access import CREDENTIALS_OPTION, Access
 from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
-from foreclick.core.urls import origin_of
+from foreclick.core.urls import is_loopback_name, origin_of
 from foreclick.mirror.access import client_for, refusal_behind, refusal_in
+from foreclick.mirror.cookies import SourceCookies
 from foreclick.mirror.links import LinkEffects
+from foreclick.mirror.posted_reads import PostedReads
 from foreclick.mirror.secrets import Scrubber
+from foreclick.safety.addresses import is_file
 from foreclick.safety.controls import Effect, effect_of_address
 from foreclick.safety.secret_labels import login_secrets
 from foreclick.safety.site_access import SiteAccess, secrets_of
 from foreclick.sites.mirror.addresses import (
     ORIGIN,
+    POSTED,
     REMOVED,
     SECRET_NAME,
     address_of,
@@ -37,7 +38,15 @@ from foreclick.sites.mirror.addresses import (
     path_of,
 )
 from foreclick.sites.mirror.documents import HttpReply
-from foreclick.sites.mirror.http import MOST_BYTES, Encoding, HttpRequest, body_for, is_text, replace_origin
+from foreclick.sites.mirror.http import (
+    MOST_BYTES,
+    QUIET,
+    Encoding,
+    HttpRequest,
+    body_for,
+    is_text,
+    replace_origin,
+)
 
 AGENT = "Foreclick"
 ELSEWHERE = "/.elsewhere/"  # The files of an allowed origin are kept under this path.
@@ -48,6 +57,10 @@ ONLY_COOKIES = (
     "A mirror is captured with cookies alone, so a session in local storage or IndexedDB cannot be used."
 )
 _SECONDS, _TRIES, _LONGEST_PAUSE = 30, 3, 60
+_POLL_SECONDS = 8  # What a script waits longer for is taken for a long poll.
+_STREAMS = ("text/event-stream", "multipart/x-mixed-replace")
+_OF_A_FILE = ("text/css", "image/")
+_RATE, _LOOPBACK_RATE = 10, 200
 _SHORTEST_PASSWORD = 6  # A shorter one is also a word on many pages.
 _INTEGRITY = re.compile(rb"""\sintegrity=(["']).*?\1""")  # A file's hash does not survive its new addresses.
 _RELAYED = re.compile(
@@ -66,7 +79,7 @@ class CrawlPolicy(Record):
     scope: str = "/"
     allow: tuple[str, ...] = ()
     login: Path | None = None
-    rate: float = 10
+    rate: float | None = None
     allow_writes: bool = False
     is_disposable: bool = False  # The source is a copy, so any form may be tried on any record.
     access: Access = Access()
@@ -96,6 +109,10 @@ class Held(Blocked):
         self.effect = effect
 
 
+class _Endless(Blocked):
+    """A stream or a long poll."""
+
+
 class LockedOut(Blocked):
     """A password is missing or refused, or a certificate is not trusted."""
 
@@ -104,7 +121,10 @@ class LockedOut(Blocked):
 
 
 class Source:
-    """Sends requests to the source, and returns replies without secrets and with the mirror's addresses."""
+    """Sends requests to the source, and returns replies without secrets and with the mirror's addresses.
+
+    Several threads may use it at once.
+    """
 
     def __init__(self, policy: CrawlPolicy) -> None:
         self.policy, self.origin, login = policy, origin_of(policy.url), read_login(policy.login)
@@ -114,12 +134,14 @@ class Source:
         self.requests = self.writes = 0
         parts = urlsplit(self.scrubber.text(policy.url.strip()))
         self.home = address_of(f"{ORIGIN}{parts.path or '/'}?{parts.query}")
-        self.links, self._jar = LinkEffects(self.home), _CookieJar(login)
+        self.links, self._jar = LinkEffects(self.home), SourceCookies(login)
         self._unscrubbed: dict[str, str] = {}  # For an address that has lost a token, the URL that had it.
         self._others = {ELSEWHERE + re.sub(r"\W+", "-", each): each for each in map(origin_of, policy.allow)}
         self._client = client_for(self._access, [self.origin, *self._others.values()], _HEADERS, _SECONDS)
         self._robots: dict[str, Protego] = {}
-        self._lock, self._gap, self._last = threading.RLock(), 1 / policy.rate, 0.0
+        self.posted = PostedReads(self.scrubber)
+        usual = _LOOPBACK_RATE if is_loopback_name(parts.hostname or "") else _RATE
+        self._lock, self._gap, self._last = threading.RLock(), 1 / (policy.rate or usual), 0.0
 
     def close(self) -> None:
         self._client.close()
@@ -127,10 +149,33 @@ class Source:
     def is_in_scope(self, address: str) -> bool:
         return address.startswith(self.policy.scope) and not address.startswith(ELSEWHERE)
 
-    def get(self, address: str, headers: Mapping[str, str] | None = None) -> HttpReply:
+    def get(self, address: str, headers: Mapping[str, str] | None = None, forgets: bool = False) -> HttpReply:
+        """Read an address. `headers` are those of a page's own request. A stream is answered with `QUIET`.
+
+        If it `forgets`, what the reply would add to a session that is kept in a cookie is dropped.
+        """
         if effect := self.links.effect(address):
             raise Held(effect)
-        return self._ask("GET", address, {"Accept": _ACCEPT, **(headers or {})}, _TRIES)
+        sent = {"Accept": _ACCEPT, **self._with_tokens(headers or {})}
+        if sent["Accept"] in _STREAMS:
+            return QUIET
+        may_poll = bool(headers) and not is_file(address) and not sent["Accept"].startswith(_OF_A_FILE)
+        method, body = "GET", dict[str, Any]()
+        if POSTED in dict(pairs_of(address)):
+            if not (posted := self.posted.request_for(address)):
+                raise Blocked("it is sent by POST, and is not known only to read")
+            method, (address, body) = "POST", posted
+            sent |= {"Origin": self.origin, "Referer": self._url(self.home)}
+        try:
+            return self._ask(method, address, sent, _TRIES, forgets=forgets, may_poll=may_poll, **body)
+        except _Endless:
+            return QUIET
+
+    def _with_tokens(self, headers: Mapping[str, str]) -> dict[str, str]:
+        with self._lock:
+            known = self.scrubber.latest | self._jar.values
+        tokens = [value for name, value in known.items() if re.search("[cx]srf", name, re.I)]
+        return {k: tokens[-1] if tokens and SECRET_NAME.search(k) else v for k, v in headers.items()}
 
     def act(self, address: str) -> HttpReply:
         """Open a link that may act, as a write."""
@@ -158,10 +203,7 @@ class Source:
             k: self.scrubber.restored(k, v).replace(ORIGIN, self.origin) if isinstance(v, str) else v
             for k, v in fields.items()
         }
-        known = self.scrubber.latest | self._jar.values
-        tokens = [value for name, value in known.items() if re.search("[cx]srf", name, re.I)]
-        own = {k: tokens[-1] if tokens and SECRET_NAME.search(k) else v for k, v in headers.items()}
-        own |= {"Origin": self.origin, "Referer": self._url(headers["Referer"])}
+        own = self._with_tokens(headers) | {"Origin": self.origin, "Referer": self._url(headers["Referer"])}
         return self._ask(method, address, own, tries=1, **body_for(sent, encoding))
 
     def relay(self, request: HttpRequest, *, acts: bool) -> Relayed:
@@ -176,8 +218,9 @@ class Source:
         body = replace_origin(request.body, own, self.origin)
         body = body.replace(*(quote(each, safe="").encode() for each in (own, self.origin)))  # type: ignore[arg-type]
         url = self.origin + request.target
+        may_poll = not acts and request.headers.get("sec-fetch-dest") == "empty"
         response, content, reply = self._ask_at(
-            url, request.method, request.address, headers, 1, content=body
+            url, request.method, request.address, headers, 1, may_poll=may_poll, content=body
         )
         to = urljoin(url, response.headers["Location"]) if reply.location else ""
         whole = self._local(_INTEGRITY.sub(b"", content)) if is_text(reply) else content
@@ -207,52 +250,73 @@ class Source:
             raise Blocked("it is outside the allowed origins")
         return self.origin + address
 
-    def _ask(self, method: str, address: str, headers: dict[str, str], tries: int, **body: Any) -> HttpReply:
-        return self._ask_at(self._url(address), method, address, headers, tries, **body)[2]
+    def _ask(self, method: str, address: str, headers: dict[str, str], tries: int, **more: Any) -> HttpReply:
+        return self._ask_at(self._url(address), method, address, headers, tries, **more)[2]
 
     def _ask_at(
-        self, url: str, method: str, address: str, headers: dict[str, str], tries: int, **body: Any
+        self,
+        url: str,
+        method: str,
+        address: str,
+        headers: dict[str, str],
+        tries: int,
+        *,
+        forgets: bool = False,
+        **options: Any,
     ) -> tuple[httpx.Response, bytes, HttpReply]:
         with self._lock:
             if not self._rules_of(origin_of(url)).can_fetch(url, AGENT):
                 raise Blocked("robots.txt disallows it")
             if is_own := origin_of(url) == self.origin:
                 headers["Cookie"] = self._jar.header_for(url)
-            sent = {name: value for name, value in headers.items() if value}
-            response, content = self._exchange(method, url, sent, tries, **body)
-            # Another page may have a password of its own, and is kept as it answers.
-            is_fatal = address == self.home or response.status_code != httpx.codes.UNAUTHORIZED
-            if is_fatal and (why := refusal_in(response, self._access)):
-                raise LockedOut(why)
+        sent = {name: value for name, value in headers.items() if value}
+        response, content = self._exchange(method, url, sent, tries, **options)
+        # Another page may have a password of its own, and is kept as it answers.
+        is_fatal = address == self.home or response.status_code != httpx.codes.UNAUTHORIZED
+        if is_fatal and (why := refusal_in(response, self._access)):
+            raise LockedOut(why)
+        with self._lock:
             if is_own:
-                self._keep_cookies(response)
+                self._keep_cookies(response, forgets)
             reply = self._cleaned(response, content)
             self.links.learn(address, reply)
             return response, content, reply
 
     def _exchange(
-        self, method: str, url: str, headers: Mapping[str, str], tries: int = _TRIES, **body: Any
+        self,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        tries: int = _TRIES,
+        may_poll: bool = False,
+        **body: Any,
     ) -> tuple[httpx.Response, bytes]:
+        seconds = _POLL_SECONDS if may_poll else _SECONDS
         for number in range(tries):
-            time.sleep(max(self._last + self._gap - time.monotonic(), 0))
-            self._last, self.requests, content = time.monotonic(), self.requests + 1, bytearray()
-            self._client.cookies.clear()
+            self._wait_for_turn()
             try:
-                with self._client.stream(method, url, headers=headers, **body) as response:
-                    for piece in response.iter_bytes():
-                        content += piece
-                        if len(content) > MOST_BYTES or time.monotonic() > self._last + _SECONDS:
-                            raise Blocked(f"it is larger than {MOST_BYTES >> 20} MB, or has no end")
+                with self._client.stream(method, url, headers=headers, timeout=seconds, **body) as response:
+                    if method == "GET" and response.headers.get("Content-Type", "").startswith(_STREAMS):
+                        raise _Endless("it is a stream")
+                    content = _content_of(response, seconds, may_poll)
             except (httpx.HTTPError, httpx.InvalidURL) as error:
                 if why := refusal_behind(error, url, self._access):
                     raise LockedOut(why) from None
+                if may_poll and isinstance(error, httpx.ReadTimeout):
+                    raise _Endless("it is a long poll") from None
                 problem = f"it did not answer ({type(error).__name__})"
                 continue
             if response.status_code not in (429, 502, 503, 504):
-                return response, bytes(content)
+                return response, content
             problem, pause = f"it answered {response.status_code}", response.headers.get("Retry-After", "")
             self._last += min(int(pause) if re.fullmatch(r"[0-9]{1,9}", pause) else 2**number, _LONGEST_PAUSE)
         raise Blocked(problem, is_passing=True)
+
+    def _wait_for_turn(self) -> None:
+        with self._lock:
+            self._last = turn = max(self._last + self._gap, time.monotonic())
+            self.requests += 1
+        time.sleep(max(turn - time.monotonic(), 0))
 
     def _rules_of(self, origin: str) -> Protego:
         if origin not in self._robots:
@@ -269,8 +333,8 @@ class Source:
             self._gap = max(self._gap, rules.crawl_delay(AGENT) or 0)
         return self._robots[origin]
 
-    def _keep_cookies(self, response: httpx.Response) -> None:
-        self._jar.keep(response)
+    def _keep_cookies(self, response: httpx.Response, forgets: bool) -> None:
+        self._jar.keep(response, forgets=forgets)
         for header in response.headers.get_list("Set-Cookie"):
             name, _, value = (each.strip() for each in header.partition(";")[0].partition("="))
             if SECRET_NAME.search(name) or re.fullmatch(r"(?=.*\d)[\w.+/=%:-]{16,}", value):
@@ -317,6 +381,18 @@ class Source:
         return body
 
 
+def _content_of(response: httpx.Response, seconds: float, may_poll: bool) -> bytes:
+    too_large = f"it is larger than {MOST_BYTES >> 20} MB, or has no end"
+    content, deadline = bytearray(), time.monotonic() + seconds
+    if (length := response.headers.get("Content-Length", "")).isdecimal() and int(length) > MOST_BYTES:
+        raise Blocked(too_large)
+    for piece in response.iter_bytes():
+        content += piece
+        if len(content) > MOST_BYTES or time.monotonic() > deadline:
+            raise (_Endless if may_poll and not length else Blocked)(too_large)
+    return bytes(content)
+
+
 def check_policy(policy: CrawlPolicy, is_authorized: bool) -> None:
     if not is_authorized:
         raise ForeclickError(
@@ -328,7 +404,7 @@ def check_policy(policy: CrawlPolicy, is_authorized: bool) -> None:
                 "An address must start with http:// or https://, and hold no user name or password. "
                 f"To sign in, use `foreclick login`, or {CREDENTIALS_OPTION}."
             )
-    if not 0 < policy.rate < 1e6:
+    if policy.rate is not None and not 0 < policy.rate < 1e6:
         raise ForeclickError(f"The rate must be a number above 0, not {policy.rate}.")
     path = urlsplit(policy.url.strip()).path or "/"
     if not (path.startswith(policy.scope) and policy.scope.startswith("/")):
@@ -338,66 +414,3 @@ def check_policy(policy: CrawlPolicy, is_authorized: bool) -> None:
     login = read_login(policy.login)
     if not login.cookies and any(each.has_data for each in login.origins):
         raise ForeclickError(f"{policy.login} has no cookie. {ONLY_COOKIES} Leave out --login.")
-
-
-class _CookieJar:
-    """The source's cookies, which obey their domain, path, `secure` and expiry as in a browser.
-
-    After the first page a read starts no cookie, or "recently viewed" would differ on every page.
-    """
-
-    def __init__(self, login: saved.Login) -> None:
-        self._policy = _CookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)
-        self._cookies = httpx.Cookies(CookieJar(self._policy))
-        self._is_starting = True
-        for each in login.cookies:
-            if (each.name + each.value).isascii():
-                self._cookies.jar.set_cookie(_cookie_of(each))
-
-    @property
-    def values(self) -> dict[str, str]:
-        return {each.name: each.value or "" for each in self._cookies.jar}
-
-    def header_for(self, url: str) -> str:
-        self._cookies.set_cookie_header(request := httpx.Request("GET", url))
-        return str(request.headers.get("Cookie", ""))
-
-    def keep(self, response: httpx.Response) -> None:
-        keeps_all = self._is_starting or response.request.method != "GET"
-        self._policy.names = None if keeps_all else set(self.values)
-        self._cookies.extract_cookies(response)
-        self._is_starting &= response.is_redirect
-
-
-class _CookiePolicy(DefaultCookiePolicy):
-    names: set[str] | None = None  # If it is given, only these and a session's cookies are set.
-
-    def set_ok(self, cookie: Cookie, request: Request) -> bool:
-        is_wanted = self.names is None or cookie.name in self.names or SECRET_NAME.search(cookie.name)
-        return (
-            bool(is_wanted) and f"{cookie.name}{cookie.value}".isascii() and super().set_ok(cookie, request)
-        )
-
-
-def _cookie_of(given: saved.Cookie) -> Cookie:
-    is_shared, domain = given.domain.startswith("."), given.domain.lower()
-    # This is the library's own name for a host that has no dot, such as localhost.
-    domain = domain if "." in domain.lstrip(".") else f"{domain}.local"
-    return Cookie(
-        version=0,
-        name=given.name,
-        value=given.value,
-        port=None,
-        port_specified=False,
-        domain=domain,
-        domain_specified=is_shared,
-        domain_initial_dot=is_shared,
-        path=given.path,
-        path_specified=True,
-        secure=given.secure,
-        expires=int(given.expires) if given.expires > 0 else None,
-        discard=False,
-        comment=None,
-        comment_url=None,
-        rest={},
-    )

@@ -27,7 +27,7 @@ from foreclick.core.tree import Tree
 from foreclick.datasets.export import export_parquet
 from foreclick.environment.browser import Browser
 from foreclick.mirror.capture.forms import is_destructive
-from foreclick.mirror.capture.list_queries import words_in
+from foreclick.mirror.capture.survey import words_in
 from foreclick.mirror.evidence import Capture, ListCapture, PageCapture, Probe, TaskRow
 from foreclick.mirror.markers import MARKER
 from foreclick.sites.mirror.addresses import path_of, shape_of, with_values

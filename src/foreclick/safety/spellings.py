@@ -49,6 +49,11 @@ class Spellings:
                 yield from (found.span() for found in re.finditer(re.escape(encoded), text))
 
     @cached_property
+    def cues(self) -> tuple[str, ...]:
+        """Runs of letters, digits and `+/_-`. Wherever the value stands, one of them does."""
+        return self._cue, *self._encoded
+
+    @cached_property
     def _pattern(self) -> re.Pattern[str]:
         if self._is_card:
             return re.compile(_GAP.join(self._value))

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from foreclick.core.files import atomic_path, write_text
 from foreclick.mirror.build.listings import Items, derive_listings
+from foreclick.mirror.build.searches import derive_searches
 from foreclick.mirror.build.writes import derive_writes
 from foreclick.mirror.evidence import Capture, Forwarded, Ignored, Proposal
 from foreclick.sites.mirror.addresses import pairs_of, path_of
@@ -59,14 +60,15 @@ def _derive(capture: Capture) -> tuple[MirrorRules, dict[str, Items]]:
             ignored[each.shape].append(each.name)
     bare = MirrorRules(ignored={shape: tuple(names) for shape, names in ignored.items()})
     proposed = {each.rule.name: each.rule for each in capture.notes(Proposal)}
-    listings = list(derive_listings(capture))
+    listings, searches = list(derive_listings(capture)), list(derive_searches(capture))
     rules = MirrorRules(
         ignored=bare.ignored,
         writes=tuple(proposed.get(each.name, each) for each in derive_writes(capture, bare)),
         forwards=tuple(filter(None, map(_forward, capture.notes(Forwarded)))),
         listings=tuple(listing for listing, _ in listings),
+        searches=tuple(search for search, _ in searches),
     )
-    return rules, {listing.name: items for listing, items in listings}
+    return rules, {rule.name: items for rule, items in (*listings, *searches)}
 
 
 def _record(file: Path, capture: Capture, rules: MirrorRules, records: dict[str, Items]) -> None:
@@ -109,6 +111,7 @@ def _with_edits(built: MirrorRules, earlier: MirrorRules, edited: MirrorRules) -
         writes=_by_name(built.writes, earlier.writes, edited.writes),
         forwards=_by_name(built.forwards, earlier.forwards, edited.forwards),
         listings=_by_name(built.listings, earlier.listings, edited.listings),
+        searches=_by_name(built.searches, earlier.searches, edited.searches),
     )
 
 

@@ -6,9 +6,12 @@ from foreclick.core.access import CREDENTIALS_OPTION
 from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
 from foreclick.mirror.capture.browser import BrowserCapturer
-from foreclick.mirror.capture.crawler import Crawler, SourceReader, try_keys
+from foreclick.mirror.capture.crawler import Crawler, SourceReader
+from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.list_queries import query_lists
+from foreclick.mirror.capture.loading import PageLoader
 from foreclick.mirror.capture.probes import Prober
+from foreclick.mirror.capture.searches import query_searches
 from foreclick.mirror.evidence import Done, Gap
 from foreclick.mirror.source import ONLY_COOKIES
 from foreclick.safety.sessions import signs_out
@@ -17,6 +20,7 @@ from foreclick.sites.mirror.documents import links_in, text_of, tree_of
 from foreclick.sites.mirror.folder import Manifest
 
 _LEFT_OUT = "links"
+_CRAWLING, _LOADING, _CRAWLING_AGAIN, _TRYING_KEYS, _SEARCHING, _LISTING = 90, 30, 5, 5, 30, 20  # Seconds.
 
 
 def check_start(reader: SourceReader) -> None:
@@ -48,7 +52,7 @@ def check_start(reader: SourceReader) -> None:
 def capture_site(
     reader: SourceReader,
     manifest: Manifest,
-    max_pages: int,
+    max_pages: int | None,
     wanted: Collection[str] | None,
     starts: Collection[str],
     before_writes: Callable[[], object] = lambda: None,
@@ -57,17 +61,19 @@ def capture_site(
     crawler, capture = Crawler(reader, max_pages, wanted), reader.capture
     for address in (manifest.home, *starts):
         crawler.offer(address)
-    crawler.run()
+    crawler.run(_CRAWLING)
     reader.scrub_again()
     if not capture.has(Done, "looking"):
+        run_sync(PageLoader(reader, crawler, manifest.captured_at).run(Deadline(_LOADING)))
         run_sync(BrowserCapturer(reader, crawler, manifest.captured_at).run())
-        crawler.run()  # Scripts may have made links.
+        crawler.run(_CRAWLING_AGAIN)  # Scripts may have made links.
         capture.note(Done(key="looking"))
     capture.forget(Gap, _LEFT_OUT)
     if crawler.left:
         capture.note(Gap(key=_LEFT_OUT, reason=f"{crawler.left:,} were not followed. Raise --max-pages"))
-    try_keys(reader)
-    query_lists(reader)
+    crawler.idle_keys.try_others(Deadline(_TRYING_KEYS))
+    query_searches(reader, crawler, Deadline(_SEARCHING))
+    query_lists(reader, crawler.survey, Deadline(_LISTING))
     before_writes()
     Prober(reader).run()
     reader.scrub_again()

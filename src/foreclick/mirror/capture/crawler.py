@@ -1,43 +1,36 @@
-"""Reading the source's pages and files, and finding the query keys that change nothing."""
+"""Reading the source's pages and files."""
 
-import logging
 import re
-from collections import Counter, defaultdict, deque
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from math import inf
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
-from foreclick.core.text import digest, words
+from foreclick.core.text import digest
 from foreclick.core.urls import origin_of
-from foreclick.mirror.evidence import Capture, Gap, Ignored, Probe, Sent, Use
-from foreclick.mirror.links import learn_links
-from foreclick.mirror.lists import PAGING_KEY
+from foreclick.mirror.capture.deadline import Deadline
+from foreclick.mirror.capture.frontier import Frontier, Link
+from foreclick.mirror.capture.idle_keys import IdleKeys
+from foreclick.mirror.capture.reading_forms import reading_forms
+from foreclick.mirror.capture.survey import Survey
+from foreclick.mirror.evidence import Capture, Gap, Probe, Sent, Use
+from foreclick.mirror.links import learn_links, ways_in
 from foreclick.mirror.markers import strip_markers
 from foreclick.mirror.source import Blocked, Held, LockedOut, Source
-from foreclick.safety.addresses import Address
-from foreclick.sites.mirror.addresses import (
-    FLAG,
-    ORIGIN,
-    REMOVED,
-    address_of,
-    pairs_of,
-    shape_of,
-    with_values,
-    without,
-)
-from foreclick.sites.mirror.documents import Element, HttpReply, anchors_in, text_of, texts_of, tree_of
-
-log = logging.getLogger(__name__)
+from foreclick.sites.mirror.addresses import ORIGIN, POSTED, address_of, route_of, without_asides
+from foreclick.sites.mirror.documents import Element, HttpReply, tree_of
+from foreclick.sites.mirror.http import QUIET
 
 _IN_STYLE = re.compile(r"""(?:url\(\s*["']?|@import\s+["'])([^"')\s]+)""")
 _FILES = (
-    "//img/@src | //script/@src | //source/@src | //video/@poster | //iframe/@src | //input/@src"
+    "//img/@src | //img/@data-src | //script/@src | //source/@src | //video/@poster | //iframe/@src"
+    " | //input/@src"
     " | //link[contains(@rel, 'stylesheet') or contains(@rel, 'icon') or contains(@rel, 'preload')]/@href"
 )
 _MOST_FAILURES, _REDIRECTS = 5, 5
-_QUERY_COST = 6  # A list's other orders and filters are many, and rules can stand in for them.
-_SIZE_KEY = re.compile(r"size|limit|count|per", re.IGNORECASE)
-_VALUES_TRIED, _KEYS_TRIED = 3, 60
+_MOST_PAGES, _AT_ONCE, _LAST_FEW = 1500, 3, 30
 
 
 class SourceReader:
@@ -47,17 +40,25 @@ class SourceReader:
         self.source, self.capture = source, capture
         self.has_written = bool(capture.notes(Probe))
         self._failures = 0
+        self._gathered: set[str] = set()
         learn_links(source.links, capture)
 
     def reply(self, address: str, use: Use, headers: Mapping[str, str] | None = None) -> HttpReply | None:
         if known := self.capture.reply(address):
             return known
-        if not (reply := self.fresh(address, headers)):
+        if not (reply := self.fresh(address, headers, forgets=use != "resource" and "?" in address)):
             return None
         reply = strip_markers(reply) if self.has_written else reply
         self.capture.record(address, reply, use)
         self.capture.forget(Gap, address)
+        if reply == QUIET:
+            self.leave_quiet(address)
         return reply
+
+    def leave_quiet(self, address: str) -> None:
+        self.capture.record(address, QUIET, "resource")
+        reason = "it is a stream or a long poll, which the mirror leaves open and quiet"
+        self.capture.note(Gap(key=f"stream {route_of(address)}", reason=reason))
 
     def hold_out(self, address: str) -> bool:
         """Keep the page that an address leads to for the verifier alone. Return whether it is new."""
@@ -68,9 +69,11 @@ class SourceReader:
             return False
         return is_new
 
-    def fresh(self, address: str, headers: Mapping[str, str] | None = None) -> HttpReply | None:
+    def fresh(
+        self, address: str, headers: Mapping[str, str] | None = None, forgets: bool = False
+    ) -> HttpReply | None:
         try:
-            reply = self.source.get(address, headers)
+            reply = self.source.get(address, headers, forgets)
         except Blocked as refusal:
             if isinstance(refusal, LockedOut) and address == self.source.home:
                 raise ForeclickError(f"{self.source.origin} cannot be read. {refusal}.") from None
@@ -114,22 +117,22 @@ class SourceReader:
             address = address_of(reply.location)
         return None
 
-    def gather(self, address: str, reply: HttpReply) -> None:
+    def gather(self, address: str, reply: HttpReply, root: Element | None = None) -> None:
         """Capture the files that a reply needs, and those that they need."""
-        waiting, seen = list(self._files(address, reply)), {address}
+        waiting = list(self._files(address, reply, root))
         while waiting:
-            if (file := waiting.pop()) not in seen:
-                seen.add(file)
+            if (plain := without_asides(file := waiting.pop())) not in self._gathered and file != address:
                 is_known = self.capture.has(Gap, file) or self.capture.reply(file)
                 if not is_known and (got := self.reply(file, "resource")):
                     waiting += self._files(file, got) if not got.is_page else ()
+                self._gathered.add(plain)
 
-    def _files(self, address: str, reply: HttpReply) -> Iterator[str]:
+    def _files(self, address: str, reply: HttpReply, root: Element | None = None) -> Iterator[str]:
         links = [reply.location] if reply.location and "html" not in reply.type else []
         if "css" in reply.type:
             links += _IN_STYLE.findall(reply.body.decode(errors="replace"))
         elif "html" in reply.type:
-            root = tree_of(reply)
+            root = tree_of(reply) if root is None else root
             links += root.xpath(_FILES) + _IN_STYLE.findall(" ".join(root.xpath("//style/text() | //@style")))
             sources = (each.split() for sizes in root.xpath("//@srcset") for each in sizes.split(","))
             links += (each[0] for each in sources if each)
@@ -144,98 +147,74 @@ class SourceReader:
 
 
 class Crawler:
-    """Follows links, least familiar kind first. With `wanted` words, only those that name or lead to one."""
+    """Reads the pages that a `Frontier` chooses. With `wanted` words, only those that name or lead to one.
 
-    def __init__(self, reader: SourceReader, limit: int, wanted: Collection[str] | None = None) -> None:
-        self._reader, self._limit, self._wanted = reader, limit, wanted
-        self._waiting: dict[str, deque[str]] = defaultdict(deque)
-        self._visits: Counter[str] = Counter()
-        self._known: set[str] = set()
-        self._depths: dict[str, int] = {}
+    Without a `limit` it reads for a fixed time, and leaves out what a visitor is least likely to open.
+    """
+
+    def __init__(
+        self, reader: SourceReader, limit: int | None, wanted: Collection[str] | None = None
+    ) -> None:
+        self._reader, self._limit = reader, limit
+        self._frontier = Frontier(wanted, is_thorough=limit is not None)
+        self.idle_keys, self.survey, self._visits = IdleKeys(reader), Survey(), 0
 
     @property
     def left(self) -> int:
-        return sum(map(len, self._waiting.values()))
+        return self._frontier.left
+
+    def route_of(self, address: str) -> str:
+        return self._frontier.route_of(address)
 
     def offer(self, address: str, label: str = "", depth: int = 0) -> None:
-        reader = self._reader
-        if address in self._known or not reader.source.is_in_scope(address) or reader.note_held(address):
-            return
-        kind = f"{shape_of(address)}{'?' if '?' in address else ''}{'&'.join(dict(pairs_of(address)))}"
-        if self._wanted is not None and depth:
-            is_named = bool(own := {each for each in words(label) if len(each) > 2}) and own <= set(
-                self._wanted
-            )
-            may_lead_on = depth == 1 and kind not in self._waiting and "?" not in address
-            if not (is_named or may_lead_on):
-                return
-        self._known.add(address)
-        self._depths[address] = depth
-        self._waiting[kind].append(address)
+        if self._may_open(address):
+            self._frontier.offer(address, label, depth)
 
-    def run(self) -> None:
-        for address in progress(self._chosen(), "Reading pages", self._limit - self._visits.total()):
-            if not (reply := self._reader.reply(address, "page")):
-                continue
-            depth = self._depths[address]
-            if to := reply.leads_to:
-                self.offer(to, depth=depth if self._wanted is None else 0)
+    def offer_page(self, address: str, root: Element) -> None:
+        """Offer what a page leads to: its links, and each choice in its forms that only read."""
+        ways = dict.fromkeys(ways_in(root, address))
+        links = [Link.of(to, each) for to, each in ways if POSTED not in to and self._may_open(to)]
+        forms = list(reading_forms(root, address, self._reader.source, self._reader.capture))
+        self.survey.add(address, root, links, forms)
+        links += (Link(to) for form in forms for to in form.choices() if self._may_open(to))
+        self._frontier.offer_links(address, links)
+
+    def run(self, seconds: float = inf) -> None:
+        """Read pages. `seconds` counts only if there is no limit."""
+        most, deadline = self._limit or _MOST_PAGES, Deadline(inf if self._limit else seconds)
+        for address, reply in progress(self._replies(most, deadline), "Reading pages", most - self._visits):
+            if (to := reply.leads_to) and self._may_open(to):
+                self._frontier.offer_redirect(address, to)
             if reply.is_page:
                 self._reader.capture.reuse(address, "page")
-                self._reader.gather(address, reply)
-                for link, element in anchors_in(tree_of(reply), address):
-                    self.offer(link, text_of(element), depth + 1)
+                self._reader.gather(address, reply, root := tree_of(reply))
+                self.idle_keys.try_likely(address)
+                self.offer_page(address, root)
 
-    def _chosen(self) -> Iterator[str]:
-        def cost(kind: str) -> int:
-            return (1 + self._visits[kind]) * (_QUERY_COST if "?" in kind else 1) + self._depths[
-                self._waiting[kind][0]
-            ]
+    def _may_open(self, address: str) -> bool:
+        return self._reader.source.is_in_scope(address) and not self._reader.note_held(address)
 
-        while self._visits.total() < self._limit and (
-            kinds := [k for k, each in self._waiting.items() if each]
-        ):
-            self._visits[kind := min(kinds, key=cost)] += 1
-            yield self._waiting[kind].popleft()
+    def _replies(self, most: int, deadline: Deadline) -> Iterator[tuple[str, HttpReply]]:
+        """The source works on the next pages while one is taken in. The last few are chosen one by one."""
+        asked: deque[tuple[str, Future[HttpReply | None]]] = deque()
+        pool = ThreadPoolExecutor(_AT_ONCE)
+        try:
+            while True:
+                at_once = _AT_ONCE if most - self._visits > _LAST_FEW else 1
+                while len(asked) < at_once and self._visits < most and (address := self._next(deadline)):
+                    self._visits += 1
+                    asked.append((address, pool.submit(self._reader.reply, address, "page")))
+                if not asked:
+                    return
+                address, future = asked.popleft()
+                if reply := future.result():
+                    yield address, reply
+        finally:
+            pool.shutdown(cancel_futures=True)
 
-
-def try_keys(reader: SourceReader) -> None:
-    """Note the query keys that change nothing: the reply is the same without one, and with another value."""
-    uses: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for address in reader.capture.addresses("page", "resource"):
-        for name, value in pairs_of(address):
-            if not (PAGING_KEY.search(name) or _SIZE_KEY.search(name) or value == FLAG):
-                uses[shape_of(address), name].append(address)
-    for (shape, name), addresses in progress(list(uses.items())[:_KEYS_TRIED], "Trying queries"):
-        if not reader.capture.has(Ignored, key := f"{shape} {name}"):
-            values = {dict(pairs_of(each))[name]: each for each in addresses}
-            largest = sorted(values, key=lambda each: (len(each), each))[-_VALUES_TRIED:]
-            companies = list({tuple(dict(pairs_of(each))): each for each in addresses}.values())
-            tried = {*map(values.__getitem__, largest), *companies[:_VALUES_TRIED]}
-            is_idle = REMOVED in values or all(_is_idle(reader, name, each) for each in sorted(tried))
-            reader.capture.note(Ignored(key=key, shape=shape, name=name, changes_nothing=is_idle))
-
-
-def _is_idle(reader: SourceReader, name: str, address: str) -> bool:
-    if not (own := reader.capture.reply(address)) or own.status != 200:
-        return False
-    value = dict(pairs_of(address))[name]
-    if Address.of("", [(name, value)]).names_record and not Address.of(address).is_file:
-        return False  # Its reply may be a fixed "Done", and another id would be another's record.
-    other = str(int(value) + 1) if re.fullmatch(r"[0-9]{1,18}", value) else f"{value}x"
-    variants = without(address, name), with_values(address, {name: other})
-    if any(map(reader.source.links.effect, (address, *variants))):
-        return False
-    replies = map(reader.fresh, variants)
-    return all(each and _gist(each) == _gist(own) for each in replies)
+    def _next(self, deadline: Deadline) -> str:
+        return "" if deadline.has_passed else self._frontier.take(self.idle_keys.plain)
 
 
 def _origin_in(link: str) -> str:
     return origin_of(link.strip() if "://" in link else f"https:{link}" * link.startswith("//"))
-
-
-def _gist(reply: HttpReply) -> object:
-    if not reply.is_page:
-        return reply
-    fields = "//input[not(@type='hidden')]/@value | //textarea/text() | //option[@selected]/@value"
-    return texts_of(root := tree_of(reply)), root.xpath(fields)

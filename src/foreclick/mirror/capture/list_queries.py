@@ -8,68 +8,51 @@ from itertools import islice
 from random import Random
 
 from foreclick.core.progress import progress
+from foreclick.core.selection import in_turns
 from foreclick.mirror.capture.crawler import SourceReader
-from foreclick.mirror.capture.forms import effect_of_form, forms_in, only_reads
+from foreclick.mirror.capture.deadline import Deadline
+from foreclick.mirror.capture.forms import forms_in, only_reads
+from foreclick.mirror.capture.reading_forms import search_box
+from foreclick.mirror.capture.survey import Survey, words_in
 from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, ListCapture, ListLayout, ListPages
-from foreclick.mirror.lists import PAGING_KEY, identity_of, layout_in, next_page, paging_key, rows_in
+from foreclick.mirror.lists import identity_of, layout_in, next_page, paging_key, rows_in
 from foreclick.mirror.markers import make_marker
-from foreclick.mirror.source import Held
-from foreclick.sites.mirror.addresses import join_query, pairs_of, path_of, shape_of, with_values, without
-from foreclick.sites.mirror.documents import Element, anchors_in, select, text_of, texts_of, tree_of
+from foreclick.mirror.results import NONSENSE
+from foreclick.sites.mirror.addresses import (
+    is_same_page,
+    join_query,
+    pairs_of,
+    path_of,
+    route_of,
+    with_values,
+    without,
+)
+from foreclick.sites.mirror.documents import Element, anchors_in, select, text_of, texts_of
 
 _LISTS, _LISTS_OF_A_KIND, _VARIATIONS = 10, 2, 24
 _PAGES, _PAGES_OF_A_SEARCH = 60, 6
 _HARVESTS, _IDLE_HARVESTS, _HELD_OUT = 40, 6, 3
-_NONSENSE = "qxjzvwk"
-_WORD = re.compile(r"[^\W\d_]{4,14}")
 _OPERATORS = re.compile(r"contains|[<>]|(?:greater|less) than", re.IGNORECASE)
 
 
-def words_in(texts: list[str]) -> list[str]:
-    return [each.lower() for text in texts for each in _WORD.findall(text)]
-
-
-def query_lists(reader: SourceReader) -> None:
+def query_lists(reader: SourceReader, survey: Survey, deadline: Deadline) -> None:
     """Query each list and search. Plain lists come first, since a search may show the same records."""
-    lists, searches, kinds, texts = [], dict[tuple[str, str], Form](), Counter[str](), Counter[str]()
-    for address, reply in reader.capture.replies("page"):
-        if reply.is_page:
-            root = tree_of(reply)
-            texts.update(set(texts_of(root)))
-            if next_page(root, address, 1) and not any(
-                PAGING_KEY.search(k) and v != "0" for k, v in pairs_of(address)
-            ):
-                lists.append(address)
-            for form in forms_in(root, address):
-                if form.method == "GET" and (effect := effect_of_form(form)).writes:
-                    name = f"GET {shape_of(form.action)} {form.label}".strip()
-                    reader.capture.note(Gap(key=name, reason=str(Held(effect))))
-                if (box := _search_box(form)) and only_reads(form):
-                    searches.setdefault((path_of(form.action), box), form)
-    common = {
-        text for text, count in texts.items() if count > max(2, 0.3 * len(reader.capture.addresses("page")))
-    }
-    vocabulary = Counter(words_in([each for each in texts if each not in common]))
-    lists = [
-        each
-        for each in sorted(lists, key=lambda e: "?" in e)
-        if kinds.update([shape_of(each)]) or kinds[shape_of(each)] <= _LISTS_OF_A_KIND
-    ]
-    forms = list(searches.values())[:_LISTS]
-    records: set[str] = set()
-    starts: list[str | Form] = [*lists[:_LISTS], *forms]
+    common, records = survey.common, set[str]()
+    vocabulary = Counter(words_in([each for each in survey.texts if each not in common]))
+    lists = in_turns(
+        sorted(survey.lists, key=lambda e: e != route_of(e) and "?" in e), route_of, _LISTS_OF_A_KIND
+    )
+    searches: dict[tuple[str, str], Form] = {}
+    for each in (each for each in survey.searches.values() if each.form.method == "GET"):
+        searches.setdefault((path_of(each.asking) + route_of(each.asking), each.box), each.form)
+    starts: list[str | Form] = [*lists[:_LISTS], *list(searches.values())[:_LISTS]]
     for start in progress(starts, "Asking lists"):
-        key = start if isinstance(start, str) else f"{start.action} {_search_box(start)}"
+        key = start if isinstance(start, str) else f"{start.action} {search_box(start)}"
         variations = (paged for each in reader.capture.notes(ListCapture) for paged in each.variations)
         varied = {page for paged in variations for page in paged.pages}
-        if not (reader.capture.has(Done, key) or key in varied):
-            _ListExplorer(reader, common, vocabulary, records).run(start)
+        if not (reader.capture.has(Done, key) or key in varied or deadline.has_passed):
+            _ListExplorer(reader, common, vocabulary, records, deadline).run(start)
             reader.capture.note(Done(key=key))
-
-
-def _search_box(form: Form) -> str:
-    boxes = [each for each in form.fields if each.type in ("search", "text")]
-    return min(boxes, key=lambda each: each.type != "search").name if boxes else ""
 
 
 @dataclass
@@ -78,13 +61,14 @@ class _ListExplorer:
     common: set[str]
     vocabulary: Counter[str]
     records: set[str]
+    deadline: Deadline
     layout: ListLayout = field(init=False)
     paging: str = ""
     rows: dict[str, list[str]] = field(default_factory=dict)  # The texts of each record that was seen.
 
     def run(self, start: str | Form) -> None:
         form = None if isinstance(start, str) else start
-        box = _search_box(form) if form else ""
+        box = search_box(form) if form else ""
         asking = without(join_query(path_of(form.action), form.sends.items()), box) if form else str(start)
         if not (layout := self._layout(asking, box)):
             return
@@ -124,7 +108,7 @@ class _ListExplorer:
 
     def _layout(self, asking: str, box: str) -> ListLayout | None:
         """A search's list is what a page with results has, and a page without them lacks."""
-        empty = self.reader.page(with_values(asking, {box: _NONSENSE}), "query") if box else None
+        empty = self.reader.page(with_values(asking, {box: NONSENSE}), "query") if box else None
         if box and not empty:
             return None
         elsewhere = self.common | set(texts_of(empty[1]) if empty else ())
@@ -176,7 +160,7 @@ class _ListExplorer:
                 with_values(asking, {box: words}), _PAGES_OF_A_SEARCH
             )
 
-        ask(_NONSENSE)
+        ask(NONSENSE)
         for word in () if has_base else self._common_words(paged_lists):
             ask(word)
         self.records |= self.rows.keys()
@@ -197,7 +181,7 @@ class _ListExplorer:
     def _common_words(self, asked: Collection[str]) -> Iterator[str]:
         """Common words, for as long as they find new records. Some lists show none without a search."""
         idle = 0
-        while len(asked) < _HARVESTS and idle < _IDLE_HARVESTS:
+        while len(asked) < _HARVESTS and idle < _IDLE_HARVESTS and not self.deadline.has_passed:
             known = len(self.rows.keys() | self.records)
             seen = Counter(words_in([text for each in self.rows.values() for text in each]))
             unasked = (word for word, _ in (self.vocabulary + seen).most_common(400) if word not in asked)
@@ -211,7 +195,11 @@ class _ListExplorer:
         self.records |= self.rows.keys()
         waiting, seen, keys = [address], {address}, Counter[str]()
         for at, current in enumerate(waiting):
-            if at > _VARIATIONS or not (page := self.reader.page(current, "query")):
+            if (
+                at > _VARIATIONS
+                or self.deadline.has_passed
+                or not (page := self.reader.page(current, "query"))
+            ):
                 continue
             if at:
                 yield self._read_pages(current, 1)
@@ -263,7 +251,7 @@ def _is_a_later_page(address: str, paging: str) -> bool:
 
 
 def _offers(root: Element, address: str) -> Iterator[str]:
-    yield from (to for to, _ in anchors_in(root, address) if path_of(to) == path_of(address))
+    yield from (to for to, _ in anchors_in(root, address) if is_same_page(address, to))
     for form in forms_in(root, address):
         if path_of(form.action) == path_of(address) and only_reads(form):
             for each in form.fields:

@@ -13,7 +13,9 @@ SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 SHORTEST_SECRET = 8
+POSTED = ".post"  # This key marks the address of a read by POST. Its value is the body, if that is JSON.
 
+RECORD_KEY = re.compile(r"[_@]?(?:[a-z]?id|pk|uuid|title|name|slug|path|file|post|item|edit)", re.IGNORECASE)
 _ROUTE_KEY = re.compile(
     r"[_@:$]?(?:action|act|do|op|operation|cmd|command|task|method|func|function|mode|view|route|controller"
     r"|module|mod|page|template|tpl|screen|section|tab|table|option|(?:post|object)_?type|taxonomy|[acmpr])",
@@ -92,29 +94,66 @@ def shape_of(address: str) -> str:
 def route_pairs(address: str) -> Pairs:
     """Return the pairs of its query that say which page or write is meant, as `view=find` does.
 
-    They are known by their keys. Where one program serves a whole site, so is any other plain word.
+    They are known by their keys. Where one program serves a whole site, so is the first other plain word.
     """
     worded = [pair for pair in pairs_of(without_asides(address)) if _ROUTE_VALUE.fullmatch(pair[1])]
     named = [(key, value) for key, value in worded if _ROUTE_KEY.fullmatch(key)]
     if named or not _PROGRAM.search(path_of(address)):
         return named
-    return [(k, v) for k, v in worded if v.islower() and not (_VALUE_KEY.fullmatch(k) or may_be_aside(k))]
+    return [
+        (k, v) for k, v in worded if v.islower() and not (_VALUE_KEY.fullmatch(k) or is_likely_aside(k, v))
+    ][:1]
 
 
+@lru_cache(maxsize=1 << 14)
 def route_of(address: str) -> str:
     """Return its shape with its `route_pairs`, as in "/index.php?view=find" or "/notes/*/edit"."""
     return join_query(shape_of(address), route_pairs(address))
 
 
+def is_same_page(page: str, address: str) -> bool:
+    """Whether an address shows that page again, though it may filter, sort or turn it."""
+    if path_of(page) != path_of(address):
+        return False
+    own, pairs = set(pairs_of(page)), set(pairs_of(address))
+    is_elsewhere = any(RECORD_KEY.fullmatch(key) for key, _ in pairs - own) or any(
+        _ROUTE_KEY.fullmatch(key) for key, _ in set(route_pairs(address)) - own
+    )
+    return not is_elsewhere and set(route_pairs(page)) <= pairs
+
+
+def is_sibling(address: str, other: str) -> bool:
+    """Whether they differ in at most one part of the path or value, as the pages of two records do."""
+    one, two = ([*path_of(e).split("/"), *map("=".join, pairs_of(e))] for e in (address, other))
+    if len(one) != len(two) or dict(pairs_of(address)).keys() != dict(pairs_of(other)).keys():
+        return False
+    differing = [(a, b) for a, b in zip(one, two, strict=True) if a != b]
+    if any(a.isdecimal() != b.isdecimal() for a, b in differing):
+        return False
+    has_route = route_pairs(address) == route_pairs(other) or len(pairs_of(address)) == 1
+    return has_route and (len(differing) < 2 or route_of(address) == route_of(other))
+
+
+def scopes_of(address: str) -> tuple[str, str]:
+    """Return the names under which its idle keys are kept: its shape, and that of its own route alone."""
+    return (shape := shape_of(address)), f"{shape}?{route_of(address).partition('?')[2]}"
+
+
+def posted_address(action: str, fields: Iterable[tuple[str, str]], json: str = "") -> str:
+    """Return the address of a read by POST, so that it is recorded and found like any other."""
+    return address_of(join_query(path_of(action), [*pairs_of(action), *fields, (POSTED, json or FLAG)]))
+
+
+@lru_cache(maxsize=1 << 14)
 def without_asides(address: str) -> str:
     """Drop the keys that only say where the visitor came from, bust a cache, or hold a token."""
     is_static = bool(_STATIC.search(path := path_of(address)))
     return join_query(path, [pair for pair in pairs_of(address) if not _is_aside(*pair, is_static)])
 
 
-def may_be_aside(key: str) -> bool:
-    """Whether a key often says where the visitor came from. Only the source can tell if it does."""
-    return bool(_MAYBE_ASIDE.fullmatch(key))
+def is_likely_aside(key: str, value: str) -> bool:
+    """Whether such a pair often says where the visitor came from. Only the source can tell if it does."""
+    return bool(_MAYBE_ASIDE.fullmatch(key)) and value[:1].isalpha()
 
 
 def _is_aside(key: str, value: str, is_static: bool) -> bool:

@@ -105,6 +105,10 @@ class Recording:
     def addresses(self) -> list[str]:
         return [address for [address] in self._rows("SELECT address FROM replies WHERE status = 200")]
 
+    def kinds(self) -> list[tuple[str, str]]:
+        """Return each address with the type of its reply."""
+        return self._rows("SELECT address, type FROM replies")
+
     def records(self, listing: str) -> list[RecordRow]:
         sql = "SELECT markup, heading, more FROM records WHERE listing = ? ORDER BY rowid"
         return [RecordRow(*row) for row in self._rows(sql, listing)]

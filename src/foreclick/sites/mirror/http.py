@@ -1,7 +1,8 @@
 """A mirror's side of HTTP: requests, their bodies, and a server whose pages reach no other origin."""
 
+import asyncio
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import suppress
 from math import inf
 from typing import Any, Literal, NamedTuple
@@ -10,18 +11,20 @@ from urllib.parse import parse_qsl, quote
 from starlette.concurrency import run_in_threadpool
 from starlette.formparsers import MultiPartException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import PlainTextResponse, Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.loopback import BackgroundServer
 from foreclick.sites import OFFLINE_POLICY
-from foreclick.sites.mirror.addresses import FLAG, ORIGIN, address_of
+from foreclick.sites.mirror.addresses import FLAG, ORIGIN, address_of, posted_address
 from foreclick.sites.mirror.documents import HttpReply
 
 Encoding = Literal["form", "multipart", "json"]
 
 MOST_BYTES = 20 << 20
+QUIET = HttpReply(200, "text/event-stream", b": quiet\n\n")  # It stands for any stream or long poll.
+_LONGEST_READ = 16_000
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _JSON_DEPTH = 4
 _TEXTUAL = ("text/", "json", "javascript", "xml")
@@ -64,6 +67,20 @@ class HttpRequest(NamedTuple):
         except (ValueError, RecursionError):
             return {}
         return data if isinstance(data, dict) else {}
+
+    @property
+    def compact_json(self) -> str:
+        return json.dumps(self.data, separators=(",", ":"), sort_keys=True)
+
+    @property
+    def as_read(self) -> str:
+        """The address under which it is recorded, if it is a POST that only reads."""
+        if self.method != "POST" or not self.address or len(self.body) > _LONGEST_READ:
+            return ""
+        if self.encoding == "json":
+            return posted_address(self.address, (), self.compact_json)
+        pairs = parse_qsl(self.body.decode(errors="replace").replace(FLAG, ""))
+        return posted_address(self.address, pairs if self.encoding == "form" else self.parts.items())
 
 
 def _flat(data: Mapping[str, object], above: str = "") -> Iterator[tuple[str, object]]:
@@ -122,7 +139,14 @@ async def _answer(request: Request, respond: Respond) -> Response:
         reply, more = await run_in_threadpool(respond, asked)
     except ForeclickError as error:
         return PlainTextResponse(str(error).encode(errors="replace"), 502)
+    if reply == QUIET and "sec-fetch-mode" in headers:  # If it ended, a page would ask again at once.
+        return StreamingResponse(_stay_open(), 200, {"Content-Type": QUIET.type, **more})
     return _response(reply, more, origin)
+
+
+async def _stay_open() -> AsyncIterator[bytes]:
+    yield QUIET.body
+    await asyncio.Event().wait()
 
 
 async def _read_parts(request: Request) -> dict[str, str]:

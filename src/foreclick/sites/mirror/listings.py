@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple, Self
 
-from foreclick.sites.mirror.addresses import address_of, join_query, pairs_of, path_of, with_values, without
+from foreclick.sites.mirror.addresses import (
+    address_of,
+    is_same_page,
+    join_query,
+    pairs_of,
+    path_of,
+    with_values,
+    without,
+)
 from foreclick.sites.mirror.documents import (
     Chunk,
     Element,
@@ -156,7 +164,7 @@ class ListQuery:
         filtered = {pair for pair in old if pair[0] in self.filters}
         for link in list(root.iter("a")):
             to = address_of(link.get("href", "#"), frame.address)
-            if link.get("href", "#").startswith("#") or path_of(to) != path_of(frame.address):
+            if link.get("href", "#").startswith("#") or not is_same_page(frame.address, to):
                 continue
             if to in frame.turns:
                 label = text_of(link)
@@ -240,7 +248,7 @@ def texts_with_context(root: Element, address: str, echoes: Collection[str]) -> 
     def context_of(text: str) -> str:
         return " ".join(NUMBER.sub("#", _ECHO.join(split_at(text, echoes)[::2])).split())[:_CONTEXT_CHARS]
 
-    away = {e for to, a in anchors_in(root, address) if path_of(to) != path_of(address) for e in a.iter()}
+    away = {e for to, a in anchors_in(root, address) if not is_same_page(address, to) for e in a.iter()}
     for element in (each for each in walk(root) if each not in away):
         for chunk in own_chunks(element):
             if (context := context_of(chunk.text)) == "#" and (holder := element.getparent()) is not None:

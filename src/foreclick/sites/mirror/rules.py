@@ -14,7 +14,7 @@ from lxml.etree import XPath, XPathError
 from pydantic import AfterValidator, Field, model_validator
 
 from foreclick.core.checks import Record
-from foreclick.sites.mirror.addresses import shape_of, without
+from foreclick.sites.mirror.addresses import scopes_of, without
 
 Values = Mapping[str, str]
 
@@ -163,14 +163,36 @@ class Listing(Rule):
     counts: Mapping[str, tuple[str, ...]] = {}  # By a text with # for its numbers, what each one counts.
 
 
+class Search(Rule):
+    """A search of the text of records, for the words in the field `box`. `address` is the query without them.
+
+    The pages `found` and `empty`, and the result `model`, are templates.
+    """
+
+    address: str
+    box: str
+    neutral: tuple[str, ...] = ()  # Pairs that it may have or lack. A star is any value, and "=/path" a path.
+    echoes: tuple[str, ...] = ()  # The keys by which a result's link repeats the words.
+    match: Match = "prefixes"
+    deep: bool = False
+    jumps: bool = False  # A record's whole title leads straight to its page.
+    container: Place
+    found: str
+    empty: str
+    model: str = ""
+    snippet: str = ""  # The XPath, in a result, of the text around the words.
+    mark: str = ""  # The element that the site puts around them.
+
+
 class MirrorRules(Record):
-    ignored: Mapping[str, tuple[str, ...]] = {}  # By the shape of a path, keys that change nothing.
+    ignored: Mapping[str, tuple[str, ...]] = {}  # By a path's shape or a route, keys that change nothing.
     writes: tuple[Write, ...] = ()
     forwards: tuple[Forward, ...] = ()
     listings: tuple[Listing, ...] = ()
+    searches: tuple[Search, ...] = ()
 
     def plain(self, address: str) -> str:
-        return without(address, *self.ignored.get(shape_of(address), ()))
+        return without(address, *(key for each in scopes_of(address) for key in self.ignored.get(each, ())))
 
 
 def _slug(text: str) -> str:

@@ -39,6 +39,8 @@ from foreclick.sites.mirror.rules import (
     names_in,
     render,
 )
+from foreclick.sites.mirror.search import Searches
+from foreclick.sites.mirror.spellings import OtherSpellings
 
 Standing = Literal["recorded", "derived", "not-captured"]
 
@@ -71,14 +73,31 @@ class MirrorSite:
     def __init__(self, folder: Path) -> None:
         self.rules = read_json(folder / RULES, MirrorRules)
         self.recorded = Recording(folder / RECORDED)
+        self._spellings = OtherSpellings(self.rules, self.recorded)
+        self._searches = Searches(self.rules, self.recorded)
 
     def answer(self, state: MirrorState, request: HttpRequest) -> Answer:
-        if answer := self._read(state, request.address) if request.reads else self._write(state, request):
+        if answer := self._look_up(state, request.address if request.reads else request.as_read):
+            return answer
+        if not request.reads and (answer := self._write(state, request)):
             return answer
         page = _NOT_CAPTURED.format(html.escape(f"{request.method} {request.address}"))
         return Answer(HttpReply(404, HTML, page.encode()), "not-captured", state)
 
     # Reading
+
+    def _look_up(self, state: MirrorState, address: str) -> Answer | None:
+        """Answer a read as it stands, or else without the keys that do not matter, or else as a search."""
+
+        def read(state: MirrorState, address: str) -> Answer | None:
+            return next(filter(None, (self._read(state, each) for each in self._spellings.of(address))), None)
+
+        def page(address: str) -> HttpReply | None:
+            return answer.reply if (answer := read(state._replace(has_notice=False), address)) else None
+
+        answer = read(state, address)
+        found = self._searches.answer(address, answer.reply if answer else None, page, state.writes)
+        return Answer(found, "derived", state) if found else answer
 
     def _read(self, state: MirrorState, address: str) -> Answer | None:
         landed = [each for each in state.writes if each.address(each.rule.location) == address]

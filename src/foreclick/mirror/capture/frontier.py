@@ -1,0 +1,212 @@
+"""Which page to read next: one of each kind and each menu item, then those that a visitor likely opens."""
+
+import heapq
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Sequence
+from itertools import count
+from math import inf, log2
+from typing import NamedTuple, Self
+
+from foreclick.core.text import words
+from foreclick.mirror.lists import PAGING_KEY
+from foreclick.sites.mirror.addresses import (
+    RECORD_KEY,
+    is_same_page,
+    pairs_of,
+    path_of,
+    route_pairs,
+    shape_of,
+    without_asides,
+)
+from foreclick.sites.mirror.documents import Element, text_of
+
+_MENU = re.compile(
+    r"(?<![a-z])(?:nav\w*|\w*menu\w*|tabs?|tablist|sidebar|breadcrumbs?|toolbar)\b", re.IGNORECASE
+)
+_SIDE_WORDS = re.compile(
+    r"(?<![a-z])(?:history|revisions?|rev|oldid|diff\w*|compare|blame|annotate|commits?|changelog|feeds?|rss|atom"
+    r"|export\w*|csv|pdf|xml|json|ics|raw|download|print\w*|calendar|backlinks?|permalink|zip|gz|bundle|patch"
+    r"|(?:set|use)?lang|locale|(?:use)?skin|theme)(?![a-z])"
+)
+# So many links that differ in one part name records. A menu has more such links than other places do.
+_FAMILY, _FAMILY_IN_A_MENU, _MOST_NAMES, _PARTS_OF_A_KIND = 5, 15, 30, 5
+# Distances are in clicks, and a click that a visitor is less likely to make counts for more.
+_MENU_CLICK, _TURN, _CHOICES, _SIDE_CLICK = 0.5, 0.5, (2, 3, 5), 4.5
+_NEAR, _FAR = 8, 16
+
+
+class Link(NamedTuple):
+    """`place` is what the links of one list or menu have in common."""
+
+    address: str
+    label: str = ""
+    place: str = ""
+    is_in_menu: bool = False
+
+    @classmethod
+    def of(cls, address: str, element: Element) -> Self:
+        holders = list(element.iterancestors())
+        around = holders[: min(5, len(holders) - 2)]  # The body's class may say that the page has a sidebar.
+        names = " ".join(
+            f"{e.tag} {e.get('role', '')} {e.get('class', '')} {e.get('id', '')}" for e in around
+        )
+        return cls(
+            address, text_of(element), " ".join(each.tag for each in holders), bool(_MENU.search(names))
+        )
+
+
+class _Way(NamedTuple):
+    """How an address is reached. `choices` are the keys by which a list was filtered or sorted on the way."""
+
+    distance: float = 0
+    depth: int = 0
+    choices: frozenset[str] = frozenset()
+
+
+class Frontier:
+    """The addresses that wait to be read. Unless it `is_thorough`, the farthest are never taken."""
+
+    def __init__(self, wanted: Collection[str] | None, is_thorough: bool) -> None:
+        self._wanted, self._farthest = wanted, inf if is_thorough else _FAR
+        self._waiting: dict[str, list[tuple[float, int, str]]] = {}  # A heap for each kind.
+        self._ways: dict[str, _Way] = {}  # Here and below, addresses are without their asides.
+        self._taken: set[str] = set()
+        self._menu: set[str] = set()
+        self._offers: Counter[str] = Counter()
+        self._visits: Counter[str] = Counter()
+        self._records: dict[str, set[str]] = defaultdict(set)  # By what precedes them, parts that are names.
+        self._words: dict[str, set[str]] = defaultdict(set)  # The same for all other parts.
+        self._order, self._pages = count(), 0
+
+    @property
+    def left(self) -> int:
+        return len(self._ways.keys() - self._taken)
+
+    def _kind_of(self, address: str) -> str:
+        keys = {key for key, _ in set(pairs_of(without_asides(address))) - set(route_pairs(address))}
+        return " ".join((self.route_of(address), *sorted(keys)))
+
+    def offer(self, address: str, label: str, depth: int) -> None:
+        self._add(address, label, _Way(depth, depth), self._kind_of(address) if depth else address)
+
+    def offer_redirect(self, address: str, to: str) -> None:
+        way = self._ways[without_asides(address)]
+        self._add(to, "", way._replace(depth=0), self._kind_of(to) if way.distance else to)
+
+    def offer_links(self, page: str, links: Sequence[Link]) -> None:
+        came, sizes = self._ways.get(without_asides(page), _Way(2, 2)), self._learn_families(links)
+        self._pages += 1
+        self._offers.update({without_asides(each.address) for each in links})
+        for link in links:
+            plain, changed = without_asides(link.address), _changed_keys(page, link.address)
+            is_everywhere = self._offers[plain] > max(1, self._pages / 2)
+            is_item = (link.is_in_menu and not came.distance) or (is_everywhere and not changed)
+            if is_item and link.place and sizes[link.address] < _FAMILY_IN_A_MENU and plain not in self._menu:
+                self._menu.add(plain)
+                self._ways.pop(plain, None)
+                self._add(link.address, link.label, _Way(_MENU_CLICK, came.depth + 1), plain)
+            elif plain not in self._taken:
+                self._follow(page, link, came, changed)
+
+    def take(self, plain: Callable[[str], str]) -> str:
+        """Return the next address, or nothing. Addresses that `plain` makes equal are one page."""
+        while self._waiting:
+            rank, kind = min((self._rank(kind), kind) for kind in self._waiting)
+            if rank[1] > self._farthest:
+                break
+            *_, address = heapq.heappop(self._waiting[kind])
+            if not self._waiting[kind]:
+                del self._waiting[kind]
+            is_new = self._taken.isdisjoint(names := {without_asides(address), plain(address)})
+            self._taken |= names
+            if is_new:
+                self._visits.update({kind, self._kind_of(address)})
+                return address
+        return ""
+
+    def _rank(self, kind: str) -> tuple[bool, float, int]:
+        (distance, order, _), visits = self._waiting[kind][0], self._visits[kind]
+        is_mixed = kind.endswith("+")
+        is_first = not (visits or is_mixed) and distance <= _NEAR
+        return not is_first, distance + (1.5 if is_mixed else 0.7) * log2(1 + visits), order
+
+    def _follow(self, page: str, link: Link, came: _Way, changed: frozenset[str]) -> None:
+        chosen = frozenset(key for key in changed if not PAGING_KEY.search(key))
+        choices = came.choices | {min(chosen)} if chosen else came.choices if changed else frozenset()
+        click, kind = _MENU_CLICK if link.is_in_menu else 1.0, self._kind_of(link.address)
+        if changed:
+            if len(choices) > len(_CHOICES):
+                return
+            click = _CHOICES[len(choices) - 1] if choices != came.choices else 1 if chosen else _TURN
+            kind = " ".join(
+                (self.route_of(link.address), *(["+"] if len(choices) > 1 else sorted(choices | changed)))
+            )
+        if side := _side_words(link.address):
+            click += _SIDE_CLICK if side - _side_words(page) else 2
+            kind = " ".join((*sorted(side), str(link.address.count("/")), *_route_keys(link.address)))
+        self._add(link.address, link.label, _Way(came.distance + click, came.depth + 1, choices), kind)
+
+    def _add(self, address: str, label: str, way: _Way, kind: str) -> None:
+        known = self._ways.get(plain := without_asides(address))
+        if known and known.distance <= way.distance:
+            return
+        if self._wanted is not None and way.depth:
+            is_named = bool(own := {e for e in words(label) if len(e) > 2}) and own <= set(self._wanted)
+            is_new = kind not in self._waiting and not self._visits[kind]
+            is_plain = pairs_of(plain) == route_pairs(plain)
+            if not (is_named or (way.depth == 1 and is_new and is_plain)):
+                return
+        self._ways[plain] = way
+        heapq.heappush(self._waiting.setdefault(kind, []), (way.distance, next(self._order), address))
+
+    def route_of(self, address: str) -> str:
+        """Return its route, with a star for each part that is known to name a record."""
+        route = ""
+        for part in _parts(address)[:_PARTS_OF_A_KIND]:
+            others = self._words[route]
+            is_name = part in self._records[route] or (part not in others and len(others) >= _MOST_NAMES)
+            others.update([part] * (not is_name))
+            route += "/*" if is_name else f"/{part}"
+        return route
+
+    def _learn_families(self, links: Sequence[Link]) -> Counter[str]:
+        """Learn the parts that name records. Return how many links of its place each link is one of."""
+        families: dict[tuple[int, str], dict[str, Link]] = defaultdict(dict)
+        for link in {(each.address, each.place): each for each in links if each.place}.values():
+            for at, part in enumerate(parts := _parts(link.address, shaped=False)):
+                families[at, " ".join((link.place, *parts[:at], *parts[at + 1 :]))][part] = link
+        sizes: Counter[str] = Counter()
+        for (at, _), family in sorted(families.items(), key=lambda each: each[0]):
+            for part, link in family.items():
+                sizes[link.address] = max(sizes[link.address], len(family))
+                if len(family) >= (_FAMILY_IN_A_MENU if link.is_in_menu or "=" in part else _FAMILY):
+                    above = "/".join(self.route_of(link.address).split("/")[: at + 1])
+                    self._records[above].add(part)
+        return sizes
+
+
+def _route_keys(address: str) -> list[str]:
+    return [key for key, _ in route_pairs(address)]
+
+
+def _parts(address: str, shaped: bool = True) -> list[str]:
+    path = shape_of(address) if shaped else path_of(address)
+    return [*path.strip("/").split("/"), *map("=".join, route_pairs(address))]
+
+
+def _changed_keys(page: str, address: str) -> frozenset[str]:
+    """The keys by which a link filters, sorts or turns its own page. There are none if it leads elsewhere."""
+    old, new = (set(pairs_of(without_asides(each))) for each in (page, address))
+    return frozenset(key for key, _ in new - old if is_same_page(page, address))
+
+
+def _side_words(address: str) -> set[str]:
+    """The words that say that it is a history, a feed, an export or the like. A title has none."""
+    pairs = pairs_of(without_asides(address))
+    parts = (
+        *path_of(address).split("/"),
+        *(key for key, _ in pairs),
+        *(v for k, v in pairs if not RECORD_KEY.fullmatch(k)),
+    )
+    return {word for part in parts if len(words(part)) < 3 for word in _SIDE_WORDS.findall(part.lower())}

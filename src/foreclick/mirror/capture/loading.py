@@ -1,0 +1,157 @@
+"""Opening each kind of page in a browser, for what it loads and the links that its scripts make."""
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from datetime import datetime
+from time import monotonic
+
+from foreclick.browser.page import Page
+from foreclick.core.errors import ForeclickError, Unscored
+from foreclick.core.grammar import make_action
+from foreclick.core.progress import progress
+from foreclick.environment.browser import Browser
+from foreclick.mirror.capture.crawler import Crawler, SourceReader
+from foreclick.mirror.capture.deadline import Deadline
+from foreclick.mirror.capture.reading_forms import allow_scripted_read
+from foreclick.mirror.links import ways_in
+from foreclick.mirror.page_capture import open_page
+from foreclick.safety.addresses import is_file
+from foreclick.sites.mirror.addresses import ORIGIN, path_of, route_of, without_asides
+from foreclick.sites.mirror.documents import HTML, HttpReply, tree_of
+from foreclick.sites.mirror.http import QUIET, HttpRequest, serve_replies
+
+_PASSED_ON = ("accept", "x-", "hx-", "turbo-")
+_BLANK = "/.blank"
+_SCRIPTS = "//script[not(@type) or contains(@type, 'script') or @type='module']"
+_SLOW_SECONDS, _REPEATS_OF_A_POLL, _CALM_PAGES = 1.0, 3, 3
+# The page as it stands, with the choices that scripts have made in its forms.
+_MARKUP = """(() => {
+  const copy = document.documentElement.cloneNode(true), kinds = "option, input";
+  const live = document.querySelectorAll(kinds);
+  copy.querySelectorAll(kinds).forEach((each, at) => {
+    for (const name of ["selected", "checked"]) each.toggleAttribute(name, Boolean(live[at]?.[name]));
+  });
+  return copy.outerHTML;
+})()"""
+
+
+class PageLoader:
+    """Opens one page of each kind that has scripts, and more of a kind while they ask for new things.
+
+    Nothing is pressed, and the only POSTs that reach the source are those that say that they read.
+    """
+
+    def __init__(self, reader: SourceReader, crawler: Crawler, moment: datetime) -> None:
+        self._reader, self._crawler, self._moment = reader, crawler, moment
+        self._waiting: dict[str, deque[str]] = defaultdict(deque)  # By kind.
+        self._scripts: dict[str, frozenset[str]] = {}  # By kind.
+        self._seen: set[str] = set()
+        self._opened: Counter[str] = Counter()
+        self._calm: Counter[str] = Counter()  # By kind, how many pages in a row asked for nothing new.
+        self._known = {without_asides(each): each for each in reader.capture.addresses("page", "resource")}
+        self._news: list[str] = []
+        self._slow: dict[tuple[str, bytes], list[str]] = {}  # By path and reply, the addresses of each ask.
+        self._quiet: set[str] = set()
+
+    async def run(self, deadline: Deadline) -> None:
+        self._take_in_pages()
+        if not self._waiting:
+            return
+        with closing(serve_replies(self._respond)) as proxy:
+            async with (
+                Browser() as browser,
+                open_page(browser, proxy.origin + _BLANK, self._moment, settle_seconds=3) as page,
+            ):
+                for kind, address in progress(self._chosen(deadline), "Loading pages"):
+                    self._news, self._slow = [], {}
+                    try:
+                        await self._open(page, proxy.origin, address)
+                    except (Unscored, ForeclickError):
+                        with suppress(Unscored):
+                            await page.reset()
+                    has_data = any(not is_file(each) for each in self._news)
+                    self._calm[kind] = (
+                        0 if has_data else self._calm[kind] + (1 if self._opened[kind] > 1 else _CALM_PAGES)
+                    )
+
+    def _take_in_pages(self) -> None:
+        capture = self._reader.capture
+        for address in (each for each in capture.addresses("page") if each not in self._seen):
+            self._seen.add(address)
+            if (reply := capture.reply(address)) and reply.is_page and b"<script" in reply.body:
+                kind = self._crawler.route_of(address)
+                self._waiting[kind].append(address)
+                if kind not in self._scripts:
+                    self._scripts[kind] = _scripts_in(reply)
+
+    def _chosen(self, deadline: Deadline) -> Iterator[tuple[str, str]]:
+        """Kinds with scripts that have not run yet come first, and then all take turns."""
+        have_run: set[str] = set()
+        while not deadline.has_passed:
+            if not (
+                kinds := [k for k, each in self._waiting.items() if each and self._calm[k] < _CALM_PAGES]
+            ):
+                self._crawler.run(deadline.left)  # Scripts may have made links.
+                known = len(self._seen)
+                self._take_in_pages()
+                if len(self._seen) == known:
+                    return
+                continue
+            kind = min(kinds, key=lambda each: (self._scripts[each] <= have_run, self._opened[each]))
+            have_run |= self._scripts[kind]
+            self._opened[kind] += 1
+            yield kind, self._waiting[kind].popleft()
+
+    async def _open(self, page: Page, origin: str, address: str) -> None:
+        await page.step(make_action("goto", url=origin + address))
+        if not (markup := await page.evaluate(f"location.href.startsWith({origin!r}) ? {_MARKUP} : ''")):
+            return
+        root = tree_of(HttpReply(200, HTML, markup.replace(origin, ORIGIN).encode(errors="replace")))
+        self._reader.source.links.learn_elements(address, ways_in(root, address))
+        self._crawler.offer_page(address, root)
+
+    def _respond(self, request: HttpRequest) -> tuple[HttpReply, Mapping[str, str]]:
+        source, address = self._reader.source, request.address
+        if address == _BLANK:
+            return HttpReply(200, HTML, b"<!doctype html><link rel=icon href=data:,>"), {}
+        is_page = request.headers.get("sec-fetch-mode") == "navigate"
+        if not request.reads:
+            if is_page or not allow_scripted_read(request, source):
+                return HttpReply(403, "text/plain", b"Nothing is written while the site is read."), {}
+            address = request.as_read
+        if not address or (is_page and not source.is_in_scope(address)):
+            return HttpReply(404), {}
+        if route_of(address) in self._quiet:
+            return QUIET, {}
+        headers = {
+            k.title(): v for k, v in request.headers.items() if k.startswith(_PASSED_ON) and not is_page
+        }
+        return self._read(address, headers) or HttpReply(404), {}
+
+    def _read(self, address: str, headers: Mapping[str, str]) -> HttpReply | None:
+        if (plain := without_asides(address)) not in self._known:
+            self._known[plain] = address
+            self._news.append(address)
+        began, address = monotonic(), self._known[plain]
+        if not (reply := self._reader.reply(address, "resource", headers)):
+            return None
+        # A long poll is slow to say that nothing has happened, and is then asked again.
+        saying = path_of(address), re.sub(rb"\d+", b"", reply.body[:2000])
+        if headers and not is_file(address) and (saying in self._slow or monotonic() > began + _SLOW_SECONDS):
+            asked = self._slow.setdefault(saying, [])
+            asked.append(address)
+            if len(asked) == _REPEATS_OF_A_POLL:
+                self._reader.leave_quiet(address)
+                reply = QUIET
+        if reply == QUIET:
+            self._quiet.add(route_of(address))
+        return reply
+
+
+def _scripts_in(reply: HttpReply) -> frozenset[str]:
+    """Its scripts' files, and the functions that its own scripts call."""
+    scripts = tree_of(reply).xpath(_SCRIPTS)
+    calls = (name for each in scripts for name in re.findall(r"(\w{4,40})\(", (each.text or "")[:20_000]))
+    return frozenset({*(path_of(each.get("src", "")) for each in scripts), *calls})

@@ -1,0 +1,57 @@
+"""What the pages that were read have to offer: their texts, the names of their links, lists and searches."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from foreclick.mirror.capture.frontier import Link
+from foreclick.mirror.capture.reading_forms import ReadingForm
+from foreclick.mirror.evidence import Form
+from foreclick.mirror.lists import PAGING_KEY, next_page
+from foreclick.sites.mirror.addresses import pairs_of, without_asides
+from foreclick.sites.mirror.documents import Element, texts_of
+
+_WORD = re.compile(r"[^\W\d_]{4,14}")
+_MOST_TEXTS, _MOST_SEARCHES, _TEXT_CHARS = 100_000, 2000, 300
+
+
+def words_in(texts: Iterable[str]) -> list[str]:
+    return [each.lower() for text in texts for each in _WORD.findall(text)]
+
+
+class OfferedSearch(NamedTuple):
+    form: Form
+    asking: str
+    box: str
+
+
+class Survey:
+    def __init__(self) -> None:
+        self.texts: Counter[str] = Counter()  # How many pages have each.
+        self.names: dict[str, str] = {}  # By address, the longest label of a link to it.
+        self.lists: list[str] = []  # The first pages of those that have more.
+        self.searches: dict[tuple[str, str], OfferedSearch] = {}  # By `asking` and `box`.
+        self.offers: Counter[tuple[str, str]] = Counter()
+        self._pages: set[str] = set()
+
+    @property
+    def common(self) -> set[str]:
+        """The texts that say nothing of one page."""
+        return {text for text, count in self.texts.items() if count > max(2, 0.3 * len(self._pages))}
+
+    def add(self, page: str, root: Element, links: Iterable[Link], forms: Iterable[ReadingForm]) -> None:
+        for link in links:
+            plain = without_asides(link.address)
+            self.names[plain] = max(self.names.get(plain, ""), link.label[:_TEXT_CHARS], key=len)
+        for each in (each for each in forms if each.box):
+            if (key := (each.asking, each.box)) in self.searches or len(self.searches) < _MOST_SEARCHES:
+                self.searches.setdefault(key, OfferedSearch(each.form, *key))
+                self.offers[key] += 1
+        if page in self._pages:
+            return
+        self._pages.add(page)
+        has_room = len(self.texts) < _MOST_TEXTS
+        self.texts.update(each for each in set(texts_of(root)) if has_room or each in self.texts)
+        if next_page(root, page, 1) and not any(PAGING_KEY.search(k) and v != "0" for k, v in pairs_of(page)):
+            self.lists.append(page)
