@@ -110,7 +110,7 @@ def test_records_and_their_forms_come_before_histories_and_mixed_queries(site, t
         site.serve(
             links(f"/things/{name}/{each}" for each in ("history", "feed.rss", "edit")), f"/things/{name}"
         )
-    visitor = Visitor(site, tmp_path, max_pages=76)
+    visitor = Visitor(site, tmp_path, max_pages=75)
     standings = {
         verb: [visitor.ask(f"/things/{e}{verb}").standing for e in NAMES]
         for verb in ("", "/edit", "/history")

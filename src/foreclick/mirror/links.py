@@ -10,7 +10,7 @@ from foreclick.mirror.evidence import Capture, PageCapture
 from foreclick.safety.actions import Markup
 from foreclick.safety.controls import Control, Effect, effect_of, effect_of_address
 from foreclick.safety.words import is_vague, sense_of
-from foreclick.sites.mirror.addresses import ORIGIN, REMOVED, address_of
+from foreclick.sites.mirror.addresses import ORIGIN, POSTED, REMOVED, address_of
 from foreclick.sites.mirror.documents import (
     Element,
     HttpReply,
@@ -87,7 +87,9 @@ class LinkEffects:
         acting, reading = self._acting.get(address, {}), self._reading.get(address, set())
         if acting and all(name in acting or is_vague(name) for name in reading):
             return next(iter(acting.values()))
-        return _by_address(address, self._home, not reading)
+        return _by_address(
+            address, self._home, not reading and POSTED not in address
+        )  # Any POST has a token.
 
 
 def ways_in(root: Element, page: str) -> Iterator[tuple[str, Element]]:

@@ -9,6 +9,8 @@ from itertools import product
 from statistics import fmean
 from urllib.parse import urljoin
 
+from lxml import etree
+
 from foreclick.mirror.build.listings import Items
 from foreclick.mirror.evidence import Capture, SearchCapture
 from foreclick.mirror.lists import PAGING_KEY, is_alike, next_page, parts_of, xpath_of
@@ -43,7 +45,7 @@ _SLOTS = {
     "zq-count": slot("count"),
     "zq-address": slot("address"),
     "zq-title": slot("title"),
-    "<wbr>zq-results": RESULTS,
+    "<!--zq-results-->": RESULTS,
 }
 _MOST_CHARS, _MOST_UNSEEN, _EXPLAINS = 50_000, 600, 0.95
 
@@ -95,12 +97,16 @@ class _SearchBuilder:
 
     def _has_jumped(self, page: ResultsPage) -> bool:
         is_elsewhere = route_of(page.address) != route_of(self._empty.address)
-        return is_elsewhere and without_asides(page.address) in self._records.addresses
+        return is_elsewhere and not is_sibling(page.address, self._empty.address)
 
     def build(self) -> tuple[Search, Items] | None:
         if not (framing := [(page, rows) for page, rows in self._rows if rows]):
             return None
-        seen = {self._identity(row, rows): self._result(row, page) for page, rows in framing for row in rows}
+        shown = [
+            (self._identity(row, rows), self._result(row, page)) for page, rows in framing for row in rows
+        ]
+        fullest = dict(sorted(shown, key=lambda each: len(each[1].text)))
+        seen = {key: fullest[key] for key, _ in shown}
         snippet = next((place for place, _ in self._snippets.most_common(1)), "")
         page, rows = max(framing, key=lambda each: self._fitness_as_frame(*each))
         rule = Search(
@@ -232,8 +238,7 @@ class _SearchBuilder:
 
     def _frame(self, page: ResultsPage, rows: list[Row]) -> str:
         """Return a page's template. This takes its results out of its tree."""
-        gap = element_from("<wbr>")
-        gap.tail = "zq-results"
+        gap = etree.Comment("zq-results")
         rows[0].elements[0].addprevious(gap)
         for element in (each for row in rows for each in row.elements):
             element.getparent().remove(element)

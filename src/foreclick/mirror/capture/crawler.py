@@ -175,7 +175,7 @@ class Crawler:
         ways = dict.fromkeys(ways_in(root, address))
         links = [Link.of(to, each) for to, each in ways if POSTED not in to and self._may_open(to)]
         forms = list(reading_forms(root, address, self._reader.source, self._reader.capture))
-        self.survey.add(address, root, links, forms)
+        self.survey.add_ways(links, forms)
         links += (Link(to) for form in forms for to in form.choices() if self._may_open(to))
         self._frontier.offer_links(address, links)
 
@@ -189,6 +189,7 @@ class Crawler:
                 self._reader.capture.reuse(address, "page")
                 self._reader.gather(address, reply, root := tree_of(reply))
                 self.idle_keys.try_likely(address)
+                self._frontier.note_news(address, self.survey.add_page(address, root))
                 self.offer_page(address, root)
 
     def _may_open(self, address: str) -> bool:

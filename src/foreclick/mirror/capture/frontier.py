@@ -33,7 +33,7 @@ _SIDE_WORDS = re.compile(
 _FAMILY, _FAMILY_IN_A_MENU, _MOST_NAMES, _PARTS_OF_A_KIND = 5, 15, 30, 5
 # Distances are in clicks, and a click that a visitor is less likely to make counts for more.
 _MENU_CLICK, _TURN, _CHOICES, _SIDE_CLICK = 0.5, 0.5, (2, 3, 5), 4.5
-_NEAR, _FAR = 8, 16
+_NEAR, _FAR, _DULLEST = 8, 16, 3
 
 
 class Link(NamedTuple):
@@ -75,6 +75,7 @@ class Frontier:
         self._menu: set[str] = set()
         self._offers: Counter[str] = Counter()
         self._visits: Counter[str] = Counter()
+        self._dullness: Counter[str] = Counter()
         self._records: dict[str, set[str]] = defaultdict(set)  # By what precedes them, parts that are names.
         self._words: dict[str, set[str]] = defaultdict(set)  # The same for all other parts.
         self._order, self._pages = count(), 0
@@ -109,6 +110,12 @@ class Frontier:
             elif plain not in self._taken:
                 self._follow(page, link, came, changed)
 
+    def note_news(self, page: str, has_news: bool) -> None:
+        """A kind waits longer while its pages say nothing new, as when its key only names the page before."""
+        if (way := self._ways.get(without_asides(page))) and not way.choices and "?" in page:
+            kind = self._kind_of(page)
+            self._dullness[kind] = 0 if has_news else min(self._dullness[kind] + 1, _DULLEST)
+
     def take(self, plain: Callable[[str], str]) -> str:
         """Return the next address, or nothing. Addresses that `plain` makes equal are one page."""
         while self._waiting:
@@ -129,7 +136,11 @@ class Frontier:
         (distance, order, _), visits = self._waiting[kind][0], self._visits[kind]
         is_mixed = kind.endswith("+")
         is_first = not (visits or is_mixed) and distance <= _NEAR
-        return not is_first, distance + (1.5 if is_mixed else 0.7) * log2(1 + visits), order
+        return (
+            not is_first,
+            distance + self._dullness[kind] + (1.5 if is_mixed else 0.7) * log2(1 + visits),
+            order,
+        )
 
     def _follow(self, page: str, link: Link, came: _Way, changed: frozenset[str]) -> None:
         chosen = frozenset(key for key in changed if not PAGING_KEY.search(key))

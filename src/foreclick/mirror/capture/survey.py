@@ -13,6 +13,7 @@ from foreclick.sites.mirror.addresses import pairs_of, without_asides
 from foreclick.sites.mirror.documents import Element, texts_of
 
 _WORD = re.compile(r"[^\W\d_]{4,14}")
+_HELD = "//input[not(@type='hidden')]/@value | //textarea/text()"
 _MOST_TEXTS, _MOST_SEARCHES, _TEXT_CHARS = 100_000, 2000, 300
 
 
@@ -33,14 +34,15 @@ class Survey:
         self.lists: list[str] = []  # The first pages of those that have more.
         self.searches: dict[tuple[str, str], OfferedSearch] = {}  # By `asking` and `box`.
         self.offers: Counter[tuple[str, str]] = Counter()
-        self._pages: set[str] = set()
+        self._said: set[int] = set()
+        self._pages = 0
 
     @property
     def common(self) -> set[str]:
         """The texts that say nothing of one page."""
-        return {text for text, count in self.texts.items() if count > max(2, 0.3 * len(self._pages))}
+        return {text for text, count in self.texts.items() if count > max(2, 0.3 * self._pages)}
 
-    def add(self, page: str, root: Element, links: Iterable[Link], forms: Iterable[ReadingForm]) -> None:
+    def add_ways(self, links: Iterable[Link], forms: Iterable[ReadingForm]) -> None:
         for link in links:
             plain = without_asides(link.address)
             self.names[plain] = max(self.names.get(plain, ""), link.label[:_TEXT_CHARS], key=len)
@@ -48,10 +50,14 @@ class Survey:
             if (key := (each.asking, each.box)) in self.searches or len(self.searches) < _MOST_SEARCHES:
                 self.searches.setdefault(key, OfferedSearch(each.form, *key))
                 self.offers[key] += 1
-        if page in self._pages:
-            return
-        self._pages.add(page)
+
+    def add_page(self, page: str, root: Element) -> bool:
+        """Return whether it says or holds anything that no page has before."""
+        self._pages += 1
+        texts, known = set(texts_of(root)), len(self._said)
+        self._said.update(map(hash, (*texts, *map(str, root.xpath(_HELD)))))
         has_room = len(self.texts) < _MOST_TEXTS
-        self.texts.update(each for each in set(texts_of(root)) if has_room or each in self.texts)
+        self.texts.update(each for each in texts if has_room or each in self.texts)
         if next_page(root, page, 1) and not any(PAGING_KEY.search(k) and v != "0" for k, v in pairs_of(page)):
             self.lists.append(page)
+        return len(self._said) > known

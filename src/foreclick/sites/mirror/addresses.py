@@ -9,7 +9,7 @@ ORIGIN = "http://mirror.invalid"  # Stands for the site's own, in all that is st
 REMOVED = "removed"
 FLAG = "\0"  # The value of a key that has no equals sign.
 SECRET_NAME = re.compile(
-    r"passw|pwd|token|secret|[cx]srf|nonce|(?:api|form|access)[_-]?key|sess(?:ion)?[_-]?(?:id|key)?$|authoriz|^(?:sid|auth|jwt)$",
+    r"passw|pwd|token|(?:^|sec|form|_)tok$|secret|[cx]srf|nonce|(?:api|form|access)[_-]?key|sess(?:ion)?[_-]?(?:id|key)?$|authoriz|^(?:sid|auth|jwt)$",
     re.IGNORECASE,
 )
 SHORTEST_SECRET = 8

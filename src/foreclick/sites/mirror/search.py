@@ -33,7 +33,7 @@ from foreclick.sites.mirror.folder import Recording
 from foreclick.sites.mirror.listings import ListQuery, matches
 from foreclick.sites.mirror.rules import Match, MirrorRules, Search, Values, Write, as_markup, render
 
-RESULTS = "<wbr results>"  # In a page's template, it stands where the results do.
+RESULTS = "<!--results-->"  # In a page's template, it stands where the results do.
 _MOST_RESULTS, _BEFORE, _AFTER = 100, 60, 140
 
 Pages = Callable[[str], HttpReply | None]
