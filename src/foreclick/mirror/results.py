@@ -10,8 +10,8 @@ from foreclick.sites.mirror.addresses import (
     join_query,
     pairs_of,
     path_of,
+    record_address,
     route_pairs,
-    without_asides,
 )
 from foreclick.sites.mirror.documents import Element, anchors_in, children, text_of, texts_of, walk
 
@@ -132,7 +132,7 @@ def in_vain(text: str, words: str) -> str:
 def without_echo(address: str, words: str) -> str:
     """A result's link may pass the words on, so that its page can mark them."""
     own = {words.casefold(), *words.casefold().split()}
-    pairs, route = pairs_of(without_asides(address)), route_pairs(address)
+    pairs, route = pairs_of(record_address(address)), route_pairs(address)
     kept = [(k, v) for k, v in pairs if v.casefold() not in own or RECORD_KEY.fullmatch(k) or (k, v) in route]
     return join_query(path_of(address), kept)
 

@@ -15,7 +15,7 @@ from foreclick.mirror.build.listings import Items
 from foreclick.mirror.evidence import Capture, SearchCapture
 from foreclick.mirror.lists import PAGING_KEY, is_alike, next_page, parts_of, xpath_of
 from foreclick.mirror.results import NONSENSE, ResultFinder, ResultsPage, Row, without_echo
-from foreclick.sites.mirror.addresses import ORIGIN, is_sibling, pairs_of, route_of, without_asides
+from foreclick.sites.mirror.addresses import ORIGIN, is_sibling, pairs_of, record_address, route_of
 from foreclick.sites.mirror.documents import (
     HTML,
     Element,
@@ -62,7 +62,7 @@ class _RecordPages:
 
     def __init__(self, capture: Capture) -> None:
         self._capture = capture
-        self.addresses = {without_asides(each): each for each in capture.addresses("page")}
+        self.addresses = {record_address(each): each for each in capture.addresses("page")[::-1]}
         self._read: dict[str, tuple[list[str], frozenset[str], list[str]]] = {}
 
     def of(self, address: str) -> tuple[list[str], frozenset[str], list[str]]:
@@ -148,7 +148,7 @@ class _SearchBuilder:
         holder.extend(map(deepcopy, row.elements))
         for to, link in list(anchors_in(holder, page.address)):
             bare = without_echo(to, page.words)
-            self._echoes |= dict(pairs_of(without_asides(to))).keys() - dict(pairs_of(bare)).keys()
+            self._echoes |= dict(pairs_of(record_address(to))).keys() - dict(pairs_of(bare)).keys()
             link.set("href", bare + "".join(link.get("href").partition("#")[1:]))
         own = set(page.words.casefold().split())
         for mark in [e for e in holder.iter(*_MARKS) if not len(e) and text_of(e).casefold() in own]:

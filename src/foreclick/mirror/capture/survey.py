@@ -9,7 +9,7 @@ from foreclick.mirror.capture.frontier import Link
 from foreclick.mirror.capture.reading_forms import ReadingForm
 from foreclick.mirror.evidence import Form
 from foreclick.mirror.lists import PAGING_KEY, next_page
-from foreclick.sites.mirror.addresses import pairs_of, without_asides
+from foreclick.sites.mirror.addresses import pairs_of, record_address
 from foreclick.sites.mirror.documents import Element, texts_of
 
 _WORD = re.compile(r"[^\W\d_]{4,14}")
@@ -44,7 +44,7 @@ class Survey:
 
     def add_ways(self, links: Iterable[Link], forms: Iterable[ReadingForm]) -> None:
         for link in links:
-            plain = without_asides(link.address)
+            plain = record_address(link.address)
             self.names[plain] = max(self.names.get(plain, ""), link.label[:_TEXT_CHARS], key=len)
         for each in (each for each in forms if each.box):
             if (key := (each.asking, each.box)) in self.searches or len(self.searches) < _MOST_SEARCHES:

@@ -156,6 +156,13 @@ def is_likely_aside(key: str, value: str) -> bool:
     return bool(_MAYBE_ASIDE.fullmatch(key)) and value[:1].isalpha()
 
 
+def record_address(address: str) -> str:
+    """Return what names a record's page in an address, whichever page linked to it."""
+    return join_query(
+        path_of(address), [e for e in pairs_of(without_asides(address)) if not is_likely_aside(*e)]
+    )
+
+
 def _is_aside(key: str, value: str, is_static: bool) -> bool:
     if value == FLAG:
         return is_static or bool(_BUSTER.fullmatch(key))

@@ -12,6 +12,7 @@ from foreclick.sites.mirror.addresses import (
     is_sibling,
     pairs_of,
     path_of,
+    record_address,
     without,
     without_asides,
 )
@@ -103,9 +104,9 @@ class Searches:
             listed = pages(without(address, rule.box))
             if not (listed and listed.is_page and path_of(address) == path_of(rule.address)):
                 return None
-            if not (links := [to for to, _ in anchors_in(tree_of(listed), address)]) or not any(
-                each.address in links for each in query.records
-            ):
+            if not (
+                links := [record_address(to) for to, _ in anchors_in(tree_of(listed), address)]
+            ) or not any(each.address in links for each in query.records):
                 return None
             after = sorted((e for e in after if e.address in links), key=lambda e: links.index(e.address))
         return query.page(after)
@@ -124,7 +125,7 @@ def _agrees(known: HttpReply, address: str, before: list[Result], after: list[Re
     old, new = ({(each.address, each.title or each.text) for each in found} for found in (before, after))
     if old == new:
         return True
-    links = {(to, text_of(link)) for to, link in anchors_in(tree_of(known), address)}
+    links = {(record_address(to), text_of(link)) for to, link in anchors_in(tree_of(known), address)}
     return new - old <= links and not (old - new) & links
 
 
@@ -233,7 +234,7 @@ class _Query:
             for row in (each for each in listed if self._has(text_of(each))):
                 if any(each in text_of(row) for each in typed):
                     (holder := element_from("<div></div>")).append(deepcopy(row))
-                    links = [to for to, _ in anchors_in(row, self._rule.address)]
+                    links = [record_address(to) for to, _ in anchors_in(row, self._rule.address)]
                     alike = (to for to in links if any(is_sibling(to, each) for each in known))
                     yield Result(holder, next(alike, ""))
 
@@ -245,7 +246,7 @@ class _Query:
         for page in addresses[: len(rule.creates) + 1][-1:]:
             if (reply := self._pages(page)) and reply.is_page:
                 addresses += (to for to, link in anchors_in(tree_of(reply), page) if self._has(text_of(link)))
-        return list(dict.fromkeys(map(without_asides, addresses)))
+        return list(dict.fromkeys(map(record_address, addresses)))
 
 
 def _typed(rule: Write, values: Values) -> list[str]:
