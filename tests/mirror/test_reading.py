@@ -217,7 +217,8 @@ async def test_scripts_get_their_data_and_streams_are_quiet(site, tmp_path, brow
     monkeypatch.setattr(sources, "_POLL_SECONDS", 2)
     script = """
     new EventSource("/events").onerror = () => document.body.append("Lost");
-    (function poll() { fetch(`/poll?delay=60000&since=${Math.random()}`).then((r) => r.text()).then(poll) })();
+    const poll = () => fetch(`/poll?delay=60000&since=${Math.random()}`).then((r) => r.text()).then(poll);
+    poll();
     const post = (query) => fetch("/api", {method: "POST", headers: {"content-type": "application/json"},
       body: JSON.stringify({query})}).then((r) => r.text());
     post("mutation { seen }");

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 
 from foreclick.core.tree import Tree, parse_tree
@@ -10,7 +11,18 @@ from foreclick.mirror.evidence import Capture, PageCapture
 from foreclick.safety.actions import Markup
 from foreclick.safety.controls import Control, Effect, effect_of, effect_of_address
 from foreclick.safety.words import is_vague, sense_of
-from foreclick.sites.mirror.addresses import ORIGIN, POSTED, REMOVED, address_of
+from foreclick.sites.mirror.addresses import (
+    ORIGIN,
+    POSTED,
+    RECORD_KEY,
+    REMOVED,
+    address_of,
+    pairs_of,
+    record_address,
+    route_of,
+    route_pairs,
+    shape_of,
+)
 from foreclick.sites.mirror.documents import (
     Element,
     HttpReply,
@@ -23,7 +35,7 @@ from foreclick.sites.mirror.documents import (
 
 _REMOVED_VALUE = re.compile(rf"(?<=[=/]){REMOVED}\b")
 _ANY_TOKEN = "t0k3n0f4nyk1nd"
-_TEXTS_BEFORE = 3
+_TEXTS_BEFORE, _TITLES = 3, 3
 _GOES_TO = re.compile(
     r"""\s*(?:\w+\.)?location(?:\.href)?\s*=\s*['"]([^'"]+)['"]\s*;?\s*(?:return false;?)?"""
 )
@@ -40,6 +52,8 @@ class LinkEffects:
         self._home = home
         self._acting: dict[str, dict[str, Effect]] = defaultdict(dict)  # By address, and then by name.
         self._reading: dict[str, set[str]] = defaultdict(set)
+        self._titles: dict[str, dict[str, str]] = defaultdict(dict)  # By route and name, an address.
+        self._by_name: set[tuple[str, str]] = set()  # The links that seem to act by their names alone.
         self._plain: set[int] = set()  # The links that only read, whichever page has them.
 
     def learn(self, address: str, reply: HttpReply) -> None:
@@ -58,8 +72,15 @@ class LinkEffects:
                     **self._acting[to],
                     link.name: effect,
                 }  # Another thread may be reading it.
+                if (
+                    _is_wordy(link.name)
+                    and not effect_of(replace(link, name="", attributes=_unnamed(link))).writes
+                ):
+                    self._by_name.add((to, link.name))
                 continue
             self._reading[to] = {*self._reading[to], link.name}
+            if _is_wordy(link.name) and (records := _records_of(to)):
+                self._titles[records].setdefault(link.name, to)
             if (
                 REMOVED not in to
                 and sense_of(link.name) == "unknown"
@@ -85,11 +106,38 @@ class LinkEffects:
         if address == self._home:
             return None
         acting, reading = self._acting.get(address, {}), self._reading.get(address, set())
-        if acting and all(name in acting or is_vague(name) for name in reading):
+        if (
+            acting
+            and not self._are_titles(address, acting)
+            and all(name in acting or is_vague(name) for name in reading)
+        ):
             return next(iter(acting.values()))
         return _by_address(
             address, self._home, not reading and POSTED not in address
         )  # Any POST has a token.
+
+    def _are_titles(self, address: str, names: Iterable[str]) -> bool:
+        """Where the links to a kind of record each have a name of their own, "Buy seeds" is a title too."""
+        titles = self._titles.get(_records_of(address), {})
+        is_titled = len({*titles.copy().values()}) >= _TITLES
+        return is_titled and all((address, name) in self._by_name for name in names)
+
+
+def _records_of(address: str) -> str:
+    """Return the route of an address that ends in a record's id and says nothing else, or else nothing."""
+    keys = [key for key, _ in set(pairs_of(record_address(address))) - set(route_pairs(address))]
+    is_by_query = len(keys) == 1 and RECORD_KEY.fullmatch(keys[0])
+    return (
+        route_of(address) if is_by_query or (not keys and shape_of(address).rstrip("/").endswith("*")) else ""
+    )
+
+
+def _is_wordy(name: str) -> bool:
+    return len(name.split()) > 1
+
+
+def _unnamed(link: Control) -> dict[str, str]:
+    return {key: value for key, value in link.attributes.items() if value != link.name}
 
 
 def ways_in(root: Element, page: str) -> Iterator[tuple[str, Element]]:

@@ -17,7 +17,25 @@ from foreclick.sites.mirror.documents import Element, anchors_in, children, text
 
 NONSENSE = "qxjzvwk"
 _PARTS_OF_A_ROW = frozenset(
-    {"td", "th", "span", "option", "label", "dd", "b", "strong", "em", "mark", "head"}
+    {
+        "td",
+        "th",
+        "span",
+        "option",
+        "label",
+        "dd",
+        "b",
+        "strong",
+        "em",
+        "mark",
+        "head",
+        "body",
+        "main",
+        "nav",
+        "header",
+        "footer",
+        "aside",
+    }
 )
 _ITEMS = frozenset({"li", "tr", "article", "dt"})
 _TITLE_CHARS = 40
@@ -90,6 +108,14 @@ class ResultFinder:
 
     def is_new(self, text: str, words: str) -> bool:
         return text not in self._usual_texts and in_vain(text, words) not in self._usual_texts
+
+    def is_heading(self, element: Element, page: ResultsPage) -> bool:
+        """Whether it names one group of these results, where another search would have another."""
+        return (
+            len(element) < 2
+            and self.is_new(text_of(element), page.words)
+            and not _has(text_of(element), page.words)
+        )
 
     def _weight(self, row: Element, page: ResultsPage, links: Mapping[Element, str]) -> int:
         if row.tag == "tr" and row.find("td") is None:

@@ -21,6 +21,7 @@ from foreclick.sites.mirror.documents import (
     Element,
     HttpReply,
     anchors_in,
+    children,
     element_from,
     markup_of,
     own_chunks,
@@ -239,8 +240,14 @@ class _SearchBuilder:
     def _frame(self, page: ResultsPage, rows: list[Row]) -> str:
         """Return a page's template. This takes its results out of its tree."""
         gap = etree.Comment("zq-results")
-        rows[0].elements[0].addprevious(gap)
-        for element in (each for row in rows for each in row.elements):
+        first, taken = rows[0].elements[0], [each for row in rows for each in row.elements]
+        siblings = children(first.getparent())
+        last = max(at for at, each in enumerate(siblings) if each in taken)
+        headings = [each for each in siblings[siblings.index(first) : last] if each not in taken]
+        if (above := first.getprevious()) in siblings and self._finder.is_heading(above, page):
+            headings.append(above)
+        first.addprevious(gap)
+        for element in (*taken, *headings):
             element.getparent().remove(element)
         records = {row.address for _, own in self._rows for row in own}
         strays = [link for link, to in self._finder.new_links(page).items() if to in records]
@@ -274,7 +281,7 @@ class _SearchBuilder:
                 text = echo.sub("zq-words", chunk.text)
                 is_counting = count and (not _is_number(text) or not select(element, "ancestor-or-self::a"))
                 chunk.write(
-                    re.sub(rf"(?<![\w.,:/]){count}(?![\w:/]|[.,]\d)", "zq-count", text)
+                    re.sub(rf"(?<![\w:/])(?<!\d[.,]){count}(?![\w:/]|[.,]\d)", "zq-count", text)
                     if is_counting
                     else text
                 )

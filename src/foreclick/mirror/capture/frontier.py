@@ -33,6 +33,7 @@ _SIDE_WORDS = re.compile(
 _FAMILY, _FAMILY_IN_A_MENU, _MOST_NAMES, _PARTS_OF_A_KIND = 5, 15, 30, 5
 # Distances are in clicks, and a click that a visitor is less likely to make counts for more.
 _MENU_CLICK, _TURN, _CHOICES, _SIDE_CLICK = 0.5, 0.5, (2, 3, 5), 4.5
+_CROWDING = 0.35, 0.5, 0.8, 1  # By the number of choices, how much farther twice as many pages put a kind.
 _NEAR, _FAR, _DULLEST = 8, 16, 3
 
 
@@ -57,11 +58,19 @@ class Link(NamedTuple):
 
 
 class _Way(NamedTuple):
-    """How an address is reached. `choices` are the keys by which a list was filtered or sorted on the way."""
+    """How an address is reached. `choices` has the keys of each filter or order chosen on the way."""
 
     distance: float = 0
     depth: int = 0
-    choices: frozenset[str] = frozenset()
+    choices: tuple[frozenset[str], ...] = ()
+
+
+class _Kind(NamedTuple):
+    """A list's queries are of one kind for each number of `choices`. Their `keys` take turns."""
+
+    name: str
+    choices: int = 0
+    keys: str = ""
 
 
 class Frontier:
@@ -69,13 +78,13 @@ class Frontier:
 
     def __init__(self, wanted: Collection[str] | None, is_thorough: bool) -> None:
         self._wanted, self._farthest = wanted, inf if is_thorough else _FAR
-        self._waiting: dict[str, list[tuple[float, int, str]]] = {}  # A heap for each kind.
+        self._waiting: dict[_Kind, list[tuple[float, int, str]]] = {}  # A heap for each kind.
         self._ways: dict[str, _Way] = {}  # Here and below, addresses are without their asides.
         self._taken: set[str] = set()
         self._menu: set[str] = set()
         self._offers: Counter[str] = Counter()
-        self._visits: Counter[str] = Counter()
-        self._dullness: Counter[str] = Counter()
+        self._visits: Counter[_Kind] = Counter()
+        self._dullness: Counter[_Kind] = Counter()
         self._records: dict[str, set[str]] = defaultdict(set)  # By what precedes them, parts that are names.
         self._words: dict[str, set[str]] = defaultdict(set)  # The same for all other parts.
         self._order, self._pages = count(), 0
@@ -84,16 +93,16 @@ class Frontier:
     def left(self) -> int:
         return len(self._ways.keys() - self._taken)
 
-    def _kind_of(self, address: str) -> str:
+    def _kind_of(self, address: str) -> _Kind:
         keys = {key for key, _ in set(pairs_of(without_asides(address))) - set(route_pairs(address))}
-        return " ".join((self.route_of(address), *sorted(keys)))
+        return _Kind(" ".join((self.route_of(address), *sorted(keys))))
 
     def offer(self, address: str, label: str, depth: int) -> None:
-        self._add(address, label, _Way(depth, depth), self._kind_of(address) if depth else address)
+        self._add(address, label, _Way(depth, depth), self._kind_of(address) if depth else _Kind(address))
 
     def offer_redirect(self, address: str, to: str) -> None:
         way = self._ways[without_asides(address)]
-        self._add(to, "", way._replace(depth=0), self._kind_of(to) if way.distance else to)
+        self._add(to, "", way._replace(depth=0), self._kind_of(to) if way.distance else _Kind(to))
 
     def offer_links(self, page: str, links: Sequence[Link]) -> None:
         came, sizes = self._ways.get(without_asides(page), _Way(2, 2)), self._learn_families(links)
@@ -106,7 +115,7 @@ class Frontier:
             if is_item and link.place and sizes[link.address] < _FAMILY_IN_A_MENU and plain not in self._menu:
                 self._menu.add(plain)
                 self._ways.pop(plain, None)
-                self._add(link.address, link.label, _Way(_MENU_CLICK, came.depth + 1), plain)
+                self._add(link.address, link.label, _Way(_MENU_CLICK, came.depth + 1), _Kind(plain))
             elif plain not in self._taken:
                 self._follow(page, link, came, changed)
 
@@ -128,37 +137,36 @@ class Frontier:
             is_new = self._taken.isdisjoint(names := {without_asides(address), plain(address)})
             self._taken |= names
             if is_new:
-                self._visits.update({kind, self._kind_of(address)})
+                self._visits.update({kind, kind._replace(keys=""), self._kind_of(address)})
                 return address
         return ""
 
-    def _rank(self, kind: str) -> tuple[bool, float, int]:
-        (distance, order, _), visits = self._waiting[kind][0], self._visits[kind]
-        is_mixed = kind.endswith("+")
-        is_first = not (visits or is_mixed) and distance <= _NEAR
-        return (
-            not is_first,
-            distance + self._dullness[kind] + (1.5 if is_mixed else 0.7) * log2(1 + visits),
-            order,
-        )
+    def _rank(self, kind: _Kind) -> tuple[bool, float, int]:
+        distance, order, _ = self._waiting[kind][0]
+        visits, own = self._visits[kind._replace(keys="")], self._visits[kind]
+        is_first = not visits and kind.choices < 2 and distance <= _NEAR
+        crowding = _CROWDING[kind.choices] * (log2(1 + visits) + log2(1 + own))
+        return not is_first, distance + self._dullness[kind] + crowding, order
 
     def _follow(self, page: str, link: Link, came: _Way, changed: frozenset[str]) -> None:
         chosen = frozenset(key for key in changed if not PAGING_KEY.search(key))
-        choices = came.choices | {min(chosen)} if chosen else came.choices if changed else frozenset()
         click, kind = _MENU_CLICK if link.is_in_menu else 1.0, self._kind_of(link.address)
-        if changed:
-            if len(choices) > len(_CHOICES):
+        choices = came.choices if changed else ()
+        if chosen and chosen not in choices:
+            if len(choices) == len(_CHOICES):
                 return
-            click = _CHOICES[len(choices) - 1] if choices != came.choices else 1 if chosen else _TURN
-            kind = " ".join(
-                (self.route_of(link.address), *(["+"] if len(choices) > 1 else sorted(choices | changed)))
-            )
+            click, choices = _CHOICES[len(choices)], (*choices, chosen)
+        elif changed:
+            click = _CHOICES[0] if chosen else _TURN
+        if changed:
+            kind = _Kind(f"{self.route_of(link.address)}?", len(choices), " ".join(sorted(changed)))
         if side := _side_words(link.address):
-            click += _SIDE_CLICK if side - _side_words(page) else 2
-            kind = " ".join((*sorted(side), str(link.address.count("/")), *_route_keys(link.address)))
+            click += _SIDE_CLICK if side - _side_words(page) else _CHOICES[0]
+            keys = (key for key, _ in route_pairs(link.address))
+            kind = _Kind(" ".join((*sorted(side), str(path_of(link.address).count("/")), *keys)))
         self._add(link.address, link.label, _Way(came.distance + click, came.depth + 1, choices), kind)
 
-    def _add(self, address: str, label: str, way: _Way, kind: str) -> None:
+    def _add(self, address: str, label: str, way: _Way, kind: _Kind) -> None:
         known = self._ways.get(plain := without_asides(address))
         if known and known.distance <= way.distance:
             return
@@ -195,10 +203,6 @@ class Frontier:
                     above = "/".join(self.route_of(link.address).split("/")[: at + 1])
                     self._records[above].add(part)
         return sizes
-
-
-def _route_keys(address: str) -> list[str]:
-    return [key for key, _ in route_pairs(address)]
 
 
 def _parts(address: str, shaped: bool = True) -> list[str]:
