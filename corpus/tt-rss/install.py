@@ -24,6 +24,8 @@ def install(folder: Path) -> None:
     with running(folder) as client:
         submit(client, "/", {"login": OWNER.login, "password": PASSWORD, "remember_me": "on"})
         save_login(client, folder, "feeds-holder")
+    # The first page lists the articles of the last so many hours.
+    sql(database, "UPDATE ttrss_user_prefs SET value = '200000' WHERE pref_name = 'FRESH_ARTICLE_MAX_AGE'")
 
 
 def _configure(folder: Path) -> None:
@@ -62,7 +64,7 @@ def _records() -> Iterator[str]:
                 marks = {
                     "unread": entry % 4 > 0,
                     "marked": entry % 7 == 0,
-                    "tag_cache": "",
+                    "tag_cache": area.lower(),
                     "label_cache": "",
                 }
                 yield _insert("user_entries", ref_id=entry, uuid="", feed_id=feed, owner_uid=1, **marks)
