@@ -33,6 +33,8 @@ def test_a_large_change_is_cut_and_its_counts_stay_true():
     [kept] = changes.changed
     assert kept.before["body"].endswith(" old") and " new" in kept.after["body"]
     assert len(kept.after["body"]) == 1000
+    files = Changes.of([*(file(f"index/{n}") for n in range(9)), file("pages/a")])
+    assert str(files) == "adds 10 files (pages/a, index/0, index/1, index/2, index/3 and 5 more)"
     tables = (row(f"table_{n}" * 30, None, {"id": 1}) for n in range(500))
     summary = str(Changes.of([*tables, *(file(f"f{n}") for n in range(50))]))
     assert summary.startswith("adds 50 files (f0 and 49 more); ")

@@ -119,14 +119,13 @@ class Changes:
             names = _listed(group.columns, len(group.columns))
         else:
             what = _counted(group.count, "file")
-            names = _listed([each.file for each in self._of_kind(group.kind) if each.file], group.count)
+            names = _listed(_paths(self._of_kind(group.kind)), group.count)
         return f"{VERBS[group.kind]} {what}{names}"
 
 
 def some_of_each(changes: Iterable[Change], most: int) -> list[Change]:
     """Take from each table and kind of change in turn, so that a large one does not crowd out the rest."""
-    in_turn = (each for rank in zip_longest(*_grouped(changes).values()) for each in rank if each)
-    return list(chain.from_iterable(_grouped(islice(in_turn, most)).values()))
+    return list(chain.from_iterable(_grouped(islice(_in_turn(_grouped(changes).values()), most)).values()))
 
 
 def changes_to_json(changes: Changes) -> str:
@@ -222,6 +221,19 @@ def _cut(cell: Cell, other: Cell) -> Cell:
         start = next(differences) - _BEFORE_A_DIFFERENCE
         cell = f"…{cell[start:]}" if start > 0 else cell
     return encodable(cell if len(cell) <= LONGEST_CELL else f"{cell[: LONGEST_CELL - 1]}…")
+
+
+def _in_turn(groups: Iterable[list[Change]]) -> Iterator[Change]:
+    return (each for rank in zip_longest(*groups) for each in rank if each)
+
+
+def _paths(changes: Iterable[Change]) -> list[str]:
+    """Folders with few changes come first, so that the many files of an index do not hide the one page."""
+    folders = defaultdict(list)
+    for change in changes:
+        if change.file:
+            folders[change.file.rpartition("/")[0]].append(change)
+    return [each.file for each in _in_turn(sorted(folders.values(), key=len))]
 
 
 def _counted(count: int, noun: str) -> str:
