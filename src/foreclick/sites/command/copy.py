@@ -59,11 +59,9 @@ class SiteCopy:
         return bool(self.server) and self.is_answered and not (self.has_written or has_session)
 
     async def begin(self, exchange: Exchange) -> None:
-        """Take a snapshot between reading and writing, so that each change is known to be of one of them."""
+        """Take a snapshot between requests of two sorts, so that each change is known to be of one of them."""
         answered = [each for each in self._exchanges if each.is_done]
-        if not exchange.is_asset and any(
-            each.may_write != exchange.may_write or _signs_in(each) for each in answered
-        ):
+        if any(_sort_of(each) != _sort_of(exchange) or _signs_in(each) for each in answered):
             await self.catch_up()
         if exchange.may_write:
             self._note_write()
@@ -182,3 +180,7 @@ def _is_accepted(exchange: Exchange) -> bool:
     has_succeeded = exchange.is_redirected or (exchange.status // 100 == 2 and not is_page)
     is_beacon = exchange.header("sec-fetch-mode") == "no-cors"
     return exchange.may_write and has_succeeded and not (is_beacon or exchange.new_cookies)
+
+
+def _sort_of(exchange: Exchange) -> str:
+    return "write" if exchange.may_write else "asset" if exchange.is_asset else "read"

@@ -37,11 +37,16 @@ class Activity:
     def writes(self) -> list[Exchange]:
         return [each for each in self.exchanges if each.may_write or each.has_sent_message]
 
-    @property
+    @cached_property
     def only_reads(self) -> bool:
         """A link that acts is most often answered with a redirect."""
         is_redirected = any(each.is_redirected for each in self.exchanges)
         return bool(self.exchanges) and not (self.writes or self.follows_write or is_redirected)
+
+    @cached_property
+    def is_of_assets(self) -> bool:
+        """Whether only pictures, scripts and the like were fetched, which is nobody's action."""
+        return bool(self.exchanges) and all(each.is_asset and not each.may_write for each in self.exchanges)
 
     @cached_property
     def typed(self) -> set[str]:
@@ -66,13 +71,14 @@ class Noise:
     def __init__(self) -> None:
         self._sessions: set[str] = set()
         self._logs: set[str] = set()
+        self._of_assets: set[str] = set()
         self._traits: set[_Trait] = set()
         self._seen: dict[_Trait, set[tuple[str, str]]] = defaultdict(set)
 
     @property
     def places(self) -> list[str]:
         """The tables and files that have noise."""
-        return sorted({*self._sessions, *self._logs, *(trait[0] for trait in self._traits)})
+        return sorted({*self._sessions, *self._logs, *self._of_assets, *(trait[0] for trait in self._traits)})
 
     def learn(self, changes: Iterable[Change], activity: Activity, occasion: str = "") -> None:
         """What reading changes on two occasions is noise. By default each kind of page is one."""
@@ -82,11 +88,13 @@ class Noise:
                 self._sessions.add(_place(change))
             elif _is_log(change, activity):
                 self._logs.add(_place(change))
+            elif activity.is_of_assets and activity.only_reads:
+                self._of_assets.add(_folder(change))
             elif first and (occasion or activity.only_reads):
                 for trait in _traits(change):
                     (seen := self._seen[trait]).add((occasion or first.route, first.target))
                     is_often = len(seen) >= _ADDRESSES or len({route for route, _ in seen}) >= _ROUTES
-                    if is_often or trait[1] in ("time", "counter"):
+                    if is_often or trait[1] in ("time", "counter") or (trait[1] == "files" and change.after):
                         self._traits.add(trait)
                         del self._seen[trait]
 
@@ -101,6 +109,8 @@ class Noise:
 
     def _explains(self, change: Change, activity: Activity) -> bool:
         if self.is_session(change) or self._is_log(change):
+            return True
+        if _folder(change) in self._of_assets and any(e.is_asset for e in activity.exchanges) and not activity.writes:
             return True
         traits = _traits(change)
         # A file that cannot be read may hold the data beside its noise.
@@ -119,6 +129,12 @@ def _place(change: Change) -> str:
     path = PurePosixPath(change.file)
     is_key = len(path.stem) >= 20 and not re.search(r"[ .]", path.stem)
     return _WITH_DIGIT.sub("*", str(path.with_name("*" + path.suffix) if is_key else path))
+
+
+def _folder(change: Change) -> str:
+    """As `_place`, but for all files of one type in one folder."""
+    path = PurePosixPath(place := _place(change))
+    return str(path.with_name("*" + path.suffix)) if change.file and path.parent.name else place
 
 
 def _new_cells(change: Change) -> dict[str, Cell]:
@@ -175,9 +191,7 @@ def _was_typed(change: Change, activity: Activity) -> bool:
 def _traits(change: Change) -> set[_Trait]:
     place = _place(change)
     if not (change.before and change.after):
-        path = PurePosixPath(place)
-        folder = str(path.with_name("*" + path.suffix)) if change.file and path.parent.name else place
-        return {(folder, "files" if change.file else "added" if change.after else "deleted")}
+        return {(_folder(change), "files" if change.file else "added" if change.after else "deleted")}
     if change.file:
         if "text" not in change.after or "*" in place:
             return {(place, "rewritten" if "*" in place else "bytes")}

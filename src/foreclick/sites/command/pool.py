@@ -15,7 +15,8 @@ from foreclick.sites.command.servers import App, AppServer, AppState
 
 MOST_SPARES, SPARE_BYTES = 12, 2 << 30
 _BUSY_SPARES = 3
-_IDLE_SECONDS = 0.5
+_IDLE_SECONDS, _TICK_SECONDS = 0.5, 0.2
+_PROCESSORS = os.cpu_count() or 1
 
 
 @dataclass(eq=False)
@@ -45,9 +46,6 @@ class ServerPool:
         room = min(SPARE_BYTES, psutil.virtual_memory().available // 8) // max(first.process.memory_bytes, 1)
         disk = psutil.disk_usage(str(app.workspace.path)).free // 4 // max(state_bytes, 1)
         self._most = self._ahead = max(min(MOST_SPARES, room, disk), 1)
-        # An app that mostly waits as it starts can start many times at once.
-        load = max(first.process.cpu_seconds / app.start_seconds, 0.2)
-        self._at_once = max(round((os.cpu_count() or 1) / min(load, 1)), 2)
         self._changed, self._busy_at = asyncio.Event(), monotonic()
         self._tasks: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
@@ -127,23 +125,24 @@ class ServerPool:
         return task
 
     def _tick(self) -> None:
-        self._plan()
-        self._timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS / 2, self._tick)
+        # An app may mostly wait as it starts. So while a processor is free, one more may start each time.
+        self._plan(has_free_processor=psutil.cpu_percent() < 100 - 75 / _PROCESSORS)
+        self._timer = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
 
-    def _plan(self) -> None:
+    def _plan(self, *, has_free_processor: bool = False) -> None:
+        starting = sum(len(each.starting) for each in self._versions)
+        limit = starting + 1 if has_free_processor else 0
         for version in sorted(self._versions, key=lambda each: (-each.waiting, each is not self._likely)):
             while len(version.spares) + len(version.starting) < version.waiting + self._reserve(version):
-                is_needed = len(version.starting) < version.waiting
-                starting = sum(len(each.starting) for each in self._versions)
-                # A start that nobody waits for leaves half of the processors to the browser.
-                if starting >= self._at_once // (1 if is_needed else 2) and (
-                    version.starting or not is_needed
-                ):
-                    break
-                if not (is_needed or self._has_room_for(version)):
+                if len(version.starting) < version.waiting:
+                    may_start = not version.starting or starting < max(limit, _PROCESSORS)
+                else:  # Nobody waits for it, so it leaves half of the processors to the browser.
+                    may_start = starting < max(limit, _PROCESSORS // 2, 1) and self._has_room_for(version)
+                if not may_start:
                     break
                 version.starting.add(task := self.in_background(self._start(version)))
                 task.add_done_callback(partial(self._note_started, version))
+                starting += 1
 
     def _reserve(self, version: DataVersion) -> int:
         if version.failure or not self._timer:
