@@ -14,6 +14,7 @@ from foreclick.llm.prompts import Prompt
 from foreclick.llm.settings import settings_for
 from foreclick.previews.predict import predict_lines
 from foreclick.rankers.preferences.webprm import read_preferences
+from foreclick.sites.command.settings import read_site_file
 from foreclick.sites.mirror.folder import read_json, read_manifest
 from foreclick.sites.mirror.rules import MirrorRules
 from foreclick.store.store import StoreFolder
@@ -90,7 +91,14 @@ def recipe_prompt(file):
     return load_recipe("two-cores", [f"prompt_file={file}"]).prompt_text().split()
 
 
+def site_file(file):
+    (file.parent / "données").mkdir(exist_ok=True)
+    site = read_site_file(file)
+    return site.command, site.state.name, site.env
+
+
 READERS = {
+    "site": (site_file, "site.toml", 'command = "app {port} {state}"\nstate = "données"\n[env]\nA = "é"\n'),
     **{f"{form} tasks": (tasks, f"{form}.jsonl", lines(row)) for form, row in TASKS.items()},
     "list of tasks": (tasks, "list.json", document(list(TASKS.values()))),
     "lines of tasks": (tasks, "lines.json", lines(*TASKS.values())),

@@ -22,8 +22,7 @@ from foreclick.browser.network.workers import attach_to
 from foreclick.browser.network.writes import acts_by_get
 from foreclick.browser.options import Options
 from foreclick.browser.profile import Profile
-from foreclick.browser.tab import Tab, TabPolicy
-from foreclick.core.protocols import COPY_COOKIE
+from foreclick.browser.tab import Tab
 
 _CLOSE_SECONDS = 10
 
@@ -95,7 +94,7 @@ class Engine:
                 policy = profile.policy if profile else _UnclaimedPolicy()
                 changes = unasked_credentials(profile.options.access, details) if profile else {}
                 if profile and not changes and not is_reply(details):
-                    changes = _naming_copy(details["request"], profile.policy)
+                    changes = _with_headers(details["request"], profile.policy.headers_for(details))
                 decision = asyncio.create_task(self._decide(details, tab, policy, changes))
                 self._decisions.add(decision)
                 decision.add_done_callback(self._decisions.discard)
@@ -147,11 +146,9 @@ class Engine:
         return next(owners, (None, None))
 
 
-def _naming_copy(request: Json, policy: TabPolicy) -> Json:
-    """A script can leave its cookies out of a request, which must still reach its own copy of the site."""
-    headers = request["headers"]
-    if "Cookie" in headers or not (copy := policy.copy_for(request["url"])):
-        return {}
-    return {
-        "headers": [{"name": name, "value": value} for name, value in (headers | {COPY_COOKIE: copy}).items()]
-    }
+def _with_headers(request: Json, added: dict[str, str]) -> Json:
+    """Chromium adds the cookies again, as they are when the request leaves."""
+    headers = [
+        {"name": name, "value": e} for name, e in (request["headers"] | added).items() if name != "Cookie"
+    ]
+    return {"headers": headers} if added else {}

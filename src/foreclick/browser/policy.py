@@ -134,8 +134,12 @@ class VisitPolicy(TabPolicy):
     def worker_prelude(self) -> str:
         return self.chance.for_worker()
 
-    def copy_for(self, url: str) -> str:
-        return str(self.mark) if self._session.options.site and self._session.scope.names(url) else ""
+    def headers_for(self, paused: Json) -> dict[str, str]:
+        session, request = self._session, paused["request"]
+        if not (session.options.site and session.scope.names(request["url"])):
+            return {}
+        is_unprompted = not self._has_acted and paused["resourceType"] != "Document"
+        return session.server.headers(self.mark, "Cookie" in request["headers"], is_unprompted)
 
     def knows(self, frame: str) -> bool:
         return frame in self._closed_frames

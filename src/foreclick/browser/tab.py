@@ -42,9 +42,9 @@ class TabPolicy(RequestPolicy):
         """Return what to answer a dialog with, or None to dismiss it. `text` is what it asks."""
         return ""
 
-    def copy_for(self, url: str) -> str:
-        """Return the name of the site's copy that a request to this address is for, if there is one."""
-        return ""
+    def headers_for(self, paused: Json) -> dict[str, str]:
+        """Return what a site with copies is to be told of a paused request."""
+        return {}
 
     def knows(self, frame: str) -> bool:
         """Whether a tab or frame that has closed was under this policy."""

@@ -19,6 +19,7 @@ from foreclick.core.types import (
 )
 
 COPY_COOKIE = "foreclick-copy"
+UNPROMPTED_HEADER = "foreclick-unprompted"  # A page has sent the request by itself, before any action.
 
 
 @runtime_checkable

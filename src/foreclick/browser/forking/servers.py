@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from foreclick.core.data_changes import changes_since
 from foreclick.core.errors import Unscored
-from foreclick.core.protocols import COPY_COOKIE, ReportsChanges, Site
+from foreclick.core.protocols import COPY_COOKIE, UNPROMPTED_HEADER, ReportsChanges, Site
 from foreclick.core.tasks import Change
 from foreclick.core.text import clip, legible
 
@@ -71,6 +71,10 @@ class Server:
     def cookies(self, mark: object) -> dict[str, str]:
         return {}
 
+    def headers(self, mark: object, has_cookies: bool, is_unprompted: bool) -> dict[str, str]:
+        """Those to add to a request. It is unprompted if no action has been taken on its page."""
+        return {}
+
     async def fingerprint(self, mark: object) -> str:
         return ""
 
@@ -115,6 +119,11 @@ class CopyingServer(Server):
 
     def cookies(self, mark: object) -> dict[str, str]:
         return {COPY_COOKIE: str(mark)}
+
+    def headers(self, mark: object, has_cookies: bool, is_unprompted: bool) -> dict[str, str]:
+        """A script can leave its cookies out of a request, which must still reach its own copy."""
+        named = {} if has_cookies else self.cookies(mark)
+        return named | {UNPROMPTED_HEADER: "1"} if is_unprompted and self._app else named
 
     async def fingerprint(self, mark: object) -> str:
         return await _call_site("fingerprint", self._site.fingerprint(str(mark)))

@@ -14,7 +14,7 @@ from foreclick.sites.command.history import CopyHistory
 from foreclick.sites.command.memory import DoubtfulWrite
 from foreclick.sites.command.pool import ServerPool
 from foreclick.sites.command.servers import App, AppServer
-from foreclick.sites.command.upstream import NETWORK_ERRORS, Upstream, fetch
+from foreclick.sites.command.upstream import NETWORK_ERRORS, ServerAddress, fetch
 
 _REPLY_SECONDS = 30
 
@@ -45,7 +45,7 @@ class SiteCopies:
             self._pool.in_background(self._free_server(copy))
 
     @asynccontextmanager
-    async def serving(self, name: str, exchange: Exchange) -> AsyncIterator[Upstream]:
+    async def serving(self, name: str, exchange: Exchange) -> AsyncIterator[ServerAddress]:
         """Give the server for one request, which stays with its copy until the reply has ended."""
         self._pool.note_busy()
         try:

@@ -12,7 +12,7 @@ from foreclick.sites.command.files import Stamp
 from foreclick.sites.command.folder import Folder
 from foreclick.sites.command.history import CopyHistory
 from foreclick.sites.command.memory import DoubtfulWrite
-from foreclick.sites.command.noise import Activity, Noise
+from foreclick.sites.command.noise import Requests, Noise
 from foreclick.sites.command.pool import ServerPool
 from foreclick.sites.command.servers import AppServer, AppState
 
@@ -59,16 +59,16 @@ class SiteCopy:
         return bool(self.server) and self.is_answered and not (self.has_written or has_session)
 
     async def begin(self, exchange: Exchange) -> None:
-        """Take a snapshot between requests of two sorts, so that each change is known to be of one of them."""
+        """Take a snapshot between requests of two sorts, so that each change belongs to one of them."""
         answered = [each for each in self._exchanges if each.is_done]
-        if any(_sort_of(each) != _sort_of(exchange) or _signs_in(each) for each in answered):
+        if any(_stands_apart(each, exchange) for each in answered):
             await self.catch_up()
         if exchange.may_write:
             self._note_write()
             if (folder := self._known.folder) and exchange.route not in self._known.routes:
                 self._original = self._original or await asyncio.to_thread(folder.stamps)
             self._known.routes.add(exchange.route)
-        elif exchange.header("sec-fetch-dest") == "document":
+        elif exchange.is_page:
             self._awaiting_page = [e for e in self._awaiting_page if not e.page or e.page.is_redirected]
             for doubt in self._awaiting_page:
                 doubt.version, doubt.state = self.history.version, self.history.state
@@ -91,18 +91,18 @@ class SiteCopy:
         if server.process.has_ended:
             raise server.process.failure("has stopped", "Mend what stopped it, and start again.")
         answered = [each for each in self._exchanges if each.is_done]
-        activity = Activity(sorted(self._exchanges, key=lambda each: each.is_asset), follows_write)
-        state, data, has_trace = await self._capture(server, activity)
+        requests = Requests(sorted(self._exchanges, key=lambda each: each.is_background), follows_write)
+        state, data, has_trace = await self._capture(server, requests)
         links = [each for each in answered if self._may_act(each)]
         if not has_trace and (unsaved := links + [each for each in answered if _is_accepted(each)]):
-            state, data, has_trace = await self._wait_for_saving(server, activity, unsaved[0].route) or (
+            state, data, has_trace = await self._wait_for_saving(server, requests, unsaved[0].route) or (
                 state,
                 [],
                 False,
             )
-        if data or links or activity.writes:
-            self._note_write(is_new=bool(activity.writes))
-        self.history = self.history.after(state, data, by_write=bool(activity.writes))
+        if data or links or requests.writes:
+            self._note_write(is_new=bool(requests.writes))
+        self.history = self.history.after(state, data, by_write=bool(requests.writes))
         self.unreported += data
         self._note_doubts(answered, bool(data), has_trace)
         self._has_session |= any(each.new_cookies for each in self._exchanges)
@@ -111,16 +111,16 @@ class SiteCopy:
             each.has_sent_message = False
         await self._check_original()
 
-    async def _capture(self, server: AppServer, activity: Activity) -> tuple[AppState, list[Change], bool]:
+    async def _capture(self, server: AppServer, requests: Requests) -> tuple[AppState, list[Change], bool]:
         """Return the state, the changes to its data, and whether there are any to its data or sessions."""
         before, noise = self.history.state, self._known.noise
         changes = await asyncio.to_thread(lambda: server.capture().changes_since(before))
-        noise.learn(changes, activity)
-        data = noise.data_in(changes, activity)
+        noise.learn(changes, requests)
+        data = noise.data_in(changes, requests)
         return server.state, data, bool(data) or any(map(noise.is_session, changes))
 
     async def _wait_for_saving(
-        self, server: AppServer, activity: Activity, route: str
+        self, server: AppServer, requests: Requests, route: str
     ) -> tuple[AppState, list[Change], bool] | None:
         """Some apps answer first, and save a moment later."""
         known, deadline = self._known, monotonic() + _SAVING_SECONDS
@@ -128,7 +128,7 @@ class SiteCopy:
             return None
         while monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
-            if (found := await self._capture(server, activity))[2]:
+            if (found := await self._capture(server, requests))[2]:
                 known.saves_late = True
                 return found
         known.traceless.add(route)
@@ -136,7 +136,9 @@ class SiteCopy:
 
     def _may_act(self, exchange: Exchange) -> bool:
         """Whether a link was answered as one that acts is, whatever its address says."""
-        is_link = not (exchange.may_write or exchange.is_asset or exchange.target in self._known.first_pages)
+        is_link = not (
+            exchange.may_write or exchange.is_background or exchange.target in self._known.first_pages
+        )
         is_respelled = (
             exchange.reply_header("location").removeprefix(exchange.origin).startswith(f"{exchange.path}/")
         )
@@ -171,7 +173,11 @@ class SiteCopy:
 
 def _signs_in(exchange: Exchange) -> bool:
     """Whether it may be a link that starts a session."""
-    return not exchange.may_write and exchange.is_redirected and bool(exchange.new_cookies)
+    return (
+        not (exchange.may_write or exchange.is_background)
+        and exchange.is_redirected
+        and bool(exchange.new_cookies)
+    )
 
 
 def _is_accepted(exchange: Exchange) -> bool:
@@ -182,5 +188,8 @@ def _is_accepted(exchange: Exchange) -> bool:
     return exchange.may_write and has_succeeded and not (is_beacon or exchange.new_cookies)
 
 
-def _sort_of(exchange: Exchange) -> str:
-    return "write" if exchange.may_write else "asset" if exchange.is_asset else "read"
+def _stands_apart(earlier: Exchange, later: Exchange) -> bool:
+    """A page's background requests are many, so only the page itself is kept apart from them."""
+    if later.is_background:
+        return earlier.is_page
+    return earlier.may_write != later.may_write or earlier.is_background or _signs_in(earlier)

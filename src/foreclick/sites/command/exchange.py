@@ -35,6 +35,7 @@ class Exchange:
     text: bytearray | None = field(default=None, repr=False)  # Set it to have the reply's start kept.
     began: float = field(default_factory=monotonic)
     done: asyncio.Event = field(default_factory=asyncio.Event, init=False, repr=False)
+    is_unprompted: bool = False
     has_sent_message: bool = False  # Over a WebSocket.
 
     def header(self, name: str) -> str:
@@ -54,13 +55,19 @@ class Exchange:
     @cached_property
     def may_write(self) -> bool:
         """A request that only reads by its looks can still write, which shows in the state afterwards."""
-        return self.has_write_method or (
-            not self.is_asset and effect_of_address(self.origin + self.target).writes
-        )
+        if self.has_write_method:
+            return not self.is_unprompted
+        return not self.is_background and effect_of_address(self.origin + self.target).writes
 
     @property
-    def is_asset(self) -> bool:
-        return self.header("sec-fetch-dest") not in _OF_PAGES_AND_DATA
+    def is_background(self) -> bool:
+        """Whether it is nobody's action: a picture, a style, or what a script asks for as its page loads."""
+        is_asset = self.header("sec-fetch-dest") not in _OF_PAGES_AND_DATA and not self.has_write_method
+        return is_asset or self.is_unprompted
+
+    @property
+    def is_page(self) -> bool:
+        return self.header("sec-fetch-dest") == "document"
 
     @property
     def is_redirected(self) -> bool:

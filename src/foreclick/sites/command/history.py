@@ -7,7 +7,7 @@ from typing import Self
 from foreclick.core.tasks import Change
 from foreclick.core.text import digest
 from foreclick.sites.command.memory import DoubtfulWrite
-from foreclick.sites.command.noise import Activity, Noise
+from foreclick.sites.command.noise import Requests, Noise
 from foreclick.sites.command.pool import DataVersion
 from foreclick.sites.command.servers import AppState
 
@@ -41,7 +41,7 @@ class CopyHistory:
         The same requests leave other times and keys in the cells and in the names of files.
         """
         growth = Counter[str]()
-        for change in noise.data_in(self.written, Activity(())):
+        for change in noise.data_in(self.written, Requests(())):
             growth[change.table] += 0 if change.file else bool(change.after) - bool(change.before)
         return digest(*sorted(growth.items()))
 

@@ -27,7 +27,7 @@ _Trait = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Activity:
+class Requests:
     """The requests that a server got between two snapshots. A write's effects may come late."""
 
     exchanges: Sequence[Exchange]
@@ -44,9 +44,9 @@ class Activity:
         return bool(self.exchanges) and not (self.writes or self.follows_write or is_redirected)
 
     @cached_property
-    def is_of_assets(self) -> bool:
-        """Whether only pictures, scripts and the like were fetched, which is nobody's action."""
-        return bool(self.exchanges) and all(each.is_asset and not each.may_write for each in self.exchanges)
+    def is_background(self) -> bool:
+        """Whether none of the requests is anybody's action."""
+        return bool(self.exchanges) and all(each.is_background for each in self.exchanges)
 
     @cached_property
     def typed(self) -> set[str]:
@@ -71,26 +71,28 @@ class Noise:
     def __init__(self) -> None:
         self._sessions: set[str] = set()
         self._logs: set[str] = set()
-        self._of_assets: set[str] = set()
+        self._of_background: set[str] = set()
         self._traits: set[_Trait] = set()
         self._seen: dict[_Trait, set[tuple[str, str]]] = defaultdict(set)
 
     @property
     def places(self) -> list[str]:
         """The tables and files that have noise."""
-        return sorted({*self._sessions, *self._logs, *self._of_assets, *(trait[0] for trait in self._traits)})
+        return sorted(
+            {*self._sessions, *self._logs, *self._of_background, *(trait[0] for trait in self._traits)}
+        )
 
-    def learn(self, changes: Iterable[Change], activity: Activity, occasion: str = "") -> None:
+    def learn(self, changes: Iterable[Change], requests: Requests, occasion: str = "") -> None:
         """What reading changes on two occasions is noise. By default each kind of page is one."""
-        first = next(iter(activity.exchanges), None)
+        first = next(iter(requests.exchanges), None)
         for change in changes:
-            if _is_session(change, activity):
+            if _is_session(change, requests):
                 self._sessions.add(_place(change))
-            elif _is_log(change, activity):
+            elif _is_log(change, requests):
                 self._logs.add(_place(change))
-            elif activity.is_of_assets and activity.only_reads:
-                self._of_assets.add(_folder(change))
-            elif first and (occasion or activity.only_reads):
+            elif requests.is_background and requests.only_reads:
+                self._of_background.add(_folder(change))
+            elif first and (occasion or requests.only_reads):
                 for trait in _traits(change):
                     (seen := self._seen[trait]).add((occasion or first.route, first.target))
                     is_often = len(seen) >= _ADDRESSES or len({route for route, _ in seen}) >= _ROUTES
@@ -98,8 +100,8 @@ class Noise:
                         self._traits.add(trait)
                         del self._seen[trait]
 
-    def data_in(self, changes: Iterable[Change], activity: Activity) -> list[Change]:
-        return [change for change in changes if not self._explains(change, activity)]
+    def data_in(self, changes: Iterable[Change], requests: Requests) -> list[Change]:
+        return [change for change in changes if not self._explains(change, requests)]
 
     def is_session(self, change: Change) -> bool:
         return _place(change) in self._sessions
@@ -107,18 +109,22 @@ class Noise:
     def _is_log(self, change: Change) -> bool:
         return _place(change) in self._logs and (not change.file or _only_grows(change) or not change.after)
 
-    def _explains(self, change: Change, activity: Activity) -> bool:
+    def _explains(self, change: Change, requests: Requests) -> bool:
         if self.is_session(change) or self._is_log(change):
             return True
-        if _folder(change) in self._of_assets and any(e.is_asset for e in activity.exchanges) and not activity.writes:
+        if (
+            _folder(change) in self._of_background
+            and any(e.is_background for e in requests.exchanges)
+            and not requests.writes
+        ):
             return True
         traits = _traits(change)
         # A file that cannot be read may hold the data beside its noise.
         is_unread = any(trait[1] == "bytes" for trait in traits)
         return (
             self._traits >= traits
-            and not (activity.writes and is_unread)
-            and not _was_typed(change, activity)
+            and not (requests.writes and is_unread)
+            and not _was_typed(change, requests)
         )
 
 
@@ -154,33 +160,33 @@ def _name(change: Change) -> str:
     return split_camel_case(change.table or change.file).lower()
 
 
-def _is_session(change: Change, activity: Activity) -> bool:
+def _is_session(change: Change, requests: Requests) -> bool:
     """Whether it is kept under a cookie's value. A basket may be too, but reading leaves that alone."""
     row, is_named = change.after or change.before or {}, bool(_SESSION.search(_name(change)))
     if change.file:
-        is_keyed = any(key in change.file for key in activity.session_keys)
+        is_keyed = any(key in change.file for key in requests.session_keys)
     else:
-        is_keyed = not activity.session_keys.isdisjoint(row.values())
-    begins = change.before is None and (activity.only_reads or any(e.has_password for e in activity.writes))
+        is_keyed = not requests.session_keys.isdisjoint(row.values())
+    begins = change.before is None and (requests.only_reads or any(e.has_password for e in requests.writes))
     return is_keyed and (is_named or begins)
 
 
-def _is_log(change: Change, activity: Activity) -> bool:
+def _is_log(change: Change, requests: Requests) -> bool:
     """Whether it adds a note of a request."""
     is_named = bool(_LOG.search(_name(change)))
     if not (_only_grows(change) if change.file else change.before is None):
         return False
     texts = [str((change.after or {}).get("text"))] if change.file else map(str, _new_cells(change).values())
-    if any(map(activity.paths.search, texts)):
-        return is_named or (activity.only_reads and (not change.file or change.before is not None))
-    return is_named and bool(change.file) and (activity.only_reads or change.file.endswith(".log"))
+    if any(map(requests.paths.search, texts)):
+        return is_named or (requests.only_reads and (not change.file or change.before is not None))
+    return is_named and bool(change.file) and (requests.only_reads or change.file.endswith(".log"))
 
 
-def _was_typed(change: Change, activity: Activity) -> bool:
+def _was_typed(change: Change, requests: Requests) -> bool:
     cells = [str(each) for each in _new_cells(change).values()]
     if change.before and change.after and not change.file:
-        return not activity.typed.isdisjoint(cells)
-    long = [value for value in activity.typed if len(value) >= _SHORTEST_VALUE]
+        return not requests.typed.isdisjoint(cells)
+    long = [value for value in requests.typed if len(value) >= _SHORTEST_VALUE]
     if change.file:
         return any(
             value in change.file or value in str((change.after or {}).get("text", "")) for value in long

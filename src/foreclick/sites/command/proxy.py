@@ -10,7 +10,7 @@ import h11
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.loopback import is_loopback_header
-from foreclick.core.protocols import COPY_COOKIE
+from foreclick.core.protocols import COPY_COOKIE, UNPROMPTED_HEADER
 from foreclick.sites import NAMED_COPY, SHARED_COPY
 from foreclick.sites.command.exchange import Exchange, Headers
 from foreclick.sites.command.upstream import (
@@ -18,7 +18,7 @@ from foreclick.sites.command.upstream import (
     NETWORK_ERRORS,
     AppReply,
     Peer,
-    Upstream,
+    ServerAddress,
     decoded,
     encoded,
     sent,
@@ -27,7 +27,7 @@ from foreclick.sites.command.upstream import (
 
 MOST_BYTES = 100 << 20
 
-Serving = Callable[[str, Exchange], AbstractAsyncContextManager[Upstream]]
+Serving = Callable[[str, Exchange], AbstractAsyncContextManager[ServerAddress]]
 
 # Two copies can have other data under one date or tag, so only an app's own files are cached.
 _OF_THE_APP = ("script", "style", "font")
@@ -84,8 +84,9 @@ def _exchange_of(request: h11.Request) -> tuple[str, Exchange]:
     if not (is_loopback_header(host := exchange.header("host")) and re.search(r":\d{1,5}$", host)):
         raise _Refusal(421, "Open this site as 127.0.0.1 or localhost.")
     exchange.origin = f"http://{host}"
-    if exchange.header("sec-fetch-dest") not in _OF_THE_APP:
-        exchange.headers = without(headers, *_VALIDATORS)
+    exchange.is_unprompted = bool(exchange.header(UNPROMPTED_HEADER))
+    is_cached = exchange.header("sec-fetch-dest") in _OF_THE_APP
+    exchange.headers = without(headers, UNPROMPTED_HEADER, *(() if is_cached else _VALIDATORS))
     return copy, exchange
 
 

@@ -10,7 +10,7 @@ from urllib.parse import quote, urldefrag, urljoin
 from foreclick.safety.sessions import signs_out
 from foreclick.sites.command.copy import AppKnowledge
 from foreclick.sites.command.exchange import Exchange
-from foreclick.sites.command.noise import Activity
+from foreclick.sites.command.noise import Requests
 from foreclick.sites.command.servers import App, AppServer
 from foreclick.sites.command.upstream import NETWORK_ERRORS, fetch
 
@@ -54,7 +54,7 @@ class _NoiseReader:
                     asked.append(page := further)
                     text = await fetch(page, self._server.upstream)
         changes = await asyncio.to_thread(lambda: self._server.capture().changes_since(before))
-        self._known.noise.learn(changes, Activity(asked), occasion)
+        self._known.noise.learn(changes, Requests(asked), occasion)
         self._known.first_pages.update(each.target for each in asked if occasion)
         return page, text
 

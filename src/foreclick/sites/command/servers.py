@@ -13,7 +13,7 @@ from foreclick.sites.command.folder import FolderCopy
 from foreclick.sites.command.process import START_SECONDS, AppProcess
 from foreclick.sites.command.settings import SiteFile
 from foreclick.sites.command.storage import Snapshot, Storage, WorkingCopy
-from foreclick.sites.command.upstream import NETWORK_ERRORS, Upstream, fetch
+from foreclick.sites.command.upstream import NETWORK_ERRORS, ServerAddress, fetch
 from foreclick.sites.command.workspace import Workspace
 
 _STARTING = (502, 503, 504)  # How an app says that it listens, and is not ready.
@@ -37,7 +37,7 @@ class AppServer:
     """An app that runs on a private copy. Its methods block, and `state` is as it was last captured."""
 
     state: AppState
-    upstream: Upstream
+    upstream: ServerAddress
     leases = 0  # How many copies it has been given to.
 
     def __init__(self, app: "App", state: AppState) -> None:
@@ -87,7 +87,7 @@ class App:
         try:
             await (process := server.process).wait_for_port()
             self._ports.add(process.port)
-            server.upstream = Upstream(process.host, process.port, self._name or HOST, self._ports)
+            server.upstream = ServerAddress(process.host, process.port, self._name or HOST, self._ports)
             if _is_turned_away(await self._wait_for_page(server)) and not self._name:
                 await self._try_localhost(server)
             self._name = server.upstream.name

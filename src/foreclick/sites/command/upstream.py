@@ -20,7 +20,7 @@ _OF_ONE_HOP = {"connection", "keep-alive", "transfer-encoding", "content-length"
 _TEXTUAL = ("text/", "json", "javascript", "xml")
 
 
-class Upstream(NamedTuple):
+class ServerAddress(NamedTuple):
     """A server: where it listens, the name that it calls itself, and the ports of all its app's servers."""
 
     host: str
@@ -70,7 +70,7 @@ class AppReply:
 
 
 @asynccontextmanager
-async def sent(exchange: Exchange, server: Upstream) -> AsyncIterator[AppReply]:
+async def sent(exchange: Exchange, server: ServerAddress) -> AsyncIterator[AppReply]:
     """Send a request as if it were made to the server's own address, and note its reply's head."""
     public = urlsplit(exchange.origin)
     inward = AddressRewriter({public.port}, f"{server.name}:{server.port}")
@@ -102,7 +102,7 @@ async def sent(exchange: Exchange, server: Upstream) -> AsyncIterator[AppReply]:
         peer.writer.close()
 
 
-async def fetch(exchange: Exchange, server: Upstream) -> str:
+async def fetch(exchange: Exchange, server: ServerAddress) -> str:
     """Send a request of Foreclick's own, and return the start of its reply's text."""
     exchange.text = text = bytearray()
     async with sent(exchange, server) as reply:
