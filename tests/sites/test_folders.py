@@ -42,10 +42,8 @@ def test_any_snapshot_comes_back_in_a_folder_that_held_another(tmp_path, workspa
     copy = folder.open(folder.first)
     for number in range(60):
         path = root_of(copy).joinpath(*chance.choices(["a", "a-journal", "é b"], k=chance.randint(1, 3)))
-        for blocking in [each for each in (path, *path.parents) if each.is_file()][
-            : chance.random() < 0.7 or 0
-        ]:
-            blocking.unlink()
+        if chance.random() < 0.7 and (file := next(filter(Path.is_file, (path, *path.parents)), None)):
+            file.unlink()
         if path.is_dir():
             shutil.rmtree(path)
         elif not any(each.is_file() for each in path.parents):
@@ -56,7 +54,8 @@ def test_any_snapshot_comes_back_in_a_folder_that_held_another(tmp_path, workspa
     for snapshot, content in chance.sample(taken, len(taken)):
         (root_of(copy) / "stray").touch()
         copy.close()
-        assert content_of(root_of(copy := folder.open(snapshot))) == content
+        copy = folder.open(snapshot)
+        assert content_of(root_of(copy)) == content
     assert not list(tmp_path.iterdir())
     del taken, snapshot
     assert len(list(folder.contents.iterdir())) == sum(each is not None for each in content.values())
@@ -114,7 +113,8 @@ def test_changes_are_rows_of_a_database_and_lines_of_a_text(tmp_path, workspace)
             """CREATE TABLE "a ""b" (id INTEGER PRIMARY KEY, name TEXT COLLATE NOCASE, picture BLOB);
             INSERT INTO "a ""b" VALUES (1, 'tea', NULL), (2, 'salt', NULL), (3, 'kept', NULL);
             CREATE TABLE tags (name); INSERT INTO tags VALUES ('x'), ('y'), ('y');
-            CREATE TABLE pairs (k PRIMARY KEY, v) WITHOUT ROWID; CREATE VIRTUAL TABLE words USING fts5(w, content='');"""
+            CREATE TABLE pairs (k PRIMARY KEY, v) WITHOUT ROWID;
+            CREATE VIRTUAL TABLE words USING fts5(w, content='');"""
         )
     (tmp_path / "page.txt").write_text("one\ntwo\n")
     (tmp_path / "all.json").write_text('{"hits": 1, "notes": ["a"]}')

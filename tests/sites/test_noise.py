@@ -4,7 +4,7 @@ import pytest
 
 from foreclick.core.tasks import Change
 from foreclick.sites.command.exchange import Exchange
-from foreclick.sites.command.noise import Requests, Noise
+from foreclick.sites.command.noise import Noise, Requests
 
 KEY = "k3y0fthisv1s1tor"
 

@@ -4,10 +4,11 @@ import asyncio
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 
 import httpx
 import psutil
@@ -18,7 +19,8 @@ from support.patience import PatientBrowser
 
 import foreclick
 from foreclick.sites.command import pool
-from foreclick.sites.command.workspace import MARKER, Workspace
+from foreclick.sites.command.leftovers import MARKER
+from foreclick.sites.command.workspace import Workspace
 
 pytestmark = pytest.mark.anyio
 
@@ -115,15 +117,12 @@ async def test_a_session_in_memory_and_a_late_save_reach_the_fork(own, site_file
 async def test_a_task_starts_signed_in_and_checks_the_data(own, site_file):
     file = site_file(more='login = "login.json"\nstart = "about"')
     script = "CREATE TABLE xq (key, name, at); INSERT INTO xq VALUES ('k3y0fthisv1s1tor', 'Bo', 0)"
-    subprocess.run(
-        [sys.executable, "-c", f'import sqlite3; sqlite3.connect("app.db").executescript("{script}")'],
-        cwd=file.parent / "data",
-        check=True,
-    )
+    with closing(sqlite3.connect(file.parent / "data/app.db")) as db:
+        db.executescript(script)
     cookies = [{"name": "key", "value": "k3y0fthisv1s1tor", "domain": "staging.example.com"}]
     file.with_name("login.json").write_text(json.dumps({"cookies": cookies}))
     checks = [
-        {"kind": "database", "table": "notes", "added": 1, "where": {"text": "tea from Bo"}},
+        {"kind": "database", "rows": {"table": "notes", "where": {"text": "tea from Bo"}}},
         {"kind": "url", "any_of": ["app/"]},
     ]
     (tasks := file.with_name("tasks.jsonl")).write_text(
@@ -139,8 +138,9 @@ ON_POSTGRES = """import sys, pg8000.native, http.server, os
 db = pg8000.native.Connection("app", port=int(sys.argv[2]), database=sys.argv[3], password=os.environ["KEY"])
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
-        self.wfile.write(b"HTTP/1.0 200 OK\\r\\nContent-Type: text/html\\r\\n\\r\\n<form method=post><button>Add</button>")
-        self.wfile.write(b"</form><p>%d rows" % db.run("SELECT count(*) FROM things")[0][0])
+        self.wfile.write(b"HTTP/1.0 200 OK\\r\\nContent-Type: text/html\\r\\n\\r\\n")
+        self.wfile.write(b"<form method=post><button>Add</button></form>")
+        self.wfile.write(b"<p>%d rows" % db.run("SELECT count(*) FROM things")[0][0])
     def do_POST(self):
         db.run("INSERT INTO things DEFAULT VALUES")
         self.wfile.write(b"HTTP/1.0 303 OK\\r\\nLocation: /\\r\\n\\r\\n")
@@ -180,8 +180,8 @@ def test_an_app_that_does_not_start_gives_its_last_lines(tmp_path, command, said
     assert "\n  1\n" not in str(error.value)
 
 
-@pytest.mark.parametrize("kills_all", [False, True])
-def test_nothing_outlives_a_kill(site_file, tmp_path, monkeypatch, kills_all):
+@pytest.mark.parametrize("killed", ["owner", "keepers", "all"])
+def test_nothing_outlives_a_kill(site_file, tmp_path, monkeypatch, killed):
     (temporary := tmp_path / "tmp").mkdir()
     words = [sys.executable, "-m", "foreclick", "serve", site_file("child")]
     with subprocess.Popen(
@@ -192,9 +192,11 @@ def test_nothing_outlives_a_kill(site_file, tmp_path, monkeypatch, kills_all):
         assert httpx.get(url, headers={"Host": "example.com:1"}).status_code == 421
         ours = psutil.Process(owner.pid).children(recursive=True)
         assert any(MARKER not in each.environ() for each in ours if "sleep" in each.name())
-        for process in [*psutil.Process(owner.pid).children() * kills_all, owner]:
+        helpers = psutil.Process(owner.pid).children()
+        keepers = [each for each in helpers if each.name() != "sh"]
+        for process in [*{"owner": [], "keepers": keepers, "all": helpers}[killed], owner]:
             process.send_signal(signal.SIGKILL)
-    if kills_all:
+    if killed == "all":
         assert processes_in(temporary)
         monkeypatch.setattr("tempfile.tempdir", str(temporary))
         Workspace().close()  # As any start does.

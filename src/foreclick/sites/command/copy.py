@@ -12,7 +12,7 @@ from foreclick.sites.command.files import Stamp
 from foreclick.sites.command.folder import Folder
 from foreclick.sites.command.history import CopyHistory
 from foreclick.sites.command.memory import DoubtfulWrite
-from foreclick.sites.command.noise import Requests, Noise
+from foreclick.sites.command.noise import Noise, Requests
 from foreclick.sites.command.pool import ServerPool
 from foreclick.sites.command.servers import AppServer, AppState
 

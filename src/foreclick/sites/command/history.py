@@ -7,7 +7,7 @@ from typing import Self
 from foreclick.core.tasks import Change
 from foreclick.core.text import digest
 from foreclick.sites.command.memory import DoubtfulWrite
-from foreclick.sites.command.noise import Requests, Noise
+from foreclick.sites.command.noise import Noise, Requests
 from foreclick.sites.command.pool import DataVersion
 from foreclick.sites.command.servers import AppState
 

@@ -20,8 +20,9 @@ import psutil
 from foreclick.core.errors import Unscored
 from foreclick.core.loopback import HOST
 from foreclick.core.text import clip, legible
+from foreclick.sites.command.leftovers import MARKER, OUTPUT
 from foreclick.sites.command.settings import SiteFile
-from foreclick.sites.command.workspace import MARKER, OUTPUT, Workspace
+from foreclick.sites.command.workspace import Workspace
 
 START_SECONDS = 300
 # Systems give outgoing connections the ports above these, so none is taken while an app starts.

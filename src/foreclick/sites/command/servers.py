@@ -12,7 +12,7 @@ from foreclick.sites.command.exchange import Exchange
 from foreclick.sites.command.folder import FolderCopy
 from foreclick.sites.command.process import START_SECONDS, AppProcess
 from foreclick.sites.command.settings import SiteFile
-from foreclick.sites.command.storage import Snapshot, Storage, WorkingCopy
+from foreclick.sites.command.storage import Storage, StorageSnapshot, WorkingCopy
 from foreclick.sites.command.upstream import NETWORK_ERRORS, ServerAddress, fetch
 from foreclick.sites.command.workspace import Workspace
 
@@ -23,7 +23,7 @@ _STARTING_SECONDS, _FAILING_SECONDS = 60, 3
 class AppState(NamedTuple):
     """One snapshot of each of an app's storages. Two are equal if they have the same ones."""
 
-    snapshots: tuple[Snapshot, ...]
+    snapshots: tuple[StorageSnapshot, ...]
 
     def changes_since(self, earlier: "AppState") -> list[Change]:
         pairs = zip(self.snapshots, earlier.snapshots, strict=True)

@@ -6,14 +6,14 @@ from typing import Protocol, Self, TypeVar
 from foreclick.core.tasks import Change
 
 
-class Snapshot(Protocol):
+class StorageSnapshot(Protocol):
     """The state at one moment. It never changes, and frees what it holds once nothing refers to it."""
 
     def changes_since(self, earlier: Self) -> list[Change]:
         """List every row and file that differs, at a cost that skips what the two share."""
 
 
-_Snapshot = TypeVar("_Snapshot", bound=Snapshot)
+_Snapshot = TypeVar("_Snapshot", bound=StorageSnapshot)
 
 
 class WorkingCopy(Protocol[_Snapshot]):

@@ -3,19 +3,19 @@
 import fcntl
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
-MARKER = "FORECLICK_WORKSPACE"  # In the environment of each app.
-OUTPUT = "output.log"
-
 _PREFIX = "foreclick-app-"
-# It waits for its input to end. Unless the owner has said that all is done, it runs its arguments too.
-_CLEANER = 'read -r done || "$@"; cat; chmod -R u+rwX "$0"; rm -rf "$0"'
+_LEFTOVERS = str(Path(__file__).with_name("leftovers.py"))
+# It waits for its input to end. Unless the owner has said that all is done, it runs two programs first.
+_CLEANER = """read -r said; cat
+[ "$said" ] || { "$1" -I "$2" "$0"; shift 2; "$@"; }
+chmod -R u+rwX "$0"; rm -rf "$0"
+"""
 
 
 class Workspace:
@@ -37,7 +37,7 @@ class Workspace:
         return _opened_to_apps(Path(tempfile.mkdtemp(dir=self.path)))
 
     def close(self) -> None:
-        os.write(self.held, b"\n")
+        os.write(self.held, b"done\n")
         os.close(self.held)
         cleaner = self._cleaner or _start_cleaner(self.path, self._input, (), {})
         with suppress(subprocess.TimeoutExpired):  # A child of `os.fork` may still have the pipe.
@@ -70,7 +70,7 @@ def _start_cleaner(
     folder: Path, pipe: int, command: Sequence[str], environment: Mapping[str, str]
 ) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        ["/bin/sh", "-c", _CLEANER, str(folder), *command],
+        ["/bin/sh", "-c", _CLEANER, str(folder), sys.executable, _LEFTOVERS, *command],
         stdin=pipe,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -82,23 +82,5 @@ def _start_cleaner(
 def _remove_abandoned() -> None:
     for folder in Path(tempfile.gettempdir()).resolve().glob(_PREFIX + "?" * 8):
         if (lock := _lock(folder)) is not None:
-            while left := _processes_of(folder):
-                for process in left:
-                    with suppress(psutil.Error):
-                        process.kill()
-                if len(psutil.wait_procs(left, 1)[1]) == len(left):
-                    break
             _start_cleaner(folder, subprocess.DEVNULL, (), {}).wait()
             os.close(lock)
-
-
-def _processes_of(workspace: Path) -> list[psutil.Process]:
-    """Know an app by its environment or, if it has cleared that, by where its errors go."""
-    found = set()
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            errors = Path(os.path.realpath(f"/proc/{process.pid}/fd/2"))
-            writes_there = errors.name.startswith(OUTPUT) and errors.is_relative_to(workspace)
-            if writes_there or process.environ().get(MARKER) == str(workspace):
-                found |= {process, *process.children(recursive=True)}
-    return [process for process in found if process.pid != os.getpid()]
