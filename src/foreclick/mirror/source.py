@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
@@ -141,6 +142,7 @@ class Source:
         self._robots: dict[str, Protego] = {}
         self.posted = PostedReads(self.scrubber)
         usual = _LOOPBACK_RATE if is_loopback_name(parts.hostname or "") else _RATE
+        usual = inf if policy.is_disposable and not policy.allow else usual
         self._lock, self._gap, self._last = threading.RLock(), 1 / (policy.rate or usual), 0.0
 
     def close(self) -> None:
@@ -265,7 +267,8 @@ class Source:
         **options: Any,
     ) -> tuple[httpx.Response, bytes, HttpReply]:
         with self._lock:
-            if not self._rules_of(origin_of(url)).can_fetch(url, AGENT):
+            is_ours = self.policy.is_disposable and origin_of(url) == self.origin
+            if not (is_ours or self._rules_of(origin_of(url)).can_fetch(url, AGENT)):
                 raise Blocked("robots.txt disallows it")
             if is_own := origin_of(url) == self.origin:
                 headers["Cookie"] = self._jar.header_for(url)

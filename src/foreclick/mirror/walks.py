@@ -12,6 +12,7 @@ from foreclick.mirror.evidence import Note, PageMove
 ReadingKind = Literal["menu", "record", "look-up", "page", "filter", "search"]
 FormKind = Literal["create", "comment", "edit", "delete"]
 
+PATIENCE = {"settle_seconds": 4}  # A page that never settles must not use up the time of all jobs.
 _NAME_CHARS = 60
 
 

@@ -28,7 +28,7 @@ from foreclick.mirror.page_capture import open_page, reach_state
 from foreclick.mirror.survey.choices import Choices, Link, Plan
 from foreclick.mirror.survey.offers import OfferingPage, WritingControl, controls_on, draw_offers
 from foreclick.mirror.survey.relay import ReadingRelay
-from foreclick.mirror.walks import ReadingKind, SourceSurvey, Stop, lines_of
+from foreclick.mirror.walks import PATIENCE, ReadingKind, SourceSurvey, Stop, lines_of
 from foreclick.safety.actions import effect_of_action
 from foreclick.safety.words import is_search
 from foreclick.sites.mirror.addresses import pairs_of, route_of
@@ -45,7 +45,7 @@ async def survey_source(reader: SourceReader, moment: datetime) -> None:
     with closing(serve_replies(relay.respond)) as proxy, suppress(Unscored):
         async with (
             Browser() as browser,
-            open_page(browser, proxy.origin + reader.source.home, moment) as page,
+            open_page(browser, proxy.origin + reader.source.home, moment, **PATIENCE) as page,
         ):
             survey = await _Surveyor(reader, relay, page, proxy.origin).run()
         reader.capture.note(
@@ -229,9 +229,11 @@ class _Surveyor:
 
     def _first_sections(self) -> Iterator[_Option]:
         """A record may hold the main list, as a project does."""
-        known = {self._places[0].stop.place, *(link.place for link in self._places[0].choices.links)}
+        known = {self._places[0].stop.place, *(e for link in self._places[0].stop.links for e in link)}
         for place in (each for each in self._places if each.pattern):
-            yield from (_Option(place, e.plan, link=e) for e in place.choices.menu if e.place not in known)
+            yield from (
+                _Option(place, e.plan, link=e) for e in place.choices.menu if not {e.name, e.place} & known
+            )
 
     def _closed_menus(self) -> Iterator[_Option]:
         return (_Option(self._places[0], each) for each in self._places[0].choices.closed_menus())

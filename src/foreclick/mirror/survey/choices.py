@@ -14,7 +14,7 @@ from foreclick.core.tree import Tree
 from foreclick.mirror.likeness import is_same, parts_of, place_of
 from foreclick.safety.actions import Markup
 from foreclick.safety.words import is_adding, is_removing, is_search, is_title, plain
-from foreclick.sites.mirror.addresses import route_of, shape_of
+from foreclick.sites.mirror.addresses import is_same_page, route_of, shape_of
 
 Plan = tuple[Action, ...]
 
@@ -95,7 +95,9 @@ class Choices:
         listed = {link.place for links in self.records.values() for link in links}
         uses = Counter(each.name for each in self._plain)
         short = (e for e in self._plain if 0 < len(words(e.name)) <= _WORDS_OF_AN_ITEM and e.weight > 1)
-        items = {e.place: e for e in short if e.place not in listed and uses[e.name] < _LEAST_BY_WORD}
+        items: dict[str, Link] = {}
+        for link in (e for e in short if e.place not in listed and uses[e.name] < _LEAST_BY_WORD):
+            items.setdefault(link.place, link)
         return list(items.values())
 
     def closed_menus(self) -> list[Plan]:
@@ -141,7 +143,7 @@ class Choices:
             return False
         own = parts_of(self.place)
         changed = [key for key, part in parts_of(link.place).items() if own.get(key) != part]
-        is_here = route_of(link.place) == route_of(self.place)
+        is_here = is_same_page(self.place, link.place) or route_of(link.place) == route_of(self.place)
         return "columnheader" in link.roles or (is_here and any(map(_SELECTS.fullmatch, changed)))
 
     def _choices(self) -> Iterator[Plan]:

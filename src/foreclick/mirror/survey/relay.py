@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 
 from foreclick.mirror.capture.crawler import SourceReader
+from foreclick.mirror.capture.reading_forms import allow_scripted_read
 from foreclick.mirror.markers import strip_markers
-from foreclick.mirror.source import ELSEWHERE, Blocked
+from foreclick.mirror.source import Blocked
 from foreclick.sites.mirror.documents import HttpReply
 from foreclick.sites.mirror.http import HttpRequest
+
+_PASSED_ON = ("accept", "x-", "hx-", "turbo-")
 
 
 class ReadingRelay:
@@ -19,20 +22,23 @@ class ReadingRelay:
     def respond(self, request: HttpRequest) -> tuple[HttpReply, Mapping[str, str]]:
         is_page = request.headers.get("sec-fetch-mode") == "navigate"
         try:
-            reply, headers = self._read(request, is_page)
+            reply = self._read(request, is_page)
         except Blocked:
-            reply, headers = HttpReply(403), {}
+            reply = HttpReply(403)
         if is_page and request.headers.get("sec-fetch-dest") == "document":
             self.is_unanswered = not (reply.is_page or reply.location)
-        return reply, headers
+        return reply, {}
 
-    def _read(self, request: HttpRequest, is_page: bool) -> tuple[HttpReply, Mapping[str, str]]:
-        reader, source, address = self._reader, self._reader.source, request.address
-        known = reader.capture.reply(address) if request.reads else None
-        if known and (not known.is_document or address.startswith(ELSEWHERE)):
-            return known, {}
-        is_outside = address.startswith(ELSEWHERE) or (is_page and not source.is_in_scope(address))
-        if is_outside or source.links.effect(address):
-            raise Blocked("it is out of scope, or may act")
-        _, reply, headers = source.relay(request, acts=False)
-        return strip_markers(reply) if reader.has_written else reply, headers
+    def _read(self, request: HttpRequest, is_page: bool) -> HttpReply:
+        """The source's client sends only the POSTs that are known to read."""
+        reader, source = self._reader, self._reader.source
+        if not (request.reads or is_page):
+            allow_scripted_read(request, source)
+        address = request.address if request.reads else request.as_read
+        if not address or (is_page and not source.is_in_scope(address)):
+            raise Blocked("it may write, or is out of scope")
+        if (known := reader.capture.reply(address)) and not known.is_document:
+            return known
+        own = {k.title(): v for k, v in request.headers.items() if k.startswith(_PASSED_ON) and not is_page}
+        reply = source.get(address, own)
+        return strip_markers(reply) if reader.has_written else reply

@@ -27,7 +27,7 @@ from foreclick.mirror.verify.reads import check_misses, check_recorded, check_se
 from foreclick.mirror.verify.visitor import Visitor
 from foreclick.mirror.verify.walks import WalkChecker, links_not_captured
 from foreclick.mirror.verify.writes import check_workflows
-from foreclick.mirror.walks import SourceSurvey
+from foreclick.mirror.walks import PATIENCE, SourceSurvey
 from foreclick.sites.mirror.folder import RECORDED, RULES, read_json
 from foreclick.sites.mirror.server import MirrorServer
 
@@ -98,7 +98,9 @@ async def _in_a_browser(
         return began + share * (deadline - began)
 
     async with Browser() as browser:
-        async with open_page(browser, home, manifest.captured_at, site=server, accept_dialogs=True) as page:
+        async with open_page(
+            browser, home, manifest.captured_at, site=server, accept_dialogs=True, **PATIENCE
+        ) as page:
             visitor = Visitor(page, server, gaps := {each.key: each.reason for each in capture.notes(Gap)})
             user = FormUser(forms, visitor)
             if survey:
