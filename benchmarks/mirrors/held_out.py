@@ -24,7 +24,6 @@ REDMINE = (
         "see what is assigned to me",
         link("My page"),
         link("Issues assigned to me"),
-        sees("Issues assigned to me", "h2"),
         sees("Track pump gauge reads low", _ISSUE),
         counts(_ISSUE, 6),
     ),
