@@ -114,6 +114,14 @@ async def test_a_session_in_memory_and_a_late_save_reach_the_fork(own, site_file
             assert notes(await add(fork, "mine")) == ["seeded", "mine from Ada"]
 
 
+async def test_a_page_keeps_the_server_whose_token_it_has(own, site_file, monkeypatch):
+    monkeypatch.setattr(pool.ServerPool, "start_ahead", lambda _: None)
+    async with own.browse(site_file("token")) as page:
+        async with page.fork() as fork:
+            assert notes(await add(fork, "a")) == ["seeded", "a from stranger"]
+        assert notes(await add(page, "b")) == ["seeded", "b from stranger"]
+
+
 async def test_a_task_starts_signed_in_and_checks_the_data(own, site_file):
     file = site_file(more='login = "login.json"\nstart = "about"')
     script = "CREATE TABLE xq (key, name, at); INSERT INTO xq VALUES ('k3y0fthisv1s1tor', 'Bo', 0)"

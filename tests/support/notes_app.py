@@ -29,9 +29,10 @@ CREATE TABLE IF NOT EXISTS xq (key TEXT PRIMARY KEY, name TEXT, at REAL);
 CREATE TABLE IF NOT EXISTS zz (id INTEGER PRIMARY KEY, n INTEGER);"""
 PAGE = """<!doctype html><title>Notes</title><link rel="icon" href="data:,">
 <p>Hello {name}</p><ul>{notes}</ul>
-<form method="post" action="{home}/add"><input name="text" aria-label="Note"><button>Add</button></form>
+<form method="post" action="{home}/add"><input name="text" aria-label="Note">
+{token}<button>Add</button></form>
 <form method="post" action="/in">
-<input type="hidden" name="password" value="x"><button>Sign in</button></form>
+<input type="password" name="password" aria-label="Password"><button>Sign in</button></form>
 <a href="{home}/about">About</a> <a href="/go?n=1">Go</a>
 <button onclick="fetch('/api', {{method: 'PUT', credentials: 'omit',
   body: '&quot;by script&quot;'}})">Save</button>
@@ -51,6 +52,7 @@ db, lock = sqlite3.connect(STATE / "app.db", check_same_thread=False, isolation_
 db.executescript(TABLES)
 NOTES = [text for (text,) in db.execute("SELECT text FROM notes")]  # Read once, as a cache is.
 IN_MEMORY = {}
+TOKEN = secrets.token_hex(16) if "token" in MODES else None
 
 
 def add(text):
@@ -91,6 +93,8 @@ class Handler(BaseHTTPRequestHandler):
             else:
                 db.execute("INSERT INTO xq VALUES (?, 'Ada', ?)", [key, time.time()])
             return self.reply(303, Location=f"{HOME}/about", **{"Set-Cookie": f"key={key}; Domain=localhost"})
+        if self.path == "/add" and form.get("token") != TOKEN:
+            return self.reply(403, "Wrong token")
         if self.path == "/add":
             add(f"{form['text']} from {name}")
             (STATE / "last.txt").write_text(form["text"])
@@ -102,8 +106,9 @@ class Handler(BaseHTTPRequestHandler):
         elif self.path == "/about":
             return self.reply(200, '<title>About</title><link rel="icon" href="data:,"><a href="/">Home</a>')
         else:
+            token = f'<input type="hidden" name="token" value="{TOKEN}">' * bool(TOKEN)
             notes = "".join(f"<li>{escape(each)}" for each in NOTES)
-            return self.reply(200, PAGE.format(name=name, notes=notes, home=HOME, port=PORT))
+            return self.reply(200, PAGE.format(name=name, notes=notes, home=HOME, port=PORT, token=token))
         return self.reply(303, Location=f"{HOME}/")
 
     def socket(self):

@@ -54,8 +54,8 @@ class SiteCopy:
 
     @property
     def can_share(self) -> bool:
-        """A server that gave it a cookie may hold its session in memory."""
-        has_session = self._has_session or any(each.new_cookies for each in self._exchanges)
+        """A cookie or a token that a server gave it may be good only on that server."""
+        has_session = self._has_session or any(map(_starts_session, self._exchanges))
         return bool(self.server) and self.is_answered and not (self.has_written or has_session)
 
     async def begin(self, exchange: Exchange) -> None:
@@ -105,7 +105,7 @@ class SiteCopy:
         self.history = self.history.after(state, data, by_write=bool(requests.writes))
         self.unreported += data
         self._note_doubts(answered, bool(data), has_trace)
-        self._has_session |= any(each.new_cookies for each in self._exchanges)
+        self._has_session |= any(map(_starts_session, self._exchanges))
         self._exchanges = [each for each in self._exchanges if each not in answered]
         for each in self._exchanges:
             each.has_sent_message = False
@@ -169,6 +169,10 @@ class SiteCopy:
                 f"{path} has changed in your own `state` during a write. Have the app keep it under "
                 "{state}, and stop any other program that uses that folder.",
             )
+
+
+def _starts_session(exchange: Exchange) -> bool:
+    return exchange.gave_token or bool(exchange.new_cookies)
 
 
 def _signs_in(exchange: Exchange) -> bool:

@@ -36,6 +36,7 @@ class Exchange:
     began: float = field(default_factory=monotonic)
     done: asyncio.Event = field(default_factory=asyncio.Event, init=False, repr=False)
     is_unprompted: bool = False
+    gave_token: bool = False  # Its reply may have one that a form has to send back.
     has_sent_message: bool = False  # Over a WebSocket.
 
     def header(self, name: str) -> str:

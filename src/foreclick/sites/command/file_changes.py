@@ -64,7 +64,7 @@ def _changed_rows(old: Content, new: Content) -> list[Change]:
         database.text_factory = lambda data: data.decode(errors="replace")
         database.execute("ATTACH ? AS old", [old.address])
         was, now = _tables(database, "old"), _tables(database, "main")
-        changes = []
+        changes: list[Change] = []
         for table in sorted(was.keys() | now.keys()):
             is_alike = was.get(table) == now.get(table)
             gone = _rows(database, table, "old", "main" * is_alike) if table in was else {}

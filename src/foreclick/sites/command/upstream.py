@@ -1,6 +1,7 @@
 """HTTP/1.1 over a stream, and sending an `Exchange` to one of an app's servers."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Container, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ NETWORK_ERRORS = (OSError, h11.ProtocolError)
 
 _HEAD_BYTES = 1 << 20
 _OF_ONE_HOP = {"connection", "keep-alive", "transfer-encoding", "content-length", "expect", "te", "trailer"}
+_TOKEN = re.compile(rb"(?i)[cx]srf|nonce|token|type=.?hidden")
 _TEXTUAL = ("text/", "json", "javascript", "xml")
 
 
@@ -56,6 +58,7 @@ class AppReply:
     def __init__(self, peer: Peer, exchange: Exchange, rewriter: AddressRewriter) -> None:
         self.peer, self._exchange, self._rewriter = peer, exchange, rewriter
         kind, encoding = map(exchange.reply_header, ("content-type", "content-encoding"))
+        self._may_have_token = exchange.header("sec-fetch-dest") not in ("script", "style")
         self.is_text = any(each in kind for each in _TEXTUAL) and not encoding and exchange.status != 206
 
     async def body(self) -> AsyncIterator[bytes]:
@@ -64,6 +67,8 @@ class AppReply:
         yield self._kept(self._rewriter.rest())
 
     def _kept(self, data: bytes) -> bytes:
+        if self._may_have_token and _TOKEN.search(data):
+            self._exchange.gave_token, self._may_have_token = True, False
         if (text := self._exchange.text) is not None:
             text += data[: KEPT_BYTES - len(text)]
         return data
@@ -73,7 +78,7 @@ class AppReply:
 async def sent(exchange: Exchange, server: ServerAddress) -> AsyncIterator[AppReply]:
     """Send a request as if it were made to the server's own address, and note its reply's head."""
     public = urlsplit(exchange.origin)
-    inward = AddressRewriter({public.port}, f"{server.name}:{server.port}")
+    inward = AddressRewriter({public.port or 0}, f"{server.name}:{server.port}")
     outward = AddressRewriter(server.ports, public.netloc)
     is_form = any(each in exchange.header("content-type") for each in ("urlencoded", "json"))
     body = inward.whole(exchange.body) if is_form else exchange.body
