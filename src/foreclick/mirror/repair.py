@@ -20,7 +20,7 @@ from foreclick.sites.mirror.folder import RECORDED, RULES, read_json
 
 log = logging.getLogger(__name__)
 
-_LEAST_SECONDS = 75  # However late it is, a report without its figure would be of no use.
+_LEAST_SECONDS = 60  # However late it is, a report without its figure would be of no use.
 
 
 class _CannotVerify(ForeclickError):
