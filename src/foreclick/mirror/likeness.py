@@ -15,6 +15,7 @@ from foreclick.sites.mirror.addresses import (
     without_asides,
 )
 
+_COLLECTION = re.compile(r"[a-z_-]+[^su]s")
 _SHORTEST_RANDOM_ID = 8
 
 
@@ -42,7 +43,16 @@ def is_alike(model: str, place: str) -> bool:
     routes = {f"?{key}" for each in (model, place) for key, _ in route_pairs(each.partition("#")[0])}
     if not (model and place) or any(key in routes or key[0] != "?" for key in ours.keys() ^ theirs.keys()):
         return False
-    return all(_may_stand_for(ours[key], theirs[key]) for key in ours.keys() & theirs.keys())
+    shared = (ours.keys() & theirs.keys()) - (holders_in(model) & holders_in(place))
+    return all(_may_stand_for(ours[key], theirs[key]) for key in shared)
+
+
+def holders_in(place: str) -> set[str]:
+    """Return the parts that name what holds a collection, as the first two of "/ann/tools/issues/5" do."""
+    steps = path_of(place.partition("#")[0]).split("/")
+    last = max((at for at, each in enumerate(steps) if _COLLECTION.fullmatch(each)), default=0)
+    # A word before a number is that number's collection.
+    return {f"/{at}" for at in range(1, last) if not steps[at + 1].isdecimal()}
 
 
 def _may_stand_for(part: str, other: str) -> bool:

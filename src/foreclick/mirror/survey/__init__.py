@@ -30,7 +30,7 @@ from foreclick.mirror.survey.offers import OfferingPage, WritingControl, control
 from foreclick.mirror.survey.relay import ReadingRelay
 from foreclick.mirror.walks import PATIENCE, ReadingKind, SourceSurvey, Stop, lines_of
 from foreclick.safety.actions import effect_of_action
-from foreclick.safety.words import is_search
+from foreclick.safety.words import is_altering, is_search
 from foreclick.sites.mirror.addresses import pairs_of, route_of
 from foreclick.sites.mirror.http import serve_replies
 
@@ -206,10 +206,10 @@ class _Surveyor:
         return {key: sum(sorted(e.weight for e in own.values())[-40:]) for key, own in self._titles.items()}
 
     def _lists(self) -> Iterator[tuple[_Place, float]]:
-        """Each page that lists records, with the square of their weight."""
+        """Each page, with the square of the weight of its list. That of a record's page matters less."""
         for place in self._hubs():
             sizes = [sum(link.weight for link in links[:40]) for links in place.choices.records.values()]
-            yield place, max(sizes, default=1) ** 2
+            yield place, (max(sizes, default=1) / (4 if place.pattern else 1)) ** 2
 
     def _visited(self) -> Iterator[OfferingPage]:
         everywhere = {each.leads_to for each in self._places[0].controls} - {""}
@@ -232,7 +232,9 @@ class _Surveyor:
         known = {self._places[0].stop.place, *(e for link in self._places[0].stop.links for e in link)}
         for place in (each for each in self._places if each.pattern):
             yield from (
-                _Option(place, e.plan, link=e) for e in place.choices.menu if not {e.name, e.place} & known
+                _Option(place, e.plan, link=e)
+                for e in place.choices.menu
+                if not ({e.name, e.place} & known or is_altering(e.name))
             )
 
     def _closed_menus(self) -> Iterator[_Option]:
@@ -245,7 +247,8 @@ class _Surveyor:
             items = [each for each in place.choices.menu if each.place not in known]
             known.update(each.place for each in items)
             share = 1 if is_same(place.stop.place, self._places[0].stop.place) else 0.1
-            yield from (_Option(place, e.plan, share / (3 + at), link=e) for at, e in enumerate(items))
+            for at, link in enumerate(items):
+                yield _Option(place, link.plan, share / (3 + at) / (1 if link.is_in_a_menu else 4), link=link)
 
     def _records(self) -> Iterator[_Option]:
         return self._listed_on([each for each in self._hubs() if not each.pattern])

@@ -11,9 +11,10 @@ from foreclick.core.actions import Action
 from foreclick.core.grammar import make_action
 from foreclick.core.text import words
 from foreclick.core.tree import Tree
-from foreclick.mirror.likeness import is_same, parts_of, place_of
+from foreclick.mirror.likeness import holders_in, is_same, parts_of, place_of
 from foreclick.safety.actions import Markup
-from foreclick.safety.words import is_adding, is_removing, is_search, is_title, plain
+from foreclick.safety.addresses import Address
+from foreclick.safety.words import is_removing, is_search, is_title, plain
 from foreclick.sites.mirror.addresses import is_same_page, route_of, shape_of
 
 Plan = tuple[Action, ...]
@@ -28,6 +29,10 @@ _ASIDE = re.compile(
 )
 # A session would remember these, and show every later page in another way.
 _PREFERENCE = re.compile(r"\b(?:lang|languages?|locale|theme|dark|mobile|switch)\b", re.IGNORECASE)
+_CREATES = re.compile(
+    r"(?:add(?! to)|create|new|write|compose|(?:submit|start|open|report) (?:an? )?(?:new|issue|ticket)"
+    r"|(?:\w+ )?(?:hinzufügen|erstellen)|neu\w?|ajouter|créer|nouve\w+|añadir|crear|nuev[oa])\b"
+)
 _EDITS = re.compile(r"(?:edit|modify|rename|update|bearbeiten|modifier|editar)\b")
 _LEAST_BY_NUMBER, _LEAST_BY_WORD, _TITLE_CHARS, _WORDS_OF_AN_ITEM = 2, 3, 40, 3
 
@@ -41,6 +46,10 @@ class Link(NamedTuple):
     @property
     def plan(self) -> Plan:
         return (make_action("click", self.id),)
+
+    @property
+    def is_in_a_menu(self) -> bool:
+        return bool(self.roles & _LANDMARKS)
 
     @property
     def weight(self) -> int:
@@ -78,7 +87,7 @@ class Choices:
         uses, series = Counter(each.name for each in named.values()), defaultdict(list)
         for link in self._plain:
             is_own = named.get(link.place) is link and uses[link.name] < _LEAST_BY_WORD
-            if is_own and link.place not in self.common and not link.roles & _LANDMARKS:
+            if is_own and link.place not in self.common and not link.is_in_a_menu:
                 for pattern in _patterns(link.place):
                     series[pattern].append(link)
         found, taken = {}, set[Link]()
@@ -112,7 +121,8 @@ class Choices:
     def next_pages(self) -> list[Plan]:
         nodes = zip(self.tree.ids, self.tree.nodes, strict=True)
         buttons = (id for id, e in nodes if id and e.role == "button" and _ONWARD.fullmatch(e.name))
-        links = (each.id for each in self.links if _ONWARD.fullmatch(each.name))
+        onward = (each for each in self.links if _ONWARD.fullmatch(each.name))
+        links = (e.id for e in onward if is_same_page(self.place, e.place) or "page" in e.place)
         return [(make_action("click", each),) for each in (*links, *buttons)][:1]
 
     def filters(self) -> list[Plan]:
@@ -160,8 +170,14 @@ class Choices:
     @staticmethod
     def _searches(role: str, name: str, markup: Markup) -> bool:
         named = (markup.attributes.get(each, "") for each in ("name", "placeholder", "id"))
+        if markup.method == "POST" and Address.of(markup.submits_to).names_record:
+            return False  # It picks a value for a form.
         is_short = markup.attributes.get("name") == "q"
         return role == "searchbox" or is_short or is_search(name, *named, markup.submits_to.partition("?")[0])
+
+
+def is_creating(name: str) -> bool:
+    return bool(_CREATES.match(plain(name)))
 
 
 def is_editing(name: str) -> bool:
@@ -174,14 +190,14 @@ def _sets_preference(name: str, place: str) -> bool:
 
 
 def _is_command(name: str) -> bool:
-    return is_adding(name, is_verb=False) or is_removing(name) or is_editing(name)
+    return is_creating(name) or is_removing(name) or is_editing(name)
 
 
 def _patterns(place: str) -> Iterator[str]:
     """Its parts with a star for each number, and then with an ellipsis for each word that may be a slug."""
     parts = {key: shape_of(f"/{part}")[1:] for key, part in parts_of(place).items()}
     if "*" in "".join(parts.values()):
-        yield str(parts)
+        yield str(parts | dict.fromkeys(holders_in(place), "*"))
     last = [key for key in parts if key[0] != "?"][-1:]
     for key in (*last, *(key for key in parts if key[0] == "?")):
         if f"{key[1:]}=" not in route_of(place):

@@ -9,9 +9,9 @@ from typing import NamedTuple, get_args
 from foreclick.browser.page import Page
 from foreclick.core.text import words
 from foreclick.mirror.likeness import place_of
-from foreclick.mirror.survey.choices import Link, is_editing
+from foreclick.mirror.survey.choices import Link, is_creating, is_editing
 from foreclick.mirror.walks import FormKind, Offer
-from foreclick.safety.words import is_adding, is_removing, is_search, is_title, plain
+from foreclick.safety.words import is_removing, is_search, is_title, plain
 
 # A closed menu hides its items from the tree.
 _CONTROLS = """[...document.querySelectorAll(
@@ -51,7 +51,7 @@ class WritingControl(NamedTuple):
             return "comment"
         if is_title(self.name) or is_search(self.name) or _NOT_A_RECORD.search(said):
             return None
-        if is_adding(self.name, is_verb=False):
+        if is_creating(self.name):
             return "create"
         if self.field:
             return None
@@ -106,9 +106,17 @@ def _offers_on(page: OfferingPage, weights: Mapping[str, int]) -> Iterator[tuple
         assert control.kind
         return Offer(kind=control.kind, stop=page.stop, name=control.name, leads_to=control.leads_to, **about)
 
-    uses = Counter(each.name for each in page.controls)
+    records = {link.place for links in page.lists.values() for link in links}
+    controls = [each for each in page.controls if each.leads_to not in records]
+    uses = Counter(each.name for each in controls)
     ranked = sorted(
-        page.controls, key=lambda each: (bool(each.field), not each.is_shown, len(words(each.name)))
+        controls,
+        key=lambda each: (
+            bool(each.field),
+            not each.is_shown,
+            len(words(each.name)),
+            "remove" in plain(each.name),
+        ),
     )
     listed = max(page.lists, key=lambda each: weights.get(each, 0), default="")
     for kind in get_args(FormKind):
