@@ -3,15 +3,17 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from foreclick.sites.mirror.addresses import (
     RECORD_KEY,
+    is_same_page,
     join_query,
     pairs_of,
     path_of,
     record_address,
     route_pairs,
+    with_values,
 )
 from foreclick.sites.mirror.documents import Element, anchors_in, children, text_of, texts_of, walk
 
@@ -59,6 +61,27 @@ class Row(NamedTuple):
         return " ".join(text for each in self.elements for text in texts_of(each))
 
 
+class _Layout(NamedTuple):
+    """Where results stand. The class of a list's item is left out, as it may tell the sort of record."""
+
+    place: str
+    tag: str
+    kind: str
+
+    @classmethod
+    def of(cls, row: Element) -> Self:
+        kind = (
+            ""
+            if row.tag in _ITEMS
+            else re.sub(r"\d+|odd|even", "", "".join(row.get("class", "").split()[:1]))
+        )
+        return cls(_place_of(row.getparent(), with_classes=True), row.tag, kind)
+
+    @property
+    def is_an_item(self) -> bool:
+        return self.tag in _ITEMS or bool(re.search(r"(?:item|result|card|entry|hit)$", self.kind))
+
+
 class ResultFinder:
     """Learns from `pages` where results stand, and which of a result's links is its record's."""
 
@@ -66,10 +89,16 @@ class ResultFinder:
         self._box = box
         self._usual_links = {(_place_of(link), to) for to, link in anchors_in(empty.root, empty.address)}
         self._usual_texts = set(texts_of(empty.root))
-        scores: Counter[tuple[str, str]] = Counter()
-        for page in pages:
-            scores.update(self._scores(page))
-        self.layout = max(scores, key=lambda e: (scores[e], e[1] in _ITEMS, -len(e[0])), default=None)
+        scores: Counter[_Layout] = Counter()
+        sizes: Counter[_Layout] = Counter()
+        for page in sorted(pages, key=lambda each: not each.words):
+            for layout, (score, size) in self._scores(page).items():
+                if page.words or layout in scores:  # Without words, it may show anything.
+                    scores[layout] += score
+                    sizes[layout] += size
+        self.layout = max(
+            scores, key=lambda e: (scores[e], e.is_an_item, sizes[e], len(e.place)), default=None
+        )
         titles: dict[str, dict[str, int]] = defaultdict(dict)
         for page in pages:
             links = self.new_links(page)
@@ -98,11 +127,10 @@ class ResultFinder:
         found = {}
         for to, link in anchors_in(page.root, page.address):
             place = _place_of(link)
-            is_usual = any((place, each) in self._usual_links for each in (to, in_vain(to, page.words)))
-            asks_again = (
-                path_of(to) == path_of(page.address) and dict(pairs_of(to)).get(self._box) == page.words
-            )
-            if not is_usual and not (asks_again and route_pairs(to) == route_pairs(page.address)):
+            vain = to, in_vain(to, page.words), with_values(to, {self._box: NONSENSE})
+            is_usual = any((place, each) in self._usual_links for each in vain)
+            asks_again = dict(pairs_of(to)).get(self._box, "") == page.words
+            if not is_usual and not (asks_again and is_same_page(page.address, to)):
                 found[link] = without_echo(to, page.words)
         return found
 
@@ -127,27 +155,30 @@ class ResultFinder:
             has_words = (
                 _has(text_of(row), page.words) and self.is_new(text_of(row), page.words) and len(row) > 1
             )
-        return has_link + has_words if has_link or row.tag in _ITEMS else 0
+        is_listed = (
+            not page.words and row.tag == "tr" and any(e not in self._usual_texts for e in texts_of(row))
+        )
+        return has_link + (has_words or is_listed) if has_link or row.tag in _ITEMS else 0
 
-    def _scores(self, page: ResultsPage) -> dict[tuple[str, str], int]:
-        """By the place of a holder and a tag, how much its children look like a long list of results."""
-        links, scores = self.new_links(page), defaultdict[tuple[str, str], int](int)
-        is_marked = [e for e in walk(page.root) if e in links or _has(e.text or "", page.words)]
-        for holder in {holder for each in is_marked for holder in each.iterancestors()}:
-            weights: dict[str, list[int]] = defaultdict(list)
+    def _scores(self, page: ResultsPage) -> dict[_Layout, tuple[int, int]]:
+        """How much the rows of each layout look like a long list of results, and how many links they have."""
+        links, scores = self.new_links(page), dict[_Layout, tuple[int, int]]()
+        marked = [e for e in walk(page.root) if e in links or _has(e.text or "", page.words)]
+        for holder in {holder for each in marked for holder in each.iterancestors()}:
+            rows: dict[_Layout, list[Element]] = defaultdict(list)
             for row in children(holder):
                 is_a_part = row.tag in _PARTS_OF_A_ROW or (row.tag == "a" and not row.get("class"))
-                if not is_a_part and (weight := self._weight(row, page, links)):
-                    weights[row.tag].append(weight)
-            for tag, own in weights.items():
-                key = _place_of(holder, True), tag
-                scores[key] = max(scores[key], sum(own) * len(own))
+                if not is_a_part and self._weight(row, page, links):
+                    rows[_Layout.of(row)].append(row)
+            for layout, own in rows.items():
+                score = len(own) * sum(self._weight(each, page, links) for each in own)
+                size = sum(link in links for each in own for link in each.iter("a"))
+                scores[layout] = max(scores.get(layout, (0, 0)), (score, size))
         return scores
 
     def _rows(self, page: ResultsPage, links: Mapping[Element, str]) -> list[Element]:
-        place, tag = self.layout or ("", "a")
-        rows = (each for each in page.root.iter(tag) if _place_of(each.getparent(), True) == place)
-        return [each for each in rows if self._weight(each, page, links)]
+        rows = page.root.iter(self.layout.tag) if self.layout else ()
+        return [each for each in rows if _Layout.of(each) == self.layout and self._weight(each, page, links)]
 
 
 def in_vain(text: str, words: str) -> str:

@@ -5,6 +5,7 @@ languages. Words that end a session are in `sessions`.
 """
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from foreclick.core.text import split_camel_case, words
@@ -125,12 +126,12 @@ def plain(text: str) -> str:
 
 def sense_of(label: str) -> Sense:
     """Classify a label by how it begins: "Delete page" is a command, and "Pages to delete" is not."""
-    return _match(label)[0]
+    return _match(label[:_LONGEST_LABEL])[0]
 
 
 def verb_of(label: str) -> str:
     """The words that give the label its sense."""
-    return _match(label)[1]
+    return _match(label[:_LONGEST_LABEL])[1]
 
 
 def is_title(label: str) -> bool:
@@ -180,7 +181,8 @@ def warns_of_no_way_back(text: str) -> bool:
     return bool(_NO_WAY_BACK.search(plain(text)))
 
 
+@lru_cache(maxsize=4096)  # A site's pages have the same labels and steps again and again.
 def _match(label: str) -> tuple[Sense, str]:
-    said = plain(label[:_LONGEST_LABEL])
+    said = plain(label)
     matches = ((sense, pattern.match(said)) for sense, pattern in _PATTERNS.items())
     return next(((sense, found[0]) for sense, found in matches if found), ("unknown", ""))

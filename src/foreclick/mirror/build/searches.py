@@ -94,7 +94,7 @@ class _SearchBuilder:
         self._rows = [(page, self._finder.rows(page)) for page in found]
         self._marks: Counter[str] = Counter()
         self._snippets: Counter[str] = Counter()
-        self._echoes: set[str] = set()
+        self._echoes: dict[str, set[str]] = defaultdict(set)  # By a link's key, the words that it repeated.
 
     def _has_jumped(self, page: ResultsPage) -> bool:
         is_elsewhere = route_of(page.address) != route_of(self._empty.address)
@@ -110,14 +110,16 @@ class _SearchBuilder:
         seen = {key: fullest[key] for key, _ in shown}
         snippet = next((place for place, _ in self._snippets.most_common(1)), "")
         page, rows = max(framing, key=lambda each: self._fitness_as_frame(*each))
+        if not page.words:
+            return None
         rule = Search(
             name=self._asked.key,
             evidence=tuple(dict.fromkeys(each.address for each in self._pages)),
             address=self._asked.asking,
             box=self._asked.box,
             neutral=self._asked.neutral,
-            echoes=tuple(sorted(self._echoes)),
-            jumps=any(map(self._has_jumped, self._pages)),
+            echoes=tuple(sorted(key for key, words in self._echoes.items() if len(words) > 1)),
+            jumps=any(self._has_jumped(each) for each in self._pages if each.words),
             container=xpath_of(rows[0].elements[0].getparent()),
             model=_model(list(seen.values()), snippet),
             snippet=snippet,
@@ -125,7 +127,8 @@ class _SearchBuilder:
             found="",
             empty=self._template(self._empty, 0),
         )
-        unseen = dict(self._unseen(rule, seen))
+        lists_all = any(rows and not page.words for page, rows in framing)
+        unseen = {} if lists_all else dict(self._unseen(rule, seen))
         results = self._with_texts(seen | unseen)
         score, deep, match = self._best_match({key: results[key] for key in seen})
         refuted = {key for key in unseen if self._is_refuted(results[key], match)}
@@ -149,7 +152,10 @@ class _SearchBuilder:
         holder.extend(map(deepcopy, row.elements))
         for to, link in list(anchors_in(holder, page.address)):
             bare = without_echo(to, page.words)
-            self._echoes |= dict(pairs_of(record_address(to))).keys() - dict(pairs_of(bare)).keys()
+            for key, _ in (
+                set(pairs_of(record_address(to))) - set(pairs_of(bare)) if bare == row.address else ()
+            ):
+                self._echoes[key].add(page.words)
             link.set("href", bare + "".join(link.get("href").partition("#")[1:]))
         own = set(page.words.casefold().split())
         for mark in [e for e in holder.iter(*_MARKS) if not len(e) and text_of(e).casefold() in own]:
@@ -211,7 +217,7 @@ class _SearchBuilder:
         for page, rows in self._rows:
             found[page.words] |= {self._identity(row, rows) for row in rows}
             is_whole[page.words] = not next_page(page.root, page.address, len(self._asked.pages[page.words]))
-        return {words: keys for words, keys in found.items() if is_whole[words]}
+        return {words: keys for words, keys in found.items() if words and is_whole[words]}
 
     def _best_match(self, results: dict[str, Result]) -> tuple[float, bool, Match]:
         """Among equals, it is the one that finds most."""
@@ -231,11 +237,20 @@ class _SearchBuilder:
 
     # The pages
 
-    def _fitness_as_frame(self, page: ResultsPage, rows: list[Row]) -> tuple[bool, bool, bool, int, int]:
+    def _fitness_as_frame(self, page: ResultsPage, rows: list[Row]) -> tuple[int, ...]:
         is_single = len(self._asked.pages[page.words]) == 1 and not next_page(page.root, page.address, 1)
         own = {link for row in rows for each in row.elements for link in each.iter("a")}
         strays = len(self._finder.new_links(page).keys() - own)
-        return is_single, " " not in page.words, len(rows) > 1, -strays, len(rows)
+        is_telling = not has_words(" ".join(texts_of(self._empty.root)), "prefixes", page.words)
+        return (
+            bool(page.words),
+            is_telling,
+            is_single,
+            " " not in page.words,
+            len(rows) > 1,
+            -strays,
+            len(rows),
+        )
 
     def _frame(self, page: ResultsPage, rows: list[Row]) -> str:
         """Return a page's template. This takes its results out of its tree."""
@@ -265,38 +280,19 @@ class _SearchBuilder:
 
     def _template(self, page: ResultsPage, count: int) -> str:
         """What a search in vain has too is no repetition of the words, and no count."""
-        root, echo = deepcopy(page.root), re.compile(rf"(?<!\w){re.escape(page.words)}(?!\w)", re.IGNORECASE)
-        is_empty = page is self._empty
-        usual = (
-            set()
-            if is_empty
-            else {*texts_of(self._empty.root), *self._empty.root.xpath("//@href | //@value")}
-        )
-        for element in walk(root):
-            for chunk in (
-                each
-                for each in own_chunks(element)
-                if " ".join(each.text.split()) not in usual or _is_number(each.text)
-            ):
+        root, empty = deepcopy(page.root), self._empty.root
+        usual = set() if page is self._empty else {*texts_of(empty), *empty.xpath("//@href | //@value")}
+        echo = re.compile(rf"(?<!\w){re.escape(page.words)}(?!\w)", re.IGNORECASE)
+        number = re.compile(rf"(?<![\w:/])(?<!\d[.,]){count}(?![\w:/]|[.,]\d)")
+        for chunk in (chunk for element in walk(root) for chunk in own_chunks(element)):
+            if " ".join(chunk.text.split()) not in usual:
                 text = echo.sub("zq-words", chunk.text)
-                is_counting = count and (not _is_number(text) or not select(element, "ancestor-or-self::a"))
-                chunk.write(
-                    re.sub(rf"(?<![\w:/])(?<!\d[.,]){count}(?![\w:/]|[.,]\d)", "zq-count", text)
-                    if is_counting
-                    else text
-                )
-            for name, stand_in in (
-                ("value", "zq-words"),
-                ("href", "zq-words-in-url"),
-                ("action", "zq-words-in-url"),
-            ):
-                if (value := element.get(name)) and value not in usual:
-                    element.set(name, echo.sub(stand_in, value))
+                chunk.write(number.sub("zq-count", text) if count else text)
+        for value in root.xpath("//input/@value | //a/@href | //form/@action"):
+            if value not in usual:
+                stand_in = "zq-words" if value.attrname == "value" else "zq-words-in-url"
+                value.getparent().set(value.attrname, echo.sub(stand_in, value))
         return _with_slots(reply_of(root, HttpReply(200, HTML)).body.decode())
-
-
-def _is_number(text: str) -> bool:
-    return text.strip().isdecimal()
 
 
 def _searched_text(result: Result, deep: bool) -> str:

@@ -30,7 +30,7 @@ _SIDE_WORDS = re.compile(
     r"|(?:set|use)?lang|locale|(?:use)?skin|theme)(?![a-z])"
 )
 # So many links that differ in one part name records. A menu has more such links than other places do.
-_FAMILY, _FAMILY_IN_A_MENU, _MOST_NAMES, _PARTS_OF_A_KIND = 5, 15, 30, 5
+_FAMILY, _FAMILY_IN_A_MENU, _MOST_NAMES, _PARTS_OF_A_KIND = 4, 15, 30, 5
 # Distances are in clicks, and a click that a visitor is less likely to make counts for more.
 _MENU_CLICK, _TURN, _CHOICES, _SIDE_CLICK = 0.5, 0.5, (2, 3, 5), 4.5
 _CROWDING = 0.35, 0.5, 0.8, 1  # By the number of choices, how much farther twice as many pages put a kind.
@@ -220,7 +220,7 @@ def _side_words(address: str) -> set[str]:
     """The words that say that it is a history, a feed, an export or the like. A title has none."""
     pairs = pairs_of(without_asides(address))
     parts = (
-        *path_of(address).split("/"),
+        *re.split("[/.]", path_of(address)),
         *(key for key, _ in pairs),
         *(v for k, v in pairs if not RECORD_KEY.fullmatch(k)),
     )

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from datetime import datetime
 from time import monotonic
@@ -18,11 +18,12 @@ from foreclick.mirror.capture.reading_forms import allow_scripted_read
 from foreclick.mirror.links import ways_in
 from foreclick.mirror.page_capture import open_page
 from foreclick.safety.addresses import is_file
-from foreclick.sites.mirror.addresses import ORIGIN, path_of, route_of, without_asides
+from foreclick.sites.mirror.addresses import ORIGIN, POSTED, is_sibling, path_of, route_of, without_asides
 from foreclick.sites.mirror.documents import HTML, HttpReply, tree_of
 from foreclick.sites.mirror.http import QUIET, HttpRequest, serve_replies
 
 _PASSED_ON = ("accept", "x-", "hx-", "turbo-")
+_PART = re.compile(r"[^/?&=]+")
 _BLANK = "/.blank"
 _SCRIPTS = "//script[not(@type) or contains(@type, 'script') or @type='module']"
 _SLOW_SECONDS, _REPEATS_OF_A_POLL, _CALM_PAGES = 1.0, 3, 3
@@ -51,7 +52,7 @@ class PageLoader:
         self._opened: Counter[str] = Counter()
         self._calm: Counter[str] = Counter()  # By kind, how many pages in a row asked for nothing new.
         self._known = {without_asides(each): each for each in reader.capture.addresses("page", "resource")}
-        self._news: list[str] = []
+        self._news: dict[str, Mapping[str, str]] = {}  # What this page is the first to ask for, and how.
         self._slow: dict[tuple[str, bytes], list[str]] = {}  # By path and reply, the addresses of each ask.
         self._quiet: set[str] = set()
 
@@ -65,12 +66,13 @@ class PageLoader:
                 open_page(browser, proxy.origin + _BLANK, self._moment, settle_seconds=3) as page,
             ):
                 for kind, address in progress(self._chosen(deadline), "Loading pages"):
-                    self._news, self._slow = [], {}
+                    self._news, self._slow = {}, {}
                     try:
                         await self._open(page, proxy.origin, address)
                     except (Unscored, ForeclickError):
                         with suppress(Unscored):
                             await page.reset()
+                    self._fetch_alike(address, self._waiting[kind], deadline)
                     has_data = any(not is_file(each) for each in self._news)
                     self._calm[kind] = (
                         0 if has_data else self._calm[kind] + (1 if self._opened[kind] > 1 else _CALM_PAGES)
@@ -112,6 +114,21 @@ class PageLoader:
         self._reader.source.links.learn_elements(address, ways_in(root, address))
         self._crawler.offer_page(address, root)
 
+    def _fetch_alike(self, page: str, others: Iterable[str], deadline: Deadline) -> None:
+        """What a page asks for by its record's id, the other pages of its kind ask for by theirs."""
+        capture, own = self._reader.capture, _PART.findall(page)
+        asked = [(a, how) for a, how in list(self._news.items()) if capture.reply(a) not in (None, QUIET)]
+        for other in others:
+            swaps = {a: b for a, b in zip(own, _PART.findall(other), strict=False) if a != b}
+            for address, headers in (
+                asked if is_sibling(page, other) or route_of(page) == route_of(other) else ()
+            ):
+                alike = "".join(swaps.get(each, each) for each in re.split(f"({_PART.pattern})", address))
+                is_new = without_asides(alike) not in self._known and POSTED not in alike
+                if is_new and not deadline.has_passed and not is_file(alike):
+                    self._known[without_asides(alike)] = alike
+                    self._reader.reply(alike, "resource", headers)
+
     def _respond(self, request: HttpRequest) -> tuple[HttpReply, Mapping[str, str]]:
         source, address = self._reader.source, request.address
         if address == _BLANK:
@@ -133,7 +150,7 @@ class PageLoader:
     def _read(self, address: str, headers: Mapping[str, str]) -> HttpReply | None:
         if (plain := without_asides(address)) not in self._known:
             self._known[plain] = address
-            self._news.append(address)
+            self._news[address] = headers
         began, address = monotonic(), self._known[plain]
         if not (reply := self._reader.reply(address, "resource", headers)):
             return None

@@ -1,5 +1,6 @@
 """Asking each search for enough words to see its results, its empty page and the records that it covers."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -20,32 +21,42 @@ from foreclick.sites.mirror.addresses import (
     route_of,
     route_pairs,
     with_values,
-    without,
 )
-from foreclick.sites.mirror.documents import texts_of, tree_of
+from foreclick.sites.mirror.documents import text_of, texts_of, tree_of
 from foreclick.sites.mirror.search import differences, unexplained
 
-_SEARCHES, _VARIANTS = 24, 60
-_FIRST_WORDS, _MORE_WORDS, _IDLE_WORDS, _PAGES = 4, 16, 4, 3
+_SEARCHES, _VARIANTS = 60, 12
+_FIRST_WORDS, _MORE_WORDS, _IDLE_WORDS = 10, 24, 4
+_PAGES, _PAGES_OF_A_LIST = 3, 20
 _VALUES_OF_A_FREE_KEY, _READING_SECONDS = 3, 5
 
 
 def query_searches(reader: SourceReader, crawler: Crawler, deadline: Deadline) -> None:
-    """Query each search, those that most pages offer first. The records that they find are then read."""
+    """Query each search a little, and then each in depth. The records that they find are then read."""
     survey, asked = crawler.survey, list[_Search]()
-    offered = sorted(survey.searches, key=lambda each: -survey.offers[each])
+    offered = sorted(survey.searches, key=survey.weight, reverse=True)
     offered = in_turns(offered, lambda each: (crawler.route_of(each[0]), each[1]))
-    for search in progress((_Search(reader, survey, survey.searches[each]) for each in offered), "Searching"):
-        if deadline.has_passed or len(asked) == _SEARCHES:
-            break
-        if reader.capture.has(Done, search.key) or any(each.covers(search) for each in asked):
+    beginning, left = Deadline(deadline.left * 2 / 3), 0
+    for search in progress([_Search(reader, survey, survey.searches[each]) for each in offered], "Searching"):
+        if reader.capture.has(Done, search.key):
             continue
-        if search.run():
+        if beginning.has_passed or len(asked) == _SEARCHES:
+            left += 1
+        elif not any(each.covers(search) for each in asked) and search.begin():
             asked.append(search)
-            search.cover_its_own_forms()
-            for address in search.records:
-                crawler.offer(address, survey.names.get(address, ""), 1)
-        reader.capture.note(Done(key=search.key))
+            if len(asked) == 1:  # The site's main search is not kept waiting.
+                search.deepen(deadline)
+        else:
+            reader.capture.note(Done(key=search.key))
+    for search in progress(asked, "Searching further"):
+        search.deepen(deadline)
+        for address in search.records:
+            crawler.offer(address, survey.names.get(address, ""), 1)
+    reader.capture.forget(Gap, "searches")
+    if left:
+        reader.capture.note(
+            Gap(key="searches", reason=f"{left:,} forms were not tried. Run the command again")
+        )
     crawler.run(_READING_SECONDS)
 
 
@@ -59,52 +70,72 @@ class _Search:
         self._variants, self._shared = 0, ""
         self._finder: ResultFinder | None = None
 
-    def run(self) -> bool:
-        """Return whether it was seen to find anything."""
+    def begin(self) -> bool:
+        """Ask until the results can be told from their page, and return whether they can."""
         if not (empty := self._ask(NONSENSE)):
             return False
-        for _ in range(2):
-            for word in self._first_words():
-                self._ask(word)
-            pages = [page for own in self._pages.values() for page in own[:1] if page.words != NONSENSE]
-            finder = ResultFinder(self.box, empty[0], pages)
-            if self._most_rows(finder) > 1:
+        self._ask("")
+        for word in self._first_words(empty[0]):
+            self._ask(word)
+            finder = ResultFinder(self.box, empty[0], [e for own in self._pages.values() for e in own[:1]])
+            if most := max(len(finder.rows(page)) for own in self._pages.values() for page in own[:1]):
+                self._finder = finder
+            if most > 1:
                 break
-        if self._most_rows(finder):
-            self._finder = finder
-            self._cover()
-            self._try_kinds_of_words()
+        if self._finder:
             self._note()
+            self._cover_its_own_forms()
         else:
             reason = "no word that was tried found anything, so its results are not known"
             self._reader.capture.note(Gap(key=self.key, reason=reason))
+        self._leave()
+        return bool(self._finder)
+
+    def deepen(self, deadline: Deadline) -> None:
+        if deadline.has_passed or self._reader.capture.has(Done, self.key):
+            return
+        for words in list(self._pages):
+            self._take(words)
+        self._try_kinds_of_words()
+        self._cover(deadline)
+        self._leave()
+        self._note()
+        self._reader.capture.note(Done(key=self.key))
+
+    def _leave(self) -> None:
         if POSTED in self.asking:  # The session may keep the last words, and filter every list by them.
             self._reader.fresh(self.asking)
-        return bool(self._finder)
 
     def covers(self, other: "_Search") -> bool:
         """Whether another form is the same search. Its hidden fields may only name the page that has it."""
-        if not (
-            self._finder and self.box == other.box and route_pairs(self.asking) == route_pairs(other.asking)
-        ):
+        if self.box != other.box or route_pairs(self.asking) != route_pairs(other.asking):
             return False
         if not (differing := unexplained(differences(other.asking, self.asking), sorted(self._neutral))):
             return True
+        # A form that is sent to its own page has another path on each.
         is_elsewhere = path_of(self.asking) != path_of(other.asking)
-        if self._variants == _VARIANTS or (is_elsewhere and not is_sibling(other.asking, self.asking)):
+        is_everywhere = is_elsewhere and route_pairs(self.asking) and is_sibling(other.asking, self.asking)
+        if self._variants == _VARIANTS or (is_elsewhere and not is_everywhere):
             return False
         self._variants += 1
-        for words in sorted(self._pages, key=lambda each: -len(self._found(self._pages[each][:1])))[:2]:
-            if self._found(other._ask(words)[:1]) != self._found(self._pages[words][:1]):
-                return False
-        self._neutral |= differing
-        keys = Counter(each.partition("=")[0] for each in self._neutral)
-        self._neutral |= {f"{key}=*" for key, count in keys.items() if count > _VALUES_OF_A_FREE_KEY}
-        self._neutral |= {f"{e.partition('=')[0]}=*" for e in differing if is_likely_aside(*e.split("=", 1))}
-        self._note()
-        return True
+        words = max(filter(None, self._pages), key=lambda each: len(self._found(self._pages[each][:1])))
+        is_same = self._found(other._ask(words)[:1]) == self._found(self._pages[words][:1])
+        other._leave()
+        if is_same and self._lists_the_same(other):
+            self._neutral |= differing
+            keys = Counter(each.partition("=")[0] for each in self._neutral)
+            free = {key for key, count in keys.items() if count > _VALUES_OF_A_FREE_KEY}
+            free |= {each.partition("=")[0] for each in differing if is_likely_aside(*each.split("=", 1))}
+            self._neutral |= {f"{key}=*" for key in free}
+            self._note()
+            return True
+        return False
 
-    def cover_its_own_forms(self) -> None:
+    def _lists_the_same(self, other: "_Search") -> bool:
+        listed = self._found(self._ask("")[:1])
+        return not listed or listed == self._found(other._ask("")[:1])
+
+    def _cover_its_own_forms(self) -> None:
         """A page of results offers the search again, perhaps with other fields."""
         reader, page = self._reader, self._pages[NONSENSE][0]
         for each in reading_forms(page.root, page.address, reader.source, reader.capture):
@@ -120,7 +151,8 @@ class _Search:
     def _ask(self, words: str) -> list[ResultsPage]:
         if words not in self._pages:
             found = self._page(with_values(self.asking, {self.box: words}), words)
-            self._pages[words] = [found] if found else []
+            is_elsewhere = found and not words and not self._is_like_empty(found.address)
+            self._pages[words] = [found] if found and not is_elsewhere else []
         return self._pages[words]
 
     def _page(self, address: str, words: str) -> ResultsPage | None:
@@ -137,41 +169,48 @@ class _Search:
             reader.gather(page[0], reply, page[1])
         return ResultsPage(words, *page)
 
+    def _is_like_empty(self, address: str) -> bool:
+        """Without words, a search may lead back to the page that has its form."""
+        routes = {route_of(page.address) for page in self._pages.get(NONSENSE, ())}
+        return route_of(address) in {route_of(self.asking), *routes}
+
     def _is_its_own(self, address: str, words: str) -> bool:
         if words == NONSENSE:
             self._shared = address if NONSENSE not in address else ""
         return address != self._shared
 
     def _found(self, pages: Iterable[ResultsPage]) -> list[str]:
-        return [row.address or row.text for page in pages for row in self._rows(page)]
+        return [row.address + re.sub(r"\d", "", row.text) for page in pages for row in self._rows(page)]
 
     def _rows(self, page: ResultsPage) -> list[Row]:
         return self._finder.rows(page) if self._finder else []
 
-    def _most_rows(self, finder: ResultFinder) -> int:
-        return max((len(finder.rows(page)) for own in self._pages.values() for page in own[:1]), default=0)
-
-    def _first_words(self) -> list[str]:
-        """The words that most texts have: on the form's own page, and in the names of the site's links."""
-        common, reply = self._survey.common, self._reader.capture.reply(self._form.page)
-        names = {each for each in self._survey.names.values() if " " in each}
-        near = set(texts_of(tree_of(reply))) if reply else set()
-        pools = (self._commonest(each - common) for each in (near, names, set(self._survey.texts)))
-        words = [word for pool in pools for word in pool[: _FIRST_WORDS // 2]]
-        return list(dict.fromkeys(words))
+    def _first_words(self, empty: ResultsPage) -> list[str]:
+        """The words that most records have: those that it lists unasked, or else the site's."""
+        finder, usual = ResultFinder(self.box, empty, []), set(words_in(texts_of(empty.root)))
+        listed = [text_of(link) for page in self._ask("") for link in finder.new_links(page)]
+        unasked = [text for page in self._ask("") for text in texts_of(page.root) if finder.is_new(text, "")]
+        names = {each for each in self._survey.names.values() if " " in each} - self._survey.common
+        pools = [e for e in listed if " " in e], unasked, names, set(self._survey.texts) - self._survey.common
+        words = ([word for word in self._commonest(each) if word not in usual] for each in pools)
+        return list(dict.fromkeys(word for each in words for word in each[:4]))[:_FIRST_WORDS]
 
     def _commonest(self, texts: Iterable[str]) -> list[str]:
         uses = Counter(word for text in sorted(texts) for word in dict.fromkeys(words_in([text])))
         return [word for word, _ in uses.most_common() if word not in self._pages]
 
-    def _cover(self) -> None:
+    def _cover(self, deadline: Deadline) -> None:
         """Ask for the words of the records that have not been found, for as long as that finds any."""
-        for words in list(self._pages):
-            self._take(words)
+        if self._found(self._ask("")):  # It lists them all unasked.
+            return
         idle, tried = 0, set[str]()
         for _ in range(_MORE_WORDS):
             unseen = set(self._unseen_names()) - tried
-            if idle == _IDLE_WORDS or not (word := next(iter(self._commonest(unseen)), "")):
+            if (
+                idle == _IDLE_WORDS
+                or deadline.has_passed
+                or not (word := next(iter(self._commonest(unseen)), ""))
+            ):
                 return
             tried |= {each for each in unseen if word in each.lower()}
             idle = 0 if self._take(word) else idle + 1
@@ -181,15 +220,11 @@ class _Search:
         for address, name in self._survey.names.items():
             if address not in self.records and any(is_sibling(address, each) for each in kinds):
                 yield name
-        if reply := self._reader.capture.reply(without(self.asking, POSTED)):  # The list that it filters.
-            seen = {row.text for own in self._pages.values() for page in own for row in self._rows(page)}
-            rows = self._rows(ResultsPage("", self.asking, tree_of(reply)))
-            yield from (row.text for row in rows if row.text not in seen and row.address not in self.records)
 
     def _take(self, words: str) -> bool:
         """Read a search's pages, and return whether they have a new record."""
         pages, known = self._ask(words), len(self.records)
-        while 0 < len(pages) < _PAGES and (
+        while 0 < len(pages) < (_PAGES if words else _PAGES_OF_A_LIST) and (
             following := next_page(pages[-1].root, pages[-1].address, len(pages))
         ):
             if not (page := self._page(following, words)):
@@ -201,7 +236,7 @@ class _Search:
     def _try_kinds_of_words(self) -> None:
         """Parts of a word, words deep in a record, and a whole title tell the kinds of search apart."""
         common = self._survey.common
-        found = [words for words, own in self._pages.items() if len(words) > 5 and self._found(own)]
+        found = [words for words, own in self._pages.items() if len(words) > 4 and self._found(own)]
         asks = [part for word in found[:1] for part in (word[:-2], word[2:])]
         for address, row in list(self.records.items())[:2]:
             if (reply := self._reader.capture.reply(address)) and reply.is_page:

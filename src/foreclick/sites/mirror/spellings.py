@@ -22,6 +22,7 @@ class OtherSpellings:
         self._rules, self._recorded = rules, recorded
         self._idle = {key for keys in rules.ignored.values() for key in keys}
         self._echoes = {key for each in rules.searches for key in each.echoes}
+        self._echoes -= {each.box for each in rules.searches}
 
     def of(self, address: str) -> Iterator[str]:
         """Yield the address, then what it is without its asides, and then one recorded with others."""
