@@ -225,8 +225,10 @@ async def _run_signed_in(
                 _check_login(start, explored, options)
                 return await explorer.run(Walker(browser, page, options, explored.mask, start), on_progress)
         except Unscored as failure:
-            advice = "Check the URL, that the site is up, and any --allow or --reset"
-            raise ForeclickError(f"{explored.mask.text(failure.reason).rstrip('.')}. {advice}.") from None
+            advice = (
+                "" if options.site else " Check the URL, that the site is up, and any --allow or --reset."
+            )
+            raise ForeclickError(f"{explored.mask.text(failure.reason).rstrip('.')}.{advice}") from None
         except SignedOut as ending:
             is_new = bool(ending.control) and ending.control not in explored.signs_out
             if is_new:

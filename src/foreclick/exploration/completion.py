@@ -70,7 +70,7 @@ class Completion:
                 plan = self._filler().plan(form) or plan
             if not (await self._send(plan, form) if form else await self._take(plan)):
                 return
-            if not (plan := self._next(before, plan)):
+            if not (plan := self._next(before, plan, is_form=form is not None)):
                 return
 
     @property
@@ -155,10 +155,10 @@ class Completion:
         if option := next(options, None):
             await self._try(make_action("click", option))
 
-    def _next(self, before: Observation, plan: Plan) -> Plan:
+    def _next(self, before: Observation, plan: Plan, *, is_form: bool) -> Plan:
         """What the page now asks for, if the plan has only begun a write."""
         seen, used = self._branch.seen, before.target_of(plan[-1]) or Node("")
-        intent = intent_of(used) if len(plan) == 1 else "acts"
+        intent = "acts" if is_form else intent_of(used)
         if looks_signed_out(seen.parsed) and not looks_signed_out(before.parsed):
             return ()
         if intent in ("", "shows") and not self._new_dialog(before.parsed):
@@ -177,7 +177,7 @@ class Completion:
         )
         filler = FormFiller(moves, self._marker)
         forms = [each for each in filler.forms() if any(line in lines for line in each.fields)]
-        if intent == "removes" or len(plan) > 1:
+        if intent == "removes" or is_form:
             forms = [each for each in forms if is_question and filler.confirms(each)]
         for form in sorted(forms, key=lambda each: (each.button is None, -min(len(each.fields), 3))):
             if (filled := filler.plan(form)) and _is_worth_using(moves, form.button or form.fields[0]):

@@ -39,6 +39,7 @@ class Explorer:
         self._steady: set[Node] = set()  # Lines that two runs agreed on.
         self._steady_pages: set[str] = set()  # The kinds of address that they were on.
         self._unforkable: set[str] = set()  # The kinds of address at which a copy of the site was refused.
+        self._has_left = False  # The page is no longer at the state whose plans were tried last.
 
     @property
     def spent(self) -> int:
@@ -76,13 +77,13 @@ class Explorer:
         doubtful = [plan for plan in first if self._is_doubtful(first[plan], len(path))]
         if doubtful:
             await walker.wait_for_a_tick()
-        elif self._options.site:
-            return list(first.values())
-        # This also shows that the login still held, before anything is recorded.
-        home = await self._home(walker)
+        # A new session shows that the login still held. Each fork of a copy has a session of its own.
+        is_there = self._options.site and not self._has_left
+        home = None if is_there or (self._options.site and not doubtful) else await self._home(walker)
         if not doubtful:
             return list(first.values())
-        second = await self._try(walker, path, await self._return(walker, path, home), doubtful, rooms)
+        here = await self._return(walker, path, home) if home else path
+        second = await self._try(walker, path, here, doubtful, rooms)
         for plan, branch in second.items():
             for one, other in zip(first[plan][len(path) :], branch[len(path) :], strict=False):
                 self._mask.learn(one.observation.tree, other.observation.tree)
@@ -100,12 +101,11 @@ class Explorer:
         """A second write takes a new server, so a copy of a site is asked again only with a reason."""
         if not self._options.site:
             return not self._steady.issuperset(self._lines(branch))
-        steps = self._mask.steps(branch[start - 1 :])
-        new = set(self._lines(branch[start:])) - self._steady - set(steps[0].observation.parsed.nodes)
+        new = set(self._lines(branch[start:])) - self._steady - set(self._tree(branch[:start]).nodes)
         if any(may_vary(f"{node.name} {node.value} {node.url}") for node in new):
             return True
-        has_written = any(step.observation.changes for step in steps[2:] or steps[1:])
-        return bool(new) and not has_written and self._page_kind(branch) not in self._steady_pages
+        is_new_page = bool(new) and self._page_kind(branch) not in self._steady_pages
+        return is_new_page and not branch[-1].observation.changes
 
     def _plans(self, walker: Walker, path: StepPath) -> list[Plan]:
         tree, frontier = self._tree(path), self._log.frontier
@@ -139,20 +139,20 @@ class Explorer:
 
         `rooms` remembers how many actions each could take, so that a second run takes the same.
         """
-        branches, has_left = {}, False
+        branches, self._has_left = {}, False
         spare = self._budget - self.spent - sum(map(len, plans))
         for plan in plans:
-            if has_left:
+            if self._has_left:
                 here = await self._return(walker, planned, await self._home(walker))
             ids = dict(zip(self._tree(planned).ids, self._tree(here).ids, strict=True))
             play = self._play(tuple(aimed_at(action, ids[action.target] or "") for action in plan), planned)
-            has_left = self._page_kind(here) in self._unforkable
+            self._has_left = self._page_kind(here) in self._unforkable
             try:
                 room = rooms.setdefault(plan, len(plan) + spare)
-                branch = await (walker.go_on if has_left else walker.branch)(here, play, room)
+                branch = await (walker.go_on if self._has_left else walker.branch)(here, play, room)
             except Unscored as failure:
                 self._count(failure, here)
-                has_left = True  # The failure may have taken the page with it.
+                self._has_left = True  # The failure may have taken the page with it.
                 if isinstance(failure, ForkError) and self._options.site:
                     self._unforkable.add(self._page_kind(here))
                 continue

@@ -13,7 +13,7 @@ from foreclick.exploration.refusals import Refusal
 from foreclick.exploration.sample_files import files_for
 from foreclick.exploration.values import NAMES_A_PLACE, FieldDescription, values_for
 from foreclick.exploration.writes import DIALOGS, intent_of, lines_in_reach
-from foreclick.safety.words import is_removing, is_search, only_searches, sense_of
+from foreclick.safety.words import is_removing, is_search, only_searches, plain, sense_of
 
 _MOST_FIELDS, _FEW_FIELDS, _LINES_TO_A_BUTTON, _LINES_OF_A_QUESTION = 12, 3, 80, 8
 _SUBMITTING = ("saves", "begins", "sends", "commits", "agrees")
@@ -75,12 +75,15 @@ class FormFiller:
         said, empty = " ".join(each.text for each in refusals), self._empty(form)
         ours = [line for line in form.fields if self._name(line) in self._tried]
         about = {line: e.text for e in refusals if (line := self.tree.find(e.field)) in form.fields and line}
+        about = about or {line: said for line in form.fields if self._is_named_in(line, said)}
         if not about:
             untouched = [line for line in empty if line not in ours]
-            lacks = untouched and (not ours or not said.strip() or _LACKS.search(said))
-            about = (
-                dict.fromkeys(untouched, "") if lacks else dict.fromkeys(filter(self._is_typed, ours), said)
-            )
+            if untouched and (not ours or not said.strip() or _LACKS.search(said)):
+                # A field whose purpose is unknown would most likely bring a refusal of its own.
+                known = [line for line in untouched if not self._is_typed(line) or self._field(line).shape]
+                about = dict.fromkeys(known or untouched, "")
+            else:
+                about = dict.fromkeys(filter(self._is_typed, ours), said)
         lost = [line for line in empty if line in ours or self._is_required(line)]
         twins = [line for line in form.fields if self._twin_of(form, line) in about]
         before = sum(map(len, self._tried.values()))
@@ -97,7 +100,8 @@ class FormFiller:
         if "disabled" in node.states or ("readonly" in dict(node.properties) and node.role != "combobox"):
             return False
         if self._is_typed(line):
-            return self._field(line).shape != "search"
+            is_posted = markup.method == "POST" and node.role != "searchbox"
+            return is_posted or self._field(line).shape != "search"
         return (
             markup.type == "file" or markup.tag == "SELECT" or node.role in ("checkbox", "radio", "combobox")
         )
@@ -150,7 +154,8 @@ class FormFiller:
                 self._markup(each).tag == "INPUT" for each in self._texts(form)
             )
         button = self.tree.nodes[form.button]
-        is_filter = only_searches(button.name) or is_search(markup.submits_to.partition("?")[0])
+        is_to_a_search = is_search(markup.submits_to.partition("?")[0]) and markup.method != "POST"
+        is_filter = only_searches(button.name) or is_to_a_search
         return not is_filter and (markup.method != "GET" or intent_of(button) in ("removes", "opens"))
 
     # Choosing fields
@@ -188,6 +193,11 @@ class FormFiller:
         node = self.tree.nodes[line]
         is_starred = "*" in node.name or any(e.name == "*" for e in self.tree.nodes[line - 1 : line])
         return is_starred or "required" in {*self._markup(line).attributes, *dict(node.properties)}
+
+    def _is_named_in(self, line: int, message: str) -> bool:
+        """A message may call a field by its name in the markup."""
+        name = plain(self._markup(line).attributes.get("name", "").rstrip("]").rpartition("[")[2])
+        return len(name) > 2 and f" {name} " in f" {plain(message)} "
 
     def _one_choice(self, form: PageForm, empty: Sequence[int]) -> list[int]:
         """In a list with an action for the ticked rows, that is the last row and the action."""

@@ -90,7 +90,7 @@ _BY_REFUSAL = {
     "colour": r"colou?r|\bhex",
     "json": r"\bjson\b",
 }
-_SEARCH = re.compile(r"search|\bfind\b|filter|query|^q$|such|recherch|busca|cerca|поиск|搜索|検索")
+_SEARCH = re.compile(r"search|\bfind\b|filter|query|^q$|suche|recherch|busca|cerca|поиск|搜索|検索")
 _LEAST = r"(?:at least|minimum(?: length)?(?: is| of)?|min\.?|between|mindestens|au moins) (\d{1,4})"
 _MOST = (
     r"(?:at most|maximum(?: length)?(?: is| of)?|max\.?|up to|exceed|(?:no|not be) \w+ than|\d and) (\d{1,4})"

@@ -41,7 +41,7 @@ _REMOVING_ADDRESS = re.compile(r"[/=_-](?:delete|remove|destroy|trash)(?=$|[/?&#
 _OPENING_ADDRESS = re.compile(r"[/=_-](?:new|add|create|edit|update|change)(?=$|[/?&#.])", re.IGNORECASE)
 _MANAGES = re.compile(r"\b(?:admin\w*|manage\w*|config\w*|options|actions|more|menu|account)\b")
 _WEIGHTS: dict[Intent, float] = {"removes": 1, "opens": 1, "acts": 0.9, "shows": 0.35, "": 0}
-_WRITES_A_VISIT = 3
+_WEIGHT_OF_A_FORM, _WRITES_A_VISIT = 0.7, 3
 
 
 @lru_cache(maxsize=50_000)
@@ -177,9 +177,10 @@ class WriteSearch:
         if len(plan) == 1:
             return lead._replace(weight=0) if plan[0].name == "fill" else lead
         nodes = [tree.nodes[line] for each in (plan[0], plan[-1]) if (line := tree.find(each.target))]
-        if any(node.role == "searchbox" or is_search(node.name) for node in nodes):
+        searches = any(node.role == "searchbox" or is_search(node.name) for node in nodes)
+        if searches and lead.weight < _WEIGHTS["acts"]:
             return lead._replace(weight=0)
-        return lead._replace(weight=max(lead.weight, _WEIGHTS["shows"] * 2))
+        return lead._replace(weight=max(lead.weight, _WEIGHT_OF_A_FORM))
 
     def _lead_of(self, tree: Tree, action: Action) -> Lead:
         line = tree.find(action.target) or 0
