@@ -212,7 +212,8 @@ class Completion:
             node = tree.nodes[line]
             repeats = plain(node.name).split()[:1] == plain(used.name).split()[:1] != []
             is_fresh = line in lines or (node.role == "button" and tree.ids[line] not in earlier)
-            says_yes = repeats or is_removing(node.name) or sense_of(node.name) == "agrees"
+            asks = node.role == "button" and bool(_ASKS.search(node.name))  # It is pressed a second time.
+            says_yes = repeats or asks or is_removing(node.name) or sense_of(node.name) == "agrees"
             return is_fresh and says_yes and node.role in ("button", "link") and "disabled" not in node.states
 
         found = [line for line in moves.lines() if agrees(line) and _is_worth_using(moves, line)]

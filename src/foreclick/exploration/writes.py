@@ -51,7 +51,7 @@ def intent_of(node: Node) -> Intent:
     if node.role == "switch" or (node.role == "textbox" and is_adding(node.name)):
         return "acts"
     if not (node.role in _PRESSED or "clickable" in flags) or signs_out(node.name, node.url):
-        return "shows" if "hoverable" in flags else ""
+        return "shows" if "hoverable" in flags and skeleton(node.name) == node.name else ""
     name = "" if node.role != "button" and is_title(node.name) else node.name
     if sense_of(name) == "reads" or plain(name).startswith(("sign ", "log ")):
         return ""
@@ -168,7 +168,7 @@ class WriteSearch:
         if lead.key in self._used:
             return 0
         return lead.weight / (
-            1 + self._in_vain[lead.name] + self._in_vain[lead.family] + 3 * self._misses[lead.key]
+            1 + self._in_vain[lead.name] + self._in_vain[lead.family] + self._misses[lead.key] ** 2
         )
 
     def _lead_for(self, tree: Tree, plan: Plan) -> Lead:
