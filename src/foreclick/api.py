@@ -5,6 +5,8 @@ import inspect
 from foreclick.agents.agent import Agent
 from foreclick.agents.train import PolicyReport, train_policy
 from foreclick.agents.train.conversations import ConversationReport, export_conversations
+from foreclick.app_check import check_app, check_app_async
+from foreclick.app_check.findings import AppFinding, AppReport
 from foreclick.browser.login import LoginReport, login, login_async
 from foreclick.browser.page import Page
 from foreclick.core.actions import Action
@@ -86,6 +88,8 @@ from foreclick.world_models.train import WorldModelReport, train_world
 __all__ = [
     "Action",
     "Agent",
+    "AppFinding",
+    "AppReport",
     "Arena",
     "BlameReport",
     "Browser",
@@ -166,6 +170,8 @@ __all__ = [
     "blame_async",
     "blind_comparison",
     "browse",
+    "check_app",
+    "check_app_async",
     "check_site",
     "compare",
     "compare_async",

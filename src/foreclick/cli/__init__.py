@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from foreclick.cli import bench, compare, demo, explore, mirror, run, serve, store, train, view
+from foreclick.cli import bench, check, compare, demo, explore, mirror, run, serve, store, train, view
 from foreclick.cli.output import report_on_stderr, say
 from foreclick.core.errors import ForeclickError
 
@@ -47,6 +47,7 @@ app.command()(run.draft)
 app.command()(compare.compare)
 app.command()(compare.blame)
 # Copying a site.
+app.command()(check.check)
 app.command()(mirror.mirror)
 app.command()(mirror.drift)
 app.command()(mirror.blind)

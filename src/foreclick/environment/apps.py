@@ -11,7 +11,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.files import site_file_in
 from foreclick.core.loopback import HOST
 from foreclick.core.urls import is_loopback_name, origin_of
-from foreclick.sites.command.settings import read_site_file
+from foreclick.sites.command.settings import SiteFile, read_site_file
 from foreclick.sites.command.site import CommandSite
 
 PLACE = "app"  # How a check names a page, as in "app/orders/".
@@ -45,6 +45,12 @@ class OwnApps:
         login = {"login": site.workspace.path / _LOGIN} if site.file.login else {}
         return {"url": url, "allow": [self.url(each) for each in places[1:]], "site": site} | options | login
 
+    def start(self, file: SiteFile) -> CommandSite:
+        """Start an app from a file that has been read, and prepare no fork yet."""
+        with self._starting:
+            site = self.sites[file.path.resolve()] = _start(file, 0, will_fork=False)
+        return site
+
     def close(self) -> None:
         with self._starting:
             while self.sites:
@@ -54,13 +60,12 @@ class OwnApps:
         path, page = site_file_in(place) or (Path(place), "")
         with self._starting:
             if (key := path.resolve()) not in self.sites:
-                self.sites[key] = _start(path, port, will_fork)
+                self.sites[key] = _start(read_site_file(path), port, will_fork)
             site = self.sites[key]
         return site, site.origin + (page or site.file.start)
 
 
-def _start(path: Path, port: int, will_fork: bool) -> CommandSite:
-    file = read_site_file(path)
+def _start(file: SiteFile, port: int, will_fork: bool) -> CommandSite:
     login = _of_the_app(read_login(file.login))
     cookie = "; ".join(f"{each.name}={each.value}" for each in login.cookies)
     site = CommandSite(file, cookie, port, will_fork=will_fork)

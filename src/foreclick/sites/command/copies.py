@@ -77,6 +77,13 @@ class SiteCopies:
         self._pool.drop_used(copy.history.version)
         return copy.server is not None and copy.server.leases > 1
 
+    async def restart(self, name: str) -> None:
+        async with (copy := await self.current(name, always=True)).lock:
+            old, copy.server = copy.server, (server := await self._app.start(copy.history.state))
+            copy.history, server.leases = replace(copy.history, state=server.state), 1
+        if old:
+            self._pool.stop(old)
+
     def check_shared_server(self) -> None:
         if (server := self._copies[SHARED_COPY].server) and server.process.has_ended:
             raise server.process.failure("has stopped", "Mend what stopped it, and start again.")

@@ -30,7 +30,7 @@ _PORTS = range(15_000, 32_768)
 _IDLE_SECONDS, _IDLE_ON_ANOTHER_PORT_SECONDS = 30, 5
 _LINES_SHOWN, _OUTPUT_BYTES = 12, 1 << 20
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_KEEPER = Path(__file__).with_name("keeper.py")
+KEEPER = Path(__file__).with_name("keeper.py")
 
 
 class AppProcess:
@@ -45,7 +45,7 @@ class AppProcess:
         values = {**values, "port": str(self.port), "folder": str(site.path.parent)}
         with self._output.open("ab") as output:
             self._keeper = subprocess.Popen(
-                [sys.executable, "-I", _KEEPER, str(workspace.held), *site.words(values)],
+                [sys.executable, "-I", KEEPER, str(workspace.held), *site.words(values)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=output,

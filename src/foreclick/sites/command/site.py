@@ -19,7 +19,7 @@ from foreclick.sites.command.folder import Folder
 from foreclick.sites.command.pool import ServerPool
 from foreclick.sites.command.proxy import serve_connection
 from foreclick.sites.command.reading import learn_noise
-from foreclick.sites.command.servers import App
+from foreclick.sites.command.servers import App, AppServer
 from foreclick.sites.command.settings import SiteFile
 from foreclick.sites.command.storage import Storage
 from foreclick.sites.command.workspace import Workspace
@@ -91,6 +91,21 @@ class CommandSite:
 
     async def events(self, copy: str) -> list[Event]:
         return []
+
+    @property
+    def spare_servers(self) -> list[AppServer]:
+        """Those that run on the first state, and that no copy has."""
+        return list(self._pool.first.spares)
+
+    async def start_spare(self) -> None:
+        async def work() -> None:
+            self._pool.give_back(self._pool.first, await self.app.start(self.app.seed))
+
+        await self._on_loop(work())
+
+    async def restart(self, copy: str) -> None:
+        """Give a copy a server that starts now, and so has nothing in memory."""
+        await self._on_loop(self._copies.restart(copy))
 
     def check_running(self) -> None:
         """Raise if the server that visitors share has stopped."""

@@ -46,6 +46,12 @@ class Workspace:
         os.close(self._lock)
 
 
+def copy_folder_of(path: Path) -> Path | None:
+    """Return the folder of a workspace that a path is in, such as one server's copy."""
+    at = next((at for at, part in enumerate(path.parts) if part.startswith(_PREFIX)), None)
+    return None if at is None else Path(*path.parts[: at + 2])
+
+
 def _opened_to_apps(folder: Path) -> Path:
     """An app that root starts may change its user. Others can then pass through, but not list."""
     folder.chmod(0o711 if os.geteuid() == 0 else 0o700)
