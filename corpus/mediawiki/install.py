@@ -29,6 +29,8 @@ def install(folder: Path) -> None:
                 request = {"action": "edit", "format": "json", "assert": "user", "token": tokens["csrftoken"]}
                 if "error" in (answer := client.post("/api.php", data=request | edit).json()):
                     raise RuntimeError(f"{edit['title']} was refused: {answer['error']}")
+        for name in ("UseDC", "UseCDNCache"):  # These last ten seconds after an edit.
+            client.cookies.delete(name)
         save_login(client, folder, "Log out")
     run("php", scripts / "runJobs.php", env=env)
 
