@@ -182,8 +182,8 @@ def main() -> None:
     parser.add_argument("--parts", default=",".join(parts))
     given = parser.parse_args()
     print(
-        "| App | `check` | Actions, failed or blocked, writes | State kept | Ten forks that write / with restarts / "
-        "those alone, s | Gain | A fork that reads, ms | Times the shop's | MB in servers |"
+        "| App | `check` | Actions, failed or blocked, writes | State kept | Ten forks that write / "
+        "with restarts / those alone, s | Gain | A fork that reads, ms | Times the shop's | MB in servers |"
     )
     for name in given.names or sorted(each.parent.name for each in given.corpus.glob("*/site.toml")):
         (work := given.work / name).mkdir(parents=True, exist_ok=True)
