@@ -26,12 +26,15 @@ class ByteBudget:
         if size > self.limit // 4:
             return False
         if self.used + size > self.limit:
-            for reference in self.caches.valuerefs():
-                if cache := reference():
-                    cache.clear()
-            self.used = 0
+            self.clear()
         self.used += size
         return True
+
+    def clear(self) -> None:
+        for reference in self.caches.valuerefs():
+            if cache := reference():
+                cache.clear()
+        self.used = 0
 
 
 # They are apart, so that a stream of pages does not push out the lines that the pages share.

@@ -1,5 +1,7 @@
 """Verifying a mirror in another process, and repairing what fails."""
 
+import ctypes
+import gc
 import logging
 import subprocess
 import sys
@@ -7,6 +9,7 @@ from math import inf
 from pathlib import Path
 from time import monotonic
 
+from foreclick.core.cache import LINES, PAGES
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output
 from foreclick.core.protocols import Model
@@ -29,11 +32,21 @@ class _CannotVerify(ForeclickError):
 
 def run_verifier(folder: Path, seconds: float = inf) -> Verdicts:
     """Verify a mirror in a process of its own, in about `seconds` at most."""
+    _release_memory()
     command = [sys.executable, "-P", "-m", "foreclick.mirror.verify", str(folder.resolve()), str(seconds)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode:
         raise _CannotVerify(done.stdout.strip() or f"The verifier stopped with status {done.returncode}.")
     return read_json(folder / verdicts.FILE, Verdicts)
+
+
+def _release_memory() -> None:
+    """Hand back what capturing and building left over, since this process only waits for the verifier."""
+    PAGES.clear()
+    LINES.clear()
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it, and needs it.
+        trim(0)
 
 
 def contract_output(folder: Path) -> Output:

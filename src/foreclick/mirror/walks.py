@@ -39,6 +39,7 @@ class Offer(Record):
     stop: int
     name: str
     leads_to: str = ""
+    field: str = ""  # Its name in its form, if the control is a field.
     record: str = ""
     title: str = ""
     listed_on: str = ""

@@ -25,6 +25,7 @@ _CONTROLS = """[...document.querySelectorAll(
     e.origin === location.origin && e.getAttribute("href") !== "#" ? e.pathname + e.search + e.hash : "",
     e.checkVisibility(),
     !e.matches("textarea, input:not([type=submit])") ? "" : e.value ? "filled" : e.localName,
+    e.name ?? "",
   ];
 })"""
 _COMMENTS = re.compile(
@@ -41,6 +42,7 @@ class WritingControl(NamedTuple):
     leads_to: str
     is_shown: bool
     field: str  # "filled", or the tag of an empty one.
+    key: str
 
     @property
     def kind(self) -> FormKind | None:
@@ -104,6 +106,7 @@ def _offers_on(page: OfferingPage, weights: Mapping[str, int]) -> Iterator[tuple
 
     def offer(control: WritingControl, **about: str) -> Offer:
         assert control.kind
+        about["field"] = control.key if control.field else ""
         return Offer(kind=control.kind, stop=page.stop, name=control.name, leads_to=control.leads_to, **about)
 
     records = {link.place for links in page.lists.values() for link in links}

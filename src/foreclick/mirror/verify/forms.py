@@ -79,6 +79,9 @@ class FormUser:
         if offer.kind != "create" and (swap := _swap_to(offer, page, job)):
             near = [each for each in (offer.leads_to, offer.record, offer.title) if each]
             await self._use(job, _Subject(swap, near, offer))
+            if offer.kind == "delete":
+                lines = [each for each in survey.stops[offer.stop].lines if each not in survey.frame]
+                await self._check_deleted(offer, lines, [each for each, went in job.hides.items() if went])
         else:
             await self._use_on_its_own(job)
 
@@ -103,7 +106,8 @@ class FormUser:
             )
         if not subject.existing and (new := [self._words[each] for each in sorted(typed)]):
             subject = self._made[job.key] = self._record_of(job, subject, new)
-        await self._check_pages(job, subject)
+        if not (subject.existing and subject.existing.kind == "delete"):
+            await self._check_pages(job, subject)
 
     def _record_of(self, job: Job, subject: _Subject, new: list[str]) -> _Subject:
         """A new record's id may differ from the source's. It is where the form leads, or its link's."""
@@ -136,8 +140,22 @@ class FormUser:
                 raise visitor.stop(f'{visitor.place} does not show "{min(lacking)}", as the source did')
             elif left := await self._said(hides):
                 raise visitor.stop(f'{visitor.place} still shows "{min(left)}", which went at the source')
-        if offer and any(job.shows.values()) and offer.kind != "delete" and not has_shown:
+        if offer and any(job.shows.values()) and not has_shown:
             raise visitor.stop("No page shows the new words, as the source's did")
+
+    async def _check_deleted(self, offer: Offer, lines: Sequence[str], emptied: Sequence[str]) -> None:
+        """`lines` were on the record's page. `emptied` are the pages that lost words at the source.
+
+        If its list is not among those, the control may delete only a part of the record.
+        """
+        visitor, own = self._visitor, offer.record or offer.leads_to
+        if not offer.record or any(is_alike(each, offer.listed_on) for each in emptied):
+            await visitor.open(offer.listed_on)
+            if any(is_same(place, own) for _, place in visitor.links()):
+                raise visitor.stop(f"{visitor.place} still lists the record")
+        is_there = offer.record and await self._can_open(offer.record, may_be_gone=True)
+        if is_there and {each for each in lines if len(words(each)) > 1} <= set(lines_of(visitor.tree)):
+            raise visitor.stop(f"{visitor.place} still shows all that it did")
 
     async def _can_open(self, place: str, may_be_gone: bool) -> bool:
         try:
@@ -153,11 +171,6 @@ class FormUser:
         visitor, own = self._visitor, offer.record or offer.leads_to
         is_its_page = is_same(visitor.place, offer.record)
         is_listed = any(is_same(place, own) for _, place in visitor.links())
-        if offer.kind == "delete":
-            is_there = offer.title in lines_of(visitor.tree) if is_its_page else is_listed
-            if hides and is_there:
-                raise visitor.stop(f"{visitor.place} still shows the record")
-            return False
         new = {each for each in shows if each in self._words.values()}
         said = await self._said(new)
         if (is_its_page or is_listed) and new - said:
@@ -192,7 +205,8 @@ def job_for(offer: Offer, page: str, jobs: Iterable[Job]) -> Job | None:
         return (
             has_purpose and is_alike(job.record, offer.record),
             not is_same(offer.leads_to, page) and any(is_alike(each, offer.leads_to) for each in links),
-            is_alike(job.start, page) and (is_named or (has_purpose and not offer.leads_to)),
+            is_alike(job.start, page)
+            and (is_named or offer.field in job.typed or (has_purpose and not offer.leads_to)),
         )
 
     fitting = [each for each in jobs if any(evidence(each))]

@@ -70,13 +70,14 @@ class Visitor:
         return found.model_copy(update={"steps": tuple(self.steps)})
 
     async def start_afresh(self) -> None:
-        if await self.server.changes(self.page.site_copy):
-            await self.page.reset()
+        """The page's own reset would keep a second tab, which takes as much memory as the first."""
+        await self.server.reset(self.page.site_copy)
 
     async def open(self, place: str) -> None:
         self.steps.append(f"Open {place}")
         await self.page.evaluate("try { localStorage.clear(), sessionStorage.clear() } catch {}")
-        await self._step(str(make_action("goto", url=self.server.origin + place)))
+        for each in dict.fromkeys((place.partition("#")[0], place)):  # A new fragment alone loads nothing.
+            await self._step(str(make_action("goto", url=self.server.origin + each)))
 
     async def take(self, move: PageMove, near: Sequence[str] = ()) -> None:
         """`near` has the places and words of the record whose row is meant, if many rows have the control."""

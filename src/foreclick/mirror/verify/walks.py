@@ -78,7 +78,8 @@ def differs(
     if not stop.is_whole:
         return f'It does not find "{lacking[0]}"' if lacking else ""
     if stop.kind == "search" and (wanted := _results(stop.links, stop, frame)):
-        found = _results(links, stop, frame)
+        others = _names(name for name, _ in stop.links) - wanted
+        found = _results(links, stop, frame) - others
         is_right = 2 * len(wanted & found) >= _LEAST_RESULTS * (len(wanted) + len(found))
         counts = (
             f"{len(wanted & found)} of the source's {len(wanted)} links, and {len(found - wanted)} others"
@@ -106,7 +107,11 @@ def _results(links: Iterable[tuple[str, str]], stop: Stop, frame: Collection[str
     """The names of the links to other pages. Those that sort or page the results depend on the words."""
     word = parse_action(stop.moves[-1].action).text
     named = (name for name, place in links if name not in frame and f"={word}" not in place.lower())
-    return {"".join(words(name)) for name in named if sum(map(str.isalpha, name)) > 2}
+    return _names(named)
+
+
+def _names(names: Iterable[str]) -> set[str]:
+    return {"".join(words(name)) for name in names if sum(map(str.isalpha, name)) > 2}
 
 
 def _words(lines: Iterable[str]) -> Counter[str]:

@@ -39,6 +39,9 @@ class MirrorServer:
         self._states[name := secrets.token_hex(8)] = MirrorState() if copy is None else self._states[copy]
         return name
 
+    async def reset(self, copy: str) -> None:
+        self._states[copy] = MirrorState()
+
     async def fingerprint(self, copy: str) -> str:
         return digest(*await self.changes(copy))
 
