@@ -45,6 +45,8 @@ DONE = row("todos", {"id": 1, "done": 0}, {"id": 1, "done": 1})
         (TWO_PAGES, HIT, HIT, True),
         (TWO_PAGES, HIT, row("t", None, {"n": "green tea"}), False),
         (TWO_PAGES, HIT, row("t", {"n": 1}, None), False),
+        ([read("/edit")], row("cache", None, {"n": 1}), row("cache", None, {"n": 2}), True),
+        ([], None, row("geocaches", None, {"n": 2}), False),
         ([read("/go")] * 3, HIT, HIT, False),
         ([read("/a", 303), read("/b", 303)], HIT, HIT, False),
         ([read("/")], SEEN, SEEN, True),

@@ -16,6 +16,7 @@ from foreclick.sites.command.exchange import Exchange
 # A name is never enough, since a conference has sessions and a ship has a log. It only backs up other signs.
 _LOG = re.compile(r"(?<![a-z])(logs?|access|audit|requests?)(?![a-z])")
 _SESSION = re.compile(r"sess|token|login|auth")
+_CACHE = re.compile(r"cache")
 _COUNTER = re.compile(r"view|hit|visit|seen|access|activ")
 _TIME = re.compile(r"\d{4}-?\d\d-?\d\d[T ]?\d\d:?\d\d|^1\d{9}")
 _WITH_DIGIT = re.compile(r"\b(?:[a-zA-Z_-]*\d[\w.:+-]*|[a-f]{1,2}(?=/))")
@@ -96,7 +97,8 @@ class Noise:
                 for trait in _traits(change):
                     (seen := self._seen[trait]).add((occasion or first.route, first.target))
                     is_often = len(seen) >= _ADDRESSES or len({route for route, _ in seen}) >= _ROUTES
-                    if is_often or trait[1] in ("time", "counter") or (trait[1] == "files" and change.after):
+                    is_cache = change.after and (trait[1] == "files" or _CACHE.search(_name(change)))
+                    if is_often or is_cache or trait[1] in ("time", "counter"):
                         self._traits.add(trait)
                         del self._seen[trait]
 
