@@ -202,13 +202,14 @@ def test_choices_in_a_form_are_captured_and_no_other_post_is_sent(site, tmp_path
         f"<form action=/c method=post>{choice}<button>Apply</button></form>"
         "<form action=/d method=post><input name=q><button>Save search</button></form>"
         "<form action=/e method=post><input name=q><button>Find and replace</button></form>"
-        "<a href='/b?.post&kind=Printer'>Printers</a>",
+        "<a href='/b?.post&kind=Printer'>Printers</a><a href=/lang/de>Deutsch</a>",
         "/",
     )
     site.serve(listed, "/a")
     site.serve(listed, "/b")
     visitor = Visitor(site, tmp_path)
     assert (visitor.titles("/a?c=1&c=2&kind=Login"), visitor.titles("/b", kind="Editor")) == ([5, 6], [1, 2])
+    assert site.asked("/lang/de") == []
     assert (set(site.writes), [each for each in site.requests if "Printer" in each.body]) == ({"POST /b"}, [])
 
 
@@ -252,3 +253,11 @@ async def test_scripts_get_their_data_and_streams_are_quiet(site, tmp_path, brow
         text = await page.evaluate("document.body.innerText")
     assert ("Note 3." in text, "Ann" in text, "Lost" in text) == (True, True, False)
     assert not [each for each in browser.arena.misses() if re.search("poll|events|feed", each)]
+
+
+def test_a_title_that_begins_with_a_verb_is_followed_and_a_command_is_not(site, tmp_path):
+    titles = ("Mend the door", "Paint the shed", "Oil the hinges", "Buy seed potatoes")
+    row = "<li><a href=/job{0}>{1}</a> <a href=/x/{0}>Delete this job</a>"
+    site.serve("".join(row.format(*each) for each in enumerate(titles)), "/")
+    Visitor(site, tmp_path)
+    assert {each.path for each in site.requests} == {"/", "/robots.txt", "/job0", "/job1", "/job2", "/job3"}

@@ -91,13 +91,16 @@ class ResultFinder:
         self._usual_texts = set(texts_of(empty.root))
         scores: Counter[_Layout] = Counter()
         sizes: Counter[_Layout] = Counter()
+        self._telling: set[_Layout] = set()  # Those in which a row has shown the words.
         for page in sorted(pages, key=lambda each: not each.words):
             for layout, (score, size) in self._scores(page).items():
                 if page.words or layout in scores:  # Without words, it may show anything.
                     scores[layout] += score
                     sizes[layout] += size
         self.layout = max(
-            scores, key=lambda e: (scores[e], e.is_an_item, sizes[e], len(e.place)), default=None
+            scores,
+            key=lambda e: (e in self._telling, scores[e], e.is_an_item, sizes[e], len(e.place)),
+            default=None,
         )
         titles: dict[str, dict[str, int]] = defaultdict(dict)
         for page in pages:
@@ -172,6 +175,8 @@ class ResultFinder:
                     rows[_Layout.of(row)].append(row)
             for layout, own in rows.items():
                 score = len(own) * sum(self._weight(each, page, links) for each in own)
+                if any(_has(text_of(each), page.words) for each in own):
+                    self._telling.add(layout)
                 size = sum(link in links for each in own for link in each.iter("a"))
                 scores[layout] = max(scores.get(layout, (0, 0)), (score, size))
         return scores

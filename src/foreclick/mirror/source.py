@@ -1,11 +1,10 @@
 """The client for a mirror's source. It keeps to scope, robots.txt and rate, and no read of it acts."""
 
-import html
 import re
 import threading
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +19,7 @@ from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
 from foreclick.core.urls import is_loopback_name, origin_of
 from foreclick.mirror.access import client_for, refusal_behind, refusal_in
+from foreclick.mirror.cleaning import INTEGRITY, ReplyCleaner
 from foreclick.mirror.cookies import SourceCookies
 from foreclick.mirror.links import LinkEffects
 from foreclick.mirror.posted_reads import PostedReads
@@ -31,7 +31,6 @@ from foreclick.safety.site_access import SiteAccess, secrets_of
 from foreclick.sites.mirror.addresses import (
     ORIGIN,
     POSTED,
-    REMOVED,
     SECRET_NAME,
     address_of,
     join_query,
@@ -53,7 +52,6 @@ AGENT = "Foreclick"
 ELSEWHERE = "/.elsewhere/"  # The files of an allowed origin are kept under this path.
 _HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; {AGENT})"}
 _ACCEPT = "text/html,*/*;q=0.8"
-_MEDIA = ("image/", "font/", "audio/", "video/")
 ONLY_COOKIES = (
     "A mirror is captured with cookies alone, so a session in local storage or IndexedDB cannot be used."
 )
@@ -63,14 +61,12 @@ _STREAMS = ("text/event-stream", "multipart/x-mixed-replace")
 _OF_A_FILE = ("text/css", "image/")
 _RATE, _LOOPBACK_RATE = 10, 200
 _SHORTEST_PASSWORD = 6  # A shorter one is also a word on many pages.
-_INTEGRITY = re.compile(rb"""\sintegrity=(["']).*?\1""")  # A file's hash does not survive its new addresses.
 _RELAYED = re.compile(
     r"(?!host$|cookie$|connection$|content-length$|accept-encoding$|user-agent$|if-|sec-ch).*"
 )
 _TOLD = re.compile(
     r"hx-.*|x-(?:inertia|up|ajax|xhr|fetch).*|turbo.*-location|refresh"
 )  # Scripts act on these.
-_LINK = re.compile(r"""(?:\b(?:href|src|action)=["']|url\(["']?)([^"'()<>\s]+)""")
 
 
 class CrawlPolicy(Record):
@@ -124,7 +120,7 @@ class LockedOut(Blocked):
 class Source:
     """Sends requests to the source, and returns replies without secrets and with the mirror's addresses.
 
-    Several threads may use it at once.
+    Several threads may use it: one takes in a reply while the source works on another's request.
     """
 
     def __init__(self, policy: CrawlPolicy) -> None:
@@ -136,10 +132,11 @@ class Source:
         parts = urlsplit(self.scrubber.text(policy.url.strip()))
         self.home = address_of(f"{ORIGIN}{parts.path or '/'}?{parts.query}")
         self.links, self._jar = LinkEffects(self.home), SourceCookies(login)
-        self._unscrubbed: dict[str, str] = {}  # For an address that has lost a token, the URL that had it.
         self._others = {ELSEWHERE + re.sub(r"\W+", "-", each): each for each in map(origin_of, policy.allow)}
+        self._cleaner = ReplyCleaner({"": self.origin, **self._others}, self.scrubber)
         self._client = client_for(self._access, [self.origin, *self._others.values()], _HEADERS, _SECONDS)
         self._robots: dict[str, Protego] = {}
+        self._asking = threading.Lock()
         self.posted = PostedReads(self.scrubber)
         usual = _LOOPBACK_RATE if is_loopback_name(parts.hostname or "") else _RATE
         usual = inf if policy.is_disposable and not policy.allow else usual
@@ -225,11 +222,15 @@ class Source:
             url, request.method, request.address, headers, 1, may_poll=may_poll, content=body
         )
         to = urljoin(url, response.headers["Location"]) if reply.location else ""
-        whole = self._local(_INTEGRITY.sub(b"", content)) if is_text(reply) else content
+        whole = self._cleaner.local(INTEGRITY.sub(b"", content)) if is_text(reply) else content
         told = {
-            k: self._local(v.encode()).decode() for k, v in response.headers.items() if _TOLD.fullmatch(k)
+            k: self._cleaner.local(v.encode()).decode()
+            for k, v in response.headers.items()
+            if _TOLD.fullmatch(k)
         }
-        return Relayed(reply, reply._replace(body=whole, location=self._local(to.encode()).decode()), told)
+        return Relayed(
+            reply, reply._replace(body=whole, location=self._cleaner.local(to.encode()).decode()), told
+        )
 
     def forgery_cookies(self) -> dict[str, str]:
         """Return the cookies that a page's script copies into its writes."""
@@ -241,8 +242,8 @@ class Source:
         self.writes += 1
 
     def _url(self, address: str) -> str:
-        if address in self._unscrubbed:
-            return self._unscrubbed[address]
+        if address in self._cleaner.unscrubbed:
+            return self._cleaner.unscrubbed[address]
         pairs = [(key, self.scrubber.restored(key, value)) for key, value in pairs_of(address)]
         address = join_query(path_of(address), pairs)
         for prefix, origin in self._others.items():
@@ -273,7 +274,9 @@ class Source:
             if is_own := origin_of(url) == self.origin:
                 headers["Cookie"] = self._jar.header_for(url)
         sent = {name: value for name, value in headers.items() if value}
-        response, content = self._exchange(method, url, sent, tries, **options)
+        # A small app may not bear two requests at once. What a script waits for must hold up no other.
+        with nullcontext() if options.get("may_poll") else self._asking:
+            response, content = self._exchange(method, url, sent, tries, **options)
         # Another page may have a password of its own, and is kept as it answers.
         is_fatal = address == self.home or response.status_code != httpx.codes.UNAUTHORIZED
         if is_fatal and (why := refusal_in(response, self._access)):
@@ -281,7 +284,7 @@ class Source:
         with self._lock:
             if is_own:
                 self._keep_cookies(response, forgets)
-            reply = self._cleaned(response, content)
+            reply = self._cleaner.cleaned(response, content)
             self.links.learn(address, reply)
             return response, content, reply
 
@@ -342,46 +345,6 @@ class Source:
             name, _, value = (each.strip() for each in header.partition(";")[0].partition("="))
             if SECRET_NAME.search(name) or re.fullmatch(r"(?=.*\d)[\w.+/=%:-]{16,}", value):
                 self.scrubber.add(value.strip('"'))
-
-    def _cleaned(self, response: httpx.Response, content: bytes) -> HttpReply:
-        reply = HttpReply(
-            response.status_code, response.headers.get("Content-Type", "application/octet-stream")
-        )
-        text = (
-            "" if reply.type.startswith(_MEDIA) and not is_text(reply) else content.decode(errors="replace")
-        )
-        is_prose = is_text(reply) and not any(each in reply.type for each in ("javascript", "css"))
-        (self.scrubber.learn if is_prose else self.scrubber.learn_script)(text)
-        if "html" in reply.type:
-            content = _INTEGRITY.sub(b"", content)
-        body = self._local(content) if is_text(reply) else content
-        body = self.scrubber.clean(body, is_document=reply.is_document)
-        location = urljoin(str(response.url), to) if (to := response.headers.get("Location")) else ""
-        cleaned = self._local(self.scrubber.text(location).encode()).decode()
-        has_links = REMOVED.encode() in body and any(each in reply.type for each in ("html", "css"))
-        changed = (
-            each for each in _LINK.findall(text * has_links) if "?" in each and each.encode() not in body
-        )
-        self._keep_tokens(str(response.url), {location, *changed})
-        return reply._replace(body=body, location=cleaned)
-
-    def _keep_tokens(self, base: str, links: set[str]) -> None:
-        """A signed address is answered only with its own signature."""
-        origins = (self.origin, *self._others.values())
-        for link in links:
-            with suppress(ValueError):
-                url = urljoin(base, html.unescape(link) if "&amp;" in link else link).partition("#")[0]
-                cleaned = self.scrubber.clean(url.encode(errors="replace"))
-                if cleaned.decode() != url and origin_of(url) in origins:
-                    self._unscrubbed[address_of(self._local(cleaned).decode())] = url
-
-    def _local(self, body: bytes) -> bytes:
-        for prefix, origin in {"": self.origin, **self._others}.items():
-            host = re.escape(origin.partition(":")[2]).encode()
-            spellings = rb"(?:https?:|(?<=[\"'(]))" + host, re.escape(origin.replace("/", r"\/")).encode()
-            for spelling in spellings:
-                body = re.sub(spelling + rb"(?![\w:-]|\.\w)", (ORIGIN + prefix).encode(), body)
-        return body
 
 
 def _content_of(response: httpx.Response, seconds: float, may_poll: bool) -> bytes:

@@ -190,7 +190,8 @@ def _is_command_key(key: str) -> bool:
 
 def _is_bare(key: str) -> bool:
     """A name such as "cancel_url" or "enable_js" is a setting, and "delete_id" is not."""
-    said = plain(key)
+    if (said := plain(key)) == "payer":  # In French it is a verb, but as a key it is who has paid.
+        return False
     return said in ("add to cart", "cancel") or said.removesuffix(" id") == verb_of(said).partition(" ")[0]
 
 

@@ -203,7 +203,7 @@ class _SearchBuilder:
             Counter(each for own in texts.values() for each in own),
             set(texts_of(self._empty.root)),
         )
-        most = max(len(texts) / 2, 1)
+        most = max(sum(map(bool, texts.values())) / 2, 1)
         own = {
             key: " ".join(e for e in each if uses[e] <= most and e not in around)
             for key, each in texts.items()

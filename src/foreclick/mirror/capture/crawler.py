@@ -29,8 +29,12 @@ _FILES = (
     " | //input/@src"
     " | //link[contains(@rel, 'stylesheet') or contains(@rel, 'icon') or contains(@rel, 'preload')]/@href"
 )
+_SWITCH = re.compile(
+    r"[/?&](?:(?:set|switch|change|use)[_-]?)?(?:lang|language|locale|lng)[=/][a-z]{2,3}(?:[_-]\w+)?(?:[/?&]|$)"
+    r"|[/?&](?:(?:set|switch|change|toggle|use)[_-]?(?:theme|skin)\b)"
+)
 _MOST_FAILURES, _REDIRECTS = 5, 5
-_MOST_PAGES, _AT_ONCE, _LAST_FEW = 1500, 3, 30
+_MOST_PAGES, _AT_ONCE, _LAST_FEW = 1500, 2, 30
 
 
 class SourceReader:
@@ -193,10 +197,14 @@ class Crawler:
                 self.offer_page(address, root)
 
     def _may_open(self, address: str) -> bool:
+        if (switch := _SWITCH.search(address)) and switch[0].strip("/?&") not in self._reader.source.home:
+            reason = "not tried, as they may change the language or look of every later page"
+            self._reader.capture.note(Gap(key="links to other languages and themes", reason=reason))
+            return False
         return self._reader.source.is_in_scope(address) and not self._reader.note_held(address)
 
     def _replies(self, most: int, deadline: Deadline) -> Iterator[tuple[str, HttpReply]]:
-        """The source works on the next pages while one is taken in. The last few are chosen one by one."""
+        """The source works on the next page while one is taken in. The last few are chosen one by one."""
         asked: deque[tuple[str, Future[HttpReply | None]]] = deque()
         pool = ThreadPoolExecutor(_AT_ONCE)
         try:

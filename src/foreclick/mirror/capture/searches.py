@@ -235,12 +235,13 @@ class _Search:
 
     def _try_kinds_of_words(self) -> None:
         """Parts of a word, words deep in a record, and a whole title tell the kinds of search apart."""
-        common = self._survey.common
-        found = [words for words, own in self._pages.items() if len(words) > 4 and self._found(own)]
+        uses = self._survey.texts
+        found = [words for words, own in self._pages.items() if len(words) > 5 and self._found(own)]
         asks = [part for word in found[:1] for part in (word[:-2], word[2:])]
         for address, row in list(self.records.items())[:2]:
             if (reply := self._reader.capture.reply(address)) and reply.is_page:
-                texts = sorted(set(texts_of(tree_of(reply))) - common, key=lambda each: (-len(each), each))
+                prose = (each for each in texts_of(tree_of(reply)) if len(each.split()) > 4)
+                texts = sorted((e for e in prose if e not in row.text), key=lambda e: (uses[e], -len(e), e))
                 asks += [e for e in words_in(texts[:1])[::-1] if len(e) > 5 and e not in row.text.lower()][:1]
             asks += [" ".join(row.link.text_content().split())[:200]] if row.link is not None else []
         for words in filter(None, asks):
