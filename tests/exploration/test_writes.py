@@ -18,7 +18,9 @@ from foreclick.store import StoreFolder
 
 SHELVES = """<title>Shelves</title>
 <a href=#main style="position: fixed; top: -99px">Skip</a> <a href=/all.csv>Everything</a>
-<a href=/shelves/new>New shelf</a> <a href=/shelves/1/edit>Edit</a> <a href=/shelves/1/delete>Delete</a>
+<a href=/shelves/new>New shelf</a> <a href=/shelves/1/edit>Edit</a>
+<style>li a { position: relative; left: -999em } li:hover a { position: static }</style>
+<ul><li>Old books <a href=/shelves/1/delete>Delete</a></ul>
 <button onclick="ask.showModal()">Remove library</button>
 <button onclick="(name = prompt('New name?')) && post('/rename', name)">Rename</button>
 <button onclick="post('/restart')">Restart server</button>
@@ -58,7 +60,7 @@ def test_forms_are_accepted_and_questions_are_answered(web, tmp_path):
     web.serve(form(EDIT), "/shelves/1/edit")
     web.serve(form(ASK), "/shelves/1/delete")
     url = web.serve(SHELVES, "/")
-    report = foreclick.explore(url, tmp_path, budget=23, reset="true", rate=1000, timeout=120)
+    report = foreclick.explore(url, tmp_path, budget=24, reset="true", rate=1000, timeout=120)
 
     assert (report.failures, report.blocked) == ({}, 0)
     assert accepted["/shelves/new"].keys() == {"name", "code", "room", "photo", "terms"}

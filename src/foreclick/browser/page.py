@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
-from foreclick.browser.actions.reach import is_in_reach
+from foreclick.browser.actions.reach import ids_before_the_page, is_in_reach
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.forking.fork import Checkpoint, reach
@@ -316,6 +316,11 @@ async def can_reach(page: Page, action: Action) -> bool:
     """Whether nothing covers or hides an action's element. It scrolls there, as the action would."""
     async with page._alone(), page._visit.deadline():
         return await is_in_reach(page._visit.profile.tab, page._visit.view, action)
+
+
+def out_of_sight(page: Page) -> set[str]:
+    """Return the ids that the latest observation has, and that are kept where no scrolling leads."""
+    return ids_before_the_page(page._visit.view)
 
 
 def held_writes(page: Page) -> list[str]:

@@ -27,10 +27,10 @@ from foreclick.environment.sites import Arena, is_local
 from foreclick.exploration.explorer import Explorer
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.sample_files import sample_folder
-from foreclick.exploration.walker import SignedOut, Walker
+from foreclick.exploration.walker import SignedOut, Walker, after_loading, has_lost_login
 from foreclick.exploration.walks import take_walks, walks_of
 from foreclick.safety.consent import Consent
-from foreclick.safety.sessions import asks_for_password, looks_signed_out, lost_session
+from foreclick.safety.sessions import asks_for_password, looks_signed_out
 from foreclick.store import StoreFolder
 
 log = logging.getLogger(__name__)
@@ -221,7 +221,7 @@ async def _run_signed_in(
     while True:
         try:
             async with Browser() as browser, browser.browse(**dict(options)) as page:
-                start = await page.observe()
+                start = await after_loading(page, await page.observe(), options)
                 _check_login(start, explored, options)
                 return await explorer.run(Walker(browser, page, options, explored.mask, start), on_progress)
         except Unscored as failure:
@@ -243,8 +243,8 @@ async def _run_signed_in(
 def _check_login(start: Observation, explored: ExplorationLog, options: Options) -> None:
     if not options.login:
         return
-    tree = explored.mask.observation(start).parsed
-    was_signed_in = explored.paths and lost_session(explored.paths[-1][0].observation.parsed, tree)
+    tree = (start := explored.mask.observation(start)).parsed
+    was_signed_in = explored.paths and has_lost_login(explored.paths[-1][0].observation, start, options)
     if was_signed_in or (looks_signed_out(tree) and asks_for_password(tree)):
         raise ForeclickError(f"The start page does not show a signed-in user. {_sign_in_again(options)}")
     if looks_signed_out(tree):
@@ -252,10 +252,10 @@ def _check_login(start: Observation, explored: ExplorationLog, options: Options)
 
 
 def _sign_in_again(options: Options) -> str:
-    return (
-        f"Sign in again with `foreclick login URL --out {options.login}`. "
-        "What was recorded is kept, and the same command goes on from there."
-    )
+    how = f"Sign in again with `foreclick login URL --out {options.login}`."
+    if options.site:
+        how = "Save the file that `login` names in the site.toml again, together with its `state`."
+    return f"{how} What was recorded is kept, and the same command goes on from there."
 
 
 def _sum_reports(reports: Sequence[ExploreReport]) -> ExploreReport:

@@ -1,7 +1,8 @@
 """Seeing a write through in a fork: its form, its refusals, and the question that it asks."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
 
 from foreclick.core.actions import Action
 from foreclick.core.grammar import make_action
@@ -17,7 +18,7 @@ from foreclick.exploration.writes import DIALOGS, WriteSearch, intent_of, lines_
 from foreclick.safety.sessions import looks_signed_out
 from foreclick.safety.words import is_removing, plain, sense_of, warns_of_no_way_back
 
-_MOST_ROUNDS, _MOST_RETRIES, _SENT_EMPTY_ONE_IN = 4, 3, 3
+_MOST_ROUNDS, _MOST_RETRIES, _MOST_CANDIDATES, _SENT_EMPTY_ONE_IN = 4, 3, 6, 3
 _A_FILE = re.compile(
     r"\.(?:zip|gz|tgz|bz2|7z|pdf|csv|xlsx?|docx?|ics|rss|atom|xml|opml|json|sql|epub|mp[34])$"
 )
@@ -30,7 +31,7 @@ _LEAVES_THE_COPY = re.compile(
 _ASKS = re.compile(r"\?|\bsure\b|confirm", re.IGNORECASE)
 
 
-def plans_to_write(moves: PageMoves, marker: str) -> list[Plan]:
+def plans_to_write(moves: PageMoves, marker: str, unseen: Collection[str]) -> list[Plan]:
     """List what can be tried where writes are undone: each form that writes, and the usual plans."""
     tree, reach = moves.tree, lines_in_reach(moves.tree)
     forms = FormFiller(moves).forms()
@@ -39,11 +40,17 @@ def plans_to_write(moves: PageMoves, marker: str) -> list[Plan]:
     # A form's own plan knows which of its fields may be typed into.
     usual = (e for e in moves.plans() if e[0].target not in covered or (len(e) == 1 and e[0].name != "fill"))
     lines = {element: line for line, element in enumerate(tree.ids)}
-    return [
-        plan
-        for plan in (*filled, *usual)
-        if (line := lines[plan[-1].target]) in reach and _is_worth_using(moves, line)
-    ]
+    plans = []
+    for plan in (*filled, *usual):
+        if (line := lines[plan[-1].target]) not in reach or not _is_worth_using(moves, line):
+            continue
+        if plan[0].target not in unseen:
+            plans.append(plan)
+        elif len(plan) == 1 and intent_of(tree.nodes[line]) not in ("", "shows"):
+            # A row's commands and a menu's items come into sight under the pointer.
+            holders = (e for at in tree.ancestors(line) if (e := tree.ids[at]) and e not in unseen)
+            plans += [(make_action("hover", holder), *plan) for holder in islice(holders, 1)]
+    return plans
 
 
 def marker_for(seed: int, steps: int) -> str:
@@ -62,15 +69,24 @@ class Completion:
     ) -> None:
         self._branch, self._moves_on, self._search, self._marker = branch, moves_on, search, marker
         self._tried: dict[str, list[str]] = {}
+        self._pressed: set[Node | None] = set()
 
     async def run(self, plan: Plan) -> None:
+        if not await self._branch.can_take(plan[0]):
+            return
         for _ in range(_MOST_ROUNDS):
             before, form = self._branch.seen, self._form_sent_by(plan)
+            self._pressed.add(before.target_of(plan[-1]) if form else None)
             if form:  # Planned again, so that its values are remembered.
                 plan = self._filler().plan(form) or plan
             if not (await self._send(plan, form) if form else await self._take(plan)):
                 return
-            if not (plan := self._next(before, plan, is_form=form is not None)):
+            # A dialog that is closed may be in the tree too, so only a try shows which one has opened.
+            following = islice(self._next_plans(before, plan, is_form=form is not None), _MOST_CANDIDATES)
+            for plan in following:
+                if await self._branch.can_take(plan[0]):
+                    break
+            else:
                 return
 
     @property
@@ -99,7 +115,8 @@ class Completion:
             refusals = refusals_between(blank, self._tree)
             if self._branch.seen.changes or (is_sent and not refusals):
                 return True
-            again = self._same_form(blank, form) if retries < _MOST_RETRIES else None
+            # A button that stays disabled says nothing of what it waits for.
+            again = self._same_form(blank, form) if retries < (_MOST_RETRIES if refusals else 1) else None
             if not again or not (plan := self._filler(is_retry=True).amended(again, refusals)):
                 break
         return False
@@ -155,37 +172,42 @@ class Completion:
         if option := next(options, None):
             await self._try(make_action("click", option))
 
-    def _next(self, before: Observation, plan: Plan, *, is_form: bool) -> Plan:
-        """What the page now asks for, if the plan has only begun a write."""
-        seen, used = self._branch.seen, before.target_of(plan[-1]) or Node("")
-        intent = "acts" if is_form else intent_of(used)
-        if looks_signed_out(seen.parsed) and not looks_signed_out(before.parsed):
-            return ()
-        if intent in ("", "shows") and not self._new_dialog(before.parsed):
-            return ()
+    def _next_plans(self, before: Observation, plan: Plan, *, is_form: bool) -> Iterator[Plan]:
+        """What the page may now ask for, if the plan has only begun a write. The likeliest comes first."""
+        seen, used = self._branch.path[-1].observation, before.target_of(plan[-1]) or Node("")
+        intent, dialog = "acts" if is_form else intent_of(used), self._new_dialog(before.parsed)
         # A form's page may lock its record, or make a draft.
-        if seen.changes and (intent != "opens" or seen.changes.deleted):
-            return ()
-        if prompts := [
-            each.text for each in self._branch.path[-1].observation.dialogs if each.type == "prompt"
-        ]:
-            return self._answer(prompts[-1]) if plan[0].name != "accept_dialog" and self._is_at(plan) else ()
-        moves, lines = self._moves_on(self._branch), self._new_lines(before.parsed)
-        is_question = bool(self._new_dialog(before.parsed)) or any(
-            _ASKS.search(name) or warns_of_no_way_back(name)
-            for name in (self._tree.nodes[e].name for e in lines)
-        )
+        has_written = seen.changes and (intent != "opens" or seen.changes.deleted)
+        has_signed_out = looks_signed_out(self._tree) and not looks_signed_out(before.parsed)
+        if has_written or has_signed_out:
+            return
+        if prompts := [each.text for each in seen.dialogs if each.type == "prompt"]:
+            yield from [self._answer(prompts[-1])] if plan[-1].target and self._is_at(plan) else ()
+            return
+        if intent in ("", "shows") and not dialog:
+            return
+        tree, moves, known = self._tree, self._moves_on(self._branch), set(before.parsed.nodes)
+        new = set(dialog) or {line for line in lines_in_reach(tree) if tree.nodes[line] not in known}
+        asks = any(_ASKS.search(tree.nodes[e].name) or warns_of_no_way_back(tree.nodes[e].name) for e in new)
+        is_question, used_line = bool(dialog) or asks, tree.find(plan[-1].target)
+        dialogs = (tree.descendants(line) for line, node in enumerate(tree.nodes) if node.role in DIALOGS)
+        lines = new.union(*(each for each in dialogs if used_line is None or used_line not in each))
+        # Where the data cannot be read, a form that was sent may have been the last.
+        only_confirms = intent == "removes" or (is_form and seen.changes is None)
         filler = FormFiller(moves, self._marker)
-        forms = [each for each in filler.forms() if any(line in lines for line in each.fields)]
-        if intent == "removes" or is_form:
-            forms = [each for each in forms if is_question and filler.confirms(each)]
-        for form in sorted(forms, key=lambda each: (each.button is None, -min(len(each.fields), 3))):
-            if (filled := filler.plan(form)) and _is_worth_using(moves, form.button or form.fields[0]):
-                is_new = (intent != "" and filler.confirms(form)) or self._search.is_new(
-                    self._tree, filled[-1]
+        forms = [form for form in filler.forms() if not lines.isdisjoint(form.fields)]
+        for form in sorted(forms, key=lambda e: (new.isdisjoint(e.fields), not e.button, -len(e.fields[:3]))):
+            filled = FormFiller(moves, self._marker).plan(form)
+            if filled and _is_worth_using(moves, form.button or form.fields[0]):
+                confirms = filler.confirms(form) and intent in ("removes", "acts")
+                is_new = (
+                    self._search.is_new(tree, filled[-1])
+                    and self._branch.seen.target_of(filled[-1]) not in self._pressed
                 )
-                return filled if is_new else ()
-        return self._agreement(moves, lines, used) if is_question and intent in ("removes", "acts") else ()
+                if confirms or (is_new and not only_confirms):
+                    yield filled
+        if intent in ("removes", "acts"):
+            yield from self._agreements(moves, lines if is_question else lines - new, used, is_question)
 
     def _new_dialog(self, before: Tree) -> range:
         known, tree = set(before.ids), self._tree
@@ -195,30 +217,25 @@ class Completion:
         )
         return next(reversed(list(fresh)), range(0))
 
-    def _new_lines(self, before: Tree) -> set[int]:
-        """Those of a dialog that has opened, or else those that the last page did not have."""
-        known, reach = set(before.nodes), lines_in_reach(self._tree)
-        return set(self._new_dialog(before)) or {e for e in reach if self._tree.nodes[e] not in known}
-
-    def _agreement(self, moves: PageMoves, lines: set[int], used: Node) -> Plan:
-        """The control that says yes. On a page of its own it may have the name of the one that asked."""
+    def _agreements(self, moves: PageMoves, lines: set[int], used: Node, is_question: bool) -> list[Plan]:
+        """The controls that say yes. On a page of its own one may have the name of the one that asked."""
         tree, earlier = self._tree, set(self._branch.before.parsed.ids)
 
-        def rank(line: int) -> tuple[bool, bool, bool, int]:
+        def rank(line: int) -> tuple[bool, ...]:
             node = tree.nodes[line]
-            return line in lines, node.role == "button", not is_removing(node.name), line
+            return tree.ids[line] not in earlier, line in lines, node.role == "button"
 
         def agrees(line: int) -> bool:
             node = tree.nodes[line]
+            is_on_new_page = is_question and node.role == "button" and tree.ids[line] not in earlier
+            if node.role not in ("button", "link") or not (line in lines or is_on_new_page):
+                return False
             repeats = plain(node.name).split()[:1] == plain(used.name).split()[:1] != []
-            is_fresh = line in lines or (node.role == "button" and tree.ids[line] not in earlier)
             asks = node.role == "button" and bool(_ASKS.search(node.name))  # It is pressed a second time.
-            says_yes = repeats or asks or is_removing(node.name) or sense_of(node.name) == "agrees"
-            return is_fresh and says_yes and node.role in ("button", "link") and "disabled" not in node.states
+            return repeats or asks or is_removing(node.name) or sense_of(node.name) == "agrees"
 
-        found = [line for line in moves.lines() if agrees(line) and _is_worth_using(moves, line)]
-        usable = list(filter(moves.may_touch, found))
-        return (make_action("click", tree.ids[max(usable, key=rank)]),) if usable else ()
+        found = [e for e in moves.lines() if agrees(e) and _is_worth_using(moves, e) and moves.may_touch(e)]
+        return [(make_action("click", tree.ids[line]),) for line in sorted(found, key=rank)[::-1]]
 
     def _answer(self, question: str) -> Plan:
         quoted = re.findall(r"""\b(?:type|enter) ["“']([^"”']+)["”']""", question, re.IGNORECASE)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from foreclick.browser.options import Options
-from foreclick.browser.page import Page, markup_of
+from foreclick.browser.page import Page, markup_of, out_of_sight
 from foreclick.core.errors import ForeclickError, ForkError, Unscored
 from foreclick.core.tree import Node, Tree
 from foreclick.core.urls import origin_of
@@ -15,7 +15,7 @@ from foreclick.exploration.kinds import template_of
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.moves import PageMoves, Plan
 from foreclick.exploration.variation import may_vary
-from foreclick.exploration.walker import Branch, Play, Walker, aimed_at
+from foreclick.exploration.walker import Branch, OtherTree, Play, Walker, aimed_at
 from foreclick.safety.origins import Scope
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class Explorer:
         self._attempted: set[tuple[str, Signature]] = set()
         self._steady: set[Node] = set()  # Lines that two runs agreed on.
         self._steady_pages: set[str] = set()  # The kinds of address that they were on.
-        self._unforkable: set[str] = set()  # The kinds of address at which a copy of the site was refused.
+        self._unforkable: set[str] = set()  # The kinds of address at which forks did not serve.
         self._has_left = False  # The page is no longer at the state whose plans were tried last.
 
     @property
@@ -73,29 +73,40 @@ class Explorer:
     async def _confirm(
         self, walker: Walker, path: StepPath, first: dict[Plan, StepPath], rooms: dict[Plan, int]
     ) -> list[StepPath]:
-        """The branches that have nothing new, or that a second run agrees with."""
-        doubtful = [plan for plan in first if self._is_doubtful(first[plan], len(path))]
-        if doubtful:
+        """The branches that have nothing new, or that another run agrees with."""
+        runs = {plan: [branch] for plan, branch in first.items() if self._is_doubtful(branch, len(path))}
+        kept = [branch for plan, branch in first.items() if plan not in runs]
+        if not (runs or self._options.site):
+            await self._home(walker)  # It shows that the login still held, before anything is recorded.
+        here = path
+        # On a copy of a site a third run is harmless, and tells a page that was slow from one that is random.
+        for _ in range(2 if self._options.site else 1):
+            if not runs:
+                break
             await walker.wait_for_a_tick()
-        # A new session shows that the login still held. Each fork of a copy has a session of its own.
-        is_there = self._options.site and not self._has_left
-        home = None if is_there or (self._options.site and not doubtful) else await self._home(walker)
-        if not doubtful:
-            return list(first.values())
-        here = await self._return(walker, path, home) if home else path
-        second = await self._try(walker, path, here, doubtful, rooms)
-        for plan, branch in second.items():
-            for one, other in zip(first[plan][len(path) :], branch[len(path) :], strict=False):
-                self._mask.learn(one.observation.tree, other.observation.tree)
-        kept = [branch for plan, branch in first.items() if plan not in doubtful]
-        for plan, branch in second.items():
-            if self._states(first[plan][len(path) :]) == self._states(branch[len(path) :]):
-                kept.append(first[plan])
+            if self._has_left or here is not path or not self._options.site:
+                here = await self._return(walker, path, await self._home(walker))
+            again = await self._try(walker, path, here, list(runs), rooms)
+            for plan, branch in again.items():
+                for one, other in zip(runs[plan][-1][len(path) :], branch[len(path) :], strict=False):
+                    self._mask.learn(one.observation.tree, other.observation.tree)
+            earlier, runs = runs, {}
+            for plan, branch in again.items():
+                if agreed := self._agreeing(earlier[plan], branch, len(path)):
+                    kept.append(agreed)
+                else:
+                    runs[plan] = [*earlier[plan], branch]
+        for _ in runs:
+            self._count(Unscored("site", _UNSTEADY), path)
+        return kept
+
+    def _agreeing(self, earlier: list[StepPath], branch: StepPath, start: int) -> StepPath | None:
+        for other in earlier:
+            if self._states(other[start:]) == self._states(branch[start:]):
                 self._steady.update(self._lines(branch))
                 self._steady_pages.add(self._page_kind(branch))
-            else:
-                self._count(Unscored("site", _UNSTEADY), path)
-        return kept
+                return other
+        return None
 
     def _is_doubtful(self, branch: StepPath, start: int) -> bool:
         """A second write takes a new server, so a copy of a site is asked again only with a reason."""
@@ -110,7 +121,10 @@ class Explorer:
     def _plans(self, walker: Walker, path: StepPath) -> list[Plan]:
         tree, frontier = self._tree(path), self._log.frontier
         moves = self._moves(tree, walker.page)
-        plans = plans_to_write(moves, self._marker(path)) if frontier.search else moves.plans()
+        if frontier.search:
+            plans = plans_to_write(moves, self._marker(path), out_of_sight(walker.page))
+        else:
+            plans = moves.plans()
         untried = [plan for plan in plans if (tree.key, signature(tree, plan)) not in self._attempted]
         if frontier.search:
             frontier.search.note_offered(tree, untried)
@@ -146,10 +160,9 @@ class Explorer:
                 here = await self._return(walker, planned, await self._home(walker))
             ids = dict(zip(self._tree(planned).ids, self._tree(here).ids, strict=True))
             play = self._play(tuple(aimed_at(action, ids[action.target] or "") for action in plan), planned)
-            self._has_left = self._page_kind(here) in self._unforkable
             try:
                 room = rooms.setdefault(plan, len(plan) + spare)
-                branch = await (walker.go_on if self._has_left else walker.branch)(here, play, room)
+                branch = await self._take(walker, here, play, room)
             except Unscored as failure:
                 self._count(failure, here)
                 self._has_left = True  # The failure may have taken the page with it.
@@ -159,9 +172,22 @@ class Explorer:
             spare -= len(branch) - len(here) - len(plan)
             if len(branch) > len(here):
                 branches[plan] = branch
-            elif search := self._log.frontier.search:
+            if len(branch) < len(here) + len(plan) and (search := self._log.frontier.search):
                 search.note_miss(self._tree(planned), plan[-1])
         return branches
+
+    async def _take(self, walker: Walker, here: StepPath, play: Play, room: int) -> StepPath:
+        """In a fork. A page with its own copy of the site can act itself, where a fork would not serve."""
+        self._has_left = False
+        if self._page_kind(here) not in self._unforkable:
+            try:
+                return await walker.branch(here, play, room)
+            except OtherTree:
+                if not self._options.site:
+                    raise
+                self._unforkable.add(self._page_kind(here))
+        self._has_left = True
+        return await walker.go_on(here, play, room)
 
     async def _return(self, walker: Walker, path: StepPath, home: StepPath) -> StepPath:
         again = await walker.follow(path, home)

@@ -76,14 +76,15 @@ def _ends(items: _Items, text: str, starts: set[int]) -> set[int]:
 def _takes(operation: Any, argument: Any, char: str) -> bool:
     match operation.name:
         case "LITERAL" | "NOT_LITERAL":
-            return bool(ord(char) == argument) == (operation.name == "LITERAL")
+            return (ord(char) == argument) is (operation.name == "LITERAL")
         case "RANGE":
             return bool(argument[0] <= ord(char) <= argument[1])
         case "CATEGORY":
             is_in = bool(re.match(_CATEGORIES[argument.name.rpartition("_")[2]], char))
             return is_in != ("NOT" in argument.name)
         case "IN":
-            return any(_takes(*each, char) for each in argument) != (argument[0][0].name == "NEGATE")
+            is_in = any(_takes(part, setting, char) for part, setting in argument)
+            return is_in is not (argument[0][0].name == "NEGATE")
     return bool(operation.name == "ANY")
 
 

@@ -135,7 +135,7 @@ class FormFiller:
         if dialog is not None:
             return max(near, key=lambda each: (self._rank(each), each), default=None)
         near = [each for each in near if abs(each - field) <= _LINES_TO_A_BUTTON]
-        saving = [each for each in near if sense_of(self.tree.nodes[each].name) == "saves"]
+        saving = [each for each in near if sense_of(self.tree.nodes[each].name) in ("saves", "agrees")]
         return next((each for each in saving or near if each > field), max(saving, default=None))
 
     def _button_for(self, fields: Sequence[int], buttons: Sequence[int]) -> int | None:

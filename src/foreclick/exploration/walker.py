@@ -8,6 +8,7 @@ from time import monotonic
 from foreclick.browser.observation.looks import STYLE_LINE
 from foreclick.browser.options import Options
 from foreclick.browser.page import Page, can_reach, ignore_in_forks, markup_of, server_state
+from foreclick.browser.settle import CAPPED
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForkError, Unscored
 from foreclick.core.grammar import make_action
@@ -20,10 +21,11 @@ from foreclick.exploration.moves import Plan, control_name, value_for
 from foreclick.exploration.writes import sent_write_kind
 from foreclick.safety.actions import Markup, effect_of_action
 from foreclick.safety.masker import is_masked
-from foreclick.safety.sessions import lost_session, may_have_signed_out
+from foreclick.safety.sessions import looks_signed_out, lost_session, may_have_signed_out
 
 _FORK_ATTEMPTS = 5
 _TICK_SECONDS = 1.1
+_MOVED = "the page did not stay as it was."
 
 
 class SignedOut(Exception):
@@ -31,6 +33,10 @@ class SignedOut(Exception):
 
     def __init__(self, control: str) -> None:
         self.control = control
+
+
+class OtherTree(ForkError):
+    """A fork was verified, but its tree is not the one that is recorded."""
 
 
 class Branch:
@@ -96,7 +102,7 @@ class Walker:
 
     async def go_home(self) -> StepPath:
         """Open the start page in a session of its own."""
-        seen = await self.page.reset()
+        seen = await after_loading(self.page, await self.page.reset(), self._options)
         self._require_session(seen)
         self._mask.note_seen(seen)
         return (Step(0, seen, None),)
@@ -149,6 +155,9 @@ class Walker:
 
     async def go_on(self, path: StepPath, play: Play, room: int) -> StepPath:
         """As `branch`, but on the page itself, which is no longer at `path` afterwards."""
+        before, now = path[-1].observation, await self.page.observe()
+        if self._mask.state(now) != self._mask.state(before):
+            raise ForkError(_MOVED, (before.tree, now.tree))
         return await self._play(Branch(self.page, path, self._mask, room), play)
 
     async def _run_in_fork(self, path: StepPath, play: Play, room: int) -> StepPath:
@@ -157,7 +166,7 @@ class Walker:
             self.ignored.update(fork.ignored)
             # The browser overlooks more than the rules mask, and the page may have moved by itself.
             if self._mask.state(now := await fork.observe()) != self._mask.state(before):
-                raise ForkError("the page did not stay as it was.", (before.tree, now.tree))
+                raise OtherTree(_MOVED, (before.tree, now.tree))
             path = await self._play(Branch(fork, path, self._mask, room), play)
         await self._check_session(before, path[-1].observation)
         return path
@@ -177,8 +186,26 @@ class Walker:
                 self._require_session(await other.observe())
 
     def _require_session(self, start_now: Observation) -> None:
-        if self._options.login and lost_session(self._start.parsed, start_now.parsed):
+        if has_lost_login(self._start, start_now, self._options):
             raise SignedOut(self._last_control)
+
+
+async def after_loading(page: Page, seen: Observation, options: Options) -> Observation:
+    """An app that has just been started may take longer over its first page than a step is waited for."""
+    deadline = monotonic() + options.step_seconds
+    is_loading = bool(options.site) and seen.settled.startswith(CAPPED)
+    while is_loading and monotonic() < deadline:
+        await asyncio.sleep(_TICK_SECONDS)
+        earlier, seen = seen, await page.observe()
+        has_controls = any(node.role in ("link", "button") for node in seen.parsed.nodes)
+        is_loading = not has_controls or len(seen.parsed.nodes) != len(earlier.parsed.nodes)
+    return seen
+
+
+def has_lost_login(start: Observation, start_now: Observation, options: Options) -> bool:
+    """No action ends the session of a new copy of a site, so there only an offer to sign in is believed."""
+    is_plain = not options.site or looks_signed_out(start_now.parsed)
+    return bool(options.login) and is_plain and lost_session(start.parsed, start_now.parsed)
 
 
 def aimed_at(action: Action, element_id: str) -> Action:

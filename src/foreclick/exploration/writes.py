@@ -39,8 +39,10 @@ _PRESSED = frozenset({"button", "link", "menuitem", "tab", "DisclosureTriangle"}
 _ACTING = ("commits", "sends", "at once", "marks", "saves", "begins", "agrees")
 _REMOVING_ADDRESS = re.compile(r"[/=_-](?:delete|remove|destroy|trash)(?=$|[/?&#.])", re.IGNORECASE)
 _OPENING_ADDRESS = re.compile(r"[/=_-](?:new|add|create|edit|update|change)(?=$|[/?&#.])", re.IGNORECASE)
+_CONTAINERS = frozenset({"form", "list", "heading", "table", "rowgroup", "group", "region", "main"})
+_ARRANGES = re.compile(r"move (?:up|down|left|right)")
 _MANAGES = re.compile(r"\b(?:admin\w*|manage\w*|config\w*|options|actions|more|menu|account)\b")
-_WEIGHTS: dict[Intent, float] = {"removes": 1, "opens": 1, "acts": 0.9, "shows": 0.35, "": 0}
+_WEIGHTS: dict[Intent, float] = {"removes": 0.95, "opens": 0.9, "acts": 0.85, "shows": 0.3, "": 0}
 _WEIGHT_OF_A_FORM, _WRITES_A_VISIT = 0.7, 3
 
 
@@ -57,13 +59,17 @@ def intent_of(node: Node) -> Intent:
         return ""
     if is_removing(name) or _REMOVING_ADDRESS.search(node.url):
         return "removes"
-    if is_adding(name, is_verb=node.role != "link") or is_altering(name) or _OPENING_ADDRESS.search(node.url):
+    if _ARRANGES.fullmatch(plain(name)):
+        return ""
+    if is_adding(name, is_verb=node.role != "link") or is_altering(name):
         return "opens"
     if "expanded" in flags or "hasPopup" in flags:
         return "shows" if flags.get("expanded") != "true" else ""
     if sense_of(name) in _ACTING:
         return "acts"
-    is_unknown = node.role != "link" and sense_of(name) == "unknown"
+    if _OPENING_ADDRESS.search(node.url):
+        return "opens"
+    is_unknown = node.role != "link" and node.role not in _CONTAINERS and sense_of(name) == "unknown"
     return "shows" if is_unknown or _MANAGES.search(plain(name)) else ""
 
 
@@ -149,7 +155,9 @@ class WriteSearch:
         if not lead.weight:
             return 0
         others = [self._lead_for(tree, each) for each in chosen]
-        if sum(each.weight > 0 for each in others) >= _WRITES_A_VISIT or lead.key in (e.key for e in others):
+        if sum(each.weight > _WEIGHTS["shows"] for each in others) >= _WRITES_A_VISIT or lead.key in (
+            e.key for e in others
+        ):
             return 0
         return self._worth(lead) / (1 + 2 * sum(each.family == lead.family for each in others))
 
@@ -174,13 +182,13 @@ class WriteSearch:
     def _lead_for(self, tree: Tree, plan: Plan) -> Lead:
         """A form is worth sending whatever its button is called, unless it searches."""
         lead = self._lead_of(tree, plan[-1])
-        if len(plan) == 1:
+        if len(plan) == 1 or plan[0].name == "hover":
             return lead._replace(weight=0) if plan[0].name == "fill" else lead
         nodes = [tree.nodes[line] for each in (plan[0], plan[-1]) if (line := tree.find(each.target))]
         searches = any(node.role == "searchbox" or is_search(node.name) for node in nodes)
         if searches and lead.weight < _WEIGHTS["acts"]:
             return lead._replace(weight=0)
-        return lead._replace(weight=max(lead.weight, _WEIGHT_OF_A_FORM))
+        return lead._replace(weight=1 if lead.weight >= _WEIGHTS["acts"] else _WEIGHT_OF_A_FORM)
 
     def _lead_of(self, tree: Tree, action: Action) -> Lead:
         line = tree.find(action.target) or 0
@@ -206,8 +214,11 @@ class WriteSearch:
             place = (
                 "" if node in self._on_start_page and node.role != "textbox" and not verb_of(name) else page
             )
+        # An address such as "/edit.php" may be a list's, so a name that says nothing is believed less.
+        is_unsaid = node.role == "link" and not (verb_of(node.name) or is_altering(node.name))
+        weight = _WEIGHTS[intent_of(node)] / (1 + is_unsaid)
         family = f"{name.partition(' ')[0]} {node.role} on {page}"
-        return Lead(f"{node.role} {name} {place}", f"{node.role} {name}", family, _WEIGHTS[intent_of(node)])
+        return Lead(f"{node.role} {name} {place}", f"{node.role} {name}", family, weight)
 
     def _write_kind(self, tree: Tree, action: Action, after: Observation) -> object:
         if after.changes is None:

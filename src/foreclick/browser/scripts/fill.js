@@ -1,5 +1,6 @@
 // Focus this field for text that replaces its own, and say how to enter it: {kind, text, ...} or {problem}.
 // A field that takes no typing is set. For any other, `guard` is left where the next calls find it.
+// With null for a text, it only says whether the field can be reached.
 function (text, aim, guard, watchLeaving) {
   const TYPED = ["email", "number", "password", "search", "tel", "text", "url", "textarea"];
   const SET = ["color", "date", "datetime-local", "month", "range", "time", "week"];
@@ -23,7 +24,7 @@ function (text, aim, guard, watchLeaving) {
 
   const placeOf = () => JSON.stringify(field.getBoundingClientRect()), place = placeOf();
   const aimed = aim.call(surface ?? this, { purpose: "reach", name: "", listeners: [] });
-  if (aimed.problem) return aimed;
+  if (aimed.problem || text === null) return aimed;
   if (field.matches(":disabled")) return { problem: "is disabled" };
   if (kindOf(field) === "text") field.focus(); // To show a placeholder, a date field may be text until then.
   const kind = kindOf(field);
