@@ -19,7 +19,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 WIDTH = 100
 # Each section of the page, with the packages whose names it lists.
 JOBS = {
-    "Episodes and the browser": ["environment", "browser", "sites", "arena"],
+    "Episodes and the browser": ["environment", "browser", "sites", "app_check", "arena"],
     "Running and scoring agents": ["rollout", "suites", "graders", "revisions", "cluster"],
     "Agents and rankers": ["agents", "rankers", "llm"],
     "World models and previews": ["world_models", "previews", "training", "servers"],

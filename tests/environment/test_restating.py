@@ -95,7 +95,7 @@ async def test_an_episode_replays_to_its_end_and_only_the_restated_answer_is_tau
     for trajectory, answer in ((whole, "12"), (never_asked, end.first_answer)):
         again = begin()
         assert len([step async for step in retrace(again, trajectory)]) == len(trajectory.steps)
-        assert is_same_end(await again.evidence(), end.model_copy(update={"answer": answer}))
+        assert is_same_end(await again.evidence(), end.model_copy(update={"answer": answer}), again.task)
 
 
 async def test_the_error_says_that_only_one_of_two_actions_is_taken(begin):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import urlsplit
 
 from foreclick.core.errors import ForeclickError, Unscored
 
@@ -49,6 +50,11 @@ class AppReport:
 def listed(names: Iterable[object], most: int = _MOST_LISTED) -> str:
     found = sorted(set(map(str, names)))
     return ", ".join(found[:most]) + f" and {len(found) - most:,} more" * (len(found) > most)
+
+
+def page_of(url: str) -> str:
+    """Only the path, since a query may hold a token."""
+    return urlsplit(url).path
 
 
 def reason_of(error: ForeclickError) -> str:

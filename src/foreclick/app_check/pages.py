@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from urllib.parse import unquote
 
-from foreclick.app_check.findings import AppFinding, reason_of
+from foreclick.app_check.findings import AppFinding, page_of, reason_of
 from foreclick.app_check.original import files_of, has_text
 from foreclick.browser.login import read_login
 from foreclick.browser.page import Page, can_reach
@@ -25,6 +25,7 @@ from foreclick.sites.command.site import CommandSite
 OpenPage = Callable[..., AbstractAsyncContextManager[Page]]
 
 _SIGNED = re.compile(r"^\.?[\w=+/-]{4,}(?:[.:|][\w=+/-]+)*(?:[.:|]|--)[\w=+/-]{20,}$|^s:.+\..{20,}$")
+_REFUSAL = re.compile(r"expir|session|again|invalid|token|cookie|time|out\b|error", re.IGNORECASE)
 _SIGN_IN = "sign in to the app as it runs on `state` itself, with `foreclick login URL`, and then stop it"
 _MOST_LINKS = 4
 
@@ -36,7 +37,7 @@ async def load(page: Page, url: str) -> Observation:
 
 
 async def check_login(site: CommandSite, page: Page, open_page: OpenPage) -> AppFinding:
-    first = await page.observe()
+    first, start = await page.observe(), site.origin + site.file.start
     asks_to_sign_in = looks_signed_out(first.parsed) and asks_for_password(first.parsed)
     if not site.file.login:
         if looks_signed_out(first.parsed) or asks_for_password(first.parsed):
@@ -48,11 +49,12 @@ async def check_login(site: CommandSite, page: Page, open_page: OpenPage) -> App
 
     def is_known(seen: Observation) -> bool:
         words, (one, other) = _words(seen.parsed), strangers
-        is_turned_away = looks_signed_out(seen.parsed) and asks_for_password(seen.parsed)
-        # Where a stranger's own pages differ, words that they lack may be chance.
-        return (
-            bool((one & other) - words or len(words - one - other) > len(one ^ other)) and not is_turned_away
-        )
+        lost, gained = (one & other) - words, words - one - other
+        if looks_signed_out(seen.parsed) and asks_for_password(seen.parsed):
+            # A page may keep its form for whoever is signed in. A refusal says why, or is another page.
+            is_refusal = _REFUSAL.search(" ".join(gained)) or page_of(seen.url) != page_of(start)
+            return bool(lost and gained) and not is_refusal
+        return bool(lost) or len(gained) > len(one ^ other)  # What varies for a stranger varies here too.
 
     if not is_known(first):
         text = "asks to sign in" if asks_to_sign_in else "is the same as a stranger's"
@@ -62,7 +64,7 @@ async def check_login(site: CommandSite, page: Page, open_page: OpenPage) -> App
         return AppFinding("login", "failed", f"With `login`, the first page {text}.", fix)
     async with open_page() as other:
         await site.restart(other.site_copy)
-        if not is_known(await load(other, site.origin + site.file.start)):
+        if not is_known(await load(other, start)):
             text = "The first page is signed in, but no longer on a newly started server."
             return AppFinding("login", "failed", text, await asyncio.to_thread(_advice, site))
     text = "It signs in: the first page differs from a stranger's, on a newly started server too."
@@ -85,21 +87,21 @@ def failed_fork(where: str, error: Unscored) -> AppFinding:
 async def check_fork_after_link(page: Page, origin: str) -> AppFinding:
     first = await page.observe()
     tree, tried = first.parsed, 0
-    for element, node in zip(tree.ids, tree.nodes, strict=True):
+    # A link that changes only what follows the # may just scroll, so those come last.
+    for element, node in sorted(zip(tree.ids, tree.nodes, strict=True), key=lambda each: "#" in each[1].url):
         if not (element and _only_leads_on(node, tree, origin)):
             continue
         if tried < _MOST_LINKS and await can_reach(page, click := make_action("click", element)):
             seen, tried = await page.step(click), tried + 1
             if seen.url != first.url:
-                return await check_fork(page, f"after a link, at {seen.url.removeprefix(origin)}")
+                return await check_fork(page, f"after a link, at {page_of(seen.url)}")
     return AppFinding("forks", "untried", "The first page has no link to another, so none was forked after.")
 
 
 def _only_leads_on(node: Node, tree: Tree, origin: str) -> bool:
     if node.role != "link" or not node.url.startswith(("/", "#", f"{origin}/")) or node.url.startswith("//"):
         return False
-    is_in_page = "#" in node.url and node.url.partition("#")[0] in ("", tree.address)
-    if node.url == tree.root.url or (is_in_page and not re.search("#!?/", node.url)):
+    if node.url.rstrip("#") in ("", tree.root.url):
         return False
     acts = intent_of(node) not in ("", "shows") or signs_out(node.name, node.url)
     return not (acts or effect_of_address(origin + node.url.removeprefix(origin)).writes)

@@ -5,28 +5,31 @@ import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from time import monotonic
 from typing import Any
 
-from foreclick.app_check.findings import AppFinding, listed, reason_of
+from foreclick.app_check.findings import AppFinding, listed, page_of, reason_of
 from foreclick.app_check.pages import failed_fork, load
 from foreclick.browser.options import read_options
 from foreclick.browser.page import Page
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tasks import Change
 from foreclick.environment.browser import Browser
-from foreclick.exploration.completion import marker_for
+from foreclick.exploration.completion import marker_for, plans_to_write
 from foreclick.exploration.explorer import Explorer
-from foreclick.exploration.frontier import StepPath
+from foreclick.exploration.frontier import ACTIONS_A_VISIT, StepPath, signature
 from foreclick.exploration.log import ExplorationLog
+from foreclick.exploration.moves import Plan
 from foreclick.exploration.sample_files import sample_folder
 from foreclick.exploration.walker import Branch, Play, SignedOut, Walker
+from foreclick.exploration.writes import intent_of
 from foreclick.sites.command.site import CommandSite
 from foreclick.store import StoreFolder
 
-ACTIONS = 60
-_ACTIONS_AFTER_A_WRITE = 25  # For finding a better one, whose text a page shows.
+_ACTIONS, _SECONDS = 60, 180
+_SECONDS_AFTER_A_WRITE = 20  # For finding a better one, whose text a page shows.
 _MADE_UP = re.compile(r"(?:[bdklmrstvz][aeio]){4}")
-_MOST_PAGES = _MOST_PLACES = 3
+_MOST_FORMS = _MOST_PAGES = _MOST_PLACES = 3
 _AFTER = "after a write"
 _SHARED = "Find where the app keeps that, and move it under {state} or into {database}."
 
@@ -50,6 +53,10 @@ class _Write:
     url: str
     changes: tuple[Change, ...]
 
+    @property
+    def page(self) -> str:
+        return f"page {page_of(self.url)}"
+
 
 class WriteCheck:
     """`has_left_copy` says whether the app has been seen to use state outside its copy."""
@@ -63,27 +70,24 @@ class WriteCheck:
     ) -> None:
         self._browser, self._site, self._given, self._has_left_copy = browser, site, options, has_left_copy
         self._found: list[AppFinding] = []
-        self._is_only_in_memory = False
+        self._is_only_in_memory, self._deadline = False, monotonic() + _SECONDS
 
     async def run(self) -> list[AppFinding]:
-        why = f"no write was found in {ACTIONS} actions"
         with StoreFolder(self._site.workspace.new_folder(), create=True) as store, sample_folder() as samples:
             given = self._given | {"uploads": samples, "accept_dialogs": True}
             options = read_options(given.pop("url"), given)
             explored = ExplorationLog(store, options, 0, str(self._site.file.path))
-            explorer = _MarkingExplorer(explored, options, ACTIONS, 0)
-
-            def stop_with_any_write() -> None:
-                if self._found and explorer.spent >= _ACTIONS_AFTER_A_WRITE:
-                    raise _Settled
+            explorer = _WriteSeeker(explored, options, _ACTIONS, 0)
 
             try:
                 async with self._browser.browse(**dict(options)) as page:
                     walker = _WatchedWalker(self._browser, page, options, explored.mask, await page.observe())
                     walker.take = self._take
                     with suppress(_Settled):
-                        await explorer.run(walker, stop_with_any_write)
-                why = why if explorer.spent >= ACTIONS else "the app has no write that could be found"
+                        await explorer.run(walker, self._stop_if_late)
+                why = f"no write was found in {explorer.spent} actions"
+                if explorer.spent < _ACTIONS and monotonic() < self._deadline:
+                    why = "the app has no write that could be found"
             except (ForeclickError, SignedOut) as error:
                 reason = reason_of(error) if isinstance(error, ForeclickError) else "the session ended"
                 why = f"the search for a write failed ({reason.rstrip('.')})"
@@ -95,6 +99,7 @@ class WriteCheck:
 
     async def _take(self, branch: Branch, play: Play, parent: Page) -> None:
         """Play in a fork, and examine what that wrote."""
+        self._stop_if_late()
         start, inherited = len(branch.path), await self._site.changes(branch.page.site_copy)
         try:
             await play(branch)
@@ -126,7 +131,7 @@ class WriteCheck:
                 inherited = await self._site.changes(fork.site_copy)
                 if (write := await _shown(writer, write, words, addresses)).word:
                     if not await _shows(fork, write):
-                        raise Unscored("fork", f"its {self._place(write)} lacks what was written.")
+                        raise Unscored("fork", f"its {write.page} lacks what was written.")
                     return write, AppFinding(
                         "forks", "proved", f"It forks {_AFTER}, and the fork shows that."
                     )
@@ -155,9 +160,10 @@ class WriteCheck:
         if write.word:
             self._found = [
                 forked,
-                AppFinding("apart", "proved", f"{text}, or on their {self._place(write)}."),
+                AppFinding("apart", "proved", f"{text}, or on their {write.page}."),
             ]
             raise _Settled
+        self._deadline = monotonic() + _SECONDS_AFTER_A_WRITE
         unseen = "No write was found whose text a page shows, so the forks' pages were not compared."
         self._found = [
             forked,
@@ -174,14 +180,16 @@ class WriteCheck:
             shared = list(write.changes) * all(each in theirs for each in write.changes)
         if not (is_shown or shared):
             return
-        where = (
-            f"on the {self._place(write)}" if is_shown else f"in {listed(e.table or e.file for e in shared)}"
-        )
+        where = f"on the {write.page}" if is_shown else f"in {listed(e.table or e.file for e in shared)}"
         what = f"A text with the word {write.word!r}" if write.word else "A write"
         text = f"Forks are not kept apart. {what} was saved in one fork, and shows {where} of {name}."
         text += " It left no change in its own copy." * (not write.changes)
         self._found = [AppFinding("apart", "failed", f"{text} It is still there, so remove it.", _SHARED)]
         raise _Settled
+
+    def _stop_if_late(self) -> None:
+        if monotonic() > self._deadline:
+            raise _Settled
 
     async def _stop_if_outside(self) -> None:
         if await self._has_left_copy():
@@ -189,9 +197,6 @@ class WriteCheck:
                 "the app used state outside its copy, and so the search for a write ended"
             )
             raise _Settled
-
-    def _place(self, write: _Write) -> str:
-        return f"page {write.url.removeprefix(self._site.origin)}"
 
 
 async def _shown(writer: Page, write: _Write, words: set[str], addresses: list[str]) -> _Write:
@@ -214,8 +219,27 @@ def _is_no_link(steps: StepPath, at: int) -> bool:
     return bool(action and (node := steps[at].observation.target_of(action)) and node.role != "link")
 
 
-class _MarkingExplorer(Explorer):
+class _WriteSeeker(Explorer):
+    """It records nothing for good, so it runs no action twice, and tries forms before all else."""
+
     _salt = secrets.randbits(32)
+
+    def _plans(self, walker: Walker, path: StepPath) -> list[Plan]:
+        tree, search = self._tree(path), self._log.frontier.search
+        assert search
+        offered = plans_to_write(self._moves(tree, walker.page), self._marker(path))
+        fresh = [e for e in offered if (tree.key, signature(tree, e)) not in self._attempted]
+        ranked = sorted(fresh, key=lambda plan: -search.worth(tree, plan, ()))
+        useful = [
+            plan for plan in ranked if search.worth(tree, plan, ()) and len(plan) <= self._budget - self.spent
+        ]
+        forms = [plan for plan in useful if any(_MADE_UP.search(each.text.lower()) for each in plan)]
+        targets = ((plan, tree.nodes[tree.find(plan[-1].target) or 0]) for plan in useful)
+        openers = [plan for plan, node in targets if len(plan) == 1 and intent_of(node) == "opens"]
+        return (forms[:_MOST_FORMS] + openers)[:ACTIONS_A_VISIT] or super()._plans(walker, path)
+
+    def _is_doubtful(self, branch: StepPath, start: int) -> bool:
+        return False
 
     def _marker(self, path: StepPath) -> str:
         """Every form gets a word that no page has yet."""

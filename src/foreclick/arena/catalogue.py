@@ -34,7 +34,8 @@ def site_entry(site: str) -> SiteEntry:
     if site not in SITES:
         hint = "".join(f" Did you mean {name}?" for name in get_close_matches(site, SITES, 1))
         raise ForeclickError(
-            f"The arena has no site {site!r}.{hint} It has: {', '.join(SITES)}. Or give a mirror's folder."
+            f"The arena has no site {site!r}.{hint} It has: {', '.join(SITES)}. "
+            "Or give a mirror's folder, or a site.toml."
         )
     return SITES[site]
 

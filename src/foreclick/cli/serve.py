@@ -73,7 +73,7 @@ def api(
 def mcp(
     start: Annotated[
         str | None,
-        Argument(metavar="[SITE_OR_URL]", help="An arena site or task, or the page to start on and keep to."),
+        Argument(metavar="[SITE_OR_URL]", help="A site.toml, an arena site or task, or the page to keep to."),
     ] = None,
     world_model: WorldModelName = None,
     login: Login = None,
@@ -82,7 +82,7 @@ def mcp(
     reset: Reset = None,
     accept_dialogs: AcceptDialogs = False,
     read_only: Annotated[
-        bool, Option("--read-only", help="Hold writes back on an arena site or a mirror too.")
+        bool, Option("--read-only", help="Hold writes back on your app, an arena site or a mirror too.")
     ] = False,
     max_chars: Annotated[int, Option(min=1000, help="Of a tree in one reply.")] = 12_000,
     *,

@@ -4,19 +4,24 @@ import signal
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, ModelName, StoreArgument
+from foreclick.cli.options import DEFAULT_STORE, AsJson, BaseUrl, ModelName
 from foreclick.cli.output import print_json, say
 from foreclick.cli.store import print_withheld
 from foreclick.core.errors import ForeclickError
 
 
 def view(
-    store: StoreArgument = DEFAULT_STORE,
+    store: Annotated[
+        Path, Argument(metavar="[STORE]", help="A store's folder, or a site.toml for the playground alone.")
+    ] = DEFAULT_STORE,
     world_models: Annotated[
         list[str] | None,
         Option("--world-model", metavar="MODEL", help="A folder or a name. Repeatable. Default: rules."),
+    ] = None,
+    site: Annotated[
+        str | None, Option(metavar="SITE_TOML", help="Your app, for the playground to offer.")
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8378,
     open_browser: Annotated[bool, Option("--open/--no-open", help="Open it in your browser.")] = True,
@@ -45,8 +50,18 @@ def view(
         from foreclick.viewer.server import view as serve
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        serve(store, world_models or (), port=port, open_browser=open_browser, model=model, base_url=base_url)
+        serve(
+            store,
+            world_models or (),
+            site=site,
+            port=port,
+            open_browser=open_browser,
+            model=model,
+            base_url=base_url,
+        )
         return
+    if site:
+        raise ForeclickError("An export has no playground. Leave out --site.")
     from foreclick.viewer.export import LIMIT, export_view
 
     most = LIMIT if limit is None else limit or None

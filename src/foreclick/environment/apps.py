@@ -11,6 +11,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.core.files import site_file_in
 from foreclick.core.loopback import HOST
 from foreclick.core.urls import is_loopback_name, origin_of
+from foreclick.environment.known_apps import remember_app
 from foreclick.sites.command.settings import SiteFile, read_site_file
 from foreclick.sites.command.site import CommandSite
 
@@ -66,6 +67,7 @@ class OwnApps:
 
 
 def _start(file: SiteFile, port: int, will_fork: bool) -> CommandSite:
+    remember_app(file.path)
     login = _of_the_app(read_login(file.login))
     cookie = "; ".join(f"{each.name}={each.value}" for each in login.cookies)
     site = CommandSite(file, cookie, port, will_fork=will_fork)

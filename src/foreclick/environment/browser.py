@@ -73,7 +73,7 @@ class Browser:
         """Open a page with cookies and storage of its own, for an `async with` block.
 
         Args:
-            url: An address, a place on the arena such as "shop/basket/", or a mirror's folder.
+            url: An address, a place on the arena such as "shop/basket/", a `site.toml`, or a mirror's folder.
             **options: How it browses. docs/browser.md lists them.
         """
         if is_local(url := str(url)):
@@ -200,7 +200,7 @@ async def browse(
     """Open a page in a browser of its own, for an `async with` block. For many pages, share a `Browser`.
 
     Args:
-        url: An address, a place on the arena such as "shop/basket/", or a mirror's folder.
+        url: An address, a place on the arena such as "shop/basket/", a `site.toml`, or a mirror's folder.
         chromium: The program to run. By default an installed one is found.
         headless: Whether it runs without a window.
         **options: How it browses. docs/browser.md lists them.

@@ -27,7 +27,7 @@ async def check_site(
 
     Args:
         browser: The browser in which to open the site.
-        url: The first page, where `write` and `read` both begin.
+        url: The first page or a `site.toml`, where `write` and `read` both begin.
         write: Called with a page and a text of two words, which it saves on the site.
         read: Called with a page and a word. It returns the tree of a page, such as a search for the word,
             that would show every text with that word.
@@ -91,6 +91,8 @@ async def _repeating(page: Page, site: Site, write: Write, read: Read) -> list[s
         return [start, written, await moment()]
 
     first, second = await run(), await run()
+    if not getattr(site, "repeats_exactly", True):  # Its pages may show the time.
+        first, second = ([(str(WORD in tree.casefold()), mark) for tree, mark in e] for e in (first, second))
     faults = {
         "A reset does not bring back the first state.": first[0] != second[0],
         "A write does not change the fingerprint.": first[0][1] == first[1][1],

@@ -17,6 +17,7 @@ from foreclick.core.selection import is_picked
 from foreclick.core.types import Step, Trajectory
 from foreclick.environment.browser import Browser, open_episode
 from foreclick.environment.episode import Episode, hand_over, play_to_end
+from foreclick.environment.known_apps import require_known_apps
 from foreclick.environment.policies import has_reference
 from foreclick.environment.settings import EpisodeSettings
 from foreclick.environment.sites import is_local
@@ -150,7 +151,9 @@ class _Analyser:
             if known:
                 done.append(self._with_analysis(each, known[0]))
             elif not (stored and is_local(stored.task.start[0])):
-                done.append(replace(each, note="Only the arena and mirrors are tested in forks."))
+                done.append(
+                    replace(each, note="Only the arena, mirrors and a site.toml are tested in forks.")
+                )
             elif self.finisher.name == "reference" and not has_reference(stored.task):
                 done.append(replace(each, note="Its task has no reference. Name a policy with --finisher."))
             else:
@@ -171,12 +174,13 @@ class _Analyser:
                 done.append(replace(each, note=str(failure)))
 
     async def _analyse(self, browser: Browser, stored: EpisodeHeading) -> FailureAnalysis:
+        require_known_apps(stored.task.start)
         failed = self.store.trajectory(stored.trajectory)
         settings = EpisodeSettings(browser.arena, self.graders, AsRecorded(failed.turns), stored.seed)
         finisher = partial(self.finisher.for_task, stored.task, browser.arena)
         async with open_episode(browser, stored.task, settings, Consent().options) as episode:
             recoveries = await RecoveryProbe(episode, finisher).recoveries(failed)
-            if not is_same_end(await episode.evidence(), self.store.evidence(stored)):
+            if not is_same_end(await episode.evidence(), self.store.evidence(stored), stored.task):
                 raise Unscored("replay", "its actions now lead to another end, so forks would prove nothing.")
         last_action = max((step.number for step in failed.steps if step.action), default=-1)
         analysis = FailureAnalysis(

@@ -16,6 +16,7 @@ from foreclick.core.text import digest
 from foreclick.core.types import Split
 from foreclick.core.urls import origin_of
 from foreclick.datasets.splits import goal_key
+from foreclick.environment.known_apps import require_known_apps
 from foreclick.environment.policies import has_reference
 from foreclick.graders.grade import Graders
 from foreclick.improvement.curriculum import Curriculum, pick_tasks
@@ -124,6 +125,8 @@ def improve(
         Consent(allow_writes, reset, accept_dialogs, access),
         LiveSites(),
     )
+    if source is not tasks:  # The user named the folder, and not its tasks.
+        require_known_apps(place for task in suite.choose(None, (), None, 0) for place in task.start)
     if search_page:
         suite = replace(suite, task=partial(_with_search_page, suite.task, search_page))
     curriculum = Curriculum.of(suite, only, chosen.seed)

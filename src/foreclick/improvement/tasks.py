@@ -11,6 +11,7 @@ from foreclick.core.concurrency import run_sync
 from foreclick.core.selection import in_turns
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
+from foreclick.environment.known_apps import require_known_apps
 from foreclick.environment.sites import is_local
 from foreclick.exploration import explore
 from foreclick.improvement.curriculum import Curriculum
@@ -69,6 +70,8 @@ class TaskFinder:
         known = {(task.start, Access.of(task).as_stored()): Access.of(task).options for task in self.given}
 
         def restored(task: Task) -> Task:
+            if all(task.start != each.start for each in self.given):
+                require_known_apps(task.start)
             return task.model_copy(update=known.get((task.start, Access.of(task).as_stored())))
 
         tasks, spare = (tuple(map(restored, each)) for each in (found.tasks, found.spare))

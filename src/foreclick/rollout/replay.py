@@ -1,5 +1,7 @@
 """`replay`: take a stored episode's actions again, with no model, and see whether the same things happen."""
 
+import re
+from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +15,13 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import make_action
 from foreclick.core.progress import progress
 from foreclick.core.selection import is_picked, several
-from foreclick.core.tasks import Evidence
+from foreclick.core.tasks import Change, Evidence, Task
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.core.urls import origin_of
+from foreclick.environment.apps import OwnApps
 from foreclick.environment.browser import Browser, open_episode
 from foreclick.environment.episode import Episode
+from foreclick.environment.known_apps import require_known_apps
 from foreclick.environment.settings import EpisodeSettings
 from foreclick.environment.sites import is_local
 from foreclick.revisions import AsRecorded
@@ -25,6 +29,11 @@ from foreclick.rollout.score import stored_episodes
 from foreclick.safety.consent import Consent
 from foreclick.safety.masker import Masker, is_masked
 from foreclick.store import EpisodeHeading, StoreFolder
+
+# In an app with a real clock and real chance, a time or a key is another at each run.
+_MADE_ANEW = re.compile(
+    r"\d{4}-\d\d-\d\d[\w:.+ -]*|[\d.]{9,}|\d\d:\d\d[\d:.]*|(?=[a-zA-Z_-]*\d)[\w-]{8,}|\w{20,}"
+)
 
 
 @dataclass(frozen=True)
@@ -103,13 +112,14 @@ async def _replay(browser: Browser, store: StoreFolder, stored: EpisodeHeading, 
     # An episode in which no question waited for the agent had them all accepted, or met none.
     accepts = None if any(ANSWERED_NO in step.observation.error for step in trajectory.steps) else True
     try:
+        require_known_apps(stored.task.start)
         async with open_episode(
             browser, stored.task, settings, consent.options | {"accept_dialogs": accepts}
         ) as episode:
             async for step in retrace(episode, trajectory):
                 if step.observation.parsed.key != episode.context.observation.parsed.key:
                     differing.append(step.number)
-            same_end = is_same_end(await episode.evidence(), store.evidence(stored))
+            same_end = is_same_end(await episode.evidence(), store.evidence(stored), stored.task)
     except Unscored as failure:
         problem = str(failure)
     steps = sum(bool(step.action) for step in trajectory.steps)
@@ -156,7 +166,23 @@ def carried_over(step: Step, now: Observation) -> Action | None:
     return for_another_visit(action, then, now.parsed)
 
 
-def is_same_end(now: Evidence, then: Evidence) -> bool:
+def is_same_end(now: Evidence, then: Evidence, task: Task) -> bool:
     changes = Masker().value(then.changes)  # An earlier release stored the cells that are secret by name.
     is_same = (now.answer, now.url, now.changes) == (then.answer, then.url, changes)
+    if OwnApps.has(task.start[0]):
+        is_same = _lasting(now, now.changes) == _lasting(then, changes)
     return is_same and now.readings.items() <= then.readings.items()
+
+
+def _lasting(end: Evidence, changes: Sequence[Change]) -> tuple[object, ...]:
+    """What another run on an app gives again. Which files it touches depends on what its caches hold."""
+    rows = Counter(
+        (
+            each.table,
+            each.kind,
+            *(_MADE_ANEW.sub("", str(cell)) for cell in (each.after or each.before or {}).values()),
+        )
+        for each in changes
+        if each.table
+    )
+    return end.answer, _MADE_ANEW.sub("", end.url), rows, bool(changes)

@@ -172,7 +172,9 @@ def _check_own_checks(task: Task) -> None:
     """Each of these would give one verdict, whatever the agent did."""
     for check in (*task.all_checks, *task.sources):
         if isinstance(check, Database | NoSideEffects | Visited) and not any(map(is_local, task.start)):
-            raise ValueError(f"a `{check.kind}` check needs a `start` on the arena, such as shop/basket/.")
+            raise ValueError(
+                f"a `{check.kind}` check needs a `start` on the arena, such as shop/basket/, or a site.toml."
+            )
         if isinstance(check, PageContent) and not (check.shows or check.hides):
             raise ValueError("a `page` check needs `shows` or `hides`.")
         if isinstance(check, Url) and not all(

@@ -1,6 +1,7 @@
-"""One page of an arena site to play on. Reading it changes nothing: only `do` does."""
+"""One page of an arena site or an app to play on. Reading it changes nothing: only `do` does."""
 
 import asyncio
+import os
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
@@ -10,10 +11,15 @@ from foreclick.arena.catalogue import SITES
 from foreclick.browser.page import Page
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError
+from foreclick.core.files import site_file_in
 from foreclick.core.grammar import make_action
 from foreclick.core.phrases import action_on_page
+from foreclick.core.tasks import site_of
 from foreclick.core.types import Context, Observation
+from foreclick.environment.apps import OwnApps
 from foreclick.environment.browser import Browser
+from foreclick.environment.sites import Arena
+from foreclick.sites.command.settings import read_site_file
 from foreclick.viewer.diffs import Diff
 from foreclick.viewer.panes import CONTROLS, TARGET, Pane, shape_of, shot_of
 from foreclick.viewer.request import Shown, ViewRequest
@@ -36,7 +42,12 @@ class _PlaygroundSession:
 
 
 class Playground:
-    def __init__(self) -> None:
+    """It offers the arena's sites, and each `site.toml` that the person has named."""
+
+    def __init__(self, app: str | None = None) -> None:
+        self._sites = {site: site for site in SITES}  # With their labels.
+        if app:
+            self._add_app(app)
         self._browser, self._held, self._lock = Browser(), AsyncExitStack(), asyncio.Lock()
         self._session: _PlaygroundSession | None = None
         self._turn = 0  # It rises whenever the page may have changed, so a stale tab cannot act on new ids.
@@ -47,7 +58,7 @@ class Playground:
 
     async def show(self, request: ViewRequest) -> Shown:
         if not (session := self._session):
-            return {"sites": SITES, "session": None}
+            return {"sites": self._sites, "session": None}
         seen, is_current = session.seen, request.text("turn") == str(self._turn)
         line = seen.parsed.find(request.text("element")) if is_current else None
         action = _action(seen, request.asked) if is_current else None
@@ -55,7 +66,7 @@ class Playground:
         context = Context("", session.page.history, seen)
         inside = seen.parsed.descendants(line) if line is not None else ()
         return {
-            "sites": SITES,
+            "sites": self._sites,
             "session": session,
             "turn": self._turn,
             "pane": _pane(seen, {} if line is None else {line: TARGET}, bool(request.text("whole"))),
@@ -92,12 +103,34 @@ class Playground:
             return {}
 
     async def _open(self, site: str) -> None:
-        if site not in SITES:
-            raise ForeclickError(f"The playground opens only the arena's sites: {', '.join(SITES)}.")
+        if site not in self._sites:
+            site = self._add_app(site.strip(), is_typed=True)
         self._session, self._turn = None, self._turn + 1
         await self._held.aclose()
+        if site not in SITES:  # Its file or its state may have been edited since it last started.
+            await asyncio.to_thread(self._browser.arena.close)
+            self._browser.arena = Arena()
         page = await self._held.enter_async_context(self._browser.browse(site))
         self._session = _PlaygroundSession(site, page, await page.observe(screenshot=True, boxes=True), [])
+
+    def _add_app(self, place: str, *, is_typed: bool = False) -> str:
+        if not (OwnApps.has(place) and (found := site_file_in(place))):
+            raise ForeclickError(
+                f"The playground opens only the arena's sites ({', '.join(SITES)}), or a site.toml."
+            )
+        # Another user of this machine can reach the viewer too.
+        if (
+            is_typed
+            and found[0].exists()
+            and {found[0].lstat().st_uid, found[0].parent.stat().st_uid} != {os.geteuid()}
+        ):
+            raise ForeclickError(
+                f"{found[0]} runs a command, and it or its folder is another user's. If you trust it, "
+                "start the viewer with --site and that path."
+            )
+        place = f"{read_site_file(found[0]).path}{found[1]}"
+        self._sites = {place: site_of(place)} | self._sites
+        return place
 
 
 def _action(seen: Observation, asked: Mapping[str, str]) -> Action | None:

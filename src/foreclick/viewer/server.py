@@ -1,14 +1,16 @@
-"""`view`: the pages on loopback. No path from a request is ever opened as a file."""
+"""`view`: the pages on loopback. The only path that a request can have opened is the playground's."""
 
 import asyncio
 import logging
 import webbrowser
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from mimetypes import guess_type
 from pathlib import Path
 from socket import socket
+from tempfile import TemporaryDirectory
 from threading import Thread
+from urllib.parse import parse_qsl
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
@@ -17,8 +19,11 @@ from starlette.types import Receive, Scope, Send
 from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError
 from foreclick.core.loopback import is_loopback_header, listen, make_server
+from foreclick.environment.apps import OwnApps
 from foreclick.evaluation.labels import WorldModels
 from foreclick.llm.roles import Roles
+from foreclick.store import StoreFolder
+from foreclick.store.schema import is_store
 from foreclick.viewer.pages import STATIC, VIEWS, Viewer, open_viewer
 from foreclick.viewer.playground import Playground
 from foreclick.viewer.request import HOME, LiveLinks, NotFound, ViewRequest
@@ -42,6 +47,7 @@ def view(
     store: str | Path,
     world_models: WorldModels = (),
     *,
+    site: str | Path | None = None,
     port: int = PORT,
     open_browser: bool = True,
     model: str | None = None,
@@ -50,26 +56,38 @@ def view(
     """Serve a store as web pages on loopback until Ctrl-C, and print their address.
 
     Args:
-        store: The store's folder.
+        store: The store's folder. With a `site.toml` in its place, only the playground has anything.
         world_models: Folders or names, or a mapping from labels. By default, `rules` predicts.
+        site: A `site.toml` for the playground to offer.
         port: 0 takes a free one.
         open_browser: Whether to open the first page in your browser.
         model, base_url: The language model and its endpoint, in place of those in foreclick.toml.
     """
+    is_only_an_app = OwnApps.has(str(store)) and not is_store(Path(store))
+    playground = Playground(str(app) if (app := store if is_only_an_app else site) else None)
     with (
+        _empty_store() if is_only_an_app else nullcontext(store) as folder,
         listen(_HOST, port, "Change --port, or give 0 for a free one.") as listener,
-        open_viewer(store, world_models, Roles(model, base_url)) as viewer,
+        open_viewer(folder, world_models, Roles(model, base_url)) as viewer,
         suppress(KeyboardInterrupt),
     ):
-        run_sync(_serve(viewer, listener, open_browser))
+        run_sync(_serve(viewer, playground, listener, open_browser, "playground" * is_only_an_app))
 
 
-async def _serve(viewer: Viewer, listener: socket, open_browser: bool) -> None:
-    playground = Playground()
+@contextmanager
+def _empty_store() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="foreclick-") as scratch:
+        StoreFolder(folder := Path(scratch, "playground"), create=True).close()
+        yield folder
+
+
+async def _serve(
+    viewer: Viewer, playground: Playground, listener: socket, open_browser: bool, first: str
+) -> None:
     application = _Application(viewer, playground)
     application.catch_up()
     try:
-        print(url := f"http://{_HOST}:{listener.getsockname()[1]}/", flush=True)
+        print(url := f"http://{_HOST}:{listener.getsockname()[1]}/{first}", flush=True)
         log.info("The viewer is running. Ctrl-C stops it.")
         if open_browser:  # A browser in the terminal would not return.
             Thread(target=webbrowser.open, args=[url], daemon=True).start()
@@ -87,10 +105,10 @@ class _Application:
         self._reading: asyncio.Task[None] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        http = Request(scope)
+        http = Request(scope, receive)
         name, asked = scope["path"][1:] or HOME, dict(http.query_params)
         try:
-            response = _refusal(http, name) or await self._answer(http.method, name, asked)
+            response = _refusal(http, name) or await self._answer(http, name, asked)
         except ForeclickError as error:
             shown = {"problem": str(error), "back": "playground" if name == "playground" else HOME}
             page = self._viewer.page("problem", {}, shown, self._links)
@@ -98,8 +116,9 @@ class _Application:
         response.headers.update(_HEADERS)
         await response(scope, receive, send)
 
-    async def _answer(self, method: str, name: str, asked: Mapping[str, str]) -> Response:
-        if method == "POST":
+    async def _answer(self, http: Request, name: str, asked: Mapping[str, str]) -> Response:
+        if http.method == "POST":
+            asked = {**asked, **dict(parse_qsl((await http.body()).decode(errors="replace")))}
             return RedirectResponse(self._links.to("playground", **await self._playground.do(asked)), 303)
         if file := self._static.get(name):
             return Response(file.read_bytes(), media_type=guess_type(file)[0])

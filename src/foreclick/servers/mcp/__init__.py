@@ -32,6 +32,10 @@ _ACTION = (
     "go_back(), tab_focus(1), noop(1000), accept_dialog() to answer a page's question yes. "
     "End a task with stop('answer'), stop() or report_infeasible('why')."
 )
+_PLACE = (
+    "An address, an arena site such as shop, or a task's id. If the server was started on a site.toml, "
+    "app is its first page, and app/orders is its page /orders."
+)
 _READS = ToolAnnotations(read_only_hint=True)
 
 
@@ -97,7 +101,7 @@ def _server(session: McpSession, turns: _Turns) -> MCPServer[None]:
     # A tree goes out as plain text. As JSON, each of its tabs and line breaks would cost tokens.
     @server.tool(name="open", structured_output=False)
     async def open_place(
-        place: Annotated[str, Field(description="An address, an arena site such as shop, or a task's id.")],
+        place: Annotated[str, Field(description=_PLACE)],
     ) -> str:
         """Start afresh on a page or a task, and show it. The earlier page and its cookies are dropped."""
         return await turns.take(lambda: session.open(place))

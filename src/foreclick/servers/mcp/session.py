@@ -24,7 +24,7 @@ from foreclick.core.text import clip
 from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Context, Observation
 from foreclick.core.urls import origin_of
-from foreclick.environment.apps import OwnApps
+from foreclick.environment.apps import PLACE, OwnApps
 from foreclick.environment.browser import Browser
 from foreclick.environment.episode import Episode
 from foreclick.environment.sites import is_local
@@ -32,6 +32,7 @@ from foreclick.previews import Preview, preview_on_page
 from foreclick.safety.consent import HOW_TO_CONSENT, Consent
 from foreclick.safety.controls import effect_of_address
 from foreclick.safety.origins import ANY_ORIGIN, Scope
+from foreclick.sites.command.settings import read_site_file
 
 log = logging.getLogger(__name__)
 
@@ -56,14 +57,24 @@ class McpLimits:
             raise ForeclickError("--read-only holds every write back. Leave out --allow-writes and --reset.")
         if self.consent.reset and not origin_of(self.start or ""):
             raise ForeclickError("--reset restores one site. Give that site's address too.")
+        if OwnApps.has(self.start or "") and (found := site_file_in(self.start or "")):
+            read_site_file(found[0])
         if not all(each.origin for each in self._access.http_credentials):
             raise ForeclickError("--http-credentials are for one site. Give its address, or an `origin`.")
 
+    def resolved(self, place: str) -> str:
+        """A client calls the app that the server was started on "app", as checks do."""
+        name, slash, page = place.partition("/")
+        if name != PLACE or OwnApps.has(place) or not OwnApps.has(start := self.start or ""):
+            return place
+        return f"{_file_of(start)}/{page}" if slash else start
+
     async def check(self, place: str) -> None:
-        """Raises unless it is an arena site or task, or an address that may be opened."""
+        """Raises unless it is an arena site or task, the server's app, or an address that may be opened."""
         if OwnApps.has(place) and _file_of(place) != _file_of(self.start or ""):
             raise ForeclickError(
                 "A site.toml runs a command, so only the person who starts the server names one."
+                + f" Open theirs as {PLACE}." * OwnApps.has(self.start or "")
             )
         if is_local(place) or place in splits():
             return
@@ -75,6 +86,8 @@ class McpLimits:
             raise ForeclickError(
                 f"{clip(place, 80)!r} cannot be opened.{hint} Give an http(s) address, an arena site "
                 f"({', '.join(SITES)}) or an arena task's id, such as {min(splits())}."
+                + f" The server's site.toml is opened as {PLACE}."
+                * OwnApps.has(self.start or "")
             )
         read_options(place, {"allow": self.allow, "login": self.login})
         if not await self._scope.may_open(place):
@@ -87,7 +100,8 @@ class McpLimits:
     def options(self, place: str) -> dict[str, Any]:
         """The browser's, for a place that has passed `check`."""
         if is_local(place):
-            return {"writes": not self.read_only}
+            login = {"login": self.login} if self.login and OwnApps.has(place) else {}
+            return {"writes": not self.read_only, **login}
         # The reset command restores the sites that were named, and no other that a client opens.
         consent = self.consent if self._scope.names(place) else replace(self.consent, reset=None)
         allow = [*self.allow, *filter(origin_of, [self.start or ""])]
@@ -110,7 +124,8 @@ class McpLimits:
 
 
 def _file_of(place: str) -> Path | None:
-    return found[0].resolve() if (found := site_file_in(place)) else None
+    """A link to the file is not followed, since the command would run in the link's folder."""
+    return found[0].parent.resolve() / found[0].name if (found := site_file_in(place)) else None
 
 
 class ActReply(NamedTuple):
@@ -180,7 +195,7 @@ class McpSession:
 
     async def _open(self, place: str) -> Page:
         limits, enter = self._limits, self._held.enter_async_context
-        await limits.check(place)
+        await limits.check(place := limits.resolved(place))
         if place in splits() and limits.read_only:
             raise ForeclickError("A task needs writes. Start the server without --read-only.")
         await self.close()
