@@ -87,8 +87,9 @@ class App:
         try:
             await (process := server.process).wait_for_port()
             self._ports.add(process.port)
-            server.upstream = ServerAddress(process.host, process.port, self._name or HOST, self._ports)
-            if _is_turned_away(await self._wait_for_page(server)) and not self._name:
+            name = self._name  # Another start may learn it while this one waits.
+            server.upstream = ServerAddress(process.host, process.port, name or HOST, self._ports)
+            if _is_turned_away(await self._wait_for_page(server)) and not name:
                 await self._try_localhost(server)
             self._name = server.upstream.name
             await asyncio.to_thread(server.capture)
