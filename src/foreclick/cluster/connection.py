@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from types import ModuleType
+from typing import cast
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
@@ -76,7 +77,7 @@ def _descendants() -> set[int]:
 def _ray() -> ModuleType:
     with require_extra("ray", "--cluster"):
         import ray
-    return ray
+    return cast(ModuleType, ray)
 
 
 def _answering_host(address: str) -> str:

@@ -38,13 +38,13 @@ class Pool(Generic[Item, Result]):
 
     def __init__(self, job: Job[Item, Result], bundle: FileBundle, concurrency: int) -> None:
         try:
-            self._arguments = ray.put(bundle), ray.put(cloudpickle.dumps(job))  # type: ignore[no-untyped-call]
+            self._arguments = ray.put(bundle), ray.put(cloudpickle.dumps(job))
         except TypeError as error:
             raise ForeclickError(
                 f"This cannot be sent to a worker: {str(error).splitlines()[0]}. "
                 "Name it, by a folder or as module:object, and each worker makes its own."
             ) from None
-        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        nodes = ray.nodes()
         cores = [int(node["Resources"].get("CPU", 0)) for node in nodes if node["Alive"]]
         self._cores = min((_CORES_OF_A_WORKER, *filter(None, cores)))
         self._concurrency = concurrency

@@ -72,7 +72,7 @@ class LocalModel:
         self._template_kwargs = dict(chat_template_kwargs or {})
         self._ends = _end_tokens(self._weights, self._tokenizer)
         # Replaced whole: a model's own defaults, such as a repetition penalty, were not there in training.
-        self._weights.generation_config = GenerationConfig(  # type: ignore[no-untyped-call]
+        self._weights.generation_config = GenerationConfig(
             eos_token_id=self._ends,
             pad_token_id=self._tokenizer.pad_token_id,
             **({"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {}),

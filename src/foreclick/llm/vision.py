@@ -72,7 +72,7 @@ def choose_local_class(source: str) -> type[LocalModel]:
 
 def load_processor(source: str) -> Any:
     try:
-        processor: Any = AutoProcessor.from_pretrained(source)  # type: ignore[no-untyped-call]
+        processor: Any = AutoProcessor.from_pretrained(source)
     except (ImportError, OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0].partition(". ")[0]
         fix = "Give a model id or a folder that has the processor's files"
