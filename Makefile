@@ -36,8 +36,9 @@ $(BIN)/pip:
 	touch $@
 
 # Compiling every module would be most of this install. The tests compile the few that they import.
+# uv is several times quicker than pip, but only pip finds a machine's own build of torch.
 unexport PYTHONDONTWRITEBYTECODE
 .venv/dev.installed: pyproject.toml | $(BIN)/pip
-	$(INSTALL) --no-compile torch==2.13.0
-	$(INSTALL) --no-compile --editable ".[dev]"
+	$(INSTALL) --no-compile --no-deps torch==2.13.0 uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[dev]"
 	touch $@ .venv/arena.installed .venv/base.installed
