@@ -197,9 +197,11 @@ def test_choices_in_a_form_are_captured_and_no_other_post_is_sent(site, tmp_path
 
     choice = "<select name=kind><option value=''>All<option>Editor<option>Login</select>"
     site.serve(
-        f"<form action=/a><input type=hidden name=c value=1><input type=hidden name=c value=2>{choice}</form>"
+        f"<form action=/a><input type=hidden name=c value=1><input type=hidden name=c value=2>{choice}"
+        "<input type=hidden name=nonce value=a1b2c3d4e5><button>Filter</button></form>"
         f"<form action=/b method=post>{choice}<button>Filter</button></form>"
         f"<form action=/c method=post>{choice}<button>Apply</button></form>"
+        f"<form action=/faults/3>{choice}</form><form action=/f>{choice}<button>Assign</button></form>"
         "<form action=/d method=post><input name=q><button>Save search</button></form>"
         "<form action=/e method=post><input name=q><button>Find and replace</button></form>"
         "<a href='/b?.post&kind=Printer'>Printers</a><a href=/lang/de>Deutsch</a>",
@@ -208,8 +210,12 @@ def test_choices_in_a_form_are_captured_and_no_other_post_is_sent(site, tmp_path
     site.serve(listed, "/a")
     site.serve(listed, "/b")
     visitor = Visitor(site, tmp_path)
-    assert (visitor.titles("/a?c=1&c=2&kind=Login"), visitor.titles("/b", kind="Editor")) == ([5, 6], [1, 2])
-    assert site.asked("/lang/de") == []
+    assert (visitor.titles("/a?c=1&c=2&kind=Login&nonce=removed"), visitor.titles("/b", kind="Editor")) == (
+        [5, 6],
+        [1, 2],
+    )
+    assert not {"/lang/de", "/faults/3", "/f"} & {each.path for each in site.requests}
+    assert not any("nonce" in each.query for each in site.requests)
     assert (set(site.writes), [each for each in site.requests if "Printer" in each.body]) == ({"POST /b"}, [])
 
 

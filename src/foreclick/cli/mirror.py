@@ -36,7 +36,7 @@ def mirror(
     scope: Annotated[str, Option(metavar="PATH", help="Only pages whose paths begin so.")] = "/",
     allow: Allow = None,
     rate: Rate = None,
-    max_pages: Annotated[int | None, Option(min=1, help="Pages to read: up to 1,500, in 90 seconds.")] = None,
+    max_pages: Annotated[int | None, Option(min=1, help="Pages to read: up to 1,500, in 3 minutes.")] = None,
     tasks: Annotated[Path | None, Option(metavar="FILE", help="Capture only what these tasks need.")] = None,
     new_tasks: Annotated[int, Option(min=0, help="Tasks to generate and accept.")] = 30,
     rounds: Annotated[int, Option(min=1, help="Verifications, with mending between them.")] = 3,

@@ -80,7 +80,7 @@ def mirror_site(
         scope: Only pages whose paths begin with this are captured.
         allow: Other origins whose scripts, styles and images are kept.
         rate: The most requests a second. By default 10, or 200 for a source on this machine.
-        max_pages: The most pages to reach by links. By default, up to 1,500 are read for about 90 seconds.
+        max_pages: The most pages to reach by links. By default, up to 1,500 are read in three minutes.
         tasks: A task file. If it is given, only what its tasks need is captured.
         new_tasks: How many tasks to generate and accept.
         rounds: The most verifications, with repairs between them.

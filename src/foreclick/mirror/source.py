@@ -209,7 +209,7 @@ class Source:
         """Send a browser's request as it came. Only one that `acts` may be a write."""
         if acts:
             self._count_write(request.address)
-        elif not request.reads:
+        elif not (request.reads or (request.as_read and self.posted.request_for(request.as_read))):
             raise Blocked("writes are not allowed there")
         self._url(request.address)
         own, kept = f"http://{request.headers['host']}", filter(_RELAYED.fullmatch, request.headers)

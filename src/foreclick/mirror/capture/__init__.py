@@ -20,7 +20,7 @@ from foreclick.sites.mirror.documents import links_in, text_of, tree_of
 from foreclick.sites.mirror.folder import Manifest
 
 _LEFT_OUT = "links"
-_CRAWLING, _LOADING, _CRAWLING_AGAIN, _TRYING_KEYS, _SEARCHING, _LISTING = 90, 30, 5, 5, 30, 20  # Seconds.
+_READING, _CRAWLING, _TRYING_KEYS = 180, 80, 5  # Seconds.
 
 
 def check_start(reader: SourceReader) -> None:
@@ -58,22 +58,30 @@ def capture_site(
     before_writes: Callable[[], object] = lambda: None,
 ) -> None:
     """Crawl, look in a browser, query the lists, and try the forms. What the capture has is skipped."""
-    crawler, capture = Crawler(reader, max_pages, wanted), reader.capture
-    for address in (manifest.home, *starts):
-        crawler.offer(address)
-    crawler.run(_CRAWLING)
-    reader.scrub_again()
-    if not capture.has(Done, "looking"):
-        run_sync(PageLoader(reader, crawler, manifest.captured_at).run(Deadline(_LOADING)))
-        run_sync(BrowserCapturer(reader, crawler, manifest.captured_at).run())
-        crawler.run(_CRAWLING_AGAIN)  # Scripts may have made links.
-        capture.note(Done(key="looking"))
-    capture.forget(Gap, _LEFT_OUT)
-    if crawler.left:
-        capture.note(Gap(key=_LEFT_OUT, reason=f"{crawler.left:,} were not followed. Raise --max-pages"))
-    crawler.idle_keys.try_others(Deadline(_TRYING_KEYS))
-    query_searches(reader, crawler, Deadline(_SEARCHING))
-    query_lists(reader, crawler.survey, Deadline(_LISTING))
+    _read_site(reader, manifest, Crawler(reader, max_pages, wanted), starts)
     before_writes()
     Prober(reader).run()
     reader.scrub_again()
+
+
+def _read_site(reader: SourceReader, manifest: Manifest, crawler: Crawler, starts: Collection[str]) -> None:
+    """Each stage has a share of the time that is left. What they leave over goes to more pages."""
+    capture, deadline, moment = reader.capture, Deadline(_READING), manifest.captured_at
+    for address in (manifest.home, *starts):
+        crawler.offer(address)
+    crawler.run(_CRAWLING)
+    deadline = Deadline(max(deadline.left, _READING - _CRAWLING))  # With a limit, that took any time.
+    reader.scrub_again()
+    if not capture.has(Done, "looking"):
+        run_sync(PageLoader(reader, crawler, moment).run(deadline.share(0.25)))
+        run_sync(BrowserCapturer(reader, crawler, moment).run(deadline.share(0.2)))
+        capture.note(Done(key="looking"))
+    query_searches(reader, crawler, deadline.share(0.5))
+    query_lists(reader, crawler.survey, deadline.share(0.5))
+    crawler.run(deadline.left - _TRYING_KEYS)
+    crawler.idle_keys.try_others(Deadline(_TRYING_KEYS))
+    reader.scrub_again()
+    capture.forget(Gap, _LEFT_OUT)
+    if crawler.left:
+        reason = f"{crawler.left:,} were not followed. Run the command again, or with a larger --max-pages"
+        capture.note(Gap(key=_LEFT_OUT, reason=reason))

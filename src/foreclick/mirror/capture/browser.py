@@ -16,6 +16,7 @@ from foreclick.environment.browser import Browser
 from foreclick.exploration.kinds import ActionKind
 from foreclick.exploration.moves import PageMoves, Plan
 from foreclick.mirror.capture.crawler import Crawler, SourceReader
+from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.forms import scripted_form
 from foreclick.mirror.evidence import Form, Gap, PageCapture, PageMove, ScriptWrite
 from foreclick.mirror.page_capture import open_page, reach_state, read_state
@@ -45,7 +46,7 @@ class BrowserCapturer:
         self._is_sealed = self._has_held = False
         self._refused: set[str] = set()  # What a page goes without, whatever is pressed.
 
-    async def run(self) -> None:
+    async def run(self, deadline: Deadline) -> None:
         with closing(serve_replies(self._respond)) as proxy:
             async with (
                 Browser() as browser,
@@ -54,7 +55,7 @@ class BrowserCapturer:
                 waiting = deque[_Place]((address, ()) for address in self._samples())
                 budget, states = len(waiting) + _ACTIONS, set[str]()
                 for _ in progress(range(budget), "Looking at pages"):
-                    if waiting:
+                    if waiting and not (states and deadline.has_passed):
                         waiting += await self._visit(page, proxy.origin, waiting.popleft(), states)
                     if self._is_sealed:  # A script may send its request later, or as its page goes.
                         with suppress(Unscored):
@@ -130,6 +131,8 @@ class BrowserCapturer:
     def _respond(self, request: HttpRequest) -> tuple[HttpReply, Mapping[str, str]]:
         is_page = request.headers.get("sec-fetch-mode") == "navigate"
         if not request.reads:
+            if known := self._capture.reply(request.as_read):
+                return known, {}
             if not is_page and request.address:
                 form = scripted_form(request, self._address, self._typed, self._pressed)
                 clean = self._reader.source.scrubber.text

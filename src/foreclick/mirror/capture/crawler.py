@@ -31,7 +31,7 @@ _FILES = (
 )
 _SWITCH = re.compile(
     r"[/?&](?:(?:set|switch|change|use)[_-]?)?(?:lang|language|locale|lng)[=/][a-z]{2,3}(?:[_-]\w+)?(?:[/?&]|$)"
-    r"|[/?&](?:(?:set|switch|change|toggle|use)[_-]?(?:theme|skin)\b)"
+    r"|[/?&](?:(?:set|switch|change|toggle|use)[_-]?(?:theme|skin)\b|theme[=/](?:dark|light|auto)\b)"
 )
 _MOST_FAILURES, _REDIRECTS = 5, 5
 _MOST_PAGES, _AT_ONCE, _LAST_FEW = 1500, 2, 30

@@ -14,3 +14,6 @@ class Deadline:
     @property
     def has_passed(self) -> bool:
         return self.left < 0
+
+    def share(self, part: float) -> "Deadline":
+        return Deadline(self.left * part)

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from foreclick.mirror.capture.forms import effect_of_form, form_of
 from foreclick.mirror.evidence import Capture, Form, Gap
+from foreclick.mirror.links import name_of
 from foreclick.mirror.posted_reads import PostedRead
 from foreclick.mirror.source import Held, Source
 from foreclick.safety.addresses import Address
-from foreclick.safety.words import is_search, only_searches, plain
+from foreclick.safety.words import is_search, only_searches, plain, sense_of
 from foreclick.sites.mirror.addresses import (
+    RECORD_KEY,
     Pairs,
     address_of,
     join_query,
@@ -19,8 +21,9 @@ from foreclick.sites.mirror.addresses import (
     path_of,
     posted_address,
     shape_of,
+    without_asides,
 )
-from foreclick.sites.mirror.documents import BUTTONS, TICKED, Element, controls_of, type_of, value_of
+from foreclick.sites.mirror.documents import BUTTONS, TICKED, Element, controls_of, select, type_of, value_of
 from foreclick.sites.mirror.http import HttpRequest
 
 _OPTIONS, _CHOICES = 24, 120
@@ -45,7 +48,8 @@ class ReadingForm(NamedTuple):
     def address(self, pairs: Pairs) -> str:
         if self.form.method == "POST":
             return posted_address(self.form.action, pairs)
-        return address_of(join_query(path_of(self.form.action), pairs))
+        # The form may also do what needs its token, such as delete rows. Without it, it can only read.
+        return without_asides(address_of(join_query(path_of(self.form.action), pairs)))
 
     @property
     def asking(self) -> str:
@@ -54,6 +58,8 @@ class ReadingForm(NamedTuple):
 
     def choices(self) -> list[str]:
         """Return what it asks for untouched, and with each other option of one select, radio or checkbox."""
+        if not self._only_filters():
+            return []
         chosen = [self.address(pairs) for pairs in self._choices()][:_CHOICES]
         is_searched = self.box and dict(self.pairs).get(self.box)
         return [] if is_searched or not chosen else [self.address(self.pairs), *chosen]
@@ -61,15 +67,42 @@ class ReadingForm(NamedTuple):
     def _choices(self) -> Iterator[Pairs]:
         for control in (each for each in controls_of(self.element) if each.get("name")):
             name, kind = control.get("name"), type_of(control)
-            # A select that submits its form presses no button.
-            dropped = {name, *(self.form.buttons if "submit" in control.get("onchange", "") else ())}
-            others, pair = [e for e in self.pairs if e[0] not in dropped], (name, control.get("value", "on"))
+            if (sent := self._sent_after(control)) is None:
+                continue
+            others, pair = [each for each in sent if each[0] != name], (name, control.get("value", "on"))
             if kind == "select":
                 yield from ([*others, (name, value_of(e))] for e in list(control.iter("option"))[:_OPTIONS])
             elif kind == "radio":
                 yield [*others, pair]
             elif kind == "checkbox":
-                yield [e for e in self.pairs if e != pair] if pair in self.pairs else [*self.pairs, pair]
+                yield [each for each in sent if each != pair] if pair in sent else [*sent, pair]
+
+    def _sent_after(self, control: Element) -> Pairs | None:
+        """What the form sends with the button that goes with a choice. None if that choice may act."""
+        is_a_row = type_of(control) == "checkbox" and select(control, "ancestor::tr[1][.//a]")
+        if is_a_row or Address.of("", [(control.get("name").rstrip("0123456789"), "")]).orders:
+            return None
+        unpressed = [pair for pair in self.pairs if pair[0] not in self.form.buttons]
+        if "submit" in control.get("onchange", ""):
+            return unpressed
+        controls = controls_of(self.element)
+        button = next((e for e in controls[controls.index(control) :] if type_of(e) == "submit"), None)
+        if button is None or name_of(button) == self.form.name:
+            return self.pairs
+        pressed = [(button.get("name"), button.get("value", ""))] if button.get("name") else []
+        return [*unpressed, *pressed] if only_searches(name_of(button)) else None
+
+    def _only_filters(self) -> bool:
+        """A choice that is sent by GET may still change the record that the form is about."""
+        form, name = self.form, self.form.name or self.form.label
+        named = Address.of("", [(each.name, "") for each in form.fields if each.type != "hidden"])
+        if only_searches(name) or form.is_for_searching or named.is_search:
+            return True
+        steps = Address.of(form.action).steps
+        is_a_list = path_of(form.action) == path_of(form.page) and not Address(steps[-1:], ()).names_record
+        has_id = any(RECORD_KEY.fullmatch(key) for key, _ in self.pairs)
+        is_plain = sense_of(name) in ("reads", "moves on") or plain(name) in ("", "apply", "ok")
+        return is_plain and not has_id and (is_a_list or not Address(steps, ()).names_record)
 
 
 def reading_forms(root: Element, page: str, source: Source, capture: Capture) -> Iterator[ReadingForm]:

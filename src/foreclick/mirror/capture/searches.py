@@ -36,7 +36,7 @@ def query_searches(reader: SourceReader, crawler: Crawler, deadline: Deadline) -
     survey, asked = crawler.survey, list[_Search]()
     offered = sorted(survey.searches, key=survey.weight, reverse=True)
     offered = in_turns(offered, lambda each: (crawler.route_of(each[0]), each[1]))
-    beginning, left = Deadline(deadline.left * 2 / 3), 0
+    beginning, left = deadline.share(2 / 3), 0
     for search in progress([_Search(reader, survey, survey.searches[each]) for each in offered], "Searching"):
         if reader.capture.has(Done, search.key):
             continue
