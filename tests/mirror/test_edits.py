@@ -28,7 +28,7 @@ def test_rows_that_were_added_edited_or_deleted_stay_so(copy, tmp_path, has_note
 @pytest.mark.parametrize("has_record", [True, False])
 def test_edited_rules_outlast_a_build_from_more_evidence(copy, has_record):
     rules = json.loads((file := copy / "site/rules.json").read_text())
-    rules["ignored"]["/mine"] = ["ref"]
+    rules.setdefault("ignored", {})["/mine"] = ["ref"]
     rules["writes"][0]["location"] = "/mine"
     dropped = rules["writes"].pop()
     file.write_text(json.dumps(rules))

@@ -15,6 +15,7 @@ from support.web import Reply, Web, javascript, redirect
 import foreclick
 from foreclick.mirror.capture import capture_site, check_start
 from foreclick.mirror.capture.crawler import SourceReader
+from foreclick.mirror.capture.watching import Watcher
 from foreclick.mirror.evidence import Capture, Done, Gap
 from foreclick.mirror.source import CrawlPolicy, Source
 from foreclick.sites.mirror import documents
@@ -55,7 +56,7 @@ def reading(site, folder, **policy):
 
 
 def captured(site, folder, **policy):
-    """The gaps of a capture that opens no browser."""
+    """The gaps of a capture that opens a browser only to try forms."""
     manifest = Manifest(source=site.url, home="/", captured_at=0)
     (folder / "mirror.json").write_text(manifest.model_dump_json())
     with reading(site, folder, **policy) as reader:
@@ -176,61 +177,72 @@ def test_only_what_it_created_is_edited_and_deleted(site, tmp_path, asks):
     captured(site, tmp_path, allow_writes=True)
     deleting = Counter((each.method, each.path) for each in site.requests if each.path.endswith("delete"))
     assert (app.notes[1], site.asked("/notes/1/delete"), set(deleting.values())) == ("Mine", [], {1})
-    assert {"POST /notes/2", "POST /notes/3"} <= set(site.writes)
-    assert app.last - len(app.notes) == 1 + asks
-
-
-@pytest.mark.parametrize(
-    "form",
-    [
-        "action=/notes/1><input name=title value=Mine><button>Save</button>",
-        "action=/notes/1><input name=title><button>Save</button>",
-        "action=/notes/first-note><input name=title><button>Save</button>",
-        "action=/notes/1/rename><input name=title><button>Submit</button>",
-        "action=/settings><textarea name=bio></textarea><button>Save</button>",
-        "action=/x><input type=hidden name=_method value=patch><input name=title><button>Go</button>",
-        "action=/orders/7><select name=state><option>open<option>shut</select><button>Apply</button>",
-        "action=/orders/7/cancel><input name=reason><button>Send</button>",
-        "action=/plan><input name=reason><button>Cancel subscription</button>",
-        "action=/comments/4><button>Approve</button>",
-        "action=/order/7><button>Ship</button>",
-        "action=/post?id=5><input name=title value=Mine><input name=tags><button>Save</button>",
-        "action=/tools><button>Tidy up</button>",
-        "action=/tools>Delete all idle users <button name=op value=delete_idle_users>Run</button>",
-        "action=/tools>Delete all idle users <input name=why><button>Run</button>",
-        "action=/tools><input name=why><button name=op value=delete_idle_users>Run</button>",
-        "action=/tools><input name=why><select name=op><option>purge<option>add</select><button>Run</button>",
-        "action=/plants/3/drop>Delete this plant for good? <button>Yes</button>",
-    ],
-)
-def test_a_form_that_may_change_a_record_of_the_users_is_not_tried(site, tmp_path, form):
-    site.serve(
-        f"<form method=post {form}</form><form method=post action=/notes><input name=text></form>", "/"
+    assert (set(site.writes) - {"POST /notes/3/delete"}, list(app.notes)) == (
+        {"POST /new", "POST /notes/2"},
+        [1, 2],
     )
+
+
+CHANGING = [
+    "action=/notes/1><input name=title value=Mine><button>Save</button>",
+    "action=/notes/1><input name=title><button>Save</button>",
+    "action=/notes/first-note><input name=title><button>Save</button>",
+    "action=/notes/1/rename><input name=title><button>Submit</button>",
+    "action=/settings><textarea name=bio></textarea><button>Save</button>",
+    "action=/x><input type=hidden name=_method value=patch><input name=title><button>Go</button>",
+    "action=/orders/7><select name=state><option>open<option>shut</select><button>Apply</button>",
+    "action=/orders/7/cancel><input name=reason><button>Send</button>",
+    "action=/plan><input name=reason><button>Cancel subscription</button>",
+    "action=/comments/4><button>Approve</button>",
+    "action=/order/7><button>Ship</button>",
+    "action=/post?id=5><input name=title value=Mine><input name=tags><button>Save</button>",
+    "action=/tools><button>Tidy up</button>",
+    "action=/tools>Delete all idle users <button name=op value=delete_idle_users>Run</button>",
+    "action=/tools>Delete all idle users <input name=why><button>Run</button>",
+    "action=/tools><input name=why><button name=op value=delete_idle_users>Run</button>",
+    "action=/tools><input name=why><select name=op><option>purge<option>add</select><button>Run</button>",
+    "action=/plants/3/drop>Delete this plant for good? <button>Yes</button>",
+    "action=/notes/5/comments><textarea name=text></textarea><button>Add comment</button>",
+    "action=/notes/5/tags><input name=tag><button>Add tag</button>",
+    "action=/me><input name=name><input type=password name=old_password><button>Add</button>",
+    "action=/keys><input name=title><textarea name=key></textarea><button>Add key</button>",
+]
+
+
+def test_a_form_that_may_change_a_record_of_the_users_is_not_tried(site, tmp_path):
+    pages = [
+        site.serve(f"<form method=post {form}</form>", f"/{'abcdefghijklmnopqrstuvwxyz'[at]}x")
+        for at, form in enumerate(CHANGING)
+    ]
+    menu = "".join(f"<a href={each}>Page</a>" for each in pages)
+    site.serve(f"{menu}<form method=post action=/notes><input name=text></form>", "/")
     site.serve(redirect("/"), "/notes")
     gaps = captured(site, tmp_path, allow_writes=True)
-    assert (site.writes, ["not tried" in each for each in gaps.values()]) == (["POST /notes"] * 2, [True])
+    assert (site.writes, {"not tried" in each for each in gaps.values()}) == (["POST /notes"] * 2, {True})
 
 
-def test_a_record_that_was_commented_on_or_is_only_linked_stays_the_users(site, tmp_path):
-    comments = []
+def test_a_record_that_only_mentions_a_new_one_stays_the_users(site, tmp_path):
+    posts = []
 
-    def note(number, more=""):
+    def note(number):
         edit = f"<form method=post action=/notes/{number}><input name=title value=Mine></form>"
-        return f"<article>{more}{edit}<a href=/notes/{number}/delete>Delete</a></article>"
+        links = f"<a href=/notes/{number}/delete>Delete</a><a href=/notes/6>Next</a>"
+        return f"<article>{posts}{edit}{links}</article>"
 
-    def comment(request):
-        comments.append(dict(parse_qsl(request.body))["text"])
+    def post(request):
+        posts.append(dict(parse_qsl(request.body))["text"])
         return redirect("/notes/5")
 
-    site.serve("<form method=post action=/notes/5/comments><textarea name=text></textarea></form>", "/")
-    site.serve(comment, "/notes/5/comments")
-    site.serve(lambda _: note(5, f"{comments} <a href=/notes/6>Next</a>"), "/notes/5")
-    site.serve(lambda _: note(6, str(comments)), "/notes/6")
+    site.serve("<form method=post action=/notes><input name=text></form>", "/")
+    site.serve(post, "/notes")
+    for number in (5, 6):
+        site.serve(lambda _, number=number: note(number), f"/notes/{number}")
     captured(site, tmp_path, allow_writes=True)
-    assert site.writes == ["POST /notes/5/comments"] * 2
-    assert "/notes/6" in asked(site)
-    assert not [each for each in asked(site) if each.endswith("delete")]
+    assert site.writes == ["POST /notes"] * 2
+    assert ("/notes/5" in asked(site), [each for each in asked(site) if each.endswith("delete")]) == (
+        True,
+        [],
+    )
 
 
 def test_a_button_by_itself_is_pressed_once(site, tmp_path):
@@ -241,19 +253,17 @@ def test_a_button_by_itself_is_pressed_once(site, tmp_path):
     assert site.writes == ["POST /basket"]
 
 
-@pytest.mark.parametrize("status", [500, 503, "interrupted"])
+@pytest.mark.parametrize("status", [503, "interrupted"])
 def test_a_write_with_no_answer_is_not_sent_again(site, tmp_path, monkeypatch, status):
-    site.serve("<form method=post action=/notes><input name=a><input name=b></form>", "/")
+    site.serve("<form method=post action=/notes><input name=a><input name=b><button>Add</button></form>", "/")
     site.serve(redirect("/") if status == "interrupted" else Reply("Sorry", status), "/notes")
     if status == "interrupted":
-        send = Source.send
 
-        def interrupted(*arguments):
-            send(*arguments)
+        def interrupted(*_):
             raise KeyboardInterrupt
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(Source, "send", interrupted)
+            patch.setattr(Watcher, "page_behind", interrupted)
             captured(site, tmp_path, allow_writes=True)
     for _ in range(2):
         gaps = captured(site, tmp_path, allow_writes=True)

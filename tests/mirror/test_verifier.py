@@ -48,23 +48,23 @@ DEFECTS = {
         "/new",
     ),
     "an edit does nothing": (
-        in_rules(lambda _, w: w["notes-edit-save"].update(variants=[])),
+        in_rules(lambda _, w: w["notes-edit-save"].update(variants=[], record=None)),
         "workflow",
         "edit",
     ),
     "a deleted page stays": (
-        in_rules(lambda _, w: w["notes-delete-delete"].update(deletes=[])),
+        in_rules(lambda _, w: w["notes-delete-delete"].update(record=None)),
         "workflow",
         "delete",
     ),
     "a form leads elsewhere": (
-        in_rules(lambda _, w: w["notes-edit-save"].update(location="/")),
+        in_rules(lambda _, w: w["notes-edit-save"].update(location="/shop", lands_on="/shop")),
         "workflow",
         "edit",
     ),
     "a search finds too little": (in_sql("DELETE FROM records WHERE rowid > 1"), "search", "q="),
     "a page is made up": (
-        in_rules(lambda rules, _: rules["ignored"].update({"/": ["page"]})),
+        in_rules(lambda rules, _: rules.setdefault("ignored", {}).update({"/": ["page"]})),
         "promise",
         "past the end",
     ),
@@ -129,7 +129,8 @@ def test_a_models_rule_is_kept_only_if_it_passes(copy, monkeypatch, is_right):
 
     rules = json.loads((copy / "site/rules.json").read_text())
     [right] = [each["variants"][0] for each in rules["writes"] if each["name"] == "notes-edit-save"]
-    derived = writes.keep_confirmed
+    derived, change = writes.keep_confirmed, writes.record_change
+    monkeypatch.setattr(writes, "record_change", lambda kind: None if "edit" in kind.path else change(kind))
     monkeypatch.setattr(
         writes,
         "keep_confirmed",

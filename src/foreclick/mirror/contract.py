@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from foreclick.core.checks import Record
-from foreclick.mirror.evidence import Capture, Gap, Job, ListCapture, PageCapture, Probe, StoredReply
+from foreclick.mirror.evidence import Capture, FormUse, Gap, ListCapture, PageCapture, Probe, StoredReply
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirror.addresses import address_of
 from foreclick.sites.mirror.documents import HttpReply, texts_of, tree_of, values_in
@@ -68,7 +68,7 @@ def texts_and_values(reply: HttpReply) -> set[str]:
 
 def make_contract(capture: Capture) -> Contract:
     queried_lists = (each for each in capture.notes(ListCapture) if each.search)
-    probes, replayed = capture.notes(Probe), {key for each in capture.notes(Job) for key in each.probes}
+    probes, replayed = capture.notes(Probe), {key for each in capture.notes(FormUse) for key in each.probes}
     has_steps = {each.kind for each in probes if each.key in replayed}
     return Contract(
         pages=tuple(capture.addresses("page", "query")),

@@ -111,6 +111,7 @@ class Form(Record):
     fields: tuple[CapturedField, ...] = ()
     sends: Mapping[str, Any] = {}
     buttons: Mapping[str, str | None] = {}  # The one that is pressed has a value.
+    alike: Mapping[str, str] = {}  # Its other buttons that save as well, by name.
     headers: Mapping[str, str] = {}
     name: str = ""  # Of the control that sends it, where that shows no `label`.
     text: tuple[str, ...] = ()
@@ -131,6 +132,45 @@ class Unsettled(Note):
     """A kind of form that was submitted, and whose outcome was never recorded."""
 
 
+class SourceRecord(Record):
+    """A record that a write made or worked on. `key` is the id or name that its `addresses` have."""
+
+    key: str = ""
+    page: str = ""
+    addresses: tuple[str, ...] = ()
+    lists: tuple[str, ...] = ()  # The other pages that show it.
+    values: Mapping[str, str] = {}  # By field, the texts that it holds.
+
+
+class Exchange(Record):
+    """A request that went with a write, as a page that asks first does, or as one that `follows` it."""
+
+    path: str
+    form: Form
+    typed: Mapping[str, str] = {}
+    reply: StoredReply
+    headers: Mapping[str, str] = {}
+    follows: bool = False
+
+
+class Made(Note):
+    """What one kind of form created: a `record` to work on, and a `spare` one to delete."""
+
+    record: SourceRecord
+    spare: SourceRecord | None = None
+    jobs: tuple[str, ...]  # Those that made the two.
+    rank: float
+    shared: tuple[str, ...] = ()  # Addresses that the page of any such record has.
+
+
+class Blank(Note):
+    """What an address shows while no record has the `name` in it. `page` is that of such a record."""
+
+    name: str
+    page: str
+    reply: StoredReply
+
+
 class Probe(Note):
     """One accepted submission, and the pages before and after it. `path` is that of all such forms."""
 
@@ -148,9 +188,14 @@ class Probe(Note):
     deleting_links: tuple[str, ...] = ()  # Those of the record that it created, opened or not.
     searched: Mapping[str, StoredReply] = {}  # By list, a search for a marker.
     subject: str = ""
+    headers: Mapping[str, str] = {}  # Those of the reply that a script acts on.
+    arrives_at: str = ""  # The browser's address at the end, which shows the page `lands_on`.
+    others: tuple[Exchange, ...] = ()
+    record: SourceRecord | None = None
+    is_creation: bool = False
 
 
-class Job(Note):
+class FormUse(Note):
     """How a person uses one form, and what came of it. In its texts, a marker stands for any new word."""
 
     name: str
@@ -318,7 +363,7 @@ class Capture:
         """Count all that a build reads, so that an outdated build can be told."""
         return (
             len(self.addresses(*get_args(Use))),
-            *(len(self.notes(each)) for each in (PageCapture, ListCapture, SearchCapture, Probe)),
+            *(len(self.notes(each)) for each in (PageCapture, ListCapture, SearchCapture, Probe, FormUse)),
         )
 
     def _rows(self, sql: str, *parameters: object) -> list[Any]:

@@ -17,6 +17,12 @@ def markers_in(text: str) -> set[str]:
     return {each.lower() for each in MARKER.findall(text)}
 
 
+def with_new_markers(text: str) -> str:
+    """Return a text with another marker for each of its own, in the same case."""
+    new = {each: make_marker(Random()) for each in markers_in(text)}
+    return MARKER.sub(lambda found: found[0][:2] + new[found[0].lower()][2:], text)
+
+
 def drop_marked(root: Element, but: set[str]) -> None:
     """Remove each item that holds a marker of another submission, which is one that is not in `but`."""
     for element in list(root.iter()):

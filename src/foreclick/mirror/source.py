@@ -41,9 +41,7 @@ from foreclick.sites.mirror.documents import HttpReply
 from foreclick.sites.mirror.http import (
     MOST_BYTES,
     QUIET,
-    Encoding,
     HttpRequest,
-    body_for,
     is_text,
     replace_origin,
 )
@@ -176,34 +174,12 @@ class Source:
         tokens = [value for name, value in known.items() if re.search("[cx]srf", name, re.I)]
         return {k: tokens[-1] if tokens and SECRET_NAME.search(k) else v for k, v in headers.items()}
 
-    def act(self, address: str) -> HttpReply:
-        """Open a link that may act, as a write."""
-        self._count_write(address)
-        return self._ask("GET", address, {"Accept": _ACCEPT}, tries=1)
-
     def follow(self, address: str) -> HttpReply:
         reply = self.get(address)
         for _ in range(_TRIES):
             if reply.location and self.is_in_scope(to := address_of(reply.location)):
                 reply = self.get(to)
         return reply
-
-    def send(
-        self,
-        method: str,
-        address: str,
-        fields: Mapping[str, Any],
-        encoding: Encoding,
-        headers: Mapping[str, str],
-    ) -> HttpReply:
-        """`headers` has the address of the form's page as its `Referer`."""
-        self._count_write(address)
-        sent = {
-            k: self.scrubber.restored(k, v).replace(ORIGIN, self.origin) if isinstance(v, str) else v
-            for k, v in fields.items()
-        }
-        own = self._with_tokens(headers) | {"Origin": self.origin, "Referer": self._url(headers["Referer"])}
-        return self._ask(method, address, own, tries=1, **body_for(sent, encoding))
 
     def relay(self, request: HttpRequest, *, acts: bool) -> Relayed:
         """Send a browser's request as it came. Only one that `acts` may be a write."""

@@ -34,7 +34,7 @@ from foreclick.sites.mirror.addresses import path_of, shape_of, with_values
 from foreclick.sites.mirror.documents import Element, anchors_in, select, text_of, tree_of
 from foreclick.sites.mirror.folder import PLACE
 from foreclick.sites.mirror.rules import MirrorRules
-from foreclick.sites.mirror.site import path_values
+from foreclick.sites.mirror.writes import path_values
 from foreclick.store import StoreFolder
 from foreclick.taskgen.acceptance import Acceptance, Draft
 from foreclick.taskgen.scripts import Instruction, TaskScript, follow_link, submit_form, take_action

@@ -7,19 +7,26 @@ from functools import cached_property
 from itertools import chain
 from typing import Literal, NamedTuple
 
+from lxml import etree
+
 from foreclick.mirror.evidence import Capture, Probe, StoredReply
+from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirror.documents import (
     Element,
+    HttpReply,
     children,
     controls_of,
     own_chunks,
     texts_of,
     tree_of,
     values_in,
-    walk,
 )
 
 _FIELDS = frozenset({"input", "select", "textarea"})
+_TEXTS = etree.XPath(
+    ".//text()[normalize-space()][not(parent::script | parent::style | parent::textarea | parent::option)]",
+    smart_strings=False,
+)
 _ROWS = frozenset({"tr", "li"})
 _MOST_PAIRS = 2500
 _LINKS_OF_A_RECORD = 12
@@ -35,12 +42,12 @@ class PageDifference(NamedTuple):
 
 
 def find_differences(old: Element, new: Element) -> Iterator[PageDifference]:
-    if old.tag in _FIELDS:
+    if old.tag in _FIELDS or etree.tostring(old, with_tail=False) == etree.tostring(new, with_tail=False):
         return
     if old.tag == "form" and values_in(old) != values_in(new):
         yield PageDifference("fill", old, new)
     was, now = own_texts(old), own_texts(new)
-    if len(was) != len(now) or (old.tag == "a" and _ids(old) != _ids(new)):
+    if len(was) != len(now) or (old.tag == "a" and _ids(old) != _ids(new)) or _sends(old) != _sends(new):
         yield PageDifference("replace", old, new)
         return
     yield from (PageDifference("text", old, new, at) for at in range(len(was)) if was[at] != now[at])
@@ -77,11 +84,16 @@ def _among_children(old: Element, new: Element) -> Iterator[PageDifference]:
 
 
 def _gist(element: Element) -> tuple[str, ...]:
-    return element.tag, *texts_of(element), *_links(element), *values_in(element).values()
+    texts = (" ".join(each.split()) for each in _TEXTS(element))
+    return element.tag, *texts, *_links(element), *values_in(element).values()
 
 
 def _links(element: Element) -> list[str]:
     return element.xpath(".//@href | .//@action | self::json-object/*[@class='id']/text()")  # type: ignore[no-any-return]
+
+
+def _sends(element: Element) -> object:
+    return element.tag == "button" and (element.get("name"), element.get("value"))
 
 
 def _ids(link: Element) -> list[str]:
@@ -116,7 +128,7 @@ def _likeness(old: Element, new: Element) -> float:
     is_another_row = len(rows) > 1 and leads_elsewhere and _links(old)[:1] != _links(new)[:1]
     if old.tag != new.tag or is_unlike or is_another_row:
         return 0
-    parts = ({(each.tag, each.get("class")) for each in walk(side)} for side in (old, new))
+    parts = ({(each.tag, each.get("class")) for each in side.iter("*")} for side in (old, new))
     return _shared(set(_gist(old)), set(_gist(new))) + _shared(*parts) + (classes[0] == classes[1])
 
 
@@ -130,11 +142,21 @@ class Submission:
     def __init__(self, probe: Probe, capture: Capture) -> None:
         self.probe, self.form, self._capture = probe, probe.form, capture
         self._trees: dict[str, Element] = {}
+        self.record = None if probe.is_creation else probe.record  # The one that it worked on.
+
+    @property
+    def is_named(self) -> bool:
+        """Whether it created a record under a name that its address gave, and no field."""
+        named = markers_in(self.probe.record.key) if self.probe.record and self.probe.is_creation else set()
+        return bool(named) and not named & markers_in(" ".join(self.probe.typed.values()))
 
     def tree(self, kept: StoredReply) -> Element:
         if kept.digest not in self._trees:
             self._trees[kept.digest] = tree_of(self._capture.whole(kept))
         return self._trees[kept.digest]
+
+    def whole(self, kept: StoredReply) -> HttpReply:
+        return self._capture.whole(kept)
 
     def is_readable(self, kept: StoredReply | None) -> bool:
         return bool(kept and kept.status == 200 and self._capture.whole(kept).is_document)
@@ -153,14 +175,44 @@ class Submission:
     def created(self) -> dict[str, StoredReply]:
         return {address: kept for address, kept in self.probe.created.items() if self.is_readable(kept)}
 
-    @property
+    @cached_property
     def gone(self) -> list[str]:
         before, after = self.probe.before, self.probe.after
-        return [each for each in after if before[each].status == 200 and after[each].status in (404, 410)]
+        missing = [each for each in after if before[each].status == 200 and after[each].status in (404, 410)]
+        if not self.record or self.probe.typed:
+            return missing
+        own = (each for each in after if each in self.record.addresses and before[each].status == 200)
+        left = (each for each in own if after[each].location or self._has_lost_it(each))
+        return list(dict.fromkeys((*missing, *left)))
+
+    @cached_property
+    def is_unlisted(self) -> bool:
+        """Whether its record has left a page that listed it."""
+        return bool(self.record) and any(
+            self._has_lost_it(e) for e in self.record.lists if e in self.probe.after
+        )  # type: ignore[union-attr]
+
+    def shows(self, kept: StoredReply) -> set[str]:
+        """Return the markers in a page's text."""
+        return markers_in(" ".join(texts_of(self.tree(kept)))) if self.is_readable(kept) else set()
+
+    def _has_lost_it(self, address: str) -> bool:
+        own = (
+            markers_in(next(iter(self.record.values.values()), "")) if self.record else set()
+        )  # Its title's.
+        was, now = (self.shows(each[address]) & own for each in (self.probe.before, self.probe.after))
+        return bool(was and not now)
 
     @cached_property
     def subject(self) -> str:
         """The page of the record that the form is about: the one that it names, or that it lies under."""
+        if self.record:
+            own = (
+                each
+                for each in (self.record.page, self.form.page, *self.probe.before)
+                if each in self.record.addresses
+            )
+            return next((each for each in own if self.is_readable(self.probe.before.get(each))), "")
         pages = [
             each for each, kept in self.probe.before.items() if kept.status == 200 and "html" in kept.type
         ]

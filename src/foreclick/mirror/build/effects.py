@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from foreclick.mirror.build.differences import PageDifference, Submission, find_differences, own_texts
-from foreclick.mirror.build.slots import FormKind, Slots
+from foreclick.mirror.build.kinds import FormKind
+from foreclick.mirror.build.slots import Slots
 from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.capture.ownership import is_under
 from foreclick.mirror.lists import is_alike, node_test, parts_of, steps_down, xpath_of
@@ -81,6 +82,8 @@ class Derivation:
         near = self._near(difference.old, address)
         if names_in(near.get("near", "")) <= names_in(page):  # It is the record's own page.
             near = {}
+        if address in self._submission.gone:
+            return
         for what in self._changes(difference, address, bool(near)):
             if near and what["kind"] != "fill":
                 is_guarded = what["kind"] == "swap" or (
@@ -122,7 +125,7 @@ class Derivation:
             yield from self._fill(new)
         elif kind == "remove":
             yield from self._removal(old, address, is_near)
-        else:
+        elif not self._slots.is_anothers(new):
             value = self._slots.markup(new)
             is_own = self._slots.is_certain(value) or "page.subject" in names_in(value)
             if is_own or (texts_of(new) and (self._is_literal or not self.other_records(new, address))):
@@ -132,8 +135,12 @@ class Derivation:
     def _text(self, was: str, now: str, index: int) -> Iterator[dict[str, Any]]:
         swaps = [name for name, (old, new) in self._edits().items() if old in was and new in now]
         value = self._slots.text(now)
+        if self._submission.record:  # Its old texts are found by themselves, wherever they are.
+            swaps = [name for name in swaps if name.startswith("label.") or not markers_in(now)]
         if swaps:
             yield from ({"kind": "swap", "had": slot(f"old.{name}"), "value": slot(name)} for name in swaps)
+        elif markers_in(now) and not names_in(value):
+            return
         elif NUMBER.sub("#", was) != NUMBER.sub("#", now):
             had = "" if self._slots.is_certain(value) else self._slots.text(was)
             yield {"kind": "text", "value": value, "index": index, "had": had}
@@ -174,7 +181,7 @@ class Derivation:
 
     def _removal(self, element: Element, address: str, is_near: bool) -> Iterator[dict[str, Any]]:
         """A row that another pushed off the page is not removed, nor is the heading that left with it."""
-        if is_near and self._own_links(element, address) and is_destructive(self._form):
+        if is_near and self._own_links(element, address) and (is_destructive(self._form) or not self._typed):
             yield {"kind": "remove"}
         elif (had := self._literal(element)) and not self.other_records(element, address):
             rows = [each for each in children(element.getparent()) if each.tag == element.tag]

@@ -20,6 +20,7 @@ class CreatedIds:
     def __init__(self, addresses: Iterable[str]) -> None:
         self.counters: dict[str, Counter] = {}
         self.keys: set[str] = set()  # Ids that are no numbers.
+        self._names: dict[str, str] = {}
         self._prefixes = {prefix for each in addresses for prefix in _prefixes(each)}
         parts = {each.rpartition("/")[2] for each in self._prefixes}
         self._words = {each.rstrip("0123456789") for each in parts}
@@ -44,9 +45,22 @@ class CreatedIds:
         ids |= {
             name: id for name, id in _told(submission) if id not in ids.values() and (name, id) not in others
         }
+        if (record := submission.probe.record) and not submission.probe.is_creation:
+            ids = {name: id for name, id in ids.items() if id != record.key}
+        elif record and record.key and not MARKER.search(record.key):
+            ids = {
+                name: id
+                for name, id in ids.items()
+                if id == record.key and name not in dict(_told(submission))
+            }
+            ids = ids or {self._name_of_key(submission): record.key}
         for name, id in ids.items():
             self.counters.setdefault(name, Counter(start=self._start(name, id, submission.probe.refusals)))
         return ids
+
+    def _name_of_key(self, submission: Submission) -> str:
+        """Records whose ids are in no path have a counter for each kind of form."""
+        return self._names.setdefault(submission.probe.kind, f"new.record{len(self._names) + 1}")
 
     def _id(self, prefix: str, theirs: Collection[str], is_first: bool) -> str:
         """`theirs` are other submissions' new prefixes. A word is an id if they have another there."""
@@ -89,7 +103,13 @@ def _number(part: str) -> str:
 def _addresses(submission: Submission) -> list[str]:
     location = submission.probe.reply.location
     landing = [address_of(location)] if location else []
-    return [*landing, *submission.probe.created, *submission.probe.deleting_links]
+    record = submission.probe.record if submission.probe.is_creation else None
+    return [
+        *landing,
+        *(record.addresses if record else ()),
+        *submission.probe.created,
+        *submission.probe.deleting_links,
+    ]
 
 
 def _told(submission: Submission) -> Iterator[tuple[str, str]]:

@@ -1,55 +1,73 @@
 """From what a submission showed to a template: each value that a mirror will know becomes a slot."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from copy import deepcopy
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import quote_plus
 
 from lxml import html
 
-from foreclick.mirror.build.differences import Submission
-from foreclick.mirror.lists import xpath_of
 from foreclick.mirror.markers import MARKER, drop_marked, markers_in
-from foreclick.sites.mirror.addresses import ORIGIN, SECRET_NAME, path_of, shape_of
-from foreclick.sites.mirror.documents import Chunk, Element, children, markup_of, own_chunks, text_of, walk
-from foreclick.sites.mirror.rules import FILTERS, SLOT, names_in, slot
-from foreclick.sites.mirror.site import read_at
+from foreclick.sites.mirror.addresses import ORIGIN
+from foreclick.sites.mirror.documents import Chunk, Element, markup_of, own_chunks
+from foreclick.sites.mirror.rules import SLOT, render, slot
 
-_ADDRESSES = ("href", "action", "src")
-_WORDED = ("title", "alt", "value", "content", "id", "name")
-_BEFORE = r"(?:(?<=%[0-9A-F]{2})|(?<![^\W_]))"
+_ADDRESSES = ("href", "action", "src", "formaction")
+_UNWORDED = (
+    "class",
+    "style",
+    "width",
+    "height",
+    "size",
+    "rows",
+    "cols",
+    "colspan",
+    "maxlength",
+    "tabindex",
+    "d",
+)
+_SPELLINGS = (
+    *("upper", "url", "dashes", "underscores", "words|lower", "words|capital", "words", "underscores|lower"),
+    *("slug", "lower"),
+)
+_BEFORE = r"(?:(?<=%[0-9A-F]{2})|(?<=\\[nrt])|(?<![^\W_]))"
 _BEFORE_A_NUMBER = r"(?:(?<=%[0-9A-F]{2})|(?<![\d%])(?<!%[0-9A-F])(?<!\d[.:,]))"
 _STAND_IN = re.compile(r"QZSLOT(\d+)QZ")
 
 Spot = tuple[str, ...]
-_MOST_READS = 8
+# "html" is markup inside a text, as a script's reply has. "name" is an element's id or name.
+Context = Literal["text", "attribute", "address", "name", "script", "html", "prose"]
 
 
-class _SlotValue(NamedTuple):
+class SlotValue(NamedTuple):
     """A slot, and its text in one submission. For a number, `word` is what it is the number of."""
 
     slot: str
     text: str
     word: str = ""
     is_certain: bool = False  # Nothing but this submission can have put it on a page.
+    stands: Literal["anywhere", "alone", "in addresses", "in texts"] = "anywhere"
+    is_long: bool = False
 
 
-def _typed_as(name: str, value: str) -> Iterator[_SlotValue]:
-    if markers_in(value):
-        spellings = {FILTERS[each](value): each for each in ("upper", "url", "slug", "lower")}
+def spellings_of(name: str, value: str, is_long: bool = False) -> Iterator[SlotValue]:
+    """Yield the ways in which a site may write a value. One that is cut short has its first marker."""
+    if markers := MARKER.findall(value):
+        spellings = {render(slot(name, each), {name: value}): each for each in _SPELLINGS}
         spellings |= {quote_plus(value): "url", value: ""}
-        yield from (
-            _SlotValue(slot(name, filter), text, is_certain=True) for text, filter in spellings.items()
-        )
+        spellings = {markers[0].lower(): "lower", markers[0].capitalize(): "", markers[0]: ""} | spellings
+        for text, filter in spellings.items():
+            yield SlotValue(slot(name, filter), text, is_certain=True, is_long=is_long)
     elif value.isdecimal():
-        yield _SlotValue(slot(name), value, name, is_certain=len(value) > 1)
+        yield SlotValue(slot(name, "decimal"), f"{value}.00", name, is_certain=len(value) > 1)
+        yield SlotValue(slot(name), value, name, is_certain=len(value) > 1)
     elif len(value) > 4:
-        yield _SlotValue(slot(name), value, is_certain=True)
+        yield SlotValue(slot(name), value, is_certain=True)
 
 
-def _spots_in(holders: Iterable[Element]) -> set[Spot]:
+def spots_in(holders: Iterable[Element]) -> set[Spot]:
     return {spot for holder in holders for spot, _, _ in _places(holder)}
 
 
@@ -57,7 +75,7 @@ class Slots:
     """Puts slots for one submission's values. `fixed` are the spots that another one filled the same way."""
 
     def __init__(
-        self, known: Iterable[_SlotValue], fixed: Collection[Spot], unvaried: Collection[_SlotValue]
+        self, known: Iterable[SlotValue], fixed: Collection[Spot], unvaried: Collection[SlotValue]
     ) -> None:
         self.known = sorted((each for each in known if each.text), key=lambda each: -len(each.text))
         self._fixed = fixed
@@ -67,16 +85,21 @@ class Slots:
         self._markers = markers_in(" ".join(each.text for each in self.known))
 
     def text(self, text: str) -> str:
-        return _slotted(text.replace("${{", "${ {"), self.known, is_address=False)
+        return MARKER.sub("", _slotted(text.replace("${{", "${ {"), self.known, "text"))
 
     def address(self, address: str) -> str:
-        return _slotted(address.removeprefix(ORIGIN), self.known, is_address=True)
+        return _slotted(address.removeprefix(ORIGIN), self.known, "address")
 
     def is_certain(self, template: str) -> bool:
-        return any(each.is_certain and each.slot in template for each in self.known)
+        return any(each.is_certain and each.slot.removesuffix("}}") in template for each in self.known)
 
-    def markup(self, element: Element) -> str:
-        """Slots go in last, since lxml would escape those in a link."""
+    def is_anothers(self, element: Element) -> bool:
+        """Whether all that it tells of was typed in another submission."""
+        markers = markers_in(element.text_content())
+        return bool(markers) and not markers & self._markers
+
+    def markup(self, element: Element, is_code: bool = False) -> str:
+        """Slots go in last, since lxml would escape those in a link. A script's reply `is_code`."""
         slots: list[str] = []
 
         def stand_in(found: re.Match[str]) -> str:
@@ -84,12 +107,15 @@ class Slots:
             return f"QZSLOT{len(slots) - 1}QZ"
 
         copy = deepcopy(element)
-        for (spot, _, _), (_, attribute, write) in zip(_places(element), list(_places(copy)), strict=True):
+        for (spot, _, _), (_, context, write) in zip(_places(element), list(_places(copy)), strict=True):
             known = self._unvaried if spot in self._fixed else self.known
-            if attribute == "id" or attribute == "name":
-                known = [each for each in known if each.word]
-            if (template := _slotted(spot[-1], known, attribute in _ADDRESSES)) != spot[-1]:
-                write(SLOT.sub(stand_in, template))
+            if (template := _slotted(spot[-1], known, "html" if is_code else context)) != spot[-1]:
+                write(
+                    SLOT.sub(
+                        stand_in,
+                        MARKER.sub("", template) if markers_in(spot[-1]) <= self._markers else template,
+                    )
+                )
         drop_marked(copy, self._markers)
         is_page = element.getparent() is None
         markup = html.tostring(copy, encoding="unicode") if is_page else markup_of(copy)
@@ -98,146 +124,91 @@ class Slots:
         return _STAND_IN.sub(lambda found: slots[int(found[1])], markup)
 
 
-def _places(holder: Element) -> Iterator[tuple[Spot, str, Callable[[str], None]]]:
+def _places(holder: Element) -> Iterator[tuple[Spot, Context, Callable[[str], None]]]:
     """Each text and attribute that may have a value in it: where and what it is, and how to change it."""
     for element in holder.iter("*"):
-        if element.tag in ("script", "style", "option"):
+        is_a_choice = element.tag == "option" and not markers_in(element.text or "")
+        if element.tag in ("style", "svg", "path") or is_a_choice:
             continue
         parent = element.getparent()
         where = (element.tag, element.get("class", ""), str(0 if parent is None else parent.index(element)))
         chunk: Chunk
         for chunk in own_chunks(element):
-            yield (*where, chunk.text), "", chunk.write
+            yield (*where, chunk.text), _context_of(element, chunk.text), chunk.write
         attributes: Mapping[str, str] = element.attrib
-        for name in (each for each in (*_ADDRESSES, *_WORDED) if each in attributes):
-            yield (*where, name, attributes[name]), name, partial(element.set, name)
+        is_ticked = element.get("type") in ("radio", "checkbox") and not element.xpath("ancestor::tr")
+        for name, value in attributes.items():
+            if (
+                name not in _UNWORDED
+                and not (is_ticked and name == "value")
+                and re.fullmatch(r"[\w-]+", name)
+            ):
+                yield (*where, name, value), _context_in(name, value), partial(element.set, name)
 
 
-def _slotted(text: str, known: Collection[_SlotValue], is_address: bool) -> str:
+def _context_of(element: Element, text: str) -> Context:
+    if element.tag == "json-string":
+        return "html" if "</" in text else "address" if text.startswith(("/", ORIGIN)) else "text"
+    is_a_paragraph = element.tag == "p" and not len(element) and not element.xpath("ancestor::a")
+    return "script" if element.tag == "script" else "prose" if is_a_paragraph else "text"
+
+
+def _context_in(name: str, value: str) -> Context:
+    if name in _ADDRESSES or value.startswith(("/", "?", ORIGIN)):
+        return "script" if value.startswith("javascript:") else "address"
+    if name.startswith(("on", "x-", "hx-on", "hx-vals", "v-")) or value.startswith(("{", "[")):
+        return "script"
+    return "name" if name in ("id", "name", "for") else "html" if "</" in value else "attribute"
+
+
+def _slotted(text: str, known: Collection[SlotValue], context: Context) -> str:
     """Of two numbers that are equal, the one whose word stands before it is meant."""
+    present = [each for each in known if each.text in text and _may_stand(each, text, context)]
     for wants_word in (True, False):
-        for each in (e for e in known if e.text in text):
+        for each in present:
             if wants_word or each.word:
-                text = _with_slot(text, each, wants_word, is_address)
+                text = _with_slot(text, each, wants_word, context)
     return text
 
 
-def _with_slot(text: str, known: _SlotValue, wants_word: bool, is_address: bool) -> str:
+def _may_stand(known: SlotValue, text: str, context: Context) -> bool:
+    if context == "name":
+        return bool(known.word)
+    if known.stands == "alone":
+        return text.strip() == known.text and context in ("text", "prose")
+    return known.stands != ("in texts" if context == "address" else "in addresses")
+
+
+def _with_slot(text: str, known: SlotValue, wants_word: bool, context: Context) -> str:
     def replaced(found: re.Match[str]) -> str:
         if found[1]:  # A slot that is there already.
             return found[1]
+        own = _fitted(known, context, text, found.start())
         if not known.word:
-            return _fit_for_address(known, found.start()) if is_address else known.slot
-        is_named = re.search(rf"{re.escape(known.word)}(?:%20|[\W_]){{0,2}}$", text[: found.start()], re.I)
-        is_telling = len(known.text) > 1 or (known.is_certain and (is_address or text.strip() == known.text))
-        return known.slot if (is_named if wants_word else is_telling) else found[0]
+            return own
+        is_named = re.search(rf"{re.escape(known.word)}(?:%20|[\W_]){{0,3}}$", text[: found.start()], re.I)
+        is_bare = context in ("address", "name", "attribute") or text.strip(" \n#") == known.text
+        is_telling = len(known.text) > 1 or (known.is_certain and is_bare)
+        return own if (is_named if wants_word else is_telling) else found[0]
 
     before, after = (_BEFORE_A_NUMBER, r"(?!\d|[.:,]\d)") if known.word else (_BEFORE, r"(?![^\W_])")
     return re.sub(rf"(\$\{{\{{[^{{}}]*\}}\}})|{before}{re.escape(known.text)}{after}", replaced, text)
 
 
-def _fit_for_address(known: _SlotValue, start: int) -> str:
+def _fitted(known: SlotValue, context: Context, text: str, start: int) -> str:
     """What a user types can neither begin a script's address, nor break out of its part of one."""
-    name, filter = SLOT.fullmatch(known.slot).groups()  # type: ignore[union-attr]
-    if filter or name.startswith(("path.", "page.", "new.", "read.")):
-        return known.slot
-    return slot(name, "link" if "://" in known.text and not start else "url")
-
-
-class FormKind:
-    """Submissions of one form. Its `subject` is the pattern of the page that an id in the request names."""
-
-    def __init__(self, path: str, ids: Mapping[Submission, Mapping[str, str]]) -> None:
-        self.path, self.submissions, self._ids = path, list(ids), ids
-        patterns = {self._subject_pattern(each) for each in self.submissions}
-        self.subject = patterns.pop() if len(patterns) == 1 else ""
-        self.reads = self._reads() if self.subject else {}
-        known = {each: list(self._known(each)) for each in self.submissions}
-        spots = {each: _spots_in(each.news()) for each in self.submissions}
-        self.slots = {
-            each: Slots(
-                known[each],
-                fixed={spot for peer in self.peers(each) for spot in spots[peer]},
-                unvaried={value for peer in self.peers(each) for value in known[peer]},
-            )
-            for each in self.submissions
-        }
-
-    def peers(self, submission: Submission) -> list[Submission]:
-        return [each for each in self.submissions if each is not submission]
-
-    def _known(self, submission: Submission) -> Iterator[_SlotValue]:
-        form, typed = submission.form, submission.probe.typed
-        for field in form.fields:
-            value = typed.get(field.name, "")
-            if not field.options:
-                yield from _typed_as(field.name, value)
-            elif len(label := field.options.get(value, "")) > 2 and value:
-                yield _SlotValue(slot(f"label.{field.name}"), label)
-        for name, id in self._ids[submission].items():
-            word = name.removeprefix("new.") if id.isdecimal() else ""
-            yield _SlotValue(slot(name), id, word, is_certain=True)
-        yield from self._named(submission)
-        if self.subject:
-            root = submission.tree(submission.probe.before[submission.subject])
-            yield from (_SlotValue(slot(name), read_at(root, xpath)) for name, xpath in self.reads.items())
-            if not form.action.startswith(submission.subject):
-                yield _SlotValue(slot("page.subject"), submission.subject)
-
-    def _named(self, submission: Submission) -> Iterator[_SlotValue]:
-        """The ids by which the request names a record."""
-        parts = path_of(submission.form.action).split("/")
-        for at in (at for at, part in enumerate(self.path.split("/")) if "*" in part):
-            word = (parts[at - 1] or "/") if parts[at].isdecimal() else ""
-            yield _SlotValue(slot(f"path.{at}"), parts[at], word)
-            if numbered := re.fullmatch(r"([A-Za-z]+)(\d+)", parts[at]):
-                yield _SlotValue(slot(f"path.{at}", "number"), numbered[2], numbered[1])
-        for name in (each.name for each in submission.form.fields if each.type == "hidden"):
-            values = {str(each.form.sends.get(name)) for each in self.submissions}
-            if len(values) > 1 and all(map(str.isdecimal, values)) and not _is_bookkeeping(name):
-                yield _SlotValue(slot(name), str(submission.form.sends[name]), name)
-
-    def _subject_pattern(self, submission: Submission) -> str:
-        address = submission.subject
-        if submission.form.action.startswith(address):
-            parts = self.path.split("/")[: address.rstrip("/").count("/") + 1]
-            pattern = "/".join(slot(f"path.{at}") if "*" in each else each for at, each in enumerate(parts))
-            ending = "/" if address.endswith("/") else ""
-            return pattern + ending if names_in(pattern) else ""
-        for known in self._named(submission):
-            if known.word and (end := re.search(rf"([^/]*?)([_-]?)(?<!\d){known.text}(/?)$", address)):
-                slug = "*" if end[1] else ""
-                return f"{shape_of(address[: end.start()])}{slug}{end[2]}{known.slot}{end[3]}"
-        return ""
-
-    def _reads(self) -> dict[str, str]:
-        """Places on the subject's page whose text differs between records, and was copied each time."""
-        pages = [(each.tree(each.probe.before[each.subject]), _all_said(each)) for each in self.submissions]
-        found: dict[tuple[str, ...], str] = {}
-        for xpath in _paths_to(pages[0][0], pages[0][1]):
-            texts = tuple(read_at(root, xpath) for root, _ in pages)
-            is_copied = all(
-                len(text) > 3 and text in said for text, (_, said) in zip(texts, pages, strict=True)
-            )
-            is_its_name = xpath.endswith(("h1", "h1[1]")) and len({e.subject for e in self.submissions}) == 1
-            if is_copied and (len(set(texts)) > 1 or is_its_name):
-                found.setdefault(texts, xpath)
-        return {f"read.{at + 1}": xpath for at, xpath in enumerate(list(found.values())[:_MOST_READS])}
-
-
-def _is_bookkeeping(name: str) -> bool:
-    return bool(SECRET_NAME.search(name) or re.search(r"\d|total|count|forms", name, re.IGNORECASE))
-
-
-def _all_said(submission: Submission) -> str:
-    """A message may name what has been deleted."""
-    landing = submission.probe.landing
-    elements = [*submission.news(), *([submission.tree(landing)] if landing and submission.gone else ())]
-    return "\n".join(text for each in elements for text in (text_of(each), *each.xpath(".//img/@src")))
-
-
-def _paths_to(root: Element, said: str) -> Sequence[str]:
-    """Headings come first, as they are the least likely to move."""
-    leaves = [e for e in walk(root) if not children(e) and (text_of(e) or e.get("src", "\0")) in said]
-    leaves.sort(key=lambda each: each.tag != "h1")
-    return [xpath_of(each) + "/@src" * (each.tag == "img") for each in leaves]
+    name, filter = SLOT.fullmatch(known.slot).groups("")  # type: ignore[union-attr]
+    is_encoded = name.startswith(("path.", "page.", "last.path."))
+    if context == "address":
+        is_safe = filter in ("url", "slug", "number") or name.startswith(("new.", "last.new."))
+        if is_safe or (not filter and (is_encoded or (name.startswith("read.") and "/" in known.text))):
+            return known.slot
+        last = (
+            "path" if start else "link" if "://" in known.text else "local" if known.text[0] == "/" else "url"
+        )
+    elif context == "prose":
+        last = "prose" if known.is_long and not filter and text.strip() == known.text else ""
+    else:
+        last = context if context in ("script", "html") else ""
+    first = filter or "unquoted" * (name.startswith("path.") and context != "address" and not known.word)
+    return slot(name, "|".join(each for each in (first, last) if each))

@@ -10,8 +10,8 @@ from foreclick.mirror.capture.crawler import Crawler, SourceReader
 from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.list_queries import query_lists
 from foreclick.mirror.capture.loading import PageLoader
-from foreclick.mirror.capture.probes import Prober
 from foreclick.mirror.capture.searches import query_searches
+from foreclick.mirror.capture.trials import Trials
 from foreclick.mirror.evidence import Done, Gap
 from foreclick.mirror.source import ONLY_COOKIES
 from foreclick.safety.sessions import signs_out
@@ -60,7 +60,7 @@ def capture_site(
     """Crawl, look in a browser, query the lists, and try the forms. What the capture has is skipped."""
     _read_site(reader, manifest, Crawler(reader, max_pages, wanted), starts)
     before_writes()
-    Prober(reader).run()
+    Trials(reader, manifest.captured_at).run()
     reader.scrub_again()
 
 

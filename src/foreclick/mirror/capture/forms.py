@@ -1,13 +1,10 @@
-"""The forms that pages offer: their kinds, the values to try, and what they would do to the records."""
+"""The forms that pages offer, and what they would do to the records."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from random import Random
+from collections.abc import Collection, Iterator, Mapping
 
 from foreclick.mirror.evidence import CapturedField, Form
 from foreclick.mirror.links import name_of, text_before, with_tokens
-from foreclick.mirror.markers import make_marker
 from foreclick.safety.addresses import COMMANDS, Address
 from foreclick.safety.controls import Control, Effect, FormField, effect_of
 from foreclick.safety.words import is_adding, is_altering, is_removing, is_search, is_title, plain, sense_of
@@ -15,14 +12,11 @@ from foreclick.sites.mirror.addresses import (
     REMOVED,
     SECRET_NAME,
     address_of,
-    fits,
-    pairs_of,
-    path_of,
-    shape_of,
 )
 from foreclick.sites.mirror.documents import (
     BUTTONS,
     Element,
+    choices_of,
     controls_of,
     select,
     text_of,
@@ -32,7 +26,9 @@ from foreclick.sites.mirror.documents import (
 )
 from foreclick.sites.mirror.http import HttpRequest
 
-_ASIDE = re.compile(r"preview|cancel|back|reset|another|draft", re.IGNORECASE)
+_ASIDE = re.compile(r"^no$|preview|cancel|\bback\b|reset|another|draft|\bdiff\b|show changes|and continue")
+_SAVES = re.compile(r"(?:save|create|add|submit|update|apply|publish|post)\b")
+_NO_SAVE = re.compile(r"preview|draft|close|delete|as new|filter")
 _TOLD = ("required", "maxlength", "min", "max", "readonly", "multiple")
 _NAMES = "@role | @id | @class | @aria-label | .//input/@placeholder | .//input/@aria-label"
 _SAID = (
@@ -43,6 +39,9 @@ _TEXTS, _TEXT_CHARS = 12, 200
 WRITTEN = frozenset({"text", "search", "textarea", "email", "url", "tel", "number", "date"})
 _PROSE = ("text", "textarea", "email")
 _COLLECTION = re.compile(r"[a-z_-]+[^su]s")
+_NEW_PAGE = re.compile(r"\w+ (?:new|add|create)|create \w+")
+_OF_A_BASKET = re.compile(r"\b(?:basket|cart|bag|wish ?list|buy|(?:re ?)?order|check ?out)s?\b")
+_OF_A_COMMENT = re.compile(r"\b(?:comments?|reply|replies|answers?|respond|follow ?ups?)\b")
 _WORDS_OF_A_VERB = 3
 
 
@@ -50,17 +49,36 @@ def forms_in(root: Element, page: str) -> Iterator[Form]:
     return filter(None, (form_of(each, page) for each in root.iter("form")))
 
 
-def form_of(form: Element, page: str) -> Form | None:
-    """Read a form's element. Return None if the form leaves the site."""
-    if not (action := address_of(form.get("action") or page, page)):
+def buttons_of(form: Element) -> list[Element]:
+    """Return the buttons that submit it, also those outside it, and those that wait for a text."""
+    outside = form.xpath("//*[@form = $id]", id=form.get("id")) if form.get("id") else []
+    inside = (each for each in form.iter("button", "input") if each.get("form") is None)
+    return [each for each in (*inside, *outside) if type_of(each) in ("submit", "image")]
+
+
+def _usualness(button: Element) -> tuple[bool, ...]:
+    name = name_of(button)
+    is_primary = bool(re.search("primary|default", button.get("class", "")))
+    is_lesser = is_removing(name) or sense_of(name) in ("marks", "at once")
+    return not is_aside(button), bool(name), not is_lesser, _saves(name) or is_adding(name), is_primary
+
+
+def is_aside(button: Element) -> bool:
+    """Whether it previews or gives up, or saves only as the usual button does."""
+    return bool(_ASIDE.search(plain(name_of(button))) or _ASIDE.search(plain(button.get("name", ""))))
+
+
+def form_of(form: Element, page: str, pressed: Element | None = None) -> Form | None:
+    """Read a form as its usual button sends it, or as `pressed` does. None if it leaves the site."""
+    controls, buttons = controls_of(form), buttons_of(form)
+    pressed = max(buttons, key=_usualness, default=None) if pressed is None else pressed
+    own = {} if pressed is None else pressed.attrib
+    if not (action := address_of(own.get("formaction") or form.get("action") or page, page)):
         return None
-    controls = controls_of(form)
-    buttons = [each for each in controls if type_of(each) in ("submit", "image")]
     fields = {
         e.get("name"): _field(e, controls) for e in controls if e.get("name") and type_of(e) not in BUTTONS
     }
-    usual = [e for e in buttons if not (_ASIDE.search(_label(e)) or is_removing(name_of(e)))]
-    pressed = next(iter(usual or buttons), None)
+    saving = (e for e in buttons if e is not pressed and e.get("name") and _saves(name_of(e)))
     named: dict[str, str | None] = {each.get("name"): None for each in buttons if each.get("name")}
     if pressed is not None and pressed.get("name"):
         named[pressed.get("name")] = pressed.get("value", "")
@@ -68,17 +86,22 @@ def form_of(form: Element, page: str) -> Form | None:
     is_in_search = select(form, "ancestor::*[@role='search' or self::search]")
     return Form(
         page=page,
-        method="POST" if form.get("method", "").lower() == "post" else "GET",
+        method="POST" if own.get("formmethod", form.get("method", "")).lower() == "post" else "GET",
         action=action,
         encoding="multipart" if "multipart" in form.get("enctype", "") else "form",
         label="" if pressed is None else _label(pressed),
         fields=tuple(fields.values()),
         sends=values_in(form) | {name: value for name, value in named.items() if value is not None},
         buttons=named,
+        alike={each.get("name"): each.get("value", "") for each in saving},
         name="" if pressed is None else name_of(pressed),
         text=(*text_before(form)[-1:], *said, *_questions(form, pressed)),
         is_for_searching=bool(is_in_search) or is_search(*map(plain, form.xpath(_NAMES))),
     )
+
+
+def _saves(name: str) -> bool:
+    return bool(_SAVES.match(plain(name))) and not _NO_SAVE.search(plain(name))
 
 
 def _questions(*elements: Element | None) -> list[str]:
@@ -106,72 +129,6 @@ def scripted_form(request: HttpRequest, page: str, actions: Collection[str], nam
     )
 
 
-def reason_to_skip(form: Form) -> str:
-    if any(each.type == "password" for each in form.fields):
-        return "it has a password field"
-    return "it would sign out" if effect_of_form(form).kind == "signs out" else ""
-
-
-def group_by_kind(forms: Iterable[Form]) -> dict[tuple[str, str], list[Form]]:
-    """Group forms by a name for their kind, and by the pattern of their path."""
-    alike: dict[tuple[str, int], list[Form]] = defaultdict(list)
-    for form in forms:
-        names = {re.sub(r"\d+", "#", each.name) for each in form.fields if not SECRET_NAME.search(each.name)}
-        asked = " ".join(sorted(names | dict(pairs_of(form.action)).keys()))
-        alike[f"{form.method} {form.label} {asked}{' edit' * is_edit(form)}", form.action.count("/")].append(
-            form
-        )
-    kinds: dict[tuple[str, str], list[Form]] = defaultdict(list)
-    for (name, _), group in alike.items():
-        shapes = {shape_of(each.action) for each in group}
-        patterns = sorted(shapes | _merged(shapes), key=lambda each: (len(each.replace("*", "")), each))
-        for form in group:
-            path = next(each for each in patterns if fits(path_of(form.action), each))
-            kinds[f"{name} {path}", path].append(form)
-    return kinds
-
-
-def _merged(shapes: Collection[str]) -> set[str]:
-    """Three paths that differ in one part name records by a word."""
-    columns = [set(each) for each in zip(*(shape.split("/") for shape in shapes), strict=False)]
-    if len(shapes) < 3 or sum(len(each) > 1 for each in columns) != 1:
-        return set()
-    return {"/".join("*" if len(each) > 1 else min(each) for each in columns)}
-
-
-def values_to_try(field: CapturedField, now: str, turn: int, chance: Random) -> list[str]:
-    """Values to try, the most telling first. `turn` makes two submissions differ."""
-    if "readonly" in field.attributes or "multiple" in field.attributes:
-        return []
-    if field.options and field.type in ("select", "radio"):
-        named = {k: v for k, v in field.options.items() if k not in ("", "-1", now) and v[:1].isalnum()}
-        others = [value for value, label in named.items() if not _is_command(field.name, value, label)]
-        start = len(others) * (turn % 2 + 1) // 3
-        return (others[start:] + others[:start])[:3]
-    if field.type == "checkbox":
-        return (
-            list(field.options)[:1] if "required" in field.attributes and not is_removing(field.name) else []
-        )
-    if field.type not in WRITTEN:
-        return []
-    one, two, digits = make_marker(chance), make_marker(chance), str(chance.randrange(10_000, 99_999))
-    longest, least, most = (_limit(field, name) for name in ("maxlength", "min", "max"))
-    numbers = (least + 137 + 104 * (turn % 2), least + 37 + 16 * (turn % 2))
-    telling = next((e for e in numbers if e <= (most or e) and str(e) != now), least + 2)
-    values = {
-        "email": [f"{one}@example.com"],
-        "url": [f"https://example.com/{one}"],
-        "tel": [f"+1 202 555 01{digits[:2]}"],
-        "number": [str(telling), str(least + 2 + turn % 2), str(least + 1)],
-        "date": [f"2031-03-1{3 + turn % 2}"],
-    }.get(field.type, [f"{one.capitalize()} {two}", one, digits])
-    return [each for each in values if len(each) <= (longest or 99)]
-
-
-def _limit(field: CapturedField, name: str) -> int:
-    return int(text) if re.fullmatch(r"[0-9]{1,6}", text := field.attributes.get(name, "")) else 0
-
-
 def _label(button: Element) -> str:
     return text_of(button) or str(button.get("value", ""))
 
@@ -179,8 +136,7 @@ def _label(button: Element) -> str:
 def _field(control: Element, controls: list[Element]) -> CapturedField:
     options: Mapping[str, str] = {value_of(each): text_of(each) for each in control.iter("option")}
     if (kind := type_of(control)) in ("radio", "checkbox"):
-        values = (each.get("value", "on") for each in controls if each.get("name") == control.get("name"))
-        options = {each: each for each in values}
+        options = choices_of([each for each in controls if each.get("name") == control.get("name")])
     attributes = {name: control.get(name) for name in _TOLD if control.get(name) is not None}
     return CapturedField(name=control.get("name"), type=kind, options=options, attributes=attributes)
 
@@ -245,11 +201,45 @@ def only_adds(form: Form) -> bool:
     return is_a_list or any(is_adding(each, is_verb=False) for each in around) or not names_record(form)
 
 
+def adds_record(form: Form) -> bool:
+    """As `only_adds`. It is also enough that it opens blank, and that its button or its page says so."""
+    if only_adds(form):
+        return True
+    name, page = form.name or form.label, Address.of(form.page)
+    first = next((each for each in form.fields if each.type in _PROSE), None)
+    if not first or form.sends.get(first.name) or is_destructive(form):
+        return False
+    if is_altering(name) or not (is_adding(name) or _is_neutral(name)) or form.method not in ("POST", "GET"):
+        return False
+    is_under_heading = any(is_adding(each, is_verb=False) for each in form.text[:1])
+    is_large = sum(each.type != "hidden" for each in form.fields) > 2
+    is_said = is_adding(name) or is_under_heading
+    return (is_said and not (page.names_record or names_record(form))) or (is_large and _is_for_adding(page))
+
+
+def adds_to_a_record(form: Form) -> bool:
+    """Whether what it adds is a part of a record that exists, as a comment or a tag is."""
+    page, kinds = Address.of(form.page), {each.type for each in form.fields}
+    said = plain(" ".join((form.name or form.label, *_address(form).steps, *_address(form).orders)))
+    if _OF_A_BASKET.search(said):
+        return False
+    if _OF_A_COMMENT.search(said) and "textarea" in kinds:
+        return True
+    is_whole = _is_for_adding(page) or sum(each.type in _PROSE for each in form.fields) > 1
+    return names_record(form) and not (is_whole and "text" in kinds)
+
+
 def is_for_a_new_record(form: Form) -> bool:
     """Whether its address is one for creating, so that what its fields hold are only defaults."""
-    address = _address(form)
+    return _is_for_adding(_address(form))
+
+
+def _is_for_adding(address: Address) -> bool:
     steps = [e for e in address.steps if len(plain(e).split()) == 1 or plain(e).startswith("add ")]
-    return any(is_adding(each, is_verb=False) for each in (*steps, *address.orders))
+    steps += address.steps[-1:] if address.steps and _NEW_PAGE.fullmatch(plain(address.steps[-1])) else ()
+    return any(
+        _NEW_PAGE.fullmatch(plain(e)) or is_adding(e, is_verb=False) for e in (*steps, *address.orders)
+    )
 
 
 def _says_it_adds(form: Form, address: Address) -> bool:
@@ -267,7 +257,7 @@ def _is_neutral(command: str) -> bool:
     return sense_of(command) not in (*COMMANDS, "marks") and "cancel" not in plain(command).split()
 
 
-def _is_command(name: str, value: str, label: str) -> bool:
+def is_command(name: str, value: str, label: str) -> bool:
     """Whether a choice orders something, as "Delete" does in a list of actions."""
     return Address.of("", [(name, value)]).sense != "unknown" or (
         not is_title(label) and (sense_of(label) in COMMANDS or is_removing(label))

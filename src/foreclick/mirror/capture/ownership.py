@@ -1,25 +1,93 @@
-"""Which links and forms are about a record that a submission created. Only those may edit or delete."""
+"""Which record a submission created, and which controls and requests are about it and no other."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
-from foreclick.mirror.capture.forms import form_of
-from foreclick.mirror.evidence import Form
-from foreclick.mirror.links import name_of
+from foreclick.mirror.capture.offers import Offer
+from foreclick.mirror.evidence import Form, SourceRecord
 from foreclick.mirror.markers import markers_in
 from foreclick.safety.addresses import Address
-from foreclick.sites.mirror.addresses import pairs_of, path_of, shape_of
-from foreclick.sites.mirror.documents import Element, HttpReply, anchors_in, text_of, tree_of
+from foreclick.sites.mirror.addresses import (
+    REMOVED,
+    join_query,
+    pairs_of,
+    path_of,
+    route_pairs,
+    without_asides,
+)
+from foreclick.sites.mirror.documents import Element, links_in, select, text_of
+from foreclick.sites.mirror.records import ids_held_by, row_around
 
-_ID = re.compile(r"[\da-f-]{16,}|(?<![^\W_])[^\W\d_]*+\d[^\W_]*")
-_ITEMS = ("li", "tr", "article")
-_DIGITS_OF_A_TIME = 10
+_RANDOM = re.compile(r"[\da-f-]{16,}|(?=[^\W_]*\d[A-Za-z])[^\W_]{6,}")
+_NUMBERED = re.compile(r"([A-Za-z]*|.*[_-])(\d{1,18})(?:\.\w+)?|()(\d{1,18})-.*")
+_OF_THE_SITE = re.compile(r"admin\w*|profile|config\w*|settings|prefs|preferences|account|media|index|recent")
+_DIGITS_OF_A_TIME, _MOST_ADDRESSES = 10, 60
+
+
+class Id(NamedTuple):
+    """An id in an address. Its `role` is what stands before it, which tells of what it is the id."""
+
+    role: str
+    value: str
+    query_key: str = ""
+
+
+def ids_in(address: str) -> list[Id]:
+    parts, ids = path_of(address).split("/"), []
+    for at, part in enumerate(parts):
+        if _RANDOM.fullmatch(part) and not markers_in(part):
+            ids.append(Id("/".join(parts[:at]), part))
+        elif found := _NUMBERED.fullmatch(part):
+            stem = found[1] if (found[1] or "").isalpha() else ""
+            ids.append(Id("/".join((*parts[:at], stem)), found[2] or found[4]))
+    route = join_query(path_of(address), route_pairs(address))
+    return ids + [Id(f"{route} {k}", v, k) for k, v in pairs_of(without_asides(address)) if is_id(k, v)]
+
+
+def is_id(name: str, value: str) -> bool:
+    """A long number under another name is a time, which differs at each visit."""
+    is_time = value.isdecimal() and len(value) >= _DIGITS_OF_A_TIME and not name.lower().endswith("id")
+    is_shaped = (value.isdecimal() and value != "0") or bool(_RANDOM.fullmatch(value))
+    return is_shaped and not is_time and Address.of("", [(name, value)]).names_record
+
+
+def names_in_address(address: str) -> list[str]:
+    """Return the parts of its path and the values of its query, less those that search or tell a message."""
+    pairs = pairs_of(without_asides(address))
+    named = (v for k, v in pairs if not Address.of("", [(k, v)]).is_search and len(v.split()) < 4)
+    return [*filter(None, path_of(address).split("/")), *named]
+
+
+def is_named(address: str, markers: set[str]) -> bool:
+    """Whether it names a record by one of these. A wiki passes a page's name on to its settings too."""
+    names = names_in_address(address)
+    is_passed_on = not markers & markers_in(path_of(address)) and any(map(_OF_THE_SITE.fullmatch, names))
+    return bool(markers & markers_in(" ".join(names))) and not is_passed_on
+
+
+def hidden_values(form: Form) -> list[tuple[str, str]]:
+    hidden = ((e.name, str(form.sends.get(e.name, ""))) for e in form.fields if e.type == "hidden")
+    pressed = ((name, value or "") for name, value in form.buttons.items())
+    return [(name, value) for name, value in (*hidden, *pressed) if value and value != REMOVED]
+
+
+def target_of(form: Form) -> object:
+    """What tells the forms of two records apart."""
+    hidden = ((e.name, str(form.sends.get(e.name, ""))) for e in form.fields if e.type == "hidden")
+    return form.action, form.label, *(each for each in hidden if is_id(*each) or markers_in(each[1]))
+
+
+def as_address(form: Form) -> str:
+    """Return its action with its hidden fields in the query, where they name a record just as well."""
+    return join_query(path_of(form.action), [*pairs_of(form.action), *hidden_values(form)])
 
 
 class Creation:
-    """What `form` brought about, with the `markers` that were typed into it.
+    """Finds the record that shows `markers` in the `pages` that were read after a form was sent.
 
-    `known` has the addresses that were seen before it. `pages` are those that were read after it.
+    `known` has the addresses that were seen before. An id that one of them has is not the new record's.
     """
 
     def __init__(
@@ -27,115 +95,164 @@ class Creation:
         form: Form,
         markers: set[str],
         known: Collection[str],
-        pages: Mapping[str, HttpReply],
+        pages: Mapping[str, Element],
         lands_on: str,
     ) -> None:
-        self._markers, self._known = markers, known
-        self._others = {*_ids_of(form), *_ID.findall(form.page)}  # Of what it was added to.
-        self._roots = {address: tree_of(reply) for address, reply in pages.items() if reply.is_page}
-        named = [to for at, root in self._roots.items() for to, a in anchors_in(root, at) if self._shows(a)]
-        if lands_on in self._roots and self._shows(self._roots[lands_on]) and _ID.search(lands_on):
-            named.append(lands_on)
-        self._records = [each for each in named if self._is_new_record(each)]
-        # On a page that was never seen before, a record that shows a marker may only mention it.
-        self._lists = {lands_on, *self._records, *(each for each in pages if each in known)}
+        self._markers, self._known, self._pages, self._lands_on = markers, known, pages, lands_on
+        self._old = {id for address in (*known, form.action, form.page) for id in ids_in(address)}
+        self._sent = set(map(str, form.sends.values()))
+        links = {to for address, root in pages.items() for to, _ in links_in(root, address)}
+        self._uses = Counter(id.value for each in links if each not in known for id in ids_in(each))
+        self.key, self.page = next(self._candidates(), ("", ""))
 
-    def links(self) -> Iterator[str]:
-        for page, root in self._roots.items():
-            links = [(to, name_of(anchor), anchor) for to, anchor in anchors_in(root, page)]
-            for to, name, anchor in (each for each in links if each[0] not in self._known):
-                rivals = [e for other, its, e in links if other != to and _is_alike(other, its, to, name)]
-                if self._is_about_it(page, to, _ID.findall(to), anchor, rivals):
-                    yield to
+    def names_it(self, address: str) -> bool:
+        if named := markers_in(self.key):
+            return is_named(address, named)
+        return any(
+            id.value == self.key and id not in self._old for id in _own_ids(address, self.page, self.key)
+        )
 
-    def forms(self, earlier: Collection[object], links: Collection[str]) -> Iterator[Form]:
-        """`earlier` has the `target_of` each form that was offered before. `links` are the record's own."""
-        for page, root in self._roots.items():
-            forms = [(form, each) for each in root.iter("form") if (form := form_of(each, page))]
-            for form, element in forms:
-                if form.method != "POST" or (page in self._known and target_of(form) in earlier):
-                    continue
-                is_new, ids = target_of(form) not in earlier, _ids_of(form)
-                if (
-                    self._holds_it(form)
-                    or (form.action == page and page in links)
-                    or (is_new and self._is_about_it(page, form.action, ids, element, _rivals(form, forms)))
-                ):
-                    yield form
+    def record(self, values: Mapping[str, str], pages: Mapping[str, Element]) -> SourceRecord:
+        """`pages` may have the record's own by now."""
+        links = (to for address, root in pages.items() for to in (address, *dict(links_in(root, address))))
+        own = dict.fromkeys(filter(self.names_it, (self.page, *links)))
+        lists = (each for each, root in pages.items() if each not in own and shows(root, self._markers))
+        addresses = tuple(own)[:_MOST_ADDRESSES]
+        return SourceRecord(
+            key=self.key, page=self.page, addresses=addresses, lists=tuple(lists), values=values
+        )
 
-    def _shows(self, element: Element) -> bool:
-        held = element.xpath(".//input/@value")
-        return bool(self._markers & markers_in(" ".join((text_of(element), *held))))
+    def _candidates(self) -> Iterator[tuple[str, str]]:
+        """A link that shows a marker says most, then the next page, and then what else is in its row."""
+        named = Counter(
+            to
+            for address, root in self._pages.items()
+            for to, link in links_in(root, address)
+            if link.tag == "a" and to not in self._known and self._markers & markers_in(text_of(link))
+        )
+        landing = self._pages.get(self._lands_on)
+        if landing is not None and self._lands_on not in self._known and shows(landing, self._markers):
+            named[self._lands_on] += len(self._pages)
+        keyed = [(key, each) for each, _ in named.most_common() if (key := self._key_in(each))]
+        if keyed:  # The plainest of its addresses is its page.
+            yield min((each for each in keyed if each[0] == keyed[0][0]), key=lambda each: len(each[1]))
+        for address, root in self._pages.items():
+            for row in rows_showing(root, self._markers):
+                links = {to: self._key_in(to) for to, _ in links_in(row, address) if to not in self._known}
+                elsewhere = Counter(ids_held_by(root)) - Counter(ids_held_by(row))
+                held = (each for each in ids_held_by(row) if each not in elsewhere)
+                keys = Counter(
+                    e for e in (*links.values(), *held) if e and (markers_in(e) or e not in self._sent)
+                )
+                for key, _ in keys.most_common(1):
+                    yield key, ""
+
+    def _key_in(self, address: str) -> str:
+        if new := [id for id in ids_in(address) if id not in self._old]:
+            return max(reversed(new), key=lambda id: (not id.query_key, self._uses[id.value])).value
+        if named := [each for each in names_in_address(address) if self._markers & markers_in(each)]:
+            return named[-1]
+        above, _, last = path_of(address).rstrip("/").rpartition("/")
+        is_new = not any(is_under(each, f"{above}/{last}") for each in self._known)
+        return last if is_new and re.fullmatch(r"(?=.*[a-z][A-Z].*[A-Z])[\w-]{6,}", last) else ""
+
+
+class Ownership:
+    """Tells what is about one `record` alone. `shared` are the addresses that any such record's page has."""
+
+    def __init__(self, record: SourceRecord, shared: Collection[str] = ()) -> None:
+        self.record, self._shared = record, shared
+        self.markers = markers_in(" ".join((record.key, *record.values.values())))
+        own = [id for each in record.addresses if each not in shared for id in ids_in(each)]
+        self._ids = {id for id in own if id.value == record.key}
+
+    def has_address(self, address: str) -> bool:
+        key = self.record.key
+        if not key or address in self._shared:
+            return False
+        if markers_in(key):
+            return is_named(address, markers_in(key))
+        if not self._ids:
+            return not key.isdecimal() and key in names_in_address(address)
+        return bool(self._ids.intersection(_own_ids(address, self.record.page, key)))
+
+    def has_offer(self, offer: Offer) -> bool:
+        """A script's request is not known yet, so that is judged when it is sent."""
+        form = offer.form
+        if form and _has_others_texts(form, self.markers):
+            return False
+        if self.has_address(offer.address):
+            return not form or form.method == "POST" or offer.deletes or offer.adds
+        if not self._is_beside(offer):
+            return False
+        if offer.link:
+            return self._has_key(offer.link)
+        if form and offer.has_action:
+            return form.method == "POST" and (self._has_key(as_address(form)) or self._holds_it(form))
+        return not select(offer.control, "ancestor::*[self::nav or self::footer]")
+
+    def has_request(self, sent: Form, offer: Offer) -> bool:
+        """Whether a request from one of its controls names it, or comes from a form that holds it."""
+        if self.has_address(sent.action) or self._has_key(as_address(sent)):
+            return True
+        form = offer.form
+        return form is not None and path_of(form.action) == path_of(sent.action) and self._holds_it(form)
+
+    def _has_key(self, address: str) -> bool:
+        key = self.record.key
+        if markers_in(key) or not key:
+            return self.has_address(address)
+        return address not in self._shared and any(
+            e.value == key for e in _own_ids(address, self.record.page, key)
+        )
 
     def _holds_it(self, form: Form) -> bool:
-        """It opens with what was typed, as the form that edits the record does."""
-        held = markers_in(" ".join(map(str, form.sends.values())))
-        ids = _ids_of(form) or _ID.findall(form.page)
-        return bool(held & self._markers and ids) and ids[-1] not in self._others
+        """It opens with the record's texts and with no others, as the form that edits the record does."""
+        texts = [str(form.sends.get(e.name, "")) for e in form.fields if e.type in ("text", "textarea")]
+        is_one_of_many = any(re.search(r"(?<!\d)[1-9]\d*\W", each.name) for each in form.fields[:1])
+        return bool(self.markers & markers_in(next(filter(None, texts), ""))) and not is_one_of_many
 
-    def _is_new_record(self, address: str) -> bool:
-        ids, path = _ID.findall(_without_notes(address)), path_of(address)
-        if self._markers & markers_in(path):
-            return True
-        if address in self._known or (ids and ids[-1] in self._others):
-            return False
-        if ids and not _ID.search(path):
-            return _without_notes(address) not in map(_without_notes, self._known)
-        return not any(is_under(each, path) for each in self._known)
-
-    def _is_about_it(
-        self, page: str, address: str, ids: list[str], element: Element, rivals: list[Element]
-    ) -> bool:
-        if self._markers & markers_in(path_of(address)):
-            return True
-        for record in self._records:
-            own = _ID.findall(_without_notes(record))[-1:]
-            is_by_path = not own or _ID.search(path_of(record))
-            if is_by_path and is_under(address, path_of(record)):
-                return True
-            if own and own == ids[-1:] and page in (record, address):
-                return True
-        is_new = bool(ids) and ids[-1] not in self._others
-        return is_new and page in self._lists and self._is_in_its_row(element, rivals)
-
-    def _is_in_its_row(self, element: Element, rivals: list[Element]) -> bool:
-        """A row has one control of a kind. Without others like it, only an item of a list is a row."""
-        shared = {holder for each in rivals for holder in each.iterancestors()}
-        holders = [each for each in element.iterancestors() if each not in shared]
-        return any(self._shows(each) for each in holders if rivals or each.tag in _ITEMS)
+    def _is_beside(self, offer: Offer) -> bool:
+        """It lies on the record's own page, or in its row of a list."""
+        rows = rows_showing(offer.control.getroottree().getroot(), self.markers)
+        is_in_row = not set(rows).isdisjoint(offer.control.iterancestors())
+        return is_in_row or self.has_address(offer.page) or bool(offer.form and self._holds_it(offer.form))
 
 
-def target_of(form: Form) -> object:
-    """What tells the forms of two records apart."""
-    hidden = ((e.name, str(form.sends.get(e.name, ""))) for e in form.fields if e.type == "hidden")
-    return form.action, form.label, *(each for each in hidden if _is_id(*each))
+def _has_others_texts(form: Form, markers: set[str]) -> bool:
+    """Settings have many, and a record of ours has its own and a few defaults."""
+    texts = [str(form.sends.get(e.name, "")) for e in form.fields if e.type in ("text", "textarea")]
+    return sum(map(bool, texts)) > 1 and not markers & markers_in(" ".join(texts))
 
 
-def _ids_of(form: Form) -> list[str]:
-    hidden = ((e.name, str(form.sends.get(e.name, ""))) for e in form.fields if e.type == "hidden")
-    pressed = ((name, value or "") for name, value in form.buttons.items())
-    return _ID.findall(_without_notes(form.action)) or [v for k, v in (*hidden, *pressed) if _is_id(k, v)]
+def _own_ids(address: str, page: str, key: str) -> list[Id]:
+    """Its ids, unless its path names another record than the one at `page` and those that it lies under."""
+    ids, parents = ids_in(address), ids_in(page)
+    in_path = [id for id in ids if not id.query_key and not id.role.endswith("/v")]
+    is_anothers = any(id not in parents for id in in_path) and all(id.value != key for id in in_path)
+    return [] if is_anothers else ids
 
 
-def _is_id(name: str, value: str) -> bool:
-    """A long number under another name is a time, which differs at each visit."""
-    is_time = value.isdecimal() and len(value) >= _DIGITS_OF_A_TIME and not name.lower().endswith("id")
-    return not is_time and Address.of("", [(name, value)]).names_record
+def shows(element: Element, markers: Collection[str]) -> bool:
+    held = element.xpath(".//input/@value")
+    return not markers_in(" ".join((text_of(element), *held))).isdisjoint(markers)
 
 
-def _rivals(form: Form, forms: list[tuple[Form, Element]]) -> list[Element]:
-    return [e for other, e in forms if target_of(other) != target_of(form) and other.label == form.label]
+def rows_showing(root: Element, markers: Collection[str]) -> list[Element]:
+    texts = root.xpath("//body//text()[contains(., 'zq') or contains(., 'Zq') or contains(., 'ZQ')]")
+    holders = (
+        each.getparent().getparent() if each.is_tail else each.getparent()
+        for each in texts
+        if not markers_in(each).isdisjoint(markers)
+    )
+    return list(dict.fromkeys(row for each in holders if (row := row_around(each)) is not None))
 
 
-def _is_alike(address: str, name: str, other: str, other_name: str) -> bool:
-    return name == other_name or shape_of(address) == shape_of(other)
-
-
-def _without_notes(address: str) -> str:
-    """Its path and the ids in its query. A message or a page's number may ride there too."""
-    if _ID.search(path := path_of(address)):
-        return path
-    return " ".join((path, *(v for k, v in pairs_of(address) if _is_id(k, v))))
+def key_of_existing(offer: Offer) -> str:
+    """Return the id of the record that a control is about, or nothing."""
+    hidden = ids_in(as_address(offer.form)) if offer.form else []
+    named = (*reversed(ids_in(offer.address)), *hidden, *reversed(ids_in(offer.page)))
+    return next((id.value for id in named), "")
 
 
 def is_under(address: str, path: str) -> bool:

@@ -17,7 +17,7 @@ from foreclick.environment.browser import Browser
 from foreclick.mirror import contract as contracts
 from foreclick.mirror import verdicts
 from foreclick.mirror.contract import Contract
-from foreclick.mirror.evidence import Capture, Gap, Job
+from foreclick.mirror.evidence import Capture, FormUse, Gap
 from foreclick.mirror.page_capture import open_page
 from foreclick.mirror.verdicts import JobVerdict, Verdicts, VerifierCheck
 from foreclick.mirror.verify.appearance import StateChecker
@@ -89,7 +89,7 @@ async def _in_a_browser(
     server: MirrorServer, capture: Capture, survey: SourceSurvey | None, states: StateChecker, deadline: float
 ) -> tuple[list[JobVerdict], list[VerifierCheck], int]:
     """Return the verdicts on jobs and on forms, and how many forms there was no time for."""
-    forms, jobs, manifest = capture.notes(Job), list[JobVerdict](), server.manifest
+    forms, jobs, manifest = capture.notes(FormUse), list[JobVerdict](), server.manifest
     if not (survey or states.views or any(each.moves for each in forms)):
         return [], [], 0
     home, began = server.origin + manifest.home, monotonic()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from foreclick.core.progress import progress
 from foreclick.core.text import clip, words
-from foreclick.mirror.evidence import Job, PageMove
+from foreclick.mirror.evidence import FormUse, PageMove
 from foreclick.mirror.likeness import Swap, is_alike, is_same, parts_of, place_of
 from foreclick.mirror.markers import MARKER, markers_in
 from foreclick.mirror.verdicts import JobVerdict, VerifierCheck
@@ -36,7 +36,7 @@ class _Subject(NamedTuple):
 class FormUser:
     """Replays jobs. A record that one of them needs is made first, or is one that the source has."""
 
-    def __init__(self, jobs: Sequence[Job], visitor: Visitor) -> None:
+    def __init__(self, jobs: Sequence[FormUse], visitor: Visitor) -> None:
         self._jobs, self._visitor, self._chance = {each.key: each for each in jobs}, visitor, Random()
         self._words: dict[str, str] = {}  # By marker, the word that stands for it.
         self._made: dict[str, _Subject] = {}  # By the key of the job that made it.
@@ -85,15 +85,15 @@ class FormUser:
         else:
             await self._use_on_its_own(job)
 
-    async def _use_on_its_own(self, job: Job) -> None:
+    async def _use_on_its_own(self, job: FormUse) -> None:
         if job.needs in self._jobs and job.needs not in self._made:
             await self._use_on_its_own(self._jobs[job.needs])
         await self._use(job, self._made.get(job.needs, _Subject()))
 
-    async def _use(self, job: Job, subject: _Subject) -> None:
+    async def _use(self, job: FormUse, subject: _Subject) -> None:
         visitor, typed = self._visitor, markers_in(" ".join(each.action for each in job.moves))
         self._words |= {each: self._new_word() for each in typed if each not in self._words}
-        job = Job.model_validate_json(MARKER.sub(self._reworded, job.model_dump_json()))
+        job = FormUse.model_validate_json(MARKER.sub(self._reworded, job.model_dump_json()))
         await visitor.open(subject.swap(job.start))
         writes, usual = len(await visitor.server.changes(visitor.page.site_copy)), set(visitor.misses)
         for move in job.moves:
@@ -109,7 +109,7 @@ class FormUser:
         if not (subject.existing and subject.existing.kind == "delete"):
             await self._check_pages(job, subject)
 
-    def _record_of(self, job: Job, subject: _Subject, new: list[str]) -> _Subject:
+    def _record_of(self, job: FormUse, subject: _Subject, new: list[str]) -> _Subject:
         """A new record's id may differ from the source's. It is where the form leads, or its link's."""
         if job.purpose != "create":
             return subject._replace(near=[*new, *subject.near])
@@ -118,7 +118,7 @@ class FormUser:
         twin = next((each for each in (*linked, self._visitor.place) if is_alike(record, each)), record)
         return _Subject(Swap({**subject.swap.parts, **Swap.between(job.record, twin).parts}), new)
 
-    async def _check_pages(self, job: Job, subject: _Subject) -> None:
+    async def _check_pages(self, job: FormUse, subject: _Subject) -> None:
         """Look at the next page, at the record's own, and at a list."""
         visitor, offer = self._visitor, subject.existing
         addresses = sorted({*job.shows, *job.hides}, key=lambda e: (bool(e), e != job.record, len(e)))
@@ -194,10 +194,10 @@ class FormUser:
         return word.upper() if marker[0].isupper() else word.capitalize() if marker[0][0].isupper() else word
 
 
-def job_for(offer: Offer, page: str, jobs: Iterable[Job]) -> Job | None:
+def job_for(offer: Offer, page: str, jobs: Iterable[FormUse]) -> FormUse | None:
     """Return the try at the source of the form that `offer` opens: by its record, its link or its name."""
 
-    def evidence(job: Job) -> tuple[bool, bool, bool]:
+    def evidence(job: FormUse) -> tuple[bool, bool, bool]:
         has_purpose = job.purpose == _PURPOSES[offer.kind]
         links = (job.start, *(place_of(each.element.url) for each in job.moves))
         names = [each.element.name.strip().lower() for each in job.moves] or [job.name.lower()]
@@ -213,7 +213,7 @@ def job_for(offer: Offer, page: str, jobs: Iterable[Job]) -> Job | None:
     return max(fitting, key=lambda e: (e.outcome == "done", sum(evidence(e)), evidence(e)), default=None)
 
 
-def _swap_to(offer: Offer, page: str, job: Job) -> Swap | None:
+def _swap_to(offer: Offer, page: str, job: FormUse) -> Swap | None:
     """Return what leads from the record that was tried to the offer's, if their addresses tell."""
     links = (job.start, *(place_of(each.element.url) for each in job.moves))
     pairs = [(job.record, offer.record), *((each, offer.leads_to) for each in links)]
@@ -237,7 +237,7 @@ def _is_a_write(request: str) -> bool:
     return method not in ("GET", "HEAD") and not is_telemetry(ORIGIN + address, ORIGIN)
 
 
-def _why_not(job: Job | None, has_tried_any: bool) -> str:
+def _why_not(job: FormUse | None, has_tried_any: bool) -> str:
     if job:
         said = "The source refused the form" if job.outcome == "refused" else "The form was not tried"
         return f"{said}: {job.reason.removesuffix('.')}."

@@ -82,7 +82,7 @@ def _records(reply: HttpReply, address: str) -> set[str]:
 
 def check_misses(contract: Contract, client: MirrorClient) -> Iterator[VerifierCheck]:
     """The mirror must not make up what it cannot know."""
-    word = make_marker(Random())
+    word = "/".join([make_marker(Random())] * 3)  # A wiki has a page for any one word.
     check = VerifierCheck(kind="promise", name="An unknown address is not captured")
     is_honest = (
         not client.get(f"/{word}").is_captured

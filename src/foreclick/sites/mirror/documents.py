@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from email.message import Message
+from html import escape
 from typing import Any, NamedTuple, TypeAlias
 
 from lxml import etree, html
@@ -18,6 +19,7 @@ _UNSHOWN = frozenset({"script", "style", "template", "noscript"})
 _ID_KEYS = frozenset({"id", "pk", "slug", "uuid", "key"})
 _CONTROLS = frozenset({"select", "textarea"})
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_OF_A_PAGE = re.compile(rb"<(?:!doctype|html|head|body|title|meta)\b", re.IGNORECASE)
 BUTTONS = frozenset({"submit", "image", "button", "reset"})
 TICKED = frozenset({"checkbox", "radio"})
 
@@ -59,7 +61,14 @@ def tree_of(reply: HttpReply) -> Element:
     return root
 
 
+def is_fragment(reply: HttpReply) -> bool:
+    """Whether it is a piece of markup, which a script puts into a page."""
+    return "html" in reply.type and bool(reply.body) and not _OF_A_PAGE.search(reply.body)
+
+
 def reply_of(root: Element, like: HttpReply) -> HttpReply:
+    if is_fragment(like):
+        return like._replace(type=HTML, body="".join(map(_inner_markup, root)).encode())
     if "html" in like.type:
         return like._replace(type=HTML, body=html.tostring(root.getroottree(), encoding="unicode").encode())
     data = root.find("body/*")
@@ -69,6 +78,10 @@ def reply_of(root: Element, like: HttpReply) -> HttpReply:
 
 def markup_of(element: Element) -> str:
     return str(html.tostring(element, encoding="unicode", with_tail=False))
+
+
+def _inner_markup(element: Element) -> str:
+    return escape(element.text or "") + "".join(html.tostring(each, encoding="unicode") for each in element)
 
 
 def element_from(markup: str) -> Element:
@@ -144,6 +157,10 @@ def select(start: Element, xpath: str) -> list[Element]:
     return [each for each in result if etree.iselement(each)] if isinstance(result, list) else []
 
 
+def action_of(form: Element, page: str) -> str:
+    return address_of(form.get("action") or page, page)
+
+
 def controls_of(form: Element) -> list[Element]:
     return [e for e in form.iter("input", "select", "textarea", "button") if e.get("disabled") is None]
 
@@ -155,6 +172,18 @@ def type_of(control: Element) -> str:
 
 def value_of(option: Element) -> str:
     return str(option.get("value", text_of(option)))
+
+
+def choices_of(controls: Iterable[Element]) -> dict[str, str]:
+    """Return the label of each value that some selects, radio buttons or checkboxes offer."""
+    choices = {}
+    for control in controls:
+        choices |= {value_of(each): text_of(each) for each in control.iter("option")}
+        if type_of(control) in TICKED:
+            labels = control.xpath("ancestor::label | //label[@for = $id]", id=control.get("id", " "))
+            value = control.get("value", "on")
+            choices[value] = "".join(map(text_of, labels[:1])) or value
+    return choices
 
 
 def values_in(form: Element) -> dict[str, str]:

@@ -17,7 +17,7 @@ from starlette.types import Receive, Scope, Send
 from foreclick.core.errors import ForeclickError
 from foreclick.core.loopback import BackgroundServer
 from foreclick.sites import OFFLINE_POLICY
-from foreclick.sites.mirror.addresses import FLAG, ORIGIN, address_of, posted_address
+from foreclick.sites.mirror.addresses import FLAG, ORIGIN, address_of, pairs_of, posted_address
 from foreclick.sites.mirror.documents import HttpReply
 
 Encoding = Literal["form", "multipart", "json"]
@@ -59,6 +59,11 @@ class HttpRequest(NamedTuple):
         if self.encoding == "multipart":
             return dict(self.parts)
         return {name: each if isinstance(each, str) else json.dumps(each) for name, each in _flat(self.data)}
+
+    @property
+    def all_fields(self) -> dict[str, str]:
+        """Those of its query too."""
+        return {name: value.replace(FLAG, "") for name, value in pairs_of(self.address)} | self.fields
 
     @property
     def data(self) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """What a mirror knows of its server beyond the recording. docs/mirror.md describes the format.
 
-Its templates have only `${{name}}` and `${{name|filter}}`: no calls, loops or attributes.
+Its templates have only `${{name}}` and `${{name|filter|filter}}`: no calls, loops or attributes.
 """
 
 import html
@@ -8,18 +8,19 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Annotated, Literal, Self
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from lxml.etree import XPath, XPathError
 from pydantic import AfterValidator, Field, model_validator
 
 from foreclick.core.checks import Record
 from foreclick.sites.mirror.addresses import scopes_of, without
+from foreclick.sites.mirror.prose import as_paragraphs
 
 Values = Mapping[str, str]
 
-SLOT = re.compile(r"\$\{\{([^{}|]+)(?:\|(\w+))?\}\}")
-_DERIVED = ("old.", "label.", "path.", "new.", "read.", "page.")  # The slots that are no fields.
+SLOT = re.compile(r"\$\{\{([^{}|]+)(?:\|([\w|]+))?\}\}")
+_DERIVED = ("old.", "label.", "path.", "new.", "read.", "page.", "last.")  # The slots that are no fields.
 
 
 def _xpath(text: str) -> str:
@@ -59,11 +60,24 @@ class PageTemplate(Record):
     type: str
     markup: str
     fills: tuple[str, ...] = ()  # Fields whose choice its forms show.
+    is_fragment: bool = False  # A script puts it into a page.
 
 
 class Counter(Record):
     start: str
     step: int = 1
+
+
+class RecordChange(Record):
+    """The record that a write works on. It is found on any page by its `key` and by links to its `pages`."""
+
+    key: str = ""
+    pages: tuple[str, ...] = ()
+    lists: tuple[str, ...] = ()  # The pages on which its row may have no link.
+    shows: tuple[str, ...] = ()  # The fields whose values its own page shows.
+    passing: tuple[str, ...] = ()  # The fields that its forms do not keep, as a comment's.
+    is_unlisted: bool = False
+    is_gone: bool = False
 
 
 class Write(Rule):
@@ -73,13 +87,17 @@ class Write(Rule):
     path: str
     fields: tuple[str, ...] = ()
     fixed: Mapping[str, str | None] = {}  # None for a field that must be absent.
+    alike: Mapping[str, str] = {}  # Other buttons, which may be pressed in place of those that are `fixed`.
+    buttons: tuple[str, ...] = ()
     typed: tuple[str, ...] = ()
     labels: Mapping[str, Mapping[str, str]] = {}
     counters: Mapping[str, Counter] = {}
     subject: str = ""
     reads: Mapping[str, Place] = {}
-    status: int = Field(303, ge=200, lt=400)
+    status: int = Field(303, ge=200, lt=500)
     location: str = ""
+    headers: Mapping[str, str] = {}
+    arrives_at: str = ""  # Where a script goes next. As `location` does, it shows the page `lands_on`.
     lands_on: str = ""
     reply: PageTemplate | None = None
     notice: tuple[PageEffect, ...] = ()
@@ -87,14 +105,19 @@ class Write(Rule):
     creates: tuple[PageTemplate, ...] = ()
     deletes: tuple[str, ...] = ()
     listed: Mapping[str, str] = {}  # By listing, the record that a search finds afterwards.
+    record: RecordChange | None = None
+    absent: str = ""  # The rule is for a name that is not taken, so this page must not be there.
+    taken: tuple[str, ...] = ()  # Such pages that the source has, and the mirror lacks.
+    is_idle: bool = False  # It changes nothing, as a page that asks first does not.
 
     @model_validator(mode="after")
     def _slots_are_known(self) -> Self:
         for name, filter in SLOT.findall(self.model_dump_json()):
             if name not in self.fields and not name.startswith(_DERIVED):
                 raise ValueError(f"the slot {name!r} is none of its fields")
-            if filter and filter not in FILTERS:
-                raise ValueError(f"no filter is named {filter!r}")
+            for each in filter.split("|") if filter else ():
+                if each not in FILTERS:
+                    raise ValueError(f"no filter is named {each!r}")
         return self
 
     @property
@@ -200,6 +223,19 @@ def _slug(text: str) -> str:
     return re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", plain).strip().lower()) or "item"
 
 
+def _local(text: str) -> str:
+    path = re.sub(r"^https?://[^/]*", "", text)
+    return path if re.match(r"/(?![/\\\s])", path) else "/"
+
+
+def _decimal(text: str) -> str:
+    return f"{float(text):.2f}" if re.fullmatch(r"-?[0-9]{1,15}(?:\.[0-9]*)?", text) else text
+
+
+def _words(text: str) -> str:
+    return unquote(text).replace("_", " ")
+
+
 FILTERS: dict[str, Callable[[str], str]] = {
     "lower": str.lower,
     "upper": str.upper,
@@ -207,7 +243,19 @@ FILTERS: dict[str, Callable[[str], str]] = {
     "url": lambda text: quote(text, safe="", errors="replace"),
     "number": lambda text: "".join(re.findall(r"\d+", text)[-1:]),
     "link": lambda text: text if text.startswith(("http://", "https://")) else "#",
+    "path": lambda text: quote(unquote(text).lstrip("/"), safe="/@:,()!~", errors="replace"),
+    "local": _local,
+    "unquoted": unquote,
+    "words": _words,
+    "capital": lambda text: text[:1].upper() + text[1:],
+    "underscores": lambda text: "_".join(unquote(text).split()),
+    "dashes": lambda text: "-".join(unquote(text).split()),
+    "decimal": _decimal,
+    "html": lambda text: re.sub(r"[^\w .,@-]", _entity, text),
+    "script": lambda text: re.sub(r"[^\w .@-]", _escape, text),
+    "prose": as_paragraphs,
 }
+_ESCAPING = ("script", "prose")  # What these give is safe in markup as it is.
 
 
 def slot(name: str, filter: str = "") -> str:
@@ -222,7 +270,10 @@ def render(template: str, values: Values, escape: Callable[[str], str] = str) ->
     """Fill a template's slots. A name that has no value gives nothing."""
 
     def fill(found: re.Match[str]) -> str:
-        return escape(FILTERS.get(found[2], str)(values.get(found[1], "")))
+        text, filters = values.get(found[1], ""), (found[2] or "").split("|")
+        for each in filters:
+            text = FILTERS.get(each, str)(text)
+        return text if filters[-1] in _ESCAPING else escape(text)
 
     return SLOT.sub(fill, template)
 
@@ -234,6 +285,11 @@ def as_markup(template: str, values: Values) -> str:
 
 def as_pattern(template: str, values: Values) -> str:
     return render(template, values, lambda text: text.replace("*", "%2A"))
+
+
+def _escape(found: re.Match[str]) -> str:
+    units = found[0].encode("utf-16-be", "replace").hex()
+    return "".join(f"\\u{units[at : at + 4]}" for at in range(0, len(units), 4))
 
 
 def _entity(found: re.Match[str]) -> str:

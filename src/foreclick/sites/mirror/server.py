@@ -13,7 +13,8 @@ from foreclick.sites import NAMED_COPY, REPEATABLE, SHARED_COPY
 from foreclick.sites.mirror.documents import HttpReply
 from foreclick.sites.mirror.folder import PLACE, is_mirror, read_manifest
 from foreclick.sites.mirror.http import HttpRequest, serve_replies
-from foreclick.sites.mirror.site import AppliedWrite, MirrorSite, MirrorState
+from foreclick.sites.mirror.site import MirrorSite, MirrorState
+from foreclick.sites.mirror.writes import AppliedWrite
 
 STANDING_HEADER = "X-Mirror"
 _MISSES_KEPT = 10_000
@@ -60,13 +61,13 @@ class MirrorServer:
         with self._lock:
             if (state := self._states.get(name)) is None:
                 return HttpReply(410, "text/plain", b"This copy of the site has been discarded."), {}
-            reply, standing, after = self.site.answer(state, request)
+            reply, standing, after, headers = self.site.answer(state, request)
             if after is not state and name in self._states:
                 self._states[name] = after
             asked = clip(f"{request.method} {request.address}", 2000)
             if standing == "not-captured":
                 self.misses[asked if len(self.misses) < _MISSES_KEPT else "others"] += 1
-        return reply, {STANDING_HEADER: standing}
+        return reply, {**headers, STANDING_HEADER: standing}
 
 
 def _row(written: AppliedWrite) -> dict[str, str]:

@@ -1,8 +1,7 @@
 """A mirror's answers. Its state is the writes so far: an immutable value, which a fork shares."""
 
 import html
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -19,28 +18,24 @@ from foreclick.sites.mirror.documents import (
     select,
     text_of,
     tree_of,
-    values_in,
-    writable,
 )
-from foreclick.sites.mirror.effects import PagePatcher, reaches
+from foreclick.sites.mirror.effects import PagePatcher
 from foreclick.sites.mirror.folder import RECORDED, RULES, Recording, read_json
 from foreclick.sites.mirror.http import HttpRequest
 from foreclick.sites.mirror.listings import ListItem, ListQuery, take_out_records
 from foreclick.sites.mirror.rules import (
-    Counter,
     Forward,
     Listing,
     MirrorRules,
     PageTemplate,
     Values,
-    Write,
     as_markup,
-    as_pattern,
     names_in,
     render,
 )
 from foreclick.sites.mirror.search import Searches
 from foreclick.sites.mirror.spellings import OtherSpellings
+from foreclick.sites.mirror.writes import AppliedWrite, RuleFinder
 
 Standing = Literal["recorded", "derived", "not-captured"]
 
@@ -48,14 +43,6 @@ MOST_WRITES = 500  # Each is applied to every page that is read.
 _NOT_CAPTURED = """<!doctype html><meta charset="utf-8"><title>Not captured</title>
 <h1>Not captured</h1><p>This mirror does not know what the site answers to {}.</p>"""
 _GONE = b"<!doctype html><title>Not found</title><h1>Not found</h1>"
-
-
-class AppliedWrite(NamedTuple):
-    rule: Write
-    values: Values
-
-    def address(self, template: str) -> str:
-        return address_of(render(template, self.values)) if template else ""
 
 
 class MirrorState(NamedTuple):
@@ -67,6 +54,7 @@ class Answer(NamedTuple):
     reply: HttpReply
     standing: Standing
     state: MirrorState
+    headers: Mapping[str, str] = {}
 
 
 class MirrorSite:
@@ -77,9 +65,10 @@ class MirrorSite:
         self._searches = Searches(self.rules, self.recorded)
 
     def answer(self, state: MirrorState, request: HttpRequest) -> Answer:
-        if answer := self._look_up(state, request.address if request.reads else request.as_read):
-            return answer
-        if not request.reads and (answer := self._write(state, request)):
+        answer = self._look_up(state, request.address if request.reads else request.as_read)
+        if not answer or (answer.reply.status, answer.standing) == (404, "derived"):
+            answer = self._write(state, request) or answer
+        if answer:
             return answer
         page = _NOT_CAPTURED.format(html.escape(f"{request.method} {request.address}"))
         return Answer(HttpReply(404, HTML, page.encode()), "not-captured", state)
@@ -100,25 +89,36 @@ class MirrorSite:
         return Answer(found, "derived", state) if found else answer
 
     def _read(self, state: MirrorState, address: str) -> Answer | None:
-        landed = [each for each in state.writes if each.address(each.rule.location) == address]
-        page = (landed and landed[-1].address(landed[-1].rule.lands_on)) or address
-        if not (answer := self._page(state, page)):
-            return None
-        if not (state.has_notice and landed and landed[-1] is state.writes[-1]):
+        ends = ((each, (each.rule.location, each.rule.arrives_at)) for each in reversed(state.writes))
+        landed = next((each for each, own in ends if address in map(each.address, own)), None)
+        return (landed and self._landing(state, landed, address)) or self._page(state, address)
+
+    def _landing(self, state: MirrorState, written: AppliedWrite, address: str = "") -> Answer | None:
+        """The page that a write led to, with its message the first time."""
+        pages = (written.address(written.rule.lands_on) or address, written.values.get("page.subject", ""))
+        answers = (
+            (each, self._page(state, each))
+            for each in pages[: 1 + bool(written.rule.record and written.is_at_home)]
+            if each
+        )
+        page, answer = next((each for each in answers if each[1]), ("", None))
+        if not (answer and state.has_notice and written is state.writes[-1] and answer.reply.is_page):
             return answer
         root = tree_of(answer.reply)
-        PagePatcher(root, page, *landed[-1]).apply([landed[-1].rule.notice])
+        PagePatcher(root, page, *written).apply([written.rule.notice])
         return Answer(reply_of(root, answer.reply), "derived", state._replace(has_notice=False))
 
     def _page(self, state: MirrorState, address: str) -> Answer | None:
         plain, writes = self.rules.plain(address), state.writes
         for at, written in reversed(list(enumerate(writes))):
-            if any(fits(plain, as_pattern(each, written.values)) for each in written.rule.deletes):
+            if written.has_deleted(plain):
                 return Answer(HttpReply(404, HTML, _GONE), "derived", state)
-            for template in written.rule.creates:
-                if written.address(template.address) in (address, plain):
-                    created = _filled(template, written.values)
-                    return Answer(_patched(created, plain, writes[at + 1 :]), "derived", state)
+            template = written.template_for(address) or written.template_for(plain)
+            if template and not (written.rule.record and self.recorded.reply(address, plain)):
+                created = _filled(template, written.values)
+                return Answer(
+                    _patched(created, written.address(template.address), writes[at + 1 :]), "derived", state
+                )
         query = next(filter(None, (ListQuery.of(each, plain) for each in self.rules.listings)), None)
         if query and self._has_changed(query.listing, writes) and (listed := self._listed(query, writes)):
             return Answer(listed, "derived", state)
@@ -136,7 +136,7 @@ class MirrorSite:
             return [text_of(each.element) for each in self._items(listing, among)]
 
         rules = [each.rule for each in writes]
-        may_have = any(e.typed or e.deletes or listing.name in e.listed for e in rules)
+        may_have = any(e.typed or e.deletes or e.record or listing.name in e.listed for e in rules)
         return may_have and said(writes) != said(())
 
     def _listed(self, query: ListQuery, writes: Sequence[AppliedWrite]) -> HttpReply | None:
@@ -171,7 +171,7 @@ class MirrorSite:
         more = {element: row.more for element, row in known.items()}
         for each in writes:
             earlier = set(children(holder))
-            PagePatcher(root, listing.address, *each).apply(each.rule.variants)
+            PagePatcher(root, listing.address, *each).apply_write()
             if (markup := each.rule.listed.get(listing.name)) and earlier >= set(children(holder)):
                 gap.addprevious(element_from(as_markup(markup, each.values)))
             typed = " ".join(each.values.get(name, "") for name in each.rule.typed)
@@ -185,101 +185,48 @@ class MirrorSite:
     # Writing
 
     def _write(self, state: MirrorState, request: HttpRequest) -> Answer | None:
-        fields = {name: writable(value) for name, value in request.fields.items()}
-        fitting = [rule for rule in self.rules.writes if _accepts(rule, request, fields)]
-        if not fitting or len(state.writes) >= MOST_WRITES:
+        """A link may act too, or lead to a page that only a rule knows."""
+        finder = RuleFinder(self.rules.writes, lambda address: self._tree(state, address), self._addresses)
+        if not (found := finder.find(request, state.writes)):
             return None
-        rule = min(fitting, key=lambda each: (len(fields.keys() ^ set(each.fields)), each.path.count("*")))
-        if (values := self._values(state, rule, request, fields)) is None:
-            return None
-        location = render(rule.location, values)
-        reply = _filled(rule.reply, values) if rule.reply else HttpReply(200)
-        after = MirrorState((*state.writes, AppliedWrite(rule, values)), bool(rule.notice))
-        return Answer(reply._replace(status=rule.status, location=location), "derived", after)
-
-    def _values(self, state: MirrorState, rule: Write, request: HttpRequest, fields: Values) -> Values | None:
-        values = {**dict(pairs_of(request.address)), **fields, **path_values(request.address)}
-        values["page.referrer"] = request.referrer or "/"
-        for name, labels in rule.labels.items():
-            values[f"label.{name}"] = labels.get(fields.get(name, ""), "")
-        for name, counter in rule.counters.items():
-            values[name] = _counted(counter, sum(name in each.rule.counters for each in state.writes))
-        if rule.subject:
-            pattern = as_pattern(rule.subject, values)
-            values["page.subject"] = next((each for each in self._addresses if fits(each, pattern)), pattern)
-            if (root := self._tree(state, values["page.subject"])) is None:
+        rule, values = found
+        if not rule.is_idle:
+            if len(state.writes) >= MOST_WRITES:
                 return None
-            values |= {name: read_at(root, xpath) for name, xpath in rule.reads.items()}
-        forms = self._forms(state, request, values.get("page.subject", ""))
-        if not forms and "*" in rule.path and rule.location:
-            return None  # No page offers it, so there may be no such record.
-        old = max(forms, key=lambda each: len(each.keys() & fields.keys()), default={})
-        values |= {f"old.{name}": value for name, value in old.items()}
-        return values | {
-            f"old.label.{name}": each.get(old.get(name, ""), "") for name, each in rule.labels.items()
-        }
-
-    def _forms(self, state: MirrorState, request: HttpRequest, subject: str) -> list[dict[str, str]]:
-        """What the forms that send to this address hold, on the first likely page that has any."""
-        path = path_of(request.address)
-        above = path.rstrip("/").rpartition("/")[0]
-        for page in (request.referrer, request.address, above, f"{above}/", subject):
-            forms = root.iter("form") if (root := self._tree(state, page)) is not None else ()
-            sending = (e for e in forms if path_of(address_of(e.get("action", ""), page)) == path)
-            if held := list(map(values_in, sending)):
-                return held
-        return []
+            state = MirrorState((*state.writes, found), bool(rule.notice))
+        headers = {name: render(each, values) for name, each in rule.headers.items()}
+        is_at_once = rule.lands_on and not (rule.location or rule.arrives_at)
+        if is_at_once and (answer := self._landing(state, found)):
+            return answer._replace(standing="derived", headers=headers)
+        reply = _filled(rule.reply, values) if rule.reply else HttpReply(200)
+        reply = reply._replace(status=rule.status, location=render(rule.location, values))
+        return Answer(reply, "derived", state, headers)
 
     def _tree(self, state: MirrorState, address: str) -> Element | None:
         answer = self._read(state._replace(has_notice=False), address) if address else None
-        return tree_of(answer.reply) if answer and answer.reply.is_page else None
+        if answer and answer.reply.leads_to:
+            answer = self._page(state, answer.reply.leads_to)
+        is_there = answer and answer.reply.status == 200 and answer.reply.is_document
+        return tree_of(answer.reply) if answer and is_there else None
 
     @cached_property
     def _addresses(self) -> list[str]:
         return self.recorded.addresses()
 
 
-def path_values(address: str) -> dict[str, str]:
-    return {f"path.{at}": part for at, part in enumerate(path_of(address).split("/")) if part}
-
-
-def read_at(root: Element, xpath: str) -> str:
-    """The text of an element, or the attribute that the XPath ends in."""
-    place, _, attribute = xpath.partition("/@")
-    return "".join(e.get(attribute, "") if attribute else text_of(e) for e in select(root, place)[:1])
-
-
-def _accepts(rule: Write, request: HttpRequest, fields: Values) -> bool:
-    """What the source says to a record with no text at all was never seen."""
-    is_empty = rule.creates and rule.typed and not any(fields.get(name, "").strip() for name in rule.typed)
-    return (
-        rule.method == request.method
-        and fits(path_of(request.address), rule.path)
-        and all(fields.get(name) == value for name, value in rule.fixed.items())
-        and (not rule.typed or bool(fields.keys() & set(rule.typed)))
-        and not is_empty
-    )
-
-
-def _counted(counter: Counter, used: int) -> str:
-    if re.fullmatch(r"[0-9]{1,18}", counter.start):
-        return str(int(counter.start) + used * counter.step)
-    return counter.start + str(used) * bool(used)
-
-
 def _filled(template: PageTemplate, values: Values) -> HttpReply:
     root = tree_of(HttpReply(200, HTML, as_markup(template.markup, values).encode()))
     fill_in(root, {name: values.get(name, "") for name in template.fills})
-    return reply_of(root, HttpReply(200, template.type))
+    return reply_of(root, HttpReply(200, template.type, b"<p>" * template.is_fragment))
 
 
 def _patched(reply: HttpReply, address: str, writes: Sequence[AppliedWrite]) -> HttpReply:
-    felt = [w for w in writes if any(reaches(e, address, w.values) for each in w.rule.variants for e in each)]
+    felt = [each for each in writes if each.may_change(address)]
     if not (felt and reply.status == 200 and reply.is_document):
         return reply
     unchanged = reply_of(root := tree_of(reply), reply)
     for each in felt:
-        PagePatcher(root, address, *each).apply(each.rule.variants)
+        PagePatcher(root, address, *each).apply_write()
     return reply if (patched := reply_of(root, reply)) == unchanged else patched
 
 

@@ -1,0 +1,228 @@
+"""Trying a site's forms in a browser. Each kind of record is made twice, and then edited and deleted.
+
+Nothing else is edited, commented on or deleted, unless the source is disposable.
+"""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+from foreclick.core.concurrency import run_sync
+from foreclick.core.errors import Unscored
+from foreclick.core.progress import progress
+from foreclick.core.text import digest
+from foreclick.environment.browser import Browser
+from foreclick.mirror.capture.crawler import SourceReader
+from foreclick.mirror.capture.forms import adds_to_a_record
+from foreclick.mirror.capture.lifecycles import Lifecycles
+from foreclick.mirror.capture.live_page import LivePage
+from foreclick.mirror.capture.named_pages import offers_for_new_names
+from foreclick.mirror.capture.offers import Offer
+from foreclick.mirror.capture.ownership import as_address, ids_in
+from foreclick.mirror.capture.probes import Prober, name_of_job
+from foreclick.mirror.capture.ranking import Ranking, recorded_offers, scripted_pages
+from foreclick.mirror.capture.relay import Relay
+from foreclick.mirror.capture.sending import identify_write
+from foreclick.mirror.capture.submissions import Refused, Submitter
+from foreclick.mirror.capture.watching import Watcher
+from foreclick.mirror.evidence import Done, FormUse, Gap, Made, Probe, Sent
+from foreclick.mirror.markers import markers_in
+from foreclick.mirror.page_capture import open_page
+from foreclick.mirror.paths import PathPatterns
+from foreclick.mirror.source import Blocked
+from foreclick.safety.words import plain
+from foreclick.sites.mirror.addresses import fits, path_of, route_pairs
+from foreclick.sites.mirror.http import serve_replies
+
+SECONDS = 210
+_NAMED, _LESSER, _LAST, _SHARED_FIELDS = 8, 6, 100, 0.6
+_NOT_OWN = "not tried, as it may change a record, and none was created that it could be tried on"
+_NO_TIME = "not tried, as there was no time left. The same command goes on from here"
+_OF_PEOPLE = re.compile(r"\b(?:users?|accounts?|profile|admins?|members?|people)\b")
+
+
+class _Trial(NamedTuple):
+    rank: float
+    kind: str
+    offer: Offer
+    run: Callable[[], Awaitable[object]]
+
+
+class Trials:
+    def __init__(self, reader: SourceReader, moment: datetime) -> None:
+        self._reader, self._capture, self._policy, self._moment = (
+            reader,
+            reader.capture,
+            reader.source.policy,
+            moment,
+        )
+        self._watcher = Watcher(reader)
+        self._paths, self._ranking = PathPatterns(self._watcher.known), Ranking(self._watcher)
+        self._kinds: dict[str, list[Offer]] = defaultdict(list)
+        self._ranks: dict[str, float] = {}
+        self._passed = {each.key for each in self._capture.notes(Done)}
+        self._tried_on: dict[str, int] = defaultdict(int)
+        self._probes = self._capture.notes(Probe)
+        for made in self._capture.notes(Made) * self._policy.is_disposable:  # This run has a fresh copy.
+            self._capture.forget(Made, made.key)
+        for probe in self._probes * (not self._policy.is_disposable):
+            self._capture.note(Sent(key=digest(*identify_write(probe.form, probe.typed))))
+
+    def run(self) -> None:
+        deadline, pages = time.monotonic() + SECONDS, scripted_pages(self._reader)
+        self._add(offers := list(recorded_offers(self._reader, self._watcher)))
+        if self._policy.allow_writes:
+            self._add(offers_for_new_names(self._reader, offers))
+            left = (each[0] for kind, each in self._kinds.items() if kind not in self._passed)
+            is_unfinished = not self._capture.has(Done, "forms") and (pages or self._capture.notes(Made))
+            if is_unfinished or any(self._creates(each) or self._may_change(each) for each in left):
+                run_sync(self._in_browser(pages, deadline))
+        self._note_the_rest()
+
+    def _add(self, offers: Iterable[Offer]) -> None:
+        for offer in offers:
+            is_named = bool(markers_in(offer.page))
+            self._kinds[kind := "named " * is_named + self._kind_of(offer)].append(offer)
+            rank = self._ranking.of_creating(offer) - _NAMED * is_named
+            if rank < self._ranks.setdefault(kind, rank):
+                self._ranks[kind] = rank
+                self._kinds[kind].insert(0, self._kinds[kind].pop())
+
+    def _kind_of(self, offer: Offer) -> str:
+        return f"{offer.signature} {self._paths.of(offer.address or offer.page)}"
+
+    async def _in_browser(self, pages: Sequence[str], deadline: float) -> None:
+        reader, relay = self._reader, Relay(self._reader)
+        with closing(serve_replies(relay.respond)) as proxy:
+            url = proxy.origin + reader.source.home
+            async with (
+                Browser() as browser,
+                open_page(browser, url, self._moment, accept_dialogs=True) as page,
+            ):
+                submitter = Submitter(reader, relay, LivePage(page, proxy.origin))
+                lives = Lifecycles(
+                    reader, self._watcher, Prober(reader, self._watcher, self._paths, submitter), submitter
+                )
+                for address in pages:
+                    with suppress(Unscored):
+                        self._add(await submitter.survey(address))
+                for trial in progress(self._in_order(lives), "Trying forms"):
+                    if time.monotonic() > deadline:
+                        self._note(trial.offer, "not tried", _NO_TIME)
+                        continue
+                    try:
+                        await self._try(trial)
+                    except Unscored as failure:
+                        self._note(trial.offer, "not tried", failure.reason.removesuffix("."))
+                        with suppress(Unscored):
+                            await page.reset()
+        if time.monotonic() < deadline:
+            self._capture.note(Done(key="forms"))
+
+    async def _try(self, trial: _Trial) -> None:
+        writes = self._reader.source.writes
+        try:
+            await trial.run()
+            self._capture.forget(Gap, name := name_of_job(trial.offer, self._paths))
+            self._capture.forget(FormUse, name)
+        except Blocked as refusal:
+            self._note(trial.offer, "refused" if isinstance(refusal, Refused) else "not tried", str(refusal))
+        finally:
+            if self._reader.source.writes > writes:
+                self._capture.note(Done(key=trial.kind))
+
+    def _in_order(self, lives: Lifecycles) -> Iterator[_Trial]:
+        """Each turn looks again, since what was created offers new forms."""
+        while left := [each for each in self._trials(lives) if each.kind not in self._passed]:
+            trial = min(left, key=lambda each: each.rank)
+            self._passed.add(trial.kind)
+            yield trial
+            self._passed |= {
+                each.kind for each in left if lives.was_a_step(each.offer) and not each.offer.form
+            }
+            self._probes = self._capture.notes(Probe)
+
+    def _trials(self, lives: Lifecycles) -> Iterator[_Trial]:
+        for kind, offers in self._kinds.items():
+            if kind in self._passed or (not markers_in(offers[0].page) and self._is_learnt(offers[0])):
+                continue
+            if self._creates(offer := offers[0]):
+                yield _Trial(
+                    self._ranks[kind], kind, offer, partial(lives.create, kind, offers, self._ranks[kind])
+                )
+            elif self._may_change(offer):
+                rank = _LAST + self._ranks[kind] + _LAST * offer.deletes
+                yield _Trial(rank, kind, offer, partial(lives.change_existing, kind, offer))
+        for made in self._capture.notes(Made):
+            yield from self._trials_on(made, lives)
+
+    def _trials_on(self, made: Made, lives: Lifecycles) -> Iterator[_Trial]:
+        """A second way to delete it matters less than the first."""
+        usable = (each for each in lives.offers_of(made) if not (each.reason_to_skip or each.is_about_access))
+        ranks = {each: made.rank + self._ranking.of_working(each) for each in usable}
+        for offer in sorted((each for each in ranks if ranks[each] < _LAST), key=ranks.__getitem__):
+            kind, rank = self._kind_of(offer), ranks[offer] + _LESSER * (offer.deletes and not made.spare)
+            if offer.purpose != "create" or (offer.form and adds_to_a_record(offer.form)):
+                kind = f"own {made.key} {name_of_job(offer, self._paths)} {offer.route}"
+                creators = self._kinds.get(made.key, [])
+                yield _Trial(rank, kind, offer, partial(lives.work_on, kind, made.key, offer, creators))
+            elif not (self._is_learnt(offer) or any(map(self._creates, self._kinds.get(kind, ())[:1]))):
+                rank = made.rank + _LESSER
+                yield _Trial(rank, kind, offer, partial(lives.create, kind, [offer], rank, made))
+
+    def _creates(self, offer: Offer) -> bool:
+        if offer.reason_to_skip or (offer.is_about_access and not self._policy.is_disposable):
+            return False
+        if markers_in(offer.page):
+            return True
+        is_on_a_record = adds_to_a_record(offer.form) if offer.form else bool(ids_in(offer.page))
+        return offer.adds and not is_on_a_record
+
+    def _may_change(self, offer: Offer) -> bool:
+        """Even a disposable source must keep the account that is signed in."""
+        is_of_people = _OF_PEOPLE.search(
+            plain(" ".join(path_of(offer.address or offer.page).split("/")[-3:]))
+        )
+        is_telling = bool(offer.form or offer.link) or offer.purpose != "other"
+        return self._policy.is_disposable and is_telling and not (offer.reason_to_skip or is_of_people)
+
+    def _is_learnt(self, offer: Offer) -> bool:
+        """Whether a probe has sent its like, from whichever page."""
+        if not offer.form:
+            return False
+        own, route = {each.name for each in offer.form.fields}, route_pairs(as_address(offer.form))
+        alike = (
+            e
+            for e in self._probes
+            if e.form.label == offer.form.label and fits(path_of(offer.address), e.path)
+        )
+        sent = (
+            {each.name for each in e.form.fields} for e in alike if route_pairs(as_address(e.form)) == route
+        )
+        return any(len(own & each) >= _SHARED_FIELDS * len(own | each) for each in sent)
+
+    def _note_the_rest(self) -> None:
+        noted = {each.key for each in self._capture.notes(FormUse)}
+        forms = (each[0] for each in self._kinds.values() if each[0].form and each[0].form.method == "POST")
+        for offer in {each.signature: each for each in forms}.values():
+            name = name_of_job(offer, self._paths)
+            if self._is_learnt(offer):
+                self._capture.forget(Gap, name)
+                self._capture.forget(FormUse, name)
+            elif not self._policy.allow_writes:
+                self._note(offer, "not tried", offer.reason_to_skip or "writes are not allowed")
+            elif name not in noted or not self._creates(offer):
+                self._note(offer, "not tried", offer.reason_to_skip or _NOT_OWN)
+
+    def _note(self, offer: Offer, outcome: str, reason: str) -> None:
+        name = name_of_job(offer, self._paths)
+        if offer.form or outcome == "refused":
+            self._capture.note(Gap(key=name, reason=reason, is_blocking=True))
+        if offer.form or offer.purpose != "other":
+            job = {"name": name, "purpose": offer.purpose, "outcome": outcome, "reason": reason}
+            self._capture.note(FormUse.model_validate({"key": name, "start": offer.page, **job}))

@@ -1,0 +1,183 @@
+"""Reading the pages that a write may change, before it and after it."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from foreclick.core.selection import in_turns
+from foreclick.mirror.capture.crawler import SourceReader
+from foreclick.mirror.evidence import ListCapture
+from foreclick.mirror.markers import markers_in
+from foreclick.safety.words import is_altering, is_removing
+from foreclick.sites.mirror.addresses import (
+    address_of,
+    join_query,
+    pairs_of,
+    path_of,
+    route_of,
+    with_values,
+    without_asides,
+)
+from foreclick.sites.mirror.documents import HttpReply, texts_of, tree_of
+
+Pages = dict[str, HttpReply]
+
+_LINK = re.compile(rb"""<(?:a|form)\s[^>]*?\b(?:href|action)=(?:"([^"#]+)|'([^'#]+)|([^\s"'>#]+))""")
+_MESSAGE_KEY = re.compile(r".*(?:message|msg|notice|flash|alert|success|ok)$|.*(?:[a-z]{3}ed)", re.IGNORECASE)
+_NEAR, _FAR, _CREATED, _UNMARKED, _SEARCHES, _AT_ONCE = 4, 36, 12, 6, 3, 3
+_LARGEST_DATA = 200_000
+
+
+def links_of(address: str, reply: HttpReply) -> list[str]:
+    """Return where a page's links and forms lead. It is not parsed, since there are many."""
+    found = _LINK.findall(reply.body) if "html" in reply.type else ()
+    links = (html.unescape(b"".join(each).decode(errors="replace")) for each in dict.fromkeys(found))
+    return list(dict.fromkeys(filter(None, (address_of(each, address) for each in links))))
+
+
+def kind_of_page(address: str) -> str:
+    return f"{route_of(address)} {' '.join(dict(pairs_of(without_asides(address))))}"
+
+
+class Watcher:
+    """`links` has those of each recorded page. `known` has all addresses that were seen before a write."""
+
+    def __init__(self, reader: SourceReader) -> None:
+        self._reader, self._capture, self._source = reader, reader.capture, reader.source
+        self.links = {a: links_of(a, each) for a, each in self._capture.replies("page") if each.is_page}
+        data = self._capture.replies("resource", "page")
+        self._data = [
+            a for a, e in data if e.status == 200 and "json" in e.type and len(e.body) < _LARGEST_DATA
+        ]
+        self.known = {*self.links, *self._data, *(to for each in self.links.values() for to in each)}
+        self.recorded = frozenset(self.known)
+        self.headers: dict[str, dict[str, str]] = {}  # Those with which a script asks for an address.
+        self._latest: Pages = {}
+        self._current: set[str] = set()  # Those that were read since the last write.
+
+    def near(self, page: str) -> list[str]:
+        """Return the pages that a form's write is likeliest to change: its own, and those that lead to it."""
+        holders = (a for a, links in self.links.items() if page in links and a != page)
+        above = (a for a in self.links if "?" not in a and page.startswith(a) and a != page)
+        nearest = sorted(holders, key=lambda each: (-_shared_start(each, page), len(each)))
+        return [
+            page,
+            *sorted(above, key=len)[-2:],
+            *in_turns(nearest, kind_of_page, 1)[:_NEAR],
+            *self._data[:_NEAR],
+        ]
+
+    def far(self, page: str) -> list[str]:
+        """Return one page of each other kind, lists first. A marker sorts last, so their last pages count."""
+        queried = (each for each in self._capture.notes(ListCapture) if each.base)
+        lists = [address for each in queried for address in (each.key, each.base.pages[-1])]  # type: ignore[union-attr]
+        menu = (to for at in (page, self._source.home) for to in self.links.get(at, ()) if to in self.links)
+        others = sorted({*menu}, key=lambda each: (-_shared_start(each, page), len(each), each))
+        rest = sorted(self.links, key=lambda each: (-_shared_start(each, page), len(each)))
+        kinds = in_turns(dict.fromkeys((*others, *rest)), kind_of_page, 1)
+        return (
+            list(dict.fromkeys((self._source.home, *lists[: _FAR // 2], *kinds)))[:_FAR]
+            + self._data[: _FAR // 2]
+        )
+
+    def variants(self, lists: Iterable[str]) -> list[str]:
+        """Return the same lists under other filters, to which a new status may move a record."""
+        paths = set(map(route_of, lists))
+        return sorted((a for a in self.links if route_of(a) in paths), key=len)[: _FAR // 3]
+
+    def read(self, addresses: Iterable[str]) -> Pages:
+        """Return the pages as they are now."""
+        wanted = [a for a in dict.fromkeys(addresses) if a and not self._source.links.effect(a)]
+        stale = [each for each in wanted if each not in self._current]
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            got = {
+                a: reply
+                for a, reply in zip(
+                    stale, pool.map(self._reader.fresh, stale, map(self.headers.get, stale)), strict=True
+                )
+                if reply
+            }
+        self._latest |= got
+        self._current |= got.keys()
+        return {each: self._latest[each] for each in wanted if each in self._current}
+
+    def last_seen(self, addresses: Iterable[str]) -> Pages:
+        seen = ((each, self._latest.get(each) or self._capture.reply(each)) for each in addresses)
+        return {address: reply for address, reply in seen if reply}
+
+    def note_write(self) -> None:
+        self._current, self._reader.has_written = set(), True
+
+    def learn(self, pages: Mapping[str, HttpReply]) -> None:
+        self.known |= {*pages, *(to for address, reply in pages.items() for to in links_of(address, reply))}
+
+    def telling(self, earlier: Pages, markers: Collection[str]) -> Pages:
+        """Read pages that were last seen some writes ago. Return those that may show what this one did."""
+        later = {a: reply for a, reply in self.read(earlier).items() if reply != earlier[a]}
+        marked = {
+            a for a, each in later.items() if markers_in(each.body.decode(errors="replace")) & set(markers)
+        }
+        changed = [a for a in later if a not in marked and _texts(later[a]) != _texts(earlier[a])]
+        return {a: later[a] for a in later if a in marked or a in changed[:_UNMARKED]}
+
+    def page_behind(self, address: str, landing: HttpReply | None) -> str:
+        """Return the page that an address shows, since a message often rides in its query."""
+        pairs = [pair for pair in pairs_of(without_asides(address)) if not _MESSAGE_KEY.fullmatch(pair[0])]
+        plainer = join_query(path_of(address), pairs)
+        if not landing or (address in self.known and plainer == address):
+            return address
+        for each in dict.fromkeys((path_of(address), plainer)):
+            is_named = markers_in(address) and not markers_in(each)
+            if each != address and (each == plainer or not is_named):
+                plain = self.read([each]).get(each)
+                if plain and (each == plainer or likeness(plain, landing) > 0.8) and plain.is_page:
+                    return each
+        return address
+
+    def created(
+        self, waiting: Iterable[str], is_wanted: Callable[[str], bool], most: int = _CREATED
+    ) -> Pages:
+        """Read the new pages among some addresses and their links. Those that edit come before the rest."""
+        first, *left = list(dict.fromkeys(waiting)) or [""]
+        pages, kinds, seen = Pages(), Counter[str](), set[str]()
+        left.insert(0, first)
+        while left and len(pages) < most:
+            seen.add(address := left.pop(0))
+            is_new = address and is_wanted(address) and self._source.is_in_scope(address)
+            if is_new and kinds[kind := kind_of_page(address)] < 2 and (got := self.read([address])):
+                kinds[kind] += 1
+                if got[address].status < 400:
+                    pages |= got
+                    self._reader.gather(address, got[address])
+                    left += (*links_of(address, got[address]), got[address].leads_to)
+            left = sorted((each for each in dict.fromkeys(left) if each not in seen), key=_lateness)
+        return pages
+
+    def searches(self, typed: Mapping[str, str]) -> Iterator[tuple[str, HttpReply]]:
+        words = [min(markers_in(each)) for each in typed.values() if markers_in(each)]
+        lists = [each for each in self._capture.notes(ListCapture) if each.search] if words else []
+        for queried in lists[: _SEARCHES * 2]:
+            if reply := self._reader.fresh(with_values(queried.asking, {queried.search: words[0]})):
+                yield queried.key, reply
+
+
+def likeness(one: HttpReply, other: HttpReply) -> float:
+    texts, others = set(_texts(one)), set(_texts(other))
+    return len(texts & others) / max(len(texts | others), 1)
+
+
+def _texts(reply: HttpReply) -> list[str]:
+    return texts_of(tree_of(reply)) if reply.is_document else []
+
+
+def _lateness(address: str) -> tuple[bool, int]:
+    return not (is_altering(route_of(address)) or is_removing(path_of(address).rpartition("/")[2])), len(
+        address
+    )
+
+
+def _shared_start(one: str, other: str) -> int:
+    parts = zip(*(re.split(r"[/?&]", each) for each in (one, other)), strict=False)
+    return next((at for at, (a, b) in enumerate(parts) if a != b), one.count("/") + 1)

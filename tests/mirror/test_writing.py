@@ -1,0 +1,129 @@
+"""Forms that need a browser, tried at a source and then used on its mirror with other values."""
+
+import copy
+import re
+from contextlib import closing
+from random import Random
+
+import pytest
+from support.office import Office
+
+from foreclick.mirror.build import build
+from foreclick.mirror.capture import capture_site, check_start
+from foreclick.mirror.capture.crawler import SourceReader
+from foreclick.mirror.evidence import Capture, Done, FormUse
+from foreclick.mirror.source import CrawlPolicy, Source
+from foreclick.sites.mirror.documents import HttpReply, tree_of
+from foreclick.sites.mirror.folder import Manifest
+from foreclick.sites.mirror.rules import as_markup
+
+pytestmark = pytest.mark.anyio
+MARKUP = "<b class=injected>x"
+
+
+def mirror(app, folder):
+    manifest = Manifest(source=app.url, home="/", captured_at=0)
+    (folder / "mirror.json").write_text(manifest.model_dump_json())
+    policy = CrawlPolicy(url=f"{app.url}/", rate=9999, allow_writes=True)
+    with closing(Source(policy)) as source, Capture(folder, writable=True) as capture:
+        capture.note(Done(key="looking"))
+        check_start(reader := SourceReader(source, capture))
+        capture_site(reader, manifest, 100, None, ())
+        build(folder, capture)
+        return capture.notes(FormUse)
+
+
+class Person:
+    def __init__(self, page):
+        self.page = page
+
+    async def open(self, address):
+        origin = (await self.page.observe()).url.split("/")[2]
+        return (await self.page.step(f"goto('http://{origin}{address}')")).tree
+
+    async def does(self, *steps):
+        """A step is the name of what to click, or that of a field with its value."""
+        for step in steps:
+            name, value = step if isinstance(step, tuple) else (step, None)
+            id, role = re.search(rf"\[(\d+)\] (\w+) '{name}", (await self.page.observe()).tree).groups()
+            verb = "select_option" if role == "combobox" else "fill"
+            seen = await self.page.step(f"click('{id}')" if value is None else f"{verb}('{id}', {value!r})")
+        return seen.tree
+
+
+@pytest.fixture
+def tried(tmp_path):
+    with Office() as app:
+        before = copy.deepcopy((app.tickets, app.labels, app.pages))
+        uses = mirror(app, tmp_path)
+        writes = list(app.writes)
+        mirror(app, tmp_path)
+        assert app.writes == writes
+    for was, now in zip(before, (app.tickets, app.labels, app.pages), strict=True):
+        assert {key: now.get(key) for key in was} == was
+    return uses
+
+
+async def test_only_its_own_records_change_and_the_mirror_does_the_same_to_any(browser, tmp_path, tried):
+    assert [each.reason for each in tried if each.outcome != "done"] == []
+    async with browser.browse(tmp_path, accept_dialogs=True) as page:
+        person = Person(page)
+        await person.open("/tickets/new")
+        made = await person.does(("Title", f"Fix {MARKUP}"), ("Reference", "R77"), "Create")
+        assert (f"heading 'Fix {MARKUP}'" in made, "R77" in made) == (True, True)
+        assert f"Delete Fix {MARKUP}?" in await person.does("Delete")
+        for number in (11, 12):
+            await person.open(f"/tickets/{number}")
+            assert f"Note on {number}" in await person.does("Reply", ("Note", f"Note on {number}"), "Comment")
+        edited = await person.does("Edit", ("Title", "Mend the gate"), ("State", "Solved"), "Save")
+        assert [e in edited for e in ("Mend the gate", "Solved", "White, please.", "Paint", "Open")] == [
+            True
+        ] * 3 + [False] * 2
+        await person.open("/tickets/11")
+        assert "Delete Oil the hinge?" in await person.does("Delete")
+        listed = await person.does("Yes")
+        assert [e in listed for e in ("Fix <b", "Mend the gate", "Solved", "Oil", "Paint")] == [True] * 3 + [
+            False
+        ] * 2
+
+        await person.open("/labels")
+        assert "garden" in await person.does("New label", ("Name", "garden"), "Save")
+        labels = await person.does("Delete")
+        assert [e in labels for e in ("garden", "later", "urgent")] == [True, True, False]
+
+        assert "Nothing is here" in await person.open("/w.php?title=Fire_drill")
+        written = await person.does("Create", ("Text", "Walk.\n\nDo not run."), "Save")
+        assert [e in written for e in ("heading 'Fire drill'", "'Walk.'", "'Do not run.'")] == [True] * 3
+        await person.open("/w.php?title=Start")
+        await person.does("Edit", ("Text", "Hello, all.\n\nMind the **step**."), "Save")
+        assert (
+            await page.evaluate("document.querySelector('.text').innerHTML")
+            == "<p>Hello, all.</p><p>Mind the <b>step</b>.</p>"
+        )
+        assert not browser.arena.misses().keys() - {"GET /favicon.ico"}
+
+
+def test_a_value_stays_text_under_each_filter():
+    chance, pieces = (
+        Random(0),
+        ["<i>", "</script>", '"', "'", "\\", "**", "# ", "\n\n", "* ", "`", "&lt;", "a"],
+    )
+    template = "<script>x = '${{v|script}}'</script><p>${{v|prose}}</p>"
+    template += "<a title='${{v|html}}' href='/${{v|path}}'></a>"
+    for _ in range(200):
+        markup = as_markup(template, {"v": "".join(chance.choices(pieces, k=8))})
+        root = tree_of(HttpReply(200, body=markup.encode()))
+        assert {each.tag for each in root.iter()} <= {
+            "html",
+            "head",
+            "body",
+            "script",
+            "p",
+            "a",
+            "h2",
+            "ul",
+            "li",
+            "strong",
+        }
+        assert re.fullmatch(r"x = '(?:[\w ]|\\u[\da-f]{4})*'", root.findtext(".//script"))
+        assert list(root.find(".//a").attrib) == ["title", "href"]
