@@ -14,14 +14,8 @@ import pytest
 
 import foreclick
 from foreclick.app_check import watcher
-from foreclick.sites.command import pool
 
 FAULTY_APP = Path(__file__).parents[1] / "support/faulty_app.py"
-
-
-@pytest.fixture(autouse=True)
-def few_spares(monkeypatch):
-    monkeypatch.setattr(pool, "MOST_SPARES", 1)
 
 
 @pytest.fixture

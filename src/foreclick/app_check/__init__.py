@@ -27,6 +27,7 @@ from foreclick.sites.command.upstream import NETWORK_ERRORS, fetch
 log = logging.getLogger(__name__)
 
 _REDIRECTS, _REPLY_SECONDS, _SCRATCH_SECONDS, _MOST_NOISE = 8, 60, 1, 30
+_SPARES = 2  # It forks seldom, and each start takes time from the browser.
 _AIMS: dict[Topic, str] = {
     "starts": "it starts",
     "copies": "two copies run at once",
@@ -91,6 +92,7 @@ class _AppCheck:
     async def _try(self, apps: OwnApps, file: SiteFile) -> None:
         site = await asyncio.to_thread(apps.start, file)
         self._use.connections.ports.add(int(site.origin.rpartition(":")[2]))
+        site.limit_spares(_SPARES)
         try:
             if await self._check_start(site):
                 async with Browser() as browser:

@@ -50,6 +50,9 @@ class ServerPool:
         self._tasks: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
 
+    def limit(self, spares: int) -> None:
+        self._most = self._ahead = min(self._most, spares)
+
     def start_ahead(self) -> None:
         if not self._timer:
             self._tick()

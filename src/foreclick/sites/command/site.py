@@ -97,6 +97,9 @@ class CommandSite:
         """Those that run on the first state, and that no copy has."""
         return list(self._pool.first.spares)
 
+    def limit_spares(self, most: int) -> None:
+        self._loop.call_soon_threadsafe(self._pool.limit, most)
+
     async def start_spare(self) -> None:
         async def work() -> None:
             self._pool.give_back(self._pool.first, await self.app.start(self.app.seed))
