@@ -14,10 +14,11 @@ from foreclick.browser.options import read_options
 from foreclick.browser.page import Page
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tasks import Change
+from foreclick.core.tree import Tree
 from foreclick.environment.browser import Browser
-from foreclick.exploration.completion import marker_for, plans_to_write
+from foreclick.exploration.completion import marker_for
 from foreclick.exploration.explorer import Explorer
-from foreclick.exploration.frontier import ACTIONS_A_VISIT, StepPath, signature
+from foreclick.exploration.frontier import ACTIONS_A_VISIT, StepPath
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.moves import Plan
 from foreclick.exploration.sample_files import sample_folder
@@ -74,7 +75,7 @@ class WriteCheck:
 
     async def run(self) -> list[AppFinding]:
         with StoreFolder(self._site.workspace.new_folder(), create=True) as store, sample_folder() as samples:
-            given = self._given | {"uploads": samples, "accept_dialogs": True}
+            given: dict[str, Any] = self._given | {"uploads": samples, "accept_dialogs": True}
             options = read_options(given.pop("url"), given)
             explored = ExplorationLog(store, options, 0, str(self._site.file.path))
             explorer = _WriteSeeker(explored, options, _ACTIONS, 0)
@@ -224,19 +225,15 @@ class _WriteSeeker(Explorer):
 
     _salt = secrets.randbits(32)
 
-    def _plans(self, walker: Walker, path: StepPath) -> list[Plan]:
-        tree, search = self._tree(path), self._log.frontier.search
+    def _choose(self, tree: Tree, plans: list[Plan], most_actions: int) -> list[Plan]:
+        search = self._log.frontier.search
         assert search
-        offered = plans_to_write(self._moves(tree, walker.page), self._marker(path))
-        fresh = [e for e in offered if (tree.key, signature(tree, e)) not in self._attempted]
-        ranked = sorted(fresh, key=lambda plan: -search.worth(tree, plan, ()))
-        useful = [
-            plan for plan in ranked if search.worth(tree, plan, ()) and len(plan) <= self._budget - self.spent
-        ]
+        worth = {plan: search.worth(tree, plan, ()) for plan in plans if len(plan) <= most_actions}
+        useful = sorted(filter(worth.get, worth), key=lambda plan: -worth[plan])
         forms = [plan for plan in useful if any(_MADE_UP.search(each.text.lower()) for each in plan)]
         targets = ((plan, tree.nodes[tree.find(plan[-1].target) or 0]) for plan in useful)
         openers = [plan for plan, node in targets if len(plan) == 1 and intent_of(node) == "opens"]
-        return (forms[:_MOST_FORMS] + openers)[:ACTIONS_A_VISIT] or super()._plans(walker, path)
+        return (forms[:_MOST_FORMS] + openers)[:ACTIONS_A_VISIT] or super()._choose(tree, plans, most_actions)
 
     def _is_doubtful(self, branch: StepPath, start: int) -> bool:
         return False

@@ -128,7 +128,10 @@ class Explorer:
         untried = [plan for plan in plans if (tree.key, signature(tree, plan)) not in self._attempted]
         if frontier.search:
             frontier.search.note_offered(tree, untried)
-        return frontier.choose(tree, untried, self._budget - self.spent)
+        return self._choose(tree, untried, self._budget - self.spent)
+
+    def _choose(self, tree: Tree, plans: list[Plan], most_actions: int) -> list[Plan]:
+        return self._log.frontier.choose(tree, plans, most_actions)
 
     def _moves(self, tree: Tree, page: Page) -> PageMoves:
         return PageMoves(tree, markup_of(page), self._allows, self._log.signs_out, self._seed)
