@@ -255,8 +255,9 @@ async def test_scripts_get_their_data_and_streams_are_quiet(site, tmp_path, brow
     assert [json.loads(each.body)["query"] for each in site.asked("/api")] == ["{ me }"]
     async with browser.browse(tmp_path) as page:
         link = re.search(r"(\d+)] link '/notes/3", (await page.observe()).tree)[1]
-        await page.step(f"click('{link}')")
+        seen = await page.step(f"click('{link}')")
         text = await page.evaluate("document.body.innerText")
+    assert seen.settled.startswith("quiet")
     assert ("Note 3." in text, "Ann" in text, "Lost" in text) == (True, True, False)
     assert not [each for each in browser.arena.misses() if re.search("poll|events|feed", each)]
 

@@ -266,8 +266,9 @@ class Tab(FrameSet):
                 self.traffic.sent(details)
             case "responseReceived":
                 self.profile.note_response(details)
-                # The page itself waits for a body that it fetches, and a stream may never end.
-                if details["type"] == "Fetch" or details["response"]["mimeType"] == "text/event-stream":
+                # The page itself waits for a body that it fetches, and a mirror's quiet stream never ends.
+                is_quiet = details["response"]["headers"].get("content-type", "").endswith("; quiet=1")
+                if details["type"] == "Fetch" or is_quiet:
                     self.traffic.ended(details["requestId"])
             case "loadingFailed" if details["requestId"] == self._document_request:
                 if not details.get("canceled"):

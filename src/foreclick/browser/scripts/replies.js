@@ -10,7 +10,10 @@
   function untilSettled(call, ...values) {
     return call(...values).finally(hold(this));
   }
-  wrapAll(Response.prototype, "json text blob bytes arrayBuffer formData", untilSettled);
+  wrapAll(Response.prototype, "json text blob bytes arrayBuffer formData", function (call) {
+    const isQuiet = this.headers.get("content-type")?.endsWith("; quiet=1"); // A mirror never ends such a reply.
+    return isQuiet ? call() : untilSettled.call(this, call);
+  });
   wrapAll(Blob.prototype, "text bytes arrayBuffer", untilSettled);
   wrapAll(window.CacheStorage?.prototype, "open match", untilSettled);
   wrapAll(window.Cache?.prototype, "match put", untilSettled);

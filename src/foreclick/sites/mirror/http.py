@@ -23,7 +23,8 @@ from foreclick.sites.mirror.documents import HttpReply
 Encoding = Literal["form", "multipart", "json"]
 
 MOST_BYTES = 20 << 20
-QUIET = HttpReply(200, "text/event-stream", b": quiet\n\n")  # It stands for any stream or long poll.
+# It stands for any stream or long poll. Our browser knows by its type not to wait for it.
+QUIET = HttpReply(200, "text/event-stream; quiet=1", b": quiet\n\n")
 _LONGEST_READ = 16_000
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _JSON_DEPTH = 4

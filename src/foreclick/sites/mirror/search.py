@@ -32,7 +32,7 @@ from foreclick.sites.mirror.documents import (
 )
 from foreclick.sites.mirror.folder import Recording
 from foreclick.sites.mirror.listings import ListQuery, matches
-from foreclick.sites.mirror.rules import Match, MirrorRules, Search, Values, Write, as_markup, render
+from foreclick.sites.mirror.rules import Match, MirrorRules, Search, Values, Write, as_markup, render, slot
 
 RESULTS = "<!--results-->"  # In a page's template, it stands where the results do.
 _MOST_RESULTS, _BEFORE, _AFTER = 100, 60, 140
@@ -240,12 +240,13 @@ class _Query:
 
     def _pages_of(self, rule: Write, values: Values) -> list[str]:
         """The pages that a write made or changed, and those that a link with the words then led to."""
-        effects = (effect.page for variant in rule.variants for effect in variant if "*" not in effect.page)
-        templates = (*(each.address for each in rule.creates), rule.lands_on, *effects)
-        addresses = [address_of(render(each, values)) for each in templates if each]
-        for page in addresses[: len(rule.creates) + 1][-1:]:
-            if (reply := self._pages(page)) and reply.is_page:
-                addresses += (to for to, link in anchors_in(tree_of(reply), page) if self._has(text_of(link)))
+        effects = (effect.page for variant in rule.variants for effect in variant)
+        changed = (*(rule.record.pages if rule.record else ()), slot("page.subject"), *effects)
+        templates = (rule.lands_on, *(each.address for each in rule.creates), *changed)
+        links = [render(each.removesuffix("?*"), values) for each in templates]
+        addresses = [address_of(each) for each in links if each and "*" not in each]
+        if links[0] and (reply := self._pages(page := address_of(links[0]))) and reply.is_page:
+            addresses += (to for to, link in anchors_in(tree_of(reply), page) if self._has(text_of(link)))
         return list(dict.fromkeys(map(record_address, addresses)))
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from foreclick.sites.mirror.addresses import (
     POSTED,
+    address_of,
     is_likely_aside,
     join_query,
     pairs_of,
@@ -46,7 +47,7 @@ class OtherSpellings:
     @cached_property
     def _by_bare(self) -> dict[str, str]:
         addresses = [address for address, _ in reversed(self._recorded.kinds()) if "?" in address]
-        return {self._rules.plain(without_asides(each)): each for each in addresses}
+        return {self._rules.plain(without_asides(address_of(each))): each for each in addresses}
 
     @cached_property
     def _streams(self) -> dict[str, str]:
