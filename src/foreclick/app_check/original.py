@@ -46,7 +46,7 @@ def ways_out(state: Path) -> list[AppFinding]:
     links: dict[bool, list[str]] = {True: [], False: []}  # By whether they are likely to do harm.
     naming: dict[bool, list[Path]] = {True: [], False: []}
     for path in files_of(state):
-        inner = f"/{path.relative_to(state)}"
+        inner = f"/{path.relative_to(state if state.is_dir() else state.parent)}"
         if path.is_symlink():
             if not (target := Path(os.path.realpath(path))).is_relative_to(state):
                 is_code = _CODE.search(str(target)) or (target.is_file() and os.access(target, os.X_OK))

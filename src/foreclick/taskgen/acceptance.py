@@ -7,6 +7,7 @@ from foreclick.core.access import Access
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import IMPOSSIBLE, Evidence, Grade, Task, site_of
 from foreclick.core.types import Trajectory
+from foreclick.environment.apps import OwnApps
 from foreclick.environment.browser import Browser, open_episode
 from foreclick.environment.episode import play_to_end
 from foreclick.environment.settings import EpisodeSettings
@@ -55,24 +56,32 @@ class Acceptance:
 
     async def test(self, draft: Draft, name: str) -> bool:
         """Solve a draft, store the run as `name`, and return whether its task is accepted."""
-        settings = EpisodeSettings(self.browser.arena, screenshots=self.screenshots)
-        live = Consent(access=self.access).options
         try:
-            async with open_episode(self.browser, draft.task, settings, live) as episode:
-                untouched = await episode.evidence()
-                await play_to_end(episode, Solver(draft.script, episode))
-                end = await episode.evidence()
+            untouched, end, trajectory = await self._solve(draft)
+            # An app has a real clock and real chance, so what one run gave may not come again.
+            again = await self._solve(draft) if OwnApps.has(draft.task.start[0]) else None
         except Unscored:
             return False
-        task, trajectory = draft.complete(end), episode.trajectory(screenshots=True)
+        task = draft.complete(end)
         idle, grade = [await Graders(Roles()).grade(task, each, trajectory) for each in (untouched, end)]
         if end.answer == IMPOSSIBLE:
             grade = Grade(failures=("A page lacks what the script needs.",))
         elif flaw := "Doing nothing passes it." if idle.passed else draft.find_flaw(task, end, trajectory):
             grade = Grade(failures=(flaw,))
+        elif again and grade.passed and not (await Graders(Roles()).grade(task, *again[1:])).passed:
+            grade = Grade(failures=("A second run of its script does not pass it.",))
         trajectory = replace(trajectory, name=name, reward=float(grade.passed))
         self.store.add_episode(trajectory, self.policy, 0, task, end, grade)
         return grade.passed
+
+    async def _solve(self, draft: Draft) -> tuple[Evidence, Evidence, Trajectory]:
+        """Return the evidence before and after the script, and its steps."""
+        settings = EpisodeSettings(self.browser.arena, screenshots=self.screenshots)
+        live = Consent(access=self.access).options
+        async with open_episode(self.browser, draft.task, settings, live) as episode:
+            untouched = await episode.evidence()
+            await play_to_end(episode, Solver(draft.script, episode))
+            return untouched, await episode.evidence(), episode.trajectory(screenshots=True)
 
 
 def task_site(task: Task) -> str:

@@ -1,5 +1,6 @@
 """New tasks from an exploration, with no model: a pattern's script is run, and its end becomes the checks."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from foreclick.taskgen.acceptance import TRAIN, Acceptance, Draft, HeldOut, star
 from foreclick.taskgen.survey import Survey, TaskPattern
 
 EXPLORER = "explorer"  # What the store calls the solver of these tasks, before the number of a cycle.
+_TIME_OR_KEY = re.compile(r"(?=[a-f]*\d)[\da-f-]{8,}")  # In a file's name. It is another at each run.
 _MOST_FAILURES = 5  # Of a template that has never worked, before it is dropped.
 
 
@@ -122,7 +124,8 @@ class _ExploredDraft(Draft):
                 for name, cell in (change.after or change.before or {}).items()
                 if cell in self.pattern.typed or name.startswith("path.") or name.endswith("_id")
             }
-            rows[Rows(table=change.table, file=change.file, where=where).model_dump_json()] += 1
+            file = _TIME_OR_KEY.sub("*", change.file)
+            rows[Rows(table=change.table, file=file, where=where).model_dump_json()] += 1
         changed: list[Check] = [
             Database(rows=Rows.model_validate_json(e), count=count) for e, count in rows.items()
         ]
