@@ -78,3 +78,9 @@ def test_what_a_write_reports(reads, learnt, later, is_noise):
         noise.learn([learnt], requests)
     noise.learn([later], writing)
     assert noise.data_in([later], writing) == [later] * (not is_noise)
+
+
+def test_what_a_resting_server_rewrites_is_noise_and_what_it_adds_is_not():
+    noise, beat = Noise(), file("alive", "7", "8")
+    noise.learn_from_rest([beat, HIT])
+    assert noise.data_in([file("alive", "8", "9"), HIT], write()) == [HIT]

@@ -176,12 +176,17 @@ async def test_an_app_on_a_database_server(tmp_path, postgres):  # noqa: F811
     ("command", "said"),
     [
         ("no-such-program {port} {state}", ["no-such-program", "Install the program"]),
-        ("seq 99; echo No key at {state} for {port} >&2; exit 3", ["status 3", "99\n  No key at", "by hand"]),
+        (
+            "seq 99; echo No key $API_TOKEN at {state} for {port} >&2; exit 3",
+            ["status 3", "99\n  No key *** at", "by hand"],
+        ),
     ],
 )
 def test_an_app_that_does_not_start_gives_its_last_lines(tmp_path, command, said):
     (tmp_path / "data").mkdir()
-    (file := tmp_path / "site.toml").write_text(f'command = "{command}"\nstate = "data"')
+    (file := tmp_path / "site.toml").write_text(
+        f'command = "{command}"\nstate = "data"\nenv.API_TOKEN = "hunter2"'
+    )
     with pytest.raises(foreclick.ForeclickError) as error, foreclick.Arena() as arena:
         arena.url(str(file))
     assert [each for each in (*said, str(file)) if each not in str(error.value)] == []

@@ -42,7 +42,7 @@ class OwnApps:
         site, url = self._open(places[0], 0, will_fork=True)
         # A step may have to wait for a server to start.
         slow = site.app.start_seconds
-        options = {"settle_seconds": max(5, 2 * slow), "step_seconds": 30 + 6 * slow}
+        options = {"settle_seconds": max(5, 2 * slow), "step_seconds": 30 + 10 * slow}
         login = {"login": site.workspace.path / _LOGIN} if site.file.login else {}
         return {"url": url, "allow": [self.url(each) for each in places[1:]], "site": site} | options | login
 

@@ -104,7 +104,9 @@ class SiteCopies:
         while not (server := self._pool.take(version) or await self._borrow(copy)):
             await self._pool.wait(version)
         try:
-            if not server.state.is_same(state):
+            rested = server.state
+            self._known.noise.learn_from_rest(await asyncio.to_thread(server.changes_since, rested))
+            if not rested.is_same(state):
                 await asyncio.to_thread(server.restore, state)
         except Exception:  # The app may lock its database. One that starts on this very state needs nothing.
             self._pool.stop(server)

@@ -114,7 +114,7 @@ class SiteCopy:
     async def _capture(self, server: AppServer, requests: Requests) -> tuple[AppState, list[Change], bool]:
         """Return the state, the changes to its data, and whether there are any to its data or sessions."""
         before, noise = self.history.state, self._known.noise
-        changes = await asyncio.to_thread(lambda: server.capture().changes_since(before))
+        changes = await asyncio.to_thread(server.changes_since, before)
         noise.learn(changes, requests)
         data = noise.data_in(changes, requests)
         return server.state, data, bool(data) or any(map(noise.is_session, changes))

@@ -98,9 +98,13 @@ class Noise:
                     (seen := self._seen[trait]).add((occasion or first.route, first.target))
                     is_often = len(seen) >= _ADDRESSES or len({route for route, _ in seen}) >= _ROUTES
                     is_cache = change.after and (trait[1] == "files" or _CACHE.search(_name(change)))
-                    if is_often or is_cache or trait[1] in ("time", "counter"):
+                    if is_often or is_cache or trait[1] in ("time", "counter") or _is_clock(change):
                         self._traits.add(trait)
                         del self._seen[trait]
+
+    def learn_from_rest(self, changes: Iterable[Change]) -> None:
+        """What a server rewrites with no request is noise. What it adds may be the end of its setup."""
+        self._traits.update(*(_traits(each) for each in changes if each.before and each.after))
 
     def data_in(self, changes: Iterable[Change], requests: Requests) -> list[Change]:
         return [change for change in changes if not self._explains(change, requests)]
@@ -182,6 +186,12 @@ def _is_log(change: Change, requests: Requests) -> bool:
     if any(map(requests.paths.search, texts)):
         return is_named or (requests.only_reads and (not change.file or change.before is not None))
     return is_named and bool(change.file) and (requests.only_reads or change.file.endswith(".log"))
+
+
+def _is_clock(change: Change) -> bool:
+    """Whether it only rewrites the time in a file."""
+    text = str(change.after.get("text", "")) if change.file and change.after else ""
+    return len(_traits(change)) == 1 and not _only_grows(change) and bool(_TIME.search(text[:100]))
 
 
 def _was_typed(change: Change, requests: Requests) -> bool:

@@ -13,7 +13,8 @@ import psutil
 
 from foreclick.sites.command.servers import App, AppServer, AppState
 
-MOST_SPARES, SPARE_BYTES = 12, 2 << 30
+MOST_SPARES = 12
+_SPARE_MEMORY, _SPARE_DISK = 2 << 30, 4 << 30
 _BUSY_SPARES = 3
 _IDLE_SECONDS, _TICK_SECONDS = 0.5, 0.2
 _PROCESSORS = os.cpu_count() or 1
@@ -43,8 +44,10 @@ class ServerPool:
     def __init__(self, app: App, first: AppServer, state_bytes: int) -> None:
         self.first = self._likely = DataVersion(first.state, [first])
         self._app, self._versions = app, [self.first]
-        room = min(SPARE_BYTES, psutil.virtual_memory().available // 8) // max(first.process.memory_bytes, 1)
-        disk = psutil.disk_usage(str(app.workspace.path)).free // 4 // max(state_bytes, 1)
+        room = min(_SPARE_MEMORY, psutil.virtual_memory().available // 8) // max(
+            first.process.memory_bytes, 1
+        )
+        disk = min(_SPARE_DISK, psutil.disk_usage(str(app.workspace.path)).free // 4) // max(state_bytes, 1)
         self._most = self._ahead = max(min(MOST_SPARES, room, disk), 1)
         self._changed, self._busy_at = asyncio.Event(), monotonic()
         self._tasks: set[asyncio.Task[None]] = set()

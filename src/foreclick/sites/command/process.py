@@ -20,6 +20,7 @@ import psutil
 from foreclick.core.errors import Unscored
 from foreclick.core.loopback import HOST
 from foreclick.core.text import clip, legible
+from foreclick.safety.secret_labels import is_secret_name
 from foreclick.sites.command.leftovers import MARKER, OUTPUT
 from foreclick.sites.command.settings import SiteFile
 from foreclick.sites.command.workspace import Workspace
@@ -39,9 +40,11 @@ class AppProcess:
     def __init__(self, site: SiteFile, workspace: Workspace, values: Mapping[str, str]) -> None:
         self._site, self._reservation = site, _reserve_port()
         self.host, self.port = HOST, int(self._reservation.getsockname()[1])
-        self._password = values.get("database.password", "")
+        given = site.environment(values) | {"password": values.get("database.password", "")}
+        self._secrets = [value for name, value in given.items() if value and is_secret_name(name)]
         self._output = workspace.new_folder() / OUTPUT
-        self._output.touch(0o600)
+        self._output.touch()
+        self._output.chmod(0o622)  # An app that has changed its user may open /dev/stderr again.
         values = {**values, "port": str(self.port), "folder": str(site.path.parent)}
         with self._output.open("ab") as output:
             self._keeper = subprocess.Popen(
@@ -117,7 +120,7 @@ class AppProcess:
     def failure(self, what: str, fix: str = "") -> Unscored:
         """Make an error that says what the app did, with its last lines."""
         text = _COLOUR.sub("", self._output.read_bytes()[-20_000:].decode(errors="replace"))
-        for spelling in filter(None, (self._password, quote(self._password, safe=""))):
+        for spelling in (*self._secrets, *(quote(each, safe="") for each in self._secrets)):
             text = text.replace(spelling, "***")
         lines = [clip(line, 300) for line in map(legible, text.splitlines()) if line][-_LINES_SHOWN:]
         said = "\n  ".join(["Its last lines were:", *lines]) if lines else "It printed nothing."

@@ -53,7 +53,7 @@ class _NoiseReader:
                         break
                     asked.append(page := further)
                     text = await fetch(page, self._server.upstream)
-        changes = await asyncio.to_thread(lambda: self._server.capture().changes_since(before))
+        changes = await asyncio.to_thread(self._server.changes_since, before)
         self._known.noise.learn(changes, Requests(asked), occasion)
         self._known.first_pages.update(each.target for each in asked if occasion)
         return page, text

@@ -59,6 +59,9 @@ class AppServer:
         self.state = AppState(tuple(copy.capture() for copy in self._copies))
         return self.state
 
+    def changes_since(self, earlier: AppState) -> list[Change]:
+        return self.capture().changes_since(earlier)
+
     def restore(self, state: AppState) -> None:
         """Take on a state that differs from this one only in noise."""
         for copy, ours, theirs in zip(self._copies, self.state.snapshots, state.snapshots, strict=True):
