@@ -1,6 +1,5 @@
 """Estimates with 95% intervals. The values of one cluster, such as a goal, are resampled together."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 Values = NDArray[np.float64]  # One for each question. NaN is unscored, or left out.
 Clusters = NDArray[np.intp]
 
-_RESAMPLES = 2000
+_RESAMPLES, _BATCH = 2000, 250
 
 
 @dataclass(frozen=True)
@@ -46,21 +45,14 @@ def ratio(above: Values, below: Values, clusters: Clusters) -> Estimate | None:
 def _interval(above: Values, below: Values) -> tuple[float | None, float | None]:
     if len(above) < 2:
         return None, None
-    from scipy.stats import bootstrap  # It would double the time that a command takes to start.
-
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # A resample may divide by 0.
-        ends = bootstrap(
-            (above, below),
-            _quotient,
-            n_resamples=_RESAMPLES,
-            batch=250,
-            paired=True,
-            method="percentile",
-            rng=0,
-        ).confidence_interval
-    return (float(ends.low), float(ends.high)) if np.isfinite(ends).all() else (None, None)
+    # Importing SciPy's bootstrap for this would double the time that a command takes to start.
+    chance, count = np.random.default_rng(0), len(above)
+    resamples = (chance.integers(count, size=(_BATCH, count)) for _ in range(_RESAMPLES // _BATCH))
+    with np.errstate(all="ignore"):  # A resample may divide by 0.
+        ends = np.quantile([_quotient(above[each], below[each]) for each in resamples], (0.025, 0.975))
+    return (float(ends[0]), float(ends[1])) if np.isfinite(ends).all() else (None, None)
 
 
-def _quotient(above: Values, below: Values, axis: int = -1) -> Values:
-    quotient: Values = above.sum(axis) / below.sum(axis)
+def _quotient(above: Values, below: Values) -> Values:
+    quotient: Values = above.sum(-1) / below.sum(-1)
     return quotient

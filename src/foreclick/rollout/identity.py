@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from importlib.util import resolve_name
 from pathlib import Path
 from secrets import token_hex
@@ -302,7 +303,8 @@ def _running_source(name: str, path: Path) -> bytes:
     return _READ[name][1]
 
 
-def _imports(name: str, path: Path, source: bytes) -> Iterator[str]:
+@lru_cache(maxsize=1024)
+def _imports(name: str, path: Path, source: bytes) -> tuple[str, ...]:
     """The names that may be modules, with their parents. Imports inside functions count."""
     package = name if path.stem == "__init__" else name.rpartition(".")[0]
     try:
@@ -316,9 +318,8 @@ def _imports(name: str, path: Path, source: bytes) -> Iterator[str]:
         elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(package):
             parent = resolve_name("." * node.level + (node.module or ""), package)
             names += [f"{parent}.{each.name}" for each in node.names]
-    for parts in (each.split(".") for each in names):
-        if parts[0] not in _not_the_users():
-            yield from (".".join(parts[: end + 1]) for end in range(len(parts)))
+    own = (parts for each in names if (parts := each.split("."))[0] not in _not_the_users())
+    return tuple(".".join(parts[: end + 1]) for parts in own for end in range(len(parts)))
 
 
 def _find(name: str, folders: list[Path]) -> Path | None:
