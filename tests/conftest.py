@@ -1,11 +1,14 @@
+import fcntl
 import gc
 import os
 
 import pytest
+from support.kept_apps import KeptApps
 from support.patience import PatientBrowser
 from support.web import Web
 
 from foreclick.arena.host.seeds import cache_folder
+from foreclick.environment.sites import Arena
 
 
 def pytest_configure():
@@ -13,6 +16,19 @@ def pytest_configure():
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     gc.set_threshold(50_000)  # As the command line does.
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """In a new venv, an import compiles. The first worker to reach a file does that, and the others wait."""
+    if not isinstance(collector, pytest.Module):
+        return (yield)
+    with collector.path.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            fcntl.flock(file, fcntl.LOCK_SH)
+        return (yield)
 
 
 def pytest_collection_finish():
@@ -40,8 +56,29 @@ def anyio_backend():
 
 
 @pytest.fixture(scope="session")
-async def browser(anyio_backend):
+def kept_apps():
+    yield (apps := KeptApps())
+    apps.stop()
+
+
+@pytest.fixture(scope="module")
+def with_kept_apps(kept_apps):
+    """Each `Arena` that the module makes, such as a `run`'s, uses the apps that are running already."""
+    start = Arena.__init__
+
+    def start_with_them(arena):
+        start(arena)
+        kept_apps.lend_to(arena)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Arena, "__init__", start_with_them)
+        yield
+
+
+@pytest.fixture(scope="session")
+async def browser(anyio_backend, kept_apps):
     async with PatientBrowser() as shared:
+        kept_apps.lend_to(shared.arena)
         yield shared
 
 

@@ -11,7 +11,7 @@ from foreclick.core.checks import Exact
 pytestmark = pytest.mark.anyio
 
 
-async def test_a_fork_is_played_and_graded_apart_from_its_parent():
+async def test_a_fork_is_played_and_graded_apart_from_its_parent(with_kept_apps):
     [task] = foreclick.load_tasks(
         "arena", split="unseen-instances", only=["map.save-nearest-meal.*"], limit=1
     )

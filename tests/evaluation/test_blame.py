@@ -16,6 +16,7 @@ from foreclick.rollout.spec import RunSpec
 from foreclick.store import StoreFolder
 from foreclick.suites import load_suite
 
+pytestmark = pytest.mark.usefixtures("with_kept_apps")
 TEMPLATE = TEMPLATES["forum.reply"]
 
 

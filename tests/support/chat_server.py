@@ -10,8 +10,10 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from typing import Any, Self
+
+from support.threaded import ThreadedServer
 
 from foreclick.llm.settings import ModelSettings
 
@@ -57,16 +59,14 @@ def failure(status: int, message: str = "Something failed") -> Response:
     return Response({"error": {"message": message}}, status, {"Retry-After": "0.001"})
 
 
-class ChatServer(ThreadingHTTPServer):
+class ChatServer(ThreadedServer):
     """`script` is a function of the request, or the responses in order, of which the last repeats.
 
     `models` are the entries of its list of models, and `listings` the requests for that list.
     """
 
-    request_queue_size = 128
-
     def __init__(self, script: Iterable[str | Response] | Callable[[Request], str | Response]) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests: list[Request] = []
         self.models: list[dict[str, Any]] | None = None
@@ -75,12 +75,11 @@ class ChatServer(ThreadingHTTPServer):
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
+        self.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.shutdown()
-        self.server_close()
+        self.stop()
 
     def settings(self, **changes: Any) -> ModelSettings:
         """With no cache unless one is given, so that a test never touches the user's."""

@@ -5,16 +5,16 @@ import hashlib
 import select
 import socket
 import ssl
-import threading
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 from urllib.request import parse_http_list, parse_keqv_list
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from support.threaded import ThreadedServer
 from support.web import Reply, Web
 
 PASSWORD, PROXY_PASSWORD = "t@ll wren/42", "shy#otter:7"
@@ -72,20 +72,19 @@ def self_signed(folder):
         yield web
 
 
-class Proxy(ThreadingHTTPServer):
+class Proxy(ThreadedServer):
     """Wants a password, and leads only to the ports of `sites` on this machine. It logs what it lets pass."""
 
     def __init__(self, *sites):
-        super().__init__(("127.0.0.1", 0), _ProxyHandler)
+        super().__init__(_ProxyHandler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.settings = {"server": self.url, **PROXY_ACCOUNT}
         self.ports = {urlsplit(url).port for site in sites for url in (site.url, site.outside_url)}
         self.passed, self.offered = [], []
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self.start()
 
     def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
+        self.stop()
 
 
 class _ProxyHandler(BaseHTTPRequestHandler):

@@ -6,9 +6,11 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.cookies import SimpleCookie
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from itertools import count
 from urllib.parse import parse_qsl, urlsplit
+
+from support.threaded import ThreadedServer
 
 READS = ("GET", "HEAD", "OPTIONS")
 MESSAGE = "MESSAGE"  # The method under which a WebSocket's message is logged.
@@ -56,7 +58,7 @@ class Web:
         self.routes = {}
         self.closing = threading.Event()
         self._numbers = count(1)
-        self._server, self._outside = (_Server(("127.0.0.1", 0), _Handler) for _ in range(2))
+        self._server, self._outside = (ThreadedServer(_Handler) for _ in range(2))
         self._server.web = self._outside.web = self
         self.outside_url = f"http://localhost:{self._outside.server_port}"
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -64,14 +66,13 @@ class Web:
 
     def __enter__(self):
         for server in (self._server, self._outside):
-            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+            server.start()
         return self
 
     def __exit__(self, *_):
         self.closing.set()
         for server in (self._server, self._outside):
-            server.shutdown()
-            server.server_close()
+            server.stop()
 
     def serve(self, answer, path=None):
         """`answer` is a page's body, a `Reply`, or a function from a `Request` to either. Gives its URL."""
@@ -92,10 +93,6 @@ class Web:
         answer = self.routes.get(request.path, Reply("ok"))
         answer = answer(request) if callable(answer) else answer
         return answer if isinstance(answer, Reply) else Reply(HEAD + answer)
-
-
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,16 @@ from pathlib import Path
 from foreclick.store import StoreFolder
 from support.tiny_model import train
 train(StoreFolder(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:])
+"""
+# Both are forked from one process, which has imported torch for them and fails if either does.
+AS_TWO_RANKS = """
+import os, support.tiny_model
+for rank in "01":
+    if not os.fork():
+        os.environ.update(RANK=rank, LOCAL_RANK=rank)
+        break
+else:
+    os._exit(any(os.wait()[1] for _ in "01"))
 """
 DIE_INSIDE_THE_SECOND_CHECKPOINT = """
 import os, signal, torch
@@ -74,7 +85,8 @@ def steps(monkeypatch):
 def run_python(code, *arguments, **environment):
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])} | environment
     code = f"import gc; gc.disable(){code}gc.freeze()"  # Collecting among torch's objects takes seconds.
-    return subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], env=environment)
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.Popen(command, env=environment, process_group=0)
 
 
 def outcome(folder):
@@ -177,14 +189,11 @@ def test_two_processes_train_one_model_and_write_each_step_once(store, tmp_path)
         "warm_start.steps=2",
         "max_tree_chars=40",
     ]
-    processes = [
-        run_python(TRAIN, store.folder, tmp_path, *settings, RANK=rank, LOCAL_RANK=rank, **group)
-        for rank in "01"
-    ]
+    ranks = run_python(AS_TWO_RANKS + TRAIN, store.folder, tmp_path, *settings, **group)
     try:
-        assert [process.wait(300) for process in processes] == [0, 0]
+        assert ranks.wait(300) == 0
     finally:
-        for process in processes:
-            process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(ranks.pid, signal.SIGKILL)
     assert outcome(tmp_path)[0] == [("warm-start", 1), ("warm-start", 2), ("grpo", 1), ("grpo", 2)]
     assert WorldCard.read(tmp_path).method == "grpo"

@@ -8,7 +8,7 @@ from support.viewing import serving
 
 import foreclick
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("with_kept_apps")]
 
 
 @pytest.fixture(scope="module")
