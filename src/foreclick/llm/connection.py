@@ -2,9 +2,12 @@
 
 import asyncio
 import json
+import os
+import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -82,12 +85,14 @@ class EndpointConnection:
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=self._concurrency)
         is_local = is_loopback_name(urlsplit(self._url).hostname or "")
         try:
+            tls = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
             client = httpx.AsyncClient(
                 headers={"Content-Type": "application/json", **self.credentials.headers},
                 timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
                 limits=limits,
+                verify=tls,
                 # A transport of our own keeps the environment's proxy from reading a local server's key.
-                transport=httpx.AsyncHTTPTransport(limits=limits) if is_local else None,
+                transport=httpx.AsyncHTTPTransport(tls, limits=limits) if is_local else None,
             )
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
             raise ForeclickError(
@@ -95,6 +100,12 @@ class EndpointConnection:
                 "Check the environment's HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
             ) from None
         return _ClientPool(client, asyncio.Semaphore(self._concurrency))
+
+
+@cache
+def _tls_context(*_settings: str | None) -> ssl.SSLContext:
+    """Loading the certificates costs more than a request does, so it is done once for each setting."""
+    return httpx.create_ssl_context()
 
 
 async def _read(response: httpx.Response) -> str:
