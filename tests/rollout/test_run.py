@@ -118,11 +118,22 @@ def test_miniwob_is_graded_by_its_own_reward(tmp_path):
     assert foreclick.score(tmp_path).by["policy"]["idle"].count == 1
 
 
+LOGGING_POLICY = """
+log = open("log", "w")
+
+class Agent:
+    async def act(self, context):
+        log.write("acted ")
+        return "stop('3.50')"
+"""
+
+
 def test_the_command_takes_a_policy_from_the_working_folder(web, tmp_path):
-    (tmp_path / "mine.py").write_text("class Agent:\n async def act(self, context): return 'stop(\"3.50\")'")
+    (tmp_path / "mine.py").write_text(LOGGING_POLICY)
     command = ["run", task_file(web, tmp_path), "--policy", "mine:Agent", "--json"]
     done = subprocess.run([sys.executable, "-Pm", "foreclick", *command], cwd=tmp_path, capture_output=True)
     assert json.loads(done.stdout).items() >= {"tasks": 2, "success": 0.5, "unscored": 0}.items()
+    assert (tmp_path / "log").read_text() == "acted " * 2
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 A command parses, calls one function and prints. It imports that function only then, so `--help` stays fast.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -79,6 +80,7 @@ def main() -> None:
     """Run the command that the program's arguments name. An error becomes one line, and the status 1."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     gc.set_threshold(50_000)  # Parsed trees are many small objects that last, and few are garbage.
+    atexit.register(gc.freeze)  # Or Python spends a third of a second on garbage as it leaves.
     report_on_stderr()
     # Said only once the error is let go, since its frames keep their progress bars open.
     if message := _run():

@@ -1,5 +1,7 @@
 """From what `--policy` and its companions say to a policy for each episode."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -127,6 +129,7 @@ def _imported(name: str) -> object:
     if name.partition(":")[0].endswith(".py"):
         raise ForeclickError(f"{name} names a file. Name its module, as in mine:Agent for mine.py.")
     sys.path.append(str(Path.cwd()))
+    atexit.unregister(gc.freeze)  # A file that the policy leaves open is flushed by the last collection.
     try:
         return resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
