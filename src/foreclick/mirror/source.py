@@ -57,7 +57,7 @@ _SECONDS, _TRIES, _LONGEST_PAUSE = 30, 3, 60
 _POLL_SECONDS = 8  # What a script waits longer for is taken for a long poll.
 _STREAMS = ("text/event-stream", "multipart/x-mixed-replace")
 _OF_A_FILE = ("text/css", "image/")
-_RATE, _LOOPBACK_RATE = 10, 200
+_RATE, _LOOPBACK_RATE = 10.0, 200.0
 _SHORTEST_PASSWORD = 6  # A shorter one is also a word on many pages.
 _RELAYED = re.compile(
     r"(?!host$|cookie$|connection$|content-length$|accept-encoding$|user-agent$|if-|sec-ch).*"

@@ -123,7 +123,8 @@ class PageLoader:
             for address, headers in (
                 asked if is_sibling(page, other) or route_of(page) == route_of(other) else ()
             ):
-                alike = "".join(swaps.get(each, each) for each in re.split(f"({_PART.pattern})", address))
+                pieces: list[str] = re.split(f"({_PART.pattern})", address)
+                alike = "".join(swaps.get(each, each) for each in pieces)
                 is_new = without_asides(alike) not in self._known and POSTED not in alike
                 if is_new and not deadline.has_passed and not is_file(alike):
                     self._known[without_asides(alike)] = alike
