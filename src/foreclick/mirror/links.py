@@ -9,7 +9,7 @@ from functools import lru_cache
 from foreclick.core.tree import Tree, parse_tree
 from foreclick.mirror.evidence import Capture, PageCapture
 from foreclick.safety.actions import Markup
-from foreclick.safety.controls import Control, Effect, effect_of, effect_of_address
+from foreclick.safety.controls import WRITE_METHODS, Control, Effect, effect_of, effect_of_address, method_of
 from foreclick.safety.words import is_vague, sense_of
 from foreclick.sites.mirror.addresses import (
     ORIGIN,
@@ -67,6 +67,8 @@ class LinkEffects:
             if (look := hash((to, markup_of(anchor)))) in self._plain:
                 continue
             link = _control_of(anchor, to, page)
+            if to == page and method_of(link) in WRITE_METHODS:  # A GET has just shown this page.
+                continue
             if (effect := effect_of(link)).writes:
                 self._acting[to] = {
                     **self._acting[to],

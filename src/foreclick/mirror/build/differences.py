@@ -188,9 +188,8 @@ class Submission:
     @cached_property
     def is_unlisted(self) -> bool:
         """Whether its record has left a page that listed it."""
-        return bool(self.record) and any(
-            self._has_lost_it(e) for e in self.record.lists if e in self.probe.after
-        )  # type: ignore[union-attr]
+        lists = self.record.lists if self.record else ()
+        return any(self._has_lost_it(each) for each in lists if each in self.probe.after)
 
     def shows(self, kept: StoredReply) -> set[str]:
         """Return the markers in a page's text."""

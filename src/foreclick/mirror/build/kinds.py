@@ -229,7 +229,7 @@ def _path_to(root: Element, text: str) -> str:
             " ".join((field.get("value") or field.text or "").split()) == text
             and field.get("type") != "hidden"
         ):
-            return xpath_of(field) + "/@value" * (field.tag == "input")
+            return xpath_of(field) + ("/@value" if field.tag == "input" else "")
     holders = [e for e in walk(root) if (own := own_chunks(e)) and " ".join(own[0].text.split()) == text]
     holders.sort(
         key=lambda each: (

@@ -79,7 +79,7 @@ def _exchanges(kind: FormKind, capture: Capture) -> Iterator[FormKind]:
         for other in main.others:
             record = None if other.follows else submission.record
             own = {"path": other.path, "form": other.form, "typed": other.typed, "reply": other.reply}
-            probe = Probe(key=main.key, kind="", headers=other.headers, record=record, **own)  # type: ignore[arg-type]
+            probe = Probe(key=main.key, kind="", headers=other.headers, record=record, **own)
             probe = probe.model_copy(update={"before": main.before if record else {}})
             yield FormKind(other.path, {Submission(probe, capture): {}}, last * other.follows)
 
@@ -212,11 +212,8 @@ class _WriteBuilder:
         """Hidden fields that say what is to be done."""
         form, orders = self._first.form, {}
         if self._is_from_a_browser:
-            said = (pair for pair in route_pairs(as_address(form)) if not markers_in(pair[1]))
-            said = (*said, *route_pairs(form.action))
-            steady = (
-                (k, v) for k, v in said if all((k, v) in pairs_of(as_address(e.form)) for e in self._all)
-            )
+            said = (*route_pairs(as_address(form)), *route_pairs(form.action))
+            steady = (each for each in said if all(each in pairs_of(as_address(e.form)) for e in self._all))
             return {name: value for name, value in steady if not markers_in(value)}
         for name in (each.name for each in form.fields if each.type == "hidden"):
             value = form.sends.get(name)

@@ -161,7 +161,7 @@ class Filling:
         left = (e for e in self._candidates(described, self._refusals.get(key, "")) if e != now)
         value = next((each for each in left if _shape(each) not in self._refused[key]), "")
         is_prose = bool(markers_in(value)) and not any(map(_NOT_PROSE.search, described.names))
-        if now or is_needed or (is_prose and (kind == "textarea" or (is_first and not self.markers))):
+        if now or is_needed or kind == "textarea" or (is_prose and is_first and not self.markers):
             return value
         return value if is_prose and not is_search(label, key) and self._is_extra(key) else ""
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.filling import Filling, kind_of
 from foreclick.mirror.capture.named_pages import note_blank_pages
-from foreclick.mirror.capture.offers import Offer, offers_in
+from foreclick.mirror.capture.offers import Offer, Purpose, offers_in
 from foreclick.mirror.capture.ownership import Ownership, ids_in, is_under, key_of_existing, target_of
 from foreclick.mirror.capture.probes import Outcome, Prober, Use
 from foreclick.mirror.capture.sending import Write, only_creates
@@ -139,7 +139,7 @@ class Lifecycles:
         near = [each for each in (offer.page, *near) if parent or not markers_in(each)]
         if parent:
             near += [parent.record.page, *parent.record.lists[:2]]
-        purpose = "create" if offer.purpose == "create" or markers_in(offer.page) else "add"
+        purpose: Purpose = "create" if offer.purpose == "create" or markers_in(offer.page) else "add"
         filling = replace(filling, markers=Ownership(parent.record).markers) if parent else filling
         use = Use(
             kind,

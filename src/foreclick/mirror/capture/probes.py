@@ -102,6 +102,7 @@ class Prober:
         )
         before = {address: before.get(address) or earlier[address] for address in after}
         fresh = [lands_on, *later, *(to for a, e in after.items() if e != before[a] for to in links_of(a, e))]
+        record: SourceRecord | None
         if use.ownership:
             created, record = self._worked_on(use.ownership, fresh, before), use.ownership.record
         else:
@@ -192,7 +193,7 @@ class Prober:
                 self._capture.record(address, strip_markers(got), "resource")
 
     def _path_of(self, address: str, record: SourceRecord | None, start: str) -> str:
-        pattern = self._paths.of(address, *filter(None, (start, record and record.page)))
+        pattern = self._paths.of(address, start, record.page if record else "")
         parts = zip(path_of(address).split("/"), pattern.split("/"), strict=True)
         return "/".join("*" if record and own and own == record.key else part for own, part in parts)
 

@@ -4,28 +4,22 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from foreclick.core.tree import Tree
-from foreclick.exploration.refusals import refusals_between
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.filling import Filling, key_of, kind_of
 from foreclick.mirror.capture.live_page import LivePage, Snapshot
 from foreclick.mirror.capture.offers import Offer, editors_in, offers_in
-from foreclick.mirror.capture.ownership import names_in_address
+from foreclick.mirror.capture.presses import Press, Refusals
 from foreclick.mirror.capture.relay import Relay, Traffic
 from foreclick.mirror.capture.sending import Permit, Sending, Write
 from foreclick.mirror.evidence import PageMove
-from foreclick.mirror.markers import markers_in, with_new_markers
+from foreclick.mirror.markers import with_new_markers
 from foreclick.mirror.source import Blocked
-from foreclick.safety.addresses import Address
-from foreclick.safety.words import is_adding, is_altering, sense_of
 from foreclick.sites.mirror.addresses import path_of
-from foreclick.sites.mirror.documents import Element, select, text_of, texts_of, tree_of
+from foreclick.sites.mirror.documents import Element
 
 _ATTEMPTS, _PRESSES, _OPENERS, _DEPTH_OF_MENUS = 6, 4, 3, 2
-_ERRORS = "//*[contains(@class, 'error') or contains(@class, 'invalid') or contains(@class, 'danger')]"
 
 Choose = Callable[[Iterable[Offer]], Offer | None]
-Refusals = list[tuple[str, str]]  # The key of a field, or nothing, and what was said.
 
 
 class Refused(Blocked):
@@ -82,24 +76,20 @@ class Submitter:
         view, offer = await self._reach(start, choose, filling, sending)
         for _ in range(_PRESSES):
             view, control = await self._fill(view, offer, filling, sending)
-            before, sent = page.seen.parsed, len(sending.writes)
+            sent = len(sending.writes)
             await self._press(view, control, offer, sending)
             told, earlier, view = page.seen.parsed, view, await page.snapshot()
-            new = [
-                each
-                for each in relay.traffic
-                if any(each.request is w.request for w in sending.writes[sent:])
-            ]
+            new = [each for _, each in self._answered(sending.writes[sent:])]
             if failed := next((each.reply.status for each in new if each.reply.status >= 500), 0):
                 raise Blocked(f"it answered {failed}", is_passing=True)  # It may have failed after it wrote.
-            following = self._following(earlier, view, offer, sending, new)
-            refusals = _refusals(before, told, earlier, view, offer, sending, new)
+            press = Press(offer, sending.entered, earlier, told, view, new)
+            following, refusals = press.following(self.offers), press.refusals()
             if refusals is not None and (refusals or not following):
                 return refusals
             if not following:
                 break
             offer = following
-        writes = [(w, each) for w in sending.writes for each in relay.traffic if each.request is w.request]
+        writes = self._answered(sending.writes)
         if not writes or following:
             why = "it would change what is not ours" if sending.has_held else "it sent no write"
             raise Blocked(f"not tried to the end, as {why}")
@@ -108,6 +98,9 @@ class Submitter:
         moves = tuple(page.moves)
         pressed = [each.element.name for each in page.moves]
         return Accepted(start, moves, writes, main, list(relay.traffic), view, attempt, pressed)
+
+    def _answered(self, writes: Iterable[Write]) -> list[tuple[Write, Traffic]]:
+        return [(own, each) for own in writes for each in self._relay.traffic if each.request is own.request]
 
     async def _reach(
         self, start: str, choose: Choose, filling: Filling, sending: Sending
@@ -118,17 +111,18 @@ class Submitter:
             view = await self._page.open(start)
             if not (offer := choose(self.offers(view))):
                 raise Blocked("not tried, as the browser does not show it")
-            if offer.form and offer.form.method == "POST" and not any(map(view.shows, _texts(offer.fields))):
-                await self._enter(view, editors_in(view.root) if offer.fields else [], filling, sending)
-            if _is_usable(view, offer):
+            has_text = any(view.shows(each) for each in offer.fields if kind_of(each) == "textarea")
+            if offer.form and offer.fields and offer.is_usual and not (has_text or offer.deletes):
+                await self._enter(view, editors_in(view.root), filling, sending)
+            if view.shows(offer.control):
                 return view, offer
-            openers = list(islice(view.openers_of(_hidden_part(view, offer)), _OPENERS))
+            openers = list(islice(view.openers_of(offer.control), _OPENERS))
             if turn >= len(openers):
-                await self._page.unhide(_hidden_part(view, offer))
+                await self._page.unhide(offer.control)
                 view = await self._page.snapshot()
                 return view, choose(self.offers(view)) or offer
             view = await self._open_with(view, openers[turn], _DEPTH_OF_MENUS)
-            if (offer := choose(each for each in self.offers(view) if _is_usable(view, each))) is not None:
+            if (offer := choose(each for each in self.offers(view) if view.shows(each.control))) is not None:
                 return view, offer
         raise Blocked("not tried, as the browser does not show it")
 
@@ -142,7 +136,7 @@ class Submitter:
         self, view: Snapshot, offer: Offer, filling: Filling, sending: Sending
     ) -> tuple[Snapshot, Element]:
         """Return the page afterwards, and the control to press. A choice may have had the form drawn anew."""
-        fields = [] if offer.deletes and not offer.form else offer.fields
+        fields = offer.fields
         if offer.deletes or not offer.is_usual:
             fields = [each for each in fields if each.get("required") is not None]
         if not (values := await self._enter(view, fields, filling, sending)):
@@ -151,7 +145,7 @@ class Submitter:
         if (control := view.twin_of(offer.control)) is not None:
             return view, control
         again = next(
-            (each for each in self.offers(view) if each.signature.startswith(offer.signature[:20])), offer
+            (e for e in self.offers(view) if (e.name, e.address) == (offer.name, offer.address)), offer
         )
         texts = {key_of(control): value for control, value in values.items() if kind_of(control) != "select"}
         for field in (each for each in again.fields if key_of(each) in texts):
@@ -180,144 +174,3 @@ class Submitter:
             relay.lets, relay.form_by_get = None, ""
         if relay.failure:
             raise relay.failure
-
-    def _following(
-        self, earlier: Snapshot, view: Snapshot, offer: Offer, sending: Sending, new: Sequence[Traffic]
-    ) -> Offer | None:
-        """The control that has come up, and that has to be pressed for the action to be done."""
-        old = {each.signature for each in self.offers(earlier) if _is_usable(earlier, each)}
-        is_same_page = view.twin_of(offer.control) is not None or (
-            view.address == earlier.address and not new
-        )
-        shown = (each for each in self.offers(view) if _is_usable(view, each) and _goes_on(each, offer))
-        fresh = [
-            e for e in shown if (not earlier.showed(e.control) if is_same_page else e.signature not in old)
-        ]
-        if new and not (offer.link and _is_page(new[-1])):
-            fresh = [each for each in fresh if each.form and _continues(each, offer, sending, new[-1], view)]
-        elif not is_same_page:
-            fresh = [each for each in fresh if each.form and each.form.method == "POST"]
-            fresh = [
-                each for each in fresh if not new or (path_of(each.address) != "" and _is_about(each, offer))
-            ]
-        return max(
-            fresh,
-            key=lambda e: (e.deletes == offer.deletes, bool(e.form), e.is_usual, len(e.fields)),
-            default=None,
-        )
-
-
-def _texts(fields: Iterable[Element]) -> list[Element]:
-    return [each for each in fields if kind_of(each) == "textarea"]
-
-
-def _hidden_part(view: Snapshot, offer: Offer) -> Element:
-    return offer.control if not view.shows(offer.control) else offer.fields[0]
-
-
-def _is_usable(view: Snapshot, offer: Offer) -> bool:
-    return view.shows(offer.control)
-
-
-def _is_page(traffic: Traffic) -> bool:
-    return traffic.reply.is_page
-
-
-def _goes_on(later: Offer, offer: Offer) -> bool:
-    """It agrees or saves. It deletes only if the first control said so."""
-    if later.reason_to_skip or (later.deletes and not offer.deletes):
-        return False
-    sense = sense_of(later.name)
-    is_said = (
-        sense in ("agrees", "saves") or later.deletes or is_adding(later.name) or is_altering(later.name)
-    )
-    return (is_said and (bool(later.fields) or sense == "agrees" or later.deletes or bool(later.form))) or (
-        bool(later.form) and later.is_usual and sense not in ("reads", "moves on")
-    )
-
-
-def _is_about(later: Offer, offer: Offer) -> bool:
-    """A page that has deleted at once may show the other records' forms, but none for this one."""
-    return path_of(later.address) == path_of(offer.link) or (
-        later.deletes and later.page == offer.link and len(later.fields) < 9 and _is_alone(later)
-    )
-
-
-def _is_alone(offer: Offer) -> bool:
-    return not select(offer.control, "ancestor::*[self::tr or self::li]")
-
-
-def _continues(later: Offer, offer: Offer, sending: Sending, last: Traffic, view: Snapshot) -> bool:
-    """A write led to a page that asks to confirm it, or to write what has just been named."""
-    typed, form = markers_in(" ".join(sending.entered.values())), later.form
-    if not form or form.method != "POST":
-        return False
-    carried = markers_in(" ".join((*map(str, form.sends.values()), *names_in_address(form.action))))
-    if _is_page(last) and offer.deletes:
-        return (
-            _is_alone(later)
-            and (later.deletes or sense_of(later.name) == "agrees")
-            and path_of(form.action) == path_of(last.request.address)
-        )
-    asked = {key_of(each) for each in offer.fields}
-    is_another_form = not asked & {key_of(each) for each in later.fields if view.shows(each)}
-    address = Address.of(view.address)
-    is_for_writing = any(
-        is_altering(e) or is_adding(e, is_verb=False) for e in (*address.steps[-1:], *address.orders)
-    )
-    is_named = bool(typed & markers_in(" ".join(names_in_address(view.address)))) and is_for_writing
-    has_text = bool(_texts(later.fields) or editors_in(view.root))
-    confirms = not later.fields and sense_of(later.name) in ("agrees", "saves")
-    is_direct = (_is_page(last) and path_of(form.action) == path_of(view.address)) or (
-        _is_page(last) and confirms
-    )
-    return (
-        is_another_form
-        and bool(typed & carried)
-        and ((is_named and has_text) or is_direct)
-        and not _texts(offer.fields)
-    ) or (confirms and is_direct and bool(typed & carried))
-
-
-def _refusals(
-    before: Tree,
-    told: Tree,
-    earlier: Snapshot,
-    view: Snapshot,
-    offer: Offer,
-    sending: Sending,
-    new: Sequence[Traffic],
-) -> Refusals | None:
-    """What the page objects to, as far as that shows. None if nothing was refused."""
-    if not sending.entered and all(each.reply.status < 400 for each in new):
-        return None
-    keys = {view.id_of(each): key_of(each) for each in view.root.iter("input", "select", "textarea")}
-    found = [(keys.get(e.field, "") if e.field else "", e.text) for e in refusals_between(before, told)]
-    typed, old = markers_in(" ".join(sending.entered.values())), set(texts_of(earlier.root))
-    errors = [
-        text_of(e)
-        for e in select(view.root, _ERRORS)
-        if view.shows(e) and e.tag not in ("a", "button", "form")
-    ]
-    errors = [
-        each
-        for each in errors
-        if each and each not in old and len(each) < 300 and each not in text_of(earlier.root)
-    ]
-    if any(each.reply.status >= 400 for each in new[:1]):
-        return found or [("", each) for each in errors or texts_of(tree_of(new[0].reply))[:5]]
-    if not new:
-        return None if sending.has_held else found or None
-    asked = {key_of(each) for each in sending.entered}
-    again = [
-        each for each in view.root.iter("input", "textarea") if key_of(each) in asked and view.shows(each)
-    ]
-    is_kept = any(typed & markers_in(each.get("value") or each.text or "") for each in again)
-    complaints = " ".join((*errors, *(text for _, text in found)))
-    is_shown = any(typed & markers_in(each) and each not in complaints for each in texts_of(view.root))
-    if found and any(text for _, text in found) and (not is_shown or (is_kept and not new[0].reply.location)):
-        return found
-    if errors and not is_shown and (is_kept or again):
-        return found or [("", each) for each in errors]
-    is_blank_form = offer.adds and is_kept and not is_shown and _is_page(new[0])
-    return found if is_blank_form else None

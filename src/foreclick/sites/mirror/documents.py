@@ -176,7 +176,7 @@ def value_of(option: Element) -> str:
 
 def choices_of(controls: Iterable[Element]) -> dict[str, str]:
     """Return the label of each value that some selects, radio buttons or checkboxes offer."""
-    choices = {}
+    choices: dict[str, str] = {}
     for control in controls:
         choices |= {value_of(each): text_of(each) for each in control.iter("option")}
         if type_of(control) in TICKED:
