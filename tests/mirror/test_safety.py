@@ -203,6 +203,7 @@ CHANGING = [
     "action=/tools><input name=why><select name=op><option>purge<option>add</select><button>Run</button>",
     "action=/plants/3/drop>Delete this plant for good? <button>Yes</button>",
     "action=/notes/5/comments><textarea name=text></textarea><button>Add comment</button>",
+    "action=/Home/save><input name=why><button>Save</button></form><textarea>Mine</textarea><form>",
     "action=/notes/5/tags><input name=tag><button>Add tag</button>",
     "action=/me><input name=name><input type=password name=old_password><button>Add</button>",
     "action=/keys><input name=title><textarea name=key></textarea><button>Add key</button>",

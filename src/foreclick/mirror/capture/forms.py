@@ -203,9 +203,12 @@ def only_adds(form: Form) -> bool:
 
 def adds_record(form: Form) -> bool:
     """As `only_adds`. It is also enough that it opens blank, and that its button or its page says so."""
+    name, page = form.name or form.label, Address.of(form.page)
+    flags = (key for key, value in page.pairs if value in ("", "1", "true"))
+    if any(map(is_altering, (*page.orders, *flags))) and not is_adding(name):
+        return False
     if only_adds(form):
         return True
-    name, page = form.name or form.label, Address.of(form.page)
     first = next((each for each in form.fields if each.type in _PROSE), None)
     if not first or form.sends.get(first.name) or is_destructive(form):
         return False

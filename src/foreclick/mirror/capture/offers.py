@@ -40,7 +40,7 @@ from foreclick.sites.mirror.addresses import (
     with_values,
     without_asides,
 )
-from foreclick.sites.mirror.documents import BUTTONS, Element, select, type_of
+from foreclick.sites.mirror.documents import BUTTONS, Element, select, text_of, type_of
 
 Purpose = Literal["create", "add", "edit", "delete", "other"]
 
@@ -49,7 +49,7 @@ _PRESSED = "//button | //input[@type='button'] | //a | //*[@role='button' or @ro
 _SCRIPTED_LINK = re.compile(r"data-(?:\w+-)?(?:method|remote|modal|url)|hx-(?:get|post|put|patch|delete)")
 _EDITORS = ".//*[@contenteditable='true' or @contenteditable=''][not(ancestor::*[@contenteditable])]"
 _OF_THE_ACCOUNT = re.compile(
-    r"\b(?:(?:log|sign) ?(?:in|on|up)|register|(?:current|old|your) ?pass\w*|(?:change|reset|forgot) pass\w*"
+    r"\b(?:(?:log|sign) ?(?:in|on|up)|register$|register (?:now|an? )|(?:current|old|your) ?pass\w*|(?:change|reset|forgot) pass\w*"
     r"|(?:my|your|close) account|two factor|2fa|t?otp|webauthn|sudo|impersonate)\b"
 )
 _OF_ACCESS = re.compile(r"\b(?:tokens?|(?:api|ssh|gpg|deploy) keys?|keys|oauth\d?|secrets?|(?:web)?hooks?)\b")
@@ -113,6 +113,8 @@ class Offer:
     @cached_property
     def adds(self) -> bool:
         """Whether it is known to make something new, and to leave all else as it is."""
+        if self.fields and any(map(text_of, editors_in(self.control.getroottree().getroot()))):
+            return is_adding(self.name) and not self.deletes  # Its script may send that editor's text.
         if self.form and self.has_action:
             return adds_record(self.form)
         is_blank = bool(self.fields) and not any(each.get("value") or each.text for each in self.fields)

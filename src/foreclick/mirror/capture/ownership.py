@@ -10,6 +10,7 @@ from foreclick.mirror.evidence import Form, SourceRecord
 from foreclick.mirror.markers import markers_in
 from foreclick.safety.addresses import Address
 from foreclick.sites.mirror.addresses import (
+    FLAG,
     REMOVED,
     join_query,
     pairs_of,
@@ -57,6 +58,7 @@ def names_in_address(address: str) -> list[str]:
     """Return the parts of its path and the values of its query, less those that search or tell a message."""
     pairs = pairs_of(without_asides(address))
     named = (v for k, v in pairs if not Address.of("", [(k, v)]).is_search and len(v.split()) < 4)
+    named = (each for each in named if each != FLAG)
     return [*filter(None, path_of(address).split("/")), *named]
 
 
