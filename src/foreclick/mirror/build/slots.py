@@ -62,7 +62,7 @@ def spellings_of(name: str, value: str, is_long: bool = False) -> Iterator[SlotV
             yield SlotValue(slot(name, filter), text, is_certain=True, is_long=is_long)
     elif value.isdecimal():
         yield SlotValue(slot(name, "decimal"), f"{value}.00", name, is_certain=len(value) > 1)
-        yield SlotValue(slot(name), value, name, is_certain=len(value) > 1)
+        yield from (SlotValue(slot(name), each, name, len(value) > 1) for each in (f"{value}.0", value))
     elif len(value) > 4:
         yield SlotValue(slot(name), value, is_certain=True)
 

@@ -49,8 +49,9 @@ _PRESSED = "//button | //input[@type='button'] | //a | //*[@role='button' or @ro
 _SCRIPTED_LINK = re.compile(r"data-(?:\w+-)?(?:method|remote|modal|url)|hx-(?:get|post|put|patch|delete)")
 _EDITORS = ".//*[@contenteditable='true' or @contenteditable=''][not(ancestor::*[@contenteditable])]"
 _OF_THE_ACCOUNT = re.compile(
-    r"\b(?:(?:log|sign) ?(?:in|on|up)|register$|register (?:now|an? )|(?:current|old|your) ?pass\w*|(?:change|reset|forgot) pass\w*"
-    r"|(?:my|your|close) account|two factor|2fa|t?otp|webauthn|sudo|impersonate)\b"
+    r"\b(?:(?:log|sign) ?(?:in|on|up)|register$|register (?:now|an? )|(?:current|old|your) ?pass\w*"
+    r"|(?:change|reset|forgot) pass\w*|(?:my|your|close) account"
+    r"|two factor|2fa|t?otp|webauthn|sudo|impersonate)\b"
 )
 _OF_ACCESS = re.compile(r"\b(?:tokens?|(?:api|ssh|gpg|deploy) keys?|keys|oauth\d?|secrets?|(?:web)?hooks?)\b")
 _CLIMB, _NAME_CHARS = 4, 60
