@@ -13,7 +13,7 @@ from foreclick.exploration.forms import FormFiller, PageForm
 from foreclick.exploration.moves import PageMoves, Plan
 from foreclick.exploration.refusals import refusals_between
 from foreclick.exploration.values import FieldDescription, values_for
-from foreclick.exploration.walker import Branch
+from foreclick.exploration.walker import BranchRecorder
 from foreclick.exploration.writes import DIALOGS, WriteSearch, intent_of, lines_in_reach
 from foreclick.safety.sessions import looks_signed_out
 from foreclick.safety.words import is_removing, plain, sense_of, warns_of_no_way_back
@@ -61,11 +61,15 @@ def marker_for(seed: int, steps: int) -> str:
     )
 
 
-class Completion:
+class WriteAttempt:
     """Takes a plan, and goes on for as long as the site asks for more before it writes."""
 
     def __init__(
-        self, branch: Branch, moves_on: Callable[[Branch], PageMoves], search: WriteSearch, marker: str
+        self,
+        branch: BranchRecorder,
+        moves_on: Callable[[BranchRecorder], PageMoves],
+        search: WriteSearch,
+        marker: str,
     ) -> None:
         self._branch, self._moves_on, self._search, self._marker = branch, moves_on, search, marker
         self._tried: dict[str, list[str]] = {}

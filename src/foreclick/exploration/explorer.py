@@ -9,13 +9,13 @@ from foreclick.browser.page import Page, markup_of, out_of_sight
 from foreclick.core.errors import ForeclickError, ForkError, Unscored
 from foreclick.core.tree import Node, Tree
 from foreclick.core.urls import origin_of
-from foreclick.exploration.completion import Completion, marker_for, plans_to_write
+from foreclick.exploration.completion import WriteAttempt, marker_for, plans_to_write
 from foreclick.exploration.frontier import ReachedState, Signature, StepPath, signature
 from foreclick.exploration.kinds import template_of
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.moves import PageMoves, Plan
 from foreclick.exploration.variation import may_vary
-from foreclick.exploration.walker import Branch, OtherTree, Play, Walker, aimed_at
+from foreclick.exploration.walker import BranchRecorder, OtherTree, Play, Walker, aimed_at
 from foreclick.safety.origins import Scope
 
 log = logging.getLogger(__name__)
@@ -142,11 +142,11 @@ class Explorer:
         return marker_for(self._seed, len(path)) if has_typed else ""
 
     def _play(self, plan: Plan, path: StepPath) -> Play:
-        def moves_on(branch: Branch) -> PageMoves:
+        def moves_on(branch: BranchRecorder) -> PageMoves:
             return self._moves(branch.seen.parsed, branch.page)
 
         if search := self._log.frontier.search:
-            return lambda branch: Completion(branch, moves_on, search, self._marker(path)).run(plan)
+            return lambda branch: WriteAttempt(branch, moves_on, search, self._marker(path)).run(plan)
         return lambda branch: branch.take_all(plan)
 
     async def _try(

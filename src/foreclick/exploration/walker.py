@@ -39,7 +39,7 @@ class OtherTree(ForkError):
     """A fork was verified, but its tree is not the one that is recorded."""
 
 
-class Branch:
+class BranchRecorder:
     """A page on which actions are recorded. `room` is how many more there may be.
 
     `sent` gets the kind of each write that is sent to a site which does not report its changes.
@@ -84,7 +84,7 @@ class Branch:
             await self.take(action)
 
 
-Play = Callable[[Branch], Awaitable[None]]
+Play = Callable[[BranchRecorder], Awaitable[None]]
 
 
 class Walker:
@@ -113,7 +113,7 @@ class Walker:
 
     async def follow(self, recorded: StepPath, home: StepPath) -> StepPath:
         """Take a recorded path from `home`. If the site has changed, it may end in another state."""
-        way = Branch(self.page, home, self._mask)
+        way = BranchRecorder(self.page, home, self._mask)
         for step in recorded:
             seen = way.path[-1].observation
             # A site that Foreclick starts had another port in an earlier run.
@@ -158,7 +158,7 @@ class Walker:
         before, now = path[-1].observation, await self.page.observe()
         if self._mask.state(now) != self._mask.state(before):
             raise ForkError(_MOVED, (before.tree, now.tree))
-        return await self._play(Branch(self.page, path, self._mask, room), play)
+        return await self._play(BranchRecorder(self.page, path, self._mask, room), play)
 
     async def _run_in_fork(self, path: StepPath, play: Play, room: int) -> StepPath:
         before = path[-1].observation
@@ -167,11 +167,11 @@ class Walker:
             # The browser overlooks more than the rules mask, and the page may have moved by itself.
             if self._mask.state(now := await fork.observe()) != self._mask.state(before):
                 raise OtherTree(_MOVED, (before.tree, now.tree))
-            path = await self._play(Branch(fork, path, self._mask, room), play)
+            path = await self._play(BranchRecorder(fork, path, self._mask, room), play)
         await self._check_session(before, path[-1].observation)
         return path
 
-    async def _play(self, branch: Branch, play: Play) -> StepPath:
+    async def _play(self, branch: BranchRecorder, play: Play) -> StepPath:
         try:
             await play(branch)
         finally:

@@ -98,7 +98,7 @@ def sent_write_kind(tree: Tree, action: Action) -> str:
     return f"{control_kind(tree, action)} on {template_of(tree.root.url)}"
 
 
-class Lead(NamedTuple):
+class ControlLead(NamedTuple):
     """A control as the search knows it. Those with one `key` do the same, and those of a `family` may."""
 
     key: str
@@ -121,7 +121,7 @@ class WriteSearch:
         self._used: set[str] = set()
         self._in_vain = Counter[str]()  # By name and by family, the branches that found no new write.
         self._on_start_page: set[Node] = set()
-        self._leads: dict[str, dict[int, Lead]] = {}  # By state and line.
+        self._leads: dict[str, dict[int, ControlLead]] = {}  # By state and line.
 
     def note(self, start: Tree, transitions: Sequence[tuple[Tree, Action, Observation]]) -> None:
         """Take in what is new in one branch."""
@@ -172,14 +172,14 @@ class WriteSearch:
         offered = {self._lead_of(tree, plan[-1]).key for plan in plans}
         self._misses.update({lead.key for lead in self._leads_in(tree).values()} - offered - self._used)
 
-    def _worth(self, lead: Lead) -> float:
+    def _worth(self, lead: ControlLead) -> float:
         if lead.key in self._used:
             return 0
         return lead.weight / (
             1 + self._in_vain[lead.name] + self._in_vain[lead.family] + self._misses[lead.key] ** 2
         )
 
-    def _lead_for(self, tree: Tree, plan: Plan) -> Lead:
+    def _lead_for(self, tree: Tree, plan: Plan) -> ControlLead:
         """A form is worth sending whatever its button is called, unless it searches."""
         lead = self._lead_of(tree, plan[-1])
         if len(plan) == 1 or plan[0].name == "hover":
@@ -190,17 +190,17 @@ class WriteSearch:
             return lead._replace(weight=0)
         return lead._replace(weight=1 if lead.weight >= _WEIGHTS["acts"] else _WEIGHT_OF_A_FORM)
 
-    def _lead_of(self, tree: Tree, action: Action) -> Lead:
+    def _lead_of(self, tree: Tree, action: Action) -> ControlLead:
         line = tree.find(action.target) or 0
         return self._leads_in(tree).get(line) or self._lead(tree, line)
 
-    def _leads_in(self, tree: Tree) -> dict[int, Lead]:
+    def _leads_in(self, tree: Tree) -> dict[int, ControlLead]:
         if tree.key not in self._leads:
             lines = (line for line in lines_in_reach(tree) if tree.ids[line] and intent_of(tree.nodes[line]))
             self._leads[tree.key] = {line: self._lead(tree, line) for line in lines}
         return self._leads[tree.key]
 
-    def _lead(self, tree: Tree, line: int) -> Lead:
+    def _lead(self, tree: Tree, line: int) -> ControlLead:
         node, page = tree.nodes[line], template_of(tree.root.url)
         name = skeleton(node.name).casefold()
         dialog = next(
@@ -218,7 +218,7 @@ class WriteSearch:
         is_unsaid = node.role == "link" and not (verb_of(node.name) or is_altering(node.name))
         weight = _WEIGHTS[intent_of(node)] / (1 + is_unsaid)
         family = f"{name.partition(' ')[0]} {node.role} on {page}"
-        return Lead(f"{node.role} {name} {place}", f"{node.role} {name}", family, weight)
+        return ControlLead(f"{node.role} {name} {place}", f"{node.role} {name}", family, weight)
 
     def _write_kind(self, tree: Tree, action: Action, after: Observation) -> object:
         if after.changes is None:
