@@ -27,7 +27,8 @@ from foreclick.exploration.writes import intent_of
 from foreclick.sites.command.site import CommandSite
 from foreclick.store import StoreFolder
 
-_ACTIONS, _SECONDS = 60, 180
+_ACTIONS, _SECONDS = 60, 60
+_LEAST_ACTIONS = 30  # However slow the machine is.
 _SECONDS_AFTER_A_WRITE = 20  # For finding a better one, whose text a page shows.
 _MADE_UP = re.compile(r"(?:[bdklmrstvz][aeio]){4}")
 _MOST_FORMS = _MOST_PAGES = _MOST_PLACES = 3
@@ -71,6 +72,7 @@ class WriteCheck:
     ) -> None:
         self._browser, self._site, self._given, self._has_left_copy = browser, site, options, has_left_copy
         self._found: list[AppFinding] = []
+        self._actions = 0
         self._is_only_in_memory, self._deadline = False, monotonic() + _SECONDS
 
     async def run(self) -> list[AppFinding]:
@@ -95,7 +97,7 @@ class WriteCheck:
         if self._is_only_in_memory and not self._found:
             text = "What was typed stays on the app's pages, but no write changed `state` or the database."
             fix = "If the app keeps its data in memory, have it save that under {state}."
-            return [*unwritten("no write reached the app's data"), AppFinding("apart", "note", text, fix)]
+            return [*unwritten(why), AppFinding("apart", "note", text, fix)]
         return self._found or unwritten(why, "Name a page with a form as `start`, and give a `login`.")
 
     async def _take(self, branch: Branch, play: Play, parent: Page) -> None:
@@ -106,6 +108,7 @@ class WriteCheck:
             await play(branch)
         finally:
             await self._stop_if_outside()
+        self._actions += max(len(branch.path) - start, 1)
         writer, steps = branch.page, branch.path[start - 1 :]
         changes = tuple(e for e in await self._site.changes(writer.site_copy) if e not in inherited)
         texts = (step.action.text.lower() for step in steps if step.action and step.action.name == "fill")
@@ -189,7 +192,7 @@ class WriteCheck:
         raise _Settled
 
     def _stop_if_late(self) -> None:
-        if monotonic() > self._deadline:
+        if monotonic() > self._deadline and (self._found or self._actions >= _LEAST_ACTIONS):
             raise _Settled
 
     async def _stop_if_outside(self) -> None:
