@@ -22,7 +22,7 @@ from foreclick.exploration.frontier import ACTIONS_A_VISIT, StepPath
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.moves import Plan
 from foreclick.exploration.sample_files import sample_folder
-from foreclick.exploration.walker import Branch, Play, SignedOut, Walker
+from foreclick.exploration.walker import BranchRecorder, Play, SignedOut, Walker
 from foreclick.exploration.writes import intent_of
 from foreclick.sites.command.site import CommandSite
 from foreclick.store import StoreFolder
@@ -100,7 +100,7 @@ class WriteCheck:
             return [*unwritten(why), AppFinding("apart", "note", text, fix)]
         return self._found or unwritten(why, "Name a page with a form as `start`, and give a `login`.")
 
-    async def _take(self, branch: Branch, play: Play, parent: Page) -> None:
+    async def _take(self, branch: BranchRecorder, play: Play, parent: Page) -> None:
         """Play in a fork, and examine what that wrote."""
         self._stop_if_late()
         start, inherited = len(branch.path), await self._site.changes(branch.page.site_copy)
@@ -249,7 +249,7 @@ class _WriteSeeker(Explorer):
 class _WatchedWalker(Walker):
     """Each play is given to `take`, with its fork and that fork's parent."""
 
-    take: Callable[[Branch, Play, Page], Awaitable[None]]
+    take: Callable[[BranchRecorder, Play, Page], Awaitable[None]]
 
     async def branch(self, path: StepPath, play: Play, room: int) -> StepPath:
         return await super().branch(path, lambda fork: self.take(fork, play, self.page), room)
