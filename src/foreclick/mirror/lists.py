@@ -18,7 +18,10 @@ from foreclick.sites.mirror.documents import (
 )
 
 PAGING_KEY = re.compile(r"(?:page|^p|pg|start\w*|offset|next|after|cursor|skip|from)$", re.IGNORECASE)
-_NEXT = re.compile(r"\W*(?:next(?: page)?|older|more|weiter|suivante?|siguiente)\W*|[»›>→]+", re.IGNORECASE)  # noqa: RUF001
+_NEXT = re.compile(
+    r"\W*(?:next(?: page| \d+)?|older(?: \w+)?|more|weiter|suivante?|siguiente)\W*|[»›>→]+",  # noqa: RUF001
+    re.IGNORECASE,
+)
 _AROUND = "ancestor-or-self::*[self::nav or self::header or self::footer or self::head or self::thead]"
 _PLAIN_NAME = re.compile(r"[A-Za-z][\w-]*")
 
@@ -75,7 +78,11 @@ def identity_of(row: Element, address: str) -> str:
 def next_page(root: Element, address: str, number: int) -> str:
     """Return the address of the page after this one, whose `number` counts from 1, or nothing."""
     links = [(to, a) for to, a in anchors_in(root, address) if is_same_page(address, to) and to != address]
-    named = (to for to, a in links if "next" in a.get("rel", "") or _NEXT.fullmatch(text_of(a)))
+    named = (
+        to
+        for to, a in links
+        if "next" in f"{a.get('rel')} {a.get('class')}".split() or _NEXT.fullmatch(text_of(a))
+    )
     numbered = (to for to, a in links if text_of(a) == str(number + 1) and paging_key(address, to))
     return next(named, "") or next(numbered, "")
 

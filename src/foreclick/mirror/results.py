@@ -41,6 +41,7 @@ _PARTS_OF_A_ROW = frozenset(
 )
 _ITEMS = frozenset({"li", "tr", "article", "dt"})
 _TITLE_CHARS = 40
+_IN_A_HEADING = "parent::*[self::h1 or self::h2 or self::h3 or self::h4 or self::strong]"
 
 
 class ResultsPage(NamedTuple):
@@ -110,6 +111,7 @@ class ResultFinder:
                     size = min(len(text := text_of(link)), _TITLE_CHARS) + _TITLE_CHARS * _has(
                         text, page.words
                     )
+                    size += _TITLE_CHARS * bool(link.xpath(_IN_A_HEADING))
                     titles[_steps(row, link)][links[link]] = size
         self._title = max(titles, key=lambda each: sum(titles[each].values()), default="")
 

@@ -75,7 +75,11 @@ class _RecordPages:
             parts = parts_of(root)
             for link in select(root, "//head | //nav | //li/a[not(../text()[normalize-space()])]"):
                 link.drop_tree()
-            self._read[address] = list(dict.fromkeys(texts_of(root))), parts, headings
+            self._read[address] = (
+                list(dict.fromkeys((*texts_of(root), *map(text_of, root.iter("textarea"))))),
+                parts,
+                headings,
+            )
         return self._read[address]
 
 
@@ -127,8 +131,8 @@ class _SearchBuilder:
             found="",
             empty=self._template(self._empty, 0),
         )
-        lists_all = any(rows and not page.words for page, rows in framing)
-        unseen = {} if lists_all else dict(self._unseen(rule, seen))
+        listed = {self._identity(row, rows) for page, rows in framing if not page.words for row in rows}
+        unseen = {} if listed == seen.keys() else dict(self._unseen(rule, seen))
         results = self._with_texts(seen | unseen)
         score, deep, match = self._best_match({key: results[key] for key in seen})
         refuted = {key for key in unseen if self._is_refuted(results[key], match)}

@@ -201,9 +201,8 @@ class _Search:
 
     def _cover(self, deadline: Deadline) -> None:
         """Ask for the words of the records that have not been found, for as long as that finds any."""
-        if self._found(self._ask("")):  # It lists them all unasked.
-            return
-        idle, tried = 0, set[str]()
+        # One that lists records unasked likely lists them all.
+        idle, tried = (_IDLE_WORDS - 1) * bool(self._found(self._ask(""))), set[str]()
         for _ in range(_MORE_WORDS):
             unseen = set(self._unseen_names()) - tried
             if (
@@ -236,7 +235,11 @@ class _Search:
     def _try_kinds_of_words(self) -> None:
         """Parts of a word, words deep in a record, and a whole title tell the kinds of search apart."""
         uses = self._survey.texts
-        found = [words for words, own in self._pages.items() if len(words) > 5 and self._found(own)]
+        found = [
+            words
+            for words, own in self._pages.items()
+            if len(words) > 5 and words != NONSENSE and self._found(own)
+        ]
         asks = [part for word in found[:1] for part in (word[:-2], word[2:])]
         for address, row in list(self.records.items())[:2]:
             if (reply := self._reader.capture.reply(address)) and reply.is_page:
