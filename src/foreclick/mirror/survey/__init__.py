@@ -36,6 +36,7 @@ from foreclick.sites.mirror.http import serve_replies
 
 KEY, SECONDS, OF_A_KIND = "survey", 45, 3
 _SCOUTED, _TRIES, _MOST_PAGES = 6, 2, 0.75
+_SHARES_OF_TIME = {None: 0.4, "filter": 1, "search": 1}  # After which no more of a kind are drawn.
 _WORD = re.compile(r"[^\W\d_]{4,14}")
 
 
@@ -97,7 +98,7 @@ class _Surveyor:
         home = self._reader.source.home
         await self._keep(await self._page.observe(), None, home, ())
         for label, step in progress(list(self._schedule()), "Drawing jobs from the source"):
-            if time.monotonic() - self._began < SECONDS * (1 if label in ("filter", "search") else 0.7):
+            if time.monotonic() - self._began < SECONDS * _SHARES_OF_TIME.get(label, 0.7):
                 await self._draw(label, step)
         stops, kinds = [each.stop for each in self._places], self._one_of_each_kind()
         jobs = Counter(each.kind == "search" for each in stops if each.kind)
