@@ -10,7 +10,8 @@ from support.notebook import Notebook
 from support.web import Request
 
 import foreclick
-from foreclick.mirror.evidence import Capture, PageCapture
+from foreclick.mirror import survey
+from foreclick.mirror.evidence import Capture, FormUse, PageCapture
 from foreclick.mirror.report import MirrorReport
 from foreclick.mirror.walks import SourceSurvey
 
@@ -33,8 +34,15 @@ def once(tmp_path_factory, name, make):
     return adapter.validate_json(file.read_bytes())
 
 
+def forget(capture, *kinds):
+    for kind in kinds:
+        for each in capture.notes(kind):
+            capture.forget(kind, each.key)
+
+
 def mirror_notebook(folder, new_tasks):
-    with Notebook() as app:
+    with Notebook() as app, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(survey, "OF_A_KIND", 1)
         options = {"login": app.login(folder.parent), "rate": 9999, "new_tasks": new_tasks}
         report = foreclick.mirror_site(app.url, folder, authorized=True, allow_writes=True, **options)
     return Made(folder, report, app.requests)
@@ -48,13 +56,12 @@ def made(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def stateless(made, tmp_path_factory):
-    """The same without the states and walks that a browser saw, so that verifying it starts no browser."""
+    """The same without the states, walks and steps of a browser, so that verifying it starts no browser."""
 
     def make(folder):
         with Capture(shutil.copytree(made.folder, folder), writable=True) as capture:
-            for each in capture.notes(PageCapture):
-                capture.forget(PageCapture, each.key)
-            capture.forget(SourceSurvey, "survey")
+            forget(capture, PageCapture, SourceSurvey, FormUse)
+        (folder / "contract.json").unlink()
         return mirror_notebook(folder, 0)
 
     return once(tmp_path_factory, "stateless", make)
@@ -67,7 +74,7 @@ def copy(stateless, tmp_path):
 
 @pytest.fixture
 def whole_copy(made, tmp_path):
-    """With the states, and without the walks, which take longest."""
+    """With the states, and without the walks and steps, which take longest."""
     with Capture(folder := shutil.copytree(made.folder, tmp_path / "whole"), writable=True) as capture:
-        capture.forget(SourceSurvey, "survey")
+        forget(capture, SourceSurvey, FormUse)
     return folder

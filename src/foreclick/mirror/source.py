@@ -136,7 +136,7 @@ class Source:
         self._robots: dict[str, Protego] = {}
         self._asking = threading.Lock()
         self.posted = PostedReads(self.scrubber)
-        usual = _LOOPBACK_RATE if is_loopback_name(parts.hostname or "") else _RATE
+        usual: float = _LOOPBACK_RATE if is_loopback_name(parts.hostname or "") else _RATE
         usual = inf if policy.is_disposable and not policy.allow else usual
         self._lock, self._gap, self._last = threading.RLock(), 1 / (policy.rate or usual), 0.0
 

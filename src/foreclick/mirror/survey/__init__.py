@@ -114,7 +114,7 @@ class _Surveyor:
             yield "record", self._records
             yield from [(None, self._first_sections)] * (0 if turn else _SCOUTED // 3)
             yield from (("menu", self._menu_items), ("page", self._next_pages))
-            yield "look-up", self._related if turn else self._first_sections
+            yield "look-up", self._related if turn else self._tabs
         for _ in range(OF_A_KIND):
             yield from (("search", self._searches), ("filter", self._filters))
 
@@ -230,7 +230,8 @@ class _Surveyor:
 
     def _first_sections(self) -> Iterator[_Option]:
         """A record may hold the main list, as a project does."""
-        known = {self._places[0].stop.place, *(e for link in self._places[0].stop.links for e in link)}
+        home = self._places[0]
+        known = {home.stop.place, *(e for link in home.choices.links for e in (link.name, link.place))}
         for place in (each for each in self._places if each.pattern):
             yield from (
                 _Option(place, e.plan, link=e)
@@ -261,6 +262,9 @@ class _Surveyor:
                 share = weights[pattern] ** 2 / len(self._titles[pattern])
                 yield from (_Option(place, e.plan, share, pattern, e) for e in links if e.place not in known)
                 known.update(each.place for each in links)
+
+    def _tabs(self) -> Iterator[_Option]:
+        return iter(list(self._first_sections()) or self._related())
 
     def _related(self) -> Iterator[_Option]:
         """To a record from another one or from a list's later page, or else from any list."""

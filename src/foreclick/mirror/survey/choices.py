@@ -123,7 +123,7 @@ class Choices:
         buttons = (id for id, e in nodes if id and e.role == "button" and _ONWARD.fullmatch(e.name))
         onward = (each for each in self.links if _ONWARD.fullmatch(each.name))
         links = (e.id for e in onward if is_same_page(self.place, e.place) or "page" in e.place)
-        return [(make_action("click", each),) for each in (*links, *buttons)][:1]
+        return [(make_action("click", each),) for each in [*links, *buttons][:1]]
 
     def filters(self) -> list[Plan]:
         """The links, column headers and choices that sort or narrow this page's list."""

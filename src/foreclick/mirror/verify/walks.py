@@ -126,5 +126,5 @@ def _likeness(lines: Iterable[str], others: Iterable[str]) -> float:
 def _order(lines: Sequence[str], others: Sequence[str]) -> float:
     """How alike the order is of the lines that each page has once."""
     one, other = Counter(lines), Counter(others)
-    shared = ([each for each in own if one[each] == other[each] == 1] for own in (lines, others))
-    return SequenceMatcher(None, *shared, autojunk=False).ratio()
+    theirs, ours = ([each for each in own if one[each] == other[each] == 1] for own in (lines, others))
+    return SequenceMatcher(None, theirs, ours, autojunk=False).ratio()
