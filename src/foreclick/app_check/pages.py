@@ -101,7 +101,7 @@ async def check_fork_after_link(page: Page, origin: str) -> AppFinding:
 def _only_leads_on(node: Node, tree: Tree, origin: str) -> bool:
     if node.role != "link" or not node.url.startswith(("/", "#", f"{origin}/")) or node.url.startswith("//"):
         return False
-    if node.url.rstrip("#") in ("", tree.root.url):
+    if node.url == tree.root.url or node.url.endswith("#"):  # With a bare #, it is a script's button.
         return False
     acts = intent_of(node) not in ("", "shows") or signs_out(node.name, node.url)
     return not (acts or effect_of_address(origin + node.url.removeprefix(origin)).writes)
