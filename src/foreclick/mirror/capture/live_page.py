@@ -30,7 +30,8 @@ _COPY = f"""(() => {{
   copy.querySelectorAll("*").forEach((twin, at) => {{
     const each = all[at], tag = each.tagName;
     if (tag === "OPTION") return void twin.toggleAttribute("selected", each.selected);
-    const isShown = each.checkVisibility({{visibilityProperty: true}});
+    const opacityProperty = !!each.closest("[role=dialog], .modal"); // Elsewhere it hides styled fields.
+    const isShown = each.checkVisibility({{visibilityProperty: true, opacityProperty}});
     twin.toggleAttribute("{_HIDDEN}", !isShown && getComputedStyle(each).display !== "contents");
     if (tag === "TEXTAREA") twin.textContent = each.value;
     else if (/^(checkbox|radio)$/.test(each.type)) twin.toggleAttribute("checked", each.checked);
