@@ -30,8 +30,10 @@ _COPY = f"""(() => {{
   copy.querySelectorAll("*").forEach((twin, at) => {{
     const each = all[at], tag = each.tagName;
     if (tag === "OPTION") return void twin.toggleAttribute("selected", each.selected);
-    const opacityProperty = !!each.closest("[role=dialog], .modal"); // Elsewhere it hides styled fields.
-    const isShown = each.checkVisibility({{visibilityProperty: true, opacityProperty}});
+    // A closed dialog may be only faded out, or moved out of the window.
+    const box = each.closest("[role=dialog], [role=document], .modal")?.getBoundingClientRect();
+    const isAway = box?.width && (box.bottom <= 0 || box.top >= innerHeight || box.left >= innerWidth);
+    const isShown = !isAway && each.checkVisibility({{visibilityProperty: true, opacityProperty: !!box}});
     twin.toggleAttribute("{_HIDDEN}", !isShown && getComputedStyle(each).display !== "contents");
     if (tag === "TEXTAREA") twin.textContent = each.value;
     else if (/^(checkbox|radio)$/.test(each.type)) twin.toggleAttribute("checked", each.checked);

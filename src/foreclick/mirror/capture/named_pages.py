@@ -24,7 +24,11 @@ def offers_for_new_names(reader: SourceReader, offers: Iterable[Offer]) -> Itera
     for offer in (each for each in offers if each.is_usual and each.form and not each.deletes):
         root = offer.control.getroottree().getroot()
         texts = [*(each for each in offer.fields if type_of(each) == "textarea"), *editors_in(root)]
-        if not any(map(text_of, texts)) or offer.signature in tried or len(tried) == _KINDS:
+        is_for_editing = any(
+            map(is_altering, (*names_in_address(offer.page)[-1:], *dict(pairs_of(offer.page))))
+        )
+        is_scripted = is_for_editing and not any(map(text_of, offer.fields)) and offer.address != offer.page
+        if not (any(map(text_of, texts)) or is_scripted) or offer.signature in tried or len(tried) == _KINDS:
             continue
         routes = {value for _, value in route_pairs(offer.page)}
         own = [e for e in names_in_address(offer.page) if e not in routes and not _is_a_verb(e)]
@@ -62,7 +66,8 @@ def note_blank_pages(reader: SourceReader, key: str, page: str, seen: Iterable[s
 def _is_blank(offer: Offer, other: Offer) -> bool:
     """A site that ignores the name would show the other record's text, and save over it."""
     held = [{text_of(e) for e in each.control.xpath("//textarea")} - {""} for each in (offer, other)]
-    return bool(held[1]) and not held[0] & held[1]
+    is_sent_to_its_name = offer.address != offer.page and bool(markers_in(path_of(offer.address)))
+    return not held[0] & held[1] if held[1] else is_sent_to_its_name
 
 
 def _is_a_verb(word: str) -> bool:
