@@ -26,7 +26,9 @@ from foreclick.sites.mirror.documents import (
 )
 from foreclick.sites.mirror.http import HttpRequest
 
-_ASIDE = re.compile(r"^no$|preview|cancel|\bback\b|reset|another|draft|\bdiff\b|show changes|and continue")
+_ASIDE = re.compile(
+    r"^no$|discard changes|preview|cancel|\bback\b|reset|another|draft|\bdiff\b|show changes|and continue"
+)
 _SAVES = re.compile(r"(?:save|create|add|submit|update|apply|publish|post)\b")
 _NO_SAVE = re.compile(r"preview|draft|close|delete|as new|filter")
 _TOLD = ("required", "maxlength", "min", "max", "readonly", "multiple")

@@ -228,7 +228,10 @@ class Lifecycles:
             start = outcome.probe.lands_on or outcome.accepted.start
             shown = (replace(each, page=start) for each in self._submitter.offers(last))
             offers += filter(ownership.has_offer, shown)
-        self._offers[made.key] = offers
+        # An edit may have changed its name, and so its addresses. The spare one can still be deleted.
+        self._offers[made.key] = (
+            offers + [each for each in self._offers.get(made.key, ()) if each.deletes][:3]
+        )
 
     def _complete(self, record: SourceRecord, outcome: Outcome) -> None:
         """Record, for the source's other records too, the pages that working on this one needed."""

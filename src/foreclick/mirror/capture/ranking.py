@@ -69,14 +69,26 @@ class Ranking:
         is_a_form = bool(offer.form and offer.is_usual and (offer.fields or offer.purpose != "other"))
         if offer.purpose == "delete":
             return -0.6 + len(Address.of(offer.address).steps) / 100
-        if _OF_A_STATUS.search(plain(offer.name)) and not offer.control.get("data-dismiss"):
+        if re.match("rename|move", plain(offer.name)):  # Its pages are elsewhere afterwards.
+            return 2
+        dismisses = plain(offer.name) == "close" and not (offer.form or offer.link or _is_a_write(offer))
+        if _OF_A_STATUS.search(plain(offer.name)) and not dismisses:
             return -0.7
-        if is_a_form and (offer.purpose == "edit" or _has_text(offer)):
+        if is_a_form and (offer.purpose == "edit" or _has_text(offer) or _is_for_editing(offer.page)):
             return -0.9
         if is_altering(offer.name) or (is_adding(offer.name) and _has_text(offer)):
             return -0.5
         is_a_command = sense_of(offer.name) in ("at once", "marks", "saves") or is_adding(offer.name)
         return 3 if is_a_form else 8 if is_a_command else math.inf
+
+
+def _is_a_write(offer: Offer) -> bool:
+    return any(re.search("method|url|post|patch", each) for each in offer.control.attrib)
+
+
+def _is_for_editing(address: str) -> bool:
+    own = Address.of(address)
+    return any(map(is_altering, (*own.steps[-1:], *own.orders, *dict(own.pairs))))
 
 
 def _has_text(offer: Offer) -> bool:
