@@ -23,7 +23,7 @@ _ROUTE_KEY = re.compile(
 )
 _VALUE_KEY = re.compile(
     r".*(?:id|name|title|slug|key|path|file|tag|user|sort|order|dir|filter|search|query|term|word|text|message"
-    r"|msg|lang).*|[_@]?[kqs]",
+    r"|msg|lang|mark|match).*|[_@]?[kqs]|.*\]",
     re.IGNORECASE,
 )
 _ROUTE_VALUE = re.compile(r"/?[A-Za-z_][A-Za-z_./-]{0,59}")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from functools import cached_property
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from foreclick.sites.mirror.addresses import (
     ORIGIN,
@@ -32,7 +33,17 @@ from foreclick.sites.mirror.documents import (
 )
 from foreclick.sites.mirror.folder import Recording
 from foreclick.sites.mirror.listings import ListQuery, matches
-from foreclick.sites.mirror.rules import Match, MirrorRules, Search, Values, Write, as_markup, render, slot
+from foreclick.sites.mirror.rules import (
+    Match,
+    MirrorRules,
+    Search,
+    Values,
+    Write,
+    as_markup,
+    names_in,
+    render,
+    slot,
+)
 
 RESULTS = "<!--results-->"  # In a page's template, it stands where the results do.
 _MOST_RESULTS, _BEFORE, _AFTER = 100, 60, 140
@@ -210,7 +221,7 @@ class _Query:
 
     def _written(self, writes: Writes) -> Iterator[Result]:
         """The records into which the words were typed."""
-        telling = [each for each in writes if self._has(" ".join(_typed(*each)))]
+        telling = [each for each in writes if self._has(" ".join((_page_name(*each), *_typed(*each))))]
         listed = self._rows(self._pages(self._rule.address)) if telling else []
         known = {each.address: each for each in self.records if each.address}
         for rule, values in telling:
@@ -221,13 +232,14 @@ class _Query:
                     is_a_record and self._rule.model and (reply := self._pages(address)) and reply.is_page
                 ):
                     continue
-                text, old = " ".join(texts_of(tree_of(reply))), known.get(address)
+                name, old = _page_name(rule, values), known.get(address)
+                text = " ".join((*texts_of(tree_of(reply)), name))
                 if not (self._has(text) and (old or not self._recorded.reply(address, ""))):
                     continue
                 if old and old.title in text:
                     result = old._replace(more=" ".join(typed))
                 else:
-                    title = _title_in(text, [(rule, values)]) or typed[0]
+                    title = _first_title(address, text, writes) or name or _title_in(text, [(rule, values)])
                     result = result_for(self._rule, address, title, " ".join(typed))
                 if self._rule.deep or self._has(result.text):
                     yield result
@@ -252,6 +264,24 @@ class _Query:
 
 def _typed(rule: Write, values: Values) -> list[str]:
     return [" ".join(text.split()) for name in rule.typed if (text := values.get(name, "")).strip()]
+
+
+def _page_name(rule: Write, values: Values) -> str:
+    """The words of a new page's address, if no field gave them. A wiki names its pages so."""
+    template = rule.creates[0].address if rule.creates else ""
+    if any(name in rule.typed or name.startswith("new.") for name in names_in(template)):
+        return ""
+    slots = (values.get(name, "") for name in sorted(names_in(template)))
+    return " ".join(unquote(each).replace("_", " ") for each in slots if not each.isdecimal())
+
+
+def _first_title(address: str, text: str, writes: Writes) -> str:
+    """The title with which a record was made, if its page still has it. A comment gives it no other."""
+    for rule, values in writes:
+        if any(record_address(address_of(render(each.address, values))) == address for each in rule.creates):
+            titles = (_page_name(rule, values), *_typed(rule, values)[:1])
+            return next((each for each in titles if each and each in text), "")
+    return ""
 
 
 def _title_in(text: str, writes: Writes) -> str:
