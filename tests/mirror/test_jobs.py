@@ -75,7 +75,7 @@ def stop(lines, kind=None):
         ("filter", ROWS[::-1], ROWS, "another order"),
         ("filter", ROWS[:3], ROWS, "more than"),
         ("search", ROWS[:2], ROWS[1::-1], ""),
-        ("search", ROWS[:2], ROWS[:1], "1 of the source's 2"),
+        ("search", ROWS[:2], ROWS[1:2], "0 of the source's 1"),
         ("search", ROWS[:2], ROWS, "2 others"),
         ("record", ["It is 100 metres long."], ["Something went wrong."], "100 metres"),
     ],

@@ -13,12 +13,10 @@ import httpx
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import write_text
 from foreclick.core.progress import progress
-from foreclick.environment.browser import Browser
 from foreclick.mirror import contract as contracts
 from foreclick.mirror import verdicts
 from foreclick.mirror.contract import Contract
 from foreclick.mirror.evidence import Capture, FormUse, Gap
-from foreclick.mirror.page_capture import open_page
 from foreclick.mirror.verdicts import JobVerdict, Verdicts, VerifierCheck
 from foreclick.mirror.verify.appearance import StateChecker
 from foreclick.mirror.verify.client import MirrorClient
@@ -89,27 +87,25 @@ async def _in_a_browser(
     server: MirrorServer, capture: Capture, survey: SourceSurvey | None, states: StateChecker, deadline: float
 ) -> tuple[list[JobVerdict], list[VerifierCheck], int]:
     """Return the verdicts on jobs and on forms, and how many forms there was no time for."""
-    forms, jobs, manifest = capture.notes(FormUse), list[JobVerdict](), server.manifest
-    if not (survey or states.views or any(each.moves for each in forms)):
-        return [], [], 0
-    home, began = server.origin + manifest.home, monotonic()
+    forms, began = capture.notes(FormUse), monotonic()
+    jobs, workflows, left_out = list[JobVerdict](), list[VerifierCheck](), 0
 
     def by(share: float) -> float:
         return began + share * (deadline - began)
 
-    async with Browser() as browser:
-        async with open_page(
-            browser, home, manifest.captured_at, site=server, accept_dialogs=True, **PATIENCE
-        ) as page:
-            visitor = Visitor(page, server, gaps := {each.key: each.reason for each in capture.notes(Gap)})
-            user = FormUser(forms, visitor)
-            if survey:
-                jobs += await (walker := WalkChecker(survey, visitor)).check_jobs(by(_READING))
-                jobs += await user.check_offers(survey, walker, by(_OFFERS))
+    visitor = Visitor(server, {each.key: each.reason for each in capture.notes(Gap)})
+    user, answering = FormUser(forms, visitor), {"accept_dialogs": True, **PATIENCE}
+    if survey:
+        async with visitor.browsing(**answering):
+            jobs += await (walker := WalkChecker(survey, visitor)).check_jobs(by(_READING))
+        async with visitor.browsing(**answering):
+            jobs += await user.check_offers(survey, walker, by(_OFFERS))
+    if any(each.moves for each in forms):
+        async with visitor.browsing(**answering):
             workflows, left_out = await user.check_workflows(by(_WORKFLOWS))
-        if states.views:  # They were captured with each question answered no.
-            async with open_page(browser, home, manifest.captured_at, site=server) as page:
-                await states.look(Visitor(page, server, gaps), deadline)
+    if states.views:  # They were captured with each question answered no.
+        async with visitor.browsing():
+            await states.look(visitor, deadline)
     return jobs, workflows, left_out
 
 

@@ -1,10 +1,11 @@
 """A person at the mirror, in a browser: the steps that they take, and what stops them."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from math import inf
 from time import monotonic
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from foreclick.browser.page import Page
 from foreclick.core.elements import ElementKey, with_other_ids
@@ -14,9 +15,11 @@ from foreclick.core.progress import progress
 from foreclick.core.text import clip
 from foreclick.core.tree import Tree
 from foreclick.core.types import Observation
+from foreclick.environment.browser import Browser
 from foreclick.mirror.evidence import PageMove
 from foreclick.mirror.likeness import is_same, place_of
 from foreclick.mirror.markers import MARKER
+from foreclick.mirror.page_capture import open_page
 from foreclick.mirror.verdicts import JobKind, JobVerdict
 from foreclick.mirror.walks import describe_move
 from foreclick.sites.mirror.server import MirrorServer
@@ -35,12 +38,25 @@ class Stopped(Exception):
 class Visitor:
     """`steps` are those of the present job, and `misses` its requests that were not captured."""
 
+    page: Page
     seen: Observation
 
-    def __init__(self, page: Page, server: MirrorServer, gaps: Mapping[str, str]) -> None:
-        self.page, self.server, self._gaps = page, server, gaps
+    def __init__(self, server: MirrorServer, gaps: Mapping[str, str]) -> None:
+        self.server, self._gaps = server, gaps
         self.steps: list[str] = []
         self.misses: list[str] = []
+
+    @asynccontextmanager
+    async def browsing(self, **options: Any) -> AsyncIterator[None]:
+        """Use a new browser for a while. One that has loaded hundreds of pages takes twice the memory."""
+        server, manifest = self.server, self.server.manifest
+        async with (
+            Browser() as browser,
+            open_page(
+                browser, server.origin + manifest.home, manifest.captured_at, site=server, **options
+            ) as self.page,
+        ):
+            yield
 
     @property
     def tree(self) -> Tree:

@@ -78,6 +78,10 @@ def differs(
     if not stop.is_whole:
         return f'It does not find "{lacking[0]}"' if lacking else ""
     if stop.kind == "search" and (wanted := _results(stop.links, stop, frame)):
+        word = parse_action(stop.moves[-1].action).text
+        wanted = {
+            each for each in wanted if word in each
+        } or wanted  # A result's tags and author matter less.
         others = _names(name for name, _ in stop.links) - wanted
         found = _results(links, stop, frame) - others
         is_right = 2 * len(wanted & found) >= _LEAST_RESULTS * (len(wanted) + len(found))
