@@ -50,7 +50,7 @@ class ResultsPage(NamedTuple):
     root: Element
 
 
-class Row(NamedTuple):
+class ResultRow(NamedTuple):
     """One result. `elements` are siblings, as a `dt` and its `dd` are. `link` leads to its record's page."""
 
     elements: Sequence[Element]
@@ -115,7 +115,7 @@ class ResultFinder:
                     titles[_steps(row, link)][links[link]] = size
         self._title = max(titles, key=lambda each: sum(titles[each].values()), default="")
 
-    def rows(self, page: ResultsPage) -> list[Row]:
+    def rows(self, page: ResultsPage) -> list[ResultRow]:
         links, found = self.new_links(page), []
         heads = self._rows(page, links)
         groups = [[head, *_following(head, heads)] for head in heads]
@@ -124,7 +124,7 @@ class ResultFinder:
             link = max(own, key=lambda e: (_steps(group[0], e) == self._title, len(text_of(e))), default=None)
             is_last = group is groups[-1] and len(groups) > 1  # A pager may follow it.
             elements = group[: len(groups[-2])] if is_last else group
-            found.append(Row(elements, link, "" if link is None else links[link]))
+            found.append(ResultRow(elements, link, "" if link is None else links[link]))
         return found
 
     def new_links(self, page: ResultsPage) -> dict[Element, str]:

@@ -14,7 +14,7 @@ from lxml import etree
 from foreclick.mirror.build.listings import Items
 from foreclick.mirror.evidence import Capture, SearchCapture
 from foreclick.mirror.lists import PAGING_KEY, is_alike, next_page, parts_of, xpath_of
-from foreclick.mirror.results import NONSENSE, ResultFinder, ResultsPage, Row, without_echo
+from foreclick.mirror.results import NONSENSE, ResultFinder, ResultRow, ResultsPage, without_echo
 from foreclick.sites.mirror.addresses import ORIGIN, is_sibling, pairs_of, record_address, route_of
 from foreclick.sites.mirror.documents import (
     HTML,
@@ -33,7 +33,7 @@ from foreclick.sites.mirror.documents import (
     walk,
 )
 from foreclick.sites.mirror.listings import ListItem
-from foreclick.sites.mirror.rules import Match, Search, slot
+from foreclick.sites.mirror.rules import Match, TextSearch, slot
 from foreclick.sites.mirror.search import RESULTS, Result, has_words, result_for
 
 _MATCHES: tuple[Match, ...] = ("prefixes", "contains", "words")
@@ -51,7 +51,7 @@ _SLOTS = {
 _MOST_CHARS, _MOST_UNSEEN, _EXPLAINS = 50_000, 600, 0.95
 
 
-def derive_searches(capture: Capture) -> Iterator[tuple[Search, Items]]:
+def derive_searches(capture: Capture) -> Iterator[tuple[TextSearch, Items]]:
     pages = _RecordPages(capture)
     for asked in capture.notes(SearchCapture):
         if found := _SearchBuilder(asked, capture, pages).build():
@@ -104,7 +104,7 @@ class _SearchBuilder:
         is_elsewhere = route_of(page.address) != route_of(self._empty.address)
         return is_elsewhere and not is_sibling(page.address, self._empty.address)
 
-    def build(self) -> tuple[Search, Items] | None:
+    def build(self) -> tuple[TextSearch, Items] | None:
         if not (framing := [(page, rows) for page, rows in self._rows if rows]):
             return None
         shown = [
@@ -116,7 +116,7 @@ class _SearchBuilder:
         page, rows = max(framing, key=lambda each: self._fitness_as_frame(*each))
         if not page.words:
             return None
-        rule = Search(
+        rule = TextSearch(
             name=self._asked.key,
             evidence=tuple(dict.fromkeys(each.address for each in self._pages)),
             address=self._asked.asking,
@@ -146,11 +146,11 @@ class _SearchBuilder:
     # The records
 
     @staticmethod
-    def _identity(row: Row, among: list[Row]) -> str:
+    def _identity(row: ResultRow, among: list[ResultRow]) -> str:
         is_own = row.address and sum(each.address == row.address for each in among) == 1
         return row.address if is_own else "".join(row.text.split())
 
-    def _result(self, row: Row, page: ResultsPage) -> Result:
+    def _result(self, row: ResultRow, page: ResultsPage) -> Result:
         """Return a result without what it repeats of one search."""
         holder = element_from("<div></div>")
         holder.extend(map(deepcopy, row.elements))
@@ -174,7 +174,7 @@ class _SearchBuilder:
                 self._snippets[_path_in(holder, each)] += 1
         return Result(holder, row.address)
 
-    def _unseen(self, rule: Search, seen: dict[str, Result]) -> Iterator[tuple[str, Result]]:
+    def _unseen(self, rule: TextSearch, seen: dict[str, Result]) -> Iterator[tuple[str, Result]]:
         """The captured pages that are like those of its records."""
         known = [each for each in seen.values() if each.address in self._records.addresses]
         kinds = list({route_of(each.address): each for each in known}.values())[:8]
@@ -241,7 +241,7 @@ class _SearchBuilder:
 
     # The pages
 
-    def _fitness_as_frame(self, page: ResultsPage, rows: list[Row]) -> tuple[int, ...]:
+    def _fitness_as_frame(self, page: ResultsPage, rows: list[ResultRow]) -> tuple[int, ...]:
         is_single = len(self._asked.pages[page.words]) == 1 and not next_page(page.root, page.address, 1)
         own = {link for row in rows for each in row.elements for link in each.iter("a")}
         strays = len(self._finder.new_links(page).keys() - own)
@@ -256,7 +256,7 @@ class _SearchBuilder:
             len(rows),
         )
 
-    def _frame(self, page: ResultsPage, rows: list[Row]) -> str:
+    def _frame(self, page: ResultsPage, rows: list[ResultRow]) -> str:
         """Return a page's template. This takes its results out of its tree."""
         gap = etree.Comment("zq-results")
         first, taken = rows[0].elements[0], [each for row in rows for each in row.elements]

@@ -79,7 +79,7 @@ def _read_site(reader: SourceReader, manifest: Manifest, crawler: Crawler, start
     query_searches(reader, crawler, deadline.share(0.5))
     query_lists(reader, crawler.survey, deadline.share(0.5))
     crawler.run(deadline.left - _TRYING_KEYS)
-    crawler.idle_keys.try_others(Deadline(_TRYING_KEYS))
+    crawler.idle_keys.try_others(crawler.survey.names, Deadline(_TRYING_KEYS))
     reader.scrub_again()
     capture.forget(Gap, _LEFT_OUT)
     if crawler.left:

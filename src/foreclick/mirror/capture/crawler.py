@@ -11,10 +11,10 @@ from foreclick.core.progress import progress
 from foreclick.core.text import digest
 from foreclick.core.urls import origin_of
 from foreclick.mirror.capture.deadline import Deadline
-from foreclick.mirror.capture.frontier import Frontier, Link
+from foreclick.mirror.capture.frontier import OfferedLink, PageQueue
 from foreclick.mirror.capture.idle_keys import IdleKeys
 from foreclick.mirror.capture.reading_forms import reading_forms
-from foreclick.mirror.capture.survey import Survey
+from foreclick.mirror.capture.survey import PageSummary
 from foreclick.mirror.evidence import Capture, Gap, Probe, Sent, Use
 from foreclick.mirror.links import learn_links, ways_in
 from foreclick.mirror.markers import strip_markers
@@ -151,7 +151,7 @@ class SourceReader:
 
 
 class Crawler:
-    """Reads the pages that a `Frontier` chooses. With `wanted` words, only those that name or lead to one.
+    """Reads the pages that a `PageQueue` chooses. With `wanted` words, only those that name or lead to one.
 
     Without a `limit` it reads for a fixed time, and leaves out what a visitor is least likely to open.
     """
@@ -160,8 +160,8 @@ class Crawler:
         self, reader: SourceReader, limit: int | None, wanted: Collection[str] | None = None
     ) -> None:
         self._reader, self._limit = reader, limit
-        self._frontier = Frontier(wanted, is_thorough=limit is not None)
-        self.idle_keys, self.survey, self._visits = IdleKeys(reader), Survey(), 0
+        self._frontier = PageQueue(wanted, is_thorough=limit is not None)
+        self.idle_keys, self.survey, self._visits = IdleKeys(reader), PageSummary(), 0
 
     @property
     def left(self) -> int:
@@ -177,10 +177,10 @@ class Crawler:
     def offer_page(self, address: str, root: Element) -> None:
         """Offer what a page leads to: its links, and each choice in its forms that only read."""
         ways = dict.fromkeys(ways_in(root, address))
-        links = [Link.of(to, each) for to, each in ways if POSTED not in to and self._may_open(to)]
+        links = [OfferedLink.of(to, each) for to, each in ways if POSTED not in to and self._may_open(to)]
         forms = list(reading_forms(root, address, self._reader.source, self._reader.capture))
         self.survey.add_ways(links, forms)
-        links += (Link(to) for form in forms for to in form.choices() if self._may_open(to))
+        links += (OfferedLink(to) for form in forms for to in form.choices() if self._may_open(to))
         self._frontier.offer_links(address, links)
 
     def run(self, seconds: float = inf) -> None:

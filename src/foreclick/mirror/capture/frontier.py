@@ -37,7 +37,7 @@ _CROWDING = 0.35, 0.5, 0.8, 1  # By the number of choices, how much farther twic
 _NEAR, _FAR, _DULLEST = 8, 16, 3
 
 
-class Link(NamedTuple):
+class OfferedLink(NamedTuple):
     """`place` is what the links of one list or menu have in common."""
 
     address: str
@@ -73,7 +73,7 @@ class _Kind(NamedTuple):
     keys: str = ""
 
 
-class Frontier:
+class PageQueue:
     """The addresses that wait to be read. Unless it `is_thorough`, the farthest are never taken."""
 
     def __init__(self, wanted: Collection[str] | None, is_thorough: bool) -> None:
@@ -104,7 +104,7 @@ class Frontier:
         way = self._ways[without_asides(address)]
         self._add(to, "", way._replace(depth=0), self._kind_of(to) if way.distance else _Kind(to))
 
-    def offer_links(self, page: str, links: Sequence[Link]) -> None:
+    def offer_links(self, page: str, links: Sequence[OfferedLink]) -> None:
         came, sizes = self._ways.get(without_asides(page), _Way(2, 2)), self._learn_families(links)
         self._pages += 1
         self._offers.update({without_asides(each.address) for each in links})
@@ -148,7 +148,7 @@ class Frontier:
         crowding = _CROWDING[kind.choices] * (log2(1 + visits) + log2(1 + own))
         return not is_first, distance + self._dullness[kind] + crowding, order
 
-    def _follow(self, page: str, link: Link, came: _Way, changed: frozenset[str]) -> None:
+    def _follow(self, page: str, link: OfferedLink, came: _Way, changed: frozenset[str]) -> None:
         chosen = frozenset(key for key in changed if not PAGING_KEY.search(key))
         click, kind = _MENU_CLICK if link.is_in_menu else 1.0, self._kind_of(link.address)
         choices = came.choices if changed else ()
@@ -189,9 +189,9 @@ class Frontier:
             route += "/*" if is_name else f"/{part}"
         return route
 
-    def _learn_families(self, links: Sequence[Link]) -> Counter[str]:
+    def _learn_families(self, links: Sequence[OfferedLink]) -> Counter[str]:
         """Learn the parts that name records. Return how many links of its place each link is one of."""
-        families: dict[tuple[int, str], dict[str, Link]] = defaultdict(dict)
+        families: dict[tuple[int, str], dict[str, OfferedLink]] = defaultdict(dict)
         for link in {(each.address, each.place): each for each in links if each.place}.values():
             for at, part in enumerate(parts := _parts(link.address, shaped=False)):
                 families[at, " ".join((link.place, *parts[:at], *parts[at + 1 :]))][part] = link

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from foreclick.core.progress import progress
@@ -34,6 +35,7 @@ _VALUES_TRIED, _KEYS_TRIED = 3, 60
 class IdleKeys:
     def __init__(self, reader: "SourceReader") -> None:
         self._reader = reader
+        self._linked: dict[tuple[str, str], set[str]] = defaultdict(set)  # By route and key, its values.
         self._notes = {each.key: each for each in reader.capture.notes(Ignored)}
 
     def plain(self, address: str) -> str:
@@ -47,13 +49,17 @@ class IdleKeys:
             if is_likely_aside(name, value):
                 self._try(scopes_of(address)[1], name, [address])
 
-    def try_others(self, deadline: Deadline) -> None:
+    def try_others(self, linked: Iterable[str], deadline: Deadline) -> None:
+        """`linked` has the addresses that links lead to, since a value that was not read may matter."""
         uses: dict[tuple[str, str], list[str]] = defaultdict(list)
         for address in self._reader.capture.addresses("page", "resource"):
             for name, value in set(pairs_of(without_asides(address))) - set(route_pairs(address)):
                 is_choice = any(each.search(name) for each in (PAGING_KEY, _SIZE_KEY, _CHOICE_KEY))
                 if not (is_choice or value == FLAG or POSTED in address):
                     uses[scopes_of(address)[1], name].append(address)
+        for address in linked:
+            for name, value in pairs_of(address):
+                self._linked[scopes_of(address)[1], name].add(value)
         most_used = sorted(uses, key=lambda each: (-len(uses[each]), each))
         for scope, name in progress(most_used[:_KEYS_TRIED], "Trying queries"):
             if not deadline.has_passed:
@@ -66,11 +72,12 @@ class IdleKeys:
         largest = sorted(values, key=lambda each: (len(each), each))[-_VALUES_TRIED:]
         companies = list({tuple(dict(pairs_of(each))): each for each in addresses}.values())
         tried = {*map(values.__getitem__, largest), *companies[:_VALUES_TRIED]}
-        is_idle = all(self._is_idle(name, each) for each in sorted(tried))
+        unread = sorted(self._linked[scope, name] - values.keys())[:_VALUES_TRIED]
+        is_idle = all(self._is_idle(name, each, unread) for each in sorted(tried))
         self._notes[key] = Ignored(key=key, shape=scope, name=name, changes_nothing=is_idle)
         self._reader.capture.note(self._notes[key])
 
-    def _is_idle(self, name: str, address: str) -> bool:
+    def _is_idle(self, name: str, address: str, unread: list[str]) -> bool:
         reader = self._reader
         if not (own := reader.capture.reply(address)) or own.status != 200:
             return False
@@ -78,7 +85,7 @@ class IdleKeys:
         if Address.of("", [(name, value)]).names_record and not Address.of(address).is_file:
             return False  # Its reply may be a fixed "Done", and another id would be another's record.
         other = str(int(value) + 1) if re.fullmatch(r"[0-9]{1,18}", value) else f"{value}x"
-        variants = without(address, name), with_values(address, {name: other})
+        variants = without(address, name), *(with_values(address, {name: each}) for each in (other, *unread))
         if any(map(reader.source.links.effect, (address, *variants))):
             return False
         replies = (reader.capture.reply(each) or reader.fresh(each, forgets=True) for each in variants)

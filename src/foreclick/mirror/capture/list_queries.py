@@ -13,7 +13,7 @@ from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.forms import forms_in, only_reads
 from foreclick.mirror.capture.reading_forms import search_box
-from foreclick.mirror.capture.survey import Survey, words_in
+from foreclick.mirror.capture.survey import PageSummary, words_in
 from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, ListCapture, ListLayout, ListPages
 from foreclick.mirror.lists import identity_of, layout_in, next_page, paging_key, rows_in
 from foreclick.mirror.markers import make_marker
@@ -35,7 +35,7 @@ _HARVESTS, _IDLE_HARVESTS, _HELD_OUT = 40, 6, 3
 _OPERATORS = re.compile(r"contains|[<>]|(?:greater|less) than", re.IGNORECASE)
 
 
-def query_lists(reader: SourceReader, survey: Survey, deadline: Deadline) -> None:
+def query_lists(reader: SourceReader, survey: PageSummary, deadline: Deadline) -> None:
     """Query each list and search. Plain lists come first, since a search may show the same records."""
     common, records = survey.common, set[str]()
     vocabulary = Counter(words_in([each for each in survey.texts if each not in common]))

@@ -9,10 +9,10 @@ from foreclick.core.selection import in_turns
 from foreclick.mirror.capture.crawler import Crawler, SourceReader
 from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.reading_forms import reading_forms
-from foreclick.mirror.capture.survey import OfferedSearch, Survey, words_in
+from foreclick.mirror.capture.survey import OfferedSearch, PageSummary, words_in
 from foreclick.mirror.evidence import Done, Gap, SearchCapture
 from foreclick.mirror.lists import next_page
-from foreclick.mirror.results import NONSENSE, ResultFinder, ResultsPage, Row
+from foreclick.mirror.results import NONSENSE, ResultFinder, ResultRow, ResultsPage
 from foreclick.sites.mirror.addresses import (
     POSTED,
     is_likely_aside,
@@ -61,10 +61,10 @@ def query_searches(reader: SourceReader, crawler: Crawler, deadline: Deadline) -
 
 
 class _Search:
-    def __init__(self, reader: SourceReader, survey: Survey, offered: OfferedSearch) -> None:
+    def __init__(self, reader: SourceReader, survey: PageSummary, offered: OfferedSearch) -> None:
         self._reader, self._survey, (self._form, self.asking, self.box) = reader, survey, offered
         self.key = f"search {self.asking} {self.box}"
-        self.records: dict[str, Row] = {}
+        self.records: dict[str, ResultRow] = {}
         self._pages: dict[str, list[ResultsPage]] = {}
         self._neutral: set[str] = set()
         self._variants, self._shared = 0, ""
@@ -182,7 +182,7 @@ class _Search:
     def _found(self, pages: Iterable[ResultsPage]) -> list[str]:
         return [row.address + re.sub(r"\d", "", row.text) for page in pages for row in self._rows(page)]
 
-    def _rows(self, page: ResultsPage) -> list[Row]:
+    def _rows(self, page: ResultsPage) -> list[ResultRow]:
         return self._finder.rows(page) if self._finder else []
 
     def _first_words(self, empty: ResultsPage) -> list[str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from foreclick.mirror.capture.frontier import Link
+from foreclick.mirror.capture.frontier import OfferedLink
 from foreclick.mirror.capture.reading_forms import ReadingForm
 from foreclick.mirror.evidence import Form
 from foreclick.mirror.lists import PAGING_KEY, next_page
@@ -28,7 +28,7 @@ class OfferedSearch(NamedTuple):
     box: str
 
 
-class Survey:
+class PageSummary:
     def __init__(self) -> None:
         self.texts: Counter[str] = Counter()  # How many pages have each.
         self.names: dict[str, str] = {}  # By address, the longest label of a link to it.
@@ -49,7 +49,7 @@ class Survey:
         is_everywhere = 2 * self._offers[route_of(search[0]), search[1]] > self._pages
         return is_everywhere, 0 if is_everywhere else self._sizes[search]
 
-    def add_ways(self, links: Sequence[Link], forms: Iterable[ReadingForm]) -> None:
+    def add_ways(self, links: Sequence[OfferedLink], forms: Iterable[ReadingForm]) -> None:
         for link in links:
             plain = record_address(link.address)
             self.names[plain] = max(self.names.get(plain, ""), link.label[:_TEXT_CHARS], key=len)

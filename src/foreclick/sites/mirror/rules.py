@@ -171,7 +171,7 @@ class PageFrame(Record):
 
 
 class Listing(Rule):
-    """Search, filters, orders and paging over the records of the view at `address`."""
+    """TextSearch, filters, orders and paging over the records of the view at `address`."""
 
     address: str
     container: Place
@@ -186,7 +186,7 @@ class Listing(Rule):
     counts: Mapping[str, tuple[str, ...]] = {}  # By a text with # for its numbers, what each one counts.
 
 
-class Search(Rule):
+class TextSearch(Rule):
     """A search of the text of records, for the words in the field `box`. `address` is the query without them.
 
     The pages `found` and `empty`, and the result `model`, are templates.
@@ -212,7 +212,7 @@ class MirrorRules(Record):
     writes: tuple[Write, ...] = ()
     forwards: tuple[Forward, ...] = ()
     listings: tuple[Listing, ...] = ()
-    searches: tuple[Search, ...] = ()
+    searches: tuple[TextSearch, ...] = ()
 
     def plain(self, address: str) -> str:
         return without(address, *(key for each in scopes_of(address) for key in self.ignored.get(each, ())))

@@ -36,7 +36,7 @@ from foreclick.sites.mirror.listings import ListQuery, matches
 from foreclick.sites.mirror.rules import (
     Match,
     MirrorRules,
-    Search,
+    TextSearch,
     Values,
     Write,
     as_markup,
@@ -86,7 +86,7 @@ def unexplained(differing: set[str], neutral: Sequence[str]) -> set[str]:
     }
 
 
-def result_for(rule: Search, address: str, title: str, more: str) -> Result:
+def result_for(rule: TextSearch, address: str, title: str, more: str) -> Result:
     return Result(element_from(as_markup(rule.model, {"address": address, "title": title})), address, more)
 
 
@@ -105,7 +105,9 @@ class Searches:
         if not fitting:
             return None
         others, at = min(fitting, key=lambda each: len(each[0]))
-        query = _Query(rule := self._rules.searches[at], writable(pairs[rule.box]), pages, self._recorded)
+        query = _SearchQuery(
+            rule := self._rules.searches[at], writable(pairs[rule.box]), pages, self._recorded
+        )
         if (others and known) or ((is_exact := bool(known) and self._is_exact(address)) and not writes):
             return None
         before, after = query.found(()), query.found(writes)
@@ -140,8 +142,8 @@ def _agrees(known: HttpReply, address: str, before: list[Result], after: list[Re
     return new - old <= links and not (old - new) & links
 
 
-class _Query:
-    def __init__(self, rule: Search, words: str, pages: Pages, recorded: Recording) -> None:
+class _SearchQuery:
+    def __init__(self, rule: TextSearch, words: str, pages: Pages, recorded: Recording) -> None:
         self._rule, self._words, self._pages, self._recorded = rule, words, pages, recorded
 
     @cached_property
