@@ -42,7 +42,7 @@ class Workflow(Record):
     outcomes: tuple[ExpectedPage, ...]
 
 
-class Search(Record):
+class HeldOutSearch(Record):
     """The builder has not seen what the source found for `held_out`."""
 
     name: str
@@ -55,7 +55,7 @@ class Contract(Record):
     pages: tuple[str, ...]
     resources: tuple[str, ...]
     states: tuple[str, ...]
-    searches: tuple[Search, ...]
+    searches: tuple[HeldOutSearch, ...]
     workflows: tuple[Workflow, ...]
     blocked: Mapping[str, str]
 
@@ -75,7 +75,8 @@ def make_contract(capture: Capture) -> Contract:
         resources=tuple(capture.addresses("resource")),
         states=tuple(each.key for each in capture.notes(PageCapture)),
         searches=tuple(
-            Search(name=e.key, asking=e.asking, key=e.search, held_out=e.held_out) for e in queried_lists
+            HeldOutSearch(name=e.key, asking=e.asking, key=e.search, held_out=e.held_out)
+            for e in queried_lists
         ),
         workflows=tuple(_workflow(each, capture) for each in probes if each.kind not in has_steps),
         blocked={each.key: each.reason for each in capture.notes(Gap) if each.is_blocking},

@@ -32,7 +32,7 @@ class Stop(Record):
     is_whole: bool = True  # If not, the source could not be asked, and `lines` are what it must show.
 
 
-class Offer(Record):
+class FormOffer(Record):
     """A control that writes, on the page of `stop`. `record` is one of the records that it is about."""
 
     kind: FormKind
@@ -49,7 +49,7 @@ class SourceSurvey(Note):
     """The stops, each after its parent, and one offer for each job with a form. `frame` is on most pages."""
 
     stops: tuple[Stop, ...]
-    offers: tuple[Offer, ...]
+    offers: tuple[FormOffer, ...]
     frame: frozenset[str]
 
     def way_to(self, number: int) -> list[int]:

@@ -25,7 +25,7 @@ from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.evidence import Done, PageMove
 from foreclick.mirror.likeness import is_same, place_of
 from foreclick.mirror.page_capture import open_page, reach_state
-from foreclick.mirror.survey.choices import Choices, Link, Plan
+from foreclick.mirror.survey.choices import Choices, Plan, ShownLink
 from foreclick.mirror.survey.offers import OfferingPage, WritingControl, controls_on, draw_offers
 from foreclick.mirror.survey.relay import ReadingRelay
 from foreclick.mirror.walks import PATIENCE, ReadingKind, SourceSurvey, Stop, lines_of
@@ -83,7 +83,7 @@ class _Option(NamedTuple):
     plan: Plan
     weight: float = 1
     pattern: str = ""
-    link: Link | None = None
+    link: ShownLink | None = None
 
 
 class _Surveyor:
@@ -92,7 +92,7 @@ class _Surveyor:
         self._chance, self._began = Random(reader.source.home), time.monotonic()
         self._places: list[_Place] = []
         self._taken: set[object] = set()
-        self._titles: dict[str, dict[str, Link]] = {}  # By pattern and then by place, all records seen.
+        self._titles: dict[str, dict[str, ShownLink]] = {}  # By pattern and then by place, all records seen.
 
     async def run(self) -> SourceSurvey:
         home = self._reader.source.home
@@ -188,7 +188,7 @@ class _Surveyor:
                 self._titles.setdefault(pattern, {}).update((link.place, link) for link in links)
         return place
 
-    def _may_open(self, link: Link) -> bool:
+    def _may_open(self, link: ShownLink) -> bool:
         source, address = self._reader.source, link.place.partition("#")[0]
         return source.is_in_scope(address) and not source.links.effect(address)
 

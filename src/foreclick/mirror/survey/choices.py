@@ -37,7 +37,7 @@ _EDITS = re.compile(r"(?:edit|modify|rename|update|bearbeiten|modifier|editar)\b
 _LEAST_BY_NUMBER, _LEAST_BY_WORD, _TITLE_CHARS, _WORDS_OF_AN_ITEM = 2, 3, 40, 3
 
 
-class Link(NamedTuple):
+class ShownLink(NamedTuple):
     id: str
     name: str
     place: str
@@ -70,18 +70,18 @@ class Choices:
         return place_of(self.tree.root.url)
 
     @cached_property
-    def links(self) -> list[Link]:
+    def links(self) -> list[ShownLink]:
         """Those that stay on the site, in the page's order."""
         tree = self.tree
         return [
-            Link(id, node.name, place, frozenset(tree.nodes[each].role for each in tree.ancestors(line)))
+            ShownLink(id, node.name, place, frozenset(tree.nodes[each].role for each in tree.ancestors(line)))
             for line, (id, node) in enumerate(zip(tree.ids, tree.nodes, strict=True))
             if id and node.url and (place := place_of(node.url)) and not is_same(place, self.place)
             if not _sets_preference(node.name, place)
         ]
 
     @cached_property
-    def records(self) -> dict[str, list[Link]]:
+    def records(self) -> dict[str, list[ShownLink]]:
         """The links to records, by a pattern that their places share. Those differ in a number or a word."""
         named = {e.place: e for e in sorted(self._plain, key=lambda e: e.weight) if e.weight > 2}
         uses, series = Counter(each.name for each in named.values()), defaultdict(list)
@@ -90,7 +90,7 @@ class Choices:
             if is_own and link.place not in self.common and not link.is_in_a_menu:
                 for pattern in _patterns(link.place):
                     series[pattern].append(link)
-        found, taken = {}, set[Link]()
+        found, taken = {}, set[ShownLink]()
         for pattern, links in sorted(series.items(), key=lambda each: (-len(each[1]), "…" in each[0])):
             left = [each for each in links if each not in taken]
             if len(left) >= (_LEAST_BY_WORD if "…" in pattern else _LEAST_BY_NUMBER):
@@ -99,12 +99,12 @@ class Choices:
         return found
 
     @cached_property
-    def menu(self) -> list[Link]:
+    def menu(self) -> list[ShownLink]:
         """The links with a short name that lead to no record of a list."""
         listed = {link.place for links in self.records.values() for link in links}
         uses = Counter(each.name for each in self._plain)
         short = (e for e in self._plain if 0 < len(words(e.name)) <= _WORDS_OF_AN_ITEM and e.weight > 1)
-        items: dict[str, Link] = {}
+        items: dict[str, ShownLink] = {}
         for link in (e for e in short if e.place not in listed and uses[e.name] < _LEAST_BY_WORD):
             items.setdefault(link.place, link)
         return list(items.values())
@@ -139,7 +139,7 @@ class Choices:
         ]
 
     @cached_property
-    def _plain(self) -> list[Link]:
+    def _plain(self) -> list[ShownLink]:
         """The links that lead to another page, and to no form."""
         return [
             each
@@ -148,7 +148,7 @@ class Choices:
             and (is_title(each.name) or not (_is_command(each.name) or _ASIDE.search(each.name)))
         ]
 
-    def _is_query(self, link: Link) -> bool:
+    def _is_query(self, link: ShownLink) -> bool:
         if _ONWARD.fullmatch(link.name) or link.name.isdecimal():
             return False
         own = parts_of(self.place)

@@ -9,8 +9,8 @@ from typing import NamedTuple, get_args
 from foreclick.browser.page import Page
 from foreclick.core.text import words
 from foreclick.mirror.likeness import place_of
-from foreclick.mirror.survey.choices import Link, is_creating, is_editing
-from foreclick.mirror.walks import FormKind, Offer
+from foreclick.mirror.survey.choices import ShownLink, is_creating, is_editing
+from foreclick.mirror.walks import FormKind, FormOffer
 from foreclick.safety.words import is_removing, is_search, is_title, plain
 
 # A closed menu hides its items from the tree.
@@ -66,7 +66,7 @@ class OfferingPage(NamedTuple):
     stop: int
     place: str
     controls: Sequence[WritingControl]
-    lists: Mapping[str, Sequence[Link]]
+    lists: Mapping[str, Sequence[ShownLink]]
     pattern: str = ""
     title: str = ""
     listed_on: str = ""
@@ -80,9 +80,11 @@ async def controls_on(page: Page) -> list[WritingControl]:
     return [each for each in found if each.kind]
 
 
-def draw_offers(pages: Sequence[OfferingPage], weights: Mapping[str, int], count: int) -> list[Offer]:
+def draw_offers(pages: Sequence[OfferingPage], weights: Mapping[str, int], count: int) -> list[FormOffer]:
     """Draw `count` offers, and at least one of each kind. The kinds take turns."""
-    found: dict[FormKind, dict[str, list[Offer]]] = {kind: defaultdict(list) for kind in get_args(FormKind)}
+    found: dict[FormKind, dict[str, list[FormOffer]]] = {
+        kind: defaultdict(list) for kind in get_args(FormKind)
+    }
     sizes: dict[str, int] = {}
     for page in pages:
         for subject, size, offer in _offers_on(page, weights):
@@ -92,7 +94,7 @@ def draw_offers(pages: Sequence[OfferingPage], weights: Mapping[str, int], count
     return [next(each) for each in islice(cycle(turns), max(count, len(turns)))]
 
 
-def _by_weight(offers: Mapping[str, list[Offer]], sizes: Mapping[str, int]) -> Iterator[Offer]:
+def _by_weight(offers: Mapping[str, list[FormOffer]], sizes: Mapping[str, int]) -> Iterator[FormOffer]:
     """A kind of record with twice the weight gets four times the turns. Each turn is another record's."""
     used = Counter[str]()
     while True:
@@ -101,13 +103,15 @@ def _by_weight(offers: Mapping[str, list[Offer]], sizes: Mapping[str, int]) -> I
         used[subject] += 1
 
 
-def _offers_on(page: OfferingPage, weights: Mapping[str, int]) -> Iterator[tuple[str, int, Offer]]:
+def _offers_on(page: OfferingPage, weights: Mapping[str, int]) -> Iterator[tuple[str, int, FormOffer]]:
     """Yield each offer with what it is about, and the weight of that."""
 
-    def offer(control: WritingControl, **about: str) -> Offer:
+    def offer(control: WritingControl, **about: str) -> FormOffer:
         assert control.kind
         about["field"] = control.key if control.field else ""
-        return Offer(kind=control.kind, stop=page.stop, name=control.name, leads_to=control.leads_to, **about)
+        return FormOffer(
+            kind=control.kind, stop=page.stop, name=control.name, leads_to=control.leads_to, **about
+        )
 
     records = {link.place for links in page.lists.values() for link in links}
     controls = [each for each in page.controls if each.leads_to not in records]

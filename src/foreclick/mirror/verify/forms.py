@@ -16,7 +16,7 @@ from foreclick.mirror.verdicts import JobVerdict, VerifierCheck
 from foreclick.mirror.verify.reads import mark_failed
 from foreclick.mirror.verify.visitor import Stopped, Visitor, while_there_is_time
 from foreclick.mirror.verify.walks import WalkChecker
-from foreclick.mirror.walks import Offer, SourceSurvey, lines_of
+from foreclick.mirror.walks import FormOffer, SourceSurvey, lines_of
 from foreclick.safety.addresses import is_telemetry
 from foreclick.sites.mirror.addresses import ORIGIN
 
@@ -30,7 +30,7 @@ class _Subject(NamedTuple):
 
     swap: Swap = Swap()
     near: Sequence[str] = ()
-    existing: Offer | None = None
+    existing: FormOffer | None = None
 
 
 class FormUser:
@@ -68,7 +68,7 @@ class FormUser:
         self._words, self._made = {}, {}
         await self._visitor.start_afresh()
 
-    async def _take_up(self, offer: Offer, survey: SourceSurvey, walker: WalkChecker) -> None:
+    async def _take_up(self, offer: FormOffer, survey: SourceSurvey, walker: WalkChecker) -> None:
         await self._start_afresh()
         await walker.clear_way(offer.stop)
         page, visitor = survey.stops[offer.stop].place, self._visitor
@@ -143,7 +143,7 @@ class FormUser:
         if offer and any(job.shows.values()) and not has_shown:
             raise visitor.stop("No page shows the new words, as the source's did")
 
-    async def _check_deleted(self, offer: Offer, lines: Sequence[str], emptied: Sequence[str]) -> None:
+    async def _check_deleted(self, offer: FormOffer, lines: Sequence[str], emptied: Sequence[str]) -> None:
         """`lines` were on the record's page. `emptied` are the pages that lost words at the source.
 
         If its list is not among those, the control may delete only a part of the record.
@@ -166,7 +166,7 @@ class FormUser:
             return False
         return True
 
-    async def _check_existing(self, offer: Offer, shows: Collection[str], hides: Collection[str]) -> bool:
+    async def _check_existing(self, offer: FormOffer, shows: Collection[str], hides: Collection[str]) -> bool:
         """Only the record's own page, and a list that has it, can be expected to show its new words."""
         visitor, own = self._visitor, offer.record or offer.leads_to
         is_its_page = is_same(visitor.place, offer.record)
@@ -194,7 +194,7 @@ class FormUser:
         return word.upper() if marker[0].isupper() else word.capitalize() if marker[0][0].isupper() else word
 
 
-def job_for(offer: Offer, page: str, jobs: Iterable[FormUse]) -> FormUse | None:
+def job_for(offer: FormOffer, page: str, jobs: Iterable[FormUse]) -> FormUse | None:
     """Return the try at the source of the form that `offer` opens: by its record, its link or its name."""
 
     def evidence(job: FormUse) -> tuple[bool, bool, bool]:
@@ -213,7 +213,7 @@ def job_for(offer: Offer, page: str, jobs: Iterable[FormUse]) -> FormUse | None:
     return max(fitting, key=lambda e: (e.outcome == "done", sum(evidence(e)), evidence(e)), default=None)
 
 
-def _swap_to(offer: Offer, page: str, job: FormUse) -> Swap | None:
+def _swap_to(offer: FormOffer, page: str, job: FormUse) -> Swap | None:
     """Return what leads from the record that was tried to the offer's, if their addresses tell."""
     links = (job.start, *(place_of(each.element.url) for each in job.moves))
     pairs = [(job.record, offer.record), *((each, offer.leads_to) for each in links)]

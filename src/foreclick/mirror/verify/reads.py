@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from random import Random
 
-from foreclick.mirror.contract import Contract, Search
+from foreclick.mirror.contract import Contract, HeldOutSearch
 from foreclick.mirror.evidence import Capture
 from foreclick.mirror.markers import make_marker
 from foreclick.mirror.verdicts import Kind, VerifierCheck
@@ -48,7 +48,7 @@ def mark_failed(check: VerifierCheck, reason: str, missing: tuple[str, ...] = ()
     )
 
 
-def check_search(search: Search, capture: Capture, client: MirrorClient) -> Iterator[VerifierCheck]:
+def check_search(search: HeldOutSearch, capture: Capture, client: MirrorClient) -> Iterator[VerifierCheck]:
     for address in search.held_out:
         if wanted := capture.reply(address):
             check = VerifierCheck(kind="search", evidence=search.name, name=address)
@@ -56,7 +56,7 @@ def check_search(search: Search, capture: Capture, client: MirrorClient) -> Iter
 
 
 def _compare(
-    check: VerifierCheck, search: Search, address: str, wanted: HttpReply, client: MirrorClient
+    check: VerifierCheck, search: HeldOutSearch, address: str, wanted: HttpReply, client: MirrorClient
 ) -> VerifierCheck:
     """What a search in vain shows too is left out, or the page's surroundings would pass any answer."""
     got = client.follow(address)
