@@ -84,6 +84,6 @@ PARTS = {
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(list(PARTS))), st.integers(1, 70), st.sampled_from([b" ", b"/"]))
 def test_addresses_are_rewritten_wherever_a_reply_is_cut(parts, size, gap):
-    rewriter, data = AddressRewriter({20001, 20002}, "127.0.0.1:5"), gap.join(parts)
+    rewriter, data = AddressRewriter({20001, 20002}, "127.0.0.1:5", 20001), gap.join(parts)
     found = [rewriter.part(data[at : at + size]) for at in range(0, len(data), size)]
     assert b"".join([*found, rewriter.rest()]) == gap.join(PARTS[each] or each for each in parts)

@@ -5,6 +5,7 @@ each request, and writes a pid file. Words after its port and folder turn on mor
 """
 
 import base64
+import gzip
 import hashlib
 import json
 import os
@@ -28,7 +29,7 @@ CREATE TABLE IF NOT EXISTS sessions (id INTEGER PRIMARY KEY, talk TEXT);
 CREATE TABLE IF NOT EXISTS xq (key TEXT PRIMARY KEY, name TEXT, at REAL);
 CREATE TABLE IF NOT EXISTS zz (id INTEGER PRIMARY KEY, n INTEGER);"""
 PAGE = """<!doctype html><title>Notes</title><link rel="icon" href="data:,">
-<p>Hello {name}</p><ul>{notes}</ul>
+<script src="/app.js"></script><p>Hello {name}</p><ul>{notes}</ul>
 <form method="post" action="{home}/add"><input name="text" aria-label="Note">
 {token}<button>Add</button></form>
 <form method="post" action="/in">
@@ -36,7 +37,7 @@ PAGE = """<!doctype html><title>Notes</title><link rel="icon" href="data:,">
 <a href="{home}/about">About</a> <a href="/go?n=1">Go</a>
 <button onclick="fetch('/api', {{method: 'PUT', credentials: 'omit',
   body: '&quot;by script&quot;'}})">Save</button>
-<button onclick="(s = new WebSocket('ws://localhost:{port}/')).onopen = () => s.send('by socket');
+<button onclick="(s = new WebSocket(socket)).onopen = () => s.send('by socket');
   s.onmessage = () => this.innerText = 'Sent'">Send</button>"""
 
 if (pid := STATE / "server.pid").exists():
@@ -103,12 +104,15 @@ class Handler(BaseHTTPRequestHandler):
         elif self.path == "/api":
             add(json.loads(body))
             return self.reply(204)
+        elif self.path == "/app.js" and "gzip" in self.headers["Accept-Encoding"]:
+            code = gzip.compress(f"socket = 'ws://localhost:{PORT}/'".encode())
+            return self.reply(200, code, **{"Content-Type": "text/javascript", "Content-Encoding": "gzip"})
         elif self.path == "/about":
             return self.reply(200, '<title>About</title><link rel="icon" href="data:,"><a href="/">Home</a>')
         else:
             token = f'<input type="hidden" name="token" value="{TOKEN}">' * bool(TOKEN)
             notes = "".join(f"<li>{escape(each)}" for each in NOTES)
-            return self.reply(200, PAGE.format(name=name, notes=notes, home=HOME, port=PORT, token=token))
+            return self.reply(200, PAGE.format(name=name, notes=notes, home=HOME, token=token))
         return self.reply(303, Location=f"{HOME}/")
 
     def socket(self):
@@ -126,7 +130,7 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in {"Content-Type": "text/html", "Content-Length": len(text), **headers}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(text.encode())
+        self.wfile.write(text if isinstance(text, bytes) else text.encode())
 
 
 ThreadingHTTPServer(("127.0.0.1", PORT), Handler).serve_forever()

@@ -67,6 +67,10 @@ class Exchange:
         return is_asset or self.is_unprompted
 
     @property
+    def is_of_code(self) -> bool:
+        return self.header("sec-fetch-dest") in ("script", "style", "font", "worker")
+
+    @property
     def is_page(self) -> bool:
         return self.header("sec-fetch-dest") == "document"
 

@@ -121,7 +121,7 @@ class Noise:
         if (
             _folder(change) in self._of_background
             and any(e.is_background for e in requests.exchanges)
-            and not requests.writes
+            and not (requests.writes or requests.follows_write)
         ):
             return True
         traits = _traits(change)

@@ -29,8 +29,7 @@ MOST_BYTES = 100 << 20
 
 Serving = Callable[[str, Exchange], AbstractAsyncContextManager[ServerAddress]]
 
-# Two copies can have other data under one date or tag, so only an app's own files are cached.
-_OF_THE_APP = ("script", "style", "font")
+# Two copies can have other data under one date or tag, so only an app's code is cached.
 _VALIDATORS = ("if-none-match", "if-modified-since")
 _COOKIE_DOMAIN = re.compile(r";\s*domain=[^;]*", re.IGNORECASE)
 
@@ -85,8 +84,7 @@ def _exchange_of(request: h11.Request) -> tuple[str, Exchange]:
         raise _Refusal(421, "Open this site as 127.0.0.1 or localhost.")
     exchange.origin = f"http://{host}"
     exchange.is_unprompted = bool(exchange.header(UNPROMPTED_HEADER))
-    is_cached = exchange.header("sec-fetch-dest") in _OF_THE_APP
-    exchange.headers = without(headers, UNPROMPTED_HEADER, *(() if is_cached else _VALIDATORS))
+    exchange.headers = without(headers, UNPROMPTED_HEADER, *(() if exchange.is_of_code else _VALIDATORS))
     return copy, exchange
 
 
@@ -107,9 +105,7 @@ async def _relay(client: Peer, reply: AppReply, exchange: Exchange) -> None:
     headers = [
         (name, _COOKIE_DOMAIN.sub("", e) if name.lower() == "set-cookie" else e) for name, e in headers
     ]
-    if exchange.header("sec-fetch-dest") not in _OF_THE_APP and "no-store" not in exchange.reply_header(
-        "cache-control"
-    ):
+    if not exchange.is_of_code and "no-store" not in exchange.reply_header("cache-control"):
         headers = [*without(headers, "cache-control", "expires"), ("Cache-Control", "private, no-cache")]
     length = exchange.reply_header("content-length")
     if length and not reply.is_text and not exchange.reply_header("transfer-encoding"):

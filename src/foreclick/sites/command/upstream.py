@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import zlib
 from collections.abc import AsyncIterator, Container, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, NamedTuple
@@ -14,9 +15,10 @@ from foreclick.sites.command.exchange import Exchange, Headers
 
 CHUNK_BYTES = 1 << 16
 KEPT_BYTES = 1 << 20
-NETWORK_ERRORS = (OSError, h11.ProtocolError)
+NETWORK_ERRORS = (OSError, h11.ProtocolError, zlib.error)
 
 _HEAD_BYTES = 1 << 20
+_GZIP = 16 + zlib.MAX_WBITS
 _OF_ONE_HOP = {"connection", "keep-alive", "transfer-encoding", "content-length", "expect", "te", "trailer"}
 _TOKEN = re.compile(rb"(?i)[cx]srf|nonce|token|type=.?hidden")
 _TEXTUAL = ("text/", "json", "javascript", "xml")
@@ -58,12 +60,18 @@ class AppReply:
     def __init__(self, peer: Peer, exchange: Exchange, rewriter: AddressRewriter) -> None:
         self.peer, self._exchange, self._rewriter = peer, exchange, rewriter
         kind, encoding = map(exchange.reply_header, ("content-type", "content-encoding"))
-        self._may_have_token = exchange.header("sec-fetch-dest") not in ("script", "style")
-        self.is_text = any(each in kind for each in _TEXTUAL) and not encoding and exchange.status != 206
+        self.is_text = (
+            any(each in kind for each in _TEXTUAL) and encoding in ("", "gzip") and exchange.status != 206
+        )
+        self._may_have_token = not exchange.is_of_code
+        self._unzip = zlib.decompressobj(_GZIP) if self.is_text and encoding else None
+        if self._unzip:
+            exchange.reply_headers = without(exchange.reply_headers, "content-encoding")
 
     async def body(self) -> AsyncIterator[bytes]:
         async for data in self.peer.body():
-            yield self._kept(self._rewriter.part(data)) if self.is_text else data
+            plain = self._unzip.decompress(data) if self._unzip else data
+            yield self._kept(self._rewriter.part(plain)) if self.is_text else data
         yield self._kept(self._rewriter.rest())
 
     def _kept(self, data: bytes) -> bytes:
@@ -79,14 +87,15 @@ async def sent(exchange: Exchange, server: ServerAddress) -> AsyncIterator[AppRe
     """Send a request as if it were made to the server's own address, and note its reply's head."""
     public = urlsplit(exchange.origin)
     inward = AddressRewriter({public.port or 0}, f"{server.name}:{server.port}")
-    outward = AddressRewriter(server.ports, public.netloc)
+    outward = AddressRewriter(server.ports, public.netloc, server.port)
     is_form = any(each in exchange.header("content-type") for each in ("urlencoded", "json"))
     body = inward.whole(exchange.body) if is_form else exchange.body
     headers = [
         ("Host", f"{server.name}:{server.port}"),
         ("Connection", "Upgrade" if exchange.header("upgrade") else "close"),
         *([("Content-Length", str(len(body)))] if body or exchange.has_write_method else []),
-        # The reply is not to be compressed, since it is rewritten.
+        # Compressing only costs time here, but some apps ship their code in no other form.
+        ("Accept-Encoding", "gzip" if exchange.is_of_code else "identity"),
         *_rewritten(without(exchange.headers, "host", "accept-encoding"), inward),
     ]
     target = inward.text(exchange.target).encode("latin-1")
