@@ -246,6 +246,13 @@ def test_a_record_that_only_mentions_a_new_one_stays_the_users(site, tmp_path):
     )
 
 
+def test_a_disposable_source_has_its_own_records_edited_and_deleted(site, tmp_path):
+    app = Notes(site)
+    site.serve("<ul><li><a href=/notes/1>Mine</a> <a href=/notes/1/delete>Delete</a></ul>", "/")
+    captured(site, tmp_path, allow_writes=True, is_disposable=True)
+    assert (site.writes, app.notes) == (["POST /notes/1"], {})
+
+
 def test_a_button_by_itself_is_pressed_once(site, tmp_path):
     site.serve("<form method=post action=/basket><button>Add to basket</button></form>", "/")
     site.serve(redirect("/"), "/basket")
@@ -268,7 +275,7 @@ def test_a_write_with_no_answer_is_not_sent_again(site, tmp_path, monkeypatch, s
             captured(site, tmp_path, allow_writes=True)
     for _ in range(2):
         gaps = captured(site, tmp_path, allow_writes=True)
-    assert (site.writes, "not sent again" in gaps["POST /notes"]) == (["POST /notes"], True)
+    assert (site.writes, "not sent again" in gaps["POST /notes Add"]) == (["POST /notes"], True)
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])

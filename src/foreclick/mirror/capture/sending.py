@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from foreclick.core.text import digest
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.filling import held_by, key_of, kind_of
 from foreclick.mirror.capture.forms import (
@@ -14,8 +15,9 @@ from foreclick.mirror.capture.forms import (
 )
 from foreclick.mirror.capture.offers import Offer
 from foreclick.mirror.capture.ownership import as_address, ids_in, names_in_address, target_of
-from foreclick.mirror.evidence import CapturedField, Form
+from foreclick.mirror.evidence import CapturedField, Form, Sent
 from foreclick.mirror.markers import markers_in
+from foreclick.mirror.source import Blocked
 from foreclick.safety.addresses import Address
 from foreclick.safety.words import is_altering
 from foreclick.sites.mirror.addresses import ORIGIN, REMOVED, SECRET_NAME, path_of
@@ -65,6 +67,10 @@ class Sending:
             self.has_held = True
             return False
         if not earlier:
+            # In format 1, a script's write has no label.
+            unlabelled = identify_write(write.form.model_copy(update={"label": ""}), write.typed)
+            if self._reader.capture.has(Sent, digest(*unlabelled)):
+                raise Blocked("it was sent once, and is not sent again")
             self._reader.note_sent(*identify_write(write.form, write.typed))
             self._on_send()
         self.writes.append(write)

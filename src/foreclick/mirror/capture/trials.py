@@ -30,7 +30,7 @@ from foreclick.mirror.capture.relay import Relay
 from foreclick.mirror.capture.sending import identify_write
 from foreclick.mirror.capture.submissions import Refused, Submitter
 from foreclick.mirror.capture.watching import Watcher
-from foreclick.mirror.evidence import Done, FormUse, Gap, Made, Probe, Sent
+from foreclick.mirror.evidence import Done, FormUse, Gap, Made, Probe, Sent, Unsettled
 from foreclick.mirror.markers import markers_in
 from foreclick.mirror.page_capture import open_page
 from foreclick.mirror.paths import PathPatterns
@@ -133,7 +133,7 @@ class Trials:
         except Blocked as refusal:
             self._note(trial.offer, "refused" if isinstance(refusal, Refused) else "not tried", str(refusal))
         finally:
-            if self._reader.source.writes > writes:
+            if self._reader.source.writes > writes and not self._capture.has(Unsettled, trial.kind):
                 self._capture.note(Done(key=trial.kind))
 
     def _in_order(self, lives: Lifecycles) -> Iterator[_Trial]:
