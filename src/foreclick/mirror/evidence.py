@@ -142,7 +142,7 @@ class SourceRecord(Record):
     values: Mapping[str, str] = {}  # By field, the texts that it holds.
 
 
-class Exchange(Record):
+class SideRequest(Record):
     """A request that went with a write, as a page that asks first does, or as one that `follows` it."""
 
     path: str
@@ -190,7 +190,7 @@ class Probe(Note):
     subject: str = ""
     headers: Mapping[str, str] = {}  # Those of the reply that a script acts on.
     arrives_at: str = ""  # The browser's address at the end, which shows the page `lands_on`.
-    others: tuple[Exchange, ...] = ()
+    others: tuple[SideRequest, ...] = ()
     record: SourceRecord | None = None
     is_creation: bool = False
 

@@ -45,7 +45,7 @@ def held_by(control: Element) -> str:
 
 
 @dataclass
-class Filling:
+class ValueChooser:
     """Chooses the values for one kind of form, and learns from each refusal.
 
     A first submission fills what is needed. One that `is_thorough` fills and changes the rest too.
@@ -63,7 +63,7 @@ class Filling:
     _extras: set[str] = field(default_factory=set)
     _labels: dict[str, str] = field(default_factory=dict)
 
-    def again(self, *, is_thorough: bool) -> "Filling":
+    def again(self, *, is_thorough: bool) -> "ValueChooser":
         """Return one that begins as this one ended."""
         refused = defaultdict(list, {name: list(each) for name, each in self._refused.items()})
         return replace(self, is_thorough=is_thorough, _refused=refused, _refusals=dict(self._refusals))

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from foreclick.mirror.capture.crawler import SourceReader
-from foreclick.mirror.capture.filling import Filling, kind_of
+from foreclick.mirror.capture.filling import ValueChooser, kind_of
 from foreclick.mirror.capture.named_pages import note_blank_pages
 from foreclick.mirror.capture.offers import Offer, Purpose, offers_in
 from foreclick.mirror.capture.ownership import Ownership, ids_in, is_under, key_of_existing, target_of
-from foreclick.mirror.capture.probes import Outcome, Prober, Use
-from foreclick.mirror.capture.sending import Write, only_creates
+from foreclick.mirror.capture.probes import Prober, ProbeResult, Use
+from foreclick.mirror.capture.sending import BrowserWrite, only_creates
 from foreclick.mirror.capture.submissions import Choose, Submitter
 from foreclick.mirror.capture.watching import Watcher, links_of
 from foreclick.mirror.evidence import Made, Probe, SourceRecord
@@ -29,7 +29,7 @@ class Lifecycles:
         self._reader, self._capture, self._watcher = reader, reader.capture, watcher
         self._prober, self._submitter = prober, submitter
         self._offers: dict[str, list[Offer]] = {}  # By the kind that made a record, those of that record.
-        self._fillings: dict[str, Filling] = {}
+        self._fillings: dict[str, ValueChooser] = {}
         self._pressed: Sequence[str] = ()
         self._completed: set[str] = set()
 
@@ -38,7 +38,7 @@ class Lifecycles:
     ) -> None:
         """Only a second record shows which of the first one's ids are its own."""
         subjects = list({target_of(each.form) if each.form else each.page: each for each in offers}.values())
-        offer, filling = subjects[0], Filling()
+        offer, filling = subjects[0], ValueChooser()
         first = await self._make(kind, offer, filling, self._watcher.far(offer.page), parent=parent)
         self._capture.note(first.job)
         self._fillings[kind], record = filling, first.probe.record
@@ -90,7 +90,7 @@ class Lifecycles:
             [False] * has_text + [True] * bool(kinds - {"text"} or len(offer.fields) > 1)
         ):
             ownership = Ownership(made.record, made.shared)
-            filling = Filling(is_thorough=is_thorough, is_new=False, markers=ownership.markers)
+            filling = ValueChooser(is_thorough=is_thorough, is_new=False, markers=ownership.markers)
             try:
                 outcome = await self._prober.probe(self._use(kind, offer, ownership, filling, made.jobs[0]))
             except Blocked:
@@ -117,7 +117,7 @@ class Lifecycles:
             a for a, links in self._watcher.links.items() if a not in own and not set(own).isdisjoint(links)
         )
         record = SourceRecord(key=key, page=page, addresses=tuple(own or [page]), lists=tuple(lists)[:_LISTS])
-        filling = Filling(is_thorough=offer.purpose == "other", is_new=False, replaces_any=True)
+        filling = ValueChooser(is_thorough=offer.purpose == "other", is_new=False, replaces_any=True)
         use = self._use(kind, offer, Ownership(record), filling, "")
         outcome = await self._prober.probe(replace(use, choose=_like(offer), permit=lambda *_: True))
         self._capture.note(outcome.job)
@@ -126,12 +126,12 @@ class Lifecycles:
         self,
         kind: str,
         offer: Offer,
-        filling: Filling,
+        filling: ValueChooser,
         far: Sequence[str],
         changed: Sequence[str] = (),
         parent: Made | None = None,
-    ) -> Outcome:
-        def permit(write: Write, stage: Offer) -> bool:
+    ) -> ProbeResult:
+        def permit(write: BrowserWrite, stage: Offer) -> bool:
             is_under_ours = parent and Ownership(parent.record, parent.shared).has_request(write.form, stage)
             return only_creates(write, stage) or bool(is_under_ours)
 
@@ -162,7 +162,7 @@ class Lifecycles:
         """It is tried on a record that nothing else has touched, unless only the first one offers it."""
         spare, job = made.spare, made.jobs[1]
         if not spare and creators:
-            filling = self._fillings.get(made.key, Filling()).again(is_thorough=False)
+            filling = self._fillings.get(made.key, ValueChooser()).again(is_thorough=False)
             outcome = await self._make(made.key, creators[0], filling, (), made.record.lists)
             self._capture.note(outcome.job)
             spare, job = outcome.probe.record, outcome.job.key
@@ -178,7 +178,7 @@ class Lifecycles:
             record, job = made.record, made.jobs[0]
             self._offers.pop(made.key, None)
         ownership = Ownership(record, made.shared)
-        filling = Filling(is_new=False, markers=ownership.markers)
+        filling = ValueChooser(is_new=False, markers=ownership.markers)
         try:
             outcome = await self._prober.probe(self._use(kind, offer, ownership, filling, job))
         except Blocked:
@@ -187,13 +187,13 @@ class Lifecycles:
         self._capture.note(outcome.job)
         self._watcher.known -= set(record.addresses)  # Its id may be given again.
 
-    def _use(self, kind: str, offer: Offer, ownership: Ownership, filling: Filling, needs: str) -> Use:
+    def _use(self, kind: str, offer: Offer, ownership: Ownership, filling: ValueChooser, needs: str) -> Use:
         def choose(offers: Iterable[Offer]) -> Offer | None:
             return _like(offer)(
                 filter(ownership.has_offer, (e for e in offers if e.name == offer.name or markers_in(e.name)))
             )
 
-        def permit(write: Write, stage: Offer) -> bool:
+        def permit(write: BrowserWrite, stage: Offer) -> bool:
             return ownership.has_request(write.form, stage)
 
         record = ownership.record
@@ -220,7 +220,7 @@ class Lifecycles:
             e for address, root in pages for e in offers_in(root, address, effect) if ownership.has_offer(e)
         ]
 
-    def _look(self, made: Made, outcome: Outcome | None = None) -> None:
+    def _look(self, made: Made, outcome: ProbeResult | None = None) -> None:
         """Note what a record offers now, also on the page that the browser was left at."""
         offers = self._offers_on(made.record, made)
         if outcome:
@@ -233,7 +233,7 @@ class Lifecycles:
             offers + [each for each in self._offers.get(made.key, ()) if each.deletes][:3]
         )
 
-    def _complete(self, record: SourceRecord, outcome: Outcome) -> None:
+    def _complete(self, record: SourceRecord, outcome: ProbeResult) -> None:
         """Record, for the source's other records too, the pages that working on this one needed."""
         asked = (each.request.address for each in outcome.accepted.traffic if not each.acts)
         for address in filter(Ownership(record).has_address, dict.fromkeys(asked)):

@@ -56,7 +56,7 @@ _POINTERS = ".//a | .//button | .//summary | .//label | .//*[@role or @onclick o
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class PageCopy:
     """`ids` has the id in `tree` of each control, by the number that its element was given."""
 
     address: str
@@ -126,7 +126,7 @@ def _only_opens(control: Element) -> bool:
     return not (leads_on or is_field or is_removing(name_of(control)) or "cancel" in plain(name_of(control)))
 
 
-class LivePage:
+class FormPage:
     """`moves` are those since the page was opened. What no move reaches is done by a script."""
 
     def __init__(self, page: Page, origin: str) -> None:
@@ -134,26 +134,26 @@ class LivePage:
         self.moves: list[PageMove] = []
         self.seen: Observation
 
-    async def open(self, address: str) -> Snapshot:
+    async def open(self, address: str) -> PageCopy:
         self.moves = []
         await self._page.step(make_action("goto", url=self._origin + address))
         return await self.snapshot()
 
-    async def snapshot(self) -> Snapshot:
+    async def snapshot(self) -> PageCopy:
         url, markup = await self._page.evaluate(_COPY)
         self.seen = await self._page.observe()
         ids = {each.attributes.get(_NUMBER, ""): id for id, each in markup_of(self._page).items()}
         ids.pop("", None)
         root = tree_of(HttpReply(200, body=markup.replace(self._origin, ORIGIN).encode(errors="replace")))
-        return Snapshot(address_of(url.replace(self._origin, ORIGIN)), root, self.seen.parsed, ids)
+        return PageCopy(address_of(url.replace(self._origin, ORIGIN)), root, self.seen.parsed, ids)
 
-    async def press(self, view: Snapshot, control: Element) -> None:
+    async def press(self, view: PageCopy, control: Element) -> None:
         if control.tag == "input" and kind_of(control) not in ("submit", "button", "image"):
             await self._move(view.id_of(control), "press", "Enter")
         elif not await self._move(view.id_of(control), "click"):
             await self._run(f"{_FIND % control.get(_NUMBER)}?.click()")
 
-    async def enter(self, view: Snapshot, control: Element, value: str) -> None:
+    async def enter(self, view: PageCopy, control: Element, value: str) -> None:
         id, kind = view.id_of(control), kind_of(control)
         if kind == "select":
             choices = choices_of([control])

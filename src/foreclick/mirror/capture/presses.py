@@ -7,10 +7,10 @@ from functools import cached_property
 from foreclick.core.tree import Tree
 from foreclick.exploration.refusals import refusals_between
 from foreclick.mirror.capture.filling import key_of, kind_of
-from foreclick.mirror.capture.live_page import Snapshot
+from foreclick.mirror.capture.live_page import PageCopy
 from foreclick.mirror.capture.offers import Offer, editors_in
 from foreclick.mirror.capture.ownership import as_address, names_in_address
-from foreclick.mirror.capture.relay import Traffic
+from foreclick.mirror.capture.relay import RelayedRequest
 from foreclick.mirror.markers import markers_in
 from foreclick.safety.addresses import Address
 from foreclick.safety.words import is_adding, is_altering, sense_of
@@ -32,10 +32,10 @@ class Press:
 
     offer: Offer
     entered: Mapping[Element, str]
-    before: Snapshot
+    before: PageCopy
     told: Tree
-    after: Snapshot
-    writes: Sequence[Traffic]
+    after: PageCopy
+    writes: Sequence[RelayedRequest]
 
     @cached_property
     def _typed(self) -> set[str]:
@@ -63,7 +63,7 @@ class Press:
             return found or [("", each) for each in errors]
         return found if self.offer.adds and is_kept and reply.is_page and not is_shown else None
 
-    def following(self, offers_of: Callable[[Snapshot], Sequence[Offer]]) -> Offer | None:
+    def following(self, offers_of: Callable[[PageCopy], Sequence[Offer]]) -> Offer | None:
         """Return the control that has come up, and that has to be pressed for the action to be done."""
         offer, before, after = self.offer, self.before, self.after
         shown = [each for each in offers_of(after) if after.shows(each.control) and _goes_on(each, offer)]

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from foreclick.mirror.capture.crawler import SourceReader
-from foreclick.mirror.capture.filling import Filling
+from foreclick.mirror.capture.filling import ValueChooser
 from foreclick.mirror.capture.offers import Offer, Purpose
 from foreclick.mirror.capture.ownership import Creation, Ownership, hidden_values, names_in_address
-from foreclick.mirror.capture.relay import Traffic
+from foreclick.mirror.capture.relay import RelayedRequest
 from foreclick.mirror.capture.sending import Permit
 from foreclick.mirror.capture.submissions import Accepted, Choose, Submitter
 from foreclick.mirror.capture.watching import Pages, Watcher, likeness, links_of
-from foreclick.mirror.evidence import Exchange, Form, FormUse, Probe, SourceRecord, StoredReply, Unsettled
+from foreclick.mirror.evidence import Form, FormUse, Probe, SideRequest, SourceRecord, StoredReply, Unsettled
 from foreclick.mirror.markers import markers_in, strip_markers
 from foreclick.mirror.paths import PathPatterns
 from foreclick.mirror.source import Blocked
@@ -32,7 +32,7 @@ class Use:
     offer: Offer
     purpose: Purpose
     choose: Choose
-    filling: Filling
+    filling: ValueChooser
     permit: Permit
     near: Sequence[str]
     far: Sequence[str] = ()
@@ -41,7 +41,7 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ProbeResult:
     probe: Probe
     job: FormUse
     accepted: Accepted
@@ -55,7 +55,7 @@ class Prober:
         self._watcher, self._paths, self._submitter = watcher, paths, submitter
         self._count = len(self._capture.notes(Probe))
 
-    async def probe(self, use: Use) -> Outcome:
+    async def probe(self, use: Use) -> ProbeResult:
         """Its kind is unsettled until its probe is noted, or the source has refused it."""
         watcher, capture = self._watcher, self._capture
         if capture.has(Unsettled, use.kind):
@@ -80,7 +80,7 @@ class Prober:
         probe = self._probe_of(use, accepted, before, earlier)
         capture.note(probe)
         capture.forget(Unsettled, use.kind)
-        return Outcome(probe, self._job_of(use, accepted, probe), accepted)
+        return ProbeResult(probe, self._job_of(use, accepted, probe), accepted)
 
     def _probe_of(self, use: Use, accepted: Accepted, before: Pages, earlier: Pages) -> Probe:
         watcher, (write, main) = self._watcher, accepted.writes[accepted.main]
@@ -133,7 +133,7 @@ class Prober:
             is_creation=not use.ownership,
         )
 
-    def _asked_by_scripts(self, traffic: Iterable[Traffic]) -> Pages:
+    def _asked_by_scripts(self, traffic: Iterable[RelayedRequest]) -> Pages:
         asked = [e for e in traffic if not (e.acts or e.is_navigation) and e.reply.status == 200]
         for each in asked:
             headers = each.request.headers
@@ -166,7 +166,7 @@ class Prober:
 
     def _others(
         self, accepted: Accepted, asked: Pages, created: Pages, record: SourceRecord | None
-    ) -> Iterator[Exchange]:
+    ) -> Iterator[SideRequest]:
         """The action's other writes, and what its scripts read about the record. The rest is recorded."""
         for at, (write, each) in enumerate(accepted.writes):
             if at != accepted.main:
@@ -174,7 +174,7 @@ class Prober:
                     self._path_of(write.form.action, record, accepted.start),
                     self._capture.keep(each.reply),
                 )
-                yield Exchange(
+                yield SideRequest(
                     path=path,
                     form=write.form,
                     typed=write.typed,
@@ -186,7 +186,7 @@ class Prober:
             if record and Ownership(record).has_address(address):
                 if address not in created:
                     form = Form(page=accepted.start, method="GET", action=address)
-                    yield Exchange(
+                    yield SideRequest(
                         path=self._path_of(address, record, ""), form=form, reply=self._capture.keep(got)
                     )
             elif not (markers_in(address) or self._capture.reply(address)):

@@ -45,7 +45,7 @@ def scripted_pages(reader: SourceReader) -> list[str]:
     return in_turns(dict.fromkeys(pages), kind_of_page, 1)[:_SCRIPTED_PAGES]
 
 
-class Ranking:
+class FormRanking:
     """The lower its rank, the sooner a form is tried."""
 
     def __init__(self, watcher: Watcher) -> None:

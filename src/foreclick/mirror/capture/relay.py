@@ -15,7 +15,7 @@ _FILES = frozenset(
 _REFUSAL = HttpReply(403, "text/plain", b"This request is not sent to the site.")
 
 
-class Traffic(NamedTuple):
+class RelayedRequest(NamedTuple):
     """A request that reached the source, and its reply without secrets."""
 
     request: HttpRequest
@@ -33,7 +33,7 @@ class Relay:
 
     def __init__(self, reader: SourceReader) -> None:
         self._reader, self._source = reader, reader.source
-        self.traffic: list[Traffic] = []
+        self.traffic: list[RelayedRequest] = []
         self.failure: Blocked | None = None  # Why a write that was let through has no reply.
         self.lets: Callable[[HttpRequest], bool] | None = None
         self.form_by_get = ""  # The path to which the form that is being sent writes by GET.
@@ -58,7 +58,7 @@ class Relay:
             self.failure = refusal if acts else self.failure
             return _REFUSAL, {}
         told = {name: self._source.scrubber.text(value) for name, value in headers.items()}
-        self.traffic.append(Traffic(request, reply, told, acts))
+        self.traffic.append(RelayedRequest(request, reply, told, acts))
         if acts or address == self._redirect:
             self._redirect = reply.leads_to
         if wanted == "document" and reply.is_page and not acts:

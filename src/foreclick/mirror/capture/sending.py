@@ -28,7 +28,7 @@ _UNASKED = re.compile(r"preview|draft|auto.?save|stash|heartbeat|markup|markdown
 _CHOICES = ("select", "radio", "checkbox")
 
 
-class Write(NamedTuple):
+class BrowserWrite(NamedTuple):
     """`form` holds what its fields had before the `typed` values. `press` counts the action's presses."""
 
     request: HttpRequest
@@ -37,7 +37,7 @@ class Write(NamedTuple):
     press: int
 
 
-Permit = Callable[[Write, Offer], bool]
+Permit = Callable[[BrowserWrite, Offer], bool]
 
 
 class Sending:
@@ -45,7 +45,7 @@ class Sending:
 
     def __init__(self, reader: SourceReader, permit: Permit, on_send: Callable[[], object]) -> None:
         self._reader, self._permit, self._on_send = reader, permit, on_send
-        self.writes: list[Write] = []
+        self.writes: list[BrowserWrite] = []
         self.has_held = False
         self.entered: dict[Element, str] = {}
         self._presses = 0
@@ -76,7 +76,7 @@ class Sending:
         self.writes.append(write)
         return True
 
-    def _read(self, request: HttpRequest) -> Write:
+    def _read(self, request: HttpRequest) -> BrowserWrite:
         offer, own = self._offer, f"http://{request.headers['host']}"
         shown = offer.form or Form(page=offer.page, method="", action="")
         sent = {name: value.replace(own, ORIGIN) for name, value in request.all_fields.items()}
@@ -118,7 +118,9 @@ class Sending:
             }
         )
         clean = self._reader.source.scrubber.text
-        return Write(request, Form.model_validate_json(clean(form.model_dump_json())), typed, self._presses)
+        return BrowserWrite(
+            request, Form.model_validate_json(clean(form.model_dump_json())), typed, self._presses
+        )
 
     def _source_of(self, name: str, value: str) -> Element | None:
         """The field that a value was entered in. A script may have sent it under another name."""
@@ -149,7 +151,7 @@ def identify_write(form: Form, typed: Mapping[str, str]) -> tuple[object, ...]:
     return form.method, target_of(form), sorted(typed.items())
 
 
-def only_creates(write: Write, offer: Offer) -> bool:
+def only_creates(write: BrowserWrite, offer: Offer) -> bool:
     """Whether a write leaves all records as they are, and only makes another."""
     form, shown = write.form, offer.form
     if is_destructive(form) or form.method == "DELETE":

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import islice
 
 from foreclick.mirror.capture.crawler import SourceReader
-from foreclick.mirror.capture.filling import Filling, key_of, kind_of
-from foreclick.mirror.capture.live_page import LivePage, Snapshot
+from foreclick.mirror.capture.filling import ValueChooser, key_of, kind_of
+from foreclick.mirror.capture.live_page import FormPage, PageCopy
 from foreclick.mirror.capture.offers import Offer, editors_in, offers_in
 from foreclick.mirror.capture.presses import Press, Refusals
-from foreclick.mirror.capture.relay import Relay, Traffic
-from foreclick.mirror.capture.sending import Permit, Sending, Write
+from foreclick.mirror.capture.relay import Relay, RelayedRequest
+from foreclick.mirror.capture.sending import BrowserWrite, Permit, Sending
 from foreclick.mirror.evidence import PageMove
 from foreclick.mirror.markers import with_new_markers
 from foreclick.mirror.source import Blocked
@@ -22,7 +22,7 @@ _ATTEMPTS, _PRESSES, _OPENERS, _DEPTH_OF_MENUS = 6, 4, 3, 2
 Choose = Callable[[Iterable[Offer]], Offer | None]
 
 
-class Refused(Blocked):
+class ValuesRefused(Blocked):
     """The source accepted none of the values that were tried."""
 
 
@@ -32,19 +32,19 @@ class Accepted:
 
     start: str
     moves: tuple[PageMove, ...]
-    writes: Sequence[tuple[Write, Traffic]]
+    writes: Sequence[tuple[BrowserWrite, RelayedRequest]]
     main: int
-    traffic: Sequence[Traffic]
-    last: Snapshot
+    traffic: Sequence[RelayedRequest]
+    last: PageCopy
     refusals: int
     pressed: Sequence[str]
 
 
 class Submitter:
-    def __init__(self, reader: SourceReader, relay: Relay, page: LivePage) -> None:
+    def __init__(self, reader: SourceReader, relay: Relay, page: FormPage) -> None:
         self._reader, self._relay, self._page = reader, relay, page
 
-    def offers(self, view: Snapshot) -> list[Offer]:
+    def offers(self, view: PageCopy) -> list[Offer]:
         return list(offers_in(view.root, view.address, self._reader.source.links.effect))
 
     async def survey(self, address: str) -> list[Offer]:
@@ -52,7 +52,7 @@ class Submitter:
         return self.offers(await self._page.open(address))
 
     async def submit(
-        self, start: str, choose: Choose, filling: Filling, permit: Permit, on_send: Callable[[], object]
+        self, start: str, choose: Choose, filling: ValueChooser, permit: Permit, on_send: Callable[[], object]
     ) -> Accepted:
         """`choose` finds the control among a page's offers. Raise `Blocked` if nothing is accepted."""
         said = ""
@@ -67,10 +67,12 @@ class Submitter:
             if not (sending.entered and filling.give_way(outcome)):
                 break
         reason = "the source accepted none of the values that could be tried"
-        raise Refused(f'{reason}. It said "{self._reader.source.scrubber.text(said)}"' if said else reason)
+        raise ValuesRefused(
+            f'{reason}. It said "{self._reader.source.scrubber.text(said)}"' if said else reason
+        )
 
     async def _attempt(
-        self, start: str, choose: Choose, filling: Filling, sending: Sending, attempt: int
+        self, start: str, choose: Choose, filling: ValueChooser, sending: Sending, attempt: int
     ) -> Accepted | Refusals:
         relay, page = self._relay, self._page
         view, offer = await self._reach(start, choose, filling, sending)
@@ -99,12 +101,12 @@ class Submitter:
         pressed = [each.element.name for each in page.moves]
         return Accepted(start, moves, writes, main, list(relay.traffic), view, attempt, pressed)
 
-    def _answered(self, writes: Iterable[Write]) -> list[tuple[Write, Traffic]]:
+    def _answered(self, writes: Iterable[BrowserWrite]) -> list[tuple[BrowserWrite, RelayedRequest]]:
         return [(own, each) for own in writes for each in self._relay.traffic if each.request is own.request]
 
     async def _reach(
-        self, start: str, choose: Choose, filling: Filling, sending: Sending
-    ) -> tuple[Snapshot, Offer]:
+        self, start: str, choose: Choose, filling: ValueChooser, sending: Sending
+    ) -> tuple[PageCopy, Offer]:
         """Open the page, and whatever hides the control. An editor outside its form is filled in first."""
         for turn in range(_OPENERS + 1):
             self._relay.traffic, sending.entered = [], {}
@@ -126,15 +128,15 @@ class Submitter:
                 return view, offer
         raise Blocked("not tried, as the browser does not show it")
 
-    async def _open_with(self, view: Snapshot, opener: Element, depth: int) -> Snapshot:
+    async def _open_with(self, view: PageCopy, opener: Element, depth: int) -> PageCopy:
         if depth and not view.shows(opener) and (outer := next(view.openers_of(opener), None)) is not None:
             view = await self._open_with(view, outer, depth - 1)
         await self._page.press(view, opener)
         return await self._page.snapshot()
 
     async def _fill(
-        self, view: Snapshot, offer: Offer, filling: Filling, sending: Sending
-    ) -> tuple[Snapshot, Element]:
+        self, view: PageCopy, offer: Offer, filling: ValueChooser, sending: Sending
+    ) -> tuple[PageCopy, Element]:
         """Return the page afterwards, and the control to press. A choice may have had the form drawn anew."""
         fields = offer.fields
         if offer.deletes or not offer.is_usual:
@@ -153,7 +155,7 @@ class Submitter:
         return view, again.control
 
     async def _enter(
-        self, view: Snapshot, fields: Sequence[Element], filling: Filling, sending: Sending
+        self, view: PageCopy, fields: Sequence[Element], filling: ValueChooser, sending: Sending
     ) -> dict[Element, str]:
         labels = {each: label for each in fields if (label := view.label_of(each)) is not None}
         values = filling.values(fields, labels)
@@ -162,7 +164,7 @@ class Submitter:
         sending.entered |= values
         return values
 
-    async def _press(self, view: Snapshot, control: Element, offer: Offer, sending: Sending) -> None:
+    async def _press(self, view: PageCopy, control: Element, offer: Offer, sending: Sending) -> None:
         relay, form = self._relay, offer.form
         sending.begin(offer)
         is_by_get = form and form.method == "GET" and offer.has_action

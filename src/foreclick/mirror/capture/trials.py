@@ -20,15 +20,15 @@ from foreclick.environment.browser import Browser
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.forms import adds_to_a_record
 from foreclick.mirror.capture.lifecycles import Lifecycles
-from foreclick.mirror.capture.live_page import LivePage
+from foreclick.mirror.capture.live_page import FormPage
 from foreclick.mirror.capture.named_pages import offers_for_new_names
 from foreclick.mirror.capture.offers import Offer
 from foreclick.mirror.capture.ownership import as_address, ids_in
 from foreclick.mirror.capture.probes import Prober, name_of_job
-from foreclick.mirror.capture.ranking import Ranking, recorded_offers, scripted_pages
+from foreclick.mirror.capture.ranking import FormRanking, recorded_offers, scripted_pages
 from foreclick.mirror.capture.relay import Relay
 from foreclick.mirror.capture.sending import identify_write
-from foreclick.mirror.capture.submissions import Refused, Submitter
+from foreclick.mirror.capture.submissions import Submitter, ValuesRefused
 from foreclick.mirror.capture.watching import Watcher
 from foreclick.mirror.evidence import Done, FormUse, Gap, Made, Probe, Sent, Unsettled
 from foreclick.mirror.markers import markers_in
@@ -62,7 +62,7 @@ class Trials:
             moment,
         )
         self._watcher = Watcher(reader)
-        self._paths, self._ranking = PathPatterns(self._watcher.known), Ranking(self._watcher)
+        self._paths, self._ranking = PathPatterns(self._watcher.known), FormRanking(self._watcher)
         self._kinds: dict[str, list[Offer]] = defaultdict(list)
         self._ranks: dict[str, float] = {}
         self._passed = {each.key for each in self._capture.notes(Done)}
@@ -104,7 +104,7 @@ class Trials:
                 Browser() as browser,
                 open_page(browser, url, self._moment, accept_dialogs=True) as page,
             ):
-                submitter = Submitter(reader, relay, LivePage(page, proxy.origin))
+                submitter = Submitter(reader, relay, FormPage(page, proxy.origin))
                 lives = Lifecycles(
                     reader, self._watcher, Prober(reader, self._watcher, self._paths, submitter), submitter
                 )
@@ -131,7 +131,9 @@ class Trials:
             self._capture.forget(Gap, name := name_of_job(trial.offer, self._paths))
             self._capture.forget(FormUse, name)
         except Blocked as refusal:
-            self._note(trial.offer, "refused" if isinstance(refusal, Refused) else "not tried", str(refusal))
+            self._note(
+                trial.offer, "refused" if isinstance(refusal, ValuesRefused) else "not tried", str(refusal)
+            )
         finally:
             if self._reader.source.writes > writes and not self._capture.has(Unsettled, trial.kind):
                 self._capture.note(Done(key=trial.kind))
