@@ -41,18 +41,24 @@ def site():
         yield running
 
 
-def opened(site, folder):
+@pytest.fixture(autouse=True)
+def only_reading(monkeypatch):
+    """Reads by POST need leave to write, and the forms that this would also allow are tested elsewhere."""
+    monkeypatch.setattr("foreclick.mirror.capture.Trials.run", lambda _: None)
+
+
+def opened(site, folder, allow_writes=True):
     manifest = Manifest(source=site.url, home="/", captured_at=0)
     (folder / "mirror.json").write_text(manifest.model_dump_json())
-    source = sources.Source(sources.CrawlPolicy(url=f"{site.url}/", rate=9999))
+    source = sources.Source(sources.CrawlPolicy(url=f"{site.url}/", rate=9999, allow_writes=allow_writes))
     return manifest, closing(source), Capture(folder, writable=True)
 
 
 class Visitor:
     """Mirrors a site without a browser, and asks the mirror."""
 
-    def __init__(self, site, folder, max_pages=None):
-        manifest, source, capture = opened(site, folder)
+    def __init__(self, site, folder, max_pages=None, allow_writes=True):
+        manifest, source, capture = opened(site, folder, allow_writes)
         with source as own, capture:
             capture.note(Done(key="looking"))
             check_start(reader := SourceReader(own, capture))
@@ -209,6 +215,9 @@ def test_choices_in_a_form_are_captured_and_no_other_post_is_sent(site, tmp_path
     )
     site.serve(listed, "/a")
     site.serve(listed, "/b")
+    (unasked := tmp_path / "unasked").mkdir()
+    Visitor(site, unasked, allow_writes=False)
+    assert not site.writes
     visitor = Visitor(site, tmp_path)
     assert (visitor.titles("/a?c=1&c=2&kind=Login&nonce=removed"), visitor.titles("/b", kind="Editor")) == (
         [5, 6],

@@ -159,6 +159,8 @@ class Source:
         may_poll = bool(headers) and not is_file(address) and not sent["Accept"].startswith(_OF_A_FILE)
         method, body = "GET", dict[str, Any]()
         if POSTED in dict(pairs_of(address)):
+            if not self.policy.allow_writes:  # Only its words say that it reads.
+                raise Blocked("it is sent by POST, which needs --allow-writes")
             if not (posted := self.posted.request_for(address)):
                 raise Blocked("it is sent by POST, and is not known only to read")
             method, (address, body) = "POST", posted
