@@ -216,6 +216,8 @@ def _has_its_fields(rule: Write, request: HttpRequest, fields: Values) -> bool:
         asked = dict(pairs_of(without_asides(request.address)))
         is_a_write = not rule.is_idle and request.method == "HEAD"
         return own <= asked.keys() and all(asked[e] in _FLAGS for e in asked.keys() - own) and not is_a_write
+    if fields.keys() <= own:
+        return True
     parts = zip(path_of(request.address).split("/"), rule.path.split("/"), strict=False)
     is_named = any(pattern == "*" and not re.search(r"\d", part) for part, pattern in parts)
     return (
