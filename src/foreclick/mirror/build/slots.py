@@ -187,7 +187,7 @@ def _with_slot(text: str, known: SlotValue, wants_word: bool, context: Context) 
         if not known.word:
             return own
         is_named = re.search(rf"{re.escape(known.word)}(?:%20|[\W_]){{0,3}}$", text[: found.start()], re.I)
-        is_bare = context in ("address", "name", "attribute") or text.strip(" \n#") == known.text
+        is_bare = context in ("address", "name", "attribute") or text.strip().lstrip("#") == known.text
         is_telling = len(known.text) > 1 or (known.is_certain and is_bare)
         return own if (is_named if wants_word else is_telling) else found[0]
 
