@@ -89,6 +89,7 @@ class Traffic:
         self._polls: set[str] = set()
         self._sent: Counter[str] = Counter()
         self.methods: set[str] = set()  # Of what scripts have sent in this step, awaited or not.
+        self.progressed_at = 0.0  # When an address was last answered that is asked for the first time.
 
     @property
     def busy(self) -> bool:
@@ -117,8 +118,10 @@ class Traffic:
             self._activity.note()
 
     def ended(self, identifier: str) -> None:
-        self._open.pop(identifier, None)
+        request = self._open.pop(identifier, None)
         if identifier in self._awaited:
+            if request and self._sent[request.path] == 1:
+                self.progressed_at = monotonic()
             self._awaited.remove(identifier)
             self._activity.note()
 

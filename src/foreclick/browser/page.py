@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from foreclick.browser.actions.reach import ids_before_the_page, is_in_reach
@@ -273,6 +274,11 @@ def ignore_in_forks(
     known = page._session.variation
     known.patterns.extend(pattern for pattern in patterns if pattern not in known.patterns)
     known.recents.extend(each for each in lists if each not in known.recents)
+
+
+def set_clock(page: Page, moment: datetime) -> None:
+    """Give a page that has a `clock` another. Only a reset may follow."""
+    page._session.options = page._session.options.model_copy(update={"clock": moment})
 
 
 def mask_action(page: Page, action: Action) -> Action:

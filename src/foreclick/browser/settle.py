@@ -21,7 +21,8 @@ async def settle(
 
     `on_loaded` is called when a navigation has ended, before the new page is waited for.
     """
-    deadline = monotonic() + profile.options.cap_seconds
+    cap = profile.options.cap_seconds
+    deadline, grace = monotonic() + cap, cap if profile.options.site else 0.0
     waited: set[str] = set()
     reports: list[Json] = []
     while True:
@@ -32,6 +33,9 @@ async def settle(
             await activity.change()
             deadline = monotonic() + left
             continue
+        # A copy of a site that has just been started is slow, and is given longer while it gets on.
+        more = max(0.0, min(grace, tab.traffic.progressed_at + cap / 2 - deadline))
+        deadline, grace = deadline + more, grace - more
         cause = "navigation" if tab.loading or activity.expecting else "requests" if tab.traffic.busy else ""
         if cause and monotonic() < deadline:
             waited.add(cause)

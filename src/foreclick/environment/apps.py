@@ -40,9 +40,8 @@ class OwnApps:
         if len({found and found[0].resolve() for found in map(site_file_in, places)}) > 1:
             raise ForeclickError(f"An app forks by itself, so give {places[0]} no other site beside it.")
         site, url = self._open(places[0], 0, will_fork=True)
-        # A step may have to wait for a server to start.
         slow = site.app.start_seconds
-        options = {"settle_seconds": max(5, 2 * slow), "step_seconds": 30 + 10 * slow}
+        options = {"settle_seconds": max(5, 2 * slow), "step_seconds": 30 + site.starting_allowance}
         login = {"login": site.workspace.path / _LOGIN} if site.file.login else {}
         return {"url": url, "allow": [self.url(each) for each in places[1:]], "site": site} | options | login
 

@@ -27,13 +27,16 @@ from foreclick.environment.sites import Arena, is_local
 from foreclick.exploration.explorer import Explorer
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.sample_files import sample_folder
-from foreclick.exploration.walker import SignedOut, Walker, after_loading, has_lost_login
+from foreclick.exploration.walker import SignedOut, Walker, after_loading, has_lost_login, repeatable
 from foreclick.exploration.walks import take_walks, walks_of
 from foreclick.safety.consent import Consent
 from foreclick.safety.sessions import asks_for_password, looks_signed_out
+from foreclick.sites.command.site import CommandSite
 from foreclick.store import StoreFolder
 
 log = logging.getLogger(__name__)
+
+_SPARES = 3  # Its forks take turns, so more servers would be started in vain.
 
 
 @dataclass(frozen=True)
@@ -166,6 +169,10 @@ async def explore_site(
     with Arena() as arena:
         given = await asyncio.to_thread(arena.options, [place])
         given["step_seconds"] = step_seconds
+        if isinstance(site := given.get("site"), CommandSite):
+            site.limit_spares(_SPARES)
+            given["step_seconds"] += site.starting_allowance
+            given |= repeatable(seed)
         options = read_options(given.pop("url"), given)
         return await _explore(options, folder, budget, seed, place, walk, seeks_writes=seeks_writes)
 

@@ -14,13 +14,14 @@ from foreclick.exploration.frontier import ReachedState, Signature, StepPath, si
 from foreclick.exploration.kinds import template_of
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.moves import PageMoves, Plan
-from foreclick.exploration.variation import may_vary
+from foreclick.exploration.variation import changeable_words
 from foreclick.exploration.walker import BranchRecorder, OtherTree, Play, Walker, aimed_at
 from foreclick.safety.origins import Scope
 
 log = logging.getLogger(__name__)
 
 _STARTS_IN_A_ROW = 3
+_STEADY_PAGES = 4  # Once so many kinds of page have come twice alike, a new kind is no reason for doubt.
 _UNSTEADY = "two runs of one action differed in more than text, so neither was kept."
 _MOVED = "a page differed in more than text when it was opened again."
 
@@ -38,6 +39,7 @@ class Explorer:
         self._attempted: set[tuple[str, Signature]] = set()
         self._steady: set[Node] = set()  # Lines that two runs agreed on.
         self._steady_pages: set[str] = set()  # The kinds of address that they were on.
+        self._words: set[str] = set()  # Those that might have varied, of the branches so far.
         self._unforkable: set[str] = set()  # The kinds of address at which forks did not serve.
         self._has_left = False  # The page is no longer at the state whose plans were tried last.
 
@@ -46,18 +48,19 @@ class Explorer:
         return self._log.frontier.actions + self.failures.total()
 
     async def run(self, walker: Walker, on_progress: Callable[[], object]) -> None:
-        self._log.note_start(await self._home(walker))
+        self._log.note_start(await self._home(walker, ()))
         while self.spent < self._budget and (place := self._log.frontier.next_place(self._closed)):
             try:
                 await self._visit(walker, place)
             except Unscored as failure:
                 self._closed.add(place.state)
                 self._count(failure, place.path)
+                walker.leave()
             self.ignored.update(map(self._mask.text, walker.ignored))
             on_progress()
 
     async def _visit(self, walker: Walker, place: ReachedState) -> None:
-        path = await walker.follow(place.path, await self._home(walker))
+        path = await walker.follow(place.path, await self._home(walker, place.path))
         plans = self._plans(walker, path)
         if not plans or self._state(path) != place.state:  # If it has changed, what is there now is explored.
             self._closed.add(place.state)
@@ -113,10 +116,13 @@ class Explorer:
         if not self._options.site:
             return not self._steady.issuperset(self._lines(branch))
         new = set(self._lines(branch[start:])) - self._steady - set(self._tree(branch[:start]).nodes)
-        if any(may_vary(f"{node.name} {node.value} {node.url}") for node in new):
+        words = {word for node in new for word in changeable_words(f"{node.name} {node.value} {node.url}")}
+        if not self._words >= words:  # One that another branch had was not drawn for this one.
+            self._words |= words
             return True
-        is_new_page = bool(new) and self._page_kind(branch) not in self._steady_pages
-        return is_new_page and not branch[-1].observation.changes
+        known = {self._page_kind(branch[:start]), *self._steady_pages}
+        is_new_page = len(self._steady_pages) < _STEADY_PAGES and self._page_kind(branch) not in known
+        return bool(new) and is_new_page and not branch[-1].observation.changes
 
     def _plans(self, walker: Walker, path: StepPath) -> list[Plan]:
         tree, frontier = self._tree(path), self._log.frontier
@@ -169,6 +175,7 @@ class Explorer:
             except Unscored as failure:
                 self._count(failure, here)
                 self._has_left = True  # The failure may have taken the page with it.
+                walker.leave()
                 if isinstance(failure, ForkError) and self._options.site:
                     self._unforkable.add(self._page_kind(here))
                 continue
@@ -199,10 +206,11 @@ class Explorer:
             raise Unscored("site", _MOVED)
         return again
 
-    async def _home(self, walker: Walker) -> StepPath:
+    async def _home(self, walker: Walker, goal: StepPath | None = None) -> StepPath:
+        """With a `goal`, a page that is on the way there stays where it is."""
         for _ in range(_STARTS_IN_A_ROW):
             try:
-                return await walker.go_home()
+                return await (walker.go_home() if goal is None else walker.start_for(goal))
             except Unscored as failure:
                 reason = self._mask.text(failure.reason)
                 await walker.wait_for_a_tick()

@@ -16,6 +16,8 @@ _WORD = re.compile(r"[^\W\d_]{2}")
 _CHANGEABLE = re.compile(
     r"\d:\d\d|\d ?(?:[mµ]?s|sec\w*)\b|\d{6}|(?:\d[a-zA-Z]+){2}|[a-z]+[A-Z]+[a-z]*[A-Z\d]"
 )
+_ORIGIN = re.compile(r"https?://[^/\s]+")
+_WORD_WITH_UNIT = re.compile(r"[^\s/?&=#]+(?: (?:[mµ]?s|sec\w*)\b)?")
 _SHORTEST_TOKEN = 8
 _CONTEXT_CHARS = 30
 
@@ -49,9 +51,12 @@ def skeleton(text: str) -> str:
     return _PROSE_PIECE.sub(lambda piece: "#" if _UNSTEADY.search(piece[0]) else piece[0], text)
 
 
-def may_vary(text: str) -> bool:
-    """Whether it has what looks like a time, a duration, a long number or a token."""
-    return _CHANGEABLE.search(text) is not None
+def changeable_words(text: str) -> set[str]:
+    """Those that look like a time, a duration, a long number or a token."""
+    text = _ORIGIN.sub("", text)
+    return (
+        set(filter(_CHANGEABLE.search, _WORD_WITH_UNIT.findall(text))) if _CHANGEABLE.search(text) else set()
+    )
 
 
 def has_words(text: str) -> bool:

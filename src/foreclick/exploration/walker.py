@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from datetime import UTC, datetime
 from time import monotonic
 
 from foreclick.browser.observation.looks import STYLE_LINE
 from foreclick.browser.options import Options
-from foreclick.browser.page import Page, can_reach, ignore_in_forks, markup_of, server_state
+from foreclick.browser.page import Page, can_reach, ignore_in_forks, markup_of, server_state, set_clock
 from foreclick.browser.settle import CAPPED
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForkError, Unscored
@@ -99,9 +100,27 @@ class Walker:
         self._browser, self._options, self._mask, self._start = browser, options, mask, start
         self._last_control = ""
         self._last_seen = monotonic()
+        self._is_of_app = not getattr(options.site, "repeats_exactly", True)
+        # The way that the page has come. Only on an app is a load so dear that this is gone on from.
+        self._way: StepPath = (Step(0, start, None),) if self._is_of_app else ()
+        if self._way:
+            mask.note_seen(start)
+
+    async def start_for(self, recorded: StepPath) -> StepPath:
+        """Where to follow a path from: where the page is, if that is on the way, or else the start page."""
+        taken = self._moves(self._way)
+        is_on_the_way = self._way and taken == self._moves(recorded)[: len(taken)]
+        return self._way if is_on_the_way else await self.go_home()
+
+    def leave(self) -> None:
+        """Do not go on from where the page is."""
+        self._way = ()
 
     async def go_home(self) -> StepPath:
         """Open the start page in a session of its own."""
+        self.leave()
+        if self._is_of_app and self._options.clock:
+            set_clock(self.page, datetime.now(UTC))
         seen = await after_loading(self.page, await self.page.reset(), self._options)
         self._require_session(seen)
         self._mask.note_seen(seen)
@@ -112,9 +131,10 @@ class Walker:
         await asyncio.sleep(self._last_seen + _TICK_SECONDS - monotonic())
 
     async def follow(self, recorded: StepPath, home: StepPath) -> StepPath:
-        """Take a recorded path from `home`. If the site has changed, it may end in another state."""
+        """Take a recorded path from `home`, which is a start of it. It may end in another state."""
         way = BranchRecorder(self.page, home, self._mask)
-        for step in recorded:
+        self.leave()
+        for step in recorded[len(home) - 1 :]:
             seen = way.path[-1].observation
             # A site that Foreclick starts had another port in an earlier run.
             earlier = step.observation.tree
@@ -131,6 +151,7 @@ class Walker:
                 action = _with_secret(aimed_at(action, element_id), self.page, seen)
             ignore_in_forks(self.page, (rule.in_line for rule in self._mask.rules), self._mask.lists)
             await way.take(action)
+        self._way = way.path if self._is_of_app else ()
         return way.path
 
     async def branch(self, path: StepPath, play: Play, room: int) -> StepPath:
@@ -155,10 +176,15 @@ class Walker:
 
     async def go_on(self, path: StepPath, play: Play, room: int) -> StepPath:
         """As `branch`, but on the page itself, which is no longer at `path` afterwards."""
+        self.leave()
         before, now = path[-1].observation, await self.page.observe()
         if self._mask.state(now) != self._mask.state(before):
             raise ForkError(_MOVED, (before.tree, now.tree))
         return await self._play(BranchRecorder(self.page, path, self._mask, room), play)
+
+    def _moves(self, path: StepPath) -> list[object]:
+        steps = self._mask.steps(path)
+        return [(e.observation.parsed.key, e.key, e.action.name, e.action.text) for e in steps if e.action]
 
     async def _run_in_fork(self, path: StepPath, play: Play, room: int) -> StepPath:
         before = path[-1].observation
@@ -188,6 +214,11 @@ class Walker:
     def _require_session(self, start_now: Observation) -> None:
         if has_lost_login(self._start, start_now, self._options):
             raise SignedOut(self._last_control)
+
+
+def repeatable(seed: int) -> dict[str, object]:
+    """The options with which an app's scripts draw the same in each visit, and no slow timer fires."""
+    return {"seed": seed, "clock": datetime.now(UTC)}
 
 
 async def after_loading(page: Page, seen: Observation, options: Options) -> Observation:

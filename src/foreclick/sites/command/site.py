@@ -97,6 +97,11 @@ class CommandSite:
         """Those that run on the first state, and that no copy has."""
         return list(self._pool.first.spares)
 
+    @property
+    def starting_allowance(self) -> float:
+        """The seconds by which a step may be longer, since it may have to wait for a server to start."""
+        return 10 * self.app.start_seconds
+
     def limit_spares(self, most: int) -> None:
         self._loop.call_soon_threadsafe(self._pool.limit, most)
 
