@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from foreclick.core.errors import ForeclickError
 from foreclick.sites.command.folder import Folder
 from foreclick.sites.command.workspace import Workspace
 
@@ -141,3 +142,21 @@ def test_changes_are_rows_of_a_database_and_lines_of_a_text(tmp_path, workspace)
         ("pairs", None, {"k": "k", "v": "inf"}),
         ("tags", {"name": "y"}, None),
     ]
+
+
+def test_a_new_order_and_an_edit_anywhere_in_a_long_file_are_seen(tmp_path, workspace):
+    lines = [f"{number},{'x' * 50}\n" for number in range(100_000)]
+    (tmp_path / "long.csv").write_text("".join(lines))
+    (tmp_path / "list.json").write_text('["a","b","c","d"]')
+    folder = Folder(tmp_path, workspace)
+    root = root_of(copy := folder.open(folder.first))
+    (root / "long.csv").write_text("".join([*lines[:500], "new\n", *lines[501:]]))
+    (root / "list.json").write_text('["a","c","b","d"]')
+    texts = [(each.before["text"], each.after["text"]) for each in copy.capture().changes_since(folder.first)]
+    assert texts == [('"b","c",', '"c","b",'), (lines[500], "new\n")]
+
+
+def test_a_state_whose_settings_name_its_own_path_is_refused(tmp_path, workspace):
+    (tmp_path / "app.ini").write_text(f"database = {tmp_path}/app.db")
+    with pytest.raises(ForeclickError, match=r"app\.ini, so a copy could write there"):
+        Folder(tmp_path, workspace)

@@ -108,6 +108,10 @@ async def test_a_session_in_memory_and_a_late_save_reach_the_fork(own, site_file
     async with own.browse(site_file("memory", "late")) as page:
         async with page.fork() as fork:
             assert "notes" in str((await click(fork, "Go")).changes)
+        await click(page, "Badge", "About")
+        async with page.fork() as fork:
+            assert "Hello Cy" in (await click(fork, "Home")).tree
+        await page.reset()
         await click(page, "Sign in")  # The page that follows is the same for a stranger.
         async with page.fork() as fork:
             await click(fork, "Home")

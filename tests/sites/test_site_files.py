@@ -22,6 +22,8 @@ GOOD = 'command = "app {port} {state}"\nstate = "data"\n'
         (GOOD + 'logn = "a"', "Did you mean `login`?"),
         (GOOD.replace("{port}", "8000"), "Put {port} in `command`"),
         (GOOD.replace("{port}", "{prot} {PORT}"), "Did you mean {port}?"),
+        (GOOD.replace("{port}", "${port}"), "no dollar sign"),
+        (GOOD.replace('"app {port} {state}"', '["app {port} {state}"]'), "Leave out the brackets"),
         (GOOD.replace("{state}", "data"), "would change your own `state`"),
         (GOOD.replace('"data"', '"gone"'), "gone, which does not exist"),
         (GOOD.replace('"data"', "3"), "`state` must be one text"),

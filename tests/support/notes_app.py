@@ -34,7 +34,7 @@ PAGE = """<!doctype html><title>Notes</title><link rel="icon" href="data:,">
 {token}<button>Add</button></form>
 <form method="post" action="/in">
 <input type="password" name="password" aria-label="Password"><button>Sign in</button></form>
-<a href="{home}/about">About</a> <a href="/go?n=1">Go</a>
+<a href="{home}/about">About</a> <a href="/go?n=1">Go</a> <a href="/badge">Badge</a>
 <button onclick="fetch('/api', {{method: 'PUT', credentials: 'omit',
   body: '&quot;by script&quot;'}})">Save</button>
 <button onclick="(s = new WebSocket(socket)).onopen = () => s.send('by socket');
@@ -107,6 +107,9 @@ class Handler(BaseHTTPRequestHandler):
         elif self.path == "/app.js" and "gzip" in self.headers["Accept-Encoding"]:
             code = gzip.compress(f"socket = 'ws://localhost:{PORT}/'".encode())
             return self.reply(200, code, **{"Content-Type": "text/javascript", "Content-Encoding": "gzip"})
+        elif self.path == "/badge":  # A plain page that begins a session in memory, and fills it.
+            IN_MEMORY[key := secrets.token_hex(12)] = "Cy"
+            return self.reply(200, '<a href="/about">About</a>', **{"Set-Cookie": f"key={key}"})
         elif self.path == "/about":
             return self.reply(200, '<title>About</title><link rel="icon" href="data:,"><a href="/">Home</a>')
         else:

@@ -1,7 +1,6 @@
 """The user's own state: what in it leads out of a copy, and whether it is still as it was."""
 
 import hashlib
-import mmap
 import os
 import re
 from collections.abc import Iterator
@@ -11,9 +10,9 @@ from pathlib import Path
 from foreclick.app_check.findings import AppFinding, listed
 from foreclick.app_check.outside import LOG
 from foreclick.sites.command.files import SIDE_FILES, scan
+from foreclick.sites.command.own_path import has_text, is_settings_file, pattern_of
 from foreclick.sites.command.site import CommandSite
 
-_SETTINGS = re.compile(r"(?:\.(?:ini|toml|json|ya?ml|conf|cfg|env|properties|xml|php|py|js|rb)|/config|rc)$")
 _CODE = re.compile(
     r"^/(?:usr|lib\w*|s?bin|nix)/|/(?:node_modules|site-packages|vendor)(?:/|$)|\.(?:so[.\d]*|py|php|js|css|rb)$"
 )
@@ -30,19 +29,9 @@ def digests_of(state: Path) -> dict[Path, str]:
     return {path: _digest(path) for path in files_of(state)}
 
 
-def has_text(path: Path, pattern: re.Pattern[bytes]) -> bool:
-    with (
-        suppress(OSError, ValueError),  # A folder, or an empty file.
-        path.open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-    ):
-        return bool(pattern.search(content))
-    return False
-
-
 def ways_out(state: Path) -> list[AppFinding]:
     """Name the links that leave the state, and the files that name its own path."""
-    own_path = re.compile(re.escape(os.fsencode(state)).replace(b"/", rb"\\?/") + rb"(?![\w.-])")
+    own_path = pattern_of(state)
     links: dict[bool, list[str]] = {True: [], False: []}  # By whether they are likely to do harm.
     naming: dict[bool, list[Path]] = {True: [], False: []}
     for path in files_of(state):
@@ -52,7 +41,7 @@ def ways_out(state: Path) -> list[AppFinding]:
                 is_code = _CODE.search(str(target)) or (target.is_file() and os.access(target, os.X_OK))
                 links[not (is_code or target.is_relative_to("/dev"))].append(f"{path} (to {target})")
         elif not LOG.search(inner) and path.suffix != ".pyc" and has_text(path, own_path):
-            naming[bool(_SETTINGS.search(inner)) and "cache" not in inner.lower()].append(path)
+            naming[is_settings_file(inner)].append(path)
     found = []
     for is_harmful in (True, False):
         if links[is_harmful]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from foreclick.app_check.findings import AppFinding, page_of, reason_of
-from foreclick.app_check.original import files_of, has_text
+from foreclick.app_check.original import files_of
 from foreclick.browser.login import read_login
 from foreclick.browser.page import Page, can_reach
 from foreclick.core.errors import Unscored
@@ -20,6 +20,7 @@ from foreclick.exploration.variation import skeleton
 from foreclick.exploration.writes import intent_of
 from foreclick.safety.controls import effect_of_address
 from foreclick.safety.sessions import asks_for_password, looks_signed_out, signs_out
+from foreclick.sites.command.own_path import has_text
 from foreclick.sites.command.site import CommandSite
 
 OpenPage = Callable[..., AbstractAsyncContextManager[Page]]

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from time import monotonic
+from typing import NamedTuple
 
 from foreclick.core.errors import Unscored
 from foreclick.core.tasks import Change
@@ -12,9 +13,9 @@ from foreclick.sites.command.files import Stamp
 from foreclick.sites.command.folder import Folder
 from foreclick.sites.command.history import CopyHistory
 from foreclick.sites.command.memory import DoubtfulWrite
-from foreclick.sites.command.noise import Noise, Requests
-from foreclick.sites.command.pool import ServerPool
-from foreclick.sites.command.servers import AppServer, AppState
+from foreclick.sites.command.noise import Noise, Requests, is_made_by_reading
+from foreclick.sites.command.pool import DataVersion, ServerPool
+from foreclick.sites.command.servers import AppServer
 
 _REPLY_SECONDS = 2  # A request that is still unanswered by then is taken for a long poll.
 _SAVING_SECONDS, _VAIN_WAITS = 1.5, 3
@@ -32,6 +33,16 @@ class AppKnowledge:
     routes: set[str] = field(default_factory=set)  # Those of the writes so far.
     traceless: set[str] = field(default_factory=set)  # Those whose effect was waited for in vain.
     saves_late: bool = False
+    saves_sessions: bool = False  # Also those that only reading has begun.
+
+
+class _Outcome(NamedTuple):
+    data: list[Change]
+    saves_session: bool
+
+    @property
+    def has_trace(self) -> bool:
+        return bool(self.data) or self.saves_session
 
 
 class SiteCopy:
@@ -92,47 +103,42 @@ class SiteCopy:
             raise server.process.failure("has stopped", "Mend what stopped it, and start again.")
         answered = [each for each in self._exchanges if each.is_done]
         requests = Requests(sorted(self._exchanges, key=lambda each: each.is_background), follows_write)
-        state, data, has_trace = await self._capture(server, requests)
+        found = await self._capture(server, requests)
         links = [each for each in answered if self._may_act(each)]
-        if not has_trace and (unsaved := links + [each for each in answered if _is_accepted(each)]):
-            state, data, has_trace = await self._wait_for_saving(server, requests, unsaved[0].route) or (
-                state,
-                [],
-                False,
-            )
-        if data or links or requests.writes:
+        if not found.has_trace and (unsaved := links + [each for each in answered if _is_accepted(each)]):
+            found = await self._wait_for_saving(server, requests, unsaved[0].route) or found
+        if found.data or links or requests.writes:
             self._note_write(is_new=bool(requests.writes))
-        self.history = self.history.after(state, data, by_write=bool(requests.writes))
-        self.unreported += data
-        self._note_doubts(answered, bool(data), has_trace)
+        news = [each for each in found.data if not is_made_by_reading(each, requests)]
+        self.history = self.history.after(server.state, news, by_write=bool(requests.writes))
+        if found.data:
+            self.history = replace(self.history, version=DataVersion(server.state))
+        self.unreported += news
+        self._note_doubts(answered, found)
         self._has_session |= any(map(_starts_session, self._exchanges))
         self._exchanges = [each for each in self._exchanges if each not in answered]
         for each in self._exchanges:
             each.has_sent_message = False
         await self._check_original()
 
-    async def _capture(self, server: AppServer, requests: Requests) -> tuple[AppState, list[Change], bool]:
-        """Return the state, the changes to its data, and whether there are any to its data or sessions."""
+    async def _capture(self, server: AppServer, requests: Requests) -> _Outcome:
         before, noise = self.history.state, self._known.noise
         changes = await asyncio.to_thread(server.changes_since, before)
         noise.learn(changes, requests)
-        data = noise.data_in(changes, requests)
-        return server.state, data, bool(data) or any(map(noise.is_session, changes))
+        return _Outcome(noise.data_in(changes, requests), any(map(noise.is_session, changes)))
 
-    async def _wait_for_saving(
-        self, server: AppServer, requests: Requests, route: str
-    ) -> tuple[AppState, list[Change], bool] | None:
+    async def _wait_for_saving(self, server: AppServer, requests: Requests, route: str) -> _Outcome | None:
         """Some apps answer first, and save a moment later."""
         known, deadline = self._known, monotonic() + _SAVING_SECONDS
         if route in known.traceless or (len(known.traceless) >= _VAIN_WAITS and not known.saves_late):
             return None
         while monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
-            if (found := await self._capture(server, requests))[2]:
+            if (found := await self._capture(server, requests)).has_trace:
                 known.saves_late = True
                 return found
         known.traceless.add(route)
-        return None
+        return await self._capture(server, requests)
 
     def _may_act(self, exchange: Exchange) -> bool:
         """Whether a link was answered as one that acts is, whatever its address says."""
@@ -149,16 +155,22 @@ class SiteCopy:
             self._pool.note_used_up(self.history.version)
         self.has_written, self._wrote_at = True, monotonic() if is_new else self._wrote_at
 
-    def _note_doubts(self, answered: list[Exchange], changed_data: bool, has_trace: bool) -> None:
+    def _note_doubts(self, answered: list[Exchange], found: _Outcome) -> None:
+        history = self.history
+        # An app may give out a session's id at once, and save the session only when it holds something.
+        doubts = [each for each in history.doubts if not (found.saves_session and each.only_gave_id)]
         for each in answered:
             is_plain_failure = each.status >= 400 or each.header("sec-fetch-mode") == "no-cors"
-            if _signs_in(each) or (
-                each.may_write and not is_plain_failure and (each.new_cookies or not has_trace)
-            ):
-                doubt = DoubtfulWrite(each, changed_data, self.history.version, self.history.state)
-                self.history = replace(self.history, doubts=(*self.history.doubts, doubt))
+            is_write = each.may_write and not is_plain_failure
+            doubt = DoubtfulWrite(each, bool(found.data), history.version, history.state)
+            if _signs_in(each) or (is_write and (each.new_cookies or not found.has_trace)):
+                doubts.append(doubt)
                 # No page could clear a write that was accepted, and that only memory can have.
                 self._awaiting_page += [doubt] * (not _is_accepted(each))
+            elif each.gives_session_id and not (found.saves_session or self._known.saves_sessions):
+                doubts.append(replace(doubt, only_gave_id=True))
+        self._known.saves_sessions |= found.saves_session and not any(each.may_write for each in answered)
+        self.history = replace(history, doubts=tuple(doubts))
 
     async def _check_original(self) -> None:
         before, self._original, folder = self._original, None, self._known.folder

@@ -18,6 +18,9 @@ _OF_PAGES_AND_DATA = ("document", "iframe", "frame", "empty", "")
 _ID = re.compile(r"[^/]*\d[^/]*")
 _JSON_TEXT = re.compile(r'[:,\[]\s*("(?:[^"\\]|\\.)*+")(?!\s*:)')
 _PART = re.compile(r'filename="([^"]+)"|\r\n\r\n(.*?)\r\n--', re.DOTALL)
+_SESSION, _RANDOM = re.compile("sess|sid", re.IGNORECASE), re.compile(r"(?=.*\d)[\w-]{8,}")
+_NO_ID = re.compile(r"(?i:[cx]srf).*=|=(?:\.|eyJ|deleted)")  # A form's token, or signed JSON.
+_LONGEST_ID = 100
 _BODY_READ = 1 << 20
 
 
@@ -94,6 +97,22 @@ class Exchange:
         """The values that the reply set, and that the request did not have."""
         given = (value for name, value in self.reply_headers if name.lower() == "set-cookie")
         return {each.partition(";")[0].partition("=")[2].strip() for each in given} - self._sent_cookies
+
+    @property
+    def gives_session_id(self) -> bool:
+        """Whether the reply sets a cookie that is too short to hold a session, and so may name one."""
+        pairs = (
+            e.partition(";")[0].partition("=")
+            for name, e in self.reply_headers
+            if name.lower() == "set-cookie"
+        )
+        new = [(name, value) for name, _, value in pairs if value.strip() in self.new_cookies]
+        return any(
+            0 < len(value) <= _LONGEST_ID
+            and not _NO_ID.search(f"{name}={value}")
+            and (_SESSION.search(name) or _RANDOM.fullmatch(value))
+            for name, value in new
+        )
 
     @property
     def session_keys(self) -> set[str]:

@@ -2,11 +2,13 @@
 
 import hashlib
 import math
+import os
 import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
 from foreclick.core.checks import Cell
@@ -14,7 +16,7 @@ from foreclick.core.tasks import Change, Row
 from foreclick.core.text import encodable
 from foreclick.sites.command.files import Content
 
-_TEXT_BYTES = 2 << 20
+_TEXT_BYTES, _BLOCK = 4 << 20, 1 << 14
 _INDEX_PARTS = ("data", "idx", "docsize", "config", "segments", "segdir", "stat", "node", "parent", "rowid")
 _JSON_PART = re.compile(r"[^,\n]*[,\n]|[^,\n]+")
 
@@ -23,40 +25,72 @@ def changes_in(path: str, old: Content | None, new: Content | None) -> list[Chan
     if old and new and old.is_database and new.is_database:
         with suppress(sqlite3.DatabaseError):  # It may need an extension, such as a collation.
             return _changed_rows(old, new)
-    # Of a long file that has grown, such as a log, only the end is compared.
-    sizes = [each.path.stat().st_size for each in (old, new) if each]
-    start = max(min(sizes) - _TEXT_BYTES // 2, 0) if old and new and max(sizes) > _TEXT_BYTES else 0
-    was, now = _lines(old, start), _lines(new, start)
-    return [Change(table="", file=encodable(path), before=_cells(old, was, now), after=_cells(new, now, was))]
+    start, end = _shared_ends(old.path, new.path) if old and new else (0, 0)
+    was, now = _lines(old, start, end), _lines(new, start, end)
+    lost, gained = _unshared(was, now) if was is not None and now is not None else (None, None)
+    return [Change(table="", file=encodable(path), before=_cells(old, lost), after=_cells(new, gained))]
 
 
-def _lines(content: Content | None, start: int) -> list[str] | None:
-    """None unless it is text. JSON is often one line, so it is cut at its commas too."""
+def _shared_ends(one: Path, other: Path) -> tuple[int, int]:
+    """Count the bytes at the start and at the end that two files share, in whole blocks."""
+    sizes, start, end = [one.stat().st_size, other.stat().st_size], 0, 0
+    with one.open("rb") as first, other.open("rb") as second:
+
+        def is_shared(*offsets: int) -> bool:
+            blocks = [
+                os.pread(file.fileno(), _BLOCK, at) for file, at in zip((first, second), offsets, strict=True)
+            ]
+            return blocks[0] == blocks[1]
+
+        while start + _BLOCK <= min(sizes) and is_shared(start, start):
+            start += _BLOCK
+        while start + end + _BLOCK <= min(sizes) and is_shared(*(size - end - _BLOCK for size in sizes)):
+            end += _BLOCK
+    return max(start - _BLOCK, 0), max(end - _BLOCK, 0)  # So that no line which differs is cut.
+
+
+def _lines(content: Content | None, start: int, end: int) -> list[str] | None:
+    """None unless it is text, and short enough. JSON is often one line, so it is cut at its commas too."""
     if not content:
         return []
+    if (length := content.path.stat().st_size - start - end) > _TEXT_BYTES:
+        return None
     with content.path.open("rb") as file:
-        file.seek(start)
-        if b"\0" in (data := file.read(_TEXT_BYTES)):
-            return None
+        is_json, data = file.read(1) in (b"{", b"["), os.pread(file.fileno(), length, start)
+    if b"\0" in data:
+        return None
     text = data.decode(errors="replace")
-    return _JSON_PART.findall(text) if text.startswith(("{", "[")) else text.splitlines(keepends=True)
+    return _JSON_PART.findall(text) if is_json else text.splitlines(keepends=True)
 
 
-def _cells(content: Content | None, lines: list[str] | None, other: list[str] | None) -> Row | None:
+def _unshared(was: list[str], now: list[str]) -> tuple[str, str]:
+    """Return the lines that each has and the other lacks, and then any that have changed places."""
+    own: list[list[str]] = [[], []]
+    shared: list[list[str]] = [[], []]
+    for side, (lines, others) in enumerate(((was, now), (now, was))):
+        left = Counter(map(_bare, others))
+        for line in lines:
+            left[_bare(line)] -= 1
+            (own if left[_bare(line)] < 0 else shared)[side].append(line)
+    # Lines that repeat, such as a closing brace, change places whenever others are added or removed.
+    once = Counter(map(_bare, was)) + Counter(map(_bare, now))
+    is_alike = len(was) == len(now)
+    ordered = [[each for each in lines if is_alike or once[_bare(each)] == 2] for lines in shared]
+    moved = [pair for pair in zip(*ordered, strict=False) if _bare(pair[0]) != _bare(pair[1])]
+    lost, gained = ("".join([*own[side], *(pair[side] for pair in moved)]) for side in (0, 1))
+    return lost, gained
+
+
+def _bare(line: str) -> str:
+    return line.rstrip(",\r\n")
+
+
+def _cells(content: Content | None, text: str | None) -> Row | None:
     if not content:
         return None
     with content.path.open("rb") as file:
-        cells: dict[str, Cell] = {
-            "digest": hashlib.file_digest(file, "sha256").hexdigest(),
-            "size": file.tell(),
-        }
-    if lines is not None:
-        shared, own = Counter(line.rstrip(",\r\n") for line in other or ()), []
-        for line in lines:
-            shared[key := line.rstrip(",\r\n")] -= 1
-            own += [line] * (shared[key] < 0)
-        cells["text"] = "".join(own)
-    return cells
+        cells: Row = {"digest": hashlib.file_digest(file, "sha256").hexdigest(), "size": file.tell()}
+    return cells if text is None else {**cells, "text": text}
 
 
 def _changed_rows(old: Content, new: Content) -> list[Change]:

@@ -16,6 +16,7 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tasks import Change
 from foreclick.sites.command.file_changes import changes_in
 from foreclick.sites.command.files import SIDE_FILES, Content, Stamp, copy_file, may_have_journal, scan
+from foreclick.sites.command.own_path import has_text, is_settings_file, pattern_of
 from foreclick.sites.command.process import AppProcess
 from foreclick.sites.command.workspace import Workspace
 
@@ -60,6 +61,7 @@ class Folder:
             self.size = sum(each.size for each in stamps.values())
             self._check_size(state, len(stamps))
             self.first = FolderCopy(self, self._root).capture()
+            self._check_settings(state)
         except OSError as error:
             raise ForeclickError(
                 f"`state` cannot be copied: {error.filename}: {error.strerror}. Check its permissions."
@@ -81,6 +83,15 @@ class Folder:
 
     def close(self) -> None:
         self.unused.clear()
+
+    def _check_settings(self, state: Path) -> None:
+        own_path = pattern_of(state)
+        for path, entry in self.first.entries.items():
+            if entry.content and is_settings_file(path) and has_text(entry.content.path, own_path):
+                raise ForeclickError(
+                    f"the path of your own `state` is written in {self._root / path}, so a copy could write "
+                    "there. Make it relative, or have `command` set it from {state}."
+                )
 
     def _check_size(self, state: Path, count: int) -> None:
         if count > MOST_FILES:

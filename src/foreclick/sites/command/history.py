@@ -24,11 +24,9 @@ class CopyHistory:
 
     def after(self, state: AppState, data: list[Change], *, by_write: bool) -> Self:
         """Go on to a state, in which `data` has changed beside any noise."""
-        if not data:
-            return replace(self, state=state)
         written = self.written + tuple(data[:_COMPARED_OF_A_WRITE]) * by_write
-        touched = self.touched.union(*map(_identities, data))
-        return replace(self, state=state, version=DataVersion(state), touched=touched, written=written)
+        touched = self.touched.union(*map(_identities, data)) if data else self.touched
+        return replace(self, state=state, touched=touched, written=written)
 
     def changes_since(self, first: AppState) -> tuple[Change, ...]:
         """List how its data differs from the first state's. This blocks."""

@@ -24,6 +24,9 @@ class DoubtfulWrite:
     version: DataVersion
     state: AppState
     page: Exchange | None = None
+    only_gave_id: bool = (
+        False  # It is a page that began a session, in which any link may then keep something.
+    )
 
     @property
     def kind(self) -> str:

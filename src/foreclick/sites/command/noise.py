@@ -1,8 +1,12 @@
-"""Telling an app's data from its noise: sessions, logs, caches and counters, which reading changes too."""
+"""Telling an app's data from its noise: sessions, logs, caches and counters.
+
+What is taken for noise is not reported, and does not keep a server from being shared. So a change that only
+one link causes is never enough to go by, since a link may act.
+"""
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,20 +14,19 @@ from pathlib import PurePosixPath
 
 from foreclick.core.checks import Cell
 from foreclick.core.tasks import Change
-from foreclick.core.text import split_camel_case
+from foreclick.core.text import split_camel_case, words
 from foreclick.sites.command.exchange import Exchange
 
 # A name is never enough, since a conference has sessions and a ship has a log. It only backs up other signs.
-_LOG = re.compile(r"(?<![a-z])(logs?|access|audit|requests?)(?![a-z])")
-_SESSION = re.compile(r"sess|token|login|auth")
-_CACHE = re.compile(r"cache")
-_COUNTER = re.compile(r"view|hit|visit|seen|access|activ")
-_TIME = re.compile(r"\d{4}-?\d\d-?\d\d[T ]?\d\d:?\d\d|^1\d{9}")
-_WITH_DIGIT = re.compile(r"\b(?:[a-zA-Z_-]*\d[\w.:+-]*|[a-f]{1,2}(?=/))")
-_ROUTES, _ADDRESSES = 2, 3
+_LOG = {"log", "logs"}
+_CACHE = {"cache", "caches", "objectcache", "tmp", "temp", "thumbs", "thumbnails", "locks", "compiled"}
+_COUNTER = {"view", "views", "hit", "hits", "visit", "visits"}
+_SESSION = re.compile(r"sess|token", re.IGNORECASE)
+_TIME = re.compile(r"\d{4}-?\d\d-?\d\d[T ]?\d\d:?\d\d|(?<!\d)1\d{9}")
+_WITH_DIGIT = re.compile(r"\b[a-zA-Z_-]*\d[\w.:+-]*")
 _SHORTEST_VALUE = 4
 
-# A kind of change: the table or files, and then what is done there.
+# A kind of change: its table or file, and then what is done there.
 _Trait = tuple[str, ...]
 
 
@@ -33,6 +36,7 @@ class Requests:
 
     exchanges: Sequence[Exchange]
     follows_write: bool = False
+    is_start_page: bool = False
 
     @cached_property
     def writes(self) -> list[Exchange]:
@@ -41,7 +45,7 @@ class Requests:
     @cached_property
     def only_reads(self) -> bool:
         """A link that acts is most often answered with a redirect."""
-        is_redirected = any(each.is_redirected for each in self.exchanges)
+        is_redirected = not self.is_start_page and any(each.is_redirected for each in self.exchanges)
         return bool(self.exchanges) and not (self.writes or self.follows_write or is_redirected)
 
     @cached_property
@@ -60,178 +64,191 @@ class Requests:
             hashlib.new(name, e.encode()).hexdigest() for e in keys for name in ("md5", "sha1", "sha256")
         }
 
-    @cached_property
-    def paths(self) -> re.Pattern[str]:
-        paths = "|".join({re.escape(each.path) for each in self.exchanges})
-        return re.compile(rf"(?<![\w/<])(?:{paths})(?![\w/>])" if paths else "(?!)")
-
 
 class Noise:
     """What has been learnt of one app."""
 
     def __init__(self) -> None:
-        self._sessions: set[str] = set()
+        self._session_tables: set[str] = set()
+        self._session_files: dict[str, re.Pattern[str]] = {}
         self._logs: set[str] = set()
+        self._caches: set[str] = set()
         self._of_background: set[str] = set()
         self._traits: set[_Trait] = set()
-        self._seen: dict[_Trait, set[tuple[str, str]]] = defaultdict(set)
+        self._of_start_page = Counter[_Trait]()
 
     @property
     def places(self) -> list[str]:
-        """The tables and files that have noise."""
-        return sorted(
-            {*self._sessions, *self._logs, *self._of_background, *(trait[0] for trait in self._traits)}
+        """The tables and files that are noise, and the parts of others that are."""
+        parts = (
+            f"{place} ({how[-1] if len(how) < 3 else ' of '.join(how[1:])})" for place, *how in self._traits
         )
+        whole = (
+            *self._session_tables,
+            *self._session_files,
+            *self._logs,
+            *self._caches,
+            *self._of_background,
+        )
+        return sorted({*whole, *parts})
 
-    def learn(self, changes: Iterable[Change], requests: Requests, occasion: str = "") -> None:
-        """What reading changes on two occasions is noise. By default each kind of page is one."""
-        first = next(iter(requests.exchanges), None)
+    def learn(self, changes: Iterable[Change], requests: Requests) -> None:
         for change in changes:
-            if _is_session(change, requests):
-                self._sessions.add(_place(change))
-            elif _is_log(change, requests):
-                self._logs.add(_place(change))
-            elif requests.is_background and requests.only_reads:
+            self._learn_session(change, requests)
+            if _is_log(change, requests):
+                self._logs.add(_undated(change))
+            elif requests.only_reads and (cache := _cache_of(change)):
+                self._caches.add(cache)
+            elif requests.only_reads and requests.is_background:
                 self._of_background.add(_folder(change))
-            elif first and (occasion or requests.only_reads):
-                for trait in _traits(change):
-                    (seen := self._seen[trait]).add((occasion or first.route, first.target))
-                    is_often = len(seen) >= _ADDRESSES or len({route for route, _ in seen}) >= _ROUTES
-                    is_cache = change.after and (trait[1] == "files" or _CACHE.search(_name(change)))
-                    if is_often or is_cache or trait[1] in ("time", "counter") or _is_clock(change):
-                        self._traits.add(trait)
-                        del self._seen[trait]
+            elif requests.only_reads:
+                self._traits.update(each for each in _traits(change) if each[1] in ("time", "views"))
+
+    def learn_from_start_page(self, changes: Sequence[Change], requests: Requests) -> None:
+        """What one visit changes, and no other, may be data that the app makes when it is first needed."""
+        self.learn(changes, requests)
+        self._of_start_page.update(set[_Trait]().union(*map(_traits, changes)))
+        self._traits.update(trait for trait, visits in self._of_start_page.items() if visits > 1)
 
     def learn_from_rest(self, changes: Iterable[Change]) -> None:
-        """What a server rewrites with no request is noise. What it adds may be the end of its setup."""
-        self._traits.update(*(_traits(each) for each in changes if each.before and each.after))
+        """A time that moves on a server with no requests is a heartbeat. Anything else may be a job."""
+        self._traits.update(trait for each in changes for trait in _traits(each) if trait[1] == "time")
 
     def data_in(self, changes: Iterable[Change], requests: Requests) -> list[Change]:
         return [change for change in changes if not self._explains(change, requests)]
 
     def is_session(self, change: Change) -> bool:
-        return _place(change) in self._sessions
+        is_file = any(pattern.fullmatch(change.file) for pattern in self._session_files.values())
+        return is_file or change.table in self._session_tables
 
-    def _is_log(self, change: Change) -> bool:
-        return _place(change) in self._logs and (not change.file or _only_grows(change) or not change.after)
+    def _learn_session(self, change: Change, requests: Requests) -> None:
+        """A session is kept under a cookie's value. So may a basket or a user be, which a write makes."""
+        row, keys = change.after or change.before or {}, requests.session_keys
+        if not (
+            key := next((e for e in keys if (e in change.file if change.file else e in row.values())), "")
+        ):
+            return
+        if _SESSION.search(change.table or change.file) or (requests.only_reads and not change.before):
+            if change.file:
+                pattern = re.escape(change.file).replace(re.escape(key), rf"[^/.]{{{len(key)}}}")
+                pattern = re.sub(
+                    r"(?<![^/])\w\w?/", r"\\w\\w?/", pattern
+                )  # Folders that are named after the key.
+                self._session_files[re.sub(r"(?<![^/])\w\w?/", "*/", change.file.replace(key, "*"))] = (
+                    re.compile(pattern)
+                )
+            else:
+                self._session_tables.add(change.table)
 
     def _explains(self, change: Change, requests: Requests) -> bool:
-        if self.is_session(change) or self._is_log(change):
+        if self.is_session(change) or _cache_of(change) in self._caches:
             return True
-        if (
-            _folder(change) in self._of_background
-            and any(e.is_background for e in requests.exchanges)
-            and not (requests.writes or requests.follows_write)
-        ):
+        if _undated(change) in self._logs and (_only_grows(change) or not change.after or not change.file):
+            return bool(change.file) or not _was_typed(change, requests)
+        if requests.is_background and not requests.follows_write and _folder(change) in self._of_background:
             return True
         traits = _traits(change)
         # A file that cannot be read may hold the data beside its noise.
-        is_unread = any(trait[1] == "bytes" for trait in traits)
-        return (
-            self._traits >= traits
-            and not (requests.writes and is_unread)
-            and not _was_typed(change, requests)
-        )
+        is_unread = any(trait[1] == "bytes" for trait in traits) and not requests.only_reads
+        return self._traits >= traits and not is_unread and not _was_typed(change, requests)
 
 
-def _place(change: Change) -> str:
-    """A table, or a file without the parts of its path that are numbers or keys."""
-    if not change.file:
-        return change.table
-    path = PurePosixPath(change.file)
-    is_key = len(path.stem) >= 20 and not re.search(r"[ .]", path.stem)
-    return _WITH_DIGIT.sub("*", str(path.with_name("*" + path.suffix) if is_key else path))
+def is_made_by_reading(change: Change, requests: Requests) -> bool:
+    """Whether a page has only made a file, such as a preview. That is no news, though it may be data."""
+    return requests.only_reads and bool(change.file) and not change.before
+
+
+def _words(name: str) -> set[str]:
+    return set(words(split_camel_case(name)))
+
+
+def _undated(change: Change) -> str:
+    return change.table or re.sub(r"\d{4}[-_.]?\d\d[-_.]?\d\d", "*", change.file)
 
 
 def _folder(change: Change) -> str:
-    """As `_place`, but for all files of one type in one folder."""
-    path = PurePosixPath(place := _place(change))
-    return str(path.with_name("*" + path.suffix)) if change.file and path.parent.name else place
+    """A table, a file at the top, or all files of one type in a folder."""
+    path = PurePosixPath(change.file)
+    return str(path.with_name("*" + path.suffix)) if path.parent.name else change.table or change.file
 
 
-def _new_cells(change: Change) -> dict[str, Cell]:
-    before, after = change.before or {}, change.after or change.before or {}
-    return {
-        name: e for name, e in after.items() if not change.after or name not in before or before[name] != e
-    }
-
-
-def _only_grows(change: Change) -> bool:
-    return bool(change.after and change.after.get("text")) and not (
-        change.before and change.before.get("text")
+def _cache_of(change: Change) -> str:
+    """Give the table or folder, if it is named like a cache."""
+    parts = (change.table or change.file).split("/")
+    return next(
+        (
+            "/".join(parts[: at + 1])
+            for at, part in enumerate(parts[:-1] if change.file else parts)
+            if _words(part) & _CACHE
+        ),
+        "",
     )
 
 
-def _name(change: Change) -> str:
-    return split_camel_case(change.table or change.file).lower()
+def _new_cells(change: Change) -> dict[str, Cell]:
+    if not (change.before and change.after):
+        return dict(change.after or change.before or {})
+    return {name: change.after.get(name) for name in change.columns}
 
 
-def _is_session(change: Change, requests: Requests) -> bool:
-    """Whether it is kept under a cookie's value. A basket may be too, but reading leaves that alone."""
-    row, is_named = change.after or change.before or {}, bool(_SESSION.search(_name(change)))
-    if change.file:
-        is_keyed = any(key in change.file for key in requests.session_keys)
-    else:
-        is_keyed = not requests.session_keys.isdisjoint(row.values())
-    begins = change.before is None and (requests.only_reads or any(e.has_password for e in requests.writes))
-    return is_keyed and (is_named or begins)
+def _texts(change: Change) -> tuple[str, str]:
+    """The lines that a file has lost, and those that it has gained."""
+    lost, gained = (str((each or {}).get("text", "")) for each in (change.before, change.after))
+    return lost, gained
+
+
+def _only_grows(change: Change) -> bool:
+    lost, gained = _texts(change)
+    return bool(change.file and gained) and not lost
 
 
 def _is_log(change: Change, requests: Requests) -> bool:
     """Whether it adds a note of a request."""
-    is_named = bool(_LOG.search(_name(change)))
-    if not (_only_grows(change) if change.file else change.before is None):
-        return False
-    texts = [str((change.after or {}).get("text"))] if change.file else map(str, _new_cells(change).values())
-    if any(map(requests.paths.search, texts)):
-        return is_named or (requests.only_reads and (not change.file or change.before is not None))
-    return is_named and bool(change.file) and (requests.only_reads or change.file.endswith(".log"))
-
-
-def _is_clock(change: Change) -> bool:
-    """Whether it only rewrites the time in a file."""
-    text = str(change.after.get("text", "")) if change.file and change.after else ""
-    return len(_traits(change)) == 1 and not _only_grows(change) and bool(_TIME.search(text[:100]))
+    if change.file:
+        is_named = change.file.endswith(".log") or (requests.only_reads and bool(_words(change.file) & _LOG))
+        names_request = any(f"{each.method} {each.path}" in _texts(change)[1] for each in requests.exchanges)
+        return _only_grows(change) and (is_named or names_request)
+    paths = {
+        text for each in requests.exchanges for text in (each.path, each.target, f"{each.method} {each.path}")
+    }
+    return requests.only_reads and not change.before and not paths.isdisjoint(_new_cells(change).values())
 
 
 def _was_typed(change: Change, requests: Requests) -> bool:
-    cells = [str(each) for each in _new_cells(change).values()]
-    if change.before and change.after and not change.file:
-        return not requests.typed.isdisjoint(cells)
-    long = [value for value in requests.typed if len(value) >= _SHORTEST_VALUE]
+    is_update = change.before and change.after and not change.file
+    typed = {value for value in requests.typed if is_update or len(value) >= _SHORTEST_VALUE}
     if change.file:
-        return any(
-            value in change.file or value in str((change.after or {}).get("text", "")) for value in long
-        )
-    return not set(long).isdisjoint(cells)
+        return any(value in change.file or value in _texts(change)[1] for value in typed)
+    return not typed.isdisjoint(map(str, _new_cells(change).values()))
 
 
 def _traits(change: Change) -> set[_Trait]:
-    place = _place(change)
+    """There is always at least one."""
     if not (change.before and change.after):
-        return {(_folder(change), "files" if change.file else "added" if change.after else "deleted")}
-    if change.file:
-        if "text" not in change.after or "*" in place:
-            return {(place, "rewritten" if "*" in place else "bytes")}
-        if _only_grows(change):
-            return {(place, "grown")}
-        lines = re.split(r"[,\n]", f"{change.before.get('text', '')}\n{change.after['text']}")
-        return {
-            (place, "line", _WITH_DIGIT.sub("*", line.strip(" \t{}[]"))) for line in lines if line.strip()
-        }
-    cells = _new_cells(change)
+        return {(_folder(change), "added" if change.after else "deleted")}
+    if not change.file:
+        return {_column_trait(change, name) for name in change.columns} or {(change.table, "rewritten")}
+    if _only_grows(change):
+        return {(change.file, "grown")}
+    lost, gained = (
+        [e.strip(" \t\r{}[]") for e in re.split("[,\n]", text) if e.strip()] for text in _texts(change)
+    )
+    shapes = [[_WITH_DIGIT.sub("*", line) for line in lines] for lines in (lost, gained)]
+    if shapes[0] == shapes[1] and all(map(_TIME.search, lost + gained)) and lost:
+        return {(change.file, "time", shape) for shape in shapes[0]}
+    return {(change.file, "line", shape) for shape in shapes[0] + shapes[1]} or {(change.file, "bytes")}
+
+
+def _column_trait(change: Change, name: str) -> _Trait:
+    before, after = change.before or {}, change.after or {}
+    old, new = before.get(name), after.get(name)
+    is_seen = old is None and bool(_words(name) & {"seen", "last"})
+    if _TIME.match(str(new)) and (is_seen or _TIME.match(str(old))):
+        return change.table, "time", name
+    if isinstance(old, int) and new == old + 1 and _words(f"{change.table} {name}") & _COUNTER:
+        return change.table, "views", name
     # In a table of names and values, one row may be noise and the next a setting.
-    label = next((e for name, e in change.after.items() if isinstance(e, str) and name not in cells), "")
-    return {_column_trait(place, name, value, label) for name, value in cells.items()}
-
-
-def _column_trait(table: str, name: str, value: Cell, label: str) -> _Trait:
-    if _TIME.search(str(value)[:32]):
-        return table, "time", name
-    if (
-        isinstance(value, int)
-        and _COUNTER.search(f"{table} {name}".lower())
-        and "review" not in table.lower()
-    ):
-        return table, "counter", name
-    return table, "cell", name, label
+    label = next(
+        (each for column, each in after.items() if isinstance(each, str) and each == before.get(column)), ""
+    )
+    return change.table, "cell", name, *filter(None, [label])

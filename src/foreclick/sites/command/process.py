@@ -61,7 +61,7 @@ class AppProcess:
         assert self._keeper.stdin
         assert self._keeper.stdout
         self._orders, self._told = self._keeper.stdin, self._keeper.stdout
-        self._group, self._status = int(self._told.readline() or 0), 0
+        self._groups, self._status = {int(self._told.readline() or 0)} - {0}, 0
         os.set_blocking(self._told.fileno(), False)
 
     @property
@@ -116,6 +116,9 @@ class AppProcess:
                 moved = now if progress[0] - before[0] > 0.02 or progress[1] != before[1] else moved
                 self._check_patience(now - moved, now - began)
             await asyncio.sleep(min(0.005 + (now - began) / 50, 0.1))
+        for process in self.processes():  # A daemon has left its group.
+            with suppress(OSError):
+                self._groups.add(os.getpgid(process.pid))
 
     def failure(self, what: str, fix: str = "") -> Unscored:
         """Make an error that says what the app did, with its last lines."""
@@ -166,9 +169,9 @@ class AppProcess:
             )
 
     def _signal(self, number: int) -> None:
-        if self._group and self._keeper.poll() is None:
+        for group in self._groups if self._keeper.poll() is None else ():
             with suppress(OSError):
-                os.killpg(self._group, number)
+                os.killpg(group, number)
 
 
 def _advice(output: str, status: int) -> str:

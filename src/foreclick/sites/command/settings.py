@@ -97,6 +97,10 @@ def _word(value: object, key: str) -> str:
 
 
 def _command(given: object) -> str | tuple[str, ...]:
+    if isinstance(given, list) and len(given) == 1 and "{" in str(given[0]) and " " in str(given[0]):
+        raise ValueError(
+            "`command` is a list of one text. Leave out the brackets, or give each word by itself."
+        )
     if isinstance(given, list) and given:
         return tuple(_word(each, f"command.{at}") for at, each in enumerate(given))
     if not (isinstance(given, str) and given.strip()):
@@ -110,6 +114,9 @@ def _check_placeholders(site: SiteFile) -> None:
     for name in sorted(used.difference(_NAMES)):
         if close := get_close_matches(name.lower(), _NAMES, 1, cutoff=0.8):
             raise ValueError(f"there is no placeholder {{{name}}}. Did you mean {{{close[0]}}}?")
+    for name in {"port", "state", "database"} - used:
+        if f"${{{name}}}" in site.text:
+            raise ValueError(f"a placeholder has no dollar sign. Write {{{name}}} in place of ${{{name}}}.")
     if "port" not in used:
         raise ValueError(
             f"each fork needs a port of its own. Put {{port}} in `command` or `env`, as in {EXAMPLE}."
