@@ -64,7 +64,9 @@ def test_state_outside_is_named_and_then_nothing_is_written(faulty, tmp_path, tm
     elsewhere = tmp_path_factory.mktemp("outside")
     file = faulty("original", "redis=redis.sock", f"visits={elsewhere}/visits", "file=beside.txt")
     (tmp_path / "data/uploads").symlink_to(elsewhere)
-    (tmp_path / "data/app.ini").write_text(f"folder = {tmp_path}/data/files")
+    (settings := tmp_path / "data/app.ini").write_text(f"folder = {tmp_path}/data/files")
+    assert "app.ini" in said(foreclick.check_app(file), "outside", "failed")
+    settings.unlink()
     with socket.socket(socket.AF_UNIX) as cache:
         cache.bind(str(tmp_path / "redis.sock"))
         cache.listen(50)
@@ -73,7 +75,6 @@ def test_state_outside_is_named_and_then_nothing_is_written(faulty, tmp_path, tm
     for name in (
         f"wrote {elsewhere}/visits,",
         "data/uploads (to",
-        "app.ini",
         "Redis at",
         "data/notes.txt, in your",
     ):

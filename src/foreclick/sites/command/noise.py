@@ -44,9 +44,13 @@ class Requests:
 
     @cached_property
     def only_reads(self) -> bool:
+        return self.are_reads and not self.follows_write
+
+    @cached_property
+    def are_reads(self) -> bool:
         """A link that acts is most often answered with a redirect."""
         is_redirected = not self.is_start_page and any(each.is_redirected for each in self.exchanges)
-        return bool(self.exchanges) and not (self.writes or self.follows_write or is_redirected)
+        return bool(self.exchanges) and not (self.writes or is_redirected)
 
     @cached_property
     def is_background(self) -> bool:
@@ -97,11 +101,11 @@ class Noise:
             self._learn_session(change, requests)
             if _is_log(change, requests):
                 self._logs.add(_undated(change))
-            elif requests.only_reads and (cache := _cache_of(change)):
+            elif requests.are_reads and (cache := _cache_of(change)):
                 self._caches.add(cache)
             elif requests.only_reads and requests.is_background:
                 self._of_background.add(_folder(change))
-            elif requests.only_reads:
+            elif requests.are_reads:
                 self._traits.update(each for each in _traits(change) if each[1] in ("time", "views"))
 
     def learn_from_start_page(self, changes: Sequence[Change], requests: Requests) -> None:
