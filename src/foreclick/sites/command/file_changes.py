@@ -14,14 +14,14 @@ from typing import Any
 from foreclick.core.checks import Cell
 from foreclick.core.tasks import Change, Row
 from foreclick.core.text import encodable
-from foreclick.sites.command.files import Content
+from foreclick.sites.command.files import FileVersion
 
 _TEXT_BYTES, _BLOCK = 4 << 20, 1 << 14
 _INDEX_PARTS = ("data", "idx", "docsize", "config", "segments", "segdir", "stat", "node", "parent", "rowid")
 _JSON_PART = re.compile(r"[^,\n]*[,\n]|[^,\n]+")
 
 
-def changes_in(path: str, old: Content | None, new: Content | None) -> list[Change]:
+def changes_in(path: str, old: FileVersion | None, new: FileVersion | None) -> list[Change]:
     if old and new and old.is_database and new.is_database:
         with suppress(sqlite3.DatabaseError):  # It may need an extension, such as a collation.
             return _changed_rows(old, new)
@@ -49,7 +49,7 @@ def _shared_ends(one: Path, other: Path) -> tuple[int, int]:
     return max(start - _BLOCK, 0), max(end - _BLOCK, 0)  # So that no line which differs is cut.
 
 
-def _lines(content: Content | None, start: int, end: int) -> list[str] | None:
+def _lines(content: FileVersion | None, start: int, end: int) -> list[str] | None:
     """None unless it is text, and short enough. JSON is often one line, so it is cut at its commas too."""
     if not content:
         return []
@@ -85,7 +85,7 @@ def _bare(line: str) -> str:
     return line.rstrip(",\r\n")
 
 
-def _cells(content: Content | None, text: str | None) -> Row | None:
+def _cells(content: FileVersion | None, text: str | None) -> Row | None:
     if not content:
         return None
     with content.path.open("rb") as file:
@@ -93,7 +93,7 @@ def _cells(content: Content | None, text: str | None) -> Row | None:
     return cells if text is None else {**cells, "text": text}
 
 
-def _changed_rows(old: Content, new: Content) -> list[Change]:
+def _changed_rows(old: FileVersion, new: FileVersion) -> list[Change]:
     with closing(sqlite3.connect(new.address, uri=True)) as database:
         database.text_factory = lambda data: data.decode(errors="replace")
         database.execute("ATTACH ? AS old", [old.address])

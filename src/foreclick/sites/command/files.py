@@ -87,7 +87,7 @@ def copy_file(source: Path, target: Path) -> None:
     shutil.copyfile(source, target)
 
 
-class Content:
+class FileVersion:
     """One version of a file, which is kept in `folder` for as long as a snapshot has it."""
 
     def __init__(self, source: Path, stamp: Stamp, folder: Path) -> None:
@@ -100,7 +100,7 @@ class Content:
             with suppress(FileNotFoundError):
                 copy_file(Path(f"{source}{ending}"), Path(name + ending))
 
-    def finish(self, earlier: "Content | None") -> "Content":
+    def finish(self, earlier: "FileVersion | None") -> "FileVersion":
         """Have SQLite apply the journals that were copied. Return `earlier` if it has the same bytes."""
         if _header(self.path) == _SQLITE:
             with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(self.path)) as database:

@@ -15,9 +15,9 @@ from typing import NamedTuple, Self
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tasks import Change
 from foreclick.sites.command.file_changes import changes_in
-from foreclick.sites.command.files import SIDE_FILES, Content, Stamp, copy_file, may_have_journal, scan
+from foreclick.sites.command.files import SIDE_FILES, FileVersion, Stamp, copy_file, may_have_journal, scan
 from foreclick.sites.command.own_path import has_text, is_settings_file, pattern_of
-from foreclick.sites.command.process import AppProcess
+from foreclick.sites.command.process import CommandProcess
 from foreclick.sites.command.workspace import Workspace
 
 MOST_FILES = 200_000
@@ -29,7 +29,7 @@ class FileEntry(NamedTuple):
     """A file, a link or a folder in a snapshot."""
 
     stamp: Stamp
-    content: Content | None = None
+    content: FileVersion | None = None
     link: str = ""
 
 
@@ -109,7 +109,7 @@ class FolderCopy:
     """The folder of one server, which is set as `app` while it runs."""
 
     def __init__(self, folder: Folder, root: Path) -> None:
-        self.app: AppProcess | None = None
+        self.app: CommandProcess | None = None
         self._folder, self._root = folder, root
         self._snapshot = FolderSnapshot({})
         self._stamps: dict[str, Stamp] = {}  # Of the files here, when they were those of the snapshot.
@@ -222,7 +222,7 @@ class FolderCopy:
             is_inside = target.is_relative_to(self._root)
             return FileEntry(stamp, link=os.path.relpath(target, file.parent) if is_inside else str(target))
         return FileEntry(
-            stamp, Content(file, stamp, self._folder.contents) if stat.S_ISREG(stamp.mode) else None
+            stamp, FileVersion(file, stamp, self._folder.contents) if stat.S_ISREG(stamp.mode) else None
         )
 
     def _pid_files(self, made_at_start: Mapping[str, FileEntry]) -> set[str]:
@@ -250,7 +250,7 @@ class FolderCopy:
         if entry.content:
             os.utime(file, ns=(stamp.modified, stamp.modified))
 
-    def _write_database(self, path: str, content: Content) -> None:
+    def _write_database(self, path: str, content: FileVersion) -> None:
         """Through SQLite, so that the app's open connections see it."""
 
         def refuse_to_wait(status: int, *_: int) -> None:

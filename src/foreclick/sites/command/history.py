@@ -9,26 +9,26 @@ from foreclick.core.text import digest
 from foreclick.sites.command.memory import DoubtfulWrite
 from foreclick.sites.command.noise import Noise, Requests
 from foreclick.sites.command.pool import DataVersion
-from foreclick.sites.command.servers import AppState
+from foreclick.sites.command.servers import StateSnapshot
 
 _COMPARED_OF_A_WRITE = 1000
 
 
 @dataclass(frozen=True)
 class CopyHistory:
-    state: AppState
+    state: StateSnapshot
     version: DataVersion
     touched: frozenset[tuple[object, ...]] = frozenset()  # The rows and files whose data has changed.
     written: tuple[Change, ...] = ()  # The changes that came with a write.
     doubts: tuple[DoubtfulWrite, ...] = ()
 
-    def after(self, state: AppState, data: list[Change], *, by_write: bool) -> Self:
+    def after(self, state: StateSnapshot, data: list[Change], *, by_write: bool) -> Self:
         """Go on to a state, in which `data` has changed beside any noise."""
         written = self.written + tuple(data[:_COMPARED_OF_A_WRITE]) * by_write
         touched = self.touched.union(*map(_identities, data)) if data else self.touched
         return replace(self, state=state, touched=touched, written=written)
 
-    def changes_since(self, first: AppState) -> tuple[Change, ...]:
+    def changes_since(self, first: StateSnapshot) -> tuple[Change, ...]:
         """List how its data differs from the first state's. This blocks."""
         found = self.state.changes_since(first) if self.touched else ()
         return tuple(each for each in found if not self.touched.isdisjoint(_identities(each)))

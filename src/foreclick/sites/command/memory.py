@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from foreclick.sites.command.exchange import Exchange
 from foreclick.sites.command.pool import DataVersion
-from foreclick.sites.command.servers import AppState
+from foreclick.sites.command.servers import StateSnapshot
 
 _WORD = re.compile(r"\w+")
 _LONGEST_WORD = 20
@@ -22,7 +22,7 @@ class DoubtfulWrite:
     write: Exchange
     changed_data: bool
     version: DataVersion
-    state: AppState
+    state: StateSnapshot
     page: Exchange | None = None
     only_gave_id: bool = (
         False  # It is a page that began a session, in which any link may then keep something.

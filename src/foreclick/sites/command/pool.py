@@ -11,7 +11,7 @@ from typing import Any
 
 import psutil
 
-from foreclick.sites.command.servers import App, AppServer, AppState
+from foreclick.sites.command.servers import App, AppServer, StateSnapshot
 
 MOST_SPARES = 12
 _SPARE_MEMORY, _SPARE_DISK = 2 << 30, 4 << 30
@@ -27,7 +27,7 @@ class DataVersion:
     A server is never brought back to other data, since an app may keep in memory what it has written.
     """
 
-    state: AppState
+    state: StateSnapshot
     spares: list[AppServer] = field(default_factory=list)
     starting: set[asyncio.Task[None]] = field(default_factory=set)
     waiting: int = 0  # The copies that have no server, and need one.

@@ -34,7 +34,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 KEEPER = Path(__file__).with_name("keeper.py")
 
 
-class AppProcess:
+class CommandProcess:
     """The app and all that it starts. They end with `stop`, or with this process."""
 
     def __init__(self, site: SiteFile, workspace: Workspace, values: Mapping[str, str]) -> None:

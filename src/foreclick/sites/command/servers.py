@@ -10,7 +10,7 @@ from foreclick.core.loopback import HOST
 from foreclick.core.tasks import Change
 from foreclick.sites.command.exchange import Exchange
 from foreclick.sites.command.folder import FolderCopy
-from foreclick.sites.command.process import START_SECONDS, AppProcess
+from foreclick.sites.command.process import START_SECONDS, CommandProcess
 from foreclick.sites.command.settings import SiteFile
 from foreclick.sites.command.storage import Storage, StorageSnapshot, WorkingCopy
 from foreclick.sites.command.upstream import NETWORK_ERRORS, ServerAddress, fetch
@@ -20,49 +20,49 @@ _STARTING = (502, 503, 504)  # How an app says that it listens, and is not ready
 _STARTING_SECONDS, _FAILING_SECONDS = 60, 3
 
 
-class AppState(NamedTuple):
+class StateSnapshot(NamedTuple):
     """One snapshot of each of an app's storages. Two are equal if they have the same ones."""
 
     snapshots: tuple[StorageSnapshot, ...]
 
-    def changes_since(self, earlier: "AppState") -> list[Change]:
+    def changes_since(self, earlier: "StateSnapshot") -> list[Change]:
         pairs = zip(self.snapshots, earlier.snapshots, strict=True)
         return [change for now, was in pairs if now is not was for change in now.changes_since(was)]
 
-    def is_same(self, other: "AppState") -> bool:
+    def is_same(self, other: "StateSnapshot") -> bool:
         return all(ours is theirs for ours, theirs in zip(self.snapshots, other.snapshots, strict=True))
 
 
 class AppServer:
     """An app that runs on a private copy. Its methods block, and `state` is as it was last captured."""
 
-    state: AppState
+    state: StateSnapshot
     upstream: ServerAddress
     leases = 0  # How many copies it has been given to.
 
-    def __init__(self, app: "App", state: AppState) -> None:
+    def __init__(self, app: "App", state: StateSnapshot) -> None:
         with ExitStack() as undo:
             self._copies: list[WorkingCopy[Any]] = []
             for storage, snapshot in zip(app.storages, state.snapshots, strict=True):
                 self._copies.append(copy := storage.open(snapshot))
                 undo.callback(copy.close)
             values = {name: value for copy in self._copies for name, value in copy.placeholders.items()}
-            self.process = AppProcess(app.site, app.workspace, values)
+            self.process = CommandProcess(app.site, app.workspace, values)
             undo.callback(self.process.stop)
             self.stop = undo.pop_all().close
         for copy in self._copies:
             if isinstance(copy, FolderCopy):
                 copy.app = self.process
 
-    def capture(self) -> AppState:
+    def capture(self) -> StateSnapshot:
         self.process.trim_output()
-        self.state = AppState(tuple(copy.capture() for copy in self._copies))
+        self.state = StateSnapshot(tuple(copy.capture() for copy in self._copies))
         return self.state
 
-    def changes_since(self, earlier: AppState) -> list[Change]:
+    def changes_since(self, earlier: StateSnapshot) -> list[Change]:
         return self.capture().changes_since(earlier)
 
-    def restore(self, state: AppState) -> None:
+    def restore(self, state: StateSnapshot) -> None:
         """Take on a state that differs from this one only in noise."""
         for copy, ours, theirs in zip(self._copies, self.state.snapshots, state.snapshots, strict=True):
             if ours is not theirs:
@@ -78,13 +78,13 @@ class App:
     ) -> None:
         self.site, self.workspace, self.storages, self.origin = site, workspace, storages, origin
         self.cookie = cookie
-        self.seed = AppState(tuple(storage.first for storage in storages))
+        self.seed = StateSnapshot(tuple(storage.first for storage in storages))
         self.start_seconds = 0.0  # The longest so far.
         self._ports: set[int] = set()
         self._name = "localhost" if "localhost:{port}" in site.text else ""
         self._servers: set[AppServer] = set()
 
-    async def start(self, state: AppState) -> AppServer:
+    async def start(self, state: StateSnapshot) -> AppServer:
         """Return a server that has answered for the first page, which also loads an app's slow parts."""
         began, server = monotonic(), await asyncio.to_thread(self._spawn, state)
         try:
@@ -117,7 +117,7 @@ class App:
         headers = [("User-Agent", "Mozilla/5.0 Foreclick"), ("Accept", "text/html,*/*;q=0.8")]
         return Exchange(self.origin, "GET", target, headers + [("Cookie", cookie)] * bool(cookie))
 
-    def _spawn(self, state: AppState) -> AppServer:
+    def _spawn(self, state: StateSnapshot) -> AppServer:
         self._servers.add(server := AppServer(self, state))
         return server
 
