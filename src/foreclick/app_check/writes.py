@@ -22,7 +22,7 @@ from foreclick.exploration.frontier import ACTIONS_A_VISIT, StepPath
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.moves import Plan
 from foreclick.exploration.sample_files import sample_folder
-from foreclick.exploration.walker import BranchRecorder, Play, SignedOut, Walker
+from foreclick.exploration.walker import BranchRecorder, Play, SignedOut, Walker, repeatable
 from foreclick.exploration.writes import intent_of
 from foreclick.sites.command.site import CommandSite
 from foreclick.store import StoreFolder
@@ -77,7 +77,7 @@ class WriteCheck:
 
     async def run(self) -> list[AppFinding]:
         with StoreFolder(self._site.workspace.new_folder(), create=True) as store, sample_folder() as samples:
-            given: dict[str, Any] = self._given | {"uploads": samples, "accept_dialogs": True}
+            given: dict[str, Any] = self._given | {"uploads": samples, "accept_dialogs": True} | repeatable(0)
             options = read_options(given.pop("url"), given)
             explored = ExplorationLog(store, options, 0, str(self._site.file.path))
             explorer = _WriteSeeker(explored, options, _ACTIONS, 0)

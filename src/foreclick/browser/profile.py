@@ -175,10 +175,12 @@ class Profile(ProfileState):
         await self.workers.stop()
         # No real origin stands for all of them, with what each has stored in other sites' frames.
         origin, stores = (home, _STORES) if is_at_home else ("*", "all")
+        may_cache_data = not getattr(self.options.site, "has_uncached_data", False)
+        has_cached_data = may_cache_data and (self._cached_data or self.workers)
         await asyncio.gather(
             self.send("Storage.clearCookies"),
             tab.session.send("Storage.clearDataForOrigin", origin=origin, storageTypes=stores),
-            *([tab.session.send("Network.clearBrowserCache")] if self._cached_data or self.workers else []),
+            *([tab.session.send("Network.clearBrowserCache")] if has_cached_data else []),
         )
         self._cached_data, self.workers = False, Workers()
         self.partitions, self.left_behind = {(home,): None}, {}

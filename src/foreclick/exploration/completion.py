@@ -73,15 +73,15 @@ class WriteAttempt:
     ) -> None:
         self._branch, self._moves_on, self._search, self._marker = branch, moves_on, search, marker
         self._tried: dict[str, list[str]] = {}
-        self._pressed: set[Node | None] = set()
+        self._sent: set[object] = set()
 
     async def run(self, plan: Plan) -> None:
         if not await self._branch.can_take(plan[0]):
             return
         for _ in range(_MOST_ROUNDS):
             before, form = self._branch.seen, self._form_sent_by(plan)
-            self._pressed.add(before.target_of(plan[-1]) if form else None)
             if form:  # Planned again, so that its values are remembered.
+                self._sent.add(self._kind_of(form))
                 plan = self._filler().plan(form) or plan
             if not (await self._send(plan, form) if form else await self._take(plan)):
                 return
@@ -100,6 +100,11 @@ class WriteAttempt:
     def _filler(self, *, is_retry: bool = False) -> FormFiller:
         marker = marker_for(0, len(self._branch.path)) if is_retry else self._marker
         return FormFiller(self._moves_on(self._branch), marker, self._tried)
+
+    def _kind_of(self, form: PageForm) -> object:
+        """A dialog that asks for more may have a button of the same name as the one that opened it."""
+        first, button = (self._tree.nodes[line] for line in (form.fields[0], form.button or form.fields[0]))
+        return first.role, first.name, button.name
 
     def _form_sent_by(self, plan: Plan) -> PageForm | None:
         self._tried = {}
@@ -191,7 +196,8 @@ class WriteAttempt:
         if intent in ("", "shows") and not dialog:
             return
         tree, moves, known = self._tree, self._moves_on(self._branch), set(before.parsed.nodes)
-        new = set(dialog) or {line for line in lines_in_reach(tree) if tree.nodes[line] not in known}
+        unknown = {line for line in lines_in_reach(tree) if tree.nodes[line] not in known}
+        new = set(dialog) or unknown
         asks = any(_ASKS.search(tree.nodes[e].name) or warns_of_no_way_back(tree.nodes[e].name) for e in new)
         is_question, used_line = bool(dialog) or asks, tree.find(plan[-1].target)
         dialogs = (tree.descendants(line) for line, node in enumerate(tree.nodes) if node.role in DIALOGS)
@@ -199,15 +205,13 @@ class WriteAttempt:
         # Where the data cannot be read, a form that was sent may have been the last.
         only_confirms = intent == "removes" or (is_form and seen.changes is None)
         filler = FormFiller(moves, self._marker)
-        forms = [form for form in filler.forms() if not lines.isdisjoint(form.fields)]
+        # A new page's dialog may be closed, with the form beside it.
+        forms = [form for form in filler.forms() if (lines | unknown).intersection(form.fields)]
         for form in sorted(forms, key=lambda e: (new.isdisjoint(e.fields), not e.button, -len(e.fields[:3]))):
             filled = FormFiller(moves, self._marker).plan(form)
             if filled and _is_worth_using(moves, form.button or form.fields[0]):
                 confirms = filler.confirms(form) and intent in ("removes", "acts")
-                is_new = (
-                    self._search.is_new(tree, filled[-1])
-                    and self._branch.seen.target_of(filled[-1]) not in self._pressed
-                )
+                is_new = self._search.is_new(tree, filled[-1]) and self._kind_of(form) not in self._sent
                 if confirms or (is_new and not only_confirms):
                     yield filled
         if intent in ("removes", "acts"):

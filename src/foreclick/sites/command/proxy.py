@@ -13,6 +13,7 @@ from foreclick.core.loopback import is_loopback_header
 from foreclick.core.protocols import COPY_COOKIE, UNPROMPTED_HEADER
 from foreclick.sites import NAMED_COPY, SHARED_COPY
 from foreclick.sites.command.exchange import Exchange, Headers
+from foreclick.sites.command.program_files import ProgramFiles
 from foreclick.sites.command.upstream import (
     CHUNK_BYTES,
     NETWORK_ERRORS,
@@ -31,6 +32,7 @@ Serving = Callable[[str, Exchange], AbstractAsyncContextManager[ServerAddress]]
 
 # Two copies can have other data under one date or tag, so only an app's code is cached.
 _VALIDATORS = ("if-none-match", "if-modified-since")
+_KEPT_AN_HOUR = ("Cache-Control", "private, max-age=3600")
 _COOKIE_DOMAIN = re.compile(r";\s*domain=[^;]*", re.IGNORECASE)
 
 
@@ -40,7 +42,7 @@ class _Refusal(Exception):
 
 
 async def serve_connection(
-    serving: Serving, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    serving: Serving, program: ProgramFiles, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
     """Answer a client's requests until it hangs up."""
     client = Peer(h11.SERVER, reader, writer)
@@ -48,7 +50,7 @@ async def serve_connection(
         with suppress(*NETWORK_ERRORS, asyncio.CancelledError):
             while isinstance(request := await client.receive(), h11.Request):
                 try:
-                    await _forward(client, request, serving)
+                    await _forward(client, request, serving, program)
                 except _Refusal as refusal:
                     await _refuse(client, refusal)
                 client.http.start_next_cycle()
@@ -56,12 +58,15 @@ async def serve_connection(
         writer.close()
 
 
-async def _forward(client: Peer, request: h11.Request, serving: Serving) -> None:
+async def _forward(client: Peer, request: h11.Request, serving: Serving, program: ProgramFiles) -> None:
     copy, exchange = _exchange_of(request)
     exchange.body = await _read_body(client)
     try:
         async with serving(copy, exchange) as server, sent(exchange, server) as reply:
-            await (_tunnel if exchange.status == 101 else _relay)(client, reply, exchange)
+            if exchange.status == 101:
+                await _tunnel(client, reply, exchange)
+            else:
+                await _relay(client, reply, exchange, program)
     except ForeclickError as error:
         raise _Refusal(502, str(error)) from None
     except NETWORK_ERRORS as error:
@@ -99,13 +104,15 @@ async def _read_body(client: Peer) -> bytes:
     return bytes(body)
 
 
-async def _relay(client: Peer, reply: AppReply, exchange: Exchange) -> None:
+async def _relay(client: Peer, reply: AppReply, exchange: Exchange, program: ProgramFiles) -> None:
     # Clearing the cookies would take the copy's name too.
     headers = without(exchange.reply_headers, "clear-site-data")
     headers = [
         (name, _COOKIE_DOMAIN.sub("", e) if name.lower() == "set-cookie" else e) for name, e in headers
     ]
-    if not exchange.is_of_code and "no-store" not in exchange.reply_header("cache-control"):
+    if program.answered(exchange):  # Many apps would have each fork fetch hundreds of these again.
+        headers = [*without(headers, "cache-control", "expires", "pragma", "vary"), _KEPT_AN_HOUR]
+    elif not exchange.is_of_code and "no-store" not in exchange.reply_header("cache-control"):
         headers = [*without(headers, "cache-control", "expires"), ("Cache-Control", "private, no-cache")]
     length = exchange.reply_header("content-length")
     if length and not reply.is_text and not exchange.reply_header("transfer-encoding"):

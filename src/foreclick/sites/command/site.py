@@ -17,6 +17,7 @@ from foreclick.sites.command.copies import SiteCopies
 from foreclick.sites.command.copy import AppKnowledge
 from foreclick.sites.command.folder import Folder
 from foreclick.sites.command.pool import ServerPool
+from foreclick.sites.command.program_files import ProgramFiles
 from foreclick.sites.command.proxy import serve_connection
 from foreclick.sites.command.reading import learn_noise
 from foreclick.sites.command.servers import App, AppServer
@@ -37,6 +38,7 @@ class CommandSite:
     """
 
     repeats_exactly = False  # It has a real clock, and real chance.
+    has_uncached_data = True  # The proxy lets a browser keep only code, and the program's pictures.
 
     def __init__(self, file: SiteFile, cookie: str = "", port: int = 0, *, will_fork: bool = False) -> None:
         self.file = file
@@ -152,8 +154,9 @@ class CommandSite:
             )
         self._pool = ServerPool(self.app, first, folder.size if folder else 0)
         self._copies = SiteCopies(self.app, self._pool, self.known)
+        program = await asyncio.to_thread(ProgramFiles, self.file.path.parent, self.file.state)
         self._proxy = await asyncio.start_server(
-            partial(serve_connection, self._copies.serving), sock=listener
+            partial(serve_connection, self._copies.serving, program), sock=listener
         )
 
     def _learn(self) -> asyncio.Task[None]:
