@@ -36,8 +36,6 @@ from foreclick.store import StoreFolder
 
 log = logging.getLogger(__name__)
 
-_SPARES = 3  # Its forks take turns, so more servers would be started in vain.
-
 
 @dataclass(frozen=True)
 class ExploreReport:
@@ -170,7 +168,7 @@ async def explore_site(
         given = await asyncio.to_thread(arena.options, [place])
         given["step_seconds"] = step_seconds
         if isinstance(site := given.get("site"), CommandSite):
-            site.limit_spares(_SPARES)
+            site.expect_no_pauses()
             given["step_seconds"] += site.starting_allowance
             given |= repeatable(seed)
         options = read_options(given.pop("url"), given)

@@ -50,6 +50,7 @@ class ServerPool:
         disk = min(_SPARE_DISK, psutil.disk_usage(str(app.workspace.path)).free // 4) // max(state_bytes, 1)
         self._most = self._ahead = max(min(MOST_SPARES, room, disk), 1)
         self._changed, self._busy_at = asyncio.Event(), monotonic()
+        self.may_be_idle = True
         self._tasks: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
 
@@ -153,7 +154,8 @@ class ServerPool:
     def _reserve(self, version: DataVersion) -> int:
         if version.failure or not self._timer:
             return 0
-        if version is self._likely and monotonic() - self._busy_at > _IDLE_SECONDS:
+        is_idle = self.may_be_idle and monotonic() - self._busy_at > _IDLE_SECONDS
+        if version is self._likely and is_idle:
             return max(self._ahead, min(version.used_up, self._most))
         return min(version.used_up + (1 if version is self.first else -1), _BUSY_SPARES, self._most)
 

@@ -104,6 +104,10 @@ class CommandSite:
         """The seconds by which a step may be longer, since it may have to wait for a server to start."""
         return 10 * self.app.start_seconds
 
+    def expect_no_pauses(self) -> None:
+        """A pause in the requests is then the browser at work, and no time to start spares in."""
+        self._pool.may_be_idle = False
+
     def limit_spares(self, most: int) -> None:
         self._loop.call_soon_threadsafe(self._pool.limit, most)
 
