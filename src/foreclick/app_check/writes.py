@@ -22,7 +22,7 @@ from foreclick.exploration.frontier import ACTIONS_A_VISIT, StepPath
 from foreclick.exploration.log import ExplorationLog
 from foreclick.exploration.moves import Plan
 from foreclick.exploration.sample_files import sample_folder
-from foreclick.exploration.walker import BranchRecorder, Play, SignedOut, Walker, repeatable
+from foreclick.exploration.walker import BranchRecorder, Play, SignedOut, Walker, after_loading, repeatable
 from foreclick.exploration.writes import intent_of
 from foreclick.sites.command.site import CommandSite
 from foreclick.store import StoreFolder
@@ -84,7 +84,8 @@ class WriteCheck:
 
             try:
                 async with self._browser.browse(**dict(options)) as page:
-                    walker = _WatchedWalker(self._browser, page, options, explored.mask, await page.observe())
+                    start = await after_loading(page, await page.observe(), options)
+                    walker = _WatchedWalker(self._browser, page, options, explored.mask, start)
                     walker.take = self._take
                     with suppress(_Settled):
                         await explorer.run(walker, self._stop_if_late)

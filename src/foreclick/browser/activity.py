@@ -89,7 +89,7 @@ class Traffic:
         self._polls: set[str] = set()
         self._sent: Counter[str] = Counter()
         self.methods: set[str] = set()  # Of what scripts have sent in this step, awaited or not.
-        self.progressed_at = 0.0  # When an address was last answered that is asked for the first time.
+        self.progressed_at = 0.0  # When a step's first request for an address last began or ended.
 
     @property
     def busy(self) -> bool:
@@ -113,6 +113,8 @@ class Traffic:
         path = details["request"]["url"][:500].partition("?")[0]
         self._open[details["requestId"]] = _PendingRequest(details.get("frameId", ""), path)
         self._sent[path] += 1
+        if self._sent[path] == 1:
+            self.progressed_at = monotonic()
         if path not in self._polls:
             self._awaited.add(details["requestId"])
             self._activity.note()

@@ -10,6 +10,7 @@ from foreclick.browser.scripts import WATCHER, call
 from foreclick.browser.tab import Tab
 
 QUIET, CAPPED = "quiet", "capped"
+_SHARE_FOR_A_SLOW_COPY = 2 / 3  # Of `step_seconds`.
 # When several were waited for, the one that says most about the action is reported.
 _CAUSES = ("navigation", "requests", "timers", "animations", "mutations")
 
@@ -21,8 +22,9 @@ async def settle(
 
     `on_loaded` is called when a navigation has ended, before the new page is waited for.
     """
-    cap = profile.options.cap_seconds
-    deadline, grace = monotonic() + cap, cap if profile.options.site else 0.0
+    options = profile.options
+    deadline = monotonic() + options.cap_seconds
+    latest_end = monotonic() + options.step_seconds * _SHARE_FOR_A_SLOW_COPY if options.site else 0.0
     waited: set[str] = set()
     reports: list[Json] = []
     while True:
@@ -33,9 +35,9 @@ async def settle(
             await activity.change()
             deadline = monotonic() + left
             continue
-        # A copy of a site that has just been started is slow, and is given longer while it gets on.
-        more = max(0.0, min(grace, tab.traffic.progressed_at + cap / 2 - deadline))
-        deadline, grace = deadline + more, grace - more
+        # A slow copy of a site is given longer while it gets on. Under a clock it would never finish later.
+        progressed_at = monotonic() if options.clock and not tab.traffic.busy else tab.traffic.progressed_at
+        deadline = max(deadline, min(progressed_at + options.cap_seconds, latest_end))
         cause = "navigation" if tab.loading or activity.expecting else "requests" if tab.traffic.busy else ""
         if cause and monotonic() < deadline:
             waited.add(cause)
@@ -44,7 +46,8 @@ async def settle(
         before = activity.count
         if on_loaded and "navigation" in waited and not any(report["waited"] for report in reports):
             on_loaded(tab)
-        latest = await _ask_frames(tab, step, deadline, passes_ms, only_typed and not waited)
+        until = max(deadline, latest_end) if options.clock and not cause else deadline
+        latest = await _ask_frames(tab, step, until, passes_ms, only_typed and not waited)
         reports += latest
         waited.update(report["waited"] for report in latest)
         if sum(report["downloads"] for report in latest) > len(profile.events.downloads):
@@ -53,7 +56,7 @@ async def settle(
         undisturbed = activity.count == before and not _clock_has_more(profile, latest)
         if tab is not await profile.live_tab() or tab.navigating:
             continue
-        if not (capped or undisturbed or monotonic() >= deadline):
+        if not (capped or undisturbed or monotonic() >= until):
             continue
         if capped or not undisturbed:
             tab.traffic.give_up()

@@ -151,6 +151,9 @@ class Walker:
                 action = _with_secret(aimed_at(action, element_id), self.page, seen)
             ignore_in_forks(self.page, (rule.in_line for rule in self._mask.rules), self._mask.lists)
             await way.take(action)
+            if self._is_of_app:
+                seen = await after_loading(self.page, way.path[-1].observation, self._options)
+                way.path = (*way.path[:-1], replace(way.path[-1], observation=seen))
         self._way = way.path if self._is_of_app else ()
         return way.path
 
