@@ -28,6 +28,7 @@ _LEAVES_THE_COPY = re.compile(
     r"\b(?:(?:un|re)?install|upgrade|restart|reboot|shut ?down|check for (?:\w+ )?updates?|update now"
     r"|(?:send )?test (?:connection|e?mail|webhook|delivery|notification))\b"
 )
+_SAVES = re.compile(r"(?:save|apply|deploy|publish|commit)(?: (?:all|changes))?")
 _ASKS = re.compile(r"\?|\bsure\b|confirm", re.IGNORECASE)
 
 
@@ -216,6 +217,17 @@ class WriteAttempt:
                     yield filled
         if intent in ("removes", "acts"):
             yield from self._agreements(moves, lines if is_question else lines - new, used, is_question)
+        is_command = used.role in ("button", "link", "menuitem") and not (is_form or _saves(used))
+        if is_command and not is_question and seen.changes is not None:
+            yield from self._savings(moves)
+
+    def _savings(self, moves: PageMoves) -> Iterator[Plan]:
+        """An editor keeps what was done in it until its own "Save" or "Deploy" is pressed."""
+        tree, earlier = self._tree, set(self._branch.before.parsed.ids)
+        for line in moves.lines():
+            is_standing = tree.ids[line] in earlier and not moves.markup_at(line).form
+            if is_standing and _saves(tree.nodes[line]) and moves.may_touch(line):
+                yield (make_action("click", tree.ids[line]),)
 
     def _new_dialog(self, before: Tree) -> range:
         known, tree = set(before.ids), self._tree
@@ -249,6 +261,10 @@ class WriteAttempt:
         quoted = re.findall(r"""\b(?:type|enter) ["“']([^"”']+)["”']""", question, re.IGNORECASE)
         values = values_for(FieldDescription(label=question), marker=self._marker)
         return (make_action("accept_dialog", [*quoted, *values][0]),)
+
+
+def _saves(node: Node) -> bool:
+    return node.role in ("button", "link") and bool(_SAVES.fullmatch(plain(node.name)))
 
 
 def _is_worth_using(moves: PageMoves, line: int) -> bool:
