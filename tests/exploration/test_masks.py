@@ -4,6 +4,7 @@ import pytest
 
 from foreclick.core.types import Observation
 from foreclick.exploration.masks import Mask
+from foreclick.exploration.variation import changeable_words
 
 STEADY = ["heading 'Orders'", "StaticText '17'", "link 'Order 5', url='http://a.test/order/5?page=2'"]
 
@@ -93,3 +94,9 @@ def test_a_clock_without_seconds_is_known_from_one_reading():
     mask.learn_clocks(page(f"StaticText 'Time: {now:%H:%M}'", "StaticText 'Saved 5 minutes ago'", opening))
     later = page("StaticText 'Time: 3:07'", "StaticText 'Saved 12 minutes ago'", opening)
     assert mask.tree(later) == page("StaticText 'Time: ▒'", "StaticText 'Saved ▒ minutes ago'", opening)
+
+
+def test_times_and_tokens_may_change_and_a_port_does_not():
+    assert changeable_words("Home http://127.0.0.1:40449/issues/8") == set()
+    text = "Made at 11:05 in 84 ms http://127.0.0.1:40449/edit?nonce=4f9a2c1b"
+    assert changeable_words(text) == {"11:05", "84 ms", "4f9a2c1b"}

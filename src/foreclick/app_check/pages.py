@@ -12,7 +12,7 @@ from foreclick.app_check.findings import AppFinding, page_of, reason_of
 from foreclick.app_check.original import files_of
 from foreclick.browser.login import read_login
 from foreclick.browser.page import Page, can_reach
-from foreclick.core.errors import Unscored
+from foreclick.core.errors import ForkError, Unscored
 from foreclick.core.grammar import make_action
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Observation
@@ -72,11 +72,15 @@ async def check_login(site: CommandSite, page: Page, open_page: OpenPage) -> App
     return AppFinding("login", "proved", text)
 
 
-async def check_fork(page: Page, where: str) -> AppFinding:
+async def check_fork(page: Page, where: str, *, is_retry: bool = False) -> AppFinding:
+    before = await page.observe()
     try:
         async with page.fork():
             return AppFinding("forks", "proved", f"It forks {where}.")
     except Unscored as error:
+        # A parent that was still loading has left the state that its fork was compared with.
+        if isinstance(error, ForkError) and not is_retry and (await page.observe()).tree != before.tree:
+            return await check_fork(page, where, is_retry=True)
         return failed_fork(where, error)
 
 
