@@ -85,7 +85,7 @@ class EndpointConnection:
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=self._concurrency)
         is_local = is_loopback_name(urlsplit(self._url).hostname or "")
         try:
-            tls = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+            tls = tls_context()
             client = httpx.AsyncClient(
                 headers={"Content-Type": "application/json", **self.credentials.headers},
                 timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
@@ -102,9 +102,13 @@ class EndpointConnection:
         return _ClientPool(client, asyncio.Semaphore(self._concurrency))
 
 
+def tls_context() -> ssl.SSLContext:
+    """Loading the certificates costs more than a request does, so it is done once for each setting."""
+    return _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+
+
 @cache
 def _tls_context(*_settings: str | None) -> ssl.SSLContext:
-    """Loading the certificates costs more than a request does, so it is done once for each setting."""
     return httpx.create_ssl_context()
 
 

@@ -9,6 +9,7 @@ import httpx
 
 from foreclick.core.access import HOW_TO_TRUST, PROXY_OPTION
 from foreclick.core.errors import ForeclickError
+from foreclick.llm.connection import tls_context
 from foreclick.safety.site_access import SiteAccess, basic_token
 
 
@@ -17,7 +18,7 @@ def client_for(
 ) -> httpx.Client:
     """Make a client for these origins. It follows no redirect, and keeps no cookie."""
     mounts = {origin: _transport(access, origin) for origin in origins}
-    direct = httpx.HTTPTransport(verify=not access.ignore_https_errors)
+    direct = httpx.HTTPTransport(verify=not access.ignore_https_errors and tls_context())
     no_cookies, auth = CookieJar(DefaultCookiePolicy(allowed_domains=())), _OriginAuth(access)
     return httpx.Client(
         transport=direct, mounts=mounts, auth=auth, headers=headers, cookies=no_cookies, timeout=seconds
@@ -92,7 +93,7 @@ def _transport(access: SiteAccess, origin: str) -> httpx.HTTPTransport | None:
         through = httpx.Proxy(
             proxy.server, auth=(account.username, account.plain_password) if account else None
         )
-        return httpx.HTTPTransport(verify=not access.ignore_https_errors, proxy=through)
+        return httpx.HTTPTransport(verify=not access.ignore_https_errors and tls_context(), proxy=through)
     except (ImportError, ValueError):
         raise ForeclickError(
             f"{proxy.server} cannot be used. Give an HTTP proxy as {PROXY_OPTION}, "

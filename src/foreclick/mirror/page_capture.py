@@ -10,6 +10,7 @@ from foreclick.core.grammar import make_action, parse_action
 from foreclick.core.types import Observation
 from foreclick.environment.browser import Browser
 from foreclick.mirror.evidence import PageCapture, PageMove
+from foreclick.mirror.memory import release_memory
 
 _STILL = "document.fonts.ready.then(() => document.body?.innerText ?? '')"
 _FORGET = "localStorage.clear(), sessionStorage.clear()"
@@ -18,6 +19,7 @@ _FORGET = "localStorage.clear(), sessionStorage.clear()"
 def open_page(
     browser: Browser, url: str, moment: datetime, **options: Any
 ) -> AbstractAsyncContextManager[Page]:
+    release_memory()
     options["service_workers"] = "block"  # What a worker answered would be missing from the capture.
     usual: dict[str, Any] = {"seed": 0, "clock": moment, "settle_seconds": 10, "accept_dialogs": False}
     return browser.browse(url, **usual | options)

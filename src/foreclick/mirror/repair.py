@@ -1,7 +1,5 @@
 """Verifying a mirror in another process, and repairing what fails."""
 
-import ctypes
-import gc
 import logging
 import subprocess
 import sys
@@ -9,7 +7,6 @@ from math import inf
 from pathlib import Path
 from time import monotonic
 
-from foreclick.core.cache import LINES, PAGES
 from foreclick.core.errors import ForeclickError
 from foreclick.core.outputs import Output
 from foreclick.core.protocols import Model
@@ -18,6 +15,7 @@ from foreclick.mirror.build import build
 from foreclick.mirror.build.proposals import propose_rules
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.evidence import Capture, Done, Proposal
+from foreclick.mirror.memory import release_memory
 from foreclick.mirror.verdicts import Verdicts
 from foreclick.sites.mirror.folder import RECORDED, RULES, read_json
 
@@ -32,21 +30,12 @@ class _CannotVerify(ForeclickError):
 
 def run_verifier(folder: Path, seconds: float = inf) -> Verdicts:
     """Verify a mirror in a process of its own, in about `seconds` at most."""
-    _release_memory()
+    release_memory()
     command = [sys.executable, "-P", "-m", "foreclick.mirror.verify", str(folder.resolve()), str(seconds)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode:
         raise _CannotVerify(done.stdout.strip() or f"The verifier stopped with status {done.returncode}.")
     return read_json(folder / verdicts.FILE, Verdicts)
-
-
-def _release_memory() -> None:
-    """Hand back what capturing and building left over, since this process only waits for the verifier."""
-    PAGES.clear()
-    LINES.clear()
-    gc.collect()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it, and needs it.
-        trim(0)
 
 
 def contract_output(folder: Path) -> Output:

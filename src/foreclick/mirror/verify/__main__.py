@@ -46,7 +46,7 @@ async def verify(folder: Path, seconds: float = inf) -> Verdicts:
     with ExitStack() as stack:
         server = stack.enter_context(closing(MirrorServer(folder)))
         frozen, capture = _hash_site(folder), stack.enter_context(Capture(folder))
-        client = stack.enter_context(httpx.Client(trust_env=False, timeout=60))
+        client = stack.enter_context(httpx.Client(trust_env=False, verify=False, timeout=60))  # No TLS.
         reader, writer = [MirrorClient(client, server.origin, await server.fork(None)) for _ in range(2)]
         seed, survey = await server.fingerprint(reader.copy), next(iter(capture.notes(SourceSurvey)), None)
         recorded = len(contract.pages) + len(contract.resources)
