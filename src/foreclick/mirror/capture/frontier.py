@@ -34,6 +34,7 @@ _FAMILY, _FAMILY_IN_A_MENU, _MOST_NAMES, _PARTS_OF_A_KIND = 4, 15, 30, 5
 # Distances are in clicks, and a click that a visitor is less likely to make counts for more.
 _MENU_CLICK, _TURN, _CHOICES, _SIDE_CLICK = 0.5, 0.5, (2, 3, 5), 4.5
 _CROWDING = 0.35, 0.5, 0.8, 1  # By the number of choices, how much farther twice as many pages put a kind.
+_CROWDING_OF_RECORDS, _WORDS_OF_A_TITLE = 0.15, 3
 _NEAR, _FAR, _DULLEST = 8, 16, 3
 
 
@@ -82,6 +83,7 @@ class PageQueue:
         self._ways: dict[str, _Way] = {}  # Here and below, addresses are without their asides.
         self._taken: set[str] = set()
         self._menu: set[str] = set()
+        self._of_records: set[_Kind] = set()  # The kinds that a title or an "Edit" leads to.
         self._offers: Counter[str] = Counter()
         self._visits: Counter[_Kind] = Counter()
         self._dullness: Counter[_Kind] = Counter()
@@ -145,7 +147,8 @@ class PageQueue:
         distance, order, _ = self._waiting[kind][0]
         visits, own = self._visits[kind._replace(keys="")], self._visits[kind]
         is_first = not visits and kind.choices < 2 and distance <= _NEAR
-        crowding = _CROWDING[kind.choices] * (log2(1 + visits) + log2(1 + own))
+        steepness = _CROWDING_OF_RECORDS if kind in self._of_records else _CROWDING[kind.choices]
+        crowding = steepness * (log2(1 + visits) + log2(1 + own))
         return not is_first, distance + self._dullness[kind] + crowding, order
 
     def _follow(self, page: str, link: OfferedLink, came: _Way, changed: frozenset[str]) -> None:
@@ -155,7 +158,9 @@ class PageQueue:
         if chosen and chosen not in choices:
             if len(choices) == len(_CHOICES):
                 return
-            click, choices = _CHOICES[len(choices)], (*choices, chosen)
+            # A list in the site's menu is the likeliest to be filtered.
+            click = _CHOICES[len(choices)] / (2 if came.distance <= _MENU_CLICK else 1)
+            choices = (*choices, chosen)
         elif changed:
             click = _CHOICES[0] if chosen else _TURN
         if changed:
@@ -164,6 +169,8 @@ class PageQueue:
             click += _SIDE_CLICK if side - _side_words(page) else _CHOICES[0]
             keys = (key for key, _ in route_pairs(link.address))
             kind = _Kind(" ".join((*sorted(side), str(path_of(link.address).count("/")), *keys)))
+        elif not changed and _is_of_a_record(link):
+            self._of_records.add(kind)
         self._add(link.address, link.label, _Way(came.distance + click, came.depth + 1, choices), kind)
 
     def _add(self, address: str, label: str, way: _Way, kind: _Kind) -> None:
@@ -203,6 +210,11 @@ class PageQueue:
                     above = "/".join(self.route_of(link.address).split("/")[: at + 1])
                     self._records[above].add(part)
         return sizes
+
+
+def _is_of_a_record(link: OfferedLink) -> bool:
+    said = words(link.label)
+    return said[:1] == ["edit"] or (len(said) >= _WORDS_OF_A_TITLE and not link.is_in_menu)
 
 
 def _parts(address: str, shaped: bool = True) -> list[str]:
