@@ -206,6 +206,7 @@ CHANGING = [
     "action=/Home/save><input name=why><button>Save</button></form><textarea>Mine</textarea><form>",
     "action=/notes/5/tags><input name=tag><button>Add tag</button>",
     "action=/me><input name=name><input type=password name=old_password><button>Add</button>",
+    "action=/password-reminder><input name=id><button>Send</button>",
     "action=/keys><input name=title><textarea name=key></textarea><button>Add key</button>",
 ]
 

@@ -6,6 +6,7 @@ from contextlib import closing
 from random import Random
 
 import pytest
+from support.depot import Depot
 from support.office import Office
 
 from foreclick.mirror.build import build
@@ -66,6 +67,7 @@ def tried(tmp_path):
 
 async def test_only_its_own_records_change_and_the_mirror_does_the_same_to_any(browser, tmp_path, tried):
     assert [each.reason for each in tried if each.outcome != "done"] == []
+    missed = browser.arena.misses()
     async with browser.browse(tmp_path, accept_dialogs=True) as page:
         person = Person(page)
         await person.open("/tickets/new")
@@ -80,6 +82,8 @@ async def test_only_its_own_records_change_and_the_mirror_does_the_same_to_any(b
             True
         ] * 3 + [False] * 2
         await person.open("/tickets/11")
+        closed = await person.does("Reply", ("Note", "It is quiet now."), "Close")
+        assert ("It is quiet now." in closed, "It is closed." in closed) == (True, True)
         assert "Delete Oil the hinge?" in await person.does("Delete")
         listed = await person.does("Yes")
         assert [e in listed for e in ("Fix <b", "Mend the gate", "Solved", "Oil", "Paint")] == [True] * 3 + [
@@ -88,7 +92,7 @@ async def test_only_its_own_records_change_and_the_mirror_does_the_same_to_any(b
 
         await person.open("/labels")
         assert "garden" in await person.does("New label", ("Name", "garden"), "Save")
-        labels = await person.does("Delete")
+        labels = await person.does("Delete", "Sure")
         assert [e in labels for e in ("garden", "later", "urgent")] == [True, True, False]
 
         assert "Nothing is here" in await person.open("/w.php?title=Fire_drill")
@@ -100,7 +104,50 @@ async def test_only_its_own_records_change_and_the_mirror_does_the_same_to_any(b
             await page.evaluate("document.querySelector('.text').innerHTML")
             == "<p>Hello, all.</p><p>Mind the <b>step</b>.</p>"
         )
-        assert not browser.arena.misses().keys() - {"GET /favicon.ico"}
+        assert not (browser.arena.misses() - missed).keys() - {"GET /favicon.ico"}
+
+
+@pytest.fixture
+def depot(tmp_path):
+    with Depot() as app:
+        before = copy.deepcopy((app.cases, app.hosts))
+        uses = mirror(app, tmp_path)
+    for was, now in zip(before, (app.cases, app.hosts), strict=True):
+        assert {key: now.get(key) for key in was} == was
+    return uses
+
+
+async def test_a_form_for_every_change_and_links_that_delete(browser, tmp_path, depot):
+    assert [each.reason for each in depot if each.outcome != "done"] == []
+    async with browser.browse(tmp_path, accept_dialogs=True) as page:
+        person = Person(page)
+        await person.open("/cases/submit")
+        made = await person.does(
+            ("Desk", "Repairs"), ("Subject", "Tap drips"), ("Text", "All day."), "Submit"
+        )
+        assert ("heading 'Tap drips'" in made, "All day." in made) == (True, True)
+        assert "Washer fitted." in await person.does("Edit", ("Note", "Washer fitted."), "Submit")
+        for number in (31, 32):
+            await person.open(f"/cases/{number}")
+            noted = await person.does("Edit", ("Note", "Looked at it."), "Submit")
+            assert ("Looked at it." in noted, "went from" in noted) == (True, False)
+            changed = await person.does("Edit", ("State", "Finished"), ("Note", "Mended."), "Submit")
+            assert [each in changed for each in ("Looked at it.", "Mended.", "Finished")] == [True] * 3
+        listed = await person.does("Delete")
+        assert [each in listed for each in ("Tap drips", "Finished", "Lamp")] == [True, True, False]
+
+        await person.open("/edit.php?table=host")
+        assert "On the roof" in await person.does(
+            ("Host", "west.example"), ("Place", "On the roof"), "Add host"
+        )
+        edited = await person.does("Edit", ("Place", "By the well"), "Save")
+        assert [each in edited for each in ("By the well", "By the gate", "In the yard")] == [
+            True,
+            False,
+            True,
+        ]
+        left = await person.does("Delete")
+        assert [each in left for each in ("north", "south", "west")] == [False, True, True]
 
 
 def test_a_value_stays_text_under_each_filter():

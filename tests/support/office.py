@@ -38,7 +38,7 @@ add.onclick = async () => {
   };
 };
 for (const each of document.querySelectorAll("[data-id]"))
-  each.onclick = () => confirm("Sure?") &&
+  each.onclick = () => each.textContent !== "Sure?" ? (each.textContent = "Sure?") :
     fetch(`/api/labels/${each.dataset.id}`, {method: "DELETE", headers: headers()})
       .then(() => location.reload());
 </script>"""
@@ -103,7 +103,7 @@ class Office(Web):
                     else _json({}, 403)
                 )
             case ["w.php"]:
-                return self._wiki(request.query["title"], request.query.get("action"), form)
+                return self._wiki(request.query.get("title", "Start"), request.query.get("action"), form)
         return Reply("There is no such page.", 404)
 
     def _create(self, form, token):
@@ -147,8 +147,9 @@ class Office(Web):
         facts = (
             f"<dl><dd>{ticket['code']}</dd><dd>{ticket['state']}</dd></dl>{f'<ol>{notes}</ol>' * bool(notes)}"
         )
+        facts += "<p>It is closed.</p>" * ("shut" in ticket)
         comment = f"<form method=post action={own}/comments><textarea name=note aria-label=Note></textarea>"
-        comment += "<button>Comment</button></form>"
+        comment += "<button>Comment</button><button name=shut value=yes>Close</button></form>"
         links = f"<a href={own}/edit>Edit</a> <a href={own}/delete>Delete</a>"
         return self._page(
             ticket["title"], f"{facts}{links}<details><summary>Reply</summary>{comment}</details>"
@@ -171,9 +172,8 @@ class Office(Web):
             return redirect(own)
         if action == "edit":
             text = f"<textarea name=text aria-label=Text>{escape(self.pages.get(name, ''))}</textarea>"
-            return self._page(
-                name, f"<form method=post action='{own}&action=submit'>{text}<button>Save</button></form>"
-            )
+            text += f"<button>Save {'changes' if name in self.pages else 'page'}</button>"
+            return self._page(name, f"<form method=post action='{own}&action=submit'>{text}</form>")
         if name not in self.pages:
             return Reply(
                 self._page(name, f"Nothing is here. <a href='{own}&action=edit'>Create</a>").body, 404

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from foreclick.mirror.markers import MARKER
 from foreclick.safety.words import is_adding, is_altering, is_removing
@@ -15,6 +16,7 @@ class PathPatterns:
 
     def __init__(self, addresses: Iterable[str]) -> None:
         self._shapes: dict[int, set[tuple[str, ...]]] = defaultdict(set)
+        self._parents = cache(self._find_parents)
         for parts in map(_parts, addresses):
             self._shapes[len(parts)].add(parts)
 
@@ -23,7 +25,7 @@ class PathPatterns:
         parents = {each for one in (address, *related) for each in self._parents(_parts(one))}
         return "/".join("*" if each in parents else each[1] for each in enumerate(_parts(address)))
 
-    def _parents(self, parts: tuple[str, ...]) -> set[tuple[int, str]]:
+    def _find_parents(self, parts: tuple[str, ...]) -> set[tuple[int, str]]:
         free = {at for at in range(1, len(parts) - 1) if parts[at + 1] and not _says_what(parts, at)}
         found = set()
         for other in self._shapes[len(parts)]:

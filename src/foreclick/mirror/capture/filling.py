@@ -12,7 +12,7 @@ from foreclick.exploration.field_patterns import fits_pattern
 from foreclick.exploration.values import FieldDescription, values_for
 from foreclick.mirror.capture.forms import is_command
 from foreclick.mirror.capture.offers import LINES
-from foreclick.mirror.markers import MARKER, make_marker, markers_in
+from foreclick.mirror.markers import MARKER, make_marker, markers_in, with_new_markers
 from foreclick.safety.words import is_removing, is_search
 from foreclick.sites.mirror.documents import Element, choices_of, type_of, value_of
 
@@ -73,6 +73,8 @@ class ValueChooser:
         values: dict[Element, str] = {}
         self._extras, password = set(), f"Aa1!{secrets.token_hex(8)}7"
         lines = [e for e in controls if e in labels and kind_of(e) in LINES and not is_search(labels[e])]
+        # A record's name may be fixed, so that an edit has only blank fields to fill.
+        has_text = any(kind_of(e) == "textarea" or self._is_ours(e) for e in controls if e in labels)
         for control in controls:
             key, kind, label = key_of(control), kind_of(control), labels.get(control, "")
             self._labels[key] = label
@@ -89,7 +91,7 @@ class ValueChooser:
                 values |= {control: password} if self.is_new or (is_needed and self.markers) else {}
             elif values and _AGAIN.search(f"{key} {label}".lower()):
                 values[control] = list(values.values())[-1]
-            elif text := self._text(control, label, is_needed, is_first=control in lines[:1]):
+            elif text := self._text(control, label, is_needed, control in lines[:1], has_text):
                 values[control] = text
         self._last = {key_of(control): value for control, value in values.items()}
         return values
@@ -151,17 +153,22 @@ class ValueChooser:
             return {}
         return {next((each for each in group if each.get("value", "on") == others[0]), group[0]): others[0]}
 
-    def _text(self, control: Element, label: str, is_needed: bool, is_first: bool) -> str:
+    def _is_ours(self, control: Element) -> bool:
+        return control.get("readonly") is None and not markers_in(held_by(control)).isdisjoint(self.markers)
+
+    def _text(self, control: Element, label: str, is_needed: bool, is_first: bool, has_text: bool) -> str:
         key, kind, now = key_of(control), kind_of(control), held_by(control)
         described = FieldDescription(kind, label, dict(control.attrib))
-        is_ours = bool(markers_in(now) & set(self.markers)) or (self.is_new and kind == "textarea")
+        is_ours = self._is_ours(control) or (self.is_new and kind == "textarea")
         may_replace = self.replaces_any and "@" not in now and (kind == "textarea" or is_first)
         if now and not (is_ours or may_replace or key in self._refusals):
             return ""
-        left = (e for e in self._candidates(described, self._refusals.get(key, "")) if e != now)
+        accepted = [with_new_markers(now)] * (not self.is_new)  # The source has taken that shape before.
+        left = (e for e in (*accepted, *self._candidates(described, self._refusals.get(key, ""))) if e != now)
         value = next((each for each in left if _shape(each) not in self._refused[key]), "")
         is_prose = bool(markers_in(value)) and not any(map(_NOT_PROSE.search, described.names))
-        if now or is_needed or kind == "textarea" or (is_prose and is_first and not self.markers):
+        is_main = is_prose and is_first and not (self.markers and has_text)
+        if now or is_needed or kind == "textarea" or is_main:
             return value
         return value if is_prose and not is_search(label, key) and self._is_extra(key) else ""
 

@@ -42,6 +42,7 @@ WRITTEN = frozenset({"text", "search", "textarea", "email", "url", "tel", "numbe
 _PROSE = ("text", "textarea", "email")
 _COLLECTION = re.compile(r"[a-z_-]+[^su]s")
 _NEW_PAGE = re.compile(r"\w+ (?:new|add|create)|create \w+")
+_SUBMITS_ONE = re.compile(r"(?:submit|file|raise|report) (?:an? )?(?:ticket|request|report|bug|issue|case)")
 _OF_A_BASKET = re.compile(r"\b(?:basket|cart|bag|wish ?list|buy|(?:re ?)?order|check ?out)s?\b")
 _OF_A_COMMENT = re.compile(r"\b(?:comments?|reply|replies|answers?|respond|follow ?ups?)\b")
 _WORDS_OF_A_VERB = 3
@@ -218,7 +219,8 @@ def adds_record(form: Form) -> bool:
         return False
     is_under_heading = any(is_adding(each, is_verb=False) for each in form.text[:1])
     is_large = sum(each.type != "hidden" for each in form.fields) > 2
-    is_said = is_adding(name) or is_under_heading
+    is_blank = {bool(form.sends.get(e.name)) for e in form.fields if e.type == "textarea"} == {False}
+    is_said = is_adding(name) or is_under_heading or bool(is_blank and _SUBMITS_ONE.fullmatch(plain(name)))
     return (is_said and not (page.names_record or names_record(form))) or (is_large and _is_for_adding(page))
 
 

@@ -37,8 +37,7 @@ class Lifecycles:
         self, kind: str, offers: Sequence[Offer], rank: float, parent: Made | None = None
     ) -> None:
         """Only a second record shows which of the first one's ids are its own."""
-        subjects = list({target_of(each.form) if each.form else each.page: each for each in offers}.values())
-        offer, filling = subjects[0], ValueChooser()
+        offer, filling = offers[0], ValueChooser()
         first = await self._make(kind, offer, filling, self._watcher.far(offer.page), parent=parent)
         self._capture.note(first.job)
         self._fillings[kind], record = filling, first.probe.record
@@ -49,7 +48,7 @@ class Lifecycles:
                 if each.is_navigation and not each.acts
             )
             note_blank_pages(self._reader, record.key, record.page, seen)
-        other = subjects[-1] if ids_in(offer.address) or not record else offer
+        other = offers[-1] if ids_in(offer.address) or not record else offer
         try:
             changed = _changed_by(first.probe)
             second = await self._make(kind, other, filling.again(is_thorough=True), (), changed, parent)
@@ -85,10 +84,9 @@ class Lifecycles:
         if offer.deletes:
             return await self._delete(kind, made, offer, creators)
         kinds = set(map(kind_of, offer.fields)) if offer.is_usual else set()
-        has_text = bool(kinds & {"text", "textarea"}) or not offer.fields
-        for turn, is_thorough in enumerate(
-            [False] * has_text + [True] * bool(kinds - {"text"} or len(offer.fields) > 1)
-        ):
+        is_plain = bool(kinds & {"text", "textarea"}) or not kinds
+        has_more = bool(kinds - {"text"}) or len(offer.fields) > 1
+        for turn, is_thorough in enumerate([False] * is_plain + [True] * has_more):
             ownership = Ownership(made.record, made.shared)
             filling = ValueChooser(is_thorough=is_thorough, is_new=False, markers=ownership.markers)
             try:
@@ -249,6 +247,7 @@ class Lifecycles:
             }
             for key in sorted(others, key=lambda each: (-len(each), each))[:_OTHER_RECORDS]:
                 with suppress(Blocked):
+                    self._submitter.check_time()
                     other = _with_key(address, record.key, key)
                     if not MARKER.search(other) and not self._reader.source.links.effect(other):
                         self._reader.reply(

@@ -122,7 +122,7 @@ def _points_to(control: Element, id: str) -> bool:
 
 def _only_opens(control: Element) -> bool:
     leads_on = not control.get("href", "#").startswith(("#", "javascript:"))
-    is_field = control.tag in ("input", "select", "textarea")
+    is_field = control.tag in ("input", "select", "textarea") and control.get("role") != "button"
     return not (leads_on or is_field or is_removing(name_of(control)) or "cancel" in plain(name_of(control)))
 
 
@@ -150,8 +150,14 @@ class FormPage:
     async def press(self, view: PageCopy, control: Element) -> None:
         if control.tag == "input" and kind_of(control) not in ("submit", "button", "image"):
             await self._move(view.id_of(control), "press", "Enter")
-        elif not await self._move(view.id_of(control), "click"):
+        elif not (await self._move(view.id_of(control), "click") or await self._click_in_row(view, control)):
             await self._run(f"{_FIND % control.get(_NUMBER)}?.click()")
+
+    async def _click_in_row(self, view: PageCopy, control: Element) -> bool:
+        """A row may show its controls only while the pointer is over it."""
+        rows = select(control, "ancestor::*[self::tr or self::li][1]")
+        is_over = rows and await self._move(view.id_of(rows[0]), "hover")
+        return bool(is_over) and await self._move((await self.snapshot()).id_of(control), "click")
 
     async def enter(self, view: PageCopy, control: Element, value: str) -> None:
         id, kind = view.id_of(control), kind_of(control)

@@ -43,7 +43,7 @@ def offers_for_new_names(reader: SourceReader, offers: Iterable[Offer]) -> Itera
                 e for e in blank if e.form and markers_in(" ".join(names_in_address(as_address(e.form))))
             )
             named = (each for each in named if _is_blank(each, offer))
-            yield from [each for each in named if each.is_usual and each.name == offer.name][:1]
+            yield from [each for each in named if each.is_usual and _is_like(each, offer)][:1]
 
 
 def note_blank_pages(reader: SourceReader, key: str, page: str, seen: Iterable[str]) -> None:
@@ -68,6 +68,12 @@ def _is_blank(offer: Offer, other: Offer) -> bool:
     held = [{text_of(e) for e in each.control.xpath("//textarea")} - {""} for each in (offer, other)]
     is_sent_to_its_name = offer.address != offer.page and bool(markers_in(path_of(offer.address)))
     return not held[0] & held[1] if held[1] else is_sent_to_its_name
+
+
+def _is_like(offer: Offer, other: Offer) -> bool:
+    """The button for a new text may have another name than the one for a change."""
+    texts = [{e.get("name") for e in each.fields if type_of(e) == "textarea"} for each in (offer, other)]
+    return offer.name == other.name or bool(texts[0] & texts[1])
 
 
 def _is_a_verb(word: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from foreclick.mirror.capture.forms import (
     adds_record,
+    adds_to_a_record,
     buttons_of,
     effect_of_form,
     form_of,
@@ -50,7 +51,8 @@ _SCRIPTED_LINK = re.compile(r"data-(?:\w+-)?(?:method|remote|modal|url)|hx-(?:ge
 _EDITORS = ".//*[@contenteditable='true' or @contenteditable=''][not(ancestor::*[@contenteditable])]"
 _OF_THE_ACCOUNT = re.compile(
     r"\b(?:(?:log|sign) ?(?:in|on|up)|register$|register (?:now|an? )|(?:current|old|your) ?pass\w*"
-    r"|(?:change|reset|forgot) pass\w*|(?:my|your|close) account"
+    r"|(?:change|reset|forgot|lost) ?pass\w*|password (?:reminder|reset|recovery)"
+    r"|(?:my|your|close) account"
     r"|two factor|2fa|t?otp|webauthn|sudo|impersonate)\b"
 )
 _OF_ACCESS = re.compile(r"\b(?:tokens?|(?:api|ssh|gpg|deploy) keys?|keys|oauth\d?|secrets?|(?:web)?hooks?)\b")
@@ -122,7 +124,12 @@ class Offer:
         is_said = is_adding(self.name) or (is_blank and not is_altering(self.name))
         return is_said and not (self.deletes or self.link or self.control.get("role") == "tab")
 
-    @property
+    @cached_property
+    def adds_a_part(self) -> bool:
+        """Whether what it adds is a part of a record that exists, as a comment is."""
+        return bool(self.form and adds_to_a_record(self.form))
+
+    @cached_property
     def purpose(self) -> Purpose:
         kinds = set(map(type_of, self.fields))
         if self.deletes:
@@ -133,12 +140,12 @@ class Offer:
             return "edit"
         return "add" if self.adds or "textarea" in kinds else "other"
 
-    @property
+    @cached_property
     def is_about_access(self) -> bool:
         """Whether it makes a key or a hook, which would let someone in or send the site's data out."""
         return bool(_OF_ACCESS.search(plain(f"{self.name} {' '.join(Address.of(self.address).steps)}")))
 
-    @property
+    @cached_property
     def reason_to_skip(self) -> str:
         """Why it is not tried on any source."""
         if signs_out(self.name) or (self.form and effect_of_form(self.form).kind == "signs out"):
@@ -151,7 +158,7 @@ class Offer:
         passwords = [each for each in self.fields if type_of(each) == "password"]
         said = (self.name, *(f"{e.get('name')} {e.get('autocomplete')}" for e in passwords))
         has_no_name = passwords and not any(type_of(each) in LINES for each in self.fields)
-        steps = Address.of(self.address).steps[-1:] if passwords else ()
+        steps = [e for e in Address.of(self.address).steps[-1:] if passwords or "password" in e.lower()]
         if has_no_name or any(_OF_THE_ACCOUNT.search(plain(each)) for each in (*said, *steps)):
             return "not tried, as it may change the account or its password"
         return ""
@@ -172,10 +179,8 @@ def offers_in(root: Element, page: str, effect_of: Callable[[str], Effect | None
             elif link and any(map(_SCRIPTED_LINK.match, control.attrib)):
                 yield Offer(page, control, name)
         elif name and not is_aside(control) and not is_search(name):
-            holder = _holder_of(control)
-            if (
-                holder is not None and holder.tag == "form" and buttons_of(holder)
-            ):  # It is a tool of that form.
+            holder = _holder_of(control, name)
+            if holder is not None and holder.tag == "form" and buttons_of(holder):  # It is that form's tool.
                 if not is_adding(name):
                     yield Offer(page, control, name)
                 continue
@@ -227,13 +232,16 @@ def _is_bare(form: Form) -> bool:
     return not (form.method == "POST" and (saves or any(each.type == "textarea" for each in form.fields)))
 
 
-def _holder_of(button: Element) -> Element | None:
+def _holder_of(button: Element, name: str) -> Element | None:
     """The nearest element around a button that has fields, unless they are another form's."""
     for holder in list(button.iterancestors())[:_CLIMB]:
         if holder.tag == "body" or select(holder, ".//form"):
             break
         if fields := fields_in(holder):
             is_searching = all(is_search(*each.attrib.values()) for each in fields)
+            # A row that is edited in place saves by itself, though it lies in the form of its list.
+            if re.match("save|update", plain(name)) and select(holder, "ancestor-or-self::tr"):
+                return holder
             return None if is_searching else next(iter(select(holder, "ancestor-or-self::form")), holder)
     return None
 

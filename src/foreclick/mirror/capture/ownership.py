@@ -180,10 +180,10 @@ class Ownership:
 
     def has_offer(self, offer: Offer) -> bool:
         """A script's request is not known yet, so that is judged when it is sent."""
-        form = offer.form
-        if form and _has_others_texts(form, self.markers):
+        form, is_named = offer.form, self.has_address(offer.address)
+        if form and _has_others_texts(form, self.markers, counts_numbers=not is_named):
             return False
-        if self.has_address(offer.address):
+        if is_named:
             return not form or form.method == "POST" or offer.deletes or offer.adds
         if not self._is_beside(offer):
             return False
@@ -221,9 +221,10 @@ class Ownership:
         return is_in_row or self.has_address(offer.page) or bool(offer.form and self._holds_it(offer.form))
 
 
-def _has_others_texts(form: Form, markers: set[str]) -> bool:
+def _has_others_texts(form: Form, markers: set[str], counts_numbers: bool) -> bool:
     """Settings have many, and a record of ours has its own and a few defaults."""
     texts = [str(form.sends.get(e.name, "")) for e in form.fields if e.type in ("text", "textarea")]
+    texts = [each for each in texts if counts_numbers or any(map(str.isalpha, each))]
     return sum(map(bool, texts)) > 1 and not markers & markers_in(" ".join(texts))
 
 

@@ -66,14 +66,18 @@ class Press:
     def following(self, offers_of: Callable[[PageCopy], Sequence[Offer]]) -> Offer | None:
         """Return the control that has come up, and that has to be pressed for the action to be done."""
         offer, before, after = self.offer, self.before, self.after
-        shown = [each for each in offers_of(after) if after.shows(each.control) and _goes_on(each, offer)]
-        if after.twin_of(offer.control) is not None or (after.address == before.address and not self.writes):
+        offers, twin = offers_of(after), after.twin_of(offer.control)
+        shown = [each for each in offers if after.shows(each.control) and _goes_on(each, offer)]
+        if twin is not None or (after.address == before.address and not self.writes):
             fresh = [each for each in shown if not before.showed(each.control)]
         else:
             old = {each.signature for each in offers_of(before) if before.shows(each.control)}
             fresh = [e for e in shown if e.signature not in old and e.form and e.form.method == "POST"]
         if self.writes:
             fresh = [each for each in fresh if self._asks_first(each) or self._asks_for_more(each)]
+
+        if offer.deletes and not (fresh or self.writes):  # The button itself may now ask "Sure?".
+            return next((e for e in offers if e.control is twin and e.name != offer.name), None)
 
         def fitness(later: Offer) -> tuple[int, ...]:
             return later.deletes == offer.deletes, bool(later.form), later.is_usual, len(later.fields)

@@ -60,6 +60,7 @@ class Prober:
         watcher, capture = self._watcher, self._capture
         if capture.has(Unsettled, use.kind):
             raise Blocked(_UNSETTLED)
+        self._submitter.check_time()
         before = watcher.read(use.near)
         watcher.learn(before)
         earlier = watcher.last_seen(each for each in use.far if each not in before)

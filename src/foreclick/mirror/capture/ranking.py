@@ -71,7 +71,9 @@ class FormRanking:
             return -0.6 + len(Address.of(offer.address).steps) / 100
         if re.match("rename|move", plain(offer.name)):  # Its pages are elsewhere afterwards.
             return 2
-        dismisses = plain(offer.name) == "close" and not (offer.form or offer.link or _is_a_write(offer))
+        dismisses = sense_of(offer.name) == "moves on" and not (
+            offer.form or offer.link or _is_a_write(offer)
+        )
         if _OF_A_STATUS.search(plain(offer.name)) and not dismisses:
             return -0.7
         if is_a_form and (offer.purpose == "edit" or _has_text(offer) or _is_for_editing(offer.page)):

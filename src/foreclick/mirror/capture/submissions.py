@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from foreclick.mirror.capture.crawler import SourceReader
+from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.filling import ValueChooser, key_of, kind_of
 from foreclick.mirror.capture.live_page import FormPage, PageCopy
 from foreclick.mirror.capture.offers import Offer, editors_in, offers_in
@@ -18,6 +19,7 @@ from foreclick.sites.mirror.addresses import path_of
 from foreclick.sites.mirror.documents import Element
 
 _ATTEMPTS, _PRESSES, _OPENERS, _DEPTH_OF_MENUS = 6, 4, 3, 2
+NO_TIME = "not tried, as there was no time left. The same command goes on from here"
 
 Choose = Callable[[Iterable[Offer]], Offer | None]
 
@@ -41,8 +43,8 @@ class Accepted:
 
 
 class Submitter:
-    def __init__(self, reader: SourceReader, relay: Relay, page: FormPage) -> None:
-        self._reader, self._relay, self._page = reader, relay, page
+    def __init__(self, reader: SourceReader, relay: Relay, page: FormPage, deadline: Deadline) -> None:
+        self._reader, self._relay, self._page, self._deadline = reader, relay, page, deadline
 
     def offers(self, view: PageCopy) -> list[Offer]:
         return list(offers_in(view.root, view.address, self._reader.source.links.effect))
@@ -51,12 +53,17 @@ class Submitter:
         """Return what a page offers once its scripts have run."""
         return self.offers(await self._page.open(address))
 
+    def check_time(self) -> None:
+        if self._deadline.has_passed:
+            raise Blocked(NO_TIME)
+
     async def submit(
         self, start: str, choose: Choose, filling: ValueChooser, permit: Permit, on_send: Callable[[], object]
     ) -> Accepted:
         """`choose` finds the control among a page's offers. Raise `Blocked` if nothing is accepted."""
         said = ""
         for attempt in range(_ATTEMPTS):
+            self.check_time()
             sending = Sending(self._reader, permit, on_send)
             if filling.is_new and not filling.markers:  # It may be the page for a name that is not taken.
                 start = with_new_markers(start)

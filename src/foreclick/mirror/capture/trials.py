@@ -4,7 +4,6 @@ Nothing else is edited, commented on or deleted, unless the source is disposable
 """
 
 import re
-import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -18,20 +17,21 @@ from foreclick.core.progress import progress
 from foreclick.core.text import digest
 from foreclick.environment.browser import Browser
 from foreclick.mirror.capture.crawler import SourceReader
-from foreclick.mirror.capture.forms import adds_to_a_record
+from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.lifecycles import Lifecycles
 from foreclick.mirror.capture.live_page import FormPage
 from foreclick.mirror.capture.named_pages import offers_for_new_names
 from foreclick.mirror.capture.offers import Offer
-from foreclick.mirror.capture.ownership import as_address, ids_in
+from foreclick.mirror.capture.ownership import as_address, ids_in, target_of
 from foreclick.mirror.capture.probes import Prober, name_of_job
 from foreclick.mirror.capture.ranking import FormRanking, recorded_offers, scripted_pages
 from foreclick.mirror.capture.relay import Relay
 from foreclick.mirror.capture.sending import identify_write
-from foreclick.mirror.capture.submissions import Submitter, ValuesRefused
+from foreclick.mirror.capture.submissions import NO_TIME, Submitter, ValuesRefused
 from foreclick.mirror.capture.watching import Watcher
 from foreclick.mirror.evidence import Done, FormUse, Gap, Made, Probe, Sent, Unsettled
 from foreclick.mirror.markers import markers_in
+from foreclick.mirror.memory import release_memory
 from foreclick.mirror.page_capture import open_page
 from foreclick.mirror.paths import PathPatterns
 from foreclick.mirror.source import Blocked
@@ -39,10 +39,9 @@ from foreclick.safety.words import plain
 from foreclick.sites.mirror.addresses import fits, path_of, route_pairs
 from foreclick.sites.mirror.http import serve_replies
 
-SECONDS = 210
+SECONDS, _SECONDS_TO_FINISH = 200, 25  # Until the last trial begins, and then until its last submission.
 _NAMED, _LESSER, _LAST, _SHARED_FIELDS = 8, 6, 100, 0.6
 _NOT_OWN = "not tried, as it may change a record, and none was created that it could be tried on"
-_NO_TIME = "not tried, as there was no time left. The same command goes on from here"
 _OF_PEOPLE = re.compile(r"\b(?:users?|accounts?|profile|admins?|members?|people)\b")
 
 
@@ -51,6 +50,10 @@ class _Trial(NamedTuple):
     kind: str
     offer: Offer
     run: Callable[[], Awaitable[object]]
+
+
+def _subject_of(offer: Offer) -> object:
+    return target_of(offer.form) if offer.form else offer.page
 
 
 class Trials:
@@ -64,9 +67,9 @@ class Trials:
         self._watcher = Watcher(reader)
         self._paths, self._ranking = PathPatterns(self._watcher.known), FormRanking(self._watcher)
         self._kinds: dict[str, list[Offer]] = defaultdict(list)
+        self._noted: set[str] = set()  # The names of the forms for which this run has given a reason.
         self._ranks: dict[str, float] = {}
         self._passed = {each.key for each in self._capture.notes(Done)}
-        self._tried_on: dict[str, int] = defaultdict(int)
         self._probes = self._capture.notes(Probe)
         for made in self._capture.notes(Made) * self._policy.is_disposable:  # This run has a fresh copy.
             self._capture.forget(Made, made.key)
@@ -74,9 +77,10 @@ class Trials:
             self._capture.note(Sent(key=digest(*identify_write(probe.form, probe.typed))))
 
     def run(self) -> None:
-        deadline, pages = time.monotonic() + SECONDS, scripted_pages(self._reader)
-        self._add(offers := list(recorded_offers(self._reader, self._watcher)))
+        deadline, pages = Deadline(SECONDS), scripted_pages(self._reader)
+        self._add(recorded_offers(self._reader, self._watcher))
         if self._policy.allow_writes:
+            offers = [each for own in self._kinds.values() for each in own]
             self._add(offers_for_new_names(self._reader, offers))
             left = (each[0] for kind, each in self._kinds.items() if kind not in self._passed)
             is_unfinished = not self._capture.has(Done, "forms") and (pages or self._capture.notes(Made))
@@ -92,11 +96,14 @@ class Trials:
             if rank < self._ranks.setdefault(kind, rank):
                 self._ranks[kind] = rank
                 self._kinds[kind].insert(0, self._kinds[kind].pop())
+            # An offer keeps its whole page in memory.
+            first, *others = self._kinds[kind]
+            self._kinds[kind][1:] = [each for each in others if _subject_of(each) != _subject_of(first)][-1:]
 
     def _kind_of(self, offer: Offer) -> str:
         return f"{offer.signature} {self._paths.of(offer.address or offer.page)}"
 
-    async def _in_browser(self, pages: Sequence[str], deadline: float) -> None:
+    async def _in_browser(self, pages: Sequence[str], deadline: Deadline) -> None:
         reader, relay = self._reader, Relay(self._reader)
         with closing(serve_replies(relay.respond)) as proxy:
             url = proxy.origin + reader.source.home
@@ -104,24 +111,23 @@ class Trials:
                 Browser() as browser,
                 open_page(browser, url, self._moment, accept_dialogs=True) as page,
             ):
-                submitter = Submitter(reader, relay, FormPage(page, proxy.origin))
+                last = Deadline(deadline.left + _SECONDS_TO_FINISH)
+                submitter = Submitter(reader, relay, FormPage(page, proxy.origin), last)
                 lives = Lifecycles(
                     reader, self._watcher, Prober(reader, self._watcher, self._paths, submitter), submitter
                 )
                 for address in pages:
                     with suppress(Unscored):
                         self._add(await submitter.survey(address))
-                for trial in progress(self._in_order(lives), "Trying forms"):
-                    if time.monotonic() > deadline:
-                        self._note(trial.offer, "not tried", _NO_TIME)
-                        continue
+                for trial in progress(self._in_order(lives, deadline), "Trying forms"):
                     try:
                         await self._try(trial)
                     except Unscored as failure:
                         self._note(trial.offer, "not tried", failure.reason.removesuffix("."))
                         with suppress(Unscored):
                             await page.reset()
-        if time.monotonic() < deadline:
+                    release_memory()
+        if not deadline.has_passed:
             self._capture.note(Done(key="forms"))
 
     async def _try(self, trial: _Trial) -> None:
@@ -138,9 +144,13 @@ class Trials:
             if self._reader.source.writes > writes and not self._capture.has(Unsettled, trial.kind):
                 self._capture.note(Done(key=trial.kind))
 
-    def _in_order(self, lives: Lifecycles) -> Iterator[_Trial]:
+    def _in_order(self, lives: Lifecycles, deadline: Deadline) -> Iterator[_Trial]:
         """Each turn looks again, since what was created offers new forms."""
         while left := [each for each in self._trials(lives) if each.kind not in self._passed]:
+            if deadline.has_passed:
+                for each in left:
+                    self._note(each.offer, "not tried", NO_TIME)
+                return
             trial = min(left, key=lambda each: each.rank)
             self._passed.add(trial.kind)
             yield trial
@@ -169,7 +179,7 @@ class Trials:
         ranks = {each: made.rank + self._ranking.of_working(each) for each in usable}
         for offer in sorted((each for each in ranks if ranks[each] < _LAST), key=ranks.__getitem__):
             kind, rank = self._kind_of(offer), ranks[offer] + _LESSER * (offer.deletes and not made.spare)
-            if offer.purpose != "create" or (offer.form and adds_to_a_record(offer.form)):
+            if offer.purpose != "create" or offer.adds_a_part:
                 kind = f"own {made.key} {name_of_job(offer, self._paths)} {offer.route}"
                 creators = self._kinds.get(made.key, [])
                 yield _Trial(rank, kind, offer, partial(lives.work_on, kind, made.key, offer, creators))
@@ -182,7 +192,7 @@ class Trials:
             return False
         if markers_in(offer.page):
             return True
-        is_on_a_record = adds_to_a_record(offer.form) if offer.form else bool(ids_in(offer.page))
+        is_on_a_record = offer.adds_a_part if offer.form else bool(ids_in(offer.page))
         return offer.adds and not is_on_a_record
 
     def _may_change(self, offer: Offer) -> bool:
@@ -197,12 +207,10 @@ class Trials:
         """Whether a probe has sent its like, from whichever page."""
         if not offer.form:
             return False
+        label, path = offer.form.label, path_of(offer.address)
+        if not (alike := [e for e in self._probes if e.form.label == label and fits(path, e.path)]):
+            return False
         own, route = {each.name for each in offer.form.fields}, route_pairs(as_address(offer.form))
-        alike = (
-            e
-            for e in self._probes
-            if e.form.label == offer.form.label and fits(path_of(offer.address), e.path)
-        )
         sent = (
             {each.name for each in e.form.fields} for e in alike if route_pairs(as_address(e.form)) == route
         )
@@ -218,11 +226,11 @@ class Trials:
                 self._capture.forget(FormUse, name)
             elif not self._policy.allow_writes:
                 self._note(offer, "not tried", offer.reason_to_skip or "writes are not allowed")
-            elif name not in noted or not self._creates(offer):
+            elif name not in noted or not (name in self._noted or self._creates(offer)):
                 self._note(offer, "not tried", offer.reason_to_skip or _NOT_OWN)
 
     def _note(self, offer: Offer, outcome: str, reason: str) -> None:
-        name = name_of_job(offer, self._paths)
+        self._noted.add(name := name_of_job(offer, self._paths))
         if offer.form or outcome == "refused":
             self._capture.note(Gap(key=name, reason=reason, is_blocking=True))
         if offer.form or offer.purpose != "other":

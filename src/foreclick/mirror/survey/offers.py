@@ -12,6 +12,7 @@ from foreclick.mirror.likeness import place_of
 from foreclick.mirror.survey.choices import ShownLink, is_creating, is_editing
 from foreclick.mirror.walks import FormKind, FormOffer
 from foreclick.safety.words import is_removing, is_search, is_title, plain
+from foreclick.sites.mirror.addresses import route_of
 
 # A closed menu hides its items from the tree.
 _CONTROLS = """[...document.querySelectorAll(
@@ -20,9 +21,11 @@ _CONTROLS = """[...document.querySelectorAll(
 )].slice(0, 1000).map((e) => {
   const shown = e.matches("input[type=submit]") ? e.value : e.matches("textarea") ? "" : e.textContent;
   const names = [shown, e.ariaLabel, e.title, e.placeholder, e.querySelector("[alt]")?.alt, e.name];
+  const opens = e.matches("form[method=get i][action] button") && !e.form.querySelector("input, select");
+  const to = opens ? new URL(e.form.getAttribute("action"), location) : e;
   return [
     (names.find((name) => /\\p{L}/u.test(name ?? "")) ?? "").trim().replace(/\\s+/g, " ").slice(0, 200),
-    e.origin === location.origin && e.getAttribute("href") !== "#" ? e.pathname + e.search + e.hash : "",
+    to.origin === location.origin && e.getAttribute("href") !== "#" ? to.pathname + to.search + to.hash : "",
     e.checkVisibility(),
     !e.matches("textarea, input:not([type=submit])") ? "" : e.value ? "filled" : e.localName,
     e.name ?? "",
@@ -34,6 +37,7 @@ _COMMENTS = re.compile(
 _NOT_A_RECORD = re.compile(
     r"\b(?:filters?|search|selected|selection|all|account|profile|settings|password)\b"
 )
+_NO_NOUNS = ("php", "aspx", "html", "action", "edit", "view", "show")
 _LIGHTEST = 20  # The weight of a page that lists nothing.
 
 
@@ -90,17 +94,25 @@ def draw_offers(pages: Sequence[OfferingPage], weights: Mapping[str, int], count
         for subject, size, offer in _offers_on(page, weights):
             found[offer.kind][subject].append(offer)
             sizes[subject] = max(size, sizes.get(subject, 0))
-    turns = [_by_weight(offers, sizes) for offers in found.values() if offers]
+    turns = [_by_weight(offers, sizes, at) for at, offers in enumerate(found.values()) if offers]
     return [next(each) for each in islice(cycle(turns), max(count, len(turns)))]
 
 
-def _by_weight(offers: Mapping[str, list[FormOffer]], sizes: Mapping[str, int]) -> Iterator[FormOffer]:
+def _by_weight(
+    offers: Mapping[str, list[FormOffer]], sizes: Mapping[str, int], first: int
+) -> Iterator[FormOffer]:
     """A kind of record with twice the weight gets four times the turns. Each turn is another record's."""
     used = Counter[str]()
     while True:
         subject = max(offers, key=lambda each: sizes[each] ** 2 / (1 + used[each]))
-        yield offers[subject][used[subject] % len(offers[subject])]
+        yield offers[subject][(first + used[subject]) % len(offers[subject])]
         used[subject] += 1
+
+
+def _makes_its_like(control: WritingControl, record: str) -> bool:
+    """Whether it names what the record's address does, as "New issue" does for "/tools/issues/5"."""
+    nouns = [each.removesuffix("s") for each in plain(route_of(record)).split() if each not in _NO_NOUNS]
+    return any(each.removesuffix("s") in nouns[-1:] for each in plain(control.name).split())
 
 
 def _offers_on(page: OfferingPage, weights: Mapping[str, int]) -> Iterator[tuple[str, int, FormOffer]]:
@@ -133,13 +145,22 @@ def _offers_on(page: OfferingPage, weights: Mapping[str, int]) -> Iterator[tuple
             control = next((each for each in own if each not in rows), own[0])
             about = {"record": page.place, "title": page.title, "listed_on": page.listed_on}
             yield page.pattern, weights.get(page.pattern, _LIGHTEST), offer(control, **about)
-        elif kind == "create" and own and (listed or not page.pattern):
-            record = page.lists[listed][0].place if listed else ""
-            # A record's page lists many things that its own "Add" does not make.
-            size = weights.get(listed, _LIGHTEST) // (2 if page.pattern else 1)
-            yield f"{listed} {bool(page.pattern)}", size, offer(own[0], record=record)
+        elif kind == "create" and own:
+            pattern = page.pattern or listed
+            record = page.place if page.pattern else page.lists[listed][0].place if listed else ""
+            size = weights.get(pattern, _LIGHTEST)
+            if alike := [each for each in own if _makes_its_like(each, record)]:
+                yield pattern, size, offer(alike[0], record=record)
+            elif not page.pattern and own[0].is_shown:
+                yield pattern, size, offer(own[0], record=record)
+            elif (
+                not page.pattern or listed
+            ):  # A closed menu, or a record's page, offers to make other things.
+                yield own[0].name, max(size // 4, _LIGHTEST), offer(own[0])
         elif kind in ("edit", "delete") and rows:
-            alike = [each for each in rows if each.name == rows[0].name]
+            routes = Counter(route_of(each.leads_to) for each in rows if each.name == rows[0].name)
+            [(route, _)] = routes.most_common(1)
+            alike = [each for each in rows if (each.name, route_of(each.leads_to)) == (rows[0].name, route)]
             size = weights.get(listed, 0) // 2 or _LIGHTEST * min(len(alike), 10) // 2
             for control in alike[::-1] if kind == "delete" else alike:
                 yield f"rows of {listed or page.place}", size, offer(control, listed_on=page.place)

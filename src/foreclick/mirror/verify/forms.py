@@ -31,6 +31,7 @@ class _Subject(NamedTuple):
     swap: Swap = Swap()
     near: Sequence[str] = ()
     existing: FormOffer | None = None
+    links: Sequence[str] = ()  # Those of the page that showed it when it was new.
 
 
 class FormUser:
@@ -88,7 +89,11 @@ class FormUser:
     async def _use_on_its_own(self, job: FormUse) -> None:
         if job.needs in self._jobs and job.needs not in self._made:
             await self._use_on_its_own(self._jobs[job.needs])
-        await self._use(job, self._made.get(job.needs, _Subject()))
+        subject = self._made.get(job.needs, _Subject())
+        if not job.record and (alike := [each for each in subject.links if is_alike(job.start, each)]):
+            newest = max(alike, key=lambda each: (len(each), each))  # It has a row, and no page of its own.
+            subject = subject._replace(swap=Swap.between(job.start, newest))
+        await self._use(job, subject)
 
     async def _use(self, job: FormUse, subject: _Subject) -> None:
         visitor, typed = self._visitor, markers_in(" ".join(each.action for each in job.moves))
@@ -116,7 +121,8 @@ class FormUser:
         record = subject.swap(job.record)
         linked = (place for name, place in self._visitor.links() if set(words(name)) & set(new))
         twin = next((each for each in (*linked, self._visitor.place) if is_alike(record, each)), record)
-        return _Subject(Swap({**subject.swap.parts, **Swap.between(job.record, twin).parts}), new)
+        swap = Swap({**subject.swap.parts, **Swap.between(job.record, twin).parts})
+        return _Subject(swap, new, links=[place for _, place in self._visitor.links() if place[-1].isdigit()])
 
     async def _check_pages(self, job: FormUse, subject: _Subject) -> None:
         """Look at the next page, at the record's own, and at a list."""

@@ -193,7 +193,8 @@ class MirrorSite:
         if not rule.is_idle:
             if len(state.writes) >= MOST_WRITES:
                 return None
-            state = MirrorState((*state.writes, found), bool(rule.notice))
+            beside = finder.find_beside(rule, request, state.writes)
+            state = MirrorState((*state.writes, *filter(None, (beside, found))), bool(rule.notice))
         headers = {name: render(each, values) for name, each in rule.headers.items()}
         is_at_once = rule.lands_on and not (rule.location or rule.arrives_at)
         if is_at_once and (answer := self._landing(state, found)):

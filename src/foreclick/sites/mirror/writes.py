@@ -86,6 +86,21 @@ class RuleFinder:
                 return AppliedWrite(rule, values)
         return None
 
+    def find_beside(
+        self, found: Write, request: HttpRequest, earlier: Sequence[AppliedWrite]
+    ) -> AppliedWrite | None:
+        """Return the comment that was typed into a form, where `found` is for another of its buttons."""
+        if not found.record or found.record.is_unlisted or found.is_idle:
+            return None
+        fields = {name: writable(value) for name, value in request.all_fields.items()}
+        for rule in (e for e in self._rules if (e.method, e.path) == (found.method, found.path)):
+            passing = set(rule.record.passing if rule.record else ()) & set(rule.typed) - set(found.typed)
+            is_its_form = all(v is None or fields.get(k) in (v, None) for k, v in rule.fixed.items())
+            is_typed = is_its_form and any(fields.get(name, "").strip() for name in passing)
+            if is_typed and (values := self._values(rule, request, fields, earlier)) is not None:
+                return AppliedWrite(rule, values)
+        return None
+
     def _values(
         self, rule: Write, request: HttpRequest, fields: Values, earlier: Sequence[AppliedWrite]
     ) -> Values | None:
@@ -93,6 +108,8 @@ class RuleFinder:
         values |= {
             f"page.{k}": v for k, v in (*pairs_of(request.referrer), *path_values(request.referrer).items())
         }
+        if rule.record and rule.record.key and not render(rule.record.key, values):
+            return None  # One address may add a record, and edit the one that its query names.
         if rule.is_idle and earlier:
             values |= {f"last.{name}": value for name, value in earlier[-1].values.items()}
         for name, counter in rule.counters.items():
