@@ -95,11 +95,12 @@ class Document:
         by_id, uses, frame = self._nodes.by_id, self._nodes.uses, self.frame
         # A page can nest deeper than Python can recurse.
         stack: list[tuple[Iterator[str], _Place]] = [(iter([self._nodes.root]), (depth, "", "", False))]
+        entered: set[str] = set()  # A node that held itself would never end.
         while stack:
             siblings, place = stack[-1]
             depth, said, control, in_table = place
             for key in siblings:
-                if (node := by_id.get(key)) is None or (role := role_of(node)) in _SKIPPED:
+                if key in entered or (node := by_id.get(key)) is None or (role := role_of(node)) in _SKIPPED:
                     continue
                 number, inner = node.get("backendDOMNodeId", 0), place
                 if role == TEXT:
@@ -124,6 +125,7 @@ class Document:
                         role in _ROWS,
                     )
                 if children := node.get("childIds"):
+                    entered.add(key)
                     stack.append((iter(children), inner))
                     break
             else:
