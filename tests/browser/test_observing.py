@@ -172,3 +172,10 @@ async def test_text_is_kept_under_a_label_that_happens_to_contain_it(show):
     async with show(body) as page:
         names = [node.name for node in (await page.observe()).parsed.nodes[1:]]
     assert names == ["Quantity, 1 to 10", "1", "Tea pots"]
+
+
+async def test_a_label_that_is_a_control_stands_once_for_its_hidden_input(show):
+    body = "<div role=menu><label role=menuitem tabindex=-1><input hidden type=radio> Newest</label></div>"
+    async with show(body) as page:
+        nodes = (await page.observe()).parsed.nodes
+    assert [(node.role, node.name) for node in nodes[2:]] == [("radio", "Newest")]

@@ -87,7 +87,9 @@ class AmendedNodes:
                     self.by_id[old["nodeId"]] = new_node(0) | {"nodeId": old["nodeId"]}
                 made = builder.element(field)
                 # Its text is its name, and only the controls in it are anything more.
-                held = [each for each in dom.inside(label) if each != field and is_control(dom, each)]
+                held = [
+                    each for each in dom.inside(label) if each not in (field, label) and is_control(dom, each)
+                ]
                 made["childIds"] = [self._ids[each] for each in held if each in self._ids]
                 self._put(made | {"nodeId": face["nodeId"], "label": label})
 
