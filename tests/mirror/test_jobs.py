@@ -106,6 +106,11 @@ def test_a_form_is_moved_to_any_record_of_its_kind(record, form, other):
         assert Swap.between(old, new)(form.format(**own)) == form.format(**theirs)
 
 
+def test_a_form_is_moved_to_a_page_whose_name_has_slashes():
+    assert [is_alike("/Zqbadako/edit", f"/Garden/Seeds/{each}") for each in ("edit", "log")] == [True, False]
+    assert Swap.between("/Zqbadako", "/Garden/Seeds")("/Zqbadako/edit") == "/Garden/Seeds/edit"
+
+
 def test_records_menus_and_queries_are_told_apart():
     links = {
         "Settings": "/settings",

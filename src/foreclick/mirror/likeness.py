@@ -8,6 +8,7 @@ from foreclick.mirror.markers import MARKER
 from foreclick.sites.mirror.addresses import (
     address_of,
     join_query,
+    joined_at,
     pairs_of,
     path_of,
     route_pairs,
@@ -33,13 +34,23 @@ def parts_of(place: str) -> dict[str, str]:
     return steps | {f"?{key}": value for key, value in pairs_of(without_asides(address))}
 
 
+def _parts_as_in(model: str, place: str) -> dict[str, str]:
+    """Where `model` has a made-up name, `place` may have one with slashes."""
+    ours, theirs = (path_of(each.partition("#")[0]).split("/") for each in (model, place))
+    at = next((at for at, each in enumerate(ours) if MARKER.search(each)), 0)
+    if not at or len(theirs) <= len(ours) or any(map(str.isdecimal, theirs)):
+        return parts_of(place)
+    steps = {f"/{at}": step for at, step in enumerate(joined_at(theirs, at, len(ours))) if step}
+    return steps | {key: part for key, part in parts_of(place).items() if key[0] != "/"}
+
+
 def is_same(place: str, other: str) -> bool:
     return bool(place and other) and parts_of(place) == parts_of(other)
 
 
 def is_alike(model: str, place: str) -> bool:
     """Whether `place` is `model` with another record's ids in the place of its numbers and markers."""
-    ours, theirs = parts_of(model), parts_of(place)
+    ours, theirs = parts_of(model), _parts_as_in(model, place)
     routes = {f"?{key}" for each in (model, place) for key, _ in route_pairs(each.partition("#")[0])}
     if not (model and place) or any(key in routes or key[0] != "?" for key in ours.keys() ^ theirs.keys()):
         return False
@@ -69,7 +80,7 @@ class Swap(NamedTuple):
 
     @classmethod
     def between(cls, old: str, new: str) -> Self:
-        ours, theirs = parts_of(old), parts_of(new)
+        ours, theirs = parts_of(old), _parts_as_in(old, new)
         return cls({(key, part): theirs[key] for key, part in ours.items() if theirs.get(key, part) != part})
 
     def __call__(self, place: str) -> str:

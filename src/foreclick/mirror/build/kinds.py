@@ -94,10 +94,11 @@ class FormKind:
         record, form = submission.probe.record, submission.form
         if not (record and record.key) or (not submission.record and not submission.is_named):
             return ""
+        # Another number, such as a minute, may equal the id by chance.
         places = (
             *path_values(form.action).items(),
             *pairs_of(without_asides(form.action)),
-            *hidden_values(form),
+            *sorted(hidden_values(form), key=lambda e: not e[0].lower().endswith("id")),
         )
         around = (*path_values(form.page).items(), *pairs_of(form.page))
         for name, value in (*places, *((f"page.{name}", value) for name, value in around)):

@@ -17,7 +17,6 @@ from foreclick.exploration.kinds import ActionKind
 from foreclick.exploration.moves import PageMoves, Plan
 from foreclick.mirror.capture.crawler import Crawler, SourceReader
 from foreclick.mirror.capture.deadline import Deadline
-from foreclick.mirror.capture.forms import scripted_form
 from foreclick.mirror.evidence import Form, Gap, PageCapture, PageMove, ScriptWrite
 from foreclick.mirror.page_capture import open_page, reach_state, read_state
 from foreclick.safety.actions import effect_of_action
@@ -40,7 +39,6 @@ class BrowserCapturer:
     def __init__(self, reader: SourceReader, crawler: Crawler, moment: datetime) -> None:
         self._reader, self._capture, self._crawler, self._moment = reader, reader.capture, crawler, moment
         self._tried: set[str] = set()
-        self._typed: set[str] = set()
         self._address = self._pressed = ""
         self._acting: set[tuple[PageMove, ...]] = set()  # After these, no request reaches the source.
         self._is_sealed = self._has_held = False
@@ -70,7 +68,6 @@ class BrowserCapturer:
         address, moves = place
         self._address = address
         key = digest(*place)[:12]
-        self._typed = {each.action for each in moves}
         self._pressed = moves[-1].element.name if moves else ""
         self._is_sealed |= moves in self._acting
         self._has_held = False
@@ -134,12 +131,9 @@ class BrowserCapturer:
             if known := self._capture.reply(request.as_read):
                 return known, {}
             if not is_page and request.address:
-                form = scripted_form(request, self._address, self._typed, self._pressed)
-                clean = self._reader.source.scrubber.text
-                form = Form.model_validate_json(clean(form.model_dump_json()))
-                self._capture.note(
-                    ScriptWrite(key=f"{request.method} {shape_of(request.address)}", form=form)
-                )
+                action = self._reader.source.scrubber.text(request.address)
+                form = Form(page=self._address, method=request.method, action=action)
+                self._capture.note(ScriptWrite(key=f"{request.method} {shape_of(action)}", form=form))
             return HttpReply(403, "text/plain", _REFUSAL), {}
         if self._is_sealed and request.address and not self._is_harmless(request.address):
             self._hold(request.address)

@@ -1,7 +1,7 @@
 """The forms that pages offer, and what they would do to the records."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from foreclick.mirror.evidence import CapturedField, Form
 from foreclick.mirror.links import name_of, text_before, with_tokens
@@ -9,8 +9,6 @@ from foreclick.safety.addresses import COMMANDS, Address
 from foreclick.safety.controls import Control, Effect, FormField, effect_of
 from foreclick.safety.words import is_adding, is_altering, is_removing, is_search, is_title, plain, sense_of
 from foreclick.sites.mirror.addresses import (
-    REMOVED,
-    SECRET_NAME,
     address_of,
 )
 from foreclick.sites.mirror.documents import (
@@ -24,7 +22,6 @@ from foreclick.sites.mirror.documents import (
     value_of,
     values_in,
 )
-from foreclick.sites.mirror.http import HttpRequest
 
 _ASIDE = re.compile(
     r"^no$|discard changes|preview|cancel|\bback\b|reset|another|draft|\bdiff\b|show changes|and continue"
@@ -112,24 +109,6 @@ def _questions(*elements: Element | None) -> list[str]:
     attributes = (pair for each in elements if each is not None for pair in each.attrib.items())
     asking = (value for name, value in attributes if "confirm" in name or "confirm(" in value)
     return [each.rpartition("confirm(")[2][:_TEXT_CHARS] for each in asking]
-
-
-def scripted_form(request: HttpRequest, page: str, actions: Collection[str], name: str) -> Form:
-    """Read a script's write as a form. A field is text if one of `actions` typed its value."""
-    sends = request.data if request.encoding == "json" else request.fields
-    texts = {name: value for name, value in sends.items() if value and isinstance(value, str)}
-    typed = {name for name, value in texts.items() if any(repr(value) in e for e in actions)}
-    headers = {k: v for k, v in request.headers.items() if k.startswith(("x-", "hx-")) or k == "accept"}
-    return Form(
-        page=page,
-        method=request.method,
-        action=request.address,
-        encoding=request.encoding,
-        fields=tuple(CapturedField(name=name, type="text" if name in typed else "hidden") for name in sends),
-        sends={name: "" if name in typed else value for name, value in sends.items()},
-        headers={name: REMOVED if SECRET_NAME.search(name) else value for name, value in headers.items()},
-        name=name,
-    )
 
 
 def _label(button: Element) -> str:

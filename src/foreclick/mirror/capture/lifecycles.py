@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from foreclick.core.selection import in_turns
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.filling import ValueChooser, kind_of
 from foreclick.mirror.capture.named_pages import note_blank_pages
@@ -13,7 +14,7 @@ from foreclick.mirror.capture.ownership import Ownership, ids_in, is_under, key_
 from foreclick.mirror.capture.probes import Prober, ProbeResult, Use
 from foreclick.mirror.capture.sending import BrowserWrite, only_creates
 from foreclick.mirror.capture.submissions import Choose, Submitter
-from foreclick.mirror.capture.watching import Watcher, links_of
+from foreclick.mirror.capture.watching import Watcher, is_for_editing, links_of
 from foreclick.mirror.evidence import Made, Probe, SourceRecord
 from foreclick.mirror.markers import MARKER, markers_in
 from foreclick.mirror.source import Blocked
@@ -206,8 +207,8 @@ class Lifecycles:
         pages = [
             each for each in record.addresses if not known or (each in known and known[each].status == 200)
         ]
-        pages.sort(key=lambda each: (each != record.page, not is_altering(route_of(each))))
-        return pages[:_OWN_PAGES]
+        pages.sort(key=lambda e: (e != record.page, not (is_for_editing(e) or is_altering(route_of(e)))))
+        return in_turns(pages, str.casefold, 1)[:_OWN_PAGES]
 
     def _offers_on(self, record: SourceRecord, made: Made) -> list[Offer]:
         ownership, effect = Ownership(record, made.shared), self._reader.source.links.effect

@@ -231,6 +231,8 @@ class Prober:
             a: typed & each for a, each in now.items()
         }
         hides = {a: old & markers(probe.before.get(a)) - each for a, each in now.items()}
+        if record.page in hides:  # The page for a name that is not taken shows that name too.
+            hides[record.page] -= markers_in(record.key)
         return FormUse(
             key=f"job-{self._count}",
             name=name_of_job(use.offer, self._paths),

@@ -9,7 +9,7 @@ from foreclick.core.selection import in_turns
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.offers import Offer, offers_in
 from foreclick.mirror.capture.ownership import ids_in
-from foreclick.mirror.capture.watching import Watcher, kind_of_page
+from foreclick.mirror.capture.watching import Watcher, is_for_editing, kind_of_page
 from foreclick.mirror.evidence import PageCapture, ScriptWrite
 from foreclick.safety.addresses import Address
 from foreclick.safety.words import is_adding, is_altering, plain, sense_of
@@ -76,7 +76,7 @@ class FormRanking:
         )
         if _OF_A_STATUS.search(plain(offer.name)) and not dismisses:
             return -0.7
-        if is_a_form and (offer.purpose == "edit" or _has_text(offer) or _is_for_editing(offer.page)):
+        if is_a_form and (offer.purpose == "edit" or _has_text(offer) or is_for_editing(offer.page)):
             return -0.9
         if is_altering(offer.name) or (is_adding(offer.name) and _has_text(offer)):
             return -0.5
@@ -86,11 +86,6 @@ class FormRanking:
 
 def _is_a_write(offer: Offer) -> bool:
     return any(re.search("method|url|post|patch", each) for each in offer.control.attrib)
-
-
-def _is_for_editing(address: str) -> bool:
-    own = Address.of(address)
-    return any(map(is_altering, (*own.steps[-1:], *own.orders, *dict(own.pairs))))
 
 
 def _has_text(offer: Offer) -> bool:

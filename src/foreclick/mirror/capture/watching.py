@@ -10,6 +10,7 @@ from foreclick.core.selection import in_turns
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.evidence import ListCapture
 from foreclick.mirror.markers import markers_in
+from foreclick.safety.addresses import Address
 from foreclick.safety.words import is_altering, is_removing
 from foreclick.sites.mirror.addresses import (
     address_of,
@@ -39,6 +40,11 @@ def links_of(address: str, reply: HttpReply) -> list[str]:
 
 def kind_of_page(address: str) -> str:
     return f"{route_of(address)} {' '.join(dict(pairs_of(without_asides(address))))}"
+
+
+def is_for_editing(address: str) -> bool:
+    own = Address.of(address)
+    return any(map(is_altering, (*own.steps[-1:], *own.orders, *dict(own.pairs))))
 
 
 class Watcher:
@@ -173,9 +179,8 @@ def _texts(reply: HttpReply) -> list[str]:
 
 
 def _lateness(address: str) -> tuple[bool, int]:
-    return not (is_altering(route_of(address)) or is_removing(path_of(address).rpartition("/")[2])), len(
-        address
-    )
+    is_for_changing = is_for_editing(address) or is_altering(route_of(address))
+    return not (is_for_changing or is_removing(path_of(address).rpartition("/")[2])), len(address)
 
 
 def _shared_start(one: str, other: str) -> int:

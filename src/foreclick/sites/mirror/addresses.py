@@ -1,7 +1,7 @@
 """An address is a path and a query in one spelling, so that equal requests meet."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from urllib.parse import quote, unquote_plus, urljoin, urlsplit
 
@@ -84,6 +84,12 @@ def without(address: str, *keys: str) -> str:
 
 def with_values(address: str, values: dict[str, str]) -> str:
     return join_query(path_of(address), [*pairs_of(without(address, *values)), *values.items()])
+
+
+def joined_at(parts: Sequence[str], at: int, count: int) -> list[str]:
+    """Return a path's parts as `count` of them. The one at `at` takes the rest, as a name with slashes."""
+    end = at + 1 + max(len(parts) - count, 0)
+    return [*parts[:at], "/".join(parts[at:end]), *parts[end:]]
 
 
 def shape_of(address: str) -> str:

@@ -9,6 +9,7 @@ from foreclick.sites.mirror.addresses import (
     address_of,
     fits,
     join_query,
+    joined_at,
     pairs_of,
     path_of,
     without_asides,
@@ -72,6 +73,7 @@ class RuleFinder:
         self, rules: Sequence[Write], read: Callable[[str], Element | None], recorded: Sequence[str]
     ) -> None:
         self._rules, self._read, self._recorded = rules, cache(read), recorded
+        self._has_named_pages = any(each.absent for each in rules)
 
     def find(self, request: HttpRequest, earlier: Sequence[AppliedWrite]) -> AppliedWrite | None:
         """A rule for a name that is not taken comes first, and then one for a record that is there."""
@@ -81,7 +83,8 @@ class RuleFinder:
             is_for_any = not (rule.record and rule.record.key)
             return not rule.absent, is_for_any, len(fields.keys() ^ set(rule.fields)), rule.path.count("*")
 
-        for rule in sorted((each for each in self._rules if _accepts(each, request, fields)), key=distance):
+        rules = (e for e in self._rules if self._path_values(e, request) is not None)
+        for rule in sorted((each for each in rules if _accepts(each, request, fields)), key=distance):
             if (values := self._values(rule, request, fields, earlier)) is not None:
                 return AppliedWrite(rule, values)
         return None
@@ -101,10 +104,22 @@ class RuleFinder:
                 return AppliedWrite(rule, values)
         return None
 
+    def _path_values(self, rule: Write, request: HttpRequest) -> Values | None:
+        """None if the path is not the rule's. The name of a wiki's page may have slashes."""
+        if fits(path := path_of(request.address), rule.path):
+            return path_values(path)
+        key = re.fullmatch(r"\$\{\{path\.(\d+)\}\}", rule.record.key if rule.record else "")
+        if not (key and self._has_named_pages):
+            return None
+        parts = joined_at(path.split("/"), int(key[1]), rule.path.count("/") + 1)
+        is_like = fits("/".join(each.replace("/", "-") for each in parts), rule.path)
+        is_a_name = is_like and not any(map(str.isdecimal, parts[int(key[1])].split("/")))
+        return {f"path.{at}": part for at, part in enumerate(parts) if part} if is_a_name else None
+
     def _values(
         self, rule: Write, request: HttpRequest, fields: Values, earlier: Sequence[AppliedWrite]
     ) -> Values | None:
-        values = {**fields, **path_values(request.address)}
+        values = {**fields, **(self._path_values(rule, request) or {})}
         values |= {
             f"page.{k}": v for k, v in (*pairs_of(request.referrer), *path_values(request.referrer).items())
         }
@@ -213,7 +228,7 @@ def read_at(root: Element, xpath: str) -> str:
 
 def _accepts(rule: Write, request: HttpRequest, fields: Values) -> bool:
     """What the source says to a record with no text at all was never seen."""
-    if rule.method != request.method.replace("HEAD", "GET") or not fits(path_of(request.address), rule.path):
+    if rule.method != request.method.replace("HEAD", "GET"):
         return False
     is_empty = rule.creates and rule.typed and not any(fields.get(name, "").strip() for name in rule.typed)
     is_alike = any(fields.get(name) == value for name, value in rule.alike.items())
