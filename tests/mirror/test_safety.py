@@ -207,6 +207,9 @@ CHANGING = [
     "action=/notes/5/tags><input name=tag><button>Add tag</button>",
     "action=/me><input name=name><input type=password name=old_password><button>Add</button>",
     "action=/password-reminder><input name=id><button>Send</button>",
+    "action=/tools><table><tr><td><input id=memo aria-label=Memo><button type=button onclick=\"fetch('/ajax',"
+    "{method: 'POST', body: new URLSearchParams({memo: memo.value})})\">Save</button></table>"
+    "<button>Tidy up</button>",
     "action=/keys><input name=title><textarea name=key></textarea><button>Add key</button>",
 ]
 

@@ -121,7 +121,8 @@ class Offer:
         if self.form and self.has_action:
             return adds_record(self.form)
         is_blank = bool(self.fields) and not any(each.get("value") or each.text for each in self.fields)
-        is_said = is_adding(self.name) or (is_blank and not is_altering(self.name))
+        is_in_a_row = bool(select(self.control, "ancestor::tr"))  # It may save a blank cell of a record.
+        is_said = is_adding(self.name) or (is_blank and not (is_altering(self.name) or is_in_a_row))
         return is_said and not (self.deletes or self.link or self.control.get("role") == "tab")
 
     @cached_property

@@ -132,6 +132,7 @@ def _offers_on(page: OfferingPage, weights: Mapping[str, int]) -> Iterator[tuple
         controls,
         key=lambda each: (
             bool(each.field),
+            plain(each.name).startswith("rename"),
             not each.is_shown,
             len(words(each.name)),
             "remove" in plain(each.name),
