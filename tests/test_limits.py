@@ -18,11 +18,12 @@ from foreclick.datasets import rows
 from foreclick.datasets.importers import browsergym, pickles
 from foreclick.graders import answers
 from foreclick.llm.prompts import Prompt
-from foreclick.mirror import evidence
+from foreclick.mirror import capture, evidence, source
+from foreclick.mirror.capture import searches, submissions, trials
 from foreclick.previews.predict import predict_lines
 from foreclick.servers import schemas
 from foreclick.servers.http import access
-from foreclick.sites.mirror import http, site
+from foreclick.sites.mirror import http, search, site
 from foreclick.suites.files import read_tasks
 from foreclick.world_models.baselines import Rules
 from foreclick.world_models.train.recipes import load_recipe
@@ -48,6 +49,12 @@ LIMITS = {
     "A request to an arena site": server._MAX_REQUEST_BYTES,
     "A request to a mirror, or a reply from its source": http.MOST_BYTES,
     "A mirror's evidence": evidence.MAX_EVIDENCE_BYTES,
+    "Reading a mirror's source": capture._READING // 60,
+    "Trying its forms": trials.SECONDS,
+    "One use of a form": submissions._PRESSES,
+    "Its search forms": searches._SEARCHES,
+    "A script's request to a mirror's source": source._POLL_SECONDS,
+    "The results of a new search in a mirror": search._MOST_RESULTS,
     "Writes to one copy of a mirror": site.MOST_WRITES,
 }
 
