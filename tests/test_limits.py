@@ -12,7 +12,7 @@ from support.saved import WEBARENA
 from foreclick.arena.host import server
 from foreclick.browser.login import MAX_LOGIN_BYTES, read_login
 from foreclick.cluster import bundle
-from foreclick.core import files, grammar, tree
+from foreclick.core import data_changes, files, grammar, tree
 from foreclick.core.errors import ForeclickError
 from foreclick.datasets import rows
 from foreclick.datasets.importers import browsergym, pickles
@@ -23,6 +23,7 @@ from foreclick.mirror.capture import searches, submissions, trials
 from foreclick.previews.predict import predict_lines
 from foreclick.servers import schemas
 from foreclick.servers.http import access
+from foreclick.sites.command import folder, proxy
 from foreclick.sites.mirror import http, search, site
 from foreclick.suites.files import read_tasks
 from foreclick.world_models.baselines import Rules
@@ -46,6 +47,9 @@ LIMITS = {
     "Queries in that request": schemas.MAX_QUERIES,
     "Actions to rank in a query": schemas.MAX_ACTIONS,
     "Requests in progress at the API": access.MAX_REQUESTS,
+    "An app's `state`": folder.MOST_FILES,
+    "A request to your own app": proxy.MOST_BYTES,
+    "The changes that a step keeps": data_changes.MOST_KEPT,
     "A request to an arena site": server._MAX_REQUEST_BYTES,
     "A request to a mirror, or a reply from its source": http.MOST_BYTES,
     "A mirror's evidence": evidence.MAX_EVIDENCE_BYTES,

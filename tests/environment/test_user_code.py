@@ -225,6 +225,11 @@ async def test_only_an_error_about_a_models_setup_stops_the_command():
 async def test_a_policy_that_is_late_for_its_model_is_unscored(end):
     with ChatServer(lambda request: end.wait(LONG) and "late") as server:
         model = open_model(server.settings(retries=0))
+        end.set()
+        await model.complete(
+            [Message("user", "Hi")]
+        )  # The first imports much, which could outlast the limit.
+        end.clear()
         with pytest.raises(Unscored, match="model: the policy was waiting for it"):
             await failure_of(Does(lambda: model.complete([Message("user", "Hello")])), SHORT)
         end.set()
