@@ -24,6 +24,7 @@ _COUNTER = {"view", "views", "hit", "hits", "visit", "visits"}
 _SESSION = re.compile(r"sess|token", re.IGNORECASE)
 _TIME = re.compile(r"\d{4}-?\d\d-?\d\d[T ]?\d\d:?\d\d|(?<!\d)1\d{9}")
 _WITH_DIGIT = re.compile(r"\b[a-zA-Z_-]*\d[\w.:+-]*")
+_SHARD = re.compile(r"(?<![^/])\w\w?/")  # A folder that is named after the start of a key.
 _SHORTEST_VALUE = 4
 
 # A kind of change: its table or file, and then what is done there.
@@ -84,17 +85,8 @@ class Noise:
     @property
     def places(self) -> list[str]:
         """The tables and files that are noise, and the parts of others that are."""
-        parts = (
-            f"{place} ({how[-1] if len(how) < 3 else ' of '.join(how[1:])})" for place, *how in self._traits
-        )
-        whole = (
-            *self._session_tables,
-            *self._session_files,
-            *self._logs,
-            *self._caches,
-            *self._of_background,
-        )
-        return sorted({*whole, *parts})
+        whole = self._session_tables.union(self._session_files, self._logs, self._caches, self._of_background)
+        return sorted(whole | {f"{place} ({' '.join(how)})" for place, *how in self._traits})
 
     def learn(self, changes: Iterable[Change], requests: Requests) -> None:
         for change in changes:
@@ -127,22 +119,17 @@ class Noise:
 
     def _learn_session(self, change: Change, requests: Requests) -> None:
         """A session is kept under a cookie's value. So may a basket or a user be, which a write makes."""
-        row, keys = change.after or change.before or {}, requests.session_keys
-        if not (
-            key := next((e for e in keys if (e in change.file if change.file else e in row.values())), "")
-        ):
+        cells = (change.after or change.before or {}).values()
+        keys = [key for key in requests.session_keys if key in (change.file or cells)]
+        is_begun = requests.only_reads and not change.before
+        if not (keys and (is_begun or _SESSION.search(change.table or change.file))):
             return
-        if _SESSION.search(change.table or change.file) or (requests.only_reads and not change.before):
-            if change.file:
-                pattern = re.escape(change.file).replace(re.escape(key), rf"[^/.]{{{len(key)}}}")
-                pattern = re.sub(
-                    r"(?<![^/])\w\w?/", r"\\w\\w?/", pattern
-                )  # Folders that are named after the key.
-                self._session_files[re.sub(r"(?<![^/])\w\w?/", "*/", change.file.replace(key, "*"))] = (
-                    re.compile(pattern)
-                )
-            else:
-                self._session_tables.add(change.table)
+        if change.table:
+            self._session_tables.add(change.table)
+        else:
+            key = max(keys, key=len)
+            name = _SHARD.sub("*/", change.file.replace(key, "*"))
+            self._session_files[name] = _pattern_of_sessions(change.file, key)
 
     def _explains(self, change: Change, requests: Requests) -> bool:
         if self.is_session(change) or _cache_of(change) in self._caches:
@@ -178,15 +165,15 @@ def _folder(change: Change) -> str:
 
 def _cache_of(change: Change) -> str:
     """Give the table or folder, if it is named like a cache."""
-    parts = (change.table or change.file).split("/")
-    return next(
-        (
-            "/".join(parts[: at + 1])
-            for at, part in enumerate(parts[:-1] if change.file else parts)
-            if _words(part) & _CACHE
-        ),
-        "",
-    )
+    names = [change.table] if change.table else change.file.split("/")[:-1]
+    ends = [at for at, name in enumerate(names, 1) if _words(name) & _CACHE]
+    return "/".join(names[: ends[0]]) if ends else ""
+
+
+def _pattern_of_sessions(path: str, key: str) -> re.Pattern[str]:
+    """Match the same path for any key of this length."""
+    pattern = re.escape(path).replace(re.escape(key), rf"[^/.]{{{len(key)}}}")
+    return re.compile(_SHARD.sub(lambda _: r"\w\w?/", pattern))
 
 
 def _new_cells(change: Change) -> dict[str, Cell]:
