@@ -1,6 +1,7 @@
 """A random Llama small enough to train in a test, with a real tokenizer, and a recipe to match."""
 
 import json
+import os
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,7 @@ _VOCABULARY = 4096  # Nearly all of a training step is the softmax over it.
 
 @cache
 def tiny_model():
-    folder = Path(_SCRATCH.name, "tiny")
+    folder = Path(_SCRATCH.name, str(os.getpid()), "tiny")  # A forked process makes its own.
     tokenizer = _small_tokenizer(folder)
     config = LlamaConfig(
         vocab_size=len(tokenizer),
