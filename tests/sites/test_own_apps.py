@@ -124,6 +124,12 @@ async def test_a_page_keeps_the_server_whose_token_it_has(own, site_file, monkey
         async with page.fork() as fork:
             assert notes(await add(fork, "a")) == ["seeded", "a from stranger"]
         assert notes(await add(page, "b")) == ["seeded", "b from stranger"]
+        [site] = own.arena._own.sites.values()
+        monkeypatch.undo()
+        site.expect_no_pauses()
+        site._loop.call_soon_threadsafe(site._pool.start_ahead)
+        async with page.fork() as fork:  # No spare is started on its data, so it must get a server by asking.
+            assert notes(await fork.observe()) == ["seeded", "b from stranger"]
 
 
 async def test_a_task_starts_signed_in_and_checks_the_data(own, site_file):

@@ -157,7 +157,8 @@ class ServerPool:
         is_idle = self.may_be_idle and monotonic() - self._busy_at > _IDLE_SECONDS
         if version is self._likely and is_idle:
             return max(self._ahead, min(version.used_up, self._most))
-        return min(version.used_up + (1 if version is self.first else -1), _BUSY_SPARES, self._most)
+        expected = version.used_up + 1 if version is self.first else max(version.used_up - 1, 0)
+        return min(expected, _BUSY_SPARES, self._most)
 
     def _has_room_for(self, version: DataVersion) -> bool:
         """At the limit, a spare that other data can do without gives way."""
@@ -165,7 +166,7 @@ class ServerPool:
             return True
         with suppress(StopIteration):
             others = (each for each in self._versions if each is not version)
-            self.stop(next(e for e in others if len(e.spares) > max(self._reserve(e), 0)).spares.pop(0))
+            self.stop(next(e for e in others if len(e.spares) > self._reserve(e)).spares.pop(0))
             return True
         return False
 
