@@ -17,7 +17,7 @@ from foreclick.browser.network import (
     is_reply,
     resolve,
 )
-from foreclick.browser.network.access import decline, proxy_settings, unasked_credentials
+from foreclick.browser.network.access import decline, proxy_settings, unasked_credentials, with_headers
 from foreclick.browser.network.workers import attach_to
 from foreclick.browser.network.writes import acts_by_get
 from foreclick.browser.options import Options
@@ -94,7 +94,7 @@ class Engine:
                 policy = profile.policy if profile else _UnclaimedPolicy()
                 changes = unasked_credentials(profile.options.access, details) if profile else {}
                 if profile and not changes and not is_reply(details):
-                    changes = _with_headers(details["request"], profile.policy.headers_for(details))
+                    changes = with_headers(details, profile.policy.headers_for(details))
                 decision = asyncio.create_task(self._decide(details, tab, policy, changes))
                 self._decisions.add(decision)
                 decision.add_done_callback(self._decisions.discard)
@@ -144,11 +144,3 @@ class Engine:
     def _owners_of(self, frame: str) -> tuple[Profile, Tab] | tuple[None, None]:
         owners = ((each, tab) for each in self.profiles.values() for tab in each.tabs if frame in tab.frames)
         return next(owners, (None, None))
-
-
-def _with_headers(request: Json, added: dict[str, str]) -> Json:
-    """Chromium adds the cookies again, as they are when the request leaves."""
-    headers = [
-        {"name": name, "value": e} for name, e in (request["headers"] | added).items() if name != "Cookie"
-    ]
-    return {"headers": headers} if added else {}

@@ -13,6 +13,8 @@ _PERCENT = "%(?:25){0,4}"  # Each further encoding turns "%" into "%25".
 _ENTITIES = {":": "colon", "/": "sol", ".": "period"}
 _HOST_ENDS = r"(?![\w-]|\.\w)"
 
+SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "PROPFIND", "QUERY", "REPORT", "SEARCH"})  # HTTP's own.
+
 
 class _Patterns(NamedTuple):
     plain: str

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from foreclick.arena.catalogue import site_in
 from foreclick.browser.login import Login, read_login
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import site_file_in
 from foreclick.core.loopback import HOST
 from foreclick.core.urls import is_loopback_name, origin_of
-from foreclick.environment.known_apps import remember_app
+from foreclick.environment.known_apps import app_in, remember_app
+from foreclick.sites import place_of
 from foreclick.sites.command.settings import SiteFile, read_site_file
 from foreclick.sites.command.site import CommandSite
 
@@ -26,15 +26,14 @@ class OwnApps:
 
     @staticmethod
     def has(place: str) -> bool:
-        """A page of the arena may end in .toml too."""
-        return (found := site_file_in(place)) is not None and (not site_in(place) or found[0].is_file())
+        return app_in(place) is not None
 
     def url(self, place: str, port: int = 0) -> str:
         return self._open(place, port, will_fork=False)[1]
 
     def place(self, url: str) -> str | None:
         origins = (site.origin for site in list(self.sites.values()))
-        return next((PLACE + url.removeprefix(at) for at in origins if url.startswith(f"{at}/")), None)
+        return place_of(url, PLACE, origins)
 
     def options(self, places: Sequence[str], seed: int) -> dict[str, Any]:
         if len({found and found[0].resolve() for found in map(site_file_in, places)}) > 1:

@@ -12,6 +12,12 @@ from foreclick.core.files import site_file_in
 from foreclick.core.text import digest
 
 
+def app_in(place: str, beside: Path = Path()) -> tuple[Path, str] | None:
+    """Give the `site.toml` and the page that a place names. A page of the arena may end in .toml too."""
+    found = site_file_in(place, beside)
+    return found if found and (not site_in(place) or found[0].is_file()) else None
+
+
 def remember_app(file: Path) -> None:
     with suppress(OSError):
         (note := _note_of(file)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -21,7 +27,7 @@ def remember_app(file: Path) -> None:
 def require_known_apps(places: Iterable[str]) -> None:
     """Raise if a place that was read from a store would run a command that the user has never run."""
     for place in places:
-        if not (found := site_file_in(place)) or (site_in(place) and not found[0].is_file()):
+        if not (found := app_in(place)):
             continue
         with suppress(OSError):
             if found[0].is_file() and _note_of(found[0]).exists():

@@ -20,6 +20,7 @@ from foreclick.core.tasks import Task
 from foreclick.core.urls import origin_of
 from foreclick.datasets.rows import Damage, Row, read_rows
 from foreclick.environment.apps import PLACE as APP_PLACE
+from foreclick.environment.known_apps import app_in
 from foreclick.environment.sites import is_local
 from foreclick.graders.webarena.settings import read_settings
 from foreclick.safety.task_secrets import missing_secret
@@ -134,7 +135,7 @@ def _own_task(fields: dict[str, Any], folder: Path) -> Task:
 
 def _place_from(folder: Path, place: str) -> str:
     """A `site.toml` and a mirror's folder are named from the task file's folder, as a login is."""
-    if (app := site_file_in(place, folder)) and (app[0].is_file() or not site_in(place)):
+    if app := app_in(place, folder):
         read_site_file(app[0])
         return f"{app[0].resolve()}{app[1]}"
     is_folder = place and not site_in(place) and is_mirror(folder / place)

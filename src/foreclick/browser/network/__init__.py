@@ -15,12 +15,9 @@ from urllib.parse import urlsplit
 
 from foreclick.browser.cdp import Json, Refused, Session
 from foreclick.core.text import clip
-from foreclick.core.urls import origin_of
+from foreclick.core.urls import SAFE_METHODS, origin_of
 
 STUB_PATH = "/.foreclick-blank"
-_READS = frozenset(
-    {"GET", "HEAD", "OPTIONS", "PROPFIND", "QUERY", "REPORT", "SEARCH"}
-)  # HTTP's safe methods.
 _BEACONS = frozenset({"Ping", "CSPViolationReport"})
 _PAGES_AND_DATA = ("Document", "XHR", "Fetch", "Other", *_BEACONS)
 # Every other type, such as an image or a script, can only be a GET.
@@ -58,7 +55,7 @@ class PausedRequest:
 
     @property
     def has_write_method(self) -> bool:
-        return self.method.upper() not in _READS
+        return self.method.upper() not in SAFE_METHODS
 
     @property
     def opens_page(self) -> bool:

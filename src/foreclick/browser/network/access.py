@@ -42,9 +42,16 @@ def unasked_credentials(access: SiteAccess, paused: Json) -> Json:
     account = access.credentials_for(paused["request"]["url"]) if access.credentials else None
     if not account or account.send != "always" or is_reply(paused):
         return {}
-    if "authorization" in map(str.lower, headers := paused["request"]["headers"]):  # The page's own.
+    if "authorization" in map(str.lower, paused["request"]["headers"]):  # The page's own.
         return {}
-    headers = headers | {"Authorization": f"Basic {basic_token(account)}"}
+    return with_headers(paused, {"Authorization": f"Basic {basic_token(account)}"})
+
+
+def with_headers(paused: Json, added: dict[str, str]) -> Json:
+    """Return the change that adds headers to a paused request."""
+    if not added:
+        return {}
+    headers = paused["request"]["headers"] | added
     # Chromium adds the cookies again, as they are when the request leaves.
     return {"headers": [{"name": name, "value": headers[name]} for name in headers if name != "Cookie"]}
 

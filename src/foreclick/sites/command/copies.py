@@ -85,8 +85,8 @@ class SiteCopies:
             self._pool.stop(old)
 
     def check_shared_server(self) -> None:
-        if (server := self._copies[SHARED_COPY].server) and server.process.has_ended:
-            raise server.process.failure("has stopped", "Mend what stopped it, and start again.")
+        if server := self._copies[SHARED_COPY].server:
+            server.process.require_running()
 
     def _named(self, name: str) -> SiteCopy:
         if name not in self._copies:

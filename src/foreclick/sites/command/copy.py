@@ -99,8 +99,7 @@ class SiteCopy:
         ):
             return
         await self.wait_for_replies([each for each in self._exchanges if each.may_write])
-        if server.process.has_ended:
-            raise server.process.failure("has stopped", "Mend what stopped it, and start again.")
+        server.process.require_running()
         answered = [each for each in self._exchanges if each.is_done]
         requests = Requests(sorted(self._exchanges, key=lambda each: each.is_background), follows_write)
         found = await self._capture(server, requests)

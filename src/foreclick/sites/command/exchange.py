@@ -9,11 +9,11 @@ from functools import cached_property
 from time import monotonic
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from foreclick.core.urls import SAFE_METHODS
 from foreclick.safety.controls import effect_of_address
 
 Headers = list[tuple[str, str]]
 
-_READS = ("GET", "HEAD", "OPTIONS", "PROPFIND", "QUERY", "REPORT", "SEARCH")
 _OF_PAGES_AND_DATA = ("document", "iframe", "frame", "empty", "")
 _ID = re.compile(r"[^/]*\d[^/]*")
 _JSON_TEXT = re.compile(r'[:,\[]\s*("(?:[^"\\]|\\.)*+")(?!\s*:)')
@@ -54,7 +54,7 @@ class Exchange:
 
     @property
     def has_write_method(self) -> bool:
-        return self.method not in _READS
+        return self.method not in SAFE_METHODS
 
     @cached_property
     def may_write(self) -> bool:

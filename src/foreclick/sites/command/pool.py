@@ -3,7 +3,6 @@
 import asyncio
 import os
 from collections.abc import Coroutine, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
@@ -164,10 +163,10 @@ class ServerPool:
         """At the limit, a spare that other data can do without gives way."""
         if sum(len(each.spares) + len(each.starting) for each in self._versions) < self._most:
             return True
-        with suppress(StopIteration):
-            others = (each for each in self._versions if each is not version)
-            self.stop(next(e for e in others if len(e.spares) > self._reserve(e)).spares.pop(0))
-            return True
+        for other in self._versions:
+            if other is not version and len(other.spares) > self._reserve(other):
+                self.stop(other.spares.pop(0))
+                return True
         return False
 
     async def _start(self, version: DataVersion) -> None:

@@ -131,6 +131,10 @@ class CommandProcess:
             "site", f"the app of {self._site.path} {what}. {fix or _advice(text, self._status)} {said}"
         )
 
+    def require_running(self) -> None:
+        if self.has_ended:
+            raise self.failure("has stopped", "Mend what stopped it, and start again.")
+
     def trim_output(self) -> None:
         if self._output.stat().st_size > _OUTPUT_BYTES:
             os.truncate(self._output, 0)

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import h11
 
+from foreclick.sites import is_textual
 from foreclick.sites.command.addresses import AddressRewriter
 from foreclick.sites.command.exchange import Exchange, Headers
 
@@ -21,7 +22,6 @@ _HEAD_BYTES = 1 << 20
 _GZIP = 16 + zlib.MAX_WBITS
 _OF_ONE_HOP = {"connection", "keep-alive", "transfer-encoding", "content-length", "expect", "te", "trailer"}
 _TOKEN = re.compile(rb"(?i)[cx]srf|nonce|token|type=.?hidden")
-_TEXTUAL = ("text/", "json", "javascript", "xml")
 
 
 class ServerAddress(NamedTuple):
@@ -60,9 +60,7 @@ class AppReply:
     def __init__(self, peer: Peer, exchange: Exchange, rewriter: AddressRewriter) -> None:
         self.peer, self._exchange, self._rewriter = peer, exchange, rewriter
         kind, encoding = map(exchange.reply_header, ("content-type", "content-encoding"))
-        self.is_text = (
-            any(each in kind for each in _TEXTUAL) and encoding in ("", "gzip") and exchange.status != 206
-        )
+        self.is_text = is_textual(kind) and encoding in ("", "gzip") and exchange.status != 206
         self._may_have_token = not exchange.is_of_code
         self._unzip = zlib.decompressobj(_GZIP) if self.is_text and encoding else None
         if self._unzip:

@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.loopback import BackgroundServer
-from foreclick.sites import OFFLINE_POLICY
+from foreclick.sites import OFFLINE_POLICY, is_textual
 from foreclick.sites.mirror.addresses import FLAG, ORIGIN, address_of, pairs_of, posted_address
 from foreclick.sites.mirror.documents import HttpReply
 
@@ -28,7 +28,6 @@ QUIET = HttpReply(200, "text/event-stream; quiet=1", b": quiet\n\n")
 _LONGEST_READ = 16_000
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _JSON_DEPTH = 4
-_TEXTUAL = ("text/", "json", "javascript", "xml")
 
 
 class HttpRequest(NamedTuple):
@@ -118,7 +117,7 @@ def body_for(fields: Mapping[str, Any], encoding: Encoding) -> dict[str, Any]:
 
 
 def is_text(reply: HttpReply) -> bool:
-    return any(each in reply.type for each in _TEXTUAL)
+    return is_textual(reply.type)
 
 
 def replace_origin(body: bytes, old: str, new: str) -> bytes:

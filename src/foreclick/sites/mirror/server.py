@@ -9,7 +9,7 @@ from typing import Any
 
 from foreclick.core.tasks import Change, Event
 from foreclick.core.text import clip, digest
-from foreclick.sites import NAMED_COPY, REPEATABLE, SHARED_COPY
+from foreclick.sites import NAMED_COPY, REPEATABLE, SHARED_COPY, place_of
 from foreclick.sites.mirror.documents import HttpReply
 from foreclick.sites.mirror.folder import PLACE, is_mirror, read_manifest
 from foreclick.sites.mirror.http import HttpRequest, serve_replies
@@ -91,7 +91,7 @@ class Mirrors:
 
     def place(self, url: str) -> str | None:
         origins = (server.origin for server in list(self.servers.values()))
-        return next((PLACE + url.removeprefix(at) for at in origins if url.startswith(f"{at}/")), None)
+        return place_of(url, PLACE, origins)
 
     def options(self, places: Sequence[str], seed: int) -> dict[str, Any]:
         server, url = self._server(places[0]), self.url(places[0])
