@@ -56,8 +56,8 @@ def paths_that_write(store: Path) -> list[tuple[foreclick.Step, ...]]:
     return sorted(found.values(), key=len)[:PATHS_TRIED]
 
 
-async def repeat(page: foreclick.Page, step: foreclick.Step) -> foreclick.Observation:
-    """Take a stored step on the element of the same role, name and rank."""
+async def action_of(step: foreclick.Step, page: foreclick.Page) -> foreclick.Action:
+    """A stored step's action, on the page's element of the same role, name and rank."""
 
     def twins(tree: foreclick.Tree) -> list[str]:
         lines = zip(tree.ids, tree.nodes, strict=True)
@@ -69,7 +69,7 @@ async def repeat(page: foreclick.Page, step: foreclick.Step) -> foreclick.Observ
         action = make_action(
             action.name, **{name: own if e == action.target else e for name, e in action.arguments}
         )
-    return await page.step(action)
+    return action
 
 
 async def at_rest(site) -> None:
@@ -89,26 +89,27 @@ def megabytes(site) -> tuple[int, int]:
     return len(servers), total >> 20
 
 
-async def timed_forks(page: foreclick.Page, step: foreclick.Step | None) -> list[float]:
+async def timed_forks(page: foreclick.Page, action: foreclick.Action | None) -> list[float]:
     seconds = []
     for _ in range(FORKS):
         began = perf_counter()
         async with page.fork() as fork:
-            assert not step or (await repeat(fork, step)).changes
+            assert not action or (await fork.step(action)).changes
         seconds.append(perf_counter() - began)
     return seconds
 
 
-async def before_a_write(page: foreclick.Page, store: Path) -> foreclick.Step:
-    """Take the page to where one more step writes, and return that step."""
+async def before_a_write(page: foreclick.Page, store: Path) -> foreclick.Action:
+    """Take the page to where one more action writes, and return that action."""
     for *way, last in paths_that_write(store):
         with suppress(IndexError, foreclick.ForkError):
             await page.reset()
             for step in way:
-                await repeat(page, step)
+                await page.step(await action_of(step, page))
+            action = await action_of(last, page)
             async with page.fork() as fork:
-                if (await repeat(fork, last)).changes:
-                    return last
+                if (await fork.step(action)).changes:
+                    return action
     raise foreclick.ForeclickError("No write that `explore` found could be repeated.")
 
 
@@ -119,9 +120,9 @@ async def measure_forks(file: Path, work: Path) -> dict:
         reads = [await timed_forks(each, None) for each in (shop, page, shop, page)][
             2:
         ]  # The first two warm up.
-        step = await before_a_write(page, work / "store")
+        write = await before_a_write(page, work / "store")
         await at_rest(site)
-        (servers, memory), ours = megabytes(site), await timed_forks(page, step)
+        (servers, memory), ours = megabytes(site), await timed_forks(page, write)
 
         # The baseline takes the same steps in the browser, and copies and starts the app for each fork.
         start, restarts = site.app.start, []
@@ -134,12 +135,13 @@ async def measure_forks(file: Path, work: Path) -> dict:
             restarts.append(perf_counter() - began)
             return server
 
-        site._pool._reserve = lambda _: 0
+        site._pool._reserve, site.forks_ahead = lambda _: 0, False
+        await page._forks.forget()
         await at_rest(site)
         for version in site._pool._versions:
             version.spares.clear()
         site.app.start = restart
-        plain = await timed_forks(page, step)
+        plain = await timed_forks(page, write)
     times = {"shop": reads[0], "reads": reads[1], "writes": ours, "baseline": plain, "restarts": restarts}
     return times | {"servers": servers, "megabytes": memory}
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from foreclick.browser.actions.reach import ids_before_the_page, is_in_reach
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp.frames import ScriptError
+from foreclick.browser.forking.ahead import ForkMaker
 from foreclick.browser.forking.fork import Checkpoint, reach
 from foreclick.browser.forking.recents import RecentList
 from foreclick.browser.observation.markup import MarkupById, markup_with_listeners
@@ -39,7 +40,7 @@ class Page:
     def __init__(self, visit: Visit, history: tuple[Action, ...] = ()) -> None:
         self._visit, self._history = visit, list(history)
         self._session, self._server = visit.session, visit.session.server
-        self._lock = asyncio.Lock()
+        self._lock, self._forks = asyncio.Lock(), ForkMaker(visit.session)
         self._step: asyncio.Task[Observation] | None = None
         self._stepped: Visit | None = None  # The visit in which it took its last step.
         self._closed = False
@@ -116,7 +117,7 @@ class Page:
             goal, history = await Checkpoint.of(self._visit, with_shortcut=True), self.history
         try:
             async with self._server.turn():
-                other = Page(await reach(self._session, goal, read_only), history)
+                other = Page(await self._forks.fork(goal, read_only), history)
             try:
                 yield other
             finally:
@@ -130,6 +131,7 @@ class Page:
     async def reset(self) -> Observation:
         """Start again with nothing kept, and return the first page. This also revives a failed page."""
         async with self._alone(drop_step=True), self._server.turn():
+            await self._forks.forget()
             await self._visit.end()
             self._visit, self._history = await first_visit(self._session, self._visit.policy.read_only), []
             return await observation(self._visit)
@@ -166,6 +168,7 @@ class Page:
             is_idle = not self._step or self._step.done()
             await self._end_step(drop=True)
             try:
+                await self._forks.forget()
                 if is_idle:
                     await self._visit.leave()
             finally:
@@ -202,6 +205,7 @@ class Page:
         if not action.reaches_page:
             self._visit.events = PageEvents()
             return
+        await self._forks.forget()
         async with self._server.turn():
             await self._reclaim_server()
             visit = self._visit
@@ -235,6 +239,7 @@ class Page:
         await self._move_to(await Checkpoint.of(self._visit, with_shortcut=False))
 
     async def _move_to(self, goal: Checkpoint) -> None:
+        await self._forks.forget()
         left = self._visit
         self._visit = await reach(self._session, goal, left.policy.read_only)
         await left.end()

@@ -139,9 +139,7 @@ class Visit:
         """The page takes the place of the tab's empty one, or else comes after it."""
         await self._begin_step(PageEvents())
         tab, self.policy.phase = self.profile.tab, VisitPhase.LOADING
-        if pointer is None:
-            tab.pointer.withdraw()
-        tab.pointer.at = pointer or Point(0, 0)
+        await tab.pointer.place(pointer)
         if in_place:
             tab.expect_navigation()
             tab.session.send("Runtime.evaluate", expression=call(script("depart"), url, referrer))

@@ -59,6 +59,14 @@ class Pointer:
             if after_each:
                 await after_each()
 
+    async def place(self, at: Point | None) -> None:
+        """Before a page loads, which then hovers what it has there."""
+        if at is None or at in (_START, _WITHDRAWN):
+            self.withdraw()
+            self.at = at or _START
+        else:
+            await self.move(at)
+
     def withdraw(self) -> None:
         """Chromium remembers where it was, and would hover over whatever a new page has there."""
         if self.at != _START:

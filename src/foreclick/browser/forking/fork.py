@@ -81,7 +81,7 @@ async def reach(session: BrowserSession, goal: Checkpoint, read_only: bool) -> V
             try:
                 async with visit.ended_on_failure():
                     await open_restored(visit, shortcut, goal.trail[: point.action_count])
-                    await _follow(visit, goal, last_try=not may_replay)
+                    await follow(visit, goal, last_try=not may_replay)
                     async with visit.deadline():
                         await rewrite_partitions(visit.profile, shortcut.stored.at_end)
                     return visit
@@ -102,7 +102,7 @@ async def _replay(
     async with visit.ended_on_failure():
         await open_first_page(visit)
         try:
-            return await _follow(visit, goal, last_try=True)
+            return await follow(visit, goal, last_try=True)
         except ForkError:
             if not await session.server.distrust(visit.policy.mark) or is_retry:
                 raise
@@ -110,7 +110,8 @@ async def _replay(
     return await _replay(session, goal, read_only, is_retry=True)
 
 
-async def _follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
+async def follow(visit: Visit, goal: Checkpoint, *, last_try: bool) -> Visit:
+    """Take the actions of `goal` that a visit lacks, and verify it."""
     budget = WaitBudget(visit, goal.fingerprint.view, last_try)
     for recorded in goal.trail[len(visit.trail) :]:
         if not await _repeat(visit, recorded, budget):

@@ -52,7 +52,9 @@ async def shortcuts_of(visit: Visit) -> list[Shortcut]:
 async def _if_exact(visit: Visit, point: RestorePoint) -> list[Shortcut]:
     """Where a replay can bring everything back, a point serves only if it holds all that is stored."""
     session, profile, origin = visit.session, visit.profile, origin_of(point.url)
-    if not session.restorable or profile.workers or profile.partitions.keys() != {(origin,)}:
+    # A shared worker ends with the last page that uses it.
+    has_worker = profile.workers.has_service_worker or (profile.workers and not point.is_alone)
+    if not session.restorable or has_worker or profile.partitions.keys() != {(origin,)}:
         return []
     # A page that was gone back to is not as it would be loaded: the browser refills its fields.
     if point.storage["earlier"] is None or point.tab not in profile.tabs:

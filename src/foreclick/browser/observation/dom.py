@@ -13,6 +13,7 @@ Marks = dict[int, frozenset[str]]  # The events that each element listens for, a
 
 _ELEMENT, _TEXT = 1, 3
 STYLES = ["cursor", "visibility", "display", "-webkit-text-security"]
+_UNDRAWN = ("META", "LINK", "SCRIPT")
 _LABELLED = frozenset({"INPUT", "SELECT", "TEXTAREA", "BUTTON"})
 
 
@@ -35,14 +36,33 @@ class Dom:
         self._box_of = dict(zip(reversed(laid_out), range(len(laid_out) - 1, -1, -1), strict=True))
 
     def equals(self, other: "Dom") -> bool:
-        """Whether the two differ in nothing but Chromium's numbers for their nodes and frames."""
+        """Whether the two differ in nothing but Chromium's numbers, and texts that no tree has."""
         return self._layout == other._layout and self._contents == other._contents
 
     @cached_property
     def _contents(self) -> tuple[object, ...]:
-        strings = [text for text in self._strings if text != self.frame]
+        unseen = self._unseen_strings()
+        strings = [text for at, text in enumerate(self._strings) if text != self.frame and at not in unseen]
         skipped = [self.index[node] for node in self.marked("skipped")]
-        return self.scroll, self.states, skipped, strings, self._nodes | {"backendNodeId": None}
+        return self.scroll, self.states, skipped, unseen, strings, self._nodes | {"backendNodeId": None}
+
+    def _unseen_strings(self) -> set[int]:
+        """The numbers of those that only hidden inputs, scripts and the like have, such as a form's token."""
+        holders = [node for tag in _UNDRAWN for node in self.with_tag(tag)]
+        holders += [node for node in self.with_tag("INPUT") if self.attributes(node).get("type") == "hidden"]
+        hidden = {
+            self.index[node] for holder in holders for node in self.inside(holder)
+        } - self._box_of.keys()
+        nodes, used = self._nodes, defaultdict[bool, set[int]](set)
+        for at, (value, attributes) in enumerate(zip(nodes["nodeValue"], nodes["attributes"], strict=True)):
+            used[at in hidden].update((value, *attributes))
+        for rare in (nodes.get(key, {}) for key in ("inputValue", "textValue", "currentSourceURL")):
+            for at, value in zip(rare.get("index", ()), rare.get("value", ()), strict=True):
+                used[at in hidden].add(value)
+        own = (self._document[key] for key in ("title", "documentURL", "baseURL"))
+        return used[True].difference(
+            used[False], nodes["nodeName"], own, self._layout["text"], *self._layout["styles"]
+        )
 
     def parent(self, node: int) -> int | None:
         index = self._nodes["parentIndex"][self.index[node]] if node in self.index else -1

@@ -45,7 +45,7 @@ def _read(dom: Dom) -> Looks:
     nodes, layout = document["nodes"], document["layout"]
     kinds, names, attributes, parents = map(nodes.get, ("nodeType", "nodeName", "attributes", "parentIndex"))
     boxes = dict(zip(reversed(layout["nodeIndex"]), reversed(layout["bounds"]), strict=True))
-    rendered = [index for index in sorted(boxes) if kinds[index] == _ELEMENT]
+    rendered = [index for index in sorted(boxes.keys() - _folded(dom)) if kinds[index] == _ELEMENT]
     parts = [
         (strings[names[index]], *(_described(attributes[index], strings) if attributes[index] else _PLAIN))
         for index in rendered
@@ -58,6 +58,13 @@ def _read(dom: Dom) -> Looks:
     )
     has_more |= any(part[0] == "CANVAS" for part in parts)
     return Looks([nodes["backendNodeId"][index] for index in rendered], parts, has_more)
+
+
+def _folded(dom: Dom) -> set[int]:
+    """What a closed element holds has boxes only if a script has happened to measure it."""
+    holders = (*dom.with_tag("DETAILS"), *dom.marked("folds"), *dom.with_attribute("hidden"))
+    children = (child for holder in holders for child in dom.children(holder) if dom.is_folded(child))
+    return {dom.index[node] for child in children for node in dom.inside(child)}
 
 
 def _described(pairs: list[int], strings: list[str]) -> tuple[str, ...]:

@@ -39,6 +39,7 @@ class CommandSite:
 
     repeats_exactly = False  # It has a real clock, and real chance.
     has_uncached_data = True  # The proxy lets a browser keep only code, and the program's pictures.
+    forks_ahead = True  # Its pages take long to load.
 
     def __init__(self, file: SiteFile, cookie: str = "", port: int = 0, *, will_fork: bool = False) -> None:
         self.file = file
@@ -105,8 +106,8 @@ class CommandSite:
         return 10 * self.app.start_seconds
 
     def expect_no_pauses(self) -> None:
-        """A pause in the requests is then the browser at work, and no time to start spares in."""
-        self._pool.may_be_idle = False
+        """A pause in the requests is then the browser at work, and no time to work ahead in."""
+        self._pool.may_be_idle = self.forks_ahead = False
 
     def limit_spares(self, most: int) -> None:
         self._loop.call_soon_threadsafe(self._pool.limit, most)
