@@ -1,6 +1,7 @@
 """A fork is in its parent's state, or it raises."""
 
 import asyncio
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -8,6 +9,7 @@ from browser.driving import SAY, act, click, do, hurry, id_of, said, shows
 from support.patience import PATIENT
 from support.web import Reply, redirect
 
+from foreclick.browser.observation import twins
 from foreclick.core.errors import ForkError
 
 pytestmark = pytest.mark.anyio
@@ -300,3 +302,39 @@ async def test_scrolling_that_ends_a_few_pixels_off_is_put_right(show, web):
         with pytest.raises(ForkError, match="scrolled to 0, 400"):
             async with page.fork():
                 pass
+
+
+async def test_a_restored_fork_hovers_where_its_parent_does_and_needs_no_replay(show, web):
+    menu = "<style>b { display: none } a:hover b { display: inline }</style><a href=/far>Menu <b>Item</b></a>"
+    web.serve(menu, "/menu")
+    web.serve("<a href=/menu>Start</a>", "/home")
+    async with show("<a href=/home>First</a>") as page:
+        await click(page, "First", "Start")
+        await shows(page, "Item")
+        async with page.fork() as fork:
+            assert "Item" in (await fork.observe()).tree
+    assert len(web.asked("/home")) == 1
+
+
+async def test_measuring_what_is_folded_away_makes_no_difference_to_a_fork(show):
+    async with show("<details><summary>More</summary><p id=inner class=note>Text</p></details>") as page:
+        assert await page.evaluate("inner.getBoundingClientRect().width")
+        async with page.fork() as fork:
+            assert not fork.ignored
+
+
+async def test_a_fork_takes_its_parents_tree_if_only_a_token_differs_and_is_not_shown(show, web, monkeypatch):
+    copied, renumbered, numbers = [], twins._Twin.renumbered, count(10**9)
+    monkeypatch.setattr(twins._Twin, "renumbered", lambda *given: copied.append(1) or renumbered(*given))
+    form = "<meta name=csrf content={0}><input type=hidden name=csrf_token value={0}><p>{1}</p>"
+    web.serve(lambda _: form.format(next(numbers), "Same"), "/hidden")
+    web.serve(lambda _: form.format(*[next(numbers)] * 2), "/shown")
+    async with show("<a href=/hidden>Hidden</a><a href=/shown>Shown</a>") as page:
+        await click(page, "Hidden")
+        async with page.fork():
+            assert copied
+        await do(page, "go_back()")
+        await click(page, "Shown")
+        with suppress(ForkError):
+            async with page.fork() as fork:
+                assert await fork.evaluate("document.body.innerText") in (await fork.observe()).tree

@@ -104,6 +104,23 @@ async def test_forks_share_a_server_until_sixteen_write_at_once(own, site_file, 
         assert notes(await click(page, "About", "Home")) == ["seeded"]
 
 
+async def test_a_fork_that_was_made_ahead_is_used_only_while_it_equals_its_parent(own, site_file):
+    async with own.browse(site_file()) as page:
+        await act(page, "fill", "Note", "typed")
+        for is_ready in (False, False, True):
+            ready = page._forks._next and await page._forks._next[0]
+            async with page.fork() as fork:
+                assert (fork._visit is ready) == is_ready
+                assert notes(await click(fork, "Add")) == ["seeded", "typed from stranger"]
+        await (await page._forks._next[0]).profile.tab.top.evaluate("document.querySelector('li').remove()")
+        async with page.fork() as fork:
+            assert await fork.observe() == await page.observe()
+        await click(page, "Add")
+        assert not page._forks._next
+        async with page.fork() as fork:
+            assert notes(await fork.observe()) == ["seeded", "typed from stranger"]
+
+
 async def test_a_session_in_memory_and_a_late_save_reach_the_fork(own, site_file):
     async with own.browse(site_file("memory", "late")) as page:
         async with page.fork() as fork:

@@ -139,7 +139,7 @@ class Visit:
         """The page takes the place of the tab's empty one, or else comes after it."""
         await self._begin_step(PageEvents())
         tab, self.policy.phase = self.profile.tab, VisitPhase.LOADING
-        await tab.pointer.place(pointer)
+        tab.pointer.place(pointer or Point(0, 0))
         if in_place:
             tab.expect_navigation()
             tab.session.send("Runtime.evaluate", expression=call(script("depart"), url, referrer))

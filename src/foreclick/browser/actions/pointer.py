@@ -59,19 +59,12 @@ class Pointer:
             if after_each:
                 await after_each()
 
-    async def place(self, at: Point | None) -> None:
-        """Before a page loads, which then hovers what it has there."""
-        if at is None or at in (_START, _WITHDRAWN):
-            self.withdraw()
-            self.at = at or _START
-        else:
-            await self.move(at)
-
-    def withdraw(self) -> None:
-        """Chromium remembers where it was, and would hover over whatever a new page has there."""
-        if self.at != _START:
-            self.at = _WITHDRAWN
+    def place(self, at: Point) -> None:
+        """Before a page loads. Chromium remembers where it was, and hovers over what a new page has there."""
+        if (at, self.at) != (_START, _START):
+            self.at = _WITHDRAWN if at == _START else at
             self._send("mouseMoved", "none")
+        self.at = at
 
     def down(self, button: str, count: int = 1) -> asyncio.Future[Json]:
         if button not in _BUTTONS:
