@@ -3,12 +3,15 @@
 import asyncio
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import AsyncExitStack, closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 import psutil
@@ -20,6 +23,7 @@ from support.patience import PatientBrowser
 import foreclick
 from foreclick.sites.command import pool
 from foreclick.sites.command.leftovers import MARKER
+from foreclick.sites.command.process import KEEPER
 from foreclick.sites.command.workspace import Workspace
 
 pytestmark = pytest.mark.anyio
@@ -218,6 +222,27 @@ def test_an_app_that_does_not_start_gives_its_last_lines(tmp_path, command, said
         arena.url(str(file))
     assert [each for each in (*said, str(file)) if each not in str(error.value)] == []
     assert "\n  1\n" not in str(error.value)
+
+
+@pytest.mark.parametrize("user", [os.geteuid(), *[65534] * (os.geteuid() == 0)])
+def test_a_path_in_the_apps_code_cannot_write_to_the_users_own_state(user):
+    as_user = {"user": user} if user else {}
+    if subprocess.run(["unshare", "-rm" if user else "-m", "true"], **as_user).returncode:
+        pytest.skip("This system gives the user no mount namespace.")
+    with TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+        keeper = shutil.copy(KEEPER, folder)
+        (state := Path(folder, "data")).mkdir()
+        state.chmod(0o777)
+        script = f"echo a > {state}/a; echo b > b; id -u > ../user"
+        python = shutil.which("python3", path="/usr/bin") or sys.executable  # Ours may be root's alone.
+        words = [python, keeper, "0", state, "sh", "-c", script]
+        with subprocess.Popen(
+            words, cwd=state, stdin=subprocess.PIPE, stderr=subprocess.PIPE, **as_user
+        ) as app:
+            assert app.stderr.read().count(b"Read-only file system") == 2
+        assert not list(state.iterdir()) and Path(folder, "user").read_text() == f"{user}\n"
+        (state / "ours").touch()
 
 
 @pytest.mark.parametrize("killed", ["owner", "keepers", "all"])

@@ -31,7 +31,6 @@ _RECEIVE, _SEND, _GO_ON = 0xC0502100, 0xC0182101, 1
 _NOTICE = struct.Struct("QIIiIQ6Q")
 _CURRENT_FOLDER = -100
 _LONGEST_PATH, _SAMPLE_SECONDS = 4096, 0.2
-_GAINS_PRIVILEGES = re.compile(r"(?<![\w.-])(?:sudo|su|doas|pkexec|podman)(?![\w.-])")
 
 
 @dataclass(frozen=True)
@@ -184,7 +183,5 @@ class _Caller:
 
 
 def _can_report(file: SiteFile) -> bool:
-    """A process that a user other than root has watched can gain no privileges."""
     version = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
-    is_hindered = os.geteuid() != 0 and _GAINS_PRIVILEGES.search(file.text)
-    return bool(launcher.PROCESSOR) and version >= (5, 8) and not is_hindered
+    return bool(launcher.PROCESSOR) and version >= (5, 8) and not file.needs_privileges

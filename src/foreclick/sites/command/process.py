@@ -46,9 +46,10 @@ class CommandProcess:
         self._output.touch()
         self._output.chmod(0o622)  # An app that has changed its user may open /dev/stderr again.
         values = {**values, "port": str(self.port), "folder": str(site.path.parent)}
+        protected = "" if site.needs_privileges else str(site.state or "")
         with self._output.open("ab") as output:
             self._keeper = subprocess.Popen(
-                [sys.executable, "-I", KEEPER, str(workspace.held), *site.words(values)],
+                [sys.executable, "-I", KEEPER, str(workspace.held), protected, *site.words(values)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=output,
@@ -183,6 +184,8 @@ def _advice(output: str, status: int) -> str:
         return "Install the program, or correct its path in `command`, which runs in that file's folder."
     if re.search("address already in use|EADDRINUSE", output, re.IGNORECASE):
         return "Several copies run at once, so turn off any port but {port}."
+    if re.search("read-only file system", output, re.IGNORECASE):
+        return "It may not write to your own `state`. Give it that path under {state}."
     if re.search("permission denied|readonly database", output, re.IGNORECASE):
         return "A copy keeps the owners and modes of `state`. Let the app's user write there."
     return "Correct `command`, and try it by hand in that file's folder, on a copy of `state`."

@@ -1,7 +1,9 @@
 """Reading a `site.toml`, and filling in its command."""
 
+import os
 import re
 import shlex
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -17,6 +19,7 @@ _KEYS = ("command", "state", "login", "start", "database", "env")
 _OF_DATABASE = ("database", *(f"database.{part}" for part in ("name", "host", "port", "user", "password")))
 _NAMES = ("port", "state", "folder", *_OF_DATABASE)
 _PLACEHOLDER = re.compile(r"(?<!\$)\{ *([A-Za-z][\w.]*) *\}")
+_GAINS_PRIVILEGES = re.compile(r"(?<![\w.-])(?:sudo|su|doas|pkexec|podman|snap|flatpak)(?![\w.-])")
 _SHELL_PART = re.compile(rf"""\\.|['"]|{_PLACEHOLDER.pattern}""")
 
 
@@ -40,6 +43,13 @@ class SiteFile:
 
     def environment(self, values: Mapping[str, str]) -> dict[str, str]:
         return {name: _filled(text, values) for name, text in self.env.items()}
+
+    @property
+    def needs_privileges(self) -> bool:
+        """Whether its command gains some, which a process that an ordinary user has confined cannot."""
+        words = self.text.split()
+        programs = (shutil.which(each) or "" for each in words)  # A snap is a link in /snap/bin.
+        return os.geteuid() != 0 and bool(_GAINS_PRIVILEGES.search(" ".join((*words, *programs))))
 
     @property
     def text(self) -> str:
