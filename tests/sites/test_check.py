@@ -54,6 +54,7 @@ def test_a_sound_app_has_everything_proved(site_file):
     proved = ["starts", "copies", "login", "forks", "forks", "forks", "apart", "original", "outside"]
     assert [(e.topic, e.status) for e in report.findings] == [
         *((e, "proved") for e in proved),
+        ("outside", "note"),
         ("noise", "note"),
     ]
     assert "on their page /" in said(report, "apart", "proved") and "trail.txt" in report.noise

@@ -148,7 +148,8 @@ class _AppCheck:
         ):
             self._found += unwritten("a write could reach the state that is outside the copy")
         else:
-            log.info("Looking for a write.")
+            log.info("Looking for writes.")
+            self._use.expect_writes()
             self._found += await WriteCheck(browser, site, options, self._has_left_copy).run()
 
     async def _has_left_copy(self) -> bool:
@@ -188,8 +189,7 @@ async def _first_page(site: CommandSite, server: AppServer) -> tuple[str, int]:
             await asyncio.wait_for(fetch(asked, server.upstream), _REPLY_SECONDS)
         except NETWORK_ERRORS:
             return asked.path, 0
-        given = [e.partition(";")[0] for name, e in asked.reply_headers if name.lower() == "set-cookie"]
-        cookies = list({each.partition("=")[0]: each for each in (*cookies, *given)}.values())
+        cookies = list({each.partition("=")[0]: each for each in (*cookies, *asked.set_cookies)}.values())
         further = urljoin(site.origin + target, asked.reply_header("location"))
         if not (asked.is_redirected and further.startswith(f"{site.origin}/")):
             break

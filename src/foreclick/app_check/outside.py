@@ -47,6 +47,7 @@ class OutsideUse:
         self._file, self._temporary = file, Path(tempfile.gettempdir()).resolve()
         self._files: dict[Path, _FirstUse] = {}
         self._outputs: set[Path] = set()
+        self._before_writes: set[Path] | None = None
 
     def note_write(self, path: Path, flags: int, copy: Path | None = None) -> bool:
         """Note a file before the server of `copy` changes it. Return False if it is in the user's state."""
@@ -62,6 +63,10 @@ class OutsideUse:
             elif not _COMPILED.search(str(path)):
                 self._files[path] = _FirstUse(_version_of(path), flags)
         return True
+
+    def expect_writes(self) -> None:
+        """A file that is first used from now on may be a ledger, though it is named like a log."""
+        self._before_writes = set(self._files.copy())
 
     def note_output(self, process: int) -> None:
         """A server's output may be sent to any file. A helper's may be data, so only errors tell."""
@@ -99,7 +104,12 @@ class OutsideUse:
         groups = list(by_folder.values())
         groups[_MOST_FOLDERS:] = filter(None, [[path for each in groups[_MOST_FOLDERS:] for path in each]])
         found += map(self._finding, groups)
-        if logs := [path for path in self._used() if self._is_output(path)]:
+        logs = [path for path in self._used() if self._is_output(path)]
+        if self._before_writes is not None and (late := set(logs) - self._before_writes - self._outputs):
+            text = f"Only writes added to {listed(late)}, outside `state`. It was taken for a log."
+            found.append(AppFinding("outside", "untried", text, "If it is data, move it under {state}."))
+            logs = [each for each in logs if each not in late]
+        if logs:
             found.append(AppFinding("outside", "note", f"All copies write their output to {listed(logs)}."))
         return found + self.connections.findings()
 

@@ -51,8 +51,8 @@ async def check_login(site: CommandSite, page: Page, open_page: OpenPage) -> App
     def is_known(seen: Observation) -> bool:
         words, (one, other) = _words(seen.parsed), strangers
         lost, gained = (one & other) - words, words - one - other
-        if looks_signed_out(seen.parsed) and asks_for_password(seen.parsed):
-            # A page may keep its form for whoever is signed in. A refusal says why, or is another page.
+        if looks_signed_out(seen.parsed):
+            # A page may keep its offer for whoever is signed in. A refusal says why, or is another page.
             is_refusal = _REFUSAL.search(" ".join(gained)) or page_of(seen.url) != page_of(start)
             return bool(lost and gained) and not is_refusal
         return bool(lost) or len(gained) > len(one ^ other)  # What varies for a stranger varies here too.

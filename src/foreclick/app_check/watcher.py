@@ -33,7 +33,7 @@ _CURRENT_FOLDER = -100
 _LONGEST_PATH, _SAMPLE_SECONDS = 4096, 0.2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class WatchedFile(SiteFile):
     """A `site.toml` whose command is run by way of the launcher."""
 

@@ -12,6 +12,7 @@ from foreclick.app_check.findings import AppFinding, listed, page_of, reason_of
 from foreclick.app_check.pages import failed_fork, load
 from foreclick.browser.options import read_options
 from foreclick.browser.page import Page
+from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.tasks import Change
 from foreclick.core.tree import Tree
@@ -29,7 +30,6 @@ from foreclick.store import StoreFolder
 
 _ACTIONS, _SECONDS = 60, 60
 _LEAST_ACTIONS = 30  # However slow the machine is.
-_SECONDS_AFTER_A_WRITE = 20  # For finding a better one, whose text a page shows.
 _MADE_UP = re.compile(r"(?:[bdklmrstvz][aeio]){4}")
 _MOST_FORMS = _MOST_PAGES = _MOST_PLACES = 3
 _AFTER = "after a write"
@@ -72,7 +72,8 @@ class WriteCheck:
     ) -> None:
         self._browser, self._site, self._given, self._has_left_copy = browser, site, options, has_left_copy
         self._found: list[AppFinding] = []
-        self._actions = 0
+        self._actions = self._writes = 0
+        self._is_proved = False  # Further writes are then only watched, for state outside the copy.
         self._is_only_in_memory, self._deadline = False, monotonic() + _SECONDS
 
     async def run(self) -> list[AppFinding]:
@@ -99,7 +100,11 @@ class WriteCheck:
             text = "What was typed stays on the app's pages, but no write changed `state` or the database."
             fix = "If the app keeps its data in memory, have it save that under {state}."
             return [*unwritten(why), AppFinding("apart", "note", text, fix)]
-        return self._found or unwritten(why, "Name a page with a form as `start`, and give a `login`.")
+        found = self._found or unwritten(why, "Name a page with a form as `start`, and give a `login`.")
+        if self._writes:
+            tried = f"It made {self._writes} write{'s' * (self._writes > 1)} in {self._actions} actions."
+            found.append(AppFinding("outside", "note", f"{tried} Other writes may use other files."))
+        return found
 
     async def _take(self, branch: BranchRecorder, play: Play, parent: Page) -> None:
         """Play in a fork, and examine what that wrote."""
@@ -116,6 +121,9 @@ class WriteCheck:
         words = {word for text in texts for word in _MADE_UP.findall(text)}
         words = {word for word in words if word not in steps[0].observation.tree.lower()}
         is_meant = any(_is_no_link(steps, at) and e.observation.changes for at, e in enumerate(steps[1:]))
+        self._writes += bool(changes and is_meant)
+        if self._is_proved and changes:
+            return
         if not (words or (changes and is_meant and not self._found)):
             return
         if not changes and any(word in steps[-1].observation.url.lower() for word in words):
@@ -167,8 +175,8 @@ class WriteCheck:
                 forked,
                 AppFinding("apart", "proved", f"{text}, or on their {write.page}."),
             ]
-            raise _Settled
-        self._deadline = monotonic() + _SECONDS_AFTER_A_WRITE
+            self._is_proved = True
+            return
         unseen = "No write was found whose text a page shows, so the forks' pages were not compared."
         self._found = [
             forked,
@@ -193,7 +201,7 @@ class WriteCheck:
         raise _Settled
 
     def _stop_if_late(self) -> None:
-        if monotonic() > self._deadline and (self._found or self._actions >= _LEAST_ACTIONS):
+        if monotonic() > self._deadline and self._actions >= _LEAST_ACTIONS:
             raise _Settled
 
     async def _stop_if_outside(self) -> None:
@@ -224,6 +232,10 @@ def _is_no_link(steps: StepPath, at: int) -> bool:
     return bool(action and (node := steps[at].observation.target_of(action)) and node.role != "link")
 
 
+def _enters_something(action: Action) -> bool:
+    return action.name == "upload_file" or bool(_MADE_UP.search(action.text.lower()))
+
+
 class _WriteSeeker(Explorer):
     """It records nothing for good, so it runs no action twice, and tries forms before all else."""
 
@@ -234,7 +246,7 @@ class _WriteSeeker(Explorer):
         assert search
         worth = {plan: search.worth(tree, plan, ()) for plan in plans if len(plan) <= most_actions}
         useful = sorted(filter(worth.get, worth), key=lambda plan: -worth[plan])
-        forms = [plan for plan in useful if any(_MADE_UP.search(each.text.lower()) for each in plan)]
+        forms = [plan for plan in useful if any(map(_enters_something, plan))]
         targets = ((plan, tree.nodes[tree.find(plan[-1].target) or 0]) for plan in useful)
         openers = [plan for plan, node in targets if len(plan) == 1 and intent_of(node) == "opens"]
         return (forms[:_MOST_FORMS] + openers)[:ACTIONS_A_VISIT] or super()._choose(tree, plans, most_actions)

@@ -29,7 +29,7 @@ class AppKnowledge:
 
     folder: Folder | None
     first_pages: set[str]  # The start page, and those that it redirects to.
-    noise: Noise = field(default_factory=Noise)
+    noise: Noise
     routes: set[str] = field(default_factory=set)  # Those of the writes so far.
     traceless: set[str] = field(default_factory=set)  # Those whose effect was waited for in vain.
     saves_late: bool = False
@@ -101,7 +101,8 @@ class SiteCopy:
         await self.wait_for_replies([each for each in self._exchanges if each.may_write])
         server.process.require_running()
         answered = [each for each in self._exchanges if each.is_done]
-        requests = Requests(sorted(self._exchanges, key=lambda each: each.is_background), follows_write)
+        exchanges = sorted(self._exchanges, key=lambda each: each.is_background)
+        requests = Requests(exchanges, follows_write, first_pages=self._known.first_pages)
         found = await self._capture(server, requests)
         links = [each for each in answered if self._may_act(each)]
         if not found.has_trace and (unsaved := links + [each for each in answered if _is_accepted(each)]):
@@ -119,6 +120,8 @@ class SiteCopy:
         for each in self._exchanges:
             each.has_sent_message = False
         await self._check_original()
+        if any(each.may_write and each.status >= 500 for each in answered):
+            server.process.require_no_refusal()
 
     async def _capture(self, server: AppServer, requests: Requests) -> _Outcome:
         before, noise = self.history.state, self._known.noise

@@ -93,19 +93,19 @@ class Exchange:
         return f"{self.method} {_ID.sub('*', self.path)}?{'&'.join(keys)}"
 
     @property
+    def set_cookies(self) -> list[str]:
+        """Each as `name=value`."""
+        return [each.partition(";")[0] for name, each in self.reply_headers if name.lower() == "set-cookie"]
+
+    @property
     def new_cookies(self) -> set[str]:
         """The values that the reply set, and that the request did not have."""
-        given = (value for name, value in self.reply_headers if name.lower() == "set-cookie")
-        return {each.partition(";")[0].partition("=")[2].strip() for each in given} - self._sent_cookies
+        return {each.partition("=")[2].strip() for each in self.set_cookies} - self._sent_cookies
 
     @property
     def gives_session_id(self) -> bool:
         """Whether the reply sets a cookie that is too short to hold a session, and so may name one."""
-        pairs = (
-            e.partition(";")[0].partition("=")
-            for name, e in self.reply_headers
-            if name.lower() == "set-cookie"
-        )
+        pairs = (each.partition("=") for each in self.set_cookies)
         new = [(name, value) for name, _, value in pairs if value.strip() in self.new_cookies]
         return any(
             0 < len(value) <= _LONGEST_ID

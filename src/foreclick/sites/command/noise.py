@@ -1,34 +1,38 @@
 """Telling an app's data from its noise: sessions, logs, caches and counters.
 
-What is taken for noise is not reported, and does not keep a server from being shared. So a change that only
-one link causes is never enough to go by, since a link may act.
+What is taken for noise is not reported, and does not keep a server from being shared. So a write is excused
+only for what reads were seen to do, and a change that only one link causes is never enough to go by.
 """
 
 import hashlib
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import PurePosixPath
 
-from foreclick.core.checks import Cell
-from foreclick.core.tasks import Change
-from foreclick.core.text import split_camel_case, words
+from foreclick.core.tasks import Change, Row
 from foreclick.sites.command.exchange import Exchange
+from foreclick.sites.command.traits import (
+    TIME,
+    Trait,
+    column_trait,
+    new_cells,
+    place_of,
+    texts_of,
+    traits_of,
+    words_of,
+)
 
 # A name is never enough, since a conference has sessions and a ship has a log. It only backs up other signs.
 _LOG = {"log", "logs"}
 _CACHE = {"cache", "caches", "objectcache", "tmp", "temp", "thumbs", "thumbnails", "locks", "compiled"}
-_COUNTER = {"view", "views", "hit", "hits", "visit", "visits"}
 _SESSION = re.compile(r"sess|token", re.IGNORECASE)
-_TIME = re.compile(r"\d{4}-?\d\d-?\d\d[T ]?\d\d:?\d\d|(?<!\d)1\d{9}")
-_WITH_DIGIT = re.compile(r"\b[a-zA-Z_-]*\d[\w.:+-]*")
 _SHARD = re.compile(r"(?<![^/])\w\w?/")  # A folder that is named after the start of a key.
+_OF_ANY_READ = ("time", "views")
+_START = "start"
 _SHORTEST_VALUE = 4
-
-# A kind of change: its table or file, and then what is done there.
-_Trait = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Requests:
     exchanges: Sequence[Exchange]
     follows_write: bool = False
     is_start_page: bool = False
+    first_pages: Container[str] = ()
 
     @cached_property
     def writes(self) -> list[Exchange]:
@@ -59,6 +64,17 @@ class Requests:
         return bool(self.exchanges) and all(each.is_background for each in self.exchanges)
 
     @cached_property
+    def pages(self) -> set[str]:
+        """The kinds of page that sent them."""
+        targets = {each.header("referer").removeprefix(each.origin) for each in self.exchanges}
+        return {_START if each in self.first_pages else Exchange("", "GET", each).route for each in targets}
+
+    @cached_property
+    def names(self) -> set[str]:
+        """What a log may call them."""
+        return {text for e in self.exchanges for text in (e.path, e.target, f"{e.method} {e.path}")}
+
+    @cached_property
     def typed(self) -> set[str]:
         return {value for each in self.writes for value in each.values}
 
@@ -71,47 +87,83 @@ class Requests:
 
 
 class Noise:
-    """What has been learnt of one app."""
+    """What has been learnt of one app. The user's patterns say what is `noise` or `data` in any case."""
 
-    def __init__(self) -> None:
+    def __init__(self, noise: Sequence[str] = (), data: Sequence[str] = ()) -> None:
+        self._named_noise, self._named_data = noise, data
         self._session_tables: set[str] = set()
         self._session_files: dict[str, re.Pattern[str]] = {}
         self._logs: set[str] = set()
         self._caches: set[str] = set()
-        self._of_background: set[str] = set()
-        self._traits: set[_Trait] = set()
-        self._of_start_page = Counter[_Trait]()
+        self._of_background: dict[str, set[str]] = defaultdict(set)  # The pages that change each place.
+        self._traits: set[Trait] = set()
+        self._of_start_page = Counter[Trait]()
+        self._rows: dict[str, Row] = {}  # By table, the cells that all rows have which the start page adds.
 
     @property
     def places(self) -> list[str]:
-        """The tables and files that are noise, and the parts of others that are."""
-        whole = self._session_tables.union(self._session_files, self._logs, self._caches, self._of_background)
-        return sorted(whole | {f"{place} ({' '.join(how)})" for place, *how in self._traits})
+        """The tables and files that have noise, with the column if only one does."""
+        parts = {
+            f"{place}.{rest[0]}" if how in (*_OF_ANY_READ, "cell") and rest[0].isidentifier() else place
+            for place, how, *rest in self._traits
+        }
+        usual = filter(self._is_usual_in_background, self._of_background)
+        return sorted(parts.union(self._session_tables, self._session_files, self._logs, self._caches, usual))
 
     def learn(self, changes: Iterable[Change], requests: Requests) -> None:
         for change in changes:
             self._learn_session(change, requests)
+            traits = traits_of(change)
             if _is_log(change, requests):
                 self._logs.add(_undated(change))
-            elif requests.are_reads and (cache := _cache_of(change)):
+            elif not requests.are_reads:
+                continue
+            elif all(each[1] in _OF_ANY_READ for each in traits):
+                self._traits |= traits
+            elif cache := _cache_of(change):
                 self._caches.add(cache)
             elif requests.only_reads and requests.is_background:
-                self._of_background.add(_folder(change))
-            elif requests.are_reads:
-                self._traits.update(each for each in _traits(change) if each[1] in ("time", "views"))
+                self._of_background[place_of(change)] |= requests.pages
+            elif change.table in self._rows and not change.before and self._is_usual_row(change, requests):
+                usual = self._rows[change.table].items()  # A number may be a duration, or a record's id.
+                new = new_cells(change)
+                self._rows[change.table] = {k: e for k, e in usual if isinstance(e, str) or e == new.get(k)}
 
     def learn_from_start_page(self, changes: Sequence[Change], requests: Requests) -> None:
         """What one visit changes, and no other, may be data that the app makes when it is first needed."""
         self.learn(changes, requests)
-        self._of_start_page.update(set[_Trait]().union(*map(_traits, changes)))
+        self._of_start_page.update(set[Trait]().union(*map(traits_of, changes)))
         self._traits.update(trait for trait, visits in self._of_start_page.items() if visits > 1)
+        for change in changes:
+            if change.table and change.after and not change.before:
+                row = self._rows.get(change.table, change.after).items()
+                self._rows[change.table] = {
+                    name: cell
+                    for name, cell in row
+                    if cell == change.after.get(name) and cell != "GET" and not TIME.match(str(cell))
+                }
 
-    def learn_from_rest(self, changes: Iterable[Change]) -> None:
+    def learn_from_rest(self, changes: Sequence[Change]) -> None:
         """A time that moves on a server with no requests is a heartbeat. Anything else may be a job."""
-        self._traits.update(trait for each in changes for trait in _traits(each) if trait[1] == "time")
+        self.learn(changes, Requests(()))
+        self._traits.update(trait for each in changes for trait in traits_of(each) if trait[1] == "time")
 
     def data_in(self, changes: Iterable[Change], requests: Requests) -> list[Change]:
-        return [change for change in changes if not self._explains(change, requests)]
+        found = (change for change in changes if not self._explains(change, requests))
+        return [self.without_columns(change, requests.typed) for change in found]
+
+    def without_columns(self, change: Change, typed: Container[str] = ()) -> Change:
+        """Leave out of an updated row the columns that are noise, unless no other has changed."""
+        if change.file or not (change.before and change.after):
+            return change
+        noise = {name for name in change.columns if str(change.after.get(name)) not in typed}
+        noise = {name for name in noise - {next(iter(change.after))} if self._is_noise_column(change, name)}
+        if not noise or noise.issuperset(change.columns):
+            return change
+        before, after = (
+            {k: e for k, e in row.items() if k not in noise} for row in (change.before, change.after)
+        )
+        return change.model_copy(update={"before": before, "after": after})
 
     def is_session(self, change: Change) -> bool:
         is_file = any(pattern.fullmatch(change.file) for pattern in self._session_files.values())
@@ -119,29 +171,78 @@ class Noise:
 
     def _learn_session(self, change: Change, requests: Requests) -> None:
         """A session is kept under a cookie's value. So may a basket or a user be, which a write makes."""
-        cells = (change.after or change.before or {}).values()
-        keys = [key for key in requests.session_keys if key in (change.file or cells)]
         is_begun = requests.only_reads and not change.before
-        if not (keys and (is_begun or _SESSION.search(change.table or change.file))):
+        if not ((key := _key_of(change, requests)) and (is_begun or _is_named_session(change))):
             return
         if change.table:
             self._session_tables.add(change.table)
         else:
-            key = max(keys, key=len)
             name = _SHARD.sub("*/", change.file.replace(key, "*"))
             self._session_files[name] = _pattern_of_sessions(change.file, key)
 
     def _explains(self, change: Change, requests: Requests) -> bool:
-        if self.is_session(change) or _cache_of(change) in self._caches:
+        place = change.table or change.file
+        if _matches(place, self._named_data) or _matches(place, self._named_noise):
+            return not _matches(place, self._named_data)
+        if self._is_session_upkeep(change, requests) or self._is_log_upkeep(change, requests):
             return True
-        if _undated(change) in self._logs and (_only_grows(change) or not change.after or not change.file):
+        if _cache_of(change) in self._caches:  # A file there may well quote what was typed.
             return bool(change.file) or not _was_typed(change, requests)
-        if requests.is_background and not requests.follows_write and _folder(change) in self._of_background:
-            return True
-        traits = _traits(change)
-        # A file that cannot be read may hold the data beside its noise.
-        is_unread = any(trait[1] == "bytes" for trait in traits) and not requests.only_reads
-        return self._traits >= traits and not is_unread and not _was_typed(change, requests)
+        if requests.is_background and not requests.follows_write and place_of(change) in self._of_background:
+            is_index = (
+                change.file and change.after and not any(e.has_write_method for e in requests.exchanges)
+            )
+            if is_index or self._is_usual_in_background(place_of(change)):
+                return True
+        if _was_typed(change, requests):
+            return False
+        if change.table and change.before and change.after and change.columns:
+            return all(self._is_noise_column(change, name) for name in change.columns)
+        traits = traits_of(change)
+        if change.table and change.after and not change.before:
+            return self._traits >= traits and self._is_usual_row(change, requests)
+        # A file that cannot be read may hold the data beside its noise. Deletes are of chosen records.
+        is_opaque = any(trait[1] == "bytes" for trait in traits) or (change.table and not change.after)
+        return self._traits >= traits and (requests.only_reads or not is_opaque)
+
+    def _is_noise_column(self, change: Change, name: str) -> bool:
+        if any(_matches(each, self._named_data) for each in (change.table, f"{change.table}.{name}")):
+            return False
+        return column_trait(change, name) in self._traits or _matches(
+            f"{change.table}.{name}", self._named_noise
+        )
+
+    def _is_session_upkeep(self, change: Change, requests: Requests) -> bool:
+        """Reading may clear old sessions away. A write is excused only for its visitor's own."""
+        if not self.is_session(change):
+            return False
+        is_named, is_own = _is_named_session(change), bool(_key_of(change, requests))
+        if requests.are_reads or not requests.exchanges:
+            return is_named or is_own
+        if change.file:
+            return is_own and (is_named or not _was_typed(change, requests))
+        # A row in a table of another name may be a guest's account.
+        return is_own and (is_named or not change.before) and not _was_typed(change, requests)
+
+    def _is_log_upkeep(self, change: Change, requests: Requests) -> bool:
+        if _undated(change) not in self._logs:
+            return False
+        if not change.after:
+            return requests.are_reads or not requests.exchanges
+        if change.file:
+            return _only_grows(change)
+        is_entry = not requests.exchanges or not requests.names.isdisjoint(change.after.values())
+        return not change.before and (is_entry or requests.only_reads) and not _was_typed(change, requests)
+
+    def _is_usual_in_background(self, place: str) -> bool:
+        """One page alone may be one that acts as it loads, as that of a link in a mail does."""
+        return _START in (pages := self._of_background[place]) or len(pages) > 1
+
+    def _is_usual_row(self, change: Change, requests: Requests) -> bool:
+        """Whether it is like those that the start page adds. One that a read adds need be only half like."""
+        cells, usual = new_cells(change), self._rows.get(change.table, {})
+        alike = sum(cells.get(name) == cell for name, cell in usual.items())
+        return alike >= len(usual) / (2 if requests.are_reads else 1)
 
 
 def is_made_by_reading(change: Change, requests: Requests) -> bool:
@@ -149,25 +250,30 @@ def is_made_by_reading(change: Change, requests: Requests) -> bool:
     return requests.only_reads and bool(change.file) and not change.before
 
 
-def _words(name: str) -> set[str]:
-    return set(words(split_camel_case(name)))
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    """A folder stands for all that it holds."""
+    return any(fnmatchcase(name, e) or fnmatchcase(name, f"{e.rstrip('/')}/*") for e in patterns)
 
 
 def _undated(change: Change) -> str:
     return change.table or re.sub(r"\d{4}[-_.]?\d\d[-_.]?\d\d", "*", change.file)
 
 
-def _folder(change: Change) -> str:
-    """A table, a file at the top, or all files of one type in a folder."""
-    path = PurePosixPath(change.file)
-    return str(path.with_name("*" + path.suffix)) if path.parent.name else change.table or change.file
-
-
 def _cache_of(change: Change) -> str:
     """Give the table or folder, if it is named like a cache."""
     names = [change.table] if change.table else change.file.split("/")[:-1]
-    ends = [at for at, name in enumerate(names, 1) if _words(name) & _CACHE]
+    ends = [at for at, name in enumerate(names, 1) if words_of(name) & _CACHE]
     return "/".join(names[: ends[0]]) if ends else ""
+
+
+def _key_of(change: Change, requests: Requests) -> str:
+    """The cookie's value that a row or file is kept under, if any."""
+    cells = (change.after or change.before or {}).values()
+    return max((key for key in requests.session_keys if key in (change.file or cells)), key=len, default="")
+
+
+def _is_named_session(change: Change) -> bool:
+    return bool(_SESSION.search(change.table or change.file))
 
 
 def _pattern_of_sessions(path: str, key: str) -> re.Pattern[str]:
@@ -176,70 +282,29 @@ def _pattern_of_sessions(path: str, key: str) -> re.Pattern[str]:
     return re.compile(_SHARD.sub(lambda _: r"\w\w?/", pattern))
 
 
-def _new_cells(change: Change) -> dict[str, Cell]:
-    if not (change.before and change.after):
-        return dict(change.after or change.before or {})
-    return {name: change.after.get(name) for name in change.columns}
-
-
-def _texts(change: Change) -> tuple[str, str]:
-    """The lines that a file has lost, and those that it has gained."""
-    lost, gained = (str((each or {}).get("text", "")) for each in (change.before, change.after))
-    return lost, gained
-
-
 def _only_grows(change: Change) -> bool:
-    lost, gained = _texts(change)
+    lost, gained = texts_of(change)
     return bool(change.file and gained) and not lost
 
 
 def _is_log(change: Change, requests: Requests) -> bool:
-    """Whether it adds a note of a request."""
-    if change.file:
-        is_named = change.file.endswith(".log") or (requests.only_reads and bool(_words(change.file) & _LOG))
-        names_request = any(f"{each.method} {each.path}" in _texts(change)[1] for each in requests.exchanges)
-        return _only_grows(change) and (is_named or names_request)
-    paths = {
-        text for each in requests.exchanges for text in (each.path, each.target, f"{each.method} {each.path}")
-    }
-    return requests.only_reads and not change.before and not paths.isdisjoint(_new_cells(change).values())
+    """Whether it adds a note of a request. A file that only writes add to may be a ledger."""
+    if not change.file:
+        is_entry = not change.before and not requests.names.isdisjoint(new_cells(change).values())
+        return requests.only_reads and is_entry
+    if not _only_grows(change) or change.file.endswith(".json"):
+        return False
+    if any(f"{each.method} {each.path}" in texts_of(change)[1] for each in requests.exchanges):
+        return True
+    if change.file.endswith(".log"):
+        is_in_logs = bool(words_of(change.file.rpartition("/")[0]) & _LOG)
+        return is_in_logs or not (requests.writes or requests.follows_write)
+    return requests.only_reads and bool(words_of(change.file) & _LOG)
 
 
 def _was_typed(change: Change, requests: Requests) -> bool:
     is_update = change.before and change.after and not change.file
     typed = {value for value in requests.typed if is_update or len(value) >= _SHORTEST_VALUE}
     if change.file:
-        return any(value in change.file or value in _texts(change)[1] for value in typed)
-    return not typed.isdisjoint(map(str, _new_cells(change).values()))
-
-
-def _traits(change: Change) -> set[_Trait]:
-    """There is always at least one."""
-    if not (change.before and change.after):
-        return {(_folder(change), "added" if change.after else "deleted")}
-    if not change.file:
-        return {_column_trait(change, name) for name in change.columns} or {(change.table, "rewritten")}
-    if _only_grows(change):
-        return {(change.file, "grown")}
-    lost, gained = (
-        [e.strip(" \t\r{}[]") for e in re.split("[,\n]", text) if e.strip()] for text in _texts(change)
-    )
-    shapes = [[_WITH_DIGIT.sub("*", line) for line in lines] for lines in (lost, gained)]
-    if shapes[0] == shapes[1] and all(map(_TIME.search, lost + gained)) and lost:
-        return {(change.file, "time", shape) for shape in shapes[0]}
-    return {(change.file, "line", shape) for shape in shapes[0] + shapes[1]} or {(change.file, "bytes")}
-
-
-def _column_trait(change: Change, name: str) -> _Trait:
-    before, after = change.before or {}, change.after or {}
-    old, new = before.get(name), after.get(name)
-    is_seen = old is None and bool(_words(name) & {"seen", "last"})
-    if _TIME.match(str(new)) and (is_seen or _TIME.match(str(old))):
-        return change.table, "time", name
-    if isinstance(old, int) and new == old + 1 and _words(f"{change.table} {name}") & _COUNTER:
-        return change.table, "views", name
-    # In a table of names and values, one row may be noise and the next a setting.
-    label = next(
-        (each for column, each in after.items() if isinstance(each, str) and each == before.get(column)), ""
-    )
-    return change.table, "cell", name, *filter(None, [label])
+        return any(value in change.file or value in texts_of(change)[1] for value in typed)
+    return not typed.isdisjoint(map(str, new_cells(change).values()))

@@ -31,6 +31,7 @@ _PORTS = range(15_000, 32_768)
 _IDLE_SECONDS, _IDLE_ON_ANOTHER_PORT_SECONDS = 30, 5
 _LINES_SHOWN, _OUTPUT_BYTES = 12, 1 << 20
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_READ_ONLY = re.compile("read-only file system", re.IGNORECASE)
 KEEPER = Path(__file__).with_name("keeper.py")
 
 
@@ -123,7 +124,7 @@ class CommandProcess:
 
     def failure(self, what: str, fix: str = "") -> Unscored:
         """Make an error that says what the app did, with its last lines."""
-        text = _COLOUR.sub("", self._output.read_bytes()[-20_000:].decode(errors="replace"))
+        text = self._last_output()
         for spelling in (*self._secrets, *(quote(each, safe="") for each in self._secrets)):
             text = text.replace(spelling, "***")
         lines = [clip(line, 300) for line in map(legible, text.splitlines()) if line][-_LINES_SHOWN:]
@@ -135,6 +136,10 @@ class CommandProcess:
     def require_running(self) -> None:
         if self.has_ended:
             raise self.failure("has stopped", "Mend what stopped it, and start again.")
+
+    def require_no_refusal(self) -> None:
+        if self._site.state and _READ_ONLY.search(self._last_output()):
+            raise self.failure("was kept from a write")
 
     def trim_output(self) -> None:
         if self._output.stat().st_size > _OUTPUT_BYTES:
@@ -151,6 +156,9 @@ class CommandProcess:
         self._output.unlink(missing_ok=True)
         with suppress(OSError):
             self._output.parent.rmdir()
+
+    def _last_output(self) -> str:
+        return _COLOUR.sub("", self._output.read_bytes()[-20_000:].decode(errors="replace"))
 
     def _accepts(self) -> bool:
         for host in (HOST, "::1"):
@@ -184,7 +192,7 @@ def _advice(output: str, status: int) -> str:
         return "Install the program, or correct its path in `command`, which runs in that file's folder."
     if re.search("address already in use|EADDRINUSE", output, re.IGNORECASE):
         return "Several copies run at once, so turn off any port but {port}."
-    if re.search("read-only file system", output, re.IGNORECASE):
+    if _READ_ONLY.search(output):
         return "It may not write to your own `state`. Give it that path under {state}."
     if re.search("permission denied|readonly database", output, re.IGNORECASE):
         return "A copy keeps the owners and modes of `state`. Let the app's user write there."

@@ -15,7 +15,7 @@ from foreclick.core.files import read_toml, written_path
 
 EXAMPLE = 'command = "myapp serve --port {port} --data {state}"'
 
-_KEYS = ("command", "state", "login", "start", "database", "env")
+_KEYS = ("command", "state", "login", "start", "database", "noise", "data", "env")
 _OF_DATABASE = ("database", *(f"database.{part}" for part in ("name", "host", "port", "user", "password")))
 _NAMES = ("port", "state", "folder", *_OF_DATABASE)
 _PLACEHOLDER = re.compile(r"(?<!\$)\{ *([A-Za-z][\w.]*) *\}")
@@ -34,6 +34,8 @@ class SiteFile:
     start: str
     database: str = field(repr=False)
     env: Mapping[str, str] = field(repr=False)
+    noise: tuple[str, ...] = ()
+    data: tuple[str, ...] = ()
 
     def words(self, values: Mapping[str, str]) -> list[str]:
         """Return the program to run and its arguments."""
@@ -91,7 +93,16 @@ def _site_of(given: dict[str, Any], path: Path) -> SiteFile:
         start="/" + start.lstrip("/"),
         database=database,
         env={name: _word(value, f"env.{name}") for name, value in env.items()},
+        noise=_names(given, "noise"),
+        data=_names(given, "data"),
     )
+
+
+def _names(given: dict[str, Any], key: str) -> tuple[str, ...]:
+    names = given.get(key, [])
+    if key == "data" and isinstance(names, str) and "state" not in given:
+        raise ValueError("the folder that the app changes is named `state`. Write that in place of `data`.")
+    return tuple(_word(each, key).strip() for each in (names if isinstance(names, list) else [names]))
 
 
 def _text(given: dict[str, Any], key: str) -> str:

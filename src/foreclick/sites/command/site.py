@@ -16,6 +16,7 @@ from foreclick.core.tasks import Change, Event
 from foreclick.sites.command.copies import SiteCopies
 from foreclick.sites.command.copy import AppKnowledge
 from foreclick.sites.command.folder import Folder
+from foreclick.sites.command.noise import Noise
 from foreclick.sites.command.pool import ServerPool
 from foreclick.sites.command.program_files import ProgramFiles
 from foreclick.sites.command.proxy import serve_connection
@@ -51,7 +52,7 @@ class CommandSite:
             undo.callback(self.workspace.close)
             self.app = App(file, self.workspace, self._open_storages(undo), self.origin, cookie)
             folder = next((each for each in self.app.storages if isinstance(each, Folder)), None)
-            self.known = AppKnowledge(folder, {file.start})
+            self.known = AppKnowledge(folder, {file.start}, Noise(file.noise, file.data))
             self._loop = asyncio.new_event_loop()
             self._loop.set_default_executor(ThreadPoolExecutor(_THREADS))
             thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -90,7 +91,8 @@ class CommandSite:
 
     async def changes(self, copy: str) -> tuple[Change, ...]:
         history = (await self._on_loop(self._copies.current(copy, always=True))).history
-        return await asyncio.to_thread(history.changes_since, self._copies.first.state)
+        found = await asyncio.to_thread(history.changes_since, self._copies.first.state)
+        return tuple(map(self.known.noise.without_columns, found))
 
     async def events(self, copy: str) -> list[Event]:
         return []
