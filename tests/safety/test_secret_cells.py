@@ -40,6 +40,7 @@ def file(text, path="conf/local.txt"):
         (file("title: Home\nsecret_key: hunter two\n"), "two"),
         (file("<user><password>hunter</password></user>"), "hunter"),
         (file(TOKEN, "meta/_htcookiesalt"), TOKEN),
+        (file(f"ann,Ann Lee,{TOKEN}\nbo,Bo Li,\n", "users.csv"), TOKEN),
         (file("hunter", "server.key"), TOKEN[::-1]),
         (file("", f"tmp/sess_{TOKEN}"), TOKEN),
     ],

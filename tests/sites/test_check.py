@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import foreclick
-from foreclick.app_check import watcher
+from foreclick.app_check import watcher, writes
 
 FAULTY_APP = Path(__file__).parents[1] / "support/faulty_app.py"
 
@@ -43,7 +43,8 @@ def said(report, topic, status):
     return " ".join(f"{e.text} {e.fix}" for e in report.findings if (e.topic, e.status) == (topic, status))
 
 
-def test_a_sound_app_has_everything_proved(site_file):
+def test_a_sound_app_has_everything_proved(site_file, monkeypatch):
+    monkeypatch.setattr(writes, "_ACTIONS", 7)
     file = site_file(more='login = "login.json"')
     with closing(sqlite3.connect(file.parent / "data/app.db")) as db:
         db.executescript(
@@ -51,10 +52,11 @@ def test_a_sound_app_has_everything_proved(site_file):
         )
     save_login(file.parent, "k3y0fthisv1s1tor")
     report = foreclick.check_app(file)
-    proved = ["starts", "copies", "login", "forks", "forks", "forks", "apart", "original", "outside"]
+    proved = ["starts", "copies", "login", "forks", "forks", "forks", "apart", "original"]
     assert [(e.topic, e.status) for e in report.findings] == [
         *((e, "proved") for e in proved),
         ("outside", "note"),
+        ("outside", "proved"),
         ("noise", "note"),
     ]
     assert "on their page /" in said(report, "apart", "proved") and "trail.txt" in report.noise
@@ -95,6 +97,11 @@ def test_the_search_ends_at_the_first_write_to_a_file_outside(faulty, tmp_path):
     )
 
 
+def test_a_second_form_that_writes_outside_is_found(faulty, tmp_path):
+    report = foreclick.check_app(faulty("second=beside.txt"))
+    assert said(report, "apart", "proved") and f"{tmp_path}/beside.txt" in said(report, "outside", "failed")
+
+
 def test_a_write_that_shows_in_another_copy_fails_though_nothing_was_watched(faulty, monkeypatch):
     kept = []
 
@@ -115,11 +122,14 @@ def test_a_write_that_shows_in_another_copy_fails_though_nothing_was_watched(fau
 
 
 @pytest.mark.parametrize(
-    ("cookie", "advice"),
-    [("0123456789abcdef", "sessions in memory"), (f"mara.{'f0' * 16}", "key at each start")],
+    ("fault", "cookie", "advice"),
+    [
+        ("private", "0123456789abcdef", "sessions in memory"),
+        ("guest", f"mara.{'f0' * 16}", "key at each start"),
+    ],
 )
-def test_a_login_that_no_new_server_knows_gets_its_own_advice(faulty, cookie, advice):
-    report = foreclick.check_app(faulty("private", cookie=cookie))
+def test_a_login_that_no_new_server_knows_gets_its_own_advice(faulty, fault, cookie, advice):
+    report = foreclick.check_app(faulty(fault, cookie=cookie))
     assert advice in said(report, "login", "failed")
     assert "no write that could be found" in said(report, "apart", "untried")
 

@@ -50,12 +50,20 @@ class Handler(BaseHTTPRequestHandler):
         page = f"<p>{escape(notes())}</p>" + FORM * ("no-form" not in FAULTS)
         if "private" in FAULTS and self.headers["Cookie"] not in SESSIONS:
             page = '<input type="password" aria-label="Password"><button>Sign in</button>'
+        if "guest" in FAULTS:
+            page = "Your session has expired." * bool(self.headers["Cookie"]) + "<a href=/>Sign in</a>"
+        if "second" in FAULTS:
+            page = FORM if self.path == "/more" else f"{page}<a href=/more>More</a>"
         self.wfile.write(
             f"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<title>Notes</title>{page}".encode()
         )
 
     def do_POST(self):
-        notes(dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode())).get("text"))
+        text = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode())).get("text", "")
+        if self.path == "/more":
+            Path(FAULTS["second"]).write_text(text)
+        else:
+            notes(text)
         self.wfile.write(b"HTTP/1.0 303 See Other\r\nLocation: /\r\n\r\n")
 
 

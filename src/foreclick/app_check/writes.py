@@ -26,6 +26,7 @@ from foreclick.exploration.sample_files import sample_folder
 from foreclick.exploration.walker import BranchRecorder, Play, SignedOut, Walker, after_loading, repeatable
 from foreclick.exploration.writes import intent_of
 from foreclick.sites.command.site import CommandSite
+from foreclick.sites.command.traits import place_of
 from foreclick.store import StoreFolder
 
 _ACTIONS, _SECONDS = 60, 60
@@ -72,7 +73,7 @@ class WriteCheck:
     ) -> None:
         self._browser, self._site, self._given, self._has_left_copy = browser, site, options, has_left_copy
         self._found: list[AppFinding] = []
-        self._actions = self._writes = 0
+        self._actions, self._writes = 0, set[frozenset[object]]()
         self._is_proved = False  # Further writes are then only watched, for state outside the copy.
         self._is_only_in_memory, self._deadline = False, monotonic() + _SECONDS
 
@@ -90,6 +91,10 @@ class WriteCheck:
                     walker.take = self._take
                     with suppress(_Settled):
                         await explorer.run(walker, self._stop_if_late)
+                    if self._is_proved:
+                        walker.leave()  # The proof has moved its page.
+                        with suppress(_Settled):
+                            await explorer.run(walker, self._stop_if_late)
                 why = f"no write was found in {explorer.spent} actions"
                 if explorer.spent < _ACTIONS and monotonic() < self._deadline:
                     why = "the app has no write that could be found"
@@ -102,7 +107,7 @@ class WriteCheck:
             return [*unwritten(why), AppFinding("apart", "note", text, fix)]
         found = self._found or unwritten(why, "Name a page with a form as `start`, and give a `login`.")
         if self._writes:
-            tried = f"It made {self._writes} write{'s' * (self._writes > 1)} in {self._actions} actions."
+            tried = f"The kinds of write that {self._actions} actions found: {len(self._writes)}."
             found.append(AppFinding("outside", "note", f"{tried} Other writes may use other files."))
         return found
 
@@ -121,7 +126,8 @@ class WriteCheck:
         words = {word for text in texts for word in _MADE_UP.findall(text)}
         words = {word for word in words if word not in steps[0].observation.tree.lower()}
         is_meant = any(_is_no_link(steps, at) and e.observation.changes for at, e in enumerate(steps[1:]))
-        self._writes += bool(changes and is_meant)
+        if changes and is_meant:
+            self._writes.add(frozenset((place_of(each), each.kind) for each in changes))
         if self._is_proved and changes:
             return
         if not (words or (changes and is_meant and not self._found)):
@@ -176,7 +182,7 @@ class WriteCheck:
                 AppFinding("apart", "proved", f"{text}, or on their {write.page}."),
             ]
             self._is_proved = True
-            return
+            raise _Settled
         unseen = "No write was found whose text a page shows, so the forks' pages were not compared."
         self._found = [
             forked,
@@ -206,7 +212,7 @@ class WriteCheck:
 
     async def _stop_if_outside(self) -> None:
         if await self._has_left_copy():
-            self._found = unwritten(
+            self._found = self._found * self._is_proved or unwritten(
                 "the app used state outside its copy, and so the search for a write ended"
             )
             raise _Settled

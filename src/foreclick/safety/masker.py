@@ -272,7 +272,11 @@ def _mapped_data(data: Change, change: Edit) -> Change:
     def masked(column: str, cell: Any) -> Any:
         if column in secret and cell not in (None, ""):
             return BULLET * _BULLETS_IN_DATA
-        return change(_without_data_secrets(cell), column) if isinstance(cell, str) else cell
+        return (
+            change(_without_data_secrets(cell, data.file * (column == "text")), column)
+            if isinstance(cell, str)
+            else cell
+        )
 
     before, after = ({column: masked(column, cell) for column, cell in row.items()} for row in rows)
     for column in data.columns if data.kind == "update" else ():
@@ -287,8 +291,8 @@ def _mapped_data(data: Change, change: Edit) -> Change:
     return data if new == vars(data) else data.model_copy(update=new)
 
 
-def _without_data_secrets(text: str) -> str:
-    return _replaced(text, [(start, end, _BULLETS_IN_DATA) for start, end in secret_spans(text)])
+def _without_data_secrets(text: str, file: str = "") -> str:
+    return _replaced(text, [(start, end, _BULLETS_IN_DATA) for start, end in secret_spans(text, file)])
 
 
 def _changes(parts: Mapping[Any, Any], change: Edit) -> dict[Any, Any]:

@@ -81,10 +81,12 @@ def secret_columns(row: Row, table: str = "", file: str = "") -> set[str]:
     }
 
 
-def secret_spans(text: str) -> Iterator[tuple[int, int]]:
+def secret_spans(text: str, file: str = "") -> Iterator[tuple[int, int]]:
     """Yield where a cell or a file has the hash of a password, or a setting with a secret's name."""
     for shape in _SHAPES:
         yield from (found.span() for found in shape.finditer(text))
+    if file.lower().endswith((".csv", ".tsv")):  # The header is not among the lines that have changed.
+        yield from (found.span() for found in _RANDOM.finditer(text) if looks_random(found[0]))
     position = 0
     while setting := _SETTING.search(text, position):
         name, position = setting[1], setting.end()
