@@ -1,5 +1,6 @@
 """Mirror each held-out app of the corpus, stop it, and play ten everyday jobs on its mirror.
 
+The apps that the builder was tuned on have jobs too, and are used only if they are named.
 The jobs are first played on the app itself, as a control. What is finished is kept in WORK, and the same
 command goes on from there. A mirror that was interrupted is made again, so that its time is that of one run.
 """
@@ -14,8 +15,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
+import held_out
 import psutil
-from held_out import JOBS
+import tuned_on
 from playing import play
 from playwright.sync_api import Browser, sync_playwright
 from scipy.stats import binomtest
@@ -23,6 +25,7 @@ from scipy.stats import binomtest
 import foreclick
 from foreclick.browser.cdp.chromium import find_chromium
 
+JOBS = held_out.JOBS | tuned_on.JOBS
 SAMPLE_SECONDS = 1
 COLUMNS = "App|Source|Mirror|Old values|New values|Own figure|Minutes|Python MB|Chromium MB|Together MB"
 
@@ -166,11 +169,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, metavar="CORPUS", help="where corpus/install.py put the apps")
     parser.add_argument("work", type=Path, metavar="WORK")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {', '.join(JOBS)}")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {', '.join(held_out.JOBS)}")
     parser.add_argument("--source-only", action="store_true", help="play the control, and mirror nothing")
     parser.add_argument("--url", help="play the control here, on a fresh copy that you have started")
     arguments = parser.parse_args()
-    names, corpus, work = arguments.names or list(JOBS), arguments.corpus.resolve(), arguments.work.resolve()
+    names = arguments.names or list(held_out.JOBS)
+    corpus, work = arguments.corpus.resolve(), arguments.work.resolve()
     for name in names:
         if name not in JOBS:
             parser.error(f"{name} has no jobs. Choose from {', '.join(JOBS)}.")

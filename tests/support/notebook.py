@@ -16,6 +16,9 @@ show();
 """
 
 
+_ROBOTS = "User-agent: *\nDisallow: /\n\nUser-agent: Foreclick\nDisallow: /*private"
+
+
 class Notebook(Web):
     def __init__(self):
         super().__init__()
@@ -33,7 +36,7 @@ class Notebook(Web):
     def answer(self, request):
         self.requests.append(request)
         if request.path == "/robots.txt":
-            return Reply("User-agent: *\nDisallow: /*private", headers={"Content-Type": "text/plain"})
+            return Reply(_ROBOTS, headers={"Content-Type": "text/plain"})
         if request.cookies.get("session") != SESSION:
             return Reply(f"{HEAD}<form method=post><input type=password name=password></form>")
         form = dict(parse_qsl(request.body))

@@ -47,8 +47,10 @@ def mirror(
     as_json: AsJson = False,
 ) -> None:
     """Make a local copy of a site that resets, forks and has tasks. The same command resumes."""
+    from foreclick.mirror.memory import share_one_heap
     from foreclick.mirror.pipeline import mirror_site
 
+    share_one_heap()
     report = mirror_site(
         url,
         out,

@@ -42,9 +42,9 @@ class ReplyCleaner:
         location = urljoin(str(response.url), to) if (to := response.headers.get("Location")) else ""
         cleaned = self.local(self._scrubber.text(location).encode()).decode()
         has_links = REMOVED.encode() in body and any(each in reply.type for each in ("html", "css"))
-        changed = (
-            each for each in _LINK.findall(text * has_links) if "?" in each and each.encode() not in body
-        )
+        kept = set(_LINK.findall(body.decode(errors="replace"))) if has_links else set()
+        links = set(_LINK.findall(text * has_links))
+        changed = (e for e in links if "?" in e and self.local(e.encode()).decode() not in kept)
         self._keep_tokens(str(response.url), {location, *changed})
         return reply._replace(body=body, location=cleaned)
 
@@ -60,6 +60,8 @@ class ReplyCleaner:
     def local(self, body: bytes) -> bytes:
         for prefix, origin in self._origins.items():
             host = re.escape(origin.partition(":")[2]).encode()
+            if origin.rpartition("/")[2].encode() not in body:
+                continue
             spellings = rb"(?:https?:|(?<=[\"'(]))" + host, re.escape(origin.replace("/", r"\/")).encode()
             for spelling in spellings:
                 body = re.sub(spelling + rb"(?![\w:-]|\.\w)", (ORIGIN + prefix).encode(), body)

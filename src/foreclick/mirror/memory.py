@@ -5,6 +5,14 @@ import gc
 
 from foreclick.core.cache import LINES, PAGES
 
+_M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """Otherwise each thread that parses pages keeps its own heap, at the largest size that it had."""
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_option(_M_ARENA_MAX, 1)
+
 
 def release_memory() -> None:
     PAGES.clear()

@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from datetime import datetime
 from typing import Any
 
+from foreclick.browser.engine import Engine
 from foreclick.browser.page import Page
 from foreclick.core.grammar import make_action, parse_action
 from foreclick.core.types import Observation
@@ -13,7 +14,19 @@ from foreclick.mirror.evidence import PageCapture, PageMove
 from foreclick.mirror.memory import release_memory
 
 _STILL = "document.fonts.ready.then(() => document.body?.innerText ?? '')"
+_LEAN = (
+    "--js-flags=--optimize-for-size --max-semi-space-size=1",
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
+)
 _FORGET = "localStorage.clear(), sessionStorage.clear()"
+
+
+class LeanBrowser(Browser):
+    """It collects its garbage early and has fewer processes, since it loads hundreds of pages in one tab."""
+
+    async def _live_engine(self, *flags: str) -> Engine:
+        return await super()._live_engine(*_LEAN, *flags)
 
 
 def open_page(

@@ -49,6 +49,7 @@ from foreclick.sites.mirror.http import (
 AGENT = "Foreclick"
 ELSEWHERE = "/.elsewhere/"  # The files of an allowed origin are kept under this path.
 _HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; {AGENT})"}
+_NAMES_US = re.compile(rf"^\s*user-?agent\s*:\s*{AGENT}", re.IGNORECASE | re.MULTILINE)
 _ACCEPT = "text/html,*/*;q=0.8"
 ONLY_COOKIES = (
     "A mirror is captured with cookies alone, so a session in local storage or IndexedDB cannot be used."
@@ -134,6 +135,7 @@ class Source:
         self._cleaner = ReplyCleaner({"": self.origin, **self._others}, self.scrubber)
         self._client = client_for(self._access, [self.origin, *self._others.values()], _HEADERS, _SECONDS)
         self._robots: dict[str, Protego] = {}
+        self._naming_us: set[str] = set()  # The origins whose robots.txt does.
         self._asking = threading.Lock()
         self.posted = PostedReads(self.scrubber)
         usual: float = _LOOPBACK_RATE if is_loopback_name(parts.hostname or "") else _RATE
@@ -146,10 +148,10 @@ class Source:
     def is_in_scope(self, address: str) -> bool:
         return address.startswith(self.policy.scope) and not address.startswith(ELSEWHERE)
 
-    def get(self, address: str, headers: Mapping[str, str] | None = None, forgets: bool = False) -> HttpReply:
+    def get(self, address: str, headers: Mapping[str, str] | None = None) -> HttpReply:
         """Read an address. `headers` are those of a page's own request. A stream is answered with `QUIET`.
 
-        If it `forgets`, what the reply would add to a session that is kept in a cookie is dropped.
+        What a page with a query would add to a session that is kept in a cookie is dropped.
         """
         if effect := self.links.effect(address):
             raise Held(effect)
@@ -157,6 +159,7 @@ class Source:
         if sent["Accept"] in _STREAMS:
             return QUIET
         may_poll = bool(headers) and not is_file(address) and not sent["Accept"].startswith(_OF_A_FILE)
+        forgets = "?" in address and not headers and address != self.home
         method, body = "GET", dict[str, Any]()
         if POSTED in dict(pairs_of(address)):
             if not self.policy.allow_writes:  # Only its words say that it reads.
@@ -246,8 +249,7 @@ class Source:
         **options: Any,
     ) -> tuple[httpx.Response, bytes, HttpReply]:
         with self._lock:
-            is_ours = self.policy.is_disposable and origin_of(url) == self.origin
-            if not (is_ours or self._rules_of(origin_of(url)).can_fetch(url, AGENT)):
+            if not self._may_fetch(url):
                 raise Blocked("robots.txt disallows it")
             if is_own := origin_of(url) == self.origin:
                 headers["Cookie"] = self._jar.header_for(url)
@@ -302,6 +304,15 @@ class Source:
             self.requests += 1
         time.sleep(max(turn - time.monotonic(), 0))
 
+    def _may_fetch(self, url: str) -> bool:
+        """The rules for all robots are for a site's public side. Signed in, only those that name us hold."""
+        origin, policy = origin_of(url), self.policy
+        if origin == self.origin and policy.is_disposable:
+            return True
+        rules = self._rules_of(origin)
+        is_invited = origin == self.origin and policy.login and origin not in self._naming_us
+        return bool(is_invited or rules.can_fetch(url, AGENT))
+
     def _rules_of(self, origin: str) -> Protego:
         if origin not in self._robots:
             response, content = self._exchange("GET", f"{origin}/robots.txt", {})
@@ -311,9 +322,9 @@ class Source:
                     response, content = self._exchange("GET", to, {})
             if response.is_server_error:
                 raise Blocked(f"its robots.txt answered {response.status_code}", is_passing=True)
-            rules = self._robots[origin] = Protego.parse(
-                content.decode("utf-8-sig", "replace") * response.is_success
-            )
+            text = content.decode("utf-8-sig", "replace") * response.is_success
+            rules = self._robots[origin] = Protego.parse(text)
+            self._naming_us |= {origin} if _NAMES_US.search(text) else set()
             self._gap = max(self._gap, rules.crawl_delay(AGENT) or 0)
         return self._robots[origin]
 

@@ -25,11 +25,11 @@ from foreclick.core.tasks import Task
 from foreclick.core.text import digest
 from foreclick.core.tree import Tree
 from foreclick.datasets.export import export_parquet
-from foreclick.environment.browser import Browser
 from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.capture.survey import words_in
 from foreclick.mirror.evidence import Capture, ListCapture, PageCapture, Probe, TaskRow
 from foreclick.mirror.markers import MARKER
+from foreclick.mirror.page_capture import LeanBrowser
 from foreclick.sites.mirror.addresses import path_of, shape_of, with_values
 from foreclick.sites.mirror.documents import Element, anchors_in, select, text_of, tree_of
 from foreclick.sites.mirror.folder import PLACE
@@ -73,7 +73,7 @@ async def accept_tasks(
     with StoreFolder(folder / STORE, create=True) as store:
         rewards = {each.name: each.reward for each in store.headings().values()}
         _adopt_rows(folder / FILE, capture, (each.task for each in store.episode_headings()))
-        async with Browser() as browser:
+        async with LeanBrowser() as browser:
             acceptance = Acceptance(browser, store, _POLICY)
             for draft in progress(islice(drafts, 2 * wanted), "Trying tasks", wanted):
                 if len(accepted) == wanted:

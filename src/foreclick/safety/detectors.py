@@ -132,6 +132,13 @@ def detect(text: str) -> list[Span]:
     return [*_placed_tokens(text), *spans] if "%" in text else spans
 
 
+def detect_tokens(text: str) -> list[Span]:
+    """As `detect`, without the time that addresses and numbers take."""
+    plain = _Unescaped(text)
+    spans = _in_original(plain, _tokens(plain.text))
+    return [*_placed_tokens(text), *spans] if "%" in text else spans
+
+
 def credential_spans(text: str) -> Iterator[tuple[int, int]]:
     """Yield where a text has a key of a known shape, or a password or key in an address.
 

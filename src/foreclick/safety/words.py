@@ -8,6 +8,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
+from foreclick.core.cache import LINES, cached
 from foreclick.core.text import split_camel_case, words
 
 Sense = Literal[
@@ -119,6 +120,7 @@ _WORDS_OF_A_COMMAND = 4
 _LONGEST_LABEL = 200
 
 
+@cached(LINES)
 def plain(text: str) -> str:
     """Lower-case words with one space between them. "deleteNote" is two."""
     return " ".join(words(split_camel_case(text).translate(str.maketrans(_SIGNS))))

@@ -12,13 +12,12 @@ from foreclick.core.progress import progress
 from foreclick.core.selection import in_turns
 from foreclick.core.text import digest
 from foreclick.core.types import Observation
-from foreclick.environment.browser import Browser
 from foreclick.exploration.kinds import ActionKind
 from foreclick.exploration.moves import PageMoves, Plan
 from foreclick.mirror.capture.crawler import Crawler, SourceReader
 from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.evidence import Form, Gap, PageCapture, PageMove, ScriptWrite
-from foreclick.mirror.page_capture import open_page, reach_state, read_state
+from foreclick.mirror.page_capture import LeanBrowser, open_page, reach_state, read_state
 from foreclick.safety.actions import effect_of_action
 from foreclick.safety.addresses import Address
 from foreclick.safety.controls import Effect
@@ -47,7 +46,7 @@ class BrowserCapturer:
     async def run(self, deadline: Deadline) -> None:
         with closing(serve_replies(self._respond)) as proxy:
             async with (
-                Browser() as browser,
+                LeanBrowser() as browser,
                 open_page(browser, proxy.origin + self._reader.source.home, self._moment) as page,
             ):
                 waiting = deque[_Place]((address, ()) for address in self._samples())

@@ -50,7 +50,7 @@ class SourceReader:
     def reply(self, address: str, use: Use, headers: Mapping[str, str] | None = None) -> HttpReply | None:
         if known := self.capture.reply(address):
             return known
-        if not (reply := self.fresh(address, headers, forgets=use != "resource" and "?" in address)):
+        if not (reply := self.fresh(address, headers)):
             return None
         reply = strip_markers(reply) if self.has_written else reply
         self.capture.record(address, reply, use)
@@ -73,11 +73,9 @@ class SourceReader:
             return False
         return is_new
 
-    def fresh(
-        self, address: str, headers: Mapping[str, str] | None = None, forgets: bool = False
-    ) -> HttpReply | None:
+    def fresh(self, address: str, headers: Mapping[str, str] | None = None) -> HttpReply | None:
         try:
-            reply = self.source.get(address, headers, forgets)
+            reply = self.source.get(address, headers)
         except Blocked as refusal:
             if isinstance(refusal, LockedOut) and address == self.source.home:
                 raise ForeclickError(f"{self.source.origin} cannot be read. {refusal}.") from None

@@ -34,6 +34,7 @@ _SAID = (
     ".//text()[normalize-space()][not(ancestor::*[self::a or self::button or self::select or self::textarea"
     " or self::script or self::style or self::label[@for or .//input]])]"
 )
+_OUTSIDE = "/descendant::button[@form = $id] | /descendant::input[@form = $id]"
 _TEXTS, _TEXT_CHARS = 12, 200
 WRITTEN = frozenset({"text", "search", "textarea", "email", "url", "tel", "number", "date"})
 _PROSE = ("text", "textarea", "email")
@@ -51,7 +52,7 @@ def forms_in(root: Element, page: str) -> Iterator[Form]:
 
 def buttons_of(form: Element) -> list[Element]:
     """Return the buttons that submit it, also those outside it, and those that wait for a text."""
-    outside = form.xpath("//*[@form = $id]", id=form.get("id")) if form.get("id") else []
+    outside = form.xpath(_OUTSIDE, id=form.get("id")) if form.get("id") else []
     inside = (each for each in form.iter("button", "input") if each.get("form") is None)
     return [each for each in (*inside, *outside) if type_of(each) in ("submit", "image")]
 
@@ -75,9 +76,8 @@ def form_of(form: Element, page: str, pressed: Element | None = None) -> Form | 
     own = {} if pressed is None else pressed.attrib
     if not (action := address_of(own.get("formaction") or form.get("action") or page, page)):
         return None
-    fields = {
-        e.get("name"): _field(e, controls) for e in controls if e.get("name") and type_of(e) not in BUTTONS
-    }
+    lasts = {e.get("name"): e for e in controls if e.get("name") and type_of(e) not in BUTTONS}
+    fields = {name: _field(each, controls) for name, each in lasts.items()}
     saving = (e for e in buttons if e is not pressed and e.get("name") and _saves(name_of(e)))
     named: dict[str, str | None] = {each.get("name"): None for each in buttons if each.get("name")}
     if pressed is not None and pressed.get("name"):

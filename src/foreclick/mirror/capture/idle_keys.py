@@ -88,7 +88,7 @@ class IdleKeys:
         variants = without(address, name), *(with_values(address, {name: each}) for each in (other, *unread))
         if any(map(reader.source.links.effect, (address, *variants))):
             return False
-        replies = (reader.capture.reply(each) or reader.fresh(each, forgets=True) for each in variants)
+        replies = (reader.capture.reply(each) or reader.fresh(each) for each in variants)
         return all(each and _is_alike(each, own, is_likely_aside(name, value)) for each in replies)
 
 

@@ -11,12 +11,11 @@ from foreclick.browser.page import Page
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import make_action
 from foreclick.core.progress import progress
-from foreclick.environment.browser import Browser
 from foreclick.mirror.capture.crawler import Crawler, SourceReader
 from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.reading_forms import allow_scripted_read
 from foreclick.mirror.links import ways_in
-from foreclick.mirror.page_capture import open_page
+from foreclick.mirror.page_capture import LeanBrowser, open_page
 from foreclick.safety.addresses import is_file
 from foreclick.sites.mirror.addresses import ORIGIN, POSTED, is_sibling, path_of, route_of, without_asides
 from foreclick.sites.mirror.documents import HTML, HttpReply, tree_of
@@ -62,7 +61,7 @@ class PageLoader:
             return
         with closing(serve_replies(self._respond)) as proxy:
             async with (
-                Browser() as browser,
+                LeanBrowser() as browser,
                 open_page(browser, proxy.origin + _BLANK, self._moment, settle_seconds=3) as page,
             ):
                 for kind, address in progress(self._chosen(deadline), "Loading pages"):

@@ -46,9 +46,12 @@ from foreclick.sites.mirror.documents import BUTTONS, Element, select, text_of, 
 Purpose = Literal["create", "add", "edit", "delete", "other"]
 
 LINES = frozenset({"text", "email", "url", "tel"})
-_PRESSED = "//button | //input[@type='button'] | //a | //*[@role='button' or @role='menuitem' or @onclick]"
+_PRESSED = (
+    "/descendant::*[self::a or self::button or self::input[@type='button']"
+    " or @role='button' or @role='menuitem' or @onclick]"
+)
 _SCRIPTED_LINK = re.compile(r"data-(?:\w+-)?(?:method|remote|modal|url)|hx-(?:get|post|put|patch|delete)")
-_EDITORS = ".//*[@contenteditable='true' or @contenteditable=''][not(ancestor::*[@contenteditable])]"
+_EDITORS = "descendant::*/@contenteditable[. = 'true' or . = '']/parent::*[not(ancestor::*/@contenteditable)]"
 _OF_THE_ACCOUNT = re.compile(
     r"\b(?:(?:log|sign) ?(?:in|on|up)|register$|register (?:now|an? )|(?:current|old|your) ?pass\w*"
     r"|(?:change|reset|forgot|lost) ?pass\w*|password (?:reminder|reset|recovery)"
@@ -201,7 +204,7 @@ def fields_in(holder: Element) -> list[Element]:
 
 def editors_in(root: Element) -> list[Element]:
     """Return the fields for long text that belong to no form. A script copies what they hold into one."""
-    return select(root, f"(.//textarea | {_EDITORS})[not(ancestor::form)]")
+    return select(root, f"(descendant::textarea | {_EDITORS})[not(ancestor::form)]")
 
 
 def _of_form(element: Element, page: str) -> Iterator[Offer]:
@@ -214,10 +217,9 @@ def _of_form(element: Element, page: str) -> Iterator[Offer]:
         return
     buttons, is_scripted = buttons_of(element), not (element.get("method") or element.get("action"))
     lines = [each for each in fields_in(element) if type_of(each) in LINES]
-    for button in (
-        [each for each in buttons if name_of(each) or len(buttons) == 1] or buttons[-1:] or lines[-1:]
-    ):
-        form = form_of(element, page, button) if buttons else usual
+    named = [each for each in buttons if name_of(each) or len(buttons) == 1]
+    for button in named or buttons[-1:] or lines[-1:]:
+        form = form_of(element, page, button) if len(buttons) > 1 else usual
         if not form or only_searches(form.name) or (only_reads(form) and not is_scripted):
             continue
         is_usual = (form.name, form.buttons) == (usual.name, usual.buttons)

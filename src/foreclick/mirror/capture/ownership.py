@@ -167,6 +167,7 @@ class Ownership:
         self.markers = markers_in(" ".join((record.key, *record.values.values())))
         own = [id for each in record.addresses if each not in shared for id in ids_in(each)]
         self._ids = {id for id in own if id.value == record.key}
+        self._rows: dict[Element, set[Element]] = {}  # Those that show it, on the page last asked about.
 
     def has_address(self, address: str) -> bool:
         key = self.record.key
@@ -216,8 +217,9 @@ class Ownership:
 
     def _is_beside(self, offer: Offer) -> bool:
         """It lies on the record's own page, or in its row of a list."""
-        rows = rows_showing(offer.control.getroottree().getroot(), self.markers)
-        is_in_row = not set(rows).isdisjoint(offer.control.iterancestors())
+        if (root := offer.control.getroottree().getroot()) not in self._rows:
+            self._rows = {root: set(rows_showing(root, self.markers))}
+        is_in_row = not self._rows[root].isdisjoint(offer.control.iterancestors())
         return is_in_row or self.has_address(offer.page) or bool(offer.form and self._holds_it(offer.form))
 
 

@@ -23,7 +23,7 @@ from foreclick.sites.mirror.addresses import (
     shape_of,
     without_asides,
 )
-from foreclick.sites.mirror.documents import BUTTONS, TICKED, Element, controls_of, select, type_of, value_of
+from foreclick.sites.mirror.documents import BUTTONS, TICKED, Element, anchors_in, controls_of, select, type_of, value_of
 from foreclick.sites.mirror.http import HttpRequest
 
 _OPTIONS, _CHOICES = 24, 120
@@ -34,6 +34,8 @@ _READING = re.compile(
 _CHANGING = re.compile(
     r"\b(?:mutation|insert|update|delete|remove|drop|create|add|save|set|mark|new|next|reset|import)\b"
 )
+_OF_A_WRITE = "self::*[@method='post' or @method='POST'][not(.//@formmethod)]//textarea"
+_PREFERENCE = re.compile(r"lang|locale|theme|skin|zone", re.IGNORECASE)
 _GRAPH_QUERY = re.compile(r"\s*(?:query\b|fragment\b|\{)")
 
 
@@ -108,7 +110,9 @@ class ReadingForm(NamedTuple):
 def reading_forms(root: Element, page: str, source: Source, capture: Capture) -> Iterator[ReadingForm]:
     """Yield a page's searches and filters, and let `source` send those by POST. Note the other GET forms."""
     for element in root.iter("form"):
-        if not (form := form_of(element, page)) or (form.method == "POST" and not reads_by_post(form)):
+        if select(element, _OF_A_WRITE) or not (form := form_of(element, page)):
+            continue
+        if form.method == "POST" and not (reads_by_post(form) or _chooses_a_page(form, root)):
             continue
         if form.method == "GET" and (effect := effect_of_form(form)).writes:
             capture.note(
@@ -149,6 +153,19 @@ def reads_by_post(form: Form) -> bool:
     is_one_box = len(shown) == 1 and shown[0].type in ("search", "text") and plain(name) in ("", "go")
     is_named = is_one_box and (shown[0].type == "search" or is_search(shown[0].name) or form.is_for_searching)
     return is_named and not (address.names_record or effect_of_form(form).irreversible)
+
+
+def _chooses_a_page(form: Form, root: Element) -> bool:
+    """Its one field is a choice that it sends to its own page, and that plain links have in their query."""
+    choice, *others = [each for each in form.fields if each.type != "hidden"] or [None]
+    if others or not choice or choice.type != "select" or _PREFERENCE.search(choice.name):
+        return False
+    address = Address.of(form.action, [(name, str(value)) for name, value in form.sends.items()])
+    is_plain = plain(form.name) in ("", "go", "show", "view") and address.sense == "unknown"
+    if not is_plain or address.names_record or address.orders or path_of(form.action) != path_of(form.page):
+        return False
+    linked = (dict(pairs_of(to)).get(choice.name) for to, _ in anchors_in(root, form.page))
+    return any(each in choice.options for each in linked)
 
 
 def allow_scripted_read(request: HttpRequest, source: Source) -> bool:

@@ -15,7 +15,6 @@ from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import Unscored
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
-from foreclick.environment.browser import Browser
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.lifecycles import Lifecycles
@@ -32,7 +31,7 @@ from foreclick.mirror.capture.watching import Watcher
 from foreclick.mirror.evidence import Done, FormUse, Gap, Made, Probe, Sent, Unsettled
 from foreclick.mirror.markers import markers_in
 from foreclick.mirror.memory import release_memory
-from foreclick.mirror.page_capture import open_page
+from foreclick.mirror.page_capture import LeanBrowser, open_page
 from foreclick.mirror.paths import PathPatterns
 from foreclick.mirror.source import Blocked
 from foreclick.safety.words import plain
@@ -108,7 +107,7 @@ class Trials:
         with closing(serve_replies(relay.respond)) as proxy:
             url = proxy.origin + reader.source.home
             async with (
-                Browser() as browser,
+                LeanBrowser() as browser,
                 open_page(browser, url, self._moment, accept_dialogs=True) as page,
             ):
                 last = Deadline(deadline.left + _SECONDS_TO_FINISH)

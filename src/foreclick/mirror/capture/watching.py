@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 
 from foreclick.core.selection import in_turns
 from foreclick.mirror.capture.crawler import SourceReader
@@ -38,6 +39,7 @@ def links_of(address: str, reply: HttpReply) -> list[str]:
     return list(dict.fromkeys(filter(None, (address_of(each, address) for each in links))))
 
 
+@lru_cache(maxsize=4096)
 def kind_of_page(address: str) -> str:
     return f"{route_of(address)} {' '.join(dict(pairs_of(without_asides(address))))}"
 
@@ -178,6 +180,7 @@ def _texts(reply: HttpReply) -> list[str]:
     return texts_of(tree_of(reply)) if reply.is_document else []
 
 
+@lru_cache(maxsize=4096)
 def _lateness(address: str) -> tuple[bool, int]:
     is_for_changing = is_for_editing(address) or is_altering(route_of(address))
     return not (is_for_changing or is_removing(path_of(address).rpartition("/")[2])), len(address)

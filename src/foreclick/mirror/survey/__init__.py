@@ -20,11 +20,10 @@ from foreclick.core.grammar import make_action
 from foreclick.core.progress import progress
 from foreclick.core.text import words
 from foreclick.core.types import Observation
-from foreclick.environment.browser import Browser
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.evidence import Done, PageMove
 from foreclick.mirror.likeness import is_same, place_of
-from foreclick.mirror.page_capture import open_page, reach_state
+from foreclick.mirror.page_capture import LeanBrowser, open_page, reach_state
 from foreclick.mirror.survey.choices import Choices, Plan, ShownLink
 from foreclick.mirror.survey.offers import OfferingPage, WritingControl, controls_on, draw_offers
 from foreclick.mirror.survey.relay import ReadingRelay
@@ -45,7 +44,7 @@ async def survey_source(reader: SourceReader, moment: datetime) -> None:
     relay = ReadingRelay(reader)
     with closing(serve_replies(relay.respond)) as proxy, suppress(Unscored):
         async with (
-            Browser() as browser,
+            LeanBrowser() as browser,
             open_page(browser, proxy.origin + reader.source.home, moment, **PATIENCE) as page,
         ):
             survey = await _Surveyor(reader, relay, page, proxy.origin).run()

@@ -15,11 +15,10 @@ from foreclick.core.progress import progress
 from foreclick.core.text import clip
 from foreclick.core.tree import Tree
 from foreclick.core.types import Observation
-from foreclick.environment.browser import Browser
 from foreclick.mirror.evidence import PageMove
 from foreclick.mirror.likeness import is_same, place_of
 from foreclick.mirror.markers import MARKER
-from foreclick.mirror.page_capture import open_page
+from foreclick.mirror.page_capture import LeanBrowser, open_page
 from foreclick.mirror.verdicts import JobKind, JobVerdict
 from foreclick.mirror.walks import describe_move
 from foreclick.sites.mirror.server import MirrorServer
@@ -51,7 +50,7 @@ class Visitor:
         """Use a new browser for a while. One that has loaded hundreds of pages takes twice the memory."""
         server, manifest = self.server, self.server.manifest
         async with (
-            Browser() as browser,
+            LeanBrowser() as browser,
             open_page(
                 browser, server.origin + manifest.home, manifest.captured_at, site=server, **options
             ) as self.page,

@@ -180,10 +180,19 @@ def choices_of(controls: Iterable[Element]) -> dict[str, str]:
     for control in controls:
         choices |= {value_of(each): text_of(each) for each in control.iter("option")}
         if type_of(control) in TICKED:
-            labels = control.xpath("ancestor::label | //label[@for = $id]", id=control.get("id", " "))
+            labels = _labels_of(control)
             value = control.get("value", "on")
             choices[value] = "".join(map(text_of, labels[:1])) or value
     return choices
+
+
+def _labels_of(control: Element) -> list[Element]:
+    """One that names it stands near it, and a page may have thousands of others."""
+    around = list(control.iterancestors("label"))
+    for holder in control.iterancestors() if control.get("id") and not around else ():
+        if named := [each for each in holder.iter("label") if each.get("for") == control.get("id")]:
+            return named
+    return around
 
 
 def values_in(form: Element) -> dict[str, str]:
