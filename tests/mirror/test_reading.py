@@ -44,7 +44,7 @@ def site():
 @pytest.fixture(autouse=True)
 def only_reading(monkeypatch):
     """Reads by POST need leave to write, and the forms that this would also allow are tested elsewhere."""
-    monkeypatch.setattr("foreclick.mirror.capture.Trials.run", lambda _: None)
+    monkeypatch.setattr("foreclick.mirror.capture.Trials.run", lambda *_: None)
 
 
 def opened(site, folder, allow_writes=True):

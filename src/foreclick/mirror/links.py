@@ -35,7 +35,7 @@ from foreclick.sites.mirror.documents import (
 
 _REMOVED_VALUE = re.compile(rf"(?<=[=/]){REMOVED}\b")
 _ANY_TOKEN = "t0k3n0f4nyk1nd"
-_TEXTS_BEFORE, _TITLES = 3, 3
+_TEXTS_BEFORE, _TITLES, _PLACE_CHARS = 3, 3, 12
 _GOES_TO = re.compile(
     r"""\s*(?:\w+\.)?location(?:\.href)?\s*=\s*['"]([^'"]+)['"]\s*;?\s*(?:return false;?)?"""
 )
@@ -154,6 +154,15 @@ def ways_in(root: Element, page: str) -> Iterator[tuple[str, Element]]:
             continue
         if link and (to := address_of(link, base)):
             yield to, value.getparent()
+
+
+def spelled_alike(path: str, body: bytes, other: bytes) -> str:
+    """Return the path that `other` has in the place where `body` has `path`, or nothing."""
+    if (at := body.find(path.encode())) < _PLACE_CHARS:
+        return ""
+    before = re.escape(body[at - _PLACE_CHARS : at])
+    found = re.search(before + b"(/" + re.escape(path.split("/")[1].encode()) + rb"""[^\s"'<>?]*)""", other)
+    return address_of(found[1].decode(errors="replace")) if found else ""
 
 
 def learn_links(links: LinkEffects, capture: Capture) -> None:

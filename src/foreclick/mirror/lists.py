@@ -81,7 +81,8 @@ def next_page(root: Element, address: str, number: int) -> str:
     named = (
         to
         for to, a in links
-        if "next" in f"{a.get('rel')} {a.get('class')}".split() or _NEXT.fullmatch(text_of(a))
+        if "next" in f"{a.get('rel')} {a.get('class')}".split()
+        or any(map(_NEXT.fullmatch, (text_of(a), *a.xpath("@aria-label | @title | img/@alt"))))
     )
     numbered = (to for to, a in links if text_of(a) == str(number + 1) and paging_key(address, to))
     return next(named, "") or next(numbered, "")

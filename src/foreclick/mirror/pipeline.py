@@ -27,6 +27,7 @@ from foreclick.mirror.build import prepare_for_edits
 from foreclick.mirror.capture import capture_site, check_start
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.evidence import FILE, Capture, Done, RunCost, Sent, Unsettled
+from foreclick.mirror.faults import left_out_on_fault
 from foreclick.mirror.opening import open_source, site_file_of
 from foreclick.mirror.repair import run_verifier, verify_and_repair
 from foreclick.mirror.report import (
@@ -45,7 +46,8 @@ from foreclick.sites.mirror.folder import MANIFEST, RULES, Manifest, is_mirror, 
 from foreclick.sites.mirror.rules import MirrorRules
 from foreclick.suites.files import read_tasks
 
-_SECONDS, _SECONDS_FOR_TASKS = 540, 15  # Of a whole run, and the least that is kept for making tasks.
+_SECONDS, _SECONDS_FOR_TASKS = 555, 12  # Of a whole run, and the least that is kept for making tasks.
+_SECONDS_TO_CAPTURE = 420
 
 
 def mirror_site(
@@ -121,15 +123,14 @@ def mirror_site(
             if source.policy.is_disposable:
                 _forget_sent_writes(capture)
             draw_jobs = (lambda: None) if tasks else partial(_draw_jobs, reader, manifest)
-            capture_site(reader, manifest, max_pages, wanted, starts, draw_jobs)
+            capture_site(reader, manifest, max_pages, wanted, starts, draw_jobs, _SECONDS_TO_CAPTURE)
             history = verify_and_repair(folder, reader, rounds, writer, deadline - _SECONDS_FOR_TASKS)
             rules, counts = read_json(folder / RULES, MirrorRules), TaskCounts()
             if new_tasks:
-                drafts = CaptureDrafts(folder, manifest.home, capture, rules)
-                until = max(deadline, time.monotonic() + _SECONDS_FOR_TASKS)
-                counts = run_sync(
-                    accept_tasks(folder, capture, drafts, new_tasks, history[-1].candidate, until)
-                )
+                until, site = max(deadline, time.monotonic() + _SECONDS_FOR_TASKS), history[-1].candidate
+                with left_out_on_fault("tasks", capture):
+                    drafts = CaptureDrafts(folder, manifest.home, capture, rules)
+                    counts = run_sync(accept_tasks(folder, capture, drafts, new_tasks, site, until))
         report = make_report(folder, capture, rules, history, counts)
     write_report(folder, report, history[-1], rules)
     return report

@@ -74,6 +74,7 @@ _SENSES: dict[Sense, str] = {
         r"like|follow|subscribe|star|watch|pin|lock|block|mute|favou?rite|bookmark|archive|vote|mark|trash"
         r"|ban|flag|toggle|drop|del|rm|retire|kill|suspend|restart|reboot|clear|reset|publish|accept|decline"
         r"|deny|close|reopen|resolve|complete|leave|duplicate|promote|demote"
+        r"|take$|claim$|hold$|unhold"
     ),
     "saves": r"save|commit changes|speichern|enregistrer|guardar|salvar?|opslaan|сохранить|保 存",
     "begins": (

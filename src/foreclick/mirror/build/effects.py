@@ -10,15 +10,16 @@ from foreclick.mirror.build.kinds import FormKind
 from foreclick.mirror.build.slots import Slots
 from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.capture.ownership import is_under
-from foreclick.mirror.lists import is_alike, node_test, parts_of, steps_down, xpath_of
+from foreclick.mirror.lists import PAGING_KEY, is_alike, node_test, parts_of, steps_down, xpath_of
 from foreclick.mirror.markers import markers_in
-from foreclick.sites.mirror.addresses import path_of, shape_of
+from foreclick.sites.mirror.addresses import pairs_of, path_of, shape_of, without
 from foreclick.sites.mirror.documents import Element, children, links_in, select, texts_of
 from foreclick.sites.mirror.effects import NUMBER, number_in
 from foreclick.sites.mirror.rules import SLOT, MirrorRules, PageEffect, names_in, slot
 
 _EVERYWHERE = "**"
 _TIME = re.compile(r"\d:\d\d|\d{4}-\d\d|\bago\b")
+_TURNS = re.compile(f"{PAGING_KEY.pattern}|^limit$", re.IGNORECASE)
 _CLIMB, _LINKS_OF_A_RECORD = 8, 8
 
 
@@ -30,6 +31,7 @@ class Derivation:
     ) -> None:
         self._submission, self._slots, self._rules, self._is_literal = submission, slots, rules, is_literal
         self._form, self._typed = submission.form, submission.probe.typed
+        self._markers = markers_in(" ".join(self._typed.values()))
 
     def effects(self, notice: Sequence[PageEffect]) -> list[PageEffect]:
         """Reading one page may leave a message for the next, which then stands where the `notice` does."""
@@ -96,6 +98,16 @@ class Derivation:
                 if what["kind"] == "swap" and not names_in(page):  # Its text finds it, wherever it has moved.
                     at = re.sub(r"\[\d+\]", "", at) if "label." not in what["had"] else at
                 yield PageEffect(page=f"{page}?*" if is_for_any_query else page, at=at, **what)
+                if what["kind"] == "insert" and (first := self._first_page(address, what["value"])):
+                    yield PageEffect(page=first, at=at, **what)
+
+    def _first_page(self, address: str, row: str) -> str:
+        """A marker sorts last, where most names do not. So what joins a later page joins the first too."""
+        probe, keys = self._submission.probe, dict(pairs_of(address))
+        first = without(address, *(k for k in keys if _TURNS.search(k) and keys[k].isdecimal()))
+        is_there = first in probe.after and self._submission.shows(probe.after[first]) & self._markers
+        is_new = probe.is_creation and first != address and self._slots.is_certain(row) and not is_there
+        return self._slots.address(self._rules.plain(first)) if is_new else ""
 
     def _near(self, element: Element, address: str) -> dict[str, str]:
         """The way to it from a link to the record that was written to, if it lies in that record's row."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from foreclick.mirror.build.records import ListRecords
 from foreclick.mirror.evidence import Capture, ListCapture, ListPages
+from foreclick.mirror.faults import left_out_on_fault
 from foreclick.mirror.lists import next_page, steps_down
 from foreclick.sites.mirror.addresses import pairs_of, without
 from foreclick.sites.mirror.documents import anchors_in, own_chunks, select, walk
@@ -48,8 +49,9 @@ def derive_listings(capture: Capture) -> Iterator[tuple[Listing, Items]]:
         ListRecords(each, capture) for each in sorted(capture.notes(ListCapture), key=lambda e: not e.search)
     ]
     for records in lists:
-        if (items := records.items(lists)) and (listing := _ListingBuilder(records, items).listing()):
-            yield listing, items
+        with left_out_on_fault(f"queries of {records.queried.key}"):
+            if (items := records.items(lists)) and (listing := _ListingBuilder(records, items).listing()):
+                yield listing, items
 
 
 class _ListingBuilder:

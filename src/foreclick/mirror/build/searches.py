@@ -13,9 +13,11 @@ from lxml import etree
 
 from foreclick.mirror.build.listings import Items
 from foreclick.mirror.evidence import Capture, SearchCapture
+from foreclick.mirror.faults import left_out_on_fault
+from foreclick.mirror.links import spelled_alike
 from foreclick.mirror.lists import PAGING_KEY, is_alike, next_page, parts_of, xpath_of
 from foreclick.mirror.results import NONSENSE, ResultFinder, ResultRow, ResultsPage, without_echo
-from foreclick.sites.mirror.addresses import ORIGIN, is_sibling, pairs_of, record_address, route_of
+from foreclick.sites.mirror.addresses import ORIGIN, is_sibling, pairs_of, path_of, record_address, route_of
 from foreclick.sites.mirror.documents import (
     HTML,
     Element,
@@ -35,6 +37,7 @@ from foreclick.sites.mirror.documents import (
 from foreclick.sites.mirror.listings import ListItem
 from foreclick.sites.mirror.rules import Match, TextSearch, slot
 from foreclick.sites.mirror.search import RESULTS, Result, has_words, result_for
+from foreclick.sites.mirror.tables import WORDS, all_rows_of, table_of
 
 _MATCHES: tuple[Match, ...] = ("prefixes", "contains", "words")
 _MARKS = ("strong", "b", "em", "mark", "span")
@@ -54,8 +57,10 @@ _MOST_CHARS, _MOST_UNSEEN, _EXPLAINS = 50_000, 600, 0.95
 def derive_searches(capture: Capture) -> Iterator[tuple[TextSearch, Items]]:
     pages = _RecordPages(capture)
     for asked in capture.notes(SearchCapture):
-        if found := _SearchBuilder(asked, capture, pages).build():
-            yield found
+        with left_out_on_fault(asked.key):
+            builder = _SearchBuilder(asked, capture, pages)
+            if found := builder.build() or builder.build_for_table(capture):
+                yield found
 
 
 class _RecordPages:
@@ -142,6 +147,18 @@ class _SearchBuilder:
         changes = {"found": self._frame(page, rows), "deep": deep, "match": match, "basis": basis}
         kept = {k: ListItem(e.element, e.address, e.more) for k, e in results.items() if k not in dropped}
         return rule.model_copy(update=changes), kept
+
+    def build_for_table(self, capture: Capture) -> tuple[TextSearch, Items] | None:
+        """Its results are in a table that a script fills. The page is made to ask for that with the words."""
+        asked, empty = self._asked, capture.reply(self._empty.address)
+        listed = capture.reply(next(iter(asked.pages.get("", ())), ""))
+        tables = (path_of(e) for e in capture.addresses("resource") if table_of(e) and e == all_rows_of(e))
+        for path in tables:
+            if listed and empty and (own := spelled_alike(path, listed.body, empty.body)) not in ("", path):
+                page = self._template(self._empty, 0).replace(own, path + WORDS + slot("words", "url"))
+                common = {"name": asked.key, "evidence": (self._empty.address,), "container": "/html"}
+                return TextSearch(address=asked.asking, box=asked.box, found=page, empty=page, **common), {}
+        return None
 
     # The records
 

@@ -13,6 +13,7 @@ from foreclick.mirror.capture.forms import WRITTEN, is_destructive
 from foreclick.mirror.capture.ownership import as_address
 from foreclick.mirror.capture.watching import links_of
 from foreclick.mirror.evidence import Blank, Capture, Form, ListCapture, Probe, SourceRecord, StoredReply
+from foreclick.mirror.faults import left_out_on_fault
 from foreclick.mirror.lists import rows_in
 from foreclick.mirror.markers import MARKER, markers_in
 from foreclick.sites.mirror.addresses import (
@@ -51,24 +52,25 @@ def derive_writes(capture: Capture, rules: MirrorRules) -> Iterator[Write]:
         rivals = [
             e.form for (_, other), own in groups.items() if other == path and own is not group for e in own
         ]
-        kinds = [FormKind(path, group)]
-        if is_literal := _has_unexplained_outcomes(kinds[0], rules):
-            kinds = [FormKind(path_of(each.form.action), {each: given[each]}) for each in group]
-        for kind in kinds:
-            names[name := _name(path, kind.submissions[0].form)] += 1
-            name = f"{name}-{names[name]}" if names[name] > 1 else name
-            yield _WriteBuilder(kind, rules, queried_lists, is_literal).rule(name, ids, rivals, linked)
-            idle += _exchanges(kind, capture)
+        with left_out_on_fault(f"the form for {path}"):
+            kinds = [FormKind(path, group)]
+            if is_literal := _has_unexplained_outcomes(kinds[0], rules):
+                kinds = [FormKind(path_of(each.form.action), {each: given[each]}) for each in group]
+            for kind in kinds:
+                names[name := _name(path, kind.submissions[0].form)] += 1
+                name = f"{name}-{names[name]}" if names[name] > 1 else name
+                yield _WriteBuilder(kind, rules, queried_lists, is_literal).rule(name, ids, rivals, linked)
+                idle += _exchanges(kind, capture)
     idle += (_blank(each, capture) for each in capture.notes(Blank))
     known = set[object]()
     for kind in idle:
         names[name := _name(kind.path, kind.submissions[0].form)] += 1
-        rule = _WriteBuilder(kind, rules, (), False).rule(f"{name}-step-{names[name]}", ids, (), linked)
-        if (
-            request := (rule.method, rule.path, *sorted(rule.fields), *rule.fixed.items(), bool(rule.absent))
-        ) not in known:
-            known.add(request)
-            yield rule.model_copy(update={"is_idle": True})
+        with left_out_on_fault(f"a step of the form for {kind.path}"):
+            rule = _WriteBuilder(kind, rules, (), False).rule(f"{name}-step-{names[name]}", ids, (), linked)
+            request = (rule.method, rule.path, *sorted(rule.fields), *rule.fixed.items(), bool(rule.absent))
+            if request not in known:
+                known.add(request)
+                yield rule.model_copy(update={"is_idle": True})
 
 
 def _exchanges(kind: FormKind, capture: Capture) -> Iterator[FormKind]:

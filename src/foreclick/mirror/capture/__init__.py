@@ -1,6 +1,7 @@
 """Capturing a source. All reading comes before any writing, so that no recorded page has a marker."""
 
 from collections.abc import Callable, Collection
+from math import inf
 
 from foreclick.core.access import CREDENTIALS_OPTION
 from foreclick.core.concurrency import run_sync
@@ -13,6 +14,7 @@ from foreclick.mirror.capture.loading import PageLoader
 from foreclick.mirror.capture.searches import query_searches
 from foreclick.mirror.capture.trials import Trials
 from foreclick.mirror.evidence import Done, Gap
+from foreclick.mirror.faults import left_out_on_fault
 from foreclick.mirror.source import ONLY_COOKIES
 from foreclick.safety.sessions import signs_out
 from foreclick.sites.mirror.addresses import address_of
@@ -20,7 +22,7 @@ from foreclick.sites.mirror.documents import links_in, text_of, tree_of
 from foreclick.sites.mirror.folder import Manifest
 
 _LEFT_OUT = "links"
-_READING, _CRAWLING, _TRYING_KEYS = 180, 80, 5  # Seconds.
+_READING, _CRAWLING, _TRYING_KEYS, _FETCHING_DATA = 190, 70, 4, 10  # Seconds.
 
 
 def check_start(reader: SourceReader) -> None:
@@ -56,11 +58,17 @@ def capture_site(
     wanted: Collection[str] | None,
     starts: Collection[str],
     before_writes: Callable[[], object] = lambda: None,
+    seconds: float = inf,
 ) -> None:
-    """Crawl, look in a browser, query the lists, and try the forms. What the capture has is skipped."""
+    """Crawl, look in a browser, query the lists, and try the forms. What the capture has is skipped.
+
+    No form is begun after `seconds`, unless `max_pages` has said how long reading takes.
+    """
+    deadline = Deadline(inf if max_pages else seconds)
     _read_site(reader, manifest, Crawler(reader, max_pages, wanted), starts)
-    before_writes()
-    Trials(reader, manifest.captured_at).run()
+    with left_out_on_fault("everyday jobs", reader.capture):
+        before_writes()
+    Trials(reader, manifest.captured_at).run(deadline.left)
     reader.scrub_again()
 
 
@@ -72,13 +80,17 @@ def _read_site(reader: SourceReader, manifest: Manifest, crawler: Crawler, start
     crawler.run(_CRAWLING)
     deadline = Deadline(max(deadline.left, _READING - _CRAWLING))  # With a limit, that took any time.
     reader.scrub_again()
+    loader = PageLoader(reader, crawler, moment)
     if not capture.has(Done, "looking"):
-        run_sync(PageLoader(reader, crawler, moment).run(deadline.share(0.25)))
-        run_sync(BrowserCapturer(reader, crawler, moment).run(deadline.share(0.2)))
+        with left_out_on_fault("what scripts load", capture):
+            run_sync(loader.run(deadline.share(0.22)))
+        with left_out_on_fault("states in the browser", capture):
+            run_sync(BrowserCapturer(reader, crawler, moment).run(deadline.share(0.1)))
         capture.note(Done(key="looking"))
-    query_searches(reader, crawler, deadline.share(0.5))
-    query_lists(reader, crawler.survey, deadline.share(0.5))
-    crawler.run(deadline.left - _TRYING_KEYS)
+    query_searches(reader, crawler, deadline.share(0.35))
+    query_lists(reader, crawler.survey, deadline.share(0.3))
+    crawler.run(deadline.left - _TRYING_KEYS - _FETCHING_DATA * loader.has_data)
+    loader.fetch_data(Deadline(_FETCHING_DATA))
     crawler.idle_keys.try_others(crawler.survey.names, Deadline(_TRYING_KEYS))
     reader.scrub_again()
     capture.forget(Gap, _LEFT_OUT)

@@ -16,6 +16,7 @@ from foreclick.mirror.capture.idle_keys import IdleKeys
 from foreclick.mirror.capture.reading_forms import reading_forms
 from foreclick.mirror.capture.survey import PageSummary
 from foreclick.mirror.evidence import Capture, Gap, Probe, Sent, Use
+from foreclick.mirror.faults import left_out_on_fault
 from foreclick.mirror.links import learn_links, ways_in
 from foreclick.mirror.markers import strip_markers
 from foreclick.mirror.source import Blocked, Held, LockedOut, Source
@@ -178,21 +179,26 @@ class Crawler:
         links = [OfferedLink.of(to, each) for to, each in ways if POSTED not in to and self._may_open(to)]
         forms = list(reading_forms(root, address, self._reader.source, self._reader.capture))
         self.survey.add_ways(links, forms)
-        links += (OfferedLink(to) for form in forms for to in form.choices() if self._may_open(to))
+        choices = (each for form in forms for each in form.choices().items())
+        links += (OfferedLink(to, field=name) for to, name in choices if self._may_open(to))
         self._frontier.offer_links(address, links)
 
     def run(self, seconds: float = inf) -> None:
         """Read pages. `seconds` counts only if there is no limit."""
         most, deadline = self._limit or _MOST_PAGES, Deadline(inf if self._limit else seconds)
         for address, reply in progress(self._replies(most, deadline), "Reading pages", most - self._visits):
-            if (to := reply.leads_to) and self._may_open(to):
-                self._frontier.offer_redirect(address, to)
-            if reply.is_page:
-                self._reader.capture.reuse(address, "page")
-                self._reader.gather(address, reply, root := tree_of(reply))
-                self.idle_keys.try_likely(address)
-                self._frontier.note_news(address, self.survey.add_page(address, root))
-                self.offer_page(address, root)
+            with left_out_on_fault(f"the links of {address}", self._reader.capture):
+                self._take_in(address, reply)
+
+    def _take_in(self, address: str, reply: HttpReply) -> None:
+        if (to := reply.leads_to) and self._may_open(to):
+            self._frontier.offer_redirect(address, to)
+        if reply.is_page:
+            self._reader.capture.reuse(address, "page")
+            self._reader.gather(address, reply, root := tree_of(reply))
+            self.idle_keys.try_likely(address)
+            self._frontier.note_news(address, self.survey.add_page(address, root))
+            self.offer_page(address, root)
 
     def _may_open(self, address: str) -> bool:
         if (switch := _SWITCH.search(address)) and switch[0].strip("/?&") not in self._reader.source.home:

@@ -55,6 +55,7 @@ class ValueChooser:
     is_new: bool = True  # What the fields hold are only defaults.
     markers: Collection[str] = ()  # A text with one of these is ours to replace.
     replaces_any: bool = False
+    confirms_with: str = ""  # A form that deletes may ask for the record's name.
     _refusals: dict[str, str] = field(default_factory=dict)
     _refused: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     _dropped: set[str] = field(default_factory=set)
@@ -158,6 +159,8 @@ class ValueChooser:
 
     def _text(self, control: Element, label: str, is_needed: bool, is_first: bool, has_text: bool) -> str:
         key, kind, now = key_of(control), kind_of(control), held_by(control)
+        if self.confirms_with and not now and kind == "text" and key not in self._refusals:
+            return self.confirms_with
         described = FieldDescription(kind, label, dict(control.attrib))
         is_ours = self._is_ours(control) or (self.is_new and kind == "textarea")
         may_replace = self.replaces_any and "@" not in now and (kind == "textarea" or is_first)

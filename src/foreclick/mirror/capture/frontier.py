@@ -39,12 +39,13 @@ _NEAR, _FAR, _DULLEST = 8, 16, 3
 
 
 class OfferedLink(NamedTuple):
-    """`place` is what the links of one list or menu have in common."""
+    """`place` is what the links of one list or menu have in common. `field` is a form's that was changed."""
 
     address: str
     label: str = ""
     place: str = ""
     is_in_menu: bool = False
+    field: str = ""
 
     @classmethod
     def of(cls, address: str, element: Element) -> Self:
@@ -84,6 +85,7 @@ class PageQueue:
         self._taken: set[str] = set()
         self._menu: set[str] = set()
         self._of_records: set[_Kind] = set()  # The kinds that a title or an "Edit" leads to.
+        self._shunned: set[_Kind] = set()
         self._offers: Counter[str] = Counter()
         self._visits: Counter[_Kind] = Counter()
         self._dullness: Counter[_Kind] = Counter()
@@ -104,11 +106,16 @@ class PageQueue:
 
     def offer_redirect(self, address: str, to: str) -> None:
         way = self._ways[without_asides(address)]
+        if _leads_back(address, to):  # It may have acted, so it is not opened for the other records.
+            self._shunned.add(self._kind_of(address))
         self._add(to, "", way._replace(depth=0), self._kind_of(to) if way.distance else _Kind(to))
 
     def offer_links(self, page: str, links: Sequence[OfferedLink]) -> None:
         came, sizes = self._ways.get(without_asides(page), _Way(2, 2)), self._learn_families(links)
         self._pages += 1
+        titles = {e.address for e in links if _is_titled(e) and not is_same_page(page, e.address)}
+        # A list in the site's menu, or one of many records, is the likeliest to be filtered.
+        is_main = came.distance <= _MENU_CLICK or (len(titles) >= _FAMILY and not came.choices)
         self._offers.update({without_asides(each.address) for each in links})
         for link in links:
             plain, changed = without_asides(link.address), _changed_keys(page, link.address)
@@ -119,7 +126,7 @@ class PageQueue:
                 self._ways.pop(plain, None)
                 self._add(link.address, link.label, _Way(_MENU_CLICK, came.depth + 1), _Kind(plain))
             elif plain not in self._taken:
-                self._follow(page, link, came, changed)
+                self._follow(page, link, came, changed, is_main)
 
     def note_news(self, page: str, has_news: bool) -> None:
         """A kind waits longer while its pages say nothing new, as when its key only names the page before."""
@@ -138,7 +145,7 @@ class PageQueue:
                 del self._waiting[kind]
             is_new = self._taken.isdisjoint(names := {without_asides(address), plain(address)})
             self._taken |= names
-            if is_new:
+            if is_new and self._kind_of(address) not in self._shunned:
                 self._visits.update({kind, kind._replace(keys=""), self._kind_of(address)})
                 return address
         return ""
@@ -151,20 +158,23 @@ class PageQueue:
         crowding = steepness * (log2(1 + visits) + log2(1 + own))
         return not is_first, distance + self._dullness[kind] + crowding, order
 
-    def _follow(self, page: str, link: OfferedLink, came: _Way, changed: frozenset[str]) -> None:
+    def _follow(
+        self, page: str, link: OfferedLink, came: _Way, changed: frozenset[str], is_main: bool
+    ) -> None:
         chosen = frozenset(key for key in changed if not PAGING_KEY.search(key))
         click, kind = _MENU_CLICK if link.is_in_menu else 1.0, self._kind_of(link.address)
         choices = came.choices if changed else ()
         if chosen and chosen not in choices:
             if len(choices) == len(_CHOICES):
                 return
-            # A list in the site's menu is the likeliest to be filtered.
-            click = _CHOICES[len(choices)] / (2 if came.distance <= _MENU_CLICK else 1)
+            click = _CHOICES[len(choices)] / (2 if is_main else 1)
             choices = (*choices, chosen)
         elif changed:
             click = _CHOICES[0] if chosen else _TURN
         if changed:
-            kind = _Kind(f"{self.route_of(link.address)}?", len(choices), " ".join(sorted(changed)))
+            kind = _Kind(
+                f"{self.route_of(link.address)}?", len(choices), link.field or " ".join(sorted(changed))
+            )
         if side := _side_words(link.address):
             click += _SIDE_CLICK if side - _side_words(page) else _CHOICES[0]
             keys = (key for key, _ in route_pairs(link.address))
@@ -212,9 +222,19 @@ class PageQueue:
         return sizes
 
 
+def _leads_back(address: str, to: str) -> bool:
+    """Whether it is a record's address with one more word, and only leads to that record."""
+    record = path_of(to).rstrip("/")
+    rest = address.removeprefix(record)
+    return "*" in shape_of(record)[-1:] and bool(re.fullmatch(r"/[a-z_-]+/?|/?\?[a-z_-]+", rest))
+
+
 def _is_of_a_record(link: OfferedLink) -> bool:
-    said = words(link.label)
-    return said[:1] == ["edit"] or (len(said) >= _WORDS_OF_A_TITLE and not link.is_in_menu)
+    return words(link.label)[:1] == ["edit"] or _is_titled(link)
+
+
+def _is_titled(link: OfferedLink) -> bool:
+    return not link.is_in_menu and len(link.label.split()) >= _WORDS_OF_A_TITLE
 
 
 def _parts(address: str, shaped: bool = True) -> list[str]:

@@ -177,7 +177,8 @@ class Lifecycles:
             record, job = made.record, made.jobs[0]
             self._offers.pop(made.key, None)
         ownership = Ownership(record, made.shared)
-        filling = ValueChooser(is_new=False, markers=ownership.markers)
+        name = record.key if markers_in(record.key) else next(iter(record.values.values()), "")
+        filling = ValueChooser(is_new=False, markers=ownership.markers, confirms_with=name)
         try:
             outcome = await self._prober.probe(self._use(kind, offer, ownership, filling, job))
         except Blocked:

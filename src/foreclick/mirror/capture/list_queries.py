@@ -15,6 +15,7 @@ from foreclick.mirror.capture.forms import forms_in, only_reads
 from foreclick.mirror.capture.reading_forms import search_box
 from foreclick.mirror.capture.survey import PageSummary, words_in
 from foreclick.mirror.evidence import Done, Form, Forwarded, Gap, ListCapture, ListLayout, ListPages
+from foreclick.mirror.faults import left_out_on_fault
 from foreclick.mirror.lists import identity_of, layout_in, next_page, paging_key, rows_in
 from foreclick.mirror.markers import make_marker
 from foreclick.mirror.results import NONSENSE
@@ -51,7 +52,8 @@ def query_lists(reader: SourceReader, survey: PageSummary, deadline: Deadline) -
         variations = (paged for each in reader.capture.notes(ListCapture) for paged in each.variations)
         varied = {page for paged in variations for page in paged.pages}
         if not (reader.capture.has(Done, key) or key in varied or deadline.has_passed):
-            _ListExplorer(reader, common, vocabulary, records, deadline).run(start)
+            with left_out_on_fault(f"queries of {key}", reader.capture):
+                _ListExplorer(reader, common, vocabulary, records, deadline).run(start)
             reader.capture.note(Done(key=key))
 
 

@@ -13,18 +13,34 @@ from foreclick.core.grammar import make_action
 from foreclick.core.progress import progress
 from foreclick.mirror.capture.crawler import Crawler, SourceReader
 from foreclick.mirror.capture.deadline import Deadline
-from foreclick.mirror.capture.reading_forms import allow_scripted_read
-from foreclick.mirror.links import ways_in
+from foreclick.mirror.capture.reading_forms import allow_scripted_read, reading_forms
+from foreclick.mirror.links import spelled_alike, ways_in
 from foreclick.mirror.page_capture import LeanBrowser, open_page
 from foreclick.safety.addresses import is_file
-from foreclick.sites.mirror.addresses import ORIGIN, POSTED, is_sibling, path_of, route_of, without_asides
-from foreclick.sites.mirror.documents import HTML, HttpReply, tree_of
+from foreclick.sites.mirror.addresses import (
+    ORIGIN,
+    POSTED,
+    is_sibling,
+    join_query,
+    pairs_of,
+    path_of,
+    route_of,
+    route_pairs,
+    without_asides,
+)
+from foreclick.sites.mirror.documents import HTML, Element, HttpReply, tree_of
 from foreclick.sites.mirror.http import QUIET, HttpRequest, serve_replies
+from foreclick.sites.mirror.tables import all_rows_of, table_of, table_page
 
 _PASSED_ON = ("accept", "x-", "hx-", "turbo-")
 _PART = re.compile(r"[^/?&=]+")
 _BLANK = "/.blank"
 _SCRIPTS = "//script[not(@type) or contains(@type, 'script') or @type='module']"
+# A table without rows, or a filter with several choices.
+_UNFINISHED = "//table[.//th][not(.//td)] | //form[not(@method='post')][count(.//select) > 2]"
+_COMPLETE = "document.forms[%d].dispatchEvent(new Event('submit', {cancelable: true}))"
+_NEW_LINKS, _EAGER_PAGES = 5, 6
+_Asked = dict[str, Mapping[str, str]]  # By address, the headers that it is asked for with.
 _SLOW_SECONDS, _REPEATS_OF_A_POLL, _CALM_PAGES = 1.0, 3, 3
 # The page as it stands, with the choices that scripts have made in its forms.
 _MARKUP = """(() => {
@@ -54,6 +70,13 @@ class PageLoader:
         self._news: dict[str, Mapping[str, str]] = {}  # What this page is the first to ask for, and how.
         self._slow: dict[tuple[str, bytes], list[str]] = {}  # By path and reply, the addresses of each ask.
         self._quiet: set[str] = set()
+        self._tables: dict[str, str] = {}  # By table, the address of all of its rows.
+        self._eager: set[str] = set()  # The kinds whose scripts are likely to add to their pages, or have.
+        self._models: dict[str, tuple[str, _Asked]] = {}  # By kind, a page and the data that it asked for.
+
+    @property
+    def has_data(self) -> bool:
+        return bool(self._models)
 
     async def run(self, deadline: Deadline) -> None:
         self._take_in_pages()
@@ -65,30 +88,45 @@ class PageLoader:
                 open_page(browser, proxy.origin + _BLANK, self._moment, settle_seconds=3) as page,
             ):
                 for kind, address in progress(self._chosen(deadline), "Loading pages"):
-                    self._news, self._slow = {}, {}
+                    self._news, self._slow, offered = {}, {}, self._crawler.left
                     try:
                         await self._open(page, proxy.origin, address)
                     except (Unscored, ForeclickError):
                         with suppress(Unscored):
                             await page.reset()
-                    self._fetch_alike(address, self._waiting[kind], deadline)
-                    has_data = any(not is_file(each) for each in self._news)
-                    self._calm[kind] = (
-                        0 if has_data else self._calm[kind] + (1 if self._opened[kind] > 1 else _CALM_PAGES)
-                    )
+                    self._take_stock(kind, address, self._crawler.left - offered > _NEW_LINKS, deadline)
+
+    def fetch_data(self, deadline: Deadline) -> None:
+        """Fetch, for the pages that were read since, what the scripts of their kind ask for."""
+        pages = self._reader.capture.addresses("page", "query") if self._models else []
+        for kind, (page, asked) in self._models.items():
+            self._fetch_alike(page, asked, (e for e in pages if self._crawler.route_of(e) == kind), deadline)
+
+    def _take_stock(self, kind: str, page: str, has_links: bool, deadline: Deadline) -> None:
+        replies = ((a, how, self._reader.capture.reply(a)) for a, how in list(self._news.items()))
+        asked = {a: how for a, how, reply in replies if reply and reply.is_document and not is_file(a)}
+        if asked:
+            self._models.setdefault(kind, (page, asked))
+            self._fetch_alike(page, asked, self._waiting[kind], deadline.share(0.2))
+        is_calm = not (asked or has_links)
+        self._calm[kind] = is_calm * (self._calm[kind] + (1 if self._opened[kind] > 1 else _CALM_PAGES))
+        if not has_links or self._opened[kind] >= _EAGER_PAGES:
+            self._eager.discard(kind)
 
     def _take_in_pages(self) -> None:
         capture = self._reader.capture
-        for address in (each for each in capture.addresses("page") if each not in self._seen):
+        unseen = (each for each in capture.addresses("page") if each not in self._seen)
+        for address in sorted(unseen, key=lambda each: route_pairs(each) != pairs_of(each)):
             self._seen.add(address)
             if (reply := capture.reply(address)) and reply.is_page and b"<script" in reply.body:
                 kind = self._crawler.route_of(address)
                 self._waiting[kind].append(address)
                 if kind not in self._scripts:
-                    self._scripts[kind] = _scripts_in(reply)
+                    self._scripts[kind] = _scripts_in(root := tree_of(reply))
+                    self._eager |= {kind} if root.xpath(_UNFINISHED) else set()
 
     def _chosen(self, deadline: Deadline) -> Iterator[tuple[str, str]]:
-        """Kinds with scripts that have not run yet come first, and then all take turns."""
+        """Lists come first, then kinds with scripts that have not run yet, and then all take turns."""
         have_run: set[str] = set()
         while not deadline.has_passed:
             if not (
@@ -100,32 +138,41 @@ class PageLoader:
                 if len(self._seen) == known:
                     return
                 continue
-            kind = min(kinds, key=lambda each: (self._scripts[each] <= have_run, self._opened[each]))
+            kind = min(
+                kinds, key=lambda e: (e not in self._eager, self._scripts[e] <= have_run, self._opened[e])
+            )
             have_run |= self._scripts[kind]
             self._opened[kind] += 1
             yield kind, self._waiting[kind].popleft()
 
     async def _open(self, page: Page, origin: str, address: str) -> None:
         await page.step(make_action("goto", url=origin + address))
-        if not (markup := await page.evaluate(f"location.href.startsWith({origin!r}) ? {_MARKUP} : ''")):
-            return
-        root = tree_of(HttpReply(200, HTML, markup.replace(origin, ORIGIN).encode(errors="replace")))
+        root = await _root_of(page, origin)
+        # A script may complete a filter as it is sent, as by selecting all of a list of columns.
+        forms = reading_forms(root, address, self._reader.source, self._reader.capture)
+        if filters := [e.element for e in forms if e.element.xpath(".//select[@multiple]") and e.choices()]:
+            with suppress(ForeclickError):
+                await page.evaluate(_COMPLETE % list(root.iter("form")).index(filters[0]))
+                root = await _root_of(page, origin)
         self._reader.source.links.learn_elements(address, ways_in(root, address))
         self._crawler.offer_page(address, root)
 
-    def _fetch_alike(self, page: str, others: Iterable[str], deadline: Deadline) -> None:
-        """What a page asks for by its record's id, the other pages of its kind ask for by theirs."""
+    def _fetch_alike(self, page: str, asked: _Asked, others: Iterable[str], deadline: Deadline) -> None:
+        """What a page asks for by its record's id or spells out, the other pages of its kind do likewise."""
         capture, own = self._reader.capture, _PART.findall(page)
-        asked = [(a, how) for a, how in list(self._news.items()) if capture.reply(a) not in (None, QUIET)]
-        for other in others:
+        model = capture.reply(page)
+        for other in (each for each in others if not deadline.has_passed):
+            is_like = is_sibling(page, other) or route_of(page) == route_of(other)
+            if not (is_like and model and (reply := capture.reply(other))):
+                continue
             swaps = {a: b for a, b in zip(own, _PART.findall(other), strict=False) if a != b}
-            for address, headers in (
-                asked if is_sibling(page, other) or route_of(page) == route_of(other) else ()
-            ):
-                pieces: list[str] = re.split(f"({_PART.pattern})", address)
-                alike = "".join(swaps.get(each, each) for each in pieces)
-                is_new = without_asides(alike) not in self._known and POSTED not in alike
-                if is_new and not deadline.has_passed and not is_file(alike):
+            for address, headers in asked.items():
+                path = spelled_alike(path_of(address), model.body, reply.body)
+                if path and path != path_of(address):
+                    alike = join_query(path, pairs_of(address))
+                else:
+                    alike = "".join(swaps.get(each, each) for each in re.split(f"({_PART.pattern})", address))
+                if without_asides(alike) not in self._known and POSTED not in alike and not is_file(alike):
                     self._known[without_asides(alike)] = alike
                     self._reader.reply(alike, "resource", headers)
 
@@ -145,6 +192,10 @@ class PageLoader:
         headers = {
             k.title(): v for k, v in request.headers.items() if k.startswith(_PASSED_ON) and not is_page
         }
+        if table := table_of(address):
+            rows = self._read(whole := self._tables.setdefault(table, all_rows_of(address)), headers)
+            if rows and (shown := table_page(address, whole, rows)):
+                return shown, {}
         return self._read(address, headers) or HttpReply(404), {}
 
     def _read(self, address: str, headers: Mapping[str, str]) -> HttpReply | None:
@@ -167,8 +218,13 @@ class PageLoader:
         return reply
 
 
-def _scripts_in(reply: HttpReply) -> frozenset[str]:
+async def _root_of(page: Page, origin: str) -> Element:
+    markup = await page.evaluate(f"location.href.startsWith({origin!r}) ? {_MARKUP} : ''")
+    return tree_of(HttpReply(200, HTML, markup.replace(origin, ORIGIN).encode(errors="replace")))
+
+
+def _scripts_in(root: Element) -> frozenset[str]:
     """Its scripts' files, and the functions that its own scripts call."""
-    scripts = tree_of(reply).xpath(_SCRIPTS)
+    scripts = root.xpath(_SCRIPTS)
     calls = (name for each in scripts for name in re.findall(r"(\w{4,40})\(", (each.text or "")[:20_000]))
     return frozenset({*(path_of(each.get("src", "")) for each in scripts), *calls})

@@ -58,7 +58,10 @@ _OF_THE_ACCOUNT = re.compile(
     r"|(?:my|your|close) account"
     r"|two factor|2fa|t?otp|webauthn|sudo|impersonate)\b"
 )
-_OF_ACCESS = re.compile(r"\b(?:tokens?|(?:api|ssh|gpg|deploy) keys?|keys|oauth\d?|secrets?|(?:web)?hooks?)\b")
+_OF_ACCESS = re.compile(
+    r"\b(?:tokens?|(?:api|ssh|gpg|deploy|security) keys?|keys|oauth\d?|secrets?|(?:web)?hooks?"
+    r"|auths?|authentication|ldap|collaborat\w+|runners?|add (?:e ?mail address|key)$)\b"
+)
 _CLIMB, _NAME_CHARS = 4, 60
 
 
@@ -146,8 +149,9 @@ class Offer:
 
     @cached_property
     def is_about_access(self) -> bool:
-        """Whether it makes a key or a hook, which would let someone in or send the site's data out."""
-        return bool(_OF_ACCESS.search(plain(f"{self.name} {' '.join(Address.of(self.address).steps)}")))
+        """Whether it would let someone in or send the site's data out, as a key or a hook does."""
+        said = self.name, " ".join(Address.of(self.address).steps)
+        return any(_OF_ACCESS.search(plain(each)) for each in said)
 
     @cached_property
     def reason_to_skip(self) -> str:

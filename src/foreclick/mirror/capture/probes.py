@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from foreclick.mirror.capture.crawler import SourceReader
 from foreclick.mirror.capture.filling import ValueChooser
 from foreclick.mirror.capture.offers import Offer, Purpose
-from foreclick.mirror.capture.ownership import Creation, Ownership, hidden_values, names_in_address
+from foreclick.mirror.capture.ownership import (
+    Creation,
+    Ownership,
+    hidden_values,
+    names_in_address,
+    rows_showing,
+)
 from foreclick.mirror.capture.relay import RelayedRequest
 from foreclick.mirror.capture.sending import Permit
 from foreclick.mirror.capture.submissions import Accepted, Choose, Submitter
@@ -17,7 +23,7 @@ from foreclick.mirror.markers import markers_in, strip_markers
 from foreclick.mirror.paths import PathPatterns
 from foreclick.mirror.source import Blocked
 from foreclick.sites.mirror.addresses import path_of
-from foreclick.sites.mirror.documents import Element, HttpReply, texts_of, tree_of, values_in
+from foreclick.sites.mirror.documents import Element, HttpReply, links_in, texts_of, tree_of, values_in
 
 _UNSETTLED = "it was sent, and what came of it is not known, so it is not sent again"
 _ASKED_WITH = ("accept", "x-requested-with", "hx-request")
@@ -98,9 +104,18 @@ class Prober:
         if not use.ownership:
             markers |= markers_in(" ".join(names_in_address(accepted.start)))
         before = {**watcher.last_seen([lands_on] * (lands_on in watcher.known)), **asked, **before}
-        after = watcher.read(before) | watcher.telling(
-            {a: e for a, e in earlier.items() if a not in before}, markers
-        )
+        if not use.ownership:
+            chosen = {
+                write.typed.get(e.name) or str(write.form.sends.get(e.name))
+                for e in write.form.fields
+                if e.options
+            }
+            earlier = watcher.last_seen(watcher.named_by(chosen)) | earlier
+        after = watcher.read(before)
+        after |= watcher.telling({a: e for a, e in earlier.items() if a not in before}, markers)
+        if markers and not use.ownership and not self._is_listed(after, markers):
+            earlier |= (more := watcher.last_seen(watcher.others(accepted.start, {*before, *earlier})))
+            after |= watcher.telling(more, markers, only_marked=True)
         before = {address: before.get(address) or earlier[address] for address in after}
         fresh = [lands_on, *later, *(to for a, e in after.items() if e != before[a] for to in links_of(a, e))]
         record: SourceRecord | None
@@ -132,6 +147,16 @@ class Prober:
             others=tuple(self._others(accepted, {**later, **asked}, created, record)),
             record=record,
             is_creation=not use.ownership,
+        )
+
+    def _is_listed(self, pages: Pages, markers: set[str]) -> bool:
+        """Whether a row shows the markers and leads somewhere new, as a log's row does not."""
+        marked = {a: e for a, e in pages.items() if markers & markers_in(e.body.decode(errors="replace"))}
+        return any(
+            to not in self._watcher.known
+            for address, root in _trees(marked).items()
+            for row in rows_showing(root, markers)
+            for to, _ in links_in(row, address)
         )
 
     def _asked_by_scripts(self, traffic: Iterable[RelayedRequest]) -> Pages:

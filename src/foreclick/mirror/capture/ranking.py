@@ -13,10 +13,11 @@ from foreclick.mirror.capture.watching import Watcher, is_for_editing, kind_of_p
 from foreclick.mirror.evidence import PageCapture, ScriptWrite
 from foreclick.safety.addresses import Address
 from foreclick.safety.words import is_adding, is_altering, plain, sense_of
-from foreclick.sites.mirror.addresses import route_of, route_pairs
+from foreclick.sites.mirror.addresses import path_of, route_of, route_pairs
 from foreclick.sites.mirror.documents import tree_of, type_of
 
-_PAGES, _OF_A_KIND, _SCRIPTED_PAGES = 220, 2, 5
+_PAGES, _OF_A_KIND, _SCRIPTED_PAGES, _WAYS = 120, 2, 3, 30
+_NO_NOUN = re.compile(r"submit|php|aspx?|jsp|index|action|template|item|view|show|id|table|type")
 _OF_SETTINGS = re.compile(
     r"\b(?:settings?|preferences|prefs|options|config\w*|profile|account|security|import|migrate|plugins?"
     r"|themes?|tools?|workflows?|permissions?|roles?|custom|quer(?:y|ies)|upload|install)\b"
@@ -30,7 +31,7 @@ _CONTROL = re.compile(r"^\s*\[[\w-]+\] (button|textbox) '([^']+)'", re.MULTILINE
 def recorded_offers(reader: SourceReader, watcher: Watcher) -> Iterator[Offer]:
     """Yield those of a few pages of each kind. Pages whose address says that they add or edit come first."""
     pages = sorted(watcher.links, key=lambda each: not _says_it_writes(each))
-    for address in in_turns(pages, kind_of_page, _OF_A_KIND)[:_PAGES]:
+    for address in in_turns(pages, _kind_of, _OF_A_KIND)[:_PAGES]:
         if reply := reader.capture.reply(address):
             yield from offers_in(tree_of(reply), address, reader.source.links.effect)
 
@@ -52,14 +53,18 @@ class FormRanking:
         self._ways = Counter(
             kind for links in watcher.links.values() for kind in set(map(kind_of_page, links))
         )
-        self._words = Counter(word for address in watcher.known for word in _words_of(address))
+        self._words = Counter(word for address in watcher.known for word in set(_nouns_of(route_of(address))))
+        ids = {id for address in watcher.links for id in ids_in(address)[-1:]}
+        self._records = Counter(noun for id in ids for noun in _nouns_of(id.role)[-1:])
 
     def of_creating(self, offer: Offer) -> float:
-        """A main kind of record has a text, and many addresses, and many pages lead to its form."""
+        """A main kind of record has a text, and many pages of its own, and many pages lead to its form."""
         kinds, said = set(map(type_of, offer.fields)), plain(f"{offer.page} {offer.address}")
-        addresses = min((self._words[each] for each in _words_of(offer.page)), default=0)
-        weight = math.log2(1 + self._ways[kind_of_page(offer.page)]) + math.log2(1 + addresses)
-        weight += 3 * ("textarea" in kinds) + 2 * bool(offer.form) + 2 * (offer.purpose == "create")
+        addresses = min((self._words[each] for each in _nouns_of(route_of(offer.page))), default=0)
+        nouns = _nouns_of(route_of(offer.address))[-1:]
+        ways, records = self._ways[kind_of_page(offer.page)], sum(self._records[each] for each in nouns)
+        weight = math.log2(1 + min(ways, _WAYS)) + math.log2(1 + addresses) / 2 + math.log2(1 + records)
+        weight += 3 * ("textarea" in kinds) + 6 * bool(offer.form) + 2 * (offer.purpose == "create")
         weight -= 4 * ("password" in kinds) + 2 * offer.page.count("&") + 6 * bool(ids_in(offer.page))
         return 8 * bool(_OF_SETTINGS.search(said)) + 3 * bool(re.search(r"\badmin\b", said)) - weight
 
@@ -84,6 +89,12 @@ class FormRanking:
         return 3 if is_a_form else 8 if is_a_command else math.inf
 
 
+def _kind_of(page: str) -> tuple[str, ...]:
+    """A list has the same forms under any filter, and under any parent."""
+    route = route_of(page)
+    return route.rpartition("?")[2] * ("?" in route), *path_of(route).rstrip("/").split("/")[-2:]
+
+
 def _is_a_write(offer: Offer) -> bool:
     return any(re.search("method|url|post|patch", each) for each in offer.control.attrib)
 
@@ -97,11 +108,7 @@ def _says_it_writes(address: str) -> bool:
     return any(is_adding(each, is_verb=False) or is_altering(each) for each in said)
 
 
-def _words_of(address: str) -> set[str]:
-    """Those of its route that may name a kind of record, in the singular."""
-    words = plain(route_of(address)).split()
-    return {
-        each.removesuffix("s")
-        for each in words
-        if not (is_adding(each, is_verb=False) or is_altering(each) or each == "submit")
-    }
+def _nouns_of(text: str) -> list[str]:
+    """The words that may name a kind of record, in the singular."""
+    words = (each for each in plain(text).split() if not _NO_NOUN.fullmatch(each) and each.isalpha())
+    return [e.removesuffix("s") for e in words if not (is_adding(e, is_verb=False) or is_altering(e))]

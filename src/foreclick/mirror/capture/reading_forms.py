@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from foreclick.core.selection import in_turns
 from foreclick.mirror.capture.forms import effect_of_form, form_of
 from foreclick.mirror.evidence import Capture, Form, Gap
 from foreclick.mirror.links import name_of
@@ -23,7 +24,16 @@ from foreclick.sites.mirror.addresses import (
     shape_of,
     without_asides,
 )
-from foreclick.sites.mirror.documents import BUTTONS, TICKED, Element, anchors_in, controls_of, select, type_of, value_of
+from foreclick.sites.mirror.documents import (
+    BUTTONS,
+    TICKED,
+    Element,
+    anchors_in,
+    controls_of,
+    select,
+    type_of,
+    value_of,
+)
 from foreclick.sites.mirror.http import HttpRequest
 
 _OPTIONS, _CHOICES = 24, 120
@@ -58,26 +68,27 @@ class ReadingForm(NamedTuple):
         """The address that it asks for, without the words."""
         return self.address([pair for pair in self.pairs if pair[0] != self.box])
 
-    def choices(self) -> list[str]:
-        """Return what it asks for untouched, and with each other option of one select, radio or checkbox."""
-        if not self._only_filters():
-            return []
-        chosen = [self.address(pairs) for pairs in self._choices()][:_CHOICES]
-        is_searched = self.box and dict(self.pairs).get(self.box)
-        return [] if is_searched or not chosen else [self.address(self.pairs), *chosen]
+    def choices(self) -> dict[str, str]:
+        """Return what it asks for untouched and with each other option, and the field that has that."""
+        if not self._only_filters() or (self.box and dict(self.pairs).get(self.box)):
+            return {}
+        chosen = in_turns(self._choices(), lambda each: each[0])[:_CHOICES]
+        addresses = {self.address(pairs): name for name, pairs in chosen}
+        return {self.address(self.pairs): "", **addresses} if chosen else {}
 
-    def _choices(self) -> Iterator[Pairs]:
+    def _choices(self) -> Iterator[tuple[str, Pairs]]:
         for control in (each for each in controls_of(self.element) if each.get("name")):
             name, kind = control.get("name"), type_of(control)
             if (sent := self._sent_after(control)) is None:
                 continue
             others, pair = [each for each in sent if each[0] != name], (name, control.get("value", "on"))
             if kind == "select":
-                yield from ([*others, (name, value_of(e))] for e in list(control.iter("option"))[:_OPTIONS])
+                options = list(control.iter("option"))[:_OPTIONS]
+                yield from ((name, [*others, (name, value_of(each))]) for each in options)
             elif kind == "radio":
-                yield [*others, pair]
+                yield name, [*others, pair]
             elif kind == "checkbox":
-                yield [each for each in sent if each != pair] if pair in sent else [*sent, pair]
+                yield name, [each for each in sent if each != pair] if pair in sent else [*sent, pair]
 
     def _sent_after(self, control: Element) -> Pairs | None:
         """What the form sends with the button that goes with a choice. None if that choice may act."""

@@ -11,6 +11,7 @@ from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.reading_forms import reading_forms
 from foreclick.mirror.capture.survey import OfferedSearch, PageSummary, words_in
 from foreclick.mirror.evidence import Done, Gap, SearchCapture
+from foreclick.mirror.faults import left_out_on_fault
 from foreclick.mirror.lists import next_page
 from foreclick.mirror.results import NONSENSE, ResultFinder, ResultRow, ResultsPage
 from foreclick.sites.mirror.addresses import (
@@ -42,14 +43,17 @@ def query_searches(reader: SourceReader, crawler: Crawler, deadline: Deadline) -
             continue
         if beginning.has_passed or len(asked) == _SEARCHES:
             left += 1
-        elif not any(each.covers(search) for each in asked) and search.begin():
-            asked.append(search)
-            if len(asked) == 1:  # The site's main search is not kept waiting.
-                search.deepen(deadline)
-        else:
-            reader.capture.note(Done(key=search.key))
+            continue
+        with left_out_on_fault(search.key, reader.capture):
+            if not any(each.covers(search) for each in asked) and search.begin():
+                asked.append(search)
+                if len(asked) == 1:  # The site's main search is not kept waiting.
+                    search.deepen(deadline.share(0.5))
+            else:
+                reader.capture.note(Done(key=search.key))
     for search in progress(asked, "Searching further"):
-        search.deepen(deadline)
+        with left_out_on_fault(search.key, reader.capture):
+            search.deepen(deadline)
         for address in search.records:
             crawler.offer(address, survey.names.get(address, ""), 1)
     reader.capture.forget(Gap, "searches")
@@ -82,8 +86,8 @@ class _Search:
                 self._finder = finder
             if most > 1:
                 break
+        self._note()
         if self._finder:
-            self._note()
             self._cover_its_own_forms()
         else:
             reason = "no word that was tried found anything, so its results are not known"

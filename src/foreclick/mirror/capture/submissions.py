@@ -62,7 +62,7 @@ class Submitter:
     ) -> Accepted:
         """`choose` finds the control among a page's offers. Raise `Blocked` if nothing is accepted."""
         said = ""
-        for attempt in range(_ATTEMPTS):
+        for attempt in range(_ATTEMPTS if filling.is_new else _ATTEMPTS // 2):
             self.check_time()
             sending = Sending(self._reader, permit, on_send)
             if filling.is_new and not filling.markers:  # It may be the page for a name that is not taken.

@@ -4,11 +4,12 @@ Nothing else is edited, commented on or deleted, unless the source is disposable
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import datetime
 from functools import partial
+from math import inf
 from typing import NamedTuple
 
 from foreclick.core.concurrency import run_sync
@@ -29,17 +30,18 @@ from foreclick.mirror.capture.sending import identify_write
 from foreclick.mirror.capture.submissions import NO_TIME, Submitter, ValuesRefused
 from foreclick.mirror.capture.watching import Watcher
 from foreclick.mirror.evidence import Done, FormUse, Gap, Made, Probe, Sent, Unsettled
+from foreclick.mirror.faults import left_out_on_fault
 from foreclick.mirror.markers import markers_in
 from foreclick.mirror.memory import release_memory
 from foreclick.mirror.page_capture import LeanBrowser, open_page
 from foreclick.mirror.paths import PathPatterns
 from foreclick.mirror.source import Blocked
 from foreclick.safety.words import plain
-from foreclick.sites.mirror.addresses import fits, path_of, route_pairs
+from foreclick.sites.mirror.addresses import fits, pairs_of, path_of, record_address, route_pairs
 from foreclick.sites.mirror.http import serve_replies
 
-SECONDS, _SECONDS_TO_FINISH = 200, 25  # Until the last trial begins, and then until its last submission.
-_NAMED, _LESSER, _LAST, _SHARED_FIELDS = 8, 6, 100, 0.6
+SECONDS, _SECONDS_TO_FINISH = 200, 15  # Until the last trial begins, and then until its last submission.
+_NAMED, _LESSER, _AGAIN, _LAST, _SHARED_FIELDS = 8, 6, 1.5, 100, 0.6
 _NOT_OWN = "not tried, as it may change a record, and none was created that it could be tried on"
 _OF_PEOPLE = re.compile(r"\b(?:users?|accounts?|profile|admins?|members?|people)\b")
 
@@ -49,6 +51,7 @@ class _Trial(NamedTuple):
     kind: str
     offer: Offer
     run: Callable[[], Awaitable[object]]
+    made: str = ""  # The key of the record that it works on.
 
 
 def _subject_of(offer: Offer) -> object:
@@ -67,6 +70,7 @@ class Trials:
         self._paths, self._ranking = PathPatterns(self._watcher.known), FormRanking(self._watcher)
         self._kinds: dict[str, list[Offer]] = defaultdict(list)
         self._noted: set[str] = set()  # The names of the forms for which this run has given a reason.
+        self._tries: Counter[tuple[str, str]] = Counter()  # By record and purpose.
         self._ranks: dict[str, float] = {}
         self._passed = {each.key for each in self._capture.notes(Done)}
         self._probes = self._capture.notes(Probe)
@@ -75,8 +79,8 @@ class Trials:
         for probe in self._probes * (not self._policy.is_disposable):
             self._capture.note(Sent(key=digest(*identify_write(probe.form, probe.typed))))
 
-    def run(self) -> None:
-        deadline, pages = Deadline(SECONDS), scripted_pages(self._reader)
+    def run(self, seconds: float = inf) -> None:
+        deadline, pages = Deadline(min(SECONDS, max(seconds, SECONDS / 2))), scripted_pages(self._reader)
         self._add(recorded_offers(self._reader, self._watcher))
         if self._policy.allow_writes:
             offers = [each for own in self._kinds.values() for each in own]
@@ -120,7 +124,8 @@ class Trials:
                         self._add(await submitter.survey(address))
                 for trial in progress(self._in_order(lives, deadline), "Trying forms"):
                     try:
-                        await self._try(trial)
+                        with left_out_on_fault(name_of_job(trial.offer, self._paths), self._capture):
+                            await self._try(trial)
                     except Unscored as failure:
                         self._note(trial.offer, "not tried", failure.reason.removesuffix("."))
                         with suppress(Unscored):
@@ -152,6 +157,7 @@ class Trials:
                 return
             trial = min(left, key=lambda each: each.rank)
             self._passed.add(trial.kind)
+            self._tries[trial.made, trial.offer.purpose] += 1
             yield trial
             self._passed |= {
                 each.kind for each in left if lives.was_a_step(each.offer) and not each.offer.form
@@ -173,18 +179,27 @@ class Trials:
             yield from self._trials_on(made, lives)
 
     def _trials_on(self, made: Made, lives: Lifecycles) -> Iterator[_Trial]:
-        """A second way to delete it matters less than the first."""
+        """A second way to edit or delete it matters less than the first."""
         usable = (each for each in lives.offers_of(made) if not (each.reason_to_skip or each.is_about_access))
         ranks = {each: made.rank + self._ranking.of_working(each) for each in usable}
         for offer in sorted((each for each in ranks if ranks[each] < _LAST), key=ranks.__getitem__):
             kind, rank = self._kind_of(offer), ranks[offer] + _LESSER * (offer.deletes and not made.spare)
+            rank += _AGAIN * self._tries[made.key, offer.purpose]
             if offer.purpose != "create" or offer.adds_a_part:
-                kind = f"own {made.key} {name_of_job(offer, self._paths)} {offer.route}"
+                kind = f"own {self._records_of(made)} {name_of_job(offer, self._paths)} {offer.route}"
                 creators = self._kinds.get(made.key, [])
-                yield _Trial(rank, kind, offer, partial(lives.work_on, kind, made.key, offer, creators))
+                run = partial(lives.work_on, kind, made.key, offer, creators)
+                yield _Trial(rank, kind, offer, run, made.key)
             elif not (self._is_learnt(offer) or any(map(self._creates, self._kinds.get(kind, ())[:1]))):
                 rank = made.rank + _LESSER
                 yield _Trial(rank, kind, offer, partial(lives.create, kind, [offer], rank, made))
+
+    def _records_of(self, made: Made) -> str:
+        """Several forms may make one kind of record, which needs to be edited and deleted only once."""
+        page = made.record.page
+        if not page or markers_in(page):
+            return made.key
+        return f"{self._paths.of(page)} {route_pairs(page)} {sorted(dict(pairs_of(record_address(page))))}"
 
     def _creates(self, offer: Offer) -> bool:
         if offer.reason_to_skip or (offer.is_about_access and not self._policy.is_disposable):

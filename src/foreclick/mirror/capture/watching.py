@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import islice
 
 from foreclick.core.selection import in_turns
 from foreclick.mirror.capture.crawler import SourceReader
@@ -90,6 +91,27 @@ class Watcher:
             + self._data[: _FAR // 2]
         )
 
+    def named_by(self, values: Collection[str]) -> list[str]:
+        """Return the pages whose address has one of a form's choices, as the list of a chosen parent does."""
+        wanted = {each for each in values if len(each) > 2}
+        named = (
+            a
+            for a in self._lists
+            if not wanted.isdisjoint((*path_of(a).split("/"), *dict(pairs_of(a)).values()))
+        )
+        return in_turns(sorted(named, key=len), kind_of_page)[: _FAR // 3]
+
+    def others(self, page: str, read: Collection[str]) -> list[str]:
+        """Return more pages that may list a record which those that were `read` do not."""
+        left = sorted(
+            (a for a in self._lists if a not in read), key=lambda a: (-_shared_start(a, page), len(a))
+        )
+        return in_turns(left, kind_of_page)[:_FAR]
+
+    @cached_property
+    def _lists(self) -> list[str]:
+        return [a for a in self.links if not (is_for_editing(a) or route_of(a).rstrip("/").endswith("*"))]
+
     def variants(self, lists: Iterable[str]) -> list[str]:
         """Return the same lists under other filters, to which a new status may move a record."""
         paths = set(map(route_of, lists))
@@ -121,14 +143,15 @@ class Watcher:
     def learn(self, pages: Mapping[str, HttpReply]) -> None:
         self.known |= {*pages, *(to for address, reply in pages.items() for to in links_of(address, reply))}
 
-    def telling(self, earlier: Pages, markers: Collection[str]) -> Pages:
+    def telling(self, earlier: Pages, markers: Collection[str], only_marked: bool = False) -> Pages:
         """Read pages that were last seen some writes ago. Return those that may show what this one did."""
         later = {a: reply for a, reply in self.read(earlier).items() if reply != earlier[a]}
         marked = {
             a for a, each in later.items() if markers_in(each.body.decode(errors="replace")) & set(markers)
         }
-        changed = [a for a in later if a not in marked and _texts(later[a]) != _texts(earlier[a])]
-        return {a: later[a] for a in later if a in marked or a in changed[:_UNMARKED]}
+        changed = (a for a in later if a not in marked and _texts(later[a]) != _texts(earlier[a]))
+        kept = marked | set(islice(changed, 0 if only_marked else _UNMARKED))
+        return {a: reply for a, reply in later.items() if a in kept}
 
     def page_behind(self, address: str, landing: HttpReply | None) -> str:
         """Return the page that an address shows, since a message often rides in its query."""

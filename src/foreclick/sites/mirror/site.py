@@ -1,7 +1,7 @@
 """A mirror's answers. Its state is the writes so far: an immutable value, which a fork shares."""
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -19,7 +19,7 @@ from foreclick.sites.mirror.documents import (
     text_of,
     tree_of,
 )
-from foreclick.sites.mirror.effects import PagePatcher
+from foreclick.sites.mirror.effects import PagePatcher, reaches
 from foreclick.sites.mirror.folder import RECORDED, RULES, Recording, read_json
 from foreclick.sites.mirror.http import HttpRequest
 from foreclick.sites.mirror.listings import ListItem, ListQuery, take_out_records
@@ -35,6 +35,7 @@ from foreclick.sites.mirror.rules import (
 )
 from foreclick.sites.mirror.search import Searches
 from foreclick.sites.mirror.spellings import OtherSpellings
+from foreclick.sites.mirror.tables import all_rows_of, table_of, table_page
 from foreclick.sites.mirror.writes import AppliedWrite, RuleFinder
 
 Standing = Literal["recorded", "derived", "not-captured"]
@@ -84,6 +85,9 @@ class MirrorSite:
         def page(address: str) -> HttpReply | None:
             return answer.reply if (answer := read(state._replace(has_notice=False), address)) else None
 
+        whole = self._tables.get(table_of(address), "")
+        if (rows := whole and page(whole)) and (shown := table_page(address, whole, rows)):
+            return Answer(rows if address == whole else shown, "derived", state)
         answer = read(state, address)
         found = self._searches.answer(address, answer.reply if answer else None, page, state.writes)
         return Answer(found, "derived", state) if found else answer
@@ -123,11 +127,24 @@ class MirrorSite:
         if query and self._has_changed(query.listing, writes) and (listed := self._listed(query, writes)):
             return Answer(listed, "derived", state)
         if reply := self.recorded.reply(address, plain):
-            patched = _patched(reply, plain, writes)
+            patched = _patched(reply, plain, writes, lambda written: self._twin_of(plain, reply, written))
             return Answer(patched, "recorded" if patched is reply else "derived", state)
         forwarded = filter(None, (_forwarded(each, address) for each in self.rules.forwards))
         reply = (query and self._listed(query, writes)) or next(forwarded, None)
         return Answer(reply, "derived", state) if reply else None
+
+    def _twin_of(self, address: str, reply: HttpReply, written: AppliedWrite) -> str:
+        """Return a list that a new record joins, and that had just the rows that this one has."""
+        effects = [e for each in written.rule.variants for e in each if e.kind == "insert" and not e.near]
+        if written.rule.record or any(reaches(e, address, written.values) for e in effects if e.page != "**"):
+            return ""
+        for effect in (each for each in effects if names_in(each.value) and "*" not in each.page):
+            page = written.address(effect.page)
+            if path_of(page) == path_of(address) and (other := self.recorded.reply(page, page)):
+                rows, own = (_rows_at(effect.at, each) for each in (other, reply))
+                if rows and rows == own:
+                    return page
+        return ""
 
     def _has_changed(self, listing: Listing, writes: Sequence[AppliedWrite]) -> bool:
         """A record has come, gone or been edited, so a recorded page may have other ones now."""
@@ -211,6 +228,12 @@ class MirrorSite:
         return tree_of(answer.reply) if answer and is_there else None
 
     @cached_property
+    def _tables(self) -> dict[str, str]:
+        return {
+            table_of(each): each for each in self._addresses if table_of(each) and each == all_rows_of(each)
+        }
+
+    @cached_property
     def _addresses(self) -> list[str]:
         return self.recorded.addresses()
 
@@ -221,13 +244,29 @@ def _filled(template: PageTemplate, values: Values) -> HttpReply:
     return reply_of(root, HttpReply(200, template.type, b"<p>" * template.is_fragment))
 
 
-def _patched(reply: HttpReply, address: str, writes: Sequence[AppliedWrite]) -> HttpReply:
-    felt = [each for each in writes if each.may_change(address)]
+def _rows_at(xpath: str, reply: HttpReply) -> set[str]:
+    holders = select(tree_of(reply), xpath)[:1] if reply.is_page else []
+    return {
+        text_of(row)
+        for each in holders
+        for row in children(each)
+        if row.find("th") is None or row.find("td") is not None
+    }
+
+
+def _patched(
+    reply: HttpReply,
+    address: str,
+    writes: Sequence[AppliedWrite],
+    twin_of: Callable[[AppliedWrite], str] = lambda _: "",
+) -> HttpReply:
+    places = ((each, twin_of(each) or address) for each in writes)
+    felt = [(each, place) for each, place in places if each.may_change(place)]
     if not (felt and reply.status == 200 and reply.is_document):
         return reply
     unchanged = reply_of(root := tree_of(reply), reply)
-    for each in felt:
-        PagePatcher(root, address, *each).apply_write()
+    for each, place in felt:
+        PagePatcher(root, place, *each).apply_write()
     return reply if (patched := reply_of(root, reply)) == unchanged else patched
 
 
