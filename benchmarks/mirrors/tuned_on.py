@@ -44,7 +44,7 @@ JOBS: dict[str, list[Workflow]] = {
             "Sort issues",
             *garden_issues(),
             click(".dropdown:has-text('Sort')"),
-            link("Oldest"),
+            click("a[href*='sort=oldest']"),
             first("#issue-list .flex-item", "Water butt"),
         ),
         known(
@@ -57,8 +57,8 @@ JOBS: dict[str, list[Workflow]] = {
         new(
             "Search issues",
             link("Issues"),
-            enter("input[name=q]", "pedal"),
-            sees("sticky pedal"),
+            enter("input[name=q]", "chisels"),
+            sees("Sharpen the shared chisels"),
             lacks("Water butt"),
         ),
         new(

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import closing
+from functools import partial
 from html import escape
 from urllib.parse import parse_qsl, urlencode
 
@@ -57,10 +58,10 @@ def opened(site, folder, allow_writes=True):
 class Visitor:
     """Mirrors a site without a browser, and asks the mirror."""
 
-    def __init__(self, site, folder, max_pages=None, allow_writes=True):
+    def __init__(self, site, folder, max_pages=None, allow_writes=True, looks=False):
         manifest, source, capture = opened(site, folder, allow_writes)
         with source as own, capture:
-            capture.note(Done(key="looking"))
+            capture.note(Done(key="" if looks else "looking"))
             check_start(reader := SourceReader(own, capture))
             capture_site(reader, manifest, max_pages, None, ())
             build(folder, capture)
@@ -277,3 +278,75 @@ def test_a_title_that_begins_with_a_verb_is_followed_and_a_command_is_not(site, 
     site.serve("".join(row.format(*each) for each in enumerate(titles)), "/")
     Visitor(site, tmp_path)
     assert {each.path for each in site.requests} == {"/", "/robots.txt", "/job0", "/job1", "/job2", "/job3"}
+
+
+def table_site(site):
+    """Its list's page spells out where its script gets the rows. A script completes its filter."""
+    script = """<script>const rows = "/rows/%s/";
+    fetch(`${rows}?draw=1&start=0&length=2&columns[0][data]=title&_=${Date.now()}`);
+    sift.onsubmit = () => { for (const each of sift.shown.options) each.selected = true; };</script>"""
+    forms = "<form><input name=q value='%s'><button>Search</button></form><form id=sift>"
+    forms += "<select name=kind><option value=''>All<option>Login</select><select name=shown multiple>"
+    forms += "<option>title<option>date</select><button>Filter</button></form><table><tr><th>Title</table>"
+
+    def page(request):
+        words = request.query.get("q") or request.query.get("kind", "")
+        site.serve(partial(rows, words), f"/rows/x{words.encode().hex()}/")
+        return forms % escape(request.query.get("q", "")) + script % f"x{words.encode().hex()}"
+
+    def rows(words, request):
+        found = [{"id": n, "title": each[0]} for n, each in FAULTS.items() if words in each[0]]
+        data = {"draw": 1, "recordsFiltered": len(found), "data": found[: int(request.query["length"])]}
+        return Reply(json.dumps(data), headers={"Content-Type": "application/json"})
+
+    site.serve(page, "/")
+
+
+def test_a_table_that_a_script_fills_is_paged_sorted_filtered_and_searched(site, tmp_path):
+    table_site(site)
+    visitor = Visitor(site, tmp_path, max_pages=20, looks=True)
+
+    def ids(page, **asked):
+        path = re.search(r'rows = "(.*?)"', visitor.ask(page).reply.body.decode())[1]
+        query = {"draw": 7, "start": 0, "length": 2, "columns[0][data]": "title", **asked}
+        table = json.loads(visitor.ask(f"{path}?{urlencode(query)}").reply.body)
+        assert table["draw"] == 7
+        return [each["id"] for each in table["data"]]
+
+    assert (ids("/"), ids("/", start=4), ids("/", **{"search[value]": "printer"})) == ([1, 2], [5, 6], [3, 4])
+    assert ids("/", **{"order[0][column]": 0, "order[0][dir]": "desc"}) == [4, 3]
+    assert (ids("/?kind=Login&shown=title&shown=date"), ids("/?q=no+crash")) == ([5, 6], [3])
+
+
+def test_a_choice_by_post_that_links_also_have_is_read_and_a_link_that_leads_back_is_dropped(site, tmp_path):
+    choice = "<form method=post><select name={} onchange=submit()><option>oak<option>elm</select></form>"
+    body = f"{choice.format('wood')}{choice.format('usual')}<a href=/new?wood=oak>New</a>"
+    site.serve(lambda asked: f"{body}{links(f'/logs/{n}' for n in FAULTS)}<p>Sent {asked.body}", "/")
+    for number in FAULTS:
+        site.serve(f"<a href=/logs/{number}/grab>Mine</a>", f"/logs/{number}")
+        site.serve(redirect(f"/logs/{number}"), f"/logs/{number}/grab")
+    visitor = Visitor(site, tmp_path, max_pages=25)
+    assert ("Sent wood=elm" in visitor.text("/", wood="elm"), visitor.ask("/", usual="elm").standing) == (
+        True,
+        "not-captured",
+    )
+    assert sum(each.path.endswith("grab") for each in site.requests) == 1
+
+
+def test_signed_in_only_the_rules_for_robots_that_name_us_hold(site, tmp_path):
+    site.serve(Reply("User-agent: *\nDisallow: /list"), "/robots.txt")
+    cookies = [{"name": "session", "value": "0123456789abcdef", "domain": "127.0.0.1"}]
+    (login := tmp_path / "login.json").write_text(json.dumps({"cookies": cookies}))
+    with closing(sources.Source(sources.CrawlPolicy(url=site.url, login=login))) as source:
+        assert source.get("/list").status == 200
+    with closing(sources.Source(sources.CrawlPolicy(url=site.url))) as source, pytest.raises(sources.Blocked):
+        source.get("/list")
+
+
+def test_a_fault_of_ours_costs_one_search_and_is_reported(site, tmp_path, monkeypatch, caplog):
+    tracker(site, "get", ("home", "find", "show"))
+    monkeypatch.setattr("foreclick.mirror.capture.searches._Search.begin", lambda _: {}["secret"])
+    assert Visitor(site, tmp_path).titles("/index.php?view=show&id=4&from=home") == [4]
+    with Capture(tmp_path) as capture:
+        assert any("failed at it (KeyError" in each.reason for each in capture.notes(Gap))
+    assert ("KeyError" in caplog.text, "secret" in caplog.text) == (True, False)

@@ -155,6 +155,11 @@ class Submission:
             self._trees[kept.digest] = tree_of(self._capture.whole(kept))
         return self._trees[kept.digest]
 
+    def release(self) -> None:
+        """Forget its parsed pages, which take many times the room of their markup."""
+        self._trees = {}
+        vars(self).pop("changes", None)
+
     def whole(self, kept: StoredReply) -> HttpReply:
         return self._capture.whole(kept)
 

@@ -61,6 +61,8 @@ def derive_writes(capture: Capture, rules: MirrorRules) -> Iterator[Write]:
                 name = f"{name}-{names[name]}" if names[name] > 1 else name
                 yield _WriteBuilder(kind, rules, queried_lists, is_literal).rule(name, ids, rivals, linked)
                 idle += _exchanges(kind, capture)
+        for each in group:
+            each.release()
     idle += (_blank(each, capture) for each in capture.notes(Blank))
     known = set[object]()
     for kind in idle:

@@ -17,7 +17,7 @@ from foreclick.mirror.capture.forms import (
     is_edit,
     only_reads,
 )
-from foreclick.mirror.capture.reading_forms import reads_by_post
+from foreclick.mirror.capture.reading_forms import chooses_a_page, reads_by_post
 from foreclick.mirror.evidence import Form
 from foreclick.mirror.links import name_of
 from foreclick.mirror.markers import MARKER
@@ -60,7 +60,8 @@ _OF_THE_ACCOUNT = re.compile(
 )
 _OF_ACCESS = re.compile(
     r"\b(?:tokens?|(?:api|ssh|gpg|deploy|security) keys?|keys|oauth\d?|secrets?|(?:web)?hooks?"
-    r"|auths?|authentication|ldap|collaborat\w+|runners?|add (?:e ?mail address|key)$)\b"
+    r"|auths?|authentication|ldap|collaborat\w+|runners?"
+    r"|(?:app|application|bot) passwords?|add (?:e ?mail address|key)$)\b"
 )
 _CLIMB, _NAME_CHARS = 4, 60
 
@@ -143,7 +144,8 @@ class Offer:
             return "delete"
         if self.adds and kinds & LINES:
             return "create"
-        if is_edit(self.form) if self.form else is_altering(self.name):
+        is_said = is_altering(self.name) and not (self.form and "textarea" in kinds)
+        if is_said or (self.form and is_edit(self.form)):
             return "edit"
         return "add" if self.adds or "textarea" in kinds else "other"
 
@@ -217,6 +219,7 @@ def _of_form(element: Element, page: str) -> Iterator[Offer]:
         not (usual := form_of(element, page))
         or (usual.is_for_searching and _is_bare(usual))
         or reads_by_post(usual)
+        or chooses_a_page(usual, element)
     ):
         return
     buttons, is_scripted = buttons_of(element), not (element.get("method") or element.get("action"))

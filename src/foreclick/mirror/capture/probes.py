@@ -110,7 +110,9 @@ class Prober:
                 for e in write.form.fields
                 if e.options
             }
-            earlier = watcher.last_seen(watcher.named_by(chosen)) | earlier
+            is_first = use.far and lands_on and lands_on not in watcher.known
+            likely = (*watcher.named_by(chosen), *(watcher.lists_of(lands_on) if is_first else ()))
+            earlier = watcher.last_seen(likely) | earlier
         after = watcher.read(before)
         after |= watcher.telling({a: e for a, e in earlier.items() if a not in before}, markers)
         if markers and not use.ownership and not self._is_listed(after, markers):

@@ -91,6 +91,8 @@ class FormRanking:
 
 def _kind_of(page: str) -> tuple[str, ...]:
     """A list has the same forms under any filter, and under any parent."""
+    if _says_it_writes(page):
+        return (kind_of_page(page),)
     route = route_of(page)
     return route.rpartition("?")[2] * ("?" in route), *path_of(route).rstrip("/").split("/")[-2:]
 

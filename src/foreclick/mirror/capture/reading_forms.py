@@ -45,7 +45,7 @@ _CHANGING = re.compile(
     r"\b(?:mutation|insert|update|delete|remove|drop|create|add|save|set|mark|new|next|reset|import)\b"
 )
 _OF_A_WRITE = "self::*[@method='post' or @method='POST'][not(.//@formmethod)]//textarea"
-_PREFERENCE = re.compile(r"lang|locale|theme|skin|zone", re.IGNORECASE)
+_PREFERENCE = re.compile(r"lang|locale|theme|skin|time.?zone", re.IGNORECASE)
 _GRAPH_QUERY = re.compile(r"\s*(?:query\b|fragment\b|\{)")
 
 
@@ -123,7 +123,7 @@ def reading_forms(root: Element, page: str, source: Source, capture: Capture) ->
     for element in root.iter("form"):
         if select(element, _OF_A_WRITE) or not (form := form_of(element, page)):
             continue
-        if form.method == "POST" and not (reads_by_post(form) or _chooses_a_page(form, root)):
+        if form.method == "POST" and not (reads_by_post(form) or chooses_a_page(form, element)):
             continue
         if form.method == "GET" and (effect := effect_of_form(form)).writes:
             capture.note(
@@ -136,7 +136,8 @@ def reading_forms(root: Element, page: str, source: Source, capture: Capture) ->
             names = frozenset({*form.buttons, *(each.name for each in form.fields)})
             blanks = tuple(name for name, value in found.pairs if not value)
             read = PostedRead(frozenset(dict(pairs_of(form.action))), names, form.encoding, blanks)
-            source.posted.allow(found.asking, read)
+            for address in (found.asking, *found.choices()):
+                source.posted.allow(address, read)
         yield found
 
 
@@ -166,16 +167,22 @@ def reads_by_post(form: Form) -> bool:
     return is_named and not (address.names_record or effect_of_form(form).irreversible)
 
 
-def _chooses_a_page(form: Form, root: Element) -> bool:
+def chooses_a_page(form: Form, element: Element) -> bool:
     """Its one field is a choice that it sends to its own page, and that plain links have in their query."""
     choice, *others = [each for each in form.fields if each.type != "hidden"] or [None]
-    if others or not choice or choice.type != "select" or _PREFERENCE.search(choice.name):
+    if (
+        form.method != "POST"
+        or others
+        or not choice
+        or choice.type != "select"
+        or _PREFERENCE.search(choice.name)
+    ):
         return False
     address = Address.of(form.action, [(name, str(value)) for name, value in form.sends.items()])
     is_plain = plain(form.name) in ("", "go", "show", "view") and address.sense == "unknown"
     if not is_plain or address.names_record or address.orders or path_of(form.action) != path_of(form.page):
         return False
-    linked = (dict(pairs_of(to)).get(choice.name) for to, _ in anchors_in(root, form.page))
+    linked = (dict(pairs_of(to)).get(choice.name) for to, _ in anchors_in(element.getroottree(), form.page))
     return any(each in choice.options for each in linked)
 
 

@@ -70,7 +70,9 @@ class _Search:
         self.key = f"search {self.asking} {self.box}"
         self.records: dict[str, ResultRow] = {}
         self._pages: dict[str, list[ResultsPage]] = {}
-        self._neutral: set[str] = set()
+        # Enter presses the first button that a script has left, and that may have no name.
+        buttons = (name for name in self._form.buttons if self._form.method == "GET")
+        self._neutral = {f"{name}=*" for name in buttons if name not in dict(route_pairs(self.asking))}
         self._variants, self._shared = 0, ""
         self._finder: ResultFinder | None = None
 

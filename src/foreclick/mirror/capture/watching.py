@@ -16,6 +16,7 @@ from foreclick.safety.addresses import Address
 from foreclick.safety.words import is_altering, is_removing
 from foreclick.sites.mirror.addresses import (
     address_of,
+    is_sibling,
     join_query,
     pairs_of,
     path_of,
@@ -29,7 +30,7 @@ Pages = dict[str, HttpReply]
 
 _LINK = re.compile(rb"""<(?:a|form)\s[^>]*?\b(?:href|action)=(?:"([^"#]+)|'([^'#]+)|([^\s"'>#]+))""")
 _MESSAGE_KEY = re.compile(r".*(?:message|msg|notice|flash|alert|success|ok)$|.*(?:[a-z]{3}ed)", re.IGNORECASE)
-_NEAR, _FAR, _CREATED, _UNMARKED, _SEARCHES, _AT_ONCE = 4, 36, 12, 6, 3, 3
+_NEAR, _FAR, _CREATED, _UNMARKED, _SEARCHES, _AT_ONCE = 4, 30, 10, 6, 3, 3
 _LARGEST_DATA = 200_000
 
 
@@ -100,6 +101,17 @@ class Watcher:
             if not wanted.isdisjoint((*path_of(a).split("/"), *dict(pairs_of(a)).values()))
         )
         return in_turns(sorted(named, key=len), kind_of_page)[: _FAR // 3]
+
+    def lists_of(self, record: str) -> list[str]:
+        """Return the pages that link to most records like a new one. A menu's links do not count."""
+        uses = Counter(to for links in self.links.values() for to in links)
+        near = (
+            to for to in uses if to.count("/") == record.count("/") and to.count("=") == record.count("=")
+        )
+        alike = {to for to in near if 2 * uses[to] < len(self.links) and is_sibling(to, record)}
+        sizes = {each: len(alike.intersection(self.links[each])) for each in self._lists}
+        lists = sorted((each for each in sizes if sizes[each] > 2), key=lambda e: (-sizes[e], len(e)))
+        return in_turns(lists, route_of, 2)[: _FAR // 2]
 
     def others(self, page: str, read: Collection[str]) -> list[str]:
         """Return more pages that may list a record which those that were `read` do not."""

@@ -106,9 +106,8 @@ def route_pairs(address: str) -> Pairs:
     named = [(key, value) for key, value in worded if _ROUTE_KEY.fullmatch(key)]
     if named or not _PROGRAM.search(path_of(address)):
         return named
-    return [
-        (k, v) for k, v in worded if v.islower() and not (_VALUE_KEY.fullmatch(k) or is_likely_aside(k, v))
-    ][:1]
+    plain = ((key, value) for key, value in worded if value.islower() and "." not in value)
+    return [(k, v) for k, v in plain if not (_VALUE_KEY.fullmatch(k) or is_likely_aside(k, v))][:1]
 
 
 @lru_cache(maxsize=1 << 14)

@@ -6,12 +6,15 @@ from functools import cache
 from typing import NamedTuple
 
 from foreclick.sites.mirror.addresses import (
+    ORIGIN,
+    POSTED,
     address_of,
     fits,
     join_query,
     joined_at,
     pairs_of,
     path_of,
+    route_pairs,
     without_asides,
 )
 from foreclick.sites.mirror.documents import (
@@ -30,10 +33,10 @@ from foreclick.sites.mirror.documents import (
 from foreclick.sites.mirror.effects import fit_of, reaches
 from foreclick.sites.mirror.http import HttpRequest
 from foreclick.sites.mirror.records import folded, ids_held_by, names_record
-from foreclick.sites.mirror.rules import Counter, PageTemplate, Values, Write, as_pattern, render
+from foreclick.sites.mirror.rules import Counter, PageTemplate, Values, Write, as_pattern, names_in, render
 
 _FLAGS = ("1", "true", "yes")
-_PAGES_WITH_A_FORM, _SHARED_FIELDS = 6, 0.4
+_PAGES_WITH_A_FORM, _LISTS, _SHARED_FIELDS = 6, 40, 0.4
 
 
 class AppliedWrite(NamedTuple):
@@ -86,8 +89,24 @@ class RuleFinder:
         rules = (e for e in self._rules if self._path_values(e, request) is not None)
         for rule in sorted((each for each in rules if _accepts(each, request, fields)), key=distance):
             if (values := self._values(rule, request, fields, earlier)) is not None:
-                return AppliedWrite(rule, values)
+                return AppliedWrite(self._for_its_list(rule, values), values)
         return None
+
+    def _for_its_list(self, rule: Write, values: Values) -> Write:
+        """A write that led to its record's list does so too where another parent's list has the record."""
+        record, usual = rule.record, address_of(render(rule.lands_on, values))
+        if not (record and rule.location and rule.lands_on) or names_in(rule.lands_on) or rule.is_idle:
+            return rule
+        if path_of(usual) not in map(path_of, record.lists):
+            return rule
+        others = sorted((each for each in self._recorded if _is_like_list(each, usual)), key=len)
+        came_from = [each for each in [values["page.referrer"]] if _is_like_list(each, usual)]
+        for page in (usual, *came_from, *others[:_LISTS]):
+            links = links_in(root, page) if (root := self._read(page)) is not None else ()
+            if any(names_record(record, values, to) for to, _ in links):
+                moved = {"location": ORIGIN + page, "lands_on": page, "arrives_at": ""}
+                return rule if page == usual else rule.model_copy(update=moved)
+        return rule
 
     def find_beside(
         self, found: Write, request: HttpRequest, earlier: Sequence[AppliedWrite]
@@ -224,6 +243,12 @@ def read_at(root: Element, xpath: str) -> str:
             else text_of(element)
         )
     return ""
+
+
+def _is_like_list(address: str, other: str) -> bool:
+    one, two = (path_of(each).rstrip("/").split("/") for each in (address, other))
+    is_near = len(one) == len(two) and one[-1] == two[-1] and sum(map(str.__ne__, one, two)) < 2
+    return is_near and route_pairs(address) == route_pairs(other) and POSTED not in address
 
 
 def _accepts(rule: Write, request: HttpRequest, fields: Values) -> bool:
