@@ -107,7 +107,7 @@ JOBS: dict[str, list[Workflow]] = {
         known("Open an issue", link("Kiln stops short of cone 6"), sees("40 degrees")),
         known("Look up a user", link("User List"), link("priya"), holds("input", "Priya Raman")),
         known("Follow a menu", link("Your Issues"), sees("Band saw blade"), lacks("Kiln stops")),
-        known("Sort", choose("select[name='@sort']", "title"), button("Redisplay"), sees("Buy seed")),
+        known("Sort", choose("select[name='@sort0']", "title"), button("Redisplay"), sees("Buy seed")),
         known(
             "Filter",
             link("Search"),

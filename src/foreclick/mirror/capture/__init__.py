@@ -11,7 +11,7 @@ from foreclick.mirror.capture.crawler import Crawler, SourceReader
 from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.list_queries import query_lists
 from foreclick.mirror.capture.loading import PageLoader
-from foreclick.mirror.capture.searches import query_searches
+from foreclick.mirror.capture.searches import leave_searches, query_searches
 from foreclick.mirror.capture.trials import Trials
 from foreclick.mirror.evidence import Done, Gap
 from foreclick.mirror.faults import left_out_on_fault
@@ -68,6 +68,7 @@ def capture_site(
     _read_site(reader, manifest, Crawler(reader, max_pages, wanted), starts)
     with left_out_on_fault("everyday jobs", reader.capture):
         before_writes()
+    leave_searches(reader)
     Trials(reader, manifest.captured_at).run(deadline.left)
     reader.scrub_again()
 
@@ -77,7 +78,7 @@ def _read_site(reader: SourceReader, manifest: Manifest, crawler: Crawler, start
     capture, deadline, moment = reader.capture, Deadline(_READING), manifest.captured_at
     for address in (manifest.home, *starts):
         crawler.offer(address)
-    crawler.run(_CRAWLING)
+    crawler.run(_CRAWLING, 2 / 3)  # Scripts and searches lead to more.
     deadline = Deadline(max(deadline.left, _READING - _CRAWLING))  # With a limit, that took any time.
     reader.scrub_again()
     loader = PageLoader(reader, crawler, moment)

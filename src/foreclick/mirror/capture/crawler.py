@@ -183,9 +183,9 @@ class Crawler:
         links += (OfferedLink(to, field=name) for to, name in choices if self._may_open(to))
         self._frontier.offer_links(address, links)
 
-    def run(self, seconds: float = inf) -> None:
-        """Read pages. `seconds` counts only if there is no limit."""
-        most, deadline = self._limit or _MOST_PAGES, Deadline(inf if self._limit else seconds)
+    def run(self, seconds: float = inf, share: float = 1) -> None:
+        """Read pages. `seconds`, and the `share` of the usual number, count only if there is no limit."""
+        most, deadline = self._limit or int(share * _MOST_PAGES), Deadline(inf if self._limit else seconds)
         for address, reply in progress(self._replies(most, deadline), "Reading pages", most - self._visits):
             with left_out_on_fault(f"the links of {address}", self._reader.capture):
                 self._take_in(address, reply)

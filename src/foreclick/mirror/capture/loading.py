@@ -98,7 +98,7 @@ class PageLoader:
 
     def fetch_data(self, deadline: Deadline) -> None:
         """Fetch, for the pages that were read since, what the scripts of their kind ask for."""
-        pages = self._reader.capture.addresses("page", "query") if self._models else []
+        pages = sorted(self._reader.capture.addresses("page", "query"), key=len)
         for kind, (page, asked) in self._models.items():
             self._fetch_alike(page, asked, (e for e in pages if self._crawler.route_of(e) == kind), deadline)
 

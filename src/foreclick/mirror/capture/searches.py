@@ -64,6 +64,13 @@ def query_searches(reader: SourceReader, crawler: Crawler, deadline: Deadline) -
     crawler.run(_READING_SECONDS)
 
 
+def leave_searches(reader: SourceReader) -> None:
+    """The session may keep the last words that were sent by POST, and hide a new record from its list."""
+    for each in reader.capture.notes(SearchCapture):
+        if POSTED in each.asking and reader.source.posted.request_for(each.asking):
+            reader.fresh(each.asking)
+
+
 class _Search:
     def __init__(self, reader: SourceReader, survey: PageSummary, offered: OfferedSearch) -> None:
         self._reader, self._survey, (self._form, self.asking, self.box) = reader, survey, offered

@@ -31,6 +31,7 @@ Pages = dict[str, HttpReply]
 _LINK = re.compile(rb"""<(?:a|form)\s[^>]*?\b(?:href|action)=(?:"([^"#]+)|'([^'#]+)|([^\s"'>#]+))""")
 _MESSAGE_KEY = re.compile(r".*(?:message|msg|notice|flash|alert|success|ok)$|.*(?:[a-z]{3}ed)", re.IGNORECASE)
 _NEAR, _FAR, _CREATED, _UNMARKED, _SEARCHES, _AT_ONCE = 4, 30, 10, 6, 3, 3
+_AS_A_SCRIPT = {"Accept": "application/json, */*;q=0.1", "X-Requested-With": "XMLHttpRequest"}
 _LARGEST_DATA = 200_000
 
 
@@ -63,7 +64,7 @@ class Watcher:
         ]
         self.known = {*self.links, *self._data, *(to for each in self.links.values() for to in each)}
         self.recorded = frozenset(self.known)
-        self.headers: dict[str, dict[str, str]] = {}  # Those with which a script asks for an address.
+        self.headers = dict.fromkeys(self._data, _AS_A_SCRIPT)  # Those that each address is asked for with.
         self._latest: Pages = {}
         self._current: set[str] = set()  # Those that were read since the last write.
 

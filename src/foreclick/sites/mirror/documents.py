@@ -182,7 +182,7 @@ def choices_of(controls: Iterable[Element]) -> dict[str, str]:
         if type_of(control) in TICKED:
             labels = _labels_of(control)
             value = control.get("value", "on")
-            choices[value] = "".join(map(text_of, labels[:1])) or value
+            choices[value] = "".join(map(text_of, labels[:1])).strip(" «»") or value
     return choices
 
 

@@ -86,8 +86,9 @@ class MirrorSite:
             return answer.reply if (answer := read(state._replace(has_notice=False), address)) else None
 
         whole = self._tables.get(table_of(address), "")
-        if (rows := whole and page(whole)) and (shown := table_page(address, whole, rows)):
-            return Answer(rows if address == whole else shown, "derived", state)
+        is_derived = whole and (state.writes or not self.recorded.reply(address, ""))
+        if is_derived and (rows := page(whole)) and (shown := table_page(address, whole, rows)):
+            return Answer(shown, "derived", state)
         answer = read(state, address)
         found = self._searches.answer(address, answer.reply if answer else None, page, state.writes)
         return Answer(found, "derived", state) if found else answer
