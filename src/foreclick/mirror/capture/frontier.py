@@ -35,7 +35,7 @@ _FAMILY, _FAMILY_IN_A_MENU, _MOST_NAMES, _PARTS_OF_A_KIND = 4, 15, 30, 5
 _MENU_CLICK, _TURN, _CHOICES, _SIDE_CLICK = 0.5, 0.5, (2, 3, 5), 4.5
 _CROWDING = 0.35, 0.5, 0.8, 1  # By the number of choices, how much farther twice as many pages put a kind.
 _CROWDING_OF_RECORDS, _WORDS_OF_A_TITLE = 0.15, 3
-_NEAR, _FAR, _DULLEST = 8, 16, 3
+_NEAR, _FAR, _DULLEST, _FIRST_PAGES = 8, 16, 3, 100
 
 
 class OfferedLink(NamedTuple):
@@ -91,7 +91,7 @@ class PageQueue:
         self._dullness: Counter[_Kind] = Counter()
         self._records: dict[str, set[str]] = defaultdict(set)  # By what precedes them, parts that are names.
         self._words: dict[str, set[str]] = defaultdict(set)  # The same for all other parts.
-        self._order, self._pages = count(), 0
+        self._order, self._pages, self._turn = count(), 0, 0
 
     @property
     def left(self) -> int:
@@ -137,7 +137,9 @@ class PageQueue:
     def take(self, plain: Callable[[str], str]) -> str:
         """Return the next address, or nothing. Addresses that `plain` makes equal are one page."""
         while self._waiting:
-            rank, kind = min((self._rank(kind), kind) for kind in self._waiting)
+            ranked = [(self._rank(kind), kind) for kind in self._waiting]
+            due = [each for each in ranked if self._has_turn(each[1]) and each[0][1] <= _FAR]
+            rank, kind = min(due or ranked)
             if rank[1] > self._farthest:
                 break
             *_, address = heapq.heappop(self._waiting[kind])
@@ -146,9 +148,16 @@ class PageQueue:
             is_new = self._taken.isdisjoint(names := {without_asides(address), plain(address)})
             self._taken |= names
             if is_new and self._kind_of(address) not in self._shunned:
+                self._turn += 1
                 self._visits.update({kind, kind._replace(keys=""), self._kind_of(address)})
                 return address
         return ""
+
+    def _has_turn(self, kind: _Kind) -> bool:
+        """A site may have hundreds of kinds. They then take turns with records, known kinds and filters."""
+        is_known = bool(self._visits[kind]) and not kind.choices
+        turns = True, kind in self._of_records, is_known, kind.choices == 1
+        return self._turn < _FIRST_PAGES or turns[self._turn % len(turns)]
 
     def _rank(self, kind: _Kind) -> tuple[bool, float, int]:
         distance, order, _ = self._waiting[kind][0]
@@ -176,9 +185,11 @@ class PageQueue:
                 f"{self.route_of(link.address)}?", len(choices), link.field or " ".join(sorted(changed))
             )
         if side := _side_words(link.address):
-            click += _SIDE_CLICK if side - _side_words(page) else _CHOICES[0]
+            is_a_tab = link.is_in_menu and not changed and side <= {"history", "revisions"}
+            click += 1 if is_a_tab else _SIDE_CLICK if side - _side_words(page) else _CHOICES[0]
             keys = (key for key, _ in route_pairs(link.address))
             kind = _Kind(" ".join((*sorted(side), str(path_of(link.address).count("/")), *keys)))
+            self._of_records |= {kind} if is_a_tab else set()
         elif not changed and _is_of_a_record(link):
             self._of_records.add(kind)
         self._add(link.address, link.label, _Way(came.distance + click, came.depth + 1, choices), kind)

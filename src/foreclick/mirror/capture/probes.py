@@ -17,7 +17,7 @@ from foreclick.mirror.capture.ownership import (
 from foreclick.mirror.capture.relay import RelayedRequest
 from foreclick.mirror.capture.sending import Permit
 from foreclick.mirror.capture.submissions import Accepted, Choose, Submitter
-from foreclick.mirror.capture.watching import Pages, Watcher, likeness, links_of
+from foreclick.mirror.capture.watching import Pages, Watcher, links_of
 from foreclick.mirror.evidence import Form, FormUse, Probe, SideRequest, SourceRecord, StoredReply, Unsettled
 from foreclick.mirror.markers import markers_in, strip_markers
 from foreclick.mirror.paths import PathPatterns
@@ -27,7 +27,7 @@ from foreclick.sites.mirror.documents import Element, HttpReply, links_in, texts
 
 _UNSETTLED = "it was sent, and what came of it is not known, so it is not sent again"
 _ASKED_WITH = ("accept", "x-requested-with", "hx-request")
-_LATER_PAGES, _PAGES_OF_A_JOB, _SAME_PAGE = 3, 3, 0.7
+_LATER_PAGES, _PAGES_OF_A_JOB, _SAME_PAGE = 3, 3, 0.6
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,9 @@ class Prober:
         else:
             created, record = self._creation(accepted, markers, fresh, after, lands_on)
         if landing and landing.acts:  # It was answered with a page at once.
-            alike = {a: likeness(landing.reply, e) for a, e in (after | created).items() if e.is_page}
+            gone = record.addresses if record and use.offer.deletes else ()
+            pages = ((a, e) for a, e in (after | created).items() if e.is_page and a not in gone)
+            alike = {address: watcher.likeness(landing.reply, each) for address, each in pages}
             lands_on = max((a for a in alike if alike[a] > _SAME_PAGE), key=alike.__getitem__, default="")
         self._count += 1
         return Probe(

@@ -30,7 +30,7 @@ Pages = dict[str, HttpReply]
 
 _LINK = re.compile(rb"""<(?:a|form)\s[^>]*?\b(?:href|action)=(?:"([^"#]+)|'([^'#]+)|([^\s"'>#]+))""")
 _MESSAGE_KEY = re.compile(r".*(?:message|msg|notice|flash|alert|success|ok)$|.*(?:[a-z]{3}ed)", re.IGNORECASE)
-_NEAR, _FAR, _CREATED, _UNMARKED, _SEARCHES, _AT_ONCE = 4, 30, 10, 6, 3, 3
+_NEAR, _FAR, _CREATED, _UNMARKED, _SEARCHES, _AT_ONCE = 4, 30, 12, 6, 3, 3
 _AS_A_SCRIPT = {"Accept": "application/json, */*;q=0.1", "X-Requested-With": "XMLHttpRequest"}
 _LARGEST_DATA = 200_000
 
@@ -176,7 +176,7 @@ class Watcher:
             is_named = markers_in(address) and not markers_in(each)
             if each != address and (each == plainer or not is_named):
                 plain = self.read([each]).get(each)
-                if plain and (each == plainer or likeness(plain, landing) > 0.8) and plain.is_page:
+                if plain and (each == plainer or self.likeness(plain, landing) > 0.6) and plain.is_page:
                     return each
         return address
 
@@ -199,17 +199,24 @@ class Watcher:
             left = sorted((each for each in dict.fromkeys(left) if each not in seen), key=_lateness)
         return pages
 
+    def likeness(self, one: HttpReply, other: HttpReply) -> float:
+        """Two short pages would be alike by their menus alone."""
+        texts, others = (set(_texts(each)) - self._frame for each in (one, other))
+        return len(texts & others) / len(texts | others) if texts or others else 1
+
+    @cached_property
+    def _frame(self) -> set[str]:
+        """The texts that most kinds of page have."""
+        pages = self.last_seen(in_turns(self.links, route_of, 1)[:_FAR])
+        uses = Counter(text for each in pages.values() for text in set(_texts(each)))
+        return {text for text, count in uses.items() if count > max(len(pages) / 2, 4)}
+
     def searches(self, typed: Mapping[str, str]) -> Iterator[tuple[str, HttpReply]]:
         words = [min(markers_in(each)) for each in typed.values() if markers_in(each)]
         lists = [each for each in self._capture.notes(ListCapture) if each.search] if words else []
         for queried in lists[: _SEARCHES * 2]:
             if reply := self._reader.fresh(with_values(queried.asking, {queried.search: words[0]})):
                 yield queried.key, reply
-
-
-def likeness(one: HttpReply, other: HttpReply) -> float:
-    texts, others = set(_texts(one)), set(_texts(other))
-    return len(texts & others) / max(len(texts | others), 1)
 
 
 def _texts(reply: HttpReply) -> list[str]:
