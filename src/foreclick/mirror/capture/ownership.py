@@ -118,7 +118,9 @@ class Creation:
         """`pages` may have the record's own by now."""
         links = (to for address, root in pages.items() for to in (address, *dict(links_in(root, address))))
         own = dict.fromkeys(filter(self.names_it, (self.page, *links)))
-        lists = (each for each, root in pages.items() if each not in own and shows(root, self._markers))
+        showing = (each for each, root in pages.items() if each not in own and shows(root, self._markers))
+        # The list with most of its links is the one in which it can be edited and deleted.
+        lists = sorted(showing, key=lambda each: -len(own.keys() & dict(links_in(pages[each], each)).keys()))
         addresses = tuple(own)[:_MOST_ADDRESSES]
         return SourceRecord(
             key=self.key, page=self.page, addresses=addresses, lists=tuple(lists), values=values

@@ -92,7 +92,7 @@ class Trials:
         self._note_the_rest()
 
     def _add(self, offers: Iterable[Offer]) -> None:
-        for offer in offers:
+        for offer in (e for e in offers if e.form or self._creates(e) or self._may_change(e)):
             is_named = bool(markers_in(offer.page))
             self._kinds[kind := "named " * is_named + self._kind_of(offer)].append(offer)
             rank = self._ranking.of_creating(offer) - _NAMED * is_named
