@@ -10,6 +10,7 @@ from foreclick.mirror.build.kinds import FormKind
 from foreclick.mirror.build.slots import Slots
 from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.capture.ownership import is_under
+from foreclick.mirror.faults import left_out_on_fault
 from foreclick.mirror.lists import PAGING_KEY, is_alike, node_test, parts_of, steps_down, xpath_of
 from foreclick.mirror.markers import markers_in
 from foreclick.sites.mirror.addresses import pairs_of, path_of, shape_of, without
@@ -35,10 +36,10 @@ class Derivation:
 
     def effects(self, notice: Sequence[PageEffect]) -> list[PageEffect]:
         """Reading one page may leave a message for the next, which then stands where the `notice` does."""
-        by_page = {
-            address: [effect for each in _in_order(seen) for effect in self._effects(each, address)]
-            for address, seen in self._submission.changes.items()
-        }
+        by_page = {}
+        for address, seen in self._submission.changes.items():
+            with left_out_on_fault(f"what {self._submission.probe.path} does to one page"):
+                by_page[address] = [e for each in _in_order(seen) for e in self._effects(each, address)]
         pages = [each for each in by_page if "html" in self._submission.probe.after[each].type]
         uses = Counter(_anywhere(each) for effects in by_page.values() for each in dict.fromkeys(effects))
         common = {each for each, count in uses.items() if count > max(2, len(pages) / 2)}

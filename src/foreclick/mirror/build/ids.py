@@ -11,6 +11,7 @@ from foreclick.sites.mirror.rules import Counter
 
 _KEY = re.compile(r"[A-Za-z0-9_-]{5,}")
 _RANDOM = re.compile(r"\d[A-Za-z]")
+_NO_ID = re.compile("page|start|size|message|msg|[a-z]{3}ed$")
 _NUMBERED = re.compile(r"([A-Za-z]+)\d+")
 
 
@@ -122,5 +123,5 @@ def _told(submission: Submission) -> Iterator[tuple[str, str]]:
             ("id", text_of(e)) for e in select(submission.tree(reply), "body/json-object/*[@class='id']")
         ]
     for key, value in pairs:
-        if value and _number(value) == value and value not in sent and not re.search("page|start|size", key):
+        if value and _number(value) == value and value not in sent and not _NO_ID.search(key):
             yield f"new.{key}", value

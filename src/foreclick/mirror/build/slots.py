@@ -11,7 +11,7 @@ from lxml import html
 
 from foreclick.mirror.markers import MARKER, drop_marked, markers_in
 from foreclick.sites.mirror.addresses import ORIGIN
-from foreclick.sites.mirror.documents import Chunk, Element, markup_of, own_chunks
+from foreclick.sites.mirror.documents import Element, markup_of, own_chunks
 from foreclick.sites.mirror.rules import SLOT, render, slot
 
 _ADDRESSES = ("href", "action", "src", "formaction")
@@ -68,7 +68,7 @@ def spellings_of(name: str, value: str, is_long: bool = False) -> Iterator[SlotV
 
 
 def spots_in(holders: Iterable[Element]) -> set[Spot]:
-    return {spot for holder in holders for spot, _, _ in _places(holder)}
+    return {spot for holder in holders for spot, _, _ in _places(holder, holder)}
 
 
 class Slots:
@@ -107,7 +107,7 @@ class Slots:
             return f"QZSLOT{len(slots) - 1}QZ"
 
         copy = deepcopy(element)
-        for (spot, _, _), (_, context, write) in zip(_places(element), list(_places(copy)), strict=True):
+        for spot, context, write in _places(element, copy):
             known = self._unvaried if spot in self._fixed else self.known
             if (template := _slotted(spot[-1], known, "html" if is_code else context)) != spot[-1]:
                 write(
@@ -124,16 +124,15 @@ class Slots:
         return _STAND_IN.sub(lambda found: slots[int(found[1])], markup)
 
 
-def _places(holder: Element) -> Iterator[tuple[Spot, Context, Callable[[str], None]]]:
-    """Each text and attribute that may have a value in it: where and what it is, and how to change it."""
-    for element in holder.iter("*"):
+def _places(holder: Element, copy: Element) -> Iterator[tuple[Spot, Context, Callable[[str], None]]]:
+    """Each text and attribute that may hold a value: where and what it is, and its writer in `copy`."""
+    for element, twin in zip(holder.iter("*"), copy.iter("*"), strict=True):
         is_a_choice = element.tag == "option" and not markers_in(element.text or "")
         if element.tag in ("style", "svg", "path") or is_a_choice:
             continue
         parent = element.getparent()
         where = (element.tag, element.get("class", ""), str(0 if parent is None else parent.index(element)))
-        chunk: Chunk
-        for chunk in own_chunks(element):
+        for chunk in own_chunks(twin):
             yield (*where, chunk.text), _context_of(element, chunk.text), chunk.write
         attributes: Mapping[str, str] = element.attrib
         is_ticked = element.get("type") in ("radio", "checkbox") and not element.xpath("ancestor::tr")
@@ -143,7 +142,7 @@ def _places(holder: Element) -> Iterator[tuple[Spot, Context, Callable[[str], No
                 and not (is_ticked and name == "value")
                 and re.fullmatch(r"[\w-]+", name)
             ):
-                yield (*where, name, value), _context_in(name, value), partial(element.set, name)
+                yield (*where, name, value), _context_in(name, value), partial(twin.set, name)
 
 
 def _context_of(element: Element, text: str) -> Context:
