@@ -19,7 +19,7 @@ _LEAN = (
     "--in-process-gpu",
     "--enable-features=NetworkServiceInProcess2",
 )
-_FORGET = "localStorage.clear(), sessionStorage.clear()"
+_FORGET = "try { localStorage.clear(), sessionStorage.clear() } catch {}"
 
 
 class LeanBrowser(Browser):

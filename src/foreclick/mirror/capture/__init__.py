@@ -91,6 +91,8 @@ def _read_site(reader: SourceReader, manifest: Manifest, crawler: Crawler, start
     query_searches(reader, crawler, deadline.share(0.35))
     query_lists(reader, crawler.survey, deadline.share(0.3))
     crawler.run(deadline.left - _TRYING_KEYS - _FETCHING_DATA * loader.has_data)
+    if crawler.has_likely_pages:  # They matter more than the last forms do.
+        crawler.run(_CRAWLING / 2)
     loader.fetch_data(Deadline(_FETCHING_DATA))
     crawler.idle_keys.try_others(crawler.survey.names, Deadline(_TRYING_KEYS))
     reader.scrub_again()

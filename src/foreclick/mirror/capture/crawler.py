@@ -166,6 +166,11 @@ class Crawler:
     def left(self) -> int:
         return self._frontier.left
 
+    @property
+    def has_likely_pages(self) -> bool:
+        """Whether pages are left that a visitor is likely to open."""
+        return self._frontier.has_likely_pages
+
     def route_of(self, address: str) -> str:
         return self._frontier.route_of(address)
 

@@ -24,6 +24,7 @@ _AGAIN = re.compile(r"confirm|again|repeat|retype|verif")
 _NOT_PROSE = re.compile(
     r"\b(?:id|ids|parent|date|due|time|hours|path|dir\w*|file|template|cc|bcc|to|captcha)\b"
 )
+_PARENT = re.compile(r"project|parent|queue|domain|workspace|board|forum|folder")
 _MOST_EXTRAS = 8
 
 
@@ -149,6 +150,7 @@ class ValueChooser:
             )
         else:
             is_single = group[0].get("multiple") is None
+            is_single &= self.is_new or not _PARENT.search(key.lower())  # It would move the record elsewhere.
             is_wanted = is_open or key in self._refusals or bool(others and is_single and self._is_extra(key))
         if not (is_wanted and others):
             return {}

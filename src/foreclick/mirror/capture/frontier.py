@@ -13,6 +13,7 @@ from foreclick.mirror.lists import PAGING_KEY
 from foreclick.sites.mirror.addresses import (
     RECORD_KEY,
     is_same_page,
+    is_sibling,
     pairs_of,
     path_of,
     route_pairs,
@@ -35,7 +36,8 @@ _FAMILY, _FAMILY_IN_A_MENU, _MOST_NAMES, _PARTS_OF_A_KIND = 4, 15, 30, 5
 _MENU_CLICK, _TURN, _CHOICES, _SIDE_CLICK = 0.5, 0.5, (2, 3, 5), 4.5
 _CROWDING = 0.35, 0.5, 0.8, 1  # By the number of choices, how much farther twice as many pages put a kind.
 _CROWDING_OF_RECORDS, _WORDS_OF_A_TITLE = 0.15, 3
-_NEAR, _FAR, _DULLEST, _FIRST_PAGES = 8, 16, 3, 100
+_NEAR, _FAR, _DULLEST, _FIRST_PAGES = 8, 16, 3, 60
+_RECORD_CLICK, _LIKELY = 0.25, 7
 
 
 class OfferedLink(NamedTuple):
@@ -97,6 +99,10 @@ class PageQueue:
     def left(self) -> int:
         return len(self._ways.keys() - self._taken)
 
+    @property
+    def has_likely_pages(self) -> bool:
+        return any(self._rank(kind)[1] < _LIKELY for kind in self._waiting)
+
     def _kind_of(self, address: str) -> _Kind:
         keys = {key for key, _ in set(pairs_of(without_asides(address))) - set(route_pairs(address))}
         return _Kind(" ".join((self.route_of(address), *sorted(keys))))
@@ -117,6 +123,7 @@ class PageQueue:
         # A list in the site's menu, or one of many records, is the likeliest to be filtered.
         is_main = came.distance <= _MENU_CLICK or (len(titles) >= _FAMILY and not came.choices)
         self._offers.update({without_asides(each.address) for each in links})
+        is_editable = sum(_edits(each) for each in links) in range(1, _FAMILY * 2)
         for link in links:
             plain, changed = without_asides(link.address), _changed_keys(page, link.address)
             is_everywhere = self._offers[plain] > max(1, self._pages / 2)
@@ -127,6 +134,8 @@ class PageQueue:
                 self._add(link.address, link.label, _Way(_MENU_CLICK, came.depth + 1), _Kind(plain))
             elif plain not in self._taken:
                 self._follow(page, link, came, changed, is_main)
+                if is_editable and not (changed or came.choices):
+                    self._follow_record(page, link, came)
 
     def note_news(self, page: str, has_news: bool) -> None:
         """A kind waits longer while its pages say nothing new, as when its key only names the page before."""
@@ -156,7 +165,8 @@ class PageQueue:
     def _has_turn(self, kind: _Kind) -> bool:
         """A site may have hundreds of kinds. They then take turns with records, known kinds and filters."""
         is_known = bool(self._visits[kind]) and not kind.choices
-        turns = True, kind in self._of_records, is_known, kind.choices == 1
+        is_a_record = kind in self._of_records
+        turns = True, is_a_record, is_known, is_a_record, kind.choices == 1
         return self._turn < _FIRST_PAGES or turns[self._turn % len(turns)]
 
     def _rank(self, kind: _Kind) -> tuple[bool, float, int]:
@@ -193,6 +203,12 @@ class PageQueue:
         elif not changed and _is_of_a_record(link):
             self._of_records.add(kind)
         self._add(link.address, link.label, _Way(came.distance + click, came.depth + 1, choices), kind)
+
+    def _follow_record(self, page: str, link: OfferedLink, came: _Way) -> None:
+        """From a page that can be edited, its form and the like pages in its text are nearest."""
+        if _edits(link) or (not link.is_in_menu and is_sibling(page, link.address)):
+            self._of_records.add(kind := self._kind_of(link.address))
+            self._add(link.address, link.label, _Way(came.distance + _RECORD_CLICK, came.depth + 1), kind)
 
     def _add(self, address: str, label: str, way: _Way, kind: _Kind) -> None:
         known = self._ways.get(plain := without_asides(address))
@@ -241,7 +257,11 @@ def _leads_back(address: str, to: str) -> bool:
 
 
 def _is_of_a_record(link: OfferedLink) -> bool:
-    return words(link.label)[:1] == ["edit"] or _is_titled(link)
+    return _edits(link) or _is_titled(link)
+
+
+def _edits(link: OfferedLink) -> bool:
+    return link.label.split(" ", 1)[0].lower() == "edit"
 
 
 def _is_titled(link: OfferedLink) -> bool:

@@ -9,13 +9,12 @@ from time import monotonic
 
 from foreclick.browser.page import Page
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.grammar import make_action
 from foreclick.core.progress import progress
 from foreclick.mirror.capture.crawler import Crawler, SourceReader
 from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.reading_forms import allow_scripted_read, reading_forms
 from foreclick.mirror.links import spelled_alike, ways_in
-from foreclick.mirror.page_capture import LeanBrowser, open_page
+from foreclick.mirror.page_capture import LeanBrowser, open_page, reach_state
 from foreclick.safety.addresses import is_file
 from foreclick.sites.mirror.addresses import (
     ORIGIN,
@@ -26,6 +25,7 @@ from foreclick.sites.mirror.addresses import (
     path_of,
     route_of,
     route_pairs,
+    with_values,
     without_asides,
 )
 from foreclick.sites.mirror.documents import HTML, Element, HttpReply, tree_of
@@ -146,7 +146,7 @@ class PageLoader:
             yield kind, self._waiting[kind].popleft()
 
     async def _open(self, page: Page, origin: str, address: str) -> None:
-        await page.step(make_action("goto", url=origin + address))
+        await reach_state(page, origin, address, ())
         root = await _root_of(page, origin)
         # A script may complete a filter as it is sent, as by selecting all of a list of columns.
         forms = reading_forms(root, address, self._reader.source, self._reader.capture)
@@ -194,7 +194,8 @@ class PageLoader:
         }
         if table := table_of(address):
             rows = self._read(whole := self._tables.setdefault(table, all_rows_of(address)), headers)
-            if rows and (shown := table_page(address, whole, rows)):
+            # With all of its rows, it makes the links to all of its records.
+            if rows and (shown := table_page(with_values(address, {"length": "-1"}), whole, rows)):
                 return shown, {}
         return self._read(address, headers) or HttpReply(404), {}
 

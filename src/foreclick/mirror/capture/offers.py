@@ -61,7 +61,7 @@ _OF_THE_ACCOUNT = re.compile(
 _OF_ACCESS = re.compile(
     r"\b(?:tokens?|(?:api|ssh|gpg|deploy|security) keys?|keys|oauth\d?|secrets?|(?:web)?hooks?"
     r"|auths?|authentication|ldap|collaborat\w+|runners?"
-    r"|(?:app|application|bot) passwords?|add (?:e ?mail address|key)$)\b"
+    r"|(?:app|application|bot) passwords?|broadcast|send ?(?:an )?e? ?mail|add (?:e ?mail address|key)$)\b"
 )
 _CLIMB, _NAME_CHARS = 4, 60
 
