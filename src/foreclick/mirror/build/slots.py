@@ -34,6 +34,7 @@ _SPELLINGS = (
 )
 _BEFORE = r"(?:(?<=%[0-9A-F]{2})|(?<=\\[nrt])|(?<![^\W_]))"
 _BEFORE_A_NUMBER = r"(?:(?<=%[0-9A-F]{2})|(?<![\d%])(?<!%[0-9A-F])(?<!\d[.:,]))"
+_CODED = re.compile(r"[A-Za-z\d]{24,}")  # Any number may stand in such a text by chance.
 _STAND_IN = re.compile(r"QZSLOT(\d+)QZ")
 
 Spot = tuple[str, ...]
@@ -185,6 +186,8 @@ def _with_slot(text: str, known: SlotValue, wants_word: bool, context: Context) 
         own = _fitted(known, context, text, found.start())
         if not known.word:
             return own
+        if any(each.start() <= found.start() < each.end() for each in _CODED.finditer(text)):
+            return found[0]
         is_named = re.search(rf"{re.escape(known.word)}(?:%20|[\W_]){{0,3}}$", text[: found.start()], re.I)
         is_bare = context in ("address", "name", "attribute") or text.strip().lstrip("#") == known.text
         is_telling = len(known.text) > 1 or (known.is_certain and is_bare)

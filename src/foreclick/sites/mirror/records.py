@@ -25,11 +25,13 @@ from foreclick.sites.mirror.documents import (
 )
 from foreclick.sites.mirror.prose import as_blocks, paragraphs_of
 from foreclick.sites.mirror.rules import RecordChange, Values, as_pattern, render
+from foreclick.sites.mirror.tables import table_of
 
 _ROWS = ("tr", "li", "article", "json-object")
 _BLOCKS = ("p", "li", "dd", "dt", "td", "th", "pre", "blockquote", "div", "h1", "h2", "h3", "h4", "h5", "h6")
 _HEADINGS = "ancestor-or-self::*[self::title or self::h1 or self::h2 or self::h3 or self::a]"
 _AROUND = "ancestor-or-self::*[self::nav or self::footer or self::button or self::label or self::th]"
+_JSON_ROW = "//json-array/json-object[*[@class='id' or @class='pk' or @class='uuid'] = $key]"
 _HELD_ID = re.compile(r"\d{1,18}|[\da-f-]{16,}")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.(\d+))?")
 _CLIMB, _DISTINCT_CHARS, _MOST_OF = 8, 12, 0.75
@@ -135,15 +137,24 @@ class RecordPatcher:
                 rows.append(
                     row if row is not None and names_record(self.change, self._values, first) else link
                 )
-        if key and any(fits(self._address, as_pattern(each, self._values)) for each in self.change.lists):
+        if key and not rows and self._is_a_list:
+            rows += self._root.xpath(_JSON_ROW, key=key)
             holding = (e for e in self._root.iter(*_ROWS, "div") if key in ids_held_by(e)) if not rows else ()
-            inner = [e for e in holding if (e.tag in _ROWS or _has_twin(e)) and set(ids_held_by(e)) & {key}]
+            inner = [e for e in holding if e.tag != "json-object" and (e.tag in _ROWS or _has_twin(e))]
             rows += [
                 each
                 for each in inner
                 if ids_held_by(each)[0] == key and not set(each.iterdescendants()) & set(inner)
             ]
         return list(dict.fromkeys(rows))
+
+    @property
+    def _is_a_list(self) -> bool:
+        """Whether it showed the record that was tried. A script's table counts under any filter."""
+        lists = [as_pattern(each, self._values) for each in self.change.lists]
+        tables = {each.split("/")[1] for each in map(table_of, lists) if each}
+        is_a_table = bool(table_of(self._address)) and self._address.split("/")[1] in tables
+        return is_a_table or any(fits(self._address, each) for each in lists)
 
     def _is_about_it(self, form: Element, kept: Values) -> bool:
         """Another form may have a field of the same name, but not with the record's value."""
