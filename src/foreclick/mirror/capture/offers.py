@@ -50,6 +50,7 @@ _PRESSED = (
     "/descendant::*[self::a or self::button or self::input[@type='button']"
     " or @role='button' or @role='menuitem' or @onclick]"
 )
+_IN_A_LINK = "parent::a[@href and not(starts-with(@href, '#') or starts-with(@href, 'javascript:'))]"
 _SCRIPTED_LINK = re.compile(r"data-(?:\w+-)?(?:method|remote|modal|url)|hx-(?:get|post|put|patch|delete)")
 _EDITORS = "descendant::*/@contenteditable[. = 'true' or . = '']/parent::*[not(ancestor::*/@contenteditable)]"
 _OF_THE_ACCOUNT = re.compile(
@@ -188,7 +189,7 @@ def offers_in(root: Element, page: str, effect_of: Callable[[str], Effect | None
                 yield Offer(page, control, name, link=link)
             elif link and any(map(_SCRIPTED_LINK.match, control.attrib)):
                 yield Offer(page, control, name)
-        elif name and not is_aside(control) and not is_search(name):
+        elif name and not (is_aside(control) or is_search(name) or select(control, _IN_A_LINK)):
             holder = _holder_of(control, name)
             if holder is not None and holder.tag == "form" and buttons_of(holder):  # It is that form's tool.
                 if not is_adding(name):

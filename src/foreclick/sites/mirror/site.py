@@ -35,7 +35,7 @@ from foreclick.sites.mirror.rules import (
 )
 from foreclick.sites.mirror.search import Searches
 from foreclick.sites.mirror.spellings import OtherSpellings
-from foreclick.sites.mirror.tables import all_rows_of, table_of, table_page
+from foreclick.sites.mirror.tables import WORDS, Texts, all_rows_of, table_of, table_page, texts_by_id
 from foreclick.sites.mirror.writes import AppliedWrite, RuleFinder
 
 Standing = Literal["recorded", "derived", "not-captured"]
@@ -87,7 +87,8 @@ class MirrorSite:
 
         whole = self._tables.get(table_of(address), "")
         is_derived = whole and (state.writes or not self.recorded.reply(address, ""))
-        if is_derived and (rows := page(whole)) and (shown := table_page(address, whole, rows)):
+        texts = self._texts if is_derived and WORDS in address else None
+        if is_derived and (rows := page(whole)) and (shown := table_page(address, whole, rows, texts)):
             return Answer(shown, "derived", state)
         answer = read(state, address)
         found = self._searches.answer(address, answer.reply if answer else None, page, state.writes)
@@ -233,6 +234,10 @@ class MirrorSite:
         return {
             table_of(each): each for each in self._addresses if table_of(each) and each == all_rows_of(each)
         }
+
+    @cached_property
+    def _texts(self) -> Texts:
+        return texts_by_id(self.recorded)
 
     @cached_property
     def _addresses(self) -> list[str]:

@@ -5,16 +5,21 @@ All of its rows are recorded once. Any page, order or search is then worked out 
 
 import json
 import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
 from foreclick.sites.mirror.addresses import join_query, pairs_of, path_of, with_values, without_asides
-from foreclick.sites.mirror.documents import HttpReply
+from foreclick.sites.mirror.documents import HttpReply, texts_of, tree_of
+from foreclick.sites.mirror.folder import Recording
 
 WORDS = "/.words/"  # In a table's path, what follows this are the words of a search on the page around it.
 _OWN_KEY = re.compile(r"draw|start|length|(?:columns|order|search)\[.*")
 _ORDER_KEY = re.compile(r"order\[\d+\]\[(?:column|dir)\]")
+_OF_A_RECORD = re.compile(r"([^?]*)/(\d+)/?")
 _MOST_ROWS = "1000"
+Texts = Mapping[str, Sequence[str]]
 
 
 def table_of(address: str) -> str:
@@ -32,8 +37,24 @@ def all_rows_of(address: str) -> str:
     return with_values(without_asides(address), values)
 
 
-def table_page(address: str, whole: str, reply: HttpReply) -> HttpReply | None:
-    """Answer `address` from the `reply` to `whole`. None unless that has every row, and explains the rest."""
+def texts_by_id(recorded: Recording) -> dict[str, list[str]]:
+    """Return what the pages that end in each id say, less what most pages of their kind do."""
+    kinds, texts = defaultdict[str, dict[str, set[str]]](dict), defaultdict[str, list[str]](list)
+    for address in recorded.addresses():
+        if (found := _OF_A_RECORD.fullmatch(address)) and (page := recorded.reply(address, "")):
+            kinds[found[1]][found[2]] = set(texts_of(tree_of(page))) if page.is_page else set()
+    for pages in kinds.values():
+        uses = Counter(text for each in pages.values() for text in each)
+        for id, own in pages.items():
+            texts[id].append(" ".join(e for e in own if 2 * uses[e] <= len(pages)).casefold())
+    return texts
+
+
+def table_page(address: str, whole: str, reply: HttpReply, texts: Texts | None = None) -> HttpReply | None:
+    """Answer `address` from the `reply` to `whole`. None unless that has every row, and explains the rest.
+
+    A search covers the `texts` of the rows' own pages too.
+    """
     asked, known = dict(pairs_of(address)), dict(pairs_of(whole))
     differing = {key for key, _ in asked.items() ^ known.items() if key.endswith("[search][value]")}
     try:
@@ -42,7 +63,8 @@ def table_page(address: str, whole: str, reply: HttpReply) -> HttpReply | None:
         if differing or total > int(_MOST_ROWS) or (rows and len(rows) < total / 2):
             return None
         words = f"{asked.get('search[value]', '')} {unquote(path_of(address).partition(WORDS)[2])}"
-        found = [each for each in rows if all(word in _said(each) for word in words.casefold().split())]
+        said = ((row, f"{_said(row)} {_page_of(row, texts or {})}") for row in rows)
+        found = [row for row, text in said if all(word in text for word in words.casefold().split())]
         if any(map(_ORDER_KEY.fullmatch, dict(asked.items() - known.items()))):
             column = asked[f"columns[{asked['order[0][column]']}][data]"]
             found.sort(key=lambda row: _sort_key(row, column), reverse=asked["order[0][dir]"] == "desc")
@@ -57,6 +79,14 @@ def _said(value: Any) -> str:
     if isinstance(value, dict | list):
         return " ".join(map(_said, value.values() if isinstance(value, dict) else value))
     return "" if value is None else re.sub(r"<[^>]*>", "", str(value)).casefold()
+
+
+def _page_of(row: Any, texts: Texts) -> str:
+    """The text of the page that has a row's id and one of its phrases."""
+    if not isinstance(row, dict):
+        return ""
+    phrases = [_said(each) for each in row.values() if isinstance(each, str) and " " in each]
+    return next((e for e in texts.get(str(row.get("id")), ()) if any(each in e for each in phrases)), "")
 
 
 def _sort_key(row: Any, column: str) -> list[Any]:
