@@ -46,8 +46,8 @@ from foreclick.sites.mirror.folder import MANIFEST, RULES, Manifest, is_mirror, 
 from foreclick.sites.mirror.rules import MirrorRules
 from foreclick.suites.files import read_tasks
 
-_SECONDS, _SECONDS_FOR_TASKS = 555, 12  # Of a whole run, and the least that is kept for making tasks.
-_SECONDS_TO_CAPTURE = 420
+_SECONDS, _SECONDS_FOR_TASKS = 545, 12  # Of a whole run, and the least that is kept for making tasks.
+_SECONDS_TO_CAPTURE = 410
 
 
 def mirror_site(

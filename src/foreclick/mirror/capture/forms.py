@@ -8,9 +8,7 @@ from foreclick.mirror.links import name_of, text_before, with_tokens
 from foreclick.safety.addresses import COMMANDS, Address
 from foreclick.safety.controls import Control, Effect, FormField, effect_of
 from foreclick.safety.words import is_adding, is_altering, is_removing, is_search, is_title, plain, sense_of
-from foreclick.sites.mirror.addresses import (
-    address_of,
-)
+from foreclick.sites.mirror.addresses import RECORD_KEY, address_of
 from foreclick.sites.mirror.documents import (
     BUTTONS,
     Element,
@@ -210,6 +208,9 @@ def adds_to_a_record(form: Form) -> bool:
     if _OF_A_BASKET.search(said):
         return False
     if _OF_A_COMMENT.search(said) and "textarea" in kinds:
+        return True
+    is_named = any(RECORD_KEY.fullmatch(key) and value for key, value in page.pairs)
+    if is_named and any(map(is_altering, page.orders)):  # As a wiki's form for a new section is.
         return True
     is_whole = _is_for_adding(page) or sum(each.type in _PROSE for each in form.fields) > 1
     return names_record(form) and not (is_whole and "text" in kinds)

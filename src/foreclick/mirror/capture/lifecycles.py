@@ -14,7 +14,7 @@ from foreclick.mirror.capture.ownership import Ownership, ids_in, is_under, key_
 from foreclick.mirror.capture.probes import Prober, ProbeResult, Use
 from foreclick.mirror.capture.sending import BrowserWrite, only_creates
 from foreclick.mirror.capture.submissions import Choose, Submitter
-from foreclick.mirror.capture.watching import Watcher, is_for_editing, links_of
+from foreclick.mirror.capture.watching import Pages, Watcher, is_for_editing, links_of
 from foreclick.mirror.evidence import Made, Probe, SourceRecord
 from foreclick.mirror.markers import MARKER, markers_in
 from foreclick.mirror.source import Blocked
@@ -22,7 +22,7 @@ from foreclick.safety.words import is_altering
 from foreclick.sites.mirror.addresses import path_of, route_of
 from foreclick.sites.mirror.documents import tree_of
 
-_OWN_PAGES, _LISTS, _CHANGED, _OTHER_RECORDS = 5, 8, 14, 40
+_OWN_PAGES, _FORM_PAGES, _LISTS, _CHANGED, _OTHER_RECORDS = 7, 4, 8, 14, 40
 
 
 class Lifecycles:
@@ -208,13 +208,17 @@ class Lifecycles:
         pages = [
             each for each in record.addresses if not known or (each in known and known[each].status == 200)
         ]
-        pages.sort(key=lambda e: (e != record.page, not (is_for_editing(e) or is_altering(route_of(e)))))
+        forms = [each for each in pages if is_for_editing(each) or is_altering(route_of(each))][:_FORM_PAGES]
+        pages.sort(key=lambda each: (each != record.page, each not in forms))
         return in_turns(pages, str.casefold, 1)[:_OWN_PAGES]
 
     def _offers_on(self, record: SourceRecord, made: Made) -> list[Offer]:
-        ownership, effect = Ownership(record, made.shared), self._reader.source.links.effect
         own = self._pages_of(record)
         read = self._watcher.read([*own, *record.lists[: 2 if own else _LISTS]])
+        return self._offers_in(read, Ownership(record, made.shared))
+
+    def _offers_in(self, read: Pages, ownership: Ownership) -> list[Offer]:
+        effect = self._reader.source.links.effect
         pages = ((address, tree_of(each)) for address, each in read.items() if each.is_page)
         return [
             e for address, root in pages for e in offers_in(root, address, effect) if ownership.has_offer(e)
@@ -228,6 +232,9 @@ class Lifecycles:
             start = outcome.probe.lands_on or outcome.accepted.start
             shown = (replace(each, page=start) for each in self._submitter.offers(last))
             offers += filter(ownership.has_offer, shown)
+            if not outcome.probe.is_creation:  # Its work may have made a page, as one for discussing it.
+                created = {a: self._capture.whole(each) for a, each in outcome.probe.created.items()}
+                offers += self._offers_in(created, ownership)
         # An edit may have changed its name, and so its addresses. The spare one can still be deleted.
         self._offers[made.key] = (
             offers + [each for each in self._offers.get(made.key, ()) if each.deletes][:3]

@@ -59,7 +59,7 @@ def note_blank_pages(reader: SourceReader, key: str, page: str, seen: Iterable[s
         if (reply := reader.fresh(address)) and reply.status < 500 and "html" in reply.type:
             reader.capture.note(Blank(key=address, name=name, page=page, reply=reader.capture.keep(reply)))
             reader.gather(address, reply)
-            onward = (*links_of(address, reply), reply.leads_to)
+            onward = (*links_of(address, reply, with_forms=False), reply.leads_to)
             waiting += (each for each in onward if any(map(_is_a_verb, names_in_address(each))))
 
 

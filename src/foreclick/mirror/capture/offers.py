@@ -41,7 +41,7 @@ from foreclick.sites.mirror.addresses import (
     with_values,
     without_asides,
 )
-from foreclick.sites.mirror.documents import BUTTONS, Element, select, text_of, type_of
+from foreclick.sites.mirror.documents import BUTTONS, TICKED, Element, select, text_of, type_of
 
 Purpose = Literal["create", "add", "edit", "delete", "other"]
 
@@ -181,7 +181,9 @@ def offers_in(root: Element, page: str, effect_of: Callable[[str], Effect | None
     for element in root.iter("form"):
         taken |= {*buttons_of(element), *fields_in(element)}
         yield from _of_form(element, page)
-    for control in (each for each in select(root, _PRESSED) if each not in taken):
+    for control in (
+        each for each in select(root, _PRESSED) if each not in taken and each.get("type") not in TICKED
+    ):
         href, name = control.get("href", "").strip(), name_of(control)[:_NAME_CHARS] or _icon_of(control)
         if href and not href.startswith(("#", "javascript:")):
             link = address_of(href, page)

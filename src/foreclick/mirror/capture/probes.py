@@ -27,7 +27,7 @@ from foreclick.sites.mirror.documents import Element, HttpReply, links_in, texts
 
 _UNSETTLED = "it was sent, and what came of it is not known, so it is not sent again"
 _ASKED_WITH = ("accept", "x-requested-with", "hx-request")
-_LATER_PAGES, _PAGES_OF_A_JOB, _SAME_PAGE = 3, 3, 0.6
+_LATER_PAGES, _PAGES_OF_A_JOB, _SAME_PAGE = 5, 3, 0.6
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,11 @@ class Prober:
             earlier |= (more := watcher.last_seen(watcher.others(accepted.start, {*before, *earlier})))
             after |= watcher.telling(more, markers, only_marked=True)
         before = {address: before.get(address) or earlier[address] for address in after}
-        fresh = [lands_on, *later, *(to for a, e in after.items() if e != before[a] for to in links_of(a, e))]
+        fresh = [
+            lands_on,
+            *later,
+            *(to for a, e in after.items() if e != before[a] for to in links_of(a, e, False)),
+        ]
         record: SourceRecord | None
         if use.ownership:
             created, record = self._worked_on(use.ownership, fresh, before), use.ownership.record

@@ -158,9 +158,15 @@ class Trials:
             trial = min(left, key=lambda each: each.rank)
             self._passed.add(trial.kind)
             self._tries[trial.made, trial.offer.purpose] += 1
+            writes = self._reader.source.writes
             yield trial
+            is_idle = self._reader.source.writes == writes  # So is the same control on other pages.
+            scripted = (each for each in left if not (each.offer.form or each.offer.link))
             self._passed |= {
-                each.kind for each in left if lives.was_a_step(each.offer) and not each.offer.form
+                each.kind
+                for each in scripted
+                if lives.was_a_step(each.offer)
+                or (is_idle and not each.made and each.offer.signature == trial.offer.signature)
             }
             self._probes = self._capture.notes(Probe)
 

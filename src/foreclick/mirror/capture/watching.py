@@ -28,16 +28,18 @@ from foreclick.sites.mirror.documents import HttpReply, texts_of, tree_of
 
 Pages = dict[str, HttpReply]
 
-_LINK = re.compile(rb"""<(?:a|form)\s[^>]*?\b(?:href|action)=(?:"([^"#]+)|'([^'#]+)|([^\s"'>#]+))""")
+_LINK = re.compile(rb"""<(a|form)\s[^>]*?\b(?:href|action)=(?:"([^"#]+)|'([^'#]+)|([^\s"'>#]+))""")
 _MESSAGE_KEY = re.compile(r".*(?:message|msg|notice|flash|alert|success|ok)$|.*(?:[a-z]{3}ed)", re.IGNORECASE)
 _NEAR, _FAR, _CREATED, _UNMARKED, _SEARCHES, _AT_ONCE = 4, 30, 12, 6, 3, 3
 _AS_A_SCRIPT = {"Accept": "application/json, */*;q=0.1", "X-Requested-With": "XMLHttpRequest"}
+_NO_LIST = re.compile(r"\b(?:edit|new)\b|\*/?$")
 _LARGEST_DATA = 200_000
 
 
-def links_of(address: str, reply: HttpReply) -> list[str]:
+def links_of(address: str, reply: HttpReply, with_forms: bool = True) -> list[str]:
     """Return where a page's links and forms lead. It is not parsed, since there are many."""
-    found = _LINK.findall(reply.body) if "html" in reply.type else ()
+    tags = _LINK.findall(reply.body) if "html" in reply.type else ()
+    found = (tuple(link) for tag, *link in tags if with_forms or tag == b"a")
     links = (html.unescape(b"".join(each).decode(errors="replace")) for each in dict.fromkeys(found))
     return list(dict.fromkeys(filter(None, (address_of(each, address) for each in links))))
 
@@ -84,14 +86,12 @@ class Watcher:
         """Return one page of each other kind, lists first. A marker sorts last, so their last pages count."""
         queried = (each for each in self._capture.notes(ListCapture) if each.base)
         lists = [address for each in queried for address in (each.key, each.base.pages[-1])]  # type: ignore[union-attr]
-        menu = (to for at in (page, self._source.home) for to in self.links.get(at, ()) if to in self.links)
+        home = next(iter(self.links), "")  # The start may only lead there.
+        menu = (to for at in (page, home) for to in self.links.get(at, ()) if to in self.links)
         others = sorted({*menu}, key=lambda each: (-_shared_start(each, page), len(each), each))
         rest = sorted(self.links, key=lambda each: (-_shared_start(each, page), len(each)))
         kinds = in_turns(dict.fromkeys((*others, *rest)), kind_of_page, 1)
-        return (
-            list(dict.fromkeys((self._source.home, *lists[: _FAR // 2], *kinds)))[:_FAR]
-            + self._data[: _FAR // 2]
-        )
+        return list(dict.fromkeys((home, *lists[: _FAR // 2], *kinds)))[:_FAR] + self._data[: _FAR // 2]
 
     def named_by(self, values: Collection[str]) -> list[str]:
         """Return the pages whose address has one of a form's choices, as the list of a chosen parent does."""
@@ -123,7 +123,7 @@ class Watcher:
 
     @cached_property
     def _lists(self) -> list[str]:
-        return [a for a in self.links if not (is_for_editing(a) or route_of(a).rstrip("/").endswith("*"))]
+        return [a for a in self.links if not _NO_LIST.search(route_of(a))]
 
     def variants(self, lists: Iterable[str]) -> list[str]:
         """Return the same lists under other filters, to which a new status may move a record."""
@@ -195,7 +195,7 @@ class Watcher:
                 if got[address].status < 400:
                     pages |= got
                     self._reader.gather(address, got[address])
-                    left += (*links_of(address, got[address]), got[address].leads_to)
+                    left += (*links_of(address, got[address], with_forms=False), got[address].leads_to)
             left = sorted((each for each in dict.fromkeys(left) if each not in seen), key=_lateness)
         return pages
 

@@ -184,7 +184,8 @@ class RuleFinder:
             and not any(map(text_of, form.iter("textarea")))
             and bool(select(form, ".//textarea"))
         )
-        return self._read(page) is None or is_blank
+        is_usual = all(values.get(name) == value for name, value in rule.fixed.items())
+        return self._read(page) is None or (is_blank and is_usual)
 
     def _is_listed(
         self, rule: Write, request: HttpRequest, values: Values, earlier: Sequence[AppliedWrite]
@@ -258,6 +259,8 @@ def _accepts(rule: Write, request: HttpRequest, fields: Values) -> bool:
     is_empty = rule.creates and rule.typed and not any(fields.get(name, "").strip() for name in rule.typed)
     is_alike = any(fields.get(name) == value for name, value in rule.alike.items())
     fixed = (each for each in rule.fixed.items() if not (is_alike and each[0] in rule.buttons))
+    # The button that saves a new name's first text may have any label.
+    fixed = (e for e in fixed if not (rule.absent and " " in (e[1] or "") and fields.get(e[0])))
     return (
         all(fields.get(name) == value for name, value in fixed)
         and (not rule.typed or bool(fields.keys() & {*rule.typed, *(rule.labels if rule.record else ())}))
