@@ -24,6 +24,8 @@ ACTIONS_A_VISIT = 5
 _LONGEST_PATH = 20
 _COST_OF_A_STEP, _COST_OF_A_RETURN = 0.3, 2.0
 _GAIN_OF_A_WRITE, _COST_OF_A_MISS = 4.0, 2.0
+# A large page is slow to fork, and among its many names some look like writes by chance.
+_LINES_OF_A_LARGE_PAGE, _COST_OF_A_LINE = 1000, 0.01
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,9 @@ class Frontier:
             effort = _COST_OF_A_STEP * len(place.path) + _COST_OF_A_RETURN * returns
             if self.search:
                 effort += self.search.cost_of_a_write * place.writes
-                effort -= _GAIN_OF_A_WRITE * self.search.promise(place.path[-1].observation.parsed)
+                tree = place.path[-1].observation.parsed
+                effort += _COST_OF_A_LINE * max(len(tree.nodes) - _LINES_OF_A_LARGE_PAGE, 0)
+                effort -= _GAIN_OF_A_WRITE * self.search.promise(tree)
             return place.kind.familiarity(self._tried) + effort, digest(self._seed, place.state)
 
         states = self.places.keys() - closed - self._dead_ends
