@@ -21,7 +21,7 @@ from foreclick.sites.mirror.addresses import address_of
 from foreclick.sites.mirror.documents import texts_of, tree_of
 from foreclick.sites.mirror.folder import Manifest
 from foreclick.sites.mirror.http import HttpRequest
-from foreclick.sites.mirror.rules import Counter, PageTemplate, Write
+from foreclick.sites.mirror.rules import Counter, PageEffect, PageTemplate, RecordChange, Write
 from foreclick.sites.mirror.site import MirrorSite, MirrorState
 
 NAMES = [f"{one}{two}" for one in ("oak", "elm", "ash", "fir", "yew") for two in "abcdef"]
@@ -350,3 +350,33 @@ def test_a_fault_of_ours_costs_one_search_and_is_reported(site, tmp_path, monkey
     with Capture(tmp_path) as capture:
         assert any("failed at it (KeyError" in each.reason for each in capture.notes(Gap))
     assert ("KeyError" in caplog.text, "secret" in caplog.text) == (True, False)
+
+
+def test_a_write_reaches_the_lists_of_the_records_own_parent(site, tmp_path):
+    lists = {"/oak/jobs": [1, 2], "/elm/jobs": [3, 4]}
+    site.serve(links([*lists, "/oak/jobs?sort=down", "/oak/jobs?only=1"]), "/")
+
+    def listed(request):
+        shown = lists[request.path][:: -1 if "sort" in request.query else 1][
+            : 1 if "only" in request.query else 2
+        ]
+        return f"<ul>{links(f'/jobs/{each}' for each in shown)}</ul>"
+
+    for path in lists:
+        site.serve(listed, path)
+    visitor, common = Visitor(site, tmp_path), {"evidence": ("none",), "method": "POST", "fields": ("title",)}
+    row = PageEffect(kind="insert", page="/oak/jobs", at="//ul", value="<li>${{title}}</li>")
+    record = RecordChange(
+        key="${{path.2}}", pages=("/jobs/${{path.2}}",), lists=("/oak/jobs",), is_unlisted=True
+    )
+    leaving = {"record": record, "subject": "/", "location": "/oak/jobs", "lands_on": "/oak/jobs"}
+    writes = (
+        Write(name="new", path="/new", variants=((row,),), **common),
+        Write(name="drop", path="/jobs/*", **leaving, **common),
+    )
+    visitor.mirror.rules = visitor.mirror.rules.model_copy(update={"writes": writes})
+    visitor.ask("/new", title="Sweep")
+    pages = ("/oak/jobs", "/oak/jobs?sort=down", "/oak/jobs?only=1", "/elm/jobs")
+    assert ["Sweep" in visitor.text(each) for each in pages] == [True, True, False, False]
+    assert visitor.ask("/jobs/3", title="x").reply.leads_to == "/elm/jobs"
+    assert visitor.text("/elm/jobs") == "/jobs/4"

@@ -10,8 +10,10 @@ from support.depot import Depot
 from support.office import Office
 
 from foreclick.mirror.build import build
+from foreclick.mirror.build.slots import Slots, SlotValue
 from foreclick.mirror.capture import capture_site, check_start
 from foreclick.mirror.capture.crawler import SourceReader
+from foreclick.mirror.capture.forms import adds_to_a_record, form_of
 from foreclick.mirror.evidence import Capture, Done, FormUse
 from foreclick.mirror.source import CrawlPolicy, Source
 from foreclick.sites.mirror.documents import HttpReply, tree_of
@@ -174,3 +176,18 @@ def test_a_value_stays_text_under_each_filter():
         }
         assert re.fullmatch(r"x = '(?:[\w ]|\\u[\da-f]{4})*'", root.findtext(".//script"))
         assert list(root.find(".//a").attrib) == ["title", "href"]
+
+
+def test_a_new_section_of_a_page_is_a_part_of_that_page():
+    markup = b"<form method=post><input name=subject><textarea name=text></textarea><button>Add topic"
+    form = tree_of(HttpReply(200, body=markup)).find(".//form")
+    pages = ("/w.php?action=edit&section=new&title=Kiln", "/topics/new")
+    assert [adds_to_a_record(form_of(form, each)) for each in pages] == [True, False]
+
+
+def test_a_cell_gets_slots_in_its_checkbox_and_not_in_a_coded_text():
+    coded = "/rows/eyJmaWx0ZXJpbmciOiB7InN0YXR1c19faW4iOi"
+    row = f"<table><tr><td><input type=checkbox value=19><a href={coded}>Open</a>"
+    cell = tree_of(HttpReply(200, body=row.encode())).find(".//td")
+    markup = Slots([SlotValue("${{new.id}}", "19", "id", is_certain=True)], (), ()).markup(cell)
+    assert ('value="${{new.id}}"' in markup, coded in markup) == (True, True)

@@ -26,7 +26,8 @@ class PostedReads:
     def allow(self, address: str, read: PostedRead) -> None:
         """Allow a `posted_address`, and others with the same route and fields."""
         if earlier := self._reads.get(route_of(address)):
-            read = read._replace(fields=read.fields | earlier.fields, json=read.json | earlier.json)
+            query, fields = read.query | earlier.query, read.fields | earlier.fields
+            read = read._replace(query=query, fields=fields, json=read.json | earlier.json)
         self._reads[route_of(address)] = read
 
     def request_for(self, address: str) -> tuple[str, dict[str, Any]] | None:

@@ -236,9 +236,9 @@ class Lifecycles:
                 created = {a: self._capture.whole(each) for a, each in outcome.probe.created.items()}
                 offers += self._offers_in(created, ownership)
         # An edit may have changed its name, and so its addresses. The spare one can still be deleted.
-        self._offers[made.key] = (
-            offers + [each for each in self._offers.get(made.key, ()) if each.deletes][:3]
-        )
+        earlier = self._offers.get(made.key, ())
+        parts = [each for each in earlier if each.adds and each.adds_a_part]
+        self._offers[made.key] = offers + [each for each in earlier if each.deletes][:3] + parts[:3]
 
     def _complete(self, record: SourceRecord, outcome: ProbeResult) -> None:
         """Record, for the source's other records too, the pages that working on this one needed."""

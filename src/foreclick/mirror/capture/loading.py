@@ -38,6 +38,7 @@ _BLANK = "/.blank"
 _SCRIPTS = "//script[not(@type) or contains(@type, 'script') or @type='module']"
 # A table without rows, or a filter with several choices.
 _UNFINISHED = "//table[.//th][not(.//td)] | //form[not(@method='post')][count(.//select) > 2]"
+_SORTABLE = re.compile(rb"<table[^>]*\bsortable\b")
 _COMPLETE = "document.forms[%d].dispatchEvent(new Event('submit', {cancelable: true}))"
 _NEW_LINKS, _EAGER_PAGES = 5, 6
 _Asked = dict[str, Mapping[str, str]]  # By address, the headers that it is asked for with.
@@ -100,7 +101,9 @@ class PageLoader:
         """Fetch, for the pages that were read since, what the scripts of their kind ask for."""
         pages = sorted(self._reader.capture.addresses("page", "query"), key=len)
         for kind, (page, asked) in self._models.items():
-            self._fetch_alike(page, asked, (e for e in pages if self._crawler.route_of(e) == kind), deadline)
+            self._fetch_alike(
+                page, asked, (e for e in pages if self._crawler.route_of(e) == kind.split()[0]), deadline
+            )
 
     def _take_stock(self, kind: str, page: str, has_links: bool, deadline: Deadline) -> None:
         replies = ((a, how, self._reader.capture.reply(a)) for a, how in list(self._news.items()))
@@ -119,11 +122,12 @@ class PageLoader:
         for address in sorted(unseen, key=lambda each: route_pairs(each) != pairs_of(each)):
             self._seen.add(address)
             if (reply := capture.reply(address)) and reply.is_page and b"<script" in reply.body:
-                kind = self._crawler.route_of(address)
+                # The script that sorts a table may be loaded only for the pages that have one.
+                kind = self._crawler.route_of(address) + " sorted" * bool(_SORTABLE.search(reply.body))
                 self._waiting[kind].append(address)
                 if kind not in self._scripts:
                     self._scripts[kind] = _scripts_in(root := tree_of(reply))
-                    self._eager |= {kind} if root.xpath(_UNFINISHED) else set()
+                    self._eager |= {kind} if " " in kind or root.xpath(_UNFINISHED) else set()
 
     def _chosen(self, deadline: Deadline) -> Iterator[tuple[str, str]]:
         """Lists come first, then kinds with scripts that have not run yet, and then all take turns."""
