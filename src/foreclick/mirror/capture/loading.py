@@ -175,7 +175,8 @@ class PageLoader:
                 if path and path != path_of(address):
                     alike = join_query(path, pairs_of(address))
                 else:
-                    alike = "".join(swaps.get(each, each) for each in re.split(f"({_PART.pattern})", address))
+                    pieces: list[str] = re.split(f"({_PART.pattern})", address)
+                    alike = "".join(swaps.get(each, each) for each in pieces)
                 if without_asides(alike) not in self._known and POSTED not in alike and not is_file(alike):
                     self._known[without_asides(alike)] = alike
                     self._reader.reply(alike, "resource", headers)

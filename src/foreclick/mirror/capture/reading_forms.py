@@ -169,14 +169,10 @@ def reads_by_post(form: Form) -> bool:
 
 def chooses_a_page(form: Form, element: Element) -> bool:
     """Its one field is a choice that it sends to its own page, and that plain links have in their query."""
-    choice, *others = [each for each in form.fields if each.type != "hidden"] or [None]
-    if (
-        form.method != "POST"
-        or others
-        or not choice
-        or choice.type != "select"
-        or _PREFERENCE.search(choice.name)
-    ):
+    shown = [each for each in form.fields if each.type != "hidden"]
+    if form.method != "POST" or len(shown) != 1:
+        return False
+    if (choice := shown[0]).type != "select" or _PREFERENCE.search(choice.name):
         return False
     address = Address.of(form.action, [(name, str(value)) for name, value in form.sends.items()])
     is_plain = plain(form.name) in ("", "go", "show", "view") and address.sense == "unknown"

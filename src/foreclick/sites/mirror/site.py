@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -129,7 +129,7 @@ class MirrorSite:
         if query and self._has_changed(query.listing, writes) and (listed := self._listed(query, writes)):
             return Answer(listed, "derived", state)
         if reply := self.recorded.reply(address, plain):
-            patched = _patched(reply, plain, writes, lambda written: self._twin_of(plain, reply, written))
+            patched = _patched(reply, plain, writes, partial(self._twin_of, plain, reply))
             return Answer(patched, "recorded" if patched is reply else "derived", state)
         forwarded = filter(None, (_forwarded(each, address) for each in self.rules.forwards))
         reply = (query and self._listed(query, writes)) or next(forwarded, None)
