@@ -183,6 +183,8 @@ class Crawler:
         ways = dict.fromkeys(ways_in(root, address))
         links = [OfferedLink.of(to, each) for to, each in ways if POSTED not in to and self._may_open(to)]
         forms = list(reading_forms(root, address, self._reader.source, self._reader.capture))
+        if POSTED in address:  # A browser is at the form's action, where its forms have been seen.
+            forms = [each for each in forms if each.form.action != address]
         self.survey.add_ways(links, forms)
         choices = (each for form in forms for each in form.choices().items())
         links += (OfferedLink(to, field=name) for to, name in choices if self._may_open(to))
