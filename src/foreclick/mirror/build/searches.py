@@ -35,12 +35,17 @@ from foreclick.sites.mirror.documents import (
     walk,
 )
 from foreclick.sites.mirror.listings import ListItem
+from foreclick.sites.mirror.records import folded
 from foreclick.sites.mirror.rules import Match, TextSearch, slot
 from foreclick.sites.mirror.search import RESULTS, Result, has_words, result_for
 from foreclick.sites.mirror.tables import WORDS, all_rows_of, table_of
 
 _MATCHES: tuple[Match, ...] = ("prefixes", "contains", "words")
 _MARKS = ("strong", "b", "em", "mark", "span")
+_AROUND = (
+    "//head | //nav | //li/a[not(../text()[normalize-space()])]"
+    " | //*[self::aside or @id='sidebar' or contains(concat(' ', @class, ' '), ' sidebar ')]//a"
+)
 _HEADINGS = ("//h1", "//h2", "//h3", "//title")
 # A slot would not survive being written as HTML, so these stand for slots until then.
 _SLOTS = {
@@ -78,7 +83,7 @@ class _RecordPages:
             root = tree_of(reply if reply and reply.is_page else HttpReply(404))
             headings = ["".join(map(text_of, select(root, each)[:1])) for each in _HEADINGS]
             parts = parts_of(root)
-            for link in select(root, "//head | //nav | //li/a[not(../text()[normalize-space()])]"):
+            for link in select(root, _AROUND):
                 link.drop_tree()
             self._read[address] = (
                 list(dict.fromkeys((*texts_of(root), *map(text_of, root.iter("textarea"))))),
@@ -206,12 +211,9 @@ class _SearchBuilder:
                 if heading
             )
 
-        at, found = max(range(len(_HEADINGS)), key=fitness), {each.address for each in seen.values()}
-        alike = [
-            a
-            for a in self._records.addresses
-            if a not in found and any(is_sibling(a, e.address) for e in kinds)
-        ]
+        at, found = max(range(len(_HEADINGS)), key=fitness), {folded(each.address) for each in seen.values()}
+        unseen = {folded(each): each for each in self._records.addresses if folded(each) not in found}
+        alike = [a for a in unseen.values() if any(is_sibling(a, each.address) for each in kinds)]
         for address in alike[:_MOST_UNSEEN]:
             _, parts, headings = self._records.of(address)
             if headings[at] and any(is_alike(parts, self._records.of(each.address)[1]) for each in kinds):

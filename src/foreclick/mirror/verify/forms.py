@@ -210,8 +210,8 @@ def job_for(offer: FormOffer, page: str, jobs: Iterable[FormUse]) -> FormUse | N
         is_named = any(each.startswith(offer.name.lower()) for each in names)
         has_own_form = offer.kind == "create" and offer.leads_to  # It may make another kind than is listed.
         return (
-            has_purpose and not has_own_form and is_alike(job.record, offer.record),
             not is_same(offer.leads_to, page) and any(is_alike(each, offer.leads_to) for each in links),
+            has_purpose and not has_own_form and is_alike(job.record, offer.record),
             is_alike(job.start, page)
             and (is_named or offer.field in job.typed or (has_purpose and not offer.leads_to)),
         )
