@@ -21,7 +21,7 @@ class ForkMaker:
     async def fork(self, goal: Checkpoint, read_only: bool) -> Visit:
         if not getattr(self._session.options.site, "forks_ahead", False):
             return await reach(self._session, goal, read_only)
-        if not (self._last and self._last.trail == goal.trail):
+        if not self._is_repeat(goal):
             await self.forget()
             self._last = goal
             return await reach(self._session, goal, read_only)
@@ -30,7 +30,7 @@ class ForkMaker:
         except BaseException:
             await self._discard(goal)
             raise
-        if self._last and not self._next:
+        if self._is_repeat(goal) and not self._next:  # The page may have moved on meanwhile.
             self._next = asyncio.create_task(reach(self._session, goal, read_only)), goal
         else:
             async with visit.ended_on_failure():
@@ -47,6 +47,9 @@ class ForkMaker:
             if isinstance(visit, Visit):
                 await visit.end()
             await self._discard(goal)
+
+    def _is_repeat(self, goal: Checkpoint) -> bool:
+        return self._last is not None and self._last.trail == goal.trail
 
     async def _take(self, goal: Checkpoint) -> Visit | None:
         """Either page may have changed by itself meanwhile, so the two are compared again."""

@@ -4,7 +4,6 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 
 from foreclick.core.errors import Unscored
 from foreclick.sites import SHARED_COPY
@@ -51,7 +50,7 @@ class SiteCopies:
         try:
             async with (copy := self._named(name)).lock:
                 self._named(name)  # It may have been discarded meanwhile.
-                server = copy.server = copy.server or await self._lease(copy)
+                server = copy.server or copy.take(await self._lease(copy))
                 await copy.begin(exchange)
             yield server.upstream
         finally:
@@ -79,8 +78,8 @@ class SiteCopies:
 
     async def restart(self, name: str) -> None:
         async with (copy := await self.current(name, always=True)).lock:
-            old, copy.server = copy.server, (server := await self._app.start(copy.history.state))
-            copy.history, server.leases = replace(copy.history, state=server.state), 1
+            old = copy.server
+            copy.take(await self._app.start(copy.history.state))
         if old:
             self._pool.stop(old)
 
@@ -111,7 +110,6 @@ class SiteCopies:
         except Exception:  # The app may lock its database. One that starts on this very state needs nothing.
             self._pool.stop(server)
             server = await self._app.start(state)
-        copy.history, server.leases = replace(copy.history, state=server.state), server.leases + 1
         return server
 
     async def _borrow(self, copy: SiteCopy) -> AppServer | None:

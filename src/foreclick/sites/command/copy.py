@@ -69,6 +69,12 @@ class SiteCopy:
         has_session = self._has_session or any(map(_starts_session, self._exchanges))
         return bool(self.server) and self.is_answered and not (self.has_written or has_session)
 
+    def take(self, server: AppServer) -> AppServer:
+        """Go on with a server that has this copy's data, and perhaps other noise."""
+        self.server, self.history = server, replace(self.history, state=server.state)
+        server.leases += 1
+        return server
+
     async def begin(self, exchange: Exchange) -> None:
         """Take a snapshot between requests of two sorts, so that each change belongs to one of them."""
         answered = [each for each in self._exchanges if each.is_done]
