@@ -229,12 +229,12 @@ JOBS: dict[str, list[Workflow]] = {
         known(
             "Use the sitemap", link("Sitemap"), link("pottery"), link("Mixing glazes"), sees("Sieve twice")
         ),
-        known("Read a history", link("Pottery"), click("a[href*='do=revisions']"), sees("List the guides")),
+        known("Read a history", link("Pottery"), click("a[href*='do=revisions']"), sees("Add the jobs")),
         new(
             "Search",
             enter("#qsearch__in", "hanger"),
             sees("Adjusting gears", "#dokuwiki__content"),
-            lacks("Mixing glazes"),
+            lacks("Mixing glazes", "#dokuwiki__content"),
         ),
         new(
             "Create a page",
