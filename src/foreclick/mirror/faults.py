@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import extract_tb
 
-from foreclick.core.errors import ForeclickError
+from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.mirror.evidence import Capture, Gap
 
 log = logging.getLogger(__name__)
@@ -12,17 +13,20 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def left_out_on_fault(what: str, capture: Capture | None = None) -> Iterator[None]:
-    """Warn of an unexpected error, and note it in `capture`. Its message may hold a secret."""
+    """Warn of a failed browser or an unexpected error, and note it in `capture`."""
     try:
         yield
-    except (ForeclickError, OSError, MemoryError):
-        raise
     except Exception as error:
-        trace = error.__traceback__
-        while trace and trace.tb_next:
-            trace = trace.tb_next
-        place = f" in {trace.tb_frame.f_code.co_name}, line {trace.tb_lineno}" if trace else ""
-        reason = f"Foreclick failed at it ({type(error).__name__}{place}). Please report that"
+        if isinstance(error, ForeclickError | OSError | MemoryError) and not isinstance(error, Unscored):
+            raise
+        reason = error.reason.removesuffix(".") if isinstance(error, Unscored) else _described(error)
         log.warning("Left out: %s. %s.", what, reason)
         if capture:
             capture.note(Gap(key=what, reason=reason))
+
+
+def _described(error: Exception) -> str:
+    """Its own message may hold a secret."""
+    frame = extract_tb(error.__traceback__)[-1]
+    place = f"{type(error).__name__} in {frame.name}, line {frame.lineno}"
+    return f"Foreclick failed at it ({place}). Please report that"

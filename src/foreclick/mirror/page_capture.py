@@ -7,6 +7,7 @@ from typing import Any
 
 from foreclick.browser.engine import Engine
 from foreclick.browser.page import Page
+from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.grammar import make_action, parse_action
 from foreclick.core.types import Observation
 from foreclick.environment.browser import Browser
@@ -38,9 +39,19 @@ def open_page(
     return browser.browse(url, **usual | options)
 
 
+async def evaluated(page: Page, script: str) -> Any:
+    """A script of ours may fail on a page that is leaving, or that has changed what it calls."""
+    try:
+        return await page.evaluate(script)
+    except Unscored:
+        raise
+    except ForeclickError as error:
+        raise Unscored("browser", str(error)) from None
+
+
 async def reach_state(page: Page, origin: str, address: str, moves: Sequence[PageMove]) -> Observation | None:
     """Open an address with empty storage and take `moves`. Return None if an element is not there."""
-    await page.evaluate(_FORGET)
+    await evaluated(page, _FORGET)
     seen = await page.step(make_action("goto", url=origin + address))
     for move in moves:
         if not (action := move.action_in(seen.parsed)):
@@ -51,7 +62,7 @@ async def reach_state(page: Page, origin: str, address: str, moves: Sequence[Pag
 
 async def read_state(page: Page) -> tuple[bytes, str]:
     """Return a screenshot, and the whole page's text."""
-    text = await page.evaluate(_STILL)
+    text = await evaluated(page, _STILL)
     return (await page.observe(screenshot=True)).screenshot or b"", str(text)
 
 

@@ -291,6 +291,8 @@ class Source:
                 if may_poll and isinstance(error, httpx.ReadTimeout):
                     raise _Endless("it is a long poll") from None
                 problem = f"it did not answer ({type(error).__name__})"
+                if isinstance(error, httpx.ReadTimeout):  # It would take as long again.
+                    break
                 continue
             if response.status_code not in (429, 502, 503, 504):
                 return response, content

@@ -210,7 +210,7 @@ class _WriteBuilder:
             "subject": kind.subject if reads or rule.record or "page.subject" in used else "",
             "reads": reads,
         }
-        return rule.model_copy(update=needs)
+        return Write.model_validate(dict(rule) | needs)
 
     def _orders(self, rivals: Sequence[Form]) -> dict[str, str]:
         """Hidden fields that say what is to be done."""

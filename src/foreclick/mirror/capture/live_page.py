@@ -13,6 +13,7 @@ from foreclick.exploration.values import PASSWORD
 from foreclick.mirror.capture.filling import kind_of
 from foreclick.mirror.evidence import PageMove
 from foreclick.mirror.links import name_of
+from foreclick.mirror.page_capture import evaluated
 from foreclick.safety.words import is_removing, plain, sense_of
 from foreclick.sites.mirror.addresses import ORIGIN, address_of
 from foreclick.sites.mirror.documents import Element, HttpReply, choices_of, select, tree_of
@@ -140,7 +141,7 @@ class FormPage:
         return await self.snapshot()
 
     async def snapshot(self) -> PageCopy:
-        url, markup = await self._page.evaluate(_COPY)
+        url, markup = await evaluated(self._page, _COPY)
         self.seen = await self._page.observe()
         ids = {each.attributes.get(_NUMBER, ""): id for id, each in markup_of(self._page).items()}
         ids.pop("", None)
@@ -175,7 +176,7 @@ class FormPage:
         await self._run(_UNHIDE % (_FIND % control.get(_NUMBER)))
 
     async def _run(self, script: str) -> None:
-        await self._page.evaluate(f"try {{ {script} }} catch {{}}")
+        await evaluated(self._page, f"try {{ {script} }} catch {{}}")
         self.seen = await self._page.step("noop(0)")
 
     async def _move(self, id: str, name: str, *values: str, noted: str = "") -> bool:

@@ -88,7 +88,8 @@ class Trials:
             left = (each[0] for kind, each in self._kinds.items() if kind not in self._passed)
             is_unfinished = not self._capture.has(Done, "forms") and (pages or self._capture.notes(Made))
             if is_unfinished or any(self._creates(each) or self._may_change(each) for each in left):
-                run_sync(self._in_browser(pages, deadline))
+                with left_out_on_fault("the remaining forms", self._capture):
+                    run_sync(self._in_browser(pages, deadline))
         self._note_the_rest()
 
     def _add(self, offers: Iterable[Offer]) -> None:
@@ -123,12 +124,11 @@ class Trials:
                     with suppress(Unscored):
                         self._add(await submitter.survey(address))
                 for trial in progress(self._in_order(lives, deadline), "Trying forms"):
-                    try:
-                        with left_out_on_fault(name_of_job(trial.offer, self._paths), self._capture):
+                    with left_out_on_fault(name_of_job(trial.offer, self._paths), self._capture):
+                        try:
                             await self._try(trial)
-                    except Unscored as failure:
-                        self._note(trial.offer, "not tried", failure.reason.removesuffix("."))
-                        with suppress(Unscored):
+                        except Unscored as failure:
+                            self._note(trial.offer, "not tried", failure.reason.removesuffix("."))
                             await page.reset()
                     release_memory()
         if not deadline.has_passed:

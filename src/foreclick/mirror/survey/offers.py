@@ -9,6 +9,7 @@ from typing import NamedTuple, get_args
 from foreclick.browser.page import Page
 from foreclick.core.text import words
 from foreclick.mirror.likeness import place_of
+from foreclick.mirror.page_capture import evaluated
 from foreclick.mirror.survey.choices import ShownLink, is_creating, is_editing
 from foreclick.mirror.walks import FormKind, FormOffer
 from foreclick.safety.words import is_removing, is_search, is_title, plain
@@ -79,7 +80,7 @@ class OfferingPage(NamedTuple):
 async def controls_on(page: Page) -> list[WritingControl]:
     """Return the controls that write, and those that open a form."""
     found = (
-        WritingControl(name, place_of(url), *rest) for name, url, *rest in await page.evaluate(_CONTROLS)
+        WritingControl(name, place_of(url), *rest) for name, url, *rest in await evaluated(page, _CONTROLS)
     )
     return [each for each in found if each.kind]
 

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import sys
+from collections import Counter
 from contextlib import ExitStack, closing
 from math import inf
 from pathlib import Path
@@ -17,7 +18,8 @@ from foreclick.mirror import contract as contracts
 from foreclick.mirror import verdicts
 from foreclick.mirror.contract import Contract
 from foreclick.mirror.evidence import Capture, FormUse, Gap
-from foreclick.mirror.verdicts import JobVerdict, Verdicts, VerifierCheck
+from foreclick.mirror.faults import left_out_on_fault
+from foreclick.mirror.verdicts import JobKind, JobVerdict, Verdicts, VerifierCheck
 from foreclick.mirror.verify.appearance import StateChecker
 from foreclick.mirror.verify.client import MirrorClient
 from foreclick.mirror.verify.forms import FormUser
@@ -30,7 +32,8 @@ from foreclick.sites.mirror.folder import RECORDED, RULES, read_json
 from foreclick.sites.mirror.server import MirrorServer
 
 # By when each part of the browser's work must end, as a share of its time. One that is early leaves more.
-_READING, _OFFERS, _WORKFLOWS = 0.35, 0.72, 0.92
+_READING, _OFFERS, _WORKFLOWS = 0.38, 0.85, 0.95
+_FAILED = "The verifier failed before it had a verdict."
 
 
 def _hash_site(folder: Path) -> str:
@@ -96,16 +99,26 @@ async def _in_a_browser(
     visitor = Visitor(server, {each.key: each.reason for each in capture.notes(Gap)})
     user, answering = FormUser(forms, visitor), {"accept_dialogs": True, **PATIENCE}
     if survey:
-        async with visitor.browsing(**answering):
-            jobs += await (walker := WalkChecker(survey, visitor)).check_jobs(by(_READING))
-        async with visitor.browsing(**answering):
-            jobs += await user.check_offers(survey, walker, by(_OFFERS))
+        walker = WalkChecker(survey, visitor)
+        with left_out_on_fault("the jobs that read"):
+            async with visitor.browsing(**answering):
+                jobs += await walker.check_jobs(by(_READING))
+        with left_out_on_fault("the jobs with forms"):
+            async with visitor.browsing(**answering):
+                jobs += await user.check_offers(survey, walker, by(_OFFERS))
+        # A job without a verdict is counted too.
+        drawn = [*(each.kind for each in survey.stops if each.kind), *(each.kind for each in survey.offers)]
+        lost = Counter[JobKind](drawn) - Counter(each.kind for each in jobs)
+        jobs += (JobVerdict(kind=e, name=e, verdict="unscored", reason=_FAILED) for e in lost.elements())
     if any(each.moves for each in forms):
-        async with visitor.browsing(**answering):
-            workflows, left_out = await user.check_workflows(by(_WORKFLOWS))
+        left_out = len({each.name for each in forms if each.moves})
+        with left_out_on_fault("the checks of forms"):
+            async with visitor.browsing(**answering):
+                workflows, left_out = await user.check_workflows(by(_WORKFLOWS))
     if states.views:  # They were captured with each question answered no.
-        async with visitor.browsing():
-            await states.look(visitor, deadline)
+        with left_out_on_fault("the checks of states"):
+            async with visitor.browsing():
+                await states.look(visitor, deadline)
     return jobs, workflows, left_out
 
 
