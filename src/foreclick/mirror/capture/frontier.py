@@ -113,7 +113,7 @@ class PageQueue:
     def offer_redirect(self, address: str, to: str) -> None:
         way = self._ways[without_asides(address)]
         if _leads_back(address, to):  # It may have acted, so it is not opened for the other records.
-            self._shunned.add(self._kind_of(address))
+            self._shunned |= {self._kind_of(address)} - {self._kind_of(to)}
         self._add(to, "", way._replace(depth=0), self._kind_of(to) if way.distance else _Kind(to))
 
     def offer_links(self, page: str, links: Sequence[OfferedLink]) -> None:
