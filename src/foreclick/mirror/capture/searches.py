@@ -36,7 +36,8 @@ def query_searches(reader: SourceReader, crawler: Crawler, deadline: Deadline) -
     """Query each search a little, and then each in depth. The records that they find are then read."""
     survey, asked = crawler.survey, list[_Search]()
     offered = sorted(survey.searches, key=survey.weight, reverse=True)
-    offered = in_turns(offered, lambda each: (crawler.route_of(each[0]), each[1]))
+    # One list under its several filters must not keep another list waiting.
+    offered = in_turns(offered, lambda each: (crawler.route_of(path_of(each[0])), each[1]))
     beginning, left = deadline.share(2 / 3), 0
     for search in progress([_Search(reader, survey, survey.searches[each]) for each in offered], "Searching"):
         if reader.capture.has(Done, search.key):
