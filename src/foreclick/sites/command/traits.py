@@ -75,7 +75,7 @@ def _line_traits(change: Change) -> set[Trait]:
     )
     lost, gained = lost - gained, gained - lost
     was, now = (Counter(_VARYING.sub("*", line) for line in lines.elements()) for lines in (lost, gained))
-    traits = {
+    traits: set[Trait] = {
         (change.file, _how(line), shape) for line in gained if (shape := _VARYING.sub("*", line)) in was
     }
     for verb, shapes in (("gains", now - was), ("loses", was - now)):
