@@ -18,7 +18,8 @@ from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.loading import PageLoader
 from foreclick.mirror.evidence import Capture, Done, Gap
 from foreclick.sites.mirror.addresses import address_of
-from foreclick.sites.mirror.documents import texts_of, tree_of
+from foreclick.sites.mirror.column_orders import sorted_by_header
+from foreclick.sites.mirror.documents import HttpReply, texts_of, tree_of
 from foreclick.sites.mirror.folder import Manifest
 from foreclick.sites.mirror.http import HttpRequest
 from foreclick.sites.mirror.rules import Counter, PageEffect, PageTemplate, RecordChange, Write
@@ -380,3 +381,26 @@ def test_a_write_reaches_the_lists_of_the_records_own_parent(site, tmp_path):
     assert ["Sweep" in visitor.text(each) for each in pages] == [True, True, False, False]
     assert visitor.ask("/jobs/3", title="x").reply.leads_to == "/elm/jobs"
     assert visitor.text("/elm/jobs") == "/jobs/4"
+
+
+@pytest.mark.parametrize(
+    ("example", "footer", "expected"),
+    [
+        (["Ash", "elm", "Oak"], "", ["box", "Fir", "Yew"]),
+        (["Oak", "elm", "Ash"], "", ["Yew", "Fir", "box"]),
+        (["High", "Normal", "Low"], "", None),
+        (["Ash", "Oak"], "", None),
+        (["Ash", "elm", "Oak"], "<a href='?page=2'>2</a>", None),
+    ],
+)
+def test_a_header_sorts_a_whole_table_as_it_sorted_another(example, footer, expected):
+    def table(names, link, footer=""):
+        rows = "".join(f"<tr><td>1<td>{each}" for each in names)
+        return HttpReply(
+            200, body=f"<body><table><tr><th><th><a href='?{link}'>Name</a>{rows}</table>{footer}".encode()
+        )
+
+    pages = {"/a?by=name": table(example, "by=-name"), "/b": table(["Fir", "Yew", "box"], "by=name", footer)}
+    reply = sorted_by_header("/b?by=name", list(pages), pages.get)
+    assert (reply and texts_of(tree_of(reply))[2::2]) == expected
+    assert not reply or b'href="/b?by=-name"' in reply.body

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from foreclick.mirror.evidence import ListLayout
-from foreclick.sites.mirror.addresses import is_same_page, pairs_of
+from foreclick.sites.mirror.addresses import PAGING_KEY, is_same_page, pairs_of
 from foreclick.sites.mirror.documents import (
     Element,
     anchors_in,
@@ -17,7 +17,6 @@ from foreclick.sites.mirror.documents import (
     walk,
 )
 
-PAGING_KEY = re.compile(r"(?:page|^p|pg|start\w*|offset|next|after|cursor|skip|from)$", re.IGNORECASE)
 _NEXT = re.compile(
     r"\W*(?:next(?: page| \d+)?|older(?: \w+)?|more|weiter|suivante?|siguiente)\W*|[»›>→]+",  # noqa: RUF001
     re.IGNORECASE,

@@ -11,9 +11,9 @@ from foreclick.mirror.build.slots import Slots
 from foreclick.mirror.capture.forms import is_destructive
 from foreclick.mirror.capture.ownership import is_under
 from foreclick.mirror.faults import left_out_on_fault
-from foreclick.mirror.lists import PAGING_KEY, is_alike, node_test, parts_of, steps_down, xpath_of
+from foreclick.mirror.lists import is_alike, node_test, parts_of, steps_down, xpath_of
 from foreclick.mirror.markers import markers_in
-from foreclick.sites.mirror.addresses import pairs_of, path_of, shape_of, without
+from foreclick.sites.mirror.addresses import PAGING_KEY, pairs_of, path_of, shape_of, without
 from foreclick.sites.mirror.documents import Element, children, links_in, select, texts_of
 from foreclick.sites.mirror.effects import NUMBER, number_in
 from foreclick.sites.mirror.rules import SLOT, MirrorRules, PageEffect, names_in, slot

@@ -15,9 +15,17 @@ from foreclick.mirror.build.listings import Items
 from foreclick.mirror.evidence import Capture, SearchCapture
 from foreclick.mirror.faults import left_out_on_fault
 from foreclick.mirror.links import spelled_alike
-from foreclick.mirror.lists import PAGING_KEY, is_alike, next_page, parts_of, xpath_of
+from foreclick.mirror.lists import is_alike, next_page, parts_of, xpath_of
 from foreclick.mirror.results import NONSENSE, ResultFinder, ResultRow, ResultsPage, without_echo
-from foreclick.sites.mirror.addresses import ORIGIN, is_sibling, pairs_of, path_of, record_address, route_of
+from foreclick.sites.mirror.addresses import (
+    ORIGIN,
+    PAGING_KEY,
+    is_sibling,
+    pairs_of,
+    path_of,
+    record_address,
+    route_of,
+)
 from foreclick.sites.mirror.documents import (
     HTML,
     Element,

@@ -9,8 +9,8 @@ from math import inf, log2
 from typing import NamedTuple, Self
 
 from foreclick.core.text import words
-from foreclick.mirror.lists import PAGING_KEY
 from foreclick.sites.mirror.addresses import (
+    PAGING_KEY,
     RECORD_KEY,
     is_same_page,
     is_sibling,

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from foreclick.core.progress import progress
 from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.evidence import Ignored
-from foreclick.mirror.lists import PAGING_KEY
 from foreclick.safety.addresses import Address
 from foreclick.sites.mirror.addresses import (
     FLAG,
+    PAGING_KEY,
     POSTED,
     is_likely_aside,
     pairs_of,

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from foreclick.mirror.capture.frontier import OfferedLink
 from foreclick.mirror.capture.reading_forms import ReadingForm
 from foreclick.mirror.evidence import Form
-from foreclick.mirror.lists import PAGING_KEY, next_page
-from foreclick.sites.mirror.addresses import pairs_of, record_address, route_of
+from foreclick.mirror.lists import next_page
+from foreclick.sites.mirror.addresses import PAGING_KEY, pairs_of, record_address, route_of
 from foreclick.sites.mirror.documents import Element
 
 _WORD = re.compile(r"[^\W\d_]{4,14}")

@@ -15,6 +15,7 @@ SECRET_NAME = re.compile(
 SHORTEST_SECRET = 8
 POSTED = ".post"  # This key marks the address of a read by POST. Its value is the body, if that is JSON.
 
+PAGING_KEY = re.compile(r"(?:page|^p|pg|start\w*|offset|next|after|cursor|skip|from)$", re.IGNORECASE)
 RECORD_KEY = re.compile(r"[_@]?(?:[a-z]?id|pk|uuid|title|name|slug|path|file|post|item|edit)", re.IGNORECASE)
 _ROUTE_KEY = re.compile(
     r"[_@:$]?(?:action|act|do|op|operation|cmd|command|task|method|func|function|mode|view|route|controller"

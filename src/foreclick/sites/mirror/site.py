@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from foreclick.sites.mirror.addresses import address_of, fits, join_query, pairs_of, path_of
+from foreclick.sites.mirror.column_orders import sorted_by_header
 from foreclick.sites.mirror.documents import (
     HTML,
     Element,
@@ -92,6 +93,7 @@ class MirrorSite:
             return Answer(shown, "derived", state)
         answer = read(state, address)
         found = self._searches.answer(address, answer.reply if answer else None, page, state.writes)
+        found = found or (None if answer else sorted_by_header(address, self._addresses, page))
         return Answer(found, "derived", state) if found else answer
 
     def _read(self, state: MirrorState, address: str) -> Answer | None:
