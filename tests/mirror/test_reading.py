@@ -404,3 +404,21 @@ def test_a_header_sorts_a_whole_table_as_it_sorted_another(example, footer, expe
     reply = sorted_by_header("/b?by=name", list(pages), pages.get)
     assert (reply and texts_of(tree_of(reply))[2::2]) == expected
     assert not reply or b'href="/b?by=-name"' in reply.body
+
+
+def test_a_choice_that_the_session_keeps_shows_on_no_other_page(site, tmp_path):
+    session = {"show": "all"}
+
+    def shelf(request):
+        session["show"] = shown = request.query.get("show", session["show"])
+        rows = [f"<li>{title}" for title, _ in FAULTS.values() if shown == "all" or title.startswith(shown)]
+        tabs = links(f"/list?show={each}" for each in ("Editor", "Printer", "all") if each != shown)
+        return f"<ul>{tabs}</ul><ol>{''.join(rows)}</ol>" + links(
+            f"/list?in={each}" for each in "abc" if shown != "all"
+        )
+
+    site.serve(shelf, "/list")
+    site.serve(links(["/list"]), "/")
+    visitor = Visitor(site, tmp_path, max_pages=20)
+    assert visitor.titles("/list?show=Printer") == [3, 4]
+    assert [visitor.titles(f"/list?in={each}") for each in "abc"] == [list(FAULTS)] * 3

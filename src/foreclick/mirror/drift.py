@@ -8,7 +8,7 @@ from foreclick.core.access import GivenCredentials, GivenProxy, read_access
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
 from foreclick.core.selection import several
-from foreclick.mirror.evidence import Capture
+from foreclick.mirror.evidence import Capture, UsualChoice
 from foreclick.mirror.links import learn_links
 from foreclick.mirror.markers import strip_markers
 from foreclick.mirror.opening import open_source, site_file_of
@@ -78,6 +78,7 @@ def mirror_drift(
     changed, gone, held, links = {}, {}, {}, (set[str](), set[str]())
     with Capture(folder) as capture, open_source(policy, authorized) as source:
         learn_links(source.links, capture)
+        source.usual_choices = capture.notes(UsualChoice)
         pages = capture.addresses("page")
         for address, then in progress(capture.replies("page"), "Reading pages", len(pages)):
             try:

@@ -14,6 +14,7 @@ from foreclick.core.elements import ElementKey, with_other_ids
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.tree import Tree
+from foreclick.sites.mirror.addresses import pairs_of, route_of
 from foreclick.sites.mirror.documents import HttpReply
 from foreclick.sites.mirror.http import Encoding
 from foreclick.sites.mirror.rules import Write
@@ -71,6 +72,17 @@ class Ignored(Note):
     shape: str
     name: str
     changes_nothing: bool
+
+
+class UsualChoice(Note):
+    """The value that a key has on a route until the session has been given another."""
+
+    route: str
+    name: str
+    value: str
+
+    def is_missing_from(self, address: str) -> bool:
+        return route_of(address) == self.route and self.name not in dict(pairs_of(address))
 
 
 class PageMove(Record):

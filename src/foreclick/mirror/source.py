@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import quote, urlencode, urljoin, urlsplit
 
 import httpx
 from protego import Protego
@@ -21,6 +21,7 @@ from foreclick.core.urls import is_loopback_name, origin_of
 from foreclick.mirror.access import client_for, refusal_behind, refusal_in
 from foreclick.mirror.cleaning import INTEGRITY, ReplyCleaner
 from foreclick.mirror.cookies import SourceCookies
+from foreclick.mirror.evidence import UsualChoice
 from foreclick.mirror.links import LinkEffects
 from foreclick.mirror.posted_reads import PostedReads
 from foreclick.mirror.secrets import Scrubber
@@ -138,6 +139,7 @@ class Source:
         self._naming_us: set[str] = set()  # The origins whose robots.txt does.
         self._asking = threading.Lock()
         self.posted = PostedReads(self.scrubber)
+        self.usual_choices: list[UsualChoice] = []
         usual: float = _LOOPBACK_RATE if is_loopback_name(parts.hostname or "") else _RATE
         usual = inf if policy.is_disposable and not policy.allow else usual
         self._lock, self._gap, self._last = threading.RLock(), 1 / (policy.rate or usual), 0.0
@@ -169,7 +171,10 @@ class Source:
             method, (address, body) = "POST", posted
             sent |= {"Origin": self.origin, "Referer": self._url(self.home)}
         try:
-            return self._ask(method, address, sent, _TRIES, forgets=forgets, may_poll=may_poll, **body)
+            url = self._with_usual_choices(self._url(address), address)
+            return self._ask(url, method, address, sent, _TRIES, forgets=forgets, may_poll=may_poll, **body)[
+                2
+            ]
         except _Endless:
             return QUIET
 
@@ -198,8 +203,9 @@ class Source:
         body = replace_origin(request.body, own, self.origin)
         body = body.replace(*(quote(each, safe="").encode() for each in (own, self.origin)))  # type: ignore[arg-type]
         url = self.origin + request.target
+        url = url if acts else self._with_usual_choices(url, request.address)
         may_poll = not acts and request.headers.get("sec-fetch-dest") == "empty"
-        response, content, reply = self._ask_at(
+        response, content, reply = self._ask(
             url, request.method, request.address, headers, 1, may_poll=may_poll, content=body
         )
         to = urljoin(url, response.headers["Location"]) if reply.location else ""
@@ -216,6 +222,10 @@ class Source:
     def forgery_cookies(self) -> dict[str, str]:
         """Return the cookies that a page's script copies into its writes."""
         return {name: value for name, value in self._jar.values.items() if re.search("[cx]srf", name, re.I)}
+
+    def _with_usual_choices(self, url: str, address: str) -> str:
+        added = urlencode({e.name: e.value for e in self.usual_choices if e.is_missing_from(address)})
+        return f"{url}{'&' if '?' in url else '?'}{added}" if added else url
 
     def _count_write(self, address: str) -> None:
         if not (self.policy.allow_writes and self.is_in_scope(address)):
@@ -234,10 +244,7 @@ class Source:
             raise Blocked("it is outside the allowed origins")
         return self.origin + address
 
-    def _ask(self, method: str, address: str, headers: dict[str, str], tries: int, **more: Any) -> HttpReply:
-        return self._ask_at(self._url(address), method, address, headers, tries, **more)[2]
-
-    def _ask_at(
+    def _ask(
         self,
         url: str,
         method: str,

@@ -13,9 +13,10 @@ from foreclick.core.urls import origin_of
 from foreclick.mirror.capture.deadline import Deadline
 from foreclick.mirror.capture.frontier import OfferedLink, PageQueue
 from foreclick.mirror.capture.idle_keys import IdleKeys
+from foreclick.mirror.capture.kept_choices import KeptChoices
 from foreclick.mirror.capture.reading_forms import reading_forms
 from foreclick.mirror.capture.survey import PageSummary
-from foreclick.mirror.evidence import Capture, Gap, Probe, Sent, Use
+from foreclick.mirror.evidence import Capture, Gap, Probe, Sent, Use, UsualChoice
 from foreclick.mirror.faults import left_out_on_fault
 from foreclick.mirror.links import learn_links, ways_in
 from foreclick.mirror.markers import strip_markers
@@ -47,11 +48,14 @@ class SourceReader:
         self._failures = 0
         self._gathered: set[str] = set()
         learn_links(source.links, capture)
+        source.usual_choices = capture.notes(UsualChoice)
+        self._choices = KeptChoices(capture, source.usual_choices, self.fresh)
 
     def reply(self, address: str, use: Use, headers: Mapping[str, str] | None = None) -> HttpReply | None:
         if known := self.capture.reply(address):
             return known
-        if not (reply := self.fresh(address, headers)):
+        is_page = use != "resource" and not headers
+        if not (reply := self._choices.read(address) if is_page else self.fresh(address, headers)):
             return None
         reply = strip_markers(reply) if self.has_written else reply
         self.capture.record(address, reply, use)
