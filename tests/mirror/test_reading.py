@@ -422,3 +422,25 @@ def test_a_choice_that_the_session_keeps_shows_on_no_other_page(site, tmp_path):
     visitor = Visitor(site, tmp_path, max_pages=20)
     assert visitor.titles("/list?show=Printer") == [3, 4]
     assert [visitor.titles(f"/list?in={each}") for each in "abc"] == [list(FAULTS)] * 3
+
+
+def test_a_search_that_quotes_its_records_covers_all_of_their_text(site, tmp_path):
+    def find(request):
+        word = request.query.get("q", "")
+        found = {n: each for n, each in FAULTS.items() if word and word in " ".join(each).lower()}
+        quotes = {n: ". ".join(each).lower() for n, each in found.items()}
+        quotes = {n: each[max(each.find(word) - 10, 0) :][:55].rjust(55, ".") for n, each in quotes.items()}
+        rows = (
+            f"<li><a href=/faults/{n}>{FAULTS[n][0]}</a><p>{each.replace(word, f'<b>{word}</b>')}"
+            for n, each in quotes.items()
+        )
+        return f"<form action=/find><input name=q><button>Search</button></form><ul>{''.join(rows)}</ul>"
+
+    for number, (title, text) in FAULTS.items():
+        # This is not searched, so the quotations alone would explain the results best.
+        others = f"{number} is near: {' '.join(each[0] for n, each in FAULTS.items() if n != number)}"
+        site.serve(f"<h1>{title}</h1><p>{text}</p><p>{others}</p>", f"/faults/{number}")
+    site.serve(find, "/find")
+    titles = "".join(f"<li><a href=/faults/{n}>{each[0]}</a>" for n, each in FAULTS.items())
+    site.serve(f"<form action=/find><input name=q><button>Search</button></form><ul>{titles}</ul>", "/")
+    assert Visitor(site, tmp_path, max_pages=20).titles("/find?q=nobody") == [6]

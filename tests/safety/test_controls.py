@@ -53,6 +53,7 @@ def form(name, address, method, *fields, text=()):
         (f"/index.php?do=frob&c=4&hash={TOKEN}", "writes"),
         (f"/thing/form_key/{TOKEN}/", "writes"),
         (f"/thing?c=4&token={TOKEN}", "writes"),
+        ("/api.php?action=imagerotate&token=123ABC", "writes"),
         ("/accounts/logout/", "signs out"),
         ("/index.php?action=logout", "signs out"),
     ],

@@ -135,6 +135,8 @@ class Address:
             if value and _FORGERY_KEY.fullmatch(key) and (is_random or (key, value) in self.pairs):
                 return True
             is_token = _TOKEN_KEY.fullmatch(key) and not _HARMLESS_TOKEN_KEY.fullmatch(key)
+            if is_token and is_ordered and value and (key, value) not in kept:
+                return True
             if is_random and (is_token or (is_ordered and key in ("key", "hash", "sig", "signature"))):
                 return True
         return False

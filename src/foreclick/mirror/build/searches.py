@@ -253,7 +253,9 @@ class _SearchBuilder:
     def _best_match(self, results: dict[str, Result]) -> tuple[float, bool, Match]:
         """Among equals, it is the one that finds most."""
         scored, answers = [], self._answers
-        for deep, match in product((True, False), _MATCHES):
+        # A result that quotes the words from its record's text would explain itself without that text.
+        depths = (True,) if self._snippets and self._marks else (True, False)
+        for deep, match in product(depths, _MATCHES):
             texts = {key: _searched_text(each, deep) for key, each in results.items()}
             chosen = {words: {k for k in texts if has_words(texts[k], match, words)} for words in answers}
             pairs = [(own, answers[words]) for words, own in chosen.items() if own or answers[words]]
