@@ -439,7 +439,7 @@ def test_a_search_that_quotes_its_records_covers_all_of_their_text(site, tmp_pat
     for number, (title, text) in FAULTS.items():
         # This is not searched, so the quotations alone would explain the results best.
         others = f"{number} is near: {' '.join(each[0] for n, each in FAULTS.items() if n != number)}"
-        site.serve(f"<h1>{title}</h1><p>{text}</p><p>{others}</p>", f"/faults/{number}")
+        site.serve(f"<h1>{title}</h1><p>{text}</p><p>{others.lower()}</p>", f"/faults/{number}")
     site.serve(find, "/find")
     titles = "".join(f"<li><a href=/faults/{n}>{each[0]}</a>" for n, each in FAULTS.items())
     site.serve(f"<form action=/find><input name=q><button>Search</button></form><ul>{titles}</ul>", "/")
