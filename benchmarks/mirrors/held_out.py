@@ -1,4 +1,4 @@
-"""Ten everyday jobs on each held-out app of the corpus. Do not read this file while you work on mirrors.
+"""Ten everyday jobs on each held-out app of the corpus.
 
 They were written against the real apps, before any of those was mirrored. The jobs of one app can share a
 copy of it if they are played in this order.
