@@ -10,7 +10,9 @@ from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import anyio
 import pytest
+from browser.driving import act
 
 import foreclick
 from foreclick.app_check import watcher, writes
@@ -142,3 +144,14 @@ def test_the_command_fails_an_app_that_runs_only_once(faulty):
     findings = json.loads(done.stdout)["findings"]
     assert (done.returncode, [e["status"] for e in findings[:3]]) == (1, ["proved", "failed", "untried"])
     assert "turn off any port but {port}" in findings[1]["text"]
+
+
+@pytest.mark.anyio
+async def test_browsing_explains_a_write_that_was_kept_from_the_users_own_state(faulty, tmp_path):
+    if (await anyio.run_process(["unshare", "-rm", "true"], check=False)).returncode:
+        pytest.skip("This system gives the user no mount namespace.")
+    async with foreclick.browse(faulty("file=data/notes.txt")) as page:
+        await act(page, "fill", "Note", "lost")
+        with pytest.raises(foreclick.Unscored, match="may not write to your own `state`"):
+            await act(page, "click", "Add")
+    assert (tmp_path / "data/notes.txt").read_text() == "seeded\n"

@@ -126,7 +126,7 @@ class SiteCopy:
         for each in self._exchanges:
             each.has_sent_message = False
         await self._check_original()
-        if any(each.status >= 500 for each in answered):
+        if any(not 0 < each.status < 500 for each in answered):  # A crash may only drop the connection.
             server.process.require_no_refusal()
 
     async def _capture(self, server: AppServer, requests: Requests) -> _Outcome:
