@@ -212,9 +212,9 @@ class WriteCheck:
 
     async def _stop_if_outside(self) -> None:
         if await self._has_left_copy():
-            self._found = self._found * self._is_proved or unwritten(
-                "the app used state outside its copy, and so the search for a write ended"
-            )
+            if not self._is_proved:
+                why = "the app used state outside its copy, and so the search for a write ended"
+                self._found = unwritten(why)
             raise _Settled
 
 

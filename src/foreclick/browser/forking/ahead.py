@@ -1,10 +1,12 @@
 """Bringing a page's next fork to its state while the last one is in use."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from foreclick.browser.forking.fork import Checkpoint, follow, reach
+from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.session import BrowserSession
 from foreclick.browser.visit import Visit
 from foreclick.core.errors import Unscored
@@ -15,22 +17,22 @@ class ForkMaker:
 
     def __init__(self, session: BrowserSession) -> None:
         self._session = session
-        self._last: Checkpoint | None = None
+        self._trail: Sequence[RecordedAction] | None = None  # That of the state which was forked last.
         self._next: tuple[asyncio.Task[Visit], Checkpoint] | None = None
 
     async def fork(self, goal: Checkpoint, read_only: bool) -> Visit:
         if not getattr(self._session.options.site, "forks_ahead", False):
             return await reach(self._session, goal, read_only)
-        if not self._is_repeat(goal):
+        if self._trail != goal.trail:
             await self.forget()
-            self._last = goal
+            self._trail = goal.trail
             return await reach(self._session, goal, read_only)
         try:
             visit = await self._take(goal) or await reach(self._session, await self._copy(goal), read_only)
         except BaseException:
             await self._discard(goal)
             raise
-        if self._is_repeat(goal) and not self._next:  # The page may have moved on meanwhile.
+        if self._trail == goal.trail and not self._next:  # The page may have moved on meanwhile.
             self._next = asyncio.create_task(reach(self._session, goal, read_only)), goal
         else:
             async with visit.ended_on_failure():
@@ -39,7 +41,7 @@ class ForkMaker:
 
     async def forget(self) -> None:
         """The page is leaving its state."""
-        prepared, self._next, self._last = self._next, None, None
+        prepared, self._next, self._trail = self._next, None, None
         if prepared:
             task, goal = prepared
             task.cancel()
@@ -47,9 +49,6 @@ class ForkMaker:
             if isinstance(visit, Visit):
                 await visit.end()
             await self._discard(goal)
-
-    def _is_repeat(self, goal: Checkpoint) -> bool:
-        return self._last is not None and self._last.trail == goal.trail
 
     async def _take(self, goal: Checkpoint) -> Visit | None:
         """Either page may have changed by itself meanwhile, so the two are compared again."""

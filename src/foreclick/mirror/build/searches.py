@@ -46,7 +46,7 @@ from foreclick.sites.mirror.listings import ListItem
 from foreclick.sites.mirror.records import folded
 from foreclick.sites.mirror.rules import Match, TextSearch, slot
 from foreclick.sites.mirror.search import RESULTS, Result, has_words, result_for
-from foreclick.sites.mirror.tables import WORDS, all_rows_of, table_of
+from foreclick.sites.mirror.tables import WORDS, has_all_rows
 
 _MATCHES: tuple[Match, ...] = ("prefixes", "contains", "words")
 _MARKS = ("strong", "b", "em", "mark", "span")
@@ -165,7 +165,7 @@ class _SearchBuilder:
         """Its results are in a table that a script fills. The page is made to ask for that with the words."""
         asked, empty = self._asked, capture.reply(self._empty.address)
         listed = capture.reply(next(iter(asked.pages.get("", ())), ""))
-        tables = (path_of(e) for e in capture.addresses("resource") if table_of(e) and e == all_rows_of(e))
+        tables = (path_of(e) for e in capture.addresses("resource") if has_all_rows(e))
         for path in tables:
             if listed and empty and (own := spelled_alike(path, listed.body, empty.body)) not in ("", path):
                 page = self._template(self._empty, 0).replace(own, path + WORDS + slot("words", "url"))

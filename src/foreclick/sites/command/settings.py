@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ class SiteFile:
     def environment(self, values: Mapping[str, str]) -> dict[str, str]:
         return {name: _filled(text, values) for name, text in self.env.items()}
 
-    @property
+    @cached_property
     def needs_privileges(self) -> bool:
         """Whether its command gains some, which a process that an ordinary user has confined cannot."""
         words = self.text.split()

@@ -36,7 +36,7 @@ from foreclick.sites.mirror.rules import (
 )
 from foreclick.sites.mirror.search import Searches
 from foreclick.sites.mirror.spellings import OtherSpellings
-from foreclick.sites.mirror.tables import WORDS, Texts, all_rows_of, table_of, table_page, texts_by_id
+from foreclick.sites.mirror.tables import WORDS, Texts, has_all_rows, table_of, table_page, texts_by_id
 from foreclick.sites.mirror.writes import AppliedWrite, RuleFinder
 
 Standing = Literal["recorded", "derived", "not-captured"]
@@ -233,9 +233,7 @@ class MirrorSite:
 
     @cached_property
     def _tables(self) -> dict[str, str]:
-        return {
-            table_of(each): each for each in self._addresses if table_of(each) and each == all_rows_of(each)
-        }
+        return {table_of(each): each for each in self._addresses if has_all_rows(each)}
 
     @cached_property
     def _texts(self) -> Texts:

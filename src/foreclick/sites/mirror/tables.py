@@ -37,6 +37,10 @@ def all_rows_of(address: str) -> str:
     return with_values(without_asides(address), values)
 
 
+def has_all_rows(address: str) -> bool:
+    return bool(table_of(address)) and address == all_rows_of(address)
+
+
 def texts_by_id(recorded: Recording) -> dict[str, list[str]]:
     """Return what the pages that end in each id say, less what most pages of their kind do."""
     kinds, texts = defaultdict[str, dict[str, set[str]]](dict), defaultdict[str, list[str]](list)
