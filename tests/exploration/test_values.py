@@ -5,9 +5,9 @@ from random import Random
 
 import pytest
 
+from foreclick.core.refusals import Refusal, refusals_between
 from foreclick.core.tree import parse_tree
 from foreclick.exploration.field_patterns import fits_pattern, text_for_pattern
-from foreclick.exploration.refusals import Refusal, refusals_between
 from foreclick.exploration.values import FieldDescription, values_for
 
 MARKER = "zqbakimo"

@@ -77,7 +77,7 @@ _EFFECT = re.compile(
 
 
 @dataclass(frozen=True)
-class Claim:
+class CheckedClaim:
     """`text` stands at `start` in the prediction. `is_true` is None where the pages cannot decide it."""
 
     text: str
@@ -91,7 +91,7 @@ class Claim:
 
 def check_claims(
     prediction: str, before: Observation, after: Observation, action: Action | None = None
-) -> list[Claim]:
+) -> list[CheckedClaim]:
     """Return the prediction's claims in the order of its text.
 
     `action` tells which element is meant, where several have one name.
@@ -114,7 +114,7 @@ class _Checker:
         self._places += range(end, len(text))
         self._outline = _MARK.join(each.replace(_MARK, " ") for each in (*outline, text[end:]))
 
-    def claims(self) -> Iterator[Claim]:
+    def claims(self) -> Iterator[CheckedClaim]:
         for sentence in _SENTENCE.finditer(self._outline):
             if effect := _EFFECT.fullmatch(self._outline, *sentence.span()):
                 yield from self._check_effect(effect)
@@ -124,7 +124,7 @@ class _Checker:
     def _items_in(self, part: re.Match[str]) -> list[re.Match[str]]:
         return [self._items[at] for at in range(*part.span()) if at in self._items]
 
-    def _check_effect(self, sentence: re.Match[str]) -> Iterator[Claim]:
+    def _check_effect(self, sentence: re.Match[str]) -> Iterator[CheckedClaim]:
         """Check a sentence such as `Opens "Cart" at /cart`."""
         place = [_claim(item, self._is_place(item)) for item in self._items_in(sentence)]
         opened, same = self._effect == "opens", self._effect == "stays"
@@ -134,7 +134,7 @@ class _Checker:
         is_named_here = bool(place) and all(each.is_true for each in place)
         may_be_dialog = self._effect == "changes" and len(place) == 1 and self._is_new(place[0].text[1:-1])
         if sentence["opens"] and may_be_dialog:
-            place = [Claim(place[0].text, place[0].start, None)]
+            place = [CheckedClaim(place[0].text, place[0].start, None)]
         truths = {
             "opens": opened or (None if is_named_here or may_be_dialog else False),
             "stays": not opened,
@@ -143,10 +143,10 @@ class _Checker:
         }
         for name, truth in truths.items():
             if sentence[name]:
-                yield Claim(sentence[name], self._places[sentence.start(name)], truth)
+                yield CheckedClaim(sentence[name], self._places[sentence.start(name)], truth)
         yield from place
 
-    def _check_sentence(self, sentence: re.Match[str]) -> Iterator[Claim]:
+    def _check_sentence(self, sentence: re.Match[str]) -> Iterator[CheckedClaim]:
         outline, (start, end) = self._outline, sentence.span()
         is_hedged = bool(_HEDGED.search(sentence[0]))
         shows, negation = (each.search(outline, start, end) for each in (_SHOWS, _NEGATED))
@@ -238,8 +238,8 @@ class _Checker:
         return next((line for line in lines if tree.nodes[line][:2] == (key.role, key.name)), None)
 
 
-def _claim(item: re.Match[str], truth: bool | None) -> Claim:
-    return Claim(item[0], item.start(), truth)
+def _claim(item: re.Match[str], truth: bool | None) -> CheckedClaim:
+    return CheckedClaim(item[0], item.start(), truth)
 
 
 def _quoted(item: re.Match[str]) -> str:

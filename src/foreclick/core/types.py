@@ -209,16 +209,39 @@ def remembers(turns: Iterable[Turn], step: int) -> bool:
 
 
 @dataclass(frozen=True)
+class Claim:
+    """One thing that a prediction says.
+
+    Attributes:
+        text: The claim as a plain sentence, such as `It shows "Order placed".`
+        probability: The chance that it comes true.
+        source: What it rests on: "general" for what most sites do, or "memory" for what this site did.
+    """
+
+    text: str
+    probability: float
+    source: str
+
+
+@dataclass(frozen=True)
 class Prediction:
     """What a world model expects an action to do.
 
     Attributes:
         text: The outcome, in words.
         confidence: The share of its claims that the model expects to come true, if it can tell.
+        claims: What the text is made from, if the model lists that.
+        evidence: What the model went by, in a sentence.
+        writes_probability: The chance that the action changes the site's data, if the model can tell.
+        irreversible_probability: The chance that it also cannot be undone.
     """
 
     text: str
     confidence: float | None = None
+    claims: tuple[Claim, ...] = field(default=(), compare=False, repr=False)
+    evidence: str = field(default="", compare=False, repr=False)
+    writes_probability: float | None = field(default=None, compare=False, repr=False)
+    irreversible_probability: float | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

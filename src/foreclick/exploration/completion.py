@@ -6,12 +6,12 @@ from itertools import islice
 
 from foreclick.core.actions import Action
 from foreclick.core.grammar import make_action
+from foreclick.core.refusals import refusals_between
 from foreclick.core.text import digest
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Observation
 from foreclick.exploration.forms import FormFiller, PageForm
 from foreclick.exploration.moves import PageMoves, Plan
-from foreclick.exploration.refusals import refusals_between
 from foreclick.exploration.values import FieldDescription, values_for
 from foreclick.exploration.walker import BranchRecorder
 from foreclick.exploration.writes import DIALOGS, WriteSearch, intent_of, lines_in_reach

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from foreclick.core.actions import Action
 from foreclick.core.grammar import make_action
+from foreclick.core.refusals import Refusal
 from foreclick.core.tree import Tree
 from foreclick.exploration.moves import PageMoves, Plan, describe_field
-from foreclick.exploration.refusals import Refusal
 from foreclick.exploration.sample_files import files_for
 from foreclick.exploration.values import NAMES_A_PLACE, FieldDescription, values_for
 from foreclick.exploration.writes import DIALOGS, intent_of, lines_in_reach

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from foreclick.browser.observation.observe import NO_WRITES
+from foreclick.core.refusals import shows_browsers_refusal
 from foreclick.core.text import digest
 from foreclick.core.tree import Tree
 from foreclick.core.types import Observation, Step
 from foreclick.exploration.kinds import ActionKind, PageKind
 from foreclick.exploration.moves import Plan
-from foreclick.exploration.refusals import shows_browsers_refusal
 from foreclick.exploration.writes import WriteSearch
 from foreclick.safety.sessions import looks_signed_out
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from foreclick.core.refusals import refusals_between
 from foreclick.core.tree import Tree
-from foreclick.exploration.refusals import refusals_between
 from foreclick.mirror.capture.filling import key_of, kind_of
 from foreclick.mirror.capture.live_page import PageCopy
 from foreclick.mirror.capture.offers import Offer, editors_in
