@@ -1,10 +1,14 @@
 """What a page shows, asked in the words of a prediction. None means that the page cannot tell."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate, chain
 from urllib.parse import unquote_plus
 
+from foreclick.core.cache import LINES, cached
 from foreclick.core.text import legible, words
 from foreclick.core.tree import FIELD_ROLES, Node
 from foreclick.core.types import Observation
@@ -34,27 +38,24 @@ class PageFacts:
     def __init__(self, seen: Observation) -> None:
         self.tree, self._url = seen.parsed, seen.url
 
-    @cached_property
-    def _texts(self) -> list[str]:
-        return [_fold(text) for node in self.tree.nodes for text in (node.name, node.value) if text]
-
     def count(self, quotation: str) -> int:
         """The lines that have these whole words."""
-        parts = _parts(quotation)
-        return sum(_contains(text, parts) for text in self._texts)
+        return sum(1 for _ in self._texts_with(_parts(quotation)))
 
     def shows(self, quotation: str) -> bool | None:
-        if not words(quotation):
+        if not any(map(str.isalnum, quotation)):
             return True if _fold(quotation) in self._texts else None
-        if self.count(quotation):
+        parts = _parts(quotation)
+        if max(parts, key=len) not in self._all_text:
+            return False
+        if any(self._texts_with(parts)):
             return True
         # Words that run over several lines may be one sentence, or may only be neighbours.
-        return None if _contains(" ".join(self._texts), _parts(quotation)) else False
+        return None if _contains(self._all_text, parts) else False
 
     def is_titled(self, quotation: str) -> bool | None:
         """Whether the title or the first heading has these words."""
-        heading = next((node.name for node in self.tree.nodes if node.role == "heading"), "")
-        if any(_contains(_fold(each), _parts(quotation)) for each in (self.tree.title, heading)):
+        if any(_contains(each, _parts(quotation)) for each in self._titles):
             return True
         return False if self.tree.title and words(quotation) else None
 
@@ -74,8 +75,12 @@ class PageFacts:
 
     def find_named(self, name: str) -> list[int]:
         """The lines of the elements with this name. Plain text, such as a field's label, is left out."""
-        nodes = enumerate(self.tree.nodes)
-        return [at for at, node in nodes if node.role != "StaticText" and _is_same_text(name, node.name)]
+        if len(parts := _ELLIPSIS.split(_fold(name))) == 1:
+            return list(self._lines_by_name.get(parts[0].removesuffix(":"), ()))
+        if max(parts, key=len) not in self._all_text:
+            return []
+        named = chain.from_iterable(self._lines_by_name.values())
+        return sorted(at for at in named if _is_same_text(name, self.tree.nodes[at].name))
 
     def has_value(self, line: int, value: str) -> bool | None:
         node = self.tree.nodes[line]
@@ -99,6 +104,41 @@ class PageFacts:
     def _is_chosen(self, option: Node, line: int) -> bool:
         return any(self.tree.nodes[at].value == option.name != "" for at in self.tree.ancestors(line))
 
+    def _texts_with(self, parts: Sequence[str]) -> Iterator[str]:
+        """One search of the whole page leads to the few lines that may have the words."""
+        longest, start = max(parts, key=len), 0
+        while longest and (found := self._all_text.find(longest, start)) >= 0:
+            at = bisect_right(self._ends, found)
+            if _contains(self._texts[at], parts):
+                yield self._texts[at]
+            start = self._ends[at]
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [_fold(text) for node in self.tree.nodes for text in (node.name, node.value) if text]
+
+    @cached_property
+    def _all_text(self) -> str:
+        return " ".join(self._texts)
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        """Where each text ends in `_all_text`, with its space."""
+        return list(accumulate(len(text) + 1 for text in self._texts))
+
+    @cached_property
+    def _titles(self) -> tuple[str, str]:
+        heading = next((node.name for node in self.tree.nodes if node.role == "heading"), "")
+        return _fold(self.tree.title), _fold(heading)
+
+    @cached_property
+    def _lines_by_name(self) -> dict[str, list[int]]:
+        lines = defaultdict(list)
+        for at, node in enumerate(self.tree.nodes):
+            if node.role != "StaticText":
+                lines[_fold(node.name).removesuffix(":")].append(at)
+        return lines
+
 
 def _is_same_text(quotation: str, text: str) -> bool:
     """Whether it quotes the whole text, apart from what an ellipsis leaves out."""
@@ -109,14 +149,16 @@ def _is_same_text(quotation: str, text: str) -> bool:
     return text.startswith(first) and text.endswith(rest[-1]) and _contains(text, parts)
 
 
+@cached(LINES)
 def _fold(text: str) -> str:
     return legible(text).casefold().replace("\u2019", "'")
 
 
-def _parts(quotation: str) -> list[str]:
+@cached(LINES)
+def _parts(quotation: str) -> tuple[str, ...]:
     """What stands between its ellipses, without the comma or full stop that a sentence put inside it."""
     *earlier, last = _ELLIPSIS.split(_fold(quotation))
-    return [*earlier, last.rstrip(".,") or last]
+    return *earlier, last.rstrip(".,") or last
 
 
 def _contains(text: str, parts: Sequence[str]) -> bool:
