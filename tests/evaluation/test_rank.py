@@ -11,10 +11,12 @@ import foreclick
 from foreclick import Candidate, Context, ForeclickError, Prediction, Ranking, Unscored, parse_action
 from foreclick.cli import app
 from foreclick.core.concurrency import run_sync
-from foreclick.evaluation.ranking.metrics import RankItem, RankTally, RankTrial
+from foreclick.evaluation.ranking import tables
+from foreclick.evaluation.ranking.metrics import RankItem, RankResult, RankTally, RankTrial
 from foreclick.rankers.preferences.from_store import derive_preferences
 from foreclick.rankers.preferences.load import PreferenceSet, load_preferences
 from foreclick.rankers.preferences.predictions import with_predictions
+from foreclick.reports.stored import StoredResult
 from foreclick.store import StoreFolder
 from foreclick.world_models.load import read_world_card
 
@@ -39,6 +41,17 @@ class Indifferent:
 class Broken:
     async def predict(self, context, action):
         raise Unscored("world", "it is down.")
+
+
+class Says:
+    """Predicts the goal itself for the shelves that `fits` picks."""
+
+    def __init__(self, fits):
+        self.fits = fits
+
+    async def predict(self, context, action):
+        aisle, shelf = map(int, context.observation.target_of(action).url.split("/")[-2:])
+        return Prediction(context.goal if self.fits(context.goal.split()[1], shelf, aisle) else "")
 
 
 def test_predicted_states_tell_shelves_apart_where_actions_do_not(errands):
@@ -82,6 +95,44 @@ def test_neither_a_liking_for_a_place_nor_a_tie_earns_anything(errands):
     assert 0.4 < first.pairwise < 0.6 and first.best_of_n < 0.35
     tied = foreclick.bench_rank(errands / "S", ranker=Indifferent(), part="all").without_states
     assert (tied.pairwise, tied.best_of_n) == (0, 0)
+
+
+def test_under_words_a_tie_earns_a_guess_and_only_the_right_actions_prediction_gains(errands):
+    models = {
+        "right": Says(lambda goods, shelf, aisle: goods in goods_on(shelf, aisle)),
+        "vague": Says(
+            lambda goods, shelf, aisle: goods in goods_on(shelf, aisle) + goods_on(shelf + 1, aisle)
+        ),
+        "wordy": Says(lambda *_: True),
+    }
+    result = foreclick.bench_rank(errands / "S", models, ranker="words", limit=10)
+    rows = {label: tuple(vars(score.fractions()).values()) for label, score in result.scores.items()}
+    for label in ("no state", "wordy", "wordy (shuffled)"):
+        assert rows[label] == pytest.approx(rows["chance"])
+    assert rows["right"] == (1, 1)
+    assert rows["vague"] == pytest.approx((3.5 / 4, 1 / 2))
+    assert rows["right (shuffled)"] == pytest.approx((1.5 / 4, 0))
+
+    leads = {lead.over: lead.by.best_of_n.value for lead in result.leads if lead.model == "right"}
+    assert leads == pytest.approx({"no state": 0.8, "echo": 0.8, "right (shuffled)": 1})
+    assert [row.label for row in tables.overall(result).rows if not row.is_control] == list(models)
+    assert any("tie earns" in each for each in tables.caveats(result))
+
+
+def test_a_shuffled_row_keeps_its_label_and_its_models_failures(errands):
+    with pytest.raises(ForeclickError, match="is a control"):
+        foreclick.bench_rank(errands / "S", {"a": "rules", "a (shuffled)": "rules"}, ranker="words")
+    result = foreclick.bench_rank(errands / "S", {"down": Broken()}, ranker="words", limit=3)
+    assert result.scores["down (shuffled)"].unscored == 3
+
+
+def test_a_result_that_was_stored_without_the_later_fields_opens(errands):
+    result, form = (
+        foreclick.bench_rank(errands / "S", ranker=First(), limit=3),
+        StoredResult[None, RankResult],
+    )
+    stored = form(rank=result).model_dump_json(exclude={"rank": {"shuffled", "ties_are_guesses"}})
+    assert form.model_validate_json(stored).rank == result
 
 
 def test_a_failing_world_model_is_unscored_and_not_wrong(errands):

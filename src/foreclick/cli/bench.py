@@ -93,7 +93,9 @@ def rank(
     world_models: WorldModelNames = None,
     ranker: Annotated[
         str | None,
-        Option(help="A ranker's folder, llm or llm-pairwise. Default: fit the small one for each row."),
+        Option(
+            help="A ranker's folder, words, llm or llm-pairwise. Default: fit the small one for each row."
+        ),
     ] = None,
     part: Annotated[
         Literal["test", "validation", "all"] | None,

@@ -47,7 +47,8 @@ def run(
     ] = "llm",
     best_of: Annotated[int, Option(min=1, help="Propose this many actions, and rank them.")] = 1,
     ranker: Annotated[
-        str | None, Option(help="A trained ranker's folder, llm or llm-pairwise. For the policy llm: llm.")
+        str | None,
+        Option(help="A trained ranker's folder, words, llm or llm-pairwise. For the policy llm: llm."),
     ] = None,
     world_model: Annotated[
         str | None, Option(help="Predict each action for the ranker: a trained model's folder, or a name.")

@@ -48,7 +48,9 @@ def serve(
 
 def api(
     world_model: WorldModelName = None,
-    ranker: Annotated[str | None, Option(help="A trained ranker's folder, llm or llm-pairwise.")] = None,
+    ranker: Annotated[
+        str | None, Option(help="A trained ranker's folder, words, llm or llm-pairwise.")
+    ] = None,
     host: Annotated[str, Option(help="Any but loopback needs FORECLICK_API_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8377,
     model: ModelName = None,

@@ -26,7 +26,7 @@ class Setup:
     Args:
         policy: "llm", "multimodal", a trained policy's folder or "module:object". It proposes the actions.
         best_of: How many actions it proposes at each step.
-        ranker: A trained ranker's folder, or "llm". By default the policy "llm" ranks its own proposals.
+        ranker: A trained ranker's folder, or a name. By default the policy "llm" ranks its own proposals.
         world_model: A trained one's folder or a built-in one's name. The ranker sees its predictions.
         lookahead: How many steps of each candidate are taken in a fork, in place of predictions.
         vision: Whether the policy is shown a screenshot.

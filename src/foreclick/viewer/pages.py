@@ -18,7 +18,6 @@ from foreclick.evaluation import compare
 from foreclick.evaluation.labels import WorldModels, fingerprint_models, label_models, open_models, read_cards
 from foreclick.evaluation.matching.bench import TEMPLATE_HELPERS
 from foreclick.evaluation.ranking import tables as ranking
-from foreclick.evaluation.ranking.metrics import CONTROLS
 from foreclick.llm.roles import Roles
 from foreclick.reports.html import templates_of
 from foreclick.reports.stored import Curve
@@ -163,7 +162,6 @@ _TEMPLATES = templates_of(
     "foreclick.viewer",
     "foreclick.evaluation.matching",
     **TEMPLATE_HELPERS,
-    rank_controls=CONTROLS,
     ranking=ranking,
     comparison=compare,
     EFFORT_COLUMNS=EFFORT_COLUMNS,

@@ -4,6 +4,7 @@ import logging
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -37,6 +38,7 @@ from foreclick.rankers.preferences import Preference
 from foreclick.rankers.preferences.load import PreferenceSet, count_seen_states, load_preferences
 from foreclick.rankers.preferences.predictions import with_predictions, with_true_changes, without_predictions
 from foreclick.rankers.train import fit_tuned_head
+from foreclick.rankers.words import WordsRanker
 from foreclick.reports.stored import StoredResult, keep_result
 from foreclick.world_models.baselines import Echo
 from foreclick.world_models.card import WorldCard
@@ -93,6 +95,9 @@ async def bench_rank_async(
             f"{ranker} never learned to read predicted states. Train it with `--world-model`."
         )
 
+    shuffled = {label: f"{label} (shuffled)" for label in models if given}
+    label_models(entries, list(shuffled.values()))  # No model may have a control's label.
+
     data = await in_thread(load_preferences, store, seed)
     part = part or ("all" if given and not data.store else "test")
     asked, left_out = _new_to(ranker, _held_out(data, store, part))
@@ -106,6 +111,10 @@ async def bench_rank_async(
     folders = {label: str(entries[label]) for label in cards}
     with predicting_on(cluster, folders) as remote:
         rows = await _rows(data, [*training, *tested], models | remote, refitted, reads_states)
+    for label, control in shuffled.items():
+        rows[control] = [
+            e if isinstance(e, Unscored) else _with_wrong_predictions(e, seed) for e in rows[label]
+        ]
     for label, row in rows.items():
         log.info("Scoring the row: %s", label)
         examples, questions = row[: len(training)], row[len(training) :]
@@ -133,13 +142,15 @@ async def bench_rank_async(
         sources=dict(sorted(Counter(item.source for item in items).items())),
         averages_sources=not data.store,
         scores=scores,
-        leads=tally.leads(),
+        leads=tally.leads(shuffled),
         tuning=tuning,
         refitted=refitted,
         left_out=left_out,
         unscored=dict(failures.most_common(_REASONS_KEPT)),
         usage=roles.usage(),
         models=roles.named_models(),
+        shuffled=shuffled,
+        ties_are_guesses=isinstance(given, WordsRanker),
     )
     if data.store:
         _keep(data.store, result)
@@ -224,6 +235,16 @@ async def _predict(model: WorldModel, preferences: list[Preference]) -> _Row:
     return row
 
 
+def _with_wrong_predictions(preference: Preference, seed: int) -> Preference:
+    """Pass each prediction on to the next candidate in a random order, so that none keeps its own."""
+    candidates = preference.candidates
+    chance = random.Random(digest(seed, preference.context.goal, *(each.action for each in candidates)))
+    order = chance.sample(range(len(candidates)), len(candidates))
+    wrong = {at: candidates[order[place - 1]].prediction for place, at in enumerate(order)}
+    chosen, *rejected = (replace(each, prediction=wrong[at]) for at, each in enumerate(candidates))
+    return replace(preference, chosen=chosen, rejected=tuple(rejected))
+
+
 def _fit_ranker(data: PreferenceSet, training: _Row) -> tuple[SmallRanker, Tuning] | None:
     """None if the row's world model failed on every training preference."""
     usable = PreferenceSet([each for each in training if isinstance(each, Preference)], data.split, None)
@@ -241,7 +262,7 @@ def _keep(store: Path, result: RankResult) -> None:
 
 
 async def _evaluate(ranker: Ranker, preferences: _Row) -> list[RankTrial | Unscored]:
-    """Put each preference to the ranker. A tie counts against the chosen action, and no failure stops it."""
+    """Put each preference to the ranker. No failure stops it."""
 
     async def result(each: Preference | Unscored) -> RankTrial | Unscored:
         return each if isinstance(each, Unscored) else await or_unscored(_trial(ranker, each))
@@ -250,7 +271,10 @@ async def _evaluate(ranker: Ranker, preferences: _Row) -> list[RankTrial | Unsco
 
 
 async def _trial(ranker: Ranker, preference: Preference) -> RankTrial:
+    """A tie counts against the chosen action, except under `words`."""
     context = preference.context
+    if isinstance(ranker, WordsRanker):
+        return _guessing_at_ties(await _scores(ranker, context, preference.candidates))
     if isinstance(ranker, SmallRanker):  # It scores each candidate alone, so one list settles every pair.
         chosen, *others = await _scores(ranker, context, preference.candidates)
         return RankTrial(sum(chosen > other for other in others), chosen > max(others))
@@ -263,6 +287,13 @@ async def _trial(ranker: Ranker, preference: Preference) -> RankTrial:
         return RankTrial(sum(won), all(won))
     chosen, *others = await _scores(ranker, context, preference.candidates)
     return RankTrial(sum(won), chosen > max(others))
+
+
+def _guessing_at_ties(scores: Sequence[float]) -> RankTrial:
+    """Longer texts tie less often, so they would seem to help if a tie were lost."""
+    chosen, *others = scores
+    ties = others.count(chosen)
+    return RankTrial(sum(chosen > other for other in others) + ties / 2, (chosen >= max(others)) / (ties + 1))
 
 
 async def _scores(ranker: Ranker, context: Context, candidates: Sequence[Candidate]) -> list[float]:

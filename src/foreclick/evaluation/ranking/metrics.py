@@ -25,7 +25,7 @@ class RankItem(NamedTuple):
 
 
 class RankTrial(NamedTuple):
-    """How many of its pairs the chosen action won, and whether it came first. Chance wins fractions."""
+    """How many of its pairs the chosen action won, and whether it came first. A guess wins fractions."""
 
     pairs_won: float
     came_first: float
@@ -103,6 +103,8 @@ class RankResult:
         left_out: Preferences whose goal the ranker was trained on.
         unscored: The commonest reasons for a missing answer, with their counts.
         usage, models: By role, what the language models cost, and which they were.
+        shuffled: By world model, the label of the control in which its predictions go to the wrong actions.
+        ties_are_guesses: Whether a tie earned what a guess would. Otherwise it counted as wrong.
     """
 
     with_states: Fractions | None
@@ -123,6 +125,8 @@ class RankResult:
     unscored: dict[str, int]
     usage: dict[str, Usage]
     models: dict[str, NamedModel] = field(default_factory=dict)
+    shuffled: dict[str, str] = field(default_factory=dict)
+    ties_are_guesses: bool = False
 
 
 class RankTally:
@@ -153,13 +157,13 @@ class RankTally:
     def scores(self) -> dict[str, RankScore]:
         return {label: self._score(row, self._unanswered[label]) for label, row in self._rows.items()}
 
-    def leads(self) -> list[RankLead]:
-        models = [label for label in self._rows if label not in (CHANCE, NO_STATE, ECHO)]
+    def leads(self, shuffled: Mapping[str, str]) -> list[RankLead]:
+        models = [label for label in self._rows if label not in (CHANCE, NO_STATE, ECHO, *shuffled.values())]
         return [
             RankLead(model, over, self._accuracy(self._rows[model] - self._rows[over]))
             for model in models
-            for over in (NO_STATE, ECHO)
-            if over in self._rows
+            for over in (NO_STATE, ECHO, shuffled.get(model))
+            if over and over in self._rows
         ]
 
     def _score(self, row: Values, unanswered: int) -> RankScore:

@@ -30,9 +30,15 @@ def summary(result: RankResult) -> str:
     )
 
 
+def controls(result: RankResult) -> list[str]:
+    return [*CONTROLS, *result.shuffled.values()]
+
+
 def overall(result: RankResult) -> Table:
     rows = [
-        TableRow(label_of(label), [*_cells(score.overall), Cell(f"{score.unscored:,}")], label in CONTROLS)
+        TableRow(
+            label_of(label), [*_cells(score.overall), Cell(f"{score.unscored:,}")], label in controls(result)
+        )
         for label, score in result.scores.items()
     ]
     return Table("Ranking accuracy", [*_MEASURES, "unanswered"], rows)
@@ -45,12 +51,14 @@ def by_source(result: RankResult) -> Iterator[Table]:
             label: {source: getattr(each, measure) for source, each in score.by_source.items()}
             for label, score in result.scores.items()
         }
-        yield breakdown(title, result.sources, by_model, "preferences", CONTROLS)
+        yield breakdown(title, result.sources, by_model, "preferences", controls(result))
 
 
 def leads(result: RankResult) -> Table:
     rows = [
-        TableRow(f"{label_of(lead.model)} over {lead.over}", _cells(lead.by, "+"), lead.model in CONTROLS)
+        TableRow(
+            f"{label_of(lead.model)} over {label_of(lead.over)}", _cells(lead.by, "+"), lead.model in CONTROLS
+        )
         for lead in result.leads
     ]
     return Table("Paired differences, in points", _MEASURES, rows)
@@ -64,6 +72,10 @@ def caveats(result: RankResult) -> Iterator[str]:
     for label, score in result.scores.items():
         if score.unscored and (scored := score.overall.best_of_n) and scored.count == result.preferences:
             yield f"{label_of(label)} has {score.unscored:,} unanswered preferences, which count as lost."
+    if result.ties_are_guesses:
+        yield "A tie earns what a guess among the tied actions would."
+    if result.shuffled:
+        yield "In a shuffled row, each action carries the prediction for another action."
     if unverified := result.preferences - result.verified:
         yield f"{unverified:,} preferences are unverified: nothing shows that their rejected actions fail."
     for label in result.refitted:

@@ -29,9 +29,13 @@ Stems = tuple[str, ...]
 
 @cached(LINES)
 def stems(text: str) -> Stems:
+    return all_stems(text[:_MOST_CHARS])
+
+
+def all_stems(text: str) -> Stems:
     return tuple(
         word if word.isdigit() else _ENDING.sub("", word)[:_STEM_CHARS]
-        for word in words(text[:_MOST_CHARS])
+        for word in words(text)
         if word not in _FILLER
     )
 
