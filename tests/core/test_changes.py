@@ -63,3 +63,9 @@ def test_a_large_change_is_described_briefly_with_its_heading_first():
     description = describe_change(transition("noop()", f"{HOME.tree()}{rows}\n\t[99] heading 'Orders'"))
     assert 'It now shows "Orders", "Row number 0"' in description
     assert len(description) < 250
+
+
+def test_a_pages_own_double_quotes_end_a_quotation_and_its_words_follow():
+    after = """RootWebArea 'Edit "Mug"'\n\tStaticText 'The cup "Blue" was saved.'"""
+    said = describe_change(transition("noop()", after))
+    assert said == 'Opens "Edit…". It shows "The cup…", "Blue", "was saved.".'

@@ -1,10 +1,15 @@
 """A claim is true only if it came true, false only if it did not, and else unknown."""
 
+import random
+import re
+from dataclasses import replace
+
 import pytest
 
-from foreclick import parse_action
-from foreclick.core.changes import describe_change
-from foreclick.core.claims import check_claims
+from foreclick import Change, Changes, parse_action
+from foreclick.core.changes import describe_change, describe_outcome
+from foreclick.core.claims import check_claims, summarise_claims
+from foreclick.core.data_changes import describe_data
 from foreclick.core.types import Context, Observation, Transition
 
 
@@ -133,3 +138,178 @@ def test_every_claim_of_the_true_change_is_true(after):
     before = page("checkbox 'Wrap', checked='false'", "textbox 'Qty' value='1'")
     said = describe_change(Transition(Context("", (), before), parse_action("click('1')"), after))
     assert set(truths(said, before, after)) == {True}, said
+
+
+def marks(prediction, before, after, action="click('1')"):
+    """For each claim: + true, - false or ? undecided, after ~ if it is hedged and before ! if it is new."""
+    claims = check_claims(prediction, before, after, parse_action(action))
+    assert all(prediction[each.start : each.end] == each.text for each in claims)
+    signs = {True: "+", False: "-", None: "?"}
+    return " ".join("~" * each.is_hedged + signs[each.is_true] + "!" * each.is_new for each in claims)
+
+
+START = page("link 'Basket', url='http://shop.test/b#top'", "StaticText 'Sold out!'", "textbox 'Find'")
+BASKET = page("heading 'Your things'", "textbox 'Qty' value='2'", title="Basket", path="/b")
+MENU = page("link 'Basket'", "button 'More', expanded=True", "textbox 'Find' value='tent'", "link 'May sale'")
+
+
+@pytest.mark.parametrize(
+    ("prediction", "on_basket", "on_menu"),
+    [
+        ('Opens "Basket" at /b.', "+ + +", "- - -"),
+        ('Opens "Your things".', "+ +!", "- -!"),
+        ("Opens /c.", "+ -!", "- -!"),
+        ("Opens another page.", "+", "-"),
+        ('It probably opens "Basket" at /b.', "~+ ~+ ~+", "~- ~- ~-"),
+        ("It may open another page.", "~+", "~-"),
+        ("It is likely to open /b.", "~+ ~+", "~- ~-"),
+        ('The page is probably "Basket" at /b.', "~+ ~+", "~- ~-"),
+        ('The page may be "Qty".', "~-!", "~-!"),
+        ("The page is probably at /a.", "~-", "~+"),
+        ('The page is at /b. The page is "Shop".', "+ -", "- +"),
+        ('Stays on "Shop". It probably changes.', "- - ~?", "+ + ~+"),
+        ("It may change.", "~?", "~+"),
+        ("Probably nothing changes. Perhaps nothing changes. Nothing may change.", "~- ~- ~-", "~- ~- ~-"),
+        ('It probably stays on "Shop" at /a.', "~- ~- ~-", "~+ ~+ ~+"),
+        ("It may stay on this page.", "~-", "~+"),
+        ('It shows "May sale".', "-!", "+!"),
+        ('It probably shows "Qty" set to "2", "More" expanded.', "~+! ~-!", "~-! ~+!"),
+        ('It may show a textbox set to "2".', "~+!", "~-!"),
+        ('"More" may be expanded; "Qty" appears.', "~-! ~+!", "~+! ~-!"),
+        ("It no longer shows 'Sold out', 'Find'.", "+ +", "+ -"),
+        ("It probably no longer shows 'Find'. It may no longer show \"Find\".", "~+ ~+", "~- ~-"),
+        ('"Find" will probably disappear. "Find" may no longer be shown.', "~+ ~+", "~- ~-"),
+        ('It is unlikely to show "Qty". "Find" is unlikely to disappear.', "? ?", "? ?"),
+        ('If it works, it may show "Qty".', "~?!", "~?!"),
+        ("What it does is unknown. What else it does is unknown.", "", ""),
+    ],
+)
+def test_a_hedged_claim_is_decided_as_a_plain_one_is(prediction, on_basket, on_menu):
+    assert (marks(prediction, START, BASKET), marks(prediction, START, MENU)) == (on_basket, on_menu)
+
+
+@pytest.mark.parametrize(
+    ("prediction", "action", "is_new"),
+    [
+        ('It shows "Sold".', "click('1')", False),
+        ('It shows "SOLD OUT:".', "click('1')", False),
+        ('It shows "Sold ou…".', "click('1')", False),
+        ('It shows "Shop".', "click('1')", False),
+        ('It shows "→".', "click('1')", False),
+        ('It shows "Sold today".', "click('1')", True),
+        ('It shows "tent".', "click('1')", True),
+        ('It shows "tent".', "fill('3', 'a red tent')", False),
+        ('It shows "Query" set to "tent".', "fill('3', 'tent')", False),
+        ('It shows "Find" set to "05/01/2024".', "fill('3', '2024-01-05')", False),
+        ('It shows "Find" set to "tent".', "click('1')", True),
+        ('It shows "Basket" expanded.', "click('1')", False),
+        ("The page is at /b/.", "click('1')", False),
+        ("The page is at /…", "click('1')", False),
+        ("The page is at /c.", "goto('http://shop.test/c?q=1')", False),
+        ("The page is at /b?page=2.", "click('1')", True),
+    ],
+)
+def test_what_the_page_or_the_action_gave_away_is_not_new(prediction, action, is_new):
+    assert marks(prediction, START, MENU, action).endswith("!") == is_new
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("dialog 'Share'", "+! ~+! ~+! -! ~-! ~-!"),
+        ("alert 'A name is required'", "-! ~-! ~-! +! ~+! ~+!"),
+    ],
+)
+def test_a_dialog_and_a_refusal_are_claims(line, expected):
+    dialog = "A dialog opens. A dialog probably opens. A dialog may open."
+    refusal = "The form is refused. The form is probably refused. The form may be refused."
+    assert marks(f"{dialog} {refusal}", page("textbox 'Name'"), page("textbox 'Name'", line)) == expected
+
+
+WRITTEN = Changes.of(
+    [
+        *[Change(table="products", before={"id": 1}, after=None)] * 14,
+        Change(table="main.users", before={"email": "a", "age": 1}, after={"email": "b", "age": 1}),
+        Change(table="", file="may/a (1). b.txt", before={"size": 1}, after={"size": 2}),
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("clauses", "expected"),
+    [
+        ("deletes 14 rows of products; adds rows of orders; updates files", "+! -! +"),
+        ("deletes 13 rows of products; updates rows of products", "-! -!"),
+        ("deletes rows of products (3 when last seen)", "+!"),
+        ("deletes 14 rows of product", "-!"),
+        ("updates 1 row of main.users (email) and updates 1 row of main.users (age)", "+! -!"),
+        ("updates 1 file (may/a (1). b.txt); updates 1 file (c.txt); and 3 more changes", "+! -!"),
+        ("probably adds something", "~-"),
+        ("may delete something; update rows of main.users", "~+ ~+!"),
+        ("adds rows of orders if all is well", "?!"),
+        ("adds nothing", "?"),
+        ('deletes "Blue mug"', "?"),
+        ("never adds rows of orders", ""),
+    ],
+)
+def test_a_claim_about_the_data_is_checked_where_the_data_is_known(clauses, expected):
+    said = f"In the site's data it {clauses}. Nothing changes."
+    assert marks(said, START, replace(START, changes=WRITTEN)) == f"{expected} +".strip()
+    assert marks(said, START, START) == f"{re.sub('[+-]', '?', expected)} +".strip()
+
+
+@pytest.mark.parametrize(("changes", "expected"), [(Changes(), "+ ~+"), (WRITTEN, "- ~-"), (None, "? ~?")])
+def test_leaving_the_data_alone_is_a_claim(changes, expected):
+    said = "It leaves the site's data as it is. It may leave the site's data as it is."
+    assert marks(said, START, replace(START, changes=changes)) == expected
+
+
+@pytest.mark.parametrize(
+    ("prediction", "summary", "came_true"),
+    [
+        ('Opens "Basket". It shows "Qty".', (False, True, 0, 0, True), True),
+        ('Opens "Basket". It may show "Qty", "Tax".', (False, False, 1, 2, True), False),
+        ('It shows "Tax".', (True, False, 0, 0, True), False),
+        ('It may show "Qty" or "Tax".', (False, False, 0, 0, False), False),
+    ],
+)
+def test_a_summary_keeps_plain_and_hedged_claims_apart(prediction, summary, came_true):
+    found = summarise_claims(check_claims(prediction, START, BASKET))
+    assert (found, found.came_true) == (summary, came_true)
+
+
+PIECES = (*'""\'“”().,;:…/-a1東  ', "...", "%20", "12", "may", "no longer", " set to ", "checked", "It's")
+ROLES = ("StaticText {}", "heading {}", "textbox {} value={}", "checkbox {}, checked='true'", "button {}")
+
+
+def test_no_claim_of_a_true_outcome_is_false_or_hedged_whatever_the_texts():
+    chance = random.Random(0)
+
+    def text():
+        return "".join(chance.choices(PIECES, k=chance.choice((0, 1, 2, 4, 8, 60))))
+
+    def line():
+        return chance.choice(ROLES).format(repr(text()), repr(text()))
+
+    def name():
+        return " ".join(chance.choices(("users", "a.b", "x_1", "(old)", "1,2"), k=chance.choice((1, 2, 30))))
+
+    def change():
+        rows = chance.choice(((None, {"a": 1}), ({"a": 1}, None), ({name(): 1}, {name(): 2})))
+        table, file = chance.sample((name(), ""), 2)
+        return Change(table=table, file=file, before=rows[0], after=rows[1])
+
+    for _ in range(300):
+        lines, place = [line() for _ in range(4)], {"title": text(), "path": f"/{text()}"}
+        before = page(*lines, **place)
+        lines[chance.randrange(4)] = chance.choice((line(), lines[0]))
+        after = page(*lines, **chance.choice((place, {"title": text(), "path": f"/{text()}"})))
+        changes = Changes.of(change() for _ in range(chance.choice((0, 1, 20))))
+        after = replace(after, error=chance.choice(("", f'It has "{text()}".')), changes=changes)
+        action = parse_action(f"fill('{chance.randint(1, 4)}', {text()!r})")
+        said = describe_outcome(Transition(Context("", (), before), action, after))
+        claims = check_claims(f"{said} {describe_data(changes)}", before, after, action)
+        assert [each for each in claims if each.is_true is False or each.is_hedged] == [], said
+        for quotation in said.split('"')[1::2]:
+            texts = (each for node in after.parsed.nodes for each in (node.name, node.value))
+            assert any(quotation.removesuffix("…") in each for each in texts), said

@@ -1,14 +1,15 @@
 """What an action did: the kind of outcome, the lines that are new, and both in a few sentences."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from foreclick.core.actions import INVALID, NAVIGATIONS, Action
 from foreclick.core.cache import LINES, cached
 from foreclick.core.text import clip
 from foreclick.core.tree import ROOT, Node, Tree
-from foreclick.core.types import Transition
+from foreclick.core.types import Observation, Transition
 
 Kind = Literal["link", "submit", "in-page", "no change"]
 KINDS: tuple[Kind, ...] = ("link", "submit", "in-page", "no change")
@@ -19,6 +20,7 @@ LINK_ROLES = frozenset({"link", "menuitem", "tab"})
 _PHRASE_CHARS = 60
 _TITLE_CHARS = 90
 _DESCRIBED_CHARS = 160
+_AFTER_AN_ADDRESS = re.compile(r'[\s"].*')  # A reader takes an address to end at these marks.
 
 
 def effect_of(before: Tree, after: Tree) -> Effect:
@@ -43,16 +45,40 @@ def kind_of(effect: Effect, action: Action, target: Node | None) -> Kind:
     return "link" if followed or action.name in NAVIGATIONS else "submit"
 
 
+def quote(text: str, limit: int) -> str:
+    """Put a page's text in double quotes, cut at `limit` or at its own first. Empty if nothing is left."""
+    return next(iter(_quotations(text, limit)), "")
+
+
+def _quotations(text: str, limit: int) -> list[str]:
+    """One for each stretch between the text's own double quotes, which would else seem to end it."""
+    if '"' not in (text := clip(text, limit)):
+        return [f'"{text}"'] if text else []
+    pieces = [each.strip() for each in text.split('"') if _has_word(each)]
+    return [f'"{each}"' if at else f'"{each.removesuffix("…")}…"' for at, each in enumerate(pieces)]
+
+
+def _has_word(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
 @cached(LINES)
 def phrase(node: Node) -> str:
     """A line as a person would mention it; empty when there is nothing to mention."""
-    name, value = clip(node.name, _PHRASE_CHARS), clip(node.value, _PHRASE_CHARS)
-    if node.role == ROOT or not (value or node.states or any(map(str.isalnum, name))):
+    name, value = quote(node.name, _PHRASE_CHARS), quote(node.value, _PHRASE_CHARS)
+    if node.role == ROOT or not (value or node.states or _has_word(name)):
         return ""
-    subject = f'"{name}"' if name else f"a {node.role}"
-    if value:
-        return f'{subject} set to "{value}"'
-    return " ".join((subject, *node.states))
+    subject = name or f"a {node.role}"
+    return f"{subject} set to {value}" if value else " ".join((subject, *node.states))
+
+
+def _phrases(nodes: Iterable[Node]) -> Iterator[str]:
+    """Each line's phrase, and after it what a double quote in its name cut off."""
+    for node in nodes:
+        if said := phrase(node):
+            yield said
+            if '"' in node.name:
+                yield from _quotations(node.name, _PHRASE_CHARS)[1:]
 
 
 @cached(LINES)
@@ -70,7 +96,7 @@ def is_landmark(node: Node) -> bool:
 def _salient_phrases(nodes: Iterable[Node]) -> list[str]:
     """Each phrase once: landmarks first, then the rest in page order."""
     ranked = sorted(nodes, key=lambda node: not is_landmark(node))
-    return list(dict.fromkeys(filter(None, map(phrase, ranked))))
+    return list(dict.fromkeys(_phrases(ranked)))
 
 
 def landmark_phrases(tree: Tree) -> list[str]:
@@ -80,13 +106,13 @@ def landmark_phrases(tree: Tree) -> list[str]:
 def new_phrases(before: Tree, after: Tree) -> list[str]:
     """What `after` shows and `before` did not or, failing that, what it shows more often."""
     added = _salient_phrases(Counter(after.nodes) - Counter(before.nodes))
-    known = set(map(phrase, before.nodes))
+    known = set(_phrases(before.nodes))
     return [each for each in added if each not in known] or added
 
 
 def describe(effect: Effect, title: str, address: str, phrases: Sequence[str]) -> str:
     """Word an outcome, in the form that the true change and the built-in world models share."""
-    parts = title and f'"{clip(title, _TITLE_CHARS)}"', clip(address, _TITLE_CHARS)
+    parts = quote(title, _TITLE_CHARS), clip(_AFTER_AN_ADDRESS.sub("…", address), _TITLE_CHARS)
     where = " at ".join(filter(None, parts))
     opening, lead = {
         "opens": (f"Opens {where or 'another page'}.", "It shows"),
@@ -109,9 +135,14 @@ def describe_outcome(transition: Transition) -> str:
     action, after = transition.action, transition.after
     if not action.reaches_page:
         return describe_no_effect(action, transition.before.parsed)
+    return f"{describe_change(transition)} {describe_failure(after)}".rstrip()
+
+
+def describe_failure(after: Observation) -> str:
+    """Say why the action failed, if it did. Double quotes are kept for what the next page shows."""
     # A blocked write is in the tree already, and is no fault of the action.
-    failure = f" The action fails: {after.error}" if after.error and not after.blocked else ""
-    return describe_change(transition) + failure
+    error = "" if after.blocked else after.error.strip().replace('"', "'")
+    return error and f"The action fails: {error}"
 
 
 def describe_no_effect(action: Action, tree: Tree) -> str:

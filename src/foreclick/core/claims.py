@@ -1,92 +1,60 @@
-"""Find the claims in a prediction, and check each against the page that followed.
+"""Find the claims in a prediction, and check each against what followed.
 
-A claim is a quotation, an address, an element's value or state, or a statement that a page opens, changes
-or stays. Only plain English statements are decided. What is hedged, or worded in another way, is unknown.
+A claim is a quotation, an address, an element's value or state, or a statement that a page opens, changes or
+stays, that a dialog opens, that a form is refused or what happens to the data. Only English statements are
+decided. A condition, an alternative and what is worded in another way are unknown.
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
+from foreclick.core import claim_forms as forms
 from foreclick.core.actions import Action
-from foreclick.core.changes import effect_of, visible_part
+from foreclick.core.changes import describe_failure, effect_of, visible_part
+from foreclick.core.data_claims import check_data_claims
 from foreclick.core.elements import ElementKey
-from foreclick.core.page_facts import STATES, PageFacts
+from foreclick.core.outcomes import is_refused, opens_dialog
+from foreclick.core.page_facts import PageFacts, has_words, is_same_address
+from foreclick.core.tree import Node
 from foreclick.core.types import Observation
-
-
-def _words(alternatives: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{alternatives})\b", re.IGNORECASE)
-
-
-# A page's text may have quotation marks of its own, and may have been cut short between them.
-_QUOTED = (
-    r'(?<!\w)"(?:[^"\n]|(?<=[ (])"\w[^"\n]{0,200}+(?:(?<=…)|(?<!…)")){0,400}?"(?!\w)'
-    r"|“(?:[^“”\n]|“[^“”\n]{0,200}+”){0,400}+”"
-    r"|(?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w)){1,400}+'(?!\w)"
-)
-_STATE = rf"(?:{'|'.join(STATES)})\b"
-_NOUN = r"(?: (?:check ?box|radio(?: button)?|button|box|field|input|option|menu|tab|dropdown|switch))?"
-_IS = r"(?: (?:is|are|will be|becomes?|gets?|stays?|remains?))?(?: (?:now|still))?"
-_HOLDS = r"(?:will )?(?:shows?|reads?|contains?|holds?|ha(?:s|ve)(?: the value)?|changes? to|is|becomes?|=)"
-_ITEM = re.compile(
-    rf"(?:(?P<quoted>{_QUOTED})|\ba (?P<role>\w+)(?= set to [\"“]| {_STATE}(?:[,.]|$| {_STATE})))"
-    rf"(?:{_NOUN}(?:{_IS} (?P<set>set to)|(?: now| still)? {_HOLDS}(?: now)?) (?P<value>{_QUOTED})"
-    rf"|{_NOUN}{_IS}(?P<states>(?: {_STATE})++))?"
-    r"|(?<![^\s(])(?P<address>(?:https?://|/(?=\S)|(?<=at )/)(?:\S*(?:\.\.\.|[^\s.,;)]))?)"
-)
-
-# These read a sentence in which each item has become one mark.
-_MARK = "\0"
-_SENTENCE = re.compile(r"(?:e\.g\.|\.(?=\d)|[^.!?;\n])+")
-_LIST = re.compile(r"\0(?:(?:,? and |, ?| )\0)*+")
-_CLAUSE_END = re.compile(r",|\b(?:and|but|while|so|then)\b")
-_HEDGED = _words(r"if|unless|whether|either|or|may|might|could|perhaps|possibly|such as|like|e\.g|example")
-_NEGATED = _words(
-    r"no|not|never|nothing|none|neither|nor|without|cannot|\w+n['\u2019]t|fails?|stops?|ceases?"
-)
-_DOUBTFUL = _words(
-    r"(?:disappear|vanish|remov|delet|hid|clos|dismiss|clear|replac|drop(?!-?down)|fad|los|leav|miss)\w*"
-    r"|gone|away|absent|empty|instead|rather|except|from|was|were|had|before|previous\w*|former\w*|old"
-    rf"|(?:click|press|typ|hover|choos)\w*|enabled|(?:un|de)selected|focused|active|highlighted|{_STATE}"
-)
-_SHOWS = _words(
-    r"(?<!that )(?<!which )(?:shows?|displays?|lists?|contains?|includes?|reads?|says?|has|have|opens?|loads?"
-    r"|reveals?|sees?|appears?|(?:go|goes|leads?|navigates?|redirects?|changes?|updates?|taken) to)"
-    r"|there (?:is|are|will be)|(?:is|are|be|becomes?)(?: now| still| at)?(?= \0)|(?:stays|remains) on"
-)
-_IS_SHOWN = re.compile(
-    r"(?: \w+){0,2}? (?:(?P<new>appears?|(?:is|are|be) added)|opens?|loads?|remains|stays"
-    r"|(?:is|are|be|becomes?)(?: now| still)? (?:shown|displayed|visible|listed))\b"
-)
-_LACKS = re.compile(
-    r"(?:no longer|not|n['\u2019]t) (?:shows?|displays?|lists?|contains?|has|have|says?)(?: the)?(?: \w+)? $"
-)
-_IS_GONE = re.compile(
-    r"(?: (?!not|never|no|cannot)\w+){0,2}? "
-    r"(?:disappears?|vanish(?:es)?|go(?:es)? away|(?:is|are|be) (?:removed|gone|hidden)"
-    r"|(?:is|are) (?:no longer|not) (?:shown|displayed|visible|there))(?: from the page)?\s*$"
-)
-_FIELD = _words("field|input|textbox|searchbox")
-_PLACE = r"(?:\0(?: at \0)?|(?:this|another|the) page)"
-_EFFECT = re.compile(
-    rf"\s*(?:(?P<opens>Opens)|(?P<stays>Stays) on|(?P<same>Nothing (?:changes|happens))(?: on)?)"
-    rf"(?: {_PLACE})?(?:, (?P<changes>which changes))?\s*"
-)
 
 
 @dataclass(frozen=True)
 class CheckedClaim:
-    """`text` stands at `start` in the prediction. `is_true` is None where the pages cannot decide it."""
+    """`text` stands at `start` in the prediction. `is_true` is None where what followed cannot decide it.
+
+    It `is_hedged` if its sentence has a word such as "may", and plain if not. It `is_new`, true or not, if
+    neither the page before nor the action gave it away.
+    """
 
     text: str
     start: int
     is_true: bool | None
+    is_hedged: bool = False
+    is_new: bool = False
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
+
+
+class ClaimSummary(NamedTuple):
+    """What one prediction's claims come to. The first two are about its plain claims alone."""
+
+    has_false: bool
+    has_true_and_new: bool
+    hedged_held: int
+    hedged_decided: int
+    is_decided: bool
+
+    @property
+    def came_true(self) -> bool:
+        """Whether some claim was decided, and every such claim held."""
+        return self.is_decided and not self.has_false and self.hedged_held == self.hedged_decided
 
 
 def check_claims(
@@ -94,89 +62,147 @@ def check_claims(
 ) -> list[CheckedClaim]:
     """Return the prediction's claims in the order of its text.
 
-    `action` tells which element is meant, where several have one name.
+    `action` tells which element is meant, where several have one name, and what was typed.
     """
+    if failure := describe_failure(after):  # The real error claims nothing, whatever it quotes.
+        prediction = prediction.replace(failure, " " * len(failure))
     return sorted(_Checker(prediction, before, after, action).claims(), key=lambda claim: claim.start)
+
+
+def summarise_claims(claims: Iterable[CheckedClaim]) -> ClaimSummary:
+    decided = [claim for claim in claims if claim.is_true is not None]
+    plain = [claim for claim in decided if not claim.is_hedged]
+    return ClaimSummary(
+        has_false=not all(claim.is_true for claim in plain),
+        has_true_and_new=any(claim.is_true and claim.is_new for claim in plain),
+        hedged_held=sum(claim.is_hedged for claim in decided if claim.is_true),
+        hedged_decided=len(decided) - len(plain),
+        is_decided=bool(decided),
+    )
 
 
 class _Checker:
     def __init__(self, text: str, before: Observation, after: Observation, action: Action | None) -> None:
-        self._before, self._after, self._action = PageFacts(before), PageFacts(after), action
-        self._effect = effect_of(before.parsed, after.parsed)
+        self._text, self._seen, self._action = text, (before, after), action
+        self._before, self._after = PageFacts(before), PageFacts(after)
+        self._effect, self._typed = effect_of(before.parsed, after.parsed), action.text if action else ""
         self._items: dict[int, re.Match[str]] = {}  # By the place of their mark in the outline.
         self._places: list[int] = []  # Where each character of the outline is in the text.
         outline, end = [], 0
-        for item in _ITEM.finditer(text):
+        for item in forms.ITEM.finditer(text):
             self._places += range(end, item.start() + 1)
             self._items[len(self._places) - 1] = item
             outline.append(text[end : item.start()])
             end = item.end()
         self._places += range(end, len(text))
-        self._outline = _MARK.join(each.replace(_MARK, " ") for each in (*outline, text[end:]))
+        self._outline = forms.MARK.join(each.replace(forms.MARK, " ") for each in (*outline, text[end:]))
 
     def claims(self) -> Iterator[CheckedClaim]:
-        for sentence in _SENTENCE.finditer(self._outline):
-            if effect := _EFFECT.fullmatch(self._outline, *sentence.span()):
-                yield from self._check_effect(effect)
-            else:
-                yield from self._check_sentence(sentence)
+        for sentence in forms.SENTENCE.finditer(self._outline):
+            is_hedged = bool(forms.HEDGE.search(self._own_words(sentence)))
+            for statement in forms.STATEMENT.finditer(self._outline, *sentence.span()):
+                has_condition = forms.CONDITION.search(self._own_words(statement))
+                for claim in self._check_statement(statement):
+                    yield replace(
+                        claim, is_true=None if has_condition else claim.is_true, is_hedged=is_hedged
+                    )
+
+    def _own_words(self, part: re.Match[str]) -> str:
+        """Its words, without those that come from a page or from the data."""
+        items = (item[0] for item in self._items_in(part) if not item["address"])
+        return " ".join((part[0], *(forms.ANY_TEXT.sub(" ", each) for each in items)))
 
     def _items_in(self, part: re.Match[str]) -> list[re.Match[str]]:
         return [self._items[at] for at in range(*part.span()) if at in self._items]
 
-    def _check_effect(self, sentence: re.Match[str]) -> Iterator[CheckedClaim]:
-        """Check a sentence such as `Opens "Cart" at /cart`."""
-        place = [_claim(item, self._is_place(item)) for item in self._items_in(sentence)]
+    def _check_statement(self, statement: re.Match[str]) -> Iterator[CheckedClaim]:
+        data = [item for item in self._items_in(statement) if item["data"]]
+        if not data and (effect := forms.EFFECT.fullmatch(self._outline, *statement.span())):
+            yield from self._check_effect(effect)
+            return
+        if event := forms.EVENT.match(self._outline, *statement.span()):
+            yield self._check_event(event)
+        for item in data:
+            yield from self._check_data(item, is_denied=bool(forms.NEGATED.search(statement[0])))
+        yield from self._check_items(statement)
+
+    def _check_data(self, item: re.Match[str], is_denied: bool) -> Iterator[CheckedClaim]:
+        changes = None if is_denied else self._seen[1].changes
+        for start, end, truth, is_named in check_data_claims(item["data"], changes):
+            yield CheckedClaim(item["data"][start:end], item.start("data") + start, truth, is_new=is_named)
+
+    def _check_event(self, event: re.Match[str]) -> CheckedClaim:
+        before, after = self._seen
+        if event["dialog"]:
+            return self._stated(event, "dialog", opens_dialog(before.parsed, after.parsed), is_new=True)
+        if event["refusal"]:
+            return self._stated(event, "refusal", is_refused(before, after), is_new=True)
+        return self._stated(event, "no_write", None if after.changes is None else not after.changes)
+
+    def _check_effect(self, statement: re.Match[str]) -> Iterator[CheckedClaim]:
+        """Check a statement such as `Opens "Cart" at /cart`."""
+        items = self._items_in(statement)
+        place = list(map(self._is_place, items))
         opened, same = self._effect == "opens", self._effect == "stays"
         trees = self._before.tree, self._after.tree
         is_unseen = not same and len({tuple(map(visible_part, tree.nodes)) for tree in trees}) == 1
         # A link to the page itself does open it, and "Opens" may also be said of a menu or a dialog.
-        is_named_here = bool(place) and all(each.is_true for each in place)
-        may_be_dialog = self._effect == "changes" and len(place) == 1 and self._is_new(place[0].text[1:-1])
-        if sentence["opens"] and may_be_dialog:
-            place = [CheckedClaim(place[0].text, place[0].start, None)]
+        is_named_here = bool(place) and all(place)
+        may_be_dialog = self._effect == "changes" and (
+            not statement["place"] or (len(items) == 1 and self._has_come(_quoted(items[0])))
+        )
+        if statement["opens"] and may_be_dialog:
+            place = [None] * len(items)
         truths = {
             "opens": opened or (None if is_named_here or may_be_dialog else False),
             "stays": not opened,
-            "same": None if is_unseen and not opened else same,
-            "changes": None if is_unseen or opened else not same,
+            **dict.fromkeys(("same", "it_is_same"), None if is_unseen and not opened else same),
+            **dict.fromkeys(("changes", "it_changes"), None if is_unseen or opened else not same),
         }
-        for name, truth in truths.items():
-            if sentence[name]:
-                yield CheckedClaim(sentence[name], self._places[sentence.start(name)], truth)
-        yield from place
+        yield from (self._stated(statement, name, truth) for name, truth in truths.items() if statement[name])
+        for item, truth in zip(items, place, strict=True):
+            yield CheckedClaim(item[0], item.start(), truth, is_new=self._is_new(item))
 
-    def _check_sentence(self, sentence: re.Match[str]) -> Iterator[CheckedClaim]:
-        outline, (start, end) = self._outline, sentence.span()
-        is_hedged = bool(_HEDGED.search(sentence[0]))
-        shows, negation = (each.search(outline, start, end) for each in (_SHOWS, _NEGATED))
-        is_bare = not any(map(str.isalpha, _LIST.sub("", sentence[0])))
-        lists = list(_LIST.finditer(outline, start, end))
+    def _check_items(self, statement: re.Match[str]) -> Iterator[CheckedClaim]:
+        outline, (start, end) = self._outline, statement.span()
+        shows, negation = (each.search(outline, start, end) for each in (forms.SHOWS, forms.NEGATED))
+        is_bare = not any(map(str.isalpha, forms.HEDGE.sub("", forms.LIST.sub("", statement[0]))))
+        is_bare &= not any(item["data"] for item in self._items_in(statement))
+        lists = list(forms.LIST.finditer(outline, start, end))
         for at, items in enumerate(lists):
             lead = outline[lists[at - 1].end() if at else start : items.start()]
-            lead = _CLAUSE_END.split(lead.rstrip(", "))[-1] + " "
+            lead = forms.CLAUSE_END.split(lead.rstrip(", "))[-1] + " "
             following = lists[at + 1].start() if at + 1 < len(lists) else end
-            tail = _CLAUSE_END.split(outline[items.end() : following])[0]
+            tail = forms.CLAUSE_END.split(outline[items.end() : following])[0]
             is_negated = bool(negation and negation.start() < items.start())
             is_shown = bool(shows and shows.start() < items.start())
-            lacks, appears = _LACKS.search(lead), _IS_SHOWN.match(tail)
-            is_plain = not (is_negated or _NEGATED.search(tail) or _DOUBTFUL.search(f"{lead} {tail}"))
-            is_gone = not (is_negated or is_shown) and _IS_GONE.match(tail)
-            for item in self._items_in(items):
-                truth = None
-                if is_hedged:
-                    pass
-                elif (lacks and not tail.strip()) or is_gone:
+            lacks, shown = forms.LACKS.search(lead), forms.IS_SHOWN.match(tail)
+            is_clear = not (
+                is_negated or forms.NEGATED.search(tail) or forms.DOUBTFUL.search(f"{lead} {tail}")
+            )
+            is_gone = not (is_negated or is_shown) and forms.IS_GONE.match(tail)
+            for item in (each for each in self._items_in(items) if not each["data"]):
+                truth, is_new = None, False
+                if (lacks and not tail.strip()) or is_gone:
                     truth = self._is_gone(item)
-                elif is_plain and (is_shown or is_bare or appears or item["value"] or item["states"]):
-                    truth = self._is_shown(item, lead, is_new=bool(appears and appears["new"]))
-                yield _claim(item, truth)
+                elif is_clear and (is_shown or is_bare or shown or item["value"] or item["states"]):
+                    truth = self._is_shown(item, lead, appears=bool(shown and shown["new"]))
+                    is_new = self._is_new(item)
+                yield CheckedClaim(item[0], item.start(), truth, is_new=is_new)
+
+    def _stated(
+        self, found: re.Match[str], name: str, truth: bool | None, is_new: bool = False
+    ) -> CheckedClaim:
+        """The claim that a group of words in the outline makes."""
+        start = self._places[found.start(name)]
+        return CheckedClaim(self._text[start : start + len(found[name])], start, truth, is_new=is_new)
 
     def _is_place(self, item: re.Match[str]) -> bool | None:
-        address = _address(item)
-        return self._after.is_at(address) if address else self._after.is_titled(_quoted(item))
+        """A page without a title may have its address for one."""
+        is_titled = self._after.is_titled(_quoted(item))
+        return self._after.is_at(address) if (address := _address(item)) and not is_titled else is_titled
 
-    def _is_new(self, quotation: str) -> bool:
+    def _has_come(self, quotation: str) -> bool:
         return self._after.count(quotation) > self._before.count(quotation)
 
     def _is_gone(self, item: re.Match[str]) -> bool | None:
@@ -188,7 +214,7 @@ class _Checker:
             return False if now >= was else None
         return True if was and self._after.shows(_quoted(item)) is False else None
 
-    def _is_shown(self, item: re.Match[str], lead: str, is_new: bool) -> bool | None:
+    def _is_shown(self, item: re.Match[str], lead: str, appears: bool) -> bool | None:
         if item["value"] or item["states"]:
             return self._check_element(item, is_about_target="still" not in lead)
         if address := _address(item):
@@ -198,17 +224,17 @@ class _Checker:
         text, target = _quoted(item), self._target
         shown = self._after.shows(text)
         was_typed = self._action is not None and self._action.text == text
-        if shown and was_typed and target is not None and _FIELD.search(lead):
+        if shown and was_typed and target is not None and forms.FIELD.search(lead):
             return self._after.has_value(target, text)
-        return None if shown and is_new and self._effect != "opens" and not self._is_new(text) else shown
+        return None if shown and appears and self._effect != "opens" and not self._has_come(text) else shown
 
     def _check_element(self, item: re.Match[str], is_about_target: bool) -> bool | None:
         now = self._judge_elements(item, self._after)
         if is_about_target and self._target in now and not now[self._target]:
             # Its namesake makes the claim true only by having changed, and then either may be meant.
             earlier = self._judge_elements(item, self._before)
-            has_risen = sum(map(bool, now.values())) > sum(map(bool, earlier.values()))
-            return None if has_risen else now[self._target]
+            has_changed = _fitting(now, self._after) - _fitting(earlier, self._before)
+            return None if has_changed else now[self._target]
         if decided := [truth for truth in now.values() if truth is not None]:
             return any(decided)
         if not now and self._judge_elements(item, self._before):  # The element has gone.
@@ -227,6 +253,17 @@ class _Checker:
             return {line: page.has_value(line, item["value"][1:-1]) for line in lines}
         return {line: _all(page.has_state(line, each) for each in item["states"].split()) for line in lines}
 
+    def _is_new(self, item: re.Match[str]) -> bool:
+        """Whether it quotes something that neither the page before nor the action had."""
+        if address := _address(item):
+            return not (self._before.has_address(address) or is_same_address(address, self._typed))
+        value = (item["value"] or "")[1:-1]
+        if value and has_words(self._typed, value):
+            return False
+        # A field may show what was typed in a form of its own, such as a date's.
+        quotations = filter(None, (_quoted(item), "" if self._typed else value))
+        return any(not (self._before.has_words(each) or has_words(self._typed, each)) for each in quotations)
+
     @cached_property
     def _target(self) -> int | None:
         """The line that the action's element has afterwards, if the page stayed."""
@@ -238,8 +275,8 @@ class _Checker:
         return next((line for line in lines if tree.nodes[line][:2] == (key.role, key.name)), None)
 
 
-def _claim(item: re.Match[str], truth: bool | None) -> CheckedClaim:
-    return CheckedClaim(item[0], item.start(), truth)
+def _fitting(judged: Mapping[int, bool | None], page: PageFacts) -> Counter[Node]:
+    return Counter(page.tree.nodes[line] for line, truth in judged.items() if truth is not False)
 
 
 def _quoted(item: re.Match[str]) -> str:

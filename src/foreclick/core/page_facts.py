@@ -32,6 +32,8 @@ _URL = re.compile(r"(?:https?://([^/:?#]+)(?::\d+)?)?([^#]*)")
 _JOINED_BEFORE = re.compile(r"(?:[^\W_][-'\u2019]?|\d[.,])\Z")
 _JOINED_AFTER = re.compile(r"[-'\u2019]?[^\W_]|(?<=\d)[.,]\d")
 _BULLET = "•"
+_LAST_MARKS = "/.,;)"
+_LONGEST_NUMBER = 20
 
 
 class PageFacts:
@@ -67,11 +69,16 @@ class PageFacts:
         assert claimed
         if real and claimed[1] and real[1] and claimed[1].lower() != real[1].lower():
             return False
-        start, *rest = _ELLIPSIS.split(unquote_plus(claimed[2]))
-        here = unquote_plus(self.tree.address)
-        if rest:
-            return here.startswith(start) and here.endswith(rest[-1])
-        return start.rstrip("/") in (here.rstrip("/"), here.partition("?")[0].rstrip("/"))
+        return _is_same_path(claimed[2], self.tree.address)
+
+    def has_address(self, address: str) -> bool:
+        """Whether it is the page's own address, a link's, or a text on the page."""
+        urls = {node.url for node in self.tree.nodes}
+        return any(is_same_address(address, url) for url in urls) or self.count(address) > 0
+
+    def has_words(self, quotation: str) -> bool:
+        """Whether the page has these words in a row, whatever marks or ends of lines are among them."""
+        return _has_words(self._all_words, quotation)
 
     def find_named(self, name: str) -> list[int]:
         """The lines of the elements with this name. Plain text, such as a field's label, is left out."""
@@ -122,6 +129,10 @@ class PageFacts:
         return " ".join(self._texts)
 
     @cached_property
+    def _all_words(self) -> str:
+        return _spaced(self._all_text)
+
+    @cached_property
     def _ends(self) -> list[int]:
         """Where each text ends in `_all_text`, with its space."""
         return list(accumulate(len(text) + 1 for text in self._texts))
@@ -140,13 +151,49 @@ class PageFacts:
         return lines
 
 
+def has_words(text: str, quotation: str) -> bool:
+    """As `PageFacts.has_words`, for any text."""
+    return _has_words(_spaced(text), quotation)
+
+
+def is_same_address(address: str, url: str) -> bool:
+    """Whether it names the URL's path and query, on any host."""
+    claimed, real = _URL.match(address), _URL.match(url)
+    return bool(url and claimed and real and _is_same_path(claimed[2], real[2]))
+
+
+def _is_same_path(claimed: str, real: str) -> bool:
+    """A sentence may have taken the path's last mark for its own, and an ellipsis may cut an escape."""
+    for said, here in ((claimed, real), (unquote_plus(claimed), unquote_plus(real))):
+        start, *rest = _ELLIPSIS.split(said.rstrip(",;)"))
+        whole, path = (each.rstrip(_LAST_MARKS) for each in (here, here.partition("?")[0]))
+        if not rest and start.rstrip(_LAST_MARKS) in (whole, path):
+            return True
+        if rest and here.startswith(start) and whole.endswith(rest[-1].rstrip(_LAST_MARKS)):
+            return True
+    return False
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(words(text))} "
+
+
+def _has_words(spaced: str, quotation: str) -> bool:
+    """A word beside an ellipsis may be cut. Every text has a quotation that is only marks."""
+    parts = list(map(_spaced, _parts(quotation)))
+    for at in range(1, len(parts)):
+        parts[at - 1], parts[at] = parts[at - 1].rstrip(), parts[at].lstrip()
+    return all(part in spaced for part in parts if part.strip())
+
+
 def _is_same_text(quotation: str, text: str) -> bool:
     """Whether it quotes the whole text, apart from what an ellipsis leaves out."""
     quotation, text = _fold(quotation), _fold(text)
     first, *rest = parts = _ELLIPSIS.split(quotation)
-    if not rest:
+    if not rest or quotation == text:
         return quotation.removesuffix(":") == text.removesuffix(":")
-    return text.startswith(first) and text.endswith(rest[-1]) and _contains(text, parts)
+    starts = not first or not words(text.partition(first)[0])  # A quotation mark may stand before it.
+    return starts and text.endswith(rest[-1]) and _contains(text, parts)
 
 
 @cached(LINES)
@@ -165,7 +212,7 @@ def _contains(text: str, parts: Sequence[str]) -> bool:
     """Whether the parts occur in order. An ellipsis may cut a word, but not a number that stands alone."""
     end = 0
     for at, part in enumerate(parts):
-        may_cut = not part.isdecimal()
+        may_cut = not part.isdecimal() or len(part) > _LONGEST_NUMBER
         cut_before, cut_after = may_cut and at > 0, may_cut and at < len(parts) - 1
         start = text.find(part, end)
         while start >= 0 and not _is_whole(text, start, start + len(part), cut_before, cut_after):
