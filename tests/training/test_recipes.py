@@ -58,6 +58,7 @@ def test_the_papers_recipe_as_it_reaches_trl(tmp_path):
 
 def test_the_rest_of_the_papers_recipe():
     assert (PAPER.model, PAPER.judge, PAPER.format_weight) == ("Qwen/Qwen3-8B", "llm", 0.4)
+    assert PAPER.truth_weight == 0
     assert (PAPER.warm_start.steps, PAPER.recalled, PAPER.balance_kinds) == (0, 0, False)
     assert (PAPER.lora_rank, PAPER.max_tree_chars, PAPER.max_prompt_tokens) == (0, 24_000, 16_384)  # Ours.
     assert PAPER.inference.chat_template_kwargs == {"enable_thinking": False}

@@ -154,7 +154,7 @@ def test_grpos_settings_may_change_until_it_has_a_checkpoint(store, tmp_path, st
     assert steps == [("grpo", 1)]
 
 
-def test_a_run_and_a_card_that_name_share_prefixes_resume_and_open(store, tmp_path, steps, monkeypatch):
+def test_a_run_and_a_card_of_earlier_releases_resume_and_open(store, tmp_path, steps, monkeypatch):
     def as_first_released(name, change):
         record = json.loads((tmp_path / name).read_text())
         change(record)
@@ -166,8 +166,13 @@ def test_a_run_and_a_card_that_name_share_prefixes_resume_and_open(store, tmp_pa
     as_first_released(
         "training.json", lambda run: run.update({"grpo.micro_batch": 32, "grpo.share_prefixes": True})
     )
-    train(store, tmp_path, "grpo.steps=3", "grpo.micro_batch=2")
+    as_first_released("training.json", lambda run: run.pop("truth_weight"))
+    for _ in range(2):
+        train(store, tmp_path, "grpo.steps=3", "grpo.micro_batch=2")
     assert steps == [("grpo", 3)]
+    assert WorldCard.read(tmp_path).settings["truth_weight"] == 0
+    assert "false_plain" in RunFolder(tmp_path, WorldCard).curve()[-1]
+    as_first_released("foreclick.json", lambda card: card["settings"].pop("truth_weight"))
     as_first_released("foreclick.json", lambda card: card["settings"]["grpo"].update(share_prefixes=True))
     end_each_reply(monkeypatch)
     transition = store.transition(store.edges()[0])

@@ -35,7 +35,9 @@ def store(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def encoder():
-    return TransitionEncoder(load_tokenizer(TWO_CORES.model), WorldPrompt(100_000), {}, 300, 64)
+    return TransitionEncoder(
+        load_tokenizer(TWO_CORES.model), WorldPrompt(100_000, is_tuned=True), {}, 300, 64
+    )
 
 
 def prompts(encoder, *transitions):

@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import pytest
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import parse_action
 from foreclick.core.types import Context, Observation
 from foreclick.world_models.llm import WorldPrompt, read_prediction, write_prediction
+from foreclick.world_models.train.recipes import PAPER
 
 PAGE = Observation("RootWebArea 'Shop'\n\t[5] searchbox 'Find' value='saw'\n\t[6] button 'Go'")
 HISTORY = (parse_action("click('5')"), parse_action("fill('5', 'saw')"))
@@ -15,7 +18,8 @@ def asked(prompt, context=None, action=GO, recalled=()):
 
 
 def test_the_wording_is_pinned_because_trained_models_depend_on_it():
-    system, user = WorldPrompt().messages(Context("Buy a saw", HISTORY, PAGE), GO, ["click Go -> results"])
+    tuned = PAPER.inference.prompt(Path())
+    system, user = tuned.messages(Context("Buy a saw", HISTORY, PAGE), GO, ["click Go -> results"])
     assert (system.role, system.text) == ("system", "You foresee what an action does to a web page.")
     assert user.text.split("\n") == [
         "Goal: Buy a saw",
@@ -27,6 +31,12 @@ def test_the_wording_is_pinned_because_trained_models_depend_on_it():
         "Action: click('6') on button 'Go'",
         "Describe the result inside <predicted_state></predicted_state>.",
     ]
+
+
+def test_an_untuned_model_is_also_told_how_to_word_its_claims():
+    same, _, added = asked(WorldPrompt()).partition("</predicted_state>.")
+    assert asked(WorldPrompt(is_tuned=True)).startswith(same)
+    assert all(each in added for each in ("double quotes", '"probably"', '"no longer"', '"deletes"'))
 
 
 def test_what_is_absent_leaves_no_heading():
@@ -44,7 +54,9 @@ def test_history_is_cut_to_its_newest_actions():
 def test_a_long_page_is_cut_but_not_the_goal_or_the_target():
     rows = "\n".join(f"\t[{row}] link 'Order {row}'" for row in range(3000))
     goal = "Find " + "the very late " * 50 + "order"
-    text = asked(WorldPrompt(300), Context(goal, (), Observation(rows)), parse_action("click('2000')"))
+    text = asked(
+        WorldPrompt(300, is_tuned=True), Context(goal, (), Observation(rows)), parse_action("click('2000')")
+    )
     assert goal in text
     assert "\t[2000] link 'Order 2000'\n" in text
     assert len(text) < len(goal) + 450

@@ -39,8 +39,13 @@ class RunFolder:
             if self.path.is_file() or any(self.path.glob("[!.]*")):
                 raise ForeclickError(f"{self.path} already holds something else. Train into a new folder.")
             return
-        begun = _record((self.path / _RUN_FILE).read_text(encoding="utf-8", errors="replace"))
-        refuse_other_settings(self.path, begun, {key: run[key] for key in run if self._has_been_used(key)})
+        used = {key: run[key] for key in run if self._has_been_used(key)}
+        refuse_other_settings(self.path, self._begun(), used)
+
+    def predates(self, setting: str) -> bool:
+        """Whether a release without this setting has trained the part of the run that it is for."""
+        is_begun = (self.path / _RUN_FILE).is_file()
+        return is_begun and setting not in self._begun() and self._has_been_used(setting)
 
     def begin(self, run: Mapping[str, object]) -> None:
         write_text(self.path / _RUN_FILE, json.dumps(run, indent=1))
@@ -80,6 +85,9 @@ class RunFolder:
             file.write(f"{json.dumps(point)}\n")
         if self.store and os.access(self.store, os.W_OK):
             keep_curve(self.store, self.path, self.curve())
+
+    def _begun(self) -> dict[str, Any]:
+        return _record((self.path / _RUN_FILE).read_text(encoding="utf-8", errors="replace"))
 
     def _has_been_used(self, setting: str) -> bool:
         for stage, prefixes in self.late_settings.items():

@@ -17,6 +17,7 @@ from foreclick.training.folder import RunFolder
 # TRL's names, and ours.
 _CURVE = {
     **{name: name for name in ("loss", "learning_rate", "reward", "match", "format", "unscored", "kl")},
+    **{name: name for name in ("false_plain", "true_and_new")},
     "frac_reward_zero_std": "equal_groups",
     "completions/clipped_ratio": "cut_off",
     "completions/mean_length": "tokens",

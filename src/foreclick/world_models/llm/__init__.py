@@ -1,4 +1,4 @@
-"""Any language model as a world model, tuned or not. Training and inference show it the same prompt."""
+"""Any language model as a world model, tuned or not. A tuned one gets the prompt of its training."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -39,6 +39,18 @@ Seen before:
 {% endif %}
 Action: {{ action }}{{ " on " + target if target else "" }}
 Describe the result inside <predicted_state></predicted_state>."""
+# A tuned model learns these from its examples and its reward, and is not told them.
+_CONVENTION = """
+Say what is new: what opens, what a menu hides, whether a form is refused, and what happens to the data.
+- Put in double quotes only text that you expect on the next page. End a quotation that you cut with "…".
+- Put "may", "might", "perhaps", "probably" or "likely" in every sentence that is not nearly certain.
+- Say what leaves the page with "no longer", and put its text in single quotes.
+- Say what happens to the site's data with "adds", "updates" or "deletes".
+- Where you do not know, say so.
+Write short sentences of these forms, where they apply:
+Opens "TITLE" at /ADDRESS. Stays on "TITLE". Nothing changes. It shows "TEXT", "FIELD" set to "VALUE".
+It may show "TEXT". It no longer shows 'TEXT'. A dialog opens. The form is probably refused.
+In the site's data it deletes something. What else it does is unknown."""
 _MAX_LINE_CHARS = 300
 FindSimilar = Callable[[Context, Action], Sequence[str]]
 
@@ -52,6 +64,7 @@ class WorldPrompt:
     max_tree_chars: int = 24_000
     file: Path | None = None
     max_history: int = 20
+    is_tuned: bool = False
 
     def messages(self, context: Context, action: Action, recalled: Sequence[str] = ()) -> list[Message]:
         target = context.observation.target_of(action)
@@ -68,7 +81,7 @@ class WorldPrompt:
 
     @cached_property
     def _prompt(self) -> Prompt:
-        return Prompt(_TEMPLATE, self.file)
+        return Prompt(_TEMPLATE if self.is_tuned else _TEMPLATE + _CONVENTION, self.file)
 
 
 class PromptedWorldModel:
@@ -111,7 +124,9 @@ class WorldInference(BaseModel):
 
     def prompt(self, file: Path) -> WorldPrompt:
         """`file` is where the user's template is now, if there is one."""
-        return WorldPrompt(self.max_tree_chars, file if self.prompt_file else None, self.max_history)
+        return WorldPrompt(
+            self.max_tree_chars, file if self.prompt_file else None, self.max_history, is_tuned=True
+        )
 
     def recall(self, folder: Path) -> FindSimilar | None:
         if not self.recalled:

@@ -103,7 +103,7 @@ def training_transitions(store: StoreFolder, edges: list[Edge], recipe: WorldRec
 
 def training_questions(store: StoreFolder, edges: list[Edge], recipe: WorldRecipe) -> Iterator[Question]:
     asked = questions(store, require_decision_points(store, edges), seed=recipe.seed)
-    pairs = [_without_parses(question) for question in progress(asked, "Pairing outcomes")]
+    pairs = [without_parses(question) for question in progress(asked, "Pairing outcomes")]
     random.Random(recipe.seed).shuffle(pairs)
     return _in_turns(pairs, lambda pair: pair.kind, _GRPO_TURNS) if recipe.balance_kinds else iter(pairs)
 
@@ -128,7 +128,7 @@ def without_parse(observation: Observation) -> Observation:
     return replace(observation)
 
 
-def _without_parses(question: Question) -> Question:
+def without_parses(question: Question) -> Question:
     context = question.transition.context
     candidates = tuple(map(without_parse, question.candidates))
     context = replace(context, observation=without_parse(context.observation))

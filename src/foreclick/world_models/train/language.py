@@ -1,5 +1,6 @@
 """Training a language model to be a world model. Making the same call again resumes it."""
 
+import logging
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,7 +49,9 @@ from foreclick.world_models.train.recipes import WorldRecipe
 Method = Literal["grpo", "sft"]
 
 _WARM_START, _GRPO, _FULL_TREE = "warm-start", "grpo", "full-tree"
-_LATE_SETTINGS = {_GRPO: ("grpo.", "judge", "format_weight")}
+_LATE_SETTINGS = {_GRPO: ("grpo.", "judge", "format_weight", "truth_weight")}
+
+_log = logging.getLogger(__name__)
 
 
 def train_language_model(
@@ -65,6 +68,11 @@ def train_language_model(
         require_decision_points(store, edges)
     privacy, folder = Privacy.of(store), RunFolder(out, WorldCard, store.folder, _LATE_SETTINGS)
     identity = _identity(edges, method, recipe, split)
+    if folder.predates("truth_weight"):
+        if recipe.truth_weight and not folder.is_finished():
+            _log.warning("%s was begun without a reward for truth, so it goes on with truth_weight=0.", out)
+        recipe = recipe.with_overrides(["truth_weight=0"])
+        del identity["truth_weight"]
     with MaskedStore(store.folder, privacy) as masked, open_run(folder, recipe, identity) as run:
         if folder.is_finished():
             return

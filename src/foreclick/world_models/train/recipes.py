@@ -25,6 +25,7 @@ class WorldRecipe(BaseRecipe):
 
     judge: Literal["lexical", "llm"]
     format_weight: float = Field(ge=0)
+    truth_weight: float = Field(ge=0)
     described_chars: int = Field(ge=0)
     balance_kinds: bool
     recalled: int = Field(default=0, ge=0)
@@ -43,6 +44,7 @@ PAPER = WorldRecipe(
     model="Qwen/Qwen3-8B",
     judge="llm",
     format_weight=0.4,
+    truth_weight=0.0,
     max_new_tokens=2048,
     lora_rank=0,  # Ours, as are all from here to `warm_start`.
     max_prompt_tokens=16_384,
@@ -71,6 +73,7 @@ TWO_CORES = WorldRecipe(
     model="HuggingFaceTB/SmolLM2-135M-Instruct",
     judge="lexical",
     format_weight=0.4,
+    truth_weight=0.25,
     max_new_tokens=128,
     lora_rank=16,
     max_prompt_tokens=400,
