@@ -1,6 +1,7 @@
 """What a page says is so. These render the views without a browser."""
 
 import asyncio
+import json
 import re
 import shutil
 from html import unescape
@@ -223,6 +224,30 @@ def test_a_miss_is_a_wrong_prediction_and_a_judges_error_is_apart(tmp_path, seco
     assert f"{2 - missed} judge's error" in text_of(tmp_path, "points", missed="judge")
     assert "2 disputed" in text_of(tmp_path, "points", missed="disputed")
     assert "It chose the outcome of click link “Help”" in text_of(tmp_path, "point", id=HOME.parsed.key)
+
+
+def test_a_hedged_claim_that_failed_is_marked_apart_and_is_no_miss(tmp_path):
+    models = {"mine": saying('Opens "Cart". It may show "Tax".', 'Opens "Help". It shows "Fax".')}
+    foreclick.bench_match(forked(tmp_path), models, judges=["lexical"], split=Split("all"))
+    marked = re.findall(
+        r'class="([\w-]+)" title="[^"]+">&#34;(\w+)', html_of(tmp_path, "point", id=HOME.parsed.key)
+    )
+    assert {("held", "Cart"), ("unheld-hedged", "Tax"), ("unheld", "Fax")} <= set(marked)
+    assert "1 missed" in text_of(tmp_path, "points", missed=1)
+
+
+def test_a_result_shows_its_truth_and_one_of_the_first_format_opens_without(tmp_path):
+    foreclick.bench_match(forked(tmp_path), "rules", judges=["lexical"], split=Split("all"))
+    [file] = tmp_path.glob("results/*.json")
+
+    def shown():
+        return [text_of(tmp_path, "overview"), text_of(tmp_path, "result", id=file.stem)]
+
+    assert all("Truth of the predictions" in each for each in shown())
+    kept = json.loads(file.read_bytes()) | {"version": 1}
+    del kept["match"]["truth"]
+    file.write_text(json.dumps(kept))
+    assert all("lexical judge" in each and "true and new" not in each for each in shown())
 
 
 def test_every_episode_that_reached_a_state_can_be_listed(tmp_path):

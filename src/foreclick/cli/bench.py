@@ -57,7 +57,7 @@ def match(
     base_url: BaseUrl = None,
     as_json: AsJson = False,
 ) -> None:
-    """How often a judge, given only a prediction, picks the outcome that really followed."""
+    """How often a judge picks the real outcome from a prediction alone, and how true predictions are."""
     from foreclick.core.types import Split
     from foreclick.evaluation.matching.bench import bench_match
     from foreclick.evaluation.matching.tables import print_match

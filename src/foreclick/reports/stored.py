@@ -33,7 +33,7 @@ class Curve:
 class StoredResult(BaseModel, Generic[Match, Rank]):
     """The content of a result file, which has one of the three. Its reader or writer names the types."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2  # In 1, a matching result has no `truth`.
     match: Match | None = None
     rank: Rank | None = None
     curve: Curve | None = None

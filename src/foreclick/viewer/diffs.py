@@ -11,7 +11,7 @@ from typing import NamedTuple
 from foreclick.core.actions import Action
 from foreclick.core.changes import Effect, effect_of, phrase, visible_part
 from foreclick.core.checks import Cell
-from foreclick.core.claims import check_claims
+from foreclick.core.claims import CheckedClaim, check_claims
 from foreclick.core.tasks import Change
 from foreclick.core.text import clip, legible
 from foreclick.core.tree import Node
@@ -63,12 +63,12 @@ class Diff:
         """For a change that lists no line: whether the same lines stand in another order."""
         return self._nodes[0] != self._nodes[1]
 
-    def checked(self, prediction: str) -> Iterator[tuple[str, bool | None]]:
-        """The text in pieces, each with whether it came true."""
+    def checked(self, prediction: str) -> Iterator[tuple[str, CheckedClaim | None]]:
+        """The text in pieces, each with its claim if it is one that was decided."""
         end = 0
         for claim in check_claims(prediction, self.before, self.after, self.action):
             yield prediction[end : claim.start], None
-            yield claim.text, claim.is_true
+            yield claim.text, None if claim.is_true is None else claim
             end = claim.end
         yield prediction[end:], None
 

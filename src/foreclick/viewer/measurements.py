@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from foreclick.core.claims import check_claims
+from foreclick.core.claims import ClaimSummary, check_claims, summarise_claims
 from foreclick.core.errors import ForeclickError
 from foreclick.evaluation.matching.metrics import StoredPrediction
 from foreclick.reports import stored
@@ -60,7 +60,7 @@ def add_findings(db: sqlite3.Connection, store: StoreFolder, state: str) -> None
             continue
         step, following = store.steps(taken["episode"], taken["number"], taken["number"] + 1)
         claims = check_claims(own[0]["text"], step.observation, following.observation, step.action)
-        found = _blame({claim.is_true for claim in claims}, own)
+        found = _blame(summarise_claims(claims), own)
         db.execute("REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?)", (state, move, model, *found))
 
 
@@ -88,13 +88,14 @@ def _add_guess(db: sqlite3.Connection, guess: StoredPrediction, label: str, age:
         db.execute(f"INSERT INTO guesses VALUES ({', '.join('?' * len(row))})", row)
 
 
-def _blame(truths: set[bool | None], rows: Sequence[Any]) -> tuple[bool, bool, bool]:
+def _blame(claims: ClaimSummary, rows: Sequence[Any]) -> tuple[bool, bool, bool]:
     """Whether the model was wrong, whether a judge was, and whether the judges disagreed.
 
-    Where no claim can be checked, the model is taken to be wrong if every judge chose another outcome.
+    Where no claim can be checked, or only hedged ones failed, the model is taken to be wrong if every judge
+    chose another outcome.
     """
     questions = [list(each) for _, each in groupby(rows, lambda row: row["question"])]
     misled_all = any(all(row["outcome"] not in json.loads(row["choices"]) for row in e) for e in questions)
-    missed = False in truths or (True not in truths and misled_all)
+    missed = claims.has_false or (not claims.came_true and misled_all)
     disputed = any(len({row["mismatched"] for row in each}) > 1 for each in questions)
     return missed, not missed and any(row["mismatched"] for row in rows), disputed

@@ -26,6 +26,7 @@ from foreclick.evaluation.labels import WorldModels, fingerprint_models, label_m
 from foreclick.evaluation.matching import explanations, tables
 from foreclick.evaluation.matching.evaluator import MatchEvaluator
 from foreclick.evaluation.matching.metrics import CONTROLS, MatchResult, MatchTally, StoredPrediction
+from foreclick.evaluation.matching.truth import truth_scores
 from foreclick.evaluation.remote import predicting_on
 from foreclick.evaluation.tables import label_of, notes
 from foreclick.judges.load import open_judge
@@ -68,8 +69,9 @@ async def bench_match_async(
 ) -> MatchResult:
     """Measure how often a judge, given only a world model's prediction, picks the real outcome.
 
-    Models are scored beside the controls, on states that none of them was trained on. The result is also
-    kept in the store for the viewer, unless nothing could be scored.
+    Each prediction's claims are also checked against that outcome. Models are scored beside the controls, on
+    states that none of them was trained on. The result is also kept in the store for the viewer, unless
+    nothing could be scored.
 
     Args:
         store: The store's folder.
@@ -122,6 +124,7 @@ async def bench_match_async(
         sites=dict(sorted(Counter(trial.site for trial in trials).items())),
         kinds={kind: sum(trial.kind == kind for trial in trials) for kind in KINDS},
         scores=await in_thread(tally.scores),
+        truth=await in_thread(truth_scores, evaluator.checked),
         leads=tally.leads(),
         agreements=tally.agreements(),
         misses=evaluator.misses.worst_first(),

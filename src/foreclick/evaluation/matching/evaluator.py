@@ -11,7 +11,7 @@ from operator import itemgetter
 from typing import TypeVar
 
 from foreclick.core.changes import describe_change
-from foreclick.core.claims import check_claims
+from foreclick.core.claims import ClaimSummary, check_claims, summarise_claims
 from foreclick.core.concurrency import or_unscored
 from foreclick.core.elements import move_key
 from foreclick.core.errors import Unscored
@@ -31,6 +31,7 @@ from foreclick.evaluation.matching.metrics import (
     Trial,
     WorkedQuestion,
 )
+from foreclick.evaluation.matching.truth import Move, Summaries
 from foreclick.world_models.baselines import Chance, Echo, TrueChange
 
 Result = TypeVar("Result")
@@ -47,6 +48,7 @@ class MatchEvaluator:
     def __init__(self, models: Mapping[str, WorldModel], judges: Mapping[str, Judge]) -> None:
         self._models, self._judges = models, judges
         self.trials: list[Trial] = []
+        self.checked: dict[Move, Summaries] = {}
         self.guesses: list[StoredPrediction] = []
         self.misses = _WorstMisses()
         self.worked_question: WorkedQuestion | None = None
@@ -60,9 +62,15 @@ class MatchEvaluator:
         trials = await asyncio.gather(*map(self._trial, questions, said))
         self.trials += trials
         for question, trial, predicted in zip(questions, trials, said, strict=True):
+            transition = question.transition
+            move = move_key(transition.before.parsed, transition.action) or ""
+            if (key := (question.state, move)) not in self.checked:
+                self.checked[key] = {
+                    model: _check(said, transition) if said else None for model, said in predicted.items()
+                }
             self.misses.consider(question, trial, predicted)
             self.worked_question = self.worked_question or _work_through(question, trial, predicted)
-            self.guesses += _guesses(question, trial, predicted)
+            self.guesses += _guesses(question, move, trial, predicted)
 
     async def _predict(self, model: WorldModel, questions: Sequence[Question]) -> list[Prediction | None]:
         """An action is predicted once, however many questions it is in."""
@@ -94,8 +102,15 @@ class MatchEvaluator:
         return result
 
 
-def _guesses(question: Question, trial: Trial, predictions: _Predictions) -> Iterator[StoredPrediction]:
-    move = move_key(question.transition.before.parsed, question.transition.action) or ""
+def _check(prediction: Prediction, transition: Transition) -> ClaimSummary:
+    return summarise_claims(
+        check_claims(prediction.text, transition.before, transition.after, transition.action)
+    )
+
+
+def _guesses(
+    question: Question, move: str, trial: Trial, predictions: _Predictions
+) -> Iterator[StoredPrediction]:
     states = question.outcomes
     for model, said in predictions.items():
         if said and model not in CONTROLS:
@@ -148,7 +163,7 @@ class _WorstMisses:
         for model, prediction in predictions.items():
             if model in CONTROLS or prediction is None or not (choices := _wrong_choices(trial, model)):
                 continue
-            if _came_true(prediction, question.transition):  # Then the error is the judge's.
+            if _check(prediction, question.transition).came_true:  # Then the error is the judge's.
                 continue
             kept, badness = self._kept[model], (len(choices), prediction.confidence or 0.0)
             if question.state not in kept or kept[question.state][0] < badness:
@@ -159,11 +174,6 @@ class _WorstMisses:
     def worst_first(self) -> list[Miss]:
         ranked = (sorted(kept.values(), key=itemgetter(0), reverse=True) for kept in self._kept.values())
         return [miss for misses in ranked for _, miss in misses]
-
-
-def _came_true(prediction: Prediction, transition: Transition) -> bool:
-    claims = check_claims(prediction.text, transition.before, transition.after, transition.action)
-    return {claim.is_true for claim in claims} - {None} == {True}
 
 
 def _wrong_choices(trial: Trial, model: str) -> list[int]:

@@ -39,6 +39,22 @@ class Definition(NamedTuple):
     meaning: str
 
 
+TRUTH_COLUMNS = (
+    Definition("false", "percent of predictions with a plain claim that was false. Lower is better."),
+    Definition(
+        "true and new",
+        "percent of predictions with a plain claim that was true, and that neither the page nor the action "
+        "gave away.",
+    ),
+    Definition("hedged", "the number of hedged claims that could be checked."),
+    Definition("held", "percent of those hedged claims that came true."),
+    Definition(
+        "undecided",
+        "percent of predictions in which nothing could be checked. A model that says nothing is never false.",
+    ),
+)
+
+
 def findings(result: MatchResult) -> list[str]:
     """Say for each world model whether it beat echo, or that this run cannot tell."""
     if not (models := _models(result)):
@@ -164,6 +180,16 @@ def columns(result: MatchResult) -> list[Definition]:
         "left out": any(score.left_out for score in scores),
     }
     return [Definition(name, meaning) for name, meaning in terms.items() if is_shown.get(name, True)]
+
+
+def truth_method(result: MatchResult) -> str:
+    """Explain a claim, plain or hedged, and say how many predictions were checked."""
+    count = max((score.undecided.count for score in result.truth.values() if score.undecided), default=0)
+    return (
+        "A claim is one thing that a prediction says, such as a text that the next page shows. It is hedged "
+        'if its sentence has a word such as "may" or "probably", and plain if not. Claims are checked '
+        f"against what really happened, without a judge, once for each state and action ({count:,})."
+    )
 
 
 def missing_gap(result: MatchResult, name: str) -> str:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from foreclick.core.changes import KINDS, Kind
 from foreclick.core.types import Part, Split, Verdict
+from foreclick.evaluation.matching.truth import TruthScore
 from foreclick.llm.roles import NamedModel
 from foreclick.llm.usage import Usage
 from foreclick.reports.intervals import Estimate, Values, mean, ratio
@@ -142,6 +143,7 @@ class MatchResult:
         questions, decision_points: How many there were.
         sites, kinds: The questions on each site, and with each kind of outcome.
         scores: By judge, and then by model. The controls are among the models.
+        truth: By model, how true and how new its predictions are. No judge has a part in this.
         leads, agreements: Differences between models, and between judges.
         misses, worked_question: Each model's worst misses, and one question as an example.
         unscored: The commonest reasons for a missing verdict, with their counts.
@@ -163,6 +165,7 @@ class MatchResult:
     misses: list[Miss]
     unscored: dict[str, int]
     usage: dict[str, Usage]
+    truth: dict[str, TruthScore] = field(default_factory=dict, kw_only=True)
     models: dict[str, NamedModel] = field(default_factory=dict, kw_only=True)
     trained: list[str] = field(default_factory=list, kw_only=True)
     worked_question: WorkedQuestion | None = field(default=None, kw_only=True)

@@ -10,6 +10,7 @@ from foreclick.core.text import clip, legible
 from foreclick.evaluation.matching import explanations
 from foreclick.evaluation.matching.explanations import Definition
 from foreclick.evaluation.matching.metrics import CONTROLS, NOT_LINKS, MatchResult, Score
+from foreclick.evaluation.matching.truth import TruthScore
 from foreclick.evaluation.tables import breakdown, label_of, notes
 from foreclick.reports.tables import Cell, Table, TableRow, percent, plain_console, print_table
 
@@ -17,7 +18,7 @@ _MEANING_CHARS = 200
 
 
 def print_match(result: MatchResult, brief: bool = False, just_trained: bool = False) -> None:
-    """Print a result. `brief` keeps one table for each judge."""
+    """Print a result. `brief` keeps one table for each judge, and that of truth."""
     console = plain_console()
     console.print(*explanations.findings(result), sep="\n", style="bold", soft_wrap=True)
     _print_terms(console, explanations.rows(result, just_trained))
@@ -39,6 +40,10 @@ def print_match(result: MatchResult, brief: bool = False, just_trained: bool = F
             print_table(console, lead_table(result, judge))
     if not brief:
         print_table(console, agreement_table(result))
+    if result.truth:
+        print_table(console, truth_table(result), stacked=True)
+        console.print(explanations.truth_method(result))
+        _print_terms(console, explanations.TRUTH_COLUMNS)
     for note in notes(result):
         console.print(note)
 
@@ -92,6 +97,20 @@ def agreement_table(result: MatchResult) -> Table:
     columns = list(dict.fromkeys(" and ".join(agreement.judges) for agreement in result.agreements))
     rows = [_row(model, cells) for model, cells in by_model.items()]
     return Table("Percent of questions on which two judges chose alike, ties apart", columns, rows)
+
+
+def truth_table(result: MatchResult) -> Table:
+    def cells(score: TruthScore) -> list[Cell]:
+        plain = percent(score.false_plain), percent(score.true_and_new)
+        return [
+            *plain,
+            Cell(f"{score.hedged_claims:,}"),
+            percent(score.hedged_held),
+            percent(score.undecided),
+        ]
+
+    rows = [_row(model, cells(score)) for model, score in result.truth.items()]
+    return Table("Truth of the predictions", [each.name for each in explanations.TRUTH_COLUMNS], rows)
 
 
 def missing_note(score: Score) -> str:
