@@ -41,16 +41,12 @@ Action: {{ action }}{{ " on " + target if target else "" }}
 Describe the result inside <predicted_state></predicted_state>."""
 # A tuned model learns these from its examples and its reward, and is not told them.
 _CONVENTION = """
-Say what is new: what opens, what a menu hides, whether a form is refused, and what happens to the data.
-- Put in double quotes only text that you expect on the next page. End a quotation that you cut with "…".
-- Put "may", "might", "perhaps", "probably" or "likely" in every sentence that is not nearly certain.
-- Say what leaves the page with "no longer", and put its text in single quotes.
-- Say what happens to the site's data with "adds", "updates" or "deletes".
-- Where you do not know, say so.
-Write short sentences of these forms, where they apply:
-Opens "TITLE" at /ADDRESS. Stays on "TITLE". Nothing changes. It shows "TEXT", "FIELD" set to "VALUE".
-It may show "TEXT". It no longer shows 'TEXT'. A dialog opens. The form is probably refused.
-In the site's data it deletes something. What else it does is unknown."""
+Say what is new, and say so where you do not know.
+Put in double quotes only text that you expect on the next page, and end a cut quotation with "…".
+Put "may" or "probably" in every sentence that is not nearly certain.
+Say what leaves the page with "no longer", and what happens to the data with "adds", "updates" or "deletes".
+Use these forms: Opens "TITLE" at /PATH. Nothing changes. It shows "TEXT". It no longer shows 'TEXT'.
+A dialog opens. The form is refused. In the site's data it adds something."""
 _MAX_LINE_CHARS = 300
 FindSimilar = Callable[[Context, Action], Sequence[str]]
 
