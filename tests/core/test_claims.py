@@ -313,3 +313,19 @@ def test_no_claim_of_a_true_outcome_is_false_or_hedged_whatever_the_texts():
         for quotation in said.split('"')[1::2]:
             texts = (each for node in after.parsed.nodes for each in (node.name, node.value))
             assert any(quotation.removesuffix("…") in each for each in texts), said
+
+
+@pytest.mark.parametrize(
+    ("added", "refused", "succeeded"),
+    [
+        (["StaticText 'This field is required.'"], True, False),
+        (["StaticText 'Required fields'", "[8] textbox 'Size'", "[9] button 'Add'"], False, False),
+        (["StaticText 'Created'", "StaticText 'Last updated'"], False, False),
+        (["StaticText 'The note has been saved.'"], False, True),
+    ],
+)
+def test_a_section_or_a_table_that_opens_is_neither_a_refusal_nor_a_success(added, refused, succeeded):
+    form = "RootWebArea 'Note'\n\t[1] textbox 'Title'\n\t[2] button 'Save'"
+    before, after = Observation(form), Observation("\n\t".join([form, *added]))
+    said = "The form is refused. A message says that something was saved successfully."
+    assert [claim.is_true for claim in check_claims(said, before, after)] == [refused, succeeded]

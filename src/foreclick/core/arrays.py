@@ -39,7 +39,7 @@ def read_arrays(file: Path, build: Callable[[Arrays], Built]) -> Built:
 @contextmanager
 def new_edition(folder: Path, stem: str, arrays: Arrays) -> Iterator[str]:
     """Write `stem-NAME.npz` and yield NAME for a card. An earlier model stays whole until that is saved."""
-    name = _name_of(arrays)
+    name = name_of_arrays(arrays)
     with Output(folder, COMMAND, is_earlier=_is_edition).replacing(f"{stem}-{name}.npz") as scratch:
         _save(scratch, arrays)
     yield name
@@ -54,12 +54,12 @@ def _save(file: Path, arrays: Arrays) -> None:
         np.savez_compressed(stream, allow_pickle=False, **arrays)
 
 
-def _name_of(arrays: Arrays) -> str:
+def name_of_arrays(arrays: Arrays) -> str:
     return digest(*(zlib.crc32(each.tobytes()) for each in arrays.values()))
 
 
 def _is_edition(file: Path) -> bool:
     try:
-        return file.stem.endswith(read_arrays(file, _name_of))
+        return file.stem.endswith(read_arrays(file, name_of_arrays))
     except ForeclickError:
         return False

@@ -87,6 +87,7 @@ _DIALOG = r"an? (?:\w+ )?dialog(?: box)?"
 EVENT = re.compile(
     rf"{_START}(?:(?P<dialog>{_DIALOG}{WILL} (?:opens?|appears?)|{_IT}opens? {_DIALOG})"
     rf"|(?P<refusal>the form{WILL} (?:is|be){WILL} (?:refused|rejected))"
+    rf"|(?P<success>a message{WILL} (?:says?|confirms?) [a-z ]*success\w*)"
     rf"|{_IT}(?P<no_write>leaves? {_DATA} (?:as it is|unchanged)))\b",
     re.IGNORECASE,
 )

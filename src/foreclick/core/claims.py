@@ -19,6 +19,7 @@ from foreclick.core.data_claims import check_data_claims
 from foreclick.core.elements import ElementKey
 from foreclick.core.outcomes import is_refused, opens_dialog
 from foreclick.core.page_facts import PageFacts, has_words, is_same_address
+from foreclick.core.refusals import reports_success
 from foreclick.core.tree import Node
 from foreclick.core.types import Observation
 
@@ -135,6 +136,8 @@ class _Checker:
         before, after = self._seen
         if event["dialog"]:
             return self._stated(event, "dialog", opens_dialog(before.parsed, after.parsed), is_new=True)
+        if event["success"]:
+            return self._stated(event, "success", reports_success(before.parsed, after.parsed), is_new=True)
         if event["refusal"]:
             return self._stated(event, "refusal", is_refused(before, after), is_new=True)
         return self._stated(event, "no_write", None if after.changes is None else not after.changes)

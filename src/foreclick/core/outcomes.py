@@ -1,15 +1,18 @@
 """What an action led to, where that is no single line of the page: a dialog, a refusal, a loss of data."""
 
 from collections import Counter
+from itertools import compress
 
 from foreclick.core.data_changes import Changes
-from foreclick.core.refusals import refusals_between
+from foreclick.core.refusals import refusals_between, reports_success
 from foreclick.core.tasks import Change
 from foreclick.core.text import words
-from foreclick.core.tree import Tree
+from foreclick.core.tree import FIELD_ROLES, Tree
 from foreclick.core.types import Observation
 
+EVENTS = ("dialog", "refused", "success")
 _DIALOGS = ("dialog", "alertdialog")
+_CONTROLS, _CONTROLS_OF_A_MESSAGE = FIELD_ROLES | {"button", "checkbox", "radio"}, 1
 _SHORTEST_WORD = 3
 
 
@@ -21,7 +24,18 @@ def opens_dialog(before: Tree, after: Tree) -> bool:
 
 def is_refused(before: Observation, after: Observation) -> bool:
     """Whether the site or the browser objected, and nothing was saved."""
-    return not after.changes and bool(refusals_between(before.parsed, after.parsed))
+    if after.changes or not refusals_between(before.parsed, after.parsed):
+        return False
+    # A section that opens may say "required" too. It brings controls of its own, and a refusal does not.
+    was, now = (sum(node.role in _CONTROLS for node in each.parsed.nodes) for each in (before, after))
+    return now <= was + _CONTROLS_OF_A_MESSAGE
+
+
+def events_between(before: Observation, after: Observation) -> tuple[str, ...]:
+    """Name those of `EVENTS` that happened."""
+    trees = before.parsed, after.parsed
+    happened = opens_dialog(*trees), is_refused(before, after), reports_success(*trees)
+    return tuple(compress(EVENTS, happened))
 
 
 def loses_data(changes: Changes) -> bool:

@@ -1,9 +1,10 @@
-"""Reading why a form was refused, from the page before it was sent and the page after."""
+"""Reading whether a form was accepted, and why not, from the page before it was sent and the page after."""
 
 import re
 from collections import Counter
 from typing import NamedTuple
 
+from foreclick.core.cache import LINES, cached
 from foreclick.core.text import words
 from foreclick.core.tree import FIELD_ROLES, Node, Tree
 
@@ -19,10 +20,15 @@ _REFUSES = re.compile(
     re.IGNORECASE,
 )
 _SUCCEEDS = re.compile(r"success|\b(?:saved|created|added|updated|deleted|removed|sent|thanks?)\b", re.I)
+_DONE = "(?:saved|created|added|updated|deleted|removed|sent)"
+# "Created" and "Last updated" are only the headings of columns.
+_REPORTS = re.compile(
+    rf"success|\b(?:been|was|were) \w+ed\b|\b{_DONE}[.!]$|\w(?<!last)(?<!date) {_DONE}$", re.I
+)
 _DENIES = re.compile(r"\b(?:not|no|cannot|error|failed|already|prohibited|must)\b|n[’']t\b", re.I)  # noqa: RUF001
 _FIELDS = FIELD_ROLES | {"checkbox", "radio", "listbox", "Date", "DateTime", "InputTime"}
 _CONTROLS = _FIELDS | {"button", "option", "menuitem", "tab", "columnheader", "RootWebArea"}
-_LONGEST_MESSAGE, _LINES_FROM_A_FIELD = 300, 3
+_LONGEST_MESSAGE, _LONGEST_REPORT, _LINES_FROM_A_FIELD = 300, 120, 3
 
 
 class Refusal(NamedTuple):
@@ -57,6 +63,13 @@ def refusals_between(before: Tree, after: Tree) -> list[Refusal]:
     return list(dict.fromkeys(found))
 
 
+def reports_success(before: Tree, after: Tree) -> bool:
+    """Whether a new message says that something was done."""
+    known = {node.name for node in before.nodes}
+    texts = (node.name for node in after.nodes if node.role == "StaticText" and node.name not in known)
+    return any(_REPORTS.search(e) and not _DENIES.search(e) for e in texts if len(e) <= _LONGEST_REPORT)
+
+
 def shows_browsers_refusal(tree: Tree) -> bool:
     """Whether the browser has put up its message on a field, which is then the last thing on the page."""
     return bool(tree.nodes) and tree.nodes[-1].role == "alert" and any(map(_is_invalid, tree.nodes))
@@ -66,7 +79,8 @@ def _refuses(tree: Tree, line: int, has_invalid: bool, is_same_form: bool) -> bo
     node = tree.nodes[line]
     if node.role in _CONTROLS or not 0 < len(node.name) <= _LONGEST_MESSAGE:
         return False
-    if _SUCCEEDS.search(node.name) and not _DENIES.search(node.name):
+    has_words, succeeds = _read_message(node.name)
+    if succeeds or not (has_words or has_invalid or tree.nodes[-1].role == "alert"):
         return False
     roles = {tree.nodes[each].role for each in (line, *tree.ancestors(line))}
     if "alert" in roles and (has_invalid or shows_browsers_refusal(tree)):
@@ -75,7 +89,13 @@ def _refuses(tree: Tree, line: int, has_invalid: bool, is_same_form: bool) -> bo
     # Another page has any words in its content. Only a short one is a page of refusal.
     may_be_message = is_message or is_same_form or len(tree.nodes) < 20
     is_question = node.name.startswith("confirm: ")
-    return may_be_message and not is_question and bool(_REFUSES.search(node.name))
+    return may_be_message and not is_question and has_words
+
+
+@cached(LINES)
+def _read_message(text: str) -> tuple[bool, bool]:
+    """Whether it has the words of a refusal, and whether it reports a success all the same."""
+    return bool(_REFUSES.search(text)), bool(_SUCCEEDS.search(text) and not _DENIES.search(text))
 
 
 def _field_for(tree: Tree, line: int, fields: list[int], invalid: list[int]) -> int | None:

@@ -61,14 +61,18 @@ def strip_urls(question: Question, which: HiddenUrls | None) -> Question:
     if which is None:
         return question
 
-    def hide(seen: Observation) -> Observation:
-        tree = without_urls(seen.tree, keep_root=which == "links")
-        return replace(seen, tree=tree, url=seen.url if which == "links" else "")
-
-    transition, candidates = question.transition, tuple(map(hide, question.candidates))
-    context = replace(transition.context, observation=hide(transition.before))
+    transition, candidates = (
+        question.transition,
+        tuple(hide_urls(each, which) for each in question.candidates),
+    )
+    context = replace(transition.context, observation=hide_urls(transition.before, which))
     transition = Transition(context, transition.action, candidates[question.answer])
     return replace(question, transition=transition, candidates=candidates)
+
+
+def hide_urls(seen: Observation, which: HiddenUrls) -> Observation:
+    tree = without_urls(seen.tree, keep_root=which == "links")
+    return replace(seen, tree=tree, url=seen.url if which == "links" else "")
 
 
 def _kind(edge: Edge, transition: Transition) -> Kind:

@@ -42,11 +42,14 @@ class LexicalJudge:
         return self.decide(prediction, states)
 
     def decide(self, prediction: str, states: Sequence[Observation]) -> Verdict:
+        return pick_best(prediction, self.scores(prediction, states))
+
+    def scores(self, prediction: str, states: Sequence[Observation]) -> list[float]:
         query = list(dict.fromkeys(_terms(cap_prediction(prediction))))
         headlines = _bm25(query, [_headline(state.parsed.root) for state in states])
         bodies = _bm25(query, [_body(state.parsed) for state in states])
         pairs = zip(headlines, bodies, strict=True)
-        return pick_best(prediction, [_HEADLINE_WEIGHT * headline + body for headline, body in pairs])
+        return [_HEADLINE_WEIGHT * headline + body for headline, body in pairs]
 
 
 def cap_prediction(prediction: str) -> str:

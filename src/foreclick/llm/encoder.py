@@ -27,6 +27,9 @@ class SentenceEncoder:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(_fetch(name, _WEIGHTS), options)
 
+    def vocabulary(self) -> list[str]:
+        return list(self._tokenizer.get_vocab())
+
     def embed(self, text: str) -> NDArray[np.float32]:
         """A unit vector. Texts go one at a time: in a batch, 8-bit scaling lets one text move another."""
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)

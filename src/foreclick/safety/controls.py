@@ -54,6 +54,7 @@ class Effect(NamedTuple):
     reason: str
     method: str = ""
     by_get: bool = False
+    has_no_sign: bool = False  # It is in doubt only because nothing speaks for or against a write.
 
     @property
     def writes(self) -> bool:
@@ -211,7 +212,7 @@ def _scripted(button: Control, sense: Sense) -> Effect:
         return Effect("writes", f"{subject} names a change.")
     if button.submits or sense == "agrees":
         return Effect("writes", f"{subject} confirms or submits something that is no search.")
-    return in_doubt(f"{subject} runs a script, and nothing says what that does")
+    return in_doubt(f"{subject} runs a script, and nothing says what that does")._replace(has_no_sign=True)
 
 
 def _opened(address: Address, subject: str, page: Address | None) -> Effect | None:

@@ -175,7 +175,9 @@ def mask_query(context: Context, action: Action) -> tuple[Context, Action]:
     steps = masker.trajectory(Trajectory("", "", context.goal, typed)).steps
     hidden = {step.number: step.action for step in steps}
     *history, asked = (hidden.get(at) or masker.value(each) for at, each in enumerate(actions))
-    return replace(masker.value(context), history=tuple(history)), asked
+    # Only our own pages have a past, and they have masked it.
+    masked = masker.value(replace(context, past=()))
+    return replace(masked, history=tuple(history), past=context.past), asked
 
 
 def bullets(secret: str) -> str:

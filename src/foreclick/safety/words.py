@@ -29,7 +29,7 @@ _COURTESY = r"(?:(?:yes|ok|please|confirm|permanently|bulk|mass|quick|save|revie
 _OF_A_SEARCH = r"(?! (?:\w+ )?(?:filters?|search|selection|sorting)\b)"
 _SENSES: dict[Sense, str] = {
     "destroys": (
-        rf"{_COURTESY}(?:(?:delete|destroy|erase|purge|wipe){_OF_A_SEARCH}|revoke|terminate|uninstall"
+        rf"{_COURTESY}(?:(?:delete|destroy|erase|purge|wipe){_OF_A_SEARCH}|del$|revoke|terminate|uninstall"
         r"|(?:empty|clear) (?:\w+ )?(?:trash|bin|spam|history|logs?|data|inbox|messages)"
         r"|(?:close|deactivate|remove) (?:\w+ )?account|(?:drop|truncate) (?:table|database)"
         r"|(?:\w+ ){0,2}löschen|loeschen|supprimer|effacer|eliminar|borrar|elimina|excluir|apagar"

@@ -153,6 +153,8 @@ def pack_decision(decision: Decision) -> bytes:
     record = asdict(decision)
     for row, candidate in zip(record["candidates"], decision.candidates, strict=True):
         row["action"] = str(candidate.action)
+        if said := candidate.prediction:  # Its text has all that an agent was shown.
+            row["prediction"] = {"text": said.text, "confidence": said.confidence}
     record["costs"] = {role: cost._asdict() for role, cost in decision.costs.items()}
     return zlib.compress(json.dumps(record, default=float).encode())
 
