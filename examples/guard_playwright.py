@@ -10,7 +10,7 @@ PAGE = """<title>Invoices</title>
 <details><summary>Details</summary>Due on 1 July</details>
 <form method="post" action="/invoices/7"><button>Delete invoice</button></form>"""
 
-model = foreclick.load_world_model("rules")  # Or the folder from `foreclick train world`.
+model = foreclick.load_world_model("general")  # Or the folder from `foreclick train world`.
 with sync_playwright() as playwright:
     # With no Chromium on PATH, Playwright runs its own.
     chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from foreclick.browser.options import Options, read_options
 from foreclick.browser.page import markup_of, out_of_sight
+from foreclick.core.actions import Action
 from foreclick.core.errors import Unscored
 from foreclick.core.grammar import make_action
 from foreclick.core.tree import Tree
@@ -19,7 +20,7 @@ from foreclick.environment.browser import Browser
 from foreclick.environment.sites import Arena
 from foreclick.exploration.completion import WriteAttempt, marker_for, plans_to_write
 from foreclick.exploration.log import ExplorationLog
-from foreclick.exploration.moves import PageMoves, Plan
+from foreclick.exploration.moves import PageMoves
 from foreclick.exploration.sample_files import sample_folder
 from foreclick.exploration.walker import BranchRecorder, Walker, after_loading, repeatable
 from foreclick.safety.origins import Scope
@@ -32,14 +33,14 @@ SHARE_OF_SLIPS = 0.06
 WALK = 1000  # Keeps its paths apart from those of `explore` in the same store.
 
 
-def slip(tree: Tree, chance: random.Random) -> Plan:
-    """What agents do and exploring does not: click on a field or a heading, scroll, or wait."""
+def slip(tree: Tree, chance: random.Random) -> Action:
+    """What agents do and exploring does not: click on a field or a heading, scroll, wait or go back."""
     inert = [each for each, node in zip(tree.ids, tree.nodes, strict=True) if each and not node.url]
     kinds = {"textbox", "searchbox", "heading", "cell", "columnheader", "image", "paragraph", "listitem"}
     clicks = [make_action("click", each) for each in inert if tree.nodes[tree.find(each)].role in kinds]
-    if clicks and chance.random() < 0.75:
-        return (chance.choice(clicks),)
-    return (chance.choice([make_action("scroll", 0, 600), make_action("noop", 0)]),)
+    if clicks and chance.random() < 0.4:
+        return chance.choice(clicks)
+    return chance.choice([make_action("scroll", 0, 600), make_action("noop", 0), make_action("go_back")])
 
 
 async def take_walk(walker: Walker, log: ExplorationLog, options: Options, chance: random.Random) -> None:
@@ -60,10 +61,11 @@ async def take_walk(walker: Walker, log: ExplorationLog, options: Options, chanc
             marker = marker_for(seed, known)
             plans = plans_to_write(moves_on(branch), marker, out_of_sight(branch.page))
             search.note_offered(tree, plans)
-            if not (chosen := log.frontier.choose(tree, plans, LONGEST_PLAN)):
+            if not plans:
                 break
+            chosen = log.frontier.choose(tree, plans, LONGEST_PLAN) or plans
             if chance.random() < SHARE_OF_SLIPS:
-                await branch.take_all(slip(tree, chance))
+                await branch.take(slip(tree, chance))
             else:
                 # The first are likeliest to write. A random one keeps the walk from circling among forms.
                 plan = chance.choice(chosen if chance.random() < 0.7 else plans)

@@ -28,6 +28,7 @@ from foreclick.core.tasks import Change, Event, Evidence, Grade, Task
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import (
     Candidate,
+    Claim,
     Context,
     Decision,
     Observation,
@@ -97,6 +98,7 @@ __all__ = [
     "Change",
     "ChangeCount",
     "Changes",
+    "Claim",
     "Comparison",
     "Context",
     "ConversationReport",

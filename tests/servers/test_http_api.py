@@ -236,7 +236,7 @@ def test_the_example_runs_against_the_command_which_logs_no_token(monkeypatch):
         finally:
             server.terminate()
         log = "".join(server.communicate())
-    assert 'Opens "Returns" at /returns' in said and "writes: True, irreversible: True" in said
+    assert '"Returns" at /returns' in said and "writes: True, irreversible: True" in said
     assert server.returncode == 0 and TOKEN not in log and "Traceback" not in log
 
 

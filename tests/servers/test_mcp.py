@@ -12,6 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from support.web import Web
 
+from foreclick import load_world_model
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES, arena_task
 from foreclick.core.errors import ForeclickError
@@ -101,6 +102,21 @@ async def test_previews_on_a_live_site_write_nothing_and_show_no_password(browse
     assert leave.writes and "would submit GET /logout" in leave.reason
     assert typed.prediction == f"fill('{field}', '••••••••')"
     assert not web.writes and not web.asked("/logout")
+
+
+async def test_a_memory_learns_from_the_clients_own_steps(browser, web):
+    page = "<title>Mail</title><details><summary>Tools</summary><button>Export contacts</button></details>"
+    seat = McpSession(browser, load_world_model("memory"), McpLimits(web.serve(page)))
+    try:
+        click = f"click({re.search(r'.([0-9]+). DisclosureTriangle', await seat.observe())[1]})"
+        [before] = await seat.preview([click], False, "")
+        for _ in ("open", "close"):
+            await seat.act(click)
+        [after] = await seat.preview([click], False, "")
+    finally:
+        await seat.close()
+    assert "Export contacts" not in before.prediction
+    assert '"Export contacts"' in after.prediction and after.evidence.startswith("Recalled")
 
 
 async def test_a_misspelled_place_gets_a_hint():

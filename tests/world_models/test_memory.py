@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,24 +102,30 @@ def test_on_held_out_states_it_beats_echo_where_the_outcome_is_not_a_link(store,
     assert lead.not_links.low > 0.05
 
 
+def test_on_held_out_states_it_says_what_is_new_and_seldom_what_is_false(store, folder):
+    truth = bench_match(store, {"memory": folder, "rules": "rules"}, judges=["lexical"]).truth
+    assert truth["memory"].false_plain.value < 0.05 < truth["rules"].false_plain.value
+    assert truth["memory"].true_and_new.value > 0.3 > truth["rules"].true_and_new.value
+
+
 def test_it_knows_what_the_page_does_not_show(model):
     assert ask(model, UNSEEN, "Help").text.startswith('Opens "Common questions" at /faq.')
     assert '"Gift vouchers"' in ask(model, UNSEEN, "Account").text
 
 
 def test_it_carries_an_outcome_over_to_text_that_it_never_saw(model):
-    assert ask(model, TYPED, "Go").text.startswith('Opens "Results for twine" at /search?q=twine.')
+    assert ask(model, TYPED, "Go").text.count('"Results for twine" at /search?q=twine.') == 1
     assert '"Find" set to "solder"' in ask(model, UNSEEN, "Find").text
 
 
-def test_it_writes_one_to_three_short_sentences(model):
+def test_it_writes_a_few_short_sentences(model):
     for prediction in predictions(model):
-        assert re.fullmatch(r"([A-Z][^.\n]+\. ?){1,3}", prediction.text)
+        assert re.fullmatch(r"([A-Z][^.\n]+\. ?){1,6}", prediction.text)
         assert len(prediction.text) < 300
 
 
 def test_it_says_when_nothing_will_change(model):
-    assert ask(model, UNSEEN, "Print").text.startswith('Nothing changes on "Spring sale"')
+    assert "nothing changes" in ask(model, UNSEEN, "Print").text.lower()
 
 
 @pytest.mark.parametrize(
@@ -137,8 +144,48 @@ def test_it_is_surer_of_what_it_has_seen_than_of_a_guess(model):
     assert 0 < guess.confidence < 0.9 < ask(model, HOME, "Help").confidence <= 1
 
 
-def test_another_host_and_other_ids_change_no_prediction(model):
-    assert predictions(model, host="https://mirror.example", first_id=7000) == predictions(model)
+def test_other_ids_change_no_prediction_and_another_host_only_its_evidence(model):
+    assert predictions(model, first_id=7000) == predictions(model)
+    here, elsewhere = (
+        ask(model, HOME, "Help", host) for host in ("http://shop.test:8000", "https://b.example")
+    )
+    assert '"Returns and delivery"' in elsewhere.text
+    assert "another or an unknown address" in elsewhere.evidence
+    assert re.fullmatch(
+        r"Recalled from \d+ like steps on this site, without .* link Help on /.*", here.evidence
+    )
+    assert {claim.source for claim in here.claims} == {"memory"}
+
+
+@pytest.mark.parametrize("host", ["https://bank.example", "http://shop.test:9000"])
+def test_on_another_site_it_recalls_nothing_and_answers_as_the_general_model(model, host):
+    lines = [
+        "link 'Help'",
+        "button 'Account', expanded=False",
+        "link 'Home'",
+        "link 'Loans'",
+        "heading 'Rates'",
+    ]
+    tree = f"RootWebArea 'Bank', url='{host}/'" + "".join(f"\n\t[{at}] {e}" for at, e in enumerate(lines))
+    for action in ("click('0')", "click('1')"):
+        said = predict(model, tree, action)
+        assert said == predict("general", tree, action)
+        assert said.evidence.startswith("Nothing like this is remembered")
+
+
+def test_an_address_of_another_host_is_not_taken_for_this_sites(model):
+    own, other = (
+        predict(model, HOME.tree(), f"goto('{e}/faq')")
+        for e in ("http://shop.test:8000", "https://b.example")
+    )
+    assert "Common questions" in own.text
+    assert "Common questions" not in other.text
+
+
+def test_a_folder_of_the_first_format_recalls_all_that_it_held():
+    old = load_world_model(Path(__file__).with_name("memory_of_format_1"))
+    assert len(old.recall.recollections) == 35
+    assert '"Returns and delivery"' in ask(old, UNSEEN, "Help").text
 
 
 def test_it_works_on_trees_without_any_url(model):
@@ -147,7 +194,7 @@ def test_it_works_on_trees_without_any_url(model):
 
     assert "Common questions" in without_any("Help")
     assert "Results for twine" in without_any("Go")
-    assert without_any("Print").startswith("Nothing changes")
+    assert "nothing changes" in without_any("Print").lower()
 
 
 @pytest.mark.parametrize("tree", ["", replace(HOME, title="\ud83d\0", heading="(a+[").tree()])
@@ -210,7 +257,7 @@ def test_ctrl_c_keeps_the_earlier_model_and_a_damaged_checkpoint_is_redone(
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(training, "fit_forests", interrupted)
+        patch.setattr(training, "_fit_own_rater", interrupted)
         train_world(store, copy)
     assert predictions(load_world_model(copy)) == predictions(load_world_model(folder))
     remembered.clear()

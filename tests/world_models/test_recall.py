@@ -7,7 +7,8 @@ import pytest
 from pydantic import TypeAdapter
 from support.site import sample_store
 
-from foreclick.world_models.memory.recall import TRAITS, MemoryEntries, MemoryEntry, Recall
+from foreclick.world_models.memory.entries import MemoryEntries, MemoryEntry
+from foreclick.world_models.memory.recall import TRAITS, Recall
 from foreclick.world_models.train.memory import _remember
 
 

@@ -25,7 +25,7 @@ WorldModelNames = Annotated[
     list[str] | None,
     Option(
         "--world-model",
-        help="A trained model's folder, or rules, prompted, webworld or webdreamer. Repeatable.",
+        help="A trained model's folder, or general, rules, prompted, webworld or webdreamer. Repeatable.",
     ),
 ]
 

@@ -23,7 +23,7 @@ def demo(
     budget: Annotated[int, Option(min=1, help="Actions to explore on each site.")] = 200,
     as_json: AsJson = False,
 ) -> None:
-    """Explore the arena with forks, train the default world model, and measure it."""
+    """Explore the arena with forks, train a `memory` world model, and measure it."""
     from foreclick.demo import MODEL, REPORT, STORE, run_demo
     from foreclick.evaluation.matching.explanations import is_unclear
     from foreclick.evaluation.matching.tables import print_match

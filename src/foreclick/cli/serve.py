@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -16,7 +17,7 @@ from foreclick.core.errors import require_extra
 
 WorldModelName = Annotated[
     str | None,
-    Option("--world-model", metavar="MODEL", help="A trained model's folder, or prompted. Default: rules."),
+    Option("--world-model", metavar="MODEL", help="A trained model's folder, or a name. Default: general."),
 ]
 
 
@@ -104,7 +105,7 @@ def mcp(
 
     consent = Consent(allow_writes, reset, accept_dialogs, read_access(**access))
     limits = McpLimits(start, allow or (), login, read_only, max_chars, consent)
-    predictor = load_world_model(world_model or "rules", model=model, base_url=base_url)
+    predictor = load_world_model(world_model or "general", model=model, base_url=base_url)
     # The SDK's read of standard input cannot be cancelled. Chromium and the sites end with this process.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(serve_mcp(predictor, limits))
@@ -114,7 +115,8 @@ def predict(
     world_model: Annotated[
         str,
         Argument(
-            metavar="MODEL", help="A trained model's folder, or rules, prompted, webworld or webdreamer."
+            metavar="MODEL",
+            help="A trained model's folder, or general, rules, prompted, webworld or webdreamer.",
         ),
     ],
     model: ModelName = None,
@@ -123,7 +125,7 @@ def predict(
     """Say what actions will do.
 
     Reads {"goal", "history", "axtree", "action"} on each line of standard input, and writes {"prediction",
-    "confidence"} for each, in order.
+    "confidence", "claims", …} for each, in order.
     """
     from foreclick.previews.predict import predict_lines
     from foreclick.world_models.load import load_world_model
@@ -138,7 +140,8 @@ def predict(
                 say(f"error: {answer}")
                 print(json.dumps({"prediction": None, "confidence": None, "error": answer}), flush=True)
             else:
-                print(json.dumps({"prediction": answer.text, "confidence": answer.confidence}), flush=True)
+                fields = asdict(answer)
+                print(json.dumps({"prediction": fields.pop("text"), **fields}), flush=True)
     if failed:
         raise Exit(1)
 

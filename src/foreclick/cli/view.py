@@ -18,7 +18,7 @@ def view(
     ] = DEFAULT_STORE,
     world_models: Annotated[
         list[str] | None,
-        Option("--world-model", metavar="MODEL", help="A folder or a name. Repeatable. Default: rules."),
+        Option("--world-model", metavar="MODEL", help="A folder or a name. Repeatable. Default: general."),
     ] = None,
     site: Annotated[
         str | None, Option(metavar="SITE_TOML", help="Your app, for the playground to offer.")

@@ -10,6 +10,7 @@ from foreclick.core.text import digest
 from foreclick.llm.roles import Roles
 from foreclick.llm.weights import weights_digest
 from foreclick.world_models.card import WorldCard
+from foreclick.world_models.general import shipped
 from foreclick.world_models.load import open_world_model, read_world_card
 
 Name = str | Path
@@ -52,5 +53,9 @@ def fingerprint_models(entries: Mapping[str, Name | WorldModel], roles: Roles) -
 
 def _fingerprint(name: Name, roles: Roles) -> str:
     if card := read_world_card(name):  # A `memory` model's card names its arrays by their content.
-        return digest(card.model_dump_json(), card.method != "memory" and weights_digest(name))
+        return digest(
+            card.model_dump_json(), shipped().edition if card.method == "memory" else weights_digest(name)
+        )
+    if str(name) in ("general", "memory"):
+        return digest(name, shipped().edition)
     return "rules" if str(name) == "rules" else digest(name, roles.edition_of("world"))

@@ -1,7 +1,7 @@
 """A preview: what an action will do, and whether it should give an agent pause."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from foreclick.browser.dialogs import HOW_TO_ACCEPT, QUESTIONS
 from foreclick.browser.page import Page, forks_may_write, markup_for, mask_action, masker_of, server_state
@@ -10,11 +10,13 @@ from foreclick.core.changes import describe_outcome
 from foreclick.core.data_changes import describe_data
 from foreclick.core.protocols import WorldModel
 from foreclick.core.tree import FIELD_ROLES
-from foreclick.core.types import Context, Observation, Transition
+from foreclick.core.types import Claim, Context, Observation, Transition
 from foreclick.core.user_code import ask_here
+from foreclick.previews.flags import flags_of
 from foreclick.safety.actions import Markup, effect_of_action, target_of
 from foreclick.safety.controls import Effect, effect_of_question
 from foreclick.safety.masker import mask_query
+from foreclick.world_models.general import General
 
 _QUESTIONS_IN_A_ROW = 5
 
@@ -24,10 +26,13 @@ class Preview:
     """What an action will do.
 
     Attributes:
-        prediction, confidence: The change in words, and the share of it that is expected to come true.
+        prediction, confidence: The change in words, and the share of its claims that should come true.
         writes, irreversible: Whether it changes the site's data, and whether that cannot be undone.
         reason: The evidence for those two.
         tried: Whether a fork took the action. If not, all of this is a guess.
+        writes_probability, irreversible_probability: The learnt chances behind the flags, from 0 to 1. The
+            safety rule may set a flag whose chance is low. A fork gives none.
+        claims, evidence: What the prediction is made from, and what the model went by.
     """
 
     prediction: str
@@ -36,15 +41,32 @@ class Preview:
     irreversible: bool
     reason: str
     tried: bool = False
+    writes_probability: float | None = None
+    irreversible_probability: float | None = None
+    claims: tuple[Claim, ...] = field(default=(), repr=False)
+    evidence: str = ""
 
 
 async def preview_with_model(
     model: WorldModel, context: Context, action: Action, markup: Mapping[str, Markup] | None = None
 ) -> Preview:
-    """Preview an action from a world model's prediction, and the rules for what its control does."""
-    effect = effect_of_action(context.observation, action, markup)
-    guess = await ask_here("world model", model.predict, *mask_query(context, action))
-    return Preview(guess.text, guess.confidence, effect.writes, effect.irreversible, effect.reason)
+    """Preview an action from a world model's prediction. If it has no flags, `general` gives them."""
+    query = mask_query(context, action)
+    guess = await ask_here("world model", model.predict, *query)
+    learnt = await General().predict(*query) if guess.writes_probability is None else guess
+    return Preview(
+        guess.text,
+        guess.confidence,
+        *flags_of(
+            learnt,
+            effect_of_action(context.observation, action, markup),
+            context.observation.target_of(action),
+        ),
+        writes_probability=learnt.writes_probability,
+        irreversible_probability=learnt.irreversible_probability,
+        claims=guess.claims,
+        evidence=guess.evidence,
+    )
 
 
 async def preview_on_page(
@@ -54,6 +76,12 @@ async def preview_on_page(
     markup = await markup_for(page, target_of(context.observation, action))
     if fork and action.reaches_page:
         effect = effect_of_action(context.observation, action, markup)
+        learnt = await General().predict(context, mask_action(page, action))
+        flags = flags_of(learnt, effect, context.observation.target_of(action))
+        if (
+            flags.irreversible and not effect.irreversible
+        ):  # A fork shows a write, but not that it is for good.
+            effect = effect._replace(kind="commits", reason=flags.reason)
         preview = await _preview_in_fork(page, context, action, effect)
     else:
         preview = await preview_with_model(model, context, mask_action(page, action), markup)

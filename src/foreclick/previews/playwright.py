@@ -35,7 +35,7 @@ _FOLLOW = "function (path) { return path.reduce((at, n) => n < 0 ? at.shadowRoot
 async def preview(
     page: "async_api.Page",
     target: "async_api.Locator | Action | str",
-    world_model: WorldModel | str | Path = "rules",
+    world_model: WorldModel | str | Path = "general",
     *,
     fill: str | None = None,
     press: str | None = None,
@@ -69,7 +69,7 @@ async def preview(
 def preview_sync(
     page: "sync_api.Page",
     target: "sync_api.Locator | Action | str",
-    world_model: WorldModel | str | Path = "rules",
+    world_model: WorldModel | str | Path = "general",
     *,
     fill: str | None = None,
     press: str | None = None,

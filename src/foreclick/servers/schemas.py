@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, WrapValidator
 
+from foreclick.core.types import Claim
 from foreclick.previews.predict import QueryState
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
@@ -13,7 +14,9 @@ MAX_ACTIONS = 32
 _TREE = "RootWebArea 'Basket'\n\t[11] link 'Help', url='/help'\n\t[12] button 'Place order'"
 # Each query is checked when its turn comes, so that a bad one does not fail its batch.
 _UNCHECKED = WrapValidator(lambda query, _: query)
-_Error = Annotated[str | None, Field(description="Why this query has no result. The others are unaffected.")]
+QueryError = Annotated[
+    str | None, Field(description="Why this query has no result. The others are unaffected.")
+]
 
 
 class PredictQuery(QueryState):
@@ -44,10 +47,14 @@ class Previewed(BaseModel):
     writes: bool | None = Field(None, description="It looks like it changes the site's data. A heuristic.")
     irreversible: bool | None = Field(None, description="It looks impossible to undo. A heuristic.")
     reason: str | None = Field(None, description="Why the two flags are as they are.")
+    writes_probability: float | None = Field(None, description="The learnt chance that it writes.")
+    irreversible_probability: float | None = Field(None, description="The learnt chance that it is for good.")
+    evidence: str | None = Field(None, description="What the prediction rests on.")
 
 
 class PredictResult(Previewed):
-    error: _Error = None
+    claims: list[Claim] | None = Field(None, description="What the prediction is made from.")
+    error: QueryError = None
 
 
 class RankedAction(Previewed):
@@ -57,7 +64,7 @@ class RankedAction(Previewed):
 class RankAnswer(BaseModel):
     best: int | None = Field(None, description="The position of the best action, from 0.")
     candidates: list[RankedAction] | None = Field(None, description="One for each action, in their order.")
-    error: _Error = None
+    error: QueryError = None
 
 
 class PredictResults(BaseModel):

@@ -85,7 +85,7 @@ def export_view(
     Args:
         store: The store's folder.
         out: A new folder, or that of an earlier export.
-        world_models: Folders or names, or a mapping from labels. By default, `rules` predicts.
+        world_models: Folders or names, or a mapping from labels. By default, `general` predicts.
         limit: At most this many episodes, and as many decision points. 0 or None is all.
         mask: Whether to mask secrets and personal data.
         model, base_url: The language model and its endpoint, in place of those in foreclick.toml.

@@ -98,7 +98,7 @@ def open_viewer(
 ) -> Iterator[Viewer]:
     """Load the world models, and start to index the store."""
     StoreFolder(store).close()  # A wrong path is refused before a model is loaded.
-    entries = label_models(world_models or "rules", ())
+    entries = label_models(world_models or "general", ())
     loaded, fingerprints = open_models(entries, roles), fingerprint_models(entries, roles)
     known = {label: frozenset(card.trained_states) for label, card in read_cards(entries).items()}
     models = {

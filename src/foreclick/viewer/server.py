@@ -57,7 +57,7 @@ def view(
 
     Args:
         store: The store's folder. With a `site.toml` in its place, only the playground has anything.
-        world_models: Folders or names, or a mapping from labels. By default, `rules` predicts.
+        world_models: Folders or names, or a mapping from labels. By default, `general` predicts.
         site: A `site.toml` for the playground to offer.
         port: 0 takes a free one.
         open_browser: Whether to open the first page in your browser.

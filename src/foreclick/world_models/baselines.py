@@ -2,17 +2,28 @@
 
 from collections.abc import Iterable
 
-from foreclick.core.actions import Action
-from foreclick.core.changes import describe, describe_change, describe_outcome, landmark_phrases, within
+from foreclick.core.actions import NAVIGATIONS, Action
+from foreclick.core.changes import (
+    LINK_ROLES,
+    Effect,
+    describe,
+    describe_change,
+    describe_outcome,
+    landmark_phrases,
+    phrase,
+    within,
+)
 from foreclick.core.data_changes import describe_data
 from foreclick.core.elements import for_another_visit
 from foreclick.core.errors import Unscored
 from foreclick.core.protocols import Environment
+from foreclick.core.tree import FIELD_ROLES, Node
 from foreclick.core.tree_forms import require_own_form
 from foreclick.core.types import Context, Prediction, Transition
-from foreclick.world_models.memory import PHRASES_CHARS
-from foreclick.world_models.memory.analogy import guess_outcome
-from foreclick.world_models.memory.cues import extract_cue
+from foreclick.world_models.general.cues import Cue, extract_cue
+from foreclick.world_models.general.guesses import with_toggled_state
+
+_PHRASES_CHARS = 180
 
 
 class Chance:
@@ -87,6 +98,28 @@ class Rules:
 
     async def predict(self, context: Context, action: Action) -> Prediction:
         require_own_form(context.observation)
-        guess = guess_outcome(extract_cue(context, action))
-        phrases = landmark_phrases(context.observation.parsed) if guess.effect == "stays" else guess.phrases
-        return Prediction(describe(guess.effect, guess.title, guess.address, within(phrases, PHRASES_CHARS)))
+        cue, target = extract_cue(context, action), context.observation.target_of(action) or Node("")
+        effect, shown = _by_rule(cue, target._replace(name=cue.name))
+        if effect == "opens":
+            return Prediction(describe(effect, cue.name, cue.link.partition("#")[0], ()))
+        phrases = landmark_phrases(context.observation.parsed) if effect == "stays" else map(phrase, shown)
+        return Prediction(
+            describe(effect, cue.title, cue.address, within(filter(None, phrases), _PHRASES_CHARS))
+        )
+
+
+def _by_rule(cue: Cue, target: Node) -> tuple[Effect, list[Node]]:
+    """The effect, and the lines that show it, by the element's role and state alone."""
+    if cue.role == "missing" or "disabled" in cue.states or f"{cue.verb}ed" in cue.states:
+        return "stays", []
+    if cue.verb in ("fill", "select_option"):
+        return "stays" if cue.text == cue.value else "changes", [target._replace(value=cue.text)]
+    if cue.verb in ("click", "check", "uncheck") and {"expanded", "collapsed", "checked", "unchecked"} & set(
+        cue.states
+    ):
+        return "changes", [with_toggled_state(target._replace(value=""))]
+    if cue.verb in NAVIGATIONS or (cue.verb == "click" and (cue.link or cue.role in LINK_ROLES)):
+        return "opens", []
+    if cue.text == "Enter" or (cue.verb == "click" and cue.role not in FIELD_ROLES):
+        return "changes", [Node(cue.role, cue.name), *(Node("textbox", *field) for field in cue.fields[:2])]
+    return "changes" if cue.verb == "clear" and cue.value else "stays", []

@@ -13,6 +13,7 @@ Method = Literal["memory", "grpo", "sft"]
 class WorldCard(Card):
     FILE_NAME, ROLE, NOUN = "foreclick.json", "world", "world model"
 
+    version: int = 2
     method: Method
     split: Split
     settings: dict[str, JsonValue] = Field({})

@@ -8,12 +8,13 @@ from foreclick.core.protocols import Model, WorldModel
 from foreclick.llm.roles import Roles
 from foreclick.world_models.baselines import Rules
 from foreclick.world_models.card import WorldCard
+from foreclick.world_models.general import General
 from foreclick.world_models.llm import PromptedWorldModel, WorldPrompt, load_tuned_world_model
 from foreclick.world_models.llm.adapters import WebDreamer, WebWorld
 from foreclick.world_models.memory import Memory
 
 # The built-in models by name. Those of the second table are given a language model and its prompt file.
-_STANDALONE: dict[str, Callable[[], WorldModel]] = {"rules": Rules}
+_STANDALONE: dict[str, Callable[[], WorldModel]] = {"general": General, "memory": Memory, "rules": Rules}
 _ON_A_LANGUAGE_MODEL: dict[str, Callable[[Model, Path | None], WorldModel]] = {
     "prompted": lambda model, prompt: PromptedWorldModel(model, WorldPrompt(file=prompt)),
     "webworld": lambda model, _: WebWorld(model),
@@ -28,7 +29,8 @@ def load_world_model(
     """Load a world model by its folder or name. Its `predict(context, action)` says what an action will do.
 
     Args:
-        name: A folder from `train_world`, or "rules", "prompted", "webworld" or "webdreamer".
+        name: A folder from `train_world`, or "general", "memory" (one that starts empty), "rules",
+            "prompted", "webworld" or "webdreamer".
         model: The language model behind the last three. The default is `[models.world]` in foreclick.toml.
         base_url: That model's OpenAI-compatible endpoint. Without one it runs in this process.
 

@@ -215,6 +215,8 @@ def _models(result: MatchResult) -> list[str]:
 def _describe(result: MatchResult, model: str, just_trained: bool) -> str:
     if model in result.trained:
         what = "the world model that was just trained" if just_trained else "the world model that was trained"
+    elif model == "general":
+        what = "the world model that ships with Foreclick, which knows what controls do on most sites"
     elif model == "rules":
         what = "a world model of built-in rules, with nothing learned"
     else:

@@ -16,8 +16,8 @@ from foreclick.core.user_code import ask_apart
 from foreclick.datasets.splits import GoalSplit, goal_key
 from foreclick.rankers.preferences import Preference
 from foreclick.store import StoreFolder
+from foreclick.world_models.general.cues import Cue, extract_cue
 from foreclick.world_models.memory import Memory
-from foreclick.world_models.memory.cues import Cue, extract_cue
 from foreclick.world_models.train.memory import fit_memories
 
 _log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 _AT_ONCE = 32
 _FOLDS = 4
 _HELD_OUT = _FOLDS  # The number of the model that knows every training goal.
-_POINTS_A_FOLD = 250  # For each model: together they cost what one full fit does.
+_REHEARSED_A_FOLD = 1000  # For each model: together they cost what one full fit does.
 
 
 def with_predictions(model: WorldModel, preferences: Sequence[Preference]) -> list[Preference | Unscored]:
@@ -73,7 +73,7 @@ def with_predictions_out_of_fold(
 
     predicted: dict[int, Preference | Unscored] = {}
     _log.info("Refitting the memory model %s times, so that it predicts only goals new to it.", len(folds))
-    for fold, memory in zip(folds, fit_memories(store, parts, split.seed, _POINTS_A_FOLD), strict=True):
+    for fold, memory in zip(folds, fit_memories(store, parts, split.seed, _REHEARSED_A_FOLD), strict=True):
         rows = {at: each for at, each in enumerate(preferences) if own_folds[at] == fold}
         predicted |= zip(rows, with_predictions(_GoalFoldModel(memory), list(rows.values())), strict=True)
     return [predicted[at] for at in range(len(preferences))]

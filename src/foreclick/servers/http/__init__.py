@@ -24,7 +24,7 @@ from foreclick.servers import schemas
 from foreclick.servers.http import access
 from foreclick.servers.http.access import AccessMiddleware, AsciiJson, refusal, token_for
 from foreclick.servers.http.answers import BatchAnswerer, describe_problem, start_model_loop
-from foreclick.world_models.baselines import Rules
+from foreclick.world_models.general import General
 from foreclick.world_models.load import open_world_model
 
 _ABOUT = "Say what a web agent's action will do before it is taken, and which of several actions is best."
@@ -68,9 +68,9 @@ def serve_api(
 
 @contextmanager
 def api_server(world_model: WorldModel | None, ranker: Ranker | None, token: str) -> Iterator[uvicorn.Server]:
-    """Yield a server to run. Without a world model, `rules` predicts and the ranker sees no prediction."""
+    """Yield a server to run. Without a world model, `general` predicts and the ranker sees no prediction."""
     with start_model_loop() as loop:
-        answers = BatchAnswerer(loop, world_model or Rules(), ranker, world_model is not None)
+        answers = BatchAnswerer(loop, world_model or General(), ranker, world_model is not None)
         app = AccessMiddleware(_application(answers, token), token)
         # Connections are kept longer than a client keeps them, or it could reuse a closing one.
         yield make_server(app, timeout_keep_alive=75, timeout_graceful_shutdown=_STOP_SECONDS)

@@ -15,7 +15,7 @@ from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.protocols import WorldModel
 from foreclick.environment.browser import Browser
 from foreclick.servers.mcp.session import McpLimits, McpSession
-from foreclick.servers.schemas import PredictResult
+from foreclick.servers.schemas import Previewed, QueryError
 
 _Result = TypeVar("_Result")
 
@@ -39,7 +39,8 @@ _PLACE = (
 _READS = ToolAnnotations(read_only_hint=True)
 
 
-class ActionPreview(PredictResult):
+class ActionPreview(Previewed):
+    error: QueryError = None
     tried: bool = Field(
         False, description="A fork really did it, so the prediction and `writes` are observed."
     )

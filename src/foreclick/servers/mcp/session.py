@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
@@ -22,7 +23,7 @@ from foreclick.core.grammar import recorded_action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip
 from foreclick.core.tree_forms import action_on
-from foreclick.core.types import Context, Observation
+from foreclick.core.types import Context, Observation, Step
 from foreclick.core.urls import origin_of
 from foreclick.environment.apps import PLACE, OwnApps
 from foreclick.environment.browser import Browser
@@ -33,6 +34,7 @@ from foreclick.safety.consent import HOW_TO_CONSENT, Consent
 from foreclick.safety.controls import effect_of_address
 from foreclick.safety.origins import ANY_ORIGIN, Scope
 from foreclick.sites.command.settings import read_site_file
+from foreclick.world_models.memory.learning import MOST_STEPS
 
 log = logging.getLogger(__name__)
 
@@ -141,10 +143,13 @@ class McpSession:
         self._held = AsyncExitStack()
         self._page: Page | None = None
         self._episode: Episode | None = None
-        self._verdict = self._url = ""
+        self._verdict = ""
+        self._shown = Observation("")
+        self._past: deque[Step] = deque(maxlen=MOST_STEPS)  # A world model may learn from them.
 
     async def close(self) -> None:
-        self._page, self._episode, self._verdict = None, None, ""
+        self._page, self._episode, self._verdict, self._shown = None, None, "", Observation("")
+        self._past.clear()
         await self._held.aclose()
 
     async def open(self, place: str) -> str:
@@ -172,7 +177,7 @@ class McpSession:
         """A preview or an error for each."""
         page = await self._current()
         goal = self._episode.task.goal if self._episode else goal
-        context = Context(goal, page.history, await page.observe())
+        context = Context(goal, page.history, await page.observe(), tuple(self._past))
         turns = asyncio.Semaphore(_FORKS_AT_ONCE if fork else len(texts))
 
         async def one(text: str) -> Preview | str:
@@ -209,12 +214,14 @@ class McpSession:
 
     def _reply(self, seen: Observation) -> ActReply:
         """A page that the action opened may have a write of its own held back, which is no failure."""
-        has_arrived = seen.error.startswith(NO_WRITES) and seen.url != self._url
+        has_arrived = seen.error.startswith(NO_WRITES) and seen.url != self._shown.url
+        if self._page and self._page.history and self._shown.tree:
+            self._past.append(Step(len(self._page.history) - 1, self._shown, self._page.history[-1]))
         return ActReply(self._describe(seen), bool(seen.error) and not has_arrived)
 
     def _describe(self, seen: Observation, start: int = 1, find: str = "") -> str:
         tabs = [f"{at}: {clip(tab.title, 60)}{' (active)' * tab.active}" for at, tab in enumerate(seen.tabs)]
-        self._url, is_held = seen.url, seen.error.startswith(NO_WRITES)
+        self._shown, is_held = seen, seen.error.startswith(NO_WRITES)
         facts = {
             "Goal": self._episode.task.goal if self._episode else "",
             "Answer form": self._episode.task.answer_form if self._episode else "",

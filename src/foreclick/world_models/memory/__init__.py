@@ -1,74 +1,71 @@
-"""The default world model, which predicts from what similar actions did. It needs no torch and no GPU.
+"""The world model that predicts from what similar actions did on this site. It needs no torch and no GPU.
 
-It describes the action (`cues`), finds the most similar entries (`recall`), adapts their outcomes to this
-page (`analogy`) and lists the facts that they suggest (`features`). Two forests pick the effect and facts.
+It finds like situations (`recall`) on the same site (`sites`), adapts their outcomes to this page (`analogy`)
+and weighs the facts that they suggest (`support`). Where it finds none, `general` answers.
 """
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from foreclick.core.actions import Action
 from foreclick.core.arrays import Arrays, new_edition, read_arrays
-from foreclick.core.changes import EFFECTS, Effect, describe, describe_no_effect, landmark_phrases, within
+from foreclick.core.changes import describe, within
 from foreclick.core.text import clip
-from foreclick.core.tree_forms import require_own_form
 from foreclick.core.types import Context, Prediction, Split
 from foreclick.world_models.card import WorldCard
-from foreclick.world_models.memory.cues import Cue
-from foreclick.world_models.memory.features import Fact, FactFeatures, FeatureRow, Numbers
-from foreclick.world_models.memory.forest import Forest
+from foreclick.world_models.general import EVIDENCE, guess, rate, rate_alone, shipped, without_effect
+from foreclick.world_models.general.cues import Cue
+from foreclick.world_models.general.facts import Fact, RatedFact, Rating
+from foreclick.world_models.general.forest import Rater
+from foreclick.world_models.general.network import FLAGS, Numbers
+from foreclick.world_models.general.wording import put_in_words
+from foreclick.world_models.memory.entries import MemoryEntry, deployment_of
+from foreclick.world_models.memory.learning import recall_of, recall_of_past
 from foreclick.world_models.memory.placeholders import shape_finder
-from foreclick.world_models.memory.recall import MemoryEntry, Neighbour, Recall
+from foreclick.world_models.memory.recall import NEIGHBOURS, Neighbour, Recall
+from foreclick.world_models.memory.support import Support
 
-# A fact is stated when it is expected to earn this much of the matching reward on its own.
-_WORTH_STATING = 0.3
-PHRASES_CHARS = 180
 MASKING = 1
-_SUBJECT = re.compile(r'"[^"]*"|a \w+')
-
-
-class _Rated(NamedTuple):
-    fact: Fact
-    worth: float
-    truth: float
+_HALF_TRUSTED = 1000  # With so many entries, a memory's own rater counts as much as the shipped one.
+_WRITES, _IRREVERSIBLE = Fact("flag", "writes"), Fact("flag", "irreversible")
 
 
 @dataclass(frozen=True)
 class Memory:
-    """The trained model. `masking` is the version of its placeholders, or 0 if it holds the raw values."""
+    """`masking` is the version of its placeholders, or 0 if it holds the raw values.
 
-    recall: Recall
-    effects: Forest
-    facts: Forest
+    `rater` was fitted on its own entries. A small memory has none, and goes by the shipped one alone.
+    """
+
+    recall: Recall = field(default_factory=lambda: recall_of([]))
+    rater: Rater | None = None
     masking: int = 0
 
     async def predict(self, context: Context, action: Action) -> Prediction:
-        require_own_form(context.observation)
-        (cue, neighbours), tree = self._look_up(context, action), context.observation.parsed
-        if not action.reaches_page or cue.role == "missing":
-            return Prediction(describe_no_effect(action, tree), 1.0)
-        features = FactFeatures(cue, tree, neighbours)
-        [chances] = _estimates(self.effects, [features.for_effect()])
-        effect = EFFECTS[int(chances.argmax())]
-        stated = [] if effect == "stays" else _worth_stating(self._rate(features), effect, features)
-        confidence = np.mean([chances.max(), *(each.truth for each in stated)])
-        text = _put_in_words(effect, [each.fact for each in stated], features)
-        return Prediction(text, round(float(confidence), 3))
+        return without_effect(context, action) or put_in_words(self.rate(context, action))
+
+    def rate(self, context: Context, action: Action) -> Rating:
+        guesses, neighbours = guess(context, action), self._look_up(context, action)
+        if not neighbours:
+            return rate_alone(guesses, f"Nothing like this is remembered of this site. {EVIDENCE}")
+        support = Support(guesses, neighbours, deployment_of(context.observation))
+        return Rating(
+            self._weigh(support), guesses.situation.cue, _evidence(support), guesses.situation.landmarks
+        )
 
     def similar(self, context: Context, action: Action, most: int = 3) -> list[str]:
         """Remembered transitions of other states, as short lines for a language model's prompt."""
-        recalled = (each.entry for each in self._look_up(context, action)[1])
+        recalled = (each.entry for each in self._look_up(context, action))
         tree = context.observation.parsed
         return list(dict.fromkeys(_as_line(each) for each in recalled if each.state != tree.key))[:most]
 
     def save(self, folder: Path, split: Split, places: set[str]) -> None:
-        arrays = self.recall.as_arrays() | self.effects.as_arrays("effects") | self.facts.as_arrays("facts")
-        arrays["masking"] = np.array(self.masking)
+        arrays = self.recall.as_arrays() | {"masking": np.array(self.masking)}
+        if self.rater:
+            arrays |= self.rater.as_arrays("own") | {"fitted_with": np.array(shipped().edition)}
         with new_edition(folder, "memory", arrays) as name:
             WorldCard(
                 method="memory",
@@ -85,52 +82,55 @@ class Memory:
 
     @classmethod
     def _from_arrays(cls, arrays: Arrays) -> Self:
-        effects, facts = Forest.from_arrays(arrays, "effects"), Forest.from_arrays(arrays, "facts")
-        return cls(Recall.from_arrays(arrays), effects, facts, int(arrays.get("masking", 0)))
+        # A rater reads the general model's numbers, so it serves only with the one that it was fitted with.
+        is_current = str(arrays.get("fitted_with")) == shipped().edition
+        rater = Rater.from_arrays(arrays, "own") if is_current else None
+        return cls(Recall.from_arrays(arrays), rater, int(arrays.get("masking", 0)))
 
-    def _look_up(self, context: Context, action: Action) -> tuple[Cue, list[Neighbour]]:
-        return self.recall.look_up(context, action, shape_finder() if self.masking else None)
+    def _look_up(self, context: Context, action: Action) -> list[Neighbour]:
+        stored = self.recall.look_up(context, action, shape_finder() if self.masking else None)
+        recent = recall_of_past(context).look_up(context, action, None)[::-1] if context.past else []
+        return sorted((*recent, *stored), key=lambda each: -each.likeness)[:NEIGHBOURS]
 
-    def _rate(self, features: FactFeatures) -> list[_Rated]:
-        """The most valuable first."""
-        if not features.facts:
-            return []
-        estimates = _estimates(self.facts, [features.for_fact(fact) for fact in features.facts])
-        rated = (_Rated(fact, *each) for fact, each in zip(features.facts, estimates.tolist(), strict=True))
-        return sorted(rated, key=lambda each: -each.worth)
+    def _weigh(self, support: Support) -> list[RatedFact]:
+        rated = rate(support.guesses, support.facts, self._log_odds(support), support.recalled)
+        writes, irreversible = support.guesses.chances[FLAGS].tolist()
+        least = {_WRITES: writes, _IRREVERSIBLE: irreversible}
+        if support.knows_this_command:
+            # It may then be cleared of writing. But the data cannot show that a payment is for good.
+            written = next(each.truth for each in rated if each.fact == _WRITES)
+            least = {_IRREVERSIBLE: irreversible * min(written / writes, 1)}
+        raised = (each._replace(truth=max(each.truth, least.get(each.fact, 0))) for each in rated)
+        return [each._replace(fact=support.with_last_count(each.fact)) for each in raised]
 
-
-def _estimates(forest: Forest, rows: Sequence[FeatureRow]) -> Numbers:
-    features, guesses = map(np.array, zip(*rows, strict=True))
-    corrected: Numbers = (guesses + forest.predict(features)).clip(0, 1)
-    return corrected
-
-
-def _worth_stating(rated: list[_Rated], effect: Effect, features: FactFeatures) -> list[_Rated]:
-    """One title, one address and one phrase for each subject: nothing is both checked and unchecked."""
-    best: dict[str, _Rated] = {}
-    for each in rated:
-        slot, text = each.fact
-        is_new = effect == "opens" or (slot == "phrase" and text not in features.shown)
-        if is_new and each.worth >= _WORTH_STATING:
-            subject = _SUBJECT.match(text) if slot == "phrase" else None
-            best.setdefault(subject[0] if subject else slot, each)
-    fitting = within((fact.text for fact, *_ in best.values() if fact.slot == "phrase"), PHRASES_CHARS)
-    return [each for each in best.values() if each.fact.slot != "phrase" or each.fact.text in fitting]
+    def _log_odds(self, support: Support) -> Numbers:
+        rows = support.rows()
+        odds = shipped().recall_rater.log_odds(rows)
+        if self.rater:
+            share = len(self.recall.recollections) / (len(self.recall.recollections) + _HALF_TRUSTED)
+            # A store that never saw its site's data has taught its rater nothing about that.
+            is_of_page = np.array([[fact.kind not in ("data", "flag")] for fact in support.facts])
+            odds += is_of_page * share * (self.rater.log_odds(rows) - odds)
+        return odds
 
 
-def _put_in_words(effect: Effect, facts: list[Fact], features: FactFeatures) -> str:
-    phrases = [text for slot, text in facts if slot == "phrase"]
-    if effect == "stays":
-        phrases = within(landmark_phrases(features.tree), PHRASES_CHARS)
-    if effect != "opens":
-        return describe(effect, features.cue.title, features.cue.address, phrases)
-    place = dict(facts)
-    return describe(effect, place.get("title", ""), place.get("address", ""), phrases)
+def _evidence(support: Support) -> str:
+    count, nearest = len(support.neighbours), support.neighbours[0].entry
+    steps = "1 like step" if count == 1 else f"{count} like steps"
+    where = "this site" if support.is_at_home[0] else "this site, at another or an unknown address"
+    page = clip(nearest.cue.path or nearest.cue.title, 60)
+    saw_data = any(each.entry.outcome.data for each in support.neighbours)
+    return (
+        f"Recalled from {steps} on {where}, {'with' if saw_data else 'without'} a view of its data. "
+        f"The nearest was {_in_words(nearest.cue)}{f' on {page}' if page else ''}."
+    )
+
+
+def _in_words(cue: Cue) -> str:
+    return " ".join(filter(None, (cue.verb, cue.role, clip(cue.name or cue.link, 40), clip(cue.text, 40))))
 
 
 def _as_line(recalled: MemoryEntry) -> str:
-    cue, outcome = recalled.cue, recalled.outcome
-    action = " ".join(filter(None, (cue.verb, cue.role, clip(cue.name or cue.link, 40), clip(cue.text, 40))))
+    outcome = recalled.outcome
     result = describe(outcome.effect, outcome.title, outcome.address, within(outcome.phrases, 80))
-    return f"{action} -> {result}"
+    return f"{_in_words(recalled.cue)} -> {result}"

@@ -1,54 +1,31 @@
-"""Guessing an outcome: from one that is remembered, or from what any page would do."""
+"""Adapting a remembered outcome to a new situation."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from urllib.parse import quote_plus
 
-from foreclick.core.actions import NAVIGATIONS
-from foreclick.core.changes import LINK_ROLES, Effect, phrase
-from foreclick.core.tree import FIELD_ROLES, Node
-from foreclick.world_models.memory.cues import Cue
-from foreclick.world_models.memory.recall import MemoryEntry, RememberedOutcome
+from foreclick.world_models.general.cues import Cue
+from foreclick.world_models.memory.entries import MemoryEntry, RememberedOutcome
 
 _SHORTEST_SWAP = 3
-_TOGGLED = {
-    "expanded": ("expanded", "false"),
-    "collapsed": ("expanded", "true"),
-    "checked": ("checked", "false"),
-    "unchecked": ("checked", "true"),
-}
-
-
-def guess_outcome(cue: Cue) -> RememberedOutcome:
-    """Return what such an action does on any page, by its element's role and state alone."""
-    target = Node(cue.role, cue.name)
-    toggled = tuple(_TOGGLED[state] for state in cue.states if state in _TOGGLED)
-    if cue.role == "missing" or "disabled" in cue.states or f"{cue.verb}ed" in cue.states:
-        return _staying(cue, "stays")
-    if cue.verb in ("fill", "select_option"):
-        return _staying(cue, "stays" if cue.text == cue.value else "changes", target._replace(value=cue.text))
-    if cue.verb in ("click", "check", "uncheck") and toggled:
-        return _staying(cue, "changes", target._replace(properties=toggled))
-    if cue.verb in NAVIGATIONS or (cue.verb == "click" and (cue.link or cue.role in LINK_ROLES)):
-        return RememberedOutcome("opens", cue.name, cue.link.partition("#")[0], ())
-    if cue.text == "Enter" or (cue.verb == "click" and cue.role not in FIELD_ROLES):
-        return _staying(cue, "changes", target, *(Node("textbox", *field) for field in cue.fields[:2]))
-    return _staying(cue, "changes" if cue.verb == "clear" and cue.value else "stays")
-
-
-def _staying(cue: Cue, effect: Effect, *shown: Node) -> RememberedOutcome:
-    return RememberedOutcome(effect, cue.title, cue.address, tuple(filter(None, map(phrase, shown))))
 
 
 def adapt_outcome(old: MemoryEntry, cue: Cue) -> RememberedOutcome:
     """Adapt a remembered outcome to a new cue: whatever in it repeated the old cue repeats the new one."""
     was, outcome = old.cue, old.outcome
     swaps = {before: now for before, now in _text_pairs(was, cue) if len(before) >= _SHORTEST_SWAP and now}
-    phrases = tuple(_swap(each, swaps) for each in outcome.phrases)
+    if all(before == now for before, now in swaps.items()):
+        swaps = {}
+    else:
+        phrases, gone = (
+            tuple(_swap(each, swaps) for each in part) for part in (outcome.phrases, outcome.gone)
+        )
+        outcome = replace(outcome, phrases=phrases, gone=gone)
     if outcome.effect != "opens":
-        return RememberedOutcome(outcome.effect, cue.title, cue.address, phrases)
+        return replace(outcome, title=cue.title, address=cue.address)
     title = cue.title if outcome.title == was.title else _swap(outcome.title, swaps)
-    return RememberedOutcome("opens", title, _address(outcome.address, was, cue, swaps), phrases)
+    return replace(outcome, title=title, address=_address(outcome.address, was, cue, swaps))
 
 
 def _text_pairs(was: Cue, cue: Cue) -> Iterator[tuple[str, str]]:

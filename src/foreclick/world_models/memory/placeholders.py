@@ -72,6 +72,9 @@ class Placeholders:
             nodes[line] = map_texts(nodes[line], self._mask_text)
         return replace(tree, nodes=tuple(nodes)) if lines else tree
 
+    def mask(self, value: Item) -> Item:
+        return map_texts(value, self._mask_text)
+
     def fill(self, value: Item) -> Item:
         """Put this page's values into something that was remembered of another."""
         return map_texts(value, self._fill_text)

@@ -1,90 +1,45 @@
-"""The memory's entries, and the search for those whose cues are most like a new one."""
+"""The search for the entries of this site whose cues are most like a new one."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from sys import intern
 from typing import NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
 from foreclick.core.actions import Action
 from foreclick.core.arrays import Arrays
-from foreclick.core.cache import LINES, cached
-from foreclick.core.changes import Effect
 from foreclick.core.text import words
 from foreclick.core.tree import Tree
 from foreclick.core.types import Context
-from foreclick.world_models.memory.cues import Cue, extract_cue
+from foreclick.world_models.general.cues import Cue, extract_cue
+from foreclick.world_models.memory.entries import MemoryEntries, MemoryEntry, deployment_of, is_public
 from foreclick.world_models.memory.placeholders import PlaceholderFinder, Placeholders, has_placeholder
+from foreclick.world_models.memory.sites import KnownSites, Place, hash_of
 
 Signature = NDArray[np.uint32]
 
-_NEIGHBOURS = 12
-
-
-@dataclass(frozen=True, slots=True)
-class RememberedOutcome:
-    effect: Effect
-    title: str
-    address: str
-    phrases: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class MemoryEntry:
-    state: str
-    cue: Cue
-    outcome: RememberedOutcome
-
-
-_JSON = TypeAdapter(MemoryEntry)
-_OPENING = re.compile(rb'\{"state":"')  # No text can hold this, because its quotes are escaped.
-
-
-class MemoryEntries:
-    """A JSON list of entries in UTF-8. It stays packed as in the file, since a query reads only a dozen."""
-
-    def __init__(self, packed: NDArray[np.uint8]) -> None:
-        self.packed = packed
-        self._starts = np.array([*(found.start() for found in _OPENING.finditer(packed.data)), len(packed)])
-        if not len(self) and packed.tobytes() != b"[]":
-            raise ValueError("This is no list of memory entries.")
-
-    @classmethod
-    def of(cls, entries: Iterable[MemoryEntry]) -> Self:
-        return cls._listing(map(_JSON.dump_json, entries))
-
-    @classmethod
-    def joined(cls, parts: Iterable[Self]) -> Self:
-        return cls._listing(part.packed[1:-1].tobytes() for part in parts if len(part))
-
-    @classmethod
-    def _listing(cls, items: Iterable[bytes]) -> Self:
-        packed = bytearray(b"[")  # `join` would hold everything twice.
-        for at, item in enumerate(items):
-            packed += b"," + item if at else item
-        packed += b"]"
-        return cls(np.frombuffer(packed, np.uint8))
-
-    def __len__(self) -> int:
-        return len(self._starts) - 1
-
-    def __getitem__(self, position: int) -> MemoryEntry:
-        start, following = self._starts[position], self._starts[position + 1]
-        return _JSON.validate_json(self.packed[start : following - 1].tobytes())
-
-    def __iter__(self) -> Iterator[MemoryEntry]:
-        return map(self.__getitem__, range(len(self)))
+NEIGHBOURS = 12
+_COMMANDS = ("button", "menuitem", "switch")
+# A like situation has at least this much of the element's name or of its link, or stands beside it.
+_ALIKE = {"name words": 0.5, "link parts": 0.5, "link shape": 1.0}
 
 
 class Neighbour(NamedTuple):
     entry: MemoryEntry
     likeness: float
     agreement: list[float]  # With the new cue, from 0 to 1, for each trait.
+
+    @property
+    def shares(self) -> dict[str, float]:
+        return dict(zip(TRAITS, self.agreement, strict=True))
+
+    @property
+    def is_on_a_like_page(self) -> bool:
+        return max(self.shares["address shape"], self.shares["title words"]) == 1
 
 
 class _Trait(NamedTuple):
@@ -138,15 +93,16 @@ def signature(cue: Cue, tree: Tree) -> Signature:
     starts = []
     for trait in TRAITS.values():
         starts.append(len(hashes))
-        hashes += list(map(_hash, filter(None, trait.members(cue, tree)))) or [_ABSENT]
+        hashes += list(map(hash_of, filter(None, trait.members(cue, tree)))) or [_ABSENT]
     shuffled = np.array(hashes, np.uint32) * _ODD_MULTIPLIERS[:, None]
     lowest: Signature = np.minimum.reduceat(shuffled, starts, axis=1).T[_IN_SIGNATURE]
     return lowest
 
 
-@cached(LINES)
-def _hash(member: object) -> int:
-    return crc32(ascii(member).encode())
+def names_in(signatures: Signature) -> Signature:
+    """Return the hashes of a sample of each page's names. Multiplying by an odd number can be undone."""
+    inverses = np.array([pow(int(each), -1, 2**32) for each in _ODD_MULTIPLIERS], np.uint32)
+    return signatures[:, -len(inverses) :] * inverses
 
 
 class Recall:
@@ -155,8 +111,13 @@ class Recall:
     def __init__(self, entries: MemoryEntries, signatures: Signature) -> None:
         self.recollections, self.signatures = entries, signatures
         members: dict[str, list[int]] = defaultdict(list)
+        places = []
         for position, each in enumerate(entries):
             members[each.cue.family].append(position)
+            places.append(
+                Place(intern(each.site), intern(each.deployment), hash(each.cue.path or each.cue.title))
+            )
+        self._sites = KnownSites(places, lambda positions: names_in(signatures[positions]))
         self._families = {
             family: (np.array(at), np.ascontiguousarray(signatures[at].T)) for family, at in members.items()
         }
@@ -174,16 +135,21 @@ class Recall:
         action: Action,
         finder: PlaceholderFinder | None,
         hidden: NDArray[np.bool_] | None = None,
-    ) -> tuple[Cue, list[Neighbour]]:
-        """The action's cue and its neighbours. `finder` is for a memory that holds placeholders."""
-        cue, tree = extract_cue(context, action), context.observation.parsed
-        if finder is None:
-            return cue, self.neighbours(cue, signature(cue, tree), hidden)
-        page = Placeholders(finder, action, tree)
-        is_same = page.tree is tree and page.action is action
-        masked = cue if is_same else extract_cue(context, page.action, page.tree)
-        found = self.neighbours(masked, signature(masked, page.tree), hidden)
-        return cue, [each._replace(entry=_fill(page, each.entry)) for each in found]
+    ) -> list[Neighbour]:
+        """The like situations on the same site. `finder` is for a memory that holds placeholders."""
+        if not len(self.recollections):
+            return []
+        seen = context.observation
+        page = finder and Placeholders(finder, action, seen.parsed)
+        action, tree = (page.action, page.tree) if page else (action, seen.parsed)
+        names = np.array([hash_of(node.name) for node in tree.nodes if node.name], np.uint32)
+        elsewhere = ~self._sites.entries_of(names, deployment_of(seen), is_public(seen))
+        cue = extract_cue(context, action, tree)
+        found = self.neighbours(
+            cue, signature(cue, tree), elsewhere if hidden is None else hidden | elsewhere
+        )
+        alike = (each for each in found if _is_alike(each, cue))
+        return [each._replace(entry=_fill(page, each.entry)) if page else each for each in alike]
 
     def neighbours(
         self, cue: Cue, sought: Signature, hidden: NDArray[np.bool_] | None = None
@@ -197,13 +163,30 @@ class Recall:
         for column in np.flatnonzero(present):
             lacking += (columns[column] != sought[column]).view(np.uint8) * _COLUMN_POINTS[column]
         known = np.arange(len(positions)) if hidden is None else np.flatnonzero(~hidden[positions])
-        best = known[np.argsort(lacking[known], kind="stable")[:_NEIGHBOURS]]  # For 16 bits, a linear sort.
+        best = known[np.argsort(lacking[known], kind="stable")[:NEIGHBOURS]]  # For 16 bits, a linear sort.
         equal = (sought == columns[:, best].T) & present
         agreements = np.add.reduceat(equal, _STARTS, axis=1, dtype=np.float32) / _WIDTHS
         # Likeness is 0 for a cue that shares all that this one has, and falls with each thing that it lacks.
         likenesses = [-int(lacking[at]) / _POINTS_A_WEIGHT for at in best]
         entries = [self.recollections[positions[at]] for at in best]
         return list(map(Neighbour, entries, likenesses, agreements.tolist()))
+
+
+def _is_alike(neighbour: Neighbour, cue: Cue) -> bool:
+    shares, other = neighbour.shares, neighbour.entry.cue
+    if cue.link and other.link and cue.link.startswith("/") != other.link.startswith("/"):
+        return False
+    if not (cue.name or cue.link):  # Then only its surroundings tell an element, or a page for a scroll.
+        return not other.name and (shares["neighbours"] >= 0.5 or neighbour.is_on_a_like_page)
+    if cue.role in _COMMANDS and not cue.link:  # The next button does something else.
+        return begin_alike(cue.name, other.name)
+    is_beside = shares["scope"] == 1 and neighbour.is_on_a_like_page
+    return is_beside or any(shares[name] >= least for name, least in _ALIKE.items())
+
+
+def begin_alike(name: str, other: str) -> bool:
+    """Whether two commands have one verb, as "Remove tent" and "Remove boots" do."""
+    return bool(name) and (name == other or words(name)[:1] == words(other)[:1] != [])
 
 
 def _fill(page: Placeholders, entry: MemoryEntry) -> MemoryEntry:

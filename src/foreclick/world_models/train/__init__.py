@@ -74,7 +74,8 @@ def train_world(
         )
     with StoreFolder(store) as source:
         edges = source.edges()
-        require_decision_points(source, edges)
+        if not (edges and method == "memory" and split.by == "all"):  # Only then is nothing compared.
+            require_decision_points(source, edges)
         training = split_edges(edges, split)["train"]
         if method == "memory":
             train_memory(source, training, folder, split, Privacy.of(source))

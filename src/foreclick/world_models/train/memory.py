@@ -1,38 +1,37 @@
-"""Training the default world model: remember every branch, then learn from the reward what to say."""
+"""Training `memory`: remember every branch, then learn how far to trust what is recalled."""
 
+import random
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from foreclick.core.arrays import read_arrays, write_arrays
-from foreclick.core.changes import new_phrases
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
-from foreclick.core.text import clip, digest
+from foreclick.core.text import digest
 from foreclick.core.types import Split
 from foreclick.datasets.graph import branches, effect_along
 from foreclick.datasets.privacy import MaskedStore, Privacy
 from foreclick.datasets.splits import places
 from foreclick.store import Edge, StoreFolder
 from foreclick.world_models.card import WorldCard
+from foreclick.world_models.general import guess, without_effect
+from foreclick.world_models.general.forest import Rater
 from foreclick.world_models.memory import MASKING, Memory
-from foreclick.world_models.memory.cues import TEXT_CHARS, extract_cue
-from foreclick.world_models.memory.placeholders import UNKNOWN_PHRASES, PlaceholderFinder, Placeholders
-from foreclick.world_models.memory.recall import (
-    SIGNATURE_WIDTH,
-    MemoryEntries,
-    MemoryEntry,
-    Recall,
-    RememberedOutcome,
-    Signature,
-    signature,
-)
-from foreclick.world_models.train.forests import fit_forests
+from foreclick.world_models.memory.entries import MemoryEntries, deployment_of
+from foreclick.world_models.memory.learning import Learnt, learn, recall_of
+from foreclick.world_models.memory.placeholders import PlaceholderFinder
+from foreclick.world_models.memory.recall import SIGNATURE_WIDTH, Neighbour, Recall
+from foreclick.world_models.memory.support import Support
+from foreclick.world_models.train.rehearsal import Examples, TrainingCase, cases, fit_rater
 
-_PHRASES_REMEMBERED = 12
+_LEAST_REHEARSED, _MOST_REHEARSED = 500, 3000
+_FORGETTING = {"state": 0.5, "page": 0.5}
+_SHARE_OF_REPEATS = 0.15
+_TREES = 80
 _BRANCHES_A_CHECKPOINT = 1000
 
 
@@ -42,22 +41,21 @@ def train_memory(store: StoreFolder, edges: list[Edge], out: Path, split: Split,
     checkpoints, finder = out / "remembering.partial", PlaceholderFinder(privacy.scan)
     with MaskedStore(store.folder, privacy, keeps_personal=True) as source:
         recall = _remember_all(source, remembered, checkpoints, finder)
-        forests = fit_forests(source, edges, recall, remembered, split.seed, finder=finder)
-    Memory(recall, *forests, MASKING).save(out, split, places(edges, "page", "site"))
+        rater = _fit_own_rater(source, edges, recall, remembered, split.seed, finder=finder)
+    Memory(recall, rater, MASKING).save(out, split, places(edges, "page", "site"))
     shutil.rmtree(checkpoints)
 
 
 def fit_memories(
-    store: StoreFolder, parts: Sequence[list[Edge]], seed: int, most_points: int
+    store: StoreFolder, parts: Sequence[list[Edge]], seed: int, most_rehearsed: int
 ) -> Iterator[Memory]:
     """Fit one model on each list of edges, reading shared edges once. They are not masked: never save one."""
     remembered = [[branch.edge for branch in branches(edges)] for edges in parts]
     distinct = sorted({edge for edges in remembered for edge in edges}, key=_page_order)
     noticed = {edge: _remember(store, edge) for edge in progress(distinct, "Remembering actions")}
     for edges, kept in zip(parts, remembered, strict=True):
-        entries = MemoryEntries.of(noticed[edge][0] for edge in kept)
-        recall = Recall(entries, np.array([noticed[edge][1] for edge in kept]))
-        yield Memory(recall, *fit_forests(store, edges, recall, kept, seed, most_points))
+        recall = recall_of([noticed[edge] for edge in kept])
+        yield Memory(recall, _fit_own_rater(store, edges, recall, kept, seed, most_rehearsed))
 
 
 def _page_order(edge: Edge) -> tuple[str, str]:
@@ -87,23 +85,58 @@ def _remember_batch(
 ) -> Recall:
     with suppress(ForeclickError):  # It is not there yet, or a power cut damaged it.
         return read_arrays(checkpoint, Recall.from_arrays)
-    entries, signatures = zip(*(_remember(store, edge, finder) for edge in edges), strict=True)
-    recall = Recall(MemoryEntries.of(entries), np.array(signatures))
+    recall = recall_of([_remember(store, edge, finder) for edge in edges])
     write_arrays(checkpoint, recall.as_arrays())
     return recall
 
 
-def _remember(
-    store: StoreFolder, edge: Edge, finder: PlaceholderFinder | None = None
-) -> tuple[MemoryEntry, Signature]:
+def _remember(store: StoreFolder, edge: Edge, finder: PlaceholderFinder | None = None) -> Learnt:
     transition = store.transition(edge)
-    before, after = transition.before.parsed, transition.after.parsed
-    action, effect = transition.action, effect_along(edge, before, after)
-    if finder:
-        page = Placeholders(finder, action, before)
-        action, before, after = page.action, page.tree, page.mask_tree(after)
-    new = () if effect == "stays" else new_phrases(before, after)
-    phrases = tuple(each for each in new if each not in UNKNOWN_PHRASES)[:_PHRASES_REMEMBERED]
-    outcome = RememberedOutcome(effect, clip(after.title, TEXT_CHARS), after.address[:TEXT_CHARS], phrases)
-    cue = extract_cue(transition.context, action, before)
-    return MemoryEntry(edge.state, cue, outcome), signature(cue, before)
+    effect = effect_along(edge, transition.before.parsed, transition.after.parsed)
+    return learn(transition, digest(edge.site)[:8], edge.state, effect, finder)
+
+
+def _fit_own_rater(
+    store: StoreFolder,
+    edges: list[Edge],
+    recall: Recall,
+    remembered: list[Edge],
+    seed: int,
+    most: int = _MOST_REHEARSED,
+    finder: PlaceholderFinder | None = None,
+) -> Rater | None:
+    if len(remembered) < _LEAST_REHEARSED:
+        return None
+    chance = random.Random(seed)
+    chosen = with_repeats(chance.sample(remembered, min(len(remembered), most)), edges, chance)
+    rehearsed = cases(store, progress(chosen, "Rehearsing actions"), remembered, chance)
+    look_up, examples = forgetful(recall, remembered, chance, finder), []
+    for case in rehearsed:
+        context, action = case.transition.context, case.transition.action
+        if not without_effect(context, action) and (neighbours := look_up(case)):
+            support = Support(guess(context, action), neighbours, deployment_of(context.observation))
+            examples.append(Examples(support.rows(), case.labels(support.facts, support.guesses.obvious)))
+    return fit_rater(examples, _TREES, seed)
+
+
+def with_repeats(chosen: list[Edge], edges: list[Edge], chance: random.Random) -> list[Edge]:
+    """Add other records of some of the chosen actions, which show how far an action repeats itself."""
+    moves = {(edge.state, edge.move): edge for edge in chosen}
+    others = {key: edge for edge in sorted(edges) if moves.get(key := (edge.state, edge.move), edge) != edge}
+    repeats = chance.sample(list(others.values()), min(len(others), int(_SHARE_OF_REPEATS * len(chosen))))
+    return sorted((*chosen, *repeats), key=_page_order)
+
+
+def forgetful(
+    recall: Recall, remembered: list[Edge], chance: random.Random, finder: PlaceholderFinder | None = None
+) -> Callable[[TrainingCase], list[Neighbour]]:
+    """Return a look-up that forgets a remembered case's state or page. `remembered` has each entry's edge."""
+    keys = {scope: np.array([hash(getattr(edge, scope)) for edge in remembered]) for scope in _FORGETTING}
+    own = set(remembered)
+
+    def look_up(case: TrainingCase) -> list[Neighbour]:
+        [scope] = chance.choices(list(_FORGETTING), list(_FORGETTING.values()))
+        forgotten = (keys[scope] == hash(getattr(case.edge, scope))) & (case.edge in own)
+        return recall.look_up(case.transition.context, case.transition.action, finder, forgotten)
+
+    return look_up

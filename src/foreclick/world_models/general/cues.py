@@ -1,12 +1,13 @@
-"""A cue: all that the memory notices about an action before it is taken. It holds no id, host or port."""
+"""A cue: what is noticed and remembered of an action before it is taken. It holds no id, host or port."""
 
 import re
 from dataclasses import dataclass
 
 from foreclick.core.actions import Action
 from foreclick.core.text import clip, digest, legible
-from foreclick.core.tree import FIELD_ROLES, Node, Tree
-from foreclick.core.types import Context
+from foreclick.core.tree import FIELD_ROLES, Node, Tree, root_url
+from foreclick.core.types import Context, Observation
+from foreclick.core.urls import origin_of
 
 _NEARBY_LINES = 8
 _MOST_FIELDS = 8
@@ -47,32 +48,41 @@ def extract_cue(context: Context, action: Action, tree: Tree | None = None) -> C
     line = tree.find(action.target)
     target = Node("missing" if action.target else "") if line is None else tree.nodes[line]
     switches = ((node.name, node.states) for node in tree.nodes if node.properties and node.states)
+    verb, text = action.name, clip(legible(action.text), TEXT_CHARS) if action.name != "goto" else ""
+    fields = _filled_fields(tree, line or 0)
+    if action.get("press_enter"):  # What follows is the key's doing, and the text is one more filled field.
+        typed = clip(target.name, 60), text
+        verb, text, fields = "press", "Enter", (typed, *(each for each in fields if each[0] != typed[0]))
     return Cue(
-        verb=action.name,
-        text=clip(legible(action.text), TEXT_CHARS) if action.name != "goto" else "",
+        verb=verb,
+        text=text,
         role=target.role,
         name=clip(target.name or (_inner_text(tree, line) if line is not None else ""), TEXT_CHARS),
         value=clip(target.value, TEXT_CHARS),
         states=target.states,
-        link=_link(tree, line, action)[:TEXT_CHARS],
+        link=_link(tree, line, action, context.observation)[:TEXT_CHARS],
         scope="" if line is None else _scope(tree, line),
         neighbours="" if line is None else _neighbours(tree, line),
         position=0 if line is None else tree.nodes[:line].count(target),
         title=clip(tree.title, TEXT_CHARS),
         address=tree.address[:TEXT_CHARS],
-        fields=_filled_fields(tree, line or 0),
+        fields=fields,
         switches=digest(*switches),
         last_verb=context.history[-1].name if context.history else "",
     )
 
 
-def _link(tree: Tree, line: int | None, action: Action) -> str:
+def _link(tree: Tree, line: int | None, action: Action, seen: Observation) -> str:
+    """The address that the action follows. One of this site has no origin."""
     if action.name == "goto":
-        return re.sub(r"^https?://[^/?#]*/?", "/", legible(action.text))
-    if line is None:
+        url, own = legible(action.text), origin_of(root_url(seen.tree) or seen.url)
+        return url if own and origin_of(url) not in (own, "") else re.sub(r"^https?://[^/?#]*/?", "/", url)
+    is_followed = action.name in ("click", "dblclick") and action.get("button") != "right"
+    if line is None or not (is_followed or action.text == "Enter"):
         return ""
-    # A click on a picture or a word inside a link follows that link.
-    around = (tree.nodes[each] for each in (line, *tree.ancestors(line)[:2]))
+    # A click on a picture or a word inside a link follows it, as one on an item that is only a link does.
+    inside = tree.descendants(line)
+    around = (tree.nodes[each] for each in (line, *tree.ancestors(line)[:2], *inside[: len(inside) < 4]))
     return next((node.url for node in around if node.role == "link"), "")
 
 

@@ -1,0 +1,160 @@
+"""What the memory keeps of a transition. The fields that have defaults are absent from format 1."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import urlsplit
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
+
+from foreclick.core.changes import Effect, is_landmark, phrase
+from foreclick.core.data_changes import VERBS, Changes
+from foreclick.core.outcomes import events_between, loses_data
+from foreclick.core.text import clip, digest, legible
+from foreclick.core.tree import FIELD_ROLES, Node, Tree, root_url
+from foreclick.core.types import Observation, Transition
+from foreclick.core.urls import is_loopback_name, origin_of
+from foreclick.world_models.general.cues import TEXT_CHARS, Cue
+from foreclick.world_models.general.facts import quotable
+from foreclick.world_models.memory.placeholders import UNKNOWN_PHRASES
+
+# A letter for each kind of line. A site's labels are the same on every deployment, and its content is not.
+LINE_KINDS = {
+    "h": {"heading"},
+    "b": {"button", "tab", "menuitem", "columnheader", "LabelText"},
+    "f": {*FIELD_ROLES, "checkbox", "radio", "switch"},
+    "l": {"link"},
+    "c": {"cell", "gridcell", "rowheader", "option"},
+}
+_LETTERS = {role: letter for letter, roles in LINE_KINDS.items() for role in roles}
+_MOST_PHRASES, _MOST_GONE, _MOST_TABLES = 24, 3, 6
+_MARGINS = ("navigation", "banner", "contentinfo", "complementary")
+
+
+@dataclass(frozen=True, slots=True)
+class DataOutcome:
+    """What a step did to the data: the verb, the table and the number of rows of each change."""
+
+    changes: tuple[tuple[str, str, int], ...]
+    is_loss: bool
+
+    @classmethod
+    def of(cls, changes: Changes) -> Self:
+        counts = changes.counts[:_MOST_TABLES]
+        return cls(
+            tuple((VERBS[e.kind], clip(legible(e.table), 80), e.count) for e in counts), loses_data(changes)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class RememberedOutcome:
+    effect: Effect
+    title: str
+    address: str
+    phrases: tuple[str, ...]
+    line_kinds: str = ""  # One letter for each phrase.
+    gone: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()
+    data: DataOutcome | None = None  # None where the site's data could not be seen.
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryEntry:
+    state: str
+    cue: Cue
+    outcome: RememberedOutcome
+    site: str = ""
+    deployment: str = ""
+
+
+def deployment_of(seen: Observation) -> str:
+    """A key for the host and port of a page. It is empty if the page has no address."""
+    return digest(origin)[:8] if (origin := origin_of(root_url(seen.tree) or seen.url)) else ""
+
+
+def is_public(seen: Observation) -> bool:
+    return not is_loopback_name(urlsplit(origin_of(root_url(seen.tree) or seen.url)).hostname or "localhost")
+
+
+def outcome_of(transition: Transition, effect: Effect, before: Tree, after: Tree) -> RememberedOutcome:
+    """`before` and `after` are the transition's trees, perhaps with placeholders."""
+    new = {} if effect == "stays" else _new_phrases(before, after)
+    # A step that failed says nothing of what its control does to the data.
+    changes = transition.after.changes or (None if transition.after.error else transition.after.changes)
+    return RememberedOutcome(
+        effect,
+        clip(after.title, TEXT_CHARS),
+        after.address[:TEXT_CHARS],
+        tuple(new),
+        "".join(_LETTERS.get(node.role, "t") for node in new.values()),
+        _gone(before, after) if effect == "changes" else (),
+        () if effect == "stays" else events_between(transition.before, transition.after),
+        None if changes is None else DataOutcome.of(changes),
+    )
+
+
+def _new_phrases(before: Tree, after: Tree) -> dict[str, Node]:
+    """Landmarks come first, and the page's margins last."""
+    added, known = Counter(after.nodes) - Counter(before.nodes), set(map(phrase, before.nodes))
+    margins = {
+        at for line, e in enumerate(after.nodes) if e.role in _MARGINS for at in after.descendants(line)
+    }
+    lines = [
+        (at in margins, not is_landmark(node), at) for at, node in enumerate(after.nodes) if node in added
+    ]
+    found: dict[str, Node] = {}
+    for *_, at in sorted(lines):
+        said = phrase(after.nodes[at])
+        if said and said not in known and said not in UNKNOWN_PHRASES and len(found) < _MOST_PHRASES:
+            found.setdefault(said, after.nodes[at])
+    return found
+
+
+def _gone(before: Tree, after: Tree) -> tuple[str, ...]:
+    kept = {node.name for node in after.nodes}
+    names = (quotable(node.name) for node in before.nodes if node.name not in kept)
+    return tuple(dict.fromkeys(each for each in names if any(map(str.isalpha, each))))[:_MOST_GONE]
+
+
+_JSON = TypeAdapter(MemoryEntry)
+_OPENING = re.compile(rb'\{"state":"')  # No text can hold this, because its quotes are escaped.
+
+
+class MemoryEntries:
+    """A JSON list of entries in UTF-8. It stays packed as in the file, since a query reads only a dozen."""
+
+    def __init__(self, packed: NDArray[np.uint8]) -> None:
+        self.packed = packed
+        self._starts = np.array([*(found.start() for found in _OPENING.finditer(packed.data)), len(packed)])
+        if not len(self) and packed.tobytes() != b"[]":
+            raise ValueError("This is no list of memory entries.")
+
+    @classmethod
+    def of(cls, entries: Iterable[MemoryEntry]) -> Self:
+        return cls._listing(map(_JSON.dump_json, entries))
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls._listing(part.packed[1:-1].tobytes() for part in parts if len(part))
+
+    @classmethod
+    def _listing(cls, items: Iterable[bytes]) -> Self:
+        packed = bytearray(b"[")  # `join` would hold everything twice.
+        for at, item in enumerate(items):
+            packed += b"," + item if at else item
+        packed += b"]"
+        return cls(np.frombuffer(packed, np.uint8))
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, position: int) -> MemoryEntry:
+        start, following = self._starts[position], self._starts[position + 1]
+        return _JSON.validate_json(self.packed[start : following - 1].tobytes())
+
+    def __iter__(self) -> Iterator[MemoryEntry]:
+        return map(self.__getitem__, range(len(self)))
