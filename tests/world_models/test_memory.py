@@ -18,6 +18,8 @@ from foreclick import ForeclickError, Split, bench_match, import_jsonl, load_wor
 from foreclick.core.grammar import recorded_action
 from foreclick.core.tree import without_urls
 from foreclick.core.types import Context, Observation
+from foreclick.world_models import memory
+from foreclick.world_models.general import shipped
 from foreclick.world_models.train import memory as training
 
 HOME = Screen()
@@ -223,6 +225,20 @@ assert "Common questions" in foreclick.predict(model, {HOME.tree()!r}, "click('1
 assert not {{"torch", "transformers"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_a_larger_store_fits_forests_that_serve_only_beside_their_general_model(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_LEAST_REHEARSED", 50)
+    monkeypatch.setattr(training, "_TREES", 10)
+    train_world(store, tmp_path)
+    fitted = load_world_model(tmp_path)
+    assert fitted.rater is not None
+    monkeypatch.setattr(memory, "shipped", lambda: replace(shipped(), edition="a later one"))
+    later = load_world_model(tmp_path)
+    assert later.rater is None
+    said = [ask(each, UNSEEN, "Account") for each in (fitted, later)]
+    assert all('"Gift vouchers"' in each.text for each in said)
+    assert said[0].claims != said[1].claims
 
 
 def test_one_decision_point_is_enough_to_train(tmp_path):
