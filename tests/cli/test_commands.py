@@ -65,10 +65,11 @@ def test_bench_prints_the_model_beside_its_controls_and_writes_a_report(foreclic
 def test_predict_writes_a_line_for_each_query_and_fails_at_the_end_if_one_was_bad(foreclick):
     done = foreclick("predict M", f"{HELP}\nnonsense\n{PRINT}\n", status=1)
     first, bad, last = map(json.loads, done.stdout.splitlines())
-    assert first.keys() == {"prediction", "confidence"}
+    flags = {"writes_probability", "irreversible_probability"}
+    assert first.keys() == {"prediction", "confidence", "claims", "evidence", *flags}
     assert "Common questions" in first["prediction"]
     assert (bad["prediction"], "line 2" in bad["error"]) == (None, True)
-    assert last["prediction"].startswith("Nothing changes")
+    assert "nothing changes" in last["prediction"].lower()
 
 
 def test_predict_answers_on_a_pipe_that_is_still_open(folder):

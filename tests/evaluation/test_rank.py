@@ -86,7 +86,7 @@ def test_a_refitted_memory_knows_no_preferences_own_trajectory(tmp_path):
         material.part("train") and material.part("test") and material.refits(read_world_card(tmp_path / "M"))
     )
     as_trained = with_predictions(foreclick.load_world_model(tmp_path / "M"), material.preferences)
-    assert all(knows(each) for each in as_trained)
+    assert [each.chosen.prediction for each in as_trained if not knows(each)] == []
     assert not any(knows(each) for each in material.out_of_fold(material.preferences))
 
 

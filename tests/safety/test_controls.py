@@ -40,7 +40,7 @@ def form(name, address, method, *fields, text=()):
         ("/notes/4/remove", "writes"),
         ("/list/unsubscribe", "writes"),
         ("/plants/3/drop", "writes"),
-        ("/del.php?id=3", "writes"),
+        ("/del.php?id=3", "destroys"),
         ("/notes/3/archive", "writes"),
         ("/shop?add-to-cart=5", "writes"),
         ("/index.php?do=approve&c=4", "writes"),

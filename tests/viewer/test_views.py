@@ -103,7 +103,7 @@ async def test_filters_leave_the_points_with_such_a_miss(page, viewer):
     await page.goto(f"{viewer}points")
     everything = await page.locator(".rows a").count()
     await follow(page, "misses")
-    await follow(page, "no change")
+    await follow(page, "link")
     rows = page.locator(".rows a")
     await expect(rows.first).to_be_visible()
     assert await rows.count() == await rows.filter(has_text="missed").count() < everything

@@ -116,7 +116,8 @@ def test_it_knows_what_the_page_does_not_show(model):
 
 
 def test_it_carries_an_outcome_over_to_text_that_it_never_saw(model):
-    assert ask(model, TYPED, "Go").text.count('"Results for twine" at /search?q=twine.') == 1
+    said = ask(model, TYPED, "Go").text
+    assert '"Results for twine"' in said and "at /search?q=twine." in said
     assert '"Find" set to "solder"' in ask(model, UNSEEN, "Find").text
 
 

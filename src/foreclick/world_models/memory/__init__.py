@@ -21,7 +21,7 @@ from foreclick.world_models.general.cues import Cue
 from foreclick.world_models.general.facts import Fact, RatedFact, Rating
 from foreclick.world_models.general.forest import Rater
 from foreclick.world_models.general.network import FLAGS, Numbers
-from foreclick.world_models.general.wording import put_in_words
+from foreclick.world_models.general.wording import PROBABLY, put_in_words
 from foreclick.world_models.memory.entries import MemoryEntry, deployment_of
 from foreclick.world_models.memory.learning import recall_of, recall_of_past
 from foreclick.world_models.memory.placeholders import shape_finder
@@ -100,6 +100,10 @@ class Memory:
             # It may then be cleared of writing. But the data cannot show that a payment is for good.
             written = next(each.truth for each in rated if each.fact == _WRITES)
             least = {_IRREVERSIBLE: irreversible * min(written / writes, 1)}
+        least |= dict.fromkeys(repeated := support.repeated, PROBABLY)
+        # A title that was really seen here takes the place of those that are guessed.
+        if any(fact.kind == "title" for fact in repeated):
+            rated = [each for each in rated if each.fact.kind != "title" or each.fact in repeated]
         raised = (each._replace(truth=max(each.truth, least.get(each.fact, 0))) for each in rated)
         return [each._replace(fact=support.with_last_count(each.fact)) for each in raised]
 

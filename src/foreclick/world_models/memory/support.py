@@ -85,6 +85,17 @@ class Support:
         seen = compress(self.neighbours, self._knows_data)
         return any(e.entry.cue.name == self.guesses.situation.cue.name and e.is_on_a_like_page for e in seen)
 
+    @property
+    def repeated(self) -> set[Fact]:
+        """What the page showed each time that this very action was taken on this very page."""
+        cue, state = self.guesses.situation.cue, self.guesses.situation.tree.key
+        entries = enumerate(each.entry for each in self.neighbours)
+        repeats = {
+            at for at, e in entries if e.state == state and replace(e.cue, last_verb=cue.last_verb) == cue
+        }
+        on_page = (each for each in self._backers if each.kind in ("title", "address", "shows"))
+        return {each for each in on_page if repeats and repeats.issubset(self._backers[each])}
+
     def with_last_count(self, fact: Fact) -> Fact:
         """Add to a change of a table, where it has no number, the one that was seen."""
         for at in self._backers.get(fact, ()) if fact.kind == "data" else ():
