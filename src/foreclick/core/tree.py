@@ -7,7 +7,7 @@ Two trees with equal nodes at equal depths are therefore one state. Any text par
 import ast
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import cached_property
 from sys import getsizeof
@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from foreclick.core.cache import LINES, PAGES, cached
 from foreclick.core.text import digest, legible
-from foreclick.core.urls import without_own_address, without_plain_address
+from foreclick.core.urls import origin_of, without_own_address, without_plain_address
 
 MAX_TREE_CHARS = 5_000_000
 MAX_TREE_DEPTH = 2_500  # Chromium nests HTML 512 deep at most, and a level may be written as four spaces.
@@ -217,6 +217,16 @@ def root_url(text: str) -> str:
     """The full URL on a tree's first line, if it has one."""
     first = _LINE.search(_without_frame(text))
     return node.url if first and (node := _parse_node(first[3])).role == ROOT else ""
+
+
+def page_origin(text: str, url: str) -> str:
+    """The scheme, host and port of a tree's page. `url` is its address, if the first line has none."""
+    return origin_of(root_url(text) or url)
+
+
+def lines_within(tree: Tree, roles: Container[str]) -> set[int]:
+    """The lines that an element of one of these roles holds."""
+    return {at for line, node in enumerate(tree.nodes) if node.role in roles for at in tree.descendants(line)}
 
 
 def without_urls(text: str, *, keep_root: bool = False) -> str:

@@ -13,7 +13,7 @@ from typing import Self
 from foreclick.core.actions import Action
 from foreclick.core.cache import LINES, cached
 from foreclick.core.grammar import make_action
-from foreclick.core.tree import FIELD_ROLES, Node, Tree, root_url
+from foreclick.core.tree import FIELD_ROLES, Node, Tree, lines_within, page_origin
 from foreclick.core.types import Observation
 from foreclick.core.urls import origin_of
 from foreclick.store import Edge, StoreFolder
@@ -33,7 +33,7 @@ _WORDS_OF_A_LABEL = 3
 
 def moved(seen: Observation) -> Observation:
     """The same page at another host."""
-    origin = origin_of(root_url(seen.tree) or seen.url)
+    origin = page_origin(seen.tree, seen.url)
     return (
         replace(seen, tree=seen.tree.replace(origin, _ORIGIN), url=seen.url.replace(origin, _ORIGIN))
         if origin
@@ -96,10 +96,7 @@ class Redeployment:
 
 def _sorted_names(tree: Tree) -> Iterator[tuple[str, bool]]:
     """Yield the names that are surely labels or likely records, each with whether it is a record's."""
-    in_records, in_menus = (
-        {at for line, node in enumerate(tree.nodes) if node.role in roles for at in tree.descendants(line)}
-        for roles in (_RECORDS, _MENUS)
-    )
+    in_records, in_menus = lines_within(tree, _RECORDS), lines_within(tree, _MENUS)
     for line, node in enumerate(tree.nodes):
         if len(node.name.split()) <= _WORDS_OF_A_LABEL and (node.role in _LABELS or line in in_menus):
             yield node.name, False

@@ -78,9 +78,8 @@ async def preview_on_page(
         effect = effect_of_action(context.observation, action, markup)
         learnt = await General().predict(context, mask_action(page, action))
         flags = flags_of(learnt, effect, context.observation.target_of(action))
-        if (
-            flags.irreversible and not effect.irreversible
-        ):  # A fork shows a write, but not that it is for good.
+        # A fork shows a write, but not that it is for good.
+        if flags.irreversible and not effect.irreversible:
             effect = effect._replace(kind="commits", reason=flags.reason)
         preview = await _preview_in_fork(page, context, action, effect)
     else:

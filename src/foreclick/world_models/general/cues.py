@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from foreclick.core.actions import Action
 from foreclick.core.text import clip, digest, legible
-from foreclick.core.tree import FIELD_ROLES, Node, Tree, root_url
+from foreclick.core.tree import FIELD_ROLES, Node, Tree, page_origin
 from foreclick.core.types import Context, Observation
 from foreclick.core.urls import origin_of
 
@@ -75,7 +75,7 @@ def extract_cue(context: Context, action: Action, tree: Tree | None = None) -> C
 def _link(tree: Tree, line: int | None, action: Action, seen: Observation) -> str:
     """The address that the action follows. One of this site has no origin."""
     if action.name == "goto":
-        url, own = legible(action.text), origin_of(root_url(seen.tree) or seen.url)
+        url, own = legible(action.text), page_origin(seen.tree, seen.url)
         return url if own and origin_of(url) not in (own, "") else re.sub(r"^https?://[^/?#]*/?", "/", url)
     is_followed = action.name in ("click", "dblclick") and action.get("button") != "right"
     if line is None or not (is_followed or action.text == "Enter"):

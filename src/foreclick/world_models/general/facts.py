@@ -59,6 +59,10 @@ def shows(text: str) -> Fact:
     return Fact("shows", f'"{quotable(text)}"')
 
 
+def title_fact(title: str) -> Fact:
+    return Fact("title", quotable(title, PLACE_CHARS))
+
+
 def address_fact(address: str) -> Fact:
     head, *rest = re.split(rf"\s|{_UNQUOTABLE.pattern}", address, maxsplit=1)
     return Fact("address", clip(head + "…" * len(rest), PLACE_CHARS) if head.startswith("/") else "")

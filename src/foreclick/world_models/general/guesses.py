@@ -19,12 +19,12 @@ from foreclick.safety.masker import has_mask
 from foreclick.safety.words import verb_of
 from foreclick.world_models.general.facts import (
     FACT_KINDS,
-    PLACE_CHARS,
     Fact,
     address_fact,
     parts_of,
     quotable,
     shows,
+    title_fact,
 )
 from foreclick.world_models.general.network import KINDS_OF_OUTCOME, OUTCOMES, Numbers
 from foreclick.world_models.general.situation import ActionSituation
@@ -120,8 +120,8 @@ def _suggestions(situation: ActionSituation) -> Iterator[tuple[Basis, Fact]]:
     for basis, text in _texts(situation):
         yield basis, shows(text)
         if basis not in ("heading", "slug"):
-            yield basis, Fact("title", quotable(text, PLACE_CHARS))
-    yield from ((basis, Fact("title", quotable(title, PLACE_CHARS))) for basis, title in _titles(situation))
+            yield basis, title_fact(text)
+    yield from ((basis, title_fact(title)) for basis, title in _titles(situation))
     yield from ((basis, address_fact(address)) for basis, address in _addresses(situation))
     yield from (("element", Fact("shows", phrase(node))) for node in _changed_elements(situation))
     if cue.verb in ("click", "press"):

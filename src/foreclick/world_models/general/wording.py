@@ -11,14 +11,13 @@ from foreclick.core.changes import within
 from foreclick.core.types import Claim, Prediction
 from foreclick.world_models.general.cues import Cue
 from foreclick.world_models.general.facts import (
-    PLACE_CHARS,
     Fact,
     FactKind,
     RatedFact,
     Rating,
     address_fact,
     parts_of,
-    quotable,
+    title_fact,
 )
 
 Tone = Literal["plain", "probably", "may"]
@@ -76,7 +75,7 @@ class _Writer:
         self._rated = {each.fact: each for each in rated}
         self._likely = sorted((each for each in rated if each.truth >= MAY), key=_worth, reverse=True)
         self._effects = _effects(rated, cue)
-        self._here = Fact("title", quotable(cue.title, PLACE_CHARS)), address_fact(cue.address)
+        self._here = title_fact(cue.title), address_fact(cue.address)
         self._is_pressed, self._is_link = cue.verb in ("click", "press"), cue.family == "click link"
         self._risk, self._has_news = 0.0, False
 

@@ -15,9 +15,9 @@ from foreclick.core.changes import Effect, is_landmark, phrase
 from foreclick.core.data_changes import VERBS, Changes
 from foreclick.core.outcomes import events_between, loses_data
 from foreclick.core.text import clip, digest, legible
-from foreclick.core.tree import FIELD_ROLES, Node, Tree, root_url
+from foreclick.core.tree import FIELD_ROLES, Node, Tree, lines_within, page_origin
 from foreclick.core.types import Observation, Transition
-from foreclick.core.urls import is_loopback_name, origin_of
+from foreclick.core.urls import is_loopback_name
 from foreclick.world_models.general.cues import TEXT_CHARS, Cue
 from foreclick.world_models.general.facts import quotable
 from foreclick.world_models.memory.placeholders import UNKNOWN_PHRASES
@@ -73,11 +73,11 @@ class MemoryEntry:
 
 def deployment_of(seen: Observation) -> str:
     """A key for the host and port of a page. It is empty if the page has no address."""
-    return digest(origin)[:8] if (origin := origin_of(root_url(seen.tree) or seen.url)) else ""
+    return digest(origin)[:8] if (origin := page_origin(seen.tree, seen.url)) else ""
 
 
 def is_public(seen: Observation) -> bool:
-    return not is_loopback_name(urlsplit(origin_of(root_url(seen.tree) or seen.url)).hostname or "localhost")
+    return not is_loopback_name(urlsplit(page_origin(seen.tree, seen.url)).hostname or "localhost")
 
 
 def outcome_of(transition: Transition, effect: Effect, before: Tree, after: Tree) -> RememberedOutcome:
@@ -100,9 +100,7 @@ def outcome_of(transition: Transition, effect: Effect, before: Tree, after: Tree
 def _new_phrases(before: Tree, after: Tree) -> dict[str, Node]:
     """Landmarks come first, and the page's margins last."""
     added, known = Counter(after.nodes) - Counter(before.nodes), set(map(phrase, before.nodes))
-    margins = {
-        at for line, e in enumerate(after.nodes) if e.role in _MARGINS for at in after.descendants(line)
-    }
+    margins = lines_within(after, _MARGINS)
     lines = [
         (at in margins, not is_landmark(node), at) for at, node in enumerate(after.nodes) if node in added
     ]

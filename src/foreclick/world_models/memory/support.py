@@ -12,13 +12,13 @@ import numpy as np
 
 from foreclick.core.changes import EFFECTS
 from foreclick.world_models.general.facts import (
-    PLACE_CHARS,
     Fact,
     address_fact,
     data_facts,
     parts_of,
     quotable,
     shows,
+    title_fact,
 )
 from foreclick.world_models.general.guesses import Guesses
 from foreclick.world_models.general.network import Numbers
@@ -140,7 +140,7 @@ class Support:
 
 def _facts_in(outcome: RememberedOutcome, is_same_state: bool) -> Iterator[Fact]:
     yield Fact("effect", outcome.effect)
-    place = Fact("title", quotable(outcome.title, PLACE_CHARS)), address_fact(outcome.address)
+    place = title_fact(outcome.title), address_fact(outcome.address)
     yield from (each for each in place if each.text)
     if "?" in outcome.address and (path := address_fact(outcome.address.partition("?")[0])).text:
         yield path
