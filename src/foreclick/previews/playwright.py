@@ -182,7 +182,7 @@ class _PreviewRequest:
                 view.number(1)
                 if handle:
                     element = await _find_element(handle, tab, view, call)
-                    target = _id_of(element, view) if element else None
+                    target = view.id_of(element) if element else None
                 else:
                     target = focused_in(view.render())
                 return view, await markup_with_listeners(view, target), target
@@ -224,21 +224,6 @@ async def _find_frame(theirs: Any, tab: FrameSet, view: View, call: Caller) -> F
         return tab.top
     holder = await _find_element(await call(theirs.frame_element), tab, view, call)
     return next((each for each in view.doms if holder == (each.parent, each.owner)), None)
-
-
-def _id_of(element: Element, view: View) -> str | None:
-    """A locator may find a word inside a button, or a wrapper around one. Either stands for the button."""
-    dom = view.doms[element.frame]
-    numbered = zip(view.lines, view.ids, strict=True)
-    lines = {line.node: (line, number) for line, number in numbered if number and line.frame is element.frame}
-    if element.node not in lines and dom.box(element.node) is None:
-        return None
-    around = [node for node in dom.lineage(element.node) if node in lines]
-    controls = [node for node in around if lines[node][0].is_control]
-    if not controls:
-        inside = [at for at in lines if lines[at][0].is_control and element.node in dom.lineage(at)]
-        controls = inside if len(inside) == 1 else []
-    return next((str(lines[node][1]) for node in (*controls, *around)), None)
 
 
 def _verb(

@@ -1,15 +1,20 @@
 """A client of the DevTools protocol, over any transport.
 
-A transport is given each command as a dictionary, and hands each message to `Connection.receive`.
+A transport is given each command as a dictionary, and hands each message to `Connection.receive`, or its
+bytes to `Connection.read`.
 """
 
 import asyncio
+import gc
+import json
 from collections.abc import Callable
 from itertools import count
 from typing import Any
 
 Json = dict[str, Any]
 Listener = Callable[[str, Json], None]
+
+_FIRST_NUMBER = 2**30  # Far from those of another client on the same transport.
 
 
 class Refused(Exception):
@@ -60,14 +65,19 @@ class Connection:
         self.root = Session(self, "")
         self.sessions = {"": self.root}
         self.closed = asyncio.Event()
-        self._transport = transport
-        self._numbers = count(1)
+        self.transport = transport
+        self.divert: Callable[[bytes], bool] = lambda message: False  # Takes another client's messages.
+        self._numbers = count(_FIRST_NUMBER)
 
     def write(self, session: str, method: str, parameters: Json) -> int:
         number = next(self._numbers)
         message = {"id": number, "method": method, "params": parameters}
-        self._transport(message | {"sessionId": session} if session else message)
+        self.transport(message | {"sessionId": session} if session else message)
         return number
+
+    def read(self, message: bytes) -> None:
+        if not self.divert(message):
+            self.receive(_parse(message))
 
     def receive(self, message: Json) -> None:
         match message:
@@ -97,6 +107,17 @@ async def unless_refused(reply: asyncio.Future[Json]) -> Json:
         return await reply
     except Refused:
         return {}
+
+
+def _parse(message: bytes) -> Any:
+    """A tree is many small objects and no garbage. Collecting as they are made would double the time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return json.loads(message.decode(errors="replace"))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _note_refusal(reply: asyncio.Future[Json]) -> None:

@@ -1,7 +1,6 @@
 """Finding and running Chromium. It never outlives this process, and neither does its profile."""
 
 import asyncio
-import gc
 import json
 import os
 import re
@@ -90,6 +89,8 @@ _HEADLESS = (
 )
 # Chromium exits when its pipe closes, even if we were killed. This shell then clears up after it.
 _KEEPER = '"$@" 3<&0 4<&0 </dev/null; trap "" TERM; kill 0; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }'
+# This one waits until our end of its input closes, as it does however we end, and kills that process group.
+_KILLER = 'read -r _; kill -KILL "-$1"; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }'
 
 
 def find_chromium(named: str | Path | None = None, *, headless: bool = True) -> str:
@@ -117,21 +118,28 @@ async def sandbox_refusal(url: str) -> str:
 
 @asynccontextmanager
 async def run_chromium(
-    program: str, headless: bool, extra_flags: Sequence[str] = ()
+    program: str, headless: bool, extra_flags: Sequence[str] = (), *, ends_abruptly: bool = False
 ) -> AsyncIterator[Connection]:
-    """Run Chromium with a temporary profile until the block ends."""
+    """Run Chromium with a temporary profile until the block ends.
+
+    Chromium sends every paused request when its pipe closes. If it `ends_abruptly`, it holds both ends of the
+    pipe, so that this never happens, and it is killed when the block or this process ends.
+    """
     if sys.platform == "win32":
         raise ForeclickError("The browser needs Linux or macOS. On Windows, run Foreclick in WSL.")
     ours, theirs = socket.socketpair()
     with tempfile.TemporaryFile() as log:
         with theirs:
-            keeper = _start([program, *extra_flags], headless, theirs, log)
+            keeper = _start([program, *extra_flags], headless, theirs, log, [ours.fileno()] * ends_abruptly)
+        killer = _start_killer(keeper) if ends_abruptly else None
         end, pipe = await asyncio.get_running_loop().create_unix_connection(_Pipe, sock=ours)
         try:
             await _greet(pipe.connection, program, log)
             yield pipe.connection
         finally:
             end.close()
+            if killer:
+                await asyncio.to_thread(killer.communicate)
             await asyncio.to_thread(_wait_for_exit, keeper)
 
 
@@ -187,7 +195,7 @@ class _Pipe(asyncio.BufferedProtocol):
         *ends, rest = bytes(self._buffer[:nbytes]).split(b"\0")
         for end in ends:
             whole, self._unfinished = b"".join((*self._unfinished, end)), []
-            self.connection.receive(_parse(whole))
+            self.connection.read(whole)
         self._unfinished.append(rest)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -205,19 +213,8 @@ class _Pipe(asyncio.BufferedProtocol):
             self._socket.write(b"".join(unsent))
 
 
-def _parse(message: bytes) -> Any:
-    """A tree is many small objects and no garbage. Collecting as they are made would double the time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return json.loads(message.decode(errors="replace"))
-    finally:
-        if collecting:
-            gc.enable()
-
-
 def _start(
-    program: list[str], headless: bool, pipe: socket.socket, log: IO[bytes]
+    program: list[str], headless: bool, pipe: socket.socket, log: IO[bytes], kept_open: Sequence[int]
 ) -> subprocess.Popen[bytes]:
     profile = tempfile.mkdtemp(prefix="foreclick-profile-")
     flags = [*_FLAGS, *(_HEADLESS if headless else ()), f"--user-data-dir={profile}"]
@@ -225,7 +222,20 @@ def _start(
         flags.append("--no-sandbox")
     command = ["/bin/sh", "-c", _KEEPER, profile, *program, *flags]
     # In a session of its own, so that Ctrl-C reaches us first and `kill 0` reaches nothing else.
-    return subprocess.Popen(command, stdin=pipe.fileno(), stdout=log, stderr=log, start_new_session=True)
+    return subprocess.Popen(
+        command, stdin=pipe.fileno(), stdout=log, stderr=log, start_new_session=True, pass_fds=kept_open
+    )
+
+
+def _start_killer(keeper: subprocess.Popen[bytes]) -> subprocess.Popen[bytes]:
+    command, unread = ["/bin/sh", "-c", _KILLER, _profile_of(keeper), str(keeper.pid)], subprocess.DEVNULL
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=unread, stderr=unread, start_new_session=True
+    )
+
+
+def _profile_of(keeper: subprocess.Popen[bytes]) -> str:
+    return str(keeper.args[3])  # type: ignore[index]
 
 
 async def _greet(connection: Connection, program: str, log: IO[bytes]) -> None:
@@ -245,4 +255,4 @@ def _wait_for_exit(keeper: subprocess.Popen[bytes]) -> None:
         with suppress(ProcessLookupError):
             os.killpg(keeper.pid, signal.SIGKILL)
         keeper.wait()
-        shutil.rmtree(str(keeper.args[3]), ignore_errors=True)  # type: ignore[index]
+        shutil.rmtree(_profile_of(keeper), ignore_errors=True)

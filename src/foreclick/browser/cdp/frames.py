@@ -1,6 +1,7 @@
 """Documents and their elements, in whichever process they live."""
 
 import asyncio
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ class Frame:
     parent: "Frame | None"
     origin: str = ""  # Empty for a blank document, which shares its parent's.
     context: int | None = None
+    loader: str = ""  # Chromium's id for the document, where no event says that it has gone.
     owner: int | None = None  # The <iframe> in the parent.
     ids: dict[int, int] = field(default_factory=dict)  # From Chromium's number for a node to the agent's.
     secret_fields: set[int] = field(default_factory=set)  # One stays secret after "Show password".
@@ -102,6 +104,26 @@ class Element(NamedTuple):
             returnByValue=True,
         )
         return _value(await reply)
+
+
+async def frames_of(sessions: Sequence[Session], earlier: FrameSet | None = None) -> FrameSet:
+    """Ask a tab's sessions, its own first, for its frames. A document that is in `earlier` keeps its ids."""
+    trees = {each: (await each.send("Page.getFrameTree"))["frameTree"] for each in sessions}
+    found = [(about, session) for session, tree in trees.items() for about in _frames_in(tree)]
+    known = {(each.id, each.loader): each for each in earlier.frames.values()} if earlier else {}
+    tab = FrameSet(sessions[0], found[0][0]["id"])
+    for about, session in found:
+        new = Frame(about["id"], session, None, loader=about["loaderId"])
+        tab.frames[new.id] = known.get((new.id, new.loader), new)
+    for about, _ in found:
+        tab.frames[about["id"]].parent = tab.frames.get(about.get("parentId", ""))
+    return tab
+
+
+def _frames_in(tree: Json) -> Iterator[Json]:
+    yield tree["frame"]
+    for child in tree.get("childFrames", ()):
+        yield from _frames_in(child)
 
 
 def _value(reply: Json) -> Any:

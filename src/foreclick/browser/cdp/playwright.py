@@ -1,12 +1,12 @@
 """The transport through Playwright, for a page that it drives. Playwright itself is not imported."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 from foreclick.browser.cdp import Connection, Json, Refused, Session
-from foreclick.browser.cdp.frames import Frame, FrameSet
+from foreclick.browser.cdp.frames import FrameSet, frames_of
 
 # Makes one call to Playwright, whose async and sync objects have the same methods. A failure is `Refused`.
 Caller = Callable[[Callable[[], Any]], Awaitable[Any]]
@@ -20,13 +20,7 @@ async def attach_to_page(page: Any, call: Caller) -> AsyncIterator[FrameSet]:
         for frame in page.frames[1:]:
             with suppress(Refused):  # Only a frame in a process of its own has a session.
                 sessions.append(await stack.enter_async_context(_relayed(page.context, frame, call)))
-        trees = {each: (await each.send("Page.getFrameTree"))["frameTree"] for each in sessions}
-        found = [(about, session) for session, tree in trees.items() for about in _frames_in(tree)]
-        tab = FrameSet(sessions[0], found[0][0]["id"])
-        tab.frames = {about["id"]: Frame(about["id"], session, None) for about, session in found}
-        for about, _ in found:
-            tab.frames[about["id"]].parent = tab.frames.get(about.get("parentId", ""))
-        yield tab
+        yield await frames_of(sessions)
 
 
 @asynccontextmanager
@@ -51,9 +45,3 @@ async def _relayed(context: Any, target: Any, call: Caller) -> AsyncIterator[Ses
             each.cancel()
         with suppress(Refused):
             await call(theirs.detach)
-
-
-def _frames_in(tree: Json) -> Iterator[Json]:
-    yield tree["frame"]
-    for child in tree.get("childFrames", ()):
-        yield from _frames_in(child)

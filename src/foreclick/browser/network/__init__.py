@@ -41,6 +41,7 @@ class PausedRequest:
     is_from_worker: bool = False
     body: str = field(default="", repr=False)
     id: str = ""  # Its reply has the same.
+    content_type: str = ""
 
     @classmethod
     def of(cls, paused: Json, *, in_top_frame: bool) -> Self:
@@ -48,10 +49,11 @@ class PausedRequest:
         sent, kind = paused["request"], paused["resourceType"]
         url, referrer = sent["url"] + sent.get("urlFragment", ""), sent["headers"].get("Referer", "")
         tab_id = paused["frameId"] if in_top_frame and kind == "Document" else ""
-        is_redirect, body = "redirectedRequestId" in paused, sent.get("postData", "")
-        return cls(
-            sent["method"], url, referrer, kind, is_redirect, tab_id, body=body, id=paused["requestId"]
+        content_type = next(
+            (text for name, text in sent["headers"].items() if name.lower() == "content-type"), ""
         )
+        rest = {"body": _body_of(sent), "id": paused["requestId"], "content_type": content_type}
+        return cls(sent["method"], url, referrer, kind, "redirectedRequestId" in paused, tab_id, **rest)
 
     @property
     def has_write_method(self) -> bool:
@@ -194,6 +196,14 @@ def short_address(url: str, start: str = "") -> str:
     is_same_site = start and origin_of(url) == origin_of(start)
     origin = "" if is_same_site else f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
     return clip(origin + parts.path, _URL_CHARS)
+
+
+def _body_of(sent: Json) -> str:
+    """A body that has a file in it comes only in parts."""
+    if "postData" in sent:
+        return str(sent["postData"])
+    parts = (base64.b64decode(each.get("bytes", "")) for each in sent.get("postDataEntries", ()))
+    return b"".join(parts).decode(errors="replace")
 
 
 async def _read_reply(session: Session, paused: Json) -> StubResponse | None:

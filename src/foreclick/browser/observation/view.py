@@ -68,6 +68,21 @@ class View:
     def element(self, line: int) -> Element:
         return Element(self.lines[line].frame, self.lines[line].node)
 
+    def id_of(self, element: Element) -> str | None:
+        """A word inside a button, or a wrapper around one, stands for the button."""
+        dom, numbered = self.doms[element.frame], zip(self.lines, self.ids, strict=True)
+        lines = {
+            line.node: (line, number) for line, number in numbered if number and line.frame is element.frame
+        }
+        if element.node not in lines and dom.box(element.node) is None:
+            return None
+        around = [node for node in dom.lineage(element.node) if node in lines]
+        controls = [node for node in around if lines[node][0].is_control]
+        if not controls:
+            inside = [at for at in lines if lines[at][0].is_control and element.node in dom.lineage(at)]
+            controls = inside if len(inside) == 1 else []
+        return next((str(lines[node][1]) for node in (*controls, *around)), None)
+
     def number(self, next_id: int, inherited: Sequence[int] | None = None) -> int:
         """Give each element its lasting id, or its line's in a twin view. Returns the next free id."""
         self.ids = []

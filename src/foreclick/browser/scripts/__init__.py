@@ -14,8 +14,8 @@ BACKGROUND = "foreclickBackground"  # In the call stack of whatever a timer that
 
 
 @cache
-def script(name: str) -> str:
-    return f"(\n{files(__name__).joinpath(f'{name}.js').read_text(encoding='utf-8')})"
+def script(name: str, package: str = __name__) -> str:
+    return f"(\n{files(package).joinpath(f'{name}.js').read_text(encoding='utf-8')})"
 
 
 def call(function: str, *values: object) -> str:

@@ -1,0 +1,161 @@
+"""A held write as its decider sees it: the request, the control that sent it, and a preview."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from foreclick.core.actions import Action
+from foreclick.core.errors import ForeclickError
+from foreclick.core.protocols import WorldModel
+from foreclick.core.text import clip, legible
+from foreclick.core.tree import FIELD_ROLES
+from foreclick.core.types import Claim, Context
+from foreclick.guarding.fields import masked_address, masked_fields
+from foreclick.guarding.kinds import Contents, Pressed, WriteKind
+from foreclick.previews import Preview, preview_with_model
+from foreclick.safety.actions import Markup, effect_of_action, target_of
+from foreclick.safety.controls import Effect, effect_of_question
+from foreclick.safety.masker import Masker
+
+_NAME_CHARS, _ROW_CHARS, _MOST_CLAIMS = 80, 160, 4
+_OF_DATA = "In the site's data"
+_EDITS = ("fill", "select_option", "check", "uncheck", "clear")
+_ROWS = ("row", "listitem", "article", "alertdialog", "dialog")
+_NO_CHANGE: dict[WriteKind, str] = {
+    "search": "It looks like a search, or a request for something to show.",
+    "statistics": "It looks like a report of how the page is used.",
+    "draft": "It looks like a draft that the page saves by itself.",
+    "upkeep": "It looks like a heartbeat, or the start of a connection.",
+}
+
+
+@dataclass(frozen=True)
+class Write:
+    """A request or a WebSocket message that is held until it is approved. Its secrets are masked.
+
+    Attributes:
+        method, url: Such as "POST", and its address. A message has the method "WEBSOCKET".
+        fields: The names and values in its body and its query. JSON's are named by path, as "items.0.id".
+        control: The name of the button, link or field that sent it. It is empty if none did.
+        preview: What it is expected to do, and whether that can be undone.
+        kind: "change", or else what it looks like: "search", "statistics", "draft" or "upkeep".
+        near: The question that the page asked first, or the text of the control's row or dialog.
+        page: The address of the page that sent it.
+        action: A number that all the writes of one action share. It is 0 if no action sent it.
+        commands: The fields that say what is to be done, such as {"action": "delete"}.
+        picture: The page as a PNG file, with the control outlined. Only a change has one.
+    """
+
+    method: str
+    url: str
+    fields: Mapping[str, str] = field(hash=False)
+    control: str
+    preview: Preview
+    kind: WriteKind = "change"
+    near: str = ""
+    page: str = ""
+    action: int = 0
+    commands: Mapping[str, str] = field(default_factory=dict, hash=False, repr=False)
+    picture: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The action that sent a write, on the page as it was before. `question` is one that was accepted."""
+
+    context: Context
+    action: Action
+    markup: Mapping[str, Markup]
+    question: str = ""
+
+    @cached_property
+    def effect(self) -> Effect:
+        own = effect_of_action(self.context.observation, self.action, self.markup)
+        if not self.question:
+            return own
+        return own._replace(by_get=True) if own.irreversible else effect_of_question(self.question)
+
+    @cached_property
+    def pressed(self) -> Pressed:
+        tree, line = self.context.observation.parsed, self._line
+        if line is None:
+            return Pressed("", self.effect)
+        names = (tree.nodes[each].name for each in (line, *tree.descendants(line)[:3]))
+        roles = {tree.nodes[each].role for each in (line, *tree.ancestors(line))}
+        is_edit = self.action.name in _EDITS or (
+            self.action.name == "press" and tree.nodes[line].role in FIELD_ROLES
+        )
+        name = clip(legible(next(filter(None, names), "")), _NAME_CHARS)
+        return Pressed(name, self.effect, is_edit, not roles.isdisjoint(("search", "searchbox")))
+
+    @property
+    def near(self) -> str:
+        tree, line = self.context.observation.parsed, self._line
+        rows = (
+            () if line is None else (each for each in tree.ancestors(line) if tree.nodes[each].role in _ROWS)
+        )
+        if self.question or (row := next(iter(rows), None)) is None:
+            return clip(legible(self.question), _ROW_CHARS)
+        texts = (tree.nodes[each] for each in tree.descendants(row) if not tree.descendants(each))
+        said = dict.fromkeys(
+            each.name for each in texts if each.role != "button" and each.name != self.pressed.name
+        )
+        return clip(legible(" · ".join(filter(None, said))), _ROW_CHARS)
+
+    @property
+    def hidden_fields(self) -> set[str]:
+        markup = self.markup.get(self._target or "", Markup())
+        return {each.name for each in markup.fields if each.type == "hidden"}
+
+    @cached_property
+    def _target(self) -> str | None:
+        return target_of(self.context.observation, self.action)
+
+    @cached_property
+    def _line(self) -> int | None:
+        return self.context.observation.parsed.find(self._target)
+
+
+async def describe_write(
+    contents: Contents, cause: Cause | None, model: WorldModel, masker: Masker, start: str
+) -> Write:
+    """Describe a held request. `start` is the address of the site that is guarded."""
+    request, kind = contents.request, contents.kind(cause.pressed if cause else None, start)
+    page = cause.context.observation.url if cause else request.referrer
+    return Write(
+        request.method,
+        masked_address(request.url, masker),
+        masked_fields(contents.pairs, masker, cause.hidden_fields if cause else ()),
+        masker.text(cause.pressed.name) if cause else "",
+        masker.value(await _preview(contents, kind, cause, model)),
+        kind,
+        masker.text(cause.near) if cause else "",
+        masked_address(page, masker),
+        commands=masked_fields(
+            [*contents.commands, *(("mutation", each) for each in contents.mutations)], masker
+        ),
+    )
+
+
+def chief_claims(preview: Preview) -> list[Claim]:
+    """Choose what a person should read: what happens to the data, and what this site has shown before."""
+    of_data = [each for each in preview.claims if each.text.startswith(_OF_DATA)]
+    recalled = [each for each in preview.claims if each.source == "memory" and each not in of_data]
+    return [*of_data, *recalled][: max(_MOST_CLAIMS, len(of_data))]
+
+
+async def _preview(contents: Contents, kind: WriteKind, cause: Cause | None, model: WorldModel) -> Preview:
+    if kind != "change":
+        return Preview(_NO_CHANGE[kind], None, False, False, "Its address and its fields say so.")
+    signs = [contents.effect, *([cause.effect] if cause else [])]
+    gravest = next((each for each in signs if each.irreversible), contents.effect)
+    unknown = Preview("What it does is not known.", None, True, gravest.irreversible, gravest.reason)
+    if not cause:
+        return replace(unknown, evidence="No control sent it: a script did.")
+    try:
+        guess = await preview_with_model(model, cause.context, cause.action, cause.markup)
+    except ForeclickError as failure:  # The write can still be decided.
+        return replace(unknown, evidence=str(failure))
+    if guess.irreversible:
+        return guess
+    return replace(guess, writes=True, irreversible=gravest.irreversible, reason=gravest.reason)
