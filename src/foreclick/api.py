@@ -56,6 +56,9 @@ from foreclick.evaluation.matching.metrics import MatchResult
 from foreclick.evaluation.ranking.bench import bench_rank, bench_rank_async
 from foreclick.evaluation.ranking.metrics import RankResult
 from foreclick.exploration import ExploreReport, explore, explore_async
+from foreclick.guarding import Guarded, guard
+from foreclick.guarding.rulings import Ruling
+from foreclick.guarding.write import Write
 from foreclick.improvement.improve import improve
 from foreclick.improvement.report import ImproveReport
 from foreclick.mirror.drift import Drift, mirror_drift
@@ -121,6 +124,7 @@ __all__ = [
     "ForeclickError",
     "ForkError",
     "Grade",
+    "Guarded",
     "ImportReport",
     "ImproveReport",
     "JobShare",
@@ -147,6 +151,7 @@ __all__ = [
     "Ranking",
     "ReplayReport",
     "ReportsChanges",
+    "Ruling",
     "RunReport",
     "Setup",
     "Site",
@@ -164,6 +169,7 @@ __all__ = [
     "ViewExport",
     "WorldModel",
     "WorldModelReport",
+    "Write",
     "bench_match",
     "bench_match_async",
     "bench_rank",
@@ -185,6 +191,7 @@ __all__ = [
     "export_conversations",
     "export_parquet",
     "export_view",
+    "guard",
     "import_browsergym",
     "import_go_browse",
     "import_jsonl",

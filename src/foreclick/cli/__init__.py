@@ -12,12 +12,12 @@ from typing import Annotated
 
 import typer
 
-from foreclick.cli import bench, check, compare, demo, explore, mirror, run, serve, store, train, view
+from foreclick.cli import bench, check, compare, demo, explore, guard, mirror, run, serve, store, train, view
 from foreclick.cli.output import report_on_stderr, say
 from foreclick.core.errors import ForeclickError
 
 _INTERRUPTED = 130
-_ENDLESS = ("api", "mcp", "predict", "serve", "view")  # To be stopped is how these may end.
+_ENDLESS = ("api", "guard", "mcp", "predict", "serve", "view")  # To be stopped is how these may end.
 
 app = typer.Typer(
     help="Foreclick lets web agents look before they click.",
@@ -53,6 +53,7 @@ app.command()(mirror.mirror)
 app.command()(mirror.drift)
 app.command()(mirror.blind)
 # Answering other programs.
+app.command()(guard.guard)
 app.command()(serve.serve)
 app.command()(serve.api)
 app.command()(serve.mcp)

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from foreclick.browser.network import short_address
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip, legible
 from foreclick.core.tree import FIELD_ROLES
-from foreclick.core.types import Claim, Context
+from foreclick.core.types import Context
 from foreclick.guarding.fields import masked_address, masked_fields
 from foreclick.guarding.kinds import Contents, Pressed, WriteKind
 from foreclick.previews import Preview, preview_with_model
@@ -17,8 +18,7 @@ from foreclick.safety.actions import Markup, effect_of_action, target_of
 from foreclick.safety.controls import Effect, effect_of_question
 from foreclick.safety.masker import Masker
 
-_NAME_CHARS, _ROW_CHARS, _MOST_CLAIMS = 80, 160, 4
-_OF_DATA = "In the site's data"
+_NAME_CHARS, _ROW_CHARS = 80, 160
 _EDITS = ("fill", "select_option", "check", "uncheck", "clear")
 _ROWS = ("row", "listitem", "article", "alertdialog", "dialog")
 _NO_CHANGE: dict[WriteKind, str] = {
@@ -57,6 +57,9 @@ class Write:
     action: int = 0
     commands: Mapping[str, str] = field(default_factory=dict, hash=False, repr=False)
     picture: bytes | None = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.method} {short_address(self.url)}" + f' from "{self.control}"' * bool(self.control)
 
 
 @dataclass(frozen=True)
@@ -135,13 +138,6 @@ async def describe_write(
             [*contents.commands, *(("mutation", each) for each in contents.mutations)], masker
         ),
     )
-
-
-def chief_claims(preview: Preview) -> list[Claim]:
-    """Choose what a person should read: what happens to the data, and what this site has shown before."""
-    of_data = [each for each in preview.claims if each.text.startswith(_OF_DATA)]
-    recalled = [each for each in preview.claims if each.source == "memory" and each not in of_data]
-    return [*of_data, *recalled][: max(_MOST_CLAIMS, len(of_data))]
 
 
 async def _preview(contents: Contents, kind: WriteKind, cause: Cause | None, model: WorldModel) -> Preview:

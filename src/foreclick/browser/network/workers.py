@@ -95,11 +95,22 @@ def adopt_worker(
         session.send("Runtime.evaluate", expression=call(script("mute"), MUTED))
     else:
         watch_network(session)
-    if is_service_worker:  # What it has as one is not there until its script is about to run.
-        session.send("Debugger.enable")
-        session.send("Debugger.setInstrumentationBreakpoint", instrumentation="beforeScriptExecution")
+    if is_service_worker:
+        stop_before_script(session)
     attach_to(session, "worker")
     session.send("Runtime.runIfWaitingForDebugger")
+
+
+def stop_before_script(session: Session) -> None:
+    """What a worker has as a service worker is not there until its script is about to run."""
+    session.send("Debugger.enable")
+    session.send("Debugger.setInstrumentationBreakpoint", instrumentation="beforeScriptExecution")
+
+
+def fetch_preloads(session: Session) -> None:
+    """Have a service worker that has stopped there fetch its pages itself, and let it go on."""
+    session.send("Runtime.evaluate", expression=call(script("preload")), disableBreaks=True)
+    session.send("Debugger.disable")
 
 
 def attach_to(session: Session, *kinds: str) -> None:
@@ -135,7 +146,6 @@ def _hear(session: Session, policy: Callable[[], RequestPolicy], event: str, det
     elif event == "Inspector.targetReloadedAfterCrash":  # A service worker that had stopped starts again.
         adopt_worker(session, policy, is_service_worker=True)
     elif event == "Debugger.paused":
-        session.send("Runtime.evaluate", expression=call(script("preload")), disableBreaks=True)
-        session.send("Debugger.disable")
+        fetch_preloads(session)
     else:
         hear_socket(policy(), session, event, details)

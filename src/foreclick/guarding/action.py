@@ -1,0 +1,136 @@
+"""One thing that the agent did, for as long as a request may be put down to it."""
+
+import asyncio
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
+from time import monotonic
+from typing import NamedTuple
+
+from foreclick.browser.observation.markup import MarkupById
+from foreclick.browser.observation.view import View
+from foreclick.browser.secrets import Secrets
+from foreclick.core.actions import Action
+from foreclick.core.grammar import make_action
+from foreclick.core.types import Context, Observation, Step
+from foreclick.guarding.controls import SKETCH_ID, ReportedControl
+from foreclick.guarding.write import Cause
+from foreclick.safety.actions import effect_of_link
+from foreclick.safety.controls import Effect
+from foreclick.safety.masker import hide_typed
+from foreclick.safety.secret_labels import is_secret_input
+
+_LASTS_SECONDS, _GETS_SECONDS = 10, 3
+_NUMBERS = count(1)
+_NOTHING = Effect("reads", "No control sent it.")
+
+
+class PageReading(NamedTuple):
+    """A whole tab at one moment. `seen` is masked."""
+
+    view: View
+    seen: Observation
+
+
+class NoAction:
+    """What `acts_by_get` is told of a request that no action sent."""
+
+    effect = _NOTHING
+
+    def opens_command(self, url: str) -> bool:
+        return False
+
+
+class AgentAction:
+    """`before` is the tab just before it, if that was read. An address that is opened may have no control."""
+
+    def __init__(
+        self,
+        name: str,
+        value: str,
+        control: ReportedControl | None,
+        frame_id: str,
+        before: PageReading | None,
+    ) -> None:
+        self.number = next(_NUMBERS)
+        self.name, self.value, self.control, self.frame_id, self.before = (
+            name,
+            value,
+            control,
+            frame_id,
+            before,
+        )
+        self.past: tuple[Step, ...] = ()
+        self.question = ""  # A `confirm()` that it raised, and that was accepted.
+        self.has_written = False
+        self.picture: asyncio.Task[bytes | None] | None = None
+        self.active_at = monotonic()
+
+    @property
+    def is_recent(self) -> bool:
+        return monotonic() - self.active_at < _LASTS_SECONDS
+
+    def accept(self, question: str) -> None:
+        self.question, self.active_at = question, monotonic()
+        self.__dict__.pop("cause", None)
+
+    def teach(self, secrets: Secrets) -> None:
+        if self.control:
+            for password, parameter in self.control.passwords:
+                secrets.add(password, parameter)
+            if self._types_secret:
+                secrets.add_typed(self.value, self.control.attributes.get("name", ""))
+
+    @property
+    def effect(self) -> Effect:
+        """What follows its write, or comes much later, only reads: a list that is loaded again, or a poll."""
+        is_over = self.has_written or monotonic() - self.active_at > _GETS_SECONDS
+        return _NOTHING if is_over else self.cause.effect
+
+    def opens_command(self, url: str) -> bool:
+        cause = self.cause
+        return (
+            not self.has_written and effect_of_link(cause.context.observation, url, cause.markup) is not None
+        )
+
+    @cached_property
+    def in_tree(self) -> Action | None:
+        """The action with its id in `before`, or None if that has no such element."""
+        if not self.before:
+            return None
+        if self.name in ("goto", "go_back") or not self.control:
+            return self.on(None)
+        target = self.control.id_in(self.before.view, self.frame_id)
+        return self.on(target) if target else None
+
+    @cached_property
+    def cause(self) -> Cause:
+        history = tuple(step.action for step in self.past if step.action)
+        if self.before and self.in_tree and self.name != "goto":
+            context = Context("", history, self.before.seen, self.past)
+            return Cause(context, self.in_tree, MarkupById(self.before.view), self.question)
+        if not self.control:
+            return Cause(Context("", (), Observation("RootWebArea ''")), self.on(None), {})
+        # To open a link's address is to press it.
+        action = make_action("click", SKETCH_ID) if self.name == "goto" else self.on(SKETCH_ID)
+        return Cause(
+            Context("", (), self.control.sketch), action, {SKETCH_ID: self.control.markup}, self.question
+        )
+
+    def masked_cause(self, secrets: Secrets) -> Cause:
+        """For a world model, which may be on another machine. It gets no markup that has a secret."""
+        cause = self.cause
+        context = replace(cause.context, observation=secrets.value(cause.context.observation))
+        return replace(cause, context=context, action=secrets.value(cause.action))
+
+    @property
+    def _types_secret(self) -> bool:
+        control = self.control
+        return (
+            self.name == "fill" and control is not None and is_secret_input(control.attributes, control.name)
+        )
+
+    def on(self, target: str | None) -> Action:
+        takes_value = self.name not in ("click", "check", "uncheck", "go_back")
+        action = make_action(self.name, *filter(None, [target]), *[self.value] * takes_value)
+        return hide_typed(action) if self._types_secret else action

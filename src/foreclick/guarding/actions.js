@@ -1,0 +1,125 @@
+// Tells the guard which control is used, whoever uses it. It runs in a world of its own, which no page sees.
+(name) => {
+  const CONTROLS = "a[href], button, input, select, textarea, summary, [contenteditable], [onclick], [role=button], " +
+    "[role=link], [role^=menuitem], [role=tab], [role=switch], [role=checkbox], [role=radio], [role=option]";
+  const HOLDERS = { "dialog, [role$=dialog]": "dialog", "tr, [role=row]": "row", li: "listitem", form: "form" };
+  const INPUT_ROLES = { submit: "button", button: "button", image: "button", reset: "button", file: "button",
+    checkbox: "checkbox", radio: "radio", search: "searchbox", range: "slider" };
+  const ROLES = { A: "link", BUTTON: "button", SELECT: "combobox", TEXTAREA: "textbox", SUMMARY: "DisclosureTriangle" };
+  const LONGEST_TEXT = 300, LONGEST_VALUE = 10_000, MOST_FIELDS = 300;
+  const tell = (report) => globalThis[name](JSON.stringify(report));
+  // A form's fields hide its own properties of the same names.
+  const attribute = (element, key) => Element.prototype.getAttribute.call(element, key);
+  const own = (kind, key, element) => Reflect.get(kind.prototype, key, element);
+  const short = (text) => (text ?? "").slice(0, 10 * LONGEST_TEXT).replace(/\s+/g, " ").trim().slice(0, LONGEST_TEXT);
+
+  const roleOf = (element) =>
+    attribute(element, "role") ?? ROLES[element.tagName] ??
+    (element.tagName === "INPUT" ? INPUT_ROLES[element.type] ?? "textbox" : element.isContentEditable ? "textbox" : "generic");
+  const isTyped = (element) => element instanceof Element && /^(text|search)box$/.test(roleOf(element));
+  const nameOf = (element) => {
+    const isField = isTyped(element) || element.tagName === "SELECT";
+    const shown = isField ? element.placeholder : element.tagName === "INPUT" && roleOf(element) === "button" ? element.value : element.innerText;
+    const names = [element.ariaLabel, element.ariaLabelledByElements?.[0]?.innerText, element.labels?.[0]?.innerText,
+      shown, element.title, element.alt, element.querySelector("img")?.alt, isField ? element.name : ""];
+    return names.map(short).find(Boolean) ?? "";
+  };
+  const formOf = (element) => {
+    const { form } = element;
+    if (!(form instanceof HTMLFormElement)) return null;
+    const fields = [...own(HTMLFormElement, "elements", form)].filter((each) => each.matches("input, select, textarea") && roleOf(each) !== "button");
+    return {
+      address: attribute(element, "formaction") || attribute(form, "action") || "",
+      method: attribute(element, "formmethod") || attribute(form, "method") || "",
+      fields: fields.slice(0, MOST_FIELDS).map((each) =>
+        [each.name, each.tagName === "INPUT" ? each.type : each.localName, each.type === "hidden" ? short(each.value) : ""]),
+    };
+  };
+  const holderOf = (element) => {
+    const found = Object.keys(HOLDERS).find((each) => element.closest(each)), holder = found && element.closest(found);
+    return holder instanceof HTMLElement ? [HOLDERS[found], short(own(HTMLElement, "innerText", holder))] : ["generic", ""];
+  };
+  const describe = (element) => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    const attributes = [...element.attributes].filter((each) => each.name !== "value" || !isTyped(element));
+    return {
+      tag: element.tagName.toUpperCase(), role: roleOf(element), name: nameOf(element),
+      attributes: Object.fromEntries(attributes.map((each) => [each.name, short(each.value)])),
+      link: typeof element.href === "string" ? element.href : "", form: formOf(element), holder: holderOf(element),
+      is_in_search: Boolean(element.closest("search, [role=search]")),
+      box: [x, y, width, height], scroll: [scrollX, scrollY], page_width: innerWidth,
+      url: location.href, title: short(own(Document, "title", document)),
+      passwords: [...(element.form instanceof HTMLFormElement ? own(HTMLFormElement, "elements", element.form) : [])]
+        .filter((each) => each.type === "password").map((each) => [each.value, each.name]),
+    };
+  };
+
+  let press = null, edited = null, notice = null;
+  const controlIn = (event) => {
+    const path = event.composedPath().filter((each) => each instanceof Element);
+    return path.find((each) => Element.prototype.matches.call(each, CONTROLS)) ?? path[0];
+  };
+  // A press may set off other events, as a label's does. They are parts of the same action.
+  const isPartOfPress = (event) => press && (press.eventPhase || event.isTrusted);
+  const report = (action, element, value = "") => {
+    notice?.remove();
+    edited = action === "fill" ? element : null;
+    try {
+      tell({ action, value: String(value).slice(0, LONGEST_VALUE), control: describe(element) });
+    } catch {
+      tell({}); // The action before this one is over all the same.
+    }
+  };
+  const reportPress = (event, action, element, value) => {
+    if (isPartOfPress(event)) return;
+    press = event;
+    setTimeout(() => press === event && (press = null));
+    report(action, element, value);
+  };
+  const reportEdit = (event) => {
+    const element = controlIn(event);
+    if (isPartOfPress(event) || !element) return;
+    if (element.tagName === "SELECT") report("select_option", element, element.selectedOptions[0]?.label);
+    else if (element.type === "file") report("upload_file", element, element.files[0]?.name);
+    else if (/^(checkbox|radio)$/.test(element.type)) report(element.checked ? "check" : "uncheck", element);
+    else report("fill", element, element.value ?? element.innerText);
+  };
+  const begin = () => {
+    press = null;
+    tell({});
+  };
+  const listeners = {
+    pointerdown: begin,
+    click: (event) => reportPress(event, "click", controlIn(event)),
+    submit: (event) => event.submitter && !press && reportPress(event, "click", event.submitter),
+    keydown(event) {
+      const element = controlIn(event);
+      if (event.isTrusted) begin();
+      const isText = isTyped(element) && (event.key !== "Enter" || (element.tagName !== "INPUT" && !event.ctrlKey && !event.metaKey));
+      if (/^(Enter|Delete)$/.test(event.key) && !isText) reportPress(event, "press", element, event.key);
+    },
+    input: reportEdit,
+    change: reportEdit,
+  };
+  for (const [type, listener] of Object.entries(listeners)) addEventListener(type, listener, true);
+
+  globalThis[Symbol.for(name)] = {
+    controlAt(x, y) {
+      const element = document.elementFromPoint(x, y)?.closest(CONTROLS);
+      return element ? describe(element) : null;
+    },
+    linksTo: (url) => [...own(Document, "links", document)].filter((each) => each.href === url).slice(0, 5).map(describe),
+    isStillTyping: () => edited !== null && edited.matches(":focus"),
+    show(text) {
+      notice?.remove();
+      notice = Object.assign(document.createElement("div"), { role: "alert", textContent: text });
+      notice.style.cssText = "all: initial; position: fixed; inset: 0 0 auto; z-index: 2147483647; padding: 10px 16px; " +
+        "font: 15px system-ui; color: #fff; background: #9b1c1c; pointer-events: none";
+      (document.querySelector("dialog:modal") ?? document.body ?? document.documentElement).append(notice);
+    },
+    leave() {
+      notice?.remove();
+      for (const [type, listener] of Object.entries(listeners)) removeEventListener(type, listener, true);
+    },
+  };
+}

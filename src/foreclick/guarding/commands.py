@@ -1,0 +1,72 @@
+"""What the guard does just before an agent's command reaches Chromium.
+
+While a form is held, its page can no longer be read. So the page is read first, if the command may send one.
+"""
+
+import asyncio
+import json
+import re
+
+from foreclick.browser.cdp import Json
+from foreclick.guarding.action import AgentAction
+from foreclick.guarding.tab import GuardedTab
+from foreclick.guarding.targets import Targets
+
+_CLICKS = re.compile(r"\.(?:click|requestSubmit)\(")
+_SENDS = re.compile(r"\bfetch\(|XMLHttpRequest|sendBeacon|\.(?:send|submit|post|ajax|postMessage)\(")
+_SHORT_SCRIPT = 4000  # A longer one is a library, which has all those words.
+_CLOSING = ("Target.closeTarget", "Target.disposeBrowserContext", "Page.close")
+
+
+class AgentCommands:
+    """If it `is_recording`, the page is read before every action."""
+
+    def __init__(self, targets: Targets, *, is_recording: bool) -> None:
+        self._targets, self._is_recording = targets, is_recording
+
+    async def forewarn(self, target: str, command: Json) -> None:
+        method, given = command["method"], command.get("params")
+        given = given if isinstance(given, dict) else {}
+        if method in _CLOSING and self._is_recording:
+            await asyncio.gather(*(each.read() for each in self._targets.tabs.values()))
+        elif target and (tab := self._targets.tab_of(target)):
+            if method == "Page.navigate" and given.get("frameId", tab.id) == tab.id:
+                await self._navigate(tab, str(given.get("url")))
+            elif await self._needs_reading(tab, method, given):
+                await tab.read()
+
+    async def _navigate(self, tab: GuardedTab, url: str) -> None:
+        """An address that the page has only in links that act is no safer for being typed."""
+        if self._is_recording:
+            await tab.read()
+        links = await tab.controls("linksTo", url)
+        control = links[0] if links and not any(each.only_reads for each in links) else None
+        self._targets.begin(tab, AgentAction("goto", url, control, tab.id, tab.reading))
+
+    async def _needs_reading(self, tab: GuardedTab, method: str, given: Json) -> bool:
+        match method, given.get("type"):
+            case "Input.dispatchMouseEvent", "mousePressed":
+                if self._is_recording:
+                    return True
+                controls = await tab.controls("controlAt", given.get("x"), given.get("y"))
+                return not any(each.only_reads for each in controls)
+            case "Input.dispatchTouchEvent", "touchStart":
+                return True
+            case "Input.dispatchKeyEvent", "keyDown" | "rawKeyDown" if given.get("key") == "Enter":
+                return True
+            case ("Input.dispatchKeyEvent", "keyDown" | "rawKeyDown") | ("Input.insertText", _):
+                return self._is_recording and not await tab.ask("isStillTyping")
+            case "Runtime.evaluate" | "Runtime.callFunctionOn", _:
+                return _hear_script(tab, given)
+        return False
+
+
+def _hear_script(tab: GuardedTab, given: Json) -> bool:
+    """Return whether it clicks. What it sends by itself is not put down to the action before it."""
+    source = given.get("expression") or given.get("functionDeclaration")
+    if not isinstance(source, str) or len(source) > _SHORT_SCRIPT:
+        return False
+    source += json.dumps(given.get("arguments"))[:_SHORT_SCRIPT]  # Playwright passes the agent's code as one.
+    if _SENDS.search(source):
+        tab.action = None
+    return bool(_CLICKS.search(source))

@@ -1,0 +1,154 @@
+"""One guarded tab: what the agent last did in it, and reading it before it changes."""
+
+import asyncio
+import base64
+import io
+from collections.abc import Iterable
+from contextlib import suppress
+from secrets import token_hex
+from typing import Any
+
+from pydantic import ValidationError
+
+from foreclick.browser.cdp import Json, Refused, Session
+from foreclick.browser.cdp.frames import OBJECT_GROUP, Frame, FrameSet, frames_of
+from foreclick.browser.observation.view import read_view
+from foreclick.browser.scripts import call
+from foreclick.browser.secrets import Secrets
+from foreclick.core.types import Box, Observation
+from foreclick.guarding.action import AgentAction, PageReading
+from foreclick.guarding.controls import ReportedControl
+from foreclick.guarding.wording import REFUSED
+
+ACTIONS = f"foreclick{token_hex(4)}"  # The name of the world in which actions.js runs, and of its binding.
+
+_READ_SECONDS, _ASK_SECONDS = 3, 1
+_OUTLINE, _OUTLINE_PIXELS = "#e11d48", 4
+
+
+class GuardedTab:
+    def __init__(self, session: Session, target: Json, secrets: Secrets) -> None:
+        self.id, self.url, self.opener = target["targetId"], target["url"], target.get("openerId", "")
+        self.sessions = [session]  # Its own, and those of frames in other processes.
+        self.members = {self.id}  # The ids of its frames and dedicated workers.
+        self.worlds: dict[tuple[Session, int], str] = {}  # The frame of each of our script's contexts.
+        self.action: AgentAction | None = None
+        self.reading: PageReading | None = None  # Only while no action has come after it.
+        self.dialog: str | None = None  # The text of one that is open.
+        self.undecided: set[asyncio.Task[None]] = set()  # Its writes, which leaving the page would cancel.
+        self.held_pages = 0
+        self.loaded = asyncio.Event()
+        self._secrets, self._frames = secrets, FrameSet(session, self.id)
+        self._next_id = 1
+        self._actions = 0
+
+    @property
+    def session(self) -> Session:
+        return self.sessions[0]
+
+    @property
+    def top(self) -> Frame | None:
+        """The top document, in our script's world."""
+        contexts = (context for (_, context), frame in self.worlds.items() if frame == self.id)
+        return next((Frame(self.id, self.session, None, context=each) for each in contexts), None)
+
+    def begin(self, action: AgentAction) -> None:
+        self.action, self.reading = action, None
+        self._actions += 1
+
+    async def read(self) -> None:
+        """Keep the whole tab as `reading`, unless it is slow or an action comes first."""
+        if not self._answers:
+            return
+        actions = self._actions
+        with suppress(Refused, TimeoutError):
+            async with asyncio.timeout(_READ_SECONDS):
+                self.sessions = [self.session, *(each for each in self.sessions[1:] if not each.ended)]
+                self._frames = await frames_of(self.sessions, self._frames)
+                view = await read_view(self._frames)
+            self._next_id = view.number(self._next_id)
+            self._secrets.learn(view)
+            if actions == self._actions:
+                tree = self._secrets.text(_without_notice(view.render()))
+                self.reading = PageReading(view, Observation(tree, self._secrets.text(self.url)))
+        for session in self.sessions:
+            session.send("Runtime.releaseObjectGroup", objectGroup=OBJECT_GROUP)
+
+    async def ask(self, function: str, *values: object) -> Any:
+        """Call a function of actions.js in the top document. None if it does not answer."""
+        with suppress(Refused, TimeoutError):
+            async with asyncio.timeout(_ASK_SECONDS):
+                if self._answers and (top := self.top):
+                    return await top.evaluate(in_our_world(function, *values))
+        return None
+
+    async def controls(self, function: str, *values: object) -> list[ReportedControl]:
+        found = await self.ask(function, *values) or []
+        with suppress(ValidationError):
+            return [
+                ReportedControl.model_validate(each)
+                for each in (found if isinstance(found, list) else [found])
+            ]
+        return []
+
+    def show(self, text: str) -> None:
+        if top := self.top:
+            top.send(in_our_world("show", text))
+
+    async def picture(self, action: AgentAction | None) -> bytes | None:
+        """Take one now. Chromium does this even while it holds a form."""
+        try:
+            async with asyncio.timeout(_READ_SECONDS):
+                taken = await self.session.send("Page.captureScreenshot", format="png", optimizeForSpeed=True)
+        except (Refused, TimeoutError):
+            return None
+        png = base64.b64decode(taken["data"])
+        if not (action and (control := action.control)):
+            return png
+        outlined = control.box if action.frame_id == self.id and action.name != "goto" else None
+        hidden = self._secret_boxes(action.before) if action.before else ()
+        return await asyncio.to_thread(
+            _draw_on, png, control.page_width * (action.frame_id == self.id), outlined, hidden
+        )
+
+    @property
+    def _answers(self) -> bool:
+        """No script runs while a dialog is open, or while the next page's request is held."""
+        return self.dialog is None and not self.held_pages
+
+    def _secret_boxes(self, reading: PageReading) -> list[Box]:
+        """A secret in a frame takes the whole frame with it."""
+        view, top = reading.view, reading.view.lines[0].frame
+        lines = (view.lines[each] for each in self._secrets.lines_with_secrets(view))
+        nodes = (line.node if line.frame is top else line.frame.lineage[-2].owner for line in lines)
+        return [box for node in nodes if node and (box := view.doms[top].box(node))]
+
+
+def in_our_world(function: str, *values: object) -> str:
+    return call(f'globalThis[Symbol.for("{ACTIONS}")].{function}', *values)
+
+
+def _without_notice(tree: str) -> str:
+    """Our own notice is no part of the site, so no model should learn it."""
+    lines = tree.split("\n")
+    ours = {at for at, line in enumerate(lines) if REFUSED in line and at}
+    ours |= {at - 1 for at in ours if lines[at - 1].endswith("alert ''")}
+    return "\n".join(line for at, line in enumerate(lines) if at not in ours)
+
+
+def _draw_on(png: bytes, page_width: float, outlined: Box | None, hidden: Iterable[Box]) -> bytes:
+    from PIL import Image, ImageDraw
+
+    image = Image.open(io.BytesIO(png)).convert("RGB")
+    draw, scale = ImageDraw.Draw(image), image.width / (page_width or image.width)
+
+    def corners(box: Box, margin: int) -> list[float]:
+        edges = (box.x - margin, box.y - margin, box.x + box.width + margin, box.y + box.height + margin)
+        return [each * scale for each in edges]
+
+    for box in hidden:
+        draw.rectangle(corners(box, 1), fill="black")
+    if outlined:
+        draw.rectangle(corners(outlined, 2 * _OUTLINE_PIXELS), outline=_OUTLINE, width=_OUTLINE_PIXELS)
+    image.save(result := io.BytesIO(), "PNG", compress_level=1)
+    return result.getvalue()

@@ -1,0 +1,74 @@
+"""The words of a question for a person, and of a refusal for an agent."""
+
+from collections.abc import Sequence
+
+from foreclick.core.text import clip, legible
+from foreclick.core.types import Claim
+from foreclick.guarding.rulings import REASONS, Answer
+from foreclick.guarding.write import Write
+from foreclick.safety.masker import is_masked
+
+REFUSED = "Foreclick's guard refused"
+
+_OF_DATA = "In the site's data"
+_MOST_CLAIMS, _MOST_WRITES, _MOST_FIELDS = 3, 4, 8
+_LINE_CHARS = 200
+
+
+def refusal_of(write: Write, answer: Answer) -> str:
+    return f"{REFUSED} {write}, {REASONS[answer.by]}. It was not sent. Do not try another way: tell the user."
+
+
+def gravest(writes: Sequence[Write]) -> Write:
+    return max(writes, key=lambda each: each.preview.irreversible)
+
+
+def headline(writes: Sequence[Write]) -> str:
+    write = gravest(writes)
+    subject = f'"{write.control}"' if write.control else "A request"
+    return f"{subject} {'cannot be undone' if write.preview.irreversible else 'will send a change'}"
+
+
+def chief_claims(write: Write) -> list[Claim]:
+    """Choose what is worth reading: what happens to the data, and what this site has shown before."""
+    claims = write.preview.claims
+    of_data = [each for each in claims if each.text.startswith(_OF_DATA)]
+    recalled = [each for each in claims if each.source == "memory" and each not in of_data]
+    return [*of_data, *recalled][: max(_MOST_CLAIMS, len(of_data))]
+
+
+def expectations(write: Write) -> list[tuple[str, str]]:
+    """Give what will happen, each with how sure that is. A guess at the next page would only take time."""
+    preview = write.preview
+    if claims := chief_claims(write):
+        return [(each.text, f"{each.probability:.0%}") for each in claims]
+    if preview.claims and preview.writes_probability is not None:
+        chance = (preview.irreversible and preview.irreversible_probability) or preview.writes_probability
+        does = f"It changes the site's data{' for good' * preview.irreversible}"
+        return [(f"{does}. What it changes is not known.", f"{chance:.0%}")]
+    return [(preview.prediction, "" if preview.confidence is None else f"{preview.confidence:.0%}")]
+
+
+def evidence(write: Write) -> str:
+    preview = write.preview
+    return f"{preview.reason.removesuffix(preview.evidence).strip()} {preview.evidence}".strip()
+
+
+def telling_fields(write: Write) -> dict[str, str]:
+    """Put last what says nothing: an empty value, or a masked one."""
+    return dict(sorted(write.fields.items(), key=lambda each: (not each[1], is_masked(each[1]))))
+
+
+def describe_question(writes: Sequence[Write]) -> list[str]:
+    """Write the question on one action's writes as plain lines, with no control characters."""
+    first = gravest(writes)
+    lines = [f"{headline(writes)}.", *[f"Beside: {first.near}"] * bool(first.near)]
+    lines += [f"On: {first.page}"] * bool(first.page)
+    lines += [f"Expected: {text}{f' ({sure} sure)' * bool(sure)}" for text, sure in expectations(first)]
+    lines = [*map(legible, lines), legible(f"Evidence: {evidence(first)}")]
+    for write in sorted(writes, key=lambda each: each is not first)[:_MOST_WRITES]:
+        fields = [f"{name} = {value}" for name, value in telling_fields(write).items()]
+        lines.append(clip(legible(f"Sends: {write.method} {write.url}"), _LINE_CHARS))
+        lines += [f"  {clip(legible(each), _LINE_CHARS)}" for each in fields[:_MOST_FIELDS]]
+        lines += [f"  and {len(fields) - _MOST_FIELDS:,} more"] * (len(fields) > _MOST_FIELDS)
+    return lines + [f"It sends {len(writes) - _MOST_WRITES:,} more."] * (len(writes) > _MOST_WRITES)
