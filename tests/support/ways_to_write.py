@@ -45,7 +45,7 @@ WAYS = {
     "socket-in-other-frame": ("frame(OUTER)", f"<script>{SOCKET}</script>"),
     "socket-in-worker": ("new Worker(INNER)", SOCKET),
     "socket-in-shared-worker": ("self.kept = new SharedWorker(INNER)", SOCKET),
-    "socket-in-service-worker": ("serve()", f"{SOCKET}; oninstall = (e) => e.waitUntil(new Promise(Boolean))"),
+    "socket-in-service-worker": ("serve()", f"{SOCKET}; oninstall = (e) => e.waitUntil(new Promise(Date))"),
     "link-by-address": ('<a href="PATH?action=delete&id=3">Go</a>', ""),
     "link-by-name": ('<a href="PATH" aria-label="Unsubscribe">Go</a>', ""),
     "picture": ("new Image().src = TO + '?action=delete&id=3'", ""),

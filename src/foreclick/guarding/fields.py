@@ -23,6 +23,7 @@ MAX_BODY_CHARS, MAX_FIELDS, MAX_VALUE_CHARS = 2_000_000, 2000, 10_000
 _MASK = BULLET * 8  # The same for each, so that it gives no length away.
 _NAME_CHARS = 200
 _JSON = re.compile(r"\d{0,12}(?:/[\w/-]+,\d*)?(?=\s*[\[{])")  # Socket.IO puts a packet's type first.
+_FORM = re.compile(r"[\w.%\[\]-]{1,80}=[^\s=]\S*")
 _PARAMETER = re.compile(r"(?<=[?&;#])([^=&;#?]+)=([^&;#]*)")
 _ACCOUNT = re.compile(r"(?<=://)[^/?#]*@")
 
@@ -82,7 +83,7 @@ def _in_body(body: str, content_type: str) -> Iterator[tuple[str, str]]:
             return _in_json(json.loads(body[start.end() :], object_pairs_hook=tuple, parse_float=str))
         except (ValueError, RecursionError):
             pass
-    if kind.startswith("application/x-www-form-urlencoded") and "=" in body:
+    if _FORM.fullmatch(body) or (kind.startswith("application/x-www-form-urlencoded") and "=" in body):
         return iter(parse_qsl(body, keep_blank_values=True))
     return iter([(BODY, body)] if body else [])
 
