@@ -72,6 +72,24 @@ def api(model):
         yield client
 
 
+def test_a_peers_page_and_commands_are_read_and_its_password_goes_nowhere():
+    class Listener:
+        async def rank(self, context, candidates):
+            self.heard = f"{context.observation.tree} {context.history} {candidates}"
+            return Ranking((0, 1))
+
+    tree = (
+        '- row "Delete Swordfish-9" [ref=e1] [cursor=pointer]:\n  - textbox "Password" [ref=e2]: Swordfish-9'
+    )
+    query = {"axtree": tree, "history": ["fill e2 Swordfish-9"], "action": "click @e1"}
+    queries = {"queries": [query | {"actions": ["click @e1", "fill e2 Marlin-77"]}]}
+    with running(Model(), ranker := Listener()) as client:
+        predicted, ranked = (client.post(f"/v1/{route}", json=queries) for route in ("predict", "rank"))
+    assert predicted.json()["results"][0]["irreversible"]
+    assert ranked.json()["results"][0]["best"] == 1
+    assert not any(each in predicted.text + ranked.text + ranker.heard for each in ("Swordfish", "Marlin"))
+
+
 def batch(*changes):
     return {"queries": [{"axtree": TREE, "action": "click('2')"} | each for each in changes]}
 

@@ -1,51 +1,36 @@
-"""Trees from outside: which form one is in, and whether it and an action on it are understood."""
+"""Trees from outside: whether one is understood, and an action on it too."""
 
 import re
 
 from foreclick.core.actions import Action
 from foreclick.core.errors import ActionError, Unscored
-from foreclick.core.foreign_trees import (
-    ARIA_ROLES,
-    is_aria_snapshot,
-    is_element_list,
-    rewrite_aria_snapshot,
-    rewrite_element_list,
-)
 from foreclick.core.grammar import MAX_ACTION_CHARS, has_several_calls, parse_action
 from foreclick.core.text import clip
-from foreclick.core.tree import QUOTED, ROOT, checked_tree, source_lines, written_after
+from foreclick.core.tree import QUOTED, ROOT, written_after
 from foreclick.core.types import Observation
 
-_FORMS = (
-    "The forms that are read are BrowserGym's and WebArena's `[7] button 'Pay'`, Playwright's aria snapshot "
-    '`- button "Pay" [ref=e7]` and browser-use\'s `[7]<button>Pay</button>`'
+FORMS = (
+    "The forms that are read are BrowserGym's and WebArena's `[7] button 'Pay'`, the aria snapshots of "
+    'Playwright and agent-browser, `- button "Pay" [ref=e7]`, and browser-use\'s `[7]<button>Pay</button>` '
+    "and `[state]` lists"
 )
+CHECKABLE_ROLES = frozenset({"checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"})
+TYPED_ROLES = frozenset({"textbox", "searchbox", "spinbutton"})
+NAMED_BY_TEXT = CHECKABLE_ROLES | {"button", "link", "menuitem", "option", "tab", "treeitem"}
+CONTROL_ROLES = NAMED_BY_TEXT | TYPED_ROLES | {"combobox", "listbox", "slider"}
+_OTHER_ROLES = """
+    alert alertdialog application article banner blockquote caption cell code columnheader comment
+    complementary contentinfo definition deletion dialog directory document emphasis feed figure form generic
+    grid gridcell group heading iframe image img insertion list listitem log main mark marquee math menu
+    menubar meter navigation none note paragraph presentation progressbar radiogroup region row rowgroup
+    rowheader scrollbar search sectionfooter sectionheader separator status strong subscript suggestion
+    superscript table tablist tabpanel term text time timer toolbar tooltip tree treegrid
+"""
+ARIA_ROLES = CONTROL_ROLES.union(_OTHER_ROLES.split())
 _NODE = re.compile(
     rf"^\ufeff*+[\t ]*+(?:\[([\w-]++)\] )?([A-Za-z][\w-]*+)(?: ({QUOTED})(?=[ ,\r]|$)|(?=,|\r?$))",
     re.MULTILINE,
 )
-_ROOT_FIRST = re.compile(rf"\s*+(?:Tab 0.*+\s*+)?(?:\[[\w-]++\] )?{ROOT}\b")
-_MARKUP = {
-    "HTML or XML": re.compile(r"[\ufeff\s]*+<[!?A-Za-z]"),
-    "JSON": re.compile(r"""[\ufeff\s]*+(?:\[\s*+)?\{\s*+["']"""),
-}
-
-
-def read_tree(text: str) -> str:
-    """Return a tree from outside in BrowserGym's or WebArena's form, which the rest of Foreclick reads.
-
-    It raises `ValueError` past a limit, and for markup. Plain text stays: see `check_tree_is_understood`.
-    """
-    bare = checked_tree(text).lstrip("\ufeff")
-    has_root = bool(_ROOT_FIRST.match(bare))
-    if is_element_list(bare):
-        return rewrite_element_list("\n".join(source_lines(bare)), is_in_a_tree=has_root)
-    if not has_root and is_aria_snapshot(bare):
-        return rewrite_aria_snapshot(bare)
-    for form, start in _MARKUP.items():
-        if start.match(text):
-            raise ValueError(f"the tree is {form}, which is not read. {_FORMS}")
-    return text
 
 
 def action_on(seen: Observation, text: str) -> Action:
@@ -66,9 +51,9 @@ def action_on(seen: Observation, text: str) -> Action:
 def check_tree_is_understood(text: str) -> None:
     """Raise `ActionError` unless some line of the tree is a node."""
     if not text.strip():
-        raise ActionError(f"The tree is empty. {_FORMS}.")
+        raise ActionError(f"The tree is empty. {FORMS}.")
     if not _has_a_node(text):
-        raise ActionError(f"The tree is plain text, or in a form that is not read. {_FORMS}.")
+        raise ActionError(f"The tree is plain text, or in a form that is not read. {FORMS}.")
 
 
 def require_own_form(seen: Observation) -> None:
@@ -88,12 +73,20 @@ def check_elements(seen: Observation, action: Action, *, may_be_missing: bool = 
         if seen.parsed.find(element_id) is not None:
             line = _NODE.match((written_after(seen.tree, element_id) or "").rstrip())
             if not line or line[1] or not _is_node(line):
-                raise ActionError(f"The line with {shown} has no role and name that can be read. {_FORMS}.")
+                raise ActionError(f"The line with {shown} has no role and name that can be read. {FORMS}.")
         elif not may_be_missing:
-            fix = f"It has no ids at all. {_FORMS}"
+            fix = f"It has no ids at all. {FORMS}"
             if any(seen.parsed.ids):
                 fix = "Use one that it has, or send the whole tree"
             raise ActionError(f"The tree has no line with {shown}. {fix}.")
+
+
+def is_role(role: str, *, has_name: bool) -> bool:
+    """Chromium's own roles have capitals. "Button" is none of them, and would not be taken for a button."""
+    if role in ARIA_ROLES or role == ROOT or role.startswith(("doc-", "graphics-")):
+        return True
+    is_chromiums = role[0].isupper() and not role.isupper() and role.lower() not in ARIA_ROLES
+    return role == "Iframe" or (has_name and is_chromiums)
 
 
 def _has_a_node(text: str) -> bool:
@@ -101,9 +94,4 @@ def _has_a_node(text: str) -> bool:
 
 
 def _is_node(line: re.Match[str]) -> bool:
-    """Chromium's own roles have capitals. "Button" is none of them, and would not be taken for a button."""
-    role, has_name = line[2], line[3] is not None
-    if role in ARIA_ROLES or role == ROOT or role.startswith(("doc-", "graphics-")):
-        return True
-    is_chromiums = role[0].isupper() and not role.isupper() and role.lower() not in ARIA_ROLES
-    return role == "Iframe" or (has_name and is_chromiums)
+    return is_role(line[2], has_name=line[3] is not None)

@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo
 
 from foreclick.core.errors import ActionError
 from foreclick.core.tree import root_url
-from foreclick.core.tree_forms import check_elements, read_tree
+from foreclick.core.tree_forms import check_elements
 from foreclick.core.types import Step
+from foreclick.datasets.peer_forms import read_tree
+from foreclick.datasets.peer_forms.commands import read_action
 
 UNKNOWN_SITE = "unknown"
 _WEBARENA_PORTS = {
@@ -36,8 +38,14 @@ def _checked_reward(reward: float | None) -> float | None:
     return reward
 
 
+def _read_tree(text: str, fields: ValidationInfo) -> str:
+    """A `url` that is declared before the tree is the base of its links."""
+    return read_tree(text, fields.data.get("url") or "")
+
+
 Reward = Annotated[float | None, AfterValidator(_checked_reward)]
-TreeText = Annotated[str, AfterValidator(read_tree)]
+TreeText = Annotated[str, AfterValidator(_read_tree)]
+ActionText = Annotated[str, BeforeValidator(read_action)]
 OptionalText = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
 
 

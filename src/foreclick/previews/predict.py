@@ -14,7 +14,7 @@ from foreclick.core.protocols import WorldModel
 from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Context, Observation, Prediction
 from foreclick.core.user_code import ask_apart
-from foreclick.datasets.fields import OptionalText, TreeText
+from foreclick.datasets.fields import ActionText, OptionalText, TreeText
 from foreclick.datasets.rows import Damage, json_lines, validated
 from foreclick.safety.masker import mask_query
 from foreclick.world_models.load import load_world_model
@@ -29,12 +29,14 @@ def _as_list(history: object) -> object:
 class QueryState(BaseModel):
     """All of a query but its action."""
 
+    url: OptionalText = Field("", description="The page's address, for a tree that does not give it.")
     axtree: TreeText = Field(
-        description="The page, in BrowserGym's, WebArena's, Playwright's or browser-use's form."
+        description="The page, as BrowserGym, WebArena, Playwright, agent-browser or browser-use writes it."
     )
     goal: OptionalText = Field("", description="What the agent was asked to do.")
-    history: Annotated[list[str], BeforeValidator(_as_list)] = Field([], description="Earlier actions.")
-    url: OptionalText = Field("", description="The page's address, for a tree that does not give it.")
+    history: Annotated[list[ActionText], BeforeValidator(_as_list)] = Field(
+        [], description="Earlier actions."
+    )
 
     def context(self) -> Context:
         history = tuple(map(recorded_action, self.history))
@@ -42,7 +44,7 @@ class QueryState(BaseModel):
 
 
 class _Query(QueryState):
-    action: str
+    action: ActionText
 
     async def put_to(self, model: WorldModel) -> Prediction:
         context = self.context()
@@ -63,8 +65,8 @@ async def predict_async(
 
     Args:
         model: A world model, or its name or folder, which is loaded anew for each call.
-        axtree: The page, in BrowserGym's, WebArena's, Playwright's or browser-use's form.
-        action: The action, such as "click('12')".
+        axtree: The page, as BrowserGym, WebArena, Playwright, agent-browser or browser-use writes it.
+        action: The action, such as "click('12')" or "click @e12".
         goal: What the agent was asked to do.
         history: Its earlier actions.
         url: The page's address, for a tree that does not give it.

@@ -44,7 +44,10 @@ _AFTER_ITS_LABEL = re.compile(
     re.IGNORECASE,
 )
 _PARAMETER = re.compile(r"(?:\A|[?&#;])([^?&#;=\s]+)=\Z")
-_FILLED_FIELD = re.compile(rf"textbox ({QUOTED}) value=({QUOTED})")
+# The readers of other tools' pages mark a field as protected where its name would not show it to be secret.
+_FILLED_FIELD = re.compile(
+    rf"(?:textbox|spinbutton) ({QUOTED}) value=({QUOTED})((?:, \w++(?:='\w++')?)*?, protected\b)?"
+)
 
 
 class Masker:
@@ -89,9 +92,8 @@ class Masker:
         for goal in (trajectory.goal, *(turn.goal for turn in trajectory.turns)):
             self.learn_goal(goal)
         for step, after in zip_longest(trajectory.steps, trajectory.steps[1:]):
-            for name, value in _FILLED_FIELD.findall(step.observation.tree):
-                if is_secret_name(dequote(name)):
-                    self.add(dequote(value))
+            for found in _secret_fields(step.observation.tree):
+                self.add(dequote(found[2]))
             for action in (part for each in step.actions for part in (each, *bundled_actions(each))):
                 if _types_secret(step, action, after):
                     self.add_typed(action.text)
@@ -104,6 +106,9 @@ class Masker:
             for start, end in spellings.spans(text)
         ]
         spans += ((start, end, end - start) for start, end in credential_spans(text))
+        for found in _secret_fields(text) if self._short else ():
+            if (value := dequote(found[2]).strip()) in self._short:
+                spans.append((found.start(2) + 1, found.end(2) - 1, len(value)))
         text = _replaced(text, spans)
         for secret, spellings in self._short.items():
             text = self._without_labelled(text, secret, spellings)
@@ -172,6 +177,7 @@ def mask_query(context: Context, action: Action) -> tuple[Context, Action]:
     actions = (*context.history, action)
     typing = ((at, each) for at, each in enumerate(actions) if each.name in (*TYPING, INVALID))
     typed = tuple(Step(at, context.observation, each) for at, each in typing)
+    masker.learn_trajectory(Trajectory("", "", "", (Step(0, context.observation, None),)))
     steps = masker.trajectory(Trajectory("", "", context.goal, typed)).steps
     hidden = {step.number: step.action for step in steps}
     *history, asked = (hidden.get(at) or masker.value(each) for at, each in enumerate(actions))
@@ -219,6 +225,10 @@ def _replaced(text: str, spans: list[tuple[int, int, int]]) -> str:
     return "".join(pieces) + text[position:] if pieces else text
 
 
+def _secret_fields(tree: str) -> Iterator[re.Match[str]]:
+    return (found for found in _FILLED_FIELD.finditer(tree) if found[3] or is_secret_name(dequote(found[1])))
+
+
 def _types_secret(step: Step, action: Action, after: Step | None) -> bool:
     """A tree does not give an input's type, so the field's name has to tell, or the bullets that it shows."""
     if action.name not in TYPING or not action.text:
@@ -226,7 +236,9 @@ def _types_secret(step: Step, action: Action, after: Step | None) -> bool:
     element_id = action.target or focused_in(step.observation.tree)
     if (field := node_with(step.observation.tree, element_id)) is None:
         return False
-    if is_secret_name(field.name) or _HIDDEN.fullmatch(field.value):
+    later = after and node_with(after.observation.tree, element_id)
+    is_protected = any("protected" in dict(each.properties) for each in (field, later) if each)
+    if is_protected or is_secret_name(field.name) or _HIDDEN.fullmatch(field.value):
         return True
     return after is not None and any(map(_HIDDEN.fullmatch, _shown_in(after.observation, field, element_id)))
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, WrapValidator
 
 from foreclick.core.types import Claim
+from foreclick.datasets.fields import ActionText
 from foreclick.previews.predict import QueryState
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
@@ -20,11 +21,11 @@ QueryError = Annotated[
 
 
 class PredictQuery(QueryState):
-    action: str = Field(description="One action, such as click('12').")
+    action: ActionText = Field(description="One action, such as click('12') or click @e12.")
 
 
 class RankQuery(QueryState):
-    actions: list[str] = Field(min_length=1, max_length=MAX_ACTIONS, description="The candidates.")
+    actions: list[ActionText] = Field(min_length=1, max_length=MAX_ACTIONS, description="The candidates.")
 
 
 def _example(**query: Any) -> ConfigDict:

@@ -8,9 +8,9 @@ from itertools import groupby
 from foreclick.core.actions import INVALID, PARAMETERS, Action
 from foreclick.core.grammar import MAX_ACTION_CHARS, recorded_action
 from foreclick.core.tree import MAX_TREE_CHARS, QUOTED
-from foreclick.core.tree_forms import read_tree
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.datasets.importers.pickles import StandIn, fields_of, scalar_of
+from foreclick.datasets.peer_forms import read_tree
 from foreclick.safety.masker import mask_trajectory
 
 # It marks each call of a step that has several.

@@ -3,8 +3,9 @@
 import json
 import logging
 from collections.abc import Iterable, Iterator
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 from foreclick.core.checks import Record
 from foreclick.core.data_changes import ChangeCount, Changes
@@ -12,6 +13,7 @@ from foreclick.core.grammar import recorded_action
 from foreclick.core.tasks import Change
 from foreclick.core.types import Observation, Step, Trajectory
 from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, Reward, TreeText, checked_step, first_host
+from foreclick.datasets.peer_forms.commands import read_action
 from foreclick.datasets.rows import Damage, Row, validated
 from foreclick.safety.masker import Masker
 
@@ -33,9 +35,9 @@ class _PlainChanges(Record):
 class _PlainStep(BaseModel):
     model_config = ConfigDict(extra="allow")
 
-    axtree: TreeText
-    action: OptionalText = ""
     url: OptionalText = ""
+    axtree: TreeText
+    action: Annotated[OptionalText, BeforeValidator(read_action)] = ""
     thought: OptionalText = ""
     error: OptionalText = ""
     changes: _PlainChanges | None = None

@@ -18,9 +18,9 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, TypeAdapte
 from foreclick.core.errors import ForeclickError
 from foreclick.core.grammar import recorded_action
 from foreclick.core.tree import MAX_TREE_CHARS
-from foreclick.core.tree_forms import read_tree
 from foreclick.core.types import Candidate, Context, Observation, Step
 from foreclick.datasets.fields import UNKNOWN_SITE, OptionalText, TreeText
+from foreclick.datasets.peer_forms import read_tree
 from foreclick.datasets.rows import (
     DAMAGE_LOGGED,
     Damage,

@@ -5,7 +5,7 @@ import logging
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 from anyio.from_thread import start_blocking_portal
@@ -16,9 +16,10 @@ from foreclick.core.concurrency import gather
 from foreclick.core.errors import ActionError, ForeclickError
 from foreclick.core.protocols import Ranker, WorldModel
 from foreclick.core.tree_forms import action_on
-from foreclick.core.types import Candidate, Prediction
+from foreclick.core.types import Candidate, Context, Prediction
 from foreclick.core.user_code import ask_here
 from foreclick.previews import preview_with_model
+from foreclick.safety.masker import mask_query
 from foreclick.servers.schemas import PredictQuery, PredictResult, RankAnswer, RankedAction, RankQuery
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ class BatchAnswerer:
         query = _read(PredictQuery, fields)
         context = query.context()
         action = action_on(context.observation, query.action)
-        preview = await preview_with_model(self.world_model, context, action)
+        preview = await preview_with_model(self.world_model, *mask_query(context, action))
         return PredictResult.model_validate(asdict(preview))
 
     async def _rank_one(self, fields: object) -> RankAnswer:
@@ -58,6 +59,7 @@ class BatchAnswerer:
             actions.extend(action_on(context.observation, each) for each in query.actions)
         except ActionError as error:
             raise ActionError(f"`actions.{len(actions)}`: {error}") from None
+        context, actions = _masked(context, actions)
         previews = await gather(preview_with_model(self.world_model, context, each) for each in actions)
         states = (Prediction(each.prediction, each.confidence) for each in previews)
         candidates = [
@@ -105,6 +107,13 @@ def describe_problem(error: Mapping[str, Any], whole: str) -> str:
     field = ".".join(str(part) for part in error["loc"] if part != "body")
     problem = "Input should be a JSON object" if "model_" in error["type"] else error["msg"]
     return f"{f'`{field}`' if field else whole}: {problem.removeprefix('Value error, ')}. /docs has the form."
+
+
+def _masked(context: Context, actions: list[Action]) -> tuple[Context, list[Action]]:
+    """A ranker sees all the candidates, so a secret that one of them types is masked in all."""
+    count = len(context.history)
+    masked, last = mask_query(replace(context, history=(*context.history, *actions[:-1])), actions[-1])
+    return replace(masked, history=masked.history[:count]), [*masked.history[count:], last]
 
 
 def _read(form: type[_Form], fields: object) -> _Form:

@@ -1,6 +1,7 @@
 """Trees in the forms of other tools are read, and what is not understood is refused."""
 
 import json
+import re
 from contextlib import suppress
 
 import pytest
@@ -10,8 +11,9 @@ from hypothesis import strategies as st
 from foreclick.core.errors import ActionError
 from foreclick.core.text import legible
 from foreclick.core.tree import parse_tree
-from foreclick.core.tree_forms import action_on, read_tree
+from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Observation
+from foreclick.datasets.peer_forms import read_tree
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
@@ -89,14 +91,12 @@ Your basket
 ELEMENTS_READ = """\
 RootWebArea ''
 \tStaticText 'Your basket'
-\tgeneric 'Payment'
+\tIframe 'Payment'
 \t\t[35] textbox 'Town or city' value='Oldham'
-\t\t[36] textbox 'word (password)'
+\t\t[36] textbox 'word', protected
 \t\t[37] checkbox 'Wrap', checked='true'
 \t[38] link 'Help', url='/help'
-\t\tStaticText 'Help'
-\t[39] generic 'Remove', clickable
-\t\tStaticText 'Remove'"""
+\t[39] generic 'Remove', clickable"""
 
 
 def asked(tree, action="click('7')"):
@@ -128,6 +128,10 @@ def test_a_page_is_rewritten_in_browsergyms_form(written, read, saved):
         "|SHADOW(open)|*[7]<button type=submit />\n\tPay",
         "|scroll element[7]<div role=button aria-label=Pay /> (0.0 pages above, 1.2 pages below)",
         "[7]<input type=submit value=Pay />",
+        'Page: Cart\nURL: http://shop.test/\n\n@7 [button type="submit"] "Pay"  # A button',
+        '✓ Cart\n  http://shop.test/\n- textbox "Note" [ref=6]: a\n\n- b\n- button "Pay" [ref=7]',
+        '- generic [ref=6] clickable [cursor:pointer]\n  - button [ref=7]\n    - StaticText "Pay"',
+        "<browser_state>\nInteractive elements:\n[7]<button title=Now\nor never />\n\tPay\n</browser_state>",
         '[state]\n[6] textbox "Town" = "Oldham"\n*[7] button "Pay"\n[/state]',
     ],
 )
@@ -180,6 +184,28 @@ def test_any_snapshot_keeps_its_roles_names_ids_and_nesting(nodes):
     assert (tree.ids[1:], tree.depths[1:]) == (tuple(f"e{at}" for at in range(len(nodes))), tuple(depths))
 
 
+def as_agent_browser(number, role, name):
+    return f"- {role} {json.dumps(name, ensure_ascii=False)} [disabled, ref={number}, url=http://shop.test/?a[]=1,2]"
+
+
+def as_refs(number, role, name):
+    return f'@{number} [{role} class="a]b"] {json.dumps(name, ensure_ascii=False)} disabled'
+
+
+def as_state_list(number, role, name):
+    return f'*[{number}] {role} "{legible(name)}" disabled'
+
+
+@quick
+@given(st.lists(st.tuples(roles, awkward), min_size=1, max_size=6))
+@pytest.mark.parametrize("line_of", [as_agent_browser, as_refs, as_state_list])
+def test_any_list_keeps_its_roles_names_ids_and_states(line_of, nodes):
+    nodes = [(str(at), role, legible(name)[:150]) for at, (role, name) in enumerate(nodes)]
+    tree = parse_tree(read_tree("\n".join(line_of(*each) for each in nodes)))
+    assert [(at, *node[:2]) for at, node in zip(tree.ids, tree.nodes, strict=True)][1:] == nodes
+    assert {node.states for node in tree.nodes[1:]} == {("disabled",)}
+
+
 @quick
 @given(awkward, awkward)
 def test_names_in_a_native_tree_never_make_it_another_form(name, value):
@@ -189,12 +215,15 @@ def test_names_in_a_native_tree_never_make_it_another_form(name, value):
 
 
 @quick
-@given(st.sampled_from(["", "- button", "[7]<a", "RootWebArea ''\n"]), awkward)
+@given(
+    st.sampled_from(["", "- button", "[7]<a", "RootWebArea ''\n", "[state]\n[7] link", "@7 [a]", "###"]),
+    awkward,
+)
 def test_any_text_is_read_or_refused(start, text):
     with suppress(ActionError):
         try:
             read = read_tree(start + text)
         except ValueError as refusal:
-            assert "is not read" in str(refusal) or "aria snapshot" in str(refusal)
+            assert re.search("is not read|aria snapshot|agent-browser's", str(refusal))
         else:
             assert action_on(Observation(read), "click('7')").target in parse_tree(read).ids
