@@ -8,12 +8,12 @@ from typing import NamedTuple
 from urllib.parse import urljoin
 
 from foreclick.core.text import legible
-from foreclick.core.tree import FIELD_ROLES, ROOT
+from foreclick.core.tree import FIELD_ROLES, MAX_TREE_CHARS, ROOT
 from foreclick.core.tree_forms import CHECKABLE_ROLES, CONTROL_ROLES, NAMED_BY_TEXT
 
 TEXT = "StaticText"
 PROTECTED = "protected"  # The property of a field whose value the masker takes for a secret.
-_LINES_OF_A_NAME, _LABEL_CHARS, _NAME_CHARS, _LONGEST_ADDRESS = 12, 60, 500, 2000
+_LINES_OF_A_NAME, _LABEL_CHARS, _NAME_CHARS = 12, 60, 500
 
 
 @dataclass(eq=False)
@@ -53,9 +53,12 @@ class ListedPage(NamedTuple):
         """Write the lines in BrowserGym's form, under a root that holds the title and the address."""
         lines, base = self.lines, self.url or given_url
         _spoil_repeated_ids(lines)
-        for line in lines:
-            line.url = line.url and _resolved(line.url, base)
-        root = [] if lines and ROOT in lines[0].written else [ListedLine(-1, ROOT, self.title, url=self.url)]
+        links = [line for line in lines if line.url]
+        for line in links if len(links) * len(base) <= MAX_TREE_CHARS else ():
+            line.url = _resolved(line.url, base)
+        # The shipped model learnt from pages with titles, and takes many a save for a payment without one.
+        title = self.title or _main_heading(lines)
+        root = [] if lines and ROOT in lines[0].written else [ListedLine(-1, ROOT, title, url=self.url)]
         return "\n".join("\t" * len(around) + str(line) for line, around in with_holders([*root, *lines]))
 
 
@@ -83,10 +86,13 @@ def named(lines: list[ListedLine]) -> list[ListedLine]:
             continue
         if line.role in FIELD_ROLES:
             line.name = label_before(lines, at) or line.fallback
-        elif line.is_control:
+        elif line.is_control or line.role == "heading":
             line.name = _text_inside(lines, at) or _text_beside(lines, at) or line.fallback
         else:
             line.name = line.fallback
+        # With neither a name nor an address, nothing shows that an icon only opens a page.
+        if line.role == "link" and not (legible(line.name) or line.url):
+            line.role, line.properties["clickable"] = "generic", ""
     return without(lines, _is_repeated)
 
 
@@ -109,9 +115,10 @@ def _text_inside(lines: list[ListedLine], at: int) -> str:
     """Nothing for what only holds other controls."""
     later = lines[at + 1 : at + 1 + _LINES_OF_A_NAME]
     inside = list(takewhile(lambda line: line.indent > lines[at].indent, later))
-    if lines[at].role not in NAMED_BY_TEXT and any(line.role in CONTROL_ROLES for line in inside):
+    is_heading = lines[at].role == "heading"
+    if not (is_heading or lines[at].role in NAMED_BY_TEXT) and any(e.role in CONTROL_ROLES for e in inside):
         return ""
-    own = takewhile(lambda line: line.role not in CONTROL_ROLES, inside)
+    own = takewhile(lambda line: is_heading or line.role not in CONTROL_ROLES, inside)
     return " ".join(dict.fromkeys(filter(None, (legible(line.name) for line in own))))
 
 
@@ -127,11 +134,16 @@ def _is_repeated(line: ListedLine, holder: ListedLine) -> bool:
     return not (text := legible(line.name)) or text in holder.name[:_NAME_CHARS]
 
 
+def _main_heading(lines: list[ListedLine]) -> str:
+    headings = (line for line in lines if line.role == "heading" and line.name)
+    return min(headings, key=lambda line: line.properties.get("level", "9"), default=ListedLine(0)).name
+
+
 def _resolved(link: str, base: str) -> str:
     """`urljoin` would drop a bare "#", which shows a link to be a button."""
     path, mark, fragment = link.partition("#")
     try:
-        return urljoin(base.partition("#")[0][:_LONGEST_ADDRESS], path) + mark + fragment
+        return urljoin(base.partition("#")[0], path) + mark + fragment
     except ValueError:
         return link
 

@@ -22,7 +22,7 @@ _QUOTED_KEY = re.compile(r"'((?:[^']|'')*+)'(.*)")
 _NODE = re.compile(
     r'(?P<role>/?[A-Za-z][\w-]*+)(?: (?P<name>"(?:[^"\\]|\\.)*+"|/(?:.{0,900}?/)??))?'
     r"(?P<attributes>(?: \[(?![^\[\]]*?\burl=)[^\[\]]*+\])*+)"
-    r"(?: \[(?P<more>[^\[\]]*?)url=(?P<url>\S*?|.{0,2000}?)\])?"
+    r"(?: \[(?>(?P<more>[^\[\]]*?)url=)(?P<url>\S*?|.{0,2000}?)\])?"
     r"(?: (?P<use>clickable|editable|focusable) \[[^\[\]]*+\])?(?P<colon>:(?: (?P<text>.*))?)?"
 )
 _ATTRIBUTE = re.compile(r"(\w++)(?:=([^,\]]*+))?")

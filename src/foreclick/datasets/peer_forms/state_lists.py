@@ -3,7 +3,7 @@
 import re
 
 from foreclick.core.tree import dequote
-from foreclick.core.tree_forms import is_role
+from foreclick.core.tree_forms import CONTROL_ROLES, is_role
 from foreclick.datasets.peer_forms.lines import ListedLine, ListedPage, named
 
 _START = re.compile(r"^\[state\](?: (.*+))?$", re.MULTILINE)
@@ -51,5 +51,7 @@ def _lines_from(written: str) -> list[ListedLine]:
         return [ListedLine(0, name=written)]
     line = ListedLine(0, role, found["name"] or "", found["id"], dequote(found["value"] or ""))
     line.properties = dict(_STATES[each] for each in found["states"].split() if each in _STATES)
+    if role not in CONTROL_ROLES and role.islower():  # Only what takes the focus has a number.
+        line.properties["clickable"] = ""
     options = (found["options"] or "").split(" | ")
     return [line, *(ListedLine(1, "option", each) for each in options if each and not each.startswith("… "))]
