@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 
 from foreclick import ForeclickError, Prediction, import_jsonl, predict
+from foreclick.core.grammar import make_action
 from foreclick.core.tree import parse_tree
+from foreclick.core.types import Observation
 from foreclick.datasets.peer_forms import read_tree
+from foreclick.safety.actions import effect_of_action
 from foreclick.store import StoreFolder
 
 # Playwright MCP 0.0.86, agent-browser 0.41.2, and browser-use 0.13.8 and 1.0.12.
@@ -60,6 +63,18 @@ def test_a_step_is_imported_with_its_element_and_no_password(tool, tmp_path):
     assert step.observation.target_of(step.action)[:2] == ("button", "Place order")
     assert "Lantern" not in repr(trajectory) + step.observation.tree
     assert "Torch" not in step.observation.tree
+
+
+def test_an_icon_with_no_name_and_no_address_is_not_cleared():
+    seen = Observation(read_tree(TEXTS["browser-use-0"]))
+    assert [effect_of_action(seen, make_action("click", each)).kind for each in (10, 12)] == [
+        "reads",
+        "doubt",
+    ]
+
+
+def test_the_main_heading_stands_in_for_a_title():
+    assert parse_tree(read_tree(TEXTS["agent-browser"])).title == "Basket"
 
 
 def test_a_link_is_resolved_against_the_given_address():

@@ -228,9 +228,10 @@ class _TreeElement:
         return self._at(next(lists, self.line))
 
     def _leads_elsewhere(self) -> bool:
-        """A link to "#" or to a script is a button."""
+        """A link to "#" or to a script is a button. So may be an icon whose address the tree leaves out."""
         url, here = self.tree.nodes[self.line].url, self.tree.address
-        return not url.startswith("javascript:") and url not in (f"{here}#", f"{here}#!", "#")
+        is_button = url.startswith("javascript:") or url in (f"{here}#", f"{here}#!", "#")
+        return bool(url or self.label) and not is_button
 
     def _default_button(self) -> "_TreeElement | None":
         if form := self.markup.form:

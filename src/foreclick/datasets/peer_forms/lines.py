@@ -90,9 +90,6 @@ def named(lines: list[ListedLine]) -> list[ListedLine]:
             line.name = _text_inside(lines, at) or _text_beside(lines, at) or line.fallback
         else:
             line.name = line.fallback
-        # With neither a name nor an address, nothing shows that an icon only opens a page.
-        if line.role == "link" and not (legible(line.name) or line.url):
-            line.role, line.properties["clickable"] = "generic", ""
     return without(lines, _is_repeated)
 
 
