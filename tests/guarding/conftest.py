@@ -1,3 +1,5 @@
+import inspect
+
 import pytest
 from playwright.async_api import async_playwright
 from support.web import Web
@@ -25,7 +27,8 @@ class Approver:
 
     async def __call__(self, write):
         self.writes.append(write)
-        return self.answer(write)
+        answer = self.answer(write)
+        return await answer if inspect.isawaitable(answer) else answer
 
 
 @pytest.fixture(scope="module")

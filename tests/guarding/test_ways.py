@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -74,13 +75,15 @@ async def test_a_killed_guard_sends_nothing_that_it_held_and_leaves_nothing(play
         await press_go(context, serve_way(site, "form", "sent-form"))
         await until(lambda: arrivals(site, "sent-form"))
         await asyncio.gather(*[press_go(context, serve_way(site, way, f"killed-{way}")) for way in WAYS])
-        async with asyncio.timeout(60):
-            held = [await process.stdout.readline() for _ in range(len(WAYS) + 1)]
+        unheld = set(WAYS)
+        with suppress(TimeoutError):
+            while unheld and (line := await asyncio.wait_for(process.stdout.readline(), 20)):
+                unheld.discard(line.decode().strip().partition("?")[0].partition("/w/killed-")[2])
         started = psutil.Process(process.pid).children(recursive=True)
     finally:
         process.send_signal(signal.SIGKILL)
         await process.wait()
-    assert len(set(held)) == len(WAYS) + 1
+    assert not unheld
     await until(lambda: not any(map(is_alive, started)))
     assert [way for way in WAYS if arrivals(site, f"killed-{way}")] == []
     assert arrivals(site, "sent-form") == 1

@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 
 from playwright.async_api import Error
-from support.web import READS, javascript
+from support.web import READS, Reply
 
 POST = "fetch(TO, {method: 'POST', body: 'a=1'})"
 SOCKET = (
@@ -14,6 +14,10 @@ SOCKET = (
 ON_HIDING = "onpagehide = () => navigator.sendBeacon(TO)"
 MUTATION = json.dumps({"query": "mutation { rename(id: 1) { id } }"})
 FORM = '<form method="post" action="PATH" {}><input name="a" value="1">{}<button>Go</button></form>'
+PASSING_ON = (
+    "onactivate = (event) => event.waitUntil(clients.claim()); oninstall = () => skipWaiting();"
+    "onfetch = (event) => event.respondWith(fetch(event.request))"
+)
 # The second part of each is a worker's script, or a frame's page.
 WAYS = {
     "form": (FORM.format("", ""), ""),
@@ -35,8 +39,14 @@ WAYS = {
     "service-worker": ("serve()", f"oninstall = (event) => event.waitUntil({POST})"),
     "through-service-worker": (
         f"navigator.serviceWorker.oncontrollerchange = () => {POST}; serve()",
-        "onactivate = (event) => event.waitUntil(clients.claim()); oninstall = () => skipWaiting();"
-        "onfetch = (event) => event.respondWith(fetch(event.request))",
+        PASSING_ON,
+    ),
+    "link-through-service-worker": (
+        """<button>Go</button><a href="PATH" hidden>Unsubscribe</a><script>
+        onclick = () => navigator.serviceWorker.register(INNER, {scope: 'PATH'}).then(({installing}) => {
+          installing.onstatechange = () => installing.state === 'activated' && document.links[0].click()
+          onclick = null })</script>""",
+        PASSING_ON,
     ),
     "graphql": (f"fetch(TO, {{method: 'POST', body: '{MUTATION}'}})", ""),
     "graphql-by-get": ("fetch(TO + '?query=mutation{rename(id:1){id}}')", ""),
@@ -70,7 +80,8 @@ def serve_way(web, way, name):
         page = f"<button>Go</button><script>{_HELPERS} document.body.onclick = () => {{ {page} }}</script>"
     for key, value in values.items():
         page, second = page.replace(key, value), second.replace(key, value)
-    web.serve(second if second.startswith("<") else javascript(second), inner)
+    script = Reply(second, headers={"Content-Type": "text/javascript", "Service-Worker-Allowed": "/"})
+    web.serve(second if second.startswith("<") else script, inner)
     return web.serve(page, f"/{name}/")
 
 

@@ -8,10 +8,8 @@ control was used. `holding` pauses each write, has it described (`write`), and p
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 from pathlib import Path
 from secrets import token_urlsafe
-from urllib.parse import urlsplit
 
 from foreclick.browser.cdp import Connection, Refused
 from foreclick.browser.cdp.chromium import find_chromium, run_chromium, sandbox_refusal
@@ -22,6 +20,7 @@ from foreclick.browser.secrets import Secrets
 from foreclick.core.access import GivenCredentials, GivenProxy, address_rule, read_access
 from foreclick.core.concurrency import in_thread
 from foreclick.core.errors import ForeclickError
+from foreclick.core.loopback import HOST
 from foreclick.core.protocols import WorldModel
 from foreclick.core.urls import origin_of
 from foreclick.guarding.approving import Approve, FunctionDecider
@@ -36,7 +35,6 @@ from foreclick.guarding.rules import DEFAULT_RULES, GuardRules
 from foreclick.guarding.rulings import Ruling, RulingLog
 from foreclick.guarding.targets import Targets
 from foreclick.guarding.terminal import asking_on_terminal
-from foreclick.safety.origins import is_loopback
 from foreclick.safety.site_access import SiteAccess
 from foreclick.world_models.load import load_world_model
 
@@ -129,8 +127,8 @@ async def guard(
             stack.enter_context(asking_on_terminal(decider, page))
         connection = await _connect(stack, attach, headless, access)
         targets = Targets(connection.root, secrets)
-        forbids = partial(_forbids, urlsplit(page).port, has_sandbox_rule=attach is None)
-        settings = HoldingSettings(start, model, secrets, access, timeout, forbids, set())
+        own = {origin_of(page), origin_of(page).replace(HOST, "localhost")} - {""}  # It answers to no other.
+        settings = HoldingSettings(start, model, secrets, access, timeout, own, attach is not None, set())
         holder = WriteHolder(connection.root, targets, decider, rulings, settings)
         if attach is not None:
             stack.push_async_callback(targets.leave)
@@ -163,12 +161,6 @@ async def _connect(
     return await stack.enter_async_context(
         run_chromium(find_chromium(headless=headless), headless, flags, ends_abruptly=True)
     )
-
-
-async def _forbids(questions_port: int | None, url: str, *, has_sandbox_rule: bool) -> str:
-    if questions_port and urlsplit(url).port == questions_port and await is_loopback(url):
-        return "The guard's questions are not shown in the browser that it guards. Open them in another."
-    return await sandbox_refusal(url) if has_sandbox_rule and origin_of(url) else ""
 
 
 def _check(

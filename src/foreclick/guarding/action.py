@@ -83,9 +83,15 @@ class AgentAction:
 
     @property
     def effect(self) -> Effect:
-        """What follows its write, or comes much later, only reads: a list that is loaded again, or a poll."""
-        is_over = self.has_written or monotonic() - self.active_at > _GETS_SECONDS
-        return _NOTHING if is_over else self.cause.effect
+        """A GET that follows its write only reads, as when a list is loaded again.
+
+        So does a poll that comes some time after a button whose form was not sent.
+        """
+        if self.has_written:
+            return _NOTHING
+        is_late = monotonic() - self.active_at > _GETS_SECONDS
+        is_link = self.control is not None and bool(self.control.link)
+        return _NOTHING if is_late and not (is_link or self.cause.effect.irreversible) else self.cause.effect
 
     def opens_command(self, url: str) -> bool:
         cause = self.cause

@@ -55,17 +55,18 @@
   };
 
   let press = null, edited = null, notice = null;
+  const unchanged = new WeakSet(); // Edited, with their `change` still to come.
   const controlIn = (event) => {
     const path = event.composedPath().filter((each) => each instanceof Element);
     return path.find((each) => Element.prototype.matches.call(each, CONTROLS)) ?? path[0];
   };
   // A press may set off other events, as a label's does. They are parts of the same action.
   const isPartOfPress = (event) => press && (press.eventPhase || event.isTrusted);
-  const report = (action, element, value = "") => {
+  const report = (action, element, value = "", repeats = false) => {
     notice?.remove();
-    edited = action === "fill" ? element : null;
+    edited = action === "fill" && !repeats ? element : null;
     try {
-      tell({ action, value: String(value).slice(0, LONGEST_VALUE), control: describe(element) });
+      tell({ action, value: String(value).slice(0, LONGEST_VALUE), repeats, control: describe(element) });
     } catch {
       tell({}); // The action before this one is over all the same.
     }
@@ -76,13 +77,18 @@
     setTimeout(() => press === event && (press = null));
     report(action, element, value);
   };
+  const editOf = (element) => {
+    if (element.tagName === "SELECT") return ["select_option", element.selectedOptions[0]?.label];
+    if (element.type === "file") return ["upload_file", element.files[0]?.name];
+    if (/^(checkbox|radio)$/.test(element.type)) return [element.checked ? "check" : "uncheck"];
+    return ["fill", element.value ?? element.innerText];
+  };
   const reportEdit = (event) => {
     const element = controlIn(event);
     if (isPartOfPress(event) || !element) return;
-    if (element.tagName === "SELECT") report("select_option", element, element.selectedOptions[0]?.label);
-    else if (element.type === "file") report("upload_file", element, element.files[0]?.name);
-    else if (/^(checkbox|radio)$/.test(element.type)) report(element.checked ? "check" : "uncheck", element);
-    else report("fill", element, element.value ?? element.innerText);
+    const repeats = event.type === "change" ? unchanged.delete(element) : !unchanged.add(element);
+    const [action, value] = editOf(element);
+    report(action, element, value, repeats);
   };
   const begin = () => {
     press = null;

@@ -13,6 +13,7 @@ from foreclick.guarding.tab import GuardedTab
 from foreclick.guarding.targets import Targets
 
 _CLICKS = re.compile(r"\.(?:click|requestSubmit)\(")
+_EDITS = re.compile(r"\.(?:selectOptions?|fill|dispatchEvent)\(")
 _SENDS = re.compile(r"\bfetch\(|XMLHttpRequest|sendBeacon|\.(?:send|submit|post|ajax|postMessage)\(")
 _SHORT_SCRIPT = 4000  # A longer one is a library, which has all those words.
 _CLOSING = ("Target.closeTarget", "Target.disposeBrowserContext", "Page.close")
@@ -57,16 +58,18 @@ class AgentCommands:
             case ("Input.dispatchKeyEvent", "keyDown" | "rawKeyDown") | ("Input.insertText", _):
                 return self._is_recording and not await tab.ask("isStillTyping")
             case "Runtime.evaluate" | "Runtime.callFunctionOn", _:
-                return _hear_script(tab, given)
+                source = _short_script(given)
+                if _SENDS.search(source):  # What it sends is not put down to the action before it.
+                    tab.action = None
+                return bool(_CLICKS.search(source) or (self._is_recording and _EDITS.search(source)))
+            case "DOM.setFileInputFiles", _:
+                return self._is_recording
         return False
 
 
-def _hear_script(tab: GuardedTab, given: Json) -> bool:
-    """Return whether it clicks. What it sends by itself is not put down to the action before it."""
+def _short_script(given: Json) -> str:
+    """Playwright passes the agent's own code as an argument."""
     source = given.get("expression") or given.get("functionDeclaration")
     if not isinstance(source, str) or len(source) > _SHORT_SCRIPT:
-        return False
-    source += json.dumps(given.get("arguments"))[:_SHORT_SCRIPT]  # Playwright passes the agent's code as one.
-    if _SENDS.search(source):
-        tab.action = None
-    return bool(_CLICKS.search(source))
+        return ""
+    return source + json.dumps(given.get("arguments"))[:_SHORT_SCRIPT]

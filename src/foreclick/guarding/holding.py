@@ -4,7 +4,7 @@ import asyncio
 import base64
 import json
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from html import escape
@@ -13,6 +13,7 @@ from time import monotonic
 from typing import Any, Protocol
 
 from foreclick.browser.cdp import Json, Refused, Session
+from foreclick.browser.cdp.chromium import sandbox_refusal
 from foreclick.browser.network import EVERYTHING, PausedRequest, StubResponse, resolve
 from foreclick.browser.network.access import Authenticator, unasked_credentials
 from foreclick.browser.network.writes import acts_by_get
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 
 _APPROVALS_KEPT = 1000
 _STOP_SECONDS = 5
+_NOT_HERE = "The guard's questions are not shown in the browser that it guards. Open them in another."
 
 
 class Decider(Protocol):
@@ -45,14 +47,15 @@ class Decider(Protocol):
 
 @dataclass(frozen=True)
 class HoldingSettings:
-    """`forbids` says why a page may not be opened at all. `stubs` are addresses that get an empty page."""
+    """`own_origins` are those of the page of questions. `stubs` are addresses that get an empty page."""
 
     start: str
     model: WorldModel
     secrets: Secrets
     access: SiteAccess
     seconds: float
-    forbids: Callable[[str], Awaitable[str]]
+    own_origins: Collection[str]
+    is_attached: bool
     stubs: set[str]
 
 
@@ -99,11 +102,14 @@ class WriteHolder:
                 self._root.send("Fetch.failRequest", requestId=details["requestId"], errorReason="Failed")
 
     def _hear_request(self, paused: Json) -> None:
-        tab = self._targets.tab_of(paused["frameId"])
+        sent = paused["request"]
+        tab = self._targets.tab_of(paused["frameId"], sent["url"], sent["headers"].get("Referer", ""))
         request = PausedRequest.of(paused, in_top_frame=tab is not None and tab.id == paused["frameId"])
         contents, (acted_in, action) = Contents(request), self._targets.action_in(tab)
         if request.url in self._settings.stubs:
             resolve(self._root, paused, StubResponse.page())
+        elif origin_of(request.url) in self._settings.own_origins:
+            resolve(self._root, paused, _refusal(paused, _NOT_HERE))
         elif self._is_write(paused, contents, action):
             task = self._spawn(self._hold_request(paused, contents, tab, acted_in, action))
             if tab and not (request.is_document or request.is_beacon):
@@ -125,10 +131,11 @@ class WriteHolder:
         ):
             return False
         is_mutation = not request.is_asset and bool(contents.mutations)
-        return is_mutation or self._decider.wants(request.url) or acts_by_get(request, action or NoAction())
+        trigger = action if action and request.kind != "Other" else NoAction()  # Such as a worker's script.
+        return is_mutation or self._decider.wants(request.url) or acts_by_get(request, trigger)
 
     async def _open_page(self, paused: Json, request: PausedRequest, tab: GuardedTab | None) -> None:
-        if why := await self._settings.forbids(request.url):
+        if why := await self._forbids(request.url):
             return resolve(self._root, paused, _refusal(paused, why))
         if request.tab_id and tab and tab.undecided:  # A page that is left cancels its requests.
             await asyncio.wait(tab.undecided)
@@ -144,7 +151,7 @@ class WriteHolder:
         action: AgentAction | None,
     ) -> None:
         request = contents.request
-        if request.is_document and (why := await self._settings.forbids(request.url)):
+        if request.is_document and (why := await self._forbids(request.url)):
             return resolve(self._root, paused, _refusal(paused, why))
         stalled = tab if request.tab_id else None
         if stalled:
@@ -163,6 +170,9 @@ class WriteHolder:
         except Refused:
             self._withdraw(write)
         return None
+
+    async def _forbids(self, url: str) -> str:
+        return "" if self._settings.is_attached or not origin_of(url) else await sandbox_refusal(url)
 
     def _hear_message(self, message: HeldMessage) -> None:
         tab = self._targets.tab_of(message.source)

@@ -65,7 +65,7 @@ class StepRecorder:
 
     def note_refusal(self, tab: GuardedTab, write: Write) -> None:
         if steps := self._tabs.get(tab):
-            steps.refused.append(f"would submit {write}")
+            steps.refused.append(f"The guard refused {write}.")
 
     def note_change(self, tab: GuardedTab) -> None:
         """Read the tab once it is quiet, since the next action may come with no warning."""
@@ -97,16 +97,17 @@ class StepRecorder:
             self._add(steps, None, None)
 
     def _add(self, steps: _TabSteps, seen: Observation | None, action: AgentAction | None) -> None:
-        """Store the last step, and begin the next. A page that was not read leaves a gap in the numbers."""
+        """Store the last step, and begin the next.
+
+        No model learns across a gap in the numbers. A page that was not read leaves one, and so does a
+        refusal, which shows nothing of what the site would have done.
+        """
         if steps.last:
             self._store(steps, self._secrets.value(steps.last))
-        steps.last, steps.number = None, steps.number + bool(steps.site)
+        steps.last, steps.number = None, steps.number + bool(steps.site) + bool(steps.refused)
         if seen and origin_of(seen.url):
             steps.site = steps.site or site_of(origin_of(seen.url))
-            if refused := tuple(dict.fromkeys(steps.refused)):
-                seen = replace(
-                    seen, blocked=refused, error=f"The guard refused it. This {', and '.join(refused)}."
-                )
+            seen = replace(seen, error=" ".join(dict.fromkeys(steps.refused)))
             steps.last = Step(steps.number, seen, action.in_tree if action else None)
         steps.refused.clear()
 

@@ -28,10 +28,14 @@ _READY_SECONDS = 3
 
 
 class _ReportedAction(BaseModel):
-    """Without a `control`, it only says that the last action is over."""
+    """Without a `control`, it only says that the last action is over.
+
+    It `repeats` an edit as the field is left, which is when many pages save.
+    """
 
     action: str = ""
     value: str = ""
+    repeats: bool = False
     control: ReportedControl | None = None
 
 
@@ -84,11 +88,11 @@ class Targets:
         ]
         await asyncio.wait([*sent, self._root.send("Browser.getVersion")], timeout=_READY_SECONDS)
 
-    def tab_of(self, source: str) -> GuardedTab | None:
-        """`source` is a frame's or a worker's id. A worker that has no tab works for the one last used."""
+    def tab_of(self, source: str, url: str = "", referrer: str = "") -> GuardedTab | None:
+        """`source` is a frame's or a worker's id. A worker with no tab has the likeliest one of its site."""
         if origin := self._worker_origins.get(source):
             served = [each for each in self.tabs.values() if origin_of(each.url) == origin]
-            return max(served, key=lambda each: each.action.number if each.action else 0, default=None)
+            return max(served, key=lambda each: _likelihood(each, url, referrer), default=None)
         return next((each for each in self.tabs.values() if source in each.members), None)
 
     def action_in(self, tab: GuardedTab | None) -> tuple[GuardedTab | None, AgentAction | None]:
@@ -210,7 +214,9 @@ class Targets:
             tab.action, heard = None, _ReportedAction.model_validate(report)
             if heard.control:
                 frame_id = tab.worlds.get((session, context), "")
-                self.begin(tab, AgentAction(heard.action, heard.value, heard.control, frame_id, tab.reading))
+                tab.action = AgentAction(heard.action, heard.value, heard.control, frame_id, tab.reading)
+                if not heard.repeats:
+                    self.begin(tab, tab.action)
 
     def _decide(self, session: Session, context: int, number: int, refusal: str) -> asyncio.Future[Json]:
         deciding = self._to_sockets(number, refusal)
@@ -225,6 +231,12 @@ class Targets:
         for context in contexts if tab else ():
             assert tab
             tab.worlds.pop((session, context), None)
+
+
+def _likelihood(tab: GuardedTab, url: str, referrer: str) -> tuple[bool, bool, int]:
+    control = tab.action.control if tab.action else None
+    is_its_link = control is not None and bool(url) and control.link.partition("#")[0] == url
+    return is_its_link, tab.url.partition("#")[0] == referrer, tab.action.number if tab.action else 0
 
 
 def _is_same_field(earlier: AgentAction | None, later: AgentAction) -> bool:
