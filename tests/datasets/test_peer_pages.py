@@ -73,6 +73,11 @@ def test_an_icon_with_no_name_and_no_address_is_not_cleared():
     ]
 
 
+def test_a_scripts_link_is_not_cleared_where_the_pages_address_is_unknown():
+    seen = Observation(read_tree('- link "Tidy up" [ref=e1, url=http://shop.test/cart#]'))
+    assert effect_of_action(seen, make_action("click", "e1")).kind == "doubt"
+
+
 def test_the_main_heading_stands_in_for_a_title():
     assert parse_tree(read_tree(TEXTS["agent-browser"])).title == "Basket"
 

@@ -137,8 +137,10 @@ def _main_heading(lines: list[ListedLine]) -> str:
 
 
 def _resolved(link: str, base: str) -> str:
-    """`urljoin` would drop a bare "#", which shows a link to be a button."""
+    """A bare "#" shows a link to be a button. `urljoin` would drop it."""
     path, mark, fragment = link.partition("#")
+    if not base and mark and fragment in ("", "!"):  # agent-browser puts the page's own address before it.
+        return mark
     try:
         return urljoin(base.partition("#")[0], path) + mark + fragment
     except ValueError:
